@@ -1,0 +1,197 @@
+//! The speed and memory targets of docs/performance.md. Run `cargo bench` on an idle machine;
+//! `cargo bench -- engine` runs one group. Memory and CPU time come from /proc, so need Linux.
+
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../tests/common/pty.rs"]
+mod pty;
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use crossterm::event::KeyCode::{self, Char};
+use neartie::bench::Rig;
+use portable_pty::CommandBuilder;
+
+use self::pty::Pty;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_neartie");
+/// "I sat on the"
+const PROMPT: [u32; 4] = [40, 3332, 319, 262];
+
+fn main() -> Result<()> {
+    let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let mut rig = Rig::load()?;
+    for (name, group) in [
+        ("engine", engine as fn(&mut Rig) -> _),
+        ("runs", runs),
+        ("frames", frames),
+        ("tree", tree),
+        ("program", program),
+    ] {
+        if wanted.as_deref().is_none_or(|wanted| wanted == name) {
+            group(&mut rig)?;
+        }
+    }
+    Ok(())
+}
+
+fn show(what: &str, value: f64, unit: &str) {
+    println!("{what:52} {value:9.2} {unit}");
+}
+
+fn timed(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = Instant::now();
+    work()?;
+    Ok(start.elapsed().as_secs_f64() * 1e3)
+}
+
+fn median(times: usize, measure: impl FnMut(usize) -> Result<f64>) -> Result<f64> {
+    let mut all = (0..times).map(measure).collect::<Result<Vec<f64>>>()?;
+    all.sort_by(f64::total_cmp);
+    Ok(all[times / 2])
+}
+
+fn engine(rig: &mut Rig) -> Result<()> {
+    let mut step = |paths: u32, context: usize| {
+        rig.empty_cache();
+        let start: Vec<u32> = PROMPT.into_iter().cycle().take(context).collect();
+        let mut texts: Vec<Vec<u32>> = (0..paths).map(|path| [&start[..], &[1000 + path]].concat()).collect();
+        rig.predict(&texts)?;
+        median(21, |_| {
+            texts.iter_mut().for_each(|text| text.push(262));
+            timed(|| rig.predict(&texts))
+        })
+    };
+    let (one, twenty, short, long) = (step(1, 4)?, step(20, 4)?, step(1, 10)?, step(1, 1000)?);
+    show("step, 1 path", one, "ms");
+    show("step, 20 paths", twenty, "ms");
+    show("step at 1,000 tokens of context", long, "ms");
+    show("  against a step at 10", long / short, "×");
+    let prompt = [PROMPT.repeat(250)];
+    let read = median(3, |_| {
+        rig.empty_cache();
+        timed(|| rig.predict(&prompt))
+    });
+    show("1,000-token prompt", read?, "ms");
+    Ok(())
+}
+
+fn runs(rig: &mut Rig) -> Result<()> {
+    let mut sample = |runs| {
+        median(3, |_| {
+            rig.empty_cache();
+            timed(|| rig.sample(&PROMPT, runs, 64))
+        })
+    };
+    let (one, twenty) = (sample(1)?, sample(20)?);
+    show("1 run of 64 tokens", one, "ms");
+    show("20 runs of 64 tokens", twenty, "ms");
+    show("  against one run", twenty / one, "×");
+    let busy = || {
+        let arguments = ["repeat", "Tell me about Richard Feynman", "-n", "64", "--busy", "--threads", "2"];
+        ensure!(Command::new(PROGRAM).args(arguments).output()?.status.success(), "repeat failed");
+        Ok(())
+    };
+    show("the busy check, with the model's load", median(3, |_| timed(busy))?, "ms");
+    Ok(())
+}
+
+/// From a key to the finished frame, alternating between two keys.
+fn frame_time(screen: &mut neartie::bench::Screen, keys: [KeyCode; 2]) -> Result<f64> {
+    median(201, |index| timed(|| Ok(drop(std::hint::black_box(screen.press(&[keys[index % 2]]))))))
+}
+
+fn frames(rig: &mut Rig) -> Result<()> {
+    let mut screen = rig.screen(None)?;
+    screen.settle();
+    show("slider move to frame, 160×45, near T = 1", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
+    screen.press(&[&[Char('R'), Char('p'), Char('p')][..], &[Char('T'); 19]].concat());
+    show("slider move to frame, T = 2, top-p 0.9", frame_time(&mut screen, [Char('T'), Char('t')])?, "ms");
+    Ok(())
+}
+
+fn tree(rig: &mut Rig) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("big.json");
+    rig.write_exploration(&file, &PROMPT, 10_000)?;
+    show(
+        "10,000 nodes: open to first frame",
+        median(5, |_| timed(|| Ok(drop(rig.screen(Some(&file))?.press(&[Char('2')])))))?,
+        "ms",
+    );
+    let mut screen = rig.screen(Some(&file))?;
+    screen.press(&[Char('2')]);
+    screen.settle();
+    show("10,000 nodes: key to frame in the Tree view", frame_time(&mut screen, [KeyCode::Down, KeyCode::Up])?, "ms");
+    let mut most = 0;
+    for _ in 0..60 {
+        screen.press(&[Char('2'), KeyCode::PageUp, Char('1')]);
+        screen.settle();
+        most = most.max(screen.cache_bytes());
+    }
+    show("10,000 nodes: most in the 512 MB cache over 60 visits", most as f64 / 1e6, "MB");
+    Ok(())
+}
+
+/// Peak resident memory in MB, and CPU time in clock ticks.
+fn usage(pid: u32) -> Option<(f64, f64)> {
+    let read = |file| std::fs::read_to_string(format!("/proc/{pid}/{file}")).ok();
+    let peak: f64 = read("status")?.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()?;
+    let ticks = read("stat")?.split(' ').skip(13).take(2).filter_map(|field| field.parse::<f64>().ok()).sum();
+    Some((peak * 1024.0 / 1e6, ticks))
+}
+
+/// The real binary on a pty.
+fn program(_: &mut Rig) -> Result<()> {
+    let state = tempfile::tempdir()?;
+    let start = || {
+        let mut command = CommandBuilder::new(PROGRAM);
+        command.args(["--seed", "7", "--threads", "2"]);
+        command.env("XDG_STATE_HOME", state.path());
+        let mut pty = Pty::start(command);
+        pty.wait_for("8.8%");
+        pty
+    };
+    let mut kept = None;
+    show(
+        "start to first chart",
+        median(5, |_| {
+            kept = None;
+            timed(|| Ok(kept = Some(start())))
+        })?,
+        "ms",
+    );
+    let mut pty = kept.unwrap_or_else(start);
+    show("peak memory at the first chart", usage(pty.pid()).unwrap_or_default().0, "MB");
+    let key_to_chart = |_| {
+        std::thread::sleep(Duration::from_millis(500));
+        let top_row = |pty: &Pty| pty.text().lines().find(|line| line.contains(" 1 ▸")).map(str::to_owned);
+        let before = top_row(&pty);
+        timed(|| {
+            Ok(_ =
+                pty.send(" ").wait_until("the next chart", |pty| top_row(pty).is_some_and(|row| Some(row) != before)))
+        })
+    };
+    show("key to next chart, after a half-second look", median(11, key_to_chart)?, "ms");
+    std::thread::sleep(Duration::from_secs(2));
+    let before = usage(pty.pid()).unwrap_or_default().1;
+    std::thread::sleep(Duration::from_secs(5));
+    show("CPU in 5 idle seconds", usage(pty.pid()).unwrap_or_default().1 - before, "ticks of 10 ms");
+
+    let mut job = Command::new(PROGRAM)
+        .args(["compare", "I sat on the", "-n", "64", "--runs", "1000", "--threads", "2"])
+        .stdout(std::process::Stdio::null())
+        .spawn()?;
+    let mut peak = 0.0;
+    let time = timed(|| {
+        while job.try_wait()?.is_none() {
+            peak = usage(job.id()).map_or(peak, |(now, _)| now);
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        Ok(())
+    });
+    show("1,000 runs of 64 tokens", time? / 1e3, "s");
+    show("  peak memory, with the model", peak, "MB");
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! One request, many times: how many outputs come back, and why they part.
+
+use std::collections::HashMap;
+
+use super::runs::{Mode, Run, Step};
+use crate::format;
+use crate::settings::Settings;
+use crate::source::{Arithmetic, Place};
+use crate::token::{TokenId, Vocabulary, shared_start};
+
+pub fn plan(start: &Place, settings: Settings, runs: usize, length: usize) -> Vec<Run> {
+    let place = |run| start.under(Arithmetic { run, ..start.source.arithmetic });
+    (0..runs).map(|run| Run::new(place(run), settings, Mode::Isolated, length)).collect()
+}
+
+pub struct Output<'a> {
+    /// The first run that gave it.
+    pub run: &'a Run,
+    pub ids: Vec<TokenId>,
+    pub count: usize,
+    /// `None` for the commonest output.
+    pub fork: Option<Fork<'a>>,
+}
+
+/// Where an output leaves the most similar of those listed before it.
+pub struct Fork<'a> {
+    pub from: usize,
+    pub step: usize,
+    pub theirs: &'a Step,
+    pub ours: &'a Step,
+}
+
+pub fn hash(ids: &[TokenId]) -> String {
+    let bytes: Vec<u8> = ids.iter().flat_map(|id| id.to_le_bytes()).collect();
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&bytes))
+}
+
+/// The distinct outputs, commonest first, then in the order of the runs.
+pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
+    let (mut outputs, mut index_of) = (Vec::new(), HashMap::new());
+    for run in runs {
+        let index = *index_of.entry(run.ids()).or_insert_with_key(|ids| {
+            outputs.push(Output { run, ids: ids.clone(), count: 0, fork: None });
+            outputs.len() - 1
+        });
+        outputs[index].count += 1;
+    }
+    outputs.sort_by_key(|output| std::cmp::Reverse(output.count));
+
+    // A trie in which an edge leads to the first output that took it.
+    let mut first_to_take: HashMap<(usize, usize, TokenId), usize> = HashMap::new();
+    for index in 0..outputs.len() {
+        let (run, mut from) = (outputs[index].run, 0);
+        for (step, ours) in run.steps.iter().enumerate() {
+            let next = *first_to_take.entry((from, step, ours.id)).or_insert(index);
+            if next == index && from != index {
+                outputs[index].fork = outputs[from].run.steps.get(step).map(|theirs| Fork { from, step, theirs, ours });
+            }
+            from = next;
+        }
+    }
+    outputs
+}
+
+pub fn shared_prefix(outputs: &[Output]) -> usize {
+    outputs.iter().map(|output| shared_start(&outputs[0].ids, &output.ids)).min().unwrap_or(0)
+}
+
+impl Fork<'_> {
+    /// Why the same request gave another token here.
+    pub fn cause(&self, greedy: bool, vocabulary: &Vocabulary) -> String {
+        let (theirs, ours) = (vocabulary.label(self.theirs.id), vocabulary.label(self.ours.id));
+        if greedy {
+            let lead = |step: &Step| match step.summary.gap() {
+                Some(0.0) => "won an exact tie".to_owned(),
+                gap => format!("led by {}", format::gap(gap)),
+            };
+            return format!("{theirs} {} there, {ours} {} here", lead(self.theirs), lead(self.ours));
+        }
+        let stretch = |step: &Step| format!("{:.4}–{:.4}", step.stretch.start, step.stretch.end);
+        format!("the same draw {:.4} fell in {theirs} ({}) there, in {ours} ({}) here", self.ours.draw, stretch(self.theirs), stretch(self.ours))
+    }
+}

@@ -1,0 +1,167 @@
+//! Generation: many runs advancing together, in waves that fit the cache.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Job;
+use crate::engine::{Engine, Owner, Query};
+use crate::sampling::{Sampling, Scores, Standing, Summary, chance};
+use crate::settings::Settings;
+use crate::source::Place;
+use crate::token::{TokenId, shared_start};
+
+/// More rows than this are no cheaper per row.
+const WAVE: usize = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Draw,
+    /// Takes the best token, and records what sampling would have made of it.
+    Greedy,
+    /// Draws, sharing nothing with any other run, not even the prompt.
+    Isolated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    Length,
+    EndOfText,
+    Context,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub id: TokenId,
+    pub logit: f64,
+    pub standing: Standing,
+    /// After all stages.
+    pub probability: f64,
+    /// What the other tokens of a near-tie hold, after all stages.
+    pub rivals_probability: f64,
+    pub draw: f64,
+    /// The draws that pick this token.
+    pub stretch: Range<f64>,
+    /// Of the scores that it was chosen from.
+    pub summary: Summary,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub start: Place,
+    pub settings: Settings,
+    pub mode: Mode,
+    length: usize,
+    pub steps: Vec<Step>,
+    pub stop: Option<Stop>,
+}
+
+impl Run {
+    pub fn new(start: Place, settings: Settings, mode: Mode, length: usize) -> Self {
+        Self { start, settings, mode, length, steps: Vec::new(), stop: (length == 0).then_some(Stop::Length) }
+    }
+
+    pub fn ids(&self) -> Vec<TokenId> {
+        self.steps.iter().map(|step| step.id).collect()
+    }
+
+    pub fn is_greedy(&self) -> bool {
+        self.mode == Mode::Greedy || self.settings.sampling.is_greedy()
+    }
+
+    fn choose(&self, scores: &Arc<Scores>) -> Step {
+        let position = self.start.ids.len() + self.steps.len();
+        let shape = |sampling: &Sampling| self.start.source.arithmetic.shape(scores.clone(), sampling, position);
+        let (shaped, draw) = (shape(&self.settings.sampling), chance::draw(self.settings.seed, position));
+        let (rank, stretch) = if self.mode == Mode::Greedy { shape(&Sampling::greedy()).pick(draw) } else { shaped.pick(draw) };
+        let id = scores.at_rank(rank);
+        let rivals = (1..=scores.tied(self.settings.tie_gap)).filter(|&other| other != rank);
+        Step {
+            id,
+            logit: scores.logit(id),
+            standing: Standing { rank, raw_probability: scores.raw_probability(id) },
+            probability: shaped.probability(rank),
+            rivals_probability: rivals.map(|other| shaped.probability(other)).sum(),
+            draw,
+            stretch,
+            summary: scores.summary(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Runs {
+    pub runs: Vec<Run>,
+    wave: Range<usize>,
+    /// One for each run of the wave, if they are isolated.
+    owners: Vec<Owner>,
+    pub rows_computed: usize,
+}
+
+impl Runs {
+    pub fn new(runs: impl IntoIterator<Item = Run>) -> Self {
+        Self { runs: runs.into_iter().collect(), ..Self::default() }
+    }
+
+    /// One run is always admitted.
+    fn admit(&mut self, engine: &mut Engine) {
+        let first = self.wave.end;
+        let (mut tokens, mut end) = (0, first);
+        for run in self.runs[first..].iter().take(WAVE) {
+            let shares = end > first && run.mode != Mode::Isolated;
+            let shared = if shares { shared_start(&run.start.ids, &self.runs[end - 1].start.ids) } else { 0 };
+            tokens += run.start.ids.len() - shared + run.length;
+            if end > first && !engine.fits(tokens, end + 1 - first) {
+                break;
+            }
+            end += 1;
+        }
+        self.wave = first..end;
+        self.owners = self.runs[first..end].iter().filter(|run| run.mode == Mode::Isolated).map(|_| engine.new_owner()).collect();
+    }
+
+    fn wave_is_over(&self) -> bool {
+        self.runs[self.wave.clone()].iter().all(|run| run.stop.is_some())
+    }
+}
+
+impl Job for Runs {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        if self.wave_is_over() {
+            self.admit(engine);
+        }
+        let wave = self.runs[self.wave.clone()].iter_mut().enumerate().filter(|(_, run)| run.stop.is_none());
+        let query = |(index, run): (usize, &Run)| Query { owner: self.owners.get(index).copied(), ..Query::next(run.start.then(&run.ids())) };
+        let (queries, mut active): (Vec<Query>, Vec<&mut Run>) = wave.map(|(index, run)| (query((index, run)), run)).unzip();
+        let rows_before = engine.rows_computed;
+        let scores = engine.predict(&queries);
+        self.rows_computed += engine.rows_computed - rows_before;
+        let scores = scores?.concat();
+        let steps: Vec<Step> = engine.threads.run(|| active.par_iter().zip(&scores).map(|(run, scores)| run.choose(scores)).collect());
+        for (run, step) in active.iter_mut().zip(steps) {
+            let (vocabulary, context) = engine.language(&run.start.source)?;
+            let taken = run.steps.len() + 1;
+            run.stop = match () {
+                () if vocabulary.is_stop(step.id) => Some(Stop::EndOfText),
+                () if taken == run.length => Some(Stop::Length),
+                () if run.start.ids.len() + taken > context => Some(Stop::Context),
+                () => None,
+            };
+            run.steps.push(step);
+        }
+        if self.wave_is_over() {
+            engine.release(&self.owners);
+        }
+        Ok(())
+    }
+
+    fn progress(&self) -> f64 {
+        let share = |run: &Run| if run.stop.is_some() { 1.0 } else { run.steps.len() as f64 / run.length as f64 };
+        let done = self.wave.start as f64 + self.runs[self.wave.clone()].iter().map(share).sum::<f64>();
+        if self.runs.is_empty() { 1.0 } else { done / self.runs.len() as f64 }
+    }
+}

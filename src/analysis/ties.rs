@@ -1,0 +1,141 @@
+//! Where a prompt is fragile, and whether that matters.
+
+use anyhow::Result;
+
+use super::Job;
+use super::runs::{Mode, Run, Runs};
+use super::scan::Scan;
+use crate::engine::Engine;
+use crate::format::percent;
+use crate::sampling::{Sampling, Summary};
+use crate::settings::Settings;
+use crate::source::Place;
+use crate::token::{TokenId, Vocabulary};
+
+const FUTURE_TOKENS: usize = 12;
+/// Two futures have met again when they go on together for at least this long.
+const REJOIN_TOKENS: usize = 3;
+
+/// One greedy run for each contender of a tie, starting after that contender.
+pub fn futures(place: &Place, contenders: impl Iterator<Item = TokenId>, vocabulary: &Vocabulary, context: usize) -> Vec<Run> {
+    let settings = Settings { sampling: Sampling::greedy(), ..Settings::default() };
+    let future = |id| {
+        let goes_on = !vocabulary.is_stop(id) && place.ids.len() < context && place.source.typed.is_none();
+        Run::new(place.then(&[id]), settings, Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
+    };
+    contenders.map(future).collect()
+}
+
+/// A contender and what follows it.
+pub fn future_ids(future: &Run) -> Vec<TokenId> {
+    future.start.ids.last().copied().into_iter().chain(future.ids()).collect()
+}
+
+/// The earliest indices from which two futures agree for as long as both go on.
+pub fn rejoin(a: &[TokenId], b: &[TokenId]) -> Option<(usize, usize)> {
+    let starts = (0..a.len()).flat_map(|i| (0..b.len()).map(move |j| (i, j)));
+    let agree = |&(i, j): &(usize, usize)| {
+        let overlap = (a.len() - i).min(b.len() - j);
+        overlap >= REJOIN_TOKENS && a[i..i + overlap] == b[j..j + overlap]
+    };
+    starts.filter(agree).min_by_key(|&(i, j)| i + j)
+}
+
+/// How sampling would leave a greedy run.
+pub struct Departures {
+    /// For each step, the chance that a sampled run first leaves there: (1 − pᵢ) times the p before it.
+    pub first_at: Vec<f64>,
+    /// The chance that it first leaves for a rival in a near-tie.
+    pub by_ties: f64,
+    /// The chance that it first leaves for any other token.
+    pub by_spread: f64,
+    /// The chance that it never leaves.
+    pub stays: f64,
+    ties: usize,
+}
+
+impl Departures {
+    pub fn of(greedy: &Run) -> Self {
+        let ties = greedy.steps.iter().filter(|step| step.summary.is_tie(greedy.settings.tie_gap)).count();
+        let mut all = Self { first_at: Vec::new(), by_ties: 0.0, by_spread: 0.0, stays: 1.0, ties };
+        for step in &greedy.steps {
+            all.first_at.push(all.stays * (1.0 - step.probability));
+            all.by_ties += all.stays * step.rivals_probability;
+            all.by_spread += all.stays * (1.0 - step.probability - step.rivals_probability).max(0.0);
+            all.stays *= step.probability;
+        }
+        all
+    }
+
+    /// The step that a sampled run is likeliest to leave at, if it can leave.
+    pub fn likeliest(&self) -> Option<usize> {
+        (0..self.first_at.len()).rev().filter(|&step| self.first_at[step] > 0.0).max_by(|&a, &b| self.first_at[a].total_cmp(&self.first_at[b]))
+    }
+
+    /// What makes the prompt unstable: `spread`, `ties` or `nothing`.
+    pub fn cause(&self) -> &'static str {
+        match self.likeliest() {
+            Some(_) if self.by_spread > self.by_ties => "spread",
+            _ if self.ties > 0 => "ties",
+            _ => "nothing",
+        }
+    }
+
+    pub fn verdict(&self) -> String {
+        let (ties, spread) = (percent(self.by_ties), percent(self.by_spread));
+        match (self.cause(), self.likeliest()) {
+            ("spread", _) => format!("Spread unsettles this prompt: {spread} of runs leave by it, {ties} by ties."),
+            (_, Some(_)) => format!("Near-ties unsettle this prompt: {ties} of runs leave by them, {spread} by spread."),
+            ("ties", None) => "No draw leaves the greedy path: only its near-ties can change the text.".into(),
+            (_, None) => "No draw leaves the greedy path, and it has no near-tie: it is stable.".into(),
+        }
+    }
+}
+
+pub struct Tie {
+    /// Of the token being chosen, in the prompt and its greedy run.
+    pub position: usize,
+    pub in_prompt: bool,
+    pub gap: f64,
+    /// One for each contender, the best first.
+    pub futures: Vec<Run>,
+}
+
+/// Those after the prompt first, as given tokens can't flip; then the closest first.
+pub fn tie_order(a: (bool, f64), b: (bool, f64)) -> std::cmp::Ordering {
+    a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))
+}
+
+pub struct Ties {
+    pub prompt: Scan,
+    pub greedy: Run,
+    pub ties: Vec<Tie>,
+}
+
+impl Ties {
+    pub fn find(engine: &mut Engine, start: &Place, settings: Settings, length: usize, report: &dyn Fn(f64)) -> Result<Self> {
+        let part = |part: f64| move |progress: f64| report((part + progress) / 3.0);
+        let (vocabulary, context) = engine.language(&start.source)?;
+        let prompt = Scan::new(vec![start.clone()], start.first_scored(), context, 0.0).finish(engine, &part(0.0))?;
+        let greedy = Runs::new([Run::new(start.clone(), settings, Mode::Greedy, length)]).finish(engine, &part(1.0))?.runs.remove(0);
+
+        let whole = start.then(&greedy.ids());
+        let given = (prompt.from..start.ids.len()).zip(&prompt.readings[0]).map(|(position, reading)| (position, &reading.summary));
+        let chosen = (start.ids.len()..).zip(greedy.steps.iter().map(|step| &step.summary));
+        let tied: Vec<(usize, &Summary)> = given.chain(chosen).filter(|(_, summary)| summary.is_tie(settings.tie_gap)).collect();
+        let mut runs = Vec::new();
+        for (position, summary) in &tied {
+            runs.extend(futures(&whole.cut(*position), summary.contenders(settings.tie_gap).map(|(id, _)| id), &vocabulary, context));
+        }
+        let mut runs = Runs::new(runs).finish(engine, &part(2.0))?.runs.into_iter();
+        let tie = |(position, summary): (usize, &Summary)| Tie {
+            position,
+            in_prompt: position < start.ids.len(),
+            gap: summary.gap().unwrap_or_default(),
+            futures: runs.by_ref().take(summary.contenders(settings.tie_gap).count()).collect(),
+        };
+        let mut ties: Vec<Tie> = tied.into_iter().map(tie).collect();
+        ties.sort_by(|a, b| tie_order((a.in_prompt, a.gap), (b.in_prompt, b.gap)));
+        Ok(Self { prompt, greedy, ties })
+    }
+}

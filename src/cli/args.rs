@@ -1,0 +1,191 @@
+//! The commands. One definition feeds parsing, help, the man page and completions.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::flags::{Flags, OutputArgs, PromptArgs, SaveArgs, TypedArgs, within};
+use crate::limits;
+use crate::tui::{Screen, ThemeChoice};
+
+const EXAMPLES: &str = r#"Examples:
+  neartie                                   explore "I sat on the"
+  neartie lesson                            take a guided tour
+  neartie --probs "nice=.75,dog=.23,car=.02"    no model, no download
+  neartie next "The capital of France is" -t 0.7 -p 0.9
+  neartie ties "The tour went on for"
+  neartie compare "I sat on the" --runs 5 --seed 7
+  neartie repeat "Tell me about Richard Feynman" -n 64 --busy
+  neartie open                              resume the latest work"#;
+
+/// See how a language model's scores become a word
+#[derive(Parser)]
+#[command(name = "neartie", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub explore: Explore,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show the distribution for the next token
+    #[command(after_help = "Example:\n  neartie next \"I sat on the\" -t 0.8 -k 40 -p 0.9")]
+    Next(Next),
+    /// Generate one run, step by step
+    #[command(after_help = "Example:\n  neartie generate \"Once upon a time\" -n 16 --seed 7")]
+    Generate(Job),
+    /// Find the near-ties in a prompt and its greedy continuation
+    #[command(after_help = "Example:\n  neartie ties \"The tour went on for\"")]
+    Ties(Job),
+    /// Set the greedy run beside sampled ones, with seeds S, S+1, …
+    #[command(after_help = "Example:\n  neartie compare \"I sat on the\" --runs 5 --seed 7")]
+    Compare(Compare),
+    /// Send one request many times and count the outputs; T defaults to 0
+    #[command(after_help = "Examples:\n  neartie repeat \"Tell me about Richard Feynman\" -n 64 --busy\n  neartie repeat \"I sat on the\" --json > earlier.json\n  neartie repeat --against earlier.json")]
+    Repeat(Repeat),
+    /// Take a guided tour
+    #[command(after_help = "Examples:\n  neartie lesson\n  neartie lesson temperature\n  neartie lesson my-class.toml")]
+    Lesson(Lesson),
+    /// Open a saved exploration, or resume the latest work
+    Open(Open),
+    /// Write a view of a saved exploration as SVG, CSV or JSON
+    #[command(after_help = "Example:\n  neartie export work.json -o slide.svg --view tree --theme light")]
+    Export(Export),
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Args)]
+pub struct Explore {
+    #[command(flatten)]
+    pub prompt: PromptArgs,
+    #[command(flatten)]
+    pub typed: TypedArgs,
+    #[command(flatten)]
+    pub screen: ScreenArgs,
+    #[command(flatten)]
+    pub save: SaveArgs,
+}
+
+#[derive(Args)]
+pub struct ScreenArgs {
+    /// Colours for a dark or a light background; NO_COLOR turns them off
+    #[arg(long, value_enum, default_value_t)]
+    pub theme: ThemeChoice,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Args)]
+pub struct Next {
+    #[command(flatten)]
+    pub prompt: PromptArgs,
+    #[command(flatten)]
+    pub typed: TypedArgs,
+    /// How many tokens to list
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = within(limits::TOP_ROWS), allow_negative_numbers = true)]
+    pub top: usize,
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+/// A command that generates text.
+#[derive(Args)]
+pub struct Job {
+    #[command(flatten)]
+    pub prompt: PromptArgs,
+    /// How many new tokens a run has [default: 32]
+    #[arg(short, value_name = "N", value_parser = within(limits::TOKENS), allow_negative_numbers = true)]
+    pub n: Option<usize>,
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[command(flatten)]
+    pub save: SaveArgs,
+}
+
+impl Job {
+    pub fn length(&self) -> usize {
+        self.n.unwrap_or(32)
+    }
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// How many sampled runs
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = within(limits::RUNS), allow_negative_numbers = true)]
+    pub runs: usize,
+    /// One seed at T = 0, 0.3, 0.7, 1, 1.5 and 2 instead
+    #[arg(long)]
+    pub ladder: bool,
+    #[command(flatten)]
+    pub job: Job,
+}
+
+#[derive(Args)]
+pub struct Repeat {
+    /// How many times to send the request [default: 20]
+    #[arg(long, value_name = "N", value_parser = within(limits::RUNS), allow_negative_numbers = true)]
+    pub runs: Option<usize>,
+    /// Give each run a changing split, as load would; precision defaults to bf16
+    #[arg(long)]
+    pub busy: bool,
+    /// Repeat the request of an earlier --json report; exit 1 if the outputs changed
+    #[arg(long, value_name = "FILE", conflicts_with = "input")]
+    pub against: Option<PathBuf>,
+    #[command(flatten)]
+    pub typed: TypedArgs,
+    #[command(flatten)]
+    pub job: Job,
+}
+
+#[derive(Args)]
+pub struct Lesson {
+    /// temperature, filters, greedy, ties, determinism, or a TOML file; without it, a menu
+    #[arg(value_name = "NAME|FILE")]
+    pub name: Option<PathBuf>,
+    #[command(flatten)]
+    pub screen: ScreenArgs,
+}
+
+#[derive(Args)]
+pub struct Open {
+    /// Without it, the latest automatic save
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub screen: ScreenArgs,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A saved exploration
+    pub file: PathBuf,
+    /// The file to write; its ending (.svg, .csv or .json) chooses the format
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    /// The view to write
+    #[arg(long, value_enum, value_name = "NAME", default_value_t)]
+    pub view: Screen,
+    /// The picture's size in cells
+    #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = size)]
+    pub size: (u16, u16),
+    /// Run the repeat view on the busy server
+    #[arg(long)]
+    pub busy: bool,
+    #[command(flatten)]
+    pub screen: ScreenArgs,
+}
+
+fn size(text: &str) -> Result<(u16, u16), String> {
+    match text.split_once(['x', '×']).map(|(columns, rows)| (columns.parse(), rows.parse())) {
+        Some((Ok(columns @ 60..=400), Ok(rows @ 18..=200))) => Ok((columns, rows)),
+        _ => Err("size takes columns and rows from 60x18 to 400x200".into()),
+    }
+}

@@ -1,0 +1,207 @@
+//! The flags that commands share, checked once into the program's own types.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::Usage;
+use crate::format::count;
+use crate::kernels::Precision;
+use crate::model::Kernels;
+use crate::report::Format;
+use crate::sampling::settings::check_tie_gap;
+use crate::sampling::{Order, Stage};
+use crate::setup::{Input, Setup};
+use crate::source::{TieBreak, check_noise};
+use crate::token::TokenId;
+use crate::typed::{List, Typed};
+use crate::{files, limits};
+
+#[derive(Args)]
+#[group(id = "input", multiple = false)]
+pub struct PromptArgs {
+    /// The text to continue
+    prompt: Option<String>,
+    /// Read the prompt from a file, or from standard input with -
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Give the prompt as token ids, such as 40,3332
+    #[arg(long, value_name = "IDS", value_parser = ids)]
+    ids: Option<Arc<[TokenId]>>,
+}
+
+#[derive(Args, Default)]
+pub struct TypedArgs {
+    /// Logits that stand in for model and prompt, such as "three=2.005,four=2"
+    #[arg(long, value_name = "LIST", group = "input", allow_hyphen_values = true, value_parser = |text: &str| Typed::try_from(List::Logits(text.into())))]
+    logits: Option<Typed>,
+    /// Probabilities that stand in for them, such as "nice=.75,dog=.23,car=.02"
+    #[arg(long, value_name = "LIST", group = "input", allow_hyphen_values = true, value_parser = |text: &str| Typed::try_from(List::Probs(text.into())))]
+    probs: Option<Typed>,
+}
+
+impl PromptArgs {
+    pub fn input(&self, typed: &TypedArgs) -> Result<Option<Input>> {
+        if let Some(path) = &self.file {
+            let text = files::read_text(path, limits::PROMPT_BYTES)?;
+            return Ok(Some(Input::Text(text.strip_suffix('\n').unwrap_or(&text).into())));
+        }
+        let typed = typed.logits.clone().or(typed.probs.clone()).map(|typed| Input::Typed(Arc::new(typed)));
+        Ok(typed.or(self.prompt.clone().map(Input::Text)).or(self.ids.as_deref().map(|ids| Input::Ids(ids.into()))))
+    }
+
+    pub fn required(&self, typed: &TypedArgs) -> Result<Input> {
+        self.input(typed)?.ok_or_else(|| Usage("give a prompt: some text in quotes, --file PATH or --ids 40,3332".into()).into())
+    }
+}
+
+/// A flag that isn't given leaves its value as it was: the default, or what a file says.
+#[derive(Args)]
+pub struct Flags {
+    /// Divides the logits; 0 is greedy [default: 1]
+    #[arg(help_heading = "Sampling", short, long, value_name = "T", allow_hyphen_values = true, value_parser = |text: &str| Stage::Temperature.parse(text))]
+    temperature: Option<f64>,
+    /// Keep the best K tokens [default: 0, off]
+    #[arg(help_heading = "Sampling", short = 'k', long, value_name = "K", allow_hyphen_values = true, value_parser = |text: &str| Stage::TopK.parse(text))]
+    top_k: Option<f64>,
+    /// Keep the fewest tokens that hold this much probability [default: 1, off]
+    #[arg(help_heading = "Sampling", short = 'p', long, value_name = "P", allow_hyphen_values = true, value_parser = |text: &str| Stage::TopP.parse(text))]
+    top_p: Option<f64>,
+    /// Keep tokens with at least P times the best one's probability [default: 0, off]
+    #[arg(help_heading = "Sampling", long, value_name = "P", allow_hyphen_values = true, value_parser = |text: &str| Stage::MinP.parse(text))]
+    min_p: Option<f64>,
+    /// transformers (the default), llama.cpp, vllm, or the four stages with commas
+    #[arg(help_heading = "Sampling", long)]
+    order: Option<Order>,
+    /// Fixes the draws [default: random]
+    #[arg(help_heading = "Sampling", long, allow_negative_numbers = true, value_parser = seed)]
+    seed: Option<u64>,
+    /// A gap under this is a near-tie [default: 0.1]
+    #[arg(help_heading = "Sampling", long, value_name = "GAP", allow_hyphen_values = true, value_parser = |text: &str| check_tie_gap(number(text)))]
+    tie_gap: Option<f64>,
+
+    /// A hub name or a folder; GPT-2 and Llama families [default: openai-community/gpt2]
+    #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER")]
+    model: Option<String>,
+    /// A branch, tag or commit on the hub [default: main]
+    #[arg(help_heading = "Model", long)]
+    revision: Option<String>,
+    /// Never use the network
+    #[arg(help_heading = "Model", long)]
+    offline: bool,
+    /// [default: one a core, up to 8]
+    #[arg(help_heading = "Model", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::THREADS))]
+    threads: Option<usize>,
+    /// Memory for cached keys, values and logits [default: 512]
+    #[arg(help_heading = "Model", long, value_name = "MB", allow_negative_numbers = true, value_parser = within(limits::CACHE_MB))]
+    cache_mb: Option<usize>,
+
+    /// The number format [default: f32]
+    #[arg(help_heading = "Arithmetic", long, value_enum)]
+    precision: Option<Precision>,
+    /// Cut each sum of the linear layers into N parts, as a GPU does [default: 1]
+    #[arg(help_heading = "Arithmetic", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::SPLIT))]
+    split: Option<usize>,
+    /// Simulated Gaussian noise on the logits [default: 0]
+    #[arg(help_heading = "Arithmetic", long, value_name = "SIGMA", allow_hyphen_values = true, value_parser = |text: &str| check_noise(number(text)))]
+    noise: Option<f64>,
+    /// Who wins an exact tie at T = 0 [default: first]
+    #[arg(help_heading = "Arithmetic", long, value_enum)]
+    tie_break: Option<TieBreak>,
+    /// Fixes load, noise and coin tosses [default: random]
+    #[arg(help_heading = "Arithmetic", long, value_name = "SEED", allow_negative_numbers = true, value_parser = seed)]
+    server_seed: Option<u64>,
+    /// Whose operations run the model [default: exact]
+    #[arg(help_heading = "Arithmetic", long, value_enum)]
+    kernels: Option<Kernels>,
+}
+
+impl Flags {
+    pub fn over(&self, mut setup: Setup, busy: bool) -> Result<Setup> {
+        fn put<T: Clone>(value: &mut T, given: &Option<T>) {
+            given.iter().for_each(|given| value.clone_from(given));
+        }
+        let Setup { settings, arithmetic, spec, resources } = &mut setup;
+        for (stage, given) in Stage::ALL.into_iter().zip([self.temperature, self.top_k, self.top_p, self.min_p]) {
+            given.into_iter().for_each(|value| settings.sampling.set(stage, value));
+        }
+        put(&mut settings.sampling.order, &self.order);
+        put(&mut settings.seed, &self.seed);
+        put(&mut settings.tie_gap, &self.tie_gap);
+        if self.model.as_ref().is_some_and(|model| *model != spec.model) {
+            spec.revision = crate::model::ModelSpec::default().revision;
+        }
+        put(&mut spec.model, &self.model);
+        put(&mut spec.revision, &self.revision);
+        put(&mut spec.kernels, &self.kernels);
+        resources.offline = self.offline;
+        put(&mut resources.threads, &self.threads);
+        put(&mut resources.cache_mb, &self.cache_mb);
+        if busy {
+            (arithmetic.busy, arithmetic.precision) = (true, Precision::Bf16);
+        }
+        put(&mut arithmetic.precision, &self.precision);
+        put(&mut arithmetic.split, &self.split);
+        put(&mut arithmetic.noise, &self.noise);
+        put(&mut arithmetic.tie_break, &self.tie_break);
+        put(&mut arithmetic.server_seed, &self.server_seed);
+        ensure!(!busy || arithmetic.split == 1, Usage("--busy chooses the splits itself; drop --split".into()));
+        let possible = spec.kernels == Kernels::Exact || arithmetic.suits_stock();
+        ensure!(possible, Usage("--kernels stock is f32 without a split; drop --precision, --split and --busy".into()));
+        Ok(setup)
+    }
+}
+
+#[derive(Args)]
+pub struct OutputArgs {
+    /// Print one JSON object
+    #[arg(help_heading = "Output", long, conflicts_with = "csv")]
+    json: bool,
+    /// Print a CSV table
+    #[arg(help_heading = "Output", long)]
+    csv: bool,
+}
+
+impl OutputArgs {
+    pub fn format(&self) -> Format {
+        match (self.json, self.csv) {
+            (true, _) => Format::Json,
+            (_, true) => Format::Csv,
+            _ => Format::Text,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct SaveArgs {
+    /// Write an exploration for neartie open and neartie export
+    #[arg(help_heading = "Output", long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// Let --save replace a file without asking
+    #[arg(help_heading = "Output", long, requires = "save")]
+    pub force: bool,
+}
+
+/// Anything else fails the range check that follows, whose message gives the form.
+fn number(text: &str) -> f64 {
+    text.trim().parse().unwrap_or(f64::NAN)
+}
+
+pub fn within(limit: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
+    move |text| {
+        let fitting = text.trim().parse().ok().filter(|n| (1..=limit).contains(n));
+        fitting.ok_or_else(|| format!("it takes a whole number from 1 to {}", count(limit)))
+    }
+}
+
+fn seed(text: &str) -> Result<u64, String> {
+    text.trim().parse().map_err(|_| format!("a seed is a whole number from 0 to {}", u64::MAX))
+}
+
+fn ids(text: &str) -> Result<Arc<[TokenId]>, String> {
+    let ids = text.trim_matches(['[', ']', ' ']).split([',', ' ']).filter(|id| !id.is_empty()).map(str::parse);
+    let ids = ids.collect::<Result<Arc<[_]>, _>>().ok().filter(|ids| !ids.is_empty());
+    ids.ok_or_else(|| "ids are whole numbers with commas between them, such as 40,3332".into())
+}

@@ -1,0 +1,16 @@
+//! `neartie generate`
+
+use anyhow::Result;
+
+use super::args::Job;
+use super::session::Session;
+use crate::analysis::runs::{Mode, Run};
+use crate::report;
+
+pub fn run(args: &Job) -> Result<()> {
+    let mut session = Session::for_job(args)?;
+    let run = Run::new(session.prompt.clone(), session.setup.settings, Mode::Draw, args.length());
+    let run = &session.generate(vec![run])?.runs[0];
+    let report = report::generate::report(&session.request(), run, args.length())?;
+    session.finish(&report, args, |tree| tree.graft(run))
+}

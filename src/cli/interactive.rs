@@ -1,0 +1,64 @@
+//! `neartie`, `neartie lesson` and `neartie open`.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::args::{self, Explore, Open, ScreenArgs};
+use super::session::{check_typed, confirm_save, isa};
+use super::{Usage, say};
+use crate::exploration::{Exploration, autosave};
+use crate::lesson::Lesson;
+use crate::setup::{Input, Setup};
+use crate::source::Arithmetic;
+use crate::tui::{self, App, Pending};
+
+pub fn explore(args: &Explore) -> Result<()> {
+    let setup = args.screen.flags.over(Setup::fresh(), false)?;
+    let input = args.prompt.input(&args.typed)?.unwrap_or_default();
+    check_typed(&setup, &input)?;
+    confirm_save(&args.save)?;
+    let mut app = App::new(setup, Pending::Prompt(input));
+    app.work.file.clone_from(&args.save.save);
+    let last = show(app, &args.screen)?;
+    args.save.save.as_ref().zip(last).map_or(Ok(()), |(path, exploration)| exploration.save(path))
+}
+
+pub fn lesson(args: &args::Lesson) -> Result<()> {
+    let lesson = args.name.as_deref().map(Lesson::find).transpose()?;
+    let mut app = App::new(args.screen.flags.over(Setup::fresh(), false)?, Pending::Prompt(Input::default()));
+    match lesson {
+        Some(lesson) => app.start_lesson(lesson),
+        None => app.offer_lessons(),
+    }
+    show(app, &args.screen).map(drop)
+}
+
+pub fn open(args: &Open) -> Result<()> {
+    let path = args.file.clone().map_or_else(autosave::latest, Ok)?;
+    let mut app = reopen(&path, &args.screen, false)?;
+    app.work.file = args.file.clone().filter(|path| path != Path::new("-"));
+    show(app, &args.screen).map(drop)
+}
+
+/// The program on a saved exploration, with the flags laid over what the file says.
+pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
+    let mut exploration = Exploration::open(path)?;
+    let saved = exploration.tree.root_of(exploration.cursor).source.arithmetic;
+    let base = Setup { settings: exploration.settings, arithmetic: saved, spec: exploration.origin.spec.clone(), ..Setup::fresh() };
+    let setup = screen.flags.over(base.clone(), false)?;
+    if setup.arithmetic.effective() != saved.effective() {
+        exploration.cursor = exploration.tree.transplant(exploration.cursor, setup.arithmetic)?;
+    }
+    let lab = screen.flags.over(base, busy)?.arithmetic;
+    Ok(App::new(Setup { arithmetic: Arithmetic { run: 0, ..lab }, ..setup }, Pending::File(Box::new(exploration))))
+}
+
+fn show(app: App, screen: &ScreenArgs) -> Result<Option<Exploration>> {
+    let message = "the interactive program needs a terminal; for pipes and scripts use next, generate, ties, compare or repeat (see --help)";
+    ensure!(std::io::stdout().is_terminal(), Usage(message.into()));
+    let ending = tui::run(app, screen.theme, isa()?)?;
+    ending.note.iter().for_each(|note| say("note", note));
+    Ok(ending.exploration)
+}

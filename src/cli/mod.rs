@@ -1,0 +1,109 @@
+//! The command line.
+
+mod args;
+mod flags;
+mod session;
+mod next;
+mod generate;
+mod ties;
+mod compare;
+mod repeat;
+mod interactive;
+mod export;
+
+use std::ffi::OsString;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
+
+use self::args::{Cli, Command};
+use crate::token::printable;
+
+/// A wrong call, as opposed to a failure.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Runs the program on the process's arguments. The code is 0, 1 for a failure, or 2 for a wrong call.
+pub fn run() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let result = refuse_misspelt_command(&arguments).and_then(|()| match Cli::try_parse_from(arguments) {
+        Ok(cli) => dispatch(cli),
+        Err(help) if !help.use_stderr() => Ok(help.print().or_else(ignore_closed_pipe)?),
+        // clap quotes the arguments as they came, so its message goes the same safe way as ours.
+        Err(error) => Err(Usage(error.to_string().trim_start_matches("error: ").trim_end().into()).into()),
+    });
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    say("error", &format!("{error:#}"));
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn dispatch(cli: Cli) -> Result<()> {
+    match cli.command {
+        None => interactive::explore(&cli.explore),
+        Some(Command::Next(args)) => next::run(&args),
+        Some(Command::Generate(args)) => generate::run(&args),
+        Some(Command::Ties(args)) => ties::run(&args),
+        Some(Command::Compare(args)) => compare::run(&args),
+        Some(Command::Repeat(args)) => repeat::run(&args),
+        Some(Command::Lesson(args)) => interactive::lesson(&args),
+        Some(Command::Open(args)) => interactive::open(&args),
+        Some(Command::Export(args)) => export::run(&args),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "neartie", &mut script);
+            print(&script)
+        }
+        Some(Command::Man) => print(&man_page()?),
+    }
+}
+
+/// One page, with each command's own flags after those that they share.
+fn man_page() -> Result<Vec<u8>> {
+    let (top, mut page) = (Cli::command(), Vec::new());
+    clap_mangen::Man::new(top.clone()).render(&mut page)?;
+    for command in top.get_subcommands() {
+        let is_own = |flag: &&clap::Arg| top.get_arguments().all(|shared| shared.get_id() != flag.get_id()) || flag.is_required_set();
+        let heading = format!("neartie {}", command.get_name());
+        let own = command.get_arguments().filter(is_own).map(|flag| flag.clone().help_heading(&*heading.clone().leak()));
+        let own = clap::Command::new("neartie").disable_help_flag(true).args(own.map(|flag| flag.conflicts_with(clap::builder::Resettable::Reset)));
+        clap_mangen::Man::new(own).render_options_section(&mut page)?;
+    }
+    Ok(page)
+}
+
+/// `neartie genrate` would otherwise explore the prompt "genrate".
+fn refuse_misspelt_command(arguments: &[OsString]) -> Result<()> {
+    let Some(word) = arguments.get(1).and_then(|word| word.to_str()).filter(|word| word.chars().all(char::is_lowercase)) else { return Ok(()) };
+    let cli = Cli::command();
+    let distances = cli.get_subcommands().map(|command| (strsim::damerau_levenshtein(word, command.get_name()), command.get_name()));
+    match distances.min() {
+        Some((distance, name)) if (1..=name.len() / 4).contains(&distance) => {
+            Err(Usage(format!("there is no command {word}; did you mean {name}? To explore that word, run: neartie -- {word}")).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn ignore_closed_pipe(error: std::io::Error) -> std::io::Result<()> {
+    if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
+}
+
+fn print(output: &[u8]) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    stdout.write_all(output).and_then(|()| stdout.flush()).or_else(ignore_closed_pipe).context("can't write the output")
+}
+
+fn say(kind: &str, message: &str) {
+    // With standard error gone there is nobody left to tell.
+    let _ = writeln!(std::io::stderr(), "{kind}: {}", printable(message));
+}

@@ -1,0 +1,134 @@
+//! What the commands share: the model with a progress bar, the prompt, the output and `--save`.
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::flags::{SaveArgs, TypedArgs};
+use super::{Usage, args, print, say};
+use crate::analysis::Job;
+use crate::analysis::runs::{Run, Runs};
+use crate::engine::Engine;
+use crate::exploration::{Exploration, Origin};
+use crate::format::count;
+use crate::kernels::{Isa, Precision};
+use crate::limits;
+use crate::model::{Card, Model, Progress};
+use crate::report::{Report, Request};
+use crate::setup::{Input, Setup};
+use crate::source::Place;
+use crate::token::{Vocabulary, printable};
+use crate::tree::{NodeId, Tree};
+
+pub struct Session {
+    pub setup: Setup,
+    pub engine: Engine,
+    pub prompt: Place,
+    vocabulary: Arc<Vocabulary>,
+    card: Option<Arc<Card>>,
+}
+
+impl Session {
+    pub fn start(setup: Setup, input: &Input) -> Result<Self> {
+        check_typed(&setup, input)?;
+        let mut engine = Engine::new(&setup.resources, isa()?)?;
+        if !matches!(input, Input::Typed(_)) {
+            engine.set_model(load_model(&setup, &engine)?);
+        }
+        let card = engine.model().ok().map(|model| model.card.clone());
+        let tokenizer = card.as_ref().map(|card| &card.tokenizer);
+        let (prompt, warning) = input.read(tokenizer, setup.arithmetic).context("the model isn't loaded")??;
+        warning.into_iter().for_each(|warning| say("warning", warning));
+        let (vocabulary, _) = engine.language(&prompt.source)?;
+        Ok(Self { setup, engine, prompt, vocabulary, card })
+    }
+
+    pub fn for_job(job: &args::Job) -> Result<Self> {
+        let (setup, input) = (job.flags.over(Setup::fresh(), false)?, job.prompt.required(&TypedArgs::default())?);
+        confirm_save(&job.save)?;
+        Self::start(setup, &input)
+    }
+
+    pub fn generate(&mut self, runs: Vec<Run>) -> Result<Runs> {
+        Runs::new(runs).finish(&mut self.engine, &working())
+    }
+
+    pub fn request(&self) -> Request<'_> {
+        let model_hash = self.card.as_ref().map_or("", |card| &card.hash);
+        Request { setup: self.setup.clone(), prompt: self.prompt.clone(), vocabulary: &self.vocabulary, model_hash }
+    }
+
+    /// Prints the report, and then saves the tree that `build` makes; it gives the node to open at.
+    pub fn finish(&self, report: &Report, job: &args::Job, build: impl FnOnce(&mut Tree) -> Result<NodeId>) -> Result<()> {
+        print(report.render(job.output.format())?.as_bytes())?;
+        let Some(path) = &job.save.save else { return Ok(()) };
+        let mut tree = Tree::default();
+        let cursor = build(&mut tree).with_context(|| format!("can't save {}", path.display()))?;
+        tree.visit(cursor);
+        Exploration { origin: Origin::new(&self.setup.spec, self.card.as_deref()), settings: self.setup.settings, tree, cursor }.save(path)
+    }
+}
+
+pub fn isa() -> Result<Isa> {
+    Isa::from_env().map_err(|error| Usage(error.to_string()).into())
+}
+
+pub fn check_typed(setup: &Setup, input: &Input) -> Result<()> {
+    let arithmetic = setup.arithmetic;
+    let needs_weights = arithmetic.split > 1 || arithmetic.busy || arithmetic.precision == Precision::Int8;
+    let message = "--split, --busy and int8 act inside a model, and typed-in scores have none; try --noise or --precision bf16";
+    ensure!(!(needs_weights && matches!(input, Input::Typed(_))), Usage(message.into()));
+    Ok(())
+}
+
+pub fn check_size(runs: usize, length: usize) -> Result<()> {
+    let fits = (1..=limits::RUNS).contains(&runs) && (1..=limits::TOKENS).contains(&length) && runs * length <= limits::RUN_TOKENS;
+    let message = format!("{} runs of {} tokens are past the limit of {} tokens in all", count(runs), count(length), count(limits::RUN_TOKENS));
+    ensure!(fits, Usage(message));
+    Ok(())
+}
+
+/// Before the work starts, so that none is wasted.
+pub fn confirm_save(save: &SaveArgs) -> Result<()> {
+    let Some(path) = &save.save else { return Ok(()) };
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    ensure!(folder.is_dir() && !path.is_dir(), "can't save {}: name a file in a folder that exists", path.display());
+    if save.force || !path.is_file() {
+        return Ok(());
+    }
+    let mut answer = String::new();
+    if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+        eprint!("Replace {}? [y/N] ", printable(&path.display().to_string()));
+        std::io::stdin().read_line(&mut answer)?;
+    }
+    ensure!(answer.trim().to_lowercase().starts_with('y'), "{} exists; choose another name, or add --force to replace it", path.display());
+    Ok(())
+}
+
+/// Shows on standard error if that is a terminal, and goes when it is dropped.
+fn bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%").unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+pub fn working() -> impl Fn(f64) {
+    let bar = bar().with_message("Working");
+    move |progress| bar.set_position((progress * 1000.0) as u64)
+}
+
+pub fn load_model(setup: &Setup, engine: &Engine) -> Result<Arc<Model>> {
+    let (bar, told) = (bar(), std::cell::Cell::new(false));
+    let show = |progress: Progress| {
+        match &progress {
+            Progress::Reading => return bar.finish_and_clear(),
+            Progress::Downloading { done, total, .. } => bar.set_position(done * 1000 / total.max(&1)),
+            Progress::Waiting if bar.is_hidden() && !told.replace(true) => say("note", &progress.to_string()),
+            Progress::Waiting => {}
+        }
+        bar.set_message(progress.to_string());
+    };
+    Model::load(&setup.spec, setup.resources.offline, &engine.threads, &show).map(Arc::new)
+}

@@ -1,0 +1,31 @@
+//! `neartie ties`
+
+use anyhow::Result;
+
+use super::args::Job;
+use super::session::{Session, working};
+use crate::analysis::ties::Ties;
+use crate::report;
+use crate::tree::{Edge, How, NodeId, Tree};
+
+pub fn run(args: &Job) -> Result<()> {
+    let mut session = Session::for_job(args)?;
+    let found = Ties::find(&mut session.engine, &session.prompt, session.setup.settings, args.length(), &working())?;
+    let report = report::ties::report(&session.request(), &found, args.length())?;
+    session.finish(&report, args, |tree| build(tree, &found))
+}
+
+/// The greedy run, with a branch for each rival.
+fn build(tree: &mut Tree, found: &Ties) -> Result<NodeId> {
+    let end = tree.graft(&found.greedy)?;
+    tree.record(end, &found.prompt);
+    let path = tree.path(end);
+    for tie in found.ties.iter().filter(|tie| !tie.in_prompt) {
+        for future in &tie.futures {
+            let rival = Edge { how: How::Grown, ..Edge::given(future.start.ids[tie.position]) };
+            let rival = tree.add(path[tie.position], rival)?;
+            tree.extend(rival, future)?;
+        }
+    }
+    Ok(tree.root_of(end).prompt_end)
+}

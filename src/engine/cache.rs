@@ -1,0 +1,127 @@
+//! Keys, values and logits by token path, within a budget. Paths share the entries of their common start.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::kernels::{Precision, Slot};
+use crate::sampling::Scores;
+use crate::source::Arithmetic;
+use crate::token::TokenId;
+
+/// What a token follows: another entry, or the start of a text under some arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Parent {
+    Start { precision: Precision, split: usize, load: Option<(u64, usize)>, owner: Option<Owner> },
+    Entry(u64),
+}
+
+/// A run that shares nothing with any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Owner(u64);
+
+impl Parent {
+    pub fn start(arithmetic: &Arithmetic, owner: Option<Owner>) -> Self {
+        let load = arithmetic.busy.then_some((arithmetic.server_seed, arithmetic.run));
+        Self::Start { precision: arithmetic.precision, split: arithmetic.split, load, owner }
+    }
+}
+
+pub struct Entry {
+    id: u64,
+    pub slot: Arc<Slot>,
+    /// The logits of what follows, and when they were last read.
+    scores: Option<(Arc<Scores>, u64)>,
+    used: u64,
+    owner: Option<Owner>,
+}
+
+impl Entry {
+    pub fn as_parent(&self) -> Parent {
+        Parent::Entry(self.id)
+    }
+
+    pub fn read_scores(&mut self) -> Option<Arc<Scores>> {
+        let (scores, read) = self.scores.as_mut()?;
+        *read = self.used;
+        Some(scores.clone())
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<((Parent, TokenId), Self)>() + self.slot.bytes() + self.scores.as_ref().map_or(0, |(scores, _)| scores.bytes())
+    }
+}
+
+#[derive(Default)]
+pub struct Cache {
+    entries: HashMap<(Parent, TokenId), Entry>,
+    pub budget: usize,
+    pub bytes: usize,
+    /// Entries used at the present time are never evicted, so one request is always admitted.
+    time: u64,
+    serial: u64,
+}
+
+impl Cache {
+    pub fn new(budget: usize) -> Self {
+        Self { budget, ..Self::default() }
+    }
+
+    pub fn tick(&mut self) {
+        self.time += 1;
+    }
+
+    pub fn get(&mut self, parent: Parent, token: TokenId) -> Option<&mut Entry> {
+        let entry = self.entries.get_mut(&(parent, token))?;
+        entry.used = self.time;
+        Some(entry)
+    }
+
+    pub fn insert(&mut self, key: (Parent, TokenId), slot: Slot, scores: Option<Arc<Scores>>, owner: Option<Owner>) -> Parent {
+        // A token that was computed again keeps its id, and so its children.
+        let old = self.entries.remove(&key);
+        self.bytes -= old.as_ref().map_or(0, Entry::bytes);
+        self.serial += 1;
+        let (id, old_scores) = old.map_or((self.serial, None), |old| (old.id, old.scores));
+        let scores = scores.map(|scores| (scores, self.time)).or(old_scores);
+        let entry = Entry { id, slot: Arc::new(slot), scores, used: self.time, owner };
+        self.bytes += entry.bytes();
+        self.entries.insert(key, entry);
+        Parent::Entry(id)
+    }
+
+    pub fn new_owner(&mut self) -> Owner {
+        self.serial += 1;
+        Owner(self.serial)
+    }
+
+    pub fn release(&mut self, owners: &[Owner]) {
+        let released = self.entries.extract_if(|_, entry| entry.owner.is_some_and(|owner| owners.contains(&owner)));
+        self.bytes -= released.map(|(_, entry)| entry.bytes()).sum::<usize>();
+    }
+
+    /// Drops the least recently used until `incoming` bytes fit. A child is younger than its parent
+    /// and never used later, so leaves go first. Logits cost one token to get back, and go sooner.
+    pub fn make_room(&mut self, incoming: usize) {
+        if self.bytes + incoming <= self.budget {
+            return;
+        }
+        let mut victims = Vec::new();
+        for (&key, entry) in &self.entries {
+            victims.extend(entry.scores.as_ref().map(|&(_, read)| (read, false, u64::MAX - entry.id, key)));
+            victims.extend((entry.used < self.time).then_some((entry.used, true, u64::MAX - entry.id, key)));
+        }
+        victims.sort_unstable_by_key(|&(time, whole, age, _)| (time, whole, age));
+        // Some slack saves sorting again at the very next step.
+        let goal = (self.budget - self.budget / 16).saturating_sub(incoming);
+        for (_, whole, _, key) in victims {
+            if self.bytes <= goal {
+                break;
+            }
+            self.bytes -= if whole {
+                self.entries.remove(&key).map_or(0, |entry| entry.bytes())
+            } else {
+                self.entries.get_mut(&key).and_then(|entry| entry.scores.take()).map_or(0, |(scores, _)| scores.bytes())
+            };
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Automatic saves. Each start of the program has a file of its own, made at its first real change.
+
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+
+use super::Exploration;
+
+const KEPT: usize = 100;
+
+fn folder() -> Result<PathBuf> {
+    let folders = etcetera::choose_base_strategy().context("there is no home folder for automatic saves")?;
+    Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("neartie"))
+}
+
+/// Newest first.
+fn all() -> Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(folder()?).into_iter().flatten().flatten();
+    let ours = entries.filter(|entry| entry.file_name().to_str().is_some_and(|name| name.starts_with("autosave-") && name.ends_with(".json")));
+    let mut saves: Vec<(SystemTime, PathBuf)> = ours.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
+    saves.sort();
+    Ok(saves.into_iter().rev().map(|(_, path)| path).collect())
+}
+
+pub fn latest() -> Result<PathBuf> {
+    all()?.into_iter().next().context("there is no saved work to resume; name a file, or start with neartie alone")
+}
+
+pub struct Autosave {
+    name: String,
+}
+
+impl Autosave {
+    pub fn new() -> Self {
+        let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+        Self { name: format!("autosave-{started}-{}.json", std::process::id()) }
+    }
+
+    pub fn save(&self, exploration: &Exploration) -> Result<()> {
+        let folder = folder()?;
+        std::fs::create_dir_all(&folder).with_context(|| format!("can't create {}", folder.display()))?;
+        exploration.save(&folder.join(&self.name))?;
+        for old in all()?.iter().skip(KEPT) {
+            // Another instance may have been quicker.
+            let _ = std::fs::remove_file(old);
+        }
+        Ok(())
+    }
+}

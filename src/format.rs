@@ -1,0 +1,99 @@
+//! Numbers as people read them. Rounding never turns "almost" into "all" or "tiny" into "none".
+
+/// `50,257`
+pub fn count(n: usize) -> String {
+    let digits = n.to_string();
+    let mut text = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// `1 token`, `2 tokens`
+pub fn counted(n: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(n), if n == 1 { "" } else { "s" })
+}
+
+/// At most six characters.
+pub fn percent(probability: f64) -> String {
+    match probability * 100.0 {
+        p if p <= 0.0 => "0%".into(),
+        p if p < 0.005 => "<0.01%".into(),
+        p if p < 0.995 => format!("{p:.2}%"),
+        p if p < 99.95 => format!("{p:.1}%"),
+        p if p < 100.0 => ">99.9%".into(),
+        _ => "100%".into(),
+    }
+}
+
+/// A probability that may be far too small for a percentage: `1 in 3.2e19`.
+pub fn chance(probability: f64) -> String {
+    match 1.0 / probability {
+        one_in if one_in < 1e3 || !one_in.is_finite() => percent(probability),
+        one_in if one_in < 1e9 => format!("1 in {}", count(one_in.round() as usize)),
+        one_in => format!("1 in {one_in:.1e}"),
+    }
+}
+
+/// Small gaps keep two significant digits. `None` is the gap of a token without a rival.
+pub fn gap(gap: Option<f64>) -> String {
+    match gap {
+        None => "∞".into(),
+        Some(0.0) => "0".into(),
+        Some(g) if !(1e-4..1e5).contains(&g) => format!("{g:.1e}"),
+        Some(g) if g < 1e-3 => format!("{g:.5}"),
+        Some(g) if g < 0.01 => format!("{g:.4}"),
+        Some(g) if g < 0.1 => format!("{g:.3}"),
+        Some(g) => format!("{g:.2}"),
+    }
+}
+
+pub fn odds(odds: Option<f64>) -> String {
+    match odds {
+        None => "∞ : 1".into(),
+        Some(o) if o > 1.0 && o < 1.005 => format!("{o:.3} : 1"),
+        Some(o) if o < 10.0 => format!("{o:.2} : 1"),
+        Some(o) if o < 100.0 => format!("{o:.1} : 1"),
+        Some(o) if o < 1e6 => format!("{} : 1", count(o.round() as usize)),
+        Some(o) => format!("{o:.1e} : 1"),
+    }
+}
+
+/// At most eight characters.
+pub fn logit(logit: f64) -> String {
+    match logit.abs() {
+        f64::INFINITY => "-∞".into(),
+        size if size < 999.9995 => format!("{logit:.3}"),
+        _ => format!("{logit:.1e}"),
+    }
+}
+
+/// A setting, with every digit that was typed.
+pub fn setting(value: f64) -> String {
+    let short = format!("{value:.2}");
+    if value != 0.0 && !(1e-4..1e4).contains(&value) {
+        format!("{value:e}")
+    } else if short.parse() == Ok(value) {
+        short
+    } else {
+        value.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_keeps_the_ends_of_the_scale_honest() {
+        let shown = [0.0, 1e-9, 0.006, 0.192, 0.99999, 1.0].map(percent);
+        assert_eq!(shown, ["0%", "<0.01%", "0.60%", "19.2%", ">99.9%", "100%"]);
+        assert_eq!([Some(0.0), Some(0.00452), Some(2e-6), None].map(gap), ["0", "0.0045", "2.0e-6", "∞"]);
+        assert_eq!([0.8, 0.125, 1e-40].map(setting), ["0.80", "0.125", "1e-40"]);
+        assert_eq!([0.5, 1e-4, 1e-20].map(chance), ["50.0%", "1 in 10,000", "1 in 1.0e20"]);
+    }
+}

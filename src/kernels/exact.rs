@@ -1,0 +1,133 @@
+//! The fixed-order kernels as candle custom operations.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use anyhow::Result;
+use candle_core::{CpuStorage, CustomOp2, Device, Shape, Tensor};
+use rayon::prelude::*;
+
+use super::rowwise::{Row, RowOp};
+use super::{Fill, Heads, Layout, Ops, Packed, Pass, Precision, attention, linear};
+
+pub struct Exact;
+
+/// A custom operation from a closure, which can borrow packed weights and the cache.
+struct Custom<F> {
+    name: &'static str,
+    compute: RefCell<F>,
+}
+
+impl<F: FnMut(&[f32], &[f32]) -> Vec<f32>> CustomOp2 for Custom<F> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn cpu_fwd(
+        &self,
+        x: &CpuStorage,
+        x_layout: &candle_core::Layout,
+        y: &CpuStorage,
+        y_layout: &candle_core::Layout,
+    ) -> candle_core::Result<(CpuStorage, Shape)> {
+        let Some((x_range, y_range)) = x_layout.contiguous_offsets().zip(y_layout.contiguous_offsets()) else {
+            candle_core::bail!("{} needs contiguous operands", self.name)
+        };
+        let (x, y) = (&x.as_slice()?[x_range.0..x_range.1], &y.as_slice()?[y_range.0..y_range.1]);
+        let result = self.compute.borrow_mut()(x, y);
+        let rows = x_layout.dims()[0];
+        let shape = Shape::from((rows, result.len() / rows));
+        Ok((CpuStorage::F32(result), shape))
+    }
+}
+
+fn apply(name: &'static str, x: &Tensor, y: &Tensor, compute: impl FnMut(&[f32], &[f32]) -> Vec<f32>) -> Result<Tensor> {
+    Ok(x.apply_op2_no_bwd(y, &Custom { name, compute: RefCell::new(compute) })?)
+}
+
+fn by_rows(name: &'static str, pass: &Pass, op: RowOp, x: &Tensor, other: &Tensor) -> Result<Tensor> {
+    let (width, other_width) = (x.dim(1)?, other.dim(1)?);
+    let (isa, precision) = (pass.isa, pass.precision);
+    apply(name, x, other, |x, other| {
+        let mut result = vec![0.0; x.len()];
+        let rows = result.par_chunks_mut(width).zip(x.par_chunks(width)).zip(other.par_chunks(other_width));
+        rows.with_min_len(4).for_each(|((out, x), other)| isa.run(Row { op, precision, x, other, out }));
+        result
+    })
+}
+
+/// A gain or a bias, as the pass's format stores it.
+fn rounded<'a>(pass: &Pass, values: &'a [f32]) -> Cow<'a, [f32]> {
+    let mut values = Cow::Borrowed(values);
+    if pass.precision != Precision::F32 {
+        pass.precision.round(values.to_mut());
+    }
+    values
+}
+
+impl Ops for Exact {
+    type Matrix = Packed;
+
+    fn matrix(inputs: usize, outputs: usize, layout: Layout, fill: Fill) -> Result<Packed> {
+        Packed::new(inputs, outputs, layout, fill)
+    }
+
+    fn embed(pass: &Pass, table: &Packed, ids: &[u32]) -> Result<Tensor> {
+        let precision = pass.precision;
+        let rows: Vec<Vec<f32>> = ids.par_iter().map(|&id| table.column(id as usize, precision)).collect();
+        Ok(Tensor::from_vec(rows.concat(), (ids.len(), table.inputs), &Device::Cpu)?)
+    }
+
+    fn linear(pass: &Pass, x: &Tensor, weight: &Packed, bias: Option<&[f32]>) -> Result<Tensor> {
+        let bias = rounded(pass, bias.unwrap_or_default());
+        apply("linear", x, x, |x, _| linear::linear(pass.isa, pass.precision, &pass.splits, x, weight, &bias))
+    }
+
+    fn layer_norm(pass: &Pass, x: &Tensor, gain: &[f32], bias: &[f32], epsilon: f32) -> Result<Tensor> {
+        let op = RowOp::LayerNorm { gain: &rounded(pass, gain), bias: &rounded(pass, bias), epsilon };
+        by_rows("layer norm", pass, op, x, x)
+    }
+
+    fn gelu(pass: &Pass, x: &Tensor) -> Result<Tensor> {
+        by_rows("gelu", pass, RowOp::Gelu, x, x)
+    }
+
+    fn add(pass: &Pass, x: &Tensor, y: &Tensor) -> Result<Tensor> {
+        by_rows("add", pass, RowOp::Add, x, y)
+    }
+
+    fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor> {
+        apply("attention", qkv, qkv, |qkv, _| {
+            pass.remember(layer, 2 * heads.key_width(), qkv);
+            attention::attention(pass, layer, qkv, heads)
+        })
+    }
+}
+
+/// What the Llama family needs besides.
+impl Exact {
+    pub fn rms_norm(pass: &Pass, x: &Tensor, gain: &[f32], epsilon: f32) -> Result<Tensor> {
+        by_rows("rms norm", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), epsilon }, x, x)
+    }
+
+    pub fn silu_times(pass: &Pass, gate: &Tensor, x: &Tensor) -> Result<Tensor> {
+        by_rows("swiglu", pass, RowOp::SiluTimes, gate, x)
+    }
+
+    /// For each row, the cosines and then the sines of its position times each frequency.
+    pub fn angles(pass: &Pass, frequencies: &[f32]) -> Result<Tensor> {
+        let mut table = Vec::new();
+        for position in pass.positions() {
+            for wave in [libm::cosf, libm::sinf] {
+                table.extend(frequencies.iter().map(|frequency| wave(position as f32 * frequency)));
+            }
+        }
+        pass.precision.round(&mut table);
+        Ok(Tensor::from_vec(table, ((), 2 * frequencies.len()), &Device::Cpu)?)
+    }
+
+    /// Rotary position embedding, on the queries and keys of `qkv`.
+    pub fn rotate(pass: &Pass, qkv: &Tensor, angles: &Tensor, heads: Heads) -> Result<Tensor> {
+        by_rows("rope", pass, RowOp::Rotate { width: heads.query_width() + heads.key_width() }, qkv, angles)
+    }
+}

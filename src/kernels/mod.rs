@@ -1,0 +1,48 @@
+//! The model's operations. The exact ones add up every output in one fixed order, so a row's bits
+//! depend on nothing else: not the batch, the threads or the instruction set.
+
+mod attention;
+mod exact;
+mod linear;
+mod packed;
+mod pass;
+mod precision;
+mod rowwise;
+mod simd;
+mod stock;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+use anyhow::Result;
+use candle_core::Tensor;
+
+pub use attention::{HEAD_SIZES, Heads};
+pub use exact::Exact;
+pub use packed::{Layout, Packed};
+pub use pass::{Interrupted, Pass, Slot, Span};
+pub use precision::Precision;
+pub use simd::Isa;
+pub use stock::Stock;
+pub use threads::Threads;
+
+/// Goes into the fingerprint. Raise it with any change here that can move a bit.
+pub const VERSION: u32 = 1;
+
+/// Hands out the next values of a weight matrix, in the order of its file.
+pub type Fill<'a> = &'a mut dyn FnMut(&mut [f32]) -> Result<()>;
+
+/// What a model is written in. Activations are `[rows, width]`, one row a token.
+pub trait Ops: 'static {
+    type Matrix: Send + Sync;
+
+    fn matrix(inputs: usize, outputs: usize, layout: Layout, fill: Fill) -> Result<Self::Matrix>;
+    /// For each id, the weights of that output.
+    fn embed(pass: &Pass, table: &Self::Matrix, ids: &[u32]) -> Result<Tensor>;
+    fn linear(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;
+    fn layer_norm(pass: &Pass, x: &Tensor, gain: &[f32], bias: &[f32], epsilon: f32) -> Result<Tensor>;
+    fn gelu(pass: &Pass, x: &Tensor) -> Result<Tensor>;
+    fn add(pass: &Pass, x: &Tensor, y: &Tensor) -> Result<Tensor>;
+    /// Causal attention. A row of `qkv` is its queries, keys and values; the last two join the cache.
+    fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor>;
+}

@@ -1,0 +1,142 @@
+//! One forward pass over the new tokens of many texts, each with its own past.
+
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use candle_core::{Device, Tensor};
+
+use super::simd::LANES;
+use super::{Isa, Precision};
+
+/// Newer work made this pass stale. Nothing is wrong.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl std::fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+/// One token's keys and values, layer by layer.
+pub struct Slot {
+    memory: Vec<f32>,
+    /// The first index that is aligned for whole vectors.
+    start: usize,
+    /// For a model that keeps a private cache: that cache, as it stood after this token.
+    pub foreign: Mutex<Option<Box<dyn Any + Send>>>,
+    pub foreign_bytes: usize,
+}
+
+impl Slot {
+    /// Room to align, and an odd size, so that the same head of many slots spreads over the cache's sets.
+    const PADDING: usize = 4 * LANES;
+
+    fn new(floats: usize) -> Self {
+        let memory = vec![0.0; floats + Self::PADDING];
+        let start = memory.as_ptr().align_offset(LANES * size_of::<f32>()).min(LANES);
+        Self { memory, start, foreign: Mutex::new(None), foreign_bytes: 0 }
+    }
+
+    pub fn bytes_for(floats: usize) -> usize {
+        (floats + Self::PADDING) * size_of::<f32>()
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.memory[..]) + self.foreign_bytes
+    }
+
+    fn layer(&self, layer: usize, width: usize) -> &[f32] {
+        &self.memory[self.start + layer * width..][..width]
+    }
+}
+
+/// One text in a pass.
+pub struct Span<'a> {
+    pub ids: &'a [u32],
+    /// The slots of the tokens that are already computed.
+    pub past: Vec<Arc<Slot>>,
+    /// For each new token, into how many parts its sums are cut.
+    pub splits: Vec<usize>,
+    /// How many of the last tokens need their logits.
+    pub outputs: usize,
+}
+
+impl Span<'_> {
+    pub fn new_tokens(&self) -> &[u32] {
+        &self.ids[self.past.len()..]
+    }
+}
+
+pub struct Pass<'a> {
+    pub isa: Isa,
+    pub precision: Precision,
+    pub spans: &'a [Span<'a>],
+    /// One for each row still in the pass.
+    pub(super) splits: Vec<usize>,
+    /// One for each new token; attention fills them.
+    pub fresh: Vec<Slot>,
+    /// Token positions that the model runs.
+    pub rows: usize,
+    interrupt: &'a AtomicBool,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(isa: Isa, precision: Precision, spans: &'a [Span], slot_floats: usize, interrupt: &'a AtomicBool) -> Self {
+        let splits: Vec<usize> = spans.iter().flat_map(|span| &span.splits).copied().collect();
+        let fresh = splits.iter().map(|_| Slot::new(slot_floats)).collect();
+        Self { isa, precision, spans, rows: splits.len(), splits, fresh, interrupt }
+    }
+
+    pub fn tokens(&self) -> Vec<u32> {
+        self.spans.iter().flat_map(Span::new_tokens).copied().collect()
+    }
+
+    pub fn positions(&self) -> Vec<u32> {
+        self.spans.iter().flat_map(|span| span.past.len() as u32..span.ids.len() as u32).collect()
+    }
+
+    /// Models call this between layers.
+    pub fn check(&self) -> Result<()> {
+        if self.interrupt.load(Ordering::Relaxed) { Err(Interrupted.into()) } else { Ok(()) }
+    }
+
+    /// Once the last keys and values are stored, only rows that need logits go on. This keeps
+    /// those of each tensor, or gives `None` if there are none.
+    pub fn keep_outputs(&mut self, tensors: [&Tensor; 2]) -> Result<Option<[Tensor; 2]>> {
+        let mut rows = Vec::new();
+        let mut end = 0;
+        for span in self.spans {
+            end += span.splits.len() as u32;
+            rows.extend(end - span.outputs as u32..end);
+        }
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        self.splits = rows.iter().map(|&row| self.splits[row as usize]).collect();
+        let rows = Tensor::new(rows, &Device::Cpu)?;
+        Ok(Some([tensors[0].index_select(&rows, 0)?, tensors[1].index_select(&rows, 0)?]))
+    }
+
+    /// Stores the last `width` values of each row of `qkv` as this layer's keys and values.
+    pub(super) fn remember(&mut self, layer: usize, width: usize, qkv: &[f32]) {
+        let rows = qkv.chunks(qkv.len() / self.fresh.len());
+        for (slot, row) in self.fresh.iter_mut().zip(rows) {
+            slot.memory[slot.start + layer * width..][..width].copy_from_slice(&row[row.len() - width..]);
+        }
+    }
+
+    /// For each span and each of its tokens, this layer's keys and values.
+    pub(super) fn keys_and_values(&self, layer: usize, width: usize) -> Vec<Vec<&[f32]>> {
+        let mut fresh = self.fresh.iter();
+        let text = |span: &'a Span| {
+            let slots = span.past.iter().map(Arc::as_ref).chain(fresh.by_ref().take(span.splits.len()));
+            slots.map(|slot| slot.layer(layer, width)).collect()
+        };
+        self.spans.iter().map(text).collect()
+    }
+}

@@ -1,0 +1,70 @@
+//! Number formats, as rounding of f32 values.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    /// Full precision
+    #[default]
+    F32,
+    /// Weights, activations and logits rounded to 11 significant bits
+    F16,
+    /// Weights, activations and logits rounded to 8 significant bits
+    Bf16,
+    /// Weights alone quantised to 255 levels, with a scale per output
+    Int8,
+}
+
+impl Precision {
+    pub const ALL: [Self; 4] = [Self::F32, Self::F16, Self::Bf16, Self::Int8];
+
+    pub fn name(self) -> &'static str {
+        ["f32", "f16", "bf16", "int8"][self as usize]
+    }
+
+    pub fn next(self) -> Self {
+        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    }
+
+    /// Rounds activations. int8 leaves them alone.
+    #[inline(always)]
+    pub fn round(self, values: &mut [f32]) {
+        match self {
+            Self::F32 | Self::Int8 => {}
+            Self::F16 => values.iter_mut().for_each(|x| *x = to_f16(*x)),
+            Self::Bf16 => values.iter_mut().for_each(|x| *x = to_bf16(*x)),
+        }
+    }
+
+    /// The distance between neighbouring logits of about this size.
+    pub fn step_near(self, logit: f64) -> f64 {
+        let fraction_bits = [23.0, 10.0, 7.0, 23.0][self as usize];
+        (logit.abs().max(f64::from(F16_SMALLEST_NORMAL)).log2().floor() - fraction_bits).exp2()
+    }
+}
+
+const F16_SMALLEST_NORMAL: f32 = 1.0 / 16384.0;
+const F16_LARGEST: f32 = 65504.0;
+
+/// To nearest, ties to even.
+#[inline(always)]
+pub fn to_bf16(x: f32) -> f32 {
+    let bits = x.to_bits();
+    f32::from_bits(bits.wrapping_add(0x7FFF + (bits >> 16 & 1)) & 0xFFFF_0000)
+}
+
+/// Adding a number 2¹³ times as large pushes out the bits that f16 lacks.
+#[inline(always)]
+pub fn to_f16(x: f32) -> f32 {
+    let power = f32::from_bits(x.to_bits() & 0x7F80_0000);
+    let shift = 8192.0 * if power < F16_SMALLEST_NORMAL { F16_SMALLEST_NORMAL } else { power };
+    let rounded = (x.abs() + shift) - shift;
+    (if rounded <= F16_LARGEST { rounded } else { f32::INFINITY }).copysign(x)
+}
+
+/// The nearest multiple of `scale`, whose inverse is `inverse`.
+#[inline(always)]
+pub fn to_int8(x: f32, scale: f32, inverse: f32) -> f32 {
+    (x * inverse).round_ties_even() * scale
+}

@@ -1,0 +1,239 @@
+//! Sixteen logical lanes on any instruction set. Kernels are written once against [`Simd`].
+
+use anyhow::{Result, bail};
+
+pub const LANES: usize = 16;
+pub type Lanes = [f32; LANES];
+
+/// A value of this type proves that the processor has the instructions.
+pub trait Simd: Copy {
+    type Vector: Copy;
+    /// Whether the registers hold a tile of six rows by four vectors.
+    const WIDE: bool = false;
+
+    fn splat(self, x: f32) -> Self::Vector;
+    fn load(self, x: &Lanes) -> Self::Vector;
+    fn lanes(self, x: Self::Vector) -> Lanes;
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `a * b + c`, rounded once.
+    fn fma(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+
+    /// Folds the upper half of the lanes onto the lower, four times.
+    #[inline(always)]
+    fn sum(self, x: Self::Vector) -> f32 {
+        let mut x = self.lanes(x);
+        for half in [8, 4, 2, 1] {
+            for lane in 0..half {
+                x[lane] += x[lane + half];
+            }
+        }
+        x[0]
+    }
+
+    /// A hint only, so the address may be anything.
+    #[inline(always)]
+    fn prefetch(self, _address: *const u8) {}
+}
+
+/// Work to compile for every instruction set. `run` and all that it calls must be `inline(always)`;
+/// plain loops in it are then vectorised too, with the same bits, as Rust never reorders floats.
+pub trait Kernel {
+    fn run<S: Simd>(self, simd: S);
+}
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Isa(Level);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Level {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
+}
+
+impl Isa {
+    /// Slowest first.
+    pub fn available() -> Vec<Self> {
+        let levels = [
+            (Level::Portable, true),
+            #[cfg(target_arch = "x86_64")]
+            (Level::Avx2, is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
+            #[cfg(target_arch = "x86_64")]
+            (Level::Avx512, is_x86_feature_detected!("avx512f")),
+            #[cfg(target_arch = "aarch64")]
+            (Level::Neon, true),
+        ];
+        levels.into_iter().filter(|&(_, present)| present).map(|(level, _)| Self(level)).collect()
+    }
+
+    /// The one that `NEARTIE_SIMD` names, or else the fastest.
+    pub fn from_env() -> Result<Self> {
+        let available = Self::available();
+        let wanted = std::env::var("NEARTIE_SIMD").unwrap_or_default();
+        match available.iter().rfind(|isa| wanted.is_empty() || isa.name() == wanted) {
+            Some(isa) => Ok(*isa),
+            None => {
+                let names: Vec<String> = available.iter().map(|isa| isa.name()).collect();
+                bail!("NEARTIE_SIMD is {wanted}, but this processor has only: {}", names.join(", "))
+            }
+        }
+    }
+
+    pub fn name(self) -> String {
+        format!("{:?}", self.0).to_lowercase()
+    }
+
+    pub fn run(self, kernel: impl Kernel) {
+        match self.0 {
+            Level::Portable => kernel.run(Portable),
+            // SAFETY: an `Isa` comes only from `available`, which saw these features.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { x86::with_avx2(kernel) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { x86::with_avx512(kernel) },
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => kernel.run(arm::Neon),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Portable;
+
+impl Simd for Portable {
+    type Vector = Lanes;
+
+    #[inline(always)]
+    fn splat(self, x: f32) -> Lanes {
+        [x; LANES]
+    }
+    #[inline(always)]
+    fn load(self, x: &Lanes) -> Lanes {
+        *x
+    }
+    #[inline(always)]
+    fn lanes(self, x: Lanes) -> Lanes {
+        x
+    }
+    #[inline(always)]
+    fn add(self, a: Lanes, b: Lanes) -> Lanes {
+        std::array::from_fn(|lane| a[lane] + b[lane])
+    }
+    #[inline(always)]
+    fn fma(self, a: Lanes, b: Lanes, c: Lanes) -> Lanes {
+        std::array::from_fn(|lane| a[lane].mul_add(b[lane], c[lane]))
+    }
+}
+
+/// The lane-wise part of [`Simd`], for sixteen lanes held in the listed native registers.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! lanewise {
+    ($register:ty, [$($part:literal),+], $splat:path, $add:path, $fma:expr) => {
+        type Vector = [$register; [$($part),+].len()];
+
+        #[inline(always)]
+        fn splat(self, x: f32) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instruction.
+            [unsafe { $splat(x) }; [$($part),+].len()]
+        }
+        #[inline(always)]
+        fn load(self, x: &Lanes) -> Self::Vector {
+            // SAFETY: both are sixteen floats, and the copy needs no alignment.
+            unsafe { std::mem::transmute::<Lanes, Self::Vector>(*x) }
+        }
+        #[inline(always)]
+        fn lanes(self, x: Self::Vector) -> Lanes {
+            // SAFETY: both are sixteen floats.
+            unsafe { std::mem::transmute::<Self::Vector, Lanes>(x) }
+        }
+        #[inline(always)]
+        fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instruction.
+            unsafe { [$($add(a[$part], b[$part])),+] }
+        }
+        #[inline(always)]
+        fn fma(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instruction.
+            unsafe { [$($fma(a[$part], b[$part], c[$part])),+] }
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::{Kernel, Lanes, Simd};
+
+    #[derive(Clone, Copy)]
+    struct Avx2;
+
+    #[derive(Clone, Copy)]
+    struct Avx512;
+
+    #[target_feature(enable = "avx2,fma")]
+    pub fn with_avx2(kernel: impl Kernel) {
+        kernel.run(Avx2);
+    }
+
+    #[target_feature(enable = "avx512f")]
+    pub fn with_avx512(kernel: impl Kernel) {
+        kernel.run(Avx512);
+    }
+
+    impl Simd for Avx2 {
+        lanewise!(__m256, [0, 1], _mm256_set1_ps, _mm256_add_ps, _mm256_fmadd_ps);
+
+        #[inline(always)]
+        fn sum(self, x: Self::Vector) -> f32 {
+            // SAFETY: `self` proves that the processor has the instructions.
+            unsafe {
+                let x = _mm256_add_ps(x[0], x[1]);
+                let x = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps::<1>(x));
+                let x = _mm_add_ps(x, _mm_movehl_ps(x, x));
+                _mm_cvtss_f32(_mm_add_ss(x, _mm_movehdup_ps(x)))
+            }
+        }
+        #[inline(always)]
+        fn prefetch(self, address: *const u8) {
+            // SAFETY: a prefetch reads nothing and never faults.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+        }
+    }
+
+    // AVX-512 includes AVX2, so it may borrow from it.
+    impl Simd for Avx512 {
+        const WIDE: bool = true;
+        lanewise!(__m512, [0], _mm512_set1_ps, _mm512_add_ps, _mm512_fmadd_ps);
+
+        #[inline(always)]
+        fn sum(self, x: Self::Vector) -> f32 {
+            Avx2.sum(Avx2.load(&self.lanes(x)))
+        }
+        #[inline(always)]
+        fn prefetch(self, address: *const u8) {
+            Avx2.prefetch(address);
+        }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::*;
+
+    use super::{Lanes, Simd};
+
+    /// Every 64-bit Arm processor has NEON.
+    #[derive(Clone, Copy)]
+    pub struct Neon;
+
+    impl Simd for Neon {
+        lanewise!(float32x4_t, [0, 1, 2, 3], vdupq_n_f32, vaddq_f32, |a, b, c| vfmaq_f32(c, a, b));
+    }
+}

@@ -1,0 +1,68 @@
+//! candle's own operations: f32 only, and the last bits move with the shape of the batch.
+
+use anyhow::Result;
+use candle_core::{Device, Tensor};
+use candle_transformers::utils::build_causal_mask;
+
+use super::{Fill, Heads, Layout, Ops, Pass};
+
+pub struct Stock;
+
+fn vector(values: &[f32]) -> Result<Tensor> {
+    Ok(Tensor::new(values, &Device::Cpu)?)
+}
+
+impl Ops for Stock {
+    /// Seen as `[inputs, outputs]`.
+    type Matrix = Tensor;
+
+    fn matrix(inputs: usize, outputs: usize, layout: Layout, fill: Fill) -> Result<Tensor> {
+        let mut values = vec![0.0; inputs * outputs];
+        fill(&mut values)?;
+        Ok(match layout {
+            Layout::ByInput => Tensor::from_vec(values, (inputs, outputs), &Device::Cpu)?,
+            Layout::ByOutput => Tensor::from_vec(values, (outputs, inputs), &Device::Cpu)?.t()?,
+        })
+    }
+
+    fn embed(_: &Pass, table: &Tensor, ids: &[u32]) -> Result<Tensor> {
+        Ok(table.t()?.embedding(&Tensor::new(ids, &Device::Cpu)?)?)
+    }
+
+    fn linear(_: &Pass, x: &Tensor, weight: &Tensor, bias: Option<&[f32]>) -> Result<Tensor> {
+        let product = x.matmul(weight)?;
+        Ok(if let Some(bias) = bias { product.broadcast_add(&vector(bias)?)? } else { product })
+    }
+
+    fn layer_norm(_: &Pass, x: &Tensor, gain: &[f32], bias: &[f32], epsilon: f32) -> Result<Tensor> {
+        Ok(candle_nn::ops::layer_norm(x, &vector(gain)?, &vector(bias)?, epsilon)?)
+    }
+
+    fn gelu(_: &Pass, x: &Tensor) -> Result<Tensor> {
+        Ok(x.gelu()?)
+    }
+
+    fn add(_: &Pass, x: &Tensor, y: &Tensor) -> Result<Tensor> {
+        Ok((x + y)?)
+    }
+
+    fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor> {
+        let width = heads.key_width();
+        pass.remember(layer, 2 * width, &qkv.flatten_all()?.to_vec1()?);
+        let by_head = |x: Tensor| x.reshape(((), heads.query, heads.size))?.transpose(0, 1)?.contiguous();
+        let (mut mixed, mut row) = (Vec::new(), 0);
+        for (span, text) in pass.spans.iter().zip(pass.keys_and_values(layer, 2 * width)) {
+            let new = span.new_tokens().len();
+            let cached = Tensor::from_vec(text.concat(), (text.len(), 2 * width), &Device::Cpu)?;
+            let queries = by_head(qkv.narrow(0, row, new)?.narrow(1, 0, width)?)?;
+            let (keys, values) = (by_head(cached.narrow(1, 0, width)?)?, by_head(cached.narrow(1, width, width)?)?);
+            let scores = (queries.matmul(&keys.t()?)? / (heads.size as f64).sqrt())?;
+            let future = build_causal_mask(new, span.past.len(), &Device::Cpu)?.broadcast_as(scores.shape())?;
+            let never = Tensor::new(f32::NEG_INFINITY, &Device::Cpu)?.broadcast_as(scores.shape())?;
+            let weights = candle_nn::ops::softmax_last_dim(&future.where_cond(&never, &scores)?)?;
+            mixed.push(weights.matmul(&values)?.transpose(0, 1)?.reshape((new, width))?);
+            row += new;
+        }
+        Ok(Tensor::cat(&mixed, 0)?)
+    }
+}

@@ -1,0 +1,74 @@
+use proptest::prelude::*;
+
+use super::precision::{to_bf16, to_f16};
+use super::*;
+use crate::sampling::chance::{Purpose, Stream};
+use crate::testing::seeded;
+
+fn normals(seed: u64, count: usize) -> Vec<f32> {
+    Stream::new(Purpose::Trial, seed, 0, 0).normals().take(count).map(|x| x as f32).collect()
+}
+
+/// The definition of a linear layer's output, one number at a time.
+fn by_the_book(x: &[f32], mut column: Vec<f32>, bias: f32, split: usize, precision: Precision) -> f32 {
+    precision.round(&mut column);
+    if precision == Precision::Int8 {
+        let scale = column.iter().fold(0.0, |most: f32, weight| most.max(weight.abs())) / 127.0;
+        column.iter_mut().for_each(|weight| *weight = (*weight * scale.recip()).round_ties_even() * scale);
+    }
+    let part = |part: usize| {
+        (x.len() * part / split..x.len() * (part + 1) / split).fold(0.0, |sum, i| x[i].mul_add(column[i], sum))
+    };
+    let mut output = [(0..split).map(part).fold(0.0, |total, part| total + part) + bias];
+    precision.round(&mut output);
+    output[0]
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn linear_has_the_bits_of_its_definition(
+        inputs in 1..70usize,
+        outputs in 1..150usize,
+        splits in prop::collection::vec(prop::sample::select(vec![1, 1, 1, 3, 64]), 1..24),
+        precision in prop::sample::select(Precision::ALL.to_vec()),
+        layout in prop::sample::select(vec![Layout::ByInput, Layout::ByOutput]),
+    ) {
+        let (x, weights, bias) = (normals(1, splits.len() * inputs), normals(2, inputs * outputs), normals(3, outputs));
+        let mut unread = weights.iter();
+        let mut fill = |chunk: &mut [f32]| {
+            chunk.fill_with(|| *unread.next().unwrap());
+            Ok(())
+        };
+        let packed = Packed::new(inputs, outputs, layout, &mut fill).unwrap();
+        let at = |i: usize, o: usize| weights[if layout == Layout::ByInput { i * outputs + o } else { o * inputs + i }];
+        let mut expected = Vec::new();
+        for (row, &split) in x.chunks(inputs).zip(&splits) {
+            let output = |o| by_the_book(row, (0..inputs).map(|i| at(i, o)).collect(), bias[o], split, precision);
+            expected.extend((0..outputs).map(output));
+        }
+        for isa in Isa::available() {
+            prop_assert_eq!(&linear::linear(isa, precision, &splits, &x, &packed, &bias), &expected, "{:?}", isa);
+        }
+    }
+}
+
+#[test]
+fn rounding_agrees_with_the_half_crate() {
+    // A step of 2¹² meets every exact tie of both formats.
+    let bits = (0..=u32::MAX).step_by(1 << 12).flat_map(|bits| [bits, bits + 1]);
+    for x in bits.map(f32::from_bits).filter(|x| !x.is_nan()) {
+        assert_eq!(to_f16(x).to_bits(), half::f16::from_f32(x).to_f32().to_bits(), "{x:e}");
+        assert_eq!(to_bf16(x).to_bits(), half::bf16::from_f32(x).to_f32().to_bits(), "{x:e}");
+    }
+    assert_eq!(Precision::ALL.map(|precision| precision.step_near(-100.0)), [2f64.powi(-17), 0.0625, 0.5, 2f64.powi(-17)]);
+}
+
+#[test]
+fn exp_is_right_to_the_last_bits() {
+    for x in (-7999..8700).map(|n| n as f32 / 100.0) {
+        assert!((f64::from(rowwise::exp(x)) / f64::from(x).exp() - 1.0).abs() < 2e-7, "{x}");
+    }
+    assert_eq!([f32::NEG_INFINITY, 0.0].map(rowwise::exp), [0.0, 1.0]);
+}

@@ -1,0 +1,124 @@
+//! A lesson's sentences, with holes for figures from the running computation.
+
+use serde::Deserialize;
+
+use crate::sampling::Stage;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Figure {
+    Setting(Stage),
+    /// The token at a rank, or with `None` the one that the draw picks.
+    Token(Option<usize>, Trait),
+    Seed,
+    Vocabulary,
+    Rest,
+    Kept,
+    Gap,
+    Odds,
+    Entropy,
+    Draw,
+    Runs,
+    Distinct,
+    GreedyChance,
+    GreedyRepetition,
+    LeaveByTies,
+    LeaveBySpread,
+    Bf16Step,
+    Bf16Flips,
+    Bf16Ties,
+    Noise,
+    Flip,
+    ReplyFlip,
+    Fingerprint,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trait {
+    Label,
+    Logit,
+    Model,
+    Now,
+    Dealt,
+}
+
+const NAMED: [(&str, Figure); 25] = [
+    ("temperature", Figure::Setting(Stage::Temperature)),
+    ("top_k", Figure::Setting(Stage::TopK)),
+    ("top_p", Figure::Setting(Stage::TopP)),
+    ("min_p", Figure::Setting(Stage::MinP)),
+    ("seed", Figure::Seed),
+    ("vocabulary", Figure::Vocabulary),
+    ("rest", Figure::Rest),
+    ("kept", Figure::Kept),
+    ("gap", Figure::Gap),
+    ("odds", Figure::Odds),
+    ("entropy", Figure::Entropy),
+    ("draw", Figure::Draw),
+    ("runs", Figure::Runs),
+    ("distinct", Figure::Distinct),
+    ("greedy_chance", Figure::GreedyChance),
+    ("greedy_repetition", Figure::GreedyRepetition),
+    ("leave_by_ties", Figure::LeaveByTies),
+    ("leave_by_spread", Figure::LeaveBySpread),
+    ("bf16_step", Figure::Bf16Step),
+    ("bf16_flips", Figure::Bf16Flips),
+    ("bf16_ties", Figure::Bf16Ties),
+    ("noise", Figure::Noise),
+    ("flip", Figure::Flip),
+    ("reply_flip", Figure::ReplyFlip),
+    ("fingerprint", Figure::Fingerprint),
+];
+const TOKENS: [(&str, Option<usize>); 4] = [("first", Some(1)), ("second", Some(2)), ("third", Some(3)), ("pick", None)];
+const TRAITS: [(&str, Trait); 5] = [("", Trait::Label), ("logit", Trait::Logit), ("model", Trait::Model), ("now", Trait::Now), ("dealt", Trait::Dealt)];
+
+impl Figure {
+    fn named(name: &str) -> Option<Self> {
+        fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+            table.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
+        }
+        let (token, of) = name.split_once('.').unwrap_or((name, ""));
+        find(&NAMED, name).or_else(|| Some(Self::Token(find(&TOKENS, token)?, find(&TRAITS, of)?)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Words(String),
+    Figure(Figure),
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Script(pub Vec<Part>);
+
+/// More wouldn't fit beside the chart.
+const LONGEST: usize = 600;
+
+impl TryFrom<String> for Script {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if text.chars().count() > LONGEST {
+            return Err(format!("this text is over {LONGEST} characters; split it into two steps"));
+        }
+        let (mut parts, mut rest) = (Vec::new(), text.as_str());
+        while let Some((words, after)) = rest.split_once('{') {
+            parts.push(Part::Words(words.into()));
+            if let Some(after) = after.strip_prefix('{') {
+                parts.push(Part::Words("{".into()));
+                rest = after;
+                continue;
+            }
+            let (name, after) = after.split_once('}').ok_or("a { isn't closed; write {{ for a plain one")?;
+            let unknown = || {
+                let names: Vec<&str> = NAMED.iter().map(|(name, _)| *name).collect();
+                format!("there is no figure {{{name}}}; use first, second, third or pick (alone or with .logit, .model, .now, .dealt), or {}", names.join(", "))
+            };
+            parts.push(Part::Figure(Figure::named(name.trim()).ok_or_else(unknown)?));
+            rest = after;
+        }
+        parts.push(Part::Words(rest.into()));
+        Ok(Self(parts))
+    }
+}

@@ -1,0 +1,103 @@
+//! What a lesson's step can set, or ask the learner to reach.
+
+use std::sync::Arc;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use crate::kernels::Precision;
+use crate::sampling::{Order, Stage};
+use crate::setup::Input;
+use crate::source::check_noise;
+use crate::typed::{List, Typed};
+
+/// The four views. The Lab is three screens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Screen {
+    #[default]
+    Explore,
+    Tree,
+    Compare,
+    #[serde(alias = "lab")]
+    #[value(alias = "lab")]
+    Precision,
+    Noise,
+    Repeat,
+}
+
+impl Screen {
+    pub const LAB: [Self; 3] = [Self::Precision, Self::Noise, Self::Repeat];
+
+    pub fn name(self) -> &'static str {
+        ["explore", "tree", "compare", "precision", "noise", "repeat"][self as usize]
+    }
+
+    pub fn is_lab(self) -> bool {
+        Self::LAB.contains(&self)
+    }
+}
+
+/// Each value is checked as it is read, so that a mistake is reported with its own line.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Scene {
+    prompt: Option<String>,
+    #[serde(deserialize_with = "logits")]
+    logits: Option<Arc<Typed>>,
+    #[serde(deserialize_with = "probs")]
+    probs: Option<Arc<Typed>>,
+    pub view: Option<Screen>,
+    #[serde(deserialize_with = "stage::<0, _>")]
+    temperature: Option<f64>,
+    #[serde(deserialize_with = "stage::<1, _>")]
+    top_k: Option<f64>,
+    #[serde(deserialize_with = "stage::<2, _>")]
+    top_p: Option<f64>,
+    #[serde(deserialize_with = "stage::<3, _>")]
+    min_p: Option<f64>,
+    pub order: Option<Order>,
+    pub seed: Option<u64>,
+    pub server_seed: Option<u64>,
+    pub precision: Option<Precision>,
+    pub busy: Option<bool>,
+    #[serde(deserialize_with = "noise")]
+    pub noise: Option<f64>,
+    pub curves: Option<bool>,
+    pub ladder: Option<bool>,
+    /// For this step only.
+    pub deal: Option<bool>,
+    /// Tokens drawn after the prompt, for this step only.
+    pub draws: Option<u8>,
+}
+
+impl Scene {
+    pub fn input(&self) -> Option<Input> {
+        self.logits.clone().or(self.probs.clone()).map(Input::Typed).or(self.prompt.clone().map(Input::Text))
+    }
+
+    pub fn stages(&self) -> impl Iterator<Item = (Stage, f64)> {
+        let values = [self.temperature, self.top_k, self.top_p, self.min_p];
+        Stage::ALL.into_iter().zip(values).filter_map(|(stage, value)| Some((stage, value?)))
+    }
+}
+
+fn stage<'de, const STAGE: usize, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    Stage::ALL[STAGE].check(f64::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+fn noise<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    check_noise(f64::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+fn typed<E: Error>(list: List) -> Result<Option<Arc<Typed>>, E> {
+    Typed::try_from(list).map(|typed| Some(Arc::new(typed))).map_err(E::custom)
+}
+
+fn logits<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Arc<Typed>>, D::Error> {
+    typed(List::Logits(String::deserialize(from)?))
+}
+
+fn probs<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Arc<Typed>>, D::Error> {
+    typed(List::Probs(String::deserialize(from)?))
+}

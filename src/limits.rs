@@ -1,0 +1,26 @@
+//! The largest inputs that the program accepts. docs/limits.md lists them for users.
+
+pub const PROMPT_BYTES: u64 = 1_000_000;
+pub const LESSON_BYTES: u64 = 1_000_000;
+/// An exploration, a repeat report or one of a model's JSON files.
+pub const JSON_BYTES: u64 = 128_000_000;
+/// The editor tokenises on every key, so it takes less than a file.
+pub const EDITOR_BYTES: usize = 64_000;
+pub const TYPED_SCORES: usize = 1_000;
+pub const RUNS: usize = 10_000;
+pub const TOKENS: usize = 8_192;
+/// Runs times tokens.
+pub const RUN_TOKENS: usize = 500_000;
+pub const TOP_ROWS: usize = 1_000_000;
+pub const THREADS: usize = 256;
+pub const SPLIT: usize = 64;
+pub const CACHE_MB: usize = 1_000_000;
+pub const NOISE: f64 = 100.0;
+pub const NODES: usize = 100_000;
+/// A model with a longer context is used up to here.
+pub const CONTEXT: usize = 16_384;
+/// A full context still yields one token.
+pub const DEPTH: usize = CONTEXT + 1;
+pub const VOCABULARY: usize = 1_000_000;
+pub const LAYERS: usize = 256;
+pub const WIDTH: usize = 65_536;

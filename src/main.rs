@@ -1,0 +1,5 @@
+//! The `neartie` program.
+
+fn main() -> std::process::ExitCode {
+    neartie::run()
+}

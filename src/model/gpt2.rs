@@ -1,0 +1,108 @@
+//! GPT-2, on either set of operations.
+
+use anyhow::Result;
+use candle_core::Tensor;
+use rayon::prelude::*;
+
+use super::{Config, Network, Weights};
+use crate::kernels::{Heads, Layout, Ops, Pass};
+
+pub struct Gpt2<O: Ops> {
+    /// Both the token embedding and the output layer.
+    tokens: O::Matrix,
+    positions: O::Matrix,
+    blocks: Vec<Block<O>>,
+    final_norm: Norm,
+    heads: Heads,
+}
+
+struct Block<O: Ops> {
+    attention_norm: Norm,
+    qkv: Dense<O>,
+    attention_out: Dense<O>,
+    mlp_norm: Norm,
+    up: Dense<O>,
+    down: Dense<O>,
+}
+
+impl<O: Ops> Network for Gpt2<O> {
+    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
+        let tokens = O::embed(pass, &self.tokens, &pass.tokens())?;
+        let mut x = O::add(pass, &tokens, &O::embed(pass, &self.positions, &pass.positions())?)?;
+        for (layer, block) in self.blocks.iter().enumerate() {
+            pass.check()?;
+            let qkv = block.qkv.apply(pass, &block.attention_norm.apply::<O>(pass, &x)?)?;
+            let mut mixed = O::attention(pass, layer, &qkv, self.heads)?;
+            if layer + 1 == self.blocks.len() {
+                let Some(outputs) = pass.keep_outputs([&x, &mixed])? else { return Ok(None) };
+                [x, mixed] = outputs;
+            }
+            x = O::add(pass, &x, &block.attention_out.apply(pass, &mixed)?)?;
+            let inner = O::gelu(pass, &block.up.apply(pass, &block.mlp_norm.apply::<O>(pass, &x)?)?)?;
+            x = O::add(pass, &x, &block.down.apply(pass, &inner)?)?;
+        }
+        pass.check()?;
+        O::linear(pass, &self.final_norm.apply::<O>(pass, &x)?, &self.tokens, None).map(Some)
+    }
+}
+
+impl<O: Ops> Gpt2<O> {
+    pub fn load(config: &Config, weights: &Weights) -> Result<Self> {
+        let width = config.heads.query_width();
+        let table = |name, rows| weights.matrix::<O>(&[(name, rows)], width, Layout::ByOutput);
+        let norm = |name: &str| -> Result<Norm> {
+            let part = |part| weights.values(&format!("{name}.{part}"), &[width]);
+            Ok(Norm { gain: part("weight")?, bias: part("bias")?, epsilon: config.epsilon })
+        };
+        let block = |layer| -> Result<Block<O>> {
+            let dense = |name, inputs, outputs| Dense::load(weights, &format!("h.{layer}.{name}"), inputs, outputs);
+            Ok(Block {
+                attention_norm: norm(&format!("h.{layer}.ln_1"))?,
+                qkv: dense("attn.c_attn", width, 3 * width)?,
+                attention_out: dense("attn.c_proj", width, width)?,
+                mlp_norm: norm(&format!("h.{layer}.ln_2"))?,
+                up: dense("mlp.c_fc", width, config.inner)?,
+                down: dense("mlp.c_proj", config.inner, width)?,
+            })
+        };
+        let (tokens, blocks) = rayon::join(
+            || table("wte.weight", config.vocabulary),
+            || (0..config.layers).into_par_iter().with_max_len(1).map(block).collect::<Result<_>>(),
+        );
+        Ok(Self {
+            tokens: tokens?,
+            positions: table("wpe.weight", config.positions)?,
+            blocks: blocks?,
+            final_norm: norm("ln_f")?,
+            heads: config.heads,
+        })
+    }
+}
+
+struct Norm {
+    gain: Vec<f32>,
+    bias: Vec<f32>,
+    epsilon: f32,
+}
+
+impl Norm {
+    fn apply<O: Ops>(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
+        O::layer_norm(pass, x, &self.gain, &self.bias, self.epsilon)
+    }
+}
+
+struct Dense<O: Ops> {
+    weight: O::Matrix,
+    bias: Vec<f32>,
+}
+
+impl<O: Ops> Dense<O> {
+    fn load(weights: &Weights, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        let weight = weights.matrix::<O>(&[(&format!("{name}.weight"), outputs)], inputs, Layout::ByInput)?;
+        Ok(Self { weight, bias: weights.values(&format!("{name}.bias"), &[outputs])? })
+    }
+
+    fn apply(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
+        O::linear(pass, x, &self.weight, Some(&self.bias))
+    }
+}

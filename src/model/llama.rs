@@ -1,0 +1,102 @@
+//! The Llama family, on the exact kernels.
+
+use anyhow::Result;
+use candle_core::Tensor;
+use candle_transformers::models::llama::LlamaConfig;
+use rayon::prelude::*;
+
+use super::{Config, Network, Weights};
+use crate::kernels::{Exact, Heads, Layout, Ops, Packed, Pass};
+
+pub struct Llama {
+    tokens: Packed,
+    blocks: Vec<Block>,
+    final_norm: Vec<f32>,
+    /// `None` where the token embedding is the output layer too.
+    output: Option<Packed>,
+    frequencies: Vec<f32>,
+    heads: Heads,
+    epsilon: f32,
+}
+
+struct Block {
+    attention_norm: Vec<f32>,
+    qkv: Packed,
+    attention_out: Packed,
+    mlp_norm: Vec<f32>,
+    gate: Packed,
+    up: Packed,
+    down: Packed,
+}
+
+impl Network for Llama {
+    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
+        let linear = |pass: &Pass, x: &Tensor, weight| Exact::linear(pass, x, weight, None);
+        let norm = |pass: &Pass, x: &Tensor, gain| Exact::rms_norm(pass, x, gain, self.epsilon);
+        let angles = Exact::angles(pass, &self.frequencies)?;
+        let mut x = Exact::embed(pass, &self.tokens, &pass.tokens())?;
+        for (layer, block) in self.blocks.iter().enumerate() {
+            pass.check()?;
+            let qkv = linear(pass, &norm(pass, &x, &block.attention_norm)?, &block.qkv)?;
+            let qkv = Exact::rotate(pass, &qkv, &angles, self.heads)?;
+            let mut mixed = Exact::attention(pass, layer, &qkv, self.heads)?;
+            if layer + 1 == self.blocks.len() {
+                let Some(outputs) = pass.keep_outputs([&x, &mixed])? else { return Ok(None) };
+                [x, mixed] = outputs;
+            }
+            x = Exact::add(pass, &x, &linear(pass, &mixed, &block.attention_out)?)?;
+            let normed = norm(pass, &x, &block.mlp_norm)?;
+            let inner = Exact::silu_times(pass, &linear(pass, &normed, &block.gate)?, &linear(pass, &normed, &block.up)?)?;
+            x = Exact::add(pass, &x, &linear(pass, &inner, &block.down)?)?;
+        }
+        pass.check()?;
+        linear(pass, &norm(pass, &x, &self.final_norm)?, self.output.as_ref().unwrap_or(&self.tokens)).map(Some)
+    }
+}
+
+impl Llama {
+    pub fn load(config: &Config, llama: &LlamaConfig, weights: &Weights) -> Result<Self> {
+        let (width, keys) = (config.heads.query_width(), config.heads.key_width());
+        let matrix = |name: &str, inputs, outputs| weights.matrix::<Exact>(&[(name, outputs)], inputs, Layout::ByOutput);
+        let block = |layer| -> Result<Block> {
+            let name = |part: &str| format!("model.layers.{layer}.{part}.weight");
+            let [q, k, v] = ["q", "k", "v"].map(|part| name(&format!("self_attn.{part}_proj")));
+            Ok(Block {
+                attention_norm: weights.values(&name("input_layernorm"), &[width])?,
+                qkv: weights.matrix::<Exact>(&[(&q, width), (&k, keys), (&v, keys)], width, Layout::ByOutput)?,
+                attention_out: matrix(&name("self_attn.o_proj"), width, width)?,
+                mlp_norm: weights.values(&name("post_attention_layernorm"), &[width])?,
+                gate: matrix(&name("mlp.gate_proj"), width, config.inner)?,
+                up: matrix(&name("mlp.up_proj"), width, config.inner)?,
+                down: matrix(&name("mlp.down_proj"), config.inner, width)?,
+            })
+        };
+        let (tokens, blocks) = rayon::join(
+            || matrix("model.embed_tokens.weight", width, config.vocabulary),
+            || (0..config.layers).into_par_iter().map(block).collect::<Result<_>>(),
+        );
+        let untied = llama.tie_word_embeddings != Some(true);
+        Ok(Self {
+            tokens: tokens?,
+            blocks: blocks?,
+            final_norm: weights.values("model.norm.weight", &[width])?,
+            output: untied.then(|| matrix("lm_head.weight", width, config.vocabulary)).transpose()?,
+            frequencies: frequencies(llama, config.heads.size),
+            heads: config.heads,
+            epsilon: config.epsilon,
+        })
+    }
+}
+
+/// How fast each pair of a head's values turns, in radians a position.
+pub fn frequencies(llama: &LlamaConfig, head_size: usize) -> Vec<f32> {
+    let frequency = |pair: usize| {
+        let plain = libm::powf(llama.rope_theta, (2 * pair) as f32 / head_size as f32).recip();
+        let Some(scaling) = &llama.rope_scaling else { return plain };
+        // Llama 3 slows the waves that turn rarely within the original context, and blends in between.
+        let turns = scaling.original_max_position_embeddings as f32 * plain / std::f32::consts::TAU;
+        let kept = (turns - scaling.low_freq_factor) / (scaling.high_freq_factor - scaling.low_freq_factor);
+        plain * (kept.clamp(0.0, 1.0) + (1.0 - kept.clamp(0.0, 1.0)) / scaling.factor)
+    };
+    (0..head_size / 2).map(frequency).collect()
+}

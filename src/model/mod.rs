@@ -1,0 +1,118 @@
+//! Language models: finding their files, checking them, and running them.
+
+mod config;
+mod gpt2;
+mod hub;
+mod llama;
+mod stock_llama;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use candle_core::Tensor;
+use serde::{Deserialize, Serialize};
+
+use self::config::{Config, Family};
+pub use self::hub::Progress;
+use self::weights::Weights;
+use crate::kernels::{self, Exact, Pass, Stock, Threads};
+use crate::token::Tokenizer;
+use crate::{files, limits};
+
+pub const DEFAULT_MODEL: &str = "openai-community/gpt2";
+
+trait Network: Send + Sync {
+    /// The logits of the rows that want them, if any do. New keys and values stay in the pass.
+    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>>;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Kernels {
+    /// Fixed-order sums: the same bits in any batch
+    #[default]
+    Exact,
+    /// candle's own operations, in f32 without a split
+    Stock,
+}
+
+/// Which model to load.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelSpec {
+    /// A hub name or a folder.
+    pub model: String,
+    pub revision: String,
+    pub kernels: Kernels,
+}
+
+impl Default for ModelSpec {
+    fn default() -> Self {
+        Self { model: DEFAULT_MODEL.into(), revision: "main".into(), kernels: Kernels::Exact }
+    }
+}
+
+impl ModelSpec {
+    /// `gpt2`, for a header.
+    pub fn short_name(&self) -> &str {
+        self.model.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(&self.model)
+    }
+}
+
+/// What the rest of the program needs to know of a loaded model.
+pub struct Card {
+    pub tokenizer: Tokenizer,
+    pub context: usize,
+    /// Covers the weights, the config and the kernels.
+    pub hash: String,
+}
+
+pub struct Model {
+    network: Box<dyn Network>,
+    pub card: Arc<Card>,
+    pub kernels: Kernels,
+    /// The size of one token's keys and values.
+    pub slot_floats: usize,
+}
+
+impl Model {
+    pub fn load(spec: &ModelSpec, offline: bool, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
+        Self::read(spec, offline, threads, progress).with_context(|| format!("can't load {}", spec.model))
+    }
+
+    fn read(spec: &ModelSpec, offline: bool, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
+        let store = hub::Store::new(spec, offline, progress)?;
+        // The config comes first, so that an unsupported model is refused before its weights are fetched.
+        let config = Config::parse(&files::read_text(&store.get("config.json")?, limits::JSON_BYTES)?)?;
+        let tokenizer_file = store.get("tokenizer.json")?;
+        let weights = Weights::open(&store.weights()?)?;
+        progress(Progress::Reading);
+
+        let context = config.positions.min(limits::CONTEXT);
+        let read_tokenizer = || {
+            let json = files::read_text(&tokenizer_file, limits::JSON_BYTES)?;
+            Tokenizer::new(&json, config.vocabulary, context, config.start, config.stops.clone())
+                .context("tokenizer.json isn't a tokenizer")
+        };
+        let read_network = || -> Result<Box<dyn Network>> {
+            Ok(match (&config.family, spec.kernels) {
+                (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(&config, &weights)?),
+                (Family::Gpt2, Kernels::Stock) => Box::new(gpt2::Gpt2::<Stock>::load(&config, &weights)?),
+                (Family::Llama(extra), Kernels::Exact) => Box::new(llama::Llama::load(&config, extra, &weights)?),
+                (Family::Llama(extra), Kernels::Stock) => Box::new(stock_llama::StockLlama::load(&config, extra, &weights)?),
+            })
+        };
+        let (tokenizer, network) = threads.run(|| rayon::join(read_tokenizer, read_network));
+        let (network, tokenizer) = (network?, tokenizer?);
+        let identity = format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
+        let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
+        let slot_floats = config.layers * 2 * config.heads.key_width();
+        Ok(Self { network, card: Arc::new(Card { tokenizer, context, hash }), kernels: spec.kernels, slot_floats })
+    }
+
+    pub fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
+        self.network.forward(pass)
+    }
+}

@@ -1,0 +1,84 @@
+//! candle-transformers' own Llama. Its cache is private and it returns one position, so a path's
+//! cache rides on the path's last slot, and a branch starts over.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use candle_core::{DType, Device, Tensor};
+use candle_nn::VarBuilder;
+use candle_transformers::models::llama::{Cache, Llama, LlamaConfig};
+
+use super::{Config, Network, Weights};
+use crate::kernels::Pass;
+use crate::limits;
+
+pub struct StockLlama {
+    model: Llama,
+    empty_cache: Cache,
+}
+
+impl StockLlama {
+    pub fn load(config: &Config, llama: &LlamaConfig, weights: &Weights) -> Result<Self> {
+        let (width, keys, inner) = (config.heads.query_width(), config.heads.key_width(), config.inner);
+        // The library panics on a missing tensor, so every one is read and checked first.
+        let mut tensors = HashMap::new();
+        let mut read = |name: &str, shape: &[usize]| -> Result<()> {
+            let name = format!("{name}.weight");
+            let tensor = Tensor::from_vec(weights.values(&name, shape)?, shape, &Device::Cpu)?;
+            tensors.insert(name, tensor);
+            Ok(())
+        };
+        read("model.embed_tokens", &[config.vocabulary, width])?;
+        read("model.norm", &[width])?;
+        if llama.tie_word_embeddings != Some(true) {
+            read("lm_head", &[config.vocabulary, width])?;
+        }
+        let parts: [(&str, &[usize]); 9] = [
+            ("input_layernorm", &[width]),
+            ("self_attn.q_proj", &[width, width]),
+            ("self_attn.k_proj", &[keys, width]),
+            ("self_attn.v_proj", &[keys, width]),
+            ("self_attn.o_proj", &[width, width]),
+            ("post_attention_layernorm", &[width]),
+            ("mlp.gate_proj", &[inner, width]),
+            ("mlp.up_proj", &[inner, width]),
+            ("mlp.down_proj", &[width, inner]),
+        ];
+        for layer in 0..config.layers {
+            parts.iter().try_for_each(|(part, shape)| read(&format!("model.layers.{layer}.{part}"), shape))?;
+        }
+        let max_position_embeddings = config.positions.min(limits::CONTEXT);
+        let config = LlamaConfig { max_position_embeddings, ..llama.clone() }.into_config(false);
+        Ok(Self {
+            model: Llama::load(VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu), &config)?,
+            empty_cache: Cache::new(true, DType::F32, &config, &Device::Cpu)?,
+        })
+    }
+}
+
+impl Network for StockLlama {
+    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
+        let (mut logits, mut slots) = (Vec::new(), 0);
+        for span in pass.spans {
+            let held = span.past.last().and_then(|slot| slot.foreign.lock().unwrap_or_else(PoisonError::into_inner).take());
+            let (mut cache, mut start) = match held.and_then(|cache| cache.downcast::<Cache>().ok()) {
+                Some(cache) => (*cache, span.past.len()),
+                None => (self.empty_cache.clone(), 0),
+            };
+            pass.rows += span.past.len() - start;
+            for end in span.ids.len() + 1 - span.outputs.max(1)..=span.ids.len() {
+                pass.check()?;
+                let ids = Tensor::new(&span.ids[start..end], &Device::Cpu)?.unsqueeze(0)?;
+                let row = self.model.forward(&ids, start, &mut cache)?;
+                logits.extend((span.outputs > 0).then_some(row));
+                start = end;
+            }
+            slots += span.new_tokens().len();
+            let last = &mut pass.fresh[slots - 1];
+            last.foreign_bytes = last.bytes() * span.ids.len();
+            last.foreign = Mutex::new(Some(Box::new(cache)));
+        }
+        Ok((!logits.is_empty()).then(|| Tensor::cat(&logits, 0)).transpose()?)
+    }
+}

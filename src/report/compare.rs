@@ -1,0 +1,109 @@
+//! The greedy run beside sampled ones.
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Report, Request, Rows};
+use crate::analysis::compare::{self, Lineup, Loop};
+use crate::analysis::runs::Run;
+use crate::analysis::ties::Departures;
+use crate::format::{self, percent};
+use crate::token::{TokenId, Vocabulary};
+
+#[derive(Serialize)]
+struct Comparison {
+    greedy: Entry,
+    runs: Vec<Entry>,
+    distinct: usize,
+    greedy_probability: f64,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    /// `None` for the greedy run.
+    seed: Option<u64>,
+    temperature: f64,
+    ids: Vec<TokenId>,
+    text: String,
+    diverges_at: Option<usize>,
+    r#loop: Option<Loop>,
+    repetition: f64,
+    mean_log_probability: f64,
+}
+
+const ROWS: Rows = Rows {
+    fields: &["greedy", "runs"],
+    columns: &["seed", "temperature", "diverges_at", "loop/start", "loop/period", "repetition", "mean_log_probability", "ids", "text"],
+};
+
+/// `greedy`, `seed 7` or `T 0.70`.
+pub fn name(index: usize, run: &Run, lineup: Lineup) -> String {
+    match (index, lineup) {
+        (0, _) => "greedy".into(),
+        (_, Lineup::Seeds(_)) => format!("seed {}", run.settings.seed),
+        (_, Lineup::Ladder) => format!("T {}", format::setting(run.settings.sampling.temperature)),
+    }
+}
+
+/// Where a run leaves the greedy one, and why.
+pub fn departure(greedy: &Run, run: &Run, vocabulary: &Vocabulary) -> Option<String> {
+    let index = compare::divergence(greedy, run)?;
+    let step = &run.steps[index];
+    Some(format!(
+        "leaves at token {}: {} (rank {}, {}), gap {}, draw {:.2}",
+        index + 1,
+        vocabulary.label(step.id),
+        format::count(step.standing.rank),
+        percent(step.probability),
+        format::gap(step.summary.gap()),
+        step.draw
+    ))
+}
+
+pub fn loop_note(found: Loop) -> String {
+    format!("loops from token {}, every {}", found.start + 1, format::counted(found.period, "token"))
+}
+
+pub fn summary(greedy: &Run, runs: &[Run]) -> String {
+    let chance = format::chance(Departures::of(greedy).stays);
+    format!("{} distinct of {}. Chance of the greedy text at {}: {chance}.", compare::distinct(runs), format::counted(runs.len(), "run"), greedy.settings.sampling)
+}
+
+pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> Result<Report> {
+    let (greedy, runs) = all.split_first().context("there is no greedy run")?;
+    let entry = |run: &Run| {
+        let ids = run.ids();
+        Entry {
+            seed: Some(run.settings.seed),
+            temperature: run.settings.sampling.temperature,
+            text: request.vocabulary.text(&ids),
+            diverges_at: compare::divergence(greedy, run),
+            r#loop: compare::find_loop(&ids),
+            repetition: compare::repetition(&ids),
+            mean_log_probability: compare::mean_log_probability(run),
+            ids,
+        }
+    };
+    let body = Comparison {
+        greedy: Entry { seed: None, temperature: 0.0, ..entry(greedy) },
+        runs: runs.iter().map(entry).collect(),
+        distinct: compare::distinct(runs),
+        greedy_probability: Departures::of(greedy).stays,
+    };
+
+    let mut text = String::new();
+    for (index, (run, entry)) in all.iter().zip([&body.greedy].into_iter().chain(&body.runs)).enumerate() {
+        let (name, repeats) = (name(index, run, lineup), percent(entry.repetition));
+        writeln!(text, "{name} · repetition {repeats} · mean log-probability {:.2}", entry.mean_log_probability)?;
+        let same = (index > 0).then(|| "the greedy text".to_owned());
+        for note in departure(greedy, run, request.vocabulary).or(same).into_iter().chain(entry.r#loop.map(loop_note)) {
+            writeln!(text, "  ({note})")?;
+        }
+        writeln!(text, "  {}\n", request.line(&entry.ids))?;
+    }
+    writeln!(text, "{}", summary(greedy, runs))?;
+    request.report(json!({ "n": length, "runs": runs.len(), "ladder": lineup == Lineup::Ladder }), &body, ROWS, &text)
+}

@@ -1,0 +1,67 @@
+//! One run, step by step.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Report, Request, Rows, Token, table};
+use crate::analysis::runs::{self, Run, Stop};
+use crate::format::{self, percent};
+use crate::token::TokenId;
+
+#[derive(Serialize)]
+struct Generated {
+    ids: Vec<TokenId>,
+    text: String,
+    stop: Option<Stop>,
+    steps: Vec<Step>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    position: usize,
+    #[serde(flatten)]
+    token: Token,
+    rank: usize,
+    logit: f64,
+    raw_probability: f64,
+    probability: f64,
+    gap: Option<f64>,
+    draw: f64,
+    near_tie: bool,
+}
+
+const ROWS: Rows = Rows {
+    fields: &["steps"],
+    columns: &["position", "id", "label", "text", "rank", "logit", "raw_probability", "probability", "gap", "draw"],
+};
+
+pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
+    let step = |(position, step): (usize, &runs::Step)| Step {
+        position,
+        token: request.token(step.id),
+        rank: step.standing.rank,
+        logit: step.logit,
+        raw_probability: step.standing.raw_probability,
+        probability: step.probability,
+        gap: step.summary.gap(),
+        draw: step.draw,
+        near_tie: step.summary.is_tie(run.settings.tie_gap),
+    };
+    let steps = (run.start.ids.len()..).zip(&run.steps).map(step).collect();
+    let generated = Generated { ids: run.ids(), text: request.vocabulary.text(&run.ids()), stop: run.stop, steps };
+
+    let row = |step: &Step| {
+        let (position, rank, draw) = (step.position.to_string(), format::count(step.rank), format!("{:.3}", step.draw));
+        let note = if step.near_tie { "near-tie" } else { "" };
+        [position, step.token.label.clone(), rank, percent(step.probability), format::gap(step.gap), draw, note.into()]
+    };
+    let steps = table([">position", "token", ">rank", ">chance", ">gap", ">draw", ""], generated.steps.iter().map(row));
+    let ending = match run.stop {
+        Some(Stop::EndOfText) => "\nStopped: the model ended the text.\n",
+        Some(Stop::Context) => "\nStopped: the model's context is full.\n",
+        _ => "",
+    };
+    let whole = request.vocabulary.text(&run.start.then(&generated.ids).ids);
+    request.report(json!({ "n": length }), &generated, ROWS, &format!("{steps}\n{whole}\n{ending}"))
+}

@@ -1,0 +1,131 @@
+//! The near-ties of a prompt and its greedy continuation.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Report, Request, Rows, Token};
+use crate::analysis::runs::{self, Run};
+use crate::analysis::scan::perplexity;
+use crate::analysis::ties::{self, Departures, Ties, future_ids, rejoin};
+use crate::cells;
+use crate::format::{self, counted, percent};
+use crate::token::TokenId;
+
+#[derive(Serialize)]
+struct Found {
+    ties: Vec<Tie>,
+    text: String,
+    steps: Vec<Step>,
+    prompt_tokens: Vec<Given>,
+    prompt_perplexity: Option<f64>,
+    unstable_by: &'static str,
+    leave_by_ties: f64,
+    leave_by_spread: f64,
+}
+
+#[derive(Serialize)]
+struct Tie {
+    position: usize,
+    in_prompt: bool,
+    gap: f64,
+    first: Contender,
+    second: Contender,
+    others: Vec<Contender>,
+    /// Whether the continuations of `first` and `second` meet again.
+    rejoins: bool,
+}
+
+#[derive(Serialize)]
+struct Contender {
+    #[serde(flatten)]
+    token: Token,
+    continuation: String,
+    continuation_ids: Vec<TokenId>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    #[serde(flatten)]
+    token: Token,
+    gap: Option<f64>,
+    leave_probability: f64,
+}
+
+#[derive(Serialize)]
+struct Given {
+    #[serde(flatten)]
+    token: Token,
+    rank: Option<usize>,
+    raw_probability: Option<f64>,
+    gap: Option<f64>,
+}
+
+const ROWS: Rows = Rows {
+    fields: &["ties"],
+    columns: &["position", "in_prompt", "gap", "first/id", "first/label", "first/continuation", "second/id", "second/label", "second/continuation", "rejoins"],
+};
+
+pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> {
+    let contender = |future: &Run| {
+        let ids = future_ids(future);
+        Contender { token: request.token(ids[0]), continuation: request.vocabulary.text(&ids), continuation_ids: ids }
+    };
+    let tie = |tie: &ties::Tie| {
+        let mut all = tie.futures.iter().map(contender);
+        let (first, second) = (all.next()?, all.next()?);
+        let rejoins = rejoin(&first.continuation_ids, &second.continuation_ids).is_some();
+        Some(Tie { position: tie.position, in_prompt: tie.in_prompt, gap: tie.gap, first, second, others: all.collect(), rejoins })
+    };
+    let given = |(position, &id)| {
+        let reading = found.prompt.at(0, position);
+        let standing = reading.and_then(|reading| reading.standing);
+        let (rank, raw_probability) = standing.map(|standing| (standing.rank, standing.raw_probability)).unzip();
+        Given { token: request.token(id), rank, raw_probability, gap: reading.and_then(|reading| reading.summary.gap()) }
+    };
+    let step = |(step, &leave_probability): (&runs::Step, &f64)| Step { token: request.token(step.id), gap: step.summary.gap(), leave_probability };
+    let departures = Departures::of(&found.greedy);
+    let body = Found {
+        ties: found.ties.iter().filter_map(tie).collect(),
+        text: request.vocabulary.text(&found.greedy.ids()),
+        steps: found.greedy.steps.iter().zip(&departures.first_at).map(step).collect(),
+        prompt_tokens: request.prompt.ids.iter().enumerate().map(given).collect(),
+        prompt_perplexity: perplexity(found.prompt.readings[0].iter().filter_map(|reading| reading.standing)),
+        unstable_by: departures.cause(),
+        leave_by_ties: departures.by_ties,
+        leave_by_spread: departures.by_spread,
+    };
+    request.report(json!({ "n": length }), &body, ROWS, &text(request, &body, &found.greedy, &departures)?)
+}
+
+fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures) -> Result<String> {
+    let whole = greedy.start.then(&greedy.ids()).ids;
+    let mut text = format!("Greedy:{}\n", request.line(&greedy.ids()));
+    for (in_prompt, place) in [(false, "in the continuation"), (true, "inside the prompt, where the given token can't flip")] {
+        let ties: Vec<&Tie> = found.ties.iter().filter(|tie| tie.in_prompt == in_prompt).collect();
+        if !in_prompt || !ties.is_empty() {
+            writeln!(text, "\n{} (gap under {}) {place}", counted(ties.len(), "near-tie"), greedy.settings.tie_gap)?;
+        }
+        for tie in ties {
+            let before = cells::tail(&request.line(&whole[tie.position.saturating_sub(12)..tie.position]), 30);
+            let (first, second, gap) = (&tie.first.token.label, &tie.second.token.label, format::gap(Some(tie.gap)));
+            writeln!(text, "\n  {first} against {second}, gap {gap}, at position {} after \"{before}\"", tie.position)?;
+            for contender in [&tie.first, &tie.second].into_iter().chain(&tie.others) {
+                writeln!(text, "    {}", request.line(&contender.continuation_ids))?;
+            }
+            let which = if tie.others.is_empty() { "They" } else { "The first two" };
+            writeln!(text, "    → {which} {}.", if tie.rejoins { "meet again" } else { "stay apart" })?;
+        }
+    }
+    writeln!(text, "\n{}", departures.verdict())?;
+    if let Some(step) = departures.likeliest() {
+        let (label, position) = (&found.steps[step].token.label, greedy.start.ids.len() + step);
+        writeln!(text, "The likeliest place to leave is {label} at position {position}: {}.", percent(departures.first_at[step]))?;
+    }
+    if let Some(perplexity) = found.prompt_perplexity {
+        writeln!(text, "Prompt perplexity: {perplexity:.1}")?;
+    }
+    Ok(text)
+}

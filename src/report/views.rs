@@ -1,0 +1,77 @@
+//! The data behind the views that have no command: the tree, the precisions and the noise.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Report, Request, Rows, Token};
+use crate::analysis::scan::Scan;
+use crate::kernels::Precision;
+use crate::tree::{How, Tree};
+
+#[derive(Serialize)]
+struct Branch {
+    row: usize,
+    parent_row: Option<usize>,
+    position: usize,
+    how: Option<How>,
+    raw_probability: Option<f64>,
+    /// At the fork that it hangs from.
+    gap: Option<f64>,
+    ids: Vec<u32>,
+    text: String,
+}
+
+pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &crate::token::Vocabulary) -> Result<Report> {
+    let branch = |(row, stretch): (usize, &crate::tree::Stretch)| {
+        let (first, ids) = (&tree[stretch.first], tree.tokens(&tree.stretch_nodes(stretch)));
+        let typed = tree.root_of(stretch.first).source.typed.as_ref();
+        Branch {
+            row,
+            parent_row: stretch.parent,
+            position: first.depth.saturating_sub(1),
+            how: first.edge().map(|edge| edge.how),
+            raw_probability: first.edge().and_then(|edge| edge.standing).map(|standing| standing.raw_probability),
+            gap: first.parent().and_then(|parent| tree[parent].summary.as_ref()?.gap()),
+            text: typed.map_or(model_vocabulary, |typed| &typed.vocabulary).text(&ids),
+            ids,
+        }
+    };
+    let branches: Vec<Branch> = tree.outline(false).iter().enumerate().map(branch).collect();
+    let rows = Rows { fields: &["branches"], columns: &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text"] };
+    request.report(json!({}), json!({ "branches": branches }), rows, "")
+}
+
+#[derive(Serialize)]
+struct Position {
+    position: usize,
+    precision: Precision,
+    /// The best token.
+    #[serde(flatten)]
+    token: Token,
+    logit: f64,
+    gap: Option<f64>,
+    flip_probability: f64,
+    /// Up to and including this token of the reply.
+    change_probability: Option<f64>,
+}
+
+/// Every position of a scan, under each of its precisions.
+pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
+    let mut positions = Vec::new();
+    let start = request.prompt.ids.len();
+    for (index, (place, readings)) in scan.places.iter().zip(&scan.readings).enumerate() {
+        let changes = scan.changes(index, start);
+        positions.extend((scan.from..).zip(readings).map(|(position, reading)| Position {
+            position,
+            precision: place.source.arithmetic.precision,
+            token: request.token(reading.best()),
+            logit: reading.best_logit,
+            gap: reading.summary.gap(),
+            flip_probability: reading.flip_probability,
+            change_probability: position.checked_sub(start).and_then(|step| changes.get(step).copied()),
+        }));
+    }
+    let columns = &["position", "precision", "id", "label", "logit", "gap", "flip_probability", "change_probability"];
+    request.report(json!({}), json!({ "positions": positions }), Rows { fields: &["positions"], columns }, "")
+}

@@ -1,0 +1,60 @@
+//! Simulated Gaussian noise on the logits, and the chance that it changes the greedy token.
+
+use super::Scores;
+use super::chance::Stream;
+
+/// A rival further behind than this many sigmas wins less than once in 10¹² times.
+const REACH: f64 = 10.0;
+
+pub fn add(scores: &Scores, sigma: f64, stream: Stream) -> Scores {
+    Scores::new(scores.logits().iter().zip(stream.normals()).map(|(logit, noise)| logit + sigma * noise))
+}
+
+/// The chance that the token at `rank` (at most 64) comes first under noise: the integral, over
+/// its own noise z, of the chance that every rival stays below it.
+pub fn win_probability(scores: &Scores, rank: usize, sigma: f64) -> f64 {
+    if sigma == 0.0 {
+        return f64::from(rank == 1);
+    }
+    let own = scores.behind(scores.at_rank(rank));
+    let rivals = scores.bands().iter().enumerate().filter(|(index, _)| index + 1 != rank);
+    let leads: Vec<(f64, f64)> =
+        rivals.map(|(_, band)| ((band.gap - own) / sigma, band.count)).filter(|&(lead, _)| lead < REACH).collect();
+    let (mut wins, mut total) = (0.0, 0.0);
+    for z in (-56..=56).map(|step| f64::from(step) / 8.0) {
+        let above = |lead: f64| 0.5 * libm::erfc((z + lead) / std::f64::consts::SQRT_2);
+        let all_below: f64 = leads.iter().map(|&(lead, count)| count * (-above(lead)).ln_1p()).sum();
+        let density = (-z * z / 2.0).exp();
+        wins += density * all_below.exp();
+        total += density;
+    }
+    wins / total
+}
+
+/// The chance that any rival overtakes the best token.
+pub fn flip_probability(scores: &Scores, sigma: f64) -> f64 {
+    1.0 - win_probability(scores, 1, sigma)
+}
+
+/// The chance of at least one flip by each position: 1 − ∏(1 − pᵢ).
+pub fn accumulate(flips: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let so_far = |holds: &mut f64, flip: f64| {
+        *holds *= 1.0 - flip;
+        Some(1.0 - *holds)
+    };
+    flips.into_iter().scan(1.0, so_far).collect()
+}
+
+/// How often each rank within reach came first in `trials` noisy copies of the logits.
+pub fn tally(scores: &Scores, sigma: f64, trials: usize, stream: Stream) -> Vec<usize> {
+    let contenders = scores.top(scores.within(REACH * sigma));
+    let mut wins = vec![0; contenders.len()];
+    let mut normals = stream.normals();
+    for _ in 0..trials {
+        let noisy = contenders.iter().zip(&mut normals).map(|(&id, noise)| scores.behind(id) - sigma * noise);
+        if let Some((index, _)) = noisy.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)) {
+            wins[index] += 1;
+        }
+    }
+    wins
+}

@@ -1,0 +1,146 @@
+use std::sync::Arc;
+
+use proptest::prelude::*;
+
+use super::chance::{self, Purpose, Stream};
+use super::*;
+use crate::testing::{assert_close, seeded};
+
+fn shape(logits: &[f64], sampling: Sampling) -> Distribution {
+    Distribution::new(Arc::new(Scores::new(logits.iter().copied())), &sampling)
+}
+
+fn with(values: &[(Stage, f64)]) -> Sampling {
+    let mut sampling = Sampling::default();
+    values.iter().for_each(|&(stage, value)| sampling.set(stage, value));
+    sampling
+}
+
+fn probabilities(distribution: &Distribution) -> Vec<f64> {
+    (1..=distribution.scores().len()).map(|rank| distribution.probability(rank)).collect()
+}
+
+#[test]
+fn top_p_keeps_the_shortest_prefix_that_reaches_p() {
+    let logits = [0.5, 0.25, 0.125, 0.125].map(f64::ln);
+    let kept = [0.75, 0.76, 0.0, 1e-8].map(|p| shape(&logits, with(&[(Stage::TopP, p)])).kept());
+    assert_eq!(kept, [2, 3, 1, 1]);
+    assert_eq!(shape(&logits, with(&[(Stage::TopK, 100_000.0)])).kept(), 4);
+    assert_eq!(shape(&logits, with(&[(Stage::MinP, 0.5)])).kept(), 2);
+}
+
+#[test]
+fn top_p_sees_the_rescaled_survivors() {
+    let shaped = shape(&[0.4, 0.3, 0.2, 0.1].map(f64::ln), with(&[(Stage::TopK, 2.0), (Stage::TopP, 0.5)]));
+    assert_eq!([1, 2, 3].map(|rank| shaped.cut_by(rank)), [None, Some(Stage::TopP), Some(Stage::TopK)]);
+}
+
+#[test]
+fn the_lower_id_wins_an_exact_tie_unless_a_coin_is_tossed() {
+    let shaped = shape(&[5.0, 5.0, 1.0], with(&[(Stage::TopK, 1.0)]));
+    assert_eq!((probabilities(&shaped), shaped.scores().at_rank(shaped.pick(0.99).0)), (vec![1.0, 0.0, 0.0], 0));
+    let tossed = shape(&[5.0, 5.0, 1.0], Sampling::greedy()).settled_by(0.9);
+    assert_eq!((probabilities(&tossed), tossed.pick(0.0).0, tossed.kept()), (vec![0.0, 1.0, 0.0], 2, 1));
+    assert_eq!([1, 2].map(|rank| tossed.cut_by(rank)), [Some(Stage::Temperature), None]);
+}
+
+#[test]
+fn extreme_temperatures_give_numbers() {
+    let cold = shape(&[5.0, 5.0, 1.0], with(&[(Stage::Temperature, 1e-40)]));
+    assert_eq!((probabilities(&cold), cold.entropy_bits()), (vec![0.5, 0.5, 0.0], 1.0));
+    let hot = shape(&[5.0, 3.0, 1.0, f64::NEG_INFINITY], with(&[(Stage::Temperature, 1e30)]));
+    assert_eq!(probabilities(&hot), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
+    assert_eq!(hot.pick(1.0 - f64::EPSILON / 2.0).0, 3);
+}
+
+#[test]
+fn the_order_of_the_stages_matters() {
+    let first = with(&[(Stage::Temperature, 0.5), (Stage::TopP, 0.8)]);
+    let last = Sampling { order: "llama.cpp".parse().unwrap(), ..first };
+    assert_eq!([first, last].map(|sampling| shape(&[3.0, 2.0, 1.0], sampling).kept()), [1, 2]);
+    assert!("top-k,top-k,top-p,min-p".parse::<Order>().is_err());
+}
+
+#[test]
+fn draws_are_the_same_on_every_machine() {
+    assert_eq!([chance::draw(7, 4), chance::draw(7, 5), chance::draw(8, 4)], [0.0, 0.0, 0.0]);
+}
+
+#[test]
+fn predicted_and_measured_flips_agree() {
+    let scores = Scores::new([2.005, 2.0]);
+    // Φ(−0.005 / (0.01 √2))
+    assert_close(noise::flip_probability(&scores, 0.01), 0.361_836_8, 1e-6);
+    let crowd = Scores::new((0..3000).map(|index| -f64::from(index).sqrt() / 10.0));
+    for (scores, sigma) in [(scores, 0.01), (crowd, 0.4)] {
+        let wins = noise::tally(&scores, sigma, 5000, Stream::new(Purpose::Trial, 1, 0, 0));
+        assert_close(1.0 - wins[0] as f64 / 5000.0, noise::flip_probability(&scores, sigma), 0.02);
+    }
+    assert_eq!(noise::accumulate([0.5, 0.5]), [0.5, 0.75]);
+}
+
+/// Sixteenths make exact ties common and keep a shift free of rounding.
+fn any_logits() -> impl Strategy<Value = Vec<f64>> {
+    prop::collection::vec((-160..160).prop_map(|n| f64::from(n) / 16.0), 1..300)
+}
+
+fn any_sampling() -> impl Strategy<Value = Sampling> {
+    let or = |off: f64, range: std::ops::Range<f64>| prop_oneof![1 => Just(off), 2 => range];
+    let order = Just(Stage::ALL.map(Stage::name)).prop_shuffle().prop_map(|names| names.join(",").parse().unwrap());
+    (or(0.0, 0.01..10.0), 0..400usize, or(1.0, 0.0..1.0), or(0.0, 0.0..0.5), order)
+        .prop_map(|(temperature, top_k, top_p, min_p, order)| Sampling { temperature, top_k, top_p, min_p, order })
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn rows_and_tail_sum_to_one_in_rank_order(logits in any_logits(), sampling in any_sampling()) {
+        let shaped = shape(&logits, sampling);
+        let all = probabilities(&shaped);
+        prop_assert!((all.iter().sum::<f64>() - 1.0).abs() < 1e-12);
+        prop_assert!(all.is_sorted_by(|a, b| a >= b));
+        let shown = logits.len().min(10);
+        prop_assert!((all[shown..].iter().sum::<f64>() - shaped.tail(&Vec::from_iter(1..=shown)).probability).abs() < 1e-12);
+        prop_assert_eq!((1..=all.len()).filter(|&rank| shaped.cut_by(rank).is_none()).count(), shaped.kept());
+    }
+
+    #[test]
+    fn every_tier_agrees_with_a_full_sort(logits in any_logits()) {
+        let scores = Scores::new(logits.iter().copied());
+        let mut sorted: Vec<u32> = (0..logits.len() as u32).collect();
+        sorted.sort_by(|&a, &b| logits[b as usize].total_cmp(&logits[a as usize]));
+        for (rank, &id) in (1..).zip(&sorted) {
+            prop_assert_eq!((scores.at_rank(rank), scores.rank_of(id)), (id, rank));
+        }
+        prop_assert_eq!(scores.bands().iter().map(|band| band.count).sum::<f64>(), logits.len() as f64);
+    }
+
+    #[test]
+    fn a_shift_changes_nothing(logits in any_logits(), sampling in any_sampling(), shift in -500..500) {
+        let shifted: Vec<f64> = logits.iter().map(|logit| logit + f64::from(shift)).collect();
+        prop_assert_eq!(probabilities(&shape(&logits, sampling)), probabilities(&shape(&shifted, sampling)));
+    }
+
+    #[test]
+    fn the_odds_are_exp_of_gap_over_temperature(logits in any_logits(), sampling in any_sampling()) {
+        let shaped = shape(&logits, sampling);
+        if let Some(odds) = shaped.odds().filter(|&odds| odds < 1e100) {
+            prop_assert!((shaped.probability(1) / shaped.probability(2) / odds - 1.0).abs() < 1e-9);
+        }
+    }
+
+    #[test]
+    fn draw_frequencies_fit_the_probabilities(logits in any_logits(), sampling in any_sampling(), seed: u64) {
+        let shaped = shape(&logits, sampling);
+        let draws: Vec<f64> = (0..1000).map(|position| chance::draw(seed, position)).collect();
+        let mut picks: Vec<usize> = draws.iter().map(|&u| shaped.pick(u).0).collect();
+        for (rank, p) in (1..).zip(probabilities(&shaped)) {
+            let seen = picks.iter().filter(|&&pick| pick == rank).count() as f64;
+            let allowed = if p == 0.0 { 0.0 } else { 5.0 * (1000.0 * p * (1.0 - p)).sqrt() + 3.0 };
+            prop_assert!((seen - 1000.0 * p).abs() <= allowed, "rank {rank}: {seen} draws at p = {p}");
+        }
+        picks.sort_unstable();
+        prop_assert_eq!(shaped.pick_all(draws), picks);
+    }
+}

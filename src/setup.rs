@@ -1,0 +1,67 @@
+//! Everything that a call has settled: what to score, and every value in force.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Resources;
+use crate::model::ModelSpec;
+use crate::sampling::chance::random_seed;
+use crate::settings::Settings;
+use crate::source::{Arithmetic, Place, Source};
+use crate::token::{TokenId, Tokenizer};
+use crate::typed::Typed;
+
+pub const DEFAULT_PROMPT: &str = "I sat on the";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    Text(String),
+    Ids(Vec<TokenId>),
+    Typed(Arc<Typed>),
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        Self::Text(DEFAULT_PROMPT.into())
+    }
+}
+
+impl Input {
+    /// The prompt, with any warning about how it was read. `None` if it needs the missing tokenizer.
+    pub fn read(&self, tokenizer: Option<&Tokenizer>, arithmetic: Arithmetic) -> Option<Result<(Place, Option<&'static str>)>> {
+        let place = |typed, ids: &[TokenId]| Place { source: Source { typed, arithmetic }, ids: ids.into() };
+        Some(match self {
+            Self::Typed(typed) => Ok((place(Some(typed.clone()), &[]), None)),
+            Self::Ids(ids) => tokenizer?.check(ids).map(|()| (place(None, ids), None)),
+            Self::Text(text) => tokenizer?.encode(text).map(|prompt| (place(None, &prompt.ids), prompt.warning)),
+        })
+    }
+}
+
+/// In JSON, each value stands under its flag's name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    #[serde(flatten)]
+    pub settings: Settings,
+    #[serde(flatten)]
+    pub arithmetic: Arithmetic,
+    #[serde(flatten)]
+    pub spec: ModelSpec,
+    /// These belong to the machine, so a file doesn't set them.
+    #[serde(flatten, skip_deserializing)]
+    pub resources: Resources,
+}
+
+impl Setup {
+    /// The defaults, with both seeds chosen at random.
+    pub fn fresh() -> Self {
+        Self {
+            settings: Settings { seed: random_seed(), ..Settings::default() },
+            arithmetic: Arithmetic { server_seed: random_seed(), ..Arithmetic::default() },
+            spec: ModelSpec::default(),
+            resources: Resources::default(),
+        }
+    }
+}

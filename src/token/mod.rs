@@ -1,0 +1,16 @@
+//! Token ids, their bytes, and the one safe way to show them.
+
+mod escape;
+mod tokenizer;
+mod vocabulary;
+
+pub use escape::{is_control, one_line, printable, visible};
+pub use tokenizer::Tokenizer;
+pub use vocabulary::Vocabulary;
+
+pub type TokenId = u32;
+
+/// How many tokens two texts share at their start.
+pub fn shared_start(a: &[TokenId], b: &[TokenId]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,158 @@
+//! Text to ids, and the table of bytes that the tokenizer's lossy `decode` can't give.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use tokenizers::DecoderWrapper;
+
+use super::{TokenId, Vocabulary};
+use crate::format::count;
+
+pub struct Tokenizer {
+    inner: tokenizers::Tokenizer,
+    pub vocabulary: Arc<Vocabulary>,
+    /// What an empty prompt starts from.
+    start: Option<TokenId>,
+    context: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prompt {
+    pub ids: Vec<TokenId>,
+    /// What the user should know about how the text was read.
+    pub warning: Option<&'static str>,
+}
+
+const EMPTY: &str = "The prompt is empty, so the model starts from its end-of-text token.";
+const FINAL_SPACE: &str = "The final space skews the prediction: most words bring their own space.";
+const CHANGED: &str = "The prompt didn't survive tokenising: the model sees a different text.";
+
+impl Tokenizer {
+    pub fn new(json: &str, size: usize, context: usize, start: Option<TokenId>, stops: Vec<TokenId>) -> Result<Self> {
+        let mut inner: tokenizers::Tokenizer = json.parse().map_err(|error| anyhow!("{error}"))?;
+        inner.with_padding(None).with_truncation(None).map_err(|error| anyhow!("{error}"))?;
+        let byte_level = inner.get_decoder().is_none_or(is_byte_level).then(byte_alphabet);
+        let added = inner.get_added_tokens_decoder();
+        let tokens = (0..size as TokenId).map(|id| match (added.get(&id), inner.id_to_token(id), &byte_level) {
+            (Some(token), ..) => token.content.clone().into_bytes(),
+            (None, Some(token), Some(alphabet)) => token.chars().filter_map(|c| alphabet.get(&c).copied()).collect(),
+            (None, Some(token), None) => sentencepiece_bytes(&token),
+            (None, None, _) => Vec::new(),
+        });
+        let vocabulary = Arc::new(Vocabulary::new(tokens, stops));
+        Ok(Self { inner, vocabulary, start, context })
+    }
+
+    pub fn encode(&self, text: &str) -> Result<Prompt> {
+        let encoding = self.inner.encode_fast(text, true).map_err(|error| anyhow!("can't tokenise the prompt: {error}"))?;
+        let mut ids = encoding.get_ids().to_vec();
+        let seen: Vec<u8> = ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).copied().collect();
+        if ids.is_empty() {
+            ids.extend(self.start);
+        }
+        self.check(&ids)?;
+        // A tokenizer may put a start token and a space in front, which loses nothing.
+        let warning = match text {
+            "" => Some(EMPTY),
+            _ if !seen.ends_with(text.as_bytes()) => Some(CHANGED),
+            _ if text.ends_with(' ') => Some(FINAL_SPACE),
+            _ => None,
+        };
+        Ok(Prompt { ids, warning })
+    }
+
+    /// The text that one would type to get these ids, without what `encode` puts in front.
+    pub fn editable(&self, ids: &[TokenId]) -> String {
+        let text = |ids: &[TokenId]| {
+            let bytes: Vec<u8> = ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).copied().collect();
+            String::from_utf8_lossy(&bytes).into_owned()
+        };
+        let rest = text(ids.get(1..).unwrap_or_default());
+        let gives_ids = |text: &&str| self.encode(text).is_ok_and(|prompt| prompt.ids == ids);
+        [rest.strip_prefix(' ').unwrap_or(&rest), &rest].into_iter().find(gives_ids).map_or_else(|| text(ids), str::to_owned)
+    }
+
+    /// Whether the model can read these ids as a prompt.
+    pub fn check(&self, ids: &[TokenId]) -> Result<()> {
+        ensure!(!ids.is_empty(), "the prompt is empty and this model names no start token; type some text");
+        ensure!(
+            ids.len() <= self.context,
+            "the prompt has {} tokens and the model reads at most {}; shorten it",
+            count(ids.len()),
+            count(self.context)
+        );
+        match ids.iter().find(|&&id| id as usize >= self.vocabulary.len()) {
+            Some(id) => bail!("id {id} is past the vocabulary: ids go from 0 to {}", self.vocabulary.len() - 1),
+            None => Ok(()),
+        }
+    }
+}
+
+fn is_byte_level(decoder: &DecoderWrapper) -> bool {
+    match decoder {
+        DecoderWrapper::Sequence(sequence) => sequence.get_decoders().iter().any(is_byte_level),
+        other => matches!(other, DecoderWrapper::ByteLevel(_)),
+    }
+}
+
+/// Byte-level BPE spells a printable byte as itself and the others as U+0100 onwards, in order.
+fn byte_alphabet() -> HashMap<char, u8> {
+    let (plain, others): (Vec<u8>, Vec<u8>) = (0..=255).partition(|b| matches!(b, 33..=126 | 161..=172 | 174..=255));
+    plain.into_iter().map(|byte| (char::from(byte), byte)).chain(('\u{100}'..).zip(others)).collect()
+}
+
+fn sentencepiece_bytes(token: &str) -> Vec<u8> {
+    let hex = token.strip_prefix("<0x").and_then(|rest| rest.strip_suffix('>'));
+    match hex.and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
+        Some(byte) => vec![byte],
+        None => token.replace('▁', " ").into_bytes(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{gpt2, smollm2};
+
+    #[test]
+    fn a_character_in_three_tokens_has_three_labels_and_one_piece() -> Result<()> {
+        let tokenizer = &gpt2().card.tokenizer;
+        let ids = tokenizer.encode("🤗")?.ids;
+        assert_eq!(ids, [8582, 97, 245]);
+        let vocabulary = &tokenizer.vocabulary;
+        assert_eq!(ids.iter().map(|&id| vocabulary.label(id)).collect::<Vec<_>>(), ["‹F0›‹9F›", "‹A4›", "‹97›"]);
+        assert_eq!(vocabulary.pieces(&ids), ["", "", "🤗"]);
+        assert_eq!(vocabulary.pieces(&ids[..2]).concat(), "‹F0›‹9F›‹A4›");
+        Ok(())
+    }
+
+    #[test]
+    fn odd_prompts_are_explained() -> Result<()> {
+        let tokenizer = &gpt2().card.tokenizer;
+        assert_eq!(tokenizer.encode("")?, Prompt { ids: vec![50256], warning: Some(EMPTY) });
+        assert_eq!(tokenizer.encode("The cat sat on the ")?.warning, Some(FINAL_SPACE));
+        assert_eq!(tokenizer.encode("<|endoftext|>")?, Prompt { ids: vec![50256], warning: None });
+        assert_eq!(tokenizer.vocabulary.label(50256), "<|endoftext|>");
+        assert_eq!(tokenizer.encode("a\x04b")?.warning, None);
+        assert_eq!(smollm2().card.tokenizer.encode("a\x04b")?.warning, Some(CHANGED));
+        Ok(())
+    }
+
+    #[test]
+    fn no_label_holds_a_control_or_is_invisible() {
+        use unicode_width::UnicodeWidthStr;
+        for vocabulary in [&gpt2().card.tokenizer.vocabulary, &smollm2().card.tokenizer.vocabulary] {
+            for id in 0..vocabulary.len() as TokenId {
+                let label = vocabulary.label(id);
+                assert!(label.width() > 0 && !label.contains(crate::token::is_control), "{id}: {label:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn sentencepiece_tokens_give_their_bytes() {
+        assert_eq!(sentencepiece_bytes("▁the"), b" the");
+        assert_eq!(sentencepiece_bytes("<0xF0>"), [0xF0]);
+    }
+}

@@ -1,0 +1,103 @@
+//! The bytes of every token.
+
+use std::borrow::Cow;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{TokenId, visible};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Vocabulary {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    /// Tokens that end a run.
+    stops: Vec<TokenId>,
+    /// Typed-in names bring no spaces of their own.
+    spaced: bool,
+}
+
+impl Vocabulary {
+    pub fn new<T: AsRef<[u8]>>(tokens: impl IntoIterator<Item = T>, stops: Vec<TokenId>) -> Self {
+        let mut vocabulary = Self { stops, ..Self::default() };
+        for token in tokens {
+            vocabulary.bytes.extend_from_slice(token.as_ref());
+            vocabulary.ends.push(vocabulary.bytes.len());
+        }
+        vocabulary
+    }
+
+    pub fn of_names(names: &[&str]) -> Self {
+        Self { spaced: true, ..Self::new(names, Vec::new()) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Empty for an id that the tokenizer doesn't define.
+    pub fn bytes(&self, id: TokenId) -> &[u8] {
+        let id = id as usize;
+        let Some(&end) = self.ends.get(id) else { return &[] };
+        &self.bytes[id.checked_sub(1).map_or(0, |before| self.ends[before])..end]
+    }
+
+    pub fn is_stop(&self, id: TokenId) -> bool {
+        self.stops.contains(&id)
+    }
+
+    /// One token on its own, with its spaces showing.
+    pub fn label(&self, id: TokenId) -> String {
+        match self.bytes(id) {
+            [] => format!("‹id {id}›"),
+            bytes => visible(bytes).replace(' ', "␣"),
+        }
+    }
+
+    pub fn token_text(&self, id: TokenId) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.bytes(id))
+    }
+
+    /// The text of a run, without the end-of-text token that closed it.
+    pub fn text(&self, ids: &[TokenId]) -> String {
+        let ids = match ids {
+            [rest @ .., last] if self.is_stop(*last) => rest,
+            _ => ids,
+        };
+        let tokens: Vec<&[u8]> = ids.iter().map(|&id| self.bytes(id)).collect();
+        String::from_utf8_lossy(&tokens.join(if self.spaced { &b" "[..] } else { &[] })).into_owned()
+    }
+
+    /// Running text, safe to show, one piece a token. A character that spans tokens goes to the last.
+    pub fn pieces(&self, ids: &[TokenId]) -> Vec<String> {
+        let mut waiting = Vec::new();
+        let mut pieces = Vec::with_capacity(ids.len());
+        for (index, &id) in ids.iter().enumerate() {
+            if self.spaced && index > 0 {
+                waiting.push(b' ');
+            }
+            waiting.extend_from_slice(self.bytes(id));
+            let held = if index + 1 == ids.len() { 0 } else { unfinished(&waiting) };
+            let done = waiting.len() - held;
+            pieces.push(visible(&waiting[..done]));
+            waiting.drain(..done);
+        }
+        pieces
+    }
+
+    /// Equal for two models whose ids mean the same.
+    pub fn hash(&self) -> String {
+        let mut hash = Xxh3::new();
+        hash.update(&self.bytes);
+        self.ends.iter().for_each(|&end| hash.update(&(end as u64).to_le_bytes()));
+        format!("{:016x}", hash.digest())
+    }
+}
+
+/// How many bytes at the end are the start of a character.
+fn unfinished(bytes: &[u8]) -> usize {
+    let tail = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+    match std::str::from_utf8(tail) {
+        Err(error) if error.error_len().is_none() => tail.len(),
+        _ => 0,
+    }
+}

@@ -1,0 +1,319 @@
+//! Every explored path, as an arena of nodes.
+
+mod outline;
+#[cfg(test)]
+mod tests;
+
+use std::ops::{Index, IndexMut};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use self::outline::Stretch;
+use crate::analysis::runs::{Mode, Run};
+use crate::analysis::scan::Scan;
+use crate::format::count;
+use crate::limits;
+use crate::sampling::{Standing, Summary};
+use crate::settings::Settings;
+use crate::source::{Arithmetic, Place, Source};
+use crate::token::TokenId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum How {
+    Given,
+    Greedy,
+    Drawn,
+    Hand,
+    /// A rival in a near-tie, followed when the tree was grown.
+    Grown,
+}
+
+impl How {
+    pub fn name(self) -> &'static str {
+        ["given", "greedy", "drawn", "by hand", "rival"][self as usize]
+    }
+}
+
+/// A token, and how it came to follow its parent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edge {
+    pub token: TokenId,
+    pub how: How,
+    pub under: Option<Settings>,
+    pub standing: Option<Standing>,
+}
+
+impl Edge {
+    pub fn given(token: TokenId) -> Self {
+        Self { token, how: How::Given, under: None, standing: None }
+    }
+}
+
+/// The text from its root up to here.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// `None` at a root, which holds no token.
+    pub link: Option<(NodeId, Edge)>,
+    /// The number of tokens in the text, which is the position of the next.
+    pub depth: usize,
+    /// Of the scores for what follows.
+    pub summary: Option<Summary>,
+    pub children: Vec<NodeId>,
+    /// The child last visited.
+    pub next: Option<NodeId>,
+    pub folded: bool,
+    root: usize,
+}
+
+impl Node {
+    pub fn parent(&self) -> Option<NodeId> {
+        self.link.as_ref().map(|(parent, _)| *parent)
+    }
+
+    pub fn edge(&self) -> Option<&Edge> {
+        self.link.as_ref().map(|(_, edge)| edge)
+    }
+}
+
+/// A prompt and the source that scores it.
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub source: Source,
+    pub top: NodeId,
+    pub prompt_end: NodeId,
+    deleted: bool,
+}
+
+impl Root {
+    pub fn has_prompt(&self) -> bool {
+        self.prompt_end != self.top || self.source.typed.is_some()
+    }
+}
+
+/// Deleted nodes stay in the arena, out of reach, so that ids stay valid and undo is cheap.
+#[derive(Clone, Debug, Default)]
+pub struct Tree {
+    nodes: Vec<Node>,
+    roots: Vec<Root>,
+    reachable: usize,
+}
+
+impl Index<NodeId> for Tree {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0]
+    }
+}
+
+impl IndexMut<NodeId> for Tree {
+    fn index_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id.0]
+    }
+}
+
+impl Tree {
+    pub fn len(&self) -> usize {
+        self.reachable
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = &Root> {
+        self.roots.iter().filter(|root| !root.deleted)
+    }
+
+    pub fn root_of(&self, node: NodeId) -> &Root {
+        &self.roots[self[node].root]
+    }
+
+    fn room_for(&self, nodes: usize) -> Result<()> {
+        ensure!(self.reachable + nodes <= limits::NODES, "the tree is at its limit of {} nodes; delete a branch", count(limits::NODES));
+        Ok(())
+    }
+
+    fn push(&mut self, link: Option<(NodeId, Edge)>, depth: usize, root: usize) -> NodeId {
+        self.nodes.push(Node { link, depth, summary: None, children: Vec::new(), next: None, folded: false, root });
+        self.reachable += 1;
+        NodeId(self.nodes.len() - 1)
+    }
+
+    /// A root whose prompt is still empty.
+    pub fn add_root(&mut self, source: Source) -> Result<NodeId> {
+        self.room_for(1)?;
+        let top = self.push(None, 0, self.roots.len());
+        self.roots.push(Root { source, top, prompt_end: top, deleted: false });
+        Ok(top)
+    }
+
+    pub fn end_prompt_at(&mut self, node: NodeId) {
+        let root = self[node].root;
+        self.roots[root].prompt_end = node;
+    }
+
+    /// The end of this prompt, under a new root if it hasn't one yet.
+    pub fn plant(&mut self, prompt: &Place) -> Result<NodeId> {
+        let same = |root: &&Root| {
+            let (ours, theirs) = (&root.source, &prompt.source);
+            ours.typed == theirs.typed && ours.arithmetic.effective() == theirs.arithmetic.effective() && self.find(root.top, &prompt.ids) == Some(root.prompt_end)
+        };
+        if let Some(root) = self.roots().find(same) {
+            return Ok(root.prompt_end);
+        }
+        self.room_for(prompt.ids.len() + 1)?;
+        let top = self.add_root(prompt.source.clone())?;
+        let end = prompt.ids.iter().try_fold(top, |node, &token| self.add(node, Edge::given(token)))?;
+        self.end_prompt_at(end);
+        Ok(end)
+    }
+
+    pub fn child(&self, parent: NodeId, token: TokenId) -> Option<NodeId> {
+        self[parent].children.iter().copied().find(|&child| self[child].edge().is_some_and(|edge| edge.token == token))
+    }
+
+    pub fn find(&self, from: NodeId, ids: &[TokenId]) -> Option<NodeId> {
+        ids.iter().try_fold(from, |node, &token| self.child(node, token))
+    }
+
+    /// The child with this token. One that is already there keeps the way it was first chosen.
+    pub fn add(&mut self, parent: NodeId, edge: Edge) -> Result<NodeId> {
+        if let Some(child) = self.child(parent, edge.token) {
+            self.set_standing(child, edge.standing);
+            return Ok(child);
+        }
+        self.room_for(1)?;
+        ensure!(self[parent].depth < limits::DEPTH, "a path is over the limit of {} tokens", count(limits::DEPTH));
+        let child = self.push(Some((parent, edge)), self[parent].depth + 1, self[parent].root);
+        self[parent].children.push(child);
+        self[parent].next.get_or_insert(child);
+        Ok(child)
+    }
+
+    fn set_standing(&mut self, node: NodeId, standing: Option<Standing>) {
+        if let Some((_, edge)) = &mut self[node].link {
+            edge.standing = standing.or(edge.standing);
+        }
+    }
+
+    /// Adds a run that starts at a prompt, and gives its last node.
+    pub fn graft(&mut self, run: &Run) -> Result<NodeId> {
+        let start = self.plant(&run.start)?;
+        self.extend(start, run)
+    }
+
+    /// Adds a run that starts at `node`, and gives its last node.
+    pub fn extend(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
+        let how = if run.is_greedy() { How::Greedy } else { How::Drawn };
+        run.steps.iter().try_fold(node, |node, step| {
+            self[node].summary = Some(step.summary.clone());
+            let under = (run.mode != Mode::Greedy).then_some(run.settings);
+            self.add(node, Edge { token: step.id, how, under, standing: Some(step.standing) })
+        })
+    }
+
+    /// Copies the line through `node` to a root with other arithmetic, and gives `node`'s copy.
+    pub fn transplant(&mut self, node: NodeId, arithmetic: Arithmetic) -> Result<NodeId> {
+        let prompt = self.place(self.root_of(node).prompt_end).under(arithmetic);
+        let end = self.plant(&prompt)?;
+        let mut copies = vec![self.root_of(end).top];
+        for original in self.path(self.end(node)) {
+            let Some(edge) = self[original].edge() else { continue };
+            // Under this arithmetic nothing chose the token: it was carried over.
+            let how = if edge.how == How::Given { How::Given } else { How::Hand };
+            copies.push(self.add(copies[copies.len() - 1], Edge { how, ..Edge::given(edge.token) })?);
+        }
+        self.visit(copies[copies.len() - 1]);
+        Ok(copies[self[node].depth])
+    }
+
+    /// Notes what a scan of the path to `end` has read so far.
+    pub fn record(&mut self, end: NodeId, scan: &Scan) {
+        let path = self.path(end);
+        for (position, &node) in path.iter().enumerate() {
+            let Some(reading) = scan.at(0, position) else { continue };
+            self[node].summary = Some(reading.summary.clone());
+            if let Some(&child) = path.get(position + 1) {
+                self.set_standing(child, reading.standing);
+            }
+        }
+    }
+
+    /// For when the figures came from other weights.
+    pub fn forget_figures(&mut self) {
+        for node in self.nodes.iter_mut().filter(|node| self.roots[node.root].source.typed.is_none()) {
+            node.summary = None;
+            node.link.iter_mut().for_each(|(_, edge)| edge.standing = None);
+        }
+    }
+
+    /// From the root to `node`, so that a node's index is its depth.
+    pub fn path(&self, node: NodeId) -> Vec<NodeId> {
+        let mut path: Vec<NodeId> = std::iter::successors(Some(node), |&node| self[node].parent()).collect();
+        path.reverse();
+        path
+    }
+
+    /// Where the children last visited lead from here.
+    pub fn end(&self, node: NodeId) -> NodeId {
+        std::iter::successors(Some(node), |&node| self[node].next).last().unwrap_or(node)
+    }
+
+    pub fn tokens(&self, nodes: &[NodeId]) -> Vec<TokenId> {
+        nodes.iter().filter_map(|&node| Some(self[node].edge()?.token)).collect()
+    }
+
+    pub fn place(&self, node: NodeId) -> Place {
+        Place { source: self.root_of(node).source.clone(), ids: self.tokens(&self.path(node)).into() }
+    }
+
+    /// Makes the path to `node` the one last visited, and opens folds along it.
+    pub fn visit(&mut self, mut node: NodeId) {
+        while let Some(parent) = self[node].parent() {
+            (self[parent].next, self[parent].folded) = (Some(node), false);
+            node = parent;
+        }
+    }
+
+    /// `node` and all below it, parents before children.
+    pub fn below(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let mut waiting = vec![node];
+        std::iter::from_fn(move || waiting.pop().inspect(|&node| waiting.extend(self[node].children.iter().rev())))
+    }
+
+    /// Takes away `node` and all below it; a part of a prompt takes its whole root. Gives what went.
+    pub fn delete(&mut self, node: NodeId) -> NodeId {
+        let in_prompt = self[node].edge().is_none_or(|edge| edge.how == How::Given);
+        let gone = if in_prompt { self.root_of(node).top } else { node };
+        self.reachable -= self.below(gone).count();
+        let root = self[gone].root;
+        match self[gone].parent() {
+            None => self.roots[root].deleted = true,
+            Some(parent) => {
+                let parent = &mut self[parent];
+                parent.children.retain(|&child| child != gone);
+                parent.next = parent.next.filter(|&next| next != gone).or(parent.children.first().copied());
+            }
+        }
+        gone
+    }
+
+    /// Copies a deleted branch back, merging it with whatever has grown there since.
+    pub fn restore(&mut self, gone: NodeId) -> Result<NodeId> {
+        let above = self.path(gone).into_iter().filter(|&node| node != gone);
+        let nodes: Vec<NodeId> = above.chain(self.below(gone)).collect();
+        self.room_for(self.below(gone).count())?;
+        let prompt_end = self.plant(&self.place(self.root_of(gone).prompt_end))?;
+        let top = self.root_of(prompt_end).top;
+        let mut copies = std::collections::HashMap::new();
+        for node in nodes {
+            let Node { link, summary, .. } = self[node].clone();
+            let copy = link.map_or(Ok(top), |(parent, edge)| self.add(copies[&parent], edge))?;
+            self[copy].summary = self[copy].summary.take().or(summary);
+            copies.insert(node, copy);
+        }
+        Ok(copies[&gone])
+    }
+}

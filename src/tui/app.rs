@@ -1,0 +1,251 @@
+//! All the state of the interface.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::chart::Chart;
+use super::dialog::Dialog;
+use super::lanes::{Lane, Lanes, Order, Status};
+use super::slider::Slider;
+use super::tour::Tour;
+use super::walk::Intent;
+use super::work::{Pending, Work};
+use crate::analysis::compare::Lineup;
+use crate::exploration::{Exploration, Origin};
+use crate::lesson::Screen;
+use crate::model::{Card, Progress};
+use crate::sampling::{Scores, Stage};
+use crate::settings::Settings;
+use crate::setup::{Input, Setup};
+use crate::source::{Place, Source};
+use crate::token::{Vocabulary, one_line};
+use crate::tree::NodeId;
+use crate::typed::Typed;
+
+pub enum ModelState {
+    NotAsked,
+    Loading(Progress),
+    Ready(Arc<Card>),
+    Failed(String),
+}
+
+/// What `update` wants done.
+#[derive(Debug)]
+pub enum Effect {
+    Order(Order),
+    LoadModel,
+    Write(Write),
+    Suspend,
+    Quit,
+}
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub path: PathBuf,
+    pub content: String,
+    pub is_exploration: bool,
+    pub may_replace: bool,
+}
+
+/// Shown until the next key.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub text: String,
+    pub is_error: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Colouring {
+    #[default]
+    Ties,
+    Gap,
+    Probability,
+    Rank,
+    Entropy,
+}
+
+/// Choices that change only how things are drawn.
+#[derive(Default)]
+pub struct Look {
+    pub colouring: Colouring,
+    pub big_text: bool,
+    /// `None` shows the curves where there is room.
+    pub curves: Option<bool>,
+    pub log_axis: bool,
+}
+
+/// The size of a Compare or Repeat experiment, and its selected row.
+#[derive(Clone, Copy)]
+pub struct Experiment {
+    pub runs: usize,
+    pub length: usize,
+    pub selected: usize,
+}
+
+/// Differs whenever there is something new to save.
+pub type Stamp = (usize, usize, NodeId, Settings);
+
+pub struct App {
+    /// Its arithmetic is the Lab's. Elsewhere, each root of the tree has its own.
+    pub setup: Setup,
+    pub model: ModelState,
+    pub work: Work,
+    pub screen: Screen,
+    pub size: (u16, u16),
+    pub(super) last_lab: Screen,
+    pub(super) look: Look,
+    pub(super) dialog: Option<Dialog>,
+    pub(super) tour: Option<Tour>,
+    pub(super) notice: Option<Notice>,
+    /// Only ever that of the text on screen.
+    pub(super) chart: Option<Chart>,
+    /// Scores that were shown or looked ahead to, so that a step needs no word with the worker.
+    pub(super) recent: VecDeque<(Place, Arc<Scores>)>,
+    /// While recorded logits stand in for the model: its vocabulary.
+    pub(super) recording: Option<Arc<Vocabulary>>,
+    pub(super) lanes: Lanes,
+    /// Steps that wait for a chart.
+    pub(super) intents: VecDeque<Intent>,
+    pub(super) playing: bool,
+    pub(super) growing: Option<NodeId>,
+    pub(super) focus: Slider,
+    /// The slider under the mouse, with its track.
+    pub(super) dragging: Option<(Slider, ratatui::layout::Rect)>,
+    pub(super) temperature_before_greedy: f64,
+    pub(super) compare: Experiment,
+    pub(super) ladder: bool,
+    pub(super) repeat: Experiment,
+    pub(super) effects: Vec<Effect>,
+}
+
+impl App {
+    pub const COMPARE: Experiment = Experiment { runs: 5, length: 32, selected: 1 };
+    pub const REPEAT: Experiment = Experiment { runs: 20, length: 64, selected: 0 };
+
+    pub fn new(setup: Setup, pending: Pending) -> Self {
+        Self {
+            work: Work::new(pending, setup.arithmetic, Origin::new(&setup.spec, None)),
+            setup,
+            model: ModelState::NotAsked,
+            screen: Screen::Explore,
+            size: (80, 24),
+            last_lab: Screen::Precision,
+            look: Look::default(),
+            dialog: None,
+            tour: None,
+            notice: None,
+            chart: None,
+            recent: VecDeque::new(),
+            recording: None,
+            lanes: Lanes::default(),
+            intents: VecDeque::new(),
+            playing: false,
+            growing: None,
+            focus: Slider::Stage(Stage::Temperature),
+            dragging: None,
+            temperature_before_greedy: 1.0,
+            compare: Self::COMPARE,
+            ladder: false,
+            repeat: Self::REPEAT,
+            effects: Vec::new(),
+        }
+    }
+
+    pub(super) fn settings(&self) -> Settings {
+        self.setup.settings
+    }
+
+    pub(super) fn card(&self) -> Option<&Arc<Card>> {
+        if let ModelState::Ready(card) = &self.model { Some(card) } else { None }
+    }
+
+    pub(super) fn vocabulary_of(&self, source: &Source) -> Arc<Vocabulary> {
+        let typed = source.typed.as_ref().map(|typed| &typed.vocabulary);
+        typed.or(self.card().map(|card| &card.tokenizer.vocabulary)).or(self.recording.as_ref()).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn context(&self) -> usize {
+        self.card().filter(|_| self.work.source().typed.is_none()).map_or(Typed::CONTEXT, |card| card.context)
+    }
+
+    /// The text on screen: the editor's, or that up to the cursor.
+    pub(super) fn place(&self) -> Option<Place> {
+        match &self.dialog {
+            Some(Dialog::Editor(editor)) => editor.draft.as_ref().and_then(|draft| draft.as_ref().ok()).map(|(place, _)| place.clone()),
+            _ => self.work.has_text().then(|| self.work.tree.place(self.work.cursor)),
+        }
+    }
+
+    pub(super) fn is_editing(&self) -> bool {
+        matches!(self.dialog, Some(Dialog::Editor(_)))
+    }
+
+    pub(super) fn vocabulary(&self) -> Arc<Vocabulary> {
+        if self.is_editing() { self.vocabulary_of(&Source::default()) } else { self.vocabulary_of(self.work.source()) }
+    }
+
+    pub(super) fn is_context_full(&self) -> bool {
+        !self.is_editing() && self.work.position() > self.context()
+    }
+
+    pub(super) fn lineup(&self) -> Lineup {
+        if self.ladder { Lineup::Ladder } else { Lineup::Seeds(self.compare.runs) }
+    }
+
+    pub fn needs_model(&self) -> bool {
+        match &self.work.pending {
+            Some(Pending::Prompt(input)) => !matches!(input, Input::Typed(_)),
+            Some(Pending::File(exploration)) => exploration.needs_model(),
+            None => self.work.source().typed.is_none(),
+        }
+    }
+
+    pub(super) fn inform(&mut self, text: impl AsRef<str>) {
+        self.notice = Some(Notice { text: one_line(text.as_ref()), is_error: false });
+    }
+
+    pub(super) fn complain(&mut self, error: impl std::fmt::Display) {
+        self.notice = Some(Notice { text: one_line(&format!("{error:#}")), is_error: true });
+    }
+
+    /// Shows an error and lets the user carry on.
+    pub(super) fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.complain(error)).ok()
+    }
+
+    /// For a run without a screen: the error that would be showing, or else any notice.
+    pub fn outcome(&self) -> Result<Option<&str>> {
+        for lane in Lane::ALL {
+            if let Status::Failed(error) = &self.lanes[lane].status {
+                bail!("{error}");
+            }
+        }
+        match &self.notice {
+            Some(notice) if notice.is_error => bail!("{}", notice.text),
+            notice => Ok(notice.as_ref().map(|notice| notice.text.as_str())),
+        }
+    }
+
+    /// The user's own work, which a lesson has only put aside.
+    pub(super) fn own_work(&self) -> (&Work, Settings) {
+        self.tour.as_ref().map_or((&self.work, self.settings()), |tour| (&tour.aside.work, tour.aside.setup.settings))
+    }
+
+    /// `None` while there is nothing worth an automatic save.
+    pub(super) fn stamp(&self) -> Option<Stamp> {
+        let (work, settings) = self.own_work();
+        (work.is_real && work.tree.roots().any(|root| root.has_prompt())).then(|| (work.tree.len(), work.edits, work.cursor, settings))
+    }
+
+    pub(super) fn exploration(work: &Work, settings: Settings) -> Option<Exploration> {
+        let (mut tree, mut cursor) = (work.tree.clone(), work.cursor);
+        if !work.has_text() {
+            tree.delete(cursor);
+            cursor = tree.roots().last()?.prompt_end;
+        }
+        Some(Exploration { origin: work.origin.clone(), settings, tree, cursor })
+    }
+}

@@ -1,0 +1,64 @@
+//! The view on screen as a picture or as data.
+
+use anyhow::{Context, Result};
+
+use super::app::App;
+use super::lanes::{Lane, Status};
+use super::theme::Theme;
+use super::{chart, svg, views};
+use crate::lesson::Screen;
+use crate::report::{self, Format, Report, Request};
+use crate::source::{Place, Source};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ExportKind {
+    DarkSvg,
+    LightSvg,
+    Csv,
+    Json,
+}
+
+impl ExportKind {
+    pub fn ending(self) -> &'static str {
+        ["svg", "svg", "csv", "json"][self as usize]
+    }
+}
+
+impl App {
+    pub fn export(&self, kind: ExportKind) -> Result<String> {
+        let picture = |theme: &Theme| Ok(svg::render(&views::picture(self, theme, false), theme));
+        match kind {
+            ExportKind::DarkSvg => picture(&Theme::DARK),
+            ExportKind::LightSvg => picture(&Theme::LIGHT),
+            ExportKind::Csv => self.report()?.render(Format::Csv),
+            ExportKind::Json => self.report()?.render(Format::Json),
+        }
+    }
+
+    /// The source of the figures on this screen.
+    pub(super) fn request_source(&self) -> Source {
+        let source = self.work.source().clone();
+        if self.screen.is_lab() { Source { arithmetic: self.setup.arithmetic, ..source } } else { source }
+    }
+
+    fn report(&self) -> Result<Report> {
+        const UNFINISHED: &str = "this view has no finished data to export yet";
+        let (vocabulary, text) = (self.vocabulary(), self.place().context(UNFINISHED)?);
+        let ids = if self.screen == Screen::Explore { text.ids } else { self.work.prompt().ids };
+        let prompt = Place { source: self.request_source(), ids };
+        let request = Request { setup: self.setup.clone(), prompt, vocabulary: &vocabulary, model_hash: &self.work.origin.model_hash };
+        let finished = |lane| Some(&self.lanes[lane]).filter(|slot| slot.status == Status::Done).context(UNFINISHED);
+        match self.screen {
+            Screen::Explore => {
+                let chart = self.chart.as_ref().context(UNFINISHED)?;
+                report::next::report(&request, &chart.shaped, chart.selected.max(chart.scroll + chart::BARS))
+            }
+            Screen::Tree => report::views::tree(&request, &self.work.tree, &self.vocabulary_of(&Source::default())),
+            Screen::Compare => {
+                report::compare::report(&request, &finished(Lane::Compare)?.runs().context(UNFINISHED)?.runs, self.lineup(), self.compare.length)
+            }
+            Screen::Precision | Screen::Noise => report::views::scan(&request, finished(Lane::Lab)?.scan().context(UNFINISHED)?),
+            Screen::Repeat => report::repeat::report(&request, finished(Lane::Repeat)?.runs().context(UNFINISHED)?, self.repeat.length, None, None),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The whole interface on one thread and without a terminal: for export, tests and benchmarks.
+
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyCode};
+use ratatui::buffer::Buffer;
+
+use super::app::{App, Effect};
+use super::scheduler::Scheduler;
+use super::theme::Theme;
+use super::update::Message;
+use super::views;
+use crate::engine::Engine;
+use crate::model::Model;
+
+pub struct Headless {
+    pub app: App,
+    pub(super) scheduler: Scheduler,
+}
+
+impl Headless {
+    pub fn new(app: App, engine: Engine, model: Option<Arc<Model>>) -> Self {
+        let mut headless = Self { app, scheduler: Scheduler::new(engine) };
+        let loaded = model.map(|model| {
+            headless.scheduler.engine.set_model(model.clone());
+            Message::Loaded(Ok(model.card.clone()))
+        });
+        headless.send(loaded.unwrap_or(Message::Tick));
+        headless
+    }
+
+    /// Passes orders on to the scheduler, and gives back the other effects.
+    pub(super) fn send(&mut self, message: Message) -> Vec<Effect> {
+        let mut others = Vec::new();
+        for effect in self.app.update(message) {
+            match effect {
+                Effect::Order(order) => self.scheduler.take(order),
+                other => others.push(other),
+            }
+        }
+        others
+    }
+
+    pub fn press(&mut self, key: KeyCode) {
+        self.send(Message::Event(Event::Key(key.into())));
+    }
+
+    /// Runs every task to its end.
+    pub fn settle(&mut self, report: &dyn Fn(f64)) {
+        while let Some(reply) = self.scheduler.step() {
+            reply.result.iter().for_each(|&(_, progress)| report(progress));
+            self.send(Message::Reply(reply));
+        }
+    }
+
+    pub fn frame(&self) -> Buffer {
+        views::picture(&self.app, &Theme::DARK, true)
+    }
+
+    pub fn cache_bytes(&self) -> usize {
+        self.scheduler.engine.cache_bytes()
+    }
+}

@@ -1,0 +1,212 @@
+//! The event loop: wait for an event, drain the rest, draw once.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use crossterm::event::Event;
+
+use super::app::{App, Effect, Stamp, Write};
+use super::lanes::Lane;
+use super::terminal::{self, Terminal};
+use super::theme::{Theme, ThemeChoice};
+use super::update::Message;
+use super::views;
+use super::worker::Worker;
+use crate::engine::Engine;
+use crate::exploration::Exploration;
+use crate::exploration::autosave::Autosave;
+use crate::files;
+use crate::kernels::Isa;
+
+const PLAY_STEP: Duration = Duration::from_millis(300);
+const SAVE_DELAY: Duration = Duration::from_millis(700);
+/// A chart that is about to arrive is worth a short wait, which saves a flash of empty bars.
+const CHART_GRACE: Duration = Duration::from_millis(45);
+
+enum Wake {
+    Message(Box<Message>),
+    Suspend,
+    Stop,
+}
+
+pub struct Ending {
+    pub exploration: Option<Exploration>,
+    pub note: Option<String>,
+}
+
+pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<Ending> {
+    let engine = Engine::new(&app.setup.resources, isa)?;
+    let (sender, inbox) = channel();
+    let waker = |wake: fn() -> Wake| {
+        let sender = sender.clone();
+        move || _ = sender.send(wake())
+    };
+    terminal::watch(waker(|| Wake::Stop), waker(|| Wake::Suspend))?;
+    let stop = waker(|| Wake::Stop);
+    let tell = move |message| _ = sender.send(Wake::Message(Box::new(message)));
+    let saver = Saver::start(tell.clone());
+    let mut running = Running { app, worker: Worker::start(engine, tell.clone()), saver, save_at: None };
+    running.handle(Message::Tick);
+
+    // This asks the terminal for its colours, so it comes before the thread that reads the keys.
+    let theme = Theme::choose(theme);
+    let mut terminal = Terminal::open().context("can't take over the terminal")?;
+    std::thread::spawn(move || {
+        while let Ok(event) = crossterm::event::read() {
+            tell(Message::Event(event));
+        }
+        stop();
+    });
+    let result = running.run(&mut terminal, &inbox, &theme);
+    drop(terminal);
+    let (work, settings) = running.app.own_work();
+    let exploration = App::exploration(work, settings);
+    let note = running.close();
+    // Without a terminal to draw on there is nobody to tell, and the work is saved.
+    result.or_else(|error| if std::io::IsTerminal::is_terminal(&std::io::stdout()) { Err(error) } else { Ok(()) })?;
+    Ok(Ending { exploration, note })
+}
+
+struct Running<F> {
+    app: App,
+    worker: Worker<F>,
+    saver: Saver,
+    save_at: Option<Instant>,
+}
+
+#[derive(PartialEq)]
+enum Flow {
+    Go,
+    Suspend,
+    Stop,
+}
+
+impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
+    fn run(&mut self, terminal: &mut Terminal, inbox: &Receiver<Wake>, theme: &Theme) -> std::io::Result<()> {
+        let (mut tick_at, mut draw_at) = (None, Some(Instant::now()));
+        let mut had_chart = false;
+        loop {
+            let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+            let chart_is_coming = had_chart && self.app.lanes[Lane::Chart].is_running();
+            if draw_at.is_some() && (is_due(draw_at) || !chart_is_coming) {
+                terminal.draw(|buffer| {
+                    self.app.size = (buffer.area.width, buffer.area.height);
+                    views::draw(&self.app, buffer, theme, true);
+                })?;
+                (draw_at, had_chart) = (None, self.app.chart.is_some());
+            }
+            self.save_at = self.saver.is_behind(&self.app).then(|| self.save_at.unwrap_or_else(|| Instant::now() + SAVE_DELAY));
+            if self.save_at.take_if(|&mut time| is_due(Some(time))).is_some() {
+                self.saver.save(&self.app);
+            }
+            tick_at = self.app.playing.then(|| tick_at.unwrap_or_else(|| Instant::now() + PLAY_STEP));
+
+            let first = match [tick_at, draw_at, self.save_at].into_iter().flatten().min() {
+                Some(deadline) => inbox.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+                None => Some(inbox.recv().unwrap_or(Wake::Stop)),
+            };
+            let tick = tick_at.take_if(|&mut time| is_due(Some(time))).map(|_| Wake::Message(Box::new(Message::Tick)));
+            for wake in first.into_iter().chain(tick).chain(inbox.try_iter().take(256)) {
+                let flow = match wake {
+                    // Mouse capture reports every move, and none of them changes anything.
+                    Wake::Message(message) if matches!(&*message, Message::Event(Event::Mouse(mouse)) if mouse.kind.is_moved()) => continue,
+                    Wake::Message(message) => self.handle(*message),
+                    Wake::Suspend => Flow::Suspend,
+                    Wake::Stop => Flow::Stop,
+                };
+                match flow {
+                    Flow::Go => {}
+                    Flow::Suspend => {
+                        self.saver.save(&self.app);
+                        terminal.suspend()?;
+                    }
+                    Flow::Stop => return Ok(()),
+                }
+                draw_at.get_or_insert_with(|| Instant::now() + CHART_GRACE);
+            }
+        }
+    }
+
+    fn handle(&mut self, message: Message) -> Flow {
+        let mut flow = Flow::Go;
+        for effect in self.app.update(message) {
+            match effect {
+                Effect::Order(order) => self.worker.order(order),
+                Effect::LoadModel => self.worker.load(self.app.setup.clone()),
+                Effect::Write(write) => flow = self.handle(perform(write)),
+                Effect::Suspend => flow = Flow::Suspend,
+                Effect::Quit => flow = Flow::Stop,
+            }
+        }
+        flow
+    }
+}
+
+impl<F> Running<F> {
+    /// Saves a last time, and says how that went.
+    fn close(&mut self) -> Option<String> {
+        self.saver.save(&self.app);
+        self.saver.finish()
+    }
+}
+
+/// A panic, too, keeps the work.
+impl<F> Drop for Running<F> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn perform(write: Write) -> Message {
+    if !write.may_replace && write.path.is_file() {
+        return Message::Exists(write);
+    }
+    let result = files::write_whole(&write.path, write.content.as_bytes());
+    Message::Written(write, result.map_err(|error| format!("{error:#}")))
+}
+
+/// Writes automatic saves on a thread of its own.
+struct Saver {
+    thread: Option<(Sender<Exploration>, JoinHandle<Option<String>>)>,
+    saved: Option<Stamp>,
+}
+
+impl Saver {
+    fn start(tell: impl Fn(Message) + Send + 'static) -> Self {
+        let (sender, inbox) = channel::<Exploration>();
+        let thread = std::thread::spawn(move || {
+            let (autosave, mut note, mut has_failed) = (Autosave::new(), None, false);
+            while let Ok(exploration) = inbox.recv() {
+                let failure = autosave.save(&inbox.try_iter().last().unwrap_or(exploration)).err();
+                let failure = failure.map(|error| format!("the automatic save failed: {error:#}"));
+                // Once is enough: a lecture can go on without it.
+                if let (Some(failure), false) = (&failure, std::mem::replace(&mut has_failed, failure.is_some())) {
+                    tell(Message::Trouble(format!("{failure}. s saves elsewhere.")));
+                }
+                note = failure.or(Some("your work is saved; neartie open resumes it".into()));
+            }
+            note
+        });
+        Self { thread: Some((sender, thread)), saved: None }
+    }
+
+    fn is_behind(&self, app: &App) -> bool {
+        app.stamp().is_some_and(|stamp| Some(stamp) != self.saved)
+    }
+
+    fn save(&mut self, app: &App) {
+        if let (true, Some((sender, _))) = (self.is_behind(app), &self.thread) {
+            let (work, settings) = app.own_work();
+            self.saved = app.stamp();
+            App::exploration(work, settings).into_iter().for_each(|exploration| _ = sender.send(exploration));
+        }
+    }
+
+    fn finish(&mut self) -> Option<String> {
+        let (sender, thread) = self.thread.take()?;
+        drop(sender);
+        thread.join().ok()?
+    }
+}

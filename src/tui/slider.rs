@@ -1,0 +1,94 @@
+//! The sliders and their notches.
+
+use crate::format;
+use crate::sampling::Stage;
+use crate::sampling::settings::check_tie_gap;
+use crate::setup::Setup;
+use crate::source::check_noise;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slider {
+    Stage(Stage),
+    TieGap,
+    Noise,
+}
+
+impl Slider {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stage(stage) => stage.name(),
+            Self::TieGap => "near-tie under",
+            Self::Noise => "simulated noise",
+        }
+    }
+
+    /// Top-k's "off" is infinity here: it lies past the largest k.
+    fn notches(self) -> Vec<f64> {
+        let twentieths = |range: std::ops::RangeInclusive<u32>| range.map(|n| f64::from(n) / 20.0);
+        match self {
+            Self::Stage(Stage::Temperature) => {
+                [0.0, 0.002, 0.005, 0.01, 0.02].into_iter().chain(twentieths(1..=40)).chain([2.5, 3.0, 4.0, 5.0, 7.0, 10.0]).collect()
+            }
+            Self::Stage(Stage::TopK) => (1..=10).map(f64::from).chain([20.0, 30.0, 40.0, 50.0, 100.0, f64::INFINITY]).collect(),
+            Self::Stage(Stage::TopP) => twentieths(0..=20).collect(),
+            Self::Stage(Stage::MinP) => [0.0, 0.01, 0.02, 0.05].into_iter().chain(twentieths(2..=20).step_by(2)).collect(),
+            Self::TieGap => vec![0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0],
+            Self::Noise => vec![0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5],
+        }
+    }
+
+    fn get(self, setup: &Setup) -> f64 {
+        match self {
+            Self::Stage(Stage::TopK) if setup.settings.sampling.top_k == 0 => f64::INFINITY,
+            Self::Stage(stage) => setup.settings.sampling.get(stage),
+            Self::TieGap => setup.settings.tie_gap,
+            Self::Noise => setup.arithmetic.noise,
+        }
+    }
+
+    fn set(self, setup: &mut Setup, value: f64) {
+        match self {
+            Self::Stage(stage) => setup.settings.sampling.set(stage, if value.is_finite() { value } else { 0.0 }),
+            Self::TieGap => setup.settings.tie_gap = value,
+            Self::Noise => setup.arithmetic.noise = value,
+        }
+    }
+
+    pub fn shown(self, setup: &Setup) -> String {
+        match self {
+            Self::Stage(stage) => setup.settings.sampling.shown(stage),
+            _ => format::setting(self.get(setup)),
+        }
+    }
+
+    /// To the next notch.
+    pub fn nudge(self, setup: &mut Setup, up: bool) {
+        let (now, mut notches) = (self.get(setup), self.notches().into_iter());
+        let next = if up { notches.find(|&notch| notch > now) } else { notches.rfind(|&notch| notch < now) };
+        self.set(setup, next.unwrap_or(now));
+    }
+
+    /// Where the knob is, from 0 to 1.
+    pub fn position(self, setup: &Setup) -> f64 {
+        let notches = self.notches();
+        let below = notches.iter().filter(|&&notch| notch < self.get(setup)).count();
+        (below as f64 / (notches.len() - 1) as f64).min(1.0)
+    }
+
+    pub fn drag_to(self, setup: &mut Setup, position: f64) {
+        let notches = self.notches();
+        self.set(setup, notches[(position.clamp(0.0, 1.0) * (notches.len() - 1) as f64).round() as usize]);
+    }
+
+    pub fn type_in(self, setup: &mut Setup, text: &str) -> Result<(), String> {
+        let number = text.trim().parse().unwrap_or(f64::NAN);
+        let value = match self {
+            Self::Stage(stage) if stage != Stage::Temperature && text.trim() == "off" => crate::sampling::Sampling::default().get(stage),
+            Self::Stage(stage) => stage.check(number)?,
+            Self::TieGap => check_tie_gap(number)?,
+            Self::Noise => check_noise(number)?,
+        };
+        self.set(setup, value);
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! A screen as SVG. Blocks and lines are shapes and every character has its own place, so the
+//! picture doesn't depend on the viewer's font.
+
+use ratatui::buffer::{Buffer, Cell};
+use ratatui::style::{Color, Modifier};
+
+use super::theme::Theme;
+use crate::cells;
+
+const WIDTH: f64 = 10.0;
+const HEIGHT: f64 = 20.0;
+const MARGIN: f64 = 10.0;
+
+/// A colour of the 256-colour palette's cube or grey ramp.
+fn hex(colour: Color, default: &str) -> String {
+    let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
+    let [red, green, blue] = match colour {
+        Color::Indexed(index @ 232..) => [8 + 10 * (index - 232); 3],
+        Color::Indexed(index @ 16..) => [(index - 16) / 36, (index - 16) / 6 % 6, (index - 16) % 6].map(level),
+        _ => return default.into(),
+    };
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+/// Left, top, width and height within the cell, and opacity.
+fn block(c: char) -> Option<[f64; 5]> {
+    let eighths = |from: char| f64::from((c as u32).abs_diff(from as u32) + 1) / 8.0;
+    Some(match c {
+        '▁'..='█' => [0.0, 1.0 - eighths('▁'), 1.0, eighths('▁'), 1.0],
+        '▉'..='▏' => [0.0, 0.0, eighths('▏'), 1.0, 1.0],
+        '░'..='▓' => [0.0, 0.1, 1.0, 0.9, 2.0 * eighths('░')],
+        '▀' => [0.0, 0.0, 1.0, 0.5, 1.0],
+        '▔' => [0.0, 0.0, 1.0, 0.08, 1.0],
+        '─' => [0.0, 0.47, 1.0, 0.06, 1.0],
+        '━' => [0.0, 0.42, 1.0, 0.16, 1.0],
+        '│' => [0.44, 0.0, 0.12, 1.0, 1.0],
+        '┃' => [0.36, 0.0, 0.28, 1.0, 1.0],
+        _ => return None,
+    })
+}
+
+/// A path from the cell's top left corner.
+fn joint(c: char) -> Option<&'static str> {
+    Some(match c {
+        '╭' => "m10 10q-5 0-5 5v5",
+        '╮' => "m0 10q5 0 5 5v5",
+        '╰' => "m10 10q-5 0-5-5v-5",
+        '╯' => "m0 10q5 0 5-5v-5",
+        '├' => "m5 0v20m0-10h5",
+        '└' => "m5 0v10h5",
+        '┬' => "m0 10h10m-5 0v10",
+        _ => return None,
+    })
+}
+
+pub fn render(buffer: &Buffer, theme: &Theme) -> String {
+    let (ink, paper) = if theme.is_light { ("#1c1c1c", "#ffffff") } else { ("#eeeeee", "#16181d") };
+    let colours = |cell: &Cell| {
+        let (front, back) = (hex(cell.fg, ink), hex(cell.bg, paper));
+        if cell.modifier.contains(Modifier::REVERSED) { (back, front) } else { (front, back) }
+    };
+    let (mut shapes, mut glyphs) = (String::new(), String::new());
+    let mut rectangle = |[x, y, width, height, opacity]: [f64; 5], fill: &str| {
+        let (x, y, width, height) = (x * WIDTH, y * HEIGHT, width * WIDTH, height * HEIGHT);
+        let opacity = if opacity < 1.0 { format!(" opacity=\"{opacity}\"") } else { String::new() };
+        shapes += &format!("<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.2}\" height=\"{height:.1}\" fill=\"{fill}\"{opacity}/>\n");
+    };
+    for (y, row) in (0..).map(f64::from).zip(buffer.content.chunks(usize::from(buffer.area.width).max(1))) {
+        let mut x = 0.0;
+        // Equal neighbours make one shape, without seams, and letters in one style make one text.
+        let is_letter = |cell: &Cell| cell.symbol().is_ascii();
+        let joins = |a: &Cell, b: &Cell| {
+            let fills_cell = a.symbol().chars().next().and_then(block).is_some_and(|shape| shape[2] == 1.0);
+            a.style() == b.style() && ((is_letter(a) && is_letter(b)) || (fills_cell && a.symbol() == b.symbol()))
+        };
+        let mut covered = 0.0;
+        for run in row.chunk_by(joins) {
+            let (cell, length) = (&run[0], run.len() as f64);
+            let ((front, back), first) = (colours(cell), cell.symbol().chars().next().unwrap_or(' '));
+            let span = length.max(cells::width(cell.symbol()) as f64);
+            if back != paper && x >= covered {
+                rectangle([x, y, span, 1.0, 1.0], &back);
+            }
+            if cell.modifier.contains(Modifier::UNDERLINED) {
+                rectangle([x, y + 0.9, span, 0.06, 1.0], &front);
+            }
+            if let Some([left, top, width, height, opacity]) = block(first) {
+                rectangle([x + left, y + top, width * length, height, opacity], &front);
+            } else if let Some(path) = joint(first) {
+                glyphs += &format!("<path d=\"M{} {}{path}\" fill=\"none\" stroke=\"{front}\" stroke-width=\"1.2\"/>\n", x * WIDTH, y * HEIGHT);
+            } else {
+                glyphs += &text(run, x, y, &front);
+            }
+            covered = x + span;
+            x += length;
+        }
+    }
+    let (width, height) = (f64::from(buffer.area.width) * WIDTH + 2.0 * MARGIN, f64::from(buffer.area.height) * HEIGHT + 2.0 * MARGIN);
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
+         font-family=\"'DejaVu Sans Mono', Menlo, Consolas, monospace\" font-size=\"16.5\">\n\
+         <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{paper}\"/>\n\
+         <g transform=\"translate({MARGIN} {MARGIN})\">\n{shapes}{glyphs}</g>\n</svg>\n"
+    )
+}
+
+fn text(run: &[Cell], x: f64, y: f64, fill: &str) -> String {
+    let all: String = run.iter().map(Cell::symbol).collect();
+    let (words, indent) = (all.trim_matches(' '), all.len() - all.trim_start_matches(' ').len());
+    if words.is_empty() {
+        return String::new();
+    }
+    let letters = if words.is_ascii() { words.len() } else { 1 };
+    let places: Vec<String> = (indent..indent + letters).map(|column| ((x + column as f64) * WIDTH).to_string()).collect();
+    let weight = if run[0].modifier.contains(Modifier::BOLD) { " font-weight=\"bold\"" } else { "" };
+    let words = words.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    format!("<text x=\"{}\" y=\"{}\" fill=\"{fill}\"{weight} xml:space=\"preserve\">{words}</text>\n", places.join(" "), y * HEIGHT + 15.5)
+}

@@ -1,0 +1,95 @@
+//! Entering and leaving the terminal's modes, on every way out.
+
+use std::io::{Stdout, stdout};
+
+use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
+use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use crossterm::{cursor, execute};
+use ratatui::backend::CrosstermBackend;
+use ratatui::buffer::Buffer;
+
+/// Restores the terminal when dropped. It is never dropped itself, as ratatui would then
+/// print a complaint, and panic, if the terminal had closed.
+pub struct Terminal(std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<Stdout>>>);
+
+fn enter() -> std::io::Result<()> {
+    enable_raw_mode()?;
+    // An old Windows console has no bracketed paste; all else still works there.
+    let _ = execute!(stdout(), EnableBracketedPaste);
+    execute!(stdout(), EnterAlternateScreen, EnableMouseCapture)
+}
+
+/// Tries everything, as the terminal may be gone.
+fn leave() {
+    let _ = execute!(stdout(), DisableBracketedPaste);
+    let _ = execute!(stdout(), DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
+    let _ = disable_raw_mode();
+}
+
+impl Terminal {
+    pub fn open() -> std::io::Result<Self> {
+        let (default_hook, interface) = (std::panic::take_hook(), std::thread::current().id());
+        std::panic::set_hook(Box::new(move |panic| {
+            // Other threads' panics are caught, and shown inside the interface.
+            if std::thread::current().id() == interface {
+                leave();
+                default_hook(panic);
+            }
+        }));
+        let terminal = Self(std::mem::ManuallyDrop::new(ratatui::Terminal::new(CrosstermBackend::new(stdout()))?));
+        enter()?;
+        Ok(terminal)
+    }
+
+    pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer)) -> std::io::Result<()> {
+        self.0.draw(|frame| paint(frame.buffer_mut())).map(drop)
+    }
+
+    /// Gives the shell its terminal back until the program is continued.
+    pub fn suspend(&mut self) -> std::io::Result<()> {
+        #[cfg(unix)]
+        {
+            leave();
+            signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
+            enter()?;
+        }
+        // Unlike `clear`, this redraws all without asking the terminal for its cursor.
+        let area = self.0.get_frame().area();
+        self.0.resize(area)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        // The hook has done it for a panic, and a second time would put the cursor back over the message.
+        if !std::thread::panicking() {
+            leave();
+        }
+    }
+}
+
+/// Calls `stop` on a signal to end or when the terminal closes, and `suspend` on a signal to pause.
+#[cfg(unix)]
+pub fn watch(stop: impl Fn() + Clone + Send + 'static, suspend: impl Fn() + Send + 'static) -> std::io::Result<()> {
+    use rustix::event::{PollFd, PollFlags, poll};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
+    let on_signal = stop.clone();
+    std::thread::spawn(move || signals.forever().for_each(|signal| if signal == SIGTSTP { suspend() } else { on_signal() }));
+    // crossterm's reader spins on a hang-up, and SIGHUP may be ignored or never come.
+    std::thread::spawn(move || {
+        let terminal = stdout();
+        let mut watched = [PollFd::new(&terminal, PollFlags::empty())];
+        while poll(&mut watched, None) == Err(rustix::io::Errno::INTR) {}
+        if watched[0].revents().contains(PollFlags::HUP) {
+            stop();
+        }
+    });
+    Ok(())
+}
+
+#[cfg(not(unix))]
+pub fn watch(_stop: impl Fn(), _suspend: impl Fn()) -> std::io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,40 @@
+//! View 3: the greedy run beside sampled ones.
+
+use ratatui::layout::Rect;
+
+use crate::analysis::compare::{self, find_loop};
+use crate::analysis::runs::Run;
+use crate::report::compare::{departure, loop_note, name, summary};
+use crate::token::shared_start;
+use crate::tui::app::App;
+use crate::tui::canvas::{Canvas, Cut};
+use crate::tui::lanes::Lane;
+use crate::tui::widgets::runs::{self, Entry};
+
+pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
+    let title = if app.ladder { format!("Seed {} up a ladder of temperatures", app.settings().seed) } else { "Greedy against sampled".into() };
+    let (mut panel, vocabulary) = (canvas.panel(area, &title), app.vocabulary());
+    canvas.label_right(panel.top, "repeats log p", canvas.theme.dim);
+    canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean a token", canvas.theme.dim);
+    runs::prompt(canvas, app, panel.inside.take_top(if area.lines() > 28 { 2 } else { 1 }));
+    let Some(all) = app.lanes[Lane::Compare].runs().map(|runs| &runs.runs) else { return };
+    let greedy = &all[0];
+    let entry = |(index, run): (usize, &Run)| {
+        let ids = run.ids();
+        let leaves = departure(greedy, run, &vocabulary);
+        Entry {
+            name: name(index, run, app.lineup()),
+            aside: String::new(),
+            shared: if index == 0 { 0 } else { shared_start(&greedy.ids(), &ids) },
+            parts: leaves.is_some(),
+            detail: if index == 0 { find_loop(&ids).map(loop_note) } else { leaves.or(Some("keeps to the greedy text".into())) },
+            figures: format!("{:5.0}% {:5.2}", 100.0 * compare::repetition(&ids), compare::mean_log_probability(run).max(-99.0)),
+            ids,
+        }
+    };
+    runs::draw(canvas, &vocabulary, panel.inside, &all.iter().enumerate().map(entry).collect::<Vec<_>>(), app.compare.selected);
+}
+
+pub fn conclusion(app: &App) -> Option<String> {
+    app.lanes[Lane::Compare].finished_runs()?.split_first().map(|(greedy, runs)| summary(greedy, runs))
+}

@@ -1,0 +1,57 @@
+//! View 2: where the text is fragile, and every path explored.
+
+use ratatui::layout::Rect;
+
+use crate::analysis::ties::tie_order;
+use crate::format;
+use crate::tui::app::App;
+use crate::tui::canvas::{Canvas, Cut, Target};
+use crate::tui::theme::{BOLD, PLAIN, REVERSED};
+use crate::tui::widgets::{futures, outline, text, timeline};
+
+pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
+    let is_roomy = area.lines() >= 30;
+    if is_roomy {
+        text::panel(canvas, app, area.take_top(5), 0);
+    }
+    timeline::draw(canvas, app, area.take_top(if is_roomy { 11 } else { 7 }));
+    let below = area.take_bottom(if is_roomy { 5 } else { 4 });
+    if futures::are_due(app) {
+        let panel = canvas.panel(below, "What follows each side of this near-tie");
+        futures::draw(canvas, app, panel.inside, panel.bottom);
+    } else if is_roomy {
+        area = area.union(below);
+    } else {
+        text::panel(canvas, app, below, 0);
+    }
+    if area.cells() >= 76 {
+        list(canvas, app, area.take_right((area.cells() / 3).clamp(28, 44)));
+    }
+    outline::draw(canvas, app, area);
+}
+
+/// The line's near-ties, closest first, with those inside the prompt set apart.
+fn list(canvas: &mut Canvas, app: &App, area: Rect) {
+    let (theme, tree, vocabulary) = (canvas.theme, &app.work.tree, app.vocabulary());
+    let prompt_length = tree[app.work.prompt_end()].depth;
+    let tie = |node| {
+        let summary = tree[node].summary.as_ref().filter(|summary| summary.is_tie(app.settings().tie_gap))?;
+        Some((tree[node].depth < prompt_length, summary.gap()?, node, summary))
+    };
+    let mut ties: Vec<_> = app.work.line().into_iter().filter_map(tie).collect();
+    ties.sort_by(|a, b| tie_order((a.0, a.1), (b.0, b.1)));
+    let mut inside = canvas.panel(area, &format::counted(ties.len(), "near-tie")).inside;
+    let selected = ties.iter().position(|tie| tie.2 == app.work.cursor);
+    let mut has_heading = false;
+    for &(in_prompt, gap, node, summary) in ties.iter().skip(selected.map_or(0, |index| (index + 2).saturating_sub(inside.lines()))).take(inside.lines()) {
+        if in_prompt && !std::mem::replace(&mut has_heading, true) {
+            canvas.fit(inside.take_top(1), "in the prompt, can't flip", theme.dim);
+        }
+        let mut row = inside.take_top(1);
+        canvas.target(row, Target::Node(node));
+        canvas.put(row.take_left(7), format::gap(Some(gap)), if in_prompt { theme.dim } else { theme.tie });
+        let names: Vec<String> = summary.contenders(app.settings().tie_gap).map(|(id, _)| vocabulary.label(id)).collect();
+        let style = if in_prompt { PLAIN } else { BOLD };
+        canvas.fit(row, names.join(" "), if node == app.work.cursor { REVERSED } else { style });
+    }
+}

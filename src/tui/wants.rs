@@ -1,0 +1,224 @@
+//! Keeps the worker's tasks in step with the screen: after every message, each lane's task is
+//! derived from the state afresh, and only differences become orders.
+
+use super::app::{App, Effect, ModelState};
+use super::chart::{BARS, Chart};
+use super::lanes::{Lane, Outcome, Reply, Status, Task};
+use super::work::Pending;
+use crate::analysis::grow::Shoot;
+use crate::analysis::runs::{Mode, Run};
+use crate::analysis::scan::Scan;
+use crate::analysis::{compare, repeat, ties};
+use crate::engine::OUTPUTS_A_PASS;
+use crate::exploration::Origin;
+use crate::kernels::Precision;
+use crate::lesson::Screen;
+use crate::model::{Kernels, Progress};
+use crate::settings::Settings;
+use crate::source::{Arithmetic, Place};
+use crate::tree::{Edge, How, NodeId};
+
+const RECENT: usize = 32;
+const SURVEY_TOKENS: usize = 32;
+
+impl App {
+    pub(super) fn sync(&mut self) {
+        if matches!(self.model, ModelState::NotAsked) && (self.needs_model() || self.is_editing()) {
+            self.model = ModelState::Loading(Progress::Reading);
+            self.effects.push(Effect::LoadModel);
+        }
+        self.show_pending();
+        self.sync_chart();
+        while self.follow_intent() {
+            self.sync_chart();
+        }
+        self.continue_bare_prompt();
+        self.sync_tour();
+        let place = self.place();
+        let can_score = place.as_ref().is_some_and(|place| place.source.typed.is_some() || self.card().is_some());
+        for lane in Lane::ALL {
+            let task = place.as_ref().filter(|_| can_score).and_then(|place| self.task(lane, place));
+            self.effects.extend(self.lanes.want(lane, task).map(Effect::Order));
+        }
+    }
+
+    fn show_pending(&mut self) {
+        let card = self.card().cloned();
+        if card.is_none() && self.needs_model() {
+            return;
+        }
+        match self.work.pending.take() {
+            None => {}
+            Some(Pending::Prompt(input)) => {
+                let read = input.read(card.as_ref().map(|card| &card.tokenizer), self.work.arithmetic());
+                match read.map(|read| read.and_then(|(prompt, warning)| Ok((self.work.tree.plant(&prompt)?, warning)))) {
+                    Some(Ok((end, warning))) => {
+                        self.work.go(end);
+                        self.work.warning = warning.map(|warning| (end, warning));
+                    }
+                    Some(Err(error)) => self.reject_prompt(&input, &error),
+                    None => {}
+                }
+            }
+            Some(Pending::File(mut file)) => {
+                let adopted = card.map_or(Ok(None), |card| file.adopt(Origin::new(&self.setup.spec, Some(&card)), &card));
+                match adopted {
+                    Ok(notice) => {
+                        // Figures from other weights would overwrite the file's own, so ask first.
+                        self.work.file = self.work.file.take().filter(|_| notice.is_none());
+                        notice.into_iter().for_each(|notice| self.inform(notice));
+                        (self.work.tree, self.work.cursor, self.work.origin) = (file.tree, file.cursor, file.origin);
+                        self.work.is_real = true;
+                    }
+                    Err(error) => {
+                        self.work.file = None;
+                        self.complain(error.context("can't open the exploration, which stays untouched"));
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn sync_chart(&mut self) {
+        let (place, settings, is_editing) = (self.place(), self.settings(), self.is_editing());
+        self.chart = self.chart.take().filter(|chart| Some(&chart.place) == place.as_ref()).or_else(|| {
+            let (place, scores) = self.recent.iter().find(|(known, _)| Some(known) == place.as_ref())?.clone();
+            let tree = &self.work.tree;
+            let onward = tree[self.work.cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
+            Some(Chart::new(place, scores, settings, onward.map(|edge| edge.token)))
+        });
+        if let Some(chart) = &mut self.chart {
+            chart.follow(settings);
+            if !is_editing {
+                self.work.tree[self.work.cursor].summary.get_or_insert_with(|| chart.scores().summary());
+            }
+        }
+    }
+
+    /// The Tree and the Lab look along a text, so a prompt without one gets its greedy continuation.
+    fn continue_bare_prompt(&mut self) {
+        let end = self.work.prompt_end();
+        let is_bare = self.work.tree[end].children.is_empty() && self.work.source().typed.is_none() && !self.work.surveyed.contains(&end);
+        if let (true, Some([greedy])) = (is_bare && self.looks_along_text(), self.lanes[Lane::Survey].finished_runs())
+            && greedy.start == self.work.prompt()
+        {
+            self.work.surveyed.push(end);
+            let grafted = self.work.tree.extend(end, greedy);
+            self.attempt(grafted);
+        }
+    }
+
+    fn looks_along_text(&self) -> bool {
+        matches!(self.screen, Screen::Tree | Screen::Precision | Screen::Noise)
+    }
+
+    fn task(&self, lane: Lane, place: &Place) -> Option<Task> {
+        let (settings, lab) = (self.settings(), self.setup.arithmetic);
+        let length = |length: usize| if place.source.typed.is_some() && lane != Lane::Compare { 1 } else { length };
+        let unchanged = || self.lanes[lane].task.clone();
+        // With the stock kernels, extra rows would change the last bits of the real ones.
+        let may_idle = self.screen == Screen::Explore && self.setup.spec.kernels == Kernels::Exact;
+        match lane {
+            Lane::Chart => (self.chart.is_none() && !self.is_context_full()).then(|| Task::Scores(vec![place.clone()])),
+            Lane::Grow => self.growing.map(|node| unchanged().unwrap_or_else(|| Task::Grow { start: self.work.tree.place(node), tie_gap: settings.tie_gap })),
+            Lane::Compare | Lane::Repeat if self.is_editing() => unchanged(),
+            _ if self.is_editing() => None,
+            Lane::Survey if self.looks_along_text() => {
+                Some(Task::Runs(vec![Run::new(self.work.prompt(), Settings { seed: 0, ..settings }, Mode::Greedy, length(SURVEY_TOKENS))]))
+            }
+            Lane::Trial if self.screen == Screen::Noise && !self.is_context_full() => {
+                Some(Task::Trial { place: place.under(self.quiet_lab(lab.precision)), sigma: lab.noise, server_seed: lab.server_seed })
+            }
+            Lane::Line => self.unscored_piece().map(Task::Scan),
+            Lane::Lab if self.screen == Screen::Precision => Some(self.lab_scan(&Precision::ALL, 0.0)),
+            Lane::Lab if self.screen == Screen::Noise => Some(self.lab_scan(&[lab.precision], lab.noise)),
+            Lane::Compare if self.screen == Screen::Compare => {
+                Some(Task::Runs(compare::plan(&self.work.prompt(), settings, self.lineup(), length(self.compare.length))))
+            }
+            Lane::Repeat if self.screen == Screen::Repeat => {
+                Some(Task::Runs(repeat::plan(&self.work.prompt().under(lab), settings, self.repeat.runs, length(self.repeat.length))))
+            }
+            // An experiment goes on, and its results stay, while the user looks elsewhere.
+            Lane::Compare | Lane::Repeat => unchanged(),
+            Lane::Ahead if may_idle => self.look_ahead(),
+            Lane::Rank if may_idle && !self.playing && self.chart.is_some() => Some(Task::Rank(place.clone())),
+            Lane::Futures if matches!(self.screen, Screen::Explore | Screen::Tree) && !self.playing && place.source.typed.is_none() => {
+                let summary = self.work.tree[self.work.cursor].summary.as_ref().filter(|summary| summary.is_tie(settings.tie_gap))?;
+                let contenders = summary.contenders(settings.tie_gap).map(|(id, _)| id);
+                Some(Task::Runs(ties::futures(place, contenders, &self.vocabulary(), self.context())))
+            }
+            _ => None,
+        }
+    }
+
+    fn quiet_lab(&self, precision: Precision) -> Arithmetic {
+        Arithmetic { precision, split: self.setup.arithmetic.split, ..Arithmetic::default() }
+    }
+
+    /// Along the line, leaving out the far start of a long prompt.
+    fn lab_scan(&self, precisions: &[Precision], sigma: f64) -> Task {
+        let line = self.work.tree.place(self.work.tree.end(self.work.cursor));
+        let earliest = self.work.position().min(self.work.tree[self.work.prompt_end()].depth);
+        let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.first_scored());
+        Task::Scan(Scan::new(precisions.iter().map(|&precision| line.under(self.quiet_lab(precision))).collect(), from, self.context(), sigma))
+    }
+
+    fn unscored_piece(&self) -> Option<Scan> {
+        let (tree, line) = (&self.work.tree, self.work.line());
+        let first = usize::from(self.work.source().typed.is_none());
+        let lacks = |&position: &usize| tree[line[position]].summary.is_none() || tree[line[position + 1]].edge().is_some_and(|edge| edge.standing.is_none());
+        let from = (first..line.len() - 1).find(lacks)?;
+        let last = (from..(from + OUTPUTS_A_PASS - 1).min(line.len() - 1)).rfind(lacks)?;
+        Some(Scan::new(vec![tree.place(line[last + 1])], from, self.context(), 0.0))
+    }
+
+    fn look_ahead(&self) -> Option<Task> {
+        let chart = self.chart.as_ref().filter(|chart| chart.place.ids.len() < self.context())?;
+        let mut ranks = if self.playing { Vec::new() } else { chart.ranks(BARS) };
+        ranks.extend(Some(chart.pick.0).filter(|pick| !ranks.contains(pick)));
+        let places = ranks.into_iter().map(|rank| chart.place.then(&[chart.scores().at_rank(rank)]));
+        let unknown: Vec<Place> = places.filter(|place| self.recent.iter().all(|(known, _)| known != place)).collect();
+        (!unknown.is_empty()).then_some(Task::Scores(unknown))
+    }
+
+    pub(super) fn receive(&mut self, Reply { lane, ticket, result }: Reply) {
+        if ticket != self.lanes[lane].ticket {
+            return;
+        }
+        self.lanes[lane].status = match &result {
+            Ok((_, progress)) if *progress < 1.0 => Status::Running(*progress),
+            Ok(_) => Status::Done,
+            Err(error) => Status::Failed(error.clone()),
+        };
+        match result.map(|(outcome, _)| outcome) {
+            Ok(Outcome::Scores(scores)) => {
+                self.recent.extend(scores);
+                self.recent.drain(..self.recent.len().saturating_sub(RECENT));
+            }
+            Ok(Outcome::Scan(scan)) if lane == Lane::Line => self.work.tree.record(self.work.tree.end(self.work.cursor), &scan),
+            Ok(Outcome::Shoots(shoots)) => shoots.into_iter().for_each(|shoot| self.add_shoot(shoot)),
+            Ok(outcome) => self.lanes[lane].outcome = Some(outcome),
+            // Work that nobody asked for fails in silence; the error shows if the user goes there.
+            Err(_) if matches!(lane, Lane::Ahead | Lane::Rank) => {}
+            Err(error) => {
+                self.halt();
+                self.complain(error);
+            }
+        }
+        if lane == Lane::Grow && !self.lanes[lane].is_running() {
+            self.growing = None;
+        }
+    }
+
+    fn add_shoot(&mut self, shoot: Shoot) {
+        let tree = &mut self.work.tree;
+        let parent = |start: NodeId| Some((tree.find(tree.root_of(start).top, shoot.place.ids.split_last()?.1)?, *shoot.place.ids.last()?));
+        let Some((parent, token)) = self.growing.and_then(parent) else { return };
+        tree[parent].summary = Some(shoot.summary);
+        let how = if shoot.standing.rank == 1 { How::Greedy } else { How::Grown };
+        let added = tree.add(parent, Edge { token, how, under: None, standing: Some(shoot.standing) });
+        if self.attempt(added).is_none() {
+            self.growing = None;
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The chart: a bar for each candidate, a row for the rest, and the strip that the draw falls on.
+
+use ratatui::layout::Rect;
+use ratatui::style::{Modifier, Style};
+
+use super::flow::Flow;
+use crate::cells;
+use crate::format::{self, count, percent};
+use crate::sampling::Stage;
+use crate::token::{Vocabulary, one_line};
+use crate::tui::app::{App, ModelState};
+use crate::tui::canvas::{Canvas, Cut, Target, span};
+use crate::tui::chart::{BARS, Chart};
+use crate::tui::lanes::{Lane, Status};
+use crate::tui::theme::{BOLD, PLAIN, REVERSED};
+
+/// Borders, bars, the rest and the strip.
+pub const HEIGHT: usize = 2 + BARS + 2;
+/// With a blank row after each bar.
+pub const TALL_HEIGHT: usize = 2 + 2 * BARS + 4;
+const LOG_DECADES: f64 = 4.0;
+
+#[derive(Clone, Copy)]
+struct Columns {
+    rank: Rect,
+    label: Rect,
+    bar: Rect,
+    tally: Rect,
+    note: Rect,
+    logit: Rect,
+    model: Rect,
+    now: Rect,
+}
+
+impl Columns {
+    fn of(mut row: Rect, digits: usize, is_dealt: bool) -> Self {
+        let label_width = (row.cells() / 6).clamp(9, 18);
+        let (rank, label) = (row.take_left(digits + 2), row.take_left(label_width));
+        let (now, model, logit, note) = (row.take_right(7), row.take_right(7), row.take_right(9), row.take_right(6));
+        let tally = row.take_right(if is_dealt { 6 } else { 0 });
+        Self { rank, label, bar: row.skip_columns(1), tally, note, logit, model, now }
+    }
+}
+
+struct Bars<'a> {
+    chart: &'a Chart,
+    vocabulary: &'a Vocabulary,
+    is_log: bool,
+    is_tall: bool,
+    /// How many ranks are in a near-tie.
+    tied: usize,
+}
+
+pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
+    let (theme, panel) = (canvas.theme, canvas.panel(area, "Next token"));
+    let Some(chart) = &app.chart else { return absence(app, canvas).draw(canvas, panel.inside) };
+    let (vocabulary, mut inside) = (app.vocabulary(), panel.inside);
+    let is_tall = area.lines() >= TALL_HEIGHT;
+    let tied = Some(chart.scores().tied(app.settings().tie_gap)).filter(|&tied| tied > 1).unwrap_or(0);
+    let bars = Bars { chart, vocabulary: &vocabulary, is_log: app.look.log_axis, is_tall, tied };
+    let strip = inside.take_bottom(1);
+    inside.take_top(usize::from(is_tall));
+    let pitch = 1 + usize::from(is_tall);
+    let ranks = chart.ranks((inside.lines() / pitch).saturating_sub(1).min(BARS));
+    let digits = ranks.iter().max().map_or(2, |rank| rank.to_string().len().max(2));
+    let columns = |row: Rect| Columns::of(row, digits, !chart.dealt.is_empty());
+
+    bars.headings(canvas, columns(Rect { y: area.y, height: inside.height.min(1), ..inside }), panel.top);
+    for &rank in &ranks {
+        let row = inside.take_top(pitch).row(0);
+        canvas.target(row, Target::Rank(rank));
+        bars.candidate(canvas, columns(row), rank);
+    }
+    bars.rest(canvas, columns(inside.row(0)), &ranks);
+    bars.strip(canvas, strip);
+
+    let (raw, now) = (chart.scores().raw_entropy_bits(), chart.shaped.entropy_bits());
+    let entropy = if format!("{raw:.1}") == format!("{now:.1}") { format!("{now:.1} bits") } else { format!("{raw:.1} → {now:.1} bits") };
+    let figures = [("gap ", format::gap(chart.scores().gap())), ("  odds ", format::odds(chart.shaped.odds())), ("  entropy ", entropy)];
+    let mut edge = panel.bottom;
+    let stages = app.settings().sampling.order.stages();
+    let order = if edge.cells() >= 100 { stages.map(Stage::name) } else { stages.map(|stage| ["T", "k", "p", "m"][stage as usize]) };
+    let order = format!("order {}", order.join(" › "));
+    canvas.label_right(edge.take_right(cells::width(&order) + 2), &order, theme.dim);
+    canvas.label_spans(edge, figures.into_iter().flat_map(|(name, value)| [span(name, theme.dim), span(value, BOLD)]).collect(), false);
+}
+
+/// Why there is no chart.
+fn absence(app: &App, canvas: &Canvas) -> Flow {
+    match (&app.lanes[Lane::Chart].status, &app.model) {
+        (Status::Failed(error), _) => Flow::of(one_line(&format!("No chart here: {error}. ← steps back and e edits the prompt.")), canvas.theme.error),
+        (Status::Running(_), _) => Flow::of("Scoring…", canvas.theme.dim),
+        _ if app.is_context_full() => Flow::of(format!("The context is full: the model reads at most {} tokens. ← steps back.", count(app.context())), BOLD),
+        (_, ModelState::Loading(_) | ModelState::Failed(_)) => Flow::of("This chart needs the model.", canvas.theme.dim),
+        _ => Flow::default(),
+    }
+}
+
+impl Bars<'_> {
+    /// From 0 to 1 along the axis, or beyond.
+    fn along(&self, probability: f64) -> f64 {
+        if self.is_log { (1.0 + probability.log10() / LOG_DECADES).max(0.0) } else { probability / self.chart.axis }
+    }
+
+    /// The axis and the names of the columns, on the top border.
+    fn headings(&self, canvas: &mut Canvas, columns: Columns, free: Rect) {
+        let (dim, bar) = (Style::reset().patch(canvas.theme.dim), columns.bar);
+        let name = |share: f64| format!("{}%", (share * 1e8).round() / 1e6);
+        let [start, middle, end] = if self.is_log { [1e-4, 1e-2, 1.0] } else { [0.0, self.chart.axis / 2.0, self.chart.axis] }.map(name);
+        if bar.x >= free.x {
+            canvas.put(bar, format!("┬{start}"), dim);
+        }
+        if bar.cells() >= 24 {
+            canvas.put(bar.skip_columns(bar.cells() / 2), format!("┬{middle}"), dim);
+        }
+        canvas.put_right(bar, format!("{end}┬"), dim);
+        if self.is_log {
+            canvas.put_right(columns.note, " log ", dim);
+        }
+        for (column, heading) in [(columns.tally, " dealt"), (columns.logit, " logit"), (columns.model, " ┃model"), (columns.now, " now")] {
+            canvas.put_right(column, heading, dim);
+        }
+    }
+
+    fn candidate(&self, canvas: &mut Canvas, columns: Columns, rank: usize) {
+        let (theme, chart, scores) = (canvas.theme, self.chart, self.chart.scores());
+        let (id, cut, probability) = (scores.at_rank(rank), chart.shaped.cut_by(rank), chart.shaped.probability(rank));
+        let (plain, strong) = if cut.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };
+        let is_selected = rank == chart.selected;
+        canvas.put_right(columns.rank, format!("{rank}{}", if is_selected { " ▸" } else { "  " }), if is_selected { BOLD } else { theme.dim });
+        canvas.fit(columns.label, self.vocabulary.label(id), if is_selected { REVERSED } else { strong });
+
+        let length = self.along(probability).min(1.0) * columns.bar.cells() as f64;
+        let bar = cells::bar(length, if self.is_tall { '█' } else { '▇' });
+        canvas.put(columns.bar, &bar, theme.rank(rank));
+        let mark = (self.along(scores.raw_probability(id)) * columns.bar.cells() as f64) as usize;
+        match cut {
+            Some(stage) => _ = canvas.fit(columns.bar, format!("× cut by {}", stage.name()), theme.dim),
+            None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
+            // Where the sliders have changed nothing, the mark would only hide the bar's end.
+            None if (probability / scores.raw_probability(id) - 1.0).abs() < 1e-9 => {}
+            None if (mark as f64) < length - 1.0 => _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.rank(rank).add_modifier(Modifier::REVERSED)),
+            None => _ = canvas.put(columns.bar.skip_columns(mark), "┃", Style::reset()),
+        }
+        if !chart.dealt.is_empty() {
+            canvas.put_right(columns.tally, chart.tally(rank).to_string(), if chart.tally(rank) > 0 { theme.accent } else { theme.dim });
+        }
+        let rest = canvas.put(columns.note, if rank == chart.pick.0 { " ◂" } else { "  " }, theme.accent);
+        canvas.put(rest, if rank <= self.tied { "≈tie" } else { "" }, theme.tie);
+        canvas.put_right(columns.logit, format::logit(scores.logit(id)), plain);
+        canvas.put_right(columns.model, percent(scores.raw_probability(id)), plain);
+        canvas.put_right(columns.now, percent(probability), strong);
+    }
+
+    fn rest(&self, canvas: &mut Canvas, columns: Columns, shown: &[usize]) {
+        let (theme, chart, tail) = (canvas.theme, self.chart, self.chart.shaped.tail(shown));
+        if tail.count == 0 {
+            return;
+        }
+        canvas.fit(columns.label, format!("{} more", count(tail.count)), theme.dim);
+        let length = (self.along(tail.probability) * columns.bar.cells() as f64).ceil() as usize;
+        canvas.put(columns.bar, "▒".repeat(length.min(columns.bar.cells())), theme.faint);
+        if length > columns.bar.cells() {
+            canvas.put_right(columns.bar, "›", PLAIN);
+        }
+        let kept = chart.shaped.kept_outside(shown);
+        if kept < tail.count {
+            canvas.put_right(Rect { width: columns.bar.width.saturating_sub(1), ..columns.bar }, format!(" {} kept", count(kept)), theme.dim);
+        }
+        if !chart.dealt.is_empty() {
+            canvas.put_right(columns.tally, chart.dealt.iter().filter(|rank| !shown.contains(rank)).count().to_string(), theme.accent);
+        }
+        canvas.put(columns.note, if shown.contains(&chart.pick.0) { "" } else { " ◂" }, theme.accent);
+        canvas.put_right(columns.model, percent(tail.raw_probability), PLAIN);
+        canvas.put_right(columns.now, percent(tail.probability), BOLD);
+    }
+
+    /// The ranks side by side from 0 to 1, with the random number's needle.
+    fn strip(&self, canvas: &mut Canvas, mut row: Rect) {
+        let (theme, chart) = (canvas.theme, self.chart);
+        let picked = self.vocabulary.label(chart.scores().at_rank(chart.pick.0));
+        let verdict = row.take_right((row.cells() / 3).min(30));
+        canvas.spans(verdict, [span(" u ", theme.dim), span(format!("{:.2}", chart.draw.min(0.99)), BOLD), span(" ◂ ", theme.accent), span(picked, theme.accent)]);
+        let track = canvas.put(row, "draw ", theme.dim);
+        let stretches: Vec<_> = chart.shaped.stretches().take(BARS).collect();
+        for (cell, column) in track.columns().zip(0..) {
+            let middle = (f64::from(column) + 0.5) / track.cells() as f64;
+            match stretches.iter().find(|(_, stretch)| middle < stretch.end) {
+                Some(&(rank, _)) => canvas.put(cell, if theme.has_colour || rank % 2 == 1 { "▇" } else { "▃" }, theme.rank(rank)),
+                None => canvas.put(cell, "▒", theme.faint),
+            };
+        }
+        canvas.put(track.skip_columns((chart.draw * track.cells() as f64) as usize), "▲", Style::reset().patch(BOLD));
+    }
+}

@@ -1,0 +1,75 @@
+//! The best tokens' probabilities against temperature, before any filter.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use crate::format;
+use crate::tui::app::App;
+use crate::tui::canvas::{Canvas, Cut, span};
+use crate::tui::theme::BOLD;
+
+/// From this width on, the curves stand beside the bars.
+pub const BESIDE: usize = 130;
+const CURVES: usize = 5;
+const MONO_GLYPHS: [&str; CURVES] = ["●", "○", "+", "×", "·"];
+
+pub fn are_shown(app: &App) -> bool {
+    app.look.curves.unwrap_or(usize::from(app.size.0) >= BESIDE)
+}
+
+pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
+    let (theme, panel) = (canvas.theme, canvas.panel(area, "Probability against temperature"));
+    let Some(chart) = &app.chart else { return };
+    canvas.label_right(panel.bottom, "before any filter · v hides", theme.dim);
+    let (scores, vocabulary, now) = (chart.scores(), app.vocabulary(), app.settings().sampling.temperature);
+    let (ids, hottest) = (scores.top(CURVES), if now > 2.0 { 10.0 } else { 2.0 });
+    let mut plot = panel.inside;
+    let key = |(index, &id)| span(format!("{} {}  ", if theme.has_colour { "■" } else { MONO_GLYPHS[index] }, vocabulary.label(id)), theme.rank(index + 1).patch(BOLD));
+    canvas.spans(plot.take_top(1), ids.iter().enumerate().map(key));
+    let mut below = plot.take_bottom(1);
+    let side = plot.take_left(5);
+    below.take_left(5);
+    if plot.lines() < 2 || plot.cells() < 2 {
+        return;
+    }
+
+    let shares = |column: usize| -> Vec<f64> {
+        let temperature = hottest * (column as f64 + 0.5) / plot.cells() as f64;
+        let total: f64 = scores.bands().iter().filter(|band| band.gap < 40.0 * temperature).map(|band| band.count * (-band.gap / temperature).exp()).sum();
+        ids.iter().map(|&id| (-scores.behind(id) / temperature).exp() / total).collect()
+    };
+    let columns: Vec<Vec<f64>> = (0..plot.cells()).map(shares).collect();
+    let top = (columns[0][0] * 10.0).ceil().clamp(1.0, 10.0) / 10.0;
+    // Two dots to a cell, one above the other.
+    let dots = 2 * plot.lines();
+    let dot = |share: f64| ((1.0 - share / top).max(0.0) * (dots - 1) as f64).round() as usize;
+    let marked = ((now / hottest * plot.cells() as f64) as usize).min(plot.cells() - 1);
+    for (index, strip) in plot.columns().enumerate() {
+        let mut owners = vec![None; dots];
+        for curve in (0..ids.len()).rev() {
+            let (from, to) = (dot(columns[index.saturating_sub(1)][curve]), dot(columns[index][curve]));
+            let stroke = if from < to { from + 1..=to } else { to..=from.saturating_sub(1).max(to) };
+            owners[stroke].fill(Some(curve));
+        }
+        for (cell, pair) in strip.rows().zip(owners.chunks(2)) {
+            let ink = |curve: usize| theme.rank(curve + 1);
+            match (pair[0], pair[1]) {
+                (None, None) => canvas.put(cell, if index == marked { "│" } else { "" }, BOLD),
+                (Some(curve), _) | (_, Some(curve)) if !theme.has_colour => canvas.put(cell, MONO_GLYPHS[curve], Style::new()),
+                (Some(upper), Some(lower)) => canvas.put(cell, "▀", Style { bg: ink(lower).fg, ..ink(upper) }),
+                (Some(upper), None) => canvas.put(cell, "▀", ink(upper)),
+                (None, Some(lower)) => canvas.put(cell, "▄", ink(lower)),
+            };
+        }
+    }
+    canvas.put_right(side.row(0), format!("{:.0}% ", top * 100.0), theme.dim);
+    canvas.put_right(side.row(side.lines() - 1), "0% ", theme.dim);
+    let label = format!("T {}", format::setting(now));
+    let start = marked.min(plot.cells().saturating_sub(label.len() + 1));
+    for (column, tick) in [(0, 0.0), (plot.cells() / 2, hottest / 2.0), (plot.cells() - 2, hottest)] {
+        if !(start.saturating_sub(2)..start + label.len() + 2).contains(&column) {
+            canvas.put(below.skip_columns(column), tick.to_string(), theme.dim);
+        }
+    }
+    canvas.put(below.skip_columns(start), if start == marked { format!("▲{label}") } else { format!("{label}▲") }, BOLD);
+}

@@ -1,0 +1,111 @@
+//! Styled pieces of text, wrapped at spaces by cell width.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use unicode_width::UnicodeWidthChar;
+
+use crate::tui::canvas::{Canvas, Cut, Target};
+
+#[derive(Default)]
+pub struct Flow {
+    pieces: Vec<(String, Style, Option<Target>)>,
+}
+
+/// Part of one piece, by its bytes.
+struct Fragment {
+    piece: usize,
+    bytes: std::ops::Range<usize>,
+}
+
+pub struct Wrapped<'a> {
+    flow: &'a Flow,
+    lines: Vec<Vec<Fragment>>,
+}
+
+impl Flow {
+    pub fn of(text: impl Into<String>, style: Style) -> Self {
+        Self { pieces: vec![(text.into(), style, None)] }
+    }
+
+    /// Gives the piece's index. The text must be safe to show already.
+    pub fn push(&mut self, text: impl Into<String>, style: Style) -> usize {
+        self.push_target(text, style, None)
+    }
+
+    pub fn push_target(&mut self, text: impl Into<String>, style: Style, target: Option<Target>) -> usize {
+        self.pieces.push((text.into(), style, target));
+        self.pieces.len() - 1
+    }
+
+    /// A token with a glyph in front of it, after its leading space.
+    pub fn push_marked(&mut self, token: &str, marks: &[(&str, Style)], style: Style, target: Option<Target>) {
+        let word = if marks.is_empty() { token } else { token.strip_prefix(' ').unwrap_or(token) };
+        if word.len() < token.len() {
+            self.push(" ", Style::new());
+        }
+        marks.iter().for_each(|&(glyph, style)| _ = self.push_target(glyph, style, target));
+        self.push_target(word, style, target);
+    }
+
+    /// A line also ends after `↵` if `keeps_lines`.
+    pub fn wrap(&self, width: usize, keeps_lines: bool) -> Wrapped<'_> {
+        let each = |(piece, (text, ..)): (usize, &(String, Style, _))| text.char_indices().map(move |(at, c)| (piece, at, c)).collect::<Vec<_>>();
+        let chars: Vec<(usize, usize, char)> = self.pieces.iter().enumerate().flat_map(each).collect();
+        let (mut lines, mut rest) = (Vec::new(), &chars[..]);
+        while !rest.is_empty() {
+            let mut used = 0;
+            let fitting = rest.iter().take_while(|(.., c)| {
+                used += c.width().unwrap_or(0);
+                used <= width
+            });
+            let fitting = fitting.count().max(1);
+            let line_end = rest[..fitting].iter().position(|&(.., c)| keeps_lines && c == '↵');
+            let space = || rest.get(..=fitting)?.iter().rposition(|&(.., c)| c == ' ');
+            let (line, after) = rest.split_at(line_end.or_else(space).map_or(fitting, |last| last + 1));
+            let fragment = |run: &[(usize, usize, char)]| {
+                let ((piece, start, _), (_, last, c)) = (run[0], run[run.len() - 1]);
+                Fragment { piece, bytes: start..last + c.len_utf8() }
+            };
+            lines.push(line.chunk_by(|a, b| a.0 == b.0).map(fragment).collect());
+            rest = after;
+        }
+        Wrapped { flow: self, lines }
+    }
+
+    /// As much as fits, with an ellipsis if that isn't all.
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+        let wrapped = self.wrap(area.cells(), false);
+        let mut end = wrapped.draw(canvas, area, 0);
+        if wrapped.len() > area.lines() && !area.is_empty() {
+            end = if end.is_empty() { area.row(area.lines() - 1).take_right(1) } else { end };
+            canvas.put(end, "…", canvas.theme.dim);
+        }
+    }
+}
+
+impl Wrapped<'_> {
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The first line to draw so that `piece` is in view, with a little of what follows.
+    pub fn scroll_to(&self, piece: usize, rows: usize) -> usize {
+        let line = self.lines.iter().position(|line| line.iter().any(|fragment| fragment.piece >= piece)).unwrap_or(0);
+        (line + 1 + rows.saturating_sub(1) / 3).min(self.len()).saturating_sub(rows).min(line)
+    }
+
+    /// Gives the rest of the last row drawn.
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, first: usize) -> Rect {
+        let mut rest = area.row(0);
+        for (row, line) in area.rows().zip(self.lines.iter().skip(first)) {
+            rest = row;
+            for fragment in line {
+                let (text, style, target) = &self.flow.pieces[fragment.piece];
+                let after = canvas.put(rest, &text[fragment.bytes.clone()], *style);
+                target.iter().for_each(|&target| canvas.target(Rect { width: after.x - rest.x, ..rest }, target));
+                rest = after;
+            }
+        }
+        rest
+    }
+}

@@ -1,0 +1,87 @@
+//! The tree, one unbranched stretch to a row.
+
+use ratatui::layout::Rect;
+
+use crate::cells;
+use crate::format::{self, counted, percent};
+use crate::source::Arithmetic;
+use crate::tree::{How, Stretch};
+use crate::tui::app::App;
+use crate::tui::canvas::{Canvas, Cut, Target, span};
+use crate::tui::theme::{BOLD, PLAIN, REVERSED};
+
+pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
+    let (tree, panel) = (&app.work.tree, canvas.panel(area, "Paths"));
+    let (rows, last) = (tree.outline(true), tree.stretch_end(app.work.cursor));
+    let selected = rows.iter().position(|row| row.last == last).unwrap_or(0);
+    canvas.label_right(panel.bottom, &format!("row {} of {} · {}", selected + 1, format::count(rows.len()), counted(tree.len(), "node")), canvas.theme.dim);
+    canvas.label_right(panel.top, "model  chosen  forks at gap", canvas.theme.dim);
+    let height = panel.inside.lines();
+    let first = selected.saturating_sub(height / 2).min(rows.len().saturating_sub(height));
+    // Deep branches slide left, so that the selected one stays on screen.
+    let levels = panel.inside.cells() / 12;
+    let hidden = rows.get(selected).map_or(0, |row| row.level.saturating_sub(levels));
+    for (line, index) in panel.inside.rows().zip(first..rows.len()) {
+        canvas.target(line, Target::Node(rows[index].last));
+        let rest = canvas.put(line, if index == selected { "▸" } else { " " }, BOLD);
+        let rest = canvas.put(rest, guides(&rows, index, hidden, levels + 2), canvas.theme.faint);
+        stretch(canvas, app, rest, &rows[index], index == selected);
+    }
+}
+
+fn guides(rows: &[Stretch], index: usize, hidden: usize, most: usize) -> String {
+    let ancestors = std::iter::successors(Some(&rows[index]), |row| row.parent.map(|parent| &rows[parent]));
+    let guide = |(up, row): (usize, &Stretch)| match (up, row.is_last_sibling) {
+        (0, true) => "└ ",
+        (0, false) => "├ ",
+        (_, true) => "  ",
+        (_, false) => "│ ",
+    };
+    let guides: Vec<&str> = ancestors.take_while(|row| row.level > hidden).take(most).enumerate().map(guide).collect();
+    guides.into_iter().rev().collect()
+}
+
+fn stretch(canvas: &mut Canvas, app: &App, mut row: Rect, stretch: &Stretch, is_selected: bool) {
+    let (theme, tree) = (canvas.theme, &app.work.tree);
+    let (first, last, source) = (&tree[stretch.first], &tree[stretch.last], &tree.root_of(stretch.first).source);
+    let (gap, mut origin) = (row.take_right(9), row.take_right(15));
+    if let Some(summary) = last.summary.as_ref().filter(|_| last.children.len() > 1) {
+        let is_tie = summary.is_tie(app.settings().tie_gap);
+        canvas.put_right(gap, format!("{}{}", if is_tie { "≈" } else { "" }, format::gap(summary.gap())), if is_tie { theme.tie } else { PLAIN });
+    }
+    match first.edge() {
+        Some(edge) => {
+            canvas.put_right(origin.take_left(7), edge.standing.map(|standing| percent(standing.raw_probability)).unwrap_or_default(), PLAIN);
+            canvas.put(origin.skip_columns(1), edge.how.name(), theme.dim);
+        }
+        None if source.arithmetic.effective() == Arithmetic::default() => _ = canvas.put(origin.skip_columns(8), "prompt", theme.dim),
+        None if source.arithmetic.has_chance() => canvas.put_right(origin, format!("{} run {} ", source.arithmetic.precision.name(), source.arithmetic.run + 1), theme.fork),
+        None => canvas.put_right(origin, format!("{} ", source.arithmetic), theme.fork),
+    }
+    if last.folded {
+        canvas.put_right(row.take_right(4), format!("[{}]", cells::head(&format!("+{}", last.children.len()), 2)), theme.fork);
+    }
+
+    // Only the tokens that can fit are spelled out: the start, or for a cursor further on, those around it.
+    let nodes = tree.stretch_nodes(stretch);
+    let nodes = &nodes[usize::from(first.edge().is_none())..];
+    let before_cursor = nodes.iter().position(|&node| node == app.work.cursor).map(|index| index + 1).filter(|_| app.work.cursor != stretch.last || first.edge().is_none());
+    let skipped = before_cursor.map_or(0, |count| count.saturating_sub(row.cells()));
+    let shown = &nodes[skipped..nodes.len().min(skipped + 2 * row.cells())];
+    let pieces = app.vocabulary_of(source).pieces(&tree.tokens(shown));
+    let style = match () {
+        () if is_selected => REVERSED,
+        () if first.edge().is_none_or(|edge| edge.how == How::Given) => BOLD,
+        () => PLAIN,
+    };
+    match before_cursor {
+        _ if source.typed.is_some() && pieces.is_empty() => canvas.fit(row, "typed-in scores", style),
+        Some(count) => {
+            let (before, after) = pieces.split_at((count - skipped).min(pieces.len()));
+            let room = if after.is_empty() { row.cells() } else { row.cells() * 2 / 3 };
+            let before = cells::tail(before.concat().trim_start(), room.saturating_sub(1));
+            canvas.spans(row, [span(before, style), span("▌", theme.accent), span(after.concat(), theme.dim)])
+        }
+        None => canvas.fit(row, pieces.concat().strip_prefix(' ').unwrap_or(&pieces.concat()), style),
+    };
+}

@@ -1,0 +1,101 @@
+//! The gap at every position of the line, on a log scale: the closer the race, the taller the bar.
+
+use ratatui::layout::Rect;
+
+use super::sliders;
+use crate::analysis::ties::Departures;
+use crate::format::percent;
+use crate::token::shared_start;
+use crate::tui::app::App;
+use crate::tui::canvas::{Canvas, Cut, Target};
+use crate::tui::lanes::Lane;
+use crate::tui::slider::Slider;
+use crate::tui::theme::{BOLD, PLAIN};
+
+/// From a gap of 10 at the bottom to 0.001 at the top.
+const DECADES: usize = 4;
+
+/// Which positions of a text have a column.
+pub struct Columns {
+    pub positions: std::ops::Range<usize>,
+    width: usize,
+}
+
+impl Columns {
+    pub fn new(all: std::ops::Range<usize>, here: usize, cells: usize) -> Self {
+        let width = (cells / all.len().max(1)).clamp(1, 4);
+        let first = here.saturating_sub(cells / 2).min(all.end.saturating_sub(cells / width)).max(all.start);
+        Self { positions: first..all.end.min(first + cells / width), width }
+    }
+
+    /// One position's share of `area`, less a gutter if there is room for one.
+    pub fn cut(&self, area: Rect, position: usize) -> Rect {
+        let width = if self.positions.contains(&position) { (self.width - 1).max(1) } else { 0 };
+        area.skip_columns(position.saturating_sub(self.positions.start) * self.width).take_left(width)
+    }
+}
+
+/// A bar from the bottom of `area`, to `share` of its height.
+pub fn column(canvas: &mut Canvas, area: Rect, share: f64, style: ratatui::style::Style) {
+    let eighths = ((share.min(1.0) * 8.0 * area.lines() as f64).round() as usize).max(usize::from(share > 0.0));
+    for (level, row) in area.rows().rev().enumerate() {
+        if let Some(fill) = eighths.checked_sub(8 * level + 1) {
+            canvas.put(row, ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][fill.min(7)].repeat(row.cells()), style);
+        }
+    }
+}
+
+pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
+    let (theme, mut panel) = (canvas.theme, canvas.panel(area, "Gap along the text"));
+    let mut knob = panel.top.take_right(38);
+    canvas.put(knob.take_left(1), " ", PLAIN);
+    sliders::slider(canvas, app, knob, Slider::TieGap);
+    let (tree, line, tie_gap) = (&app.work.tree, app.work.line(), app.settings().tie_gap);
+    let (mut plot, prompt) = (panel.inside, app.work.prompt());
+    let mut leaving = plot.take_bottom(1);
+    let side = plot.take_left(6);
+    canvas.put(leaving.take_left(6), "leave", theme.dim);
+    if plot.is_empty() {
+        return;
+    }
+    let share = |gap: f64| ((1.0 - gap.log10()) / DECADES as f64).clamp(0.01, 1.0);
+    let row_of = |gap: f64| ((1.0 - share(gap)) * plot.lines() as f64 + 1e-9).min(plot.lines() as f64 - 0.5);
+    for (gap, label) in [(1.0, "1"), (0.1, "0.1"), (0.01, "0.01"), (0.001, "0.001")] {
+        canvas.put_right(side.row(row_of(gap) as usize), format!("{label:>5} "), theme.dim);
+    }
+    let threshold = row_of(tie_gap);
+    canvas.put(plot.row(threshold as usize), ["▔", "─", "▁"][(threshold.fract() * 3.0) as usize].repeat(plot.cells()), theme.tie);
+
+    let columns = Columns::new(prompt.first_scored()..line.len(), app.work.position(), plot.cells());
+    for position in columns.positions.clone() {
+        canvas.target(columns.cut(plot, position), Target::Node(line[position]));
+        let Some(summary) = &tree[line[position]].summary else { continue };
+        let style = match () {
+            () if summary.is_tie(tie_gap) => theme.tie,
+            () if position < prompt.ids.len() => theme.faint,
+            () => theme.rank(1),
+        };
+        column(canvas, columns.cut(plot, position), summary.gap().map_or(0.0, share), style);
+    }
+    let below = Rect { y: panel.bottom.y, ..leaving };
+    canvas.put(columns.cut(below, app.work.position()).take_left(1), "▲", ratatui::style::Style::reset().patch(BOLD));
+
+    let Some([greedy]) = app.lanes[Lane::Survey].finished_runs() else { return };
+    let departures = Departures::of(greedy);
+    let on_greedy_path = 1 + shared_start(&tree.tokens(&line[prompt.ids.len() + 1..]), &greedy.ids());
+    let most = departures.first_at.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    for (step, &chance) in departures.first_at.iter().take(on_greedy_path).enumerate().filter(|(_, chance)| **chance >= 1e-3) {
+        column(canvas, columns.cut(leaving, prompt.ids.len() + step), chance / most, theme.fork);
+    }
+    if let Some(step) = departures.likeliest() {
+        let token = app.vocabulary().label(greedy.steps[step].id);
+        let note = format!("{} of sampled runs first leave at {token}", percent(departures.first_at[step]));
+        let is_cursor_left = columns.cut(below, app.work.position()).x < below.x + below.width / 3;
+        let has_room = departures.first_at.iter().skip(8).all(|&chance| chance < 1e-3) && prompt.ids.len() + 8 < columns.positions.start + columns.positions.len() / 2;
+        match () {
+            () if has_room => canvas.put_right(leaving, note, theme.fork),
+            () if is_cursor_left => canvas.label_right(panel.bottom, &note, theme.fork),
+            () => _ = canvas.label(panel.bottom.take_left(usize::from(columns.cut(below, app.work.position()).x.saturating_sub(2))), &note, theme.fork),
+        }
+    }
+}

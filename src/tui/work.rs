@@ -1,0 +1,95 @@
+//! The user's tree and their place in it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::exploration::{Exploration, Origin};
+use crate::setup::Input;
+use crate::source::{Arithmetic, Place, Source};
+use crate::tree::{NodeId, Tree};
+
+/// What is to be shown as soon as the model allows.
+pub enum Pending {
+    Prompt(Input),
+    File(Box<Exploration>),
+}
+
+pub struct Work {
+    pub tree: Tree,
+    /// While something is pending, this is on an empty root that stands in for it.
+    pub cursor: NodeId,
+    pub pending: Option<Pending>,
+    pub origin: Origin,
+    /// The file that `s` may replace without asking.
+    pub file: Option<PathBuf>,
+    /// Whether the user has made anything. Until then, nothing is saved automatically.
+    pub is_real: bool,
+    /// Counts the changes that leave the tree's size and the cursor as they were.
+    pub edits: usize,
+    pub deleted: Vec<NodeId>,
+    /// Prompts that have been given their greedy continuation once.
+    pub surveyed: Vec<NodeId>,
+    /// A warning about how a prompt was read, with that prompt's end.
+    pub warning: Option<(NodeId, &'static str)>,
+}
+
+impl Work {
+    pub fn new(pending: Pending, arithmetic: Arithmetic, origin: Origin) -> Self {
+        let mut tree = Tree::default();
+        let cursor = tree.add_root(Source { typed: None, arithmetic }).expect("an empty tree has room");
+        let (deleted, surveyed) = Default::default();
+        Self { tree, cursor, pending: Some(pending), origin, file: None, is_real: false, edits: 0, deleted, surveyed, warning: None }
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.tree.root_of(self.cursor).source
+    }
+
+    pub fn prompt_end(&self) -> NodeId {
+        self.tree.root_of(self.cursor).prompt_end
+    }
+
+    pub fn prompt(&self) -> Place {
+        self.tree.place(self.prompt_end())
+    }
+
+    pub fn position(&self) -> usize {
+        self.tree[self.cursor].depth
+    }
+
+    pub fn has_text(&self) -> bool {
+        self.position() > 0 || self.source().typed.is_some()
+    }
+
+    /// The path through the cursor, from the root to where it was last followed.
+    pub fn line(&self) -> Vec<NodeId> {
+        self.tree.path(self.tree.end(self.cursor))
+    }
+
+    /// The arithmetic for a new prompt: the present one, but never one run of a busy server.
+    pub fn arithmetic(&self) -> Arithmetic {
+        Arithmetic { busy: false, run: 0, ..self.source().arithmetic }
+    }
+
+    pub fn go(&mut self, node: NodeId) {
+        if self.tree[node].depth == 0 && self.tree.root_of(node).source.typed.is_none() {
+            return;
+        }
+        if !self.has_text() {
+            self.tree.delete(self.cursor);
+            self.pending = None;
+        }
+        self.tree.visit(node);
+        self.cursor = node;
+    }
+
+    /// Leaves the text for a stand-in, until `pending` can be shown.
+    pub fn wait_for(&mut self, pending: Pending) -> Result<()> {
+        if self.has_text() {
+            self.cursor = self.tree.add_root(Source { typed: None, arithmetic: self.arithmetic() })?;
+        }
+        self.pending = Some(pending);
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! Tiny generated models, for tests that don't need real weights.
+
+use std::path::Path;
+
+use safetensors::tensor::{Dtype, TensorView};
+use serde_json::{Value, json};
+
+/// One token a byte, and end-of-text.
+pub const VOCABULARY: usize = 257;
+const WIDTH: usize = 32;
+
+pub struct Tiny {
+    pub config: Value,
+    pub tensors: Vec<(String, Vec<usize>, Vec<f32>)>,
+}
+
+impl Tiny {
+    pub fn gpt2() -> Self {
+        let config = json!({
+            "model_type": "gpt2", "n_embd": WIDTH, "n_head": 2, "n_layer": 2, "n_positions": 400,
+            "vocab_size": VOCABULARY, "bos_token_id": 256, "eos_token_id": 256,
+        });
+        let mut tiny = Self { config, tensors: Vec::new() };
+        tiny.add("wte.weight", &[VOCABULARY, WIDTH]);
+        tiny.add("wpe.weight", &[400, WIDTH]);
+        tiny.add_with_bias("ln_f", &[WIDTH]);
+        for layer in 0..2 {
+            let shapes: [(&str, &[usize]); 6] = [
+                ("ln_1", &[WIDTH]),
+                ("ln_2", &[WIDTH]),
+                ("attn.c_attn", &[WIDTH, 3 * WIDTH]),
+                ("attn.c_proj", &[WIDTH, WIDTH]),
+                ("mlp.c_fc", &[WIDTH, 4 * WIDTH]),
+                ("mlp.c_proj", &[4 * WIDTH, WIDTH]),
+            ];
+            shapes.into_iter().for_each(|(name, shape)| tiny.add_with_bias(&format!("h.{layer}.{name}"), shape));
+        }
+        tiny
+    }
+
+    /// With shared key heads and an output layer of its own.
+    pub fn llama() -> Self {
+        let config = json!({
+            "model_type": "llama", "hidden_size": WIDTH, "intermediate_size": 40, "num_hidden_layers": 2,
+            "num_attention_heads": 2, "num_key_value_heads": 1, "max_position_embeddings": 400, "rms_norm_eps": 1e-5,
+            "rope_theta": 500.0, "vocab_size": VOCABULARY, "bos_token_id": 256, "eos_token_id": [256],
+        });
+        let mut tiny = Self { config, tensors: Vec::new() };
+        tiny.add("model.embed_tokens.weight", &[VOCABULARY, WIDTH]);
+        tiny.add("lm_head.weight", &[VOCABULARY, WIDTH]);
+        tiny.add("model.norm.weight", &[WIDTH]);
+        for layer in 0..2 {
+            let name = |part: &str| format!("model.layers.{layer}.{part}.weight");
+            tiny.add(&name("input_layernorm"), &[WIDTH]);
+            tiny.add(&name("post_attention_layernorm"), &[WIDTH]);
+            for (part, outputs) in [("q", WIDTH), ("k", 16), ("v", 16), ("o", WIDTH)] {
+                tiny.add(&name(&format!("self_attn.{part}_proj")), &[outputs, WIDTH]);
+            }
+            for (part, shape) in [("gate", [40, WIDTH]), ("up", [40, WIDTH]), ("down", [WIDTH, 40])] {
+                tiny.add(&name(&format!("mlp.{part}_proj")), &shape);
+            }
+        }
+        tiny
+    }
+
+    fn add_with_bias(&mut self, name: &str, shape: &[usize]) {
+        self.add(&format!("{name}.weight"), shape);
+        self.add(&format!("{name}.bias"), &shape[shape.len() - 1..]);
+    }
+
+    fn add(&mut self, name: &str, shape: &[usize]) {
+        let centre = if shape.len() == 1 && name.ends_with("weight") { 1.0 } else { 0.0 };
+        let value = |index: usize| xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), index as u64) as u16;
+        let values = (0..shape.iter().product()).map(|index| centre + f32::from(value(index)) / 65536.0 - 0.5);
+        self.tensors.push((name.into(), shape.into(), values.collect()));
+    }
+
+    /// config.json, tokenizer.json and model.safetensors.
+    pub fn files(&self) -> [(&'static str, Vec<u8>); 3] {
+        let mut alphabet: Vec<char> = tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
+        alphabet.sort_unstable();
+        let vocab: serde_json::Map<String, Value> = alphabet.iter().zip(0..).map(|(c, id)| (c.to_string(), json!(id))).collect();
+        let bytes = json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false });
+        let end = json!({
+            "id": 256, "content": "<|endoftext|>", "special": true,
+            "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
+        });
+        let tokenizer = json!({
+            "version": "1.0", "added_tokens": [end], "pre_tokenizer": bytes, "decoder": bytes,
+            "model": { "type": "BPE", "vocab": vocab, "merges": [] },
+        });
+        let views = self.tensors.iter().map(|(name, shape, values)| {
+            (name, TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values)).expect("the shape fits"))
+        });
+        [
+            ("config.json", self.config.to_string().into()),
+            ("tokenizer.json", tokenizer.to_string().into()),
+            ("model.safetensors", safetensors::serialize(views, None).expect("the tensors are whole")),
+        ]
+    }
+
+    pub fn write(&self, folder: &Path) {
+        std::fs::create_dir_all(folder).expect("the folder can be made");
+        for (name, content) in self.files() {
+            std::fs::write(folder.join(name), content).expect("the folder is writable");
+        }
+    }
+}
