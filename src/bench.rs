@@ -65,7 +65,10 @@ impl Rig {
             for step in &run.steps[..8.min(nodes - tree.len())] {
                 tree[cursor].summary = Some(step.summary.clone());
                 let token = (chance.uniform() * 50_000.0) as u32;
-                cursor = tree.add(cursor, Edge { token, how: How::Drawn, under: Some(run.settings), standing: Some(step.standing) })?;
+                cursor = tree.add(
+                    cursor,
+                    Edge { token, how: How::Drawn, under: Some(run.settings), standing: Some(step.standing) },
+                )?;
                 all.push(cursor);
             }
         }
@@ -76,7 +79,10 @@ impl Rig {
     /// The interface at 160×45, on a saved exploration or else on the default prompt.
     pub fn screen(&self, file: Option<&Path>) -> Result<Screen> {
         let file = file.map(Exploration::open).transpose()?;
-        let mut app = App::new(self.setup.clone(), file.map_or(Pending::Prompt(Input::default()), |file| Pending::File(Box::new(file))));
+        let mut app = App::new(
+            self.setup.clone(),
+            file.map_or(Pending::Prompt(Input::default()), |file| Pending::File(Box::new(file))),
+        );
         app.size = (160, 45);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, Some(self.model.clone()))))
     }

@@ -56,7 +56,10 @@ mod tests {
 
     #[test]
     fn wide_characters_are_measured_in_cells() {
-        assert_eq!([left("世界", 6), left("世界世界", 6), right("λόγος", 6), tail("世界世界", 5)], ["世界  ", "世界… ", " λόγος", "…世界"]);
+        assert_eq!(
+            [left("世界", 6), left("世界世界", 6), right("λόγος", 6), tail("世界世界", 5)],
+            ["世界  ", "世界… ", " λόγος", "…世界"]
+        );
         assert_eq!([bar(0.0, '█'), bar(1e-9, '█'), bar(2.5, '█')], ["", "▏", "██▌"]);
     }
 }

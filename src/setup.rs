@@ -30,7 +30,11 @@ impl Default for Input {
 
 impl Input {
     /// The prompt, with any warning about how it was read. `None` if it needs the missing tokenizer.
-    pub fn read(&self, tokenizer: Option<&Tokenizer>, arithmetic: Arithmetic) -> Option<Result<(Place, Option<&'static str>)>> {
+    pub fn read(
+        &self,
+        tokenizer: Option<&Tokenizer>,
+        arithmetic: Arithmetic,
+    ) -> Option<Result<(Place, Option<&'static str>)>> {
         let place = |typed, ids: &[TokenId]| Place { source: Source { typed, arithmetic }, ids: ids.into() };
         Some(match self {
             Self::Typed(typed) => Ok((place(Some(typed.clone()), &[]), None)),

@@ -25,8 +25,12 @@ pub enum Lineup {
 /// The greedy run comes first.
 pub fn plan(start: &Place, settings: Settings, lineup: Lineup, length: usize) -> Vec<Run> {
     let others: Vec<Settings> = match lineup {
-        Lineup::Seeds(runs) => (0..runs as u64).map(|run| Settings { seed: settings.seed.wrapping_add(run), ..settings }).collect(),
-        Lineup::Ladder => LADDER.map(|temperature| Settings { sampling: Sampling { temperature, ..settings.sampling }, ..settings }).into(),
+        Lineup::Seeds(runs) => {
+            (0..runs as u64).map(|run| Settings { seed: settings.seed.wrapping_add(run), ..settings }).collect()
+        }
+        Lineup::Ladder => LADDER
+            .map(|temperature| Settings { sampling: Sampling { temperature, ..settings.sampling }, ..settings })
+            .into(),
     };
     let sampled = others.into_iter().map(|settings| Run::new(start.clone(), settings, Mode::Draw, length));
     [Run::new(start.clone(), settings, Mode::Greedy, length)].into_iter().chain(sampled).collect()

@@ -39,7 +39,8 @@ impl Grow {
 impl Job for Grow {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         self.frontier.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let queries: Vec<Query> = self.frontier.iter().take(PATHS_A_STEP).map(|(_, place)| Query::next(place.clone())).collect();
+        let queries: Vec<Query> =
+            self.frontier.iter().take(PATHS_A_STEP).map(|(_, place)| Query::next(place.clone())).collect();
         let scores = engine.predict(&queries)?.concat();
         let parents: Vec<_> = self.frontier.drain(..queries.len()).collect();
         for ((given_up, parent), scores) in parents.into_iter().zip(scores) {

@@ -78,6 +78,11 @@ impl Fork<'_> {
             return format!("{theirs} {} there, {ours} {} here", lead(self.theirs), lead(self.ours));
         }
         let stretch = |step: &Step| format!("{:.4}–{:.4}", step.stretch.start, step.stretch.end);
-        format!("the same draw {:.4} fell in {theirs} ({}) there, in {ours} ({}) here", self.ours.draw, stretch(self.theirs), stretch(self.ours))
+        format!(
+            "the same draw {:.4} fell in {theirs} ({}) there, in {ours} ({}) here",
+            self.ours.draw,
+            stretch(self.theirs),
+            stretch(self.ours)
+        )
     }
 }

@@ -77,7 +77,8 @@ impl Run {
         let position = self.start.ids.len() + self.steps.len();
         let shape = |sampling: &Sampling| self.start.source.arithmetic.shape(scores.clone(), sampling, position);
         let (shaped, draw) = (shape(&self.settings.sampling), chance::draw(self.settings.seed, position));
-        let (rank, stretch) = if self.mode == Mode::Greedy { shape(&Sampling::greedy()).pick(draw) } else { shaped.pick(draw) };
+        let (rank, stretch) =
+            if self.mode == Mode::Greedy { shape(&Sampling::greedy()).pick(draw) } else { shaped.pick(draw) };
         let id = scores.at_rank(rank);
         let rivals = (1..=scores.tied(self.settings.tie_gap)).filter(|&other| other != rank);
         Step {
@@ -121,7 +122,8 @@ impl Runs {
             end += 1;
         }
         self.wave = first..end;
-        self.owners = self.runs[first..end].iter().filter(|run| run.mode == Mode::Isolated).map(|_| engine.new_owner()).collect();
+        self.owners =
+            self.runs[first..end].iter().filter(|run| run.mode == Mode::Isolated).map(|_| engine.new_owner()).collect();
     }
 
     fn wave_is_over(&self) -> bool {
@@ -135,13 +137,18 @@ impl Job for Runs {
             self.admit(engine);
         }
         let wave = self.runs[self.wave.clone()].iter_mut().enumerate().filter(|(_, run)| run.stop.is_none());
-        let query = |(index, run): (usize, &Run)| Query { owner: self.owners.get(index).copied(), ..Query::next(run.start.then(&run.ids())) };
-        let (queries, mut active): (Vec<Query>, Vec<&mut Run>) = wave.map(|(index, run)| (query((index, run)), run)).unzip();
+        let query = |(index, run): (usize, &Run)| Query {
+            owner: self.owners.get(index).copied(),
+            ..Query::next(run.start.then(&run.ids()))
+        };
+        let (queries, mut active): (Vec<Query>, Vec<&mut Run>) =
+            wave.map(|(index, run)| (query((index, run)), run)).unzip();
         let rows_before = engine.rows_computed;
         let scores = engine.predict(&queries);
         self.rows_computed += engine.rows_computed - rows_before;
         let scores = scores?.concat();
-        let steps: Vec<Step> = engine.threads.run(|| active.par_iter().zip(&scores).map(|(run, scores)| run.choose(scores)).collect());
+        let steps: Vec<Step> =
+            engine.threads.run(|| active.par_iter().zip(&scores).map(|(run, scores)| run.choose(scores)).collect());
         for (run, step) in active.iter_mut().zip(steps) {
             let (vocabulary, context) = engine.language(&run.start.source)?;
             let taken = run.steps.len() + 1;

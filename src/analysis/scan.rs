@@ -99,6 +99,7 @@ impl Job for Scan {
 
 /// `None` for a text with no scored token.
 pub fn perplexity(standings: impl Iterator<Item = Standing>) -> Option<f64> {
-    let (sum, count) = standings.fold((0.0, 0.0), |(sum, count), standing| (sum - standing.raw_probability.ln(), count + 1.0));
+    let (sum, count) =
+        standings.fold((0.0, 0.0), |(sum, count), standing| (sum - standing.raw_probability.ln(), count + 1.0));
     (count > 0.0).then(|| f64::exp(sum / count))
 }

@@ -17,7 +17,12 @@ const FUTURE_TOKENS: usize = 12;
 const REJOIN_TOKENS: usize = 3;
 
 /// One greedy run for each contender of a tie, starting after that contender.
-pub fn futures(place: &Place, contenders: impl Iterator<Item = TokenId>, vocabulary: &Vocabulary, context: usize) -> Vec<Run> {
+pub fn futures(
+    place: &Place,
+    contenders: impl Iterator<Item = TokenId>,
+    vocabulary: &Vocabulary,
+    context: usize,
+) -> Vec<Run> {
     let settings = Settings { sampling: Sampling::greedy(), ..Settings::default() };
     let future = |id| {
         let goes_on = !vocabulary.is_stop(id) && place.ids.len() < context && place.source.typed.is_none();
@@ -69,7 +74,10 @@ impl Departures {
 
     /// The step that a sampled run is likeliest to leave at, if it can leave.
     pub fn likeliest(&self) -> Option<usize> {
-        (0..self.first_at.len()).rev().filter(|&step| self.first_at[step] > 0.0).max_by(|&a, &b| self.first_at[a].total_cmp(&self.first_at[b]))
+        (0..self.first_at.len())
+            .rev()
+            .filter(|&step| self.first_at[step] > 0.0)
+            .max_by(|&a, &b| self.first_at[a].total_cmp(&self.first_at[b]))
     }
 
     /// What makes the prompt unstable: `spread`, `ties` or `nothing`.
@@ -85,7 +93,9 @@ impl Departures {
         let (ties, spread) = (percent(self.by_ties), percent(self.by_spread));
         match (self.cause(), self.likeliest()) {
             ("spread", _) => format!("Spread unsettles this prompt: {spread} of runs leave by it, {ties} by ties."),
-            (_, Some(_)) => format!("Near-ties unsettle this prompt: {ties} of runs leave by them, {spread} by spread."),
+            (_, Some(_)) => {
+                format!("Near-ties unsettle this prompt: {ties} of runs leave by them, {spread} by spread.")
+            }
             ("ties", None) => "No draw leaves the greedy path: only its near-ties can change the text.".into(),
             (_, None) => "No draw leaves the greedy path, and it has no near-tie: it is stable.".into(),
         }
@@ -113,19 +123,36 @@ pub struct Ties {
 }
 
 impl Ties {
-    pub fn find(engine: &mut Engine, start: &Place, settings: Settings, length: usize, report: &dyn Fn(f64)) -> Result<Self> {
+    pub fn find(
+        engine: &mut Engine,
+        start: &Place,
+        settings: Settings,
+        length: usize,
+        report: &dyn Fn(f64),
+    ) -> Result<Self> {
         let part = |part: f64| move |progress: f64| report((part + progress) / 3.0);
         let (vocabulary, context) = engine.language(&start.source)?;
         let prompt = Scan::new(vec![start.clone()], start.first_scored(), context, 0.0).finish(engine, &part(0.0))?;
-        let greedy = Runs::new([Run::new(start.clone(), settings, Mode::Greedy, length)]).finish(engine, &part(1.0))?.runs.remove(0);
+        let greedy = Runs::new([Run::new(start.clone(), settings, Mode::Greedy, length)])
+            .finish(engine, &part(1.0))?
+            .runs
+            .remove(0);
 
         let whole = start.then(&greedy.ids());
-        let given = (prompt.from..start.ids.len()).zip(&prompt.readings[0]).map(|(position, reading)| (position, &reading.summary));
+        let given = (prompt.from..start.ids.len())
+            .zip(&prompt.readings[0])
+            .map(|(position, reading)| (position, &reading.summary));
         let chosen = (start.ids.len()..).zip(greedy.steps.iter().map(|step| &step.summary));
-        let tied: Vec<(usize, &Summary)> = given.chain(chosen).filter(|(_, summary)| summary.is_tie(settings.tie_gap)).collect();
+        let tied: Vec<(usize, &Summary)> =
+            given.chain(chosen).filter(|(_, summary)| summary.is_tie(settings.tie_gap)).collect();
         let mut runs = Vec::new();
         for (position, summary) in &tied {
-            runs.extend(futures(&whole.cut(*position), summary.contenders(settings.tie_gap).map(|(id, _)| id), &vocabulary, context));
+            runs.extend(futures(
+                &whole.cut(*position),
+                summary.contenders(settings.tie_gap).map(|(id, _)| id),
+                &vocabulary,
+                context,
+            ));
         }
         let mut runs = Runs::new(runs).finish(engine, &part(2.0))?.runs.into_iter();
         let tie = |(position, summary): (usize, &Summary)| Tie {

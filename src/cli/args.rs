@@ -43,7 +43,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  neartie compare \"I sat on the\" --runs 5 --seed 7")]
     Compare(Compare),
     /// Send one request many times and count the outputs; T defaults to 0
-    #[command(after_help = "Examples:\n  neartie repeat \"Tell me about Richard Feynman\" -n 64 --busy\n  neartie repeat \"I sat on the\" --json > earlier.json\n  neartie repeat --against earlier.json")]
+    #[command(
+        after_help = "Examples:\n  neartie repeat \"Tell me about Richard Feynman\" -n 64 --busy\n  neartie repeat \"I sat on the\" --json > earlier.json\n  neartie repeat --against earlier.json"
+    )]
     Repeat(Repeat),
     /// Take a guided tour
     #[command(after_help = "Examples:\n  neartie lesson\n  neartie lesson temperature\n  neartie lesson my-class.toml")]

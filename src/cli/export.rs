@@ -18,7 +18,8 @@ pub fn run(args: &Export) -> Result<()> {
         _ => return Err(Usage("the output's name must end in .svg, .csv or .json".into()).into()),
     };
     let mut app = interactive::reopen(&args.file, &args.screen, args.busy)?;
-    let is_source = args.output.canonicalize().is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output));
+    let is_source =
+        args.output.canonicalize().is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output));
     ensure!(!is_source, Usage("the output would replace the exploration; choose another name".into()));
     (app.screen, app.size) = (args.view, args.size);
 

@@ -53,7 +53,8 @@ impl PromptArgs {
     }
 
     pub fn required(&self, typed: &TypedArgs) -> Result<Input> {
-        self.input(typed)?.ok_or_else(|| Usage("give a prompt: some text in quotes, --file PATH or --ids 40,3332".into()).into())
+        self.input(typed)?
+            .ok_or_else(|| Usage("give a prompt: some text in quotes, --file PATH or --ids 40,3332".into()).into())
     }
 }
 

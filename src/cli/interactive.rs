@@ -46,7 +46,12 @@ pub fn open(args: &Open) -> Result<()> {
 pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     let mut exploration = Exploration::open(path)?;
     let saved = exploration.tree.root_of(exploration.cursor).source.arithmetic;
-    let base = Setup { settings: exploration.settings, arithmetic: saved, spec: exploration.origin.spec.clone(), ..Setup::fresh() };
+    let base = Setup {
+        settings: exploration.settings,
+        arithmetic: saved,
+        spec: exploration.origin.spec.clone(),
+        ..Setup::fresh()
+    };
     let setup = screen.flags.over(base.clone(), false)?;
     if setup.arithmetic.effective() != saved.effective() {
         exploration.cursor = exploration.tree.transplant(exploration.cursor, setup.arithmetic)?;

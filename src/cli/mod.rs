@@ -72,10 +72,15 @@ fn man_page() -> Result<Vec<u8>> {
     let (top, mut page) = (Cli::command(), Vec::new());
     clap_mangen::Man::new(top.clone()).render(&mut page)?;
     for command in top.get_subcommands() {
-        let is_own = |flag: &&clap::Arg| top.get_arguments().all(|shared| shared.get_id() != flag.get_id()) || flag.is_required_set();
+        let is_own = |flag: &&clap::Arg| {
+            top.get_arguments().all(|shared| shared.get_id() != flag.get_id()) || flag.is_required_set()
+        };
         let heading = format!("neartie {}", command.get_name());
-        let own = command.get_arguments().filter(is_own).map(|flag| flag.clone().help_heading(&*heading.clone().leak()));
-        let own = clap::Command::new("neartie").disable_help_flag(true).args(own.map(|flag| flag.conflicts_with(clap::builder::Resettable::Reset)));
+        let own =
+            command.get_arguments().filter(is_own).map(|flag| flag.clone().help_heading(&*heading.clone().leak()));
+        let own = clap::Command::new("neartie")
+            .disable_help_flag(true)
+            .args(own.map(|flag| flag.conflicts_with(clap::builder::Resettable::Reset)));
         clap_mangen::Man::new(own).render_options_section(&mut page)?;
     }
     Ok(page)
@@ -83,13 +88,20 @@ fn man_page() -> Result<Vec<u8>> {
 
 /// `neartie genrate` would otherwise explore the prompt "genrate".
 fn refuse_misspelt_command(arguments: &[OsString]) -> Result<()> {
-    let Some(word) = arguments.get(1).and_then(|word| word.to_str()).filter(|word| word.chars().all(char::is_lowercase)) else { return Ok(()) };
+    let Some(word) =
+        arguments.get(1).and_then(|word| word.to_str()).filter(|word| word.chars().all(char::is_lowercase))
+    else {
+        return Ok(());
+    };
     let cli = Cli::command();
-    let distances = cli.get_subcommands().map(|command| (strsim::damerau_levenshtein(word, command.get_name()), command.get_name()));
+    let distances = cli
+        .get_subcommands()
+        .map(|command| (strsim::damerau_levenshtein(word, command.get_name()), command.get_name()));
     match distances.min() {
-        Some((distance, name)) if (1..=name.len() / 4).contains(&distance) => {
-            Err(Usage(format!("there is no command {word}; did you mean {name}? To explore that word, run: neartie -- {word}")).into())
-        }
+        Some((distance, name)) if (1..=name.len() / 4).contains(&distance) => Err(Usage(format!(
+            "there is no command {word}; did you mean {name}? To explore that word, run: neartie -- {word}"
+        ))
+        .into()),
         _ => Ok(()),
     }
 }

@@ -22,7 +22,8 @@ pub fn run(args: &Repeat) -> Result<()> {
             (setup, args.job.prompt.required(&args.typed)?, 20, args.job.length())
         }
     };
-    let (runs, length) = (args.runs.unwrap_or(runs), if let Input::Typed(_) = input { 1 } else { args.job.n.unwrap_or(length) });
+    let (runs, length) =
+        (args.runs.unwrap_or(runs), if let Input::Typed(_) = input { 1 } else { args.job.n.unwrap_or(length) });
     check_size(runs, length)?;
     let setup = args.job.flags.over(setup, args.busy)?;
     confirm_save(&args.job.save)?;
@@ -53,7 +54,10 @@ fn forecast(session: &mut Session, runs: &[Run], length: usize) -> Result<Option
     let greedy = session.generate(vec![Run::new(quiet.clone(), settings, Mode::Greedy, length)])?.runs[0].ids();
     let (_, context) = session.engine.language(&quiet.source)?;
     let scan = Scan::new(vec![quiet.then(&greedy[..greedy.len() - 1])], quiet.ids.len(), context, arithmetic.noise);
-    let flips: Vec<f64> = scan.finish(&mut session.engine, &working())?.readings[0].iter().map(|reading| reading.flip_probability).collect();
+    let flips: Vec<f64> = scan.finish(&mut session.engine, &working())?.readings[0]
+        .iter()
+        .map(|reading| reading.flip_probability)
+        .collect();
     Ok(Some(NoiseForecast {
         predicted_change: noise::accumulate(flips.iter().copied()).pop().unwrap_or_default(),
         measured_change: runs.iter().filter(|run| run.ids() != greedy).count() as f64 / runs.len() as f64,

@@ -62,13 +62,24 @@ impl Session {
     }
 
     /// Prints the report, and then saves the tree that `build` makes; it gives the node to open at.
-    pub fn finish(&self, report: &Report, job: &args::Job, build: impl FnOnce(&mut Tree) -> Result<NodeId>) -> Result<()> {
+    pub fn finish(
+        &self,
+        report: &Report,
+        job: &args::Job,
+        build: impl FnOnce(&mut Tree) -> Result<NodeId>,
+    ) -> Result<()> {
         print(report.render(job.output.format())?.as_bytes())?;
         let Some(path) = &job.save.save else { return Ok(()) };
         let mut tree = Tree::default();
         let cursor = build(&mut tree).with_context(|| format!("can't save {}", path.display()))?;
         tree.visit(cursor);
-        Exploration { origin: Origin::new(&self.setup.spec, self.card.as_deref()), settings: self.setup.settings, tree, cursor }.save(path)
+        Exploration {
+            origin: Origin::new(&self.setup.spec, self.card.as_deref()),
+            settings: self.setup.settings,
+            tree,
+            cursor,
+        }
+        .save(path)
     }
 }
 
@@ -79,14 +90,22 @@ pub fn isa() -> Result<Isa> {
 pub fn check_typed(setup: &Setup, input: &Input) -> Result<()> {
     let arithmetic = setup.arithmetic;
     let needs_weights = arithmetic.split > 1 || arithmetic.busy || arithmetic.precision == Precision::Int8;
-    let message = "--split, --busy and int8 act inside a model, and typed-in scores have none; try --noise or --precision bf16";
+    let message =
+        "--split, --busy and int8 act inside a model, and typed-in scores have none; try --noise or --precision bf16";
     ensure!(!(needs_weights && matches!(input, Input::Typed(_))), Usage(message.into()));
     Ok(())
 }
 
 pub fn check_size(runs: usize, length: usize) -> Result<()> {
-    let fits = (1..=limits::RUNS).contains(&runs) && (1..=limits::TOKENS).contains(&length) && runs * length <= limits::RUN_TOKENS;
-    let message = format!("{} runs of {} tokens are past the limit of {} tokens in all", count(runs), count(length), count(limits::RUN_TOKENS));
+    let fits = (1..=limits::RUNS).contains(&runs)
+        && (1..=limits::TOKENS).contains(&length)
+        && runs * length <= limits::RUN_TOKENS;
+    let message = format!(
+        "{} runs of {} tokens are past the limit of {} tokens in all",
+        count(runs),
+        count(length),
+        count(limits::RUN_TOKENS)
+    );
     ensure!(fits, Usage(message));
     Ok(())
 }
@@ -104,13 +123,18 @@ pub fn confirm_save(save: &SaveArgs) -> Result<()> {
         eprint!("Replace {}? [y/N] ", printable(&path.display().to_string()));
         std::io::stdin().read_line(&mut answer)?;
     }
-    ensure!(answer.trim().to_lowercase().starts_with('y'), "{} exists; choose another name, or add --force to replace it", path.display());
+    ensure!(
+        answer.trim().to_lowercase().starts_with('y'),
+        "{} exists; choose another name, or add --force to replace it",
+        path.display()
+    );
     Ok(())
 }
 
 /// Shows on standard error if that is a terminal, and goes when it is dropped.
 fn bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let style =
+        ProgressStyle::with_template("{msg} {wide_bar} {percent}%").unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 

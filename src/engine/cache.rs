@@ -47,7 +47,9 @@ impl Entry {
     }
 
     fn bytes(&self) -> usize {
-        size_of::<((Parent, TokenId), Self)>() + self.slot.bytes() + self.scores.as_ref().map_or(0, |(scores, _)| scores.bytes())
+        size_of::<((Parent, TokenId), Self)>()
+            + self.slot.bytes()
+            + self.scores.as_ref().map_or(0, |(scores, _)| scores.bytes())
     }
 }
 
@@ -76,7 +78,13 @@ impl Cache {
         Some(entry)
     }
 
-    pub fn insert(&mut self, key: (Parent, TokenId), slot: Slot, scores: Option<Arc<Scores>>, owner: Option<Owner>) -> Parent {
+    pub fn insert(
+        &mut self,
+        key: (Parent, TokenId),
+        slot: Slot,
+        scores: Option<Arc<Scores>>,
+        owner: Option<Owner>,
+    ) -> Parent {
         // A token that was computed again keeps its id, and so its children.
         let old = self.entries.remove(&key);
         self.bytes -= old.as_ref().map_or(0, Entry::bytes);

@@ -65,7 +65,8 @@ pub struct Engine {
 impl Engine {
     /// Without a model it serves typed-in scores only.
     pub fn new(resources: &Resources, isa: Isa) -> Result<Self> {
-        let (cache, threads) = (Cache::new(resources.cache_mb.saturating_mul(1_000_000)), Threads::new(resources.threads)?);
+        let (cache, threads) =
+            (Cache::new(resources.cache_mb.saturating_mul(1_000_000)), Threads::new(resources.threads)?);
         Ok(Self { model: None, cache, isa, threads: Arc::new(threads), interrupt: Arc::default(), rows_computed: 0 })
     }
 
@@ -116,7 +117,9 @@ impl Engine {
         let mut answers = Vec::with_capacity(queries.len());
         for Query { place, from, .. } in queries {
             answers.push(match &place.source.typed {
-                Some(typed) => vec![Arc::new(typed.scores(place.source.arithmetic.precision)); place.ids.len() + 1 - from],
+                Some(typed) => {
+                    vec![Arc::new(typed.scores(place.source.arithmetic.precision)); place.ids.len() + 1 - from]
+                }
                 None => {
                     let model = self.model()?;
                     model.card.tokenizer.check(&place.ids)?;
@@ -150,7 +153,10 @@ impl Engine {
             let first_output = query.from + answer.len() - 1;
             let end = ids.len().min(start + ROWS_A_PASS - rows).min(first_output + OUTPUTS_A_PASS - outputs);
             // A pass has one precision, and a path that starts like another waits to share its work.
-            if end > start && *precision.get_or_insert(arithmetic.precision) == arithmetic.precision && claimed.insert((parent, ids[start])) {
+            if end > start
+                && *precision.get_or_insert(arithmetic.precision) == arithmetic.precision
+                && claimed.insert((parent, ids[start]))
+            {
                 let splits = (start..end).map(|position| arithmetic.split_at(position)).collect();
                 let span = Span { ids: &ids[..end], past, splits, outputs: end.saturating_sub(first_output) };
                 (rows, outputs) = (rows + end - start, outputs + span.outputs);
@@ -163,7 +169,8 @@ impl Engine {
         let model = self.model()?.clone();
         self.cache.make_room(cost(&model, rows, outputs));
         let mut pass = Pass::new(self.isa, precision, &spans, model.slot_floats, &self.interrupt);
-        let scores = self.threads.run_awake(|| model.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits)))?;
+        let scores =
+            self.threads.run_awake(|| model.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits)))?;
         self.rows_computed += pass.rows;
         let (mut slots, mut scores) = (pass.fresh.into_iter(), scores.into_iter());
         for (span, (index, mut parent)) in spans.iter().zip(places) {
@@ -171,7 +178,8 @@ impl Engine {
             for (position, slot) in (span.past.len()..span.ids.len()).zip(&mut slots) {
                 let scores = if position + span.outputs >= span.ids.len() { scores.next() } else { None };
                 answers[index].extend(scores.clone());
-                parent = self.cache.insert((parent, span.ids[position]), slot, scores.filter(|_| owner.is_none()), owner);
+                parent =
+                    self.cache.insert((parent, span.ids[position]), slot, scores.filter(|_| owner.is_none()), owner);
             }
         }
         Ok(true)

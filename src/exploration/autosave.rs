@@ -18,8 +18,11 @@ fn folder() -> Result<PathBuf> {
 /// Newest first.
 fn all() -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder()?).into_iter().flatten().flatten();
-    let ours = entries.filter(|entry| entry.file_name().to_str().is_some_and(|name| name.starts_with("autosave-") && name.ends_with(".json")));
-    let mut saves: Vec<(SystemTime, PathBuf)> = ours.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
+    let ours = entries.filter(|entry| {
+        entry.file_name().to_str().is_some_and(|name| name.starts_with("autosave-") && name.ends_with(".json"))
+    });
+    let mut saves: Vec<(SystemTime, PathBuf)> =
+        ours.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
     saves.sort();
     Ok(saves.into_iter().rev().map(|(_, path)| path).collect())
 }

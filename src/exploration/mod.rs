@@ -33,7 +33,8 @@ pub struct Origin {
 
 impl Origin {
     pub fn new(spec: &ModelSpec, card: Option<&Card>) -> Self {
-        let (model_hash, vocabulary_hash) = card.map(|card| (card.hash.clone(), card.tokenizer.vocabulary.hash())).unwrap_or_default();
+        let (model_hash, vocabulary_hash) =
+            card.map(|card| (card.hash.clone(), card.tokenizer.vocabulary.hash())).unwrap_or_default();
         Self { spec: spec.clone(), model_hash, vocabulary_hash }
     }
 }
@@ -119,7 +120,12 @@ impl Exploration {
                 let under = edge.under.map(&mut intern);
                 SavedEdge { parent: index[parent], token: edge.token, how: edge.how, under, standing: edge.standing }
             });
-            SavedNode { edge, summary: node.summary.clone(), next: node.next.map(|next| index[&next]), folded: node.folded }
+            SavedNode {
+                edge,
+                summary: node.summary.clone(),
+                next: node.next.map(|next| index[&next]),
+                folded: node.folded,
+            }
         };
         let file = File {
             format: FORMAT.into(),
@@ -128,7 +134,10 @@ impl Exploration {
             fingerprint: tree.root_of(self.cursor).source.fingerprint(&self.origin.model_hash),
             settings: self.settings,
             cursor: index[&self.cursor],
-            roots: tree.roots().map(|root| SavedRoot { source: root.source.clone(), prompt_end: index[&root.prompt_end] }).collect(),
+            roots: tree
+                .roots()
+                .map(|root| SavedRoot { source: root.source.clone(), prompt_end: index[&root.prompt_end] })
+                .collect(),
             nodes: order.iter().map(&mut save).collect(),
             chosen_under,
         };
@@ -150,9 +159,15 @@ impl Exploration {
     }
 
     fn from_file(file: File) -> Result<Self> {
-        file.chosen_under.iter().chain([&file.settings]).try_for_each(Settings::check).map_err(|error| anyhow!(error))?;
+        file.chosen_under
+            .iter()
+            .chain([&file.settings])
+            .try_for_each(Settings::check)
+            .map_err(|error| anyhow!(error))?;
         let (mut tree, mut ids, mut tops) = (Tree::default(), Vec::new(), Vec::new());
-        let at = |ids: &[NodeId], index: usize| ids.get(index).copied().with_context(|| format!("node {index} is missing or out of order"));
+        let at = |ids: &[NodeId], index: usize| {
+            ids.get(index).copied().with_context(|| format!("node {index} is missing or out of order"))
+        };
         for (index, saved) in file.nodes.iter().enumerate() {
             let id = match &saved.edge {
                 None => {
@@ -161,10 +176,15 @@ impl Exploration {
                     *tops.push_mut(tree.add_root(source.clone())?)
                 }
                 Some(SavedEdge { parent, token, how, under, standing }) => {
-                    let under = under.map(|under| file.chosen_under.get(under).copied().context("some settings are missing")).transpose()?;
+                    let under = under
+                        .map(|under| file.chosen_under.get(under).copied().context("some settings are missing"))
+                        .transpose()?;
                     let parent = at(&ids, *parent)?;
                     let typed = tree.root_of(parent).source.typed.as_ref();
-                    ensure!(typed.is_none_or(|typed| (*token as usize) < typed.vocabulary.len()), "node {index} has an unknown token");
+                    ensure!(
+                        typed.is_none_or(|typed| (*token as usize) < typed.vocabulary.len()),
+                        "node {index} has an unknown token"
+                    );
                     ensure!(tree.child(parent, *token).is_none(), "node {index} repeats another");
                     tree.add(parent, Edge { token: *token, how: *how, under, standing: *standing })?
                 }
@@ -182,7 +202,10 @@ impl Exploration {
         for (root, top) in file.roots.iter().zip(tops) {
             let end = at(&ids, root.prompt_end)?;
             let given = tree.path(end).iter().all(|&node| tree[node].edge().is_none_or(|edge| edge.how == How::Given));
-            ensure!(given && tree.root_of(end).top == top && (end == top) == root.source.typed.is_some(), "a root has no prompt");
+            ensure!(
+                given && tree.root_of(end).top == top && (end == top) == root.source.typed.is_some(),
+                "a root has no prompt"
+            );
             tree.end_prompt_at(end);
         }
         let cursor = at(&ids, file.cursor)?;
@@ -211,8 +234,13 @@ impl Exploration {
         };
         ensure!({ nodes }.all(fits), "it has a token or a path that {} can't read", now.spec.model);
         let notice = differs(&then.model_hash, &now.model_hash).then(|| {
-            let [before, after] = [then, &now].map(|origin| tree.root_of(self.cursor).source.fingerprint(&origin.model_hash));
-            format!("Saved with {} (fingerprint {before}), now {} ({after}): the paths are kept and scored anew.", then.spec.short_name(), now.spec.short_name())
+            let [before, after] =
+                [then, &now].map(|origin| tree.root_of(self.cursor).source.fingerprint(&origin.model_hash));
+            format!(
+                "Saved with {} (fingerprint {before}), now {} ({after}): the paths are kept and scored anew.",
+                then.spec.short_name(),
+                now.spec.short_name()
+            )
         });
         if notice.is_some() {
             self.tree.forget_figures();

@@ -48,7 +48,8 @@ pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f3
         jobs.resize_with(first_job + blocks * jobs_a_block, empty);
         for (index, (row, out)) in rows.by_ref().take(new).enumerate() {
             for (head, (query, out)) in row.chunks(heads.size).zip(out.chunks_mut(heads.size)).enumerate() {
-                let query = Query { query, out, offset: head / sharing * heads.size, sees: span.past.len() + index + 1 };
+                let query =
+                    Query { query, out, offset: head / sharing * heads.size, sees: span.past.len() + index + 1 };
                 jobs[first_job + head / heads_a_job * blocks + index / QUERY_BLOCK].queries.push(query);
             }
         }

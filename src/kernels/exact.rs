@@ -41,7 +41,12 @@ impl<F: FnMut(&[f32], &[f32]) -> Vec<f32>> CustomOp2 for Custom<F> {
     }
 }
 
-fn apply(name: &'static str, x: &Tensor, y: &Tensor, compute: impl FnMut(&[f32], &[f32]) -> Vec<f32>) -> Result<Tensor> {
+fn apply(
+    name: &'static str,
+    x: &Tensor,
+    y: &Tensor,
+    compute: impl FnMut(&[f32], &[f32]) -> Vec<f32>,
+) -> Result<Tensor> {
     Ok(x.apply_op2_no_bwd(y, &Custom { name, compute: RefCell::new(compute) })?)
 }
 

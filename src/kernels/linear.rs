@@ -3,9 +3,9 @@
 
 use rayon::prelude::*;
 
+use super::Precision;
 use super::packed::{PANEL, Packed};
 use super::simd::{Isa, Kernel, LANES, Lanes, Simd};
-use super::Precision;
 
 /// Six rows of sums fill the registers on every instruction set.
 const TILE_ROWS: usize = 6;
@@ -43,7 +43,8 @@ pub fn linear(isa: Isa, precision: Precision, splits: &[usize], x: &[f32], weigh
         pieces.extend(rows.iter_mut().filter_map(Iterator::next));
     }
     pieces.par_chunks_mut(splits.len()).enumerate().for_each(|(panel, out)| {
-        ROUNDED.with_borrow_mut(|rounded| isa.run(Panel { weight, panel, bias, precision, tiles: &tiles, out, rounded }));
+        ROUNDED
+            .with_borrow_mut(|rounded| isa.run(Panel { weight, panel, bias, precision, tiles: &tiles, out, rounded }));
     });
     result
 }

@@ -86,7 +86,13 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(isa: Isa, precision: Precision, spans: &'a [Span], slot_floats: usize, interrupt: &'a AtomicBool) -> Self {
+    pub fn new(
+        isa: Isa,
+        precision: Precision,
+        spans: &'a [Span],
+        slot_floats: usize,
+        interrupt: &'a AtomicBool,
+    ) -> Self {
         let splits: Vec<usize> = spans.iter().flat_map(|span| &span.splits).copied().collect();
         let fresh = splits.iter().map(|_| Slot::new(slot_floats)).collect();
         Self { isa, precision, spans, rows: splits.len(), splits, fresh, interrupt }

@@ -1,19 +1,28 @@
 //! Operations on one row at a time. Sums run down sixteen lanes, which are then folded.
 
-use super::simd::{Kernel, LANES, Simd};
 use super::Precision;
+use super::simd::{Kernel, LANES, Simd};
 
 #[derive(Clone, Copy)]
 pub enum RowOp<'a> {
-    LayerNorm { gain: &'a [f32], bias: &'a [f32], epsilon: f32 },
-    RmsNorm { gain: &'a [f32], epsilon: f32 },
+    LayerNorm {
+        gain: &'a [f32],
+        bias: &'a [f32],
+        epsilon: f32,
+    },
+    RmsNorm {
+        gain: &'a [f32],
+        epsilon: f32,
+    },
     /// The tanh form.
     Gelu,
     /// SiLU of the row, times the other row.
     SiluTimes,
     Add,
     /// Turns the first `width` values, head by head. The other row is cosines, then sines.
-    Rotate { width: usize },
+    Rotate {
+        width: usize,
+    },
 }
 
 pub struct Row<'a> {

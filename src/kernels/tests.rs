@@ -62,7 +62,10 @@ fn rounding_agrees_with_the_half_crate() {
         assert_eq!(to_f16(x).to_bits(), half::f16::from_f32(x).to_f32().to_bits(), "{x:e}");
         assert_eq!(to_bf16(x).to_bits(), half::bf16::from_f32(x).to_f32().to_bits(), "{x:e}");
     }
-    assert_eq!(Precision::ALL.map(|precision| precision.step_near(-100.0)), [2f64.powi(-17), 0.0625, 0.5, 2f64.powi(-17)]);
+    assert_eq!(
+        Precision::ALL.map(|precision| precision.step_near(-100.0)),
+        [2f64.powi(-17), 0.0625, 0.5, 2f64.powi(-17)]
+    );
 }
 
 #[test]

@@ -68,8 +68,15 @@ const NAMED: [(&str, Figure); 25] = [
     ("reply_flip", Figure::ReplyFlip),
     ("fingerprint", Figure::Fingerprint),
 ];
-const TOKENS: [(&str, Option<usize>); 4] = [("first", Some(1)), ("second", Some(2)), ("third", Some(3)), ("pick", None)];
-const TRAITS: [(&str, Trait); 5] = [("", Trait::Label), ("logit", Trait::Logit), ("model", Trait::Model), ("now", Trait::Now), ("dealt", Trait::Dealt)];
+const TOKENS: [(&str, Option<usize>); 4] =
+    [("first", Some(1)), ("second", Some(2)), ("third", Some(3)), ("pick", None)];
+const TRAITS: [(&str, Trait); 5] = [
+    ("", Trait::Label),
+    ("logit", Trait::Logit),
+    ("model", Trait::Model),
+    ("now", Trait::Now),
+    ("dealt", Trait::Dealt),
+];
 
 impl Figure {
     fn named(name: &str) -> Option<Self> {
@@ -113,7 +120,10 @@ impl TryFrom<String> for Script {
             let (name, after) = after.split_once('}').ok_or("a { isn't closed; write {{ for a plain one")?;
             let unknown = || {
                 let names: Vec<&str> = NAMED.iter().map(|(name, _)| *name).collect();
-                format!("there is no figure {{{name}}}; use first, second, third or pick (alone or with .logit, .model, .now, .dealt), or {}", names.join(", "))
+                format!(
+                    "there is no figure {{{name}}}; use first, second, third or pick (alone or with .logit, .model, .now, .dealt), or {}",
+                    names.join(", ")
+                )
             };
             parts.push(Part::Figure(Figure::named(name.trim()).ok_or_else(unknown)?));
             rest = after;

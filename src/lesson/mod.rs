@@ -56,14 +56,20 @@ impl Lesson {
             return Self::parse(text);
         }
         if !name.exists() && name.extension().is_none() && name != Path::new("-") {
-            bail!("there is no lesson {}; give a TOML file or one of: {}", name.display(), BUILT_IN.map(|(name, _)| name).join(", "));
+            bail!(
+                "there is no lesson {}; give a TOML file or one of: {}",
+                name.display(),
+                BUILT_IN.map(|(name, _)| name).join(", ")
+            );
         }
-        Self::parse(&files::read_text(name, limits::LESSON_BYTES)?).map_err(|error| anyhow!("{}, {error}", name.display()))
+        Self::parse(&files::read_text(name, limits::LESSON_BYTES)?)
+            .map_err(|error| anyhow!("{}, {error}", name.display()))
     }
 
     pub fn parse(text: &str) -> Result<Self> {
         let lesson: Self = toml::from_str(text).map_err(|error: toml::de::Error| {
-            let line = text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
+            let line =
+                text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
             anyhow!("line {line}: {}", error.message())
         })?;
         anyhow::ensure!(!lesson.steps.is_empty(), "line 1: a lesson needs at least one [[step]]");

@@ -55,7 +55,11 @@ impl Config {
             json.allow(option, &[json!(false)])?;
         }
         let heads = json.heads("n_embd", "n_head", "n_head")?;
-        let inner = if json.0["n_inner"].is_null() { 4 * heads.query_width() } else { json.size("n_inner", 4 * limits::WIDTH)? };
+        let inner = if json.0["n_inner"].is_null() {
+            4 * heads.query_width()
+        } else {
+            json.size("n_inner", 4 * limits::WIDTH)?
+        };
         Ok(Self {
             family: Family::Gpt2,
             vocabulary: json.size("vocab_size", limits::VOCABULARY)?,
@@ -75,7 +79,8 @@ impl Config {
         for option in ["attention_bias", "mlp_bias", "rope_interleaved"] {
             json.allow(option, &[json!(false)])?;
         }
-        let shared = if json.0["num_key_value_heads"].is_null() { "num_attention_heads" } else { "num_key_value_heads" };
+        let shared =
+            if json.0["num_key_value_heads"].is_null() { "num_attention_heads" } else { "num_key_value_heads" };
         let heads = json.heads("hidden_size", "num_attention_heads", shared)?;
         json.allow("head_dim", &[json!(heads.size)])?;
 
@@ -90,7 +95,8 @@ impl Config {
             json.0["rope_theta"] = rope.0["rope_theta"].clone();
         }
         let scaled = rope.0["rope_type"] == "llama3";
-        let rope_scaling = scaled.then(|| serde_json::from_value::<Llama3RopeConfig>(rope.0)).transpose().context(name)?;
+        let rope_scaling =
+            scaled.then(|| serde_json::from_value::<Llama3RopeConfig>(rope.0)).transpose().context(name)?;
         Ok(Self {
             vocabulary: json.size("vocab_size", limits::VOCABULARY)?,
             positions: json.size("max_position_embeddings", usize::MAX)?,

@@ -21,7 +21,11 @@ pub enum Progress {
     /// Another program is downloading the same model.
     Waiting,
     /// `total` is 0 until the hub has answered.
-    Downloading { file: String, done: u64, total: u64 },
+    Downloading {
+        file: String,
+        done: u64,
+        total: u64,
+    },
     Reading,
 }
 
@@ -59,9 +63,13 @@ impl std::error::Error for Missing {}
 impl<'a> Store<'a> {
     pub fn new(spec: &'a ModelSpec, offline: bool, progress: &'a dyn Fn(Progress)) -> Result<Self> {
         let is_name = spec.model.matches('/').count() <= 1 && is_plain_path(&spec.model);
-        ensure!(is_name || Path::new(&spec.model).is_dir(), "it is neither a folder nor a hub name such as {DEFAULT_MODEL}");
+        ensure!(
+            is_name || Path::new(&spec.model).is_dir(),
+            "it is neither a folder nor a hub name such as {DEFAULT_MODEL}"
+        );
         ensure!(is_plain_path(&spec.revision), "--revision takes a branch, a tag or a commit");
-        let told_offline = ["1", "true", "yes", "on"].contains(&env("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase().as_str());
+        let told_offline =
+            ["1", "true", "yes", "on"].contains(&env("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase().as_str());
         Ok(Self { spec, offline: offline || told_offline, progress })
     }
 
@@ -88,14 +96,25 @@ impl<'a> Store<'a> {
     pub fn get(&self, file: &str) -> Result<PathBuf> {
         if Path::new(&self.spec.model).is_dir() {
             let path = Path::new(&self.spec.model).join(file);
-            ensure!(path.exists(), Missing(format!("the folder has no {file}; it needs config.json, tokenizer.json and safetensors weights")));
+            ensure!(
+                path.exists(),
+                Missing(format!(
+                    "the folder has no {file}; it needs config.json, tokenizer.json and safetensors weights"
+                ))
+            );
             return Ok(path);
         }
         if let Some(path) = self.cached(file).filter(|path| check(path, file).is_ok()) {
             return Ok(path);
         }
-        ensure!(!self.offline, "{file} isn't whole in the cache; start once without --offline and HF_HUB_OFFLINE");
-        let _turn = self.wait_for_turn().with_context(|| format!("can't write to {}; set HF_HOME", cache_folder().display()))?;
+        ensure!(
+            !self.offline,
+            "there is no whole {file} in the cache at {}; start once without --offline and HF_HUB_OFFLINE",
+            cache_folder().display()
+        );
+        let _turn = self
+            .wait_for_turn()
+            .with_context(|| format!("can't write to {}; set HF_HOME", cache_folder().display()))?;
         match self.cached(file) {
             Some(path) if check(&path, file).is_ok() => return Ok(path),
             Some(damaged) => discard(&damaged),
@@ -104,7 +123,9 @@ impl<'a> Store<'a> {
         let path = self.download(file)?;
         // hf-hub caches whatever body it is sent, an error page or half a file included.
         check(&path, file).inspect_err(|_| discard(&path)).map_err(|error| {
-            anyhow!("the hub sent a bad {file} ({error}); nothing was kept, so check the network or proxy and start again")
+            anyhow!(
+                "the hub sent a bad {file} ({error}); nothing was kept, so check the network or proxy and start again"
+            )
         })?;
         Ok(path)
     }
@@ -117,7 +138,8 @@ impl<'a> Store<'a> {
         let repository = cache_folder().join(self.repository_folder());
         let named = std::fs::read_to_string(repository.join("refs").join(&self.spec.revision));
         let commit = named.as_deref().map_or(self.spec.revision.as_str(), str::trim);
-        Some(repository.join("snapshots").join(commit).join(file)).filter(|path| path.exists() && !Path::new(&self.spec.model).is_dir())
+        Some(repository.join("snapshots").join(commit).join(file))
+            .filter(|path| path.exists() && !Path::new(&self.spec.model).is_dir())
     }
 
     /// hf-hub's own lock gives up after ten seconds, and then fetches the file a second time.
@@ -137,7 +159,9 @@ impl<'a> Store<'a> {
         let patience = env("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(60);
         let (owner, name) = hf_hub::split_id(&self.spec.model);
         let mut client = HFClient::builder().cache_dir(cache_folder());
-        if let (None, Ok(token)) = (env("HF_TOKEN").or(env("HF_TOKEN_PATH")), std::fs::read_to_string(home().join("token"))) {
+        if let (None, Ok(token)) =
+            (env("HF_TOKEN").or(env("HF_TOKEN_PATH")), std::fs::read_to_string(home().join("token")))
+        {
             client = client.token(token.trim());
         }
         let repository = client.build().context("HF_ENDPOINT isn't a web address")?.model(owner, name);
@@ -153,9 +177,15 @@ impl<'a> Store<'a> {
                     if done > latest.0 {
                         (latest, waiting) = ((done, Instant::now()), false);
                     }
-                    (self.progress)(if waiting { Progress::Waiting } else { Progress::Downloading { file: file.into(), done, total } });
+                    (self.progress)(if waiting {
+                        Progress::Waiting
+                    } else {
+                        Progress::Downloading { file: file.into(), done, total }
+                    });
                     if latest.1.elapsed() > Duration::from_secs(patience) {
-                        bail!("the download of {file} stalled for {patience} s; check the network and start again (HF_HUB_DOWNLOAD_TIMEOUT sets the wait)");
+                        bail!(
+                            "the download of {file} stalled for {patience} s; check the network and start again (HF_HUB_DOWNLOAD_TIMEOUT sets the wait)"
+                        );
                     }
                     if let Ok(result) = tokio::time::timeout(POLL, &mut request).await {
                         break result;
@@ -183,8 +213,12 @@ struct Meter {
 impl ProgressHandler for Meter {
     fn on_progress(&self, event: &ProgressEvent) {
         let done = match event {
-            ProgressEvent::Download(DownloadEvent::Start { total_bytes, .. }) => return self.total.store(*total_bytes, Relaxed),
-            ProgressEvent::Download(DownloadEvent::Progress { files }) => files.iter().map(|file| file.bytes_completed).sum(),
+            ProgressEvent::Download(DownloadEvent::Start { total_bytes, .. }) => {
+                return self.total.store(*total_bytes, Relaxed);
+            }
+            ProgressEvent::Download(DownloadEvent::Progress { files }) => {
+                files.iter().map(|file| file.bytes_completed).sum()
+            }
             ProgressEvent::Download(DownloadEvent::AggregateProgress { bytes_completed, .. }) => *bytes_completed,
             _ => 0,
         };
@@ -198,12 +232,17 @@ fn explain(error: HFError, file: &str) -> anyhow::Error {
             "the hub refused {file}: check the name; for a gated or private model, accept its terms and set HF_TOKEN"
         ),
         HFError::EntryNotFound { .. } | HFError::RepoNotFound { .. } | HFError::RevisionNotFound { .. } => {
-            Missing(format!("the hub has no {file} under that name and revision; check them, or try {DEFAULT_MODEL}")).into()
+            Missing(format!("the hub has no {file} under that name and revision; check them, or try {DEFAULT_MODEL}"))
+                .into()
         }
-        HFError::Io(error) => anyhow!("can't store {file} in {} ({error}); make room or set HF_HOME", cache_folder().display()),
+        HFError::Io(error) => {
+            anyhow!("can't store {file} in {} ({error}); make room or set HF_HOME", cache_folder().display())
+        }
         other => {
             let cause = anyhow::Error::new(other).root_cause().to_string();
-            anyhow!("the download of {file} failed ({cause}); check the network and start again, or give --model a folder")
+            anyhow!(
+                "the download of {file} failed ({cause}); check the network and start again, or give --model a folder"
+            )
         }
     }
 }
@@ -213,7 +252,8 @@ fn check(path: &Path, file: &str) -> Result<()> {
     if file.ends_with(".safetensors") {
         return weights::header(path).map(drop);
     }
-    let keys: BTreeMap<String, serde::de::IgnoredAny> = serde_json::from_slice(&std::fs::read(path)?).context("it isn't whole JSON")?;
+    let keys: BTreeMap<String, serde::de::IgnoredAny> =
+        serde_json::from_slice(&std::fs::read(path)?).context("it isn't whole JSON")?;
     ensure!(!keys.contains_key("error"), "it is an error message");
     Ok(())
 }
@@ -237,7 +277,8 @@ fn env(name: &str) -> Option<String> {
 
 /// The Python client's folders. Without `HOME`, hf-hub would choose a temporary one.
 fn home() -> PathBuf {
-    let cache = env("XDG_CACHE_HOME").map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from);
+    let cache =
+        env("XDG_CACHE_HOME").map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from);
     env("HF_HOME").map_or_else(|| cache.join("huggingface"), PathBuf::from)
 }
 

@@ -46,7 +46,8 @@ impl Network for Llama {
             }
             x = Exact::add(pass, &x, &linear(pass, &mixed, &block.attention_out)?)?;
             let normed = norm(pass, &x, &block.mlp_norm)?;
-            let inner = Exact::silu_times(pass, &linear(pass, &normed, &block.gate)?, &linear(pass, &normed, &block.up)?)?;
+            let inner =
+                Exact::silu_times(pass, &linear(pass, &normed, &block.gate)?, &linear(pass, &normed, &block.up)?)?;
             x = Exact::add(pass, &x, &linear(pass, &inner, &block.down)?)?;
         }
         pass.check()?;
@@ -57,7 +58,8 @@ impl Network for Llama {
 impl Llama {
     pub fn load(config: &Config, llama: &LlamaConfig, weights: &Weights) -> Result<Self> {
         let (width, keys) = (config.heads.query_width(), config.heads.key_width());
-        let matrix = |name: &str, inputs, outputs| weights.matrix::<Exact>(&[(name, outputs)], inputs, Layout::ByOutput);
+        let matrix =
+            |name: &str, inputs, outputs| weights.matrix::<Exact>(&[(name, outputs)], inputs, Layout::ByOutput);
         let block = |layer| -> Result<Block> {
             let name = |part: &str| format!("model.layers.{layer}.{part}.weight");
             let [q, k, v] = ["q", "k", "v"].map(|part| name(&format!("self_attn.{part}_proj")));

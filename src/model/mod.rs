@@ -101,12 +101,15 @@ impl Model {
                 (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(&config, &weights)?),
                 (Family::Gpt2, Kernels::Stock) => Box::new(gpt2::Gpt2::<Stock>::load(&config, &weights)?),
                 (Family::Llama(extra), Kernels::Exact) => Box::new(llama::Llama::load(&config, extra, &weights)?),
-                (Family::Llama(extra), Kernels::Stock) => Box::new(stock_llama::StockLlama::load(&config, extra, &weights)?),
+                (Family::Llama(extra), Kernels::Stock) => {
+                    Box::new(stock_llama::StockLlama::load(&config, extra, &weights)?)
+                }
             })
         };
         let (tokenizer, network) = threads.run(|| rayon::join(read_tokenizer, read_network));
         let (network, tokenizer) = (network?, tokenizer?);
-        let identity = format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
+        let identity =
+            format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
         let slot_floats = config.layers * 2 * config.heads.key_width();
         Ok(Self { network, card: Arc::new(Card { tokenizer, context, hash }), kernels: spec.kernels, slot_floats })

@@ -61,7 +61,8 @@ impl Network for StockLlama {
     fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
         let (mut logits, mut slots) = (Vec::new(), 0);
         for span in pass.spans {
-            let held = span.past.last().and_then(|slot| slot.foreign.lock().unwrap_or_else(PoisonError::into_inner).take());
+            let held =
+                span.past.last().and_then(|slot| slot.foreign.lock().unwrap_or_else(PoisonError::into_inner).take());
             let (mut cache, mut start) = match held.and_then(|cache| cache.downcast::<Cache>().ok()) {
                 Some(cache) => (*cache, span.past.len()),
                 None => (self.empty_cache.clone(), 0),

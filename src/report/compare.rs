@@ -36,7 +36,17 @@ struct Entry {
 
 const ROWS: Rows = Rows {
     fields: &["greedy", "runs"],
-    columns: &["seed", "temperature", "diverges_at", "loop/start", "loop/period", "repetition", "mean_log_probability", "ids", "text"],
+    columns: &[
+        "seed",
+        "temperature",
+        "diverges_at",
+        "loop/start",
+        "loop/period",
+        "repetition",
+        "mean_log_probability",
+        "ids",
+        "text",
+    ],
 };
 
 /// `greedy`, `seed 7` or `T 0.70`.
@@ -69,7 +79,12 @@ pub fn loop_note(found: Loop) -> String {
 
 pub fn summary(greedy: &Run, runs: &[Run]) -> String {
     let chance = format::chance(Departures::of(greedy).stays);
-    format!("{} distinct of {}. Chance of the greedy text at {}: {chance}.", compare::distinct(runs), format::counted(runs.len(), "run"), greedy.settings.sampling)
+    format!(
+        "{} distinct of {}. Chance of the greedy text at {}: {chance}.",
+        compare::distinct(runs),
+        format::counted(runs.len(), "run"),
+        greedy.settings.sampling
+    )
 }
 
 pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> Result<Report> {

@@ -50,7 +50,12 @@ pub struct Report {
 impl Request<'_> {
     pub fn token(&self, id: TokenId) -> Token {
         let vocabulary = self.vocabulary;
-        Token { id, bytes: vocabulary.bytes(id).into(), text: vocabulary.token_text(id).into(), label: vocabulary.label(id) }
+        Token {
+            id,
+            bytes: vocabulary.bytes(id).into(),
+            text: vocabulary.token_text(id).into(),
+            label: vocabulary.label(id),
+        }
     }
 
     fn fingerprint(&self) -> String {
@@ -81,11 +86,18 @@ impl Request<'_> {
         let model = source.typed.is_none().then_some(self.setup.spec.model.as_str());
         let setup = Setup { arithmetic: source.arithmetic, ..self.setup.clone() };
         let settings = InForce { setup, typed: source.typed.as_deref(), own };
-        let json = serde_json::to_value(Envelope { model, fingerprint: self.fingerprint(), prompt_ids: &self.prompt.ids, settings, body })?;
+        let json = serde_json::to_value(Envelope {
+            model,
+            fingerprint: self.fingerprint(),
+            prompt_ids: &self.prompt.ids,
+            settings,
+            body,
+        })?;
 
         let name = model.map_or("typed-in scores", |_| self.setup.spec.short_name());
         let (sampling, seed) = (self.setup.settings.sampling, self.setup.settings.seed);
-        let mut heading = format!("{name} · {} · {sampling} · seed {seed} · fingerprint {}\n", source.arithmetic, self.fingerprint());
+        let mut heading =
+            format!("{name} · {} · {sampling} · seed {seed} · fingerprint {}\n", source.arithmetic, self.fingerprint());
         if model.is_some() {
             let prompt = self.vocabulary.pieces(&self.prompt.ids).concat();
             let shown = prompt.strip_suffix(' ').map_or(prompt.clone(), |start| format!("{start}␣"));
@@ -114,7 +126,8 @@ impl Report {
 fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let top = headings.map(|heading| heading.trim_start_matches('>').to_owned());
     let rows: Vec<[String; N]> = [top].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| cells::width(&row[column])).max().unwrap_or(0));
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| cells::width(&row[column])).max().unwrap_or(0));
     let line = |row: &[String; N]| {
         let pad = |column: usize| if headings[column].starts_with('>') { cells::right } else { cells::left }(&row[column], widths[column]);
         (0..N).map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"

@@ -31,7 +31,10 @@ struct Candidate {
     cut_by: Option<Stage>,
 }
 
-const ROWS: Rows = Rows { fields: &["candidates"], columns: &["rank", "id", "label", "text", "logit", "raw_probability", "probability", "cut_by"] };
+const ROWS: Rows = Rows {
+    fields: &["candidates"],
+    columns: &["rank", "id", "label", "text", "logit", "raw_probability", "probability", "cut_by"],
+};
 const BAR_CELLS: f64 = 30.0;
 
 pub fn report(request: &Request, shaped: &Distribution, top: usize) -> Result<Report> {
@@ -71,7 +74,14 @@ fn text(next: &Next, vocabulary: usize) -> String {
         ]
     };
     let Tail { count: others, raw_probability, probability } = next.tail;
-    let rest = [String::new(), format!("({} more)", count(others)), String::new(), percent(raw_probability), percent(probability), String::new()];
+    let rest = [
+        String::new(),
+        format!("({} more)", count(others)),
+        String::new(),
+        percent(raw_probability),
+        percent(probability),
+        String::new(),
+    ];
     let rows = next.candidates.iter().map(row).chain((others > 0).then_some(rest));
     format!(
         "{}\ngap {} · odds {} · entropy {:.2} bits, {:.2} now · {} of {} kept\n",

@@ -71,9 +71,19 @@ const ROWS: Rows = Rows { fields: &["outputs"], columns: &["hash", "count", "for
 
 pub const BUSY_NOTE: &str = "The load is modelled; the rounding is real.";
 
-pub fn report(request: &Request, runs: &Runs, length: usize, noise: Option<&NoiseForecast>, against: Option<&Change>) -> Result<Report> {
+pub fn report(
+    request: &Request,
+    runs: &Runs,
+    length: usize,
+    noise: Option<&NoiseForecast>,
+    against: Option<&Change>,
+) -> Result<Report> {
     let outputs = repeat::outputs(&runs.runs);
-    let side = |step: &Step| Side { token: request.token(step.id), gap: step.summary.gap(), stretch: [step.stretch.start, step.stretch.end] };
+    let side = |step: &Step| Side {
+        token: request.token(step.id),
+        gap: step.summary.gap(),
+        stretch: [step.stretch.start, step.stretch.end],
+    };
     let entry = |output: &Output| Entry {
         hash: repeat::hash(&output.ids),
         count: output.count,
@@ -106,14 +116,28 @@ fn text(request: &Request, repeated: &Repeated, runs: usize) -> Result<String> {
     for entry in &repeated.outputs {
         writeln!(text, "{} × {}", count(entry.count), &entry.hash[..8])?;
         if let Some(fork) = &entry.fork {
-            writeln!(text, "  (leaves {} at token {}: {})", &repeated.outputs[fork.from].hash[..8], fork.at + 1, fork.cause)?;
+            writeln!(
+                text,
+                "  (leaves {} at token {}: {})",
+                &repeated.outputs[fork.from].hash[..8],
+                fork.at + 1,
+                fork.cause
+            )?;
         }
         writeln!(text, "  {}\n", request.line(&entry.ids))?;
     }
     let (distinct, shared) = (counted(repeated.distinct, "distinct output"), counted(repeated.shared_prefix, "token"));
-    writeln!(text, "{distinct} in {}. Shared start: {shared}. Rows computed: {}.", counted(runs, "run"), count(repeated.rows_computed))?;
+    writeln!(
+        text,
+        "{distinct} in {}. Shared start: {shared}. Rows computed: {}.",
+        counted(runs, "run"),
+        count(repeated.rows_computed)
+    )?;
     if request.prompt.source.arithmetic.busy {
-        writeln!(text, "{BUSY_NOTE} Large logits round coarsely: GPT-2's lie near -100,\nwhere bf16's step is 0.5, so it shows this more than most models.")?;
+        writeln!(
+            text,
+            "{BUSY_NOTE} Large logits round coarsely: GPT-2's lie near -100,\nwhere bf16's step is 0.5, so it shows this more than most models."
+        )?;
     }
     if let Some(noise) = repeated.noise {
         let (predicted, measured) = (percent(noise.predicted_change), percent(noise.measured_change));
@@ -186,7 +210,8 @@ impl Earlier {
     pub fn compare(&self, request: &Request, runs: &Runs) -> Change {
         let outputs = repeat::outputs(&runs.runs);
         let mut now: Vec<(&[TokenId], usize)> = outputs.iter().map(|output| (&output.ids[..], output.count)).collect();
-        let mut then: Vec<(&[TokenId], usize)> = self.outputs.iter().map(|output| (&output.ids[..], output.count)).collect();
+        let mut then: Vec<(&[TokenId], usize)> =
+            self.outputs.iter().map(|output| (&output.ids[..], output.count)).collect();
         now.sort_unstable();
         then.sort_unstable();
         // In sorted order, the most similar output is a neighbour of the place where this one would go.
@@ -194,9 +219,19 @@ impl Earlier {
             let place = others.binary_search_by_key(&ids, |other| other.0).err()?;
             others.iter().skip(place.saturating_sub(1)).take(2).map(|other| shared_start(ids, other.0)).max()
         };
-        let diverges_at = now.iter().map(|ours| leaves(ours.0, &then)).chain(then.iter().map(|theirs| leaves(theirs.0, &now))).flatten().min();
+        let diverges_at = now
+            .iter()
+            .map(|ours| leaves(ours.0, &then))
+            .chain(then.iter().map(|theirs| leaves(theirs.0, &now)))
+            .flatten()
+            .min();
         let fingerprint_changed = self.fingerprint != request.fingerprint();
-        Change { earlier_fingerprint: self.fingerprint.clone(), fingerprint_changed, outputs_changed: now != then, diverges_at }
+        Change {
+            earlier_fingerprint: self.fingerprint.clone(),
+            fingerprint_changed,
+            outputs_changed: now != then,
+            diverges_at,
+        }
     }
 }
 

@@ -65,7 +65,18 @@ struct Given {
 
 const ROWS: Rows = Rows {
     fields: &["ties"],
-    columns: &["position", "in_prompt", "gap", "first/id", "first/label", "first/continuation", "second/id", "second/label", "second/continuation", "rejoins"],
+    columns: &[
+        "position",
+        "in_prompt",
+        "gap",
+        "first/id",
+        "first/label",
+        "first/continuation",
+        "second/id",
+        "second/label",
+        "second/continuation",
+        "rejoins",
+    ],
 };
 
 pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> {
@@ -77,15 +88,32 @@ pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> 
         let mut all = tie.futures.iter().map(contender);
         let (first, second) = (all.next()?, all.next()?);
         let rejoins = rejoin(&first.continuation_ids, &second.continuation_ids).is_some();
-        Some(Tie { position: tie.position, in_prompt: tie.in_prompt, gap: tie.gap, first, second, others: all.collect(), rejoins })
+        Some(Tie {
+            position: tie.position,
+            in_prompt: tie.in_prompt,
+            gap: tie.gap,
+            first,
+            second,
+            others: all.collect(),
+            rejoins,
+        })
     };
     let given = |(position, &id)| {
         let reading = found.prompt.at(0, position);
         let standing = reading.and_then(|reading| reading.standing);
         let (rank, raw_probability) = standing.map(|standing| (standing.rank, standing.raw_probability)).unzip();
-        Given { token: request.token(id), rank, raw_probability, gap: reading.and_then(|reading| reading.summary.gap()) }
+        Given {
+            token: request.token(id),
+            rank,
+            raw_probability,
+            gap: reading.and_then(|reading| reading.summary.gap()),
+        }
     };
-    let step = |(step, &leave_probability): (&runs::Step, &f64)| Step { token: request.token(step.id), gap: step.summary.gap(), leave_probability };
+    let step = |(step, &leave_probability): (&runs::Step, &f64)| Step {
+        token: request.token(step.id),
+        gap: step.summary.gap(),
+        leave_probability,
+    };
     let departures = Departures::of(&found.greedy);
     let body = Found {
         ties: found.ties.iter().filter_map(tie).collect(),
@@ -103,7 +131,9 @@ pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> 
 fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures) -> Result<String> {
     let whole = greedy.start.then(&greedy.ids()).ids;
     let mut text = format!("Greedy:{}\n", request.line(&greedy.ids()));
-    for (in_prompt, place) in [(false, "in the continuation"), (true, "inside the prompt, where the given token can't flip")] {
+    for (in_prompt, place) in
+        [(false, "in the continuation"), (true, "inside the prompt, where the given token can't flip")]
+    {
         let ties: Vec<&Tie> = found.ties.iter().filter(|tie| tie.in_prompt == in_prompt).collect();
         if !in_prompt || !ties.is_empty() {
             writeln!(text, "\n{} (gap under {}) {place}", counted(ties.len(), "near-tie"), greedy.settings.tie_gap)?;
@@ -122,7 +152,11 @@ fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures)
     writeln!(text, "\n{}", departures.verdict())?;
     if let Some(step) = departures.likeliest() {
         let (label, position) = (&found.steps[step].token.label, greedy.start.ids.len() + step);
-        writeln!(text, "The likeliest place to leave is {label} at position {position}: {}.", percent(departures.first_at[step]))?;
+        writeln!(
+            text,
+            "The likeliest place to leave is {label} at position {position}: {}.",
+            percent(departures.first_at[step])
+        )?;
     }
     if let Some(perplexity) = found.prompt_perplexity {
         writeln!(text, "Prompt perplexity: {perplexity:.1}")?;

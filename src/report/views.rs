@@ -38,7 +38,10 @@ pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &crate::token::Voc
         }
     };
     let branches: Vec<Branch> = tree.outline(false).iter().enumerate().map(branch).collect();
-    let rows = Rows { fields: &["branches"], columns: &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text"] };
+    let rows = Rows {
+        fields: &["branches"],
+        columns: &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text"],
+    };
     request.report(json!({}), json!({ "branches": branches }), rows, "")
 }
 

@@ -75,9 +75,8 @@ impl Distribution {
     }
 
     pub fn cut_by(&self, rank: usize) -> Option<Stage> {
-        let cuts = |&&(stage, left): &&(Stage, usize)| {
-            rank > left || (stage == Stage::Temperature && self.temperature == 0.0)
-        };
+        let cuts =
+            |&&(stage, left): &&(Stage, usize)| rank > left || (stage == Stage::Temperature && self.temperature == 0.0);
         self.left.iter().find(cuts).map(|&(stage, _)| stage).filter(|_| rank != self.winner)
     }
 

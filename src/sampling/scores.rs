@@ -117,7 +117,8 @@ impl Scores {
     pub fn rank_of(&self, id: TokenId) -> usize {
         let logit = self.logit(id);
         let (before, after) = self.logits.split_at(id as usize);
-        1 + before.iter().filter(|&&other| other >= logit).count() + after.iter().filter(|&&other| other > logit).count()
+        1 + before.iter().filter(|&&other| other >= logit).count()
+            + after.iter().filter(|&&other| other > logit).count()
     }
 
     /// `None` when the best token has no rival.

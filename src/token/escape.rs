@@ -26,7 +26,8 @@ fn upsets_grid(c: char, previous: Option<char>) -> bool {
 
 fn push_code(text: &mut String, c: char) {
     // Writing to a string can't fail.
-    let _ = if c.is_ascii() { write!(text, "‹{:02X}›", c as u32) } else { write!(text, "‹U+{:04X}›", c as u32) };
+    let _ =
+        if c.is_ascii() { write!(text, "‹{:02X}›", c as u32) } else { write!(text, "‹U+{:04X}›", c as u32) };
 }
 
 /// For a line of cells: every character shows, and bytes that aren't a character show as `‹F0›`.

@@ -45,7 +45,8 @@ impl Tokenizer {
     }
 
     pub fn encode(&self, text: &str) -> Result<Prompt> {
-        let encoding = self.inner.encode_fast(text, true).map_err(|error| anyhow!("can't tokenise the prompt: {error}"))?;
+        let encoding =
+            self.inner.encode_fast(text, true).map_err(|error| anyhow!("can't tokenise the prompt: {error}"))?;
         let mut ids = encoding.get_ids().to_vec();
         let seen: Vec<u8> = ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).copied().collect();
         if ids.is_empty() {
@@ -70,7 +71,10 @@ impl Tokenizer {
         };
         let rest = text(ids.get(1..).unwrap_or_default());
         let gives_ids = |text: &&str| self.encode(text).is_ok_and(|prompt| prompt.ids == ids);
-        [rest.strip_prefix(' ').unwrap_or(&rest), &rest].into_iter().find(gives_ids).map_or_else(|| text(ids), str::to_owned)
+        [rest.strip_prefix(' ').unwrap_or(&rest), &rest]
+            .into_iter()
+            .find(gives_ids)
+            .map_or_else(|| text(ids), str::to_owned)
     }
 
     /// Whether the model can read these ids as a prompt.

@@ -131,7 +131,11 @@ impl Tree {
     }
 
     fn room_for(&self, nodes: usize) -> Result<()> {
-        ensure!(self.reachable + nodes <= limits::NODES, "the tree is at its limit of {} nodes; delete a branch", count(limits::NODES));
+        ensure!(
+            self.reachable + nodes <= limits::NODES,
+            "the tree is at its limit of {} nodes; delete a branch",
+            count(limits::NODES)
+        );
         Ok(())
     }
 
@@ -158,7 +162,9 @@ impl Tree {
     pub fn plant(&mut self, prompt: &Place) -> Result<NodeId> {
         let same = |root: &&Root| {
             let (ours, theirs) = (&root.source, &prompt.source);
-            ours.typed == theirs.typed && ours.arithmetic.effective() == theirs.arithmetic.effective() && self.find(root.top, &prompt.ids) == Some(root.prompt_end)
+            ours.typed == theirs.typed
+                && ours.arithmetic.effective() == theirs.arithmetic.effective()
+                && self.find(root.top, &prompt.ids) == Some(root.prompt_end)
         };
         if let Some(root) = self.roots().find(same) {
             return Ok(root.prompt_end);

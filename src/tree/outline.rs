@@ -25,14 +25,22 @@ impl Tree {
 
     /// Top to bottom, leaving out what is folded away if `folding`.
     pub fn outline(&self, folding: bool) -> Vec<Stretch> {
-        let stretch = |first, level, parent, is_last_sibling| Stretch { first, last: self.stretch_end(first), level, parent, is_last_sibling };
+        let stretch = |first, level, parent, is_last_sibling| Stretch {
+            first,
+            last: self.stretch_end(first),
+            level,
+            parent,
+            is_last_sibling,
+        };
         let mut waiting: Vec<Stretch> = self.roots().map(|root| stretch(root.top, 0, None, true)).collect();
         waiting.reverse();
         let mut rows = Vec::new();
         while let Some(row) = waiting.pop() {
             if !(folding && self[row.last].folded) {
                 let children = self[row.last].children.iter().rev().enumerate();
-                waiting.extend(children.map(|(index, &child)| stretch(child, row.level + 1, Some(rows.len()), index == 0)));
+                waiting.extend(
+                    children.map(|(index, &child)| stretch(child, row.level + 1, Some(rows.len()), index == 0)),
+                );
             }
             rows.push(row);
         }

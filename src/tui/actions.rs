@@ -54,7 +54,11 @@ impl App {
             Order => {
                 let order = settings.sampling.order.next();
                 settings.sampling.order = order;
-                self.inform(format!("The order of {}: {}.", order.name().unwrap_or_default(), order.stages().map(Stage::name).join(", then ")));
+                self.inform(format!(
+                    "The order of {}: {}.",
+                    order.name().unwrap_or_default(),
+                    order.stages().map(Stage::name).join(", then ")
+                ));
             }
             Select(by) => self.select(by),
             Find => self.ask(Purpose::Find(Vec::new()), ""),
@@ -75,7 +79,8 @@ impl App {
             Tie(true) => self.next_tie(),
             Tie(false) => self.previous_tie(),
             Colour => {
-                let all = [Colouring::Ties, Colouring::Gap, Colouring::Probability, Colouring::Rank, Colouring::Entropy];
+                let all =
+                    [Colouring::Ties, Colouring::Gap, Colouring::Probability, Colouring::Rank, Colouring::Entropy];
                 self.look.colouring = all[(self.look.colouring as usize + 1) % all.len()];
             }
             Scale => {
@@ -114,15 +119,26 @@ impl App {
             }
             Busy => self.change_lab(|lab| {
                 // In f32 the effect is real but far too rare to show in twenty runs.
-                let precision = if !lab.busy && lab.precision == Default::default() { crate::kernels::Precision::Bf16 } else { lab.precision };
+                let precision = if !lab.busy && lab.precision == Default::default() {
+                    crate::kernels::Precision::Bf16
+                } else {
+                    lab.precision
+                };
                 Arithmetic { busy: !lab.busy, split: 1, precision, ..lab }
             }),
-            Split => self.change_lab(|lab| Arithmetic { busy: false, split: if lab.split < 8 { lab.split * 2 } else { 1 }, ..lab }),
+            Split => self.change_lab(|lab| Arithmetic {
+                busy: false,
+                split: if lab.split < 8 { lab.split * 2 } else { 1 },
+                ..lab
+            }),
             TieBreak => {
                 let rule = &mut self.setup.arithmetic.tie_break;
                 *rule = if *rule == self::TieBreak::First { self::TieBreak::Coin } else { self::TieBreak::First };
             }
-            ServerSeed => self.setup.arithmetic.server_seed = next_seed(self.setup.arithmetic.server_seed, self.settings().seed as usize),
+            ServerSeed => {
+                self.setup.arithmetic.server_seed =
+                    next_seed(self.setup.arithmetic.server_seed, self.settings().seed as usize)
+            }
             NextFlip => self.next_flip(),
         }
         if self.screen.is_lab() {
@@ -181,7 +197,10 @@ impl App {
     }
 
     fn change_precision(&mut self, steps: usize) {
-        let advance = |from: Arithmetic| Arithmetic { precision: (0..steps).fold(from.precision, |precision, _| precision.next()), ..from };
+        let advance = |from: Arithmetic| Arithmetic {
+            precision: (0..steps).fold(from.precision, |precision, _| precision.next()),
+            ..from
+        };
         if self.screen.is_lab() { self.change_lab(advance) } else { self.move_text_to(advance(self.work.arithmetic())) }
     }
 

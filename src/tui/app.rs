@@ -164,7 +164,11 @@ impl App {
 
     pub(super) fn vocabulary_of(&self, source: &Source) -> Arc<Vocabulary> {
         let typed = source.typed.as_ref().map(|typed| &typed.vocabulary);
-        typed.or(self.card().map(|card| &card.tokenizer.vocabulary)).or(self.recording.as_ref()).cloned().unwrap_or_default()
+        typed
+            .or(self.card().map(|card| &card.tokenizer.vocabulary))
+            .or(self.recording.as_ref())
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub(super) fn context(&self) -> usize {
@@ -174,7 +178,9 @@ impl App {
     /// The text on screen: the editor's, or that up to the cursor.
     pub(super) fn place(&self) -> Option<Place> {
         match &self.dialog {
-            Some(Dialog::Editor(editor)) => editor.draft.as_ref().and_then(|draft| draft.as_ref().ok()).map(|(place, _)| place.clone()),
+            Some(Dialog::Editor(editor)) => {
+                editor.draft.as_ref().and_then(|draft| draft.as_ref().ok()).map(|(place, _)| place.clone())
+            }
             _ => self.work.has_text().then(|| self.work.tree.place(self.work.cursor)),
         }
     }
@@ -237,7 +243,8 @@ impl App {
     /// `None` while there is nothing worth an automatic save.
     pub(super) fn stamp(&self) -> Option<Stamp> {
         let (work, settings) = self.own_work();
-        (work.is_real && work.tree.roots().any(|root| root.has_prompt())).then(|| (work.tree.len(), work.edits, work.cursor, settings))
+        (work.is_real && work.tree.roots().any(|root| root.has_prompt()))
+            .then(|| (work.tree.len(), work.edits, work.cursor, settings))
     }
 
     pub(super) fn exploration(work: &Work, settings: Settings) -> Option<Exploration> {

@@ -34,7 +34,18 @@ impl Chart {
     pub fn new(place: Place, scores: Arc<Scores>, settings: Settings, selected: Option<TokenId>) -> Self {
         let selected = selected.map_or(1, |id| scores.rank_of(id));
         let shaped = place.source.arithmetic.shape(scores, &settings.sampling, place.ids.len());
-        let mut chart = Self { place, settings, shaped, draw: 0.0, pick: (1, 0.0..1.0), selected, scroll: 0, axis: 0.0, deals: 0, dealt: Vec::new() };
+        let mut chart = Self {
+            place,
+            settings,
+            shaped,
+            draw: 0.0,
+            pick: (1, 0.0..1.0),
+            selected,
+            scroll: 0,
+            axis: 0.0,
+            deals: 0,
+            dealt: Vec::new(),
+        };
         chart.redraw();
         chart
     }
@@ -45,7 +56,8 @@ impl Chart {
 
     pub fn follow(&mut self, settings: Settings) {
         if settings != self.settings {
-            self.shaped = self.place.source.arithmetic.shape(self.scores().clone(), &settings.sampling, self.place.ids.len());
+            self.shaped =
+                self.place.source.arithmetic.shape(self.scores().clone(), &settings.sampling, self.place.ids.len());
             self.settings = settings;
             self.redraw();
         }
@@ -56,7 +68,8 @@ impl Chart {
         self.draw = chance::draw(seed, position);
         self.pick = self.shaped.pick(self.draw);
         let mut stream = Stream::new(Purpose::Deal, seed, self.deals, position);
-        self.dealt = self.shaped.pick_all((0..if self.deals > 0 { DEAL } else { 0 }).map(|_| stream.uniform()).collect());
+        self.dealt =
+            self.shaped.pick_all((0..if self.deals > 0 { DEAL } else { 0 }).map(|_| stream.uniform()).collect());
         // The axis holds still, so that flattening can be seen, unless a bar would overflow.
         self.axis = self.axis.max(self.fitted_axis());
     }

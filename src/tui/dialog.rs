@@ -114,17 +114,29 @@ impl App {
     }
 
     pub(super) fn offer_examples(&mut self) {
-        let item = |example: lesson::Example| Item { name: example.prompt.clone(), note: example.shows, choice: Choice::Prompt(example.prompt) };
+        let item = |example: lesson::Example| Item {
+            name: example.prompt.clone(),
+            note: example.shows,
+            choice: Choice::Prompt(example.prompt),
+        };
         self.offer("Example prompts", lesson::examples().into_iter().map(item));
     }
 
     pub fn offer_lessons(&mut self) {
-        let item = |lesson: Lesson| Item { name: lesson.title.clone(), note: lesson.summary.clone(), choice: Choice::Lesson(lesson) };
+        let item = |lesson: Lesson| Item {
+            name: lesson.title.clone(),
+            note: lesson.summary.clone(),
+            choice: Choice::Lesson(lesson),
+        };
         self.offer("Lessons", Lesson::built_in().into_iter().map(item));
     }
 
     pub(super) fn offer_exports(&mut self) {
-        let item = |(kind, name, note): (ExportKind, &str, &str)| Item { name: name.into(), note: note.into(), choice: Choice::Export(kind) };
+        let item = |(kind, name, note): (ExportKind, &str, &str)| Item {
+            name: name.into(),
+            note: note.into(),
+            choice: Choice::Export(kind),
+        };
         let kinds = [
             (ExportKind::DarkSvg, "SVG, dark", "this view as a picture"),
             (ExportKind::LightSvg, "SVG, light", "this view as a picture, for white slides"),
@@ -141,7 +153,10 @@ impl App {
         }
         match &mut self.dialog {
             Some(Dialog::Editor(editor)) if editor.text().len() + pasted.len() > limits::EDITOR_BYTES => {
-                self.complain(format!("the editor takes {} bytes; use --file for a longer prompt", format::count(limits::EDITOR_BYTES)));
+                self.complain(format!(
+                    "the editor takes {} bytes; use --file for a longer prompt",
+                    format::count(limits::EDITOR_BYTES)
+                ));
             }
             Some(Dialog::Editor(editor)) => {
                 editor.area.insert_str(pasted);
@@ -162,11 +177,15 @@ impl App {
             (Dialog::Editor(editor), _) => self.editor_key(editor, key),
             (Dialog::Line { purpose, text }, KeyCode::Enter) => self.submit(purpose, text),
             (Dialog::Line { purpose, text }, _) => self.line_key(purpose, text, key),
-            (Dialog::Menu { mut items, selected, .. }, KeyCode::Enter | KeyCode::Right) => match items.swap_remove(selected).choice {
-                Choice::Prompt(text) => self.set_prompt(Input::Text(text)),
-                Choice::Lesson(lesson) => self.start_lesson(lesson),
-                Choice::Export(kind) => self.ask(Purpose::Export(kind), &format!("neartie-{}.{}", self.screen.name(), kind.ending())),
-            },
+            (Dialog::Menu { mut items, selected, .. }, KeyCode::Enter | KeyCode::Right) => {
+                match items.swap_remove(selected).choice {
+                    Choice::Prompt(text) => self.set_prompt(Input::Text(text)),
+                    Choice::Lesson(lesson) => self.start_lesson(lesson),
+                    Choice::Export(kind) => {
+                        self.ask(Purpose::Export(kind), &format!("neartie-{}.{}", self.screen.name(), kind.ending()))
+                    }
+                }
+            }
             (Dialog::Menu { .. }, KeyCode::Char('q')) => {}
             (Dialog::Menu { title, items, selected }, code) => {
                 let by = match code {
@@ -175,11 +194,16 @@ impl App {
                 };
                 self.dialog = Some(Dialog::Menu { title, selected: (selected + by) % items.len(), items });
             }
-            (Dialog::Replace(write), KeyCode::Char('y' | 'Y')) => self.effects.push(Effect::Write(Write { may_replace: true, ..write })),
+            (Dialog::Replace(write), KeyCode::Char('y' | 'Y')) => {
+                self.effects.push(Effect::Write(Write { may_replace: true, ..write }))
+            }
             (Dialog::Replace(_), _) => self.inform("Nothing was written."),
-            (Dialog::Help { scroll }, KeyCode::Up) => self.dialog = Some(Dialog::Help { scroll: scroll.saturating_sub(1) }),
+            (Dialog::Help { scroll }, KeyCode::Up) => {
+                self.dialog = Some(Dialog::Help { scroll: scroll.saturating_sub(1) })
+            }
             (Dialog::Help { scroll }, KeyCode::Down) => {
-                self.dialog = Some(Dialog::Help { scroll: (scroll + 1).min(super::widgets::overlay::hidden_help_rows(self)) });
+                self.dialog =
+                    Some(Dialog::Help { scroll: (scroll + 1).min(super::widgets::overlay::hidden_help_rows(self)) });
             }
             (Dialog::Help { .. }, _) => {}
         }
@@ -188,12 +212,16 @@ impl App {
     fn editor_key(&mut self, mut editor: Box<Editor>, key: KeyEvent) {
         let control = key.modifiers == KeyModifiers::CONTROL;
         match key.code {
-            KeyCode::Enter if !matches!(editor.draft, Some(Err(_))) => return self.set_prompt(Input::Text(editor.text())),
+            KeyCode::Enter if !matches!(editor.draft, Some(Err(_))) => {
+                return self.set_prompt(Input::Text(editor.text()));
+            }
             KeyCode::Enter => {}
             KeyCode::Char('j') if control => editor.area.insert_newline(),
             KeyCode::Char('u') if control => _ = editor.area.clear(),
             // AltGr, as Windows reports it.
-            KeyCode::Char(c) if key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) => editor.area.insert_char(c),
+            KeyCode::Char(c) if key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) => {
+                editor.area.insert_char(c)
+            }
             _ => _ = editor.area.input(key),
         }
         self.dialog = Some(Dialog::Editor(editor));
@@ -208,7 +236,8 @@ impl App {
             (KeyCode::Backspace, ..) => _ = text.pop(),
             (KeyCode::Up | KeyCode::Down, Purpose::Find(ranks), Some(chart)) if !ranks.is_empty() => {
                 let index = ranks.iter().position(|&rank| rank == chart.selected).unwrap_or(0);
-                chart.selected = ranks[(index + if key.code == KeyCode::Down { 1 } else { ranks.len() - 1 }) % ranks.len()];
+                chart.selected =
+                    ranks[(index + if key.code == KeyCode::Down { 1 } else { ranks.len() - 1 }) % ranks.len()];
             }
             _ => {}
         }
@@ -222,7 +251,11 @@ impl App {
     /// Whole words come before parts of words, and each kind in the model's order.
     fn find(&mut self) {
         let vocabulary = self.vocabulary();
-        let (Some(Dialog::Line { purpose: Purpose::Find(ranks), text }), Some(chart)) = (&mut self.dialog, &mut self.chart) else { return };
+        let (Some(Dialog::Line { purpose: Purpose::Find(ranks), text }), Some(chart)) =
+            (&mut self.dialog, &mut self.chart)
+        else {
+            return;
+        };
         let typed = text.replace('␣', " ").replace("\\n", "\n").replace('↵', "\n");
         let (word, folded) = (typed.trim(), typed.to_lowercase());
         let closeness = |&id: &u32| match vocabulary.token_text(id) {
@@ -231,7 +264,8 @@ impl App {
             token => (token.len() >= folded.len() && token.to_lowercase().contains(&folded)).then_some(2),
         };
         let ranked = chart.scores().top(if typed.is_empty() { 0 } else { usize::MAX });
-        let mut matches: Vec<(u8, usize)> = ranked.iter().zip(1..).filter_map(|(id, rank)| Some((closeness(id)?, rank))).collect();
+        let mut matches: Vec<(u8, usize)> =
+            ranked.iter().zip(1..).filter_map(|(id, rank)| Some((closeness(id)?, rank))).collect();
         matches.sort_unstable();
         *ranks = matches.into_iter().map(|(_, rank)| rank).collect();
         if let Some(&best) = ranks.first() {

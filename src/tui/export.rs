@@ -46,7 +46,12 @@ impl App {
         let (vocabulary, text) = (self.vocabulary(), self.place().context(UNFINISHED)?);
         let ids = if self.screen == Screen::Explore { text.ids } else { self.work.prompt().ids };
         let prompt = Place { source: self.request_source(), ids };
-        let request = Request { setup: self.setup.clone(), prompt, vocabulary: &vocabulary, model_hash: &self.work.origin.model_hash };
+        let request = Request {
+            setup: self.setup.clone(),
+            prompt,
+            vocabulary: &vocabulary,
+            model_hash: &self.work.origin.model_hash,
+        };
         let finished = |lane| Some(&self.lanes[lane]).filter(|slot| slot.status == Status::Done).context(UNFINISHED);
         match self.screen {
             Screen::Explore => {
@@ -54,11 +59,22 @@ impl App {
                 report::next::report(&request, &chart.shaped, chart.selected.max(chart.scroll + chart::BARS))
             }
             Screen::Tree => report::views::tree(&request, &self.work.tree, &self.vocabulary_of(&Source::default())),
-            Screen::Compare => {
-                report::compare::report(&request, &finished(Lane::Compare)?.runs().context(UNFINISHED)?.runs, self.lineup(), self.compare.length)
+            Screen::Compare => report::compare::report(
+                &request,
+                &finished(Lane::Compare)?.runs().context(UNFINISHED)?.runs,
+                self.lineup(),
+                self.compare.length,
+            ),
+            Screen::Precision | Screen::Noise => {
+                report::views::scan(&request, finished(Lane::Lab)?.scan().context(UNFINISHED)?)
             }
-            Screen::Precision | Screen::Noise => report::views::scan(&request, finished(Lane::Lab)?.scan().context(UNFINISHED)?),
-            Screen::Repeat => report::repeat::report(&request, finished(Lane::Repeat)?.runs().context(UNFINISHED)?, self.repeat.length, None, None),
+            Screen::Repeat => report::repeat::report(
+                &request,
+                finished(Lane::Repeat)?.runs().context(UNFINISHED)?,
+                self.repeat.length,
+                None,
+                None,
+            ),
         }
     }
 }

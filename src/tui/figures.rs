@@ -14,9 +14,14 @@ impl App {
     /// `None` while it isn't computed.
     pub(super) fn figure(&self, figure: Figure) -> Option<String> {
         let chart = || self.chart.as_ref();
-        let compared = || self.lanes[Lane::Compare].finished_runs().filter(|_| self.screen == Screen::Compare)?.split_first();
+        let compared =
+            || self.lanes[Lane::Compare].finished_runs().filter(|_| self.screen == Screen::Compare)?.split_first();
         let departures = || Some(Departures::of(self.lanes[Lane::Survey].finished_runs()?.first()?));
-        let scan = |screen| -> Option<&Scan> { self.lanes[Lane::Lab].scan().filter(|_| self.screen == screen && self.lanes[Lane::Lab].status == Status::Done) };
+        let scan = |screen| -> Option<&Scan> {
+            self.lanes[Lane::Lab]
+                .scan()
+                .filter(|_| self.screen == screen && self.lanes[Lane::Lab].status == Status::Done)
+        };
         let (position, bf16) = (self.work.position(), Precision::Bf16 as usize);
         Some(match figure {
             Figure::Setting(Stage::Temperature) => self.settings().sampling.temperature.to_string(),
@@ -35,7 +40,9 @@ impl App {
             }
             Figure::Seed => self.settings().seed.to_string(),
             Figure::Vocabulary => count(chart()?.scores().len()),
-            Figure::Rest => percent(chart()?.shaped.tail(&Vec::from_iter(1..=chart()?.scores().len().min(super::chart::BARS))).probability),
+            Figure::Rest => percent(
+                chart()?.shaped.tail(&Vec::from_iter(1..=chart()?.scores().len().min(super::chart::BARS))).probability,
+            ),
             Figure::Kept => count(chart()?.shaped.kept()),
             Figure::Gap => format::gap(chart()?.scores().gap()),
             Figure::Odds => format::odds(chart()?.shaped.odds()),
@@ -43,13 +50,17 @@ impl App {
             Figure::Draw => format!("{:.2}", chart()?.draw),
             Figure::Runs if self.screen == Screen::Repeat => count(self.repeat.runs),
             Figure::Runs => count(compared()?.1.len()),
-            Figure::Distinct if self.screen == Screen::Repeat => count(compare::distinct(self.lanes[Lane::Repeat].finished_runs()?)),
+            Figure::Distinct if self.screen == Screen::Repeat => {
+                count(compare::distinct(self.lanes[Lane::Repeat].finished_runs()?))
+            }
             Figure::Distinct => count(compare::distinct(compared()?.1)),
             Figure::GreedyChance => format::chance(Departures::of(compared()?.0).stays),
             Figure::GreedyRepetition => percent(compare::repetition(&compared()?.0.ids())),
             Figure::LeaveByTies => percent(departures()?.by_ties),
             Figure::LeaveBySpread => percent(departures()?.by_spread),
-            Figure::Bf16Step => Precision::Bf16.step_near(scan(Screen::Precision)?.at(bf16, position)?.best_logit).to_string(),
+            Figure::Bf16Step => {
+                Precision::Bf16.step_near(scan(Screen::Precision)?.at(bf16, position)?.best_logit).to_string()
+            }
             Figure::Bf16Flips => count(scan(Screen::Precision)?.count_flips(bf16)),
             Figure::Bf16Ties => count(scan(Screen::Precision)?.count_exact_ties(bf16)),
             Figure::Noise => self.setup.arithmetic.noise.to_string(),

@@ -21,12 +21,16 @@ pub struct Headless {
 impl Headless {
     pub fn new(app: App, engine: Engine, model: Option<Arc<Model>>) -> Self {
         let mut headless = Self { app, scheduler: Scheduler::new(engine) };
-        let loaded = model.map(|model| {
-            headless.scheduler.engine.set_model(model.clone());
-            Message::Loaded(Ok(model.card.clone()))
-        });
-        headless.send(loaded.unwrap_or(Message::Tick));
+        match model {
+            Some(model) => headless.load(&model),
+            None => _ = headless.send(Message::Tick),
+        }
         headless
+    }
+
+    pub(super) fn load(&mut self, model: &Arc<Model>) {
+        self.scheduler.engine.set_model(model.clone());
+        self.send(Message::Loaded(Ok(model.card.clone())));
     }
 
     /// Passes orders on to the scheduler, and gives back the other effects.

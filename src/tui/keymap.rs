@@ -63,7 +63,12 @@ pub struct Binding {
     pub short: &'static str,
 }
 
-const fn bind(screens: &'static [Screen], keys: &'static [(KeyCode, Action)], short: &'static str, help: &'static str) -> Binding {
+const fn bind(
+    screens: &'static [Screen],
+    keys: &'static [(KeyCode, Action)],
+    short: &'static str,
+    help: &'static str,
+) -> Binding {
     Binding { keys, screens, help, short }
 }
 
@@ -130,12 +135,17 @@ pub const BINDINGS: &[Binding] = &[
 /// The footer's keys, most useful first, by their `short`.
 fn footer_order(screen: Screen) -> &'static [&'static str] {
     match screen {
-        Screen::Explore => &["draw", "take", "back", "prompt", "play", "lessons", "ties", "deal", "greedy", "find", "colour", "scale", "save"],
+        Screen::Explore => &[
+            "draw", "take", "back", "prompt", "play", "lessons", "ties", "deal", "greedy", "find", "colour", "scale",
+            "save",
+        ],
         Screen::Tree => &["select", "ties", "grow", "open", "fold", "delete", "undo", "colour", "save"],
         Screen::Compare => &["select", "open", "ladder", "new seed", "runs", "length", "greedy", "prompt"],
         Screen::Precision => &["next panel", "next flip", "back", "take", "open", "precision", "split"],
         Screen::Noise => &["next panel", "noise", "back", "take", "ties", "server seed", "precision"],
-        Screen::Repeat => &["next panel", "busy", "greedy", "select", "open", "precision", "server seed", "coin", "runs", "length"],
+        Screen::Repeat => {
+            &["next panel", "busy", "greedy", "select", "open", "precision", "server seed", "coin", "runs", "length"]
+        }
     }
 }
 
@@ -157,7 +167,11 @@ pub fn footer(screen: Screen) -> impl Iterator<Item = &'static Binding> {
 
 /// The keys of a slider, as `t T`.
 pub fn keys_of(slider: Slider) -> String {
-    BINDINGS.iter().find(|binding| binding.keys[0].1 == Action::Nudge(slider, false)).map(Binding::label).unwrap_or_default()
+    BINDINGS
+        .iter()
+        .find(|binding| binding.keys[0].1 == Action::Nudge(slider, false))
+        .map(Binding::label)
+        .unwrap_or_default()
 }
 
 impl Binding {
@@ -165,7 +179,10 @@ impl Binding {
         let name = |&(key, _): &(KeyCode, Action)| match key {
             Char(' ') => Some("Space".into()),
             Char(c) => Some(c.to_string()),
-            Up | Down | Left | Right => [(Up, "↑"), (Down, "↓"), (Left, "←"), (Right, "→")].iter().find(|arrow| arrow.0 == key).map(|arrow| arrow.1.into()),
+            Up | Down | Left | Right => [(Up, "↑"), (Down, "↓"), (Left, "←"), (Right, "→")]
+                .iter()
+                .find(|arrow| arrow.0 == key)
+                .map(|arrow| arrow.1.into()),
             PageUp => Some("PgUp".into()),
             PageDown => Some("PgDn".into()),
             BackTab | Delete => None,

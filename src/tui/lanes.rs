@@ -43,8 +43,15 @@ pub enum Task {
     Rank(Place),
     Runs(Vec<Run>),
     Scan(Scan),
-    Grow { start: Place, tie_gap: f64 },
-    Trial { place: Place, sigma: f64, server_seed: u64 },
+    Grow {
+        start: Place,
+        tie_gap: f64,
+    },
+    Trial {
+        place: Place,
+        sigma: f64,
+        server_seed: u64,
+    },
 }
 
 /// A task's results so far.

@@ -25,7 +25,8 @@ fn read() -> Option<Recording> {
     let bytes = |name| Some(tensors.tensor(name).ok()?.data());
     let words = |name| Some(bytes(name)?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
     let mut rest = bytes("token_bytes")?;
-    let tokens: Option<Vec<&[u8]>> = bytes("token_lengths")?.iter().map(|&length| rest.split_off(..usize::from(length))).collect();
+    let tokens: Option<Vec<&[u8]>> =
+        bytes("token_lengths")?.iter().map(|&length| rest.split_off(..usize::from(length))).collect();
     Some(Recording {
         prompt: words("prompt")?.collect(),
         scores: Scores::new(words("logits")?.map(|bits| f32::from_bits(bits).into())),
@@ -65,8 +66,11 @@ mod tests {
             let tokens: Vec<&[u8]> = (0..live.len() as TokenId).map(|id| vocabulary.bytes(id)).collect();
             let stops: Vec<TokenId> = (0..live.len() as TokenId).filter(|&id| vocabulary.is_stop(id)).collect();
             let logits: Vec<f32> = live.logits().iter().map(|&logit| logit as f32).collect();
-            let (lengths, bytes): (Vec<u8>, _) = (tokens.iter().map(|token| token.len() as u8).collect(), tokens.concat());
-            let view = |dtype: Dtype, data| TensorView::new(dtype, vec![<[u8]>::len(data) * 8 / dtype.bitsize()], data).unwrap();
+            let (lengths, bytes): (Vec<u8>, _) =
+                (tokens.iter().map(|token| token.len() as u8).collect(), tokens.concat());
+            let view = |dtype: Dtype, data| {
+                TensorView::new(dtype, vec![<[u8]>::len(data) * 8 / dtype.bitsize()], data).unwrap()
+            };
             let tensors = [
                 ("prompt", view(Dtype::U32, bytemuck::cast_slice(&prompt.ids))),
                 ("logits", view(Dtype::F32, bytemuck::cast_slice(&logits))),

@@ -97,7 +97,8 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                 })?;
                 (draw_at, had_chart) = (None, self.app.chart.is_some());
             }
-            self.save_at = self.saver.is_behind(&self.app).then(|| self.save_at.unwrap_or_else(|| Instant::now() + SAVE_DELAY));
+            self.save_at =
+                self.saver.is_behind(&self.app).then(|| self.save_at.unwrap_or_else(|| Instant::now() + SAVE_DELAY));
             if self.save_at.take_if(|&mut time| is_due(Some(time))).is_some() {
                 self.saver.save(&self.app);
             }
@@ -111,7 +112,9 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
             for wake in first.into_iter().chain(tick).chain(inbox.try_iter().take(256)) {
                 let flow = match wake {
                     // Mouse capture reports every move, and none of them changes anything.
-                    Wake::Message(message) if matches!(&*message, Message::Event(Event::Mouse(mouse)) if mouse.kind.is_moved()) => continue,
+                    Wake::Message(message) if matches!(&*message, Message::Event(Event::Mouse(mouse)) if mouse.kind.is_moved()) => {
+                        continue;
+                    }
                     Wake::Message(message) => self.handle(*message),
                     Wake::Suspend => Flow::Suspend,
                     Wake::Stop => Flow::Stop,

@@ -27,7 +27,9 @@ fn start(task: Task) -> Stepper {
     match task {
         Task::Runs(runs) => stepping(Runs::new(runs), |runs| Outcome::Runs(runs.clone())),
         Task::Scan(scan) => stepping(scan, |scan: &mut Scan| Outcome::Scan(scan.clone())),
-        Task::Grow { start, tie_gap } => stepping(Grow::new(start, tie_gap), |grow| Outcome::Shoots(std::mem::take(&mut grow.shoots))),
+        Task::Grow { start, tie_gap } => {
+            stepping(Grow::new(start, tie_gap), |grow| Outcome::Shoots(std::mem::take(&mut grow.shoots)))
+        }
         Task::Scores(places) => Box::new(move |engine| {
             let scores = engine.predict(&places.iter().cloned().map(Query::next).collect::<Vec<_>>())?.concat();
             Ok((Outcome::Scores(places.iter().cloned().zip(scores).collect()), 1.0))

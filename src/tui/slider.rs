@@ -26,12 +26,18 @@ impl Slider {
     fn notches(self) -> Vec<f64> {
         let twentieths = |range: std::ops::RangeInclusive<u32>| range.map(|n| f64::from(n) / 20.0);
         match self {
-            Self::Stage(Stage::Temperature) => {
-                [0.0, 0.002, 0.005, 0.01, 0.02].into_iter().chain(twentieths(1..=40)).chain([2.5, 3.0, 4.0, 5.0, 7.0, 10.0]).collect()
+            Self::Stage(Stage::Temperature) => [0.0, 0.002, 0.005, 0.01, 0.02]
+                .into_iter()
+                .chain(twentieths(1..=40))
+                .chain([2.5, 3.0, 4.0, 5.0, 7.0, 10.0])
+                .collect(),
+            Self::Stage(Stage::TopK) => {
+                (1..=10).map(f64::from).chain([20.0, 30.0, 40.0, 50.0, 100.0, f64::INFINITY]).collect()
             }
-            Self::Stage(Stage::TopK) => (1..=10).map(f64::from).chain([20.0, 30.0, 40.0, 50.0, 100.0, f64::INFINITY]).collect(),
             Self::Stage(Stage::TopP) => twentieths(0..=20).collect(),
-            Self::Stage(Stage::MinP) => [0.0, 0.01, 0.02, 0.05].into_iter().chain(twentieths(2..=20).step_by(2)).collect(),
+            Self::Stage(Stage::MinP) => {
+                [0.0, 0.01, 0.02, 0.05].into_iter().chain(twentieths(2..=20).step_by(2)).collect()
+            }
             Self::TieGap => vec![0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0],
             Self::Noise => vec![0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5],
         }
@@ -83,7 +89,9 @@ impl Slider {
     pub fn type_in(self, setup: &mut Setup, text: &str) -> Result<(), String> {
         let number = text.trim().parse().unwrap_or(f64::NAN);
         let value = match self {
-            Self::Stage(stage) if stage != Stage::Temperature && text.trim() == "off" => crate::sampling::Sampling::default().get(stage),
+            Self::Stage(stage) if stage != Stage::Temperature && text.trim() == "off" => {
+                crate::sampling::Sampling::default().get(stage)
+            }
             Self::Stage(stage) => stage.check(number)?,
             Self::TieGap => check_tie_gap(number)?,
             Self::Noise => check_noise(number)?,

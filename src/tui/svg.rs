@@ -63,7 +63,9 @@ pub fn render(buffer: &Buffer, theme: &Theme) -> String {
     let mut rectangle = |[x, y, width, height, opacity]: [f64; 5], fill: &str| {
         let (x, y, width, height) = (x * WIDTH, y * HEIGHT, width * WIDTH, height * HEIGHT);
         let opacity = if opacity < 1.0 { format!(" opacity=\"{opacity}\"") } else { String::new() };
-        shapes += &format!("<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.2}\" height=\"{height:.1}\" fill=\"{fill}\"{opacity}/>\n");
+        shapes += &format!(
+            "<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.2}\" height=\"{height:.1}\" fill=\"{fill}\"{opacity}/>\n"
+        );
     };
     for (y, row) in (0..).map(f64::from).zip(buffer.content.chunks(usize::from(buffer.area.width).max(1))) {
         let mut x = 0.0;
@@ -87,7 +89,11 @@ pub fn render(buffer: &Buffer, theme: &Theme) -> String {
             if let Some([left, top, width, height, opacity]) = block(first) {
                 rectangle([x + left, y + top, width * length, height, opacity], &front);
             } else if let Some(path) = joint(first) {
-                glyphs += &format!("<path d=\"M{} {}{path}\" fill=\"none\" stroke=\"{front}\" stroke-width=\"1.2\"/>\n", x * WIDTH, y * HEIGHT);
+                glyphs += &format!(
+                    "<path d=\"M{} {}{path}\" fill=\"none\" stroke=\"{front}\" stroke-width=\"1.2\"/>\n",
+                    x * WIDTH,
+                    y * HEIGHT
+                );
             } else {
                 glyphs += &text(run, x, y, &front);
             }
@@ -95,7 +101,8 @@ pub fn render(buffer: &Buffer, theme: &Theme) -> String {
             x += length;
         }
     }
-    let (width, height) = (f64::from(buffer.area.width) * WIDTH + 2.0 * MARGIN, f64::from(buffer.area.height) * HEIGHT + 2.0 * MARGIN);
+    let (width, height) =
+        (f64::from(buffer.area.width) * WIDTH + 2.0 * MARGIN, f64::from(buffer.area.height) * HEIGHT + 2.0 * MARGIN);
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
          font-family=\"'DejaVu Sans Mono', Menlo, Consolas, monospace\" font-size=\"16.5\">\n\
@@ -111,8 +118,13 @@ fn text(run: &[Cell], x: f64, y: f64, fill: &str) -> String {
         return String::new();
     }
     let letters = if words.is_ascii() { words.len() } else { 1 };
-    let places: Vec<String> = (indent..indent + letters).map(|column| ((x + column as f64) * WIDTH).to_string()).collect();
+    let places: Vec<String> =
+        (indent..indent + letters).map(|column| ((x + column as f64) * WIDTH).to_string()).collect();
     let weight = if run[0].modifier.contains(Modifier::BOLD) { " font-weight=\"bold\"" } else { "" };
     let words = words.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    format!("<text x=\"{}\" y=\"{}\" fill=\"{fill}\"{weight} xml:space=\"preserve\">{words}</text>\n", places.join(" "), y * HEIGHT + 15.5)
+    format!(
+        "<text x=\"{}\" y=\"{}\" fill=\"{fill}\"{weight} xml:space=\"preserve\">{words}</text>\n",
+        places.join(" "),
+        y * HEIGHT + 15.5
+    )
 }

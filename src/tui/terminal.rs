@@ -76,7 +76,9 @@ pub fn watch(stop: impl Fn() + Clone + Send + 'static, suspend: impl Fn() + Send
 
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
     let on_signal = stop.clone();
-    std::thread::spawn(move || signals.forever().for_each(|signal| if signal == SIGTSTP { suspend() } else { on_signal() }));
+    std::thread::spawn(move || {
+        signals.forever().for_each(|signal| if signal == SIGTSTP { suspend() } else { on_signal() })
+    });
     // crossterm's reader spins on a hang-up, and SIGHUP may be ignored or never come.
     std::thread::spawn(move || {
         let terminal = stdout();
@@ -92,4 +94,25 @@ pub fn watch(stop: impl Fn() + Clone + Send + 'static, suspend: impl Fn() + Send
 #[cfg(not(unix))]
 pub fn watch(_stop: impl Fn(), _suspend: impl Fn()) -> std::io::Result<()> {
     Ok(())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use crate::testing::pty::Pty;
+
+    /// The test starts itself again on a pty, and there it panics.
+    #[test]
+    fn a_panic_restores_the_terminal_before_its_message() {
+        if std::env::var_os("NEARTIE_TEST_PANIC").is_some() {
+            let _terminal = super::Terminal::open();
+            panic!("on purpose");
+        }
+        let mut command = portable_pty::CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "a_panic_restores_the_terminal"]);
+        command.env("NEARTIE_TEST_PANIC", "1");
+        command.env("RUST_BACKTRACE", "0");
+        let mut pty = Pty::start(command);
+        assert!(pty.finish() != 0 && pty.is_restored() && pty.text().contains("on purpose"), "{}", pty.text());
+        assert!(pty.raw.windows(8).any(|bytes| bytes == b"\x1b[?1049h"));
+    }
 }

@@ -83,13 +83,21 @@ impl Theme {
         fork: BOLD,
         error: BOLD,
         series: [PLAIN; 5],
-        heat: [PLAIN, UNDERLINED, UNDERLINED.add_modifier(Modifier::BOLD), Style::new().add_modifier(Modifier::REVERSED), REVERSED.add_modifier(Modifier::UNDERLINED)],
+        heat: [
+            PLAIN,
+            UNDERLINED,
+            UNDERLINED.add_modifier(Modifier::BOLD),
+            Style::new().add_modifier(Modifier::REVERSED),
+            REVERSED.add_modifier(Modifier::UNDERLINED),
+        ],
     };
 
     pub fn choose(choice: ThemeChoice) -> Self {
         match choice {
             _ if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) => Self::MONO,
-            ThemeChoice::Auto if theme_mode(QueryOptions::default()).is_ok_and(|mode| mode == ThemeMode::Light) => Self::LIGHT,
+            ThemeChoice::Auto if theme_mode(QueryOptions::default()).is_ok_and(|mode| mode == ThemeMode::Light) => {
+                Self::LIGHT
+            }
             ThemeChoice::Auto | ThemeChoice::Dark => Self::DARK,
             ThemeChoice::Light => Self::LIGHT,
         }

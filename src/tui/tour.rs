@@ -54,7 +54,8 @@ impl App {
     pub fn start_lesson(&mut self, lesson: Lesson) {
         self.leave_lesson();
         let scratch = self.scratch_work(Input::default());
-        let aside = Aside { work: std::mem::replace(&mut self.work, scratch), setup: self.setup.clone(), screen: self.screen };
+        let aside =
+            Aside { work: std::mem::replace(&mut self.work, scratch), setup: self.setup.clone(), screen: self.screen };
         self.tour = Some(Tour { lesson, index: 0, is_revealed: false, wants_deal: false, aside });
         self.enter_step(0);
     }
@@ -77,7 +78,8 @@ impl App {
     fn enter_step(&mut self, index: usize) {
         let Some(tour) = &mut self.tour else { return };
         (tour.index, tour.is_revealed) = (index, false);
-        let earlier = tour.lesson.steps[..index].iter().flat_map(|step| [Some(&step.set), step.goal.as_ref()]).flatten();
+        let earlier =
+            tour.lesson.steps[..index].iter().flat_map(|step| [Some(&step.set), step.goal.as_ref()]).flatten();
         let scenes: Vec<Scene> = earlier.chain([&tour.step().set]).cloned().collect();
         let (seed, server_seed) = (tour.aside.setup.settings.seed, tour.aside.setup.arithmetic.server_seed);
         self.setup.settings = Settings { seed, ..Settings::default() };
@@ -128,7 +130,10 @@ impl App {
         };
         goal.stages().all(|(stage, value)| sampling.get(stage) == value)
             && (is(goal.order, sampling.order) && is(goal.seed, seed) && is(goal.view, self.screen))
-            && (is(goal.server_seed, lab.server_seed) && is(goal.precision, lab.precision) && is(goal.busy, lab.busy) && is(goal.noise, lab.noise))
+            && (is(goal.server_seed, lab.server_seed)
+                && is(goal.precision, lab.precision)
+                && is(goal.busy, lab.busy)
+                && is(goal.noise, lab.noise))
             && (is(goal.ladder, self.ladder) && is(goal.curves, super::widgets::curves::are_shown(self)))
             && is(goal.deal, self.chart.as_ref().is_some_and(|chart| !chart.dealt.is_empty()))
             && goal.draws.is_none_or(|draws| self.drawn() >= draws.into())
@@ -142,7 +147,10 @@ impl App {
         {
             chart.deal(true);
         }
-        let is_met = self.tour.as_ref().is_some_and(|tour| !tour.is_revealed && tour.step().goal.as_ref().is_some_and(|goal| self.meets(goal)));
+        let is_met = self
+            .tour
+            .as_ref()
+            .is_some_and(|tour| !tour.is_revealed && tour.step().goal.as_ref().is_some_and(|goal| self.meets(goal)));
         self.tour.iter_mut().for_each(|tour| tour.is_revealed |= is_met);
     }
 

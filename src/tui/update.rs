@@ -33,7 +33,9 @@ impl App {
     pub(super) fn update(&mut self, message: Message) -> Vec<Effect> {
         match message {
             Message::Event(Event::Key(key)) if key.kind != KeyEventKind::Release => self.key(key),
-            Message::Event(Event::Mouse(mouse)) if self.dialog.is_none() && mouse.kind != MouseEventKind::Moved => self.mouse(mouse),
+            Message::Event(Event::Mouse(mouse)) if self.dialog.is_none() && mouse.kind != MouseEventKind::Moved => {
+                self.mouse(mouse)
+            }
             Message::Event(Event::Paste(text)) => self.paste(&text),
             Message::Event(Event::Resize(columns, rows)) => self.size = (columns, rows),
             Message::Tick if self.playing && self.intents.is_empty() => self.intend(Intent::Draw),
@@ -118,7 +120,8 @@ impl App {
             MouseEventKind::Up(_) => self.dragging = None,
             _ => {}
         }
-        if let (Some((slider, track)), MouseEventKind::Down(_) | MouseEventKind::Drag(_)) = (self.dragging, mouse.kind) {
+        if let (Some((slider, track)), MouseEventKind::Down(_) | MouseEventKind::Drag(_)) = (self.dragging, mouse.kind)
+        {
             let along = (f64::from(mouse.column) - f64::from(track.x)) / f64::from(track.width.max(2) - 1);
             slider.drag_to(&mut self.setup, along);
         }

@@ -45,7 +45,9 @@ impl App {
         let (pick, selected) = (chart.pick.0, chart.selected);
         self.intents.pop_front();
         match intent {
-            Intent::Draw => self.take(pick, if self.settings().sampling.is_greedy() { How::Greedy } else { How::Drawn }),
+            Intent::Draw => {
+                self.take(pick, if self.settings().sampling.is_greedy() { How::Greedy } else { How::Drawn })
+            }
             Intent::Take => self.take(selected, How::Hand),
             Intent::Seek { has_moved, tokens_left } => self.seek(has_moved, tokens_left),
         }
@@ -75,10 +77,13 @@ impl App {
             return;
         }
         let onward = std::iter::successors(tree[cursor].next, |&node| tree[node].next);
-        let has_ended = tree[cursor].edge().is_some_and(|edge| edge.how != How::Given && self.vocabulary().is_stop(edge.token));
+        let has_ended =
+            tree[cursor].edge().is_some_and(|edge| edge.how != How::Given && self.vocabulary().is_stop(edge.token));
         match { onward }.find(|&node| may_be_tie(node) || tree[node].next.is_none()) {
             Some(node) => self.work.go(node),
-            None if tokens_left == 0 || has_ended => return self.inform("No near-tie up to here. n looks further, and ] widens the threshold."),
+            None if tokens_left == 0 || has_ended => {
+                return self.inform("No near-tie up to here. n looks further, and ] widens the threshold.");
+            }
             None => {
                 self.take(1, How::Greedy);
                 tokens_left -= 1;
@@ -120,20 +125,28 @@ impl App {
 
     pub(super) fn remove(&mut self) {
         let (tree, last) = (&self.work.tree, self.work.tree.stretch_end(self.work.cursor));
-        let Some(row) = tree.outline(true).into_iter().find(|row| row.last == last).filter(|_| self.work.has_text()) else { return };
+        let Some(row) = tree.outline(true).into_iter().find(|row| row.last == last).filter(|_| self.work.has_text())
+        else {
+            return;
+        };
         let top = tree.root_of(last).top;
         let refuge = match tree[row.first].edge() {
             Some(edge) if edge.how != How::Given => tree[row.first].parent(),
             _ => tree.roots().filter(|root| root.top != top).last().map(|root| root.prompt_end),
         };
-        let Some(refuge) = refuge else { return self.inform("This is the only prompt, so it stays. e starts another.") };
+        let Some(refuge) = refuge else {
+            return self.inform("This is the only prompt, so it stays. e starts another.");
+        };
         let before = tree.len();
         self.go(refuge);
         self.growing = None;
         let gone = self.work.tree.delete(row.first);
         self.work.deleted.push(gone);
         self.work.is_real = true;
-        self.inform(format!("Deleted {}. u brings them back.", crate::format::counted(before - self.work.tree.len(), "node")));
+        self.inform(format!(
+            "Deleted {}. u brings them back.",
+            crate::format::counted(before - self.work.tree.len(), "node")
+        ));
     }
 
     pub(super) fn undo(&mut self) {

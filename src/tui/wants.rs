@@ -51,7 +51,8 @@ impl App {
             None => {}
             Some(Pending::Prompt(input)) => {
                 let read = input.read(card.as_ref().map(|card| &card.tokenizer), self.work.arithmetic());
-                match read.map(|read| read.and_then(|(prompt, warning)| Ok((self.work.tree.plant(&prompt)?, warning)))) {
+                match read.map(|read| read.and_then(|(prompt, warning)| Ok((self.work.tree.plant(&prompt)?, warning))))
+                {
                     Some(Ok((end, warning))) => {
                         self.work.go(end);
                         self.work.warning = warning.map(|warning| (end, warning));
@@ -61,7 +62,8 @@ impl App {
                 }
             }
             Some(Pending::File(mut file)) => {
-                let adopted = card.map_or(Ok(None), |card| file.adopt(Origin::new(&self.setup.spec, Some(&card)), &card));
+                let adopted =
+                    card.map_or(Ok(None), |card| file.adopt(Origin::new(&self.setup.spec, Some(&card)), &card));
                 match adopted {
                     Ok(notice) => {
                         // Figures from other weights would overwrite the file's own, so ask first.
@@ -98,7 +100,9 @@ impl App {
     /// The Tree and the Lab look along a text, so a prompt without one gets its greedy continuation.
     fn continue_bare_prompt(&mut self) {
         let end = self.work.prompt_end();
-        let is_bare = self.work.tree[end].children.is_empty() && self.work.source().typed.is_none() && !self.work.surveyed.contains(&end);
+        let is_bare = self.work.tree[end].children.is_empty()
+            && self.work.source().typed.is_none()
+            && !self.work.surveyed.contains(&end);
         if let (true, Some([greedy])) = (is_bare && self.looks_along_text(), self.lanes[Lane::Survey].finished_runs())
             && greedy.start == self.work.prompt()
         {
@@ -120,30 +124,51 @@ impl App {
         let may_idle = self.screen == Screen::Explore && self.setup.spec.kernels == Kernels::Exact;
         match lane {
             Lane::Chart => (self.chart.is_none() && !self.is_context_full()).then(|| Task::Scores(vec![place.clone()])),
-            Lane::Grow => self.growing.map(|node| unchanged().unwrap_or_else(|| Task::Grow { start: self.work.tree.place(node), tie_gap: settings.tie_gap })),
+            Lane::Grow => self.growing.map(|node| {
+                unchanged()
+                    .unwrap_or_else(|| Task::Grow { start: self.work.tree.place(node), tie_gap: settings.tie_gap })
+            }),
             Lane::Compare | Lane::Repeat if self.is_editing() => unchanged(),
             _ if self.is_editing() => None,
-            Lane::Survey if self.looks_along_text() => {
-                Some(Task::Runs(vec![Run::new(self.work.prompt(), Settings { seed: 0, ..settings }, Mode::Greedy, length(SURVEY_TOKENS))]))
-            }
-            Lane::Trial if self.screen == Screen::Noise && !self.is_context_full() => {
-                Some(Task::Trial { place: place.under(self.quiet_lab(lab.precision)), sigma: lab.noise, server_seed: lab.server_seed })
-            }
+            Lane::Survey if self.looks_along_text() => Some(Task::Runs(vec![Run::new(
+                self.work.prompt(),
+                Settings { seed: 0, ..settings },
+                Mode::Greedy,
+                length(SURVEY_TOKENS),
+            )])),
+            Lane::Trial if self.screen == Screen::Noise && !self.is_context_full() => Some(Task::Trial {
+                place: place.under(self.quiet_lab(lab.precision)),
+                sigma: lab.noise,
+                server_seed: lab.server_seed,
+            }),
             Lane::Line => self.unscored_piece().map(Task::Scan),
             Lane::Lab if self.screen == Screen::Precision => Some(self.lab_scan(&Precision::ALL, 0.0)),
             Lane::Lab if self.screen == Screen::Noise => Some(self.lab_scan(&[lab.precision], lab.noise)),
-            Lane::Compare if self.screen == Screen::Compare => {
-                Some(Task::Runs(compare::plan(&self.work.prompt(), settings, self.lineup(), length(self.compare.length))))
-            }
-            Lane::Repeat if self.screen == Screen::Repeat => {
-                Some(Task::Runs(repeat::plan(&self.work.prompt().under(lab), settings, self.repeat.runs, length(self.repeat.length))))
-            }
+            Lane::Compare if self.screen == Screen::Compare => Some(Task::Runs(compare::plan(
+                &self.work.prompt(),
+                settings,
+                self.lineup(),
+                length(self.compare.length),
+            ))),
+            Lane::Repeat if self.screen == Screen::Repeat => Some(Task::Runs(repeat::plan(
+                &self.work.prompt().under(lab),
+                settings,
+                self.repeat.runs,
+                length(self.repeat.length),
+            ))),
             // An experiment goes on, and its results stay, while the user looks elsewhere.
             Lane::Compare | Lane::Repeat => unchanged(),
             Lane::Ahead if may_idle => self.look_ahead(),
             Lane::Rank if may_idle && !self.playing && self.chart.is_some() => Some(Task::Rank(place.clone())),
-            Lane::Futures if matches!(self.screen, Screen::Explore | Screen::Tree) && !self.playing && place.source.typed.is_none() => {
-                let summary = self.work.tree[self.work.cursor].summary.as_ref().filter(|summary| summary.is_tie(settings.tie_gap))?;
+            Lane::Futures
+                if matches!(self.screen, Screen::Explore | Screen::Tree)
+                    && !self.playing
+                    && place.source.typed.is_none() =>
+            {
+                let summary = self.work.tree[self.work.cursor]
+                    .summary
+                    .as_ref()
+                    .filter(|summary| summary.is_tie(settings.tie_gap))?;
                 let contenders = summary.contenders(settings.tie_gap).map(|(id, _)| id);
                 Some(Task::Runs(ties::futures(place, contenders, &self.vocabulary(), self.context())))
             }
@@ -160,13 +185,21 @@ impl App {
         let line = self.work.tree.place(self.work.tree.end(self.work.cursor));
         let earliest = self.work.position().min(self.work.tree[self.work.prompt_end()].depth);
         let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.first_scored());
-        Task::Scan(Scan::new(precisions.iter().map(|&precision| line.under(self.quiet_lab(precision))).collect(), from, self.context(), sigma))
+        Task::Scan(Scan::new(
+            precisions.iter().map(|&precision| line.under(self.quiet_lab(precision))).collect(),
+            from,
+            self.context(),
+            sigma,
+        ))
     }
 
     fn unscored_piece(&self) -> Option<Scan> {
         let (tree, line) = (&self.work.tree, self.work.line());
         let first = usize::from(self.work.source().typed.is_none());
-        let lacks = |&position: &usize| tree[line[position]].summary.is_none() || tree[line[position + 1]].edge().is_some_and(|edge| edge.standing.is_none());
+        let lacks = |&position: &usize| {
+            tree[line[position]].summary.is_none()
+                || tree[line[position + 1]].edge().is_some_and(|edge| edge.standing.is_none())
+        };
         let from = (first..line.len() - 1).find(lacks)?;
         let last = (from..(from + OUTPUTS_A_PASS - 1).min(line.len() - 1)).rfind(lacks)?;
         Some(Scan::new(vec![tree.place(line[last + 1])], from, self.context(), 0.0))
@@ -195,7 +228,9 @@ impl App {
                 self.recent.extend(scores);
                 self.recent.drain(..self.recent.len().saturating_sub(RECENT));
             }
-            Ok(Outcome::Scan(scan)) if lane == Lane::Line => self.work.tree.record(self.work.tree.end(self.work.cursor), &scan),
+            Ok(Outcome::Scan(scan)) if lane == Lane::Line => {
+                self.work.tree.record(self.work.tree.end(self.work.cursor), &scan)
+            }
             Ok(Outcome::Shoots(shoots)) => shoots.into_iter().for_each(|shoot| self.add_shoot(shoot)),
             Ok(outcome) => self.lanes[lane].outcome = Some(outcome),
             // Work that nobody asked for fails in silence; the error shows if the user goes there.
@@ -212,7 +247,9 @@ impl App {
 
     fn add_shoot(&mut self, shoot: Shoot) {
         let tree = &mut self.work.tree;
-        let parent = |start: NodeId| Some((tree.find(tree.root_of(start).top, shoot.place.ids.split_last()?.1)?, *shoot.place.ids.last()?));
+        let parent = |start: NodeId| {
+            Some((tree.find(tree.root_of(start).top, shoot.place.ids.split_last()?.1)?, *shoot.place.ids.last()?))
+        };
         let Some((parent, token)) = self.growing.and_then(parent) else { return };
         tree[parent].summary = Some(shoot.summary);
         let how = if shoot.standing.rank == 1 { How::Greedy } else { How::Grown };

@@ -39,7 +39,18 @@ impl Work {
         let mut tree = Tree::default();
         let cursor = tree.add_root(Source { typed: None, arithmetic }).expect("an empty tree has room");
         let (deleted, surveyed) = Default::default();
-        Self { tree, cursor, pending: Some(pending), origin, file: None, is_real: false, edits: 0, deleted, surveyed, warning: None }
+        Self {
+            tree,
+            cursor,
+            pending: Some(pending),
+            origin,
+            file: None,
+            is_real: false,
+            edits: 0,
+            deleted,
+            surveyed,
+            warning: None,
+        }
     }
 
     pub fn source(&self) -> &Source {

@@ -29,7 +29,13 @@ pub struct Worker<F> {
 impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
     pub fn start(engine: Engine, tell: F) -> Self {
         let (commands, inbox) = channel();
-        let worker = Self { commands, serving: Arc::default(), interrupt: engine.interrupt.clone(), threads: engine.threads.clone(), tell };
+        let worker = Self {
+            commands,
+            serving: Arc::default(),
+            interrupt: engine.interrupt.clone(),
+            threads: engine.threads.clone(),
+            tell,
+        };
         let (serving, tell) = (worker.serving.clone(), worker.tell.clone());
         std::thread::spawn(move || serve(Scheduler::new(engine), &inbox, &serving, tell));
         worker
@@ -47,12 +53,14 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
         let (commands, threads, tell) = (self.commands.clone(), self.threads.clone(), self.tell.clone());
         std::thread::spawn(move || {
             let report = |progress| tell(Message::Loading(progress));
-            let loaded = surviving_panics(|| Model::load(&setup.spec, setup.resources.offline, &threads, &report)).map(|model| {
-                let card = model.card.clone();
-                // The worker is gone only when the program is ending.
-                let _ = commands.send(Command::Use(Arc::new(model)));
-                card
-            });
+            let loaded = surviving_panics(|| Model::load(&setup.spec, setup.resources.offline, &threads, &report)).map(
+                |model| {
+                    let card = model.card.clone();
+                    // The worker is gone only when the program is ending.
+                    let _ = commands.send(Command::Use(Arc::new(model)));
+                    card
+                },
+            );
             tell(Message::Loaded(loaded.map_err(|error| format!("{error:#}"))));
         });
     }

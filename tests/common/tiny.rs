@@ -77,9 +77,11 @@ impl Tiny {
 
     /// config.json, tokenizer.json and model.safetensors.
     pub fn files(&self) -> [(&'static str, Vec<u8>); 3] {
-        let mut alphabet: Vec<char> = tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
+        let mut alphabet: Vec<char> =
+            tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
         alphabet.sort_unstable();
-        let vocab: serde_json::Map<String, Value> = alphabet.iter().zip(0..).map(|(c, id)| (c.to_string(), json!(id))).collect();
+        let vocab: serde_json::Map<String, Value> =
+            alphabet.iter().zip(0..).map(|(c, id)| (c.to_string(), json!(id))).collect();
         let bytes = json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false });
         let end = json!({
             "id": 256, "content": "<|endoftext|>", "special": true,

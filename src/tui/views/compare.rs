@@ -12,7 +12,11 @@ use crate::tui::lanes::Lane;
 use crate::tui::widgets::runs::{self, Entry};
 
 pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
-    let title = if app.ladder { format!("Seed {} up a ladder of temperatures", app.settings().seed) } else { "Greedy against sampled".into() };
+    let title = if app.ladder {
+        format!("Seed {} up a ladder of temperatures", app.settings().seed)
+    } else {
+        "Greedy against sampled".into()
+    };
     let (mut panel, vocabulary) = (canvas.panel(area, &title), app.vocabulary());
     canvas.label_right(panel.top, "repeats log p", canvas.theme.dim);
     canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean a token", canvas.theme.dim);
@@ -27,12 +31,26 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
             aside: String::new(),
             shared: if index == 0 { 0 } else { shared_start(&greedy.ids(), &ids) },
             parts: leaves.is_some(),
-            detail: if index == 0 { find_loop(&ids).map(loop_note) } else { leaves.or(Some("keeps to the greedy text".into())) },
-            figures: format!("{:5.0}% {:5.2}", 100.0 * compare::repetition(&ids), compare::mean_log_probability(run).max(-99.0)),
+            detail: if index == 0 {
+                find_loop(&ids).map(loop_note)
+            } else {
+                leaves.or(Some("keeps to the greedy text".into()))
+            },
+            figures: format!(
+                "{:5.0}% {:5.2}",
+                100.0 * compare::repetition(&ids),
+                compare::mean_log_probability(run).max(-99.0)
+            ),
             ids,
         }
     };
-    runs::draw(canvas, &vocabulary, panel.inside, &all.iter().enumerate().map(entry).collect::<Vec<_>>(), app.compare.selected);
+    runs::draw(
+        canvas,
+        &vocabulary,
+        panel.inside,
+        &all.iter().enumerate().map(entry).collect::<Vec<_>>(),
+        app.compare.selected,
+    );
 }
 
 pub fn conclusion(app: &App) -> Option<String> {

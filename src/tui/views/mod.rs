@@ -24,7 +24,14 @@ pub fn draw(app: &App, buffer: &mut Buffer, theme: &Theme, live: bool) -> Vec<(R
     let mut area = buffer.area;
     let canvas = &mut Canvas { buffer, theme, targets: Vec::new() };
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-        Flow::of(format!("The window is too small: neartie needs {}×{}, and is best from 80×24. q quits.", SMALLEST.0, SMALLEST.1), BOLD).draw(canvas, area);
+        Flow::of(
+            format!(
+                "The window is too small: neartie needs {}×{}, and is best from 80×24. q quits.",
+                SMALLEST.0, SMALLEST.1
+            ),
+            BOLD,
+        )
+        .draw(canvas, area);
         return Vec::new();
     }
     let footer = area.take_bottom(usize::from(live));
@@ -65,7 +72,10 @@ pub fn picture(app: &App, theme: &Theme, live: bool) -> Buffer {
 }
 
 pub fn target_at(app: &App, position: Position) -> Option<Target> {
-    draw(app, &mut blank(app), &Theme::MONO, true).into_iter().rfind(|(area, _)| area.contains(position)).map(|(_, target)| target)
+    draw(app, &mut blank(app), &Theme::MONO, true)
+        .into_iter()
+        .rfind(|(area, _)| area.contains(position))
+        .map(|(_, target)| target)
 }
 
 /// What a finished experiment shows, in one sentence.

@@ -27,17 +27,29 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
 }
 
 fn winners(canvas: &mut Canvas, app: &App, area: Rect) {
-    let (theme, vocabulary, panel) = (canvas.theme, app.vocabulary(), canvas.panel(area, "Who comes first here, at T = 0"));
+    let (theme, vocabulary, panel) =
+        (canvas.theme, app.vocabulary(), canvas.panel(area, "Who comes first here, at T = 0"));
     canvas.label_right(panel.top, "gap  predicted  measured", theme.dim);
     let Some(contenders) = app.lanes[Lane::Trial].trial() else { return };
-    let (best, flips) = (vocabulary.label(contenders[0].id), [contenders[0].predicted, contenders[0].measured].map(|stays| percent(1.0 - stays)));
-    canvas.label(panel.bottom, &format!("{best} loses: {} predicted, {} in {} trials", flips[0], flips[1], count(TRIALS)), theme.tie);
+    let (best, flips) = (
+        vocabulary.label(contenders[0].id),
+        [contenders[0].predicted, contenders[0].measured].map(|stays| percent(1.0 - stays)),
+    );
+    canvas.label(
+        panel.bottom,
+        &format!("{best} loses: {} predicted, {} in {} trials", flips[0], flips[1], count(TRIALS)),
+        theme.tie,
+    );
     for ((mut row, contender), rank) in panel.inside.rows().zip(contenders).zip(1..) {
         canvas.put_right(row.take_right(10), percent(contender.measured), PLAIN);
         canvas.put_right(row.take_right(11), percent(contender.predicted), BOLD);
         canvas.put_right(row.take_right(8), format::gap(Some(contender.gap)), PLAIN);
         canvas.fit(row.take_left(13), vocabulary.label(contender.id), BOLD);
-        canvas.put(row, cells::bar((contender.predicted * row.cells() as f64 * 8.0).round() / 8.0, '▇'), theme.rank(rank));
+        canvas.put(
+            row,
+            cells::bar((contender.predicted * row.cells() as f64 * 8.0).round() / 8.0, '▇'),
+            theme.rank(rank),
+        );
     }
 }
 
@@ -51,7 +63,12 @@ fn adding_up(canvas: &mut Canvas, app: &App, area: Rect) {
     let columns = Columns::new(start..start + changes.len(), app.work.position(), plot.cells());
     for position in columns.positions.clone() {
         let is_jump = scan.at(0, position).is_some_and(|reading| reading.flip_probability >= 0.01);
-        column(canvas, columns.cut(plot, position), changes[position - start], if is_jump { theme.tie } else { theme.rank(1) });
+        column(
+            canvas,
+            columns.cut(plot, position),
+            changes[position - start],
+            if is_jump { theme.tie } else { theme.rank(1) },
+        );
     }
     let below = Rect { y: panel.bottom.y, height: panel.bottom.height, ..plot };
     canvas.put(columns.cut(below, app.work.position()).take_left(1), "▲", ratatui::style::Style::reset().patch(BOLD));
@@ -64,7 +81,11 @@ pub fn conclusion(app: &App) -> Option<String> {
     }
     let here = percent(scan.at(0, app.work.position())?.flip_probability);
     Some(match scan.changes(0, app.work.prompt().ids.len())[..] {
-        ref changes @ [_, .., last] => format!("Simulated noise flips this token {here} of the time, and one of {}: {}.", counted(changes.len(), "token"), percent(last)),
+        ref changes @ [_, .., last] => format!(
+            "Simulated noise flips this token {here} of the time, and one of {}: {}.",
+            counted(changes.len(), "token"),
+            percent(last)
+        ),
         _ => format!("Simulated noise flips this token {here} of the time."),
     })
 }

@@ -28,10 +28,15 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
 }
 
 fn column(canvas: &mut Canvas, app: &App, mut area: Rect, scan: &Scan, precision: Precision) {
-    let (theme, vocabulary, place, position) = (canvas.theme, app.vocabulary(), precision as usize, app.work.position());
+    let (theme, vocabulary, place, position) =
+        (canvas.theme, app.vocabulary(), precision as usize, app.work.position());
     let totals = area.take_bottom(2);
     let of = format::count(scan.readings[place].len());
-    canvas.fit(totals.row(0), if place == 0 { format!("of {of} tokens:") } else { counted(scan.count_flips(place), "flip") }, if place == 0 { theme.dim } else { PLAIN });
+    canvas.fit(
+        totals.row(0),
+        if place == 0 { format!("of {of} tokens:") } else { counted(scan.count_flips(place), "flip") },
+        if place == 0 { theme.dim } else { PLAIN },
+    );
     canvas.fit(totals.row(1), counted(scan.count_exact_ties(place), "exact tie"), PLAIN);
     let Some(reading) = scan.at(place, position) else { return };
     let step = match precision.step_near(reading.best_logit) {
@@ -49,7 +54,8 @@ fn column(canvas: &mut Canvas, app: &App, mut area: Rect, scan: &Scan, precision
     canvas.fit(area.take_top(1), verdict.0, verdict.1);
     for (mut row, &(id, behind)) in area.rows().zip(&reading.summary.leaders) {
         // A token keeps the colour of its rank in f32.
-        let rank = scan.at(0, position).and_then(|plain| plain.summary.leaders.iter().position(|leader| leader.0 == id));
+        let rank =
+            scan.at(0, position).and_then(|plain| plain.summary.leaders.iter().position(|leader| leader.0 == id));
         let logit = reading.best_logit - behind;
         let logit = if row.cells() >= 20 { format::logit(logit) } else { format!("{logit:.2}") };
         canvas.put_right(row.take_right(logit.len() + 1), logit, if behind == 0.0 { BOLD } else { PLAIN });

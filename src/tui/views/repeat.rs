@@ -13,27 +13,45 @@ use crate::tui::widgets::runs::{self, Entry};
 
 pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let (theme, lab, mut panel) = (canvas.theme, app.setup.arithmetic, super::lab_panel(canvas, app, area));
-    canvas.label_right(panel.top, if lab.busy { "busy server" } else { "batch-invariant server" }, if lab.busy { theme.tie } else { theme.accent });
+    canvas.label_right(
+        panel.top,
+        if lab.busy { "busy server" } else { "batch-invariant server" },
+        if lab.busy { theme.tie } else { theme.accent },
+    );
     runs::prompt(canvas, app, panel.inside.take_top(1));
     let (slot, vocabulary) = (&app.lanes[Lane::Repeat], app.vocabulary());
     let Some(all) = slot.runs() else { return };
     let fingerprint = app.request_source().fingerprint(&app.work.origin.model_hash);
-    canvas.label_right(panel.bottom, &format!("{} rows computed · fingerprint {fingerprint}", count(all.rows_computed)), theme.dim);
+    canvas.label_right(
+        panel.bottom,
+        &format!("{} rows computed · fingerprint {fingerprint}", count(all.rows_computed)),
+        theme.dim,
+    );
     let started = all.runs.iter().take_while(|run| !run.steps.is_empty()).count();
     let outputs = repeat::outputs(&all.runs[..started]);
     let so_far = if slot.status == Status::Done { "" } else { " so far" };
     let headline = format!(" {}{so_far} ", counted(outputs.len(), "distinct output"));
-    let detail = format!(" in {}; all share the first {}", counted(started, "run"), counted(repeat::shared_prefix(&outputs), "token"));
+    let detail = format!(
+        " in {}; all share the first {}",
+        counted(started, "run"),
+        counted(repeat::shared_prefix(&outputs), "token")
+    );
     let style = if outputs.len() > 1 { theme.tie } else { theme.accent };
     let row = panel.inside.take_top(if area.lines() > 16 { 2 } else { 1 });
-    canvas.spans(row.skip_columns(10), [span(headline, style.patch(REVERSED)), span(detail, if outputs.len() > 1 { BOLD } else { PLAIN })]);
+    canvas.spans(
+        row.skip_columns(10),
+        [span(headline, style.patch(REVERSED)), span(detail, if outputs.len() > 1 { BOLD } else { PLAIN })],
+    );
     let entry = |output: &Output| Entry {
         name: format!("{} ×", output.count),
         aside: repeat::hash(&output.ids)[..8].into(),
         ids: output.ids.clone(),
         shared: output.fork.as_ref().map_or(0, |fork| fork.step),
         parts: output.fork.is_some(),
-        detail: output.fork.as_ref().map(|fork| format!("token {}: {}", fork.step + 1, fork.cause(output.run.is_greedy(), &vocabulary))),
+        detail: output
+            .fork
+            .as_ref()
+            .map(|fork| format!("token {}: {}", fork.step + 1, fork.cause(output.run.is_greedy(), &vocabulary))),
         figures: String::new(),
     };
     runs::draw(canvas, &vocabulary, panel.inside, &outputs.iter().map(entry).collect::<Vec<_>>(), app.repeat.selected);

@@ -43,14 +43,17 @@ fn list(canvas: &mut Canvas, app: &App, area: Rect) {
     let mut inside = canvas.panel(area, &format::counted(ties.len(), "near-tie")).inside;
     let selected = ties.iter().position(|tie| tie.2 == app.work.cursor);
     let mut has_heading = false;
-    for &(in_prompt, gap, node, summary) in ties.iter().skip(selected.map_or(0, |index| (index + 2).saturating_sub(inside.lines()))).take(inside.lines()) {
+    for &(in_prompt, gap, node, summary) in
+        ties.iter().skip(selected.map_or(0, |index| (index + 2).saturating_sub(inside.lines()))).take(inside.lines())
+    {
         if in_prompt && !std::mem::replace(&mut has_heading, true) {
             canvas.fit(inside.take_top(1), "in the prompt, can't flip", theme.dim);
         }
         let mut row = inside.take_top(1);
         canvas.target(row, Target::Node(node));
         canvas.put(row.take_left(7), format::gap(Some(gap)), if in_prompt { theme.dim } else { theme.tie });
-        let names: Vec<String> = summary.contenders(app.settings().tie_gap).map(|(id, _)| vocabulary.label(id)).collect();
+        let names: Vec<String> =
+            summary.contenders(app.settings().tie_gap).map(|(id, _)| vocabulary.label(id)).collect();
         let style = if in_prompt { PLAIN } else { BOLD };
         canvas.fit(row, names.join(" "), if node == app.work.cursor { REVERSED } else { style });
     }

@@ -75,23 +75,47 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     bars.strip(canvas, strip);
 
     let (raw, now) = (chart.scores().raw_entropy_bits(), chart.shaped.entropy_bits());
-    let entropy = if format!("{raw:.1}") == format!("{now:.1}") { format!("{now:.1} bits") } else { format!("{raw:.1} → {now:.1} bits") };
-    let figures = [("gap ", format::gap(chart.scores().gap())), ("  odds ", format::odds(chart.shaped.odds())), ("  entropy ", entropy)];
+    let entropy = if format!("{raw:.1}") == format!("{now:.1}") {
+        format!("{now:.1} bits")
+    } else {
+        format!("{raw:.1} → {now:.1} bits")
+    };
+    let figures = [
+        ("gap ", format::gap(chart.scores().gap())),
+        ("  odds ", format::odds(chart.shaped.odds())),
+        ("  entropy ", entropy),
+    ];
     let mut edge = panel.bottom;
     let stages = app.settings().sampling.order.stages();
-    let order = if edge.cells() >= 100 { stages.map(Stage::name) } else { stages.map(|stage| ["T", "k", "p", "m"][stage as usize]) };
+    let order = if edge.cells() >= 100 {
+        stages.map(Stage::name)
+    } else {
+        stages.map(|stage| ["T", "k", "p", "m"][stage as usize])
+    };
     let order = format!("order {}", order.join(" › "));
     canvas.label_right(edge.take_right(cells::width(&order) + 2), &order, theme.dim);
-    canvas.label_spans(edge, figures.into_iter().flat_map(|(name, value)| [span(name, theme.dim), span(value, BOLD)]).collect(), false);
+    canvas.label_spans(
+        edge,
+        figures.into_iter().flat_map(|(name, value)| [span(name, theme.dim), span(value, BOLD)]).collect(),
+        false,
+    );
 }
 
 /// Why there is no chart.
 fn absence(app: &App, canvas: &Canvas) -> Flow {
     match (&app.lanes[Lane::Chart].status, &app.model) {
-        (Status::Failed(error), _) => Flow::of(one_line(&format!("No chart here: {error}. ← steps back and e edits the prompt.")), canvas.theme.error),
+        (Status::Failed(error), _) => Flow::of(
+            one_line(&format!("No chart here: {error}. ← steps back and e edits the prompt.")),
+            canvas.theme.error,
+        ),
         (Status::Running(_), _) => Flow::of("Scoring…", canvas.theme.dim),
-        _ if app.is_context_full() => Flow::of(format!("The context is full: the model reads at most {} tokens. ← steps back.", count(app.context())), BOLD),
-        (_, ModelState::Loading(_) | ModelState::Failed(_)) => Flow::of("This chart needs the model.", canvas.theme.dim),
+        _ if app.is_context_full() => Flow::of(
+            format!("The context is full: the model reads at most {} tokens. ← steps back.", count(app.context())),
+            BOLD,
+        ),
+        (_, ModelState::Loading(_) | ModelState::Failed(_)) => {
+            Flow::of("This chart needs the model.", canvas.theme.dim)
+        }
         _ => Flow::default(),
     }
 }
@@ -106,7 +130,8 @@ impl Bars<'_> {
     fn headings(&self, canvas: &mut Canvas, columns: Columns, free: Rect) {
         let (dim, bar) = (Style::reset().patch(canvas.theme.dim), columns.bar);
         let name = |share: f64| format!("{}%", (share * 1e8).round() / 1e6);
-        let [start, middle, end] = if self.is_log { [1e-4, 1e-2, 1.0] } else { [0.0, self.chart.axis / 2.0, self.chart.axis] }.map(name);
+        let [start, middle, end] =
+            if self.is_log { [1e-4, 1e-2, 1.0] } else { [0.0, self.chart.axis / 2.0, self.chart.axis] }.map(name);
         if bar.x >= free.x {
             canvas.put(bar, format!("┬{start}"), dim);
         }
@@ -117,7 +142,9 @@ impl Bars<'_> {
         if self.is_log {
             canvas.put_right(columns.note, " log ", dim);
         }
-        for (column, heading) in [(columns.tally, " dealt"), (columns.logit, " logit"), (columns.model, " ┃model"), (columns.now, " now")] {
+        for (column, heading) in
+            [(columns.tally, " dealt"), (columns.logit, " logit"), (columns.model, " ┃model"), (columns.now, " now")]
+        {
             canvas.put_right(column, heading, dim);
         }
     }
@@ -127,7 +154,11 @@ impl Bars<'_> {
         let (id, cut, probability) = (scores.at_rank(rank), chart.shaped.cut_by(rank), chart.shaped.probability(rank));
         let (plain, strong) = if cut.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };
         let is_selected = rank == chart.selected;
-        canvas.put_right(columns.rank, format!("{rank}{}", if is_selected { " ▸" } else { "  " }), if is_selected { BOLD } else { theme.dim });
+        canvas.put_right(
+            columns.rank,
+            format!("{rank}{}", if is_selected { " ▸" } else { "  " }),
+            if is_selected { BOLD } else { theme.dim },
+        );
         canvas.fit(columns.label, self.vocabulary.label(id), if is_selected { REVERSED } else { strong });
 
         let length = self.along(probability).min(1.0) * columns.bar.cells() as f64;
@@ -139,11 +170,17 @@ impl Bars<'_> {
             None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
             // Where the sliders have changed nothing, the mark would only hide the bar's end.
             None if (probability / scores.raw_probability(id) - 1.0).abs() < 1e-9 => {}
-            None if (mark as f64) < length - 1.0 => _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.rank(rank).add_modifier(Modifier::REVERSED)),
+            None if (mark as f64) < length - 1.0 => {
+                _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.rank(rank).add_modifier(Modifier::REVERSED))
+            }
             None => _ = canvas.put(columns.bar.skip_columns(mark), "┃", Style::reset()),
         }
         if !chart.dealt.is_empty() {
-            canvas.put_right(columns.tally, chart.tally(rank).to_string(), if chart.tally(rank) > 0 { theme.accent } else { theme.dim });
+            canvas.put_right(
+                columns.tally,
+                chart.tally(rank).to_string(),
+                if chart.tally(rank) > 0 { theme.accent } else { theme.dim },
+            );
         }
         let rest = canvas.put(columns.note, if rank == chart.pick.0 { " ◂" } else { "  " }, theme.accent);
         canvas.put(rest, if rank <= self.tied { "≈tie" } else { "" }, theme.tie);
@@ -165,10 +202,18 @@ impl Bars<'_> {
         }
         let kept = chart.shaped.kept_outside(shown);
         if kept < tail.count {
-            canvas.put_right(Rect { width: columns.bar.width.saturating_sub(1), ..columns.bar }, format!(" {} kept", count(kept)), theme.dim);
+            canvas.put_right(
+                Rect { width: columns.bar.width.saturating_sub(1), ..columns.bar },
+                format!(" {} kept", count(kept)),
+                theme.dim,
+            );
         }
         if !chart.dealt.is_empty() {
-            canvas.put_right(columns.tally, chart.dealt.iter().filter(|rank| !shown.contains(rank)).count().to_string(), theme.accent);
+            canvas.put_right(
+                columns.tally,
+                chart.dealt.iter().filter(|rank| !shown.contains(rank)).count().to_string(),
+                theme.accent,
+            );
         }
         canvas.put(columns.note, if shown.contains(&chart.pick.0) { "" } else { " ◂" }, theme.accent);
         canvas.put_right(columns.model, percent(tail.raw_probability), PLAIN);
@@ -180,13 +225,23 @@ impl Bars<'_> {
         let (theme, chart) = (canvas.theme, self.chart);
         let picked = self.vocabulary.label(chart.scores().at_rank(chart.pick.0));
         let verdict = row.take_right((row.cells() / 3).min(30));
-        canvas.spans(verdict, [span(" u ", theme.dim), span(format!("{:.2}", chart.draw.min(0.99)), BOLD), span(" ◂ ", theme.accent), span(picked, theme.accent)]);
+        canvas.spans(
+            verdict,
+            [
+                span(" u ", theme.dim),
+                span(format!("{:.2}", chart.draw.min(0.99)), BOLD),
+                span(" ◂ ", theme.accent),
+                span(picked, theme.accent),
+            ],
+        );
         let track = canvas.put(row, "draw ", theme.dim);
         let stretches: Vec<_> = chart.shaped.stretches().take(BARS).collect();
         for (cell, column) in track.columns().zip(0..) {
             let middle = (f64::from(column) + 0.5) / track.cells() as f64;
             match stretches.iter().find(|(_, stretch)| middle < stretch.end) {
-                Some(&(rank, _)) => canvas.put(cell, if theme.has_colour || rank % 2 == 1 { "▇" } else { "▃" }, theme.rank(rank)),
+                Some(&(rank, _)) => {
+                    canvas.put(cell, if theme.has_colour || rank % 2 == 1 { "▇" } else { "▃" }, theme.rank(rank))
+                }
                 None => canvas.put(cell, "▒", theme.faint),
             };
         }

@@ -19,9 +19,18 @@ use crate::tui::tour::Tour;
 pub fn header(canvas: &mut Canvas, app: &App, area: &mut Rect) {
     let mut row = area.take_top(1);
     let lab = if app.screen.is_lab() { app.screen } else { app.last_lab };
-    for (name, screen) in [(" 1 Explore ", Screen::Explore), (" 2 Tree ", Screen::Tree), (" 3 Compare ", Screen::Compare), (" 4 Lab ", lab)] {
+    for (name, screen) in [
+        (" 1 Explore ", Screen::Explore),
+        (" 2 Tree ", Screen::Tree),
+        (" 3 Compare ", Screen::Compare),
+        (" 4 Lab ", lab),
+    ] {
         let tab = row.take_left(name.len());
-        canvas.put(tab, name, if screen == app.screen { canvas.theme.accent.patch(REVERSED) } else { canvas.theme.dim });
+        canvas.put(
+            tab,
+            name,
+            if screen == app.screen { canvas.theme.accent.patch(REVERSED) } else { canvas.theme.dim },
+        );
         canvas.target(tab, Target::Screen(screen));
     }
     let source = app.request_source();
@@ -57,18 +66,29 @@ pub fn lesson(canvas: &mut Canvas, app: &App, tour: &Tour, area: &mut Rect) {
 
 pub fn footer(canvas: &mut Canvas, app: &App, row: Rect) {
     let theme = canvas.theme;
-    let own = |keys: &[(&str, &'static str)]| keys.iter().map(|&(key, what)| (key.to_owned(), what)).collect::<Vec<_>>();
+    let own =
+        |keys: &[(&str, &'static str)]| keys.iter().map(|&(key, what)| (key.to_owned(), what)).collect::<Vec<_>>();
     let (mut row, named) = (row.skip_columns(1), |binding: &keymap::Binding| (binding.label(), binding.short));
     let keys = match &app.dialog {
         Some(Dialog::Editor(editor)) => {
-            let tokens = editor.draft.iter().flatten().map(|(place, _)| counted(place.ids.len(), "token") + " ").collect::<String>();
+            let tokens = editor
+                .draft
+                .iter()
+                .flatten()
+                .map(|(place, _)| counted(place.ids.len(), "token") + " ")
+                .collect::<String>();
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
             own(&[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")])
         }
         Some(Dialog::Line { purpose, text }) => {
             let (question, keys) = match purpose {
-                Purpose::Value(slider) => (format!("{} = ", slider.name()), own(&[("Enter", "set"), ("Esc", "cancel")])),
-                Purpose::Find(ranks) => (format!("Find a token ({} found): ", format::count(ranks.len())), own(&[("Enter", "select"), ("↑ ↓", "other matches")])),
+                Purpose::Value(slider) => {
+                    (format!("{} = ", slider.name()), own(&[("Enter", "set"), ("Esc", "cancel")]))
+                }
+                Purpose::Find(ranks) => (
+                    format!("Find a token ({} found): ", format::count(ranks.len())),
+                    own(&[("Enter", "select"), ("↑ ↓", "other matches")]),
+                ),
                 Purpose::Save => ("Save as: ".into(), own(&[("Enter", "save"), ("Esc", "cancel")])),
                 Purpose::Export(_) => ("Export to: ".into(), own(&[("Enter", "write"), ("Esc", "cancel")])),
             };
@@ -84,9 +104,14 @@ pub fn footer(canvas: &mut Canvas, app: &App, row: Rect) {
         Some(Dialog::Menu { .. }) => own(&[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")]),
         Some(Dialog::Help { .. }) => own(&[("Esc", "close")]),
         None => {
-            let always: Vec<_> = ["help", "quit"].into_iter().filter_map(|short| keymap::by_short(app.screen, short)).map(named).collect();
+            let always: Vec<_> = ["help", "quit"]
+                .into_iter()
+                .filter_map(|short| keymap::by_short(app.screen, short))
+                .map(named)
+                .collect();
             put_keys(canvas, row.take_right(always.iter().map(|(key, what)| key.len() + what.len() + 3).sum()), always);
-            let works_now = |binding: &&keymap::Binding| app.tour.is_none() || !["open", "lessons"].contains(&binding.short);
+            let works_now =
+                |binding: &&keymap::Binding| app.tour.is_none() || !["open", "lessons"].contains(&binding.short);
             let say_pause = |(key, what)| (key, if what == "play" && app.playing { "pause" } else { what });
             keymap::footer(app.screen).filter(works_now).map(named).map(say_pause).collect()
         }

@@ -24,7 +24,12 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let (scores, vocabulary, now) = (chart.scores(), app.vocabulary(), app.settings().sampling.temperature);
     let (ids, hottest) = (scores.top(CURVES), if now > 2.0 { 10.0 } else { 2.0 });
     let mut plot = panel.inside;
-    let key = |(index, &id)| span(format!("{} {}  ", if theme.has_colour { "■" } else { MONO_GLYPHS[index] }, vocabulary.label(id)), theme.rank(index + 1).patch(BOLD));
+    let key = |(index, &id)| {
+        span(
+            format!("{} {}  ", if theme.has_colour { "■" } else { MONO_GLYPHS[index] }, vocabulary.label(id)),
+            theme.rank(index + 1).patch(BOLD),
+        )
+    };
     canvas.spans(plot.take_top(1), ids.iter().enumerate().map(key));
     let mut below = plot.take_bottom(1);
     let side = plot.take_left(5);
@@ -35,7 +40,12 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
 
     let shares = |column: usize| -> Vec<f64> {
         let temperature = hottest * (column as f64 + 0.5) / plot.cells() as f64;
-        let total: f64 = scores.bands().iter().filter(|band| band.gap < 40.0 * temperature).map(|band| band.count * (-band.gap / temperature).exp()).sum();
+        let total: f64 = scores
+            .bands()
+            .iter()
+            .filter(|band| band.gap < 40.0 * temperature)
+            .map(|band| band.count * (-band.gap / temperature).exp())
+            .sum();
         ids.iter().map(|&id| (-scores.behind(id) / temperature).exp() / total).collect()
     };
     let columns: Vec<Vec<f64>> = (0..plot.cells()).map(shares).collect();
@@ -55,7 +65,9 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
             let ink = |curve: usize| theme.rank(curve + 1);
             match (pair[0], pair[1]) {
                 (None, None) => canvas.put(cell, if index == marked { "│" } else { "" }, BOLD),
-                (Some(curve), _) | (_, Some(curve)) if !theme.has_colour => canvas.put(cell, MONO_GLYPHS[curve], Style::new()),
+                (Some(curve), _) | (_, Some(curve)) if !theme.has_colour => {
+                    canvas.put(cell, MONO_GLYPHS[curve], Style::new())
+                }
                 (Some(upper), Some(lower)) => canvas.put(cell, "▀", Style { bg: ink(lower).fg, ..ink(upper) }),
                 (Some(upper), None) => canvas.put(cell, "▀", ink(upper)),
                 (None, Some(lower)) => canvas.put(cell, "▄", ink(lower)),
@@ -71,5 +83,9 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
             canvas.put(below.skip_columns(column), tick.to_string(), theme.dim);
         }
     }
-    canvas.put(below.skip_columns(start), if start == marked { format!("▲{label}") } else { format!("{label}▲") }, BOLD);
+    canvas.put(
+        below.skip_columns(start),
+        if start == marked { format!("▲{label}") } else { format!("{label}▲") },
+        BOLD,
+    );
 }

@@ -49,7 +49,9 @@ impl Flow {
 
     /// A line also ends after `↵` if `keeps_lines`.
     pub fn wrap(&self, width: usize, keeps_lines: bool) -> Wrapped<'_> {
-        let each = |(piece, (text, ..)): (usize, &(String, Style, _))| text.char_indices().map(move |(at, c)| (piece, at, c)).collect::<Vec<_>>();
+        let each = |(piece, (text, ..)): (usize, &(String, Style, _))| {
+            text.char_indices().map(move |(at, c)| (piece, at, c)).collect::<Vec<_>>()
+        };
         let chars: Vec<(usize, usize, char)> = self.pieces.iter().enumerate().flat_map(each).collect();
         let (mut lines, mut rest) = (Vec::new(), &chars[..]);
         while !rest.is_empty() {

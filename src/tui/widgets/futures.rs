@@ -29,7 +29,10 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect, edge: Rect) {
             canvas.put(cell, "┃", theme.rank(index + 1));
         }
         column.take_right(1);
-        let joined_from = futures.get(usize::from(index == 0)).and_then(|other| meeting(ids, other)).map_or(usize::MAX, |(ours, _)| ours);
+        let joined_from = futures
+            .get(usize::from(index == 0))
+            .and_then(|other| meeting(ids, other))
+            .map_or(usize::MAX, |(ours, _)| ours);
         let mut flow = Flow::of(vocabulary.label(ids[0]), theme.rank(index + 1).patch(BOLD));
         for (step, piece) in vocabulary.pieces(ids).into_iter().enumerate().skip(1) {
             flow.push(piece, if step >= joined_from { theme.dim } else { PLAIN });
@@ -38,8 +41,16 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect, edge: Rect) {
     }
     if let (Status::Done, [first, second, ..]) = (&slot.status, &futures[..]) {
         let tokens = all.iter().map(|run: &Run| run.steps.len()).max().unwrap_or(0);
-        let verdict = if meeting(first, second).is_some() { "meet again".into() } else { format!("are still apart after {tokens} tokens") };
-        let who = if all.len() > 2 { format!("{} greedy futures: the first two", all.len()) } else { "The two greedy futures".into() };
+        let verdict = if meeting(first, second).is_some() {
+            "meet again".into()
+        } else {
+            format!("are still apart after {tokens} tokens")
+        };
+        let who = if all.len() > 2 {
+            format!("{} greedy futures: the first two", all.len())
+        } else {
+            "The two greedy futures".into()
+        };
         canvas.label(edge, &format!("{who} {verdict}"), theme.tie);
     }
 }

@@ -14,7 +14,11 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let (tree, panel) = (&app.work.tree, canvas.panel(area, "Paths"));
     let (rows, last) = (tree.outline(true), tree.stretch_end(app.work.cursor));
     let selected = rows.iter().position(|row| row.last == last).unwrap_or(0);
-    canvas.label_right(panel.bottom, &format!("row {} of {} · {}", selected + 1, format::count(rows.len()), counted(tree.len(), "node")), canvas.theme.dim);
+    canvas.label_right(
+        panel.bottom,
+        &format!("row {} of {} · {}", selected + 1, format::count(rows.len()), counted(tree.len(), "node")),
+        canvas.theme.dim,
+    );
     canvas.label_right(panel.top, "model  chosen  forks at gap", canvas.theme.dim);
     let height = panel.inside.lines();
     let first = selected.saturating_sub(height / 2).min(rows.len().saturating_sub(height));
@@ -47,25 +51,47 @@ fn stretch(canvas: &mut Canvas, app: &App, mut row: Rect, stretch: &Stretch, is_
     let (gap, mut origin) = (row.take_right(9), row.take_right(15));
     if let Some(summary) = last.summary.as_ref().filter(|_| last.children.len() > 1) {
         let is_tie = summary.is_tie(app.settings().tie_gap);
-        canvas.put_right(gap, format!("{}{}", if is_tie { "≈" } else { "" }, format::gap(summary.gap())), if is_tie { theme.tie } else { PLAIN });
+        canvas.put_right(
+            gap,
+            format!("{}{}", if is_tie { "≈" } else { "" }, format::gap(summary.gap())),
+            if is_tie { theme.tie } else { PLAIN },
+        );
     }
     match first.edge() {
         Some(edge) => {
-            canvas.put_right(origin.take_left(7), edge.standing.map(|standing| percent(standing.raw_probability)).unwrap_or_default(), PLAIN);
+            canvas.put_right(
+                origin.take_left(7),
+                edge.standing.map(|standing| percent(standing.raw_probability)).unwrap_or_default(),
+                PLAIN,
+            );
             canvas.put(origin.skip_columns(1), edge.how.name(), theme.dim);
         }
-        None if source.arithmetic.effective() == Arithmetic::default() => _ = canvas.put(origin.skip_columns(8), "prompt", theme.dim),
-        None if source.arithmetic.has_chance() => canvas.put_right(origin, format!("{} run {} ", source.arithmetic.precision.name(), source.arithmetic.run + 1), theme.fork),
+        None if source.arithmetic.effective() == Arithmetic::default() => {
+            _ = canvas.put(origin.skip_columns(8), "prompt", theme.dim)
+        }
+        None if source.arithmetic.has_chance() => canvas.put_right(
+            origin,
+            format!("{} run {} ", source.arithmetic.precision.name(), source.arithmetic.run + 1),
+            theme.fork,
+        ),
         None => canvas.put_right(origin, format!("{} ", source.arithmetic), theme.fork),
     }
     if last.folded {
-        canvas.put_right(row.take_right(4), format!("[{}]", cells::head(&format!("+{}", last.children.len()), 2)), theme.fork);
+        canvas.put_right(
+            row.take_right(4),
+            format!("[{}]", cells::head(&format!("+{}", last.children.len()), 2)),
+            theme.fork,
+        );
     }
 
     // Only the tokens that can fit are spelled out: the start, or for a cursor further on, those around it.
     let nodes = tree.stretch_nodes(stretch);
     let nodes = &nodes[usize::from(first.edge().is_none())..];
-    let before_cursor = nodes.iter().position(|&node| node == app.work.cursor).map(|index| index + 1).filter(|_| app.work.cursor != stretch.last || first.edge().is_none());
+    let before_cursor = nodes
+        .iter()
+        .position(|&node| node == app.work.cursor)
+        .map(|index| index + 1)
+        .filter(|_| app.work.cursor != stretch.last || first.edge().is_none());
     let skipped = before_cursor.map_or(0, |count| count.saturating_sub(row.cells()));
     let shown = &nodes[skipped..nodes.len().min(skipped + 2 * row.cells())];
     let pieces = app.vocabulary_of(source).pieces(&tree.tokens(shown));

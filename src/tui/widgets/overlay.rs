@@ -36,7 +36,11 @@ pub fn hidden_help_rows(app: &App) -> usize {
 fn help(canvas: &mut Canvas, app: &App, area: Rect, scroll: usize) {
     let (theme, (columns, rows)) = (canvas.theme, help_shape(app));
     let panel = canvas.panel_in(centred(area, columns * HELP_COLUMN + 4, rows + 2), "Keys", theme.accent);
-    let note = if hidden_help_rows(app) > 0 { "↑ ↓ for more" } else { "␣ a space   ↵ a new line   ◂ the draw's pick   ┃ the model's own share" };
+    let note = if hidden_help_rows(app) > 0 {
+        "↑ ↓ for more"
+    } else {
+        "␣ a space   ↵ a new line   ◂ the draw's pick   ┃ the model's own share"
+    };
     canvas.label(panel.bottom, note, theme.dim);
     for (index, binding) in keymap::bindings(app.screen).enumerate() {
         let Some(row) = (index % rows).checked_sub(scroll) else { continue };

@@ -26,7 +26,8 @@ pub struct Entry {
 
 pub fn prompt(canvas: &mut Canvas, app: &App, row: Rect) {
     let text = app.vocabulary().pieces(&app.work.prompt().ids).concat();
-    let text = if text.is_empty() { "typed-in scores".into() } else { cells::tail(&text, row.cells().saturating_sub(11)) };
+    let text =
+        if text.is_empty() { "typed-in scores".into() } else { cells::tail(&text, row.cells().saturating_sub(11)) };
     canvas.spans(row, [span(" prompt    ", canvas.theme.dim), span(text, BOLD)]);
 }
 
@@ -36,7 +37,9 @@ pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, mut area: Rect, entrie
     let is_roomy = area.lines() >= 4 * entries.len();
     if let (false, Some(entry)) = (is_roomy, entries.get(selected)) {
         let row = area.take_bottom(1);
-        entry.detail.iter().for_each(|detail| _ = canvas.spans(row, [span("◆ ", theme.fork), span(format!("{} {detail}", entry.name), theme.fork)]));
+        entry.detail.iter().for_each(|detail| {
+            _ = canvas.spans(row, [span("◆ ", theme.fork), span(format!("{} {detail}", entry.name), theme.fork)])
+        });
     }
     let height = (area.lines() / entries.len().max(1)).clamp(2, 7);
     let visible = area.lines() / height;
@@ -57,9 +60,12 @@ pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, mut area: Rect, entrie
             block = text;
         }
         // A long shared start gives way, so that the fork is in view.
-        let lengths: Vec<usize> = vocabulary.pieces(&entry.ids[..entry.shared]).iter().map(|piece| cells::width(piece)).collect();
-        let fits = flow(canvas, vocabulary, entry, 0).wrap(block.cells(), false).len() <= block.lines() || entry.shared == entry.ids.len();
-        let skip = (0..lengths.len()).find(|&skip| fits || lengths[skip..].iter().sum::<usize>() <= block.cells() * block.lines() / 3);
+        let lengths: Vec<usize> =
+            vocabulary.pieces(&entry.ids[..entry.shared]).iter().map(|piece| cells::width(piece)).collect();
+        let fits = flow(canvas, vocabulary, entry, 0).wrap(block.cells(), false).len() <= block.lines()
+            || entry.shared == entry.ids.len();
+        let skip = (0..lengths.len())
+            .find(|&skip| fits || lengths[skip..].iter().sum::<usize>() <= block.cells() * block.lines() / 3);
         flow(canvas, vocabulary, entry, skip.unwrap_or(0)).draw(canvas, block);
     }
 }
@@ -71,14 +77,22 @@ fn flow(canvas: &Canvas, vocabulary: &Vocabulary, entry: &Entry, skip: usize) ->
         let into_loop = looping.and_then(|found| Some((index.checked_sub(found.start)?, found.period)));
         let is_fork = entry.parts && index == entry.shared;
         let starts_lap = into_loop.is_some_and(|(into, period)| into % period == 0 && (period > 2 || into == 0));
-        let marks: Vec<_> = [is_fork.then_some(("◆", theme.fork)), starts_lap.then_some(("↻", theme.tie))].into_iter().flatten().collect();
+        let marks: Vec<_> = [is_fork.then_some(("◆", theme.fork)), starts_lap.then_some(("↻", theme.tie))]
+            .into_iter()
+            .flatten()
+            .collect();
         let style = match () {
             () if is_fork => theme.fork,
             () if index < entry.shared => theme.dim,
             () if into_loop.is_some() => theme.tie.not_bold(),
             () => PLAIN,
         };
-        flow.push_marked(if index == 0 { piece.strip_prefix(' ').unwrap_or(piece) } else { piece }, &marks, style, None);
+        flow.push_marked(
+            if index == 0 { piece.strip_prefix(' ').unwrap_or(piece) } else { piece },
+            &marks,
+            style,
+            None,
+        );
     }
     flow
 }

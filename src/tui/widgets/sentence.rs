@@ -18,7 +18,11 @@ use crate::tui::views;
 /// What the user must see, even during a lesson.
 pub fn urgent(app: &App, theme: &Theme) -> Option<Flow> {
     if let Some(notice) = &app.notice {
-        return Some(if notice.is_error { Flow::of(format!("! {}", notice.text), theme.error) } else { Flow::of(&notice.text, BOLD) });
+        return Some(if notice.is_error {
+            Flow::of(format!("! {}", notice.text), theme.error)
+        } else {
+            Flow::of(&notice.text, BOLD)
+        });
     }
     let recorded = if app.recording.is_some() { "The chart is a recording. " } else { "" };
     match (&app.model, &app.dialog) {
@@ -64,7 +68,9 @@ pub fn about_screen(app: &App, theme: &Theme) -> Flow {
         }
         (Status::Cancelled, _) => ("Stopped part-way. Enter runs it again.".into(), theme.tie),
         (Status::Failed(error), _) => (one_line(&format!("! {error}")), theme.error),
-        (Status::Done, Screen::Tree) => (app.lanes[lane].finished_runs().map(|runs| Departures::of(&runs[0]).verdict()).unwrap_or_default(), PLAIN),
+        (Status::Done, Screen::Tree) => {
+            (app.lanes[lane].finished_runs().map(|runs| Departures::of(&runs[0]).verdict()).unwrap_or_default(), PLAIN)
+        }
         (Status::Done, _) => (views::conclusion(app).unwrap_or_default(), PLAIN),
     };
     Flow::of(text, style)
@@ -83,24 +89,55 @@ fn explore(app: &App, theme: &Theme) -> Option<(String, Style)> {
         kept @ ..2048 => 1.0 - scores.top(kept).iter().map(|&id| scores.raw_probability(id)).sum::<f64>(),
         _ => 0.0,
     };
-    let is_after_stop = work.cursor != work.prompt_end() && chart.place.ids.last().is_some_and(|&id| vocabulary.is_stop(id));
+    let is_after_stop =
+        work.cursor != work.prompt_end() && chart.place.ids.last().is_some_and(|&id| vocabulary.is_stop(id));
     let is_filtered = !sampling.is_greedy() && cut_mass > 0.5;
     let text = match () {
         () if is_after_stop => "The model ended the text. What follows would start a new one.".into(),
-        () if is_filtered => format!("The filters keep {} and cut {} of the model's probability.", format::counted(shaped.kept(), "token"), percent(cut_mass)),
+        () if is_filtered => format!(
+            "The filters keep {} and cut {} of the model's probability.",
+            format::counted(shaped.kept(), "token"),
+            percent(cut_mass)
+        ),
         () if tied > 1 => {
             let text = match () {
-                () if scores.gap() == Some(0.0) => format!("Exact tie: {} and {} have the same logit, so a rule must choose.", label(1), label(2)),
-                () if sampling.is_greedy() => format!("Near-tie: greedy takes {}, though {} is only {gap} behind.", label(1), label(2)),
-                () => format!("Near-tie: {} leads {} by {gap}, odds {} at this T.", label(1), label(2), format::odds(shaped.odds())),
+                () if scores.gap() == Some(0.0) => {
+                    format!("Exact tie: {} and {} have the same logit, so a rule must choose.", label(1), label(2))
+                }
+                () if sampling.is_greedy() => {
+                    format!("Near-tie: greedy takes {}, though {} is only {gap} behind.", label(1), label(2))
+                }
+                () => format!(
+                    "Near-tie: {} leads {} by {gap}, odds {} at this T.",
+                    label(1),
+                    label(2),
+                    format::odds(shaped.odds())
+                ),
             };
             return Some((text, theme.tie));
         }
         () if sampling.is_greedy() => format!("Greedy: no draw matters, and {} is always taken.", label(1)),
-        () if best >= 0.9 => format!("Almost settled: {} has {}, so draws will rarely differ.", label(1), percent(best)),
-        () if best < 0.05 => format!("Flat: the best token has only {}, as doubtful as a die with {} sides.", percent(best), count(shaped.entropy_bits().exp2().round() as usize)),
-        () if scores.gap().is_none_or(|gap| gap >= 0.5) => format!("Clear leader: {} has {}, and the other tokens share {}.", label(1), percent(best), percent(1.0 - best)),
-        () => format!("An open race: {} has {} and {} has {}.", label(1), percent(best), label(2), percent(shaped.probability(2))),
+        () if best >= 0.9 => {
+            format!("Almost settled: {} has {}, so draws will rarely differ.", label(1), percent(best))
+        }
+        () if best < 0.05 => format!(
+            "Flat: the best token has only {}, as doubtful as a die with {} sides.",
+            percent(best),
+            count(shaped.entropy_bits().exp2().round() as usize)
+        ),
+        () if scores.gap().is_none_or(|gap| gap >= 0.5) => format!(
+            "Clear leader: {} has {}, and the other tokens share {}.",
+            label(1),
+            percent(best),
+            percent(1.0 - best)
+        ),
+        () => format!(
+            "An open race: {} has {} and {} has {}.",
+            label(1),
+            percent(best),
+            label(2),
+            percent(shaped.probability(2))
+        ),
     };
     Some((text, PLAIN))
 }

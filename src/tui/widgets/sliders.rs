@@ -22,7 +22,9 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
             let kept = half.take_right(12);
             let left = app.chart.as_ref().map(|chart| (chart.shaped.left_by(stage), chart.scores().len()));
             let is_on = app.settings().sampling.shown(stage) != "off";
-            left.into_iter().for_each(|(left, _)| canvas.put_right(kept, format!("{} kept ", count(left)), if is_on { PLAIN } else { canvas.theme.dim }));
+            left.into_iter().for_each(|(left, _)| {
+                canvas.put_right(kept, format!("{} kept ", count(left)), if is_on { PLAIN } else { canvas.theme.dim })
+            });
         }
         slider(canvas, app, half, Slider::Stage(stage));
     }

@@ -22,7 +22,9 @@ fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64;
     match colouring {
         Colouring::Ties => None,
         Colouring::Gap => Some(("gap", ["2 or more", "<2", "<0.5", "<0.1", "<0.02"], [-2.0, -0.5, -0.1, -0.02])),
-        Colouring::Probability => Some(("probability", ["50% or more", "<50%", "<10%", "<1%", "<0.1%"], [-0.5, -0.1, -0.01, -0.001])),
+        Colouring::Probability => {
+            Some(("probability", ["50% or more", "<50%", "<10%", "<1%", "<0.1%"], [-0.5, -0.1, -0.01, -0.001]))
+        }
         Colouring::Rank => Some(("rank", ["1", "2-3", "4-10", "11-100", ">100"], [1.0, 3.0, 10.0, 100.0])),
         Colouring::Entropy => Some(("entropy in bits", ["up to 2", ">2", ">4", ">6", ">8"], [2.0, 4.0, 6.0, 8.0])),
     }
@@ -41,7 +43,12 @@ fn heat(colouring: Colouring, before: &Node, node: &Node) -> Option<usize> {
 
 pub fn legend(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     match steps(app.look.colouring) {
-        None => vec![span("≈", theme.tie), span(" near-tie  ", theme.dim), span("◆", theme.fork), span(" branch", theme.dim)],
+        None => vec![
+            span("≈", theme.tie),
+            span(" near-tie  ", theme.dim),
+            span("◆", theme.fork),
+            span(" branch", theme.dim),
+        ],
         Some((name, labels, _)) => {
             let swatches = labels.into_iter().zip(theme.heat).map(|(label, style)| span(format!(" {label} "), style));
             [span(format!("{name}:"), theme.dim)].into_iter().chain(swatches).collect()
@@ -94,14 +101,16 @@ fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static 
         let Some((piece, node)) = pieces.get(index).zip(shown.get(index + 1).map(|&next| &tree[next])) else { break };
         let is_tie = before.summary.as_ref().is_some_and(|summary| summary.is_tie(app.settings().tie_gap));
         let own_mark = mark(position).or(is_tie.then_some(("≈", theme.tie)));
-        let marks: Vec<_> = (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();
+        let marks: Vec<_> =
+            (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();
         let style = match heat(app.look.colouring, before, node) {
             Some(heat) => theme.heat[heat],
             None if position >= here => theme.dim,
             None if node.edge().is_some_and(|edge| edge.how == How::Given) => BOLD,
             None => theme.accent,
         };
-        let piece = piece.strip_suffix(' ').filter(|_| position + 1 == here).map_or(piece.clone(), |start| format!("{start}␣"));
+        let piece =
+            piece.strip_suffix(' ').filter(|_| position + 1 == here).map_or(piece.clone(), |start| format!("{start}␣"));
         flow.push_marked(&piece, &marks, style, Some(Target::Node(id)));
     }
     (flow, cursor)
@@ -114,7 +123,9 @@ fn editor_flow(editor: &Editor) -> (Flow, usize) {
         let is_last = row + 1 == lines.len();
         let mut chars: Vec<char> = line.chars().chain((!is_last).then_some('\n')).collect();
         chars.last_mut().filter(|last| is_last && **last == ' ').into_iter().for_each(|last| *last = '␣');
-        let part = |range: std::ops::Range<usize>| one_line(&chars.iter().take(range.end).skip(range.start).collect::<String>());
+        let part = |range: std::ops::Range<usize>| {
+            one_line(&chars.iter().take(range.end).skip(range.start).collect::<String>())
+        };
         if row == cursor.0 {
             flow.push(part(0..cursor.1), BOLD);
             let under = part(cursor.1..cursor.1 + 1);

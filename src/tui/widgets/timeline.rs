@@ -64,7 +64,11 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         canvas.put_right(side.row(row_of(gap) as usize), format!("{label:>5} "), theme.dim);
     }
     let threshold = row_of(tie_gap);
-    canvas.put(plot.row(threshold as usize), ["▔", "─", "▁"][(threshold.fract() * 3.0) as usize].repeat(plot.cells()), theme.tie);
+    canvas.put(
+        plot.row(threshold as usize),
+        ["▔", "─", "▁"][(threshold.fract() * 3.0) as usize].repeat(plot.cells()),
+        theme.tie,
+    );
 
     let columns = Columns::new(prompt.first_scored()..line.len(), app.work.position(), plot.cells());
     for position in columns.positions.clone() {
@@ -84,18 +88,27 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let departures = Departures::of(greedy);
     let on_greedy_path = 1 + shared_start(&tree.tokens(&line[prompt.ids.len() + 1..]), &greedy.ids());
     let most = departures.first_at.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    for (step, &chance) in departures.first_at.iter().take(on_greedy_path).enumerate().filter(|(_, chance)| **chance >= 1e-3) {
+    for (step, &chance) in
+        departures.first_at.iter().take(on_greedy_path).enumerate().filter(|(_, chance)| **chance >= 1e-3)
+    {
         column(canvas, columns.cut(leaving, prompt.ids.len() + step), chance / most, theme.fork);
     }
     if let Some(step) = departures.likeliest() {
         let token = app.vocabulary().label(greedy.steps[step].id);
         let note = format!("{} of sampled runs first leave at {token}", percent(departures.first_at[step]));
         let is_cursor_left = columns.cut(below, app.work.position()).x < below.x + below.width / 3;
-        let has_room = departures.first_at.iter().skip(8).all(|&chance| chance < 1e-3) && prompt.ids.len() + 8 < columns.positions.start + columns.positions.len() / 2;
+        let has_room = departures.first_at.iter().skip(8).all(|&chance| chance < 1e-3)
+            && prompt.ids.len() + 8 < columns.positions.start + columns.positions.len() / 2;
         match () {
             () if has_room => canvas.put_right(leaving, note, theme.fork),
             () if is_cursor_left => canvas.label_right(panel.bottom, &note, theme.fork),
-            () => _ = canvas.label(panel.bottom.take_left(usize::from(columns.cut(below, app.work.position()).x.saturating_sub(2))), &note, theme.fork),
+            () => {
+                _ = canvas.label(
+                    panel.bottom.take_left(usize::from(columns.cut(below, app.work.position()).x.saturating_sub(2))),
+                    &note,
+                    theme.fork,
+                )
+            }
         }
     }
 }

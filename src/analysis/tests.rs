@@ -1,0 +1,84 @@
+use super::compare::{self, Lineup, Loop, find_loop};
+use super::grow::{self, Grow};
+use super::runs::{Mode, Run, Runs, Stop};
+use super::ties::{Departures, rejoin};
+use super::*;
+use crate::engine::Resources;
+use crate::kernels::Isa;
+use crate::sampling::Sampling;
+use crate::settings::Settings;
+use crate::testing::{Tiny, assert_close, engine, engine_with, place};
+
+fn at(temperature: f64) -> Settings {
+    Settings { sampling: Sampling { temperature, ..Sampling::default() }, ..Settings::default() }
+}
+
+fn run_all(engine: &mut Engine, runs: Vec<Run>) -> Vec<Run> {
+    Runs::new(runs).finish(engine, &|_| ()).unwrap().runs
+}
+
+#[test]
+fn departures_predict_where_sampled_runs_leave() {
+    let model = Tiny::gpt2().load();
+    let plan = compare::plan(&place(&model, "ab"), at(0.25), Lineup::Seeds(4000), 4);
+    let runs = run_all(&mut engine(&model), plan);
+    let departures = Departures::of(&runs[0]);
+    let share = |at| runs[1..].iter().filter(|run| compare::divergence(&runs[0], run) == at).count() as f64 / 4000.0;
+    assert!((0.05..0.95).contains(&departures.stays), "{}", departures.stays);
+    assert_close(share(None), departures.stays, 0.025);
+    (0..4).for_each(|step| assert_close(share(Some(step)), departures.first_at[step], 0.025));
+    assert_close(departures.by_ties + departures.by_spread + departures.stays, 1.0, 1e-12);
+}
+
+#[test]
+fn a_thousand_runs_stay_within_a_small_cache_and_give_the_same_texts() -> Result<()> {
+    let model = Tiny::gpt2().load();
+    let plan = compare::plan(&place(&model, "ab"), at(1.0), Lineup::Seeds(1000), 64);
+    let mut small = engine_with(&model, Resources { cache_mb: 1, threads: 1, offline: false }, Isa::from_env()?);
+    let mut job = Runs::new(plan.clone());
+    while !job.is_done() {
+        job.step(&mut small)?;
+        assert!(small.cache_bytes() <= 1_000_000);
+    }
+    assert!(job.rows_computed <= 2 + 1001 * 64, "{} rows", job.rows_computed);
+    assert_eq!(job.runs[900..], run_all(&mut engine(&model), plan[900..].into()));
+    Ok(())
+}
+
+#[test]
+fn a_run_stops_at_its_length_at_end_of_text_or_at_a_full_context() {
+    let model = Tiny::gpt2().load();
+    let mut engine = engine(&model);
+    let mut greedy = |tokens: usize| {
+        let run = Run::new(place(&model, &"a".repeat(tokens)), at(0.0), Mode::Draw, 5);
+        let run = run_all(&mut engine, vec![run]).remove(0);
+        (run.steps.len(), run.stop.unwrap())
+    };
+    assert_eq!([1, 398, 400].map(&mut greedy), [(5, Stop::Length), (3, Stop::Context), (1, Stop::Context)]);
+    let hot = run_all(&mut engine, compare::plan(&place(&model, "a"), at(1e9), Lineup::Seeds(20), 64));
+    let ended = hot.iter().find(|run| run.stop == Some(Stop::EndOfText)).unwrap();
+    assert_eq!(ended.ids().iter().position(|&id| id == 256), Some(ended.steps.len() - 1));
+}
+
+#[test]
+fn loops_and_rejoins_are_found() {
+    assert_eq!(find_loop(&[9, 1, 2, 3, 1, 2, 3, 1]), Some(Loop { start: 1, period: 3 }));
+    assert_eq!(find_loop(&[7, 7, 7, 7]), Some(Loop { start: 0, period: 1 }));
+    assert_eq!([&[1, 2, 3, 1, 2][..], &[1, 2, 2], &[]].map(find_loop), [None; 3]);
+    assert_eq!(compare::repetition(&[1, 2, 3, 1, 2, 3]), 0.25);
+    assert_eq!(rejoin(&[1, 5, 6, 7, 8], &[2, 3, 5, 6, 7]), Some((1, 2)));
+    assert_eq!(rejoin(&[1, 5, 6, 7, 8], &[2, 5, 6, 7, 9]), None);
+}
+
+#[test]
+fn growing_keeps_to_its_budgets_and_follows_greedy_to_the_end() -> Result<()> {
+    let model = Tiny::gpt2().load();
+    let (mut engine, start) = (engine(&model), place(&model, "ab"));
+    let greedy = run_all(&mut engine, vec![Run::new(start.clone(), at(0.0), Mode::Greedy, grow::DEPTH)]).remove(0);
+    let plain = Grow::new(start.clone(), 0.0).finish(&mut engine, &|_| ())?.shoots;
+    assert_eq!((plain.len(), &plain[grow::DEPTH - 1].place), (grow::DEPTH, &start.then(&greedy.ids())));
+    let bushy = Grow::new(start.clone(), 0.5).finish(&mut engine, &|_| ())?.shoots;
+    assert_eq!(bushy.len(), grow::NODES);
+    assert!(bushy.iter().any(|shoot| shoot.standing.rank > 2));
+    Ok(())
+}

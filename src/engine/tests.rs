@@ -1,0 +1,139 @@
+//! A row's bits depend on its text and its arithmetic, and on nothing else.
+
+use std::sync::atomic::Ordering;
+
+use super::*;
+use crate::kernels::{Interrupted, Precision};
+use crate::source::Arithmetic;
+use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, place, smollm2};
+
+const TEXT: &str = "The river rose all night, and by morning the lower town stood in brown water to the sills.";
+
+fn bits(scores: &Scores) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(scores.logits()))
+}
+
+/// The bits at every position of the text.
+fn at_once(engine: &mut Engine, text: &Place) -> Vec<u64> {
+    let scores = engine.predict(&[Query { place: text.clone(), from: 1, owner: None }]).unwrap();
+    scores[0].iter().map(|scores| bits(scores)).collect()
+}
+
+fn arithmetics() -> [Arithmetic; 5] {
+    let plain = Arithmetic::default();
+    [
+        plain,
+        Arithmetic { precision: Precision::Bf16, busy: true, server_seed: 3, ..plain },
+        Arithmetic { precision: Precision::F16, ..plain },
+        Arithmetic { precision: Precision::Int8, ..plain },
+        Arithmetic { split: 3, ..plain },
+    ]
+}
+
+fn assert_invariant(model: &Arc<Model>, text: &Place) {
+    let (length, fastest) = (text.ids.len(), Isa::from_env().unwrap());
+    let expected = at_once(&mut engine(model), text);
+    let last = expected[length - 1];
+
+    let mut stepping = engine(model);
+    let stepped: Vec<u64> = (1..=length).map(|end| bits(&stepping.next(&text.cut(end)).unwrap())).collect();
+    assert_eq!(stepped, expected, "token by token");
+
+    let mut appending = engine(model);
+    appending.next(&text.cut(3)).unwrap();
+    assert_eq!(bits(&appending.next(&text.cut(5)).unwrap()), expected[4], "three cached, two appended");
+
+    for neighbours in [1, 2, 6, 19] {
+        let other = |index: usize| {
+            let ids = vec![index as u32; 1 + index % 3].into();
+            Place { ids, ..text.clone() }.under(Arithmetic { split: 1 + index % 2, ..text.source.arithmetic })
+        };
+        let mut queries: Vec<Query> = (0..neighbours).map(other).map(Query::next).collect();
+        queries.insert(neighbours / 2, Query::next(text.cut(4)));
+        assert_eq!(bits(&engine(model).predict(&queries).unwrap()[neighbours / 2][0]), expected[3], "in a batch");
+    }
+    for threads in [2, 3, 7] {
+        let mut threaded = engine_with(model, Resources { threads, ..Resources::default() }, fastest);
+        assert_eq!(bits(&threaded.next(&text.cut(length - 1)).unwrap()), expected[length - 2], "{threads} threads");
+        assert_eq!(bits(&threaded.next(text).unwrap()), last, "{threads} threads");
+    }
+    for isa in Isa::available() {
+        let mut other = engine_with(model, Resources::default(), isa);
+        for end in [1, 3, length] {
+            assert_eq!(bits(&other.next(&text.cut(end)).unwrap()), expected[end - 1], "{isa:?}");
+        }
+    }
+    let mut forgetful = engine_with(model, Resources { cache_mb: 0, threads: 1, offline: false }, fastest);
+    forgetful.next(text).unwrap();
+    forgetful.next(&text.cut(2).then(&[1])).unwrap();
+    let before = forgetful.rows_computed;
+    assert_eq!((bits(&forgetful.next(text).unwrap()), forgetful.rows_computed - before), (last, length - 2), "evicted");
+}
+
+#[test]
+fn gpt2_has_the_same_bits_however_it_is_run() {
+    assert_invariant(gpt2(), &place(gpt2(), TEXT));
+}
+
+#[test]
+fn smollm2_has_the_same_bits_however_it_is_run() {
+    assert_invariant(smollm2(), &place(smollm2(), TEXT));
+}
+
+#[test]
+fn every_arithmetic_has_its_own_bits_however_it_is_run() {
+    for model in [Tiny::gpt2().load(), Tiny::llama().load()] {
+        // Long enough to be read in several passes.
+        let texts = arithmetics().map(|arithmetic| place(&model, &TEXT.repeat(3)).under(arithmetic));
+        texts.iter().for_each(|text| assert_invariant(&model, text));
+        let together = engine(&model).predict(&texts.clone().map(Query::next)).unwrap().concat();
+        let alone = texts.map(|text| bits(&engine(&model).next(&text).unwrap()));
+        assert_eq!(together.iter().map(|scores| bits(scores)).collect::<Vec<_>>(), alone);
+        assert_eq!(HashSet::from(alone).len(), alone.len());
+    }
+}
+
+/// If this fails after a change to the kernels, raise `kernels::VERSION`.
+#[test]
+fn the_bits_are_the_same_on_every_machine() {
+    let seen = [gpt2(), smollm2()].map(|model| bits(&engine(model).next(&place(model, TEXT)).unwrap()));
+    assert_eq!(seen, [0, 0]);
+}
+
+#[test]
+fn only_what_is_new_is_computed() -> Result<()> {
+    let model = Tiny::gpt2().load();
+    let mut engine = engine(&model);
+    let mut rows = |texts: &[&str]| {
+        let before = engine.rows_computed;
+        engine.predict(&texts.iter().map(|text| Query::next(place(&model, text))).collect::<Vec<_>>()).unwrap();
+        engine.rows_computed - before
+    };
+    assert_eq!([rows(&["abcde1", "abcde2", "abcde2"]), rows(&["abcde1"]), rows(&["abcXY"])], [7, 0, 2]);
+    let isolated = [(); 2].map(|()| Query { owner: Some(engine.new_owner()), ..Query::next(place(&model, "abc")) });
+    let (rows, bytes) = (engine.rows_computed, engine.cache_bytes());
+    engine.predict(&isolated)?;
+    engine.release(&isolated.map(|query| query.owner.unwrap()));
+    assert_eq!((engine.rows_computed - rows, engine.cache_bytes()), (6, bytes));
+    Ok(())
+}
+
+#[test]
+fn an_interrupted_request_can_be_made_again() {
+    let model = Tiny::gpt2().load();
+    let (mut stopped, text) = (engine(&model), place(&model, TEXT));
+    stopped.interrupt.store(true, Ordering::SeqCst);
+    assert!(stopped.next(&text).unwrap_err().is::<Interrupted>());
+    stopped.interrupt.store(false, Ordering::SeqCst);
+    assert_eq!(at_once(&mut stopped, &text), at_once(&mut engine(&model), &text));
+}
+
+#[test]
+fn logits_that_are_not_finite_are_an_error() {
+    let mut tiny = Tiny::gpt2();
+    tiny.tensors[1].2[0] = f32::NAN;
+    let model = tiny.load();
+    for arithmetic in arithmetics() {
+        assert_says(engine(&model).next(&place(&model, "a").under(arithmetic)), "aren't finite");
+    }
+}

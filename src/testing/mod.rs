@@ -1,0 +1,79 @@
+//! What the unit tests share. Each real model is downloaded if need be, and loaded once.
+
+#[cfg(unix)]
+#[expect(dead_code, reason = "the tests of the binary use more of it")]
+#[path = "../../tests/common/pty.rs"]
+pub mod pty;
+mod reference;
+#[path = "../../tests/common/tiny.rs"]
+mod tiny;
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use proptest::test_runner::{Config, RngSeed};
+
+pub use self::tiny::Tiny;
+use crate::engine::{Engine, Resources};
+use crate::kernels::{Isa, Threads};
+use crate::model::{DEFAULT_MODEL, Kernels, Model, ModelSpec};
+use crate::source::Place;
+
+pub fn load(name: &str, kernels: Kernels) -> Result<Arc<Model>> {
+    let spec = ModelSpec { model: name.into(), kernels, ..ModelSpec::default() };
+    Model::load(&spec, false, &Threads::new(2)?, &|_| ()).map(Arc::new)
+}
+
+pub fn gpt2() -> &'static Arc<Model> {
+    static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| load(DEFAULT_MODEL, Kernels::Exact).unwrap());
+    &MODEL
+}
+
+pub const SMOLLM2: &str = "HuggingFaceTB/SmolLM2-135M";
+
+pub fn smollm2() -> &'static Arc<Model> {
+    static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| load(SMOLLM2, Kernels::Exact).unwrap());
+    &MODEL
+}
+
+impl Tiny {
+    pub fn load_with(&self, kernels: Kernels) -> Result<Arc<Model>> {
+        let folder = tempfile::tempdir()?;
+        self.write(folder.path());
+        load(&folder.path().to_string_lossy(), kernels)
+    }
+
+    pub fn load(&self) -> Arc<Model> {
+        self.load_with(Kernels::Exact).unwrap()
+    }
+}
+
+/// With one thread, as the tests run side by side.
+pub fn engine(model: &Arc<Model>) -> Engine {
+    engine_with(model, Resources { threads: 1, ..Resources::default() }, Isa::from_env().unwrap())
+}
+
+pub fn engine_with(model: &Arc<Model>, resources: Resources, isa: Isa) -> Engine {
+    let mut engine = Engine::new(&resources, isa).unwrap();
+    engine.set_model(model.clone());
+    engine
+}
+
+pub fn place(model: &Model, text: &str) -> Place {
+    Place { ids: model.card.tokenizer.encode(text).unwrap().ids.into(), ..Place::default() }
+}
+
+#[track_caller]
+pub fn assert_close(seen: f64, expected: f64, tolerance: f64) {
+    assert!((seen - expected).abs() <= tolerance, "{seen} isn't within {tolerance} of {expected}");
+}
+
+#[track_caller]
+pub fn assert_says<T>(result: Result<T>, words: &str) {
+    let message = result.err().map(|error| format!("{error:#}"));
+    assert!(message.as_ref().is_some_and(|message| message.contains(words)), "{message:?} doesn't say {words:?}");
+}
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,93 @@
+//! The real models against what transformers computes for them, in tests/reference.
+
+use serde::Deserialize;
+
+use super::*;
+use crate::analysis::Job;
+use crate::analysis::runs::{Mode, Run, Runs};
+use crate::analysis::scan::{Scan, perplexity};
+use crate::sampling::{Distribution, Sampling};
+use crate::settings::Settings;
+use crate::token::TokenId;
+
+const TOLERANCE: f64 = 0.002;
+
+#[derive(Deserialize)]
+struct Reference {
+    cases: Vec<Case>,
+}
+
+#[derive(Deserialize)]
+struct Case {
+    prompt: String,
+    prompt_ids: Vec<TokenId>,
+    top_ids: Vec<TokenId>,
+    top_logits: Vec<f64>,
+    entropy_bits: f64,
+    prompt_perplexity: Option<f64>,
+    shaped: Vec<Shaped>,
+    greedy_ids: Vec<TokenId>,
+    greedy_gaps: Vec<f64>,
+}
+
+#[derive(Deserialize)]
+struct Shaped {
+    #[serde(flatten)]
+    sampling: Sampling,
+    kept: usize,
+    probabilities: Vec<f64>,
+}
+
+#[track_caller]
+fn assert_all_close(seen: impl Iterator<Item = f64>, expected: &[f64]) {
+    assert_eq!(
+        seen.zip(expected).map(|(seen, &expected)| assert_close(seen, expected, TOLERANCE)).count(),
+        expected.len()
+    );
+}
+
+fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
+    let (mut engine, mut runs) = (engine(model), Vec::new());
+    let cases = serde_json::from_str::<Reference>(reference)?.cases;
+    for case in &cases {
+        let start = place(model, &case.prompt);
+        assert_eq!(start.ids[..], case.prompt_ids);
+        let scan = Scan::new(vec![start.clone()], 1, model.card.context, 0.0).finish(&mut engine, &|_| ())?;
+        let seen = perplexity(scan.readings[0].iter().filter_map(|reading| reading.standing));
+        assert_close(seen.unwrap_or(1.0) / case.prompt_perplexity.unwrap_or(1.0), 1.0, TOLERANCE);
+
+        let scores = engine.next(&start)?;
+        assert_eq!(scores.top(10), case.top_ids, "{}", case.prompt);
+        assert_all_close(case.top_ids.iter().map(|&id| scores.logit(id)), &case.top_logits);
+        assert_close(scores.raw_entropy_bits(), case.entropy_bits, TOLERANCE);
+        for Shaped { sampling, kept, probabilities } in &case.shaped {
+            let shaped = Distribution::new(scores.clone(), sampling);
+            assert_close(shaped.kept() as f64, *kept as f64, (*kept as f64 * TOLERANCE).max(1.0));
+            assert_all_close((1..=10).map(|rank| shaped.probability(rank)), probabilities);
+        }
+        runs.push(Run::new(start, Settings::default(), Mode::Greedy, case.greedy_ids.len()));
+    }
+    for (run, case) in Runs::new(runs).finish(&mut engine, &|_| ())?.runs.iter().zip(&cases) {
+        assert_eq!(run.ids(), case.greedy_ids, "{}", case.prompt);
+        assert_all_close(run.steps.iter().filter_map(|step| step.summary.gap()), &case.greedy_gaps);
+    }
+    Ok(())
+}
+
+#[test]
+fn gpt2_matches_transformers() -> Result<()> {
+    assert_matches(gpt2(), include_str!("../../tests/reference/gpt2.json"))
+}
+
+#[test]
+fn distilgpt2_matches_transformers() -> Result<()> {
+    assert_matches(
+        &load("distilbert/distilgpt2", Kernels::Exact)?,
+        include_str!("../../tests/reference/distilgpt2.json"),
+    )
+}
+
+#[test]
+fn smollm2_matches_transformers() -> Result<()> {
+    assert_matches(smollm2(), include_str!("../../tests/reference/smollm2.json"))
+}

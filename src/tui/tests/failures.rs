@@ -1,0 +1,54 @@
+//! A failure is shown inside the interface, and the user carries on.
+
+use super::*;
+use crate::model::Progress;
+use crate::testing::Tiny;
+use crate::tui::app::Effect;
+use crate::tui::scheduler::surviving_panics;
+
+#[test]
+fn the_recording_stands_in_until_the_model_arrives() {
+    let mut ui = unloaded(Input::default());
+    ui.send(Message::Loading(Progress::Downloading { file: "model.safetensors".into(), done: 0, total: 548_000_000 }));
+    ui.shows("recorded").shows("␣couch").shows("0 of 548 MB").keys("0").shows("100%").keys("  ");
+    ui.load(gpt2());
+    assert_eq!(ui.keys("").written(), "I sat on the couch,");
+    assert!(!ui.text().contains("record"));
+}
+
+#[test]
+fn a_model_that_will_not_load_can_be_tried_again() {
+    let mut ui = unloaded(Input::Text("Hello".into()));
+    ui.send(Message::Loaded(Err("no network\x1b[2J".into())));
+    ui.shows("no network‹1B›[2J").shows("Enter tries again").keys("t").shows("0.95");
+    assert!(matches!(ui.send(Message::Event(Event::Key(key('\n').into())))[..], [Effect::LoadModel]));
+    ui.load(&Tiny::gpt2().load());
+    assert!(ui.keys("").app.chart.is_some());
+}
+
+#[test]
+fn a_full_context_says_so_and_one_can_step_back() {
+    let mut ui = start(&Tiny::gpt2().load(), &"a".repeat(399));
+    assert_eq!(ui.keys("0     ").shows("The context is full").app.work.position(), 401);
+    assert!(ui.keys("2").keys("3").keys("4").keys("4").keys("1←").app.chart.is_some());
+}
+
+#[test]
+fn a_prompt_that_is_too_long_opens_in_the_editor() {
+    let mut ui = start(&Tiny::gpt2().load(), &"a".repeat(401));
+    assert_eq!(ui.shows("401 tokens and the model reads at most 400").keys("\n⌫\n").app.work.position(), 400);
+}
+
+#[test]
+fn logits_that_are_not_finite_spoil_only_their_own_chart() {
+    let mut tiny = Tiny::gpt2();
+    // The embedding of position 3.
+    tiny.tensors[1].2[3 * 32] = f32::NAN;
+    let mut ui = start(&tiny.load(), "abc");
+    assert!(ui.keys("   ").shows("aren't finite").keys("←").app.chart.is_some());
+}
+
+#[test]
+fn a_panic_in_background_work_becomes_a_message() {
+    crate::testing::assert_says(surviving_panics::<()>(|| panic!("oh")), "a bug in neartie stopped this work: oh");
+}

@@ -1,0 +1,60 @@
+//! Every lesson, played on the real model. The snapshots hold its words beside the figures that they lean on.
+
+use super::*;
+use crate::lesson::{Lesson, Part};
+
+/// What the lesson says now, with every figure computed.
+fn words(ui: &Headless) -> String {
+    let spell = |part: &Part| match part {
+        Part::Words(words) => words.clone(),
+        Part::Figure(figure) => ui.app.figure(*figure).unwrap_or_else(|| panic!("no {figure:?} in\n{}", ui.text())),
+    };
+    ui.app.tour.as_ref().unwrap().script().0.iter().map(spell).collect()
+}
+
+/// With Enter alone.
+fn play(name: &str) {
+    let (mut ui, mut transcript) = (couch(), String::new());
+    ui.keys("t→").app.start_lesson(Lesson::find(name.as_ref()).unwrap());
+    ui.send(Message::Tick);
+    while ui.keys("").app.tour.is_some() {
+        assert_eq!(ui.app.outcome().unwrap(), None);
+        transcript += &(words(&ui) + "\n\n");
+        ui.shows(words(&ui).rsplit(' ').next().unwrap()).press(key('\n'));
+    }
+    assert_eq!((ui.written().as_str(), ui.app.settings().sampling.temperature), ("I sat on the couch", 0.95));
+    insta::assert_snapshot!(name, transcript);
+}
+
+#[test]
+fn temperature() {
+    play("temperature");
+}
+
+#[test]
+fn filters() {
+    play("filters");
+}
+
+#[test]
+fn greedy() {
+    play("greedy");
+}
+
+#[test]
+fn ties() {
+    play("ties");
+}
+
+#[test]
+fn determinism() {
+    play("determinism");
+}
+
+#[test]
+fn doing_what_a_step_asks_reveals_its_answer() {
+    let mut ui = couch();
+    assert!(words(ui.keys("L\n\n\n")).contains("Predict"));
+    assert!(words(ui.keys(&"t".repeat(14))).starts_with("At T = 0.3, ␣coffee has 96."));
+    assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (5, "I sat on the"));
+}

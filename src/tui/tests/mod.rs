@@ -1,0 +1,92 @@
+//! The interface without a terminal.
+
+mod failures;
+mod keys;
+mod lessons;
+mod random;
+mod screens;
+
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyCode};
+
+use super::update::Message;
+use super::{App, Headless, Pending};
+use crate::engine::Engine;
+use crate::kernels::Isa;
+use crate::model::Model;
+use crate::setup::{Input, Setup};
+use crate::testing::gpt2;
+
+/// Before the model has loaded.
+fn unloaded(input: Input) -> Headless {
+    let mut setup = Setup::fresh();
+    (setup.settings.seed, setup.arithmetic.server_seed, setup.resources.threads) = (7, 1, 1);
+    let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
+    Headless::new(App::new(setup, Pending::Prompt(input)), engine, None)
+}
+
+fn start(model: &Arc<Model>, prompt: &str) -> Headless {
+    let mut ui = unloaded(Input::Text(prompt.into()));
+    ui.load(model);
+    ui.keys("");
+    ui
+}
+
+fn couch() -> Headless {
+    start(gpt2(), "I sat on the")
+}
+
+fn key(c: char) -> KeyCode {
+    match c {
+        '←' => KeyCode::Left,
+        '→' => KeyCode::Right,
+        '↑' => KeyCode::Up,
+        '↓' => KeyCode::Down,
+        '⇱' => KeyCode::Home,
+        '⇲' => KeyCode::End,
+        '⌫' => KeyCode::Backspace,
+        '⎋' => KeyCode::Esc,
+        '\n' => KeyCode::Enter,
+        '\t' => KeyCode::Tab,
+        c => KeyCode::Char(c),
+    }
+}
+
+impl Headless {
+    /// Presses the keys in one burst, and lets the worker finish.
+    fn keys(&mut self, keys: &str) -> &mut Self {
+        keys.chars().for_each(|c| self.press(key(c)));
+        self.settle(&|_| ());
+        self
+    }
+
+    fn event(&mut self, event: Event) -> &mut Self {
+        self.send(Message::Event(event));
+        self
+    }
+
+    fn text(&self) -> String {
+        let frame = self.frame();
+        let rows = frame.content.chunks(usize::from(frame.area.width).max(1));
+        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
+    }
+
+    #[track_caller]
+    fn shows(&mut self, words: &str) -> &mut Self {
+        assert!(self.text().contains(words), "no {words:?} in\n{}", self.text());
+        self
+    }
+
+    /// The column and row at which some words start.
+    #[track_caller]
+    fn find(&mut self, words: &str) -> (u16, u16) {
+        let place = |(row, line): (usize, &str)| Some((line[..line.find(words)?].chars().count() as u16, row as u16));
+        self.shows(words).text().lines().enumerate().find_map(place).unwrap()
+    }
+
+    /// The text up to the cursor.
+    fn written(&self) -> String {
+        self.app.vocabulary().text(&self.app.place().unwrap().ids)
+    }
+}

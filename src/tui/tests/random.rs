@@ -1,0 +1,103 @@
+//! Random input and late replies, through update and draw.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use crossterm::event::{KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::*;
+use crate::exploration::Exploration;
+use crate::testing::{Tiny, engine, seeded};
+use crate::tui::ExportKind;
+use crate::tui::keymap::BINDINGS;
+use crate::typed::{List, Typed};
+
+#[derive(Clone, Debug)]
+enum Happening {
+    Event(Event),
+    Tick,
+    Loaded,
+    /// The worker takes so many steps, and its replies wait.
+    Work(usize),
+    /// So many waiting replies arrive.
+    Replies(usize),
+}
+
+fn any_happening() -> impl Strategy<Value = Happening> {
+    use MouseEventKind::*;
+    let bound: Vec<KeyCode> = BINDINGS.iter().flat_map(|binding| binding.keys).map(|&(key, _)| key).collect();
+    let common = select("\n\n⎋⎋⎋⌫   ←→↓123444".chars().map(key).collect::<Vec<_>>());
+    let code = prop_oneof![8 => select(bound), 8 => common, 1 => any::<char>().prop_map(KeyCode::Char)];
+    let modifiers =
+        prop_oneof![30 => Just(KeyModifiers::NONE), 1 => (0..8u8).prop_map(KeyModifiers::from_bits_truncate)];
+    let left = MouseButton::Left;
+    let mouse = (select(vec![Down(left), Down(left), Drag(left), Up(left), ScrollUp, ScrollDown]), 0..90u16, 0..26u16)
+        .prop_map(|(kind, column, row)| MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE });
+    let event = prop_oneof![
+        40 => (code, modifiers).prop_map(|(code, modifiers)| Event::Key(KeyEvent::new(code, modifiers))),
+        8 => mouse.prop_map(Event::Mouse),
+        1 => "(.|\r\n|\x1b){0,12}".prop_map(Event::Paste),
+        1 => (0..170u16, 0..50u16).prop_map(|(columns, rows)| Event::Resize(columns, rows)),
+        1 => Just(Event::Resize(80, 24)),
+    ];
+    prop_oneof![
+        20 => event.prop_map(Happening::Event),
+        1 => Just(Happening::Tick),
+        1 => Just(Happening::Loaded),
+        6 => (1..40usize).prop_map(Happening::Work),
+        8 => (1..40usize).prop_map(Happening::Replies),
+    ]
+}
+
+/// Its context is short, so that some runs fill it.
+static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
+    let mut tiny = Tiny::gpt2();
+    tiny.config["n_positions"] = 40.into();
+    (tiny.tensors[1].1[0], tiny.tensors[1].2) = (40, tiny.tensors[1].2[..40 * 32].into());
+    tiny.load()
+});
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn nothing_panics_and_the_chart_belongs_to_the_text(
+        happenings in prop::collection::vec(any_happening(), 400),
+        is_typed in prop::bool::weighted(0.25),
+    ) {
+        let scores = Typed::try_from(List::Probs("a=.5,b=.5,c=0".into())).unwrap();
+        let mut ui = unloaded(if is_typed { Input::Typed(Arc::new(scores)) } else { Input::default() });
+        let (mut oracle, mut late) = (engine(&MODEL), VecDeque::new());
+        for happening in happenings {
+            match happening {
+                Happening::Event(event) => _ = ui.event(event),
+                Happening::Tick => _ = ui.send(Message::Tick),
+                Happening::Loaded if ui.app.card().is_none() => ui.load(&MODEL),
+                Happening::Loaded => {}
+                Happening::Work(steps) => late.extend((0..steps).filter_map(|_| ui.scheduler.step())),
+                Happening::Replies(count) => {
+                    for reply in late.drain(..count.min(late.len())) {
+                        prop_assert!(!reply.result.as_ref().is_err_and(|error| error.contains("a bug")), "{reply:?}");
+                        ui.send(Message::Reply(reply));
+                    }
+                }
+            }
+            prop_assert!(!ui.frame().content.iter().any(|cell| cell.symbol().contains(crate::token::is_control)));
+            if let Some(chart) = &ui.app.chart {
+                prop_assert_eq!(Some(chart.place.clone()), ui.app.place());
+                prop_assert!(chart.scores().logits() == oracle.next(&chart.place).unwrap().logits());
+            }
+        }
+        ui.app.export(ExportKind::LightSvg).unwrap();
+        // Whatever was made can be saved and opened, and its figures are those of its own text.
+        if let Some(saved) = App::exploration(&ui.app.work, ui.app.settings()) {
+            let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
+            prop_assert_eq!(tree.len(), saved.tree.len());
+            for node in tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].summary.is_some()) {
+                prop_assert_eq!(&tree[node].summary, &Some(oracle.next(&tree.place(node)).unwrap().summary()));
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The manual's examples and pictures are what the program really makes.
+
+use std::path::Path;
+
+use crate::sandbox::{PROGRAM, Sandbox};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn shell(sandbox: &mut Sandbox, script: &str) -> String {
+    let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let output = sandbox.set("PATH", path).other_program("sh").args(["-c", script]).output().unwrap();
+    assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn read(file: &str) -> String {
+    std::fs::read_to_string(Path::new(ROOT).join(file)).unwrap()
+}
+
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    read(page).split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
+}
+
+/// White space doesn't count, and `…` in an example stands for anything.
+#[test]
+fn every_example_gives_the_output_shown() {
+    let (mut sandbox, examples) = (Sandbox::new(), blocks("docs/commands.md", "console").concat());
+    let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+    assert!(examples.matches("$ ").count() >= 6);
+    for (command, shown) in examples.split("$ ").filter_map(|example| example.split_once('\n')) {
+        let output = shell(&mut sandbox, command);
+        let found =
+            shown.split('…').try_fold(squeeze(&output), |rest, part| Some(rest.split_once(&squeeze(part))?.1.into()));
+        assert!(found.is_some(), "{command} gives\n{output}");
+    }
+}
+
+#[test]
+fn the_example_lesson_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("example.toml", &blocks("docs/lessons.md", "toml")[0]);
+    sandbox.pty("lesson example.toml --model tiny").wait_for("1 of 2").send("\r\r").wait_for("2 of 2");
+}
+
+/// If this fails, run assets/pictures.sh as docs/architecture.md says.
+#[test]
+fn the_pictures_are_current() {
+    let mut sandbox = Sandbox::new();
+    shell(&mut sandbox, &format!("sh '{ROOT}/assets/pictures.sh' ."));
+    for view in ["explore", "tree", "compare", "repeat"] {
+        assert!(sandbox.read(&format!("{view}.svg")) == read(&format!("assets/{view}.svg")), "{view}");
+    }
+}

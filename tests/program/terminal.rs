@@ -1,0 +1,146 @@
+//! The interactive program on a real pseudo-terminal.
+
+use std::io::Read;
+use std::time::{Duration, Instant};
+
+use portable_pty::{PtySize, native_pty_system};
+
+use crate::pty::Pty;
+use crate::sandbox::Sandbox;
+
+const TINY: &str = "abc --model tiny --seed 1";
+
+fn started(sandbox: &Sandbox) -> Pty {
+    let mut pty = sandbox.pty(TINY);
+    pty.wait_for("247 more");
+    assert!(!pty.is_restored());
+    pty
+}
+
+#[test]
+fn one_can_move_each_slider_draw_step_back_and_take_another_token() {
+    let sandbox = Sandbox::new();
+    let mut pty = sandbox.pty("--seed 7");
+    pty.wait_for("Near-tie: ␣couch leads ␣floor by 0.007");
+    pty.send("tttt").wait_for("0.80").send("kkk").wait_for("40 kept").send("pp").wait_for("18 kept").wait_for("19.2%");
+    pty.send("MMMM").wait_for("0.10").wait_for("10 kept");
+    pty.send("0 ").wait_for("I sat on the ≈couch▌");
+    pty.send("\x1b[D").wait_for("I sat on the▌ ≈couch");
+    pty.send("\x1b[B\x1b[C").wait_for("I sat on the ◆≈floor▌").send("q");
+    assert!(pty.finish() == 0 && pty.is_restored());
+}
+
+#[test]
+fn a_paste_goes_into_the_prompt_and_never_runs_as_keys() {
+    let sandbox = Sandbox::new();
+    let mut pty = started(&sandbox);
+    pty.send("\x1b[200~q\r\nq\x1b]0;title\x07\x1b[201~")
+        .wait_for("Edit the prompt")
+        .wait_for("abcq↵")
+        .wait_for("q‹1B›]0;title‹07›");
+    pty.send("\r").wait_for("Text").send("\x03");
+    assert!(pty.finish() == 0 && !pty.raw.windows(4).any(|bytes| bytes == b"\x1b]0;"));
+}
+
+#[test]
+fn any_resize_is_survived() {
+    let sandbox = Sandbox::new();
+    let mut pty = started(&sandbox);
+    pty.resize(0, 0).send(" ").resize(1, 1).send("2").resize(30, 8).wait_for("too small");
+    pty.resize(160, 45).send("1").wait_for("Probability against temperature").send("q");
+    assert_eq!(pty.finish(), 0);
+}
+
+#[test]
+fn a_signal_restores_the_terminal_and_keeps_the_work() {
+    for signal in ["TERM", "INT", "HUP"] {
+        let sandbox = Sandbox::new();
+        let mut pty = started(&sandbox);
+        pty.send("ed\r").wait_for("Text").wait_for("d▌").signal(signal).finish();
+        assert!(pty.is_restored(), "{signal}");
+        sandbox.pty("open").wait_for("d▌");
+    }
+}
+
+#[test]
+fn ctrl_z_gives_the_terminal_back_until_the_program_is_continued() {
+    let sandbox = Sandbox::new();
+    let mut pty = started(&sandbox);
+    pty.send("\x1a").wait_until("the shell's screen", |pty| !pty.screen().alternate_screen());
+    let state =
+        || std::process::Command::new("ps").args(["-o", "stat=", "-p", &pty.pid().to_string()]).output().unwrap();
+    eventually(|| state().stdout.contains(&b'T'));
+    pty.wait_until("every mode restored", Pty::is_restored);
+    pty.signal("CONT").wait_for("247 more").send("t").wait_for("0.95").send("q");
+    assert!(pty.finish() == 0 && pty.is_restored());
+}
+
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !holds() {
+        assert!(Instant::now() < deadline);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[test]
+fn the_program_ends_when_the_terminal_closes_with_or_without_a_signal() {
+    for gets_signal in [true, false] {
+        let (sandbox, pair) = (Sandbox::new(), native_pty_system().openpty(PtySize::default()).unwrap());
+        let mut command = sandbox.pty_command(&format!("{TINY} --theme dark"));
+        command.set_controlling_tty(gets_signal);
+        let mut child = pair.slave.spawn_command(command).unwrap();
+        let mut output = pair.master.try_clone_reader().unwrap();
+        let (mut seen, mut chunk) = (Vec::new(), [0; 4096]);
+        while !String::from_utf8_lossy(&seen).contains("more") {
+            let read = output.read(&mut chunk).unwrap();
+            seen.extend(&chunk[..read]);
+        }
+        drop((output, pair));
+        eventually(|| child.try_wait().unwrap().is_some());
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn the_theme_follows_the_background_and_no_color() {
+    let mut sandbox = Sandbox::new();
+    let bar_colour = |sandbox: &Sandbox, is_light, flags| {
+        let mut pty = sandbox.pty(&format!("--logits a=2,b=1 {flags}"));
+        pty.is_light = is_light;
+        pty.wait_for("Clear leader");
+        let mut cells = (0..24)
+            .flat_map(|row| (0..80).map(move |column| (row, column)))
+            .filter_map(|(row, column)| pty.screen().cell(row, column));
+        cells.find(|cell| cell.contents() == "▇").unwrap().fgcolor()
+    };
+    let (dark, light) = (bar_colour(&sandbox, false, ""), bar_colour(&sandbox, true, ""));
+    assert!(dark != light && bar_colour(&sandbox, false, "--theme light") == light);
+    assert_eq!(bar_colour(sandbox.set("NO_COLOR", "1"), false, ""), vt100::Color::Default);
+}
+
+#[test]
+fn play_runs_until_it_is_paused() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .pty("--probs go=1")
+        .wait_for("100%")
+        .send("g")
+        .wait_for("g pause")
+        .wait_for("go go go")
+        .send("g")
+        .wait_for("g play");
+}
+
+#[test]
+fn a_teachers_lesson_runs_from_its_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("class.toml", "title = 'Mine'\n[[step]]\nset = { probs = 'a=3,b=1' }\nsay = 'It has {first.now}.'\ntry = { temperature = 0 }\nthen = 'Now {first.now}.'");
+    sandbox
+        .pty("lesson class.toml --model tiny")
+        .wait_for("Mine · 1 of 1")
+        .wait_for("It has 75.0%.")
+        .send("0")
+        .wait_for("Now 100%.");
+}
