@@ -166,7 +166,7 @@ fn program(_: &mut Rig) -> Result<()> {
     show("peak memory at the first chart", usage(pty.pid()).unwrap_or_default().0, "MB");
     let key_to_chart = |_| {
         std::thread::sleep(Duration::from_millis(500));
-        let top_row = |pty: &Pty| pty.text().lines().find(|line| line.contains(" 1 ▸")).map(str::to_owned);
+        let top_row = |pty: &Pty| pty.text().lines().find(|line| line.contains(" 1 ►")).map(str::to_owned);
         let before = top_row(&pty);
         timed(|| {
             Ok(_ =

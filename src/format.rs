@@ -46,7 +46,8 @@ pub fn gap(gap: Option<f64>) -> String {
         Some(0.0) => "0".into(),
         Some(g) if !(1e-4..1e5).contains(&g) => format!("{g:.1e}"),
         Some(g) if g < 1e-3 => format!("{g:.5}"),
-        Some(g) if g < 0.01 => format!("{g:.4}"),
+        // Just under 0.1, three digits would read as the usual threshold itself.
+        Some(g) if g < 0.01 || (0.0995..0.1).contains(&g) => format!("{g:.4}"),
         Some(g) if g < 0.1 => format!("{g:.3}"),
         Some(g) => format!("{g:.2}"),
     }

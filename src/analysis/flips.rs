@@ -24,7 +24,8 @@ pub fn contenders(scores: &Scores, sigma: f64, server_seed: u64, position: usize
     let contender = |(index, (id, gap)): (usize, (TokenId, f64))| Contender {
         id,
         gap,
-        predicted: noise::win_probability(scores, index + 1, sigma),
+        // Under any noise a token has some chance, even where the integral underflows.
+        predicted: noise::win_probability(scores, index + 1, sigma).max(sigma.min(f64::MIN_POSITIVE)),
         measured: wins.get(index).map_or(0.0, |&wins| wins as f64 / TRIALS as f64),
     };
     scores.summary().leaders.into_iter().enumerate().map(contender).collect()

@@ -75,14 +75,14 @@ impl Fork<'_> {
                 Some(0.0) => "won an exact tie".to_owned(),
                 gap => format!("led by {}", format::gap(gap)),
             };
-            return format!("{theirs} {} there, {ours} {} here", lead(self.theirs), lead(self.ours));
+            return format!("{ours} {} here, {theirs} {} there", lead(self.ours), lead(self.theirs));
         }
         let stretch = |step: &Step| format!("{:.4}–{:.4}", step.stretch.start, step.stretch.end);
         format!(
-            "the same draw {:.4} fell in {theirs} ({}) there, in {ours} ({}) here",
+            "the same draw {:.4} fell in {ours} ({}) here, in {theirs} ({}) there",
             self.ours.draw,
-            stretch(self.theirs),
-            stretch(self.ours)
+            stretch(self.ours),
+            stretch(self.theirs)
         )
     }
 }

@@ -66,8 +66,8 @@ fn loops_and_rejoins_are_found() {
     assert_eq!(find_loop(&[7, 7, 7, 7]), Some(Loop { start: 0, period: 1 }));
     assert_eq!([&[1, 2, 3, 1, 2][..], &[1, 2, 2], &[]].map(find_loop), [None; 3]);
     assert_eq!(compare::repetition(&[1, 2, 3, 1, 2, 3]), 0.25);
-    assert_eq!(rejoin(&[1, 5, 6, 7, 8], &[2, 3, 5, 6, 7]), Some((1, 2)));
-    assert_eq!(rejoin(&[1, 5, 6, 7, 8], &[2, 5, 6, 7, 9]), None);
+    assert_eq!(rejoin(&[1, 4, 5, 6, 7, 8, 9], &[2, 3, 4, 5, 6, 7, 8]), Some((1, 2)));
+    assert_eq!(rejoin(&[1, 4, 5, 6, 7, 8, 9], &[2, 4, 5, 6, 7, 8, 3]), None);
 }
 
 #[test]

@@ -13,8 +13,8 @@ use crate::source::Place;
 use crate::token::{TokenId, Vocabulary};
 
 const FUTURE_TOKENS: usize = 12;
-/// Two futures have met again when they go on together for at least this long.
-const REJOIN_TOKENS: usize = 3;
+/// Two futures have met again when they go on together for at least this long. Fewer match by chance.
+const REJOIN_TOKENS: usize = 5;
 
 /// One greedy run for each contender of a tie, starting after that contender.
 pub fn futures(

@@ -36,6 +36,9 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Without the slot and the scores.
+    pub const OWN_BYTES: usize = size_of::<((Parent, TokenId), Self)>();
+
     pub fn as_parent(&self) -> Parent {
         Parent::Entry(self.id)
     }
@@ -47,9 +50,7 @@ impl Entry {
     }
 
     fn bytes(&self) -> usize {
-        size_of::<((Parent, TokenId), Self)>()
-            + self.slot.bytes()
-            + self.scores.as_ref().map_or(0, |(scores, _)| scores.bytes())
+        Self::OWN_BYTES + self.slot.bytes() + self.scores.as_ref().map_or(0, |(scores, _)| scores.bytes())
     }
 }
 

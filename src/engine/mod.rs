@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 pub use self::cache::Owner;
-use self::cache::{Cache, Parent};
+use self::cache::{Cache, Entry, Parent};
 use crate::kernels::{Isa, Pass, Slot, Span, Threads};
 use crate::model::{Kernels, Model};
 use crate::sampling::Scores;
@@ -203,7 +203,8 @@ impl Engine {
 }
 
 fn cost(model: &Model, tokens: usize, outputs: usize) -> usize {
-    tokens * Slot::bytes_for(model.slot_floats) + outputs * Scores::bytes_for(model.card.tokenizer.vocabulary.len())
+    tokens * (Entry::OWN_BYTES + Slot::bytes_for(model.slot_floats))
+        + outputs * Scores::bytes_for(model.card.tokenizer.vocabulary.len())
 }
 
 fn to_scores(logits: &candle_core::Tensor) -> Result<Vec<Arc<Scores>>> {

@@ -97,7 +97,7 @@ fn every_arithmetic_has_its_own_bits_however_it_is_run() {
 #[test]
 fn the_bits_are_the_same_on_every_machine() {
     let seen = [gpt2(), smollm2()].map(|model| bits(&engine(model).next(&place(model, TEXT)).unwrap()));
-    assert_eq!(seen, [0, 0]);
+    assert_eq!(seen, [2_645_555_404_536_725_671, 2_759_927_215_159_018_567]);
 }
 
 #[test]

@@ -28,11 +28,12 @@ fn damage_is_named() {
     assert_says(Exploration::from_json("{}"), "isn't an exploration");
     assert_says(changed("/version", json!(2)), "a newer neartie");
     assert_says(changed("/cursor", json!(9999)), "node 9999 is missing");
-    assert_says(changed("/cursor", json!(0)), "before the first token");
+    assert_says(changed("/cursor", json!(3)), "before the first token");
     assert_says(changed("/nodes/2/edge/parent", json!(2)), "out of order");
-    assert_says(changed("/nodes/2/next", json!(1)), "isn't its child");
+    assert_says(changed("/nodes/4/next", json!(1)), "isn't its child");
+    assert_says(changed("/nodes/1/edge/token", json!(3)), "unknown token");
     assert_says(changed("/roots", json!([])), "a root is missing");
-    assert_says(changed("/roots/0/prompt_end", json!(0)), "no prompt");
+    assert_says(changed("/roots/1/prompt_end", json!(3)), "no prompt");
     assert_says(changed("/roots/0/arithmetic/split", json!(0)), "split takes");
     assert_says(changed("/settings/top_p", json!(90)), "top-p takes");
     assert_says(changed("/chosen_under", json!([])), "settings are missing");
@@ -46,7 +47,7 @@ fn another_model_is_announced_or_refused() -> Result<()> {
     assert!(other_weights.tree[other_weights.cursor].summary.is_none());
     let tiny = Tiny::gpt2().load();
     assert_says(Exploration::from_json(VERSION_1)?.adopt(now(&tiny.card), &tiny.card), "tokens differ");
-    let mut unknown_token = changed("/nodes/1/edge/token", json!(50257))?;
+    let mut unknown_token = changed("/nodes/4/edge/token", json!(50257))?;
     assert_says(unknown_token.adopt(now(&gpt2().card), &gpt2().card), "can't read");
     Ok(())
 }

@@ -63,7 +63,10 @@ fn the_order_of_the_stages_matters() {
 
 #[test]
 fn draws_are_the_same_on_every_machine() {
-    assert_eq!([chance::draw(7, 4), chance::draw(7, 5), chance::draw(8, 4)], [0.0, 0.0, 0.0]);
+    assert_eq!(
+        [chance::draw(7, 4), chance::draw(7, 5), chance::draw(8, 4)],
+        [0.352_050_817_405_628_94, 0.463_764_043_340_669_1, 0.277_736_100_342_555_36]
+    );
 }
 
 #[test]

@@ -144,13 +144,16 @@ impl App {
         if self.screen.is_lab() {
             self.last_lab = self.screen;
         }
+        if !self.sliders().contains(&self.focus) {
+            self.focus = self.sliders()[0];
+        }
     }
 
     /// Those on this screen.
     pub(super) fn sliders(&self) -> Vec<Slider> {
         let own = match self.screen {
             Screen::Tree => Some(Slider::TieGap),
-            Screen::Noise => Some(Slider::Noise),
+            Screen::Noise => return vec![Slider::Noise],
             _ => None,
         };
         Stage::ALL.map(Slider::Stage).into_iter().chain(own).collect()

@@ -123,7 +123,7 @@ pub struct App {
 
 impl App {
     pub const COMPARE: Experiment = Experiment { runs: 5, length: 32, selected: 1 };
-    pub const REPEAT: Experiment = Experiment { runs: 20, length: 64, selected: 0 };
+    pub const REPEAT: Experiment = Experiment { runs: 20, length: 64, selected: 1 };
 
     pub fn new(setup: Setup, pending: Pending) -> Self {
         Self {

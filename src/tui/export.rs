@@ -44,7 +44,11 @@ impl App {
     fn report(&self) -> Result<Report> {
         const UNFINISHED: &str = "this view has no finished data to export yet";
         let (vocabulary, text) = (self.vocabulary(), self.place().context(UNFINISHED)?);
-        let ids = if self.screen == Screen::Explore { text.ids } else { self.work.prompt().ids };
+        let ids = match self.screen {
+            Screen::Explore => text.ids,
+            Screen::Precision | Screen::Noise => self.work.prompt().cut(self.work.reply_start()).ids,
+            _ => self.work.prompt().ids,
+        };
         let prompt = Place { source: self.request_source(), ids };
         let request = Request {
             setup: self.setup.clone(),

@@ -65,7 +65,7 @@ impl App {
             Figure::Bf16Ties => count(scan(Screen::Precision)?.count_exact_ties(bf16)),
             Figure::Noise => self.setup.arithmetic.noise.to_string(),
             Figure::Flip => percent(scan(Screen::Noise)?.at(0, position)?.flip_probability),
-            Figure::ReplyFlip => percent(*scan(Screen::Noise)?.changes(0, self.work.prompt().ids.len()).last()?),
+            Figure::ReplyFlip => percent(*scan(Screen::Noise)?.changes(0, self.work.reply_start()).last()?),
             Figure::Fingerprint => self.request_source().fingerprint(&self.card()?.hash),
         })
     }

@@ -112,7 +112,8 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
             for wake in first.into_iter().chain(tick).chain(inbox.try_iter().take(256)) {
                 let flow = match wake {
                     // Mouse capture reports every move, and none of them changes anything.
-                    Wake::Message(message) if matches!(&*message, Message::Event(Event::Mouse(mouse)) if mouse.kind.is_moved()) => {
+                    Wake::Message(message) if matches!(&*message, Message::Event(Event::Mouse(mouse)) if mouse.kind.is_moved()) =>
+                    {
                         continue;
                     }
                     Wake::Message(message) => self.handle(*message),

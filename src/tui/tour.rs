@@ -3,6 +3,8 @@
 use crossterm::event::KeyCode;
 
 use super::app::{App, Look};
+use super::keymap::{self, Action};
+use super::slider::Slider;
 use super::walk::Intent;
 use super::work::{Pending, Work};
 use crate::lesson::{Lesson, Scene, Screen, Script, Step};
@@ -15,6 +17,10 @@ pub struct Tour {
     pub index: usize,
     /// Whether the step has got to its second text.
     pub is_revealed: bool,
+    /// The move that brought a slider to the step's goal. A key that is still held doesn't carry it past.
+    arrival: Option<Action>,
+    /// Whether the last key was such a one.
+    pub is_stopping: bool,
     /// A deal waits for its chart.
     wants_deal: bool,
     pub aside: Aside,
@@ -56,7 +62,15 @@ impl App {
         let scratch = self.scratch_work(Input::default());
         let aside =
             Aside { work: std::mem::replace(&mut self.work, scratch), setup: self.setup.clone(), screen: self.screen };
-        self.tour = Some(Tour { lesson, index: 0, is_revealed: false, wants_deal: false, aside });
+        self.tour = Some(Tour {
+            lesson,
+            index: 0,
+            is_revealed: false,
+            arrival: None,
+            is_stopping: false,
+            wants_deal: false,
+            aside,
+        });
         self.enter_step(0);
     }
 
@@ -77,7 +91,7 @@ impl App {
     /// Rebuilds the scene from the first step on, so that the words fit whatever the learner did meanwhile.
     fn enter_step(&mut self, index: usize) {
         let Some(tour) = &mut self.tour else { return };
-        (tour.index, tour.is_revealed) = (index, false);
+        (tour.index, tour.is_revealed, tour.arrival) = (index, false, None);
         let earlier =
             tour.lesson.steps[..index].iter().flat_map(|step| [Some(&step.set), step.goal.as_ref()]).flatten();
         let scenes: Vec<Scene> = earlier.chain([&tour.step().set]).cloned().collect();
@@ -158,7 +172,14 @@ impl App {
     pub(super) fn tour_key(&mut self, key: KeyCode) -> bool {
         let has_failed = matches!(self.model, super::app::ModelState::Failed(_));
         let Some(tour) = &mut self.tour else { return false };
-        let (index, step) = (tour.index, tour.step().clone());
+        let (index, step, action) = (tour.index, tour.step().clone(), keymap::action(self.screen, key));
+        if let (Some(Action::Nudge(Slider::Stage(stage), _)), Some(goal)) = (action, &step.goal) {
+            let is_there = goal.stages().any(|goal| goal == (stage, self.setup.settings.sampling.get(stage)));
+            tour.is_stopping = is_there && tour.is_revealed && tour.arrival == action;
+            tour.arrival = if tour.is_revealed { tour.arrival } else { action };
+            return tour.is_stopping;
+        }
+        tour.is_stopping = false;
         match key {
             KeyCode::Enter if has_failed => return false,
             KeyCode::Enter if !tour.is_revealed && (step.goal.is_some() || step.then.is_some()) => {

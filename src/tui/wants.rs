@@ -183,7 +183,7 @@ impl App {
     /// Along the line, leaving out the far start of a long prompt.
     fn lab_scan(&self, precisions: &[Precision], sigma: f64) -> Task {
         let line = self.work.tree.place(self.work.tree.end(self.work.cursor));
-        let earliest = self.work.position().min(self.work.tree[self.work.prompt_end()].depth);
+        let earliest = self.work.position().min(self.work.reply_start());
         let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.first_scored());
         Task::Scan(Scan::new(
             precisions.iter().map(|&precision| line.under(self.quiet_lab(precision))).collect(),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::exploration::{Exploration, Origin};
 use crate::setup::Input;
 use crate::source::{Arithmetic, Place, Source};
-use crate::tree::{NodeId, Tree};
+use crate::tree::{How, NodeId, Tree};
 
 /// What is to be shown as soon as the model allows.
 pub enum Pending {
@@ -76,6 +76,12 @@ impl Work {
     /// The path through the cursor, from the root to where it was last followed.
     pub fn line(&self) -> Vec<NodeId> {
         self.tree.path(self.tree.end(self.cursor))
+    }
+
+    /// How many of the line's tokens were given: the prompt's, unless the line branches off inside it.
+    pub fn reply_start(&self) -> usize {
+        let is_given = |&&node: &&NodeId| self.tree[node].edge().is_some_and(|edge| edge.how == How::Given);
+        self.line().iter().filter(is_given).count()
     }
 
     /// The arithmetic for a new prompt: the present one, but never one run of a busy server.

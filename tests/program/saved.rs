@@ -26,8 +26,8 @@ fn after_a_kill_the_same_tree_and_chart_come_back() {
     let mut pty = sandbox.pty("--seed 7 -k 30");
     let (right, left, down) = ("\x1b[C", "\x1b[D", "\x1b[B");
     pty.wait_for("␣couch").send(right).wait_for("couch▌");
-    pty.send(left).wait_for("▸␣couch").send(down).send(right).wait_for("floor▌");
-    pty.send(left).wait_for("▸␣floor").send(down).send(right).wait_for("bench▌").send("t").wait_for("0.95");
+    pty.send(left).wait_for("►␣couch").send(down).send(right).wait_for("floor▌");
+    pty.send(left).wait_for("►␣floor").send(down).send(right).wait_for("bench▌").send("t").wait_for("0.95");
     let look = |pty: &mut Pty| {
         let chart = rows(pty.wait_for("u 0."), "Next token", "entropy");
         (chart, rows(pty.send("2"), "Paths", "8 nodes"))

@@ -113,7 +113,7 @@ fn the_theme_follows_the_background_and_no_color() {
         let mut cells = (0..24)
             .flat_map(|row| (0..80).map(move |column| (row, column)))
             .filter_map(|(row, column)| pty.screen().cell(row, column));
-        cells.find(|cell| cell.contents() == "▇").unwrap().fgcolor()
+        cells.find(|cell| cell.contents() == "▇" || cell.contents() == "█").unwrap().fgcolor()
     };
     let (dark, light) = (bar_colour(&sandbox, false, ""), bar_colour(&sandbox, true, ""));
     assert!(dark != light && bar_colour(&sandbox, false, "--theme light") == light);

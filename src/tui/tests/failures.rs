@@ -12,7 +12,7 @@ fn the_recording_stands_in_until_the_model_arrives() {
     ui.send(Message::Loading(Progress::Downloading { file: "model.safetensors".into(), done: 0, total: 548_000_000 }));
     ui.shows("recorded").shows("␣couch").shows("0 of 548 MB").keys("0").shows("100%").keys("  ");
     ui.load(gpt2());
-    assert_eq!(ui.keys("").written(), "I sat on the couch,");
+    assert_eq!(ui.keys("").written(), "I sat on the couch and");
     assert!(!ui.text().contains("record"));
 }
 

@@ -85,8 +85,8 @@ fn typed_values_are_checked() {
 #[test]
 fn any_token_can_be_found_and_taken() {
     let mut ui = couch();
-    assert_eq!(ui.keys("/banana\n").shows("▸␣banana").keys("→").written(), "I sat on the banana");
-    ui.keys("←").shows("▸␣banana").keys("c").keys("c").shows("probability:");
+    assert_eq!(ui.keys("/banana\n").shows("►␣banana").keys("→").written(), "I sat on the banana");
+    ui.keys("←").shows("►␣banana").keys("c").keys("c").shows("probability:");
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
 #[test]
 fn a_busy_run_opens_with_the_logits_that_it_had() {
     let mut ui = start(gpt2(), "Tell me about Richard Feynman");
-    ui.keys("0444<b").keys("↓\n").shows("modelled load");
+    ui.keys("0444<b").keys("\n").shows("modelled load");
     let (tree, chart) = (&ui.app.work.tree, ui.app.chart.as_ref().unwrap());
     assert_eq!(tree[ui.app.work.cursor].summary, Some(chart.scores().summary()));
     assert_eq!(chart.selected, 1);

@@ -53,7 +53,7 @@ fn wide_and_troublesome_labels_leave_the_borders_straight() {
     let mut ui = typed("世界世界世界世界世界=3,λόγος=2,\x1b[2J=1,a\u{200b}b=1,שלום=0,\0\t=0");
     for columns in [50, 51, 80] {
         let frame = ui.event(Event::Resize(columns, 24)).frame();
-        let (_, first) = ui.find("1 ▸");
+        let (_, first) = ui.find("1 ►");
         for row in first..first + 6 {
             assert_eq!([0, columns - 1].map(|column| frame[(column, row)].symbol()), ["│", "│"]);
         }
@@ -64,7 +64,7 @@ fn wide_and_troublesome_labels_leave_the_borders_straight() {
 #[test]
 fn neighbours_differ_in_colour_and_nothing_needs_colour() {
     let mut ui = typed("a=3,b=2.95,c=1,d=0");
-    let (column, row) = ui.keys("\t=3\n").find("▇");
+    let (column, row) = ui.keys("\t=3\n").find("█");
     for theme in [Theme::DARK, Theme::LIGHT] {
         let frame = views::picture(&ui.app, &theme, true);
         assert_ne!(frame[(column, row)].fg, frame[(column, row + 1)].fg);
@@ -73,7 +73,7 @@ fn neighbours_differ_in_colour_and_nothing_needs_colour() {
     }
     let plain = views::picture(&ui.app, &Theme::MONO, true);
     assert!(plain.content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
-    ui.shows("▸a").shows("≈tie").shows("× cut by top-k");
+    ui.shows("►a").shows("≈tie").shows("× cut by top-k");
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     };
     let (mut panel, vocabulary) = (canvas.panel(area, &title), app.vocabulary());
     canvas.label_right(panel.top, "repeats log p", canvas.theme.dim);
-    canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean a token", canvas.theme.dim);
+    canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean per token", canvas.theme.dim);
     runs::prompt(canvas, app, panel.inside.take_top(if area.lines() > 28 { 2 } else { 1 }));
     let Some(all) = app.lanes[Lane::Compare].runs().map(|runs| &runs.runs) else { return };
     let greedy = &all[0];
@@ -30,6 +30,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
             name: name(index, run, app.lineup()),
             aside: String::new(),
             shared: if index == 0 { 0 } else { shared_start(&greedy.ids(), &ids) },
+            looping: find_loop(&ids),
             parts: leaves.is_some(),
             detail: if index == 0 {
                 find_loop(&ids).map(loop_note)

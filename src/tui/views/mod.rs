@@ -45,7 +45,10 @@ pub fn draw(app: &App, buffer: &mut Buffer, theme: &Theme, live: bool) -> Vec<(R
         let rows = flow.wrap(area.cells() - 1, false).len().clamp(1, 4);
         flow.draw(canvas, area.take_bottom(rows).skip_columns(1));
     }
-    sliders::draw(canvas, app, area.take_bottom(sliders::HEIGHT));
+    // The Noise panel is about T = 0, and has a slider of its own.
+    if app.screen != Screen::Noise {
+        sliders::draw(canvas, app, area.take_bottom(sliders::HEIGHT));
+    }
     match app.screen {
         Screen::Explore => explore::draw(canvas, app, area),
         Screen::Tree => tree::draw(canvas, app, area),

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::analysis::flips::TRIALS;
 use crate::cells;
-use crate::format::{self, count, counted, percent};
+use crate::format::{self, count, percent};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut};
 use crate::tui::lanes::Lane;
@@ -16,7 +16,7 @@ use crate::tui::widgets::{sliders, text};
 pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
     let rows = area.lines();
     if app.work.source().typed.is_none() {
-        adding_up(canvas, app, area.take_bottom(if rows >= 30 { 14 } else { (rows / 3).min(7) }));
+        adding_up(canvas, app, area.take_bottom(if rows >= 30 { 14 } else { (rows * 2 / 5).min(9) }));
     }
     winners(canvas, app, area.take_bottom(area.lines().saturating_sub(4).min(8)));
     let mut panel = super::lab_panel(canvas, app, area);
@@ -47,7 +47,7 @@ fn winners(canvas: &mut Canvas, app: &App, area: Rect) {
         canvas.fit(row.take_left(13), vocabulary.label(contender.id), BOLD);
         canvas.put(
             row,
-            cells::bar((contender.predicted * row.cells() as f64 * 8.0).round() / 8.0, '▇'),
+            cells::bar((contender.predicted * row.cells() as f64 * 8.0).round() / 8.0, '█'),
             theme.rank(rank),
         );
     }
@@ -55,7 +55,7 @@ fn winners(canvas: &mut Canvas, app: &App, area: Rect) {
 
 fn adding_up(canvas: &mut Canvas, app: &App, area: Rect) {
     let (theme, panel) = (canvas.theme, canvas.panel(area, "Chance that the reply has changed, token by token"));
-    let (Some(scan), start) = (app.lanes[Lane::Lab].scan(), app.work.prompt().ids.len()) else { return };
+    let (Some(scan), start) = (app.lanes[Lane::Lab].scan(), app.work.reply_start()) else { return };
     let (changes, mut plot) = (scan.changes(0, start), panel.inside);
     let side = plot.take_left(5);
     canvas.put_right(side.row(side.lines().saturating_sub(1)), "0% ", theme.dim);
@@ -80,12 +80,12 @@ pub fn conclusion(app: &App) -> Option<String> {
         return Some("No noise, no flips. W adds simulated noise to every logit.".into());
     }
     let here = percent(scan.at(0, app.work.position())?.flip_probability);
-    Some(match scan.changes(0, app.work.prompt().ids.len())[..] {
+    Some(match scan.changes(0, app.work.reply_start())[..] {
         ref changes @ [_, .., last] => format!(
-            "Simulated noise flips this token {here} of the time, and one of {}: {}.",
-            counted(changes.len(), "token"),
+            "The noise changes this token in {here} of runs, the {}-token reply in {}.",
+            changes.len(),
             percent(last)
         ),
-        _ => format!("Simulated noise flips this token {here} of the time."),
+        _ => format!("Simulated noise changes this token in {here} of runs."),
     })
 }

@@ -47,11 +47,13 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         aside: repeat::hash(&output.ids)[..8].into(),
         ids: output.ids.clone(),
         shared: output.fork.as_ref().map_or(0, |fork| fork.step),
+        looping: None,
         parts: output.fork.is_some(),
-        detail: output
-            .fork
-            .as_ref()
-            .map(|fork| format!("token {}: {}", fork.step + 1, fork.cause(output.run.is_greedy(), &vocabulary))),
+        detail: output.fork.as_ref().map(|fork| {
+            let (other, cause) =
+                (repeat::hash(&outputs[fork.from].ids), fork.cause(output.run.is_greedy(), &vocabulary));
+            format!("leaves {} at token {}: {cause}", &other[..8], fork.step + 1)
+        }),
         figures: String::new(),
     };
     runs::draw(canvas, &vocabulary, panel.inside, &outputs.iter().map(entry).collect::<Vec<_>>(), app.repeat.selected);

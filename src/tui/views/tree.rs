@@ -25,7 +25,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
         text::panel(canvas, app, below, 0);
     }
     if area.cells() >= 76 {
-        list(canvas, app, area.take_right((area.cells() / 3).clamp(28, 44)));
+        list(canvas, app, area.take_right((area.cells() / 3).clamp(29, 44)));
     }
     outline::draw(canvas, app, area);
 }
@@ -33,7 +33,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
 /// The line's near-ties, closest first, with those inside the prompt set apart.
 fn list(canvas: &mut Canvas, app: &App, area: Rect) {
     let (theme, tree, vocabulary) = (canvas.theme, &app.work.tree, app.vocabulary());
-    let prompt_length = tree[app.work.prompt_end()].depth;
+    let prompt_length = app.work.reply_start();
     let tie = |node| {
         let summary = tree[node].summary.as_ref().filter(|summary| summary.is_tie(app.settings().tie_gap))?;
         Some((tree[node].depth < prompt_length, summary.gap()?, node, summary))

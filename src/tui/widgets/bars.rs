@@ -156,21 +156,22 @@ impl Bars<'_> {
         let is_selected = rank == chart.selected;
         canvas.put_right(
             columns.rank,
-            format!("{rank}{}", if is_selected { " ▸" } else { "  " }),
+            format!("{rank}{}", if is_selected { " ►" } else { "  " }),
             if is_selected { BOLD } else { theme.dim },
         );
         canvas.fit(columns.label, self.vocabulary.label(id), if is_selected { REVERSED } else { strong });
 
         let length = self.along(probability).min(1.0) * columns.bar.cells() as f64;
-        let bar = cells::bar(length, if self.is_tall { '█' } else { '▇' });
+        let bar = cells::bar(length, if self.is_tall || theme.has_colour { '█' } else { '▇' });
         canvas.put(columns.bar, &bar, theme.rank(rank));
         let mark = (self.along(scores.raw_probability(id)) * columns.bar.cells() as f64) as usize;
         match cut {
             Some(stage) => _ = canvas.fit(columns.bar, format!("× cut by {}", stage.name()), theme.dim),
             None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
-            // Where the sliders have changed nothing, the mark would only hide the bar's end.
+            // In the bar's last cell, the mark would only hide its end.
+            None if mark == length as usize && length >= 0.125 => {}
             None if (probability / scores.raw_probability(id) - 1.0).abs() < 1e-9 => {}
-            None if (mark as f64) < length - 1.0 => {
+            None if mark < length as usize => {
                 _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.rank(rank).add_modifier(Modifier::REVERSED))
             }
             None => _ = canvas.put(columns.bar.skip_columns(mark), "┃", Style::reset()),
@@ -182,7 +183,7 @@ impl Bars<'_> {
                 if chart.tally(rank) > 0 { theme.accent } else { theme.dim },
             );
         }
-        let rest = canvas.put(columns.note, if rank == chart.pick.0 { " ◂" } else { "  " }, theme.accent);
+        let rest = canvas.put(columns.note, if rank == chart.pick.0 { " ◄" } else { "  " }, theme.accent);
         canvas.put(rest, if rank <= self.tied { "≈tie" } else { "" }, theme.tie);
         canvas.put_right(columns.logit, format::logit(scores.logit(id)), plain);
         canvas.put_right(columns.model, percent(scores.raw_probability(id)), plain);
@@ -215,7 +216,7 @@ impl Bars<'_> {
                 theme.accent,
             );
         }
-        canvas.put(columns.note, if shown.contains(&chart.pick.0) { "" } else { " ◂" }, theme.accent);
+        canvas.put(columns.note, if shown.contains(&chart.pick.0) { "" } else { " ◄" }, theme.accent);
         canvas.put_right(columns.model, percent(tail.raw_probability), PLAIN);
         canvas.put_right(columns.now, percent(tail.probability), BOLD);
     }
@@ -230,7 +231,7 @@ impl Bars<'_> {
             [
                 span(" u ", theme.dim),
                 span(format!("{:.2}", chart.draw.min(0.99)), BOLD),
-                span(" ◂ ", theme.accent),
+                span(" ◄ ", theme.accent),
                 span(picked, theme.accent),
             ],
         );

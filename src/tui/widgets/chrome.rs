@@ -59,6 +59,9 @@ pub fn lesson(canvas: &mut Canvas, app: &App, tour: &Tour, area: &mut Rect) {
     let title = format!("{} · {} of {}", one_line(&tour.lesson.title), tour.index + 1, tour.lesson.steps.len());
     let panel = canvas.panel_in(area.take_bottom(rows + 2), &title, canvas.theme.accent);
     flow.draw(canvas, panel.inside);
+    if tour.is_stopping {
+        canvas.label(panel.bottom, "the slider stops here", canvas.theme.tie);
+    }
     let key = |key, what: &str| [span(key, canvas.theme.accent), span(format!(" {what}"), PLAIN)];
     let keys = [key("Enter", tour.prompt()), key("   Backspace", "back"), key("   Esc", "leave the lesson")];
     canvas.label_spans(panel.bottom, keys.concat(), true);

@@ -22,7 +22,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let Some(chart) = &app.chart else { return };
     canvas.label_right(panel.bottom, "before any filter · v hides", theme.dim);
     let (scores, vocabulary, now) = (chart.scores(), app.vocabulary(), app.settings().sampling.temperature);
-    let (ids, hottest) = (scores.top(CURVES), if now > 2.0 { 10.0 } else { 2.0 });
+    let (ids, hottest): (_, f64) = (scores.top(CURVES), if now > 2.0 { 10.0 } else { 2.0 });
     let mut plot = panel.inside;
     let key = |(index, &id)| {
         span(
@@ -38,8 +38,9 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         return;
     }
 
+    let last = (plot.cells() - 1) as f64;
     let shares = |column: usize| -> Vec<f64> {
-        let temperature = hottest * (column as f64 + 0.5) / plot.cells() as f64;
+        let temperature = (hottest * column as f64 / last).max(f64::MIN_POSITIVE);
         let total: f64 = scores
             .bands()
             .iter()
@@ -49,11 +50,10 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         ids.iter().map(|&id| (-scores.behind(id) / temperature).exp() / total).collect()
     };
     let columns: Vec<Vec<f64>> = (0..plot.cells()).map(shares).collect();
-    let top = (columns[0][0] * 10.0).ceil().clamp(1.0, 10.0) / 10.0;
     // Two dots to a cell, one above the other.
     let dots = 2 * plot.lines();
-    let dot = |share: f64| ((1.0 - share / top).max(0.0) * (dots - 1) as f64).round() as usize;
-    let marked = ((now / hottest * plot.cells() as f64) as usize).min(plot.cells() - 1);
+    let dot = |share: f64| ((1.0 - share).max(0.0) * (dots - 1) as f64).round() as usize;
+    let marked = (now / hottest * last).round().min(last) as usize;
     for (index, strip) in plot.columns().enumerate() {
         let mut owners = vec![None; dots];
         for curve in (0..ids.len()).rev() {
@@ -74,11 +74,13 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
             };
         }
     }
-    canvas.put_right(side.row(0), format!("{:.0}% ", top * 100.0), theme.dim);
+    canvas.put_right(side.row(0), "100% ", theme.dim);
     canvas.put_right(side.row(side.lines() - 1), "0% ", theme.dim);
     let label = format!("T {}", format::setting(now));
     let start = marked.min(plot.cells().saturating_sub(label.len() + 1));
-    for (column, tick) in [(0, 0.0), (plot.cells() / 2, hottest / 2.0), (plot.cells() - 2, hottest)] {
+    for (column, tick) in
+        [(0, 0.0), (plot.cells() / 2, hottest / 2.0), (plot.cells() - hottest.to_string().len(), hottest)]
+    {
         if !(start.saturating_sub(2)..start + label.len() + 2).contains(&column) {
             canvas.put(below.skip_columns(column), tick.to_string(), theme.dim);
         }

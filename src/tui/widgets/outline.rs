@@ -27,7 +27,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let hidden = rows.get(selected).map_or(0, |row| row.level.saturating_sub(levels));
     for (line, index) in panel.inside.rows().zip(first..rows.len()) {
         canvas.target(line, Target::Node(rows[index].last));
-        let rest = canvas.put(line, if index == selected { "▸" } else { " " }, BOLD);
+        let rest = canvas.put(line, if index == selected { "►" } else { " " }, BOLD);
         let rest = canvas.put(rest, guides(&rows, index, hidden, levels + 2), canvas.theme.faint);
         stretch(canvas, app, rest, &rows[index], index == selected);
     }

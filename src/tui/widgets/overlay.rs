@@ -39,7 +39,7 @@ fn help(canvas: &mut Canvas, app: &App, area: Rect, scroll: usize) {
     let note = if hidden_help_rows(app) > 0 {
         "↑ ↓ for more"
     } else {
-        "␣ a space   ↵ a new line   ◂ the draw's pick   ┃ the model's own share"
+        "␣ a space   ↵ a new line   ◄ the draw's pick   ┃ the model's own share"
     };
     canvas.label(panel.bottom, note, theme.dim);
     for (index, binding) in keymap::bindings(app.screen).enumerate() {
@@ -53,7 +53,7 @@ fn help(canvas: &mut Canvas, app: &App, area: Rect, scroll: usize) {
 fn menu(canvas: &mut Canvas, area: Rect, title: &str, items: &[Item], selected: usize) {
     let mut inside = canvas.panel_in(centred(area, 76, 2 * items.len() + 2), title, canvas.theme.accent).inside;
     for (index, item) in items.iter().enumerate().skip((selected + 1).saturating_sub(inside.lines() / 2)) {
-        let rest = canvas.put(inside.take_top(1), if index == selected { "▸ " } else { "  " }, BOLD);
+        let rest = canvas.put(inside.take_top(1), if index == selected { "► " } else { "  " }, BOLD);
         canvas.fit(rest, one_line(&item.name), if index == selected { REVERSED } else { BOLD });
         canvas.fit(inside.take_top(1).skip_columns(4), &item.note, canvas.theme.dim);
     }

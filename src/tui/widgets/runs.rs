@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::flow::Flow;
-use crate::analysis::compare::find_loop;
+use crate::analysis::compare::Loop;
 use crate::cells;
 use crate::token::{TokenId, Vocabulary};
 use crate::tui::app::App;
@@ -17,6 +17,7 @@ pub struct Entry {
     pub ids: Vec<TokenId>,
     /// How many tokens it shares with the run that it is set against.
     pub shared: usize,
+    pub looping: Option<Loop>,
     /// Whether it has left that run.
     pub parts: bool,
     pub detail: Option<String>,
@@ -36,10 +37,10 @@ pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, mut area: Rect, entrie
     let (theme, selected) = (canvas.theme, selected.min(entries.len().saturating_sub(1)));
     let is_roomy = area.lines() >= 4 * entries.len();
     if let (false, Some(entry)) = (is_roomy, entries.get(selected)) {
-        let row = area.take_bottom(1);
-        entry.detail.iter().for_each(|detail| {
-            _ = canvas.spans(row, [span("◆ ", theme.fork), span(format!("{} {detail}", entry.name), theme.fork)])
-        });
+        let name = if entry.aside.is_empty() { &entry.name } else { &entry.aside };
+        let detail =
+            Flow::of(entry.detail.iter().map(|detail| format!("◆ {name} {detail}")).collect::<String>(), theme.fork);
+        detail.draw(canvas, area.take_bottom(detail.wrap(area.cells(), false).len().clamp(1, 2)));
     }
     let height = (area.lines() / entries.len().max(1)).clamp(2, 7);
     let visible = area.lines() / height;
@@ -49,7 +50,7 @@ pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, mut area: Rect, entrie
         let mut block = area.take_top(height + if index == first { spare } else { 0 });
         canvas.target(block, Target::Run(index));
         let name = block.take_left(11);
-        let rest = canvas.put(name, if index == selected { "▸" } else { " " }, BOLD);
+        let rest = canvas.put(name, if index == selected { "►" } else { " " }, BOLD);
         canvas.fit(rest, &entry.name, if index == selected { REVERSED } else { theme.rank(index + 1).patch(BOLD) });
         canvas.fit(name.row(1).skip_columns(1), &entry.aside, theme.dim);
         canvas.put_right(block.take_right(cells::width(&entry.figures)), &entry.figures, PLAIN);
@@ -71,7 +72,7 @@ pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, mut area: Rect, entrie
 }
 
 fn flow(canvas: &Canvas, vocabulary: &Vocabulary, entry: &Entry, skip: usize) -> Flow {
-    let (theme, looping) = (canvas.theme, find_loop(&entry.ids));
+    let (theme, looping) = (canvas.theme, entry.looping);
     let mut flow = Flow::of(if skip > 0 { "…" } else { "" }, theme.dim);
     for (index, piece) in vocabulary.pieces(&entry.ids).iter().enumerate().skip(skip) {
         let into_loop = looping.and_then(|found| Some((index.checked_sub(found.start)?, found.period)));

@@ -83,6 +83,10 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect, mark: &dyn Fn(usize) -> 
     wrapped.draw(canvas, area, wrapped.scroll_to(cursor, area.lines()));
 }
 
+pub fn rows_needed(canvas: &Canvas, app: &App, width: usize) -> usize {
+    text_flow(app, canvas.theme, &|_| None).0.wrap(width, false).len()
+}
+
 /// With the index of the cursor's piece.
 fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static str, Style)>) -> (Flow, usize) {
     let (tree, line, here) = (&app.work.tree, app.work.line(), app.work.position());
@@ -100,13 +104,16 @@ fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static 
         }
         let Some((piece, node)) = pieces.get(index).zip(shown.get(index + 1).map(|&next| &tree[next])) else { break };
         let is_tie = before.summary.as_ref().is_some_and(|summary| summary.is_tie(app.settings().tie_gap));
-        let own_mark = mark(position).or(is_tie.then_some(("≈", theme.tie)));
+        // A given token can't flip, so its near-tie is marked quietly, and in a lesson not at all.
+        let is_given = node.edge().is_some_and(|edge| edge.how == How::Given);
+        let tie_mark = ("≈", if is_given { theme.dim } else { theme.tie });
+        let own_mark = mark(position).or((is_tie && !(is_given && app.tour.is_some())).then_some(tie_mark));
         let marks: Vec<_> =
             (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();
         let style = match heat(app.look.colouring, before, node) {
             Some(heat) => theme.heat[heat],
             None if position >= here => theme.dim,
-            None if node.edge().is_some_and(|edge| edge.how == How::Given) => BOLD,
+            None if is_given => BOLD,
             None => theme.accent,
         };
         let piece =

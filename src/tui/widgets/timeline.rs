@@ -18,20 +18,22 @@ const DECADES: usize = 4;
 /// Which positions of a text have a column.
 pub struct Columns {
     pub positions: std::ops::Range<usize>,
-    width: usize,
+    /// Cells from one column to the next.
+    pitch: f64,
 }
 
 impl Columns {
     pub fn new(all: std::ops::Range<usize>, here: usize, cells: usize) -> Self {
-        let width = (cells / all.len().max(1)).clamp(1, 4);
-        let first = here.saturating_sub(cells / 2).min(all.end.saturating_sub(cells / width)).max(all.start);
-        Self { positions: first..all.end.min(first + cells / width), width }
+        let first = here.saturating_sub(cells / 2).min(all.end.saturating_sub(cells)).max(all.start);
+        let pitch = (cells as f64 / all.len().max(1) as f64).clamp(1.0, 4.0);
+        let pitch = if pitch < 2.0 { pitch } else { pitch.floor() };
+        Self { positions: first..all.end.min(first + cells), pitch }
     }
 
     /// One position's share of `area`, less a gutter if there is room for one.
     pub fn cut(&self, area: Rect, position: usize) -> Rect {
-        let width = if self.positions.contains(&position) { (self.width - 1).max(1) } else { 0 };
-        area.skip_columns(position.saturating_sub(self.positions.start) * self.width).take_left(width)
+        let width = if self.positions.contains(&position) { (self.pitch as usize - 1).max(1) } else { 0 };
+        area.skip_columns((position.saturating_sub(self.positions.start) as f64 * self.pitch) as usize).take_left(width)
     }
 }
 
@@ -71,12 +73,13 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     );
 
     let columns = Columns::new(prompt.first_scored()..line.len(), app.work.position(), plot.cells());
+    let reply_start = app.work.reply_start();
     for position in columns.positions.clone() {
         canvas.target(columns.cut(plot, position), Target::Node(line[position]));
         let Some(summary) = &tree[line[position]].summary else { continue };
         let style = match () {
             () if summary.is_tie(tie_gap) => theme.tie,
-            () if position < prompt.ids.len() => theme.faint,
+            () if position < reply_start => theme.faint,
             () => theme.rank(1),
         };
         column(canvas, columns.cut(plot, position), summary.gap().map_or(0.0, share), style);
@@ -86,7 +89,8 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
 
     let Some([greedy]) = app.lanes[Lane::Survey].finished_runs() else { return };
     let departures = Departures::of(greedy);
-    let on_greedy_path = 1 + shared_start(&tree.tokens(&line[prompt.ids.len() + 1..]), &greedy.ids());
+    let shared = shared_start(&tree.tokens(&line), &prompt.then(&greedy.ids()).ids);
+    let on_greedy_path = (shared + 1).saturating_sub(prompt.ids.len());
     let most = departures.first_at.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     for (step, &chance) in
         departures.first_at.iter().take(on_greedy_path).enumerate().filter(|(_, chance)| **chance >= 1e-3)

@@ -1,0 +1,19 @@
+#!/bin/sh
+# Makes the README's pictures with the neartie on PATH. Usage: pictures.sh FOLDER
+set -e
+out=$1
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+
+# VIEW, flags for the export, then the command that makes the exploration.
+picture() {
+    view=$1 flags=$2
+    shift 2
+    neartie "$@" --seed 7 --server-seed 1 --save "$work/$view.json" > /dev/null
+    neartie export "$work/$view.json" --view "$view" $flags -o "$out/$view.svg"
+}
+
+picture explore "--size 80x24" compare "I sat on the" -n 1 --runs 1 -t 0.8 -k 40 -p 0.9
+picture tree "--size 100x34" ties "The tour went on for"
+picture compare "--size 100x32 --theme light" compare "The library is a good place to"
+picture repeat "--size 100x24 --busy --server-seed 1" repeat "Tell me about Richard Feynman" -n 1 --runs 1
