@@ -40,7 +40,7 @@ fn show(what: &str, value: f64, unit: &str) {
     println!("{what:52} {value:9.2} {unit}");
 }
 
-fn timed(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
     let start = Instant::now();
     work()?;
     Ok(start.elapsed().as_secs_f64() * 1e3)
@@ -53,23 +53,25 @@ fn median(times: usize, measure: impl FnMut(usize) -> Result<f64>) -> Result<f64
 }
 
 fn engine(rig: &mut Rig) -> Result<()> {
-    let mut step = |paths: u32, context: usize| {
-        rig.empty_cache();
-        let start: Vec<u32> = PROMPT.into_iter().cycle().take(context).collect();
-        let mut texts: Vec<Vec<u32>> = (0..paths).map(|path| [&start[..], &[1000 + path]].concat()).collect();
-        rig.predict(&texts)?;
-        median(21, |_| {
+    // The kinds of step take turns, so that the machine's moods hit them alike.
+    let mut kinds = [(1, 4), (20, 4), (1, 10), (1, 1000)].map(|(paths, context): (u32, _)| {
+        let text = |path| PROMPT.into_iter().cycle().take(context).chain([1000 * paths + path]).collect();
+        ((0..paths).map(text).collect::<Vec<Vec<u32>>>(), Vec::new())
+    });
+    for _ in 0..22 {
+        for (texts, times) in &mut kinds {
             texts.iter_mut().for_each(|text| text.push(262));
-            timed(|| rig.predict(&texts))
-        })
-    };
-    let (one, twenty, short, long) = (step(1, 4)?, step(20, 4)?, step(1, 10)?, step(1, 1000)?);
-    show("step, 1 path", one, "ms");
-    show("step, 20 paths", twenty, "ms");
+            times.push(timed(|| rig.predict(texts))?);
+        }
+    }
+    let [one, twenty, short, long] = kinds.map(|(_, times)| median(21, |round| Ok(times[round + 1])));
+    let long = long?;
+    show("step, 1 path", one?, "ms");
+    show("step, 20 paths", twenty?, "ms");
     show("step at 1,000 tokens of context", long, "ms");
-    show("  against a step at 10", long / short, "×");
+    show("  against a step at 10", long / short?, "×");
     let prompt = [PROMPT.repeat(250)];
-    let read = median(3, |_| {
+    let read = median(5, |_| {
         rig.empty_cache();
         timed(|| rig.predict(&prompt))
     });
@@ -99,7 +101,7 @@ fn runs(rig: &mut Rig) -> Result<()> {
 
 /// From a key to the finished frame, alternating between two keys.
 fn frame_time(screen: &mut neartie::bench::Screen, keys: [KeyCode; 2]) -> Result<f64> {
-    median(201, |index| timed(|| Ok(drop(std::hint::black_box(screen.press(&[keys[index % 2]]))))))
+    median(201, |index| timed(|| Ok(std::hint::black_box(screen.press(&[keys[index % 2]])))))
 }
 
 fn frames(rig: &mut Rig) -> Result<()> {
@@ -117,7 +119,7 @@ fn tree(rig: &mut Rig) -> Result<()> {
     rig.write_exploration(&file, &PROMPT, 10_000)?;
     show(
         "10,000 nodes: open to first frame",
-        median(5, |_| timed(|| Ok(drop(rig.screen(Some(&file))?.press(&[Char('2')])))))?,
+        median(5, |_| timed(|| Ok(rig.screen(Some(&file))?.press(&[Char('2')]))))?,
         "ms",
     );
     let mut screen = rig.screen(Some(&file))?;
@@ -158,7 +160,7 @@ fn program(_: &mut Rig) -> Result<()> {
         "start to first chart",
         median(5, |_| {
             kept = None;
-            timed(|| Ok(kept = Some(start())))
+            timed(|| Ok(kept.replace(start())))
         })?,
         "ms",
     );
@@ -169,8 +171,8 @@ fn program(_: &mut Rig) -> Result<()> {
         let top_row = |pty: &Pty| pty.text().lines().find(|line| line.contains(" 1 ►")).map(str::to_owned);
         let before = top_row(&pty);
         timed(|| {
-            Ok(_ =
-                pty.send(" ").wait_until("the next chart", |pty| top_row(pty).is_some_and(|row| Some(row) != before)))
+            pty.send(" ").wait_until("the next chart", |pty| top_row(pty).is_some_and(|row| Some(row) != before));
+            Ok(())
         })
     };
     show("key to next chart, after a half-second look", median(11, key_to_chart)?, "ms");

@@ -9,14 +9,14 @@ use crate::limits;
 use crate::tui::{Screen, ThemeChoice};
 
 const EXAMPLES: &str = r#"Examples:
-  neartie                                   explore "I sat on the"
-  neartie lesson                            take a guided tour
+  neartie                                       explore "I sat on the"
+  neartie lesson                                take a guided tour
+  neartie open                                  resume the latest work
   neartie --probs "nice=.75,dog=.23,car=.02"    no model, no download
   neartie next "The capital of France is" -t 0.7 -p 0.9
   neartie ties "The tour went on for"
   neartie compare "I sat on the" --runs 5 --seed 7
-  neartie repeat "Tell me about Richard Feynman" -n 64 --busy
-  neartie open                              resume the latest work"#;
+  neartie repeat "Tell me about Richard Feynman" -n 64 --busy"#;
 
 /// See how a language model's scores become a word
 #[derive(Parser)]

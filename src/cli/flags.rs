@@ -92,7 +92,7 @@ pub struct Flags {
     /// Never use the network
     #[arg(help_heading = "Model", long)]
     offline: bool,
-    /// [default: one a core, up to 8]
+    /// Threads that run the model [default: one a core, up to 8]
     #[arg(help_heading = "Model", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::THREADS))]
     threads: Option<usize>,
     /// Memory for cached keys, values and logits [default: 512]

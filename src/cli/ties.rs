@@ -6,6 +6,7 @@ use super::args::Job;
 use super::session::{Session, working};
 use crate::analysis::ties::Ties;
 use crate::report;
+use crate::sampling::Standing;
 use crate::tree::{Edge, How, NodeId, Tree};
 
 pub fn run(args: &Job) -> Result<()> {
@@ -21,8 +22,10 @@ fn build(tree: &mut Tree, found: &Ties) -> Result<NodeId> {
     tree.record(end, &found.prompt);
     let path = tree.path(end);
     for tie in found.ties.iter().filter(|tie| !tie.in_prompt) {
-        for future in &tie.futures {
-            let rival = Edge { how: How::Grown, ..Edge::given(future.start.ids[tie.position]) };
+        let best = &found.greedy.steps[tie.position - found.greedy.start.ids.len()];
+        for ((future, &(token, gap)), rank) in tie.futures.iter().zip(&best.summary.leaders).zip(1..) {
+            let standing = Standing { rank, raw_probability: best.standing.raw_probability * (-gap).exp() };
+            let rival = Edge { token, how: How::Grown, under: None, standing: Some(standing) };
             let rival = tree.add(path[tie.position], rival)?;
             tree.extend(rival, future)?;
         }

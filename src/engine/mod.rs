@@ -118,7 +118,8 @@ impl Engine {
         for Query { place, from, .. } in queries {
             answers.push(match &place.source.typed {
                 Some(typed) => {
-                    vec![Arc::new(typed.scores(place.source.arithmetic.precision)); place.ids.len() + 1 - from]
+                    let scores = Arc::new(typed.scores(place.source.arithmetic.precision));
+                    vec![scores; place.ids.len() + 1 - from]
                 }
                 None => {
                     let model = self.model()?;
@@ -168,9 +169,11 @@ impl Engine {
 
         let model = self.model()?.clone();
         self.cache.make_room(cost(&model, rows, outputs));
-        let mut pass = Pass::new(self.isa, precision, &spans, model.slot_floats, &self.interrupt);
-        let scores =
-            self.threads.run_awake(|| model.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits)))?;
+        let (pass, scores) = self.threads.run_awake(|| -> Result<_> {
+            let mut pass = Pass::new(self.isa, precision, &spans, model.slot_floats, &self.interrupt);
+            let scores = model.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))?;
+            Ok((pass, scores))
+        })?;
         self.rows_computed += pass.rows;
         let (mut slots, mut scores) = (pass.fresh.into_iter(), scores.into_iter());
         for (span, (index, mut parent)) in spans.iter().zip(places) {

@@ -5,11 +5,12 @@ use rayon::prelude::*;
 
 use super::rowwise::{exp, sum};
 use super::simd::{Kernel, LANES, Lanes, Simd};
+use super::threads::zeros;
 use super::{Pass, Precision};
 
 pub const HEAD_SIZES: [usize; 7] = [16, 32, 48, 64, 80, 96, 128];
 /// Keys that stay in the first-level cache while every query of a job visits them.
-const KEY_BLOCK: usize = 16;
+const KEY_BLOCK: usize = LANES;
 const QUERY_BLOCK: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +33,7 @@ impl Heads {
 
 pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f32> {
     let width = heads.query_width() + 2 * heads.key_width();
-    let mut result = vec![0.0; qkv.len() / width * heads.query_width()];
+    let mut result = zeros(qkv.len() / width * heads.query_width());
     let mut rows = qkv.chunks(width).zip(result.chunks_mut(heads.query_width()));
     let texts = pass.keys_and_values(layer, 2 * heads.key_width());
     let sharing = heads.query / heads.key_value;
@@ -92,36 +93,37 @@ impl Kernel for Job<'_> {
 
 impl Job<'_> {
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "counted loops unroll, which keeps a head in registers")]
     fn attend<S: Simd, const N: usize>(mut self, simd: S) {
         let longest = self.queries.iter().map(|query| query.sees).max().unwrap_or(0);
         let stride = longest.next_multiple_of(LANES);
-        let mut weights = vec![f32::NEG_INFINITY; self.queries.len() * stride];
+        let mut weights = vec![0.0; self.queries.len() * stride];
         let scale = (self.heads.size as f32).sqrt().recip();
 
         for start in (0..longest).step_by(KEY_BLOCK) {
             let mut keys = Block::<N>::new(self.text, start);
             for (query, weights) in self.queries.iter().zip(weights.chunks_mut(stride)) {
-                let q = load::<S, N>(simd, query.query);
-                let keys = keys.at(simd, query.offset, query.sees);
-                for (weight, key) in weights[start..].iter_mut().zip(keys) {
-                    let mut dot = simd.splat(0.0);
+                let (q, keys) = (load::<S, N>(simd, query.query), keys.at(simd, query.offset));
+                let mut dots = [simd.splat(0.0); KEY_BLOCK];
+                for key in 0..KEY_BLOCK {
                     for part in 0..N {
-                        dot = simd.fma(q[part], simd.load(&key[part]), dot);
+                        dots[key] = simd.fma(q[part], simd.load(&keys[key][part]), dots[key]);
                     }
-                    *weight = simd.sum(dot) * scale;
+                }
+                for (weight, dot) in weights[start..][..KEY_BLOCK].iter_mut().zip(simd.sums(&dots)) {
+                    *weight = dot * scale;
                 }
             }
         }
         for (query, weights) in self.queries.iter().zip(weights.chunks_mut(stride)) {
+            weights[query.sees..].fill(f32::NEG_INFINITY);
             softmax(simd, &mut weights[..query.sees.next_multiple_of(LANES)]);
         }
         for start in (0..longest).step_by(KEY_BLOCK) {
             let mut values = Block::<N>::new(self.text, start);
             for (query, weights) in self.queries.iter_mut().zip(weights.chunks(stride)) {
                 let mut mix = load::<S, N>(simd, query.out);
-                let values = values.at(simd, self.heads.key_width() + query.offset, query.sees);
-                for (&weight, value) in weights[start..].iter().zip(values) {
+                let values = values.at(simd, self.heads.key_width() + query.offset);
+                for (&weight, value) in weights[start..query.sees.max(start)].iter().zip(values) {
                     for part in 0..N {
                         mix[part] = simd.fma(simd.splat(weight), simd.load(&value[part]), mix[part]);
                     }
@@ -138,6 +140,7 @@ impl Job<'_> {
 }
 
 /// One head's keys or values for a block of tokens, looked up once for all queries that share them.
+/// Past the text's end they are zeros.
 struct Block<'a, const N: usize> {
     text: &'a [&'a [f32]],
     start: usize,
@@ -152,7 +155,7 @@ impl<'a, const N: usize> Block<'a, N> {
     }
 
     #[inline(always)]
-    fn at<S: Simd>(&mut self, simd: S, offset: usize, sees: usize) -> &[&'a [Lanes; N]] {
+    fn at<S: Simd>(&mut self, simd: S, offset: usize) -> &[&'a [Lanes; N]; KEY_BLOCK] {
         if self.offset.replace(offset) != Some(offset) {
             for (head, token) in self.heads.iter_mut().zip(&self.text[self.start..]) {
                 *head = &token[offset..].as_chunks().0.as_chunks().0[0];
@@ -163,7 +166,7 @@ impl<'a, const N: usize> Block<'a, N> {
                 }
             }
         }
-        &self.heads[..sees.saturating_sub(self.start).min(KEY_BLOCK)]
+        &self.heads
     }
 }
 

@@ -8,6 +8,7 @@ use candle_core::{CpuStorage, CustomOp2, Device, Shape, Tensor};
 use rayon::prelude::*;
 
 use super::rowwise::{Row, RowOp};
+use super::threads::zeros;
 use super::{Fill, Heads, Layout, Ops, Packed, Pass, Precision, attention, linear};
 
 pub struct Exact;
@@ -54,7 +55,7 @@ fn by_rows(name: &'static str, pass: &Pass, op: RowOp, x: &Tensor, other: &Tenso
     let (width, other_width) = (x.dim(1)?, other.dim(1)?);
     let (isa, precision) = (pass.isa, pass.precision);
     apply(name, x, other, |x, other| {
-        let mut result = vec![0.0; x.len()];
+        let mut result = zeros(x.len());
         let rows = result.par_chunks_mut(width).zip(x.par_chunks(width)).zip(other.par_chunks(other_width));
         rows.with_min_len(4).for_each(|((out, x), other)| isa.run(Row { op, precision, x, other, out }));
         result

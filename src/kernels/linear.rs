@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::Precision;
 use super::packed::{PANEL, Packed};
 use super::simd::{Isa, Kernel, LANES, Lanes, Simd};
+use super::threads::zeros;
 
 /// Six rows of sums fill the registers on every instruction set.
 const TILE_ROWS: usize = 6;
@@ -36,7 +37,7 @@ pub fn linear(isa: Isa, precision: Precision, splits: &[usize], x: &[f32], weigh
     let tiles: Vec<Tile> =
         tile_rows.into_par_iter().map(|rows| Tile { rows, split: splits[rows[0]], values: interleave(rows) }).collect();
 
-    let mut result = vec![0.0; splits.len() * weight.outputs];
+    let mut result = zeros(splits.len() * weight.outputs);
     let mut rows: Vec<_> = result.chunks_mut(weight.outputs).map(|row| row.chunks_mut(PANEL)).collect();
     let mut pieces = Vec::with_capacity(weight.outputs.div_ceil(PANEL) * rows.len());
     for _ in 0..weight.outputs.div_ceil(PANEL) {

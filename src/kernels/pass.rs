@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use candle_core::{Device, Tensor};
+use rayon::prelude::*;
 
 use super::simd::LANES;
 use super::{Isa, Precision};
@@ -94,7 +95,7 @@ impl<'a> Pass<'a> {
         interrupt: &'a AtomicBool,
     ) -> Self {
         let splits: Vec<usize> = spans.iter().flat_map(|span| &span.splits).copied().collect();
-        let fresh = splits.iter().map(|_| Slot::new(slot_floats)).collect();
+        let fresh = splits.par_iter().with_min_len(4).map(|_| Slot::new(slot_floats)).collect();
         Self { isa, precision, spans, rows: splits.len(), splits, fresh, interrupt }
     }
 
@@ -130,10 +131,10 @@ impl<'a> Pass<'a> {
 
     /// Stores the last `width` values of each row of `qkv` as this layer's keys and values.
     pub(super) fn remember(&mut self, layer: usize, width: usize, qkv: &[f32]) {
-        let rows = qkv.chunks(qkv.len() / self.fresh.len());
-        for (slot, row) in self.fresh.iter_mut().zip(rows) {
+        let rows = qkv.par_chunks(qkv.len() / self.fresh.len());
+        self.fresh.par_iter_mut().zip(rows).with_min_len(8).for_each(|(slot, row)| {
             slot.memory[slot.start + layer * width..][..width].copy_from_slice(&row[row.len() - width..]);
-        }
+        });
     }
 
     /// For each span and each of its tokens, this layer's keys and values.

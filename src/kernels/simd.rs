@@ -30,6 +30,16 @@ pub trait Simd: Copy {
         x[0]
     }
 
+    /// The `sum` of each vector. Where lanes can be shuffled, all sixteen are folded side by side.
+    #[inline(always)]
+    fn sums(self, vectors: &[Self::Vector; LANES]) -> Lanes {
+        let mut sums = [0.0; LANES];
+        for (sum, &vector) in sums.iter_mut().zip(vectors) {
+            *sum = self.sum(vector);
+        }
+        sums
+    }
+
     /// A hint only, so the address may be anything.
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
@@ -169,7 +179,15 @@ macro_rules! lanewise {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Kernel, Lanes, Simd};
+    use super::{Kernel, LANES, Lanes, Simd};
+
+    /// One fold of two vectors at once: the parts that the two masks select, added.
+    macro_rules! fold {
+        ($add:ident, $shuffle:ident, $lower:literal, $upper:literal; $a:expr, $b:expr) => {{
+            let (a, b) = ($a, $b);
+            $add($shuffle::<$lower>(a, b), $shuffle::<$upper>(a, b))
+        }};
+    }
 
     #[derive(Clone, Copy)]
     struct Avx2;
@@ -201,6 +219,25 @@ mod x86 {
             }
         }
         #[inline(always)]
+        fn sums(self, vectors: &[Self::Vector; LANES]) -> Lanes {
+            let mut sums = self.splat(0.0);
+            for (sums, vectors) in sums.iter_mut().zip(vectors.as_chunks::<8>().0) {
+                let mut fours = [*sums; 4];
+                // SAFETY: `self` proves that the processor has the instructions.
+                unsafe {
+                    for (index, four) in fours.iter_mut().enumerate() {
+                        let ([a, b], [c, d]) = (vectors[index], vectors[index + 4]);
+                        let (first, second) = (_mm256_add_ps(a, b), _mm256_add_ps(c, d));
+                        *four = fold!(_mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31; first, second);
+                    }
+                    let first = fold!(_mm256_add_ps, _mm256_shuffle_ps, 0x44, 0xEE; fours[0], fours[1]);
+                    let second = fold!(_mm256_add_ps, _mm256_shuffle_ps, 0x44, 0xEE; fours[2], fours[3]);
+                    *sums = fold!(_mm256_add_ps, _mm256_shuffle_ps, 0x88, 0xDD; first, second);
+                }
+            }
+            self.lanes(sums)
+        }
+        #[inline(always)]
         fn prefetch(self, address: *const u8) {
             // SAFETY: a prefetch reads nothing and never faults.
             unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
@@ -215,6 +252,23 @@ mod x86 {
         #[inline(always)]
         fn sum(self, x: Self::Vector) -> f32 {
             Avx2.sum(Avx2.load(&self.lanes(x)))
+        }
+        #[inline(always)]
+        fn sums(self, vectors: &[Self::Vector; LANES]) -> Lanes {
+            let mut fours = [vectors[0][0]; 4];
+            // SAFETY: `self` proves that the processor has the instructions.
+            unsafe {
+                for (index, four) in fours.iter_mut().enumerate() {
+                    let [[a], [b], [c], [d]] =
+                        [vectors[index], vectors[index + 4], vectors[index + 8], vectors[index + 12]];
+                    let first = fold!(_mm512_add_ps, _mm512_shuffle_f32x4, 0x44, 0xEE; a, b);
+                    let second = fold!(_mm512_add_ps, _mm512_shuffle_f32x4, 0x44, 0xEE; c, d);
+                    *four = fold!(_mm512_add_ps, _mm512_shuffle_f32x4, 0x88, 0xDD; first, second);
+                }
+                let first = fold!(_mm512_add_ps, _mm512_shuffle_ps, 0x44, 0xEE; fours[0], fours[1]);
+                let second = fold!(_mm512_add_ps, _mm512_shuffle_ps, 0x44, 0xEE; fours[2], fours[3]);
+                self.lanes([fold!(_mm512_add_ps, _mm512_shuffle_ps, 0x88, 0xDD; first, second)])
+            }
         }
         #[inline(always)]
         fn prefetch(self, address: *const u8) {

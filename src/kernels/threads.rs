@@ -4,6 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+/// A buffer for a result. The threads share the clearing of a large one.
+pub fn zeros(count: usize) -> Vec<f32> {
+    rayon::iter::repeat_n(0.0, count).with_min_len(1 << 15).collect()
+}
 
 pub struct Threads(rayon::ThreadPool);
 

@@ -63,8 +63,10 @@ pub fn render(buffer: &Buffer, theme: &Theme) -> String {
     let mut rectangle = |[x, y, width, height, opacity]: [f64; 5], fill: &str| {
         let (x, y, width, height) = (x * WIDTH, y * HEIGHT, width * WIDTH, height * HEIGHT);
         let opacity = if opacity < 1.0 { format!(" opacity=\"{opacity}\"") } else { String::new() };
+        // Smoothed edges would leave seams between blocks, and crisp ones could lose a thin line.
+        let edges = if width.min(height) > 2.0 { " shape-rendering=\"crispEdges\"" } else { "" };
         shapes += &format!(
-            "<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.2}\" height=\"{height:.1}\" fill=\"{fill}\"{opacity}/>\n"
+            "<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.2}\" height=\"{height:.1}\" fill=\"{fill}\"{opacity}{edges}/>\n"
         );
     };
     for (y, row) in (0..).map(f64::from).zip(buffer.content.chunks(usize::from(buffer.area.width).max(1))) {

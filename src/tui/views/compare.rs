@@ -48,7 +48,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     runs::draw(
         canvas,
         &vocabulary,
-        panel.inside,
+        panel,
         &all.iter().enumerate().map(entry).collect::<Vec<_>>(),
         app.compare.selected,
     );

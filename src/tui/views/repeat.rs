@@ -56,7 +56,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         }),
         figures: String::new(),
     };
-    runs::draw(canvas, &vocabulary, panel.inside, &outputs.iter().map(entry).collect::<Vec<_>>(), app.repeat.selected);
+    runs::draw(canvas, &vocabulary, panel, &outputs.iter().map(entry).collect::<Vec<_>>(), app.repeat.selected);
 }
 
 pub fn conclusion(app: &App) -> Option<String> {

@@ -7,7 +7,7 @@ use crate::analysis::compare::Loop;
 use crate::cells;
 use crate::token::{TokenId, Vocabulary};
 use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, Cut, Target, span};
+use crate::tui::canvas::{Canvas, Cut, Panel, Target, span};
 use crate::tui::theme::{BOLD, PLAIN, REVERSED};
 
 pub struct Entry {
@@ -32,8 +32,9 @@ pub fn prompt(canvas: &mut Canvas, app: &App, row: Rect) {
     canvas.spans(row, [span(" prompt    ", canvas.theme.dim), span(text, BOLD)]);
 }
 
-/// Where rows are short, only the selected run's detail shows, on the last one.
-pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, mut area: Rect, entries: &[Entry], selected: usize) {
+/// Where rows are short, only the selected run's detail shows, at the bottom.
+pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, panel: Panel, entries: &[Entry], selected: usize) {
+    let mut area = panel.inside;
     let (theme, selected) = (canvas.theme, selected.min(entries.len().saturating_sub(1)));
     let is_roomy = area.lines() >= 4 * entries.len();
     if let (false, Some(entry)) = (is_roomy, entries.get(selected)) {
@@ -46,6 +47,9 @@ pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, mut area: Rect, entrie
     let visible = area.lines() / height;
     let spare = area.lines().saturating_sub(height * entries.len().min(visible)).min(3);
     let first = (selected + 1).saturating_sub(visible);
+    if entries.len() > first + visible {
+        canvas.label(panel.bottom, &format!("↓ {} more", entries.len() - first - visible), theme.accent);
+    }
     for (index, entry) in entries.iter().enumerate().skip(first).take(visible) {
         let mut block = area.take_top(height + if index == first { spare } else { 0 });
         canvas.target(block, Target::Run(index));
