@@ -9,7 +9,7 @@ use crossterm::event::KeyCode;
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::{Job, compare};
 use crate::engine::{Engine, Query, Resources};
-use crate::exploration::{Exploration, Origin};
+use crate::exploration::{Desk, Exploration, Origin};
 use crate::kernels::Isa;
 use crate::model::Model;
 use crate::sampling::chance::{Purpose, Stream};
@@ -73,7 +73,7 @@ impl Rig {
             }
         }
         let origin = Origin::new(&self.setup.spec, Some(&self.model.card));
-        Exploration { origin, settings: self.setup.settings, tree, cursor }.save(path)
+        Exploration { origin, settings: self.setup.settings, desk: Desk::default(), tree, cursor }.save(path)
     }
 
     /// The interface at 160×45, on a saved exploration or else on the default prompt.
@@ -81,7 +81,7 @@ impl Rig {
         let file = file.map(Exploration::open).transpose()?;
         let mut app = App::new(
             self.setup.clone(),
-            file.map_or(Pending::Prompt(Input::default()), |file| Pending::File(Box::new(file))),
+            file.map_or(Pending::Prompt(Input::default()), |file| Pending::File(Box::new(file), None)),
         );
         app.size = (160, 45);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, Some(self.model.clone()))))

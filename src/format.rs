@@ -30,12 +30,16 @@ pub fn percent(probability: f64) -> String {
     }
 }
 
-/// A probability that may be far too small for a percentage: `1 in 3.2e19`.
-pub fn chance(probability: f64) -> String {
-    match 1.0 / probability {
-        one_in if one_in < 1e3 || !one_in.is_finite() => percent(probability),
-        one_in if one_in < 1e9 => format!("1 in {}", count(one_in.round() as usize)),
-        one_in => format!("1 in {one_in:.1e}"),
+/// From its natural logarithm, a probability that may be far too small for a percentage: `1 in 3.2e19`.
+pub fn chance(log_probability: f64) -> String {
+    match -log_probability / std::f64::consts::LN_10 {
+        digits if digits < 3.0 || digits.is_infinite() => percent(log_probability.exp()),
+        digits if digits < 9.0 => format!("1 in {}", count(10f64.powf(digits).round() as usize)),
+        digits => {
+            // From 9.95 on, the leading figure rounds up to the next power.
+            let power = (digits - 0.995f64.log10()).floor();
+            format!("1 in {:.1}e{power}", 10f64.powf(digits - power))
+        }
     }
 }
 
@@ -95,6 +99,7 @@ mod tests {
         assert_eq!(shown, ["0%", "<0.01%", "0.60%", "19.2%", ">99.9%", "100%"]);
         assert_eq!([Some(0.0), Some(0.00452), Some(2e-6), None].map(gap), ["0", "0.0045", "2.0e-6", "∞"]);
         assert_eq!([0.8, 0.125, 1e-40].map(setting), ["0.80", "0.125", "1e-40"]);
-        assert_eq!([0.5, 1e-4, 1e-20].map(chance), ["50.0%", "1 in 10,000", "1 in 1.0e20"]);
+        assert_eq!([0.5, 1e-4, 1e-20, 0.0].map(f64::ln).map(chance), ["50.0%", "1 in 10,000", "1 in 1.0e20", "0%"]);
+        assert_eq!(chance(-1000.0), "1 in 2.0e434");
     }
 }

@@ -25,6 +25,7 @@ mod lesson;
 mod tui;
 mod cli;
 
+#[cfg(feature = "internal-bench")]
 #[doc(hidden)]
 pub mod bench;
 #[cfg(test)]

@@ -11,6 +11,9 @@ pub const RUNS: usize = 10_000;
 pub const TOKENS: usize = 8_192;
 /// Runs times tokens.
 pub const RUN_TOKENS: usize = 500_000;
+/// In the interface, where an experiment runs again at every move of a slider.
+pub const SCREEN_RUNS: usize = 40;
+pub const SCREEN_TOKENS: usize = 256;
 pub const TOP_ROWS: usize = 1_000_000;
 pub const THREADS: usize = 256;
 pub const SPLIT: usize = 64;

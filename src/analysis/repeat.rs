@@ -69,7 +69,7 @@ pub fn shared_prefix(outputs: &[Output]) -> usize {
 impl Fork<'_> {
     /// Why the same request gave another token here.
     pub fn cause(&self, greedy: bool, vocabulary: &Vocabulary) -> String {
-        let (theirs, ours) = (vocabulary.label(self.theirs.id), vocabulary.label(self.ours.id));
+        let (theirs, ours) = (vocabulary.mention(self.theirs.id), vocabulary.mention(self.ours.id));
         if greedy {
             let lead = |step: &Step| match step.summary.gap() {
                 Some(0.0) => "won an exact tie".to_owned(),

@@ -65,16 +65,25 @@ impl Scan {
     }
 
     /// For each token of the reply that starts at `start`, the chance that noise has changed it by
-    /// then. Without a reply, that is the chance for the next token alone.
+    /// then. Without a reply, that is the chance for the next token alone. The sum holds only
+    /// along the greedy text, so it ends where this text leaves that.
     pub fn changes(&self, place: usize, start: usize) -> Vec<f64> {
         let positions = start..self.places[place].ids.len().max(start + 1);
-        noise::accumulate(positions.map_while(|position| Some(self.at(place, position)?.flip_probability)))
+        let is_greedy = |position| {
+            self.at(place, position).is_some_and(|reading| reading.best() == self.places[place].ids[position])
+        };
+        let greedy = positions.take_while(|&position| position == start || is_greedy(position - 1));
+        noise::accumulate(greedy.map_while(|position| Some(self.at(place, position)?.flip_probability)))
     }
 }
 
 impl Job for Scan {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        let behind = self.places.iter().zip(&mut self.readings).min_by_key(|(_, readings)| readings.len());
+        // The sources take turns, unless they would push each other out of the cache.
+        let take_turns = engine.fits(self.places.len() * self.to, OUTPUTS_A_PASS);
+        let unfinished =
+            self.places.iter().zip(&mut self.readings).filter(|(_, readings)| self.from + readings.len() <= self.to);
+        let behind = unfinished.min_by_key(|(_, readings)| if take_turns { readings.len() } else { 0 });
         let Some((place, readings)) = behind else { return Ok(()) };
         let from = self.from + readings.len();
         let query = Query { place: place.cut(self.to.min(from + OUTPUTS_A_PASS - 1)), from, owner: None };

@@ -7,6 +7,7 @@ use crate::engine::Resources;
 use crate::kernels::Isa;
 use crate::sampling::Sampling;
 use crate::settings::Settings;
+use crate::source::Arithmetic;
 use crate::testing::{Tiny, assert_close, engine, engine_with, place};
 
 fn at(temperature: f64) -> Settings {
@@ -42,6 +43,17 @@ fn a_thousand_runs_stay_within_a_small_cache_and_give_the_same_texts() -> Result
     }
     assert!(job.rows_computed <= 2 + 1001 * 64, "{} rows", job.rows_computed);
     assert_eq!(job.runs[900..], run_all(&mut engine(&model), plan[900..].into()));
+    Ok(())
+}
+
+#[test]
+fn a_scan_of_more_than_the_cache_holds_computes_each_position_once() -> Result<()> {
+    let model = Tiny::gpt2().load();
+    let text = place(&model, &"ab".repeat(200));
+    let places = [1, 2, 3, 4].map(|split| text.under(Arithmetic { split, ..Arithmetic::default() }));
+    let mut small = engine_with(&model, Resources { cache_mb: 1, threads: 1, offline: false }, Isa::from_env()?);
+    let scan = scan::Scan::new(places.into(), 1, 400, 0.0).finish(&mut small, &|_| ())?;
+    assert_eq!((scan.readings[3].len(), small.rows_computed), (400, 4 * 400));
     Ok(())
 }
 

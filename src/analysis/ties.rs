@@ -6,7 +6,7 @@ use super::Job;
 use super::runs::{Mode, Run, Runs};
 use super::scan::Scan;
 use crate::engine::Engine;
-use crate::format::percent;
+use crate::format::{counted, percent};
 use crate::sampling::{Sampling, Summary};
 use crate::settings::Settings;
 use crate::source::Place;
@@ -56,13 +56,16 @@ pub struct Departures {
     pub by_spread: f64,
     /// The chance that it never leaves.
     pub stays: f64,
+    /// Its natural logarithm, which doesn't underflow.
+    pub log_stays: f64,
     ties: usize,
 }
 
 impl Departures {
     pub fn of(greedy: &Run) -> Self {
         let ties = greedy.steps.iter().filter(|step| step.summary.is_tie(greedy.settings.tie_gap)).count();
-        let mut all = Self { first_at: Vec::new(), by_ties: 0.0, by_spread: 0.0, stays: 1.0, ties };
+        let log_stays = greedy.steps.iter().map(|step| step.probability.ln()).sum();
+        let mut all = Self { first_at: Vec::new(), by_ties: 0.0, by_spread: 0.0, stays: 1.0, log_stays, ties };
         for step in &greedy.steps {
             all.first_at.push(all.stays * (1.0 - step.probability));
             all.by_ties += all.stays * step.rivals_probability;
@@ -91,11 +94,14 @@ impl Departures {
 
     pub fn verdict(&self) -> String {
         let (ties, spread) = (percent(self.by_ties), percent(self.by_spread));
+        let within = format!("within {},", counted(self.first_at.len(), "token"));
         match (self.cause(), self.likeliest()) {
-            ("spread", _) => format!("Spread unsettles this prompt: {spread} of runs leave by it, {ties} by ties."),
-            (_, Some(_)) => {
-                format!("Near-ties unsettle this prompt: {ties} of runs leave by them, {spread} by spread.")
-            }
+            ("spread", _) => format!(
+                "Spread, not ties, unsettles this prompt: {within} {spread} of sampled runs leave the greedy text for a clear underdog, {ties} for a near-tied rival."
+            ),
+            (_, Some(_)) => format!(
+                "Near-ties unsettle this prompt: {within} {ties} of sampled runs leave the greedy text for a near-tied rival, {spread} for a clear underdog."
+            ),
             ("ties", None) => "No draw leaves the greedy path: only its near-ties can change the text.".into(),
             (_, None) => "No draw leaves the greedy path, and it has no near-tie: it is stable.".into(),
         }

@@ -172,9 +172,9 @@ pub struct Export {
     /// The file to write; its ending (.svg, .csv or .json) chooses the format
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
-    /// The view to write
-    #[arg(long, value_enum, value_name = "NAME", default_value_t)]
-    pub view: Screen,
+    /// The view to write [default: the one that was saved]
+    #[arg(long, value_enum, value_name = "NAME")]
+    pub view: Option<Screen>,
     /// The picture's size in cells
     #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = size)]
     pub size: (u16, u16),

@@ -3,18 +3,22 @@
 use anyhow::Result;
 
 use super::args::Compare;
-use super::session::{Session, check_size};
+use super::session::{Session, check_size, check_tree_size};
 use crate::analysis::compare::{self, Lineup};
+use crate::exploration::{Desk, Experiment, Screen};
 use crate::report;
 
 pub fn run(args: &Compare) -> Result<()> {
     let length = args.job.length();
     check_size(args.runs, length)?;
+    check_tree_size(&args.job.save, (args.runs + 1) * length)?;
     let mut session = Session::for_job(&args.job)?;
     let lineup = if args.ladder { Lineup::Ladder } else { Lineup::Seeds(args.runs) };
     let runs = session.generate(compare::plan(&session.prompt, session.setup.settings, lineup, length))?.runs;
     let report = report::compare::report(&session.request(), &runs, lineup, length)?;
-    session.finish(&report, &args.job, |tree| {
+    let compare = Experiment::new(args.runs, length);
+    let desk = Desk { view: Screen::Compare, compare, ladder: args.ladder, ..Desk::default() };
+    session.finish(&report, &args.job, desk, |tree| {
         runs.iter().try_for_each(|run| tree.graft(run).map(drop))?;
         tree.plant(&session.prompt)
     })

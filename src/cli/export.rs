@@ -21,7 +21,7 @@ pub fn run(args: &Export) -> Result<()> {
     let is_source =
         args.output.canonicalize().is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output));
     ensure!(!is_source, Usage("the output would replace the exploration; choose another name".into()));
-    (app.screen, app.size) = (args.view, args.size);
+    (app.screen, app.size) = (args.view.unwrap_or(app.screen), args.size);
 
     let engine = Engine::new(&app.setup.resources, isa()?)?;
     let model = app.needs_model().then(|| load_model(&app.setup, &engine)).transpose()?;

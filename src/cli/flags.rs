@@ -1,6 +1,6 @@
 //! The flags that commands share, checked once into the program's own types.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -84,7 +84,7 @@ pub struct Flags {
     tie_gap: Option<f64>,
 
     /// A hub name or a folder; GPT-2 and Llama families [default: openai-community/gpt2]
-    #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER")]
+    #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER", value_parser = model)]
     model: Option<String>,
     /// A branch, tag or commit on the hub [default: main]
     #[arg(help_heading = "Model", long)]
@@ -140,7 +140,7 @@ impl Flags {
         resources.offline = self.offline;
         put(&mut resources.threads, &self.threads);
         put(&mut resources.cache_mb, &self.cache_mb);
-        if busy {
+        if busy && !arithmetic.busy {
             (arithmetic.busy, arithmetic.precision) = (true, Precision::Bf16);
         }
         put(&mut arithmetic.precision, &self.precision);
@@ -148,7 +148,10 @@ impl Flags {
         put(&mut arithmetic.noise, &self.noise);
         put(&mut arithmetic.tie_break, &self.tie_break);
         put(&mut arithmetic.server_seed, &self.server_seed);
-        ensure!(!busy || arithmetic.split == 1, Usage("--busy chooses the splits itself; drop --split".into()));
+        ensure!(
+            !arithmetic.busy || arithmetic.split == 1,
+            Usage("--busy chooses the splits itself; drop --split".into())
+        );
         let possible = spec.kernels == Kernels::Exact || arithmetic.suits_stock();
         ensure!(possible, Usage("--kernels stock is f32 without a split; drop --precision, --split and --busy".into()));
         Ok(setup)
@@ -195,6 +198,11 @@ pub fn within(limit: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
         let fitting = text.trim().parse().ok().filter(|n| (1..=limit).contains(n));
         fitting.ok_or_else(|| format!("it takes a whole number from 1 to {}", count(limit)))
     }
+}
+
+/// A folder's path is made absolute, so that saved work opens from anywhere.
+fn model(text: &str) -> std::io::Result<String> {
+    Ok(if Path::new(text).is_dir() { std::path::absolute(text)?.display().to_string() } else { text.into() })
 }
 
 fn seed(text: &str) -> Result<u64, String> {

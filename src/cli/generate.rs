@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::args::Job;
 use super::session::Session;
 use crate::analysis::runs::{Mode, Run};
+use crate::exploration::Desk;
 use crate::report;
 
 pub fn run(args: &Job) -> Result<()> {
@@ -12,5 +13,5 @@ pub fn run(args: &Job) -> Result<()> {
     let run = Run::new(session.prompt.clone(), session.setup.settings, Mode::Draw, args.length());
     let run = &session.generate(vec![run])?.runs[0];
     let report = report::generate::report(&session.request(), run, args.length())?;
-    session.finish(&report, args, |tree| tree.graft(run))
+    session.finish(&report, args, Desk::default(), |tree| tree.graft(run))
 }

@@ -8,10 +8,9 @@ use anyhow::{Result, ensure};
 use super::args::{self, Explore, Open, ScreenArgs};
 use super::session::{check_typed, confirm_save, isa};
 use super::{Usage, say};
-use crate::exploration::{Exploration, autosave};
+use crate::exploration::{Desk, Exploration, autosave};
 use crate::lesson::Lesson;
 use crate::setup::{Input, Setup};
-use crate::source::Arithmetic;
 use crate::tui::{self, App, Pending};
 
 pub fn explore(args: &Explore) -> Result<()> {
@@ -56,8 +55,11 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     if setup.arithmetic.effective() != saved.effective() {
         exploration.cursor = exploration.tree.transplant(exploration.cursor, setup.arithmetic)?;
     }
-    let lab = screen.flags.over(base, busy)?.arithmetic;
-    Ok(App::new(Setup { arithmetic: Arithmetic { run: 0, ..lab }, ..setup }, Pending::File(Box::new(exploration))))
+    let lab = screen.flags.over(Setup { arithmetic: exploration.desk.lab, ..base }, busy)?.arithmetic;
+    let desk = Desk { lab, ..exploration.desk };
+    let mut app = App::new(setup, Pending::File(Box::new(exploration), None));
+    app.set_desk(desk);
+    Ok(app)
 }
 
 fn show(app: App, screen: &ScreenArgs) -> Result<Option<Exploration>> {

@@ -35,7 +35,7 @@ impl std::error::Error for Usage {}
 
 /// Runs the program on the process's arguments. The code is 0, 1 for a failure, or 2 for a wrong call.
 pub fn run() -> ExitCode {
-    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let arguments: Vec<OsString> = command_first(std::env::args_os().collect());
     let result = refuse_misspelt_command(&arguments).and_then(|()| match Cli::try_parse_from(arguments) {
         Ok(cli) => dispatch(cli),
         Err(help) if !help.use_stderr() => Ok(help.print().or_else(ignore_closed_pipe)?),
@@ -84,6 +84,26 @@ fn man_page() -> Result<Vec<u8>> {
         clap_mangen::Man::new(own).render_options_section(&mut page)?;
     }
     Ok(page)
+}
+
+/// `neartie --seed 7 lesson` would otherwise explore the prompt "lesson".
+fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let (cli, mut index) = (Cli::command(), 1);
+    while let Some(word) = arguments.get(index).and_then(|word| word.to_str()).filter(|&word| word != "--") {
+        if !word.starts_with('-') {
+            if cli.find_subcommand(word).is_some() {
+                arguments[1..=index].rotate_right(1);
+            }
+            break;
+        }
+        let is_named = |flag: &&clap::Arg| {
+            flag.get_long().is_some_and(|long| word == format!("--{long}"))
+                || flag.get_short().is_some_and(|short| word == format!("-{short}"))
+        };
+        let mut flags = cli.get_arguments().chain(cli.get_subcommands().flat_map(clap::Command::get_arguments));
+        index += 1 + usize::from(flags.find(is_named).is_some_and(|flag| flag.get_action().takes_values()));
+    }
+    arguments
 }
 
 /// `neartie genrate` would otherwise explore the prompt "genrate".

@@ -3,10 +3,11 @@
 use anyhow::{Result, bail};
 
 use super::args::Repeat;
-use super::session::{Session, check_size, confirm_save, working};
+use super::session::{Session, check_size, check_tree_size, confirm_save, working};
 use crate::analysis::runs::{Mode, Run};
 use crate::analysis::scan::Scan;
 use crate::analysis::{Job, repeat};
+use crate::exploration::{Desk, Experiment, Screen};
 use crate::report::repeat::{Earlier, NoiseForecast, report};
 use crate::sampling::{Sampling, noise};
 use crate::setup::{Input, Setup};
@@ -26,14 +27,17 @@ pub fn run(args: &Repeat) -> Result<()> {
         (args.runs.unwrap_or(runs), if let Input::Typed(_) = input { 1 } else { args.job.n.unwrap_or(length) });
     check_size(runs, length)?;
     let setup = args.job.flags.over(setup, args.busy)?;
+    check_tree_size(&args.job.save, if setup.arithmetic.has_chance() { runs * length } else { length })?;
     confirm_save(&args.job.save)?;
 
     let mut session = Session::start(setup, &input)?;
+    earlier.iter().try_for_each(|earlier| earlier.check_tokens(&session.request()))?;
     let runs = session.generate(repeat::plan(&session.prompt, session.setup.settings, runs, length))?;
     let forecast = forecast(&mut session, &runs.runs, length)?;
     let change = earlier.map(|earlier| earlier.compare(&session.request(), &runs));
     let report = report(&session.request(), &runs, length, forecast.as_ref(), change.as_ref())?;
-    session.finish(&report, &args.job, |tree| {
+    let desk = Desk { view: Screen::Repeat, repeat: Experiment::new(runs.runs.len(), length), ..Desk::default() };
+    session.finish(&report, &args.job, desk, |tree| {
         let outputs = repeat::outputs(&runs.runs);
         outputs.iter().try_for_each(|output| tree.graft(output.run).map(drop))?;
         tree.plant(&outputs[0].run.start)

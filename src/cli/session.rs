@@ -12,7 +12,7 @@ use super::{Usage, args, print, say};
 use crate::analysis::Job;
 use crate::analysis::runs::{Run, Runs};
 use crate::engine::Engine;
-use crate::exploration::{Exploration, Origin};
+use crate::exploration::{Desk, Exploration, Origin};
 use crate::format::count;
 use crate::kernels::{Isa, Precision};
 use crate::limits;
@@ -66,6 +66,7 @@ impl Session {
         &self,
         report: &Report,
         job: &args::Job,
+        desk: Desk,
         build: impl FnOnce(&mut Tree) -> Result<NodeId>,
     ) -> Result<()> {
         print(report.render(job.output.format())?.as_bytes())?;
@@ -76,6 +77,7 @@ impl Session {
         Exploration {
             origin: Origin::new(&self.setup.spec, self.card.as_deref()),
             settings: self.setup.settings,
+            desk: Desk { lab: self.setup.arithmetic, ..desk },
             tree,
             cursor,
         }
@@ -107,6 +109,13 @@ pub fn check_size(runs: usize, length: usize) -> Result<()> {
         count(limits::RUN_TOKENS)
     );
     ensure!(fits, Usage(message));
+    Ok(())
+}
+
+pub fn check_tree_size(save: &SaveArgs, tokens: usize) -> Result<()> {
+    let message =
+        format!("--save holds {} tokens at most; ask for fewer or shorter runs", count(limits::NODES - limits::DEPTH));
+    ensure!(save.save.is_none() || tokens <= limits::NODES - limits::DEPTH, Usage(message));
     Ok(())
 }
 

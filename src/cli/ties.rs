@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::args::Job;
 use super::session::{Session, working};
 use crate::analysis::ties::Ties;
+use crate::exploration::{Desk, Screen};
 use crate::report;
 use crate::sampling::Standing;
 use crate::tree::{Edge, How, NodeId, Tree};
@@ -13,7 +14,7 @@ pub fn run(args: &Job) -> Result<()> {
     let mut session = Session::for_job(args)?;
     let found = Ties::find(&mut session.engine, &session.prompt, session.setup.settings, args.length(), &working())?;
     let report = report::ties::report(&session.request(), &found, args.length())?;
-    session.finish(&report, args, |tree| build(tree, &found))
+    session.finish(&report, args, Desk { view: Screen::Tree, ..Desk::default() }, |tree| build(tree, &found))
 }
 
 /// The greedy run, with a branch for each rival.

@@ -92,6 +92,7 @@ impl Engine {
         self.model.as_ref().is_none_or(|model| cost(model, tokens, paths) <= self.cache.budget - self.cache.budget / 8)
     }
 
+    #[cfg(any(test, feature = "internal-bench"))]
     pub fn cache_bytes(&self) -> usize {
         self.cache.bytes
     }

@@ -1,6 +1,7 @@
 //! An exploration and its saved file. docs/files.md describes the format.
 
 pub mod autosave;
+mod desk;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use self::desk::{Desk, Experiment, Screen};
 use crate::model::{Card, ModelSpec};
 use crate::sampling::{Standing, Summary};
 use crate::settings::Settings;
@@ -43,6 +45,7 @@ impl Origin {
 pub struct Exploration {
     pub origin: Origin,
     pub settings: Settings,
+    pub desk: Desk,
     pub tree: Tree,
     pub cursor: NodeId,
 }
@@ -55,6 +58,7 @@ struct File {
     origin: Origin,
     fingerprint: String,
     settings: Settings,
+    desk: Desk,
     cursor: usize,
     roots: Vec<SavedRoot>,
     chosen_under: Vec<Settings>,
@@ -133,6 +137,7 @@ impl Exploration {
             origin: self.origin.clone(),
             fingerprint: tree.root_of(self.cursor).source.fingerprint(&self.origin.model_hash),
             settings: self.settings,
+            desk: self.desk,
             cursor: index[&self.cursor],
             roots: tree
                 .roots()
@@ -164,6 +169,7 @@ impl Exploration {
             .chain([&file.settings])
             .try_for_each(Settings::check)
             .map_err(|error| anyhow!(error))?;
+        file.desk.check().map_err(|error| anyhow!(error))?;
         let (mut tree, mut ids, mut tops) = (Tree::default(), Vec::new(), Vec::new());
         let at = |ids: &[NodeId], index: usize| {
             ids.get(index).copied().with_context(|| format!("node {index} is missing or out of order"))
@@ -210,7 +216,7 @@ impl Exploration {
         }
         let cursor = at(&ids, file.cursor)?;
         ensure!(tree[cursor].depth >= tree.place(cursor).first_scored(), "the cursor is before the first token");
-        Ok(Self { origin: file.origin, settings: file.settings, tree, cursor })
+        Ok(Self { origin: file.origin, settings: file.settings, desk: file.desk, tree, cursor })
     }
 
     pub fn needs_model(&self) -> bool {

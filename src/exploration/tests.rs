@@ -36,6 +36,7 @@ fn damage_is_named() {
     assert_says(changed("/roots/1/prompt_end", json!(3)), "no prompt");
     assert_says(changed("/roots/0/arithmetic/split", json!(0)), "split takes");
     assert_says(changed("/settings/top_p", json!(90)), "top-p takes");
+    assert_says(changed("/desk/repeat/runs", json!(0)), "1 to 40 runs");
     assert_says(changed("/chosen_under", json!([])), "settings are missing");
 }
 
@@ -65,7 +66,7 @@ proptest! {
             let standing = Some(Standing { rank: 1, raw_probability: float });
             cursor = tree.add(cursor, Edge { token: 1, how: How::Drawn, under, standing }).unwrap();
         }
-        let saved = Exploration { origin: Origin::default(), settings: Settings::default(), tree, cursor };
+        let saved = Exploration { origin: Origin::default(), settings: Settings::default(), desk: Desk::default(), tree, cursor };
         let opened = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
         let content = |Exploration { tree, cursor, .. }: Exploration| {
             tree.path(cursor).into_iter().map(|node| (tree[node].edge().cloned(), tree[node].summary.clone())).collect::<Vec<_>>()

@@ -11,7 +11,7 @@ use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 
 pub use self::figure::{Figure, Part, Script, Trait};
-pub use self::scene::{Scene, Screen};
+pub use self::scene::Scene;
 use crate::{files, limits};
 
 const BUILT_IN: [(&str, &str); 5] = [

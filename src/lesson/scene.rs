@@ -5,38 +5,12 @@ use std::sync::Arc;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use crate::exploration::Screen;
 use crate::kernels::Precision;
 use crate::sampling::{Order, Stage};
 use crate::setup::Input;
 use crate::source::check_noise;
 use crate::typed::{List, Typed};
-
-/// The four views. The Lab is three screens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Screen {
-    #[default]
-    Explore,
-    Tree,
-    Compare,
-    #[serde(alias = "lab")]
-    #[value(alias = "lab")]
-    Precision,
-    Noise,
-    Repeat,
-}
-
-impl Screen {
-    pub const LAB: [Self; 3] = [Self::Precision, Self::Noise, Self::Repeat];
-
-    pub fn name(self) -> &'static str {
-        ["explore", "tree", "compare", "precision", "noise", "repeat"][self as usize]
-    }
-
-    pub fn is_lab(self) -> bool {
-        Self::LAB.contains(&self)
-    }
-}
 
 /// Each value is checked as it is read, so that a mistake is reported with its own line.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

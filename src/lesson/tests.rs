@@ -2,6 +2,7 @@ use super::*;
 use crate::analysis::Job;
 use crate::analysis::compare::{find_loop, repetition};
 use crate::analysis::runs::{Mode, Run, Runs};
+use crate::exploration::Screen;
 use crate::sampling::{Distribution, Sampling};
 use crate::settings::Settings;
 use crate::testing::{assert_close, assert_says, engine, gpt2, place};

@@ -65,7 +65,7 @@ impl<'a> Store<'a> {
         let is_name = spec.model.matches('/').count() <= 1 && is_plain_path(&spec.model);
         ensure!(
             is_name || Path::new(&spec.model).is_dir(),
-            "it is neither a folder nor a hub name such as {DEFAULT_MODEL}"
+            "it is neither a folder nor a hub name such as {DEFAULT_MODEL}; give one with --model"
         );
         ensure!(is_plain_path(&spec.revision), "--revision takes a branch, a tag or a commit");
         let told_offline =

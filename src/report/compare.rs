@@ -19,6 +19,7 @@ struct Comparison {
     runs: Vec<Entry>,
     distinct: usize,
     greedy_probability: f64,
+    greedy_log_probability: f64,
 }
 
 #[derive(Serialize)]
@@ -65,7 +66,7 @@ pub fn departure(greedy: &Run, run: &Run, vocabulary: &Vocabulary) -> Option<Str
     Some(format!(
         "leaves at token {}: {} (rank {}, {}), gap {}, draw {:.2}",
         index + 1,
-        vocabulary.label(step.id),
+        vocabulary.mention(step.id),
         format::count(step.standing.rank),
         percent(step.probability),
         format::gap(step.summary.gap()),
@@ -78,7 +79,7 @@ pub fn loop_note(found: Loop) -> String {
 }
 
 pub fn summary(greedy: &Run, runs: &[Run]) -> String {
-    let chance = format::chance(Departures::of(greedy).stays);
+    let chance = format::chance(Departures::of(greedy).log_stays);
     format!(
         "{} distinct of {}. Chance of the greedy text at {}: {chance}.",
         compare::distinct(runs),
@@ -107,6 +108,7 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
         runs: runs.iter().map(entry).collect(),
         distinct: compare::distinct(runs),
         greedy_probability: Departures::of(greedy).stays,
+        greedy_log_probability: Departures::of(greedy).log_stays,
     };
 
     let mut text = String::new();

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -22,6 +22,7 @@ const VERSION: u64 = 1;
 #[derive(Serialize)]
 struct Repeated<'a> {
     version: u64,
+    vocabulary_hash: String,
     outputs: Vec<Entry>,
     distinct: usize,
     shared_prefix: usize,
@@ -100,6 +101,7 @@ pub fn report(
     };
     let body = Repeated {
         version: VERSION,
+        vocabulary_hash: request.vocabulary.hash(),
         outputs: outputs.iter().map(entry).collect(),
         distinct: outputs.len(),
         shared_prefix: repeat::shared_prefix(&outputs),
@@ -153,6 +155,7 @@ fn text(request: &Request, repeated: &Repeated, runs: usize) -> Result<String> {
 #[derive(Deserialize)]
 pub struct Earlier {
     fingerprint: String,
+    vocabulary_hash: String,
     prompt_ids: Vec<TokenId>,
     pub settings: EarlierSettings,
     outputs: Vec<EarlierOutput>,
@@ -207,6 +210,16 @@ impl Earlier {
         })
     }
 
+    /// The prompt and the outputs are ids, which mean nothing to a model with other tokens.
+    pub fn check_tokens(&self, request: &Request) -> Result<()> {
+        let (then, now) = (&self.settings.setup.spec.model, &request.setup.spec.model);
+        ensure!(
+            self.vocabulary_hash == request.vocabulary.hash(),
+            "the report was made with {then}, and the tokens of {now} differ from its own, so the outputs can't be compared; make a new report"
+        );
+        Ok(())
+    }
+
     pub fn compare(&self, request: &Request, runs: &Runs) -> Change {
         let outputs = repeat::outputs(&runs.runs);
         let mut now: Vec<(&[TokenId], usize)> = outputs.iter().map(|output| (&output.ids[..], output.count)).collect();
@@ -229,7 +242,8 @@ impl Earlier {
         Change {
             earlier_fingerprint: self.fingerprint.clone(),
             fingerprint_changed,
-            outputs_changed: now != then,
+            // Counts can be compared only between equal numbers of runs.
+            outputs_changed: diverges_at.is_some() || (runs.runs.len() == self.settings.runs && now != then),
             diverges_at,
         }
     }

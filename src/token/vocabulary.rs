@@ -53,6 +53,12 @@ impl Vocabulary {
         }
     }
 
+    /// A label for use in a sentence, where bare punctuation would vanish.
+    pub fn mention(&self, id: TokenId) -> String {
+        let label = self.label(id);
+        if label.starts_with(|c: char| c.is_ascii_punctuation() && c != '<') { format!("“{label}”") } else { label }
+    }
+
     pub fn token_text(&self, id: TokenId) -> Cow<'_, str> {
         String::from_utf8_lossy(self.bytes(id))
     }

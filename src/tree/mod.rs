@@ -31,11 +31,13 @@ pub enum How {
     Hand,
     /// A rival in a near-tie, followed when the tree was grown.
     Grown,
+    /// Chosen under another arithmetic, and copied here.
+    Carried,
 }
 
 impl How {
     pub fn name(self) -> &'static str {
-        ["given", "greedy", "drawn", "by hand", "rival"][self as usize]
+        ["given", "greedy", "drawn", "by hand", "rival", "carried"][self as usize]
     }
 }
 
@@ -51,6 +53,10 @@ pub struct Edge {
 impl Edge {
     pub fn given(token: TokenId) -> Self {
         Self { token, how: How::Given, under: None, standing: None }
+    }
+
+    pub fn carried(token: TokenId) -> Self {
+        Self { how: How::Carried, ..Self::given(token) }
     }
 }
 
@@ -227,9 +233,8 @@ impl Tree {
         let mut copies = vec![self.root_of(end).top];
         for original in self.path(self.end(node)) {
             let Some(edge) = self[original].edge() else { continue };
-            // Under this arithmetic nothing chose the token: it was carried over.
-            let how = if edge.how == How::Given { How::Given } else { How::Hand };
-            copies.push(self.add(copies[copies.len() - 1], Edge { how, ..Edge::given(edge.token) })?);
+            let copy = if edge.how == How::Given { Edge::given } else { Edge::carried }(edge.token);
+            copies.push(self.add(copies[copies.len() - 1], copy)?);
         }
         self.visit(copies[copies.len() - 1]);
         Ok(copies[self[node].depth])

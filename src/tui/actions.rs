@@ -1,6 +1,6 @@
 //! What each action does.
 
-use super::app::{App, Colouring, Effect, Experiment, ModelState};
+use super::app::{App, Colouring, Effect, ModelState};
 use super::dialog::{Dialog, Purpose};
 use super::keymap::Action;
 use super::lanes::{Lane, Status};
@@ -8,20 +8,19 @@ use super::slider::Slider;
 use super::walk::Intent;
 use super::widgets::curves;
 use crate::analysis::{compare, repeat};
+use crate::exploration::{Experiment, Screen};
 use crate::kernels::Precision;
-use crate::lesson::Screen;
 use crate::model::Kernels;
 use crate::sampling::chance::next_seed;
 use crate::sampling::{Sampling, Stage};
 use crate::source::{Arithmetic, TieBreak};
 
-const MOST_RUNS: usize = 40;
-
 impl App {
     pub(super) fn act(&mut self, action: Action) {
         use Action::*;
         // These act on a chart or a text, so they bring up a view that has one.
-        let needs_chart = matches!(action, Find | Deal | Edit | Scale | BigText | Curves);
+        let needs_chart = matches!(action, Find | Deal | Edit | Scale | Curves)
+            || (action == BigText && !matches!(self.screen, Screen::Compare | Screen::Repeat));
         let needs_text = matches!(action, Draw | Take | Back | ToPrompt | ToEnd | Play | Tie(_) | Colour);
         if needs_chart || (needs_text && matches!(self.screen, Screen::Compare | Screen::Repeat)) {
             self.screen = Screen::Explore;
@@ -110,12 +109,12 @@ impl App {
             Undo => self.undo(),
             Ladder => self.ladder ^= true,
             Runs(more) => {
-                let runs = &mut self.experiment().runs;
-                *runs = (if more { *runs + 1 } else { *runs - 1 }).clamp(1, MOST_RUNS);
+                let size = self.experiment();
+                *size = Experiment::new(if more { size.runs + 1 } else { size.runs - 1 }, size.length);
             }
             Length(longer) => {
-                let length = &mut self.experiment().length;
-                *length = (if longer { *length * 2 } else { *length / 2 }).clamp(1, 256);
+                let size = self.experiment();
+                *size = Experiment::new(size.runs, if longer { size.length * 2 } else { size.length / 2 });
             }
             Busy => self.change_lab(|lab| {
                 // In f32 the effect is real but far too rare to show in twenty runs.
@@ -140,6 +139,7 @@ impl App {
                     next_seed(self.setup.arithmetic.server_seed, self.settings().seed as usize)
             }
             NextFlip => self.next_flip(),
+            FollowGreedy => self.follow_survey(),
         }
         if self.screen.is_lab() {
             self.last_lab = self.screen;
@@ -164,7 +164,11 @@ impl App {
         self.chart.iter_mut().for_each(|chart| chart.axis = chart.fitted_axis());
     }
 
-    pub(super) fn experiment(&mut self) -> &mut Experiment {
+    pub(super) fn selected_run(&mut self) -> &mut usize {
+        &mut self.selected_run[usize::from(self.screen != Screen::Compare)]
+    }
+
+    fn experiment(&mut self) -> &mut Experiment {
         if self.screen == Screen::Compare { &mut self.compare } else { &mut self.repeat }
     }
 
@@ -176,8 +180,9 @@ impl App {
             Screen::Compare => self.lanes[Lane::Compare].runs().map_or(1, |runs| runs.runs.len()),
             Screen::Repeat => self.lanes[Lane::Repeat].runs().map_or(1, |runs| repeat::outputs(&runs.runs).len()),
         };
-        let selected = &mut self.experiment().selected;
-        *selected = (*selected).min(rows - 1).saturating_add_signed(by).min(rows - 1);
+        let first = usize::from(self.screen == Screen::Compare && self.ladder);
+        let selected = self.selected_run();
+        *selected = (*selected).min(rows - 1).saturating_add_signed(by).min(rows - 1).max(first);
     }
 
     /// Whether this source can be run that way; if not, says why.
@@ -250,7 +255,7 @@ impl App {
         }
         match lane {
             Lane::Compare | Lane::Repeat => self.open_run(lane),
-            Lane::Lab => self.move_text_to(Arithmetic { busy: false, ..self.setup.arithmetic }),
+            Lane::Lab => self.move_text_to(self.request_source().arithmetic),
             _ => {}
         }
         self.screen = Screen::Explore;
@@ -260,10 +265,10 @@ impl App {
     fn open_run(&mut self, lane: Lane) {
         let Some(runs) = self.lanes[lane].runs().map(|runs| &runs.runs) else { return };
         let (run, other) = if lane == Lane::Compare {
-            (&runs[self.compare.selected.min(runs.len() - 1)], &runs[0])
+            (&runs[self.selected_run[0].min(runs.len() - 1)], &runs[0])
         } else {
             let outputs = repeat::outputs(runs);
-            let output = &outputs[self.repeat.selected.min(outputs.len() - 1)];
+            let output = &outputs[self.selected_run[1].min(outputs.len() - 1)];
             (output.run, output.fork.as_ref().map_or(output.run, |fork| outputs[fork.from].run))
         };
         let fork = run.start.ids.len() + compare::divergence(run, other).unwrap_or(0);

@@ -12,14 +12,14 @@ use super::lanes::{Lane, Lanes, Order, Status};
 use super::slider::Slider;
 use super::tour::Tour;
 use super::walk::Intent;
-use super::work::{Pending, Work};
+use super::work::{Pending, Stamp, Work};
 use crate::analysis::compare::Lineup;
-use crate::exploration::{Exploration, Origin};
-use crate::lesson::Screen;
+use crate::exploration::Screen;
+use crate::exploration::{Desk, Experiment, Exploration, Origin};
 use crate::model::{Card, Progress};
 use crate::sampling::{Scores, Stage};
 use crate::settings::Settings;
-use crate::setup::{Input, Setup};
+use crate::setup::Setup;
 use crate::source::{Place, Source};
 use crate::token::{Vocabulary, one_line};
 use crate::tree::NodeId;
@@ -77,17 +77,6 @@ pub struct Look {
     pub log_axis: bool,
 }
 
-/// The size of a Compare or Repeat experiment, and its selected row.
-#[derive(Clone, Copy)]
-pub struct Experiment {
-    pub runs: usize,
-    pub length: usize,
-    pub selected: usize,
-}
-
-/// Differs whenever there is something new to save.
-pub type Stamp = (usize, usize, NodeId, Settings);
-
 pub struct App {
     /// Its arithmetic is the Lab's. Elsewhere, each root of the tree has its own.
     pub setup: Setup,
@@ -118,13 +107,12 @@ pub struct App {
     pub(super) compare: Experiment,
     pub(super) ladder: bool,
     pub(super) repeat: Experiment,
+    /// The selected row of Compare, and of Repeat.
+    pub(super) selected_run: [usize; 2],
     pub(super) effects: Vec<Effect>,
 }
 
 impl App {
-    pub const COMPARE: Experiment = Experiment { runs: 5, length: 32, selected: 1 };
-    pub const REPEAT: Experiment = Experiment { runs: 20, length: 64, selected: 1 };
-
     pub fn new(setup: Setup, pending: Pending) -> Self {
         Self {
             work: Work::new(pending, setup.arithmetic, Origin::new(&setup.spec, None)),
@@ -147,9 +135,10 @@ impl App {
             focus: Slider::Stage(Stage::Temperature),
             dragging: None,
             temperature_before_greedy: 1.0,
-            compare: Self::COMPARE,
+            compare: Desk::default().compare,
             ladder: false,
-            repeat: Self::REPEAT,
+            repeat: Desk::default().repeat,
+            selected_run: [1; 2],
             effects: Vec::new(),
         }
     }
@@ -201,14 +190,6 @@ impl App {
         if self.ladder { Lineup::Ladder } else { Lineup::Seeds(self.compare.runs) }
     }
 
-    pub fn needs_model(&self) -> bool {
-        match &self.work.pending {
-            Some(Pending::Prompt(input)) => !matches!(input, Input::Typed(_)),
-            Some(Pending::File(exploration)) => exploration.needs_model(),
-            None => self.work.source().typed.is_none(),
-        }
-    }
-
     pub(super) fn inform(&mut self, text: impl AsRef<str>) {
         self.notice = Some(Notice { text: one_line(text.as_ref()), is_error: false });
     }
@@ -235,24 +216,42 @@ impl App {
         }
     }
 
-    /// The user's own work, which a lesson has only put aside.
-    pub(super) fn own_work(&self) -> (&Work, Settings) {
-        self.tour.as_ref().map_or((&self.work, self.settings()), |tour| (&tour.aside.work, tour.aside.setup.settings))
-    }
-
-    /// `None` while there is nothing worth an automatic save.
-    pub(super) fn stamp(&self) -> Option<Stamp> {
-        let (work, settings) = self.own_work();
-        (work.is_real && work.tree.roots().any(|root| root.has_prompt()))
-            .then(|| (work.tree.len(), work.edits, work.cursor, settings))
-    }
-
-    pub(super) fn exploration(work: &Work, settings: Settings) -> Option<Exploration> {
-        let (mut tree, mut cursor) = (work.tree.clone(), work.cursor);
-        if !work.has_text() {
-            tree.delete(cursor);
-            cursor = tree.roots().last()?.prompt_end;
+    pub(super) fn desk(&self) -> Desk {
+        Desk {
+            view: self.screen,
+            compare: self.compare,
+            ladder: self.ladder,
+            repeat: self.repeat,
+            lab: self.setup.arithmetic,
         }
-        Some(Exploration { origin: work.origin.clone(), settings, tree, cursor })
+    }
+
+    pub fn set_desk(&mut self, desk: Desk) {
+        Desk {
+            view: self.screen,
+            compare: self.compare,
+            ladder: self.ladder,
+            repeat: self.repeat,
+            lab: self.setup.arithmetic,
+        } = desk;
+        self.selected_run = [1; 2];
+    }
+
+    /// The user's own work, which a lesson has only put aside.
+    fn own_work(&self) -> (&Work, Settings, Desk) {
+        match &self.tour {
+            Some(Tour { aside, .. }) => (&aside.work, aside.settings, aside.desk),
+            None => (&self.work, self.settings(), self.desk()),
+        }
+    }
+
+    pub(super) fn stamp(&self) -> Option<Stamp> {
+        let (work, settings, desk) = self.own_work();
+        work.stamp(settings, desk)
+    }
+
+    pub(super) fn own_exploration(&self) -> Option<Exploration> {
+        let (work, settings, desk) = self.own_work();
+        work.exploration(settings, desk)
     }
 }

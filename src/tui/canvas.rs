@@ -10,7 +10,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::slider::Slider;
 use super::theme::{BOLD, Theme};
-use crate::lesson::Screen;
+use crate::exploration::Screen;
 use crate::tree::NodeId;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

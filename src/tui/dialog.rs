@@ -1,16 +1,14 @@
 //! Whatever takes the keys for a while: the editor, a line to type in, a menu, a question, the help.
 
-use anyhow::Result;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui_textarea::{CursorMove, TextArea};
 
 use super::app::{App, Effect, Write};
+use super::editor::Editor;
 use super::export::ExportKind;
 use super::slider::Slider;
-use super::work::Pending;
-use crate::lesson::{self, Lesson, Screen};
+use crate::lesson::{self, Lesson};
 use crate::setup::Input;
-use crate::source::Place;
+use crate::typed::{List, Typed};
 use crate::{files, format, limits};
 
 const LONGEST_LINE: usize = 1000;
@@ -23,22 +21,12 @@ pub enum Dialog {
     Help { scroll: usize },
 }
 
-pub struct Editor {
-    pub area: TextArea<'static>,
-    /// The text as the model would read it; `None` until there is a tokenizer.
-    pub draft: Option<Result<(Place, Option<&'static str>)>>,
-}
-
-impl Editor {
-    pub fn text(&self) -> String {
-        self.area.lines().join("\n")
-    }
-}
-
 pub enum Purpose {
     Value(Slider),
     /// With the ranks that match.
     Find(Vec<usize>),
+    /// With the list that is being edited.
+    Scores(List),
     Save,
     Export(ExportKind),
 }
@@ -56,48 +44,6 @@ enum Choice {
 }
 
 impl App {
-    pub(super) fn edit(&mut self) {
-        let text = match (&self.work.pending, self.card()) {
-            (Some(Pending::Prompt(Input::Text(text))), _) => text.clone(),
-            _ if !self.work.has_text() || self.work.source().typed.is_some() => String::new(),
-            (_, Some(card)) => card.tokenizer.editable(&self.work.prompt().ids),
-            (_, None) => self.vocabulary().text(&self.work.prompt().ids),
-        };
-        self.open_editor(&text);
-    }
-
-    fn open_editor(&mut self, text: &str) {
-        self.halt();
-        let mut area = TextArea::from(text.split('\n'));
-        area.set_hard_tab_indent(true);
-        area.move_cursor(CursorMove::Bottom);
-        area.move_cursor(CursorMove::End);
-        (self.screen, self.dialog) = (Screen::Explore, Some(Dialog::Editor(Box::new(Editor { area, draft: None }))));
-        self.read_draft();
-    }
-
-    /// A prompt that the model can't read goes into the editor, to be mended.
-    pub(super) fn reject_prompt(&mut self, input: &Input, error: &anyhow::Error) {
-        match input {
-            Input::Text(text) if text.len() <= limits::EDITOR_BYTES => self.open_editor(text),
-            _ => self.open_editor(""),
-        }
-        self.complain(error);
-    }
-
-    pub(super) fn read_draft(&mut self) {
-        let (card, arithmetic) = (self.card().cloned(), self.work.arithmetic());
-        if let Some(Dialog::Editor(editor)) = &mut self.dialog {
-            editor.draft = Input::Text(editor.text()).read(card.as_ref().map(|card| &card.tokenizer), arithmetic);
-        }
-    }
-
-    pub(super) fn set_prompt(&mut self, input: Input) {
-        self.halt();
-        let waiting = self.work.wait_for(Pending::Prompt(input));
-        self.work.is_real |= self.attempt(waiting).is_some();
-    }
-
     pub(super) fn ask(&mut self, purpose: Purpose, text: &str) {
         self.playing = false;
         self.dialog = Some(Dialog::Line { purpose, text: text.into() });
@@ -209,25 +155,6 @@ impl App {
         }
     }
 
-    fn editor_key(&mut self, mut editor: Box<Editor>, key: KeyEvent) {
-        let control = key.modifiers == KeyModifiers::CONTROL;
-        match key.code {
-            KeyCode::Enter if !matches!(editor.draft, Some(Err(_))) => {
-                return self.set_prompt(Input::Text(editor.text()));
-            }
-            KeyCode::Enter => {}
-            KeyCode::Char('j') if control => editor.area.insert_newline(),
-            KeyCode::Char('u') if control => _ = editor.area.clear(),
-            // AltGr, as Windows reports it.
-            KeyCode::Char(c) if key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) => {
-                editor.area.insert_char(c)
-            }
-            _ => _ = editor.area.input(key),
-        }
-        self.dialog = Some(Dialog::Editor(editor));
-        self.read_draft();
-    }
-
     fn line_key(&mut self, purpose: Purpose, mut text: String, key: KeyEvent) {
         let before = text.len();
         match (key.code, &purpose, &mut self.chart) {
@@ -274,6 +201,7 @@ impl App {
     }
 
     fn submit(&mut self, purpose: Purpose, text: String) {
+        let mut path = files::typed_path(&text);
         let content = match &purpose {
             Purpose::Find(_) => return,
             _ if text.trim().is_empty() => return,
@@ -284,14 +212,35 @@ impl App {
                 }
                 return;
             }
-            Purpose::Save => match Self::exploration(&self.work, self.settings()) {
+            Purpose::Scores(old) => {
+                let list = if let List::Logits(_) = old { List::Logits } else { List::Probs }(text.clone());
+                return match Typed::try_from(list) {
+                    Ok(typed) => self.set_prompt(Input::Typed(typed.into())),
+                    Err(form) => {
+                        self.complain(form);
+                        self.ask(purpose, &text);
+                    }
+                };
+            }
+            Purpose::Save => match self.work.exploration(self.settings(), self.desk()) {
                 Some(exploration) => exploration.to_json(),
                 None => return self.inform("There is nothing to save yet."),
             },
-            Purpose::Export(kind) => self.export(*kind),
+            Purpose::Export(kind)
+                if path.extension().is_some_and(|ending| !ending.eq_ignore_ascii_case(kind.ending())) =>
+            {
+                self.complain(format!("this format's name must end in .{}", kind.ending()));
+                return self.ask(purpose, &text);
+            }
+            Purpose::Export(kind) => {
+                if path.extension().is_none() {
+                    path.set_extension(kind.ending());
+                }
+                self.export(*kind)
+            }
         };
         let Some(content) = self.attempt(content) else { return };
-        let (path, is_exploration) = (files::typed_path(&text), matches!(purpose, Purpose::Save));
+        let is_exploration = matches!(purpose, Purpose::Save);
         let may_replace = is_exploration && self.work.file.as_ref() == Some(&path);
         self.effects.push(Effect::Write(Write { path, content, is_exploration, may_replace }));
     }

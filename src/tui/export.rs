@@ -6,9 +6,9 @@ use super::app::App;
 use super::lanes::{Lane, Status};
 use super::theme::Theme;
 use super::{chart, svg, views};
-use crate::lesson::Screen;
+use crate::exploration::Screen;
 use crate::report::{self, Format, Report, Request};
-use crate::source::{Place, Source};
+use crate::source::{Arithmetic, Place, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ExportKind {
@@ -38,7 +38,14 @@ impl App {
     /// The source of the figures on this screen.
     pub(super) fn request_source(&self) -> Source {
         let source = self.work.source().clone();
-        if self.screen.is_lab() { Source { arithmetic: self.setup.arithmetic, ..source } } else { source }
+        let (lab, quiet) = (self.setup.arithmetic, self.quiet_lab(self.setup.arithmetic.precision));
+        let arithmetic = match self.screen {
+            Screen::Precision => Arithmetic { server_seed: lab.server_seed, ..quiet },
+            Screen::Noise => Arithmetic { noise: lab.noise, server_seed: lab.server_seed, ..quiet },
+            Screen::Repeat => lab,
+            _ => source.arithmetic,
+        };
+        Source { arithmetic, ..source }
     }
 
     fn report(&self) -> Result<Report> {

@@ -5,9 +5,10 @@ use super::lanes::{Lane, Status};
 use crate::analysis::compare;
 use crate::analysis::scan::Scan;
 use crate::analysis::ties::Departures;
+use crate::exploration::Screen;
 use crate::format::{self, count, percent};
 use crate::kernels::Precision;
-use crate::lesson::{Figure, Screen, Trait};
+use crate::lesson::{Figure, Trait};
 use crate::sampling::Stage;
 
 impl App {
@@ -31,7 +32,7 @@ impl App {
                 let rank = Some(rank.unwrap_or(chart.pick.0)).filter(|&rank| rank <= chart.scores().len())?;
                 let id = chart.scores().at_rank(rank);
                 match shown {
-                    Trait::Label => self.vocabulary().label(id),
+                    Trait::Label => self.vocabulary().mention(id),
                     Trait::Logit => format::logit(chart.scores().logit(id)),
                     Trait::Model => percent(chart.scores().raw_probability(id)),
                     Trait::Now => percent(chart.shaped.probability(rank)),
@@ -54,7 +55,7 @@ impl App {
                 count(compare::distinct(self.lanes[Lane::Repeat].finished_runs()?))
             }
             Figure::Distinct => count(compare::distinct(compared()?.1)),
-            Figure::GreedyChance => format::chance(Departures::of(compared()?.0).stays),
+            Figure::GreedyChance => format::chance(Departures::of(compared()?.0).log_stays),
             Figure::GreedyRepetition => percent(compare::repetition(&compared()?.0.ids())),
             Figure::LeaveByTies => percent(departures()?.by_ties),
             Figure::LeaveBySpread => percent(departures()?.by_spread),

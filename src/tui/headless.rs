@@ -2,14 +2,9 @@
 
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyCode};
-use ratatui::buffer::Buffer;
-
 use super::app::{App, Effect};
 use super::scheduler::Scheduler;
-use super::theme::Theme;
 use super::update::Message;
-use super::views;
 use crate::engine::Engine;
 use crate::model::Model;
 
@@ -45,8 +40,9 @@ impl Headless {
         others
     }
 
-    pub fn press(&mut self, key: KeyCode) {
-        self.send(Message::Event(Event::Key(key.into())));
+    #[cfg(any(test, feature = "internal-bench"))]
+    pub fn press(&mut self, key: crossterm::event::KeyCode) {
+        self.send(Message::Event(crossterm::event::Event::Key(key.into())));
     }
 
     /// Runs every task to its end.
@@ -57,10 +53,12 @@ impl Headless {
         }
     }
 
-    pub fn frame(&self) -> Buffer {
-        views::picture(&self.app, &Theme::DARK, true)
+    #[cfg(any(test, feature = "internal-bench"))]
+    pub fn frame(&self) -> ratatui::buffer::Buffer {
+        super::views::picture(&self.app, &super::theme::Theme::DARK, true)
     }
 
+    #[cfg(feature = "internal-bench")]
     pub fn cache_bytes(&self) -> usize {
         self.scheduler.engine.cache_bytes()
     }

@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode::{self, *};
 
 use super::slider::Slider;
-use crate::lesson::Screen;
+use crate::exploration::Screen;
 use crate::sampling::Stage;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +53,7 @@ pub enum Action {
     TieBreak,
     ServerSeed,
     NextFlip,
+    FollowGreedy,
 }
 
 pub struct Binding {
@@ -126,6 +127,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(&Screen::LAB, &[(Char('l'), Action::Lab)], "next panel", "next Lab panel"),
     bind(&Screen::LAB, &[(Char('i'), Action::Split)], "split", "next split of the sums"),
     bind(&[Screen::Precision], &[(Char('j'), Action::NextFlip)], "next flip", "jump to the next flip"),
+    bind(&[Screen::Noise], &[(Char('G'), Action::FollowGreedy)], "greedy text", "follow the greedy text"),
     bind(SERVER, &nudge('w', 'W', Slider::Noise), "noise", "less, more noise"),
     bind(SERVER, &[(Char('S'), Action::ServerSeed)], "server seed", "new server seed"),
     bind(&[Screen::Repeat], &[(Char('b'), Action::Busy)], "busy", "busy or batch-invariant"),

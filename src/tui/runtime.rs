@@ -1,14 +1,14 @@
 //! The event loop: wait for an event, drain the rest, draw once.
 
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use crossterm::event::Event;
 
-use super::app::{App, Effect, Stamp, Write};
+use super::app::{App, Effect, Write};
 use super::lanes::Lane;
+use super::saver::Saver;
 use super::terminal::{self, Terminal};
 use super::theme::{Theme, ThemeChoice};
 use super::update::Message;
@@ -16,7 +16,6 @@ use super::views;
 use super::worker::Worker;
 use crate::engine::Engine;
 use crate::exploration::Exploration;
-use crate::exploration::autosave::Autosave;
 use crate::files;
 use crate::kernels::Isa;
 
@@ -61,8 +60,7 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<Ending> {
     });
     let result = running.run(&mut terminal, &inbox, &theme);
     drop(terminal);
-    let (work, settings) = running.app.own_work();
-    let exploration = App::exploration(work, settings);
+    let exploration = running.app.own_exploration();
     let note = running.close();
     // Without a terminal to draw on there is nobody to tell, and the work is saved.
     result.or_else(|error| if std::io::IsTerminal::is_terminal(&std::io::stdout()) { Err(error) } else { Ok(()) })?;
@@ -169,48 +167,4 @@ fn perform(write: Write) -> Message {
     }
     let result = files::write_whole(&write.path, write.content.as_bytes());
     Message::Written(write, result.map_err(|error| format!("{error:#}")))
-}
-
-/// Writes automatic saves on a thread of its own.
-struct Saver {
-    thread: Option<(Sender<Exploration>, JoinHandle<Option<String>>)>,
-    saved: Option<Stamp>,
-}
-
-impl Saver {
-    fn start(tell: impl Fn(Message) + Send + 'static) -> Self {
-        let (sender, inbox) = channel::<Exploration>();
-        let thread = std::thread::spawn(move || {
-            let (autosave, mut note, mut has_failed) = (Autosave::new(), None, false);
-            while let Ok(exploration) = inbox.recv() {
-                let failure = autosave.save(&inbox.try_iter().last().unwrap_or(exploration)).err();
-                let failure = failure.map(|error| format!("the automatic save failed: {error:#}"));
-                // Once is enough: a lecture can go on without it.
-                if let (Some(failure), false) = (&failure, std::mem::replace(&mut has_failed, failure.is_some())) {
-                    tell(Message::Trouble(format!("{failure}. s saves elsewhere.")));
-                }
-                note = failure.or(Some("your work is saved; neartie open resumes it".into()));
-            }
-            note
-        });
-        Self { thread: Some((sender, thread)), saved: None }
-    }
-
-    fn is_behind(&self, app: &App) -> bool {
-        app.stamp().is_some_and(|stamp| Some(stamp) != self.saved)
-    }
-
-    fn save(&mut self, app: &App) {
-        if let (true, Some((sender, _))) = (self.is_behind(app), &self.thread) {
-            let (work, settings) = app.own_work();
-            self.saved = app.stamp();
-            App::exploration(work, settings).into_iter().for_each(|exploration| _ = sender.send(exploration));
-        }
-    }
-
-    fn finish(&mut self) -> Option<String> {
-        let (sender, thread) = self.thread.take()?;
-        drop(sender);
-        thread.join().ok()?
-    }
 }

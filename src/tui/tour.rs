@@ -7,9 +7,10 @@ use super::keymap::{self, Action};
 use super::slider::Slider;
 use super::walk::Intent;
 use super::work::{Pending, Work};
-use crate::lesson::{Lesson, Scene, Screen, Script, Step};
+use crate::exploration::Desk;
+use crate::lesson::{Lesson, Part, Scene, Script, Step};
 use crate::settings::Settings;
-use crate::setup::{Input, Setup};
+use crate::setup::Input;
 use crate::source::Arithmetic;
 
 pub struct Tour {
@@ -21,6 +22,8 @@ pub struct Tour {
     arrival: Option<Action>,
     /// Whether the last key was such a one.
     pub is_stopping: bool,
+    /// A script with its figures as they first stood. They are kept, as the words around them may not hold for others.
+    settled: Option<(Script, Vec<String>)>,
     /// A deal waits for its chart.
     wants_deal: bool,
     pub aside: Aside,
@@ -28,8 +31,8 @@ pub struct Tour {
 
 pub struct Aside {
     pub work: Work,
-    pub setup: Setup,
-    screen: Screen,
+    pub settings: Settings,
+    pub desk: Desk,
 }
 
 impl Tour {
@@ -61,13 +64,14 @@ impl App {
         self.leave_lesson();
         let scratch = self.scratch_work(Input::default());
         let aside =
-            Aside { work: std::mem::replace(&mut self.work, scratch), setup: self.setup.clone(), screen: self.screen };
+            Aside { work: std::mem::replace(&mut self.work, scratch), settings: self.settings(), desk: self.desk() };
         self.tour = Some(Tour {
             lesson,
             index: 0,
             is_revealed: false,
             arrival: None,
             is_stopping: false,
+            settled: None,
             wants_deal: false,
             aside,
         });
@@ -76,31 +80,29 @@ impl App {
 
     fn leave_lesson(&mut self) {
         if let Some(Tour { aside, .. }) = self.tour.take() {
-            (self.work, self.setup, self.screen) = (aside.work, aside.setup, aside.screen);
-            self.clear_stage();
+            (self.work, self.setup.settings) = (aside.work, aside.settings);
+            self.clear_stage(aside.desk);
         }
     }
 
-    fn clear_stage(&mut self) {
+    fn clear_stage(&mut self, desk: Desk) {
         self.halt();
-        (self.look, self.ladder, self.growing) = (Look::default(), false, None);
-        (self.compare, self.repeat) = (Self::COMPARE, Self::REPEAT);
+        (self.look, self.growing) = (Look::default(), None);
+        self.set_desk(desk);
         self.chart.iter_mut().for_each(|chart| chart.deal(false));
     }
 
     /// Rebuilds the scene from the first step on, so that the words fit whatever the learner did meanwhile.
     fn enter_step(&mut self, index: usize) {
         let Some(tour) = &mut self.tour else { return };
-        (tour.index, tour.is_revealed, tour.arrival) = (index, false, None);
+        (tour.index, tour.is_revealed, tour.arrival, tour.settled) = (index, false, None, None);
         let earlier =
             tour.lesson.steps[..index].iter().flat_map(|step| [Some(&step.set), step.goal.as_ref()]).flatten();
         let scenes: Vec<Scene> = earlier.chain([&tour.step().set]).cloned().collect();
-        let (seed, server_seed) = (tour.aside.setup.settings.seed, tour.aside.setup.arithmetic.server_seed);
+        let (seed, server_seed) = (tour.aside.settings.seed, tour.aside.desk.lab.server_seed);
         self.setup.settings = Settings { seed, ..Settings::default() };
-        self.setup.arithmetic = Arithmetic { server_seed, ..Arithmetic::default() };
         self.work = self.scratch_work(scenes.iter().rev().find_map(Scene::input).unwrap_or_default());
-        self.screen = Screen::Explore;
-        self.clear_stage();
+        self.clear_stage(Desk { lab: Arithmetic { server_seed, ..Arithmetic::default() }, ..Desk::default() });
         scenes.iter().for_each(|scene| self.set_scene(scene));
         scenes.last().into_iter().for_each(|scene| self.play_scene(scene));
         self.chart = None;
@@ -168,13 +170,39 @@ impl App {
         self.tour.iter_mut().for_each(|tour| tour.is_revealed |= is_met);
     }
 
+    /// Each part of the lesson's present text; `None` for a figure that isn't computed.
+    pub(super) fn words(&self, tour: &Tour) -> Vec<Option<String>> {
+        let spell = |part: &Part| match part {
+            Part::Words(words) => Some(words.clone()),
+            Part::Figure(figure) => self.figure(*figure),
+        };
+        match &tour.settled {
+            Some((script, words)) if script == tour.script() => words.iter().cloned().map(Some).collect(),
+            _ => tour.script().0.iter().map(spell).collect(),
+        }
+    }
+
+    pub(super) fn settle_words(&mut self) {
+        let is_still = self.intents.is_empty() && self.work.pending.is_none() && !self.is_editing();
+        let words = self.tour.as_ref().filter(|_| is_still).and_then(|tour| self.words(tour).into_iter().collect());
+        if let (Some(tour), Some(words)) = (&mut self.tour, words) {
+            tour.settled = Some((tour.script().clone(), words));
+        }
+    }
+
     /// True if the lesson took the key.
     pub(super) fn tour_key(&mut self, key: KeyCode) -> bool {
         let has_failed = matches!(self.model, super::app::ModelState::Failed(_));
         let Some(tour) = &mut self.tour else { return false };
         let (index, step, action) = (tour.index, tour.step().clone(), keymap::action(self.screen, key));
-        if let (Some(Action::Nudge(Slider::Stage(stage), _)), Some(goal)) = (action, &step.goal) {
-            let is_there = goal.stages().any(|goal| goal == (stage, self.setup.settings.sampling.get(stage)));
+        if let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &step.goal) {
+            let is_there = match slider {
+                Slider::Stage(stage) => {
+                    goal.stages().any(|goal| goal == (stage, self.setup.settings.sampling.get(stage)))
+                }
+                Slider::Noise => goal.noise == Some(self.setup.arithmetic.noise),
+                Slider::TieGap => false,
+            };
             tour.is_stopping = is_there && tour.is_revealed && tour.arrival == action;
             tour.arrival = if tour.is_revealed { tour.arrival } else { action };
             return tour.is_stopping;

@@ -4,15 +4,13 @@
 use super::app::{App, Effect, ModelState};
 use super::chart::{BARS, Chart};
 use super::lanes::{Lane, Outcome, Reply, Status, Task};
-use super::work::Pending;
 use crate::analysis::grow::Shoot;
 use crate::analysis::runs::{Mode, Run};
 use crate::analysis::scan::Scan;
 use crate::analysis::{compare, repeat, ties};
 use crate::engine::OUTPUTS_A_PASS;
-use crate::exploration::Origin;
+use crate::exploration::Screen;
 use crate::kernels::Precision;
-use crate::lesson::Screen;
 use crate::model::{Kernels, Progress};
 use crate::settings::Settings;
 use crate::source::{Arithmetic, Place};
@@ -40,45 +38,9 @@ impl App {
             let task = place.as_ref().filter(|_| can_score).and_then(|place| self.task(lane, place));
             self.effects.extend(self.lanes.want(lane, task).map(Effect::Order));
         }
-    }
-
-    fn show_pending(&mut self) {
-        let card = self.card().cloned();
-        if card.is_none() && self.needs_model() {
-            return;
-        }
-        match self.work.pending.take() {
-            None => {}
-            Some(Pending::Prompt(input)) => {
-                let read = input.read(card.as_ref().map(|card| &card.tokenizer), self.work.arithmetic());
-                match read.map(|read| read.and_then(|(prompt, warning)| Ok((self.work.tree.plant(&prompt)?, warning))))
-                {
-                    Some(Ok((end, warning))) => {
-                        self.work.go(end);
-                        self.work.warning = warning.map(|warning| (end, warning));
-                    }
-                    Some(Err(error)) => self.reject_prompt(&input, &error),
-                    None => {}
-                }
-            }
-            Some(Pending::File(mut file)) => {
-                let adopted =
-                    card.map_or(Ok(None), |card| file.adopt(Origin::new(&self.setup.spec, Some(&card)), &card));
-                match adopted {
-                    Ok(notice) => {
-                        // Figures from other weights would overwrite the file's own, so ask first.
-                        self.work.file = self.work.file.take().filter(|_| notice.is_none());
-                        notice.into_iter().for_each(|notice| self.inform(notice));
-                        (self.work.tree, self.work.cursor, self.work.origin) = (file.tree, file.cursor, file.origin);
-                        self.work.is_real = true;
-                    }
-                    Err(error) => {
-                        self.work.file = None;
-                        self.complain(error.context("can't open the exploration, which stays untouched"));
-                    }
-                }
-            }
-        }
+        self.settle_words();
+        let now = (self.settings(), self.work.cursor);
+        self.work.is_real |= self.work.as_opened.is_some_and(|then| then != now || self.work.edits > 0);
     }
 
     pub(super) fn sync_chart(&mut self) {
@@ -103,12 +65,40 @@ impl App {
         let is_bare = self.work.tree[end].children.is_empty()
             && self.work.source().typed.is_none()
             && !self.work.surveyed.contains(&end);
-        if let (true, Some([greedy])) = (is_bare && self.looks_along_text(), self.lanes[Lane::Survey].finished_runs())
-            && greedy.start == self.work.prompt()
-        {
+        if is_bare && self.looks_along_text() && self.survey().is_some() {
             self.work.surveyed.push(end);
-            let grafted = self.work.tree.extend(end, greedy);
-            self.attempt(grafted);
+            self.graft_survey();
+        }
+    }
+
+    /// The Noise panel's figures are about the greedy text without the noise.
+    fn survey_start(&self) -> Place {
+        let prompt = self.work.prompt();
+        if self.screen == Screen::Noise {
+            prompt.under(self.quiet_lab(self.setup.arithmetic.precision))
+        } else {
+            prompt
+        }
+    }
+
+    fn survey(&self) -> Option<&Run> {
+        self.lanes[Lane::Survey].finished_runs()?.first().filter(|greedy| greedy.start == self.survey_start())
+    }
+
+    fn graft_survey(&mut self) -> Option<NodeId> {
+        let (greedy, end) = (self.survey()?.clone(), self.work.prompt_end());
+        let grafted = if greedy.start.source.arithmetic.effective() == self.work.source().arithmetic.effective() {
+            self.work.tree.extend(end, &greedy)
+        } else {
+            greedy.ids().into_iter().try_fold(end, |node, token| self.work.tree.add(node, Edge::carried(token)))
+        };
+        self.attempt(grafted)
+    }
+
+    pub(super) fn follow_survey(&mut self) {
+        if let Some(end) = self.graft_survey() {
+            self.work.tree.visit(end);
+            self.go(self.work.prompt_end());
         }
     }
 
@@ -131,7 +121,7 @@ impl App {
             Lane::Compare | Lane::Repeat if self.is_editing() => unchanged(),
             _ if self.is_editing() => None,
             Lane::Survey if self.looks_along_text() => Some(Task::Runs(vec![Run::new(
-                self.work.prompt(),
+                self.survey_start(),
                 Settings { seed: 0, ..settings },
                 Mode::Greedy,
                 length(SURVEY_TOKENS),
@@ -176,7 +166,7 @@ impl App {
         }
     }
 
-    fn quiet_lab(&self, precision: Precision) -> Arithmetic {
+    pub(super) fn quiet_lab(&self, precision: Precision) -> Arithmetic {
         Arithmetic { precision, split: self.setup.arithmetic.split, ..Arithmetic::default() }
     }
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::exploration::{Exploration, Origin};
+use crate::exploration::{Desk, Exploration, Origin};
+use crate::settings::Settings;
 use crate::setup::Input;
 use crate::source::{Arithmetic, Place, Source};
 use crate::tree::{How, NodeId, Tree};
@@ -12,8 +13,12 @@ use crate::tree::{How, NodeId, Tree};
 /// What is to be shown as soon as the model allows.
 pub enum Pending {
     Prompt(Input),
-    File(Box<Exploration>),
+    /// With any prompt that was entered meanwhile, which joins its tree.
+    File(Box<Exploration>, Option<Input>),
 }
+
+/// Differs whenever there is something new to save.
+pub type Stamp = (usize, usize, NodeId, Settings, Desk);
 
 pub struct Work {
     pub tree: Tree,
@@ -25,6 +30,8 @@ pub struct Work {
     pub file: Option<PathBuf>,
     /// Whether the user has made anything. Until then, nothing is saved automatically.
     pub is_real: bool,
+    /// For work from a file: any move away from this makes it real too.
+    pub as_opened: Option<(Settings, NodeId)>,
     /// Counts the changes that leave the tree's size and the cursor as they were.
     pub edits: usize,
     pub deleted: Vec<NodeId>,
@@ -46,6 +53,7 @@ impl Work {
             origin,
             file: None,
             is_real: false,
+            as_opened: None,
             edits: 0,
             deleted,
             surveyed,
@@ -101,12 +109,30 @@ impl Work {
         self.cursor = node;
     }
 
-    /// Leaves the text for a stand-in, until `pending` can be shown.
-    pub fn wait_for(&mut self, pending: Pending) -> Result<()> {
+    /// Leaves the text for a stand-in, until this prompt can be shown.
+    pub fn wait_for(&mut self, input: Input) -> Result<()> {
         if self.has_text() {
             self.cursor = self.tree.add_root(Source { typed: None, arithmetic: self.arithmetic() })?;
         }
-        self.pending = Some(pending);
+        match &mut self.pending {
+            Some(Pending::File(_, prompt)) => *prompt = Some(input),
+            pending => *pending = Some(Pending::Prompt(input)),
+        }
         Ok(())
+    }
+
+    /// `None` while there is nothing worth an automatic save.
+    pub fn stamp(&self, settings: Settings, desk: Desk) -> Option<Stamp> {
+        let is_worth_it = self.is_real && self.tree.roots().any(|root| root.has_prompt());
+        is_worth_it.then(|| (self.tree.len(), self.edits, self.cursor, settings, desk))
+    }
+
+    pub fn exploration(&self, settings: Settings, desk: Desk) -> Option<Exploration> {
+        let (mut tree, mut cursor) = (self.tree.clone(), self.cursor);
+        if !self.has_text() {
+            tree.delete(cursor);
+            cursor = tree.roots().last()?.prompt_end;
+        }
+        Some(Exploration { origin: self.origin.clone(), settings, desk, tree, cursor })
     }
 }

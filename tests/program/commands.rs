@@ -123,6 +123,13 @@ fn greedy_probability_is_the_share_of_many_runs() {
 }
 
 #[test]
+fn flags_may_come_before_the_command() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.json("--seed 7 -t 0.5 --offline --top=1 next --logits a=1")["settings"]["seed"], 7);
+    sandbox.says(2, "--seed 7 -- next", "needs a terminal");
+}
+
+#[test]
 fn the_fingerprint_follows_what_can_change_a_bit() {
     let mut sandbox = Sandbox::new();
     let fingerprint =
@@ -141,10 +148,21 @@ fn every_view_exports_in_every_format() {
         for output in ["out.svg", "light.svg --theme light", "out.csv", "out.json"] {
             sandbox.ok(&format!("export work.json --view {view} --noise 0.1 -o {output}"));
         }
-        assert!(sandbox.read("out.svg").contains("simulated noise") && sandbox.read("light.svg").contains("#ffffff"));
+        assert!(sandbox.read("out.svg").contains(">tiny<") && sandbox.read("light.svg").contains("#ffffff"));
         assert!(sandbox.read("out.csv").lines().count() > 1);
         assert_has(&serde_json::from_str(&sandbox.read("out.json")).unwrap(), "fingerprint settings");
     }
+    sandbox.ok("compare abc --model tiny --runs 2 -n 3 --save small.json");
+    assert!(
+        sandbox
+            .command("export ../small.json -o ../out.json")
+            .current_dir(sandbox.path("tiny"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let exported: Value = serde_json::from_str(&sandbox.read("out.json")).unwrap();
+    assert_eq!([list(&exported["runs"]).len(), list(&exported["greedy"]["ids"]).len()], [2, 3]);
     sandbox.says(2, "export work.json -o work.json", "would replace the exploration");
     sandbox.says(2, "export work.json -o out.png", ".svg, .csv or .json");
 }

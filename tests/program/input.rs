@@ -28,6 +28,7 @@ fn a_wrong_call_says_what_is_accepted() {
         ("generate a -n 8193", "1 to 8,192"),
         ("compare a --runs 10001", "1 to 10,000"),
         ("repeat a --runs 10000 -n 51", "500,000 tokens"),
+        ("compare a --runs 4000 --save big.json", "--save holds 83,615 tokens"),
         ("", "needs a terminal; for pipes and scripts use next"),
     ];
     let mut sandbox = Sandbox::new();

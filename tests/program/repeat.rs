@@ -59,6 +59,10 @@ fn against_tells_what_changed() {
     assert!(
         sandbox.ok("repeat --against earlier.json").contains("The fingerprint is the same. The outputs are the same.")
     );
+    sandbox.write("steady.json", sandbox.ok("repeat abc --model tiny --runs 4 --precision f16 --busy --json"));
+    sandbox.ok("repeat --against steady.json --runs 5 --busy");
+    sandbox.says(2, "repeat --against steady.json --split 4", "drop --split");
+    sandbox.says(1, "repeat --against steady.json --model openai-community/gpt2", "can't be compared");
     let mut upgraded = Tiny::gpt2();
     upgraded.tensors[0].2.reverse();
     upgraded.write(&sandbox.path("tiny"));

@@ -29,13 +29,13 @@ fn after_a_kill_the_same_tree_and_chart_come_back() {
     pty.send(left).wait_for("►␣couch").send(down).send(right).wait_for("floor▌");
     pty.send(left).wait_for("►␣floor").send(down).send(right).wait_for("bench▌").send("t").wait_for("0.95");
     let look = |pty: &mut Pty| {
-        let chart = rows(pty.wait_for("u 0."), "Next token", "entropy");
-        (chart, rows(pty.send("2"), "Paths", "8 nodes"))
+        let chart = rows(pty.send("1").wait_for("u 0."), "Next token", "entropy");
+        (chart, rows(pty.send("2").wait_for("near-tied rival"), "Paths", "8 nodes"))
     };
     let before = look(&mut pty);
-    eventually(|| autosaves(&sandbox).concat().contains("\"temperature\":0.95"));
+    eventually(|| autosaves(&sandbox).concat().contains(r#""view":"tree""#));
     pty.signal("KILL").finish();
-    let after = look(&mut sandbox.pty("open"));
+    let after = look(sandbox.pty("open").wait_for("8 nodes"));
     assert_eq!(after, before);
     assert!(["couch", "floor", "bench"].iter().all(|word| after.1.concat().contains(word)));
 }
@@ -52,6 +52,8 @@ fn instances_keep_their_own_saves_and_a_quick_start_hides_nothing() {
     both.iter_mut().for_each(|(_, pty)| assert_eq!(pty.send("q").finish(), 0));
     let saves = autosaves(&sandbox);
     assert_eq!(sandbox.pty("--probs three=1").wait_for("100%").send("tq").finish(), 0);
+    sandbox.ok("generate a --model tiny --save other.json");
+    assert_eq!(sandbox.pty("open other.json").wait_for("247 more").send("q").finish(), 0);
     assert_eq!(autosaves(&sandbox), saves);
     sandbox.pty("open").wait_until("real work", |pty| pty.text().contains("one▌") || pty.text().contains("two▌"));
 }
@@ -79,6 +81,9 @@ fn a_failed_save_is_shown_and_one_can_save_elsewhere() {
     pty.send("s\x15/dev/full\r").wait_for("No space left").send("s\r").wait_for("Wrote exploration.json");
     pty.send("x\r\r").wait_for("Wrote neartie-explore.svg");
     assert!(sandbox.read("neartie-explore.svg").starts_with("<svg"));
+    pty.send("x\r\x15slide.png\r").wait_for("must end in .svg").send("\x15slide\r").wait_for("Wrote slide.svg");
+    std::fs::remove_file(sandbox.path("state")).unwrap();
+    assert_eq!((pty.send("q").finish(), autosaves(&sandbox).len()), (0, 1));
 }
 
 #[test]

@@ -66,12 +66,12 @@ fn a_signal_restores_the_terminal_and_keeps_the_work() {
 fn ctrl_z_gives_the_terminal_back_until_the_program_is_continued() {
     let sandbox = Sandbox::new();
     let mut pty = started(&sandbox);
-    pty.send("\x1a").wait_until("the shell's screen", |pty| !pty.screen().alternate_screen());
-    let state =
-        || std::process::Command::new("ps").args(["-o", "stat=", "-p", &pty.pid().to_string()]).output().unwrap();
-    eventually(|| state().stdout.contains(&b'T'));
-    pty.wait_until("every mode restored", Pty::is_restored);
-    pty.signal("CONT").wait_for("247 more").send("t").wait_for("0.95").send("q");
+    pty.send("\x1a")
+        .wait_until("the shell's screen", |pty| !pty.screen().alternate_screen() && !pty.screen().hide_cursor());
+    eventually(|| pty.is_restored());
+    // The first signal may come just before the program has stopped.
+    eventually(|| !pty.signal("CONT").is_restored());
+    pty.wait_for("247 more").send("t").wait_for("0.95").send("q");
     assert!(pty.finish() == 0 && pty.is_restored());
 }
 

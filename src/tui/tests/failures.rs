@@ -27,6 +27,16 @@ fn a_model_that_will_not_load_can_be_tried_again() {
 }
 
 #[test]
+fn a_prompt_entered_while_a_file_waits_for_its_model_joins_that_file() {
+    let model = Tiny::gpt2().load();
+    let saved = start(&model, "ab").keys("   ").app.own_exploration().unwrap();
+    let mut ui = unloaded(Input::default());
+    ui.app.work.pending = Some(Pending::File(Box::new(saved), None));
+    ui.keys("ehi\n").load(&model);
+    assert_eq!((ui.keys("").written().as_str(), ui.app.work.tree.len()), ("hi", 6 + 3));
+}
+
+#[test]
 fn a_full_context_says_so_and_one_can_step_back() {
     let mut ui = start(&Tiny::gpt2().load(), &"a".repeat(399));
     assert_eq!(ui.keys("0     ").shows("The context is full").app.work.position(), 401);

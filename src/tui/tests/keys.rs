@@ -4,7 +4,7 @@ use crossterm::event::{KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseE
 
 use super::*;
 use crate::analysis::grow;
-use crate::lesson::Screen;
+use crate::exploration::Screen;
 use crate::testing::Tiny;
 
 #[test]
@@ -154,4 +154,17 @@ fn a_busy_run_opens_with_the_logits_that_it_had() {
     assert_eq!(tree[ui.app.work.cursor].summary, Some(chart.scores().summary()));
     assert_eq!(chart.selected, 1);
     ui.keys("4b").shows("1 distinct output ").shows("batch-invariant");
+}
+
+#[test]
+fn the_noise_adds_up_along_the_greedy_text_only() {
+    let mut ui = start(gpt2(), "The library is a good place to");
+    ui.keys("   44WWWWWWW").shows("The sum ends at token 1").keys("G").shows("the 32-token reply in 23.3%");
+}
+
+#[test]
+fn typed_scores_can_be_edited() {
+    let mut ui = typed("a=1,b=1");
+    ui.shows("equal chances").keys("e,c\n").shows("doesn't fit").keys("=9\n").shows("Almost settled: c");
+    assert!(ui.app.work.tree.roots().count() == 2 && !ui.app.needs_model());
 }

@@ -1,15 +1,12 @@
 //! Every lesson, played on the real model. The snapshots hold its words beside the figures that they lean on.
 
 use super::*;
-use crate::lesson::{Lesson, Part};
+use crate::lesson::Lesson;
 
 /// What the lesson says now, with every figure computed.
 fn words(ui: &Headless) -> String {
-    let spell = |part: &Part| match part {
-        Part::Words(words) => words.clone(),
-        Part::Figure(figure) => ui.app.figure(*figure).unwrap_or_else(|| panic!("no {figure:?} in\n{}", ui.text())),
-    };
-    ui.app.tour.as_ref().unwrap().script().0.iter().map(spell).collect()
+    let words = ui.app.words(ui.app.tour.as_ref().unwrap()).into_iter().collect::<Option<String>>();
+    words.unwrap_or_else(|| panic!("a figure is missing in\n{}", ui.text()))
 }
 
 /// With Enter alone.
@@ -59,6 +56,7 @@ fn doing_what_a_step_asks_reveals_its_answer() {
         words(ui.keys(&"t".repeat(30))).starts_with("At T = 0.3, ␣coffee has 95.7%"),
         "a held key stops at the goal"
     );
-    assert!(words(ui.shows("slider stops here").keys("T")).starts_with("At T = 0.35"));
+    assert!(words(ui.shows("slider stops here").keys("T")).starts_with("At T = 0.3, "), "the words keep their figures");
+    assert_eq!(ui.app.settings().sampling.temperature, 0.35);
     assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (5, "I sat on the"));
 }

@@ -17,6 +17,7 @@ use crate::kernels::Isa;
 use crate::model::Model;
 use crate::setup::{Input, Setup};
 use crate::testing::gpt2;
+use crate::typed::{List, Typed};
 
 /// Before the model has loaded.
 fn unloaded(input: Input) -> Headless {
@@ -29,6 +30,12 @@ fn unloaded(input: Input) -> Headless {
 fn start(model: &Arc<Model>, prompt: &str) -> Headless {
     let mut ui = unloaded(Input::Text(prompt.into()));
     ui.load(model);
+    ui.keys("");
+    ui
+}
+
+fn typed(list: &str) -> Headless {
+    let mut ui = unloaded(Input::Typed(Arc::new(Typed::try_from(List::Logits(list.into())).unwrap())));
     ui.keys("");
     ui
 }

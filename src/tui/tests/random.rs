@@ -12,7 +12,6 @@ use crate::exploration::Exploration;
 use crate::testing::{Tiny, engine, seeded};
 use crate::tui::ExportKind;
 use crate::tui::keymap::BINDINGS;
-use crate::typed::{List, Typed};
 
 #[derive(Clone, Debug)]
 enum Happening {
@@ -92,7 +91,7 @@ proptest! {
         }
         ui.app.export(ExportKind::LightSvg).unwrap();
         // Whatever was made can be saved and opened, and its figures are those of its own text.
-        if let Some(saved) = App::exploration(&ui.app.work, ui.app.settings()) {
+        if let Some(saved) = ui.app.work.exploration(ui.app.settings(), ui.app.desk()) {
             let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
             prop_assert_eq!(tree.len(), saved.tree.len());
             for node in tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].summary.is_some()) {

@@ -5,13 +5,6 @@ use ratatui::style::Color;
 use super::*;
 use crate::tui::theme::Theme;
 use crate::tui::{ExportKind, views};
-use crate::typed::{List, Typed};
-
-fn typed(list: &str) -> Headless {
-    let mut ui = unloaded(Input::Typed(Arc::new(Typed::try_from(List::Logits(list.into())).unwrap())));
-    ui.keys("");
-    ui
-}
 
 #[test]
 fn every_view_at_two_sizes() {

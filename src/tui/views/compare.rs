@@ -18,27 +18,29 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         "Greedy against sampled".into()
     };
     let (mut panel, vocabulary) = (canvas.panel(area, &title), app.vocabulary());
-    canvas.label_right(panel.top, "repeats log p", canvas.theme.dim);
+    canvas.label_right(panel.top, "repeats  log p", canvas.theme.dim);
     canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean per token", canvas.theme.dim);
     runs::prompt(canvas, app, panel.inside.take_top(if area.lines() > 28 { 2 } else { 1 }));
     let Some(all) = app.lanes[Lane::Compare].runs().map(|runs| &runs.runs) else { return };
-    let greedy = &all[0];
+    // The ladder's first rung is the greedy run.
+    let (greedy, first) = (&all[0], usize::from(app.ladder));
     let entry = |(index, run): (usize, &Run)| {
         let ids = run.ids();
         let leaves = departure(greedy, run, &vocabulary);
         Entry {
+            row: index,
             name: name(index, run, app.lineup()),
             aside: String::new(),
-            shared: if index == 0 { 0 } else { shared_start(&greedy.ids(), &ids) },
+            shared: if index <= first { 0 } else { shared_start(&greedy.ids(), &ids) },
             looping: find_loop(&ids),
             parts: leaves.is_some(),
-            detail: if index == 0 {
+            detail: if index <= first {
                 find_loop(&ids).map(loop_note)
             } else {
                 leaves.or(Some("keeps to the greedy text".into()))
             },
             figures: format!(
-                "{:5.0}% {:5.2}",
+                "{:4.0}% {:6.2}",
                 100.0 * compare::repetition(&ids),
                 compare::mean_log_probability(run).max(-99.0)
             ),
@@ -47,10 +49,10 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     };
     runs::draw(
         canvas,
-        &vocabulary,
+        app,
         panel,
-        &all.iter().enumerate().map(entry).collect::<Vec<_>>(),
-        app.compare.selected,
+        &all.iter().enumerate().skip(first).map(entry).collect::<Vec<_>>(),
+        app.selected_run[0],
     );
 }
 

@@ -15,7 +15,7 @@ use super::canvas::{Canvas, Cut, Panel, Target};
 use super::theme::{BOLD, REVERSED, Theme};
 use super::widgets::flow::Flow;
 use super::widgets::{chrome, overlay, sentence, sliders};
-use crate::lesson::Screen;
+use crate::exploration::Screen;
 
 const SMALLEST: (u16, u16) = (50, 16);
 

@@ -7,7 +7,7 @@ use crate::cells;
 use crate::format::{self, count, percent};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut};
-use crate::tui::lanes::Lane;
+use crate::tui::lanes::{Lane, Status};
 use crate::tui::slider::Slider;
 use crate::tui::theme::{BOLD, PLAIN};
 use crate::tui::widgets::timeline::{Columns, column};
@@ -32,7 +32,7 @@ fn winners(canvas: &mut Canvas, app: &App, area: Rect) {
     canvas.label_right(panel.top, "gap  predicted  measured", theme.dim);
     let Some(contenders) = app.lanes[Lane::Trial].trial() else { return };
     let (best, flips) = (
-        vocabulary.label(contenders[0].id),
+        vocabulary.mention(contenders[0].id),
         [contenders[0].predicted, contenders[0].measured].map(|stays| percent(1.0 - stays)),
     );
     canvas.label(
@@ -54,7 +54,7 @@ fn winners(canvas: &mut Canvas, app: &App, area: Rect) {
 }
 
 fn adding_up(canvas: &mut Canvas, app: &App, area: Rect) {
-    let (theme, panel) = (canvas.theme, canvas.panel(area, "Chance that the reply has changed, token by token"));
+    let (theme, panel) = (canvas.theme, canvas.panel(area, "Chance that the greedy reply has changed, token by token"));
     let (Some(scan), start) = (app.lanes[Lane::Lab].scan(), app.work.reply_start()) else { return };
     let (changes, mut plot) = (scan.changes(0, start), panel.inside);
     let side = plot.take_left(5);
@@ -80,12 +80,14 @@ pub fn conclusion(app: &App) -> Option<String> {
         return Some("No noise, no flips. W adds simulated noise to every logit.".into());
     }
     let here = percent(scan.at(0, app.work.position())?.flip_probability);
-    Some(match scan.changes(0, app.work.reply_start())[..] {
-        ref changes @ [_, .., last] => format!(
-            "The noise changes this token in {here} of runs, the {}-token reply in {}.",
-            changes.len(),
-            percent(last)
+    let (start, changes) = (app.work.reply_start(), scan.changes(0, app.work.reply_start()));
+    let (tokens, last) = (changes.len(), percent(*changes.last()?));
+    let is_cut_short = app.lanes[Lane::Lab].status == Status::Done && start + tokens < scan.places[0].ids.len();
+    Some(match tokens {
+        _ if is_cut_short => format!(
+            "The noise changes this token in {here} of runs. The sum ends at token {tokens}, where this text leaves the greedy one; G follows that."
         ),
-        _ => format!("Simulated noise changes this token in {here} of runs."),
+        1 => format!("The noise changes this token in {here} of runs."),
+        _ => format!("The noise changes this token in {here} of runs, the {tokens}-token reply in {last}."),
     })
 }

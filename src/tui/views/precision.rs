@@ -68,6 +68,6 @@ pub fn conclusion(app: &App) -> Option<String> {
     let step = Precision::Bf16.step_near(logit);
     Some(match step >= 0.25 {
         true => format!("Logits near {logit:.0} make bf16's step {step}: coarser than in most models."),
-        false => format!("Near a logit of {logit:.0}, bf16's step is {step}; smaller gaps may vanish."),
+        false => format!("Near a logit of {logit:.2}, bf16's step is {step}; smaller gaps may vanish."),
     })
 }

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::analysis::repeat::{self, Output};
 use crate::format::{count, counted};
+use crate::model::Kernels;
 use crate::report::repeat::BUSY_NOTE;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, span};
@@ -15,7 +16,11 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let (theme, lab, mut panel) = (canvas.theme, app.setup.arithmetic, super::lab_panel(canvas, app, area));
     canvas.label_right(
         panel.top,
-        if lab.busy { "busy server" } else { "batch-invariant server" },
+        match app.setup.spec.kernels {
+            Kernels::Stock => "stock kernels",
+            Kernels::Exact if lab.busy => "busy server",
+            Kernels::Exact => "batch-invariant server",
+        },
         if lab.busy { theme.tie } else { theme.accent },
     );
     runs::prompt(canvas, app, panel.inside.take_top(1));
@@ -42,7 +47,8 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         row.skip_columns(10),
         [span(headline, style.patch(REVERSED)), span(detail, if outputs.len() > 1 { BOLD } else { PLAIN })],
     );
-    let entry = |output: &Output| Entry {
+    let entry = |(row, output): (usize, &Output)| Entry {
+        row,
         name: format!("{} ×", output.count),
         aside: repeat::hash(&output.ids)[..8].into(),
         ids: output.ids.clone(),
@@ -56,17 +62,22 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         }),
         figures: String::new(),
     };
-    runs::draw(canvas, &vocabulary, panel, &outputs.iter().map(entry).collect::<Vec<_>>(), app.repeat.selected);
+    runs::draw(canvas, app, panel, &outputs.iter().enumerate().map(entry).collect::<Vec<_>>(), app.selected_run[1]);
 }
 
 pub fn conclusion(app: &App) -> Option<String> {
     let (lab, is_greedy) = (app.setup.arithmetic, app.settings().sampling.is_greedy());
-    app.lanes[Lane::Repeat].finished_runs()?;
+    let logit = app.lanes[Lane::Repeat].finished_runs()?.first()?.steps.first()?.logit;
+    let is_coarse = lab.precision.step_near(logit) >= 0.25;
+    let caveat = if is_coarse { " Logits this large round coarsely, so most models show it less." } else { "" };
     Some(match () {
-        () if lab.busy && is_greedy => format!("{BUSY_NOTE} T = 0 is no cure."),
-        () if lab.busy => format!("{BUSY_NOTE} One seed is no cure."),
+        () if lab.busy && is_greedy => format!("{BUSY_NOTE} T = 0 is no cure.{caveat}"),
+        () if lab.busy => format!("{BUSY_NOTE} One seed is no cure, and 0 tries T = 0.{caveat}"),
         () if lab.noise > 0.0 => "Simulated noise differs in every run, whatever your seed.".into(),
         () if lab.has_chance() => "A coin settles each exact tie at T = 0, by the server's seed, not yours.".into(),
+        () if app.setup.spec.kernels == Kernels::Stock => {
+            "Stock kernels change their last bits with the batch; these runs share one.".into()
+        }
         () => "Every sum has one order here, so every run has the same bits. b adds load.".into(),
     })
 }

@@ -198,16 +198,19 @@ impl Bars<'_> {
         canvas.fit(columns.label, format!("{} more", count(tail.count)), theme.dim);
         let length = (self.along(tail.probability) * columns.bar.cells() as f64).ceil() as usize;
         canvas.put(columns.bar, "▒".repeat(length.min(columns.bar.cells())), theme.faint);
-        if length > columns.bar.cells() {
-            canvas.put_right(columns.bar, "›", PLAIN);
+        // Words on the bar are drawn as part of it, so that it doesn't look shorter.
+        let (mut end, on_bar) = (columns.bar, theme.dim.add_modifier(Modifier::REVERSED));
+        if length > end.cells() {
+            canvas.put(end.take_right(13), " off scale ››", on_bar);
         }
         let kept = chart.shaped.kept_outside(shown);
         if kept < tail.count {
-            canvas.put_right(
-                Rect { width: columns.bar.width.saturating_sub(1), ..columns.bar },
-                format!(" {} kept", count(kept)),
-                theme.dim,
-            );
+            let words = format!(" {} kept", count(kept));
+            if length + words.len() > end.cells() {
+                canvas.put_right(end.take_left(length), words, on_bar);
+            } else {
+                canvas.put(end.skip_columns(length), words, theme.dim);
+            }
         }
         if !chart.dealt.is_empty() {
             canvas.put_right(

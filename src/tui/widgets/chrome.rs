@@ -4,16 +4,19 @@ use ratatui::layout::Rect;
 
 use super::flow::Flow;
 use crate::cells;
+use crate::exploration::Screen;
 use crate::format::{self, counted};
-use crate::lesson::{Part, Screen};
+use crate::lesson::Part;
 use crate::model::Kernels;
 use crate::token::one_line;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Target, span};
 use crate::tui::dialog::{Dialog, Purpose};
 use crate::tui::keymap;
+use crate::tui::lanes::Lane;
 use crate::tui::theme::{BOLD, PLAIN, REVERSED};
 use crate::tui::tour::Tour;
+use crate::typed::List;
 
 /// The tabs, and where the figures come from, which gets a second row if it needs one.
 pub fn header(canvas: &mut Canvas, app: &App, area: &mut Rect) {
@@ -49,11 +52,10 @@ pub fn header(canvas: &mut Canvas, app: &App, area: &mut Rect) {
 
 pub fn lesson(canvas: &mut Canvas, app: &App, tour: &Tour, area: &mut Rect) {
     let mut flow = Flow::default();
-    for part in &tour.script().0 {
-        match part {
-            Part::Words(words) => flow.push(one_line(words), PLAIN),
-            Part::Figure(figure) => flow.push(app.figure(*figure).unwrap_or("…".into()), canvas.theme.accent),
-        };
+    let is_working = Lane::ALL.iter().any(|&lane| app.lanes[lane].is_running());
+    for (part, words) in tour.script().0.iter().zip(app.words(tour)) {
+        let words = words.unwrap_or_else(|| if is_working { "(computing)" } else { "…" }.into());
+        flow.push(one_line(&words), if let Part::Figure(_) = part { canvas.theme.accent } else { PLAIN });
     }
     let rows = flow.wrap(area.cells().saturating_sub(4), false).len().max(3);
     let title = format!("{} · {} of {}", one_line(&tour.lesson.title), tour.index + 1, tour.lesson.steps.len());
@@ -92,6 +94,8 @@ pub fn footer(canvas: &mut Canvas, app: &App, row: Rect) {
                     format!("Find a token ({} found): ", format::count(ranks.len())),
                     own(&[("Enter", "select"), ("↑ ↓", "other matches")]),
                 ),
+                Purpose::Scores(List::Logits(_)) => ("logits: ".into(), own(&[("Enter", "set"), ("Esc", "cancel")])),
+                Purpose::Scores(List::Probs(_)) => ("probs: ".into(), own(&[("Enter", "set"), ("Esc", "cancel")])),
                 Purpose::Save => ("Save as: ".into(), own(&[("Enter", "save"), ("Esc", "cancel")])),
                 Purpose::Export(_) => ("Export to: ".into(), own(&[("Enter", "write"), ("Esc", "cancel")])),
             };

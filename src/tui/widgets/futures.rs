@@ -41,7 +41,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect, edge: Rect) {
         flow.draw(canvas, column);
     }
     if slot.status == Status::Done {
-        let label = |index: usize| vocabulary.label(futures[index][0]);
+        let label = |index: usize| vocabulary.mention(futures[index][0]);
         let tokens = all.iter().map(|run| run.steps.len()).max().unwrap_or(0);
         let verdict = match (0..futures.len()).find_map(|index| Some((index, meeting(index)?.0))) {
             Some((first, second)) => format!("{} and {} meet again", label(first), label(second)),

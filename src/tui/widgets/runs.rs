@@ -11,6 +11,8 @@ use crate::tui::canvas::{Canvas, Cut, Panel, Target, span};
 use crate::tui::theme::{BOLD, PLAIN, REVERSED};
 
 pub struct Entry {
+    /// What selects it.
+    pub row: usize,
     pub name: String,
     /// Under the name.
     pub aside: String,
@@ -32,35 +34,60 @@ pub fn prompt(canvas: &mut Canvas, app: &App, row: Rect) {
     canvas.spans(row, [span(" prompt    ", canvas.theme.dim), span(text, BOLD)]);
 }
 
+const NAME_CELLS: usize = 11;
+
+/// Gives each run a row or two, and shares out the rest to those that need more, from the selected one on.
+fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<usize> {
+    let mut heights: Vec<usize> = needs.iter().map(|&need| need.min(least).max(least.min(2))).collect();
+    let mut spare = rows.saturating_sub(heights.iter().sum());
+    for index in (0..needs.len()).cycle().skip(selected).take(rows * needs.len()) {
+        let more = usize::from(spare > 0 && heights[index] < needs[index]);
+        (heights[index], spare) = (heights[index] + more, spare - more);
+    }
+    // With room to spare, a blank row sets the runs apart.
+    heights.into_iter().map(|height| (height + usize::from(spare + 1 >= needs.len())).min(rows)).collect()
+}
+
 /// Where rows are short, only the selected run's detail shows, at the bottom.
-pub fn draw(canvas: &mut Canvas, vocabulary: &Vocabulary, panel: Panel, entries: &[Entry], selected: usize) {
-    let mut area = panel.inside;
-    let (theme, selected) = (canvas.theme, selected.min(entries.len().saturating_sub(1)));
-    let is_roomy = area.lines() >= 4 * entries.len();
-    if let (false, Some(entry)) = (is_roomy, entries.get(selected)) {
-        let name = if entry.aside.is_empty() { &entry.name } else { &entry.aside };
-        let detail =
-            Flow::of(entry.detail.iter().map(|detail| format!("◆ {name} {detail}")).collect::<String>(), theme.fork);
+pub fn draw(canvas: &mut Canvas, app: &App, panel: Panel, entries: &[Entry], selected: usize) {
+    let (theme, vocabulary, mut area) = (canvas.theme, &*app.vocabulary(), panel.inside);
+    let Some(last) = entries.len().checked_sub(1) else { return };
+    let selected = entries.iter().position(|entry| entry.row >= selected).unwrap_or(last);
+    let (is_roomy, has_asides) = (area.lines() >= 4 * entries.len(), !entries[0].aside.is_empty());
+    if !is_roomy {
+        let Entry { name, aside, detail, .. } = &entries[selected];
+        let name = if has_asides { aside } else { name };
+        let detail = Flow::of(detail.iter().map(|detail| format!("◆ {name} {detail}")).collect::<String>(), theme.fork);
         detail.draw(canvas, area.take_bottom(detail.wrap(area.cells(), false).len().clamp(1, 2)));
     }
-    let height = (area.lines() / entries.len().max(1)).clamp(2, 7);
-    let visible = area.lines() / height;
-    let spare = area.lines().saturating_sub(height * entries.len().min(visible)).min(3);
-    let first = (selected + 1).saturating_sub(visible);
-    if entries.len() > first + visible {
-        canvas.label(panel.bottom, &format!("↓ {} more", entries.len() - first - visible), theme.accent);
-    }
-    for (index, entry) in entries.iter().enumerate().skip(first).take(visible) {
-        let mut block = area.take_top(height + if index == first { spare } else { 0 });
-        canvas.target(block, Target::Run(index));
-        let name = block.take_left(11);
+    let text_rows = |entry: &Entry| {
+        let width = area.cells().saturating_sub(NAME_CELLS + cells::width(&entry.figures));
+        flow(canvas, vocabulary, entry, 0).wrap(width, false).len()
+    };
+    let needs: Vec<usize> = entries.iter().map(|entry| text_rows(entry) + usize::from(is_roomy)).collect();
+    let least = match () {
+        () if app.look.big_text => usize::MAX,
+        () if !has_asides && (entries.len() * 3 / 2..=entries.len() * 2).contains(&area.lines()) => 1,
+        () => 2,
+    };
+    let heights = heights(&needs, least, selected, area.lines());
+    let first = (0..selected)
+        .find(|&first| heights[first..=selected].iter().sum::<usize>() <= area.lines())
+        .unwrap_or(selected);
+    for (index, entry) in entries.iter().enumerate().skip(first) {
+        if area.lines() < heights[index].clamp(1, 2) {
+            canvas.label(panel.bottom, &format!("↓ {} more", entries.len() - index), theme.accent);
+            break;
+        }
+        let mut block = area.take_top(heights[index]);
+        canvas.target(block, Target::Run(entry.row));
+        let name = block.take_left(NAME_CELLS);
         let rest = canvas.put(name, if index == selected { "►" } else { " " }, BOLD);
         canvas.fit(rest, &entry.name, if index == selected { REVERSED } else { theme.rank(index + 1).patch(BOLD) });
         canvas.fit(name.row(1).skip_columns(1), &entry.aside, theme.dim);
         canvas.put_right(block.take_right(cells::width(&entry.figures)), &entry.figures, PLAIN);
         if is_roomy {
-            let lines = flow(canvas, vocabulary, entry, 0).wrap(block.cells(), false).len();
-            let text = block.take_top(lines.min(block.lines() - 1));
+            let text = block.take_top((needs[index] - 1).min(block.lines() - 1));
             entry.detail.iter().for_each(|detail| _ = canvas.fit(block.row(0), detail, theme.fork));
             block = text;
         }

@@ -4,8 +4,8 @@ use ratatui::style::Style;
 
 use super::flow::Flow;
 use crate::analysis::ties::Departures;
+use crate::exploration::Screen;
 use crate::format::{self, count, percent};
-use crate::lesson::Screen;
 use crate::model::Progress;
 use crate::token::one_line;
 use crate::tui::app::{App, ModelState};
@@ -83,7 +83,7 @@ fn explore(app: &App, theme: &Theme) -> Option<(String, Style)> {
     }
     let chart: &Chart = app.chart.as_ref()?;
     let (scores, shaped, sampling) = (chart.scores(), &chart.shaped, app.settings().sampling);
-    let label = |rank: usize| crate::cells::head(&vocabulary.label(scores.at_rank(rank)), 16);
+    let label = |rank: usize| crate::cells::head(&vocabulary.mention(scores.at_rank(rank)), 16);
     let (tied, gap, best) = (scores.tied(app.settings().tie_gap), format::gap(scores.gap()), shaped.probability(1));
     let cut_mass = match shaped.kept() {
         kept @ ..2048 => 1.0 - scores.top(kept).iter().map(|&id| scores.raw_probability(id)).sum::<f64>(),
@@ -101,6 +101,12 @@ fn explore(app: &App, theme: &Theme) -> Option<(String, Style)> {
         ),
         () if tied > 1 => {
             let text = match () {
+                () if !sampling.is_greedy() && shaped.kept() == 1 => {
+                    format!("Near-tie: {} leads {} by only {gap}, but a filter cuts the rival.", label(1), label(2))
+                }
+                () if scores.gap() == Some(0.0) && !sampling.is_greedy() => {
+                    format!("Exact tie: {} and {} have equal chances at any T above 0.", label(1), label(2))
+                }
                 () if scores.gap() == Some(0.0) => {
                     format!("Exact tie: {} and {} have the same logit, so a rule must choose.", label(1), label(2))
                 }
@@ -125,6 +131,9 @@ fn explore(app: &App, theme: &Theme) -> Option<(String, Style)> {
             percent(best),
             count(shaped.entropy_bits().exp2().round() as usize)
         ),
+        () if best < 0.2 && scores.gap().is_some_and(|gap| gap >= 0.5) => {
+            format!("{} leads with {}, but the other tokens share {}.", label(1), percent(best), percent(1.0 - best))
+        }
         () if scores.gap().is_none_or(|gap| gap >= 0.5) => format!(
             "Clear leader: {} has {}, and the other tokens share {}.",
             label(1),

@@ -10,7 +10,8 @@ use crate::token::one_line;
 use crate::tree::{How, Node};
 use crate::tui::app::{App, Colouring};
 use crate::tui::canvas::{Canvas, Cut, Panel, Target, span};
-use crate::tui::dialog::{Dialog, Editor};
+use crate::tui::dialog::Dialog;
+use crate::tui::editor::Editor;
 use crate::tui::theme::{BOLD, PLAIN, REVERSED, Theme};
 use crate::tui::work::Pending;
 
@@ -95,7 +96,7 @@ fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static 
     let pieces = app.vocabulary().pieces(&tree.tokens(&shown[1..]));
     let (mut flow, mut cursor) = (Flow::default(), 0);
     if app.work.source().typed.is_some() && pieces.is_empty() {
-        flow.push("Typed-in scores: every draw comes from this one chart. ", theme.dim);
+        flow.push("Typed-in scores: every draw comes from this one chart. e edits them. ", theme.dim);
     }
     for (index, &id) in shown.iter().enumerate() {
         let (position, before) = (first + index, &tree[id]);

@@ -19,21 +19,21 @@ const DECADES: usize = 4;
 pub struct Columns {
     pub positions: std::ops::Range<usize>,
     /// Cells from one column to the next.
-    pitch: f64,
+    pitch: usize,
 }
 
 impl Columns {
     pub fn new(all: std::ops::Range<usize>, here: usize, cells: usize) -> Self {
-        let first = here.saturating_sub(cells / 2).min(all.end.saturating_sub(cells)).max(all.start);
-        let pitch = (cells as f64 / all.len().max(1) as f64).clamp(1.0, 4.0);
-        let pitch = if pitch < 2.0 { pitch } else { pitch.floor() };
-        Self { positions: first..all.end.min(first + cells), pitch }
+        // Bars that stand apart are worth a little scrolling.
+        let pitch = (cells / all.len().max(1)).clamp(if all.len() * 3 <= cells * 2 { 2 } else { 1 }, 4);
+        let first = here.saturating_sub(cells / pitch / 2).min(all.end.saturating_sub(cells / pitch)).max(all.start);
+        Self { positions: first..all.end.min(first + cells / pitch), pitch }
     }
 
     /// One position's share of `area`, less a gutter if there is room for one.
     pub fn cut(&self, area: Rect, position: usize) -> Rect {
-        let width = if self.positions.contains(&position) { (self.pitch as usize - 1).max(1) } else { 0 };
-        area.skip_columns((position.saturating_sub(self.positions.start) as f64 * self.pitch) as usize).take_left(width)
+        let width = if self.positions.contains(&position) { (self.pitch - 1).max(1) } else { 0 };
+        area.skip_columns(position.saturating_sub(self.positions.start) * self.pitch).take_left(width)
     }
 }
 
@@ -98,7 +98,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         column(canvas, columns.cut(leaving, prompt.ids.len() + step), chance / most, theme.fork);
     }
     if let Some(step) = departures.likeliest() {
-        let token = app.vocabulary().label(greedy.steps[step].id);
+        let token = app.vocabulary().mention(greedy.steps[step].id);
         let note = format!("{} of sampled runs first leave at {token}", percent(departures.first_at[step]));
         let is_cursor_left = columns.cut(below, app.work.position()).x < below.x + below.width / 3;
         let has_room = departures.first_at.iter().skip(8).all(|&chance| chance < 1e-3)

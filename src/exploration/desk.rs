@@ -1,0 +1,78 @@
+//! The view that was open, and the experiments set up in the others.
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits;
+use crate::source::Arithmetic;
+
+/// The four views. The Lab is three screens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Screen {
+    #[default]
+    Explore,
+    Tree,
+    Compare,
+    #[serde(alias = "lab")]
+    #[value(alias = "lab")]
+    Precision,
+    Noise,
+    Repeat,
+}
+
+impl Screen {
+    pub const LAB: [Self; 3] = [Self::Precision, Self::Noise, Self::Repeat];
+
+    pub fn name(self) -> &'static str {
+        ["explore", "tree", "compare", "precision", "noise", "repeat"][self as usize]
+    }
+
+    pub fn is_lab(self) -> bool {
+        Self::LAB.contains(&self)
+    }
+}
+
+/// The size of a Compare or Repeat experiment.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub runs: usize,
+    #[serde(rename = "n")]
+    pub length: usize,
+}
+
+impl Experiment {
+    /// As near to this size as the interface goes.
+    pub fn new(runs: usize, length: usize) -> Self {
+        Self { runs: runs.clamp(1, limits::SCREEN_RUNS), length: length.clamp(1, limits::SCREEN_TOKENS) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Desk {
+    pub view: Screen,
+    pub compare: Experiment,
+    pub ladder: bool,
+    pub repeat: Experiment,
+    pub lab: Arithmetic,
+}
+
+impl Default for Desk {
+    fn default() -> Self {
+        let (compare, repeat) = (Experiment::new(5, 32), Experiment::new(20, 64));
+        Self { view: Screen::Explore, compare, ladder: false, repeat, lab: Arithmetic::default() }
+    }
+}
+
+impl Desk {
+    /// For one read from a file.
+    pub fn check(&self) -> Result<(), String> {
+        if [self.compare, self.repeat].iter().any(|size| *size != Experiment::new(size.runs, size.length)) {
+            return Err(format!(
+                "an experiment takes 1 to {} runs of 1 to {} tokens",
+                limits::SCREEN_RUNS,
+                limits::SCREEN_TOKENS
+            ));
+        }
+        self.lab.check()
+    }
+}
