@@ -52,6 +52,12 @@ fn any_resize_is_survived() {
 }
 
 #[test]
+fn a_long_burst_of_keys_is_read_to_its_end() {
+    let sandbox = Sandbox::new();
+    started(&sandbox).send(&("tT".repeat(1500) + "T")).wait_for("1.05");
+}
+
+#[test]
 fn a_signal_restores_the_terminal_and_keeps_the_work() {
     for signal in ["TERM", "INT", "HUP"] {
         let sandbox = Sandbox::new();
