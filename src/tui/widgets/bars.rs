@@ -55,7 +55,8 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let (theme, panel) = (canvas.theme, canvas.panel(area, "Next token"));
     let Some(chart) = &app.chart else { return absence(app, canvas).draw(canvas, panel.inside) };
     let (vocabulary, mut inside) = (app.vocabulary(), panel.inside);
-    let is_tall = area.lines() >= TALL_HEIGHT;
+    // A few typed-in scores have room to spread out in a chart of the usual height.
+    let is_tall = area.lines() >= TALL_HEIGHT.min(2 * chart.scores().len() + 6).max(HEIGHT);
     let tied = Some(chart.scores().tied(app.settings().tie_gap)).filter(|&tied| tied > 1).unwrap_or(0);
     let bars = Bars { chart, vocabulary: &vocabulary, is_log: app.look.log_axis, is_tall, tied };
     let strip = inside.take_bottom(1);

@@ -24,7 +24,7 @@ pub fn urgent(app: &App, theme: &Theme) -> Option<Flow> {
             Flow::of(&notice.text, BOLD)
         });
     }
-    let recorded = if app.recording.is_some() { "The chart is a recording. " } else { "" };
+    let recorded = if app.recording.is_some() { "Recorded chart. " } else { "" };
     match (&app.model, &app.dialog) {
         (ModelState::Failed(error), _) if app.needs_model() || app.is_editing() => {
             Some(Flow::of(one_line(&format!("! {error}. {recorded}Enter tries again.")), theme.error))
