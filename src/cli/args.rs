@@ -15,7 +15,7 @@ const EXAMPLES: &str = r#"Examples:
   neartie --probs "nice=.75,dog=.23,car=.02"    no model, no download
   neartie next "The capital of France is" -t 0.7 -p 0.9
   neartie ties "The tour went on for"
-  neartie compare "I sat on the" --runs 5 --seed 7
+  neartie compare "The library is a good place to" --runs 5 --seed 7
   neartie repeat "Tell me about Richard Feynman" -n 64 --busy"#;
 
 /// See how a language model's scores become a word
@@ -40,7 +40,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  neartie ties \"The tour went on for\"")]
     Ties(Job),
     /// Set the greedy run beside sampled ones, with seeds S, S+1, …
-    #[command(after_help = "Example:\n  neartie compare \"I sat on the\" --runs 5 --seed 7")]
+    #[command(after_help = "Example:\n  neartie compare \"The library is a good place to\" --runs 5 --seed 7")]
     Compare(Compare),
     /// Send one request many times and count the outputs; T defaults to 0
     #[command(
