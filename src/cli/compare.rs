@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::args::Compare;
 use super::session::{Session, check_size, check_tree_size};
 use crate::analysis::compare::{self, Lineup};
-use crate::exploration::{Desk, Experiment, Screen};
+use crate::exploration::{Desk, Experiment, Experiments, Screen};
 use crate::report;
 
 pub fn run(args: &Compare) -> Result<()> {
@@ -16,8 +16,9 @@ pub fn run(args: &Compare) -> Result<()> {
     let lineup = if args.ladder { Lineup::Ladder } else { Lineup::Seeds(args.runs) };
     let runs = session.generate(compare::plan(&session.prompt, session.setup.settings, lineup, length))?.runs;
     let report = report::compare::report(&session.request(), &runs, lineup, length)?;
-    let compare = Experiment::new(args.runs, length);
-    let desk = Desk { view: Screen::Compare, compare, ladder: args.ladder, ..Desk::default() };
+    let experiments =
+        Experiments { compare: Experiment::new(args.runs, length), ladder: args.ladder, ..Experiments::default() };
+    let desk = Desk { view: Screen::Compare, experiments, ..Desk::default() };
     session.finish(&report, &args.job, desk, |tree| {
         runs.iter().try_for_each(|run| tree.graft(run).map(drop))?;
         tree.plant(&session.prompt)

@@ -35,8 +35,9 @@ impl std::error::Error for Usage {}
 
 /// Runs the program on the process's arguments. The code is 0, 1 for a failure, or 2 for a wrong call.
 pub fn run() -> ExitCode {
-    let arguments: Vec<OsString> = command_first(std::env::args_os().collect());
-    let result = refuse_misspelt_command(&arguments).and_then(|()| match Cli::try_parse_from(arguments) {
+    let definition = Cli::command();
+    let arguments = command_first(&definition, std::env::args_os().collect());
+    let result = refuse_misspelt_command(&definition, &arguments).and_then(|()| match Cli::try_parse_from(arguments) {
         Ok(cli) => dispatch(cli),
         Err(help) if !help.use_stderr() => Ok(help.print().or_else(ignore_closed_pipe)?),
         // clap quotes the arguments as they came, so its message goes the same safe way as ours.
@@ -87,8 +88,8 @@ fn man_page() -> Result<Vec<u8>> {
 }
 
 /// `neartie --seed 7 lesson` would otherwise explore the prompt "lesson".
-fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    let (cli, mut index) = (Cli::command(), 1);
+fn command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let mut index = 1;
     while let Some(word) = arguments.get(index).and_then(|word| word.to_str()).filter(|&word| word != "--") {
         if !word.starts_with('-') {
             if cli.find_subcommand(word).is_some() {
@@ -107,13 +108,12 @@ fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
 }
 
 /// `neartie genrate` would otherwise explore the prompt "genrate".
-fn refuse_misspelt_command(arguments: &[OsString]) -> Result<()> {
+fn refuse_misspelt_command(cli: &clap::Command, arguments: &[OsString]) -> Result<()> {
     let Some(word) =
         arguments.get(1).and_then(|word| word.to_str()).filter(|word| word.chars().all(char::is_lowercase))
     else {
         return Ok(());
     };
-    let cli = Cli::command();
     let distances = cli
         .get_subcommands()
         .map(|command| (strsim::damerau_levenshtein(word, command.get_name()), command.get_name()));

@@ -7,7 +7,7 @@ use super::session::{Session, check_size, check_tree_size, confirm_save, working
 use crate::analysis::runs::{Mode, Run};
 use crate::analysis::scan::Scan;
 use crate::analysis::{Job, repeat};
-use crate::exploration::{Desk, Experiment, Screen};
+use crate::exploration::{Desk, Experiment, Experiments, Screen};
 use crate::report::repeat::{Earlier, NoiseForecast, report};
 use crate::sampling::{Sampling, noise};
 use crate::setup::{Input, Setup};
@@ -36,7 +36,8 @@ pub fn run(args: &Repeat) -> Result<()> {
     let forecast = forecast(&mut session, &runs.runs, length)?;
     let change = earlier.map(|earlier| earlier.compare(&session.request(), &runs));
     let report = report(&session.request(), &runs, length, forecast.as_ref(), change.as_ref())?;
-    let desk = Desk { view: Screen::Repeat, repeat: Experiment::new(runs.runs.len(), length), ..Desk::default() };
+    let experiments = Experiments { repeat: Experiment::new(runs.runs.len(), length), ..Experiments::default() };
+    let desk = Desk { view: Screen::Repeat, experiments, ..Desk::default() };
     session.finish(&report, &args.job, desk, |tree| {
         let outputs = repeat::outputs(&runs.runs);
         outputs.iter().try_for_each(|output| tree.graft(output.run).map(drop))?;

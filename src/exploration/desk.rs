@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::compare::Lineup;
 use crate::limits;
 use crate::source::Arithmetic;
 
@@ -48,25 +49,42 @@ impl Experiment {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Desk {
-    pub view: Screen,
+pub struct Experiments {
     pub compare: Experiment,
     pub ladder: bool,
     pub repeat: Experiment,
-    pub lab: Arithmetic,
 }
 
-impl Default for Desk {
+impl Default for Experiments {
     fn default() -> Self {
-        let (compare, repeat) = (Experiment::new(5, 32), Experiment::new(20, 64));
-        Self { view: Screen::Explore, compare, ladder: false, repeat, lab: Arithmetic::default() }
+        Self { compare: Experiment::new(5, 32), ladder: false, repeat: Experiment::new(20, 64) }
     }
+}
+
+impl Experiments {
+    pub fn lineup(&self) -> Lineup {
+        if self.ladder { Lineup::Ladder } else { Lineup::Seeds(self.compare.runs) }
+    }
+
+    /// The first of Compare's runs that gets a row: the ladder's first rung repeats the greedy run.
+    pub fn first_compared(&self) -> usize {
+        usize::from(self.ladder)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Desk {
+    pub view: Screen,
+    #[serde(flatten)]
+    pub experiments: Experiments,
+    pub lab: Arithmetic,
 }
 
 impl Desk {
     /// For one read from a file.
     pub fn check(&self) -> Result<(), String> {
-        if [self.compare, self.repeat].iter().any(|size| *size != Experiment::new(size.runs, size.length)) {
+        let Experiments { compare, repeat, .. } = self.experiments;
+        if [compare, repeat].iter().any(|size| *size != Experiment::new(size.runs, size.length)) {
             return Err(format!(
                 "an experiment takes 1 to {} runs of 1 to {} tokens",
                 limits::SCREEN_RUNS,

@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use self::desk::{Desk, Experiment, Screen};
+pub use self::desk::{Desk, Experiment, Experiments, Screen};
 use crate::model::{Card, ModelSpec};
 use crate::sampling::{Standing, Summary};
 use crate::settings::Settings;
@@ -207,7 +207,7 @@ impl Exploration {
         ensure!(tops.len() == file.roots.len(), "a root has no nodes");
         for (root, top) in file.roots.iter().zip(tops) {
             let end = at(&ids, root.prompt_end)?;
-            let given = tree.path(end).iter().all(|&node| tree[node].edge().is_none_or(|edge| edge.how == How::Given));
+            let given = tree.path(end).iter().all(|&node| tree[node].is_in_prompt());
             ensure!(
                 given && tree.root_of(end).top == top && (end == top) == root.source.typed.is_some(),
                 "a root has no prompt"

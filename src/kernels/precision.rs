@@ -42,6 +42,11 @@ impl Precision {
         let fraction_bits = [23.0, 10.0, 7.0, 23.0][self as usize];
         (logit.abs().max(f64::from(F16_SMALLEST_NORMAL)).log2().floor() - fraction_bits).exp2()
     }
+
+    /// Whether that distance is larger than most models' logits ever make it.
+    pub fn is_coarse_near(self, logit: f64) -> bool {
+        self.step_near(logit) >= 0.25
+    }
 }
 
 const F16_SMALLEST_NORMAL: f32 = 1.0 / 16384.0;

@@ -103,12 +103,13 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
             ids,
         }
     };
+    let departures = Departures::of(greedy);
     let body = Comparison {
         greedy: Entry { seed: None, temperature: 0.0, ..entry(greedy) },
         runs: runs.iter().map(entry).collect(),
         distinct: compare::distinct(runs),
-        greedy_probability: Departures::of(greedy).stays,
-        greedy_log_probability: Departures::of(greedy).log_stays,
+        greedy_probability: departures.stays,
+        greedy_log_probability: departures.log_stays,
     };
 
     let mut text = String::new();

@@ -84,6 +84,11 @@ impl Node {
     pub fn edge(&self) -> Option<&Edge> {
         self.link.as_ref().map(|(_, edge)| edge)
     }
+
+    /// A root, or a given token.
+    pub fn is_in_prompt(&self) -> bool {
+        self.edge().is_none_or(|edge| edge.how == How::Given)
+    }
 }
 
 /// A prompt and the source that scores it.
@@ -296,8 +301,7 @@ impl Tree {
 
     /// Takes away `node` and all below it; a part of a prompt takes its whole root. Gives what went.
     pub fn delete(&mut self, node: NodeId) -> NodeId {
-        let in_prompt = self[node].edge().is_none_or(|edge| edge.how == How::Given);
-        let gone = if in_prompt { self.root_of(node).top } else { node };
+        let gone = if self[node].is_in_prompt() { self.root_of(node).top } else { node };
         self.reachable -= self.below(gone).count();
         let root = self[gone].root;
         match self[gone].parent() {

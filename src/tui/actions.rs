@@ -107,7 +107,7 @@ impl App {
             Fold => self.fold(),
             Remove => self.remove(),
             Undo => self.undo(),
-            Ladder => self.ladder ^= true,
+            Ladder => self.experiments.ladder ^= true,
             Runs(more) => {
                 let size = self.experiment();
                 *size = Experiment::new(if more { size.runs + 1 } else { size.runs - 1 }, size.length);
@@ -153,6 +153,7 @@ impl App {
     pub(super) fn sliders(&self) -> Vec<Slider> {
         let own = match self.screen {
             Screen::Tree => Some(Slider::TieGap),
+            // This panel is about T = 0.
             Screen::Noise => return vec![Slider::Noise],
             _ => None,
         };
@@ -164,12 +165,12 @@ impl App {
         self.chart.iter_mut().for_each(|chart| chart.axis = chart.fitted_axis());
     }
 
-    pub(super) fn selected_run(&mut self) -> &mut usize {
-        &mut self.selected_run[usize::from(self.screen != Screen::Compare)]
+    pub(super) fn selected_row(&mut self) -> &mut usize {
+        if self.screen == Screen::Compare { &mut self.selected.run } else { &mut self.selected.output }
     }
 
     fn experiment(&mut self) -> &mut Experiment {
-        if self.screen == Screen::Compare { &mut self.compare } else { &mut self.repeat }
+        if self.screen == Screen::Compare { &mut self.experiments.compare } else { &mut self.experiments.repeat }
     }
 
     fn select(&mut self, by: isize) {
@@ -180,8 +181,8 @@ impl App {
             Screen::Compare => self.lanes[Lane::Compare].runs().map_or(1, |runs| runs.runs.len()),
             Screen::Repeat => self.lanes[Lane::Repeat].runs().map_or(1, |runs| repeat::outputs(&runs.runs).len()),
         };
-        let first = usize::from(self.screen == Screen::Compare && self.ladder);
-        let selected = self.selected_run();
+        let first = if self.screen == Screen::Compare { self.experiments.first_compared() } else { 0 };
+        let selected = self.selected_row();
         *selected = (*selected).min(rows - 1).saturating_add_signed(by).min(rows - 1).max(first);
     }
 
@@ -265,10 +266,10 @@ impl App {
     fn open_run(&mut self, lane: Lane) {
         let Some(runs) = self.lanes[lane].runs().map(|runs| &runs.runs) else { return };
         let (run, other) = if lane == Lane::Compare {
-            (&runs[self.selected_run[0].min(runs.len() - 1)], &runs[0])
+            (&runs[self.selected.run.min(runs.len() - 1)], &runs[0])
         } else {
             let outputs = repeat::outputs(runs);
-            let output = &outputs[self.selected_run[1].min(outputs.len() - 1)];
+            let output = &outputs[self.selected.output.min(outputs.len() - 1)];
             (output.run, output.fork.as_ref().map_or(output.run, |fork| outputs[fork.from].run))
         };
         let fork = run.start.ids.len() + compare::divergence(run, other).unwrap_or(0);

@@ -13,9 +13,7 @@ use super::slider::Slider;
 use super::tour::Tour;
 use super::walk::Intent;
 use super::work::{Pending, Stamp, Work};
-use crate::analysis::compare::Lineup;
-use crate::exploration::Screen;
-use crate::exploration::{Desk, Experiment, Exploration, Origin};
+use crate::exploration::{Desk, Experiments, Exploration, Origin, Screen};
 use crate::model::{Card, Progress};
 use crate::sampling::{Scores, Stage};
 use crate::settings::Settings;
@@ -77,6 +75,19 @@ pub struct Look {
     pub log_axis: bool,
 }
 
+/// The selected rows of Compare and Repeat.
+pub struct Selected {
+    pub run: usize,
+    pub output: usize,
+}
+
+/// The second row is the first that has a fork to explain.
+impl Default for Selected {
+    fn default() -> Self {
+        Self { run: 1, output: 1 }
+    }
+}
+
 pub struct App {
     /// Its arithmetic is the Lab's. Elsewhere, each root of the tree has its own.
     pub setup: Setup,
@@ -104,11 +115,8 @@ pub struct App {
     /// The slider under the mouse, with its track.
     pub(super) dragging: Option<(Slider, ratatui::layout::Rect)>,
     pub(super) temperature_before_greedy: f64,
-    pub(super) compare: Experiment,
-    pub(super) ladder: bool,
-    pub(super) repeat: Experiment,
-    /// The selected row of Compare, and of Repeat.
-    pub(super) selected_run: [usize; 2],
+    pub(super) experiments: Experiments,
+    pub(super) selected: Selected,
     pub(super) effects: Vec<Effect>,
 }
 
@@ -135,10 +143,8 @@ impl App {
             focus: Slider::Stage(Stage::Temperature),
             dragging: None,
             temperature_before_greedy: 1.0,
-            compare: Desk::default().compare,
-            ladder: false,
-            repeat: Desk::default().repeat,
-            selected_run: [1; 2],
+            experiments: Experiments::default(),
+            selected: Selected::default(),
             effects: Vec::new(),
         }
     }
@@ -186,10 +192,6 @@ impl App {
         !self.is_editing() && self.work.position() > self.context()
     }
 
-    pub(super) fn lineup(&self) -> Lineup {
-        if self.ladder { Lineup::Ladder } else { Lineup::Seeds(self.compare.runs) }
-    }
-
     pub(super) fn inform(&mut self, text: impl AsRef<str>) {
         self.notice = Some(Notice { text: one_line(text.as_ref()), is_error: false });
     }
@@ -217,24 +219,12 @@ impl App {
     }
 
     pub(super) fn desk(&self) -> Desk {
-        Desk {
-            view: self.screen,
-            compare: self.compare,
-            ladder: self.ladder,
-            repeat: self.repeat,
-            lab: self.setup.arithmetic,
-        }
+        Desk { view: self.screen, experiments: self.experiments, lab: self.setup.arithmetic }
     }
 
     pub fn set_desk(&mut self, desk: Desk) {
-        Desk {
-            view: self.screen,
-            compare: self.compare,
-            ladder: self.ladder,
-            repeat: self.repeat,
-            lab: self.setup.arithmetic,
-        } = desk;
-        self.selected_run = [1; 2];
+        (self.screen, self.experiments, self.setup.arithmetic) = (desk.view, desk.experiments, desk.lab);
+        self.selected = Selected::default();
     }
 
     /// The user's own work, which a lesson has only put aside.

@@ -73,8 +73,8 @@ impl App {
             Screen::Compare => report::compare::report(
                 &request,
                 &finished(Lane::Compare)?.runs().context(UNFINISHED)?.runs,
-                self.lineup(),
-                self.compare.length,
+                self.experiments.lineup(),
+                self.experiments.compare.length,
             ),
             Screen::Precision | Screen::Noise => {
                 report::views::scan(&request, finished(Lane::Lab)?.scan().context(UNFINISHED)?)
@@ -82,7 +82,7 @@ impl App {
             Screen::Repeat => report::repeat::report(
                 &request,
                 finished(Lane::Repeat)?.runs().context(UNFINISHED)?,
-                self.repeat.length,
+                self.experiments.repeat.length,
                 None,
                 None,
             ),

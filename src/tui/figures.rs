@@ -49,7 +49,7 @@ impl App {
             Figure::Odds => format::odds(chart()?.shaped.odds()),
             Figure::Entropy => format!("{:.1}", chart()?.shaped.entropy_bits()),
             Figure::Draw => format!("{:.2}", chart()?.draw),
-            Figure::Runs if self.screen == Screen::Repeat => count(self.repeat.runs),
+            Figure::Runs if self.screen == Screen::Repeat => count(self.experiments.repeat.runs),
             Figure::Runs => count(compared()?.1.len()),
             Figure::Distinct if self.screen == Screen::Repeat => {
                 count(compare::distinct(self.lanes[Lane::Repeat].finished_runs()?))

@@ -119,7 +119,7 @@ impl App {
         lab.busy = scene.busy.unwrap_or(lab.busy);
         lab.noise = scene.noise.unwrap_or(lab.noise);
         self.screen = scene.view.unwrap_or(self.screen);
-        self.ladder = scene.ladder.unwrap_or(self.ladder);
+        self.experiments.ladder = scene.ladder.unwrap_or(self.experiments.ladder);
         self.look.curves = scene.curves.or(self.look.curves);
     }
 
@@ -150,7 +150,7 @@ impl App {
                 && is(goal.precision, lab.precision)
                 && is(goal.busy, lab.busy)
                 && is(goal.noise, lab.noise))
-            && (is(goal.ladder, self.ladder) && is(goal.curves, super::widgets::curves::are_shown(self)))
+            && (is(goal.ladder, self.experiments.ladder) && is(goal.curves, super::widgets::curves::are_shown(self)))
             && is(goal.deal, self.chart.as_ref().is_some_and(|chart| !chart.dealt.is_empty()))
             && goal.draws.is_none_or(|draws| self.drawn() >= draws.into())
             && goal.input().is_none_or(is_prompt)

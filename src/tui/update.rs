@@ -114,7 +114,7 @@ impl App {
                 Some(Target::Screen(screen)) => self.act(Action::Show(screen)),
                 Some(Target::Rank(rank)) => self.chart.iter_mut().for_each(|chart| chart.selected = rank),
                 Some(Target::Node(node)) => self.go(node),
-                Some(Target::Run(row)) => *self.selected_run() = row,
+                Some(Target::Run(row)) => *self.selected_row() = row,
                 None => {}
             },
             MouseEventKind::Up(_) => self.dragging = None,

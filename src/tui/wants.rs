@@ -137,14 +137,14 @@ impl App {
             Lane::Compare if self.screen == Screen::Compare => Some(Task::Runs(compare::plan(
                 &self.work.prompt(),
                 settings,
-                self.lineup(),
-                length(self.compare.length),
+                self.experiments.lineup(),
+                length(self.experiments.compare.length),
             ))),
             Lane::Repeat if self.screen == Screen::Repeat => Some(Task::Runs(repeat::plan(
                 &self.work.prompt().under(lab),
                 settings,
-                self.repeat.runs,
-                length(self.repeat.length),
+                self.experiments.repeat.runs,
+                length(self.experiments.repeat.length),
             ))),
             // An experiment goes on, and its results stay, while the user looks elsewhere.
             Lane::Compare | Lane::Repeat => unchanged(),

@@ -8,7 +8,7 @@ use crate::exploration::{Desk, Exploration, Origin};
 use crate::settings::Settings;
 use crate::setup::Input;
 use crate::source::{Arithmetic, Place, Source};
-use crate::tree::{How, NodeId, Tree};
+use crate::tree::{NodeId, Tree};
 
 /// What is to be shown as soon as the model allows.
 pub enum Pending {
@@ -88,8 +88,7 @@ impl Work {
 
     /// How many of the line's tokens were given: the prompt's, unless the line branches off inside it.
     pub fn reply_start(&self) -> usize {
-        let is_given = |&&node: &&NodeId| self.tree[node].edge().is_some_and(|edge| edge.how == How::Given);
-        self.line().iter().filter(is_given).count()
+        self.line()[1..].iter().filter(|&&node| self.tree[node].is_in_prompt()).count()
     }
 
     /// The arithmetic for a new prompt: the present one, but never one run of a busy server.

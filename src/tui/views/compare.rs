@@ -12,7 +12,7 @@ use crate::tui::lanes::Lane;
 use crate::tui::widgets::runs::{self, Entry};
 
 pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
-    let title = if app.ladder {
+    let title = if app.experiments.ladder {
         format!("Seed {} up a ladder of temperatures", app.settings().seed)
     } else {
         "Greedy against sampled".into()
@@ -22,20 +22,19 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean per token", canvas.theme.dim);
     runs::prompt(canvas, app, panel.inside.take_top(if area.lines() > 28 { 2 } else { 1 }));
     let Some(all) = app.lanes[Lane::Compare].runs().map(|runs| &runs.runs) else { return };
-    // The ladder's first rung is the greedy run.
-    let (greedy, first) = (&all[0], usize::from(app.ladder));
+    let (greedy, first) = (&all[0], app.experiments.first_compared());
     let entry = |(index, run): (usize, &Run)| {
         let ids = run.ids();
-        let leaves = departure(greedy, run, &vocabulary);
+        let (leaves, looping) = (departure(greedy, run, &vocabulary), find_loop(&ids));
         Entry {
             row: index,
-            name: name(index, run, app.lineup()),
+            name: name(index, run, app.experiments.lineup()),
             aside: String::new(),
             shared: if index <= first { 0 } else { shared_start(&greedy.ids(), &ids) },
-            looping: find_loop(&ids),
+            looping,
             parts: leaves.is_some(),
             detail: if index <= first {
-                find_loop(&ids).map(loop_note)
+                looping.map(loop_note)
             } else {
                 leaves.or(Some("keeps to the greedy text".into()))
             },
@@ -52,7 +51,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         app,
         panel,
         &all.iter().enumerate().skip(first).map(entry).collect::<Vec<_>>(),
-        app.selected_run[0],
+        app.selected.run,
     );
 }
 

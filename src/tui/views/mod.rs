@@ -12,10 +12,12 @@ use ratatui::layout::{Position, Rect};
 
 use super::app::App;
 use super::canvas::{Canvas, Cut, Panel, Target};
+use super::slider::Slider;
 use super::theme::{BOLD, REVERSED, Theme};
 use super::widgets::flow::Flow;
 use super::widgets::{chrome, overlay, sentence, sliders};
 use crate::exploration::Screen;
+use crate::sampling::Stage;
 
 const SMALLEST: (u16, u16) = (50, 16);
 
@@ -45,8 +47,7 @@ pub fn draw(app: &App, buffer: &mut Buffer, theme: &Theme, live: bool) -> Vec<(R
         let rows = flow.wrap(area.cells() - 1, false).len().clamp(1, 4);
         flow.draw(canvas, area.take_bottom(rows).skip_columns(1));
     }
-    // The Noise panel is about T = 0, and has a slider of its own.
-    if app.screen != Screen::Noise {
+    if app.sliders().contains(&Slider::Stage(Stage::Temperature)) {
         sliders::draw(canvas, app, area.take_bottom(sliders::HEIGHT));
     }
     match app.screen {

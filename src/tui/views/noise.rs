@@ -80,7 +80,8 @@ pub fn conclusion(app: &App) -> Option<String> {
         return Some("No noise, no flips. W adds simulated noise to every logit.".into());
     }
     let here = percent(scan.at(0, app.work.position())?.flip_probability);
-    let (start, changes) = (app.work.reply_start(), scan.changes(0, app.work.reply_start()));
+    let start = app.work.reply_start();
+    let changes = scan.changes(0, start);
     let (tokens, last) = (changes.len(), percent(*changes.last()?));
     let is_cut_short = app.lanes[Lane::Lab].status == Status::Done && start + tokens < scan.places[0].ids.len();
     Some(match tokens {

@@ -66,7 +66,7 @@ fn column(canvas: &mut Canvas, app: &App, mut area: Rect, scan: &Scan, precision
 pub fn conclusion(app: &App) -> Option<String> {
     let logit = app.lanes[Lane::Lab].scan()?.at(0, app.work.position())?.best_logit;
     let step = Precision::Bf16.step_near(logit);
-    Some(match step >= 0.25 {
+    Some(match Precision::Bf16.is_coarse_near(logit) {
         true => format!("Logits near {logit:.0} make bf16's step {step}: coarser than in most models."),
         false => format!("Near a logit of {logit:.2}, bf16's step is {step}; smaller gaps may vanish."),
     })

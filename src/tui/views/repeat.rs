@@ -62,13 +62,13 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         }),
         figures: String::new(),
     };
-    runs::draw(canvas, app, panel, &outputs.iter().enumerate().map(entry).collect::<Vec<_>>(), app.selected_run[1]);
+    runs::draw(canvas, app, panel, &outputs.iter().enumerate().map(entry).collect::<Vec<_>>(), app.selected.output);
 }
 
 pub fn conclusion(app: &App) -> Option<String> {
     let (lab, is_greedy) = (app.setup.arithmetic, app.settings().sampling.is_greedy());
     let logit = app.lanes[Lane::Repeat].finished_runs()?.first()?.steps.first()?.logit;
-    let is_coarse = lab.precision.step_near(logit) >= 0.25;
+    let is_coarse = lab.precision.is_coarse_near(logit);
     let caveat = if is_coarse { " Logits this large round coarsely, so most models show it less." } else { "" };
     Some(match () {
         () if lab.busy && is_greedy => format!("{BUSY_NOTE} T = 0 is no cure.{caveat}"),

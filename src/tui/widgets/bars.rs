@@ -171,6 +171,7 @@ impl Bars<'_> {
             None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
             // In the bar's last cell, the mark would only hide its end.
             None if mark == length as usize && length >= 0.125 => {}
+            // Where the sliders have changed nothing, it would say nothing.
             None if (probability / scores.raw_probability(id) - 1.0).abs() < 1e-9 => {}
             None if mark < length as usize => {
                 _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.rank(rank).add_modifier(Modifier::REVERSED))

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use crate::cells;
 use crate::format::{self, counted, percent};
 use crate::source::Arithmetic;
-use crate::tree::{How, Stretch};
+use crate::tree::Stretch;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Target, span};
 use crate::tui::theme::{BOLD, PLAIN, REVERSED};
@@ -97,7 +97,7 @@ fn stretch(canvas: &mut Canvas, app: &App, mut row: Rect, stretch: &Stretch, is_
     let pieces = app.vocabulary_of(source).pieces(&tree.tokens(shown));
     let style = match () {
         () if is_selected => REVERSED,
-        () if first.edge().is_none_or(|edge| edge.how == How::Given) => BOLD,
+        () if first.is_in_prompt() => BOLD,
         () => PLAIN,
     };
     match before_cursor {

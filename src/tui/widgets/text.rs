@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use super::flow::Flow;
 use crate::setup::Input;
 use crate::token::one_line;
-use crate::tree::{How, Node};
+use crate::tree::Node;
 use crate::tui::app::{App, Colouring};
 use crate::tui::canvas::{Canvas, Cut, Panel, Target, span};
 use crate::tui::dialog::Dialog;
@@ -106,7 +106,7 @@ fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static 
         let Some((piece, node)) = pieces.get(index).zip(shown.get(index + 1).map(|&next| &tree[next])) else { break };
         let is_tie = before.summary.as_ref().is_some_and(|summary| summary.is_tie(app.settings().tie_gap));
         // A given token can't flip, so its near-tie is marked quietly, and in a lesson not at all.
-        let is_given = node.edge().is_some_and(|edge| edge.how == How::Given);
+        let is_given = node.is_in_prompt();
         let tie_mark = ("≈", if is_given { theme.dim } else { theme.tie });
         let own_mark = mark(position).or((is_tie && !(is_given && app.tour.is_some())).then_some(tie_mark));
         let marks: Vec<_> =
