@@ -141,12 +141,6 @@ impl App {
             NextFlip => self.next_flip(),
             FollowGreedy => self.follow_survey(),
         }
-        if self.screen.is_lab() {
-            self.last_lab = self.screen;
-        }
-        if !self.sliders().contains(&self.focus) {
-            self.focus = self.sliders()[0];
-        }
     }
 
     /// Those on this screen.

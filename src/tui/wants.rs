@@ -32,6 +32,7 @@ impl App {
         }
         self.continue_bare_prompt();
         self.sync_tour();
+        self.follow_screen();
         let place = self.place();
         let can_score = place.as_ref().is_some_and(|place| place.source.typed.is_some() || self.card().is_some());
         for lane in Lane::ALL {
@@ -41,6 +42,16 @@ impl App {
         self.settle_words();
         let now = (self.settings(), self.work.cursor);
         self.work.is_real |= self.work.as_opened.is_some_and(|then| then != now || self.work.edits > 0);
+    }
+
+    /// A key, a lesson or an opened file may have changed the screen.
+    fn follow_screen(&mut self) {
+        if self.screen.is_lab() {
+            self.last_lab = self.screen;
+        }
+        if !self.sliders().contains(&self.focus) {
+            self.focus = self.sliders()[0];
+        }
     }
 
     pub(super) fn sync_chart(&mut self) {
