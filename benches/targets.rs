@@ -181,6 +181,30 @@ fn program(_: &mut Rig) -> Result<()> {
     std::thread::sleep(Duration::from_secs(5));
     show("CPU in 5 idle seconds", usage(pty.pid()).unwrap_or_default().1 - before, "ticks of 10 ms");
 
+    let saved = || -> Result<Vec<Vec<u8>>> {
+        let files = std::fs::read_dir(state.path().join("neartie"))?.flatten().map(|file| file.path());
+        Ok(files
+            .filter(|path| path.extension().is_some_and(|ending| ending == "json"))
+            .flat_map(std::fs::read)
+            .collect())
+    };
+    let key_to_save = |_| {
+        let before = saved()?;
+        timed(|| {
+            pty.send("t");
+            while saved()? == before {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            Ok(())
+        })
+    };
+    show("key to automatic save", median(5, key_to_save)?, "ms");
+
+    let mut pty = start();
+    pty.send("4").wait_for("of 36 tokens").wait_for("coarser than");
+    show("peak memory with all four precisions on screen", usage(pty.pid()).unwrap_or_default().0, "MB");
+    drop(pty);
+
     let mut job = Command::new(PROGRAM)
         .args(["compare", "I sat on the", "-n", "64", "--runs", "1000", "--threads", "2"])
         .stdout(std::process::Stdio::null())

@@ -100,19 +100,35 @@ pub fn watch(_stop: impl Fn(), _suspend: impl Fn()) -> std::io::Result<()> {
 mod tests {
     use crate::testing::pty::Pty;
 
-    /// The test starts itself again on a pty, and there it panics.
-    #[test]
-    fn a_panic_restores_the_terminal_before_its_message() {
-        if std::env::var_os("NEARTIE_TEST_PANIC").is_some() {
-            let _terminal = super::Terminal::open();
-            panic!("on purpose");
-        }
-        let mut command = portable_pty::CommandBuilder::new(std::env::current_exe().unwrap());
-        command.args(["--nocapture", "a_panic_restores_the_terminal"]);
-        command.env("NEARTIE_TEST_PANIC", "1");
+    const ON_PTY: &str = "NEARTIE_TEST_ON_PTY";
+
+    /// Starts one of these tests again on a pty, where it fails, and checks what is left on screen.
+    fn assert_restored_after(test: &str) {
+        let mut command = portable_pty::CommandBuilder::new(std::env::current_exe().expect("the test binary"));
+        command.args(["--nocapture", test]);
+        command.env(ON_PTY, "1");
         command.env("RUST_BACKTRACE", "0");
         let mut pty = Pty::start(command);
         assert!(pty.finish() != 0 && pty.is_restored() && pty.text().contains("on purpose"), "{}", pty.text());
         assert!(pty.raw.windows(8).any(|bytes| bytes == b"\x1b[?1049h"));
+    }
+
+    #[test]
+    fn a_panic_restores_the_terminal_before_its_message() {
+        if std::env::var_os(ON_PTY).is_some() {
+            let _terminal = super::Terminal::open();
+            panic!("on purpose");
+        }
+        assert_restored_after("a_panic_restores_the_terminal");
+    }
+
+    #[test]
+    fn an_error_restores_the_terminal_before_its_message() -> std::io::Result<()> {
+        if std::env::var_os(ON_PTY).is_some() {
+            let _terminal = super::Terminal::open()?;
+            return Err(std::io::Error::other("on purpose"));
+        }
+        assert_restored_after("an_error_restores_the_terminal");
+        Ok(())
     }
 }

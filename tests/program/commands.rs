@@ -168,6 +168,17 @@ fn every_view_exports_in_every_format() {
 }
 
 #[test]
+fn every_view_works_on_llama() {
+    let sandbox = Sandbox::new();
+    Tiny::llama().write(&sandbox.path("llama"));
+    sandbox.ok("generate abc --model llama --save work.json");
+    for view in ["explore", "tree", "compare", "precision", "noise --noise 0.1", "repeat --busy"] {
+        sandbox.ok(&format!("export work.json -o out.csv --view {view}"));
+        assert!(sandbox.read("out.csv").lines().count() > 1, "{view}");
+    }
+}
+
+#[test]
 fn help_completions_and_the_man_page_know_the_flags() {
     let sandbox = Sandbox::new();
     for line in ["repeat --help", "completions bash", "completions zsh", "completions fish", "man"] {

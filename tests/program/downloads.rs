@@ -156,6 +156,13 @@ fn a_stall_or_no_network_ends_in_a_message() {
     Hub::start(Fault::None).1.set("HF_ENDPOINT", format!("http://{closed}")).says(1, NEXT, "check the network");
 }
 
+#[track_caller]
+fn assert_says_why_it_waits(program: &mut std::process::Child) {
+    let mut note = [0; 45];
+    program.stderr.as_mut().unwrap().read_exact(&mut note).unwrap();
+    assert_eq!(&note, b"note: Waiting: another program is downloading");
+}
+
 #[test]
 fn a_second_start_waits_for_the_first_and_says_why() {
     let (hub, sandbox) = Hub::start(Fault::StallsBody);
@@ -165,12 +172,23 @@ fn a_second_start_waits_for_the_first_and_says_why() {
         std::thread::yield_now();
     }
     let mut second = sandbox.command(NEXT).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut note = [0; 45];
-    second.stderr.as_mut().unwrap().read_exact(&mut note).unwrap();
-    assert_eq!(&note, b"note: Waiting: another program is downloading");
+    assert_says_why_it_waits(&mut second);
     hub.set(Fault::None);
     assert!(first.wait().unwrap().success() && second.wait().unwrap().success());
     assert_eq!(hub.count("get "), 3);
+}
+
+#[test]
+fn a_download_by_another_client_is_waited_for_past_hf_hubs_own_patience() {
+    let (_hub, sandbox) = Hub::start(Fault::None);
+    let lock = "hf/hub/.locks/models--class--tiny/config.json.lock";
+    sandbox.write(lock, "");
+    let lock = std::fs::File::open(sandbox.path(lock)).unwrap();
+    lock.lock().unwrap();
+    let mut waiting = sandbox.command(NEXT).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    assert_says_why_it_waits(&mut waiting);
+    drop(lock);
+    assert!(waiting.wait().unwrap().success());
 }
 
 #[test]

@@ -102,3 +102,21 @@ fn a_damaged_newer_or_foreign_file_is_explained_and_left_alone() {
     sandbox.pty("open work.json --model llama").wait_for("Saved with tiny (fingerprint").send("q").finish();
     assert_eq!(sandbox.read("work.json"), whole);
 }
+
+#[test]
+fn a_save_swaps_in_a_whole_new_file_and_never_writes_into_the_old_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work.json", "old");
+    std::fs::hard_link(sandbox.path("work.json"), sandbox.path("old.json")).unwrap();
+    sandbox.ok("generate a --model tiny --save work.json --force");
+    assert!(sandbox.read("work.json").contains("neartie exploration") && sandbox.read("old.json") == "old");
+}
+
+#[test]
+fn save_on_the_interactive_program_asks_first_and_writes_at_the_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work.json", "old");
+    let mut pty = sandbox.pty("--probs go=1 --save work.json");
+    pty.wait_for("Replace work.json?").send("y\r").wait_for("100%").send(" ").wait_for("go▌").send("q");
+    assert!(pty.finish() == 0 && sandbox.read("work.json").contains("drawn"));
+}

@@ -1,10 +1,12 @@
 //! The interface without a terminal.
 
+mod explore;
 mod failures;
 mod keys;
 mod lessons;
 mod random;
 mod screens;
+mod views;
 
 use std::sync::Arc;
 

@@ -1,0 +1,63 @@
+//! The Tree, Compare and Lab views.
+
+use super::*;
+use crate::exploration::{Desk, Screen};
+use crate::testing::Tiny;
+
+#[test]
+fn the_tree_names_the_ties_their_futures_and_what_unsettles_the_prompt() {
+    let mut ui = start(gpt2(), "The tour went on for");
+    ui.keys("2")
+        .shows("4 near-ties")
+        .shows("in the prompt, can't flip")
+        .shows("4 greedy futures: ␣three and ␣about meet");
+    ui.shows("Spread, not ties").keys("=0.05\n").shows("Near-ties unsettle").keys("[[[").shows("1 near-tie ");
+}
+
+#[test]
+fn one_can_branch_inside_the_prompt_fold_and_open_any_node() {
+    let mut ui = couch();
+    assert_eq!(ui.keys("←").keys("↓→").written(), "I sat on my");
+    ui.keys("2").shows("by hand").keys("↑↑↑").shows("row 1 of 4").keys("F").shows("row 1 of 1");
+    assert_eq!((ui.keys("F↓\n").written().as_str(), ui.app.screen), ("I sat on the", Screen::Explore));
+}
+
+#[test]
+fn long_jobs_stream_with_progress_and_can_be_stopped() {
+    for (keys, progress) in [("2G", "Growing at every near-tie: "), ("3", "Running: "), ("444", "Running: ")] {
+        let mut ui = start(&Tiny::gpt2().load(), "ab");
+        keys.chars().for_each(|c| ui.press(key(c)));
+        let before = ui.shows(&format!("{progress}0%. Esc stops")).text();
+        for _ in 0..8 {
+            let reply = ui.scheduler.step().unwrap();
+            ui.send(Message::Reply(reply));
+        }
+        assert!(ui.shows(progress).text() != before && !ui.text().contains(&format!("{progress}0%")), "{keys}");
+        assert!(!ui.keys("⎋").text().contains(progress), "{keys}");
+    }
+}
+
+#[test]
+fn the_ladder_is_one_seed_at_six_temperatures() {
+    let mut ui = start(&Tiny::gpt2().load(), "ab");
+    ui.keys("3l").shows("Seed 7 up a ladder");
+    assert!(["0.00", "0.30", "0.70", "1.00", "1.50", "2.00"].map(|rung| ui.find(&format!("T {rung}  ")).1).is_sorted());
+}
+
+#[test]
+fn a_flip_can_be_found_and_opened_in_its_precision() {
+    let mut ui = couch();
+    assert_eq!(ui.keys("4").keys("j").shows("│ ≠ ").written(), "I sat on the couch");
+    assert_eq!(ui.keys("←↓↓\n").shows("gpt2 · bf16").shows(" 1  ␣floor").app.screen, Screen::Explore);
+}
+
+#[test]
+fn a_restored_lab_panel_has_the_focus_and_is_remembered() {
+    let mut ui = typed("a=1,b=0");
+    ui.app.set_desk(Desk { view: Screen::Noise, ..Desk::default() });
+    ui.send(Message::Tick);
+    ui.keys("=").shows("simulated noise = ");
+    ui.keys("⎋").app.set_desk(Desk { view: Screen::Repeat, ..Desk::default() });
+    ui.send(Message::Tick);
+    assert_eq!(ui.keys("14").app.screen, Screen::Repeat);
+}
