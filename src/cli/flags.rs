@@ -1,6 +1,6 @@
 //! The flags that commands share, checked once into the program's own types.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -9,7 +9,7 @@ use clap::Args;
 use super::Usage;
 use crate::format::count;
 use crate::kernels::Precision;
-use crate::model::Kernels;
+use crate::model::{Kernels, ModelSpec};
 use crate::report::Format;
 use crate::sampling::settings::check_tie_gap;
 use crate::sampling::{Order, Stage};
@@ -83,9 +83,9 @@ pub struct Flags {
     #[arg(help_heading = "Sampling", long, value_name = "GAP", allow_hyphen_values = true, value_parser = |text: &str| check_tie_gap(number(text)))]
     tie_gap: Option<f64>,
 
-    /// A hub name or a folder; GPT-2 and Llama families [default: openai-community/gpt2]
-    #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER", value_parser = model)]
-    model: Option<String>,
+    /// A hub name or address, or a folder; GPT-2 and Llama families [default: openai-community/gpt2]
+    #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER", value_parser = ModelSpec::named)]
+    model: Option<ModelSpec>,
     /// A branch, tag or commit on the hub [default: main]
     #[arg(help_heading = "Model", long)]
     revision: Option<String>,
@@ -131,10 +131,12 @@ impl Flags {
         put(&mut settings.sampling.order, &self.order);
         put(&mut settings.seed, &self.seed);
         put(&mut settings.tie_gap, &self.tie_gap);
-        if self.model.as_ref().is_some_and(|model| *model != spec.model) {
-            spec.revision = crate::model::ModelSpec::default().revision;
+        // Naming the model that a file already has keeps the file's revision.
+        if let Some(named) = &self.model
+            && (named.model != spec.model || named.revision != ModelSpec::default().revision)
+        {
+            *spec = ModelSpec { kernels: spec.kernels, ..named.clone() };
         }
-        put(&mut spec.model, &self.model);
         put(&mut spec.revision, &self.revision);
         put(&mut spec.kernels, &self.kernels);
         resources.offline = self.offline;
@@ -198,11 +200,6 @@ pub fn within(limit: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
         let fitting = text.trim().parse().ok().filter(|n| (1..=limit).contains(n));
         fitting.ok_or_else(|| format!("it takes a whole number from 1 to {}", count(limit)))
     }
-}
-
-/// A folder's path is made absolute, so that saved work opens from anywhere.
-fn model(text: &str) -> std::io::Result<String> {
-    Ok(if Path::new(text).is_dir() { std::path::absolute(text)?.display().to_string() } else { text.into() })
 }
 
 fn seed(text: &str) -> Result<u64, String> {

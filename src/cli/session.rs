@@ -153,15 +153,22 @@ pub fn working() -> impl Fn(f64) {
 }
 
 pub fn load_model(setup: &Setup, engine: &Engine) -> Result<Arc<Model>> {
-    let (bar, told) = (bar(), std::cell::Cell::new(false));
+    let bar = bar();
+    let was_waiting = std::cell::Cell::new(false);
     let show = |progress: Progress| {
+        let is_waiting = matches!(progress, Progress::Waiting | Progress::Retrying { .. });
+        // Without a bar, a silent wait would look like a hang.
+        if !was_waiting.replace(is_waiting) && is_waiting && bar.is_hidden() {
+            say("note", &progress.to_string());
+        }
         match &progress {
             Progress::Reading => return bar.finish_and_clear(),
-            Progress::Downloading { done, total, .. } => bar.set_position(done * 1000 / total.max(&1)),
-            Progress::Waiting if bar.is_hidden() && !told.replace(true) => say("note", &progress.to_string()),
-            Progress::Waiting => {}
+            Progress::Downloading { done, total, .. } => {
+                bar.set_position((*done as f64 / (*total).max(1) as f64 * 1000.0) as u64)
+            }
+            Progress::Waiting | Progress::Retrying { .. } | Progress::Checking { .. } => {}
         }
-        bar.set_message(progress.to_string());
+        bar.set_message(printable(&progress.to_string()));
     };
     Model::load(&setup.spec, setup.resources.offline, &engine.threads, &show).map(Arc::new)
 }

@@ -7,12 +7,15 @@ use rayon::prelude::*;
 use super::{Config, Network, Weights};
 use crate::kernels::{Heads, Layout, Ops, Pass};
 
+pub const EMBEDDING: &str = "wte.weight";
+
 pub struct Gpt2<O: Ops> {
-    /// Both the token embedding and the output layer.
     tokens: O::Matrix,
     positions: O::Matrix,
     blocks: Vec<Block<O>>,
     final_norm: Norm,
+    /// `None` where the token embedding is the output layer too.
+    head: Option<O::Matrix>,
     heads: Heads,
 }
 
@@ -42,7 +45,8 @@ impl<O: Ops> Network for Gpt2<O> {
             x = O::add(pass, &x, &block.down.apply(pass, &inner)?)?;
         }
         pass.check()?;
-        O::linear(pass, &self.final_norm.apply::<O>(pass, &x)?, &self.tokens, None).map(Some)
+        O::linear(pass, &self.final_norm.apply::<O>(pass, &x)?, self.head.as_ref().unwrap_or(&self.tokens), None)
+            .map(Some)
     }
 }
 
@@ -66,7 +70,7 @@ impl<O: Ops> Gpt2<O> {
             })
         };
         let (tokens, blocks) = rayon::join(
-            || table("wte.weight", config.vocabulary),
+            || table(EMBEDDING, config.vocabulary),
             || (0..config.layers).into_par_iter().with_max_len(1).map(block).collect::<Result<_>>(),
         );
         Ok(Self {
@@ -74,6 +78,7 @@ impl<O: Ops> Gpt2<O> {
             positions: table("wpe.weight", config.positions)?,
             blocks: blocks?,
             final_norm: norm("ln_f")?,
+            head: weights.own_head::<O>(config.vocabulary, width)?,
             heads: config.heads,
         })
     }

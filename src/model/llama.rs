@@ -8,12 +8,14 @@ use rayon::prelude::*;
 use super::{Config, Network, Weights};
 use crate::kernels::{Exact, Heads, Layout, Ops, Packed, Pass};
 
+pub const EMBEDDING: &str = "model.embed_tokens.weight";
+
 pub struct Llama {
     tokens: Packed,
     blocks: Vec<Block>,
     final_norm: Vec<f32>,
     /// `None` where the token embedding is the output layer too.
-    output: Option<Packed>,
+    head: Option<Packed>,
     frequencies: Vec<f32>,
     heads: Heads,
     epsilon: f32,
@@ -51,7 +53,7 @@ impl Network for Llama {
             x = Exact::add(pass, &x, &linear(pass, &inner, &block.down)?)?;
         }
         pass.check()?;
-        linear(pass, &norm(pass, &x, &self.final_norm)?, self.output.as_ref().unwrap_or(&self.tokens)).map(Some)
+        linear(pass, &norm(pass, &x, &self.final_norm)?, self.head.as_ref().unwrap_or(&self.tokens)).map(Some)
     }
 }
 
@@ -74,15 +76,14 @@ impl Llama {
             })
         };
         let (tokens, blocks) = rayon::join(
-            || matrix("model.embed_tokens.weight", width, config.vocabulary),
+            || matrix(EMBEDDING, width, config.vocabulary),
             || (0..config.layers).into_par_iter().map(block).collect::<Result<_>>(),
         );
-        let untied = llama.tie_word_embeddings != Some(true);
         Ok(Self {
             tokens: tokens?,
             blocks: blocks?,
             final_norm: weights.values("model.norm.weight", &[width])?,
-            output: untied.then(|| matrix("lm_head.weight", width, config.vocabulary)).transpose()?,
+            head: weights.own_head::<Exact>(config.vocabulary, width)?,
             frequencies: frequencies(llama, config.heads.size),
             heads: config.heads,
             epsilon: config.epsilon,

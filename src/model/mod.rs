@@ -4,6 +4,10 @@ mod config;
 mod gpt2;
 mod hub;
 mod llama;
+mod locate;
+mod missing;
+mod progress;
+mod repository;
 mod stock_llama;
 #[cfg(test)]
 mod tests;
@@ -16,7 +20,8 @@ use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
 use self::config::{Config, Family};
-pub use self::hub::Progress;
+use self::locate::ModelFiles;
+pub use self::progress::Progress;
 use self::weights::Weights;
 use crate::kernels::{self, Exact, Pass, Stock, Threads};
 use crate::token::Tokenizer;
@@ -55,6 +60,18 @@ impl Default for ModelSpec {
 }
 
 impl ModelSpec {
+    /// Reads what a user typed: a folder, a hub name, or the address of a page on the hub.
+    pub fn named(text: &str) -> std::io::Result<Self> {
+        let folder = files::typed_path(text);
+        let (model, revision) = if folder.is_dir() {
+            // Made absolute, so that saved work opens from anywhere.
+            (std::path::absolute(folder)?.display().to_string(), None)
+        } else {
+            hub::parse_address(text, &hub::Environment::read().endpoint).unwrap_or((text.trim().into(), None))
+        };
+        Ok(Self { model, revision: revision.unwrap_or(Self::default().revision), ..Self::default() })
+    }
+
     /// `gpt2`, for a header.
     pub fn short_name(&self) -> &str {
         self.model.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(&self.model)
@@ -83,19 +100,12 @@ impl Model {
     }
 
     fn read(spec: &ModelSpec, offline: bool, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
-        let store = hub::Store::new(spec, offline, progress)?;
-        // The config comes first, so that an unsupported model is refused before its weights are fetched.
-        let config = Config::parse(&files::read_text(&store.get("config.json")?, limits::JSON_BYTES)?)?;
-        let tokenizer_file = store.get("tokenizer.json")?;
-        let weights = Weights::open(&store.weights()?)?;
+        let ModelFiles { config, tokenizer, weights } = ModelFiles::locate(spec, offline, progress)?;
         progress(Progress::Reading);
+        let weights = Weights::open(&weights, config.family.embedding_name(), config.is_tied)?;
 
         let context = config.positions.min(limits::CONTEXT);
-        let read_tokenizer = || {
-            let json = files::read_text(&tokenizer_file, limits::JSON_BYTES)?;
-            Tokenizer::new(&json, config.vocabulary, context, config.start, config.stops.clone())
-                .context("tokenizer.json isn't a tokenizer")
-        };
+        let read_tokenizer = || Tokenizer::load(&tokenizer, config.vocabulary, context, config.start, &config.stops);
         let read_network = || -> Result<Box<dyn Network>> {
             Ok(match (&config.family, spec.kernels) {
                 (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(&config, &weights)?),

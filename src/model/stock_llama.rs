@@ -31,7 +31,7 @@ impl StockLlama {
         };
         read("model.embed_tokens", &[config.vocabulary, width])?;
         read("model.norm", &[width])?;
-        if llama.tie_word_embeddings != Some(true) {
+        if weights.has_own_head {
             read("lm_head", &[config.vocabulary, width])?;
         }
         let parts: [(&str, &[usize]); 9] = [
@@ -49,7 +49,8 @@ impl StockLlama {
             parts.iter().try_for_each(|(part, shape)| read(&format!("model.layers.{layer}.{part}"), shape))?;
         }
         let max_position_embeddings = config.positions.min(limits::CONTEXT);
-        let config = LlamaConfig { max_position_embeddings, ..llama.clone() }.into_config(false);
+        let tie_word_embeddings = Some(!weights.has_own_head);
+        let config = LlamaConfig { max_position_embeddings, tie_word_embeddings, ..llama.clone() }.into_config(false);
         Ok(Self {
             model: Llama::load(VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu), &config)?,
             empty_cache: Cache::new(true, DType::F32, &config, &Device::Cpu)?,

@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::engine::Query;
 use crate::testing::{SMOLLM2, Tiny, assert_close, assert_says, engine, gpt2, load, place, smollm2};
+use crate::token::TokenizerFiles;
 
 fn logits(model: &Arc<Model>, text: &str) -> Vec<f64> {
     engine(model).next(&place(model, text)).unwrap().logits().to_vec()
@@ -37,15 +38,19 @@ fn smollm2_agrees_with_candles_own_llama() {
     assert_agree(smollm2(), &load(SMOLLM2, Kernels::Stock).unwrap(), 0.002);
 }
 
-#[test]
-fn llama_options_agree_with_candles_own_llama() {
-    let llama3 = json!({
+fn llama3_scaling() -> Value {
+    json!({
         "rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0,
         "original_max_position_embeddings": 64,
-    });
+    })
+}
+
+#[test]
+fn llama_options_agree_with_candles_own_llama() {
+    let mut tied = with(Tiny::llama(), json!({ "tie_word_embeddings": true }));
+    tied.tensors.retain(|(name, ..)| name != "lm_head.weight");
     let mut seen = Vec::new();
-    for options in [json!({}), json!({ "tie_word_embeddings": true }), json!({ "rope_scaling": llama3 })] {
-        let tiny = with(Tiny::llama(), options);
+    for tiny in [Tiny::llama(), tied, with(Tiny::llama(), json!({ "rope_scaling": llama3_scaling() }))] {
         assert_agree(&tiny.load(), &tiny.load_with(Kernels::Stock).unwrap(), 1e-4);
         assert!(!seen.contains(&logits(&tiny.load(), "abc")));
         seen.push(logits(&tiny.load(), "abc"));
@@ -67,11 +72,96 @@ fn theta_is_read_from_rope_parameters() {
 }
 
 #[test]
-fn prefixed_names_and_mask_buffers_change_nothing() {
+fn rope_scaling_wins_over_rope_parameters() {
+    let plain = json!({ "rope_type": "default", "rope_theta": 500.0 });
+    let scaled = with(Tiny::llama(), json!({ "rope_scaling": llama3_scaling() })).load();
+    let both = with(Tiny::llama(), json!({ "rope_scaling": llama3_scaling(), "rope_parameters": plain })).load();
+    assert_eq!(logits(&both, "abc"), logits(&scaled, "abc"));
+    assert_ne!(logits(&both, "abc"), logits(&Tiny::llama().load(), "abc"));
+
+    let linear = json!({ "rope_scaling": { "type": "linear", "factor": 2.0 }, "rope_parameters": plain });
+    assert_says(with(Tiny::llama(), linear).load_with(Kernels::Exact), "rope_scaling");
+}
+
+#[test]
+fn an_absent_epsilon_is_the_default_of_transformers() {
+    let mut without = Tiny::llama();
+    without.config.as_object_mut().unwrap().remove("rms_norm_eps");
+    let explicit = with(Tiny::llama(), json!({ "rms_norm_eps": 1e-6 }));
+    assert_eq!(logits(&without.load(), "abc"), logits(&explicit.load(), "abc"));
+    assert_ne!(logits(&without.load(), "abc"), logits(&Tiny::llama().load(), "abc"));
+}
+
+#[test]
+fn the_names_that_training_tools_give_tensors_change_nothing() {
+    let cases: [(fn() -> Tiny, &[&str]); 2] = [
+        (
+            Tiny::gpt2,
+            &["transformer.", "module.transformer.", "_orig_mod.transformer.", "base_model.model.transformer."],
+        ),
+        (Tiny::llama, &["module.", "_orig_mod.", "base_model.model."]),
+    ];
+    for (make, prefixes) in cases {
+        for prefix in prefixes {
+            let mut tiny = make();
+            tiny.tensors.push(("h.0.attn.bias".into(), vec![1, 1, 2, 2], vec![1.0; 4]));
+            tiny.tensors.iter_mut().for_each(|(name, ..)| name.insert_str(0, prefix));
+            assert_eq!(tiny.load().card.hash, make().load().card.hash, "{prefix}");
+        }
+    }
+}
+
+#[test]
+fn a_tied_embedding_may_be_saved_under_either_name_or_both() {
+    let mut both = Tiny::gpt2();
+    let (_, shape, values) = both.tensors[0].clone();
+    both.tensors.push(("lm_head.weight".into(), shape, values));
+    let mut renamed = Tiny::gpt2();
+    renamed.tensors[0].0 = "lm_head.weight".into();
+    for tiny in [both, renamed] {
+        assert_eq!(tiny.load().card.hash, Tiny::gpt2().load().card.hash);
+    }
+}
+
+#[test]
+fn a_saved_head_that_differs_is_used_although_the_config_ties_it() {
+    let mut gpt2 = Tiny::gpt2();
+    let (_, shape, values) = gpt2.tensors[0].clone();
+    gpt2.tensors.push(("lm_head.weight".into(), shape, values.iter().map(|value| 2.0 * value).collect()));
+    let doubled: Vec<f64> = logits(&Tiny::gpt2().load(), "abc").iter().map(|logit| 2.0 * logit).collect();
+    assert_eq!(logits(&gpt2.load(), "abc"), doubled);
+
+    let tied = with(Tiny::llama(), json!({ "tie_word_embeddings": true }));
+    for kernels in [Kernels::Exact, Kernels::Stock] {
+        let [tied, untied] = [&tied, &Tiny::llama()].map(|tiny| tiny.load_with(kernels).unwrap());
+        assert_eq!(logits(&tied, "abc"), logits(&untied, "abc"));
+    }
+}
+
+#[test]
+fn an_adapter_that_is_not_merged_is_refused() {
     let mut tiny = Tiny::gpt2();
-    tiny.tensors.push(("h.0.attn.bias".into(), vec![1, 1, 2, 2], vec![1.0; 4]));
-    tiny.tensors.iter_mut().for_each(|(name, ..)| name.insert_str(0, "transformer."));
-    assert_eq!(tiny.load().card.hash, Tiny::gpt2().load().card.hash);
+    tiny.tensors.push(("h.0.attn.c_attn.lora_A.default.weight".into(), vec![1], vec![1.0]));
+    assert_says(tiny.load_with(Kernels::Exact), "merge_and_unload");
+}
+
+#[test]
+fn vocab_and_merges_give_the_ids_of_tokenizer_json() -> Result<()> {
+    let files = ModelFiles::locate(&ModelSpec::default(), false, &|_| ())?;
+    let TokenizerFiles::Json(json) = &files.tokenizer else { panic!("GPT-2 has a tokenizer.json") };
+    let folder = tempfile::tempdir()?;
+    tokenizers::Model::save(tokenizers::Tokenizer::from_file(json).unwrap().get_model(), folder.path(), None).unwrap();
+    std::fs::copy(json.with_file_name("config.json"), folder.path().join("config.json"))?;
+    std::fs::hard_link(files.weights[0].canonicalize()?, folder.path().join("model.safetensors"))
+        .or_else(|_| std::fs::copy(&files.weights[0], folder.path().join("model.safetensors")).map(drop))?;
+
+    let older = load(&folder.path().to_string_lossy(), Kernels::Exact)?;
+    let [older, newer] = [&older, gpt2()].map(|model| &model.card.tokenizer);
+    assert!(older.vocabulary == newer.vocabulary);
+    for text in ["I sat on the", "  it's 12,000 °C\n\n🤗", "end<|endoftext|>start", "# a #version", ""] {
+        assert_eq!(older.encode(text)?, newer.encode(text)?, "{text}");
+    }
+    Ok(())
 }
 
 #[test]

@@ -14,18 +14,49 @@ use crate::format::count;
 use crate::kernels::{Layout, Ops};
 use crate::limits;
 
+const HEAD: &str = "lm_head.weight";
+
+/// What wraps a model in training adds these to the names of its tensors, and so do the model's own classes.
+const WRAPPERS: [&str; 9] = [
+    "module",
+    "_orig_mod",
+    "_forward_module",
+    "_fsdp_wrapped_module",
+    "_checkpoint_wrapped_module",
+    "base_model",
+    "pretrained_model",
+    "model",
+    "transformer",
+];
+
 pub struct Weights {
-    /// Each tensor with its file and the offset of that file's data.
-    tensors: HashMap<String, (TensorInfo, PathBuf, u64)>,
+    /// By their bare names.
+    tensors: HashMap<String, Stored>,
+    /// Whether the output layer is `lm_head.weight` rather than the token embedding.
+    pub has_own_head: bool,
     hashes: Mutex<BTreeMap<String, u64>>,
+}
+
+struct Stored {
+    /// As the file spells it.
+    name: String,
+    info: TensorInfo,
+    path: PathBuf,
+    /// Where the file's data start.
+    start: u64,
+}
+
+fn bare_name(name: &str) -> String {
+    name.split('.').filter(|part| !WRAPPERS.contains(part)).collect::<Vec<_>>().join(".")
 }
 
 /// A file's table of tensors and the offset of their data, if the file is whole.
 pub fn header(path: &Path) -> Result<(Metadata, u64)> {
     let mut file = File::open(path)?;
     let size = file.metadata()?.len();
-    let mut length = [0; 8];
-    let length = file.read_exact(&mut length).map_or(u64::MAX, |()| u64::from_le_bytes(length));
+    let mut length = Vec::new();
+    (&mut file).take(8).read_to_end(&mut length)?;
+    let length = length.try_into().map_or(u64::MAX, u64::from_le_bytes);
     ensure!(length < size.min(limits::JSON_BYTES), "it is cut off, or isn't a safetensors file");
     let mut table = Vec::new();
     file.take(length).read_to_end(&mut table)?;
@@ -36,28 +67,72 @@ pub fn header(path: &Path) -> Result<(Metadata, u64)> {
 }
 
 impl Weights {
-    pub fn open(paths: &[PathBuf]) -> Result<Self> {
-        let mut tensors = HashMap::new();
+    /// `embedding` names the token embedding, and `is_tied` is whether the config makes it the output layer too.
+    pub fn open(paths: &[PathBuf], embedding: &str, is_tied: bool) -> Result<Self> {
+        let mut tensors: HashMap<String, Stored> = HashMap::new();
         for path in paths {
             let (table, start) = header(path).with_context(|| format!("{} needs a fresh copy", path.display()))?;
             for (name, info) in table.tensors() {
-                let name = name.strip_prefix("transformer.").unwrap_or(&name);
-                tensors.insert(name.to_owned(), (info.clone(), path.clone(), start));
+                ensure!(
+                    !name.contains(".lora_"),
+                    "the weights hold an adapter that isn't merged ({name}); save them after peft's merge_and_unload"
+                );
+                let stored = Stored { name: name.clone(), info: info.clone(), path: path.clone(), start };
+                if let Some(other) = tensors.insert(bare_name(&name), stored).filter(|other| other.name != name) {
+                    bail!("the weights hold one tensor twice, as {name} and {}; save one model alone", other.name);
+                }
             }
         }
-        Ok(Self { tensors, hashes: Mutex::default() })
+        // Of two tied tensors, a training tool saves either one.
+        if is_tied
+            && !tensors.contains_key(&bare_name(embedding))
+            && let Some(head) = tensors.remove(HEAD)
+        {
+            tensors.insert(bare_name(embedding), head);
+        }
+        let mut weights = Self { tensors, has_own_head: true, hashes: Mutex::default() };
+        // As in transformers, a head that was saved with other values counts, whatever the config says.
+        weights.has_own_head = !is_tied || weights.head_differs_from(embedding)?;
+        weights.hashes = Mutex::default();
+        Ok(weights)
+    }
+
+    fn head_differs_from(&self, embedding: &str) -> Result<bool> {
+        let Some(head) = self.tensors.get(HEAD) else { return Ok(false) };
+        let mut readers = [self.reader(HEAD, &head.info.shape)?, self.reader(embedding, &head.info.shape)?];
+        while readers[0].left > 0 {
+            let mut pieces = [(); 2].map(|()| vec![0.0; readers[0].left.min(1 << 16)]);
+            readers.iter_mut().zip(&mut pieces).try_for_each(|(reader, piece)| reader.read(piece))?;
+            if pieces[0] != pieces[1] {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The output layer, unless the token embedding serves as that.
+    pub fn own_head<O: Ops>(&self, vocabulary: usize, width: usize) -> Result<Option<O::Matrix>> {
+        self.has_own_head.then(|| self.matrix::<O>(&[(HEAD, vocabulary)], width, Layout::ByOutput)).transpose()
     }
 
     fn reader(&self, name: &str, shape: &[usize]) -> Result<Reader<'_>> {
-        let Some((name, (info, path, start))) = self.tensors.get_key_value(name) else {
-            bail!("the weights have no tensor {name}; they don't belong to this config.json")
+        let Some(Stored { info, path, start, .. }) = self.tensors.get(&bare_name(name)) else {
+            let example = self.tensors.values().map(|stored| stored.name.as_str()).min().unwrap_or("none");
+            bail!("the weights have no tensor {name} (their first is {example}); they don't belong to this config.json")
         };
         ensure!(info.shape == shape, "the tensor {name} is {:?}, but config.json makes it {shape:?}", info.shape);
         let supported = matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16);
         ensure!(supported, "the tensor {name} holds {}; only F32, F16 and BF16 are supported", info.dtype);
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(start + info.data_offsets.0 as u64))?;
-        Ok(Reader { weights: self, name, file, dtype: info.dtype, left: shape.iter().product(), hash: Xxh3::new() })
+        Ok(Reader {
+            weights: self,
+            name: name.into(),
+            file,
+            dtype: info.dtype,
+            left: shape.iter().product(),
+            hash: Xxh3::new(),
+        })
     }
 
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
@@ -83,7 +158,7 @@ impl Weights {
         })
     }
 
-    /// Of the tensors that have been read, whatever their order and their type on disk.
+    /// Of the tensors that have been read, whatever their order, spelling and type on disk.
     pub fn hash(&self) -> u64 {
         let mut hash = Xxh3::new();
         for (name, tensor) in self.hashes.lock().unwrap_or_else(PoisonError::into_inner).iter() {
@@ -96,7 +171,7 @@ impl Weights {
 
 struct Reader<'a> {
     weights: &'a Weights,
-    name: &'a str,
+    name: String,
     file: File,
     dtype: Dtype,
     left: usize,
@@ -120,7 +195,7 @@ impl Reader<'_> {
         self.left -= values.len();
         if self.left == 0 {
             let mut hashes = self.weights.hashes.lock().unwrap_or_else(PoisonError::into_inner);
-            hashes.insert(self.name.to_owned(), self.hash.digest());
+            hashes.insert(self.name.clone(), self.hash.digest());
         }
         Ok(())
     }

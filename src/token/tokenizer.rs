@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 use tokenizers::DecoderWrapper;
 
-use super::{TokenId, Vocabulary};
+use super::{TokenId, TokenizerFiles, Vocabulary};
 use crate::format::count;
 
 pub struct Tokenizer {
@@ -29,9 +29,14 @@ const FINAL_SPACE: &str = "The final space skews the prediction: most words brin
 const CHANGED: &str = "The prompt didn't survive tokenising: the model sees a different text.";
 
 impl Tokenizer {
-    pub fn new(json: &str, size: usize, context: usize, start: Option<TokenId>, stops: Vec<TokenId>) -> Result<Self> {
-        let mut inner: tokenizers::Tokenizer = json.parse().map_err(|error| anyhow!("{error}"))?;
-        inner.with_padding(None).with_truncation(None).map_err(|error| anyhow!("{error}"))?;
+    pub fn load(
+        files: &TokenizerFiles,
+        size: usize,
+        context: usize,
+        start: Option<TokenId>,
+        stops: &[TokenId],
+    ) -> Result<Self> {
+        let inner = files.read(start, stops)?;
         let byte_level = inner.get_decoder().is_none_or(is_byte_level).then(byte_alphabet);
         let added = inner.get_added_tokens_decoder();
         let tokens = (0..size as TokenId).map(|id| match (added.get(&id), inner.id_to_token(id), &byte_level) {
@@ -40,7 +45,8 @@ impl Tokenizer {
             (None, Some(token), None) => sentencepiece_bytes(&token),
             (None, None, _) => Vec::new(),
         });
-        let vocabulary = Arc::new(Vocabulary::new(tokens, stops));
+        let (end_tokens, text_stops) = stops.iter().partition(|id| added.contains_key(id));
+        let vocabulary = Arc::new(Vocabulary::new(tokens, end_tokens).also_stopping_at(text_stops));
         Ok(Self { inner, vocabulary, start, context })
     }
 

@@ -10,20 +10,26 @@ use super::{TokenId, visible};
 pub struct Vocabulary {
     bytes: Vec<u8>,
     ends: Vec<usize>,
-    /// Tokens that end a run.
-    stops: Vec<TokenId>,
+    /// Special tokens that end a run, and are no part of its text.
+    end_tokens: Vec<TokenId>,
+    /// Ordinary tokens that end a run too, such as a full stop.
+    text_stops: Vec<TokenId>,
     /// Typed-in names bring no spaces of their own.
     spaced: bool,
 }
 
 impl Vocabulary {
-    pub fn new<T: AsRef<[u8]>>(tokens: impl IntoIterator<Item = T>, stops: Vec<TokenId>) -> Self {
-        let mut vocabulary = Self { stops, ..Self::default() };
+    pub fn new<T: AsRef<[u8]>>(tokens: impl IntoIterator<Item = T>, end_tokens: Vec<TokenId>) -> Self {
+        let mut vocabulary = Self { end_tokens, ..Self::default() };
         for token in tokens {
             vocabulary.bytes.extend_from_slice(token.as_ref());
             vocabulary.ends.push(vocabulary.bytes.len());
         }
         vocabulary
+    }
+
+    pub fn also_stopping_at(self, text_stops: Vec<TokenId>) -> Self {
+        Self { text_stops, ..self }
     }
 
     pub fn of_names(names: &[&str]) -> Self {
@@ -42,7 +48,7 @@ impl Vocabulary {
     }
 
     pub fn is_stop(&self, id: TokenId) -> bool {
-        self.stops.contains(&id)
+        self.end_tokens.contains(&id) || self.text_stops.contains(&id)
     }
 
     /// One token on its own, with its spaces showing.
@@ -66,7 +72,7 @@ impl Vocabulary {
     /// The text of a run, without the end-of-text token that closed it.
     pub fn text(&self, ids: &[TokenId]) -> String {
         let ids = match ids {
-            [rest @ .., last] if self.is_stop(*last) => rest,
+            [rest @ .., last] if self.end_tokens.contains(last) => rest,
             _ => ids,
         };
         let tokens: Vec<&[u8]> = ids.iter().map(|&id| self.bytes(id)).collect();

@@ -1,157 +1,296 @@
 //! Downloads, against a mock hub on loopback.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::Read;
+use std::net::TcpListener;
 use std::process::Stdio;
-use std::sync::{Arc, Condvar, Mutex};
 
+use crate::mock_hub::{FIRST_COMMIT, Fault, Hub, SECOND_COMMIT, WEIGHTS, etag, second_model};
 use crate::sandbox::Sandbox;
 use crate::tiny::Tiny;
 
 const NEXT: &str = "next a --model class/tiny";
-const COMMIT: &str = "0123456789012345678901234567890123456789";
+const CACHE: &str = "hf/hub/models--class--tiny";
 
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Fault {
-    #[default]
-    None,
-    /// For every request.
-    Status(u16),
-    /// HEAD answers 200 for this file, and GET 403.
-    Refuses(&'static str),
-    /// GET sends half of this file, and ends as if that were all.
-    Halves(&'static str),
-    /// GET sends half of the weights, and the rest once the fault is lifted.
-    StallsBody,
-    /// Nothing is answered until the fault is lifted.
-    StallsHead,
+#[track_caller]
+fn assert_is_the_tiny_model(sandbox: &Sandbox, command: &str) {
+    let [fetched, local] = [command, "next a --model tiny"].map(|command| sandbox.json(command));
+    assert!(fetched["fingerprint"].is_string());
+    assert_eq!([&fetched["fingerprint"], &fetched["candidates"]], [&local["fingerprint"], &local["candidates"]]);
 }
 
-#[derive(Default)]
-struct Hub {
-    fault: Mutex<Fault>,
-    changed: Condvar,
-    /// The head of each request, in lower case.
-    requests: Mutex<Vec<String>>,
+fn weights() -> Vec<u8> {
+    let [_, _, (_, content)] = Tiny::gpt2().files();
+    content
 }
 
-impl Hub {
-    fn start(fault: Fault) -> (Arc<Self>, Sandbox) {
-        let (hub, listener) = (Arc::new(Self::default()), TcpListener::bind("127.0.0.1:0").unwrap());
-        let mut sandbox = Sandbox::new();
-        let (endpoint, home) = (format!("http://{}", listener.local_addr().unwrap()), sandbox.path("hf"));
-        sandbox.unset("HF_").unset("HUGGINGFACE_").set("NO_PROXY", "127.0.0.1");
-        sandbox.set("HF_ENDPOINT", endpoint).set("HF_HOME", home);
-        hub.set(fault);
-        let server = hub.clone();
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let server = server.clone();
-                std::thread::spawn(move || server.answer(stream));
-            }
-        });
-        (hub, sandbox)
-    }
-
-    fn set(&self, fault: Fault) {
-        *self.fault.lock().unwrap() = fault;
-        self.changed.notify_all();
-    }
-
-    fn wait_out(&self, stall: Fault) {
-        drop(self.changed.wait_while(self.fault.lock().unwrap(), |fault| *fault == stall));
-    }
-
-    fn count(&self, words: &str) -> usize {
-        self.requests.lock().unwrap().iter().filter(|request| request.contains(words)).count()
-    }
-
-    fn answer(&self, mut stream: TcpStream) -> std::io::Result<()> {
-        let lines = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let request = lines.collect::<Vec<_>>().join("\n").to_lowercase();
-        self.requests.lock().unwrap().push(request.clone());
-        self.wait_out(Fault::StallsHead);
-        let found = Tiny::gpt2().files().into_iter().find(|(name, _)| request.contains(&format!("/{name} ")));
-        let (name, content) = found.unwrap_or_default();
-        let (is_get, half) = (request.starts_with("get"), content.len() / 2);
-        let (status, body) = match *self.fault.lock().unwrap() {
-            Fault::Status(status) => (status, &[][..]),
-            Fault::Refuses(file) if is_get && file == name => (403, &br#"{"error":"Forbidden"}"#[..]),
-            Fault::Halves(file) if is_get && file == name => (200, &content[..half]),
-            _ => (if name.is_empty() { 404 } else { 200 }, &content[..]),
-        };
-        let headers = format!("ETag: \"{name}\"\r\nX-Repo-Commit: {COMMIT}\r\nConnection: close");
-        write!(stream, "HTTP/1.1 {status} \r\n{headers}\r\nContent-Length: {}\r\n\r\n", body.len())?;
-        if is_get {
-            stream.write_all(&body[..body.len() / 2])?;
-            if name.ends_with("safetensors") {
-                self.wait_out(Fault::StallsBody);
-            }
-            stream.write_all(&body[body.len() / 2..])?;
-        }
-        Ok(())
-    }
+fn partial_weights() -> String {
+    format!("{CACHE}/blobs/{}.incomplete", etag(WEIGHTS, &weights()))
 }
 
 #[test]
 fn a_model_is_fetched_once_and_then_never_needs_the_network() {
     let (hub, mut sandbox) = Hub::start(Fault::None);
-    sandbox.says(1, &format!("{NEXT} --offline"), "start once without --offline");
-    sandbox.set("HF_HUB_OFFLINE", "1").says(1, NEXT, "HF_HUB_OFFLINE");
-    assert_eq!(hub.count(""), 0);
-    let fetched = sandbox.unset("HF_HUB_OFFLINE").set("HF_TOKEN", "secret").json(NEXT);
-    assert_eq!(fetched["fingerprint"], sandbox.json("next a --model tiny")["fingerprint"]);
-    assert!(sandbox.path("hf/hub/models--class--tiny").is_dir());
+    assert_is_the_tiny_model(&sandbox, NEXT);
+    // A HEAD and a GET for each file, and a HEAD for the generation_config.json that it lacks.
+    assert_eq!([hub.count(""), hub.count(" /class/tiny/resolve/")], [7, 7]);
+    assert_eq!(sandbox.read(&format!("{CACHE}/refs/main")), FIRST_COMMIT);
+    let linked = sandbox.path(&format!("{CACHE}/snapshots/{FIRST_COMMIT}/{WEIGHTS}"));
+    assert!(std::fs::read(&linked).unwrap() == weights());
+    #[cfg(unix)]
+    assert!(linked.canonicalize().unwrap().ends_with(format!("blobs/{}", etag(WEIGHTS, &weights()))));
     sandbox.ok(NEXT);
-    assert_eq!([hub.count(""), hub.count("authorization: bearer secret")], [6, 6]);
+    sandbox.ok(&format!("{NEXT} --revision {FIRST_COMMIT}"));
+    assert_eq!(hub.count(""), 7);
     sandbox.set("HF_HUB_CACHE", "elsewhere").ok(&format!("{NEXT} --revision v2"));
-    assert!(sandbox.path("elsewhere/models--class--tiny").is_dir() && hub.count("/resolve/v2/") == 6);
+    assert!(sandbox.path("elsewhere/models--class--tiny/refs/v2").is_file() && hub.count("/resolve/v2/") == 1);
 }
 
 #[test]
-fn a_model_that_python_cached_is_reused_and_a_damaged_one_is_fetched_again() {
+fn a_model_that_another_client_cached_is_reused_and_a_damaged_one_is_fetched_again() {
     let (hub, sandbox) = Hub::start(Fault::None);
-    let snapshot = format!("hf/hub/models--class--tiny/snapshots/{COMMIT}");
-    sandbox.write("hf/hub/models--class--tiny/refs/main", COMMIT);
+    let snapshot = format!("{CACHE}/snapshots/{FIRST_COMMIT}");
+    sandbox.write(&format!("{CACHE}/refs/main"), FIRST_COMMIT);
     Tiny::gpt2().write(&sandbox.path(&snapshot));
     sandbox.ok(NEXT);
     assert_eq!(hub.count(""), 0);
-    sandbox.write(&format!("{snapshot}/model.safetensors"), &Tiny::gpt2().files()[2].1[..9000]);
+    sandbox.write(&format!("{snapshot}/{WEIGHTS}"), &weights()[..9000]);
     sandbox.says(1, &format!("next a --model {snapshot}"), "needs a fresh copy: it is cut off at 9,000 of");
+    sandbox.says(1, &format!("{NEXT} --offline"), "model.safetensors is damaged in the cache");
     sandbox.ok(NEXT);
     assert_eq!(hub.count("get "), 1);
+    sandbox.write(&format!("{snapshot}/config.json"), r#"{"message":"Forbidden"}"#);
+    assert_is_the_tiny_model(&sandbox, NEXT);
+    assert_eq!(hub.count("get "), 2);
+}
+
+/// A link to itself can't be read even by root.
+#[cfg(unix)]
+#[test]
+fn a_cached_file_that_cannot_be_read_is_named_and_stays() {
+    for (file, _) in Tiny::gpt2().files() {
+        let (hub, sandbox) = Hub::start(Fault::None);
+        sandbox.ok(NEXT);
+        let blob = sandbox.path(&format!("{CACHE}/snapshots/{FIRST_COMMIT}/{file}")).canonicalize().unwrap();
+        std::fs::remove_file(&blob).unwrap();
+        std::os::unix::fs::symlink(&blob, &blob).unwrap();
+        let [_, message] = sandbox.exits(1, NEXT);
+        assert!(message.contains("can't read") && message.contains(file), "{message}");
+        assert!(blob.is_symlink() && hub.count("get ") == 3);
+    }
 }
 
 #[test]
-fn a_bad_body_is_reported_and_does_not_break_the_next_start() {
-    for (file, _) in Tiny::gpt2().files() {
-        for fault in [Fault::Refuses(file), Fault::Halves(file)] {
+fn a_cut_download_goes_on_from_the_cut_however_often_it_is_cut() {
+    let size = weights().len();
+    for (piece, resumes) in [(size * 9 / 10, 1), (size.div_ceil(20), 19)] {
+        let (hub, sandbox) = Hub::start(Fault::CutsAfter(piece));
+        assert_is_the_tiny_model(&sandbox, NEXT);
+        assert_eq!([hub.count("range: "), hub.count(&format!("range: bytes={piece}-"))], [resumes, 1]);
+    }
+    assert_is_the_tiny_model(&Hub::start(Fault::CutsOnceAndIgnoresRange).1, NEXT);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_download_resumes_after_a_kill_or_ctrl_c() {
+    for signal in ["KILL", "INT"] {
+        let (hub, sandbox) = Hub::start(Fault::StallsBody);
+        let sent = weights().len() as u64 * 9 / 10;
+        let mut pty = sandbox.pty(NEXT);
+        while !sandbox.path(&partial_weights()).metadata().is_ok_and(|file| file.len() == sent) {
+            assert!(pty.child.try_wait().unwrap().is_none());
+            std::thread::yield_now();
+        }
+        assert_ne!(pty.signal(signal).finish(), 0);
+        hub.set(Fault::None);
+        assert_is_the_tiny_model(&sandbox, NEXT);
+        assert_eq!([hub.count("get "), hub.count(&format!("range: bytes={sent}-"))], [4, 1]);
+    }
+}
+
+#[test]
+fn a_wrong_start_from_an_earlier_try_fails_the_hash_and_is_fetched_again() {
+    for length in [1000, weights().len(), weights().len() + 1] {
+        let (_hub, sandbox) = Hub::start(Fault::None);
+        sandbox.write(&partial_weights(), vec![7; length]);
+        assert_is_the_tiny_model(&sandbox, NEXT);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_slow_download_outlasts_the_time_out_with_a_moving_bar() {
+    let (hub, mut sandbox) = Hub::start(Fault::Trickles);
+    let mut padded = Tiny::gpt2();
+    padded.tensors.push(("unused".into(), vec![750_000], vec![0.0; 750_000]));
+    *hub.files.lock().unwrap() = padded.files().into();
+    let mut pty = sandbox.set("HF_HUB_DOWNLOAD_TIMEOUT", "2").pty(NEXT);
+    assert_eq!(pty.finish(), 0);
+    let output = String::from_utf8_lossy(&pty.raw);
+    let mut figures: Vec<&str> = output.split(" of 3.2 MB").filter_map(|text| text.rsplit(' ').next()).collect();
+    figures.dedup();
+    assert!(figures.len() > 3, "{output}");
+}
+
+#[test]
+fn a_refused_or_wrong_body_is_reported_and_nothing_of_it_is_kept() {
+    for (file, content) in Tiny::gpt2().files() {
+        let bad = format!("the hub sent a bad {file}");
+        let cases = [
+            (Fault::Refuses(file, 403), "refused it (403"),
+            (Fault::Refuses(file, 200), &bad),
+            (Fault::Corrupts(file), &bad),
+        ];
+        for (fault, words) in cases {
             let (hub, sandbox) = Hub::start(fault);
-            sandbox.says(1, NEXT, &format!("the hub sent a bad {file}"));
+            sandbox.says(1, NEXT, words);
+            let blob = sandbox.path(&format!("{CACHE}/blobs/{}", etag(file, &content)));
+            assert!(!blob.exists() && !blob.with_extension("incomplete").exists(), "{fault:?}");
             hub.set(Fault::None);
-            sandbox.ok(NEXT);
+            assert_is_the_tiny_model(&sandbox, NEXT);
         }
     }
 }
 
 #[test]
-fn a_mistyped_or_gated_model_is_explained() {
-    for (status, words) in
-        [(404, "under that name"), (401, "check the name"), (403, "accept its terms and set HF_TOKEN")]
-    {
-        Hub::start(Fault::Status(status)).1.says(1, NEXT, words);
+fn all_files_come_from_one_commit_while_main_moves() {
+    let (hub, sandbox) = Hub::start(Fault::MovesMain);
+    assert_is_the_tiny_model(&sandbox, NEXT);
+    assert_is_the_tiny_model(&sandbox, &format!("{NEXT} --offline"));
+    assert_eq!(hub.count("/resolve/main/"), 1);
+
+    second_model().write(&sandbox.path("tiny"));
+    assert_is_the_tiny_model(&sandbox, &format!("{NEXT} --revision {SECOND_COMMIT}"));
+    assert_eq!(sandbox.read(&format!("{CACHE}/refs/main")), FIRST_COMMIT);
+}
+
+#[test]
+fn a_half_cached_commit_is_not_mixed_with_a_newer_one() {
+    let (_hub, sandbox) = Hub::start(Fault::None);
+    let [(name, config), ..] = second_model().files();
+    sandbox.write(&format!("{CACHE}/refs/main"), SECOND_COMMIT);
+    sandbox.write(&format!("{CACHE}/snapshots/{SECOND_COMMIT}/{name}"), config);
+    assert_is_the_tiny_model(&sandbox, NEXT);
+    assert_is_the_tiny_model(&sandbox, &format!("{NEXT} --offline"));
+}
+
+#[test]
+fn a_busy_hub_is_waited_for_as_long_as_it_asks() {
+    let cases = [(429, "Retry-After: 3", 3), (429, "RateLimit: \"resolvers\";r=0;t=2", 2), (503, "Server: mock", 1)];
+    for (status, header, seconds) in cases {
+        let (_hub, sandbox) = Hub::start(Fault::BusyOnce(status, header));
+        sandbox.says(0, NEXT, &format!("Waiting {seconds} s to try again: the hub is busy ({status}"));
     }
-    Hub::start(Fault::None).1.says(1, "next a --model ../absent", "neither a folder nor a hub name");
+    Hub::start(Fault::BusyOnce(429, "Retry-After: 3600")).1.says(1, NEXT, "asks for a pause of 60 minutes");
+}
+
+#[test]
+fn redirects_are_followed_and_the_token_stays_with_the_hub() {
+    let (storage, _) = Hub::start(Fault::None);
+    let renamed = [true, false].map(|is_absolute| Fault::Renamed { is_absolute });
+    for fault in renamed.into_iter().chain([Fault::StoresAt(storage.address)]) {
+        let (hub, mut sandbox) = Hub::start(fault);
+        assert_is_the_tiny_model(sandbox.set("HF_TOKEN", "secret"), NEXT);
+        assert_eq!(hub.count("authorization: bearer secret"), hub.count(""));
+    }
+    assert_eq!([storage.count("get "), storage.count("secret")], [1, 0]);
+}
+
+#[test]
+fn each_way_to_stay_offline_holds() {
+    for (variable, value) in [("HF_HUB_OFFLINE", "1"), ("HF_HUB_OFFLINE", "Yes"), ("TRANSFORMERS_OFFLINE", "1")] {
+        let (hub, mut sandbox) = Hub::start(Fault::None);
+        sandbox.says(1, &format!("{NEXT} --offline"), "start once without --offline");
+        sandbox.set(variable, value).says(1, NEXT, variable);
+        assert_eq!(hub.count(""), 0);
+        sandbox.set(variable, "0").ok(NEXT);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_variables_are_read_as_the_python_client_reads_them() {
+    let (hub, mut sandbox) = Hub::start(Fault::None);
+    let home = sandbox.path("home");
+    sandbox.write("home/hf/token", "saved\n");
+    sandbox.set("HOME", home).set("HF_HOME", "~/hf").set("HF_HUB_DOWNLOAD_TIMEOUT", "0").ok(NEXT);
+    assert!(sandbox.path(&format!("home/{CACHE}")).is_dir() && !sandbox.path("~").exists());
+    assert_eq!(hub.count("authorization: bearer saved"), 7);
+
+    sandbox
+        .set("HF_HUB_CACHE", "$HOME/other")
+        .set("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+        .set("HF_TOKEN", "set")
+        .ok(NEXT);
+    assert!(sandbox.path("home/other/models--class--tiny").is_dir());
+    assert_eq!([hub.count(""), hub.count("authorization")], [14, 7]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_certificate_that_cannot_be_verified_is_named_and_a_schools_own_works() {
+    let (hub, mut sandbox) = Hub::start_with_own_authority();
+    sandbox.unset("SSL_CERT_").says(1, NEXT, "certificate can't be verified");
+    sandbox.write("none/empty.pem", "");
+    sandbox.set("SSL_CERT_FILE", "none/empty.pem").set("SSL_CERT_DIR", "none");
+    sandbox.says(1, NEXT, "No CA certificates were loaded from the system");
+    assert_eq!(hub.count("head "), 0);
+    assert_is_the_tiny_model(sandbox.set("SSL_CERT_FILE", "school.pem"), NEXT);
+}
+
+#[test]
+fn a_proxy_is_used_unless_no_proxy_names_the_hub() {
+    let (proxy, _) = Hub::start(Fault::None);
+    let (hub, mut sandbox) = Hub::start(Fault::None);
+    sandbox.set("HTTP_PROXY", format!("http://{}", proxy.address)).ok(NEXT);
+    assert_eq!([proxy.count("get "), hub.count("")], [3, 0]);
+    sandbox.set("NO_PROXY", "127.0.0.1").set("HF_HUB_CACHE", "other").ok(NEXT);
+    assert_eq!([proxy.count("get "), hub.count("get ")], [3, 3]);
+}
+
+#[test]
+fn a_pasted_address_is_a_name() {
+    let (hub, sandbox) = Hub::start(Fault::None);
+    let pasted = sandbox.json("next a --model https://huggingface.co/class/tiny/tree/v2 --seed 1 --server-seed 1");
+    assert_eq!(pasted, sandbox.json(&format!("{NEXT} --revision v2 --seed 1 --server-seed 1")));
+    assert_eq!([hub.count("/class/tiny/resolve/v2/"), hub.count("get ")], [1, 3]);
+}
+
+#[test]
+fn a_hub_model_in_another_format_is_named_without_being_fetched() {
+    for (file, way_out) in [("pytorch_model.bin", "save_pretrained"), ("tiny-q4.gguf", "doesn't read GGUF")] {
+        let (hub, sandbox) = Hub::start(Fault::None);
+        hub.files.lock().unwrap().remove(WEIGHTS);
+        hub.files.lock().unwrap().insert(file, vec![0; 9]);
+        sandbox.says(1, NEXT, &format!("the hub has {file} but no model.safetensors"));
+        sandbox.says(1, NEXT, way_out);
+        assert_eq!(hub.count(file), 0);
+    }
+}
+
+#[test]
+fn a_mistyped_or_gated_model_and_a_wrong_hub_are_explained() {
+    let cases = [
+        (Fault::Status(404), "under that name"),
+        (Fault::Status(401), "check the name"),
+        (Fault::Status(403), "accept its terms and set HF_TOKEN"),
+        (Fault::Portal, "wants you to sign in"),
+    ];
+    for (fault, words) in cases {
+        Hub::start(fault).1.says(1, NEXT, words);
+    }
+    let (_hub, mut sandbox) = Hub::start(Fault::None);
+    sandbox.says(1, "next a --model ../absent", "neither a folder nor a hub name");
+    sandbox.set("HF_ENDPOINT", "not an address").says(1, NEXT, "HF_ENDPOINT isn't a web address");
 }
 
 #[test]
 fn a_stall_or_no_network_ends_in_a_message() {
-    for stall in [Fault::StallsHead, Fault::StallsBody] {
-        let (hub, mut sandbox) = Hub::start(stall);
-        sandbox.set("HF_HUB_DOWNLOAD_TIMEOUT", "2").says(1, NEXT, "stalled for 2 s; check the network");
-        hub.set(Fault::None);
-        sandbox.unset("HF_HUB_DOWNLOAD_TIMEOUT").ok(NEXT);
-    }
+    let (hub, mut sandbox) = Hub::start(Fault::StallsHead);
+    sandbox.set("HF_HUB_DOWNLOAD_TIMEOUT", "1").says(1, NEXT, "stalled for 1 s; check the network");
+    hub.set(Fault::None);
+    sandbox.unset("HF_HUB_DOWNLOAD_TIMEOUT").ok(NEXT);
+
     let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     Hub::start(Fault::None).1.set("HF_ENDPOINT", format!("http://{closed}")).says(1, NEXT, "check the network");
 }
@@ -179,9 +318,10 @@ fn a_second_start_waits_for_the_first_and_says_why() {
 }
 
 #[test]
-fn a_download_by_another_client_is_waited_for_past_hf_hubs_own_patience() {
+fn a_download_by_another_client_is_waited_for() {
     let (_hub, sandbox) = Hub::start(Fault::None);
-    let lock = "hf/hub/.locks/models--class--tiny/config.json.lock";
+    let (name, content) = &Tiny::gpt2().files()[0];
+    let lock = &format!("hf/hub/.locks/models--class--tiny/{}.lock", etag(name, content));
     sandbox.write(lock, "");
     let lock = std::fs::File::open(sandbox.path(lock)).unwrap();
     lock.lock().unwrap();
@@ -214,7 +354,7 @@ fn the_first_start_has_a_recorded_chart_and_quits_during_a_stall() {
 #[cfg(unix)]
 #[test]
 fn a_failed_download_is_shown_and_can_be_tried_again() {
-    let (hub, sandbox) = Hub::start(Fault::Refuses("model.safetensors"));
+    let (hub, sandbox) = Hub::start(Fault::Corrupts(WEIGHTS));
     let mut pty = sandbox.pty("a --model class/tiny");
     pty.wait_for("the hub sent a bad");
     hub.set(Fault::None);

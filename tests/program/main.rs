@@ -6,11 +6,13 @@ mod pty;
 #[path = "../common/tiny.rs"]
 mod tiny;
 
+mod mock_hub;
 mod sandbox;
 mod commands;
 mod repeat;
 mod input;
 mod downloads;
+mod model_files;
 #[cfg(unix)]
 mod manual;
 #[cfg(unix)]

@@ -10,7 +10,7 @@ use crate::tui::scheduler::surviving_panics;
 fn the_recording_stands_in_until_the_model_arrives() {
     let mut ui = unloaded(Input::default());
     ui.send(Message::Loading(Progress::Downloading { file: "model.safetensors".into(), done: 0, total: 548_000_000 }));
-    ui.shows("recorded").shows("␣couch").shows("0 of 548 MB").keys("0").shows("100%").keys("  ");
+    ui.shows("recorded").shows("␣couch").shows("0.0 of 548.0 MB").keys("0").shows("100%").keys("  ");
     ui.load(gpt2());
     assert_eq!(ui.keys("").written(), "I sat on the couch and");
     assert!(!ui.text().contains("record"));

@@ -1,0 +1,80 @@
+//! One model's part of the cache. `blobs/` holds files under their hashes, `snapshots/COMMIT/` links
+//! them under their names, and `refs/` gives each revision's commit.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use hf_hub::{Repo, RepoType};
+
+pub struct Cache {
+    pub root: PathBuf,
+    pub name: String,
+    pub repo: Repo,
+}
+
+impl Cache {
+    pub fn new(root: &Path, name: &str, revision: &str) -> Self {
+        let repo = Repo::with_revision(name.into(), RepoType::Model, revision.into());
+        Self { root: root.into(), name: name.into(), repo }
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.root.join(self.repo.folder_name())
+    }
+
+    fn snapshots(&self) -> hf_hub::CacheRepo {
+        hf_hub::Cache::new(self.root.clone()).repo(self.repo.clone())
+    }
+
+    pub fn snapshot(&self, commit: &str) -> PathBuf {
+        self.snapshots().pointer_path(commit)
+    }
+
+    /// The snapshot that the revision stood for when it was last downloaded. It may not exist.
+    pub fn known_snapshot(&self) -> PathBuf {
+        let named = fs::read_to_string(self.folder().join("refs").join(self.repo.revision()));
+        self.snapshot(named.as_deref().map_or(self.repo.revision(), str::trim))
+    }
+
+    pub fn point_revision_at(&self, commit: &str) -> io::Result<()> {
+        if commit == self.repo.revision() { Ok(()) } else { self.snapshots().create_ref(commit) }
+    }
+
+    pub fn blob(&self, etag: &str) -> io::Result<PathBuf> {
+        let blobs = self.folder().join("blobs");
+        fs::create_dir_all(&blobs)?;
+        Ok(blobs.join(etag))
+    }
+
+    /// Takes the lock that every client holds while it downloads this blob.
+    pub fn lock(&self, etag: &str, on_wait: impl FnOnce()) -> io::Result<File> {
+        let folder = self.root.join(".locks").join(self.repo.folder_name());
+        fs::create_dir_all(&folder)?;
+        let lock = File::create(folder.join(format!("{etag}.lock")))?;
+        // Some network file systems have no locks. The checksum then catches a clash.
+        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            on_wait();
+            lock.lock()?;
+        }
+        Ok(lock)
+    }
+
+    /// Gives a blob its name in a snapshot, in place of whatever had that name.
+    pub fn link(&self, etag: &str, commit: &str, file: &str) -> io::Result<()> {
+        let link = self.snapshot(commit).join(file);
+        fs::create_dir_all(link.parent().unwrap_or(&link))?;
+        if link.symlink_metadata().is_ok() {
+            fs::remove_file(&link)?;
+        }
+        #[cfg(unix)]
+        {
+            let target = format!("{}blobs/{etag}", "../".repeat(2 + file.matches('/').count()));
+            if std::os::unix::fs::symlink(target, &link).is_ok() {
+                return Ok(());
+            }
+        }
+        // Without links, as on Windows or a memory stick, the Python client moves the file too.
+        fs::rename(self.blob(etag)?, link)
+    }
+}

@@ -1,0 +1,190 @@
+//! Single requests to the hub: certificates, time-outs, redirects, and what each failure means.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Result, anyhow, ensure};
+use ureq::http::{HeaderMap, Method, Request, Response, StatusCode, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+use super::{Environment, is_plain_path};
+
+const REDIRECTS: usize = 10;
+
+/// Why a request came to nothing.
+pub enum Failure {
+    NotFound,
+    /// No byte came within the time-out.
+    Stalled,
+    /// The connection failed or was cut.
+    Network(String),
+    /// The hub asks for another try, perhaps after a given time.
+    Busy(StatusCode, Option<Duration>),
+    /// Another try would end the same way.
+    Fatal(anyhow::Error),
+}
+
+impl From<ureq::Error> for Failure {
+    fn from(error: ureq::Error) -> Self {
+        let tls = match &error {
+            ureq::Error::Timeout(_) => return Self::Stalled,
+            ureq::Error::Rustls(tls) => Some(tls),
+            ureq::Error::Io(io) => io.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>()),
+            _ => None,
+        };
+        match tls {
+            Some(cause @ (rustls::Error::InvalidCertificate(_) | rustls::Error::General(_))) => Self::Fatal(anyhow!(
+                "the hub's certificate can't be verified ({cause}); install the system's certificates \
+                 (ca-certificates), or set SSL_CERT_FILE to the one that your network uses"
+            )),
+            _ => Self::Network(error.into_io().to_string()),
+        }
+    }
+}
+
+/// What the hub says of one file.
+pub struct Metadata {
+    pub commit: String,
+    /// Names the file's blob, and is its hash on the real hub.
+    pub etag: String,
+    pub size: u64,
+}
+
+pub struct Client {
+    agent: Agent,
+    endpoint: Uri,
+    token: Option<String>,
+}
+
+impl Client {
+    pub fn new(environment: &Environment) -> Result<Self> {
+        let endpoint = environment.endpoint.parse::<Uri>().unwrap_or_default();
+        ensure!(
+            matches!(endpoint.scheme_str(), Some("http" | "https")),
+            "HF_ENDPOINT isn't a web address; it must start with https://"
+        );
+        #[allow(deprecated, reason = "the other provider, aws-lc, adds a minute to the build")]
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let timeout = Some(environment.timeout);
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .user_agent(concat!("neartie/", env!("CARGO_PKG_VERSION")))
+            .accept_encoding("identity")
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_resolve(timeout)
+            .timeout_connect(timeout)
+            .timeout_per_read(timeout)
+            .timeout_per_write(timeout);
+        Ok(Self { agent: config.build().into(), endpoint, token: environment.token.clone() })
+    }
+
+    pub fn head(&self, url: &str) -> Result<Metadata, Failure> {
+        // A large file's redirect describes it, and the storage behind that doesn't.
+        let mut seen = HeaderMap::new();
+        let response = self.follow(Method::HEAD, url, 0, |headers| {
+            for name in ["x-repo-commit", "x-linked-etag", "x-linked-size"] {
+                seen.extend(headers.get(name).map(|value| (ureq::http::HeaderName::from_static(name), value.clone())));
+            }
+            seen.len() == 3
+        })?;
+        let field = |name, plain_name| header(&seen, name).or(header(response.headers(), plain_name));
+        let metadata = || {
+            let commit = header(&seen, "x-repo-commit").filter(|commit| is_plain_path(commit))?;
+            let etag = field("x-linked-etag", "etag")?.trim_start_matches("W/").trim_matches('"');
+            let etag = etag.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+            let size = field("x-linked-size", "content-length")?.parse().ok()?;
+            (!etag.is_empty()).then(|| Metadata { commit: commit.into(), etag, size })
+        };
+        metadata().ok_or_else(|| {
+            Failure::Fatal(anyhow!(
+                "the answer isn't a hub's, as it lacks the file's commit, hash or size; \
+                 check HF_ENDPOINT, and whether the network wants you to sign in"
+            ))
+        })
+    }
+
+    /// Asks for the bytes from `offset` on. The server may send them all instead.
+    pub fn get(&self, url: &str, offset: u64) -> Result<Response<Body>, Failure> {
+        self.follow(Method::GET, url, offset, |_| false)
+    }
+
+    /// Follows redirects, until an answer is none or `is_enough`.
+    fn follow(
+        &self,
+        method: Method,
+        url: &str,
+        offset: u64,
+        mut is_enough: impl FnMut(&HeaderMap) -> bool,
+    ) -> Result<Response<Body>, Failure> {
+        let mut url = url.to_owned();
+        for _ in 0..REDIRECTS {
+            let uri: Uri = url.parse().map_err(|_| Failure::Fatal(anyhow!("the hub redirects to a bad address")))?;
+            let response = check_status(self.send(&method, &uri, offset)?)?;
+            let is_last = is_enough(response.headers()) || !response.status().is_redirection();
+            match header(response.headers(), "location") {
+                Some(location) if !is_last => url = resolve(&uri, location),
+                _ => return Ok(response),
+            }
+        }
+        Err(Failure::Fatal(anyhow!("the hub redirects in a circle; check HF_ENDPOINT and the proxy")))
+    }
+
+    fn send(&self, method: &Method, uri: &Uri, offset: u64) -> Result<Response<Body>, Failure> {
+        let mut request = Request::builder().method(method).uri(uri);
+        let is_hub = uri.scheme() == self.endpoint.scheme() && uri.authority() == self.endpoint.authority();
+        if let Some(token) = self.token.as_ref().filter(|_| is_hub) {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        if offset > 0 {
+            request = request.header("range", format!("bytes={offset}-"));
+        }
+        let request = request.body(()).map_err(|_| Failure::Fatal(anyhow!("the access token isn't one line")))?;
+        Ok(self.agent.run(request)?)
+    }
+}
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn check_status(response: Response<Body>) -> Result<Response<Body>, Failure> {
+    let status = response.status();
+    match status.as_u16() {
+        200..=399 => Ok(response),
+        404 => Err(Failure::NotFound),
+        408 | 429 | 500.. => Err(Failure::Busy(status, retry_after(response.headers()))),
+        401 | 403 => Err(Failure::Fatal(anyhow!(
+            "the hub refused it ({status}); check the name, and for a gated or private model, \
+             accept its terms and set HF_TOKEN"
+        ))),
+        _ => Err(Failure::Fatal(anyhow!("the hub answered {status}; check HF_ENDPOINT and the proxy"))),
+    }
+}
+
+/// From `Retry-After`, in seconds or as a date, or from the `t=` of the hub's own `RateLimit`.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let rate_limit = || header(headers, "ratelimit")?.split(';').find_map(|part| part.trim().strip_prefix("t="));
+    let value = header(headers, "retry-after").or_else(rate_limit)?;
+    let until_date = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
+    value.parse().ok().map(Duration::from_secs).or_else(until_date)
+}
+
+/// Where a redirect from `base` leads.
+fn resolve(base: &Uri, location: &str) -> String {
+    let scheme = base.scheme_str().unwrap_or_default();
+    let host = base.authority().map_or("", |authority| authority.as_str());
+    if location.starts_with("http://") || location.starts_with("https://") {
+        location.into()
+    } else if location.starts_with("//") {
+        format!("{scheme}:{location}")
+    } else if location.starts_with('/') {
+        format!("{scheme}://{host}{location}")
+    } else {
+        let (folder, _) = base.path().rsplit_once('/').unwrap_or_default();
+        format!("{scheme}://{host}{folder}/{location}")
+    }
+}

@@ -1,0 +1,201 @@
+//! Brings the files of one commit into the cache: resumed where they were cut, and checked before they count.
+
+use std::cell::{Cell, OnceCell};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use ureq::http::StatusCode;
+
+use super::client::{Client, Failure, Metadata, header};
+use super::{Cache, Environment, checksum};
+use crate::model::Progress;
+use crate::model::repository::{Repository, is_whole};
+
+/// Failures in a row, without a new byte between them. The pauses double from one second.
+const ATTEMPTS: u32 = 6;
+/// The hub counts requests in windows of five minutes.
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const REPORT_EVERY: Duration = Duration::from_millis(100);
+
+pub struct Download<'a> {
+    environment: &'a Environment,
+    cache: &'a Cache,
+    client: Client,
+    /// Fixed by the hub's first answer, so that all files come from it.
+    commit: OnceCell<String>,
+    progress: &'a dyn Fn(Progress),
+}
+
+impl Repository for Download<'_> {
+    fn get(&self, file: &str) -> Result<Option<PathBuf>> {
+        (self.progress)(Progress::Downloading { file: file.into(), done: 0, total: 0 });
+        self.fetch(file).with_context(|| format!("can't download {file}"))
+    }
+
+    fn list(&self) -> Vec<String> {
+        #[derive(Deserialize)]
+        struct Info {
+            siblings: Vec<Sibling>,
+        }
+        #[derive(Deserialize)]
+        struct Sibling {
+            rfilename: String,
+        }
+        let url = format!("{}/api/models/{}/revision/{}", self.environment.endpoint, self.cache.name, self.revision());
+        let body = self.client.get(&url, 0).ok().and_then(|response| response.into_body().read_to_vec().ok());
+        let info = body.and_then(|body| serde_json::from_slice::<Info>(&body).ok());
+        info.into_iter().flat_map(|info| info.siblings).map(|sibling| sibling.rfilename).collect()
+    }
+}
+
+impl<'a> Download<'a> {
+    pub fn new(environment: &'a Environment, cache: &'a Cache, progress: &'a dyn Fn(Progress)) -> Result<Self> {
+        Ok(Self { environment, cache, client: Client::new(environment)?, commit: OnceCell::new(), progress })
+    }
+
+    /// Once every file is there. Until then, the revision stands for what it did before.
+    pub fn finish(self) -> Result<()> {
+        let Some(commit) = self.commit.get() else { return Ok(()) };
+        self.cache.point_revision_at(commit).map_err(|error| self.storage_error(error))
+    }
+
+    /// As it stands in a URL.
+    fn revision(&self) -> String {
+        self.commit.get().cloned().unwrap_or_else(|| self.cache.repo.revision().replace('/', "%2F"))
+    }
+
+    fn url(&self, file: &str) -> String {
+        format!("{}/{}/resolve/{}/{file}", self.environment.endpoint, self.cache.name, self.revision())
+    }
+
+    fn fetch(&self, file: &str) -> Result<Option<PathBuf>> {
+        let Some(metadata) = self.retrying(|| self.client.head(&self.url(file)), || 0)? else { return Ok(None) };
+        let commit = self.commit.get_or_init(|| metadata.commit.clone());
+        if metadata.commit != *commit {
+            bail!("the hub sent it from another commit than the files before it; start again");
+        }
+        let path = self.cache.snapshot(commit).join(file);
+        let lock = self.cache.lock(&metadata.etag, || (self.progress)(Progress::Waiting));
+        let _lock = lock.map_err(|error| self.storage_error(error))?;
+        if !self.is_right(&path, file, &metadata)? {
+            let blob = self.cache.blob(&metadata.etag).map_err(|error| self.storage_error(error))?;
+            if !self.is_right(&blob, file, &metadata)? {
+                self.fetch_blob(&blob, file, &metadata)?;
+            }
+            self.cache.link(&metadata.etag, commit, file).map_err(|error| self.storage_error(error))?;
+        }
+        Ok(Some(path))
+    }
+
+    /// Whether `path` holds what the hub describes. Without a hash, its size and form must do.
+    fn is_right(&self, path: &Path, file: &str, metadata: &Metadata) -> Result<bool> {
+        if !path.metadata().is_ok_and(|found| found.len() == metadata.size) {
+            return Ok(false);
+        }
+        (self.progress)(Progress::Checking { file: file.into() });
+        let matches = checksum::matches(path, &metadata.etag);
+        matches.with_context(|| format!("can't read {}", path.display()))?.map_or_else(|| is_whole(path, file), Ok)
+    }
+
+    fn fetch_blob(&self, blob: &Path, file: &str, metadata: &Metadata) -> Result<()> {
+        // The Python client's name for it, so that each can resume the other's download.
+        let partial = blob.with_added_extension("incomplete");
+        let length = || partial.metadata().map_or(0, |found| found.len());
+        // What an earlier start left may be the bad part, so that earns one try from the beginning.
+        for _ in 0..=usize::from(length() > 0) {
+            let furthest = Cell::new(0);
+            let transfer = || self.transfer(&partial, file, metadata.size, &furthest);
+            self.retrying(transfer, || furthest.get())?.context("the hub lists it, but doesn't send it")?;
+            if self.is_right(&partial, file, metadata)? {
+                return fs::rename(&partial, blob).map_err(|error| self.storage_error(error));
+            }
+            fs::remove_file(&partial).map_err(|error| self.storage_error(error))?;
+        }
+        Err(bad_file(file, "it fails its check"))
+    }
+
+    /// One request for what `partial` lacks. `furthest` is the greatest length that a transfer has given it.
+    fn transfer(&self, partial: &Path, file: &str, size: u64, furthest: &Cell<u64>) -> Result<(), Failure> {
+        let stored = |error| Failure::Fatal(self.storage_error(error));
+        let held = partial.metadata().ok().map(|found| found.len()).filter(|&held| held <= size);
+        if held == Some(size) {
+            return Ok(());
+        }
+        let response = self.client.get(&self.url(file), held.unwrap_or(0))?;
+        let mut done = if response.status() == StatusCode::PARTIAL_CONTENT { held.unwrap_or(0) } else { 0 };
+        let announced = header(response.headers(), "content-length").and_then(|length| length.parse::<u64>().ok());
+        if response.status() != StatusCode::PARTIAL_CONTENT && announced.is_some_and(|length| length != size) {
+            return Err(Failure::Fatal(bad_file(file, "its size is wrong")));
+        }
+        let mut output = File::options().create(true).write(true).truncate(done == 0).open(partial).map_err(stored)?;
+        output.seek(io::SeekFrom::Start(done)).map_err(stored)?;
+
+        let mut body = response.into_body().into_reader().take(size - done);
+        let mut buffer = vec![0; 1 << 16];
+        let mut reported: Option<Instant> = None;
+        while done < size {
+            if reported.is_none_or(|time| time.elapsed() >= REPORT_EVERY) {
+                (self.progress)(Progress::Downloading { file: file.into(), done, total: size });
+                reported = Some(Instant::now());
+            }
+            let read = body.read(&mut buffer).map_err(ureq::Error::from)?;
+            if read == 0 {
+                return Err(Failure::Network("the connection was cut".into()));
+            }
+            output.write_all(&buffer[..read]).map_err(stored)?;
+            done += read as u64;
+            furthest.set(furthest.get().max(done));
+        }
+        output.sync_all().map_err(stored)
+    }
+
+    /// Repeats a request for as long as `received` grows, and a few times more. `None` if there is no such file.
+    fn retrying<T>(&self, request: impl Fn() -> Result<T, Failure>, received: impl Fn() -> u64) -> Result<Option<T>> {
+        let mut failures = 0;
+        loop {
+            let before = received();
+            let failure = match request() {
+                Ok(answer) => return Ok(Some(answer)),
+                Err(failure) => failure,
+            };
+            failures = if received() > before { 0 } else { failures + 1 };
+            let (cause, asked_pause, is_hopeless) = match failure {
+                Failure::NotFound => return Ok(None),
+                Failure::Fatal(error) => return Err(error),
+                Failure::Stalled => {
+                    (format!("it stalled for {} s", self.environment.timeout.as_secs()), None, failures > 0)
+                }
+                // A hub that has never answered isn't there, and the user should know at once.
+                Failure::Network(cause) => (cause, None, self.commit.get().is_none()),
+                Failure::Busy(status, pause) => (format!("the hub is busy ({status})"), pause, false),
+            };
+            let pause = asked_pause.unwrap_or(Duration::from_secs((1 << failures) / 2));
+            if pause > LONGEST_PAUSE {
+                bail!("{cause}, and asks for a pause of {} minutes; start again then", pause.as_secs().div_ceil(60));
+            }
+            if is_hopeless || failures == ATTEMPTS {
+                bail!("{cause}; check the network and start again, which resumes it, or give --model a folder");
+            }
+            self.pause(pause, &cause);
+        }
+    }
+
+    fn pause(&self, length: Duration, cause: &str) {
+        for seconds in (1..=length.as_secs_f64().ceil() as u64).rev() {
+            (self.progress)(Progress::Retrying { cause: cause.into(), seconds });
+            std::thread::sleep(Duration::from_secs(1));
+        }
+    }
+
+    fn storage_error(&self, error: io::Error) -> anyhow::Error {
+        anyhow!("can't write to {} ({error}); make room or set HF_HOME", self.cache.root.display())
+    }
+}
+
+fn bad_file(file: &str, why: &str) -> anyhow::Error {
+    anyhow!("the hub sent a bad {file} ({why}); it wasn't kept, so check the network or proxy and start again")
+}

@@ -1,0 +1,100 @@
+//! Finds the files that make a model, from a folder or a hub name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::config::Config;
+use super::hub::{self, Cache, Download, Environment};
+use super::missing::{self, Missing};
+use super::repository::{Damaged, Folder, Repository, Snapshot};
+use super::{DEFAULT_MODEL, ModelSpec, Progress};
+use crate::token::TokenizerFiles;
+use crate::{files, limits};
+
+const WEIGHTS: &str = "model.safetensors";
+const INDEX: &str = "model.safetensors.index.json";
+
+pub struct ModelFiles {
+    pub config: Config,
+    pub tokenizer: TokenizerFiles,
+    /// One file, or the shards.
+    pub weights: Vec<PathBuf>,
+}
+
+impl ModelFiles {
+    pub fn locate(spec: &ModelSpec, offline: bool, progress: &dyn Fn(Progress)) -> Result<Self> {
+        let path = Path::new(&spec.model);
+        if path.is_dir() {
+            return Self::from(&Folder(path)).map_err(|error| missing::explain(error, "the folder", &Folder(path)));
+        }
+        if path.is_file() {
+            bail!(missing::explain_file(&spec.model));
+        }
+        ensure!(
+            spec.model.matches('/').count() <= 1 && hub::is_plain_path(&spec.model),
+            "it is neither a folder nor a hub name such as {DEFAULT_MODEL}; give one with --model"
+        );
+        ensure!(hub::is_plain_path(&spec.revision), "--revision takes a branch, a tag or a commit");
+        Self::from_hub(spec, offline, progress)
+    }
+
+    /// A model that is whole in the cache never needs the network.
+    fn from_hub(spec: &ModelSpec, offline: bool, progress: &dyn Fn(Progress)) -> Result<Self> {
+        let environment = Environment::read();
+        let cache = Cache::new(&environment.cache, &spec.model, &spec.revision);
+        let lack = match Self::from(&Snapshot(&cache.known_snapshot())) {
+            Err(error) if error.is::<Missing>() || error.is::<Damaged>() => error,
+            cached => return cached,
+        };
+        ensure!(
+            !offline && !environment.offline,
+            "{lack} in the cache at {}; start once without --offline, HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE",
+            cache.root.display()
+        );
+        let download = Download::new(&environment, &cache, progress)?;
+        let place = "under that name and revision, the hub";
+        let files = Self::from(&download).map_err(|error| missing::explain(error, place, &download))?;
+        download.finish()?;
+        Ok(files)
+    }
+
+    /// The weights come last: an unsupported model is refused before they are fetched, and a
+    /// snapshot that has them has the optional files too.
+    fn from(repository: &dyn Repository) -> Result<Self> {
+        let read = |path: PathBuf| files::read_text(&path, limits::JSON_BYTES);
+        let mut config = Config::parse(&read(repository.get("config.json")?.ok_or(Missing::Config)?)?)?;
+        if let Some(generation) = repository.get("generation_config.json")? {
+            config.add_generation_config(&read(generation)?)?;
+        }
+        Ok(Self { config, tokenizer: tokenizer(repository)?, weights: weights(repository)? })
+    }
+}
+
+fn tokenizer(repository: &dyn Repository) -> Result<TokenizerFiles> {
+    if let Some(json) = repository.get("tokenizer.json")? {
+        return Ok(TokenizerFiles::Json(json));
+    }
+    Ok(TokenizerFiles::Bpe {
+        vocab: repository.get("vocab.json")?.ok_or(Missing::Tokenizer)?,
+        merges: repository.get("merges.txt")?.ok_or(Missing::Tokenizer)?,
+        config: repository.get("tokenizer_config.json")?,
+        added_tokens: repository.get("added_tokens.json")?,
+    })
+}
+
+fn weights(repository: &dyn Repository) -> Result<Vec<PathBuf>> {
+    #[derive(serde::Deserialize)]
+    struct Index {
+        weight_map: BTreeMap<String, String>,
+    }
+    if let Some(single) = repository.get(WEIGHTS)? {
+        return Ok(vec![single]);
+    }
+    let index = repository.get(INDEX)?.ok_or(Missing::Weights)?;
+    let index: Index = serde_json::from_str(&files::read_text(&index, limits::JSON_BYTES)?).context(INDEX)?;
+    let shards: BTreeSet<String> = index.weight_map.into_values().collect();
+    ensure!(shards.iter().all(|shard| hub::is_plain_path(shard)), "{INDEX} names a file outside the model");
+    shards.into_iter().map(|shard| Ok(repository.get(&shard)?.ok_or(Missing::Shard(shard))?)).collect()
+}

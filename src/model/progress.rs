@@ -1,0 +1,39 @@
+//! How far the loading of a model has got.
+
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    /// Another program is downloading the same file.
+    Waiting,
+    /// `total` is 0 until the hub has answered.
+    Downloading {
+        file: String,
+        done: u64,
+        total: u64,
+    },
+    Retrying {
+        cause: String,
+        seconds: u64,
+    },
+    Checking {
+        file: String,
+    },
+    Reading,
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Waiting => write!(f, "Waiting: another program is downloading this model"),
+            Self::Downloading { file, total: 0..1_000_000, .. } => write!(f, "Downloading {file}"),
+            Self::Downloading { file, done, total } => {
+                // Tenths keep the figure moving on a slow link.
+                write!(f, "Downloading {file}: {:.1} of {:.1} MB", *done as f64 / 1e6, *total as f64 / 1e6)
+            }
+            Self::Retrying { cause, seconds } => write!(f, "Waiting {seconds} s to try again: {cause}"),
+            Self::Checking { file } => write!(f, "Checking {file}"),
+            Self::Reading => write!(f, "Loading the model"),
+        }
+    }
+}

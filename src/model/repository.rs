@@ -1,0 +1,101 @@
+//! Where a model's files lie: a folder, a snapshot in the cache, or the hub.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::IgnoredAny;
+
+use super::weights;
+use crate::{files, limits};
+
+pub trait Repository {
+    /// `None` if the model has no such file.
+    fn get(&self, file: &str) -> Result<Option<PathBuf>>;
+
+    /// The files that it does have, as far as they can be found out, for a message.
+    fn list(&self) -> Vec<String>;
+}
+
+/// A folder of the user's.
+pub struct Folder<'a>(pub &'a Path);
+
+impl Repository for Folder<'_> {
+    fn get(&self, file: &str) -> Result<Option<PathBuf>> {
+        let path = self.0.join(file);
+        if path.symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        let mut start = Vec::new();
+        let read = std::fs::File::open(&path).and_then(|file| file.take(64).read_to_end(&mut start));
+        read.with_context(|| format!("can't read {}", path.display()))?;
+        ensure!(
+            !start.starts_with(b"version https://git-lfs"),
+            "{file} is only a git-lfs pointer; run git lfs pull in the folder, or give --model the hub name"
+        );
+        Ok(Some(path))
+    }
+
+    /// Two levels deep, as training tools save into subfolders.
+    fn list(&self) -> Vec<String> {
+        let names = |folder: &Path| -> Vec<String> {
+            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+            entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+        };
+        let mut all = Vec::new();
+        for name in names(self.0).into_iter().filter(|name| !name.starts_with('.')) {
+            all.extend(names(&self.0.join(&name)).iter().map(|inner| format!("{name}/{inner}")));
+            all.push(name);
+        }
+        all.sort();
+        all
+    }
+}
+
+/// A snapshot in the cache, which another program may have left partial or damaged.
+pub struct Snapshot<'a>(pub &'a Path);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is damaged")]
+pub struct Damaged(pub String);
+
+impl Repository for Snapshot<'_> {
+    fn get(&self, file: &str) -> Result<Option<PathBuf>> {
+        let path = self.0.join(file);
+        if !path.try_exists().with_context(|| format!("can't read {}", path.display()))? {
+            return Ok(None);
+        }
+        ensure!(is_whole(&path, file)?, Damaged(file.into()));
+        Ok(Some(path))
+    }
+
+    fn list(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// Whether `path` has the form of a `file`: it isn't cut off, and isn't an error page. A file that
+/// can't be read is an error, as nothing is known of its content.
+pub fn is_whole(path: &Path, file: &str) -> Result<bool> {
+    let has_form = || {
+        if file.ends_with(".safetensors") {
+            return weights::header(path).map(|_| true);
+        }
+        let text = files::read_text(path, limits::JSON_BYTES)?;
+        let keys = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&text);
+        Ok(match file {
+            "config.json" => keys?.contains_key("model_type"),
+            "tokenizer.json" => keys?.contains_key("model"),
+            "model.safetensors.index.json" => keys?.contains_key("weight_map"),
+            _ => keys.is_ok() || !file.ends_with(".json"),
+        })
+    };
+    match has_form() {
+        Err(error) => match error.downcast::<io::Error>() {
+            Ok(error) => Err(error).context(format!("can't read {}, which stays untouched", path.display())),
+            Err(_) => Ok(false),
+        },
+        has_form => has_form,
+    }
+}
