@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use super::*;
 use crate::kernels::{Interrupted, Precision};
 use crate::source::Arithmetic;
-use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, place, smollm2};
+use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, place, smollm2};
 
 const TEXT: &str = "The river rose all night, and by morning the lower town stood in brown water to the sills.";
 
@@ -57,7 +57,7 @@ fn assert_invariant(model: &Arc<Model>, text: &Place) {
         assert_eq!(bits(&threaded.next(&text.cut(length - 1)).unwrap()), expected[length - 2], "{threads} threads");
         assert_eq!(bits(&threaded.next(text).unwrap()), last, "{threads} threads");
     }
-    for isa in Isa::available() {
+    for isa in instruction_sets() {
         let mut other = engine_with(model, Resources::default(), isa);
         for end in [1, 3, length] {
             assert_eq!(bits(&other.next(&text.cut(end)).unwrap()), expected[end - 1], "{isa:?}");
@@ -98,6 +98,25 @@ fn every_arithmetic_has_its_own_bits_however_it_is_run() {
 fn the_bits_are_the_same_on_every_machine() {
     let seen = [gpt2(), smollm2()].map(|model| bits(&engine(model).next(&place(model, TEXT)).unwrap()));
     assert_eq!(seen, [2_645_555_404_536_725_671, 2_759_927_215_159_018_567]);
+}
+
+/// Each hash covers GPT-2's and SmolLM2's logits at every position of a text. If this fails after a
+/// change to the kernels, raise `kernels::VERSION`.
+#[test]
+fn the_bits_of_every_precision_and_split_are_pinned() {
+    let mut seen = String::new();
+    for precision in Precision::ALL {
+        let plain = Arithmetic { precision, ..Arithmetic::default() };
+        let splits = [1, 2, 3, 4, 6, 8, 64].map(|split| Arithmetic { split, ..plain });
+        for arithmetic in splits.into_iter().chain([Arithmetic { busy: true, server_seed: 3, ..plain }]) {
+            let hashes = [gpt2(), smollm2()].map(|model| {
+                let all = at_once(&mut engine(model), &place(model, "The river rose all night").under(arithmetic));
+                xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&all))
+            });
+            seen += &format!("{:016x} {:016x} {arithmetic}\n", hashes[0], hashes[1]);
+        }
+    }
+    assert!(seen == include_str!("../../tests/fixtures/logit-bits-1.txt"), "the bits are now\n{seen}");
 }
 
 #[test]

@@ -2,8 +2,11 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::source::Place;
-use crate::testing::{Tiny, assert_says, gpt2, seeded};
+use crate::kernels::Precision;
+use crate::sampling::Sampling;
+use crate::source::{Arithmetic, Place};
+use crate::testing::{Tiny, assert_holds, assert_says, gpt2, seeded};
+use crate::typed::List;
 
 /// Written by the first release, and never to be changed.
 const VERSION_1: &str = include_str!("../../tests/fixtures/exploration-v1.json");
@@ -15,10 +18,63 @@ fn changed(pointer: &str, value: Value) -> Result<Exploration> {
 }
 
 #[test]
-fn a_version_1_file_opens_whole() -> Result<()> {
+fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
     let mut opened = Exploration::from_json(VERSION_1)?;
-    assert_eq!(opened.to_json()?, VERSION_1);
+    assert_eq!(opened.origin.spec, ModelSpec::default());
+    assert_eq!([&opened.origin.model_hash, &opened.origin.vocabulary_hash], ["dee53c980c7eaa1b", "b7e16b4fd3cec62d"]);
+    let sampling = Sampling { temperature: 0.0, top_k: 40, ..Sampling::default() };
+    assert_eq!(opened.settings, Settings { sampling, seed: 7, tie_gap: 0.01 });
+    let experiments = Experiments { compare: Experiment::new(5, 32), ladder: false, repeat: Experiment::new(20, 4) };
+    let lab = Arithmetic { precision: Precision::Bf16, busy: true, server_seed: 1, ..Arithmetic::default() };
+    assert_eq!(opened.desk, Desk { view: Screen::Tree, experiments, lab });
     assert_eq!(opened.adopt(Origin::new(&ModelSpec::default(), Some(&gpt2().card)), &gpt2().card)?, None);
+    Ok(())
+}
+
+#[test]
+fn a_version_1_file_opens_with_every_path() -> Result<()> {
+    let Exploration { tree, cursor, .. } = Exploration::from_json(VERSION_1)?;
+    assert_eq!((tree.len(), &tree.place(cursor).ids[..]), (85, &[40, 3332, 319, 262][..]));
+    let arithmetics: Vec<String> = tree.roots().map(|root| root.source.arithmetic.to_string()).collect();
+    let busy = "bf16 · modelled load · server seed 1";
+    assert_eq!(arithmetics, ["f32", "f32", "f16", busy, &format!("{busy} · run 5")]);
+    let typed = tree.roots().next().unwrap();
+    assert_eq!(typed.source.typed.as_ref().unwrap().list, List::Probs("a=.6,b=.4,c=0".into()));
+    assert!(tree[typed.top].folded);
+
+    // Each leaf's reply: its length, its first two tokens, and how the first was chosen.
+    let leaves = tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].children.is_empty());
+    let reply = |leaf| {
+        let nodes: Vec<NodeId> = tree.path(leaf).into_iter().filter(|&node| !tree[node].is_in_prompt()).collect();
+        (nodes.len(), tree.tokens(&nodes[..2]), tree[nodes[0]].edge().unwrap().how)
+    };
+    let replies = [
+        (2, vec![1, 0], How::Drawn),
+        (2, vec![7624, 351], How::Drawn),
+        (2, vec![5743, 286], How::Hand),
+        (24, vec![18507, 290], How::Greedy),
+        (24, vec![4314, 286], How::Grown),
+        (2, vec![5743, 286], How::Carried),
+        (4, vec![4314, 11], How::Greedy),
+        (4, vec![4314, 286], How::Greedy),
+    ];
+    assert_eq!(leaves.map(reply).collect::<Vec<_>>(), replies);
+
+    let summary = tree[cursor].summary.as_ref().unwrap();
+    assert_eq!(summary.leaders[..2], [(18507, 0.0), (4314, 0.007_194_519_042_968_75)]);
+    assert_eq!((summary.leaders.len(), summary.entropy_bits), (6, 7.625_931_928_833_612));
+    assert_eq!(tree[cursor].next, tree.child(cursor, 7624));
+    let by_hand = tree[tree.child(cursor, 5743).unwrap()].edge().unwrap();
+    assert_eq!(by_hand.standing, Some(Standing { rank: 4, raw_probability: 0.069_181_930_138_203_48 }));
+    let sampling = Sampling { temperature: 0.95, top_k: 40, ..Sampling::default() };
+    assert_eq!(by_hand.under, Some(Settings { sampling, seed: 7, tie_gap: 0.1 }));
+    Ok(())
+}
+
+#[test]
+fn saving_a_version_1_file_again_loses_nothing() -> Result<()> {
+    let saved = Exploration::from_json(VERSION_1)?.to_json()?;
+    assert_holds(&serde_json::from_str(&saved)?, &serde_json::from_str(VERSION_1)?, "");
     Ok(())
 }
 

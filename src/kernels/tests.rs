@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::precision::{to_bf16, to_f16};
 use super::*;
 use crate::sampling::chance::{Purpose, Stream};
-use crate::testing::seeded;
+use crate::testing::{instruction_sets, seeded};
 
 fn normals(seed: u64, count: usize) -> Vec<f32> {
     Stream::new(Purpose::Trial, seed, 0, 0).normals().take(count).map(|x| x as f32).collect()
@@ -48,7 +48,7 @@ proptest! {
             let output = |o| by_the_book(row, (0..inputs).map(|i| at(i, o)).collect(), bias[o], split, precision);
             expected.extend((0..outputs).map(output));
         }
-        for isa in Isa::available() {
+        for isa in instruction_sets() {
             prop_assert_eq!(&linear::linear(isa, precision, &splits, &x, &packed, &bias), &expected, "{:?}", isa);
         }
     }

@@ -3,17 +3,58 @@ use crate::analysis::Job;
 use crate::analysis::compare::{find_loop, repetition};
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::exploration::Screen;
-use crate::sampling::{Distribution, Sampling};
+use crate::kernels::Precision;
+use crate::sampling::{Distribution, Sampling, Stage};
 use crate::settings::Settings;
+use crate::setup::Input;
 use crate::testing::{assert_close, assert_says, engine, gpt2, place};
+use crate::typed::{List, Typed};
+
+fn figures(script: &Script) -> Vec<Figure> {
+    script.0.iter().filter_map(|part| if let Part::Figure(figure) = part { Some(*figure) } else { None }).collect()
+}
 
 #[test]
-fn a_lesson_from_the_first_release_still_opens() -> Result<()> {
+fn a_lesson_from_the_first_release_opens_whole() -> Result<()> {
+    use Figure::*;
     let lesson = Lesson::parse(include_str!("../../tests/fixtures/lesson-v1.toml"))?;
     assert_eq!(
-        (lesson.steps.len(), lesson.steps[1].goal.as_ref().and_then(|goal| goal.view)),
-        (3, Some(Screen::Noise))
+        [lesson.title, lesson.summary],
+        ["Every field", "A lesson that uses all of the first release's format."]
     );
+    let [first, second, third] = &lesson.steps[..] else { panic!("{} steps", lesson.steps.len()) };
+    let typed = |list| Some(Input::Typed(Typed::try_from(list).unwrap().into()));
+
+    let set = &first.set;
+    assert_eq!(set.input(), Some(Input::Text("I sat on the".into())));
+    let stages = [(Stage::Temperature, 0.8), (Stage::TopK, 40.0), (Stage::TopP, 0.9), (Stage::MinP, 0.01)];
+    assert_eq!(set.stages().collect::<Vec<_>>(), stages);
+    assert_eq!((set.order.and_then(|order| order.name()), set.seed), (Some("vllm"), Some(7)));
+    assert_eq!((set.curves, set.deal, set.draws, set.view), (Some(true), Some(true), Some(2), None));
+    let tokens = [
+        Token(Some(1), Trait::Label),
+        Token(Some(2), Trait::Logit),
+        Token(Some(3), Trait::Model),
+        Token(None, Trait::Now),
+        Token(Some(1), Trait::Dealt),
+    ];
+    let others = [Seed, Vocabulary, Rest, Kept, Gap, Odds, Entropy, Draw];
+    assert_eq!(figures(&first.say), [&tokens[..], &stages.map(|(stage, _)| Setting(stage)), &others].concat());
+    assert!(first.say.0.ends_with(&[Part::Words("{".into()), Part::Words("plain}".into())]));
+    assert!(first.goal.is_none() && first.then.is_none());
+
+    let (set, goal) = (&second.set, second.goal.as_ref().unwrap());
+    assert_eq!(set.input(), typed(List::Probs("a=.6,b=.4".into())));
+    assert_eq!((set.server_seed, set.precision), (Some(1), Some(Precision::F16)));
+    assert_eq!((set.busy, set.ladder), (Some(false), Some(false)));
+    assert_eq!(second.say.0, [Part::Words("Press 4 twice.".into())]);
+    assert_eq!((goal.view, goal.noise), (Some(Screen::Noise), Some(0.1)));
+    assert_eq!(figures(second.then.as_ref().unwrap()), [Noise, Flip, ReplyFlip]);
+
+    assert_eq!((third.set.input(), third.set.view), (typed(List::Logits("a=2,b=1".into())), Some(Screen::Precision)));
+    let lab = [Bf16Step, Bf16Flips, Bf16Ties, Runs, Distinct];
+    let greedy = [GreedyChance, GreedyRepetition, LeaveByTies, LeaveBySpread, Fingerprint];
+    assert_eq!(figures(&third.say), [lab, greedy].concat());
     Ok(())
 }
 

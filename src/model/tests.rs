@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::engine::Query;
-use crate::testing::{SMOLLM2, Tiny, assert_close, assert_says, engine, gpt2, load, place, smollm2};
+use crate::testing::{SMOLLM2, Tiny, assert_all_close, assert_says, engine, gpt2, load, place, smollm2};
 use crate::token::TokenizerFiles;
 
 fn logits(model: &Arc<Model>, text: &str) -> Vec<f64> {
@@ -24,7 +24,7 @@ fn assert_agree(exact: &Arc<Model>, stock: &Arc<Model>, tolerance: f64) {
         scores.extend([&[5][..], &[5, 6, 7], &[9]].map(|more| engine.next(&prompt.then(more)).unwrap()));
         scores.iter().flat_map(|scores| scores.logits()).copied().collect::<Vec<_>>()
     };
-    all(exact).into_iter().zip(all(stock)).for_each(|(exact, stock)| assert_close(exact, stock, tolerance));
+    assert_all_close(all(exact), &all(stock), tolerance);
     assert_ne!(exact.card.hash, stock.card.hash);
 }
 

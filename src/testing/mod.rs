@@ -1,5 +1,7 @@
 //! What the unit tests share. Each real model is downloaded if need be, and loaded once.
 
+#[path = "../../tests/common/json.rs"]
+mod json;
 #[cfg(unix)]
 #[expect(dead_code, reason = "the tests of the binary use more of it")]
 #[path = "../../tests/common/pty.rs"]
@@ -8,11 +10,13 @@ mod reference;
 #[path = "../../tests/common/tiny.rs"]
 mod tiny;
 
-use std::sync::{Arc, LazyLock};
+use std::io::Write;
+use std::sync::{Arc, LazyLock, Once};
 
 use anyhow::Result;
 use proptest::test_runner::{Config, RngSeed};
 
+pub use self::json::assert_holds;
 pub use self::tiny::Tiny;
 use crate::engine::{Engine, Resources};
 use crate::kernels::{Isa, Threads};
@@ -66,6 +70,29 @@ pub fn place(model: &Model, text: &str) -> Place {
 #[track_caller]
 pub fn assert_close(seen: f64, expected: f64, tolerance: f64) {
     assert!((seen - expected).abs() <= tolerance, "{seen} isn't within {tolerance} of {expected}");
+}
+
+#[track_caller]
+pub fn assert_all_close(seen: impl IntoIterator<Item = f64>, expected: &[f64], tolerance: f64) {
+    let seen: Vec<f64> = seen.into_iter().collect();
+    assert!(!expected.is_empty() && seen.len() == expected.len(), "{} values for {}", seen.len(), expected.len());
+    for (&seen, &expected) in seen.iter().zip(expected) {
+        assert_close(seen, expected, tolerance);
+    }
+}
+
+/// Every instruction set that this processor has. It says which, past the test harness's capture,
+/// so that a passing run shows what it covered.
+pub fn instruction_sets() -> Vec<Isa> {
+    static SAID: Once = Once::new();
+    let available = Isa::available();
+    SAID.call_once(|| {
+        let names: Vec<String> = available.iter().map(|isa| isa.name()).collect();
+        let missing = ["avx2", "avx512", "neon"].into_iter().filter(|name| !names.contains(&name.to_string()));
+        let missing = missing.collect::<Vec<_>>().join(", ");
+        writeln!(std::io::stderr(), "kernels tested: {}; not on this processor: {missing}", names.join(", ")).unwrap();
+    });
+    available
 }
 
 #[track_caller]

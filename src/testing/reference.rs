@@ -38,14 +38,6 @@ struct Shaped {
     probabilities: Vec<f64>,
 }
 
-#[track_caller]
-fn assert_all_close(seen: impl Iterator<Item = f64>, expected: &[f64]) {
-    assert_eq!(
-        seen.zip(expected).map(|(seen, &expected)| assert_close(seen, expected, TOLERANCE)).count(),
-        expected.len()
-    );
-}
-
 fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
     let (mut engine, mut runs) = (engine(model), Vec::new());
     let cases = serde_json::from_str::<Reference>(reference)?.cases;
@@ -58,18 +50,20 @@ fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
 
         let scores = engine.next(&start)?;
         assert_eq!(scores.top(10), case.top_ids, "{}", case.prompt);
-        assert_all_close(case.top_ids.iter().map(|&id| scores.logit(id)), &case.top_logits);
+        assert_all_close(case.top_ids.iter().map(|&id| scores.logit(id)), &case.top_logits, TOLERANCE);
         assert_close(scores.raw_entropy_bits(), case.entropy_bits, TOLERANCE);
         for Shaped { sampling, kept, probabilities } in &case.shaped {
             let shaped = Distribution::new(scores.clone(), sampling);
             assert_close(shaped.kept() as f64, *kept as f64, (*kept as f64 * TOLERANCE).max(1.0));
-            assert_all_close((1..=10).map(|rank| shaped.probability(rank)), probabilities);
+            assert_all_close((1..=10).map(|rank| shaped.probability(rank)), probabilities, TOLERANCE);
         }
         runs.push(Run::new(start, Settings::default(), Mode::Greedy, case.greedy_ids.len()));
     }
-    for (run, case) in Runs::new(runs).finish(&mut engine, &|_| ())?.runs.iter().zip(&cases) {
+    let runs = Runs::new(runs).finish(&mut engine, &|_| ())?.runs;
+    assert!(cases.len() >= 5 && runs.len() == cases.len());
+    for (run, case) in runs.iter().zip(&cases) {
         assert_eq!(run.ids(), case.greedy_ids, "{}", case.prompt);
-        assert_all_close(run.steps.iter().filter_map(|step| step.summary.gap()), &case.greedy_gaps);
+        assert_all_close(run.steps.iter().filter_map(|step| step.summary.gap()), &case.greedy_gaps, TOLERANCE);
     }
     Ok(())
 }

@@ -108,7 +108,9 @@ fn ties_finds_three_against_a() {
 fn run_i_of_compare_is_generate_with_seed_plus_i() {
     let sandbox = Sandbox::new();
     let compared = sandbox.json("compare 'I sat on the' --runs 3 --seed 40 -p 0.9");
+    assert_eq!(list(&compared["runs"]).len(), 3);
     for (seed, run) in (40..).zip(list(&compared["runs"])) {
+        assert!(!list(&run["ids"]).is_empty());
         assert_eq!(sandbox.json(&format!("generate 'I sat on the' --seed {seed} -p 0.9"))["ids"], run["ids"]);
     }
     assert!(compared["greedy"]["loop"]["period"].is_u64());

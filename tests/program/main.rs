@@ -1,6 +1,8 @@
 //! The real binary, as users and scripts run it.
 #![cfg(test)]
 
+#[path = "../common/json.rs"]
+mod json;
 #[path = "../common/pty.rs"]
 mod pty;
 #[path = "../common/tiny.rs"]
@@ -9,6 +11,7 @@ mod tiny;
 mod mock_hub;
 mod sandbox;
 mod commands;
+mod pinned;
 mod repeat;
 mod input;
 mod downloads;

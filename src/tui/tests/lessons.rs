@@ -1,4 +1,4 @@
-//! Every lesson, played on the real model. The snapshots hold its words beside the figures that they lean on.
+//! Every lesson, played on the real model. The snapshots hold its words, and the screen beside them.
 
 use super::*;
 use crate::lesson::Lesson;
@@ -11,16 +11,20 @@ fn words(ui: &Headless) -> String {
 
 /// With Enter alone.
 fn play(name: &str) {
-    let (mut ui, mut transcript) = (couch(), String::new());
+    let mut ui = couch();
+    let mut transcript = String::new();
+    let mut screens = String::new();
     ui.keys("t→").app.start_lesson(Lesson::find(name.as_ref()).unwrap());
     ui.send(Message::Tick);
     while ui.keys("").app.tour.is_some() {
         assert_eq!(ui.app.outcome().unwrap(), None);
         transcript += &(words(&ui) + "\n\n");
+        screens += &(ui.text() + "\n");
         ui.shows(words(&ui).rsplit(' ').next().unwrap()).press(key('\n'));
     }
     assert_eq!((ui.written().as_str(), ui.app.settings().sampling.temperature), ("I sat on the couch", 0.95));
     insta::assert_snapshot!(name, transcript);
+    insta::assert_snapshot!(format!("{name}-screens"), screens);
 }
 
 #[test]
