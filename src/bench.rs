@@ -8,14 +8,12 @@ use crossterm::event::KeyCode;
 
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::{Job, compare};
-use crate::engine::{Engine, Query, Resources};
-use crate::exploration::{Desk, Exploration, Origin};
+use crate::exploration::tree::{Edge, How, Tree};
+use crate::exploration::{Exploration, Input, ModelIdentity, Setup, ViewState};
 use crate::kernels::Isa;
 use crate::model::Model;
-use crate::sampling::chance::{Purpose, Stream};
-use crate::setup::{Input, Setup};
-use crate::source::Place;
-use crate::tree::{Edge, How, Tree};
+use crate::sampling::random::{Purpose, Stream};
+use crate::scorer::{Engine, Prefix, Query, Resources};
 use crate::tui::{App, Headless, Pending};
 
 /// GPT-2 in f32 on two threads.
@@ -25,8 +23,8 @@ pub struct Rig {
     engine: Engine,
 }
 
-fn place(ids: &[u32]) -> Place {
-    Place { ids: ids.into(), ..Place::default() }
+fn prefix(ids: &[u32]) -> Prefix {
+    Prefix { ids: ids.into(), ..Prefix::default() }
 }
 
 impl Rig {
@@ -44,18 +42,18 @@ impl Rig {
     }
 
     pub fn predict(&mut self, texts: &[Vec<u32>]) -> Result<()> {
-        self.engine.predict(&texts.iter().map(|ids| Query::next(place(ids))).collect::<Vec<_>>()).map(drop)
+        self.engine.predict(&texts.iter().map(|ids| Query::next(prefix(ids))).collect::<Vec<_>>()).map(drop)
     }
 
     /// Sampled runs at T = 1, as `compare` makes them but without the greedy one.
     pub fn sample(&mut self, prompt: &[u32], runs: usize, length: usize) -> Result<()> {
-        let plan = compare::plan(&place(prompt), self.setup.settings, compare::Lineup::Seeds(runs), length);
+        let plan = compare::plan(&prefix(prompt), self.setup.settings, compare::Lineup::Seeds(runs), length);
         Runs::new(plan.into_iter().skip(1)).finish(&mut self.engine, &|_| ()).map(drop)
     }
 
     /// Saves an exploration of this many nodes: one real run, and random branches that copy its figures.
     pub fn write_exploration(&mut self, path: &Path, prompt: &[u32], nodes: usize) -> Result<()> {
-        let run = Run::new(place(prompt), self.setup.settings, Mode::Draw, 32);
+        let run = Run::new(prefix(prompt), self.setup.settings, Mode::Draw, 32);
         let run = &Runs::new([run]).finish(&mut self.engine, &|_| ())?.runs[0];
         let (mut tree, mut chance) = (Tree::default(), Stream::new(Purpose::Trial, 0, 0, 0));
         let mut cursor = tree.graft(run)?;
@@ -72,8 +70,8 @@ impl Rig {
                 all.push(cursor);
             }
         }
-        let origin = Origin::new(&self.setup.spec, Some(&self.model.card));
-        Exploration { origin, settings: self.setup.settings, desk: Desk::default(), tree, cursor }.save(path)
+        let origin = ModelIdentity::new(&self.setup.spec, Some(&self.model.info));
+        Exploration { origin, settings: self.setup.settings, view_state: ViewState::default(), tree, cursor }.save(path)
     }
 
     /// The interface at 160×45, on a saved exploration or else on the default prompt.

@@ -5,20 +5,13 @@
 
 // Each module uses only those listed above it.
 mod limits;
-mod format;
-mod cells;
-mod files;
+mod text;
 mod token;
 mod sampling;
-mod settings;
 mod kernels;
 mod model;
-mod typed;
-mod source;
-mod engine;
-mod setup;
+mod scorer;
 mod analysis;
-mod tree;
 mod exploration;
 mod report;
 mod lesson;

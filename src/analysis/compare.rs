@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::runs::{Mode, Run};
-use crate::sampling::Sampling;
-use crate::settings::Settings;
-use crate::source::Place;
+use crate::sampling::{Sampling, Settings};
+use crate::scorer::Prefix;
 use crate::token::{TokenId, shared_start};
 
 pub const LADDER: [f64; 6] = [0.0, 0.3, 0.7, 1.0, 1.5, 2.0];
@@ -23,7 +22,7 @@ pub enum Lineup {
 }
 
 /// The greedy run comes first.
-pub fn plan(start: &Place, settings: Settings, lineup: Lineup, length: usize) -> Vec<Run> {
+pub fn plan(start: &Prefix, settings: Settings, lineup: Lineup, length: usize) -> Vec<Run> {
     let others: Vec<Settings> = match lineup {
         Lineup::Seeds(runs) => {
             (0..runs as u64).map(|run| Settings { seed: settings.seed.wrapping_add(run), ..settings }).collect()

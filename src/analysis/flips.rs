@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::sampling::chance::{Purpose, Stream};
+use crate::sampling::random::{Purpose, Stream};
 use crate::sampling::{Scores, noise};
 use crate::token::TokenId;
 

@@ -3,18 +3,17 @@
 use anyhow::Result;
 
 use super::Job;
-use crate::engine::{Engine, Query};
 use crate::sampling::{Standing, Summary};
-use crate::source::Place;
+use crate::scorer::{Engine, Prefix, Query};
 
 pub const DEPTH: usize = 24;
 pub const NODES: usize = 300;
 const PATHS_A_STEP: usize = 6;
 
-/// A text that is one token longer than the start or than an earlier shoot.
+/// A text that is one token longer than the start or than an earlier branch.
 #[derive(Clone, Debug)]
-pub struct Shoot {
-    pub place: Place,
+pub struct Branch {
+    pub prefix: Prefix,
     pub standing: Standing,
     /// Of the scores that its last token was chosen from.
     pub summary: Summary,
@@ -22,17 +21,17 @@ pub struct Shoot {
 
 pub struct Grow {
     /// Each with the sum of the gaps that it gave up at forks: minus the log of its odds against greedy.
-    frontier: Vec<(f64, Place)>,
+    frontier: Vec<(f64, Prefix)>,
     deepest: usize,
     tie_gap: f64,
     grown: usize,
     /// Not yet collected.
-    pub shoots: Vec<Shoot>,
+    pub branches: Vec<Branch>,
 }
 
 impl Grow {
-    pub fn new(start: Place, tie_gap: f64) -> Self {
-        Self { deepest: start.ids.len() + DEPTH, frontier: vec![(0.0, start)], tie_gap, grown: 0, shoots: Vec::new() }
+    pub fn new(start: Prefix, tie_gap: f64) -> Self {
+        Self { deepest: start.ids.len() + DEPTH, frontier: vec![(0.0, start)], tie_gap, grown: 0, branches: Vec::new() }
     }
 }
 
@@ -40,18 +39,18 @@ impl Job for Grow {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         self.frontier.sort_by(|a, b| a.0.total_cmp(&b.0));
         let queries: Vec<Query> =
-            self.frontier.iter().take(PATHS_A_STEP).map(|(_, place)| Query::next(place.clone())).collect();
+            self.frontier.iter().take(PATHS_A_STEP).map(|(_, prefix)| Query::next(prefix.clone())).collect();
         let scores = engine.predict(&queries)?.concat();
         let parents: Vec<_> = self.frontier.drain(..queries.len()).collect();
         for ((given_up, parent), scores) in parents.into_iter().zip(scores) {
             let (vocabulary, context) = engine.language(&parent.source)?;
             let summary = scores.summary();
             for (id, gap) in summary.contenders(self.tie_gap).take(NODES - self.grown) {
-                let place = parent.then(&[id]);
-                if place.ids.len() < self.deepest.min(context + 1) && !vocabulary.is_stop(id) {
-                    self.frontier.push((given_up + gap, place.clone()));
+                let prefix = parent.then(&[id]);
+                if prefix.ids.len() < self.deepest.min(context + 1) && !vocabulary.is_stop(id) {
+                    self.frontier.push((given_up + gap, prefix.clone()));
                 }
-                self.shoots.push(Shoot { place, standing: scores.standing(id), summary: summary.clone() });
+                self.branches.push(Branch { prefix, standing: scores.standing(id), summary: summary.clone() });
                 self.grown += 1;
             }
         }

@@ -13,7 +13,7 @@ pub mod ties;
 
 use anyhow::Result;
 
-use crate::engine::Engine;
+use crate::scorer::Engine;
 
 pub trait Job {
     /// Does about one forward pass of work. After an error the job is as it was before.

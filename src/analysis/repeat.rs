@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use super::runs::{Mode, Run, Step};
-use crate::format;
-use crate::settings::Settings;
-use crate::source::{Arithmetic, Place};
+use crate::sampling::Settings;
+use crate::scorer::{Arithmetic, Prefix};
+use crate::text::format;
 use crate::token::{TokenId, Vocabulary, shared_start};
 
-pub fn plan(start: &Place, settings: Settings, runs: usize, length: usize) -> Vec<Run> {
-    let place = |run| start.under(Arithmetic { run, ..start.source.arithmetic });
-    (0..runs).map(|run| Run::new(place(run), settings, Mode::Isolated, length)).collect()
+pub fn plan(start: &Prefix, settings: Settings, runs: usize, length: usize) -> Vec<Run> {
+    let prefix = |run| start.under(Arithmetic { run, ..start.source.arithmetic });
+    (0..runs).map(|run| Run::new(prefix(run), settings, Mode::Isolated, length)).collect()
 }
 
 pub struct Output<'a> {

@@ -8,10 +8,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Job;
-use crate::engine::{Engine, Owner, Query};
-use crate::sampling::{Sampling, Scores, Standing, Summary, chance};
-use crate::settings::Settings;
-use crate::source::Place;
+use crate::sampling::{Sampling, Scores, Settings, Standing, Summary, random};
+use crate::scorer::{Engine, Owner, Prefix, Query};
 use crate::token::{TokenId, shared_start};
 
 /// More rows than this are no cheaper per row.
@@ -52,7 +50,7 @@ pub struct Step {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
-    pub start: Place,
+    pub start: Prefix,
     pub settings: Settings,
     pub mode: Mode,
     length: usize,
@@ -61,7 +59,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(start: Place, settings: Settings, mode: Mode, length: usize) -> Self {
+    pub fn new(start: Prefix, settings: Settings, mode: Mode, length: usize) -> Self {
         Self { start, settings, mode, length, steps: Vec::new(), stop: (length == 0).then_some(Stop::Length) }
     }
 
@@ -76,17 +74,17 @@ impl Run {
     fn choose(&self, scores: &Arc<Scores>) -> Step {
         let position = self.start.ids.len() + self.steps.len();
         let shape = |sampling: &Sampling| self.start.source.arithmetic.shape(scores.clone(), sampling, position);
-        let (shaped, draw) = (shape(&self.settings.sampling), chance::draw(self.settings.seed, position));
+        let (distribution, draw) = (shape(&self.settings.sampling), random::draw(self.settings.seed, position));
         let (rank, stretch) =
-            if self.mode == Mode::Greedy { shape(&Sampling::greedy()).pick(draw) } else { shaped.pick(draw) };
+            if self.mode == Mode::Greedy { shape(&Sampling::greedy()).pick(draw) } else { distribution.pick(draw) };
         let id = scores.at_rank(rank);
         let rivals = (1..=scores.tied(self.settings.tie_gap)).filter(|&other| other != rank);
         Step {
             id,
             logit: scores.logit(id),
             standing: Standing { rank, raw_probability: scores.raw_probability(id) },
-            probability: shaped.probability(rank),
-            rivals_probability: rivals.map(|other| shaped.probability(other)).sum(),
+            probability: distribution.probability(rank),
+            rivals_probability: rivals.map(|other| distribution.probability(other)).sum(),
             draw,
             stretch,
             summary: scores.summary(),

@@ -6,9 +6,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Job;
-use crate::engine::{Engine, OUTPUTS_A_PASS, Query};
 use crate::sampling::{Scores, Standing, Summary, noise};
-use crate::source::Place;
+use crate::scorer::{Engine, OUTPUTS_A_PASS, Prefix, Query};
 use crate::token::TokenId;
 
 /// What one source makes of one position.
@@ -31,67 +30,67 @@ impl Reading {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scan {
     /// The same text under each source.
-    pub places: Vec<Place>,
+    pub prefixes: Vec<Prefix>,
     pub from: usize,
     /// The last position to read.
     to: usize,
     sigma: f64,
-    /// For each place, from position `from` on.
+    /// For each prefix, from position `from` on.
     pub readings: Vec<Vec<Reading>>,
 }
 
 impl Scan {
     /// Reads the positions from `from` to the one after the text, as far as the context allows.
-    pub fn new(places: Vec<Place>, from: usize, context: usize, sigma: f64) -> Self {
-        let to = places.first().map_or(0, |place| place.ids.len()).min(context);
-        Self { readings: vec![Vec::new(); places.len()], places, from, to, sigma }
+    pub fn new(prefixes: Vec<Prefix>, from: usize, context: usize, sigma: f64) -> Self {
+        let to = prefixes.first().map_or(0, |prefix| prefix.ids.len()).min(context);
+        Self { readings: vec![Vec::new(); prefixes.len()], prefixes, from, to, sigma }
     }
 
-    pub fn at(&self, place: usize, position: usize) -> Option<&Reading> {
-        self.readings.get(place)?.get(position.checked_sub(self.from)?)
+    pub fn at(&self, source: usize, position: usize) -> Option<&Reading> {
+        self.readings.get(source)?.get(position.checked_sub(self.from)?)
     }
 
-    /// Whether this place's source picks another token here than the first place's.
-    pub fn flips(&self, place: usize, position: usize) -> bool {
-        self.at(place, position).zip(self.at(0, position)).is_some_and(|(ours, first)| ours.best() != first.best())
+    /// Whether this source picks another token here than the first source.
+    pub fn flips(&self, source: usize, position: usize) -> bool {
+        self.at(source, position).zip(self.at(0, position)).is_some_and(|(ours, first)| ours.best() != first.best())
     }
 
-    pub fn count_flips(&self, place: usize) -> usize {
-        (self.from..=self.to).filter(|&position| self.flips(place, position)).count()
+    pub fn count_flips(&self, source: usize) -> usize {
+        (self.from..=self.to).filter(|&position| self.flips(source, position)).count()
     }
 
-    pub fn count_exact_ties(&self, place: usize) -> usize {
-        self.readings[place].iter().filter(|reading| reading.summary.gap() == Some(0.0)).count()
+    pub fn count_exact_ties(&self, source: usize) -> usize {
+        self.readings[source].iter().filter(|reading| reading.summary.gap() == Some(0.0)).count()
     }
 
     /// For each token of the reply that starts at `start`, the chance that noise has changed it by
     /// then. Without a reply, that is the chance for the next token alone. The sum holds only
     /// along the greedy text, so it ends where this text leaves that.
-    pub fn changes(&self, place: usize, start: usize) -> Vec<f64> {
-        let positions = start..self.places[place].ids.len().max(start + 1);
+    pub fn changes(&self, source: usize, start: usize) -> Vec<f64> {
+        let positions = start..self.prefixes[source].ids.len().max(start + 1);
         let is_greedy = |position| {
-            self.at(place, position).is_some_and(|reading| reading.best() == self.places[place].ids[position])
+            self.at(source, position).is_some_and(|reading| reading.best() == self.prefixes[source].ids[position])
         };
         let greedy = positions.take_while(|&position| position == start || is_greedy(position - 1));
-        noise::accumulate(greedy.map_while(|position| Some(self.at(place, position)?.flip_probability)))
+        noise::accumulate(greedy.map_while(|position| Some(self.at(source, position)?.flip_probability)))
     }
 }
 
 impl Job for Scan {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         // The sources take turns, unless they would push each other out of the cache.
-        let take_turns = engine.fits(self.places.len() * self.to, OUTPUTS_A_PASS);
+        let take_turns = engine.fits(self.prefixes.len() * self.to, OUTPUTS_A_PASS);
         let unfinished =
-            self.places.iter().zip(&mut self.readings).filter(|(_, readings)| self.from + readings.len() <= self.to);
+            self.prefixes.iter().zip(&mut self.readings).filter(|(_, readings)| self.from + readings.len() <= self.to);
         let behind = unfinished.min_by_key(|(_, readings)| if take_turns { readings.len() } else { 0 });
-        let Some((place, readings)) = behind else { return Ok(()) };
+        let Some((prefix, readings)) = behind else { return Ok(()) };
         let from = self.from + readings.len();
-        let query = Query { place: place.cut(self.to.min(from + OUTPUTS_A_PASS - 1)), from, owner: None };
+        let query = Query { prefix: prefix.cut(self.to.min(from + OUTPUTS_A_PASS - 1)), from, owner: None };
         let scores = engine.predict(&[query])?.concat();
         let read = |(index, scores): (usize, &Arc<Scores>)| Reading {
             summary: scores.summary(),
             best_logit: scores.logit(scores.at_rank(1)),
-            standing: place.ids.get(from + index).map(|&id| scores.standing(id)),
+            standing: prefix.ids.get(from + index).map(|&id| scores.standing(id)),
             flip_probability: noise::flip_probability(scores, self.sigma),
         };
         engine.threads.run(|| readings.par_extend(scores.par_iter().enumerate().map(read)));
@@ -99,7 +98,7 @@ impl Job for Scan {
     }
 
     fn progress(&self) -> f64 {
-        match self.places.len() * (self.to + 1).saturating_sub(self.from) {
+        match self.prefixes.len() * (self.to + 1).saturating_sub(self.from) {
             0 => 1.0,
             all => self.readings.iter().map(Vec::len).sum::<usize>() as f64 / all as f64,
         }

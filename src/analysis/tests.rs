@@ -3,12 +3,10 @@ use super::grow::{self, Grow};
 use super::runs::{Mode, Run, Runs, Stop};
 use super::ties::{Departures, rejoin};
 use super::*;
-use crate::engine::Resources;
 use crate::kernels::Isa;
-use crate::sampling::Sampling;
-use crate::settings::Settings;
-use crate::source::Arithmetic;
-use crate::testing::{Tiny, assert_close, engine, engine_with, place};
+use crate::sampling::{Sampling, Settings};
+use crate::scorer::{Arithmetic, Resources};
+use crate::testing::{Tiny, assert_close, engine, engine_with, prefix};
 
 fn at(temperature: f64) -> Settings {
     Settings { sampling: Sampling { temperature, ..Sampling::default() }, ..Settings::default() }
@@ -21,7 +19,7 @@ fn run_all(engine: &mut Engine, runs: Vec<Run>) -> Vec<Run> {
 #[test]
 fn departures_predict_where_sampled_runs_leave() {
     let model = Tiny::gpt2().load();
-    let plan = compare::plan(&place(&model, "ab"), at(0.25), Lineup::Seeds(4000), 4);
+    let plan = compare::plan(&prefix(&model, "ab"), at(0.25), Lineup::Seeds(4000), 4);
     let runs = run_all(&mut engine(&model), plan);
     let departures = Departures::of(&runs[0]);
     let share = |at| runs[1..].iter().filter(|run| compare::divergence(&runs[0], run) == at).count() as f64 / 4000.0;
@@ -34,7 +32,7 @@ fn departures_predict_where_sampled_runs_leave() {
 #[test]
 fn a_thousand_runs_stay_within_a_small_cache_and_give_the_same_texts() -> Result<()> {
     let model = Tiny::gpt2().load();
-    let plan = compare::plan(&place(&model, "ab"), at(1.0), Lineup::Seeds(1000), 64);
+    let plan = compare::plan(&prefix(&model, "ab"), at(1.0), Lineup::Seeds(1000), 64);
     let mut small = engine_with(&model, Resources { cache_mb: 1, threads: 1, offline: false }, Isa::from_env()?);
     let mut job = Runs::new(plan.clone());
     while !job.is_done() {
@@ -49,10 +47,10 @@ fn a_thousand_runs_stay_within_a_small_cache_and_give_the_same_texts() -> Result
 #[test]
 fn a_scan_of_more_than_the_cache_holds_computes_each_position_once() -> Result<()> {
     let model = Tiny::gpt2().load();
-    let text = place(&model, &"ab".repeat(200));
-    let places = [1, 2, 3, 4].map(|split| text.under(Arithmetic { split, ..Arithmetic::default() }));
+    let text = prefix(&model, &"ab".repeat(200));
+    let prefixes = [1, 2, 3, 4].map(|split| text.under(Arithmetic { split, ..Arithmetic::default() }));
     let mut small = engine_with(&model, Resources { cache_mb: 1, threads: 1, offline: false }, Isa::from_env()?);
-    let scan = scan::Scan::new(places.into(), 1, 400, 0.0).finish(&mut small, &|_| ())?;
+    let scan = scan::Scan::new(prefixes.into(), 1, 400, 0.0).finish(&mut small, &|_| ())?;
     assert_eq!((scan.readings[3].len(), small.rows_computed), (400, 4 * 400));
     Ok(())
 }
@@ -62,12 +60,12 @@ fn a_run_stops_at_its_length_at_end_of_text_or_at_a_full_context() {
     let model = Tiny::gpt2().load();
     let mut engine = engine(&model);
     let mut greedy = |tokens: usize| {
-        let run = Run::new(place(&model, &"a".repeat(tokens)), at(0.0), Mode::Draw, 5);
+        let run = Run::new(prefix(&model, &"a".repeat(tokens)), at(0.0), Mode::Draw, 5);
         let run = run_all(&mut engine, vec![run]).remove(0);
         (run.steps.len(), run.stop.unwrap())
     };
     assert_eq!([1, 398, 400].map(&mut greedy), [(5, Stop::Length), (3, Stop::Context), (1, Stop::Context)]);
-    let hot = run_all(&mut engine, compare::plan(&place(&model, "a"), at(1e9), Lineup::Seeds(20), 64));
+    let hot = run_all(&mut engine, compare::plan(&prefix(&model, "a"), at(1e9), Lineup::Seeds(20), 64));
     let ended = hot.iter().find(|run| run.stop == Some(Stop::EndOfText)).unwrap();
     assert_eq!(ended.ids().iter().position(|&id| id == 256), Some(ended.steps.len() - 1));
 }
@@ -85,12 +83,12 @@ fn loops_and_rejoins_are_found() {
 #[test]
 fn growing_keeps_to_its_budgets_and_follows_greedy_to_the_end() -> Result<()> {
     let model = Tiny::gpt2().load();
-    let (mut engine, start) = (engine(&model), place(&model, "ab"));
+    let (mut engine, start) = (engine(&model), prefix(&model, "ab"));
     let greedy = run_all(&mut engine, vec![Run::new(start.clone(), at(0.0), Mode::Greedy, grow::DEPTH)]).remove(0);
-    let plain = Grow::new(start.clone(), 0.0).finish(&mut engine, &|_| ())?.shoots;
-    assert_eq!((plain.len(), &plain[grow::DEPTH - 1].place), (grow::DEPTH, &start.then(&greedy.ids())));
-    let bushy = Grow::new(start.clone(), 0.5).finish(&mut engine, &|_| ())?.shoots;
+    let plain = Grow::new(start.clone(), 0.0).finish(&mut engine, &|_| ())?.branches;
+    assert_eq!((plain.len(), &plain[grow::DEPTH - 1].prefix), (grow::DEPTH, &start.then(&greedy.ids())));
+    let bushy = Grow::new(start.clone(), 0.5).finish(&mut engine, &|_| ())?.branches;
     assert_eq!(bushy.len(), grow::NODES);
-    assert!(bushy.iter().any(|shoot| shoot.standing.rank > 2));
+    assert!(bushy.iter().any(|branch| branch.standing.rank > 2));
     Ok(())
 }

@@ -5,11 +5,9 @@ use anyhow::Result;
 use super::Job;
 use super::runs::{Mode, Run, Runs};
 use super::scan::Scan;
-use crate::engine::Engine;
-use crate::format::{counted, percent};
-use crate::sampling::{Sampling, Summary};
-use crate::settings::Settings;
-use crate::source::Place;
+use crate::sampling::{Sampling, Settings, Summary};
+use crate::scorer::{Engine, Prefix};
+use crate::text::format::{counted, percent};
 use crate::token::{TokenId, Vocabulary};
 
 const FUTURE_TOKENS: usize = 12;
@@ -18,15 +16,15 @@ const REJOIN_TOKENS: usize = 5;
 
 /// One greedy run for each contender of a tie, starting after that contender.
 pub fn futures(
-    place: &Place,
+    prefix: &Prefix,
     contenders: impl Iterator<Item = TokenId>,
     vocabulary: &Vocabulary,
     context: usize,
 ) -> Vec<Run> {
     let settings = Settings { sampling: Sampling::greedy(), ..Settings::default() };
     let future = |id| {
-        let goes_on = !vocabulary.is_stop(id) && place.ids.len() < context && place.source.typed.is_none();
-        Run::new(place.then(&[id]), settings, Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
+        let goes_on = !vocabulary.is_stop(id) && prefix.ids.len() < context && prefix.source.typed.is_none();
+        Run::new(prefix.then(&[id]), settings, Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
     };
     contenders.map(future).collect()
 }
@@ -131,7 +129,7 @@ pub struct Ties {
 impl Ties {
     pub fn find(
         engine: &mut Engine,
-        start: &Place,
+        start: &Prefix,
         settings: Settings,
         length: usize,
         report: &dyn Fn(f64),

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::flags::{Flags, OutputArgs, PromptArgs, SaveArgs, TypedArgs, within};
 use crate::limits;
-use crate::tui::{Screen, ThemeChoice};
+use crate::tui::{ScreenId, ThemeChoice};
 
 const EXAMPLES: &str = r#"Examples:
   neartie                                       explore "I sat on the"
@@ -35,10 +35,10 @@ pub enum Command {
     Next(Next),
     /// Generate one run, step by step
     #[command(after_help = "Example:\n  neartie generate \"Once upon a time\" -n 16 --seed 7")]
-    Generate(Job),
+    Generate(RunArgs),
     /// Find the near-ties in a prompt and its greedy continuation
     #[command(after_help = "Example:\n  neartie ties \"The tour went on for\"")]
-    Ties(Job),
+    Ties(RunArgs),
     /// Set the greedy run beside sampled ones, with seeds S, S+1, …
     #[command(after_help = "Example:\n  neartie compare \"The library is a good place to\" --runs 5 --seed 7")]
     Compare(Compare),
@@ -99,7 +99,7 @@ pub struct Next {
 
 /// A command that generates text.
 #[derive(Args)]
-pub struct Job {
+pub struct RunArgs {
     #[command(flatten)]
     pub prompt: PromptArgs,
     /// How many new tokens a run has [default: 32]
@@ -113,7 +113,7 @@ pub struct Job {
     pub save: SaveArgs,
 }
 
-impl Job {
+impl RunArgs {
     pub fn length(&self) -> usize {
         self.n.unwrap_or(32)
     }
@@ -128,7 +128,7 @@ pub struct Compare {
     #[arg(long)]
     pub ladder: bool,
     #[command(flatten)]
-    pub job: Job,
+    pub run_args: RunArgs,
 }
 
 #[derive(Args)]
@@ -145,7 +145,7 @@ pub struct Repeat {
     #[command(flatten)]
     pub typed: TypedArgs,
     #[command(flatten)]
-    pub job: Job,
+    pub run_args: RunArgs,
 }
 
 #[derive(Args)]
@@ -174,7 +174,7 @@ pub struct Export {
     pub output: PathBuf,
     /// The view to write [default: the one that was saved]
     #[arg(long, value_enum, value_name = "NAME")]
-    pub view: Option<Screen>,
+    pub view: Option<ScreenId>,
     /// The picture's size in cells
     #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = size)]
     pub size: (u16, u16),

@@ -5,22 +5,22 @@ use anyhow::Result;
 use super::args::Compare;
 use super::session::{Session, check_size, check_tree_size};
 use crate::analysis::compare::{self, Lineup};
-use crate::exploration::{Desk, Experiment, Experiments, Screen};
+use crate::exploration::{Experiment, Experiments, ScreenId, ViewState};
 use crate::report;
 
 pub fn run(args: &Compare) -> Result<()> {
-    let length = args.job.length();
+    let length = args.run_args.length();
     check_size(args.runs, length)?;
-    check_tree_size(&args.job.save, (args.runs + 1) * length)?;
-    let mut session = Session::for_job(&args.job)?;
+    check_tree_size(&args.run_args.save, (args.runs + 1) * length)?;
+    let mut session = Session::for_runs(&args.run_args)?;
     let lineup = if args.ladder { Lineup::Ladder } else { Lineup::Seeds(args.runs) };
     let runs = session.generate(compare::plan(&session.prompt, session.setup.settings, lineup, length))?.runs;
     let report = report::compare::report(&session.request(), &runs, lineup, length)?;
     let experiments =
         Experiments { compare: Experiment::new(args.runs, length), ladder: args.ladder, ..Experiments::default() };
-    let desk = Desk { view: Screen::Compare, experiments, ..Desk::default() };
-    session.finish(&report, &args.job, desk, |tree| {
+    let view_state = ViewState { view: ScreenId::Compare, experiments, ..ViewState::default() };
+    session.finish(&report, &args.run_args, view_state, |tree| {
         runs.iter().try_for_each(|run| tree.graft(run).map(drop))?;
-        tree.plant(&session.prompt)
+        tree.add_prompt(&session.prompt)
     })
 }

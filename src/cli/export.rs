@@ -5,8 +5,8 @@ use anyhow::{Result, ensure};
 use super::args::Export;
 use super::session::{isa, load_model, working};
 use super::{Usage, interactive, say};
-use crate::engine::Engine;
-use crate::files;
+use crate::scorer::Engine;
+use crate::text::files;
 use crate::tui::{ExportKind, Headless, ThemeChoice};
 
 pub fn run(args: &Export) -> Result<()> {

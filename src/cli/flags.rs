@@ -7,17 +7,16 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::Usage;
-use crate::format::count;
+use crate::exploration::{Input, Setup};
 use crate::kernels::Precision;
+use crate::limits;
 use crate::model::{Kernels, ModelSpec};
 use crate::report::Format;
-use crate::sampling::settings::check_tie_gap;
-use crate::sampling::{Order, Stage};
-use crate::setup::{Input, Setup};
-use crate::source::{TieBreak, check_noise};
+use crate::sampling::{Order, Stage, check_tie_gap};
+use crate::scorer::{List, TieBreak, Typed, check_noise};
+use crate::text::files;
+use crate::text::format::count;
 use crate::token::TokenId;
-use crate::typed::{List, Typed};
-use crate::{files, limits};
 
 #[derive(Args)]
 #[group(id = "input", multiple = false)]

@@ -2,16 +2,16 @@
 
 use anyhow::Result;
 
-use super::args::Job;
+use super::args::RunArgs;
 use super::session::Session;
 use crate::analysis::runs::{Mode, Run};
-use crate::exploration::Desk;
+use crate::exploration::ViewState;
 use crate::report;
 
-pub fn run(args: &Job) -> Result<()> {
-    let mut session = Session::for_job(args)?;
+pub fn run(args: &RunArgs) -> Result<()> {
+    let mut session = Session::for_runs(args)?;
     let run = Run::new(session.prompt.clone(), session.setup.settings, Mode::Draw, args.length());
     let run = &session.generate(vec![run])?.runs[0];
     let report = report::generate::report(&session.request(), run, args.length())?;
-    session.finish(&report, args, Desk::default(), |tree| tree.graft(run))
+    session.finish(&report, args, ViewState::default(), |tree| tree.graft(run))
 }

@@ -8,9 +8,8 @@ use anyhow::{Result, ensure};
 use super::args::{self, Explore, Open, ScreenArgs};
 use super::session::{check_typed, confirm_save, isa};
 use super::{Usage, say};
-use crate::exploration::{Desk, Exploration, autosave};
+use crate::exploration::{Exploration, Input, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
-use crate::setup::{Input, Setup};
 use crate::tui::{self, App, Pending};
 
 pub fn explore(args: &Explore) -> Result<()> {
@@ -53,12 +52,12 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     };
     let setup = screen.flags.over(base.clone(), false)?;
     if setup.arithmetic.effective() != saved.effective() {
-        exploration.cursor = exploration.tree.transplant(exploration.cursor, setup.arithmetic)?;
+        exploration.cursor = exploration.tree.copy_under(exploration.cursor, setup.arithmetic)?;
     }
-    let lab = screen.flags.over(Setup { arithmetic: exploration.desk.lab, ..base }, busy)?.arithmetic;
-    let desk = Desk { lab, ..exploration.desk };
+    let lab = screen.flags.over(Setup { arithmetic: exploration.view_state.lab, ..base }, busy)?.arithmetic;
+    let view_state = ViewState { lab, ..exploration.view_state };
     let mut app = App::new(setup, Pending::File(Box::new(exploration), None));
-    app.set_desk(desk);
+    app.set_view_state(view_state);
     Ok(app)
 }
 

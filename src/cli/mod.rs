@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
-use crate::token::printable;
+use crate::text::printable;
 
 /// A wrong call, as opposed to a failure.
 #[derive(Debug)]

@@ -4,12 +4,15 @@ use anyhow::Result;
 
 use super::args::Next;
 use super::session::Session;
+use crate::exploration::Setup;
 use crate::report;
-use crate::setup::Setup;
 
 pub fn run(args: &Next) -> Result<()> {
     let mut session = Session::start(args.flags.over(Setup::fresh(), false)?, &args.prompt.required(&args.typed)?)?;
     let scores = session.engine.next(&session.prompt)?;
-    let shaped = session.setup.arithmetic.shape(scores, &session.setup.settings.sampling, session.prompt.ids.len());
-    super::print(report::next::report(&session.request(), &shaped, args.top)?.render(args.output.format())?.as_bytes())
+    let distribution =
+        session.setup.arithmetic.shape(scores, &session.setup.settings.sampling, session.prompt.ids.len());
+    super::print(
+        report::next::report(&session.request(), &distribution, args.top)?.render(args.output.format())?.as_bytes(),
+    )
 }

@@ -7,11 +7,10 @@ use super::session::{Session, check_size, check_tree_size, confirm_save, working
 use crate::analysis::runs::{Mode, Run};
 use crate::analysis::scan::Scan;
 use crate::analysis::{Job, repeat};
-use crate::exploration::{Desk, Experiment, Experiments, Screen};
+use crate::exploration::{Experiment, Experiments, Input, ScreenId, Setup, ViewState};
 use crate::report::repeat::{Earlier, NoiseForecast, report};
 use crate::sampling::{Sampling, noise};
-use crate::setup::{Input, Setup};
-use crate::source::Arithmetic;
+use crate::scorer::Arithmetic;
 
 pub fn run(args: &Repeat) -> Result<()> {
     let earlier = args.against.as_deref().map(Earlier::open).transpose()?;
@@ -20,15 +19,15 @@ pub fn run(args: &Repeat) -> Result<()> {
         None => {
             let mut setup = Setup::fresh();
             setup.settings.sampling = Sampling::greedy();
-            (setup, args.job.prompt.required(&args.typed)?, 20, args.job.length())
+            (setup, args.run_args.prompt.required(&args.typed)?, 20, args.run_args.length())
         }
     };
     let (runs, length) =
-        (args.runs.unwrap_or(runs), if let Input::Typed(_) = input { 1 } else { args.job.n.unwrap_or(length) });
+        (args.runs.unwrap_or(runs), if let Input::Typed(_) = input { 1 } else { args.run_args.n.unwrap_or(length) });
     check_size(runs, length)?;
-    let setup = args.job.flags.over(setup, args.busy)?;
-    check_tree_size(&args.job.save, if setup.arithmetic.has_chance() { runs * length } else { length })?;
-    confirm_save(&args.job.save)?;
+    let setup = args.run_args.flags.over(setup, args.busy)?;
+    check_tree_size(&args.run_args.save, if setup.arithmetic.has_chance() { runs * length } else { length })?;
+    confirm_save(&args.run_args.save)?;
 
     let mut session = Session::start(setup, &input)?;
     earlier.iter().try_for_each(|earlier| earlier.check_tokens(&session.request()))?;
@@ -37,11 +36,11 @@ pub fn run(args: &Repeat) -> Result<()> {
     let change = earlier.map(|earlier| earlier.compare(&session.request(), &runs));
     let report = report(&session.request(), &runs, length, forecast.as_ref(), change.as_ref())?;
     let experiments = Experiments { repeat: Experiment::new(runs.runs.len(), length), ..Experiments::default() };
-    let desk = Desk { view: Screen::Repeat, experiments, ..Desk::default() };
-    session.finish(&report, &args.job, desk, |tree| {
+    let view_state = ViewState { view: ScreenId::Repeat, experiments, ..ViewState::default() };
+    session.finish(&report, &args.run_args, view_state, |tree| {
         let outputs = repeat::outputs(&runs.runs);
         outputs.iter().try_for_each(|output| tree.graft(output.run).map(drop))?;
-        tree.plant(&outputs[0].run.start)
+        tree.add_prompt(&outputs[0].run.start)
     })?;
     match change {
         Some(change) if change.outputs_changed => bail!("{change}"),

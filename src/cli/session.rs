@@ -11,24 +11,23 @@ use super::flags::{SaveArgs, TypedArgs};
 use super::{Usage, args, print, say};
 use crate::analysis::Job;
 use crate::analysis::runs::{Run, Runs};
-use crate::engine::Engine;
-use crate::exploration::{Desk, Exploration, Origin};
-use crate::format::count;
+use crate::exploration::tree::{NodeId, Tree};
+use crate::exploration::{Exploration, Input, ModelIdentity, Setup, ViewState};
 use crate::kernels::{Isa, Precision};
 use crate::limits;
-use crate::model::{Card, Model, Progress};
+use crate::model::{Model, ModelInfo, Progress};
 use crate::report::{Report, Request};
-use crate::setup::{Input, Setup};
-use crate::source::Place;
-use crate::token::{Vocabulary, printable};
-use crate::tree::{NodeId, Tree};
+use crate::scorer::{Engine, Prefix};
+use crate::text::format::count;
+use crate::text::printable;
+use crate::token::Vocabulary;
 
 pub struct Session {
     pub setup: Setup,
     pub engine: Engine,
-    pub prompt: Place,
+    pub prompt: Prefix,
     vocabulary: Arc<Vocabulary>,
-    card: Option<Arc<Card>>,
+    info: Option<Arc<ModelInfo>>,
 }
 
 impl Session {
@@ -38,17 +37,18 @@ impl Session {
         if !matches!(input, Input::Typed(_)) {
             engine.set_model(load_model(&setup, &engine)?);
         }
-        let card = engine.model().ok().map(|model| model.card.clone());
-        let tokenizer = card.as_ref().map(|card| &card.tokenizer);
+        let info = engine.model().ok().map(|model| model.info.clone());
+        let tokenizer = info.as_ref().map(|info| &info.tokenizer);
         let (prompt, warning) = input.read(tokenizer, setup.arithmetic).context("the model isn't loaded")??;
         warning.into_iter().for_each(|warning| say("warning", warning));
         let (vocabulary, _) = engine.language(&prompt.source)?;
-        Ok(Self { setup, engine, prompt, vocabulary, card })
+        Ok(Self { setup, engine, prompt, vocabulary, info })
     }
 
-    pub fn for_job(job: &args::Job) -> Result<Self> {
-        let (setup, input) = (job.flags.over(Setup::fresh(), false)?, job.prompt.required(&TypedArgs::default())?);
-        confirm_save(&job.save)?;
+    pub fn for_runs(run_args: &args::RunArgs) -> Result<Self> {
+        let (setup, input) =
+            (run_args.flags.over(Setup::fresh(), false)?, run_args.prompt.required(&TypedArgs::default())?);
+        confirm_save(&run_args.save)?;
         Self::start(setup, &input)
     }
 
@@ -57,7 +57,7 @@ impl Session {
     }
 
     pub fn request(&self) -> Request<'_> {
-        let model_hash = self.card.as_ref().map_or("", |card| &card.hash);
+        let model_hash = self.info.as_ref().map_or("", |info| &info.hash);
         Request { setup: self.setup.clone(), prompt: self.prompt.clone(), vocabulary: &self.vocabulary, model_hash }
     }
 
@@ -65,19 +65,19 @@ impl Session {
     pub fn finish(
         &self,
         report: &Report,
-        job: &args::Job,
-        desk: Desk,
+        run_args: &args::RunArgs,
+        view_state: ViewState,
         build: impl FnOnce(&mut Tree) -> Result<NodeId>,
     ) -> Result<()> {
-        print(report.render(job.output.format())?.as_bytes())?;
-        let Some(path) = &job.save.save else { return Ok(()) };
+        print(report.render(run_args.output.format())?.as_bytes())?;
+        let Some(path) = &run_args.save.save else { return Ok(()) };
         let mut tree = Tree::default();
         let cursor = build(&mut tree).with_context(|| format!("can't save {}", path.display()))?;
         tree.visit(cursor);
         Exploration {
-            origin: Origin::new(&self.setup.spec, self.card.as_deref()),
+            origin: ModelIdentity::new(&self.setup.spec, self.info.as_deref()),
             settings: self.setup.settings,
-            desk: Desk { lab: self.setup.arithmetic, ..desk },
+            view_state: ViewState { lab: self.setup.arithmetic, ..view_state },
             tree,
             cursor,
         }

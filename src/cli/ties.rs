@@ -2,19 +2,20 @@
 
 use anyhow::Result;
 
-use super::args::Job;
+use super::args::RunArgs;
 use super::session::{Session, working};
 use crate::analysis::ties::Ties;
-use crate::exploration::{Desk, Screen};
+use crate::exploration::tree::{Edge, How, NodeId, Tree};
+use crate::exploration::{ScreenId, ViewState};
 use crate::report;
 use crate::sampling::Standing;
-use crate::tree::{Edge, How, NodeId, Tree};
 
-pub fn run(args: &Job) -> Result<()> {
-    let mut session = Session::for_job(args)?;
+pub fn run(args: &RunArgs) -> Result<()> {
+    let mut session = Session::for_runs(args)?;
     let found = Ties::find(&mut session.engine, &session.prompt, session.setup.settings, args.length(), &working())?;
     let report = report::ties::report(&session.request(), &found, args.length())?;
-    session.finish(&report, args, Desk { view: Screen::Tree, ..Desk::default() }, |tree| build(tree, &found))
+    session
+        .finish(&report, args, ViewState { view: ScreenId::Tree, ..ViewState::default() }, |tree| build(tree, &found))
 }
 
 /// The greedy run, with a branch for each rival.

@@ -1,9 +1,11 @@
 //! An exploration and its saved file. docs/files.md describes the format.
 
 pub mod autosave;
-mod desk;
+mod setup;
 #[cfg(test)]
 mod tests;
+pub mod tree;
+mod view_state;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -11,21 +13,24 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use self::desk::{Desk, Experiment, Experiments, Screen};
-use crate::model::{Card, ModelSpec};
-use crate::sampling::{Standing, Summary};
-use crate::settings::Settings;
-use crate::source::Source;
+#[cfg(test)]
+pub use self::setup::DEFAULT_PROMPT;
+pub use self::setup::{Input, Setup};
+use self::tree::{Edge, How, NodeId, Tree};
+pub use self::view_state::{Experiment, Experiments, ScreenId, ViewState};
+use crate::limits;
+use crate::model::{ModelInfo, ModelSpec};
+use crate::sampling::{Settings, Standing, Summary};
+use crate::scorer::Source;
+use crate::text::files;
 use crate::token::TokenId;
-use crate::tree::{Edge, How, NodeId, Tree};
-use crate::{files, limits};
 
 const FORMAT: &str = "neartie exploration";
 const VERSION: u64 = 1;
 
 /// The model that an exploration's ids and figures came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
+pub struct ModelIdentity {
     #[serde(flatten)]
     pub spec: ModelSpec,
     /// Both are empty while no model has been loaded.
@@ -33,19 +38,19 @@ pub struct Origin {
     pub vocabulary_hash: String,
 }
 
-impl Origin {
-    pub fn new(spec: &ModelSpec, card: Option<&Card>) -> Self {
+impl ModelIdentity {
+    pub fn new(spec: &ModelSpec, info: Option<&ModelInfo>) -> Self {
         let (model_hash, vocabulary_hash) =
-            card.map(|card| (card.hash.clone(), card.tokenizer.vocabulary.hash())).unwrap_or_default();
+            info.map(|info| (info.hash.clone(), info.tokenizer.vocabulary.hash())).unwrap_or_default();
         Self { spec: spec.clone(), model_hash, vocabulary_hash }
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Exploration {
-    pub origin: Origin,
+    pub origin: ModelIdentity,
     pub settings: Settings,
-    pub desk: Desk,
+    pub view_state: ViewState,
     pub tree: Tree,
     pub cursor: NodeId,
 }
@@ -55,10 +60,11 @@ struct File {
     format: String,
     version: u64,
     #[serde(flatten)]
-    origin: Origin,
+    origin: ModelIdentity,
     fingerprint: String,
     settings: Settings,
-    desk: Desk,
+    #[serde(rename = "desk")]
+    view_state: ViewState,
     cursor: usize,
     roots: Vec<SavedRoot>,
     chosen_under: Vec<Settings>,
@@ -137,7 +143,7 @@ impl Exploration {
             origin: self.origin.clone(),
             fingerprint: tree.root_of(self.cursor).source.fingerprint(&self.origin.model_hash),
             settings: self.settings,
-            desk: self.desk,
+            view_state: self.view_state,
             cursor: index[&self.cursor],
             roots: tree
                 .roots()
@@ -169,7 +175,7 @@ impl Exploration {
             .chain([&file.settings])
             .try_for_each(Settings::check)
             .map_err(|error| anyhow!(error))?;
-        file.desk.check().map_err(|error| anyhow!(error))?;
+        file.view_state.check().map_err(|error| anyhow!(error))?;
         let (mut tree, mut ids, mut tops) = (Tree::default(), Vec::new(), Vec::new());
         let at = |ids: &[NodeId], index: usize| {
             ids.get(index).copied().with_context(|| format!("node {index} is missing or out of order"))
@@ -215,8 +221,8 @@ impl Exploration {
             tree.end_prompt_at(end);
         }
         let cursor = at(&ids, file.cursor)?;
-        ensure!(tree[cursor].depth >= tree.place(cursor).first_scored(), "the cursor is before the first token");
-        Ok(Self { origin: file.origin, settings: file.settings, desk: file.desk, tree, cursor })
+        ensure!(tree[cursor].depth >= tree.prefix(cursor).first_scored(), "the cursor is before the first token");
+        Ok(Self { origin: file.origin, settings: file.settings, view_state: file.view_state, tree, cursor })
     }
 
     pub fn needs_model(&self) -> bool {
@@ -224,7 +230,7 @@ impl Exploration {
     }
 
     /// Carries the exploration over to the model now loaded, and says so if that is another one.
-    pub fn adopt(&mut self, now: Origin, card: &Card) -> Result<Option<String>> {
+    pub fn adopt(&mut self, now: ModelIdentity, info: &ModelInfo) -> Result<Option<String>> {
         let (then, tree) = (&self.origin, &self.tree);
         let differs = |then: &str, now: &str| !then.is_empty() && then != now && self.needs_model();
         ensure!(
@@ -235,8 +241,8 @@ impl Exploration {
         );
         let nodes = tree.roots().filter(|root| root.source.typed.is_none()).flat_map(|root| tree.below(root.top));
         let fits = |node: NodeId| {
-            let known = tree[node].edge().is_none_or(|edge| (edge.token as usize) < card.tokenizer.vocabulary.len());
-            known && tree[node].depth <= card.context + 1
+            let known = tree[node].edge().is_none_or(|edge| (edge.token as usize) < info.tokenizer.vocabulary.len());
+            known && tree[node].depth <= info.context + 1
         };
         ensure!({ nodes }.all(fits), "it has a token or a path that {} can't read", now.spec.model);
         let notice = differs(&then.model_hash, &now.model_hash).then(|| {

@@ -4,9 +4,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::kernels::Precision;
 use crate::sampling::Sampling;
-use crate::source::{Arithmetic, Place};
+use crate::scorer::{Arithmetic, List, Prefix};
 use crate::testing::{Tiny, assert_holds, assert_says, gpt2, seeded};
-use crate::typed::List;
 
 /// Written by the first release, and never to be changed.
 const VERSION_1: &str = include_str!("../../tests/fixtures/exploration-v1.json");
@@ -26,15 +25,15 @@ fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
     assert_eq!(opened.settings, Settings { sampling, seed: 7, tie_gap: 0.01 });
     let experiments = Experiments { compare: Experiment::new(5, 32), ladder: false, repeat: Experiment::new(20, 4) };
     let lab = Arithmetic { precision: Precision::Bf16, busy: true, server_seed: 1, ..Arithmetic::default() };
-    assert_eq!(opened.desk, Desk { view: Screen::Tree, experiments, lab });
-    assert_eq!(opened.adopt(Origin::new(&ModelSpec::default(), Some(&gpt2().card)), &gpt2().card)?, None);
+    assert_eq!(opened.view_state, ViewState { view: ScreenId::Tree, experiments, lab });
+    assert_eq!(opened.adopt(ModelIdentity::new(&ModelSpec::default(), Some(&gpt2().info)), &gpt2().info)?, None);
     Ok(())
 }
 
 #[test]
 fn a_version_1_file_opens_with_every_path() -> Result<()> {
     let Exploration { tree, cursor, .. } = Exploration::from_json(VERSION_1)?;
-    assert_eq!((tree.len(), &tree.place(cursor).ids[..]), (85, &[40, 3332, 319, 262][..]));
+    assert_eq!((tree.len(), &tree.prefix(cursor).ids[..]), (85, &[40, 3332, 319, 262][..]));
     let arithmetics: Vec<String> = tree.roots().map(|root| root.source.arithmetic.to_string()).collect();
     let busy = "bf16 · modelled load · server seed 1";
     assert_eq!(arithmetics, ["f32", "f32", "f16", busy, &format!("{busy} · run 5")]);
@@ -98,14 +97,14 @@ fn damage_is_named() {
 
 #[test]
 fn another_model_is_announced_or_refused() -> Result<()> {
-    let now = |card| Origin::new(&ModelSpec::default(), Some(card));
+    let now = |info| ModelIdentity::new(&ModelSpec::default(), Some(info));
     let mut other_weights = changed("/model_hash", json!("0"))?;
-    assert!(other_weights.adopt(now(&gpt2().card), &gpt2().card)?.unwrap().contains("scored anew"));
+    assert!(other_weights.adopt(now(&gpt2().info), &gpt2().info)?.unwrap().contains("scored anew"));
     assert!(other_weights.tree[other_weights.cursor].summary.is_none());
     let tiny = Tiny::gpt2().load();
-    assert_says(Exploration::from_json(VERSION_1)?.adopt(now(&tiny.card), &tiny.card), "tokens differ");
+    assert_says(Exploration::from_json(VERSION_1)?.adopt(now(&tiny.info), &tiny.info), "tokens differ");
     let mut unknown_token = changed("/nodes/4/edge/token", json!(50257))?;
-    assert_says(unknown_token.adopt(now(&gpt2().card), &gpt2().card), "can't read");
+    assert_says(unknown_token.adopt(now(&gpt2().info), &gpt2().info), "can't read");
     Ok(())
 }
 
@@ -115,14 +114,14 @@ proptest! {
     #[test]
     fn a_deep_path_keeps_every_bit(floats in prop::collection::vec(prop::num::f64::POSITIVE | prop::num::f64::NORMAL | prop::num::f64::SUBNORMAL, 1000), seed: u64) {
         let mut tree = Tree::default();
-        let mut cursor = tree.plant(&Place { ids: [1].into(), ..Place::default() }).unwrap();
+        let mut cursor = tree.add_prompt(&Prefix { ids: [1].into(), ..Prefix::default() }).unwrap();
         for &float in &floats {
             tree[cursor].summary = Some(Summary { leaders: vec![(1, 0.0), (2, float)], entropy_bits: float });
             let under = Some(Settings { seed, tie_gap: float, ..Settings::default() });
             let standing = Some(Standing { rank: 1, raw_probability: float });
             cursor = tree.add(cursor, Edge { token: 1, how: How::Drawn, under, standing }).unwrap();
         }
-        let saved = Exploration { origin: Origin::default(), settings: Settings::default(), desk: Desk::default(), tree, cursor };
+        let saved = Exploration { origin: ModelIdentity::default(), settings: Settings::default(), view_state: ViewState::default(), tree, cursor };
         let opened = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
         let content = |Exploration { tree, cursor, .. }: Exploration| {
             tree.path(cursor).into_iter().map(|node| (tree[node].edge().cloned(), tree[node].summary.clone())).collect::<Vec<_>>()

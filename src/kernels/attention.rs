@@ -37,25 +37,25 @@ pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f3
     let mut rows = qkv.chunks(width).zip(result.chunks_mut(heads.query_width()));
     let texts = pass.keys_and_values(layer, 2 * heads.key_width());
     let sharing = heads.query / heads.key_value;
-    let mut jobs = Vec::new();
+    let mut pieces = Vec::new();
     for (span, text) in pass.spans.iter().zip(&texts) {
         let new = span.new_tokens().len();
         // A long span shares each key among many rows. A short one reads many heads of a key at once.
         let parts = rayon::current_num_threads().div_ceil(texts.len());
         let heads_a_job = if new >= 8 { sharing } else { heads.query.div_ceil(parts) };
         let jobs_a_block = heads.query.div_ceil(heads_a_job);
-        let (first_job, blocks) = (jobs.len(), new.div_ceil(QUERY_BLOCK));
-        let empty = || Job { queries: Vec::new(), text, heads, precision: pass.precision };
-        jobs.resize_with(first_job + blocks * jobs_a_block, empty);
+        let (first_job, blocks) = (pieces.len(), new.div_ceil(QUERY_BLOCK));
+        let empty = || Attend { queries: Vec::new(), text, heads, precision: pass.precision };
+        pieces.resize_with(first_job + blocks * jobs_a_block, empty);
         for (index, (row, out)) in rows.by_ref().take(new).enumerate() {
             for (head, (query, out)) in row.chunks(heads.size).zip(out.chunks_mut(heads.size)).enumerate() {
                 let query =
                     Query { query, out, offset: head / sharing * heads.size, sees: span.past.len() + index + 1 };
-                jobs[first_job + head / heads_a_job * blocks + index / QUERY_BLOCK].queries.push(query);
+                pieces[first_job + head / heads_a_job * blocks + index / QUERY_BLOCK].queries.push(query);
             }
         }
     }
-    jobs.into_par_iter().for_each(|job| pass.isa.run(job));
+    pieces.into_par_iter().for_each(|piece| pass.isa.run(piece));
     result
 }
 
@@ -68,7 +68,7 @@ struct Query<'a> {
     sees: usize,
 }
 
-struct Job<'a> {
+struct Attend<'a> {
     queries: Vec<Query<'a>>,
     /// For each token, its keys and then its values.
     text: &'a [&'a [f32]],
@@ -76,24 +76,24 @@ struct Job<'a> {
     precision: Precision,
 }
 
-impl Kernel for Job<'_> {
+impl Kernel for Attend<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         match self.heads.size / LANES {
-            1 => self.attend::<S, 1>(simd),
-            2 => self.attend::<S, 2>(simd),
-            3 => self.attend::<S, 3>(simd),
-            4 => self.attend::<S, 4>(simd),
-            5 => self.attend::<S, 5>(simd),
-            6 => self.attend::<S, 6>(simd),
-            _ => self.attend::<S, 8>(simd),
+            1 => self.piece::<S, 1>(simd),
+            2 => self.piece::<S, 2>(simd),
+            3 => self.piece::<S, 3>(simd),
+            4 => self.piece::<S, 4>(simd),
+            5 => self.piece::<S, 5>(simd),
+            6 => self.piece::<S, 6>(simd),
+            _ => self.piece::<S, 8>(simd),
         }
     }
 }
 
-impl Job<'_> {
+impl Attend<'_> {
     #[inline(always)]
-    fn attend<S: Simd, const N: usize>(mut self, simd: S) {
+    fn piece<S: Simd, const N: usize>(mut self, simd: S) {
         let longest = self.queries.iter().map(|query| query.sees).max().unwrap_or(0);
         let stride = longest.next_multiple_of(LANES);
         let mut weights = vec![0.0; self.queries.len() * stride];

@@ -44,8 +44,9 @@ pub fn linear(isa: Isa, precision: Precision, splits: &[usize], x: &[f32], weigh
         pieces.extend(rows.iter_mut().filter_map(Iterator::next));
     }
     pieces.par_chunks_mut(splits.len()).enumerate().for_each(|(panel, out)| {
-        ROUNDED
-            .with_borrow_mut(|rounded| isa.run(Panel { weight, panel, bias, precision, tiles: &tiles, out, rounded }));
+        ROUNDED.with_borrow_mut(|rounded| {
+            isa.run(PanelProduct { weight, panel, bias, precision, tiles: &tiles, out, rounded })
+        });
     });
     result
 }
@@ -55,7 +56,7 @@ thread_local! {
     static ROUNDED: std::cell::RefCell<Vec<Lanes>> = const { std::cell::RefCell::new(Vec::new()) };
 }
 
-struct Panel<'a, 'b> {
+struct PanelProduct<'a, 'b> {
     weight: &'a Packed,
     panel: usize,
     /// Empty for none.
@@ -67,7 +68,7 @@ struct Panel<'a, 'b> {
     rounded: &'a mut Vec<Lanes>,
 }
 
-impl Kernel for Panel<'_, '_> {
+impl Kernel for PanelProduct<'_, '_> {
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
         // Few rows need several strips at once to keep the multipliers busy.
@@ -85,7 +86,7 @@ impl Kernel for Panel<'_, '_> {
     }
 }
 
-impl Panel<'_, '_> {
+impl PanelProduct<'_, '_> {
     #[inline(always)]
     fn by_strips<S: Simd, const STRIPS: usize>(&mut self, simd: S) {
         let inputs = self.weight.inputs;

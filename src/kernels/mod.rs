@@ -20,7 +20,7 @@ use candle_core::Tensor;
 pub use attention::{HEAD_SIZES, Heads};
 pub use exact::Exact;
 pub use packed::{Layout, Packed};
-pub use pass::{Interrupted, Pass, Slot, Span};
+pub use pass::{Interrupted, KvSlot, Pass, Span};
 pub use precision::Precision;
 pub use simd::Isa;
 pub use stock::Stock;

@@ -24,7 +24,7 @@ impl std::fmt::Display for Interrupted {
 impl std::error::Error for Interrupted {}
 
 /// One token's keys and values, layer by layer.
-pub struct Slot {
+pub struct KvSlot {
     memory: Vec<f32>,
     /// The first index that is aligned for whole vectors.
     start: usize,
@@ -33,7 +33,7 @@ pub struct Slot {
     pub foreign_bytes: usize,
 }
 
-impl Slot {
+impl KvSlot {
     /// Room to align, and an odd size, so that the same head of many slots spreads over the cache's sets.
     const PADDING: usize = 4 * LANES;
 
@@ -60,7 +60,7 @@ impl Slot {
 pub struct Span<'a> {
     pub ids: &'a [u32],
     /// The slots of the tokens that are already computed.
-    pub past: Vec<Arc<Slot>>,
+    pub past: Vec<Arc<KvSlot>>,
     /// For each new token, into how many parts its sums are cut.
     pub splits: Vec<usize>,
     /// How many of the last tokens need their logits.
@@ -80,7 +80,7 @@ pub struct Pass<'a> {
     /// One for each row still in the pass.
     pub(super) splits: Vec<usize>,
     /// One for each new token; attention fills them.
-    pub fresh: Vec<Slot>,
+    pub fresh: Vec<KvSlot>,
     /// Token positions that the model runs.
     pub rows: usize,
     interrupt: &'a AtomicBool,
@@ -95,7 +95,7 @@ impl<'a> Pass<'a> {
         interrupt: &'a AtomicBool,
     ) -> Self {
         let splits: Vec<usize> = spans.iter().flat_map(|span| &span.splits).copied().collect();
-        let fresh = splits.par_iter().with_min_len(4).map(|_| Slot::new(slot_floats)).collect();
+        let fresh = splits.par_iter().with_min_len(4).map(|_| KvSlot::new(slot_floats)).collect();
         Self { isa, precision, spans, rows: splits.len(), splits, fresh, interrupt }
     }
 

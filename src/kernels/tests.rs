@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::precision::{to_bf16, to_f16};
 use super::*;
-use crate::sampling::chance::{Purpose, Stream};
+use crate::sampling::random::{Purpose, Stream};
 use crate::testing::{instruction_sets, seeded};
 
 fn normals(seed: u64, count: usize) -> Vec<f32> {

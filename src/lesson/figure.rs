@@ -8,7 +8,7 @@ use crate::sampling::Stage;
 pub enum Figure {
     Setting(Stage),
     /// The token at a rank, or with `None` the one that the draw picks.
-    Token(Option<usize>, Trait),
+    Token(Option<usize>, TokenFigure),
     Seed,
     Vocabulary,
     Rest,
@@ -33,7 +33,7 @@ pub enum Figure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Trait {
+pub enum TokenFigure {
     Label,
     Logit,
     Model,
@@ -70,12 +70,12 @@ const NAMED: [(&str, Figure); 25] = [
 ];
 const TOKENS: [(&str, Option<usize>); 4] =
     [("first", Some(1)), ("second", Some(2)), ("third", Some(3)), ("pick", None)];
-const TRAITS: [(&str, Trait); 5] = [
-    ("", Trait::Label),
-    ("logit", Trait::Logit),
-    ("model", Trait::Model),
-    ("now", Trait::Now),
-    ("dealt", Trait::Dealt),
+const TRAITS: [(&str, TokenFigure); 5] = [
+    ("", TokenFigure::Label),
+    ("logit", TokenFigure::Logit),
+    ("model", TokenFigure::Model),
+    ("now", TokenFigure::Now),
+    ("dealt", TokenFigure::Dealt),
 ];
 
 impl Figure {

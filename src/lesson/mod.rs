@@ -10,9 +10,10 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 
-pub use self::figure::{Figure, Part, Script, Trait};
+pub use self::figure::{Figure, Part, Script, TokenFigure};
 pub use self::scene::Scene;
-use crate::{files, limits};
+use crate::limits;
+use crate::text::files;
 
 const BUILT_IN: [(&str, &str); 5] = [
     ("temperature", include_str!("../../assets/lessons/temperature.toml")),

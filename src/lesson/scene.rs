@@ -5,12 +5,10 @@ use std::sync::Arc;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::exploration::Screen;
+use crate::exploration::{Input, ScreenId};
 use crate::kernels::Precision;
 use crate::sampling::{Order, Stage};
-use crate::setup::Input;
-use crate::source::check_noise;
-use crate::typed::{List, Typed};
+use crate::scorer::{List, Typed, check_noise};
 
 /// Each value is checked as it is read, so that a mistake is reported with its own line.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -21,7 +19,7 @@ pub struct Scene {
     logits: Option<Arc<Typed>>,
     #[serde(deserialize_with = "probs")]
     probs: Option<Arc<Typed>>,
-    pub view: Option<Screen>,
+    pub view: Option<ScreenId>,
     #[serde(deserialize_with = "stage::<0, _>")]
     temperature: Option<f64>,
     #[serde(deserialize_with = "stage::<1, _>")]

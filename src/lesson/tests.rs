@@ -2,13 +2,11 @@ use super::*;
 use crate::analysis::Job;
 use crate::analysis::compare::{find_loop, repetition};
 use crate::analysis::runs::{Mode, Run, Runs};
-use crate::exploration::Screen;
+use crate::exploration::{Input, ScreenId};
 use crate::kernels::Precision;
-use crate::sampling::{Distribution, Sampling, Stage};
-use crate::settings::Settings;
-use crate::setup::Input;
-use crate::testing::{assert_close, assert_says, engine, gpt2, place};
-use crate::typed::{List, Typed};
+use crate::sampling::{Distribution, Sampling, Settings, Stage};
+use crate::scorer::{List, Typed};
+use crate::testing::{assert_close, assert_says, engine, gpt2, prefix};
 
 fn figures(script: &Script) -> Vec<Figure> {
     script.0.iter().filter_map(|part| if let Part::Figure(figure) = part { Some(*figure) } else { None }).collect()
@@ -32,11 +30,11 @@ fn a_lesson_from_the_first_release_opens_whole() -> Result<()> {
     assert_eq!((set.order.and_then(|order| order.name()), set.seed), (Some("vllm"), Some(7)));
     assert_eq!((set.curves, set.deal, set.draws, set.view), (Some(true), Some(true), Some(2), None));
     let tokens = [
-        Token(Some(1), Trait::Label),
-        Token(Some(2), Trait::Logit),
-        Token(Some(3), Trait::Model),
-        Token(None, Trait::Now),
-        Token(Some(1), Trait::Dealt),
+        Token(Some(1), TokenFigure::Label),
+        Token(Some(2), TokenFigure::Logit),
+        Token(Some(3), TokenFigure::Model),
+        Token(None, TokenFigure::Now),
+        Token(Some(1), TokenFigure::Dealt),
     ];
     let others = [Seed, Vocabulary, Rest, Kept, Gap, Odds, Entropy, Draw];
     assert_eq!(figures(&first.say), [&tokens[..], &stages.map(|(stage, _)| Setting(stage)), &others].concat());
@@ -48,10 +46,10 @@ fn a_lesson_from_the_first_release_opens_whole() -> Result<()> {
     assert_eq!((set.server_seed, set.precision), (Some(1), Some(Precision::F16)));
     assert_eq!((set.busy, set.ladder), (Some(false), Some(false)));
     assert_eq!(second.say.0, [Part::Words("Press 4 twice.".into())]);
-    assert_eq!((goal.view, goal.noise), (Some(Screen::Noise), Some(0.1)));
+    assert_eq!((goal.view, goal.noise), (Some(ScreenId::Noise), Some(0.1)));
     assert_eq!(figures(second.then.as_ref().unwrap()), [Noise, Flip, ReplyFlip]);
 
-    assert_eq!((third.set.input(), third.set.view), (typed(List::Logits("a=2,b=1".into())), Some(Screen::Precision)));
+    assert_eq!((third.set.input(), third.set.view), (typed(List::Logits("a=2,b=1".into())), Some(ScreenId::Precision)));
     let lab = [Bf16Step, Bf16Flips, Bf16Ties, Runs, Distinct];
     let greedy = [GreedyChance, GreedyRepetition, LeaveByTies, LeaveBySpread, Fingerprint];
     assert_eq!(figures(&third.say), [lab, greedy].concat());
@@ -78,9 +76,9 @@ fn a_mistake_is_reported_with_its_line() {
 
 #[test]
 fn every_example_shows_what_it_claims() -> Result<()> {
-    let (mut engine, vocabulary) = (engine(gpt2()), &gpt2().card.tokenizer.vocabulary);
+    let (mut engine, vocabulary) = (engine(gpt2()), &gpt2().info.tokenizer.vocabulary);
     for Example { prompt, shows } in examples() {
-        let start = place(gpt2(), &prompt);
+        let start = prefix(gpt2(), &prompt);
         let scores = engine.next(&start)?;
         let best = |count| vocabulary.text(scores.top(count));
         let at = |temperature| Distribution::new(scores.clone(), &Sampling { temperature, ..Sampling::default() });

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 use candle_transformers::models::llama::{Llama3RopeConfig, LlamaConfig};
 use serde_json::{Value, json};
 
-use crate::format::count;
 use crate::kernels::{HEAD_SIZES, Heads};
 use crate::limits;
+use crate::text::format::count;
 use crate::token::TokenId;
 
 #[derive(Debug)]

@@ -10,8 +10,9 @@ use super::hub::{self, Cache, Download, Environment};
 use super::missing::{self, Missing};
 use super::repository::{Damaged, Folder, Repository, Snapshot};
 use super::{DEFAULT_MODEL, ModelSpec, Progress};
+use crate::limits;
+use crate::text::files;
 use crate::token::TokenizerFiles;
-use crate::{files, limits};
 
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";

@@ -24,8 +24,9 @@ use self::locate::ModelFiles;
 pub use self::progress::Progress;
 use self::weights::Weights;
 use crate::kernels::{self, Exact, Pass, Stock, Threads};
+use crate::limits;
+use crate::text::files;
 use crate::token::Tokenizer;
-use crate::{files, limits};
 
 pub const DEFAULT_MODEL: &str = "openai-community/gpt2";
 
@@ -79,7 +80,7 @@ impl ModelSpec {
 }
 
 /// What the rest of the program needs to know of a loaded model.
-pub struct Card {
+pub struct ModelInfo {
     pub tokenizer: Tokenizer,
     pub context: usize,
     /// Covers the weights, the config and the kernels.
@@ -88,7 +89,7 @@ pub struct Card {
 
 pub struct Model {
     network: Box<dyn Network>,
-    pub card: Arc<Card>,
+    pub info: Arc<ModelInfo>,
     pub kernels: Kernels,
     /// The size of one token's keys and values.
     pub slot_floats: usize,
@@ -122,7 +123,7 @@ impl Model {
             format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
         let slot_floats = config.layers * 2 * config.heads.key_width();
-        Ok(Self { network, card: Arc::new(Card { tokenizer, context, hash }), kernels: spec.kernels, slot_floats })
+        Ok(Self { network, info: Arc::new(ModelInfo { tokenizer, context, hash }), kernels: spec.kernels, slot_floats })
     }
 
     pub fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {

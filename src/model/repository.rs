@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde::de::IgnoredAny;
 
 use super::weights;
-use crate::{files, limits};
+use crate::limits;
+use crate::text::files;
 
 pub trait Repository {
     /// `None` if the model has no such file.

@@ -1,12 +1,12 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::engine::Query;
-use crate::testing::{SMOLLM2, Tiny, assert_all_close, assert_says, engine, gpt2, load, place, smollm2};
+use crate::scorer::Query;
+use crate::testing::{SMOLLM2, Tiny, assert_all_close, assert_says, engine, gpt2, load, prefix, smollm2};
 use crate::token::TokenizerFiles;
 
 fn logits(model: &Arc<Model>, text: &str) -> Vec<f64> {
-    engine(model).next(&place(model, text)).unwrap().logits().to_vec()
+    engine(model).next(&prefix(model, text)).unwrap().logits().to_vec()
 }
 
 fn with(mut tiny: Tiny, options: Value) -> Tiny {
@@ -17,15 +17,15 @@ fn with(mut tiny: Tiny, options: Value) -> Tiny {
 /// Every position of a prompt, then one cached step, then a branch.
 #[track_caller]
 fn assert_agree(exact: &Arc<Model>, stock: &Arc<Model>, tolerance: f64) {
-    let prompt = place(exact, "The tour went on for");
+    let prompt = prefix(exact, "The tour went on for");
     let all = |model| {
         let mut engine = engine(model);
-        let mut scores = engine.predict(&[Query { place: prompt.clone(), from: 1, owner: None }]).unwrap().concat();
+        let mut scores = engine.predict(&[Query { prefix: prompt.clone(), from: 1, owner: None }]).unwrap().concat();
         scores.extend([&[5][..], &[5, 6, 7], &[9]].map(|more| engine.next(&prompt.then(more)).unwrap()));
         scores.iter().flat_map(|scores| scores.logits()).copied().collect::<Vec<_>>()
     };
     assert_all_close(all(exact), &all(stock), tolerance);
-    assert_ne!(exact.card.hash, stock.card.hash);
+    assert_ne!(exact.info.hash, stock.info.hash);
 }
 
 #[test]
@@ -66,8 +66,8 @@ fn theta_is_read_from_rope_parameters() {
     }
     for kernels in [Kernels::Exact, Kernels::Stock] {
         let [old, new, without] = [&Tiny::llama(), &new, &without].map(|tiny| tiny.load_with(kernels).unwrap());
-        assert_eq!((logits(&new, "abc"), &new.card.hash), (logits(&old, "abc"), &old.card.hash));
-        assert!(logits(&without, "abc") != logits(&old, "abc") && without.card.hash != old.card.hash);
+        assert_eq!((logits(&new, "abc"), &new.info.hash), (logits(&old, "abc"), &old.info.hash));
+        assert!(logits(&without, "abc") != logits(&old, "abc") && without.info.hash != old.info.hash);
     }
 }
 
@@ -106,7 +106,7 @@ fn the_names_that_training_tools_give_tensors_change_nothing() {
             let mut tiny = make();
             tiny.tensors.push(("h.0.attn.bias".into(), vec![1, 1, 2, 2], vec![1.0; 4]));
             tiny.tensors.iter_mut().for_each(|(name, ..)| name.insert_str(0, prefix));
-            assert_eq!(tiny.load().card.hash, make().load().card.hash, "{prefix}");
+            assert_eq!(tiny.load().info.hash, make().load().info.hash, "{prefix}");
         }
     }
 }
@@ -119,7 +119,7 @@ fn a_tied_embedding_may_be_saved_under_either_name_or_both() {
     let mut renamed = Tiny::gpt2();
     renamed.tensors[0].0 = "lm_head.weight".into();
     for tiny in [both, renamed] {
-        assert_eq!(tiny.load().card.hash, Tiny::gpt2().load().card.hash);
+        assert_eq!(tiny.load().info.hash, Tiny::gpt2().load().info.hash);
     }
 }
 
@@ -156,7 +156,7 @@ fn vocab_and_merges_give_the_ids_of_tokenizer_json() -> Result<()> {
         .or_else(|_| std::fs::copy(&files.weights[0], folder.path().join("model.safetensors")).map(drop))?;
 
     let older = load(&folder.path().to_string_lossy(), Kernels::Exact)?;
-    let [older, newer] = [&older, gpt2()].map(|model| &model.card.tokenizer);
+    let [older, newer] = [&older, gpt2()].map(|model| &model.info.tokenizer);
     assert!(older.vocabulary == newer.vocabulary);
     for text in ["I sat on the", "  it's 12,000 °C\n\n🤗", "end<|endoftext|>start", "# a #version", ""] {
         assert_eq!(older.encode(text)?, newer.encode(text)?, "{text}");
@@ -168,7 +168,7 @@ fn vocab_and_merges_give_the_ids_of_tokenizer_json() -> Result<()> {
 fn one_changed_weight_changes_the_hash() {
     let mut tiny = Tiny::gpt2();
     tiny.tensors[9].2[3] = tiny.tensors[9].2[3].next_up();
-    assert_ne!(tiny.load().card.hash, Tiny::gpt2().load().card.hash);
+    assert_ne!(tiny.load().info.hash, Tiny::gpt2().load().info.hash);
 }
 
 #[test]
@@ -218,6 +218,6 @@ fn weights_in_shards_are_the_same_model() -> Result<()> {
     std::fs::write(folder.path().join("b.safetensors"), &second.files()[2].1)?;
     let index = json!({ "weight_map": { "x": "a.safetensors", "y": "b.safetensors" } });
     std::fs::write(folder.path().join("model.safetensors.index.json"), index.to_string())?;
-    assert_eq!(load(&folder.path().to_string_lossy(), Kernels::Exact)?.card.hash, Tiny::llama().load().card.hash);
+    assert_eq!(load(&folder.path().to_string_lossy(), Kernels::Exact)?.info.hash, Tiny::llama().load().info.hash);
     Ok(())
 }

@@ -10,9 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::format::count;
 use crate::kernels::{Layout, Ops};
 use crate::limits;
+use crate::text::format::count;
 
 const HEAD: &str = "lm_head.weight";
 

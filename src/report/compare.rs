@@ -10,7 +10,7 @@ use super::{Report, Request, Rows};
 use crate::analysis::compare::{self, Lineup, Loop};
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
-use crate::format::{self, percent};
+use crate::text::format::{self, percent};
 use crate::token::{TokenId, Vocabulary};
 
 #[derive(Serialize)]

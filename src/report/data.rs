@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::token::{is_control, printable};
+use crate::text::{is_control, printable};
 
 /// JSON allows some controls unescaped, which a terminal would still obey.
 pub fn json(value: &Value) -> Result<String> {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Report, Request, Rows, Token, table};
 use crate::analysis::runs::{self, Run, Stop};
-use crate::format::{self, percent};
+use crate::text::format::{self, percent};
 use crate::token::TokenId;
 
 #[derive(Serialize)]

@@ -13,10 +13,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::data::Rows;
-use crate::cells;
-use crate::setup::Setup;
-use crate::source::Place;
-use crate::token::{TokenId, Vocabulary, one_line, printable};
+use crate::exploration::Setup;
+use crate::scorer::Prefix;
+use crate::text::{cells, one_line, printable};
+use crate::token::{TokenId, Vocabulary};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -28,7 +28,7 @@ pub enum Format {
 /// What was asked.
 pub struct Request<'a> {
     pub setup: Setup,
-    pub prompt: Place,
+    pub prompt: Prefix,
     pub vocabulary: &'a Vocabulary,
     pub model_hash: &'a str,
 }
@@ -78,7 +78,7 @@ impl Request<'_> {
             #[serde(flatten)]
             setup: Setup,
             #[serde(flatten)]
-            typed: Option<&'a crate::typed::Typed>,
+            typed: Option<&'a crate::scorer::Typed>,
             #[serde(flatten)]
             own: Value,
         }

@@ -5,9 +5,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Report, Request, Rows, Token, table};
-use crate::cells;
-use crate::format::{self, count, percent};
 use crate::sampling::{Distribution, Stage, Tail};
+use crate::text::cells;
+use crate::text::format::{self, count, percent};
 
 #[derive(Serialize)]
 struct Next {
@@ -37,25 +37,25 @@ const ROWS: Rows = Rows {
 };
 const BAR_CELLS: f64 = 30.0;
 
-pub fn report(request: &Request, shaped: &Distribution, top: usize) -> Result<Report> {
-    let scores = shaped.scores();
+pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Result<Report> {
+    let scores = distribution.scores();
     let candidate = |(rank, &id)| Candidate {
         rank,
         token: request.token(id),
         logit: scores.logit(id),
         raw_probability: scores.raw_probability(id),
-        probability: shaped.probability(rank),
-        cut_by: shaped.cut_by(rank),
+        probability: distribution.probability(rank),
+        cut_by: distribution.cut_by(rank),
     };
     let candidates: Vec<Candidate> = (1..).zip(scores.top(top)).map(candidate).collect();
     let next = Next {
-        tail: shaped.tail(&Vec::from_iter(1..=candidates.len())),
+        tail: distribution.tail(&Vec::from_iter(1..=candidates.len())),
         candidates,
-        kept: shaped.kept(),
+        kept: distribution.kept(),
         gap: scores.gap(),
-        odds: shaped.odds(),
+        odds: distribution.odds(),
         raw_entropy_bits: scores.raw_entropy_bits(),
-        entropy_bits: shaped.entropy_bits(),
+        entropy_bits: distribution.entropy_bits(),
     };
     request.report(json!({ "top": top }), &next, ROWS, &text(&next, scores.len()))
 }

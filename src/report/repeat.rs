@@ -11,11 +11,12 @@ use serde_json::json;
 use super::{Report, Request, Rows, Token};
 use crate::analysis::repeat::{self, Output};
 use crate::analysis::runs::{Runs, Step};
-use crate::format::{count, counted, percent};
-use crate::setup::{Input, Setup};
+use crate::exploration::{Input, Setup};
+use crate::limits;
+use crate::scorer::{List, Typed};
+use crate::text::files;
+use crate::text::format::{count, counted, percent};
 use crate::token::{TokenId, shared_start};
-use crate::typed::{List, Typed};
-use crate::{files, limits};
 
 const VERSION: u64 = 1;
 

@@ -10,8 +10,8 @@ use super::{Report, Request, Rows, Token};
 use crate::analysis::runs::{self, Run};
 use crate::analysis::scan::perplexity;
 use crate::analysis::ties::{self, Departures, Ties, future_ids, rejoin};
-use crate::cells;
-use crate::format::{self, counted, percent};
+use crate::text::cells;
+use crate::text::format::{self, counted, percent};
 use crate::token::TokenId;
 
 #[derive(Serialize)]

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::{Report, Request, Rows, Token};
 use crate::analysis::scan::Scan;
+use crate::exploration::tree::{How, Tree};
 use crate::kernels::Precision;
-use crate::tree::{How, Tree};
 
 #[derive(Serialize)]
-struct Branch {
+struct BranchRow {
     row: usize,
     parent_row: Option<usize>,
     position: usize,
@@ -23,12 +23,12 @@ struct Branch {
 }
 
 pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &crate::token::Vocabulary) -> Result<Report> {
-    let branch = |(row, stretch): (usize, &crate::tree::Stretch)| {
-        let (first, ids) = (&tree[stretch.first], tree.tokens(&tree.stretch_nodes(stretch)));
-        let typed = tree.root_of(stretch.first).source.typed.as_ref();
-        Branch {
+    let branch = |(row, segment): (usize, &crate::exploration::tree::Segment)| {
+        let (first, ids) = (&tree[segment.first], tree.tokens(&tree.segment_nodes(segment)));
+        let typed = tree.root_of(segment.first).source.typed.as_ref();
+        BranchRow {
             row,
-            parent_row: stretch.parent,
+            parent_row: segment.parent,
             position: first.depth.saturating_sub(1),
             how: first.edge().map(|edge| edge.how),
             raw_probability: first.edge().and_then(|edge| edge.standing).map(|standing| standing.raw_probability),
@@ -37,7 +37,7 @@ pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &crate::token::Voc
             ids,
         }
     };
-    let branches: Vec<Branch> = tree.outline(false).iter().enumerate().map(branch).collect();
+    let branches: Vec<BranchRow> = tree.outline(false).iter().enumerate().map(branch).collect();
     let rows = Rows {
         fields: &["branches"],
         columns: &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text"],
@@ -63,11 +63,11 @@ struct Position {
 pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
     let mut positions = Vec::new();
     let start = request.prompt.ids.len();
-    for (index, (place, readings)) in scan.places.iter().zip(&scan.readings).enumerate() {
+    for (index, (prefix, readings)) in scan.prefixes.iter().zip(&scan.readings).enumerate() {
         let changes = scan.changes(index, start);
         positions.extend((scan.from..).zip(readings).map(|(position, reading)| Position {
             position,
-            precision: place.source.arithmetic.precision,
+            precision: prefix.source.arithmetic.precision,
             token: request.token(reading.best()),
             logit: reading.best_logit,
             gap: reading.summary.gap(),

@@ -1,13 +1,15 @@
 //! From logits to a token. Everything here is pure, in f64, over the whole vocabulary.
 
-pub mod chance;
 mod distribution;
 pub mod noise;
+pub mod random;
 mod scores;
-pub mod settings;
+mod settings;
+mod stages;
 #[cfg(test)]
 mod tests;
 
-pub use distribution::{Distribution, Tail};
-pub use scores::{Scores, Standing, Summary};
-pub use settings::{Order, Sampling, Stage};
+pub use self::distribution::{Distribution, Tail};
+pub use self::scores::{Scores, Standing, Summary};
+pub use self::settings::Settings;
+pub use self::stages::{Order, Sampling, Stage, check_tie_gap};

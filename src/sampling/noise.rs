@@ -1,7 +1,7 @@
 //! Simulated Gaussian noise on the logits, and the chance that it changes the greedy token.
 
 use super::Scores;
-use super::chance::Stream;
+use super::random::Stream;
 
 /// A rival further behind than this many sigmas wins less than once in 10¹² times.
 const REACH: f64 = 10.0;

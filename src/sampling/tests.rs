@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 
-use super::chance::{self, Purpose, Stream};
+use super::random::{self, Purpose, Stream};
 use super::*;
 use crate::testing::{assert_close, seeded};
 
@@ -31,14 +31,17 @@ fn top_p_keeps_the_shortest_prefix_that_reaches_p() {
 
 #[test]
 fn top_p_sees_the_rescaled_survivors() {
-    let shaped = shape(&[0.4, 0.3, 0.2, 0.1].map(f64::ln), with(&[(Stage::TopK, 2.0), (Stage::TopP, 0.5)]));
-    assert_eq!([1, 2, 3].map(|rank| shaped.cut_by(rank)), [None, Some(Stage::TopP), Some(Stage::TopK)]);
+    let distribution = shape(&[0.4, 0.3, 0.2, 0.1].map(f64::ln), with(&[(Stage::TopK, 2.0), (Stage::TopP, 0.5)]));
+    assert_eq!([1, 2, 3].map(|rank| distribution.cut_by(rank)), [None, Some(Stage::TopP), Some(Stage::TopK)]);
 }
 
 #[test]
 fn the_lower_id_wins_an_exact_tie_unless_a_coin_is_tossed() {
-    let shaped = shape(&[5.0, 5.0, 1.0], with(&[(Stage::TopK, 1.0)]));
-    assert_eq!((probabilities(&shaped), shaped.scores().at_rank(shaped.pick(0.99).0)), (vec![1.0, 0.0, 0.0], 0));
+    let distribution = shape(&[5.0, 5.0, 1.0], with(&[(Stage::TopK, 1.0)]));
+    assert_eq!(
+        (probabilities(&distribution), distribution.scores().at_rank(distribution.pick(0.99).0)),
+        (vec![1.0, 0.0, 0.0], 0)
+    );
     let tossed = shape(&[5.0, 5.0, 1.0], Sampling::greedy()).settled_by(0.9);
     assert_eq!((probabilities(&tossed), tossed.pick(0.0).0, tossed.kept()), (vec![0.0, 1.0, 0.0], 2, 1));
     assert_eq!([1, 2].map(|rank| tossed.cut_by(rank)), [Some(Stage::Temperature), None]);
@@ -64,7 +67,7 @@ fn the_order_of_the_stages_matters() {
 #[test]
 fn draws_are_the_same_on_every_machine() {
     assert_eq!(
-        [chance::draw(7, 4), chance::draw(7, 5), chance::draw(8, 4)],
+        [random::draw(7, 4), random::draw(7, 5), random::draw(8, 4)],
         [0.352_050_817_405_628_94, 0.463_764_043_340_669_1, 0.277_736_100_342_555_36]
     );
 }
@@ -99,13 +102,13 @@ proptest! {
 
     #[test]
     fn rows_and_tail_sum_to_one_in_rank_order(logits in any_logits(), sampling in any_sampling()) {
-        let shaped = shape(&logits, sampling);
-        let all = probabilities(&shaped);
+        let distribution = shape(&logits, sampling);
+        let all = probabilities(&distribution);
         prop_assert!((all.iter().sum::<f64>() - 1.0).abs() < 1e-12);
         prop_assert!(all.is_sorted_by(|a, b| a >= b));
         let shown = logits.len().min(10);
-        prop_assert!((all[shown..].iter().sum::<f64>() - shaped.tail(&Vec::from_iter(1..=shown)).probability).abs() < 1e-12);
-        prop_assert_eq!((1..=all.len()).filter(|&rank| shaped.cut_by(rank).is_none()).count(), shaped.kept());
+        prop_assert!((all[shown..].iter().sum::<f64>() - distribution.tail(&Vec::from_iter(1..=shown)).probability).abs() < 1e-12);
+        prop_assert_eq!((1..=all.len()).filter(|&rank| distribution.cut_by(rank).is_none()).count(), distribution.kept());
     }
 
     #[test]
@@ -127,23 +130,23 @@ proptest! {
 
     #[test]
     fn the_odds_are_exp_of_gap_over_temperature(logits in any_logits(), sampling in any_sampling()) {
-        let shaped = shape(&logits, sampling);
-        if let Some(odds) = shaped.odds().filter(|&odds| odds < 1e100) {
-            prop_assert!((shaped.probability(1) / shaped.probability(2) / odds - 1.0).abs() < 1e-9);
+        let distribution = shape(&logits, sampling);
+        if let Some(odds) = distribution.odds().filter(|&odds| odds < 1e100) {
+            prop_assert!((distribution.probability(1) / distribution.probability(2) / odds - 1.0).abs() < 1e-9);
         }
     }
 
     #[test]
     fn draw_frequencies_fit_the_probabilities(logits in any_logits(), sampling in any_sampling(), seed: u64) {
-        let shaped = shape(&logits, sampling);
-        let draws: Vec<f64> = (0..1000).map(|position| chance::draw(seed, position)).collect();
-        let mut picks: Vec<usize> = draws.iter().map(|&u| shaped.pick(u).0).collect();
-        for (rank, p) in (1..).zip(probabilities(&shaped)) {
+        let distribution = shape(&logits, sampling);
+        let draws: Vec<f64> = (0..1000).map(|position| random::draw(seed, position)).collect();
+        let mut picks: Vec<usize> = draws.iter().map(|&u| distribution.pick(u).0).collect();
+        for (rank, p) in (1..).zip(probabilities(&distribution)) {
             let seen = picks.iter().filter(|&&pick| pick == rank).count() as f64;
             let allowed = if p == 0.0 { 0.0 } else { 5.0 * (1000.0 * p * (1.0 - p)).sqrt() + 3.0 };
             prop_assert!((seen - 1000.0 * p).abs() <= allowed, "rank {rank}: {seen} draws at p = {p}");
         }
         picks.sort_unstable();
-        prop_assert_eq!(shaped.pick_all(draws), picks);
+        prop_assert_eq!(distribution.pick_all(draws), picks);
     }
 }

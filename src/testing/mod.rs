@@ -18,10 +18,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub use self::json::assert_holds;
 pub use self::tiny::Tiny;
-use crate::engine::{Engine, Resources};
 use crate::kernels::{Isa, Threads};
 use crate::model::{DEFAULT_MODEL, Kernels, Model, ModelSpec};
-use crate::source::Place;
+use crate::scorer::{Engine, Prefix, Resources};
 
 pub fn load(name: &str, kernels: Kernels) -> Result<Arc<Model>> {
     let spec = ModelSpec { model: name.into(), kernels, ..ModelSpec::default() };
@@ -63,8 +62,8 @@ pub fn engine_with(model: &Arc<Model>, resources: Resources, isa: Isa) -> Engine
     engine
 }
 
-pub fn place(model: &Model, text: &str) -> Place {
-    Place { ids: model.card.tokenizer.encode(text).unwrap().ids.into(), ..Place::default() }
+pub fn prefix(model: &Model, text: &str) -> Prefix {
+    Prefix { ids: model.info.tokenizer.encode(text).unwrap().ids.into(), ..Prefix::default() }
 }
 
 #[track_caller]

@@ -6,8 +6,7 @@ use super::*;
 use crate::analysis::Job;
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::scan::{Scan, perplexity};
-use crate::sampling::{Distribution, Sampling};
-use crate::settings::Settings;
+use crate::sampling::{Distribution, Sampling, Settings};
 use crate::token::TokenId;
 
 const TOLERANCE: f64 = 0.002;
@@ -42,9 +41,9 @@ fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
     let (mut engine, mut runs) = (engine(model), Vec::new());
     let cases = serde_json::from_str::<Reference>(reference)?.cases;
     for case in &cases {
-        let start = place(model, &case.prompt);
+        let start = prefix(model, &case.prompt);
         assert_eq!(start.ids[..], case.prompt_ids);
-        let scan = Scan::new(vec![start.clone()], 1, model.card.context, 0.0).finish(&mut engine, &|_| ())?;
+        let scan = Scan::new(vec![start.clone()], 1, model.info.context, 0.0).finish(&mut engine, &|_| ())?;
         let seen = perplexity(scan.readings[0].iter().filter_map(|reading| reading.standing));
         assert_close(seen.unwrap_or(1.0) / case.prompt_perplexity.unwrap_or(1.0), 1.0, TOLERANCE);
 
@@ -53,9 +52,9 @@ fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
         assert_all_close(case.top_ids.iter().map(|&id| scores.logit(id)), &case.top_logits, TOLERANCE);
         assert_close(scores.raw_entropy_bits(), case.entropy_bits, TOLERANCE);
         for Shaped { sampling, kept, probabilities } in &case.shaped {
-            let shaped = Distribution::new(scores.clone(), sampling);
-            assert_close(shaped.kept() as f64, *kept as f64, (*kept as f64 * TOLERANCE).max(1.0));
-            assert_all_close((1..=10).map(|rank| shaped.probability(rank)), probabilities, TOLERANCE);
+            let distribution = Distribution::new(scores.clone(), sampling);
+            assert_close(distribution.kept() as f64, *kept as f64, (*kept as f64 * TOLERANCE).max(1.0));
+            assert_all_close((1..=10).map(|rank| distribution.probability(rank)), probabilities, TOLERANCE);
         }
         runs.push(Run::new(start, Settings::default(), Mode::Greedy, case.greedy_ids.len()));
     }

@@ -12,7 +12,8 @@ use tokenizers::processors::template::TemplateProcessing;
 use tokenizers::{AddedToken, ModelWrapper, Tokenizer};
 
 use super::TokenId;
-use crate::{files, limits};
+use crate::limits;
+use crate::text::files;
 
 pub enum TokenizerFiles {
     /// tokenizer.json

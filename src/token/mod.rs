@@ -1,11 +1,9 @@
-//! Token ids, their bytes, and the one safe way to show them.
+//! Token ids and their bytes.
 
-mod escape;
 mod files;
 mod tokenizer;
 mod vocabulary;
 
-pub use escape::{is_control, one_line, printable, visible};
 pub use files::TokenizerFiles;
 pub use tokenizer::Tokenizer;
 pub use vocabulary::Vocabulary;

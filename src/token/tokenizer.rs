@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use tokenizers::DecoderWrapper;
 
 use super::{TokenId, TokenizerFiles, Vocabulary};
-use crate::format::count;
+use crate::text::format::count;
 
 pub struct Tokenizer {
     inner: tokenizers::Tokenizer,
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn a_character_in_three_tokens_has_three_labels_and_one_piece() -> Result<()> {
-        let tokenizer = &gpt2().card.tokenizer;
+        let tokenizer = &gpt2().info.tokenizer;
         let ids = tokenizer.encode("🤗")?.ids;
         assert_eq!(ids, [8582, 97, 245]);
         let vocabulary = &tokenizer.vocabulary;
@@ -139,23 +139,23 @@ mod tests {
 
     #[test]
     fn odd_prompts_are_explained() -> Result<()> {
-        let tokenizer = &gpt2().card.tokenizer;
+        let tokenizer = &gpt2().info.tokenizer;
         assert_eq!(tokenizer.encode("")?, Prompt { ids: vec![50256], warning: Some(EMPTY) });
         assert_eq!(tokenizer.encode("The cat sat on the ")?.warning, Some(FINAL_SPACE));
         assert_eq!(tokenizer.encode("<|endoftext|>")?, Prompt { ids: vec![50256], warning: None });
         assert_eq!(tokenizer.vocabulary.label(50256), "<|endoftext|>");
         assert_eq!(tokenizer.encode("a\x04b")?.warning, None);
-        assert_eq!(smollm2().card.tokenizer.encode("a\x04b")?.warning, Some(CHANGED));
+        assert_eq!(smollm2().info.tokenizer.encode("a\x04b")?.warning, Some(CHANGED));
         Ok(())
     }
 
     #[test]
     fn no_label_holds_a_control_or_is_invisible() {
         use unicode_width::UnicodeWidthStr;
-        for vocabulary in [&gpt2().card.tokenizer.vocabulary, &smollm2().card.tokenizer.vocabulary] {
+        for vocabulary in [&gpt2().info.tokenizer.vocabulary, &smollm2().info.tokenizer.vocabulary] {
             for id in 0..vocabulary.len() as TokenId {
                 let label = vocabulary.label(id);
-                assert!(label.width() > 0 && !label.contains(crate::token::is_control), "{id}: {label:?}");
+                assert!(label.width() > 0 && !label.contains(crate::text::is_control), "{id}: {label:?}");
             }
         }
     }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{TokenId, visible};
+use super::TokenId;
+use crate::text::visible;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Vocabulary {

@@ -5,25 +5,25 @@ use super::dialog::{Dialog, Purpose};
 use super::keymap::Action;
 use super::lanes::{Lane, Status};
 use super::slider::Slider;
-use super::walk::Intent;
+use super::walk::Move;
 use super::widgets::curves;
 use crate::analysis::{compare, repeat};
-use crate::exploration::{Experiment, Screen};
+use crate::exploration::{Experiment, ScreenId};
 use crate::kernels::Precision;
 use crate::model::Kernels;
-use crate::sampling::chance::next_seed;
+use crate::sampling::random::next_seed;
 use crate::sampling::{Sampling, Stage};
-use crate::source::{Arithmetic, TieBreak};
+use crate::scorer::{Arithmetic, TieBreak};
 
 impl App {
     pub(super) fn act(&mut self, action: Action) {
         use Action::*;
         // These act on a chart or a text, so they bring up a view that has one.
         let needs_chart = matches!(action, Find | Deal | Edit | Scale | Curves)
-            || (action == BigText && !matches!(self.screen, Screen::Compare | Screen::Repeat));
+            || (action == BigText && !matches!(self.screen, ScreenId::Compare | ScreenId::Repeat));
         let needs_text = matches!(action, Draw | Take | Back | ToPrompt | ToEnd | Play | Tie(_) | Colour);
-        if needs_chart || (needs_text && matches!(self.screen, Screen::Compare | Screen::Repeat)) {
-            self.screen = Screen::Explore;
+        if needs_chart || (needs_text && matches!(self.screen, ScreenId::Compare | ScreenId::Repeat)) {
+            self.screen = ScreenId::Explore;
         }
         let settings = &mut self.setup.settings;
         match action {
@@ -61,15 +61,15 @@ impl App {
             }
             Select(by) => self.select(by),
             Find => self.ask(Purpose::Find(Vec::new()), ""),
-            Draw => self.intend(Intent::Draw),
-            Take => self.intend(Intent::Take),
+            Draw => self.intend(Move::Draw),
+            Take => self.intend(Move::Take),
             Back => self.back(),
             ToPrompt => self.go(self.work.prompt_end()),
             ToEnd => self.go(self.work.tree.end(self.work.cursor)),
             Play if self.playing => self.halt(),
             Play => {
                 self.playing = true;
-                self.intend(Intent::Draw);
+                self.intend(Move::Draw);
             }
             Reseed => settings.seed = next_seed(settings.seed, self.setup.arithmetic.server_seed as usize),
             Deal => self.chart.iter_mut().for_each(|chart| chart.deal(true)),
@@ -91,7 +91,9 @@ impl App {
             Curves => self.look.curves = Some(!curves::are_shown(self)),
             Precision => self.change_precision(1),
             Show(screen) => self.screen = screen,
-            Lab if self.screen.is_lab() => self.screen = Screen::LAB[(self.screen as usize + 1) % Screen::LAB.len()],
+            Lab if self.screen.is_lab() => {
+                self.screen = ScreenId::LAB[(self.screen as usize + 1) % ScreenId::LAB.len()]
+            }
             Lab => self.screen = self.last_lab,
             Save => self.ask_to_save(),
             Export => self.offer_exports(),
@@ -146,9 +148,9 @@ impl App {
     /// Those on this screen.
     pub(super) fn sliders(&self) -> Vec<Slider> {
         let own = match self.screen {
-            Screen::Tree => Some(Slider::TieGap),
+            ScreenId::Tree => Some(Slider::TieGap),
             // This panel is about T = 0.
-            Screen::Noise => return vec![Slider::Noise],
+            ScreenId::Noise => return vec![Slider::Noise],
             _ => None,
         };
         Stage::ALL.map(Slider::Stage).into_iter().chain(own).collect()
@@ -160,22 +162,22 @@ impl App {
     }
 
     pub(super) fn selected_row(&mut self) -> &mut usize {
-        if self.screen == Screen::Compare { &mut self.selected.run } else { &mut self.selected.output }
+        if self.screen == ScreenId::Compare { &mut self.selected.run } else { &mut self.selected.output }
     }
 
     fn experiment(&mut self) -> &mut Experiment {
-        if self.screen == Screen::Compare { &mut self.experiments.compare } else { &mut self.experiments.repeat }
+        if self.screen == ScreenId::Compare { &mut self.experiments.compare } else { &mut self.experiments.repeat }
     }
 
     fn select(&mut self, by: isize) {
         let rows = match self.screen {
-            Screen::Explore | Screen::Noise => return self.chart.iter_mut().for_each(|chart| chart.select_by(by)),
-            Screen::Tree => return self.select_row(by),
-            Screen::Precision => return self.change_precision(if by > 0 { 1 } else { Precision::ALL.len() - 1 }),
-            Screen::Compare => self.lanes[Lane::Compare].runs().map_or(1, |runs| runs.runs.len()),
-            Screen::Repeat => self.lanes[Lane::Repeat].runs().map_or(1, |runs| repeat::outputs(&runs.runs).len()),
+            ScreenId::Explore | ScreenId::Noise => return self.chart.iter_mut().for_each(|chart| chart.select_by(by)),
+            ScreenId::Tree => return self.select_row(by),
+            ScreenId::Precision => return self.change_precision(if by > 0 { 1 } else { Precision::ALL.len() - 1 }),
+            ScreenId::Compare => self.lanes[Lane::Compare].runs().map_or(1, |runs| runs.runs.len()),
+            ScreenId::Repeat => self.lanes[Lane::Repeat].runs().map_or(1, |runs| repeat::outputs(&runs.runs).len()),
         };
-        let first = if self.screen == Screen::Compare { self.experiments.first_compared() } else { 0 };
+        let first = if self.screen == ScreenId::Compare { self.experiments.first_compared() } else { 0 };
         let selected = self.selected_row();
         *selected = (*selected).min(rows - 1).saturating_add_signed(by).min(rows - 1).max(first);
     }
@@ -209,7 +211,7 @@ impl App {
 
     fn move_text_to(&mut self, arithmetic: Arithmetic) {
         if self.work.has_text() && self.allows(arithmetic) {
-            let copy = self.work.tree.transplant(self.work.cursor, arithmetic);
+            let copy = self.work.tree.copy_under(self.work.cursor, arithmetic);
             self.attempt(copy).into_iter().for_each(|node| self.go(node));
         }
     }
@@ -217,7 +219,7 @@ impl App {
     fn next_flip(&mut self) {
         let (Some(scan), line) = (self.lanes[Lane::Lab].scan(), self.work.line()) else { return };
         let onward = (self.work.position() + 1..line.len()).chain(0..=self.work.position());
-        match { onward }.find(|&position| (1..scan.places.len()).any(|place| scan.flips(place, position))) {
+        match { onward }.find(|&position| (1..scan.prefixes.len()).any(|prefix| scan.flips(prefix, position))) {
             Some(position) => self.go(line[position]),
             None => self.inform("Every precision picks the same tokens along this text."),
         }
@@ -239,10 +241,10 @@ impl App {
             return;
         }
         let lane = match self.screen {
-            Screen::Compare => Lane::Compare,
-            Screen::Repeat => Lane::Repeat,
-            Screen::Precision | Screen::Noise => Lane::Lab,
-            Screen::Explore | Screen::Tree => Lane::Chart,
+            ScreenId::Compare => Lane::Compare,
+            ScreenId::Repeat => Lane::Repeat,
+            ScreenId::Precision | ScreenId::Noise => Lane::Lab,
+            ScreenId::Explore | ScreenId::Tree => Lane::Chart,
         };
         if matches!(self.lanes[lane].status, Status::Cancelled | Status::Failed(_)) {
             self.lanes[lane].task = None;
@@ -253,7 +255,7 @@ impl App {
             Lane::Lab => self.move_text_to(self.request_source().arithmetic),
             _ => {}
         }
-        self.screen = Screen::Explore;
+        self.screen = ScreenId::Explore;
     }
 
     /// The run joins the tree, beside the one that it parts from, and the cursor goes to the fork.

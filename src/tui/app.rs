@@ -10,23 +10,21 @@ use super::chart::Chart;
 use super::dialog::Dialog;
 use super::lanes::{Lane, Lanes, Order, Status};
 use super::slider::Slider;
-use super::tour::Tour;
-use super::walk::Intent;
-use super::work::{Pending, Stamp, Work};
-use crate::exploration::{Desk, Experiments, Exploration, Origin, Screen};
-use crate::model::{Card, Progress};
-use crate::sampling::{Scores, Stage};
-use crate::settings::Settings;
-use crate::setup::Setup;
-use crate::source::{Place, Source};
-use crate::token::{Vocabulary, one_line};
-use crate::tree::NodeId;
-use crate::typed::Typed;
+use super::tour::LessonPlayer;
+use super::walk::Move;
+use super::work::{Document, Pending, Stamp};
+use crate::exploration::tree::NodeId;
+use crate::exploration::{Experiments, Exploration, ModelIdentity, ScreenId, Setup, ViewState};
+use crate::model::{ModelInfo, Progress};
+use crate::sampling::{Scores, Settings, Stage};
+use crate::scorer::{Prefix, Source, Typed};
+use crate::text::one_line;
+use crate::token::Vocabulary;
 
 pub enum ModelState {
     NotAsked,
     Loading(Progress),
-    Ready(Arc<Card>),
+    Ready(Arc<ModelInfo>),
     Failed(String),
 }
 
@@ -92,23 +90,23 @@ pub struct App {
     /// Its arithmetic is the Lab's. Elsewhere, each root of the tree has its own.
     pub setup: Setup,
     pub model: ModelState,
-    pub work: Work,
-    pub screen: Screen,
+    pub work: Document,
+    pub screen: ScreenId,
     pub size: (u16, u16),
-    pub(super) last_lab: Screen,
+    pub(super) last_lab: ScreenId,
     pub(super) look: Look,
     pub(super) dialog: Option<Dialog>,
-    pub(super) tour: Option<Tour>,
+    pub(super) tour: Option<LessonPlayer>,
     pub(super) notice: Option<Notice>,
     /// Only ever that of the text on screen.
     pub(super) chart: Option<Chart>,
     /// Scores that were shown or looked ahead to, so that a step needs no word with the worker.
-    pub(super) recent: VecDeque<(Place, Arc<Scores>)>,
+    pub(super) recent: VecDeque<(Prefix, Arc<Scores>)>,
     /// While recorded logits stand in for the model: its vocabulary.
     pub(super) recording: Option<Arc<Vocabulary>>,
     pub(super) lanes: Lanes,
     /// Steps that wait for a chart.
-    pub(super) intents: VecDeque<Intent>,
+    pub(super) intents: VecDeque<Move>,
     pub(super) playing: bool,
     pub(super) growing: Option<NodeId>,
     pub(super) focus: Slider,
@@ -123,12 +121,12 @@ pub struct App {
 impl App {
     pub fn new(setup: Setup, pending: Pending) -> Self {
         Self {
-            work: Work::new(pending, setup.arithmetic, Origin::new(&setup.spec, None)),
+            work: Document::new(pending, setup.arithmetic, ModelIdentity::new(&setup.spec, None)),
             setup,
             model: ModelState::NotAsked,
-            screen: Screen::Explore,
+            screen: ScreenId::Explore,
             size: (80, 24),
-            last_lab: Screen::Precision,
+            last_lab: ScreenId::Precision,
             look: Look::default(),
             dialog: None,
             tour: None,
@@ -153,30 +151,30 @@ impl App {
         self.setup.settings
     }
 
-    pub(super) fn card(&self) -> Option<&Arc<Card>> {
-        if let ModelState::Ready(card) = &self.model { Some(card) } else { None }
+    pub(super) fn model_info(&self) -> Option<&Arc<ModelInfo>> {
+        if let ModelState::Ready(info) = &self.model { Some(info) } else { None }
     }
 
     pub(super) fn vocabulary_of(&self, source: &Source) -> Arc<Vocabulary> {
         let typed = source.typed.as_ref().map(|typed| &typed.vocabulary);
         typed
-            .or(self.card().map(|card| &card.tokenizer.vocabulary))
+            .or(self.model_info().map(|info| &info.tokenizer.vocabulary))
             .or(self.recording.as_ref())
             .cloned()
             .unwrap_or_default()
     }
 
     pub(super) fn context(&self) -> usize {
-        self.card().filter(|_| self.work.source().typed.is_none()).map_or(Typed::CONTEXT, |card| card.context)
+        self.model_info().filter(|_| self.work.source().typed.is_none()).map_or(Typed::CONTEXT, |info| info.context)
     }
 
     /// The text on screen: the editor's, or that up to the cursor.
-    pub(super) fn place(&self) -> Option<Place> {
+    pub(super) fn prefix(&self) -> Option<Prefix> {
         match &self.dialog {
             Some(Dialog::Editor(editor)) => {
-                editor.draft.as_ref().and_then(|draft| draft.as_ref().ok()).map(|(place, _)| place.clone())
+                editor.draft.as_ref().and_then(|draft| draft.as_ref().ok()).map(|(prefix, _)| prefix.clone())
             }
-            _ => self.work.has_text().then(|| self.work.tree.place(self.work.cursor)),
+            _ => self.work.has_text().then(|| self.work.tree.prefix(self.work.cursor)),
         }
     }
 
@@ -218,30 +216,31 @@ impl App {
         }
     }
 
-    pub(super) fn desk(&self) -> Desk {
-        Desk { view: self.screen, experiments: self.experiments, lab: self.setup.arithmetic }
+    pub(super) fn view_state(&self) -> ViewState {
+        ViewState { view: self.screen, experiments: self.experiments, lab: self.setup.arithmetic }
     }
 
-    pub fn set_desk(&mut self, desk: Desk) {
-        (self.screen, self.experiments, self.setup.arithmetic) = (desk.view, desk.experiments, desk.lab);
+    pub fn set_view_state(&mut self, view_state: ViewState) {
+        (self.screen, self.experiments, self.setup.arithmetic) =
+            (view_state.view, view_state.experiments, view_state.lab);
         self.selected = Selected::default();
     }
 
     /// The user's own work, which a lesson has only put aside.
-    fn own_work(&self) -> (&Work, Settings, Desk) {
+    fn own_work(&self) -> (&Document, Settings, ViewState) {
         match &self.tour {
-            Some(Tour { aside, .. }) => (&aside.work, aside.settings, aside.desk),
-            None => (&self.work, self.settings(), self.desk()),
+            Some(LessonPlayer { aside, .. }) => (&aside.work, aside.settings, aside.view_state),
+            None => (&self.work, self.settings(), self.view_state()),
         }
     }
 
     pub(super) fn stamp(&self) -> Option<Stamp> {
-        let (work, settings, desk) = self.own_work();
-        work.stamp(settings, desk)
+        let (work, settings, view_state) = self.own_work();
+        work.stamp(settings, view_state)
     }
 
     pub(super) fn own_exploration(&self) -> Option<Exploration> {
-        let (work, settings, desk) = self.own_work();
-        work.exploration(settings, desk)
+        let (work, settings, view_state) = self.own_work();
+        work.exploration(settings, view_state)
     }
 }

@@ -10,12 +10,12 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::slider::Slider;
 use super::theme::{BOLD, Theme};
-use crate::exploration::Screen;
-use crate::tree::NodeId;
+use crate::exploration::ScreenId;
+use crate::exploration::tree::NodeId;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
-    Screen(Screen),
+    ScreenId(ScreenId),
     /// With its track.
     Slider(Slider, Rect),
     Rank(usize),
@@ -99,11 +99,11 @@ impl Canvas<'_> {
 
     /// Like `put`, with an ellipsis if it doesn't fit.
     pub fn fit(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
-        self.put(area, crate::cells::head(text.as_ref(), area.cells()), style)
+        self.put(area, crate::text::cells::head(text.as_ref(), area.cells()), style)
     }
 
     pub fn put_right(&mut self, mut area: Rect, text: impl AsRef<str>, style: Style) {
-        self.fit(area.take_right(crate::cells::width(text.as_ref())), text, style);
+        self.fit(area.take_right(crate::text::cells::width(text.as_ref())), text, style);
     }
 
     pub fn spans<'a>(&mut self, area: Rect, spans: impl IntoIterator<Item = Span<'a>>) -> Rect {
@@ -141,7 +141,7 @@ impl Canvas<'_> {
     }
 
     pub fn label_right(&mut self, mut edge: Rect, text: &str, style: Style) {
-        self.label(edge.take_right(crate::cells::width(text) + 2), text, style);
+        self.label(edge.take_right(crate::text::cells::width(text) + 2), text, style);
     }
 
     pub fn label_spans(&mut self, edge: Rect, spans: Vec<Span>, right: bool) {

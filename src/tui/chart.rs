@@ -3,19 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::sampling::chance::{self, Purpose, Stream};
-use crate::sampling::{Distribution, Scores};
-use crate::settings::Settings;
-use crate::source::Place;
+use crate::sampling::random::{self, Purpose, Stream};
+use crate::sampling::{Distribution, Scores, Settings};
+use crate::scorer::Prefix;
 use crate::token::TokenId;
 
 pub const BARS: usize = 10;
 pub const DEAL: usize = 100;
 
 pub struct Chart {
-    pub place: Place,
+    pub prefix: Prefix,
     settings: Settings,
-    pub shaped: Distribution,
+    pub distribution: Distribution,
     pub draw: f64,
     /// The rank that the draw picks, and its stretch.
     pub pick: (usize, Range<f64>),
@@ -31,13 +30,13 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub fn new(place: Place, scores: Arc<Scores>, settings: Settings, selected: Option<TokenId>) -> Self {
+    pub fn new(prefix: Prefix, scores: Arc<Scores>, settings: Settings, selected: Option<TokenId>) -> Self {
         let selected = selected.map_or(1, |id| scores.rank_of(id));
-        let shaped = place.source.arithmetic.shape(scores, &settings.sampling, place.ids.len());
+        let distribution = prefix.source.arithmetic.shape(scores, &settings.sampling, prefix.ids.len());
         let mut chart = Self {
-            place,
+            prefix,
             settings,
-            shaped,
+            distribution,
             draw: 0.0,
             pick: (1, 0.0..1.0),
             selected,
@@ -51,31 +50,31 @@ impl Chart {
     }
 
     pub fn scores(&self) -> &Arc<Scores> {
-        self.shaped.scores()
+        self.distribution.scores()
     }
 
     pub fn follow(&mut self, settings: Settings) {
         if settings != self.settings {
-            self.shaped =
-                self.place.source.arithmetic.shape(self.scores().clone(), &settings.sampling, self.place.ids.len());
+            self.distribution =
+                self.prefix.source.arithmetic.shape(self.scores().clone(), &settings.sampling, self.prefix.ids.len());
             self.settings = settings;
             self.redraw();
         }
     }
 
     fn redraw(&mut self) {
-        let (seed, position) = (self.settings.seed, self.place.ids.len());
-        self.draw = chance::draw(seed, position);
-        self.pick = self.shaped.pick(self.draw);
+        let (seed, position) = (self.settings.seed, self.prefix.ids.len());
+        self.draw = random::draw(seed, position);
+        self.pick = self.distribution.pick(self.draw);
         let mut stream = Stream::new(Purpose::Deal, seed, self.deals, position);
         self.dealt =
-            self.shaped.pick_all((0..if self.deals > 0 { DEAL } else { 0 }).map(|_| stream.uniform()).collect());
+            self.distribution.pick_all((0..if self.deals > 0 { DEAL } else { 0 }).map(|_| stream.uniform()).collect());
         // The axis holds still, so that flattening can be seen, unless a bar would overflow.
         self.axis = self.axis.max(self.fitted_axis());
     }
 
     pub fn fitted_axis(&self) -> f64 {
-        let longest = self.shaped.probability(self.shaped.pick(0.0).0);
+        let longest = self.distribution.probability(self.distribution.pick(0.0).0);
         let ends = (-6..0).flat_map(|power| [1.0, 2.0, 3.0, 4.0, 6.0].map(|digit| digit / 10f64.powi(-power)));
         { ends }.find(|&end| end >= longest).unwrap_or(1.0)
     }

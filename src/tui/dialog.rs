@@ -6,10 +6,11 @@ use super::app::{App, Effect, Write};
 use super::editor::Editor;
 use super::export::ExportKind;
 use super::slider::Slider;
+use crate::exploration::Input;
 use crate::lesson::{self, Lesson};
-use crate::setup::Input;
-use crate::typed::{List, Typed};
-use crate::{files, format, limits};
+use crate::limits;
+use crate::scorer::{List, Typed};
+use crate::text::{files, format};
 
 const LONGEST_LINE: usize = 1000;
 
@@ -222,7 +223,7 @@ impl App {
                     }
                 };
             }
-            Purpose::Save => match self.work.exploration(self.settings(), self.desk()) {
+            Purpose::Save => match self.work.exploration(self.settings(), self.view_state()) {
                 Some(exploration) => exploration.to_json(),
                 None => return self.inform("There is nothing to save yet."),
             },

@@ -7,16 +7,14 @@ use ratatui_textarea::{CursorMove, TextArea};
 use super::app::App;
 use super::dialog::{Dialog, Purpose};
 use super::work::Pending;
-use crate::exploration::Screen;
+use crate::exploration::{Input, ScreenId};
 use crate::limits;
-use crate::setup::Input;
-use crate::source::Place;
-use crate::typed::List;
+use crate::scorer::{List, Prefix};
 
 pub struct Editor {
     pub area: TextArea<'static>,
     /// The text as the model would read it; `None` until there is a tokenizer.
-    pub draft: Option<Result<(Place, Option<&'static str>)>>,
+    pub draft: Option<Result<(Prefix, Option<&'static str>)>>,
 }
 
 impl Editor {
@@ -31,10 +29,10 @@ impl App {
             let (List::Logits(text) | List::Probs(text)) = &typed.list;
             return self.ask(Purpose::Scores(typed.list.clone()), text);
         }
-        let text = match (&self.work.pending, self.card()) {
+        let text = match (&self.work.pending, self.model_info()) {
             (Some(Pending::Prompt(Input::Text(text))), _) => text.clone(),
             _ if !self.work.has_text() => String::new(),
-            (_, Some(card)) => card.tokenizer.editable(&self.work.prompt().ids),
+            (_, Some(info)) => info.tokenizer.editable(&self.work.prompt().ids),
             (_, None) => self.vocabulary().text(&self.work.prompt().ids),
         };
         self.open_editor(&text);
@@ -46,7 +44,7 @@ impl App {
         area.set_hard_tab_indent(true);
         area.move_cursor(CursorMove::Bottom);
         area.move_cursor(CursorMove::End);
-        (self.screen, self.dialog) = (Screen::Explore, Some(Dialog::Editor(Box::new(Editor { area, draft: None }))));
+        (self.screen, self.dialog) = (ScreenId::Explore, Some(Dialog::Editor(Box::new(Editor { area, draft: None }))));
         self.read_draft();
     }
 
@@ -60,9 +58,9 @@ impl App {
     }
 
     pub(super) fn read_draft(&mut self) {
-        let (card, arithmetic) = (self.card().cloned(), self.work.arithmetic());
+        let (info, arithmetic) = (self.model_info().cloned(), self.work.arithmetic());
         if let Some(Dialog::Editor(editor)) = &mut self.dialog {
-            editor.draft = Input::Text(editor.text()).read(card.as_ref().map(|card| &card.tokenizer), arithmetic);
+            editor.draft = Input::Text(editor.text()).read(info.as_ref().map(|info| &info.tokenizer), arithmetic);
         }
     }
 

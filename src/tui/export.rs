@@ -6,9 +6,9 @@ use super::app::App;
 use super::lanes::{Lane, Status};
 use super::theme::Theme;
 use super::{chart, svg, views};
-use crate::exploration::Screen;
+use crate::exploration::ScreenId;
 use crate::report::{self, Format, Report, Request};
-use crate::source::{Arithmetic, Place, Source};
+use crate::scorer::{Arithmetic, Prefix, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ExportKind {
@@ -40,9 +40,9 @@ impl App {
         let source = self.work.source().clone();
         let (lab, quiet) = (self.setup.arithmetic, self.quiet_lab(self.setup.arithmetic.precision));
         let arithmetic = match self.screen {
-            Screen::Precision => Arithmetic { server_seed: lab.server_seed, ..quiet },
-            Screen::Noise => Arithmetic { noise: lab.noise, server_seed: lab.server_seed, ..quiet },
-            Screen::Repeat => lab,
+            ScreenId::Precision => Arithmetic { server_seed: lab.server_seed, ..quiet },
+            ScreenId::Noise => Arithmetic { noise: lab.noise, server_seed: lab.server_seed, ..quiet },
+            ScreenId::Repeat => lab,
             _ => source.arithmetic,
         };
         Source { arithmetic, ..source }
@@ -50,13 +50,13 @@ impl App {
 
     fn report(&self) -> Result<Report> {
         const UNFINISHED: &str = "this view has no finished data to export yet";
-        let (vocabulary, text) = (self.vocabulary(), self.place().context(UNFINISHED)?);
+        let (vocabulary, text) = (self.vocabulary(), self.prefix().context(UNFINISHED)?);
         let ids = match self.screen {
-            Screen::Explore => text.ids,
-            Screen::Precision | Screen::Noise => self.work.prompt().cut(self.work.reply_start()).ids,
+            ScreenId::Explore => text.ids,
+            ScreenId::Precision | ScreenId::Noise => self.work.prompt().cut(self.work.reply_start()).ids,
             _ => self.work.prompt().ids,
         };
-        let prompt = Place { source: self.request_source(), ids };
+        let prompt = Prefix { source: self.request_source(), ids };
         let request = Request {
             setup: self.setup.clone(),
             prompt,
@@ -65,21 +65,21 @@ impl App {
         };
         let finished = |lane| Some(&self.lanes[lane]).filter(|slot| slot.status == Status::Done).context(UNFINISHED);
         match self.screen {
-            Screen::Explore => {
+            ScreenId::Explore => {
                 let chart = self.chart.as_ref().context(UNFINISHED)?;
-                report::next::report(&request, &chart.shaped, chart.selected.max(chart.scroll + chart::BARS))
+                report::next::report(&request, &chart.distribution, chart.selected.max(chart.scroll + chart::BARS))
             }
-            Screen::Tree => report::views::tree(&request, &self.work.tree, &self.vocabulary_of(&Source::default())),
-            Screen::Compare => report::compare::report(
+            ScreenId::Tree => report::views::tree(&request, &self.work.tree, &self.vocabulary_of(&Source::default())),
+            ScreenId::Compare => report::compare::report(
                 &request,
                 &finished(Lane::Compare)?.runs().context(UNFINISHED)?.runs,
                 self.experiments.lineup(),
                 self.experiments.compare.length,
             ),
-            Screen::Precision | Screen::Noise => {
+            ScreenId::Precision | ScreenId::Noise => {
                 report::views::scan(&request, finished(Lane::Lab)?.scan().context(UNFINISHED)?)
             }
-            Screen::Repeat => report::repeat::report(
+            ScreenId::Repeat => report::repeat::report(
                 &request,
                 finished(Lane::Repeat)?.runs().context(UNFINISHED)?,
                 self.experiments.repeat.length,

@@ -5,18 +5,18 @@ use super::lanes::{Lane, Status};
 use crate::analysis::compare;
 use crate::analysis::scan::Scan;
 use crate::analysis::ties::Departures;
-use crate::exploration::Screen;
-use crate::format::{self, count, percent};
+use crate::exploration::ScreenId;
 use crate::kernels::Precision;
-use crate::lesson::{Figure, Trait};
+use crate::lesson::{Figure, TokenFigure};
 use crate::sampling::Stage;
+use crate::text::format::{self, count, percent};
 
 impl App {
     /// `None` while it isn't computed.
     pub(super) fn figure(&self, figure: Figure) -> Option<String> {
         let chart = || self.chart.as_ref();
         let compared =
-            || self.lanes[Lane::Compare].finished_runs().filter(|_| self.screen == Screen::Compare)?.split_first();
+            || self.lanes[Lane::Compare].finished_runs().filter(|_| self.screen == ScreenId::Compare)?.split_first();
         let departures = || Some(Departures::of(self.lanes[Lane::Survey].finished_runs()?.first()?));
         let scan = |screen| -> Option<&Scan> {
             self.lanes[Lane::Lab]
@@ -32,26 +32,29 @@ impl App {
                 let rank = Some(rank.unwrap_or(chart.pick.0)).filter(|&rank| rank <= chart.scores().len())?;
                 let id = chart.scores().at_rank(rank);
                 match shown {
-                    Trait::Label => self.vocabulary().mention(id),
-                    Trait::Logit => format::logit(chart.scores().logit(id)),
-                    Trait::Model => percent(chart.scores().raw_probability(id)),
-                    Trait::Now => percent(chart.shaped.probability(rank)),
-                    Trait::Dealt => (!chart.dealt.is_empty()).then(|| count(chart.tally(rank)))?,
+                    TokenFigure::Label => self.vocabulary().mention(id),
+                    TokenFigure::Logit => format::logit(chart.scores().logit(id)),
+                    TokenFigure::Model => percent(chart.scores().raw_probability(id)),
+                    TokenFigure::Now => percent(chart.distribution.probability(rank)),
+                    TokenFigure::Dealt => (!chart.dealt.is_empty()).then(|| count(chart.tally(rank)))?,
                 }
             }
             Figure::Seed => self.settings().seed.to_string(),
             Figure::Vocabulary => count(chart()?.scores().len()),
             Figure::Rest => percent(
-                chart()?.shaped.tail(&Vec::from_iter(1..=chart()?.scores().len().min(super::chart::BARS))).probability,
+                chart()?
+                    .distribution
+                    .tail(&Vec::from_iter(1..=chart()?.scores().len().min(super::chart::BARS)))
+                    .probability,
             ),
-            Figure::Kept => count(chart()?.shaped.kept()),
+            Figure::Kept => count(chart()?.distribution.kept()),
             Figure::Gap => format::gap(chart()?.scores().gap()),
-            Figure::Odds => format::odds(chart()?.shaped.odds()),
-            Figure::Entropy => format!("{:.1}", chart()?.shaped.entropy_bits()),
+            Figure::Odds => format::odds(chart()?.distribution.odds()),
+            Figure::Entropy => format!("{:.1}", chart()?.distribution.entropy_bits()),
             Figure::Draw => format!("{:.2}", chart()?.draw),
-            Figure::Runs if self.screen == Screen::Repeat => count(self.experiments.repeat.runs),
+            Figure::Runs if self.screen == ScreenId::Repeat => count(self.experiments.repeat.runs),
             Figure::Runs => count(compared()?.1.len()),
-            Figure::Distinct if self.screen == Screen::Repeat => {
+            Figure::Distinct if self.screen == ScreenId::Repeat => {
                 count(compare::distinct(self.lanes[Lane::Repeat].finished_runs()?))
             }
             Figure::Distinct => count(compare::distinct(compared()?.1)),
@@ -60,14 +63,14 @@ impl App {
             Figure::LeaveByTies => percent(departures()?.by_ties),
             Figure::LeaveBySpread => percent(departures()?.by_spread),
             Figure::Bf16Step => {
-                Precision::Bf16.step_near(scan(Screen::Precision)?.at(bf16, position)?.best_logit).to_string()
+                Precision::Bf16.step_near(scan(ScreenId::Precision)?.at(bf16, position)?.best_logit).to_string()
             }
-            Figure::Bf16Flips => count(scan(Screen::Precision)?.count_flips(bf16)),
-            Figure::Bf16Ties => count(scan(Screen::Precision)?.count_exact_ties(bf16)),
+            Figure::Bf16Flips => count(scan(ScreenId::Precision)?.count_flips(bf16)),
+            Figure::Bf16Ties => count(scan(ScreenId::Precision)?.count_exact_ties(bf16)),
             Figure::Noise => self.setup.arithmetic.noise.to_string(),
-            Figure::Flip => percent(scan(Screen::Noise)?.at(0, position)?.flip_probability),
-            Figure::ReplyFlip => percent(*scan(Screen::Noise)?.changes(0, self.work.reply_start()).last()?),
-            Figure::Fingerprint => self.request_source().fingerprint(&self.card()?.hash),
+            Figure::Flip => percent(scan(ScreenId::Noise)?.at(0, position)?.flip_probability),
+            Figure::ReplyFlip => percent(*scan(ScreenId::Noise)?.changes(0, self.work.reply_start()).last()?),
+            Figure::Fingerprint => self.request_source().fingerprint(&self.model_info()?.hash),
         })
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::app::{App, Effect};
 use super::scheduler::Scheduler;
 use super::update::Message;
-use crate::engine::Engine;
 use crate::model::Model;
+use crate::scorer::Engine;
 
 pub struct Headless {
     pub app: App,
@@ -25,7 +25,7 @@ impl Headless {
 
     pub(super) fn load(&mut self, model: &Arc<Model>) {
         self.scheduler.engine.set_model(model.clone());
-        self.send(Message::Loaded(Ok(model.card.clone())));
+        self.send(Message::Loaded(Ok(model.info.clone())));
     }
 
     /// Passes orders on to the scheduler, and gives back the other effects.

@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode::{self, *};
 
 use super::slider::Slider;
-use crate::exploration::Screen;
+use crate::exploration::ScreenId;
 use crate::sampling::Stage;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,7 +32,7 @@ pub enum Action {
     BigText,
     Curves,
     Precision,
-    Show(Screen),
+    Show(ScreenId),
     Lab,
     Save,
     Export,
@@ -59,13 +59,13 @@ pub enum Action {
 pub struct Binding {
     pub keys: &'static [(KeyCode, Action)],
     /// Empty for all.
-    screens: &'static [Screen],
+    screens: &'static [ScreenId],
     pub help: &'static str,
     pub short: &'static str,
 }
 
 const fn bind(
-    screens: &'static [Screen],
+    screens: &'static [ScreenId],
     keys: &'static [(KeyCode, Action)],
     short: &'static str,
     help: &'static str,
@@ -77,10 +77,10 @@ const fn nudge(down: char, up: char, slider: Slider) -> [(KeyCode, Action); 2] {
     [(Char(down), Action::Nudge(slider, false)), (Char(up), Action::Nudge(slider, true))]
 }
 
-const ALL: &[Screen] = &[];
-const TREE: &[Screen] = &[Screen::Tree];
-const RUNS: &[Screen] = &[Screen::Compare, Screen::Repeat];
-const SERVER: &[Screen] = &[Screen::Noise, Screen::Repeat];
+const ALL: &[ScreenId] = &[];
+const TREE: &[ScreenId] = &[ScreenId::Tree];
+const RUNS: &[ScreenId] = &[ScreenId::Compare, ScreenId::Repeat];
+const SERVER: &[ScreenId] = &[ScreenId::Noise, ScreenId::Repeat];
 
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = &[
@@ -110,7 +110,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(ALL, &[(Char('z'), Action::Scale)], "scale", "refit the axis, then log"),
     bind(ALL, &[(Char('f'), Action::BigText), (Char('v'), Action::Curves)], "layout", "big text, curves against T"),
     bind(ALL, &[(Char('a'), Action::Precision)], "precision", "next precision"),
-    bind(ALL, &[(Char('1'), Action::Show(Screen::Explore)), (Char('2'), Action::Show(Screen::Tree)), (Char('3'), Action::Show(Screen::Compare)), (Char('4'), Action::Lab)], "views", "views"),
+    bind(ALL, &[(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab)], "views", "views"),
     bind(ALL, &[(Char('s'), Action::Save), (Char('x'), Action::Export)], "save", "save, export"),
     bind(ALL, &[(Char('L'), Action::Lessons)], "lessons", "lessons"),
     bind(ALL, &[(Esc, Action::Cancel)], "stop", "stop what is running"),
@@ -121,49 +121,49 @@ pub const BINDINGS: &[Binding] = &[
     bind(TREE, &[(Char('F'), Action::Fold)], "fold", "fold, unfold"),
     bind(TREE, &[(Char('D'), Action::Remove), (Delete, Action::Remove)], "delete", "delete the branch"),
     bind(TREE, &[(Char('u'), Action::Undo)], "undo", "undo a delete"),
-    bind(&[Screen::Compare], &[(Char('l'), Action::Ladder)], "ladder", "seeds or a ladder of T"),
+    bind(&[ScreenId::Compare], &[(Char('l'), Action::Ladder)], "ladder", "seeds or a ladder of T"),
     bind(RUNS, &[(Char('-'), Action::Runs(false)), (Char('+'), Action::Runs(true))], "runs", "fewer, more runs"),
     bind(RUNS, &[(Char('<'), Action::Length(false)), (Char('>'), Action::Length(true))], "length", "shorter, longer runs"),
-    bind(&Screen::LAB, &[(Char('l'), Action::Lab)], "next panel", "next Lab panel"),
-    bind(&Screen::LAB, &[(Char('i'), Action::Split)], "split", "next split of the sums"),
-    bind(&[Screen::Precision], &[(Char('j'), Action::NextFlip)], "next flip", "jump to the next flip"),
-    bind(&[Screen::Noise], &[(Char('G'), Action::FollowGreedy)], "greedy text", "follow the greedy text"),
+    bind(&ScreenId::LAB, &[(Char('l'), Action::Lab)], "next panel", "next Lab panel"),
+    bind(&ScreenId::LAB, &[(Char('i'), Action::Split)], "split", "next split of the sums"),
+    bind(&[ScreenId::Precision], &[(Char('j'), Action::NextFlip)], "next flip", "jump to the next flip"),
+    bind(&[ScreenId::Noise], &[(Char('G'), Action::FollowGreedy)], "greedy text", "follow the greedy text"),
     bind(SERVER, &nudge('w', 'W', Slider::Noise), "noise", "less, more noise"),
     bind(SERVER, &[(Char('S'), Action::ServerSeed)], "server seed", "new server seed"),
-    bind(&[Screen::Repeat], &[(Char('b'), Action::Busy)], "busy", "busy or batch-invariant"),
-    bind(&[Screen::Repeat], &[(Char('y'), Action::TieBreak)], "coin", "exact ties: first or coin"),
+    bind(&[ScreenId::Repeat], &[(Char('b'), Action::Busy)], "busy", "busy or batch-invariant"),
+    bind(&[ScreenId::Repeat], &[(Char('y'), Action::TieBreak)], "coin", "exact ties: first or coin"),
 ];
 
 /// The footer's keys, most useful first, by their `short`.
-fn footer_order(screen: Screen) -> &'static [&'static str] {
+fn footer_order(screen: ScreenId) -> &'static [&'static str] {
     match screen {
-        Screen::Explore => &[
+        ScreenId::Explore => &[
             "draw", "take", "back", "prompt", "play", "lessons", "ties", "deal", "greedy", "find", "colour", "scale",
             "save",
         ],
-        Screen::Tree => &["select", "ties", "grow", "open", "fold", "delete", "undo", "colour", "save"],
-        Screen::Compare => &["select", "open", "ladder", "new seed", "runs", "length", "greedy", "prompt"],
-        Screen::Precision => &["next panel", "next flip", "back", "take", "open", "precision", "split"],
-        Screen::Noise => &["next panel", "noise", "back", "take", "ties", "server seed", "precision"],
-        Screen::Repeat => {
+        ScreenId::Tree => &["select", "ties", "grow", "open", "fold", "delete", "undo", "colour", "save"],
+        ScreenId::Compare => &["select", "open", "ladder", "new seed", "runs", "length", "greedy", "prompt"],
+        ScreenId::Precision => &["next panel", "next flip", "back", "take", "open", "precision", "split"],
+        ScreenId::Noise => &["next panel", "noise", "back", "take", "ties", "server seed", "precision"],
+        ScreenId::Repeat => {
             &["next panel", "busy", "greedy", "select", "open", "precision", "server seed", "coin", "runs", "length"]
         }
     }
 }
 
-pub fn bindings(screen: Screen) -> impl Iterator<Item = &'static Binding> {
+pub fn bindings(screen: ScreenId) -> impl Iterator<Item = &'static Binding> {
     BINDINGS.iter().filter(move |binding| binding.screens.is_empty() || binding.screens.contains(&screen))
 }
 
-pub fn action(screen: Screen, key: KeyCode) -> Option<Action> {
+pub fn action(screen: ScreenId, key: KeyCode) -> Option<Action> {
     bindings(screen).flat_map(|binding| binding.keys).find(|(bound, _)| *bound == key).map(|&(_, action)| action)
 }
 
-pub fn by_short(screen: Screen, short: &str) -> Option<&'static Binding> {
+pub fn by_short(screen: ScreenId, short: &str) -> Option<&'static Binding> {
     bindings(screen).find(|binding| binding.short == short)
 }
 
-pub fn footer(screen: Screen) -> impl Iterator<Item = &'static Binding> {
+pub fn footer(screen: ScreenId) -> impl Iterator<Item = &'static Binding> {
     footer_order(screen).iter().filter_map(move |short| by_short(screen, short))
 }
 
@@ -202,7 +202,7 @@ mod tests {
 
     #[test]
     fn no_key_clashes_and_every_footer_entry_is_bound() {
-        for &screen in Screen::value_variants() {
+        for &screen in ScreenId::value_variants() {
             let keys: Vec<KeyCode> = bindings(screen).flat_map(|binding| binding.keys).map(|&(key, _)| key).collect();
             assert_eq!(keys.iter().collect::<std::collections::HashSet<_>>().len(), keys.len(), "{screen:?}");
             assert_eq!(footer(screen).count(), footer_order(screen).len(), "{screen:?}");

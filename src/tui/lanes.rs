@@ -4,11 +4,11 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use crate::analysis::flips::Contender;
-use crate::analysis::grow::Shoot;
+use crate::analysis::grow::Branch;
 use crate::analysis::runs::{Run, Runs};
 use crate::analysis::scan::Scan;
 use crate::sampling::Scores;
-use crate::source::Place;
+use crate::scorer::Prefix;
 
 /// Most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,17 +38,17 @@ impl Lane {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Task {
-    Scores(Vec<Place>),
+    Scores(Vec<Prefix>),
     /// Sorts the whole vocabulary before a slider needs it.
-    Rank(Place),
+    Rank(Prefix),
     Runs(Vec<Run>),
     Scan(Scan),
     Grow {
-        start: Place,
+        start: Prefix,
         tie_gap: f64,
     },
     Trial {
-        place: Place,
+        prefix: Prefix,
         sigma: f64,
         server_seed: u64,
     },
@@ -58,11 +58,11 @@ pub enum Task {
 #[derive(Clone, Debug)]
 pub enum Outcome {
     Nothing,
-    Scores(Vec<(Place, Arc<Scores>)>),
+    Scores(Vec<(Prefix, Arc<Scores>)>),
     Runs(Runs),
     Scan(Scan),
     /// Only those since the last reply.
-    Shoots(Vec<Shoot>),
+    Branches(Vec<Branch>),
     Trial(Vec<Contender>),
 }
 

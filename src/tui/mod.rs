@@ -40,4 +40,4 @@ pub use self::headless::Headless;
 pub use self::runtime::run;
 pub use self::theme::ThemeChoice;
 pub use self::work::Pending;
-pub use crate::exploration::Screen;
+pub use crate::exploration::ScreenId;

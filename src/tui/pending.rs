@@ -2,8 +2,7 @@
 
 use super::app::App;
 use super::work::Pending;
-use crate::exploration::{Exploration, Origin};
-use crate::setup::Input;
+use crate::exploration::{Exploration, Input, ModelIdentity};
 
 impl App {
     pub fn needs_model(&self) -> bool {
@@ -21,7 +20,7 @@ impl App {
     }
 
     pub(super) fn show_pending(&mut self) {
-        if self.card().is_none() && self.needs_model() {
+        if self.model_info().is_none() && self.needs_model() {
             return;
         }
         match self.work.pending.take() {
@@ -36,8 +35,10 @@ impl App {
     }
 
     fn show_prompt(&mut self, input: &Input) {
-        let Some(read) = input.read(self.card().map(|card| &card.tokenizer), self.work.arithmetic()) else { return };
-        match read.and_then(|(prompt, warning)| Ok((self.work.tree.plant(&prompt)?, warning))) {
+        let Some(read) = input.read(self.model_info().map(|info| &info.tokenizer), self.work.arithmetic()) else {
+            return;
+        };
+        match read.and_then(|(prompt, warning)| Ok((self.work.tree.add_prompt(&prompt)?, warning))) {
             Ok((end, warning)) => {
                 self.work.go(end);
                 self.work.warning = warning.map(|warning| (end, warning));
@@ -47,7 +48,10 @@ impl App {
     }
 
     fn show_file(&mut self, mut file: Exploration) {
-        match self.card().map_or(Ok(None), |card| file.adopt(Origin::new(&self.setup.spec, Some(card)), card)) {
+        match self
+            .model_info()
+            .map_or(Ok(None), |info| file.adopt(ModelIdentity::new(&self.setup.spec, Some(info)), info))
+        {
             Ok(notice) => {
                 // Figures from other weights would overwrite the file's own, so ask first.
                 self.work.file = self.work.file.take().filter(|_| notice.is_none());

@@ -6,10 +6,10 @@ use safetensors::SafeTensors;
 
 use super::app::App;
 use super::work::Pending;
+use crate::exploration::Input;
 use crate::model::ModelSpec;
 use crate::sampling::Scores;
-use crate::setup::Input;
-use crate::source::{Arithmetic, Place};
+use crate::scorer::{Arithmetic, Prefix};
 use crate::token::{TokenId, Vocabulary};
 
 const FILE: &[u8] = include_bytes!("../../assets/first-chart.safetensors");
@@ -41,10 +41,10 @@ impl App {
             && self.setup.spec == ModelSpec::default()
             && self.work.arithmetic().effective() == Arithmetic::default();
         let Some(recording) = is_default.then(read).flatten() else { return };
-        let place = Place { source: self.work.source().clone(), ids: recording.prompt.into() };
-        if let Ok(end) = self.work.tree.plant(&place) {
+        let prefix = Prefix { source: self.work.source().clone(), ids: recording.prompt.into() };
+        if let Ok(end) = self.work.tree.add_prompt(&prefix) {
             self.work.go(end);
-            self.recent.push_back((place, Arc::new(recording.scores)));
+            self.recent.push_back((prefix, Arc::new(recording.scores)));
             self.recording = Some(Arc::new(recording.vocabulary));
         }
     }
@@ -55,13 +55,13 @@ mod tests {
     use safetensors::tensor::{Dtype, TensorView};
 
     use super::*;
-    use crate::testing::{engine, gpt2, place};
+    use crate::testing::{engine, gpt2, prefix};
 
     /// With `NEARTIE_RECORD=1` this writes the recording anew instead.
     #[test]
     fn the_recording_is_the_live_model() -> anyhow::Result<()> {
-        let prompt = place(gpt2(), crate::setup::DEFAULT_PROMPT);
-        let (live, vocabulary) = (engine(gpt2()).next(&prompt)?, &gpt2().card.tokenizer.vocabulary);
+        let prompt = prefix(gpt2(), crate::exploration::DEFAULT_PROMPT);
+        let (live, vocabulary) = (engine(gpt2()).next(&prompt)?, &gpt2().info.tokenizer.vocabulary);
         if std::env::var_os("NEARTIE_RECORD").is_some() {
             let tokens: Vec<&[u8]> = (0..live.len() as TokenId).map(|id| vocabulary.bytes(id)).collect();
             let stops: Vec<TokenId> = (0..live.len() as TokenId).filter(|&id| vocabulary.is_stop(id)).collect();

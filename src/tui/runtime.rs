@@ -14,10 +14,10 @@ use super::theme::{Theme, ThemeChoice};
 use super::update::Message;
 use super::views;
 use super::worker::Worker;
-use crate::engine::Engine;
 use crate::exploration::Exploration;
-use crate::files;
 use crate::kernels::Isa;
+use crate::scorer::Engine;
+use crate::text::files;
 
 const PLAY_STEP: Duration = Duration::from_millis(300);
 const SAVE_DELAY: Duration = Duration::from_millis(700);

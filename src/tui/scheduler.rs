@@ -9,8 +9,8 @@ use crate::analysis::grow::Grow;
 use crate::analysis::runs::Runs;
 use crate::analysis::scan::Scan;
 use crate::analysis::{Job, flips};
-use crate::engine::{Engine, Query};
 use crate::kernels::Interrupted;
+use crate::scorer::{Engine, Query};
 
 type Stepper = Box<dyn FnMut(&mut Engine) -> Result<(Outcome, f64)> + Send>;
 
@@ -28,18 +28,18 @@ fn start(task: Task) -> Stepper {
         Task::Runs(runs) => stepping(Runs::new(runs), |runs| Outcome::Runs(runs.clone())),
         Task::Scan(scan) => stepping(scan, |scan: &mut Scan| Outcome::Scan(scan.clone())),
         Task::Grow { start, tie_gap } => {
-            stepping(Grow::new(start, tie_gap), |grow| Outcome::Shoots(std::mem::take(&mut grow.shoots)))
+            stepping(Grow::new(start, tie_gap), |grow| Outcome::Branches(std::mem::take(&mut grow.branches)))
         }
-        Task::Scores(places) => Box::new(move |engine| {
-            let scores = engine.predict(&places.iter().cloned().map(Query::next).collect::<Vec<_>>())?.concat();
-            Ok((Outcome::Scores(places.iter().cloned().zip(scores).collect()), 1.0))
+        Task::Scores(prefixes) => Box::new(move |engine| {
+            let scores = engine.predict(&prefixes.iter().cloned().map(Query::next).collect::<Vec<_>>())?.concat();
+            Ok((Outcome::Scores(prefixes.iter().cloned().zip(scores).collect()), 1.0))
         }),
-        Task::Rank(place) => Box::new(move |engine| {
-            engine.next(&place)?.top(usize::MAX);
+        Task::Rank(prefix) => Box::new(move |engine| {
+            engine.next(&prefix)?.top(usize::MAX);
             Ok((Outcome::Nothing, 1.0))
         }),
-        Task::Trial { place, sigma, server_seed } => Box::new(move |engine| {
-            Ok((Outcome::Trial(flips::contenders(&*engine.next(&place)?, sigma, server_seed, place.ids.len())), 1.0))
+        Task::Trial { prefix, sigma, server_seed } => Box::new(move |engine| {
+            Ok((Outcome::Trial(flips::contenders(&*engine.next(&prefix)?, sigma, server_seed, prefix.ids.len())), 1.0))
         }),
     }
 }

@@ -1,10 +1,9 @@
 //! The sliders and their notches.
 
-use crate::format;
-use crate::sampling::Stage;
-use crate::sampling::settings::check_tie_gap;
-use crate::setup::Setup;
-use crate::source::check_noise;
+use crate::exploration::Setup;
+use crate::sampling::{Stage, check_tie_gap};
+use crate::scorer::check_noise;
+use crate::text::format;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slider {

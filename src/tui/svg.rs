@@ -5,7 +5,7 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};
 
 use super::theme::Theme;
-use crate::cells;
+use crate::text::cells;
 
 const WIDTH: f64 = 10.0;
 const HEIGHT: f64 = 20.0;
@@ -120,13 +120,13 @@ fn text(run: &[Cell], x: f64, y: f64, fill: &str) -> String {
         return String::new();
     }
     let letters = if words.is_ascii() { words.len() } else { 1 };
-    let places: Vec<String> =
+    let prefixes: Vec<String> =
         (indent..indent + letters).map(|column| ((x + column as f64) * WIDTH).to_string()).collect();
     let weight = if run[0].modifier.contains(Modifier::BOLD) { " font-weight=\"bold\"" } else { "" };
     let words = words.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     format!(
         "<text x=\"{}\" y=\"{}\" fill=\"{fill}\"{weight} xml:space=\"preserve\">{words}</text>\n",
-        places.join(" "),
+        prefixes.join(" "),
         y * HEIGHT + 15.5
     )
 }

@@ -5,15 +5,14 @@ use crossterm::event::KeyCode;
 use super::app::{App, Look};
 use super::keymap::{self, Action};
 use super::slider::Slider;
-use super::walk::Intent;
-use super::work::{Pending, Work};
-use crate::exploration::Desk;
+use super::walk::Move;
+use super::work::{Document, Pending};
+use crate::exploration::{Input, ViewState};
 use crate::lesson::{Lesson, Part, Scene, Script, Step};
-use crate::settings::Settings;
-use crate::setup::Input;
-use crate::source::Arithmetic;
+use crate::sampling::Settings;
+use crate::scorer::Arithmetic;
 
-pub struct Tour {
+pub struct LessonPlayer {
     pub lesson: Lesson,
     pub index: usize,
     /// Whether the step has got to its second text.
@@ -30,12 +29,12 @@ pub struct Tour {
 }
 
 pub struct Aside {
-    pub work: Work,
+    pub work: Document,
     pub settings: Settings,
-    pub desk: Desk,
+    pub view_state: ViewState,
 }
 
-impl Tour {
+impl LessonPlayer {
     pub fn step(&self) -> &Step {
         &self.lesson.steps[self.index]
     }
@@ -56,16 +55,19 @@ impl Tour {
 }
 
 impl App {
-    fn scratch_work(&self, input: Input) -> Work {
-        Work::new(Pending::Prompt(input), Arithmetic::default(), self.work.origin.clone())
+    fn scratch_work(&self, input: Input) -> Document {
+        Document::new(Pending::Prompt(input), Arithmetic::default(), self.work.origin.clone())
     }
 
     pub fn start_lesson(&mut self, lesson: Lesson) {
         self.leave_lesson();
         let scratch = self.scratch_work(Input::default());
-        let aside =
-            Aside { work: std::mem::replace(&mut self.work, scratch), settings: self.settings(), desk: self.desk() };
-        self.tour = Some(Tour {
+        let aside = Aside {
+            work: std::mem::replace(&mut self.work, scratch),
+            settings: self.settings(),
+            view_state: self.view_state(),
+        };
+        self.tour = Some(LessonPlayer {
             lesson,
             index: 0,
             is_revealed: false,
@@ -79,16 +81,16 @@ impl App {
     }
 
     fn leave_lesson(&mut self) {
-        if let Some(Tour { aside, .. }) = self.tour.take() {
+        if let Some(LessonPlayer { aside, .. }) = self.tour.take() {
             (self.work, self.setup.settings) = (aside.work, aside.settings);
-            self.clear_stage(aside.desk);
+            self.clear_stage(aside.view_state);
         }
     }
 
-    fn clear_stage(&mut self, desk: Desk) {
+    fn clear_stage(&mut self, view_state: ViewState) {
         self.halt();
         (self.look, self.growing) = (Look::default(), None);
-        self.set_desk(desk);
+        self.set_view_state(view_state);
         self.chart.iter_mut().for_each(|chart| chart.deal(false));
     }
 
@@ -99,10 +101,13 @@ impl App {
         let earlier =
             tour.lesson.steps[..index].iter().flat_map(|step| [Some(&step.set), step.goal.as_ref()]).flatten();
         let scenes: Vec<Scene> = earlier.chain([&tour.step().set]).cloned().collect();
-        let (seed, server_seed) = (tour.aside.settings.seed, tour.aside.desk.lab.server_seed);
+        let (seed, server_seed) = (tour.aside.settings.seed, tour.aside.view_state.lab.server_seed);
         self.setup.settings = Settings { seed, ..Settings::default() };
         self.work = self.scratch_work(scenes.iter().rev().find_map(Scene::input).unwrap_or_default());
-        self.clear_stage(Desk { lab: Arithmetic { server_seed, ..Arithmetic::default() }, ..Desk::default() });
+        self.clear_stage(ViewState {
+            lab: Arithmetic { server_seed, ..Arithmetic::default() },
+            ..ViewState::default()
+        });
         scenes.iter().for_each(|scene| self.set_scene(scene));
         scenes.last().into_iter().for_each(|scene| self.play_scene(scene));
         self.chart = None;
@@ -126,7 +131,7 @@ impl App {
     /// The part of a scene that belongs to one step.
     fn play_scene(&mut self, scene: &Scene) {
         for _ in self.drawn() + self.intents.len()..usize::from(scene.draws.unwrap_or(0)) {
-            self.intents.push_back(Intent::Draw);
+            self.intents.push_back(Move::Draw);
         }
         self.tour.iter_mut().for_each(|tour| tour.wants_deal = scene.deal == Some(true));
     }
@@ -141,7 +146,7 @@ impl App {
         }
         let (Settings { sampling, seed, .. }, lab) = (self.settings(), self.setup.arithmetic);
         let is_prompt = |input: Input| {
-            let read = input.read(self.card().map(|card| &card.tokenizer), self.work.source().arithmetic);
+            let read = input.read(self.model_info().map(|info| &info.tokenizer), self.work.source().arithmetic);
             read.is_some_and(|read| read.is_ok_and(|(prompt, _)| prompt == self.work.prompt()))
         };
         goal.stages().all(|(stage, value)| sampling.get(stage) == value)
@@ -171,7 +176,7 @@ impl App {
     }
 
     /// Each part of the lesson's present text; `None` for a figure that isn't computed.
-    pub(super) fn words(&self, tour: &Tour) -> Vec<Option<String>> {
+    pub(super) fn words(&self, tour: &LessonPlayer) -> Vec<Option<String>> {
         let spell = |part: &Part| match part {
             Part::Words(words) => Some(words.clone()),
             Part::Figure(figure) => self.figure(*figure),

@@ -11,9 +11,9 @@ use super::dialog::Dialog;
 use super::keymap::{self, Action};
 use super::lanes::Reply;
 use super::views;
-use super::walk::Intent;
-use crate::exploration::Origin;
-use crate::model::{Card, Progress};
+use super::walk::Move;
+use crate::exploration::ModelIdentity;
+use crate::model::{ModelInfo, Progress};
 
 #[derive(Clone)]
 pub enum Message {
@@ -22,7 +22,7 @@ pub enum Message {
     Tick,
     Reply(Reply),
     Loading(Progress),
-    Loaded(Result<Arc<Card>, String>),
+    Loaded(Result<Arc<ModelInfo>, String>),
     Written(Write, Result<(), String>),
     /// The file is there, and may not be replaced without asking.
     Exists(Write),
@@ -38,7 +38,7 @@ impl App {
             }
             Message::Event(Event::Paste(text)) => self.paste(&text),
             Message::Event(Event::Resize(columns, rows)) => self.size = (columns, rows),
-            Message::Tick if self.playing && self.intents.is_empty() => self.intend(Intent::Draw),
+            Message::Tick if self.playing && self.intents.is_empty() => self.intend(Move::Draw),
             Message::Event(_) | Message::Tick => {}
             Message::Reply(reply) => self.receive(reply),
             Message::Loading(progress) => {
@@ -47,7 +47,7 @@ impl App {
                 }
                 self.model = ModelState::Loading(progress);
             }
-            Message::Loaded(Ok(card)) => self.welcome(card),
+            Message::Loaded(Ok(info)) => self.welcome(info),
             Message::Loaded(Err(error)) => {
                 self.halt();
                 self.use_recording();
@@ -65,20 +65,20 @@ impl App {
         std::mem::take(&mut self.effects)
     }
 
-    fn welcome(&mut self, card: Arc<Card>) {
+    fn welcome(&mut self, info: Arc<ModelInfo>) {
         let was_recorded = self.recording.take().is_some();
         if was_recorded {
             self.chart = None;
             self.recent.clear();
         }
-        let origin = Origin::new(&self.setup.spec, Some(&card));
+        let origin = ModelIdentity::new(&self.setup.spec, Some(&info));
         for work in [&mut self.work].into_iter().chain(self.tour.as_mut().map(|tour| &mut tour.aside.work)) {
             work.origin = origin.clone();
             if was_recorded {
                 work.tree.forget_figures();
             }
         }
-        self.model = ModelState::Ready(card);
+        self.model = ModelState::Ready(info);
         self.read_draft();
     }
 
@@ -111,7 +111,7 @@ impl App {
                     let is_on_track = (track.left()..track.right()).contains(&mouse.column);
                     (self.focus, self.dragging) = (slider, is_on_track.then_some((slider, track)));
                 }
-                Some(Target::Screen(screen)) => self.act(Action::Show(screen)),
+                Some(Target::ScreenId(screen)) => self.act(Action::Show(screen)),
                 Some(Target::Rank(rank)) => self.chart.iter_mut().for_each(|chart| chart.selected = rank),
                 Some(Target::Node(node)) => self.go(node),
                 Some(Target::Run(row)) => *self.selected_row() = row,

@@ -2,7 +2,7 @@
 
 use super::app::App;
 use super::lanes::{Lane, Status};
-use crate::tree::{Edge, How, NodeId};
+use crate::exploration::tree::{Edge, How, NodeId};
 
 /// How far past the end of the line `n` follows the greedy path.
 const SEEK_TOKENS: usize = 64;
@@ -11,14 +11,14 @@ const WAITING_STEPS: usize = 32;
 
 /// A step that needs the chart, which may not be there yet.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Intent {
+pub enum Move {
     Draw,
     Take,
     Seek { has_moved: bool, tokens_left: usize },
 }
 
 impl App {
-    pub(super) fn intend(&mut self, intent: Intent) {
+    pub(super) fn intend(&mut self, intent: Move) {
         if self.intents.len() < WAITING_STEPS && !matches!(self.lanes[Lane::Chart].status, Status::Failed(_)) {
             self.intents.push_back(intent);
         }
@@ -45,11 +45,9 @@ impl App {
         let (pick, selected) = (chart.pick.0, chart.selected);
         self.intents.pop_front();
         match intent {
-            Intent::Draw => {
-                self.take(pick, if self.settings().sampling.is_greedy() { How::Greedy } else { How::Drawn })
-            }
-            Intent::Take => self.take(selected, How::Hand),
-            Intent::Seek { has_moved, tokens_left } => self.seek(has_moved, tokens_left),
+            Move::Draw => self.take(pick, if self.settings().sampling.is_greedy() { How::Greedy } else { How::Drawn }),
+            Move::Take => self.take(selected, How::Hand),
+            Move::Seek { has_moved, tokens_left } => self.seek(has_moved, tokens_left),
         }
         true
     }
@@ -67,7 +65,7 @@ impl App {
 
     pub(super) fn next_tie(&mut self) {
         self.playing = false;
-        self.intend(Intent::Seek { has_moved: false, tokens_left: SEEK_TOKENS });
+        self.intend(Move::Seek { has_moved: false, tokens_left: SEEK_TOKENS });
     }
 
     fn seek(&mut self, has_moved: bool, mut tokens_left: usize) {
@@ -90,7 +88,7 @@ impl App {
             }
         }
         if self.work.cursor != cursor {
-            self.intents.push_front(Intent::Seek { has_moved: true, tokens_left });
+            self.intents.push_front(Move::Seek { has_moved: true, tokens_left });
         }
     }
 
@@ -111,20 +109,20 @@ impl App {
     }
 
     pub(super) fn select_row(&mut self, by: isize) {
-        let (rows, last) = (self.work.tree.outline(true), self.work.tree.stretch_end(self.work.cursor));
+        let (rows, last) = (self.work.tree.outline(true), self.work.tree.segment_end(self.work.cursor));
         let row = rows.iter().position(|row| row.last == last).unwrap_or(0);
         self.go(rows[row.saturating_add_signed(by).min(rows.len() - 1)].last);
     }
 
     pub(super) fn fold(&mut self) {
-        let last = self.work.tree.stretch_end(self.work.cursor);
+        let last = self.work.tree.segment_end(self.work.cursor);
         let node = &mut self.work.tree[last];
         node.folded = !node.folded && !node.children.is_empty();
         self.work.edits += 1;
     }
 
     pub(super) fn remove(&mut self) {
-        let (tree, last) = (&self.work.tree, self.work.tree.stretch_end(self.work.cursor));
+        let (tree, last) = (&self.work.tree, self.work.tree.segment_end(self.work.cursor));
         let Some(row) = tree.outline(true).into_iter().find(|row| row.last == last).filter(|_| self.work.has_text())
         else {
             return;
@@ -145,7 +143,7 @@ impl App {
         self.work.is_real = true;
         self.inform(format!(
             "Deleted {}. u brings them back.",
-            crate::format::counted(before - self.work.tree.len(), "node")
+            crate::text::format::counted(before - self.work.tree.len(), "node")
         ));
     }
 
@@ -154,7 +152,7 @@ impl App {
         let restored = self.work.tree.restore(gone);
         if let Some(node) = self.attempt(restored) {
             self.work.deleted.pop();
-            self.go(self.work.tree.stretch_end(node));
+            self.go(self.work.tree.segment_end(node));
         }
     }
 }

@@ -4,17 +4,16 @@
 use super::app::{App, Effect, ModelState};
 use super::chart::{BARS, Chart};
 use super::lanes::{Lane, Outcome, Reply, Status, Task};
-use crate::analysis::grow::Shoot;
+use crate::analysis::grow::Branch;
 use crate::analysis::runs::{Mode, Run};
 use crate::analysis::scan::Scan;
 use crate::analysis::{compare, repeat, ties};
-use crate::engine::OUTPUTS_A_PASS;
-use crate::exploration::Screen;
+use crate::exploration::ScreenId;
+use crate::exploration::tree::{Edge, How, NodeId};
 use crate::kernels::Precision;
 use crate::model::{Kernels, Progress};
-use crate::settings::Settings;
-use crate::source::{Arithmetic, Place};
-use crate::tree::{Edge, How, NodeId};
+use crate::sampling::Settings;
+use crate::scorer::{Arithmetic, OUTPUTS_A_PASS, Prefix};
 
 const RECENT: usize = 32;
 const SURVEY_TOKENS: usize = 32;
@@ -33,10 +32,11 @@ impl App {
         self.continue_bare_prompt();
         self.sync_tour();
         self.follow_screen();
-        let place = self.place();
-        let can_score = place.as_ref().is_some_and(|place| place.source.typed.is_some() || self.card().is_some());
+        let prefix = self.prefix();
+        let can_score =
+            prefix.as_ref().is_some_and(|prefix| prefix.source.typed.is_some() || self.model_info().is_some());
         for lane in Lane::ALL {
-            let task = place.as_ref().filter(|_| can_score).and_then(|place| self.task(lane, place));
+            let task = prefix.as_ref().filter(|_| can_score).and_then(|prefix| self.task(lane, prefix));
             self.effects.extend(self.lanes.want(lane, task).map(Effect::Order));
         }
         self.settle_words();
@@ -55,12 +55,12 @@ impl App {
     }
 
     pub(super) fn sync_chart(&mut self) {
-        let (place, settings, is_editing) = (self.place(), self.settings(), self.is_editing());
-        self.chart = self.chart.take().filter(|chart| Some(&chart.place) == place.as_ref()).or_else(|| {
-            let (place, scores) = self.recent.iter().find(|(known, _)| Some(known) == place.as_ref())?.clone();
+        let (prefix, settings, is_editing) = (self.prefix(), self.settings(), self.is_editing());
+        self.chart = self.chart.take().filter(|chart| Some(&chart.prefix) == prefix.as_ref()).or_else(|| {
+            let (prefix, scores) = self.recent.iter().find(|(known, _)| Some(known) == prefix.as_ref())?.clone();
             let tree = &self.work.tree;
             let onward = tree[self.work.cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
-            Some(Chart::new(place, scores, settings, onward.map(|edge| edge.token)))
+            Some(Chart::new(prefix, scores, settings, onward.map(|edge| edge.token)))
         });
         if let Some(chart) = &mut self.chart {
             chart.follow(settings);
@@ -83,9 +83,9 @@ impl App {
     }
 
     /// The Noise panel's figures are about the greedy text without the noise.
-    fn survey_start(&self) -> Place {
+    fn survey_start(&self) -> Prefix {
         let prompt = self.work.prompt();
-        if self.screen == Screen::Noise {
+        if self.screen == ScreenId::Noise {
             prompt.under(self.quiet_lab(self.setup.arithmetic.precision))
         } else {
             prompt
@@ -114,20 +114,22 @@ impl App {
     }
 
     fn looks_along_text(&self) -> bool {
-        matches!(self.screen, Screen::Tree | Screen::Precision | Screen::Noise)
+        matches!(self.screen, ScreenId::Tree | ScreenId::Precision | ScreenId::Noise)
     }
 
-    fn task(&self, lane: Lane, place: &Place) -> Option<Task> {
+    fn task(&self, lane: Lane, prefix: &Prefix) -> Option<Task> {
         let (settings, lab) = (self.settings(), self.setup.arithmetic);
-        let length = |length: usize| if place.source.typed.is_some() && lane != Lane::Compare { 1 } else { length };
+        let length = |length: usize| if prefix.source.typed.is_some() && lane != Lane::Compare { 1 } else { length };
         let unchanged = || self.lanes[lane].task.clone();
         // With the stock kernels, extra rows would change the last bits of the real ones.
-        let may_idle = self.screen == Screen::Explore && self.setup.spec.kernels == Kernels::Exact;
+        let may_idle = self.screen == ScreenId::Explore && self.setup.spec.kernels == Kernels::Exact;
         match lane {
-            Lane::Chart => (self.chart.is_none() && !self.is_context_full()).then(|| Task::Scores(vec![place.clone()])),
+            Lane::Chart => {
+                (self.chart.is_none() && !self.is_context_full()).then(|| Task::Scores(vec![prefix.clone()]))
+            }
             Lane::Grow => self.growing.map(|node| {
                 unchanged()
-                    .unwrap_or_else(|| Task::Grow { start: self.work.tree.place(node), tie_gap: settings.tie_gap })
+                    .unwrap_or_else(|| Task::Grow { start: self.work.tree.prefix(node), tie_gap: settings.tie_gap })
             }),
             Lane::Compare | Lane::Repeat if self.is_editing() => unchanged(),
             _ if self.is_editing() => None,
@@ -137,21 +139,21 @@ impl App {
                 Mode::Greedy,
                 length(SURVEY_TOKENS),
             )])),
-            Lane::Trial if self.screen == Screen::Noise && !self.is_context_full() => Some(Task::Trial {
-                place: place.under(self.quiet_lab(lab.precision)),
+            Lane::Trial if self.screen == ScreenId::Noise && !self.is_context_full() => Some(Task::Trial {
+                prefix: prefix.under(self.quiet_lab(lab.precision)),
                 sigma: lab.noise,
                 server_seed: lab.server_seed,
             }),
             Lane::Line => self.unscored_piece().map(Task::Scan),
-            Lane::Lab if self.screen == Screen::Precision => Some(self.lab_scan(&Precision::ALL, 0.0)),
-            Lane::Lab if self.screen == Screen::Noise => Some(self.lab_scan(&[lab.precision], lab.noise)),
-            Lane::Compare if self.screen == Screen::Compare => Some(Task::Runs(compare::plan(
+            Lane::Lab if self.screen == ScreenId::Precision => Some(self.lab_scan(&Precision::ALL, 0.0)),
+            Lane::Lab if self.screen == ScreenId::Noise => Some(self.lab_scan(&[lab.precision], lab.noise)),
+            Lane::Compare if self.screen == ScreenId::Compare => Some(Task::Runs(compare::plan(
                 &self.work.prompt(),
                 settings,
                 self.experiments.lineup(),
                 length(self.experiments.compare.length),
             ))),
-            Lane::Repeat if self.screen == Screen::Repeat => Some(Task::Runs(repeat::plan(
+            Lane::Repeat if self.screen == ScreenId::Repeat => Some(Task::Runs(repeat::plan(
                 &self.work.prompt().under(lab),
                 settings,
                 self.experiments.repeat.runs,
@@ -160,18 +162,18 @@ impl App {
             // An experiment goes on, and its results stay, while the user looks elsewhere.
             Lane::Compare | Lane::Repeat => unchanged(),
             Lane::Ahead if may_idle => self.look_ahead(),
-            Lane::Rank if may_idle && !self.playing && self.chart.is_some() => Some(Task::Rank(place.clone())),
+            Lane::Rank if may_idle && !self.playing && self.chart.is_some() => Some(Task::Rank(prefix.clone())),
             Lane::Futures
-                if matches!(self.screen, Screen::Explore | Screen::Tree)
+                if matches!(self.screen, ScreenId::Explore | ScreenId::Tree)
                     && !self.playing
-                    && place.source.typed.is_none() =>
+                    && prefix.source.typed.is_none() =>
             {
                 let summary = self.work.tree[self.work.cursor]
                     .summary
                     .as_ref()
                     .filter(|summary| summary.is_tie(settings.tie_gap))?;
                 let contenders = summary.contenders(settings.tie_gap).map(|(id, _)| id);
-                Some(Task::Runs(ties::futures(place, contenders, &self.vocabulary(), self.context())))
+                Some(Task::Runs(ties::futures(prefix, contenders, &self.vocabulary(), self.context())))
             }
             _ => None,
         }
@@ -183,7 +185,7 @@ impl App {
 
     /// Along the line, leaving out the far start of a long prompt.
     fn lab_scan(&self, precisions: &[Precision], sigma: f64) -> Task {
-        let line = self.work.tree.place(self.work.tree.end(self.work.cursor));
+        let line = self.work.tree.prefix(self.work.tree.end(self.work.cursor));
         let earliest = self.work.position().min(self.work.reply_start());
         let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.first_scored());
         Task::Scan(Scan::new(
@@ -203,15 +205,16 @@ impl App {
         };
         let from = (first..line.len() - 1).find(lacks)?;
         let last = (from..(from + OUTPUTS_A_PASS - 1).min(line.len() - 1)).rfind(lacks)?;
-        Some(Scan::new(vec![tree.place(line[last + 1])], from, self.context(), 0.0))
+        Some(Scan::new(vec![tree.prefix(line[last + 1])], from, self.context(), 0.0))
     }
 
     fn look_ahead(&self) -> Option<Task> {
-        let chart = self.chart.as_ref().filter(|chart| chart.place.ids.len() < self.context())?;
+        let chart = self.chart.as_ref().filter(|chart| chart.prefix.ids.len() < self.context())?;
         let mut ranks = if self.playing { Vec::new() } else { chart.ranks(BARS) };
         ranks.extend(Some(chart.pick.0).filter(|pick| !ranks.contains(pick)));
-        let places = ranks.into_iter().map(|rank| chart.place.then(&[chart.scores().at_rank(rank)]));
-        let unknown: Vec<Place> = places.filter(|place| self.recent.iter().all(|(known, _)| known != place)).collect();
+        let prefixes = ranks.into_iter().map(|rank| chart.prefix.then(&[chart.scores().at_rank(rank)]));
+        let unknown: Vec<Prefix> =
+            prefixes.filter(|prefix| self.recent.iter().all(|(known, _)| known != prefix)).collect();
         (!unknown.is_empty()).then_some(Task::Scores(unknown))
     }
 
@@ -232,7 +235,7 @@ impl App {
             Ok(Outcome::Scan(scan)) if lane == Lane::Line => {
                 self.work.tree.record(self.work.tree.end(self.work.cursor), &scan)
             }
-            Ok(Outcome::Shoots(shoots)) => shoots.into_iter().for_each(|shoot| self.add_shoot(shoot)),
+            Ok(Outcome::Branches(branches)) => branches.into_iter().for_each(|branch| self.add_shoot(branch)),
             Ok(outcome) => self.lanes[lane].outcome = Some(outcome),
             // Work that nobody asked for fails in silence; the error shows if the user goes there.
             Err(_) if matches!(lane, Lane::Ahead | Lane::Rank) => {}
@@ -246,15 +249,15 @@ impl App {
         }
     }
 
-    fn add_shoot(&mut self, shoot: Shoot) {
+    fn add_shoot(&mut self, branch: Branch) {
         let tree = &mut self.work.tree;
         let parent = |start: NodeId| {
-            Some((tree.find(tree.root_of(start).top, shoot.place.ids.split_last()?.1)?, *shoot.place.ids.last()?))
+            Some((tree.find(tree.root_of(start).top, branch.prefix.ids.split_last()?.1)?, *branch.prefix.ids.last()?))
         };
         let Some((parent, token)) = self.growing.and_then(parent) else { return };
-        tree[parent].summary = Some(shoot.summary);
-        let how = if shoot.standing.rank == 1 { How::Greedy } else { How::Grown };
-        let added = tree.add(parent, Edge { token, how, under: None, standing: Some(shoot.standing) });
+        tree[parent].summary = Some(branch.summary);
+        let how = if branch.standing.rank == 1 { How::Greedy } else { How::Grown };
+        let added = tree.add(parent, Edge { token, how, under: None, standing: Some(branch.standing) });
         if self.attempt(added).is_none() {
             self.growing = None;
         }

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::exploration::{Desk, Exploration, Origin};
-use crate::settings::Settings;
-use crate::setup::Input;
-use crate::source::{Arithmetic, Place, Source};
-use crate::tree::{NodeId, Tree};
+use crate::exploration::tree::{NodeId, Tree};
+use crate::exploration::{Exploration, Input, ModelIdentity, ViewState};
+use crate::sampling::Settings;
+use crate::scorer::{Arithmetic, Prefix, Source};
 
 /// What is to be shown as soon as the model allows.
 pub enum Pending {
@@ -18,14 +17,14 @@ pub enum Pending {
 }
 
 /// Differs whenever there is something new to save.
-pub type Stamp = (usize, usize, NodeId, Settings, Desk);
+pub type Stamp = (usize, usize, NodeId, Settings, ViewState);
 
-pub struct Work {
+pub struct Document {
     pub tree: Tree,
     /// While something is pending, this is on an empty root that stands in for it.
     pub cursor: NodeId,
     pub pending: Option<Pending>,
-    pub origin: Origin,
+    pub origin: ModelIdentity,
     /// The file that `s` may replace without asking.
     pub file: Option<PathBuf>,
     /// Whether the user has made anything. Until then, nothing is saved automatically.
@@ -41,8 +40,8 @@ pub struct Work {
     pub warning: Option<(NodeId, &'static str)>,
 }
 
-impl Work {
-    pub fn new(pending: Pending, arithmetic: Arithmetic, origin: Origin) -> Self {
+impl Document {
+    pub fn new(pending: Pending, arithmetic: Arithmetic, origin: ModelIdentity) -> Self {
         let mut tree = Tree::default();
         let cursor = tree.add_root(Source { typed: None, arithmetic }).expect("an empty tree has room");
         let (deleted, surveyed) = Default::default();
@@ -69,8 +68,8 @@ impl Work {
         self.tree.root_of(self.cursor).prompt_end
     }
 
-    pub fn prompt(&self) -> Place {
-        self.tree.place(self.prompt_end())
+    pub fn prompt(&self) -> Prefix {
+        self.tree.prefix(self.prompt_end())
     }
 
     pub fn position(&self) -> usize {
@@ -121,17 +120,17 @@ impl Work {
     }
 
     /// `None` while there is nothing worth an automatic save.
-    pub fn stamp(&self, settings: Settings, desk: Desk) -> Option<Stamp> {
+    pub fn stamp(&self, settings: Settings, view_state: ViewState) -> Option<Stamp> {
         let is_worth_it = self.is_real && self.tree.roots().any(|root| root.has_prompt());
-        is_worth_it.then(|| (self.tree.len(), self.edits, self.cursor, settings, desk))
+        is_worth_it.then(|| (self.tree.len(), self.edits, self.cursor, settings, view_state))
     }
 
-    pub fn exploration(&self, settings: Settings, desk: Desk) -> Option<Exploration> {
+    pub fn exploration(&self, settings: Settings, view_state: ViewState) -> Option<Exploration> {
         let (mut tree, mut cursor) = (self.tree.clone(), self.cursor);
         if !self.has_text() {
             tree.delete(cursor);
             cursor = tree.roots().last()?.prompt_end;
         }
-        Some(Exploration { origin: self.origin.clone(), settings, desk, tree, cursor })
+        Some(Exploration { origin: self.origin.clone(), settings, view_state, tree, cursor })
     }
 }

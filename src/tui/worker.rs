@@ -1,16 +1,17 @@
 //! The threads that load and run the model, so that the interface never waits for it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use super::lanes::Order;
 use super::scheduler::{Scheduler, surviving_panics};
 use super::update::Message;
-use crate::engine::Engine;
+use crate::exploration::Setup;
 use crate::kernels::Threads;
 use crate::model::Model;
-use crate::setup::Setup;
+use crate::scorer::Engine;
 
 enum Command {
     Order(Order),
@@ -55,10 +56,10 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
             let report = |progress| tell(Message::Loading(progress));
             let loaded = surviving_panics(|| Model::load(&setup.spec, setup.resources.offline, &threads, &report)).map(
                 |model| {
-                    let card = model.card.clone();
+                    let info = model.info.clone();
                     // The worker is gone only when the program is ending.
                     let _ = commands.send(Command::Use(Arc::new(model)));
-                    card
+                    info
                 },
             );
             tell(Message::Loaded(loaded.map_err(|error| format!("{error:#}"))));

@@ -4,7 +4,7 @@ use crossterm::event::{KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseE
 
 use super::*;
 use crate::analysis::grow;
-use crate::exploration::Screen;
+use crate::exploration::ScreenId;
 use crate::testing::Tiny;
 
 #[test]
@@ -24,7 +24,7 @@ fn a_step_after_a_look_needs_no_word_with_the_worker() {
     }
     assert_eq!((ui.written().as_str(), ui.app.chart.is_some()), ("I sat on the bench", true));
     ui.keys("").press(key(' '));
-    assert_eq!(ui.app.chart.as_ref().unwrap().place.ids.len(), 6);
+    assert_eq!(ui.app.chart.as_ref().unwrap().prefix.ids.len(), 6);
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn sliders_never_run_the_model() {
 #[test]
 fn a_drawn_token_leaves_earlier_ids_alone() {
     let mut ui = start(gpt2(), "good.\n\n");
-    assert_eq!(ui.keys("0 ").app.place().unwrap().ids[..3], [11274, 13, 628]);
+    assert_eq!(ui.keys("0 ").app.prefix().unwrap().ids[..3], [11274, 13, 628]);
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn typing_moves_the_chart_and_makes_one_root_on_enter() {
     let mut ui = couch();
     ui.keys("→e");
     for c in " edge of".chars() {
-        assert_eq!(ui.keys(&c.to_string()).app.chart.as_ref().map(|chart| chart.place.clone()), ui.app.place());
+        assert_eq!(ui.keys(&c.to_string()).app.chart.as_ref().map(|chart| chart.prefix.clone()), ui.app.prefix());
     }
     assert_eq!(ui.app.work.tree.roots().count(), 1);
     assert_eq!((ui.keys("\n").written().as_str(), ui.app.work.tree.roots().count()), ("I sat on the edge of", 2));
@@ -110,11 +110,11 @@ fn the_mouse_drags_and_scrolls_sliders_and_picks_things() {
     assert_eq!(mouse(&mut ui, MouseEventKind::Drag(left), (79, 0)).temperature, 10.0);
     mouse(&mut ui, MouseEventKind::Up(left), knob);
     for words in ["␣sofa", "sat", "Tree"] {
-        let place = ui.find(words);
-        mouse(&mut ui, MouseEventKind::Down(left), place);
+        let prefix = ui.find(words);
+        mouse(&mut ui, MouseEventKind::Down(left), prefix);
         assert!(words != "␣sofa" || ui.app.chart.as_ref().unwrap().selected == 5);
     }
-    assert_eq!((ui.written().as_str(), ui.app.screen), ("I", Screen::Tree));
+    assert_eq!((ui.written().as_str(), ui.app.screen), ("I", ScreenId::Tree));
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
     let rows = ui.keys("3").scheduler.engine.rows_computed;
     assert!(ui.keys("]").scheduler.engine.rows_computed == rows && ui.keys("t").scheduler.engine.rows_computed > rows);
     ui.keys("t⎋").shows("Stopped").keys("\n").shows("5 distinct of 5 runs").keys("↓\n");
-    assert_eq!((ui.app.screen, ui.app.work.tree[ui.app.work.cursor].children.len()), (Screen::Explore, 2));
+    assert_eq!((ui.app.screen, ui.app.work.tree[ui.app.work.cursor].children.len()), (ScreenId::Explore, 2));
 }
 
 #[test]

@@ -14,12 +14,11 @@ use crossterm::event::{Event, KeyCode};
 
 use super::update::Message;
 use super::{App, Headless, Pending};
-use crate::engine::Engine;
+use crate::exploration::{Input, Setup};
 use crate::kernels::Isa;
 use crate::model::Model;
-use crate::setup::{Input, Setup};
+use crate::scorer::{Engine, List, Typed};
 use crate::testing::gpt2;
-use crate::typed::{List, Typed};
 
 /// Before the model has loaded.
 fn unloaded(input: Input) -> Headless {
@@ -96,6 +95,6 @@ impl Headless {
 
     /// The text up to the cursor.
     fn written(&self) -> String {
-        self.app.vocabulary().text(&self.app.place().unwrap().ids)
+        self.app.vocabulary().text(&self.app.prefix().unwrap().ids)
     }
 }

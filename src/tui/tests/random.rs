@@ -73,7 +73,7 @@ proptest! {
             match happening {
                 Happening::Event(event) => _ = ui.event(event),
                 Happening::Tick => _ = ui.send(Message::Tick),
-                Happening::Loaded if ui.app.card().is_none() => ui.load(&MODEL),
+                Happening::Loaded if ui.app.model_info().is_none() => ui.load(&MODEL),
                 Happening::Loaded => {}
                 Happening::Work(steps) => late.extend((0..steps).filter_map(|_| ui.scheduler.step())),
                 Happening::Replies(count) => {
@@ -83,19 +83,19 @@ proptest! {
                     }
                 }
             }
-            prop_assert!(!ui.frame().content.iter().any(|cell| cell.symbol().contains(crate::token::is_control)));
+            prop_assert!(!ui.frame().content.iter().any(|cell| cell.symbol().contains(crate::text::is_control)));
             if let Some(chart) = &ui.app.chart {
-                prop_assert_eq!(Some(chart.place.clone()), ui.app.place());
-                prop_assert!(chart.scores().logits() == oracle.next(&chart.place).unwrap().logits());
+                prop_assert_eq!(Some(chart.prefix.clone()), ui.app.prefix());
+                prop_assert!(chart.scores().logits() == oracle.next(&chart.prefix).unwrap().logits());
             }
         }
         ui.app.export(ExportKind::LightSvg).unwrap();
         // Whatever was made can be saved and opened, and its figures are those of its own text.
-        if let Some(saved) = ui.app.work.exploration(ui.app.settings(), ui.app.desk()) {
+        if let Some(saved) = ui.app.work.exploration(ui.app.settings(), ui.app.view_state()) {
             let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
             prop_assert_eq!(tree.len(), saved.tree.len());
             for node in tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].summary.is_some()) {
-                prop_assert_eq!(&tree[node].summary, &Some(oracle.next(&tree.place(node)).unwrap().summary()));
+                prop_assert_eq!(&tree[node].summary, &Some(oracle.next(&tree.prefix(node)).unwrap().summary()));
             }
         }
     }

@@ -50,7 +50,7 @@ fn wide_and_troublesome_labels_leave_the_borders_straight() {
         for row in first..first + 6 {
             assert_eq!([0, columns - 1].map(|column| frame[(column, row)].symbol()), ["│", "│"]);
         }
-        assert!(!ui.text().replace('\n', "").contains(crate::token::is_control));
+        assert!(!ui.text().replace('\n', "").contains(crate::text::is_control));
     }
 }
 

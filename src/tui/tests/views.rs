@@ -1,7 +1,7 @@
 //! The Tree, Compare and Lab views.
 
 use super::*;
-use crate::exploration::{Desk, Screen};
+use crate::exploration::{ScreenId, ViewState};
 use crate::testing::Tiny;
 
 #[test]
@@ -19,7 +19,7 @@ fn one_can_branch_inside_the_prompt_fold_and_open_any_node() {
     let mut ui = couch();
     assert_eq!(ui.keys("←").keys("↓→").written(), "I sat on my");
     ui.keys("2").shows("by hand").keys("↑↑↑").shows("row 1 of 4").keys("F").shows("row 1 of 1");
-    assert_eq!((ui.keys("F↓\n").written().as_str(), ui.app.screen), ("I sat on the", Screen::Explore));
+    assert_eq!((ui.keys("F↓\n").written().as_str(), ui.app.screen), ("I sat on the", ScreenId::Explore));
 }
 
 #[test]
@@ -48,16 +48,16 @@ fn the_ladder_is_one_seed_at_six_temperatures() {
 fn a_flip_can_be_found_and_opened_in_its_precision() {
     let mut ui = couch();
     assert_eq!(ui.keys("4").keys("j").shows("│ ≠ ").written(), "I sat on the couch");
-    assert_eq!(ui.keys("←↓↓\n").shows("gpt2 · bf16").shows(" 1  ␣floor").app.screen, Screen::Explore);
+    assert_eq!(ui.keys("←↓↓\n").shows("gpt2 · bf16").shows(" 1  ␣floor").app.screen, ScreenId::Explore);
 }
 
 #[test]
 fn a_restored_lab_panel_has_the_focus_and_is_remembered() {
     let mut ui = typed("a=1,b=0");
-    ui.app.set_desk(Desk { view: Screen::Noise, ..Desk::default() });
+    ui.app.set_view_state(ViewState { view: ScreenId::Noise, ..ViewState::default() });
     ui.send(Message::Tick);
     ui.keys("=").shows("simulated noise = ");
-    ui.keys("⎋").app.set_desk(Desk { view: Screen::Repeat, ..Desk::default() });
+    ui.keys("⎋").app.set_view_state(ViewState { view: ScreenId::Repeat, ..ViewState::default() });
     ui.send(Message::Tick);
-    assert_eq!(ui.keys("14").app.screen, Screen::Repeat);
+    assert_eq!(ui.keys("14").app.screen, ScreenId::Repeat);
 }

@@ -16,7 +16,7 @@ use super::slider::Slider;
 use super::theme::{BOLD, REVERSED, Theme};
 use super::widgets::flow::Flow;
 use super::widgets::{chrome, overlay, sentence, sliders};
-use crate::exploration::Screen;
+use crate::exploration::ScreenId;
 use crate::sampling::Stage;
 
 const SMALLEST: (u16, u16) = (50, 16);
@@ -51,12 +51,12 @@ pub fn draw(app: &App, buffer: &mut Buffer, theme: &Theme, live: bool) -> Vec<(R
         sliders::draw(canvas, app, area.take_bottom(sliders::HEIGHT));
     }
     match app.screen {
-        Screen::Explore => explore::draw(canvas, app, area),
-        Screen::Tree => tree::draw(canvas, app, area),
-        Screen::Compare => compare::draw(canvas, app, area),
-        Screen::Precision => precision::draw(canvas, app, area),
-        Screen::Noise => noise::draw(canvas, app, area),
-        Screen::Repeat => repeat::draw(canvas, app, area),
+        ScreenId::Explore => explore::draw(canvas, app, area),
+        ScreenId::Tree => tree::draw(canvas, app, area),
+        ScreenId::Compare => compare::draw(canvas, app, area),
+        ScreenId::Precision => precision::draw(canvas, app, area),
+        ScreenId::Noise => noise::draw(canvas, app, area),
+        ScreenId::Repeat => repeat::draw(canvas, app, area),
     }
     if live {
         overlay::draw(canvas, app, above_footer);
@@ -85,21 +85,21 @@ pub fn target_at(app: &App, position: Position) -> Option<Target> {
 /// What a finished experiment shows, in one sentence.
 pub fn conclusion(app: &App) -> Option<String> {
     match app.screen {
-        Screen::Explore | Screen::Tree => None,
-        Screen::Compare => compare::conclusion(app),
-        Screen::Precision => precision::conclusion(app),
-        Screen::Noise => noise::conclusion(app),
-        Screen::Repeat => repeat::conclusion(app),
+        ScreenId::Explore | ScreenId::Tree => None,
+        ScreenId::Compare => compare::conclusion(app),
+        ScreenId::Precision => precision::conclusion(app),
+        ScreenId::Noise => noise::conclusion(app),
+        ScreenId::Repeat => repeat::conclusion(app),
     }
 }
 
 /// A box whose title is the Lab's three panels.
 fn lab_panel(canvas: &mut Canvas, app: &App, area: Rect) -> Panel {
     let mut panel = canvas.panel(area, "");
-    for (name, screen) in ["Precision", "Noise", "Repeat"].into_iter().zip(Screen::LAB) {
+    for (name, screen) in ["Precision", "Noise", "Repeat"].into_iter().zip(ScreenId::LAB) {
         let tab = panel.top.take_left(name.len() + 2);
         canvas.label(tab, name, if screen == app.screen { REVERSED } else { canvas.theme.dim });
-        canvas.target(tab, Target::Screen(screen));
+        canvas.target(tab, Target::ScreenId(screen));
     }
     panel
 }

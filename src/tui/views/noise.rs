@@ -3,8 +3,8 @@
 use ratatui::layout::Rect;
 
 use crate::analysis::flips::TRIALS;
-use crate::cells;
-use crate::format::{self, count, percent};
+use crate::text::cells;
+use crate::text::format::{self, count, percent};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut};
 use crate::tui::lanes::{Lane, Status};
@@ -83,7 +83,7 @@ pub fn conclusion(app: &App) -> Option<String> {
     let start = app.work.reply_start();
     let changes = scan.changes(0, start);
     let (tokens, last) = (changes.len(), percent(*changes.last()?));
-    let is_cut_short = app.lanes[Lane::Lab].status == Status::Done && start + tokens < scan.places[0].ids.len();
+    let is_cut_short = app.lanes[Lane::Lab].status == Status::Done && start + tokens < scan.prefixes[0].ids.len();
     Some(match tokens {
         _ if is_cut_short => format!(
             "The noise changes this token in {here} of runs. The sum ends at token {tokens}, where this text leaves the greedy one; G follows that."

@@ -3,8 +3,8 @@
 use ratatui::layout::Rect;
 
 use crate::analysis::scan::Scan;
-use crate::format::{self, counted};
 use crate::kernels::Precision;
+use crate::text::format::{self, counted};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut};
 use crate::tui::lanes::Lane;
@@ -16,7 +16,8 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
     let mut columns = area.take_bottom(12.min(area.lines().saturating_sub(4)));
     let panel = super::lab_panel(canvas, app, area);
     canvas.label_right(panel.top, "≠ another precision picks another token", theme.error);
-    let flips = |position| scan.is_some_and(|scan| (1..Precision::ALL.len()).any(|place| scan.flips(place, position)));
+    let flips =
+        |position| scan.is_some_and(|scan| (1..Precision::ALL.len()).any(|prefix| scan.flips(prefix, position)));
     text::draw(canvas, app, panel.inside, &|position| flips(position).then_some(("≠", theme.error)));
     let width = columns.cells() / Precision::ALL.len();
     for precision in Precision::ALL {
@@ -28,24 +29,24 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
 }
 
 fn column(canvas: &mut Canvas, app: &App, mut area: Rect, scan: &Scan, precision: Precision) {
-    let (theme, vocabulary, place, position) =
+    let (theme, vocabulary, prefix, position) =
         (canvas.theme, app.vocabulary(), precision as usize, app.work.position());
     let totals = area.take_bottom(2);
-    let of = format::count(scan.readings[place].len());
+    let of = format::count(scan.readings[prefix].len());
     canvas.fit(
         totals.row(0),
-        if place == 0 { format!("of {of} tokens:") } else { counted(scan.count_flips(place), "flip") },
-        if place == 0 { theme.dim } else { PLAIN },
+        if prefix == 0 { format!("of {of} tokens:") } else { counted(scan.count_flips(prefix), "flip") },
+        if prefix == 0 { theme.dim } else { PLAIN },
     );
-    canvas.fit(totals.row(1), counted(scan.count_exact_ties(place), "exact tie"), PLAIN);
-    let Some(reading) = scan.at(place, position) else { return };
+    canvas.fit(totals.row(1), counted(scan.count_exact_ties(prefix), "exact tie"), PLAIN);
+    let Some(reading) = scan.at(prefix, position) else { return };
     let step = match precision.step_near(reading.best_logit) {
         _ if precision == Precision::Int8 => "weights only".into(),
         step if step < 1e-3 => format!("step {step:.1e}"),
         step => format!("step {step}"),
     };
     canvas.fit(area.take_top(1), step, theme.dim);
-    let verdict = match (scan.flips(place, position), reading.summary.gap()) {
+    let verdict = match (scan.flips(prefix, position), reading.summary.gap()) {
         (true, Some(0.0)) => ("≠ exact tie".into(), theme.error),
         (true, gap) => (format!("≠ gap {}", format::gap(gap)), theme.error),
         (false, Some(0.0)) => ("= exact tie".into(), theme.tie),

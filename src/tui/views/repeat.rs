@@ -3,9 +3,9 @@
 use ratatui::layout::Rect;
 
 use crate::analysis::repeat::{self, Output};
-use crate::format::{count, counted};
 use crate::model::Kernels;
 use crate::report::repeat::BUSY_NOTE;
+use crate::text::format::{count, counted};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, span};
 use crate::tui::lanes::{Lane, Status};

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::analysis::ties::tie_order;
-use crate::format;
+use crate::text::format;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Target};
 use crate::tui::theme::{BOLD, PLAIN, REVERSED};
@@ -17,8 +17,8 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
     timeline::draw(canvas, app, area.take_top(if is_roomy { 11 } else { 7 }));
     let below = area.take_bottom(if is_roomy { 5 } else { 4 });
     if futures::are_due(app) {
-        let text = app.vocabulary().pieces(&app.work.tree.place(app.work.cursor).ids).concat();
-        let title = format!("Near-tie after “{}”", crate::cells::tail(&text, below.cells().saturating_sub(22)));
+        let text = app.vocabulary().pieces(&app.work.tree.prefix(app.work.cursor).ids).concat();
+        let title = format!("Near-tie after “{}”", crate::text::cells::tail(&text, below.cells().saturating_sub(22)));
         let panel = canvas.panel(below, &title);
         futures::draw(canvas, app, panel.inside, panel.bottom);
     } else if is_roomy {

@@ -4,10 +4,10 @@ use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 
 use super::flow::Flow;
-use crate::cells;
-use crate::format::{self, count, percent};
 use crate::sampling::Stage;
-use crate::token::{Vocabulary, one_line};
+use crate::text::format::{self, count, percent};
+use crate::text::{cells, one_line};
+use crate::token::Vocabulary;
 use crate::tui::app::{App, ModelState};
 use crate::tui::canvas::{Canvas, Cut, Target, span};
 use crate::tui::chart::{BARS, Chart};
@@ -75,7 +75,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     bars.rest(canvas, columns(inside.row(0)), &ranks);
     bars.strip(canvas, strip);
 
-    let (raw, now) = (chart.scores().raw_entropy_bits(), chart.shaped.entropy_bits());
+    let (raw, now) = (chart.scores().raw_entropy_bits(), chart.distribution.entropy_bits());
     let entropy = if format!("{raw:.1}") == format!("{now:.1}") {
         format!("{now:.1} bits")
     } else {
@@ -83,7 +83,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     };
     let figures = [
         ("gap ", format::gap(chart.scores().gap())),
-        ("  odds ", format::odds(chart.shaped.odds())),
+        ("  odds ", format::odds(chart.distribution.odds())),
         ("  entropy ", entropy),
     ];
     let mut edge = panel.bottom;
@@ -152,7 +152,8 @@ impl Bars<'_> {
 
     fn candidate(&self, canvas: &mut Canvas, columns: Columns, rank: usize) {
         let (theme, chart, scores) = (canvas.theme, self.chart, self.chart.scores());
-        let (id, cut, probability) = (scores.at_rank(rank), chart.shaped.cut_by(rank), chart.shaped.probability(rank));
+        let (id, cut, probability) =
+            (scores.at_rank(rank), chart.distribution.cut_by(rank), chart.distribution.probability(rank));
         let (plain, strong) = if cut.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };
         let is_selected = rank == chart.selected;
         canvas.put_right(
@@ -193,7 +194,7 @@ impl Bars<'_> {
     }
 
     fn rest(&self, canvas: &mut Canvas, columns: Columns, shown: &[usize]) {
-        let (theme, chart, tail) = (canvas.theme, self.chart, self.chart.shaped.tail(shown));
+        let (theme, chart, tail) = (canvas.theme, self.chart, self.chart.distribution.tail(shown));
         if tail.count == 0 {
             return;
         }
@@ -205,7 +206,7 @@ impl Bars<'_> {
         if length > end.cells() {
             canvas.put(end.take_right(13), " off scale ››", on_bar);
         }
-        let kept = chart.shaped.kept_outside(shown);
+        let kept = chart.distribution.kept_outside(shown);
         if kept < tail.count {
             let words = format!(" {} kept", count(kept));
             if length + words.len() > end.cells() {
@@ -241,7 +242,7 @@ impl Bars<'_> {
             ],
         );
         let track = canvas.put(row, "draw ", theme.dim);
-        let stretches: Vec<_> = chart.shaped.stretches().take(BARS).collect();
+        let stretches: Vec<_> = chart.distribution.stretches().take(BARS).collect();
         for (cell, column) in track.columns().zip(0..) {
             let middle = (f64::from(column) + 0.5) / track.cells() as f64;
             match stretches.iter().find(|(_, stretch)| middle < stretch.end) {

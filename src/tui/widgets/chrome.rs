@@ -3,29 +3,28 @@
 use ratatui::layout::Rect;
 
 use super::flow::Flow;
-use crate::cells;
-use crate::exploration::Screen;
-use crate::format::{self, counted};
+use crate::exploration::ScreenId;
 use crate::lesson::Part;
 use crate::model::Kernels;
-use crate::token::one_line;
+use crate::scorer::List;
+use crate::text::format::{self, counted};
+use crate::text::{cells, one_line};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Target, span};
 use crate::tui::dialog::{Dialog, Purpose};
 use crate::tui::keymap;
 use crate::tui::lanes::Lane;
 use crate::tui::theme::{BOLD, PLAIN, REVERSED};
-use crate::tui::tour::Tour;
-use crate::typed::List;
+use crate::tui::tour::LessonPlayer;
 
 /// The tabs, and where the figures come from, which gets a second row if it needs one.
 pub fn header(canvas: &mut Canvas, app: &App, area: &mut Rect) {
     let mut row = area.take_top(1);
     let lab = if app.screen.is_lab() { app.screen } else { app.last_lab };
     for (name, screen) in [
-        (" 1 Explore ", Screen::Explore),
-        (" 2 Tree ", Screen::Tree),
-        (" 3 Compare ", Screen::Compare),
+        (" 1 Explore ", ScreenId::Explore),
+        (" 2 Tree ", ScreenId::Tree),
+        (" 3 Compare ", ScreenId::Compare),
         (" 4 Lab ", lab),
     ] {
         let tab = row.take_left(name.len());
@@ -34,7 +33,7 @@ pub fn header(canvas: &mut Canvas, app: &App, area: &mut Rect) {
             name,
             if screen == app.screen { canvas.theme.accent.patch(REVERSED) } else { canvas.theme.dim },
         );
-        canvas.target(tab, Target::Screen(screen));
+        canvas.target(tab, Target::ScreenId(screen));
     }
     let source = app.request_source();
     let name = match (&source.typed, app.setup.spec.kernels) {
@@ -50,7 +49,7 @@ pub fn header(canvas: &mut Canvas, app: &App, area: &mut Rect) {
     canvas.spans_right(row, vec![span(recorded, canvas.theme.tie), span(status, PLAIN)]);
 }
 
-pub fn lesson(canvas: &mut Canvas, app: &App, tour: &Tour, area: &mut Rect) {
+pub fn lesson(canvas: &mut Canvas, app: &App, tour: &LessonPlayer, area: &mut Rect) {
     let mut flow = Flow::default();
     let is_working = Lane::ALL.iter().any(|&lane| app.lanes[lane].is_running());
     for (part, words) in tour.script().0.iter().zip(app.words(tour)) {
@@ -80,7 +79,7 @@ pub fn footer(canvas: &mut Canvas, app: &App, row: Rect) {
                 .draft
                 .iter()
                 .flatten()
-                .map(|(place, _)| counted(place.ids.len(), "token") + " ")
+                .map(|(prefix, _)| counted(prefix.ids.len(), "token") + " ")
                 .collect::<String>();
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
             own(&[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")])

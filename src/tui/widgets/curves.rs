@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use crate::format;
+use crate::text::format;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, span};
 use crate::tui::theme::BOLD;

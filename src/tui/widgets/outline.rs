@@ -1,18 +1,18 @@
-//! The tree, one unbranched stretch to a row.
+//! The tree, one unbranched segment to a row.
 
 use ratatui::layout::Rect;
 
-use crate::cells;
-use crate::format::{self, counted, percent};
-use crate::source::Arithmetic;
-use crate::tree::Stretch;
+use crate::exploration::tree::Segment;
+use crate::scorer::Arithmetic;
+use crate::text::cells;
+use crate::text::format::{self, counted, percent};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Target, span};
 use crate::tui::theme::{BOLD, PLAIN, REVERSED};
 
 pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let (tree, panel) = (&app.work.tree, canvas.panel(area, "Paths"));
-    let (rows, last) = (tree.outline(true), tree.stretch_end(app.work.cursor));
+    let (rows, last) = (tree.outline(true), tree.segment_end(app.work.cursor));
     let selected = rows.iter().position(|row| row.last == last).unwrap_or(0);
     canvas.label_right(
         panel.bottom,
@@ -29,13 +29,13 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         canvas.target(line, Target::Node(rows[index].last));
         let rest = canvas.put(line, if index == selected { "►" } else { " " }, BOLD);
         let rest = canvas.put(rest, guides(&rows, index, hidden, levels + 2), canvas.theme.faint);
-        stretch(canvas, app, rest, &rows[index], index == selected);
+        segment(canvas, app, rest, &rows[index], index == selected);
     }
 }
 
-fn guides(rows: &[Stretch], index: usize, hidden: usize, most: usize) -> String {
+fn guides(rows: &[Segment], index: usize, hidden: usize, most: usize) -> String {
     let ancestors = std::iter::successors(Some(&rows[index]), |row| row.parent.map(|parent| &rows[parent]));
-    let guide = |(up, row): (usize, &Stretch)| match (up, row.is_last_sibling) {
+    let guide = |(up, row): (usize, &Segment)| match (up, row.is_last_sibling) {
         (0, true) => "└ ",
         (0, false) => "├ ",
         (_, true) => "  ",
@@ -45,9 +45,9 @@ fn guides(rows: &[Stretch], index: usize, hidden: usize, most: usize) -> String 
     guides.into_iter().rev().collect()
 }
 
-fn stretch(canvas: &mut Canvas, app: &App, mut row: Rect, stretch: &Stretch, is_selected: bool) {
+fn segment(canvas: &mut Canvas, app: &App, mut row: Rect, segment: &Segment, is_selected: bool) {
     let (theme, tree) = (canvas.theme, &app.work.tree);
-    let (first, last, source) = (&tree[stretch.first], &tree[stretch.last], &tree.root_of(stretch.first).source);
+    let (first, last, source) = (&tree[segment.first], &tree[segment.last], &tree.root_of(segment.first).source);
     let (gap, mut origin) = (row.take_right(9), row.take_right(15));
     if let Some(summary) = last.summary.as_ref().filter(|_| last.children.len() > 1) {
         let is_tie = summary.is_tie(app.settings().tie_gap);
@@ -85,13 +85,13 @@ fn stretch(canvas: &mut Canvas, app: &App, mut row: Rect, stretch: &Stretch, is_
     }
 
     // Only the tokens that can fit are spelled out: the start, or for a cursor further on, those around it.
-    let nodes = tree.stretch_nodes(stretch);
+    let nodes = tree.segment_nodes(segment);
     let nodes = &nodes[usize::from(first.edge().is_none())..];
     let before_cursor = nodes
         .iter()
         .position(|&node| node == app.work.cursor)
         .map(|index| index + 1)
-        .filter(|_| app.work.cursor != stretch.last || first.edge().is_none());
+        .filter(|_| app.work.cursor != segment.last || first.edge().is_none());
     let skipped = before_cursor.map_or(0, |count| count.saturating_sub(row.cells()));
     let shown = &nodes[skipped..nodes.len().min(skipped + 2 * row.cells())];
     let pieces = app.vocabulary_of(source).pieces(&tree.tokens(shown));

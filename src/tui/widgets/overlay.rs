@@ -2,7 +2,7 @@
 
 use ratatui::layout::{Constraint, Rect};
 
-use crate::token::one_line;
+use crate::text::one_line;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut};
 use crate::tui::dialog::{Dialog, Item};

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::flow::Flow;
 use crate::analysis::compare::Loop;
-use crate::cells;
+use crate::text::cells;
 use crate::token::{TokenId, Vocabulary};
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Panel, Target, span};

@@ -4,10 +4,10 @@ use ratatui::style::Style;
 
 use super::flow::Flow;
 use crate::analysis::ties::Departures;
-use crate::exploration::Screen;
-use crate::format::{self, count, percent};
+use crate::exploration::ScreenId;
 use crate::model::Progress;
-use crate::token::one_line;
+use crate::text::format::{self, count, percent};
+use crate::text::one_line;
 use crate::tui::app::{App, ModelState};
 use crate::tui::chart::Chart;
 use crate::tui::dialog::Dialog;
@@ -49,15 +49,15 @@ pub fn urgent(app: &App, theme: &Theme) -> Option<Flow> {
 
 pub fn about_screen(app: &App, theme: &Theme) -> Flow {
     let lane = match app.screen {
-        Screen::Explore => Lane::Chart,
-        Screen::Tree if app.growing.is_some() => Lane::Grow,
-        Screen::Tree => Lane::Survey,
-        Screen::Compare => Lane::Compare,
-        Screen::Precision | Screen::Noise => Lane::Lab,
-        Screen::Repeat => Lane::Repeat,
+        ScreenId::Explore => Lane::Chart,
+        ScreenId::Tree if app.growing.is_some() => Lane::Grow,
+        ScreenId::Tree => Lane::Survey,
+        ScreenId::Compare => Lane::Compare,
+        ScreenId::Precision | ScreenId::Noise => Lane::Lab,
+        ScreenId::Repeat => Lane::Repeat,
     };
     let (text, style) = match (&app.lanes[lane].status, app.screen) {
-        (_, Screen::Explore) => explore(app, theme).unwrap_or_default(),
+        (_, ScreenId::Explore) => explore(app, theme).unwrap_or_default(),
         (Status::Running(progress), _) => {
             let (doing, stop) = match lane {
                 Lane::Grow => ("Growing at every near-tie", " Esc stops."),
@@ -68,7 +68,7 @@ pub fn about_screen(app: &App, theme: &Theme) -> Flow {
         }
         (Status::Cancelled, _) => ("Stopped part-way. Enter runs it again.".into(), theme.tie),
         (Status::Failed(error), _) => (one_line(&format!("! {error}")), theme.error),
-        (Status::Done, Screen::Tree) => {
+        (Status::Done, ScreenId::Tree) => {
             (app.lanes[lane].finished_runs().map(|runs| Departures::of(&runs[0]).verdict()).unwrap_or_default(), PLAIN)
         }
         (Status::Done, _) => (views::conclusion(app).unwrap_or_default(), PLAIN),
@@ -82,26 +82,27 @@ fn explore(app: &App, theme: &Theme) -> Option<(String, Style)> {
         return Some((warning.into(), theme.tie));
     }
     let chart: &Chart = app.chart.as_ref()?;
-    let (scores, shaped, sampling) = (chart.scores(), &chart.shaped, app.settings().sampling);
-    let label = |rank: usize| crate::cells::head(&vocabulary.mention(scores.at_rank(rank)), 16);
-    let (tied, gap, best) = (scores.tied(app.settings().tie_gap), format::gap(scores.gap()), shaped.probability(1));
-    let cut_mass = match shaped.kept() {
+    let (scores, distribution, sampling) = (chart.scores(), &chart.distribution, app.settings().sampling);
+    let label = |rank: usize| crate::text::cells::head(&vocabulary.mention(scores.at_rank(rank)), 16);
+    let (tied, gap, best) =
+        (scores.tied(app.settings().tie_gap), format::gap(scores.gap()), distribution.probability(1));
+    let cut_mass = match distribution.kept() {
         kept @ ..2048 => 1.0 - scores.top(kept).iter().map(|&id| scores.raw_probability(id)).sum::<f64>(),
         _ => 0.0,
     };
     let is_after_stop =
-        work.cursor != work.prompt_end() && chart.place.ids.last().is_some_and(|&id| vocabulary.is_stop(id));
+        work.cursor != work.prompt_end() && chart.prefix.ids.last().is_some_and(|&id| vocabulary.is_stop(id));
     let is_filtered = !sampling.is_greedy() && cut_mass > 0.5;
     let text = match () {
         () if is_after_stop => "The model ended the text. What follows would start a new one.".into(),
         () if is_filtered => format!(
             "The filters keep {} and cut {} of the model's probability.",
-            format::counted(shaped.kept(), "token"),
+            format::counted(distribution.kept(), "token"),
             percent(cut_mass)
         ),
         () if tied > 1 => {
             let text = match () {
-                () if !sampling.is_greedy() && shaped.kept() == 1 => {
+                () if !sampling.is_greedy() && distribution.kept() == 1 => {
                     format!("Near-tie: {} leads {} by only {gap}, but a filter cuts the rival.", label(1), label(2))
                 }
                 () if scores.gap() == Some(0.0) && !sampling.is_greedy() => {
@@ -117,7 +118,7 @@ fn explore(app: &App, theme: &Theme) -> Option<(String, Style)> {
                     "Near-tie: {} leads {} by {gap}, odds {} at this T.",
                     label(1),
                     label(2),
-                    format::odds(shaped.odds())
+                    format::odds(distribution.odds())
                 ),
             };
             return Some((text, theme.tie));
@@ -129,7 +130,7 @@ fn explore(app: &App, theme: &Theme) -> Option<(String, Style)> {
         () if best < 0.05 => format!(
             "Flat: the best token has only {}, as doubtful as a die with {} sides.",
             percent(best),
-            count(shaped.entropy_bits().exp2().round() as usize)
+            count(distribution.entropy_bits().exp2().round() as usize)
         ),
         () if best < 0.2 && scores.gap().is_some_and(|gap| gap >= 0.5) => {
             format!("{} leads with {}, but the other tokens share {}.", label(1), percent(best), percent(1.0 - best))
@@ -145,7 +146,7 @@ fn explore(app: &App, theme: &Theme) -> Option<(String, Style)> {
             label(1),
             percent(best),
             label(2),
-            percent(shaped.probability(2))
+            percent(distribution.probability(2))
         ),
     };
     Some((text, PLAIN))

@@ -3,8 +3,8 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use crate::format::count;
 use crate::sampling::Stage;
+use crate::text::format::count;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Target};
 use crate::tui::keymap;
@@ -20,7 +20,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         let mut half = if index % 2 == 0 { left } else { row }.skip_columns(1);
         if stage != Stage::Temperature && area.cells() >= 76 {
             let kept = half.take_right(12);
-            let left = app.chart.as_ref().map(|chart| (chart.shaped.left_by(stage), chart.scores().len()));
+            let left = app.chart.as_ref().map(|chart| (chart.distribution.left_by(stage), chart.scores().len()));
             let is_on = app.settings().sampling.shown(stage) != "off";
             left.into_iter().for_each(|(left, _)| {
                 canvas.put_right(kept, format!("{} kept ", count(left)), if is_on { PLAIN } else { canvas.theme.dim })

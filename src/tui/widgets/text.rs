@@ -5,9 +5,9 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::flow::Flow;
-use crate::setup::Input;
-use crate::token::one_line;
-use crate::tree::Node;
+use crate::exploration::Input;
+use crate::exploration::tree::Node;
+use crate::text::one_line;
 use crate::tui::app::{App, Colouring};
 use crate::tui::canvas::{Canvas, Cut, Panel, Target, span};
 use crate::tui::dialog::Dialog;
@@ -77,7 +77,9 @@ pub fn panel(canvas: &mut Canvas, app: &App, area: Rect, reserved: usize) -> Pan
 pub fn draw(canvas: &mut Canvas, app: &App, area: Rect, mark: &dyn Fn(usize) -> Option<(&'static str, Style)>) {
     let (flow, cursor) = match (&app.dialog, &app.work.pending) {
         (Some(Dialog::Editor(editor)), _) => editor_flow(editor),
-        (_, Some(Pending::Prompt(Input::Text(text)))) => (Flow::of(crate::cells::tail(&one_line(text), 4000), BOLD), 0),
+        (_, Some(Pending::Prompt(Input::Text(text)))) => {
+            (Flow::of(crate::text::cells::tail(&one_line(text), 4000), BOLD), 0)
+        }
         _ => text_flow(app, canvas.theme, mark),
     };
     let wrapped = flow.wrap(area.cells(), area.lines() > 3 || app.is_editing());

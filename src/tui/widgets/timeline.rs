@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::sliders;
 use crate::analysis::ties::Departures;
-use crate::format::percent;
+use crate::text::format::percent;
 use crate::token::shared_start;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Target};

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Typed;
 use crate::kernels::Precision;
-use crate::sampling::chance::{Purpose, Stream};
+use crate::limits;
+use crate::sampling::random::{Purpose, Stream};
 use crate::sampling::{Distribution, Sampling, Scores, noise};
+use crate::text::format;
 use crate::token::TokenId;
-use crate::typed::Typed;
-use crate::{format, limits};
 
 /// The splits that a busy server moves between as its batch grows and shrinks.
 const BUSY_SPLITS: [usize; 6] = [1, 2, 3, 4, 6, 8];
@@ -60,7 +61,7 @@ impl Arithmetic {
         if self.has_chance() { self } else { Self { server_seed: 0, run: 0, ..self } }
     }
 
-    fn chance(&self, purpose: Purpose, position: usize) -> Stream {
+    fn random(&self, purpose: Purpose, position: usize) -> Stream {
         Stream::new(purpose, self.server_seed, self.run, position)
     }
 
@@ -68,21 +69,21 @@ impl Arithmetic {
         if !self.busy {
             return self.split;
         }
-        BUSY_SPLITS[(self.chance(Purpose::Load, position).uniform() * BUSY_SPLITS.len() as f64) as usize]
+        BUSY_SPLITS[(self.random(Purpose::Load, position).uniform() * BUSY_SPLITS.len() as f64) as usize]
     }
 
     pub fn add_noise(&self, scores: Arc<Scores>, position: usize) -> Arc<Scores> {
         if self.noise == 0.0 {
             return scores;
         }
-        Arc::new(noise::add(&scores, self.noise, self.chance(Purpose::Noise, position)))
+        Arc::new(noise::add(&scores, self.noise, self.random(Purpose::Noise, position)))
     }
 
     pub fn shape(&self, scores: Arc<Scores>, sampling: &Sampling, position: usize) -> Distribution {
         let distribution = Distribution::new(scores, sampling);
         match self.tie_break {
             TieBreak::First => distribution,
-            TieBreak::Coin => distribution.settled_by(self.chance(Purpose::Coin, position).uniform()),
+            TieBreak::Coin => distribution.settled_by(self.random(Purpose::Coin, position).uniform()),
         }
     }
 
@@ -140,12 +141,12 @@ impl Source {
 
 /// A text, and the source that scores what follows it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Place {
+pub struct Prefix {
     pub source: Source,
     pub ids: Arc<[TokenId]>,
 }
 
-impl Place {
+impl Prefix {
     pub fn then(&self, more: &[TokenId]) -> Self {
         Self { source: self.source.clone(), ids: self.ids.iter().chain(more).copied().collect() }
     }

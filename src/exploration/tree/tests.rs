@@ -2,8 +2,8 @@ use super::*;
 use crate::kernels::Precision;
 use crate::testing::assert_says;
 
-fn prompt(ids: &[TokenId]) -> Place {
-    Place { ids: ids.into(), ..Place::default() }
+fn prompt(ids: &[TokenId]) -> Prefix {
+    Prefix { ids: ids.into(), ..Prefix::default() }
 }
 
 fn branch(tree: &mut Tree, from: NodeId, ids: &[TokenId]) -> NodeId {
@@ -12,13 +12,13 @@ fn branch(tree: &mut Tree, from: NodeId, ids: &[TokenId]) -> NodeId {
 
 /// Each row's level and tokens.
 fn rows(tree: &Tree) -> Vec<(usize, Vec<TokenId>)> {
-    tree.outline(true).iter().map(|row| (row.level, tree.tokens(&tree.stretch_nodes(row)))).collect()
+    tree.outline(true).iter().map(|row| (row.level, tree.tokens(&tree.segment_nodes(row)))).collect()
 }
 
 #[test]
 fn unbranched_stretches_are_single_rows_and_fold_away() -> Result<()> {
     let mut tree = Tree::default();
-    let end = tree.plant(&prompt(&[1, 2]))?;
+    let end = tree.add_prompt(&prompt(&[1, 2]))?;
     let fork = branch(&mut tree, end, &[3, 4]);
     branch(&mut tree, fork, &[5, 6]);
     let leaf = branch(&mut tree, fork, &[7]);
@@ -33,20 +33,20 @@ fn unbranched_stretches_are_single_rows_and_fold_away() -> Result<()> {
 #[test]
 fn a_root_is_a_prompt_and_its_arithmetic() -> Result<()> {
     let mut tree = Tree::default();
-    let end = tree.plant(&prompt(&[1, 2]))?;
-    assert_eq!(tree.plant(&prompt(&[1, 2]).under(Arithmetic { server_seed: 5, ..Arithmetic::default() }))?, end);
-    assert_ne!(tree.plant(&prompt(&[1]))?, tree[end].parent().unwrap());
+    let end = tree.add_prompt(&prompt(&[1, 2]))?;
+    assert_eq!(tree.add_prompt(&prompt(&[1, 2]).under(Arithmetic { server_seed: 5, ..Arithmetic::default() }))?, end);
+    assert_ne!(tree.add_prompt(&prompt(&[1]))?, tree[end].parent().unwrap());
     let (leaf, bf16) =
         (branch(&mut tree, end, &[3]), Arithmetic { precision: Precision::Bf16, ..Arithmetic::default() });
-    let copy = tree.transplant(leaf, bf16)?;
-    assert_eq!((tree.place(copy), tree.roots().count()), (prompt(&[1, 2, 3]).under(bf16), 3));
+    let copy = tree.copy_under(leaf, bf16)?;
+    assert_eq!((tree.prefix(copy), tree.roots().count()), (prompt(&[1, 2, 3]).under(bf16), 3));
     Ok(())
 }
 
 #[test]
 fn a_deleted_branch_comes_back_and_merges_with_newer_growth() -> Result<()> {
     let mut tree = Tree::default();
-    let end = tree.plant(&prompt(&[1]))?;
+    let end = tree.add_prompt(&prompt(&[1]))?;
     let first = branch(&mut tree, end, &[2]);
     branch(&mut tree, first, &[3]);
     let gone = tree.delete(first);
@@ -65,8 +65,11 @@ fn a_deleted_branch_comes_back_and_merges_with_newer_growth() -> Result<()> {
 #[test]
 fn depth_and_size_have_limits() -> Result<()> {
     let mut tree = Tree::default();
-    let end = tree.plant(&prompt(&[0; limits::DEPTH]))?;
+    let end = tree.add_prompt(&prompt(&[0; limits::DEPTH]))?;
     assert_says(tree.add(end, Edge::given(1)), "over the limit of 16,385 tokens");
-    assert_says((1..9).try_for_each(|id| tree.plant(&prompt(&vec![id; limits::DEPTH])).map(drop)), "100,000 nodes");
+    assert_says(
+        (1..9).try_for_each(|id| tree.add_prompt(&prompt(&vec![id; limits::DEPTH])).map(drop)),
+        "100,000 nodes",
+    );
     Ok(())
 }

@@ -1,9 +1,9 @@
-//! The tree as rows: each unbranched stretch is one.
+//! The tree as rows: each unbranched segment is one.
 
 use super::{NodeId, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stretch {
+pub struct Segment {
     pub first: NodeId,
     /// A fork, a leaf, or the end of a prompt.
     pub last: NodeId,
@@ -14,8 +14,8 @@ pub struct Stretch {
 }
 
 impl Tree {
-    /// The last node of the stretch that `node` is in.
-    pub fn stretch_end(&self, mut node: NodeId) -> NodeId {
+    /// The last node of the segment that `node` is in.
+    pub fn segment_end(&self, mut node: NodeId) -> NodeId {
         let prompt_end = self.root_of(node).prompt_end;
         while let ([only], false) = (&self[node].children[..], node == prompt_end) {
             node = *only;
@@ -24,22 +24,22 @@ impl Tree {
     }
 
     /// Top to bottom, leaving out what is folded away if `folding`.
-    pub fn outline(&self, folding: bool) -> Vec<Stretch> {
-        let stretch = |first, level, parent, is_last_sibling| Stretch {
+    pub fn outline(&self, folding: bool) -> Vec<Segment> {
+        let segment = |first, level, parent, is_last_sibling| Segment {
             first,
-            last: self.stretch_end(first),
+            last: self.segment_end(first),
             level,
             parent,
             is_last_sibling,
         };
-        let mut waiting: Vec<Stretch> = self.roots().map(|root| stretch(root.top, 0, None, true)).collect();
+        let mut waiting: Vec<Segment> = self.roots().map(|root| segment(root.top, 0, None, true)).collect();
         waiting.reverse();
         let mut rows = Vec::new();
         while let Some(row) = waiting.pop() {
             if !(folding && self[row.last].folded) {
                 let children = self[row.last].children.iter().rev().enumerate();
                 waiting.extend(
-                    children.map(|(index, &child)| stretch(child, row.level + 1, Some(rows.len()), index == 0)),
+                    children.map(|(index, &child)| segment(child, row.level + 1, Some(rows.len()), index == 0)),
                 );
             }
             rows.push(row);
@@ -47,8 +47,8 @@ impl Tree {
         rows
     }
 
-    pub fn stretch_nodes(&self, stretch: &Stretch) -> Vec<NodeId> {
-        let onward = |&node: &NodeId| self[node].children.first().copied().filter(|_| node != stretch.last);
-        std::iter::successors(Some(stretch.first), onward).collect()
+    pub fn segment_nodes(&self, segment: &Segment) -> Vec<NodeId> {
+        let onward = |&node: &NodeId| self[node].children.first().copied().filter(|_| node != segment.last);
+        std::iter::successors(Some(segment.first), onward).collect()
     }
 }

@@ -9,14 +9,13 @@ use std::ops::{Index, IndexMut};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use self::outline::Stretch;
+pub use self::outline::Segment;
 use crate::analysis::runs::{Mode, Run};
 use crate::analysis::scan::Scan;
-use crate::format::count;
 use crate::limits;
-use crate::sampling::{Standing, Summary};
-use crate::settings::Settings;
-use crate::source::{Arithmetic, Place, Source};
+use crate::sampling::{Settings, Standing, Summary};
+use crate::scorer::{Arithmetic, Prefix, Source};
+use crate::text::format::count;
 use crate::token::TokenId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -170,7 +169,7 @@ impl Tree {
     }
 
     /// The end of this prompt, under a new root if it hasn't one yet.
-    pub fn plant(&mut self, prompt: &Place) -> Result<NodeId> {
+    pub fn add_prompt(&mut self, prompt: &Prefix) -> Result<NodeId> {
         let same = |root: &&Root| {
             let (ours, theirs) = (&root.source, &prompt.source);
             ours.typed == theirs.typed
@@ -217,7 +216,7 @@ impl Tree {
 
     /// Adds a run that starts at a prompt, and gives its last node.
     pub fn graft(&mut self, run: &Run) -> Result<NodeId> {
-        let start = self.plant(&run.start)?;
+        let start = self.add_prompt(&run.start)?;
         self.extend(start, run)
     }
 
@@ -232,9 +231,9 @@ impl Tree {
     }
 
     /// Copies the line through `node` to a root with other arithmetic, and gives `node`'s copy.
-    pub fn transplant(&mut self, node: NodeId, arithmetic: Arithmetic) -> Result<NodeId> {
-        let prompt = self.place(self.root_of(node).prompt_end).under(arithmetic);
-        let end = self.plant(&prompt)?;
+    pub fn copy_under(&mut self, node: NodeId, arithmetic: Arithmetic) -> Result<NodeId> {
+        let prompt = self.prefix(self.root_of(node).prompt_end).under(arithmetic);
+        let end = self.add_prompt(&prompt)?;
         let mut copies = vec![self.root_of(end).top];
         for original in self.path(self.end(node)) {
             let Some(edge) = self[original].edge() else { continue };
@@ -281,8 +280,8 @@ impl Tree {
         nodes.iter().filter_map(|&node| Some(self[node].edge()?.token)).collect()
     }
 
-    pub fn place(&self, node: NodeId) -> Place {
-        Place { source: self.root_of(node).source.clone(), ids: self.tokens(&self.path(node)).into() }
+    pub fn prefix(&self, node: NodeId) -> Prefix {
+        Prefix { source: self.root_of(node).source.clone(), ids: self.tokens(&self.path(node)).into() }
     }
 
     /// Makes the path to `node` the one last visited, and opens folds along it.
@@ -320,7 +319,7 @@ impl Tree {
         let above = self.path(gone).into_iter().filter(|&node| node != gone);
         let nodes: Vec<NodeId> = above.chain(self.below(gone)).collect();
         self.room_for(self.below(gone).count())?;
-        let prompt_end = self.plant(&self.place(self.root_of(gone).prompt_end))?;
+        let prompt_end = self.add_prompt(&self.prefix(self.root_of(gone).prompt_end))?;
         let top = self.root_of(prompt_end).top;
         let mut copies = std::collections::HashMap::new();
         for node in nodes {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 
-use crate::format::count;
+use super::format::count;
 
 /// The text of a file, with `\n` line ends. `-` is standard input.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {

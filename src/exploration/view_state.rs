@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::compare::Lineup;
 use crate::limits;
-use crate::source::Arithmetic;
+use crate::scorer::Arithmetic;
 
 /// The four views. The Lab is three screens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Screen {
+pub enum ScreenId {
     #[default]
     Explore,
     Tree,
@@ -21,7 +21,7 @@ pub enum Screen {
     Repeat,
 }
 
-impl Screen {
+impl ScreenId {
     pub const LAB: [Self; 3] = [Self::Precision, Self::Noise, Self::Repeat];
 
     pub fn name(self) -> &'static str {
@@ -73,14 +73,14 @@ impl Experiments {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Desk {
-    pub view: Screen,
+pub struct ViewState {
+    pub view: ScreenId,
     #[serde(flatten)]
     pub experiments: Experiments,
     pub lab: Arithmetic,
 }
 
-impl Desk {
+impl ViewState {
     /// For one read from a file.
     pub fn check(&self) -> Result<(), String> {
         let Experiments { compare, repeat, .. } = self.experiments;

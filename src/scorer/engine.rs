@@ -1,9 +1,5 @@
 //! Scores for many paths at once, computing only what the cache lacks.
 
-mod cache;
-#[cfg(test)]
-mod tests;
-
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -11,14 +7,12 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-pub use self::cache::Owner;
-use self::cache::{Cache, Entry, Parent};
-use crate::kernels::{Isa, Pass, Slot, Span, Threads};
+use super::cache::{Cache, Entry, Parent};
+use super::{Owner, Prefix, Source, Typed};
+use crate::kernels::{Isa, KvSlot, Pass, Span, Threads};
 use crate::model::{Kernels, Model};
 use crate::sampling::Scores;
-use crate::source::{Place, Source};
 use crate::token::Vocabulary;
-use crate::typed::Typed;
 
 /// Long prompts are read in pieces, which stay in the cache if the rest is cancelled.
 const ROWS_A_PASS: usize = 252;
@@ -39,15 +33,15 @@ impl Default for Resources {
 }
 
 pub struct Query {
-    pub place: Place,
+    pub prefix: Prefix,
     /// Scores are wanted for the positions from here to the one after the text.
     pub from: usize,
     pub owner: Option<Owner>,
 }
 
 impl Query {
-    pub fn next(place: Place) -> Self {
-        Self { from: place.ids.len(), place, owner: None }
+    pub fn next(prefix: Prefix) -> Self {
+        Self { from: prefix.ids.len(), prefix, owner: None }
     }
 }
 
@@ -83,7 +77,7 @@ impl Engine {
     pub fn language(&self, source: &Source) -> Result<(Arc<Vocabulary>, usize)> {
         match &source.typed {
             Some(typed) => Ok((typed.vocabulary.clone(), Typed::CONTEXT)),
-            None => self.model().map(|model| (model.card.tokenizer.vocabulary.clone(), model.card.context)),
+            None => self.model().map(|model| (model.info.tokenizer.vocabulary.clone(), model.info.context)),
         }
     }
 
@@ -108,34 +102,34 @@ impl Engine {
     }
 
     /// The scores for what follows one text.
-    pub fn next(&mut self, place: &Place) -> Result<Arc<Scores>> {
-        self.predict(&[Query::next(place.clone())])?.concat().pop().context("the engine gave no scores")
+    pub fn next(&mut self, prefix: &Prefix) -> Result<Arc<Scores>> {
+        self.predict(&[Query::next(prefix.clone())])?.concat().pop().context("the engine gave no scores")
     }
 
     /// For each query, the scores of the positions that it asks for.
     pub fn predict(&mut self, queries: &[Query]) -> Result<Vec<Vec<Arc<Scores>>>> {
         self.cache.tick();
         let mut answers = Vec::with_capacity(queries.len());
-        for Query { place, from, .. } in queries {
-            answers.push(match &place.source.typed {
+        for Query { prefix, from, .. } in queries {
+            answers.push(match &prefix.source.typed {
                 Some(typed) => {
-                    let scores = Arc::new(typed.scores(place.source.arithmetic.precision));
-                    vec![scores; place.ids.len() + 1 - from]
+                    let scores = Arc::new(typed.scores(prefix.source.arithmetic.precision));
+                    vec![scores; prefix.ids.len() + 1 - from]
                 }
                 None => {
                     let model = self.model()?;
-                    model.card.tokenizer.check(&place.ids)?;
-                    let possible = model.kernels == Kernels::Exact || place.source.arithmetic.suits_stock();
+                    model.info.tokenizer.check(&prefix.ids)?;
+                    let possible = model.kernels == Kernels::Exact || prefix.source.arithmetic.suits_stock();
                     ensure!(possible, "--kernels stock runs f32 without a split; use the exact kernels for this");
                     Vec::new()
                 }
             });
         }
         while self.advance(queries, &mut answers)? {}
-        if queries.iter().any(|query| query.place.source.arithmetic.noise > 0.0) {
+        if queries.iter().any(|query| query.prefix.source.arithmetic.noise > 0.0) {
             let add_noise = |(query, answer): (&Query, &mut Vec<Arc<Scores>>)| {
                 for (position, scores) in (query.from..).zip(answer) {
-                    *scores = query.place.source.arithmetic.add_noise(scores.clone(), position);
+                    *scores = query.prefix.source.arithmetic.add_noise(scores.clone(), position);
                 }
             };
             self.threads.run(|| queries.par_iter().zip(&mut answers).for_each(add_noise));
@@ -145,12 +139,12 @@ impl Engine {
 
     /// Answers what the cache can, and runs one pass towards the rest. False when nothing is left.
     fn advance(&mut self, queries: &[Query], answers: &mut [Vec<Arc<Scores>>]) -> Result<bool> {
-        let (mut spans, mut places) = (Vec::new(), Vec::new());
+        let (mut spans, mut prefixes) = (Vec::new(), Vec::new());
         let (mut rows, mut outputs, mut precision) = (0, 0, None);
         let mut claimed = HashSet::new();
         for (index, (query, answer)) in queries.iter().zip(answers.iter_mut()).enumerate() {
             let Some((parent, past)) = self.walk(query, answer) else { continue };
-            let (ids, arithmetic, start) = (&query.place.ids, &query.place.source.arithmetic, past.len());
+            let (ids, arithmetic, start) = (&query.prefix.ids, &query.prefix.source.arithmetic, past.len());
             // The row of the token before a position gives that position's scores.
             let first_output = query.from + answer.len() - 1;
             let end = ids.len().min(start + ROWS_A_PASS - rows).min(first_output + OUTPUTS_A_PASS - outputs);
@@ -163,7 +157,7 @@ impl Engine {
                 let span = Span { ids: &ids[..end], past, splits, outputs: end.saturating_sub(first_output) };
                 (rows, outputs) = (rows + end - start, outputs + span.outputs);
                 spans.push(span);
-                places.push((index, parent));
+                prefixes.push((index, parent));
             }
         }
         let Some(precision) = precision else { return Ok(false) };
@@ -177,7 +171,7 @@ impl Engine {
         })?;
         self.rows_computed += pass.rows;
         let (mut slots, mut scores) = (pass.fresh.into_iter(), scores.into_iter());
-        for (span, (index, mut parent)) in spans.iter().zip(places) {
+        for (span, (index, mut parent)) in spans.iter().zip(prefixes) {
             let owner = queries[index].owner;
             for (position, slot) in (span.past.len()..span.ids.len()).zip(&mut slots) {
                 let scores = if position + span.outputs >= span.ids.len() { scores.next() } else { None };
@@ -190,9 +184,9 @@ impl Engine {
     }
 
     /// Follows a query through the cache, collecting scores, up to the first token that must be run.
-    fn walk(&mut self, query: &Query, answer: &mut Vec<Arc<Scores>>) -> Option<(Parent, Vec<Arc<Slot>>)> {
-        let ids = &query.place.ids;
-        let (mut parent, mut past) = (Parent::start(&query.place.source.arithmetic, query.owner), Vec::new());
+    fn walk(&mut self, query: &Query, answer: &mut Vec<Arc<Scores>>) -> Option<(Parent, Vec<Arc<KvSlot>>)> {
+        let ids = &query.prefix.ids;
+        let (mut parent, mut past) = (Parent::start(&query.prefix.source.arithmetic, query.owner), Vec::new());
         while query.from + answer.len() <= ids.len() {
             let Some(entry) = self.cache.get(parent, ids[past.len()]) else { return Some((parent, past)) };
             if past.len() + 1 == query.from + answer.len() {
@@ -207,8 +201,8 @@ impl Engine {
 }
 
 fn cost(model: &Model, tokens: usize, outputs: usize) -> usize {
-    tokens * (Entry::OWN_BYTES + Slot::bytes_for(model.slot_floats))
-        + outputs * Scores::bytes_for(model.card.tokenizer.vocabulary.len())
+    tokens * (Entry::OWN_BYTES + KvSlot::bytes_for(model.slot_floats))
+        + outputs * Scores::bytes_for(model.info.tokenizer.vocabulary.len())
 }
 
 fn to_scores(logits: &candle_core::Tensor) -> Result<Vec<Arc<Scores>>> {

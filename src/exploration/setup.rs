@@ -5,13 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Resources;
 use crate::model::ModelSpec;
-use crate::sampling::chance::random_seed;
-use crate::settings::Settings;
-use crate::source::{Arithmetic, Place, Source};
+use crate::sampling::Settings;
+use crate::sampling::random::random_seed;
+use crate::scorer::{Arithmetic, Prefix, Resources, Source, Typed};
 use crate::token::{TokenId, Tokenizer};
-use crate::typed::Typed;
 
 pub const DEFAULT_PROMPT: &str = "I sat on the";
 
@@ -34,12 +32,12 @@ impl Input {
         &self,
         tokenizer: Option<&Tokenizer>,
         arithmetic: Arithmetic,
-    ) -> Option<Result<(Place, Option<&'static str>)>> {
-        let place = |typed, ids: &[TokenId]| Place { source: Source { typed, arithmetic }, ids: ids.into() };
+    ) -> Option<Result<(Prefix, Option<&'static str>)>> {
+        let prefix = |typed, ids: &[TokenId]| Prefix { source: Source { typed, arithmetic }, ids: ids.into() };
         Some(match self {
-            Self::Typed(typed) => Ok((place(Some(typed.clone()), &[]), None)),
-            Self::Ids(ids) => tokenizer?.check(ids).map(|()| (place(None, ids), None)),
-            Self::Text(text) => tokenizer?.encode(text).map(|prompt| (place(None, &prompt.ids), prompt.warning)),
+            Self::Typed(typed) => Ok((prefix(Some(typed.clone()), &[]), None)),
+            Self::Ids(ids) => tokenizer?.check(ids).map(|()| (prefix(None, ids), None)),
+            Self::Text(text) => tokenizer?.encode(text).map(|prompt| (prefix(None, &prompt.ids), prompt.warning)),
         })
     }
 }

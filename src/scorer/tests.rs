@@ -1,11 +1,17 @@
 //! A row's bits depend on its text and its arithmetic, and on nothing else.
 
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use anyhow::Result;
+
+use super::Arithmetic;
 use super::*;
-use crate::kernels::{Interrupted, Precision};
-use crate::source::Arithmetic;
-use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, place, smollm2};
+use crate::kernels::{Interrupted, Isa, Precision};
+use crate::model::Model;
+use crate::sampling::Scores;
+use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, prefix, smollm2};
 
 const TEXT: &str = "The river rose all night, and by morning the lower town stood in brown water to the sills.";
 
@@ -14,8 +20,8 @@ fn bits(scores: &Scores) -> u64 {
 }
 
 /// The bits at every position of the text.
-fn at_once(engine: &mut Engine, text: &Place) -> Vec<u64> {
-    let scores = engine.predict(&[Query { place: text.clone(), from: 1, owner: None }]).unwrap();
+fn at_once(engine: &mut Engine, text: &Prefix) -> Vec<u64> {
+    let scores = engine.predict(&[Query { prefix: text.clone(), from: 1, owner: None }]).unwrap();
     scores[0].iter().map(|scores| bits(scores)).collect()
 }
 
@@ -30,7 +36,7 @@ fn arithmetics() -> [Arithmetic; 5] {
     ]
 }
 
-fn assert_invariant(model: &Arc<Model>, text: &Place) {
+fn assert_invariant(model: &Arc<Model>, text: &Prefix) {
     let (length, fastest) = (text.ids.len(), Isa::from_env().unwrap());
     let expected = at_once(&mut engine(model), text);
     let last = expected[length - 1];
@@ -46,7 +52,7 @@ fn assert_invariant(model: &Arc<Model>, text: &Place) {
     for neighbours in [1, 2, 6, 19] {
         let other = |index: usize| {
             let ids = vec![index as u32; 1 + index % 3].into();
-            Place { ids, ..text.clone() }.under(Arithmetic { split: 1 + index % 2, ..text.source.arithmetic })
+            Prefix { ids, ..text.clone() }.under(Arithmetic { split: 1 + index % 2, ..text.source.arithmetic })
         };
         let mut queries: Vec<Query> = (0..neighbours).map(other).map(Query::next).collect();
         queries.insert(neighbours / 2, Query::next(text.cut(4)));
@@ -72,19 +78,19 @@ fn assert_invariant(model: &Arc<Model>, text: &Place) {
 
 #[test]
 fn gpt2_has_the_same_bits_however_it_is_run() {
-    assert_invariant(gpt2(), &place(gpt2(), TEXT));
+    assert_invariant(gpt2(), &prefix(gpt2(), TEXT));
 }
 
 #[test]
 fn smollm2_has_the_same_bits_however_it_is_run() {
-    assert_invariant(smollm2(), &place(smollm2(), TEXT));
+    assert_invariant(smollm2(), &prefix(smollm2(), TEXT));
 }
 
 #[test]
 fn every_arithmetic_has_its_own_bits_however_it_is_run() {
     for model in [Tiny::gpt2().load(), Tiny::llama().load()] {
         // Long enough to be read in several passes.
-        let texts = arithmetics().map(|arithmetic| place(&model, &TEXT.repeat(3)).under(arithmetic));
+        let texts = arithmetics().map(|arithmetic| prefix(&model, &TEXT.repeat(3)).under(arithmetic));
         texts.iter().for_each(|text| assert_invariant(&model, text));
         let together = engine(&model).predict(&texts.clone().map(Query::next)).unwrap().concat();
         let alone = texts.map(|text| bits(&engine(&model).next(&text).unwrap()));
@@ -96,7 +102,7 @@ fn every_arithmetic_has_its_own_bits_however_it_is_run() {
 /// If this fails after a change to the kernels, raise `kernels::VERSION`.
 #[test]
 fn the_bits_are_the_same_on_every_machine() {
-    let seen = [gpt2(), smollm2()].map(|model| bits(&engine(model).next(&place(model, TEXT)).unwrap()));
+    let seen = [gpt2(), smollm2()].map(|model| bits(&engine(model).next(&prefix(model, TEXT)).unwrap()));
     assert_eq!(seen, [2_645_555_404_536_725_671, 2_759_927_215_159_018_567]);
 }
 
@@ -110,7 +116,7 @@ fn the_bits_of_every_precision_and_split_are_pinned() {
         let splits = [1, 2, 3, 4, 6, 8, 64].map(|split| Arithmetic { split, ..plain });
         for arithmetic in splits.into_iter().chain([Arithmetic { busy: true, server_seed: 3, ..plain }]) {
             let hashes = [gpt2(), smollm2()].map(|model| {
-                let all = at_once(&mut engine(model), &place(model, "The river rose all night").under(arithmetic));
+                let all = at_once(&mut engine(model), &prefix(model, "The river rose all night").under(arithmetic));
                 xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&all))
             });
             seen += &format!("{:016x} {:016x} {arithmetic}\n", hashes[0], hashes[1]);
@@ -125,11 +131,11 @@ fn only_what_is_new_is_computed() -> Result<()> {
     let mut engine = engine(&model);
     let mut rows = |texts: &[&str]| {
         let before = engine.rows_computed;
-        engine.predict(&texts.iter().map(|text| Query::next(place(&model, text))).collect::<Vec<_>>()).unwrap();
+        engine.predict(&texts.iter().map(|text| Query::next(prefix(&model, text))).collect::<Vec<_>>()).unwrap();
         engine.rows_computed - before
     };
     assert_eq!([rows(&["abcde1", "abcde2", "abcde2"]), rows(&["abcde1"]), rows(&["abcXY"])], [7, 0, 2]);
-    let isolated = [(); 2].map(|()| Query { owner: Some(engine.new_owner()), ..Query::next(place(&model, "abc")) });
+    let isolated = [(); 2].map(|()| Query { owner: Some(engine.new_owner()), ..Query::next(prefix(&model, "abc")) });
     let (rows, bytes) = (engine.rows_computed, engine.cache_bytes());
     engine.predict(&isolated)?;
     engine.release(&isolated.map(|query| query.owner.unwrap()));
@@ -140,7 +146,7 @@ fn only_what_is_new_is_computed() -> Result<()> {
 #[test]
 fn an_interrupted_request_can_be_made_again() {
     let model = Tiny::gpt2().load();
-    let (mut stopped, text) = (engine(&model), place(&model, TEXT));
+    let (mut stopped, text) = (engine(&model), prefix(&model, TEXT));
     stopped.interrupt.store(true, Ordering::SeqCst);
     assert!(stopped.next(&text).unwrap_err().is::<Interrupted>());
     stopped.interrupt.store(false, Ordering::SeqCst);
@@ -153,6 +159,6 @@ fn logits_that_are_not_finite_are_an_error() {
     tiny.tensors[1].2[0] = f32::NAN;
     let model = tiny.load();
     for arithmetic in arithmetics() {
-        assert_says(engine(&model).next(&place(&model, "a").under(arithmetic)), "aren't finite");
+        assert_says(engine(&model).next(&prefix(&model, "a").under(arithmetic)), "aren't finite");
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::kernels::{Precision, Slot};
+use super::Arithmetic;
+use crate::kernels::{KvSlot, Precision};
 use crate::sampling::Scores;
-use crate::source::Arithmetic;
 use crate::token::TokenId;
 
 /// What a token follows: another entry, or the start of a text under some arithmetic.
@@ -28,7 +28,7 @@ impl Parent {
 
 pub struct Entry {
     id: u64,
-    pub slot: Arc<Slot>,
+    pub slot: Arc<KvSlot>,
     /// The logits of what follows, and when they were last read.
     scores: Option<(Arc<Scores>, u64)>,
     used: u64,
@@ -82,7 +82,7 @@ impl Cache {
     pub fn insert(
         &mut self,
         key: (Parent, TokenId),
-        slot: Slot,
+        slot: KvSlot,
         scores: Option<Arc<Scores>>,
         owner: Option<Owner>,
     ) -> Parent {
