@@ -1,10 +1,13 @@
 //! The threads that the kernels run on.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
+
+/// Longer than the pauses between the jobs of one pass.
+const PATIENCE: Duration = Duration::from_millis(2);
 
 /// A buffer for a result. The threads share the clearing of a large one.
 pub fn zeros(count: usize) -> Vec<f32> {
@@ -28,29 +31,67 @@ impl Threads {
         self.0.install(work)
     }
 
-    /// Like `run`, but the other threads stay awake throughout: a forward pass is a hundred short
-    /// parallel jobs, and waking a thread for each would cost more than some of them take.
+    /// Like `run`, but the other threads stay awake: a forward pass is a hundred short parallel
+    /// jobs, and waking a thread for each would cost more than some of them take.
     pub fn run_awake<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        struct Finish<'a>(&'a AtomicBool);
-        impl Drop for Finish<'_> {
-            fn drop(&mut self) {
-                self.0.store(true, Ordering::Release);
-            }
-        }
-        let (work, finished) = (Mutex::new(Some(work)), AtomicBool::new(false));
-        let results = self.0.broadcast(|_| {
-            let work = work.lock().unwrap_or_else(PoisonError::into_inner).take();
-            let result = work.map(|work| {
-                let _also_on_panic = Finish(&finished);
-                work()
-            });
-            while !finished.load(Ordering::Acquire) {
-                if rayon::yield_now() == Some(rayon::Yield::Idle) {
-                    std::thread::yield_now();
+        self.0.install(|| {
+            let leader = rayon::current_thread_index();
+            let running = Arc::new(());
+            let watched = Arc::downgrade(&running);
+            rayon::spawn_broadcast(move |thread| {
+                if Some(thread.index()) != leader {
+                    stay_awake(&watched);
                 }
+            });
+            work()
+        })
+    }
+}
+
+/// Takes jobs for as long as `running` lives and jobs keep coming.
+///
+/// rayon may start this in the middle of another job on the same thread, which then can't finish
+/// until this returns. So it waits for nothing: it returns after `PATIENCE` without a job, whatever
+/// the other threads do, and that rules out a deadlock.
+fn stay_awake(running: &Weak<()>) {
+    let mut last_job = Instant::now();
+    while running.strong_count() > 0 && last_job.elapsed() < PATIENCE {
+        match rayon::yield_now() {
+            Some(rayon::Yield::Executed) => last_job = Instant::now(),
+            _ => std::thread::yield_now(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn count(depth: u32) -> u32 {
+        if depth == 0 {
+            return 1;
+        }
+        let (left, right) = rayon::join(|| count(depth - 1), || count(depth - 1));
+        left + right
+    }
+
+    #[test]
+    fn a_thread_that_stays_awake_above_a_job_lets_that_job_finish() -> Result<()> {
+        let running = Arc::new(());
+        Threads::new(2)?.run(|| rayon::join(|| stay_awake(&Arc::downgrade(&running)), || count(4)));
+        assert_eq!(Arc::strong_count(&running), 1);
+        Ok(())
+    }
+
+    #[test]
+    fn passes_and_other_work_share_many_threads() -> Result<()> {
+        let threads = Threads::new(64)?;
+        std::thread::scope(|scope| {
+            scope.spawn(|| (0..100).for_each(|_| assert_eq!(threads.run(|| count(8)), 256)));
+            for _ in 0..2 {
+                scope.spawn(|| (0..100).for_each(|_| assert_eq!(threads.run_awake(|| count(6) + count(6)), 128)));
             }
-            result
         });
-        results.into_iter().flatten().next().expect("one thread took the work")
+        Ok(())
     }
 }
