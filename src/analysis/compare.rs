@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::runs::{Mode, Run};
-use crate::sampling::{Sampling, Settings};
+use crate::sampling::{Settings, Stage};
 use crate::scorer::Prefix;
 use crate::token::{TokenId, shared_start};
 
@@ -28,7 +28,10 @@ pub fn plan(start: &Prefix, settings: Settings, lineup: Lineup, length: usize) -
             (0..runs as u64).map(|run| Settings { seed: settings.seed.wrapping_add(run), ..settings }).collect()
         }
         Lineup::Ladder => LADDER
-            .map(|temperature| Settings { sampling: Sampling { temperature, ..settings.sampling }, ..settings })
+            .map(|temperature| Settings {
+                sampling: settings.sampling.with(Stage::Temperature, temperature),
+                ..settings
+            })
             .into(),
     };
     let sampled = others.into_iter().map(|settings| Run::new(start.clone(), settings, Mode::Draw, length));

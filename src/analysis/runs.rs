@@ -72,12 +72,13 @@ impl Run {
     }
 
     fn choose(&self, scores: &Arc<Scores>) -> Step {
-        let position = self.start.ids.len() + self.steps.len();
-        let shape = |sampling: &Sampling| self.start.source.arithmetic.shape(scores.clone(), sampling, position);
-        let (distribution, draw) = (shape(&self.settings.sampling), random::draw(self.settings.seed, position));
-        let (rank, stretch) =
-            if self.mode == Mode::Greedy { shape(&Sampling::greedy()).pick(draw) } else { distribution.pick(draw) };
-        let id = scores.at_rank(rank);
+        let text = self.start.then(&self.ids());
+        let distribution = text.distribution(scores.clone(), &self.settings.sampling);
+        let draw = random::draw(self.settings.seed, text.ids.len());
+        let greedy = (self.mode == Mode::Greedy).then(|| text.distribution(scores.clone(), &Sampling::greedy()));
+        let picker = greedy.as_ref().unwrap_or(&distribution);
+        let (rank, stretch) = picker.pick(draw);
+        let id = picker.token_at(rank);
         let rivals = (1..=scores.tied(self.settings.tie_gap)).filter(|&other| other != rank);
         Step {
             id,

@@ -4,12 +4,12 @@ use super::runs::{Mode, Run, Runs, Stop};
 use super::ties::{Departures, rejoin};
 use super::*;
 use crate::kernels::Isa;
-use crate::sampling::{Sampling, Settings};
+use crate::sampling::{Sampling, Settings, Stage};
 use crate::scorer::{Arithmetic, Resources};
 use crate::testing::{Tiny, assert_close, engine, engine_with, prefix};
 
 fn at(temperature: f64) -> Settings {
-    Settings { sampling: Sampling { temperature, ..Sampling::default() }, ..Settings::default() }
+    Settings { sampling: Sampling::default().with(Stage::Temperature, temperature), ..Settings::default() }
 }
 
 fn run_all(engine: &mut Engine, runs: Vec<Run>) -> Vec<Run> {

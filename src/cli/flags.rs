@@ -60,18 +60,8 @@ impl PromptArgs {
 /// A flag that isn't given leaves its value as it was: the default, or what a file says.
 #[derive(Args)]
 pub struct Flags {
-    /// Divides the logits; 0 is greedy [default: 1]
-    #[arg(help_heading = "Sampling", short, long, value_name = "T", allow_hyphen_values = true, value_parser = |text: &str| Stage::Temperature.parse(text))]
-    temperature: Option<f64>,
-    /// Keep the best K tokens [default: 0, off]
-    #[arg(help_heading = "Sampling", short = 'k', long, value_name = "K", allow_hyphen_values = true, value_parser = |text: &str| Stage::TopK.parse(text))]
-    top_k: Option<f64>,
-    /// Keep the fewest tokens that hold this much probability [default: 1, off]
-    #[arg(help_heading = "Sampling", short = 'p', long, value_name = "P", allow_hyphen_values = true, value_parser = |text: &str| Stage::TopP.parse(text))]
-    top_p: Option<f64>,
-    /// Keep tokens with at least P times the best one's probability [default: 0, off]
-    #[arg(help_heading = "Sampling", long, value_name = "P", allow_hyphen_values = true, value_parser = |text: &str| Stage::MinP.parse(text))]
-    min_p: Option<f64>,
+    #[command(flatten)]
+    stages: StageFlags,
     /// transformers (the default), llama.cpp, vllm, or the four stages with commas
     #[arg(help_heading = "Sampling", long)]
     order: Option<Order>,
@@ -124,8 +114,8 @@ impl Flags {
             given.iter().for_each(|given| value.clone_from(given));
         }
         let Setup { settings, arithmetic, spec, resources } = &mut setup;
-        for (stage, given) in Stage::ALL.into_iter().zip([self.temperature, self.top_k, self.top_p, self.min_p]) {
-            given.into_iter().for_each(|value| settings.sampling.set(stage, value));
+        for &(stage, value) in &self.stages.0 {
+            settings.sampling.set(stage, value);
         }
         put(&mut settings.sampling.order, &self.order);
         put(&mut settings.seed, &self.seed);
@@ -156,6 +146,41 @@ impl Flags {
         let possible = spec.kernels == Kernels::Exact || arithmetic.suits_stock();
         ensure!(possible, Usage("--kernels stock is f32 without a split; drop --precision, --split and --busy".into()));
         Ok(setup)
+    }
+}
+
+/// A flag for each stage, and the values of those that were given.
+struct StageFlags(Vec<(Stage, f64)>);
+
+impl Args for StageFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(Stage::all().map(|stage| {
+            let definition = stage.definition();
+            clap::Arg::new(definition.field)
+                .long(definition.name)
+                .short(definition.short_flag)
+                .value_name(definition.value_name)
+                .help(definition.help)
+                .help_heading("Sampling")
+                .allow_hyphen_values(true)
+                .value_parser(move |text: &str| stage.parse(text))
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for StageFlags {
+    fn from_arg_matches(matches: &clap::ArgMatches) -> Result<Self, clap::Error> {
+        let given = |stage: Stage| Some((stage, *matches.get_one(stage.definition().field)?));
+        Ok(Self(Stage::all().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &clap::ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }
 

@@ -10,8 +10,7 @@ use crate::report;
 pub fn run(args: &Next) -> Result<()> {
     let mut session = Session::start(args.flags.over(Setup::fresh(), false)?, &args.prompt.required(&args.typed)?)?;
     let scores = session.engine.next(&session.prompt)?;
-    let distribution =
-        session.setup.arithmetic.shape(scores, &session.setup.settings.sampling, session.prompt.ids.len());
+    let distribution = session.prompt.distribution(scores, &session.setup.settings.sampling);
     super::print(
         report::next::report(&session.request(), &distribution, args.top)?.render(args.output.format())?.as_bytes(),
     )

@@ -170,11 +170,6 @@ impl Exploration {
     }
 
     fn from_file(file: File) -> Result<Self> {
-        file.chosen_under
-            .iter()
-            .chain([&file.settings])
-            .try_for_each(Settings::check)
-            .map_err(|error| anyhow!(error))?;
         file.view_state.check().map_err(|error| anyhow!(error))?;
         let (mut tree, mut ids, mut tops) = (Tree::default(), Vec::new(), Vec::new());
         let at = |ids: &[NodeId], index: usize| {

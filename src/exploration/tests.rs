@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::kernels::Precision;
-use crate::sampling::Sampling;
+use crate::sampling::{Sampling, Stage};
 use crate::scorer::{Arithmetic, List, Prefix};
 use crate::testing::{Tiny, assert_holds, assert_says, gpt2, seeded};
 
@@ -21,7 +21,7 @@ fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
     let mut opened = Exploration::from_json(VERSION_1)?;
     assert_eq!(opened.origin.spec, ModelSpec::default());
     assert_eq!([&opened.origin.model_hash, &opened.origin.vocabulary_hash], ["dee53c980c7eaa1b", "b7e16b4fd3cec62d"]);
-    let sampling = Sampling { temperature: 0.0, top_k: 40, ..Sampling::default() };
+    let sampling = Sampling::default().with(Stage::Temperature, 0.0).with(Stage::TopK, 40.0);
     assert_eq!(opened.settings, Settings { sampling, seed: 7, tie_gap: 0.01 });
     let experiments = Experiments { compare: Experiment::new(5, 32), ladder: false, repeat: Experiment::new(20, 4) };
     let lab = Arithmetic { precision: Precision::Bf16, busy: true, server_seed: 1, ..Arithmetic::default() };
@@ -65,7 +65,7 @@ fn a_version_1_file_opens_with_every_path() -> Result<()> {
     assert_eq!(tree[cursor].next, tree.child(cursor, 7624));
     let by_hand = tree[tree.child(cursor, 5743).unwrap()].edge().unwrap();
     assert_eq!(by_hand.standing, Some(Standing { rank: 4, raw_probability: 0.069_181_930_138_203_48 }));
-    let sampling = Sampling { temperature: 0.95, top_k: 40, ..Sampling::default() };
+    let sampling = Sampling::default().with(Stage::Temperature, 0.95).with(Stage::TopK, 40.0);
     assert_eq!(by_hand.under, Some(Settings { sampling, seed: 7, tie_gap: 0.1 }));
     Ok(())
 }

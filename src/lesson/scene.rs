@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use serde::de::Error;
+use serde::de::{DeserializeSeed, Error};
 use serde::{Deserialize, Deserializer};
+use strum::VariantArray;
 
 use crate::exploration::{Input, ScreenId};
 use crate::kernels::Precision;
 use crate::sampling::{Order, Stage};
 use crate::scorer::{List, Typed, check_noise};
+use crate::text::fields::Checked;
 
 /// Each value is checked as it is read, so that a mistake is reported with its own line.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -50,16 +52,16 @@ impl Scene {
 
     pub fn stages(&self) -> impl Iterator<Item = (Stage, f64)> {
         let values = [self.temperature, self.top_k, self.top_p, self.min_p];
-        Stage::ALL.into_iter().zip(values).filter_map(|(stage, value)| Some((stage, value?)))
+        Stage::all().zip(values).filter_map(|(stage, value)| Some((stage, value?)))
     }
 }
 
 fn stage<'de, const STAGE: usize, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
-    Stage::ALL[STAGE].check(f64::deserialize(from)?).map(Some).map_err(D::Error::custom)
+    Checked(|value| Stage::VARIANTS[STAGE].check(value)).deserialize(from).map(Some)
 }
 
 fn noise<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
-    check_noise(f64::deserialize(from)?).map(Some).map_err(D::Error::custom)
+    Checked(check_noise).deserialize(from).map(Some)
 }
 
 fn typed<E: Error>(list: List) -> Result<Option<Arc<Typed>>, E> {

@@ -81,7 +81,9 @@ fn every_example_shows_what_it_claims() -> Result<()> {
         let start = prefix(gpt2(), &prompt);
         let scores = engine.next(&start)?;
         let best = |count| vocabulary.text(scores.top(count));
-        let at = |temperature| Distribution::new(scores.clone(), &Sampling { temperature, ..Sampling::default() });
+        let at = |temperature| {
+            Distribution::new(scores.clone(), &Sampling::default().with(Stage::Temperature, temperature), &[])
+        };
         match shows.split(':').next().unwrap() {
             "A near-tie" => assert_eq!(best(scores.tied(0.1)), " couch floor bench"),
             "A clear leader" => {

@@ -55,7 +55,7 @@ pub fn name(index: usize, run: &Run, lineup: Lineup) -> String {
     match (index, lineup) {
         (0, _) => "greedy".into(),
         (_, Lineup::Seeds(_)) => format!("seed {}", run.settings.seed),
-        (_, Lineup::Ladder) => format!("T {}", format::setting(run.settings.sampling.temperature)),
+        (_, Lineup::Ladder) => format!("T {}", format::setting(run.settings.sampling.temperature())),
     }
 }
 
@@ -94,7 +94,7 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
         let ids = run.ids();
         Entry {
             seed: Some(run.settings.seed),
-            temperature: run.settings.sampling.temperature,
+            temperature: run.settings.sampling.temperature(),
             text: request.vocabulary.text(&ids),
             diverges_at: compare::divergence(greedy, run),
             r#loop: compare::find_loop(&ids),

@@ -39,7 +39,7 @@ const BAR_CELLS: f64 = 30.0;
 
 pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Result<Report> {
     let scores = distribution.scores();
-    let candidate = |(rank, &id)| Candidate {
+    let candidate = |(rank, id)| Candidate {
         rank,
         token: request.token(id),
         logit: scores.logit(id),
@@ -47,7 +47,8 @@ pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Res
         probability: distribution.probability(rank),
         cut_by: distribution.cut_by(rank),
     };
-    let candidates: Vec<Candidate> = (1..).zip(scores.top(top)).map(candidate).collect();
+    let candidates: Vec<Candidate> =
+        (1..=top.min(scores.len())).map(|rank| (rank, distribution.token_at(rank))).map(candidate).collect();
     let next = Next {
         tail: distribution.tail(&Vec::from_iter(1..=candidates.len())),
         candidates,

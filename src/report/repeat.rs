@@ -196,8 +196,7 @@ impl Earlier {
                 bail!("a newer neartie wrote it; upgrade neartie");
             }
             let earlier: Self = serde_json::from_value(value)?;
-            let Setup { settings, arithmetic, .. } = &earlier.settings.setup;
-            settings.check().and(arithmetic.check()).map_err(|error| anyhow!(error))?;
+            earlier.settings.setup.arithmetic.check().map_err(|error| anyhow!(error))?;
             Ok(earlier)
         };
         parse().with_context(|| format!("{} isn't a readable report from repeat --json", path.display()))

@@ -5,22 +5,22 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::candidates::Candidates;
 use super::scores::Mass;
 use super::{Sampling, Scores, Stage};
+use crate::token::TokenId;
 
-const TOP_P_SLACK: f64 = 1e-6;
-/// Lets a token at exactly min-p times the best survive the rounding of its logarithm.
-const MIN_P_SLACK: f64 = 1e-12;
-
-/// Every stage cuts from the bottom of the ranking, so the survivors are always its start.
+/// Ranks count from 1, in the order after any stage that changes scores.
 #[derive(Clone, Debug)]
 pub struct Distribution {
+    /// The model's own.
     scores: Arc<Scores>,
+    /// What each stage left, in their order.
+    after: Vec<(Stage, Candidates)>,
+    candidates: Candidates,
     temperature: f64,
-    /// How many tokens each stage left, in the order of the stages.
-    left: [(Stage, usize); 4],
     mass: Mass,
-    /// The rank that T = 0 keeps: 1, unless a coin settled an exact tie.
+    /// The rank of the best candidate, or of the one that a coin chose at T = 0.
     winner: usize,
 }
 
@@ -33,60 +33,74 @@ pub struct Tail {
 }
 
 impl Distribution {
-    pub fn new(scores: Arc<Scores>, sampling: &Sampling) -> Self {
-        let (mut kept, mut temperature) = (scores.len(), 1.0);
-        let left = sampling.order.stages().map(|stage| {
-            match stage {
-                Stage::Temperature if sampling.is_greedy() => kept = 1,
-                Stage::Temperature => temperature = sampling.temperature,
-                Stage::TopK if sampling.top_k > 0 => kept = kept.min(sampling.top_k),
-                Stage::TopP if sampling.top_p < 1.0 => kept = nucleus(&scores, kept, temperature, sampling.top_p),
-                Stage::MinP if sampling.min_p > 0.0 => {
-                    kept = kept.min(scores.within((MIN_P_SLACK - sampling.min_p.ln()) * temperature));
-                }
-                _ => {}
+    /// `text` is what the scores follow.
+    pub fn new(scores: Arc<Scores>, sampling: &Sampling, text: &[TokenId]) -> Self {
+        Self::through(scores, sampling, |stage, candidates| {
+            if sampling.is_on(stage) {
+                (stage.definition().apply)(candidates, sampling.get(stage), text);
             }
-            (stage, kept)
-        });
-        let mass = scores.mass(kept, temperature);
-        Self { scores, temperature: sampling.temperature, left, mass, winner: 1 }
+        })
+    }
+
+    pub(super) fn through(scores: Arc<Scores>, sampling: &Sampling, apply: impl Fn(Stage, &mut Candidates)) -> Self {
+        let mut candidates = Candidates::all(scores.clone());
+        let mut after = Vec::new();
+        for stage in sampling.order.stages() {
+            apply(stage, &mut candidates);
+            after.push((stage, candidates.clone()));
+        }
+        let mass = candidates.mass();
+        let winner = candidates.rank_of_nth(1);
+        Self { scores, after, candidates, temperature: sampling.temperature(), mass, winner }
     }
 
     /// At T = 0, lets `coin` in [0, 1) choose among the tokens that tie exactly for first place.
     pub fn settled_by(mut self, coin: f64) -> Self {
-        if self.temperature == 0.0 {
-            let reached = self.left.iter().take_while(|(stage, _)| *stage != Stage::Temperature).last();
-            let tied = self.scores.within(0.0).min(reached.map_or(usize::MAX, |&(_, left)| left));
-            self.winner = 1 + (coin * tied as f64) as usize;
+        if let Some((_, greedy)) = self.after.iter().find(|(_, left)| left.tied().is_some()) {
+            let nth = 1 + (coin * greedy.tied().unwrap_or(1) as f64) as usize;
+            self.winner = self.candidates.ranking().rank_of(greedy.nth(nth));
         }
         self
     }
 
+    /// The model's own, before any stage.
     pub fn scores(&self) -> &Arc<Scores> {
         &self.scores
     }
 
+    pub fn token_at(&self, rank: usize) -> TokenId {
+        self.candidates.ranking().at_rank(rank)
+    }
+
+    pub fn rank_of(&self, id: TokenId) -> usize {
+        self.candidates.ranking().rank_of(id)
+    }
+
     pub fn kept(&self) -> usize {
-        self.left[3].1
+        self.candidates.len()
     }
 
     pub fn left_by(&self, stage: Stage) -> usize {
-        self.left.iter().find(|(other, _)| *other == stage).map_or(0, |&(_, left)| left)
+        self.after.iter().find(|(other, _)| *other == stage).map_or(0, |(_, left)| left.len())
     }
 
+    /// The first stage that left this rank out.
     pub fn cut_by(&self, rank: usize) -> Option<Stage> {
-        let cuts =
-            |&&(stage, left): &&(Stage, usize)| rank > left || (stage == Stage::Temperature && self.temperature == 0.0);
-        self.left.iter().find(cuts).map(|&(stage, _)| stage).filter(|_| rank != self.winner)
+        if rank == self.winner {
+            return None;
+        }
+        // Where a coin chose another winner, T = 0 cut the first rank too.
+        let cuts = |left: &Candidates| left.tied().is_some() || !left.contains_rank(self.candidates.ranking(), rank);
+        self.after.iter().find(|(_, left)| cuts(left)).map(|&(stage, _)| stage)
     }
 
     pub fn probability(&self, rank: usize) -> f64 {
         if self.temperature == 0.0 {
             f64::from(rank == self.winner)
-        } else if rank > self.kept() {
-            0.0
+        } else if self.candidates.contains_rank(self.candidates.ranking(), rank) {
+            self.candidates.weight(self.token_at(rank)) / self.mass.total
         } else {
-            (-self.scores.behind(self.scores.at_rank(rank)) / self.temperature).exp() / self.mass.total
+            0.0
         }
     }
 
@@ -96,13 +110,13 @@ impl Distribution {
 
     /// The odds of rank 1 against rank 2; `None` where they are infinite.
     pub fn odds(&self) -> Option<f64> {
-        let odds = (self.scores.gap()? / self.temperature).exp();
-        (self.kept() > 1 && odds.is_finite()).then_some(odds)
+        let odds = (self.candidates.ranking().gap()? / self.temperature).exp();
+        (self.cut_by(1).is_none() && self.cut_by(2).is_none() && odds.is_finite()).then_some(odds)
     }
 
     /// The last rank that a draw can reach.
     fn last(&self) -> usize {
-        self.kept().max(self.winner)
+        self.candidates.rank_of_nth(self.kept()).max(self.winner)
     }
 
     /// Each rank with its stretch of [0, 1), for as long as the caller reads.
@@ -142,7 +156,7 @@ impl Distribution {
     pub fn tail(&self, shown: &[usize]) -> Tail {
         let count = self.scores.len() - shown.len();
         let rest = |any: bool, sum: f64| if any { (1.0 - sum).max(0.0) } else { 0.0 };
-        let raw = shown.iter().map(|&rank| self.scores.raw_probability(self.scores.at_rank(rank))).sum();
+        let raw = shown.iter().map(|&rank| self.scores.raw_probability(self.token_at(rank))).sum();
         let now = shown.iter().map(|&rank| self.probability(rank)).sum();
         Tail { count, raw_probability: rest(count > 0, raw), probability: rest(self.kept_outside(shown) > 0, now) }
     }
@@ -150,15 +164,4 @@ impl Distribution {
     pub fn kept_outside(&self, shown: &[usize]) -> usize {
         self.kept() - shown.iter().filter(|&&rank| self.cut_by(rank).is_none()).count()
     }
-}
-
-/// The shortest start of the ranking that holds `top_p` of the mass of the best `kept` tokens.
-fn nucleus(scores: &Scores, kept: usize, temperature: f64, top_p: f64) -> usize {
-    let goal = (top_p - TOP_P_SLACK) * scores.mass(kept, temperature).total;
-    let mut mass = 0.0;
-    let reaches_goal = |&rank: &usize| {
-        mass += (-scores.behind(scores.at_rank(rank)) / temperature).exp();
-        mass >= goal
-    };
-    (1..=kept).find(reaches_goal).unwrap_or(kept)
 }

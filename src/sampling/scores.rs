@@ -114,6 +114,10 @@ impl Scores {
         self.top(rank)[rank - 1]
     }
 
+    pub fn outranks(&self, id: TokenId, other: TokenId) -> bool {
+        self.logit(id) > self.logit(other) || (self.logit(id) == self.logit(other) && id < other)
+    }
+
     pub fn rank_of(&self, id: TokenId) -> usize {
         let logit = self.logit(id);
         let (before, after) = self.logits.split_at(id as usize);

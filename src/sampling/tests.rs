@@ -2,12 +2,13 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 
+use super::candidates::Candidates;
 use super::random::{self, Purpose, Stream};
 use super::*;
-use crate::testing::{assert_close, seeded};
+use crate::testing::{assert_all_close, assert_close, seeded};
 
 fn shape(logits: &[f64], sampling: Sampling) -> Distribution {
-    Distribution::new(Arc::new(Scores::new(logits.iter().copied())), &sampling)
+    Distribution::new(Arc::new(Scores::new(logits.iter().copied())), &sampling, &[])
 }
 
 fn with(values: &[(Stage, f64)]) -> Sampling {
@@ -59,9 +60,46 @@ fn extreme_temperatures_give_numbers() {
 #[test]
 fn the_order_of_the_stages_matters() {
     let first = with(&[(Stage::Temperature, 0.5), (Stage::TopP, 0.8)]);
-    let last = Sampling { order: "llama.cpp".parse().unwrap(), ..first };
+    let mut last = first;
+    last.order = "llama.cpp".parse().unwrap();
     assert_eq!([first, last].map(|sampling| shape(&[3.0, 2.0, 1.0], sampling).kept()), [1, 2]);
     assert!("top-k,top-k,top-p,min-p".parse::<Order>().is_err());
+}
+
+/// The stages as they are, except that top-k does `instead`.
+fn with_top_k_replaced(logits: &[f64], sampling: Sampling, instead: impl Fn(&mut Candidates)) -> Distribution {
+    Distribution::through(Arc::new(Scores::new(logits.iter().copied())), &sampling, |stage, candidates| {
+        if stage == Stage::TopK {
+            instead(candidates);
+        } else if sampling.is_on(stage) {
+            (stage.definition().apply)(candidates, sampling.get(stage), &[]);
+        }
+    })
+}
+
+#[test]
+fn a_stage_can_cut_from_the_top_and_later_stages_see_the_rest() {
+    let logits = [0.4, 0.3, 0.2, 0.1].map(f64::ln);
+    let cut = with_top_k_replaced(&logits, with(&[(Stage::TopP, 0.8)]), |candidates| candidates.retain(|id| id != 0));
+    assert_all_close(probabilities(&cut), &[0.0, 0.6, 0.4, 0.0], 1e-12);
+    assert_eq!([1, 2, 3, 4].map(|rank| cut.cut_by(rank)), [Some(Stage::TopK), None, None, Some(Stage::TopP)]);
+    assert_eq!((cut.kept(), cut.odds(), cut.pick_all(vec![0.0, 0.7, 0.999])), (2, None, vec![2, 3, 3]));
+
+    let none_left = with_top_k_replaced(&logits, Sampling::default(), |candidates| candidates.retain(|_| false));
+    assert_eq!(none_left.kept(), 4);
+}
+
+#[test]
+fn a_stage_can_change_the_ranking_and_what_was_cut_stays_cut() {
+    let logits = [0.4, 0.3, 0.2, 0.1].map(f64::ln);
+    let changed = with_top_k_replaced(&logits, Sampling::default(), |candidates| {
+        candidates.keep_best(3);
+        candidates.rescore(|id, logit| if id == 0 { logit - 8f64.ln() } else { logit });
+    });
+    assert_eq!([1, 2, 3, 4].map(|rank| changed.token_at(rank)), [1, 2, 3, 0]);
+    assert_all_close(probabilities(&changed), &[0.3 / 0.55, 0.2 / 0.55, 0.0, 0.05 / 0.55], 1e-12);
+    assert_eq!((changed.cut_by(3), changed.pick(0.999).0), (Some(Stage::TopK), 4));
+    assert_close(changed.tail(&[1]).raw_probability, 0.7, 1e-12);
 }
 
 #[test]
@@ -92,9 +130,21 @@ fn any_logits() -> impl Strategy<Value = Vec<f64>> {
 
 fn any_sampling() -> impl Strategy<Value = Sampling> {
     let or = |off: f64, range: std::ops::Range<f64>| prop_oneof![1 => Just(off), 2 => range];
-    let order = Just(Stage::ALL.map(Stage::name)).prop_shuffle().prop_map(|names| names.join(",").parse().unwrap());
-    (or(0.0, 0.01..10.0), 0..400usize, or(1.0, 0.0..1.0), or(0.0, 0.0..0.5), order)
-        .prop_map(|(temperature, top_k, top_p, min_p, order)| Sampling { temperature, top_k, top_p, min_p, order })
+    let order = Just(Vec::from_iter(Stage::all().map(Stage::name)))
+        .prop_shuffle()
+        .prop_map(|names| names.join(",").parse().unwrap());
+    (or(0.0, 0.01..10.0), 0..400usize, or(1.0, 0.0..1.0), or(0.0, 0.0..0.5), order).prop_map(
+        |(temperature, top_k, top_p, min_p, order)| {
+            let mut sampling = with(&[
+                (Stage::Temperature, temperature),
+                (Stage::TopK, top_k as f64),
+                (Stage::TopP, top_p),
+                (Stage::MinP, min_p),
+            ]);
+            sampling.order = order;
+            sampling
+        },
+    )
 }
 
 proptest! {
@@ -109,6 +159,16 @@ proptest! {
         let shown = logits.len().min(10);
         prop_assert!((all[shown..].iter().sum::<f64>() - distribution.tail(&Vec::from_iter(1..=shown)).probability).abs() < 1e-12);
         prop_assert_eq!((1..=all.len()).filter(|&rank| distribution.cut_by(rank).is_none()).count(), distribution.kept());
+    }
+
+    #[test]
+    fn the_fast_path_agrees_with_cutting_by_id(logits in any_logits(), sampling in any_sampling(), top_k in 1..50usize) {
+        let fast = shape(&logits, sampling.with(Stage::TopK, top_k as f64));
+        let by_id = with_top_k_replaced(&logits, sampling, |candidates| {
+            candidates.retain(|id| fast.rank_of(id) <= top_k);
+        });
+        prop_assert_eq!(probabilities(&by_id), probabilities(&fast));
+        prop_assert!((1..=logits.len()).all(|rank| by_id.cut_by(rank) == fast.cut_by(rank)));
     }
 
     #[test]

@@ -79,14 +79,6 @@ impl Arithmetic {
         Arc::new(noise::add(&scores, self.noise, self.random(Purpose::Noise, position)))
     }
 
-    pub fn shape(&self, scores: Arc<Scores>, sampling: &Sampling, position: usize) -> Distribution {
-        let distribution = Distribution::new(scores, sampling);
-        match self.tie_break {
-            TieBreak::First => distribution,
-            TieBreak::Coin => distribution.settled_by(self.random(Purpose::Coin, position).uniform()),
-        }
-    }
-
     pub fn check(&self) -> Result<(), String> {
         if !(1..=limits::SPLIT).contains(&self.split) {
             return Err(format!("split takes a whole number from 1 to {}", limits::SPLIT));
@@ -149,6 +141,16 @@ pub struct Prefix {
 impl Prefix {
     pub fn then(&self, more: &[TokenId]) -> Self {
         Self { source: self.source.clone(), ids: self.ids.iter().chain(more).copied().collect() }
+    }
+
+    /// What `sampling` makes of the scores that follow this text.
+    pub fn distribution(&self, scores: Arc<Scores>, sampling: &Sampling) -> Distribution {
+        let arithmetic = &self.source.arithmetic;
+        let distribution = Distribution::new(scores, sampling, &self.ids);
+        match arithmetic.tie_break {
+            TieBreak::First => distribution,
+            TieBreak::Coin => distribution.settled_by(arithmetic.random(Purpose::Coin, self.ids.len()).uniform()),
+        }
     }
 
     pub fn cut(&self, length: usize) -> Self {

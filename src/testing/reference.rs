@@ -6,7 +6,7 @@ use super::*;
 use crate::analysis::Job;
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::scan::{Scan, perplexity};
-use crate::sampling::{Distribution, Sampling, Settings};
+use crate::sampling::{Distribution, Settings};
 use crate::token::TokenId;
 
 const TOLERANCE: f64 = 0.002;
@@ -32,7 +32,7 @@ struct Case {
 #[derive(Deserialize)]
 struct Shaped {
     #[serde(flatten)]
-    sampling: Sampling,
+    settings: Settings,
     kept: usize,
     probabilities: Vec<f64>,
 }
@@ -51,8 +51,8 @@ fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
         assert_eq!(scores.top(10), case.top_ids, "{}", case.prompt);
         assert_all_close(case.top_ids.iter().map(|&id| scores.logit(id)), &case.top_logits, TOLERANCE);
         assert_close(scores.raw_entropy_bits(), case.entropy_bits, TOLERANCE);
-        for Shaped { sampling, kept, probabilities } in &case.shaped {
-            let distribution = Distribution::new(scores.clone(), sampling);
+        for Shaped { settings, kept, probabilities } in &case.shaped {
+            let distribution = Distribution::new(scores.clone(), &settings.sampling, &start.ids);
             assert_close(distribution.kept() as f64, *kept as f64, (*kept as f64 * TOLERANCE).max(1.0));
             assert_all_close((1..=10).map(|rank| distribution.probability(rank)), probabilities, TOLERANCE);
         }

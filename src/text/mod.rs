@@ -2,6 +2,7 @@
 
 pub mod cells;
 mod escape;
+pub mod fields;
 pub mod files;
 pub mod format;
 

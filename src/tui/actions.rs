@@ -41,10 +41,13 @@ impl App {
             }
             TypeValue => self.ask(Purpose::Value(self.focus), ""),
             Greedy if settings.sampling.is_greedy() => {
-                settings.sampling.temperature = self.temperature_before_greedy;
+                settings.sampling.set(Stage::Temperature, self.temperature_before_greedy);
                 self.refit();
             }
-            Greedy => self.temperature_before_greedy = std::mem::take(&mut settings.sampling.temperature),
+            Greedy => {
+                self.temperature_before_greedy = settings.sampling.temperature();
+                settings.sampling.set(Stage::Temperature, 0.0);
+            }
             Reset => {
                 settings.sampling = Sampling::default();
                 self.setup.arithmetic.noise = 0.0;
@@ -153,7 +156,7 @@ impl App {
             ScreenId::Noise => return vec![Slider::Noise],
             _ => None,
         };
-        Stage::ALL.map(Slider::Stage).into_iter().chain(own).collect()
+        Stage::all().map(Slider::Stage).chain(own).collect()
     }
 
     pub(super) fn refit(&mut self) {

@@ -31,8 +31,8 @@ pub struct Chart {
 
 impl Chart {
     pub fn new(prefix: Prefix, scores: Arc<Scores>, settings: Settings, selected: Option<TokenId>) -> Self {
-        let selected = selected.map_or(1, |id| scores.rank_of(id));
-        let distribution = prefix.source.arithmetic.shape(scores, &settings.sampling, prefix.ids.len());
+        let distribution = prefix.distribution(scores, &settings.sampling);
+        let selected = selected.map_or(1, |id| distribution.rank_of(id));
         let mut chart = Self {
             prefix,
             settings,
@@ -55,8 +55,7 @@ impl Chart {
 
     pub fn follow(&mut self, settings: Settings) {
         if settings != self.settings {
-            self.distribution =
-                self.prefix.source.arithmetic.shape(self.scores().clone(), &settings.sampling, self.prefix.ids.len());
+            self.distribution = self.prefix.distribution(self.scores().clone(), &settings.sampling);
             self.settings = settings;
             self.redraw();
         }

@@ -25,7 +25,7 @@ impl App {
         };
         let (position, bf16) = (self.work.position(), Precision::Bf16 as usize);
         Some(match figure {
-            Figure::Setting(Stage::Temperature) => self.settings().sampling.temperature.to_string(),
+            Figure::Setting(Stage::Temperature) => self.settings().sampling.temperature().to_string(),
             Figure::Setting(stage) => self.settings().sampling.shown(stage),
             Figure::Token(rank, shown) => {
                 let chart = chart()?;

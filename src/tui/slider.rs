@@ -23,20 +23,8 @@ impl Slider {
 
     /// Top-k's "off" is infinity here: it lies past the largest k.
     fn notches(self) -> Vec<f64> {
-        let twentieths = |range: std::ops::RangeInclusive<u32>| range.map(|n| f64::from(n) / 20.0);
         match self {
-            Self::Stage(Stage::Temperature) => [0.0, 0.002, 0.005, 0.01, 0.02]
-                .into_iter()
-                .chain(twentieths(1..=40))
-                .chain([2.5, 3.0, 4.0, 5.0, 7.0, 10.0])
-                .collect(),
-            Self::Stage(Stage::TopK) => {
-                (1..=10).map(f64::from).chain([20.0, 30.0, 40.0, 50.0, 100.0, f64::INFINITY]).collect()
-            }
-            Self::Stage(Stage::TopP) => twentieths(0..=20).collect(),
-            Self::Stage(Stage::MinP) => {
-                [0.0, 0.01, 0.02, 0.05].into_iter().chain(twentieths(2..=20).step_by(2)).collect()
-            }
+            Self::Stage(stage) => (stage.definition().notches)(),
             Self::TieGap => vec![0.0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0],
             Self::Noise => vec![0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5],
         }
@@ -44,7 +32,9 @@ impl Slider {
 
     fn get(self, setup: &Setup) -> f64 {
         match self {
-            Self::Stage(Stage::TopK) if setup.settings.sampling.top_k == 0 => f64::INFINITY,
+            Self::Stage(stage) if !setup.settings.sampling.is_on(stage) && self.notches().contains(&f64::INFINITY) => {
+                f64::INFINITY
+            }
             Self::Stage(stage) => setup.settings.sampling.get(stage),
             Self::TieGap => setup.settings.tie_gap,
             Self::Noise => setup.arithmetic.noise,
@@ -53,7 +43,9 @@ impl Slider {
 
     fn set(self, setup: &mut Setup, value: f64) {
         match self {
-            Self::Stage(stage) => setup.settings.sampling.set(stage, if value.is_finite() { value } else { 0.0 }),
+            Self::Stage(stage) => {
+                setup.settings.sampling.set(stage, if value.is_finite() { value } else { stage.definition().off })
+            }
             Self::TieGap => setup.settings.tie_gap = value,
             Self::Noise => setup.arithmetic.noise = value,
         }
@@ -88,9 +80,7 @@ impl Slider {
     pub fn type_in(self, setup: &mut Setup, text: &str) -> Result<(), String> {
         let number = text.trim().parse().unwrap_or(f64::NAN);
         let value = match self {
-            Self::Stage(stage) if stage != Stage::Temperature && text.trim() == "off" => {
-                crate::sampling::Sampling::default().get(stage)
-            }
+            Self::Stage(stage) if stage != Stage::Temperature && text.trim() == "off" => stage.definition().off,
             Self::Stage(stage) => stage.check(number)?,
             Self::TieGap => check_tie_gap(number)?,
             Self::Noise => check_noise(number)?,

@@ -68,7 +68,7 @@ fn a_release_is_not_a_second_press() {
     for kind in [KeyEventKind::Press, KeyEventKind::Release] {
         ui.event(Event::Key(KeyEvent::new_with_kind(key('t'), KeyModifiers::NONE, kind)));
     }
-    assert_eq!(ui.app.settings().sampling.temperature, 0.95);
+    assert_eq!(ui.app.settings().sampling.temperature(), 0.95);
 }
 
 #[test]
@@ -105,9 +105,9 @@ fn the_mouse_drags_and_scrolls_sliders_and_picks_things() {
         ui.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })).app.settings().sampling
     };
     let (left, knob) = (MouseButton::Left, ui.find("●"));
-    assert_eq!(mouse(&mut ui, MouseEventKind::ScrollUp, knob).temperature, 1.05);
+    assert_eq!(mouse(&mut ui, MouseEventKind::ScrollUp, knob).temperature(), 1.05);
     mouse(&mut ui, MouseEventKind::Down(left), knob);
-    assert_eq!(mouse(&mut ui, MouseEventKind::Drag(left), (79, 0)).temperature, 10.0);
+    assert_eq!(mouse(&mut ui, MouseEventKind::Drag(left), (79, 0)).temperature(), 10.0);
     mouse(&mut ui, MouseEventKind::Up(left), knob);
     for words in ["␣sofa", "sat", "Tree"] {
         let prefix = ui.find(words);

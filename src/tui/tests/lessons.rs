@@ -22,7 +22,7 @@ fn play(name: &str) {
         screens += &(ui.text() + "\n");
         ui.shows(words(&ui).rsplit(' ').next().unwrap()).press(key('\n'));
     }
-    assert_eq!((ui.written().as_str(), ui.app.settings().sampling.temperature), ("I sat on the couch", 0.95));
+    assert_eq!((ui.written().as_str(), ui.app.settings().sampling.temperature()), ("I sat on the couch", 0.95));
     insta::assert_snapshot!(name, transcript);
     insta::assert_snapshot!(format!("{name}-screens"), screens);
 }
@@ -61,6 +61,6 @@ fn doing_what_a_step_asks_reveals_its_answer() {
         "a held key stops at the goal"
     );
     assert!(words(ui.shows("slider stops here").keys("T")).starts_with("At T = 0.3, "), "the words keep their figures");
-    assert_eq!(ui.app.settings().sampling.temperature, 0.35);
+    assert_eq!(ui.app.settings().sampling.temperature(), 0.35);
     assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (5, "I sat on the"));
 }

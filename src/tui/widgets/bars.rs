@@ -88,11 +88,8 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     ];
     let mut edge = panel.bottom;
     let stages = app.settings().sampling.order.stages();
-    let order = if edge.cells() >= 100 {
-        stages.map(Stage::name)
-    } else {
-        stages.map(|stage| ["T", "k", "p", "m"][stage as usize])
-    };
+    let order =
+        if edge.cells() >= 100 { stages.map(Stage::name) } else { stages.map(|stage| stage.definition().letter) };
     let order = format!("order {}", order.join(" › "));
     canvas.label_right(edge.take_right(cells::width(&order) + 2), &order, theme.dim);
     canvas.label_spans(

@@ -21,7 +21,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
     let (theme, panel) = (canvas.theme, canvas.panel(area, "Probability against temperature"));
     let Some(chart) = &app.chart else { return };
     canvas.label_right(panel.bottom, "before any filter · v hides", theme.dim);
-    let (scores, vocabulary, now) = (chart.scores(), app.vocabulary(), app.settings().sampling.temperature);
+    let (scores, vocabulary, now) = (chart.scores(), app.vocabulary(), app.settings().sampling.temperature());
     let (ids, hottest): (_, f64) = (scores.top(CURVES), if now > 2.0 { 10.0 } else { 2.0 });
     let mut plot = panel.inside;
     let key = |(index, &id)| {

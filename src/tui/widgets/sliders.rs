@@ -14,7 +14,7 @@ use crate::tui::theme::{BOLD, PLAIN};
 pub const HEIGHT: usize = 2;
 
 pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
-    for (index, stage) in Stage::ALL.into_iter().enumerate() {
+    for (index, stage) in Stage::all().enumerate() {
         let mut row = area.row(index / 2);
         let left = row.take_left(area.cells() / 2);
         let mut half = if index % 2 == 0 { left } else { row }.skip_columns(1);

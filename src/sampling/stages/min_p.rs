@@ -1,0 +1,27 @@
+//! Min-p keeps the candidates with at least a share of the best one's probability.
+
+use super::definition::{Definition, twentieths};
+use crate::sampling::candidates::Candidates;
+use crate::token::TokenId;
+
+pub const DEFINITION: Definition = Definition {
+    name: "min-p",
+    field: "min_p",
+    letter: "m",
+    short_flag: None,
+    value_name: "P",
+    help: "Keep tokens with at least P times the best one's probability [default: 0, off]",
+    range: 0.0..=1.0,
+    is_whole: false,
+    accepts: "a number from 0 (off) to 1, such as 0.05",
+    off: 0.0,
+    notches: || [0.0, 0.01, 0.02, 0.05].into_iter().chain(twentieths(2..=20).step_by(2)).collect(),
+    apply,
+};
+
+/// Lets a token at exactly min-p times the best survive the rounding of its logarithm.
+const SLACK: f64 = 1e-12;
+
+fn apply(candidates: &mut Candidates, min_p: f64, _text: &[TokenId]) {
+    candidates.keep_best(candidates.within(SLACK - min_p.ln()));
+}

@@ -1,0 +1,30 @@
+//! Temperature divides the logits.
+
+use super::definition::{Definition, twentieths};
+use crate::sampling::candidates::Candidates;
+use crate::token::TokenId;
+
+pub const DEFINITION: Definition = Definition {
+    name: "temperature",
+    field: "temperature",
+    letter: "T",
+    short_flag: Some('t'),
+    value_name: "T",
+    help: "Divides the logits; 0 is greedy [default: 1]",
+    range: 0.0..=f64::MAX,
+    is_whole: false,
+    accepts: "a number from 0 up, with a point, such as 0.7",
+    off: 1.0,
+    notches: || {
+        [0.0, 0.002, 0.005, 0.01, 0.02]
+            .into_iter()
+            .chain(twentieths(1..=40))
+            .chain([2.5, 3.0, 4.0, 5.0, 7.0, 10.0])
+            .collect()
+    },
+    apply,
+};
+
+fn apply(candidates: &mut Candidates, temperature: f64, _text: &[TokenId]) {
+    candidates.set_temperature(temperature);
+}

@@ -1,0 +1,24 @@
+//! Top-k keeps a fixed number of candidates.
+
+use super::definition::Definition;
+use crate::sampling::candidates::Candidates;
+use crate::token::TokenId;
+
+pub const DEFINITION: Definition = Definition {
+    name: "top-k",
+    field: "top_k",
+    letter: "k",
+    short_flag: Some('k'),
+    value_name: "K",
+    help: "Keep the best K tokens [default: 0, off]",
+    range: 0.0..=f64::MAX,
+    is_whole: true,
+    accepts: "a whole number from 0 (off) up, such as 40",
+    off: 0.0,
+    notches: || (1..=10).map(f64::from).chain([20.0, 30.0, 40.0, 50.0, 100.0, f64::INFINITY]).collect(),
+    apply,
+};
+
+fn apply(candidates: &mut Candidates, top_k: f64, _text: &[TokenId]) {
+    candidates.keep_best(top_k as usize);
+}

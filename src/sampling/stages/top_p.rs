@@ -1,0 +1,34 @@
+//! Top-p keeps the fewest best candidates that hold a share of the probability.
+
+use super::definition::{Definition, twentieths};
+use crate::sampling::candidates::Candidates;
+use crate::token::TokenId;
+
+pub const DEFINITION: Definition = Definition {
+    name: "top-p",
+    field: "top_p",
+    letter: "p",
+    short_flag: Some('p'),
+    value_name: "P",
+    help: "Keep the fewest tokens that hold this much probability [default: 1, off]",
+    range: 0.0..=1.0,
+    is_whole: false,
+    accepts: "a number from 0 to 1 (off), such as 0.9",
+    off: 1.0,
+    notches: || twentieths(0..=20).collect(),
+    apply,
+};
+
+/// Lets a sum that is exactly top-p reach it in spite of rounding.
+const SLACK: f64 = 1e-6;
+
+fn apply(candidates: &mut Candidates, top_p: f64, _text: &[TokenId]) {
+    let goal = (top_p - SLACK) * candidates.total_weight();
+    let mut sum = 0.0;
+    let reaches_goal = |weight: f64| {
+        sum += weight;
+        sum >= goal
+    };
+    let last = candidates.weights().position(reaches_goal);
+    candidates.keep_best(last.map_or(candidates.len(), |index| index + 1));
+}
