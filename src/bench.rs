@@ -32,7 +32,7 @@ impl Rig {
         let mut setup = Setup { resources: Resources { threads: 2, ..Resources::default() }, ..Setup::fresh() };
         setup.settings.seed = 7;
         let mut engine = Engine::new(&setup.resources, Isa::from_env()?)?;
-        let model = Arc::new(Model::load(&setup.spec, false, &engine.threads, &|_| ())?);
+        let model = Arc::new(Model::load(&setup.spec, false, &engine.compute.threads, &|_| ())?);
         engine.set_model(model.clone());
         Ok(Self { setup, model, engine })
     }

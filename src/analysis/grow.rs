@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Job;
 use crate::sampling::{Standing, Summary};
-use crate::scorer::{Engine, Prefix, Query};
+use crate::scorer::{Engine, Prefix, Query, ScorerInfo};
 
 pub const DEPTH: usize = 24;
 pub const NODES: usize = 300;
@@ -43,7 +43,7 @@ impl Job for Grow {
         let scores = engine.predict(&queries)?.concat();
         let parents: Vec<_> = self.frontier.drain(..queries.len()).collect();
         for ((given_up, parent), scores) in parents.into_iter().zip(scores) {
-            let (vocabulary, context) = engine.language(&parent.source)?;
+            let ScorerInfo { vocabulary, context, .. } = engine.info(&parent.source)?;
             let summary = scores.summary();
             for (id, gap) in summary.contenders(self.tie_gap).take(NODES - self.grown) {
                 let prefix = parent.then(&[id]);

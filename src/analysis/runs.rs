@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Job;
 use crate::sampling::{Sampling, Scores, Settings, Standing, Summary, random};
-use crate::scorer::{Engine, Owner, Prefix, Query};
+use crate::scorer::{Engine, Owner, Prefix, Query, ScorerInfo};
 use crate::token::{TokenId, shared_start};
 
 /// More rows than this are no cheaper per row.
@@ -115,7 +115,7 @@ impl Runs {
             let shares = end > first && run.mode != Mode::Isolated;
             let shared = if shares { shared_start(&run.start.ids, &self.runs[end - 1].start.ids) } else { 0 };
             tokens += run.start.ids.len() - shared + run.length;
-            if end > first && !engine.fits(tokens, end + 1 - first) {
+            if end > first && !engine.has_room(&run.start.source, tokens, end + 1 - first) {
                 break;
             }
             end += 1;
@@ -142,21 +142,21 @@ impl Job for Runs {
         };
         let (queries, mut active): (Vec<Query>, Vec<&mut Run>) =
             wave.map(|(index, run)| (query((index, run)), run)).unzip();
-        let rows_before = engine.rows_computed;
+        let rows_before = engine.compute.rows_computed;
         let scores = engine.predict(&queries);
-        self.rows_computed += engine.rows_computed - rows_before;
+        self.rows_computed += engine.compute.rows_computed - rows_before;
         let scores = scores?.concat();
-        let steps: Vec<Step> =
-            engine.threads.run(|| active.par_iter().zip(&scores).map(|(run, scores)| run.choose(scores)).collect());
+        let steps = engine.compute.map(&active, |index, run| run.choose(&scores[index]))?;
         for (run, step) in active.iter_mut().zip(steps) {
-            let (vocabulary, context) = engine.language(&run.start.source)?;
+            let ScorerInfo { vocabulary, context, .. } = engine.info(&run.start.source)?;
             let taken = run.steps.len() + 1;
-            run.stop = match () {
-                () if vocabulary.is_stop(step.id) => Some(Stop::EndOfText),
-                () if taken == run.length => Some(Stop::Length),
-                () if run.start.ids.len() + taken > context => Some(Stop::Context),
-                () => None,
-            };
+            if vocabulary.is_stop(step.id) {
+                run.stop = Some(Stop::EndOfText);
+            } else if taken == run.length {
+                run.stop = Some(Stop::Length);
+            } else if run.start.ids.len() + taken > context {
+                run.stop = Some(Stop::Context);
+            }
             run.steps.push(step);
         }
         if self.wave_is_over() {

@@ -79,7 +79,8 @@ impl Scan {
 impl Job for Scan {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         // The sources take turns, unless they would push each other out of the cache.
-        let take_turns = engine.fits(self.prefixes.len() * self.to, OUTPUTS_A_PASS);
+        let tokens = self.prefixes.len() * self.to;
+        let take_turns = self.prefixes.iter().all(|prefix| engine.has_room(&prefix.source, tokens, OUTPUTS_A_PASS));
         let unfinished =
             self.prefixes.iter().zip(&mut self.readings).filter(|(_, readings)| self.from + readings.len() <= self.to);
         let behind = unfinished.min_by_key(|(_, readings)| if take_turns { readings.len() } else { 0 });
@@ -87,13 +88,13 @@ impl Job for Scan {
         let from = self.from + readings.len();
         let query = Query { prefix: prefix.cut(self.to.min(from + OUTPUTS_A_PASS - 1)), from, owner: None };
         let scores = engine.predict(&[query])?.concat();
-        let read = |(index, scores): (usize, &Arc<Scores>)| Reading {
+        let read = |index: usize, scores: &Arc<Scores>| Reading {
             summary: scores.summary(),
             best_logit: scores.logit(scores.at_rank(1)),
             standing: prefix.ids.get(from + index).map(|&id| scores.standing(id)),
             flip_probability: noise::flip_probability(scores, self.sigma),
         };
-        engine.threads.run(|| readings.par_extend(scores.par_iter().enumerate().map(read)));
+        readings.extend(engine.compute.map(&scores, read)?);
         Ok(())
     }
 

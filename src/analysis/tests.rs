@@ -51,7 +51,7 @@ fn a_scan_of_more_than_the_cache_holds_computes_each_position_once() -> Result<(
     let prefixes = [1, 2, 3, 4].map(|split| text.under(Arithmetic { split, ..Arithmetic::default() }));
     let mut small = engine_with(&model, Resources { cache_mb: 1, threads: 1, offline: false }, Isa::from_env()?);
     let scan = scan::Scan::new(prefixes.into(), 1, 400, 0.0).finish(&mut small, &|_| ())?;
-    assert_eq!((scan.readings[3].len(), small.rows_computed), (400, 4 * 400));
+    assert_eq!((scan.readings[3].len(), small.compute.rows_computed), (400, 4 * 400));
     Ok(())
 }
 

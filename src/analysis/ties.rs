@@ -6,7 +6,7 @@ use super::Job;
 use super::runs::{Mode, Run, Runs};
 use super::scan::Scan;
 use crate::sampling::{Sampling, Settings, Summary};
-use crate::scorer::{Engine, Prefix};
+use crate::scorer::{Engine, Prefix, ScorerInfo};
 use crate::text::format::{counted, percent};
 use crate::token::{TokenId, Vocabulary};
 
@@ -15,18 +15,14 @@ const FUTURE_TOKENS: usize = 12;
 const REJOIN_TOKENS: usize = 5;
 
 /// One greedy run for each contender of a tie, starting after that contender.
-pub fn futures(
-    prefix: &Prefix,
-    contenders: impl Iterator<Item = TokenId>,
-    vocabulary: &Vocabulary,
-    context: usize,
-) -> Vec<Run> {
+pub fn futures(prefix: &Prefix, contenders: &[TokenId], scorer: &ScorerInfo) -> Vec<Run> {
     let settings = Settings { sampling: Sampling::greedy(), ..Settings::default() };
-    let future = |id| {
-        let goes_on = !vocabulary.is_stop(id) && prefix.ids.len() < context && prefix.source.typed.is_none();
+    let future = |&id| {
+        let goes_on =
+            scorer.capabilities.reads_text && !scorer.vocabulary.is_stop(id) && prefix.ids.len() < scorer.context;
         Run::new(prefix.then(&[id]), settings, Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
     };
-    contenders.map(future).collect()
+    contenders.iter().map(future).collect()
 }
 
 /// A contender and what follows it.
@@ -106,24 +102,39 @@ impl Departures {
     }
 }
 
-pub struct Tie {
-    /// Of the token being chosen, in the prompt and its greedy run.
+pub struct NearTie {
+    /// Of the token being chosen.
     pub position: usize,
     pub in_prompt: bool,
     pub gap: f64,
-    /// One for each contender, the best first.
-    pub futures: Vec<Run>,
+    /// The best first.
+    pub contenders: Vec<TokenId>,
 }
 
-/// Those after the prompt first, as given tokens can't flip; then the closest first.
-pub fn tie_order(a: (bool, f64), b: (bool, f64)) -> std::cmp::Ordering {
-    a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))
+/// The near-ties among these positions. Those after the prompt come first, as given tokens can't flip;
+/// then the closest.
+pub fn near_ties<'a>(
+    positions: impl Iterator<Item = (usize, &'a Summary)>,
+    prompt_length: usize,
+    tie_gap: f64,
+) -> Vec<NearTie> {
+    let near_tie = |(position, summary): (usize, &Summary)| NearTie {
+        position,
+        in_prompt: position < prompt_length,
+        gap: summary.gap().unwrap_or_default(),
+        contenders: summary.contenders(tie_gap).map(|(id, _)| id).collect(),
+    };
+    let mut ties: Vec<NearTie> = positions.filter(|(_, summary)| summary.is_tie(tie_gap)).map(near_tie).collect();
+    ties.sort_by(|a, b| a.in_prompt.cmp(&b.in_prompt).then(a.gap.total_cmp(&b.gap)));
+    ties
 }
 
+/// A prompt, its greedy continuation, and the near-ties in both.
 pub struct Ties {
     pub prompt: Scan,
     pub greedy: Run,
-    pub ties: Vec<Tie>,
+    /// Each with one future for each contender.
+    pub ties: Vec<(NearTie, Vec<Run>)>,
 }
 
 impl Ties {
@@ -135,8 +146,9 @@ impl Ties {
         report: &dyn Fn(f64),
     ) -> Result<Self> {
         let part = |part: f64| move |progress: f64| report((part + progress) / 3.0);
-        let (vocabulary, context) = engine.language(&start.source)?;
-        let prompt = Scan::new(vec![start.clone()], start.first_scored(), context, 0.0).finish(engine, &part(0.0))?;
+        let scorer = engine.info(&start.source)?;
+        let prompt = Scan::new(vec![start.clone()], start.source.first_scored(), scorer.context, 0.0)
+            .finish(engine, &part(0.0))?;
         let greedy = Runs::new([Run::new(start.clone(), settings, Mode::Greedy, length)])
             .finish(engine, &part(1.0))?
             .runs
@@ -147,26 +159,18 @@ impl Ties {
             .zip(&prompt.readings[0])
             .map(|(position, reading)| (position, &reading.summary));
         let chosen = (start.ids.len()..).zip(greedy.steps.iter().map(|step| &step.summary));
-        let tied: Vec<(usize, &Summary)> =
-            given.chain(chosen).filter(|(_, summary)| summary.is_tie(settings.tie_gap)).collect();
-        let mut runs = Vec::new();
-        for (position, summary) in &tied {
-            runs.extend(futures(
-                &whole.cut(*position),
-                summary.contenders(settings.tie_gap).map(|(id, _)| id),
-                &vocabulary,
-                context,
-            ));
-        }
-        let mut runs = Runs::new(runs).finish(engine, &part(2.0))?.runs.into_iter();
-        let tie = |(position, summary): (usize, &Summary)| Tie {
-            position,
-            in_prompt: position < start.ids.len(),
-            gap: summary.gap().unwrap_or_default(),
-            futures: runs.by_ref().take(summary.contenders(settings.tie_gap).count()).collect(),
+        let found = near_ties(given.chain(chosen), start.ids.len(), settings.tie_gap);
+
+        // In the order of the text, neighbouring runs share most of their start.
+        let mut runs: Vec<Run> =
+            found.iter().flat_map(|tie| futures(&whole.cut(tie.position), &tie.contenders, &scorer)).collect();
+        runs.sort_by_key(|run| run.start.ids.len());
+        let runs = Runs::new(runs).finish(engine, &part(2.0))?.runs;
+        let with_futures = |tie: NearTie| {
+            let own = runs.iter().filter(|run| run.start.ids.len() == tie.position + 1).cloned().collect();
+            (tie, own)
         };
-        let mut ties: Vec<Tie> = tied.into_iter().map(tie).collect();
-        ties.sort_by(|a, b| tie_order((a.in_prompt, a.gap), (b.in_prompt, b.gap)));
+        let ties = found.into_iter().map(with_futures).collect();
         Ok(Self { prompt, greedy, ties })
     }
 }

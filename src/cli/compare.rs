@@ -19,8 +19,5 @@ pub fn run(args: &Compare) -> Result<()> {
     let experiments =
         Experiments { compare: Experiment::new(args.runs, length), ladder: args.ladder, ..Experiments::default() };
     let view_state = ViewState { view: ScreenId::Compare, experiments, ..ViewState::default() };
-    session.finish(&report, &args.run_args, view_state, |tree| {
-        runs.iter().try_for_each(|run| tree.graft(run).map(drop))?;
-        tree.add_prompt(&session.prompt)
-    })
+    session.finish(&report, &args.run_args, view_state, |tree| tree.graft_all(&runs))
 }

@@ -143,8 +143,6 @@ impl Flags {
             !arithmetic.busy || arithmetic.split == 1,
             Usage("--busy chooses the splits itself; drop --split".into())
         );
-        let possible = spec.kernels == Kernels::Exact || arithmetic.suits_stock();
-        ensure!(possible, Usage("--kernels stock is f32 without a split; drop --precision, --split and --busy".into()));
         Ok(setup)
     }
 }

@@ -6,16 +6,17 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::args::{self, Explore, Open, ScreenArgs};
-use super::session::{check_typed, confirm_save, isa};
+use super::session::{check_arithmetic, confirm_save, isa};
 use super::{Usage, say};
 use crate::exploration::{Exploration, Input, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
+use crate::scorer::{ScorerId, Source};
 use crate::tui::{self, App, Pending};
 
 pub fn explore(args: &Explore) -> Result<()> {
     let setup = args.screen.flags.over(Setup::fresh(), false)?;
     let input = args.prompt.input(&args.typed)?.unwrap_or_default();
-    check_typed(&setup, &input)?;
+    check_arithmetic(&setup, &input.scorer())?;
     confirm_save(&args.save)?;
     let mut app = App::new(setup, Pending::Prompt(input));
     app.work.file.clone_from(&args.save.save);
@@ -25,7 +26,9 @@ pub fn explore(args: &Explore) -> Result<()> {
 
 pub fn lesson(args: &args::Lesson) -> Result<()> {
     let lesson = args.name.as_deref().map(Lesson::find).transpose()?;
-    let mut app = App::new(args.screen.flags.over(Setup::fresh(), false)?, Pending::Prompt(Input::default()));
+    let setup = args.screen.flags.over(Setup::fresh(), false)?;
+    check_arithmetic(&setup, &ScorerId::Local)?;
+    let mut app = App::new(setup, Pending::Prompt(Input::default()));
     match lesson {
         Some(lesson) => app.start_lesson(lesson),
         None => app.offer_lessons(),
@@ -43,7 +46,7 @@ pub fn open(args: &Open) -> Result<()> {
 /// The program on a saved exploration, with the flags laid over what the file says.
 pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     let mut exploration = Exploration::open(path)?;
-    let saved = exploration.tree.root_of(exploration.cursor).source.arithmetic;
+    let Source { scorer, arithmetic: saved } = exploration.tree.root_of(exploration.cursor).source.clone();
     let base = Setup {
         settings: exploration.settings,
         arithmetic: saved,
@@ -51,11 +54,18 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
         ..Setup::fresh()
     };
     let setup = screen.flags.over(base.clone(), false)?;
+    // What a file holds always opens; only what the flags change can be a wrong call.
+    if setup.arithmetic != saved || setup.spec != base.spec {
+        check_arithmetic(&setup, &scorer)?;
+    }
     if setup.arithmetic.effective() != saved.effective() {
         exploration.cursor = exploration.tree.copy_under(exploration.cursor, setup.arithmetic)?;
     }
-    let lab = screen.flags.over(Setup { arithmetic: exploration.view_state.lab, ..base }, busy)?.arithmetic;
-    let view_state = ViewState { lab, ..exploration.view_state };
+    let lab = screen.flags.over(Setup { arithmetic: exploration.view_state.lab, ..base }, busy)?;
+    if lab.arithmetic != exploration.view_state.lab {
+        check_arithmetic(&lab, &scorer)?;
+    }
+    let view_state = ViewState { lab: lab.arithmetic, ..exploration.view_state };
     let mut app = App::new(setup, Pending::File(Box::new(exploration), None));
     app.set_view_state(view_state);
     Ok(app)

@@ -23,7 +23,7 @@ pub fn run(args: &Repeat) -> Result<()> {
         }
     };
     let (runs, length) =
-        (args.runs.unwrap_or(runs), if let Input::Typed(_) = input { 1 } else { args.run_args.n.unwrap_or(length) });
+        (args.runs.unwrap_or(runs), if input.scorer().reads_text() { args.run_args.n.unwrap_or(length) } else { 1 });
     check_size(runs, length)?;
     let setup = args.run_args.flags.over(setup, args.busy)?;
     check_tree_size(&args.run_args.save, if setup.arithmetic.has_chance() { runs * length } else { length })?;
@@ -56,7 +56,7 @@ fn forecast(session: &mut Session, runs: &[Run], length: usize) -> Result<Option
     }
     let quiet = session.prompt.under(Arithmetic { noise: 0.0, ..arithmetic });
     let greedy = session.generate(vec![Run::new(quiet.clone(), settings, Mode::Greedy, length)])?.runs[0].ids();
-    let (_, context) = session.engine.language(&quiet.source)?;
+    let context = session.engine.info(&quiet.source)?.context;
     let scan = Scan::new(vec![quiet.then(&greedy[..greedy.len() - 1])], quiet.ids.len(), context, arithmetic.noise);
     let flips: Vec<f64> = scan.finish(&mut session.engine, &working())?.readings[0]
         .iter()

@@ -17,7 +17,7 @@ use crate::kernels::{Isa, Precision};
 use crate::limits;
 use crate::model::{Model, ModelInfo, Progress};
 use crate::report::{Report, Request};
-use crate::scorer::{Engine, Prefix};
+use crate::scorer::{Engine, Prefix, ScorerId};
 use crate::text::format::count;
 use crate::text::printable;
 use crate::token::Vocabulary;
@@ -32,16 +32,20 @@ pub struct Session {
 
 impl Session {
     pub fn start(setup: Setup, input: &Input) -> Result<Self> {
-        check_typed(&setup, input)?;
+        check_arithmetic(&setup, &input.scorer())?;
         let mut engine = Engine::new(&setup.resources, isa()?)?;
-        if !matches!(input, Input::Typed(_)) {
-            engine.set_model(load_model(&setup, &engine)?);
+        let mut info = None;
+        if input.scorer().needs_model() {
+            let model = load_model(&setup, &engine)?;
+            info = Some(model.info.clone());
+            engine.set_model(model);
         }
-        let info = engine.model().ok().map(|model| model.info.clone());
         let tokenizer = info.as_ref().map(|info| &info.tokenizer);
         let (prompt, warning) = input.read(tokenizer, setup.arithmetic).context("the model isn't loaded")??;
-        warning.into_iter().for_each(|warning| say("warning", warning));
-        let (vocabulary, _) = engine.language(&prompt.source)?;
+        if let Some(warning) = warning {
+            say("warning", warning);
+        }
+        let vocabulary = engine.info(&prompt.source)?.vocabulary;
         Ok(Self { setup, engine, prompt, vocabulary, info })
     }
 
@@ -89,13 +93,8 @@ pub fn isa() -> Result<Isa> {
     Isa::from_env().map_err(|error| Usage(error.to_string()).into())
 }
 
-pub fn check_typed(setup: &Setup, input: &Input) -> Result<()> {
-    let arithmetic = setup.arithmetic;
-    let needs_weights = arithmetic.split > 1 || arithmetic.busy || arithmetic.precision == Precision::Int8;
-    let message =
-        "--split, --busy and int8 act inside a model, and typed-in scores have none; try --noise or --precision bf16";
-    ensure!(!(needs_weights && matches!(input, Input::Typed(_))), Usage(message.into()));
-    Ok(())
+pub fn check_arithmetic(setup: &Setup, scorer: &ScorerId) -> Result<()> {
+    setup.capabilities(scorer).check(&setup.arithmetic).map_err(|why| Usage(why.into()).into())
 }
 
 pub fn check_size(runs: usize, length: usize) -> Result<()> {
@@ -170,5 +169,5 @@ pub fn load_model(setup: &Setup, engine: &Engine) -> Result<Arc<Model>> {
         }
         bar.set_message(printable(&progress.to_string()));
     };
-    Model::load(&setup.spec, setup.resources.offline, &engine.threads, &show).map(Arc::new)
+    Model::load(&setup.spec, setup.resources.offline, &engine.compute.threads, &show).map(Arc::new)
 }

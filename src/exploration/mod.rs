@@ -9,21 +9,23 @@ mod view_state;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-#[cfg(test)]
-pub use self::setup::DEFAULT_PROMPT;
-pub use self::setup::{Input, Setup};
 use self::tree::{Edge, How, NodeId, Tree};
-pub use self::view_state::{Experiment, Experiments, ScreenId, ViewState};
 use crate::limits;
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Settings, Standing, Summary};
-use crate::scorer::Source;
+use crate::scorer::{Arithmetic, ScorerId, Source, Typed};
 use crate::text::files;
 use crate::token::TokenId;
+
+#[cfg(test)]
+pub use self::setup::DEFAULT_PROMPT;
+pub use self::setup::{Input, Setup};
+pub use self::view_state::{Experiment, Experiments, ScreenId, ViewState};
 
 const FORMAT: &str = "neartie exploration";
 const VERSION: u64 = 1;
@@ -73,8 +75,10 @@ struct File {
 
 #[derive(Serialize, Deserialize)]
 struct SavedRoot {
-    #[serde(flatten)]
-    source: Source,
+    /// `None` for the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    typed: Option<Arc<Typed>>,
+    arithmetic: Arithmetic,
     prompt_end: usize,
 }
 
@@ -147,7 +151,11 @@ impl Exploration {
             cursor: index[&self.cursor],
             roots: tree
                 .roots()
-                .map(|root| SavedRoot { source: root.source.clone(), prompt_end: index[&root.prompt_end] })
+                .map(|root| SavedRoot {
+                    typed: root.source.scorer.typed_scores().cloned(),
+                    arithmetic: root.source.arithmetic,
+                    prompt_end: index[&root.prompt_end],
+                })
                 .collect(),
             nodes: order.iter().map(&mut save).collect(),
             chosen_under,
@@ -178,16 +186,21 @@ impl Exploration {
         for (index, saved) in file.nodes.iter().enumerate() {
             let id = match &saved.edge {
                 None => {
-                    let source = &file.roots.get(tops.len()).context("a root is missing")?.source;
+                    let SavedRoot { typed, arithmetic, .. } =
+                        file.roots.get(tops.len()).context("a root is missing")?;
+                    let source = Source {
+                        scorer: typed.clone().map_or(ScorerId::Local, ScorerId::Typed),
+                        arithmetic: *arithmetic,
+                    };
                     source.arithmetic.check().map_err(|error| anyhow!(error))?;
-                    *tops.push_mut(tree.add_root(source.clone())?)
+                    *tops.push_mut(tree.add_root(source)?)
                 }
                 Some(SavedEdge { parent, token, how, under, standing }) => {
                     let under = under
                         .map(|under| file.chosen_under.get(under).copied().context("some settings are missing"))
                         .transpose()?;
                     let parent = at(&ids, *parent)?;
-                    let typed = tree.root_of(parent).source.typed.as_ref();
+                    let typed = tree.root_of(parent).source.scorer.typed_scores();
                     ensure!(
                         typed.is_none_or(|typed| (*token as usize) < typed.vocabulary.len()),
                         "node {index} has an unknown token"
@@ -210,18 +223,21 @@ impl Exploration {
             let end = at(&ids, root.prompt_end)?;
             let given = tree.path(end).iter().all(|&node| tree[node].is_in_prompt());
             ensure!(
-                given && tree.root_of(end).top == top && (end == top) == root.source.typed.is_some(),
+                given && tree.root_of(end).top == top && (end == top) == root.typed.is_some(),
                 "a root has no prompt"
             );
             tree.end_prompt_at(end);
         }
         let cursor = at(&ids, file.cursor)?;
-        ensure!(tree[cursor].depth >= tree.prefix(cursor).first_scored(), "the cursor is before the first token");
+        ensure!(
+            tree[cursor].depth >= tree.root_of(cursor).source.first_scored(),
+            "the cursor is before the first token"
+        );
         Ok(Self { origin: file.origin, settings: file.settings, view_state: file.view_state, tree, cursor })
     }
 
     pub fn needs_model(&self) -> bool {
-        self.tree.roots().any(|root| root.source.typed.is_none())
+        self.tree.roots().any(|root| root.source.scorer.needs_model())
     }
 
     /// Carries the exploration over to the model now loaded, and says so if that is another one.
@@ -234,7 +250,7 @@ impl Exploration {
             then.spec.model,
             now.spec.model
         );
-        let nodes = tree.roots().filter(|root| root.source.typed.is_none()).flat_map(|root| tree.below(root.top));
+        let nodes = tree.roots().filter(|root| root.source.scorer.needs_model()).flat_map(|root| tree.below(root.top));
         let fits = |node: NodeId| {
             let known = tree[node].edge().is_none_or(|edge| (edge.token as usize) < info.tokenizer.vocabulary.len());
             known && tree[node].depth <= info.context + 1

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::sampling::random::random_seed;
-use crate::scorer::{Arithmetic, Prefix, Resources, Source, Typed};
+use crate::scorer::{Arithmetic, Capabilities, Prefix, Resources, ScorerId, Source, Typed};
 use crate::token::{TokenId, Tokenizer};
 
 pub const DEFAULT_PROMPT: &str = "I sat on the";
@@ -27,17 +27,24 @@ impl Default for Input {
 }
 
 impl Input {
+    pub fn scorer(&self) -> ScorerId {
+        match self {
+            Self::Text(_) | Self::Ids(_) => ScorerId::Local,
+            Self::Typed(typed) => ScorerId::Typed(typed.clone()),
+        }
+    }
+
     /// The prompt, with any warning about how it was read. `None` if it needs the missing tokenizer.
     pub fn read(
         &self,
         tokenizer: Option<&Tokenizer>,
         arithmetic: Arithmetic,
     ) -> Option<Result<(Prefix, Option<&'static str>)>> {
-        let prefix = |typed, ids: &[TokenId]| Prefix { source: Source { typed, arithmetic }, ids: ids.into() };
+        let prefix = |ids: &[TokenId]| Prefix { source: Source { scorer: self.scorer(), arithmetic }, ids: ids.into() };
         Some(match self {
-            Self::Typed(typed) => Ok((prefix(Some(typed.clone()), &[]), None)),
-            Self::Ids(ids) => tokenizer?.check(ids).map(|()| (prefix(None, ids), None)),
-            Self::Text(text) => tokenizer?.encode(text).map(|prompt| (prefix(None, &prompt.ids), prompt.warning)),
+            Self::Typed(_) => Ok((prefix(&[]), None)),
+            Self::Ids(ids) => tokenizer?.check(ids).map(|()| (prefix(ids), None)),
+            Self::Text(text) => tokenizer?.encode(text).map(|prompt| (prefix(&prompt.ids), prompt.warning)),
         })
     }
 }
@@ -57,6 +64,10 @@ pub struct Setup {
 }
 
 impl Setup {
+    pub fn capabilities(&self, scorer: &ScorerId) -> Capabilities {
+        scorer.capabilities(self.spec.kernels)
+    }
+
     /// The defaults, with both seeds chosen at random.
     pub fn fresh() -> Self {
         Self {

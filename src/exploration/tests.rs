@@ -38,7 +38,7 @@ fn a_version_1_file_opens_with_every_path() -> Result<()> {
     let busy = "bf16 · modelled load · server seed 1";
     assert_eq!(arithmetics, ["f32", "f32", "f16", busy, &format!("{busy} · run 5")]);
     let typed = tree.roots().next().unwrap();
-    assert_eq!(typed.source.typed.as_ref().unwrap().list, List::Probs("a=.6,b=.4,c=0".into()));
+    assert_eq!(typed.source.scorer.typed_scores().unwrap().list, List::Probs("a=.6,b=.4,c=0".into()));
     assert!(tree[typed.top].folded);
 
     // Each leaf's reply: its length, its first two tokens, and how the first was chosen.

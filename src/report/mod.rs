@@ -83,9 +83,9 @@ impl Request<'_> {
             own: Value,
         }
         let source = &self.prompt.source;
-        let model = source.typed.is_none().then_some(self.setup.spec.model.as_str());
+        let model = source.scorer.needs_model().then_some(self.setup.spec.model.as_str());
         let setup = Setup { arithmetic: source.arithmetic, ..self.setup.clone() };
-        let settings = InForce { setup, typed: source.typed.as_deref(), own };
+        let settings = InForce { setup, typed: source.scorer.typed_scores().map(AsRef::as_ref), own };
         let json = serde_json::to_value(Envelope {
             model,
             fingerprint: self.fingerprint(),
@@ -94,11 +94,11 @@ impl Request<'_> {
             body,
         })?;
 
-        let name = model.map_or("typed-in scores", |_| self.setup.spec.short_name());
+        let name = source.scorer.name(&self.setup.spec);
         let (sampling, seed) = (self.setup.settings.sampling, self.setup.settings.seed);
         let mut heading =
             format!("{name} · {} · {sampling} · seed {seed} · fingerprint {}\n", source.arithmetic, self.fingerprint());
-        if model.is_some() {
+        if source.scorer.reads_text() {
             let prompt = self.vocabulary.pieces(&self.prompt.ids).concat();
             let shown = prompt.strip_suffix(' ').map_or(prompt.clone(), |start| format!("{start}␣"));
             heading += &format!("Prompt: {}\n", cells::tail(&shown, 200));

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Report, Request, Rows, Token};
 use crate::analysis::runs::{self, Run};
 use crate::analysis::scan::perplexity;
-use crate::analysis::ties::{self, Departures, Ties, future_ids, rejoin};
+use crate::analysis::ties::{self, Departures, NearTie, Ties, future_ids, rejoin};
 use crate::text::cells;
 use crate::text::format::{self, counted, percent};
 use crate::token::TokenId;
@@ -84,8 +84,8 @@ pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> 
         let ids = future_ids(future);
         Contender { token: request.token(ids[0]), continuation: request.vocabulary.text(&ids), continuation_ids: ids }
     };
-    let tie = |tie: &ties::Tie| {
-        let mut all = tie.futures.iter().map(contender);
+    let tie = |(tie, futures): &(NearTie, Vec<Run>)| {
+        let mut all = futures.iter().map(contender);
         let (first, second) = (all.next()?, all.next()?);
         let rejoins = rejoin(&first.continuation_ids, &second.continuation_ids).is_some();
         Some(Tie {

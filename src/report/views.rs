@@ -1,13 +1,16 @@
 //! The data behind the views that have no command: the tree, the precisions and the noise.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Report, Request, Rows, Token};
 use crate::analysis::scan::Scan;
-use crate::exploration::tree::{How, Tree};
+use crate::exploration::tree::{How, Segment, Tree};
 use crate::kernels::Precision;
+use crate::token::Vocabulary;
 
 #[derive(Serialize)]
 struct BranchRow {
@@ -22,10 +25,9 @@ struct BranchRow {
     text: String,
 }
 
-pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &crate::token::Vocabulary) -> Result<Report> {
-    let branch = |(row, segment): (usize, &crate::exploration::tree::Segment)| {
+pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &Arc<Vocabulary>) -> Result<Report> {
+    let branch = |(row, segment): (usize, &Segment)| {
         let (first, ids) = (&tree[segment.first], tree.tokens(&tree.segment_nodes(segment)));
-        let typed = tree.root_of(segment.first).source.typed.as_ref();
         BranchRow {
             row,
             parent_row: segment.parent,
@@ -33,7 +35,7 @@ pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &crate::token::Voc
             how: first.edge().map(|edge| edge.how),
             raw_probability: first.edge().and_then(|edge| edge.standing).map(|standing| standing.raw_probability),
             gap: first.parent().and_then(|parent| tree[parent].summary.as_ref()?.gap()),
-            text: typed.map_or(model_vocabulary, |typed| &typed.vocabulary).text(&ids),
+            text: tree.root_of(segment.first).source.scorer.vocabulary(model_vocabulary).text(&ids),
             ids,
         }
     };

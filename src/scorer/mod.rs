@@ -1,13 +1,21 @@
-//! Where scores come from.
+//! Where scores come from: the `Scorer` trait, its cases, and the engine that holds them.
 
-mod cache;
-mod engine;
+// Each module uses only those listed above it.
+mod arithmetic;
+mod capabilities;
+mod typed_list;
 mod source;
+mod interface;
+mod typed;
+mod local;
+mod engine;
 #[cfg(test)]
 mod tests;
-mod typed;
 
-pub use self::cache::Owner;
-pub use self::engine::{Engine, OUTPUTS_A_PASS, Query, Resources};
-pub use self::source::{Arithmetic, Prefix, Source, TieBreak, check_noise};
-pub use self::typed::{List, Typed};
+pub use self::arithmetic::{Arithmetic, TieBreak, check_noise};
+pub use self::capabilities::Capabilities;
+pub use self::engine::{Engine, Resources};
+pub use self::interface::{Owner, Query, ScorerInfo};
+pub use self::local::OUTPUTS_A_PASS;
+pub use self::source::{Prefix, ScorerId, Source};
+pub use self::typed_list::{List, Typed};

@@ -1,131 +1,81 @@
-//! Where logits come from, and everything on the server's side that can change them.
+//! Which scorer, under which arithmetic, and after which text.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use super::{Arithmetic, Capabilities, TieBreak, Typed, capabilities};
+use crate::model::{Kernels, ModelSpec};
+use crate::sampling::random::Purpose;
+use crate::sampling::{Distribution, Sampling, Scores};
+use crate::token::{TokenId, Vocabulary};
 
-use super::Typed;
-use crate::kernels::Precision;
-use crate::limits;
-use crate::sampling::random::{Purpose, Stream};
-use crate::sampling::{Distribution, Sampling, Scores, noise};
-use crate::text::format;
-use crate::token::TokenId;
-
-/// The splits that a busy server moves between as its batch grows and shrinks.
-const BUSY_SPLITS: [usize; 6] = [1, 2, 3, 4, 6, 8];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum TieBreak {
-    /// The lower token id
+/// Names a scorer. Cached scores are keyed by it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ScorerId {
+    /// The model that the program loads.
     #[default]
-    First,
-    /// A toss, by the server seed
-    Coin,
+    Local,
+    Typed(Arc<Typed>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Arithmetic {
-    pub precision: Precision,
-    pub split: usize,
-    /// The split changes from position to position and from run to run.
-    pub busy: bool,
-    pub noise: f64,
-    pub tie_break: TieBreak,
-    pub server_seed: u64,
-    /// Which of several identical requests this is.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub run: usize,
-}
-
-fn is_zero(run: &usize) -> bool {
-    *run == 0
-}
-
-impl Default for Arithmetic {
-    fn default() -> Self {
-        let (precision, tie_break) = Default::default();
-        Self { precision, split: 1, busy: false, noise: 0.0, tie_break, server_seed: 0, run: 0 }
-    }
-}
-
-impl Arithmetic {
-    /// Whether the server seed and the run have any effect.
-    pub fn has_chance(&self) -> bool {
-        self.busy || self.noise > 0.0 || self.tie_break == TieBreak::Coin
-    }
-
-    /// Without the values that have no effect, so that equal results compare equal.
-    pub fn effective(self) -> Self {
-        if self.has_chance() { self } else { Self { server_seed: 0, run: 0, ..self } }
-    }
-
-    fn random(&self, purpose: Purpose, position: usize) -> Stream {
-        Stream::new(purpose, self.server_seed, self.run, position)
-    }
-
-    pub fn split_at(&self, position: usize) -> usize {
-        if !self.busy {
-            return self.split;
+impl ScorerId {
+    /// Known before anything is loaded, so that a wrong call fails at once.
+    pub fn capabilities(&self, kernels: Kernels) -> Capabilities {
+        match self {
+            Self::Local => capabilities::local(kernels),
+            Self::Typed(_) => capabilities::TYPED,
         }
-        BUSY_SPLITS[(self.random(Purpose::Load, position).uniform() * BUSY_SPLITS.len() as f64) as usize]
     }
 
-    pub fn add_noise(&self, scores: Arc<Scores>, position: usize) -> Arc<Scores> {
-        if self.noise == 0.0 {
-            return scores;
+    pub fn reads_text(&self) -> bool {
+        self.capabilities(Kernels::default()).reads_text
+    }
+
+    pub fn needs_model(&self) -> bool {
+        *self == Self::Local
+    }
+
+    /// For editing and saving them.
+    pub fn typed_scores(&self) -> Option<&Arc<Typed>> {
+        if let Self::Typed(typed) = self { Some(typed) } else { None }
+    }
+
+    /// `gpt2`, for a heading.
+    pub fn name<'a>(&self, model: &'a ModelSpec) -> &'a str {
+        match self {
+            Self::Local => model.short_name(),
+            Self::Typed(_) => "typed-in scores",
         }
-        Arc::new(noise::add(&scores, self.noise, self.random(Purpose::Noise, position)))
     }
 
-    pub fn check(&self) -> Result<(), String> {
-        if !(1..=limits::SPLIT).contains(&self.split) {
-            return Err(format!("split takes a whole number from 1 to {}", limits::SPLIT));
-        }
-        check_noise(self.noise).map(drop)
-    }
-
-    /// Whether `--kernels stock` can do this.
-    pub fn suits_stock(&self) -> bool {
-        self.precision == Precision::F32 && self.split == 1 && !self.busy
+    /// Its vocabulary, given that of the local model.
+    pub fn vocabulary<'a>(&'a self, local: &'a Arc<Vocabulary>) -> &'a Arc<Vocabulary> {
+        self.typed_scores().map_or(local, |typed| &typed.vocabulary)
     }
 }
 
-pub fn check_noise(sigma: f64) -> Result<f64, String> {
-    let fits = (0.0..=limits::NOISE).contains(&sigma);
-    if fits { Ok(sigma.abs()) } else { Err(format!("noise takes a number from 0 to {}, such as 0.01", limits::NOISE)) }
-}
-
-/// `bf16 · modelled load · server seed 12`: the precision, and whatever else isn't plain.
-impl std::fmt::Display for Arithmetic {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let parts = [
-            Some(self.precision.name().to_owned()),
-            (self.split > 1 && !self.busy).then(|| format!("split {}", self.split)),
-            self.busy.then(|| "modelled load".into()),
-            (self.noise > 0.0).then(|| format!("simulated noise {}", format::setting(self.noise))),
-            (self.tie_break == TieBreak::Coin).then(|| "coin".into()),
-            self.has_chance().then(|| format!("server seed {}", self.server_seed)),
-            (self.has_chance() && self.run > 0).then(|| format!("run {}", self.run + 1)),
-        ];
-        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Source {
-    /// `None` for the model.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub typed: Option<Arc<Typed>>,
+    pub scorer: ScorerId,
     pub arithmetic: Arithmetic,
 }
 
 impl Source {
+    pub fn under(&self, arithmetic: Arithmetic) -> Self {
+        Self { scorer: self.scorer.clone(), arithmetic }
+    }
+
+    /// The first position that has scores: a model needs one token to go on.
+    pub fn first_scored(&self) -> usize {
+        usize::from(self.scorer.reads_text())
+    }
+
     /// A short hash of the scores' origin and of all that can change a bit of them.
     pub fn fingerprint(&self, model_hash: &str) -> String {
         let Arithmetic { precision, split, busy, noise, tie_break, .. } = self.arithmetic;
-        let origin = self.typed.as_ref().map_or(model_hash.to_owned(), |typed| format!("{:?}", typed.list));
+        let origin = match &self.scorer {
+            ScorerId::Local => model_hash.to_owned(),
+            ScorerId::Typed(typed) => format!("{:?}", typed.list),
+        };
         let all = format!("{origin} {} {split} {busy} {noise} {}", precision.name(), tie_break as u8);
         format!("{:012x}", xxhash_rust::xxh3::xxh3_64(all.as_bytes()) >> 16)
     }
@@ -158,11 +108,6 @@ impl Prefix {
     }
 
     pub fn under(&self, arithmetic: Arithmetic) -> Self {
-        Self { source: Source { typed: self.source.typed.clone(), arithmetic }, ids: self.ids.clone() }
-    }
-
-    /// The first position that has scores: a model needs one token to go on.
-    pub fn first_scored(&self) -> usize {
-        usize::from(self.source.typed.is_none())
+        Self { source: self.source.under(arithmetic), ids: self.ids.clone() }
     }
 }

@@ -12,6 +12,7 @@ use crate::kernels::{Interrupted, Isa, Precision};
 use crate::model::Model;
 use crate::sampling::Scores;
 use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, prefix, smollm2};
+use std::collections::HashSet;
 
 const TEXT: &str = "The river rose all night, and by morning the lower town stood in brown water to the sills.";
 
@@ -72,8 +73,12 @@ fn assert_invariant(model: &Arc<Model>, text: &Prefix) {
     let mut forgetful = engine_with(model, Resources { cache_mb: 0, threads: 1, offline: false }, fastest);
     forgetful.next(text).unwrap();
     forgetful.next(&text.cut(2).then(&[1])).unwrap();
-    let before = forgetful.rows_computed;
-    assert_eq!((bits(&forgetful.next(text).unwrap()), forgetful.rows_computed - before), (last, length - 2), "evicted");
+    let before = forgetful.compute.rows_computed;
+    assert_eq!(
+        (bits(&forgetful.next(text).unwrap()), forgetful.compute.rows_computed - before),
+        (last, length - 2),
+        "evicted"
+    );
 }
 
 #[test]
@@ -130,16 +135,16 @@ fn only_what_is_new_is_computed() -> Result<()> {
     let model = Tiny::gpt2().load();
     let mut engine = engine(&model);
     let mut rows = |texts: &[&str]| {
-        let before = engine.rows_computed;
+        let before = engine.compute.rows_computed;
         engine.predict(&texts.iter().map(|text| Query::next(prefix(&model, text))).collect::<Vec<_>>()).unwrap();
-        engine.rows_computed - before
+        engine.compute.rows_computed - before
     };
     assert_eq!([rows(&["abcde1", "abcde2", "abcde2"]), rows(&["abcde1"]), rows(&["abcXY"])], [7, 0, 2]);
     let isolated = [(); 2].map(|()| Query { owner: Some(engine.new_owner()), ..Query::next(prefix(&model, "abc")) });
-    let (rows, bytes) = (engine.rows_computed, engine.cache_bytes());
+    let (rows, bytes) = (engine.compute.rows_computed, engine.cache_bytes());
     engine.predict(&isolated)?;
     engine.release(&isolated.map(|query| query.owner.unwrap()));
-    assert_eq!((engine.rows_computed - rows, engine.cache_bytes()), (6, bytes));
+    assert_eq!((engine.compute.rows_computed - rows, engine.cache_bytes()), (6, bytes));
     Ok(())
 }
 
@@ -147,9 +152,9 @@ fn only_what_is_new_is_computed() -> Result<()> {
 fn an_interrupted_request_can_be_made_again() {
     let model = Tiny::gpt2().load();
     let (mut stopped, text) = (engine(&model), prefix(&model, TEXT));
-    stopped.interrupt.store(true, Ordering::SeqCst);
+    stopped.compute.interrupt.store(true, Ordering::SeqCst);
     assert!(stopped.next(&text).unwrap_err().is::<Interrupted>());
-    stopped.interrupt.store(false, Ordering::SeqCst);
+    stopped.compute.interrupt.store(false, Ordering::SeqCst);
     assert_eq!(at_once(&mut stopped, &text), at_once(&mut engine(&model), &text));
 }
 

@@ -1,84 +1,39 @@
-//! Scores typed in with `--logits` or `--probs`. They stand in for a model, at every position.
+//! Typed-in scores as a scorer. They stand in for a model, at every position.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
 
+use super::interface::{Compute, Scorer};
+use super::{Query, ScorerInfo, Typed, capabilities};
 use crate::kernels::Precision;
 use crate::limits;
 use crate::sampling::Scores;
-use crate::token::Vocabulary;
 
-/// The list as it was typed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum List {
-    Logits(String),
-    Probs(String),
-}
+pub struct TypedScorer(pub Arc<Typed>);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "List", into = "List")]
-pub struct Typed {
-    pub list: List,
-    logits: Vec<f64>,
-    pub vocabulary: Arc<Vocabulary>,
-}
-
-impl Typed {
-    pub const CONTEXT: usize = limits::TOKENS;
-
-    pub fn scores(&self, precision: Precision) -> Scores {
-        Scores::new(self.logits.iter().map(|&logit| match precision {
-            Precision::F32 | Precision::Int8 => logit,
-            Precision::F16 | Precision::Bf16 => {
-                let mut rounded = [logit as f32];
-                precision.round(&mut rounded);
-                f64::from(rounded[0])
-            }
-        }))
+impl Scorer for TypedScorer {
+    fn info(&self) -> ScorerInfo {
+        ScorerInfo { vocabulary: self.0.vocabulary.clone(), context: limits::TOKENS, capabilities: capabilities::TYPED }
     }
-}
 
-/// Within f16's range, so that every precision can hold it.
-const LARGEST_LOGIT: f64 = 60_000.0;
-
-impl TryFrom<List> for Typed {
-    type Error = String;
-
-    fn try_from(list: List) -> Result<Self, String> {
-        let (text, form) = match &list {
-            List::Logits(text) => (text, "name=number pairs between -60000 and 60000, such as three=2.005,four=2"),
-            List::Probs(text) => (text, "name=number pairs from 0 up, such as nice=.75,dog=.25"),
+    fn predict(&mut self, queries: &[Query], _compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>> {
+        let answer = |Query { prefix, from, .. }: &Query| {
+            let logits = self.0.logits().iter().map(|&logit| rounded(logit, prefix.source.arithmetic.precision));
+            vec![Arc::new(Scores::new(logits)); prefix.ids.len() + 1 - from]
         };
-        let (mut names, mut logits, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        for entry in text.trim().trim_end_matches(',').split(',') {
-            let (name, number) = entry.rsplit_once('=').unwrap_or_default();
-            let (name, number) = (name.trim(), number.trim().parse().unwrap_or(f64::NAN));
-            logits.push(match list {
-                List::Logits(_) if !name.is_empty() && number.abs() <= LARGEST_LOGIT => number,
-                List::Probs(_) if !name.is_empty() && number >= 0.0 && number.is_finite() => number.ln(),
-                _ => return Err(format!("\"{entry}\" doesn't fit; give {form}")),
-            });
-            if !seen.insert(name) {
-                return Err(format!("the name \"{name}\" is there twice; give each name once"));
-            }
-            names.push(name);
-        }
-        if names.len() > limits::TYPED_SCORES {
-            return Err(format!("{} entries are over the limit of {}", names.len(), limits::TYPED_SCORES));
-        }
-        if !logits.iter().any(|logit| logit.is_finite()) {
-            return Err("all the probabilities are zero; at least one must be above it".into());
-        }
-        let vocabulary = Arc::new(Vocabulary::of_names(&names));
-        Ok(Self { list, logits, vocabulary })
+        Ok(queries.iter().map(answer).collect())
     }
 }
 
-impl From<Typed> for List {
-    fn from(typed: Typed) -> Self {
-        typed.list
+fn rounded(logit: f64, precision: Precision) -> f64 {
+    match precision {
+        // A saved exploration may ask for int8, which has no weights to act on here.
+        Precision::F32 | Precision::Int8 => logit,
+        Precision::F16 | Precision::Bf16 => {
+            let mut value = [logit as f32];
+            precision.round(&mut value);
+            f64::from(value[0])
+        }
     }
 }

@@ -187,14 +187,8 @@ impl App {
 
     /// Whether this source can be run that way; if not, says why.
     fn allows(&mut self, arithmetic: Arithmetic) -> bool {
-        if self.setup.spec.kernels == Kernels::Stock && !arithmetic.suits_stock() {
-            self.inform("--kernels stock is f32 without a split. Start without it to try this.");
-        } else if self.work.source().typed.is_some() && (arithmetic.busy || arithmetic.split > 1) {
-            self.inform("Splits act inside a model, and typed-in scores have none. Try noise.");
-        } else {
-            return true;
-        }
-        false
+        let checked = self.setup.capabilities(&self.work.source().scorer).check(&arithmetic);
+        checked.map_err(|why| self.inform(why)).is_ok()
     }
 
     fn change_lab(&mut self, change: impl FnOnce(Arithmetic) -> Arithmetic) {
@@ -271,11 +265,9 @@ impl App {
             let output = &outputs[self.selected.output.min(outputs.len() - 1)];
             (output.run, output.fork.as_ref().map_or(output.run, |fork| outputs[fork.from].run))
         };
-        let fork = run.start.ids.len() + compare::divergence(run, other).unwrap_or(0);
-        let grafted = self.work.tree.graft(other).and_then(|_| self.work.tree.graft(run));
-        if let Some(end) = self.attempt(grafted) {
-            self.work.tree.visit(end);
-            self.go(self.work.tree.path(end)[fork]);
+        let grafted = self.work.tree.graft_fork(run, other);
+        if let Some(fork) = self.attempt(grafted) {
+            self.go(fork);
             (self.chart, self.work.is_real) = (None, true);
         }
     }

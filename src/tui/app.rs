@@ -15,6 +15,7 @@ use super::walk::Move;
 use super::work::{Document, Pending, Stamp};
 use crate::exploration::tree::NodeId;
 use crate::exploration::{Experiments, Exploration, ModelIdentity, ScreenId, Setup, ViewState};
+use crate::limits;
 use crate::model::{ModelInfo, Progress};
 use crate::sampling::{Scores, Settings, Stage};
 use crate::scorer::{Prefix, Source, Typed};
@@ -156,7 +157,7 @@ impl App {
     }
 
     pub(super) fn vocabulary_of(&self, source: &Source) -> Arc<Vocabulary> {
-        let typed = source.typed.as_ref().map(|typed| &typed.vocabulary);
+        let typed = source.scorer.typed_scores().map(|typed| &typed.vocabulary);
         typed
             .or(self.model_info().map(|info| &info.tokenizer.vocabulary))
             .or(self.recording.as_ref())
@@ -165,7 +166,7 @@ impl App {
     }
 
     pub(super) fn context(&self) -> usize {
-        self.model_info().filter(|_| self.work.source().typed.is_none()).map_or(Typed::CONTEXT, |info| info.context)
+        self.model_info().filter(|_| self.work.source().scorer.reads_text()).map_or(limits::TOKENS, |info| info.context)
     }
 
     /// The text on screen: the editor's, or that up to the cursor.

@@ -25,7 +25,7 @@ impl Editor {
 
 impl App {
     pub(super) fn edit(&mut self) {
-        if let Some(typed) = self.work.source().typed.clone() {
+        if let Some(typed) = self.work.source().scorer.typed_scores().cloned() {
             let (List::Logits(text) | List::Probs(text)) = &typed.list;
             return self.ask(Purpose::Scores(typed.list.clone()), text);
         }

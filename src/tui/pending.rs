@@ -9,7 +9,7 @@ impl App {
         match &self.work.pending {
             Some(Pending::Prompt(input)) => !matches!(input, Input::Typed(_)),
             Some(Pending::File(exploration, _)) => exploration.needs_model(),
-            None => self.work.source().typed.is_none(),
+            None => self.work.source().scorer.needs_model(),
         }
     }
 

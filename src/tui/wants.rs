@@ -13,7 +13,7 @@ use crate::exploration::tree::{Edge, How, NodeId};
 use crate::kernels::Precision;
 use crate::model::{Kernels, Progress};
 use crate::sampling::Settings;
-use crate::scorer::{Arithmetic, OUTPUTS_A_PASS, Prefix};
+use crate::scorer::{Arithmetic, OUTPUTS_A_PASS, Prefix, ScorerInfo};
 
 const RECENT: usize = 32;
 const SURVEY_TOKENS: usize = 32;
@@ -34,7 +34,7 @@ impl App {
         self.follow_screen();
         let prefix = self.prefix();
         let can_score =
-            prefix.as_ref().is_some_and(|prefix| prefix.source.typed.is_some() || self.model_info().is_some());
+            prefix.as_ref().is_some_and(|prefix| !prefix.source.scorer.reads_text() || self.model_info().is_some());
         for lane in Lane::ALL {
             let task = prefix.as_ref().filter(|_| can_score).and_then(|prefix| self.task(lane, prefix));
             self.effects.extend(self.lanes.want(lane, task).map(Effect::Order));
@@ -74,7 +74,7 @@ impl App {
     fn continue_bare_prompt(&mut self) {
         let end = self.work.prompt_end();
         let is_bare = self.work.tree[end].children.is_empty()
-            && self.work.source().typed.is_none()
+            && self.work.source().scorer.reads_text()
             && !self.work.surveyed.contains(&end);
         if is_bare && self.looks_along_text() && self.survey().is_some() {
             self.work.surveyed.push(end);
@@ -98,11 +98,7 @@ impl App {
 
     fn graft_survey(&mut self) -> Option<NodeId> {
         let (greedy, end) = (self.survey()?.clone(), self.work.prompt_end());
-        let grafted = if greedy.start.source.arithmetic.effective() == self.work.source().arithmetic.effective() {
-            self.work.tree.extend(end, &greedy)
-        } else {
-            greedy.ids().into_iter().try_fold(end, |node, token| self.work.tree.add(node, Edge::carried(token)))
-        };
+        let grafted = self.work.tree.extend_or_carry(end, &greedy);
         self.attempt(grafted)
     }
 
@@ -119,10 +115,11 @@ impl App {
 
     fn task(&self, lane: Lane, prefix: &Prefix) -> Option<Task> {
         let (settings, lab) = (self.settings(), self.setup.arithmetic);
-        let length = |length: usize| if prefix.source.typed.is_some() && lane != Lane::Compare { 1 } else { length };
+        let length =
+            |length: usize| if !prefix.source.scorer.reads_text() && lane != Lane::Compare { 1 } else { length };
         let unchanged = || self.lanes[lane].task.clone();
         // With the stock kernels, extra rows would change the last bits of the real ones.
-        let may_idle = self.screen == ScreenId::Explore && self.setup.spec.kernels == Kernels::Exact;
+        let may_idle = self.screen == ScreenId::Explore && self.setup.capabilities(&prefix.source.scorer).looks_ahead;
         match lane {
             Lane::Chart => {
                 (self.chart.is_none() && !self.is_context_full()).then(|| Task::Scores(vec![prefix.clone()]))
@@ -166,28 +163,33 @@ impl App {
             Lane::Futures
                 if matches!(self.screen, ScreenId::Explore | ScreenId::Tree)
                     && !self.playing
-                    && prefix.source.typed.is_none() =>
+                    && prefix.source.scorer.reads_text() =>
             {
                 let summary = self.work.tree[self.work.cursor]
                     .summary
                     .as_ref()
                     .filter(|summary| summary.is_tie(settings.tie_gap))?;
-                let contenders = summary.contenders(settings.tie_gap).map(|(id, _)| id);
-                Some(Task::Runs(ties::futures(prefix, contenders, &self.vocabulary(), self.context())))
+                let contenders = summary.contenders(settings.tie_gap).map(|(id, _)| id).collect::<Vec<_>>();
+                let scorer = ScorerInfo {
+                    vocabulary: self.vocabulary(),
+                    context: self.context(),
+                    capabilities: self.setup.capabilities(&prefix.source.scorer),
+                };
+                Some(Task::Runs(ties::futures(prefix, &contenders, &scorer)))
             }
             _ => None,
         }
     }
 
     pub(super) fn quiet_lab(&self, precision: Precision) -> Arithmetic {
-        Arithmetic { precision, split: self.setup.arithmetic.split, ..Arithmetic::default() }
+        Arithmetic { precision, ..self.setup.arithmetic }.steady()
     }
 
     /// Along the line, leaving out the far start of a long prompt.
     fn lab_scan(&self, precisions: &[Precision], sigma: f64) -> Task {
         let line = self.work.tree.prefix(self.work.tree.end(self.work.cursor));
         let earliest = self.work.position().min(self.work.reply_start());
-        let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.first_scored());
+        let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.source.first_scored());
         Task::Scan(Scan::new(
             precisions.iter().map(|&precision| line.under(self.quiet_lab(precision))).collect(),
             from,
@@ -198,7 +200,7 @@ impl App {
 
     fn unscored_piece(&self) -> Option<Scan> {
         let (tree, line) = (&self.work.tree, self.work.line());
-        let first = usize::from(self.work.source().typed.is_none());
+        let first = usize::from(self.work.source().scorer.reads_text());
         let lacks = |&position: &usize| {
             tree[line[position]].summary.is_none()
                 || tree[line[position + 1]].edge().is_some_and(|edge| edge.standing.is_none())
@@ -250,14 +252,8 @@ impl App {
     }
 
     fn add_shoot(&mut self, branch: Branch) {
-        let tree = &mut self.work.tree;
-        let parent = |start: NodeId| {
-            Some((tree.find(tree.root_of(start).top, branch.prefix.ids.split_last()?.1)?, *branch.prefix.ids.last()?))
-        };
-        let Some((parent, token)) = self.growing.and_then(parent) else { return };
-        tree[parent].summary = Some(branch.summary);
-        let how = if branch.standing.rank == 1 { How::Greedy } else { How::Grown };
-        let added = tree.add(parent, Edge { token, how, under: None, standing: Some(branch.standing) });
+        let Some(start) = self.growing else { return };
+        let added = self.work.tree.graft_branch(start, &branch);
         if self.attempt(added).is_none() {
             self.growing = None;
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Exploration, Input, ModelIdentity, ViewState};
 use crate::sampling::Settings;
-use crate::scorer::{Arithmetic, Prefix, Source};
+use crate::scorer::{Arithmetic, Prefix, ScorerId, Source};
 
 /// What is to be shown as soon as the model allows.
 pub enum Pending {
@@ -43,7 +43,7 @@ pub struct Document {
 impl Document {
     pub fn new(pending: Pending, arithmetic: Arithmetic, origin: ModelIdentity) -> Self {
         let mut tree = Tree::default();
-        let cursor = tree.add_root(Source { typed: None, arithmetic }).expect("an empty tree has room");
+        let cursor = tree.add_root(Source { scorer: ScorerId::Local, arithmetic }).expect("an empty tree has room");
         let (deleted, surveyed) = Default::default();
         Self {
             tree,
@@ -77,7 +77,7 @@ impl Document {
     }
 
     pub fn has_text(&self) -> bool {
-        self.position() > 0 || self.source().typed.is_some()
+        self.position() > 0 || !self.source().scorer.reads_text()
     }
 
     /// The path through the cursor, from the root to where it was last followed.
@@ -96,7 +96,7 @@ impl Document {
     }
 
     pub fn go(&mut self, node: NodeId) {
-        if self.tree[node].depth == 0 && self.tree.root_of(node).source.typed.is_none() {
+        if self.tree[node].depth == 0 && self.tree.root_of(node).source.scorer.reads_text() {
             return;
         }
         if !self.has_text() {
@@ -110,7 +110,7 @@ impl Document {
     /// Leaves the text for a stand-in, until this prompt can be shown.
     pub fn wait_for(&mut self, input: Input) -> Result<()> {
         if self.has_text() {
-            self.cursor = self.tree.add_root(Source { typed: None, arithmetic: self.arithmetic() })?;
+            self.cursor = self.tree.add_root(Source { scorer: ScorerId::Local, arithmetic: self.arithmetic() })?;
         }
         match &mut self.pending {
             Some(Pending::File(_, prompt)) => *prompt = Some(input),

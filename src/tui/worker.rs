@@ -33,8 +33,8 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
         let worker = Self {
             commands,
             serving: Arc::default(),
-            interrupt: engine.interrupt.clone(),
-            threads: engine.threads.clone(),
+            interrupt: engine.compute.interrupt.clone(),
+            threads: engine.compute.threads.clone(),
             tell,
         };
         let (serving, tell) = (worker.serving.clone(), worker.tell.clone());
@@ -78,7 +78,7 @@ fn serve(mut scheduler: Scheduler, inbox: &Receiver<Command>, serving: &AtomicUs
                 Err(_) => return,
             },
         };
-        scheduler.engine.interrupt.store(false, SeqCst);
+        scheduler.engine.compute.interrupt.store(false, SeqCst);
         for command in first.into_iter().chain(inbox.try_iter()) {
             match command {
                 Command::Order(order) => scheduler.take(order),

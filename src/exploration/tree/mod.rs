@@ -1,5 +1,6 @@
 //! Every explored path, as an arena of nodes.
 
+mod graft;
 mod outline;
 #[cfg(test)]
 mod tests;
@@ -36,7 +37,14 @@ pub enum How {
 
 impl How {
     pub fn name(self) -> &'static str {
-        ["given", "greedy", "drawn", "by hand", "rival", "carried"][self as usize]
+        match self {
+            Self::Given => "given",
+            Self::Greedy => "greedy",
+            Self::Drawn => "drawn",
+            Self::Hand => "by hand",
+            Self::Grown => "rival",
+            Self::Carried => "carried",
+        }
     }
 }
 
@@ -101,7 +109,7 @@ pub struct Root {
 
 impl Root {
     pub fn has_prompt(&self) -> bool {
-        self.prompt_end != self.top || self.source.typed.is_some()
+        self.prompt_end != self.top || !self.source.scorer.reads_text()
     }
 }
 
@@ -172,7 +180,7 @@ impl Tree {
     pub fn add_prompt(&mut self, prompt: &Prefix) -> Result<NodeId> {
         let same = |root: &&Root| {
             let (ours, theirs) = (&root.source, &prompt.source);
-            ours.typed == theirs.typed
+            ours.scorer == theirs.scorer
                 && ours.arithmetic.effective() == theirs.arithmetic.effective()
                 && self.find(root.top, &prompt.ids) == Some(root.prompt_end)
         };
@@ -214,22 +222,6 @@ impl Tree {
         }
     }
 
-    /// Adds a run that starts at a prompt, and gives its last node.
-    pub fn graft(&mut self, run: &Run) -> Result<NodeId> {
-        let start = self.add_prompt(&run.start)?;
-        self.extend(start, run)
-    }
-
-    /// Adds a run that starts at `node`, and gives its last node.
-    pub fn extend(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
-        let how = if run.is_greedy() { How::Greedy } else { How::Drawn };
-        run.steps.iter().try_fold(node, |node, step| {
-            self[node].summary = Some(step.summary.clone());
-            let under = (run.mode != Mode::Greedy).then_some(run.settings);
-            self.add(node, Edge { token: step.id, how, under, standing: Some(step.standing) })
-        })
-    }
-
     /// Copies the line through `node` to a root with other arithmetic, and gives `node`'s copy.
     pub fn copy_under(&mut self, node: NodeId, arithmetic: Arithmetic) -> Result<NodeId> {
         let prompt = self.prefix(self.root_of(node).prompt_end).under(arithmetic);
@@ -244,23 +236,13 @@ impl Tree {
         Ok(copies[self[node].depth])
     }
 
-    /// Notes what a scan of the path to `end` has read so far.
-    pub fn record(&mut self, end: NodeId, scan: &Scan) {
-        let path = self.path(end);
-        for (position, &node) in path.iter().enumerate() {
-            let Some(reading) = scan.at(0, position) else { continue };
-            self[node].summary = Some(reading.summary.clone());
-            if let Some(&child) = path.get(position + 1) {
-                self.set_standing(child, reading.standing);
-            }
-        }
-    }
-
     /// For when the figures came from other weights.
     pub fn forget_figures(&mut self) {
-        for node in self.nodes.iter_mut().filter(|node| self.roots[node.root].source.typed.is_none()) {
+        for node in self.nodes.iter_mut().filter(|node| self.roots[node.root].source.scorer.needs_model()) {
             node.summary = None;
-            node.link.iter_mut().for_each(|(_, edge)| edge.standing = None);
+            if let Some((_, edge)) = &mut node.link {
+                edge.standing = None;
+            }
         }
     }
 

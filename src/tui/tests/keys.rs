@@ -30,10 +30,10 @@ fn a_step_after_a_look_needs_no_word_with_the_worker() {
 #[test]
 fn sliders_never_run_the_model() {
     let mut ui = couch();
-    let rows = ui.scheduler.engine.rows_computed;
+    let rows = ui.scheduler.engine.compute.rows_computed;
     "tttkkkppMo0".chars().for_each(|c| ui.press(key(c)));
     ui.shows("× cut by temperature").keys("0").shows("0.85");
-    assert!(ui.scheduler.engine.rows_computed <= rows + 1, "at most a look at the new pick");
+    assert!(ui.scheduler.engine.compute.rows_computed <= rows + 1, "at most a look at the new pick");
 }
 
 #[test]
@@ -140,8 +140,11 @@ fn the_tree_grows_stops_deletes_and_undoes() {
 #[test]
 fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
-    let rows = ui.keys("3").scheduler.engine.rows_computed;
-    assert!(ui.keys("]").scheduler.engine.rows_computed == rows && ui.keys("t").scheduler.engine.rows_computed > rows);
+    let rows = ui.keys("3").scheduler.engine.compute.rows_computed;
+    assert!(
+        ui.keys("]").scheduler.engine.compute.rows_computed == rows
+            && ui.keys("t").scheduler.engine.compute.rows_computed > rows
+    );
     ui.keys("t⎋").shows("Stopped").keys("\n").shows("5 distinct of 5 runs").keys("↓\n");
     assert_eq!((ui.app.screen, ui.app.work.tree[ui.app.work.cursor].children.len()), (ScreenId::Explore, 2));
 }

@@ -15,7 +15,7 @@ use crate::tui::widgets::{sliders, text};
 
 pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
     let rows = area.lines();
-    if app.work.source().typed.is_none() {
+    if app.work.source().scorer.reads_text() {
         adding_up(canvas, app, area.take_bottom(if rows >= 30 { 14 } else { (rows * 2 / 5).min(9) }));
     }
     winners(canvas, app, area.take_bottom(area.lines().saturating_sub(4).min(8)));

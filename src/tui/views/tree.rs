@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use crate::analysis::ties::tie_order;
+use crate::analysis::ties::{NearTie, near_ties};
 use crate::text::format;
 use crate::tui::app::App;
 use crate::tui::canvas::{Canvas, Cut, Target};
@@ -36,26 +36,24 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect) {
 fn list(canvas: &mut Canvas, app: &App, area: Rect) {
     let (theme, tree, vocabulary) = (canvas.theme, &app.work.tree, app.vocabulary());
     let prompt_length = app.work.reply_start();
-    let tie = |node| {
-        let summary = tree[node].summary.as_ref().filter(|summary| summary.is_tie(app.settings().tie_gap))?;
-        Some((tree[node].depth < prompt_length, summary.gap()?, node, summary))
-    };
-    let mut ties: Vec<_> = app.work.line().into_iter().filter_map(tie).collect();
-    ties.sort_by(|a, b| tie_order((a.0, a.1), (b.0, b.1)));
+    let line = app.work.line();
+    let summaries =
+        line.iter().enumerate().filter_map(|(position, &node)| Some((position, tree[node].summary.as_ref()?)));
+    let ties = near_ties(summaries, prompt_length, app.settings().tie_gap);
     let mut inside = canvas.panel(area, &format::counted(ties.len(), "near-tie")).inside;
-    let selected = ties.iter().position(|tie| tie.2 == app.work.cursor);
+    let selected = ties.iter().position(|tie| line[tie.position] == app.work.cursor);
     let mut has_heading = false;
-    for &(in_prompt, gap, node, summary) in
+    for &NearTie { position, in_prompt, gap, ref contenders } in
         ties.iter().skip(selected.map_or(0, |index| (index + 2).saturating_sub(inside.lines()))).take(inside.lines())
     {
+        let node = line[position];
         if in_prompt && !std::mem::replace(&mut has_heading, true) {
             canvas.fit(inside.take_top(1), "in the prompt, can't flip", theme.dim);
         }
         let mut row = inside.take_top(1);
         canvas.target(row, Target::Node(node));
         canvas.put(row.take_left(7), format::gap(Some(gap)), if in_prompt { theme.dim } else { theme.tie });
-        let names: Vec<String> =
-            summary.contenders(app.settings().tie_gap).map(|(id, _)| vocabulary.label(id)).collect();
+        let names: Vec<String> = contenders.iter().map(|&id| vocabulary.label(id)).collect();
         let style = if in_prompt { PLAIN } else { BOLD };
         canvas.fit(row, names.join(" "), if node == app.work.cursor { REVERSED } else { style });
     }

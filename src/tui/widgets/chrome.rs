@@ -36,12 +36,12 @@ pub fn header(canvas: &mut Canvas, app: &App, area: &mut Rect) {
         canvas.target(tab, Target::ScreenId(screen));
     }
     let source = app.request_source();
-    let name = match (&source.typed, app.setup.spec.kernels) {
+    let name = match (source.scorer.typed_scores(), app.setup.spec.kernels) {
         (Some(_), _) => "typed-in scores".into(),
         (None, Kernels::Exact) => cells::head(&one_line(app.setup.spec.short_name()), 24),
         (None, Kernels::Stock) => cells::head(&one_line(app.setup.spec.short_name()), 24) + " · stock",
     };
-    let recorded = if app.recording.is_some() && source.typed.is_none() { "recorded " } else { "" };
+    let recorded = if app.recording.is_some() && source.scorer.reads_text() { "recorded " } else { "" };
     let status = format!("{name} · {} · seed {} ", source.arithmetic, app.settings().seed);
     if cells::width(&status) + recorded.len() >= row.cells() {
         row = area.take_top(1);

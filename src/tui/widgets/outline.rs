@@ -101,7 +101,7 @@ fn segment(canvas: &mut Canvas, app: &App, mut row: Rect, segment: &Segment, is_
         () => PLAIN,
     };
     match before_cursor {
-        _ if source.typed.is_some() && pieces.is_empty() => canvas.fit(row, "typed-in scores", style),
+        _ if !source.scorer.reads_text() && pieces.is_empty() => canvas.fit(row, "typed-in scores", style),
         Some(count) => {
             let (before, after) = pieces.split_at((count - skipped).min(pieces.len()));
             let room = if after.is_empty() { row.cells() } else { row.cells() * 2 / 3 };

@@ -97,7 +97,7 @@ fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static 
     let shown = &line[first..line.len().min(here + WINDOW)];
     let pieces = app.vocabulary().pieces(&tree.tokens(&shown[1..]));
     let (mut flow, mut cursor) = (Flow::default(), 0);
-    if app.work.source().typed.is_some() && pieces.is_empty() {
+    if !app.work.source().scorer.reads_text() && pieces.is_empty() {
         flow.push("Typed-in scores: every draw comes from this one chart. e edits them. ", theme.dim);
     }
     for (index, &id) in shown.iter().enumerate() {

@@ -72,7 +72,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         theme.tie,
     );
 
-    let columns = Columns::new(prompt.first_scored()..line.len(), app.work.position(), plot.cells());
+    let columns = Columns::new(prompt.source.first_scored()..line.len(), app.work.position(), plot.cells());
     let reply_start = app.work.reply_start();
     for position in columns.positions.clone() {
         canvas.target(columns.cut(plot, position), Target::Node(line[position]));

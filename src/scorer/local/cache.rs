@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Arithmetic;
 use crate::kernels::{KvSlot, Precision};
 use crate::sampling::Scores;
+use crate::scorer::{Arithmetic, Owner};
 use crate::token::TokenId;
 
 /// What a token follows: another entry, or the start of a text under some arithmetic.
@@ -14,10 +14,6 @@ pub enum Parent {
     Start { precision: Precision, split: usize, load: Option<(u64, usize)>, owner: Option<Owner> },
     Entry(u64),
 }
-
-/// A run that shares nothing with any other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Owner(u64);
 
 impl Parent {
     pub fn start(arithmetic: &Arithmetic, owner: Option<Owner>) -> Self {
@@ -96,11 +92,6 @@ impl Cache {
         self.bytes += entry.bytes();
         self.entries.insert(key, entry);
         Parent::Entry(id)
-    }
-
-    pub fn new_owner(&mut self) -> Owner {
-        self.serial += 1;
-        Owner(self.serial)
     }
 
     pub fn release(&mut self, owners: &[Owner]) {

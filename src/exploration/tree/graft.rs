@@ -1,0 +1,94 @@
+//! Adding the results of an analysis to the tree, for the commands and the screens alike.
+
+use anyhow::{Context, Result};
+
+use super::{Edge, How, NodeId, Tree};
+use crate::analysis::compare;
+use crate::analysis::grow::Branch;
+use crate::analysis::runs::{Mode, Run};
+use crate::analysis::scan::Scan;
+use crate::analysis::ties::Ties;
+use crate::sampling::Standing;
+use crate::token::TokenId;
+
+impl Tree {
+    /// Adds a run that starts at a prompt, and gives its last node.
+    pub fn graft(&mut self, run: &Run) -> Result<NodeId> {
+        let start = self.add_prompt(&run.start)?;
+        self.extend(start, run)
+    }
+
+    /// Adds a run that starts at `node`, and gives its last node.
+    pub fn extend(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
+        let how = if run.is_greedy() { How::Greedy } else { How::Drawn };
+        run.steps.iter().try_fold(node, |node, step| {
+            self[node].summary = Some(step.summary.clone());
+            let under = (run.mode != Mode::Greedy).then_some(run.settings);
+            self.add(node, Edge { token: step.id, how, under, standing: Some(step.standing) })
+        })
+    }
+
+    /// Adds a run that starts at `node`'s text. If it ran under another arithmetic, its figures don't
+    /// hold here, and only its tokens are carried over.
+    pub fn extend_or_carry(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
+        if run.start.source.arithmetic.effective() == self.root_of(node).source.arithmetic.effective() {
+            return self.extend(node, run);
+        }
+        run.ids().into_iter().try_fold(node, |node, token| self.add(node, Edge::carried(token)))
+    }
+
+    /// Adds runs that start at a prompt, and gives the end of the first one's prompt.
+    pub fn graft_all<'a>(&mut self, runs: impl IntoIterator<Item = &'a Run>) -> Result<NodeId> {
+        let ends = runs.into_iter().map(|run| self.graft(run)).collect::<Result<Vec<_>>>()?;
+        Ok(self.root_of(*ends.first().context("there are no runs")?).prompt_end)
+    }
+
+    /// Adds `run` beside `other`, makes it the path last visited, and gives the node at which they part.
+    pub fn graft_fork(&mut self, run: &Run, other: &Run) -> Result<NodeId> {
+        self.graft(other)?;
+        let end = self.graft(run)?;
+        self.visit(end);
+        Ok(self.path(end)[run.start.ids.len() + compare::divergence(run, other).unwrap_or(0)])
+    }
+
+    /// Adds the greedy run with a branch for each rival, and gives the end of the prompt.
+    pub fn graft_ties(&mut self, found: &Ties) -> Result<NodeId> {
+        let end = self.graft(&found.greedy)?;
+        self.record(end, &found.prompt);
+        let path = self.path(end);
+        for (tie, futures) in found.ties.iter().filter(|(tie, _)| !tie.in_prompt) {
+            let best = &found.greedy.steps[tie.position - found.greedy.start.ids.len()];
+            for ((future, &(token, gap)), rank) in futures.iter().zip(&best.summary.leaders).zip(1..) {
+                let standing = Standing { rank, raw_probability: best.standing.raw_probability * (-gap).exp() };
+                let contender = self.add_contender(path[tie.position], token, standing)?;
+                self.extend(contender, future)?;
+            }
+        }
+        Ok(self.root_of(end).prompt_end)
+    }
+
+    /// Adds a branch that was grown under the root of `start`, unless its parent is gone.
+    pub fn graft_branch(&mut self, start: NodeId, branch: &Branch) -> Result<()> {
+        let Some((&token, before)) = branch.prefix.ids.split_last() else { return Ok(()) };
+        let Some(parent) = self.find(self.root_of(start).top, before) else { return Ok(()) };
+        self[parent].summary = Some(branch.summary.clone());
+        self.add_contender(parent, token, branch.standing).map(drop)
+    }
+
+    fn add_contender(&mut self, parent: NodeId, token: TokenId, standing: Standing) -> Result<NodeId> {
+        let how = if standing.rank == 1 { How::Greedy } else { How::Grown };
+        self.add(parent, Edge { token, how, under: None, standing: Some(standing) })
+    }
+
+    /// Notes what a scan of the path to `end` has read so far.
+    pub fn record(&mut self, end: NodeId, scan: &Scan) {
+        let path = self.path(end);
+        for (position, &node) in path.iter().enumerate() {
+            let Some(reading) = scan.at(0, position) else { continue };
+            self[node].summary = Some(reading.summary.clone());
+            if let Some(&child) = path.get(position + 1) {
+                self.set_standing(child, reading.standing);
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Everything on the server's side that can change a score.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernels::Precision;
+use crate::limits;
+use crate::sampling::random::{Purpose, Stream};
+use crate::sampling::{Scores, noise};
+use crate::text::format;
+
+/// The splits that a busy server moves between as its batch grows and shrinks.
+const BUSY_SPLITS: [usize; 6] = [1, 2, 3, 4, 6, 8];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum TieBreak {
+    /// The lower token id
+    #[default]
+    First,
+    /// A toss, by the server seed
+    Coin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arithmetic {
+    pub precision: Precision,
+    pub split: usize,
+    /// The split changes from position to position and from run to run.
+    pub busy: bool,
+    pub noise: f64,
+    pub tie_break: TieBreak,
+    pub server_seed: u64,
+    /// Which of several identical requests this is.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub run: usize,
+}
+
+fn is_zero(run: &usize) -> bool {
+    *run == 0
+}
+
+impl Default for Arithmetic {
+    fn default() -> Self {
+        Self {
+            precision: Precision::F32,
+            split: 1,
+            busy: false,
+            noise: 0.0,
+            tie_break: TieBreak::First,
+            server_seed: 0,
+            run: 0,
+        }
+    }
+}
+
+impl Arithmetic {
+    /// Whether the server seed and the run have any effect.
+    pub fn has_chance(&self) -> bool {
+        self.busy || self.noise > 0.0 || self.tie_break == TieBreak::Coin
+    }
+
+    /// Without the values that have no effect, so that equal results compare equal.
+    pub fn effective(self) -> Self {
+        if self.has_chance() { self } else { Self { server_seed: 0, run: 0, ..self } }
+    }
+
+    /// The precision and split alone: no load, noise or coin.
+    pub fn steady(self) -> Self {
+        Self { precision: self.precision, split: self.split, ..Self::default() }
+    }
+
+    pub(super) fn random(&self, purpose: Purpose, position: usize) -> Stream {
+        Stream::new(purpose, self.server_seed, self.run, position)
+    }
+
+    pub fn split_at(&self, position: usize) -> usize {
+        if !self.busy {
+            return self.split;
+        }
+        BUSY_SPLITS[(self.random(Purpose::Load, position).uniform() * BUSY_SPLITS.len() as f64) as usize]
+    }
+
+    pub fn add_noise(&self, scores: Arc<Scores>, position: usize) -> Arc<Scores> {
+        if self.noise == 0.0 {
+            return scores;
+        }
+        Arc::new(noise::add(&scores, self.noise, self.random(Purpose::Noise, position)))
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        if !(1..=limits::SPLIT).contains(&self.split) {
+            return Err(format!("split takes a whole number from 1 to {}", limits::SPLIT));
+        }
+        check_noise(self.noise).map(drop)
+    }
+}
+
+pub fn check_noise(sigma: f64) -> Result<f64, String> {
+    let fits = (0.0..=limits::NOISE).contains(&sigma);
+    if fits { Ok(sigma.abs()) } else { Err(format!("noise takes a number from 0 to {}, such as 0.01", limits::NOISE)) }
+}
+
+/// `bf16 · modelled load · server seed 12`: the precision, and whatever else isn't plain.
+impl std::fmt::Display for Arithmetic {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts = [
+            Some(self.precision.name().to_owned()),
+            (self.split > 1 && !self.busy).then(|| format!("split {}", self.split)),
+            self.busy.then(|| "modelled load".into()),
+            (self.noise > 0.0).then(|| format!("simulated noise {}", format::setting(self.noise))),
+            (self.tie_break == TieBreak::Coin).then(|| "coin".into()),
+            self.has_chance().then(|| format!("server seed {}", self.server_seed)),
+            (self.has_chance() && self.run > 0).then(|| format!("run {}", self.run + 1)),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+    }
+}

@@ -1,0 +1,86 @@
+//! The trait that every source of scores has.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::{Capabilities, Prefix};
+use crate::kernels::{Interrupted, Isa, Threads};
+use crate::sampling::Scores;
+use crate::token::Vocabulary;
+
+pub trait Scorer: Send {
+    fn info(&self) -> ScorerInfo;
+
+    /// For each query, the scores of the positions that it asks for, without simulated noise.
+    fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>>;
+
+    /// Reads one more piece of a text that is too long for one step, and gives the share that is
+    /// read. `None` once `predict` has at most a step left to do.
+    fn prefill(&mut self, _prefix: &Prefix, _compute: &mut Compute) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
+    /// Whether `paths` paths with `tokens` distinct tokens between them can advance together.
+    fn has_room(&self, _tokens: usize, _paths: usize) -> bool {
+        true
+    }
+
+    /// Forgets what it cached for these owners.
+    fn release(&mut self, _owners: &[Owner]) {}
+
+    #[cfg(any(test, feature = "internal-bench"))]
+    fn cache_bytes(&self) -> usize {
+        0
+    }
+}
+
+/// The tokens that a scorer reads, and what it can do.
+#[derive(Clone)]
+pub struct ScorerInfo {
+    pub vocabulary: Arc<Vocabulary>,
+    /// The longest text, in tokens.
+    pub context: usize,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Clone)]
+pub struct Query {
+    pub prefix: Prefix,
+    /// Scores are wanted for the positions from here to the one after the text.
+    pub from: usize,
+    pub owner: Option<Owner>,
+}
+
+impl Query {
+    pub fn next(prefix: Prefix) -> Self {
+        Self { from: prefix.ids.len(), prefix, owner: None }
+    }
+}
+
+/// A run that shares no cached work with any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Owner(pub(super) u64);
+
+/// The part of the machine that all scorers share.
+pub struct Compute {
+    pub isa: Isa,
+    pub threads: Arc<Threads>,
+    /// While this is set, work stops at its next chance with `Interrupted`.
+    pub interrupt: Arc<AtomicBool>,
+    /// Token positions that a model has really run.
+    pub rows_computed: usize,
+}
+
+impl Compute {
+    /// Maps on all threads, and stops early on an interrupt.
+    pub fn map<T: Sync, U: Send>(&self, items: &[T], map: impl Fn(usize, &T) -> U + Sync) -> Result<Vec<U>> {
+        let unless_interrupted = |(index, item)| {
+            ensure!(!self.interrupt.load(Ordering::Relaxed), Interrupted);
+            Ok(map(index, item))
+        };
+        self.threads.run(|| items.par_iter().enumerate().map(unless_interrupted).collect())
+    }
+}

@@ -1,0 +1,160 @@
+//! The local model as a scorer: many paths in one pass, computing only what its cache lacks.
+
+mod cache;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use self::cache::{Cache, Entry, Parent};
+use super::interface::{Compute, Scorer};
+use super::{Owner, Prefix, Query, ScorerInfo, capabilities};
+use crate::kernels::{KvSlot, Pass, Span};
+use crate::model::Model;
+use crate::sampling::Scores;
+
+/// Long prompts are read in pieces, which stay in the cache if the rest is cancelled.
+const ROWS_A_PASS: usize = 252;
+pub const OUTPUTS_A_PASS: usize = 48;
+
+pub struct LocalScorer {
+    model: Arc<Model>,
+    cache: Cache,
+}
+
+impl Scorer for LocalScorer {
+    fn info(&self) -> ScorerInfo {
+        ScorerInfo {
+            vocabulary: self.model.info.tokenizer.vocabulary.clone(),
+            context: self.model.info.context,
+            capabilities: capabilities::local(self.model.kernels),
+        }
+    }
+
+    fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>> {
+        self.begin(queries)?;
+        let mut answers = vec![Vec::new(); queries.len()];
+        while self.advance(queries, &mut answers, compute)? {}
+        Ok(answers)
+    }
+
+    fn prefill(&mut self, prefix: &Prefix, compute: &mut Compute) -> Result<Option<f64>> {
+        let queries = [Query::next(prefix.clone())];
+        self.begin(&queries)?;
+        let length = prefix.ids.len();
+        let cached = self.read_cache(&queries[0], &mut Vec::new()).map_or(length, |(_, past)| past.len());
+        if cached + ROWS_A_PASS >= length {
+            return Ok(None);
+        }
+        self.advance(&queries, &mut [Vec::new()], compute)?;
+        Ok(Some((cached + ROWS_A_PASS) as f64 / length as f64))
+    }
+
+    fn has_room(&self, tokens: usize, paths: usize) -> bool {
+        cost(&self.model, tokens, paths) <= self.cache.budget - self.cache.budget / 8
+    }
+
+    fn release(&mut self, owners: &[Owner]) {
+        self.cache.release(owners);
+    }
+
+    #[cfg(any(test, feature = "internal-bench"))]
+    fn cache_bytes(&self) -> usize {
+        self.cache.bytes
+    }
+}
+
+impl LocalScorer {
+    pub fn new(model: Arc<Model>, cache_bytes: usize) -> Self {
+        Self { model, cache: Cache::new(cache_bytes) }
+    }
+
+    /// Checks a new request. What it uses of the cache is safe from eviction until the next one.
+    fn begin(&mut self, queries: &[Query]) -> Result<()> {
+        for Query { prefix, .. } in queries {
+            self.model.info.tokenizer.check(&prefix.ids)?;
+            self.info().capabilities.check(&prefix.source.arithmetic).map_err(anyhow::Error::msg)?;
+        }
+        self.cache.tick();
+        Ok(())
+    }
+
+    /// Answers what the cache can, and runs one pass towards the rest. False when nothing is left.
+    fn advance(&mut self, queries: &[Query], answers: &mut [Vec<Arc<Scores>>], compute: &mut Compute) -> Result<bool> {
+        let (mut spans, mut parents) = (Vec::new(), Vec::new());
+        let (mut rows, mut outputs, mut precision) = (0, 0, None);
+        let mut claimed = HashSet::new();
+        for (index, (query, answer)) in queries.iter().zip(answers.iter_mut()).enumerate() {
+            let Some((parent, past)) = self.read_cache(query, answer) else { continue };
+            let (ids, arithmetic, start) = (&query.prefix.ids, &query.prefix.source.arithmetic, past.len());
+            // The row of the token before a position gives that position's scores.
+            let first_output = query.from + answer.len() - 1;
+            let end = ids.len().min(start + ROWS_A_PASS - rows).min(first_output + OUTPUTS_A_PASS - outputs);
+            // A pass has one precision, and a path that starts like another waits to share its work.
+            if end > start
+                && *precision.get_or_insert(arithmetic.precision) == arithmetic.precision
+                && claimed.insert((parent, ids[start]))
+            {
+                let splits = (start..end).map(|position| arithmetic.split_at(position)).collect();
+                let span = Span { ids: &ids[..end], past, splits, outputs: end.saturating_sub(first_output) };
+                (rows, outputs) = (rows + end - start, outputs + span.outputs);
+                spans.push(span);
+                parents.push((index, parent));
+            }
+        }
+        let Some(precision) = precision else { return Ok(false) };
+
+        let model = &self.model;
+        self.cache.make_room(cost(model, rows, outputs));
+        let (pass, scores) = compute.threads.run_awake(|| -> Result<_> {
+            let mut pass = Pass::new(compute.isa, precision, &spans, model.slot_floats, &compute.interrupt);
+            let scores = model.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))?;
+            Ok((pass, scores))
+        })?;
+        compute.rows_computed += pass.rows;
+        let (mut slots, mut scores) = (pass.fresh.into_iter(), scores.into_iter());
+        for (span, (index, mut parent)) in spans.iter().zip(parents) {
+            let owner = queries[index].owner;
+            for (position, slot) in (span.past.len()..span.ids.len()).zip(&mut slots) {
+                let scores = if position + span.outputs >= span.ids.len() { scores.next() } else { None };
+                answers[index].extend(scores.clone());
+                parent =
+                    self.cache.insert((parent, span.ids[position]), slot, scores.filter(|_| owner.is_none()), owner);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Follows a query through the cache, collecting scores, up to the first token that must be run.
+    fn read_cache(&mut self, query: &Query, answer: &mut Vec<Arc<Scores>>) -> Option<(Parent, Vec<Arc<KvSlot>>)> {
+        let ids = &query.prefix.ids;
+        let (mut parent, mut past) = (Parent::start(&query.prefix.source.arithmetic, query.owner), Vec::new());
+        while query.from + answer.len() <= ids.len() {
+            let Some(entry) = self.cache.get(parent, ids[past.len()]) else { return Some((parent, past)) };
+            if past.len() + 1 == query.from + answer.len() {
+                let Some(scores) = entry.read_scores() else { return Some((parent, past)) };
+                answer.push(scores);
+            }
+            parent = entry.as_parent();
+            past.push(entry.slot.clone());
+        }
+        None
+    }
+}
+
+fn cost(model: &Model, tokens: usize, outputs: usize) -> usize {
+    tokens * (Entry::OWN_BYTES + KvSlot::bytes_for(model.slot_floats))
+        + outputs * Scores::bytes_for(model.info.tokenizer.vocabulary.len())
+}
+
+fn to_scores(logits: &candle_core::Tensor) -> Result<Vec<Arc<Scores>>> {
+    let convert = |row: usize| {
+        let row: Vec<f32> = logits.get(row)?.to_vec1()?;
+        let finite = row.iter().fold(true, |finite, logit| finite & logit.is_finite());
+        ensure!(finite, "the model's logits aren't finite: its weights are damaged, or too large for this precision");
+        Ok(Arc::new(Scores::new(row.into_iter().map(f64::from))))
+    };
+    (0..logits.dim(0)?).into_par_iter().map(convert).collect()
+}
