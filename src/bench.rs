@@ -81,7 +81,7 @@ impl Rig {
             self.setup.clone(),
             file.map_or(Pending::Prompt(Input::default()), |file| Pending::File(Box::new(file), None)),
         );
-        app.size = (160, 45);
+        app.set_size((160, 45));
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, Some(self.model.clone()))))
     }
 }

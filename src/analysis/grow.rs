@@ -11,7 +11,7 @@ pub const NODES: usize = 300;
 const PATHS_A_STEP: usize = 6;
 
 /// A text that is one token longer than the start or than an earlier branch.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Branch {
     pub prefix: Prefix,
     pub standing: Standing,
@@ -19,19 +19,19 @@ pub struct Branch {
     pub summary: Summary,
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Grow {
     /// Each with the sum of the gaps that it gave up at forks: minus the log of its odds against greedy.
     frontier: Vec<(f64, Prefix)>,
     deepest: usize,
     tie_gap: f64,
-    grown: usize,
-    /// Not yet collected.
+    /// Parents before children.
     pub branches: Vec<Branch>,
 }
 
 impl Grow {
     pub fn new(start: Prefix, tie_gap: f64) -> Self {
-        Self { deepest: start.ids.len() + DEPTH, frontier: vec![(0.0, start)], tie_gap, grown: 0, branches: Vec::new() }
+        Self { deepest: start.ids.len() + DEPTH, frontier: vec![(0.0, start)], tie_gap, branches: Vec::new() }
     }
 }
 
@@ -45,19 +45,18 @@ impl Job for Grow {
         for ((given_up, parent), scores) in parents.into_iter().zip(scores) {
             let ScorerInfo { vocabulary, context, .. } = engine.info(&parent.source)?;
             let summary = scores.summary();
-            for (id, gap) in summary.contenders(self.tie_gap).take(NODES - self.grown) {
+            for (id, gap) in summary.contenders(self.tie_gap).take(NODES - self.branches.len()) {
                 let prefix = parent.then(&[id]);
                 if prefix.ids.len() < self.deepest.min(context + 1) && !vocabulary.is_stop(id) {
                     self.frontier.push((given_up + gap, prefix.clone()));
                 }
                 self.branches.push(Branch { prefix, standing: scores.standing(id), summary: summary.clone() });
-                self.grown += 1;
             }
         }
         Ok(())
     }
 
     fn progress(&self) -> f64 {
-        if self.frontier.is_empty() { 1.0 } else { self.grown as f64 / NODES as f64 }
+        if self.frontier.is_empty() { 1.0 } else { self.branches.len() as f64 / NODES as f64 }
     }
 }

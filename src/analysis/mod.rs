@@ -3,7 +3,9 @@
 
 pub mod compare;
 pub mod flips;
+pub mod forecast;
 pub mod grow;
+pub mod predict;
 pub mod repeat;
 pub mod runs;
 pub mod scan;
@@ -16,8 +18,11 @@ use anyhow::Result;
 use crate::scorer::Engine;
 
 pub trait Job {
-    /// Does about one forward pass of work. After an error the job is as it was before.
+    /// Does about one forward pass of work, and stops sooner on an interrupt. After an error the job is as it was before.
     fn step(&mut self, engine: &mut Engine) -> Result<()>;
+
+    /// Gives back what it holds in the engine, if it won't be finished.
+    fn abandon(&mut self, _engine: &mut Engine) {}
 
     /// From 0 to 1, which means done.
     fn progress(&self) -> f64;

@@ -2,15 +2,59 @@
 
 use std::collections::HashMap;
 
-use super::runs::{Mode, Run, Step};
+use anyhow::Result;
+
+use super::Job;
+use super::forecast::{Forecast, NoiseForecast};
+use super::runs::{Mode, Run, Runs, Step};
 use crate::sampling::Settings;
-use crate::scorer::{Arithmetic, Prefix};
+use crate::scorer::{Arithmetic, Engine, Prefix, ScorerId};
 use crate::text::format;
 use crate::token::{TokenId, Vocabulary, shared_start};
 
-pub fn plan(start: &Prefix, settings: Settings, runs: usize, length: usize) -> Vec<Run> {
-    let prefix = |run| start.under(Arithmetic { run, ..start.source.arithmetic });
-    (0..runs).map(|run| Run::new(prefix(run), settings, Mode::Isolated, length)).collect()
+#[derive(Clone, PartialEq)]
+pub struct RepeatCheck {
+    pub runs: Runs,
+    pub length: usize,
+    forecast: Option<Forecast>,
+}
+
+/// Where the text has no effect on the scores, a run is one token.
+pub fn run_length(scorer: &ScorerId, wanted: usize) -> usize {
+    if scorer.reads_text() { wanted } else { 1 }
+}
+
+impl RepeatCheck {
+    pub fn new(start: &Prefix, settings: Settings, runs: usize, length: usize) -> Self {
+        let length = run_length(&start.source.scorer, length);
+        let prefix = |run| start.under(Arithmetic { run, ..start.source.arithmetic });
+        let runs = Runs::new((0..runs).map(|run| Run::new(prefix(run), settings, Mode::Isolated, length)));
+        Self { runs, length, forecast: Forecast::new(start, settings, length) }
+    }
+
+    pub fn noise_forecast(&self) -> Option<NoiseForecast> {
+        self.forecast.as_ref()?.against(&self.runs.runs)
+    }
+}
+
+impl Job for RepeatCheck {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        match &mut self.forecast {
+            Some(forecast) if self.runs.is_done() => forecast.step(engine),
+            _ => self.runs.step(engine),
+        }
+    }
+
+    fn abandon(&mut self, engine: &mut Engine) {
+        self.runs.abandon(engine);
+    }
+
+    fn progress(&self) -> f64 {
+        match &self.forecast {
+            Some(forecast) => (3.0 * self.runs.progress() + forecast.progress()) / 4.0,
+            None => self.runs.progress(),
+        }
+    }
 }
 
 pub struct Output<'a> {

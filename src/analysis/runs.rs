@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Job;
@@ -93,7 +92,7 @@ impl Run {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Runs {
     pub runs: Vec<Run>,
     wave: Range<usize>,
@@ -163,6 +162,10 @@ impl Job for Runs {
             engine.release(&self.owners);
         }
         Ok(())
+    }
+
+    fn abandon(&mut self, engine: &mut Engine) {
+        engine.release(&self.owners);
     }
 
     fn progress(&self) -> f64 {

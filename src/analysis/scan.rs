@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 use super::Job;
 use crate::sampling::{Scores, Standing, Summary, noise};
@@ -61,18 +60,6 @@ impl Scan {
 
     pub fn count_exact_ties(&self, source: usize) -> usize {
         self.readings[source].iter().filter(|reading| reading.summary.gap() == Some(0.0)).count()
-    }
-
-    /// For each token of the reply that starts at `start`, the chance that noise has changed it by
-    /// then. Without a reply, that is the chance for the next token alone. The sum holds only
-    /// along the greedy text, so it ends where this text leaves that.
-    pub fn changes(&self, source: usize, start: usize) -> Vec<f64> {
-        let positions = start..self.prefixes[source].ids.len().max(start + 1);
-        let is_greedy = |position| {
-            self.at(source, position).is_some_and(|reading| reading.best() == self.prefixes[source].ids[position])
-        };
-        let greedy = positions.take_while(|&position| position == start || is_greedy(position - 1));
-        noise::accumulate(greedy.map_while(|position| Some(self.at(source, position)?.flip_probability)))
     }
 }
 

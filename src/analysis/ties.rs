@@ -8,7 +8,7 @@ use super::scan::Scan;
 use crate::sampling::{Sampling, Settings, Summary};
 use crate::scorer::{Engine, Prefix, ScorerInfo};
 use crate::text::format::{counted, percent};
-use crate::token::{TokenId, Vocabulary};
+use crate::token::TokenId;
 
 const FUTURE_TOKENS: usize = 12;
 /// Two futures have met again when they go on together for at least this long. Fewer match by chance.

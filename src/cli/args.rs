@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::flags::{Flags, OutputArgs, PromptArgs, SaveArgs, TypedArgs, within};
+use crate::exploration::ScreenId;
 use crate::limits;
-use crate::tui::{ScreenId, ThemeChoice};
+use crate::tui::ThemeChoice;
 
 const EXAMPLES: &str = r#"Examples:
   neartie                                       explore "I sat on the"

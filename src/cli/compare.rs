@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::args::Compare;
 use super::session::{Session, check_size, check_tree_size};
 use crate::analysis::compare::{self, Lineup};
-use crate::exploration::{Experiment, Experiments, ScreenId, ViewState};
+use crate::exploration::{Experiment, ScreenId, ViewState};
 use crate::report;
 
 pub fn run(args: &Compare) -> Result<()> {
@@ -16,8 +16,7 @@ pub fn run(args: &Compare) -> Result<()> {
     let lineup = if args.ladder { Lineup::Ladder } else { Lineup::Seeds(args.runs) };
     let runs = session.generate(compare::plan(&session.prompt, session.setup.settings, lineup, length))?.runs;
     let report = report::compare::report(&session.request(), &runs, lineup, length)?;
-    let experiments =
-        Experiments { compare: Experiment::new(args.runs, length), ladder: args.ladder, ..Experiments::default() };
-    let view_state = ViewState { view: ScreenId::Compare, experiments, ..ViewState::default() };
+    let compare = Experiment::new(args.runs, length);
+    let view_state = ViewState { view: ScreenId::Compare, compare, ladder: args.ladder, ..ViewState::default() };
     session.finish(&report, &args.run_args, view_state, |tree| tree.graft_all(&runs))
 }

@@ -21,12 +21,17 @@ pub fn run(args: &Export) -> Result<()> {
     let is_source =
         args.output.canonicalize().is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output));
     ensure!(!is_source, Usage("the output would replace the exploration; choose another name".into()));
-    (app.screen, app.size) = (args.view.unwrap_or(app.screen), args.size);
+    app.set_size(args.size);
+    if let Some(screen) = args.view {
+        app.show(screen);
+    }
 
-    let engine = Engine::new(&app.setup.resources, isa()?)?;
-    let model = app.needs_model().then(|| load_model(&app.setup, &engine)).transpose()?;
+    let engine = Engine::new(&app.setup().resources, isa()?)?;
+    let model = app.needs_model().then(|| load_model(app.setup(), &engine)).transpose()?;
     let mut headless = Headless::new(app, engine, model);
     headless.settle(&working());
-    headless.app.outcome()?.into_iter().for_each(|note| say("warning", note));
+    if let Some(note) = headless.app.outcome()? {
+        say("warning", note);
+    }
     files::write_whole(&args.output, headless.app.export(kind)?.as_bytes())
 }

@@ -111,7 +111,9 @@ pub struct Flags {
 impl Flags {
     pub fn over(&self, mut setup: Setup, busy: bool) -> Result<Setup> {
         fn put<T: Clone>(value: &mut T, given: &Option<T>) {
-            given.iter().for_each(|given| value.clone_from(given));
+            if let Some(given) = given {
+                value.clone_from(given);
+            }
         }
         let Setup { settings, arithmetic, spec, resources } = &mut setup;
         for &(stage, value) in &self.stages.0 {

@@ -6,22 +6,30 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::args::{self, Explore, Open, ScreenArgs};
-use super::session::{check_arithmetic, confirm_save, isa};
+use super::save::SaveTarget;
+use super::session::{check_arithmetic, isa};
 use super::{Usage, say};
 use crate::exploration::{Exploration, Input, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
 use crate::scorer::{ScorerId, Source};
-use crate::tui::{self, App, Pending};
+use crate::text::files::FileVersion;
+use crate::tui::{self, App, Ending, OpenFile, Pending};
 
 pub fn explore(args: &Explore) -> Result<()> {
     let setup = args.screen.flags.over(Setup::fresh(), false)?;
     let input = args.prompt.input(&args.typed)?.unwrap_or_default();
     check_arithmetic(&setup, &input.scorer())?;
-    confirm_save(&args.save)?;
+    let target = SaveTarget::confirm(&args.save)?;
     let mut app = App::new(setup, Pending::Prompt(input));
-    app.work.file.clone_from(&args.save.save);
-    let last = show(app, &args.screen)?;
-    args.save.save.as_ref().zip(last).map_or(Ok(()), |(path, exploration)| exploration.save(path))
+    if let Some(target) = &target {
+        app.set_file(target.file.clone());
+    }
+    let ending = show(app, &args.screen)?;
+    let (Some(mut target), Some(exploration)) = (target, ending.exploration) else { return Ok(()) };
+    if let Some(saved) = ending.file.filter(|saved| saved.path == target.file.path) {
+        target.file = saved;
+    }
+    target.write(&exploration)
 }
 
 pub fn lesson(args: &args::Lesson) -> Result<()> {
@@ -38,8 +46,11 @@ pub fn lesson(args: &args::Lesson) -> Result<()> {
 
 pub fn open(args: &Open) -> Result<()> {
     let path = args.file.clone().map_or_else(autosave::latest, Ok)?;
+    let version = FileVersion::of(&path);
     let mut app = reopen(&path, &args.screen, false)?;
-    app.work.file = args.file.clone().filter(|path| path != Path::new("-"));
+    if args.file.is_some() && path != Path::new("-") {
+        app.set_file(OpenFile { path, version });
+    }
     show(app, &args.screen).map(drop)
 }
 
@@ -67,14 +78,16 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     }
     let view_state = ViewState { lab: lab.arithmetic, ..exploration.view_state };
     let mut app = App::new(setup, Pending::File(Box::new(exploration), None));
-    app.set_view_state(view_state);
+    app.set_view_state(&view_state);
     Ok(app)
 }
 
-fn show(app: App, screen: &ScreenArgs) -> Result<Option<Exploration>> {
+fn show(app: App, screen: &ScreenArgs) -> Result<Ending> {
     let message = "the interactive program needs a terminal; for pipes and scripts use next, generate, ties, compare or repeat (see --help)";
     ensure!(std::io::stdout().is_terminal(), Usage(message.into()));
     let ending = tui::run(app, screen.theme, isa()?)?;
-    ending.note.iter().for_each(|note| say("note", note));
-    Ok(ending.exploration)
+    if let Some(note) = &ending.note {
+        say("note", note);
+    }
+    Ok(ending)
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod flags;
+mod save;
 mod session;
 mod next;
 mod generate;

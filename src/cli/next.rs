@@ -3,13 +3,17 @@
 use anyhow::Result;
 
 use super::args::Next;
-use super::session::Session;
+use super::session::{Session, working};
+use crate::analysis::Job;
+use crate::analysis::predict::Predict;
 use crate::exploration::Setup;
 use crate::report;
 
 pub fn run(args: &Next) -> Result<()> {
-    let mut session = Session::start(args.flags.over(Setup::fresh(), false)?, &args.prompt.required(&args.typed)?)?;
-    let scores = session.engine.next(&session.prompt)?;
+    let mut session =
+        Session::start(args.flags.over(Setup::fresh(), false)?, &args.prompt.required(&args.typed)?, None)?;
+    let mut predicted = Predict::new(vec![session.prompt.clone()]).finish(&mut session.engine, &working())?;
+    let scores = predicted.scores.remove(0);
     let distribution = session.prompt.distribution(scores, &session.setup.settings.sampling);
     super::print(
         report::next::report(&session.request(), &distribution, args.top)?.render(args.output.format())?.as_bytes(),

@@ -1,19 +1,18 @@
 //! What the commands share: the model with a progress bar, the prompt, the output and `--save`.
 
-use std::io::IsTerminal;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::flags::{SaveArgs, TypedArgs};
+use super::save::SaveTarget;
 use super::{Usage, args, print, say};
 use crate::analysis::Job;
 use crate::analysis::runs::{Run, Runs};
 use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Exploration, Input, ModelIdentity, Setup, ViewState};
-use crate::kernels::{Isa, Precision};
+use crate::kernels::Isa;
 use crate::limits;
 use crate::model::{Model, ModelInfo, Progress};
 use crate::report::{Report, Request};
@@ -28,10 +27,11 @@ pub struct Session {
     pub prompt: Prefix,
     vocabulary: Arc<Vocabulary>,
     info: Option<Arc<ModelInfo>>,
+    save: Option<SaveTarget>,
 }
 
 impl Session {
-    pub fn start(setup: Setup, input: &Input) -> Result<Self> {
+    pub fn start(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
         check_arithmetic(&setup, &input.scorer())?;
         let mut engine = Engine::new(&setup.resources, isa()?)?;
         let mut info = None;
@@ -46,14 +46,13 @@ impl Session {
             say("warning", warning);
         }
         let vocabulary = engine.info(&prompt.source)?.vocabulary;
-        Ok(Self { setup, engine, prompt, vocabulary, info })
+        Ok(Self { setup, engine, prompt, vocabulary, info, save })
     }
 
     pub fn for_runs(run_args: &args::RunArgs) -> Result<Self> {
         let (setup, input) =
             (run_args.flags.over(Setup::fresh(), false)?, run_args.prompt.required(&TypedArgs::default())?);
-        confirm_save(&run_args.save)?;
-        Self::start(setup, &input)
+        Self::start(setup, &input, SaveTarget::confirm(&run_args.save)?)
     }
 
     pub fn generate(&mut self, runs: Vec<Run>) -> Result<Runs> {
@@ -74,18 +73,17 @@ impl Session {
         build: impl FnOnce(&mut Tree) -> Result<NodeId>,
     ) -> Result<()> {
         print(report.render(run_args.output.format())?.as_bytes())?;
-        let Some(path) = &run_args.save.save else { return Ok(()) };
+        let Some(target) = &self.save else { return Ok(()) };
         let mut tree = Tree::default();
-        let cursor = build(&mut tree).with_context(|| format!("can't save {}", path.display()))?;
+        let cursor = build(&mut tree).with_context(|| format!("can't save {}", target.file.path.display()))?;
         tree.visit(cursor);
-        Exploration {
+        target.write(&Exploration {
             origin: ModelIdentity::new(&self.setup.spec, self.info.as_deref()),
             settings: self.setup.settings,
             view_state: ViewState { lab: self.setup.arithmetic, ..view_state },
             tree,
             cursor,
-        }
-        .save(path)
+        })
     }
 }
 
@@ -115,27 +113,6 @@ pub fn check_tree_size(save: &SaveArgs, tokens: usize) -> Result<()> {
     let message =
         format!("--save holds {} tokens at most; ask for fewer or shorter runs", count(limits::NODES - limits::DEPTH));
     ensure!(save.save.is_none() || tokens <= limits::NODES - limits::DEPTH, Usage(message));
-    Ok(())
-}
-
-/// Before the work starts, so that none is wasted.
-pub fn confirm_save(save: &SaveArgs) -> Result<()> {
-    let Some(path) = &save.save else { return Ok(()) };
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    ensure!(folder.is_dir() && !path.is_dir(), "can't save {}: name a file in a folder that exists", path.display());
-    if save.force || !path.is_file() {
-        return Ok(());
-    }
-    let mut answer = String::new();
-    if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
-        eprint!("Replace {}? [y/N] ", printable(&path.display().to_string()));
-        std::io::stdin().read_line(&mut answer)?;
-    }
-    ensure!(
-        answer.trim().to_lowercase().starts_with('y'),
-        "{} exists; choose another name, or add --force to replace it",
-        path.display()
-    );
     Ok(())
 }
 

@@ -5,10 +5,8 @@ use anyhow::Result;
 use super::args::RunArgs;
 use super::session::{Session, working};
 use crate::analysis::ties::Ties;
-use crate::exploration::tree::{Edge, How, NodeId, Tree};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report;
-use crate::sampling::Standing;
 
 pub fn run(args: &RunArgs) -> Result<()> {
     let mut session = Session::for_runs(args)?;

@@ -25,7 +25,7 @@ use crate::token::TokenId;
 #[cfg(test)]
 pub use self::setup::DEFAULT_PROMPT;
 pub use self::setup::{Input, Setup};
-pub use self::view_state::{Experiment, Experiments, ScreenId, ViewState};
+pub use self::view_state::{Experiment, ScreenId, ViewState};
 
 const FORMAT: &str = "neartie exploration";
 const VERSION: u64 = 1;

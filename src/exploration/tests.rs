@@ -23,9 +23,10 @@ fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
     assert_eq!([&opened.origin.model_hash, &opened.origin.vocabulary_hash], ["dee53c980c7eaa1b", "b7e16b4fd3cec62d"]);
     let sampling = Sampling::default().with(Stage::Temperature, 0.0).with(Stage::TopK, 40.0);
     assert_eq!(opened.settings, Settings { sampling, seed: 7, tie_gap: 0.01 });
-    let experiments = Experiments { compare: Experiment::new(5, 32), ladder: false, repeat: Experiment::new(20, 4) };
+    let compare = Experiment::new(5, 32);
+    let repeat = Experiment::new(20, 4);
     let lab = Arithmetic { precision: Precision::Bf16, busy: true, server_seed: 1, ..Arithmetic::default() };
-    assert_eq!(opened.view_state, ViewState { view: ScreenId::Tree, experiments, lab });
+    assert_eq!(opened.view_state, ViewState { view: ScreenId::Tree, compare, ladder: false, repeat, lab });
     assert_eq!(opened.adopt(ModelIdentity::new(&ModelSpec::default(), Some(&gpt2().info)), &gpt2().info)?, None);
     Ok(())
 }

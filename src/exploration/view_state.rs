@@ -2,12 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::compare::Lineup;
 use crate::limits;
 use crate::scorer::Arithmetic;
 
 /// The four views. The Lab is three screens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum ScreenId {
     #[default]
@@ -25,7 +36,7 @@ impl ScreenId {
     pub const LAB: [Self; 3] = [Self::Precision, Self::Noise, Self::Repeat];
 
     pub fn name(self) -> &'static str {
-        ["explore", "tree", "compare", "precision", "noise", "repeat"][self as usize]
+        self.into()
     }
 
     pub fn is_lab(self) -> bool {
@@ -49,42 +60,30 @@ impl Experiment {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Experiments {
+pub struct ViewState {
+    pub view: ScreenId,
     pub compare: Experiment,
     pub ladder: bool,
     pub repeat: Experiment,
-}
-
-impl Default for Experiments {
-    fn default() -> Self {
-        Self { compare: Experiment::new(5, 32), ladder: false, repeat: Experiment::new(20, 64) }
-    }
-}
-
-impl Experiments {
-    pub fn lineup(&self) -> Lineup {
-        if self.ladder { Lineup::Ladder } else { Lineup::Seeds(self.compare.runs) }
-    }
-
-    /// The first of Compare's runs that gets a row: the ladder's first rung repeats the greedy run.
-    pub fn first_compared(&self) -> usize {
-        usize::from(self.ladder)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ViewState {
-    pub view: ScreenId,
-    #[serde(flatten)]
-    pub experiments: Experiments,
     pub lab: Arithmetic,
+}
+
+impl Default for ViewState {
+    fn default() -> Self {
+        Self {
+            view: ScreenId::Explore,
+            compare: Experiment::new(5, 32),
+            ladder: false,
+            repeat: Experiment::new(20, 64),
+            lab: Arithmetic::default(),
+        }
+    }
 }
 
 impl ViewState {
     /// For one read from a file.
     pub fn check(&self) -> Result<(), String> {
-        let Experiments { compare, repeat, .. } = self.experiments;
-        if [compare, repeat].iter().any(|size| *size != Experiment::new(size.runs, size.length)) {
+        if [self.compare, self.repeat].iter().any(|size| *size != Experiment::new(size.runs, size.length)) {
             return Err(format!(
                 "an experiment takes 1 to {} runs of 1 to {} tokens",
                 limits::SCREEN_RUNS,

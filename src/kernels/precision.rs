@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
     /// Full precision
@@ -20,7 +23,7 @@ impl Precision {
     pub const ALL: [Self; 4] = [Self::F32, Self::F16, Self::Bf16, Self::Int8];
 
     pub fn name(self) -> &'static str {
-        ["f32", "f16", "bf16", "int8"][self as usize]
+        self.into()
     }
 
     pub fn next(self) -> Self {
@@ -39,7 +42,11 @@ impl Precision {
 
     /// The distance between neighbouring logits of about this size.
     pub fn step_near(self, logit: f64) -> f64 {
-        let fraction_bits = [23.0, 10.0, 7.0, 23.0][self as usize];
+        let fraction_bits = match self {
+            Self::F32 | Self::Int8 => 23.0,
+            Self::F16 => 10.0,
+            Self::Bf16 => 7.0,
+        };
         (logit.abs().max(f64::from(F16_SMALLEST_NORMAL)).log2().floor() - fraction_bits).exp2()
     }
 

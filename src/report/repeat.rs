@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Report, Request, Rows, Token};
-use crate::analysis::repeat::{self, Output};
+use crate::analysis::forecast::NoiseForecast;
+use crate::analysis::repeat::{self, Output, RepeatCheck};
 use crate::analysis::runs::{Runs, Step};
 use crate::exploration::{Input, Setup};
 use crate::limits;
@@ -28,7 +29,7 @@ struct Repeated<'a> {
     distinct: usize,
     shared_prefix: usize,
     rows_computed: usize,
-    noise: Option<&'a NoiseForecast>,
+    noise: Option<NoiseForecast>,
     against: Option<&'a Change>,
 }
 
@@ -61,25 +62,12 @@ struct Side {
     stretch: [f64; 2],
 }
 
-/// What noise does to the noise-free greedy reply.
-#[derive(Serialize)]
-pub struct NoiseForecast {
-    pub flip_probabilities: Vec<f64>,
-    pub predicted_change: f64,
-    pub measured_change: f64,
-}
-
 const ROWS: Rows = Rows { fields: &["outputs"], columns: &["hash", "count", "fork/at", "fork/cause", "ids", "text"] };
 
 pub const BUSY_NOTE: &str = "The load is modelled; the rounding is real.";
 
-pub fn report(
-    request: &Request,
-    runs: &Runs,
-    length: usize,
-    noise: Option<&NoiseForecast>,
-    against: Option<&Change>,
-) -> Result<Report> {
+pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) -> Result<Report> {
+    let RepeatCheck { runs, length, .. } = check;
     let outputs = repeat::outputs(&runs.runs);
     let side = |step: &Step| Side {
         token: request.token(step.id),
@@ -107,7 +95,7 @@ pub fn report(
         distinct: outputs.len(),
         shared_prefix: repeat::shared_prefix(&outputs),
         rows_computed: runs.rows_computed,
-        noise,
+        noise: check.noise_forecast(),
         against,
     };
     let text = text(request, &body, runs.runs.len())?;
@@ -142,7 +130,7 @@ fn text(request: &Request, repeated: &Repeated, runs: usize) -> Result<String> {
             "{BUSY_NOTE} Large logits round coarsely: GPT-2's lie near -100,\nwhere bf16's step is 0.5, so it shows this more than most models."
         )?;
     }
-    if let Some(noise) = repeated.noise {
+    if let Some(noise) = &repeated.noise {
         let (predicted, measured) = (percent(noise.predicted_change), percent(noise.measured_change));
         writeln!(text, "Simulated noise changes the reply: {predicted} predicted, {measured} measured.")?;
     }

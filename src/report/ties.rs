@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Report, Request, Rows, Token};
 use crate::analysis::runs::{self, Run};
 use crate::analysis::scan::perplexity;
-use crate::analysis::ties::{self, Departures, NearTie, Ties, future_ids, rejoin};
+use crate::analysis::ties::{Departures, NearTie, Ties, future_ids, rejoin};
 use crate::text::cells;
 use crate::text::format::{self, counted, percent};
 use crate::token::TokenId;

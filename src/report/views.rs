@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Report, Request, Rows, Token};
+use crate::analysis::forecast;
 use crate::analysis::scan::Scan;
 use crate::exploration::tree::{How, Segment, Tree};
 use crate::kernels::Precision;
@@ -66,7 +67,7 @@ pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
     let mut positions = Vec::new();
     let start = request.prompt.ids.len();
     for (index, (prefix, readings)) in scan.prefixes.iter().zip(&scan.readings).enumerate() {
-        let changes = scan.changes(index, start);
+        let changes = forecast::changes(scan, index, start);
         positions.extend((scan.from..).zip(readings).map(|(position, reading)| Position {
             position,
             precision: prefix.source.arithmetic.precision,

@@ -1,7 +1,8 @@
 //! Simulated Gaussian noise on the logits, and the chance that it changes the greedy token.
 
 use super::Scores;
-use super::random::Stream;
+use super::random::{Normals, Stream};
+use crate::token::TokenId;
 
 /// A rival further behind than this many sigmas wins less than once in 10¹² times.
 const REACH: f64 = 10.0;
@@ -45,16 +46,13 @@ pub fn accumulate(flips: impl IntoIterator<Item = f64>) -> Vec<f64> {
     flips.into_iter().scan(1.0, so_far).collect()
 }
 
-/// How often each rank within reach came first in `trials` noisy copies of the logits.
-pub fn tally(scores: &Scores, sigma: f64, trials: usize, stream: Stream) -> Vec<usize> {
-    let contenders = scores.top(scores.within(REACH * sigma));
-    let mut wins = vec![0; contenders.len()];
-    let mut normals = stream.normals();
-    for _ in 0..trials {
-        let noisy = contenders.iter().zip(&mut normals).map(|(&id, noise)| scores.behind(id) - sigma * noise);
-        if let Some((index, _)) = noisy.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)) {
-            wins[index] += 1;
-        }
-    }
-    wins
+/// The tokens that noise of this size can bring to first place, best first.
+pub fn within_reach(scores: &Scores, sigma: f64) -> &[TokenId] {
+    scores.top(scores.within(REACH * sigma))
+}
+
+/// The index of the contender that comes first in one noisy copy of the logits.
+pub fn trial(scores: &Scores, contenders: &[TokenId], sigma: f64, normals: &mut Normals) -> usize {
+    let noisy = contenders.iter().zip(normals).map(|(&id, noise)| scores.behind(id) - sigma * noise);
+    noisy.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index)
 }

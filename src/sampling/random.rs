@@ -15,6 +15,7 @@ pub enum Purpose {
     NextSeed = 6,
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Stream(ChaCha8Rng);
 
 impl Stream {
@@ -31,17 +32,35 @@ impl Stream {
         (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
-    /// Standard normal numbers, by Marsaglia's polar method.
-    pub fn normals(mut self) -> impl Iterator<Item = f64> {
-        let pair = move || {
-            let (x, y) = (2.0 * self.uniform() - 1.0, 2.0 * self.uniform() - 1.0);
+    pub fn normals(self) -> Normals {
+        Normals { stream: self, spare: None }
+    }
+}
+
+/// Standard normal numbers, by Marsaglia's polar method, which makes two at a time.
+#[derive(Clone, PartialEq)]
+pub struct Normals {
+    stream: Stream,
+    spare: Option<f64>,
+}
+
+impl Iterator for Normals {
+    type Item = f64;
+
+    fn next(&mut self) -> Option<f64> {
+        if let Some(spare) = self.spare.take() {
+            return Some(spare);
+        }
+        loop {
+            let x = 2.0 * self.stream.uniform() - 1.0;
+            let y = 2.0 * self.stream.uniform() - 1.0;
             let square = x * x + y * y;
-            (square > 0.0 && square < 1.0).then(|| {
+            if square > 0.0 && square < 1.0 {
                 let scale = (-2.0 * libm::log(square) / square).sqrt();
-                [x * scale, y * scale]
-            })
-        };
-        std::iter::repeat_with(pair).flatten().flatten()
+                self.spare = Some(y * scale);
+                return Some(x * scale);
+            }
+        }
     }
 }
 

@@ -117,8 +117,10 @@ fn predicted_and_measured_flips_agree() {
     assert_close(noise::flip_probability(&scores, 0.01), 0.361_836_8, 1e-6);
     let crowd = Scores::new((0..3000).map(|index| -f64::from(index).sqrt() / 10.0));
     for (scores, sigma) in [(scores, 0.01), (crowd, 0.4)] {
-        let wins = noise::tally(&scores, sigma, 5000, Stream::new(Purpose::Trial, 1, 0, 0));
-        assert_close(1.0 - wins[0] as f64 / 5000.0, noise::flip_probability(&scores, sigma), 0.02);
+        let mut normals = Stream::new(Purpose::Trial, 1, 0, 0).normals();
+        let contenders = noise::within_reach(&scores, sigma);
+        let flips = (0..5000).filter(|_| noise::trial(&scores, contenders, sigma, &mut normals) > 0).count();
+        assert_close(flips as f64 / 5000.0, noise::flip_probability(&scores, sigma), 0.02);
     }
     assert_eq!(noise::accumulate([0.5, 0.5]), [0.5, 0.75]);
 }

@@ -1,6 +1,5 @@
 //! A row's bits depend on its text and its arithmetic, and on nothing else.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernels::Precision;
 use crate::limits;
-use crate::sampling::Scores;
 use crate::token::Vocabulary;
 
 /// The list as it was typed.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
@@ -53,4 +54,19 @@ pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
 pub fn typed_path(text: &str) -> PathBuf {
     let in_home = text.trim().strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     in_home.unwrap_or_else(|| text.trim().into())
+}
+
+/// Tells whether a file has been written since it was last looked at.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FileVersion {
+    modified: Option<SystemTime>,
+    length: u64,
+}
+
+impl FileVersion {
+    /// `None` if there is no ordinary file to lose.
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        Some(Self { modified: file.modified().ok(), length: file.len() })
+    }
 }

@@ -1,43 +1,19 @@
 //! The interactive program: key → action → update → draw, with the model on another thread.
 
-// State and its updates, without I/O.
-mod lanes;
-mod slider;
-mod chart;
-mod work;
-mod app;
-mod keymap;
-mod pending;
-mod wants;
-mod walk;
-mod actions;
-mod editor;
-mod dialog;
-mod tour;
-mod figures;
-mod update;
-mod recording;
-// Drawing, which only reads.
-mod theme;
-mod canvas;
+// Each folder uses only those listed above it.
+mod input;
 mod widgets;
-mod views;
-mod svg;
-mod export;
-// Threads and the terminal.
-mod scheduler;
-mod worker;
-mod headless;
-mod saver;
-mod terminal;
+mod tasks;
+mod workspace;
+mod screens;
+mod app;
 mod runtime;
 #[cfg(test)]
 mod tests;
 
-pub use self::app::App;
-pub use self::export::ExportKind;
-pub use self::headless::Headless;
-pub use self::runtime::run;
-pub use self::theme::ThemeChoice;
-pub use self::work::Pending;
-pub use crate::exploration::ScreenId;
+pub use self::app::dialog::ExportKind;
+pub use self::app::state::App;
+pub use self::runtime::event_loop::{Ending, run};
+pub use self::runtime::headless::Headless;
+pub use self::widgets::theme::ThemeChoice;
+pub use self::workspace::document::{OpenFile, Pending};

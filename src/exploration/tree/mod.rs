@@ -11,8 +11,6 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use self::outline::Segment;
-use crate::analysis::runs::{Mode, Run};
-use crate::analysis::scan::Scan;
 use crate::limits;
 use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, Source};
@@ -256,6 +254,23 @@ impl Tree {
     /// Where the children last visited lead from here.
     pub fn end(&self, node: NodeId) -> NodeId {
         std::iter::successors(Some(node), |&node| self[node].next).last().unwrap_or(node)
+    }
+
+    /// The path through `node`, from the root to where it was last followed.
+    pub fn line(&self, node: NodeId) -> Vec<NodeId> {
+        self.path(self.end(node))
+    }
+
+    /// How many of the line's tokens were given: the prompt's, unless the line branches off inside it.
+    pub fn reply_start(&self, node: NodeId) -> usize {
+        self.line(node)[1..].iter().filter(|&&node| self[node].is_in_prompt()).count()
+    }
+
+    /// False for a deleted node, and may be for one of another tree.
+    pub fn contains(&self, node: NodeId) -> bool {
+        let is_attached =
+            |&node: &NodeId| self[node].parent().is_none_or(|parent| self[parent].children.contains(&node));
+        node.0 < self.nodes.len() && !self.root_of(node).deleted && self.path(node).iter().all(is_attached)
     }
 
     pub fn tokens(&self, nodes: &[NodeId]) -> Vec<TokenId> {

@@ -10,8 +10,8 @@ pub struct Definition {
     pub name: &'static str,
     /// In JSON.
     pub field: &'static str,
-    /// Where there is no room for the name.
-    pub letter: &'static str,
+    /// Its slider's key, and its name where there is no room.
+    pub letter: char,
     pub short_flag: Option<char>,
     pub value_name: &'static str,
     pub help: &'static str,

@@ -7,7 +7,7 @@ use crate::token::TokenId;
 pub const DEFINITION: Definition = Definition {
     name: "min-p",
     field: "min_p",
-    letter: "m",
+    letter: 'm',
     short_flag: None,
     value_name: "P",
     help: "Keep tokens with at least P times the best one's probability [default: 0, off]",

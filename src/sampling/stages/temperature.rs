@@ -7,7 +7,7 @@ use crate::token::TokenId;
 pub const DEFINITION: Definition = Definition {
     name: "temperature",
     field: "temperature",
-    letter: "T",
+    letter: 'T',
     short_flag: Some('t'),
     value_name: "T",
     help: "Divides the logits; 0 is greedy [default: 1]",

@@ -7,7 +7,7 @@ use crate::token::TokenId;
 pub const DEFINITION: Definition = Definition {
     name: "top-k",
     field: "top_k",
-    letter: "k",
+    letter: 'k',
     short_flag: Some('k'),
     value_name: "K",
     help: "Keep the best K tokens [default: 0, off]",

@@ -7,7 +7,7 @@ use crate::token::TokenId;
 pub const DEFINITION: Definition = Definition {
     name: "top-p",
     field: "top_p",
-    letter: "p",
+    letter: 'p',
     short_flag: Some('p'),
     value_name: "P",
     help: "Keep the fewest tokens that hold this much probability [default: 1, off]",

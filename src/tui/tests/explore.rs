@@ -4,7 +4,7 @@ use crossterm::event::{KeyEvent, KeyModifiers};
 
 use super::*;
 use crate::testing::Tiny;
-use crate::tui::lanes::Lane;
+use crate::tui::tasks::protocol::Priority;
 
 #[test]
 fn the_sentence_fits_the_chart() {
@@ -76,12 +76,12 @@ fn each_colouring_has_a_legend_and_reaches_into_the_prompt() {
 #[test]
 fn looking_ahead_yields_to_the_chart_and_stops_when_done() {
     let mut ui = start(&Tiny::gpt2().load(), "a");
-    assert_eq!(ui.scheduler.next_lane(), None);
+    assert_eq!(ui.scheduler.next_priority(), None);
     ui.press(key('→'));
-    assert_eq!(ui.scheduler.next_lane(), Some(Lane::Ahead));
+    assert_eq!(ui.scheduler.next_priority(), Some(Priority::LookAhead));
     ui.press(key('→'));
-    assert_eq!(ui.scheduler.next_lane(), Some(Lane::Chart));
-    assert_eq!(ui.keys("").scheduler.next_lane(), None);
+    assert_eq!(ui.scheduler.next_priority(), Some(Priority::Chart));
+    assert_eq!(ui.keys("").scheduler.next_priority(), None);
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use super::*;
 use crate::model::Progress;
 use crate::testing::Tiny;
-use crate::tui::app::Effect;
-use crate::tui::scheduler::surviving_panics;
+use crate::tui::app::message::{Effect, Message};
+use crate::tui::runtime::scheduler::surviving_panics;
 
 #[test]
 fn the_recording_stands_in_until_the_model_arrives() {
@@ -23,7 +23,7 @@ fn a_model_that_will_not_load_can_be_tried_again() {
     ui.shows("no network‹1B›[2J").shows("Enter tries again").keys("t").shows("0.95");
     assert!(matches!(ui.send(Message::Event(Event::Key(key('\n').into())))[..], [Effect::LoadModel]));
     ui.load(&Tiny::gpt2().load());
-    assert!(ui.keys("").app.chart.is_some());
+    assert!(ui.keys("").app.workspace.chart.is_some());
 }
 
 #[test]
@@ -31,22 +31,25 @@ fn a_prompt_entered_while_a_file_waits_for_its_model_joins_that_file() {
     let model = Tiny::gpt2().load();
     let saved = start(&model, "ab").keys("   ").app.own_exploration().unwrap();
     let mut ui = unloaded(Input::default());
-    ui.app.work.pending = Some(Pending::File(Box::new(saved), None));
+    ui.app.workspace.document.pending = Some(Pending::File(Box::new(saved), None));
     ui.keys("ehi\n").load(&model);
-    assert_eq!((ui.keys("").written().as_str(), ui.app.work.tree.len()), ("hi", 6 + 3));
+    assert_eq!((ui.keys("").written().as_str(), ui.app.workspace.document.tree.len()), ("hi", 6 + 3));
 }
 
 #[test]
 fn a_full_context_says_so_and_one_can_step_back() {
     let mut ui = start(&Tiny::gpt2().load(), &"a".repeat(399));
-    assert_eq!(ui.keys("0     ").shows("The context is full").app.work.position(), 401);
-    assert!(ui.keys("2").keys("3").keys("4").keys("4").keys("1←").app.chart.is_some());
+    assert_eq!(ui.keys("0     ").shows("The context is full").app.workspace.document.position(), 401);
+    assert!(ui.keys("2").keys("3").keys("4").keys("4").keys("1←").app.workspace.chart.is_some());
 }
 
 #[test]
 fn a_prompt_that_is_too_long_opens_in_the_editor() {
     let mut ui = start(&Tiny::gpt2().load(), &"a".repeat(401));
-    assert_eq!(ui.shows("401 tokens and the model reads at most 400").keys("\n⌫\n").app.work.position(), 400);
+    assert_eq!(
+        ui.shows("401 tokens and the model reads at most 400").keys("\n⌫\n").app.workspace.document.position(),
+        400
+    );
 }
 
 #[test]
@@ -55,7 +58,7 @@ fn logits_that_are_not_finite_spoil_only_their_own_chart() {
     // The embedding of position 3.
     tiny.tensors[1].2[3 * 32] = f32::NAN;
     let mut ui = start(&tiny.load(), "abc");
-    assert!(ui.keys("   ").shows("aren't finite").keys("←").app.chart.is_some());
+    assert!(ui.keys("   ").shows("aren't finite").keys("←").app.workspace.chart.is_some());
 }
 
 #[test]

@@ -2,10 +2,18 @@
 
 use super::*;
 use crate::lesson::Lesson;
+use crate::tui::app::message::Message;
 
 /// What the lesson says now, with every figure computed.
-fn words(ui: &Headless) -> String {
-    let words = ui.app.words(ui.app.tour.as_ref().unwrap()).into_iter().collect::<Option<String>>();
+fn words(ui: &mut Headless) -> String {
+    let words = ui
+        .app
+        .lesson
+        .as_ref()
+        .unwrap()
+        .words(&ui.app.workspace, &ui.app.screens)
+        .into_iter()
+        .collect::<Option<String>>();
     words.unwrap_or_else(|| panic!("a figure is missing in\n{}", ui.text()))
 }
 
@@ -16,13 +24,17 @@ fn play(name: &str) {
     let mut screens = String::new();
     ui.keys("t→").app.start_lesson(Lesson::find(name.as_ref()).unwrap());
     ui.send(Message::Tick);
-    while ui.keys("").app.tour.is_some() {
+    while ui.keys("").app.lesson.is_some() {
         assert_eq!(ui.app.outcome().unwrap(), None);
-        transcript += &(words(&ui) + "\n\n");
+        transcript += &(words(&mut ui) + "\n\n");
         screens += &(ui.text() + "\n");
-        ui.shows(words(&ui).rsplit(' ').next().unwrap()).press(key('\n'));
+        let said = words(&mut ui);
+        ui.shows(said.rsplit(' ').next().unwrap()).press(key('\n'));
     }
-    assert_eq!((ui.written().as_str(), ui.app.settings().sampling.temperature()), ("I sat on the couch", 0.95));
+    assert_eq!(
+        (ui.written().as_str(), ui.app.workspace.settings().sampling.temperature()),
+        ("I sat on the couch", 0.95)
+    );
     insta::assert_snapshot!(name, transcript);
     insta::assert_snapshot!(format!("{name}-screens"), screens);
 }
@@ -61,6 +73,6 @@ fn doing_what_a_step_asks_reveals_its_answer() {
         "a held key stops at the goal"
     );
     assert!(words(ui.shows("slider stops here").keys("T")).starts_with("At T = 0.3, "), "the words keep their figures");
-    assert_eq!(ui.app.settings().sampling.temperature(), 0.35);
+    assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.35);
     assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (5, "I sat on the"));
 }

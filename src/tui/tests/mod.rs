@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode};
 
-use super::update::Message;
+use super::app::message::Message;
 use super::{App, Headless, Pending};
 use crate::exploration::{Input, Setup};
 use crate::kernels::Isa;
@@ -74,7 +74,7 @@ impl Headless {
         self
     }
 
-    fn text(&self) -> String {
+    fn text(&mut self) -> String {
         let frame = self.frame();
         let rows = frame.content.chunks(usize::from(frame.area.width).max(1));
         rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
@@ -95,6 +95,6 @@ impl Headless {
 
     /// The text up to the cursor.
     fn written(&self) -> String {
-        self.app.vocabulary().text(&self.app.prefix().unwrap().ids)
+        self.app.workspace.vocabulary().text(&self.app.workspace.prefix().unwrap().ids)
     }
 }

@@ -11,7 +11,9 @@ use super::*;
 use crate::exploration::Exploration;
 use crate::testing::{Tiny, engine, seeded};
 use crate::tui::ExportKind;
-use crate::tui::keymap::BINDINGS;
+use crate::tui::app::keymap;
+use crate::tui::app::message::Message;
+use crate::tui::screens::all::Screens;
 
 #[derive(Clone, Debug)]
 enum Happening {
@@ -26,7 +28,12 @@ enum Happening {
 
 fn any_happening() -> impl Strategy<Value = Happening> {
     use MouseEventKind::*;
-    let bound: Vec<KeyCode> = BINDINGS.iter().flat_map(|binding| binding.keys).map(|&(key, _)| key).collect();
+    let mut bound = Vec::new();
+    Screens::default().for_each(|screen| {
+        for (key, _) in keymap::bindings(screen).into_iter().flat_map(|binding| binding.keys) {
+            bound.extend((!bound.contains(&key)).then_some(key));
+        }
+    });
     let common = select("\n\n⎋⎋⎋⌫   ←→↓123444".chars().map(key).collect::<Vec<_>>());
     let code = prop_oneof![8 => select(bound), 8 => common, 1 => any::<char>().prop_map(KeyCode::Char)];
     let modifiers =
@@ -73,7 +80,7 @@ proptest! {
             match happening {
                 Happening::Event(event) => _ = ui.event(event),
                 Happening::Tick => _ = ui.send(Message::Tick),
-                Happening::Loaded if ui.app.model_info().is_none() => ui.load(&MODEL),
+                Happening::Loaded if ui.app.workspace.model.info().is_none() => ui.load(&MODEL),
                 Happening::Loaded => {}
                 Happening::Work(steps) => late.extend((0..steps).filter_map(|_| ui.scheduler.step())),
                 Happening::Replies(count) => {
@@ -84,14 +91,14 @@ proptest! {
                 }
             }
             prop_assert!(!ui.frame().content.iter().any(|cell| cell.symbol().contains(crate::text::is_control)));
-            if let Some(chart) = &ui.app.chart {
-                prop_assert_eq!(Some(chart.prefix.clone()), ui.app.prefix());
+            if let Some(chart) = &ui.app.workspace.chart {
+                prop_assert_eq!(Some(chart.prefix.clone()), ui.app.workspace.prefix());
                 prop_assert!(chart.scores().logits() == oracle.next(&chart.prefix).unwrap().logits());
             }
         }
         ui.app.export(ExportKind::LightSvg).unwrap();
         // Whatever was made can be saved and opened, and its figures are those of its own text.
-        if let Some(saved) = ui.app.work.exploration(ui.app.settings(), ui.app.view_state()) {
+        if let Some(saved) = ui.app.workspace.document.exploration(ui.app.workspace.settings(), ui.app.screens.view_state(&ui.app.workspace)) {
             let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
             prop_assert_eq!(tree.len(), saved.tree.len());
             for node in tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].summary.is_some()) {

@@ -3,8 +3,9 @@
 use ratatui::style::Color;
 
 use super::*;
-use crate::tui::theme::Theme;
-use crate::tui::{ExportKind, views};
+use crate::tui::ExportKind;
+use crate::tui::app::draw;
+use crate::tui::widgets::theme::Theme;
 
 #[test]
 fn every_view_at_two_sizes() {
@@ -59,12 +60,12 @@ fn neighbours_differ_in_colour_and_nothing_needs_colour() {
     let mut ui = typed("a=3,b=2.95,c=1,d=0");
     let (column, row) = ui.keys("\t=3\n").find("█");
     for theme in [Theme::DARK, Theme::LIGHT] {
-        let frame = views::picture(&ui.app, &theme, true);
+        let frame = draw::picture(&ui.app, &theme);
         assert_ne!(frame[(column, row)].fg, frame[(column, row + 1)].fg);
         let is_fixed = |colour| matches!(colour, Color::Reset | Color::Indexed(16..));
         assert!(frame.content.iter().all(|cell| is_fixed(cell.fg) && is_fixed(cell.bg)));
     }
-    let plain = views::picture(&ui.app, &Theme::MONO, true);
+    let plain = draw::picture(&ui.app, &Theme::MONO);
     assert!(plain.content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
     ui.shows("►a").shows("≈tie").shows("× cut by top-k");
 }

@@ -3,6 +3,7 @@
 use super::*;
 use crate::exploration::{ScreenId, ViewState};
 use crate::testing::Tiny;
+use crate::tui::app::message::Message;
 
 #[test]
 fn the_tree_names_the_ties_their_futures_and_what_unsettles_the_prompt() {
@@ -19,7 +20,7 @@ fn one_can_branch_inside_the_prompt_fold_and_open_any_node() {
     let mut ui = couch();
     assert_eq!(ui.keys("←").keys("↓→").written(), "I sat on my");
     ui.keys("2").shows("by hand").keys("↑↑↑").shows("row 1 of 4").keys("F").shows("row 1 of 1");
-    assert_eq!((ui.keys("F↓\n").written().as_str(), ui.app.screen), ("I sat on the", ScreenId::Explore));
+    assert_eq!((ui.keys("F↓\n").written().as_str(), ui.app.workspace.screen), ("I sat on the", ScreenId::Explore));
 }
 
 #[test]
@@ -48,16 +49,16 @@ fn the_ladder_is_one_seed_at_six_temperatures() {
 fn a_flip_can_be_found_and_opened_in_its_precision() {
     let mut ui = couch();
     assert_eq!(ui.keys("4").keys("j").shows("│ ≠ ").written(), "I sat on the couch");
-    assert_eq!(ui.keys("←↓↓\n").shows("gpt2 · bf16").shows(" 1  ␣floor").app.screen, ScreenId::Explore);
+    assert_eq!(ui.keys("←↓↓\n").shows("gpt2 · bf16").shows(" 1  ␣floor").app.workspace.screen, ScreenId::Explore);
 }
 
 #[test]
 fn a_restored_lab_panel_has_the_focus_and_is_remembered() {
     let mut ui = typed("a=1,b=0");
-    ui.app.set_view_state(ViewState { view: ScreenId::Noise, ..ViewState::default() });
+    ui.app.set_view_state(&ViewState { view: ScreenId::Noise, ..ViewState::default() });
     ui.send(Message::Tick);
     ui.keys("=").shows("simulated noise = ");
-    ui.keys("⎋").app.set_view_state(ViewState { view: ScreenId::Repeat, ..ViewState::default() });
+    ui.keys("⎋").app.set_view_state(&ViewState { view: ScreenId::Repeat, ..ViewState::default() });
     ui.send(Message::Tick);
-    assert_eq!(ui.keys("14").app.screen, ScreenId::Repeat);
+    assert_eq!(ui.keys("14").app.workspace.screen, ScreenId::Repeat);
 }

@@ -3,16 +3,13 @@
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 
+use super::canvas::{Canvas, Cut, Target, span};
+use super::chart::{BARS, Chart};
 use super::flow::Flow;
-use crate::sampling::Stage;
+use super::theme::{BOLD, PLAIN, REVERSED};
+use crate::text::cells;
 use crate::text::format::{self, count, percent};
-use crate::text::{cells, one_line};
 use crate::token::Vocabulary;
-use crate::tui::app::{App, ModelState};
-use crate::tui::canvas::{Canvas, Cut, Target, span};
-use crate::tui::chart::{BARS, Chart};
-use crate::tui::lanes::{Lane, Status};
-use crate::tui::theme::{BOLD, PLAIN, REVERSED};
 
 /// Borders, bars, the rest and the strip.
 pub const HEIGHT: usize = 2 + BARS + 2;
@@ -51,14 +48,22 @@ struct Bars<'a> {
     tied: usize,
 }
 
-pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
-    let (theme, panel) = (canvas.theme, canvas.panel(area, "Next token"));
-    let Some(chart) = &app.chart else { return absence(app, canvas).draw(canvas, panel.inside) };
-    let (vocabulary, mut inside) = (app.vocabulary(), panel.inside);
+const TITLE: &str = "Next token";
+
+/// The box, with the reason why it has no chart.
+pub fn draw_empty(canvas: &mut Canvas, area: Rect, reason: &Flow) {
+    let panel = canvas.panel(area, TITLE);
+    reason.draw(canvas, panel.inside);
+}
+
+pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, vocabulary: &Vocabulary, is_log: bool) {
+    let theme = canvas.theme;
+    let panel = canvas.panel(area, TITLE);
+    let mut inside = panel.inside;
     // A few typed-in scores have room to spread out in a chart of the usual height.
     let is_tall = area.lines() >= TALL_HEIGHT.min(2 * chart.scores().len() + 6).max(HEIGHT);
-    let tied = Some(chart.scores().tied(app.settings().tie_gap)).filter(|&tied| tied > 1).unwrap_or(0);
-    let bars = Bars { chart, vocabulary: &vocabulary, is_log: app.look.log_axis, is_tall, tied };
+    let tied = Some(chart.scores().tied(chart.settings.tie_gap)).filter(|&tied| tied > 1).unwrap_or(0);
+    let bars = Bars { chart, vocabulary, is_log, is_tall, tied };
     let strip = inside.take_bottom(1);
     inside.take_top(usize::from(is_tall));
     let pitch = 1 + usize::from(is_tall);
@@ -87,9 +92,12 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         ("  entropy ", entropy),
     ];
     let mut edge = panel.bottom;
-    let stages = app.settings().sampling.order.stages();
-    let order =
-        if edge.cells() >= 100 { stages.map(Stage::name) } else { stages.map(|stage| stage.definition().letter) };
+    let stages = chart.settings.sampling.order.stages();
+    let order = if edge.cells() >= 100 {
+        stages.map(|stage| stage.name().to_owned())
+    } else {
+        stages.map(|stage| stage.definition().letter.to_string())
+    };
     let order = format!("order {}", order.join(" › "));
     canvas.label_right(edge.take_right(cells::width(&order) + 2), &order, theme.dim);
     canvas.label_spans(
@@ -97,25 +105,6 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         figures.into_iter().flat_map(|(name, value)| [span(name, theme.dim), span(value, BOLD)]).collect(),
         false,
     );
-}
-
-/// Why there is no chart.
-fn absence(app: &App, canvas: &Canvas) -> Flow {
-    match (&app.lanes[Lane::Chart].status, &app.model) {
-        (Status::Failed(error), _) => Flow::of(
-            one_line(&format!("No chart here: {error}. ← steps back and e edits the prompt.")),
-            canvas.theme.error,
-        ),
-        (Status::Running(_), _) => Flow::of("Scoring…", canvas.theme.dim),
-        _ if app.is_context_full() => Flow::of(
-            format!("The context is full: the model reads at most {} tokens. ← steps back.", count(app.context())),
-            BOLD,
-        ),
-        (_, ModelState::Loading(_) | ModelState::Failed(_)) => {
-            Flow::of("This chart needs the model.", canvas.theme.dim)
-        }
-        _ => Flow::default(),
-    }
 }
 
 impl Bars<'_> {
@@ -150,7 +139,7 @@ impl Bars<'_> {
     fn candidate(&self, canvas: &mut Canvas, columns: Columns, rank: usize) {
         let (theme, chart, scores) = (canvas.theme, self.chart, self.chart.scores());
         let (id, cut, probability) =
-            (scores.at_rank(rank), chart.distribution.cut_by(rank), chart.distribution.probability(rank));
+            (chart.token_at(rank), chart.distribution.cut_by(rank), chart.distribution.probability(rank));
         let (plain, strong) = if cut.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };
         let is_selected = rank == chart.selected;
         canvas.put_right(
@@ -227,7 +216,7 @@ impl Bars<'_> {
     /// The ranks side by side from 0 to 1, with the random number's needle.
     fn strip(&self, canvas: &mut Canvas, mut row: Rect) {
         let (theme, chart) = (canvas.theme, self.chart);
-        let picked = self.vocabulary.label(chart.scores().at_rank(chart.pick.0));
+        let picked = self.vocabulary.label(chart.token_at(chart.pick.0));
         let verdict = row.take_right((row.cells() / 3).min(30));
         canvas.spans(
             verdict,

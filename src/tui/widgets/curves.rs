@@ -3,26 +3,24 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
+use super::canvas::{Canvas, Cut, span};
+use super::chart::Chart;
+use super::theme::BOLD;
 use crate::text::format;
-use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, Cut, span};
-use crate::tui::theme::BOLD;
+use crate::token::Vocabulary;
 
 /// From this width on, the curves stand beside the bars.
 pub const BESIDE: usize = 130;
 const CURVES: usize = 5;
 const MONO_GLYPHS: [&str; CURVES] = ["●", "○", "+", "×", "·"];
 
-pub fn are_shown(app: &App) -> bool {
-    app.look.curves.unwrap_or(usize::from(app.size.0) >= BESIDE)
-}
-
-pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
+pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, vocabulary: &Vocabulary) {
     let (theme, panel) = (canvas.theme, canvas.panel(area, "Probability against temperature"));
-    let Some(chart) = &app.chart else { return };
+    let Some(chart) = chart else { return };
     canvas.label_right(panel.bottom, "before any filter · v hides", theme.dim);
-    let (scores, vocabulary, now) = (chart.scores(), app.vocabulary(), app.settings().sampling.temperature());
-    let (ids, hottest): (_, f64) = (scores.top(CURVES), if now > 2.0 { 10.0 } else { 2.0 });
+    let (scores, now) = (chart.scores(), chart.settings.sampling.temperature());
+    let ids = scores.top(CURVES);
+    let hottest: f64 = if now > 2.0 { 10.0 } else { 2.0 };
     let mut plot = panel.inside;
     let key = |(index, &id)| {
         span(

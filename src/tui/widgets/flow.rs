@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthChar;
 
-use crate::tui::canvas::{Canvas, Cut, Target};
+use super::canvas::{Canvas, Cut, Target};
 
 #[derive(Default)]
 pub struct Flow {
@@ -43,7 +43,9 @@ impl Flow {
         if word.len() < token.len() {
             self.push(" ", Style::new());
         }
-        marks.iter().for_each(|&(glyph, style)| _ = self.push_target(glyph, style, target));
+        for &(glyph, style) in marks {
+            self.push_target(glyph, style, target);
+        }
         self.push_target(word, style, target);
     }
 
@@ -104,7 +106,9 @@ impl Wrapped<'_> {
             for fragment in line {
                 let (text, style, target) = &self.flow.pieces[fragment.piece];
                 let after = canvas.put(rest, &text[fragment.bytes.clone()], *style);
-                target.iter().for_each(|&target| canvas.target(Rect { width: after.x - rest.x, ..rest }, target));
+                if let Some(target) = *target {
+                    canvas.target(Rect { width: after.x - rest.x, ..rest }, target);
+                }
                 rest = after;
             }
         }

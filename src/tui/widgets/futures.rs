@@ -2,21 +2,18 @@
 
 use ratatui::layout::Rect;
 
+use super::canvas::{Canvas, Cut};
 use super::flow::Flow;
+use super::theme::{BOLD, PLAIN};
+use crate::analysis::Job;
+use crate::analysis::runs::Runs;
 use crate::analysis::ties::{future_ids, rejoin};
-use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, Cut};
-use crate::tui::lanes::{Lane, Status};
-use crate::tui::theme::{BOLD, PLAIN};
+use crate::token::Vocabulary;
 
-pub fn are_due(app: &App) -> bool {
-    app.lanes[Lane::Futures].task.is_some()
-}
-
-/// The verdict goes on `edge`.
-pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect, edge: Rect) {
-    let (theme, vocabulary, slot) = (canvas.theme, app.vocabulary(), &app.lanes[Lane::Futures]);
-    let Some(all) = slot.runs().map(|runs| &runs.runs) else { return };
+/// The verdict goes on `edge`, once the runs are done.
+pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &Runs, vocabulary: &Vocabulary) {
+    let theme = canvas.theme;
+    let all = &runs.runs;
     // A column needs room for about forty cells of text.
     let narrowest = (40 / area.lines().max(1)).max(18) + 4;
     let futures: Vec<_> = all.iter().map(future_ids).collect();
@@ -24,8 +21,8 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect, edge: Rect) {
     let width = area.cells() / columns;
     // The first other future that this one meets, and from which of its own tokens on.
     let meeting = |ours: usize| {
-        let others = (0..futures.len()).filter(|&other| other != ours && slot.status == Status::Done);
-        { others }.find_map(|other| Some((other, rejoin(&futures[ours], &futures[other])?.0)))
+        let mut others = (0..futures.len()).filter(|&other| other != ours && runs.is_done());
+        others.find_map(|other| Some((other, rejoin(&futures[ours], &futures[other])?.0)))
     };
     for (index, ids) in futures.iter().enumerate().take(columns) {
         let mut column = area.take_left(width);
@@ -40,7 +37,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut area: Rect, edge: Rect) {
         }
         flow.draw(canvas, column);
     }
-    if slot.status == Status::Done {
+    if runs.is_done() {
         let label = |index: usize| vocabulary.mention(futures[index][0]);
         let tokens = all.iter().map(|run| run.steps.len()).max().unwrap_or(0);
         let verdict = match (0..futures.len()).find_map(|index| Some((index, meeting(index)?.0))) {

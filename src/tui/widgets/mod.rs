@@ -1,14 +1,18 @@
-//! The parts that views are made of, one file each.
+//! The parts that screens are drawn with. Each takes data and a theme, and knows nothing of the app.
 
+// Each module uses only those listed above it.
+pub mod theme;
+pub mod canvas;
+pub mod svg;
 pub mod flow;
+pub mod chart;
 pub mod bars;
-pub mod chrome;
 pub mod curves;
-pub mod futures;
-pub mod outline;
-pub mod overlay;
-pub mod runs;
-pub mod sentence;
 pub mod sliders;
 pub mod text;
+pub mod futures;
+pub mod outline;
 pub mod timeline;
+pub mod runs;
+pub mod chrome;
+pub mod overlay;

@@ -1,18 +1,22 @@
 //! The tree, one unbranched segment to a row.
 
+use std::sync::Arc;
+
 use ratatui::layout::Rect;
 
+use super::canvas::{Canvas, Cut, Target, span};
+use super::text::TextPath;
+use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::exploration::tree::Segment;
 use crate::scorer::Arithmetic;
 use crate::text::cells;
 use crate::text::format::{self, counted, percent};
-use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, Cut, Target, span};
-use crate::tui::theme::{BOLD, PLAIN, REVERSED};
+use crate::token::Vocabulary;
 
-pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
-    let (tree, panel) = (&app.work.tree, canvas.panel(area, "Paths"));
-    let (rows, last) = (tree.outline(true), tree.segment_end(app.work.cursor));
+/// `local` is the vocabulary of the local model.
+pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, local: &Arc<Vocabulary>) {
+    let (tree, panel) = (path.tree, canvas.panel(area, "Paths"));
+    let (rows, last) = (tree.outline(true), tree.segment_end(path.cursor));
     let selected = rows.iter().position(|row| row.last == last).unwrap_or(0);
     canvas.label_right(
         panel.bottom,
@@ -29,7 +33,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         canvas.target(line, Target::Node(rows[index].last));
         let rest = canvas.put(line, if index == selected { "►" } else { " " }, BOLD);
         let rest = canvas.put(rest, guides(&rows, index, hidden, levels + 2), canvas.theme.faint);
-        segment(canvas, app, rest, &rows[index], index == selected);
+        segment(canvas, rest, path, local, &rows[index], index == selected);
     }
 }
 
@@ -45,12 +49,19 @@ fn guides(rows: &[Segment], index: usize, hidden: usize, most: usize) -> String 
     guides.into_iter().rev().collect()
 }
 
-fn segment(canvas: &mut Canvas, app: &App, mut row: Rect, segment: &Segment, is_selected: bool) {
-    let (theme, tree) = (canvas.theme, &app.work.tree);
+fn segment(
+    canvas: &mut Canvas,
+    mut row: Rect,
+    path: &TextPath,
+    local: &Arc<Vocabulary>,
+    segment: &Segment,
+    is_selected: bool,
+) {
+    let (theme, tree) = (canvas.theme, path.tree);
     let (first, last, source) = (&tree[segment.first], &tree[segment.last], &tree.root_of(segment.first).source);
     let (gap, mut origin) = (row.take_right(9), row.take_right(15));
     if let Some(summary) = last.summary.as_ref().filter(|_| last.children.len() > 1) {
-        let is_tie = summary.is_tie(app.settings().tie_gap);
+        let is_tie = summary.is_tie(path.tie_gap);
         canvas.put_right(
             gap,
             format!("{}{}", if is_tie { "≈" } else { "" }, format::gap(summary.gap())),
@@ -89,16 +100,18 @@ fn segment(canvas: &mut Canvas, app: &App, mut row: Rect, segment: &Segment, is_
     let nodes = &nodes[usize::from(first.edge().is_none())..];
     let before_cursor = nodes
         .iter()
-        .position(|&node| node == app.work.cursor)
+        .position(|&node| node == path.cursor)
         .map(|index| index + 1)
-        .filter(|_| app.work.cursor != segment.last || first.edge().is_none());
+        .filter(|_| path.cursor != segment.last || first.edge().is_none());
     let skipped = before_cursor.map_or(0, |count| count.saturating_sub(row.cells()));
     let shown = &nodes[skipped..nodes.len().min(skipped + 2 * row.cells())];
-    let pieces = app.vocabulary_of(source).pieces(&tree.tokens(shown));
-    let style = match () {
-        () if is_selected => REVERSED,
-        () if first.is_in_prompt() => BOLD,
-        () => PLAIN,
+    let pieces = source.scorer.vocabulary(local).pieces(&tree.tokens(shown));
+    let style = if is_selected {
+        REVERSED
+    } else if first.is_in_prompt() {
+        BOLD
+    } else {
+        PLAIN
     };
     match before_cursor {
         _ if !source.scorer.reads_text() && pieces.is_empty() => canvas.fit(row, "typed-in scores", style),

@@ -2,21 +2,16 @@
 
 use ratatui::layout::{Constraint, Rect};
 
+use super::canvas::{Canvas, Cut};
+use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::text::one_line;
-use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, Cut};
-use crate::tui::dialog::{Dialog, Item};
-use crate::tui::keymap;
-use crate::tui::theme::{BOLD, PLAIN, REVERSED};
+use crate::tui::input::binding::Binding;
 
 const HELP_COLUMN: usize = 38;
 
-pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
-    match &app.dialog {
-        Some(Dialog::Help { scroll }) => help(canvas, app, area, *scroll),
-        Some(Dialog::Menu { title, items, selected }) => menu(canvas, area, title, items, *selected),
-        _ => {}
-    }
+pub struct MenuItem {
+    pub name: String,
+    pub note: String,
 }
 
 fn centred(area: Rect, width: usize, height: usize) -> Rect {
@@ -24,25 +19,27 @@ fn centred(area: Rect, width: usize, height: usize) -> Rect {
 }
 
 /// Columns and rows.
-fn help_shape(app: &App) -> (usize, usize) {
-    let columns = if usize::from(app.size.0) >= 2 * HELP_COLUMN + 4 { 2 } else { 1 };
-    (columns, keymap::bindings(app.screen).count().div_ceil(columns))
+fn help_shape(width: u16, bindings: usize) -> (usize, usize) {
+    let columns = if usize::from(width) >= 2 * HELP_COLUMN + 4 { 2 } else { 1 };
+    (columns, bindings.div_ceil(columns))
 }
 
-pub fn hidden_help_rows(app: &App) -> usize {
-    (help_shape(app).1 + 3).saturating_sub(app.size.1.into())
+/// How far the help can scroll in an area of this size.
+pub fn hidden_help_rows(width: u16, height: u16, bindings: usize) -> usize {
+    (help_shape(width, bindings).1 + 2).saturating_sub(height.into())
 }
 
-fn help(canvas: &mut Canvas, app: &App, area: Rect, scroll: usize) {
-    let (theme, (columns, rows)) = (canvas.theme, help_shape(app));
+pub fn help(canvas: &mut Canvas, area: Rect, bindings: &[Binding], scroll: usize) {
+    let theme = canvas.theme;
+    let (columns, rows) = help_shape(area.width, bindings.len());
     let panel = canvas.panel_in(centred(area, columns * HELP_COLUMN + 4, rows + 2), "Keys", theme.accent);
-    let note = if hidden_help_rows(app) > 0 {
+    let note = if hidden_help_rows(area.width, area.height, bindings.len()) > 0 {
         "↑ ↓ for more"
     } else {
         "␣ a space   ↵ a new line   ◄ the draw's pick   ┃ the model's own share"
     };
     canvas.label(panel.bottom, note, theme.dim);
-    for (index, binding) in keymap::bindings(app.screen).enumerate() {
+    for (index, binding) in bindings.iter().enumerate() {
         let Some(row) = (index % rows).checked_sub(scroll) else { continue };
         let mut row = panel.inside.row(row).skip_columns(index / rows * HELP_COLUMN).take_left(HELP_COLUMN);
         canvas.put(row.take_left(10), binding.label(), theme.accent);
@@ -50,7 +47,7 @@ fn help(canvas: &mut Canvas, app: &App, area: Rect, scroll: usize) {
     }
 }
 
-fn menu(canvas: &mut Canvas, area: Rect, title: &str, items: &[Item], selected: usize) {
+pub fn menu(canvas: &mut Canvas, area: Rect, title: &str, items: &[MenuItem], selected: usize) {
     let mut inside = canvas.panel_in(centred(area, 76, 2 * items.len() + 2), title, canvas.theme.accent).inside;
     for (index, item) in items.iter().enumerate().skip((selected + 1).saturating_sub(inside.lines() / 2)) {
         let rest = canvas.put(inside.take_top(1), if index == selected { "► " } else { "  " }, BOLD);

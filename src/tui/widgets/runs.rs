@@ -2,15 +2,14 @@
 
 use ratatui::layout::Rect;
 
+use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::flow::Flow;
+use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::analysis::compare::Loop;
 use crate::text::cells;
 use crate::token::{TokenId, Vocabulary};
-use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, Cut, Panel, Target, span};
-use crate::tui::theme::{BOLD, PLAIN, REVERSED};
 
-pub struct Entry {
+pub struct RunRow {
     /// What selects it.
     pub row: usize,
     pub name: String,
@@ -27,8 +26,8 @@ pub struct Entry {
     pub figures: String,
 }
 
-pub fn prompt(canvas: &mut Canvas, app: &App, row: Rect) {
-    let text = app.vocabulary().pieces(&app.work.prompt().ids).concat();
+pub fn prompt(canvas: &mut Canvas, row: Rect, ids: &[TokenId], vocabulary: &Vocabulary) {
+    let text = vocabulary.pieces(ids).concat();
     let text =
         if text.is_empty() { "typed-in scores".into() } else { cells::tail(&text, row.cells().saturating_sub(11)) };
     canvas.spans(row, [span(" prompt    ", canvas.theme.dim), span(text, BOLD)]);
@@ -42,33 +41,43 @@ fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<u
     let mut spare = rows.saturating_sub(heights.iter().sum());
     for index in (0..needs.len()).cycle().skip(selected).take(rows * needs.len()) {
         let more = usize::from(spare > 0 && heights[index] < needs[index]);
-        (heights[index], spare) = (heights[index] + more, spare - more);
+        heights[index] += more;
+        spare -= more;
     }
     // With room to spare, a blank row sets the runs apart.
     heights.into_iter().map(|height| (height + usize::from(spare + 1 >= needs.len())).min(rows)).collect()
 }
 
 /// Where rows are short, only the selected run's detail shows, at the bottom.
-pub fn draw(canvas: &mut Canvas, app: &App, panel: Panel, entries: &[Entry], selected: usize) {
-    let (theme, vocabulary, mut area) = (canvas.theme, &*app.vocabulary(), panel.inside);
+pub fn draw(
+    canvas: &mut Canvas,
+    panel: Panel,
+    entries: &[RunRow],
+    selected: usize,
+    vocabulary: &Vocabulary,
+    is_big: bool,
+) {
+    let (theme, mut area) = (canvas.theme, panel.inside);
     let Some(last) = entries.len().checked_sub(1) else { return };
     let selected = entries.iter().position(|entry| entry.row >= selected).unwrap_or(last);
     let (is_roomy, has_asides) = (area.lines() >= 4 * entries.len(), !entries[0].aside.is_empty());
     if !is_roomy {
-        let Entry { name, aside, detail, .. } = &entries[selected];
+        let RunRow { name, aside, detail, .. } = &entries[selected];
         let name = if has_asides { aside } else { name };
         let detail = Flow::of(detail.iter().map(|detail| format!("◆ {name} {detail}")).collect::<String>(), theme.fork);
         detail.draw(canvas, area.take_bottom(detail.wrap(area.cells(), false).len().clamp(1, 2)));
     }
-    let text_rows = |entry: &Entry| {
+    let text_rows = |entry: &RunRow| {
         let width = area.cells().saturating_sub(NAME_CELLS + cells::width(&entry.figures));
         flow(canvas, vocabulary, entry, 0).wrap(width, false).len()
     };
     let needs: Vec<usize> = entries.iter().map(|entry| text_rows(entry) + usize::from(is_roomy)).collect();
-    let least = match () {
-        () if app.look.big_text => usize::MAX,
-        () if !has_asides && (entries.len() * 3 / 2..=entries.len() * 2).contains(&area.lines()) => 1,
-        () => 2,
+    let least = if is_big {
+        usize::MAX
+    } else if !has_asides && (entries.len() * 3 / 2..=entries.len() * 2).contains(&area.lines()) {
+        1
+    } else {
+        2
     };
     let heights = heights(&needs, least, selected, area.lines());
     let first = (0..selected)
@@ -88,7 +97,9 @@ pub fn draw(canvas: &mut Canvas, app: &App, panel: Panel, entries: &[Entry], sel
         canvas.put_right(block.take_right(cells::width(&entry.figures)), &entry.figures, PLAIN);
         if is_roomy {
             let text = block.take_top((needs[index] - 1).min(block.lines() - 1));
-            entry.detail.iter().for_each(|detail| _ = canvas.fit(block.row(0), detail, theme.fork));
+            if let Some(detail) = &entry.detail {
+                canvas.fit(block.row(0), detail, theme.fork);
+            }
             block = text;
         }
         // A long shared start gives way, so that the fork is in view.
@@ -102,7 +113,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, panel: Panel, entries: &[Entry], sel
     }
 }
 
-fn flow(canvas: &Canvas, vocabulary: &Vocabulary, entry: &Entry, skip: usize) -> Flow {
+fn flow(canvas: &Canvas, vocabulary: &Vocabulary, entry: &RunRow, skip: usize) -> Flow {
     let (theme, looping) = (canvas.theme, entry.looping);
     let mut flow = Flow::of(if skip > 0 { "…" } else { "" }, theme.dim);
     for (index, piece) in vocabulary.pieces(&entry.ids).iter().enumerate().skip(skip) {
@@ -113,11 +124,14 @@ fn flow(canvas: &Canvas, vocabulary: &Vocabulary, entry: &Entry, skip: usize) ->
             .into_iter()
             .flatten()
             .collect();
-        let style = match () {
-            () if is_fork => theme.fork,
-            () if index < entry.shared => theme.dim,
-            () if into_loop.is_some() => theme.tie.not_bold(),
-            () => PLAIN,
+        let style = if is_fork {
+            theme.fork
+        } else if index < entry.shared {
+            theme.dim
+        } else if into_loop.is_some() {
+            theme.tie.not_bold()
+        } else {
+            PLAIN
         };
         flow.push_marked(
             if index == 0 { piece.strip_prefix(' ').unwrap_or(piece) } else { piece },

@@ -1,22 +1,61 @@
 //! The running text with its marks and colours, or the prompt editor in its place.
 
+use std::sync::Arc;
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
+use ratatui_textarea::TextArea;
 
+use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::flow::Flow;
-use crate::exploration::Input;
-use crate::exploration::tree::Node;
+use super::theme::{BOLD, PLAIN, REVERSED, Theme};
+use crate::exploration::tree::{Node, NodeId, Tree};
 use crate::text::one_line;
-use crate::tui::app::{App, Colouring};
-use crate::tui::canvas::{Canvas, Cut, Panel, Target, span};
-use crate::tui::dialog::Dialog;
-use crate::tui::editor::Editor;
-use crate::tui::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::tui::work::Pending;
+use crate::token::Vocabulary;
 
 /// Only about this many tokens on each side of the cursor are laid out.
 const WINDOW: usize = 1024;
+
+/// The path through the cursor.
+pub struct TextPath<'a> {
+    pub tree: &'a Tree,
+    pub cursor: NodeId,
+    pub vocabulary: Arc<Vocabulary>,
+    pub tie_gap: f64,
+}
+
+pub struct RunningText<'a> {
+    pub path: TextPath<'a>,
+    /// Shown in place of the path.
+    pub editor: Option<&'a TextArea<'static>>,
+    /// A prompt that waits for the tokenizer, also shown in its place.
+    pub waiting: Option<&'a str>,
+    pub colouring: Colouring,
+    pub marks_prompt_ties: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Colouring {
+    #[default]
+    Ties,
+    Gap,
+    Probability,
+    Rank,
+    Entropy,
+}
+
+impl Colouring {
+    pub fn next(self) -> Self {
+        match self {
+            Self::Ties => Self::Gap,
+            Self::Gap => Self::Probability,
+            Self::Probability => Self::Rank,
+            Self::Rank => Self::Entropy,
+            Self::Entropy => Self::Ties,
+        }
+    }
+}
 
 /// For each step up in heat, its name and the value from which it starts.
 fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64; 4])> {
@@ -42,8 +81,8 @@ fn heat(colouring: Colouring, before: &Node, node: &Node) -> Option<usize> {
     Some(steps(colouring)?.2.iter().filter(|&&start| value > start).count())
 }
 
-pub fn legend(app: &App, theme: &Theme) -> Vec<Span<'static>> {
-    match steps(app.look.colouring) {
+fn legend(colouring: Colouring, theme: &Theme) -> Vec<Span<'static>> {
+    match steps(colouring) {
         None => vec![
             span("≈", theme.tie),
             span(" near-tie  ", theme.dim),
@@ -58,46 +97,56 @@ pub fn legend(app: &App, theme: &Theme) -> Vec<Span<'static>> {
 }
 
 /// The text in its own box, with the legend. `reserved` rows at the bottom are left to the caller.
-pub fn panel(canvas: &mut Canvas, app: &App, area: Rect, reserved: usize) -> Panel {
+pub fn panel(canvas: &mut Canvas, area: Rect, text: &RunningText, reserved: usize) -> Panel {
     let theme = canvas.theme;
-    let mut panel = match &app.dialog {
-        Some(Dialog::Editor(_)) => canvas.panel_in(area, "Edit the prompt", theme.accent),
-        _ => {
+    let mut panel = match text.editor {
+        Some(_) => canvas.panel_in(area, "Edit the prompt", theme.accent),
+        None => {
             let panel = canvas.panel(area, "Text");
-            canvas.label_spans(panel.top, legend(app, theme), true);
+            canvas.label_spans(panel.top, legend(text.colouring, theme), true);
             panel
         }
     };
     let spare = panel.inside.take_bottom(reserved);
-    draw(canvas, app, panel.inside, &|_| None);
+    draw(canvas, panel.inside, text, &|_| None);
     Panel { inside: spare, ..panel }
 }
 
 /// `mark` may give a position a glyph of the caller's, in place of the near-tie's.
-pub fn draw(canvas: &mut Canvas, app: &App, area: Rect, mark: &dyn Fn(usize) -> Option<(&'static str, Style)>) {
-    let (flow, cursor) = match (&app.dialog, &app.work.pending) {
-        (Some(Dialog::Editor(editor)), _) => editor_flow(editor),
-        (_, Some(Pending::Prompt(Input::Text(text)))) => {
-            (Flow::of(crate::text::cells::tail(&one_line(text), 4000), BOLD), 0)
-        }
-        _ => text_flow(app, canvas.theme, mark),
+pub fn draw(
+    canvas: &mut Canvas,
+    area: Rect,
+    text: &RunningText,
+    mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
+) {
+    let (flow, cursor) = match (text.editor, text.waiting) {
+        (Some(editor), _) => editor_flow(editor),
+        (_, Some(prompt)) => (Flow::of(crate::text::cells::tail(&one_line(prompt), 4000), BOLD), 0),
+        _ => text_flow(text, canvas.theme, mark),
     };
-    let wrapped = flow.wrap(area.cells(), area.lines() > 3 || app.is_editing());
+    let wrapped = flow.wrap(area.cells(), area.lines() > 3 || text.editor.is_some());
     wrapped.draw(canvas, area, wrapped.scroll_to(cursor, area.lines()));
 }
 
-pub fn rows_needed(canvas: &Canvas, app: &App, width: usize) -> usize {
-    text_flow(app, canvas.theme, &|_| None).0.wrap(width, false).len()
+pub fn rows_needed(canvas: &Canvas, text: &RunningText, width: usize) -> usize {
+    text_flow(text, canvas.theme, &|_| None).0.wrap(width, false).len()
 }
 
 /// With the index of the cursor's piece.
-fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static str, Style)>) -> (Flow, usize) {
-    let (tree, line, here) = (&app.work.tree, app.work.line(), app.work.position());
+fn text_flow(
+    text: &RunningText,
+    theme: &Theme,
+    mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
+) -> (Flow, usize) {
+    let TextPath { tree, cursor, ref vocabulary, tie_gap } = text.path;
+    let line = tree.line(cursor);
+    let here = tree[cursor].depth;
+    let reads_text = tree.root_of(cursor).source.scorer.reads_text();
     let first = (here / WINDOW).saturating_sub(1) * WINDOW;
     let shown = &line[first..line.len().min(here + WINDOW)];
-    let pieces = app.vocabulary().pieces(&tree.tokens(&shown[1..]));
+    let pieces = vocabulary.pieces(&tree.tokens(&shown[1..]));
     let (mut flow, mut cursor) = (Flow::default(), 0);
-    if !app.work.source().scorer.reads_text() && pieces.is_empty() {
+    if !reads_text && pieces.is_empty() {
         flow.push("Typed-in scores: every draw comes from this one chart. e edits them. ", theme.dim);
     }
     for (index, &id) in shown.iter().enumerate() {
@@ -106,14 +155,14 @@ fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static 
             cursor = flow.push("▌", theme.accent);
         }
         let Some((piece, node)) = pieces.get(index).zip(shown.get(index + 1).map(|&next| &tree[next])) else { break };
-        let is_tie = before.summary.as_ref().is_some_and(|summary| summary.is_tie(app.settings().tie_gap));
-        // A given token can't flip, so its near-tie is marked quietly, and in a lesson not at all.
+        let is_tie = before.summary.as_ref().is_some_and(|summary| summary.is_tie(tie_gap));
+        // A given token can't flip, so its near-tie is marked quietly, if at all.
         let is_given = node.is_in_prompt();
         let tie_mark = ("≈", if is_given { theme.dim } else { theme.tie });
-        let own_mark = mark(position).or((is_tie && !(is_given && app.tour.is_some())).then_some(tie_mark));
+        let own_mark = mark(position).or((is_tie && (!is_given || text.marks_prompt_ties)).then_some(tie_mark));
         let marks: Vec<_> =
             (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();
-        let style = match heat(app.look.colouring, before, node) {
+        let style = match heat(text.colouring, before, node) {
             Some(heat) => theme.heat[heat],
             None if position >= here => theme.dim,
             None if is_given => BOLD,
@@ -126,13 +175,15 @@ fn text_flow(app: &App, theme: &Theme, mark: &dyn Fn(usize) -> Option<(&'static 
     (flow, cursor)
 }
 
-fn editor_flow(editor: &Editor) -> (Flow, usize) {
-    let (cursor, lines) = (editor.area.cursor(), editor.area.lines());
+fn editor_flow(editor: &TextArea) -> (Flow, usize) {
+    let (cursor, lines) = (editor.cursor(), editor.lines());
     let (mut flow, mut cursor_piece) = (Flow::default(), 0);
     for (row, line) in lines.iter().enumerate() {
         let is_last = row + 1 == lines.len();
         let mut chars: Vec<char> = line.chars().chain((!is_last).then_some('\n')).collect();
-        chars.last_mut().filter(|last| is_last && **last == ' ').into_iter().for_each(|last| *last = '␣');
+        if is_last && let Some(last @ ' ') = chars.last_mut() {
+            *last = '␣';
+        }
         let part = |range: std::ops::Range<usize>| {
             one_line(&chars.iter().take(range.end).skip(range.start).collect::<String>())
         };

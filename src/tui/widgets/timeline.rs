@@ -2,15 +2,15 @@
 
 use ratatui::layout::Rect;
 
-use super::sliders;
+use super::canvas::{Canvas, Cut, Target};
+use super::sliders::{self, Sliders};
+use super::text::TextPath;
+use super::theme::BOLD;
+use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
 use crate::text::format::percent;
 use crate::token::shared_start;
-use crate::tui::app::App;
-use crate::tui::canvas::{Canvas, Cut, Target};
-use crate::tui::lanes::Lane;
-use crate::tui::slider::Slider;
-use crate::tui::theme::{BOLD, PLAIN};
+use crate::tui::input::slider::Slider;
 
 /// From a gap of 10 at the bottom to 0.001 at the top.
 const DECADES: usize = 4;
@@ -47,13 +47,16 @@ pub fn column(canvas: &mut Canvas, area: Rect, share: f64, style: ratatui::style
     }
 }
 
-pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
-    let (theme, mut panel) = (canvas.theme, canvas.panel(area, "Gap along the text"));
-    let mut knob = panel.top.take_right(38);
-    canvas.put(knob.take_left(1), " ", PLAIN);
-    sliders::slider(canvas, app, knob, Slider::TieGap);
-    let (tree, line, tie_gap) = (&app.work.tree, app.work.line(), app.settings().tie_gap);
-    let (mut plot, prompt) = (panel.inside, app.work.prompt());
+/// `greedy` is the prompt's greedy run, which gives the row of where sampled runs leave it.
+pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, sliders: &Sliders, greedy: Option<&Run>) {
+    let theme = canvas.theme;
+    let mut panel = canvas.panel(area, "Gap along the text");
+    sliders::draw_on_border(canvas, panel.top.take_right(38), sliders, Slider::TieGap);
+    let &TextPath { tree, cursor, tie_gap, .. } = path;
+    let line = tree.line(cursor);
+    let here = tree[cursor].depth;
+    let prompt = tree.prefix(tree.root_of(cursor).prompt_end);
+    let mut plot = panel.inside;
     let mut leaving = plot.take_bottom(1);
     let side = plot.take_left(6);
     canvas.put(leaving.take_left(6), "leave", theme.dim);
@@ -72,22 +75,24 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         theme.tie,
     );
 
-    let columns = Columns::new(prompt.source.first_scored()..line.len(), app.work.position(), plot.cells());
-    let reply_start = app.work.reply_start();
+    let columns = Columns::new(prompt.source.first_scored()..line.len(), here, plot.cells());
+    let reply_start = tree.reply_start(cursor);
     for position in columns.positions.clone() {
         canvas.target(columns.cut(plot, position), Target::Node(line[position]));
         let Some(summary) = &tree[line[position]].summary else { continue };
-        let style = match () {
-            () if summary.is_tie(tie_gap) => theme.tie,
-            () if position < reply_start => theme.faint,
-            () => theme.rank(1),
+        let style = if summary.is_tie(tie_gap) {
+            theme.tie
+        } else if position < reply_start {
+            theme.faint
+        } else {
+            theme.rank(1)
         };
         column(canvas, columns.cut(plot, position), summary.gap().map_or(0.0, share), style);
     }
     let below = Rect { y: panel.bottom.y, ..leaving };
-    canvas.put(columns.cut(below, app.work.position()).take_left(1), "▲", ratatui::style::Style::reset().patch(BOLD));
+    canvas.put(columns.cut(below, here).take_left(1), "▲", ratatui::style::Style::reset().patch(BOLD));
 
-    let Some([greedy]) = app.lanes[Lane::Survey].finished_runs() else { return };
+    let Some(greedy) = greedy else { return };
     let departures = Departures::of(greedy);
     let shared = shared_start(&tree.tokens(&line), &prompt.then(&greedy.ids()).ids);
     let on_greedy_path = (shared + 1).saturating_sub(prompt.ids.len());
@@ -98,21 +103,18 @@ pub fn draw(canvas: &mut Canvas, app: &App, area: Rect) {
         column(canvas, columns.cut(leaving, prompt.ids.len() + step), chance / most, theme.fork);
     }
     if let Some(step) = departures.likeliest() {
-        let token = app.vocabulary().mention(greedy.steps[step].id);
+        let token = path.vocabulary.mention(greedy.steps[step].id);
         let note = format!("{} of sampled runs first leave at {token}", percent(departures.first_at[step]));
-        let is_cursor_left = columns.cut(below, app.work.position()).x < below.x + below.width / 3;
+        let is_cursor_left = columns.cut(below, here).x < below.x + below.width / 3;
         let has_room = departures.first_at.iter().skip(8).all(|&chance| chance < 1e-3)
             && prompt.ids.len() + 8 < columns.positions.start + columns.positions.len() / 2;
-        match () {
-            () if has_room => canvas.put_right(leaving, note, theme.fork),
-            () if is_cursor_left => canvas.label_right(panel.bottom, &note, theme.fork),
-            () => {
-                _ = canvas.label(
-                    panel.bottom.take_left(usize::from(columns.cut(below, app.work.position()).x.saturating_sub(2))),
-                    &note,
-                    theme.fork,
-                )
-            }
+        if has_room {
+            canvas.put_right(leaving, note, theme.fork);
+        } else if is_cursor_left {
+            canvas.label_right(panel.bottom, &note, theme.fork);
+        } else {
+            let left_of_cursor = usize::from(columns.cut(below, here).x.saturating_sub(2));
+            canvas.label(panel.bottom.take_left(left_of_cursor), &note, theme.fork);
         }
     }
 }

@@ -1,0 +1,151 @@
+//! What each action does.
+
+use super::answers;
+use super::dialog::{Dialog, Menu, Question};
+use super::message::Effect;
+use super::state::App;
+use crate::exploration::{ScreenId, Setup};
+use crate::sampling::{Sampling, Stage, random};
+use crate::tui::input::action::Action;
+use crate::tui::screens::lab;
+use crate::tui::screens::screen::Screen;
+use crate::tui::tasks::slots::Status;
+use crate::tui::workspace::model_state::ModelStatus;
+use crate::tui::workspace::state::{Move, Workspace};
+use crate::tui::workspace::{navigation, scoring};
+
+pub fn act(app: &mut App, action: Action) {
+    if needs_explore(action, app.screen()) {
+        app.workspace.screen = ScreenId::Explore;
+    }
+    let workspace = &mut app.workspace;
+    let screen = app.screens.get_mut(workspace.screen);
+    match action {
+        Action::OfScreen(index) => screen.handle(index, workspace),
+        Action::Select(by) => screen.select(workspace, by),
+        Action::Open => open(workspace, screen),
+
+        Action::Nudge(slider, up) => {
+            slider.nudge(&mut workspace.setup, up);
+            workspace.focus = slider;
+            if !screen.sliders().contains(&slider) {
+                workspace.inform(format!("{} {}", slider.name(), slider.shown(&workspace.setup)));
+            }
+        }
+        Action::Focus(forward) => {
+            let sliders = screen.sliders();
+            let index = sliders.iter().position(|&slider| slider == workspace.focus).unwrap_or(0);
+            workspace.focus = sliders[(index + if forward { 1 } else { sliders.len() - 1 }) % sliders.len()];
+        }
+        Action::Greedy => toggle_greedy(workspace, &mut app.temperature_before_greedy),
+        Action::Reset => {
+            workspace.setup.settings.sampling = Sampling::default();
+            workspace.setup.arithmetic.noise = 0.0;
+            scoring::refit_axis(workspace);
+        }
+        Action::NextOrder => next_order(workspace),
+        Action::Reseed => {
+            let Setup { settings, arithmetic, .. } = &mut workspace.setup;
+            settings.seed = random::next_seed(settings.seed, arithmetic.server_seed as usize);
+        }
+        Action::NextPrecision if workspace.screen.is_lab() => lab::next_precision(workspace, true),
+        Action::NextPrecision => {
+            if let Some(arithmetic) = workspace.next_precision(workspace.document.arithmetic(), true) {
+                navigation::go_under(workspace, arithmetic);
+            }
+        }
+
+        Action::Draw => navigation::queue(workspace, Move::Draw),
+        Action::Take => navigation::queue(workspace, Move::Take),
+        Action::Back => navigation::back(workspace),
+        Action::ToPrompt => workspace.go(workspace.document.prompt_end()),
+        Action::ToEnd => workspace.go(workspace.document.tree.end(workspace.document.cursor)),
+        Action::NextTie => navigation::next_tie(workspace),
+        Action::PreviousTie => navigation::previous_tie(workspace),
+        Action::Play if workspace.moves.is_playing => workspace.moves.stop(),
+        Action::Play => {
+            workspace.moves.is_playing = true;
+            navigation::queue(workspace, Move::Draw);
+        }
+        Action::Deal => deal(workspace, true),
+        Action::Cancel => {
+            workspace.moves.stop();
+            workspace.tasks.stop();
+            deal(workspace, false);
+            app.screens.for_each(|screen| screen.stop());
+        }
+
+        Action::Colour => workspace.look.colouring = workspace.look.colouring.next(),
+        Action::BigText => workspace.look.big_text ^= true,
+        Action::Scale => app.screens.explore.next_scale(workspace),
+        Action::Curves => app.screens.explore.toggle_curves(workspace),
+        Action::Show(screen) => workspace.screen = screen,
+        Action::Lab => {
+            workspace.screen = match ScreenId::LAB.iter().position(|&panel| panel == workspace.screen) {
+                Some(index) => ScreenId::LAB[(index + 1) % ScreenId::LAB.len()],
+                None => app.screens.last_lab,
+            }
+        }
+
+        Action::TypeValue => app.ask(Question::Value(app.workspace.focus), ""),
+        Action::Find => app.ask(Question::Find(Vec::new()), ""),
+        Action::Edit => answers::edit(app),
+        Action::Save => {
+            let name = workspace.document.file.as_ref().map(|file| file.path.display().to_string());
+            app.ask(Question::Save, name.as_deref().unwrap_or("exploration.json"));
+        }
+        Action::Examples => app.open_dialog(Dialog::Menu(Menu::examples())),
+        Action::Export => app.open_dialog(Dialog::Menu(Menu::exports())),
+        Action::Lessons => app.offer_lessons(),
+        Action::Help => app.dialog = Some(Dialog::Help { scroll: 0 }),
+        Action::Quit => app.effects.push(Effect::Quit),
+    }
+}
+
+/// An action on the chart or the cursor brings up a screen that has one.
+fn needs_explore(action: Action, screen: &dyn Screen) -> bool {
+    use Action::*;
+    match action {
+        Find | Deal | Edit | Scale | Curves => true,
+        Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => !screen.shows_cursor(),
+        // A list of runs has a big text of its own.
+        BigText => screen.shows_cursor(),
+        _ => false,
+    }
+}
+
+/// Enter tries again after a failure or a stop, and otherwise opens the selection in Explore.
+fn open(workspace: &mut Workspace, screen: &mut dyn Screen) {
+    if workspace.model.has_failed() {
+        workspace.model.status = ModelStatus::NotAsked;
+    } else if matches!(workspace.tasks.status(screen.main_task()), Some(Status::Stopped | Status::Failed(_))) {
+        workspace.tasks.forget(screen.main_task());
+    } else {
+        screen.open(workspace);
+        workspace.screen = ScreenId::Explore;
+    }
+}
+
+fn toggle_greedy(workspace: &mut Workspace, temperature_before: &mut f64) {
+    let sampling = &mut workspace.setup.settings.sampling;
+    if sampling.is_greedy() {
+        sampling.set(Stage::Temperature, *temperature_before);
+        scoring::refit_axis(workspace);
+    } else {
+        *temperature_before = sampling.temperature();
+        sampling.set(Stage::Temperature, 0.0);
+    }
+}
+
+fn next_order(workspace: &mut Workspace) {
+    let order = workspace.settings().sampling.order.next();
+    workspace.setup.settings.sampling.order = order;
+    let stages = order.stages().map(Stage::name).join(", then ");
+    workspace.inform(format!("The order of {}: {stages}.", order.name().unwrap_or_default()));
+}
+
+fn deal(workspace: &mut Workspace, again: bool) {
+    if let Some(chart) = &mut workspace.chart {
+        chart.deal(again);
+    }
+}

@@ -1,0 +1,40 @@
+//! Notices, errors and the model's loading, which take the place of a screen's sentence.
+
+use crate::model::Progress;
+use crate::text::one_line;
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::theme::{BOLD, Theme};
+use crate::tui::workspace::model_state::ModelStatus;
+use crate::tui::workspace::state::Workspace;
+
+/// What the user must see, even during a lesson.
+pub fn urgent(workspace: &Workspace, theme: &Theme) -> Option<Flow> {
+    if let Some(notice) = &workspace.notice {
+        return Some(if notice.is_error {
+            Flow::of(format!("! {}", notice.text), theme.error)
+        } else {
+            Flow::of(&notice.text, BOLD)
+        });
+    }
+    let recorded = if workspace.model.recorded.is_some() { "Recorded chart. " } else { "" };
+    match (&workspace.model.status, &workspace.editor) {
+        (ModelStatus::Failed(error), _) if workspace.needs_model() => {
+            Some(Flow::of(one_line(&format!("! {error}. {recorded}Enter tries again.")), theme.error))
+        }
+        (ModelStatus::Loading(progress), _) => {
+            let mut flow = Flow::default();
+            if let Progress::Downloading { done, total: total @ 1_000_000.., .. } = progress {
+                let filled = (done * 10 / total).min(10) as usize;
+                flow.push("▇".repeat(filled), theme.accent);
+                flow.push(format!("{} ", "░".repeat(10 - filled)), theme.faint);
+            }
+            flow.push(one_line(&format!("{progress}. {recorded}")), BOLD);
+            Some(flow)
+        }
+        (_, Some(editor)) => match &editor.draft {
+            Some(Err(error)) => Some(Flow::of(one_line(&format!("! {error}")), theme.error)),
+            draft => draft.iter().flatten().find_map(|(_, warning)| Some(Flow::of((*warning)?, theme.tie))),
+        },
+        _ => None,
+    }
+}

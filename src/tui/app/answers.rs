@@ -1,0 +1,143 @@
+//! Keys and pastes in a dialog or the editor, and what follows from the user's answer.
+
+use std::path::PathBuf;
+
+use crossterm::event::{KeyCode, KeyEvent};
+
+use super::dialog::{Choice, Dialog, ExportKind, LineInput, Question};
+use super::keymap;
+use super::message::{Effect, Write};
+use super::state::App;
+use crate::exploration::Input;
+use crate::scorer::{List, Typed};
+use crate::text::files;
+use crate::tui::widgets::overlay;
+use crate::tui::workspace::pending;
+use crate::tui::workspace::state::Workspace;
+
+/// The dialog has been taken out of the state; whatever keeps it open puts it back.
+pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) {
+    match (dialog, key.code) {
+        (_, KeyCode::Esc) | (Dialog::Menu(_), KeyCode::Char('q')) => {}
+        (Dialog::Line(line), KeyCode::Enter) => submit(app, line),
+        (Dialog::Line(mut line), _) => {
+            line.type_key(key, &mut app.workspace);
+            app.dialog = Some(Dialog::Line(line));
+        }
+        (Dialog::Menu(menu), KeyCode::Enter | KeyCode::Right) => choose(app, menu.into_choice()),
+        (Dialog::Menu(mut menu), code) => {
+            menu.type_key(code);
+            app.dialog = Some(Dialog::Menu(menu));
+        }
+        (Dialog::Replace(write, found), KeyCode::Char('y' | 'Y')) => {
+            app.effects.push(Effect::Write(Write { replaces: Some(found), ..write }));
+        }
+        (Dialog::Replace(..), _) => app.workspace.inform("Nothing was written."),
+        (Dialog::Help { scroll }, KeyCode::Up) => app.dialog = Some(Dialog::Help { scroll: scroll.saturating_sub(1) }),
+        (Dialog::Help { scroll }, KeyCode::Down) => {
+            let (columns, rows) = app.workspace.size;
+            let most = overlay::hidden_help_rows(columns, rows.saturating_sub(1), keymap::bindings(app.screen()).len());
+            app.dialog = Some(Dialog::Help { scroll: (scroll + 1).min(most) });
+        }
+        (Dialog::Help { .. }, _) => {}
+    }
+}
+
+pub fn editor_key(workspace: &mut Workspace, key: KeyEvent) {
+    let Some(editor) = &mut workspace.editor else { return };
+    match key.code {
+        KeyCode::Esc => workspace.editor = None,
+        KeyCode::Enter if matches!(editor.draft, Some(Err(_))) => {}
+        KeyCode::Enter => {
+            let prompt = Input::Text(editor.text());
+            workspace.editor = None;
+            pending::set_prompt(workspace, prompt);
+        }
+        _ => {
+            editor.type_key(key);
+            pending::read_draft(workspace);
+        }
+    }
+}
+
+/// Opens the editor, or for typed-in scores a line with their list.
+pub fn edit(app: &mut App) {
+    match app.workspace.document.source().scorer.typed_scores().map(|typed| typed.list.clone()) {
+        Some(list) => {
+            let (List::Logits(text) | List::Probs(text)) = &list;
+            app.ask(Question::Scores(list.clone()), text);
+        }
+        None => pending::edit_prompt(&mut app.workspace),
+    }
+}
+
+pub fn paste(app: &mut App, pasted: &str) {
+    let pasted = files::unix_line_ends(pasted);
+    if app.dialog.is_none() && app.workspace.editor.is_none() {
+        edit(app);
+    }
+    if let Some(Dialog::Line(line)) = &mut app.dialog {
+        line.paste(&pasted, &mut app.workspace);
+    } else if let Some(editor) = &mut app.workspace.editor {
+        let result = editor.paste(&pasted);
+        app.workspace.attempt(result);
+        pending::read_draft(&mut app.workspace);
+    }
+}
+
+fn choose(app: &mut App, choice: Choice) {
+    match choice {
+        Choice::Prompt(text) => pending::set_prompt(&mut app.workspace, Input::Text(text)),
+        Choice::Lesson(lesson) => app.start_lesson(lesson),
+        Choice::Export(kind) => {
+            app.ask(Question::Export(kind), &format!("neartie-{}.{}", app.workspace.screen.name(), kind.ending()));
+        }
+    }
+}
+
+/// A wrong answer is explained, and the question is asked again.
+fn submit(app: &mut App, LineInput { question, text }: LineInput) {
+    if text.trim().is_empty() {
+        return;
+    }
+    let result = match &question {
+        Question::Find(_) => Ok(()),
+        Question::Value(slider) => slider.type_in(&mut app.workspace.setup, &text),
+        Question::Scores(old) => {
+            let list = if let List::Logits(_) = old { List::Logits(text.clone()) } else { List::Probs(text.clone()) };
+            Typed::try_from(list).map(|typed| pending::set_prompt(&mut app.workspace, Input::Typed(typed.into())))
+        }
+        Question::Save => return save(app, files::typed_path(&text)),
+        Question::Export(kind) => export(app, files::typed_path(&text), *kind),
+    };
+    if let Err(why) = result {
+        app.workspace.complain(why);
+        let kept = if let Question::Value(_) = question { "" } else { &text };
+        app.ask(question, kept);
+    }
+}
+
+fn save(app: &mut App, path: PathBuf) {
+    let workspace = &mut app.workspace;
+    let Some(exploration) = workspace.document.exploration(workspace.settings(), app.screens.view_state(workspace))
+    else {
+        return workspace.inform("There is nothing to save yet.");
+    };
+    if let Some(content) = workspace.attempt(exploration.to_json()) {
+        let replaces = workspace.document.file.as_ref().filter(|file| file.path == path).and_then(|file| file.version);
+        app.effects.push(Effect::Write(Write { path, content, is_exploration: true, replaces }));
+    }
+}
+
+fn export(app: &mut App, mut path: PathBuf, kind: ExportKind) -> Result<(), String> {
+    match path.extension() {
+        None => _ = path.set_extension(kind.ending()),
+        Some(ending) if ending.eq_ignore_ascii_case(kind.ending()) => {}
+        Some(_) => return Err(format!("this format's name must end in .{}", kind.ending())),
+    }
+    let content = app.export(kind);
+    if let Some(content) = app.workspace.attempt(content) {
+        app.effects.push(Effect::Write(Write { path, content, is_exploration: false, replaces: None }));
+    }
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! Whatever takes the keys for a while: a line to type in, a menu, a question, the help.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::message::Write;
+use crate::lesson::{self, Example, Lesson};
+use crate::scorer::List;
+use crate::text::files::FileVersion;
+use crate::tui::input::slider::Slider;
+use crate::tui::widgets::overlay::MenuItem;
+use crate::tui::workspace::state::Workspace;
+
+const LONGEST_LINE: usize = 1000;
+
+pub enum Dialog {
+    Line(LineInput),
+    Menu(Menu),
+    /// Whether to replace this file after all.
+    Replace(Write, FileVersion),
+    Help {
+        scroll: usize,
+    },
+}
+
+pub struct LineInput {
+    pub question: Question,
+    pub text: String,
+}
+
+pub enum Question {
+    Value(Slider),
+    /// With the ranks that match.
+    Find(Vec<usize>),
+    /// With the list that is being edited.
+    Scores(List),
+    Save,
+    Export(ExportKind),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ExportKind {
+    DarkSvg,
+    LightSvg,
+    Csv,
+    Json,
+}
+
+impl ExportKind {
+    pub fn ending(self) -> &'static str {
+        match self {
+            Self::DarkSvg | Self::LightSvg => "svg",
+            Self::Csv => "csv",
+            Self::Json => "json",
+        }
+    }
+}
+
+pub struct Menu {
+    pub title: &'static str,
+    pub items: Vec<MenuItem>,
+    /// One for each item.
+    choices: Vec<Choice>,
+    pub selected: usize,
+}
+
+pub enum Choice {
+    Prompt(String),
+    Lesson(Lesson),
+    Export(ExportKind),
+}
+
+impl Menu {
+    fn new(title: &'static str, entries: impl Iterator<Item = (MenuItem, Choice)>) -> Self {
+        let (items, choices) = entries.unzip();
+        Self { title, items, choices, selected: 0 }
+    }
+
+    pub fn examples() -> Self {
+        let entry =
+            |Example { prompt, shows }| (MenuItem { name: prompt.clone(), note: shows }, Choice::Prompt(prompt));
+        Self::new("Example prompts", lesson::examples().into_iter().map(entry))
+    }
+
+    pub fn lessons() -> Self {
+        let entry = |lesson: Lesson| {
+            (MenuItem { name: lesson.title.clone(), note: lesson.summary.clone() }, Choice::Lesson(lesson))
+        };
+        Self::new("Lessons", Lesson::built_in().into_iter().map(entry))
+    }
+
+    pub fn exports() -> Self {
+        let kinds = [
+            (ExportKind::DarkSvg, "SVG, dark", "this view as a picture"),
+            (ExportKind::LightSvg, "SVG, light", "this view as a picture, for white slides"),
+            (ExportKind::Csv, "CSV", "this view's data as a table"),
+            (ExportKind::Json, "JSON", "this view's data, with every setting"),
+        ];
+        let entry = |(kind, name, note): (_, &str, &str)| {
+            (MenuItem { name: name.into(), note: note.into() }, Choice::Export(kind))
+        };
+        Self::new("Export", kinds.into_iter().map(entry))
+    }
+
+    pub fn type_key(&mut self, key: KeyCode) {
+        let by = match key {
+            KeyCode::Up => self.items.len() - 1,
+            KeyCode::Down | KeyCode::Tab => 1,
+            _ => 0,
+        };
+        self.selected = (self.selected + by) % self.items.len();
+    }
+
+    pub fn into_choice(mut self) -> Choice {
+        self.choices.swap_remove(self.selected)
+    }
+}
+
+impl LineInput {
+    pub fn type_key(&mut self, key: KeyEvent, workspace: &mut Workspace) {
+        let before = self.text.len();
+        let control = key.modifiers == KeyModifiers::CONTROL;
+        match (key.code, &self.question, &mut workspace.chart) {
+            (KeyCode::Char('u'), ..) if control => self.text.clear(),
+            (KeyCode::Char(c), ..) if !control && before < LONGEST_LINE => self.text.push(c),
+            (KeyCode::Backspace, ..) => _ = self.text.pop(),
+            (KeyCode::Up | KeyCode::Down, Question::Find(ranks), Some(chart)) if !ranks.is_empty() => {
+                let index = ranks.iter().position(|&rank| rank == chart.selected).unwrap_or(0);
+                chart.selected =
+                    ranks[(index + if key.code == KeyCode::Down { 1 } else { ranks.len() - 1 }) % ranks.len()];
+            }
+            _ => {}
+        }
+        if self.text.len() != before {
+            self.find(workspace);
+        }
+    }
+
+    pub fn paste(&mut self, pasted: &str, workspace: &mut Workspace) {
+        self.text.extend(pasted.trim_end_matches('\n').chars().take(LONGEST_LINE.saturating_sub(self.text.len())));
+        self.find(workspace);
+    }
+
+    /// Whole words come before parts of words, and each kind in the model's order.
+    fn find(&mut self, workspace: &mut Workspace) {
+        let vocabulary = workspace.vocabulary();
+        let (Question::Find(ranks), Some(chart)) = (&mut self.question, &mut workspace.chart) else { return };
+        let typed = self.text.replace('␣', " ").replace("\\n", "\n").replace('↵', "\n");
+        let (word, folded) = (typed.trim(), typed.to_lowercase());
+        let closeness = |&id: &u32| match vocabulary.token_text(id) {
+            token if token == typed || (word == typed && token.trim_start_matches(' ') == word) => Some(0),
+            token if token.trim().eq_ignore_ascii_case(word) && !word.is_empty() => Some(1),
+            token => (token.len() >= folded.len() && token.to_lowercase().contains(&folded)).then_some(2),
+        };
+        let ranked = chart.scores().top(if typed.is_empty() { 0 } else { usize::MAX });
+        let mut matches: Vec<(u8, usize)> =
+            ranked.iter().zip(1..).filter_map(|(id, rank)| Some((closeness(id)?, rank))).collect();
+        matches.sort_unstable();
+        *ranks = matches.into_iter().map(|(_, rank)| rank).collect();
+        if let Some(&best) = ranks.first() {
+            (chart.selected, chart.scroll) = (best, 0);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Lays out a frame around the screen that is shown. Drawing only reads, and notes what the mouse can hit.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::dialog::{Dialog, LineInput, Question};
+use super::lesson_player::LessonPlayer;
+use super::state::App;
+use super::{alerts, keymap};
+use crate::lesson::Part;
+use crate::model::Kernels;
+use crate::sampling::Stage;
+use crate::scorer::{List, Source};
+use crate::text::format::{count, counted};
+use crate::text::{cells, one_line};
+use crate::tui::input::slider::Slider;
+use crate::tui::widgets::canvas::{Canvas, Cut, span};
+use crate::tui::widgets::chrome::{self, LessonBox};
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::theme::{BOLD, PLAIN, Theme};
+use crate::tui::widgets::{overlay, sliders};
+
+const SMALLEST: (u16, u16) = (50, 16);
+
+impl App {
+    /// A frame for the terminal. The mouse acts on what it drew, until the next one.
+    pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) {
+        self.workspace.size = (buffer.area.width, buffer.area.height);
+        let mut canvas = Canvas { buffer, theme, targets: Vec::new() };
+        frame(&mut canvas, self, true);
+        self.targets = canvas.targets;
+    }
+}
+
+pub fn blank(app: &App) -> Buffer {
+    let (columns, rows) = app.workspace.size;
+    Buffer::empty(Rect::new(0, 0, columns, rows))
+}
+
+/// A frame without the keys, the notices and the dialogs.
+pub fn picture(app: &App, theme: &Theme) -> Buffer {
+    let mut buffer = blank(app);
+    frame(&mut Canvas { buffer: &mut buffer, theme, targets: Vec::new() }, app, false);
+    buffer
+}
+
+fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
+    let theme = canvas.theme;
+    let workspace = &app.workspace;
+    let mut area = canvas.buffer.area;
+    let (columns, rows) = SMALLEST;
+    if area.width < columns || area.height < rows {
+        let message =
+            format!("The window is too small: neartie needs {columns}×{rows}, and is best from 80×24. q quits.");
+        return Flow::of(message, BOLD).draw(canvas, area);
+    }
+    let bottom_row = area.take_bottom(usize::from(is_live));
+    let above_footer = area;
+    chrome::header(canvas, &mut area, &app.screens.tabs(), workspace.screen, source_line(app, theme));
+    if let Some(player) = &app.lesson {
+        chrome::lesson(canvas, &mut area, &lesson_box(app, player, theme));
+    }
+    let alert = alerts::urgent(workspace, theme).filter(|_| is_live);
+    if let Some(flow) = alert.or_else(|| app.lesson.is_none().then(|| app.screen().sentence(workspace, theme))) {
+        let rows = flow.wrap(area.cells() - 1, false).len().clamp(1, 4);
+        flow.draw(canvas, area.take_bottom(rows).skip_columns(1));
+    }
+    if app.screen().sliders().contains(&Slider::Stage(Stage::Temperature)) {
+        sliders::draw(canvas, area.take_bottom(sliders::HEIGHT), &workspace.sliders());
+    }
+    app.screen().draw(canvas, workspace, area);
+    if !is_live {
+        return;
+    }
+    match &app.dialog {
+        Some(Dialog::Help { scroll }) => overlay::help(canvas, above_footer, &keymap::bindings(app.screen()), *scroll),
+        Some(Dialog::Menu(menu)) => overlay::menu(canvas, above_footer, menu.title, &menu.items, menu.selected),
+        _ => {}
+    }
+    footer(canvas, app, bottom_row.skip_columns(1));
+}
+
+/// Where the figures come from.
+fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
+    let workspace = &app.workspace;
+    let Source { scorer, arithmetic } = app.screen().source(workspace);
+    let name = cells::head(&one_line(scorer.name(&workspace.setup.spec)), 24);
+    let stock = if scorer.needs_model() && workspace.setup.spec.kernels == Kernels::Stock { " · stock" } else { "" };
+    let recorded = if scorer.needs_model() && workspace.model.recorded.is_some() { "recorded " } else { "" };
+    let seed = workspace.settings().seed;
+    vec![span(recorded, theme.tie), span(format!("{name}{stock} · {arithmetic} · seed {seed} "), PLAIN)]
+}
+
+fn lesson_box(app: &App, player: &LessonPlayer, theme: &Theme) -> LessonBox {
+    let missing = if app.workspace.tasks.is_busy() { "(computing)" } else { "…" };
+    let mut words = Flow::default();
+    for (part, spelled) in player.script().0.iter().zip(player.words(&app.workspace, &app.screens)) {
+        let style = if let Part::Figure(_) = part { theme.accent } else { PLAIN };
+        words.push(one_line(spelled.as_deref().unwrap_or(missing)), style);
+    }
+    LessonBox {
+        title: format!("{} · {} of {}", one_line(&player.lesson.title), player.index + 1, player.lesson.steps.len()),
+        words,
+        next: player.next_words(),
+        is_slider_stopped: player.is_stopping,
+    }
+}
+
+fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
+    let theme = canvas.theme;
+    let keys: &[(&str, &str)] = match (&app.dialog, &app.workspace.editor) {
+        (None, None) => return screen_keys(canvas, app, row),
+        (None, Some(editor)) => {
+            let tokens = editor.prefix().map(|prefix| counted(prefix.ids.len(), "token") + " ").unwrap_or_default();
+            canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
+            &[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")]
+        }
+        (Some(Dialog::Line(LineInput { question, text })), _) => {
+            let (words, keys) = wording(question);
+            row = canvas.put(row, words, theme.accent);
+            row = canvas.put(row, cells::tail(&(one_line(text) + "▌  "), row.cells()), BOLD);
+            keys
+        }
+        (Some(Dialog::Replace(write, _)), _) => {
+            let state = if write.replaces.is_some() { "has changed on disk" } else { "exists" };
+            let name = one_line(&write.path.display().to_string());
+            let name = cells::tail(&name, row.cells().saturating_sub(38 + state.len()));
+            row = canvas.put(row, format!("{name} {state}. Replace it?  "), theme.tie);
+            &[("y", "replace"), ("n", "keep")]
+        }
+        (Some(Dialog::Menu(_)), _) => &[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")],
+        (Some(Dialog::Help { .. }), _) => &[("Esc", "close")],
+    };
+    chrome::key_hints(canvas, row, keys.iter().map(|&(key, what)| (key.into(), what)).collect());
+}
+
+fn wording(question: &Question) -> (String, &'static [(&'static str, &'static str)]) {
+    const SET: &[(&str, &str)] = &[("Enter", "set"), ("Esc", "cancel")];
+    match question {
+        Question::Value(slider) => (format!("{} = ", slider.name()), SET),
+        Question::Find(ranks) => {
+            (format!("Find a token ({} found): ", count(ranks.len())), &[("Enter", "select"), ("↑ ↓", "other matches")])
+        }
+        Question::Scores(List::Logits(_)) => ("logits: ".into(), SET),
+        Question::Scores(List::Probs(_)) => ("probs: ".into(), SET),
+        Question::Save => ("Save as: ".into(), &[("Enter", "save"), ("Esc", "cancel")]),
+        Question::Export(_) => ("Export to: ".into(), &[("Enter", "write"), ("Esc", "cancel")]),
+    }
+}
+
+fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
+    let always = keymap::hints(app.screen(), &["help", "quit"]);
+    chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
+    let mut hints = keymap::hints(app.screen(), app.screen().footer());
+    hints.retain(|(_, what)| app.lesson.is_none() || !["open", "lessons"].contains(what));
+    if let Some((_, what)) = hints.iter_mut().find(|(_, what)| *what == "play" && app.workspace.moves.is_playing) {
+        *what = "pause";
+    }
+    chrome::key_hints(canvas, row, hints);
+}

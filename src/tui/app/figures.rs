@@ -1,0 +1,47 @@
+//! A lesson's figures, read from what is on screen.
+
+use crate::analysis::ties::Departures;
+use crate::lesson::{Figure, TokenFigure};
+use crate::sampling::Stage;
+use crate::text::format::{self, count, percent};
+use crate::tui::screens::greedy_text;
+use crate::tui::screens::screen::Screen;
+use crate::tui::widgets::chart::BARS;
+use crate::tui::workspace::state::Workspace;
+
+/// `None` while it isn't computed.
+pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
+    let chart = || workspace.chart.as_ref();
+    let departures = || greedy_text::finished(workspace).map(Departures::of);
+    Some(match figure {
+        Figure::Setting(Stage::Temperature) => workspace.settings().sampling.temperature().to_string(),
+        Figure::Setting(stage) => workspace.settings().sampling.shown(stage),
+        Figure::Token(rank, shown) => {
+            let chart = chart()?;
+            let rank = Some(rank.unwrap_or(chart.pick.0)).filter(|&rank| rank <= chart.scores().len())?;
+            let id = chart.token_at(rank);
+            match shown {
+                TokenFigure::Label => workspace.vocabulary().mention(id),
+                TokenFigure::Logit => format::logit(chart.scores().logit(id)),
+                TokenFigure::Model => percent(chart.scores().raw_probability(id)),
+                TokenFigure::Now => percent(chart.distribution.probability(rank)),
+                TokenFigure::Dealt => (!chart.dealt.is_empty()).then(|| count(chart.tally(rank)))?,
+            }
+        }
+        Figure::Seed => workspace.settings().seed.to_string(),
+        Figure::Vocabulary => count(chart()?.scores().len()),
+        Figure::Rest => {
+            percent(chart()?.distribution.tail(&Vec::from_iter(1..=chart()?.scores().len().min(BARS))).probability)
+        }
+        Figure::Kept => count(chart()?.distribution.kept()),
+        Figure::Gap => format::gap(chart()?.scores().gap()),
+        Figure::Odds => format::odds(chart()?.distribution.odds()),
+        Figure::Entropy => format!("{:.1}", chart()?.distribution.entropy_bits()),
+        Figure::Draw => format!("{:.2}", chart()?.draw),
+        Figure::LeaveByTies => percent(departures()?.by_ties),
+        Figure::LeaveBySpread => percent(departures()?.by_spread),
+        Figure::Noise => workspace.setup.arithmetic.noise.to_string(),
+        Figure::Fingerprint => screen.source(workspace).fingerprint(&workspace.model.info()?.hash),
+        _ => screen.figure(workspace, figure)?,
+    })
+}

@@ -1,0 +1,88 @@
+//! The keys that work on every screen. Each screen adds its own.
+
+use crossterm::event::KeyCode;
+use crossterm::event::KeyCode::*;
+
+use crate::exploration::ScreenId;
+use crate::sampling::Stage;
+use crate::tui::input::action::Action;
+use crate::tui::input::binding::{Binding, bind, nudge};
+use crate::tui::input::slider::Slider;
+use crate::tui::screens::screen::Screen;
+use crate::tui::widgets::chrome::KeyHint;
+
+#[rustfmt::skip]
+fn shared() -> Vec<Binding> {
+    vec![
+        bind(nudge(Slider::Stage(Stage::Temperature)), "temperature", "lower, raise temperature"),
+        bind(nudge(Slider::Stage(Stage::TopK)), "top-k", "lower, raise top-k"),
+        bind(nudge(Slider::Stage(Stage::TopP)), "top-p", "lower, raise top-p"),
+        bind(nudge(Slider::Stage(Stage::MinP)), "min-p", "lower, raise min-p"),
+        bind(nudge(Slider::TieGap), "threshold", "near-tie threshold"),
+        bind([(Tab, Action::Focus(true)), (BackTab, Action::Focus(false))], "focus", "focus a slider"),
+        bind([(Char('='), Action::TypeValue)], "value", "type its exact value"),
+        bind([(Char('0'), Action::Greedy)], "greedy", "greedy on and off"),
+        bind([(Char('R'), Action::Reset)], "reset", "reset the sliders"),
+        bind([(Char('o'), Action::NextOrder)], "order", "next order of the stages"),
+        bind([(Up, Action::Select(-1)), (Down, Action::Select(1))], "select", "select"),
+        bind([(PageUp, Action::Select(-10)), (PageDown, Action::Select(10))], "page", "select ten away"),
+        bind([(Char('/'), Action::Find)], "find", "find any token"),
+        bind([(Char(' '), Action::Draw)], "draw", "let the sampler draw"),
+        bind([(Right, Action::Take)], "take", "take the selected token"),
+        bind([(Left, Action::Back)], "back", "step back; the branch stays"),
+        bind([(Home, Action::ToPrompt), (End, Action::ToEnd)], "jump", "to the prompt, to the end"),
+        bind([(Char('g'), Action::Play)], "play", "play, pause"),
+        bind([(Char('r'), Action::Reseed)], "new seed", "new seed"),
+        bind([(Char('d'), Action::Deal)], "deal", "deal 100 draws here"),
+        bind([(Char('e'), Action::Edit), (Char('E'), Action::Examples)], "prompt", "edit the prompt, examples"),
+        bind([(Char('n'), Action::NextTie), (Char('N'), Action::PreviousTie)], "ties", "next, previous near-tie"),
+        bind([(Char('c'), Action::Colour)], "colour", "what the text's colour shows"),
+        bind([(Char('z'), Action::Scale)], "scale", "refit the axis, then log"),
+        bind([(Char('f'), Action::BigText), (Char('v'), Action::Curves)], "layout", "big text, curves against T"),
+        bind([(Char('a'), Action::NextPrecision)], "precision", "next precision"),
+        bind([(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab)], "views", "views"),
+        bind([(Char('s'), Action::Save), (Char('x'), Action::Export)], "save", "save, export"),
+        bind([(Char('L'), Action::Lessons)], "lessons", "lessons"),
+        bind([(Esc, Action::Cancel)], "stop", "stop what is running"),
+        bind([(Char('?'), Action::Help)], "help", "this help"),
+        bind([(Char('q'), Action::Quit)], "quit", "quit (also Ctrl-C)"),
+        bind([(Enter, Action::Open)], "open", "open in Explore"),
+    ]
+}
+
+pub fn bindings(screen: &dyn Screen) -> Vec<Binding> {
+    shared().into_iter().chain(screen.bindings()).collect()
+}
+
+pub fn action(screen: &dyn Screen, key: KeyCode) -> Option<Action> {
+    bindings(screen)
+        .into_iter()
+        .flat_map(|binding| binding.keys)
+        .find(|(bound, _)| *bound == key)
+        .map(|(_, action)| action)
+}
+
+/// For the footer: the bindings with these short names.
+pub fn hints(screen: &dyn Screen, shorts: &[&str]) -> Vec<KeyHint> {
+    let all = bindings(screen);
+    let found = shorts.iter().filter_map(|&short| all.iter().find(|binding| binding.short == short));
+    found.map(|binding| (binding.label(), binding.short)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::tui::screens::all::Screens;
+
+    #[test]
+    fn no_key_clashes_and_every_footer_entry_is_bound() {
+        Screens::default().for_each(|screen| {
+            let keys: Vec<KeyCode> =
+                bindings(screen).into_iter().flat_map(|binding| binding.keys).map(|(key, _)| key).collect();
+            assert_eq!(keys.iter().collect::<HashSet<_>>().len(), keys.len(), "{:?}", screen.id());
+            assert_eq!(hints(screen, screen.footer()).len(), screen.footer().len(), "{:?}", screen.id());
+        });
+    }
+}

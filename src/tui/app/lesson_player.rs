@@ -1,0 +1,210 @@
+//! A lesson in progress. It drives the real screens on a scratch tree, with the user's work put aside.
+
+use crossterm::event::KeyCode;
+
+use super::figures;
+use super::scenes::{drawn, meets, set_scene};
+use crate::exploration::{Input, ViewState};
+use crate::lesson::{Lesson, Part, Scene, Script, Step};
+use crate::sampling::Settings;
+use crate::scorer::Arithmetic;
+use crate::tui::input::action::Action;
+use crate::tui::input::slider::Slider;
+use crate::tui::screens::all::Screens;
+use crate::tui::workspace::document::{Document, Pending};
+use crate::tui::workspace::pending;
+use crate::tui::workspace::state::{Look, Move, Workspace};
+
+pub struct LessonPlayer {
+    pub lesson: Lesson,
+    pub index: usize,
+    /// Whether the step has got to its second text.
+    pub is_revealed: bool,
+    /// The move that brought a slider to the step's goal. A key that is still held doesn't carry it past.
+    arrival: Option<Action>,
+    /// Whether the last key was such a one.
+    pub is_stopping: bool,
+    /// A script with its figures as they first stood. They are kept, as the words around them may not hold for others.
+    settled: Option<(Script, Vec<String>)>,
+    /// A deal waits for its chart.
+    wants_deal: bool,
+    pub aside: Aside,
+}
+
+pub struct Aside {
+    pub document: Document,
+    pub settings: Settings,
+    pub view_state: ViewState,
+}
+
+impl LessonPlayer {
+    pub fn step(&self) -> &Step {
+        &self.lesson.steps[self.index]
+    }
+
+    pub fn script(&self) -> &Script {
+        self.step().then.as_ref().filter(|_| self.is_revealed).unwrap_or(&self.step().say)
+    }
+
+    /// What Enter does now.
+    pub fn next_words(&self) -> &'static str {
+        match (&self.step().goal, &self.step().then) {
+            (Some(_), _) if !self.is_revealed => "do it for me",
+            (_, Some(_)) if !self.is_revealed => "show the answer",
+            _ if self.index + 1 == self.lesson.steps.len() => "finish",
+            _ => "next",
+        }
+    }
+
+    pub fn start(lesson: Lesson, workspace: &mut Workspace, screens: &mut Screens) -> Self {
+        let view_state = screens.view_state(workspace);
+        let scratch = scratch_document(workspace, Input::default());
+        let document = std::mem::replace(&mut workspace.document, scratch);
+        let mut player = Self {
+            lesson,
+            index: 0,
+            is_revealed: false,
+            arrival: None,
+            is_stopping: false,
+            settled: None,
+            wants_deal: false,
+            aside: Aside { document, settings: workspace.settings(), view_state },
+        };
+        player.enter_step(0, workspace, screens);
+        player
+    }
+
+    pub fn leave(self, workspace: &mut Workspace, screens: &mut Screens) {
+        workspace.document = self.aside.document;
+        workspace.setup.settings = self.aside.settings;
+        reset_screens(workspace, screens, &self.aside.view_state);
+    }
+
+    /// Rebuilds the scene from the first step on, so that the words fit whatever the learner did meanwhile.
+    fn enter_step(&mut self, index: usize, workspace: &mut Workspace, screens: &mut Screens) {
+        self.index = index;
+        self.is_revealed = false;
+        self.arrival = None;
+        self.settled = None;
+        let earlier =
+            self.lesson.steps[..index].iter().flat_map(|step| [Some(&step.set), step.goal.as_ref()]).flatten();
+        let scenes: Vec<&Scene> = earlier.chain([&self.step().set]).collect();
+        let input = scenes.iter().rev().find_map(|scene| scene.input()).unwrap_or_default();
+        let lab = Arithmetic { server_seed: self.aside.view_state.lab.server_seed, ..Arithmetic::default() };
+        workspace.setup.settings = Settings { seed: self.aside.settings.seed, ..Settings::default() };
+        workspace.document = scratch_document(workspace, input);
+        reset_screens(workspace, screens, &ViewState { lab, ..ViewState::default() });
+        for scene in scenes {
+            set_scene(scene, workspace, screens);
+        }
+        self.play_scene(&self.step().set.clone(), workspace);
+        workspace.look.is_lesson = true;
+        workspace.chart = None;
+    }
+
+    /// The part of a scene that belongs to one step.
+    fn play_scene(&mut self, scene: &Scene, workspace: &mut Workspace) {
+        for _ in drawn(workspace) + workspace.moves.waiting.len()..usize::from(scene.draws.unwrap_or(0)) {
+            workspace.moves.waiting.push_back(Move::Draw);
+        }
+        self.wants_deal = scene.deal == Some(true);
+    }
+
+    /// After every message: deals once the chart is there, and sees whether the learner has met the goal.
+    pub fn update(&mut self, workspace: &mut Workspace, screens: &Screens) {
+        if let Some(chart) = &mut workspace.chart
+            && workspace.moves.waiting.is_empty()
+            && std::mem::take(&mut self.wants_deal)
+        {
+            chart.deal(true);
+        }
+        if !self.is_revealed {
+            self.is_revealed = self.step().goal.as_ref().is_some_and(|goal| meets(goal, workspace, screens));
+        }
+    }
+
+    /// Each part of the present text; `None` for a figure that isn't computed.
+    pub fn words(&self, workspace: &Workspace, screens: &Screens) -> Vec<Option<String>> {
+        let spell = |part: &Part| match part {
+            Part::Words(words) => Some(words.clone()),
+            Part::Figure(figure) => figures::spell(*figure, workspace, screens.get(workspace.screen)),
+        };
+        match &self.settled {
+            Some((script, words)) if script == self.script() => words.iter().cloned().map(Some).collect(),
+            _ => self.script().0.iter().map(spell).collect(),
+        }
+    }
+
+    pub fn settle_words(&mut self, workspace: &Workspace, screens: &Screens) {
+        let is_still =
+            workspace.moves.waiting.is_empty() && workspace.document.pending.is_none() && workspace.editor.is_none();
+        if is_still && let Some(words) = self.words(workspace, screens).into_iter().collect() {
+            self.settled = Some((self.script().clone(), words));
+        }
+    }
+
+    /// `action` is what the key does outside a lesson.
+    pub fn key(
+        &mut self,
+        key: KeyCode,
+        action: Option<Action>,
+        workspace: &mut Workspace,
+        screens: &mut Screens,
+    ) -> LessonKey {
+        let step = self.step().clone();
+        if let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &step.goal) {
+            let is_there = match slider {
+                Slider::Stage(stage) => {
+                    goal.stages().any(|goal| goal == (stage, workspace.settings().sampling.get(stage)))
+                }
+                Slider::Noise => goal.noise == Some(workspace.setup.arithmetic.noise),
+                Slider::TieGap => false,
+            };
+            self.is_stopping = is_there && self.is_revealed && self.arrival == action;
+            if !self.is_revealed {
+                self.arrival = action;
+            }
+            return if self.is_stopping { LessonKey::Taken } else { LessonKey::Passed };
+        }
+        self.is_stopping = false;
+        match key {
+            KeyCode::Enter if workspace.model.has_failed() => return LessonKey::Passed,
+            KeyCode::Enter if !self.is_revealed && (step.goal.is_some() || step.then.is_some()) => {
+                self.is_revealed = true;
+                let goal = step.goal.unwrap_or_default();
+                if let Some(input) = goal.input() {
+                    pending::set_prompt(workspace, input);
+                }
+                set_scene(&goal, workspace, screens);
+                self.play_scene(&goal, workspace);
+            }
+            KeyCode::Enter if self.index + 1 < self.lesson.steps.len() => {
+                self.enter_step(self.index + 1, workspace, screens)
+            }
+            KeyCode::Backspace => self.enter_step(self.index.saturating_sub(1), workspace, screens),
+            KeyCode::Enter | KeyCode::Esc => return LessonKey::Ends,
+            _ => return LessonKey::Passed,
+        }
+        LessonKey::Taken
+    }
+}
+
+/// What a lesson made of a key.
+pub enum LessonKey {
+    Taken,
+    Passed,
+    Ends,
+}
+
+fn scratch_document(workspace: &Workspace, input: Input) -> Document {
+    Document::new(Pending::Prompt(input), Arithmetic::default(), workspace.document.origin.clone())
+}
+
+fn reset_screens(workspace: &mut Workspace, screens: &mut Screens, view_state: &ViewState) {
+    workspace.moves.stop();
+    workspace.look = Look::default();
+    screens.restore(workspace, view_state);
+    if let Some(chart) = &mut workspace.chart {
+        chart.deal(false);
+    }
+}

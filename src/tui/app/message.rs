@@ -1,0 +1,42 @@
+//! What goes into `App::update`, and what comes out.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crossterm::event::Event;
+
+use crate::model::{ModelInfo, Progress};
+use crate::text::files::FileVersion;
+use crate::tui::tasks::protocol::{Reply, TaskRequest};
+
+pub enum Message {
+    Event(Event),
+    /// Time for the next token of play.
+    Tick,
+    Reply(Reply),
+    Loading(Progress),
+    Loaded(Result<Arc<ModelInfo>, String>),
+    /// The write now holds the version that it made.
+    Written(Write, Result<(), String>),
+    /// Another file is there than the write may replace.
+    InTheWay(Write, FileVersion),
+    Trouble(String),
+}
+
+/// What the runtime is to do.
+pub enum Effect {
+    Task(TaskRequest),
+    LoadModel,
+    Write(Write),
+    Suspend,
+    Quit,
+}
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub path: PathBuf,
+    pub content: String,
+    pub is_exploration: bool,
+    /// The one file that may be lost: that which was opened, saved, or given up by the user.
+    pub replaces: Option<FileVersion>,
+}

@@ -1,0 +1,18 @@
+//! What surrounds the screens: the keymap, dialogs, the lesson player, and `update`, which does no I/O.
+
+// Each module uses only those listed above it.
+pub mod message;
+pub mod keymap;
+pub mod figures;
+pub mod scenes;
+pub mod lesson_player;
+pub mod dialog;
+pub mod state;
+pub mod alerts;
+pub mod draw;
+pub mod export;
+pub mod answers;
+pub mod actions;
+pub mod mouse;
+pub mod reconcile;
+pub mod update;

@@ -1,0 +1,50 @@
+//! Setting a lesson's scene on the screens, and telling whether the learner has brought one about.
+
+use crate::exploration::Input;
+use crate::lesson::Scene;
+use crate::sampling::Settings;
+use crate::tui::screens::all::Screens;
+use crate::tui::workspace::state::Workspace;
+
+/// The part of a scene that lasts.
+pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
+    let (settings, lab) = (&mut workspace.setup.settings, &mut workspace.setup.arithmetic);
+    for (stage, value) in scene.stages() {
+        settings.sampling.set(stage, value);
+    }
+    settings.sampling.order = scene.order.unwrap_or(settings.sampling.order);
+    settings.seed = scene.seed.unwrap_or(settings.seed);
+    lab.server_seed = scene.server_seed.unwrap_or(lab.server_seed);
+    lab.precision = scene.precision.unwrap_or(lab.precision);
+    lab.busy = scene.busy.unwrap_or(lab.busy);
+    lab.noise = scene.noise.unwrap_or(lab.noise);
+    workspace.screen = scene.view.unwrap_or(workspace.screen);
+    screens.compare.ladder = scene.ladder.unwrap_or(screens.compare.ladder);
+    screens.explore.curves = scene.curves.or(screens.explore.curves);
+}
+
+/// How many tokens follow the prompt, up to the cursor.
+pub fn drawn(workspace: &Workspace) -> usize {
+    workspace.document.position().saturating_sub(workspace.document.tree[workspace.document.prompt_end()].depth)
+}
+
+pub fn meets(goal: &Scene, workspace: &Workspace, screens: &Screens) -> bool {
+    fn is<T: PartialEq>(wanted: Option<T>, now: T) -> bool {
+        wanted.is_none_or(|wanted| wanted == now)
+    }
+    let (Settings { sampling, seed, .. }, lab) = (workspace.settings(), workspace.setup.arithmetic);
+    let is_prompt = |input: Input| {
+        let read = input.read(workspace.model.tokenizer(), workspace.document.source().arithmetic);
+        read.is_some_and(|read| read.is_ok_and(|(prompt, _)| prompt == workspace.document.prompt()))
+    };
+    goal.stages().all(|(stage, value)| sampling.get(stage) == value)
+        && (is(goal.order, sampling.order) && is(goal.seed, seed) && is(goal.view, workspace.screen))
+        && (is(goal.server_seed, lab.server_seed)
+            && is(goal.precision, lab.precision)
+            && is(goal.busy, lab.busy)
+            && is(goal.noise, lab.noise))
+        && (is(goal.ladder, screens.compare.ladder) && is(goal.curves, screens.explore.shows_curves(workspace)))
+        && is(goal.deal, workspace.chart.as_ref().is_some_and(|chart| !chart.dealt.is_empty()))
+        && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
+        && goal.input().is_none_or(is_prompt)
+}

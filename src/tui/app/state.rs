@@ -1,0 +1,129 @@
+//! All the state of the interface.
+
+use anyhow::{Result, bail};
+use ratatui::layout::Rect;
+
+use super::dialog::{Dialog, LineInput, Menu, Question};
+use super::lesson_player::LessonPlayer;
+use super::message::Effect;
+use crate::exploration::{Exploration, ScreenId, Setup, ViewState};
+use crate::lesson::Lesson;
+use crate::sampling::Settings;
+use crate::tui::input::slider::Slider;
+use crate::tui::screens::all::Screens;
+use crate::tui::screens::screen::Screen;
+use crate::tui::widgets::canvas::Target;
+use crate::tui::workspace::document::{Document, OpenFile, Pending, Stamp};
+use crate::tui::workspace::state::Workspace;
+
+pub struct App {
+    pub(in crate::tui) workspace: Workspace,
+    pub(in crate::tui) screens: Screens,
+    pub(super) dialog: Option<Dialog>,
+    pub(in crate::tui) lesson: Option<LessonPlayer>,
+    /// What the last frame drew for the mouse to hit.
+    pub(super) targets: Vec<(Rect, Target)>,
+    /// The slider under the mouse, with its track.
+    pub(super) dragging: Option<(Slider, Rect)>,
+    pub(super) temperature_before_greedy: f64,
+    pub(super) effects: Vec<Effect>,
+}
+
+impl App {
+    pub fn new(setup: Setup, pending: Pending) -> Self {
+        Self {
+            workspace: Workspace::new(setup, pending),
+            screens: Screens::default(),
+            dialog: None,
+            lesson: None,
+            targets: Vec::new(),
+            dragging: None,
+            temperature_before_greedy: 1.0,
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.workspace.setup
+    }
+
+    pub fn needs_model(&self) -> bool {
+        self.workspace.needs_model()
+    }
+
+    pub fn set_file(&mut self, file: OpenFile) {
+        self.workspace.document.file = Some(file);
+    }
+
+    pub fn set_size(&mut self, size: (u16, u16)) {
+        self.workspace.size = size;
+    }
+
+    pub fn show(&mut self, screen: ScreenId) {
+        self.workspace.screen = screen;
+    }
+
+    pub fn set_view_state(&mut self, view_state: &ViewState) {
+        self.screens.restore(&mut self.workspace, view_state);
+    }
+
+    pub fn start_lesson(&mut self, lesson: Lesson) {
+        self.leave_lesson();
+        self.lesson = Some(LessonPlayer::start(lesson, &mut self.workspace, &mut self.screens));
+    }
+
+    pub(super) fn leave_lesson(&mut self) {
+        if let Some(player) = self.lesson.take() {
+            player.leave(&mut self.workspace, &mut self.screens);
+        }
+    }
+
+    pub fn offer_lessons(&mut self) {
+        self.open_dialog(Dialog::Menu(Menu::lessons()));
+    }
+
+    pub(super) fn open_dialog(&mut self, dialog: Dialog) {
+        self.workspace.moves.is_playing = false;
+        self.dialog = Some(dialog);
+    }
+
+    pub(super) fn ask(&mut self, question: Question, text: &str) {
+        self.open_dialog(Dialog::Line(LineInput { question, text: text.into() }));
+    }
+
+    /// The one that is shown.
+    pub(in crate::tui) fn screen(&self) -> &dyn Screen {
+        self.screens.get(self.workspace.screen)
+    }
+
+    /// For a run without a terminal: the error that would be showing, or else any notice.
+    pub fn outcome(&self) -> Result<Option<&str>> {
+        match (self.workspace.tasks.any_failure(), &self.workspace.notice) {
+            (Some(error), _) => bail!("{error}"),
+            (None, Some(notice)) if notice.is_error => bail!("{}", notice.text),
+            (None, notice) => Ok(notice.as_ref().map(|notice| notice.text.as_str())),
+        }
+    }
+
+    /// The user's own work, which a lesson has only put aside.
+    fn own_work(&self) -> (&Document, Settings, ViewState) {
+        match &self.lesson {
+            Some(LessonPlayer { aside, .. }) => (&aside.document, aside.settings, aside.view_state),
+            None => (&self.workspace.document, self.workspace.settings(), self.screens.view_state(&self.workspace)),
+        }
+    }
+
+    pub(in crate::tui) fn stamp(&self) -> Option<Stamp> {
+        let (document, settings, view_state) = self.own_work();
+        document.stamp(settings, view_state)
+    }
+
+    pub(in crate::tui) fn own_exploration(&self) -> Option<Exploration> {
+        let (document, settings, view_state) = self.own_work();
+        document.exploration(settings, view_state)
+    }
+
+    pub(in crate::tui) fn own_file(&self) -> Option<OpenFile> {
+        self.own_work().0.file.clone()
+    }
+}

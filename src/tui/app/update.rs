@@ -1,0 +1,126 @@
+//! One message in, effects out. Nothing here does I/O.
+
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+
+use super::dialog::Dialog;
+use super::lesson_player::LessonKey;
+use super::message::{Effect, Message};
+use super::reconcile::reconcile;
+use super::state::App;
+use super::{actions, answers, keymap, mouse};
+use crate::exploration::ModelIdentity;
+use crate::model::{ModelInfo, Progress};
+use crate::tui::input::action::Action;
+use crate::tui::workspace::document::OpenFile;
+use crate::tui::workspace::model_state::ModelStatus;
+use crate::tui::workspace::state::Move;
+use crate::tui::workspace::{navigation, pending, recording, scoring};
+
+impl App {
+    pub(in crate::tui) fn update(&mut self, message: Message) -> Vec<Effect> {
+        let workspace = &mut self.workspace;
+        match message {
+            Message::Event(event) => on_event(self, event),
+            Message::Tick if workspace.moves.is_playing && workspace.moves.waiting.is_empty() => {
+                navigation::queue(workspace, Move::Draw);
+            }
+            Message::Tick => {}
+            Message::Reply(reply) => scoring::receive(workspace, reply),
+            Message::Loading(progress) => {
+                if progress != Progress::Reading {
+                    recording::stand_in(workspace);
+                }
+                workspace.model.status = ModelStatus::Loading(progress);
+            }
+            Message::Loaded(Ok(info)) => on_model_loaded(self, info),
+            Message::Loaded(Err(error)) => {
+                workspace.moves.stop();
+                recording::stand_in(workspace);
+                workspace.model.status = ModelStatus::Failed(error);
+            }
+            Message::Written(write, Ok(())) => {
+                workspace.inform(format!("Wrote {}", write.path.display()));
+                if write.is_exploration {
+                    workspace.document.file = Some(OpenFile { path: write.path, version: write.replaces });
+                }
+            }
+            Message::Written(_, Err(error)) => {
+                workspace.complain(format!("{error}. Nothing is lost; try another place."))
+            }
+            Message::InTheWay(write, found) => self.dialog = Some(Dialog::Replace(write, found)),
+            Message::Trouble(error) => workspace.complain(error),
+        }
+        reconcile(self);
+        std::mem::take(&mut self.effects)
+    }
+}
+
+fn on_event(app: &mut App, event: Event) {
+    match event {
+        Event::Key(key) if key.kind != KeyEventKind::Release => on_key(app, key),
+        Event::Mouse(mouse) if app.dialog.is_none() && app.workspace.editor.is_none() => mouse::mouse(app, mouse),
+        Event::Paste(text) => answers::paste(app, &text),
+        Event::Resize(columns, rows) => app.workspace.size = (columns, rows),
+        _ => {}
+    }
+}
+
+/// A key goes to the first that is there: a dialog, the editor, the lesson, the keymap.
+fn on_key(app: &mut App, key: KeyEvent) {
+    app.workspace.notice = None;
+    let is_control = key.modifiers == KeyModifiers::CONTROL;
+    let is_chord = matches!(key.modifiers - KeyModifiers::SHIFT, KeyModifiers::CONTROL | KeyModifiers::ALT);
+    if is_control && key.code == KeyCode::Char('c') {
+        app.effects.push(Effect::Quit);
+    } else if is_control && key.code == KeyCode::Char('z') {
+        app.effects.push(Effect::Suspend);
+    } else if let Some(dialog) = app.dialog.take() {
+        answers::dialog_key(app, dialog, key);
+    } else if app.workspace.editor.is_some() {
+        answers::editor_key(&mut app.workspace, key);
+    } else if !is_chord {
+        on_bound_key(app, key);
+    }
+}
+
+fn on_bound_key(app: &mut App, key: KeyEvent) {
+    let action = keymap::action(app.screen(), key.code);
+    if let Some(player) = &mut app.lesson {
+        match player.key(key.code, action, &mut app.workspace, &mut app.screens) {
+            LessonKey::Passed => {}
+            LessonKey::Taken => return,
+            LessonKey::Ends => {
+                app.leave_lesson();
+                return app.workspace.inform("Back at your own work. L opens the lessons, ? lists the keys.");
+            }
+        }
+    }
+    // A held key repeats faster than the model steps. Its moves don't pile up, so they stop with the key.
+    let is_behind = key.kind == KeyEventKind::Repeat && !app.workspace.moves.waiting.is_empty();
+    match action {
+        Some(Action::Draw | Action::Take | Action::NextTie) if is_behind => {}
+        Some(action) => actions::act(app, action),
+        None => {}
+    }
+}
+
+fn on_model_loaded(app: &mut App, info: Arc<ModelInfo>) {
+    let workspace = &mut app.workspace;
+    let was_recorded = workspace.model.recorded.take().is_some();
+    if was_recorded {
+        workspace.chart = None;
+        workspace.recent_scores.clear();
+    }
+    let origin = ModelIdentity::new(&workspace.setup.spec, Some(&info));
+    let aside = app.lesson.as_mut().map(|player| &mut player.aside.document);
+    for document in [&mut workspace.document].into_iter().chain(aside) {
+        document.origin = origin.clone();
+        if was_recorded {
+            document.tree.forget_figures();
+        }
+    }
+    workspace.model.status = ModelStatus::Ready(info);
+    pending::read_draft(workspace);
+}

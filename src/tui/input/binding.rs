@@ -1,0 +1,52 @@
+//! Keys with their words. The help and the footer are made from these.
+
+use crossterm::event::KeyCode;
+
+use super::action::Action;
+use super::slider::Slider;
+
+/// One line of the help: a few keys, each with what it does.
+#[derive(Clone)]
+pub struct Binding<A = Action> {
+    pub keys: Vec<(KeyCode, A)>,
+    /// For the footer.
+    pub short: &'static str,
+    pub help: &'static str,
+}
+
+pub fn bind<A>(keys: impl Into<Vec<(KeyCode, A)>>, short: &'static str, help: &'static str) -> Binding<A> {
+    Binding { keys: keys.into(), short, help }
+}
+
+pub fn nudge(slider: Slider) -> [(KeyCode, Action); 2] {
+    let [down, up] = slider.keys();
+    [(KeyCode::Char(down), Action::Nudge(slider, false)), (KeyCode::Char(up), Action::Nudge(slider, true))]
+}
+
+impl<A> Binding<A> {
+    /// `t T`
+    pub fn label(&self) -> String {
+        self.keys.iter().filter_map(|&(key, _)| key_name(key)).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn map<B>(self, mut change: impl FnMut(A) -> B) -> Binding<B> {
+        let keys: Vec<_> = self.keys.into_iter().map(|(key, action)| (key, change(action))).collect();
+        bind(keys, self.short, self.help)
+    }
+}
+
+/// `None` for a second key that goes without saying.
+fn key_name(key: KeyCode) -> Option<String> {
+    Some(match key {
+        KeyCode::BackTab | KeyCode::Delete => return None,
+        KeyCode::Char(' ') => "Space".into(),
+        KeyCode::Char(c) => c.into(),
+        KeyCode::Up => "↑".into(),
+        KeyCode::Down => "↓".into(),
+        KeyCode::Left => "←".into(),
+        KeyCode::Right => "→".into(),
+        KeyCode::PageUp => "PgUp".into(),
+        KeyCode::PageDown => "PgDn".into(),
+        other => format!("{other:?}"),
+    })
+}

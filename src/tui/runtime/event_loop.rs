@@ -1,0 +1,175 @@
+//! The event loop: wait for an event, drain the rest, draw once.
+
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use crossterm::event::Event;
+
+use super::held_keys::HeldKeys;
+use super::saver::Saver;
+use super::terminal::{self, Terminal};
+use super::worker::Worker;
+use crate::exploration::Exploration;
+use crate::kernels::Isa;
+use crate::scorer::Engine;
+use crate::text::files::{self, FileVersion};
+use crate::tui::app::message::{Effect, Message, Write};
+use crate::tui::app::state::App;
+use crate::tui::widgets::theme::{Theme, ThemeChoice};
+use crate::tui::workspace::document::OpenFile;
+use crate::tui::workspace::scoring::CHART;
+
+const PLAY_STEP: Duration = Duration::from_millis(300);
+const SAVE_DELAY: Duration = Duration::from_millis(700);
+/// A chart that is about to arrive is worth a short wait, which saves a flash of empty bars.
+const CHART_GRACE: Duration = Duration::from_millis(45);
+
+enum Wake {
+    Message(Box<Message>),
+    Suspend,
+    Stop,
+}
+
+pub struct Ending {
+    pub exploration: Option<Exploration>,
+    /// The file that it was last saved to, or opened from.
+    pub file: Option<OpenFile>,
+    pub note: Option<String>,
+}
+
+pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<Ending> {
+    let engine = Engine::new(&app.setup().resources, isa)?;
+    let (sender, inbox) = channel();
+    let waker = |wake: fn() -> Wake| {
+        let sender = sender.clone();
+        move || _ = sender.send(wake())
+    };
+    terminal::watch(waker(|| Wake::Stop), waker(|| Wake::Suspend))?;
+    let stop = waker(|| Wake::Stop);
+    let tell = move |message| _ = sender.send(Wake::Message(Box::new(message)));
+    let saver = Saver::start(tell.clone());
+    let mut running = Running { app, worker: Worker::start(engine, tell.clone()), saver, save_at: None };
+    running.handle(Message::Tick);
+
+    // This asks the terminal for its colours, so it comes before the thread that reads the keys.
+    let theme = Theme::choose(theme);
+    let mut terminal = Terminal::open().context("can't take over the terminal")?;
+    std::thread::spawn(move || {
+        let mut held_keys = HeldKeys::default();
+        while let Ok(mut event) = crossterm::event::read() {
+            if let Event::Key(key) = &mut event {
+                *key = held_keys.mark(*key, Instant::now());
+            }
+            tell(Message::Event(event));
+        }
+        stop();
+    });
+    let result = running.run(&mut terminal, &inbox, &theme);
+    drop(terminal);
+    let exploration = running.app.own_exploration();
+    let note = running.close();
+    // Without a terminal to draw on there is nobody to tell, and the work is saved.
+    result.or_else(|error| if std::io::IsTerminal::is_terminal(&std::io::stdout()) { Err(error) } else { Ok(()) })?;
+    Ok(Ending { exploration, file: running.app.own_file(), note })
+}
+
+struct Running<F> {
+    app: App,
+    worker: Worker<F>,
+    saver: Saver,
+    save_at: Option<Instant>,
+}
+
+#[derive(PartialEq)]
+enum Flow {
+    Go,
+    Suspend,
+    Stop,
+}
+
+impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
+    fn run(&mut self, terminal: &mut Terminal, inbox: &Receiver<Wake>, theme: &Theme) -> std::io::Result<()> {
+        let (mut tick_at, mut draw_at) = (None, Some(Instant::now()));
+        let mut had_chart = false;
+        loop {
+            let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+            let chart_is_coming = had_chart && self.app.workspace.tasks.is_running(CHART.id);
+            if draw_at.is_some() && (is_due(draw_at) || !chart_is_coming) {
+                terminal.draw(|buffer| self.app.draw(buffer, theme))?;
+                (draw_at, had_chart) = (None, self.app.workspace.chart.is_some());
+            }
+            self.save_at =
+                self.saver.is_behind(&self.app).then(|| self.save_at.unwrap_or_else(|| Instant::now() + SAVE_DELAY));
+            if self.save_at.take_if(|&mut time| is_due(Some(time))).is_some() {
+                self.saver.save(&self.app);
+            }
+            tick_at =
+                self.app.workspace.moves.is_playing.then(|| tick_at.unwrap_or_else(|| Instant::now() + PLAY_STEP));
+
+            let first = match [tick_at, draw_at, self.save_at].into_iter().flatten().min() {
+                Some(deadline) => inbox.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+                None => Some(inbox.recv().unwrap_or(Wake::Stop)),
+            };
+            let tick = tick_at.take_if(|&mut time| is_due(Some(time))).map(|_| Wake::Message(Box::new(Message::Tick)));
+            for wake in first.into_iter().chain(tick).chain(inbox.try_iter().take(256)) {
+                let flow = match wake {
+                    // Mouse capture reports every move, and none of them changes anything.
+                    Wake::Message(message) if matches!(&*message, Message::Event(Event::Mouse(mouse)) if mouse.kind.is_moved()) =>
+                    {
+                        continue;
+                    }
+                    Wake::Message(message) => self.handle(*message),
+                    Wake::Suspend => Flow::Suspend,
+                    Wake::Stop => Flow::Stop,
+                };
+                match flow {
+                    Flow::Go => {}
+                    Flow::Suspend => {
+                        self.saver.save(&self.app);
+                        terminal.suspend()?;
+                    }
+                    Flow::Stop => return Ok(()),
+                }
+                draw_at.get_or_insert_with(|| Instant::now() + CHART_GRACE);
+            }
+        }
+    }
+
+    fn handle(&mut self, message: Message) -> Flow {
+        let mut flow = Flow::Go;
+        for effect in self.app.update(message) {
+            match effect {
+                Effect::Task(request) => self.worker.request(request),
+                Effect::LoadModel => self.worker.load(self.app.setup().clone()),
+                Effect::Write(write) => flow = self.handle(perform(write)),
+                Effect::Suspend => flow = Flow::Suspend,
+                Effect::Quit => flow = Flow::Stop,
+            }
+        }
+        flow
+    }
+}
+
+impl<F> Running<F> {
+    /// Saves a last time, and says how that went.
+    fn close(&mut self) -> Option<String> {
+        self.saver.save(&self.app);
+        self.saver.finish()
+    }
+}
+
+/// A panic, too, keeps the work.
+impl<F> Drop for Running<F> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn perform(write: Write) -> Message {
+    if let Some(found) = FileVersion::of(&write.path).filter(|&found| Some(found) != write.replaces) {
+        return Message::InTheWay(write, found);
+    }
+    let result = files::write_whole(&write.path, write.content.as_bytes()).map_err(|error| format!("{error:#}"));
+    Message::Written(Write { replaces: FileVersion::of(&write.path), ..write }, result)
+}

@@ -1,0 +1,10 @@
+//! Threads, files and the terminal.
+
+// Each module uses only those listed above it.
+pub mod scheduler;
+pub mod worker;
+pub mod saver;
+pub mod terminal;
+pub mod held_keys;
+pub mod headless;
+pub mod event_loop;

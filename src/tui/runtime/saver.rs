@@ -1,0 +1,63 @@
+//! Writes automatic saves on a thread of its own.
+
+use std::sync::mpsc::{Sender, channel};
+use std::thread::JoinHandle;
+
+use crate::exploration::Exploration;
+use crate::exploration::autosave::Autosave;
+use crate::tui::app::message::Message;
+use crate::tui::app::state::App;
+use crate::tui::workspace::document::Stamp;
+
+pub struct Saver {
+    thread: Option<(Sender<Exploration>, JoinHandle<Option<String>>)>,
+    sent: Option<Stamp>,
+}
+
+impl Saver {
+    pub fn start(tell: impl Fn(Message) + Send + 'static) -> Self {
+        let (sender, inbox) = channel::<Exploration>();
+        let thread = std::thread::spawn(move || {
+            let autosave = Autosave::new();
+            let save = |exploration: &Exploration| {
+                autosave.save(exploration).map_err(|error| format!("the automatic save failed: {error:#}"))
+            };
+            let mut last = None;
+            while let Ok(exploration) = inbox.recv() {
+                let exploration = inbox.try_iter().last().unwrap_or(exploration);
+                let result = save(&exploration);
+                // Once is enough: a lecture can go on without it.
+                if let (Err(failure), None | Some(Ok(()))) = (&result, &last) {
+                    tell(Message::Trouble(format!("{failure}. s saves elsewhere.")));
+                }
+                last = Some(result.map_err(|_| exploration));
+            }
+            // What stood in the way may be gone by the end.
+            let failure = last?.or_else(|unsaved| save(&unsaved)).err();
+            failure.or(Some("your work is saved; neartie open resumes it".into()))
+        });
+        Self { thread: Some((sender, thread)), sent: None }
+    }
+
+    pub fn is_behind(&self, app: &App) -> bool {
+        app.stamp().is_some_and(|stamp| Some(stamp) != self.sent)
+    }
+
+    pub fn save(&mut self, app: &App) {
+        if self.is_behind(app)
+            && let Some((sender, _)) = &self.thread
+            && let Some(exploration) = app.own_exploration()
+        {
+            self.sent = app.stamp();
+            // The thread ends only in `finish`.
+            let _ = sender.send(exploration);
+        }
+    }
+
+    /// Waits for the last save, and says how that went.
+    pub fn finish(&mut self) -> Option<String> {
+        let (sender, thread) = self.thread.take()?;
+        drop(sender);
+        thread.join().ok()?
+    }
+}

@@ -1,0 +1,93 @@
+//! The threads that load and run the model, so that the interface never waits for it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use super::scheduler::{Scheduler, surviving_panics};
+use crate::exploration::Setup;
+use crate::kernels::Threads;
+use crate::model::Model;
+use crate::scorer::Engine;
+use crate::tui::app::message::Message;
+use crate::tui::tasks::protocol::TaskRequest;
+
+enum Command {
+    Task(TaskRequest),
+    Use(Arc<Model>),
+}
+
+pub struct Worker<F> {
+    commands: Sender<Command>,
+    /// The priority of the task being run, as a number.
+    serving: Arc<AtomicUsize>,
+    interrupt: Arc<AtomicBool>,
+    threads: Arc<Threads>,
+    tell: F,
+}
+
+impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
+    pub fn start(engine: Engine, tell: F) -> Self {
+        let (commands, inbox) = channel();
+        let worker = Self {
+            commands,
+            serving: Arc::default(),
+            interrupt: engine.compute.interrupt.clone(),
+            threads: engine.compute.threads.clone(),
+            tell,
+        };
+        let (serving, tell) = (worker.serving.clone(), worker.tell.clone());
+        std::thread::spawn(move || serve(Scheduler::new(engine), &inbox, &serving, tell));
+        worker
+    }
+
+    /// Work that is no more urgent stops at its next layer.
+    pub fn request(&self, request: TaskRequest) {
+        let priority = request.slot.priority as usize;
+        if self.commands.send(Command::Task(request)).is_ok() && priority <= self.serving.load(SeqCst) {
+            self.interrupt.store(true, SeqCst);
+        }
+    }
+
+    pub fn load(&self, setup: Setup) {
+        let (commands, threads, tell) = (self.commands.clone(), self.threads.clone(), self.tell.clone());
+        std::thread::spawn(move || {
+            let report = |progress| tell(Message::Loading(progress));
+            let loaded = surviving_panics(|| Model::load(&setup.spec, setup.resources.offline, &threads, &report)).map(
+                |model| {
+                    let info = model.info.clone();
+                    // The worker is gone only when the program is ending.
+                    let _ = commands.send(Command::Use(Arc::new(model)));
+                    info
+                },
+            );
+            tell(Message::Loaded(loaded.map_err(|error| format!("{error:#}"))));
+        });
+    }
+}
+
+fn serve(mut scheduler: Scheduler, inbox: &Receiver<Command>, serving: &AtomicUsize, tell: impl Fn(Message)) {
+    loop {
+        // Until the task is known, any request interrupts: one may arrive just after the inbox is emptied.
+        serving.store(usize::MAX, SeqCst);
+        let first = match scheduler.next_priority() {
+            Some(_) => None,
+            None => match inbox.recv() {
+                Ok(command) => Some(command),
+                Err(_) => return,
+            },
+        };
+        scheduler.engine.compute.interrupt.store(false, SeqCst);
+        for command in first.into_iter().chain(inbox.try_iter()) {
+            match command {
+                Command::Task(request) => scheduler.take(request),
+                Command::Use(model) => scheduler.engine.set_model(model),
+            }
+        }
+        serving.store(scheduler.next_priority().map_or(usize::MAX, |priority| priority as usize), SeqCst);
+        if let Some(reply) = scheduler.step() {
+            tell(Message::Reply(reply));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Screen 1: the text, and the chart of what may follow.
+
+use anyhow::Result;
+use ratatui::layout::Rect;
+
+use super::screen::{OwnKeys, Screen};
+use super::{explore_sentence, futures};
+use crate::analysis::predict::{Predict, RankAll};
+use crate::exploration::{ScreenId, ViewState};
+use crate::report::{self, Report, Request};
+use crate::scorer::Prefix;
+use crate::text::format::count;
+use crate::text::one_line;
+use crate::tui::tasks::protocol::Priority;
+use crate::tui::tasks::slots::{Status, TaskSlot};
+use crate::tui::widgets::canvas::{Canvas, Cut};
+use crate::tui::widgets::chart::BARS;
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::theme::{BOLD, Theme};
+use crate::tui::widgets::{bars, curves, text};
+use crate::tui::workspace::model_state::ModelStatus;
+use crate::tui::workspace::scoring::{self, CHART};
+use crate::tui::workspace::state::Workspace;
+
+/// What follows each visible candidate and the pending draw.
+const LOOK_AHEAD: TaskSlot<Predict> = TaskSlot::new("look-ahead", Priority::LookAhead).quiet();
+const RANK_ALL: TaskSlot<RankAll> = TaskSlot::new("rank all", Priority::Idle).quiet();
+
+#[derive(Default)]
+pub struct Explore {
+    /// `None` shows the curves where there is room.
+    pub curves: Option<bool>,
+    has_log_axis: bool,
+}
+
+impl Explore {
+    pub fn shows_curves(&self, workspace: &Workspace) -> bool {
+        self.curves.unwrap_or(usize::from(workspace.size.0) >= curves::BESIDE)
+    }
+
+    pub fn toggle_curves(&mut self, workspace: &Workspace) {
+        self.curves = Some(!self.shows_curves(workspace));
+    }
+
+    /// Refits the axis, or if it fits already, switches between linear and log.
+    pub fn next_scale(&mut self, workspace: &mut Workspace) {
+        let fits = workspace.chart.as_ref().is_none_or(|chart| chart.axis == chart.fitted_axis());
+        self.has_log_axis = fits && !self.has_log_axis;
+        scoring::refit_axis(workspace);
+    }
+}
+
+impl OwnKeys for Explore {}
+
+impl Screen for Explore {
+    fn id(&self) -> ScreenId {
+        ScreenId::Explore
+    }
+
+    fn footer(&self) -> &'static [&'static str] {
+        &[
+            "draw", "take", "back", "prompt", "play", "lessons", "ties", "deal", "greedy", "find", "colour", "scale",
+            "save",
+        ]
+    }
+
+    fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
+        if workspace.scorer_info().capabilities.looks_ahead {
+            if let Some(job) = look_ahead(workspace) {
+                workspace.tasks.want(LOOK_AHEAD, job);
+            }
+            if let Some(chart) = workspace.chart.as_ref().filter(|_| !workspace.moves.is_playing) {
+                workspace.tasks.want(RANK_ALL, RankAll::new(chart.scores().clone()));
+            }
+        }
+        futures::want(workspace, text);
+    }
+
+    fn update(&mut self, workspace: &mut Workspace) {
+        scoring::remember_scores(workspace, LOOK_AHEAD);
+    }
+
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
+        // Where rows are short, as under a lesson, the text gives up its box before the chart gives up a bar.
+        let is_tight = area.lines() < bars::HEIGHT + 3 && !workspace.look.big_text && workspace.editor.is_none();
+        if is_tight {
+            let width = area.cells().saturating_sub(4);
+            let rows = area.take_top(text::rows_needed(canvas, &workspace.running_text(), width).clamp(1, 3));
+            text::draw(canvas, rows.skip_columns(2).take_left(width), &workspace.running_text(), &|_| None);
+        }
+        let chart_height = match area.lines() {
+            rows if is_tight => rows,
+            _ if workspace.look.big_text => 7,
+            rows if rows >= bars::TALL_HEIGHT + 8 => bars::TALL_HEIGHT,
+            rows => bars::HEIGHT.min(rows.saturating_sub(3)),
+        };
+        let mut chart = area.take_bottom(chart_height);
+        let text_rows = area.lines().saturating_sub(2);
+        let future_rows = if futures::are_due(workspace) && text_rows >= 3 { (text_rows / 2).clamp(2, 3) } else { 0 };
+        let spare = text::panel(canvas, area, &workspace.running_text(), future_rows);
+        if future_rows > 0 {
+            futures::draw(canvas, workspace, &spare);
+        }
+        let vocabulary = workspace.vocabulary();
+        if self.shows_curves(workspace) && !workspace.look.big_text {
+            if chart.cells() < 110 {
+                return curves::draw(canvas, chart, workspace.chart.as_ref(), &vocabulary);
+            }
+            let beside = chart.take_right((chart.cells() * 2 / 5).min(chart.cells() - 72));
+            curves::draw(canvas, beside, workspace.chart.as_ref(), &vocabulary);
+        }
+        match &workspace.chart {
+            Some(shown) => bars::draw(canvas, chart, shown, &vocabulary, self.has_log_axis),
+            None => bars::draw_empty(canvas, chart, &why_no_chart(workspace, canvas.theme)),
+        }
+    }
+
+    fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
+        let (text, style) = explore_sentence::describe(workspace, theme).unwrap_or_default();
+        Flow::of(text, style)
+    }
+
+    fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
+        let chart = workspace.chart.as_ref()?;
+        let request = Request { prompt: chart.prefix.clone(), ..request };
+        Some(report::next::report(&request, &chart.distribution, chart.selected.max(chart.scroll + BARS)))
+    }
+
+    fn select(&mut self, workspace: &mut Workspace, by: isize) {
+        if let Some(chart) = &mut workspace.chart {
+            chart.select_by(by);
+        }
+    }
+
+    fn restore(&mut self, _saved: &ViewState) {
+        *self = Self::default();
+    }
+}
+
+fn look_ahead(workspace: &Workspace) -> Option<Predict> {
+    let chart = workspace.chart.as_ref().filter(|chart| chart.prefix.ids.len() < workspace.scorer_info().context)?;
+    let mut ranks = if workspace.moves.is_playing { Vec::new() } else { chart.ranks(BARS) };
+    ranks.extend(Some(chart.pick.0).filter(|pick| !ranks.contains(pick)));
+    let prefixes = ranks.into_iter().map(|rank| chart.prefix.then(&[chart.token_at(rank)]));
+    let unknown: Vec<Prefix> =
+        prefixes.filter(|prefix| workspace.recent_scores.iter().all(|(known, _)| known != prefix)).collect();
+    (!unknown.is_empty()).then(|| Predict::new(unknown))
+}
+
+fn why_no_chart(workspace: &Workspace, theme: &Theme) -> Flow {
+    match (workspace.tasks.status(CHART.id), &workspace.model.status) {
+        (Some(Status::Failed(error)), _) => {
+            Flow::of(one_line(&format!("No chart here: {error}. ← steps back and e edits the prompt.")), theme.error)
+        }
+        (Some(Status::Running(0.0)), _) => Flow::of("Scoring…", theme.dim),
+        (Some(Status::Running(share)), _) => Flow::of(format!("Reading the text: {:.0}%", share * 100.0), theme.accent),
+        _ if workspace.is_context_full() => {
+            let context = count(workspace.scorer_info().context);
+            Flow::of(format!("The context is full: the model reads at most {context} tokens. ← steps back."), BOLD)
+        }
+        (_, ModelStatus::Loading(_) | ModelStatus::Failed(_)) => Flow::of("This chart needs the model.", theme.dim),
+        _ => Flow::default(),
+    }
+}

@@ -1,0 +1,87 @@
+//! What the Lab's three panels share: one arithmetic, its keys, and the scan along the text.
+
+use anyhow::Result;
+use crossterm::event::KeyCode;
+use ratatui::layout::Rect;
+
+use super::screen::{Handler, own};
+use crate::analysis::scan::Scan;
+use crate::exploration::{ScreenId, Setup};
+use crate::kernels::Precision;
+use crate::report::{self, Report, Request};
+use crate::sampling::random;
+use crate::scorer::{Arithmetic, OUTPUTS_A_PASS};
+use crate::tui::input::action::Action;
+use crate::tui::input::binding::{Binding, bind, nudge};
+use crate::tui::input::slider::Slider;
+use crate::tui::tasks::protocol::Priority;
+use crate::tui::tasks::slots::TaskSlot;
+use crate::tui::widgets::canvas::{Canvas, Cut, Panel, Target};
+use crate::tui::widgets::theme::REVERSED;
+use crate::tui::workspace::state::Workspace;
+
+pub const LAB_SCAN: TaskSlot<Scan> = TaskSlot::new("lab scan", Priority::Panel).stoppable();
+
+pub fn keys<S>() -> [Binding<Handler<S>>; 2] {
+    [
+        bind([(KeyCode::Char('l'), Handler::Shared(Action::Lab))], "next panel", "next Lab panel"),
+        bind([own('i', |_, workspace| next_split(workspace))], "split", "next split of the sums"),
+    ]
+}
+
+pub fn server_keys<S>() -> [Binding<Handler<S>>; 2] {
+    [
+        bind(nudge(Slider::Noise), "noise", "less, more noise").map(Handler::Shared),
+        bind([own('S', |_, workspace| new_server_seed(workspace))], "server seed", "new server seed"),
+    ]
+}
+
+fn next_split(workspace: &mut Workspace) {
+    let lab = workspace.setup.arithmetic;
+    set_arithmetic(workspace, Arithmetic { busy: false, split: if lab.split < 8 { lab.split * 2 } else { 1 }, ..lab });
+}
+
+fn new_server_seed(workspace: &mut Workspace) {
+    let Setup { arithmetic, settings, .. } = &mut workspace.setup;
+    arithmetic.server_seed = random::next_seed(arithmetic.server_seed, settings.seed as usize);
+}
+
+pub fn set_arithmetic(workspace: &mut Workspace, arithmetic: Arithmetic) {
+    if workspace.allows(&arithmetic) {
+        workspace.setup.arithmetic = arithmetic;
+    }
+}
+
+pub fn next_precision(workspace: &mut Workspace, forwards: bool) {
+    if let Some(arithmetic) = workspace.next_precision(workspace.setup.arithmetic, forwards) {
+        workspace.setup.arithmetic = arithmetic;
+    }
+}
+
+/// Along the line in each of these precisions, leaving out the far start of a long prompt.
+pub fn want_scan(workspace: &mut Workspace, precisions: &[Precision], sigma: f64) {
+    let document = &workspace.document;
+    let line = document.tree.prefix(document.tree.end(document.cursor));
+    let earliest = document.position().min(document.reply_start());
+    let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.source.first_scored());
+    let lab = workspace.setup.arithmetic.steady();
+    let prefixes = precisions.iter().map(|&precision| line.under(Arithmetic { precision, ..lab })).collect();
+    let scan = Scan::new(prefixes, from, workspace.scorer_info().context, sigma);
+    workspace.tasks.want(LAB_SCAN, scan);
+}
+
+pub fn scan_report(workspace: &Workspace, request: Request) -> Option<Result<Report>> {
+    let request = Request { prompt: request.prompt.cut(workspace.document.reply_start()), ..request };
+    Some(report::views::scan(&request, workspace.tasks.finished(LAB_SCAN)?))
+}
+
+/// A box whose title is the Lab's three panels.
+pub fn panel(canvas: &mut Canvas, area: Rect, shown: ScreenId) -> Panel {
+    let mut panel = canvas.panel(area, "");
+    for (name, screen) in ["Precision", "Noise", "Repeat"].into_iter().zip(ScreenId::LAB) {
+        let tab = panel.top.take_left(name.len() + 2);
+        canvas.label(tab, name, if screen == shown { REVERSED } else { canvas.theme.dim });
+        canvas.target(tab, Target::Screen(screen));
+    }
+    panel
+}

@@ -1,0 +1,17 @@
+//! One file a screen, with its state, keys, tasks, drawing and export.
+
+// Each module uses only those listed above it.
+pub mod screen;
+pub mod status;
+pub mod futures;
+pub mod greedy_text;
+pub mod experiment;
+pub mod lab;
+pub mod explore_sentence;
+pub mod explore;
+pub mod tree;
+pub mod compare;
+pub mod precision;
+pub mod noise;
+pub mod repeat;
+pub mod all;

@@ -1,0 +1,204 @@
+//! The Lab's noise: the chance that one position flips, and how it adds up over a reply.
+
+use anyhow::Result;
+use ratatui::layout::Rect;
+
+use super::lab::{self, LAB_SCAN};
+use super::screen::{Handler, OwnKeys, Screen, own};
+use super::{greedy_text, status};
+use crate::analysis::flips::{TRIALS, Trials};
+use crate::analysis::{Job, forecast};
+use crate::exploration::ScreenId;
+use crate::lesson::Figure;
+use crate::report::{Report, Request};
+use crate::scorer::{Arithmetic, Prefix, Source};
+use crate::text::cells;
+use crate::text::format::{self, count, percent};
+use crate::tui::input::binding::{Binding, bind};
+use crate::tui::input::slider::Slider;
+use crate::tui::tasks::protocol::{Priority, SlotId};
+use crate::tui::tasks::slots::{Status, TaskSlot};
+use crate::tui::widgets::canvas::{Canvas, Cut};
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::theme::{BOLD, PLAIN, Theme};
+use crate::tui::widgets::timeline::{Columns, column};
+use crate::tui::widgets::{sliders, text};
+use crate::tui::workspace::navigation;
+use crate::tui::workspace::state::Workspace;
+
+const NOISE_TRIALS: TaskSlot<Trials> = TaskSlot::new("noise trials", Priority::Panel);
+
+pub struct NoisePanel;
+
+/// The figures are about the greedy text without the noise.
+fn quiet_prompt(workspace: &Workspace) -> Prefix {
+    workspace.document.prompt().under(workspace.setup.arithmetic.steady())
+}
+
+fn follow_greedy_text(workspace: &mut Workspace) {
+    if let Some(end) = greedy_text::graft(workspace, &quiet_prompt(workspace)) {
+        workspace.document.tree.visit(end);
+        workspace.go(workspace.document.prompt_end());
+    }
+}
+
+impl OwnKeys for NoisePanel {
+    fn own_keys() -> Vec<Binding<Handler<Self>>> {
+        let follow = own('G', |_, workspace| follow_greedy_text(workspace));
+        let follow = bind([follow], "greedy text", "follow the greedy text");
+        lab::keys().into_iter().chain([follow]).chain(lab::server_keys()).collect()
+    }
+}
+
+impl Screen for NoisePanel {
+    fn id(&self) -> ScreenId {
+        ScreenId::Noise
+    }
+
+    fn footer(&self) -> &'static [&'static str] {
+        &["next panel", "noise", "back", "take", "ties", "server seed", "precision"]
+    }
+
+    fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
+        let lab = workspace.setup.arithmetic;
+        greedy_text::want(workspace, quiet_prompt(workspace));
+        if !workspace.is_context_full() {
+            workspace.tasks.want(NOISE_TRIALS, Trials::new(text.under(lab.steady()), lab.noise, lab.server_seed));
+        }
+        lab::want_scan(workspace, &[lab.precision], lab.noise);
+    }
+
+    fn update(&mut self, workspace: &mut Workspace) {
+        if workspace.screen == self.id() {
+            greedy_text::continue_bare_prompt(workspace, &quiet_prompt(workspace));
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
+        let rows = area.lines();
+        if workspace.document.source().scorer.reads_text() {
+            adding_up(canvas, workspace, area.take_bottom(if rows >= 30 { 14 } else { (rows * 2 / 5).min(9) }));
+        }
+        winners(canvas, workspace, area.take_bottom(area.lines().saturating_sub(4).min(8)));
+        let mut panel = lab::panel(canvas, area, self.id());
+        sliders::draw_on_border(canvas, panel.top.take_right(42), &workspace.sliders(), Slider::Noise);
+        text::draw(canvas, panel.inside, &workspace.running_text(), &|_| None);
+    }
+
+    fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
+        status::sentence(workspace.tasks.status(LAB_SCAN.id), theme, status::running, || conclusion(workspace))
+    }
+
+    fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
+        lab::scan_report(workspace, request)
+    }
+
+    fn open(&mut self, workspace: &mut Workspace) {
+        navigation::go_under(workspace, self.source(workspace).arithmetic);
+    }
+
+    fn main_task(&self) -> SlotId {
+        LAB_SCAN.id
+    }
+
+    fn source(&self, workspace: &Workspace) -> Source {
+        let lab = workspace.setup.arithmetic;
+        workspace.document.source().under(Arithmetic { noise: lab.noise, server_seed: lab.server_seed, ..lab.steady() })
+    }
+
+    fn select(&mut self, workspace: &mut Workspace, by: isize) {
+        if let Some(chart) = &mut workspace.chart {
+            chart.select_by(by);
+        }
+    }
+
+    /// This panel is about T = 0.
+    fn sliders(&self) -> Vec<Slider> {
+        vec![Slider::Noise]
+    }
+
+    fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
+        let scan = workspace.tasks.finished(LAB_SCAN)?;
+        match figure {
+            Figure::Flip => Some(percent(scan.at(0, workspace.document.position())?.flip_probability)),
+            Figure::ReplyFlip => Some(percent(*forecast::changes(scan, 0, workspace.document.reply_start()).last()?)),
+            _ => None,
+        }
+    }
+}
+
+fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
+    let (theme, vocabulary, panel) =
+        (canvas.theme, workspace.vocabulary(), canvas.panel(area, "Who comes first here, at T = 0"));
+    canvas.label_right(panel.top, "gap  predicted  measured", theme.dim);
+    if let Some(Status::Running(share)) = workspace.tasks.status(NOISE_TRIALS.id)
+        && *share > 0.0
+    {
+        canvas.put(panel.inside, format!("Running the trials: {}%", (share * 100.0).floor()), theme.accent);
+    }
+    let Some(Trials { contenders, .. }) = workspace.tasks.finished(NOISE_TRIALS) else { return };
+    let (best, flips) = (
+        vocabulary.mention(contenders[0].id),
+        [contenders[0].predicted, contenders[0].measured].map(|stays| percent(1.0 - stays)),
+    );
+    canvas.label(
+        panel.bottom,
+        &format!("{best} loses: {} predicted, {} in {} trials", flips[0], flips[1], count(TRIALS)),
+        theme.tie,
+    );
+    for ((mut row, contender), rank) in panel.inside.rows().zip(contenders).zip(1..) {
+        canvas.put_right(row.take_right(10), percent(contender.measured), PLAIN);
+        canvas.put_right(row.take_right(11), percent(contender.predicted), BOLD);
+        canvas.put_right(row.take_right(8), format::gap(Some(contender.gap)), PLAIN);
+        canvas.fit(row.take_left(13), vocabulary.label(contender.id), BOLD);
+        canvas.put(
+            row,
+            cells::bar((contender.predicted * row.cells() as f64 * 8.0).round() / 8.0, '█'),
+            theme.rank(rank),
+        );
+    }
+}
+
+fn adding_up(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
+    let (theme, panel) = (canvas.theme, canvas.panel(area, "Chance that the greedy reply has changed, token by token"));
+    let (Some(scan), start) = (workspace.tasks.latest(LAB_SCAN), workspace.document.reply_start()) else { return };
+    let (changes, mut plot) = (forecast::changes(scan, 0, start), panel.inside);
+    let side = plot.take_left(5);
+    canvas.put_right(side.row(side.lines().saturating_sub(1)), "0% ", theme.dim);
+    canvas.put_right(side.row(0), "100% ", theme.dim);
+    let columns = Columns::new(start..start + changes.len(), workspace.document.position(), plot.cells());
+    for position in columns.positions.clone() {
+        let is_jump = scan.at(0, position).is_some_and(|reading| reading.flip_probability >= 0.01);
+        column(
+            canvas,
+            columns.cut(plot, position),
+            changes[position - start],
+            if is_jump { theme.tie } else { theme.rank(1) },
+        );
+    }
+    let below = Rect { y: panel.bottom.y, height: panel.bottom.height, ..plot };
+    canvas.put(
+        columns.cut(below, workspace.document.position()).take_left(1),
+        "▲",
+        ratatui::style::Style::reset().patch(BOLD),
+    );
+}
+
+fn conclusion(workspace: &Workspace) -> Option<String> {
+    let (scan, sigma) = (workspace.tasks.latest(LAB_SCAN)?, workspace.setup.arithmetic.noise);
+    if sigma == 0.0 {
+        return Some("No noise, no flips. W adds simulated noise to every logit.".into());
+    }
+    let here = percent(scan.at(0, workspace.document.position())?.flip_probability);
+    let start = workspace.document.reply_start();
+    let changes = forecast::changes(scan, 0, start);
+    let (tokens, last) = (changes.len(), percent(*changes.last()?));
+    let is_cut_short = scan.is_done() && start + tokens < scan.prefixes[0].ids.len();
+    Some(match tokens {
+        _ if is_cut_short => format!(
+            "The noise changes this token in {here} of runs. The sum ends at token {tokens}, where this text leaves the greedy one; G follows that."
+        ),
+        1 => format!("The noise changes this token in {here} of runs."),
+        _ => format!("The noise changes this token in {here} of runs, the {tokens}-token reply in {last}."),
+    })
+}

@@ -1,0 +1,172 @@
+//! The Lab's precisions: the same position in four number formats.
+
+use anyhow::Result;
+use ratatui::layout::Rect;
+
+use super::lab::{self, LAB_SCAN};
+use super::screen::{Handler, OwnKeys, Screen, own};
+use super::{greedy_text, status};
+use crate::analysis::scan::Scan;
+use crate::exploration::ScreenId;
+use crate::kernels::Precision;
+use crate::lesson::Figure;
+use crate::report::{Report, Request};
+use crate::scorer::{Arithmetic, Prefix, Source};
+use crate::text::format::{self, count, counted};
+use crate::tui::input::binding::{Binding, bind};
+use crate::tui::tasks::protocol::SlotId;
+use crate::tui::widgets::canvas::{Canvas, Cut};
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::text;
+use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
+use crate::tui::workspace::navigation;
+use crate::tui::workspace::state::Workspace;
+
+pub struct PrecisionPanel;
+
+impl OwnKeys for PrecisionPanel {
+    fn own_keys() -> Vec<Binding<Handler<Self>>> {
+        let jump = bind([own('j', |_, workspace| next_flip(workspace))], "next flip", "jump to the next flip");
+        lab::keys().into_iter().chain([jump]).collect()
+    }
+}
+
+impl Screen for PrecisionPanel {
+    fn id(&self) -> ScreenId {
+        ScreenId::Precision
+    }
+
+    fn footer(&self) -> &'static [&'static str] {
+        &["next panel", "next flip", "back", "take", "open", "precision", "split"]
+    }
+
+    fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
+        greedy_text::want(workspace, workspace.document.prompt());
+        lab::want_scan(workspace, &Precision::ALL, 0.0);
+    }
+
+    fn update(&mut self, workspace: &mut Workspace) {
+        if workspace.screen == self.id() {
+            greedy_text::continue_bare_prompt(workspace, &workspace.document.prompt());
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
+        let (theme, scan) = (canvas.theme, workspace.tasks.latest(LAB_SCAN));
+        let mut columns = area.take_bottom(12.min(area.lines().saturating_sub(4)));
+        let panel = lab::panel(canvas, area, self.id());
+        canvas.label_right(panel.top, "≠ another precision picks another token", theme.error);
+        let flips = |position| scan.is_some_and(|scan| any_flips(scan, position));
+        text::draw(canvas, panel.inside, &workspace.running_text(), &|position| {
+            flips(position).then_some(("≠", theme.error))
+        });
+        let width = columns.cells() / Precision::ALL.len();
+        for precision in Precision::ALL {
+            let is_chosen = precision == workspace.setup.arithmetic.precision;
+            let panel =
+                canvas.panel_in(columns.take_left(width), "", if is_chosen { theme.accent } else { theme.faint });
+            canvas.label(panel.top, precision.name(), if is_chosen { REVERSED } else { BOLD });
+            if let Some(scan) = scan {
+                column(canvas, workspace, panel.inside, scan, precision);
+            }
+        }
+    }
+
+    fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
+        status::sentence(workspace.tasks.status(LAB_SCAN.id), theme, status::running, || conclusion(workspace))
+    }
+
+    fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
+        lab::scan_report(workspace, request)
+    }
+
+    fn open(&mut self, workspace: &mut Workspace) {
+        navigation::go_under(workspace, self.source(workspace).arithmetic);
+    }
+
+    fn main_task(&self) -> SlotId {
+        LAB_SCAN.id
+    }
+
+    fn source(&self, workspace: &Workspace) -> Source {
+        let lab = workspace.setup.arithmetic;
+        workspace.document.source().under(Arithmetic { server_seed: lab.server_seed, ..lab.steady() })
+    }
+
+    fn select(&mut self, workspace: &mut Workspace, by: isize) {
+        lab::next_precision(workspace, by > 0);
+    }
+
+    fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
+        let scan = workspace.tasks.finished(LAB_SCAN)?;
+        let bf16 = Precision::Bf16 as usize;
+        match figure {
+            Figure::Bf16Step => {
+                let logit = scan.at(bf16, workspace.document.position())?.best_logit;
+                Some(Precision::Bf16.step_near(logit).to_string())
+            }
+            Figure::Bf16Flips => Some(count(scan.count_flips(bf16))),
+            Figure::Bf16Ties => Some(count(scan.count_exact_ties(bf16))),
+            _ => None,
+        }
+    }
+}
+
+fn any_flips(scan: &Scan, position: usize) -> bool {
+    (1..scan.prefixes.len()).any(|source| scan.flips(source, position))
+}
+
+fn next_flip(workspace: &mut Workspace) {
+    let Some(scan) = workspace.tasks.latest(LAB_SCAN) else { return };
+    let line = workspace.document.line();
+    let here = workspace.document.position();
+    match (here + 1..line.len()).chain(0..=here).find(|&position| any_flips(scan, position)) {
+        Some(position) => workspace.go(line[position]),
+        None => workspace.inform("Every precision picks the same tokens along this text."),
+    }
+}
+
+fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Scan, precision: Precision) {
+    let (theme, vocabulary, source, position) =
+        (canvas.theme, workspace.vocabulary(), precision as usize, workspace.document.position());
+    let totals = area.take_bottom(2);
+    let of = format::count(scan.readings[source].len());
+    canvas.fit(
+        totals.row(0),
+        if source == 0 { format!("of {of} tokens:") } else { counted(scan.count_flips(source), "flip") },
+        if source == 0 { theme.dim } else { PLAIN },
+    );
+    canvas.fit(totals.row(1), counted(scan.count_exact_ties(source), "exact tie"), PLAIN);
+    let Some(reading) = scan.at(source, position) else { return };
+    let step = match precision.step_near(reading.best_logit) {
+        _ if precision == Precision::Int8 => "weights only".into(),
+        step if step < 1e-3 => format!("step {step:.1e}"),
+        step => format!("step {step}"),
+    };
+    canvas.fit(area.take_top(1), step, theme.dim);
+    let verdict = match (scan.flips(source, position), reading.summary.gap()) {
+        (true, Some(0.0)) => ("≠ exact tie".into(), theme.error),
+        (true, gap) => (format!("≠ gap {}", format::gap(gap)), theme.error),
+        (false, Some(0.0)) => ("= exact tie".into(), theme.tie),
+        (false, gap) => (format!("gap {}", format::gap(gap)), BOLD),
+    };
+    canvas.fit(area.take_top(1), verdict.0, verdict.1);
+    for (mut row, &(id, behind)) in area.rows().zip(&reading.summary.leaders) {
+        // A token keeps the colour of its rank in f32.
+        let rank =
+            scan.at(0, position).and_then(|plain| plain.summary.leaders.iter().position(|leader| leader.0 == id));
+        let logit = reading.best_logit - behind;
+        let logit = if row.cells() >= 20 { format::logit(logit) } else { format!("{logit:.2}") };
+        canvas.put_right(row.take_right(logit.len() + 1), logit, if behind == 0.0 { BOLD } else { PLAIN });
+        canvas.fit(row, vocabulary.label(id), rank.map_or(PLAIN, |index| theme.rank(index + 1)).patch(BOLD));
+    }
+}
+
+fn conclusion(workspace: &Workspace) -> Option<String> {
+    let logit = workspace.tasks.latest(LAB_SCAN)?.at(0, workspace.document.position())?.best_logit;
+    let step = Precision::Bf16.step_near(logit);
+    Some(match Precision::Bf16.is_coarse_near(logit) {
+        true => format!("Logits near {logit:.0} make bf16's step {step}: coarser than in most models."),
+        false => format!("Near a logit of {logit:.2}, bf16's step is {step}; smaller gaps may vanish."),
+    })
+}

@@ -1,0 +1,212 @@
+//! The Lab's repeat check: one request, many times.
+
+use anyhow::Result;
+use ratatui::layout::Rect;
+
+use super::experiment::{self, RunList};
+use super::screen::{Handler, OwnKeys, Screen, own};
+use super::{lab, status};
+use crate::analysis::repeat::{self, Output, RepeatCheck};
+use crate::analysis::{Job, compare};
+use crate::exploration::{ScreenId, ViewState};
+use crate::kernels::Precision;
+use crate::lesson::Figure;
+use crate::model::Kernels;
+use crate::report::repeat::BUSY_NOTE;
+use crate::report::{self, Report, Request};
+use crate::scorer::{Arithmetic, Prefix, Source, TieBreak};
+use crate::text::format::{count, counted};
+use crate::tui::input::binding::{Binding, bind};
+use crate::tui::tasks::protocol::{Priority, SlotId};
+use crate::tui::tasks::slots::TaskSlot;
+use crate::tui::widgets::canvas::{Canvas, Cut, span};
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::runs::{self, RunRow};
+use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
+use crate::tui::workspace::state::Workspace;
+
+const CHECK: TaskSlot<RepeatCheck> = TaskSlot::new("repeat", Priority::Experiment).stoppable();
+
+pub struct RepeatPanel {
+    list: RunList,
+}
+
+impl RepeatPanel {
+    pub fn new(saved: &ViewState) -> Self {
+        Self { list: RunList::new(saved.repeat) }
+    }
+}
+
+impl AsMut<RunList> for RepeatPanel {
+    fn as_mut(&mut self) -> &mut RunList {
+        &mut self.list
+    }
+}
+
+impl OwnKeys for RepeatPanel {
+    fn own_keys() -> Vec<Binding<Handler<Self>>> {
+        let own_keys = [
+            bind([own('b', |_, workspace| toggle_busy(workspace))], "busy", "busy or batch-invariant"),
+            bind([own('y', |_, workspace| toggle_coin(workspace))], "coin", "exact ties: first or coin"),
+        ];
+        [experiment::size_keys(), lab::keys(), lab::server_keys(), own_keys].into_iter().flatten().collect()
+    }
+}
+
+fn toggle_busy(workspace: &mut Workspace) {
+    let lab = workspace.setup.arithmetic;
+    // In f32 the effect is real but far too rare to show in twenty runs.
+    let precision = if !lab.busy && lab.precision == Precision::F32 { Precision::Bf16 } else { lab.precision };
+    lab::set_arithmetic(workspace, Arithmetic { busy: !lab.busy, split: 1, precision, ..lab });
+}
+
+fn toggle_coin(workspace: &mut Workspace) {
+    let rule = &mut workspace.setup.arithmetic.tie_break;
+    *rule = if *rule == TieBreak::First { TieBreak::Coin } else { TieBreak::First };
+}
+
+impl Screen for RepeatPanel {
+    fn id(&self) -> ScreenId {
+        ScreenId::Repeat
+    }
+
+    fn footer(&self) -> &'static [&'static str] {
+        &["next panel", "busy", "greedy", "select", "open", "precision", "server seed", "coin", "runs", "length"]
+    }
+
+    fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
+        let prompt = workspace.document.prompt().under(workspace.setup.arithmetic);
+        let check = RepeatCheck::new(&prompt, workspace.settings(), self.list.size.runs, self.list.size.length);
+        workspace.tasks.want(CHECK, check);
+    }
+
+    fn update(&mut self, workspace: &mut Workspace) {
+        experiment::keep_running(workspace, CHECK.id);
+    }
+
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
+        let (theme, lab, mut panel) = (canvas.theme, workspace.setup.arithmetic, lab::panel(canvas, area, self.id()));
+        canvas.label_right(
+            panel.top,
+            match workspace.setup.spec.kernels {
+                Kernels::Stock => "stock kernels",
+                Kernels::Exact if lab.busy => "busy server",
+                Kernels::Exact => "batch-invariant server",
+            },
+            if lab.busy { theme.tie } else { theme.accent },
+        );
+        let vocabulary = workspace.vocabulary();
+        runs::prompt(canvas, panel.inside.take_top(1), &workspace.document.prompt().ids, &vocabulary);
+        let Some(RepeatCheck { runs: all, .. }) = workspace.tasks.latest(CHECK) else { return };
+        let fingerprint = self.source(workspace).fingerprint(&workspace.document.origin.model_hash);
+        canvas.label_right(
+            panel.bottom,
+            &format!("{} rows computed · fingerprint {fingerprint}", count(all.rows_computed)),
+            theme.dim,
+        );
+        let started = all.runs.iter().take_while(|run| !run.steps.is_empty()).count();
+        let outputs = repeat::outputs(&all.runs[..started]);
+        let so_far = if all.is_done() { "" } else { " so far" };
+        let headline = format!(" {}{so_far} ", counted(outputs.len(), "distinct output"));
+        let detail = format!(
+            " in {}; all share the first {}",
+            counted(started, "run"),
+            counted(repeat::shared_prefix(&outputs), "token")
+        );
+        let style = if outputs.len() > 1 { theme.tie } else { theme.accent };
+        let row = panel.inside.take_top(if area.lines() > 16 { 2 } else { 1 });
+        canvas.spans(
+            row.skip_columns(10),
+            [span(headline, style.patch(REVERSED)), span(detail, if outputs.len() > 1 { BOLD } else { PLAIN })],
+        );
+        let entry = |(row, output): (usize, &Output)| RunRow {
+            row,
+            name: format!("{} ×", output.count),
+            aside: repeat::hash(&output.ids)[..8].into(),
+            ids: output.ids.clone(),
+            shared: output.fork.as_ref().map_or(0, |fork| fork.step),
+            looping: None,
+            parts: output.fork.is_some(),
+            detail: output.fork.as_ref().map(|fork| {
+                let (other, cause) =
+                    (repeat::hash(&outputs[fork.from].ids), fork.cause(output.run.is_greedy(), &vocabulary));
+                format!("leaves {} at token {}: {cause}", &other[..8], fork.step + 1)
+            }),
+            figures: String::new(),
+        };
+        let rows: Vec<RunRow> = outputs.iter().enumerate().map(entry).collect();
+        runs::draw(canvas, panel, &rows, self.list.selected, &vocabulary, workspace.look.big_text);
+    }
+
+    fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
+        status::sentence(workspace.tasks.status(CHECK.id), theme, status::running, || conclusion(workspace))
+    }
+
+    fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
+        Some(report::repeat::report(&request, workspace.tasks.finished(CHECK)?, None))
+    }
+
+    fn select(&mut self, workspace: &mut Workspace, by: isize) {
+        self.list.select(by, workspace.tasks.latest(CHECK).map_or(1, |check| repeat::outputs(&check.runs.runs).len()));
+    }
+
+    fn open(&mut self, workspace: &mut Workspace) {
+        let Some(runs) = workspace.tasks.latest(CHECK).map(|check| check.runs.runs.clone()) else { return };
+        let outputs = repeat::outputs(&runs);
+        let output = &outputs[self.list.selected.min(outputs.len() - 1)];
+        let other = output.fork.as_ref().map_or(output.run, |fork| outputs[fork.from].run);
+        experiment::open_run(workspace, output.run, other);
+    }
+
+    fn select_run(&mut self, row: usize) {
+        self.list.selected = row;
+    }
+
+    fn main_task(&self) -> SlotId {
+        CHECK.id
+    }
+
+    fn shows_cursor(&self) -> bool {
+        false
+    }
+
+    fn source(&self, workspace: &Workspace) -> Source {
+        workspace.document.source().under(workspace.setup.arithmetic)
+    }
+
+    fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
+        match figure {
+            Figure::Runs => Some(count(self.list.size.runs)),
+            Figure::Distinct => Some(count(compare::distinct(&workspace.tasks.finished(CHECK)?.runs.runs))),
+            _ => None,
+        }
+    }
+
+    fn store(&self, saved: &mut ViewState) {
+        saved.repeat = self.list.size;
+    }
+
+    fn restore(&mut self, saved: &ViewState) {
+        *self = Self::new(saved);
+    }
+}
+
+fn conclusion(workspace: &Workspace) -> Option<String> {
+    let (lab, is_greedy) = (workspace.setup.arithmetic, workspace.settings().sampling.is_greedy());
+    let logit = workspace.tasks.finished(CHECK)?.runs.runs.first()?.steps.first()?.logit;
+    let is_coarse = lab.precision.is_coarse_near(logit);
+    let caveat = if is_coarse { " Logits this large round coarsely, so most models show it less." } else { "" };
+    Some(if lab.busy && is_greedy {
+        format!("{BUSY_NOTE} T = 0 is no cure.{caveat}")
+    } else if lab.busy {
+        format!("{BUSY_NOTE} One seed is no cure, and 0 tries T = 0.{caveat}")
+    } else if lab.noise > 0.0 {
+        "Simulated noise differs in every run, whatever your seed.".into()
+    } else if lab.has_chance() {
+        "A coin settles each exact tie at T = 0, by the server's seed, not yours.".into()
+    } else if workspace.setup.spec.kernels == Kernels::Stock {
+        "Stock kernels change their last bits with the batch; these runs share one.".into()
+    } else {
+        "Every sum has one order here, so every run has the same bits. b adds load.".into()
+    })
+}

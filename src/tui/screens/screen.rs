@@ -1,0 +1,128 @@
+//! What a screen is. It holds its own state, and gets the shared state as a `Workspace`.
+
+use anyhow::Result;
+use crossterm::event::KeyCode;
+use ratatui::layout::Rect;
+
+use crate::exploration::{ScreenId, ViewState};
+use crate::lesson::Figure;
+use crate::report::{Report, Request};
+use crate::sampling::Stage;
+use crate::scorer::{Prefix, Source};
+use crate::tui::input::action::Action;
+use crate::tui::input::binding::Binding;
+use crate::tui::input::slider::Slider;
+use crate::tui::tasks::protocol::SlotId;
+use crate::tui::widgets::canvas::Canvas;
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::theme::Theme;
+use crate::tui::workspace::scoring::CHART;
+use crate::tui::workspace::state::Workspace;
+
+pub trait Screen: Keyed {
+    fn id(&self) -> ScreenId;
+
+    /// The footer's keys, most useful first, by their `short`.
+    fn footer(&self) -> &'static [&'static str];
+
+    /// While it is shown, after every message: asks for the work that it needs. `text` is the text on screen.
+    fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix);
+
+    /// Shown or not, after every message: takes in results, and keeps work that goes on in the background.
+    fn update(&mut self, _workspace: &mut Workspace) {}
+
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect);
+
+    /// One plain sentence about what it shows.
+    fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow;
+
+    /// Its data, for CSV and JSON; `None` while that isn't finished. `request` has the document's prompt.
+    fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>>;
+
+    /// The arrow keys and the wheel.
+    fn select(&mut self, workspace: &mut Workspace, by: isize);
+
+    /// A click on a `Target::Run`.
+    fn select_run(&mut self, _row: usize) {}
+
+    /// Enter, before Explore comes up: puts the cursor on what is selected.
+    fn open(&mut self, _workspace: &mut Workspace) {}
+
+    /// Esc.
+    fn stop(&mut self) {}
+
+    /// The task that Enter starts again after a failure or a stop.
+    fn main_task(&self) -> SlotId {
+        CHART.id
+    }
+
+    /// Whether it shows the text with its cursor. If not, a key that moves the cursor brings up Explore.
+    fn shows_cursor(&self) -> bool {
+        true
+    }
+
+    fn sliders(&self) -> Vec<Slider> {
+        Stage::all().map(Slider::Stage).collect()
+    }
+
+    /// Where its figures come from.
+    fn source(&self, workspace: &Workspace) -> Source {
+        workspace.document.source().clone()
+    }
+
+    /// A lesson's figure that only this screen has; `None` while it isn't computed.
+    fn figure(&self, _workspace: &Workspace, _figure: Figure) -> Option<String> {
+        None
+    }
+
+    /// Writes what is saved of its state.
+    fn store(&self, _saved: &mut ViewState) {}
+
+    /// Starts afresh from a saved state.
+    fn restore(&mut self, _saved: &ViewState) {}
+}
+
+/// What one of a screen's own keys does.
+pub enum Handler<S> {
+    Own(fn(&mut S, &mut Workspace)),
+    Shared(Action),
+}
+
+/// The keys that work on this screen alone.
+pub trait OwnKeys: Sized {
+    fn own_keys() -> Vec<Binding<Handler<Self>>> {
+        Vec::new()
+    }
+}
+
+/// `OwnKeys` for a screen whose type isn't known: each handler becomes an `Action::OfScreen`.
+pub trait Keyed {
+    fn bindings(&self) -> Vec<Binding>;
+
+    fn handle(&mut self, index: usize, workspace: &mut Workspace);
+}
+
+impl<S: OwnKeys> Keyed for S {
+    fn bindings(&self) -> Vec<Binding> {
+        let mut seen = 0;
+        let mut action = |handler| {
+            seen += 1;
+            match handler {
+                Handler::Own(_) => Action::OfScreen(seen - 1),
+                Handler::Shared(action) => action,
+            }
+        };
+        S::own_keys().into_iter().map(|binding| binding.map(&mut action)).collect()
+    }
+
+    fn handle(&mut self, index: usize, workspace: &mut Workspace) {
+        if let Some((_, Handler::Own(handle))) = S::own_keys().into_iter().flat_map(|binding| binding.keys).nth(index) {
+            handle(self, workspace);
+        }
+    }
+}
+
+/// A letter that runs a function of the screen's.
+pub fn own<S>(key: char, handle: fn(&mut S, &mut Workspace)) -> (KeyCode, Handler<S>) {
+    (KeyCode::Char(key), Handler::Own(handle))
+}

@@ -1,0 +1,168 @@
+//! The tasks that the interface wants. After every message it says afresh what it wants in each slot,
+//! and only the differences go to the worker.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::protocol::{BackgroundJob, Priority, Reply, SlotId, Snapshot, TaskRequest};
+
+/// A slot for jobs of type `J`. Screens declare theirs as constants.
+pub struct TaskSlot<J> {
+    pub id: SlotId,
+    job: PhantomData<J>,
+}
+
+impl<J> TaskSlot<J> {
+    pub const fn new(name: &'static str, priority: Priority) -> Self {
+        Self { id: SlotId { name, priority, is_stoppable: false, is_quiet: false }, job: PhantomData }
+    }
+
+    pub const fn stoppable(mut self) -> Self {
+        self.id.is_stoppable = true;
+        self
+    }
+
+    pub const fn quiet(mut self) -> Self {
+        self.id.is_quiet = true;
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Status {
+    Running(f64),
+    Done,
+    Stopped,
+    Failed(String),
+}
+
+struct Task {
+    slot: SlotId,
+    ticket: u64,
+    /// The job before its first step, to compare with what is wanted next.
+    asked: Snapshot,
+    status: Status,
+    latest: Option<Snapshot>,
+    is_wanted: bool,
+}
+
+impl Task {
+    fn is_running(&self) -> bool {
+        matches!(self.status, Status::Running(_))
+    }
+
+    fn cancellation(&self) -> TaskRequest {
+        TaskRequest { slot: self.slot, ticket: self.ticket, job: None }
+    }
+}
+
+#[derive(Default)]
+pub struct TaskSlots {
+    tasks: Vec<Task>,
+    requests: Vec<TaskRequest>,
+    tickets: u64,
+}
+
+/// Asking for work.
+impl TaskSlots {
+    /// Starts the job, unless the slot already has an equal one.
+    pub fn want<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
+        if self.task(slot.id).is_some_and(|task| task.asked.downcast_ref() == Some(&job)) {
+            return self.keep(slot.id);
+        }
+        self.forget(slot.id);
+        self.tickets += 1;
+        let ticket = self.tickets;
+        let status = Status::Running(0.0);
+        self.tasks.push(Task { slot: slot.id, ticket, asked: job.snapshot(), status, latest: None, is_wanted: true });
+        self.requests.push(TaskRequest { slot: slot.id, ticket, job: Some(Box::new(job)) });
+    }
+
+    /// Wants whatever the slot has.
+    pub fn keep(&mut self, slot: SlotId) {
+        if let Some(task) = self.task_mut(slot) {
+            task.is_wanted = true;
+        }
+    }
+
+    /// So that the same job starts again when it is next wanted.
+    pub fn forget(&mut self, slot: SlotId) {
+        self.tasks.retain(|task| task.slot != slot);
+    }
+
+    /// Stops the stoppable tasks, and keeps their results so far.
+    pub fn stop(&mut self) {
+        for task in self.tasks.iter_mut().filter(|task| task.slot.is_stoppable && task.is_running()) {
+            task.status = Status::Stopped;
+            self.requests.push(task.cancellation());
+        }
+    }
+
+    /// Drops the tasks that nothing has wanted since the last call, and gives what the worker must hear.
+    pub fn take_requests(&mut self) -> Vec<TaskRequest> {
+        let unwanted = self.tasks.extract_if(.., |task| !std::mem::take(&mut task.is_wanted));
+        self.requests.extend(unwanted.filter(Task::is_running).map(|task| task.cancellation()));
+        std::mem::take(&mut self.requests)
+    }
+
+    /// Gives the error, if the user should see one.
+    pub fn receive(&mut self, reply: Reply) -> Option<String> {
+        let task = self.tasks.iter_mut().find(|task| task.ticket == reply.ticket && task.is_running())?;
+        match reply.result {
+            Ok((job, progress)) => {
+                task.status = if progress < 1.0 { Status::Running(progress) } else { Status::Done };
+                task.latest = Some(job);
+                None
+            }
+            Err(error) => {
+                task.status = Status::Failed(error.clone());
+                (!task.slot.is_quiet).then_some(error)
+            }
+        }
+    }
+}
+
+/// Reading what has come back.
+impl TaskSlots {
+    fn task(&self, slot: SlotId) -> Option<&Task> {
+        self.tasks.iter().find(|task| task.slot == slot)
+    }
+
+    fn task_mut(&mut self, slot: SlotId) -> Option<&mut Task> {
+        self.tasks.iter_mut().find(|task| task.slot == slot)
+    }
+
+    /// `None` for an empty slot.
+    pub fn status(&self, slot: SlotId) -> Option<&Status> {
+        self.task(slot).map(|task| &task.status)
+    }
+
+    pub fn is_running(&self, slot: SlotId) -> bool {
+        self.task(slot).is_some_and(Task::is_running)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.tasks.iter().any(Task::is_running)
+    }
+
+    pub fn any_failure(&self) -> Option<&str> {
+        self.tasks
+            .iter()
+            .find_map(|task| if let Status::Failed(error) = &task.status { Some(&error[..]) } else { None })
+    }
+
+    /// The job with its results so far.
+    pub fn latest<J: 'static>(&self, slot: TaskSlot<J>) -> Option<&J> {
+        self.task(slot.id)?.latest.as_ref()?.downcast_ref()
+    }
+
+    pub fn finished<J: 'static>(&self, slot: TaskSlot<J>) -> Option<&J> {
+        let is_done = self.status(slot.id) == Some(&Status::Done);
+        self.latest(slot).filter(|_| is_done)
+    }
+
+    /// For results that are moved elsewhere: gives each reply once.
+    pub fn take_latest<J: Send + Sync + 'static>(&mut self, slot: TaskSlot<J>) -> Option<Arc<J>> {
+        self.task_mut(slot.id)?.latest.take()?.downcast().ok()
+    }
+}

@@ -1,0 +1,159 @@
+//! Drawing that clips instead of panicking, and notes what the mouse can hit on the way.
+
+use std::borrow::Cow;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Clear, Widget};
+
+use super::theme::{BOLD, Theme};
+use crate::exploration::ScreenId;
+use crate::exploration::tree::NodeId;
+use crate::tui::input::slider::Slider;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Target {
+    Screen(ScreenId),
+    /// With its track.
+    Slider(Slider, Rect),
+    Rank(usize),
+    Node(NodeId),
+    Run(usize),
+}
+
+pub struct Canvas<'a> {
+    pub buffer: &'a mut Buffer,
+    pub theme: &'a Theme,
+    pub targets: Vec<(Rect, Target)>,
+}
+
+pub fn span<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Span<'a> {
+    Span::styled(text, style)
+}
+
+/// Cuts off a rectangle, never outside it. Each `take` shrinks the original by what it returns.
+pub trait Cut: Sized {
+    fn take_top(&mut self, rows: usize) -> Self;
+    fn take_bottom(&mut self, rows: usize) -> Self;
+    fn take_left(&mut self, columns: usize) -> Self;
+    fn take_right(&mut self, columns: usize) -> Self;
+    fn row(self, row: usize) -> Self;
+    fn skip_columns(self, columns: usize) -> Self;
+    fn cells(self) -> usize;
+    fn lines(self) -> usize;
+}
+
+impl Cut for Rect {
+    fn take_top(&mut self, rows: usize) -> Self {
+        let taken = Self { height: rows.min(self.lines()) as u16, ..*self };
+        (self.y, self.height) = (self.y + taken.height, self.height - taken.height);
+        taken
+    }
+
+    fn take_bottom(&mut self, rows: usize) -> Self {
+        let top = self.take_top(self.lines().saturating_sub(rows));
+        std::mem::replace(self, top)
+    }
+
+    fn take_left(&mut self, columns: usize) -> Self {
+        let taken = Self { width: columns.min(self.cells()) as u16, ..*self };
+        (self.x, self.width) = (self.x + taken.width, self.width - taken.width);
+        taken
+    }
+
+    fn take_right(&mut self, columns: usize) -> Self {
+        let left = self.take_left(self.cells().saturating_sub(columns));
+        std::mem::replace(self, left)
+    }
+
+    fn row(mut self, row: usize) -> Self {
+        self.take_top(row);
+        self.take_top(1)
+    }
+
+    fn skip_columns(mut self, columns: usize) -> Self {
+        self.take_left(columns);
+        self
+    }
+
+    fn cells(self) -> usize {
+        self.width.into()
+    }
+
+    fn lines(self) -> usize {
+        self.height.into()
+    }
+}
+
+impl Canvas<'_> {
+    /// On the first row of `area`. Gives what is left of the area to the right.
+    pub fn put(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
+        if area.is_empty() {
+            return area;
+        }
+        let (end, _) = self.buffer.set_stringn(area.x, area.y, text, area.cells(), style);
+        area.skip_columns(usize::from(end - area.x))
+    }
+
+    /// Like `put`, with an ellipsis if it doesn't fit.
+    pub fn fit(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
+        self.put(area, crate::text::cells::head(text.as_ref(), area.cells()), style)
+    }
+
+    pub fn put_right(&mut self, mut area: Rect, text: impl AsRef<str>, style: Style) {
+        self.fit(area.take_right(crate::text::cells::width(text.as_ref())), text, style);
+    }
+
+    pub fn spans<'a>(&mut self, area: Rect, spans: impl IntoIterator<Item = Span<'a>>) -> Rect {
+        spans.into_iter().fold(area, |area, span| self.fit(area, span.content, span.style))
+    }
+
+    pub fn spans_right(&mut self, mut area: Rect, spans: Vec<Span>) {
+        let line = Line::from(spans);
+        self.spans(area.take_right(line.width()), line.spans);
+    }
+
+    pub fn target(&mut self, area: Rect, target: Target) {
+        self.targets.push((area, target));
+    }
+
+    pub fn panel(&mut self, area: Rect, title: &str) -> Panel {
+        self.panel_in(area, title, self.theme.faint)
+    }
+
+    pub fn panel_in(&mut self, area: Rect, title: &str, border: Style) -> Panel {
+        if area.height < 2 || area.width < 4 {
+            let nothing = Rect { width: 0, height: 0, ..area };
+            return Panel { inside: nothing, top: nothing, bottom: nothing };
+        }
+        Clear.render(area, self.buffer);
+        Block::bordered().border_type(BorderType::Rounded).border_style(border).render(area, self.buffer);
+        let edges = area.inner(Margin::new(1, 0));
+        let top = if title.is_empty() { edges.row(0) } else { self.label(edges.row(0), title, BOLD) };
+        Panel { inside: area.inner(Margin::new(2, 1)), top, bottom: edges.row(edges.lines() - 1) }
+    }
+
+    /// Words on a border, free of the border's own style.
+    pub fn label(&mut self, edge: Rect, text: &str, style: Style) -> Rect {
+        self.fit(edge, format!(" {text} "), Style::reset().patch(style))
+    }
+
+    pub fn label_right(&mut self, mut edge: Rect, text: &str, style: Style) {
+        self.label(edge.take_right(crate::text::cells::width(text) + 2), text, style);
+    }
+
+    pub fn label_spans(&mut self, edge: Rect, spans: Vec<Span>, right: bool) {
+        let padded = [Span::raw(" ")].into_iter().chain(spans).chain([Span::raw(" ")]);
+        let padded: Vec<Span> = padded.map(|part| span(part.content, Style::reset().patch(part.style))).collect();
+        if right { self.spans_right(edge, padded) } else { _ = self.spans(edge, padded) }
+    }
+}
+
+/// The inside of a box, and the free parts of its top and bottom borders.
+pub struct Panel {
+    pub inside: Rect,
+    pub top: Rect,
+    pub bottom: Rect,
+}

@@ -1,0 +1,107 @@
+//! Moving through the text.
+
+use super::scoring::CHART;
+use super::state::{Move, Workspace};
+use crate::exploration::tree::{Edge, How, NodeId};
+use crate::scorer::Arithmetic;
+use crate::tui::tasks::slots::Status;
+
+/// How far past the end of the line `n` follows the greedy path.
+const SEEK_TOKENS: usize = 64;
+/// Keys pressed while the model is away don't pile up beyond this.
+const MOST_WAITING: usize = 32;
+
+pub fn queue(workspace: &mut Workspace, next: Move) {
+    let has_failed = matches!(workspace.tasks.status(CHART.id), Some(Status::Failed(_)));
+    if workspace.moves.waiting.len() < MOST_WAITING && !has_failed {
+        workspace.moves.waiting.push_back(next);
+    }
+}
+
+/// Carries out the first waiting move, if it can be. True if the cursor may have moved.
+pub fn make_next_move(workspace: &mut Workspace) -> bool {
+    let Some(&next) = workspace.moves.waiting.front().filter(|_| workspace.editor.is_none()) else { return false };
+    if workspace.is_context_full() {
+        workspace.moves.stop();
+        return false;
+    }
+    let Some(chart) = &workspace.chart else { return false };
+    let (pick, selected) = (chart.pick.0, chart.selected);
+    workspace.moves.waiting.pop_front();
+    match next {
+        Move::Draw => {
+            take(workspace, pick, if workspace.settings().sampling.is_greedy() { How::Greedy } else { How::Drawn })
+        }
+        Move::Take => take(workspace, selected, How::Hand),
+        Move::Seek { has_moved, tokens_left } => seek(workspace, has_moved, tokens_left),
+    }
+    true
+}
+
+fn take(workspace: &mut Workspace, rank: usize, how: How) {
+    let Some(chart) = &workspace.chart else { return };
+    let token = chart.token_at(rank);
+    let edge = Edge { token, how, under: Some(workspace.settings()), standing: Some(chart.scores().standing(token)) };
+    let added = workspace.document.tree.add(workspace.document.cursor, edge);
+    let Some(child) = workspace.attempt(added) else { return workspace.moves.stop() };
+    workspace.document.go(child);
+    workspace.document.is_changed = true;
+    workspace.moves.is_playing &= !workspace.vocabulary().is_stop(token);
+}
+
+pub fn next_tie(workspace: &mut Workspace) {
+    workspace.moves.is_playing = false;
+    queue(workspace, Move::Seek { has_moved: false, tokens_left: SEEK_TOKENS });
+}
+
+fn seek(workspace: &mut Workspace, has_moved: bool, mut tokens_left: usize) {
+    let (tree, tie_gap, cursor) = (&workspace.document.tree, workspace.settings().tie_gap, workspace.document.cursor);
+    let may_be_tie = |node: NodeId| tree[node].summary.as_ref().is_none_or(|summary| summary.is_tie(tie_gap));
+    if has_moved && may_be_tie(cursor) {
+        return;
+    }
+    let mut onward = std::iter::successors(tree[cursor].next, |&node| tree[node].next);
+    let has_ended =
+        tree[cursor].edge().is_some_and(|edge| edge.how != How::Given && workspace.vocabulary().is_stop(edge.token));
+    match onward.find(|&node| may_be_tie(node) || tree[node].next.is_none()) {
+        Some(node) => workspace.document.go(node),
+        None if tokens_left == 0 || has_ended => {
+            return workspace.inform("No near-tie up to here. n looks further, and ] widens the threshold.");
+        }
+        None => {
+            take(workspace, 1, How::Greedy);
+            tokens_left -= 1;
+        }
+    }
+    if workspace.document.cursor != cursor {
+        workspace.moves.waiting.push_front(Move::Seek { has_moved: true, tokens_left });
+    }
+}
+
+pub fn previous_tie(workspace: &mut Workspace) {
+    let (tree, tie_gap) = (&workspace.document.tree, workspace.settings().tie_gap);
+    let is_tie = |&node: &NodeId| tree[node].summary.as_ref().is_some_and(|summary| summary.is_tie(tie_gap));
+    match tree.path(workspace.document.cursor).into_iter().rev().skip(1).find(is_tie) {
+        Some(node) => workspace.go(node),
+        None => workspace.inform("No near-tie before this point."),
+    }
+}
+
+pub fn back(workspace: &mut Workspace) {
+    workspace.moves.is_playing = false;
+    if workspace.moves.waiting.pop_back().is_none()
+        && let Some(parent) = workspace.document.tree[workspace.document.cursor].parent()
+    {
+        workspace.go(parent);
+    }
+}
+
+/// Copies the line to a root with this arithmetic, and goes there.
+pub fn go_under(workspace: &mut Workspace, arithmetic: Arithmetic) {
+    if workspace.document.has_text() && workspace.allows(&arithmetic) {
+        let copy = workspace.document.tree.copy_under(workspace.document.cursor, arithmetic);
+        if let Some(node) = workspace.attempt(copy) {
+            workspace.go(node);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Keeps the chart, and the figures along the text, in step with the text on screen.
+
+use super::document::Document;
+use super::state::Workspace;
+use crate::analysis::predict::Predict;
+use crate::analysis::scan::Scan;
+use crate::scorer::{OUTPUTS_A_PASS, Prefix};
+use crate::tui::tasks::protocol::{Priority, Reply};
+use crate::tui::tasks::slots::TaskSlot;
+use crate::tui::widgets::chart::Chart;
+
+pub const CHART: TaskSlot<Predict> = TaskSlot::new("chart", Priority::Chart);
+const TEXT_FIGURES: TaskSlot<Scan> = TaskSlot::new("text figures", Priority::Text);
+const RECENT_SCORES: usize = 32;
+
+pub fn want_tasks(workspace: &mut Workspace, prefix: &Prefix) {
+    if workspace.chart.is_none() && !workspace.is_context_full() {
+        workspace.tasks.want(CHART, Predict::new(vec![prefix.clone()]));
+    }
+    if workspace.editor.is_none()
+        && let Some(scan) = unscored_piece(workspace)
+    {
+        workspace.tasks.want(TEXT_FIGURES, scan);
+    }
+}
+
+pub fn receive(workspace: &mut Workspace, reply: Reply) {
+    if let Some(error) = workspace.tasks.receive(reply) {
+        workspace.moves.stop();
+        workspace.complain(error);
+    }
+    remember_scores(workspace, CHART);
+    if let Some(scan) = workspace.tasks.take_latest(TEXT_FIGURES) {
+        let Document { tree, cursor, .. } = &mut workspace.document;
+        tree.record(tree.end(*cursor), &scan);
+    }
+}
+
+/// Moves any scores that have come back in this slot to the recent ones.
+pub fn remember_scores(workspace: &mut Workspace, slot: TaskSlot<Predict>) {
+    let Some(predicted) = workspace.tasks.take_latest(slot) else { return };
+    let recent = &mut workspace.recent_scores;
+    recent.extend(predicted.prefixes.iter().cloned().zip(predicted.scores.iter().cloned()));
+    recent.drain(..recent.len().saturating_sub(RECENT_SCORES));
+}
+
+/// Drops a chart of another text, makes one if the scores are at hand, and applies the settings.
+pub fn sync_chart(workspace: &mut Workspace) {
+    let (prefix, settings, is_editing) = (workspace.prefix(), workspace.settings(), workspace.editor.is_some());
+    workspace.chart = workspace.chart.take().filter(|chart| Some(&chart.prefix) == prefix.as_ref()).or_else(|| {
+        let (prefix, scores) =
+            workspace.recent_scores.iter().find(|(known, _)| Some(known) == prefix.as_ref())?.clone();
+        let tree = &workspace.document.tree;
+        let onward = tree[workspace.document.cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
+        Some(Chart::new(prefix, scores, settings, onward.map(|edge| edge.token)))
+    });
+    if let Some(chart) = &mut workspace.chart {
+        chart.follow(settings);
+        if !is_editing {
+            workspace.document.tree[workspace.document.cursor].summary.get_or_insert_with(|| chart.scores().summary());
+        }
+    }
+}
+
+pub fn refit_axis(workspace: &mut Workspace) {
+    sync_chart(workspace);
+    if let Some(chart) = &mut workspace.chart {
+        chart.axis = chart.fitted_axis();
+    }
+}
+
+/// The first stretch of the line whose figures are missing.
+fn unscored_piece(workspace: &Workspace) -> Option<Scan> {
+    let (tree, line) = (&workspace.document.tree, workspace.document.line());
+    let first = workspace.document.source().first_scored();
+    let lacks = |&position: &usize| {
+        tree[line[position]].summary.is_none()
+            || tree[line[position + 1]].edge().is_some_and(|edge| edge.standing.is_none())
+    };
+    let from = (first..line.len() - 1).find(lacks)?;
+    let last = (from..(from + OUTPUTS_A_PASS - 1).min(line.len() - 1)).rfind(lacks)?;
+    Some(Scan::new(vec![tree.prefix(line[last + 1])], from, workspace.scorer_info().context, 0.0))
+}

@@ -1,0 +1,209 @@
+//! The state that all screens share, and what they ask of it.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::document::{Document, Pending};
+use super::editor::Editor;
+use super::model_state::ModelState;
+use crate::exploration::tree::NodeId;
+use crate::exploration::{ModelIdentity, ScreenId, Setup};
+use crate::kernels::Precision;
+use crate::limits;
+use crate::sampling::{Scores, Settings, Stage};
+use crate::scorer::{Arithmetic, Prefix, ScorerId, ScorerInfo, Source};
+use crate::text::one_line;
+use crate::token::Vocabulary;
+use crate::tui::input::slider::Slider;
+use crate::tui::tasks::slots::TaskSlots;
+use crate::tui::widgets::chart::Chart;
+use crate::tui::widgets::sliders::Sliders;
+use crate::tui::widgets::text::{Colouring, RunningText, TextPath};
+
+pub struct Workspace {
+    /// Its arithmetic is the Lab's. Elsewhere, each root of the tree has its own.
+    pub setup: Setup,
+    pub model: ModelState,
+    pub document: Document,
+    /// While it is open, its draft is the text on screen.
+    pub editor: Option<Editor>,
+    /// Only ever that of the text on screen.
+    pub chart: Option<Chart>,
+    /// Cached, so that a step draws without waiting for the worker.
+    pub recent_scores: VecDeque<(Prefix, Arc<Scores>)>,
+    pub moves: Moves,
+    pub tasks: TaskSlots,
+    pub screen: ScreenId,
+    /// Columns and rows.
+    pub size: (u16, u16),
+    pub focus: Slider,
+    pub look: Look,
+    pub notice: Option<Notice>,
+}
+
+/// A step through the text that needs the chart, which may not be there yet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Move {
+    Draw,
+    Take,
+    /// On to the next near-tie.
+    Seek {
+        has_moved: bool,
+        tokens_left: usize,
+    },
+}
+
+#[derive(Default)]
+pub struct Moves {
+    pub waiting: VecDeque<Move>,
+    /// Whether each tick draws a token.
+    pub is_playing: bool,
+}
+
+impl Moves {
+    pub fn stop(&mut self) {
+        *self = Self::default();
+    }
+}
+
+/// Choices that change only how text is drawn.
+#[derive(Default)]
+pub struct Look {
+    pub colouring: Colouring,
+    pub big_text: bool,
+    pub is_lesson: bool,
+}
+
+/// Shown until the next key.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub text: String,
+    pub is_error: bool,
+}
+
+impl Workspace {
+    pub fn new(setup: Setup, pending: Pending) -> Self {
+        Self {
+            document: Document::new(pending, setup.arithmetic, ModelIdentity::new(&setup.spec, None)),
+            setup,
+            model: ModelState::default(),
+            editor: None,
+            chart: None,
+            recent_scores: VecDeque::new(),
+            moves: Moves::default(),
+            tasks: TaskSlots::default(),
+            screen: ScreenId::Explore,
+            size: (80, 24),
+            focus: Slider::Stage(Stage::Temperature),
+            look: Look::default(),
+            notice: None,
+        }
+    }
+
+    pub fn settings(&self) -> Settings {
+        self.setup.settings
+    }
+
+    /// The text on screen: the editor's, or that up to the cursor.
+    pub fn prefix(&self) -> Option<Prefix> {
+        match &self.editor {
+            Some(editor) => editor.prefix().cloned(),
+            None => self.document.has_text().then(|| self.document.tree.prefix(self.document.cursor)),
+        }
+    }
+
+    pub fn can_score(&self, source: &Source) -> bool {
+        !source.scorer.needs_model() || self.model.info().is_some()
+    }
+
+    /// The text on screen, if the worker can score it.
+    pub fn scorable_prefix(&self) -> Option<Prefix> {
+        self.prefix().filter(|prefix| self.can_score(&prefix.source))
+    }
+
+    /// Of the text on screen, as far as it is known yet.
+    pub fn scorer_info(&self) -> ScorerInfo {
+        let scorer = if self.editor.is_some() { &ScorerId::Local } else { &self.document.source().scorer };
+        let model = self.model.info().filter(|_| scorer.needs_model());
+        ScorerInfo {
+            vocabulary: scorer.vocabulary(&self.model.vocabulary()).clone(),
+            context: model.map_or(limits::TOKENS, |model| model.context),
+            capabilities: self.setup.capabilities(scorer),
+        }
+    }
+
+    pub fn vocabulary(&self) -> Arc<Vocabulary> {
+        self.scorer_info().vocabulary
+    }
+
+    pub fn is_context_full(&self) -> bool {
+        self.editor.is_none() && self.document.position() > self.scorer_info().context
+    }
+
+    pub fn needs_model(&self) -> bool {
+        self.document.needs_model() || self.editor.is_some()
+    }
+
+    pub fn go(&mut self, node: NodeId) {
+        self.moves.stop();
+        self.document.go(node);
+    }
+
+    pub fn inform(&mut self, text: impl AsRef<str>) {
+        self.notice = Some(Notice { text: one_line(text.as_ref()), is_error: false });
+    }
+
+    pub fn complain(&mut self, error: impl fmt::Display) {
+        self.notice = Some(Notice { text: one_line(&format!("{error:#}")), is_error: true });
+    }
+
+    /// Shows an error and lets the user carry on.
+    pub fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.complain(error)).ok()
+    }
+
+    /// Whether the scorer can run that way; if not, says why.
+    pub fn allows(&mut self, arithmetic: &Arithmetic) -> bool {
+        self.scorer_info().capabilities.check(arithmetic).map_err(|why| self.complain(why)).is_ok()
+    }
+
+    /// The nearest precision, forwards or backwards, that the scorer can run; if there is none, says why.
+    pub fn next_precision(&mut self, from: Arithmetic, forwards: bool) -> Option<Arithmetic> {
+        let capabilities = self.scorer_info().capabilities;
+        let mut others: Vec<Arithmetic> = std::iter::successors(Some(from.precision), |last| Some(last.next()))
+            .take(Precision::ALL.len())
+            .skip(1)
+            .map(|precision| Arithmetic { precision, ..from })
+            .collect();
+        if !forwards {
+            others.reverse();
+        }
+        let next = *others.iter().find(|other| capabilities.check(other).is_ok()).unwrap_or(&others[0]);
+        self.allows(&next).then_some(next)
+    }
+}
+
+/// The data that widgets take.
+impl Workspace {
+    pub fn text_path(&self) -> TextPath<'_> {
+        let Document { tree, cursor, .. } = &self.document;
+        TextPath { tree, cursor: *cursor, vocabulary: self.vocabulary(), tie_gap: self.settings().tie_gap }
+    }
+
+    pub fn running_text(&self) -> RunningText<'_> {
+        RunningText {
+            path: self.text_path(),
+            editor: self.editor.as_ref().map(|editor| &editor.area),
+            waiting: self.document.waiting_text(),
+            colouring: self.look.colouring,
+            marks_prompt_ties: !self.look.is_lesson,
+        }
+    }
+
+    pub fn sliders(&self) -> Sliders<'_> {
+        Sliders { setup: &self.setup, focus: self.focus, chart: self.chart.as_ref() }
+    }
+}
