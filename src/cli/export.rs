@@ -6,7 +6,7 @@ use super::args::Export;
 use super::session::{isa, load_model, working};
 use super::{Usage, interactive, say};
 use crate::scorer::Engine;
-use crate::text::files;
+use crate::text::saving;
 use crate::tui::{ExportKind, Headless, ThemeChoice};
 
 pub fn run(args: &Export) -> Result<()> {
@@ -33,5 +33,5 @@ pub fn run(args: &Export) -> Result<()> {
     if let Some(note) = headless.app.outcome()? {
         say("warning", note);
     }
-    files::write_whole(&args.output, headless.app.export(kind)?.as_bytes())
+    saving::write_whole(&args.output, headless.app.export(kind)?.as_bytes())
 }

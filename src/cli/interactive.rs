@@ -12,7 +12,7 @@ use super::{Usage, say};
 use crate::exploration::{Exploration, Input, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
 use crate::scorer::{ScorerId, Source};
-use crate::text::files::FileVersion;
+use crate::text::saving::FileVersion;
 use crate::tui::{self, App, Ending, OpenFile, Pending};
 
 pub fn explore(args: &Explore) -> Result<()> {

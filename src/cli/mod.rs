@@ -23,19 +23,15 @@ use self::args::{Cli, Command};
 use crate::text::printable;
 
 /// A wrong call, as opposed to a failure.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct Usage(String);
-
-impl std::fmt::Display for Usage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
 
 /// Runs the program on the process's arguments. The code is 0, 1 for a failure, or 2 for a wrong call.
 pub fn run() -> ExitCode {
+    // With a handler, a write past the limit on file sizes fails with an error instead of killing the program.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let definition = Cli::command();
     let arguments = command_first(&definition, std::env::args_os().collect());
     let result = refuse_misspelt_command(&definition, &arguments).and_then(|()| match Cli::try_parse_from(arguments) {

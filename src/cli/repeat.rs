@@ -8,13 +8,14 @@ use super::session::{Session, check_size, check_tree_size, working};
 use crate::analysis::Job;
 use crate::analysis::repeat::{self, RepeatCheck};
 use crate::exploration::{Experiment, ScreenId, Setup, ViewState};
-use crate::report::repeat::{Earlier, report};
+use crate::report::earlier::Earlier;
+use crate::report::repeat::report;
 use crate::sampling::Sampling;
 
 pub fn run(args: &Repeat) -> Result<()> {
     let earlier = args.against.as_deref().map(Earlier::open).transpose()?;
     let (setup, input, runs, length) = match &earlier {
-        Some(earlier) => (earlier.settings.setup.clone(), earlier.input()?, earlier.settings.runs, earlier.settings.n),
+        Some(earlier) => (earlier.setup.clone(), earlier.input.clone(), earlier.size.runs, earlier.size.n),
         None => {
             let mut setup = Setup::fresh();
             setup.settings.sampling = Sampling::greedy();
@@ -28,7 +29,9 @@ pub fn run(args: &Repeat) -> Result<()> {
     check_tree_size(&args.run_args.save, if setup.arithmetic.has_chance() { runs * length } else { length })?;
 
     let mut session = Session::start(setup, &input, SaveTarget::confirm(&args.run_args.save)?)?;
-    earlier.iter().try_for_each(|earlier| earlier.check_tokens(&session.request()))?;
+    if let Some(earlier) = &earlier {
+        earlier.check_tokens(&session.request())?;
+    }
     let check = RepeatCheck::new(&session.prompt, session.setup.settings, runs, length);
     let check = check.finish(&mut session.engine, &working())?;
     let change = earlier.map(|earlier| earlier.compare(&session.request(), &check.runs));

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::flags::SaveArgs;
 use crate::exploration::Exploration;
-use crate::text::files::FileVersion;
 use crate::text::printable;
+use crate::text::saving::FileVersion;
 use crate::tui::OpenFile;
 
 pub struct SaveTarget {

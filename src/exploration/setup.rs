@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::model::ModelSpec;
 use crate::sampling::Settings;
@@ -50,7 +50,7 @@ impl Input {
 }
 
 /// In JSON, each value stands under its flag's name.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Setup {
     #[serde(flatten)]
     pub settings: Settings,
@@ -58,8 +58,7 @@ pub struct Setup {
     pub arithmetic: Arithmetic,
     #[serde(flatten)]
     pub spec: ModelSpec,
-    /// These belong to the machine, so a file doesn't set them.
-    #[serde(flatten, skip_deserializing)]
+    #[serde(flatten)]
     pub resources: Resources,
 }
 

@@ -1,9 +1,10 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::tree::{Edge, How};
 use super::*;
 use crate::kernels::Precision;
-use crate::sampling::{Sampling, Stage};
+use crate::sampling::{Sampling, Stage, Standing, Summary};
 use crate::scorer::{Arithmetic, List, Prefix};
 use crate::testing::{Tiny, assert_holds, assert_says, gpt2, seeded};
 
@@ -90,9 +91,9 @@ fn damage_is_named() {
     assert_says(changed("/nodes/1/edge/token", json!(3)), "unknown token");
     assert_says(changed("/roots", json!([])), "a root is missing");
     assert_says(changed("/roots/1/prompt_end", json!(3)), "no prompt");
-    assert_says(changed("/roots/0/arithmetic/split", json!(0)), "split takes");
+    assert_says(changed("/roots/0/arithmetic/split", json!(0)), "from 1 to 64 (in roots[0].arithmetic.split)");
     assert_says(changed("/settings/top_p", json!(90)), "top-p takes");
-    assert_says(changed("/desk/repeat/runs", json!(0)), "1 to 40 runs");
+    assert_says(changed("/desk/repeat/runs", json!(0)), "from 1 to 40 (in desk.repeat.runs)");
     assert_says(changed("/chosen_under", json!([])), "settings are missing");
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits;
 use crate::scorer::Arithmetic;
+use crate::text::fields;
 
 /// The four views. The Lab is three screens.
 #[derive(
@@ -47,8 +48,9 @@ impl ScreenId {
 /// The size of a Compare or Repeat experiment.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
+    #[serde(deserialize_with = "fields::up_to::<{ limits::SCREEN_RUNS }, _>")]
     pub runs: usize,
-    #[serde(rename = "n")]
+    #[serde(rename = "n", deserialize_with = "fields::up_to::<{ limits::SCREEN_TOKENS }, _>")]
     pub length: usize,
 }
 
@@ -77,19 +79,5 @@ impl Default for ViewState {
             repeat: Experiment::new(20, 64),
             lab: Arithmetic::default(),
         }
-    }
-}
-
-impl ViewState {
-    /// For one read from a file.
-    pub fn check(&self) -> Result<(), String> {
-        if [self.compare, self.repeat].iter().any(|size| *size != Experiment::new(size.runs, size.length)) {
-            return Err(format!(
-                "an experiment takes 1 to {} runs of 1 to {} tokens",
-                limits::SCREEN_RUNS,
-                limits::SCREEN_TOKENS
-            ));
-        }
-        self.lab.check()
     }
 }

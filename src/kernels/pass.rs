@@ -12,16 +12,9 @@ use super::simd::LANES;
 use super::{Isa, Precision};
 
 /// Newer work made this pass stale. Nothing is wrong.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
 pub struct Interrupted;
-
-impl std::fmt::Display for Interrupted {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Interrupted {}
 
 /// One token's keys and values, layer by layer.
 pub struct KvSlot {

@@ -13,7 +13,7 @@ use serde::Deserialize;
 pub use self::figure::{Figure, Part, Script, TokenFigure};
 pub use self::scene::Scene;
 use crate::limits;
-use crate::text::files;
+use crate::text::{fields, files};
 
 const BUILT_IN: [(&str, &str); 5] = [
     ("temperature", include_str!("../../assets/lessons/temperature.toml")),
@@ -68,11 +68,7 @@ impl Lesson {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let lesson: Self = toml::from_str(text).map_err(|error: toml::de::Error| {
-            let line =
-                text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
-            anyhow!("line {line}: {}", error.message())
-        })?;
+        let lesson: Self = fields::from_toml(text)?;
         anyhow::ensure!(!lesson.steps.is_empty(), "line 1: a lesson needs at least one [[step]]");
         Ok(lesson)
     }

@@ -65,6 +65,12 @@ fn a_mistake_is_reported_with_its_line() {
         ("set = { logits = \"a\" }", "line 5: \"a\" doesn't fit"),
         ("then = \"{frist}\"", "line 5: there is no figure {frist}"),
         ("then = \"{gap\"", "line 5: a { isn't closed"),
+        (
+            "set = { draws = 256 }",
+            "line 5: invalid value: integer `256`, expected a whole number from 0 to 255 (in step[0].set.draws)",
+        ),
+        ("set = { top_p = \"high\" }", "expected a number from 0 to 1 (off), such as 0.9 (in step[0].set.top_p)"),
+        ("try = { busy = 1 }", "expected true or false (in step[0].try.busy)"),
         ("then = unquoted", "line 5: "),
         ("[[step]]", "line 5: missing field `say`"),
     ];

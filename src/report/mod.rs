@@ -2,6 +2,7 @@
 
 pub mod compare;
 mod data;
+pub mod earlier;
 pub mod generate;
 pub mod next;
 pub mod repeat;

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeSeed;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::kernels::Precision;
 use crate::limits;
 use crate::sampling::random::{Purpose, Stream};
 use crate::sampling::{Scores, noise};
+use crate::text::fields::{self, Checked};
 use crate::text::format;
 
 /// The splits that a busy server moves between as its batch grows and shrinks.
@@ -26,15 +28,21 @@ pub enum TieBreak {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arithmetic {
     pub precision: Precision,
+    #[serde(deserialize_with = "fields::up_to::<{ limits::SPLIT }, _>")]
     pub split: usize,
     /// The split changes from position to position and from run to run.
     pub busy: bool,
+    #[serde(deserialize_with = "read_noise")]
     pub noise: f64,
     pub tie_break: TieBreak,
     pub server_seed: u64,
     /// Which of several identical requests this is.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub run: usize,
+}
+
+fn read_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Checked(check_noise).deserialize(deserializer)
 }
 
 fn is_zero(run: &usize) -> bool {
@@ -87,13 +95,6 @@ impl Arithmetic {
             return scores;
         }
         Arc::new(noise::add(&scores, self.noise, self.random(Purpose::Noise, position)))
-    }
-
-    pub fn check(&self) -> Result<(), String> {
-        if !(1..=limits::SPLIT).contains(&self.split) {
-            return Err(format!("split takes a whole number from 1 to {}", limits::SPLIT));
-        }
-        check_noise(self.noise).map(drop)
     }
 }
 

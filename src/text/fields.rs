@@ -2,8 +2,59 @@
 
 use std::fmt;
 
+use anyhow::{Result, anyhow};
 use serde::Deserializer;
-use serde::de::{DeserializeSeed, Error, Visitor};
+use serde::de::{DeserializeOwned, DeserializeSeed, Error, Visitor};
+
+use super::format::count;
+
+/// Unknown fields are skipped as they are read, as long as `T` flattens nothing.
+pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| {
+        // Keeping track of the field is slow, so it takes a second reading.
+        let again = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&message[..], |(start, _)| start);
+        explain(message, error.line(), again.err().as_ref().map(serde_path_to_error::Error::path))
+    })
+}
+
+pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
+    let line = |error: &toml::de::Error| {
+        1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count()
+    };
+    let document = toml::Deserializer::parse(text).map_err(|error| explain(error.message(), line(&error), None))?;
+    serde_path_to_error::deserialize(document)
+        .map_err(|error| explain(error.inner().message(), line(error.inner()), Some(error.path())))
+}
+
+/// serde says what it expected by the name of a Rust type.
+fn explain(message: &str, line: usize, field: Option<&serde_path_to_error::Path>) -> anyhow::Error {
+    let (found, expected) = message.rsplit_once(", expected ").unwrap_or((message, ""));
+    let whole = |most: u64| format!("{found}, expected a whole number from 0 to {most}");
+    let message = match expected {
+        "u8" => whole(u8::MAX.into()),
+        "u32" => whole(u32::MAX.into()),
+        "u64" | "usize" => whole(u64::MAX),
+        "f64" => format!("{found}, expected a number"),
+        "a boolean" => format!("{found}, expected true or false"),
+        _ if expected.starts_with("struct ") => format!("{found}, expected a group of fields"),
+        _ => message.into(),
+    };
+    match field.filter(|field| field.iter().next().is_some()) {
+        Some(field) => anyhow!("line {line}: {message} (in {field})"),
+        None => anyhow!("line {line}: {message}"),
+    }
+}
+
+/// For `deserialize_with`: a whole number from 1 to `MOST`.
+pub fn up_to<'de, const MOST: usize, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let check = |value: f64| {
+        let fits = value.fract() == 0.0 && (1.0..=MOST as f64).contains(&value);
+        if fits { Ok(value) } else { Err(format!("it takes a whole number from 1 to {}", count(MOST))) }
+    };
+    Checked(check).deserialize(deserializer).map(|value| value as usize)
+}
 
 /// A number that must pass a check. The check's message names the range, so it is also the message
 /// for a value that is no number at all.
@@ -21,7 +72,8 @@ impl<F: Fn(f64) -> Result<f64, String>> Visitor<'_> for Checked<F> {
     type Value = f64;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "a number: {}", self.0(f64::NAN).err().unwrap_or_default())
+        let message = self.0(f64::NAN).err().unwrap_or_default();
+        f.write_str(message.split_once("takes ").map_or(&message, |(_, range)| range))
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<f64, E> {

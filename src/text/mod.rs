@@ -5,5 +5,6 @@ mod escape;
 pub mod fields;
 pub mod files;
 pub mod format;
+pub mod saving;
 
 pub use self::escape::{is_control, one_line, printable, visible};

@@ -16,6 +16,7 @@ mod repeat;
 mod input;
 mod downloads;
 mod model_files;
+mod imports;
 #[cfg(unix)]
 mod manual;
 #[cfg(unix)]

@@ -79,3 +79,36 @@ fn a_report_from_the_first_release_repeats_exactly() {
     let report = sandbox.json("repeat --against earlier.json");
     assert_eq!([&report["against"]["fingerprint_changed"], &report["against"]["outputs_changed"]], [false, false]);
 }
+
+#[test]
+fn a_wrong_value_in_a_report_is_named_with_its_line_and_range() {
+    let sandbox = Sandbox::new();
+    let report: serde_json::Value = serde_json::from_str(include_str!("../fixtures/repeat-v1.json")).unwrap();
+    let cases = [
+        ("/settings/top_p", "a number from 0 to 1 (off), such as 0.9 (in settings.top_p)"),
+        ("/settings/noise", "a number from 0 to 100, such as 0.01 (in settings.noise)"),
+        ("/settings/split", "a whole number from 1 to 64 (in settings.split)"),
+        ("/settings/runs", "a whole number from 1 to 10,000 (in settings.runs)"),
+        ("/settings/seed", "a whole number from 0 to 18446744073709551615 (in settings.seed)"),
+        ("/outputs/0/ids/2", "a whole number from 0 to 4294967295 (in outputs[0].ids[2])"),
+    ];
+    for (pointer, range) in cases {
+        let mut damaged = report.clone();
+        *damaged.pointer_mut(pointer).unwrap() = serde_json::Value::Null;
+        let text = serde_json::to_string_pretty(&damaged).unwrap();
+        let line = 1 + text.lines().position(|line| line.contains("null")).unwrap();
+        sandbox.write("damaged.json", text);
+        sandbox.says(1, "repeat --against damaged.json", &format!("line {line}: invalid type: null, expected {range}"));
+    }
+}
+
+#[test]
+fn an_exported_repeat_check_is_the_commands_json() {
+    let sandbox = Sandbox::new();
+    for request in ["ab --model tiny -n 6", "--logits a=2.005,b=2"] {
+        let printed = sandbox.json(&format!("repeat {request} --runs 9 --noise 0.5 --save work.json --force"));
+        sandbox.ok("export work.json -o exported.json");
+        assert!(printed["noise"]["predicted_change"].is_f64());
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&sandbox.read("exported.json")).unwrap(), printed);
+    }
+}

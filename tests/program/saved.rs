@@ -120,3 +120,81 @@ fn save_on_the_interactive_program_asks_first_and_writes_at_the_end() {
     pty.wait_for("Replace work.json?").send("y\r").wait_for("100%").send(" ").wait_for("go▌").send("q");
     assert!(pty.finish() == 0 && sandbox.read("work.json").contains("drawn"));
 }
+
+#[test]
+fn a_save_asks_when_another_program_has_changed_the_file() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("repeat --probs go=1 --save work.json");
+    let [mut first, mut second] = [(); 2].map(|()| sandbox.pty("open work.json"));
+    second.wait_for("distinct output");
+    first.wait_for("distinct output").send("1=0.25\rs\r").wait_for("Wrote work.json");
+    second.send("1=0.75\rs\r").wait_for("work.json has changed on disk").send("n").wait_for("Nothing was written");
+    assert!(sandbox.read("work.json").contains(r#""temperature":0.25"#));
+    second.send("s\r").wait_for("has changed on disk").send("y").wait_for("Wrote work.json");
+    second.send("=0.5\r").wait_for("0.50").send("s\r").wait_for("Wrote work.json");
+    assert!(sandbox.read("work.json").contains(r#""temperature":0.5,"#));
+}
+
+#[test]
+fn save_at_the_end_asks_if_the_file_came_meanwhile_from_another_program() {
+    let sandbox = Sandbox::new();
+    let mut pty = sandbox.pty("--probs go=1 --save work.json");
+    pty.wait_for("100%").send("s\r").wait_for("Wrote work.json");
+    sandbox.write("work.json", "theirs");
+    pty.send("q").wait_for("has changed on disk").send("n\r");
+    assert_eq!((pty.finish(), sandbox.read("work.json").as_str()), (1, "theirs"));
+
+    let mut pty = sandbox.pty("--probs go=1 --save own.json");
+    assert_eq!(pty.wait_for("100%").send("s\r").wait_for("Wrote own.json").send("q").finish(), 0);
+}
+
+#[test]
+fn a_save_sweeps_up_after_killed_saves_and_leaves_all_else() {
+    let sandbox = Sandbox::new();
+    let names = [".neartie-killed.tmp", ".neartie-in-use.tmp", ".work.json.backup", "neartie-notes.tmp"];
+    for name in names {
+        sandbox.write(name, "{");
+    }
+    let in_use = std::fs::File::open(sandbox.path(names[1])).unwrap();
+    in_use.lock().unwrap();
+    sandbox.ok("repeat --probs go=1 --save work.json");
+    assert_eq!(names.map(|name| sandbox.path(name).exists()), [false, true, true, true]);
+}
+
+/// The program on a pty, under a limit that `ulimit` sets.
+fn limited(sandbox: &Sandbox, limit: &str, line: &str) -> Pty {
+    let mut command = sandbox.pty_command(line);
+    let shell = ["/bin/sh".into(), "-c".into(), format!("ulimit {limit}; exec \"$0\" \"$@\"").into()];
+    command.get_argv_mut().splice(0..0, shell);
+    Pty::start(command)
+}
+
+#[test]
+fn a_limit_on_file_sizes_gives_a_message_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::new();
+    let mut pty = limited(&sandbox, "-f 0", "--probs go=1");
+    pty.wait_for("100%").send(" ").wait_for("the automatic save failed").send("s\r").wait_for("Nothing is lost");
+    assert!(pty.send("q").finish() == 0 && pty.is_restored());
+    assert_eq!(std::fs::read_dir(sandbox.path("state/neartie")).unwrap().count(), 0);
+    assert!(!sandbox.path("exploration.json").exists());
+}
+
+/// Held in memory, each of these fields would take over 500 MB.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_huge_unknown_field_is_skipped_as_it_is_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("report.json", sandbox.ok("repeat --probs go=1 --save work.json --json"));
+    let huge = format!("{{\"unknown\":[{}0],", "0,".repeat(16_000_000));
+    let cases = [
+        ("work.json", "export big.json -o out.csv", &["", "\"settings\":", "\"desk\":", "\"roots\":["][..]),
+        ("report.json", "repeat --against big.json", &["", "\"settings\":"]),
+    ];
+    for (file, line, places) in cases {
+        for place in places {
+            sandbox.write("big.json", sandbox.read(file).replacen(&format!("{place}{{"), &format!("{place}{huge}"), 1));
+            let mut pty = limited(&sandbox, "-d 400000", &format!("{line} --threads 1"));
+            assert_eq!(pty.finish(), 0, "{place} {}", pty.text());
+        }
+    }
+}

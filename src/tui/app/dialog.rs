@@ -5,7 +5,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::message::Write;
 use crate::lesson::{self, Example, Lesson};
 use crate::scorer::List;
-use crate::text::files::FileVersion;
+use crate::text::saving::FileVersion;
 use crate::tui::input::slider::Slider;
 use crate::tui::widgets::overlay::MenuItem;
 use crate::tui::workspace::state::Workspace;

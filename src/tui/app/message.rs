@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crossterm::event::Event;
 
 use crate::model::{ModelInfo, Progress};
-use crate::text::files::FileVersion;
+use crate::text::saving::FileVersion;
 use crate::tui::tasks::protocol::{Reply, TaskRequest};
 
 pub enum Message {

@@ -13,7 +13,7 @@ use super::worker::Worker;
 use crate::exploration::Exploration;
 use crate::kernels::Isa;
 use crate::scorer::Engine;
-use crate::text::files::{self, FileVersion};
+use crate::text::saving::{self, FileVersion};
 use crate::tui::app::message::{Effect, Message, Write};
 use crate::tui::app::state::App;
 use crate::tui::widgets::theme::{Theme, ThemeChoice};
@@ -170,6 +170,6 @@ fn perform(write: Write) -> Message {
     if let Some(found) = FileVersion::of(&write.path).filter(|&found| Some(found) != write.replaces) {
         return Message::InTheWay(write, found);
     }
-    let result = files::write_whole(&write.path, write.content.as_bytes()).map_err(|error| format!("{error:#}"));
+    let result = saving::write_whole(&write.path, write.content.as_bytes()).map_err(|error| format!("{error:#}"));
     Message::Written(Write { replaces: FileVersion::of(&write.path), ..write }, result)
 }

@@ -7,6 +7,7 @@ mod lessons;
 mod random;
 mod screens;
 mod views;
+mod work;
 
 use std::sync::Arc;
 

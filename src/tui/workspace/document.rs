@@ -8,7 +8,7 @@ use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Exploration, Input, ModelIdentity, ViewState};
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source};
-use crate::text::files::FileVersion;
+use crate::text::saving::FileVersion;
 
 /// What is to be shown as soon as the model allows.
 pub enum Pending {

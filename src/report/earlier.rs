@@ -1,0 +1,152 @@
+//! Reads an earlier report of the repeat check, and says what has changed since.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Request;
+use crate::analysis::repeat;
+use crate::analysis::runs::Runs;
+use crate::exploration::{Input, Setup};
+use crate::limits;
+use crate::scorer::{List, Resources, Typed};
+use crate::text::{fields, files};
+use crate::token::{TokenId, shared_start};
+
+pub(super) const VERSION: u64 = 1;
+
+/// A report that `repeat --json` wrote.
+pub struct Earlier {
+    pub setup: Setup,
+    pub size: Size,
+    pub input: Input,
+    results: Results,
+}
+
+#[derive(Deserialize)]
+pub struct Size {
+    #[serde(deserialize_with = "fields::up_to::<{ limits::TOKENS }, _>")]
+    pub n: usize,
+    #[serde(deserialize_with = "fields::up_to::<{ limits::RUNS }, _>")]
+    pub runs: usize,
+}
+
+#[derive(Deserialize)]
+struct TypedLists {
+    logits: Option<String>,
+    probs: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Results {
+    fingerprint: String,
+    vocabulary_hash: String,
+    prompt_ids: Vec<TokenId>,
+    outputs: Vec<EarlierOutput>,
+}
+
+#[derive(Deserialize)]
+struct EarlierOutput {
+    count: usize,
+    ids: Vec<TokenId>,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    earlier_fingerprint: String,
+    fingerprint_changed: bool,
+    pub outputs_changed: bool,
+    /// The first index into `ids` at which an output of one report leaves all outputs of the other.
+    diverges_at: Option<usize>,
+}
+
+impl Earlier {
+    pub fn open(path: &Path) -> Result<Self> {
+        let text = files::read_text(path, limits::JSON_BYTES)?;
+        Self::parse(&text).with_context(|| format!("{} isn't a readable report from repeat --json", path.display()))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Label {
+            version: Option<u64>,
+        }
+        let Label { version } = fields::from_json(text)?;
+        ensure!(version.is_none_or(|version| version <= VERSION), "a newer neartie wrote it; upgrade neartie");
+        let results: Results = fields::from_json(text)?;
+        let TypedLists { logits, probs } = settings(text)?;
+        let input = match logits.map(List::Logits).or(probs.map(List::Probs)) {
+            Some(list) => Input::Typed(Arc::new(Typed::try_from(list).map_err(anyhow::Error::msg)?)),
+            None => Input::Ids(results.prompt_ids.clone()),
+        };
+        // The resources belong to the machine, so a file doesn't set them.
+        let resources = Resources::default();
+        let setup = Setup { settings: settings(text)?, arithmetic: settings(text)?, spec: settings(text)?, resources };
+        Ok(Self { setup, size: settings(text)?, input, results })
+    }
+
+    /// The prompt and the outputs are ids, which mean nothing to a model with other tokens.
+    pub fn check_tokens(&self, request: &Request) -> Result<()> {
+        let (then, now) = (&self.setup.spec.model, &request.setup.spec.model);
+        ensure!(
+            self.results.vocabulary_hash == request.vocabulary.hash(),
+            "the report was made with {then}, and the tokens of {now} differ from its own, so the outputs can't be compared; make a new report"
+        );
+        Ok(())
+    }
+
+    pub fn compare(&self, request: &Request, runs: &Runs) -> Change {
+        let outputs = repeat::outputs(&runs.runs);
+        let mut now: Vec<(&[TokenId], usize)> = outputs.iter().map(|output| (&output.ids[..], output.count)).collect();
+        let mut then: Vec<(&[TokenId], usize)> =
+            self.results.outputs.iter().map(|output| (&output.ids[..], output.count)).collect();
+        now.sort_unstable();
+        then.sort_unstable();
+        // In sorted order, the most similar output is a neighbour of the place where this one would go.
+        let leaves = |ids: &[TokenId], others: &[(&[TokenId], usize)]| {
+            let place = others.binary_search_by_key(&ids, |other| other.0).err()?;
+            others.iter().skip(place.saturating_sub(1)).take(2).map(|other| shared_start(ids, other.0)).max()
+        };
+        let diverges_at = now
+            .iter()
+            .map(|ours| leaves(ours.0, &then))
+            .chain(then.iter().map(|theirs| leaves(theirs.0, &now)))
+            .flatten()
+            .min();
+        let fingerprint_changed = self.results.fingerprint != request.fingerprint();
+        Change {
+            earlier_fingerprint: self.results.fingerprint.clone(),
+            fingerprint_changed,
+            // Counts can be compared only between equal numbers of runs.
+            outputs_changed: diverges_at.is_some() || (runs.runs.len() == self.size.runs && now != then),
+            diverges_at,
+        }
+    }
+}
+
+/// One part of the report's `settings`. Reading each part on its own keeps the line of a mistake,
+/// which flattening them would lose.
+fn settings<T: DeserializeOwned>(text: &str) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Part<T> {
+        settings: T,
+    }
+    fields::from_json::<Part<T>>(text).map(|part| part.settings)
+}
+
+impl std::fmt::Display for Change {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.fingerprint_changed {
+            true => write!(f, "The fingerprint changed (it was {}). ", self.earlier_fingerprint)?,
+            false => write!(f, "The fingerprint is the same. ")?,
+        }
+        match (self.outputs_changed, self.diverges_at) {
+            (false, _) => write!(f, "The outputs are the same."),
+            (true, Some(index)) => write!(f, "The outputs changed, first at token {}.", index + 1),
+            (true, None) => write!(f, "The outputs changed in how often each came."),
+        }
+    }
+}

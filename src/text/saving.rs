@@ -1,0 +1,71 @@
+//! Writing files whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+
+const TEMPORARY_PREFIX: &str = ".neartie-";
+const TEMPORARY_SUFFIX: &str = ".tmp";
+
+/// Replaces `path` in one step, so that a crash or a full disk leaves the old file as it was.
+pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+    replace(path, content).with_context(|| format!("can't write {}", path.display()))
+}
+
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    // A link keeps pointing at the new content, and a device is written to, never replaced.
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    if target.exists() && !target.is_file() {
+        return fs::write(target, content);
+    }
+    let folder = target.parent().unwrap_or(&target);
+    sweep(folder);
+    let mut builder = tempfile::Builder::new();
+    let mut temporary =
+        builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX).make_in(folder, |path| File::create_new(path))?;
+    // The lock tells other programs that this file is in use. Some file systems have none.
+    let _ = temporary.as_file().try_lock();
+    if let Ok(old) = target.metadata() {
+        // Nor do all have permissions.
+        let _ = temporary.as_file().set_permissions(old.permissions());
+    }
+    temporary.as_file_mut().write_all(content)?;
+    temporary.as_file().sync_all()?;
+    temporary.persist(target)?;
+    Ok(())
+}
+
+/// Removes the temporary files of saves that were killed. A failure here doesn't matter to the save.
+fn sweep(folder: &Path) {
+    let is_ours = |name: &str| name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX);
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_str().is_some_and(is_ours) && is_abandoned(&entry.path()).unwrap_or(false) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// A file that is new and empty may be just about to be locked.
+fn is_abandoned(path: &Path) -> io::Result<bool> {
+    let file = path.symlink_metadata()?;
+    let is_old = file.modified()?.elapsed().is_ok_and(|age| age > Duration::from_secs(60));
+    Ok(file.is_file() && (file.len() > 0 || is_old) && File::open(path)?.try_lock().is_ok())
+}
+
+/// Tells whether a file has been written since it was last looked at.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FileVersion {
+    modified: Option<SystemTime>,
+    length: u64,
+}
+
+impl FileVersion {
+    /// `None` if there is no ordinary file to lose.
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        Some(Self { modified: file.modified().ok(), length: file.len() })
+    }
+}

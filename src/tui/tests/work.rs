@@ -1,0 +1,102 @@
+//! Background work yields, shows its progress, and stops.
+
+use crossterm::event::{KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+
+use super::*;
+use crate::analysis::Job;
+use crate::analysis::runs::{Mode, Run, Runs};
+use crate::analysis::scan::Scan;
+use crate::kernels::Interrupted;
+use crate::sampling::Settings;
+use crate::testing::{Tiny, engine, prefix};
+
+/// Lets the worker take one step, and delivers its reply.
+fn step(ui: &mut Headless) {
+    let reply = ui.scheduler.step().unwrap();
+    ui.send(Message::Reply(reply));
+}
+
+#[test]
+fn the_noise_trials_go_in_short_steps_and_the_chart_comes_between_them() {
+    let mut ui = couch();
+    ui.keys("44").keys("=100");
+    ui.press(key('\n'));
+    while !ui.text().contains("Running the trials") {
+        step(&mut ui);
+    }
+    ui.shows("Running the trials: 0%").press(key('1'));
+    ui.press(key('←'));
+    assert!(ui.app.workspace.chart.is_none());
+    step(&mut ui);
+    assert!(ui.app.workspace.chart.is_some());
+}
+
+#[test]
+fn work_on_cached_scores_stops_on_an_interrupt_too() {
+    let model = Tiny::gpt2().load();
+    let mut engine = engine(&model);
+    let text = prefix(&model, "abc");
+    let mut scan = Scan::new(vec![text.clone()], 1, 400, 100.0);
+    scan.clone().finish(&mut engine, &|_| ()).unwrap();
+    let mut runs = Runs::new([Run::new(text, Settings::default(), Mode::Draw, 1)]);
+    engine.compute.interrupt.store(true, std::sync::atomic::Ordering::SeqCst);
+    for job in [&mut scan as &mut dyn Job, &mut runs] {
+        assert!(job.step(&mut engine).unwrap_err().is::<Interrupted>());
+        assert_eq!(job.progress(), 0.0);
+    }
+}
+
+#[test]
+fn a_long_prompt_is_read_with_progress_and_only_once() {
+    let mut ui = unloaded(Input::Text("ab".repeat(190)));
+    ui.load(&Tiny::gpt2().load());
+    step(&mut ui);
+    ui.shows("Reading the text: 66%");
+    step(&mut ui);
+    assert!(ui.app.workspace.chart.is_some());
+    assert_eq!(ui.scheduler.engine.compute.rows_computed, 380);
+}
+
+#[test]
+fn a_held_key_leaves_at_most_one_step_to_do() {
+    for held in [' ', '→'] {
+        let mut ui = start(&Tiny::gpt2().load(), "a");
+        for _ in 0..90 {
+            ui.event(Event::Key(KeyEvent::new_with_kind(key(held), KeyModifiers::NONE, KeyEventKind::Repeat)));
+        }
+        let at_release = ui.app.workspace.document.position();
+        assert_eq!(ui.keys("").app.workspace.document.position(), at_release + 1);
+    }
+}
+
+#[test]
+fn a_stopped_or_replaced_repeat_check_frees_its_cache() {
+    for last_key in ['⎋', 't'] {
+        let mut ui = start(&Tiny::gpt2().load(), "ab");
+        let before = ui.keys("44").scheduler.engine.cache_bytes();
+        ui.press(key('4'));
+        step(&mut ui);
+        assert!(ui.scheduler.engine.cache_bytes() > before);
+        ui.press(key(last_key));
+        assert_eq!(ui.scheduler.engine.cache_bytes(), before);
+    }
+}
+
+#[test]
+fn the_keys_offer_only_the_arithmetics_that_the_commands_accept() {
+    let mut ui = typed("a=1,b=0");
+    for precision in ["f16", "bf16", "f32"] {
+        ui.keys("a").shows(&format!("typed-in scores · {precision} ·"));
+    }
+    ui.keys("4↑").shows("scores · bf16").keys("i").shows("act inside a model");
+}
+
+#[test]
+fn a_click_on_what_a_key_has_just_removed_does_nothing() {
+    let mut ui = start(&Tiny::gpt2().load(), "ab");
+    let (column, row) = ui.keys("→2").find("by hand");
+    ui.press(key('D'));
+    let kind = MouseEventKind::Down(MouseButton::Left);
+    ui.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
+    assert_eq!(ui.written(), "ab");
+}
