@@ -4,7 +4,8 @@ use anyhow::Result;
 use candle_core::Tensor;
 use rayon::prelude::*;
 
-use super::{Config, Network, Weights};
+use super::network::Layers;
+use super::{Config, Weights};
 use crate::kernels::{Heads, Layout, Ops, Pass};
 
 pub const EMBEDDING: &str = "wte.weight";
@@ -28,25 +29,35 @@ struct Block<O: Ops> {
     down: Dense<O>,
 }
 
-impl<O: Ops> Network for Gpt2<O> {
-    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
+impl<O: Ops> Layers for Gpt2<O> {
+    /// They are added to the stream at the start.
+    type Positions = ();
+
+    fn depth(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn embed(&self, pass: &Pass) -> Result<(Tensor, ())> {
         let tokens = O::embed(pass, &self.tokens, &pass.tokens())?;
-        let mut x = O::add(pass, &tokens, &O::embed(pass, &self.positions, &pass.positions())?)?;
-        for (layer, block) in self.blocks.iter().enumerate() {
-            pass.check()?;
-            let qkv = block.qkv.apply(pass, &block.attention_norm.apply::<O>(pass, &x)?)?;
-            let mut mixed = O::attention(pass, layer, &qkv, self.heads)?;
-            if layer + 1 == self.blocks.len() {
-                let Some(outputs) = pass.keep_outputs([&x, &mixed])? else { return Ok(None) };
-                [x, mixed] = outputs;
-            }
-            x = O::add(pass, &x, &block.attention_out.apply(pass, &mixed)?)?;
-            let inner = O::gelu(pass, &block.up.apply(pass, &block.mlp_norm.apply::<O>(pass, &x)?)?)?;
-            x = O::add(pass, &x, &block.down.apply(pass, &inner)?)?;
-        }
-        pass.check()?;
-        O::linear(pass, &self.final_norm.apply::<O>(pass, &x)?, self.head.as_ref().unwrap_or(&self.tokens), None)
-            .map(Some)
+        let positions = O::embed(pass, &self.positions, &pass.positions())?;
+        Ok((O::add(pass, &tokens, &positions)?, ()))
+    }
+
+    fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, _: &()) -> Result<Tensor> {
+        let block = &self.blocks[layer];
+        let qkv = block.qkv.apply(pass, &block.attention_norm.apply::<O>(pass, x)?)?;
+        O::attention(pass, layer, &qkv, self.heads)
+    }
+
+    fn feed_forward(&self, pass: &Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
+        let block = &self.blocks[layer];
+        let x = O::add(pass, x, &block.attention_out.apply(pass, gathered)?)?;
+        let inner = O::gelu(pass, &block.up.apply(pass, &block.mlp_norm.apply::<O>(pass, &x)?)?)?;
+        O::add(pass, &x, &block.down.apply(pass, &inner)?)
+    }
+
+    fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
+        O::linear(pass, &self.final_norm.apply::<O>(pass, x)?, self.head.as_ref().unwrap_or(&self.tokens), None)
     }
 }
 

@@ -5,7 +5,8 @@ use candle_core::Tensor;
 use candle_transformers::models::llama::LlamaConfig;
 use rayon::prelude::*;
 
-use super::{Config, Network, Weights};
+use super::network::Layers;
+use super::{Config, Weights};
 use crate::kernels::{Exact, Heads, Layout, Ops, Packed, Pass};
 
 pub const EMBEDDING: &str = "model.embed_tokens.weight";
@@ -31,29 +32,38 @@ struct Block {
     down: Packed,
 }
 
-impl Network for Llama {
-    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
-        let linear = |pass: &Pass, x: &Tensor, weight| Exact::linear(pass, x, weight, None);
-        let norm = |pass: &Pass, x: &Tensor, gain| Exact::rms_norm(pass, x, gain, self.epsilon);
-        let angles = Exact::angles(pass, &self.frequencies)?;
-        let mut x = Exact::embed(pass, &self.tokens, &pass.tokens())?;
-        for (layer, block) in self.blocks.iter().enumerate() {
-            pass.check()?;
-            let qkv = linear(pass, &norm(pass, &x, &block.attention_norm)?, &block.qkv)?;
-            let qkv = Exact::rotate(pass, &qkv, &angles, self.heads)?;
-            let mut mixed = Exact::attention(pass, layer, &qkv, self.heads)?;
-            if layer + 1 == self.blocks.len() {
-                let Some(outputs) = pass.keep_outputs([&x, &mixed])? else { return Ok(None) };
-                [x, mixed] = outputs;
-            }
-            x = Exact::add(pass, &x, &linear(pass, &mixed, &block.attention_out)?)?;
-            let normed = norm(pass, &x, &block.mlp_norm)?;
-            let inner =
-                Exact::silu_times(pass, &linear(pass, &normed, &block.gate)?, &linear(pass, &normed, &block.up)?)?;
-            x = Exact::add(pass, &x, &linear(pass, &inner, &block.down)?)?;
-        }
-        pass.check()?;
-        linear(pass, &norm(pass, &x, &self.final_norm)?, self.head.as_ref().unwrap_or(&self.tokens)).map(Some)
+impl Layers for Llama {
+    /// The angles by which queries and keys turn.
+    type Positions = Tensor;
+
+    fn depth(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn embed(&self, pass: &Pass) -> Result<(Tensor, Tensor)> {
+        Ok((Exact::embed(pass, &self.tokens, &pass.tokens())?, Exact::angles(pass, &self.frequencies)?))
+    }
+
+    fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, angles: &Tensor) -> Result<Tensor> {
+        let block = &self.blocks[layer];
+        let normed = Exact::rms_norm(pass, x, &block.attention_norm, self.epsilon)?;
+        let qkv = Exact::linear(pass, &normed, &block.qkv, None)?;
+        let qkv = Exact::rotate(pass, &qkv, angles, self.heads)?;
+        Exact::attention(pass, layer, &qkv, self.heads)
+    }
+
+    fn feed_forward(&self, pass: &Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
+        let block = &self.blocks[layer];
+        let linear = |x: &Tensor, weight| Exact::linear(pass, x, weight, None);
+        let x = Exact::add(pass, x, &linear(gathered, &block.attention_out)?)?;
+        let normed = Exact::rms_norm(pass, &x, &block.mlp_norm, self.epsilon)?;
+        let inner = Exact::silu_times(pass, &linear(&normed, &block.gate)?, &linear(&normed, &block.up)?)?;
+        Exact::add(pass, &x, &linear(&inner, &block.down)?)
+    }
+
+    fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
+        let normed = Exact::rms_norm(pass, x, &self.final_norm, self.epsilon)?;
+        Exact::linear(pass, &normed, self.head.as_ref().unwrap_or(&self.tokens), None)
     }
 }
 

@@ -6,6 +6,7 @@ mod hub;
 mod llama;
 mod locate;
 mod missing;
+mod network;
 mod progress;
 mod repository;
 mod stock_llama;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use self::config::{Config, Family};
 use self::locate::ModelFiles;
+use self::network::Network;
 pub use self::progress::Progress;
 use self::weights::Weights;
 use crate::kernels::{self, Exact, Pass, Stock, Threads};
@@ -29,11 +31,6 @@ use crate::text::files;
 use crate::token::Tokenizer;
 
 pub const DEFAULT_MODEL: &str = "openai-community/gpt2";
-
-trait Network: Send + Sync {
-    /// The logits of the rows that want them, if any do. New keys and values stay in the pass.
-    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>>;
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

@@ -9,7 +9,8 @@ use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::llama::{Cache, Llama, LlamaConfig};
 
-use super::{Config, Network, Weights};
+use super::network::Network;
+use super::{Config, Weights};
 use crate::kernels::Pass;
 use crate::limits;
 

@@ -1,0 +1,47 @@
+//! A model as its diagram draws it: embedding, blocks, head.
+
+use anyhow::Result;
+use candle_core::Tensor;
+
+use crate::kernels::Pass;
+
+pub trait Network: Send + Sync {
+    /// The logits of the rows that want them, if any do. New keys and values stay in the pass.
+    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>>;
+}
+
+/// A family writes these parts, and gets `forward`. `x` is the residual stream, one row a token.
+pub trait Layers: Send + Sync {
+    /// What every block needs to know of the rows' positions.
+    type Positions;
+
+    fn depth(&self) -> usize;
+
+    fn embed(&self, pass: &Pass) -> Result<(Tensor, Self::Positions)>;
+
+    /// The first half of a block: what each row gathers from the tokens up to it.
+    fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, positions: &Self::Positions) -> Result<Tensor>;
+
+    /// The second half, row by row: adds what was gathered to the stream, and then the MLP's output.
+    fn feed_forward(&self, pass: &Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor>;
+
+    /// The final norm and the output layer.
+    fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor>;
+}
+
+impl<L: Layers> Network for L {
+    fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
+        let (mut x, positions) = self.embed(pass)?;
+        for layer in 0..self.depth() {
+            pass.check()?;
+            let mut gathered = self.attend(pass, layer, &x, &positions)?;
+            if layer + 1 == self.depth() {
+                let Some(outputs) = pass.keep_outputs([&x, &gathered])? else { return Ok(None) };
+                [x, gathered] = outputs;
+            }
+            x = self.feed_forward(pass, layer, &x, &gathered)?;
+        }
+        pass.check()?;
+        self.head(pass, &x).map(Some)
+    }
+}
