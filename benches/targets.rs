@@ -86,7 +86,8 @@ fn runs(rig: &mut Rig) -> Result<()> {
             timed(|| rig.sample(&PROMPT, runs, 64))
         })
     };
-    let (one, twenty) = (sample(1)?, sample(20)?);
+    let one = sample(1)?;
+    let twenty = sample(20)?;
     show("1 run of 64 tokens", one, "ms");
     show("20 runs of 64 tokens", twenty, "ms");
     show("  against one run", twenty / one, "×");

@@ -55,7 +55,8 @@ impl Rig {
     pub fn write_exploration(&mut self, path: &Path, prompt: &[u32], nodes: usize) -> Result<()> {
         let run = Run::new(prefix(prompt), self.setup.settings, Mode::Draw, 32);
         let run = &Runs::new([run]).finish(&mut self.engine, &|_| ())?.runs[0];
-        let (mut tree, mut chance) = (Tree::default(), Stream::new(Purpose::Trial, 0, 0, 0));
+        let mut tree = Tree::default();
+        let mut chance = Stream::new(Purpose::Trial, 0, 0, 0);
         let mut cursor = tree.graft(run)?;
         let mut all = tree.path(cursor).split_off(prompt.len());
         while tree.len() < nodes {

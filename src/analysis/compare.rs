@@ -64,7 +64,8 @@ pub fn find_loop(ids: &[TokenId]) -> Option<Loop> {
 
 /// The share of three-token sequences that came earlier in the run.
 pub fn repetition(ids: &[TokenId]) -> f64 {
-    let (all, different) = (ids.windows(3).count(), ids.windows(3).collect::<HashSet<_>>().len());
+    let all = ids.windows(3).count();
+    let different = ids.windows(3).collect::<HashSet<_>>().len();
     (all - different) as f64 / all.max(1) as f64
 }
 

@@ -81,7 +81,8 @@ pub fn hash(ids: &[TokenId]) -> String {
 
 /// The distinct outputs, commonest first, then in the order of the runs.
 pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
-    let (mut outputs, mut index_of) = (Vec::new(), HashMap::new());
+    let mut outputs = Vec::new();
+    let mut index_of = HashMap::new();
     for run in runs {
         let index = *index_of.entry(run.ids()).or_insert_with_key(|ids| {
             outputs.push(Output { run, ids: ids.clone(), count: 0, fork: None });
@@ -94,7 +95,8 @@ pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
     // A trie in which an edge leads to the first output that took it.
     let mut first_to_take: HashMap<(usize, usize, TokenId), usize> = HashMap::new();
     for index in 0..outputs.len() {
-        let (run, mut from) = (outputs[index].run, 0);
+        let run = outputs[index].run;
+        let mut from = 0;
         for (step, ours) in run.steps.iter().enumerate() {
             let next = *first_to_take.entry((from, step, ours.id)).or_insert(index);
             if next == index && from != index {
@@ -113,7 +115,8 @@ pub fn shared_prefix(outputs: &[Output]) -> usize {
 impl Fork<'_> {
     /// Why the same request gave another token here.
     pub fn cause(&self, greedy: bool, vocabulary: &Vocabulary) -> String {
-        let (theirs, ours) = (vocabulary.mention(self.theirs.id), vocabulary.mention(self.ours.id));
+        let theirs = vocabulary.mention(self.theirs.id);
+        let ours = vocabulary.mention(self.ours.id);
         if greedy {
             let lead = |step: &Step| match step.summary.gap() {
                 Some(0.0) => "won an exact tie".to_owned(),

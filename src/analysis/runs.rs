@@ -109,7 +109,8 @@ impl Runs {
     /// One run is always admitted.
     fn admit(&mut self, engine: &mut Engine) {
         let first = self.wave.end;
-        let (mut tokens, mut end) = (0, first);
+        let mut tokens = 0;
+        let mut end = first;
         for run in self.runs[first..].iter().take(WAVE) {
             let shares = end > first && run.mode != Mode::Isolated;
             let shared = if shares { shared_start(&run.start.ids, &self.runs[end - 1].start.ids) } else { 0 };

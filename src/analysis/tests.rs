@@ -83,7 +83,8 @@ fn loops_and_rejoins_are_found() {
 #[test]
 fn growing_keeps_to_its_budgets_and_follows_greedy_to_the_end() -> Result<()> {
     let model = Tiny::gpt2().load();
-    let (mut engine, start) = (engine(&model), prefix(&model, "ab"));
+    let mut engine = engine(&model);
+    let start = prefix(&model, "ab");
     let greedy = run_all(&mut engine, vec![Run::new(start.clone(), at(0.0), Mode::Greedy, grow::DEPTH)]).remove(0);
     let plain = Grow::new(start.clone(), 0.0).finish(&mut engine, &|_| ())?.branches;
     assert_eq!((plain.len(), &plain[grow::DEPTH - 1].prefix), (grow::DEPTH, &start.then(&greedy.ids())));

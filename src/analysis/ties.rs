@@ -87,7 +87,8 @@ impl Departures {
     }
 
     pub fn verdict(&self) -> String {
-        let (ties, spread) = (percent(self.by_ties), percent(self.by_spread));
+        let ties = percent(self.by_ties);
+        let spread = percent(self.by_spread);
         let within = format!("within {},", counted(self.first_at.len(), "token"));
         match (self.cause(), self.likeliest()) {
             ("spread", _) => format!(

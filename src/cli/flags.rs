@@ -134,7 +134,8 @@ impl Flags {
         put(&mut resources.threads, &self.threads);
         put(&mut resources.cache_mb, &self.cache_mb);
         if busy && !arithmetic.busy {
-            (arithmetic.busy, arithmetic.precision) = (true, Precision::Bf16);
+            arithmetic.busy = true;
+            arithmetic.precision = Precision::Bf16;
         }
         put(&mut arithmetic.precision, &self.precision);
         put(&mut arithmetic.split, &self.split);

@@ -67,7 +67,8 @@ fn dispatch(cli: Cli) -> Result<()> {
 
 /// One page, with each command's own flags after those that they share.
 fn man_page() -> Result<Vec<u8>> {
-    let (top, mut page) = (Cli::command(), Vec::new());
+    let top = Cli::command();
+    let mut page = Vec::new();
     clap_mangen::Man::new(top.clone()).render(&mut page)?;
     for command in top.get_subcommands() {
         let is_own = |flag: &&clap::Arg| {

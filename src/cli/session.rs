@@ -50,8 +50,8 @@ impl Session {
     }
 
     pub fn for_runs(run_args: &args::RunArgs) -> Result<Self> {
-        let (setup, input) =
-            (run_args.flags.over(Setup::fresh(), false)?, run_args.prompt.required(&TypedArgs::default())?);
+        let setup = run_args.flags.over(Setup::fresh(), false)?;
+        let input = run_args.prompt.required(&TypedArgs::default())?;
         Self::start(setup, &input, SaveTarget::confirm(&run_args.save)?)
     }
 

@@ -159,7 +159,9 @@ impl Exploration {
     }
 
     fn from_file(file: File) -> Result<Self> {
-        let (mut tree, mut ids, mut tops) = (Tree::default(), Vec::new(), Vec::new());
+        let mut tree = Tree::default();
+        let mut ids = Vec::new();
+        let mut tops = Vec::new();
         let at = |ids: &[NodeId], index: usize| {
             ids.get(index).copied().with_context(|| format!("node {index} is missing or out of order"))
         };
@@ -188,7 +190,8 @@ impl Exploration {
                     tree.add(parent, Edge { token: *token, how: *how, under, standing: *standing })?
                 }
             };
-            (tree[id].summary, tree[id].folded) = (saved.summary.clone(), saved.folded);
+            tree[id].summary = saved.summary.clone();
+            tree[id].folded = saved.folded;
             ids.push(id);
         }
         for (saved, &id) in file.nodes.iter().zip(&ids) {

@@ -52,7 +52,8 @@ impl Exploration {
 
     /// Carries the exploration over to the model now loaded, and says so if that is another one.
     pub fn adopt(&mut self, now: ModelIdentity, info: &ModelInfo) -> Result<Option<String>> {
-        let (then, tree) = (&self.origin, &self.tree);
+        let then = &self.origin;
+        let tree = &self.tree;
         let differs = |then: &str, now: &str| !then.is_empty() && then != now && self.needs_model();
         ensure!(
             !differs(&then.vocabulary_hash, &now.vocabulary_hash),

@@ -44,7 +44,8 @@ pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f3
         let parts = rayon::current_num_threads().div_ceil(texts.len());
         let heads_a_job = if new >= 8 { sharing } else { heads.query.div_ceil(parts) };
         let jobs_a_block = heads.query.div_ceil(heads_a_job);
-        let (first_job, blocks) = (pieces.len(), new.div_ceil(QUERY_BLOCK));
+        let first_job = pieces.len();
+        let blocks = new.div_ceil(QUERY_BLOCK);
         let empty = || Attend { queries: Vec::new(), text, heads, precision: pass.precision };
         pieces.resize_with(first_job + blocks * jobs_a_block, empty);
         for (index, (row, out)) in rows.by_ref().take(new).enumerate() {

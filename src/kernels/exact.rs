@@ -34,7 +34,8 @@ impl<F: FnMut(&[f32], &[f32]) -> Vec<f32>> CustomOp2 for Custom<F> {
         let Some((x_range, y_range)) = x_layout.contiguous_offsets().zip(y_layout.contiguous_offsets()) else {
             candle_core::bail!("{} needs contiguous operands", self.name)
         };
-        let (x, y) = (&x.as_slice()?[x_range.0..x_range.1], &y.as_slice()?[y_range.0..y_range.1]);
+        let x = &x.as_slice()?[x_range.0..x_range.1];
+        let y = &y.as_slice()?[y_range.0..y_range.1];
         let result = self.compute.borrow_mut()(x, y);
         let rows = x_layout.dims()[0];
         let shape = Shape::from((rows, result.len() / rows));
@@ -52,8 +53,10 @@ fn apply(
 }
 
 fn by_rows(name: &'static str, pass: &Pass, op: RowOp, x: &Tensor, other: &Tensor) -> Result<Tensor> {
-    let (width, other_width) = (x.dim(1)?, other.dim(1)?);
-    let (isa, precision) = (pass.isa, pass.precision);
+    let width = x.dim(1)?;
+    let other_width = other.dim(1)?;
+    let isa = pass.isa;
+    let precision = pass.precision;
     apply(name, x, other, |x, other| {
         let mut result = zeros(x.len());
         let rows = result.par_chunks_mut(width).zip(x.par_chunks(width)).zip(other.par_chunks(other_width));

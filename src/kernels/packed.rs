@@ -103,7 +103,8 @@ impl Packed {
 
     /// The weights of one output, which is an embedding when the outputs are tokens.
     pub fn column(&self, output: usize, precision: Precision) -> Vec<f32> {
-        let (strip, lane) = (output / LANES, output % LANES);
+        let strip = output / LANES;
+        let lane = output % LANES;
         let mut column: Vec<f32> = self.strips(strip, 1).iter().map(|lanes| lanes[lane]).collect();
         precision.round(&mut column);
         if precision == Precision::Int8 {

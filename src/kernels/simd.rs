@@ -184,7 +184,8 @@ mod x86 {
     /// One fold of two vectors at once: the parts that the two masks select, added.
     macro_rules! fold {
         ($add:ident, $shuffle:ident, $lower:literal, $upper:literal; $a:expr, $b:expr) => {{
-            let (a, b) = ($a, $b);
+            let a = $a;
+            let b = $b;
             $add($shuffle::<$lower>(a, b), $shuffle::<$upper>(a, b))
         }};
     }
@@ -226,8 +227,10 @@ mod x86 {
                 // SAFETY: `self` proves that the processor has the instructions.
                 unsafe {
                     for (index, four) in fours.iter_mut().enumerate() {
-                        let ([a, b], [c, d]) = (vectors[index], vectors[index + 4]);
-                        let (first, second) = (_mm256_add_ps(a, b), _mm256_add_ps(c, d));
+                        let [a, b] = vectors[index];
+                        let [c, d] = vectors[index + 4];
+                        let first = _mm256_add_ps(a, b);
+                        let second = _mm256_add_ps(c, d);
                         *four = fold!(_mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31; first, second);
                     }
                     let first = fold!(_mm256_add_ps, _mm256_shuffle_ps, 0x44, 0xEE; fours[0], fours[1]);

@@ -50,12 +50,14 @@ impl Ops for Stock {
         let width = heads.key_width();
         pass.remember(layer, 2 * width, &qkv.flatten_all()?.to_vec1()?);
         let by_head = |x: Tensor| x.reshape(((), heads.query, heads.size))?.transpose(0, 1)?.contiguous();
-        let (mut mixed, mut row) = (Vec::new(), 0);
+        let mut mixed = Vec::new();
+        let mut row = 0;
         for (span, text) in pass.spans.iter().zip(pass.keys_and_values(layer, 2 * width)) {
             let new = span.new_tokens().len();
             let cached = Tensor::from_vec(text.concat(), (text.len(), 2 * width), &Device::Cpu)?;
             let queries = by_head(qkv.narrow(0, row, new)?.narrow(1, 0, width)?)?;
-            let (keys, values) = (by_head(cached.narrow(1, 0, width)?)?, by_head(cached.narrow(1, width, width)?)?);
+            let keys = by_head(cached.narrow(1, 0, width)?)?;
+            let values = by_head(cached.narrow(1, width, width)?)?;
             let scores = (queries.matmul(&keys.t()?)? / (heads.size as f64).sqrt())?;
             let future = build_causal_mask(new, span.past.len(), &Device::Cpu)?.broadcast_as(scores.shape())?;
             let never = Tensor::new(f32::NEG_INFINITY, &Device::Cpu)?.broadcast_as(scores.shape())?;

@@ -35,7 +35,9 @@ proptest! {
         precision in prop::sample::select(Precision::ALL.to_vec()),
         layout in prop::sample::select(vec![Layout::ByInput, Layout::ByOutput]),
     ) {
-        let (x, weights, bias) = (normals(1, splits.len() * inputs), normals(2, inputs * outputs), normals(3, outputs));
+        let x = normals(1, splits.len() * inputs);
+        let weights = normals(2, inputs * outputs);
+        let bias = normals(3, outputs);
         let mut unread = weights.iter();
         let mut fill = |chunk: &mut [f32]| {
             chunk.fill_with(|| *unread.next().unwrap());

@@ -109,7 +109,8 @@ impl TryFrom<String> for Script {
         if text.chars().count() > LONGEST {
             return Err(format!("this text is over {LONGEST} characters; split it into two steps"));
         }
-        let (mut parts, mut rest) = (Vec::new(), text.as_str());
+        let mut parts = Vec::new();
+        let mut rest = text.as_str();
         while let Some((words, after)) = rest.split_once('{') {
             parts.push(Part::Words(words.into()));
             if let Some(after) = after.strip_prefix('{') {

@@ -41,7 +41,8 @@ fn a_lesson_from_the_first_release_opens_whole() -> Result<()> {
     assert!(first.say.0.ends_with(&[Part::Words("{".into()), Part::Words("plain}".into())]));
     assert!(first.goal.is_none() && first.then.is_none());
 
-    let (set, goal) = (&second.set, second.goal.as_ref().unwrap());
+    let set = &second.set;
+    let goal = second.goal.as_ref().unwrap();
     assert_eq!(set.input(), typed(List::Probs("a=.6,b=.4".into())));
     assert_eq!((set.server_seed, set.precision), (Some(1), Some(Precision::F16)));
     assert_eq!((set.busy, set.ladder), (Some(false), Some(false)));
@@ -82,7 +83,8 @@ fn a_mistake_is_reported_with_its_line() {
 
 #[test]
 fn every_example_shows_what_it_claims() -> Result<()> {
-    let (mut engine, vocabulary) = (engine(gpt2()), &gpt2().info.tokenizer.vocabulary);
+    let mut engine = engine(gpt2());
+    let vocabulary = &gpt2().info.tokenizer.vocabulary;
     for Example { prompt, shows } in examples() {
         let start = prefix(gpt2(), &prompt);
         let scores = engine.next(&start)?;

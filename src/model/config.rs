@@ -183,7 +183,9 @@ impl Json {
 
     fn heads(&self, width: &str, query: &str, key_value: &str) -> Result<Heads> {
         let [total, queries, shared] = [width, query, key_value].map(|option| self.size(option, limits::WIDTH));
-        let (total, queries, shared) = (total?, queries?, shared?);
+        let total = total?;
+        let queries = queries?;
+        let shared = shared?;
         let size = total / queries;
         ensure!(
             size * queries == total && HEAD_SIZES.contains(&size),
@@ -196,7 +198,8 @@ impl Json {
     /// Leaves θ in `rope_theta`, where candle looks for it. transformers 5 writes both under
     /// `rope_parameters`, and lets a `rope_scaling` replace that whole.
     fn take_rope_scaling(&mut self) -> Result<Option<Llama3RopeConfig>> {
-        let (scaling, parameters) = (self.0["rope_scaling"].take(), self.0["rope_parameters"].take());
+        let scaling = self.0["rope_scaling"].take();
+        let parameters = self.0["rope_parameters"].take();
         let has_scaling = !scaling.is_null() && scaling != json!({});
         let (name, mut rope) =
             if has_scaling { ("rope_scaling", Self(scaling)) } else { ("rope_parameters", Self(parameters)) };

@@ -69,7 +69,8 @@ impl Layers for Llama {
 
 impl Llama {
     pub fn load(config: &Config, llama: &LlamaConfig, weights: &Weights) -> Result<Self> {
-        let (width, keys) = (config.heads.query_width(), config.heads.key_width());
+        let width = config.heads.query_width();
+        let keys = config.heads.key_width();
         let matrix =
             |name: &str, inputs, outputs| weights.matrix::<Exact>(&[(name, outputs)], inputs, Layout::ByOutput);
         let block = |layer| -> Result<Block> {

@@ -115,7 +115,8 @@ impl Model {
             })
         };
         let (tokenizer, network) = threads.run(|| rayon::join(read_tokenizer, read_network));
-        let (network, tokenizer) = (network?, tokenizer?);
+        let network = network?;
+        let tokenizer = tokenizer?;
         let identity =
             format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));

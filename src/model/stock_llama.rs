@@ -21,7 +21,9 @@ pub struct StockLlama {
 
 impl StockLlama {
     pub fn load(config: &Config, llama: &LlamaConfig, weights: &Weights) -> Result<Self> {
-        let (width, keys, inner) = (config.heads.query_width(), config.heads.key_width(), config.inner);
+        let width = config.heads.query_width();
+        let keys = config.heads.key_width();
+        let inner = config.inner;
         // The library panics on a missing tensor, so every one is read and checked first.
         let mut tensors = HashMap::new();
         let mut read = |name: &str, shape: &[usize]| -> Result<()> {
@@ -61,7 +63,8 @@ impl StockLlama {
 
 impl Network for StockLlama {
     fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
-        let (mut logits, mut slots) = (Vec::new(), 0);
+        let mut logits = Vec::new();
+        let mut slots = 0;
         for span in pass.spans {
             let held =
                 span.past.last().and_then(|slot| slot.foreign.lock().unwrap_or_else(PoisonError::into_inner).take());

@@ -94,10 +94,10 @@ fn an_absent_epsilon_is_the_default_of_transformers() {
 
 #[test]
 fn the_names_that_training_tools_give_tensors_change_nothing() {
-    let cases: [(fn() -> Tiny, &[&str]); 2] = [
+    let cases = [
         (
-            Tiny::gpt2,
-            &["transformer.", "module.transformer.", "_orig_mod.transformer.", "base_model.model.transformer."],
+            Tiny::gpt2 as fn() -> Tiny,
+            &["transformer.", "module.transformer.", "_orig_mod.transformer.", "base_model.model.transformer."][..],
         ),
         (Tiny::llama, &["module.", "_orig_mod.", "base_model.model."]),
     ];
@@ -211,7 +211,8 @@ fn options_that_are_not_built_and_sizes_past_the_limits_are_refused_by_name() {
 
 #[test]
 fn weights_in_shards_are_the_same_model() -> Result<()> {
-    let (folder, mut first) = (tempfile::tempdir()?, Tiny::llama());
+    let folder = tempfile::tempdir()?;
+    let mut first = Tiny::llama();
     let second = Tiny { config: Value::Null, tensors: first.tensors.split_off(7) };
     first.write(folder.path());
     std::fs::rename(folder.path().join("model.safetensors"), folder.path().join("a.safetensors"))?;

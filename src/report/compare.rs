@@ -114,7 +114,8 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
 
     let mut text = String::new();
     for (index, (run, entry)) in all.iter().zip([&body.greedy].into_iter().chain(&body.runs)).enumerate() {
-        let (name, repeats) = (name(index, run, lineup), percent(entry.repetition));
+        let name = name(index, run, lineup);
+        let repeats = percent(entry.repetition);
         writeln!(text, "{name} · repetition {repeats} · mean log-probability {:.2}", entry.mean_log_probability)?;
         let same = (index > 0).then(|| "the greedy text".to_owned());
         for note in departure(greedy, run, request.vocabulary).or(same).into_iter().chain(entry.r#loop.map(loop_note)) {

@@ -90,7 +90,8 @@ impl Earlier {
 
     /// The prompt and the outputs are ids, which mean nothing to a model with other tokens.
     pub fn check_tokens(&self, request: &Request) -> Result<()> {
-        let (then, now) = (&self.setup.spec.model, &request.setup.spec.model);
+        let then = &self.setup.spec.model;
+        let now = &request.setup.spec.model;
         ensure!(
             self.results.vocabulary_hash == request.vocabulary.hash(),
             "the report was made with {then}, and the tokens of {now} differ from its own, so the outputs can't be compared; make a new report"

@@ -52,7 +52,9 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     let generated = Generated { ids: run.ids(), text: request.vocabulary.text(&run.ids()), stop: run.stop, steps };
 
     let row = |step: &Step| {
-        let (position, rank, draw) = (step.position.to_string(), format::count(step.rank), format!("{:.3}", step.draw));
+        let position = step.position.to_string();
+        let rank = format::count(step.rank);
+        let draw = format!("{:.3}", step.draw);
         let note = if step.near_tie { "near-tie" } else { "" };
         [position, step.token.label.clone(), rank, percent(step.probability), format::gap(step.gap), draw, note.into()]
     };

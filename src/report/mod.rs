@@ -96,7 +96,8 @@ impl Request<'_> {
         })?;
 
         let name = source.scorer.name(&self.setup.spec);
-        let (sampling, seed) = (self.setup.settings.sampling, self.setup.settings.seed);
+        let sampling = self.setup.settings.sampling;
+        let seed = self.setup.settings.seed;
         let mut heading =
             format!("{name} · {} · {sampling} · seed {seed} · fingerprint {}\n", source.arithmetic, self.fingerprint());
         if source.scorer.reads_text() {

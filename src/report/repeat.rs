@@ -110,7 +110,8 @@ fn text(request: &Request, repeated: &Repeated, runs: usize) -> Result<String> {
         }
         writeln!(text, "  {}\n", request.line(&entry.ids))?;
     }
-    let (distinct, shared) = (counted(repeated.distinct, "distinct output"), counted(repeated.shared_prefix, "token"));
+    let distinct = counted(repeated.distinct, "distinct output");
+    let shared = counted(repeated.shared_prefix, "token");
     writeln!(
         text,
         "{distinct} in {}. Shared start: {shared}. Rows computed: {}.",
@@ -124,7 +125,8 @@ fn text(request: &Request, repeated: &Repeated, runs: usize) -> Result<String> {
         )?;
     }
     if let Some(noise) = &repeated.noise {
-        let (predicted, measured) = (percent(noise.predicted_change), percent(noise.measured_change));
+        let predicted = percent(noise.predicted_change);
+        let measured = percent(noise.measured_change);
         writeln!(text, "Simulated noise changes the reply: {predicted} predicted, {measured} measured.")?;
     }
     if let Some(change) = repeated.against {

@@ -86,7 +86,8 @@ pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> 
     };
     let tie = |(tie, futures): &(NearTie, Vec<Run>)| {
         let mut all = futures.iter().map(contender);
-        let (first, second) = (all.next()?, all.next()?);
+        let first = all.next()?;
+        let second = all.next()?;
         let rejoins = rejoin(&first.continuation_ids, &second.continuation_ids).is_some();
         Some(Tie {
             position: tie.position,
@@ -140,7 +141,9 @@ fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures)
         }
         for tie in ties {
             let before = cells::tail(&request.line(&whole[tie.position.saturating_sub(12)..tie.position]), 30);
-            let (first, second, gap) = (&tie.first.token.label, &tie.second.token.label, format::gap(Some(tie.gap)));
+            let first = &tie.first.token.label;
+            let second = &tie.second.token.label;
+            let gap = format::gap(Some(tie.gap));
             writeln!(text, "\n  {first} against {second}, gap {gap}, at position {} after \"{before}\"", tie.position)?;
             for contender in [&tie.first, &tie.second].into_iter().chain(&tie.others) {
                 writeln!(text, "    {}", request.line(&contender.continuation_ids))?;
@@ -151,7 +154,8 @@ fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures)
     }
     writeln!(text, "\n{}", departures.verdict())?;
     if let Some(step) = departures.likeliest() {
-        let (label, position) = (&found.steps[step].token.label, greedy.start.ids.len() + step);
+        let label = &found.steps[step].token.label;
+        let position = greedy.start.ids.len() + step;
         writeln!(
             text,
             "The likeliest place to leave is {label} at position {position}: {}.",

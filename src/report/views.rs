@@ -28,7 +28,8 @@ struct BranchRow {
 
 pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &Arc<Vocabulary>) -> Result<Report> {
     let branch = |(row, segment): (usize, &Segment)| {
-        let (first, ids) = (&tree[segment.first], tree.tokens(&tree.segment_nodes(segment)));
+        let first = &tree[segment.first];
+        let ids = tree.tokens(&tree.segment_nodes(segment));
         BranchRow {
             row,
             parent_row: segment.parent,

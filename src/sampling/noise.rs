@@ -21,7 +21,8 @@ pub fn win_probability(scores: &Scores, rank: usize, sigma: f64) -> f64 {
     let rivals = scores.bands().iter().enumerate().filter(|(index, _)| index + 1 != rank);
     let leads: Vec<(f64, f64)> =
         rivals.map(|(_, band)| ((band.gap - own) / sigma, band.count)).filter(|&(lead, _)| lead < REACH).collect();
-    let (mut wins, mut total) = (0.0, 0.0);
+    let mut wins = 0.0;
+    let mut total = 0.0;
     for z in (-56..=56).map(|step| f64::from(step) / 8.0) {
         let above = |lead: f64| 0.5 * libm::erfc((z + lead) / std::f64::consts::SQRT_2);
         let all_below: f64 = leads.iter().map(|&(lead, count)| count * (-above(lead)).ln_1p()).sum();

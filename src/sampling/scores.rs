@@ -190,7 +190,8 @@ impl Scores {
 }
 
 fn sum(gaps: impl Iterator<Item = f64>) -> Mass {
-    let (mut total, mut moment) = (0.0, 0.0);
+    let mut total = 0.0;
+    let mut moment = 0.0;
     // Past 745 the weight is zero, and an infinite gap would turn the moment into NaN.
     for gap in gaps.filter(|&gap| gap < 745.0) {
         let weight = (-gap).exp();

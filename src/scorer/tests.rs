@@ -37,7 +37,8 @@ fn arithmetics() -> [Arithmetic; 5] {
 }
 
 fn assert_invariant(model: &Arc<Model>, text: &Prefix) {
-    let (length, fastest) = (text.ids.len(), Isa::from_env().unwrap());
+    let length = text.ids.len();
+    let fastest = Isa::from_env().unwrap();
     let expected = at_once(&mut engine(model), text);
     let last = expected[length - 1];
 
@@ -140,7 +141,8 @@ fn only_what_is_new_is_computed() -> Result<()> {
     };
     assert_eq!([rows(&["abcde1", "abcde2", "abcde2"]), rows(&["abcde1"]), rows(&["abcXY"])], [7, 0, 2]);
     let isolated = [(); 2].map(|()| Query { owner: Some(engine.new_owner()), ..Query::next(prefix(&model, "abc")) });
-    let (rows, bytes) = (engine.compute.rows_computed, engine.cache_bytes());
+    let rows = engine.compute.rows_computed;
+    let bytes = engine.cache_bytes();
     engine.predict(&isolated)?;
     engine.release(&isolated.map(|query| query.owner.unwrap()));
     assert_eq!((engine.compute.rows_computed - rows, engine.cache_bytes()), (6, bytes));
@@ -150,7 +152,8 @@ fn only_what_is_new_is_computed() -> Result<()> {
 #[test]
 fn an_interrupted_request_can_be_made_again() {
     let model = Tiny::gpt2().load();
-    let (mut stopped, text) = (engine(&model), prefix(&model, TEXT));
+    let mut stopped = engine(&model);
+    let text = prefix(&model, TEXT);
     stopped.compute.interrupt.store(true, Ordering::SeqCst);
     assert!(stopped.next(&text).unwrap_err().is::<Interrupted>());
     stopped.compute.interrupt.store(false, Ordering::SeqCst);

@@ -20,7 +20,8 @@ impl Scorer for TypedScorer {
     fn predict(&mut self, queries: &[Query], _compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>> {
         let answer = |Query { prefix, from, .. }: &Query| {
             let logits = self.0.logits().iter().map(|&logit| rounded(logit, prefix.source.arithmetic.precision));
-            vec![Arc::new(Scores::new(logits)); prefix.ids.len() + 1 - from]
+            let scores = Arc::new(Scores::new(logits));
+            vec![scores; prefix.ids.len() + 1 - from]
         };
         Ok(queries.iter().map(answer).collect())
     }

@@ -48,10 +48,13 @@ impl TryFrom<List> for Typed {
             List::Logits(text) => (text, "name=number pairs between -60000 and 60000, such as three=2.005,four=2"),
             List::Probs(text) => (text, "name=number pairs from 0 up, such as nice=.75,dog=.25"),
         };
-        let (mut names, mut logits, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut names = Vec::new();
+        let mut logits = Vec::new();
+        let mut seen = HashSet::new();
         for entry in text.trim().trim_end_matches(',').split(',') {
             let (name, number) = entry.rsplit_once('=').unwrap_or_default();
-            let (name, number) = (name.trim(), number.trim().parse().unwrap_or(f64::NAN));
+            let name = name.trim();
+            let number = number.trim().parse().unwrap_or(f64::NAN);
             logits.push(match list {
                 List::Logits(_) if !name.is_empty() && number.abs() <= LARGEST_LOGIT => number,
                 List::Probs(_) if !name.is_empty() && number >= 0.0 && number.is_finite() => number.ln(),

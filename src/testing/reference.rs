@@ -38,7 +38,8 @@ struct Shaped {
 }
 
 fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
-    let (mut engine, mut runs) = (engine(model), Vec::new());
+    let mut engine = engine(model);
+    let mut runs = Vec::new();
     let cases = serde_json::from_str::<Reference>(reference)?.cases;
     for case in &cases {
         let start = prefix(model, &case.prompt);

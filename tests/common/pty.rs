@@ -29,8 +29,8 @@ impl Pty {
         command.env("TERM", "xterm-256color");
         let pair = native_pty_system().openpty(size(80, 24)).expect("a pty");
         let child = pair.slave.spawn_command(command).expect("the program starts");
-        let (mut reader, keys) =
-            (pair.master.try_clone_reader().expect("a reader"), pair.master.take_writer().expect("a writer"));
+        let mut reader = pair.master.try_clone_reader().expect("a reader");
+        let keys = pair.master.take_writer().expect("a writer");
         let (sender, output) = channel();
         std::thread::spawn(move || {
             let mut chunk = [0; 1 << 16];

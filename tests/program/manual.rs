@@ -24,7 +24,8 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 /// White space doesn't count, and `…` in an example stands for anything.
 #[test]
 fn every_example_gives_the_output_shown() {
-    let (mut sandbox, examples) = (Sandbox::new(), blocks("docs/commands.md", "console").concat());
+    let mut sandbox = Sandbox::new();
+    let examples = blocks("docs/commands.md", "console").concat();
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
     assert!(examples.matches("$ ").count() >= 6);
     for (command, shown) in examples.split("$ ").filter_map(|example| example.split_once('\n')) {

@@ -115,7 +115,8 @@ impl Hub {
         let server = hub.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (server, tls) = (server.clone(), tls.clone());
+                let server = server.clone();
+                let tls = tls.clone();
                 std::thread::spawn(move || match tls {
                     Some(tls) => {
                         server.answer(rustls::StreamOwned::new(rustls::ServerConnection::new(tls).unwrap(), stream))

@@ -24,7 +24,9 @@ fn rows(pty: &mut Pty, first: &str, last: &str) -> Vec<String> {
 fn after_a_kill_the_same_tree_and_chart_come_back() {
     let sandbox = Sandbox::new();
     let mut pty = sandbox.pty("--seed 7 -k 30");
-    let (right, left, down) = ("\x1b[C", "\x1b[D", "\x1b[B");
+    let right = "\x1b[C";
+    let left = "\x1b[D";
+    let down = "\x1b[B";
     pty.wait_for("␣couch").send(right).wait_for("couch▌");
     pty.send(left).wait_for("►␣couch").send(down).send(right).wait_for("floor▌");
     pty.send(left).wait_for("►␣floor").send(down).send(right).wait_for("bench▌").send("t").wait_for("0.95");

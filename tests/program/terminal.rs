@@ -93,7 +93,8 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
 #[test]
 fn the_program_ends_when_the_terminal_closes_with_or_without_a_signal() {
     for gets_signal in [true, false] {
-        let (sandbox, pair) = (Sandbox::new(), native_pty_system().openpty(PtySize::default()).unwrap());
+        let sandbox = Sandbox::new();
+        let pair = native_pty_system().openpty(PtySize::default()).unwrap();
         let mut command = sandbox.pty_command(&format!("{TINY} --theme dark"));
         command.set_controlling_tty(gets_signal);
         let mut child = pair.slave.spawn_command(command).unwrap();
@@ -121,7 +122,8 @@ fn the_theme_follows_the_background_and_no_color() {
             .filter_map(|(row, column)| pty.screen().cell(row, column));
         cells.find(|cell| cell.contents() == "▇" || cell.contents() == "█").unwrap().fgcolor()
     };
-    let (dark, light) = (bar_colour(&sandbox, false, ""), bar_colour(&sandbox, true, ""));
+    let dark = bar_colour(&sandbox, false, "");
+    let light = bar_colour(&sandbox, true, "");
     assert!(dark != light && bar_colour(&sandbox, false, "--theme light") == light);
     assert_eq!(bar_colour(sandbox.set("NO_COLOR", "1"), false, ""), vt100::Color::Default);
 }

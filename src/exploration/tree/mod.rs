@@ -177,7 +177,8 @@ impl Tree {
     /// The end of this prompt, under a new root if it hasn't one yet.
     pub fn add_prompt(&mut self, prompt: &Prefix) -> Result<NodeId> {
         let same = |root: &&Root| {
-            let (ours, theirs) = (&root.source, &prompt.source);
+            let ours = &root.source;
+            let theirs = &prompt.source;
             ours.scorer == theirs.scorer
                 && ours.arithmetic.effective() == theirs.arithmetic.effective()
                 && self.find(root.top, &prompt.ids) == Some(root.prompt_end)
@@ -284,7 +285,8 @@ impl Tree {
     /// Makes the path to `node` the one last visited, and opens folds along it.
     pub fn visit(&mut self, mut node: NodeId) {
         while let Some(parent) = self[node].parent() {
-            (self[parent].next, self[parent].folded) = (Some(node), false);
+            self[parent].next = Some(node);
+            self[parent].folded = false;
             node = parent;
         }
     }

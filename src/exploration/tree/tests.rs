@@ -36,8 +36,8 @@ fn a_root_is_a_prompt_and_its_arithmetic() -> Result<()> {
     let end = tree.add_prompt(&prompt(&[1, 2]))?;
     assert_eq!(tree.add_prompt(&prompt(&[1, 2]).under(Arithmetic { server_seed: 5, ..Arithmetic::default() }))?, end);
     assert_ne!(tree.add_prompt(&prompt(&[1]))?, tree[end].parent().unwrap());
-    let (leaf, bf16) =
-        (branch(&mut tree, end, &[3]), Arithmetic { precision: Precision::Bf16, ..Arithmetic::default() });
+    let leaf = branch(&mut tree, end, &[3]);
+    let bf16 = Arithmetic { precision: Precision::Bf16, ..Arithmetic::default() };
     let copy = tree.copy_under(leaf, bf16)?;
     assert_eq!((tree.prefix(copy), tree.roots().count()), (prompt(&[1, 2, 3]).under(bf16), 3));
     Ok(())

@@ -83,12 +83,17 @@ impl LocalScorer {
 
     /// Answers what the cache can, and runs one pass towards the rest. False when nothing is left.
     fn advance(&mut self, queries: &[Query], answers: &mut [Vec<Arc<Scores>>], compute: &mut Compute) -> Result<bool> {
-        let (mut spans, mut parents) = (Vec::new(), Vec::new());
-        let (mut rows, mut outputs, mut precision) = (0, 0, None);
+        let mut spans = Vec::new();
+        let mut parents = Vec::new();
+        let mut rows = 0;
+        let mut outputs = 0;
+        let mut precision = None;
         let mut claimed = HashSet::new();
         for (index, (query, answer)) in queries.iter().zip(answers.iter_mut()).enumerate() {
             let Some((parent, past)) = self.read_cache(query, answer) else { continue };
-            let (ids, arithmetic, start) = (&query.prefix.ids, &query.prefix.source.arithmetic, past.len());
+            let ids = &query.prefix.ids;
+            let arithmetic = &query.prefix.source.arithmetic;
+            let start = past.len();
             // The row of the token before a position gives that position's scores.
             let first_output = query.from + answer.len() - 1;
             let end = ids.len().min(start + ROWS_A_PASS - rows).min(first_output + OUTPUTS_A_PASS - outputs);
@@ -99,7 +104,8 @@ impl LocalScorer {
             {
                 let splits = (start..end).map(|position| arithmetic.split_at(position)).collect();
                 let span = Span { ids: &ids[..end], past, splits, outputs: end.saturating_sub(first_output) };
-                (rows, outputs) = (rows + end - start, outputs + span.outputs);
+                rows += end - start;
+                outputs += span.outputs;
                 spans.push(span);
                 parents.push((index, parent));
             }
@@ -114,7 +120,8 @@ impl LocalScorer {
             Ok((pass, scores))
         })?;
         compute.rows_computed += pass.rows;
-        let (mut slots, mut scores) = (pass.fresh.into_iter(), scores.into_iter());
+        let mut slots = pass.fresh.into_iter();
+        let mut scores = scores.into_iter();
         for (span, (index, mut parent)) in spans.iter().zip(parents) {
             let owner = queries[index].owner;
             for (position, slot) in (span.past.len()..span.ids.len()).zip(&mut slots) {
@@ -130,7 +137,8 @@ impl LocalScorer {
     /// Follows a query through the cache, collecting scores, up to the first token that must be run.
     fn read_cache(&mut self, query: &Query, answer: &mut Vec<Arc<Scores>>) -> Option<(Parent, Vec<Arc<KvSlot>>)> {
         let ids = &query.prefix.ids;
-        let (mut parent, mut past) = (Parent::start(&query.prefix.source.arithmetic, query.owner), Vec::new());
+        let mut parent = Parent::start(&query.prefix.source.arithmetic, query.owner);
+        let mut past = Vec::new();
         while query.from + answer.len() <= ids.len() {
             let Some(entry) = self.cache.get(parent, ids[past.len()]) else { return Some((parent, past)) };
             if past.len() + 1 == query.from + answer.len() {

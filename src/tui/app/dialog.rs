@@ -145,7 +145,8 @@ impl LineInput {
         let vocabulary = workspace.vocabulary();
         let (Question::Find(ranks), Some(chart)) = (&mut self.question, &mut workspace.chart) else { return };
         let typed = self.text.replace('␣', " ").replace("\\n", "\n").replace('↵', "\n");
-        let (word, folded) = (typed.trim(), typed.to_lowercase());
+        let word = typed.trim();
+        let folded = typed.to_lowercase();
         let closeness = |&id: &u32| match vocabulary.token_text(id) {
             token if token == typed || (word == typed && token.trim_start_matches(' ') == word) => Some(0),
             token if token.trim().eq_ignore_ascii_case(word) && !word.is_empty() => Some(1),
@@ -157,7 +158,8 @@ impl LineInput {
         matches.sort_unstable();
         *ranks = matches.into_iter().map(|(_, rank)| rank).collect();
         if let Some(&best) = ranks.first() {
-            (chart.selected, chart.scroll) = (best, 0);
+            chart.selected = best;
+            chart.scroll = 0;
         }
     }
 }

@@ -8,7 +8,8 @@ use crate::tui::workspace::state::Workspace;
 
 /// The part of a scene that lasts.
 pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
-    let (settings, lab) = (&mut workspace.setup.settings, &mut workspace.setup.arithmetic);
+    let settings = &mut workspace.setup.settings;
+    let lab = &mut workspace.setup.arithmetic;
     for (stage, value) in scene.stages() {
         settings.sampling.set(stage, value);
     }
@@ -32,7 +33,8 @@ pub fn meets(goal: &Scene, workspace: &Workspace, screens: &Screens) -> bool {
     fn is<T: PartialEq>(wanted: Option<T>, now: T) -> bool {
         wanted.is_none_or(|wanted| wanted == now)
     }
-    let (Settings { sampling, seed, .. }, lab) = (workspace.settings(), workspace.setup.arithmetic);
+    let Settings { sampling, seed, .. } = workspace.settings();
+    let lab = workspace.setup.arithmetic;
     let is_prompt = |input: Input| {
         let read = input.read(workspace.model.tokenizer(), workspace.document.source().arithmetic);
         read.is_some_and(|read| read.is_ok_and(|(prompt, _)| prompt == workspace.document.prompt()))

@@ -72,7 +72,8 @@ impl Slider {
 
     /// To the next notch.
     pub fn nudge(self, setup: &mut Setup, up: bool) {
-        let (now, mut notches) = (self.get(setup), self.notches().into_iter());
+        let now = self.get(setup);
+        let mut notches = self.notches().into_iter();
         let next = if up { notches.find(|&notch| notch > now) } else { notches.rfind(|&notch| notch < now) };
         self.set(setup, next.unwrap_or(now));
     }

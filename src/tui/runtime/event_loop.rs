@@ -90,14 +90,16 @@ enum Flow {
 
 impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
     fn run(&mut self, terminal: &mut Terminal, inbox: &Receiver<Wake>, theme: &Theme) -> std::io::Result<()> {
-        let (mut tick_at, mut draw_at) = (None, Some(Instant::now()));
+        let mut tick_at = None;
+        let mut draw_at = Some(Instant::now());
         let mut had_chart = false;
         loop {
             let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
             let chart_is_coming = had_chart && self.app.workspace.tasks.is_running(CHART.id);
             if draw_at.is_some() && (is_due(draw_at) || !chart_is_coming) {
                 terminal.draw(|buffer| self.app.draw(buffer, theme))?;
-                (draw_at, had_chart) = (None, self.app.workspace.chart.is_some());
+                draw_at = None;
+                had_chart = self.app.workspace.chart.is_some();
             }
             self.save_at =
                 self.saver.is_behind(&self.app).then(|| self.save_at.unwrap_or_else(|| Instant::now() + SAVE_DELAY));

@@ -28,7 +28,8 @@ fn leave() {
 
 impl Terminal {
     pub fn open() -> std::io::Result<Self> {
-        let (default_hook, interface) = (std::panic::take_hook(), std::thread::current().id());
+        let default_hook = std::panic::take_hook();
+        let interface = std::thread::current().id();
         std::panic::set_hook(Box::new(move |panic| {
             // Other threads' panics are caught, and shown inside the interface.
             if std::thread::current().id() == interface {

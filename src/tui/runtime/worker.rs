@@ -37,7 +37,8 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
             threads: engine.compute.threads.clone(),
             tell,
         };
-        let (serving, tell) = (worker.serving.clone(), worker.tell.clone());
+        let serving = worker.serving.clone();
+        let tell = worker.tell.clone();
         std::thread::spawn(move || serve(Scheduler::new(engine), &inbox, &serving, tell));
         worker
     }
@@ -51,7 +52,9 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
     }
 
     pub fn load(&self, setup: Setup) {
-        let (commands, threads, tell) = (self.commands.clone(), self.threads.clone(), self.tell.clone());
+        let commands = self.commands.clone();
+        let threads = self.threads.clone();
+        let tell = self.tell.clone();
         std::thread::spawn(move || {
             let report = |progress| tell(Message::Loading(progress));
             let loaded = surviving_panics(|| Model::load(&setup.spec, setup.resources.offline, &threads, &report)).map(

@@ -91,16 +91,19 @@ impl Screen for Compare {
         } else {
             "Greedy against sampled".into()
         };
-        let (mut panel, vocabulary) = (canvas.panel(area, &title), workspace.vocabulary());
+        let mut panel = canvas.panel(area, &title);
+        let vocabulary = workspace.vocabulary();
         canvas.label_right(panel.top, "repeats  log p", canvas.theme.dim);
         canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean per token", canvas.theme.dim);
         let top = panel.inside.take_top(if area.lines() > 28 { 2 } else { 1 });
         runs::prompt(canvas, top, &workspace.document.prompt().ids, &vocabulary);
         let Some(all) = workspace.tasks.latest(RUNS).map(|runs| &runs.runs) else { return };
-        let (greedy, first) = (&all[0], self.first_row());
+        let greedy = &all[0];
+        let first = self.first_row();
         let entry = |(index, run): (usize, &Run)| {
             let ids = run.ids();
-            let (leaves, looping) = (departure(greedy, run, &vocabulary), find_loop(&ids));
+            let leaves = departure(greedy, run, &vocabulary);
+            let looping = find_loop(&ids);
             RunRow {
                 row: index,
                 name: name(index, run, self.lineup()),

@@ -128,8 +128,9 @@ impl Screen for NoisePanel {
 }
 
 fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
-    let (theme, vocabulary, panel) =
-        (canvas.theme, workspace.vocabulary(), canvas.panel(area, "Who comes first here, at T = 0"));
+    let theme = canvas.theme;
+    let vocabulary = workspace.vocabulary();
+    let panel = canvas.panel(area, "Who comes first here, at T = 0");
     canvas.label_right(panel.top, "gap  predicted  measured", theme.dim);
     if let Some(Status::Running(share)) = workspace.tasks.status(NOISE_TRIALS.id)
         && *share > 0.0
@@ -137,10 +138,8 @@ fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
         canvas.put(panel.inside, format!("Running the trials: {}%", (share * 100.0).floor()), theme.accent);
     }
     let Some(Trials { contenders, .. }) = workspace.tasks.finished(NOISE_TRIALS) else { return };
-    let (best, flips) = (
-        vocabulary.mention(contenders[0].id),
-        [contenders[0].predicted, contenders[0].measured].map(|stays| percent(1.0 - stays)),
-    );
+    let best = vocabulary.mention(contenders[0].id);
+    let flips = [contenders[0].predicted, contenders[0].measured].map(|stays| percent(1.0 - stays));
     canvas.label(
         panel.bottom,
         &format!("{best} loses: {} predicted, {} in {} trials", flips[0], flips[1], count(TRIALS)),
@@ -160,9 +159,11 @@ fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
 }
 
 fn adding_up(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
-    let (theme, panel) = (canvas.theme, canvas.panel(area, "Chance that the greedy reply has changed, token by token"));
+    let theme = canvas.theme;
+    let panel = canvas.panel(area, "Chance that the greedy reply has changed, token by token");
     let (Some(scan), start) = (workspace.tasks.latest(LAB_SCAN), workspace.document.reply_start()) else { return };
-    let (changes, mut plot) = (forecast::changes(scan, 0, start), panel.inside);
+    let changes = forecast::changes(scan, 0, start);
+    let mut plot = panel.inside;
     let side = plot.take_left(5);
     canvas.put_right(side.row(side.lines().saturating_sub(1)), "0% ", theme.dim);
     canvas.put_right(side.row(0), "100% ", theme.dim);
@@ -185,14 +186,16 @@ fn adding_up(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
 }
 
 fn conclusion(workspace: &Workspace) -> Option<String> {
-    let (scan, sigma) = (workspace.tasks.latest(LAB_SCAN)?, workspace.setup.arithmetic.noise);
+    let scan = workspace.tasks.latest(LAB_SCAN)?;
+    let sigma = workspace.setup.arithmetic.noise;
     if sigma == 0.0 {
         return Some("No noise, no flips. W adds simulated noise to every logit.".into());
     }
     let here = percent(scan.at(0, workspace.document.position())?.flip_probability);
     let start = workspace.document.reply_start();
     let changes = forecast::changes(scan, 0, start);
-    let (tokens, last) = (changes.len(), percent(*changes.last()?));
+    let tokens = changes.len();
+    let last = percent(*changes.last()?);
     let is_cut_short = scan.is_done() && start + tokens < scan.prefixes[0].ids.len();
     Some(match tokens {
         _ if is_cut_short => format!(

@@ -52,7 +52,8 @@ impl Screen for PrecisionPanel {
     }
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
-        let (theme, scan) = (canvas.theme, workspace.tasks.latest(LAB_SCAN));
+        let theme = canvas.theme;
+        let scan = workspace.tasks.latest(LAB_SCAN);
         let mut columns = area.take_bottom(12.min(area.lines().saturating_sub(4)));
         let panel = lab::panel(canvas, area, self.id());
         canvas.label_right(panel.top, "≠ another precision picks another token", theme.error);
@@ -127,8 +128,10 @@ fn next_flip(workspace: &mut Workspace) {
 }
 
 fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Scan, precision: Precision) {
-    let (theme, vocabulary, source, position) =
-        (canvas.theme, workspace.vocabulary(), precision as usize, workspace.document.position());
+    let theme = canvas.theme;
+    let vocabulary = workspace.vocabulary();
+    let source = precision as usize;
+    let position = workspace.document.position();
     let totals = area.take_bottom(2);
     let of = format::count(scan.readings[source].len());
     canvas.fit(

@@ -85,7 +85,9 @@ impl Screen for RepeatPanel {
     }
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
-        let (theme, lab, mut panel) = (canvas.theme, workspace.setup.arithmetic, lab::panel(canvas, area, self.id()));
+        let theme = canvas.theme;
+        let mut panel = lab::panel(canvas, area, self.id());
+        let lab = workspace.setup.arithmetic;
         canvas.label_right(
             panel.top,
             match workspace.setup.spec.kernels {
@@ -128,8 +130,8 @@ impl Screen for RepeatPanel {
             looping: None,
             parts: output.fork.is_some(),
             detail: output.fork.as_ref().map(|fork| {
-                let (other, cause) =
-                    (repeat::hash(&outputs[fork.from].ids), fork.cause(output.run.is_greedy(), &vocabulary));
+                let other = repeat::hash(&outputs[fork.from].ids);
+                let cause = fork.cause(output.run.is_greedy(), &vocabulary);
                 format!("leaves {} at token {}: {cause}", &other[..8], fork.step + 1)
             }),
             figures: String::new(),
@@ -192,7 +194,8 @@ impl Screen for RepeatPanel {
 }
 
 fn conclusion(workspace: &Workspace) -> Option<String> {
-    let (lab, is_greedy) = (workspace.setup.arithmetic, workspace.settings().sampling.is_greedy());
+    let lab = workspace.setup.arithmetic;
+    let is_greedy = workspace.settings().sampling.is_greedy();
     let logit = workspace.tasks.finished(CHECK)?.runs.runs.first()?.steps.first()?.logit;
     let is_coarse = lab.precision.is_coarse_near(logit);
     let caveat = if is_coarse { " Logits this large round coarsely, so most models show it less." } else { "" };

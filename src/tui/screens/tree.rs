@@ -118,8 +118,8 @@ impl Screen for TreeScreen {
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        let (rows, last) =
-            (workspace.document.tree.outline(true), workspace.document.tree.segment_end(workspace.document.cursor));
+        let rows = workspace.document.tree.outline(true);
+        let last = workspace.document.tree.segment_end(workspace.document.cursor);
         let row = rows.iter().position(|row| row.last == last).unwrap_or(0);
         workspace.go(rows[row.saturating_add_signed(by).min(rows.len() - 1)].last);
     }
@@ -177,7 +177,8 @@ impl TreeScreen {
     }
 
     fn remove(&mut self, workspace: &mut Workspace) {
-        let (tree, last) = (&workspace.document.tree, workspace.document.tree.segment_end(workspace.document.cursor));
+        let tree = &workspace.document.tree;
+        let last = workspace.document.tree.segment_end(workspace.document.cursor);
         let Some(row) =
             tree.outline(true).into_iter().find(|row| row.last == last).filter(|_| workspace.document.has_text())
         else {
@@ -217,7 +218,9 @@ impl TreeScreen {
 
 /// The line's near-ties, closest first, with those inside the prompt set apart.
 fn tie_list(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
-    let (theme, tree, vocabulary) = (canvas.theme, &workspace.document.tree, workspace.vocabulary());
+    let theme = canvas.theme;
+    let tree = &workspace.document.tree;
+    let vocabulary = workspace.vocabulary();
     let prompt_length = workspace.document.reply_start();
     let line = workspace.document.line();
     let summaries =

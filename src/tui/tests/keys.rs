@@ -10,7 +10,8 @@ use crate::testing::Tiny;
 #[test]
 fn stepping_back_and_drawing_again_gives_the_same_tokens() {
     let mut ui = couch();
-    let (first, nodes) = (ui.keys("     ").written(), ui.app.workspace.document.tree.len());
+    let first = ui.keys("     ").written();
+    let nodes = ui.app.workspace.document.tree.len();
     assert_eq!((ui.keys("←←←   ").written(), ui.app.workspace.document.tree.len()), (first.clone(), nodes));
     assert_ne!(ui.keys("⇱r     ").written(), first);
 }
@@ -114,7 +115,8 @@ fn the_mouse_drags_and_scrolls_sliders_and_picks_things() {
             .settings()
             .sampling
     };
-    let (left, knob) = (MouseButton::Left, ui.find("●"));
+    let left = MouseButton::Left;
+    let knob = ui.find("●");
     assert_eq!(mouse(&mut ui, MouseEventKind::ScrollUp, knob).temperature(), 1.05);
     mouse(&mut ui, MouseEventKind::Down(left), knob);
     assert_eq!(mouse(&mut ui, MouseEventKind::Drag(left), (79, 0)).temperature(), 10.0);
@@ -166,7 +168,8 @@ fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
 fn a_busy_run_opens_with_the_logits_that_it_had() {
     let mut ui = start(gpt2(), "Tell me about Richard Feynman");
     ui.keys("0444<b").keys("\n").shows("modelled load");
-    let (tree, chart) = (&ui.app.workspace.document.tree, ui.app.workspace.chart.as_ref().unwrap());
+    let tree = &ui.app.workspace.document.tree;
+    let chart = ui.app.workspace.chart.as_ref().unwrap();
     assert_eq!(tree[ui.app.workspace.document.cursor].summary, Some(chart.scores().summary()));
     assert_eq!(chart.selected, 1);
     ui.keys("4b").shows("1 distinct output ").shows("batch-invariant");

@@ -24,7 +24,9 @@ use crate::testing::gpt2;
 /// Before the model has loaded.
 fn unloaded(input: Input) -> Headless {
     let mut setup = Setup::fresh();
-    (setup.settings.seed, setup.arithmetic.server_seed, setup.resources.threads) = (7, 1, 1);
+    setup.settings.seed = 7;
+    setup.arithmetic.server_seed = 1;
+    setup.resources.threads = 1;
     let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
     Headless::new(App::new(setup, Pending::Prompt(input)), engine, None)
 }

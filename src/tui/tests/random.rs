@@ -61,7 +61,8 @@ fn any_happening() -> impl Strategy<Value = Happening> {
 static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     let mut tiny = Tiny::gpt2();
     tiny.config["n_positions"] = 40.into();
-    (tiny.tensors[1].1[0], tiny.tensors[1].2) = (40, tiny.tensors[1].2[..40 * 32].into());
+    tiny.tensors[1].1[0] = 40;
+    tiny.tensors[1].2 = tiny.tensors[1].2[..40 * 32].into();
     tiny.load()
 });
 
@@ -75,7 +76,8 @@ proptest! {
     ) {
         let scores = Typed::try_from(List::Probs("a=.5,b=.5,c=0".into())).unwrap();
         let mut ui = unloaded(if is_typed { Input::Typed(Arc::new(scores)) } else { Input::default() });
-        let (mut oracle, mut late) = (engine(&MODEL), VecDeque::new());
+        let mut oracle = engine(&MODEL);
+        let mut late = VecDeque::new();
         for happening in happenings {
             match happening {
                 Happening::Event(event) => _ = ui.event(event),

@@ -32,8 +32,12 @@ struct Columns {
 impl Columns {
     fn of(mut row: Rect, digits: usize, is_dealt: bool) -> Self {
         let label_width = (row.cells() / 6).clamp(9, 18);
-        let (rank, label) = (row.take_left(digits + 2), row.take_left(label_width));
-        let (now, model, logit, note) = (row.take_right(7), row.take_right(7), row.take_right(9), row.take_right(6));
+        let rank = row.take_left(digits + 2);
+        let label = row.take_left(label_width);
+        let now = row.take_right(7);
+        let model = row.take_right(7);
+        let logit = row.take_right(9);
+        let note = row.take_right(6);
         let tally = row.take_right(if is_dealt { 6 } else { 0 });
         Self { rank, label, bar: row.skip_columns(1), tally, note, logit, model, now }
     }
@@ -80,7 +84,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, vocabulary: &Vocabul
     bars.rest(canvas, columns(inside.row(0)), &ranks);
     bars.strip(canvas, strip);
 
-    let (raw, now) = (chart.scores().raw_entropy_bits(), chart.distribution.entropy_bits());
+    let raw = chart.scores().raw_entropy_bits();
+    let now = chart.distribution.entropy_bits();
     let entropy = if format!("{raw:.1}") == format!("{now:.1}") {
         format!("{now:.1} bits")
     } else {
@@ -115,7 +120,8 @@ impl Bars<'_> {
 
     /// The axis and the names of the columns, on the top border.
     fn headings(&self, canvas: &mut Canvas, columns: Columns, free: Rect) {
-        let (dim, bar) = (Style::reset().patch(canvas.theme.dim), columns.bar);
+        let dim = Style::reset().patch(canvas.theme.dim);
+        let bar = columns.bar;
         let name = |share: f64| format!("{}%", (share * 1e8).round() / 1e6);
         let [start, middle, end] =
             if self.is_log { [1e-4, 1e-2, 1.0] } else { [0.0, self.chart.axis / 2.0, self.chart.axis] }.map(name);
@@ -137,9 +143,12 @@ impl Bars<'_> {
     }
 
     fn candidate(&self, canvas: &mut Canvas, columns: Columns, rank: usize) {
-        let (theme, chart, scores) = (canvas.theme, self.chart, self.chart.scores());
-        let (id, cut, probability) =
-            (chart.token_at(rank), chart.distribution.cut_by(rank), chart.distribution.probability(rank));
+        let theme = canvas.theme;
+        let chart = self.chart;
+        let scores = self.chart.scores();
+        let id = chart.token_at(rank);
+        let cut = chart.distribution.cut_by(rank);
+        let probability = chart.distribution.probability(rank);
         let (plain, strong) = if cut.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };
         let is_selected = rank == chart.selected;
         canvas.put_right(
@@ -180,7 +189,9 @@ impl Bars<'_> {
     }
 
     fn rest(&self, canvas: &mut Canvas, columns: Columns, shown: &[usize]) {
-        let (theme, chart, tail) = (canvas.theme, self.chart, self.chart.distribution.tail(shown));
+        let theme = canvas.theme;
+        let chart = self.chart;
+        let tail = self.chart.distribution.tail(shown);
         if tail.count == 0 {
             return;
         }
@@ -188,7 +199,8 @@ impl Bars<'_> {
         let length = (self.along(tail.probability) * columns.bar.cells() as f64).ceil() as usize;
         canvas.put(columns.bar, "▒".repeat(length.min(columns.bar.cells())), theme.faint);
         // Words on the bar are drawn as part of it, so that it doesn't look shorter.
-        let (mut end, on_bar) = (columns.bar, theme.dim.add_modifier(Modifier::REVERSED));
+        let mut end = columns.bar;
+        let on_bar = theme.dim.add_modifier(Modifier::REVERSED);
         if length > end.cells() {
             canvas.put(end.take_right(13), " off scale ››", on_bar);
         }
@@ -215,7 +227,8 @@ impl Bars<'_> {
 
     /// The ranks side by side from 0 to 1, with the random number's needle.
     fn strip(&self, canvas: &mut Canvas, mut row: Rect) {
-        let (theme, chart) = (canvas.theme, self.chart);
+        let theme = canvas.theme;
+        let chart = self.chart;
         let picked = self.vocabulary.label(chart.token_at(chart.pick.0));
         let verdict = row.take_right((row.cells() / 3).min(30));
         canvas.spans(

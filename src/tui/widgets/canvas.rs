@@ -48,7 +48,8 @@ pub trait Cut: Sized {
 impl Cut for Rect {
     fn take_top(&mut self, rows: usize) -> Self {
         let taken = Self { height: rows.min(self.lines()) as u16, ..*self };
-        (self.y, self.height) = (self.y + taken.height, self.height - taken.height);
+        self.y += taken.height;
+        self.height -= taken.height;
         taken
     }
 
@@ -59,7 +60,8 @@ impl Cut for Rect {
 
     fn take_left(&mut self, columns: usize) -> Self {
         let taken = Self { width: columns.min(self.cells()) as u16, ..*self };
-        (self.x, self.width) = (self.x + taken.width, self.width - taken.width);
+        self.x += taken.width;
+        self.width -= taken.width;
         taken
     }
 

@@ -62,7 +62,8 @@ impl Chart {
     }
 
     fn redraw(&mut self) {
-        let (seed, position) = (self.settings.seed, self.prefix.ids.len());
+        let seed = self.settings.seed;
+        let position = self.prefix.ids.len();
         self.draw = random::draw(seed, position);
         self.pick = self.distribution.pick(self.draw);
         let mut stream = Stream::new(Purpose::Deal, seed, self.deals, position);
@@ -78,8 +79,8 @@ impl Chart {
 
     pub fn fitted_axis(&self) -> f64 {
         let longest = self.distribution.probability(self.distribution.pick(0.0).0);
-        let ends = (-6..0).flat_map(|power| [1.0, 2.0, 3.0, 4.0, 6.0].map(|digit| digit / 10f64.powi(-power)));
-        { ends }.find(|&end| end >= longest).unwrap_or(1.0)
+        let mut ends = (-6..0).flat_map(|power| [1.0, 2.0, 3.0, 4.0, 6.0].map(|digit| digit / 10f64.powi(-power)));
+        ends.find(|&end| end >= longest).unwrap_or(1.0)
     }
 
     pub fn deal(&mut self, again: bool) {

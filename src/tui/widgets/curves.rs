@@ -15,10 +15,12 @@ const CURVES: usize = 5;
 const MONO_GLYPHS: [&str; CURVES] = ["●", "○", "+", "×", "·"];
 
 pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, vocabulary: &Vocabulary) {
-    let (theme, panel) = (canvas.theme, canvas.panel(area, "Probability against temperature"));
+    let theme = canvas.theme;
+    let panel = canvas.panel(area, "Probability against temperature");
     let Some(chart) = chart else { return };
     canvas.label_right(panel.bottom, "before any filter · v hides", theme.dim);
-    let (scores, now) = (chart.scores(), chart.settings.sampling.temperature());
+    let scores = chart.scores();
+    let now = chart.settings.sampling.temperature();
     let ids = scores.top(CURVES);
     let hottest: f64 = if now > 2.0 { 10.0 } else { 2.0 };
     let mut plot = panel.inside;
@@ -55,7 +57,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, vocabulary: 
     for (index, strip) in plot.columns().enumerate() {
         let mut owners = vec![None; dots];
         for curve in (0..ids.len()).rev() {
-            let (from, to) = (dot(columns[index.saturating_sub(1)][curve]), dot(columns[index][curve]));
+            let from = dot(columns[index.saturating_sub(1)][curve]);
+            let to = dot(columns[index][curve]);
             let stroke = if from < to { from + 1..=to } else { to..=from.saturating_sub(1).max(to) };
             owners[stroke].fill(Some(curve));
         }

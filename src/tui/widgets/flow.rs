@@ -55,7 +55,8 @@ impl Flow {
             text.char_indices().map(move |(at, c)| (piece, at, c)).collect::<Vec<_>>()
         };
         let chars: Vec<(usize, usize, char)> = self.pieces.iter().enumerate().flat_map(each).collect();
-        let (mut lines, mut rest) = (Vec::new(), &chars[..]);
+        let mut lines = Vec::new();
+        let mut rest = &chars[..];
         while !rest.is_empty() {
             let mut used = 0;
             let fitting = rest.iter().take_while(|(.., c)| {
@@ -67,7 +68,8 @@ impl Flow {
             let space = || rest.get(..=fitting)?.iter().rposition(|&(.., c)| c == ' ');
             let (line, after) = rest.split_at(line_end.or_else(space).map_or(fitting, |last| last + 1));
             let fragment = |run: &[(usize, usize, char)]| {
-                let ((piece, start, _), (_, last, c)) = (run[0], run[run.len() - 1]);
+                let (piece, start, _) = run[0];
+                let (_, last, c) = run[run.len() - 1];
                 Fragment { piece, bytes: start..last + c.len_utf8() }
             };
             lines.push(line.chunk_by(|a, b| a.0 == b.0).map(fragment).collect());

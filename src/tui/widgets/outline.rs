@@ -15,8 +15,10 @@ use crate::token::Vocabulary;
 
 /// `local` is the vocabulary of the local model.
 pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, local: &Arc<Vocabulary>) {
-    let (tree, panel) = (path.tree, canvas.panel(area, "Paths"));
-    let (rows, last) = (tree.outline(true), tree.segment_end(path.cursor));
+    let tree = path.tree;
+    let panel = canvas.panel(area, "Paths");
+    let rows = tree.outline(true);
+    let last = tree.segment_end(path.cursor);
     let selected = rows.iter().position(|row| row.last == last).unwrap_or(0);
     canvas.label_right(
         panel.bottom,
@@ -57,9 +59,13 @@ fn segment(
     segment: &Segment,
     is_selected: bool,
 ) {
-    let (theme, tree) = (canvas.theme, path.tree);
-    let (first, last, source) = (&tree[segment.first], &tree[segment.last], &tree.root_of(segment.first).source);
-    let (gap, mut origin) = (row.take_right(9), row.take_right(15));
+    let theme = canvas.theme;
+    let tree = path.tree;
+    let first = &tree[segment.first];
+    let last = &tree[segment.last];
+    let source = &tree.root_of(segment.first).source;
+    let gap = row.take_right(9);
+    let mut origin = row.take_right(15);
     if let Some(summary) = last.summary.as_ref().filter(|_| last.children.len() > 1) {
         let is_tie = summary.is_tie(path.tie_gap);
         canvas.put_right(

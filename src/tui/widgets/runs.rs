@@ -57,10 +57,12 @@ pub fn draw(
     vocabulary: &Vocabulary,
     is_big: bool,
 ) {
-    let (theme, mut area) = (canvas.theme, panel.inside);
+    let theme = canvas.theme;
+    let mut area = panel.inside;
     let Some(last) = entries.len().checked_sub(1) else { return };
     let selected = entries.iter().position(|entry| entry.row >= selected).unwrap_or(last);
-    let (is_roomy, has_asides) = (area.lines() >= 4 * entries.len(), !entries[0].aside.is_empty());
+    let is_roomy = area.lines() >= 4 * entries.len();
+    let has_asides = !entries[0].aside.is_empty();
     if !is_roomy {
         let RunRow { name, aside, detail, .. } = &entries[selected];
         let name = if has_asides { aside } else { name };
@@ -114,7 +116,8 @@ pub fn draw(
 }
 
 fn flow(canvas: &Canvas, vocabulary: &Vocabulary, entry: &RunRow, skip: usize) -> Flow {
-    let (theme, looping) = (canvas.theme, entry.looping);
+    let theme = canvas.theme;
+    let looping = entry.looping;
     let mut flow = Flow::of(if skip > 0 { "…" } else { "" }, theme.dim);
     for (index, piece) in vocabulary.pieces(&entry.ids).iter().enumerate().skip(skip) {
         let into_loop = looping.and_then(|found| Some((index.checked_sub(found.start)?, found.period)));

@@ -56,12 +56,17 @@ fn joint(c: char) -> Option<&'static str> {
 pub fn render(buffer: &Buffer, theme: &Theme) -> String {
     let (ink, paper) = if theme.is_light { ("#1c1c1c", "#ffffff") } else { ("#eeeeee", "#16181d") };
     let colours = |cell: &Cell| {
-        let (front, back) = (hex(cell.fg, ink), hex(cell.bg, paper));
+        let front = hex(cell.fg, ink);
+        let back = hex(cell.bg, paper);
         if cell.modifier.contains(Modifier::REVERSED) { (back, front) } else { (front, back) }
     };
-    let (mut shapes, mut glyphs) = (String::new(), String::new());
+    let mut shapes = String::new();
+    let mut glyphs = String::new();
     let mut rectangle = |[x, y, width, height, opacity]: [f64; 5], fill: &str| {
-        let (x, y, width, height) = (x * WIDTH, y * HEIGHT, width * WIDTH, height * HEIGHT);
+        let x = x * WIDTH;
+        let y = y * HEIGHT;
+        let width = width * WIDTH;
+        let height = height * HEIGHT;
         let opacity = if opacity < 1.0 { format!(" opacity=\"{opacity}\"") } else { String::new() };
         // Smoothed edges would leave seams between blocks, and crisp ones could lose a thin line.
         let edges = if width.min(height) > 2.0 { " shape-rendering=\"crispEdges\"" } else { "" };
@@ -79,8 +84,10 @@ pub fn render(buffer: &Buffer, theme: &Theme) -> String {
         };
         let mut covered = 0.0;
         for run in row.chunk_by(joins) {
-            let (cell, length) = (&run[0], run.len() as f64);
-            let ((front, back), first) = (colours(cell), cell.symbol().chars().next().unwrap_or(' '));
+            let cell = &run[0];
+            let length = run.len() as f64;
+            let (front, back) = colours(cell);
+            let first = cell.symbol().chars().next().unwrap_or(' ');
             let span = length.max(cells::width(cell.symbol()) as f64);
             if back != paper && x >= covered {
                 rectangle([x, y, span, 1.0, 1.0], &back);
@@ -103,8 +110,8 @@ pub fn render(buffer: &Buffer, theme: &Theme) -> String {
             x += length;
         }
     }
-    let (width, height) =
-        (f64::from(buffer.area.width) * WIDTH + 2.0 * MARGIN, f64::from(buffer.area.height) * HEIGHT + 2.0 * MARGIN);
+    let width = f64::from(buffer.area.width) * WIDTH + 2.0 * MARGIN;
+    let height = f64::from(buffer.area.height) * HEIGHT + 2.0 * MARGIN;
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
          font-family=\"'DejaVu Sans Mono', Menlo, Consolas, monospace\" font-size=\"16.5\">\n\
@@ -115,7 +122,8 @@ pub fn render(buffer: &Buffer, theme: &Theme) -> String {
 
 fn text(run: &[Cell], x: f64, y: f64, fill: &str) -> String {
     let all: String = run.iter().map(Cell::symbol).collect();
-    let (words, indent) = (all.trim_matches(' '), all.len() - all.trim_start_matches(' ').len());
+    let words = all.trim_matches(' ');
+    let indent = all.len() - all.trim_start_matches(' ').len();
     if words.is_empty() {
         return String::new();
     }

@@ -145,12 +145,14 @@ fn text_flow(
     let first = (here / WINDOW).saturating_sub(1) * WINDOW;
     let shown = &line[first..line.len().min(here + WINDOW)];
     let pieces = vocabulary.pieces(&tree.tokens(&shown[1..]));
-    let (mut flow, mut cursor) = (Flow::default(), 0);
+    let mut flow = Flow::default();
+    let mut cursor = 0;
     if !reads_text && pieces.is_empty() {
         flow.push("Typed-in scores: every draw comes from this one chart. e edits them. ", theme.dim);
     }
     for (index, &id) in shown.iter().enumerate() {
-        let (position, before) = (first + index, &tree[id]);
+        let position = first + index;
+        let before = &tree[id];
         if position == here {
             cursor = flow.push("▌", theme.accent);
         }
@@ -176,8 +178,10 @@ fn text_flow(
 }
 
 fn editor_flow(editor: &TextArea) -> (Flow, usize) {
-    let (cursor, lines) = (editor.cursor(), editor.lines());
-    let (mut flow, mut cursor_piece) = (Flow::default(), 0);
+    let cursor = editor.cursor();
+    let lines = editor.lines();
+    let mut flow = Flow::default();
+    let mut cursor_piece = 0;
     for (row, line) in lines.iter().enumerate() {
         let is_last = row + 1 == lines.len();
         let mut chars: Vec<char> = line.chars().chain((!is_last).then_some('\n')).collect();

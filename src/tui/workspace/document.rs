@@ -148,7 +148,8 @@ impl Document {
     }
 
     pub fn exploration(&self, settings: Settings, view_state: ViewState) -> Option<Exploration> {
-        let (mut tree, mut cursor) = (self.tree.clone(), self.cursor);
+        let mut tree = self.tree.clone();
+        let mut cursor = self.cursor;
         if !self.has_text() {
             tree.delete(cursor);
             cursor = tree.roots().last()?.prompt_end;

@@ -26,7 +26,8 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
         return false;
     }
     let Some(chart) = &workspace.chart else { return false };
-    let (pick, selected) = (chart.pick.0, chart.selected);
+    let pick = chart.pick.0;
+    let selected = chart.selected;
     workspace.moves.waiting.pop_front();
     match next {
         Move::Draw => {
@@ -55,7 +56,9 @@ pub fn next_tie(workspace: &mut Workspace) {
 }
 
 fn seek(workspace: &mut Workspace, has_moved: bool, mut tokens_left: usize) {
-    let (tree, tie_gap, cursor) = (&workspace.document.tree, workspace.settings().tie_gap, workspace.document.cursor);
+    let tree = &workspace.document.tree;
+    let tie_gap = workspace.settings().tie_gap;
+    let cursor = workspace.document.cursor;
     let may_be_tie = |node: NodeId| tree[node].summary.as_ref().is_none_or(|summary| summary.is_tie(tie_gap));
     if has_moved && may_be_tie(cursor) {
         return;
@@ -79,7 +82,8 @@ fn seek(workspace: &mut Workspace, has_moved: bool, mut tokens_left: usize) {
 }
 
 pub fn previous_tie(workspace: &mut Workspace) {
-    let (tree, tie_gap) = (&workspace.document.tree, workspace.settings().tie_gap);
+    let tree = &workspace.document.tree;
+    let tie_gap = workspace.settings().tie_gap;
     let is_tie = |&node: &NodeId| tree[node].summary.as_ref().is_some_and(|summary| summary.is_tie(tie_gap));
     match tree.path(workspace.document.cursor).into_iter().rev().skip(1).find(is_tie) {
         Some(node) => workspace.go(node),

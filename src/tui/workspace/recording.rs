@@ -59,7 +59,8 @@ mod tests {
     #[test]
     fn the_recording_is_the_live_model() -> anyhow::Result<()> {
         let prompt = prefix(gpt2(), crate::exploration::DEFAULT_PROMPT);
-        let (live, vocabulary) = (engine(gpt2()).next(&prompt)?, &gpt2().info.tokenizer.vocabulary);
+        let live = engine(gpt2()).next(&prompt)?;
+        let vocabulary = &gpt2().info.tokenizer.vocabulary;
         if std::env::var_os("NEARTIE_RECORD").is_some() {
             let tokens: Vec<&[u8]> = (0..live.len() as TokenId).map(|id| vocabulary.bytes(id)).collect();
             let stops: Vec<TokenId> = (0..live.len() as TokenId).filter(|&id| vocabulary.is_stop(id)).collect();

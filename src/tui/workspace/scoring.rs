@@ -46,7 +46,9 @@ pub fn remember_scores(workspace: &mut Workspace, slot: TaskSlot<Predict>) {
 
 /// Drops a chart of another text, makes one if the scores are at hand, and applies the settings.
 pub fn sync_chart(workspace: &mut Workspace) {
-    let (prefix, settings, is_editing) = (workspace.prefix(), workspace.settings(), workspace.editor.is_some());
+    let prefix = workspace.prefix();
+    let settings = workspace.settings();
+    let is_editing = workspace.editor.is_some();
     workspace.chart = workspace.chart.take().filter(|chart| Some(&chart.prefix) == prefix.as_ref()).or_else(|| {
         let (prefix, scores) =
             workspace.recent_scores.iter().find(|(known, _)| Some(known) == prefix.as_ref())?.clone();
@@ -71,7 +73,8 @@ pub fn refit_axis(workspace: &mut Workspace) {
 
 /// The first stretch of the line whose figures are missing.
 fn unscored_piece(workspace: &Workspace) -> Option<Scan> {
-    let (tree, line) = (&workspace.document.tree, workspace.document.line());
+    let tree = &workspace.document.tree;
+    let line = workspace.document.line();
     let first = workspace.document.source().first_scored();
     let lacks = |&position: &usize| {
         tree[line[position]].summary.is_none()
