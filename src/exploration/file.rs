@@ -126,7 +126,10 @@ impl Exploration {
             roots: tree
                 .roots()
                 .map(|root| SavedRoot {
-                    typed: root.source.scorer.typed_scores().cloned(),
+                    typed: match &root.source.scorer {
+                        ScorerId::Local => None,
+                        ScorerId::Typed(typed) => Some(typed.clone()),
+                    },
                     arithmetic: root.source.arithmetic,
                     prompt_end: index[&root.prompt_end],
                 })

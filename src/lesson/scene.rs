@@ -22,13 +22,13 @@ pub struct Scene {
     #[serde(deserialize_with = "probs")]
     probs: Option<Arc<Typed>>,
     pub view: Option<ScreenId>,
-    #[serde(deserialize_with = "stage::<0, _>")]
+    #[serde(deserialize_with = "stage::<{ Stage::Temperature as usize }, _>")]
     temperature: Option<f64>,
-    #[serde(deserialize_with = "stage::<1, _>")]
+    #[serde(deserialize_with = "stage::<{ Stage::TopK as usize }, _>")]
     top_k: Option<f64>,
-    #[serde(deserialize_with = "stage::<2, _>")]
+    #[serde(deserialize_with = "stage::<{ Stage::TopP as usize }, _>")]
     top_p: Option<f64>,
-    #[serde(deserialize_with = "stage::<3, _>")]
+    #[serde(deserialize_with = "stage::<{ Stage::MinP as usize }, _>")]
     min_p: Option<f64>,
     pub order: Option<Order>,
     pub seed: Option<u64>,
@@ -51,8 +51,13 @@ impl Scene {
     }
 
     pub fn stages(&self) -> impl Iterator<Item = (Stage, f64)> {
-        let values = [self.temperature, self.top_k, self.top_p, self.min_p];
-        Stage::all().zip(values).filter_map(|(stage, value)| Some((stage, value?)))
+        let values = [
+            (Stage::Temperature, self.temperature),
+            (Stage::TopK, self.top_k),
+            (Stage::TopP, self.top_p),
+            (Stage::MinP, self.min_p),
+        ];
+        values.into_iter().filter_map(|(stage, value)| Some((stage, value?)))
     }
 }
 

@@ -20,6 +20,9 @@ const NAMED: [(&str, Order); 3] = {
     ]
 };
 
+/// Those that every list names. Saved files are older than any other stage.
+const REQUIRED: [Stage; 4] = [Stage::Temperature, Stage::TopK, Stage::TopP, Stage::MinP];
+
 impl Order {
     pub fn stages(self) -> [Stage; Stage::COUNT] {
         self.0
@@ -52,10 +55,18 @@ impl FromStr for Order {
         }
         let stage = |name: &str| Stage::all().find(|stage| stage.name() == name.trim());
         let stages: Option<Vec<Stage>> = text.split(',').map(stage).collect();
-        match stages.and_then(|stages| <[Stage; Stage::COUNT]>::try_from(stages).ok()) {
-            Some(stages) if Stage::all().all(|stage| stages.contains(&stage)) => Ok(Self(stages)),
-            _ => Err("order takes transformers, llama.cpp, vllm, or temperature,top-k,top-p,min-p in any order".into()),
-        }
+        let has_each_once = |stages: &Vec<Stage>| {
+            let count = |stage| stages.iter().filter(|&&other| other == stage).count();
+            Stage::all().all(|stage| count(stage) == 1 || (count(stage) == 0 && !REQUIRED.contains(&stage)))
+        };
+        let named = stages
+            .filter(has_each_once)
+            .ok_or("order takes transformers, llama.cpp, vllm, or temperature,top-k,top-p,min-p in any order")?;
+        // The stages that it names trade places, and any other stays where the default has it.
+        let mut in_turn = named.iter().copied();
+        Ok(Self(
+            Self::default().0.map(|stage| if named.contains(&stage) { in_turn.next().unwrap_or(stage) } else { stage }),
+        ))
     }
 }
 

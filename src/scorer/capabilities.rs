@@ -1,4 +1,4 @@
-//! What a scorer can do. Both front ends ask this, and never which scorer it is.
+//! What a scorer can do. Both front ends ask this.
 
 use super::Arithmetic;
 use crate::kernels::Precision;

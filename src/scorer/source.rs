@@ -31,12 +31,18 @@ impl ScorerId {
     }
 
     pub fn needs_model(&self) -> bool {
-        *self == Self::Local
+        match self {
+            Self::Local => true,
+            Self::Typed(_) => false,
+        }
     }
 
     /// For editing and saving them.
     pub fn typed_scores(&self) -> Option<&Arc<Typed>> {
-        if let Self::Typed(typed) = self { Some(typed) } else { None }
+        match self {
+            Self::Local => None,
+            Self::Typed(typed) => Some(typed),
+        }
     }
 
     /// `gpt2`, for a heading.
@@ -49,7 +55,10 @@ impl ScorerId {
 
     /// Its vocabulary, given that of the local model.
     pub fn vocabulary<'a>(&'a self, local: &'a Arc<Vocabulary>) -> &'a Arc<Vocabulary> {
-        self.typed_scores().map_or(local, |typed| &typed.vocabulary)
+        match self {
+            Self::Local => local,
+            Self::Typed(typed) => &typed.vocabulary,
+        }
     }
 }
 

@@ -127,6 +127,7 @@ impl LocalScorer {
             for (position, slot) in (span.past.len()..span.ids.len()).zip(&mut slots) {
                 let scores = if position + span.outputs >= span.ids.len() { scores.next() } else { None };
                 answers[index].extend(scores.clone());
+                // An isolated run never asks twice, so its scores aren't worth their room.
                 parent =
                     self.cache.insert((parent, span.ids[position]), slot, scores.filter(|_| owner.is_none()), owner);
             }

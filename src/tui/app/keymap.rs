@@ -14,10 +14,6 @@ use crate::tui::widgets::chrome::KeyHint;
 #[rustfmt::skip]
 fn shared() -> Vec<Binding> {
     vec![
-        bind(nudge(Slider::Stage(Stage::Temperature)), "temperature", "lower, raise temperature"),
-        bind(nudge(Slider::Stage(Stage::TopK)), "top-k", "lower, raise top-k"),
-        bind(nudge(Slider::Stage(Stage::TopP)), "top-p", "lower, raise top-p"),
-        bind(nudge(Slider::Stage(Stage::MinP)), "min-p", "lower, raise min-p"),
         bind(nudge(Slider::TieGap), "threshold", "near-tie threshold"),
         bind([(Tab, Action::Focus(true)), (BackTab, Action::Focus(false))], "focus", "focus a slider"),
         bind([(Char('='), Action::TypeValue)], "value", "type its exact value"),
@@ -51,7 +47,9 @@ fn shared() -> Vec<Binding> {
 }
 
 pub fn bindings(screen: &dyn Screen) -> Vec<Binding> {
-    shared().into_iter().chain(screen.bindings()).collect()
+    let stage =
+        |stage: Stage| bind(nudge(Slider::Stage(stage)), stage.name(), format!("lower, raise {}", stage.name()));
+    Stage::all().map(stage).chain(shared()).chain(screen.bindings()).collect()
 }
 
 pub fn action(screen: &dyn Screen, key: KeyCode) -> Option<Action> {

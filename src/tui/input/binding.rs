@@ -11,11 +11,11 @@ pub struct Binding<A = Action> {
     pub keys: Vec<(KeyCode, A)>,
     /// For the footer.
     pub short: &'static str,
-    pub help: &'static str,
+    pub help: String,
 }
 
-pub fn bind<A>(keys: impl Into<Vec<(KeyCode, A)>>, short: &'static str, help: &'static str) -> Binding<A> {
-    Binding { keys: keys.into(), short, help }
+pub fn bind<A>(keys: impl Into<Vec<(KeyCode, A)>>, short: &'static str, help: impl Into<String>) -> Binding<A> {
+    Binding { keys: keys.into(), short, help: help.into() }
 }
 
 pub fn nudge(slider: Slider) -> [(KeyCode, Action); 2] {

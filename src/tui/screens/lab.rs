@@ -78,9 +78,10 @@ pub fn scan_report(workspace: &Workspace, request: Request) -> Option<Result<Rep
 /// A box whose title is the Lab's three panels.
 pub fn panel(canvas: &mut Canvas, area: Rect, shown: ScreenId) -> Panel {
     let mut panel = canvas.panel(area, "");
-    for (name, screen) in ["Precision", "Noise", "Repeat"].into_iter().zip(ScreenId::LAB) {
+    for screen in ScreenId::LAB {
+        let name = format!("{screen:?}");
         let tab = panel.top.take_left(name.len() + 2);
-        canvas.label(tab, name, if screen == shown { REVERSED } else { canvas.theme.dim });
+        canvas.label(tab, &name, if screen == shown { REVERSED } else { canvas.theme.dim });
         canvas.target(tab, Target::Screen(screen));
     }
     panel

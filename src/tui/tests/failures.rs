@@ -27,6 +27,13 @@ fn a_model_that_will_not_load_can_be_tried_again() {
 }
 
 #[test]
+fn without_a_model_no_steps_pile_up_out_of_sight() {
+    let mut ui = unloaded(Input::default());
+    ui.send(Message::Loaded(Err("no network".into())));
+    assert_eq!(ui.keys("    ←").written(), "I sat on the");
+}
+
+#[test]
 fn a_prompt_entered_while_a_file_waits_for_its_model_joins_that_file() {
     let model = Tiny::gpt2().load();
     let saved = start(&model, "ab").keys("   ").app.own_exploration().unwrap();

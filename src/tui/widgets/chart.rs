@@ -16,7 +16,7 @@ pub struct Chart {
     pub settings: Settings,
     pub distribution: Distribution,
     pub draw: f64,
-    /// The rank that the draw picks, and its stretch.
+    /// The pending draw: the rank that Space would take, and its stretch.
     pub pick: (usize, Range<f64>),
     /// A rank.
     pub selected: usize,
@@ -45,7 +45,7 @@ impl Chart {
             deals: 0,
             dealt: Vec::new(),
         };
-        chart.redraw();
+        chart.pick_again();
         chart
     }
 
@@ -57,11 +57,11 @@ impl Chart {
         if settings != self.settings {
             self.distribution = self.prefix.distribution(self.scores().clone(), &settings.sampling);
             self.settings = settings;
-            self.redraw();
+            self.pick_again();
         }
     }
 
-    fn redraw(&mut self) {
+    fn pick_again(&mut self) {
         let seed = self.settings.seed;
         let position = self.prefix.ids.len();
         self.draw = random::draw(seed, position);
@@ -85,7 +85,7 @@ impl Chart {
 
     pub fn deal(&mut self, again: bool) {
         self.deals = if again { self.deals + 1 } else { 0 };
-        self.redraw();
+        self.pick_again();
     }
 
     /// How many of the dealt draws pick this rank.

@@ -43,7 +43,7 @@ pub fn help(canvas: &mut Canvas, area: Rect, bindings: &[Binding], scroll: usize
         let Some(row) = (index % rows).checked_sub(scroll) else { continue };
         let mut row = panel.inside.row(row).skip_columns(index / rows * HELP_COLUMN).take_left(HELP_COLUMN);
         canvas.put(row.take_left(10), binding.label(), theme.accent);
-        canvas.fit(row, binding.help, PLAIN);
+        canvas.fit(row, &binding.help, PLAIN);
     }
 }
 

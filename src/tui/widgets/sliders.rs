@@ -11,7 +11,7 @@ use crate::sampling::Stage;
 use crate::text::format::count;
 use crate::tui::input::slider::Slider;
 
-pub const HEIGHT: usize = 2;
+pub const HEIGHT: usize = Stage::COUNT.div_ceil(2);
 
 pub struct Sliders<'a> {
     pub setup: &'a Setup,

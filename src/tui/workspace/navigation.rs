@@ -12,7 +12,8 @@ const SEEK_TOKENS: usize = 64;
 const MOST_WAITING: usize = 32;
 
 pub fn queue(workspace: &mut Workspace, next: Move) {
-    let has_failed = matches!(workspace.tasks.status(CHART.id), Some(Status::Failed(_)));
+    let has_failed = matches!(workspace.tasks.status(CHART.id), Some(Status::Failed(_)))
+        || (workspace.model.has_failed() && workspace.chart.is_none());
     if workspace.moves.waiting.len() < MOST_WAITING && !has_failed {
         workspace.moves.waiting.push_back(next);
     }

@@ -126,11 +126,15 @@ impl Workspace {
 
     /// Of the text on screen, as far as it is known yet.
     pub fn scorer_info(&self) -> ScorerInfo {
+        // The editor's text is a prompt, which only the local model reads.
         let scorer = if self.editor.is_some() { &ScorerId::Local } else { &self.document.source().scorer };
-        let model = self.model.info().filter(|_| scorer.needs_model());
+        let context = match (scorer, self.model.info()) {
+            (ScorerId::Local, Some(model)) => model.context,
+            (ScorerId::Local, None) | (ScorerId::Typed(_), _) => limits::TOKENS,
+        };
         ScorerInfo {
             vocabulary: scorer.vocabulary(&self.model.vocabulary()).clone(),
-            context: model.map_or(limits::TOKENS, |model| model.context),
+            context,
             capabilities: self.setup.capabilities(scorer),
         }
     }
