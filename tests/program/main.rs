@@ -17,6 +17,7 @@ mod input;
 mod downloads;
 mod model_files;
 mod imports;
+mod build;
 #[cfg(unix)]
 mod manual;
 #[cfg(unix)]
