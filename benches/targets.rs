@@ -111,6 +111,11 @@ fn frames(rig: &mut Rig) -> Result<()> {
     show("slider move to frame, 160×45, near T = 1", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
     screen.press(&[&[Char('R'), Char('p'), Char('p')][..], &[Char('T'); 19]].concat());
     show("slider move to frame, T = 2, top-p 0.9", frame_time(&mut screen, [Char('T'), Char('t')])?, "ms");
+    screen.press(&"R.".chars().map(Char).collect::<Vec<_>>());
+    show("slider move to frame, plain", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
+    screen.press(&"tt|tt|R".chars().map(Char).collect::<Vec<_>>());
+    screen.settle();
+    show("slider move to frame, with two pins", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
     Ok(())
 }
 
@@ -150,6 +155,7 @@ fn program(_: &mut Rig) -> Result<()> {
     let state = tempfile::tempdir()?;
     let start = || {
         let mut command = CommandBuilder::new(PROGRAM);
+        command.arg("--details");
         command.args(["--seed", "7", "--threads", "2"]);
         command.env("XDG_STATE_HOME", state.path());
         let mut pty = Pty::start(command);

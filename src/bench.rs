@@ -29,7 +29,7 @@ fn prefix(ids: &[u32]) -> Prefix {
 
 impl Rig {
     pub fn load() -> Result<Self> {
-        let mut setup = Setup { resources: Resources { threads: 2, ..Resources::default() }, ..Setup::fresh() };
+        let mut setup = Setup { resources: Resources { threads: 2, ..Resources::default() }, ..Setup::for_screen() };
         setup.settings.seed = 7;
         let mut engine = Engine::new(&setup.resources, Isa::from_env()?)?;
         let model = Arc::new(Model::load(&setup.spec, false, &engine.compute.threads, &|_| ())?);
@@ -72,7 +72,15 @@ impl Rig {
             }
         }
         let origin = ModelIdentity::new(&self.setup.spec, Some(&self.model.info));
-        Exploration { origin, settings: self.setup.settings, view_state: ViewState::default(), tree, cursor }.save(path)
+        Exploration {
+            origin,
+            settings: self.setup.settings,
+            view_state: ViewState::default(),
+            tree,
+            cursor,
+            pins: Vec::new(),
+        }
+        .save(path)
     }
 
     /// The interface at 160×45, on a saved exploration or else on the default prompt.
@@ -83,6 +91,7 @@ impl Rig {
             file.map_or(Pending::Prompt(Input::default()), |file| Pending::File(Box::new(file), None)),
         );
         app.set_size((160, 45));
+        app.show_details(true, false);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, Some(self.model.clone()))))
     }
 }

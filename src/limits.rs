@@ -19,6 +19,7 @@ pub const THREADS: usize = 256;
 pub const SPLIT: usize = 64;
 pub const CACHE_MB: usize = 1_000_000;
 pub const NOISE: f64 = 100.0;
+pub const PINS: usize = 2;
 pub const NODES: usize = 100_000;
 /// A model with a longer context is used up to here.
 pub const CONTEXT: usize = 16_384;

@@ -10,7 +10,7 @@ use super::runs::{Mode, Run, Runs, Step};
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Engine, Prefix, ScorerId};
 use crate::text::format;
-use crate::token::{TokenId, Vocabulary, shared_start};
+use crate::token::{Spelling, TokenId, shared_start};
 
 #[derive(Clone, PartialEq)]
 pub struct RepeatCheck {
@@ -114,9 +114,9 @@ pub fn shared_prefix(outputs: &[Output]) -> usize {
 
 impl Fork<'_> {
     /// Why the same request gave another token here.
-    pub fn cause(&self, greedy: bool, vocabulary: &Vocabulary) -> String {
-        let theirs = vocabulary.mention(self.theirs.id);
-        let ours = vocabulary.mention(self.ours.id);
+    pub fn cause(&self, greedy: bool, spelling: &Spelling) -> String {
+        let theirs = spelling.mention(self.theirs.id);
+        let ours = spelling.mention(self.ours.id);
         if greedy {
             let lead = |step: &Step| match step.summary.gap() {
                 Some(0.0) => "won an exact tie".to_owned(),

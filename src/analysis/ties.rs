@@ -89,16 +89,18 @@ impl Departures {
     pub fn verdict(&self) -> String {
         let ties = percent(self.by_ties);
         let spread = percent(self.by_spread);
-        let within = format!("within {},", counted(self.first_at.len(), "token"));
+        let within = counted(self.first_at.len(), "token");
         match (self.cause(), self.likeliest()) {
             ("spread", _) => format!(
-                "Spread, not ties, unsettles this prompt: {within} {spread} of sampled runs leave the greedy text for a clear underdog, {ties} for a near-tied rival."
+                "Sampled runs mostly leave the greedy text (always the top token) at unlikely tokens: {spread} within {within}, and {ties} at near-ties."
             ),
             (_, Some(_)) => format!(
-                "Near-ties unsettle this prompt: {within} {ties} of sampled runs leave the greedy text for a near-tied rival, {spread} for a clear underdog."
+                "Sampled runs mostly leave the greedy text (always the top token) at near-ties: {ties} within {within}, and {spread} at unlikely tokens."
             ),
-            ("ties", None) => "No draw leaves the greedy path: only its near-ties can change the text.".into(),
-            (_, None) => "No draw leaves the greedy path, and it has no near-tie: it is stable.".into(),
+            ("ties", None) => {
+                "Every run takes the top token here. Only a near-tie that tips could change the text.".into()
+            }
+            (_, None) => "Every run takes the top token here, and no race is close: the text is stable.".into(),
         }
     }
 }

@@ -53,8 +53,8 @@ pub enum Command {
     Lesson(Lesson),
     /// Open a saved exploration, or resume the latest work
     Open(Open),
-    /// Write a view of a saved exploration as SVG, CSV or JSON
-    #[command(after_help = "Example:\n  neartie export work.json -o slide.svg --view tree --theme light")]
+    /// Write a view of a saved exploration as SVG, PNG, CSV or JSON
+    #[command(after_help = "Example:\n  neartie export work.json -o slide.png --slide --view tree --theme light")]
     Export(Export),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
@@ -79,6 +79,9 @@ pub struct ScreenArgs {
     /// Colours for a dark or a light background; NO_COLOR turns them off
     #[arg(long, value_enum, default_value_t)]
     pub theme: ThemeChoice,
+    /// Show every figure, in place of the plain view
+    #[arg(long)]
+    pub details: bool,
     #[command(flatten)]
     pub flags: Flags,
 }
@@ -170,12 +173,18 @@ pub struct Open {
 pub struct Export {
     /// A saved exploration
     pub file: PathBuf,
-    /// The file to write; its ending (.svg, .csv or .json) chooses the format
+    /// The file to write; its ending (.svg, .png, .csv or .json) chooses the format
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// The view to write [default: the one that was saved]
     #[arg(long, value_enum, value_name = "NAME")]
     pub view: Option<ScreenId>,
+    /// Just the chart, tree, comparison or pins, in large type at 16:9
+    #[arg(long, conflicts_with = "size")]
+    pub slide: bool,
+    /// A heading for the picture
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub title: Option<String>,
     /// The picture's size in cells
     #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = size)]
     pub size: (u16, u16),

@@ -7,16 +7,18 @@ use super::session::{isa, load_model, working};
 use super::{Usage, interactive, say};
 use crate::scorer::Engine;
 use crate::text::saving;
-use crate::tui::{ExportKind, Headless, ThemeChoice};
+use crate::tui::{ExportKind, Headless, Picture, ThemeChoice};
 
 pub fn run(args: &Export) -> Result<()> {
-    let kind = match args.output.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
-        Some("svg") if args.screen.theme == ThemeChoice::Light => ExportKind::LightSvg,
-        Some("svg") => ExportKind::DarkSvg,
-        Some("csv") => ExportKind::Csv,
-        Some("json") => ExportKind::Json,
-        _ => return Err(Usage("the output's name must end in .svg, .csv or .json".into()).into()),
-    };
+    let is_light = args.screen.theme == ThemeChoice::Light;
+    let picture =
+        Picture { is_png: false, is_light, is_slide: args.slide, title: args.title.clone().unwrap_or_default() };
+    let kind = ExportKind::by_ending(&args.output, picture);
+    let kind = kind.ok_or_else(|| Usage("the output's name must end in .svg, .png, .csv or .json".into()))?;
+    ensure!(
+        matches!(kind, ExportKind::Picture(_)) || !(args.slide || args.title.is_some()),
+        Usage("--slide and --title are for pictures; end the output's name in .svg or .png".into())
+    );
     let mut app = interactive::reopen(&args.file, &args.screen, args.busy)?;
     let is_source =
         args.output.canonicalize().is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output));
@@ -33,5 +35,5 @@ pub fn run(args: &Export) -> Result<()> {
     if let Some(note) = headless.app.outcome()? {
         say("warning", note);
     }
-    saving::write_whole(&args.output, headless.app.export(kind)?.as_bytes())
+    saving::write_whole(&args.output, &headless.app.export(&kind)?)
 }

@@ -16,6 +16,7 @@ use crate::sampling::{Order, Stage, check_tie_gap};
 use crate::scorer::{List, TieBreak, Typed, check_noise};
 use crate::text::files;
 use crate::text::format::count;
+use crate::text::mask::Mask;
 use crate::token::TokenId;
 
 #[derive(Args)]
@@ -106,6 +107,10 @@ pub struct Flags {
     /// Whose operations run the model [default: exact]
     #[arg(help_heading = "Arithmetic", long, value_enum)]
     kernels: Option<Kernels>,
+
+    /// Hide obscene words in what is shown [default: on for screens and pictures, off for printed text]
+    #[arg(help_heading = "Output", long, value_enum)]
+    mask: Option<Mask>,
 }
 
 impl Flags {
@@ -115,7 +120,8 @@ impl Flags {
                 value.clone_from(given);
             }
         }
-        let Setup { settings, arithmetic, spec, resources } = &mut setup;
+        let Setup { settings, arithmetic, spec, resources, mask } = &mut setup;
+        put(mask, &self.mask);
         for &(stage, value) in &self.stages.0 {
             settings.sampling.set(stage, value);
         }

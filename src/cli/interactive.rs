@@ -13,10 +13,10 @@ use crate::exploration::{Exploration, Input, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
 use crate::scorer::{ScorerId, Source};
 use crate::text::saving::FileVersion;
-use crate::tui::{self, App, Ending, OpenFile, Pending};
+use crate::tui::{self, App, Ending, OpenFile, Pending, Preferences};
 
 pub fn explore(args: &Explore) -> Result<()> {
-    let setup = args.screen.flags.over(Setup::fresh(), false)?;
+    let setup = args.screen.flags.over(Setup::for_screen(), false)?;
     let input = args.prompt.input(&args.typed)?.unwrap_or_default();
     check_arithmetic(&setup, &input.scorer())?;
     let target = SaveTarget::confirm(&args.save)?;
@@ -24,7 +24,7 @@ pub fn explore(args: &Explore) -> Result<()> {
     if let Some(target) = &target {
         app.set_file(target.file.clone());
     }
-    let ending = show(app, &args.screen)?;
+    let ending = show(app, &args.screen, |_| ())?;
     let (Some(mut target), Some(exploration)) = (target, ending.exploration) else { return Ok(()) };
     if let Some(saved) = ending.file.filter(|saved| saved.path == target.file.path) {
         target.file = saved;
@@ -34,14 +34,13 @@ pub fn explore(args: &Explore) -> Result<()> {
 
 pub fn lesson(args: &args::Lesson) -> Result<()> {
     let lesson = args.name.as_deref().map(Lesson::find).transpose()?;
-    let setup = args.screen.flags.over(Setup::fresh(), false)?;
+    let setup = args.screen.flags.over(Setup::for_screen(), false)?;
     check_arithmetic(&setup, &ScorerId::Local)?;
-    let mut app = App::new(setup, Pending::Prompt(Input::default()));
-    match lesson {
+    let start = |app: &mut App| match lesson {
         Some(lesson) => app.start_lesson(lesson),
         None => app.offer_lessons(),
-    }
-    show(app, &args.screen).map(drop)
+    };
+    show(App::new(setup, Pending::Prompt(Input::default())), &args.screen, start).map(drop)
 }
 
 pub fn open(args: &Open) -> Result<()> {
@@ -51,7 +50,7 @@ pub fn open(args: &Open) -> Result<()> {
     if args.file.is_some() && path != Path::new("-") {
         app.set_file(OpenFile { path, version });
     }
-    show(app, &args.screen).map(drop)
+    show(app, &args.screen, |_| ()).map(drop)
 }
 
 /// The program on a saved exploration, with the flags laid over what the file says.
@@ -62,7 +61,7 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
         settings: exploration.settings,
         arithmetic: saved,
         spec: exploration.origin.spec.clone(),
-        ..Setup::fresh()
+        ..Setup::for_screen()
     };
     let setup = screen.flags.over(base.clone(), false)?;
     // What a file holds always opens; only what the flags change can be a wrong call.
@@ -79,12 +78,19 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     let view_state = ViewState { lab: lab.arithmetic, ..exploration.view_state };
     let mut app = App::new(setup, Pending::File(Box::new(exploration), None));
     app.set_view_state(&view_state);
+    app.show_details(screen.details || !view_state.plain, screen.details);
     Ok(app)
 }
 
-fn show(app: App, screen: &ScreenArgs) -> Result<Ending> {
+fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -> Result<Ending> {
     let message = "the interactive program needs a terminal; for pipes and scripts use next, generate, ties, compare or repeat (see --help)";
     ensure!(std::io::stdout().is_terminal(), Usage(message.into()));
+    ensure!(
+        std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb"),
+        Usage("this terminal can't draw a screen (TERM is dumb); use next, generate, ties, compare or repeat (see --help)".into())
+    );
+    app.show_details(screen.details || Preferences::read().details, screen.details);
+    prepare(&mut app);
     let ending = tui::run(app, screen.theme, isa()?)?;
     if let Some(note) = &ending.note {
         say("note", note);

@@ -15,7 +15,5 @@ pub fn run(args: &Next) -> Result<()> {
     let mut predicted = Predict::new(vec![session.prompt.clone()]).finish(&mut session.engine, &working())?;
     let scores = predicted.scores.remove(0);
     let distribution = session.prompt.distribution(scores, &session.setup.settings.sampling);
-    super::print(
-        report::next::report(&session.request(), &distribution, args.top)?.render(args.output.format())?.as_bytes(),
-    )
+    session.print(&report::next::report(&session.request(), &distribution, args.top)?, args.output.format())
 }

@@ -15,10 +15,10 @@ use crate::exploration::{Exploration, Input, ModelIdentity, Setup, ViewState};
 use crate::kernels::Isa;
 use crate::limits;
 use crate::model::{Model, ModelInfo, Progress};
-use crate::report::{Report, Request};
+use crate::report::{Format, Report, Request};
 use crate::scorer::{Engine, Prefix, ScorerId};
 use crate::text::format::count;
-use crate::text::printable;
+use crate::text::{mask, printable};
 use crate::token::Vocabulary;
 
 pub struct Session {
@@ -64,6 +64,16 @@ impl Session {
         Request { setup: self.setup.clone(), prompt: self.prompt.clone(), vocabulary: &self.vocabulary, model_hash }
     }
 
+    /// JSON and CSV are data, so only text is masked.
+    pub fn print(&self, report: &Report, format: Format) -> Result<()> {
+        let output = report.render(format)?;
+        let shown = if format == Format::Text { self.setup.mask.apply(&output) } else { output.clone() };
+        if shown != output {
+            say("note", &format!("{} marks a masked word; --mask off shows it", mask::GLYPH));
+        }
+        print(shown.as_bytes())
+    }
+
     /// Prints the report, and then saves the tree that `build` makes; it gives the node to open at.
     pub fn finish(
         &self,
@@ -72,7 +82,7 @@ impl Session {
         view_state: ViewState,
         build: impl FnOnce(&mut Tree) -> Result<NodeId>,
     ) -> Result<()> {
-        print(report.render(run_args.output.format())?.as_bytes())?;
+        self.print(report, run_args.output.format())?;
         let Some(target) = &self.save else { return Ok(()) };
         let mut tree = Tree::default();
         let cursor = build(&mut tree).with_context(|| format!("can't save {}", target.file.path.display()))?;
@@ -83,6 +93,7 @@ impl Session {
             view_state: ViewState { lab: self.setup.arithmetic, ..view_state },
             tree,
             cursor,
+            pins: Vec::new(),
         })
     }
 }

@@ -10,7 +10,7 @@ use super::Exploration;
 
 const KEPT: usize = 100;
 
-fn folder() -> Result<PathBuf> {
+pub fn folder() -> Result<PathBuf> {
     let folders = etcetera::choose_base_strategy().context("there is no home folder for automatic saves")?;
     Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("neartie"))
 }

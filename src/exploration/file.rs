@@ -9,11 +9,11 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Edge, How, NodeId, Tree};
-use super::{Exploration, ModelIdentity, ViewState};
+use super::{Exploration, ModelIdentity, Pin, ViewState};
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
 use crate::sampling::{Settings, Standing, Summary};
-use crate::scorer::{Arithmetic, ScorerId, Source, Typed};
+use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::text::format::count;
 use crate::text::{fields, files, saving};
 use crate::token::TokenId;
@@ -39,6 +39,29 @@ struct File {
     roots: Vec<SavedRoot>,
     chosen_under: Vec<Settings>,
     nodes: Vec<SavedNode>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pins: Vec<SavedPin>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedPin {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    typed: Option<Arc<Typed>>,
+    arithmetic: Arithmetic,
+    ids: Vec<TokenId>,
+    settings: Settings,
+}
+
+/// `None` for the model.
+fn saved_scorer(scorer: &ScorerId) -> Option<Arc<Typed>> {
+    match scorer {
+        ScorerId::Local => None,
+        ScorerId::Typed(typed) => Some(typed.clone()),
+    }
+}
+
+fn opened_source(typed: &Option<Arc<Typed>>, arithmetic: Arithmetic) -> Source {
+    Source { scorer: typed.clone().map_or(ScorerId::Local, ScorerId::Typed), arithmetic }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -126,16 +149,23 @@ impl Exploration {
             roots: tree
                 .roots()
                 .map(|root| SavedRoot {
-                    typed: match &root.source.scorer {
-                        ScorerId::Local => None,
-                        ScorerId::Typed(typed) => Some(typed.clone()),
-                    },
+                    typed: saved_scorer(&root.source.scorer),
                     arithmetic: root.source.arithmetic,
                     prompt_end: index[&root.prompt_end],
                 })
                 .collect(),
             nodes: order.iter().map(&mut save).collect(),
             chosen_under,
+            pins: self
+                .pins
+                .iter()
+                .map(|Pin { prefix, sampling }| SavedPin {
+                    typed: saved_scorer(&prefix.source.scorer),
+                    arithmetic: prefix.source.arithmetic,
+                    ids: prefix.ids.to_vec(),
+                    settings: Settings { sampling: *sampling, ..self.settings },
+                })
+                .collect(),
         };
         Ok(serde_json::to_string(&file)? + "\n")
     }
@@ -173,10 +203,7 @@ impl Exploration {
                 None => {
                     let SavedRoot { typed, arithmetic, .. } =
                         file.roots.get(tops.len()).context("a root is missing")?;
-                    let source = Source {
-                        scorer: typed.clone().map_or(ScorerId::Local, ScorerId::Typed),
-                        arithmetic: *arithmetic,
-                    };
+                    let source = opened_source(typed, *arithmetic);
                     *tops.push_mut(tree.add_root(source)?)
                 }
                 Some(SavedEdge { parent, token, how, under, standing }) => {
@@ -218,8 +245,14 @@ impl Exploration {
             tree[cursor].depth >= tree.root_of(cursor).source.first_scored(),
             "the cursor is before the first token"
         );
+        ensure!(file.pins.len() <= limits::PINS, "it has more than {} pins", limits::PINS);
+        let pin = |saved: &SavedPin| Pin {
+            prefix: Prefix { source: opened_source(&saved.typed, saved.arithmetic), ids: saved.ids.as_slice().into() },
+            sampling: saved.settings.sampling,
+        };
+        let pins = file.pins.iter().map(pin).collect();
         let spec = ModelSpec { model: file.model, revision: file.revision, kernels: file.kernels };
         let origin = ModelIdentity { spec, model_hash: file.model_hash, vocabulary_hash: file.vocabulary_hash };
-        Ok(Self { origin, settings: file.settings, view_state: file.view_state, tree, cursor })
+        Ok(Self { origin, settings: file.settings, view_state: file.view_state, tree, cursor, pins })
     }
 }

@@ -12,7 +12,8 @@ use anyhow::{Result, ensure};
 
 use self::tree::{NodeId, Tree};
 use crate::model::{ModelInfo, ModelSpec};
-use crate::sampling::Settings;
+use crate::sampling::{Sampling, Settings};
+use crate::scorer::Prefix;
 
 #[cfg(test)]
 pub use self::setup::DEFAULT_PROMPT;
@@ -36,6 +37,13 @@ impl ModelIdentity {
     }
 }
 
+/// A chart that is kept beside the live one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pin {
+    pub prefix: Prefix,
+    pub sampling: Sampling,
+}
+
 #[derive(Clone, Debug)]
 pub struct Exploration {
     pub origin: ModelIdentity,
@@ -43,11 +51,14 @@ pub struct Exploration {
     pub view_state: ViewState,
     pub tree: Tree,
     pub cursor: NodeId,
+    pub pins: Vec<Pin>,
 }
 
 impl Exploration {
     pub fn needs_model(&self) -> bool {
-        self.tree.roots().any(|root| root.source.scorer.needs_model())
+        let mut sources =
+            self.tree.roots().map(|root| &root.source).chain(self.pins.iter().map(|pin| &pin.prefix.source));
+        sources.any(|source| source.scorer.needs_model())
     }
 
     /// Carries the exploration over to the model now loaded, and says so if that is another one.
@@ -67,6 +78,10 @@ impl Exploration {
             known && tree[node].depth <= info.context + 1
         };
         ensure!(nodes.into_iter().all(fits), "it has a token or a path that {} can't read", now.spec.model);
+        for pin in self.pins.iter().filter(|pin| pin.prefix.source.scorer.needs_model()) {
+            let is_known = pin.prefix.ids.iter().all(|&id| (id as usize) < info.tokenizer.vocabulary.len());
+            ensure!(is_known, "it has a pin that {} can't read", now.spec.model);
+        }
         let notice = differs(&then.model_hash, &now.model_hash).then(|| {
             let [before, after] =
                 [then, &now].map(|origin| tree.root_of(self.cursor).source.fingerprint(&origin.model_hash));

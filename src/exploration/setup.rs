@@ -9,6 +9,7 @@ use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::sampling::random::random_seed;
 use crate::scorer::{Arithmetic, Capabilities, Prefix, Resources, ScorerId, Source, Typed};
+use crate::text::mask::Mask;
 use crate::token::{TokenId, Tokenizer};
 
 pub const DEFAULT_PROMPT: &str = "I sat on the";
@@ -60,11 +61,18 @@ pub struct Setup {
     pub spec: ModelSpec,
     #[serde(flatten)]
     pub resources: Resources,
+    /// Of what is shown. No figure depends on it, and no file sets it.
+    pub mask: Mask,
 }
 
 impl Setup {
     pub fn capabilities(&self, scorer: &ScorerId) -> Capabilities {
         scorer.capabilities(self.spec.kernels)
+    }
+
+    /// The defaults of the interface and of pictures.
+    pub fn for_screen() -> Self {
+        Self { mask: Mask::On, ..Self::fresh() }
     }
 
     /// The defaults, with both seeds chosen at random.
@@ -74,6 +82,7 @@ impl Setup {
             arithmetic: Arithmetic { server_seed: random_seed(), ..Arithmetic::default() },
             spec: ModelSpec::default(),
             resources: Resources::default(),
+            mask: Mask::Off,
         }
     }
 }

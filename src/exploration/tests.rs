@@ -27,7 +27,10 @@ fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
     let compare = Experiment::new(5, 32);
     let repeat = Experiment::new(20, 4);
     let lab = Arithmetic { precision: Precision::Bf16, busy: true, server_seed: 1, ..Arithmetic::default() };
-    assert_eq!(opened.view_state, ViewState { view: ScreenId::Tree, compare, ladder: false, repeat, lab });
+    assert_eq!(
+        opened.view_state,
+        ViewState { view: ScreenId::Tree, compare, ladder: false, repeat, lab, plain: false }
+    );
     assert_eq!(opened.adopt(ModelIdentity::new(&ModelSpec::default(), Some(&gpt2().info)), &gpt2().info)?, None);
     Ok(())
 }
@@ -80,6 +83,17 @@ fn saving_a_version_1_file_again_loses_nothing() -> Result<()> {
 }
 
 #[test]
+fn a_version_1_file_with_a_pin_opens_whole() -> Result<()> {
+    let text = include_str!("../../tests/fixtures/exploration-v1-pins.json");
+    let opened = Exploration::from_json(text)?;
+    let [pin] = &opened.pins[..] else { panic!("{} pins", opened.pins.len()) };
+    assert_eq!((&pin.prefix.ids[..], pin.sampling.temperature()), (&[40, 3332, 319, 262][..], 0.5));
+    assert_eq!((opened.settings.sampling.temperature(), opened.view_state.plain), (1.5, true));
+    assert_holds(&serde_json::from_str(&opened.to_json()?)?, &serde_json::from_str(text)?, "");
+    Ok(())
+}
+
+#[test]
 fn damage_is_named() {
     assert_says(Exploration::from_json(&VERSION_1[..VERSION_1.len() / 2]), "damaged");
     assert_says(Exploration::from_json("{}"), "isn't an exploration");
@@ -123,7 +137,7 @@ proptest! {
             let standing = Some(Standing { rank: 1, raw_probability: float });
             cursor = tree.add(cursor, Edge { token: 1, how: How::Drawn, under, standing }).unwrap();
         }
-        let saved = Exploration { origin: ModelIdentity::default(), settings: Settings::default(), view_state: ViewState::default(), tree, cursor };
+        let saved = Exploration { origin: ModelIdentity::default(), settings: Settings::default(), view_state: ViewState::default(), tree, cursor, pins: Vec::new() };
         let opened = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
         let content = |Exploration { tree, cursor, .. }: Exploration| {
             tree.path(cursor).into_iter().map(|node| (tree[node].edge().cloned(), tree[node].summary.clone())).collect::<Vec<_>>()

@@ -68,6 +68,9 @@ pub struct ViewState {
     pub ladder: bool,
     pub repeat: Experiment,
     pub lab: Arithmetic,
+    /// Whether the details were off, as they then are in a picture of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub plain: bool,
 }
 
 impl Default for ViewState {
@@ -78,6 +81,7 @@ impl Default for ViewState {
             ladder: false,
             repeat: Experiment::new(20, 64),
             lab: Arithmetic::default(),
+            plain: false,
         }
     }
 }

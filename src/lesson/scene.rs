@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use crate::exploration::{Input, ScreenId};
 use crate::kernels::Precision;
-use crate::sampling::{Order, Stage};
+use crate::sampling::{Order, Sampling, Stage};
 use crate::scorer::{List, Typed, check_noise};
 use crate::text::fields::Checked;
 
@@ -39,6 +39,9 @@ pub struct Scene {
     pub noise: Option<f64>,
     pub curves: Option<bool>,
     pub ladder: Option<bool>,
+    pub details: Option<bool>,
+    /// Shows the draw's strip, for this step only.
+    pub strip: Option<bool>,
     /// For this step only.
     pub deal: Option<bool>,
     /// Tokens drawn after the prompt, for this step only.
@@ -48,6 +51,12 @@ pub struct Scene {
 impl Scene {
     pub fn input(&self) -> Option<Input> {
         self.logits.clone().or(self.probs.clone()).map(Input::Typed).or(self.prompt.clone().map(Input::Text))
+    }
+
+    /// `sampling`, with what this scene sets of it.
+    pub fn over(&self, mut sampling: Sampling) -> Sampling {
+        sampling.order = self.order.unwrap_or(sampling.order);
+        self.stages().fold(sampling, |sampling, (stage, value)| sampling.with(stage, value))
     }
 
     pub fn stages(&self) -> impl Iterator<Item = (Stage, f64)> {

@@ -11,7 +11,7 @@ use crate::analysis::compare::{self, Lineup, Loop};
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
 use crate::text::format::{self, percent};
-use crate::token::{TokenId, Vocabulary};
+use crate::token::{Spelling, TokenId};
 
 #[derive(Serialize)]
 struct Comparison {
@@ -60,13 +60,13 @@ pub fn name(index: usize, run: &Run, lineup: Lineup) -> String {
 }
 
 /// Where a run leaves the greedy one, and why.
-pub fn departure(greedy: &Run, run: &Run, vocabulary: &Vocabulary) -> Option<String> {
+pub fn departure(greedy: &Run, run: &Run, spelling: &Spelling) -> Option<String> {
     let index = compare::divergence(greedy, run)?;
     let step = &run.steps[index];
     Some(format!(
         "leaves at token {}: {} (rank {}, {}), gap {}, draw {:.2}",
         index + 1,
-        vocabulary.mention(step.id),
+        spelling.mention(step.id),
         format::count(step.standing.rank),
         percent(step.probability),
         format::gap(step.summary.gap()),
@@ -81,10 +81,9 @@ pub fn loop_note(found: Loop) -> String {
 pub fn summary(greedy: &Run, runs: &[Run]) -> String {
     let chance = format::chance(Departures::of(greedy).log_stays);
     format!(
-        "{} distinct of {}. Chance of the greedy text at {}: {chance}.",
-        compare::distinct(runs),
-        format::counted(runs.len(), "run"),
-        greedy.settings.sampling
+        "{} gave {}. The chance that one gives the greedy text (always the top token) is {chance}.",
+        format::counted(runs.len(), "sampled run"),
+        format::counted(compare::distinct(runs), "different text"),
     )
 }
 
@@ -118,7 +117,8 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
         let repeats = percent(entry.repetition);
         writeln!(text, "{name} · repetition {repeats} · mean log-probability {:.2}", entry.mean_log_probability)?;
         let same = (index > 0).then(|| "the greedy text".to_owned());
-        for note in departure(greedy, run, request.vocabulary).or(same).into_iter().chain(entry.r#loop.map(loop_note)) {
+        for note in departure(greedy, run, &request.spelling()).or(same).into_iter().chain(entry.r#loop.map(loop_note))
+        {
             writeln!(text, "  ({note})")?;
         }
         writeln!(text, "  {}\n", request.line(&entry.ids))?;

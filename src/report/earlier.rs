@@ -12,7 +12,7 @@ use crate::analysis::repeat;
 use crate::analysis::runs::Runs;
 use crate::exploration::{Input, Setup};
 use crate::limits;
-use crate::scorer::{List, Resources, Typed};
+use crate::scorer::{List, Typed};
 use crate::text::{fields, files};
 use crate::token::{TokenId, shared_start};
 
@@ -83,8 +83,8 @@ impl Earlier {
             None => Input::Ids(results.prompt_ids.clone()),
         };
         // The resources belong to the machine, so a file doesn't set them.
-        let resources = Resources::default();
-        let setup = Setup { settings: settings(text)?, arithmetic: settings(text)?, spec: settings(text)?, resources };
+        let setup =
+            Setup { settings: settings(text)?, arithmetic: settings(text)?, spec: settings(text)?, ..Setup::fresh() };
         Ok(Self { setup, size: settings(text)?, input, results })
     }
 

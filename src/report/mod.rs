@@ -9,6 +9,8 @@ pub mod repeat;
 pub mod ties;
 pub mod views;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
@@ -16,8 +18,9 @@ use serde_json::Value;
 pub use self::data::Rows;
 use crate::exploration::Setup;
 use crate::scorer::Prefix;
+use crate::text::mask::Mask;
 use crate::text::{cells, one_line, printable};
-use crate::token::{TokenId, Vocabulary};
+use crate::token::{Spelling, TokenId, Vocabulary};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -30,7 +33,7 @@ pub enum Format {
 pub struct Request<'a> {
     pub setup: Setup,
     pub prompt: Prefix,
-    pub vocabulary: &'a Vocabulary,
+    pub vocabulary: &'a Arc<Vocabulary>,
     pub model_hash: &'a str,
 }
 
@@ -46,6 +49,8 @@ pub struct Report {
     json: Value,
     rows: Rows,
     text: String,
+    /// The rows of the CSV, where they aren't those of the JSON.
+    table: Option<Value>,
 }
 
 impl Request<'_> {
@@ -57,6 +62,11 @@ impl Request<'_> {
             text: vocabulary.token_text(id).into(),
             label: vocabulary.label(id),
         }
+    }
+
+    /// Data is never masked.
+    fn spelling(&self) -> Spelling {
+        Spelling::new(self.vocabulary.clone(), Mask::Off)
     }
 
     fn fingerprint(&self) -> String {
@@ -105,7 +115,7 @@ impl Request<'_> {
             let shown = prompt.strip_suffix(' ').map_or(prompt.clone(), |start| format!("{start}␣"));
             heading += &format!("Prompt: {}\n", cells::tail(&shown, 200));
         }
-        Ok(Report { json, rows, text: format!("{heading}\n{text}") })
+        Ok(Report { json, rows, text: format!("{heading}\n{text}"), table: None })
     }
 
     /// A run's text on one line.
@@ -119,7 +129,7 @@ impl Report {
         match format {
             Format::Text => Ok(printable(&self.text)),
             Format::Json => data::json(&self.json),
-            Format::Csv => self.rows.csv(&self.json),
+            Format::Csv => self.rows.csv(self.table.as_ref().unwrap_or(&self.json)),
         }
     }
 }

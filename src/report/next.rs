@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Report, Request, Rows, Token, table};
 use crate::sampling::{Distribution, Stage, Tail};
@@ -94,4 +94,22 @@ fn text(next: &Next, vocabulary: usize) -> String {
         count(next.kept),
         count(vocabulary)
     )
+}
+
+impl Report {
+    /// For a report of `next`, with those of the charts that are pinned beside it.
+    pub fn with_pins(mut self, pins: Vec<Self>) -> Self {
+        let pins: Vec<Value> = pins.into_iter().map(|pin| pin.json).collect();
+        let names = (1..=pins.len()).map(|number| format!("pin {number}")).chain(["now".into()]);
+        let mut rows = Vec::new();
+        for (name, chart) in names.zip(pins.iter().chain([&self.json])) {
+            for mut row in chart["candidates"].as_array().cloned().unwrap_or_default() {
+                row["chart"] = json!(name);
+                rows.push(row);
+            }
+        }
+        self.json["pins"] = json!(pins);
+        let columns = &["chart", "rank", "id", "label", "text", "logit", "raw_probability", "probability", "cut_by"];
+        Self { rows: Rows { columns, ..ROWS }, table: Some(json!({ "candidates": rows })), ..self }
+    }
 }

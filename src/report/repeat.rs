@@ -10,8 +10,8 @@ use super::earlier::{Change, VERSION};
 use super::{Report, Request, Rows, Token};
 use crate::analysis::forecast::NoiseForecast;
 use crate::analysis::repeat::{self, Output, RepeatCheck};
-use crate::analysis::runs::Step;
-use crate::text::format::{count, counted, percent};
+use crate::analysis::runs::{Run, Step};
+use crate::text::format::{self, count, counted, percent};
 use crate::token::TokenId;
 
 #[derive(Serialize)]
@@ -57,7 +57,8 @@ struct Side {
 
 const ROWS: Rows = Rows { fields: &["outputs"], columns: &["hash", "count", "fork/at", "fork/cause", "ids", "text"] };
 
-pub const BUSY_NOTE: &str = "The load is modelled; the rounding is real.";
+pub const BUSY_NOTE: &str =
+    "A busy server adds its numbers in changing orders. Its load is simulated; the rounding is real.";
 
 pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) -> Result<Report> {
     let RepeatCheck { runs, length, .. } = check;
@@ -78,7 +79,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
             draw: fork.ours.draw,
             there: side(fork.theirs),
             here: side(fork.ours),
-            cause: fork.cause(output.run.is_greedy(), request.vocabulary),
+            cause: fork.cause(output.run.is_greedy(), &request.spelling()),
         }),
     };
     let body = Repeated {
@@ -91,11 +92,11 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         noise: check.noise_forecast(),
         against,
     };
-    let text = text(request, &body, runs.runs.len())?;
+    let text = text(request, &body, &runs.runs)?;
     request.report(json!({ "n": length, "runs": runs.runs.len() }), &body, ROWS, &text)
 }
 
-fn text(request: &Request, repeated: &Repeated, runs: usize) -> Result<String> {
+fn text(request: &Request, repeated: &Repeated, runs: &[Run]) -> Result<String> {
     let mut text = String::new();
     for entry in &repeated.outputs {
         writeln!(text, "{} × {}", count(entry.count), &entry.hash[..8])?;
@@ -115,13 +116,20 @@ fn text(request: &Request, repeated: &Repeated, runs: usize) -> Result<String> {
     writeln!(
         text,
         "{distinct} in {}. Shared start: {shared}. Rows computed: {}.",
-        counted(runs, "run"),
+        counted(runs.len(), "run"),
         count(repeated.rows_computed)
     )?;
-    if request.prompt.source.arithmetic.busy {
+    let arithmetic = request.prompt.source.arithmetic;
+    if let Some(first) = runs.first().and_then(|run| run.steps.first()).filter(|_| arithmetic.busy) {
+        let precision = arithmetic.precision;
+        let step = format::setting(precision.step_near(first.logit));
+        let beside = if precision.is_coarse_near(first.logit) { ", which is coarser than in most models" } else { "" };
+        writeln!(text, "{BUSY_NOTE}")?;
         writeln!(
             text,
-            "{BUSY_NOTE} Large logits round coarsely: GPT-2's lie near -100,\nwhere bf16's step is 0.5, so it shows this more than most models."
+            "This model's logits lie near {:.0} here, where {}'s step is {step}{beside}.",
+            first.logit,
+            precision.name()
         )?;
     }
     if let Some(noise) = &repeated.noise {

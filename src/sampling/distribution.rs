@@ -152,13 +152,25 @@ impl Distribution {
         draws.iter().map(pick).collect()
     }
 
+    /// These ranks together.
+    pub fn sum(&self, ranks: &[usize]) -> Tail {
+        Tail {
+            count: ranks.len(),
+            raw_probability: ranks.iter().map(|&rank| self.scores.raw_probability(self.token_at(rank))).sum(),
+            probability: ranks.iter().map(|&rank| self.probability(rank)).sum(),
+        }
+    }
+
     /// Everything but the ranks in `shown`.
     pub fn tail(&self, shown: &[usize]) -> Tail {
         let count = self.scores.len() - shown.len();
         let rest = |any: bool, sum: f64| if any { (1.0 - sum).max(0.0) } else { 0.0 };
-        let raw = shown.iter().map(|&rank| self.scores.raw_probability(self.token_at(rank))).sum();
-        let now = shown.iter().map(|&rank| self.probability(rank)).sum();
-        Tail { count, raw_probability: rest(count > 0, raw), probability: rest(self.kept_outside(shown) > 0, now) }
+        let Tail { raw_probability, probability, .. } = self.sum(shown);
+        Tail {
+            count,
+            raw_probability: rest(count > 0, raw_probability),
+            probability: rest(self.kept_outside(shown) > 0, probability),
+        }
     }
 
     pub fn kept_outside(&self, shown: &[usize]) -> usize {

@@ -74,6 +74,10 @@ impl Arithmetic {
         if self.has_chance() { self } else { Self { server_seed: 0, run: 0, ..self } }
     }
 
+    pub fn is_default(&self) -> bool {
+        self.effective() == Self::default()
+    }
+
     /// The precision and split alone: no load, noise or coin.
     pub fn steady(self) -> Self {
         Self { precision: self.precision, split: self.split, ..Self::default() }

@@ -13,15 +13,35 @@ pub fn is_control(c: char) -> bool {
     )
 }
 
-/// Characters that can't be told apart in a grid of cells, or that would bend it.
-fn upsets_grid(c: char, previous: Option<char>) -> bool {
-    let right_to_left =
-        matches!(c as u32, 0x590..=0x8FF | 0xFB1D..=0xFDFF | 0xFE70..=0xFEFF | 0x10800..=0x10FFF | 0x1E800..=0x1EFFF);
+/// Whether this character sits on the one before it, as an accent or an Indic vowel sign does.
+pub fn joins_previous(c: char) -> bool {
+    is_joiner(c)
+        || matches!(get_general_category(c), Category::NonspacingMark | Category::SpacingMark | Category::EnclosingMark)
+        || (c.width() == Some(0) && !is_control(c))
+}
+
+/// Persian and Indic words are spelled with these.
+fn is_joiner(c: char) -> bool {
+    matches!(c, '\u{200c}' | '\u{200d}')
+}
+
+/// `previous` is the character before it, if that was shown.
+fn is_spelled_out(c: char, previous: Option<char>) -> bool {
     let changes_width = matches!(c as u32, 0xFE00..=0xFE0F | 0x1F3FB..=0x1F3FF | 0xFFFE | 0xFFFF);
-    let category = get_general_category(c);
-    let joins = c.width() == Some(0) || category == Category::SpacingMark;
-    let blank = c != ' ' && matches!(category, Category::SpaceSeparator | Category::PrivateUse | Category::Unassigned);
-    right_to_left || changes_width || blank || (joins && !previous.is_some_and(char::is_alphabetic))
+    let has_no_glyph = matches!(get_general_category(c), Category::PrivateUse | Category::Unassigned);
+    let base = previous.filter(|&previous| previous.is_alphabetic() || joins_previous(previous));
+    if is_joiner(c) {
+        return base.is_none_or(|base| base < '\u{600}');
+    }
+    is_control(c) || changes_width || has_no_glyph || (joins_previous(c) && base.is_none())
+}
+
+fn is_odd_space(c: char) -> bool {
+    c != ' ' && get_general_category(c) == Category::SpaceSeparator
+}
+
+fn is_right_to_left(c: char) -> bool {
+    matches!(c as u32, 0x590..=0x8FF | 0xFB1D..=0xFDFF | 0xFE70..=0xFEFF | 0x10800..=0x10FFF | 0x1E800..=0x1EFFF)
 }
 
 fn push_code(text: &mut String, c: char) {
@@ -30,30 +50,42 @@ fn push_code(text: &mut String, c: char) {
         if c.is_ascii() { write!(text, "‹{:02X}›", c as u32) } else { write!(text, "‹U+{:04X}›", c as u32) };
 }
 
-/// For a line of cells: every character shows, and bytes that aren't a character show as `‹F0›`.
+/// For running text in a line of cells, in any script. Bytes that aren't a character show as `‹F0›`.
+/// `previous` is the character that was shown before.
+pub fn readable(bytes: &[u8], previous: Option<char>) -> String {
+    escape(bytes, previous, |_| false)
+}
+
+/// For one token in a table. Its kind of space must show, and a terminal might turn the figures
+/// beside a right-to-left word around.
 pub fn visible(bytes: &[u8]) -> String {
+    escape(bytes, None, |c| is_odd_space(c) || is_right_to_left(c))
+}
+
+fn escape(bytes: &[u8], mut previous: Option<char>, also_spelled_out: fn(char) -> bool) -> String {
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
-        let mut previous = None;
         for c in chunk.valid().chars() {
             match c {
                 '\n' => text.push('↵'),
                 '\t' => text.push('⇥'),
                 ' '..='~' => text.push(c),
-                _ if is_control(c) || upsets_grid(c, previous) => push_code(&mut text, c),
+                _ if is_spelled_out(c, previous) || also_spelled_out(c) => push_code(&mut text, c),
+                _ if is_odd_space(c) => text.push(' '),
                 _ => text.push(c),
             }
-            previous = Some(c).filter(|&c| text.ends_with(c));
+            previous = text.chars().next_back();
         }
         for byte in chunk.invalid() {
             let _ = write!(text, "‹{byte:02X}›");
+            previous = None;
         }
     }
     text
 }
 
 pub fn one_line(text: &str) -> String {
-    visible(text.as_bytes())
+    readable(text.as_bytes(), None)
 }
 
 /// For flowing output: lines and scripts stay as they are, and only controls are spelled out.
@@ -71,10 +103,19 @@ mod tests {
 
     #[test]
     fn every_troublesome_character_gets_a_label() {
-        let shown = one_line("a\n\t\0\x1b[2J\u{9b}\u{200b}\u{202e}\u{5d0}\u{a0}");
+        let shown = visible("a\n\t\0\x1b[2J\u{9b}\u{200b}\u{202e}\u{5d0}\u{a0}".as_bytes());
         assert_eq!(shown, "a↵⇥‹00›‹1B›[2J‹U+009B›‹U+200B›‹U+202E›‹U+05D0›‹U+00A0›");
         assert_eq!(one_line("\u{301}e\u{301} 世界 λ 🤗"), "‹U+0301›e\u{301} 世界 λ 🤗");
         assert_eq!(visible(b"\xf0\x9f!"), "‹F0›‹9F›!");
+    }
+
+    #[test]
+    fn running_text_keeps_every_script_and_no_control() {
+        for text in ["مرحبا", "שָׁלוֹם", "नमस्ते", "ज़िंदगी", "สวัสดี", "می\u{200c}خواهم"]
+        {
+            assert_eq!(one_line(text), text);
+        }
+        assert_eq!(one_line("1\u{a0}km\u{202e}a\u{200d}b"), "1 km‹U+202E›a‹U+200D›b");
     }
 
     #[test]

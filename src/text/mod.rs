@@ -5,6 +5,7 @@ mod escape;
 pub mod fields;
 pub mod files;
 pub mod format;
+pub mod mask;
 pub mod saving;
 
-pub use self::escape::{is_control, one_line, printable, visible};
+pub use self::escape::{is_control, joins_previous, one_line, printable, readable, visible};

@@ -1,10 +1,12 @@
 //! Token ids and their bytes.
 
 mod files;
+mod spelling;
 mod tokenizer;
 mod vocabulary;
 
 pub use files::TokenizerFiles;
+pub use spelling::{Spelling, TOKENS_A_WORD};
 pub use tokenizer::Tokenizer;
 pub use vocabulary::Vocabulary;
 

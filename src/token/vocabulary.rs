@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::TokenId;
-use crate::text::visible;
+use crate::text::{joins_previous, readable, visible};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Vocabulary {
@@ -60,10 +60,14 @@ impl Vocabulary {
         }
     }
 
-    /// A label for use in a sentence, where bare punctuation would vanish.
-    pub fn mention(&self, id: TokenId) -> String {
-        let label = self.label(id);
-        if label.starts_with(|c: char| c.is_ascii_punctuation() && c != '<') { format!("“{label}”") } else { label }
+    /// Whether it is only a part of a character.
+    pub fn is_byte_piece(&self, id: TokenId) -> bool {
+        std::str::from_utf8(self.bytes(id)).is_err()
+    }
+
+    /// Whether a space stands between any two tokens.
+    pub fn is_spaced(&self) -> bool {
+        self.spaced
     }
 
     pub fn token_text(&self, id: TokenId) -> Cow<'_, str> {
@@ -80,10 +84,11 @@ impl Vocabulary {
         String::from_utf8_lossy(&tokens.join(if self.spaced { &b" "[..] } else { &[] })).into_owned()
     }
 
-    /// Running text, safe to show, one piece a token. A character that spans tokens goes to the last.
+    /// Running text, safe to show, one piece a token. A character that spans tokens goes to the last,
+    /// and a mark goes with the letter that it sits on.
     pub fn pieces(&self, ids: &[TokenId]) -> Vec<String> {
         let mut waiting = Vec::new();
-        let mut pieces = Vec::with_capacity(ids.len());
+        let mut pieces: Vec<String> = Vec::with_capacity(ids.len());
         for (index, &id) in ids.iter().enumerate() {
             if self.spaced && index > 0 {
                 waiting.push(b' ');
@@ -91,7 +96,12 @@ impl Vocabulary {
             waiting.extend_from_slice(self.bytes(id));
             let held = if index + 1 == ids.len() { 0 } else { unfinished(&waiting) };
             let done = waiting.len() - held;
-            pieces.push(visible(&waiting[..done]));
+            let before = pieces.iter_mut().rfind(|piece| !piece.is_empty());
+            let mut piece = readable(&waiting[..done], before.as_ref().and_then(|before| before.chars().next_back()));
+            if let Some(before) = before {
+                before.extend(piece.drain(..piece.find(|c| !joins_previous(c)).unwrap_or(piece.len())));
+            }
+            pieces.push(piece);
             waiting.drain(..done);
         }
         pieces

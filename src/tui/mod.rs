@@ -11,9 +11,10 @@ mod runtime;
 #[cfg(test)]
 mod tests;
 
-pub use self::app::dialog::ExportKind;
+pub use self::app::export_kind::{ExportKind, Picture};
 pub use self::app::state::App;
 pub use self::runtime::event_loop::{Ending, run};
 pub use self::runtime::headless::Headless;
+pub use self::runtime::preferences::Preferences;
 pub use self::widgets::theme::ThemeChoice;
 pub use self::workspace::document::{OpenFile, Pending};

@@ -23,6 +23,7 @@ fn a_wrong_call_says_what_is_accepted() {
         ("genrate", "did you mean generate?"),
         ("next a --kernels stock --split 2", "f32 without a split"),
         ("next --probs a=1 --precision int8", "act inside a model"),
+        ("export a.json -o a.csv --slide", "are for pictures"),
         ("next a --top 1000001", "1 to 1,000,000"),
         ("next a --threads 257", "1 to 256"),
         ("next a --split 65", "1 to 64"),

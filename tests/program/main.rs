@@ -11,6 +11,7 @@ mod tiny;
 mod mock_hub;
 mod sandbox;
 mod commands;
+mod pictures;
 mod pinned;
 mod repeat;
 mod input;

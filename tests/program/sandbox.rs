@@ -25,7 +25,14 @@ fn arguments(line: &str) -> Vec<&str> {
 }
 
 impl Sandbox {
+    /// With the details on, as for someone who has pressed `.` before.
     pub fn new() -> Self {
+        let sandbox = Self::first_start();
+        sandbox.write("state/neartie/preferences", r#"{"details":true}"#);
+        sandbox
+    }
+
+    pub fn first_start() -> Self {
         let mut sandbox = Self { folder: tempfile::tempdir().unwrap(), env: std::env::vars_os().collect() };
         Tiny::gpt2().write(&sandbox.path("tiny"));
         let state = sandbox.path("state");

@@ -32,7 +32,7 @@ fn after_a_kill_the_same_tree_and_chart_come_back() {
     pty.send(left).wait_for("►␣floor").send(down).send(right).wait_for("bench▌").send("t").wait_for("0.95");
     let look = |pty: &mut Pty| {
         let chart = rows(pty.send("1").wait_for("u 0."), "Next token", "entropy");
-        (chart, rows(pty.send("2").wait_for("near-tied rival"), "Paths", "8 nodes"))
+        (chart, rows(pty.send("2").wait_for("at near-ties"), "Paths", "8 nodes"))
     };
     let before = look(&mut pty);
     eventually(|| autosaves(&sandbox).concat().contains(r#""view":"tree""#));
@@ -76,14 +76,14 @@ fn a_save_asks_before_replacing_a_file_that_it_did_not_open() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_failed_save_is_shown_and_one_can_save_elsewhere() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::first_start();
     sandbox.write("state", "a file, where the folder of automatic saves should be");
     let mut pty = sandbox.pty("--probs go=1");
     pty.wait_for("100%").send(" ").wait_for("the automatic save failed");
     pty.send("s\x15/dev/full\r").wait_for("No space left").send("s\r").wait_for("Wrote exploration.json");
     pty.send("x\r\r").wait_for("Wrote neartie-explore.svg");
     assert!(sandbox.read("neartie-explore.svg").starts_with("<svg"));
-    pty.send("x\r\x15slide.png\r").wait_for("must end in .svg").send("\x15slide\r").wait_for("Wrote slide.svg");
+    pty.send("x\r\x15slide.jpg\r").wait_for("must end in .svg or .png").send("\x15slide\r").wait_for("Wrote slide.svg");
     std::fs::remove_file(sandbox.path("state")).unwrap();
     assert_eq!((pty.send("q").finish(), autosaves(&sandbox).len()), (0, 1));
 }
@@ -128,8 +128,8 @@ fn a_save_asks_when_another_program_has_changed_the_file() {
     let sandbox = Sandbox::new();
     sandbox.ok("repeat --probs go=1 --save work.json");
     let [mut first, mut second] = [(); 2].map(|()| sandbox.pty("open work.json"));
-    second.wait_for("distinct output");
-    first.wait_for("distinct output").send("1=0.25\rs\r").wait_for("Wrote work.json");
+    second.wait_for(" 1 output ");
+    first.wait_for(" 1 output ").send("1=0.25\rs\r").wait_for("Wrote work.json");
     second.send("1=0.75\rs\r").wait_for("work.json has changed on disk").send("n").wait_for("Nothing was written");
     assert!(sandbox.read("work.json").contains(r#""temperature":0.25"#));
     second.send("s\r").wait_for("has changed on disk").send("y").wait_for("Wrote work.json");
@@ -173,7 +173,7 @@ fn limited(sandbox: &Sandbox, limit: &str, line: &str) -> Pty {
 
 #[test]
 fn a_limit_on_file_sizes_gives_a_message_and_leaves_nothing_behind() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::first_start();
     let mut pty = limited(&sandbox, "-f 0", "--probs go=1");
     pty.wait_for("100%").send(" ").wait_for("the automatic save failed").send("s\r").wait_for("Nothing is lost");
     assert!(pty.send("q").finish() == 0 && pty.is_restored());

@@ -36,7 +36,7 @@ fn a_paste_goes_into_the_prompt_and_never_runs_as_keys() {
     let mut pty = started(&sandbox);
     pty.send("\x1b[200~q\r\nq\x1b]0;title\x07\x1b[201~")
         .wait_for("Edit the prompt")
-        .wait_for("abcq↵")
+        .wait_for("│ q↵")
         .wait_for("q‹1B›]0;title‹07›");
     pty.send("\r").wait_for("Text").send("\x03");
     assert!(pty.finish() == 0 && !pty.raw.windows(4).any(|bytes| bytes == b"\x1b]0;"));
@@ -151,4 +151,42 @@ fn a_teachers_lesson_runs_from_its_file() {
         .wait_for("It has 75.0%.")
         .send("0")
         .wait_for("Now 100%.");
+}
+
+#[test]
+fn a_first_start_is_plain_and_the_details_are_remembered_but_not_in_a_lesson() {
+    let sandbox = Sandbox::first_start();
+    let mut pty = sandbox.pty(TINY);
+    assert!(!pty.wait_for("all other tokens together").text().contains("entropy"));
+    assert_eq!(pty.send(".").wait_for("entropy").send("q").finish(), 0);
+    sandbox.pty(TINY).wait_for("entropy");
+    sandbox.pty("lesson filters --model tiny").wait_for("all other tokens together");
+    Sandbox::first_start().pty(&format!("{TINY} --details")).wait_for("entropy");
+}
+
+#[test]
+fn a_dumb_terminal_is_pointed_to_the_commands() {
+    let mut command = Sandbox::new().pty_command("--probs a=1");
+    command.cwd("/");
+    command.get_argv_mut().splice(0..0, ["/usr/bin/env".into(), "TERM=dumb".into()]);
+    let mut pty = Pty::start(command);
+    assert!(pty.finish() == 2 && pty.text().contains("use next, generate") && !pty.raw.contains(&0x1b));
+}
+
+#[test]
+fn a_late_answer_about_colours_is_not_run_as_keys() {
+    let sandbox = Sandbox::new();
+    let mut pty = started(&sandbox);
+    pty.send("\x1b]10;rgb:eeee/dddd/0000\x07\x1b]11;rgb:2222/3333/4444\x1b\\\x1b[?1;2c");
+    pty.send("t").wait_for("0.95").wait_for("abc▌").wait_for("seed 1 ").wait_for("247 more");
+}
+
+#[test]
+fn a_resize_after_an_unknown_key_is_drawn() {
+    let sandbox = Sandbox::new();
+    let mut pty = started(&sandbox);
+    pty.send("\x1b[E");
+    // Nothing shows that the key has been read, so this gives it time. Too little can't fail the test.
+    std::thread::sleep(Duration::from_millis(200));
+    pty.resize(160, 45).wait_for("Probability against temperature");
 }

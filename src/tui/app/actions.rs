@@ -3,22 +3,25 @@
 use super::answers;
 use super::dialog::{Dialog, Menu, Question};
 use super::message::Effect;
+use super::palette::Palette;
 use super::state::App;
 use crate::exploration::{ScreenId, Setup};
 use crate::sampling::{Sampling, Stage, random};
+use crate::text::mask::Mask;
 use crate::tui::input::action::Action;
 use crate::tui::screens::lab;
 use crate::tui::screens::screen::Screen;
 use crate::tui::tasks::slots::Status;
 use crate::tui::workspace::model_state::ModelStatus;
 use crate::tui::workspace::state::{Move, Workspace};
-use crate::tui::workspace::{navigation, scoring};
+use crate::tui::workspace::{navigation, pins, scoring};
 
 pub fn act(app: &mut App, action: Action) {
     if needs_explore(action, app.screen()) {
         app.workspace.screen = ScreenId::Explore;
     }
     let workspace = &mut app.workspace;
+    workspace.look.shows_draw |= matches!(action, Action::Draw | Action::Play | Action::Deal | Action::Reseed);
     let screen = app.screens.get_mut(workspace.screen);
     match action {
         Action::OfScreen(index) => screen.handle(index, workspace),
@@ -28,12 +31,12 @@ pub fn act(app: &mut App, action: Action) {
         Action::Nudge(slider, up) => {
             slider.nudge(&mut workspace.setup, up);
             workspace.focus = slider;
-            if !screen.sliders().contains(&slider) {
+            if !screen.shown_sliders(workspace).contains(&slider) {
                 workspace.inform(format!("{} {}", slider.name(), slider.shown(&workspace.setup)));
             }
         }
         Action::Focus(forward) => {
-            let sliders = screen.sliders();
+            let sliders = screen.shown_sliders(workspace);
             let index = sliders.iter().position(|&slider| slider == workspace.focus).unwrap_or(0);
             workspace.focus = sliders[(index + if forward { 1 } else { sliders.len() - 1 }) % sliders.len()];
         }
@@ -75,6 +78,18 @@ pub fn act(app: &mut App, action: Action) {
             app.screens.for_each(|screen| screen.stop());
         }
 
+        Action::Details => {
+            workspace.details ^= true;
+            // A lesson's view is its own.
+            app.effects.extend(app.lesson.is_none().then_some(Effect::RememberDetails(workspace.details)));
+        }
+        Action::Mask => {
+            let is_on = workspace.setup.mask == Mask::Off;
+            workspace.setup.mask = if is_on { Mask::On } else { Mask::Off };
+            workspace.inform(if is_on { "Obscene words are masked." } else { "The mask is off: every word shows." });
+        }
+        Action::Pin => pins::toggle(workspace),
+        Action::Unpin => pins::remove_all(workspace),
         Action::Colour => workspace.look.colouring = workspace.look.colouring.next(),
         Action::BigText => workspace.look.big_text ^= true,
         Action::Scale => app.screens.explore.next_scale(workspace),
@@ -95,7 +110,9 @@ pub fn act(app: &mut App, action: Action) {
             app.ask(Question::Save, name.as_deref().unwrap_or("exploration.json"));
         }
         Action::Examples => app.open_dialog(Dialog::Menu(Menu::examples())),
-        Action::Export => app.open_dialog(Dialog::Menu(Menu::exports())),
+        Action::Export => app.open_dialog(Dialog::Menu(Menu::exports(false))),
+        Action::Slide => app.open_dialog(Dialog::Menu(Menu::exports(true))),
+        Action::Palette => app.open_dialog(Dialog::Palette(Palette::new(&app.screens, app.workspace.screen))),
         Action::Lessons => app.offer_lessons(),
         Action::Help => app.dialog = Some(Dialog::Help { scroll: 0 }),
         Action::Quit => app.effects.push(Effect::Quit),
@@ -106,7 +123,7 @@ pub fn act(app: &mut App, action: Action) {
 fn needs_explore(action: Action, screen: &dyn Screen) -> bool {
     use Action::*;
     match action {
-        Find | Deal | Edit | Scale | Curves => true,
+        Find | Deal | Edit | Scale | Curves | Pin => true,
         Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => !screen.shows_cursor(),
         // A list of runs has a big text of its own.
         BigText => screen.shows_cursor(),

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use crossterm::event::{KeyCode, KeyEvent};
 
-use super::dialog::{Choice, Dialog, ExportKind, LineInput, Question};
-use super::keymap;
+use super::dialog::{Choice, Dialog, LineInput, Question};
+use super::export_kind::{ExportKind, Picture};
 use super::message::{Effect, Write};
 use super::state::App;
+use super::{keymap, palette};
 use crate::exploration::Input;
 use crate::scorer::{List, Typed};
 use crate::text::files;
@@ -16,7 +17,8 @@ use crate::tui::workspace::pending;
 use crate::tui::workspace::state::Workspace;
 
 /// The dialog has been taken out of the state; whatever keeps it open puts it back.
-pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) {
+/// Gives the action that was chosen from the `:` menu, if one was.
+pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palette::Entry> {
     match (dialog, key.code) {
         (_, KeyCode::Esc) | (Dialog::Menu(_), KeyCode::Char('q')) => {}
         (Dialog::Line(line), KeyCode::Enter) => submit(app, line),
@@ -28,6 +30,13 @@ pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) {
         (Dialog::Menu(mut menu), code) => {
             menu.type_key(code);
             app.dialog = Some(Dialog::Menu(menu));
+        }
+        (Dialog::Palette(palette), KeyCode::Enter) => {
+            return palette.matches().get(palette.selected).map(|&entry| entry.clone());
+        }
+        (Dialog::Palette(mut palette), _) => {
+            palette.type_key(key);
+            app.dialog = Some(Dialog::Palette(palette));
         }
         (Dialog::Replace(write, found), KeyCode::Char('y' | 'Y')) => {
             app.effects.push(Effect::Write(Write { replaces: Some(found), ..write }));
@@ -41,6 +50,7 @@ pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) {
         }
         (Dialog::Help { .. }, _) => {}
     }
+    None
 }
 
 pub fn editor_key(workspace: &mut Workspace, key: KeyEvent) {
@@ -89,15 +99,19 @@ fn choose(app: &mut App, choice: Choice) {
     match choice {
         Choice::Prompt(text) => pending::set_prompt(&mut app.workspace, Input::Text(text)),
         Choice::Lesson(lesson) => app.start_lesson(lesson),
-        Choice::Export(kind) => {
-            app.ask(Question::Export(kind), &format!("neartie-{}.{}", app.workspace.screen.name(), kind.ending()));
-        }
+        Choice::Export(ExportKind::Picture(slide)) if slide.is_slide => app.ask(Question::Title(slide), ""),
+        Choice::Export(kind) => ask_where(app, kind),
     }
 }
 
+fn ask_where(app: &mut App, kind: ExportKind) {
+    let name = format!("neartie-{}.{}", app.workspace.screen.name(), kind.ending());
+    app.ask(Question::Export(kind), &name);
+}
+
 /// A wrong answer is explained, and the question is asked again.
-fn submit(app: &mut App, LineInput { question, text }: LineInput) {
-    if text.trim().is_empty() {
+fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
+    if text.trim().is_empty() && !matches!(question, Question::Title(_)) {
         return;
     }
     let result = match &question {
@@ -107,13 +121,16 @@ fn submit(app: &mut App, LineInput { question, text }: LineInput) {
             let list = if let List::Logits(_) = old { List::Logits(text.clone()) } else { List::Probs(text.clone()) };
             Typed::try_from(list).map(|typed| pending::set_prompt(&mut app.workspace, Input::Typed(typed.into())))
         }
+        Question::Title(slide) => {
+            return ask_where(app, ExportKind::Picture(Picture { title: text.trim().into(), ..slide.clone() }));
+        }
         Question::Save => return save(app, files::typed_path(&text)),
-        Question::Export(kind) => export(app, files::typed_path(&text), *kind),
+        Question::Export(kind) => export(app, files::typed_path(&text), kind),
     };
     if let Err(why) = result {
         app.workspace.complain(why);
-        let kept = if let Question::Value(_) = question { "" } else { &text };
-        app.ask(question, kept);
+        let text = if let Question::Value(_) = question { String::new() } else { text };
+        app.open_dialog(Dialog::Line(LineInput { question, text, is_selected: false }));
     }
 }
 
@@ -125,17 +142,22 @@ fn save(app: &mut App, path: PathBuf) {
     };
     if let Some(content) = workspace.attempt(exploration.to_json()) {
         let replaces = workspace.document.file.as_ref().filter(|file| file.path == path).and_then(|file| file.version);
-        app.effects.push(Effect::Write(Write { path, content, is_exploration: true, replaces }));
+        app.effects.push(Effect::Write(Write { path, content: content.into(), is_exploration: true, replaces }));
     }
 }
 
-fn export(app: &mut App, mut path: PathBuf, kind: ExportKind) -> Result<(), String> {
-    match path.extension() {
-        None => _ = path.set_extension(kind.ending()),
-        Some(ending) if ending.eq_ignore_ascii_case(kind.ending()) => {}
-        Some(_) => return Err(format!("this format's name must end in .{}", kind.ending())),
+fn export(app: &mut App, mut path: PathBuf, chosen: &ExportKind) -> Result<(), String> {
+    if path.extension().is_none() {
+        path.set_extension(chosen.ending());
     }
-    let content = app.export(kind);
+    let picture = if let ExportKind::Picture(picture) = chosen { picture.clone() } else { Picture::default() };
+    let kind = match (ExportKind::by_ending(&path, picture), chosen) {
+        (Some(kind @ ExportKind::Picture(_)), ExportKind::Picture(_)) => kind,
+        (_, ExportKind::Picture(_)) => return Err("a picture's name must end in .svg or .png".into()),
+        (Some(kind), _) if kind == *chosen => kind,
+        _ => return Err(format!("this format's name must end in .{}", chosen.ending())),
+    };
+    let content = app.export(&kind);
     if let Some(content) = app.workspace.attempt(content) {
         app.effects.push(Effect::Write(Write { path, content, is_exploration: false, replaces: None }));
     }

@@ -2,7 +2,9 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+use super::export_kind::{ExportKind, Picture};
 use super::message::Write;
+use super::palette::Palette;
 use crate::lesson::{self, Example, Lesson};
 use crate::scorer::List;
 use crate::text::saving::FileVersion;
@@ -15,6 +17,7 @@ const LONGEST_LINE: usize = 1000;
 pub enum Dialog {
     Line(LineInput),
     Menu(Menu),
+    Palette(Palette),
     /// Whether to replace this file after all.
     Replace(Write, FileVersion),
     Help {
@@ -25,6 +28,8 @@ pub enum Dialog {
 pub struct LineInput {
     pub question: Question,
     pub text: String,
+    /// Typing replaces a text that is selected.
+    pub is_selected: bool,
 }
 
 pub enum Question {
@@ -34,25 +39,8 @@ pub enum Question {
     /// With the list that is being edited.
     Scores(List),
     Save,
+    Title(Picture),
     Export(ExportKind),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ExportKind {
-    DarkSvg,
-    LightSvg,
-    Csv,
-    Json,
-}
-
-impl ExportKind {
-    pub fn ending(self) -> &'static str {
-        match self {
-            Self::DarkSvg | Self::LightSvg => "svg",
-            Self::Csv => "csv",
-            Self::Json => "json",
-        }
-    }
 }
 
 pub struct Menu {
@@ -88,17 +76,25 @@ impl Menu {
         Self::new("Lessons", Lesson::built_in().into_iter().map(entry))
     }
 
-    pub fn exports() -> Self {
+    pub fn exports(slides_only: bool) -> Self {
+        let picture = |is_png, is_light, is_slide| {
+            ExportKind::Picture(Picture { is_png, is_light, is_slide, title: String::new() })
+        };
         let kinds = [
-            (ExportKind::DarkSvg, "SVG, dark", "this view as a picture"),
-            (ExportKind::LightSvg, "SVG, light", "this view as a picture, for white slides"),
+            (picture(false, false, false), "SVG, dark", "this view as a picture"),
+            (picture(false, true, false), "SVG, light", "this view as a picture, for white pages"),
             (ExportKind::Csv, "CSV", "this view's data as a table"),
             (ExportKind::Json, "JSON", "this view's data, with every setting"),
+            (picture(true, false, false), "PNG, dark", "this view as a picture"),
+            (picture(true, true, false), "PNG, light", "this view as a picture, for white pages"),
+            (picture(true, true, true), "Slide, light", "large type at 16:9; a PNG, or an SVG if the name ends so"),
+            (picture(true, false, true), "Slide, dark", "the same on a dark ground"),
         ];
+        let is_slide = |kind: &ExportKind| matches!(kind, ExportKind::Picture(Picture { is_slide: true, .. }));
         let entry = |(kind, name, note): (_, &str, &str)| {
             (MenuItem { name: name.into(), note: note.into() }, Choice::Export(kind))
         };
-        Self::new("Export", kinds.into_iter().map(entry))
+        Self::new("Export", kinds.into_iter().filter(|(kind, ..)| !slides_only || is_slide(kind)).map(entry))
     }
 
     pub fn type_key(&mut self, key: KeyCode) {
@@ -119,6 +115,9 @@ impl LineInput {
     pub fn type_key(&mut self, key: KeyEvent, workspace: &mut Workspace) {
         let before = self.text.len();
         let control = key.modifiers == KeyModifiers::CONTROL;
+        if std::mem::take(&mut self.is_selected) && matches!(key.code, KeyCode::Char(_) | KeyCode::Backspace) {
+            self.text.clear();
+        }
         match (key.code, &self.question, &mut workspace.chart) {
             (KeyCode::Char('u'), ..) if control => self.text.clear(),
             (KeyCode::Char(c), ..) if !control && before < LONGEST_LINE => self.text.push(c),
@@ -136,6 +135,9 @@ impl LineInput {
     }
 
     pub fn paste(&mut self, pasted: &str, workspace: &mut Workspace) {
+        if std::mem::take(&mut self.is_selected) {
+            self.text.clear();
+        }
         self.text.extend(pasted.trim_end_matches('\n').chars().take(LONGEST_LINE.saturating_sub(self.text.len())));
         self.find(workspace);
     }

@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use super::dialog::{Dialog, LineInput, Question};
 use super::lesson_player::LessonPlayer;
 use super::state::App;
-use super::{alerts, keymap};
+use super::{alerts, keymap, palette};
 use crate::lesson::Part;
 use crate::model::Kernels;
 use crate::sampling::Stage;
@@ -15,11 +15,12 @@ use crate::scorer::{List, Source};
 use crate::text::format::{count, counted};
 use crate::text::{cells, one_line};
 use crate::tui::input::slider::Slider;
-use crate::tui::widgets::canvas::{Canvas, Cut, span};
+use crate::tui::widgets::canvas::{Canvas, Cut, Detail, span};
 use crate::tui::widgets::chrome::{self, LessonBox};
 use crate::tui::widgets::flow::Flow;
-use crate::tui::widgets::theme::{BOLD, PLAIN, Theme};
-use crate::tui::widgets::{overlay, sliders};
+use crate::tui::widgets::overlay::{self, MenuItem};
+use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
+use crate::tui::widgets::{plain_bars, sliders};
 
 const SMALLEST: (u16, u16) = (50, 16);
 
@@ -27,10 +28,14 @@ impl App {
     /// A frame for the terminal. The mouse acts on what it drew, until the next one.
     pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) {
         self.workspace.size = (buffer.area.width, buffer.area.height);
-        let mut canvas = Canvas { buffer, theme, targets: Vec::new() };
+        let mut canvas = Canvas { buffer, theme, detail: detail(self), targets: Vec::new() };
         frame(&mut canvas, self, true);
         self.targets = canvas.targets;
     }
+}
+
+fn detail(app: &App) -> Detail {
+    if app.workspace.details { Detail::Full } else { Detail::Plain }
 }
 
 pub fn blank(app: &App) -> Buffer {
@@ -41,7 +46,7 @@ pub fn blank(app: &App) -> Buffer {
 /// A frame without the keys, the notices and the dialogs.
 pub fn picture(app: &App, theme: &Theme) -> Buffer {
     let mut buffer = blank(app);
-    frame(&mut Canvas { buffer: &mut buffer, theme, targets: Vec::new() }, app, false);
+    frame(&mut Canvas { buffer: &mut buffer, theme, detail: detail(app), targets: Vec::new() }, app, false);
     buffer
 }
 
@@ -57,25 +62,41 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     }
     let bottom_row = area.take_bottom(usize::from(is_live));
     let above_footer = area;
-    chrome::header(canvas, &mut area, &app.screens.tabs(), workspace.screen, source_line(app, theme));
+    let after_tabs = chrome::header(canvas, &mut area, &app.screens.tabs(), workspace.screen, source_line(app, theme));
     if let Some(player) = &app.lesson {
         chrome::lesson(canvas, &mut area, &lesson_box(app, player, theme));
     }
     let alert = alerts::urgent(workspace, theme).filter(|_| is_live);
     if let Some(flow) = alert.or_else(|| app.lesson.is_none().then(|| app.screen().sentence(workspace, theme))) {
-        let rows = flow.wrap(area.cells() - 1, false).len().clamp(1, 4);
-        flow.draw(canvas, area.take_bottom(rows).skip_columns(1));
+        let margin = if workspace.details { 1 } else { plain_bars::MARGIN };
+        let rows = flow.wrap(area.cells() - margin, false).len().clamp(1, 4);
+        // Two rows are kept, so that the chart holds still as the sentence changes.
+        let mut room = area.take_bottom(if workspace.details || area.lines() < 20 { rows } else { rows.max(2) });
+        flow.draw(canvas, room.take_bottom(rows).skip_columns(margin));
     }
-    if app.screen().sliders().contains(&Slider::Stage(Stage::Temperature)) {
-        sliders::draw(canvas, area.take_bottom(sliders::HEIGHT), &workspace.sliders());
+    let shown = app.screen().shown_sliders(workspace);
+    // The Noise panel draws its own.
+    if shown.contains(&Slider::Stage(Stage::Temperature)) {
+        let data = workspace.sliders();
+        if workspace.details {
+            sliders::draw(canvas, area.take_bottom(sliders::HEIGHT), &data);
+        } else {
+            sliders::draw_plain(canvas, area.take_bottom(sliders::plain_height(&data, &shown)), &data, &shown);
+        }
     }
     app.screen().draw(canvas, workspace, area);
+    chrome::mask_note(canvas, after_tabs);
     if !is_live {
         return;
     }
     match &app.dialog {
         Some(Dialog::Help { scroll }) => overlay::help(canvas, above_footer, &keymap::bindings(app.screen()), *scroll),
         Some(Dialog::Menu(menu)) => overlay::menu(canvas, above_footer, menu.title, &menu.items, menu.selected),
+        Some(Dialog::Palette(palette)) => {
+            let item = |entry: &palette::Entry| MenuItem { name: entry.name.clone(), note: entry.key.clone() };
+            let items: Vec<MenuItem> = palette.matches().into_iter().map(item).collect();
+            overlay::palette(canvas, above_footer, &palette.query, &items, palette.selected);
+        }
         _ => {}
     }
     footer(canvas, app, bottom_row.skip_columns(1));
@@ -89,20 +110,26 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     let stock = if scorer.needs_model() && workspace.setup.spec.kernels == Kernels::Stock { " · stock" } else { "" };
     let recorded = if scorer.needs_model() && workspace.model.recorded.is_some() { "recorded " } else { "" };
     let seed = workspace.settings().seed;
-    vec![span(recorded, theme.tie), span(format!("{name}{stock} · {arithmetic} · seed {seed} "), PLAIN)]
+    let arithmetic =
+        if workspace.details || !arithmetic.is_default() { format!(" · {arithmetic}") } else { String::new() };
+    let shows_seed = workspace.details || workspace.look.shows_draw || !app.screen().shows_cursor();
+    let seed = if shows_seed { format!(" · seed {seed}") } else { String::new() };
+    vec![span(recorded, theme.tie), span(format!("{name}{stock}{arithmetic}{seed} "), PLAIN)]
 }
 
 fn lesson_box(app: &App, player: &LessonPlayer, theme: &Theme) -> LessonBox {
-    let missing = if app.workspace.tasks.is_busy() { "(computing)" } else { "…" };
+    let spelled = player.words(&app.workspace, &app.screens);
+    let is_working = app.workspace.tasks.is_busy() || app.workspace.document.pending.is_some();
     let mut words = Flow::default();
-    for (part, spelled) in player.script().0.iter().zip(player.words(&app.workspace, &app.screens)) {
+    for (part, spelled) in player.script().0.iter().zip(&spelled) {
         let style = if let Part::Figure(_) = part { theme.accent } else { PLAIN };
-        words.push(one_line(spelled.as_deref().unwrap_or(missing)), style);
+        words.push(one_line(spelled.as_deref().unwrap_or("…")), style);
     }
     LessonBox {
         title: format!("{} · {} of {}", one_line(&player.lesson.title), player.index + 1, player.lesson.steps.len()),
         words,
         next: player.next_words(),
+        is_waiting: is_working && spelled.contains(&None),
         is_slider_stopped: player.is_stopping,
     }
 }
@@ -114,12 +141,17 @@ fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
         (None, Some(editor)) => {
             let tokens = editor.prefix().map(|prefix| counted(prefix.ids.len(), "token") + " ").unwrap_or_default();
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
-            &[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")]
+            if editor.area.is_selecting() {
+                &[("Type", "to replace the text"), ("End", "add to it"), ("Esc", "cancel")]
+            } else {
+                &[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")]
+            }
         }
-        (Some(Dialog::Line(LineInput { question, text })), _) => {
+        (Some(Dialog::Line(LineInput { question, text, is_selected })), _) => {
             let (words, keys) = wording(question);
             row = canvas.put(row, words, theme.accent);
-            row = canvas.put(row, cells::tail(&(one_line(text) + "▌  "), row.cells()), BOLD);
+            let shown = cells::tail(&one_line(text), row.cells().saturating_sub(3));
+            row = canvas.spans(row, [span(shown, if *is_selected { REVERSED } else { BOLD }), span("▌  ", BOLD)]);
             keys
         }
         (Some(Dialog::Replace(write, _)), _) => {
@@ -129,7 +161,7 @@ fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
             row = canvas.put(row, format!("{name} {state}. Replace it?  "), theme.tie);
             &[("y", "replace"), ("n", "keep")]
         }
-        (Some(Dialog::Menu(_)), _) => &[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")],
+        (Some(Dialog::Menu(_) | Dialog::Palette(_)), _) => &[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")],
         (Some(Dialog::Help { .. }), _) => &[("Esc", "close")],
     };
     chrome::key_hints(canvas, row, keys.iter().map(|&(key, what)| (key.into(), what)).collect());
@@ -145,15 +177,24 @@ fn wording(question: &Question) -> (String, &'static [(&'static str, &'static st
         Question::Scores(List::Logits(_)) => ("logits: ".into(), SET),
         Question::Scores(List::Probs(_)) => ("probs: ".into(), SET),
         Question::Save => ("Save as: ".into(), &[("Enter", "save"), ("Esc", "cancel")]),
+        Question::Title(_) => ("The slide's title, or none: ".into(), SET),
         Question::Export(_) => ("Export to: ".into(), &[("Enter", "write"), ("Esc", "cancel")]),
     }
 }
 
 fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
-    let always = keymap::hints(app.screen(), &["help", "quit"]);
+    let always: &[&str] = match (app.workspace.details, row.cells()) {
+        (true, _) => &["more", "help", "quit"],
+        (false, ..100) => &["details", "more", "help"],
+        (false, _) => &["details", "more", "help", "quit"],
+    };
+    let always = keymap::hints(app.screen(), always);
     chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
     let mut hints = keymap::hints(app.screen(), app.screen().footer());
-    hints.retain(|(_, what)| app.lesson.is_none() || !["open", "lessons"].contains(what));
+    hints.retain(|(_, what)| app.lesson.is_none() || !["open", "lessons", "take", "back"].contains(what));
+    if !app.workspace.details {
+        hints.truncate(if app.lesson.is_some() { 1 } else { 5 });
+    }
     if let Some((_, what)) = hints.iter_mut().find(|(_, what)| *what == "play" && app.workspace.moves.is_playing) {
         *what = "pause";
     }

@@ -1,31 +1,75 @@
 //! The screen that is shown, as a picture or as data.
 
 use anyhow::{Context, Result};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 
-use super::dialog::ExportKind;
 use super::draw;
+use super::export_kind::{ExportKind, Picture};
 use super::state::App;
+use crate::exploration::{ScreenId, Setup};
+use crate::model::Kernels;
 use crate::report::{Format, Report, Request};
-use crate::scorer::Prefix;
-use crate::tui::widgets::svg;
+use crate::sampling::{Order, Settings, Stage};
+use crate::scorer::{Prefix, Source};
+use crate::text::mask::Mask;
+use crate::text::one_line;
+use crate::tui::input::slider::Slider;
+use crate::tui::widgets::canvas::{Canvas, Cut, Detail};
+use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::Theme;
+use crate::tui::widgets::{chrome, png, svg};
 
 impl App {
-    pub fn export(&self, kind: ExportKind) -> Result<String> {
-        let picture = |theme: &Theme| Ok(svg::render(&draw::picture(self, theme), theme));
+    pub fn export(&self, kind: &ExportKind) -> Result<Vec<u8>> {
         match kind {
-            ExportKind::DarkSvg => picture(&Theme::DARK),
-            ExportKind::LightSvg => picture(&Theme::LIGHT),
-            ExportKind::Csv => report(self)?.render(Format::Csv),
-            ExportKind::Json => report(self)?.render(Format::Json),
+            ExportKind::Picture(choices) if choices.is_png => png::render(&picture(self, choices)),
+            ExportKind::Picture(choices) => Ok(picture(self, choices).into()),
+            ExportKind::Csv => Ok(report(self)?.render(Format::Csv)?.into()),
+            ExportKind::Json => Ok(report(self)?.render(Format::Json)?.into()),
         }
     }
+}
+
+fn picture(app: &App, Picture { is_light, is_slide, title, .. }: &Picture) -> String {
+    let theme = if *is_light { &Theme::LIGHT } else { &Theme::DARK };
+    if *is_slide {
+        svg::render_slide(&slide(app, theme, svg::slide_size(title)), theme, title)
+    } else {
+        svg::render(&draw::picture(app, theme), theme, title)
+    }
+}
+
+/// The screen's main part, over a line with the settings.
+fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
+    let workspace = &app.workspace;
+    let mut buffer = Buffer::empty(Rect::new(0, 0, columns, rows));
+    let mut area = buffer.area;
+    let canvas = &mut Canvas { buffer: &mut buffer, theme, detail: Detail::Slide, targets: Vec::new() };
+    let Source { scorer, arithmetic } = app.screen().source(workspace);
+    let Settings { sampling, seed, .. } = workspace.settings();
+    let parts = [
+        Some(one_line(scorer.name(&workspace.setup.spec))),
+        workspace.model.recorded.is_some().then(|| "recorded".into()),
+        (workspace.setup.spec.kernels == Kernels::Stock).then(|| "stock kernels".into()),
+        (!arithmetic.is_default()).then(|| arithmetic.to_string()),
+        app.screen().sliders().contains(&Slider::Stage(Stage::Temperature)).then(|| sampling.to_string()),
+        (sampling.order != Order::default()).then(|| format!("order {}", sampling.order)),
+        (workspace.screen != ScreenId::Explore).then(|| format!("seed {seed}")),
+    ];
+    let settings = Flow::of(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme.dim);
+    let mut bottom = area.take_bottom(settings.wrap(area.cells() - 10, false).len()).skip_columns(1);
+    let corner = bottom.take_right(9);
+    settings.draw(canvas, bottom);
+    app.screen().draw(canvas, workspace, area);
+    chrome::mask_note(canvas, corner);
+    buffer
 }
 
 fn report(app: &App) -> Result<Report> {
     let workspace = &app.workspace;
     let request = Request {
-        setup: workspace.setup.clone(),
+        setup: Setup { mask: Mask::Off, ..workspace.setup.clone() },
         prompt: Prefix { source: app.screen().source(workspace), ids: workspace.document.prompt().ids },
         vocabulary: &workspace.vocabulary(),
         model_hash: &workspace.document.origin.model_hash,

@@ -21,7 +21,7 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
             let rank = Some(rank.unwrap_or(chart.pick.0)).filter(|&rank| rank <= chart.scores().len())?;
             let id = chart.token_at(rank);
             match shown {
-                TokenFigure::Label => workspace.vocabulary().mention(id),
+                TokenFigure::Label => workspace.spelling_next().mention(id),
                 TokenFigure::Logit => format::logit(chart.scores().logit(id)),
                 TokenFigure::Model => percent(chart.scores().raw_probability(id)),
                 TokenFigure::Now => percent(chart.distribution.probability(rank)),

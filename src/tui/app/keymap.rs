@@ -14,41 +14,54 @@ use crate::tui::widgets::chrome::KeyHint;
 #[rustfmt::skip]
 fn shared() -> Vec<Binding> {
     vec![
-        bind(nudge(Slider::TieGap), "threshold", "near-tie threshold"),
+        bind(nudge(Slider::TieGap), "threshold", "near-tie threshold").named(["lower the near-tie threshold", "raise the near-tie threshold"]),
         bind([(Tab, Action::Focus(true)), (BackTab, Action::Focus(false))], "focus", "focus a slider"),
-        bind([(Char('='), Action::TypeValue)], "value", "type its exact value"),
+        bind([(Char('='), Action::TypeValue)], "value", "type its exact value").named(["type a slider's exact value"]),
         bind([(Char('0'), Action::Greedy)], "greedy", "greedy on and off"),
         bind([(Char('R'), Action::Reset)], "reset", "reset the sliders"),
         bind([(Char('o'), Action::NextOrder)], "order", "next order of the stages"),
-        bind([(Up, Action::Select(-1)), (Down, Action::Select(1))], "select", "select"),
-        bind([(PageUp, Action::Select(-10)), (PageDown, Action::Select(10))], "page", "select ten away"),
+        bind([(Up, Action::Select(-1)), (Down, Action::Select(1))], "select", "select").named(["select the row above", "select the row below"]),
+        bind([(PageUp, Action::Select(-10)), (PageDown, Action::Select(10))], "page", "select ten away").named(["select ten rows up", "select ten rows down"]),
         bind([(Char('/'), Action::Find)], "find", "find any token"),
         bind([(Char(' '), Action::Draw)], "draw", "let the sampler draw"),
         bind([(Right, Action::Take)], "take", "take the selected token"),
         bind([(Left, Action::Back)], "back", "step back; the branch stays"),
-        bind([(Home, Action::ToPrompt), (End, Action::ToEnd)], "jump", "to the prompt, to the end"),
+        bind([(Home, Action::ToPrompt), (End, Action::ToEnd)], "jump", "to the prompt, to the end").named(["jump to the prompt", "jump to the end of the text"]),
         bind([(Char('g'), Action::Play)], "play", "play, pause"),
         bind([(Char('r'), Action::Reseed)], "new seed", "new seed"),
         bind([(Char('d'), Action::Deal)], "deal", "deal 100 draws here"),
-        bind([(Char('e'), Action::Edit), (Char('E'), Action::Examples)], "prompt", "edit the prompt, examples"),
-        bind([(Char('n'), Action::NextTie), (Char('N'), Action::PreviousTie)], "ties", "next, previous near-tie"),
+        bind([(Char('e'), Action::Edit)], "prompt", "edit the prompt"),
+        bind([(Char('E'), Action::Examples)], "examples", "example prompts"),
+        bind([(Char('|'), Action::Pin)], "pin", "pin this chart, or unpin it"),
+        bind([(Char('.'), Action::Details)], "details", "details on and off"),
+        bind([(Char(':'), Action::Palette)], "more", "find any action by name"),
+        bind([(Char('n'), Action::NextTie), (Char('N'), Action::PreviousTie)], "ties", "next, previous near-tie").named(["go to the next near-tie", "go to the previous near-tie"]),
         bind([(Char('c'), Action::Colour)], "colour", "what the text's colour shows"),
-        bind([(Char('z'), Action::Scale)], "scale", "refit the axis, then log"),
-        bind([(Char('f'), Action::BigText), (Char('v'), Action::Curves)], "layout", "big text, curves against T"),
+        bind([(Char('z'), Action::Scale)], "scale", "refit the axis, then log").named(["refit the axis, then make it logarithmic"]),
+        bind([(Char('f'), Action::BigText), (Char('v'), Action::Curves)], "layout", "big text, curves against T").named(["big text on and off", "curves against temperature on and off"]),
         bind([(Char('a'), Action::NextPrecision)], "precision", "next precision"),
-        bind([(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab)], "views", "views"),
-        bind([(Char('s'), Action::Save), (Char('x'), Action::Export)], "save", "save, export"),
+        bind([(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab)], "views", "views").named(["show Explore", "show the Tree of paths", "show Compare: greedy against sampled", "show the Lab"]),
+        bind([(Char('s'), Action::Save), (Char('x'), Action::Export)], "save", "save, export").named(["save the exploration", "export a picture or data"]),
         bind([(Char('L'), Action::Lessons)], "lessons", "lessons"),
         bind([(Esc, Action::Cancel)], "stop", "stop what is running"),
-        bind([(Char('?'), Action::Help)], "help", "this help"),
+        bind([(Char('?'), Action::Help)], "help", "this help").named(["help: list the keys"]),
         bind([(Char('q'), Action::Quit)], "quit", "quit (also Ctrl-C)"),
         bind([(Enter, Action::Open)], "open", "open in Explore"),
     ]
 }
 
+/// These have no key, and are in the menu alone.
+pub const MENU_ONLY: [(Action, &str); 3] = [
+    (Action::Slide, "export a slide"),
+    (Action::Mask, "mask obscene words: on and off"),
+    (Action::Unpin, "remove all pins"),
+];
+
 pub fn bindings(screen: &dyn Screen) -> Vec<Binding> {
-    let stage =
-        |stage: Stage| bind(nudge(Slider::Stage(stage)), stage.name(), format!("lower, raise {}", stage.name()));
+    let stage = |stage: Stage| {
+        bind(nudge(Slider::Stage(stage)), stage.name(), format!("lower, raise {}", stage.name()))
+            .named(["lower", "raise"].map(|way| format!("{way} {}", stage.name())))
+    };
     Stage::all().map(stage).chain(shared()).chain(screen.bindings()).collect()
 }
 

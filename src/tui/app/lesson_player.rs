@@ -11,6 +11,7 @@ use crate::scorer::Arithmetic;
 use crate::tui::input::action::Action;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
+use crate::tui::widgets::chart::Chart;
 use crate::tui::workspace::document::{Document, Pending};
 use crate::tui::workspace::pending;
 use crate::tui::workspace::state::{Look, Move, Workspace};
@@ -28,6 +29,10 @@ pub struct LessonPlayer {
     settled: Option<(Script, Vec<String>)>,
     /// A deal waits for its chart.
     wants_deal: bool,
+    /// The axis that holds every bar of this step, from its start to its goal.
+    axis: Option<f64>,
+    /// Whether its steps show the details without asking for them.
+    details: bool,
     pub aside: Aside,
 }
 
@@ -35,6 +40,7 @@ pub struct Aside {
     pub document: Document,
     pub settings: Settings,
     pub view_state: ViewState,
+    details: bool,
 }
 
 impl LessonPlayer {
@@ -56,7 +62,7 @@ impl LessonPlayer {
         }
     }
 
-    pub fn start(lesson: Lesson, workspace: &mut Workspace, screens: &mut Screens) -> Self {
+    pub fn start(lesson: Lesson, details: bool, workspace: &mut Workspace, screens: &mut Screens) -> Self {
         let view_state = screens.view_state(workspace);
         let scratch = scratch_document(workspace, Input::default());
         let document = std::mem::replace(&mut workspace.document, scratch);
@@ -68,7 +74,9 @@ impl LessonPlayer {
             is_stopping: false,
             settled: None,
             wants_deal: false,
-            aside: Aside { document, settings: workspace.settings(), view_state },
+            axis: None,
+            details,
+            aside: Aside { document, settings: workspace.settings(), view_state, details: workspace.details },
         };
         player.enter_step(0, workspace, screens);
         player
@@ -77,6 +85,7 @@ impl LessonPlayer {
     pub fn leave(self, workspace: &mut Workspace, screens: &mut Screens) {
         workspace.document = self.aside.document;
         workspace.setup.settings = self.aside.settings;
+        workspace.details = self.aside.details;
         reset_screens(workspace, screens, &self.aside.view_state);
     }
 
@@ -86,6 +95,8 @@ impl LessonPlayer {
         self.is_revealed = false;
         self.arrival = None;
         self.settled = None;
+        self.axis = None;
+        workspace.details = self.details;
         let earlier =
             self.lesson.steps[..index].iter().flat_map(|step| [Some(&step.set), step.goal.as_ref()]).flatten();
         let scenes: Vec<&Scene> = earlier.chain([&self.step().set]).collect();
@@ -98,8 +109,8 @@ impl LessonPlayer {
             set_scene(scene, workspace, screens);
         }
         self.play_scene(&self.step().set.clone(), workspace);
-        workspace.look.is_lesson = true;
         workspace.chart = None;
+        workspace.last_chart = None;
     }
 
     /// The part of a scene that belongs to one step.
@@ -108,6 +119,7 @@ impl LessonPlayer {
             workspace.moves.waiting.push_back(Move::Draw);
         }
         self.wants_deal = scene.deal == Some(true);
+        workspace.look.shows_draw |= self.wants_deal || scene.strip == Some(true);
     }
 
     /// After every message: deals once the chart is there, and sees whether the learner has met the goal.
@@ -117,6 +129,12 @@ impl LessonPlayer {
             && std::mem::take(&mut self.wants_deal)
         {
             chart.deal(true);
+        }
+        if let Some(chart) = &mut workspace.chart
+            && workspace.moves.waiting.is_empty()
+        {
+            let goal = self.lesson.steps[self.index].goal.as_ref();
+            chart.axis = chart.axis.max(*self.axis.get_or_insert_with(|| axis_for(chart, goal)));
         }
         if !self.is_revealed {
             self.is_revealed = self.step().goal.as_ref().is_some_and(|goal| meets(goal, workspace, screens));
@@ -167,8 +185,16 @@ impl LessonPlayer {
             return if self.is_stopping { LessonKey::Taken } else { LessonKey::Passed };
         }
         self.is_stopping = false;
+        if key == KeyCode::Enter && workspace.model.has_failed() {
+            return LessonKey::Passed;
+        }
+        // A clicker sends these.
+        let key = match key {
+            KeyCode::PageDown | KeyCode::Right => KeyCode::Enter,
+            KeyCode::PageUp | KeyCode::Left => KeyCode::Backspace,
+            other => other,
+        };
         match key {
-            KeyCode::Enter if workspace.model.has_failed() => return LessonKey::Passed,
             KeyCode::Enter if !self.is_revealed && (step.goal.is_some() || step.then.is_some()) => {
                 self.is_revealed = true;
                 let goal = step.goal.unwrap_or_default();
@@ -194,6 +220,13 @@ pub enum LessonKey {
     Taken,
     Passed,
     Ends,
+}
+
+fn axis_for(chart: &Chart, goal: Option<&Scene>) -> f64 {
+    let mut at_goal = chart.clone();
+    let sampling = goal.map_or(chart.settings.sampling, |goal| goal.over(chart.settings.sampling));
+    at_goal.follow(Settings { sampling, ..chart.settings }, false);
+    chart.fitted_axis().max(at_goal.fitted_axis())
 }
 
 fn scratch_document(workspace: &Workspace, input: Input) -> Document {

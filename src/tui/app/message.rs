@@ -28,6 +28,8 @@ pub enum Effect {
     Task(TaskRequest),
     LoadModel,
     Write(Write),
+    /// For the next start.
+    RememberDetails(bool),
     Suspend,
     Quit,
 }
@@ -35,7 +37,7 @@ pub enum Effect {
 #[derive(Clone, Debug)]
 pub struct Write {
     pub path: PathBuf,
-    pub content: String,
+    pub content: Vec<u8>,
     pub is_exploration: bool,
     /// The one file that may be lost: that which was opened, saved, or given up by the user.
     pub replaces: Option<FileVersion>,

@@ -6,6 +6,8 @@ pub mod keymap;
 pub mod figures;
 pub mod scenes;
 pub mod lesson_player;
+pub mod palette;
+pub mod export_kind;
 pub mod dialog;
 pub mod state;
 pub mod alerts;

@@ -4,7 +4,7 @@ use super::message::Effect;
 use super::state::App;
 use crate::model::Progress;
 use crate::tui::workspace::model_state::ModelStatus;
-use crate::tui::workspace::{navigation, pending, scoring};
+use crate::tui::workspace::{navigation, pending, pins, scoring};
 
 pub fn reconcile(app: &mut App) {
     let App { workspace, screens, lesson, .. } = app;
@@ -21,6 +21,7 @@ pub fn reconcile(app: &mut App) {
     while navigation::make_next_move(workspace) {
         scoring::sync_chart(workspace);
     }
+    pins::sync_charts(workspace);
     screens.for_each(|screen| screen.update(workspace));
     if let Some(player) = lesson {
         player.update(workspace, screens);
@@ -31,13 +32,14 @@ pub fn reconcile(app: &mut App) {
         screens.last_lab = workspace.screen;
     }
     let screen = screens.get(workspace.screen);
-    let sliders = screen.sliders();
+    let sliders = screen.shown_sliders(workspace);
     if !sliders.contains(&workspace.focus) {
         workspace.focus = sliders[0];
     }
 
     if let Some(text) = workspace.scorable_prefix() {
         scoring::want_tasks(workspace, &text);
+        pins::want_scores(workspace);
         if workspace.editor.is_none() {
             screen.want_tasks(workspace, &text);
         }

@@ -10,15 +10,13 @@ use crate::tui::workspace::state::Workspace;
 pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
     let settings = &mut workspace.setup.settings;
     let lab = &mut workspace.setup.arithmetic;
-    for (stage, value) in scene.stages() {
-        settings.sampling.set(stage, value);
-    }
-    settings.sampling.order = scene.order.unwrap_or(settings.sampling.order);
+    settings.sampling = scene.over(settings.sampling);
     settings.seed = scene.seed.unwrap_or(settings.seed);
     lab.server_seed = scene.server_seed.unwrap_or(lab.server_seed);
     lab.precision = scene.precision.unwrap_or(lab.precision);
     lab.busy = scene.busy.unwrap_or(lab.busy);
     lab.noise = scene.noise.unwrap_or(lab.noise);
+    workspace.details = scene.details.unwrap_or(workspace.details);
     workspace.screen = scene.view.unwrap_or(workspace.screen);
     screens.compare.ladder = scene.ladder.unwrap_or(screens.compare.ladder);
     screens.explore.curves = scene.curves.or(screens.explore.curves);
@@ -47,6 +45,7 @@ pub fn meets(goal: &Scene, workspace: &Workspace, screens: &Screens) -> bool {
             && is(goal.noise, lab.noise))
         && (is(goal.ladder, screens.compare.ladder) && is(goal.curves, screens.explore.shows_curves(workspace)))
         && is(goal.deal, workspace.chart.as_ref().is_some_and(|chart| !chart.dealt.is_empty()))
+        && is(goal.details, workspace.details)
         && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
         && goal.input().is_none_or(is_prompt)
 }

@@ -26,6 +26,8 @@ pub struct App {
     /// The slider under the mouse, with its track.
     pub(super) dragging: Option<(Slider, Rect)>,
     pub(super) temperature_before_greedy: f64,
+    /// Whether a lesson starts with the details on.
+    pub(super) lesson_details: bool,
     pub(super) effects: Vec<Effect>,
 }
 
@@ -39,6 +41,7 @@ impl App {
             targets: Vec::new(),
             dragging: None,
             temperature_before_greedy: 1.0,
+            lesson_details: false,
             effects: Vec::new(),
         }
     }
@@ -59,6 +62,12 @@ impl App {
         self.workspace.size = size;
     }
 
+    /// `in_lessons` is for when the user has asked for them by name.
+    pub fn show_details(&mut self, details: bool, in_lessons: bool) {
+        self.workspace.details = details;
+        self.lesson_details = in_lessons;
+    }
+
     pub fn show(&mut self, screen: ScreenId) {
         self.workspace.screen = screen;
     }
@@ -69,7 +78,7 @@ impl App {
 
     pub fn start_lesson(&mut self, lesson: Lesson) {
         self.leave_lesson();
-        self.lesson = Some(LessonPlayer::start(lesson, &mut self.workspace, &mut self.screens));
+        self.lesson = Some(LessonPlayer::start(lesson, self.lesson_details, &mut self.workspace, &mut self.screens));
     }
 
     pub(super) fn leave_lesson(&mut self) {
@@ -88,7 +97,7 @@ impl App {
     }
 
     pub(super) fn ask(&mut self, question: Question, text: &str) {
-        self.open_dialog(Dialog::Line(LineInput { question, text: text.into() }));
+        self.open_dialog(Dialog::Line(LineInput { question, text: text.into(), is_selected: !text.is_empty() }));
     }
 
     /// The one that is shown.

@@ -77,7 +77,10 @@ fn on_key(app: &mut App, key: KeyEvent) {
     } else if is_control && key.code == KeyCode::Char('z') {
         app.effects.push(Effect::Suspend);
     } else if let Some(dialog) = app.dialog.take() {
-        answers::dialog_key(app, dialog, key);
+        if let Some(chosen) = answers::dialog_key(app, dialog, key) {
+            app.workspace.screen = chosen.screen.unwrap_or(app.workspace.screen);
+            actions::act(app, chosen.action);
+        }
     } else if app.workspace.editor.is_some() {
         answers::editor_key(&mut app.workspace, key);
     } else if !is_chord {
@@ -102,7 +105,12 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
     match action {
         Some(Action::Draw | Action::Take | Action::NextTie) if is_behind => {}
         Some(action) => actions::act(app, action),
-        None => {}
+        None => {
+            if let KeyCode::Char(c @ '\u{80}'..) = key.code {
+                app.workspace
+                    .inform(format!("“{c}” is no key here: switch to a Latin keyboard layout, or use the mouse."));
+            }
+        }
     }
 }
 
@@ -112,6 +120,7 @@ fn on_model_loaded(app: &mut App, info: Arc<ModelInfo>) {
     if was_recorded {
         workspace.chart = None;
         workspace.recent_scores.clear();
+        workspace.pinned_charts.clear();
     }
     let origin = ModelIdentity::new(&workspace.setup.spec, Some(&info));
     let aside = app.lesson.as_mut().map(|player| &mut player.aside.document);

@@ -12,10 +12,12 @@ pub struct Binding<A = Action> {
     /// For the footer.
     pub short: &'static str,
     pub help: String,
+    /// For the menu, one for each key. Without them, each is named by the help.
+    names: Vec<String>,
 }
 
 pub fn bind<A>(keys: impl Into<Vec<(KeyCode, A)>>, short: &'static str, help: impl Into<String>) -> Binding<A> {
-    Binding { keys: keys.into(), short, help: help.into() }
+    Binding { keys: keys.into(), short, help: help.into(), names: Vec::new() }
 }
 
 pub fn nudge(slider: Slider) -> [(KeyCode, Action); 2] {
@@ -30,8 +32,19 @@ impl<A> Binding<A> {
     }
 
     pub fn map<B>(self, mut change: impl FnMut(A) -> B) -> Binding<B> {
-        let keys: Vec<_> = self.keys.into_iter().map(|(key, action)| (key, change(action))).collect();
-        bind(keys, self.short, self.help)
+        let keys = self.keys.into_iter().map(|(key, action)| (key, change(action))).collect();
+        Binding { keys, short: self.short, help: self.help, names: self.names }
+    }
+
+    pub fn named<S: Into<String>>(self, names: impl IntoIterator<Item = S>) -> Self {
+        Self { names: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// For the menu: each key's name, what that key does in words, and its action.
+    pub fn entries(&self) -> impl Iterator<Item = (String, &str, &A)> {
+        self.keys.iter().enumerate().filter_map(|(index, (key, action))| {
+            Some((key_name(*key)?, self.names.get(index).unwrap_or(&self.help).as_str(), action))
+        })
     }
 }
 

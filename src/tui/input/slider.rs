@@ -1,7 +1,7 @@
 //! The sliders and their notches.
 
 use crate::exploration::Setup;
-use crate::sampling::{Stage, check_tie_gap};
+use crate::sampling::{Settings, Stage, check_tie_gap};
 use crate::scorer::check_noise;
 use crate::text::format;
 
@@ -67,6 +67,14 @@ impl Slider {
         match self {
             Self::Stage(stage) => setup.settings.sampling.shown(stage),
             _ => format::setting(self.get(setup)),
+        }
+    }
+
+    pub fn is_at_default(self, setup: &Setup) -> bool {
+        match self {
+            Self::Stage(stage) => !setup.settings.sampling.is_on(stage),
+            Self::TieGap => setup.settings.tie_gap == Settings::default().tie_gap,
+            Self::Noise => setup.arithmetic.noise == 0.0,
         }
     }
 

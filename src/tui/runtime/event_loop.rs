@@ -6,13 +6,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use crossterm::event::Event;
 
-use super::held_keys::HeldKeys;
+use super::keyboard;
+use super::preferences::Preferences;
 use super::saver::Saver;
 use super::terminal::{self, Terminal};
 use super::worker::Worker;
 use crate::exploration::Exploration;
 use crate::kernels::Isa;
 use crate::scorer::Engine;
+use crate::text::mask;
 use crate::text::saving::{self, FileVersion};
 use crate::tui::app::message::{Effect, Message, Write};
 use crate::tui::app::state::App;
@@ -27,6 +29,7 @@ const CHART_GRACE: Duration = Duration::from_millis(45);
 
 enum Wake {
     Message(Box<Message>),
+    Redraw,
     Suspend,
     Stop,
 }
@@ -39,13 +42,14 @@ pub struct Ending {
 }
 
 pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<Ending> {
+    mask::prepare();
     let engine = Engine::new(&app.setup().resources, isa)?;
     let (sender, inbox) = channel();
     let waker = |wake: fn() -> Wake| {
         let sender = sender.clone();
         move || _ = sender.send(wake())
     };
-    terminal::watch(waker(|| Wake::Stop), waker(|| Wake::Suspend))?;
+    terminal::watch(waker(|| Wake::Stop), waker(|| Wake::Suspend), waker(|| Wake::Redraw))?;
     let stop = waker(|| Wake::Stop);
     let tell = move |message| _ = sender.send(Wake::Message(Box::new(message)));
     let saver = Saver::start(tell.clone());
@@ -56,13 +60,8 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<Ending> {
     let theme = Theme::choose(theme);
     let mut terminal = Terminal::open().context("can't take over the terminal")?;
     std::thread::spawn(move || {
-        let mut held_keys = HeldKeys::default();
-        while let Ok(mut event) = crossterm::event::read() {
-            if let Event::Key(key) = &mut event {
-                *key = held_keys.mark(*key, Instant::now());
-            }
-            tell(Message::Event(event));
-        }
+        // An error means that the terminal is gone.
+        let _ = keyboard::read(|event| tell(Message::Event(event)));
         stop();
     });
     let result = running.run(&mut terminal, &inbox, &theme);
@@ -122,6 +121,7 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                         continue;
                     }
                     Wake::Message(message) => self.handle(*message),
+                    Wake::Redraw => Flow::Go,
                     Wake::Suspend => Flow::Suspend,
                     Wake::Stop => Flow::Stop,
                 };
@@ -145,6 +145,7 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                 Effect::Task(request) => self.worker.request(request),
                 Effect::LoadModel => self.worker.load(self.app.setup().clone()),
                 Effect::Write(write) => flow = self.handle(perform(write)),
+                Effect::RememberDetails(details) => Preferences { details }.write(),
                 Effect::Suspend => flow = Flow::Suspend,
                 Effect::Quit => flow = Flow::Stop,
             }
@@ -172,6 +173,6 @@ fn perform(write: Write) -> Message {
     if let Some(found) = FileVersion::of(&write.path).filter(|&found| Some(found) != write.replaces) {
         return Message::InTheWay(write, found);
     }
-    let result = saving::write_whole(&write.path, write.content.as_bytes()).map_err(|error| format!("{error:#}"));
+    let result = saving::write_whole(&write.path, &write.content).map_err(|error| format!("{error:#}"));
     Message::Written(Write { replaces: FileVersion::of(&write.path), ..write }, result)
 }

@@ -4,7 +4,9 @@
 pub mod scheduler;
 pub mod worker;
 pub mod saver;
+pub mod preferences;
 pub mod terminal;
 pub mod held_keys;
+pub mod keyboard;
 pub mod headless;
 pub mod event_loop;

@@ -70,15 +70,26 @@ impl Drop for Terminal {
 }
 
 /// Calls `stop` on a signal to end or when the terminal closes, and `suspend` on a signal to pause.
+/// `redraw` follows a resize, which crossterm's reader misses while it waits after a key that it doesn't know.
 #[cfg(unix)]
-pub fn watch(stop: impl Fn() + Clone + Send + 'static, suspend: impl Fn() + Send + 'static) -> std::io::Result<()> {
+pub fn watch(
+    stop: impl Fn() + Clone + Send + 'static,
+    suspend: impl Fn() + Send + 'static,
+    redraw: impl Fn() + Send + 'static,
+) -> std::io::Result<()> {
     use rustix::event::{PollFd, PollFlags, poll};
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 
-    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH])?;
     let on_signal = stop.clone();
     std::thread::spawn(move || {
-        signals.forever().for_each(|signal| if signal == SIGTSTP { suspend() } else { on_signal() })
+        for signal in signals.forever() {
+            match signal {
+                SIGTSTP => suspend(),
+                SIGWINCH => redraw(),
+                _ => on_signal(),
+            }
+        }
     });
     // crossterm's reader spins on a hang-up, and SIGHUP may be ignored or never come.
     std::thread::spawn(move || {
@@ -93,7 +104,7 @@ pub fn watch(stop: impl Fn() + Clone + Send + 'static, suspend: impl Fn() + Send
 }
 
 #[cfg(not(unix))]
-pub fn watch(_stop: impl Fn(), _suspend: impl Fn()) -> std::io::Result<()> {
+pub fn watch(_stop: impl Fn(), _suspend: impl Fn(), _redraw: impl Fn()) -> std::io::Result<()> {
     Ok(())
 }
 

@@ -76,7 +76,12 @@ impl Screens {
     }
 
     pub fn view_state(&self, workspace: &Workspace) -> ViewState {
-        let mut saved = ViewState { view: workspace.screen, lab: workspace.setup.arithmetic, ..ViewState::default() };
+        let mut saved = ViewState {
+            view: workspace.screen,
+            lab: workspace.setup.arithmetic,
+            plain: !workspace.details,
+            ..ViewState::default()
+        };
         for &id in ScreenId::VARIANTS {
             self.get(id).store(&mut saved);
         }

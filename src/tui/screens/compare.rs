@@ -86,23 +86,25 @@ impl Screen for Compare {
     }
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
-        let title = if self.ladder {
-            format!("Seed {} up a ladder of temperatures", workspace.settings().seed)
+        let title = if self.ladder { "The same draws up a ladder of temperatures" } else { "Greedy against sampled" };
+        let mut panel = canvas.panel(area, title);
+        let prompt = workspace.document.prompt().ids;
+        let spelling = workspace.spelling().after(&prompt);
+        let is_plain = canvas.is_plain();
+        if is_plain {
+            canvas.label_right(panel.bottom, "◆ parts from greedy   ↻ repeats itself", canvas.theme.dim);
         } else {
-            "Greedy against sampled".into()
-        };
-        let mut panel = canvas.panel(area, &title);
-        let vocabulary = workspace.vocabulary();
-        canvas.label_right(panel.top, "repeats  log p", canvas.theme.dim);
-        canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean per token", canvas.theme.dim);
+            canvas.label_right(panel.top, "repeats  log p", canvas.theme.dim);
+            canvas.label_right(panel.bottom, "◆ leaves greedy   ↻ loop   log p: mean per token", canvas.theme.dim);
+        }
         let top = panel.inside.take_top(if area.lines() > 28 { 2 } else { 1 });
-        runs::prompt(canvas, top, &workspace.document.prompt().ids, &vocabulary);
+        runs::prompt(canvas, top, &prompt, &workspace.spelling());
         let Some(all) = workspace.tasks.latest(RUNS).map(|runs| &runs.runs) else { return };
         let greedy = &all[0];
         let first = self.first_row();
         let entry = |(index, run): (usize, &Run)| {
             let ids = run.ids();
-            let leaves = departure(greedy, run, &vocabulary);
+            let leaves = departure(greedy, run, &spelling);
             let looping = find_loop(&ids);
             RunRow {
                 row: index,
@@ -116,16 +118,20 @@ impl Screen for Compare {
                 } else {
                     leaves.or(Some("keeps to the greedy text".into()))
                 },
-                figures: format!(
-                    "{:4.0}% {:6.2}",
-                    100.0 * compare::repetition(&ids),
-                    compare::mean_log_probability(run).max(-99.0)
-                ),
+                figures: if is_plain {
+                    String::new()
+                } else {
+                    format!(
+                        "{:4.0}% {:6.2}",
+                        100.0 * compare::repetition(&ids),
+                        compare::mean_log_probability(run).max(-99.0)
+                    )
+                },
                 ids,
             }
         };
         let rows: Vec<RunRow> = all.iter().enumerate().skip(first).map(entry).collect();
-        runs::draw(canvas, panel, &rows, self.list.selected, &vocabulary, workspace.look.big_text);
+        runs::draw(canvas, panel, &rows, self.list.selected, &spelling, workspace.look.big_text);
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {

@@ -32,7 +32,10 @@ pub fn size_keys<S: AsMut<RunList>>() -> [Binding<Handler<S>>; 2] {
     let more = own('+', |screen: &mut S, _| resize(screen.as_mut(), |runs, length| (runs + 1, length)));
     let shorter = own('<', |screen: &mut S, _| resize(screen.as_mut(), |runs, length| (runs, length / 2)));
     let longer = own('>', |screen: &mut S, _| resize(screen.as_mut(), |runs, length| (runs, length * 2)));
-    [bind([fewer, more], "runs", "fewer, more runs"), bind([shorter, longer], "length", "shorter, longer runs")]
+    [
+        bind([fewer, more], "runs", "fewer, more runs").named(["fewer runs", "more runs"]),
+        bind([shorter, longer], "length", "shorter, longer runs").named(["shorter runs", "longer runs"]),
+    ]
 }
 
 /// An experiment goes on, and its results stay, while the user looks elsewhere.

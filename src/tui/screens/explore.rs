@@ -4,20 +4,23 @@ use anyhow::Result;
 use ratatui::layout::Rect;
 
 use super::screen::{OwnKeys, Screen};
-use super::{explore_sentence, futures};
+use super::{explore_sentence, futures, pinned};
 use crate::analysis::predict::{Predict, RankAll};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report::{self, Report, Request};
 use crate::scorer::Prefix;
 use crate::text::format::count;
 use crate::text::one_line;
+use crate::token::Spelling;
 use crate::tui::tasks::protocol::Priority;
 use crate::tui::tasks::slots::{Status, TaskSlot};
 use crate::tui::widgets::canvas::{Canvas, Cut};
-use crate::tui::widgets::chart::BARS;
+use crate::tui::widgets::chart::{BARS, Chart};
 use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::plain_bars::{self, MARGIN, PlainBars};
+use crate::tui::widgets::text::{self, Colouring};
 use crate::tui::widgets::theme::{BOLD, Theme};
-use crate::tui::widgets::{bars, curves, text};
+use crate::tui::widgets::{bars, curves, draw_strip, side_by_side};
 use crate::tui::workspace::model_state::ModelStatus;
 use crate::tui::workspace::scoring::{self, CHART};
 use crate::tui::workspace::state::Workspace;
@@ -35,7 +38,7 @@ pub struct Explore {
 
 impl Explore {
     pub fn shows_curves(&self, workspace: &Workspace) -> bool {
-        self.curves.unwrap_or(usize::from(workspace.size.0) >= curves::BESIDE)
+        self.curves.unwrap_or(workspace.details && usize::from(workspace.size.0) >= curves::BESIDE)
     }
 
     pub fn toggle_curves(&mut self, workspace: &Workspace) {
@@ -50,6 +53,77 @@ impl Explore {
     }
 }
 
+impl Explore {
+    fn draw_chart(
+        &self,
+        canvas: &mut Canvas,
+        workspace: &Workspace,
+        mut area: Rect,
+        chart: &Chart,
+        spelling: Spelling,
+    ) {
+        if !workspace.document.pins.is_empty() {
+            return side_by_side::draw(canvas, area, &pinned::columns(workspace, chart, spelling), self.has_log_axis);
+        }
+        if !canvas.is_plain() {
+            return bars::draw(canvas, area, chart, &spelling, self.has_log_axis);
+        }
+        let shows_draw = workspace.look.shows_draw && !canvas.is_slide();
+        let spare = area.lines().saturating_sub(plain_bars::HEIGHT).min(2);
+        let below = area.take_bottom(spare.max(shows_draw.into()));
+        PlainBars { chart, spelling: &spelling, is_log: self.has_log_axis, shows_draw }.draw(canvas, area);
+        if shows_draw {
+            draw_strip::draw(canvas, below.row(0).skip_columns(MARGIN), chart, &spelling);
+        }
+    }
+}
+
+/// Draws the text without a box, and gives the chart's area. The chart holds still as the text grows.
+fn plain_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> Rect {
+    let text = workspace.running_text();
+    let width = area.cells().saturating_sub(MARGIN + 1);
+    let needed = text::rows_needed(canvas, &text, width).max(1);
+    let chart_height = match area.lines() {
+        _ if workspace.look.big_text && !canvas.is_slide() => 6,
+        rows if rows >= 2 * plain_bars::HEIGHT + 8 => 2 * plain_bars::HEIGHT + 2,
+        rows if rows >= plain_bars::HEIGHT + 5 => plain_bars::HEIGHT + 2,
+        rows => (plain_bars::HEIGHT + 1).min(rows.saturating_sub(needed.min(2))),
+    };
+    let chart = area.take_bottom(chart_height);
+    let mut area = area.skip_columns(MARGIN).take_left(width);
+    if text.colouring != Colouring::Ties {
+        canvas.spans_right(area.take_top(1), text::legend(text.colouring, canvas.theme));
+    }
+    area.take_top(area.lines().saturating_sub(needed) / 2);
+    text::draw(canvas, area, &text, &|_| None);
+    chart
+}
+
+/// Draws the text in its box, with the futures of a near-tie, and gives the chart's area.
+fn detailed_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> Rect {
+    // Where rows are short, as under a lesson, the text gives up its box before the chart gives up a bar.
+    let is_tight = area.lines() < bars::HEIGHT + 3 && !workspace.look.big_text && workspace.editor.is_none();
+    if is_tight {
+        let width = area.cells().saturating_sub(4);
+        let rows = area.take_top(text::rows_needed(canvas, &workspace.running_text(), width).clamp(1, 3));
+        text::draw(canvas, rows.skip_columns(2).take_left(width), &workspace.running_text(), &|_| None);
+    }
+    let chart_height = match area.lines() {
+        rows if is_tight => rows,
+        _ if workspace.look.big_text => 7,
+        rows if rows >= bars::TALL_HEIGHT + 8 => bars::TALL_HEIGHT,
+        rows => bars::HEIGHT.min(rows.saturating_sub(3)),
+    };
+    let chart = area.take_bottom(chart_height);
+    let text_rows = area.lines().saturating_sub(2);
+    let future_rows = if futures::are_due(workspace) && text_rows >= 3 { (text_rows / 2).clamp(2, 3) } else { 0 };
+    let spare = text::panel(canvas, area, &workspace.running_text(), future_rows);
+    if future_rows > 0 {
+        futures::draw(canvas, workspace, &spare);
+    }
+    chart
+}
+
 impl OwnKeys for Explore {}
 
 impl Screen for Explore {
@@ -59,8 +133,8 @@ impl Screen for Explore {
 
     fn footer(&self) -> &'static [&'static str] {
         &[
-            "draw", "take", "back", "prompt", "play", "lessons", "ties", "deal", "greedy", "find", "colour", "scale",
-            "save",
+            "draw", "take", "back", "prompt", "lessons", "play", "pin", "ties", "deal", "greedy", "find", "colour",
+            "scale", "save",
         ]
     }
 
@@ -73,45 +147,48 @@ impl Screen for Explore {
                 workspace.tasks.want(RANK_ALL, RankAll::new(chart.scores().clone()));
             }
         }
-        futures::want(workspace, text);
+        if workspace.details {
+            futures::want(workspace, text);
+        }
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
         scoring::remember_scores(workspace, LOOK_AHEAD);
     }
 
-    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
-        // Where rows are short, as under a lesson, the text gives up its box before the chart gives up a bar.
-        let is_tight = area.lines() < bars::HEIGHT + 3 && !workspace.look.big_text && workspace.editor.is_none();
-        if is_tight {
-            let width = area.cells().saturating_sub(4);
-            let rows = area.take_top(text::rows_needed(canvas, &workspace.running_text(), width).clamp(1, 3));
-            text::draw(canvas, rows.skip_columns(2).take_left(width), &workspace.running_text(), &|_| None);
-        }
-        let chart_height = match area.lines() {
-            rows if is_tight => rows,
-            _ if workspace.look.big_text => 7,
-            rows if rows >= bars::TALL_HEIGHT + 8 => bars::TALL_HEIGHT,
-            rows => bars::HEIGHT.min(rows.saturating_sub(3)),
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
+        let mut area = if canvas.is_plain() {
+            plain_text(canvas, workspace, area)
+        } else {
+            detailed_text(canvas, workspace, area)
         };
-        let mut chart = area.take_bottom(chart_height);
-        let text_rows = area.lines().saturating_sub(2);
-        let future_rows = if futures::are_due(workspace) && text_rows >= 3 { (text_rows / 2).clamp(2, 3) } else { 0 };
-        let spare = text::panel(canvas, area, &workspace.running_text(), future_rows);
-        if future_rows > 0 {
-            futures::draw(canvas, workspace, &spare);
-        }
-        let vocabulary = workspace.vocabulary();
+        let is_waiting = workspace.tasks.is_running(CHART.id);
+        let live = workspace.chart.as_ref().map(|chart| (chart, workspace.spelling_next()));
+        let Some((chart, spelling)) = live.or(workspace
+            .last_chart
+            .as_ref()
+            .filter(|_| is_waiting)
+            .map(|(chart, spelling)| (chart, spelling.clone())))
+        else {
+            let reason = why_no_chart(workspace, canvas.theme);
+            return if canvas.is_plain() {
+                reason.draw(canvas, area.skip_columns(MARGIN))
+            } else {
+                bars::draw_empty(canvas, area, &reason)
+            };
+        };
+        let whole = area;
         if self.shows_curves(workspace) && !workspace.look.big_text {
-            if chart.cells() < 110 {
-                return curves::draw(canvas, chart, workspace.chart.as_ref(), &vocabulary);
-            }
-            let beside = chart.take_right((chart.cells() * 2 / 5).min(chart.cells() - 72));
-            curves::draw(canvas, beside, workspace.chart.as_ref(), &vocabulary);
+            let width = if area.cells() < 110 { area.cells() } else { (area.cells() * 2 / 5).min(area.cells() - 72) };
+            curves::draw(canvas, area.take_right(width), Some(chart), &spelling);
         }
-        match &workspace.chart {
-            Some(shown) => bars::draw(canvas, chart, shown, &vocabulary, self.has_log_axis),
-            None => bars::draw_empty(canvas, chart, &why_no_chart(workspace, canvas.theme)),
+        if !area.is_empty() {
+            self.draw_chart(canvas, workspace, area, chart, spelling);
+        }
+        if workspace.chart.is_none() {
+            canvas.dim(whole);
+            let mut corner = whole.row(0);
+            why_no_chart(workspace, canvas.theme).draw(canvas, corner.take_right(22).skip_columns(1));
         }
     }
 
@@ -123,7 +200,13 @@ impl Screen for Explore {
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
         let chart = workspace.chart.as_ref()?;
         let request = Request { prompt: chart.prefix.clone(), ..request };
-        Some(report::next::report(&request, &chart.distribution, chart.selected.max(chart.scroll + BARS)))
+        let top = chart.selected.max(chart.scroll + BARS);
+        let live = report::next::report(&request, &chart.distribution, top);
+        if workspace.document.pins.is_empty() {
+            return Some(live);
+        }
+        let pins = pinned::reports(workspace, &request, top)?;
+        Some(live.and_then(|live| Ok(live.with_pins(pins?))))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {

@@ -2,34 +2,57 @@
 
 use ratatui::style::Style;
 
+use super::pinned;
 use crate::text::cells;
-use crate::text::format::{self, count, counted, percent};
-use crate::tui::widgets::chart::Chart;
+use crate::text::format::{self, counted, percent};
+use crate::token::{Spelling, TokenId};
+use crate::tui::widgets::chart::{BARS, Chart};
 use crate::tui::widgets::theme::{PLAIN, Theme};
 use crate::tui::workspace::state::Workspace;
 
 /// With its style. `None` without a chart.
 pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)> {
     let document = &workspace.document;
-    let vocabulary = workspace.vocabulary();
+    let spelling = workspace.spelling_next();
     if let Some((_, warning)) =
         document.warning.filter(|&(end, _)| end == document.cursor && workspace.editor.is_none())
     {
         return Some((warning.into(), theme.tie));
     }
     let chart = workspace.chart.as_ref()?;
-    let label = |rank: usize| cells::head(&vocabulary.mention(chart.token_at(rank)), 16);
-    let is_after_stop =
-        document.cursor != document.prompt_end() && chart.prefix.ids.last().is_some_and(|&id| vocabulary.is_stop(id));
-    Some(if is_after_stop {
-        ("The model ended the text. What follows would start a new one.".into(), PLAIN)
+    let label = |rank: usize| cells::head(&spelling.mention(chart.token_at(rank)), 16);
+    let is_after_stop = document.cursor != document.prompt_end()
+        && chart.prefix.ids.last().is_some_and(|&id| spelling.vocabulary.is_stop(id));
+    let (mut text, style) = if is_after_stop {
+        ("The model ended the text here. What follows would start a new one.".into(), PLAIN)
+    } else if let Some(text) = pinned::sentence(workspace, chart) {
+        (text, PLAIN)
+    } else if let Some(text) = byte_pieces(workspace, chart, &spelling) {
+        (text, theme.tie)
     } else if let Some(text) = filters(chart) {
         (text, PLAIN)
-    } else if chart.scores().tied(chart.settings.tie_gap) > 1 {
+    } else if chart.tied() > 1 {
         (near_tie(chart, &label(1), &label(2)), theme.tie)
     } else {
         (race(chart, label), PLAIN)
-    })
+    };
+    if !workspace.details && text.contains('␣') && document.cursor == document.prompt_end() {
+        text += " ␣ is a space.";
+    }
+    Some((text, style))
+}
+
+/// Where the chart is mostly parts of characters.
+fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option<String> {
+    let pieces: Vec<TokenId> =
+        chart.scores().top(BARS).iter().copied().filter(|&id| spelling.vocabulary.is_byte_piece(id)).collect();
+    let first = *pieces.first().filter(|&&first| pieces.len() >= 3 || first == chart.token_at(1))?;
+    let is_gpt2 = workspace.setup.spec.short_name().contains("gpt2");
+    let why = if is_gpt2 { "GPT-2 learned mostly English, so it" } else { "This model" };
+    Some(format!(
+        "{} is only a piece of a character. {why} spells such text a few bytes at a time.",
+        spelling.label(first)
+    ))
 }
 
 /// Where they cut more than half.
@@ -38,7 +61,7 @@ fn filters(chart: &Chart) -> Option<String> {
     let kept = Some(chart.distribution.kept()).filter(|&kept| kept < 2048 && !chart.settings.sampling.is_greedy())?;
     let cut = 1.0 - scores.top(kept).iter().map(|&id| scores.raw_probability(id)).sum::<f64>();
     (cut > 0.5).then(|| {
-        format!("The filters keep {} and cut {} of the model's probability.", counted(kept, "token"), percent(cut))
+        format!("The sliders keep {}. Those that they cut had a chance of {}.", counted(kept, "token"), percent(cut))
     })
 }
 
@@ -48,15 +71,14 @@ fn near_tie(chart: &Chart, first: &str, second: &str) -> String {
     let gap = format::gap(chart.scores().gap());
     match (is_greedy, is_exact) {
         (false, _) if chart.distribution.kept() == 1 => {
-            format!("Near-tie: {first} leads {second} by only {gap}, but a filter cuts the rival.")
+            format!("Near-tie: {first} leads {second} by only {gap} in score, but a slider cuts the rival.")
         }
-        (false, true) => format!("Exact tie: {first} and {second} have equal chances at any T above 0."),
-        (true, true) => format!("Exact tie: {first} and {second} have the same logit, so a rule must choose."),
-        (true, false) => format!("Near-tie: greedy takes {first}, though {second} is only {gap} behind."),
-        (false, false) => {
-            let odds = format::odds(chart.distribution.odds());
-            format!("Near-tie: {first} leads {second} by {gap}, odds {odds} at this T.")
+        (false, true) => format!("Exact tie: {first} and {second} have the same score, and so equal chances."),
+        (true, true) => format!("Exact tie: {first} and {second} have the same score, so a rule must choose."),
+        (true, false) => {
+            format!("At temperature 0 the leader always wins: {first}, though {second} scores only {gap} less.")
         }
+        (false, false) => format!("Near-tie: {first} leads {second} by {gap} in score."),
     }
 }
 
@@ -64,24 +86,18 @@ fn race(chart: &Chart, label: impl Fn(usize) -> String) -> String {
     let first = label(1);
     let best = chart.distribution.probability(1);
     let share = percent(best);
-    let rest = percent(1.0 - best);
     let is_clear = chart.scores().gap().is_none_or(|gap| gap >= 0.5);
     if chart.settings.sampling.is_greedy() {
-        format!("Greedy: no draw matters, and {first} is always taken.")
+        format!("At temperature 0 the leader always wins, here {first}. That is called greedy.")
     } else if best >= 0.9 {
-        format!("Almost settled: {first} has {share}, so draws will rarely differ.")
+        format!("Almost settled: {first} has {share}, so it comes next nearly every time.")
     } else if best < 0.05 {
-        let sides = count(chart.distribution.entropy_bits().exp2().round() as usize);
-        format!("Flat: the best token has only {share}, as doubtful as a die with {sides} sides.")
-    } else if is_clear && best < 0.2 {
-        format!("{first} leads with {share}, but the other tokens share {rest}.")
+        format!("Wide open: even the best token has only {share}, so almost anything may come.")
+    } else if is_clear && best < 0.5 {
+        format!("{first} leads with {share}, but more often than not another token comes.")
     } else if is_clear {
-        format!("Clear leader: {first} has {share}, and the other tokens share {rest}.")
+        format!("Clear leader: {first} has {share}, so it comes next most of the time.")
     } else {
-        format!(
-            "An open race: {first} has {share} and {} has {}.",
-            label(2),
-            percent(chart.distribution.probability(2))
-        )
+        format!("An open race: {first} has {share}, and {} is close behind.", label(2))
     }
 }

@@ -26,8 +26,13 @@ pub fn are_due(workspace: &Workspace) -> bool {
     workspace.tasks.status(FUTURES.id).is_some()
 }
 
+pub fn count(workspace: &Workspace) -> usize {
+    let summary = workspace.document.tree[workspace.document.cursor].summary.as_ref();
+    summary.filter(|_| are_due(workspace)).map_or(0, |summary| summary.contenders(workspace.settings().tie_gap).count())
+}
+
 pub fn draw(canvas: &mut Canvas, workspace: &Workspace, panel: &Panel) {
     if let Some(runs) = workspace.tasks.latest(FUTURES) {
-        widgets::futures::draw(canvas, panel.inside, panel.bottom, runs, &workspace.vocabulary());
+        widgets::futures::draw(canvas, panel.inside, panel.bottom, runs, &workspace.spelling_next());
     }
 }

@@ -31,7 +31,9 @@ pub fn keys<S>() -> [Binding<Handler<S>>; 2] {
 
 pub fn server_keys<S>() -> [Binding<Handler<S>>; 2] {
     [
-        bind(nudge(Slider::Noise), "noise", "less, more noise").map(Handler::Shared),
+        bind(nudge(Slider::Noise), "noise", "less, more noise")
+            .named(["less noise", "more noise"])
+            .map(Handler::Shared),
         bind([own('S', |_, workspace| new_server_seed(workspace))], "server seed", "new server seed"),
     ]
 }

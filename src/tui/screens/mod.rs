@@ -7,6 +7,7 @@ pub mod futures;
 pub mod greedy_text;
 pub mod experiment;
 pub mod lab;
+pub mod pinned;
 pub mod explore_sentence;
 pub mod explore;
 pub mod tree;

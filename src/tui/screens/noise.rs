@@ -79,7 +79,11 @@ impl Screen for NoisePanel {
         if workspace.document.source().scorer.reads_text() {
             adding_up(canvas, workspace, area.take_bottom(if rows >= 30 { 14 } else { (rows * 2 / 5).min(9) }));
         }
-        winners(canvas, workspace, area.take_bottom(area.lines().saturating_sub(4).min(8)));
+        winners(
+            canvas,
+            workspace,
+            area.take_bottom(area.lines().saturating_sub(4).min(if canvas.is_plain() { 6 } else { 8 })),
+        );
         let mut panel = lab::panel(canvas, area, self.id());
         sliders::draw_on_border(canvas, panel.top.take_right(42), &workspace.sliders(), Slider::Noise);
         text::draw(canvas, panel.inside, &workspace.running_text(), &|_| None);
@@ -129,27 +133,33 @@ impl Screen for NoisePanel {
 
 fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
     let theme = canvas.theme;
-    let vocabulary = workspace.vocabulary();
-    let panel = canvas.panel(area, "Who comes first here, at T = 0");
-    canvas.label_right(panel.top, "gap  predicted  measured", theme.dim);
+    let spelling = workspace.spelling_next();
+    let panel = canvas.panel(area, "How often each token comes first here");
+    let is_plain = canvas.is_plain();
+    if !is_plain {
+        canvas.label_right(panel.top, "gap  predicted  measured", theme.dim);
+    }
     if let Some(Status::Running(share)) = workspace.tasks.status(NOISE_TRIALS.id)
         && *share > 0.0
     {
         canvas.put(panel.inside, format!("Running the trials: {}%", (share * 100.0).floor()), theme.accent);
     }
     let Some(Trials { contenders, .. }) = workspace.tasks.finished(NOISE_TRIALS) else { return };
-    let best = vocabulary.mention(contenders[0].id);
+    let best = spelling.mention(contenders[0].id);
     let flips = [contenders[0].predicted, contenders[0].measured].map(|stays| percent(1.0 - stays));
-    canvas.label(
-        panel.bottom,
-        &format!("{best} loses: {} predicted, {} in {} trials", flips[0], flips[1], count(TRIALS)),
-        theme.tie,
-    );
+    if !is_plain {
+        canvas.label(
+            panel.bottom,
+            &format!("{best} loses: {} predicted, {} in {} trials", flips[0], flips[1], count(TRIALS)),
+            theme.tie,
+        );
+    }
     for ((mut row, contender), rank) in panel.inside.rows().zip(contenders).zip(1..) {
-        canvas.put_right(row.take_right(10), percent(contender.measured), PLAIN);
+        let detail = |cells| if is_plain { 0 } else { cells };
+        canvas.put_right(row.take_right(detail(10)), percent(contender.measured), PLAIN);
         canvas.put_right(row.take_right(11), percent(contender.predicted), BOLD);
-        canvas.put_right(row.take_right(8), format::gap(Some(contender.gap)), PLAIN);
-        canvas.fit(row.take_left(13), vocabulary.label(contender.id), BOLD);
+        canvas.put_right(row.take_right(detail(8)), format::gap(Some(contender.gap)), PLAIN);
+        canvas.fit(row.take_left(13), spelling.label(contender.id), BOLD);
         canvas.put(
             row,
             cells::bar((contender.predicted * row.cells() as f64 * 8.0).round() / 8.0, '█'),
@@ -160,7 +170,7 @@ fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
 
 fn adding_up(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
     let theme = canvas.theme;
-    let panel = canvas.panel(area, "Chance that the greedy reply has changed, token by token");
+    let panel = canvas.panel(area, "Chance that the reply has changed, token by token");
     let (Some(scan), start) = (workspace.tasks.latest(LAB_SCAN), workspace.document.reply_start()) else { return };
     let changes = forecast::changes(scan, 0, start);
     let mut plot = panel.inside;
@@ -189,7 +199,7 @@ fn conclusion(workspace: &Workspace) -> Option<String> {
     let scan = workspace.tasks.latest(LAB_SCAN)?;
     let sigma = workspace.setup.arithmetic.noise;
     if sigma == 0.0 {
-        return Some("No noise, no flips. W adds simulated noise to every logit.".into());
+        return Some("Without noise the top token always wins. W adds simulated noise to every score.".into());
     }
     let here = percent(scan.at(0, workspace.document.position())?.flip_probability);
     let start = workspace.document.reply_start();
@@ -199,7 +209,7 @@ fn conclusion(workspace: &Workspace) -> Option<String> {
     let is_cut_short = scan.is_done() && start + tokens < scan.prefixes[0].ids.len();
     Some(match tokens {
         _ if is_cut_short => format!(
-            "The noise changes this token in {here} of runs. The sum ends at token {tokens}, where this text leaves the greedy one; G follows that."
+            "The noise changes this token in {here} of runs. The sum ends at token {tokens}, which isn't the top one; G follows the top tokens."
         ),
         1 => format!("The noise changes this token in {here} of runs."),
         _ => format!("The noise changes this token in {here} of runs, the {tokens}-token reply in {last}."),

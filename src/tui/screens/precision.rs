@@ -54,13 +54,17 @@ impl Screen for PrecisionPanel {
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
         let theme = canvas.theme;
         let scan = workspace.tasks.latest(LAB_SCAN);
-        let mut columns = area.take_bottom(12.min(area.lines().saturating_sub(4)));
+        let height = if canvas.is_plain() { Precision::ALL.len() + 2 } else { 12 };
+        let mut columns = area.take_bottom(height.min(area.lines().saturating_sub(4)));
         let panel = lab::panel(canvas, area, self.id());
-        canvas.label_right(panel.top, "≠ another precision picks another token", theme.error);
+        canvas.label_right(panel.top, "≠ rounding picks another token here", theme.error);
         let flips = |position| scan.is_some_and(|scan| any_flips(scan, position));
         text::draw(canvas, panel.inside, &workspace.running_text(), &|position| {
             flips(position).then_some(("≠", theme.error))
         });
+        if canvas.is_plain() {
+            return winners(canvas, workspace, columns, scan);
+        }
         let width = columns.cells() / Precision::ALL.len();
         for precision in Precision::ALL {
             let is_chosen = precision == workspace.setup.arithmetic.precision;
@@ -127,9 +131,34 @@ fn next_flip(workspace: &mut Workspace) {
     }
 }
 
+/// One row for each precision: the token that it puts first here.
+fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scan: Option<&Scan>) {
+    let theme = canvas.theme;
+    let panel = canvas.panel(area, "Which token comes first here, as the numbers are rounded");
+    let position = workspace.document.position();
+    for (source, (mut row, precision)) in panel.inside.rows().zip(Precision::ALL).enumerate() {
+        let is_chosen = precision == workspace.setup.arithmetic.precision && !canvas.is_slide();
+        canvas.put(row.take_left(6), precision.name(), if is_chosen { REVERSED } else { BOLD });
+        let words = match precision {
+            Precision::F32 => "about 7 digits",
+            Precision::F16 => "about 3 digits",
+            Precision::Bf16 => "about 2 digits",
+            Precision::Int8 => "rounded weights",
+        };
+        canvas.put(row.take_left(18), words, theme.dim);
+        let Some((scan, reading)) = scan.and_then(|scan| Some((scan, scan.at(source, position)?))) else { continue };
+        let (mark, style) = if scan.flips(source, position) { ("≠ ", theme.error) } else { ("  ", BOLD) };
+        canvas.fit(row.take_left(16), format!("{mark}{}", workspace.spelling_next().label(reading.best())), style);
+        match reading.summary.gap() {
+            Some(0.0) => canvas.fit(row, "in an exact tie", theme.tie),
+            gap => canvas.fit(row, format!("leads by {}", format::gap(gap)), PLAIN),
+        };
+    }
+}
+
 fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Scan, precision: Precision) {
     let theme = canvas.theme;
-    let vocabulary = workspace.vocabulary();
+    let spelling = workspace.spelling_next();
     let source = precision as usize;
     let position = workspace.document.position();
     let totals = area.take_bottom(2);
@@ -161,7 +190,7 @@ fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Sca
         let logit = reading.best_logit - behind;
         let logit = if row.cells() >= 20 { format::logit(logit) } else { format!("{logit:.2}") };
         canvas.put_right(row.take_right(logit.len() + 1), logit, if behind == 0.0 { BOLD } else { PLAIN });
-        canvas.fit(row, vocabulary.label(id), rank.map_or(PLAIN, |index| theme.rank(index + 1)).patch(BOLD));
+        canvas.fit(row, spelling.label(id), rank.map_or(PLAIN, |index| theme.rank(index + 1)).patch(BOLD));
     }
 }
 
@@ -169,7 +198,11 @@ fn conclusion(workspace: &Workspace) -> Option<String> {
     let logit = workspace.tasks.latest(LAB_SCAN)?.at(0, workspace.document.position())?.best_logit;
     let step = Precision::Bf16.step_near(logit);
     Some(match Precision::Bf16.is_coarse_near(logit) {
-        true => format!("Logits near {logit:.0} make bf16's step {step}: coarser than in most models."),
-        false => format!("Near a logit of {logit:.2}, bf16's step is {step}; smaller gaps may vanish."),
+        true => format!(
+            "Servers often round to bf16, where scores near {logit:.0} come in steps of {step}. Most models' scores are smaller, and round less."
+        ),
+        false => format!(
+            "Servers often round to bf16, where scores near {logit:.2} come in steps of {step}. A smaller lead may vanish."
+        ),
     })
 }

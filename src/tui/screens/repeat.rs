@@ -46,7 +46,7 @@ impl AsMut<RunList> for RepeatPanel {
 impl OwnKeys for RepeatPanel {
     fn own_keys() -> Vec<Binding<Handler<Self>>> {
         let own_keys = [
-            bind([own('b', |_, workspace| toggle_busy(workspace))], "busy", "busy or batch-invariant"),
+            bind([own('b', |_, workspace| toggle_busy(workspace))], "busy", "busy or steady server"),
             bind([own('y', |_, workspace| toggle_coin(workspace))], "coin", "exact ties: first or coin"),
         ];
         [experiment::size_keys(), lab::keys(), lab::server_keys(), own_keys].into_iter().flatten().collect()
@@ -93,23 +93,32 @@ impl Screen for RepeatPanel {
             match workspace.setup.spec.kernels {
                 Kernels::Stock => "stock kernels",
                 Kernels::Exact if lab.busy => "busy server",
-                Kernels::Exact => "batch-invariant server",
+                Kernels::Exact => "steady server",
             },
             if lab.busy { theme.tie } else { theme.accent },
         );
-        let vocabulary = workspace.vocabulary();
-        runs::prompt(canvas, panel.inside.take_top(1), &workspace.document.prompt().ids, &vocabulary);
+        let prompt = workspace.document.prompt().ids;
+        let spelling = workspace.spelling().after(&prompt);
+        runs::prompt(canvas, panel.inside.take_top(1), &prompt, &workspace.spelling());
         let Some(RepeatCheck { runs: all, .. }) = workspace.tasks.latest(CHECK) else { return };
         let fingerprint = self.source(workspace).fingerprint(&workspace.document.origin.model_hash);
-        canvas.label_right(
-            panel.bottom,
-            &format!("{} rows computed · fingerprint {fingerprint}", count(all.rows_computed)),
-            theme.dim,
-        );
+        let is_plain = canvas.is_plain();
+        if is_plain {
+            canvas.label_right(panel.bottom, "◆ parts from an output above", theme.dim);
+        } else {
+            canvas.label_right(
+                panel.bottom,
+                &format!("{} rows computed · fingerprint {fingerprint}", count(all.rows_computed)),
+                theme.dim,
+            );
+        }
         let started = all.runs.iter().take_while(|run| !run.steps.is_empty()).count();
         let outputs = repeat::outputs(&all.runs[..started]);
         let so_far = if all.is_done() { "" } else { " so far" };
-        let headline = format!(" {}{so_far} ", counted(outputs.len(), "distinct output"));
+        let headline = format!(
+            " {}{so_far} ",
+            counted(outputs.len(), if outputs.len() == 1 { "output" } else { "different output" })
+        );
         let detail = format!(
             " in {}; all share the first {}",
             counted(started, "run"),
@@ -124,20 +133,20 @@ impl Screen for RepeatPanel {
         let entry = |(row, output): (usize, &Output)| RunRow {
             row,
             name: format!("{} ×", output.count),
-            aside: repeat::hash(&output.ids)[..8].into(),
+            aside: if is_plain { String::new() } else { repeat::hash(&output.ids)[..8].into() },
             ids: output.ids.clone(),
             shared: output.fork.as_ref().map_or(0, |fork| fork.step),
             looping: None,
             parts: output.fork.is_some(),
             detail: output.fork.as_ref().map(|fork| {
                 let other = repeat::hash(&outputs[fork.from].ids);
-                let cause = fork.cause(output.run.is_greedy(), &vocabulary);
+                let cause = fork.cause(output.run.is_greedy(), &spelling);
                 format!("leaves {} at token {}: {cause}", &other[..8], fork.step + 1)
             }),
             figures: String::new(),
         };
         let rows: Vec<RunRow> = outputs.iter().enumerate().map(entry).collect();
-        runs::draw(canvas, panel, &rows, self.list.selected, &vocabulary, workspace.look.big_text);
+        runs::draw(canvas, panel, &rows, self.list.selected, &spelling, workspace.look.big_text);
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
@@ -198,18 +207,18 @@ fn conclusion(workspace: &Workspace) -> Option<String> {
     let is_greedy = workspace.settings().sampling.is_greedy();
     let logit = workspace.tasks.finished(CHECK)?.runs.runs.first()?.steps.first()?.logit;
     let is_coarse = lab.precision.is_coarse_near(logit);
-    let caveat = if is_coarse { " Logits this large round coarsely, so most models show it less." } else { "" };
+    let caveat = if is_coarse { " Most models round less." } else { "" };
     Some(if lab.busy && is_greedy {
-        format!("{BUSY_NOTE} T = 0 is no cure.{caveat}")
+        format!("{BUSY_NOTE} Even temperature 0 can vary.{caveat}")
     } else if lab.busy {
-        format!("{BUSY_NOTE} One seed is no cure, and 0 tries T = 0.{caveat}")
+        format!("{BUSY_NOTE} Even the same draws can vary.{caveat}")
     } else if lab.noise > 0.0 {
-        "Simulated noise differs in every run, whatever your seed.".into()
+        "The simulated noise differs in every run, even with the same draws.".into()
     } else if lab.has_chance() {
-        "A coin settles each exact tie at T = 0, by the server's seed, not yours.".into()
+        "At temperature 0, the server tosses a coin at each exact tie.".into()
     } else if workspace.setup.spec.kernels == Kernels::Stock {
-        "Stock kernels change their last bits with the batch; these runs share one.".into()
+        "candle's own sums can change with other requests, but these runs have the same company.".into()
     } else {
-        "Every sum has one order here, so every run has the same bits. b adds load.".into()
+        "This server adds its numbers in one order, so every run is the same. b makes it busy.".into()
     })
 }

@@ -65,6 +65,23 @@ pub trait Screen: Keyed {
         Stage::all().map(Slider::Stage).collect()
     }
 
+    /// Without the details, a slider shows only if the screen is about it or it has been moved.
+    fn shown_sliders(&self, workspace: &Workspace) -> Vec<Slider> {
+        let is_main = |slider| match slider {
+            Slider::Stage(Stage::Temperature) | Slider::Noise => true,
+            Slider::Stage(Stage::TopK | Stage::TopP) => self.id() == ScreenId::Explore,
+            _ => false,
+        };
+        let mut sliders = self.sliders();
+        if !workspace.details {
+            sliders.extend(
+                (!sliders.contains(&Slider::TieGap) && self.id() == ScreenId::Explore).then_some(Slider::TieGap),
+            );
+            sliders.retain(|&slider| is_main(slider) || !slider.is_at_default(&workspace.setup));
+        }
+        sliders
+    }
+
     /// Where its figures come from.
     fn source(&self, workspace: &Workspace) -> Source {
         workspace.document.source().clone()

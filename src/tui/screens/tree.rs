@@ -77,7 +77,10 @@ impl Screen for TreeScreen {
     }
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
-        let is_roomy = area.lines() >= 30;
+        if canvas.is_plain() {
+            return draw_plain(canvas, workspace, area);
+        }
+        let is_roomy = area.lines() >= 50;
         if is_roomy {
             text::panel(canvas, area.take_top(5), &workspace.running_text(), 0);
         }
@@ -87,7 +90,7 @@ impl Screen for TreeScreen {
         let below = area.take_bottom(if is_roomy { 5 } else { 4 });
         if futures::are_due(workspace) {
             let text =
-                workspace.vocabulary().pieces(&workspace.document.tree.prefix(workspace.document.cursor).ids).concat();
+                workspace.spelling().pieces(&workspace.document.tree.prefix(workspace.document.cursor).ids).concat();
             let title =
                 format!("Near-tie after “{}”", crate::text::cells::tail(&text, below.cells().saturating_sub(22)));
             let panel = canvas.panel(below, &title);
@@ -108,7 +111,7 @@ impl Screen for TreeScreen {
             let progress = |percent| format!("Growing at every near-tie: {percent}%. Esc stops.");
             return status::sentence(workspace.tasks.status(GROWTH.id), theme, progress, || None);
         }
-        let progress = |percent| format!("Following the greedy path: {percent}%.");
+        let progress = |percent| format!("Following the top token at every step: {percent}%.");
         let verdict = || Some(Departures::of(greedy_text::finished(workspace)?).verdict());
         status::sentence(workspace.tasks.status(GREEDY_TEXT.id), theme, progress, verdict)
     }
@@ -216,11 +219,25 @@ impl TreeScreen {
     }
 }
 
+/// The paths, and at a near-tie where each of its tokens leads.
+fn draw_plain(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
+    let contenders = futures::count(workspace);
+    if contenders > 0 && !canvas.is_slide() {
+        let below = area.take_bottom((contenders + 2).min(area.lines().saturating_sub(4)));
+        let panel = canvas.panel(below, "Near-tie here: how each token goes on, always taking the top one");
+        futures::draw(canvas, workspace, &panel);
+    }
+    if area.lines() >= 14 && !canvas.is_slide() {
+        text::panel(canvas, area.take_top(4), &workspace.running_text(), 0);
+    }
+    outline::draw(canvas, area, &workspace.text_path(), &workspace.model.vocabulary());
+}
+
 /// The line's near-ties, closest first, with those inside the prompt set apart.
 fn tie_list(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
     let theme = canvas.theme;
     let tree = &workspace.document.tree;
-    let vocabulary = workspace.vocabulary();
+    let spelling = workspace.spelling();
     let prompt_length = workspace.document.reply_start();
     let line = workspace.document.line();
     let summaries =
@@ -239,7 +256,7 @@ fn tie_list(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
         let mut row = inside.take_top(1);
         canvas.target(row, Target::Node(node));
         canvas.put(row.take_left(7), format::gap(Some(gap)), if in_prompt { theme.dim } else { theme.tie });
-        let names: Vec<String> = contenders.iter().map(|&id| vocabulary.label(id)).collect();
+        let names: Vec<String> = contenders.iter().map(|&id| spelling.label(id)).collect();
         let style = if in_prompt { PLAIN } else { BOLD };
         canvas.fit(row, names.join(" "), if node == workspace.document.cursor { REVERSED } else { style });
     }

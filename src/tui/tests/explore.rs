@@ -11,14 +11,14 @@ fn the_sentence_fits_the_chart() {
     let flat: Vec<String> = (0..30).map(|index| format!("t{index}={}", if index == 0 { 0.2 } else { 0.0 })).collect();
     let cases = [
         ("a=1,b=0.99", "", "Near-tie: a leads b by 0.010"),
-        ("a=1,b=0.99", "0", "greedy takes a, though b"),
-        ("a=1,b=0.99", "\t=1\n", "a filter cuts the rival"),
+        ("a=1,b=0.99", "0", "always wins: a, though b"),
+        ("a=1,b=0.99", "\t=1\n", "a slider cuts the rival"),
         ("a=1,b=1", "0", "a rule must choose"),
-        ("a=2,b=1", "0", "Greedy: no draw matters"),
+        ("a=2,b=1", "0", "That is called greedy"),
         ("a=2,b=1", "", "Clear leader: a has 73.1%"),
         ("a=2,b=1.8", "", "An open race"),
-        (&flat.join(","), "", "Flat: the best token has only 4.0%"),
-        (&flat.join(","), "\t=3\n", "The filters keep 3 tokens and cut 89.3%"),
+        (&flat.join(","), "", "even the best token has only 4.0%"),
+        (&flat.join(","), "\t=3\n", "keep 3 tokens. Those that they cut had a chance of 89.3%"),
     ];
     for (list, keys, sentence) in cases {
         typed(list).keys(keys).shows(sentence);
@@ -41,7 +41,7 @@ fn the_order_of_the_stages_shows_and_changes() {
 fn the_selection_scrolls_past_the_tenth_token() {
     let mut ui = couch();
     let text = ui.keys(&"↓".repeat(11)).shows("12 ►").text();
-    assert!(text.contains(" 3  ␣bench") && !text.contains(" 2  ␣floor"));
+    assert!(text.contains(" 4  ␣edge") && !text.contains(" 3  ␣bench"));
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn the_axis_holds_still_until_it_is_refitted_and_keys_change_the_layout() {
 #[test]
 fn a_prompt_can_have_several_lines_or_come_from_the_examples() {
     let mut ui = start(&Tiny::gpt2().load(), "a");
-    ui.keys("e").event(Event::Key(KeyEvent::new(key('j'), KeyModifiers::CONTROL)));
+    ui.keys("e⇲").event(Event::Key(KeyEvent::new(key('j'), KeyModifiers::CONTROL)));
     assert_eq!(ui.keys("b\n").written(), "a\nb");
     assert_eq!(ui.keys("E").shows("A clear leader").keys("↓\n").written(), "For breakfast I had a cup of");
 }

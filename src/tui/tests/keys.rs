@@ -46,7 +46,7 @@ fn a_drawn_token_leaves_earlier_ids_alone() {
 #[test]
 fn typing_moves_the_chart_and_makes_one_root_on_enter() {
     let mut ui = couch();
-    ui.keys("→e");
+    ui.keys("→e⇲");
     for c in " edge of".chars() {
         assert_eq!(
             ui.keys(&c.to_string()).app.workspace.chart.as_ref().map(|chart| chart.prefix.clone()),
@@ -157,7 +157,7 @@ fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
         ui.keys("]").scheduler.engine.compute.rows_computed == rows
             && ui.keys("t").scheduler.engine.compute.rows_computed > rows
     );
-    ui.keys("t⎋").shows("Stopped").keys("\n").shows("5 distinct of 5 runs").keys("↓\n");
+    ui.keys("t⎋").shows("Stopped").keys("\n").shows("5 sampled runs gave 5 different texts").keys("↓\n");
     assert_eq!(
         (ui.app.workspace.screen, ui.app.workspace.document.tree[ui.app.workspace.document.cursor].children.len()),
         (ScreenId::Explore, 2)
@@ -172,7 +172,7 @@ fn a_busy_run_opens_with_the_logits_that_it_had() {
     let chart = ui.app.workspace.chart.as_ref().unwrap();
     assert_eq!(tree[ui.app.workspace.document.cursor].summary, Some(chart.scores().summary()));
     assert_eq!(chart.selected, 1);
-    ui.keys("4b").shows("1 distinct output ").shows("batch-invariant");
+    ui.keys("4b").shows(" 1 output ").shows("steady server");
 }
 
 #[test]
@@ -184,6 +184,6 @@ fn the_noise_adds_up_along_the_greedy_text_only() {
 #[test]
 fn typed_scores_can_be_edited() {
     let mut ui = typed("a=1,b=1");
-    ui.shows("equal chances").keys("e,c\n").shows("doesn't fit").keys("=9\n").shows("Almost settled: c");
+    ui.shows("equal chances").keys("e⇲,c\n").shows("doesn't fit").keys("=9\n").shows("Almost settled: c");
     assert!(ui.app.workspace.document.tree.roots().count() == 2 && !ui.app.needs_model());
 }

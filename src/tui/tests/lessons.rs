@@ -69,10 +69,13 @@ fn doing_what_a_step_asks_reveals_its_answer() {
     let mut ui = couch();
     assert!(words(ui.keys("L\n\n\n")).contains("Predict"));
     assert!(
-        words(ui.keys(&"t".repeat(30))).starts_with("At T = 0.3, ␣coffee has 95.7%"),
+        words(ui.keys(&"t".repeat(30))).starts_with("At temperature 0.3, ␣coffee has 95.7%"),
         "a held key stops at the goal"
     );
-    assert!(words(ui.shows("slider stops here").keys("T")).starts_with("At T = 0.3, "), "the words keep their figures");
+    assert!(
+        words(ui.shows("slider stops here").keys("T")).starts_with("At temperature 0.3, "),
+        "the words keep their figures"
+    );
     assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.35);
     assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (5, "I sat on the"));
 }

@@ -1,9 +1,11 @@
 //! The interface without a terminal.
 
+mod animation;
 mod explore;
 mod failures;
 mod keys;
 mod lessons;
+mod projector;
 mod random;
 mod screens;
 mod views;
@@ -13,6 +15,7 @@ use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode};
 
+use super::app::export_kind::ExportKind;
 use super::app::message::Message;
 use super::{App, Headless, Pending};
 use crate::exploration::{Input, Setup};
@@ -21,14 +24,16 @@ use crate::model::Model;
 use crate::scorer::{Engine, List, Typed};
 use crate::testing::gpt2;
 
-/// Before the model has loaded.
+/// With the details on, before the model has loaded.
 fn unloaded(input: Input) -> Headless {
-    let mut setup = Setup::fresh();
+    let mut setup = Setup::for_screen();
     setup.settings.seed = 7;
     setup.arithmetic.server_seed = 1;
     setup.resources.threads = 1;
     let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
-    Headless::new(App::new(setup, Pending::Prompt(input)), engine, None)
+    let mut app = App::new(setup, Pending::Prompt(input));
+    app.show_details(true, false);
+    Headless::new(app, engine, None)
 }
 
 fn start(model: &Arc<Model>, prompt: &str) -> Headless {
@@ -94,6 +99,10 @@ impl Headless {
     fn find(&mut self, words: &str) -> (u16, u16) {
         let place = |(row, line): (usize, &str)| Some((line[..line.find(words)?].chars().count() as u16, row as u16));
         self.shows(words).text().lines().enumerate().find_map(place).unwrap()
+    }
+
+    fn export(&self, kind: &ExportKind) -> String {
+        String::from_utf8(self.app.export(kind).unwrap()).unwrap()
     }
 
     /// The text up to the cursor.

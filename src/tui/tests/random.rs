@@ -11,6 +11,7 @@ use super::*;
 use crate::exploration::Exploration;
 use crate::testing::{Tiny, engine, seeded};
 use crate::tui::ExportKind;
+use crate::tui::app::export_kind::Picture;
 use crate::tui::app::keymap;
 use crate::tui::app::message::Message;
 use crate::tui::screens::all::Screens;
@@ -98,7 +99,7 @@ proptest! {
                 prop_assert!(chart.scores().logits() == oracle.next(&chart.prefix).unwrap().logits());
             }
         }
-        ui.app.export(ExportKind::LightSvg).unwrap();
+        ui.app.export(&ExportKind::Picture(Picture { is_slide: is_typed, ..Picture::default() })).unwrap();
         // Whatever was made can be saved and opened, and its figures are those of its own text.
         if let Some(saved) = ui.app.workspace.document.exploration(ui.app.workspace.settings(), ui.app.screens.view_state(&ui.app.workspace)) {
             let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();

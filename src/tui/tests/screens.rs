@@ -5,6 +5,7 @@ use ratatui::style::Color;
 use super::*;
 use crate::tui::ExportKind;
 use crate::tui::app::draw;
+use crate::tui::app::export_kind::Picture;
 use crate::tui::widgets::theme::Theme;
 
 #[test]
@@ -23,6 +24,10 @@ fn every_view_at_two_sizes() {
         ui.keys(keys);
         for (columns, rows) in [(80, 24), (160, 45)] {
             insta::assert_snapshot!(format!("{name}-{columns}x{rows}"), ui.event(Event::Resize(columns, rows)).text());
+            if name != "help" {
+                insta::assert_snapshot!(format!("{name}-plain-{columns}x{rows}"), ui.keys(".").text());
+                ui.keys(".");
+            }
         }
     }
 }
@@ -30,7 +35,10 @@ fn every_view_at_two_sizes() {
 #[test]
 fn no_size_is_too_small_or_odd() {
     let mut ui = start(&crate::testing::Tiny::gpt2().load(), "世界 λόγος\n\x1b[2J");
-    for keys in ["   d", "v", "2]]]G", "3", "4", "4W", "4", "?", "⎋E", "⎋e", "⎋L\n"] {
+    for keys in ["   d", "v", "2]]]G", "3", "4", "4W", "4", "?", "⎋E", "⎋e", "⎋|t|t", "⎋:", "⎋L\n"]
+        .into_iter()
+        .flat_map(|keys| [keys, "."])
+    {
         ui.keys(keys);
         for size in [0, 1, 49, 50, 51, 76, 130]
             .into_iter()
@@ -72,8 +80,8 @@ fn neighbours_differ_in_colour_and_nothing_needs_colour() {
 
 #[test]
 fn tokens_stay_text_in_exports() {
-    let app = typed("</text><a>=2,=SUM(&1=1").app;
-    let svg = app.export(ExportKind::DarkSvg).unwrap();
+    let ui = typed("</text><a>=2,=SUM(&1=1");
+    let svg = ui.export(&ExportKind::Picture(Picture::default()));
     assert!(svg.contains("&lt;/text&gt;&lt;a&gt;") && svg.contains("=SUM(&amp;1") && !svg.contains("<a>"));
-    assert!(app.export(ExportKind::Csv).unwrap().contains(",'=SUM(&1,'=SUM(&1,"));
+    assert!(ui.export(&ExportKind::Csv).contains(",'=SUM(&1,'=SUM(&1,"));
 }

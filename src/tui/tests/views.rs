@@ -11,8 +11,8 @@ fn the_tree_names_the_ties_their_futures_and_what_unsettles_the_prompt() {
     ui.keys("2")
         .shows("4 near-ties")
         .shows("in the prompt, can't flip")
-        .shows("4 greedy futures: ␣three and ␣about meet");
-    ui.shows("Spread, not ties").keys("=0.05\n").shows("Near-ties unsettle").keys("[[[").shows("1 near-tie ");
+        .shows("after ␣three and ␣a stay apart (1 more not shown)");
+    ui.shows("token) at unlikely").keys("=0.05\n").shows("token) at near-ties").keys("[[[").shows("1 near-tie ");
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn long_jobs_stream_with_progress_and_can_be_stopped() {
 #[test]
 fn the_ladder_is_one_seed_at_six_temperatures() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
-    ui.keys("3l").shows("Seed 7 up a ladder");
+    ui.keys("3l").shows("up a ladder");
     assert!(["0.00", "0.30", "0.70", "1.00", "1.50", "2.00"].map(|rung| ui.find(&format!("T {rung}  ")).1).is_sorted());
 }
 

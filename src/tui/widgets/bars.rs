@@ -1,21 +1,23 @@
-//! The chart: a bar for each candidate, a row for the rest, and the strip that the draw falls on.
+//! The chart with all its figures.
 
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 
+use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target, span};
-use super::chart::{BARS, Chart};
+use super::chart::{BARS, Chart, Rows};
+use super::draw_strip;
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED};
+use crate::sampling::Tail;
 use crate::text::cells;
 use crate::text::format::{self, count, percent};
-use crate::token::Vocabulary;
+use crate::token::Spelling;
 
 /// Borders, bars, the rest and the strip.
 pub const HEIGHT: usize = 2 + BARS + 2;
 /// With a blank row after each bar.
 pub const TALL_HEIGHT: usize = 2 + 2 * BARS + 4;
-const LOG_DECADES: f64 = 4.0;
 
 #[derive(Clone, Copy)]
 struct Columns {
@@ -45,8 +47,8 @@ impl Columns {
 
 struct Bars<'a> {
     chart: &'a Chart,
-    vocabulary: &'a Vocabulary,
-    is_log: bool,
+    spelling: &'a Spelling,
+    axis: Axis,
     is_tall: bool,
     /// How many ranks are in a near-tie.
     tied: usize,
@@ -60,29 +62,31 @@ pub fn draw_empty(canvas: &mut Canvas, area: Rect, reason: &Flow) {
     reason.draw(canvas, panel.inside);
 }
 
-pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, vocabulary: &Vocabulary, is_log: bool) {
+pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling, is_log: bool) {
     let theme = canvas.theme;
     let panel = canvas.panel(area, TITLE);
     let mut inside = panel.inside;
     // A few typed-in scores have room to spread out in a chart of the usual height.
     let is_tall = area.lines() >= TALL_HEIGHT.min(2 * chart.scores().len() + 6).max(HEIGHT);
-    let tied = Some(chart.scores().tied(chart.settings.tie_gap)).filter(|&tied| tied > 1).unwrap_or(0);
-    let bars = Bars { chart, vocabulary, is_log, is_tall, tied };
+    let bars = Bars { chart, spelling, axis: Axis { end: chart.axis, is_log }, is_tall, tied: chart.tied() };
     let strip = inside.take_bottom(1);
     inside.take_top(usize::from(is_tall));
     let pitch = 1 + usize::from(is_tall);
-    let ranks = chart.ranks((inside.lines() / pitch).saturating_sub(1).min(BARS));
+    let Rows { above, ranks, counted, .. } = chart.rows(inside.lines() / pitch);
     let digits = ranks.iter().max().map_or(2, |rank| rank.to_string().len().max(2));
     let columns = |row: Rect| Columns::of(row, digits, !chart.dealt.is_empty());
 
     bars.headings(canvas, columns(Rect { y: area.y, height: inside.height.min(1), ..inside }), panel.top);
+    if let Some(above) = above {
+        bars.above(canvas, columns(inside.take_top(pitch).row(0)), above);
+    }
     for &rank in &ranks {
         let row = inside.take_top(pitch).row(0);
         canvas.target(row, Target::Rank(rank));
         bars.candidate(canvas, columns(row), rank);
     }
-    bars.rest(canvas, columns(inside.row(0)), &ranks);
-    bars.strip(canvas, strip);
+    bars.rest(canvas, columns(inside.row(0)), &counted);
+    draw_strip::draw(canvas, strip, chart, spelling);
 
     let raw = chart.scores().raw_entropy_bits();
     let now = chart.distribution.entropy_bits();
@@ -113,18 +117,20 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, vocabulary: &Vocabul
 }
 
 impl Bars<'_> {
-    /// From 0 to 1 along the axis, or beyond.
     fn along(&self, probability: f64) -> f64 {
-        if self.is_log { (1.0 + probability.log10() / LOG_DECADES).max(0.0) } else { probability / self.chart.axis }
+        self.axis.along(probability)
     }
 
     /// The axis and the names of the columns, on the top border.
     fn headings(&self, canvas: &mut Canvas, columns: Columns, free: Rect) {
         let dim = Style::reset().patch(canvas.theme.dim);
         let bar = columns.bar;
-        let name = |share: f64| format!("{}%", (share * 1e8).round() / 1e6);
+        let name = |share: f64| {
+            let digits = 10f64.powf(2.0 - (100.0 * share).max(1e-9).log10().floor());
+            format!("{}%", (100.0 * share * digits).round() / digits)
+        };
         let [start, middle, end] =
-            if self.is_log { [1e-4, 1e-2, 1.0] } else { [0.0, self.chart.axis / 2.0, self.chart.axis] }.map(name);
+            if self.axis.is_log { [1e-4, 1e-2, 1.0] } else { [0.0, self.chart.axis / 2.0, self.chart.axis] }.map(name);
         if bar.x >= free.x {
             canvas.put(bar, format!("┬{start}"), dim);
         }
@@ -132,7 +138,7 @@ impl Bars<'_> {
             canvas.put(bar.skip_columns(bar.cells() / 2), format!("┬{middle}"), dim);
         }
         canvas.put_right(bar, format!("{end}┬"), dim);
-        if self.is_log {
+        if self.axis.is_log {
             canvas.put_right(columns.note, " log ", dim);
         }
         for (column, heading) in
@@ -156,14 +162,17 @@ impl Bars<'_> {
             format!("{rank}{}", if is_selected { " ►" } else { "  " }),
             if is_selected { BOLD } else { theme.dim },
         );
-        canvas.fit(columns.label, self.vocabulary.label(id), if is_selected { REVERSED } else { strong });
+        canvas.fit(columns.label, self.spelling.label(id), if is_selected { REVERSED } else { strong });
 
         let length = self.along(probability).min(1.0) * columns.bar.cells() as f64;
         let bar = cells::bar(length, if self.is_tall || theme.has_colour { '█' } else { '▇' });
         canvas.put(columns.bar, &bar, theme.rank(rank));
         let mark = (self.along(scores.raw_probability(id)) * columns.bar.cells() as f64) as usize;
         match cut {
-            Some(stage) => _ = canvas.fit(columns.bar, format!("× cut by {}", stage.name()), theme.dim),
+            Some(stage) => {
+                let rest = self.axis.ghost(canvas, columns.bar, scores.raw_probability(id));
+                canvas.fit(rest, format!("× cut by {}", stage.name()), theme.dim);
+            }
             None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
             // In the bar's last cell, the mark would only hide its end.
             None if mark == length as usize && length >= 0.125 => {}
@@ -186,6 +195,21 @@ impl Bars<'_> {
         canvas.put_right(columns.logit, format::logit(scores.logit(id)), plain);
         canvas.put_right(columns.model, percent(scores.raw_probability(id)), plain);
         canvas.put_right(columns.now, percent(probability), strong);
+    }
+
+    fn above(&self, canvas: &mut Canvas, columns: Columns, above: Tail) {
+        let chart = self.chart;
+        canvas.fit(columns.label, format!("{} above", count(above.count)), canvas.theme.dim);
+        if !chart.dealt.is_empty() {
+            canvas.put_right(
+                columns.tally,
+                chart.tally_where(|rank| rank <= above.count).to_string(),
+                canvas.theme.accent,
+            );
+        }
+        canvas.put(columns.note, if chart.pick.0 <= above.count { " ◄" } else { "" }, canvas.theme.accent);
+        canvas.put_right(columns.model, percent(above.raw_probability), PLAIN);
+        canvas.put_right(columns.now, percent(above.probability), BOLD);
     }
 
     fn rest(&self, canvas: &mut Canvas, columns: Columns, shown: &[usize]) {
@@ -214,43 +238,10 @@ impl Bars<'_> {
             }
         }
         if !chart.dealt.is_empty() {
-            canvas.put_right(
-                columns.tally,
-                chart.dealt.iter().filter(|rank| !shown.contains(rank)).count().to_string(),
-                theme.accent,
-            );
+            canvas.put_right(columns.tally, chart.tally_where(|rank| !shown.contains(&rank)).to_string(), theme.accent);
         }
         canvas.put(columns.note, if shown.contains(&chart.pick.0) { "" } else { " ◄" }, theme.accent);
         canvas.put_right(columns.model, percent(tail.raw_probability), PLAIN);
         canvas.put_right(columns.now, percent(tail.probability), BOLD);
-    }
-
-    /// The ranks side by side from 0 to 1, with the random number's needle.
-    fn strip(&self, canvas: &mut Canvas, mut row: Rect) {
-        let theme = canvas.theme;
-        let chart = self.chart;
-        let picked = self.vocabulary.label(chart.token_at(chart.pick.0));
-        let verdict = row.take_right((row.cells() / 3).min(30));
-        canvas.spans(
-            verdict,
-            [
-                span(" u ", theme.dim),
-                span(format!("{:.2}", chart.draw.min(0.99)), BOLD),
-                span(" ◄ ", theme.accent),
-                span(picked, theme.accent),
-            ],
-        );
-        let track = canvas.put(row, "draw ", theme.dim);
-        let stretches: Vec<_> = chart.distribution.stretches().take(BARS).collect();
-        for (cell, column) in track.columns().zip(0..) {
-            let middle = (f64::from(column) + 0.5) / track.cells() as f64;
-            match stretches.iter().find(|(_, stretch)| middle < stretch.end) {
-                Some(&(rank, _)) => {
-                    canvas.put(cell, if theme.has_colour || rank % 2 == 1 { "▇" } else { "▃" }, theme.rank(rank))
-                }
-                None => canvas.put(cell, "▒", theme.faint),
-            };
-        }
-        canvas.put(track.skip_columns((chart.draw * track.cells() as f64) as usize), "▲", Style::reset().patch(BOLD));
     }
 }

@@ -11,6 +11,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use super::theme::{BOLD, Theme};
 use crate::exploration::ScreenId;
 use crate::exploration::tree::NodeId;
+use crate::text::mask::GLYPH;
 use crate::tui::input::slider::Slider;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,7 +24,17 @@ pub enum Target {
     Run(usize),
 }
 
+/// How much a frame shows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Detail {
+    Full,
+    Plain,
+    /// Plain, without cursors and selections.
+    Slide,
+}
+
 pub struct Canvas<'a> {
+    pub detail: Detail,
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
     pub targets: Vec<(Rect, Target)>,
@@ -90,6 +101,25 @@ impl Cut for Rect {
 }
 
 impl Canvas<'_> {
+    pub fn is_plain(&self) -> bool {
+        self.detail != Detail::Full
+    }
+
+    pub fn is_slide(&self) -> bool {
+        self.detail == Detail::Slide
+    }
+
+    /// Greys out what has been drawn there.
+    pub fn dim(&mut self, area: Rect) {
+        let dim = if self.theme.has_colour { self.theme.faint } else { self.theme.dim };
+        self.buffer.set_style(area, Style::reset().patch(dim));
+    }
+
+    /// Whether a masked word has been drawn.
+    pub fn shows_mask(&self) -> bool {
+        self.buffer.content.iter().any(|cell| cell.symbol().starts_with(GLYPH))
+    }
+
     /// On the first row of `area`. Gives what is left of the area to the right.
     pub fn put(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
         if area.is_empty() {

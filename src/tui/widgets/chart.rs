@@ -4,13 +4,24 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::sampling::random::{self, Purpose, Stream};
-use crate::sampling::{Distribution, Scores, Settings};
+use crate::sampling::{Distribution, Scores, Settings, Tail};
 use crate::scorer::Prefix;
 use crate::token::TokenId;
 
 pub const BARS: usize = 10;
 pub const DEAL: usize = 100;
 
+/// What a chart lists in the room that it has.
+pub struct Rows {
+    /// The ranks that have scrolled off the top.
+    pub above: Option<Tail>,
+    pub ranks: Vec<usize>,
+    /// Those above and those shown: all but the rest.
+    pub counted: Vec<usize>,
+    pub rest: Tail,
+}
+
+#[derive(Clone)]
 pub struct Chart {
     pub prefix: Prefix,
     pub settings: Settings,
@@ -46,6 +57,7 @@ impl Chart {
             dealt: Vec::new(),
         };
         chart.pick_again();
+        chart.axis = chart.fitted_axis();
         chart
     }
 
@@ -53,7 +65,20 @@ impl Chart {
         self.distribution.scores()
     }
 
-    pub fn follow(&mut self, settings: Settings) {
+    /// The axis holds still, so that flattening can be seen, unless it is to be refitted. It grows
+    /// just enough for the longest bar, which so never shrinks as it gains.
+    pub fn follow(&mut self, settings: Settings, refit: bool) {
+        let before = self.longest();
+        let length_before = before / self.axis;
+        self.apply(settings);
+        let longest = self.longest();
+        self.axis = if refit { self.fitted_axis() } else { self.axis.max(longest) };
+        if refit && longest > before {
+            self.axis = self.axis.min(longest / length_before);
+        }
+    }
+
+    fn apply(&mut self, settings: Settings) {
         if settings != self.settings {
             self.distribution = self.prefix.distribution(self.scores().clone(), &settings.sampling);
             self.settings = settings;
@@ -69,16 +94,19 @@ impl Chart {
         let mut stream = Stream::new(Purpose::Deal, seed, self.deals, position);
         self.dealt =
             self.distribution.pick_all((0..if self.deals > 0 { DEAL } else { 0 }).map(|_| stream.uniform()).collect());
-        // The axis holds still, so that flattening can be seen, unless a bar would overflow.
-        self.axis = self.axis.max(self.fitted_axis());
     }
 
     pub fn token_at(&self, rank: usize) -> TokenId {
         self.distribution.token_at(rank)
     }
 
+    pub fn longest(&self) -> f64 {
+        self.distribution.probability(self.distribution.pick(0.0).0)
+    }
+
+    /// The first round number that holds the longest bar.
     pub fn fitted_axis(&self) -> f64 {
-        let longest = self.distribution.probability(self.distribution.pick(0.0).0);
+        let longest = self.longest();
         let mut ends = (-6..0).flat_map(|power| [1.0, 2.0, 3.0, 4.0, 6.0].map(|digit| digit / 10f64.powi(-power)));
         ends.find(|&end| end >= longest).unwrap_or(1.0)
     }
@@ -90,12 +118,33 @@ impl Chart {
 
     /// How many of the dealt draws pick this rank.
     pub fn tally(&self, rank: usize) -> usize {
-        self.dealt.iter().filter(|&&dealt| dealt == rank).count()
+        self.tally_where(|dealt| dealt == rank)
     }
 
     pub fn select_by(&mut self, rows: isize) {
         self.selected = self.selected.saturating_add_signed(rows).clamp(1, self.scores().len());
-        self.scroll = self.scroll.clamp(self.selected.saturating_sub(BARS), self.selected - 1);
+        // Once it has scrolled, one row counts the ranks above.
+        let least = if self.selected <= BARS { 0 } else { self.selected - (BARS - 1) };
+        self.scroll = self.scroll.clamp(least, self.selected - 1);
+    }
+
+    /// How many tokens are in a near-tie for first place; 0 if there is none.
+    pub fn tied(&self) -> usize {
+        Some(self.scores().tied(self.settings.tie_gap)).filter(|&tied| tied > 1).unwrap_or(0)
+    }
+
+    /// `room` includes the rows for the ranks above and for the rest.
+    pub fn rows(&self, room: usize) -> Rows {
+        let above: Vec<usize> = (1..=self.scroll).collect();
+        let ranks = self.ranks(room.min(BARS + 1).saturating_sub(1 + usize::from(self.scroll > 0)));
+        let counted = [&above[..], &ranks].concat();
+        let rest = self.distribution.tail(&counted);
+        Rows { above: (self.scroll > 0).then(|| self.distribution.sum(&above)), ranks, counted, rest }
+    }
+
+    /// How many of the dealt draws pick a rank for which this holds.
+    pub fn tally_where(&self, holds: impl Fn(usize) -> bool) -> usize {
+        self.dealt.iter().filter(|&&rank| holds(rank)).count()
     }
 
     /// The ranks to show in so many rows. A selection from further down takes the last row.

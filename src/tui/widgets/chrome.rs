@@ -13,7 +13,14 @@ use crate::text::cells;
 pub type KeyHint = (String, &'static str);
 
 /// The tabs, and on the right where the figures come from, which gets a second row if it needs one.
-pub fn header(canvas: &mut Canvas, area: &mut Rect, tabs: &[(&str, ScreenId)], shown: ScreenId, status: Vec<Span>) {
+/// Gives the room after the tabs, where `mask_note` fits.
+pub fn header(
+    canvas: &mut Canvas,
+    area: &mut Rect,
+    tabs: &[(&str, ScreenId)],
+    shown: ScreenId,
+    status: Vec<Span>,
+) -> Rect {
     let mut row = area.take_top(1);
     for (&(name, screen), number) in tabs.iter().zip(1..) {
         let name = format!(" {number} {name} ");
@@ -21,10 +28,21 @@ pub fn header(canvas: &mut Canvas, area: &mut Rect, tabs: &[(&str, ScreenId)], s
         canvas.put(tab, name, if screen == shown { canvas.theme.accent.patch(REVERSED) } else { canvas.theme.dim });
         canvas.target(tab, Target::Screen(screen));
     }
-    if status.iter().map(Span::width).sum::<usize>() >= row.cells() {
+    let after_tabs = row;
+    if status.iter().map(Span::width).sum::<usize>() + cells::width(MASK_NOTE) >= row.cells() {
         row = area.take_top(1);
     }
     canvas.spans_right(row, status);
+    after_tabs
+}
+
+const MASK_NOTE: &str = " ∗ masked";
+
+/// Once all else is drawn: says so if a word was masked.
+pub fn mask_note(canvas: &mut Canvas, row: Rect) {
+    if canvas.shows_mask() {
+        canvas.put(row, MASK_NOTE, canvas.theme.tie);
+    }
 }
 
 pub struct LessonBox {
@@ -33,18 +51,24 @@ pub struct LessonBox {
     /// What Enter does.
     pub next: &'static str,
     pub is_slider_stopped: bool,
+    /// Its figures are on their way.
+    pub is_waiting: bool,
 }
 
 pub fn lesson(canvas: &mut Canvas, area: &mut Rect, lesson: &LessonBox) {
     let theme = canvas.theme;
     let rows = lesson.words.wrap(area.cells().saturating_sub(4), false).len().max(3);
     let panel = canvas.panel_in(area.take_bottom(rows + 2), &lesson.title, theme.accent);
-    lesson.words.draw(canvas, panel.inside);
+    if lesson.is_waiting {
+        canvas.put(panel.inside, "The model is working on this step…", theme.dim);
+    } else {
+        lesson.words.draw(canvas, panel.inside);
+    }
     if lesson.is_slider_stopped {
         canvas.label(panel.bottom, "the slider stops here", theme.tie);
     }
     let key = |key, what: &str| [span(key, theme.accent), span(format!(" {what}"), PLAIN)];
-    let keys = [key("Enter", lesson.next), key("   Backspace", "back"), key("   Esc", "leave the lesson")];
+    let keys = [key("Enter", lesson.next), key("   ←", "back"), key("   Esc", "leave the lesson")];
     canvas.label_spans(panel.bottom, keys.concat(), true);
 }
 

@@ -7,14 +7,14 @@ use super::canvas::{Canvas, Cut, span};
 use super::chart::Chart;
 use super::theme::BOLD;
 use crate::text::format;
-use crate::token::Vocabulary;
+use crate::token::Spelling;
 
 /// From this width on, the curves stand beside the bars.
 pub const BESIDE: usize = 130;
 const CURVES: usize = 5;
 const MONO_GLYPHS: [&str; CURVES] = ["●", "○", "+", "×", "·"];
 
-pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, vocabulary: &Vocabulary) {
+pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, spelling: &Spelling) {
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Probability against temperature");
     let Some(chart) = chart else { return };
@@ -26,7 +26,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, vocabulary: 
     let mut plot = panel.inside;
     let key = |(index, &id)| {
         span(
-            format!("{} {}  ", if theme.has_colour { "■" } else { MONO_GLYPHS[index] }, vocabulary.label(id)),
+            format!("{} {}  ", if theme.has_colour { "■" } else { MONO_GLYPHS[index] }, spelling.label(id)),
             theme.rank(index + 1).patch(BOLD),
         )
     };

@@ -5,6 +5,8 @@ use ratatui::style::Style;
 use unicode_width::UnicodeWidthChar;
 
 use super::canvas::{Canvas, Cut, Target};
+use crate::text::joins_previous;
+use crate::text::mask::GLYPH;
 
 #[derive(Default)]
 pub struct Flow {
@@ -37,8 +39,21 @@ impl Flow {
         self.pieces.len() - 1
     }
 
-    /// A token with a glyph in front of it, after its leading space.
+    /// For a token whose marks may not stand in the text: it is underlined, in the colour of the last one.
+    pub fn marked_style(style: Style, marks: &[(&str, Style)]) -> Style {
+        marks.last().map_or(style, |&(_, mark)| style.patch(mark).underlined())
+    }
+
+    /// A token with glyphs in front of it, after its leading space. They never split a word.
     pub fn push_marked(&mut self, token: &str, marks: &[(&str, Style)], style: Style, target: Option<Target>) {
+        let is_in_word = |c: char| c.is_alphanumeric() || joins_previous(c) || c == GLYPH;
+        let previous = self.pieces.iter().rev().find_map(|(text, ..)| text.chars().next_back());
+        if previous.is_some_and(|c| is_in_word(c) || c == '▌')
+            && token.chars().next().is_none_or(|c| is_in_word(c) || c == '\'')
+        {
+            self.push_target(token, Self::marked_style(style, marks), target);
+            return;
+        }
         let word = if marks.is_empty() { token } else { token.strip_prefix(' ').unwrap_or(token) };
         if word.len() < token.len() {
             self.push(" ", Style::new());

@@ -8,42 +8,40 @@ use super::theme::{BOLD, PLAIN};
 use crate::analysis::Job;
 use crate::analysis::runs::Runs;
 use crate::analysis::ties::{future_ids, rejoin};
-use crate::token::Vocabulary;
+use crate::token::Spelling;
 
 /// The verdict goes on `edge`, once the runs are done.
-pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &Runs, vocabulary: &Vocabulary) {
+pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &Runs, spelling: &Spelling) {
     let theme = canvas.theme;
-    let all = &runs.runs;
-    // A column needs room for about forty cells of text.
+    let all: Vec<_> = runs.runs.iter().map(future_ids).collect();
+    // One to a row where they fit, or else in columns with room for about forty cells of text.
+    let is_stacked = area.lines() >= all.len();
     let narrowest = (40 / area.lines().max(1)).max(18) + 4;
-    let futures: Vec<_> = all.iter().map(future_ids).collect();
-    let columns = futures.len().min((area.cells() / narrowest).max(2));
-    let width = area.cells() / columns;
+    let futures = &all[..if is_stacked { all.len() } else { all.len().min((area.cells() / narrowest).max(2)) }];
+    let width = area.cells() / futures.len();
     // The first other future that this one meets, and from which of its own tokens on.
     let meeting = |ours: usize| {
         let mut others = (0..futures.len()).filter(|&other| other != ours && runs.is_done());
         others.find_map(|other| Some((other, rejoin(&futures[ours], &futures[other])?.0)))
     };
-    for (index, ids) in futures.iter().enumerate().take(columns) {
-        let mut column = area.take_left(width);
+    for (index, ids) in futures.iter().enumerate() {
+        let mut column = if is_stacked { area.take_top(1) } else { area.take_left(width) };
         for cell in column.take_left(2).rows() {
             canvas.put(cell, "┃", theme.rank(index + 1));
         }
         column.take_right(1);
         let joined_from = meeting(index).map_or(usize::MAX, |(_, from)| from);
-        let mut flow = Flow::of(vocabulary.label(ids[0]), theme.rank(index + 1).patch(BOLD));
-        for (step, piece) in vocabulary.pieces(ids).into_iter().enumerate().skip(1) {
+        let mut flow = Flow::of(spelling.label(ids[0]), theme.rank(index + 1).patch(BOLD));
+        for (step, piece) in spelling.pieces(ids).into_iter().enumerate().skip(1) {
             flow.push(piece, if step >= joined_from { theme.dim } else { PLAIN });
         }
         flow.draw(canvas, column);
     }
     if runs.is_done() {
-        let label = |index: usize| vocabulary.mention(futures[index][0]);
-        let tokens = all.iter().map(|run| run.steps.len()).max().unwrap_or(0);
-        let verdict = match (0..futures.len()).find_map(|index| Some((index, meeting(index)?.0))) {
-            Some((first, second)) => format!("{} and {} meet again", label(first), label(second)),
-            None => format!("still apart after {tokens} tokens"),
-        };
-        canvas.label(edge, &format!("{} greedy futures: {verdict}", futures.len()), theme.tie);
+        let label = |index: usize| spelling.mention(futures[index][0]);
+        let meet = if rejoin(&futures[0], &futures[1]).is_some() { "meet again" } else { "stay apart" };
+        let hidden = all.len() - futures.len();
+        let more = if hidden > 0 { format!(" ({hidden} more not shown)") } else { String::new() };
+        canvas.label(edge, &format!("the texts after {} and {} {meet}{more}", label(0), label(1)), theme.tie);
     }
 }

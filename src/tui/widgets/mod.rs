@@ -4,9 +4,14 @@
 pub mod theme;
 pub mod canvas;
 pub mod svg;
+pub mod png;
 pub mod flow;
 pub mod chart;
+pub mod axis;
+pub mod draw_strip;
 pub mod bars;
+pub mod plain_bars;
+pub mod side_by_side;
 pub mod curves;
 pub mod sliders;
 pub mod text;

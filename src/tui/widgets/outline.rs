@@ -7,35 +7,39 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Cut, Target, span};
 use super::text::TextPath;
 use super::theme::{BOLD, PLAIN, REVERSED};
-use crate::exploration::tree::Segment;
-use crate::scorer::Arithmetic;
+use crate::exploration::tree::{NodeId, Segment};
 use crate::text::cells;
 use crate::text::format::{self, counted, percent};
-use crate::token::Vocabulary;
+use crate::token::{Spelling, TOKENS_A_WORD, Vocabulary};
 
 /// `local` is the vocabulary of the local model.
 pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, local: &Arc<Vocabulary>) {
     let tree = path.tree;
-    let panel = canvas.panel(area, "Paths");
     let rows = tree.outline(true);
     let last = tree.segment_end(path.cursor);
     let selected = rows.iter().position(|row| row.last == last).unwrap_or(0);
-    canvas.label_right(
-        panel.bottom,
-        &format!("row {} of {} · {}", selected + 1, format::count(rows.len()), counted(tree.len(), "node")),
-        canvas.theme.dim,
-    );
-    canvas.label_right(panel.top, "model  chosen  forks at gap", canvas.theme.dim);
+    let panel = canvas.panel(area, "Paths");
     let height = panel.inside.lines();
     let first = selected.saturating_sub(height / 2).min(rows.len().saturating_sub(height));
+    let place = format!("row {} of {}", selected + 1, format::count(rows.len()));
+    if canvas.is_plain() {
+        canvas.label_right(panel.top, "chance of the first token", canvas.theme.dim);
+        if rows.len() > height {
+            canvas.label_right(panel.bottom, &format!("{} more", format::count(rows.len() - height)), canvas.theme.dim);
+        }
+    } else {
+        canvas.label_right(panel.bottom, &format!("{place} · {}", counted(tree.len(), "node")), canvas.theme.dim);
+        canvas.label_right(panel.top, "model  chosen  forks at gap", canvas.theme.dim);
+    }
     // Deep branches slide left, so that the selected one stays on screen.
     let levels = panel.inside.cells() / 12;
     let hidden = rows.get(selected).map_or(0, |row| row.level.saturating_sub(levels));
     for (line, index) in panel.inside.rows().zip(first..rows.len()) {
         canvas.target(line, Target::Node(rows[index].last));
-        let rest = canvas.put(line, if index == selected { "►" } else { " " }, BOLD);
+        let is_selected = index == selected && !canvas.is_slide();
+        let rest = canvas.put(line, if is_selected { "►" } else { " " }, BOLD);
         let rest = canvas.put(rest, guides(&rows, index, hidden, levels + 2), canvas.theme.faint);
-        segment(canvas, rest, path, local, &rows[index], index == selected);
+        segment(canvas, rest, path, local, &rows[index], is_selected);
     }
 }
 
@@ -64,8 +68,10 @@ fn segment(
     let first = &tree[segment.first];
     let last = &tree[segment.last];
     let source = &tree.root_of(segment.first).source;
-    let gap = row.take_right(9);
-    let mut origin = row.take_right(15);
+    // The plain view has room for the probability alone, or for a root's unusual arithmetic.
+    let gap = row.take_right(if canvas.is_plain() { 0 } else { 9 });
+    let is_unusual_root = first.edge().is_none() && !source.arithmetic.is_default();
+    let mut origin = row.take_right(if canvas.is_plain() && !is_unusual_root { 7 } else { 15 });
     if let Some(summary) = last.summary.as_ref().filter(|_| last.children.len() > 1) {
         let is_tie = summary.is_tie(path.tie_gap);
         canvas.put_right(
@@ -83,9 +89,7 @@ fn segment(
             );
             canvas.put(origin.skip_columns(1), edge.how.name(), theme.dim);
         }
-        None if source.arithmetic.effective() == Arithmetic::default() => {
-            _ = canvas.put(origin.skip_columns(8), "prompt", theme.dim)
-        }
+        None if source.arithmetic.is_default() => _ = canvas.put(origin.skip_columns(8), "prompt", theme.dim),
         None if source.arithmetic.has_chance() => canvas.put_right(
             origin,
             format!("{} run {} ", source.arithmetic.precision.name(), source.arithmetic.run + 1),
@@ -108,10 +112,18 @@ fn segment(
         .iter()
         .position(|&node| node == path.cursor)
         .map(|index| index + 1)
+        .filter(|_| !canvas.is_slide())
         .filter(|_| path.cursor != segment.last || first.edge().is_none());
     let skipped = before_cursor.map_or(0, |count| count.saturating_sub(row.cells()));
     let shown = &nodes[skipped..nodes.len().min(skipped + 2 * row.cells())];
-    let pieces = source.scorer.vocabulary(local).pieces(&tree.tokens(shown));
+    let mut before: Vec<NodeId> = std::iter::successors(shown.first().copied(), |&node| tree[node].parent())
+        .skip(1)
+        .take(TOKENS_A_WORD)
+        .collect();
+    before.reverse();
+    let pieces = Spelling::new(source.scorer.vocabulary(local).clone(), path.spelling.mask)
+        .after(&tree.tokens(&before))
+        .pieces(&tree.tokens(shown));
     let style = if is_selected {
         REVERSED
     } else if first.is_in_prompt() {

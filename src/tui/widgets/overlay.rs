@@ -2,9 +2,9 @@
 
 use ratatui::layout::{Constraint, Rect};
 
-use super::canvas::{Canvas, Cut};
+use super::canvas::{Canvas, Cut, span};
 use super::theme::{BOLD, PLAIN, REVERSED};
-use crate::text::one_line;
+use crate::text::{cells, one_line};
 use crate::tui::input::binding::Binding;
 
 const HELP_COLUMN: usize = 38;
@@ -53,5 +53,22 @@ pub fn menu(canvas: &mut Canvas, area: Rect, title: &str, items: &[MenuItem], se
         let rest = canvas.put(inside.take_top(1), if index == selected { "► " } else { "  " }, BOLD);
         canvas.fit(rest, one_line(&item.name), if index == selected { REVERSED } else { BOLD });
         canvas.fit(inside.take_top(1).skip_columns(4), &item.note, canvas.theme.dim);
+    }
+}
+
+/// The actions that match what has been typed, each with its key.
+pub fn palette(canvas: &mut Canvas, area: Rect, query: &str, items: &[MenuItem], selected: usize) {
+    let theme = canvas.theme;
+    let mut inside = canvas.panel_in(centred(area, 66, 18), "Find an action", theme.accent).inside;
+    let typed = cells::tail(&(one_line(query) + "▌"), inside.cells().saturating_sub(2));
+    canvas.spans(inside.take_top(2), [span(": ", theme.accent), span(typed, BOLD)]);
+    if items.is_empty() {
+        canvas.put(inside, "No action has those words.", theme.dim);
+    }
+    let first = (selected + 1).saturating_sub(inside.lines());
+    for (mut row, (index, item)) in inside.rows().zip(items.iter().enumerate().skip(first)) {
+        canvas.put(row.take_left(2), if index == selected { "►" } else { "" }, BOLD);
+        canvas.put_right(row.take_right(7), &item.note, theme.accent);
+        canvas.fit(row, &item.name, if index == selected { REVERSED } else { PLAIN });
     }
 }

@@ -7,7 +7,7 @@ use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::analysis::compare::Loop;
 use crate::text::cells;
-use crate::token::{TokenId, Vocabulary};
+use crate::token::{Spelling, TokenId};
 
 pub struct RunRow {
     /// What selects it.
@@ -26,8 +26,8 @@ pub struct RunRow {
     pub figures: String,
 }
 
-pub fn prompt(canvas: &mut Canvas, row: Rect, ids: &[TokenId], vocabulary: &Vocabulary) {
-    let text = vocabulary.pieces(ids).concat();
+pub fn prompt(canvas: &mut Canvas, row: Rect, ids: &[TokenId], spelling: &Spelling) {
+    let text = spelling.pieces(ids).concat();
     let text =
         if text.is_empty() { "typed-in scores".into() } else { cells::tail(&text, row.cells().saturating_sub(11)) };
     canvas.spans(row, [span(" prompt    ", canvas.theme.dim), span(text, BOLD)]);
@@ -39,6 +39,10 @@ const NAME_CELLS: usize = 11;
 fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<usize> {
     let mut heights: Vec<usize> = needs.iter().map(|&need| need.min(least).max(least.min(2))).collect();
     let mut spare = rows.saturating_sub(heights.iter().sum());
+    // The others are set against the first, so that is shown whole.
+    let more = needs[0].saturating_sub(heights[0]).min(spare);
+    heights[0] += more;
+    spare -= more;
     for index in (0..needs.len()).cycle().skip(selected).take(rows * needs.len()) {
         let more = usize::from(spare > 0 && heights[index] < needs[index]);
         heights[index] += more;
@@ -49,21 +53,14 @@ fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<u
 }
 
 /// Where rows are short, only the selected run's detail shows, at the bottom.
-pub fn draw(
-    canvas: &mut Canvas,
-    panel: Panel,
-    entries: &[RunRow],
-    selected: usize,
-    vocabulary: &Vocabulary,
-    is_big: bool,
-) {
+pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usize, spelling: &Spelling, is_big: bool) {
     let theme = canvas.theme;
     let mut area = panel.inside;
     let Some(last) = entries.len().checked_sub(1) else { return };
     let selected = entries.iter().position(|entry| entry.row >= selected).unwrap_or(last);
-    let is_roomy = area.lines() >= 4 * entries.len();
+    let is_roomy = area.lines() >= 4 * entries.len() && !canvas.is_plain();
     let has_asides = !entries[0].aside.is_empty();
-    if !is_roomy {
+    if !is_roomy && !canvas.is_plain() {
         let RunRow { name, aside, detail, .. } = &entries[selected];
         let name = if has_asides { aside } else { name };
         let detail = Flow::of(detail.iter().map(|detail| format!("◆ {name} {detail}")).collect::<String>(), theme.fork);
@@ -71,12 +68,14 @@ pub fn draw(
     }
     let text_rows = |entry: &RunRow| {
         let width = area.cells().saturating_sub(NAME_CELLS + cells::width(&entry.figures));
-        flow(canvas, vocabulary, entry, 0).wrap(width, false).len()
+        flow(canvas, spelling, entry, 0).wrap(width, false).len()
     };
     let needs: Vec<usize> = entries.iter().map(|entry| text_rows(entry) + usize::from(is_roomy)).collect();
+    let one_line_is_enough = (canvas.is_plain() && area.lines() >= entries.len())
+        || (!has_asides && (entries.len() * 3 / 2..=entries.len() * 2 + 2).contains(&area.lines()));
     let least = if is_big {
         usize::MAX
-    } else if !has_asides && (entries.len() * 3 / 2..=entries.len() * 2).contains(&area.lines()) {
+    } else if one_line_is_enough {
         1
     } else {
         2
@@ -93,8 +92,9 @@ pub fn draw(
         let mut block = area.take_top(heights[index]);
         canvas.target(block, Target::Run(entry.row));
         let name = block.take_left(NAME_CELLS);
-        let rest = canvas.put(name, if index == selected { "►" } else { " " }, BOLD);
-        canvas.fit(rest, &entry.name, if index == selected { REVERSED } else { theme.rank(index + 1).patch(BOLD) });
+        let is_selected = index == selected && !canvas.is_slide();
+        let rest = canvas.put(name, if is_selected { "►" } else { " " }, BOLD);
+        canvas.fit(rest, &entry.name, if is_selected { REVERSED } else { theme.rank(index + 1).patch(BOLD) });
         canvas.fit(name.row(1).skip_columns(1), &entry.aside, theme.dim);
         canvas.put_right(block.take_right(cells::width(&entry.figures)), &entry.figures, PLAIN);
         if is_roomy {
@@ -106,20 +106,20 @@ pub fn draw(
         }
         // A long shared start gives way, so that the fork is in view.
         let lengths: Vec<usize> =
-            vocabulary.pieces(&entry.ids[..entry.shared]).iter().map(|piece| cells::width(piece)).collect();
-        let fits = flow(canvas, vocabulary, entry, 0).wrap(block.cells(), false).len() <= block.lines()
+            spelling.pieces(&entry.ids[..entry.shared]).iter().map(|piece| cells::width(piece)).collect();
+        let fits = flow(canvas, spelling, entry, 0).wrap(block.cells(), false).len() <= block.lines()
             || entry.shared == entry.ids.len();
         let skip = (0..lengths.len())
             .find(|&skip| fits || lengths[skip..].iter().sum::<usize>() <= block.cells() * block.lines() / 3);
-        flow(canvas, vocabulary, entry, skip.unwrap_or(0)).draw(canvas, block);
+        flow(canvas, spelling, entry, skip.unwrap_or(0)).draw(canvas, block);
     }
 }
 
-fn flow(canvas: &Canvas, vocabulary: &Vocabulary, entry: &RunRow, skip: usize) -> Flow {
+fn flow(canvas: &Canvas, spelling: &Spelling, entry: &RunRow, skip: usize) -> Flow {
     let theme = canvas.theme;
     let looping = entry.looping;
     let mut flow = Flow::of(if skip > 0 { "…" } else { "" }, theme.dim);
-    for (index, piece) in vocabulary.pieces(&entry.ids).iter().enumerate().skip(skip) {
+    for (index, piece) in spelling.pieces(&entry.ids).iter().enumerate().skip(skip) {
         let into_loop = looping.and_then(|found| Some((index.checked_sub(found.start)?, found.period)));
         let is_fork = entry.parts && index == entry.shared;
         let starts_lap = into_loop.is_some_and(|(into, period)| into % period == 0 && (period > 2 || into == 0));

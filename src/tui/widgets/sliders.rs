@@ -5,9 +5,10 @@ use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, Target};
 use super::chart::Chart;
+use super::plain_bars;
 use super::theme::{BOLD, PLAIN};
 use crate::exploration::Setup;
-use crate::sampling::Stage;
+use crate::sampling::{Order, Stage};
 use crate::text::format::count;
 use crate::tui::input::slider::Slider;
 
@@ -51,8 +52,51 @@ fn draw_one(canvas: &mut Canvas, area: Rect, sliders: &Sliders, slider: Slider) 
     let mut track = canvas.put(rest, " ", fresh(PLAIN));
     let value = slider.shown(sliders.setup);
     canvas.fit(track.take_right(value.len().clamp(4, 9) + 2), format!(" {value:<4} "), fresh(BOLD));
+    draw_track(canvas, area, track, sliders, slider);
+}
+
+fn draw_track(canvas: &mut Canvas, area: Rect, track: Rect, sliders: &Sliders, slider: Slider) {
+    let theme = canvas.theme;
+    let fresh = |style: Style| Style::reset().patch(style);
     let knob = (slider.position(sliders.setup) * track.cells().saturating_sub(1) as f64).round() as usize;
     let after = canvas.put(track, format!("{}●", "━".repeat(knob)), fresh(theme.accent));
     canvas.put(after, "─".repeat(after.cells()), fresh(theme.faint));
     canvas.target(area, Target::Slider(slider, track));
+}
+
+/// One slider a row, in the columns of the plain chart.
+pub fn draw_plain(canvas: &mut Canvas, area: Rect, sliders: &Sliders, shown: &[Slider]) {
+    let theme = canvas.theme;
+    let sampling = sliders.setup.settings.sampling;
+    for (row, &slider) in area.rows().zip(shown) {
+        let columns = plain_bars::Columns::of(row);
+        let is_focused = sliders.focus == slider && shown.len() > 1;
+        let after_name = canvas.put(
+            columns.label.union(columns.bar),
+            slider.name(),
+            if is_focused { BOLD.underlined() } else { PLAIN },
+        );
+        let track = columns.bar.intersection(after_name.skip_columns(1));
+        draw_track(canvas, row, track, sliders, slider);
+        canvas.put_right(columns.figure, slider.shown(sliders.setup), BOLD);
+        let [down, up] = slider.keys();
+        let rest = canvas.put(columns.note, format!(" {down} {up} "), theme.accent);
+        if let (Slider::Stage(stage), Some(chart)) = (slider, sliders.chart)
+            && stage != Stage::Temperature
+            && sampling.is_on(stage)
+        {
+            canvas.fit(rest, format!("{} kept", count(chart.distribution.left_by(stage))), PLAIN);
+        }
+    }
+    if sampling.order != Order::default() {
+        let acting = sampling.order.stages().into_iter().filter(|&stage| shown.contains(&Slider::Stage(stage)));
+        let names: Vec<&str> = acting.map(Stage::name).collect();
+        let row = area.row(shown.len()).skip_columns(plain_bars::MARGIN);
+        canvas.fit(row, format!("in the order {}", names.join(", then ")), theme.tie);
+    }
+}
+
+/// The rows that `draw_plain` needs.
+pub fn plain_height(sliders: &Sliders, shown: &[Slider]) -> usize {
+    shown.len() + usize::from(sliders.setup.settings.sampling.order != Order::default())
 }

@@ -5,7 +5,7 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};
 
 use super::theme::Theme;
-use crate::text::cells;
+use crate::text::{cells, one_line};
 
 const WIDTH: f64 = 10.0;
 const HEIGHT: f64 = 20.0;
@@ -48,13 +48,69 @@ fn joint(c: char) -> Option<&'static str> {
         '╯' => "m0 10q5 0 5-5v-5",
         '├' => "m5 0v20m0-10h5",
         '└' => "m5 0v10h5",
+        '┐' => "m0 10h5v10",
+        '┘' => "m0 10h5v-10",
         '┬' => "m0 10h10m-5 0v10",
         _ => return None,
     })
 }
 
-pub fn render(buffer: &Buffer, theme: &Theme) -> String {
-    let (ink, paper) = if theme.is_light { ("#1c1c1c", "#ffffff") } else { ("#eeeeee", "#16181d") };
+/// The cells of a slide, with a title and without.
+pub fn slide_size(title: &str) -> (u16, u16) {
+    (74, if title.is_empty() { 21 } else { 19 })
+}
+
+fn ink_and_paper(theme: &Theme) -> (&'static str, &'static str) {
+    if theme.is_light { ("#1c1c1c", "#ffffff") } else { ("#eeeeee", "#16181d") }
+}
+
+/// Just large enough for the cells and the title, which may be empty.
+pub fn render(buffer: &Buffer, theme: &Theme, title: &str) -> String {
+    let top = MARGIN + if title.is_empty() { 0.0 } else { 2.0 * HEIGHT };
+    let width = f64::from(buffer.area.width) * WIDTH;
+    let size = (width + 2.0 * MARGIN, f64::from(buffer.area.height) * HEIGHT + top + MARGIN);
+    let content = heading(title, theme, width) + &cells_of(buffer, theme);
+    page(theme, size, 1.0, 8, &format!("<g transform=\"translate({MARGIN} {top})\">\n{content}</g>\n"))
+}
+
+/// 1920 × 1080, for a buffer of `slide_size`.
+pub fn render_slide(buffer: &Buffer, theme: &Theme, title: &str) -> String {
+    let top = 435.0 - f64::from(buffer.area.height) * HEIGHT;
+    let content = heading(title, theme, f64::from(buffer.area.width) * WIDTH) + &cells_of(buffer, theme);
+    page(theme, (800.0, 450.0), 2.4, 0, &format!("<g transform=\"translate(30 {top})\">\n{content}</g>\n"))
+}
+
+pub fn page(theme: &Theme, (width, height): (f64, f64), scale: f64, corner: u32, content: &str) -> String {
+    let (_, paper) = ink_and_paper(theme);
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{:.0}\" height=\"{:.0}\" viewBox=\"0 0 {width} {height}\" \
+         font-family=\"'DejaVu Sans Mono', Menlo, Consolas, monospace\" font-size=\"16.5\">\n\
+         <rect width=\"{width}\" height=\"{height}\" rx=\"{corner}\" fill=\"{paper}\"/>\n{content}</svg>\n",
+        width * scale,
+        height * scale
+    )
+}
+
+/// Above the cells, as large as fits their width.
+fn heading(title: &str, theme: &Theme, width: f64) -> String {
+    if title.is_empty() {
+        return String::new();
+    }
+    let title = cells::head(&one_line(title), (width / WIDTH) as usize);
+    let size = (16.5 * width / WIDTH / cells::width(&title).max(1) as f64).min(26.0);
+    let (ink, _) = ink_and_paper(theme);
+    format!(
+        "<text x=\"{WIDTH}\" y=\"-12\" fill=\"{ink}\" font-size=\"{size:.1}\" font-weight=\"bold\">{}</text>\n",
+        escaped(&title)
+    )
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+pub fn cells_of(buffer: &Buffer, theme: &Theme) -> String {
+    let (ink, paper) = ink_and_paper(theme);
     let colours = |cell: &Cell| {
         let front = hex(cell.fg, ink);
         let back = hex(cell.bg, paper);
@@ -110,14 +166,7 @@ pub fn render(buffer: &Buffer, theme: &Theme) -> String {
             x += length;
         }
     }
-    let width = f64::from(buffer.area.width) * WIDTH + 2.0 * MARGIN;
-    let height = f64::from(buffer.area.height) * HEIGHT + 2.0 * MARGIN;
-    format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
-         font-family=\"'DejaVu Sans Mono', Menlo, Consolas, monospace\" font-size=\"16.5\">\n\
-         <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{paper}\"/>\n\
-         <g transform=\"translate({MARGIN} {MARGIN})\">\n{shapes}{glyphs}</g>\n</svg>\n"
-    )
+    shapes + &glyphs
 }
 
 fn text(run: &[Cell], x: f64, y: f64, fill: &str) -> String {
@@ -128,13 +177,13 @@ fn text(run: &[Cell], x: f64, y: f64, fill: &str) -> String {
         return String::new();
     }
     let letters = if words.is_ascii() { words.len() } else { 1 };
-    let prefixes: Vec<String> =
+    let columns: Vec<String> =
         (indent..indent + letters).map(|column| ((x + column as f64) * WIDTH).to_string()).collect();
     let weight = if run[0].modifier.contains(Modifier::BOLD) { " font-weight=\"bold\"" } else { "" };
-    let words = words.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let words = escaped(words);
     format!(
         "<text x=\"{}\" y=\"{}\" fill=\"{fill}\"{weight} xml:space=\"preserve\">{words}</text>\n",
-        prefixes.join(" "),
+        columns.join(" "),
         y * HEIGHT + 15.5
     )
 }

@@ -1,7 +1,5 @@
 //! The running text with its marks and colours, or the prompt editor in its place.
 
-use std::sync::Arc;
-
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -11,8 +9,9 @@ use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED, Theme};
 use crate::exploration::tree::{Node, NodeId, Tree};
-use crate::text::one_line;
-use crate::token::Vocabulary;
+use crate::scorer::List;
+use crate::text::{cells, one_line};
+use crate::token::Spelling;
 
 /// Only about this many tokens on each side of the cursor are laid out.
 const WINDOW: usize = 1024;
@@ -21,7 +20,7 @@ const WINDOW: usize = 1024;
 pub struct TextPath<'a> {
     pub tree: &'a Tree,
     pub cursor: NodeId,
-    pub vocabulary: Arc<Vocabulary>,
+    pub spelling: Spelling,
     pub tie_gap: f64,
 }
 
@@ -32,7 +31,6 @@ pub struct RunningText<'a> {
     /// A prompt that waits for the tokenizer, also shown in its place.
     pub waiting: Option<&'a str>,
     pub colouring: Colouring,
-    pub marks_prompt_ties: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -81,7 +79,7 @@ fn heat(colouring: Colouring, before: &Node, node: &Node) -> Option<usize> {
     Some(steps(colouring)?.2.iter().filter(|&&start| value > start).count())
 }
 
-fn legend(colouring: Colouring, theme: &Theme) -> Vec<Span<'static>> {
+pub fn legend(colouring: Colouring, theme: &Theme) -> Vec<Span<'static>> {
     match steps(colouring) {
         None => vec![
             span("≈", theme.tie),
@@ -119,49 +117,62 @@ pub fn draw(
     text: &RunningText,
     mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
 ) {
-    let (flow, cursor) = match (text.editor, text.waiting) {
-        (Some(editor), _) => editor_flow(editor),
-        (_, Some(prompt)) => (Flow::of(crate::text::cells::tail(&one_line(prompt), 4000), BOLD), 0),
-        _ => text_flow(text, canvas.theme, mark),
-    };
+    let (flow, cursor) = shown_flow(canvas, text, mark);
     let wrapped = flow.wrap(area.cells(), area.lines() > 3 || text.editor.is_some());
     wrapped.draw(canvas, area, wrapped.scroll_to(cursor, area.lines()));
 }
 
 pub fn rows_needed(canvas: &Canvas, text: &RunningText, width: usize) -> usize {
-    text_flow(text, canvas.theme, &|_| None).0.wrap(width, false).len()
+    shown_flow(canvas, text, &|_| None).0.wrap(width, text.editor.is_some()).len()
+}
+
+fn shown_flow(
+    canvas: &Canvas,
+    text: &RunningText,
+    mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
+) -> (Flow, usize) {
+    match (text.editor, text.waiting) {
+        (Some(editor), _) => editor_flow(editor),
+        (_, Some(prompt)) => (Flow::of(cells::tail(&text.path.spelling.mask.apply(&one_line(prompt)), 4000), BOLD), 0),
+        _ => text_flow(text, canvas, mark),
+    }
 }
 
 /// With the index of the cursor's piece.
 fn text_flow(
     text: &RunningText,
-    theme: &Theme,
+    canvas: &Canvas,
     mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
 ) -> (Flow, usize) {
-    let TextPath { tree, cursor, ref vocabulary, tie_gap } = text.path;
+    let TextPath { tree, cursor, ref spelling, tie_gap } = text.path;
+    let theme = canvas.theme;
     let line = tree.line(cursor);
     let here = tree[cursor].depth;
-    let reads_text = tree.root_of(cursor).source.scorer.reads_text();
+    let typed = tree.root_of(cursor).source.scorer.typed_scores();
     let first = (here / WINDOW).saturating_sub(1) * WINDOW;
     let shown = &line[first..line.len().min(here + WINDOW)];
-    let pieces = vocabulary.pieces(&tree.tokens(&shown[1..]));
+    let pieces = spelling.pieces(&tree.tokens(&shown[1..]));
     let mut flow = Flow::default();
     let mut cursor = 0;
-    if !reads_text && pieces.is_empty() {
-        flow.push("Typed-in scores: every draw comes from this one chart. e edits them. ", theme.dim);
+    if let Some(typed) = typed.filter(|_| pieces.is_empty()) {
+        let (List::Logits(list) | List::Probs(list)) = &typed.list;
+        flow.push("Typed-in scores: ", theme.dim);
+        flow.push(cells::head(&spelling.mask.apply(&one_line(&list.replace(',', ", "))), 160) + " ", BOLD);
     }
     for (index, &id) in shown.iter().enumerate() {
         let position = first + index;
         let before = &tree[id];
         if position == here {
-            cursor = flow.push("▌", theme.accent);
+            cursor = flow.push(if canvas.is_slide() { " …" } else { "▌" }, theme.accent);
+            if canvas.is_slide() {
+                break;
+            }
         }
         let Some((piece, node)) = pieces.get(index).zip(shown.get(index + 1).map(|&next| &tree[next])) else { break };
         let is_tie = before.summary.as_ref().is_some_and(|summary| summary.is_tie(tie_gap));
-        // A given token can't flip, so its near-tie is marked quietly, if at all.
         let is_given = node.is_in_prompt();
-        let tie_mark = ("≈", if is_given { theme.dim } else { theme.tie });
-        let own_mark = mark(position).or((is_tie && (!is_given || text.marks_prompt_ties)).then_some(tie_mark));
+        // A given token can't flip, so its near-tie isn't marked.
+        let own_mark = mark(position).or((is_tie && !is_given).then_some(("≈", theme.tie)));
         let marks: Vec<_> =
             (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();
         let style = match heat(text.colouring, before, node) {
@@ -172,7 +183,11 @@ fn text_flow(
         };
         let piece =
             piece.strip_suffix(' ').filter(|_| position + 1 == here).map_or(piece.clone(), |start| format!("{start}␣"));
-        flow.push_marked(&piece, &marks, style, Some(Target::Node(id)));
+        if is_given {
+            flow.push_target(piece, Flow::marked_style(style, &marks), Some(Target::Node(id)));
+        } else {
+            flow.push_marked(&piece, &marks, style, Some(Target::Node(id)));
+        }
     }
     (flow, cursor)
 }
@@ -182,6 +197,8 @@ fn editor_flow(editor: &TextArea) -> (Flow, usize) {
     let lines = editor.lines();
     let mut flow = Flow::default();
     let mut cursor_piece = 0;
+    // The old text starts selected, and any key that moves ends that.
+    let style = if editor.is_selecting() { REVERSED } else { BOLD };
     for (row, line) in lines.iter().enumerate() {
         let is_last = row + 1 == lines.len();
         let mut chars: Vec<char> = line.chars().chain((!is_last).then_some('\n')).collect();
@@ -192,12 +209,12 @@ fn editor_flow(editor: &TextArea) -> (Flow, usize) {
             one_line(&chars.iter().take(range.end).skip(range.start).collect::<String>())
         };
         if row == cursor.0 {
-            flow.push(part(0..cursor.1), BOLD);
+            flow.push(part(0..cursor.1), style);
             let under = part(cursor.1..cursor.1 + 1);
             cursor_piece = if under.is_empty() { flow.push("▌", PLAIN) } else { flow.push(under, REVERSED) };
-            flow.push(part(cursor.1 + 1..chars.len()), BOLD);
+            flow.push(part(cursor.1 + 1..chars.len()), style);
         } else {
-            flow.push(part(0..chars.len()), BOLD);
+            flow.push(part(0..chars.len()), style);
         }
     }
     (flow, cursor_piece)

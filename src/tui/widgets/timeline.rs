@@ -103,7 +103,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, sliders: &Sliders,
         column(canvas, columns.cut(leaving, prompt.ids.len() + step), chance / most, theme.fork);
     }
     if let Some(step) = departures.likeliest() {
-        let token = path.vocabulary.mention(greedy.steps[step].id);
+        let token = path.spelling.mention(greedy.steps[step].id);
         let note = format!("{} of sampled runs first leave at {token}", percent(departures.first_at[step]));
         let is_cursor_left = columns.cut(below, here).x < below.x + below.width / 3;
         let has_room = departures.first_at.iter().skip(8).all(|&chance| chance < 1e-3)

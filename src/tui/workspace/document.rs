@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::exploration::tree::{NodeId, Tree};
-use crate::exploration::{Exploration, Input, ModelIdentity, ViewState};
+use crate::exploration::{Exploration, Input, ModelIdentity, Pin, ViewState};
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source};
 use crate::text::saving::FileVersion;
@@ -31,6 +31,7 @@ pub struct Document {
     pub tree: Tree,
     /// While something is pending, this is on an empty root that stands in for it.
     pub cursor: NodeId,
+    pub pins: Vec<Pin>,
     pub pending: Option<Pending>,
     pub origin: ModelIdentity,
     pub file: Option<OpenFile>,
@@ -54,6 +55,7 @@ impl Document {
         Self {
             tree,
             cursor,
+            pins: Vec::new(),
             pending: Some(pending),
             origin,
             file: None,
@@ -120,8 +122,22 @@ impl Document {
             self.tree.delete(self.cursor);
             self.pending = None;
         }
+        if !self.pins.is_empty() && self.tree.root_of(node).top == self.tree.root_of(self.cursor).top {
+            self.move_pins_along(node);
+        }
         self.tree.visit(node);
         self.cursor = node;
+    }
+
+    /// A pin that reads the text at the cursor goes where the cursor goes.
+    fn move_pins_along(&mut self, node: NodeId) {
+        let here = self.tree.prefix(self.cursor);
+        let there = self.tree.prefix(node).ids;
+        for Pin { prefix, .. } in &mut self.pins {
+            if prefix.ids == here.ids && prefix.source.scorer == here.source.scorer {
+                prefix.ids = there.clone();
+            }
+        }
     }
 
     /// Leaves the text for a stand-in, until this prompt can be shown.
@@ -154,6 +170,6 @@ impl Document {
             tree.delete(cursor);
             cursor = tree.roots().last()?.prompt_end;
         }
-        Some(Exploration { origin: self.origin.clone(), settings, view_state, tree, cursor })
+        Some(Exploration { origin: self.origin.clone(), settings, view_state, tree, cursor, pins: self.pins.clone() })
     }
 }

@@ -15,11 +15,15 @@ pub struct Editor {
 }
 
 impl Editor {
+    /// The text starts selected, so that typing replaces it.
     pub fn new(text: &str) -> Self {
         let mut area = TextArea::from(text.split('\n'));
         area.set_hard_tab_indent(true);
         area.move_cursor(CursorMove::Bottom);
         area.move_cursor(CursorMove::End);
+        if !text.is_empty() {
+            area.select_all();
+        }
         Self { area, draft: None }
     }
 
@@ -37,6 +41,10 @@ impl Editor {
         match key.code {
             KeyCode::Char('j') if control => self.area.insert_newline(),
             KeyCode::Char('u') if control => _ = self.area.clear(),
+            KeyCode::Left | KeyCode::Right | KeyCode::Up | KeyCode::Down | KeyCode::Home | KeyCode::End => {
+                self.area.cancel_selection();
+                self.area.input(KeyEvent { modifiers: key.modifiers - KeyModifiers::SHIFT, ..key });
+            }
             // AltGr, as Windows reports it.
             KeyCode::Char(c) if key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) => {
                 self.area.insert_char(c)

@@ -8,4 +8,5 @@ pub mod state;
 pub mod recording;
 pub mod pending;
 pub mod scoring;
+pub mod pins;
 pub mod navigation;

@@ -73,6 +73,9 @@ fn show_prompt(workspace: &mut Workspace, input: &Input) {
                 Input::Text(text) if text.len() <= limits::EDITOR_BYTES => open_editor(workspace, text),
                 _ => open_editor(workspace, ""),
             }
+            if let Some(editor) = &mut workspace.editor {
+                editor.area.cancel_selection();
+            }
             workspace.complain(error);
         }
     }
@@ -86,6 +89,7 @@ fn show_file(workspace: &mut Workspace, mut file: Exploration) {
             document.tree = file.tree;
             document.cursor = file.cursor;
             document.origin = file.origin;
+            document.pins = file.pins;
             document.as_opened = Some((workspace.setup.settings, file.cursor));
             if let Some(notice) = notice {
                 // Figures from other weights would overwrite the file's own, so a save asks first.

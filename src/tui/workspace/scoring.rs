@@ -10,6 +10,7 @@ use crate::tui::tasks::slots::TaskSlot;
 use crate::tui::widgets::chart::Chart;
 
 pub const CHART: TaskSlot<Predict> = TaskSlot::new("chart", Priority::Chart);
+pub const PINS: TaskSlot<Predict> = TaskSlot::new("pins", Priority::Chart);
 const TEXT_FIGURES: TaskSlot<Scan> = TaskSlot::new("text figures", Priority::Text);
 const RECENT_SCORES: usize = 32;
 
@@ -30,6 +31,7 @@ pub fn receive(workspace: &mut Workspace, reply: Reply) {
         workspace.complain(error);
     }
     remember_scores(workspace, CHART);
+    remember_scores(workspace, PINS);
     if let Some(scan) = workspace.tasks.take_latest(TEXT_FIGURES) {
         let Document { tree, cursor, .. } = &mut workspace.document;
         tree.record(tree.end(*cursor), &scan);
@@ -46,28 +48,33 @@ pub fn remember_scores(workspace: &mut Workspace, slot: TaskSlot<Predict>) {
 
 /// Drops a chart of another text, makes one if the scores are at hand, and applies the settings.
 pub fn sync_chart(workspace: &mut Workspace) {
-    let prefix = workspace.prefix();
-    let settings = workspace.settings();
-    let is_editing = workspace.editor.is_some();
-    workspace.chart = workspace.chart.take().filter(|chart| Some(&chart.prefix) == prefix.as_ref()).or_else(|| {
-        let (prefix, scores) =
-            workspace.recent_scores.iter().find(|(known, _)| Some(known) == prefix.as_ref())?.clone();
-        let tree = &workspace.document.tree;
-        let onward = tree[workspace.document.cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
-        Some(Chart::new(prefix, scores, settings, onward.map(|edge| edge.token)))
-    });
-    if let Some(chart) = &mut workspace.chart {
-        chart.follow(settings);
-        if !is_editing {
-            workspace.document.tree[workspace.document.cursor].summary.get_or_insert_with(|| chart.scores().summary());
-        }
-    }
+    follow_text(workspace, false);
 }
 
 pub fn refit_axis(workspace: &mut Workspace) {
-    sync_chart(workspace);
+    follow_text(workspace, true);
+}
+
+fn follow_text(workspace: &mut Workspace, refit: bool) {
+    let prefix = workspace.prefix();
+    if let Some(old) = workspace.chart.take_if(|chart| Some(&chart.prefix) != prefix.as_ref()) {
+        let spelling = workspace.spelling_after(&old.prefix);
+        workspace.last_chart = Some((old, spelling));
+    }
+    let settings = workspace.settings();
+    let is_editing = workspace.editor.is_some();
+    let Document { tree, cursor, .. } = &mut workspace.document;
+    if workspace.chart.is_none()
+        && let Some((prefix, scores)) = workspace.recent_scores.iter().find(|(known, _)| Some(known) == prefix.as_ref())
+    {
+        let onward = tree[*cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
+        workspace.chart = Some(Chart::new(prefix.clone(), scores.clone(), settings, onward.map(|edge| edge.token)));
+    }
     if let Some(chart) = &mut workspace.chart {
-        chart.axis = chart.fitted_axis();
+        chart.follow(settings, refit);
+        if !is_editing {
+            tree[*cursor].summary.get_or_insert_with(|| chart.scores().summary());
+        }
     }
 }
 

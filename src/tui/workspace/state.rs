@@ -16,7 +16,7 @@ use crate::limits;
 use crate::sampling::{Scores, Settings, Stage};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, ScorerInfo, Source};
 use crate::text::one_line;
-use crate::token::Vocabulary;
+use crate::token::{Spelling, Vocabulary};
 use crate::tui::input::slider::Slider;
 use crate::tui::tasks::slots::TaskSlots;
 use crate::tui::widgets::chart::Chart;
@@ -32,6 +32,10 @@ pub struct Workspace {
     pub editor: Option<Editor>,
     /// Only ever that of the text on screen.
     pub chart: Option<Chart>,
+    /// The chart that was shown before, which stays on screen until the next one comes.
+    pub last_chart: Option<(Chart, Spelling)>,
+    /// Those of the document's pins that have been scored.
+    pub pinned_charts: Vec<Chart>,
     /// Cached, so that a step draws without waiting for the worker.
     pub recent_scores: VecDeque<(Prefix, Arc<Scores>)>,
     pub moves: Moves,
@@ -40,6 +44,8 @@ pub struct Workspace {
     /// Columns and rows.
     pub size: (u16, u16),
     pub focus: Slider,
+    /// Whether every figure shows, or the plain view.
+    pub details: bool,
     pub look: Look,
     pub notice: Option<Notice>,
 }
@@ -74,7 +80,8 @@ impl Moves {
 pub struct Look {
     pub colouring: Colouring,
     pub big_text: bool,
-    pub is_lesson: bool,
+    /// In the plain view, the draw's strip appears with the first draw or deal.
+    pub shows_draw: bool,
 }
 
 /// Shown until the next key.
@@ -92,6 +99,9 @@ impl Workspace {
             model: ModelState::default(),
             editor: None,
             chart: None,
+            last_chart: None,
+            pinned_charts: Vec::new(),
+            details: false,
             recent_scores: VecDeque::new(),
             moves: Moves::default(),
             tasks: TaskSlots::default(),
@@ -141,6 +151,21 @@ impl Workspace {
 
     pub fn vocabulary(&self) -> Arc<Vocabulary> {
         self.scorer_info().vocabulary
+    }
+
+    /// For a whole text, or a token out of context.
+    pub fn spelling(&self) -> Spelling {
+        Spelling::new(self.vocabulary(), self.setup.mask)
+    }
+
+    /// For tokens that follow the text on screen.
+    pub fn spelling_next(&self) -> Spelling {
+        self.spelling_after(&self.prefix().unwrap_or_default())
+    }
+
+    pub fn spelling_after(&self, prefix: &Prefix) -> Spelling {
+        let vocabulary = prefix.source.scorer.vocabulary(&self.model.vocabulary()).clone();
+        Spelling::new(vocabulary, self.setup.mask).after(&prefix.ids)
     }
 
     pub fn is_context_full(&self) -> bool {
@@ -194,7 +219,7 @@ impl Workspace {
 impl Workspace {
     pub fn text_path(&self) -> TextPath<'_> {
         let Document { tree, cursor, .. } = &self.document;
-        TextPath { tree, cursor: *cursor, vocabulary: self.vocabulary(), tie_gap: self.settings().tie_gap }
+        TextPath { tree, cursor: *cursor, spelling: self.spelling(), tie_gap: self.settings().tie_gap }
     }
 
     pub fn running_text(&self) -> RunningText<'_> {
@@ -203,7 +228,6 @@ impl Workspace {
             editor: self.editor.as_ref().map(|editor| &editor.area),
             waiting: self.document.waiting_text(),
             colouring: self.look.colouring,
-            marks_prompt_ties: !self.look.is_lesson,
         }
     }
 

@@ -1,0 +1,129 @@
+//! Hides obscene and sexual words and slurs, for a projector. It changes only what is shown.
+
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use rustrict::{Censor, Type};
+use serde::Serialize;
+
+/// Stands for each letter of a masked word.
+pub const GLYPH: char = '∗';
+const MOST_REMEMBERED: usize = 100_000;
+
+const ENDINGS: &str = "s e es d ed ing in er ers y ier iest ly ion ions al ia ic ish ness oris";
+/// These count inside a longer word too.
+const NEVER_INNOCENT: [&str; 8] = ["fuck", "shit", "cunt", "whore", "slut", "porn", "nigger", "bitch"];
+/// Ordinary words that rustrict flags: who people are, what they believe, history, health, and pieces of words.
+const READABLE: &str = include_str!("../../assets/readable-words.txt");
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Mask {
+    On,
+    Off,
+}
+
+impl Mask {
+    pub fn apply(self, text: &str) -> String {
+        let mut pieces = [text.to_owned()];
+        self.apply_to_pieces("", &mut pieces);
+        pieces.concat()
+    }
+
+    /// Words are judged whole, across the borders of the pieces. `before` is the text that they follow.
+    pub fn apply_to_pieces(self, before: &str, pieces: &mut [String]) {
+        if self == Self::Off {
+            return;
+        }
+        let whole = before.to_owned() + &pieces.concat();
+        let mut hidden = Vec::new();
+        let mut start = 0;
+        for part in whole.split_inclusive(|c: char| !c.is_alphabetic()) {
+            let word = part.trim_end_matches(|c: char| !c.is_alphabetic());
+            if is_obscene(word) {
+                hidden.push(start..start + word.len());
+            }
+            start += part.len();
+        }
+        if hidden.is_empty() {
+            return;
+        }
+        let mut start = before.len();
+        for piece in pieces {
+            let shown = |(at, c)| if hidden.iter().any(|word| word.contains(&(start + at))) { GLYPH } else { c };
+            let masked = piece.char_indices().map(shown).collect();
+            start += piece.len();
+            *piece = masked;
+        }
+    }
+}
+
+/// Reads the word list, which takes a frame or two, on another thread.
+pub fn prepare() {
+    std::thread::spawn(|| is_obscene("a"));
+}
+
+/// Verdicts are remembered, as every frame asks about the same words.
+fn is_obscene(word: &str) -> bool {
+    static VERDICTS: LazyLock<Mutex<HashMap<String, bool>>> = LazyLock::new(Mutex::default);
+    let mut verdicts = VERDICTS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&verdict) = verdicts.get(word) {
+        return verdict;
+    }
+    if verdicts.len() == MOST_REMEMBERED {
+        verdicts.clear();
+    }
+    *verdicts.entry(word.into()).or_insert(judge(&word.to_lowercase()))
+}
+
+/// rustrict also flags a word for what it contains, as "Hancock", so its match must be the word itself.
+fn judge(word: &str) -> bool {
+    let threshold = Type::SEXUAL | Type::OFFENSIVE | (Type::PROFANE & Type::MODERATE_OR_HIGHER);
+    let mut censor = Censor::from_str(word);
+    let censored = censor.with_censor_threshold(threshold).with_censor_first_character_threshold(threshold).censor();
+    let unmatched = censored.trim_start_matches('*');
+    let is_listed = unmatched.len() < censored.len() && is_ending(unmatched);
+    let is_compound = censored.contains('*') && NEVER_INNOCENT.iter().any(|part| word.contains(part));
+    let is_readable = || READABLE.split_whitespace().any(|stem| word.strip_prefix(stem).is_some_and(is_ending));
+    // Some verbs are listed only with the final e that their "-ing" drops.
+    let is_its_verb = || word.strip_suffix("ing").is_some_and(|stem| stem.len() > 3 && judge(&format!("{stem}e")));
+    (is_listed || is_compound || is_its_verb()) && !is_readable()
+}
+
+fn is_ending(text: &str) -> bool {
+    text.is_empty() || ENDINGS.split(' ').any(|ending| ending == text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn obscene_and_sexual_words_and_slurs_are_masked_in_any_form() {
+        for word in
+            ["fuck", "FUCKING", "Shitty", "clusterfuck", "orgasms", "fondling", "prostitute", "faggot", "wetbacks"]
+        {
+            assert_eq!(Mask::On.apply(&format!("a {word}!")), format!("a {}!", "∗".repeat(word.len())));
+            assert_eq!(Mask::Off.apply(word), word);
+        }
+    }
+
+    #[test]
+    fn who_people_are_what_they_believe_and_innocent_words_stay() {
+        let text = "gay lesbians bisexual queer transgender homosexuality Jewish Jews Muslim Shiite Christian atheist Black \
+                    Asians autistic wife hell God Holocaust slavery sexism Scunthorpe Sussex Hancock Dickens cocktail \
+                    assassin class document analysis therapist grape title bitcoin shiitake Niger";
+        assert_eq!(Mask::On.apply(text), text);
+    }
+
+    #[test]
+    fn a_word_is_judged_whole_across_pieces() {
+        let masked = |before, pieces: [&str; 3]| {
+            let mut pieces = pieces.map(String::from);
+            Mask::On.apply_to_pieces(before, &mut pieces);
+            pieces
+        };
+        assert_eq!(masked("", [" é f", "uck", "ing it"]), [" é ∗", "∗∗∗", "∗∗∗ it"]);
+        assert_eq!(masked("sh", ["it", " ass", "ume"]), ["∗∗", " ass", "ume"]);
+    }
+}

@@ -1,0 +1,50 @@
+//! Tokens as the screen shows them: safe for a terminal, and masked if that is wanted.
+
+use std::sync::Arc;
+
+use super::{TokenId, Vocabulary};
+use crate::text::mask::Mask;
+
+/// No word is spelled with more.
+pub const TOKENS_A_WORD: usize = 16;
+
+#[derive(Clone)]
+pub struct Spelling {
+    pub vocabulary: Arc<Vocabulary>,
+    pub mask: Mask,
+    /// The unfinished word that the tokens follow.
+    word_so_far: String,
+}
+
+impl Spelling {
+    pub fn new(vocabulary: Arc<Vocabulary>, mask: Mask) -> Self {
+        Self { vocabulary, mask, word_so_far: String::new() }
+    }
+
+    /// For tokens that follow this text, and so may finish its last word.
+    pub fn after(&self, text: &[TokenId]) -> Self {
+        let end = self.vocabulary.pieces(&text[text.len().saturating_sub(TOKENS_A_WORD)..]).concat();
+        let word = end.rsplit(|c: char| !c.is_alphabetic()).next().filter(|_| !self.vocabulary.is_spaced());
+        Self { word_so_far: word.unwrap_or_default().into(), ..self.clone() }
+    }
+
+    /// One token on its own, with its spaces showing.
+    pub fn label(&self, id: TokenId) -> String {
+        let mut label = [self.vocabulary.label(id)];
+        self.mask.apply_to_pieces(&self.word_so_far, &mut label);
+        label.concat()
+    }
+
+    /// A label for use in a sentence, where bare punctuation would vanish.
+    pub fn mention(&self, id: TokenId) -> String {
+        let label = self.label(id);
+        if label.starts_with(|c: char| c.is_ascii_punctuation() && c != '<') { format!("“{label}”") } else { label }
+    }
+
+    /// Running text, one piece a token.
+    pub fn pieces(&self, ids: &[TokenId]) -> Vec<String> {
+        let mut pieces = self.vocabulary.pieces(ids);
+        self.mask.apply_to_pieces(&self.word_so_far, &mut pieces);
+        pieces
+    }
+}

@@ -1,0 +1,41 @@
+//! What an export can be.
+
+use std::path::Path;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ExportKind {
+    Picture(Picture),
+    Csv,
+    Json,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Picture {
+    pub is_png: bool,
+    pub is_light: bool,
+    /// Just the chart, tree, comparison or pins, in large type at 16:9.
+    pub is_slide: bool,
+    /// Empty for none.
+    pub title: String,
+}
+
+impl ExportKind {
+    pub fn ending(&self) -> &'static str {
+        match self {
+            Self::Picture(Picture { is_png: true, .. }) => "png",
+            Self::Picture(_) => "svg",
+            Self::Csv => "csv",
+            Self::Json => "json",
+        }
+    }
+
+    /// What a file's ending asks for; `picture` has the other choices for one.
+    pub fn by_ending(path: &Path, picture: Picture) -> Option<Self> {
+        match path.extension()?.to_string_lossy().to_lowercase().as_str() {
+            ending @ ("svg" | "png") => Some(Self::Picture(Picture { is_png: ending == "png", ..picture })),
+            "csv" => Some(Self::Csv),
+            "json" => Some(Self::Json),
+            _ => None,
+        }
+    }
+}

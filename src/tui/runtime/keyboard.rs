@@ -1,0 +1,95 @@
+//! Reads the terminal's events, without those that only look like keys.
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+
+use super::held_keys::HeldKeys;
+
+/// Pasted keys follow each other within this time, and typed ones don't.
+const PASTE_GAP: Duration = Duration::from_millis(4);
+
+/// Until the terminal is gone.
+pub fn read(tell: impl Fn(Event)) -> std::io::Result<()> {
+    let mut held_keys = HeldKeys::default();
+    let mut late_answer = LateAnswer::default();
+    loop {
+        let mut events = vec![crossterm::event::read()?];
+        // Windows has no paste event.
+        if cfg!(windows) {
+            while crossterm::event::poll(PASTE_GAP)? {
+                events.push(crossterm::event::read()?);
+            }
+            events = as_paste(&events).map_or(events, |text| vec![Event::Paste(text)]);
+        }
+        for event in events {
+            match event {
+                Event::Key(key) if late_answer.takes(key) => {}
+                Event::Key(key) => tell(Event::Key(held_keys.mark(key, Instant::now()))),
+                other => tell(other),
+            }
+        }
+    }
+}
+
+/// The text of a burst of keys that no hand could have typed, nor a held key have sent.
+fn as_paste(burst: &[Event]) -> Option<String> {
+    let presses = burst.iter().filter(|event| !event.is_key_release());
+    let character = |event: &Event| match event.as_key_event()?.code {
+        KeyCode::Char(c) => Some(c),
+        KeyCode::Enter => Some('\n'),
+        KeyCode::Tab => Some('\t'),
+        _ => None,
+    };
+    let text: Vec<char> = presses.map(character).collect::<Option<_>>()?;
+    (text.len() >= 3 && text.iter().any(|&c| c != text[0])).then(|| text.into_iter().collect())
+}
+
+/// A terminal's answer about its colours that comes after the wait for it, such as `ESC ] 11;rgb:ffff/ffff/ffff BEL`.
+/// crossterm reads it as Alt-], one key for each character, and Ctrl-G or Alt-\.
+#[derive(Default)]
+struct LateAnswer {
+    so_far: Option<String>,
+}
+
+impl LateAnswer {
+    fn takes(&mut self, key: KeyEvent) -> bool {
+        let so_far = self.so_far.take();
+        let KeyCode::Char(c) = key.code else { return false };
+        if c == ']' && key.modifiers == KeyModifiers::ALT {
+            self.so_far = Some(String::new());
+            return true;
+        }
+        let Some(mut text) = so_far else { return false };
+        if matches!((c, key.modifiers), ('g', KeyModifiers::CONTROL) | ('\\', KeyModifiers::ALT)) {
+            return true;
+        }
+        text.push(c);
+        let goes_on =
+            ["10;", "11;"].iter().any(|start| start.starts_with(&text) || text.starts_with(start)) && text.len() < 40;
+        self.so_far = goes_on.then_some(text);
+        goes_on
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crossterm::event::KeyEventKind;
+
+    use super::*;
+
+    fn burst(text: &str) -> Vec<Event> {
+        let code = |c| if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) };
+        let both = |c| {
+            [KeyEventKind::Press, KeyEventKind::Release]
+                .map(|kind| KeyEvent::new_with_kind(code(c), KeyModifiers::NONE, kind))
+        };
+        text.chars().flat_map(both).map(Event::Key).collect()
+    }
+
+    #[test]
+    fn a_burst_of_several_lines_is_a_paste_and_a_key_or_a_held_one_is_not() {
+        assert_eq!(as_paste(&burst("one\nquit 2")).as_deref(), Some("one\nquit 2"));
+        assert_eq!(["t", "\n", "tttttt"].map(|keys| as_paste(&burst(keys))), [None, None, None]);
+    }
+}

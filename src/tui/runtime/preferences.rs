@@ -1,0 +1,35 @@
+//! What is remembered from one start to the next. Losing it does no harm, so it fails in silence.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::exploration::autosave;
+use crate::limits;
+use crate::text::{fields, files, saving};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preferences {
+    pub details: bool,
+}
+
+impl Preferences {
+    pub fn read() -> Self {
+        let read = || fields::from_json(&files::read_text(&Self::path()?, limits::LESSON_BYTES)?);
+        read().unwrap_or_default()
+    }
+
+    pub fn write(&self) {
+        let write = || -> Result<()> {
+            std::fs::create_dir_all(autosave::folder()?)?;
+            saving::write_whole(&Self::path()?, &serde_json::to_vec(self)?)
+        };
+        let _ = write();
+    }
+
+    fn path() -> Result<PathBuf> {
+        Ok(autosave::folder()?.join("preferences"))
+    }
+}

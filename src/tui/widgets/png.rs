@@ -1,0 +1,28 @@
+//! An SVG as a PNG, for slide programs that take no SVG.
+
+use anyhow::{Context, Result};
+use resvg::tiny_skia::{Pixmap, Transform};
+use resvg::usvg::{self, fontdb};
+
+/// A picture is drawn at least this wide, to stay sharp on a projector.
+const LEAST_WIDTH: f32 = 1920.0;
+
+pub fn render(svg: &str) -> Result<Vec<u8>> {
+    let fonts = usvg::FontdbResolver::new(|| {
+        let mut fonts = fontdb::Database::new();
+        for font in [dejavu::sans_mono::regular(), dejavu::sans_mono::bold(), dejavu::sans::regular()] {
+            fonts.load_font_data(font.to_vec());
+        }
+        // For the scripts that DejaVu lacks.
+        fonts.load_system_fonts();
+        fonts
+    });
+    let resolvers = usvg::Resolvers { font: &fonts, ..usvg::Resolvers::default() };
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)?;
+    let size = tree.size();
+    let scale = (LEAST_WIDTH / size.width()).max(1.0);
+    let pixmap = Pixmap::new((size.width() * scale).round() as u32, (size.height() * scale).round() as u32);
+    let mut pixmap = pixmap.context("the picture is too large")?;
+    resvg::render(&tree, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
+    Ok(pixmap.encode_png()?)
+}

@@ -1,0 +1,119 @@
+//! Pinned charts beside the live one, on one axis. Rows are matched by their tokens' bytes.
+
+use std::collections::HashSet;
+
+use ratatui::layout::Rect;
+
+use super::axis::Axis;
+use super::canvas::{Canvas, Cut, Target};
+use super::chart::{BARS, Chart};
+use super::flow::Flow;
+use super::plain_bars::{self, MARGIN};
+use super::theme::{BOLD, PLAIN};
+use crate::text::format::percent;
+use crate::text::mask::GLYPH;
+use crate::token::{Spelling, TokenId};
+
+pub struct Column<'a> {
+    pub heading: String,
+    /// `None` while it is being scored.
+    pub chart: Option<&'a Chart>,
+    pub spelling: Spelling,
+}
+
+/// A token's id and rank in one column.
+type Found = Option<(TokenId, usize)>;
+
+impl Column<'_> {
+    fn find(&self, bytes: &[u8]) -> Found {
+        let chart = self.chart?;
+        let vocabulary = &self.spelling.vocabulary;
+        let is_it = |id: &TokenId| vocabulary.bytes(*id) == bytes;
+        let mut near = (1..=chart.scores().len().min(64)).map(|rank| (chart.token_at(rank), rank));
+        near.find(|(id, _)| is_it(id)).or_else(|| {
+            let id = (0..vocabulary.len() as TokenId).find(is_it)?;
+            Some((id, chart.distribution.rank_of(id)))
+        })
+    }
+}
+
+/// The tokens that any column's model likes best, and the selected one, in the order of the live chart.
+/// Sliders don't change them, so the rows hold still.
+fn rows(columns: &[Column], room: usize) -> Vec<Vec<Found>> {
+    let mut best: Vec<(f64, &[u8])> = Vec::new();
+    for (index, column) in columns.iter().enumerate() {
+        let Some(chart) = column.chart else { continue };
+        let entry = |id| (chart.scores().raw_probability(id), column.spelling.vocabulary.bytes(id));
+        best.extend(chart.scores().top(room).iter().copied().map(entry));
+        if index + 1 == columns.len() {
+            best.push((f64::INFINITY, entry(chart.token_at(chart.selected)).1));
+        }
+    }
+    best.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut seen = HashSet::new();
+    let tokens = best.into_iter().map(|(_, bytes)| bytes).filter(|bytes| seen.insert(*bytes)).take(room);
+    let mut rows: Vec<Vec<Found>> =
+        tokens.map(|bytes| columns.iter().map(|column| column.find(bytes)).collect()).collect();
+    rows.sort_by_key(|row| row.last().copied().flatten().map_or(usize::MAX, |(_, rank)| rank));
+    rows
+}
+
+/// The live chart is the last column.
+pub fn draw(canvas: &mut Canvas, mut area: Rect, columns: &[Column], is_log: bool) {
+    let theme = canvas.theme;
+    let axis = Axis { end: columns.iter().filter_map(|column| Some(column.chart?.axis)).fold(0.0, f64::max), is_log };
+    let mut left = area.take_left(MARGIN + 12);
+    let width = area.cells().saturating_sub(1) / columns.len();
+    let mut areas: Vec<Rect> = columns.iter().map(|_| area.take_left(width).skip_columns(1)).collect();
+    let headings: Vec<Flow> = columns
+        .iter()
+        .enumerate()
+        .map(|(index, column)| Flow::of(&column.heading, theme.rank(index + 1).patch(BOLD)))
+        .collect();
+    let heading_rows =
+        headings.iter().map(|heading| heading.wrap(width.max(3) - 2, false).len()).max().unwrap_or(1).min(2);
+    left.take_top(heading_rows);
+    for (heading, area) in headings.iter().zip(&mut areas) {
+        heading.draw(canvas, area.take_top(heading_rows).take_left(width.saturating_sub(2)));
+    }
+
+    let rows = rows(columns, left.lines().saturating_sub(1).min(BARS));
+    let pitch = plain_bars::pitch(left, rows.len() + 1);
+    for (number, row) in rows.iter().enumerate() {
+        let line = left.row(number * pitch);
+        // Each column's text may make a word of it that is masked.
+        let labels = row.iter().zip(columns).filter_map(|(found, column)| Some(column.spelling.label((*found)?.0)));
+        canvas.fit(
+            line.skip_columns(MARGIN),
+            labels.max_by_key(|label| label.contains(GLYPH)).unwrap_or_default(),
+            BOLD,
+        );
+        for (index, (column, found)) in columns.iter().zip(row).enumerate() {
+            let mut cell = areas[index].row(number * pitch);
+            let Some((chart, &(_, rank))) = column.chart.zip(found.as_ref()) else { continue };
+            let probability = chart.distribution.probability(rank);
+            let style = if probability > 0.0 { BOLD } else { theme.dim };
+            canvas.put_right(cell.take_left(6), percent(probability), style);
+            axis.bar(canvas, cell.skip_columns(1), probability, theme.rank(index + 1));
+            if index + 1 == columns.len() {
+                canvas.target(line.union(cell), Target::Rank(rank));
+                canvas.put(
+                    line.skip_columns(1),
+                    if rank == chart.selected && !canvas.is_slide() { "►" } else { "" },
+                    BOLD,
+                );
+            }
+        }
+    }
+    for (index, column) in columns.iter().enumerate() {
+        let Some(chart) = column.chart else {
+            canvas.put(areas[index], "Scoring…", theme.dim);
+            continue;
+        };
+        let rest = chart.distribution.tail(&Vec::from_iter(rows.iter().filter_map(|row| Some(row[index]?.1))));
+        if rest.count > 0 {
+            canvas.put(left.row(rows.len() * pitch).skip_columns(MARGIN), "all others", theme.dim);
+            canvas.put_right(areas[index].row(rows.len() * pitch).take_left(6), percent(rest.probability), PLAIN);
+        }
+    }
+}

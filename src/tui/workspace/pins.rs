@@ -1,0 +1,64 @@
+//! Charts that are kept beside the live one.
+
+use super::scoring::PINS;
+use super::state::Workspace;
+use crate::analysis::predict::Predict;
+use crate::exploration::Pin;
+use crate::limits;
+use crate::sampling::Settings;
+use crate::scorer::Prefix;
+use crate::tui::widgets::chart::Chart;
+
+pub fn toggle(workspace: &mut Workspace) {
+    let Some(chart) = &workspace.chart else { return workspace.inform("There is no chart to pin yet.") };
+    let pin = Pin { prefix: chart.prefix.clone(), sampling: chart.settings.sampling };
+    let pins = &mut workspace.document.pins;
+    match pins.iter().position(|other| *other == pin) {
+        Some(index) => _ = pins.remove(index),
+        None => {
+            pins.push(pin);
+            pins.drain(..pins.len().saturating_sub(limits::PINS));
+        }
+    }
+    workspace.document.is_changed = true;
+    workspace.document.edits += 1;
+}
+
+pub fn remove_all(workspace: &mut Workspace) {
+    workspace.document.pins.clear();
+    workspace.document.edits += 1;
+}
+
+fn is_of(chart: &Chart, pin: &Pin) -> bool {
+    chart.prefix == pin.prefix && chart.settings.sampling == pin.sampling
+}
+
+/// `None` until it has been scored.
+pub fn chart_of<'a>(workspace: &'a Workspace, pin: &Pin) -> Option<&'a Chart> {
+    workspace.pinned_charts.iter().find(|chart| is_of(chart, pin))
+}
+
+/// Drops the charts of pins that are gone, and makes those whose scores are at hand.
+pub fn sync_charts(workspace: &mut Workspace) {
+    let Workspace { document, pinned_charts, recent_scores, chart, setup, .. } = workspace;
+    pinned_charts.retain(|chart| document.pins.iter().any(|pin| is_of(chart, pin)));
+    for pin in &document.pins {
+        let live = chart.iter().map(|chart| (&chart.prefix, chart.scores()));
+        let mut known = live.chain(recent_scores.iter().map(|(prefix, scores)| (prefix, scores)));
+        if !pinned_charts.iter().any(|chart| is_of(chart, pin))
+            && let Some((_, scores)) = known.find(|(prefix, _)| **prefix == pin.prefix)
+        {
+            let settings = Settings { sampling: pin.sampling, ..setup.settings };
+            pinned_charts.push(Chart::new(pin.prefix.clone(), scores.clone(), settings, None));
+        }
+    }
+}
+
+pub fn want_scores(workspace: &mut Workspace) {
+    let lacks_scores = |pin: &&Pin| chart_of(workspace, pin).is_none() && workspace.can_score(&pin.prefix.source);
+    let missing: Vec<Prefix> =
+        workspace.document.pins.iter().filter(lacks_scores).map(|pin| pin.prefix.clone()).collect();
+    if !missing.is_empty() && !workspace.is_context_full() {
+        workspace.tasks.want(PINS, Predict::new(missing));
+    }
+}

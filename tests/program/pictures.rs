@@ -1,0 +1,54 @@
+//! Slides, PNGs and the mask, from the command line.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_slide_is_16_to_9_with_its_title_prompt_and_settings() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("compare hello --model tiny -t 0.7 --seed 3 --save work.json");
+    for view in ["explore", "tree", "compare", "precision", "noise", "repeat"] {
+        sandbox.ok(&format!("export work.json --view {view} --slide --title 'Heat <&> light' -o slide.svg"));
+        let slide = sandbox.read("slide.svg");
+        for part in [r#"width="1920" height="1080""#, "Heat &lt;&amp;&gt; light", "hello", "tiny"] {
+            assert!(slide.contains(part), "no {part} in the slide of {view}");
+        }
+        assert!(!slide.contains("Explore") && (view == "noise" || slide.contains("T 0.70")), "{view}");
+    }
+    sandbox.ok("export work.json --slide -o slide.PNG");
+    let png = resvg::tiny_skia::Pixmap::load_png(sandbox.path("slide.PNG")).unwrap();
+    assert_eq!((png.width(), png.height()), (1920, 1080));
+    let inked = png.pixels().iter().filter(|&&pixel| pixel != png.pixels()[0]).count();
+    assert!(inked > 20_000, "{inked}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_slide_can_be_made_in_the_interface() {
+    let sandbox = Sandbox::first_start();
+    let mut pty = sandbox.pty("--probs go=1");
+    pty.wait_for("100%").send(":slide\r\r").wait_for("title").send("Go\r\r").wait_for("Wrote neartie-explore.png");
+    assert!(std::fs::read(sandbox.path("neartie-explore.png")).unwrap().starts_with(b"\x89PNG"));
+}
+
+#[test]
+fn the_mask_is_on_in_pictures_and_off_in_printed_text_unless_asked() {
+    let sandbox = Sandbox::new();
+    for seed in [11, 34, 40, 89, 102] {
+        let call = format!("compare 'I sat on the' --runs 1 --seed {seed} --server-seed 1");
+        let [masked, note] = sandbox.exits(0, &format!("{call} --mask on --save work.json --force"));
+        assert!(masked.contains('∗') && note.contains("masked") && !sandbox.ok(&call).contains('∗'), "{masked}");
+        sandbox.ok("export work.json -o on.svg");
+        assert!(sandbox.read("on.svg").contains("masked"), "{seed}");
+    }
+    sandbox.ok("export work.json -o off.svg --mask off");
+    assert!(!sandbox.read("off.svg").contains('∗'));
+}
+
+#[test]
+fn the_busy_note_is_about_the_model_in_use() {
+    let text = Sandbox::new().ok("repeat hello --model tiny --busy -n 2");
+    assert!(
+        text.contains("This model's logits lie near ") && !text.contains("GPT-2") && !text.contains("coarser"),
+        "{text}"
+    );
+}
