@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::rowwise::{Row, RowOp};
 use super::threads::zeros;
-use super::{Fill, Heads, Layout, Ops, Packed, Pass, Precision, attention, linear};
+use super::{Fill, Form, Heads, Ops, Packed, Pass, Precision, attention, linear};
 
 pub struct Exact;
 
@@ -77,13 +77,13 @@ fn rounded<'a>(pass: &Pass, values: &'a [f32]) -> Cow<'a, [f32]> {
 impl Ops for Exact {
     type Matrix = Packed;
 
-    fn matrix(inputs: usize, outputs: usize, layout: Layout, fill: Fill) -> Result<Packed> {
-        Packed::new(inputs, outputs, layout, fill)
+    fn matrix(form: Form, fill: Fill) -> Result<Packed> {
+        Packed::new(form, fill)
     }
 
     fn embed(pass: &Pass, table: &Packed, ids: &[u32]) -> Result<Tensor> {
-        let precision = pass.precision;
-        let rows: Vec<Vec<f32>> = ids.par_iter().map(|&id| table.column(id as usize, precision)).collect();
+        let Pass { isa, precision, .. } = *pass;
+        let rows: Vec<Vec<f32>> = ids.par_iter().map(|&id| table.column(isa, id as usize, precision)).collect();
         Ok(Tensor::from_vec(rows.concat(), (ids.len(), table.inputs), &Device::Cpu)?)
     }
 

@@ -7,6 +7,7 @@ use super::Precision;
 use super::packed::{PANEL, Packed};
 use super::simd::{Isa, Kernel, LANES, Lanes, Simd};
 use super::threads::zeros;
+use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
 
 /// Six rows of sums fill the registers on every instruction set.
 const TILE_ROWS: usize = 6;
@@ -52,7 +53,7 @@ pub fn linear(isa: Isa, precision: Precision, splits: &[usize], x: &[f32], weigh
 }
 
 thread_local! {
-    /// The few strips in use, at a lower precision.
+    /// The few strips in use, widened or at a lower precision.
     static ROUNDED: std::cell::RefCell<Vec<Lanes>> = const { std::cell::RefCell::new(Vec::new()) };
 }
 
@@ -89,33 +90,38 @@ impl Kernel for PanelProduct<'_, '_> {
 impl PanelProduct<'_, '_> {
     #[inline(always)]
     fn by_strips<S: Simd, const STRIPS: usize>(&mut self, simd: S) {
-        let inputs = self.weight.inputs;
+        let Self { weight, precision, tiles, .. } = *self;
+        let inputs = weight.inputs;
+        // Many tiles share one widened copy. Few do better to widen the weights as they read them.
+        let is_direct = weight.width.fits(precision) && (weight.width == Width::F32 || tiles.len() <= 2);
         for column in (0..PANEL).step_by(STRIPS * LANES) {
             let first = (self.panel * PANEL + column) / LANES;
-            let stored = self.weight.strips(first, STRIPS);
-            let mut weights = stored;
-            if self.precision != Precision::F32 {
-                self.rounded.resize(self.rounded.len().max(stored.len()), [0.0; LANES]);
+            if !is_direct {
+                self.rounded.resize(self.rounded.len().max(STRIPS * inputs), [0.0; LANES]);
                 for (strip, into) in self.rounded.chunks_mut(inputs).take(STRIPS).enumerate() {
-                    self.weight.round_strip(first + strip, self.precision, into);
+                    weight.round_strip(simd, first + strip, precision, into);
                 }
-                weights = &self.rounded[..stored.len()];
             }
             // Each tile fetches its share of the next strips, so that memory and arithmetic overlap.
             // A lone tile is waiting for memory anyway, and fetches just ahead of itself.
-            let stride = size_of::<Lanes>().div_ceil(self.tiles.len());
-            let lone = self.tiles.len() == 1 && self.precision == Precision::F32;
-            let next = stored.as_ptr().wrapping_add(if lone { 32 } else { stored.len() }).cast::<u8>();
-            for (index, tile) in self.tiles.iter().enumerate() {
-                let job = TileJob { tile, weights, column, next: next.wrapping_add(index * inputs * stride), stride };
-                match tile.rows.len() {
-                    1 => job.run::<S, 1, STRIPS>(simd, self.out),
-                    2 => job.run::<S, 2, STRIPS>(simd, self.out),
-                    _ if STRIPS > 1 && !S::WIDE => unreachable!("three rows or more take one strip"),
-                    3 => job.run::<S, 3, STRIPS>(simd, self.out),
-                    4 => job.run::<S, 4, STRIPS>(simd, self.out),
-                    5 => job.run::<S, 5, STRIPS>(simd, self.out),
-                    _ => job.run::<S, TILE_ROWS, STRIPS>(simd, self.out),
+            let stored = weight.bytes(first, STRIPS);
+            let strip_bytes = stored.len() / STRIPS;
+            let stride = (strip_bytes / inputs).div_ceil(tiles.len());
+            let next = stored.as_ptr().wrapping_add(if tiles.len() == 1 && is_direct { 2048 } else { stored.len() });
+            for (index, tile) in tiles.iter().enumerate() {
+                let job =
+                    TileJob { tile, column, next: next.wrapping_add(index * inputs * stride), stride, strip_bytes };
+                match weight.width {
+                    Width::F16 if is_direct => {
+                        job.run::<S, F16Lanes, STRIPS>(simd, weight.strips(first, STRIPS), self.out)
+                    }
+                    Width::Bf16 if is_direct => {
+                        job.run::<S, Bf16Lanes, STRIPS>(simd, weight.strips(first, STRIPS), self.out)
+                    }
+                    _ => {
+                        let weights = if is_direct { weight.strips(first, STRIPS) } else { &self.rounded[..] };
+                        job.run::<S, Lanes, STRIPS>(simd, weights, self.out);
+                    }
                 }
             }
         }
@@ -124,32 +130,51 @@ impl PanelProduct<'_, '_> {
 
 struct TileJob<'a> {
     tile: &'a Tile<'a>,
-    weights: &'a [Lanes],
     column: usize,
+    /// Where to fetch ahead for the first strip, how far that moves with each input, and how far with each strip.
     next: *const u8,
     stride: usize,
+    strip_bytes: usize,
 }
 
 impl TileJob<'_> {
     #[inline(always)]
+    fn run<S: Simd, W: Stored, const STRIPS: usize>(&self, simd: S, weights: &[W], out: &mut [&mut [f32]]) {
+        match self.tile.rows.len() {
+            1 => self.multiply::<S, W, 1, STRIPS>(simd, weights, out),
+            2 => self.multiply::<S, W, 2, STRIPS>(simd, weights, out),
+            _ if const { STRIPS > 1 && !S::WIDE } => unreachable!("three rows or more take one strip"),
+            3 => self.multiply::<S, W, 3, STRIPS>(simd, weights, out),
+            4 => self.multiply::<S, W, 4, STRIPS>(simd, weights, out),
+            5 => self.multiply::<S, W, 5, STRIPS>(simd, weights, out),
+            _ => self.multiply::<S, W, TILE_ROWS, STRIPS>(simd, weights, out),
+        }
+    }
+
+    #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "counted loops unroll, which keeps the sums in registers")]
-    fn run<S: Simd, const ROWS: usize, const STRIPS: usize>(&self, simd: S, out: &mut [&mut [f32]]) {
+    fn multiply<S: Simd, W: Stored, const ROWS: usize, const STRIPS: usize>(
+        &self,
+        simd: S,
+        stored: &[W],
+        out: &mut [&mut [f32]],
+    ) {
         let values = self.tile.values.as_chunks::<ROWS>().0;
         let inputs = values.len();
         let mut next = self.next;
         for part in 0..self.tile.split {
             let range = inputs * part / self.tile.split..inputs * (part + 1) / self.tile.split;
             let values = &values[range.clone()];
-            let mut strips = [self.weights; STRIPS];
+            let mut strips = [stored; STRIPS];
             for strip in 0..STRIPS {
-                strips[strip] = &self.weights[strip * inputs + range.start..][..values.len()];
+                strips[strip] = &stored[strip * inputs + range.start..][..values.len()];
             }
             let mut sums = [[simd.splat(0.0); STRIPS]; ROWS];
             for input in 0..values.len() {
                 let mut weights = [simd.splat(0.0); STRIPS];
                 for strip in 0..STRIPS {
-                    simd.prefetch(next.wrapping_add(strip.wrapping_mul(inputs).wrapping_mul(size_of::<Lanes>())));
-                    weights[strip] = simd.load(&strips[strip][input]);
+                    simd.prefetch(next.wrapping_add(strip.wrapping_mul(self.strip_bytes)));
+                    weights[strip] = strips[strip][input].widen(simd);
                 }
                 next = next.wrapping_add(self.stride);
                 for row in 0..ROWS {

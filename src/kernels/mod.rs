@@ -1,6 +1,7 @@
 //! The model's operations. The exact ones add up every output in one fixed order, so a row's bits
 //! depend on nothing else: not the batch, the threads or the instruction set.
 
+mod width;
 mod attention;
 mod exact;
 mod linear;
@@ -19,12 +20,13 @@ use candle_core::Tensor;
 
 pub use attention::{HEAD_SIZES, Heads};
 pub use exact::Exact;
-pub use packed::{Layout, Packed};
+pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
 pub use precision::Precision;
 pub use simd::Isa;
 pub use stock::Stock;
 pub use threads::Threads;
+pub use width::Width;
 
 /// Goes into the fingerprint. Raise it with any change here that can move a bit.
 pub const VERSION: u32 = 1;
@@ -36,7 +38,7 @@ pub type Fill<'a> = &'a mut dyn FnMut(&mut [f32]) -> Result<()>;
 pub trait Ops: 'static {
     type Matrix: Send + Sync;
 
-    fn matrix(inputs: usize, outputs: usize, layout: Layout, fill: Fill) -> Result<Self::Matrix>;
+    fn matrix(form: Form, fill: Fill) -> Result<Self::Matrix>;
     /// For each id, the weights of that output.
     fn embed(pass: &Pass, table: &Self::Matrix, ids: &[u32]) -> Result<Tensor>;
     fn linear(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;

@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use memmap2::MmapMut;
 
-use super::precision::{to_bf16, to_f16, to_int8};
-use super::simd::{LANES, Lanes};
+use super::precision::to_int8;
+use super::simd::{Isa, Kernel, LANES, Lanes, Portable, Simd};
+use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
 use super::{Fill, Precision};
 
 /// A thread takes this many outputs at a time: four strips.
@@ -21,96 +22,141 @@ pub enum Layout {
     ByOutput,
 }
 
+/// A matrix as its file describes it.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub inputs: usize,
+    pub outputs: usize,
+    pub layout: Layout,
+    pub width: Width,
+}
+
 /// Strips of sixteen outputs, each holding its weights input by input. Zeros fill the last panel.
 pub struct Packed {
     pub inputs: usize,
     pub outputs: usize,
+    pub width: Width,
     memory: MmapMut,
     /// Per strip, int8's scale for each output and its inverse.
     scales: OnceLock<Vec<(Lanes, Lanes)>>,
 }
 
 impl Packed {
-    /// Reads sixteen lines of the file at a time, so that loading needs no second copy.
-    pub fn new(inputs: usize, outputs: usize, layout: Layout, fill: Fill) -> Result<Self> {
-        let bytes = outputs.next_multiple_of(PANEL) * inputs * size_of::<f32>();
-        let mut memory = MmapMut::map_anon(bytes).context("there isn't enough memory for the model")?;
-        // Huge pages make loading and every step faster; without them all still works.
-        #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
-        let strips: &mut [Lanes] = bytemuck::cast_slice_mut(&mut memory);
-        let (lines, length) = if layout == Layout::ByInput { (inputs, outputs) } else { (outputs, inputs) };
-        let mut buffer = vec![0.0; LANES * length];
-        for first in (0..lines).step_by(LANES) {
-            let chunk = &mut buffer[..LANES.min(lines - first) * length];
-            fill(chunk)?;
-            match layout {
-                Layout::ByInput => {
-                    for (strip, start) in strips.chunks_mut(inputs).zip((0..outputs).step_by(LANES)) {
-                        let width = LANES.min(outputs - start);
-                        for (lanes, line) in strip[first..].iter_mut().zip(chunk.chunks(length)) {
-                            lanes[..width].copy_from_slice(&line[start..start + width]);
-                        }
-                    }
-                }
-                Layout::ByOutput => {
-                    let strip = &mut strips[first / LANES * inputs..][..inputs];
-                    for (lane, line) in chunk.chunks(length).enumerate() {
-                        strip.iter_mut().zip(line).for_each(|(lanes, &weight)| lanes[lane] = weight);
-                    }
-                }
-            }
-        }
-        Ok(Self { inputs, outputs, memory, scales: OnceLock::new() })
+    pub fn new(form: Form, fill: Fill) -> Result<Self> {
+        let memory = match form.width {
+            Width::F32 => pack::<Lanes>(form, fill),
+            Width::F16 => pack::<F16Lanes>(form, fill),
+            Width::Bf16 => pack::<Bf16Lanes>(form, fill),
+        };
+        let Form { inputs, outputs, width, .. } = form;
+        Ok(Self { inputs, outputs, width, memory: memory?, scales: OnceLock::new() })
     }
 
-    pub fn strips(&self, first: usize, count: usize) -> &[Lanes] {
+    /// `W` must be the type for this matrix's width.
+    pub fn strips<W: Stored>(&self, first: usize, count: usize) -> &[W] {
         &bytemuck::cast_slice(&self.memory)[first * self.inputs..][..count * self.inputs]
+    }
+
+    /// The memory of some strips, to fetch ahead.
+    pub fn bytes(&self, first: usize, count: usize) -> &[u8] {
+        let strip = self.memory.len() / (self.outputs.next_multiple_of(PANEL) / LANES);
+        &self.memory[first * strip..][..count * strip]
+    }
+
+    #[inline(always)]
+    fn widen_strip<S: Simd>(&self, simd: S, strip: usize, into: &mut [Lanes]) {
+        #[inline(always)]
+        fn widen<S: Simd, W: Stored>(simd: S, from: &[W], into: &mut [Lanes]) {
+            for (to, weights) in into.iter_mut().zip(from) {
+                *to = simd.lanes(weights.widen(simd));
+            }
+        }
+        match self.width {
+            Width::F32 => widen::<S, Lanes>(simd, self.strips(strip, 1), into),
+            Width::F16 => widen::<S, F16Lanes>(simd, self.strips(strip, 1), into),
+            Width::Bf16 => widen::<S, Bf16Lanes>(simd, self.strips(strip, 1), into),
+        }
     }
 
     fn scales(&self) -> &[(Lanes, Lanes)] {
         self.scales.get_or_init(|| {
-            let scale_of = |strip: &[Lanes]| {
-                let widen = |most: Lanes, lanes: &Lanes| std::array::from_fn(|i| most[i].max(lanes[i].abs()));
-                let scale = strip.iter().fold([1e-30; LANES], widen).map(|most| most / 127.0);
+            let mut weights = vec![[0.0; LANES]; self.inputs];
+            let scale_of = |strip: usize| {
+                self.widen_strip(Portable, strip, &mut weights);
+                let larger = |most: Lanes, lanes: &Lanes| std::array::from_fn(|i| most[i].max(lanes[i].abs()));
+                let scale = weights.iter().fold([1e-30; LANES], larger).map(|most| most / 127.0);
                 (scale, scale.map(f32::recip))
             };
-            bytemuck::cast_slice(&self.memory).chunks(self.inputs).map(scale_of).collect()
+            (0..self.outputs.next_multiple_of(PANEL) / LANES).map(scale_of).collect()
         })
     }
 
-    /// Copies one strip as `precision` stores it. Only f32 weights are ever kept.
+    /// Copies one strip as `precision` would store it. Only the file's own weights are ever kept.
     #[inline(always)]
-    pub fn round_strip(&self, strip: usize, precision: Precision, into: &mut [Lanes]) {
-        let from = self.strips(strip, 1);
-        let pairs = into.as_flattened_mut().iter_mut().zip(from.as_flattened());
-        match precision {
-            Precision::F32 => pairs.for_each(|(to, &weight)| *to = weight),
-            Precision::F16 => pairs.for_each(|(to, &weight)| *to = to_f16(weight)),
-            Precision::Bf16 => pairs.for_each(|(to, &weight)| *to = to_bf16(weight)),
-            Precision::Int8 => {
-                let (scale, inverse) = self.scales()[strip];
-                for (to, weights) in into.iter_mut().zip(from) {
-                    let mut rounded = *weights;
-                    for lane in 0..LANES {
-                        rounded[lane] = to_int8(rounded[lane], scale[lane], inverse[lane]);
-                    }
-                    *to = rounded;
+    pub fn round_strip<S: Simd>(&self, simd: S, strip: usize, precision: Precision, into: &mut [Lanes]) {
+        self.widen_strip(simd, strip, into);
+        if precision == Precision::Int8 {
+            let (scale, inverse) = self.scales()[strip];
+            for weights in into {
+                for lane in 0..LANES {
+                    weights[lane] = to_int8(weights[lane], scale[lane], inverse[lane]);
                 }
             }
+        } else if !self.width.fits(precision) {
+            precision.round(into.as_flattened_mut());
         }
     }
 
     /// The weights of one output, which is an embedding when the outputs are tokens.
-    pub fn column(&self, output: usize, precision: Precision) -> Vec<f32> {
-        let strip = output / LANES;
-        let lane = output % LANES;
-        let mut column: Vec<f32> = self.strips(strip, 1).iter().map(|lanes| lanes[lane]).collect();
-        precision.round(&mut column);
-        if precision == Precision::Int8 {
-            let (scale, inverse) = &self.scales()[strip];
-            column.iter_mut().for_each(|weight| *weight = to_int8(*weight, scale[lane], inverse[lane]));
-        }
-        column
+    pub fn column(&self, isa: Isa, output: usize, precision: Precision) -> Vec<f32> {
+        let mut into = vec![[0.0; LANES]; self.inputs];
+        isa.run(RoundStrip { weight: self, strip: output / LANES, precision, into: &mut into });
+        into.iter().map(|lanes| lanes[output % LANES]).collect()
     }
+}
+
+struct RoundStrip<'a> {
+    weight: &'a Packed,
+    strip: usize,
+    precision: Precision,
+    into: &'a mut [Lanes],
+}
+
+impl Kernel for RoundStrip<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        self.weight.round_strip(simd, self.strip, self.precision, self.into);
+    }
+}
+
+/// Reads sixteen lines of the file at a time, so that loading needs no second copy.
+fn pack<W: Stored>(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Result<MmapMut> {
+    let bytes = outputs.next_multiple_of(PANEL) / LANES * inputs * size_of::<W>();
+    let mut memory = MmapMut::map_anon(bytes).context("there isn't enough memory for the model")?;
+    // Huge pages make loading and every step faster; without them all still works.
+    #[cfg(target_os = "linux")]
+    let _ = memory.advise(memmap2::Advice::HugePage);
+    let strips: &mut [W] = bytemuck::cast_slice_mut(&mut memory);
+    let (lines, length) = if layout == Layout::ByInput { (inputs, outputs) } else { (outputs, inputs) };
+    let mut buffer = vec![0.0; LANES * length];
+    for first in (0..lines).step_by(LANES) {
+        let chunk = &mut buffer[..LANES.min(lines - first) * length];
+        fill(chunk)?;
+        match layout {
+            Layout::ByInput => {
+                for (strip, start) in strips.chunks_mut(inputs).zip((0..outputs).step_by(LANES)) {
+                    for (lanes, line) in strip[first..].iter_mut().zip(chunk.chunks(length)) {
+                        (0..LANES).zip(&line[start..]).for_each(|(lane, &weight)| lanes.set(lane, weight));
+                    }
+                }
+            }
+            Layout::ByOutput => {
+                let strip = &mut strips[first / LANES * inputs..][..inputs];
+                for (lane, line) in (0..LANES).zip(chunk.chunks(length)) {
+                    strip.iter_mut().zip(line).for_each(|(lanes, &weight)| lanes.set(lane, weight));
+                }
+            }
+        }
+    }
+    Ok(memory)
 }

@@ -4,6 +4,8 @@ use anyhow::{Result, bail};
 
 pub const LANES: usize = 16;
 pub type Lanes = [f32; LANES];
+/// The bits of sixteen f16 or bf16 values.
+pub type Halves = [u16; LANES];
 
 /// A value of this type proves that the processor has the instructions.
 pub trait Simd: Copy {
@@ -17,6 +19,16 @@ pub trait Simd: Copy {
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `a * b + c`, rounded once.
     fn fma(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+
+    #[inline(always)]
+    fn load_f16(self, x: &Halves) -> Self::Vector {
+        self.load(&x.map(|bits| half::f16::from_bits(bits).to_f32()))
+    }
+
+    #[inline(always)]
+    fn load_bf16(self, x: &Halves) -> Self::Vector {
+        self.load(&x.map(|bits| f32::from_bits(u32::from(bits) << 16)))
+    }
 
     /// Folds the upper half of the lanes onto the lower, four times.
     #[inline(always)]
@@ -72,7 +84,10 @@ impl Isa {
         let levels = [
             (Level::Portable, true),
             #[cfg(target_arch = "x86_64")]
-            (Level::Avx2, is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
+            (
+                Level::Avx2,
+                is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c"),
+            ),
             #[cfg(target_arch = "x86_64")]
             (Level::Avx512, is_x86_feature_detected!("avx512f")),
             #[cfg(target_arch = "aarch64")]
@@ -114,7 +129,7 @@ impl Isa {
 }
 
 #[derive(Clone, Copy)]
-struct Portable;
+pub struct Portable;
 
 impl Simd for Portable {
     type Vector = Lanes;
@@ -179,7 +194,7 @@ macro_rules! lanewise {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Kernel, LANES, Lanes, Simd};
+    use super::{Halves, Kernel, LANES, Lanes, Simd};
 
     /// One fold of two vectors at once: the parts that the two masks select, added.
     macro_rules! fold {
@@ -196,7 +211,7 @@ mod x86 {
     #[derive(Clone, Copy)]
     struct Avx512;
 
-    #[target_feature(enable = "avx2,fma")]
+    #[target_feature(enable = "avx2,fma,f16c")]
     pub fn with_avx2(kernel: impl Kernel) {
         kernel.run(Avx2);
     }
@@ -209,6 +224,23 @@ mod x86 {
     impl Simd for Avx2 {
         lanewise!(__m256, [0, 1], _mm256_set1_ps, _mm256_add_ps, _mm256_fmadd_ps);
 
+        #[inline(always)]
+        fn load_f16(self, x: &Halves) -> Self::Vector {
+            let [low, high]: [__m128i; 2] = bytemuck::cast(*x);
+            // SAFETY: `self` proves that the processor has the instruction.
+            unsafe { [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)] }
+        }
+        #[inline(always)]
+        fn load_bf16(self, x: &Halves) -> Self::Vector {
+            let [low, high]: [__m128i; 2] = bytemuck::cast(*x);
+            // SAFETY: `self` proves that the processor has the instructions.
+            unsafe {
+                [
+                    _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(low))),
+                    _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(high))),
+                ]
+            }
+        }
         #[inline(always)]
         fn sum(self, x: Self::Vector) -> f32 {
             // SAFETY: `self` proves that the processor has the instructions.
@@ -252,6 +284,16 @@ mod x86 {
         const WIDE: bool = true;
         lanewise!(__m512, [0], _mm512_set1_ps, _mm512_add_ps, _mm512_fmadd_ps);
 
+        #[inline(always)]
+        fn load_f16(self, x: &Halves) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instruction.
+            unsafe { [_mm512_cvtph_ps(bytemuck::cast(*x))] }
+        }
+        #[inline(always)]
+        fn load_bf16(self, x: &Halves) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instructions.
+            unsafe { [_mm512_castsi512_ps(_mm512_slli_epi32::<16>(_mm512_cvtepu16_epi32(bytemuck::cast(*x))))] }
+        }
         #[inline(always)]
         fn sum(self, x: Self::Vector) -> f32 {
             Avx2.sum(Avx2.load(&self.lanes(x)))

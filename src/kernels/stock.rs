@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::{Device, Tensor};
 use candle_transformers::utils::build_causal_mask;
 
-use super::{Fill, Heads, Layout, Ops, Pass};
+use super::{Fill, Form, Heads, Layout, Ops, Pass};
 
 pub struct Stock;
 
@@ -16,7 +16,7 @@ impl Ops for Stock {
     /// Seen as `[inputs, outputs]`.
     type Matrix = Tensor;
 
-    fn matrix(inputs: usize, outputs: usize, layout: Layout, fill: Fill) -> Result<Tensor> {
+    fn matrix(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Result<Tensor> {
         let mut values = vec![0.0; inputs * outputs];
         fill(&mut values)?;
         Ok(match layout {

@@ -25,7 +25,7 @@ fn by_the_book(x: &[f32], mut column: Vec<f32>, bias: f32, split: usize, precisi
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn linear_has_the_bits_of_its_definition(
@@ -34,16 +34,22 @@ proptest! {
         splits in prop::collection::vec(prop::sample::select(vec![1, 1, 1, 3, 64]), 1..24),
         precision in prop::sample::select(Precision::ALL.to_vec()),
         layout in prop::sample::select(vec![Layout::ByInput, Layout::ByOutput]),
+        width in prop::sample::select(vec![Width::F32, Width::F16, Width::Bf16]),
     ) {
         let x = normals(1, splits.len() * inputs);
-        let weights = normals(2, inputs * outputs);
+        let mut weights = normals(2, inputs * outputs);
+        match width {
+            Width::F32 => {}
+            Width::F16 => Precision::F16.round(&mut weights),
+            Width::Bf16 => Precision::Bf16.round(&mut weights),
+        }
         let bias = normals(3, outputs);
         let mut unread = weights.iter();
         let mut fill = |chunk: &mut [f32]| {
             chunk.fill_with(|| *unread.next().unwrap());
             Ok(())
         };
-        let packed = Packed::new(inputs, outputs, layout, &mut fill).unwrap();
+        let packed = Packed::new(Form { inputs, outputs, layout, width }, &mut fill).unwrap();
         let at = |i: usize, o: usize| weights[if layout == Layout::ByInput { i * outputs + o } else { o * inputs + i }];
         let mut expected = Vec::new();
         for (row, &split) in x.chunks(inputs).zip(&splits) {

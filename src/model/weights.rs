@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::kernels::{Layout, Ops};
+use crate::kernels::{Form, Layout, Ops, Width};
 use crate::limits;
 use crate::text::format::count;
 
@@ -121,18 +121,15 @@ impl Weights {
             bail!("the weights have no tensor {name} (their first is {example}); they don't belong to this config.json")
         };
         ensure!(info.shape == shape, "the tensor {name} is {:?}, but config.json makes it {shape:?}", info.shape);
-        let supported = matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16);
-        ensure!(supported, "the tensor {name} holds {}; only F32, F16 and BF16 are supported", info.dtype);
+        let width = match info.dtype {
+            Dtype::F32 => Width::F32,
+            Dtype::F16 => Width::F16,
+            Dtype::BF16 => Width::Bf16,
+            other => bail!("the tensor {name} holds {other}; only F32, F16 and BF16 are supported"),
+        };
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(start + info.data_offsets.0 as u64))?;
-        Ok(Reader {
-            weights: self,
-            name: name.into(),
-            file,
-            dtype: info.dtype,
-            left: shape.iter().product(),
-            hash: Xxh3::new(),
-        })
+        Ok(Reader { weights: self, name: name.into(), file, width, left: shape.iter().product(), hash: Xxh3::new() })
     }
 
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
@@ -148,7 +145,9 @@ impl Weights {
             self.reader(name, &if layout == Layout::ByInput { [inputs, outputs] } else { [outputs, inputs] })
         };
         let mut readers = parts.iter().map(open).collect::<Result<Vec<_>>>()?;
-        O::matrix(inputs, parts.iter().map(|part| part.1).sum(), layout, &mut |mut chunk| {
+        let widest = |a, b| if a == b { a } else { Width::F32 };
+        let width = readers.iter().map(|reader| reader.width).reduce(widest).unwrap_or(Width::F32);
+        O::matrix(Form { inputs, outputs: parts.iter().map(|part| part.1).sum(), layout, width }, &mut |mut chunk| {
             for reader in readers.iter_mut().filter(|reader| reader.left > 0) {
                 let (now, later) = chunk.split_at_mut(reader.left.min(chunk.len()));
                 reader.read(now)?;
@@ -173,21 +172,21 @@ struct Reader<'a> {
     weights: &'a Weights,
     name: String,
     file: File,
-    dtype: Dtype,
+    width: Width,
     left: usize,
     hash: Xxh3,
 }
 
 impl Reader<'_> {
     fn read(&mut self, values: &mut [f32]) -> Result<()> {
-        if self.dtype == Dtype::F32 {
+        if self.width == Width::F32 {
             self.file.read_exact(bytemuck::cast_slice_mut(values))?;
         } else {
             let mut halves = vec![0u16; values.len()];
             self.file.read_exact(bytemuck::cast_slice_mut(&mut halves))?;
             let pairs = values.iter_mut().zip(halves);
-            match self.dtype {
-                Dtype::F16 => pairs.for_each(|(value, bits)| *value = half::f16::from_bits(bits).to_f32()),
+            match self.width {
+                Width::F16 => pairs.for_each(|(value, bits)| *value = half::f16::from_bits(bits).to_f32()),
                 _ => pairs.for_each(|(value, bits)| *value = f32::from_bits(u32::from(bits) << 16)),
             }
         }

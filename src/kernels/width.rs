@@ -1,0 +1,72 @@
+//! How wide a weight is in its file, and so in memory. The kernels widen it to f32 as they read it, which is exact.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Precision;
+use super::simd::{Halves, Lanes, Simd};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Width {
+    F32,
+    F16,
+    Bf16,
+}
+
+impl Width {
+    /// Whether every weight of this width is already as `precision` would round it.
+    pub fn fits(self, precision: Precision) -> bool {
+        matches!((self, precision), (_, Precision::F32) | (Self::F16, Precision::F16) | (Self::Bf16, Precision::Bf16))
+    }
+}
+
+/// One input's weights for sixteen outputs.
+pub trait Stored: Pod {
+    /// `weight` came from a file of this width, so nothing is lost.
+    fn set(&mut self, lane: usize, weight: f32);
+
+    fn widen<S: Simd>(&self, simd: S) -> S::Vector;
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct F16Lanes(Halves);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Bf16Lanes(Halves);
+
+impl Stored for Lanes {
+    #[inline(always)]
+    fn set(&mut self, lane: usize, weight: f32) {
+        self[lane] = weight;
+    }
+
+    #[inline(always)]
+    fn widen<S: Simd>(&self, simd: S) -> S::Vector {
+        simd.load(self)
+    }
+}
+
+impl Stored for F16Lanes {
+    #[inline(always)]
+    fn set(&mut self, lane: usize, weight: f32) {
+        self.0[lane] = half::f16::from_f32(weight).to_bits();
+    }
+
+    #[inline(always)]
+    fn widen<S: Simd>(&self, simd: S) -> S::Vector {
+        simd.load_f16(&self.0)
+    }
+}
+
+impl Stored for Bf16Lanes {
+    #[inline(always)]
+    fn set(&mut self, lane: usize, weight: f32) {
+        self.0[lane] = (weight.to_bits() >> 16) as u16;
+    }
+
+    #[inline(always)]
+    fn widen<S: Simd>(&self, simd: S) -> S::Vector {
+        simd.load_bf16(&self.0)
+    }
+}
