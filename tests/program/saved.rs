@@ -175,7 +175,11 @@ fn limited(sandbox: &Sandbox, limit: &str, line: &str) -> Pty {
 fn a_limit_on_file_sizes_gives_a_message_and_leaves_nothing_behind() {
     let sandbox = Sandbox::first_start();
     let mut pty = limited(&sandbox, "-f 0", "--probs go=1");
-    pty.wait_for("100%").send(" ").wait_for("the automatic save failed").send("s\r").wait_for("Nothing is lost");
+    pty.wait_for("100%")
+        .send(" ")
+        .wait_for("the automatic save failed")
+        .send("s\r")
+        .wait_for("can't write exploration.json");
     assert!(pty.send("q").finish() == 0 && pty.is_restored());
     assert_eq!(std::fs::read_dir(sandbox.path("state/neartie")).unwrap().count(), 0);
     assert!(!sandbox.path("exploration.json").exists());

@@ -138,7 +138,7 @@ fn play_runs_until_it_is_paused() {
         .wait_for("g pause")
         .wait_for("go go go")
         .send("g")
-        .wait_for("g play");
+        .wait_until("no pause key", |pty| !pty.text().contains("g pause"));
 }
 
 #[test]
@@ -178,7 +178,8 @@ fn a_late_answer_about_colours_is_not_run_as_keys() {
     let sandbox = Sandbox::new();
     let mut pty = started(&sandbox);
     pty.send("\x1b]10;rgb:eeee/dddd/0000\x07\x1b]11;rgb:2222/3333/4444\x1b\\\x1b[?1;2c");
-    pty.send("t").wait_for("0.95").wait_for("abc▌").wait_for("seed 1 ").wait_for("247 more");
+    pty.send("t").wait_for("0.95").wait_for("abc▌").wait_for("247 more");
+    assert!(pty.text().lines().next().unwrap().trim_end().ends_with("seed 1"));
 }
 
 #[test]

@@ -195,8 +195,9 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     if !app.workspace.details {
         hints.truncate(if app.lesson.is_some() { 1 } else { 5 });
     }
-    if let Some((_, what)) = hints.iter_mut().find(|(_, what)| *what == "play" && app.workspace.moves.is_playing) {
-        *what = "pause";
+    if app.workspace.moves.is_playing {
+        hints.retain(|(_, what)| *what != "play");
+        hints.splice(0..0, keymap::hints(app.screen(), &["play"]).into_iter().map(|(key, _)| (key, "pause")));
     }
     chrome::key_hints(canvas, row, hints);
 }
