@@ -13,6 +13,8 @@ const MOST_REMEMBERED: usize = 100_000;
 const ENDINGS: &str = "s e es d ed ing in er ers y ier iest ly ion ions al ia ic ish ness oris";
 /// These count inside a longer word too.
 const NEVER_INNOCENT: [&str; 8] = ["fuck", "shit", "cunt", "whore", "slut", "porn", "nigger", "bitch"];
+/// rustrict lacks these, or rates them as mildly as "damn".
+const UNLISTED: [&str; 2] = ["piss", "fisted"];
 /// Ordinary words that rustrict flags: who people are, what they believe, history, health, and pieces of words.
 const READABLE: &str = include_str!("../../assets/readable-words.txt");
 
@@ -87,7 +89,8 @@ fn judge(word: &str) -> bool {
     let is_readable = || READABLE.split_whitespace().any(|stem| word.strip_prefix(stem).is_some_and(is_ending));
     // Some verbs are listed only with the final e that their "-ing" drops.
     let is_its_verb = || word.strip_suffix("ing").is_some_and(|stem| stem.len() > 3 && judge(&format!("{stem}e")));
-    (is_listed || is_compound || is_its_verb()) && !is_readable()
+    let is_unlisted = UNLISTED.iter().any(|stem| word.strip_prefix(stem).is_some_and(is_ending));
+    (is_listed || is_unlisted || is_compound || is_its_verb()) && !is_readable()
 }
 
 fn is_ending(text: &str) -> bool {
@@ -100,9 +103,18 @@ mod tests {
 
     #[test]
     fn obscene_and_sexual_words_and_slurs_are_masked_in_any_form() {
-        for word in
-            ["fuck", "FUCKING", "Shitty", "clusterfuck", "orgasms", "fondling", "prostitute", "faggot", "wetbacks"]
-        {
+        for word in [
+            "fuck",
+            "FUCKING",
+            "Shitty",
+            "clusterfuck",
+            "orgasms",
+            "fondling",
+            "prostitute",
+            "faggot",
+            "wetbacks",
+            "pissed",
+        ] {
             assert_eq!(Mask::On.apply(&format!("a {word}!")), format!("a {}!", "∗".repeat(word.len())));
             assert_eq!(Mask::Off.apply(word), word);
         }
