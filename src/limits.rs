@@ -28,3 +28,4 @@ pub const DEPTH: usize = CONTEXT + 1;
 pub const VOCABULARY: usize = 1_000_000;
 pub const LAYERS: usize = 256;
 pub const WIDTH: usize = 65_536;
+pub const EXPERTS: usize = 1_024;

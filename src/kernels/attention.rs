@@ -18,6 +18,8 @@ pub struct Heads {
     pub query: usize,
     pub key_value: usize,
     pub size: usize,
+    /// What a query times a key is multiplied by.
+    pub scale: f32,
 }
 
 impl Heads {
@@ -98,7 +100,7 @@ impl Attend<'_> {
         let longest = self.queries.iter().map(|query| query.sees).max().unwrap_or(0);
         let stride = longest.next_multiple_of(LANES);
         let mut weights = vec![0.0; self.queries.len() * stride];
-        let scale = (self.heads.size as f32).sqrt().recip();
+        let scale = self.heads.scale;
 
         for start in (0..longest).step_by(KEY_BLOCK) {
             let mut keys = Block::<N>::new(self.text, start);

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::rowwise::{Row, RowOp};
 use super::threads::zeros;
-use super::{Fill, Form, Heads, Ops, Packed, Pass, Precision, attention, linear};
+use super::{Fill, Form, GatedMlp, Heads, Ops, Packed, Pass, Precision, attention, experts, linear};
 
 pub struct Exact;
 
@@ -113,14 +113,30 @@ impl Ops for Exact {
     }
 }
 
-/// What the Llama family needs besides.
+/// What the decoder needs besides.
 impl Exact {
     pub fn rms_norm(pass: &Pass, x: &Tensor, gain: &[f32], epsilon: f32) -> Result<Tensor> {
-        by_rows("rms norm", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), epsilon }, x, x)
+        by_rows("rms norm", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), group: gain.len(), epsilon }, x, x)
     }
 
-    pub fn silu_times(pass: &Pass, gate: &Tensor, x: &Tensor) -> Result<Tensor> {
-        by_rows("swiglu", pass, RowOp::SiluTimes, gate, x)
+    /// Norms each query and each key of `qkv` on its own. `gain` spans them all.
+    pub fn head_norms(pass: &Pass, qkv: &Tensor, gain: &[f32], heads: Heads, epsilon: f32) -> Result<Tensor> {
+        by_rows("head norms", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), group: heads.size, epsilon }, qkv, qkv)
+    }
+
+    pub fn times(pass: &Pass, x: Tensor, factor: f32) -> Result<Tensor> {
+        if factor == 1.0 { Ok(x) } else { by_rows("times", pass, RowOp::Times(factor), &x, &x) }
+    }
+
+    pub fn gated_mlp(pass: &Pass, x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
+        let linear = |x: &Tensor, weight| Self::linear(pass, x, weight, None);
+        let inner = by_rows("swiglu", pass, RowOp::SiluTimes, &linear(x, &mlp.gate)?, &linear(x, &mlp.up)?)?;
+        linear(&inner, &mlp.down)
+    }
+
+    /// Each row goes through the `count` experts with its best `scores`.
+    pub fn mix_experts(pass: &Pass, x: &Tensor, scores: &Tensor, experts: &[GatedMlp], count: usize) -> Result<Tensor> {
+        apply("experts", x, scores, |x, scores| experts::mix(pass, x, scores, experts, count))
     }
 
     /// For each row, the cosines and then the sines of its position times each frequency.

@@ -152,7 +152,6 @@ impl TileJob<'_> {
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "counted loops unroll, which keeps the sums in registers")]
     fn multiply<S: Simd, W: Stored, const ROWS: usize, const STRIPS: usize>(
         &self,
         simd: S,

@@ -4,6 +4,7 @@
 mod width;
 mod attention;
 mod exact;
+mod experts;
 mod linear;
 mod packed;
 mod pass;
@@ -20,6 +21,7 @@ use candle_core::Tensor;
 
 pub use attention::{HEAD_SIZES, Heads};
 pub use exact::Exact;
+pub use experts::GatedMlp;
 pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
 pub use precision::Precision;

@@ -10,8 +10,10 @@ pub enum RowOp<'a> {
         bias: &'a [f32],
         epsilon: f32,
     },
+    /// Of each `group` values, as far as there are gains.
     RmsNorm {
         gain: &'a [f32],
+        group: usize,
         epsilon: f32,
     },
     /// The tanh form.
@@ -19,6 +21,7 @@ pub enum RowOp<'a> {
     /// SiLU of the row, times the other row.
     SiluTimes,
     Add,
+    Times(f32),
     /// Turns the first `width` values, head by head. The other row is cosines, then sines.
     Rotate {
         width: usize,
@@ -49,9 +52,11 @@ impl Kernel for Row<'_> {
                     *x = (*x * scale).mul_add(gain, bias);
                 }
             }
-            RowOp::RmsNorm { gain, epsilon } => {
-                let scale = (sum_of_squares(simd, x) / width + epsilon).sqrt().recip();
-                out.iter_mut().zip(gain).for_each(|(x, gain)| *x = *x * scale * gain);
+            RowOp::RmsNorm { gain, group, epsilon } => {
+                for (out, gain) in out.chunks_mut(group).zip(gain.chunks(group)) {
+                    let scale = (sum_of_squares(simd, out) / group as f32 + epsilon).sqrt().recip();
+                    out.iter_mut().zip(gain).for_each(|(x, gain)| *x = *x * scale * gain);
+                }
             }
             RowOp::Gelu => {
                 // (1 + tanh y) / 2 is 1 / (1 + exp(−2y)), and the constant is −2 √(2/π).
@@ -65,6 +70,7 @@ impl Kernel for Row<'_> {
                 }
             }
             RowOp::Add => out.iter_mut().zip(other).for_each(|(x, y)| *x += y),
+            RowOp::Times(factor) => out.iter_mut().for_each(|x| *x *= factor),
             RowOp::Rotate { width } => {
                 let (cosines, sines) = other.split_at(other.len() / 2);
                 for head in out[..width].chunks_mut(other.len()) {

@@ -3,7 +3,7 @@
 mod config;
 mod gpt2;
 mod hub;
-mod llama;
+mod decoder;
 mod locate;
 mod missing;
 mod network;
@@ -108,9 +108,11 @@ impl Model {
             Ok(match (&config.family, spec.kernels) {
                 (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(&config, &weights)?),
                 (Family::Gpt2, Kernels::Stock) => Box::new(gpt2::Gpt2::<Stock>::load(&config, &weights)?),
-                (Family::Llama(extra), Kernels::Exact) => Box::new(llama::Llama::load(&config, extra, &weights)?),
-                (Family::Llama(extra), Kernels::Stock) => {
-                    Box::new(stock_llama::StockLlama::load(&config, extra, &weights)?)
+                (Family::Decoder(options), Kernels::Exact) => {
+                    Box::new(decoder::Decoder::load(&config, options, &weights)?)
+                }
+                (Family::Decoder(options), Kernels::Stock) => {
+                    Box::new(stock_llama::StockLlama::load(&config, options, &weights)?)
                 }
             })
         };

@@ -4,11 +4,12 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::llama::{Cache, Llama, LlamaConfig};
 
+use super::config::{DecoderOptions, Kind};
 use super::network::Network;
 use super::{Config, Weights};
 use crate::kernels::Pass;
@@ -20,7 +21,11 @@ pub struct StockLlama {
 }
 
 impl StockLlama {
-    pub fn load(config: &Config, llama: &LlamaConfig, weights: &Weights) -> Result<Self> {
+    pub fn load(config: &Config, options: &DecoderOptions, weights: &Weights) -> Result<Self> {
+        ensure!(
+            options.kind == Kind::Llama && config.width == config.heads.query_width(),
+            "--kernels stock runs only GPT-2, and Llama without a head_dim of its own; leave it out for this model"
+        );
         let width = config.heads.query_width();
         let keys = config.heads.key_width();
         let inner = config.inner;
@@ -53,7 +58,8 @@ impl StockLlama {
         }
         let max_position_embeddings = config.positions.min(limits::CONTEXT);
         let tie_word_embeddings = Some(!weights.has_own_head);
-        let config = LlamaConfig { max_position_embeddings, tie_word_embeddings, ..llama.clone() }.into_config(false);
+        let config =
+            LlamaConfig { max_position_embeddings, tie_word_embeddings, ..options.llama.clone() }.into_config(false);
         Ok(Self {
             model: Llama::load(VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu), &config)?,
             empty_cache: Cache::new(true, DType::F32, &config, &Device::Cpu)?,

@@ -9,11 +9,6 @@ fn logits(model: &Arc<Model>, text: &str) -> Vec<f64> {
     engine(model).next(&prefix(model, text)).unwrap().logits().to_vec()
 }
 
-fn with(mut tiny: Tiny, options: Value) -> Tiny {
-    options.as_object().unwrap().iter().for_each(|(option, value)| tiny.config[option] = value.clone());
-    tiny
-}
-
 /// Every position of a prompt, then one cached step, then a branch.
 #[track_caller]
 fn assert_agree(exact: &Arc<Model>, stock: &Arc<Model>, tolerance: f64) {
@@ -47,10 +42,10 @@ fn llama3_scaling() -> Value {
 
 #[test]
 fn llama_options_agree_with_candles_own_llama() {
-    let mut tied = with(Tiny::llama(), json!({ "tie_word_embeddings": true }));
+    let mut tied = Tiny::llama().with(json!({ "tie_word_embeddings": true }));
     tied.tensors.retain(|(name, ..)| name != "lm_head.weight");
     let mut seen = Vec::new();
-    for tiny in [Tiny::llama(), tied, with(Tiny::llama(), json!({ "rope_scaling": llama3_scaling() }))] {
+    for tiny in [Tiny::llama(), tied, Tiny::llama().with(json!({ "rope_scaling": llama3_scaling() }))] {
         assert_agree(&tiny.load(), &tiny.load_with(Kernels::Stock).unwrap(), 1e-4);
         assert!(!seen.contains(&logits(&tiny.load(), "abc")));
         seen.push(logits(&tiny.load(), "abc"));
@@ -60,7 +55,7 @@ fn llama_options_agree_with_candles_own_llama() {
 #[test]
 fn theta_is_read_from_rope_parameters() {
     let moved = json!({ "rope_parameters": { "rope_type": "default", "rope_theta": 500.0 } });
-    let [mut new, mut without] = [with(Tiny::llama(), moved), Tiny::llama()];
+    let [mut new, mut without] = [Tiny::llama().with(moved), Tiny::llama()];
     for tiny in [&mut new, &mut without] {
         tiny.config.as_object_mut().unwrap().remove("rope_theta");
     }
@@ -74,20 +69,20 @@ fn theta_is_read_from_rope_parameters() {
 #[test]
 fn rope_scaling_wins_over_rope_parameters() {
     let plain = json!({ "rope_type": "default", "rope_theta": 500.0 });
-    let scaled = with(Tiny::llama(), json!({ "rope_scaling": llama3_scaling() })).load();
-    let both = with(Tiny::llama(), json!({ "rope_scaling": llama3_scaling(), "rope_parameters": plain })).load();
+    let scaled = Tiny::llama().with(json!({ "rope_scaling": llama3_scaling() })).load();
+    let both = Tiny::llama().with(json!({ "rope_scaling": llama3_scaling(), "rope_parameters": plain })).load();
     assert_eq!(logits(&both, "abc"), logits(&scaled, "abc"));
     assert_ne!(logits(&both, "abc"), logits(&Tiny::llama().load(), "abc"));
 
     let linear = json!({ "rope_scaling": { "type": "linear", "factor": 2.0 }, "rope_parameters": plain });
-    assert_says(with(Tiny::llama(), linear).load_with(Kernels::Exact), "rope_scaling");
+    assert_says(Tiny::llama().with(linear).load_with(Kernels::Exact), "rope_scaling");
 }
 
 #[test]
 fn an_absent_epsilon_is_the_default_of_transformers() {
     let mut without = Tiny::llama();
     without.config.as_object_mut().unwrap().remove("rms_norm_eps");
-    let explicit = with(Tiny::llama(), json!({ "rms_norm_eps": 1e-6 }));
+    let explicit = Tiny::llama().with(json!({ "rms_norm_eps": 1e-6 }));
     assert_eq!(logits(&without.load(), "abc"), logits(&explicit.load(), "abc"));
     assert_ne!(logits(&without.load(), "abc"), logits(&Tiny::llama().load(), "abc"));
 }
@@ -131,7 +126,7 @@ fn a_saved_head_that_differs_is_used_although_the_config_ties_it() {
     let doubled: Vec<f64> = logits(&Tiny::gpt2().load(), "abc").iter().map(|logit| 2.0 * logit).collect();
     assert_eq!(logits(&gpt2.load(), "abc"), doubled);
 
-    let tied = with(Tiny::llama(), json!({ "tie_word_embeddings": true }));
+    let tied = Tiny::llama().with(json!({ "tie_word_embeddings": true }));
     for kernels in [Kernels::Exact, Kernels::Stock] {
         let [tied, untied] = [&tied, &Tiny::llama()].map(|tiny| tiny.load_with(kernels).unwrap());
         assert_eq!(logits(&tied, "abc"), logits(&untied, "abc"));
@@ -197,7 +192,18 @@ fn options_that_are_not_built_and_sizes_past_the_limits_are_refused_by_name() {
         (Tiny::gpt2, "n_embd", json!(-32)),
         (Tiny::llama, "attention_bias", json!(true)),
         (Tiny::llama, "hidden_act", json!("gelu")),
-        (Tiny::llama, "head_dim", json!(32)),
+        (Tiny::llama, "head_dim", json!(24)),
+        (Tiny::llama, "logits_scaling", json!(8.0)),
+        (Tiny::llama, "final_logit_softcapping", json!(30.0)),
+        (Tiny::qwen2, "use_sliding_window", json!(true)),
+        (Tiny::qwen2, "layer_types", json!(["full_attention", "sliding_attention"])),
+        (Tiny::qwen2, "rope_scaling", json!({ "type": "yarn", "factor": 4.0 })),
+        (Tiny::qwen3, "attention_bias", json!(true)),
+        (Tiny::qwen3, "hidden_size", json!(40)),
+        (Tiny::qwen3, "model_type", json!("qwen3_moe")),
+        (Tiny::granite, "num_experts_per_tok", json!(7)),
+        (Tiny::granite, "shared_intermediate_size", json!(64)),
+        (Tiny::granite, "residual_multiplier", json!("high")),
         (Tiny::llama, "sliding_window", json!(16)),
         (Tiny::llama, "quantization_config", json!({ "bits": 4 })),
         (Tiny::llama, "rope_scaling", json!({ "rope_type": "yarn", "factor": 2.0 })),
@@ -205,7 +211,7 @@ fn options_that_are_not_built_and_sizes_past_the_limits_are_refused_by_name() {
         (Tiny::llama, "rope_parameters", json!({ "rope_type": "dynamic" })),
     ];
     for (make, option, value) in cases {
-        assert_says(with(make(), json!({ option: value })).load_with(Kernels::Exact), option);
+        assert_says(make().with(json!({ option: value })).load_with(Kernels::Exact), option);
     }
 }
 
@@ -221,4 +227,25 @@ fn weights_in_shards_are_the_same_model() -> Result<()> {
     std::fs::write(folder.path().join("model.safetensors.index.json"), index.to_string())?;
     assert_eq!(load(&folder.path().to_string_lossy(), Kernels::Exact)?.info.hash, Tiny::llama().load().info.hash);
     Ok(())
+}
+
+#[test]
+fn each_of_granites_options_is_in_its_hash() {
+    let options = [
+        "embedding_multiplier",
+        "residual_multiplier",
+        "attention_multiplier",
+        "logits_scaling",
+        "num_experts_per_tok",
+    ];
+    for option in options {
+        assert_ne!(Tiny::granite().with(json!({ option: 2 })).load().info.hash, Tiny::granite().load().info.hash);
+    }
+}
+
+#[test]
+fn the_stock_kernels_say_which_families_they_run() {
+    for tiny in [Tiny::qwen2(), Tiny::qwen3(), Tiny::granite()] {
+        assert_says(tiny.load_with(Kernels::Stock), "--kernels stock runs only");
+    }
 }

@@ -157,6 +157,14 @@ impl Weights {
         })
     }
 
+    /// The matrices of a `[count, outputs, inputs]` tensor, each cut into `pieces` by its outputs.
+    pub fn stack<O: Ops>(&self, name: &str, shape: [usize; 3], pieces: usize) -> Result<Vec<O::Matrix>> {
+        let [count, outputs, inputs] = shape;
+        let mut reader = self.reader(name, &shape)?;
+        let form = Form { inputs, outputs: outputs / pieces, layout: Layout::ByOutput, width: reader.width };
+        (0..count * pieces).map(|_| O::matrix(form, &mut |chunk| reader.read(chunk))).collect()
+    }
+
     /// Of the tensors that have been read, whatever their order, spelling and type on disk.
     pub fn hash(&self) -> u64 {
         let mut hash = Xxh3::new();

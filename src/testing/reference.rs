@@ -7,6 +7,7 @@ use crate::analysis::Job;
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::scan::{Scan, perplexity};
 use crate::sampling::{Distribution, Settings};
+use crate::scorer::Query;
 use crate::token::TokenId;
 
 const TOLERANCE: f64 = 0.002;
@@ -84,4 +85,29 @@ fn distilgpt2_matches_transformers() -> Result<()> {
 #[test]
 fn smollm2_matches_transformers() -> Result<()> {
     assert_matches(smollm2(), include_str!("../../tests/reference/smollm2.json"))
+}
+
+/// With `NEARTIE_TINY=FOLDER` this also leaves the models there, for tests/reference/tiny/make.py.
+#[test]
+fn generated_qwens_and_granite_match_transformers() -> Result<()> {
+    #[derive(Deserialize)]
+    struct Expected {
+        ids: Vec<TokenId>,
+        /// After each of the ids, those of every sixteenth token.
+        logits: Vec<Vec<f64>>,
+    }
+    let models = [("qwen2", Tiny::qwen2()), ("qwen3", Tiny::qwen3()), ("granitemoe", Tiny::granite())];
+    if let Some(folder) = std::env::var_os("NEARTIE_TINY") {
+        models.iter().for_each(|(name, tiny)| tiny.write(&std::path::Path::new(&folder).join(name)));
+    }
+    let reference: serde_json::Value = serde_json::from_str(include_str!("../../tests/reference/tiny/logits.json"))?;
+    for (name, tiny) in models {
+        let Expected { ids, logits } = serde_json::from_value(reference[name].clone())?;
+        let model = tiny.load();
+        let prefix = Prefix { ids: ids.into(), ..prefix(&model, "a") };
+        let scores = engine(&model).predict(&[Query { prefix, from: 1, owner: None }])?.concat();
+        let seen = scores.iter().flat_map(|scores| scores.logits().iter().step_by(16).copied());
+        assert_all_close(seen, &logits.concat(), 2e-4);
+    }
+    Ok(())
 }

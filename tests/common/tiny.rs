@@ -63,6 +63,71 @@ impl Tiny {
         tiny
     }
 
+    /// With biases on q, k and v, and a window that it names but doesn't use.
+    pub fn qwen2() -> Self {
+        let mut tiny = Self::llama().with(json!({
+            "model_type": "qwen2", "sliding_window": 4, "use_sliding_window": false, "max_window_layers": 1,
+        }));
+        for layer in 0..2 {
+            for (part, outputs) in [("q", WIDTH), ("k", 16), ("v", 16)] {
+                tiny.add(&format!("model.layers.{layer}.self_attn.{part}_proj.bias"), &[outputs]);
+            }
+        }
+        tiny.stretch(".bias", 4.0)
+    }
+
+    /// With norms on q and k, and heads that are wider together than the model.
+    pub fn qwen3() -> Self {
+        let mut tiny = Self::llama().with(json!({
+            "model_type": "qwen3", "head_dim": 48, "num_attention_heads": 4, "num_key_value_heads": 2,
+        }));
+        tiny.tensors.retain(|(name, ..)| !name.contains("self_attn"));
+        for layer in 0..2 {
+            let shapes: [(&str, &[usize]); 6] = [
+                ("q_proj", &[192, WIDTH]),
+                ("k_proj", &[96, WIDTH]),
+                ("v_proj", &[96, WIDTH]),
+                ("o_proj", &[WIDTH, 192]),
+                ("q_norm", &[48]),
+                ("k_norm", &[48]),
+            ];
+            for (part, shape) in shapes {
+                tiny.add(&format!("model.layers.{layer}.self_attn.{part}.weight"), shape);
+            }
+        }
+        tiny.stretch("q_norm.weight", 2.0)
+    }
+
+    /// Three of six experts for each token, and four multipliers.
+    pub fn granite() -> Self {
+        let mut tiny = Self::llama().with(json!({
+            "model_type": "granitemoe", "num_local_experts": 6, "num_experts_per_tok": 3, "embedding_multiplier": 3.0,
+            "residual_multiplier": 0.4, "attention_multiplier": 0.1, "logits_scaling": 0.7,
+        }));
+        tiny.tensors.retain(|(name, ..)| !name.contains("mlp"));
+        for layer in 0..2 {
+            let name = |part: &str| format!("model.layers.{layer}.block_sparse_moe.{part}.weight");
+            tiny.add(&name("input_linear"), &[6, 80, WIDTH]);
+            tiny.add(&name("output_linear"), &[6, WIDTH, 40]);
+            tiny.add(&name("router.layer"), &[6, WIDTH]);
+        }
+        tiny
+    }
+
+    pub fn with(mut self, options: Value) -> Self {
+        for (option, value) in options.as_object().expect("options have names") {
+            self.config[option] = value.clone();
+        }
+        self
+    }
+
+    fn stretch(mut self, ending: &str, factor: f32) -> Self {
+        for (_, _, values) in self.tensors.iter_mut().filter(|(name, ..)| name.ends_with(ending)) {
+            values.iter_mut().for_each(|value| *value *= factor);
+        }
+        self
+    }
+
     fn add_with_bias(&mut self, name: &str, shape: &[usize]) {
         self.add(&format!("{name}.weight"), shape);
         self.add(&format!("{name}.bias"), &shape[shape.len() - 1..]);

@@ -5,6 +5,7 @@
 mod json;
 #[path = "../common/pty.rs"]
 mod pty;
+#[expect(dead_code, reason = "the unit tests use more of it")]
 #[path = "../common/tiny.rs"]
 mod tiny;
 

@@ -1,0 +1,59 @@
+//! A mixture of experts: each row goes through the few feed-forward blocks that a router picks for it.
+
+use rayon::prelude::*;
+
+use super::linear::linear;
+use super::rowwise::{Row, RowOp, exp};
+use super::{Packed, Pass};
+
+/// SwiGLU: `down(silu(gate(x)) · up(x))`.
+pub struct GatedMlp {
+    pub gate: Packed,
+    pub up: Packed,
+    pub down: Packed,
+}
+
+/// The best `count` experts, each with its share of their softmax. Of equal scores, the first wins.
+fn route(pass: &Pass, scores: &[f32], count: usize) -> Vec<(usize, f32)> {
+    let mut best: Vec<usize> = (0..scores.len()).collect();
+    best.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    best.truncate(count);
+    let mut shares: Vec<f32> = best.iter().map(|&expert| exp(scores[expert] - scores[best[0]])).collect();
+    let total: f32 = shares.iter().sum();
+    shares.iter_mut().for_each(|share| *share /= total);
+    pass.precision.round(&mut shares);
+    best.into_iter().zip(shares).collect()
+}
+
+/// `scores` has the router's score of each expert for each row of `x`. A row's experts are added in
+/// the order of their numbers, whichever other rows they serve.
+pub fn mix(pass: &Pass, x: &[f32], scores: &[f32], experts: &[GatedMlp], count: usize) -> Vec<f32> {
+    let Pass { isa, precision, ref splits, .. } = *pass;
+    let width = x.len() / splits.len();
+    let mut served: Vec<Vec<(usize, f32)>> = vec![Vec::new(); experts.len()];
+    for (row, scores) in scores.chunks(experts.len()).enumerate() {
+        for (expert, share) in route(pass, scores, count) {
+            served[expert].push((row, share));
+        }
+    }
+    let busy: Vec<_> = experts.iter().zip(served).filter(|(_, rows)| !rows.is_empty()).collect();
+    let run = |(expert, rows): &(&GatedMlp, Vec<(usize, f32)>)| {
+        let splits: Vec<usize> = rows.iter().map(|&(row, _)| splits[row]).collect();
+        let x = rows.iter().map(|&(row, _)| &x[row * width..][..width]).collect::<Vec<_>>().concat();
+        let apply = |x: &[f32], weight| linear(isa, precision, &splits, x, weight, &[]);
+        let gate = apply(&x, &expert.gate);
+        let mut inner = vec![0.0; gate.len()];
+        isa.run(Row { op: RowOp::SiluTimes, precision, x: &gate, other: &apply(&x, &expert.up), out: &mut inner });
+        apply(&inner, &expert.down)
+    };
+    let outputs: Vec<Vec<f32>> = busy.par_iter().with_max_len(1).map(run).collect();
+
+    let mut result = vec![0.0; x.len()];
+    for ((_, rows), output) in busy.iter().zip(outputs) {
+        for (&(row, share), output) in rows.iter().zip(output.chunks(width)) {
+            result[row * width..].iter_mut().zip(output).for_each(|(sum, value)| *sum += share * value);
+        }
+    }
+    precision.round(&mut result);
+    result
+}
