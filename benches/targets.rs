@@ -27,6 +27,7 @@ fn main() -> Result<()> {
         ("runs", runs),
         ("frames", frames),
         ("tree", tree),
+        ("models", models),
         ("program", program),
     ] {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {
@@ -148,6 +149,21 @@ fn usage(pid: u32) -> Option<(f64, f64)> {
     let peak: f64 = read("status")?.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()?;
     let ticks = read("stat")?.split(' ').skip(13).take(2).filter_map(|field| field.parse::<f64>().ok()).sum();
     Some((peak * 1024.0 / 1e6, ticks))
+}
+
+/// Peak memory at the first chart, against the size of the weights.
+fn models(_: &mut Rig) -> Result<()> {
+    let state = tempfile::tempdir()?;
+    for (name, megabytes, is_chat) in neartie::bench::recommended_models() {
+        let mut command = CommandBuilder::new(PROGRAM);
+        command
+            .args(["Name a colour.", "--model", name, "--threads", "2"].into_iter().chain(is_chat.then_some("--chat")));
+        command.env("XDG_STATE_HOME", state.path());
+        let mut pty = Pty::start(command);
+        let peak = usage(pty.wait_for("all other tokens").pid()).unwrap_or_default().0;
+        show(name, peak / megabytes, &format!("× its weights ({peak:.0} MB)"));
+    }
+    Ok(())
 }
 
 /// The real binary on a pty.

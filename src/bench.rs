@@ -11,10 +11,15 @@ use crate::analysis::{Job, compare};
 use crate::exploration::tree::{Edge, How, Tree};
 use crate::exploration::{Exploration, Input, ModelIdentity, Setup, ViewState};
 use crate::kernels::Isa;
-use crate::model::Model;
+use crate::model::{Access, Model, RECOMMENDED};
 use crate::sampling::random::{Purpose, Stream};
 use crate::scorer::{Engine, Prefix, Query, Resources};
 use crate::tui::{App, Headless, Pending};
+
+/// Each one's name, its weights in MB, and whether it chats.
+pub fn recommended_models() -> impl Iterator<Item = (&'static str, f64, bool)> {
+    RECOMMENDED.iter().map(|model| (model.name, model.bytes as f64 / 1e6, model.is_for_chat))
+}
 
 /// GPT-2 in f32 on two threads.
 pub struct Rig {
@@ -32,7 +37,7 @@ impl Rig {
         let mut setup = Setup { resources: Resources { threads: 2, ..Resources::default() }, ..Setup::for_screen() };
         setup.settings.seed = 7;
         let mut engine = Engine::new(&setup.resources, Isa::from_env()?)?;
-        let model = Arc::new(Model::load(&setup.spec, false, &engine.compute.threads, &|_| ())?);
+        let model = Arc::new(Model::load(&setup.spec, Access::default(), &engine.compute.threads, &|_| ())?);
         engine.set_model(model.clone());
         Ok(Self { setup, model, engine })
     }
@@ -74,6 +79,7 @@ impl Rig {
         let origin = ModelIdentity::new(&self.setup.spec, Some(&self.model.info));
         Exploration {
             origin,
+            others: Vec::new(),
             settings: self.setup.settings,
             view_state: ViewState::default(),
             tree,
@@ -92,7 +98,7 @@ impl Rig {
         );
         app.set_size((160, 45));
         app.show_details(true, false);
-        Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, Some(self.model.clone()))))
+        Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, vec![self.model.clone()])))
     }
 }
 

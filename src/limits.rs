@@ -29,3 +29,4 @@ pub const VOCABULARY: usize = 1_000_000;
 pub const LAYERS: usize = 256;
 pub const WIDTH: usize = 65_536;
 pub const EXPERTS: usize = 1_024;
+pub const MESSAGES: usize = 2_000;

@@ -160,7 +160,8 @@ impl Ties {
         let whole = start.then(&greedy.ids());
         let given = (prompt.from..start.ids.len())
             .zip(&prompt.readings[0])
-            .map(|(position, reading)| (position, &reading.summary));
+            .map(|(position, reading)| (position, &reading.summary))
+            .filter(|&(position, _)| !start.transcript.as_ref().is_some_and(|chat| chat.is_template(position)));
         let chosen = (start.ids.len()..).zip(greedy.steps.iter().map(|step| &step.summary));
         let found = near_ties(given.chain(chosen), start.ids.len(), settings.tie_gap);
 

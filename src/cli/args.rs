@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::flags::{Flags, OutputArgs, PromptArgs, SaveArgs, TypedArgs, within};
+use super::flags::{Flags, OutputArgs, SaveArgs, within};
+use super::prompt::{PromptArgs, TypedArgs};
 use crate::exploration::ScreenId;
 use crate::limits;
 use crate::tui::ThemeChoice;
@@ -13,6 +14,7 @@ const EXAMPLES: &str = r#"Examples:
   neartie                                       explore "I sat on the"
   neartie lesson                                take a guided tour
   neartie open                                  resume the latest work
+  neartie --chat "Name a colour."               ask a chat model
   neartie --probs "nice=.75,dog=.23,car=.02"    no model, no download
   neartie next "The capital of France is" -t 0.7 -p 0.9
   neartie ties "The tour went on for"
@@ -154,7 +156,7 @@ pub struct Repeat {
 
 #[derive(Args)]
 pub struct Lesson {
-    /// temperature, filters, greedy, ties, determinism, or a TOML file; without it, a menu
+    /// temperature, filters, greedy, ties, determinism, chat, or a TOML file; without it, a menu
     #[arg(value_name = "NAME|FILE")]
     pub name: Option<PathBuf>,
     #[command(flatten)]

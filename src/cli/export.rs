@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::args::Export;
 use super::session::{isa, load_model, working};
 use super::{Usage, interactive, say};
+use crate::model::Access;
 use crate::scorer::Engine;
 use crate::text::saving;
 use crate::tui::{ExportKind, Headless, Picture, ThemeChoice};
@@ -29,8 +30,9 @@ pub fn run(args: &Export) -> Result<()> {
     }
 
     let engine = Engine::new(&app.setup().resources, isa()?)?;
-    let model = app.needs_model().then(|| load_model(app.setup(), &engine)).transpose()?;
-    let mut headless = Headless::new(app, engine, model);
+    let access = Access { offline: app.setup().resources.offline, for_chat: false };
+    let models = app.wanted_models().iter().map(|spec| load_model(spec, access, &engine)).collect::<Result<_>>()?;
+    let mut headless = Headless::new(app, engine, models);
     headless.settle(&working());
     if let Some(note) = headless.app.outcome()? {
         say("warning", note);

@@ -1,62 +1,20 @@
 //! The flags that commands share, checked once into the program's own types.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::Usage;
-use crate::exploration::{Input, Setup};
+use crate::exploration::Setup;
 use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
 use crate::report::Format;
 use crate::sampling::{Order, Stage, check_tie_gap};
-use crate::scorer::{List, TieBreak, Typed, check_noise};
-use crate::text::files;
+use crate::scorer::{TieBreak, check_noise};
 use crate::text::format::count;
 use crate::text::mask::Mask;
-use crate::token::TokenId;
-
-#[derive(Args)]
-#[group(id = "input", multiple = false)]
-pub struct PromptArgs {
-    /// The text to continue
-    prompt: Option<String>,
-    /// Read the prompt from a file, or from standard input with -
-    #[arg(long, value_name = "PATH")]
-    file: Option<PathBuf>,
-    /// Give the prompt as token ids, such as 40,3332
-    #[arg(long, value_name = "IDS", value_parser = ids)]
-    ids: Option<Arc<[TokenId]>>,
-}
-
-#[derive(Args, Default)]
-pub struct TypedArgs {
-    /// Logits that stand in for model and prompt, such as "three=2.005,four=2"
-    #[arg(long, value_name = "LIST", group = "input", allow_hyphen_values = true, value_parser = |text: &str| Typed::try_from(List::Logits(text.into())))]
-    logits: Option<Typed>,
-    /// Probabilities that stand in for them, such as "nice=.75,dog=.23,car=.02"
-    #[arg(long, value_name = "LIST", group = "input", allow_hyphen_values = true, value_parser = |text: &str| Typed::try_from(List::Probs(text.into())))]
-    probs: Option<Typed>,
-}
-
-impl PromptArgs {
-    pub fn input(&self, typed: &TypedArgs) -> Result<Option<Input>> {
-        if let Some(path) = &self.file {
-            let text = files::read_text(path, limits::PROMPT_BYTES)?;
-            return Ok(Some(Input::Text(text.strip_suffix('\n').unwrap_or(&text).into())));
-        }
-        let typed = typed.logits.clone().or(typed.probs.clone()).map(|typed| Input::Typed(Arc::new(typed)));
-        Ok(typed.or(self.prompt.clone().map(Input::Text)).or(self.ids.as_deref().map(|ids| Input::Ids(ids.into()))))
-    }
-
-    pub fn required(&self, typed: &TypedArgs) -> Result<Input> {
-        self.input(typed)?
-            .ok_or_else(|| Usage("give a prompt: some text in quotes, --file PATH or --ids 40,3332".into()).into())
-    }
-}
 
 /// A flag that isn't given leaves its value as it was: the default, or what a file says.
 #[derive(Args)]
@@ -73,7 +31,7 @@ pub struct Flags {
     #[arg(help_heading = "Sampling", long, value_name = "GAP", allow_hyphen_values = true, value_parser = |text: &str| check_tie_gap(number(text)))]
     tie_gap: Option<f64>,
 
-    /// A hub name or address, or a folder; GPT-2 and Llama families [default: openai-community/gpt2]
+    /// A hub name or address, or a folder; GPT-2, Llama, Qwen2, Qwen3 or Granite MoE [default: openai-community/gpt2]
     #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER", value_parser = ModelSpec::named)]
     model: Option<ModelSpec>,
     /// A branch, tag or commit on the hub [default: main]
@@ -235,10 +193,4 @@ pub fn within(limit: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
 
 fn seed(text: &str) -> Result<u64, String> {
     text.trim().parse().map_err(|_| format!("a seed is a whole number from 0 to {}", u64::MAX))
-}
-
-fn ids(text: &str) -> Result<Arc<[TokenId]>, String> {
-    let ids = text.trim_matches(['[', ']', ' ']).split([',', ' ']).filter(|id| !id.is_empty()).map(str::parse);
-    let ids = ids.collect::<Result<Arc<[_]>, _>>().ok().filter(|ids| !ids.is_empty());
-    ids.ok_or_else(|| "ids are whole numbers with commas between them, such as 40,3332".into())
 }

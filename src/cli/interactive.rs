@@ -9,18 +9,27 @@ use super::args::{self, Explore, Open, ScreenArgs};
 use super::save::SaveTarget;
 use super::session::{check_arithmetic, isa};
 use super::{Usage, say};
-use crate::exploration::{Exploration, Input, Setup, ViewState, autosave};
+use crate::exploration::{DEFAULT_MESSAGE, Exploration, Input, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
 use crate::scorer::{ScorerId, Source};
 use crate::text::saving::FileVersion;
+use crate::token::{ChatMessage, USER};
 use crate::tui::{self, App, Ending, OpenFile, Pending, Preferences};
 
 pub fn explore(args: &Explore) -> Result<()> {
-    let setup = args.screen.flags.over(Setup::for_screen(), false)?;
-    let input = args.prompt.input(&args.typed)?.unwrap_or_default();
-    check_arithmetic(&setup, &input.scorer())?;
+    let given = args.prompt.input(&args.typed)?;
+    let awaits_message = given.is_none() && args.prompt.chat.is_on();
+    let input = match given {
+        None if awaits_message => Input::Chat(args.prompt.chat.around(vec![ChatMessage::new(USER, DEFAULT_MESSAGE)])?),
+        given => given.unwrap_or_default(),
+    };
+    let setup = args.screen.flags.over(Setup::for_screen().suited_to(&input), false)?;
+    check_arithmetic(&setup, &input.scorer(&setup.spec))?;
     let target = SaveTarget::confirm(&args.save)?;
     let mut app = App::new(setup, Pending::Prompt(input));
+    if awaits_message {
+        app.edit_prompt();
+    }
     if let Some(target) = &target {
         app.set_file(target.file.clone());
     }
@@ -35,7 +44,7 @@ pub fn explore(args: &Explore) -> Result<()> {
 pub fn lesson(args: &args::Lesson) -> Result<()> {
     let lesson = args.name.as_deref().map(Lesson::find).transpose()?;
     let setup = args.screen.flags.over(Setup::for_screen(), false)?;
-    check_arithmetic(&setup, &ScorerId::Local)?;
+    check_arithmetic(&setup, &ScorerId::local(&setup.spec))?;
     let start = |app: &mut App| match lesson {
         Some(lesson) => app.start_lesson(lesson),
         None => app.offer_lessons(),
@@ -64,6 +73,7 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
         ..Setup::for_screen()
     };
     let setup = screen.flags.over(base.clone(), false)?;
+    let scorer = if scorer.model().is_some() { ScorerId::local(&setup.spec) } else { scorer };
     // What a file holds always opens; only what the flags change can be a wrong call.
     if setup.arithmetic != saved || setup.spec != base.spec {
         check_arithmetic(&setup, &scorer)?;

@@ -2,6 +2,7 @@
 
 mod args;
 mod flags;
+mod prompt;
 mod save;
 mod session;
 mod next;

@@ -10,8 +10,8 @@ use crate::exploration::Setup;
 use crate::report;
 
 pub fn run(args: &Next) -> Result<()> {
-    let mut session =
-        Session::start(args.flags.over(Setup::fresh(), false)?, &args.prompt.required(&args.typed)?, None)?;
+    let input = args.prompt.required(&args.typed)?;
+    let mut session = Session::start(args.flags.over(Setup::fresh().suited_to(&input), false)?, &input, None)?;
     let mut predicted = Predict::new(vec![session.prompt.clone()]).finish(&mut session.engine, &working())?;
     let scores = predicted.scores.remove(0);
     let distribution = session.prompt.distribution(scores, &session.setup.settings.sampling);

@@ -1,13 +1,14 @@
 //! `neartie repeat`
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
+use super::Usage;
 use super::args::Repeat;
 use super::save::SaveTarget;
 use super::session::{Session, check_size, check_tree_size, working};
 use crate::analysis::Job;
 use crate::analysis::repeat::{self, RepeatCheck};
-use crate::exploration::{Experiment, ScreenId, Setup, ViewState};
+use crate::exploration::{Experiment, Input, ScreenId, Setup, ViewState};
 use crate::report::earlier::Earlier;
 use crate::report::repeat::report;
 use crate::sampling::Sampling;
@@ -15,15 +16,27 @@ use crate::sampling::Sampling;
 pub fn run(args: &Repeat) -> Result<()> {
     let earlier = args.against.as_deref().map(Earlier::open).transpose()?;
     let (setup, input, runs, length) = match &earlier {
-        Some(earlier) => (earlier.setup.clone(), earlier.input.clone(), earlier.size.runs, earlier.size.n),
+        Some(earlier) => {
+            let chat_args = &args.run_args.prompt.chat;
+            ensure!(
+                !chat_args.is_on(),
+                Usage("--against repeats the report's own prompt; drop the chat's flags".into())
+            );
+            let mut input = earlier.input.clone();
+            if let Input::Chat(chat) = &mut input {
+                chat.date = chat_args.date.unwrap_or(chat.date);
+            }
+            (earlier.setup.clone(), input, earlier.size.runs, earlier.size.n)
+        }
         None => {
-            let mut setup = Setup::fresh();
+            let input = args.run_args.prompt.required(&args.typed)?;
+            let mut setup = Setup::fresh().suited_to(&input);
             setup.settings.sampling = Sampling::greedy();
-            (setup, args.run_args.prompt.required(&args.typed)?, 20, args.run_args.length())
+            (setup, input, 20, args.run_args.length())
         }
     };
     let runs = args.runs.unwrap_or(runs);
-    let length = repeat::run_length(&input.scorer(), args.run_args.n.unwrap_or(length));
+    let length = repeat::run_length(&input.scorer(&setup.spec), args.run_args.n.unwrap_or(length));
     check_size(runs, length)?;
     let setup = args.run_args.flags.over(setup, args.busy)?;
     check_tree_size(&args.run_args.save, if setup.arithmetic.has_chance() { runs * length } else { length })?;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::flags::{SaveArgs, TypedArgs};
+use super::flags::SaveArgs;
+use super::prompt::TypedArgs;
 use super::save::SaveTarget;
 use super::{Usage, args, print, say};
 use crate::analysis::Job;
@@ -14,7 +15,7 @@ use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Exploration, Input, ModelIdentity, Setup, ViewState};
 use crate::kernels::Isa;
 use crate::limits;
-use crate::model::{Model, ModelInfo, Progress};
+use crate::model::{Access, Model, ModelInfo, ModelSpec, Progress};
 use crate::report::{Format, Report, Request};
 use crate::scorer::{Engine, Prefix, ScorerId};
 use crate::text::format::count;
@@ -32,16 +33,17 @@ pub struct Session {
 
 impl Session {
     pub fn start(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
-        check_arithmetic(&setup, &input.scorer())?;
+        let scorer = input.scorer(&setup.spec);
+        check_arithmetic(&setup, &scorer)?;
         let mut engine = Engine::new(&setup.resources, isa()?)?;
         let mut info = None;
-        if input.scorer().needs_model() {
-            let model = load_model(&setup, &engine)?;
+        if let Some(spec) = scorer.model() {
+            let model =
+                load_model(spec, Access { offline: setup.resources.offline, for_chat: input.is_chat() }, &engine)?;
             info = Some(model.info.clone());
             engine.set_model(model);
         }
-        let tokenizer = info.as_ref().map(|info| &info.tokenizer);
-        let (prompt, warning) = input.read(tokenizer, setup.arithmetic).context("the model isn't loaded")??;
+        let (prompt, warning) = input.read(info.as_deref(), setup.arithmetic).context("the model isn't loaded")??;
         if let Some(warning) = warning {
             say("warning", warning);
         }
@@ -50,8 +52,8 @@ impl Session {
     }
 
     pub fn for_runs(run_args: &args::RunArgs) -> Result<Self> {
-        let setup = run_args.flags.over(Setup::fresh(), false)?;
         let input = run_args.prompt.required(&TypedArgs::default())?;
+        let setup = run_args.flags.over(Setup::fresh().suited_to(&input), false)?;
         Self::start(setup, &input, SaveTarget::confirm(&run_args.save)?)
     }
 
@@ -89,6 +91,7 @@ impl Session {
         tree.visit(cursor);
         target.write(&Exploration {
             origin: ModelIdentity::new(&self.setup.spec, self.info.as_deref()),
+            others: Vec::new(),
             settings: self.setup.settings,
             view_state: ViewState { lab: self.setup.arithmetic, ..view_state },
             tree,
@@ -103,7 +106,7 @@ pub fn isa() -> Result<Isa> {
 }
 
 pub fn check_arithmetic(setup: &Setup, scorer: &ScorerId) -> Result<()> {
-    setup.capabilities(scorer).check(&setup.arithmetic).map_err(|why| Usage(why.into()).into())
+    scorer.capabilities().check(&setup.arithmetic).map_err(|why| Usage(why.into()).into())
 }
 
 pub fn check_size(runs: usize, length: usize) -> Result<()> {
@@ -139,7 +142,7 @@ pub fn working() -> impl Fn(f64) {
     move |progress| bar.set_position((progress * 1000.0) as u64)
 }
 
-pub fn load_model(setup: &Setup, engine: &Engine) -> Result<Arc<Model>> {
+pub fn load_model(spec: &ModelSpec, access: Access, engine: &Engine) -> Result<Arc<Model>> {
     let bar = bar();
     let was_waiting = std::cell::Cell::new(false);
     let show = |progress: Progress| {
@@ -157,5 +160,5 @@ pub fn load_model(setup: &Setup, engine: &Engine) -> Result<Arc<Model>> {
         }
         bar.set_message(printable(&progress.to_string()));
     };
-    Model::load(&setup.spec, setup.resources.offline, &engine.compute.threads, &show).map(Arc::new)
+    Model::load(spec, access, &engine.compute.threads, &show).map(Arc::new)
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::tree::{Edge, How, NodeId, Tree};
+use super::tree::{Edge, How, NodeId, Root, Tree};
 use super::{Exploration, ModelIdentity, Pin, ViewState};
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
@@ -16,10 +16,10 @@ use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::text::format::count;
 use crate::text::{fields, files, saving};
-use crate::token::TokenId;
+use crate::token::{TokenId, Transcript};
 
 const FORMAT: &str = "neartie exploration";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// Nothing here is flattened, as serde would then hold every unknown field in memory.
 #[derive(Serialize, Deserialize)]
@@ -31,6 +31,8 @@ struct File {
     kernels: Kernels,
     model_hash: String,
     vocabulary_hash: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    other_models: Vec<SavedModel>,
     fingerprint: String,
     settings: Settings,
     #[serde(rename = "desk")]
@@ -44,33 +46,52 @@ struct File {
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedPin {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    typed: Option<Arc<Typed>>,
-    arithmetic: Arithmetic,
-    ids: Vec<TokenId>,
-    settings: Settings,
+struct SavedModel {
+    model: String,
+    revision: String,
+    kernels: Kernels,
+    model_hash: String,
+    vocabulary_hash: String,
 }
 
-/// `None` for the model.
-fn saved_scorer(scorer: &ScorerId) -> Option<Arc<Typed>> {
-    match scorer {
-        ScorerId::Local => None,
-        ScorerId::Typed(typed) => Some(typed.clone()),
+impl From<&ModelIdentity> for SavedModel {
+    fn from(identity: &ModelIdentity) -> Self {
+        let ModelIdentity { spec: ModelSpec { model, revision, kernels }, model_hash, vocabulary_hash } =
+            identity.clone();
+        Self { model, revision, kernels, model_hash, vocabulary_hash }
     }
 }
 
-fn opened_source(typed: &Option<Arc<Typed>>, arithmetic: Arithmetic) -> Source {
-    Source { scorer: typed.clone().map_or(ScorerId::Local, ScorerId::Typed), arithmetic }
+impl From<SavedModel> for ModelIdentity {
+    fn from(SavedModel { model, revision, kernels, model_hash, vocabulary_hash }: SavedModel) -> Self {
+        Self { spec: ModelSpec { model, revision, kernels }, model_hash, vocabulary_hash }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedRoot {
-    /// `None` for the model.
+struct SavedPin {
     #[serde(skip_serializing_if = "Option::is_none")]
     typed: Option<Arc<Typed>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    other_model: Option<usize>,
+    arithmetic: Arithmetic,
+    ids: Vec<TokenId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transcript: Option<Arc<Transcript>>,
+    settings: Settings,
+}
+
+/// With neither `typed` nor `other_model`, it is the main model's.
+#[derive(Serialize, Deserialize)]
+struct SavedRoot {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    typed: Option<Arc<Typed>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    other_model: Option<usize>,
     arithmetic: Arithmetic,
     prompt_end: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transcript: Option<Arc<Transcript>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,40 +153,43 @@ impl Exploration {
                 folded: node.folded,
             }
         };
-        let ModelIdentity { spec: ModelSpec { model, revision, kernels }, model_hash, vocabulary_hash } =
-            self.origin.clone();
+        let other_model =
+            |source: &Source| self.others.iter().position(|other| source.scorer.model() == Some(&other.spec));
+        let root = |root: &Root| SavedRoot {
+            typed: root.source.scorer.typed_scores().cloned(),
+            other_model: other_model(&root.source),
+            arithmetic: root.source.arithmetic,
+            prompt_end: index[&root.prompt_end],
+            transcript: root.transcript.clone(),
+        };
+        let pin = |Pin { prefix, sampling }: &Pin| SavedPin {
+            typed: prefix.source.scorer.typed_scores().cloned(),
+            other_model: other_model(&prefix.source),
+            arithmetic: prefix.source.arithmetic,
+            ids: prefix.ids.to_vec(),
+            transcript: prefix.transcript.clone(),
+            settings: Settings { sampling: *sampling, ..self.settings },
+        };
+        let has_chat = tree.roots().any(|root| root.transcript.is_some());
+        let SavedModel { model, revision, kernels, model_hash, vocabulary_hash } = (&self.origin).into();
         let file = File {
             format: FORMAT.into(),
-            version: VERSION,
+            // The oldest that holds it, so that an earlier neartie opens all that it can read rightly.
+            version: if has_chat || !self.others.is_empty() { VERSION } else { 1 },
             model,
             revision,
             kernels,
             model_hash,
             vocabulary_hash,
+            other_models: self.others.iter().map(SavedModel::from).collect(),
             fingerprint: tree.root_of(self.cursor).source.fingerprint(&self.origin.model_hash),
             settings: self.settings,
             view_state: self.view_state,
             cursor: index[&self.cursor],
-            roots: tree
-                .roots()
-                .map(|root| SavedRoot {
-                    typed: saved_scorer(&root.source.scorer),
-                    arithmetic: root.source.arithmetic,
-                    prompt_end: index[&root.prompt_end],
-                })
-                .collect(),
+            roots: tree.roots().map(root).collect(),
             nodes: order.iter().map(&mut save).collect(),
             chosen_under,
-            pins: self
-                .pins
-                .iter()
-                .map(|Pin { prefix, sampling }| SavedPin {
-                    typed: saved_scorer(&prefix.source.scorer),
-                    arithmetic: prefix.source.arithmetic,
-                    ids: prefix.ids.to_vec(),
-                    settings: Settings { sampling: *sampling, ..self.settings },
-                })
-                .collect(),
+            pins: self.pins.iter().map(pin).collect(),
         };
         Ok(serde_json::to_string(&file)? + "\n")
     }
@@ -192,6 +216,14 @@ impl Exploration {
     }
 
     fn from_file(file: File) -> Result<Self> {
+        let spec = ModelSpec { model: file.model, revision: file.revision, kernels: file.kernels };
+        let origin = ModelIdentity { spec, model_hash: file.model_hash, vocabulary_hash: file.vocabulary_hash };
+        let others: Vec<ModelIdentity> = file.other_models.into_iter().map(ModelIdentity::from).collect();
+        let source = |typed: &Option<Arc<Typed>>, other_model: Option<usize>, arithmetic| -> Result<Source> {
+            let model = other_model.map_or(Some(&origin), |index| others.get(index)).context("a model is missing")?;
+            let scorer = typed.clone().map_or_else(|| ScorerId::local(&model.spec), ScorerId::Typed);
+            Ok(Source { scorer, arithmetic })
+        };
         let mut tree = Tree::default();
         let mut ids = Vec::new();
         let mut tops = Vec::new();
@@ -201,10 +233,9 @@ impl Exploration {
         for (index, saved) in file.nodes.iter().enumerate() {
             let id = match &saved.edge {
                 None => {
-                    let SavedRoot { typed, arithmetic, .. } =
+                    let SavedRoot { typed, other_model, arithmetic, .. } =
                         file.roots.get(tops.len()).context("a root is missing")?;
-                    let source = opened_source(typed, *arithmetic);
-                    *tops.push_mut(tree.add_root(source)?)
+                    *tops.push_mut(tree.add_root(source(typed, *other_model, *arithmetic)?)?)
                 }
                 Some(SavedEdge { parent, token, how, under, standing }) => {
                     let under = under
@@ -238,7 +269,9 @@ impl Exploration {
                 given && tree.root_of(end).top == top && (end == top) == root.typed.is_some(),
                 "a root has no prompt"
             );
-            tree.end_prompt_at(end);
+            let fits = root.transcript.as_ref().is_none_or(|transcript| transcript.length == tree[end].depth);
+            ensure!(fits, "a chat's length isn't that of its prompt");
+            tree.end_prompt_at(end, root.transcript.clone());
         }
         let cursor = at(&ids, file.cursor)?;
         ensure!(
@@ -246,13 +279,12 @@ impl Exploration {
             "the cursor is before the first token"
         );
         ensure!(file.pins.len() <= limits::PINS, "it has more than {} pins", limits::PINS);
-        let pin = |saved: &SavedPin| Pin {
-            prefix: Prefix { source: opened_source(&saved.typed, saved.arithmetic), ids: saved.ids.as_slice().into() },
-            sampling: saved.settings.sampling,
+        let pin = |saved: SavedPin| {
+            let source = source(&saved.typed, saved.other_model, saved.arithmetic)?;
+            let prefix = Prefix { source, ids: saved.ids.into(), transcript: saved.transcript };
+            Ok(Pin { prefix, sampling: saved.settings.sampling })
         };
-        let pins = file.pins.iter().map(pin).collect();
-        let spec = ModelSpec { model: file.model, revision: file.revision, kernels: file.kernels };
-        let origin = ModelIdentity { spec, model_hash: file.model_hash, vocabulary_hash: file.vocabulary_hash };
-        Ok(Self { origin, settings: file.settings, view_state: file.view_state, tree, cursor, pins })
+        let pins = file.pins.into_iter().map(pin).collect::<Result<_>>()?;
+        Ok(Self { origin, others, settings: file.settings, view_state: file.view_state, tree, cursor, pins })
     }
 }

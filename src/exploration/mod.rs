@@ -13,11 +13,11 @@ use anyhow::{Result, ensure};
 use self::tree::{NodeId, Tree};
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Sampling, Settings};
-use crate::scorer::Prefix;
+use crate::scorer::{Prefix, ScorerId};
 
 #[cfg(test)]
 pub use self::setup::DEFAULT_PROMPT;
-pub use self::setup::{Input, Setup};
+pub use self::setup::{DEFAULT_MESSAGE, Input, Setup};
 pub use self::view_state::{Experiment, ScreenId, ViewState};
 
 /// The model that an exploration's ids and figures came from.
@@ -46,7 +46,10 @@ pub struct Pin {
 
 #[derive(Clone, Debug)]
 pub struct Exploration {
+    /// The main model, which `--model` replaces.
     pub origin: ModelIdentity,
+    /// Any others that a root or a pin has.
+    pub others: Vec<ModelIdentity>,
     pub settings: Settings,
     pub view_state: ViewState,
     pub tree: Tree,
@@ -54,37 +57,41 @@ pub struct Exploration {
     pub pins: Vec<Pin>,
 }
 
+/// Each model that a root or a pin has, once.
+pub fn models_in<'a>(tree: &'a Tree, pins: &'a [Pin]) -> Vec<&'a ModelSpec> {
+    let sources = tree.roots().map(|root| &root.source).chain(pins.iter().map(|pin| &pin.prefix.source));
+    let mut models = Vec::new();
+    for model in sources.filter_map(|source| source.scorer.model()) {
+        if !models.contains(&model) {
+            models.push(model);
+        }
+    }
+    models
+}
+
 impl Exploration {
-    pub fn needs_model(&self) -> bool {
-        let mut sources =
-            self.tree.roots().map(|root| &root.source).chain(self.pins.iter().map(|pin| &pin.prefix.source));
-        sources.any(|source| source.scorer.needs_model())
+    pub fn uses(&self, model: &ModelSpec) -> bool {
+        models_in(&self.tree, &self.pins).contains(&model)
     }
 
-    /// Carries the exploration over to the model now loaded, and says so if that is another one.
-    pub fn adopt(&mut self, now: ModelIdentity, info: &ModelInfo) -> Result<Option<String>> {
-        let then = &self.origin;
-        let tree = &self.tree;
-        let differs = |then: &str, now: &str| !then.is_empty() && then != now && self.needs_model();
+    /// Carries what was made with the model `saved` over to the one now loaded, and says so if that is another.
+    pub fn adopt(&mut self, saved: &ModelSpec, info: &ModelInfo) -> Result<Option<String>> {
+        let now = ModelIdentity::new(&info.spec, Some(info));
+        let is_used = self.uses(saved);
+        let other = self.others.iter_mut().find(|other| other.spec == *saved);
+        let then = other.unwrap_or(&mut self.origin);
+        let then = std::mem::replace(then, now.clone());
+        let differs = |then: &str, now: &str| !then.is_empty() && then != now && is_used;
         ensure!(
             !differs(&then.vocabulary_hash, &now.vocabulary_hash),
             "it was made with {}, whose tokens differ from those of {}; open it without --model",
             then.spec.model,
             now.spec.model
         );
-        let nodes = tree.roots().filter(|root| root.source.scorer.needs_model()).flat_map(|root| tree.below(root.top));
-        let fits = |node: NodeId| {
-            let known = tree[node].edge().is_none_or(|edge| (edge.token as usize) < info.tokenizer.vocabulary.len());
-            known && tree[node].depth <= info.context + 1
-        };
-        ensure!(nodes.into_iter().all(fits), "it has a token or a path that {} can't read", now.spec.model);
-        for pin in self.pins.iter().filter(|pin| pin.prefix.source.scorer.needs_model()) {
-            let is_known = pin.prefix.ids.iter().all(|&id| (id as usize) < info.tokenizer.vocabulary.len());
-            ensure!(is_known, "it has a pin that {} can't read", now.spec.model);
-        }
+        self.check_readable(saved, info)?;
         let notice = differs(&then.model_hash, &now.model_hash).then(|| {
             let [before, after] =
-                [then, &now].map(|origin| tree.root_of(self.cursor).source.fingerprint(&origin.model_hash));
+                [&then, &now].map(|origin| self.tree.root_of(self.cursor).source.fingerprint(&origin.model_hash));
             format!(
                 "Saved with {} (fingerprint {before}), now {} ({after}): the paths are kept and scored anew.",
                 then.spec.short_name(),
@@ -92,9 +99,30 @@ impl Exploration {
             )
         });
         if notice.is_some() {
-            self.tree.forget_figures();
+            self.tree.forget_figures(saved);
         }
-        self.origin = now;
+        let sources = self.tree.sources_mut().chain(self.pins.iter_mut().map(|pin| &mut pin.prefix.source));
+        for source in sources.filter(|source| source.scorer.model() == Some(saved)) {
+            source.scorer = ScorerId::Local(info.spec.clone());
+        }
         Ok(notice)
+    }
+
+    fn check_readable(&self, saved: &ModelSpec, info: &ModelInfo) -> Result<()> {
+        let tree = &self.tree;
+        let is_known = |id| (id as usize) < info.tokenizer.vocabulary.len();
+        let roots = tree.roots().filter(|root| root.source.scorer.model() == Some(saved));
+        let fits = |node: NodeId| {
+            tree[node].edge().is_none_or(|edge| is_known(edge.token)) && tree[node].depth <= info.context + 1
+        };
+        let name = &info.spec.model;
+        ensure!(
+            roots.flat_map(|root| tree.below(root.top)).all(fits),
+            "it has a token or a path that {name} can't read"
+        );
+        for Pin { prefix, .. } in self.pins.iter().filter(|pin| pin.prefix.source.scorer.model() == Some(saved)) {
+            ensure!(prefix.ids.iter().copied().all(is_known), "it has a pin that {name} can't read");
+        }
+        Ok(())
     }
 }

@@ -31,7 +31,7 @@ fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
         opened.view_state,
         ViewState { view: ScreenId::Tree, compare, ladder: false, repeat, lab, plain: false }
     );
-    assert_eq!(opened.adopt(ModelIdentity::new(&ModelSpec::default(), Some(&gpt2().info)), &gpt2().info)?, None);
+    assert_eq!(opened.adopt(&ModelSpec::default(), &gpt2().info)?, None);
     Ok(())
 }
 
@@ -94,10 +94,25 @@ fn a_version_1_file_with_a_pin_opens_whole() -> Result<()> {
 }
 
 #[test]
+fn a_version_2_file_opens_with_its_chat_and_both_models() -> Result<()> {
+    let text = include_str!("../../tests/fixtures/exploration-v2.json");
+    let opened = Exploration::from_json(text)?;
+    let names: Vec<&str> = opened.tree.roots().map(|root| root.source.scorer.name()).collect();
+    assert_eq!(names, ["SmolLM2-360M-Instruct", "SmolLM2-135M-Instruct"]);
+    assert_eq!(opened.pins[0].prefix.source.scorer.name(), "SmolLM2-360M-Instruct");
+    let transcript = opened.tree.transcript(opened.cursor).unwrap();
+    assert_eq!((transcript.chat.system(), transcript.chat.question()), (Some("Be brief."), "Name a colour."));
+    assert_eq!((transcript.chat.date.to_string(), &transcript.turns[..]), ("2025-03-01".into(), &[3..6, 11..15][..]));
+    assert_holds(&serde_json::from_str(&opened.to_json()?)?, &serde_json::from_str(text)?, "");
+    assert_says(Exploration::from_json(&text.replace("\"other_model\":0", "\"other_model\":1")), "a model is missing");
+    Ok(())
+}
+
+#[test]
 fn damage_is_named() {
     assert_says(Exploration::from_json(&VERSION_1[..VERSION_1.len() / 2]), "damaged");
     assert_says(Exploration::from_json("{}"), "isn't an exploration");
-    assert_says(changed("/version", json!(2)), "a newer neartie");
+    assert_says(changed("/version", json!(3)), "a newer neartie");
     assert_says(changed("/cursor", json!(9999)), "node 9999 is missing");
     assert_says(changed("/cursor", json!(3)), "before the first token");
     assert_says(changed("/nodes/2/edge/parent", json!(2)), "out of order");
@@ -113,14 +128,14 @@ fn damage_is_named() {
 
 #[test]
 fn another_model_is_announced_or_refused() -> Result<()> {
-    let now = |info| ModelIdentity::new(&ModelSpec::default(), Some(info));
+    let saved = &ModelSpec::default();
     let mut other_weights = changed("/model_hash", json!("0"))?;
-    assert!(other_weights.adopt(now(&gpt2().info), &gpt2().info)?.unwrap().contains("scored anew"));
+    assert!(other_weights.adopt(saved, &gpt2().info)?.unwrap().contains("scored anew"));
     assert!(other_weights.tree[other_weights.cursor].summary.is_none());
     let tiny = Tiny::gpt2().load();
-    assert_says(Exploration::from_json(VERSION_1)?.adopt(now(&tiny.info), &tiny.info), "tokens differ");
+    assert_says(Exploration::from_json(VERSION_1)?.adopt(saved, &tiny.info), "tokens differ");
     let mut unknown_token = changed("/nodes/4/edge/token", json!(50257))?;
-    assert_says(unknown_token.adopt(now(&gpt2().info), &gpt2().info), "can't read");
+    assert_says(unknown_token.adopt(saved, &gpt2().info), "can't read");
     Ok(())
 }
 
@@ -137,7 +152,7 @@ proptest! {
             let standing = Some(Standing { rank: 1, raw_probability: float });
             cursor = tree.add(cursor, Edge { token: 1, how: How::Drawn, under, standing }).unwrap();
         }
-        let saved = Exploration { origin: ModelIdentity::default(), settings: Settings::default(), view_state: ViewState::default(), tree, cursor, pins: Vec::new() };
+        let saved = Exploration { origin: ModelIdentity::default(), others: Vec::new(), settings: Settings::default(), view_state: ViewState::default(), tree, cursor, pins: Vec::new() };
         let opened = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
         let content = |Exploration { tree, cursor, .. }: Exploration| {
             tree.path(cursor).into_iter().map(|node| (tree[node].edge().cloned(), tree[node].summary.clone())).collect::<Vec<_>>()

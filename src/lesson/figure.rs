@@ -16,6 +16,10 @@ pub enum Figure {
     Gap,
     Odds,
     Entropy,
+    /// Of the pinned chart: its best token, that token's chance, and its entropy.
+    PinFirst,
+    PinFirstNow,
+    PinEntropy,
     Draw,
     Runs,
     Distinct,
@@ -41,7 +45,7 @@ pub enum TokenFigure {
     Dealt,
 }
 
-const NAMED: [(&str, Figure); 25] = [
+const NAMED: [(&str, Figure); 28] = [
     ("temperature", Figure::Setting(Stage::Temperature)),
     ("top_k", Figure::Setting(Stage::TopK)),
     ("top_p", Figure::Setting(Stage::TopP)),
@@ -53,6 +57,9 @@ const NAMED: [(&str, Figure); 25] = [
     ("gap", Figure::Gap),
     ("odds", Figure::Odds),
     ("entropy", Figure::Entropy),
+    ("pin.first", Figure::PinFirst),
+    ("pin.first.now", Figure::PinFirstNow),
+    ("pin.entropy", Figure::PinEntropy),
     ("draw", Figure::Draw),
     ("runs", Figure::Runs),
     ("distinct", Figure::Distinct),

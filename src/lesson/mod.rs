@@ -11,16 +11,18 @@ use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 
 pub use self::figure::{Figure, Part, Script, TokenFigure};
-pub use self::scene::Scene;
+pub use self::scene::{Scene, Subject};
 use crate::limits;
+use crate::model::ModelSpec;
 use crate::text::{fields, files};
 
-const BUILT_IN: [(&str, &str); 5] = [
+const BUILT_IN: [(&str, &str); 6] = [
     ("temperature", include_str!("../../assets/lessons/temperature.toml")),
     ("filters", include_str!("../../assets/lessons/filters.toml")),
     ("greedy", include_str!("../../assets/lessons/greedy.toml")),
     ("ties", include_str!("../../assets/lessons/ties.toml")),
     ("determinism", include_str!("../../assets/lessons/determinism.toml")),
+    ("chat", include_str!("../../assets/lessons/chat.toml")),
 ];
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -65,6 +67,14 @@ impl Lesson {
         }
         Self::parse(&files::read_text(name, limits::LESSON_BYTES)?)
             .map_err(|error| anyhow!("{}, {error}", name.display()))
+    }
+
+    /// Those that it names.
+    pub fn models(&self) -> impl Iterator<Item = &ModelSpec> {
+        let scenes = self.steps.iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
+        scenes
+            .flat_map(|scene| [scene].into_iter().chain(scene.pin.as_deref()))
+            .filter_map(|scene| scene.model.as_ref())
     }
 
     pub fn parse(text: &str) -> Result<Self> {

@@ -8,9 +8,11 @@ use strum::VariantArray;
 
 use crate::exploration::{Input, ScreenId};
 use crate::kernels::Precision;
+use crate::model::ModelSpec;
 use crate::sampling::{Order, Sampling, Stage};
 use crate::scorer::{List, Typed, check_noise};
 use crate::text::fields::Checked;
+use crate::token::Chat;
 
 /// Each value is checked as it is read, so that a mistake is reported with its own line.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -21,6 +23,15 @@ pub struct Scene {
     logits: Option<Arc<Typed>>,
     #[serde(deserialize_with = "probs")]
     probs: Option<Arc<Typed>>,
+    #[serde(deserialize_with = "model")]
+    pub model: Option<ModelSpec>,
+    /// Whether the prompt is a user's message.
+    chat: Option<bool>,
+    system: Option<String>,
+    /// Whether a chat's template shows.
+    pub template: Option<bool>,
+    /// For this step only: a chart to set beside the live one, by what differs.
+    pub pin: Option<Box<Scene>>,
     pub view: Option<ScreenId>,
     #[serde(deserialize_with = "stage::<{ Stage::Temperature as usize }, _>")]
     temperature: Option<f64>,
@@ -48,7 +59,34 @@ pub struct Scene {
     pub draws: Option<u8>,
 }
 
+/// What is scored, and by which model if the lesson names one.
+#[derive(Clone)]
+pub struct Subject {
+    pub input: Input,
+    pub model: Option<ModelSpec>,
+}
+
+impl Subject {
+    /// Of scenes that follow each other: the last word on each part counts.
+    pub fn of(scenes: &[&Scene]) -> Self {
+        let latest = || scenes.iter().rev();
+        let is_chat = latest().find_map(|scene| scene.chat.or(scene.system.as_ref().map(|_| true))) == Some(true);
+        let input = match (latest().find_map(|scene| scene.input()).unwrap_or_default(), is_chat) {
+            (Input::Text(text), true) => {
+                let system = latest().find_map(|scene| scene.system.as_deref());
+                Input::Chat(system.into_iter().fold(Chat::asking(&text), Chat::with_system))
+            }
+            (input, _) => input,
+        };
+        Self { input, model: latest().find_map(|scene| scene.model.clone()) }
+    }
+}
+
 impl Scene {
+    pub fn changes_subject(&self) -> bool {
+        self.input().is_some() || self.model.is_some() || self.chat.is_some() || self.system.is_some()
+    }
+
     pub fn input(&self) -> Option<Input> {
         self.logits.clone().or(self.probs.clone()).map(Input::Typed).or(self.prompt.clone().map(Input::Text))
     }
@@ -72,6 +110,10 @@ impl Scene {
 
 fn stage<'de, const STAGE: usize, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
     Checked(|value| Stage::VARIANTS[STAGE].check(value)).deserialize(from).map(Some)
+}
+
+fn model<'de, D: Deserializer<'de>>(from: D) -> Result<Option<ModelSpec>, D::Error> {
+    ModelSpec::named(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
 }
 
 fn noise<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {

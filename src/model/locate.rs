@@ -9,10 +9,10 @@ use super::config::Config;
 use super::hub::{self, Cache, Download, Environment};
 use super::missing::{self, Missing};
 use super::repository::{Damaged, Folder, Repository, Snapshot};
-use super::{DEFAULT_MODEL, ModelSpec, Progress};
+use super::{Access, DEFAULT_MODEL, ModelSpec, Progress, memory};
 use crate::limits;
 use crate::text::files;
-use crate::token::TokenizerFiles;
+use crate::token::{TemplateFiles, TokenizerFiles};
 
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
@@ -20,12 +20,13 @@ const INDEX: &str = "model.safetensors.index.json";
 pub struct ModelFiles {
     pub config: Config,
     pub tokenizer: TokenizerFiles,
+    pub template: TemplateFiles,
     /// One file, or the shards.
     pub weights: Vec<PathBuf>,
 }
 
 impl ModelFiles {
-    pub fn locate(spec: &ModelSpec, offline: bool, progress: &dyn Fn(Progress)) -> Result<Self> {
+    pub fn locate(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
         let path = Path::new(&spec.model);
         if path.is_dir() {
             return Self::from(&Folder(path)).map_err(|error| missing::explain(error, "the folder", &Folder(path)));
@@ -38,19 +39,28 @@ impl ModelFiles {
             "it is neither a folder nor a hub name such as {DEFAULT_MODEL}; give one with --model"
         );
         ensure!(hub::is_plain_path(&spec.revision), "--revision takes a branch, a tag or a commit");
-        Self::from_hub(spec, offline, progress)
+        Self::from_hub(spec, access, progress)
     }
 
     /// A model that is whole in the cache never needs the network.
-    fn from_hub(spec: &ModelSpec, offline: bool, progress: &dyn Fn(Progress)) -> Result<Self> {
+    fn from_hub(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
         let environment = Environment::read();
         let cache = Cache::new(&environment.cache, &spec.model, &spec.revision);
+        let is_offline = access.offline || environment.offline;
         let lack = match Self::from(&Snapshot(&cache.known_snapshot())) {
             Err(error) if error.is::<Missing>() || error.is::<Damaged>() => error,
+            Ok(files) if access.for_chat && files.template.config.is_none() && files.template.jinja.is_none() => {
+                ensure!(
+                    !is_offline,
+                    "its chat template, if it has one, isn't in the cache; start once with the network"
+                );
+                let download = Download::new(&environment, &cache, progress)?.at_cached_commit();
+                return Ok(Self { template: template(&download)?, ..files });
+            }
             cached => return cached,
         };
         ensure!(
-            !offline && !environment.offline,
+            !is_offline,
             "{lack} in the cache at {}; start once without --offline, HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE",
             cache.root.display()
         );
@@ -63,13 +73,18 @@ impl ModelFiles {
 
     /// The weights come last: an unsupported model is refused before they are fetched, and a
     /// snapshot that has them has the optional files too.
-    fn from(repository: &dyn Repository) -> Result<Self> {
+    pub fn from(repository: &dyn Repository) -> Result<Self> {
         let read = |path: PathBuf| files::read_text(&path, limits::JSON_BYTES);
         let mut config = Config::parse(&read(repository.get("config.json")?.ok_or(Missing::Config)?)?)?;
         if let Some(generation) = repository.get("generation_config.json")? {
             config.add_generation_config(&read(generation)?)?;
         }
-        Ok(Self { config, tokenizer: tokenizer(repository)?, weights: weights(repository)? })
+        Ok(Self {
+            config,
+            tokenizer: tokenizer(repository)?,
+            template: template(repository)?,
+            weights: weights(repository)?,
+        })
     }
 }
 
@@ -85,17 +100,26 @@ fn tokenizer(repository: &dyn Repository) -> Result<TokenizerFiles> {
     })
 }
 
+fn template(repository: &dyn Repository) -> Result<TemplateFiles> {
+    // The config comes last, as it is taken to show that both were asked for.
+    let jinja = repository.get("chat_template.jinja")?;
+    Ok(TemplateFiles { jinja, config: repository.get("tokenizer_config.json")? })
+}
+
 fn weights(repository: &dyn Repository) -> Result<Vec<PathBuf>> {
     #[derive(serde::Deserialize)]
     struct Index {
         weight_map: BTreeMap<String, String>,
     }
-    if let Some(single) = repository.get(WEIGHTS)? {
-        return Ok(vec![single]);
+    if let Some(size) = repository.size(WEIGHTS)? {
+        memory::check(size)?;
+        return Ok(vec![repository.get(WEIGHTS)?.ok_or(Missing::Weights)?]);
     }
     let index = repository.get(INDEX)?.ok_or(Missing::Weights)?;
     let index: Index = serde_json::from_str(&files::read_text(&index, limits::JSON_BYTES)?).context(INDEX)?;
     let shards: BTreeSet<String> = index.weight_map.into_values().collect();
     ensure!(shards.iter().all(|shard| hub::is_plain_path(shard)), "{INDEX} names a file outside the model");
+    let sizes = shards.iter().map(|shard| repository.size(shard)).collect::<Result<Vec<_>>>()?;
+    memory::check(sizes.into_iter().flatten().fold(0, u64::saturating_add))?;
     shards.into_iter().map(|shard| Ok(repository.get(&shard)?.ok_or(Missing::Shard(shard))?)).collect()
 }

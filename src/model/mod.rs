@@ -1,10 +1,12 @@
 //! Language models: finding their files, checking them, and running them.
 
+mod catalogue;
 mod config;
 mod gpt2;
 mod hub;
 mod decoder;
 mod locate;
+mod memory;
 mod missing;
 mod network;
 mod progress;
@@ -16,10 +18,11 @@ mod weights;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
+pub use self::catalogue::{CachedModel, RECOMMENDED, cached_models};
 use self::config::{Config, Family};
 use self::locate::ModelFiles;
 use self::network::Network;
@@ -31,8 +34,9 @@ use crate::text::files;
 use crate::token::Tokenizer;
 
 pub const DEFAULT_MODEL: &str = "openai-community/gpt2";
+pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Kernels {
     /// Fixed-order sums: the same bits in any batch
@@ -43,7 +47,7 @@ pub enum Kernels {
 }
 
 /// Which model to load.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelSpec {
     /// A hub name or a folder.
     pub model: String,
@@ -58,6 +62,10 @@ impl Default for ModelSpec {
 }
 
 impl ModelSpec {
+    pub fn on_hub(name: &str) -> Self {
+        Self { model: name.into(), ..Self::default() }
+    }
+
     /// Reads what a user typed: a folder, a hub name, or the address of a page on the hub.
     pub fn named(text: &str) -> std::io::Result<Self> {
         let folder = files::typed_path(text);
@@ -76,34 +84,54 @@ impl ModelSpec {
     }
 }
 
+/// What may be asked of the hub.
+#[derive(Clone, Copy, Default)]
+pub struct Access {
+    pub offline: bool,
+    /// A model that was cached without its tokenizer's config gets that too, for its chat template.
+    pub for_chat: bool,
+}
+
 /// What the rest of the program needs to know of a loaded model.
 pub struct ModelInfo {
+    pub spec: Arc<ModelSpec>,
     pub tokenizer: Tokenizer,
     pub context: usize,
     /// Covers the weights, the config and the kernels.
     pub hash: String,
 }
 
+impl ModelInfo {
+    pub fn check_chat(&self) -> Result<()> {
+        let name = self.spec.short_name();
+        ensure!(
+            self.tokenizer.has_template(),
+            "{name} has no chat template, so it only continues text; {DEFAULT_CHAT_MODEL} has one"
+        );
+        Ok(())
+    }
+}
+
 pub struct Model {
     network: Box<dyn Network>,
     pub info: Arc<ModelInfo>,
-    pub kernels: Kernels,
     /// The size of one token's keys and values.
     pub slot_floats: usize,
 }
 
 impl Model {
-    pub fn load(spec: &ModelSpec, offline: bool, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
-        Self::read(spec, offline, threads, progress).with_context(|| format!("can't load {}", spec.model))
+    pub fn load(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
+        Self::read(spec, access, threads, progress).with_context(|| format!("can't load {}", spec.model))
     }
 
-    fn read(spec: &ModelSpec, offline: bool, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
-        let ModelFiles { config, tokenizer, weights } = ModelFiles::locate(spec, offline, progress)?;
+    fn read(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
+        let ModelFiles { config, tokenizer, template, weights } = ModelFiles::locate(spec, access, progress)?;
         progress(Progress::Reading);
         let weights = Weights::open(&weights, config.family.embedding_name(), config.is_tied)?;
 
         let context = config.positions.min(limits::CONTEXT);
-        let read_tokenizer = || Tokenizer::load(&tokenizer, config.vocabulary, context, config.start, &config.stops);
+        let read_tokenizer =
+            || Tokenizer::load(&tokenizer, &template, config.vocabulary, context, config.start, &config.stops);
         let read_network = || -> Result<Box<dyn Network>> {
             Ok(match (&config.family, spec.kernels) {
                 (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(&config, &weights)?),
@@ -123,7 +151,8 @@ impl Model {
             format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
         let slot_floats = config.layers * 2 * config.heads.key_width();
-        Ok(Self { network, info: Arc::new(ModelInfo { tokenizer, context, hash }), kernels: spec.kernels, slot_floats })
+        let info = Arc::new(ModelInfo { spec: Arc::new(spec.clone()), tokenizer, context, hash });
+        Ok(Self { network, info, slot_floats })
     }
 
     pub fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {

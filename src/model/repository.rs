@@ -15,6 +15,11 @@ pub trait Repository {
     /// `None` if the model has no such file.
     fn get(&self, file: &str) -> Result<Option<PathBuf>>;
 
+    /// In bytes, without fetching it.
+    fn size(&self, file: &str) -> Result<Option<u64>> {
+        Ok(self.get(file)?.map(std::fs::metadata).transpose()?.map(|found| found.len()))
+    }
+
     /// The files that it does have, as far as they can be found out, for a message.
     fn list(&self) -> Vec<String>;
 }

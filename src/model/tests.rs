@@ -12,8 +12,8 @@ fn logits(model: &Arc<Model>, text: &str) -> Vec<f64> {
 /// Every position of a prompt, then one cached step, then a branch.
 #[track_caller]
 fn assert_agree(exact: &Arc<Model>, stock: &Arc<Model>, tolerance: f64) {
-    let prompt = prefix(exact, "The tour went on for");
-    let all = |model| {
+    let all = |model: &Arc<Model>| {
+        let prompt = prefix(model, "The tour went on for");
         let mut engine = engine(model);
         let mut scores = engine.predict(&[Query { prefix: prompt.clone(), from: 1, owner: None }]).unwrap().concat();
         scores.extend([&[5][..], &[5, 6, 7], &[9]].map(|more| engine.next(&prompt.then(more)).unwrap()));
@@ -142,7 +142,7 @@ fn an_adapter_that_is_not_merged_is_refused() {
 
 #[test]
 fn vocab_and_merges_give_the_ids_of_tokenizer_json() -> Result<()> {
-    let files = ModelFiles::locate(&ModelSpec::default(), false, &|_| ())?;
+    let files = ModelFiles::locate(&ModelSpec::default(), Access::default(), &|_| ())?;
     let TokenizerFiles::Json(json) = &files.tokenizer else { panic!("GPT-2 has a tokenizer.json") };
     let folder = tempfile::tempdir()?;
     tokenizers::Model::save(tokenizers::Tokenizer::from_file(json).unwrap().get_model(), folder.path(), None).unwrap();

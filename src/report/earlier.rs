@@ -35,7 +35,8 @@ pub struct Size {
 }
 
 #[derive(Deserialize)]
-struct TypedLists {
+struct InputKind {
+    chat: Option<bool>,
     logits: Option<String>,
     probs: Option<String>,
 }
@@ -77,9 +78,10 @@ impl Earlier {
         let Label { version } = fields::from_json(text)?;
         ensure!(version.is_none_or(|version| version <= VERSION), "a newer neartie wrote it; upgrade neartie");
         let results: Results = fields::from_json(text)?;
-        let TypedLists { logits, probs } = settings(text)?;
+        let InputKind { chat, logits, probs } = settings(text)?;
         let input = match logits.map(List::Logits).or(probs.map(List::Probs)) {
             Some(list) => Input::Typed(Arc::new(Typed::try_from(list).map_err(anyhow::Error::msg)?)),
+            None if chat == Some(true) => Input::Chat(settings(text)?),
             None => Input::Ids(results.prompt_ids.clone()),
         };
         // The resources belong to the machine, so a file doesn't set them.

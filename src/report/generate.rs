@@ -60,10 +60,14 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     };
     let steps = table([">position", "token", ">rank", ">chance", ">gap", ">draw", ""], generated.steps.iter().map(row));
     let ending = match run.stop {
+        Some(Stop::EndOfText) if run.start.transcript.is_some() => "\nStopped: the model ended its reply.\n",
         Some(Stop::EndOfText) => "\nStopped: the model ended the text.\n",
         Some(Stop::Context) => "\nStopped: the model's context is full.\n",
         _ => "",
     };
-    let whole = request.vocabulary.text(&run.start.then(&generated.ids).ids);
+    let whole = match &run.start.transcript {
+        Some(transcript) => transcript.chat.reply_start().unwrap_or_default().to_owned() + &generated.text,
+        None => request.vocabulary.text(&run.start.then(&generated.ids).ids),
+    };
     request.report(json!({ "n": length }), &generated, ROWS, &format!("{steps}\n{whole}\n{ending}"))
 }

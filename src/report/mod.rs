@@ -20,7 +20,7 @@ use crate::exploration::Setup;
 use crate::scorer::Prefix;
 use crate::text::mask::Mask;
 use crate::text::{cells, one_line, printable};
-use crate::token::{Spelling, TokenId, Vocabulary};
+use crate::token::{Chat, Spelling, TokenId, Vocabulary};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -43,6 +43,22 @@ pub struct Token {
     bytes: Vec<u8>,
     text: String,
     label: String,
+}
+
+/// `messages` is the whole chat, with what `system` and `reply_start` repeat.
+#[derive(Serialize)]
+struct ChatInForce<'a> {
+    chat: bool,
+    system: Option<&'a str>,
+    reply_start: Option<&'a str>,
+    #[serde(flatten)]
+    whole: &'a Chat,
+}
+
+impl<'a> ChatInForce<'a> {
+    fn of(chat: &'a Chat) -> Self {
+        Self { chat: true, system: chat.system(), reply_start: chat.reply_start(), whole: chat }
+    }
 }
 
 pub struct Report {
@@ -91,12 +107,16 @@ impl Request<'_> {
             #[serde(flatten)]
             typed: Option<&'a crate::scorer::Typed>,
             #[serde(flatten)]
+            chat: Option<ChatInForce<'a>>,
+            #[serde(flatten)]
             own: Value,
         }
         let source = &self.prompt.source;
-        let model = source.scorer.needs_model().then_some(self.setup.spec.model.as_str());
-        let setup = Setup { arithmetic: source.arithmetic, ..self.setup.clone() };
-        let settings = InForce { setup, typed: source.scorer.typed_scores().map(AsRef::as_ref), own };
+        let model = source.scorer.model().map(|spec| spec.model.as_str());
+        let spec = source.scorer.model().unwrap_or(&self.setup.spec).clone();
+        let setup = Setup { arithmetic: source.arithmetic, spec, ..self.setup.clone() };
+        let chat = self.prompt.transcript.as_ref().map(|transcript| ChatInForce::of(&transcript.chat));
+        let settings = InForce { setup, typed: source.scorer.typed_scores().map(AsRef::as_ref), chat, own };
         let json = serde_json::to_value(Envelope {
             model,
             fingerprint: self.fingerprint(),
@@ -105,14 +125,17 @@ impl Request<'_> {
             body,
         })?;
 
-        let name = source.scorer.name(&self.setup.spec);
+        let name = source.scorer.name();
         let sampling = self.setup.settings.sampling;
         let seed = self.setup.settings.seed;
         let mut heading =
             format!("{name} · {} · {sampling} · seed {seed} · fingerprint {}\n", source.arithmetic, self.fingerprint());
         if source.scorer.reads_text() {
-            let prompt = self.vocabulary.pieces(&self.prompt.ids).concat();
-            let shown = prompt.strip_suffix(' ').map_or(prompt.clone(), |start| format!("{start}␣"));
+            let prompt = self.prompt.line(&self.spelling());
+            let shown = match prompt.strip_suffix(' ') {
+                Some(start) if self.prompt.transcript.is_none() => format!("{start}␣"),
+                _ => prompt.trim_end_matches(' ').into(),
+            };
             heading += &format!("Prompt: {}\n", cells::tail(&shown, 200));
         }
         Ok(Report { json, rows, text: format!("{heading}\n{text}"), table: None })

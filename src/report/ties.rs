@@ -130,7 +130,7 @@ pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> 
 }
 
 fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures) -> Result<String> {
-    let whole = greedy.start.then(&greedy.ids()).ids;
+    let whole = greedy.start.then(&greedy.ids());
     let mut text = format!("Greedy:{}\n", request.line(&greedy.ids()));
     for (in_prompt, place) in
         [(false, "in the continuation"), (true, "inside the prompt, where the given token can't flip")]
@@ -140,7 +140,7 @@ fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures)
             writeln!(text, "\n{} (gap under {}) {place}", counted(ties.len(), "near-tie"), greedy.settings.tie_gap)?;
         }
         for tie in ties {
-            let before = cells::tail(&request.line(&whole[tie.position.saturating_sub(12)..tie.position]), 30);
+            let before = cells::tail(&whole.cut(tie.position).line(&request.spelling()), 30);
             let first = &tie.first.token.label;
             let second = &tie.second.token.label;
             let gap = format::gap(Some(tie.gap));

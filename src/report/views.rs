@@ -11,6 +11,7 @@ use crate::analysis::forecast;
 use crate::analysis::scan::Scan;
 use crate::exploration::tree::{How, Segment, Tree};
 use crate::kernels::Precision;
+use crate::scorer::ScorerId;
 use crate::token::Vocabulary;
 
 #[derive(Serialize)]
@@ -26,7 +27,7 @@ struct BranchRow {
     text: String,
 }
 
-pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &Arc<Vocabulary>) -> Result<Report> {
+pub fn tree(request: &Request, tree: &Tree, vocabulary: &dyn Fn(&ScorerId) -> Arc<Vocabulary>) -> Result<Report> {
     let branch = |(row, segment): (usize, &Segment)| {
         let first = &tree[segment.first];
         let ids = tree.tokens(&tree.segment_nodes(segment));
@@ -37,7 +38,7 @@ pub fn tree(request: &Request, tree: &Tree, model_vocabulary: &Arc<Vocabulary>) 
             how: first.edge().map(|edge| edge.how),
             raw_probability: first.edge().and_then(|edge| edge.standing).map(|standing| standing.raw_probability),
             gap: first.parent().and_then(|parent| tree[parent].summary.as_ref()?.gap()),
-            text: tree.root_of(segment.first).source.scorer.vocabulary(model_vocabulary).text(&ids),
+            text: vocabulary(&tree.root_of(segment.first).source.scorer).text(&ids),
             ids,
         }
     };

@@ -9,7 +9,7 @@ use super::local::LocalScorer;
 use super::typed::TypedScorer;
 use super::{Owner, Prefix, Query, ScorerId, ScorerInfo, Source};
 use crate::kernels::{Isa, Threads};
-use crate::model::Model;
+use crate::model::{Model, ModelSpec};
 use crate::sampling::Scores;
 
 /// How much of the machine to use. None of it changes a bit of the exact kernels' results.
@@ -47,15 +47,20 @@ impl Engine {
 
     /// With an empty cache.
     pub fn set_model(&mut self, model: Arc<Model>) {
-        self.scorers.retain(|(id, _)| *id != ScorerId::Local);
-        self.scorers.push((ScorerId::Local, Box::new(LocalScorer::new(model, self.cache_budget))));
+        self.remove_model(&model.info.spec);
+        let id = ScorerId::Local(model.info.spec.clone());
+        self.scorers.push((id, Box::new(LocalScorer::new(model, self.cache_budget))));
+    }
+
+    pub fn remove_model(&mut self, spec: &ModelSpec) {
+        self.scorers.retain(|(id, _)| id.model() != Some(spec));
     }
 
     /// Opens the scorer, if that needs no loading.
     fn scorer(&mut self, id: &ScorerId) -> Result<(&mut dyn Scorer, &mut Compute)> {
         let index = match (self.scorers.iter().position(|(open, _)| open == id), id) {
             (Some(index), _) => index,
-            (None, ScorerId::Local) => bail!("the model isn't loaded"),
+            (None, ScorerId::Local(spec)) => bail!("{} isn't loaded", spec.model),
             (None, ScorerId::Typed(typed)) => {
                 self.scorers.push((id.clone(), Box::new(TypedScorer(typed.clone()))));
                 self.scorers.len() - 1

@@ -3,61 +3,63 @@
 use std::sync::Arc;
 
 use super::{Arithmetic, Capabilities, TieBreak, Typed, capabilities};
-use crate::model::{Kernels, ModelSpec};
+use crate::model::ModelSpec;
 use crate::sampling::random::Purpose;
 use crate::sampling::{Distribution, Sampling, Scores};
-use crate::token::{TokenId, Vocabulary};
+use crate::token::{Spelling, TokenId, Transcript};
 
 /// Names a scorer. Cached scores are keyed by it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum ScorerId {
-    /// The model that the program loads.
-    #[default]
-    Local,
+    /// A model that the program loads.
+    Local(Arc<ModelSpec>),
     Typed(Arc<Typed>),
 }
 
+impl Default for ScorerId {
+    fn default() -> Self {
+        Self::local(&ModelSpec::default())
+    }
+}
+
 impl ScorerId {
+    pub fn local(spec: &ModelSpec) -> Self {
+        Self::Local(Arc::new(spec.clone()))
+    }
+
     /// Known before anything is loaded, so that a wrong call fails at once.
-    pub fn capabilities(&self, kernels: Kernels) -> Capabilities {
+    pub fn capabilities(&self) -> Capabilities {
         match self {
-            Self::Local => capabilities::local(kernels),
+            Self::Local(spec) => capabilities::local(spec.kernels),
             Self::Typed(_) => capabilities::TYPED,
         }
     }
 
     pub fn reads_text(&self) -> bool {
-        self.capabilities(Kernels::default()).reads_text
+        self.capabilities().reads_text
     }
 
-    pub fn needs_model(&self) -> bool {
+    /// The model that must be loaded for it.
+    pub fn model(&self) -> Option<&ModelSpec> {
         match self {
-            Self::Local => true,
-            Self::Typed(_) => false,
+            Self::Local(spec) => Some(spec),
+            Self::Typed(_) => None,
         }
     }
 
     /// For editing and saving them.
     pub fn typed_scores(&self) -> Option<&Arc<Typed>> {
         match self {
-            Self::Local => None,
+            Self::Local(_) => None,
             Self::Typed(typed) => Some(typed),
         }
     }
 
     /// `gpt2`, for a heading.
-    pub fn name<'a>(&self, model: &'a ModelSpec) -> &'a str {
+    pub fn name(&self) -> &str {
         match self {
-            Self::Local => model.short_name(),
+            Self::Local(spec) => spec.short_name(),
             Self::Typed(_) => "typed-in scores",
-        }
-    }
-
-    /// Its vocabulary, given that of the local model.
-    pub fn vocabulary<'a>(&'a self, local: &'a Arc<Vocabulary>) -> &'a Arc<Vocabulary> {
-        match self {
-            Self::Local => local,
-            Self::Typed(typed) => &typed.vocabulary,
         }
     }
 }
@@ -82,7 +84,7 @@ impl Source {
     pub fn fingerprint(&self, model_hash: &str) -> String {
         let Arithmetic { precision, split, busy, noise, tie_break, .. } = self.arithmetic;
         let origin = match &self.scorer {
-            ScorerId::Local => model_hash.to_owned(),
+            ScorerId::Local(_) => model_hash.to_owned(),
             ScorerId::Typed(typed) => format!("{:?}", typed.list),
         };
         let all = format!("{origin} {} {split} {busy} {noise} {}", precision.name(), tie_break as u8);
@@ -95,11 +97,13 @@ impl Source {
 pub struct Prefix {
     pub source: Source,
     pub ids: Arc<[TokenId]>,
+    /// If the text starts as a chat. No score depends on it.
+    pub transcript: Option<Arc<Transcript>>,
 }
 
 impl Prefix {
     pub fn then(&self, more: &[TokenId]) -> Self {
-        Self { source: self.source.clone(), ids: self.ids.iter().chain(more).copied().collect() }
+        Self { ids: self.ids.iter().chain(more).copied().collect(), ..self.clone() }
     }
 
     /// What `sampling` makes of the scores that follow this text.
@@ -113,10 +117,15 @@ impl Prefix {
     }
 
     pub fn cut(&self, length: usize) -> Self {
-        Self { source: self.source.clone(), ids: self.ids[..length].into() }
+        Self { ids: self.ids[..length].into(), ..self.clone() }
     }
 
     pub fn under(&self, arithmetic: Arithmetic) -> Self {
-        Self { source: self.source.under(arithmetic), ids: self.ids.clone() }
+        Self { source: self.source.under(arithmetic), ..self.clone() }
+    }
+
+    /// On one line, with a chat's template folded away.
+    pub fn line(&self, spelling: &Spelling) -> String {
+        spelling.line(&self.ids, self.transcript.as_deref())
     }
 }

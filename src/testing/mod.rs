@@ -6,6 +6,7 @@ mod json;
 #[expect(dead_code, reason = "the tests of the binary use more of it")]
 #[path = "../../tests/common/pty.rs"]
 pub mod pty;
+mod chat_reference;
 mod reference;
 #[path = "../../tests/common/tiny.rs"]
 mod tiny;
@@ -18,13 +19,14 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub use self::json::assert_holds;
 pub use self::tiny::Tiny;
+use crate::exploration::Input;
 use crate::kernels::{Isa, Threads};
-use crate::model::{DEFAULT_MODEL, Kernels, Model, ModelSpec};
-use crate::scorer::{Engine, Prefix, Resources};
+use crate::model::{Access, DEFAULT_MODEL, Kernels, Model, ModelSpec};
+use crate::scorer::{Arithmetic, Engine, Prefix, Resources};
 
 pub fn load(name: &str, kernels: Kernels) -> Result<Arc<Model>> {
     let spec = ModelSpec { model: name.into(), kernels, ..ModelSpec::default() };
-    Model::load(&spec, false, &Threads::new(2)?, &|_| ()).map(Arc::new)
+    Model::load(&spec, Access::default(), &Threads::new(2)?, &|_| ()).map(Arc::new)
 }
 
 pub fn gpt2() -> &'static Arc<Model> {
@@ -39,7 +41,21 @@ pub fn smollm2() -> &'static Arc<Model> {
     &MODEL
 }
 
+pub fn smollm2_instruct() -> &'static Arc<Model> {
+    static MODEL: LazyLock<Arc<Model>> =
+        LazyLock::new(|| load(&format!("{SMOLLM2}-Instruct"), Kernels::Exact).unwrap());
+    &MODEL
+}
+
 impl Tiny {
+    /// With more files in its folder, by their names.
+    pub fn load_beside(&self, files: &[(&str, &str)]) -> Arc<Model> {
+        let folder = tempfile::tempdir().unwrap();
+        self.write(folder.path());
+        files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+        load(&folder.path().to_string_lossy(), Kernels::Exact).unwrap()
+    }
+
     pub fn load_with(&self, kernels: Kernels) -> Result<Arc<Model>> {
         let folder = tempfile::tempdir()?;
         self.write(folder.path());
@@ -63,7 +79,11 @@ pub fn engine_with(model: &Arc<Model>, resources: Resources, isa: Isa) -> Engine
 }
 
 pub fn prefix(model: &Model, text: &str) -> Prefix {
-    Prefix { ids: model.info.tokenizer.encode(text).unwrap().ids.into(), ..Prefix::default() }
+    read(model, &Input::Text(text.into())).unwrap()
+}
+
+pub fn read(model: &Model, input: &Input) -> Result<Prefix> {
+    input.read(Some(&model.info), Arithmetic::default()).unwrap().map(|(prefix, _)| prefix)
 }
 
 #[track_caller]

@@ -89,6 +89,12 @@ pub fn setting(value: f64) -> String {
     }
 }
 
+/// Of a file, or of memory.
+pub fn size(bytes: u64) -> String {
+    let megabytes = bytes as f64 / 1e6;
+    if megabytes < 999.5 { format!("{megabytes:.0} MB") } else { format!("{:.1} GB", megabytes / 1e3) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

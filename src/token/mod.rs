@@ -1,13 +1,19 @@
-//! Token ids and their bytes.
+//! Token ids and their bytes, and chats as tokens.
 
+mod chat;
 mod files;
 mod spelling;
+mod template;
+#[cfg(test)]
+mod template_tests;
 mod tokenizer;
 mod vocabulary;
 
+pub use chat::{ASSISTANT, Chat, ChatMessage, Transcript, USER};
 pub use files::TokenizerFiles;
 pub use spelling::{Spelling, TOKENS_A_WORD};
-pub use tokenizer::Tokenizer;
+pub use template::TemplateFiles;
+pub use tokenizer::{Prompt, Tokenizer};
 pub use vocabulary::Vocabulary;
 
 pub type TokenId = u32;

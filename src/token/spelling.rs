@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{TokenId, Vocabulary};
+use super::{TokenId, Transcript, Vocabulary};
 use crate::text::mask::Mask;
 
 /// No word is spelled with more.
@@ -35,10 +35,20 @@ impl Spelling {
         label.concat()
     }
 
-    /// A label for use in a sentence, where bare punctuation would vanish.
+    /// A label for use in a sentence, where bare punctuation or a bare word would pass for a part of that.
     pub fn mention(&self, id: TokenId) -> String {
         let label = self.label(id);
-        if label.starts_with(|c: char| c.is_ascii_punctuation() && c != '<') { format!("“{label}”") } else { label }
+        let is_bare =
+            |c: char| (c.is_ascii_punctuation() && c != '<') || (c.is_alphanumeric() && !self.vocabulary.is_spaced());
+        if label.starts_with(is_bare) { format!("“{label}”") } else { label }
+    }
+
+    /// A text from its start, on one line. A chat has its speakers' names in place of the template.
+    pub fn line(&self, ids: &[TokenId], transcript: Option<&Transcript>) -> String {
+        let mut pieces = self.pieces(ids);
+        let Some(transcript) = transcript else { return pieces.concat() };
+        transcript.fold(0, &mut pieces);
+        pieces.concat().trim_start().into()
     }
 
     /// Running text, one piece a token.

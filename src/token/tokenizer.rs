@@ -1,12 +1,14 @@
 //! Text to ids, and the table of bytes that the tokenizer's lossy `decode` can't give.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokenizers::DecoderWrapper;
 
-use super::{TokenId, TokenizerFiles, Vocabulary};
+use super::template::{ChatTemplate, Rendered};
+use super::{Chat, TemplateFiles, TokenId, TokenizerFiles, Transcript, Vocabulary};
 use crate::text::format::count;
 
 pub struct Tokenizer {
@@ -15,6 +17,8 @@ pub struct Tokenizer {
     /// What an empty prompt starts from.
     start: Option<TokenId>,
     context: usize,
+    /// What is wrong with it matters only to a chat.
+    template: Result<Option<ChatTemplate>, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +26,7 @@ pub struct Prompt {
     pub ids: Vec<TokenId>,
     /// What the user should know about how the text was read.
     pub warning: Option<&'static str>,
+    pub transcript: Option<Arc<Transcript>>,
 }
 
 const EMPTY: &str = "The prompt is empty, so the model starts from its end-of-text token.";
@@ -31,6 +36,7 @@ const CHANGED: &str = "The prompt didn't survive tokenising: the model sees a di
 impl Tokenizer {
     pub fn load(
         files: &TokenizerFiles,
+        template: &TemplateFiles,
         size: usize,
         context: usize,
         start: Option<TokenId>,
@@ -45,9 +51,17 @@ impl Tokenizer {
             (None, Some(token), None) => sentencepiece_bytes(&token),
             (None, None, _) => Vec::new(),
         });
-        let (end_tokens, text_stops) = stops.iter().partition(|id| added.contains_key(id));
+        let named = [("bos_token", start), ("eos_token", stops.first().copied())];
+        let named = named.into_iter().filter_map(|(name, id)| Some((name.into(), inner.id_to_token(id?)?)));
+        let template = ChatTemplate::read(template, named.collect()).map_err(|error| format!("{error:#}"));
+
+        let (mut end_tokens, text_stops): (Vec<TokenId>, _) = stops.iter().partition(|id| added.contains_key(id));
+        // A fine-tune's config often names only its base model's end of text.
+        let after_reply = template.iter().flatten().find_map(ChatTemplate::after_reply).unwrap_or_default();
+        let ends_turn = added.iter().filter(|(_, token)| token.special && after_reply.starts_with(&token.content));
+        end_tokens.extend(ends_turn.map(|(id, _)| id).filter(|id| !stops.contains(id)));
         let vocabulary = Arc::new(Vocabulary::new(tokens, end_tokens).also_stopping_at(text_stops));
-        Ok(Self { inner, vocabulary, start, context })
+        Ok(Self { inner, vocabulary, start, context, template })
     }
 
     pub fn encode(&self, text: &str) -> Result<Prompt> {
@@ -66,7 +80,33 @@ impl Tokenizer {
             _ if text.ends_with(' ') => Some(FINAL_SPACE),
             _ => None,
         };
-        Ok(Prompt { ids, warning })
+        Ok(Prompt { ids, warning, transcript: None })
+    }
+
+    /// True of a damaged one too.
+    pub fn has_template(&self) -> bool {
+        !matches!(self.template, Ok(None))
+    }
+
+    /// The template writes every special token, so the tokenizer adds none.
+    pub fn encode_chat(&self, chat: &Chat) -> Result<Prompt> {
+        chat.check()?;
+        let template = self.template.as_ref().map_err(|error| anyhow!("{error}"))?;
+        let Rendered { text, spans } = template.as_ref().context("the model has no chat template")?.render(chat)?;
+        let encoding =
+            self.inner.encode(&text[..], false).map_err(|error| anyhow!("can't tokenise the chat: {error}"))?;
+        let ids = encoding.get_ids().to_vec();
+        ensure!(!ids.is_empty(), "the model's chat template writes nothing for these messages");
+        self.check(&ids)?;
+
+        let offsets = encoding.get_offsets();
+        let turn = |span: &Range<usize>| {
+            let first = offsets.partition_point(|&(_, end)| end <= span.start);
+            if span.is_empty() { 0..0 } else { first..offsets.partition_point(|&(start, _)| start < span.end) }
+        };
+        let transcript = Transcript { chat: chat.clone(), turns: spans.iter().map(turn).collect(), length: ids.len() };
+        let warning = chat.reply_start().is_some_and(|_| text.ends_with(' ')).then_some(FINAL_SPACE);
+        Ok(Prompt { ids, warning, transcript: Some(Arc::new(transcript)) })
     }
 
     /// The text that one would type to get these ids, without what `encode` puts in front.
@@ -140,9 +180,9 @@ mod tests {
     #[test]
     fn odd_prompts_are_explained() -> Result<()> {
         let tokenizer = &gpt2().info.tokenizer;
-        assert_eq!(tokenizer.encode("")?, Prompt { ids: vec![50256], warning: Some(EMPTY) });
+        assert_eq!(tokenizer.encode("")?, Prompt { ids: vec![50256], warning: Some(EMPTY), transcript: None });
         assert_eq!(tokenizer.encode("The cat sat on the ")?.warning, Some(FINAL_SPACE));
-        assert_eq!(tokenizer.encode("<|endoftext|>")?, Prompt { ids: vec![50256], warning: None });
+        assert_eq!(tokenizer.encode("<|endoftext|>")?, Prompt { ids: vec![50256], ..Prompt::default() });
         assert_eq!(tokenizer.vocabulary.label(50256), "<|endoftext|>");
         assert_eq!(tokenizer.encode("a\x04b")?.warning, None);
         assert_eq!(smollm2().info.tokenizer.encode("a\x04b")?.warning, Some(CHANGED));

@@ -48,6 +48,10 @@ impl Vocabulary {
         &self.bytes[id.checked_sub(1).map_or(0, |before| self.ends[before])..end]
     }
 
+    pub fn find(&self, bytes: &[u8]) -> Option<TokenId> {
+        (0..self.len() as TokenId).find(|&id| self.bytes(id) == bytes)
+    }
+
     pub fn is_stop(&self, id: TokenId) -> bool {
         self.end_tokens.contains(&id) || self.text_stops.contains(&id)
     }
@@ -63,6 +67,11 @@ impl Vocabulary {
     /// Whether it is only a part of a character.
     pub fn is_byte_piece(&self, id: TokenId) -> bool {
         std::str::from_utf8(self.bytes(id)).is_err()
+    }
+
+    /// Whether these tokens spell whole characters.
+    pub fn is_whole_text(&self, ids: &[TokenId]) -> bool {
+        String::from_utf8(ids.iter().flat_map(|&id| self.bytes(id)).copied().collect()).is_ok()
     }
 
     /// Whether a space stands between any two tokens.

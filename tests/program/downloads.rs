@@ -31,8 +31,8 @@ fn partial_weights() -> String {
 fn a_model_is_fetched_once_and_then_never_needs_the_network() {
     let (hub, mut sandbox) = Hub::start(Fault::None);
     assert_is_the_tiny_model(&sandbox, NEXT);
-    // A HEAD and a GET for each file, and a HEAD for the generation_config.json that it lacks.
-    assert_eq!([hub.count(""), hub.count(" /class/tiny/resolve/")], [7, 7]);
+    // A HEAD and a GET for each file, a HEAD for each of three optional files, and one for the weights' size.
+    assert_eq!([hub.count(""), hub.count(" /class/tiny/resolve/")], [10, 10]);
     assert_eq!(sandbox.read(&format!("{CACHE}/refs/main")), FIRST_COMMIT);
     let linked = sandbox.path(&format!("{CACHE}/snapshots/{FIRST_COMMIT}/{WEIGHTS}"));
     assert!(std::fs::read(&linked).unwrap() == weights());
@@ -215,7 +215,7 @@ fn the_variables_are_read_as_the_python_client_reads_them() {
     sandbox.write("home/hf/token", "saved\n");
     sandbox.set("HOME", home).set("HF_HOME", "~/hf").set("HF_HUB_DOWNLOAD_TIMEOUT", "0").ok(NEXT);
     assert!(sandbox.path(&format!("home/{CACHE}")).is_dir() && !sandbox.path("~").exists());
-    assert_eq!(hub.count("authorization: bearer saved"), 7);
+    assert_eq!(hub.count("authorization: bearer saved"), 10);
 
     sandbox
         .set("HF_HUB_CACHE", "$HOME/other")

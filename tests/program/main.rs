@@ -12,6 +12,7 @@ mod tiny;
 mod mock_hub;
 mod sandbox;
 mod commands;
+mod chat;
 mod pictures;
 mod pinned;
 mod repeat;

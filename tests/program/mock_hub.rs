@@ -46,6 +46,8 @@ pub enum Fault {
     Renamed { is_absolute: bool },
     /// The weights are on another server.
     StoresAt(SocketAddr),
+    /// HEAD says that the weights have 100 TB.
+    HasHugeWeights,
     /// Every request gets the page of a network that wants a sign-in.
     Portal,
 }
@@ -215,6 +217,9 @@ impl Hub {
             Fault::StoresAt(storage) if name == WEIGHTS => {
                 let file = format!("X-Linked-ETag: \"{hash}\"\r\nX-Linked-Size: {}\r\n", content.len());
                 return Reply::new(302, format!("{commit}{file}Location: http://{storage}{path}\r\n"), "");
+            }
+            Fault::HasHugeWeights if name == WEIGHTS => {
+                return Reply::new(200, format!("{commit}ETag: \"{hash}\"\r\nX-Linked-Size: 100000000000000\r\n"), "");
             }
             Fault::Refuses(file, status) if file == name && request.starts_with("get ") => {
                 return Reply::new(status, "", r#"{"message":"Forbidden"}"#);

@@ -6,16 +6,18 @@ mod outline;
 mod tests;
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use self::outline::Segment;
 use crate::limits;
+use crate::model::ModelSpec;
 use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, Source};
 use crate::text::format::count;
-use crate::token::TokenId;
+use crate::token::{TokenId, Transcript};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId(usize);
@@ -102,6 +104,8 @@ pub struct Root {
     pub source: Source,
     pub top: NodeId,
     pub prompt_end: NodeId,
+    /// If the prompt is a chat.
+    pub transcript: Option<Arc<Transcript>>,
     deleted: bool,
 }
 
@@ -165,13 +169,14 @@ impl Tree {
     pub fn add_root(&mut self, source: Source) -> Result<NodeId> {
         self.room_for(1)?;
         let top = self.push(None, 0, self.roots.len());
-        self.roots.push(Root { source, top, prompt_end: top, deleted: false });
+        self.roots.push(Root { source, top, prompt_end: top, transcript: None, deleted: false });
         Ok(top)
     }
 
-    pub fn end_prompt_at(&mut self, node: NodeId) {
+    pub fn end_prompt_at(&mut self, node: NodeId, transcript: Option<Arc<Transcript>>) {
         let root = self[node].root;
         self.roots[root].prompt_end = node;
+        self.roots[root].transcript = transcript;
     }
 
     /// The end of this prompt, under a new root if it hasn't one yet.
@@ -181,6 +186,7 @@ impl Tree {
             let theirs = &prompt.source;
             ours.scorer == theirs.scorer
                 && ours.arithmetic.effective() == theirs.arithmetic.effective()
+                && root.transcript == prompt.transcript
                 && self.find(root.top, &prompt.ids) == Some(root.prompt_end)
         };
         if let Some(root) = self.roots().find(same) {
@@ -189,7 +195,7 @@ impl Tree {
         self.room_for(prompt.ids.len() + 1)?;
         let top = self.add_root(prompt.source.clone())?;
         let end = prompt.ids.iter().try_fold(top, |node, &token| self.add(node, Edge::given(token)))?;
-        self.end_prompt_at(end);
+        self.end_prompt_at(end, prompt.transcript.clone());
         Ok(end)
     }
 
@@ -235,9 +241,13 @@ impl Tree {
         Ok(copies[self[node].depth])
     }
 
+    pub fn sources_mut(&mut self) -> impl Iterator<Item = &mut Source> {
+        self.roots.iter_mut().map(|root| &mut root.source)
+    }
+
     /// For when the figures came from other weights.
-    pub fn forget_figures(&mut self) {
-        for node in self.nodes.iter_mut().filter(|node| self.roots[node.root].source.scorer.needs_model()) {
+    pub fn forget_figures(&mut self, model: &ModelSpec) {
+        for node in self.nodes.iter_mut().filter(|node| self.roots[node.root].source.scorer.model() == Some(model)) {
             node.summary = None;
             if let Some((_, edge)) = &mut node.link {
                 edge.standing = None;
@@ -279,7 +289,16 @@ impl Tree {
     }
 
     pub fn prefix(&self, node: NodeId) -> Prefix {
-        Prefix { source: self.root_of(node).source.clone(), ids: self.tokens(&self.path(node)).into() }
+        let source = self.root_of(node).source.clone();
+        Prefix { source, ids: self.tokens(&self.path(node)).into(), transcript: self.transcript(node).cloned() }
+    }
+
+    /// Its root's, unless the path to `node` has left the prompt before that ended.
+    pub fn transcript(&self, node: NodeId) -> Option<&Arc<Transcript>> {
+        let transcript = self.root_of(node).transcript.as_ref()?;
+        let mut upwards = std::iter::successors(Some(node), |&node| self[node].parent());
+        let last = upwards.find(|&node| self[node].depth <= transcript.length)?;
+        self[last].is_in_prompt().then_some(transcript)
     }
 
     /// Makes the path to `node` the one last visited, and opens folds along it.

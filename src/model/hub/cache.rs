@@ -31,10 +31,15 @@ impl Cache {
         self.snapshots().pointer_path(commit)
     }
 
-    /// The snapshot that the revision stood for when it was last downloaded. It may not exist.
-    pub fn known_snapshot(&self) -> PathBuf {
+    /// The commit that the revision stood for when it was last downloaded.
+    pub fn known_commit(&self) -> String {
         let named = fs::read_to_string(self.folder().join("refs").join(self.repo.revision()));
-        self.snapshot(named.as_deref().map_or(self.repo.revision(), str::trim))
+        named.as_deref().map_or(self.repo.revision(), str::trim).into()
+    }
+
+    /// It may not exist.
+    pub fn known_snapshot(&self) -> PathBuf {
+        self.snapshot(&self.known_commit())
     }
 
     pub fn point_revision_at(&self, commit: &str) -> io::Result<()> {

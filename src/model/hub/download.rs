@@ -36,6 +36,11 @@ impl Repository for Download<'_> {
         self.fetch(file).with_context(|| format!("can't download {file}"))
     }
 
+    fn size(&self, file: &str) -> Result<Option<u64>> {
+        let metadata = self.retrying(|| self.client.head(&self.url(file)), || 0);
+        Ok(metadata.with_context(|| format!("can't download {file}"))?.map(|metadata| metadata.size))
+    }
+
     fn list(&self) -> Vec<String> {
         #[derive(Deserialize)]
         struct Info {
@@ -55,6 +60,11 @@ impl Repository for Download<'_> {
 impl<'a> Download<'a> {
     pub fn new(environment: &'a Environment, cache: &'a Cache, progress: &'a dyn Fn(Progress)) -> Result<Self> {
         Ok(Self { environment, cache, client: Client::new(environment)?, commit: OnceCell::new(), progress })
+    }
+
+    /// For more files of the snapshot that is cached, wherever the revision has moved since.
+    pub fn at_cached_commit(self) -> Self {
+        Self { commit: self.cache.known_commit().into(), ..self }
     }
 
     /// Once every file is there. Until then, the revision stands for what it did before.

@@ -1,10 +1,10 @@
 //! What each action does.
 
-use super::answers;
 use super::dialog::{Dialog, Menu, Question};
-use super::message::Effect;
+use super::message::{Effect, Use};
 use super::palette::Palette;
 use super::state::App;
+use super::{answers, model_picker};
 use crate::exploration::{ScreenId, Setup};
 use crate::sampling::{Sampling, Stage, random};
 use crate::text::mask::Mask;
@@ -12,9 +12,8 @@ use crate::tui::input::action::Action;
 use crate::tui::screens::lab;
 use crate::tui::screens::screen::Screen;
 use crate::tui::tasks::slots::Status;
-use crate::tui::workspace::model_state::ModelStatus;
 use crate::tui::workspace::state::{Move, Workspace};
-use crate::tui::workspace::{navigation, pins, scoring};
+use crate::tui::workspace::{chat, navigation, pending, pins, scoring};
 
 pub fn act(app: &mut App, action: Action) {
     if needs_explore(action, app.screen()) {
@@ -88,6 +87,8 @@ pub fn act(app: &mut App, action: Action) {
             workspace.setup.mask = if is_on { Mask::On } else { Mask::Off };
             workspace.inform(if is_on { "Obscene words are masked." } else { "The mask is off: every word shows." });
         }
+        Action::Template => chat::toggle_template(workspace),
+        Action::NextMessage => chat::write_next_message(workspace),
         Action::Pin => pins::toggle(workspace),
         Action::Unpin => pins::remove_all(workspace),
         Action::Colour => workspace.look.colouring = workspace.look.colouring.next(),
@@ -113,6 +114,8 @@ pub fn act(app: &mut App, action: Action) {
         Action::Export => app.open_dialog(Dialog::Menu(Menu::exports(false))),
         Action::Slide => app.open_dialog(Dialog::Menu(Menu::exports(true))),
         Action::Palette => app.open_dialog(Dialog::Palette(Palette::new(&app.screens, app.workspace.screen))),
+        Action::Models => model_picker::open(app, Use::SamePrompt),
+        Action::Chat => model_picker::toggle_chat(app),
         Action::Lessons => app.offer_lessons(),
         Action::Help => app.dialog = Some(Dialog::Help { scroll: 0 }),
         Action::Quit => app.effects.push(Effect::Quit),
@@ -123,7 +126,7 @@ pub fn act(app: &mut App, action: Action) {
 fn needs_explore(action: Action, screen: &dyn Screen) -> bool {
     use Action::*;
     match action {
-        Find | Deal | Edit | Scale | Curves | Pin => true,
+        Find | Deal | Edit | Scale | Curves | Pin | Template => true,
         Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => !screen.shows_cursor(),
         // A list of runs has a big text of its own.
         BigText => screen.shows_cursor(),
@@ -133,8 +136,8 @@ fn needs_explore(action: Action, screen: &dyn Screen) -> bool {
 
 /// Enter tries again after a failure or a stop, and otherwise opens the selection in Explore.
 fn open(workspace: &mut Workspace, screen: &mut dyn Screen) {
-    if workspace.model.has_failed() {
-        workspace.model.status = ModelStatus::NotAsked;
+    if pending::has_failed(workspace) {
+        workspace.models.forget_failures();
     } else if matches!(workspace.tasks.status(screen.main_task()), Some(Status::Stopped | Status::Failed(_))) {
         workspace.tasks.forget(screen.main_task());
     } else {

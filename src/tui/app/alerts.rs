@@ -4,7 +4,8 @@ use crate::model::Progress;
 use crate::text::one_line;
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::{BOLD, Theme};
-use crate::tui::workspace::model_state::ModelStatus;
+use crate::tui::workspace::models::ModelStatus;
+use crate::tui::workspace::pending;
 use crate::tui::workspace::state::Workspace;
 
 /// What the user must see, even during a lesson.
@@ -16,9 +17,12 @@ pub fn urgent(workspace: &Workspace, theme: &Theme) -> Option<Flow> {
             Flow::of(&notice.text, BOLD)
         });
     }
-    let recorded = if workspace.model.recorded.is_some() { "Recorded chart. " } else { "" };
-    match (&workspace.model.status, &workspace.editor) {
-        (ModelStatus::Failed(error), _) if workspace.needs_model() => {
+    let models = &workspace.models;
+    let recorded = if models.is_recorded(&workspace.document.source().scorer) { "Recorded chart. " } else { "" };
+    let mut statuses = pending::wanted_models(workspace).into_iter().map(|model| models.status(model));
+    let status = statuses.find(|status| !matches!(status, ModelStatus::Ready)).unwrap_or(&ModelStatus::Ready);
+    match (status, &workspace.editor) {
+        (ModelStatus::Failed(error), _) => {
             Some(Flow::of(one_line(&format!("! {error}. {recorded}Enter tries again.")), theme.error))
         }
         (ModelStatus::Loading(progress), _) => {

@@ -8,7 +8,7 @@ use super::dialog::{Choice, Dialog, LineInput, Question};
 use super::export_kind::{ExportKind, Picture};
 use super::message::{Effect, Write};
 use super::state::App;
-use super::{keymap, palette};
+use super::{keymap, model_picker, palette};
 use crate::exploration::Input;
 use crate::scorer::{List, Typed};
 use crate::text::files;
@@ -20,16 +20,22 @@ use crate::tui::workspace::state::Workspace;
 /// Gives the action that was chosen from the `:` menu, if one was.
 pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palette::Entry> {
     match (dialog, key.code) {
-        (_, KeyCode::Esc) | (Dialog::Menu(_), KeyCode::Char('q')) => {}
+        (_, KeyCode::Esc) | (Dialog::Menu(_) | Dialog::Models(..), KeyCode::Char('q')) => {}
         (Dialog::Line(line), KeyCode::Enter) => submit(app, line),
         (Dialog::Line(mut line), _) => {
             line.type_key(key, &mut app.workspace);
             app.dialog = Some(Dialog::Line(line));
         }
-        (Dialog::Menu(menu), KeyCode::Enter | KeyCode::Right) => choose(app, menu.into_choice()),
+        (Dialog::Menu(menu) | Dialog::Models(menu, _), KeyCode::Enter | KeyCode::Right) => {
+            choose(app, menu.into_choice())
+        }
         (Dialog::Menu(mut menu), code) => {
             menu.type_key(code);
             app.dialog = Some(Dialog::Menu(menu));
+        }
+        (Dialog::Models(mut menu, purpose), code) => {
+            menu.type_key(code);
+            app.dialog = Some(Dialog::Models(menu, purpose));
         }
         (Dialog::Palette(palette), KeyCode::Enter) => {
             return palette.matches().get(palette.selected).map(|&entry| entry.clone());
@@ -59,7 +65,7 @@ pub fn editor_key(workspace: &mut Workspace, key: KeyEvent) {
         KeyCode::Esc => workspace.editor = None,
         KeyCode::Enter if matches!(editor.draft, Some(Err(_))) => {}
         KeyCode::Enter => {
-            let prompt = Input::Text(editor.text());
+            let prompt = editor.input();
             workspace.editor = None;
             pending::set_prompt(workspace, prompt);
         }
@@ -98,6 +104,8 @@ pub fn paste(app: &mut App, pasted: &str) {
 fn choose(app: &mut App, choice: Choice) {
     match choice {
         Choice::Prompt(text) => pending::set_prompt(&mut app.workspace, Input::Text(text)),
+        Choice::Model(model, purpose) => model_picker::switch(app, model, purpose),
+        Choice::TypeModel(purpose) => app.ask(Question::Model(purpose), ""),
         Choice::Lesson(lesson) => app.start_lesson(lesson),
         Choice::Export(ExportKind::Picture(slide)) if slide.is_slide => app.ask(Question::Title(slide), ""),
         Choice::Export(kind) => ask_where(app, kind),
@@ -124,6 +132,7 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
         Question::Title(slide) => {
             return ask_where(app, ExportKind::Picture(Picture { title: text.trim().into(), ..slide.clone() }));
         }
+        Question::Model(purpose) => return app.effects.push(Effect::FindModel(text, *purpose)),
         Question::Save => return save(app, files::typed_path(&text)),
         Question::Export(kind) => export(app, files::typed_path(&text), kind),
     };
@@ -136,8 +145,7 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
 
 fn save(app: &mut App, path: PathBuf) {
     let workspace = &mut app.workspace;
-    let Some(exploration) = workspace.document.exploration(workspace.settings(), app.screens.view_state(workspace))
-    else {
+    let Some(exploration) = workspace.document.exploration(&workspace.setup, app.screens.view_state(workspace)) else {
         return workspace.inform("There is nothing to save yet.");
     };
     if let Some(content) = workspace.attempt(exploration.to_json()) {

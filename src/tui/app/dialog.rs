@@ -3,9 +3,10 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::export_kind::{ExportKind, Picture};
-use super::message::Write;
+use super::message::{Use, Write};
 use super::palette::Palette;
 use crate::lesson::{self, Example, Lesson};
+use crate::model::ModelSpec;
 use crate::scorer::List;
 use crate::text::saving::FileVersion;
 use crate::tui::input::slider::Slider;
@@ -17,6 +18,7 @@ const LONGEST_LINE: usize = 1000;
 pub enum Dialog {
     Line(LineInput),
     Menu(Menu),
+    Models(Menu, Use),
     Palette(Palette),
     /// Whether to replace this file after all.
     Replace(Write, FileVersion),
@@ -39,6 +41,7 @@ pub enum Question {
     /// With the list that is being edited.
     Scores(List),
     Save,
+    Model(Use),
     Title(Picture),
     Export(ExportKind),
 }
@@ -54,11 +57,13 @@ pub struct Menu {
 pub enum Choice {
     Prompt(String),
     Lesson(Lesson),
+    Model(ModelSpec, Use),
+    TypeModel(Use),
     Export(ExportKind),
 }
 
 impl Menu {
-    fn new(title: &'static str, entries: impl Iterator<Item = (MenuItem, Choice)>) -> Self {
+    pub fn new(title: &'static str, entries: impl Iterator<Item = (MenuItem, Choice)>) -> Self {
         let (items, choices) = entries.unzip();
         Self { title, items, choices, selected: 0 }
     }

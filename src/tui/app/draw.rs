@@ -91,7 +91,9 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     }
     match &app.dialog {
         Some(Dialog::Help { scroll }) => overlay::help(canvas, above_footer, &keymap::bindings(app.screen()), *scroll),
-        Some(Dialog::Menu(menu)) => overlay::menu(canvas, above_footer, menu.title, &menu.items, menu.selected),
+        Some(Dialog::Menu(menu) | Dialog::Models(menu, _)) => {
+            overlay::menu(canvas, above_footer, menu.title, &menu.items, menu.selected)
+        }
         Some(Dialog::Palette(palette)) => {
             let item = |entry: &palette::Entry| MenuItem { name: entry.name.clone(), note: entry.key.clone() };
             let items: Vec<MenuItem> = palette.matches().into_iter().map(item).collect();
@@ -106,9 +108,9 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
 fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     let workspace = &app.workspace;
     let Source { scorer, arithmetic } = app.screen().source(workspace);
-    let name = cells::head(&one_line(scorer.name(&workspace.setup.spec)), 24);
-    let stock = if scorer.needs_model() && workspace.setup.spec.kernels == Kernels::Stock { " · stock" } else { "" };
-    let recorded = if scorer.needs_model() && workspace.model.recorded.is_some() { "recorded " } else { "" };
+    let name = cells::head(&one_line(scorer.name()), 24);
+    let stock = if scorer.model().is_some_and(|model| model.kernels == Kernels::Stock) { " · stock" } else { "" };
+    let recorded = if workspace.models.is_recorded(&scorer) { "recorded " } else { "" };
     let seed = workspace.settings().seed;
     let arithmetic =
         if workspace.details || !arithmetic.is_default() { format!(" · {arithmetic}") } else { String::new() };
@@ -141,7 +143,11 @@ fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
         (None, Some(editor)) => {
             let tokens = editor.prefix().map(|prefix| counted(prefix.ids.len(), "token") + " ").unwrap_or_default();
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
-            if editor.area.is_selecting() {
+            if editor.is_chat() && editor.area.is_selecting() {
+                &[("Type", "to replace"), ("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel")]
+            } else if editor.is_chat() {
+                &[("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel"), ("Ctrl-J", "new line")]
+            } else if editor.area.is_selecting() {
                 &[("Type", "to replace the text"), ("End", "add to it"), ("Esc", "cancel")]
             } else {
                 &[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")]
@@ -161,7 +167,9 @@ fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
             row = canvas.put(row, format!("{name} {state}. Replace it?  "), theme.tie);
             &[("y", "replace"), ("n", "keep")]
         }
-        (Some(Dialog::Menu(_) | Dialog::Palette(_)), _) => &[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")],
+        (Some(Dialog::Menu(_) | Dialog::Models(..) | Dialog::Palette(_)), _) => {
+            &[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")]
+        }
         (Some(Dialog::Help { .. }), _) => &[("Esc", "close")],
     };
     chrome::key_hints(canvas, row, keys.iter().map(|&(key, what)| (key.into(), what)).collect());
@@ -176,6 +184,7 @@ fn wording(question: &Question) -> (String, &'static [(&'static str, &'static st
         }
         Question::Scores(List::Logits(_)) => ("logits: ".into(), SET),
         Question::Scores(List::Probs(_)) => ("probs: ".into(), SET),
+        Question::Model(_) => ("Model: ".into(), &[("Enter", "load"), ("Esc", "cancel")]),
         Question::Save => ("Save as: ".into(), &[("Enter", "save"), ("Esc", "cancel")]),
         Question::Title(_) => ("The slide's title, or none: ".into(), SET),
         Question::Export(_) => ("Export to: ".into(), &[("Enter", "write"), ("Esc", "cancel")]),
@@ -192,6 +201,12 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
     let mut hints = keymap::hints(app.screen(), app.screen().footer());
     hints.retain(|(_, what)| app.lesson.is_none() || !["open", "lessons", "take", "back"].contains(what));
+    if app.workspace.document.chat().is_some()
+        && let Some(hint) = hints.iter_mut().find(|(_, what)| *what == "lessons")
+        && let Some(template) = keymap::hints(app.screen(), &["template"]).pop()
+    {
+        *hint = template;
+    }
     if !app.workspace.details {
         hints.truncate(if app.lesson.is_some() { 1 } else { 5 });
     }

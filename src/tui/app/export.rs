@@ -49,9 +49,9 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
     let Source { scorer, arithmetic } = app.screen().source(workspace);
     let Settings { sampling, seed, .. } = workspace.settings();
     let parts = [
-        Some(one_line(scorer.name(&workspace.setup.spec))),
-        workspace.model.recorded.is_some().then(|| "recorded".into()),
-        (workspace.setup.spec.kernels == Kernels::Stock).then(|| "stock kernels".into()),
+        Some(one_line(scorer.name())),
+        workspace.models.is_recorded(&scorer).then(|| "recorded".into()),
+        (workspace.model().kernels == Kernels::Stock).then(|| "stock kernels".into()),
         (!arithmetic.is_default()).then(|| arithmetic.to_string()),
         app.screen().sliders().contains(&Slider::Stage(Stage::Temperature)).then(|| sampling.to_string()),
         (sampling.order != Order::default()).then(|| format!("order {}", sampling.order)),
@@ -70,9 +70,9 @@ fn report(app: &App) -> Result<Report> {
     let workspace = &app.workspace;
     let request = Request {
         setup: Setup { mask: Mask::Off, ..workspace.setup.clone() },
-        prompt: Prefix { source: app.screen().source(workspace), ids: workspace.document.prompt().ids },
+        prompt: Prefix { source: app.screen().source(workspace), ..workspace.document.prompt() },
         vocabulary: &workspace.vocabulary(),
-        model_hash: &workspace.document.origin.model_hash,
+        model_hash: &workspace.model_hash(workspace.document.source()),
     };
     let finished = workspace.prefix().and_then(|_| app.screen().report(workspace, request));
     finished.context("this view has no finished data to export yet")?

@@ -7,11 +7,13 @@ use crate::text::format::{self, count, percent};
 use crate::tui::screens::greedy_text;
 use crate::tui::screens::screen::Screen;
 use crate::tui::widgets::chart::BARS;
+use crate::tui::workspace::pins;
 use crate::tui::workspace::state::Workspace;
 
 /// `None` while it isn't computed.
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
     let chart = || workspace.chart.as_ref();
+    let pinned = || pins::chart_of(workspace, workspace.document.pins.last()?);
     let departures = || greedy_text::finished(workspace).map(Departures::of);
     Some(match figure {
         Figure::Setting(Stage::Temperature) => workspace.settings().sampling.temperature().to_string(),
@@ -37,11 +39,14 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
         Figure::Gap => format::gap(chart()?.scores().gap()),
         Figure::Odds => format::odds(chart()?.distribution.odds()),
         Figure::Entropy => format!("{:.1}", chart()?.distribution.entropy_bits()),
+        Figure::PinFirst => workspace.spelling_after(&pinned()?.prefix).mention(pinned()?.token_at(1)),
+        Figure::PinFirstNow => percent(pinned()?.distribution.probability(1)),
+        Figure::PinEntropy => format!("{:.1}", pinned()?.distribution.entropy_bits()),
         Figure::Draw => format!("{:.2}", chart()?.draw),
         Figure::LeaveByTies => percent(departures()?.by_ties),
         Figure::LeaveBySpread => percent(departures()?.by_spread),
         Figure::Noise => workspace.setup.arithmetic.noise.to_string(),
-        Figure::Fingerprint => screen.source(workspace).fingerprint(&workspace.model.info()?.hash),
+        Figure::Fingerprint => screen.source(workspace).fingerprint(&workspace.model_info()?.hash),
         _ => screen.figure(workspace, figure)?,
     })
 }

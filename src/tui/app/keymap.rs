@@ -32,6 +32,7 @@ fn shared() -> Vec<Binding> {
         bind([(Char('d'), Action::Deal)], "deal", "deal 100 draws here"),
         bind([(Char('e'), Action::Edit)], "prompt", "edit the prompt"),
         bind([(Char('E'), Action::Examples)], "examples", "example prompts"),
+        bind([(Char('#'), Action::Template)], "template", "show a chat's template"),
         bind([(Char('|'), Action::Pin)], "pin", "pin this chart, or unpin it"),
         bind([(Char('.'), Action::Details)], "details", "details on and off"),
         bind([(Char(':'), Action::Palette)], "more", "find any action by name"),
@@ -51,7 +52,10 @@ fn shared() -> Vec<Binding> {
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 3] = [
+pub const MENU_ONLY: [(Action, &str); 6] = [
+    (Action::Models, "choose a model"),
+    (Action::Chat, "chat: on and off"),
+    (Action::NextMessage, "chat: write the next message"),
     (Action::Slide, "export a slide"),
     (Action::Mask, "mask obscene words: on and off"),
     (Action::Unpin, "remove all pins"),

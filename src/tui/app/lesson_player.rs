@@ -1,11 +1,13 @@
 //! A lesson in progress. It drives the real screens on a scratch tree, with the user's work put aside.
 
+use anyhow::Result;
 use crossterm::event::KeyCode;
 
 use super::figures;
 use super::scenes::{drawn, meets, set_scene};
-use crate::exploration::{Input, ViewState};
-use crate::lesson::{Lesson, Part, Scene, Script, Step};
+use crate::exploration::{Input, Pin, ViewState};
+use crate::lesson::{Lesson, Part, Scene, Script, Step, Subject};
+use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::scorer::Arithmetic;
 use crate::tui::input::action::Action;
@@ -33,6 +35,10 @@ pub struct LessonPlayer {
     axis: Option<f64>,
     /// Whether its steps show the details without asking for them.
     details: bool,
+    /// For the steps that name none.
+    model: ModelSpec,
+    /// A pin waits for its model.
+    wants_pin: bool,
     pub aside: Aside,
 }
 
@@ -64,7 +70,8 @@ impl LessonPlayer {
 
     pub fn start(lesson: Lesson, details: bool, workspace: &mut Workspace, screens: &mut Screens) -> Self {
         let view_state = screens.view_state(workspace);
-        let scratch = scratch_document(workspace, Input::default());
+        let model = workspace.model().clone();
+        let scratch = Document::new(Pending::Prompt(Input::default()), Arithmetic::default(), &model);
         let document = std::mem::replace(&mut workspace.document, scratch);
         let mut player = Self {
             lesson,
@@ -76,6 +83,8 @@ impl LessonPlayer {
             wants_deal: false,
             axis: None,
             details,
+            model,
+            wants_pin: false,
             aside: Aside { document, settings: workspace.settings(), view_state, details: workspace.details },
         };
         player.enter_step(0, workspace, screens);
@@ -97,20 +106,39 @@ impl LessonPlayer {
         self.settled = None;
         self.axis = None;
         workspace.details = self.details;
-        let earlier =
-            self.lesson.steps[..index].iter().flat_map(|step| [Some(&step.set), step.goal.as_ref()]).flatten();
-        let scenes: Vec<&Scene> = earlier.chain([&self.step().set]).collect();
-        let input = scenes.iter().rev().find_map(|scene| scene.input()).unwrap_or_default();
+        self.wants_pin = self.step().set.pin.is_some();
+        let Subject { input, model } = self.subject(None);
         let lab = Arithmetic { server_seed: self.aside.view_state.lab.server_seed, ..Arithmetic::default() };
         workspace.setup.settings = Settings { seed: self.aside.settings.seed, ..Settings::default() };
-        workspace.document = scratch_document(workspace, input);
+        workspace.document =
+            Document::new(Pending::Prompt(input), Arithmetic::default(), model.as_ref().unwrap_or(&self.model));
         reset_screens(workspace, screens, &ViewState { lab, ..ViewState::default() });
-        for scene in scenes {
+        for scene in self.scenes() {
             set_scene(scene, workspace, screens);
         }
         self.play_scene(&self.step().set.clone(), workspace);
         workspace.chart = None;
         workspace.last_chart = None;
+    }
+
+    /// From the first step to the start of this one.
+    fn scenes(&self) -> impl Iterator<Item = &Scene> {
+        let earlier = self.lesson.steps[..self.index].iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
+        earlier.chain([&self.step().set])
+    }
+
+    /// This step's, with a goal or a pin laid over it.
+    fn subject(&self, last: Option<&Scene>) -> Subject {
+        Subject::of(&self.scenes().chain(last).collect::<Vec<_>>())
+    }
+
+    /// `None` until its model is there.
+    fn pin(&self, workspace: &Workspace) -> Option<Result<Pin>> {
+        let scene = self.step().set.pin.as_deref()?;
+        let Subject { input, model } = self.subject(Some(scene));
+        let info = workspace.models.info(model.as_ref().unwrap_or(&self.model));
+        let sampling = scene.over(workspace.settings().sampling);
+        Some(input.read(info, Arithmetic::default())?.map(|(prefix, _)| Pin { prefix, sampling }))
     }
 
     /// The part of a scene that belongs to one step.
@@ -124,6 +152,13 @@ impl LessonPlayer {
 
     /// After every message: deals once the chart is there, and sees whether the learner has met the goal.
     pub fn update(&mut self, workspace: &mut Workspace, screens: &Screens) {
+        if self.wants_pin
+            && let Some(pin) = self.pin(workspace)
+        {
+            self.wants_pin = false;
+            let pin = workspace.attempt(pin);
+            workspace.document.pins.extend(pin);
+        }
         if let Some(chart) = &mut workspace.chart
             && workspace.moves.waiting.is_empty()
             && std::mem::take(&mut self.wants_deal)
@@ -137,7 +172,11 @@ impl LessonPlayer {
             chart.axis = chart.axis.max(*self.axis.get_or_insert_with(|| axis_for(chart, goal)));
         }
         if !self.is_revealed {
-            self.is_revealed = self.step().goal.as_ref().is_some_and(|goal| meets(goal, workspace, screens));
+            self.is_revealed = self
+                .step()
+                .goal
+                .as_ref()
+                .is_some_and(|goal| meets(goal, &self.subject(Some(goal)), workspace, screens));
         }
     }
 
@@ -185,7 +224,7 @@ impl LessonPlayer {
             return if self.is_stopping { LessonKey::Taken } else { LessonKey::Passed };
         }
         self.is_stopping = false;
-        if key == KeyCode::Enter && workspace.model.has_failed() {
+        if key == KeyCode::Enter && pending::has_failed(workspace) {
             return LessonKey::Passed;
         }
         // A clicker sends these.
@@ -198,8 +237,9 @@ impl LessonPlayer {
             KeyCode::Enter if !self.is_revealed && (step.goal.is_some() || step.then.is_some()) => {
                 self.is_revealed = true;
                 let goal = step.goal.unwrap_or_default();
-                if let Some(input) = goal.input() {
-                    pending::set_prompt(workspace, input);
+                if goal.changes_subject() {
+                    let Subject { input, model } = self.subject(Some(&goal));
+                    pending::set_prompt_for(workspace, input, model.as_ref().unwrap_or(&self.model));
                 }
                 set_scene(&goal, workspace, screens);
                 self.play_scene(&goal, workspace);
@@ -227,10 +267,6 @@ fn axis_for(chart: &Chart, goal: Option<&Scene>) -> f64 {
     let sampling = goal.map_or(chart.settings.sampling, |goal| goal.over(chart.settings.sampling));
     at_goal.follow(Settings { sampling, ..chart.settings }, false);
     chart.fitted_axis().max(at_goal.fitted_axis())
-}
-
-fn scratch_document(workspace: &Workspace, input: Input) -> Document {
-    Document::new(Pending::Prompt(input), Arithmetic::default(), workspace.document.origin.clone())
 }
 
 fn reset_screens(workspace: &mut Workspace, screens: &mut Screens, view_state: &ViewState) {

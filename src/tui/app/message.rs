@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crossterm::event::Event;
 
-use crate::model::{ModelInfo, Progress};
+use crate::model::{Access, CachedModel, ModelInfo, ModelSpec, Progress};
 use crate::text::saving::FileVersion;
 use crate::tui::tasks::protocol::{Reply, TaskRequest};
 
@@ -14,8 +14,12 @@ pub enum Message {
     /// Time for the next token of play.
     Tick,
     Reply(Reply),
-    Loading(Progress),
-    Loaded(Result<Arc<ModelInfo>, String>),
+    Loading(ModelSpec, Progress),
+    Loaded(Arc<ModelInfo>),
+    LoadFailed(ModelSpec, String),
+    CachedModels(Vec<CachedModel>),
+    /// What `Effect::FindModel` found.
+    ModelFound(ModelSpec, Use),
     /// The write now holds the version that it made.
     Written(Write, Result<(), String>),
     /// Another file is there than the write may replace.
@@ -26,12 +30,25 @@ pub enum Message {
 /// What the runtime is to do.
 pub enum Effect {
     Task(TaskRequest),
-    LoadModel,
+    LoadModel(ModelSpec, Access),
+    UnloadModel(ModelSpec),
+    ListCachedModels,
+    /// A typed name may be a folder's.
+    FindModel(String, Use),
     Write(Write),
     /// For the next start.
     RememberDetails(bool),
     Suspend,
     Quit,
+}
+
+/// What a model is chosen for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    /// The prompt as it is.
+    SamePrompt,
+    /// The prompt as a user's message.
+    Chat,
 }
 
 #[derive(Clone, Debug)]

@@ -10,6 +10,7 @@ pub mod palette;
 pub mod export_kind;
 pub mod dialog;
 pub mod state;
+pub mod model_picker;
 pub mod alerts;
 pub mod draw;
 pub mod export;

@@ -2,17 +2,18 @@
 
 use super::message::Effect;
 use super::state::App;
-use crate::model::Progress;
-use crate::tui::workspace::model_state::ModelStatus;
+use crate::model::{Access, Progress};
+use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::{navigation, pending, pins, scoring};
 
 pub fn reconcile(app: &mut App) {
     let App { workspace, screens, lesson, .. } = app;
-    if matches!(workspace.model.status, ModelStatus::NotAsked) && workspace.needs_model() {
-        workspace.model.status = ModelStatus::Loading(Progress::Reading);
-        app.effects.push(Effect::LoadModel);
-    }
     pending::show(workspace);
+    for model in workspace.models.loaded() {
+        if let Some(info) = workspace.models.info(&model) {
+            workspace.document.identify(info);
+        }
+    }
     // A prompt that the model can't read has opened the editor.
     if workspace.editor.is_some() {
         app.dialog = None;
@@ -21,11 +22,12 @@ pub fn reconcile(app: &mut App) {
     while navigation::make_next_move(workspace) {
         scoring::sync_chart(workspace);
     }
-    pins::sync_charts(workspace);
+    pins::follow_step(workspace);
     screens.for_each(|screen| screen.update(workspace));
     if let Some(player) = lesson {
         player.update(workspace, screens);
     }
+    pins::sync_charts(workspace);
 
     // A key, a lesson or an opened file may have changed the screen.
     if workspace.screen.is_lab() {
@@ -50,4 +52,24 @@ pub fn reconcile(app: &mut App) {
         player.settle_words(workspace, screens);
     }
     workspace.document.note_changes(workspace.setup.settings);
+    load_and_unload(app);
+}
+
+fn load_and_unload(app: &mut App) {
+    let wanted = app.wanted_models();
+    let workspace = &mut app.workspace;
+    // Typed-in scores want no model, and leave the last one in place for the next prompt.
+    for model in workspace.models.loaded().into_iter().filter(|model| !wanted.is_empty() && !wanted.contains(model)) {
+        workspace.models.set_status(&model, ModelStatus::Absent);
+        app.effects.push(Effect::UnloadModel(model));
+    }
+    let for_chat = workspace.document.chat().is_some();
+    for model in wanted {
+        if matches!(workspace.models.status(&model), ModelStatus::Absent) {
+            workspace.models.set_status(&model, ModelStatus::Loading(Progress::Reading));
+            let for_chat = for_chat
+                || app.lesson.as_ref().is_some_and(|player| player.lesson.models().any(|named| *named == model));
+            app.effects.push(Effect::LoadModel(model, Access { offline: workspace.setup.resources.offline, for_chat }));
+        }
+    }
 }

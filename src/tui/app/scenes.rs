@@ -1,7 +1,6 @@
 //! Setting a lesson's scene on the screens, and telling whether the learner has brought one about.
 
-use crate::exploration::Input;
-use crate::lesson::Scene;
+use crate::lesson::{Scene, Subject};
 use crate::sampling::Settings;
 use crate::tui::screens::all::Screens;
 use crate::tui::workspace::state::Workspace;
@@ -17,6 +16,7 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     lab.busy = scene.busy.unwrap_or(lab.busy);
     lab.noise = scene.noise.unwrap_or(lab.noise);
     workspace.details = scene.details.unwrap_or(workspace.details);
+    workspace.look.shows_template = scene.template.unwrap_or(workspace.look.shows_template);
     workspace.screen = scene.view.unwrap_or(workspace.screen);
     screens.compare.ladder = scene.ladder.unwrap_or(screens.compare.ladder);
     screens.explore.curves = scene.curves.or(screens.explore.curves);
@@ -27,15 +27,17 @@ pub fn drawn(workspace: &Workspace) -> usize {
     workspace.document.position().saturating_sub(workspace.document.tree[workspace.document.prompt_end()].depth)
 }
 
-pub fn meets(goal: &Scene, workspace: &Workspace, screens: &Screens) -> bool {
+/// `subject` is that of the lesson so far, with this goal.
+pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &Screens) -> bool {
     fn is<T: PartialEq>(wanted: Option<T>, now: T) -> bool {
         wanted.is_none_or(|wanted| wanted == now)
     }
     let Settings { sampling, seed, .. } = workspace.settings();
     let lab = workspace.setup.arithmetic;
-    let is_prompt = |input: Input| {
-        let read = input.read(workspace.model.tokenizer(), workspace.document.source().arithmetic);
+    let is_prompt = || {
+        let read = subject.input.read(workspace.model_info(), workspace.document.source().arithmetic);
         read.is_some_and(|read| read.is_ok_and(|(prompt, _)| prompt == workspace.document.prompt()))
+            && is(subject.model.as_ref(), workspace.model())
     };
     goal.stages().all(|(stage, value)| sampling.get(stage) == value)
         && (is(goal.order, sampling.order) && is(goal.seed, seed) && is(goal.view, workspace.screen))
@@ -47,5 +49,6 @@ pub fn meets(goal: &Scene, workspace: &Workspace, screens: &Screens) -> bool {
         && is(goal.deal, workspace.chart.as_ref().is_some_and(|chart| !chart.dealt.is_empty()))
         && is(goal.details, workspace.details)
         && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
-        && goal.input().is_none_or(is_prompt)
+        && is(goal.template, workspace.look.shows_template)
+        && (!goal.changes_subject() || is_prompt())
 }

@@ -8,12 +8,14 @@ use super::lesson_player::LessonPlayer;
 use super::message::Effect;
 use crate::exploration::{Exploration, ScreenId, Setup, ViewState};
 use crate::lesson::Lesson;
+use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
 use crate::tui::screens::screen::Screen;
 use crate::tui::widgets::canvas::Target;
 use crate::tui::workspace::document::{Document, OpenFile, Pending, Stamp};
+use crate::tui::workspace::pending;
 use crate::tui::workspace::state::Workspace;
 
 pub struct App {
@@ -50,8 +52,20 @@ impl App {
         &self.workspace.setup
     }
 
-    pub fn needs_model(&self) -> bool {
-        self.workspace.needs_model()
+    /// Each once. A lesson has all of its own ready, so that no step waits.
+    pub fn wanted_models(&self) -> Vec<ModelSpec> {
+        let of_lesson = self.lesson.iter().flat_map(|player| player.lesson.models());
+        let mut wanted = Vec::new();
+        for model in pending::wanted_models(&self.workspace).into_iter().chain(of_lesson) {
+            if !wanted.contains(model) {
+                wanted.push(model.clone());
+            }
+        }
+        wanted
+    }
+
+    pub fn edit_prompt(&mut self) {
+        pending::edit_prompt(&mut self.workspace);
     }
 
     pub fn set_file(&mut self, file: OpenFile) {
@@ -129,7 +143,7 @@ impl App {
 
     pub(in crate::tui) fn own_exploration(&self) -> Option<Exploration> {
         let (document, settings, view_state) = self.own_work();
-        document.exploration(settings, view_state)
+        document.exploration(&Setup { settings, ..self.workspace.setup.clone() }, view_state)
     }
 
     pub(in crate::tui) fn own_file(&self) -> Option<OpenFile> {

@@ -9,13 +9,14 @@ use super::lesson_player::LessonKey;
 use super::message::{Effect, Message};
 use super::reconcile::reconcile;
 use super::state::App;
-use super::{actions, answers, keymap, mouse};
-use crate::exploration::ModelIdentity;
+use super::{actions, answers, keymap, model_picker, mouse};
+use crate::exploration::Input;
 use crate::model::{ModelInfo, Progress};
+use crate::scorer::ScorerId;
 use crate::tui::input::action::Action;
 use crate::tui::workspace::document::OpenFile;
-use crate::tui::workspace::model_state::ModelStatus;
-use crate::tui::workspace::state::Move;
+use crate::tui::workspace::models::ModelStatus;
+use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{navigation, pending, recording, scoring};
 
 impl App {
@@ -28,18 +29,20 @@ impl App {
             }
             Message::Tick => {}
             Message::Reply(reply) => scoring::receive(workspace, reply),
-            Message::Loading(progress) => {
+            Message::Loading(model, progress) => {
                 if progress != Progress::Reading {
                     recording::stand_in(workspace);
                 }
-                workspace.model.status = ModelStatus::Loading(progress);
+                workspace.models.set_status(&model, ModelStatus::Loading(progress));
             }
-            Message::Loaded(Ok(info)) => on_model_loaded(self, info),
-            Message::Loaded(Err(error)) => {
+            Message::Loaded(info) => on_model_loaded(workspace, info),
+            Message::LoadFailed(model, error) => {
                 workspace.moves.stop();
                 recording::stand_in(workspace);
-                workspace.model.status = ModelStatus::Failed(error);
+                workspace.models.set_status(&model, ModelStatus::Failed(error));
             }
+            Message::CachedModels(cached) => model_picker::add_cached(self, &cached),
+            Message::ModelFound(model, purpose) => model_picker::switch(self, model, purpose),
             Message::Written(write, Ok(())) => {
                 workspace.inform(format!("Wrote {}", write.path.display()));
                 if write.is_exploration {
@@ -114,22 +117,19 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
     }
 }
 
-fn on_model_loaded(app: &mut App, info: Arc<ModelInfo>) {
-    let workspace = &mut app.workspace;
-    let was_recorded = workspace.model.recorded.take().is_some();
-    if was_recorded {
+fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
+    if workspace.models.is_recorded(&ScorerId::Local(info.spec.clone())) {
+        workspace.models.recorded = None;
         workspace.chart = None;
         workspace.recent_scores.clear();
         workspace.pinned_charts.clear();
     }
-    let origin = ModelIdentity::new(&workspace.setup.spec, Some(&info));
-    let aside = app.lesson.as_mut().map(|player| &mut player.aside.document);
-    for document in [&mut workspace.document].into_iter().chain(aside) {
-        document.origin = origin.clone();
-        if was_recorded {
-            document.tree.forget_figures();
-        }
+    let is_new = workspace.models.info(&info.spec).is_none() && *info.spec == *workspace.model();
+    let was_picked =
+        *info.spec != workspace.setup.spec && matches!(workspace.document.waiting_prompt(), Some(Input::Text(_)));
+    if is_new && was_picked && info.tokenizer.has_template() {
+        workspace.inform("This model can chat too. “chat” in the : menu gives it the prompt as a message.");
     }
-    workspace.model.status = ModelStatus::Ready(info);
+    workspace.models.set_ready(info);
     pending::read_draft(workspace);
 }

@@ -13,6 +13,7 @@ use super::terminal::{self, Terminal};
 use super::worker::Worker;
 use crate::exploration::Exploration;
 use crate::kernels::Isa;
+use crate::model::ModelSpec;
 use crate::scorer::Engine;
 use crate::text::mask;
 use crate::text::saving::{self, FileVersion};
@@ -143,7 +144,15 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
         for effect in self.app.update(message) {
             match effect {
                 Effect::Task(request) => self.worker.request(request),
-                Effect::LoadModel => self.worker.load(self.app.setup().clone()),
+                Effect::LoadModel(spec, access) => self.worker.load(spec, access),
+                Effect::UnloadModel(spec) => self.worker.unload(spec),
+                Effect::ListCachedModels => self.worker.list_cached_models(),
+                Effect::FindModel(name, purpose) => {
+                    flow = self.handle(match ModelSpec::named(&name) {
+                        Ok(spec) => Message::ModelFound(spec, purpose),
+                        Err(error) => Message::Trouble(error.to_string()),
+                    })
+                }
                 Effect::Write(write) => flow = self.handle(perform(write)),
                 Effect::RememberDetails(details) => Preferences { details }.write(),
                 Effect::Suspend => flow = Flow::Suspend,

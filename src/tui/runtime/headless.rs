@@ -11,32 +11,41 @@ use crate::tui::app::state::App;
 pub struct Headless {
     pub app: App,
     pub(in crate::tui) scheduler: Scheduler,
+    /// These are there at once, whenever the app asks for them.
+    pub(in crate::tui) models: Vec<Arc<Model>>,
 }
 
 impl Headless {
-    pub fn new(app: App, engine: Engine, model: Option<Arc<Model>>) -> Self {
-        let mut headless = Self { app, scheduler: Scheduler::new(engine) };
-        match model {
-            Some(model) => headless.load(&model),
-            None => _ = headless.send(Message::Tick),
-        }
+    pub fn new(app: App, engine: Engine, models: Vec<Arc<Model>>) -> Self {
+        let mut headless = Self { app, scheduler: Scheduler::new(engine), models };
+        headless.send(Message::Tick);
         headless
     }
 
     pub(in crate::tui) fn load(&mut self, model: &Arc<Model>) {
+        self.models.retain(|known| !Arc::ptr_eq(known, model));
+        self.models.push(model.clone());
         self.scheduler.engine.set_model(model.clone());
-        self.send(Message::Loaded(Ok(model.info.clone())));
+        self.send(Message::Loaded(model.info.clone()));
     }
 
-    /// Passes tasks on to the scheduler, and gives back the other effects.
+    /// Passes tasks on to the scheduler, loads the models that it has, and gives back the other effects.
     pub(in crate::tui) fn send(&mut self, message: Message) -> Vec<Effect> {
         let mut others = Vec::new();
+        let mut to_load = Vec::new();
         for effect in self.app.update(message) {
             match effect {
                 Effect::Task(request) => self.scheduler.take(request),
+                Effect::UnloadModel(spec) => self.scheduler.engine.remove_model(&spec),
+                Effect::LoadModel(spec, _)
+                    if let Some(model) = self.models.iter().find(|model| *model.info.spec == spec) =>
+                {
+                    to_load.push(model.clone());
+                }
                 other => others.push(other),
             }
         }
+        to_load.iter().for_each(|model| self.load(model));
         others
     }
 

@@ -6,9 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use super::scheduler::{Scheduler, surviving_panics};
-use crate::exploration::Setup;
 use crate::kernels::Threads;
-use crate::model::Model;
+use crate::model::{Access, Model, ModelSpec, cached_models};
 use crate::scorer::Engine;
 use crate::tui::app::message::Message;
 use crate::tui::tasks::protocol::TaskRequest;
@@ -16,6 +15,7 @@ use crate::tui::tasks::protocol::TaskRequest;
 enum Command {
     Task(TaskRequest),
     Use(Arc<Model>),
+    Drop(ModelSpec),
 }
 
 pub struct Worker<F> {
@@ -51,22 +51,31 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
         }
     }
 
-    pub fn load(&self, setup: Setup) {
+    pub fn load(&self, spec: ModelSpec, access: Access) {
         let commands = self.commands.clone();
         let threads = self.threads.clone();
         let tell = self.tell.clone();
         std::thread::spawn(move || {
-            let report = |progress| tell(Message::Loading(progress));
-            let loaded = surviving_panics(|| Model::load(&setup.spec, setup.resources.offline, &threads, &report)).map(
-                |model| {
+            let report = |progress| tell(Message::Loading(spec.clone(), progress));
+            match surviving_panics(|| Model::load(&spec, access, &threads, &report)) {
+                Ok(model) => {
                     let info = model.info.clone();
                     // The worker is gone only when the program is ending.
                     let _ = commands.send(Command::Use(Arc::new(model)));
-                    info
-                },
-            );
-            tell(Message::Loaded(loaded.map_err(|error| format!("{error:#}"))));
+                    tell(Message::Loaded(info));
+                }
+                Err(error) => tell(Message::LoadFailed(spec, format!("{error:#}"))),
+            }
         });
+    }
+
+    pub fn unload(&self, spec: ModelSpec) {
+        let _ = self.commands.send(Command::Drop(spec));
+    }
+
+    pub fn list_cached_models(&self) {
+        let tell = self.tell.clone();
+        std::thread::spawn(move || tell(Message::CachedModels(cached_models())));
     }
 }
 
@@ -86,6 +95,7 @@ fn serve(mut scheduler: Scheduler, inbox: &Receiver<Command>, serving: &AtomicUs
             match command {
                 Command::Task(request) => scheduler.take(request),
                 Command::Use(model) => scheduler.engine.set_model(model),
+                Command::Drop(spec) => scheduler.engine.remove_model(&spec),
             }
         }
         serving.store(scheduler.next_priority().map_or(usize::MAX, |priority| priority as usize), SeqCst);

@@ -88,8 +88,8 @@ impl Screen for Compare {
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
         let title = if self.ladder { "The same draws up a ladder of temperatures" } else { "Greedy against sampled" };
         let mut panel = canvas.panel(area, title);
-        let prompt = workspace.document.prompt().ids;
-        let spelling = workspace.spelling().after(&prompt);
+        let prompt = workspace.document.prompt();
+        let spelling = workspace.spelling().after(&prompt.ids);
         let is_plain = canvas.is_plain();
         if is_plain {
             canvas.label_right(panel.bottom, "◆ parts from greedy   ↻ repeats itself", canvas.theme.dim);

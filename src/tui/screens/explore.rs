@@ -21,7 +21,8 @@ use crate::tui::widgets::plain_bars::{self, MARGIN, PlainBars};
 use crate::tui::widgets::text::{self, Colouring};
 use crate::tui::widgets::theme::{BOLD, Theme};
 use crate::tui::widgets::{bars, curves, draw_strip, side_by_side};
-use crate::tui::workspace::model_state::ModelStatus;
+use crate::tui::workspace::chat;
+use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::scoring::{self, CHART};
 use crate::tui::workspace::state::Workspace;
 
@@ -87,7 +88,7 @@ fn plain_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> Rec
         _ if workspace.look.big_text && !canvas.is_slide() => 6,
         rows if rows >= 2 * plain_bars::HEIGHT + 8 => 2 * plain_bars::HEIGHT + 2,
         rows if rows >= plain_bars::HEIGHT + 5 => plain_bars::HEIGHT + 2,
-        rows => (plain_bars::HEIGHT + 1).min(rows.saturating_sub(needed.min(2))),
+        rows => (plain_bars::HEIGHT + 1).min(rows.saturating_sub(needed.min(if text.is_chat() { 4 } else { 2 }))),
     };
     let chart = area.take_bottom(chart_height);
     let mut area = area.skip_columns(MARGIN).take_left(width);
@@ -185,7 +186,9 @@ impl Screen for Explore {
         if !area.is_empty() {
             self.draw_chart(canvas, workspace, area, chart, spelling);
         }
-        if workspace.chart.is_none() {
+        if workspace.is_reply_finished() {
+            canvas.dim(whole);
+        } else if workspace.chart.is_none() {
             canvas.dim(whole);
             let mut corner = whole.row(0);
             why_no_chart(workspace, canvas.theme).draw(canvas, corner.take_right(22).skip_columns(1));
@@ -215,6 +218,12 @@ impl Screen for Explore {
         }
     }
 
+    fn open(&mut self, workspace: &mut Workspace) {
+        if workspace.is_reply_finished() {
+            chat::write_next_message(workspace);
+        }
+    }
+
     fn restore(&mut self, _saved: &ViewState) {
         *self = Self::default();
     }
@@ -231,7 +240,7 @@ fn look_ahead(workspace: &Workspace) -> Option<Predict> {
 }
 
 fn why_no_chart(workspace: &Workspace, theme: &Theme) -> Flow {
-    match (workspace.tasks.status(CHART.id), &workspace.model.status) {
+    match (workspace.tasks.status(CHART.id), workspace.models.status(workspace.model())) {
         (Some(Status::Failed(error)), _) => {
             Flow::of(one_line(&format!("No chart here: {error}. ← steps back and e edits the prompt.")), theme.error)
         }

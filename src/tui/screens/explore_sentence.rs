@@ -19,6 +19,9 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
     {
         return Some((warning.into(), theme.tie));
     }
+    if workspace.is_reply_finished() {
+        return Some(("The model has ended its reply. Enter writes your next message.".into(), PLAIN));
+    }
     let chart = workspace.chart.as_ref()?;
     let label = |rank: usize| cells::head(&spelling.mention(chart.token_at(rank)), 16);
     let is_after_stop = document.cursor != document.prompt_end()
@@ -27,6 +30,10 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
         ("The model ended the text here. What follows would start a new one.".into(), PLAIN)
     } else if let Some(text) = pinned::sentence(workspace, chart) {
         (text, PLAIN)
+    } else if workspace.look.shows_template && chart.prefix.transcript.is_some() {
+        ("The model reads one long text. The template adds the coloured part, to mark who speaks.".into(), PLAIN)
+    } else if let Some(text) = stop_or_go_on(chart, &spelling) {
+        (text, if chart.tied() > 1 { theme.tie } else { PLAIN })
     } else if let Some(text) = byte_pieces(workspace, chart, &spelling) {
         (text, theme.tie)
     } else if let Some(text) = filters(chart) {
@@ -42,12 +49,21 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
     Some((text, style))
 }
 
+/// In a chat, where the end of the reply is one of the two best tokens.
+fn stop_or_go_on(chart: &Chart, spelling: &Spelling) -> Option<String> {
+    chart.prefix.transcript.as_ref()?;
+    let rank = (1..=chart.scores().len().min(2)).find(|&rank| spelling.vocabulary.is_stop(chart.token_at(rank)))?;
+    let end = spelling.label(chart.token_at(rank));
+    let start = if chart.tied() > 1 { "Near-tie: stop or go on?" } else { "Stop or go on?" };
+    Some(format!("{start} {end} ends the reply, and has {}.", percent(chart.distribution.probability(rank))))
+}
+
 /// Where the chart is mostly parts of characters.
 fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option<String> {
     let pieces: Vec<TokenId> =
         chart.scores().top(BARS).iter().copied().filter(|&id| spelling.vocabulary.is_byte_piece(id)).collect();
     let first = *pieces.first().filter(|&&first| pieces.len() >= 3 || first == chart.token_at(1))?;
-    let is_gpt2 = workspace.setup.spec.short_name().contains("gpt2");
+    let is_gpt2 = workspace.model().short_name().contains("gpt2");
     let why = if is_gpt2 { "GPT-2 learned mostly English, so it" } else { "This model" };
     Some(format!(
         "{} is only a piece of a character. {why} spells such text a few bytes at a time.",

@@ -5,10 +5,10 @@ use anyhow::Result;
 use crate::exploration::{Pin, Setup};
 use crate::report::{self, Report, Request};
 use crate::sampling::{Settings, Stage};
-use crate::scorer::{List, Source};
+use crate::scorer::{List, Prefix, Source};
 use crate::text::format::percent;
 use crate::text::{cells, one_line};
-use crate::token::{Spelling, shared_start};
+use crate::token::Spelling;
 use crate::tui::widgets::chart::Chart;
 use crate::tui::widgets::side_by_side;
 use crate::tui::workspace::pins;
@@ -38,36 +38,52 @@ pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling
 /// Each thing in which two charts can differ, in words.
 fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) -> Vec<String> {
     let Source { scorer, arithmetic } = &prefix.source;
-    let vocabulary = scorer.vocabulary(&workspace.model.vocabulary()).clone();
-    let pieces = Spelling::new(vocabulary, workspace.setup.mask).pieces(&prefix.ids);
-    // A long text is shown from just before where it parts from the others.
-    let shared = all.iter().map(|other| shared_start(&prefix.ids, &other.prefix.ids)).min().unwrap_or(0);
-    let skipped = if cells::width(&pieces.concat()) > TEXT_CELLS { shared.saturating_sub(1) } else { 0 };
-    let text = cells::head(pieces[skipped..].concat().trim_start(), TEXT_CELLS);
     let origin = match scorer.typed_scores().map(|typed| &typed.list) {
         Some(List::Logits(list) | List::Probs(list)) => workspace.setup.mask.apply(&one_line(list)),
-        None => one_line(scorer.name(&workspace.setup.spec)),
+        None => one_line(scorer.name()),
     };
     let stage = |stage: Stage| {
         format!("{} {}", if stage == Stage::Temperature { "T" } else { stage.name() }, sampling.shown(stage))
     };
     let order = sampling.order.name().map_or_else(|| sampling.order.to_string(), |name| format!("{name}'s order"));
-    let text = format!("“{}{text}”", if skipped > 0 { "…" } else { "" });
-    Stage::all().map(stage).chain([order, origin, arithmetic.effective().to_string(), text]).collect()
+    let kind = if prefix.transcript.is_some() { "chat" } else { "plain text" };
+    Stage::all()
+        .map(stage)
+        .chain([order, origin, arithmetic.effective().to_string(), kind.into(), quote(workspace, prefix, all)])
+        .collect()
+}
+
+/// A long text is shown from the word at which it parts from the others. Of a chat, what was said.
+fn quote(workspace: &Workspace, prefix: &Prefix, all: &[Pin]) -> String {
+    let text_of = |prefix: &Prefix| {
+        let spelling = Spelling::new(workspace.models.vocabulary(&prefix.source.scorer), workspace.setup.mask);
+        let Some(transcript) = &prefix.transcript else { return prefix.line(&spelling) };
+        let said = transcript
+            .chat
+            .clone()
+            .continued(&spelling.vocabulary.text(prefix.ids.get(transcript.length..).unwrap_or_default()));
+        let said: Vec<&str> = said.messages.iter().map(|message| &message.content[..]).collect();
+        spelling.mask.apply(&one_line(&said.join(" › ")))
+    };
+    let text = text_of(prefix);
+    let shared_with =
+        |other: &Pin| text.bytes().zip(text_of(&other.prefix).bytes()).take_while(|(a, b)| a == b).count();
+    let shared = text.floor_char_boundary(all.iter().map(shared_with).min().unwrap_or(0));
+    let skipped = text[..shared].trim_end().rfind(' ').filter(|_| cells::width(&text) > TEXT_CELLS).unwrap_or(0);
+    format!("“{}{}”", if skipped > 0 { "…" } else { "" }, cells::head(text[skipped..].trim_start(), TEXT_CELLS))
 }
 
 const TEXT_CELLS: usize = 30;
 
 /// What `next` gives for each pin; `None` until all are scored.
 pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Result<Vec<Report>>> {
-    let local = workspace.model.vocabulary();
     let report = |pin: &Pin| {
         let chart = pins::chart_of(workspace, pin)?;
         let request = Request {
             setup: Setup { settings: Settings { sampling: pin.sampling, ..live.setup.settings }, ..live.setup.clone() },
             prompt: pin.prefix.clone(),
-            vocabulary: pin.prefix.source.scorer.vocabulary(&local),
-            model_hash: live.model_hash,
+            vocabulary: &workspace.models.vocabulary(&pin.prefix.source.scorer),
+            model_hash: &workspace.model_hash(&pin.prefix.source),
         };
         Some(report::next::report(&request, &chart.distribution, top))
     };
@@ -78,11 +94,12 @@ pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Resu
 pub fn sentence(workspace: &Workspace, live: &Chart) -> Option<String> {
     let pin = workspace.document.pins.last()?;
     if pin.prefix == live.prefix && pin.sampling == live.settings.sampling {
-        return Some("Pinned. Now move a slider or change the prompt, and compare. | unpins.".into());
+        return Some("Pinned. Now change a slider, the prompt or the model, and compare. | unpins.".into());
     }
-    let pinned = pins::chart_of(workspace, pin).filter(|_| pin.prefix.source.scorer == live.prefix.source.scorer)?;
+    let pinned = pins::chart_of(workspace, pin)?;
     let id = live.token_at(live.selected);
-    let then = percent(pinned.distribution.probability(pinned.distribution.rank_of(id)));
+    let same = workspace.models.vocabulary(&pin.prefix.source.scorer).find(workspace.vocabulary().bytes(id))?;
+    let then = percent(pinned.distribution.probability(pinned.distribution.rank_of(same)));
     let now = percent(live.distribution.probability(live.selected));
     Some(format!("The chance of {} went from {then} to {now}.", workspace.spelling_next().mention(id)))
 }

@@ -55,6 +55,8 @@ impl Screen for PrecisionPanel {
         let theme = canvas.theme;
         let scan = workspace.tasks.latest(LAB_SCAN);
         let height = if canvas.is_plain() { Precision::ALL.len() + 2 } else { 12 };
+        // In a tall window, the answer stays near the text that it is about.
+        area = area.take_top(if canvas.is_plain() { 20 } else { area.lines() });
         let mut columns = area.take_bottom(height.min(area.lines().saturating_sub(4)));
         let panel = lab::panel(canvas, area, self.id());
         canvas.label_right(panel.top, "≠ rounding picks another token here", theme.error);

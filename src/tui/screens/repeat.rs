@@ -97,11 +97,11 @@ impl Screen for RepeatPanel {
             },
             if lab.busy { theme.tie } else { theme.accent },
         );
-        let prompt = workspace.document.prompt().ids;
-        let spelling = workspace.spelling().after(&prompt);
+        let prompt = workspace.document.prompt();
+        let spelling = workspace.spelling().after(&prompt.ids);
         runs::prompt(canvas, panel.inside.take_top(1), &prompt, &workspace.spelling());
         let Some(RepeatCheck { runs: all, .. }) = workspace.tasks.latest(CHECK) else { return };
-        let fingerprint = self.source(workspace).fingerprint(&workspace.document.origin.model_hash);
+        let fingerprint = self.source(workspace).fingerprint(&workspace.model_hash(workspace.document.source()));
         let is_plain = canvas.is_plain();
         if is_plain {
             canvas.label_right(panel.bottom, "◆ parts from an output above", theme.dim);

@@ -89,8 +89,7 @@ impl Screen for TreeScreen {
         timeline::draw(canvas, top, &path, &workspace.sliders(), greedy_text::finished(workspace));
         let below = area.take_bottom(if is_roomy { 5 } else { 4 });
         if futures::are_due(workspace) {
-            let text =
-                workspace.spelling().pieces(&workspace.document.tree.prefix(workspace.document.cursor).ids).concat();
+            let text = workspace.document.tree.prefix(workspace.document.cursor).line(&workspace.spelling());
             let title =
                 format!("Near-tie after “{}”", crate::text::cells::tail(&text, below.cells().saturating_sub(22)));
             let panel = canvas.panel(below, &title);
@@ -103,7 +102,7 @@ impl Screen for TreeScreen {
         if area.cells() >= 76 {
             tie_list(canvas, workspace, area.take_right((area.cells() / 3).clamp(29, 44)));
         }
-        outline::draw(canvas, area, &path, &workspace.model.vocabulary());
+        outline::draw(canvas, area, &path, &|scorer| workspace.models.vocabulary(scorer));
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
@@ -117,7 +116,7 @@ impl Screen for TreeScreen {
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
-        Some(report::views::tree(&request, &workspace.document.tree, &workspace.model.vocabulary()))
+        Some(report::views::tree(&request, &workspace.document.tree, &|scorer| workspace.models.vocabulary(scorer)))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
@@ -230,7 +229,7 @@ fn draw_plain(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
     if area.lines() >= 14 && !canvas.is_slide() {
         text::panel(canvas, area.take_top(4), &workspace.running_text(), 0);
     }
-    outline::draw(canvas, area, &workspace.text_path(), &workspace.model.vocabulary());
+    outline::draw(canvas, area, &workspace.text_path(), &|scorer| workspace.models.vocabulary(scorer));
 }
 
 /// The line's near-ties, closest first, with those inside the prompt set apart.
@@ -242,6 +241,8 @@ fn tie_list(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
     let line = workspace.document.line();
     let summaries =
         line.iter().enumerate().filter_map(|(position, &node)| Some((position, tree[node].summary.as_ref()?)));
+    let transcript = tree.transcript(tree.end(workspace.document.cursor));
+    let summaries = summaries.filter(|&(position, _)| !transcript.is_some_and(|chat| chat.is_template(position)));
     let ties = near_ties(summaries, prompt_length, workspace.settings().tie_gap);
     let mut inside = canvas.panel(area, &format::counted(ties.len(), "near-tie")).inside;
     let selected = ties.iter().position(|tie| line[tie.position] == workspace.document.cursor);

@@ -9,7 +9,10 @@ use crate::tui::runtime::scheduler::surviving_panics;
 #[test]
 fn the_recording_stands_in_until_the_model_arrives() {
     let mut ui = unloaded(Input::default());
-    ui.send(Message::Loading(Progress::Downloading { file: "model.safetensors".into(), done: 0, total: 548_000_000 }));
+    ui.send(Message::Loading(
+        ModelSpec::default(),
+        Progress::Downloading { file: "model.safetensors".into(), done: 0, total: 548_000_000 },
+    ));
     ui.shows("recorded").shows("␣couch").shows("0.0 of 548.0 MB").keys("0").shows("100%").keys("  ");
     ui.load(gpt2());
     assert_eq!(ui.keys("").written(), "I sat on the couch and");
@@ -19,17 +22,17 @@ fn the_recording_stands_in_until_the_model_arrives() {
 #[test]
 fn a_model_that_will_not_load_can_be_tried_again() {
     let mut ui = unloaded(Input::Text("Hello".into()));
-    ui.send(Message::Loaded(Err("no network\x1b[2J".into())));
+    ui.send(Message::LoadFailed(ModelSpec::default(), "no network\x1b[2J".into()));
     ui.shows("no network‹1B›[2J").shows("Enter tries again").keys("t").shows("0.95");
-    assert!(matches!(ui.send(Message::Event(Event::Key(key('\n').into())))[..], [Effect::LoadModel]));
-    ui.load(&Tiny::gpt2().load());
+    assert!(matches!(ui.send(Message::Event(Event::Key(key('\n').into())))[..], [Effect::LoadModel(..)]));
+    ui.load(gpt2());
     assert!(ui.keys("").app.workspace.chart.is_some());
 }
 
 #[test]
 fn without_a_model_no_steps_pile_up_out_of_sight() {
     let mut ui = unloaded(Input::default());
-    ui.send(Message::Loaded(Err("no network".into())));
+    ui.send(Message::LoadFailed(ModelSpec::default(), "no network".into()));
     assert_eq!(ui.keys("    ←").written(), "I sat on the");
 }
 
@@ -37,7 +40,7 @@ fn without_a_model_no_steps_pile_up_out_of_sight() {
 fn a_prompt_entered_while_a_file_waits_for_its_model_joins_that_file() {
     let model = Tiny::gpt2().load();
     let saved = start(&model, "ab").keys("   ").app.own_exploration().unwrap();
-    let mut ui = unloaded(Input::default());
+    let mut ui = waiting_for(&model.info.spec, Input::default());
     ui.app.workspace.document.pending = Some(Pending::File(Box::new(saved), None));
     ui.keys("ehi\n").load(&model);
     assert_eq!((ui.keys("").written().as_str(), ui.app.workspace.document.tree.len()), ("hi", 6 + 3));

@@ -185,5 +185,5 @@ fn the_noise_adds_up_along_the_greedy_text_only() {
 fn typed_scores_can_be_edited() {
     let mut ui = typed("a=1,b=1");
     ui.shows("equal chances").keys("e⇲,c\n").shows("doesn't fit").keys("=9\n").shows("Almost settled: c");
-    assert!(ui.app.workspace.document.tree.roots().count() == 2 && !ui.app.needs_model());
+    assert!(ui.app.workspace.document.tree.roots().count() == 2 && ui.app.wanted_models().is_empty());
 }

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::lesson::Lesson;
+use crate::testing::{smollm2, smollm2_instruct};
 use crate::tui::app::message::Message;
 
 /// What the lesson says now, with every figure computed.
@@ -20,6 +21,9 @@ fn words(ui: &mut Headless) -> String {
 /// With Enter alone.
 fn play(name: &str) {
     let mut ui = couch();
+    if name == "chat" {
+        ui.offer(smollm2()).offer(smollm2_instruct());
+    }
     let mut transcript = String::new();
     let mut screens = String::new();
     ui.keys("t→").app.start_lesson(Lesson::find(name.as_ref()).unwrap());
@@ -65,6 +69,11 @@ fn determinism() {
 }
 
 #[test]
+fn chat() {
+    play("chat");
+}
+
+#[test]
 fn doing_what_a_step_asks_reveals_its_answer() {
     let mut ui = couch();
     assert!(words(ui.keys("L\n\n\n")).contains("Predict"));
@@ -77,5 +86,5 @@ fn doing_what_a_step_asks_reveals_its_answer() {
         "the words keep their figures"
     );
     assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.35);
-    assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (5, "I sat on the"));
+    assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (6, "I sat on the"));
 }

@@ -1,10 +1,12 @@
 //! The interface without a terminal.
 
 mod animation;
+mod chat;
 mod explore;
 mod failures;
 mod keys;
 mod lessons;
+mod models;
 mod projector;
 mod random;
 mod screens;
@@ -18,26 +20,30 @@ use crossterm::event::{Event, KeyCode};
 use super::app::export_kind::ExportKind;
 use super::app::message::Message;
 use super::{App, Headless, Pending};
-use crate::exploration::{Input, Setup};
+use crate::exploration::{Exploration, Input, Setup};
 use crate::kernels::Isa;
-use crate::model::Model;
+use crate::model::{Model, ModelSpec};
 use crate::scorer::{Engine, List, Typed};
 use crate::testing::gpt2;
 
 /// With the details on, before the model has loaded.
 fn unloaded(input: Input) -> Headless {
-    let mut setup = Setup::for_screen();
+    waiting_for(&ModelSpec::default(), input)
+}
+
+fn waiting_for(model: &ModelSpec, input: Input) -> Headless {
+    let mut setup = Setup { spec: model.clone(), ..Setup::for_screen() };
     setup.settings.seed = 7;
     setup.arithmetic.server_seed = 1;
     setup.resources.threads = 1;
     let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
     let mut app = App::new(setup, Pending::Prompt(input));
     app.show_details(true, false);
-    Headless::new(app, engine, None)
+    Headless::new(app, engine, Vec::new())
 }
 
 fn start(model: &Arc<Model>, prompt: &str) -> Headless {
-    let mut ui = unloaded(Input::Text(prompt.into()));
+    let mut ui = waiting_for(&model.info.spec, Input::Text(prompt.into()));
     ui.load(model);
     ui.keys("");
     ui
@@ -75,6 +81,26 @@ impl Headless {
         keys.chars().for_each(|c| self.press(key(c)));
         self.settle(&|_| ());
         self
+    }
+
+    /// The model loads if it is asked for.
+    fn offer(&mut self, model: &Arc<Model>) -> &mut Self {
+        self.models.push(model.clone());
+        self
+    }
+
+    /// The program on what this one would save.
+    fn reopened(&self) -> Self {
+        let file = Exploration::from_json(&self.app.own_exploration().unwrap().to_json().unwrap()).unwrap();
+        let setup = Setup { spec: file.origin.spec.clone(), ..self.app.setup().clone() };
+        let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
+        let view_state = file.view_state;
+        let mut app = App::new(setup, Pending::File(Box::new(file), None));
+        app.set_view_state(&view_state);
+        app.show_details(!view_state.plain, false);
+        let mut reopened = Self::new(app, engine, self.models.clone());
+        reopened.keys("");
+        reopened
     }
 
     fn event(&mut self, event: Event) -> &mut Self {

@@ -186,11 +186,7 @@ fn pins_of_other_wordings_are_saved_and_exported() {
     assert_eq!(json["pins"][1]["prompt_ids"].as_array().unwrap().len(), 5);
     assert_eq!(ui.export(&ExportKind::Csv).lines().filter(|line| line.starts_with("pin 2,")).count(), 10);
 
-    let saved = Exploration::from_json(&ui.app.own_exploration().unwrap().to_json().unwrap()).unwrap();
-    let mut opened = plain(unloaded(Input::default()));
-    opened.app.workspace.document.pending = Some(Pending::File(Box::new(saved), None));
-    opened.load(&model);
-    assert_eq!(opened.keys("").text(), screen);
+    assert_eq!(ui.reopened().text(), screen);
 }
 
 #[test]

@@ -8,8 +8,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::exploration::Exploration;
 use crate::testing::{Tiny, engine, seeded};
+use crate::token::Chat;
 use crate::tui::ExportKind;
 use crate::tui::app::export_kind::Picture;
 use crate::tui::app::keymap;
@@ -64,7 +64,7 @@ static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     tiny.config["n_positions"] = 40.into();
     tiny.tensors[1].1[0] = 40;
     tiny.tensors[1].2 = tiny.tensors[1].2[..40 * 32].into();
-    tiny.load()
+    tiny.load_beside(&[("chat_template.jinja", "{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<|endoftext|>{% endfor %}{{ 'a:' if add_generation_prompt }}")])
 });
 
 proptest! {
@@ -74,16 +74,17 @@ proptest! {
     fn nothing_panics_and_the_chart_belongs_to_the_text(
         happenings in prop::collection::vec(any_happening(), 400),
         is_typed in prop::bool::weighted(0.25),
+        is_chat in prop::bool::weighted(0.4),
     ) {
         let scores = Typed::try_from(List::Probs("a=.5,b=.5,c=0".into())).unwrap();
-        let mut ui = unloaded(if is_typed { Input::Typed(Arc::new(scores)) } else { Input::default() });
+        let mut ui = waiting_for(&MODEL.info.spec, if is_typed { Input::Typed(Arc::new(scores)) } else if is_chat { Input::Chat(Chat::asking("Hi")) } else { Input::default() });
         let mut oracle = engine(&MODEL);
         let mut late = VecDeque::new();
         for happening in happenings {
             match happening {
                 Happening::Event(event) => _ = ui.event(event),
                 Happening::Tick => _ = ui.send(Message::Tick),
-                Happening::Loaded if ui.app.workspace.model.info().is_none() => ui.load(&MODEL),
+                Happening::Loaded if ui.app.workspace.models.info(&MODEL.info.spec).is_none() => ui.load(&MODEL),
                 Happening::Loaded => {}
                 Happening::Work(steps) => late.extend((0..steps).filter_map(|_| ui.scheduler.step())),
                 Happening::Replies(count) => {
@@ -101,7 +102,7 @@ proptest! {
         }
         ui.app.export(&ExportKind::Picture(Picture { is_slide: is_typed, ..Picture::default() })).unwrap();
         // Whatever was made can be saved and opened, and its figures are those of its own text.
-        if let Some(saved) = ui.app.workspace.document.exploration(ui.app.workspace.settings(), ui.app.screens.view_state(&ui.app.workspace)) {
+        if let Some(saved) = ui.app.workspace.document.exploration(&ui.app.workspace.setup, ui.app.screens.view_state(&ui.app.workspace)) {
             let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
             prop_assert_eq!(tree.len(), saved.tree.len());
             for node in tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].summary.is_some()) {

@@ -48,8 +48,9 @@ fn work_on_cached_scores_stops_on_an_interrupt_too() {
 
 #[test]
 fn a_long_prompt_is_read_with_progress_and_only_once() {
-    let mut ui = unloaded(Input::Text("ab".repeat(190)));
-    ui.load(&Tiny::gpt2().load());
+    let model = Tiny::gpt2().load();
+    let mut ui = waiting_for(&model.info.spec, Input::Text("ab".repeat(190)));
+    ui.load(&model);
     step(&mut ui);
     ui.shows("Reading the text: 66%");
     step(&mut ui);

@@ -5,13 +5,18 @@ use ratatui::style::Style;
 use unicode_width::UnicodeWidthChar;
 
 use super::canvas::{Canvas, Cut, Target};
-use crate::text::joins_previous;
 use crate::text::mask::GLYPH;
+use crate::text::{cells, joins_previous};
 
 #[derive(Default)]
 pub struct Flow {
     pieces: Vec<(String, Style, Option<Target>)>,
+    /// The pieces that name a chat's speakers.
+    speakers: Vec<usize>,
 }
+
+/// The column that the speakers' names take.
+const SPEAKER_CELLS: usize = 11;
 
 /// Part of one piece, by its bytes.
 struct Fragment {
@@ -22,11 +27,13 @@ struct Fragment {
 pub struct Wrapped<'a> {
     flow: &'a Flow,
     lines: Vec<Vec<Fragment>>,
+    /// Of the lines that don't start a turn.
+    indent: usize,
 }
 
 impl Flow {
     pub fn of(text: impl Into<String>, style: Style) -> Self {
-        Self { pieces: vec![(text.into(), style, None)] }
+        Self { pieces: vec![(text.into(), style, None)], speakers: Vec::new() }
     }
 
     /// Gives the piece's index. The text must be safe to show already.
@@ -37,6 +44,19 @@ impl Flow {
     pub fn push_target(&mut self, text: impl Into<String>, style: Style, target: Option<Target>) -> usize {
         self.pieces.push((text.into(), style, target));
         self.pieces.len() - 1
+    }
+
+    /// What follows is this speaker's, on lines of its own where lines are kept.
+    pub fn start_turn(&mut self, speaker: &str, style: Style) {
+        if !self.pieces.is_empty() {
+            self.push(" ", Style::new());
+        }
+        let piece = self.push(cells::left(speaker, SPEAKER_CELLS), style);
+        self.speakers.push(piece);
+    }
+
+    pub fn has_turns(&self) -> bool {
+        !self.speakers.is_empty()
     }
 
     /// For a token whose marks may not stand in the text: it is underlined, in the colour of the last one.
@@ -72,7 +92,11 @@ impl Flow {
         let chars: Vec<(usize, usize, char)> = self.pieces.iter().enumerate().flat_map(each).collect();
         let mut lines = Vec::new();
         let mut rest = &chars[..];
+        let indent = if keeps_lines && self.has_turns() { SPEAKER_CELLS } else { 0 };
+        let starts_turn =
+            |&(piece, at, _): &(usize, usize, char)| indent > 0 && at == 0 && self.speakers.contains(&piece);
         while !rest.is_empty() {
+            let width = if starts_turn(&rest[0]) { width } else { width.saturating_sub(indent) };
             let mut used = 0;
             let fitting = rest.iter().take_while(|(.., c)| {
                 used += c.width().unwrap_or(0);
@@ -80,7 +104,10 @@ impl Flow {
             });
             let fitting = fitting.count().max(1);
             let line_end = rest[..fitting].iter().position(|&(.., c)| keeps_lines && c == '↵');
-            let space = || rest.get(..=fitting)?.iter().rposition(|&(.., c)| c == ' ');
+            let next_turn = rest.iter().skip(1).take(fitting).position(starts_turn);
+            let line_end = line_end.into_iter().chain(next_turn).min();
+            let is_gap = |&(piece, _, c): &(usize, usize, char)| c == ' ' && !self.speakers.contains(&piece);
+            let space = || rest.get(..=fitting)?.iter().rposition(is_gap);
             let (line, after) = rest.split_at(line_end.or_else(space).map_or(fitting, |last| last + 1));
             let fragment = |run: &[(usize, usize, char)]| {
                 let (piece, start, _) = run[0];
@@ -90,7 +117,7 @@ impl Flow {
             lines.push(line.chunk_by(|a, b| a.0 == b.0).map(fragment).collect());
             rest = after;
         }
-        Wrapped { flow: self, lines }
+        Wrapped { flow: self, lines, indent }
     }
 
     /// As much as fits, with an ellipsis if that isn't all.
@@ -119,7 +146,8 @@ impl Wrapped<'_> {
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, first: usize) -> Rect {
         let mut rest = area.row(0);
         for (row, line) in area.rows().zip(self.lines.iter().skip(first)) {
-            rest = row;
+            let starts_turn = line.first().is_some_and(|first| self.flow.speakers.contains(&first.piece));
+            rest = row.skip_columns(if starts_turn { 0 } else { self.indent });
             for fragment in line {
                 let (text, style, target) = &self.flow.pieces[fragment.piece];
                 let after = canvas.put(rest, &text[fragment.bytes.clone()], *style);

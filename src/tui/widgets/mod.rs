@@ -14,6 +14,7 @@ pub mod plain_bars;
 pub mod side_by_side;
 pub mod curves;
 pub mod sliders;
+pub mod editor;
 pub mod text;
 pub mod futures;
 pub mod outline;

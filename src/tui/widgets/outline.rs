@@ -7,13 +7,13 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Cut, Target, span};
 use super::text::TextPath;
 use super::theme::{BOLD, PLAIN, REVERSED};
-use crate::exploration::tree::{NodeId, Segment};
-use crate::text::cells;
+use crate::exploration::tree::{NodeId, Root, Segment};
+use crate::scorer::ScorerId;
 use crate::text::format::{self, counted, percent};
+use crate::text::{cells, one_line};
 use crate::token::{Spelling, TOKENS_A_WORD, Vocabulary};
 
-/// `local` is the vocabulary of the local model.
-pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, local: &Arc<Vocabulary>) {
+pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, vocabulary: &dyn Fn(&ScorerId) -> Arc<Vocabulary>) {
     let tree = path.tree;
     let rows = tree.outline(true);
     let last = tree.segment_end(path.cursor);
@@ -39,7 +39,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, local: &Arc<Vocabu
         let is_selected = index == selected && !canvas.is_slide();
         let rest = canvas.put(line, if is_selected { "►" } else { " " }, BOLD);
         let rest = canvas.put(rest, guides(&rows, index, hidden, levels + 2), canvas.theme.faint);
-        segment(canvas, rest, path, local, &rows[index], is_selected);
+        segment(canvas, rest, path, vocabulary, &rows[index], is_selected);
     }
 }
 
@@ -59,7 +59,7 @@ fn segment(
     canvas: &mut Canvas,
     mut row: Rect,
     path: &TextPath,
-    local: &Arc<Vocabulary>,
+    vocabulary: &dyn Fn(&ScorerId) -> Arc<Vocabulary>,
     segment: &Segment,
     is_selected: bool,
 ) {
@@ -105,6 +105,11 @@ fn segment(
         );
     }
 
+    let has_other_model = |root: &Root| root.source.scorer.reads_text() && root.source.scorer != source.scorer;
+    if first.edge().is_none() && source.scorer.reads_text() && tree.roots().any(has_other_model) {
+        row = canvas.put(row, cells::head(&one_line(source.scorer.name()), 24) + "  ", theme.fork);
+    }
+
     // Only the tokens that can fit are spelled out: the start, or for a cursor further on, those around it.
     let nodes = tree.segment_nodes(segment);
     let nodes = &nodes[usize::from(first.edge().is_none())..];
@@ -121,9 +126,12 @@ fn segment(
         .take(TOKENS_A_WORD)
         .collect();
     before.reverse();
-    let pieces = Spelling::new(source.scorer.vocabulary(local).clone(), path.spelling.mask)
-        .after(&tree.tokens(&before))
-        .pieces(&tree.tokens(shown));
+    let spelling = Spelling::new(vocabulary(&source.scorer), path.spelling.mask);
+    let mut pieces = spelling.after(&tree.tokens(&before)).pieces(&tree.tokens(shown));
+    let transcript = tree.transcript(segment.last).filter(|_| first.is_in_prompt());
+    if let Some((transcript, &start)) = transcript.zip(shown.first()) {
+        transcript.fold(tree[start].depth - 1, &mut pieces);
+    }
     let style = if is_selected {
         REVERSED
     } else if first.is_in_prompt() {
@@ -138,6 +146,10 @@ fn segment(
             let room = if after.is_empty() { row.cells() } else { row.cells() * 2 / 3 };
             let before = cells::tail(before.concat().trim_start(), room.saturating_sub(1));
             canvas.spans(row, [span(before, style), span("▌", theme.accent), span(after.concat(), theme.dim)])
+        }
+        // Chats start alike, and differ at their ends.
+        None if transcript.is_some() => {
+            canvas.fit(row, cells::tail(tree.prefix(segment.last).line(&spelling).trim_end(), row.cells()), style)
         }
         None => canvas.fit(row, pieces.concat().strip_prefix(' ').unwrap_or(&pieces.concat()), style),
     };

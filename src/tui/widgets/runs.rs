@@ -6,6 +6,7 @@ use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::analysis::compare::Loop;
+use crate::scorer::Prefix;
 use crate::text::cells;
 use crate::token::{Spelling, TokenId};
 
@@ -26,8 +27,8 @@ pub struct RunRow {
     pub figures: String,
 }
 
-pub fn prompt(canvas: &mut Canvas, row: Rect, ids: &[TokenId], spelling: &Spelling) {
-    let text = spelling.pieces(ids).concat();
+pub fn prompt(canvas: &mut Canvas, row: Rect, prompt: &Prefix, spelling: &Spelling) {
+    let text = prompt.line(spelling);
     let text =
         if text.is_empty() { "typed-in scores".into() } else { cells::tail(&text, row.cells().saturating_sub(11)) };
     canvas.spans(row, [span(" prompt    ", canvas.theme.dim), span(text, BOLD)]);

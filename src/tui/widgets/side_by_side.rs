@@ -31,7 +31,7 @@ impl Column<'_> {
         let is_it = |id: &TokenId| vocabulary.bytes(*id) == bytes;
         let mut near = (1..=chart.scores().len().min(64)).map(|rank| (chart.token_at(rank), rank));
         near.find(|(id, _)| is_it(id)).or_else(|| {
-            let id = (0..vocabulary.len() as TokenId).find(is_it)?;
+            let id = vocabulary.find(bytes)?;
             Some((id, chart.distribution.rank_of(id)))
         })
     }
@@ -90,7 +90,11 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, columns: &[Column], is_log: boo
         );
         for (index, (column, found)) in columns.iter().zip(row).enumerate() {
             let mut cell = areas[index].row(number * pitch);
-            let Some((chart, &(_, rank))) = column.chart.zip(found.as_ref()) else { continue };
+            let Some(chart) = column.chart else { continue };
+            let Some((_, rank)) = *found else {
+                canvas.fit(cell.skip_columns(1), "no such token", theme.dim);
+                continue;
+            };
             let probability = chart.distribution.probability(rank);
             let style = if probability > 0.0 { BOLD } else { theme.dim };
             canvas.put_right(cell.take_left(6), percent(probability), style);

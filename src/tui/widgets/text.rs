@@ -3,11 +3,11 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
-use ratatui_textarea::TextArea;
 
 use super::canvas::{Canvas, Cut, Panel, Target, span};
+use super::editor::{self, EditorView};
 use super::flow::Flow;
-use super::theme::{BOLD, PLAIN, REVERSED, Theme};
+use super::theme::{BOLD, Theme};
 use crate::exploration::tree::{Node, NodeId, Tree};
 use crate::scorer::List;
 use crate::text::{cells, one_line};
@@ -27,10 +27,17 @@ pub struct TextPath<'a> {
 pub struct RunningText<'a> {
     pub path: TextPath<'a>,
     /// Shown in place of the path.
-    pub editor: Option<&'a TextArea<'static>>,
+    pub editor: Option<EditorView<'a>>,
     /// A prompt that waits for the tokenizer, also shown in its place.
     pub waiting: Option<&'a str>,
     pub colouring: Colouring,
+    pub shows_template: bool,
+}
+
+impl RunningText<'_> {
+    pub fn is_chat(&self) -> bool {
+        self.editor.map_or(self.path.tree.transcript(self.path.cursor).is_some(), |editor| editor.messages.is_some())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -118,12 +125,21 @@ pub fn draw(
     mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
 ) {
     let (flow, cursor) = shown_flow(canvas, text, mark);
-    let wrapped = flow.wrap(area.cells(), area.lines() > 3 || text.editor.is_some());
+    let keeps_lines = if flow.has_turns() {
+        area.lines() > 1
+    } else if text.is_chat() {
+        // A template has many short lines, and is best seen whole.
+        flow.wrap(area.cells(), true).len() <= area.lines()
+    } else {
+        area.lines() > 3 || text.editor.is_some()
+    };
+    let wrapped = flow.wrap(area.cells(), keeps_lines);
     wrapped.draw(canvas, area, wrapped.scroll_to(cursor, area.lines()));
 }
 
 pub fn rows_needed(canvas: &Canvas, text: &RunningText, width: usize) -> usize {
-    shown_flow(canvas, text, &|_| None).0.wrap(width, text.editor.is_some()).len()
+    let (flow, _) = shown_flow(canvas, text, &|_| None);
+    flow.wrap(width, text.editor.is_some() || flow.has_turns()).len()
 }
 
 fn shown_flow(
@@ -132,7 +148,7 @@ fn shown_flow(
     mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
 ) -> (Flow, usize) {
     match (text.editor, text.waiting) {
-        (Some(editor), _) => editor_flow(editor),
+        (Some(editor), _) => editor::flow(editor, text.path.spelling.mask, canvas.theme),
         (_, Some(prompt)) => (Flow::of(cells::tail(&text.path.spelling.mask.apply(&one_line(prompt)), 4000), BOLD), 0),
         _ => text_flow(text, canvas, mark),
     }
@@ -149,6 +165,9 @@ fn text_flow(
     let line = tree.line(cursor);
     let here = tree[cursor].depth;
     let typed = tree.root_of(cursor).source.scorer.typed_scores();
+    let transcript = tree.transcript(tree.end(cursor));
+    // A cursor inside the prompt may be among the template's tokens, so they show.
+    let folded = transcript.filter(|transcript| !text.shows_template && here >= transcript.length);
     let first = (here / WINDOW).saturating_sub(1) * WINDOW;
     let shown = &line[first..line.len().min(here + WINDOW)];
     let pieces = spelling.pieces(&tree.tokens(&shown[1..]));
@@ -169,6 +188,13 @@ fn text_flow(
             }
         }
         let Some((piece, node)) = pieces.get(index).zip(shown.get(index + 1).map(|&next| &tree[next])) else { break };
+        if let Some(speaker) = folded.and_then(|transcript| transcript.speaker_at(position)) {
+            flow.start_turn(&speaker, theme.dim);
+        }
+        let is_template = transcript.is_some_and(|transcript| transcript.is_template(position));
+        if is_template && folded.is_some() {
+            continue;
+        }
         let is_tie = before.summary.as_ref().is_some_and(|summary| summary.is_tie(tie_gap));
         let is_given = node.is_in_prompt();
         // A given token can't flip, so its near-tie isn't marked.
@@ -178,44 +204,19 @@ fn text_flow(
         let style = match heat(text.colouring, before, node) {
             Some(heat) => theme.heat[heat],
             None if position >= here => theme.dim,
+            None if is_template => theme.fork,
             None if is_given => BOLD,
             None => theme.accent,
         };
         let piece =
             piece.strip_suffix(' ').filter(|_| position + 1 == here).map_or(piece.clone(), |start| format!("{start}␣"));
-        if is_given {
+        if folded.is_some() && !is_given && node.edge().is_some_and(|edge| spelling.vocabulary.is_stop(edge.token)) {
+            flow.push_marked(" ‹end›", &marks, theme.fork, Some(Target::Node(id)));
+        } else if is_given {
             flow.push_target(piece, Flow::marked_style(style, &marks), Some(Target::Node(id)));
         } else {
             flow.push_marked(&piece, &marks, style, Some(Target::Node(id)));
         }
     }
     (flow, cursor)
-}
-
-fn editor_flow(editor: &TextArea) -> (Flow, usize) {
-    let cursor = editor.cursor();
-    let lines = editor.lines();
-    let mut flow = Flow::default();
-    let mut cursor_piece = 0;
-    // The old text starts selected, and any key that moves ends that.
-    let style = if editor.is_selecting() { REVERSED } else { BOLD };
-    for (row, line) in lines.iter().enumerate() {
-        let is_last = row + 1 == lines.len();
-        let mut chars: Vec<char> = line.chars().chain((!is_last).then_some('\n')).collect();
-        if is_last && let Some(last @ ' ') = chars.last_mut() {
-            *last = '␣';
-        }
-        let part = |range: std::ops::Range<usize>| {
-            one_line(&chars.iter().take(range.end).skip(range.start).collect::<String>())
-        };
-        if row == cursor.0 {
-            flow.push(part(0..cursor.1), style);
-            let under = part(cursor.1..cursor.1 + 1);
-            cursor_piece = if under.is_empty() { flow.push("▌", PLAIN) } else { flow.push(under, REVERSED) };
-            flow.push(part(cursor.1 + 1..chars.len()), style);
-        } else {
-            flow.push(part(0..chars.len()), style);
-        }
-    }
-    (flow, cursor_piece)
 }

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::exploration::tree::{NodeId, Tree};
-use crate::exploration::{Exploration, Input, ModelIdentity, Pin, ViewState};
+use crate::exploration::{Exploration, Input, ModelIdentity, Pin, Setup, ViewState, models_in};
+use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source};
 use crate::text::saving::FileVersion;
+use crate::token::Chat;
 
 /// What is to be shown as soon as the model allows.
 pub enum Pending {
@@ -33,7 +35,10 @@ pub struct Document {
     pub cursor: NodeId,
     pub pins: Vec<Pin>,
     pub pending: Option<Pending>,
-    pub origin: ModelIdentity,
+    /// The models that its figures came from.
+    identities: Vec<ModelIdentity>,
+    /// Where the cursor stood before its latest steps, until the pins of other models have followed.
+    pub stepped_from: Option<NodeId>,
     pub file: Option<OpenFile>,
     /// Whether the user has made anything. Until then, nothing is saved automatically.
     pub is_changed: bool,
@@ -49,15 +54,17 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn new(pending: Pending, arithmetic: Arithmetic, origin: ModelIdentity) -> Self {
+    pub fn new(pending: Pending, arithmetic: Arithmetic, model: &ModelSpec) -> Self {
         let mut tree = Tree::default();
-        let cursor = tree.add_root(Source { scorer: ScorerId::Local, arithmetic }).expect("an empty tree has room");
+        let cursor =
+            tree.add_root(Source { scorer: ScorerId::local(model), arithmetic }).expect("an empty tree has room");
         Self {
             tree,
             cursor,
             pins: Vec::new(),
             pending: Some(pending),
-            origin,
+            identities: Vec::new(),
+            stepped_from: None,
             file: None,
             is_changed: false,
             as_opened: None,
@@ -66,6 +73,29 @@ impl Document {
             continued: Vec::new(),
             warning: None,
         }
+    }
+
+    pub fn open(&mut self, file: Exploration, settings: Settings) {
+        self.as_opened = Some((settings, file.cursor));
+        self.identities = [file.origin].into_iter().chain(file.others).collect();
+        self.tree = file.tree;
+        self.cursor = file.cursor;
+        self.pins = file.pins;
+    }
+
+    pub fn identity(&self, model: &ModelSpec) -> ModelIdentity {
+        let known = self.identities.iter().find(|known| known.spec == *model);
+        known.cloned().unwrap_or_else(|| ModelIdentity::new(model, None))
+    }
+
+    /// Notes which weights a model has now. Figures from others are dropped.
+    pub fn identify(&mut self, info: &ModelInfo) {
+        if self.identities.iter().any(|known| known.spec == *info.spec && known.model_hash == info.hash) {
+            return;
+        }
+        self.tree.forget_figures(&info.spec);
+        self.identities.retain(|known| known.spec != *info.spec);
+        self.identities.push(ModelIdentity::new(&info.spec, Some(info)));
     }
 
     pub fn source(&self) -> &Source {
@@ -96,17 +126,21 @@ impl Document {
         self.tree.reply_start(self.cursor)
     }
 
-    pub fn needs_model(&self) -> bool {
+    /// The prompt that waits for its model.
+    pub fn waiting_prompt(&self) -> Option<&Input> {
         match &self.pending {
-            Some(Pending::Prompt(input)) => input.scorer().needs_model(),
-            Some(Pending::File(exploration, _)) => exploration.needs_model(),
-            None => self.source().scorer.needs_model(),
+            Some(Pending::Prompt(input)) => Some(input),
+            Some(Pending::File(_, input)) => input.as_ref(),
+            None => None,
         }
     }
 
-    /// The prompt that waits for the tokenizer, if it is text.
-    pub fn waiting_text(&self) -> Option<&str> {
-        if let Some(Pending::Prompt(Input::Text(text))) = &self.pending { Some(text) } else { None }
+    /// The chat that the prompt is, or will be.
+    pub fn chat(&self) -> Option<&Chat> {
+        match self.waiting_prompt() {
+            Some(Input::Chat(chat)) => Some(chat),
+            _ => self.tree.root_of(self.cursor).transcript.as_ref().map(|transcript| &transcript.chat),
+        }
     }
 
     /// The arithmetic for a new prompt: the present one, but never one run of a busy server.
@@ -123,7 +157,10 @@ impl Document {
             self.pending = None;
         }
         if !self.pins.is_empty() && self.tree.root_of(node).top == self.tree.root_of(self.cursor).top {
+            self.stepped_from.get_or_insert(self.cursor);
             self.move_pins_along(node);
+        } else {
+            self.stepped_from = None;
         }
         self.tree.visit(node);
         self.cursor = node;
@@ -132,19 +169,21 @@ impl Document {
     /// A pin that reads the text at the cursor goes where the cursor goes.
     fn move_pins_along(&mut self, node: NodeId) {
         let here = self.tree.prefix(self.cursor);
-        let there = self.tree.prefix(node).ids;
+        let there = self.tree.prefix(node);
         for Pin { prefix, .. } in &mut self.pins {
             if prefix.ids == here.ids && prefix.source.scorer == here.source.scorer {
-                prefix.ids = there.clone();
+                *prefix = there.under(prefix.source.arithmetic);
             }
         }
     }
 
     /// Leaves the text for a stand-in, until this prompt can be shown.
-    pub fn wait_for(&mut self, input: Input) -> Result<()> {
-        if self.has_text() {
-            self.cursor = self.tree.add_root(Source { scorer: ScorerId::Local, arithmetic: self.arithmetic() })?;
+    pub fn wait_for(&mut self, input: Input, model: &ModelSpec) -> Result<()> {
+        let stand_in = self.tree.add_root(Source { scorer: ScorerId::local(model), arithmetic: self.arithmetic() })?;
+        if !self.has_text() {
+            self.tree.delete(self.cursor);
         }
+        self.cursor = stand_in;
         match &mut self.pending {
             Some(Pending::File(_, prompt)) => *prompt = Some(input),
             pending => *pending = Some(Pending::Prompt(input)),
@@ -163,13 +202,25 @@ impl Document {
         is_worth_it.then(|| (self.tree.len(), self.edits, self.cursor, settings, view_state))
     }
 
-    pub fn exploration(&self, settings: Settings, view_state: ViewState) -> Option<Exploration> {
+    pub fn exploration(&self, setup: &Setup, view_state: ViewState) -> Option<Exploration> {
         let mut tree = self.tree.clone();
         let mut cursor = self.cursor;
         if !self.has_text() {
             tree.delete(cursor);
             cursor = tree.roots().last()?.prompt_end;
         }
-        Some(Exploration { origin: self.origin.clone(), settings, view_state, tree, cursor, pins: self.pins.clone() })
+        let models = models_in(&tree, &self.pins);
+        let main = tree.root_of(cursor).source.scorer.model().or(models.first().copied()).unwrap_or(&setup.spec);
+        let others = models.iter().filter(|&&model| model != main).map(|model| self.identity(model)).collect();
+        let origin = self.identity(main);
+        Some(Exploration {
+            origin,
+            others,
+            settings: setup.settings,
+            view_state,
+            tree,
+            cursor,
+            pins: self.pins.clone(),
+        })
     }
 }

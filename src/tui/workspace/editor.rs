@@ -4,30 +4,92 @@ use anyhow::{Result, ensure};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui_textarea::{CursorMove, TextArea};
 
+use crate::exploration::Input;
 use crate::limits;
 use crate::scorer::Prefix;
 use crate::text::format;
+use crate::token::{ASSISTANT, Chat, ChatMessage, USER};
+use crate::tui::widgets::editor::EditorView;
 
 pub struct Editor {
     pub area: TextArea<'static>,
+    chat: Option<ChatDraft>,
     /// The text as the model would read it, with any warning; `None` until there is a tokenizer.
     pub draft: Option<Result<(Prefix, Option<&'static str>)>>,
 }
 
+/// A chat, with a system message and a reply's start to fill in where it has none.
+struct ChatDraft {
+    chat: Chat,
+    /// The message that is in the text area.
+    index: usize,
+    /// An empty system message is dropped, unless the chat came with one.
+    keeps_empty_system: bool,
+}
+
+/// The text starts selected, so that typing replaces it.
+fn text_area(text: &str) -> TextArea<'static> {
+    let mut area = TextArea::from(text.split('\n'));
+    area.set_hard_tab_indent(true);
+    area.move_cursor(CursorMove::Bottom);
+    area.move_cursor(CursorMove::End);
+    if !text.is_empty() {
+        area.select_all();
+    }
+    area
+}
+
 impl Editor {
-    /// The text starts selected, so that typing replaces it.
-    pub fn new(text: &str) -> Self {
-        let mut area = TextArea::from(text.split('\n'));
-        area.set_hard_tab_indent(true);
-        area.move_cursor(CursorMove::Bottom);
-        area.move_cursor(CursorMove::End);
-        if !text.is_empty() {
-            area.select_all();
-        }
-        Self { area, draft: None }
+    pub fn of_text(text: &str) -> Self {
+        Self { area: text_area(text), chat: None, draft: None }
     }
 
-    pub fn text(&self) -> String {
+    /// On the user's last message.
+    pub fn of_chat(chat: &Chat) -> Self {
+        let keeps_empty_system = chat.system() == Some("");
+        let mut chat = chat.clone().with_system(chat.system().unwrap_or_default());
+        if chat.reply_start().is_none() {
+            chat.messages.push(ChatMessage::new(ASSISTANT, ""));
+        }
+        let index = chat.messages.iter().rposition(|message| message.role == USER).unwrap_or(0);
+        let area = text_area(&chat.messages[index].content);
+        Self { area, chat: Some(ChatDraft { chat, index, keeps_empty_system }), draft: None }
+    }
+
+    pub fn is_chat(&self) -> bool {
+        self.chat.is_some()
+    }
+
+    pub fn input(&self) -> Input {
+        let Some(ChatDraft { chat, index, keeps_empty_system }) = &self.chat else { return Input::Text(self.text()) };
+        let mut chat = chat.clone();
+        chat.messages[*index].content = self.text();
+        if chat.reply_start() == Some("") {
+            chat.messages.pop();
+        }
+        if chat.system() == Some("") && !keeps_empty_system {
+            chat.messages.remove(0);
+        }
+        Input::Chat(chat)
+    }
+
+    pub fn view(&self) -> EditorView<'_> {
+        EditorView {
+            area: &self.area,
+            messages: self.chat.as_ref().map(|draft| (&draft.chat.messages[..], draft.index)),
+        }
+    }
+
+    /// Tab goes upwards, as the system message is the one most often wanted.
+    fn edit_other_message(&mut self, upwards: bool) {
+        let text = self.text();
+        let Some(ChatDraft { chat, index, .. }) = &mut self.chat else { return };
+        chat.messages[*index].content = text;
+        *index = (*index + if upwards { chat.messages.len() - 1 } else { 1 }) % chat.messages.len();
+        self.area = text_area(&chat.messages[*index].content);
+    }
+
+    fn text(&self) -> String {
         self.area.lines().join("\n")
     }
 
@@ -39,6 +101,7 @@ impl Editor {
     pub fn type_key(&mut self, key: KeyEvent) {
         let control = key.modifiers == KeyModifiers::CONTROL;
         match key.code {
+            KeyCode::Tab | KeyCode::BackTab if self.is_chat() => self.edit_other_message(key.code == KeyCode::Tab),
             KeyCode::Char('j') if control => self.area.insert_newline(),
             KeyCode::Char('u') if control => _ = self.area.clear(),
             KeyCode::Left | KeyCode::Right | KeyCode::Up | KeyCode::Down | KeyCode::Home | KeyCode::End => {

@@ -1,12 +1,13 @@
-//! What all screens show and change: the document, the model, the settings and the chart.
+//! What all screens show and change: the document, the models, the settings and the chart.
 
 // Each module uses only those listed above it.
 pub mod document;
-pub mod model_state;
+pub mod models;
 pub mod editor;
 pub mod state;
 pub mod recording;
 pub mod pending;
+pub mod chat;
 pub mod scoring;
 pub mod pins;
 pub mod navigation;

@@ -13,7 +13,7 @@ const MOST_WAITING: usize = 32;
 
 pub fn queue(workspace: &mut Workspace, next: Move) {
     let has_failed = matches!(workspace.tasks.status(CHART.id), Some(Status::Failed(_)))
-        || (workspace.model.has_failed() && workspace.chart.is_none());
+        || (workspace.models.has_failed(workspace.model()) && workspace.chart.is_none());
     if workspace.moves.waiting.len() < MOST_WAITING && !has_failed {
         workspace.moves.waiting.push_back(next);
     }
@@ -22,7 +22,7 @@ pub fn queue(workspace: &mut Workspace, next: Move) {
 /// Carries out the first waiting move, if it can be. True if the cursor may have moved.
 pub fn make_next_move(workspace: &mut Workspace) -> bool {
     let Some(&next) = workspace.moves.waiting.front().filter(|_| workspace.editor.is_none()) else { return false };
-    if workspace.is_context_full() {
+    if workspace.is_context_full() || workspace.is_reply_finished() {
         workspace.moves.stop();
         return false;
     }

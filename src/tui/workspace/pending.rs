@@ -1,67 +1,125 @@
-//! New prompts and opened files, which may have to wait for the model.
+//! New prompts and opened files, which may have to wait for their models.
 
-use std::sync::Arc;
+use anyhow::Result;
 
 use super::document::Pending;
 use super::editor::Editor;
 use super::state::Workspace;
-use crate::exploration::{Exploration, Input, ModelIdentity, ScreenId};
+use crate::exploration::{Exploration, Input, ScreenId, models_in};
 use crate::limits;
-use crate::model::ModelInfo;
+use crate::model::ModelSpec;
 
 pub fn set_prompt(workspace: &mut Workspace, input: Input) {
+    set_prompt_for(workspace, input, &workspace.model().clone());
+}
+
+pub fn set_prompt_for(workspace: &mut Workspace, input: Input, model: &ModelSpec) {
     workspace.moves.stop();
-    let waiting = workspace.document.wait_for(input);
+    let waiting = workspace.document.wait_for(input, model);
     workspace.document.is_changed |= workspace.attempt(waiting).is_some();
 }
 
-/// Opens the editor on the present prompt.
-pub fn edit_prompt(workspace: &mut Workspace) {
+/// The present prompt, as one would type it.
+pub fn prompt(workspace: &Workspace) -> Input {
     let document = &workspace.document;
-    let text = match (document.waiting_text(), workspace.model.tokenizer()) {
-        (Some(text), _) => text.into(),
-        _ if !document.has_text() => String::new(),
-        (None, Some(tokenizer)) => tokenizer.editable(&document.prompt().ids),
-        (None, None) => workspace.vocabulary().text(&document.prompt().ids),
-    };
-    open_editor(workspace, &text);
+    match (document.chat(), document.waiting_prompt(), workspace.model_info()) {
+        (Some(chat), ..) => Input::Chat(chat.clone()),
+        (_, Some(Input::Text(text)), _) => Input::Text(text.clone()),
+        _ if !document.source().scorer.reads_text() => Input::default(),
+        _ if !document.has_text() => Input::Text(String::new()),
+        (.., Some(info)) => Input::Text(info.tokenizer.editable(&document.prompt().ids)),
+        (.., None) => Input::Text(workspace.vocabulary().text(&document.prompt().ids)),
+    }
 }
 
-fn open_editor(workspace: &mut Workspace, text: &str) {
+pub fn edit_prompt(workspace: &mut Workspace) {
+    open_editor(workspace, &prompt(workspace));
+}
+
+pub fn open_editor(workspace: &mut Workspace, input: &Input) {
     workspace.moves.stop();
     workspace.screen = ScreenId::Explore;
-    workspace.editor = Some(Editor::new(text));
+    workspace.editor = Some(match input {
+        Input::Chat(chat) => Editor::of_chat(chat),
+        Input::Text(text) if text.len() <= limits::EDITOR_BYTES => Editor::of_text(text),
+        _ => Editor::of_text(""),
+    });
     read_draft(workspace);
 }
 
 /// Tokenises the editor's text.
 pub fn read_draft(workspace: &mut Workspace) {
+    let Some(editor) = &workspace.editor else { return };
+    let draft = editor.input().read(workspace.model_info(), workspace.document.arithmetic());
     if let Some(editor) = &mut workspace.editor {
-        editor.draft = Input::Text(editor.text()).read(workspace.model.tokenizer(), workspace.document.arithmetic());
+        editor.draft = draft;
     }
+}
+
+/// The models that are needed now: for the chart, the pins, what waits, and paths that can't be read without.
+pub fn wanted_models(workspace: &Workspace) -> Vec<&ModelSpec> {
+    let document = &workspace.document;
+    let mut wanted = match &document.pending {
+        Some(Pending::Prompt(Input::Typed(_))) => Vec::new(),
+        Some(Pending::File(file, prompt)) => {
+            let for_prompt = prompt.as_ref().map(|_| workspace.model());
+            models_for(workspace, file).into_iter().map(|(_, now)| now).chain(for_prompt).collect()
+        }
+        _ => Vec::from_iter(document.source().scorer.model()),
+    };
+    wanted.extend(document.pins.iter().filter_map(|pin| pin.prefix.source.scorer.model()));
+    let roots = document.tree.roots().filter(|root| root.has_prompt()).filter_map(|root| root.source.scorer.model());
+    wanted.extend(roots.filter(|model| workspace.models.info(model).is_none() && !workspace.models.has_failed(model)));
+    wanted
+}
+
+/// Whether the chart or a pin lacks a model that wouldn't load.
+pub fn has_failed(workspace: &Workspace) -> bool {
+    wanted_models(workspace).into_iter().any(|model| workspace.models.has_failed(model))
+}
+
+/// Each model of a file, and the one that is to stand for it.
+fn models_for<'a>(workspace: &'a Workspace, file: &'a Exploration) -> Vec<(&'a ModelSpec, &'a ModelSpec)> {
+    let pair = |saved: &'a ModelSpec| (saved, if *saved == file.origin.spec { &workspace.setup.spec } else { saved });
+    models_in(&file.tree, &file.pins).into_iter().map(pair).collect()
 }
 
 /// Shows what waits, if it can be shown now.
 pub fn show(workspace: &mut Workspace) {
-    if workspace.model.info().is_none() && workspace.document.needs_model() {
-        return;
-    }
-    match workspace.document.pending.take() {
+    let models = &workspace.models;
+    // A file opens without a model that only some of its paths need.
+    let is_settled =
+        |model| models.info(model).is_some() || (*model != workspace.setup.spec && models.has_failed(model));
+    let can_show = match &workspace.document.pending {
+        None => false,
+        Some(Pending::Prompt(input)) => matches!(input, Input::Typed(_)) || workspace.model_info().is_some(),
+        Some(Pending::File(file, _)) => models_for(workspace, file).into_iter().all(|(_, now)| is_settled(now)),
+    };
+    match workspace.document.pending.take_if(|_| can_show) {
         None => {}
-        Some(Pending::Prompt(input)) => show_prompt(workspace, &input),
+        Some(Pending::Prompt(input)) => show_prompt(workspace, input),
         Some(Pending::File(file, prompt)) => {
-            show_file(workspace, *file);
+            let model = workspace.model().clone();
+            if let Err(error) = show_file(workspace, *file) {
+                workspace.document.file = None;
+                workspace.complain(error.context("can't open the exploration, which stays untouched"));
+            }
             if let Some(prompt) = prompt {
-                set_prompt(workspace, prompt);
+                set_prompt_for(workspace, prompt, &model);
                 show(workspace);
             }
         }
     }
 }
 
-fn show_prompt(workspace: &mut Workspace, input: &Input) {
+fn show_prompt(workspace: &mut Workspace, mut input: Input) {
+    if let (Input::Chat(chat), Some(Err(error))) = (&input, workspace.model_info().map(|info| info.check_chat())) {
+        input = Input::Text(chat.question().into());
+        workspace.editor = None;
+        workspace.inform(format!("{error}."));
+    }
+    let Some(read) = input.read(workspace.model_info(), workspace.document.arithmetic()) else { return };
     let document = &mut workspace.document;
-    let Some(read) = input.read(workspace.model.tokenizer(), document.arithmetic()) else { return };
     match read.and_then(|(prompt, warning)| Ok((document.tree.add_prompt(&prompt)?, warning))) {
         Ok((end, warning)) => {
             document.go(end);
@@ -69,10 +127,7 @@ fn show_prompt(workspace: &mut Workspace, input: &Input) {
         }
         // A prompt that the model can't read goes into the editor, to be mended.
         Err(error) => {
-            match input {
-                Input::Text(text) if text.len() <= limits::EDITOR_BYTES => open_editor(workspace, text),
-                _ => open_editor(workspace, ""),
-            }
+            open_editor(workspace, &input);
             if let Some(editor) = &mut workspace.editor {
                 editor.area.cancel_selection();
             }
@@ -81,25 +136,16 @@ fn show_prompt(workspace: &mut Workspace, input: &Input) {
     }
 }
 
-fn show_file(workspace: &mut Workspace, mut file: Exploration) {
-    let adopt = |info: &Arc<ModelInfo>| file.adopt(ModelIdentity::new(&workspace.setup.spec, Some(info)), info);
-    match workspace.model.info().map_or(Ok(None), adopt) {
-        Ok(notice) => {
-            let document = &mut workspace.document;
-            document.tree = file.tree;
-            document.cursor = file.cursor;
-            document.origin = file.origin;
-            document.pins = file.pins;
-            document.as_opened = Some((workspace.setup.settings, file.cursor));
-            if let Some(notice) = notice {
-                // Figures from other weights would overwrite the file's own, so a save asks first.
-                document.file = None;
-                workspace.inform(notice);
-            }
-        }
-        Err(error) => {
+fn show_file(workspace: &mut Workspace, mut file: Exploration) -> Result<()> {
+    let models: Vec<_> =
+        models_for(workspace, &file).into_iter().map(|(saved, now)| (saved.clone(), now.clone())).collect();
+    for (saved, now) in models {
+        if let Some(notice) = workspace.models.info(&now).map_or(Ok(None), |info| file.adopt(&saved, info))? {
+            // Figures from other weights would overwrite the file's own, so a save asks first.
             workspace.document.file = None;
-            workspace.complain(error.context("can't open the exploration, which stays untouched"));
+            workspace.inform(notice);
         }
     }
+    workspace.document.open(file, workspace.setup.settings);
+    Ok(())
 }

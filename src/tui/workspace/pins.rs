@@ -3,7 +3,7 @@
 use super::scoring::PINS;
 use super::state::Workspace;
 use crate::analysis::predict::Predict;
-use crate::exploration::Pin;
+use crate::exploration::{Input, Pin};
 use crate::limits;
 use crate::sampling::Settings;
 use crate::scorer::Prefix;
@@ -36,6 +36,23 @@ fn is_of(chart: &Chart, pin: &Pin) -> bool {
 /// `None` until it has been scored.
 pub fn chart_of<'a>(workspace: &'a Workspace, pin: &Pin) -> Option<&'a Chart> {
     workspace.pinned_charts.iter().find(|chart| is_of(chart, pin))
+}
+
+/// After a step, a pin of another model that was reading the same text reads on, in its own tokens.
+pub fn follow_step(workspace: &mut Workspace) {
+    let Workspace { document, models, .. } = workspace;
+    let Some(from) = document.stepped_from.take() else { return };
+    let info = |text: &Prefix| models.info(text.source.scorer.model()?);
+    let input = |text: &Prefix| Input::of(text, &info(text)?.tokenizer);
+    let before = document.tree.prefix(from);
+    let now = document.tree.prefix(document.cursor);
+    for Pin { prefix, .. } in document.pins.iter_mut().filter(|pin| pin.prefix.source.scorer != now.source.scorer) {
+        if input(&before).is_some_and(|before| input(prefix) == Some(before))
+            && let Some(Ok((moved, _))) = input(&now).and_then(|now| now.read(info(prefix), prefix.source.arithmetic))
+        {
+            *prefix = moved;
+        }
+    }
 }
 
 /// Drops the charts of pins that are gone, and makes those whose scores are at hand.

@@ -8,13 +8,14 @@ use anyhow::Result;
 
 use super::document::{Document, Pending};
 use super::editor::Editor;
-use super::model_state::ModelState;
-use crate::exploration::tree::NodeId;
-use crate::exploration::{ModelIdentity, ScreenId, Setup};
+use super::models::{ModelStatus, Models};
+use crate::exploration::tree::{Edge, How, NodeId};
+use crate::exploration::{Input, ScreenId, Setup};
 use crate::kernels::Precision;
 use crate::limits;
+use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Scores, Settings, Stage};
-use crate::scorer::{Arithmetic, Prefix, ScorerId, ScorerInfo, Source};
+use crate::scorer::{Arithmetic, Prefix, ScorerInfo, Source};
 use crate::text::one_line;
 use crate::token::{Spelling, Vocabulary};
 use crate::tui::input::slider::Slider;
@@ -24,9 +25,9 @@ use crate::tui::widgets::sliders::Sliders;
 use crate::tui::widgets::text::{Colouring, RunningText, TextPath};
 
 pub struct Workspace {
-    /// Its arithmetic is the Lab's. Elsewhere, each root of the tree has its own.
+    /// Its arithmetic is the Lab's, and its model the one at the start. Each root of the tree has its own of both.
     pub setup: Setup,
-    pub model: ModelState,
+    pub models: Models,
     pub document: Document,
     /// While it is open, its draft is the text on screen.
     pub editor: Option<Editor>,
@@ -80,6 +81,8 @@ impl Moves {
 pub struct Look {
     pub colouring: Colouring,
     pub big_text: bool,
+    /// Whether a chat shows its template's tokens.
+    pub shows_template: bool,
     /// In the plain view, the draw's strip appears with the first draw or deal.
     pub shows_draw: bool,
 }
@@ -94,9 +97,9 @@ pub struct Notice {
 impl Workspace {
     pub fn new(setup: Setup, pending: Pending) -> Self {
         Self {
-            document: Document::new(pending, setup.arithmetic, ModelIdentity::new(&setup.spec, None)),
+            document: Document::new(pending, setup.arithmetic, &setup.spec),
             setup,
-            model: ModelState::default(),
+            models: Models::default(),
             editor: None,
             chart: None,
             last_chart: None,
@@ -126,7 +129,21 @@ impl Workspace {
     }
 
     pub fn can_score(&self, source: &Source) -> bool {
-        !source.scorer.needs_model() || self.model.info().is_some()
+        source.scorer.model().is_none_or(|model| matches!(self.models.status(model), ModelStatus::Ready))
+    }
+
+    /// The model of the text on screen, and so of the next prompt.
+    pub fn model(&self) -> &ModelSpec {
+        self.document.source().scorer.model().unwrap_or(&self.setup.spec)
+    }
+
+    pub fn model_info(&self) -> Option<&ModelInfo> {
+        self.models.info(self.model())
+    }
+
+    /// Of the weights behind this source; empty where there are none.
+    pub fn model_hash(&self, source: &Source) -> String {
+        source.scorer.model().map(|model| self.document.identity(model).model_hash).unwrap_or_default()
     }
 
     /// The text on screen, if the worker can score it.
@@ -136,16 +153,12 @@ impl Workspace {
 
     /// Of the text on screen, as far as it is known yet.
     pub fn scorer_info(&self) -> ScorerInfo {
-        // The editor's text is a prompt, which only the local model reads.
-        let scorer = if self.editor.is_some() { &ScorerId::Local } else { &self.document.source().scorer };
-        let context = match (scorer, self.model.info()) {
-            (ScorerId::Local, Some(model)) => model.context,
-            (ScorerId::Local, None) | (ScorerId::Typed(_), _) => limits::TOKENS,
-        };
+        let scorer = &self.document.source().scorer;
+        let info = scorer.model().and_then(|model| self.models.info(model));
         ScorerInfo {
-            vocabulary: scorer.vocabulary(&self.model.vocabulary()).clone(),
-            context,
-            capabilities: self.setup.capabilities(scorer),
+            vocabulary: self.models.vocabulary(scorer),
+            context: info.map_or(limits::TOKENS, |info| info.context),
+            capabilities: scorer.capabilities(),
         }
     }
 
@@ -164,16 +177,18 @@ impl Workspace {
     }
 
     pub fn spelling_after(&self, prefix: &Prefix) -> Spelling {
-        let vocabulary = prefix.source.scorer.vocabulary(&self.model.vocabulary()).clone();
-        Spelling::new(vocabulary, self.setup.mask).after(&prefix.ids)
+        Spelling::new(self.models.vocabulary(&prefix.source.scorer), self.setup.mask).after(&prefix.ids)
     }
 
     pub fn is_context_full(&self) -> bool {
         self.editor.is_none() && self.document.position() > self.scorer_info().context
     }
 
-    pub fn needs_model(&self) -> bool {
-        self.document.needs_model() || self.editor.is_some()
+    /// Whether the cursor is at the end of a chat's reply.
+    pub fn is_reply_finished(&self) -> bool {
+        let Document { tree, cursor, .. } = &self.document;
+        let is_stop = |edge: &Edge| edge.how != How::Given && self.vocabulary().is_stop(edge.token);
+        self.editor.is_none() && tree[*cursor].edge().is_some_and(is_stop) && tree.transcript(*cursor).is_some()
     }
 
     pub fn go(&mut self, node: NodeId) {
@@ -225,8 +240,13 @@ impl Workspace {
     pub fn running_text(&self) -> RunningText<'_> {
         RunningText {
             path: self.text_path(),
-            editor: self.editor.as_ref().map(|editor| &editor.area),
-            waiting: self.document.waiting_text(),
+            editor: self.editor.as_ref().map(Editor::view),
+            waiting: match self.document.waiting_prompt() {
+                Some(Input::Text(text)) => Some(text),
+                Some(Input::Chat(chat)) => Some(chat.question()),
+                _ => None,
+            },
+            shows_template: self.look.shows_template,
             colouring: self.look.colouring,
         }
     }

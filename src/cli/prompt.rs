@@ -1,0 +1,142 @@
+//! The flags that give the prompt: text, ids, typed-in scores or a chat.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use jiff::civil::Date;
+
+use super::{Usage, say};
+use crate::exploration::Input;
+use crate::limits;
+use crate::scorer::{List, Typed};
+use crate::text::files;
+use crate::token::{Chat, ChatMessage, TokenId, USER};
+
+#[derive(Args)]
+pub struct PromptArgs {
+    #[command(flatten)]
+    text: TextArgs,
+    #[command(flatten)]
+    pub chat: ChatArgs,
+}
+
+#[derive(Args)]
+#[group(id = "input", multiple = false)]
+struct TextArgs {
+    /// The text to continue
+    prompt: Option<String>,
+    /// Read the prompt from a file, or from standard input with -
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Give the prompt as token ids, such as 40,3332
+    #[arg(long, value_name = "IDS", value_parser = ids)]
+    ids: Option<Arc<[TokenId]>>,
+}
+
+#[derive(Args, Default)]
+pub struct TypedArgs {
+    /// Logits that stand in for model and prompt, such as "three=2.005,four=2"
+    #[arg(long, value_name = "LIST", group = "input", allow_hyphen_values = true, value_parser = |text: &str| Typed::try_from(List::Logits(text.into())))]
+    logits: Option<Typed>,
+    /// Probabilities that stand in for them, such as "nice=.75,dog=.23,car=.02"
+    #[arg(long, value_name = "LIST", group = "input", allow_hyphen_values = true, value_parser = |text: &str| Typed::try_from(List::Probs(text.into())))]
+    probs: Option<Typed>,
+}
+
+#[derive(Args)]
+pub struct ChatArgs {
+    /// The prompt is a user's message, put into the model's chat template [default model: SmolLM2-360M-Instruct]
+    #[arg(help_heading = "Chat", long)]
+    chat: bool,
+    /// The system message; implies --chat
+    #[arg(help_heading = "Chat", long, value_name = "TEXT", allow_hyphen_values = true)]
+    system: Option<String>,
+    /// Text that the reply starts with; implies --chat
+    #[arg(help_heading = "Chat", long, value_name = "TEXT", allow_hyphen_values = true)]
+    reply_start: Option<String>,
+    /// A JSON list of {role, content}, which a prompt follows; a final assistant message is continued; implies --chat
+    #[arg(help_heading = "Chat", long, value_name = "FILE")]
+    messages: Option<PathBuf>,
+    /// Today's date, for a template that writes it
+    #[arg(help_heading = "Chat", long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub date: Option<Date>,
+}
+
+impl ChatArgs {
+    pub fn is_on(&self) -> bool {
+        self.chat || self.system.is_some() || self.reply_start.is_some() || self.messages.is_some()
+    }
+
+    /// Those of `--messages`, or none.
+    pub fn earlier_messages(&self) -> Result<Vec<ChatMessage>> {
+        let Some(path) = &self.messages else { return Ok(Vec::new()) };
+        let messages = ChatMessage::list_from_json(&files::read_text(path, limits::PROMPT_BYTES)?);
+        let checked = messages.map(Chat::today).and_then(|chat| chat.check().map(|()| chat.messages));
+        checked.with_context(|| format!("{} isn't a JSON list of {{role, content}}", path.display()))
+    }
+
+    /// These messages, with the system message, the reply's start and the date.
+    pub fn around(&self, messages: Vec<ChatMessage>) -> Result<Chat> {
+        let mut chat = Chat::today(messages);
+        chat.date = self.date.unwrap_or(chat.date);
+        if let Some(system) = &self.system {
+            chat = chat.with_system(system);
+        }
+        let Some(start) = &self.reply_start else { return Ok(chat) };
+        ensure!(
+            chat.reply_start().is_none(),
+            Usage("the messages end with a reply's start; drop --reply-start".into())
+        );
+        Ok(chat.continued(start))
+    }
+}
+
+impl PromptArgs {
+    /// `None` if the call has no prompt.
+    pub fn input(&self, typed: &TypedArgs) -> Result<Option<Input>> {
+        let plain = self.text.input(typed)?;
+        if !self.chat.is_on() {
+            if self.chat.date.is_some() {
+                say("warning", "--date is for chats, and has no effect without --chat");
+            }
+            return Ok(plain);
+        }
+        let mut messages = self.chat.earlier_messages()?;
+        match plain {
+            Some(Input::Text(text)) => messages.push(ChatMessage::new(USER, text)),
+            Some(_) => bail!(Usage("a chat is made of text; drop --ids, --logits or --probs".into())),
+            None if messages.is_empty() => return Ok(None),
+            None => {}
+        }
+        self.chat.around(messages).map(Input::Chat).map(Some)
+    }
+
+    pub fn required(&self, typed: &TypedArgs) -> Result<Input> {
+        let ways = if self.chat.is_on() { "--messages FILE" } else { "--ids 40,3332" };
+        self.input(typed)?
+            .ok_or_else(|| Usage(format!("give a prompt: some text in quotes, --file PATH or {ways}")).into())
+    }
+}
+
+impl TextArgs {
+    fn input(&self, typed: &TypedArgs) -> Result<Option<Input>> {
+        if let Some(path) = &self.file {
+            let text = files::read_text(path, limits::PROMPT_BYTES)?;
+            return Ok(Some(Input::Text(text.strip_suffix('\n').unwrap_or(&text).into())));
+        }
+        let typed = typed.logits.clone().or(typed.probs.clone()).map(|typed| Input::Typed(Arc::new(typed)));
+        Ok(typed.or(self.prompt.clone().map(Input::Text)).or(self.ids.as_deref().map(|ids| Input::Ids(ids.into()))))
+    }
+}
+
+fn ids(text: &str) -> Result<Arc<[TokenId]>, String> {
+    let ids = text.trim_matches(['[', ']', ' ']).split([',', ' ']).filter(|id| !id.is_empty()).map(str::parse);
+    let ids = ids.collect::<Result<Arc<[_]>, _>>().ok().filter(|ids| !ids.is_empty());
+    ids.ok_or_else(|| "ids are whole numbers with commas between them, such as 40,3332".into())
+}
+
+fn date(text: &str) -> Result<Date, String> {
+    text.trim().parse().map_err(|_| "a date is written like 2025-03-31".into())
+}

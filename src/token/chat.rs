@@ -1,0 +1,160 @@
+//! A chat: its messages, and where each lies among the tokens that a template made of them.
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use jiff::civil::Date;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::limits;
+use crate::text::format::count;
+use crate::text::{cells, fields, one_line};
+
+pub const SYSTEM: &str = "system";
+pub const USER: &str = "user";
+pub const ASSISTANT: &str = "assistant";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChatMessage {
+    pub role: String,
+    #[serde(deserialize_with = "text_of_content")]
+    pub content: String,
+}
+
+impl ChatMessage {
+    pub fn new(role: &str, content: impl Into<String>) -> Self {
+        Self { role: role.into(), content: content.into() }
+    }
+
+    /// A JSON list of messages, or a request that has one under `messages`.
+    pub fn list_from_json(text: &str) -> Result<Vec<Self>> {
+        #[derive(Deserialize)]
+        struct Request {
+            messages: Vec<ChatMessage>,
+        }
+        if text.trim_start().starts_with('{') {
+            fields::from_json::<Request>(text).map(|request| request.messages)
+        } else {
+            fields::from_json(text)
+        }
+    }
+
+    /// Safe to show.
+    pub fn speaker(&self) -> String {
+        cells::head(&one_line(&self.role), ASSISTANT.len())
+    }
+}
+
+/// APIs also write a content as a list of parts.
+fn text_of_content<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    #[derive(Deserialize)]
+    struct Part {
+        text: String,
+    }
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a message's content must be text")]
+    enum Content {
+        Text(String),
+        Parts(Vec<Part>),
+    }
+    Ok(match Content::deserialize(from)? {
+        Content::Text(text) => text,
+        Content::Parts(parts) => parts.into_iter().map(|part| part.text).collect(),
+    })
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Chat {
+    /// If the last is the assistant's, the model goes on with it.
+    pub messages: Vec<ChatMessage>,
+    /// "Today", for a template that writes it.
+    pub date: Date,
+}
+
+impl Chat {
+    pub fn today(messages: Vec<ChatMessage>) -> Self {
+        Self { messages, date: jiff::Zoned::now().date() }
+    }
+
+    pub fn asking(question: &str) -> Self {
+        Self::today(vec![ChatMessage::new(USER, question)])
+    }
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(!self.messages.is_empty(), "there are no messages");
+        ensure!(self.messages.len() <= limits::MESSAGES, "there are over {} messages", count(limits::MESSAGES));
+        // A template would write any role as it stands, and the model would answer something else than was meant.
+        let known = [SYSTEM, USER, ASSISTANT, "developer", "tool"];
+        for (ChatMessage { role, .. }, number) in self.messages.iter().zip(1..) {
+            ensure!(known.contains(&&role[..]), "message {number} has the role {role:?}; use {}", known.join(", "));
+        }
+        Ok(())
+    }
+
+    pub fn system(&self) -> Option<&str> {
+        self.messages.first().filter(|first| first.role == SYSTEM).map(|first| &first.content[..])
+    }
+
+    /// The user's last message.
+    pub fn question(&self) -> &str {
+        self.messages.iter().rfind(|message| message.role == USER).map_or("", |message| &message.content)
+    }
+
+    pub fn reply_start(&self) -> Option<&str> {
+        self.messages.last().filter(|last| last.role == ASSISTANT).map(|last| &last.content[..])
+    }
+
+    /// In place of any that it has.
+    pub fn with_system(mut self, system: &str) -> Self {
+        self.messages.splice(..usize::from(self.system().is_some()), [ChatMessage::new(SYSTEM, system)]);
+        self
+    }
+
+    /// With more of the assistant's reply.
+    pub fn continued(mut self, reply: &str) -> Self {
+        match self.messages.last_mut().filter(|last| last.role == ASSISTANT) {
+            Some(last) => last.content += reply,
+            None if reply.is_empty() => {}
+            None => self.messages.push(ChatMessage::new(ASSISTANT, reply)),
+        }
+        self
+    }
+}
+
+/// A chat as one model reads it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Transcript {
+    pub chat: Chat,
+    /// For each message, the positions of its tokens. All others are the template's.
+    pub turns: Vec<Range<usize>>,
+    /// How many tokens there are.
+    pub length: usize,
+}
+
+impl Transcript {
+    pub fn is_template(&self, position: usize) -> bool {
+        // Without turns, the messages couldn't be told from the template, and nothing is hidden.
+        position < self.length && !self.turns.is_empty() && !self.turns.iter().any(|turn| turn.contains(&position))
+    }
+
+    /// Who starts to speak with this token, or just after it if it is the template's last.
+    pub fn speaker_at(&self, position: usize) -> Option<String> {
+        let mut turns = self.turns.iter().zip(&self.chat.messages);
+        match turns.find(|(turn, _)| turn.start == position && !turn.is_empty()) {
+            Some((_, message)) => Some(message.speaker()),
+            None => (position + 1 == self.length && self.is_template(position)).then(|| ASSISTANT.into()),
+        }
+    }
+
+    /// For one line of text: the speakers' names take the template's place. `first` is the first piece's position.
+    pub fn fold(&self, first: usize, pieces: &mut [String]) {
+        for (position, piece) in (first..self.length).zip(pieces) {
+            if self.is_template(position) {
+                piece.clear();
+            }
+            if let Some(speaker) = self.speaker_at(position) {
+                piece.insert_str(0, &format!("  {speaker}: "));
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Choosing a model: the menu's entries, and the switch.
+
+use super::dialog::{Choice, Dialog, Menu};
+use super::message::{Effect, Use};
+use super::state::App;
+use crate::model::{CachedModel, ModelSpec, RECOMMENDED};
+use crate::text::format::size;
+use crate::tui::widgets::overlay::MenuItem;
+use crate::tui::workspace::{chat, pending};
+
+pub fn open(app: &mut App, purpose: Use) {
+    app.open_dialog(Dialog::Models(menu(None, purpose), purpose));
+    app.effects.push(Effect::ListCachedModels);
+}
+
+pub fn add_cached(app: &mut App, cached: &[CachedModel]) {
+    if let Some(Dialog::Models(open, purpose)) = &mut app.dialog {
+        let selected = open.selected;
+        *open = menu(Some(cached), *purpose);
+        open.selected = selected.min(open.items.len() - 1);
+    }
+}
+
+/// `cached` is `None` until the cache has been read. Its models come last, so that no row moves.
+fn menu(cached: Option<&[CachedModel]>, purpose: Use) -> Menu {
+    let entry =
+        |name: &str, note| (MenuItem { name: name.into(), note }, Choice::Model(ModelSpec::on_hub(name), purpose));
+    let recommended = RECOMMENDED.iter().filter(|model| model.is_for_chat || purpose != Use::Chat).map(|model| {
+        let place = match cached.map(|cached| cached.iter().any(|found| found.name == model.name)) {
+            Some(true) => ", in the cache",
+            Some(false) => " to download",
+            None => "",
+        };
+        entry(model.name, format!("{} · {}{place}", model.note, size(model.bytes)))
+    });
+    let typed = (
+        MenuItem { name: "Another model…".into(), note: "type its name on the hub, or its folder".into() },
+        Choice::TypeModel(purpose),
+    );
+    let others = cached.into_iter().flatten().filter(|found| RECOMMENDED.iter().all(|model| model.name != found.name));
+    let others = others.map(|found| entry(&found.name, format!("{}, in the cache", size(found.bytes))));
+    let title = if purpose == Use::Chat { "This model can't chat; choose one that can" } else { "Models" };
+    Menu::new(title, recommended.chain([typed]).chain(others))
+}
+
+/// The prompt stays, and so do the paths of the model before.
+pub fn switch(app: &mut App, model: ModelSpec, purpose: Use) {
+    let workspace = &mut app.workspace;
+    let input = if purpose == Use::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
+    let model = ModelSpec { kernels: workspace.model().kernels, ..model };
+    workspace.models.forget_failures();
+    pending::set_prompt_for(workspace, input, &model);
+}
+
+/// With a model that has no template, a chat starts by choosing another.
+pub fn toggle_chat(app: &mut App) {
+    let workspace = &mut app.workspace;
+    if workspace.document.chat().is_some() || workspace.model_info().is_some_and(|info| info.tokenizer.has_template()) {
+        chat::toggle(workspace);
+    } else {
+        open(app, Use::Chat);
+    }
+}

@@ -1,0 +1,41 @@
+//! Turning a prompt into a chat and back, and going on to a chat's next message.
+
+use super::pending;
+use super::state::Workspace;
+use crate::exploration::Input;
+use crate::token::{Chat, ChatMessage, USER};
+
+/// The present prompt as a user's message, unless it is a chat already.
+pub fn as_chat(workspace: &Workspace) -> Input {
+    match pending::prompt(workspace) {
+        Input::Text(text) => Input::Chat(Chat::asking(&text)),
+        other => other,
+    }
+}
+
+pub fn toggle(workspace: &mut Workspace) {
+    let other = workspace.document.chat().map(|chat| Input::Text(chat.question().into()));
+    pending::set_prompt(workspace, other.unwrap_or_else(|| as_chat(workspace)));
+}
+
+/// Opens the editor on a new message, after the reply as far as the cursor.
+pub fn write_next_message(workspace: &mut Workspace) {
+    let text = workspace.document.tree.prefix(workspace.document.cursor);
+    let Some(transcript) = &text.transcript else {
+        return workspace.inform("This is no chat. “chat” in the : menu makes it one.");
+    };
+    let reply = workspace.vocabulary().text(text.ids.get(transcript.length..).unwrap_or_default());
+    let mut chat = transcript.chat.clone().continued(&reply);
+    if chat.reply_start().is_none() {
+        return workspace.inform("There is no reply yet. Space draws one, token by token.");
+    }
+    chat.messages.push(ChatMessage::new(USER, ""));
+    pending::open_editor(workspace, &Input::Chat(chat));
+}
+
+pub fn toggle_template(workspace: &mut Workspace) {
+    if workspace.document.chat().is_none() {
+        return workspace.inform("Only a chat has a template. “chat” in the : menu makes this one.");
+    }
+    workspace.look.shows_template ^= true;
+}
