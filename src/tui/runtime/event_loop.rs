@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use crossterm::event::Event;
 
-use super::keyboard;
+use super::keyboard::Keyboard;
 use super::preferences::Preferences;
 use super::saver::Saver;
 use super::terminal::{self, Terminal};
@@ -60,12 +60,9 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<Ending> {
     // This asks the terminal for its colours, so it comes before the thread that reads the keys.
     let theme = Theme::choose(theme);
     let mut terminal = Terminal::open().context("can't take over the terminal")?;
-    std::thread::spawn(move || {
-        // An error means that the terminal is gone.
-        let _ = keyboard::read(|event| tell(Message::Event(event)));
-        stop();
-    });
+    let keyboard = Keyboard::start(move |event| tell(Message::Event(event)), stop);
     let result = running.run(&mut terminal, &inbox, &theme);
+    drop(keyboard);
     drop(terminal);
     let exploration = running.app.own_exploration();
     let note = running.close();

@@ -1,5 +1,8 @@
 //! Reads the terminal's events, without those that only look like keys.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
@@ -9,11 +12,49 @@ use super::held_keys::HeldKeys;
 /// Pasted keys follow each other within this time, and typed ones don't.
 const PASTE_GAP: Duration = Duration::from_millis(4);
 
-/// Until the terminal is gone.
-pub fn read(tell: impl Fn(Event)) -> std::io::Result<()> {
+/// How often a reader that nothing wakes sees whether it is to stop.
+const LOOK_UP: Duration = if cfg!(unix) { Duration::from_secs(3600) } else { Duration::from_millis(100) };
+
+/// Reads on a thread of its own until it is dropped. What is typed after that is for the next reader.
+pub struct Keyboard {
+    is_stopping: Arc<AtomicBool>,
+    /// Closes when the thread ends.
+    ended: Receiver<()>,
+}
+
+impl Keyboard {
+    /// `on_loss` is called if the terminal goes away.
+    pub fn start(tell: impl Fn(Event) + Send + 'static, on_loss: impl FnOnce() + Send + 'static) -> Self {
+        let (alive, ended) = channel();
+        let is_stopping = Arc::new(AtomicBool::new(false));
+        let watched = is_stopping.clone();
+        std::thread::spawn(move || {
+            if read(tell, &watched).is_err() {
+                on_loss();
+            }
+            drop(alive);
+        });
+        Self { is_stopping, ended }
+    }
+}
+
+impl Drop for Keyboard {
+    fn drop(&mut self) {
+        self.is_stopping.store(true, Ordering::SeqCst);
+        // The reader takes this for a resize, and wakes.
+        #[cfg(unix)]
+        let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
+        let _ = self.ended.recv_timeout(Duration::from_millis(500));
+    }
+}
+
+fn read(tell: impl Fn(Event), is_stopping: &AtomicBool) -> std::io::Result<()> {
     let mut held_keys = HeldKeys::default();
     let mut late_answer = LateAnswer::default();
-    loop {
+    while !is_stopping.load(Ordering::SeqCst) {
+        if !crossterm::event::poll(LOOK_UP)? {
+            continue;
+        }
         let mut events = vec![crossterm::event::read()?];
         // Windows has no paste event.
         if cfg!(windows) {
@@ -30,6 +71,7 @@ pub fn read(tell: impl Fn(Event)) -> std::io::Result<()> {
             }
         }
     }
+    Ok(())
 }
 
 /// The text of a burst of keys that no hand could have typed, nor a held key have sent.
