@@ -9,11 +9,11 @@ use crossterm::event::KeyCode;
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::{Job, compare};
 use crate::exploration::tree::{Edge, How, Tree};
-use crate::exploration::{Exploration, Input, ModelIdentity, Setup, ViewState};
+use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
 use crate::kernels::Isa;
 use crate::model::{Access, Model, RECOMMENDED};
 use crate::sampling::random::{Purpose, Stream};
-use crate::scorer::{Engine, Prefix, Query, Resources};
+use crate::scorer::{Engine, Input, Prefix, Query, Resources};
 use crate::tui::{App, Headless, Pending};
 
 /// Each one's name, its weights in MB, and whether it chats.

@@ -11,6 +11,7 @@ mod sampling;
 mod kernels;
 mod model;
 mod scorer;
+mod prompts;
 mod analysis;
 mod exploration;
 mod report;

@@ -30,3 +30,7 @@ pub const LAYERS: usize = 256;
 pub const WIDTH: usize = 65_536;
 pub const EXPERTS: usize = 1_024;
 pub const MESSAGES: usize = 2_000;
+pub const AUDIT_BYTES: u64 = 64_000_000;
+/// Rows times templates.
+pub const AUDIT_PROMPTS: usize = 100_000;
+pub const LABELS: usize = 100;

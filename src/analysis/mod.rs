@@ -1,10 +1,14 @@
 //! Questions that take many predictions. Each is computed here once, for the screen and the command
 //! line, in short steps that can be interrupted and resumed.
 
+pub mod audit;
 pub mod compare;
 pub mod flips;
 pub mod forecast;
 pub mod grow;
+pub mod influence;
+pub mod labels;
+pub mod margin;
 pub mod predict;
 pub mod repeat;
 pub mod runs;

@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use super::Job;
+use super::margin::{self, Margin, Race, Rescore};
 use super::runs::{Mode, Run, Runs};
 use super::scan::Scan;
-use crate::sampling::{Sampling, Settings, Summary};
+use crate::sampling::{Settings, Summary};
 use crate::scorer::{Engine, Prefix, ScorerInfo};
 use crate::text::format::{counted, percent};
 use crate::token::TokenId;
@@ -16,7 +17,7 @@ const REJOIN_TOKENS: usize = 5;
 
 /// One greedy run for each contender of a tie, starting after that contender.
 pub fn futures(prefix: &Prefix, contenders: &[TokenId], scorer: &ScorerInfo) -> Vec<Run> {
-    let settings = Settings { sampling: Sampling::greedy(), ..Settings::default() };
+    let settings = Settings::greedy();
     let future = |&id| {
         let goes_on =
             scorer.capabilities.reads_text && !scorer.vocabulary.is_stop(id) && prefix.ids.len() < scorer.context;
@@ -86,7 +87,7 @@ impl Departures {
         }
     }
 
-    pub fn verdict(&self) -> String {
+    pub fn in_words(&self) -> String {
         let ties = percent(self.by_ties);
         let spread = percent(self.by_spread);
         let within = counted(self.first_at.len(), "token");
@@ -100,7 +101,7 @@ impl Departures {
             ("ties", None) => {
                 "Every run takes the top token here. Only a near-tie that tips could change the text.".into()
             }
-            (_, None) => "Every run takes the top token here, and no race is close: the text is stable.".into(),
+            (_, None) => "Every run takes the top token here.".into(),
         }
     }
 }
@@ -138,6 +139,8 @@ pub struct Ties {
     pub greedy: Run,
     /// Each with one future for each contender.
     pub ties: Vec<(NearTie, Vec<Run>)>,
+    /// With the start of the reply that its second token leads to. `None` if the scorer has no other arithmetics.
+    pub margin: Option<(Margin, Vec<TokenId>)>,
 }
 
 impl Ties {
@@ -148,7 +151,7 @@ impl Ties {
         length: usize,
         report: &dyn Fn(f64),
     ) -> Result<Self> {
-        let part = |part: f64| move |progress: f64| report((part + progress) / 3.0);
+        let part = |part: f64| move |progress: f64| report((part + progress) / 4.0);
         let scorer = engine.info(&start.source)?;
         let prompt = Scan::new(vec![start.clone()], start.source.first_scored(), scorer.context, 0.0)
             .finish(engine, &part(0.0))?;
@@ -175,6 +178,14 @@ impl Ties {
             (tie, own)
         };
         let ties = found.into_iter().map(with_futures).collect();
-        Ok(Self { prompt, greedy, ties })
+        let mut margin = None;
+        if margin::check_scorer(&start.source.scorer).is_ok()
+            && let Some(found) = Rescore::new(&greedy).finish(engine, &part(3.0))?.margin()
+        {
+            let Race { position, second, .. } = found.closest;
+            let other = Runs::new(futures(&whole.cut(position), &[second], &scorer)).finish(engine, &|_| ())?;
+            margin = Some((found, [&whole.ids[start.ids.len()..position], &future_ids(&other.runs[0])].concat()));
+        }
+        Ok(Self { prompt, greedy, ties, margin })
     }
 }

@@ -1,13 +1,16 @@
 //! The commands. One definition feeds parsing, help, the man page and completions.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
 
 use super::flags::{Flags, OutputArgs, SaveArgs, within};
-use super::prompt::{PromptArgs, TypedArgs};
+use super::prompt::{ChatArgs, PromptArgs, TypedArgs};
 use crate::exploration::ScreenId;
 use crate::limits;
+use crate::prompts::Wording;
 use crate::tui::ThemeChoice;
 
 const EXAMPLES: &str = r#"Examples:
@@ -18,6 +21,7 @@ const EXAMPLES: &str = r#"Examples:
   neartie --probs "nice=.75,dog=.23,car=.02"    no model, no download
   neartie next "The capital of France is" -t 0.7 -p 0.9
   neartie ties "The tour went on for"
+  neartie audit prompts.csv --chat
   neartie compare "The library is a good place to" --runs 5 --seed 7
   neartie repeat "Tell me about Richard Feynman" -n 64 --busy"#;
 
@@ -39,9 +43,14 @@ pub enum Command {
     /// Generate one run, step by step
     #[command(after_help = "Example:\n  neartie generate \"Once upon a time\" -n 16 --seed 7")]
     Generate(RunArgs),
-    /// Find the near-ties in a prompt and its greedy continuation
-    #[command(after_help = "Example:\n  neartie ties \"The tour went on for\"")]
-    Ties(RunArgs),
+    /// Say whether a prompt's greedy reply is fragile, and find its near-ties
+    #[command(after_help = "Example:\n  neartie ties \"The tour went on for\" --influence")]
+    Ties(Ties),
+    /// Find the fragile prompts in a file
+    #[command(
+        after_help = "Example:\n  neartie audit reviews.csv --chat --template \"Good or bad? {text}\" --labels good,bad"
+    )]
+    Audit(Audit),
     /// Set the greedy run beside sampled ones, with seeds S, S+1, …
     #[command(after_help = "Example:\n  neartie compare \"The library is a good place to\" --runs 5 --seed 7")]
     Compare(Compare),
@@ -126,6 +135,64 @@ impl RunArgs {
 }
 
 #[derive(Args)]
+pub struct Ties {
+    /// Show how much leaving out each word of the prompt moves the closest race
+    #[arg(long)]
+    pub influence: bool,
+    #[command(flatten)]
+    pub run_args: RunArgs,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// One prompt a line, or a .csv, .tsv or .jsonl file; - is standard input
+    pub file: PathBuf,
+    /// How many tokens of each reply count [default: 16]
+    #[arg(short, value_name = "N", value_parser = within(limits::TOKENS), allow_negative_numbers = true)]
+    pub n: Option<usize>,
+    /// Wraps each row, with {text} or a column's name in braces; give several to compare them
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = Wording::parse)]
+    pub template: Vec<Wording>,
+    /// The column that holds the prompts
+    #[arg(long, value_name = "NAME")]
+    pub column: Option<String>,
+    /// Give the chance of each of these, such as Positive,Negative
+    #[arg(long, value_name = "A,B", allow_hyphen_values = true, value_parser = labels)]
+    pub labels: Option<Arc<[String]>>,
+    /// Exit with 1 if a prompt is at least this fragile, or a row can't be checked
+    #[arg(long, value_enum, value_name = "VERDICT")]
+    pub fail_on: Option<FailOn>,
+    /// List the replies and verdicts that differ from an earlier --json audit
+    #[arg(long, value_name = "FILE")]
+    pub against: Option<PathBuf>,
+    /// Show the audit in the interactive program
+    #[arg(long, conflicts_with_all = ["json", "csv", "fail_on", "against"])]
+    pub open: bool,
+    #[command(flatten)]
+    pub chat: ChatArgs,
+    #[command(flatten)]
+    pub screen: ScreenArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum FailOn {
+    Flips,
+    #[value(alias = "at_risk")]
+    AtRisk,
+}
+
+fn labels(text: &str) -> Result<Arc<[String]>, String> {
+    let labels: Vec<String> =
+        text.split(',').map(str::trim).filter(|label| !label.is_empty()).map(Into::into).collect();
+    let distinct: HashSet<String> = labels.iter().map(|label| label.to_lowercase()).collect();
+    let fits = (1..=limits::LABELS).contains(&labels.len()) && distinct.len() == labels.len();
+    fits.then(|| labels.into())
+        .ok_or_else(|| format!("give up to {} different labels, with commas between them", limits::LABELS))
+}
+
+#[derive(Args)]
 pub struct Compare {
     /// How many sampled runs
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = within(limits::RUNS), allow_negative_numbers = true)]
@@ -156,7 +223,7 @@ pub struct Repeat {
 
 #[derive(Args)]
 pub struct Lesson {
-    /// temperature, filters, greedy, ties, determinism, chat, or a TOML file; without it, a menu
+    /// temperature, filters, greedy, ties, determinism, chat, fragile, or a TOML file; without it, a menu
     #[arg(value_name = "NAME|FILE")]
     pub name: Option<PathBuf>,
     #[command(flatten)]

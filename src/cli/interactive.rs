@@ -9,9 +9,9 @@ use super::args::{self, Explore, Open, ScreenArgs};
 use super::save::SaveTarget;
 use super::session::{check_arithmetic, isa};
 use super::{Usage, say};
-use crate::exploration::{DEFAULT_MESSAGE, Exploration, Input, Setup, ViewState, autosave};
+use crate::exploration::{Exploration, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
-use crate::scorer::{ScorerId, Source};
+use crate::scorer::{DEFAULT_MESSAGE, Input, ScorerId, Source};
 use crate::text::saving::FileVersion;
 use crate::token::{ChatMessage, USER};
 use crate::tui::{self, App, Ending, OpenFile, Pending, Preferences};
@@ -20,7 +20,9 @@ pub fn explore(args: &Explore) -> Result<()> {
     let given = args.prompt.input(&args.typed)?;
     let awaits_message = given.is_none() && args.prompt.chat.is_on();
     let input = match given {
-        None if awaits_message => Input::Chat(args.prompt.chat.around(vec![ChatMessage::new(USER, DEFAULT_MESSAGE)])?),
+        None if awaits_message => {
+            Input::Chat(args.prompt.chat.frame()?.around(vec![ChatMessage::new(USER, DEFAULT_MESSAGE)])?)
+        }
         given => given.unwrap_or_default(),
     };
     let setup = args.screen.flags.over(Setup::for_screen().suited_to(&input), false)?;
@@ -92,7 +94,7 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     Ok(app)
 }
 
-fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -> Result<Ending> {
+pub fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -> Result<Ending> {
     let message = "the interactive program needs a terminal; for pipes and scripts use next, generate, ties, compare or repeat (see --help)";
     ensure!(std::io::stdout().is_terminal(), Usage(message.into()));
     ensure!(

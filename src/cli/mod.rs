@@ -11,6 +11,7 @@ mod ties;
 mod compare;
 mod repeat;
 mod interactive;
+mod audit;
 mod export;
 
 use std::ffi::OsString;
@@ -28,7 +29,12 @@ use crate::text::printable;
 #[error("{0}")]
 struct Usage(String);
 
-/// Runs the program on the process's arguments. The code is 0, 1 for a failure, or 2 for a wrong call.
+/// The user pressed Ctrl-C, and what was done has been written.
+#[derive(Debug, thiserror::Error)]
+#[error("stopped part-way")]
+struct Stopped;
+
+/// Runs the program on the process's arguments. The code is 0, 1 for a failure, 2 for a wrong call, or 130 for Ctrl-C.
 pub fn run() -> ExitCode {
     // With a handler, a write past the limit on file sizes fails with an error instead of killing the program.
     #[cfg(unix)]
@@ -42,6 +48,10 @@ pub fn run() -> ExitCode {
         Err(error) => Err(Usage(error.to_string().trim_start_matches("error: ").trim_end().into()).into()),
     });
     let Err(error) = result else { return ExitCode::SUCCESS };
+    if error.is::<Stopped>() {
+        say("note", &error.to_string());
+        return ExitCode::from(130);
+    }
     say("error", &format!("{error:#}"));
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
@@ -52,6 +62,7 @@ fn dispatch(cli: Cli) -> Result<()> {
         Some(Command::Next(args)) => next::run(&args),
         Some(Command::Generate(args)) => generate::run(&args),
         Some(Command::Ties(args)) => ties::run(&args),
+        Some(Command::Audit(args)) => audit::run(&args),
         Some(Command::Compare(args)) => compare::run(&args),
         Some(Command::Repeat(args)) => repeat::run(&args),
         Some(Command::Lesson(args)) => interactive::lesson(&args),

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use jiff::civil::Date;
 
 use super::{Usage, say};
-use crate::exploration::Input;
 use crate::limits;
-use crate::scorer::{List, Typed};
+use crate::prompts::Frame;
+use crate::scorer::{Input, List, Typed};
 use crate::text::files;
 use crate::token::{Chat, ChatMessage, TokenId, USER};
 
@@ -69,27 +69,19 @@ impl ChatArgs {
         self.chat || self.system.is_some() || self.reply_start.is_some() || self.messages.is_some()
     }
 
-    /// Those of `--messages`, or none.
-    pub fn earlier_messages(&self) -> Result<Vec<ChatMessage>> {
-        let Some(path) = &self.messages else { return Ok(Vec::new()) };
-        let messages = ChatMessage::list_from_json(&files::read_text(path, limits::PROMPT_BYTES)?);
-        let checked = messages.map(Chat::today).and_then(|chat| chat.check().map(|()| chat.messages));
-        checked.with_context(|| format!("{} isn't a JSON list of {{role, content}}", path.display()))
-    }
-
-    /// These messages, with the system message, the reply's start and the date.
-    pub fn around(&self, messages: Vec<ChatMessage>) -> Result<Chat> {
-        let mut chat = Chat::today(messages);
-        chat.date = self.date.unwrap_or(chat.date);
-        if let Some(system) = &self.system {
-            chat = chat.with_system(system);
-        }
-        let Some(start) = &self.reply_start else { return Ok(chat) };
-        ensure!(
-            chat.reply_start().is_none(),
-            Usage("the messages end with a reply's start; drop --reply-start".into())
-        );
-        Ok(chat.continued(start))
+    pub fn frame(&self) -> Result<Frame> {
+        let read = |path: &PathBuf| {
+            let messages = ChatMessage::list_from_json(&files::read_text(path, limits::PROMPT_BYTES)?);
+            let checked = messages.map(Chat::today).and_then(|chat| chat.check().map(|()| chat.messages));
+            checked.with_context(|| format!("{} isn't a JSON list of {{role, content}}", path.display()))
+        };
+        Ok(Frame {
+            is_chat: self.is_on(),
+            earlier: self.messages.as_ref().map(read).transpose()?.unwrap_or_default(),
+            system: self.system.clone(),
+            reply_start: self.reply_start.clone(),
+            date: self.date,
+        })
     }
 }
 
@@ -103,14 +95,14 @@ impl PromptArgs {
             }
             return Ok(plain);
         }
-        let mut messages = self.chat.earlier_messages()?;
-        match plain {
-            Some(Input::Text(text)) => messages.push(ChatMessage::new(USER, text)),
+        let frame = self.chat.frame()?;
+        let message = match plain {
+            Some(Input::Text(text)) => vec![ChatMessage::new(USER, text)],
             Some(_) => bail!(Usage("a chat is made of text; drop --ids, --logits or --probs".into())),
-            None if messages.is_empty() => return Ok(None),
-            None => {}
-        }
-        self.chat.around(messages).map(Input::Chat).map(Some)
+            None if frame.earlier.is_empty() => return Ok(None),
+            None => Vec::new(),
+        };
+        Ok(Some(Input::Chat(frame.around(message).map_err(|error| Usage(error.to_string()))?)))
     }
 
     pub fn required(&self, typed: &TypedArgs) -> Result<Input> {

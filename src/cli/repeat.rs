@@ -8,10 +8,11 @@ use super::save::SaveTarget;
 use super::session::{Session, check_size, check_tree_size, working};
 use crate::analysis::Job;
 use crate::analysis::repeat::{self, RepeatCheck};
-use crate::exploration::{Experiment, Input, ScreenId, Setup, ViewState};
+use crate::exploration::{Experiment, ScreenId, Setup, ViewState};
 use crate::report::earlier::Earlier;
 use crate::report::repeat::report;
 use crate::sampling::Sampling;
+use crate::scorer::Input;
 
 pub fn run(args: &Repeat) -> Result<()> {
     let earlier = args.against.as_deref().map(Earlier::open).transpose()?;

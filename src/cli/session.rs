@@ -12,14 +12,15 @@ use super::{Usage, args, print, say};
 use crate::analysis::Job;
 use crate::analysis::runs::{Run, Runs};
 use crate::exploration::tree::{NodeId, Tree};
-use crate::exploration::{Exploration, Input, ModelIdentity, Setup, ViewState};
+use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
 use crate::kernels::Isa;
 use crate::limits;
 use crate::model::{Access, Model, ModelInfo, ModelSpec, Progress};
 use crate::report::{Format, Report, Request};
-use crate::scorer::{Engine, Prefix, ScorerId};
+use crate::scorer::{Engine, Input, Prefix, ScorerId};
 use crate::text::format::count;
-use crate::text::{mask, printable};
+use crate::text::mask::{self, Mask};
+use crate::text::printable;
 use crate::token::Vocabulary;
 
 pub struct Session {
@@ -27,7 +28,7 @@ pub struct Session {
     pub engine: Engine,
     pub prompt: Prefix,
     vocabulary: Arc<Vocabulary>,
-    info: Option<Arc<ModelInfo>>,
+    pub info: Option<Arc<ModelInfo>>,
     save: Option<SaveTarget>,
 }
 
@@ -43,7 +44,7 @@ impl Session {
             info = Some(model.info.clone());
             engine.set_model(model);
         }
-        let (prompt, warning) = input.read(info.as_deref(), setup.arithmetic).context("the model isn't loaded")??;
+        let (prompt, warning) = input.read(info.as_ref(), setup.arithmetic).context("the model isn't loaded")??;
         if let Some(warning) = warning {
             say("warning", warning);
         }
@@ -66,14 +67,8 @@ impl Session {
         Request { setup: self.setup.clone(), prompt: self.prompt.clone(), vocabulary: &self.vocabulary, model_hash }
     }
 
-    /// JSON and CSV are data, so only text is masked.
     pub fn print(&self, report: &Report, format: Format) -> Result<()> {
-        let output = report.render(format)?;
-        let shown = if format == Format::Text { self.setup.mask.apply(&output) } else { output.clone() };
-        if shown != output {
-            say("note", &format!("{} marks a masked word; --mask off shows it", mask::GLYPH));
-        }
-        print(shown.as_bytes())
+        print_report(report, format, self.setup.mask)
     }
 
     /// Prints the report, and then saves the tree that `build` makes; it gives the node to open at.
@@ -99,6 +94,16 @@ impl Session {
             pins: Vec::new(),
         })
     }
+}
+
+/// JSON and CSV are data, so only text is masked.
+pub fn print_report(report: &Report, format: Format, mask: Mask) -> Result<()> {
+    let output = report.render(format)?;
+    let shown = if format == Format::Text { mask.apply(&output) } else { output.clone() };
+    if shown != output {
+        say("note", &format!("{} marks a masked word; --mask off shows it", mask::GLYPH));
+    }
+    print(shown.as_bytes())
 }
 
 pub fn isa() -> Result<Isa> {

@@ -2,16 +2,31 @@
 
 use anyhow::Result;
 
-use super::args::RunArgs;
 use super::session::{Session, working};
+use super::{Usage, args};
+use crate::analysis::influence::Influence;
 use crate::analysis::ties::Ties;
+use crate::analysis::{Job, margin};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report;
 
-pub fn run(args: &RunArgs) -> Result<()> {
+pub fn run(args::Ties { influence, run_args: args }: &args::Ties) -> Result<()> {
     let mut session = Session::for_runs(args)?;
+    if *influence {
+        margin::check_scorer(&session.prompt.source.scorer).map_err(|why| Usage(why.into()))?;
+    }
     let found = Ties::find(&mut session.engine, &session.prompt, session.setup.settings, args.length(), &working())?;
-    let report = report::ties::report(&session.request(), &found, args.length())?;
+    let influence = match (&found.margin, &session.info) {
+        (Some((margin, _)), Some(model)) if *influence => {
+            let text = session.prompt.then(&found.greedy.ids());
+            Some(
+                Influence::new(model, &text, session.prompt.ids.len(), margin.closest)
+                    .finish(&mut session.engine, &working())?,
+            )
+        }
+        _ => None,
+    };
+    let report = report::ties::report(&session.request(), &found, influence.as_ref(), args.length())?;
     session.finish(&report, args, ViewState { view: ScreenId::Tree, ..ViewState::default() }, |tree| {
         tree.graft_ties(&found)
     })

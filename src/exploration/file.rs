@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Edge, How, NodeId, Root, Tree};
-use super::{Exploration, ModelIdentity, Pin, ViewState};
+use super::{Exploration, ModelIdentity, Pin, ScreenId, ViewState};
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
 use crate::sampling::{Settings, Standing, Summary};
@@ -175,7 +175,11 @@ impl Exploration {
         let file = File {
             format: FORMAT.into(),
             // The oldest that holds it, so that an earlier neartie opens all that it can read rightly.
-            version: if has_chat || !self.others.is_empty() { VERSION } else { 1 },
+            version: if has_chat || !self.others.is_empty() || self.view_state.view == ScreenId::Audit {
+                VERSION
+            } else {
+                1
+            },
             model,
             revision,
             kernels,

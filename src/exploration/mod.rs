@@ -15,9 +15,7 @@ use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Prefix, ScorerId};
 
-#[cfg(test)]
-pub use self::setup::DEFAULT_PROMPT;
-pub use self::setup::{DEFAULT_MESSAGE, Input, Setup};
+pub use self::setup::Setup;
 pub use self::view_state::{Experiment, ScreenId, ViewState};
 
 /// The model that an exploration's ids and figures came from.

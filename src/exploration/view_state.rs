@@ -6,7 +6,7 @@ use crate::limits;
 use crate::scorer::Arithmetic;
 use crate::text::fields;
 
-/// The four views. The Lab is three screens.
+/// The five views. The Lab is three screens.
 #[derive(
     Clone,
     Copy,
@@ -31,6 +31,7 @@ pub enum ScreenId {
     Precision,
     Noise,
     Repeat,
+    Audit,
 }
 
 impl ScreenId {

@@ -34,6 +34,10 @@ pub enum Figure {
     Flip,
     ReplyFlip,
     Fingerprint,
+    Prompts,
+    Fragile,
+    StrongestWord,
+    WithoutWord,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +49,7 @@ pub enum TokenFigure {
     Dealt,
 }
 
-const NAMED: [(&str, Figure); 28] = [
+const NAMED: [(&str, Figure); 32] = [
     ("temperature", Figure::Setting(Stage::Temperature)),
     ("top_k", Figure::Setting(Stage::TopK)),
     ("top_p", Figure::Setting(Stage::TopP)),
@@ -74,6 +78,10 @@ const NAMED: [(&str, Figure); 28] = [
     ("flip", Figure::Flip),
     ("reply_flip", Figure::ReplyFlip),
     ("fingerprint", Figure::Fingerprint),
+    ("prompts", Figure::Prompts),
+    ("fragile", Figure::Fragile),
+    ("word", Figure::StrongestWord),
+    ("without_word", Figure::WithoutWord),
 ];
 const TOKENS: [(&str, Option<usize>); 4] =
     [("first", Some(1)), ("second", Some(2)), ("third", Some(3)), ("pick", None)];

@@ -11,18 +11,19 @@ use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 
 pub use self::figure::{Figure, Part, Script, TokenFigure};
-pub use self::scene::{Scene, Subject};
+pub use self::scene::{Scene, Subject, prompt_set};
 use crate::limits;
 use crate::model::ModelSpec;
 use crate::text::{fields, files};
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 7] = [
     ("temperature", include_str!("../../assets/lessons/temperature.toml")),
     ("filters", include_str!("../../assets/lessons/filters.toml")),
     ("greedy", include_str!("../../assets/lessons/greedy.toml")),
     ("ties", include_str!("../../assets/lessons/ties.toml")),
     ("determinism", include_str!("../../assets/lessons/determinism.toml")),
     ("chat", include_str!("../../assets/lessons/chat.toml")),
+    ("fragile", include_str!("../../assets/lessons/fragile.toml")),
 ];
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -6,13 +6,14 @@ use serde::de::{DeserializeSeed, Error};
 use serde::{Deserialize, Deserializer};
 use strum::VariantArray;
 
-use crate::exploration::{Input, ScreenId};
+use crate::exploration::ScreenId;
 use crate::kernels::Precision;
 use crate::model::ModelSpec;
+use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe, Wording};
 use crate::sampling::{Order, Sampling, Stage};
-use crate::scorer::{List, Typed, check_noise};
+use crate::scorer::{Input, List, Typed, check_noise};
 use crate::text::fields::Checked;
-use crate::token::Chat;
+use crate::token::{Chat, ChatMessage, USER};
 
 /// Each value is checked as it is read, so that a mistake is reported with its own line.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -28,10 +29,18 @@ pub struct Scene {
     /// Whether the prompt is a user's message.
     chat: Option<bool>,
     system: Option<String>,
+    reply_start: Option<String>,
     /// Whether a chat's template shows.
     pub template: Option<bool>,
     /// For this step only: a chart to set beside the live one, by what differs.
     pub pin: Option<Box<Scene>>,
+    /// Colours the prompt's words by their influence.
+    pub influence: Option<bool>,
+    /// The rows for Audit. Without them, it takes the built-in reviews.
+    prompts: Option<Vec<String>>,
+    /// Wraps each of those.
+    #[serde(deserialize_with = "wording")]
+    wording: Option<Wording>,
     pub view: Option<ScreenId>,
     #[serde(deserialize_with = "stage::<{ Stage::Temperature as usize }, _>")]
     temperature: Option<f64>,
@@ -70,11 +79,10 @@ impl Subject {
     /// Of scenes that follow each other: the last word on each part counts.
     pub fn of(scenes: &[&Scene]) -> Self {
         let latest = || scenes.iter().rev();
-        let is_chat = latest().find_map(|scene| scene.chat.or(scene.system.as_ref().map(|_| true))) == Some(true);
-        let input = match (latest().find_map(|scene| scene.input()).unwrap_or_default(), is_chat) {
+        let frame = frame(scenes);
+        let input = match (latest().find_map(|scene| scene.input()).unwrap_or_default(), frame.is_chat) {
             (Input::Text(text), true) => {
-                let system = latest().find_map(|scene| scene.system.as_deref());
-                Input::Chat(system.into_iter().fold(Chat::asking(&text), Chat::with_system))
+                Input::Chat(frame.around(vec![ChatMessage::new(USER, &text)]).unwrap_or_else(|_| Chat::asking(&text)))
             }
             (input, _) => input,
         };
@@ -82,9 +90,36 @@ impl Subject {
     }
 }
 
+fn frame(scenes: &[&Scene]) -> Frame {
+    let latest = || scenes.iter().rev();
+    let implies_chat = |scene: &Scene| scene.system.as_ref().or(scene.reply_start.as_ref()).map(|_| true);
+    Frame {
+        is_chat: latest().find_map(|scene| scene.chat.or(implies_chat(scene))) == Some(true),
+        system: latest().find_map(|scene| scene.system.clone()),
+        reply_start: latest().find_map(|scene| scene.reply_start.clone()),
+        ..Frame::default()
+    }
+}
+
+/// What these scenes give Audit, if they name rows or a wording.
+pub fn prompt_set(scenes: &[&Scene]) -> Option<anyhow::Result<PromptSet>> {
+    let own = scenes.iter().rev().find_map(|scene| scene.prompts.as_ref());
+    let wording = scenes.iter().rev().find_map(|scene| scene.wording.clone());
+    let recipe = Recipe { column: None, templates: Vec::from_iter(wording), frame: frame(scenes) };
+    match own {
+        Some(own) => Some(PromptSet::of_texts("the lesson's prompts", own.iter().map(String::as_str), &recipe)),
+        None if recipe.templates.is_empty() => None,
+        None => Some(PromptSet::of_texts("reviews", REVIEWS.lines(), &recipe)),
+    }
+}
+
 impl Scene {
     pub fn changes_subject(&self) -> bool {
-        self.input().is_some() || self.model.is_some() || self.chat.is_some() || self.system.is_some()
+        self.input().is_some()
+            || self.model.is_some()
+            || self.chat.is_some()
+            || self.system.is_some()
+            || self.reply_start.is_some()
     }
 
     pub fn input(&self) -> Option<Input> {
@@ -114,6 +149,10 @@ fn stage<'de, const STAGE: usize, D: Deserializer<'de>>(from: D) -> Result<Optio
 
 fn model<'de, D: Deserializer<'de>>(from: D) -> Result<Option<ModelSpec>, D::Error> {
     ModelSpec::named(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+fn wording<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Wording>, D::Error> {
+    Wording::parse(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
 }
 
 fn noise<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {

@@ -2,10 +2,10 @@ use super::*;
 use crate::analysis::Job;
 use crate::analysis::compare::{find_loop, repetition};
 use crate::analysis::runs::{Mode, Run, Runs};
-use crate::exploration::{Input, ScreenId};
+use crate::exploration::ScreenId;
 use crate::kernels::Precision;
 use crate::sampling::{Distribution, Sampling, Settings, Stage};
-use crate::scorer::{List, Typed};
+use crate::scorer::{Input, List, Typed};
 use crate::testing::{assert_close, assert_says, engine, gpt2, prefix};
 
 fn figures(script: &Script) -> Vec<Figure> {

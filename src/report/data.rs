@@ -30,16 +30,22 @@ pub struct Rows {
 
 impl Rows {
     pub fn csv(&self, report: &Value) -> Result<String> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(self.columns.iter().map(|column| column.replace('/', "_")))?;
-        for field in self.fields.iter().map(|&field| &report[field]) {
-            for row in field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice) {
-                let cells = self.columns.iter().map(|column| row.pointer(&format!("/{column}")).map(cell));
-                writer.write_record(cells.map(Option::unwrap_or_default))?;
-            }
-        }
-        Ok(String::from_utf8(writer.into_inner()?)?)
+        let fields = self.fields.iter().map(|&field| &report[field]);
+        let rows = fields.flat_map(|field| field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice));
+        let cells = |row: &Value| {
+            self.columns.iter().map(|column| row.pointer(&format!("/{column}")).cloned().unwrap_or_default()).collect()
+        };
+        csv(self.columns.iter().map(|column| column.replace('/', "_")), rows.map(cells))
     }
+}
+
+pub fn csv(headings: impl Iterator<Item = String>, rows: impl Iterator<Item = Vec<Value>>) -> Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(headings.map(|heading| cell(&heading.into())))?;
+    for row in rows {
+        writer.write_record(row.iter().map(cell))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
 fn cell(value: &Value) -> String {

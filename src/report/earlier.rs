@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::Request;
 use crate::analysis::repeat;
 use crate::analysis::runs::Runs;
-use crate::exploration::{Input, Setup};
+use crate::exploration::Setup;
 use crate::limits;
-use crate::scorer::{List, Typed};
+use crate::scorer::{Input, List, Typed};
 use crate::text::{fields, files};
 use crate::token::{TokenId, shared_start};
 

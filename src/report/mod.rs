@@ -1,9 +1,12 @@
 //! Results as text, JSON and CSV, for the commands and for export. The JSON fields are a contract.
 
+pub mod audit;
+pub mod audit_changes;
 pub mod compare;
 mod data;
 pub mod earlier;
 pub mod generate;
+pub mod margin;
 pub mod next;
 pub mod repeat;
 pub mod ties;
@@ -67,6 +70,8 @@ pub struct Report {
     text: String,
     /// The rows of the CSV, where they aren't those of the JSON.
     table: Option<Value>,
+    /// The whole CSV, where even its columns depend on the call.
+    csv: Option<String>,
 }
 
 impl Request<'_> {
@@ -130,7 +135,7 @@ impl Request<'_> {
         let seed = self.setup.settings.seed;
         let mut heading =
             format!("{name} · {} · {sampling} · seed {seed} · fingerprint {}\n", source.arithmetic, self.fingerprint());
-        if source.scorer.reads_text() {
+        if !self.prompt.ids.is_empty() {
             let prompt = self.prompt.line(&self.spelling());
             let shown = match prompt.strip_suffix(' ') {
                 Some(start) if self.prompt.transcript.is_none() => format!("{start}␣"),
@@ -138,7 +143,7 @@ impl Request<'_> {
             };
             heading += &format!("Prompt: {}\n", cells::tail(&shown, 200));
         }
-        Ok(Report { json, rows, text: format!("{heading}\n{text}"), table: None })
+        Ok(Report { json, rows, text: format!("{heading}\n{text}"), table: None, csv: None })
     }
 
     /// A run's text on one line.
@@ -152,6 +157,7 @@ impl Report {
         match format {
             Format::Text => Ok(printable(&self.text)),
             Format::Json => data::json(&self.json),
+            Format::Csv if let Some(csv) = &self.csv => Ok(csv.clone()),
             Format::Csv => self.rows.csv(self.table.as_ref().unwrap_or(&self.json)),
         }
     }

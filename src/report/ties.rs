@@ -6,16 +6,22 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Report, Request, Rows, Token};
+use super::margin::{self, MarginFields};
+use super::{Report, Request, Rows, Token, table};
+use crate::analysis::influence::Influence;
+use crate::analysis::margin::{Race, Verdict};
 use crate::analysis::runs::{self, Run};
 use crate::analysis::scan::perplexity;
 use crate::analysis::ties::{Departures, NearTie, Ties, future_ids, rejoin};
-use crate::text::cells;
 use crate::text::format::{self, counted, percent};
+use crate::text::{cells, one_line};
 use crate::token::TokenId;
 
 #[derive(Serialize)]
 struct Found {
+    margin: Option<MarginFields>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    influence: Option<Vec<Word>>,
     ties: Vec<Tie>,
     text: String,
     steps: Vec<Step>,
@@ -24,6 +30,12 @@ struct Found {
     unstable_by: &'static str,
     leave_by_ties: f64,
     leave_by_spread: f64,
+}
+
+#[derive(Serialize)]
+struct Word {
+    word: String,
+    gap_change: f64,
 }
 
 #[derive(Serialize)]
@@ -79,7 +91,7 @@ const ROWS: Rows = Rows {
     ],
 };
 
-pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> {
+pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, length: usize) -> Result<Report> {
     let contender = |future: &Run| {
         let ids = future_ids(future);
         Contender { token: request.token(ids[0]), continuation: request.vocabulary.text(&ids), continuation_ids: ids }
@@ -116,22 +128,62 @@ pub fn report(request: &Request, found: &Ties, length: usize) -> Result<Report> 
         leave_probability,
     };
     let departures = Departures::of(&found.greedy);
+    let is_fragile = found.margin.as_ref().is_some_and(|(margin, _)| margin.verdict != Verdict::Holds);
+    let word = |(word, gap_change): (&str, f64)| Word { word: word.into(), gap_change };
     let body = Found {
+        margin: found.margin.as_ref().map(|(margin, _)| MarginFields::of(request, margin)),
+        influence: influence.map(|influence| influence.by_word().map(word).collect()),
         ties: found.ties.iter().filter_map(tie).collect(),
         text: request.vocabulary.text(&found.greedy.ids()),
         steps: found.greedy.steps.iter().zip(&departures.first_at).map(step).collect(),
         prompt_tokens: request.prompt.ids.iter().enumerate().map(given).collect(),
         prompt_perplexity: perplexity(found.prompt.readings[0].iter().filter_map(|reading| reading.standing)),
-        unstable_by: departures.cause(),
+        unstable_by: if is_fragile && departures.cause() == "nothing" { "ties" } else { departures.cause() },
         leave_by_ties: departures.by_ties,
         leave_by_spread: departures.by_spread,
     };
-    request.report(json!({ "n": length }), &body, ROWS, &text(request, &body, &found.greedy, &departures)?)
+    let words = influence.map(|influence| word_table(request, influence)).unwrap_or_default();
+    let text = answer(request, found) + &words + &text(request, &body, &found.greedy, &departures)?;
+    request.report(json!({ "n": length, "influence": influence.is_some() }), &body, ROWS, &text)
+}
+
+fn answer(request: &Request, found: &Ties) -> String {
+    let Some((margin, other)) = &found.margin else {
+        return "There is no verdict, as these kernels can't score the reply again in other arithmetics.\n\n".into();
+    };
+    let Race { position, first, second, gap } = margin.closest;
+    let step = position - found.greedy.start.ids.len();
+    let spelling = request.spelling();
+    // A long reply is quoted from shortly before the place where the two part.
+    let skipped = if step > 12 { step - 6 } else { 0 };
+    let [reply, other] = [&found.greedy.ids(), other].map(|ids| {
+        let text = request.vocabulary.text(&ids[skipped..]);
+        margin::quoted(&if skipped > 0 { format!("…{text}") } else { text }, 120)
+    });
+    format!(
+        "The reply is {reply}, and it is closest to being another at token {}, where {} leads {} by {}: that one would be {other}.\n{}\n\n",
+        step + 1,
+        spelling.mention(first),
+        spelling.mention(second),
+        format::gap(Some(gap)),
+        margin::verdict(margin)
+    )
+}
+
+fn word_table(request: &Request, influence: &Influence) -> String {
+    let words = influence.strongest();
+    let most = words.first().map_or(0.0, |(_, change)| change.abs()).max(f64::MIN_POSITIVE);
+    let row = |&(word, change): &(&str, f64)| {
+        let bar = "▇".repeat((change.abs() / most * 12.0).round() as usize);
+        let word = cells::head(&one_line(word), 24);
+        [word, format!("{change:+.2}"), bar, margin::without_word(influence, change, &request.spelling())]
+    };
+    table(["without the word", ">that gap moves", "", ""], words.iter().map(row)) + "\n"
 }
 
 fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures) -> Result<String> {
     let whole = greedy.start.then(&greedy.ids());
-    let mut text = format!("Greedy:{}\n", request.line(&greedy.ids()));
+    let mut text = format!("Greedy: {}\n", request.line(&greedy.ids()).trim_start_matches(' '));
     for (in_prompt, place) in
         [(false, "in the continuation"), (true, "inside the prompt, where the given token can't flip")]
     {
@@ -152,7 +204,7 @@ fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures)
             writeln!(text, "    → {which} {}.", if tie.rejoins { "meet again" } else { "stay apart" })?;
         }
     }
-    writeln!(text, "\n{}", departures.verdict())?;
+    writeln!(text, "\n{}", departures.in_words())?;
     if let Some(step) = departures.likeliest() {
         let label = &found.steps[step].token.label;
         let position = greedy.start.ids.len() + step;

@@ -86,6 +86,12 @@ pub struct Settings {
     pub tie_gap: f64,
 }
 
+impl Settings {
+    pub fn greedy() -> Self {
+        Self { sampling: Sampling::greedy(), ..Self::default() }
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self { sampling: Sampling::default(), seed: 0, tie_gap: 0.1 }

@@ -5,6 +5,7 @@ mod arithmetic;
 mod capabilities;
 mod typed_list;
 mod source;
+mod input;
 mod interface;
 mod typed;
 mod local;
@@ -15,6 +16,9 @@ mod tests;
 pub use self::arithmetic::{Arithmetic, TieBreak, check_noise};
 pub use self::capabilities::Capabilities;
 pub use self::engine::{Engine, Resources};
+#[cfg(test)]
+pub use self::input::DEFAULT_PROMPT;
+pub use self::input::{DEFAULT_MESSAGE, Input};
 pub use self::interface::{Owner, Query, ScorerInfo};
 pub use self::local::OUTPUTS_A_PASS;
 pub use self::source::{Prefix, ScorerId, Source};

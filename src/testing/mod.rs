@@ -19,10 +19,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub use self::json::assert_holds;
 pub use self::tiny::Tiny;
-use crate::exploration::Input;
 use crate::kernels::{Isa, Threads};
 use crate::model::{Access, DEFAULT_MODEL, Kernels, Model, ModelSpec};
-use crate::scorer::{Arithmetic, Engine, Prefix, Resources};
+use crate::scorer::{Arithmetic, Engine, Input, Prefix, Resources};
 
 pub fn load(name: &str, kernels: Kernels) -> Result<Arc<Model>> {
     let spec = ModelSpec { model: name.into(), kernels, ..ModelSpec::default() };

@@ -97,7 +97,11 @@ impl Chat {
 
     /// The user's last message.
     pub fn question(&self) -> &str {
-        self.messages.iter().rfind(|message| message.role == USER).map_or("", |message| &message.content)
+        self.question_index().map_or("", |index| &self.messages[index].content)
+    }
+
+    pub fn question_index(&self) -> Option<usize> {
+        self.messages.iter().rposition(|message| message.role == USER)
     }
 
     pub fn reply_start(&self) -> Option<&str> {

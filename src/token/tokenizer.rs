@@ -31,6 +31,7 @@ pub struct Prompt {
 
 const EMPTY: &str = "The prompt is empty, so the model starts from its end-of-text token.";
 const FINAL_SPACE: &str = "The final space skews the prediction: most words bring their own space.";
+const NO_BREAK_SPACE: &str = "The prompt has a no-break space, which looks like a space but is another token.";
 const CHANGED: &str = "The prompt didn't survive tokenising: the model sees a different text.";
 
 impl Tokenizer {
@@ -78,9 +79,17 @@ impl Tokenizer {
             "" => Some(EMPTY),
             _ if !seen.ends_with(text.as_bytes()) => Some(CHANGED),
             _ if text.ends_with(' ') => Some(FINAL_SPACE),
+            _ if text.contains('\u{a0}') => Some(NO_BREAK_SPACE),
             _ => None,
         };
         Ok(Prompt { ids, warning, transcript: None })
+    }
+
+    /// The tokens of a text that follows another, so without any start token.
+    pub fn encode_piece(&self, text: &str) -> Result<Vec<TokenId>> {
+        let encoding =
+            self.inner.encode_fast(text, false).map_err(|error| anyhow!("can't tokenise {text}: {error}"))?;
+        Ok(encoding.get_ids().to_vec())
     }
 
     /// True of a damaged one too.
@@ -105,7 +114,10 @@ impl Tokenizer {
             if span.is_empty() { 0..0 } else { first..offsets.partition_point(|&(start, _)| start < span.end) }
         };
         let transcript = Transcript { chat: chat.clone(), turns: spans.iter().map(turn).collect(), length: ids.len() };
-        let warning = chat.reply_start().is_some_and(|_| text.ends_with(' ')).then_some(FINAL_SPACE);
+        let warning = match chat.reply_start() {
+            Some(_) if text.ends_with(' ') => Some(FINAL_SPACE),
+            _ => chat.question().contains('\u{a0}').then_some(NO_BREAK_SPACE),
+        };
         Ok(Prompt { ids, warning, transcript: Some(Arc::new(transcript)) })
     }
 

@@ -40,7 +40,7 @@ fn a_model_is_fetched_once_and_then_never_needs_the_network() {
     assert!(linked.canonicalize().unwrap().ends_with(format!("blobs/{}", etag(WEIGHTS, &weights()))));
     sandbox.ok(NEXT);
     sandbox.ok(&format!("{NEXT} --revision {FIRST_COMMIT}"));
-    assert_eq!(hub.count(""), 7);
+    assert_eq!(hub.count(""), 10);
     sandbox.set("HF_HUB_CACHE", "elsewhere").ok(&format!("{NEXT} --revision v2"));
     assert!(sandbox.path("elsewhere/models--class--tiny/refs/v2").is_file() && hub.count("/resolve/v2/") == 1);
 }
@@ -223,7 +223,7 @@ fn the_variables_are_read_as_the_python_client_reads_them() {
         .set("HF_TOKEN", "set")
         .ok(NEXT);
     assert!(sandbox.path("home/other/models--class--tiny").is_dir());
-    assert_eq!([hub.count(""), hub.count("authorization")], [14, 7]);
+    assert_eq!([hub.count(""), hub.count("authorization")], [20, 10]);
 }
 
 #[cfg(target_os = "linux")]

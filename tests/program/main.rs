@@ -13,6 +13,7 @@ mod mock_hub;
 mod sandbox;
 mod commands;
 mod chat;
+mod audit;
 mod pictures;
 mod pinned;
 mod repeat;

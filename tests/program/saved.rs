@@ -32,7 +32,7 @@ fn after_a_kill_the_same_tree_and_chart_come_back() {
     pty.send(left).wait_for("►␣floor").send(down).send(right).wait_for("bench▌").send("t").wait_for("0.95");
     let look = |pty: &mut Pty| {
         let chart = rows(pty.send("1").wait_for("u 0."), "Next token", "entropy");
-        (chart, rows(pty.send("2").wait_for("at near-ties"), "Paths", "8 nodes"))
+        (chart, rows(pty.send("2").wait_for("closest"), "Paths", "8 nodes"))
     };
     let before = look(&mut pty);
     eventually(|| autosaves(&sandbox).concat().contains(r#""view":"tree""#));

@@ -9,8 +9,8 @@ use crate::exploration::{ScreenId, Setup};
 use crate::sampling::{Sampling, Stage, random};
 use crate::text::mask::Mask;
 use crate::tui::input::action::Action;
-use crate::tui::screens::lab;
 use crate::tui::screens::screen::Screen;
+use crate::tui::screens::{influence, lab};
 use crate::tui::tasks::slots::Status;
 use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{chat, navigation, pending, pins, scoring};
@@ -37,7 +37,9 @@ pub fn act(app: &mut App, action: Action) {
         Action::Focus(forward) => {
             let sliders = screen.shown_sliders(workspace);
             let index = sliders.iter().position(|&slider| slider == workspace.focus).unwrap_or(0);
-            workspace.focus = sliders[(index + if forward { 1 } else { sliders.len() - 1 }) % sliders.len()];
+            if !sliders.is_empty() {
+                workspace.focus = sliders[(index + if forward { 1 } else { sliders.len() - 1 }) % sliders.len()];
+            }
         }
         Action::Greedy => toggle_greedy(workspace, &mut app.temperature_before_greedy),
         Action::Reset => {
@@ -89,6 +91,8 @@ pub fn act(app: &mut App, action: Action) {
         }
         Action::Template => chat::toggle_template(workspace),
         Action::NextMessage => chat::write_next_message(workspace),
+        Action::Influence => influence::toggle(workspace),
+        Action::Closest => app.screens.explore.seek_closest(workspace),
         Action::Pin => pins::toggle(workspace),
         Action::Unpin => pins::remove_all(workspace),
         Action::Colour => workspace.look.colouring = workspace.look.colouring.next(),
@@ -104,6 +108,7 @@ pub fn act(app: &mut App, action: Action) {
         }
 
         Action::TypeValue => app.ask(Question::Value(app.workspace.focus), ""),
+        Action::ReadPrompts => app.ask(Question::Prompts, ""),
         Action::Find => app.ask(Question::Find(Vec::new()), ""),
         Action::Edit => answers::edit(app),
         Action::Save => {
@@ -126,7 +131,7 @@ pub fn act(app: &mut App, action: Action) {
 fn needs_explore(action: Action, screen: &dyn Screen) -> bool {
     use Action::*;
     match action {
-        Find | Deal | Edit | Scale | Curves | Pin | Template => true,
+        Find | Deal | Edit | Scale | Curves | Pin | Template | Influence | Closest => true,
         Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => !screen.shows_cursor(),
         // A list of runs has a big text of its own.
         BigText => screen.shows_cursor(),

@@ -9,9 +9,9 @@ use super::export_kind::{ExportKind, Picture};
 use super::message::{Effect, Write};
 use super::state::App;
 use super::{keymap, model_picker, palette};
-use crate::exploration::Input;
-use crate::scorer::{List, Typed};
+use crate::scorer::{Input, List, Typed};
 use crate::text::files;
+use crate::tui::screens::audit;
 use crate::tui::widgets::overlay;
 use crate::tui::workspace::pending;
 use crate::tui::workspace::state::Workspace;
@@ -133,6 +133,9 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
             return ask_where(app, ExportKind::Picture(Picture { title: text.trim().into(), ..slide.clone() }));
         }
         Question::Model(purpose) => return app.effects.push(Effect::FindModel(text, *purpose)),
+        Question::Prompts => {
+            return app.effects.push(Effect::ReadPrompts(files::typed_path(&text), audit::recipe(&app.workspace)));
+        }
         Question::Save => return save(app, files::typed_path(&text)),
         Question::Export(kind) => export(app, files::typed_path(&text), kind),
     };

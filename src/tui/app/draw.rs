@@ -8,6 +8,7 @@ use super::dialog::{Dialog, LineInput, Question};
 use super::lesson_player::LessonPlayer;
 use super::state::App;
 use super::{alerts, keymap, palette};
+use crate::exploration::ScreenId;
 use crate::lesson::Part;
 use crate::model::Kernels;
 use crate::sampling::Stage;
@@ -115,6 +116,7 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     let arithmetic =
         if workspace.details || !arithmetic.is_default() { format!(" · {arithmetic}") } else { String::new() };
     let shows_seed = workspace.details || workspace.look.shows_draw || !app.screen().shows_cursor();
+    let shows_seed = shows_seed && workspace.screen != ScreenId::Audit;
     let seed = if shows_seed { format!(" · seed {seed}") } else { String::new() };
     vec![span(recorded, theme.tie), span(format!("{name}{stock}{arithmetic}{seed} "), PLAIN)]
 }
@@ -185,6 +187,7 @@ fn wording(question: &Question) -> (String, &'static [(&'static str, &'static st
         Question::Scores(List::Logits(_)) => ("logits: ".into(), SET),
         Question::Scores(List::Probs(_)) => ("probs: ".into(), SET),
         Question::Model(_) => ("Model: ".into(), &[("Enter", "load"), ("Esc", "cancel")]),
+        Question::Prompts => ("A .txt, .csv or .jsonl file: ".into(), &[("Enter", "audit"), ("Esc", "cancel")]),
         Question::Save => ("Save as: ".into(), &[("Enter", "save"), ("Esc", "cancel")]),
         Question::Title(_) => ("The slide's title, or none: ".into(), SET),
         Question::Export(_) => ("Export to: ".into(), &[("Enter", "write"), ("Esc", "cancel")]),

@@ -55,7 +55,7 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
         (!arithmetic.is_default()).then(|| arithmetic.to_string()),
         app.screen().sliders().contains(&Slider::Stage(Stage::Temperature)).then(|| sampling.to_string()),
         (sampling.order != Order::default()).then(|| format!("order {}", sampling.order)),
-        (workspace.screen != ScreenId::Explore).then(|| format!("seed {seed}")),
+        (!matches!(workspace.screen, ScreenId::Explore | ScreenId::Audit)).then(|| format!("seed {seed}")),
     ];
     let settings = Flow::of(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme.dim);
     let mut bottom = area.take_bottom(settings.wrap(area.cells() - 10, false).len()).skip_columns(1);

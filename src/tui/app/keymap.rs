@@ -41,7 +41,7 @@ fn shared() -> Vec<Binding> {
         bind([(Char('z'), Action::Scale)], "scale", "refit the axis, then log").named(["refit the axis, then make it logarithmic"]),
         bind([(Char('f'), Action::BigText), (Char('v'), Action::Curves)], "layout", "big text, curves against T").named(["big text on and off", "curves against temperature on and off"]),
         bind([(Char('a'), Action::NextPrecision)], "precision", "next precision"),
-        bind([(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab)], "views", "views").named(["show Explore", "show the Tree of paths", "show Compare: greedy against sampled", "show the Lab"]),
+        bind([(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab), (Char('5'), Action::Show(ScreenId::Audit))], "views", "views").named(["show Explore", "show the Tree of paths", "show Compare: greedy against sampled", "show the Lab", "show Audit: many prompts"]),
         bind([(Char('s'), Action::Save), (Char('x'), Action::Export)], "save", "save, export").named(["save the exploration", "export a picture or data"]),
         bind([(Char('L'), Action::Lessons)], "lessons", "lessons"),
         bind([(Esc, Action::Cancel)], "stop", "stop what is running"),
@@ -52,10 +52,12 @@ fn shared() -> Vec<Binding> {
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 6] = [
+pub const MENU_ONLY: [(Action, &str); 8] = [
     (Action::Models, "choose a model"),
     (Action::Chat, "chat: on and off"),
     (Action::NextMessage, "chat: write the next message"),
+    (Action::Closest, "margin: go to the greedy text's closest race"),
+    (Action::Influence, "influence of the prompt's words: on and off"),
     (Action::Slide, "export a slide"),
     (Action::Mask, "mask obscene words: on and off"),
     (Action::Unpin, "remove all pins"),

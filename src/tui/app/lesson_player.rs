@@ -5,14 +5,15 @@ use crossterm::event::KeyCode;
 
 use super::figures;
 use super::scenes::{drawn, meets, set_scene};
-use crate::exploration::{Input, Pin, ViewState};
-use crate::lesson::{Lesson, Part, Scene, Script, Step, Subject};
+use crate::exploration::{Pin, ViewState};
+use crate::lesson::{Lesson, Part, Scene, Script, Step, Subject, prompt_set};
 use crate::model::ModelSpec;
 use crate::sampling::Settings;
-use crate::scorer::Arithmetic;
+use crate::scorer::{Arithmetic, Input};
 use crate::tui::input::action::Action;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
+use crate::tui::screens::audit::AuditScreen;
 use crate::tui::widgets::chart::Chart;
 use crate::tui::workspace::document::{Document, Pending};
 use crate::tui::workspace::pending;
@@ -47,6 +48,7 @@ pub struct Aside {
     pub settings: Settings,
     pub view_state: ViewState,
     details: bool,
+    audit: AuditScreen,
 }
 
 impl LessonPlayer {
@@ -85,7 +87,13 @@ impl LessonPlayer {
             details,
             model,
             wants_pin: false,
-            aside: Aside { document, settings: workspace.settings(), view_state, details: workspace.details },
+            aside: Aside {
+                document,
+                settings: workspace.settings(),
+                view_state,
+                details: workspace.details,
+                audit: std::mem::take(&mut screens.audit),
+            },
         };
         player.enter_step(0, workspace, screens);
         player
@@ -95,6 +103,7 @@ impl LessonPlayer {
         workspace.document = self.aside.document;
         workspace.setup.settings = self.aside.settings;
         workspace.details = self.aside.details;
+        screens.audit = self.aside.audit;
         reset_screens(workspace, screens, &self.aside.view_state);
     }
 
@@ -115,6 +124,10 @@ impl LessonPlayer {
         reset_screens(workspace, screens, &ViewState { lab, ..ViewState::default() });
         for scene in self.scenes() {
             set_scene(scene, workspace, screens);
+        }
+        screens.audit = AuditScreen::default();
+        if let Some(set) = prompt_set(&self.scenes().collect::<Vec<_>>()).and_then(|set| workspace.attempt(set)) {
+            screens.audit.show(set.into());
         }
         self.play_scene(&self.step().set.clone(), workspace);
         workspace.chart = None;

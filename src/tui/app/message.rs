@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crossterm::event::Event;
 
 use crate::model::{Access, CachedModel, ModelInfo, ModelSpec, Progress};
+use crate::prompts::{PromptSet, Recipe};
 use crate::text::saving::FileVersion;
 use crate::tui::tasks::protocol::{Reply, TaskRequest};
 
@@ -18,6 +19,7 @@ pub enum Message {
     Loaded(Arc<ModelInfo>),
     LoadFailed(ModelSpec, String),
     CachedModels(Vec<CachedModel>),
+    Prompts(PromptSet),
     /// What `Effect::FindModel` found.
     ModelFound(ModelSpec, Use),
     /// The write now holds the version that it made.
@@ -33,6 +35,7 @@ pub enum Effect {
     LoadModel(ModelSpec, Access),
     UnloadModel(ModelSpec),
     ListCachedModels,
+    ReadPrompts(PathBuf, Recipe),
     /// A typed name may be a folder's.
     FindModel(String, Use),
     Write(Write),

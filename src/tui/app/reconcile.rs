@@ -24,6 +24,8 @@ pub fn reconcile(app: &mut App) {
     }
     pins::follow_step(workspace);
     screens.for_each(|screen| screen.update(workspace));
+    // A screen may have moved the cursor.
+    scoring::sync_chart(workspace);
     if let Some(player) = lesson {
         player.update(workspace, screens);
     }
@@ -35,8 +37,8 @@ pub fn reconcile(app: &mut App) {
     }
     let screen = screens.get(workspace.screen);
     let sliders = screen.shown_sliders(workspace);
-    if !sliders.contains(&workspace.focus) {
-        workspace.focus = sliders[0];
+    if let Some(&first) = sliders.first().filter(|_| !sliders.contains(&workspace.focus)) {
+        workspace.focus = first;
     }
 
     if let Some(text) = workspace.scorable_prefix() {

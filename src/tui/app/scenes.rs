@@ -3,6 +3,7 @@
 use crate::lesson::{Scene, Subject};
 use crate::sampling::Settings;
 use crate::tui::screens::all::Screens;
+use crate::tui::screens::influence;
 use crate::tui::workspace::state::Workspace;
 
 /// The part of a scene that lasts.
@@ -17,6 +18,9 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     lab.noise = scene.noise.unwrap_or(lab.noise);
     workspace.details = scene.details.unwrap_or(workspace.details);
     workspace.look.shows_template = scene.template.unwrap_or(workspace.look.shows_template);
+    if scene.influence.is_some_and(|is_on| is_on != influence::is_on(workspace)) {
+        influence::toggle(workspace);
+    }
     workspace.screen = scene.view.unwrap_or(workspace.screen);
     screens.compare.ladder = scene.ladder.unwrap_or(screens.compare.ladder);
     screens.explore.curves = scene.curves.or(screens.explore.curves);
@@ -47,6 +51,7 @@ pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &S
             && is(goal.noise, lab.noise))
         && (is(goal.ladder, screens.compare.ladder) && is(goal.curves, screens.explore.shows_curves(workspace)))
         && is(goal.deal, workspace.chart.as_ref().is_some_and(|chart| !chart.dealt.is_empty()))
+        && is(goal.influence, influence::is_on(workspace))
         && is(goal.details, workspace.details)
         && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
         && is(goal.template, workspace.look.shows_template)

@@ -12,6 +12,7 @@ use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
+use crate::tui::screens::audit::AuditSubject;
 use crate::tui::screens::screen::Screen;
 use crate::tui::widgets::canvas::Target;
 use crate::tui::workspace::document::{Document, OpenFile, Pending, Stamp};
@@ -62,6 +63,11 @@ impl App {
             }
         }
         wanted
+    }
+
+    pub fn audit(&mut self, subject: AuditSubject) {
+        self.screens.audit.show(subject);
+        self.workspace.screen = ScreenId::Audit;
     }
 
     pub fn edit_prompt(&mut self) {

@@ -10,9 +10,8 @@ use super::message::{Effect, Message};
 use super::reconcile::reconcile;
 use super::state::App;
 use super::{actions, answers, keymap, model_picker, mouse};
-use crate::exploration::Input;
 use crate::model::{ModelInfo, Progress};
-use crate::scorer::ScorerId;
+use crate::scorer::{Input, ScorerId};
 use crate::tui::input::action::Action;
 use crate::tui::workspace::document::OpenFile;
 use crate::tui::workspace::models::ModelStatus;
@@ -41,6 +40,7 @@ impl App {
                 recording::stand_in(workspace);
                 workspace.models.set_status(&model, ModelStatus::Failed(error));
             }
+            Message::Prompts(set) => self.audit(set.into()),
             Message::CachedModels(cached) => model_picker::add_cached(self, &cached),
             Message::ModelFound(model, purpose) => model_picker::switch(self, model, purpose),
             Message::Written(write, Ok(())) => {

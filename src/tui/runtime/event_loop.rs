@@ -143,6 +143,7 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                 Effect::Task(request) => self.worker.request(request),
                 Effect::LoadModel(spec, access) => self.worker.load(spec, access),
                 Effect::UnloadModel(spec) => self.worker.unload(spec),
+                Effect::ReadPrompts(path, recipe) => self.worker.read_prompts(path, recipe),
                 Effect::ListCachedModels => self.worker.list_cached_models(),
                 Effect::FindModel(name, purpose) => {
                     flow = self.handle(match ModelSpec::named(&name) {

@@ -1,5 +1,6 @@
 //! The threads that load and run the model, so that the interface never waits for it.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -7,8 +8,11 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use super::scheduler::{Scheduler, surviving_panics};
 use crate::kernels::Threads;
+use crate::limits;
 use crate::model::{Access, Model, ModelSpec, cached_models};
+use crate::prompts::{PromptSet, Recipe};
 use crate::scorer::Engine;
+use crate::text::files;
 use crate::tui::app::message::Message;
 use crate::tui::tasks::protocol::TaskRequest;
 
@@ -71,6 +75,16 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
 
     pub fn unload(&self, spec: ModelSpec) {
         let _ = self.commands.send(Command::Drop(spec));
+    }
+
+    pub fn read_prompts(&self, path: PathBuf, recipe: Recipe) {
+        let tell = self.tell.clone();
+        std::thread::spawn(move || {
+            // Standard input is the keyboard here.
+            let text = files::read_text(&Path::new(".").join(&path), limits::AUDIT_BYTES);
+            let set = text.and_then(|text| PromptSet::parse(&path, &text, &recipe));
+            tell(set.map_or_else(|error| Message::Trouble(format!("{error:#}")), Message::Prompts));
+        });
     }
 
     pub fn list_cached_models(&self) {

@@ -2,6 +2,7 @@
 
 use strum::VariantArray;
 
+use super::audit::AuditScreen;
 use super::compare::Compare;
 use super::explore::Explore;
 use super::noise::NoisePanel;
@@ -19,6 +20,7 @@ pub struct Screens {
     precision: PrecisionPanel,
     noise: NoisePanel,
     repeat: RepeatPanel,
+    pub audit: AuditScreen,
     /// The panel that the Lab's tab leads to.
     pub last_lab: ScreenId,
 }
@@ -32,6 +34,7 @@ impl Default for Screens {
             precision: PrecisionPanel,
             noise: NoisePanel,
             repeat: RepeatPanel::new(&ViewState::default()),
+            audit: AuditScreen::default(),
             last_lab: ScreenId::Precision,
         }
     }
@@ -46,6 +49,7 @@ impl Screens {
             ScreenId::Precision => &self.precision,
             ScreenId::Noise => &self.noise,
             ScreenId::Repeat => &self.repeat,
+            ScreenId::Audit => &self.audit,
         }
     }
 
@@ -57,15 +61,17 @@ impl Screens {
             ScreenId::Precision => &mut self.precision,
             ScreenId::Noise => &mut self.noise,
             ScreenId::Repeat => &mut self.repeat,
+            ScreenId::Audit => &mut self.audit,
         }
     }
 
-    pub fn tabs(&self) -> [(&'static str, ScreenId); 4] {
+    pub fn tabs(&self) -> [(&'static str, ScreenId); 5] {
         [
             ("Explore", ScreenId::Explore),
             ("Tree", ScreenId::Tree),
             ("Compare", ScreenId::Compare),
             ("Lab", self.last_lab),
+            ("Audit", ScreenId::Audit),
         ]
     }
 

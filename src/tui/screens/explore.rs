@@ -4,9 +4,12 @@ use anyhow::Result;
 use ratatui::layout::Rect;
 
 use super::screen::{OwnKeys, Screen};
-use super::{explore_sentence, futures, pinned};
+use super::{explore_sentence, futures, influence, margin, pinned};
+use crate::analysis::margin::check_scorer;
 use crate::analysis::predict::{Predict, RankAll};
+use crate::exploration::tree::NodeId;
 use crate::exploration::{ScreenId, ViewState};
+use crate::lesson::Figure;
 use crate::report::{self, Report, Request};
 use crate::scorer::Prefix;
 use crate::text::format::count;
@@ -35,6 +38,8 @@ pub struct Explore {
     /// `None` shows the curves where there is room.
     pub curves: Option<bool>,
     has_log_axis: bool,
+    /// The prompt whose closest race the cursor is to go to, once that is known.
+    seeking: Option<NodeId>,
 }
 
 impl Explore {
@@ -44,6 +49,13 @@ impl Explore {
 
     pub fn toggle_curves(&mut self, workspace: &Workspace) {
         self.curves = Some(!self.shows_curves(workspace));
+    }
+
+    pub fn seek_closest(&mut self, workspace: &mut Workspace) {
+        match check_scorer(&workspace.document.source().scorer) {
+            Ok(()) => self.seeking = Some(workspace.document.prompt_end()),
+            Err(why) => workspace.complain(why),
+        }
     }
 
     /// Refits the axis, or if it fits already, switches between linear and log.
@@ -81,18 +93,20 @@ impl Explore {
 
 /// Draws the text without a box, and gives the chart's area. The chart holds still as the text grows.
 fn plain_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> Rect {
-    let text = workspace.running_text();
+    let text = influence::running_text(workspace);
     let width = area.cells().saturating_sub(MARGIN + 1);
+    let has_legend = text.colouring != Colouring::Ties;
     let needed = text::rows_needed(canvas, &text, width).max(1);
     let chart_height = match area.lines() {
         _ if workspace.look.big_text && !canvas.is_slide() => 6,
         rows if rows >= 2 * plain_bars::HEIGHT + 8 => 2 * plain_bars::HEIGHT + 2,
         rows if rows >= plain_bars::HEIGHT + 5 => plain_bars::HEIGHT + 2,
-        rows => (plain_bars::HEIGHT + 1).min(rows.saturating_sub(needed.min(if text.is_chat() { 4 } else { 2 }))),
+        rows => (plain_bars::HEIGHT + 1)
+            .min(rows.saturating_sub(needed.min(if text.is_chat() { 4 } else { 2 }) + usize::from(has_legend))),
     };
     let chart = area.take_bottom(chart_height);
     let mut area = area.skip_columns(MARGIN).take_left(width);
-    if text.colouring != Colouring::Ties {
+    if has_legend {
         canvas.spans_right(area.take_top(1), text::legend(text.colouring, canvas.theme));
     }
     area.take_top(area.lines().saturating_sub(needed) / 2);
@@ -106,8 +120,8 @@ fn detailed_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> 
     let is_tight = area.lines() < bars::HEIGHT + 3 && !workspace.look.big_text && workspace.editor.is_none();
     if is_tight {
         let width = area.cells().saturating_sub(4);
-        let rows = area.take_top(text::rows_needed(canvas, &workspace.running_text(), width).clamp(1, 3));
-        text::draw(canvas, rows.skip_columns(2).take_left(width), &workspace.running_text(), &|_| None);
+        let rows = area.take_top(text::rows_needed(canvas, &influence::running_text(workspace), width).clamp(1, 3));
+        text::draw(canvas, rows.skip_columns(2).take_left(width), &influence::running_text(workspace), &|_| None);
     }
     let chart_height = match area.lines() {
         rows if is_tight => rows,
@@ -118,7 +132,7 @@ fn detailed_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> 
     let chart = area.take_bottom(chart_height);
     let text_rows = area.lines().saturating_sub(2);
     let future_rows = if futures::are_due(workspace) && text_rows >= 3 { (text_rows / 2).clamp(2, 3) } else { 0 };
-    let spare = text::panel(canvas, area, &workspace.running_text(), future_rows);
+    let spare = text::panel(canvas, area, &influence::running_text(workspace), future_rows);
     if future_rows > 0 {
         futures::draw(canvas, workspace, &spare);
     }
@@ -148,6 +162,10 @@ impl Screen for Explore {
                 workspace.tasks.want(RANK_ALL, RankAll::new(chart.scores().clone()));
             }
         }
+        influence::want(workspace);
+        if self.seeking.is_some() {
+            margin::want(workspace);
+        }
         if workspace.details {
             futures::want(workspace, text);
         }
@@ -155,6 +173,22 @@ impl Screen for Explore {
 
     fn update(&mut self, workspace: &mut Workspace) {
         scoring::remember_scores(workspace, LOOK_AHEAD);
+        let is_wanted = workspace.screen == self.id() && self.seeking == Some(workspace.document.prompt_end());
+        if !is_wanted || margin::go_to_closest(workspace) {
+            self.seeking = None;
+        }
+    }
+
+    fn stop(&mut self) {
+        self.seeking = None;
+    }
+
+    fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
+        match figure {
+            Figure::StrongestWord => influence::strongest(workspace).map(|(word, _)| word),
+            Figure::WithoutWord => influence::strongest(workspace).map(|(_, outcome)| outcome),
+            _ => None,
+        }
     }
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
@@ -196,6 +230,12 @@ impl Screen for Explore {
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
+        if self.seeking.is_some() {
+            return margin::sentence(workspace, theme);
+        }
+        if influence::is_on(workspace) && workspace.editor.is_none() && workspace.chart.is_some() {
+            return influence::sentence(workspace, theme);
+        }
         let (text, style) = explore_sentence::describe(workspace, theme).unwrap_or_default();
         Flow::of(text, style)
     }

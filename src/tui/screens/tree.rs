@@ -4,9 +4,8 @@ use anyhow::Result;
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use super::greedy_text::{self, GREEDY_TEXT};
 use super::screen::{Handler, OwnKeys, Screen, own};
-use super::{futures, status};
+use super::{futures, greedy_text, margin, status};
 use crate::analysis::grow::Grow;
 use crate::analysis::ties::{Departures, NearTie, near_ties};
 use crate::exploration::tree::{How, NodeId};
@@ -65,7 +64,7 @@ impl Screen for TreeScreen {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
-        greedy_text::want(workspace, workspace.document.prompt());
+        margin::want(workspace);
         futures::want(workspace, text);
     }
 
@@ -110,9 +109,10 @@ impl Screen for TreeScreen {
             let progress = |percent| format!("Growing at every near-tie: {percent}%. Esc stops.");
             return status::sentence(workspace.tasks.status(GROWTH.id), theme, progress, || None);
         }
-        let progress = |percent| format!("Following the top token at every step: {percent}%.");
-        let verdict = || Some(Departures::of(greedy_text::finished(workspace)?).verdict());
-        status::sentence(workspace.tasks.status(GREEDY_TEXT.id), theme, progress, verdict)
+        if margin::is_measurable(workspace) {
+            return margin::sentence(workspace, theme);
+        }
+        margin::greedy_progress(workspace, theme, || Some(Departures::of(greedy_text::finished(workspace)?).in_words()))
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {

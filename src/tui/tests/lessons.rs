@@ -21,7 +21,7 @@ fn words(ui: &mut Headless) -> String {
 /// With Enter alone.
 fn play(name: &str) {
     let mut ui = couch();
-    if name == "chat" {
+    if ["chat", "fragile"].contains(&name) {
         ui.offer(smollm2()).offer(smollm2_instruct());
     }
     let mut transcript = String::new();
@@ -74,6 +74,11 @@ fn chat() {
 }
 
 #[test]
+fn fragile() {
+    play("fragile");
+}
+
+#[test]
 fn doing_what_a_step_asks_reveals_its_answer() {
     let mut ui = couch();
     assert!(words(ui.keys("L\n\n\n")).contains("Predict"));
@@ -86,5 +91,5 @@ fn doing_what_a_step_asks_reveals_its_answer() {
         "the words keep their figures"
     );
     assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.35);
-    assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (6, "I sat on the"));
+    assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (7, "I sat on the"));
 }

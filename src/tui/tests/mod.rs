@@ -1,6 +1,7 @@
 //! The interface without a terminal.
 
 mod animation;
+mod audit;
 mod chat;
 mod explore;
 mod failures;
@@ -20,10 +21,10 @@ use crossterm::event::{Event, KeyCode};
 use super::app::export_kind::ExportKind;
 use super::app::message::Message;
 use super::{App, Headless, Pending};
-use crate::exploration::{Exploration, Input, Setup};
+use crate::exploration::{Exploration, Setup};
 use crate::kernels::Isa;
 use crate::model::{Model, ModelSpec};
-use crate::scorer::{Engine, List, Typed};
+use crate::scorer::{Engine, Input, List, Typed};
 use crate::testing::gpt2;
 
 /// With the details on, before the model has loaded.

@@ -1,7 +1,7 @@
 //! The plain view, the mask, the menu and the pins.
 
 use super::*;
-use crate::exploration::{Exploration, ScreenId};
+use crate::exploration::ScreenId;
 use crate::lesson::Lesson;
 use crate::testing::Tiny;
 use crate::text::format::percent;

@@ -18,6 +18,7 @@ fn every_view_at_two_sizes() {
         ("precision", "4"),
         ("noise", "4WWWW"),
         ("repeat", "R04<<b"),
+        ("audit", "5"),
         ("help", "1?"),
     ];
     for (name, keys) in views {
@@ -35,7 +36,7 @@ fn every_view_at_two_sizes() {
 #[test]
 fn no_size_is_too_small_or_odd() {
     let mut ui = start(&crate::testing::Tiny::gpt2().load(), "世界 λόγος\n\x1b[2J");
-    for keys in ["   d", "v", "2]]]G", "3", "4", "4W", "4", "?", "⎋E", "⎋e", "⎋|t|t", "⎋:", "⎋L\n"]
+    for keys in ["   d", "v", "2]]]G", "3", "4", "4W", "4", "5", "1:infl\n", "?", "⎋E", "⎋e", "⎋|t|t", "⎋:", "⎋L\n"]
         .into_iter()
         .flat_map(|keys| [keys, "."])
     {

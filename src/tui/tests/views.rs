@@ -12,7 +12,7 @@ fn the_tree_names_the_ties_their_futures_and_what_unsettles_the_prompt() {
         .shows("4 near-ties")
         .shows("in the prompt, can't flip")
         .shows("after ␣three and ␣a stay apart (1 more not shown)");
-    ui.shows("token) at unlikely").keys("=0.05\n").shows("token) at near-ties").keys("[[[").shows("1 near-tie ");
+    ui.shows("94.9% of sampled runs first leave at ␣three").shows("greedy text flips").keys("[[[").shows("1 near-tie ");
 }
 
 #[test]

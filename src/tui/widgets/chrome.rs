@@ -13,7 +13,7 @@ use crate::text::cells;
 pub type KeyHint = (String, &'static str);
 
 /// The tabs, and on the right where the figures come from, which gets a second row if it needs one.
-/// Gives the room after the tabs, where `mask_note` fits.
+/// Gives the room after the tabs, for `mask_note`.
 pub fn header(
     canvas: &mut Canvas,
     area: &mut Rect,
@@ -29,7 +29,7 @@ pub fn header(
         canvas.target(tab, Target::Screen(screen));
     }
     let after_tabs = row;
-    if status.iter().map(Span::width).sum::<usize>() + cells::width(MASK_NOTE) >= row.cells() {
+    if status.iter().map(Span::width).sum::<usize>() >= row.cells() {
         row = area.take_top(1);
     }
     canvas.spans_right(row, status);
@@ -41,7 +41,11 @@ const MASK_NOTE: &str = " ∗ masked";
 /// Once all else is drawn: says so if a word was masked.
 pub fn mask_note(canvas: &mut Canvas, row: Rect) {
     if canvas.shows_mask() {
-        canvas.put(row, MASK_NOTE, canvas.theme.tie);
+        let rest = canvas.put(row, MASK_NOTE, canvas.theme.tie);
+        // It may have run into a long name.
+        if canvas.buffer.cell(rest.as_position()).is_some_and(|cell| !rest.is_empty() && cell.symbol() != " ") {
+            canvas.put(rest, " …", PLAIN);
+        }
     }
 }
 

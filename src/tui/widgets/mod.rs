@@ -20,5 +20,6 @@ pub mod futures;
 pub mod outline;
 pub mod timeline;
 pub mod runs;
+pub mod findings;
 pub mod chrome;
 pub mod overlay;

@@ -32,6 +32,8 @@ pub struct RunningText<'a> {
     pub waiting: Option<&'a str>,
     pub colouring: Colouring,
     pub shows_template: bool,
+    /// For each position of the prompt, how far leaving out its word moves a gap.
+    pub influence: Option<Vec<Option<f64>>>,
 }
 
 impl RunningText<'_> {
@@ -48,6 +50,8 @@ pub enum Colouring {
     Probability,
     Rank,
     Entropy,
+    /// Only from the menu.
+    Influence,
 }
 
 impl Colouring {
@@ -57,7 +61,7 @@ impl Colouring {
             Self::Gap => Self::Probability,
             Self::Probability => Self::Rank,
             Self::Rank => Self::Entropy,
-            Self::Entropy => Self::Ties,
+            Self::Entropy | Self::Influence => Self::Ties,
         }
     }
 }
@@ -71,17 +75,22 @@ fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64;
             Some(("probability", ["50% or more", "<50%", "<10%", "<1%", "<0.1%"], [-0.5, -0.1, -0.01, -0.001]))
         }
         Colouring::Rank => Some(("rank", ["1", "2-3", "4-10", "11-100", ">100"], [1.0, 3.0, 10.0, 100.0])),
+        Colouring::Influence => {
+            Some(("leaving it out moves the gap", ["a little", ">0.1", ">0.25", ">0.5", ">1"], [0.1, 0.25, 0.5, 1.0]))
+        }
         Colouring::Entropy => Some(("entropy in bits", ["up to 2", ">2", ">4", ">6", ">8"], [2.0, 4.0, 6.0, 8.0])),
     }
 }
 
-fn heat(colouring: Colouring, before: &Node, node: &Node) -> Option<usize> {
+fn heat(text: &RunningText, before: &Node, node: &Node) -> Option<usize> {
+    let colouring = text.colouring;
     let value = match colouring {
         Colouring::Ties => return None,
         Colouring::Gap => -before.summary.as_ref()?.gap()?,
         Colouring::Probability => -node.edge()?.standing?.raw_probability,
         Colouring::Rank => node.edge()?.standing?.rank as f64,
         Colouring::Entropy => before.summary.as_ref()?.entropy_bits,
+        Colouring::Influence => text.influence.as_ref()?.get(before.depth).copied()??.abs(),
     };
     Some(steps(colouring)?.2.iter().filter(|&&start| value > start).count())
 }
@@ -201,7 +210,7 @@ fn text_flow(
         let own_mark = mark(position).or((is_tie && !is_given).then_some(("≈", theme.tie)));
         let marks: Vec<_> =
             (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();
-        let style = match heat(text.colouring, before, node) {
+        let style = match heat(text, before, node) {
             Some(heat) => theme.heat[heat],
             None if position >= here => theme.dim,
             None if is_template => theme.fork,

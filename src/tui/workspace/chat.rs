@@ -2,7 +2,7 @@
 
 use super::pending;
 use super::state::Workspace;
-use crate::exploration::Input;
+use crate::scorer::Input;
 use crate::token::{Chat, ChatMessage, USER};
 
 /// The present prompt as a user's message, unless it is a chat already.

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::exploration::tree::{NodeId, Tree};
-use crate::exploration::{Exploration, Input, ModelIdentity, Pin, Setup, ViewState, models_in};
+use crate::exploration::{Exploration, ModelIdentity, Pin, Setup, ViewState, models_in};
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::Settings;
-use crate::scorer::{Arithmetic, Prefix, ScorerId, Source};
+use crate::scorer::{Arithmetic, Input, Prefix, ScorerId, Source};
 use crate::text::saving::FileVersion;
 use crate::token::Chat;
 

@@ -4,11 +4,10 @@ use anyhow::{Result, ensure};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui_textarea::{CursorMove, TextArea};
 
-use crate::exploration::Input;
 use crate::limits;
-use crate::scorer::Prefix;
+use crate::scorer::{Input, Prefix};
 use crate::text::format;
-use crate::token::{ASSISTANT, Chat, ChatMessage, USER};
+use crate::token::{ASSISTANT, Chat, ChatMessage};
 use crate::tui::widgets::editor::EditorView;
 
 pub struct Editor {
@@ -51,7 +50,7 @@ impl Editor {
         if chat.reply_start().is_none() {
             chat.messages.push(ChatMessage::new(ASSISTANT, ""));
         }
-        let index = chat.messages.iter().rposition(|message| message.role == USER).unwrap_or(0);
+        let index = chat.question_index().unwrap_or(0);
         let area = text_area(&chat.messages[index].content);
         Self { area, chat: Some(ChatDraft { chat, index, keeps_empty_system }), draft: None }
     }

@@ -54,8 +54,8 @@ impl Models {
         matches!(self.status(model), ModelStatus::Failed(_))
     }
 
-    pub fn info(&self, model: &ModelSpec) -> Option<&ModelInfo> {
-        self.infos.iter().find(|info| *info.spec == *model).map(Arc::as_ref)
+    pub fn info(&self, model: &ModelSpec) -> Option<&Arc<ModelInfo>> {
+        self.infos.iter().find(|info| *info.spec == *model)
     }
 
     pub fn is_recorded(&self, scorer: &ScorerId) -> bool {

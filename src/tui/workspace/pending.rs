@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::document::Pending;
 use super::editor::Editor;
 use super::state::Workspace;
-use crate::exploration::{Exploration, Input, ScreenId, models_in};
+use crate::exploration::{Exploration, ScreenId, models_in};
 use crate::limits;
 use crate::model::ModelSpec;
+use crate::scorer::Input;
 
 pub fn set_prompt(workspace: &mut Workspace, input: Input) {
     set_prompt_for(workspace, input, &workspace.model().clone());

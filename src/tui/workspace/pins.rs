@@ -3,10 +3,10 @@
 use super::scoring::PINS;
 use super::state::Workspace;
 use crate::analysis::predict::Predict;
-use crate::exploration::{Input, Pin};
+use crate::exploration::Pin;
 use crate::limits;
 use crate::sampling::Settings;
-use crate::scorer::Prefix;
+use crate::scorer::{Input, Prefix};
 use crate::tui::widgets::chart::Chart;
 
 pub fn toggle(workspace: &mut Workspace) {

@@ -6,10 +6,9 @@ use safetensors::SafeTensors;
 
 use super::document::Pending;
 use super::state::Workspace;
-use crate::exploration::Input;
 use crate::model::ModelSpec;
 use crate::sampling::Scores;
-use crate::scorer::{Arithmetic, Prefix};
+use crate::scorer::{Arithmetic, Input, Prefix};
 use crate::token::{TokenId, Vocabulary};
 
 const FILE: &[u8] = include_bytes!("../../../assets/first-chart.safetensors");
@@ -59,7 +58,7 @@ mod tests {
     /// With `NEARTIE_RECORD=1` this writes the recording anew instead.
     #[test]
     fn the_recording_is_the_live_model() -> anyhow::Result<()> {
-        let prompt = prefix(gpt2(), crate::exploration::DEFAULT_PROMPT);
+        let prompt = prefix(gpt2(), crate::scorer::DEFAULT_PROMPT);
         let live = engine(gpt2()).next(&prompt)?;
         let vocabulary = &gpt2().info.tokenizer.vocabulary;
         if std::env::var_os("NEARTIE_RECORD").is_some() {

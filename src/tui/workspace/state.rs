@@ -10,12 +10,12 @@ use super::document::{Document, Pending};
 use super::editor::Editor;
 use super::models::{ModelStatus, Models};
 use crate::exploration::tree::{Edge, How, NodeId};
-use crate::exploration::{Input, ScreenId, Setup};
+use crate::exploration::{ScreenId, Setup};
 use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Scores, Settings, Stage};
-use crate::scorer::{Arithmetic, Prefix, ScorerInfo, Source};
+use crate::scorer::{Arithmetic, Input, Prefix, ScorerInfo, Source};
 use crate::text::one_line;
 use crate::token::{Spelling, Vocabulary};
 use crate::tui::input::slider::Slider;
@@ -137,7 +137,7 @@ impl Workspace {
         self.document.source().scorer.model().unwrap_or(&self.setup.spec)
     }
 
-    pub fn model_info(&self) -> Option<&ModelInfo> {
+    pub fn model_info(&self) -> Option<&Arc<ModelInfo>> {
         self.models.info(self.model())
     }
 
@@ -241,11 +241,8 @@ impl Workspace {
         RunningText {
             path: self.text_path(),
             editor: self.editor.as_ref().map(Editor::view),
-            waiting: match self.document.waiting_prompt() {
-                Some(Input::Text(text)) => Some(text),
-                Some(Input::Chat(chat)) => Some(chat.question()),
-                _ => None,
-            },
+            waiting: self.document.waiting_prompt().and_then(Input::text),
+            influence: None,
             shows_template: self.look.shows_template,
             colouring: self.look.colouring,
         }

@@ -1,0 +1,130 @@
+//! The audit's speed and memory, and the calibration of its verdicts, through the real binary.
+//! `cargo bench --bench audit -- margin` (or `speed`, `scale`) runs one group. A language model wrote the prompts.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_neartie");
+const CHAT: [&str; 3] = ["--chat", "--model", "HuggingFaceTB/SmolLM2-135M-Instruct"];
+const TEXTS: &str = include_str!("prompts/text.txt");
+const MESSAGES: &str = include_str!("prompts/chat.txt");
+
+fn main() -> Result<()> {
+    let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    for (name, group) in [("speed", speed as fn() -> _), ("scale", scale), ("margin", margin)] {
+        if wanted.as_deref().is_none_or(|wanted| wanted == name) {
+            group()?;
+        }
+    }
+    Ok(())
+}
+
+fn neartie(arguments: &[&str], model: &[&str]) -> Result<Value> {
+    let output = Command::new(PROGRAM).args(arguments).args(model).args(["--json", "--threads", "2"]).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+fn file_of(lines: &[impl AsRef<str>]) -> Result<tempfile::TempPath> {
+    let file = tempfile::NamedTempFile::new()?.into_temp_path();
+    std::fs::write(&file, lines.iter().map(AsRef::as_ref).collect::<Vec<_>>().join("\n"))?;
+    Ok(file)
+}
+
+fn speed() -> Result<()> {
+    let template =
+        "Classify the sentiment of this review as Positive or Negative. Answer with one word.\nReview: {text}";
+    let rows: Vec<&str> = TEXTS.lines().take(50).collect();
+    let file = file_of(&rows)?;
+    let start = Instant::now();
+    neartie(&["audit", &file.to_string_lossy(), "--template", template], &CHAT)?;
+    let together = start.elapsed().as_secs_f64();
+    let start = Instant::now();
+    for row in rows {
+        neartie(&["ties", &template.replace("{text}", row), "-n", "16"], &CHAT)?;
+    }
+    let apart = start.elapsed().as_secs_f64();
+    println!("50 prompts: audit {together:.1} s, ties {apart:.1} s, {:.2} ×", together / apart);
+    Ok(())
+}
+
+/// Short prompts and replies, so that ten thousand take minutes. Memory comes from /proc, so needs Linux.
+fn scale() -> Result<()> {
+    for count in [1, 1_000, 10_000] {
+        let rows: Vec<String> = (0..count).map(|row| format!("{} {}", row / 100, row % 100)).collect();
+        let file = file_of(&rows)?;
+        let start = Instant::now();
+        let mut job = Command::new(PROGRAM)
+            .args([
+                "audit",
+                &file.to_string_lossy(),
+                "-n",
+                "1",
+                "--model",
+                "distilbert/distilgpt2",
+                "--json",
+                "--threads",
+                "2",
+            ])
+            .stdout(Stdio::null())
+            .spawn()?;
+        let mut peak = 0.0;
+        while job.try_wait()?.is_none() {
+            let status = std::fs::read_to_string(format!("/proc/{}/status", job.id())).unwrap_or_default();
+            let kilobytes =
+                status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());
+            peak = kilobytes.map_or(peak, |kilobytes| kilobytes * 1024.0 / 1e6);
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        println!("{count:6} prompts: {:6.1} s, {peak:.0} MB at the peak", start.elapsed().as_secs_f64());
+    }
+    Ok(())
+}
+
+struct Outcome {
+    /// Whether any run on the busy server gave another reply than the audit's.
+    has_changed: bool,
+    verdict: String,
+    wobbles: f64,
+}
+
+/// Each prompt's verdict beside what twenty runs of `repeat --busy` do to it. The replies' lengths take turns.
+fn outcomes(prompts: &str, model: &[&str]) -> Result<Vec<Outcome>> {
+    let mut outcomes = Vec::new();
+    for (turn, length) in ["2", "8", "16"].into_iter().enumerate() {
+        let rows: Vec<&str> = prompts.lines().skip(turn).step_by(3).collect();
+        let audit = neartie(&["audit", &file_of(&rows)?.to_string_lossy(), "-n", length], model)?;
+        for (row, found) in rows.iter().zip(audit["prompts"].as_array().context("no prompts")?) {
+            let repeat = neartie(&["repeat", row, "-n", length, "--busy", "--server-seed", "1"], model)?;
+            let margin = &found["margin"];
+            let figure = |name: &str| margin[name].as_f64().context("a figure is missing");
+            outcomes.push(Outcome {
+                has_changed: repeat["distinct"] != 1 || repeat["outputs"][0]["text"] != found["reply"],
+                verdict: margin["verdict"].as_str().context("no verdict")?.into(),
+                wobbles: figure("gap")? / figure("wobble")?,
+            });
+        }
+    }
+    Ok(outcomes)
+}
+
+fn margin() -> Result<()> {
+    for (name, prompts, model) in [("GPT-2", TEXTS, &[][..]), ("SmolLM2-135M-Instruct", MESSAGES, &CHAT)] {
+        let outcomes = outcomes(prompts, model)?;
+        for (kind, has_changed) in [("changed", true), ("left alone", false)] {
+            let of_kind = || outcomes.iter().filter(|outcome| outcome.has_changed == has_changed);
+            let [flips, at_risk, holds] = ["flips", "at_risk", "holds"]
+                .map(|verdict| of_kind().filter(|outcome| outcome.verdict == verdict).count());
+            println!("{name}, {kind}: {flips} flips, {at_risk} at risk, {holds} holds");
+            let mut wobbles: Vec<f64> =
+                of_kind().filter(|outcome| outcome.verdict != "flips").map(|outcome| outcome.wobbles).collect();
+            wobbles.sort_by(f64::total_cmp);
+            wobbles.retain(|&wobbles| has_changed || wobbles < 3.0);
+            println!("  gaps in wobbles of those near the line, without a flip: {wobbles:.2?}");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Which words of a prompt tip a race: how its gap moves when each is left out.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::Job;
+use super::margin::Race;
+use crate::model::ModelInfo;
+use crate::scorer::{Engine, Input, Prefix, Query};
+
+/// Texts that are scored together hold about this many tokens.
+const TOKENS_A_STEP: usize = 400;
+
+#[derive(Clone)]
+pub struct Influence {
+    model: Arc<ModelInfo>,
+    /// The prompt, and the reply up to the race.
+    text: Prefix,
+    prompt_length: usize,
+    input: Input,
+    pub race: Race,
+    /// Their bytes in the prompt, or in a chat's question.
+    words: Vec<Range<usize>>,
+    /// For each word so far. Above zero, the leader gains without it.
+    pub gap_changes: Vec<f64>,
+}
+
+impl PartialEq for Influence {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.race == other.race
+    }
+}
+
+impl Influence {
+    /// `text` starts with a prompt of `prompt_length` tokens, and goes at least as far as the race.
+    pub fn new(model: &Arc<ModelInfo>, text: &Prefix, prompt_length: usize, race: Race) -> Self {
+        let input = match &text.transcript {
+            Some(transcript) => Input::Chat(transcript.chat.clone()),
+            None => Input::Text(model.tokenizer.editable(&text.ids[..prompt_length])),
+        };
+        let words = words(input.text().unwrap_or_default());
+        Self {
+            model: model.clone(),
+            text: text.cut(race.position),
+            prompt_length,
+            input,
+            race,
+            words,
+            gap_changes: Vec::new(),
+        }
+    }
+
+    fn written(&self) -> &str {
+        self.input.text().unwrap_or_default()
+    }
+
+    /// Each word that has been left out so far, with the change in the gap.
+    pub fn by_word(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.words.iter().map(|word| &self.written()[word.clone()]).zip(self.gap_changes.iter().copied())
+    }
+
+    /// The words that move the gap most come first.
+    pub fn strongest(&self) -> Vec<(&str, f64)> {
+        let mut all: Vec<_> = self.by_word().collect();
+        all.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        all
+    }
+
+    /// For each position of the prompt, the change for the word that its token ends in.
+    pub fn by_token(&self) -> Vec<Option<f64>> {
+        let turn = self.text.transcript.as_ref().map(|transcript| {
+            transcript.chat.question_index().and_then(|index| transcript.turns.get(index)).cloned().unwrap_or_default()
+        });
+        let mut changes = vec![None; self.prompt_length];
+        // Counted from the end, as a tokenizer may put a token in front.
+        let mut end = self.written().len();
+        for position in turn.unwrap_or(0..self.prompt_length).rev().filter(|&position| position < self.prompt_length) {
+            let start = end.saturating_sub(self.model.tokenizer.vocabulary.bytes(self.text.ids[position]).len());
+            let word = self.words.iter().rposition(|word| word.start < end && start < word.end);
+            changes[position] = word.and_then(|word| self.gap_changes.get(word).copied());
+            end = start;
+        }
+        changes
+    }
+
+    fn without(&self, word: &Range<usize>) -> Result<Query> {
+        let shorter = self.input.with_text(leave_out(self.written(), word));
+        let (prompt, _) =
+            shorter.read(Some(&self.model), self.text.source.arithmetic).context("there is no model")??;
+        Ok(Query::next(prompt.then(&self.text.ids[self.prompt_length..])))
+    }
+}
+
+fn words(text: &str) -> Vec<Range<usize>> {
+    let mut start = 0;
+    let span = |part: &str| {
+        let word = start..start + part.trim_end().len();
+        start += part.len();
+        word
+    };
+    text.split_inclusive(char::is_whitespace).map(span).filter(|word| !word.is_empty()).collect()
+}
+
+/// The word takes the spaces on one side with it. A line end stays.
+fn leave_out(text: &str, word: &Range<usize>) -> String {
+    let before = &text[..word.start];
+    let after = &text[word.end..];
+    if before.ends_with(' ') { [before.trim_end_matches(' '), after] } else { [before, after.trim_start_matches(' ')] }
+        .concat()
+}
+
+impl Job for Influence {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        let due = self.words[self.gap_changes.len()..].iter().take(TOKENS_A_STEP.div_ceil(self.text.ids.len()).min(24));
+        let queries = due.map(|word| self.without(word)).collect::<Result<Vec<_>>>()?;
+        let Race { first, second, gap, .. } = self.race;
+        let scores = engine.predict(&queries)?.concat();
+        self.gap_changes.extend(scores.iter().map(|scores| scores.logit(first) - scores.logit(second) - gap));
+        Ok(())
+    }
+
+    fn progress(&self) -> f64 {
+        if self.words.is_empty() { 1.0 } else { self.gap_changes.len() as f64 / self.words.len() as f64 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_that_is_left_out_leaves_no_double_space_and_keeps_line_ends() {
+        let text = "Say  é.\nReview: good";
+        let shorter: Vec<String> = words(text).iter().map(|word| leave_out(text, word)).collect();
+        assert_eq!(shorter, ["é.\nReview: good", "Say\nReview: good", "Say  é.\ngood", "Say  é.\nReview:"]);
+    }
+}

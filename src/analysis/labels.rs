@@ -1,0 +1,125 @@
+//! The chance of each of a classifier's labels, as a whole string in any of its spellings.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::Job;
+use crate::scorer::{Engine, Prefix, Query};
+use crate::token::{TokenId, Tokenizer, Vocabulary};
+
+const SPELLINGS_A_STEP: usize = 16;
+
+#[derive(Debug, PartialEq)]
+pub struct Labels {
+    names: Vec<String>,
+    /// Each with the index of its label.
+    spellings: Vec<(usize, Vec<TokenId>)>,
+}
+
+impl Labels {
+    /// A label is spelled as given, in lower case, with a capital and in capitals, each with and without a space before it.
+    pub fn new(names: &[String], tokenizer: &Tokenizer) -> Result<Self> {
+        let mut spellings = Vec::new();
+        for (index, name) in names.iter().enumerate() {
+            let lower = name.to_lowercase();
+            let (initial, rest) = lower.split_at(lower.ceil_char_boundary(1));
+            for case in [name.clone(), lower.clone(), initial.to_uppercase() + rest, name.to_uppercase()] {
+                for text in [format!(" {case}"), case] {
+                    let ids = tokenizer.encode_piece(&text)?;
+                    ensure!(!ids.is_empty(), "the model has no tokens for the label {name}");
+                    if spellings.iter().all(|(_, known)| *known != ids) {
+                        spellings.push((index, ids));
+                    }
+                }
+            }
+        }
+        Ok(Self { names: names.into(), spellings })
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The first token of the reply at which a label starts as a word of its own.
+    fn find(&self, reply: &[TokenId], vocabulary: &Vocabulary) -> Option<usize> {
+        (0..reply.len()).find(|&step| {
+            let rest = vocabulary.text(&reply[step..]).to_lowercase();
+            let is_mid_word =
+                !rest.starts_with(' ') && vocabulary.text(&reply[..step]).ends_with(char::is_alphanumeric);
+            let gives = |name: &String| {
+                let after = rest.strip_prefix(' ').unwrap_or(&rest).strip_prefix(&name.to_lowercase());
+                after.is_some_and(|after| !after.starts_with(char::is_alphanumeric))
+            };
+            !is_mid_word && self.names.iter().any(gives)
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LabelChances {
+    pub position: usize,
+    /// In the order of the labels.
+    pub probabilities: Vec<f64>,
+}
+
+impl LabelChances {
+    /// Between the two likeliest, as a gap between logits. `None` without a second that has a chance.
+    pub fn gap(&self) -> Option<f64> {
+        let mut best = self.probabilities.clone();
+        best.sort_by(|a, b| b.total_cmp(a));
+        Some((best.first()? / best.get(1)?).ln()).filter(|gap| gap.is_finite())
+    }
+}
+
+#[derive(Clone)]
+pub struct ScoreLabels {
+    labels: Arc<Labels>,
+    /// Up to where the label goes.
+    text: Prefix,
+    /// Of each spelling so far.
+    chances: Vec<f64>,
+}
+
+impl ScoreLabels {
+    pub fn new(labels: &Arc<Labels>, prompt: &Prefix, reply: &[TokenId], vocabulary: &Vocabulary) -> Self {
+        let step = labels.find(reply, vocabulary).unwrap_or(0);
+        Self { labels: labels.clone(), text: prompt.then(&reply[..step]), chances: Vec::new() }
+    }
+
+    /// Once it is done. What goes on to a longer label, as 1 does to 10, counts for that one alone.
+    pub fn result(&self) -> LabelChances {
+        let mut probabilities = vec![0.0; self.labels.names.len()];
+        let all = || self.labels.spellings.iter().zip(&self.chances);
+        for ((label, ids), chance) in all() {
+            probabilities[*label] += chance;
+            let shorter = all().filter(|((_, other), _)| other.len() < ids.len() && ids.starts_with(other));
+            if let Some(((shorter, _), _)) = shorter.max_by_key(|((_, other), _)| other.len()) {
+                probabilities[*shorter] -= chance;
+            }
+        }
+        LabelChances { position: self.text.ids.len(), probabilities }
+    }
+}
+
+impl Job for ScoreLabels {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        let due = || self.labels.spellings.iter().skip(self.chances.len()).take(SPELLINGS_A_STEP).map(|(_, ids)| ids);
+        let query = |ids: &Vec<TokenId>| Query {
+            prefix: self.text.then(&ids[..ids.len() - 1]),
+            from: self.text.ids.len(),
+            owner: None,
+        };
+        let answers = engine.predict(&due().map(query).collect::<Vec<_>>())?;
+        let pairs: Vec<_> = due().zip(answers).collect();
+        let chances = engine.compute.map(&pairs, |_, (ids, scores)| {
+            ids.iter().zip(scores).map(|(&id, scores)| scores.raw_probability(id)).product::<f64>()
+        })?;
+        self.chances.extend(chances);
+        Ok(())
+    }
+
+    fn progress(&self) -> f64 {
+        self.chances.len() as f64 / self.labels.spellings.len() as f64
+    }
+}

@@ -1,0 +1,198 @@
+//! An audit: each prompt's reply and margin, and which wording leaves the fewest fragile.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::audit_changes::{Changes, VERSION};
+use super::margin::{MEASURE, MarginFields, quoted};
+use super::{Report, Request, Rows, data, table};
+use crate::analysis::Job;
+use crate::analysis::audit::{Audit, Finding, Tally};
+use crate::analysis::labels::LabelChances;
+use crate::scorer::Input;
+use crate::text::format::{self, count, counted, percent};
+use crate::text::{cells, one_line};
+use crate::token::ChatMessage;
+
+#[derive(Serialize)]
+struct Body<'a> {
+    version: u64,
+    summary: Tally,
+    /// False if it was stopped part-way.
+    complete: bool,
+    templates: Vec<TemplateTally<'a>>,
+    prompts: Vec<Prompt<'a>>,
+    errors: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    against: Option<&'a Changes>,
+}
+
+#[derive(Serialize)]
+struct TemplateTally<'a> {
+    template: &'a str,
+    #[serde(flatten)]
+    tally: Tally,
+}
+
+#[derive(Serialize)]
+struct Prompt<'a> {
+    index: usize,
+    line: usize,
+    template: Option<&'a str>,
+    prompt: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    messages: Option<&'a [ChatMessage]>,
+    reply: String,
+    margin: MarginFields,
+    labels: Option<Value>,
+}
+
+pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Result<Report> {
+    let set = &audit.plan.set;
+    let templates = set.templates.iter().enumerate();
+    let body = Body {
+        version: VERSION,
+        summary: audit.tally(None),
+        complete: audit.is_done(),
+        templates: templates
+            .map(|(index, wording)| TemplateTally { template: &wording.source, tally: audit.tally(Some(index)) })
+            .collect(),
+        prompts: audit.findings.iter().map(|finding| prompt(request, audit, finding)).collect(),
+        errors: audit.problems().iter().map(|(line, message)| json!({ "line": line, "message": message })).collect(),
+        against: changes,
+    };
+    let chat = set.cases.iter().find_map(|case| if let Input::Chat(chat) = &case.input { Some(chat) } else { None });
+    let settings = json!({
+        "n": audit.plan.length,
+        "template": body.templates.iter().map(|tally| tally.template).collect::<Vec<_>>(),
+        "labels": audit.plan.labels.as_ref().map(|labels| labels.names()),
+        "chat": chat.is_some(),
+        "date": chat.map(|chat| chat.date),
+    });
+    let text = text(request, audit, &body)? + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
+    let report = request.report(settings, &body, Rows { fields: &[], columns: &[] }, &text)?;
+    Ok(Report { csv: Some(csv(request, audit)?), ..report })
+}
+
+fn label_names(audit: &Audit) -> &[String] {
+    audit.plan.labels.as_ref().map_or(&[], |labels| labels.names())
+}
+
+fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &Finding) -> Prompt<'a> {
+    let case = audit.case(finding);
+    let labels = |chances: &LabelChances| {
+        let named = label_names(audit).iter().cloned().zip(chances.probabilities.iter().map(|&chance| chance.into()));
+        json!({ "position": chances.position, "probabilities": named.collect::<Map<String, Value>>(), "gap": chances.gap() })
+    };
+    Prompt {
+        index: case.index,
+        line: case.line,
+        template: case.template.map(|template| &audit.plan.set.templates[template].source[..]),
+        prompt: case.input.text().unwrap_or_default(),
+        messages: if let Input::Chat(chat) = &case.input { Some(&chat.messages) } else { None },
+        reply: request.vocabulary.text(&finding.reply),
+        margin: MarginFields::of(request, &finding.margin),
+        labels: finding.labels.as_ref().map(labels),
+    }
+}
+
+fn csv(request: &Request, audit: &Audit) -> Result<String> {
+    let fixed = "index line template prompt reply verdict position first second gap wobble smallest_gap".split(' ');
+    let labels = label_names(audit).iter().map(|name| format!("probability_{name}"));
+    let label_gap = audit.plan.labels.as_ref().map(|_| "label_gap".into());
+    let row = |finding: &Finding| {
+        let Prompt { index, line, template, prompt, reply, .. } = prompt(request, audit, finding);
+        let margin = &finding.margin;
+        let race = margin.closest;
+        let [first, second] = [race.first, race.second].map(|id| request.vocabulary.label(id));
+        let mut cells =
+            vec![json!(index), json!(line), json!(template), json!(prompt), json!(reply), json!(margin.verdict)];
+        cells.extend([json!(race.position), json!(first), json!(second)]);
+        cells.extend([race.gap, margin.wobble, margin.smallest_gap].map(Value::from));
+        if let Some(chances) = &finding.labels {
+            cells.extend(chances.probabilities.iter().copied().map(Value::from).chain([json!(chances.gap())]));
+        }
+        cells
+    };
+    data::csv(fixed.map(String::from).chain(labels).chain(label_gap), audit.most_fragile_first().into_iter().map(row))
+}
+
+/// `3 of 12 prompts are fragile: 2 flip, 1 at risk.`
+pub fn summary(tally: &Tally) -> String {
+    let all = counted(tally.count, "prompt");
+    match tally.fragile() {
+        0 => format!("Of {all}, none is fragile."),
+        fragile => {
+            let [verb, flip] = [(fragile, "is", "are"), (tally.flips, "flips", "flip")]
+                .map(|(n, one, many)| if n == 1 { one } else { many });
+            format!(
+                "Of {all}, {} {verb} fragile: {} {flip}, {} at risk.",
+                count(fragile),
+                count(tally.flips),
+                count(tally.at_risk)
+            )
+        }
+    }
+}
+
+/// Of several templates: which leaves the smallest share fragile.
+pub fn firmest(audit: &Audit) -> Option<String> {
+    let shares: Vec<f64> = (0..audit.plan.set.templates.len())
+        .map(|template| audit.tally(Some(template)))
+        .map(|tally| tally.fragile() as f64 / tally.count as f64)
+        .collect();
+    let least = shares.iter().copied().reduce(f64::min).filter(|_| shares.len() > 1)?;
+    let best: Vec<String> =
+        (1..).zip(&shares).filter(|&(_, &share)| share == least).map(|(number, _)| count(number)).collect();
+    match &best[..] {
+        [] => None,
+        [only] => Some(format!("Template {only} leaves the fewest fragile.")),
+        _ => Some(format!("Templates {} are level.", best.join(" and "))),
+    }
+}
+
+fn text(request: &Request, audit: &Audit, body: &Body) -> Result<String> {
+    let mut text = format!("{}\nEach greedy reply was scored again in {MEASURE}.\n\n", summary(&body.summary));
+    if !body.complete {
+        writeln!(
+            text,
+            "Stopped part-way, after {} of {}.\n",
+            count(body.summary.count),
+            count(audit.plan.set.cases.len())
+        )?;
+    }
+    if let Some(firmest) = firmest(audit) {
+        let row = |(number, TemplateTally { template, tally }): (usize, &TemplateTally)| {
+            let [number, flips, at_risk, holds] = [number, tally.flips, tally.at_risk, tally.holds].map(count);
+            [number, flips, at_risk, holds, quoted(template, 90)]
+        };
+        let headings = [">template", ">flips", ">at risk", ">holds", ""];
+        writeln!(text, "{}{firmest}\n", table(headings, (1..).zip(&body.templates).map(row)))?;
+    }
+    let is_numbered = body.templates.len() > 1;
+    let row = |finding: &Finding| {
+        let case = audit.case(finding);
+        let race = finding.margin.closest;
+        let [first, second] = [race.first, race.second].map(|id| cells::head(&request.vocabulary.label(id), 12));
+        let template = case.template.filter(|_| is_numbered).map(|template| format!("/{}", template + 1));
+        let chances = finding.labels.iter().flat_map(|chances| label_names(audit).iter().zip(&chances.probabilities));
+        let chances: Vec<String> =
+            chances.map(|(name, &chance)| format!("{} {}", one_line(name), percent(chance))).collect();
+        [
+            finding.margin.verdict.name().into(),
+            format::gap(Some(race.gap)),
+            format::gap(Some(finding.margin.wobble)),
+            format!("{first} / {second}"),
+            format!("{}{}", case.line, template.unwrap_or_default()),
+            cells::head(&one_line(&case.gist), 32),
+            cells::head(request.line(&finding.reply).trim(), 32),
+            chances.join(", "),
+        ]
+    };
+    let line = if is_numbered { ">line/template" } else { ">line" };
+    let headings = ["verdict", ">gap", ">wobble", "closest race", line, "prompt", "reply", ""];
+    Ok(text + &table(headings, audit.most_fragile_first().into_iter().map(row)))
+}

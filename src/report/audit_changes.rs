@@ -1,0 +1,150 @@
+//! Reads an earlier audit, and lists the replies and verdicts that have changed since.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::Request;
+use super::margin::quoted;
+use crate::analysis::audit::Audit;
+use crate::analysis::margin::Verdict;
+use crate::limits;
+use crate::text::format::{count, counted};
+use crate::text::{fields, files};
+
+pub(super) const VERSION: u64 = 1;
+
+/// What `audit --json` wrote.
+#[derive(Deserialize)]
+pub struct EarlierAudit {
+    fingerprint: String,
+    pub settings: EarlierSettings,
+    prompts: Vec<EarlierPrompt>,
+}
+
+#[derive(Deserialize)]
+pub struct EarlierSettings {
+    #[serde(deserialize_with = "fields::up_to::<{ limits::TOKENS }, _>")]
+    pub n: usize,
+    pub date: Option<Date>,
+}
+
+#[derive(Deserialize)]
+struct EarlierPrompt {
+    prompt: String,
+    reply: String,
+    margin: EarlierMargin,
+}
+
+#[derive(Deserialize)]
+struct EarlierMargin {
+    verdict: Verdict,
+}
+
+#[derive(Serialize)]
+pub struct Changes {
+    earlier_fingerprint: String,
+    fingerprint_changed: bool,
+    changed: Vec<Change>,
+    /// How many prompts only this audit has, and how many only the earlier one.
+    added: usize,
+    removed: usize,
+}
+
+#[derive(Serialize)]
+struct Change {
+    index: usize,
+    line: usize,
+    prompt: String,
+    #[serde(skip)]
+    gist: String,
+    reply: String,
+    earlier_reply: String,
+    verdict: Verdict,
+    earlier_verdict: Verdict,
+}
+
+/// Each prompt with how often it has come before, as chats may differ only in their earlier turns.
+fn numbered<'a>(prompts: impl Iterator<Item = &'a str>) -> impl Iterator<Item = (&'a str, usize)> {
+    let mut seen: HashMap<&str, usize> = HashMap::new();
+    prompts.map(move |prompt| (prompt, *seen.entry(prompt).and_modify(|times| *times += 1).or_default()))
+}
+
+impl EarlierAudit {
+    pub fn open(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Label {
+            version: Option<u64>,
+        }
+        let text = files::read_text(path, limits::JSON_BYTES)?;
+        let parse = || {
+            let Label { version } = fields::from_json(&text)?;
+            ensure!(version.is_none_or(|version| version <= VERSION), "a newer neartie wrote it; upgrade neartie");
+            fields::from_json(&text)
+        };
+        parse().with_context(|| format!("{} isn't a readable report from audit --json", path.display()))
+    }
+
+    /// Prompts are matched by their text, so rows may come, go and move.
+    pub fn compare(&self, request: &Request, audit: &Audit) -> Changes {
+        let then: HashMap<_, _> =
+            numbered(self.prompts.iter().map(|then| &then.prompt[..])).zip(&self.prompts).collect();
+        let cases = &audit.plan.set.cases;
+        let now: Vec<_> = numbered(cases.iter().map(|case| case.input.text().unwrap_or_default())).collect();
+        let mut changed = Vec::new();
+        for finding in &audit.findings {
+            let Some(earlier) = then.get(&now[finding.case]) else { continue };
+            let case = audit.case(finding);
+            let reply = request.vocabulary.text(&finding.reply);
+            if reply != earlier.reply || finding.margin.verdict != earlier.margin.verdict {
+                changed.push(Change {
+                    index: case.index,
+                    line: case.line,
+                    prompt: earlier.prompt.clone(),
+                    gist: case.gist.clone(),
+                    reply,
+                    earlier_reply: earlier.reply.clone(),
+                    verdict: finding.margin.verdict,
+                    earlier_verdict: earlier.margin.verdict,
+                });
+            }
+        }
+        let kept = now.iter().filter(|prompt| then.contains_key(prompt)).count();
+        Changes {
+            earlier_fingerprint: self.fingerprint.clone(),
+            fingerprint_changed: self.fingerprint != request.fingerprint(),
+            changed,
+            added: now.len() - kept,
+            removed: then.len() - kept,
+        }
+    }
+}
+
+impl fmt::Display for Changes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fingerprint = if self.fingerprint_changed { "has changed" } else { "is the same" };
+        write!(
+            f,
+            "Against the earlier audit: {} changed. The fingerprint {fingerprint}.",
+            counted(self.changed.len(), "prompt")
+        )?;
+        if self.added + self.removed > 0 {
+            write!(f, " Not compared: {} new, {} gone.", count(self.added), count(self.removed))?;
+        }
+        writeln!(f)?;
+        for change in &self.changed {
+            writeln!(f, "  line {}: {}", change.line, quoted(&change.gist, 60))?;
+            if change.reply != change.earlier_reply {
+                writeln!(f, "    was {}\n    now {}", quoted(&change.earlier_reply, 200), quoted(&change.reply, 200))?;
+            }
+            if change.verdict != change.earlier_verdict {
+                writeln!(f, "    {} → {}", change.earlier_verdict.name(), change.verdict.name())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! The margin and the influence of words, as data and in words.
+
+use serde::Serialize;
+
+use super::{Request, Token};
+use crate::analysis::influence::Influence;
+use crate::analysis::margin::{Margin, Race, Verdict};
+use crate::text::{cells, format, one_line};
+use crate::token::Spelling;
+
+/// What every verdict is measured against.
+pub const MEASURE: &str = "bf16 with each split of a simulated busy server";
+
+#[derive(Serialize)]
+pub struct MarginFields {
+    verdict: Verdict,
+    position: usize,
+    first: Token,
+    second: Token,
+    gap: f64,
+    wobble: f64,
+    smallest_gap: f64,
+    measured_against: &'static str,
+}
+
+impl MarginFields {
+    pub fn of(request: &Request, margin: &Margin) -> Self {
+        let Margin { verdict, closest: Race { position, first, second, gap }, wobble, smallest_gap } = *margin;
+        let [first, second] = [first, second].map(|id| request.token(id));
+        Self { verdict, position, first, second, gap, wobble, smallest_gap, measured_against: MEASURE }
+    }
+}
+
+/// What a verdict means, with the figures behind it.
+pub fn verdict(margin: &Margin) -> String {
+    let wobble = format::gap(Some(margin.wobble));
+    let meaning = match margin.verdict {
+        Verdict::Flips => "another token wins or ties",
+        Verdict::AtRisk => "the reply stays, but only just",
+        Verdict::Holds => "the reply stays",
+    };
+    format!(
+        "Verdict: {}. Scored again in {MEASURE}, {meaning}. That gap moves by up to {wobble}.",
+        margin.verdict.name()
+    )
+}
+
+/// For a screen, in two rows.
+pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
+    let Race { first, second, gap, .. } = margin.closest;
+    let [first, second] = [first, second].map(|id| cells::head(&spelling.mention(id), 16));
+    let fate = match margin.verdict {
+        Verdict::Flips => "flips under",
+        Verdict::AtRisk => "is at risk from",
+        Verdict::Holds => "holds against",
+    };
+    let gap = format::gap(Some(gap));
+    format!(
+        "The greedy text {fate} a simulated busy server's rounding. Its closest race: {first} leads {second} by {gap}."
+    )
+}
+
+/// How the race stands without one word: `“Positive” would lead by 0.52`.
+pub fn without_word(influence: &Influence, gap_change: f64, spelling: &Spelling) -> String {
+    let Race { first, second, gap, .. } = influence.race;
+    let leader = cells::head(&spelling.mention(if gap + gap_change >= 0.0 { first } else { second }), 16);
+    format!("{leader} would lead by {}", format::gap(Some((gap + gap_change).abs())))
+}
+
+pub fn quoted(text: &str, most_cells: usize) -> String {
+    format!("“{}”", cells::head(&one_line(text.trim()), most_cells))
+}

@@ -1,0 +1,129 @@
+//! An audit's prompts as a list, and a histogram of their gaps.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::canvas::{Canvas, Cut, Panel, Target, span};
+use super::theme::{BOLD, PLAIN, REVERSED, Theme};
+use crate::analysis::audit::{Audit, Finding};
+use crate::analysis::margin::Verdict;
+use crate::text::format::{self, count};
+use crate::text::{cells, one_line};
+use crate::token::Spelling;
+
+/// Each bin's name, and the gap under which it ends.
+const BINS: [(&str, f64); 7] = [
+    ("<0.1", 0.1),
+    ("0.1-0.25", 0.25),
+    ("0.25-0.5", 0.5),
+    ("0.5-1", 1.0),
+    ("1-2", 2.0),
+    ("2-4", 4.0),
+    ("4+", f64::INFINITY),
+];
+
+fn style(verdict: Verdict, theme: &Theme) -> Style {
+    match verdict {
+        Verdict::Flips => theme.error,
+        Verdict::AtRisk => theme.tie,
+        Verdict::Holds => theme.rank(2),
+    }
+}
+
+pub fn list(
+    canvas: &mut Canvas,
+    mut panel: Panel,
+    audit: &Audit,
+    findings: &[&Finding],
+    selected: usize,
+    spelling: &Spelling,
+) {
+    let theme = canvas.theme;
+    let is_numbered = audit.plan.set.templates.len() > 1;
+    let shows_race = !canvas.is_plain();
+    // The cursor, the verdict, the gap, the race, the prompt and the reply.
+    let columns = |mut row: Rect| {
+        let fixed = [2, 8, 15, if shows_race { 22 } else { 0 }].map(|width| row.take_left(width));
+        [fixed[0], fixed[1], fixed[2], fixed[3], row.take_left(row.cells() / 2), row.skip_columns(2)]
+    };
+    let headings = [
+        "",
+        "verdict",
+        "gap ± rounding",
+        "closest race",
+        if is_numbered { "template, prompt" } else { "prompt" },
+        "reply",
+    ];
+    for (cell, heading) in columns(panel.inside.take_top(1)).into_iter().zip(headings) {
+        canvas.put(cell, heading, theme.dim);
+    }
+    let first = (selected + 1).saturating_sub(panel.inside.lines());
+    for (row, (index, finding)) in panel.inside.rows().zip(findings.iter().enumerate().skip(first)) {
+        let [cursor, verdict, gap, race, prompt, reply] = columns(row);
+        let closest = finding.margin.closest;
+        let case = audit.case(finding);
+        let is_selected = index == selected && !canvas.is_slide();
+        canvas.target(row, Target::Run(index));
+        canvas.put(cursor, if is_selected { "►" } else { "" }, BOLD);
+        canvas.put(verdict, finding.margin.verdict.name(), style(finding.margin.verdict, theme));
+        let wobble = format!("±{}", format::gap(Some(finding.margin.wobble)));
+        canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);
+        let step = closest.position - finding.prompt_length;
+        let rivals =
+            [closest.first, closest.second].map(|id| cells::head(&spelling.after(&finding.reply[..step]).label(id), 9));
+        canvas.put(race, rivals.join(" / "), PLAIN);
+        let number = case.template.filter(|_| is_numbered).map(|template| format!("{} ", template + 1));
+        let gist = spelling.mask.apply(&one_line(&case.gist[..case.gist.floor_char_boundary(1000)]));
+        canvas.spans(
+            prompt,
+            [span(number.unwrap_or_default(), theme.fork), span(gist, if is_selected { REVERSED } else { BOLD })],
+        );
+        draw_reply(canvas, reply, finding, step, spelling);
+    }
+    let hidden = findings.len().saturating_sub(first + panel.inside.lines());
+    if hidden > 0 {
+        canvas.label(panel.bottom, &format!("↓ {} more", count(hidden)), theme.accent);
+    }
+}
+
+/// So that the token of the closest race is in view, underlined.
+fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &Finding, step: usize, spelling: &Spelling) {
+    let mut pieces = spelling.pieces(&finding.reply);
+    if let Some((last, _)) = pieces.last_mut().zip(finding.reply.last().filter(|&&id| spelling.vocabulary.is_stop(id)))
+    {
+        *last = " ‹end›".into();
+    }
+    let room = row.cells().saturating_sub(cells::width(&pieces[step]) + 1);
+    let before = cells::tail(pieces[..step].concat().trim_start(), room);
+    let closest = if step == 0 { pieces[step].trim_start() } else { &pieces[step] };
+    let marked = style(finding.margin.verdict, canvas.theme).underlined();
+    canvas.spans(row, [span(before, PLAIN), span(closest, marked), span(pieces[step + 1..].concat(), PLAIN)]);
+}
+
+/// One column a bin, with the most fragile at its foot.
+pub fn histogram(canvas: &mut Canvas, area: Rect, findings: &[&Finding]) {
+    let theme = canvas.theme;
+    let mut inside = canvas.panel(area, "How many prompts have each gap in their closest race").inside;
+    let mut bins: [Vec<Verdict>; BINS.len()] = Default::default();
+    for finding in findings {
+        let bin = BINS.iter().position(|&(_, end)| finding.margin.closest.gap < end).unwrap_or(BINS.len() - 1);
+        bins[bin].push(finding.margin.verdict);
+    }
+    let most = bins.iter().map(Vec::len).max().unwrap_or(0).max(1);
+    let width = inside.cells() / BINS.len();
+    for ((name, _), verdicts) in BINS.iter().zip(&bins) {
+        let mut column = inside.take_left(width);
+        canvas.put(column.take_bottom(1), name, theme.dim);
+        let eighths = (verdicts.len() * column.lines() * 8).div_ceil(most);
+        let bar_width = width.saturating_sub(count(most).len() + 2);
+        for level in (0..eighths).step_by(8) {
+            let glyph = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][(eighths - level).min(8) - 1];
+            let row = column.take_bottom(1);
+            let rest =
+                canvas.put(row, glyph.repeat(bar_width), style(verdicts[level * verdicts.len() / eighths], theme));
+            if level + 8 >= eighths {
+                canvas.put(rest.skip_columns(1), count(verdicts.len()), BOLD);
+            }
+        }
+    }
+}
