@@ -10,6 +10,7 @@ use serde_json::Value;
 const PROGRAM: &str = env!("CARGO_BIN_EXE_neartie");
 const CHAT: [&str; 3] = ["--chat", "--model", "HuggingFaceTB/SmolLM2-135M-Instruct"];
 const TEXTS: &str = include_str!("prompts/text.txt");
+const TASKS: &str = include_str!("prompts/tasks.txt");
 const MESSAGES: &str = include_str!("prompts/chat.txt");
 
 fn main() -> Result<()> {
@@ -88,7 +89,6 @@ struct Outcome {
     /// Whether any run on the busy server gave another reply than the audit's.
     has_changed: bool,
     verdict: String,
-    wobbles: f64,
 }
 
 /// Each prompt's verdict beside what twenty runs of `repeat --busy` do to it. The replies' lengths take turns.
@@ -100,11 +100,10 @@ fn outcomes(prompts: &str, model: &[&str]) -> Result<Vec<Outcome>> {
         for (row, found) in rows.iter().zip(audit["prompts"].as_array().context("no prompts")?) {
             let repeat = neartie(&["repeat", row, "-n", length, "--busy", "--server-seed", "1"], model)?;
             let margin = &found["margin"];
-            let figure = |name: &str| margin[name].as_f64().context("a figure is missing");
+
             outcomes.push(Outcome {
                 has_changed: repeat["distinct"] != 1 || repeat["outputs"][0]["text"] != found["reply"],
                 verdict: margin["verdict"].as_str().context("no verdict")?.into(),
-                wobbles: figure("gap")? / figure("wobble")?,
             });
         }
     }
@@ -112,18 +111,17 @@ fn outcomes(prompts: &str, model: &[&str]) -> Result<Vec<Outcome>> {
 }
 
 fn margin() -> Result<()> {
-    for (name, prompts, model) in [("GPT-2", TEXTS, &[][..]), ("SmolLM2-135M-Instruct", MESSAGES, &CHAT)] {
+    for (name, prompts, model) in [
+        ("GPT-2", TEXTS, &[][..]),
+        ("SmolLM2-135M-Instruct", MESSAGES, &CHAT),
+        ("SmolLM2-360M-Instruct", TASKS, &CHAT[..1]),
+    ] {
         let outcomes = outcomes(prompts, model)?;
         for (kind, has_changed) in [("changed", true), ("left alone", false)] {
             let of_kind = || outcomes.iter().filter(|outcome| outcome.has_changed == has_changed);
             let [flips, at_risk, holds] = ["flips", "at_risk", "holds"]
                 .map(|verdict| of_kind().filter(|outcome| outcome.verdict == verdict).count());
             println!("{name}, {kind}: {flips} flips, {at_risk} at risk, {holds} holds");
-            let mut wobbles: Vec<f64> =
-                of_kind().filter(|outcome| outcome.verdict != "flips").map(|outcome| outcome.wobbles).collect();
-            wobbles.sort_by(f64::total_cmp);
-            wobbles.retain(|&wobbles| has_changed || wobbles < 3.0);
-            println!("  gaps in wobbles of those near the line, without a flip: {wobbles:.2?}");
         }
     }
     Ok(())

@@ -69,10 +69,8 @@ impl Rig {
             for step in &run.steps[..8.min(nodes - tree.len())] {
                 tree[cursor].summary = Some(step.summary.clone());
                 let token = (chance.uniform() * 50_000.0) as u32;
-                cursor = tree.add(
-                    cursor,
-                    Edge { token, how: How::Drawn, under: Some(run.settings), standing: Some(step.standing) },
-                )?;
+                cursor = tree
+                    .add(cursor, Edge { token, how: How::Drawn, under: Some(run.settings), standing: step.standing })?;
                 all.push(cursor);
             }
         }

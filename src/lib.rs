@@ -6,9 +6,11 @@
 // Each module uses only those listed above it.
 mod limits;
 mod text;
+mod http;
 mod token;
 mod sampling;
 mod kernels;
+mod server;
 mod model;
 mod scorer;
 mod prompts;

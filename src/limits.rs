@@ -34,3 +34,7 @@ pub const AUDIT_BYTES: u64 = 64_000_000;
 /// Rows times templates.
 pub const AUDIT_PROMPTS: usize = 100_000;
 pub const LABELS: usize = 100;
+pub const PARALLEL: usize = 64;
+pub const TIMEOUT_SECONDS: usize = 86_400;
+/// One answer from a server.
+pub const REPLY_BYTES: u64 = 64_000_000;

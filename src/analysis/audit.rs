@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::Job;
 use super::labels::{LabelChances, Labels, ScoreLabels};
-use super::margin::{Margin, Rescore, Verdict};
+use super::margin::{Margin, MarginCheck, NO_FIGURES, Verdict};
 use super::runs::{Mode, Run, Runs};
 use crate::kernels::Interrupted;
 use crate::model::ModelInfo;
@@ -53,7 +53,7 @@ struct Check {
     prompt_length: usize,
     reply: Vec<TokenId>,
     labels: Option<ScoreLabels>,
-    rescore: Rescore,
+    margin: MarginCheck,
 }
 
 #[derive(Clone)]
@@ -157,25 +157,25 @@ impl Audit {
                 Err(error) => self.failures.push((index, format!("{error:#}").into())),
             }
         }
-        self.replies = Runs::new(runs);
+        self.replies = Runs::new(runs).outlasting_failures();
     }
 
     fn generate(&mut self, engine: &mut Engine) -> Result<()> {
         self.replies.step(engine)?;
         if self.replies.is_done() {
             let vocabulary = &self.plan.model.tokenizer.vocabulary;
-            let check = |(case, run): (usize, &Run)| Check {
-                case,
-                prompt_length: run.start.ids.len(),
-                reply: run.ids(),
-                labels: self
-                    .plan
-                    .labels
-                    .as_ref()
-                    .map(|labels| ScoreLabels::new(labels, &run.start, &run.ids(), vocabulary)),
-                rescore: Rescore::new(run),
-            };
-            self.checks = self.generating.drain(..).zip(&self.replies.runs).map(check).collect();
+            for (case, (index, run)) in self.generating.drain(..).zip(self.replies.runs.iter().enumerate()) {
+                match self.replies.requests.failures.iter().find(|(failed, _)| *failed == index) {
+                    Some((_, why)) => self.failures.push((case, why.clone())),
+                    None => self.checks.push_back(Check {
+                        case,
+                        prompt_length: run.start.ids.len(),
+                        reply: run.ids(),
+                        labels: self.plan.labels.as_ref().map(|labels| ScoreLabels::new(labels, run, vocabulary)),
+                        margin: MarginCheck::new(run),
+                    }),
+                }
+            }
             self.replies = Runs::default();
         }
         Ok(())
@@ -185,19 +185,21 @@ impl Audit {
         let Some(check) = self.checks.front_mut() else { return Ok(()) };
         let stepped = match &mut check.labels {
             Some(labels) if !labels.is_done() => labels.step(engine),
-            _ => check.rescore.step(engine),
+            _ if check.margin.is_done() => Ok(()),
+            _ => check.margin.step(engine),
         };
         match stepped {
             Err(error) if error.is::<Interrupted>() => return Err(error),
             Err(error) => self.failures.push((check.case, format!("{error:#}").into())),
-            Ok(()) if !check.rescore.is_done() => return Ok(()),
-            Ok(()) => self.findings.push(Arc::new(Finding {
+            Ok(()) if !check.margin.is_done() => return Ok(()),
+            Ok(()) if let Some(margin) = check.margin.margin() => self.findings.push(Arc::new(Finding {
                 case: check.case,
                 prompt_length: check.prompt_length,
-                margin: check.rescore.margin().context("the reply is empty")?,
+                margin,
                 reply: std::mem::take(&mut check.reply),
                 labels: check.labels.as_ref().map(ScoreLabels::result),
             })),
+            Ok(()) => self.failures.push((check.case, NO_FIGURES.into())),
         }
         self.checks.pop_front();
         Ok(())

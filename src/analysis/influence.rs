@@ -10,6 +10,7 @@ use super::margin::Race;
 use crate::model::ModelInfo;
 use crate::scorer::{Engine, Input, Prefix, Query};
 
+pub const NEEDS_EVERY_SCORE: &str = "influence needs the score of any token, and a server shows only its best";
 /// Texts that are scored together hold about this many tokens.
 const TOKENS_A_STEP: usize = 400;
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::Job;
+use super::runs::{Run, Step};
 use crate::scorer::{Engine, Prefix, Query};
+use crate::text::format::UNKNOWN;
 use crate::token::{TokenId, Tokenizer, Vocabulary};
 
 const SPELLINGS_A_STEP: usize = 16;
@@ -21,7 +23,8 @@ impl Labels {
     /// A label is spelled as given, in lower case, with a capital and in capitals, each with and without a space before it.
     pub fn new(names: &[String], tokenizer: &Tokenizer) -> Result<Self> {
         let mut spellings = Vec::new();
-        for (index, name) in names.iter().enumerate() {
+        // A server's tokens are matched by their text.
+        for (index, name) in names.iter().enumerate().filter(|_| tokenizer.vocabulary.learned().is_none()) {
             let lower = name.to_lowercase();
             let (initial, rest) = lower.split_at(lower.ceil_char_boundary(1));
             for case in [name.clone(), lower.clone(), initial.to_uppercase() + rest, name.to_uppercase()] {
@@ -39,6 +42,33 @@ impl Labels {
 
     pub fn names(&self) -> &[String] {
         &self.names
+    }
+
+    /// From a server: what the tokens that it showed give to each label, along these steps of its reply.
+    /// A spelling of several tokens counts only where the reply itself begins it.
+    fn among_seen(&self, steps: &[Step], vocabulary: &Vocabulary) -> Vec<f64> {
+        let mut chances = vec![UNKNOWN; self.names.len()];
+        let names: Vec<String> = self.names.iter().map(|name| name.to_lowercase()).collect();
+        let mut begun = String::new();
+        let mut reached = 1.0;
+        for step in steps {
+            let with = |id| begun.clone() + &vocabulary.token_text(id).to_lowercase();
+            let label = |text: &str| names.iter().position(|name| name == text.strip_prefix(' ').unwrap_or(text));
+            for (id, log_probability) in step.summary.seen() {
+                let Some(index) = label(&with(id)) else { continue };
+                let chance = reached * log_probability.exp();
+                chances[index] = chance + if chances[index].is_nan() { 0.0 } else { chances[index] };
+                if let Some(shorter) = label(&begun) {
+                    chances[shorter] -= chance;
+                }
+            }
+            begun = with(step.id);
+            reached *= step.raw_probability();
+            if !names.iter().any(|name| name.starts_with(begun.trim_start_matches(' '))) {
+                break;
+            }
+        }
+        chances
     }
 
     /// The first token of the reply at which a label starts as a word of its own.
@@ -59,14 +89,14 @@ impl Labels {
 #[derive(Clone, Debug, PartialEq)]
 pub struct LabelChances {
     pub position: usize,
-    /// In the order of the labels.
+    /// In the order of the labels. `UNKNOWN` for one that a server didn't show.
     pub probabilities: Vec<f64>,
 }
 
 impl LabelChances {
     /// Between the two likeliest, as a gap between logits. `None` without a second that has a chance.
     pub fn gap(&self) -> Option<f64> {
-        let mut best = self.probabilities.clone();
+        let mut best: Vec<f64> = self.probabilities.iter().copied().filter(|chance| !chance.is_nan()).collect();
         best.sort_by(|a, b| b.total_cmp(a));
         Some((best.first()? / best.get(1)?).ln()).filter(|gap| gap.is_finite())
     }
@@ -79,17 +109,21 @@ pub struct ScoreLabels {
     text: Prefix,
     /// Of each spelling so far.
     chances: Vec<f64>,
+    /// From a server, the result itself.
+    among_seen: Option<Vec<f64>>,
 }
 
 impl ScoreLabels {
-    pub fn new(labels: &Arc<Labels>, prompt: &Prefix, reply: &[TokenId], vocabulary: &Vocabulary) -> Self {
-        let step = labels.find(reply, vocabulary).unwrap_or(0);
-        Self { labels: labels.clone(), text: prompt.then(&reply[..step]), chances: Vec::new() }
+    pub fn new(labels: &Arc<Labels>, greedy: &Run, vocabulary: &Vocabulary) -> Self {
+        let reply = greedy.ids();
+        let step = labels.find(&reply, vocabulary).unwrap_or(0);
+        let among_seen = vocabulary.learned().map(|_| labels.among_seen(&greedy.steps[step..], vocabulary));
+        Self { labels: labels.clone(), text: greedy.start.then(&reply[..step]), chances: Vec::new(), among_seen }
     }
 
     /// Once it is done. What goes on to a longer label, as 1 does to 10, counts for that one alone.
     pub fn result(&self) -> LabelChances {
-        let mut probabilities = vec![0.0; self.labels.names.len()];
+        let mut probabilities = self.among_seen.clone().unwrap_or_else(|| vec![0.0; self.labels.names.len()]);
         let all = || self.labels.spellings.iter().zip(&self.chances);
         for ((label, ids), chance) in all() {
             probabilities[*label] += chance;
@@ -120,6 +154,6 @@ impl Job for ScoreLabels {
     }
 
     fn progress(&self) -> f64 {
-        self.chances.len() as f64 / self.labels.spellings.len() as f64
+        if self.among_seen.is_some() { 1.0 } else { self.chances.len() as f64 / self.labels.spellings.len() as f64 }
     }
 }

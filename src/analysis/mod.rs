@@ -3,6 +3,7 @@
 
 pub mod audit;
 pub mod compare;
+pub mod drift;
 pub mod flips;
 pub mod forecast;
 pub mod grow;
@@ -11,6 +12,8 @@ pub mod labels;
 pub mod margin;
 pub mod predict;
 pub mod repeat;
+pub mod requests;
+mod rescore;
 pub mod runs;
 pub mod scan;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Job;
 use super::forecast::{Forecast, NoiseForecast};
@@ -28,7 +28,8 @@ impl RepeatCheck {
     pub fn new(start: &Prefix, settings: Settings, runs: usize, length: usize) -> Self {
         let length = run_length(&start.source.scorer, length);
         let prefix = |run| start.under(Arithmetic { run, ..start.source.arithmetic });
-        let runs = Runs::new((0..runs).map(|run| Run::new(prefix(run), settings, Mode::Isolated, length)));
+        let runs = Runs::new((0..runs).map(|run| Run::new(prefix(run), settings, Mode::Isolated, length)))
+            .outlasting_failures();
         Self { runs, length, forecast: Forecast::new(start, settings, length) }
     }
 
@@ -42,6 +43,10 @@ impl Job for RepeatCheck {
         match &mut self.forecast {
             Some(forecast) if self.runs.is_done() => forecast.step(engine),
             _ => self.runs.step(engine),
+        }?;
+        match &self.runs.requests.failures[..] {
+            all @ [(_, why), ..] if all.len() == self.runs.runs.len() => bail!("every request failed: {why}"),
+            _ => Ok(()),
         }
     }
 
@@ -79,11 +84,11 @@ pub fn hash(ids: &[TokenId]) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&bytes))
 }
 
-/// The distinct outputs, commonest first, then in the order of the runs.
+/// The distinct outputs, commonest first, then in the order of the runs. A request that is out or has failed gives none.
 pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
     let mut outputs = Vec::new();
     let mut index_of = HashMap::new();
-    for run in runs {
+    for run in runs.iter().filter(|run| run.has_reply()) {
         let index = *index_of.entry(run.ids()).or_insert_with_key(|ids| {
             outputs.push(Output { run, ids: ids.clone(), count: 0, fork: None });
             outputs.len() - 1
@@ -117,6 +122,9 @@ impl Fork<'_> {
     pub fn cause(&self, greedy: bool, spelling: &Spelling) -> String {
         let theirs = spelling.mention(self.theirs.id);
         let ours = spelling.mention(self.ours.id);
+        if self.ours.draw.is_nan() && (!greedy || self.ours.standing.and(self.theirs.standing).is_none()) {
+            return format!("the server chose {ours} here, {theirs} there");
+        }
         if greedy {
             let lead = |step: &Step| match step.summary.gap() {
                 Some(0.0) => "won an exact tie".to_owned(),

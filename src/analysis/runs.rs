@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Job;
+use super::requests::Requests;
 use crate::sampling::{Sampling, Scores, Settings, Standing, Summary, random};
 use crate::scorer::{Engine, Owner, Prefix, Query, ScorerInfo};
 use crate::token::{TokenId, shared_start};
@@ -29,13 +30,19 @@ pub enum Stop {
     Length,
     EndOfText,
     Context,
+    /// A server cut the reply short.
+    Server,
+    /// The request failed, so there is no reply.
+    Failed,
 }
 
+/// From a server, any figure may be `UNKNOWN`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub id: TokenId,
     pub logit: f64,
-    pub standing: Standing,
+    /// `None` for a token that a server doesn't show among its best.
+    pub standing: Option<Standing>,
     /// After all stages.
     pub probability: f64,
     /// What the other tokens of a near-tie hold, after all stages.
@@ -47,12 +54,18 @@ pub struct Step {
     pub summary: Summary,
 }
 
+impl Step {
+    pub fn raw_probability(&self) -> f64 {
+        self.standing.map_or(self.logit.exp(), |standing| standing.raw_probability)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
     pub start: Prefix,
     pub settings: Settings,
     pub mode: Mode,
-    length: usize,
+    pub(super) length: usize,
     pub steps: Vec<Step>,
     pub stop: Option<Stop>,
 }
@@ -64,6 +77,10 @@ impl Run {
 
     pub fn ids(&self) -> Vec<TokenId> {
         self.steps.iter().map(|step| step.id).collect()
+    }
+
+    pub fn has_reply(&self) -> bool {
+        !self.steps.is_empty() || self.stop.is_some_and(|stop| stop != Stop::Failed)
     }
 
     pub fn is_greedy(&self) -> bool {
@@ -82,7 +99,7 @@ impl Run {
         Step {
             id,
             logit: scores.logit(id),
-            standing: Standing { rank, raw_probability: scores.raw_probability(id) },
+            standing: Some(Standing { rank, raw_probability: scores.raw_probability(id) }),
             probability: distribution.probability(rank),
             rivals_probability: rivals.map(|other| distribution.probability(other)).sum(),
             draw,
@@ -99,11 +116,17 @@ pub struct Runs {
     /// One for each run of the wave, if they are isolated.
     owners: Vec<Owner>,
     pub rows_computed: usize,
+    pub requests: Requests,
 }
 
 impl Runs {
     pub fn new(runs: impl IntoIterator<Item = Run>) -> Self {
         Self { runs: runs.into_iter().collect(), ..Self::default() }
+    }
+
+    /// A request that fails then stops only its own run.
+    pub fn outlasting_failures(self) -> Self {
+        Self { requests: Requests::outlasting_failures(), ..self }
     }
 
     /// One run is always admitted.
@@ -132,6 +155,12 @@ impl Runs {
 
 impl Job for Runs {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        if let Some(first) = self.runs.first()
+            && let Some(server) = engine.server(&first.start.source)?
+        {
+            self.wave = 0..self.runs.len();
+            return self.requests.step(&mut self.runs, &server, engine);
+        }
         if self.wave_is_over() {
             self.admit(engine);
         }

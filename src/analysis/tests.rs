@@ -33,7 +33,8 @@ fn departures_predict_where_sampled_runs_leave() {
 fn a_thousand_runs_stay_within_a_small_cache_and_give_the_same_texts() -> Result<()> {
     let model = Tiny::gpt2().load();
     let plan = compare::plan(&prefix(&model, "ab"), at(1.0), Lineup::Seeds(1000), 64);
-    let mut small = engine_with(&model, Resources { cache_mb: 1, threads: 1, offline: false }, Isa::from_env()?);
+    let mut small =
+        engine_with(&model, Resources { cache_mb: 1, threads: 1, ..Resources::default() }, Isa::from_env()?);
     let mut job = Runs::new(plan.clone());
     while !job.is_done() {
         job.step(&mut small)?;
@@ -49,7 +50,8 @@ fn a_scan_of_more_than_the_cache_holds_computes_each_position_once() -> Result<(
     let model = Tiny::gpt2().load();
     let text = prefix(&model, &"ab".repeat(200));
     let prefixes = [1, 2, 3, 4].map(|split| text.under(Arithmetic { split, ..Arithmetic::default() }));
-    let mut small = engine_with(&model, Resources { cache_mb: 1, threads: 1, offline: false }, Isa::from_env()?);
+    let mut small =
+        engine_with(&model, Resources { cache_mb: 1, threads: 1, ..Resources::default() }, Isa::from_env()?);
     let scan = scan::Scan::new(prefixes.into(), 1, 400, 0.0).finish(&mut small, &|_| ())?;
     assert_eq!((scan.readings[3].len(), small.compute.rows_computed), (400, 4 * 400));
     Ok(())

@@ -1,9 +1,9 @@
 //! Where a prompt is fragile, and whether that matters.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Job;
-use super::margin::{self, Margin, Race, Rescore};
+use super::margin::{self, Margin, MarginCheck, Race};
 use super::runs::{Mode, Run, Runs};
 use super::scan::Scan;
 use crate::sampling::{Settings, Summary};
@@ -19,8 +19,13 @@ const REJOIN_TOKENS: usize = 5;
 pub fn futures(prefix: &Prefix, contenders: &[TokenId], scorer: &ScorerInfo) -> Vec<Run> {
     let settings = Settings::greedy();
     let future = |&id| {
-        let goes_on =
-            scorer.capabilities.reads_text && !scorer.vocabulary.is_stop(id) && prefix.ids.len() < scorer.context;
+        let goes_on = scorer.capabilities.reads_text
+            && (scorer.capabilities.continues_reply || prefix.transcript.is_none())
+            && !scorer.vocabulary.is_stop(id)
+            && prefix.ids.len() < scorer.context;
+        // A server that takes text can't go on from a part of a character.
+        let is_part = scorer.vocabulary.is_byte_piece(id) || scorer.vocabulary.token_text(id).contains('\u{fffd}');
+        let goes_on = goes_on && (scorer.capabilities.whole_vocabulary || !is_part);
         Run::new(prefix.then(&[id]), settings, Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
     };
     contenders.iter().map(future).collect()
@@ -64,7 +69,7 @@ impl Departures {
         for step in &greedy.steps {
             all.first_at.push(all.stays * (1.0 - step.probability));
             all.by_ties += all.stays * step.rivals_probability;
-            all.by_spread += all.stays * (1.0 - step.probability - step.rivals_probability).max(0.0);
+            all.by_spread += all.stays * (1.0 - step.probability - step.rivals_probability).clamp(0.0, 1.0);
             all.stays *= step.probability;
         }
         all
@@ -88,6 +93,9 @@ impl Departures {
     }
 
     pub fn in_words(&self) -> String {
+        if self.stays.is_nan() {
+            return "Where sampled runs leave the greedy text depends on figures that the server doesn't show.".into();
+        }
         let ties = percent(self.by_ties);
         let spread = percent(self.by_spread);
         let within = counted(self.first_at.len(), "token");
@@ -153,13 +161,15 @@ impl Ties {
     ) -> Result<Self> {
         let part = |part: f64| move |progress: f64| report((part + progress) / 4.0);
         let scorer = engine.info(&start.source)?;
-        let prompt = Scan::new(vec![start.clone()], start.source.first_scored(), scorer.context, 0.0)
-            .finish(engine, &part(0.0))?;
+        let first_scored =
+            if scorer.capabilities.whole_vocabulary { start.source.first_scored() } else { start.ids.len() + 1 };
+        let prompt = Scan::new(vec![start.clone()], first_scored, scorer.context, 0.0).finish(engine, &part(0.0))?;
         let greedy = Runs::new([Run::new(start.clone(), settings, Mode::Greedy, length)])
             .finish(engine, &part(1.0))?
             .runs
             .remove(0);
 
+        ensure!(greedy.steps.iter().any(|step| step.standing.is_some()), margin::NO_FIGURES);
         let whole = start.then(&greedy.ids());
         let given = (prompt.from..start.ids.len())
             .zip(&prompt.readings[0])
@@ -180,7 +190,7 @@ impl Ties {
         let ties = found.into_iter().map(with_futures).collect();
         let mut margin = None;
         if margin::check_scorer(&start.source.scorer).is_ok()
-            && let Some(found) = Rescore::new(&greedy).finish(engine, &part(3.0))?.margin()
+            && let Some(found) = MarginCheck::new(&greedy).finish(engine, &part(3.0))?.margin()
         {
             let Race { position, second, .. } = found.closest;
             let other = Runs::new(futures(&whole.cut(position), &[second], &scorer)).finish(engine, &|_| ())?;

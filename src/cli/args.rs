@@ -23,7 +23,8 @@ const EXAMPLES: &str = r#"Examples:
   neartie ties "The tour went on for"
   neartie audit prompts.csv --chat
   neartie compare "The library is a good place to" --runs 5 --seed 7
-  neartie repeat "Tell me about Richard Feynman" -n 64 --busy"#;
+  neartie repeat "Tell me about Richard Feynman" -n 64 --busy
+  neartie repeat "Name a colour." --chat --server localhost:11434"#;
 
 /// See how a language model's scores become a word
 #[derive(Parser)]
@@ -62,7 +63,7 @@ pub enum Command {
     /// Take a guided tour
     #[command(after_help = "Examples:\n  neartie lesson\n  neartie lesson temperature\n  neartie lesson my-class.toml")]
     Lesson(Lesson),
-    /// Open a saved exploration, or resume the latest work
+    /// Open a saved exploration or a logged API response, or resume the latest work
     Open(Open),
     /// Write a view of a saved exploration as SVG, PNG, CSV or JSON
     #[command(after_help = "Example:\n  neartie export work.json -o slide.png --slide --view tree --theme light")]

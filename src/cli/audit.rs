@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use signal_hook::consts::SIGINT;
 
 use super::args::{self, FailOn};
-use super::session::{check_arithmetic, isa, load_model, print_report, working};
+use super::session::{check_arithmetic, connect, isa, load_model, print_report, working};
 use super::{Stopped, Usage, interactive, say};
 use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan};
 use crate::analysis::labels::Labels;
@@ -14,7 +14,6 @@ use crate::analysis::{Job, margin};
 use crate::exploration::Setup;
 use crate::kernels::Interrupted;
 use crate::limits;
-use crate::model::Access;
 use crate::prompts::{PromptSet, Recipe};
 use crate::report::audit_changes::EarlierAudit;
 use crate::report::{self, Format, Request};
@@ -38,7 +37,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let sample = &set.cases.iter().find(|case| case.input.is_chat()).unwrap_or(&set.cases[0]).input;
     let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
     let mut setup = args.screen.flags.over(defaults.suited_to(sample), false)?;
-    let scorer = ScorerId::local(&setup.spec);
+    let scorer = ScorerId::of(&setup.spec);
     check_arithmetic(&setup, &scorer)?;
     margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
     if args.open {
@@ -49,13 +48,13 @@ pub fn run(args: &args::Audit) -> Result<()> {
     setup.settings.sampling = Sampling::greedy();
 
     let mut engine = Engine::new(&setup.resources, isa()?)?;
-    let loaded =
-        load_model(&setup.spec, Access { offline: setup.resources.offline, for_chat: sample.is_chat() }, &engine)?;
+    let loaded = load_model(&setup.spec, setup.resources.access(sample.is_chat()), &engine)?;
     let model = loaded.info.clone();
     engine.set_model(loaded);
     if sample.is_chat() {
         model.check_chat()?;
     }
+    connect(Some(&model), sample)?;
     let labels = args.labels.as_ref().map(|names| Labels::new(names, &model.tokenizer).map(Arc::new)).transpose()?;
     let plan = Plan { set, model: model.clone(), arithmetic: setup.arithmetic, length, labels };
     let audit = work_until_stopped(Audit::new(plan), engine)?;
@@ -71,8 +70,13 @@ pub fn run(args: &args::Audit) -> Result<()> {
         bail!("no prompt could be checked");
     }
     let prompt = Prefix { source: Source { scorer, arithmetic: setup.arithmetic }, ..Prefix::default() };
-    let request =
-        Request { setup: setup.clone(), prompt, vocabulary: &model.tokenizer.vocabulary, model_hash: &model.hash };
+    let request = Request {
+        setup: setup.clone(),
+        prompt,
+        vocabulary: &model.tokenizer.vocabulary,
+        model_hash: &model.hash,
+        server: model.server.as_deref(),
+    };
     let changes = earlier.map(|earlier| earlier.compare(&request, &audit));
     print_report(&report::audit::report(&request, &audit, changes.as_ref())?, args.output.format(), setup.mask)?;
     if let Some(changes) = changes.filter(|_| args.output.format() == Format::Csv) {

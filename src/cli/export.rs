@@ -5,7 +5,6 @@ use anyhow::{Result, ensure};
 use super::args::Export;
 use super::session::{isa, load_model, working};
 use super::{Usage, interactive, say};
-use crate::model::Access;
 use crate::scorer::Engine;
 use crate::text::saving;
 use crate::tui::{ExportKind, Headless, Picture, ThemeChoice};
@@ -24,13 +23,17 @@ pub fn run(args: &Export) -> Result<()> {
     let is_source =
         args.output.canonicalize().is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output));
     ensure!(!is_source, Usage("the output would replace the exploration; choose another name".into()));
+    if let Some(address) = args.screen.flags.server()? {
+        app.allow_server(address);
+        app.allow_experiment();
+    }
     app.set_size(args.size);
     if let Some(screen) = args.view {
         app.show(screen);
     }
 
     let engine = Engine::new(&app.setup().resources, isa()?)?;
-    let access = Access { offline: app.setup().resources.offline, for_chat: false };
+    let access = app.setup().resources.access(false);
     let models = app.wanted_models().iter().map(|spec| load_model(spec, access, &engine)).collect::<Result<_>>()?;
     let mut headless = Headless::new(app, engine, models);
     headless.settle(&working());

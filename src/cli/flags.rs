@@ -13,6 +13,7 @@ use crate::model::{Kernels, ModelSpec};
 use crate::report::Format;
 use crate::sampling::{Order, Stage, check_tie_gap};
 use crate::scorer::{TieBreak, check_noise};
+use crate::server::parse_address;
 use crate::text::format::count;
 use crate::text::mask::Mask;
 
@@ -32,8 +33,8 @@ pub struct Flags {
     tie_gap: Option<f64>,
 
     /// A hub name or address, or a folder; GPT-2, Llama, Qwen2, Qwen3 or Granite MoE [default: openai-community/gpt2]
-    #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER", value_parser = ModelSpec::named)]
-    model: Option<ModelSpec>,
+    #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER")]
+    model: Option<String>,
     /// A branch, tag or commit on the hub [default: main]
     #[arg(help_heading = "Model", long)]
     revision: Option<String>,
@@ -46,6 +47,16 @@ pub struct Flags {
     /// Memory for cached keys, values and logits [default: 512]
     #[arg(help_heading = "Model", long, value_name = "MB", allow_negative_numbers = true, value_parser = within(limits::CACHE_MB))]
     cache_mb: Option<usize>,
+
+    /// Use llama.cpp, Ollama, vLLM or an API like OpenAI's, with --model if it has several; the key is NEARTIE_API_KEY
+    #[arg(help_heading = "Server", long, value_name = "URL", conflicts_with_all = ["offline", "revision", "kernels"])]
+    server: Option<String>,
+    /// Requests that may be out at once [default: 4]
+    #[arg(help_heading = "Server", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::PARALLEL))]
+    parallel: Option<usize>,
+    /// How long to wait for one answer [default: 120]
+    #[arg(help_heading = "Server", long, value_name = "SECONDS", allow_negative_numbers = true, value_parser = within(limits::TIMEOUT_SECONDS))]
+    timeout: Option<usize>,
 
     /// The number format [default: f32]
     #[arg(help_heading = "Arithmetic", long, value_enum)]
@@ -72,6 +83,11 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// Checked here, as clap's message would repeat an address that holds a password.
+    pub fn server(&self) -> Result<Option<String>> {
+        self.server.as_deref().map(parse_address).transpose().map_err(|error| Usage(error.to_string()).into())
+    }
+
     pub fn over(&self, mut setup: Setup, busy: bool) -> Result<Setup> {
         fn put<T: Clone>(value: &mut T, given: &Option<T>) {
             if let Some(given) = given {
@@ -86,12 +102,17 @@ impl Flags {
         put(&mut settings.sampling.order, &self.order);
         put(&mut settings.seed, &self.seed);
         put(&mut settings.tie_gap, &self.tie_gap);
-        // Naming the model that a file already has keeps the file's revision.
-        if let Some(named) = &self.model
+        if let Some(address) = self.server()? {
+            let saved = if spec.server.is_some() { &spec.model[..] } else { "" };
+            *spec = ModelSpec::on_server(address, self.model.as_deref().unwrap_or(saved));
+        } else if let Some(named) = self.model.as_deref().map(ModelSpec::named).transpose().map_err(|error| Usage(error.to_string()))?
+            // Naming the model that a file already has keeps the file's revision.
             && (named.model != spec.model || named.revision != ModelSpec::default().revision)
         {
-            *spec = ModelSpec { kernels: spec.kernels, ..named.clone() };
+            *spec = ModelSpec { kernels: spec.kernels, ..named };
         }
+        put(&mut resources.manners.parallel, &self.parallel);
+        put(&mut resources.manners.timeout, &self.timeout);
         put(&mut spec.revision, &self.revision);
         put(&mut spec.kernels, &self.kernels);
         resources.offline = self.offline;

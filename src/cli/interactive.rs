@@ -46,7 +46,7 @@ pub fn explore(args: &Explore) -> Result<()> {
 pub fn lesson(args: &args::Lesson) -> Result<()> {
     let lesson = args.name.as_deref().map(Lesson::find).transpose()?;
     let setup = args.screen.flags.over(Setup::for_screen(), false)?;
-    check_arithmetic(&setup, &ScorerId::local(&setup.spec))?;
+    check_arithmetic(&setup, &ScorerId::of(&setup.spec))?;
     let start = |app: &mut App| match lesson {
         Some(lesson) => app.start_lesson(lesson),
         None => app.offer_lessons(),
@@ -58,7 +58,8 @@ pub fn open(args: &Open) -> Result<()> {
     let path = args.file.clone().map_or_else(autosave::latest, Ok)?;
     let version = FileVersion::of(&path);
     let mut app = reopen(&path, &args.screen, false)?;
-    if args.file.is_some() && path != Path::new("-") {
+    // A save must not replace a log without asking.
+    if args.file.is_some() && path != Path::new("-") && !app.setup().spec.is_logged() {
         app.set_file(OpenFile { path, version });
     }
     show(app, &args.screen, |_| ()).map(drop)
@@ -75,7 +76,7 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
         ..Setup::for_screen()
     };
     let setup = screen.flags.over(base.clone(), false)?;
-    let scorer = if scorer.model().is_some() { ScorerId::local(&setup.spec) } else { scorer };
+    let scorer = if scorer.model().is_some() { ScorerId::of(&setup.spec) } else { scorer };
     // What a file holds always opens; only what the flags change can be a wrong call.
     if setup.arithmetic != saved || setup.spec != base.spec {
         check_arithmetic(&setup, &scorer)?;
@@ -102,6 +103,9 @@ pub fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -
         Usage("this terminal can't draw a screen (TERM is dumb); use next, generate, ties, compare or repeat (see --help)".into())
     );
     app.show_details(screen.details || Preferences::read().details, screen.details);
+    if let Some(address) = screen.flags.server()? {
+        app.allow_server(address);
+    }
     prepare(&mut app);
     let ending = tui::run(app, screen.theme, isa()?)?;
     if let Some(note) = &ending.note {

@@ -23,6 +23,13 @@ pub fn run(args: &Repeat) -> Result<()> {
                 !chat_args.is_on(),
                 Usage("--against repeats the report's own prompt; drop the chat's flags".into())
             );
+            if let Some(address) = &earlier.setup.spec.server
+                && args.run_args.flags.server()?.is_none()
+            {
+                bail!(Usage(format!(
+                    "the report is about a server, which is contacted only if you name it; add --server {address}"
+                )));
+            }
             let mut input = earlier.input.clone();
             if let Input::Chat(chat) = &mut input {
                 chat.date = chat_args.date.unwrap_or(chat.date);
@@ -40,7 +47,10 @@ pub fn run(args: &Repeat) -> Result<()> {
     let length = repeat::run_length(&input.scorer(&setup.spec), args.run_args.n.unwrap_or(length));
     check_size(runs, length)?;
     let setup = args.run_args.flags.over(setup, args.busy)?;
-    check_tree_size(&args.run_args.save, if setup.arithmetic.has_chance() { runs * length } else { length })?;
+    check_tree_size(
+        &args.run_args.save,
+        if setup.arithmetic.has_chance() || setup.spec.server.is_some() { runs * length } else { length },
+    )?;
 
     let mut session = Session::start(setup, &input, SaveTarget::confirm(&args.run_args.save)?)?;
     if let Some(earlier) = &earlier {

@@ -39,8 +39,7 @@ impl Session {
         let mut engine = Engine::new(&setup.resources, isa()?)?;
         let mut info = None;
         if let Some(spec) = scorer.model() {
-            let model =
-                load_model(spec, Access { offline: setup.resources.offline, for_chat: input.is_chat() }, &engine)?;
+            let model = load_model(spec, setup.resources.access(input.is_chat()), &engine)?;
             info = Some(model.info.clone());
             engine.set_model(model);
         }
@@ -48,6 +47,7 @@ impl Session {
         if let Some(warning) = warning {
             say("warning", warning);
         }
+        connect(info.as_deref(), input)?;
         let vocabulary = engine.info(&prompt.source)?.vocabulary;
         Ok(Self { setup, engine, prompt, vocabulary, info, save })
     }
@@ -64,7 +64,14 @@ impl Session {
 
     pub fn request(&self) -> Request<'_> {
         let model_hash = self.info.as_ref().map_or("", |info| &info.hash);
-        Request { setup: self.setup.clone(), prompt: self.prompt.clone(), vocabulary: &self.vocabulary, model_hash }
+        let server = self.info.as_ref().and_then(|info| info.server.as_deref());
+        Request {
+            setup: self.setup.clone(),
+            prompt: self.prompt.clone(),
+            vocabulary: &self.vocabulary,
+            model_hash,
+            server,
+        }
     }
 
     pub fn print(&self, report: &Report, format: Format) -> Result<()> {
@@ -94,6 +101,16 @@ impl Session {
             pins: Vec::new(),
         })
     }
+}
+
+/// If the model is on a server: fails early if that can't be used, and says what its figures lack.
+pub fn connect(model: Option<&ModelInfo>, input: &Input) -> Result<()> {
+    if let Some(server) = model.and_then(|model| model.server.as_ref())
+        && let Some(caveat) = server.connect(input.is_chat())?
+    {
+        say("note", caveat);
+    }
+    Ok(())
 }
 
 /// JSON and CSV are data, so only text is masked.

@@ -1,10 +1,10 @@
 //! `neartie ties`
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::session::{Session, working};
 use super::{Usage, args};
-use crate::analysis::influence::Influence;
+use crate::analysis::influence::{Influence, NEEDS_EVERY_SCORE};
 use crate::analysis::ties::Ties;
 use crate::analysis::{Job, margin};
 use crate::exploration::{ScreenId, ViewState};
@@ -13,6 +13,7 @@ use crate::report;
 pub fn run(args::Ties { influence, run_args: args }: &args::Ties) -> Result<()> {
     let mut session = Session::for_runs(args)?;
     if *influence {
+        ensure!(session.prompt.source.scorer.capabilities().whole_vocabulary, Usage(NEEDS_EVERY_SCORE.into()));
         margin::check_scorer(&session.prompt.source.scorer).map_err(|why| Usage(why.into()))?;
     }
     let found = Ties::find(&mut session.engine, &session.prompt, session.setup.settings, args.length(), &working())?;

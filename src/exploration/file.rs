@@ -1,6 +1,6 @@
 //! An exploration's saved file. docs/files.md describes the format.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,9 +14,10 @@ use crate::limits;
 use crate::model::{Kernels, ModelSpec};
 use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
+use crate::server::{LOGGED, parse_address};
 use crate::text::format::count;
 use crate::text::{fields, files, saving};
-use crate::token::{TokenId, Transcript};
+use crate::token::{Learned, TokenId, Transcript};
 
 const FORMAT: &str = "neartie exploration";
 const VERSION: u64 = 2;
@@ -31,6 +32,8 @@ struct File {
     kernels: Kernels,
     model_hash: String,
     vocabulary_hash: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    server: Option<SavedServer>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     other_models: Vec<SavedModel>,
     fingerprint: String,
@@ -52,19 +55,44 @@ struct SavedModel {
     kernels: Kernels,
     model_hash: String,
     vocabulary_hash: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    server: Option<SavedServer>,
 }
 
-impl From<&ModelIdentity> for SavedModel {
-    fn from(identity: &ModelIdentity) -> Self {
-        let ModelIdentity { spec: ModelSpec { model, revision, kernels }, model_hash, vocabulary_hash } =
-            identity.clone();
-        Self { model, revision, kernels, model_hash, vocabulary_hash }
+#[derive(Serialize, Deserialize)]
+struct SavedServer {
+    address: String,
+    /// The bytes of each id that the file uses.
+    tokens: BTreeMap<TokenId, Vec<u8>>,
+}
+
+impl SavedModel {
+    /// `ids` are all that the file uses.
+    fn new(identity: &ModelIdentity, ids: &dyn Fn() -> Vec<TokenId>) -> Self {
+        let ModelIdentity {
+            spec: ModelSpec { model, revision, kernels, server },
+            model_hash,
+            vocabulary_hash,
+            learned,
+        } = identity.clone();
+        let token = |id| Some((id, learned.as_ref()?.bytes(id)?.into()));
+        let server =
+            server.map(|address| SavedServer { address, tokens: ids().into_iter().filter_map(token).collect() });
+        Self { model, revision, kernels, model_hash, vocabulary_hash, server }
     }
-}
 
-impl From<SavedModel> for ModelIdentity {
-    fn from(SavedModel { model, revision, kernels, model_hash, vocabulary_hash }: SavedModel) -> Self {
-        Self { spec: ModelSpec { model, revision, kernels }, model_hash, vocabulary_hash }
+    fn into_identity(self) -> Result<ModelIdentity> {
+        let Self { model, revision, kernels, model_hash, vocabulary_hash, server } = self;
+        let mut spec = ModelSpec { model, revision, kernels, server: None };
+        let mut learned = None;
+        if let Some(SavedServer { address, tokens }) = server {
+            spec.server = Some(if address == LOGGED { address } else { parse_address(&address)? });
+            let learned: &mut Arc<Learned> = learned.insert(Arc::default());
+            for (id, bytes) in tokens {
+                learned.learn_as(id, &bytes);
+            }
+        }
+        Ok(ModelIdentity { spec, model_hash, vocabulary_hash, learned })
     }
 }
 
@@ -171,11 +199,25 @@ impl Exploration {
             settings: Settings { sampling: *sampling, ..self.settings },
         };
         let has_chat = tree.roots().any(|root| root.transcript.is_some());
-        let SavedModel { model, revision, kernels, model_hash, vocabulary_hash } = (&self.origin).into();
+        let ids = || {
+            let leaders = order
+                .iter()
+                .flat_map(|&node| &tree[node].summary)
+                .flat_map(|summary| &summary.leaders)
+                .map(|&(id, _)| id);
+            let pinned = self.pins.iter().flat_map(|pin| pin.prefix.ids.iter().copied());
+            leaders.chain(tree.tokens(&order)).chain(pinned).collect()
+        };
+        let SavedModel { model, revision, kernels, model_hash, vocabulary_hash, server } =
+            SavedModel::new(&self.origin, &ids);
         let file = File {
             format: FORMAT.into(),
             // The oldest that holds it, so that an earlier neartie opens all that it can read rightly.
-            version: if has_chat || !self.others.is_empty() || self.view_state.view == ScreenId::Audit {
+            version: if has_chat
+                || server.is_some()
+                || !self.others.is_empty()
+                || self.view_state.view == ScreenId::Audit
+            {
                 VERSION
             } else {
                 1
@@ -185,7 +227,8 @@ impl Exploration {
             kernels,
             model_hash,
             vocabulary_hash,
-            other_models: self.others.iter().map(SavedModel::from).collect(),
+            server,
+            other_models: self.others.iter().map(|other| SavedModel::new(other, &ids)).collect(),
             fingerprint: tree.root_of(self.cursor).source.fingerprint(&self.origin.model_hash),
             settings: self.settings,
             view_state: self.view_state,
@@ -209,8 +252,17 @@ impl Exploration {
             format: Option<String>,
             version: Option<u64>,
         }
-        let label: Label = serde_json::from_str(text).context("it is damaged, or isn't JSON")?;
-        ensure!(label.format.as_deref() == Some(FORMAT), "it isn't an exploration; s and --save write those");
+        let label = serde_json::from_str::<Label>(text);
+        if !label.as_ref().is_ok_and(|label| label.format.as_deref() == Some(FORMAT))
+            && let Some(logged) = Self::from_log(text)
+        {
+            return logged;
+        }
+        let label = label.context("it is damaged, or isn't JSON")?;
+        ensure!(
+            label.format.as_deref() == Some(FORMAT),
+            "it isn't an exploration, which s and --save write, or a server's response"
+        );
         if let Some(version) = label.version.filter(|&version| version > VERSION) {
             bail!("a newer neartie wrote it (format {version}; this one reads up to {VERSION}); upgrade neartie");
         }
@@ -220,12 +272,13 @@ impl Exploration {
     }
 
     fn from_file(file: File) -> Result<Self> {
-        let spec = ModelSpec { model: file.model, revision: file.revision, kernels: file.kernels };
-        let origin = ModelIdentity { spec, model_hash: file.model_hash, vocabulary_hash: file.vocabulary_hash };
-        let others: Vec<ModelIdentity> = file.other_models.into_iter().map(ModelIdentity::from).collect();
+        let File { model, revision, kernels, model_hash, vocabulary_hash, server, .. } = file;
+        let origin = SavedModel { model, revision, kernels, model_hash, vocabulary_hash, server }.into_identity()?;
+        let others: Vec<ModelIdentity> =
+            file.other_models.into_iter().map(SavedModel::into_identity).collect::<Result<_>>()?;
         let source = |typed: &Option<Arc<Typed>>, other_model: Option<usize>, arithmetic| -> Result<Source> {
             let model = other_model.map_or(Some(&origin), |index| others.get(index)).context("a model is missing")?;
-            let scorer = typed.clone().map_or_else(|| ScorerId::local(&model.spec), ScorerId::Typed);
+            let scorer = typed.clone().map_or_else(|| ScorerId::of(&model.spec), ScorerId::Typed);
             Ok(Source { scorer, arithmetic })
         };
         let mut tree = Tree::default();

@@ -2,11 +2,14 @@
 
 pub mod autosave;
 mod file;
+mod logged;
 mod setup;
 #[cfg(test)]
 mod tests;
 pub mod tree;
 mod view_state;
+
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
@@ -14,6 +17,7 @@ use self::tree::{NodeId, Tree};
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Prefix, ScorerId};
+use crate::token::Learned;
 
 pub use self::setup::Setup;
 pub use self::view_state::{Experiment, ScreenId, ViewState};
@@ -25,13 +29,16 @@ pub struct ModelIdentity {
     /// Both are empty while no model has been loaded.
     pub model_hash: String,
     pub vocabulary_hash: String,
+    /// Of a server: what its ids stand for.
+    pub learned: Option<Arc<Learned>>,
 }
 
 impl ModelIdentity {
     pub fn new(spec: &ModelSpec, info: Option<&ModelInfo>) -> Self {
         let (model_hash, vocabulary_hash) =
             info.map(|info| (info.hash.clone(), info.tokenizer.vocabulary.hash())).unwrap_or_default();
-        Self { spec: spec.clone(), model_hash, vocabulary_hash }
+        let learned = info.and_then(|info| info.tokenizer.vocabulary.learned().cloned());
+        Self { spec: spec.clone(), model_hash, vocabulary_hash, learned }
     }
 }
 
@@ -82,10 +89,13 @@ impl Exploration {
         let differs = |then: &str, now: &str| !then.is_empty() && then != now && is_used;
         ensure!(
             !differs(&then.vocabulary_hash, &now.vocabulary_hash),
-            "it was made with {}, whose tokens differ from those of {}; open it without --model",
-            then.spec.model,
-            now.spec.model
+            "it was made with {}, whose tokens differ from those of {}; open it without --model or --server",
+            then.spec.title(&then.spec.model),
+            now.spec.title(&now.spec.model)
         );
+        if let Some((then, now)) = then.learned.as_ref().zip(now.learned.as_ref()) {
+            now.learn_all(then);
+        }
         self.check_readable(saved, info)?;
         let notice = differs(&then.model_hash, &now.model_hash).then(|| {
             let [before, after] =
@@ -101,14 +111,14 @@ impl Exploration {
         }
         let sources = self.tree.sources_mut().chain(self.pins.iter_mut().map(|pin| &mut pin.prefix.source));
         for source in sources.filter(|source| source.scorer.model() == Some(saved)) {
-            source.scorer = ScorerId::Local(info.spec.clone());
+            source.scorer = ScorerId::Model(info.spec.clone());
         }
         Ok(notice)
     }
 
     fn check_readable(&self, saved: &ModelSpec, info: &ModelInfo) -> Result<()> {
         let tree = &self.tree;
-        let is_known = |id| (id as usize) < info.tokenizer.vocabulary.len();
+        let is_known = |id| info.tokenizer.vocabulary.contains(id);
         let roots = tree.roots().filter(|root| root.source.scorer.model() == Some(saved));
         let fits = |node: NodeId| {
             tree[node].edge().is_none_or(|edge| is_known(edge.token)) && tree[node].depth <= info.context + 1

@@ -66,7 +66,7 @@ fn a_version_1_file_opens_with_every_path() -> Result<()> {
 
     let summary = tree[cursor].summary.as_ref().unwrap();
     assert_eq!(summary.leaders[..2], [(18507, 0.0), (4314, 0.007_194_519_042_968_75)]);
-    assert_eq!((summary.leaders.len(), summary.entropy_bits), (6, 7.625_931_928_833_612));
+    assert_eq!((summary.leaders.len(), summary.entropy_bits), (6, Some(7.625_931_928_833_612)));
     assert_eq!(tree[cursor].next, tree.child(cursor, 7624));
     let by_hand = tree[tree.child(cursor, 5743).unwrap()].edge().unwrap();
     assert_eq!(by_hand.standing, Some(Standing { rank: 4, raw_probability: 0.069_181_930_138_203_48 }));
@@ -97,7 +97,7 @@ fn a_version_1_file_with_a_pin_opens_whole() -> Result<()> {
 fn a_version_2_file_opens_with_its_chat_and_both_models() -> Result<()> {
     let text = include_str!("../../tests/fixtures/exploration-v2.json");
     let opened = Exploration::from_json(text)?;
-    let names: Vec<&str> = opened.tree.roots().map(|root| root.source.scorer.name()).collect();
+    let names: Vec<String> = opened.tree.roots().map(|root| root.source.scorer.name()).collect();
     assert_eq!(names, ["SmolLM2-360M-Instruct", "SmolLM2-135M-Instruct"]);
     assert_eq!(opened.pins[0].prefix.source.scorer.name(), "SmolLM2-360M-Instruct");
     let transcript = opened.tree.transcript(opened.cursor).unwrap();
@@ -147,7 +147,7 @@ proptest! {
         let mut tree = Tree::default();
         let mut cursor = tree.add_prompt(&Prefix { ids: [1].into(), ..Prefix::default() }).unwrap();
         for &float in &floats {
-            tree[cursor].summary = Some(Summary { leaders: vec![(1, 0.0), (2, float)], entropy_bits: float });
+            tree[cursor].summary = Some(Summary { leaders: vec![(1, 0.0), (2, float)], entropy_bits: Some(float), best_log_probability: None });
             let under = Some(Settings { seed, tie_gap: float, ..Settings::default() });
             let standing = Some(Standing { rank: 1, raw_probability: float });
             cursor = tree.add(cursor, Edge { token: 1, how: How::Drawn, under, standing }).unwrap();

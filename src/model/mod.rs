@@ -30,6 +30,7 @@ pub use self::progress::Progress;
 use self::weights::Weights;
 use crate::kernels::{self, Exact, Pass, Stock, Threads};
 use crate::limits;
+use crate::server::{self, Manners, Server};
 use crate::text::files;
 use crate::token::Tokenizer;
 
@@ -49,21 +50,32 @@ pub enum Kernels {
 /// Which model to load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelSpec {
-    /// A hub name or a folder.
+    /// A hub name or a folder. On a server, its name there, which may be left empty for the only one.
     pub model: String,
     pub revision: String,
     pub kernels: Kernels,
+    /// The address of the server that runs it, if one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
 }
 
 impl Default for ModelSpec {
     fn default() -> Self {
-        Self { model: DEFAULT_MODEL.into(), revision: "main".into(), kernels: Kernels::Exact }
+        Self { model: DEFAULT_MODEL.into(), revision: "main".into(), kernels: Kernels::Exact, server: None }
     }
 }
 
 impl ModelSpec {
     pub fn on_hub(name: &str) -> Self {
         Self { model: name.into(), ..Self::default() }
+    }
+
+    pub fn on_server(address: String, name: &str) -> Self {
+        Self { server: Some(address), ..Self::on_hub(name.trim()) }
+    }
+
+    pub fn is_logged(&self) -> bool {
+        self.server.as_deref() == Some(server::LOGGED)
     }
 
     /// Reads what a user typed: a folder, a hub name, or the address of a page on the hub.
@@ -80,16 +92,31 @@ impl ModelSpec {
 
     /// `gpt2`, for a header.
     pub fn short_name(&self) -> &str {
-        self.model.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(&self.model)
+        last_part(&self.model)
+    }
+
+    /// With where it runs: `llama3 at localhost:11434`. `model` may be a server's own word for an unnamed one.
+    pub fn title(&self, model: &str) -> String {
+        match (&self.server, last_part(model)) {
+            (None, name) => name.into(),
+            (_, name) if self.is_logged() => format!("logged {name}").trim_end().into(),
+            (Some(address), "") => server::host_and_port(address).into(),
+            (Some(address), name) => format!("{name} at {}", server::host_and_port(address)),
+        }
     }
 }
 
-/// What may be asked of the hub.
+fn last_part(name: &str) -> &str {
+    name.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(name)
+}
+
+/// What may be asked of the hub, and how of a server.
 #[derive(Clone, Copy, Default)]
 pub struct Access {
     pub offline: bool,
     /// A model that was cached without its tokenizer's config gets that too, for its chat template.
     pub for_chat: bool,
+    pub manners: Manners,
 }
 
 /// What the rest of the program needs to know of a loaded model.
@@ -99,9 +126,22 @@ pub struct ModelInfo {
     pub context: usize,
     /// Covers the weights, the config and the kernels.
     pub hash: String,
+    pub server: Option<Arc<Server>>,
 }
 
 impl ModelInfo {
+    /// Contacts nothing.
+    pub fn of_server(spec: &ModelSpec, address: &str, manners: Manners) -> Self {
+        let server = Server::new(address, &spec.model, manners);
+        Self {
+            spec: Arc::new(spec.clone()),
+            tokenizer: Tokenizer::of_server(server.learned.clone()),
+            context: limits::CONTEXT,
+            hash: format!("{address} {}", spec.model),
+            server: Some(Arc::new(server)),
+        }
+    }
+
     pub fn check_chat(&self) -> Result<()> {
         let name = self.spec.short_name();
         ensure!(
@@ -113,7 +153,8 @@ impl ModelInfo {
 }
 
 pub struct Model {
-    network: Box<dyn Network>,
+    /// `None` for a model on a server.
+    network: Option<Box<dyn Network>>,
     pub info: Arc<ModelInfo>,
     /// The size of one token's keys and values.
     pub slot_floats: usize,
@@ -121,6 +162,10 @@ pub struct Model {
 
 impl Model {
     pub fn load(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
+        if let Some(address) = &spec.server {
+            let info = Arc::new(ModelInfo::of_server(spec, address, access.manners));
+            return Ok(Self { network: None, info, slot_floats: 0 });
+        }
         Self::read(spec, access, threads, progress).with_context(|| format!("can't load {}", spec.model))
     }
 
@@ -145,17 +190,17 @@ impl Model {
             })
         };
         let (tokenizer, network) = threads.run(|| rayon::join(read_tokenizer, read_network));
-        let network = network?;
+        let network = Some(network?);
         let tokenizer = tokenizer?;
         let identity =
             format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
         let slot_floats = config.layers * 2 * config.heads.key_width();
-        let info = Arc::new(ModelInfo { spec: Arc::new(spec.clone()), tokenizer, context, hash });
+        let info = Arc::new(ModelInfo { spec: Arc::new(spec.clone()), tokenizer, context, hash, server: None });
         Ok(Self { network, info, slot_floats })
     }
 
     pub fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
-        self.network.forward(pass)
+        self.network.as_ref().context("the weights are on a server")?.forward(pass)
     }
 }

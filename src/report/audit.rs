@@ -7,11 +7,12 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::audit_changes::{Changes, VERSION};
-use super::margin::{MEASURE, MarginFields, quoted};
+use super::margin::{MarginFields, measure, quoted};
 use super::{Report, Request, Rows, data, table};
 use crate::analysis::Job;
 use crate::analysis::audit::{Audit, Finding, Tally};
 use crate::analysis::labels::LabelChances;
+use crate::analysis::margin::Measure;
 use crate::scorer::Input;
 use crate::text::format::{self, count, counted, percent};
 use crate::text::{cells, one_line};
@@ -155,7 +156,13 @@ pub fn firmest(audit: &Audit) -> Option<String> {
 }
 
 fn text(request: &Request, audit: &Audit, body: &Body) -> Result<String> {
-    let mut text = format!("{}\nEach greedy reply was scored again in {MEASURE}.\n\n", summary(&body.summary));
+    let against = measure(if request.server.is_some() { Measure::RealRepeats } else { Measure::SimulatedServer });
+    let among = if request.server.is_some() && audit.plan.labels.is_some() {
+        " A label's chance is among the tokens that it showed."
+    } else {
+        ""
+    };
+    let mut text = format!("{}\nEach greedy reply was measured against {against}.{among}\n\n", summary(&body.summary));
     if !body.complete {
         writeln!(
             text,

@@ -10,6 +10,7 @@ use super::{Report, Request, Rows};
 use crate::analysis::compare::{self, Lineup, Loop};
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
+use crate::sampling::Standing;
 use crate::text::format::{self, percent};
 use crate::token::{Spelling, TokenId};
 
@@ -63,15 +64,14 @@ pub fn name(index: usize, run: &Run, lineup: Lineup) -> String {
 pub fn departure(greedy: &Run, run: &Run, spelling: &Spelling) -> Option<String> {
     let index = compare::divergence(greedy, run)?;
     let step = &run.steps[index];
-    Some(format!(
-        "leaves at token {}: {} (rank {}, {}), gap {}, draw {:.2}",
-        index + 1,
-        spelling.mention(step.id),
-        format::count(step.standing.rank),
-        percent(step.probability),
-        format::gap(step.summary.gap()),
-        step.draw
-    ))
+    let token = spelling.mention(step.id);
+    let Some(Standing { rank, .. }) = step.standing else {
+        return Some(format!("leaves at token {}: {token}, which isn't among those that the server shows", index + 1));
+    };
+    let chance = if step.probability.is_nan() { String::new() } else { format!(", {}", percent(step.probability)) };
+    let draw = if step.draw.is_nan() { String::new() } else { format!(", draw {:.2}", step.draw) };
+    let gap = format::gap(step.summary.gap());
+    Some(format!("leaves at token {}: {token} (rank {}{chance}), gap {gap}{draw}", index + 1, format::count(rank)))
 }
 
 pub fn loop_note(found: Loop) -> String {
@@ -79,12 +79,20 @@ pub fn loop_note(found: Loop) -> String {
 }
 
 pub fn summary(greedy: &Run, runs: &[Run]) -> String {
-    let chance = format::chance(Departures::of(greedy).log_stays);
-    format!(
-        "{} gave {}. The chance that one gives the greedy text (always the top token) is {chance}.",
+    let runs_gave = format!(
+        "{} gave {}.",
         format::counted(runs.len(), "sampled run"),
-        format::counted(compare::distinct(runs), "different text"),
-    )
+        format::counted(compare::distinct(runs), "different text")
+    );
+    match Departures::of(greedy).log_stays {
+        unknown if unknown.is_nan() => {
+            format!("{runs_gave} The chance of the greedy text depends on figures that the server doesn't show.")
+        }
+        log_stays => format!(
+            "{runs_gave} The chance that one gives the greedy text (always the top token) is {}.",
+            format::chance(log_stays)
+        ),
+    }
 }
 
 pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> Result<Report> {
@@ -115,7 +123,11 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
     for (index, (run, entry)) in all.iter().zip([&body.greedy].into_iter().chain(&body.runs)).enumerate() {
         let name = name(index, run, lineup);
         let repeats = percent(entry.repetition);
-        writeln!(text, "{name} · repetition {repeats} · mean log-probability {:.2}", entry.mean_log_probability)?;
+        writeln!(
+            text,
+            "{name} · repetition {repeats} · mean log-probability {}",
+            format::decimal(entry.mean_log_probability, 2)
+        )?;
         let same = (index > 0).then(|| "the greedy text".to_owned());
         for note in departure(greedy, run, &request.spelling()).or(same).into_iter().chain(entry.r#loop.map(loop_note))
         {

@@ -1,5 +1,6 @@
 //! Reads an earlier report of the repeat check, and says what has changed since.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -37,6 +38,8 @@ pub struct Size {
 #[derive(Deserialize)]
 struct InputKind {
     chat: Option<bool>,
+    /// In a report about a server.
+    prompt: Option<String>,
     logits: Option<String>,
     probs: Option<String>,
 }
@@ -47,6 +50,8 @@ struct Results {
     vocabulary_hash: String,
     prompt_ids: Vec<TokenId>,
     outputs: Vec<EarlierOutput>,
+    #[serde(default)]
+    server_fingerprints: BTreeSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +63,8 @@ struct EarlierOutput {
 #[derive(Serialize)]
 pub struct Change {
     earlier_fingerprint: String,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    earlier_server_fingerprints: BTreeSet<String>,
     fingerprint_changed: bool,
     pub outputs_changed: bool,
     /// The first index into `ids` at which an output of one report leaves all outputs of the other.
@@ -78,11 +85,11 @@ impl Earlier {
         let Label { version } = fields::from_json(text)?;
         ensure!(version.is_none_or(|version| version <= VERSION), "a newer neartie wrote it; upgrade neartie");
         let results: Results = fields::from_json(text)?;
-        let InputKind { chat, logits, probs } = settings(text)?;
+        let InputKind { chat, prompt, logits, probs } = settings(text)?;
         let input = match logits.map(List::Logits).or(probs.map(List::Probs)) {
             Some(list) => Input::Typed(Arc::new(Typed::try_from(list).map_err(anyhow::Error::msg)?)),
             None if chat == Some(true) => Input::Chat(settings(text)?),
-            None => Input::Ids(results.prompt_ids.clone()),
+            None => prompt.map_or_else(|| Input::Ids(results.prompt_ids.clone()), Input::Text),
         };
         // The resources belong to the machine, so a file doesn't set them.
         let setup =
@@ -119,12 +126,15 @@ impl Earlier {
             .chain(then.iter().map(|theirs| leaves(theirs.0, &now)))
             .flatten()
             .min();
-        let fingerprint_changed = self.results.fingerprint != request.fingerprint();
+        let fingerprint_changed = self.results.fingerprint != request.fingerprint()
+            || self.results.server_fingerprints != runs.requests.fingerprints;
+        // Counts can be compared only between equal numbers of runs, and on a server they vary by chance.
+        let counts_matter = runs.runs.len() == self.size.runs && request.server.is_none();
         Change {
             earlier_fingerprint: self.results.fingerprint.clone(),
+            earlier_server_fingerprints: self.results.server_fingerprints.clone(),
             fingerprint_changed,
-            // Counts can be compared only between equal numbers of runs.
-            outputs_changed: diverges_at.is_some() || (runs.runs.len() == self.size.runs && now != then),
+            outputs_changed: diverges_at.is_some() || (counts_matter && now != then),
             diverges_at,
         }
     }
@@ -142,8 +152,13 @@ fn settings<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let earlier: Vec<&str> = [&self.earlier_fingerprint]
+            .into_iter()
+            .chain(&self.earlier_server_fingerprints)
+            .map(String::as_str)
+            .collect();
         match self.fingerprint_changed {
-            true => write!(f, "The fingerprint changed (it was {}). ", self.earlier_fingerprint)?,
+            true => write!(f, "The fingerprint changed (it was {}). ", earlier.join(", "))?,
             false => write!(f, "The fingerprint is the same. ")?,
         }
         match (self.outputs_changed, self.diverges_at) {

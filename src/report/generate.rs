@@ -22,7 +22,7 @@ struct Step {
     position: usize,
     #[serde(flatten)]
     token: Token,
-    rank: usize,
+    rank: Option<usize>,
     logit: f64,
     raw_probability: f64,
     probability: f64,
@@ -40,9 +40,9 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     let step = |(position, step): (usize, &runs::Step)| Step {
         position,
         token: request.token(step.id),
-        rank: step.standing.rank,
+        rank: step.standing.map(|standing| standing.rank),
         logit: step.logit,
-        raw_probability: step.standing.raw_probability,
+        raw_probability: step.raw_probability(),
         probability: step.probability,
         gap: step.summary.gap(),
         draw: step.draw,
@@ -53,8 +53,8 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
 
     let row = |step: &Step| {
         let position = step.position.to_string();
-        let rank = format::count(step.rank);
-        let draw = format!("{:.3}", step.draw);
+        let rank = step.rank.map_or("?".into(), format::count);
+        let draw = format::decimal(step.draw, 3);
         let note = if step.near_tie { "near-tie" } else { "" };
         [position, step.token.label.clone(), rank, percent(step.probability), format::gap(step.gap), draw, note.into()]
     };
@@ -63,11 +63,17 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
         Some(Stop::EndOfText) if run.start.transcript.is_some() => "\nStopped: the model ended its reply.\n",
         Some(Stop::EndOfText) => "\nStopped: the model ended the text.\n",
         Some(Stop::Context) => "\nStopped: the model's context is full.\n",
+        Some(Stop::Server) => "\nStopped: the server cut the reply short.\n",
         _ => "",
+    };
+    let unknown = if request.server.is_some() {
+        "\nThe server made the draws. ? is a figure that it doesn't show.\n"
+    } else {
+        ""
     };
     let whole = match &run.start.transcript {
         Some(transcript) => transcript.chat.reply_start().unwrap_or_default().to_owned() + &generated.text,
         None => request.vocabulary.text(&run.start.then(&generated.ids).ids),
     };
-    request.report(json!({ "n": length }), &generated, ROWS, &format!("{steps}\n{whole}\n{ending}"))
+    request.report(json!({ "n": length }), &generated, ROWS, &format!("{steps}\n{whole}\n{ending}{unknown}"))
 }

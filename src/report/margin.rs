@@ -3,13 +3,19 @@
 use serde::Serialize;
 
 use super::{Request, Token};
+use crate::analysis::drift::REPEATS;
 use crate::analysis::influence::Influence;
-use crate::analysis::margin::{Margin, Race, Verdict};
+use crate::analysis::margin::{Margin, Measure, Race, Verdict};
 use crate::text::{cells, format, one_line};
 use crate::token::Spelling;
 
-/// What every verdict is measured against.
-pub const MEASURE: &str = "bf16 with each split of a simulated busy server";
+/// What a verdict was measured against.
+pub fn measure(measure: Measure) -> String {
+    match measure {
+        Measure::SimulatedServer => "bf16 with each split of a simulated busy server".into(),
+        Measure::RealRepeats => format!("the drift in {REPEATS} repeats on the server"),
+    }
+}
 
 #[derive(Serialize)]
 pub struct MarginFields {
@@ -20,14 +26,14 @@ pub struct MarginFields {
     gap: f64,
     wobble: f64,
     smallest_gap: f64,
-    measured_against: &'static str,
+    measured_against: String,
 }
 
 impl MarginFields {
     pub fn of(request: &Request, margin: &Margin) -> Self {
-        let Margin { verdict, closest: Race { position, first, second, gap }, wobble, smallest_gap } = *margin;
+        let Margin { verdict, closest: Race { position, first, second, gap }, wobble, smallest_gap, .. } = *margin;
         let [first, second] = [first, second].map(|id| request.token(id));
-        Self { verdict, position, first, second, gap, wobble, smallest_gap, measured_against: MEASURE }
+        Self { verdict, position, first, second, gap, wobble, smallest_gap, measured_against: measure(margin.measure) }
     }
 }
 
@@ -40,8 +46,9 @@ pub fn verdict(margin: &Margin) -> String {
         Verdict::Holds => "the reply stays",
     };
     format!(
-        "Verdict: {}. Scored again in {MEASURE}, {meaning}. That gap moves by up to {wobble}.",
-        margin.verdict.name()
+        "Verdict: {}. Measured against {}, {meaning}. The wobble there is {wobble}.",
+        margin.verdict.name(),
+        measure(margin.measure)
     )
 }
 
@@ -55,9 +62,11 @@ pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
         Verdict::Holds => "holds against",
     };
     let gap = format::gap(Some(gap));
-    format!(
-        "The greedy text {fate} a simulated busy server's rounding. Its closest race: {first} leads {second} by {gap}."
-    )
+    let cause = match margin.measure {
+        Measure::SimulatedServer => "a simulated busy server's rounding".into(),
+        real => measure(real),
+    };
+    format!("The greedy text {fate} {cause}. Its closest race: {first} leads {second} by {gap}.")
 }
 
 /// How the race stands without one word: `“Positive” would lead by 0.52`.

@@ -16,11 +16,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::data::Rows;
 use crate::exploration::Setup;
 use crate::scorer::Prefix;
+use crate::server::{Manners, Server};
+use crate::text::format::counted;
 use crate::text::mask::Mask;
 use crate::text::{cells, one_line, printable};
 use crate::token::{Chat, Spelling, TokenId, Vocabulary};
@@ -38,6 +40,7 @@ pub struct Request<'a> {
     pub prompt: Prefix,
     pub vocabulary: &'a Arc<Vocabulary>,
     pub model_hash: &'a str,
+    pub server: Option<&'a Server>,
 }
 
 #[derive(Serialize)]
@@ -91,7 +94,8 @@ impl Request<'_> {
     }
 
     fn fingerprint(&self) -> String {
-        self.prompt.source.fingerprint(self.model_hash)
+        let of_server = self.server.map(|server| format!("{} {}", server.address, server.model()));
+        self.prompt.source.fingerprint(of_server.as_deref().unwrap_or(self.model_hash))
     }
 
     /// `own` is the command's own settings; `text` follows a heading that all commands share.
@@ -101,6 +105,8 @@ impl Request<'_> {
             model: Option<&'a str>,
             fingerprint: String,
             prompt_ids: &'a [TokenId],
+            #[serde(skip_serializing_if = "Option::is_none")]
+            server: Option<Value>,
             settings: InForce<'a>,
             #[serde(flatten)]
             body: T,
@@ -114,27 +120,38 @@ impl Request<'_> {
             #[serde(flatten)]
             chat: Option<ChatInForce<'a>>,
             #[serde(flatten)]
+            manners: Option<Manners>,
+            /// A server's ids can't stand for it.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            prompt: Option<String>,
+            #[serde(flatten)]
             own: Value,
         }
         let source = &self.prompt.source;
-        let model = source.scorer.model().map(|spec| spec.model.as_str());
-        let spec = source.scorer.model().unwrap_or(&self.setup.spec).clone();
+        let model = self.server.map(Server::model).or(source.scorer.model().map(|spec| spec.model.as_str()));
+        let mut spec = source.scorer.model().unwrap_or(&self.setup.spec).clone();
+        spec.model = model.map_or(spec.model, Into::into);
+        let name = model.map_or_else(|| source.scorer.name(), |model| one_line(&spec.title(model)));
         let setup = Setup { arithmetic: source.arithmetic, spec, ..self.setup.clone() };
         let chat = self.prompt.transcript.as_ref().map(|transcript| ChatInForce::of(&transcript.chat));
-        let settings = InForce { setup, typed: source.scorer.typed_scores().map(AsRef::as_ref), chat, own };
+        let prompt = self.server.filter(|_| chat.is_none()).map(|_| self.vocabulary.text(&self.prompt.ids));
+        let manners = self.server.map(|server| server.manners);
+        let settings =
+            InForce { setup, typed: source.scorer.typed_scores().map(AsRef::as_ref), chat, manners, prompt, own };
         let json = serde_json::to_value(Envelope {
             model,
             fingerprint: self.fingerprint(),
             prompt_ids: &self.prompt.ids,
+            server: self.server.map(|server| json!({ "kind": server.kind(), "requests": server.requests() })),
             settings,
             body,
         })?;
 
-        let name = source.scorer.name();
+        let how =
+            self.server.map_or_else(|| source.arithmetic.to_string(), |server| counted(server.requests(), "request"));
         let sampling = self.setup.settings.sampling;
         let seed = self.setup.settings.seed;
-        let mut heading =
-            format!("{name} · {} · {sampling} · seed {seed} · fingerprint {}\n", source.arithmetic, self.fingerprint());
+        let mut heading = format!("{name} · {how} · {sampling} · seed {seed} · fingerprint {}\n", self.fingerprint());
         if !self.prompt.ids.is_empty() {
             let prompt = self.prompt.line(&self.spelling());
             let shown = match prompt.strip_suffix(' ') {

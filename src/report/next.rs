@@ -7,17 +7,34 @@ use serde_json::{Value, json};
 use super::{Report, Request, Rows, Token, table};
 use crate::sampling::{Distribution, Stage, Tail};
 use crate::text::cells;
-use crate::text::format::{self, count, percent};
+use crate::text::format::{self, UNKNOWN, count, decimal, percent};
 
 #[derive(Serialize)]
 struct Next {
     candidates: Vec<Candidate>,
-    kept: usize,
-    tail: Tail,
+    /// `None` where it would count unseen tokens, as for the tail.
+    kept: Option<usize>,
+    tail: Rest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unseen: Option<Unseen>,
     gap: Option<f64>,
     odds: Option<f64>,
     raw_entropy_bits: f64,
     entropy_bits: f64,
+}
+
+#[derive(Serialize)]
+struct Rest {
+    count: Option<usize>,
+    raw_probability: f64,
+    probability: f64,
+}
+
+/// What lies past the tokens that a server shows.
+#[derive(Serialize)]
+struct Unseen {
+    after: usize,
+    raw_probability: f64,
 }
 
 #[derive(Serialize)]
@@ -39,61 +56,81 @@ const BAR_CELLS: f64 = 30.0;
 
 pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Result<Report> {
     let scores = distribution.scores();
+    let if_exact = |probability| if distribution.among_top().is_some() { UNKNOWN } else { probability };
     let candidate = |(rank, id)| Candidate {
         rank,
         token: request.token(id),
         logit: scores.logit(id),
         raw_probability: scores.raw_probability(id),
-        probability: distribution.probability(rank),
+        probability: if_exact(distribution.probability(rank)),
         cut_by: distribution.cut_by(rank),
     };
     let candidates: Vec<Candidate> =
         (1..=top.min(scores.len())).map(|rank| (rank, distribution.token_at(rank))).map(candidate).collect();
+    let Tail { count, raw_probability, probability } = distribution.tail(&Vec::from_iter(1..=candidates.len()));
     let next = Next {
-        tail: distribution.tail(&Vec::from_iter(1..=candidates.len())),
+        tail: Rest {
+            count: (!scores.has_unseen()).then_some(count),
+            raw_probability,
+            probability: if_exact(probability),
+        },
+        unseen: scores
+            .has_unseen()
+            .then(|| Unseen { after: scores.len(), raw_probability: scores.unseen_probability() }),
         candidates,
-        kept: distribution.kept(),
+        kept: (!distribution.keeps_unseen()).then(|| distribution.kept()),
         gap: scores.gap(),
         odds: distribution.odds(),
         raw_entropy_bits: scores.raw_entropy_bits(),
         entropy_bits: distribution.entropy_bits(),
     };
-    request.report(json!({ "top": top }), &next, ROWS, &text(&next, scores.len()))
+    request.report(json!({ "top": top }), &next, ROWS, &text(&next, distribution))
 }
 
-fn text(next: &Next, vocabulary: usize) -> String {
-    let longest = next.candidates.iter().map(|candidate| candidate.probability).fold(f64::MIN_POSITIVE, f64::max);
+fn text(next: &Next, distribution: &Distribution) -> String {
+    let scores = distribution.scores();
+    let shown = Vec::from_iter(1..=next.candidates.len());
+    let longest = shown.iter().map(|&rank| distribution.probability(rank)).fold(f64::MIN_POSITIVE, f64::max);
     let row = |candidate: &Candidate| {
-        let bar = cells::bar(candidate.probability / longest * BAR_CELLS, '▇');
+        let probability = distribution.probability(candidate.rank);
+        let bar = cells::bar(probability / longest * BAR_CELLS, '▇');
         [
             candidate.rank.to_string(),
             candidate.token.label.clone(),
             format::logit(candidate.logit),
             percent(candidate.raw_probability),
-            percent(candidate.probability),
+            percent(probability),
             candidate.cut_by.map_or(bar, |stage| format!("cut by {}", stage.name())),
         ]
     };
-    let Tail { count: others, raw_probability, probability } = next.tail;
-    let rest = [
-        String::new(),
-        format!("({} more)", count(others)),
-        String::new(),
-        percent(raw_probability),
-        percent(probability),
-        String::new(),
-    ];
-    let rows = next.candidates.iter().map(row).chain((others > 0).then_some(rest));
-    format!(
-        "{}\ngap {} · odds {} · entropy {:.2} bits, {:.2} now · {} of {} kept\n",
-        table([">rank", "token", ">logit", ">model", ">now", ""], rows),
-        format::gap(next.gap),
-        format::odds(next.odds),
-        next.raw_entropy_bits,
-        next.entropy_bits,
-        count(next.kept),
-        count(vocabulary)
-    )
+    let group = |name: String, raw_probability, probability| {
+        [String::new(), name, String::new(), percent(raw_probability), percent(probability), String::new()]
+    };
+    let others = match scores.has_unseen() {
+        true => distribution.sum(&Vec::from_iter(shown.len() + 1..=scores.len())),
+        false => distribution.tail(&shown),
+    };
+    let mut rows: Vec<[String; 6]> = next.candidates.iter().map(row).collect();
+    rows.extend(
+        (others.count > 0)
+            .then(|| group(format!("({} more)", count(others.count)), others.raw_probability, others.probability)),
+    );
+    rows.extend(
+        next.unseen
+            .as_ref()
+            .map(|unseen| group("(unseen)".into(), unseen.raw_probability, next.tail.probability - others.probability)),
+    );
+    let ending = match (&next.unseen, distribution.among_top()) {
+        (None, _) => {
+            let [raw, now] = [next.raw_entropy_bits, next.entropy_bits].map(|bits| decimal(bits, 2));
+            format!("entropy {raw} bits, {now} now · {} of {} kept", count(distribution.kept()), count(scores.len()))
+        }
+        (_, Some(top)) => format!("“now” is among the top {top}, as these settings need the unseen tokens"),
+        (Some(unseen), None) => format!("the server shows its top {}", unseen.after),
+    };
+    let logit = if scores.has_unseen() { ">logprob" } else { ">logit" };
+    let table = table([">rank", "token", logit, ">model", ">now", ""], rows);
+    format!("{table}\ngap {} · odds {} · {ending}\n", format::gap(next.gap), format::odds(next.odds))
 }
 
 impl Report {

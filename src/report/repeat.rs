@@ -1,5 +1,6 @@
 //! The repeat check.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -8,10 +9,12 @@ use serde_json::json;
 
 use super::earlier::{Change, VERSION};
 use super::{Report, Request, Rows, Token};
+use crate::analysis::drift::drift;
 use crate::analysis::forecast::NoiseForecast;
 use crate::analysis::repeat::{self, Output, RepeatCheck};
-use crate::analysis::runs::{Run, Step};
+use crate::analysis::runs::{Runs, Step};
 use crate::text::format::{self, count, counted, percent};
+use crate::text::one_line;
 use crate::token::TokenId;
 
 #[derive(Serialize)]
@@ -21,9 +24,19 @@ struct Repeated<'a> {
     outputs: Vec<Entry>,
     distinct: usize,
     shared_prefix: usize,
-    rows_computed: usize,
+    rows_computed: Option<usize>,
+    #[serde(flatten)]
+    served: Option<Served<'a>>,
     noise: Option<NoiseForecast>,
     against: Option<&'a Change>,
+}
+
+#[derive(Serialize)]
+struct Served<'a> {
+    drift: Option<f64>,
+    failed: usize,
+    failures: BTreeSet<&'a str>,
+    server_fingerprints: &'a BTreeSet<String>,
 }
 
 #[derive(Serialize)]
@@ -60,6 +73,19 @@ const ROWS: Rows = Rows { fields: &["outputs"], columns: &["hash", "count", "for
 pub const BUSY_NOTE: &str =
     "A busy server adds its numbers in changing orders. Its load is simulated; the rounding is real.";
 
+/// What a real server's runs show beside their outputs.
+pub fn drift_in_words(runs: &Runs) -> String {
+    let drift = match drift(&runs.runs) {
+        None => "No two runs have log-probabilities to compare.".into(),
+        Some(0.0) => "After the same text, the log-probabilities were equal in every run.".into(),
+        drift => format!("After the same text, a token's log-probability drifted by up to {}.", format::gap(drift)),
+    };
+    match &runs.requests.failures[..] {
+        [] => drift,
+        all @ [(_, why), ..] => format!("{drift} Left out: {} that failed ({why}).", counted(all.len(), "request")),
+    }
+}
+
 pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) -> Result<Report> {
     let RepeatCheck { runs, length, .. } = check;
     let outputs = repeat::outputs(&runs.runs);
@@ -88,15 +114,22 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         outputs: outputs.iter().map(entry).collect(),
         distinct: outputs.len(),
         shared_prefix: repeat::shared_prefix(&outputs),
-        rows_computed: runs.rows_computed,
+        rows_computed: request.server.is_none().then_some(runs.rows_computed),
+        served: request.server.map(|_| Served {
+            drift: drift(&runs.runs),
+            failed: runs.requests.failures.len(),
+            failures: runs.requests.failures.iter().map(|(_, why)| &why[..]).collect(),
+            server_fingerprints: &runs.requests.fingerprints,
+        }),
         noise: check.noise_forecast(),
         against,
     };
-    let text = text(request, &body, &runs.runs)?;
+    let text = text(request, &body, runs)?;
     request.report(json!({ "n": length, "runs": runs.runs.len() }), &body, ROWS, &text)
 }
 
-fn text(request: &Request, repeated: &Repeated, runs: &[Run]) -> Result<String> {
+fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
+    let runs = &all.runs;
     let mut text = String::new();
     for entry in &repeated.outputs {
         writeln!(text, "{} × {}", count(entry.count), &entry.hash[..8])?;
@@ -112,13 +145,23 @@ fn text(request: &Request, repeated: &Repeated, runs: &[Run]) -> Result<String> 
         writeln!(text, "  {}\n", request.line(&entry.ids))?;
     }
     let distinct = counted(repeated.distinct, "distinct output");
-    let shared = counted(repeated.shared_prefix, "token");
-    writeln!(
+    let is_in_words = runs.iter().flat_map(|run| &run.steps).all(|step| step.logit.is_nan());
+    let shared = counted(repeated.shared_prefix, if is_in_words { "word" } else { "token" });
+    write!(
         text,
-        "{distinct} in {}. Shared start: {shared}. Rows computed: {}.",
-        counted(runs.len(), "run"),
-        count(repeated.rows_computed)
+        "{distinct} in {}. Shared start: {shared}.",
+        counted(runs.len() - all.requests.failures.len(), "run")
     )?;
+    match request.server {
+        None => writeln!(text, " Rows computed: {}.", count(all.rows_computed))?,
+        Some(server) => {
+            writeln!(text, " Sent up to {} at a time.\n{}", server.manners.parallel, drift_in_words(all))?;
+            let fingerprints: Vec<String> = all.requests.fingerprints.iter().map(|print| one_line(print)).collect();
+            if !fingerprints.is_empty() {
+                writeln!(text, "The server's fingerprints: {}.", fingerprints.join(", "))?;
+            }
+        }
+    }
     let arithmetic = request.prompt.source.arithmetic;
     if let Some(first) = runs.first().and_then(|run| run.steps.first()).filter(|_| arithmetic.busy) {
         let precision = arithmetic.precision;

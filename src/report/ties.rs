@@ -27,7 +27,7 @@ struct Found {
     steps: Vec<Step>,
     prompt_tokens: Vec<Given>,
     prompt_perplexity: Option<f64>,
-    unstable_by: &'static str,
+    unstable_by: Option<&'static str>,
     leave_by_ties: f64,
     leave_by_spread: f64,
 }
@@ -138,7 +138,11 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
         steps: found.greedy.steps.iter().zip(&departures.first_at).map(step).collect(),
         prompt_tokens: request.prompt.ids.iter().enumerate().map(given).collect(),
         prompt_perplexity: perplexity(found.prompt.readings[0].iter().filter_map(|reading| reading.standing)),
-        unstable_by: if is_fragile && departures.cause() == "nothing" { "ties" } else { departures.cause() },
+        unstable_by: match departures.cause() {
+            _ if departures.stays.is_nan() => None,
+            "nothing" if is_fragile => Some("ties"),
+            cause => Some(cause),
+        },
         leave_by_ties: departures.by_ties,
         leave_by_spread: departures.by_spread,
     };

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Scores;
 use super::scores::Mass;
+use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
 /// The candidates are always the best `kept` of `survivors`. A stage that cuts from the bottom only
@@ -18,6 +19,10 @@ pub struct Candidates {
     temperature: f64,
     /// After T = 0: how many candidates were tied exactly for first place.
     tied: Option<usize>,
+    /// The weight of a server's unseen tokens: 0 once they are all cut, and `None` once it depends on their single scores.
+    unseen: Option<f64>,
+    /// Whether a stage has had to do without that weight.
+    has_guessed: bool,
 }
 
 /// What a stage can ask and do.
@@ -27,7 +32,8 @@ impl Candidates {
     }
 
     /// The sum of all weights.
-    pub fn total_weight(&self) -> f64 {
+    pub fn total_weight(&mut self) -> f64 {
+        self.has_guessed |= self.unseen.is_none();
         self.mass().total
     }
 
@@ -42,6 +48,8 @@ impl Candidates {
     }
 
     pub fn keep_best(&mut self, count: usize) {
+        // A cut that reaches no seen token may fall anywhere among the unseen ones.
+        self.unseen = if count < self.kept { Some(0.0) } else { self.unseen.filter(|&weight| weight == 0.0) };
         self.kept = self.kept.min(count.max(1));
     }
 
@@ -50,8 +58,10 @@ impl Candidates {
         if temperature == 0.0 {
             self.tied = Some(self.within(0.0));
             self.kept = 1;
+            self.unseen = Some(0.0);
         } else {
             self.temperature = temperature;
+            self.unseen = self.unseen.filter(|&weight| weight == 0.0);
         }
     }
 }
@@ -71,19 +81,36 @@ impl Candidates {
     /// Gives tokens other logits, and so other ranks. What was cut stays cut.
     pub fn rescore(&mut self, change: impl Fn(TokenId, f64) -> f64) {
         self.survivors = self.survivors_with(&change);
-        self.ranking = Arc::new(Scores::new((0..).zip(self.ranking.logits()).map(|(id, &logit)| change(id, logit))));
+        self.ranking = Arc::new(self.ranking.map(change));
     }
 
     fn survivors_with(&self, change: impl Fn(TokenId, f64) -> f64) -> Arc<Scores> {
-        let logit = |(id, &logit)| if self.contains(id) { change(id, logit) } else { f64::NEG_INFINITY };
-        Arc::new(Scores::new((0..).zip(self.survivors.logits()).map(logit)))
+        Arc::new(self.survivors.map(|id, logit| if self.contains(id) { change(id, logit) } else { f64::NEG_INFINITY }))
     }
 }
 
 /// What the distribution reads at the end.
 impl Candidates {
     pub(super) fn all(scores: Arc<Scores>) -> Self {
-        Self { kept: scores.len(), ranking: scores.clone(), survivors: scores, temperature: 1.0, tied: None }
+        let unseen = Some(if scores.has_unseen() {
+            scores.unseen_probability() / scores.raw_probability(scores.at_rank(1))
+        } else {
+            0.0
+        });
+        Self {
+            kept: scores.len(),
+            ranking: scores.clone(),
+            survivors: scores,
+            temperature: 1.0,
+            tied: None,
+            unseen,
+            has_guessed: false,
+        }
+    }
+
+    /// `None` where the figures hold only among the seen tokens.
+    pub(super) fn unseen_weight(&self) -> Option<f64> {
+        self.unseen.filter(|_| !self.has_guessed || self.tied.is_some())
     }
 
     pub(super) fn ranking(&self) -> &Arc<Scores> {
@@ -95,7 +122,11 @@ impl Candidates {
     }
 
     pub(super) fn mass(&self) -> Mass {
-        self.survivors.mass(self.kept, self.temperature)
+        let seen = self.survivors.mass(self.kept, self.temperature);
+        match self.unseen_weight() {
+            Some(0.0) => seen,
+            weight => Mass { total: seen.total + weight.unwrap_or(0.0), entropy_bits: UNKNOWN },
+        }
     }
 
     pub(super) fn weight(&self, id: TokenId) -> f64 {

@@ -68,6 +68,16 @@ impl Distribution {
         &self.scores
     }
 
+    /// From a server, where the stages would need its unseen tokens: how many tokens the probabilities are shared among.
+    pub fn among_top(&self) -> Option<usize> {
+        self.candidates.unseen_weight().is_none().then(|| self.scores.len())
+    }
+
+    /// Whether any of a server's unseen tokens may be left after the stages.
+    pub fn keeps_unseen(&self) -> bool {
+        self.candidates.unseen_weight() != Some(0.0)
+    }
+
     pub fn token_at(&self, rank: usize) -> TokenId {
         self.candidates.ranking().at_rank(rank)
     }
@@ -119,11 +129,12 @@ impl Distribution {
         self.candidates.rank_of_nth(self.kept()).max(self.winner)
     }
 
-    /// Each rank with its stretch of [0, 1), for as long as the caller reads.
+    /// Each rank with its stretch of [0, 1), for as long as the caller reads. An unseen token can't be drawn.
     pub fn stretches(&self) -> impl Iterator<Item = (usize, Range<f64>)> {
-        (1..=self.last()).scan(0.0, |end, rank| {
+        let seen = 1.0 - self.candidates.unseen_weight().unwrap_or(0.0) / self.mass.total;
+        (1..=self.last()).scan(0.0, move |end, rank| {
             let start = *end;
-            *end += self.probability(rank);
+            *end += self.probability(rank) / seen;
             Some((rank, start..*end))
         })
     }
@@ -161,15 +172,18 @@ impl Distribution {
         }
     }
 
-    /// Everything but the ranks in `shown`.
+    /// Everything but the ranks in `shown`. Unseen tokens add to its probabilities, but not to its count.
     pub fn tail(&self, shown: &[usize]) -> Tail {
         let count = self.scores.len() - shown.len();
         let rest = |any: bool, sum: f64| if any { (1.0 - sum).max(0.0) } else { 0.0 };
         let Tail { raw_probability, probability, .. } = self.sum(shown);
         Tail {
             count,
-            raw_probability: rest(count > 0, raw_probability),
-            probability: rest(self.kept_outside(shown) > 0, probability),
+            raw_probability: rest(count > 0 || self.scores.has_unseen(), raw_probability),
+            probability: rest(
+                self.kept_outside(shown) > 0 || (self.keeps_unseen() && self.among_top().is_none()),
+                probability,
+            ),
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
 /// Most draws end in the first tier, and few need the last, which is a full sort.
@@ -19,6 +20,8 @@ pub struct Scores {
     tiers: [OnceLock<Vec<TokenId>>; 3],
     raw: OnceLock<Mass>,
     bands: OnceLock<Vec<Band>>,
+    /// From a server: the few tokens that it shows, best first. `logits` are then their log-probabilities.
+    seen: Option<Vec<TokenId>>,
 }
 
 /// The sums behind a softmax over some tokens, relative to the best logit.
@@ -36,11 +39,14 @@ pub struct Band {
 }
 
 /// What stays of a logits vector once it has left the cache.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
-    /// The best few tokens, each with how far it trails the best.
+    /// The best few tokens, each with how far it trails the best. From a server, all that it showed, which may be none.
     pub leaders: Vec<(TokenId, f64)>,
-    pub entropy_bits: f64,
+    pub entropy_bits: Option<f64>,
+    /// From a server, so that its chart can be drawn again without a request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub best_log_probability: Option<f64>,
 }
 
 /// Where the model put one token.
@@ -56,7 +62,47 @@ impl Scores {
         // Adding zero turns -0 into 0, so that the two rank as equals.
         let logits: Vec<f64> = logits.into_iter().map(|logit| logit + 0.0).collect();
         let best = logits.iter().fold(f64::NEG_INFINITY, |best, &logit| if logit > best { logit } else { best });
-        Self { logits, best, tiers: Default::default(), raw: OnceLock::new(), bands: OnceLock::new() }
+        Self { logits, best, tiers: Default::default(), raw: OnceLock::new(), bands: OnceLock::new(), seen: None }
+    }
+
+    /// A server's best few tokens with their log-probabilities. Equals keep their order. `None` if there are none.
+    pub fn of_seen(mut seen: Vec<(TokenId, f64)>) -> Option<Self> {
+        seen.retain(|(_, log_probability)| log_probability.is_finite());
+        seen.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (ids, logits): (Vec<TokenId>, Vec<f64>) = seen.into_iter().unzip();
+        (!ids.is_empty()).then(|| Self { seen: Some(ids), ..Self::new(logits) })
+    }
+
+    /// Whether there are more tokens, whose scores are unknown.
+    pub fn has_unseen(&self) -> bool {
+        self.seen.is_some()
+    }
+
+    pub fn unseen_probability(&self) -> f64 {
+        if self.has_unseen() { (1.0 - self.logits.iter().map(|logit| logit.exp()).sum::<f64>()).max(0.0) } else { 0.0 }
+    }
+
+    /// With other logits for the same tokens.
+    pub(super) fn map(&self, change: impl Fn(TokenId, f64) -> f64) -> Self {
+        let Some(seen) = &self.seen else {
+            return Self::new((0..).zip(&self.logits).map(|(id, &logit)| change(id, logit)));
+        };
+        let mut changed: Vec<_> = seen.iter().zip(&self.logits).map(|(&id, &logit)| (id, change(id, logit))).collect();
+        changed.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (ids, logits): (Vec<TokenId>, Vec<f64>) = changed.into_iter().unzip();
+        Self { seen: Some(ids), ..Self::new(logits) }
+    }
+
+    pub fn contains(&self, id: TokenId) -> bool {
+        self.index(id) < self.len()
+    }
+
+    /// Past the end for a token that is unseen.
+    fn index(&self, id: TokenId) -> usize {
+        match &self.seen {
+            None => id as usize,
+            Some(seen) => seen.iter().position(|&other| other == id).unwrap_or(seen.len()),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -77,7 +123,7 @@ impl Scores {
     }
 
     pub fn logit(&self, id: TokenId) -> f64 {
-        self.logits[id as usize]
+        self.logits.get(self.index(id)).copied().unwrap_or(UNKNOWN)
     }
 
     /// How far a token trails the best one.
@@ -87,6 +133,9 @@ impl Scores {
 
     /// The best `count` tokens, or all if there are fewer: by logit, then by lower id.
     pub fn top(&self, count: usize) -> &[TokenId] {
+        if let Some(seen) = &self.seen {
+            return &seen[..count.min(seen.len())];
+        }
         let tier = TIERS.iter().take_while(|&&size| size < count).count();
         let ranked = self.tiers[tier].get_or_init(|| self.rank(TIERS[tier].min(self.len())));
         &ranked[..count.min(ranked.len())]
@@ -115,10 +164,15 @@ impl Scores {
     }
 
     pub fn outranks(&self, id: TokenId, other: TokenId) -> bool {
-        self.logit(id) > self.logit(other) || (self.logit(id) == self.logit(other) && id < other)
+        self.logit(id) > self.logit(other)
+            || (self.logit(id) == self.logit(other) && self.index(id) < self.index(other))
     }
 
+    /// One past the last for a token that is unseen.
     pub fn rank_of(&self, id: TokenId) -> usize {
+        if self.has_unseen() {
+            return self.index(id) + 1;
+        }
         let logit = self.logit(id);
         let (before, after) = self.logits.split_at(id as usize);
         1 + before.iter().filter(|&&other| other >= logit).count()
@@ -152,11 +206,15 @@ impl Scores {
     }
 
     pub fn raw_probability(&self, id: TokenId) -> f64 {
-        (-self.behind(id)).exp() / self.mass(self.len(), 1.0).total
+        if self.has_unseen() {
+            self.logit(id).exp()
+        } else {
+            (-self.behind(id)).exp() / self.mass(self.len(), 1.0).total
+        }
     }
 
     pub fn raw_entropy_bits(&self) -> f64 {
-        self.mass(self.len(), 1.0).entropy_bits
+        if self.has_unseen() { UNKNOWN } else { self.mass(self.len(), 1.0).entropy_bits }
     }
 
     pub fn standing(&self, id: TokenId) -> Standing {
@@ -164,8 +222,13 @@ impl Scores {
     }
 
     pub fn summary(&self) -> Summary {
-        let leaders = self.top(LEADERS).iter().map(|&id| (id, self.behind(id)));
-        Summary { leaders: leaders.filter(|(_, gap)| gap.is_finite()).collect(), entropy_bits: self.raw_entropy_bits() }
+        let leaders =
+            self.top(if self.has_unseen() { self.len() } else { LEADERS }).iter().map(|&id| (id, self.behind(id)));
+        Summary {
+            leaders: leaders.filter(|(_, gap)| gap.is_finite()).collect(),
+            entropy_bits: (!self.has_unseen()).then(|| self.raw_entropy_bits()),
+            best_log_probability: self.has_unseen().then_some(self.best),
+        }
     }
 
     /// The whole vocabulary in a few hundred terms, for curves and integrals that would otherwise
@@ -208,7 +271,12 @@ fn is_tie(gap: f64, tie_gap: f64) -> bool {
 
 impl Summary {
     pub fn gap(&self) -> Option<f64> {
-        self.leaders.get(1).map(|&(_, gap)| gap)
+        if self.leaders.is_empty() { Some(UNKNOWN) } else { self.leaders.get(1).map(|&(_, gap)| gap) }
+    }
+
+    /// A server's tokens with their log-probabilities.
+    pub fn seen(&self) -> impl Iterator<Item = (TokenId, f64)> {
+        self.leaders.iter().filter_map(|&(id, gap)| Some((id, self.best_log_probability? - gap)))
     }
 
     pub fn is_tie(&self, tie_gap: f64) -> bool {
@@ -217,6 +285,6 @@ impl Summary {
 
     /// The best token and those in a near-tie with it.
     pub fn contenders(&self, tie_gap: f64) -> impl Iterator<Item = (TokenId, f64)> {
-        self.leaders.iter().copied().filter(move |&(_, gap)| is_tie(gap, tie_gap))
+        self.leaders.iter().copied().take(LEADERS).filter(move |&(_, gap)| is_tie(gap, tie_gap))
     }
 }

@@ -10,6 +10,12 @@ pub struct Capabilities {
     pub reads_text: bool,
     /// Scoring texts that nobody asked for yet costs little, and changes no other score.
     pub looks_ahead: bool,
+    /// It scores every token, and those of the prompt too. A server shows its best few, and only for the reply.
+    pub whole_vocabulary: bool,
+    /// It can go on from a part of a chat's reply.
+    pub continues_reply: bool,
+    /// Each score takes a request, which can cost money, so nothing is scored unless the user asks.
+    pub costs_requests: bool,
     pub(super) check_arithmetic: fn(&Arithmetic) -> Result<(), &'static str>,
 }
 
@@ -20,9 +26,32 @@ impl Capabilities {
     }
 }
 
+const LOCAL: Capabilities = Capabilities {
+    reads_text: true,
+    looks_ahead: true,
+    whole_vocabulary: true,
+    continues_reply: true,
+    costs_requests: false,
+    check_arithmetic: |_| Ok(()),
+};
+
+/// Until it has been asked what it is.
+pub(super) const SERVER: Capabilities = Capabilities {
+    reads_text: true,
+    looks_ahead: false,
+    whole_vocabulary: false,
+    continues_reply: false,
+    costs_requests: true,
+    check_arithmetic: |arithmetic| {
+        if !arithmetic.is_default() {
+            return Err("a server has its own arithmetic, so none is simulated; the repeat check measures it");
+        }
+        Ok(())
+    },
+};
+
 pub(super) const TYPED: Capabilities = Capabilities {
     reads_text: false,
-    looks_ahead: true,
     check_arithmetic: |arithmetic| {
         if arithmetic.split > 1 || arithmetic.busy || arithmetic.precision == Precision::Int8 {
             return Err(
@@ -31,13 +60,13 @@ pub(super) const TYPED: Capabilities = Capabilities {
         }
         Ok(())
     },
+    ..LOCAL
 };
 
 pub(super) fn local(kernels: Kernels) -> Capabilities {
     match kernels {
-        Kernels::Exact => Capabilities { reads_text: true, looks_ahead: true, check_arithmetic: |_| Ok(()) },
+        Kernels::Exact => LOCAL,
         Kernels::Stock => Capabilities {
-            reads_text: true,
             // Extra rows would change the last bits of the real ones.
             looks_ahead: false,
             check_arithmetic: |arithmetic| {
@@ -46,6 +75,7 @@ pub(super) fn local(kernels: Kernels) -> Capabilities {
                 }
                 Ok(())
             },
+            ..LOCAL
         },
     }
 }

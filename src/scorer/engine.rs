@@ -6,11 +6,13 @@ use anyhow::{Context, Result, bail};
 
 use super::interface::{Compute, Scorer};
 use super::local::LocalScorer;
+use super::served::ServerScorer;
 use super::typed::TypedScorer;
 use super::{Owner, Prefix, Query, ScorerId, ScorerInfo, Source};
 use crate::kernels::{Isa, Threads};
-use crate::model::{Model, ModelSpec};
+use crate::model::{Access, Model, ModelSpec};
 use crate::sampling::Scores;
+use crate::server::{Manners, Server};
 
 /// How much of the machine to use. None of it changes a bit of the exact kernels' results.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
@@ -18,11 +20,20 @@ pub struct Resources {
     pub offline: bool,
     pub threads: usize,
     pub cache_mb: usize,
+    /// A report has them only if it is about a server.
+    #[serde(skip)]
+    pub manners: Manners,
+}
+
+impl Resources {
+    pub fn access(&self, for_chat: bool) -> Access {
+        Access { offline: self.offline, for_chat, manners: self.manners }
+    }
 }
 
 impl Default for Resources {
     fn default() -> Self {
-        Self { offline: false, threads: Threads::default_count(), cache_mb: 512 }
+        Self { offline: false, threads: Threads::default_count(), cache_mb: 512, manners: Manners::default() }
     }
 }
 
@@ -48,8 +59,12 @@ impl Engine {
     /// With an empty cache.
     pub fn set_model(&mut self, model: Arc<Model>) {
         self.remove_model(&model.info.spec);
-        let id = ScorerId::Local(model.info.spec.clone());
-        self.scorers.push((id, Box::new(LocalScorer::new(model, self.cache_budget))));
+        let id = ScorerId::Model(model.info.spec.clone());
+        let scorer: Box<dyn Scorer> = match &model.info.server {
+            Some(server) => Box::new(ServerScorer::new(server.clone())),
+            None => Box::new(LocalScorer::new(model, self.cache_budget)),
+        };
+        self.scorers.push((id, scorer));
     }
 
     pub fn remove_model(&mut self, spec: &ModelSpec) {
@@ -60,7 +75,7 @@ impl Engine {
     fn scorer(&mut self, id: &ScorerId) -> Result<(&mut dyn Scorer, &mut Compute)> {
         let index = match (self.scorers.iter().position(|(open, _)| open == id), id) {
             (Some(index), _) => index,
-            (None, ScorerId::Local(spec)) => bail!("{} isn't loaded", spec.model),
+            (None, ScorerId::Model(spec)) => bail!("{} isn't loaded", spec.model),
             (None, ScorerId::Typed(typed)) => {
                 self.scorers.push((id.clone(), Box::new(TypedScorer(typed.clone()))));
                 self.scorers.len() - 1
@@ -71,6 +86,11 @@ impl Engine {
 
     pub fn info(&mut self, source: &Source) -> Result<ScorerInfo> {
         self.scorer(&source.scorer).map(|(scorer, _)| scorer.info())
+    }
+
+    /// See [`Scorer::server`].
+    pub fn server(&mut self, source: &Source) -> Result<Option<Arc<Server>>> {
+        self.scorer(&source.scorer).map(|(scorer, _)| scorer.server().cloned())
     }
 
     /// For each query, the scores of the positions that it asks for.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::model::{ModelInfo, ModelSpec};
@@ -40,7 +40,7 @@ impl Input {
     /// `model` is the one to read it, if it needs one.
     pub fn scorer(&self, model: &ModelSpec) -> ScorerId {
         match self {
-            Self::Text(_) | Self::Chat(_) | Self::Ids(_) => ScorerId::local(model),
+            Self::Text(_) | Self::Chat(_) | Self::Ids(_) => ScorerId::of(model),
             Self::Typed(typed) => ScorerId::Typed(typed.clone()),
         }
     }
@@ -79,11 +79,12 @@ impl Input {
                 let source = Source { scorer: ScorerId::Typed(typed.clone()), arithmetic };
                 return Some(Ok((Prefix { source, ..Prefix::default() }, None)));
             }
+            Self::Ids(_) if model?.server.is_some() => Err(anyhow!("a server's prompt is given as text, not as ids")),
             Self::Ids(ids) => model?.tokenizer.check(ids).map(|()| Prompt { ids: ids.clone(), ..Prompt::default() }),
             Self::Text(text) => model?.tokenizer.encode(text),
             Self::Chat(chat) => model?.check_chat().and(model?.tokenizer.encode_chat(chat)),
         };
-        let source = Source { scorer: ScorerId::Local(model?.spec.clone()), arithmetic };
+        let source = Source { scorer: ScorerId::Model(model?.spec.clone()), arithmetic };
         Some(
             prompt.map(|Prompt { ids, warning, transcript }| (Prefix { source, ids: ids.into(), transcript }, warning)),
         )

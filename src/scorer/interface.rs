@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::{Capabilities, Prefix};
 use crate::kernels::{Interrupted, Isa, Threads};
 use crate::sampling::Scores;
+use crate::server::Server;
 use crate::token::Vocabulary;
 
 pub trait Scorer: Send {
@@ -26,6 +27,11 @@ pub trait Scorer: Send {
     /// Whether `paths` paths with `tokens` distinct tokens between them can advance together.
     fn has_room(&self, _tokens: usize, _paths: usize) -> bool {
         true
+    }
+
+    /// The server behind it, which generates whole replies itself.
+    fn server(&self) -> Option<&Arc<Server>> {
+        None
     }
 
     /// Forgets what it cached for these owners.

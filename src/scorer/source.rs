@@ -11,26 +11,27 @@ use crate::token::{Spelling, TokenId, Transcript};
 /// Names a scorer. Cached scores are keyed by it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ScorerId {
-    /// A model that the program loads.
-    Local(Arc<ModelSpec>),
+    /// One that the program loads, or one on a server.
+    Model(Arc<ModelSpec>),
     Typed(Arc<Typed>),
 }
 
 impl Default for ScorerId {
     fn default() -> Self {
-        Self::local(&ModelSpec::default())
+        Self::of(&ModelSpec::default())
     }
 }
 
 impl ScorerId {
-    pub fn local(spec: &ModelSpec) -> Self {
-        Self::Local(Arc::new(spec.clone()))
+    pub fn of(spec: &ModelSpec) -> Self {
+        Self::Model(Arc::new(spec.clone()))
     }
 
     /// Known before anything is loaded, so that a wrong call fails at once.
     pub fn capabilities(&self) -> Capabilities {
         match self {
-            Self::Local(spec) => capabilities::local(spec.kernels),
+            Self::Model(spec) if spec.server.is_some() => capabilities::SERVER,
+            Self::Model(spec) => capabilities::local(spec.kernels),
             Self::Typed(_) => capabilities::TYPED,
         }
     }
@@ -42,7 +43,7 @@ impl ScorerId {
     /// The model that must be loaded for it.
     pub fn model(&self) -> Option<&ModelSpec> {
         match self {
-            Self::Local(spec) => Some(spec),
+            Self::Model(spec) => Some(spec),
             Self::Typed(_) => None,
         }
     }
@@ -50,16 +51,16 @@ impl ScorerId {
     /// For editing and saving them.
     pub fn typed_scores(&self) -> Option<&Arc<Typed>> {
         match self {
-            Self::Local(_) => None,
+            Self::Model(_) => None,
             Self::Typed(typed) => Some(typed),
         }
     }
 
     /// `gpt2`, for a heading.
-    pub fn name(&self) -> &str {
+    pub fn name(&self) -> String {
         match self {
-            Self::Local(spec) => spec.short_name(),
-            Self::Typed(_) => "typed-in scores",
+            Self::Model(spec) => spec.title(&spec.model),
+            Self::Typed(_) => "typed-in scores".into(),
         }
     }
 }
@@ -84,7 +85,7 @@ impl Source {
     pub fn fingerprint(&self, model_hash: &str) -> String {
         let Arithmetic { precision, split, busy, noise, tie_break, .. } = self.arithmetic;
         let origin = match &self.scorer {
-            ScorerId::Local(_) => model_hash.to_owned(),
+            ScorerId::Model(_) => model_hash.to_owned(),
             ScorerId::Typed(typed) => format!("{:?}", typed.list),
         };
         let all = format!("{origin} {} {split} {busy} {noise} {}", precision.name(), tie_break as u8);
@@ -97,7 +98,7 @@ impl Source {
 pub struct Prefix {
     pub source: Source,
     pub ids: Arc<[TokenId]>,
-    /// If the text starts as a chat. No score depends on it.
+    /// If the text starts as a chat. Only a server, which gets the messages, reads it.
     pub transcript: Option<Arc<Transcript>>,
 }
 

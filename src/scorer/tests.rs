@@ -70,7 +70,7 @@ fn assert_invariant(model: &Arc<Model>, text: &Prefix) {
             assert_eq!(bits(&other.next(&text.cut(end)).unwrap()), expected[end - 1], "{isa:?}");
         }
     }
-    let mut forgetful = engine_with(model, Resources { cache_mb: 0, threads: 1, offline: false }, fastest);
+    let mut forgetful = engine_with(model, Resources { cache_mb: 0, threads: 1, ..Resources::default() }, fastest);
     forgetful.next(text).unwrap();
     forgetful.next(&text.cut(2).then(&[1])).unwrap();
     let before = forgetful.compute.rows_computed;

@@ -1,5 +1,13 @@
 //! Numbers as people read them. Rounding never turns "almost" into "all" or "tiny" into "none".
 
+/// A figure that a server doesn't give, and any that is computed from one. JSON has null for it, and text a question mark.
+pub const UNKNOWN: f64 = f64::NAN;
+
+/// With so many decimals.
+pub fn decimal(value: f64, decimals: usize) -> String {
+    if value.is_nan() { "?".into() } else { format!("{value:.decimals$}") }
+}
+
 /// `50,257`
 pub fn count(n: usize) -> String {
     let digits = n.to_string();
@@ -21,6 +29,7 @@ pub fn counted(n: usize, noun: &str) -> String {
 /// At most six characters.
 pub fn percent(probability: f64) -> String {
     match probability * 100.0 {
+        p if p.is_nan() => "?".into(),
         p if p <= 0.0 => "0%".into(),
         p if p < 0.005 => "<0.01%".into(),
         p if p < 0.995 => format!("{p:.2}%"),
@@ -33,7 +42,7 @@ pub fn percent(probability: f64) -> String {
 /// From its natural logarithm, a probability that may be far too small for a percentage: `1 in 3.2e19`.
 pub fn chance(log_probability: f64) -> String {
     match -log_probability / std::f64::consts::LN_10 {
-        digits if digits < 3.0 || digits.is_infinite() => percent(log_probability.exp()),
+        digits if digits < 3.0 || !digits.is_finite() => percent(log_probability.exp()),
         digits if digits < 9.0 => format!("1 in {}", count(10f64.powf(digits).round() as usize)),
         digits => {
             // From 9.95 on, the leading figure rounds up to the next power.
@@ -48,6 +57,7 @@ pub fn gap(gap: Option<f64>) -> String {
     match gap {
         None => "∞".into(),
         Some(0.0) => "0".into(),
+        Some(g) if g.is_nan() => "?".into(),
         Some(g) if !(1e-4..1e5).contains(&g) => format!("{g:.1e}"),
         Some(g) if g < 1e-3 => format!("{g:.5}"),
         // Just under 0.1, three digits would read as the usual threshold itself.
@@ -72,6 +82,7 @@ pub fn odds(odds: Option<f64>) -> String {
 pub fn logit(logit: f64) -> String {
     match logit.abs() {
         f64::INFINITY => "-∞".into(),
+        size if size.is_nan() => "?".into(),
         size if size < 999.9995 => format!("{logit:.3}"),
         _ => format!("{logit:.1e}"),
     }

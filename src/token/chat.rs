@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::{Learned, TokenId};
 use crate::limits;
 use crate::text::format::count;
 use crate::text::{cells, fields, one_line};
@@ -112,6 +113,24 @@ impl Chat {
     pub fn with_system(mut self, system: &str) -> Self {
         self.messages.splice(..usize::from(self.system().is_some()), [ChatMessage::new(SYSTEM, system)]);
         self
+    }
+
+    /// For a server, which applies its own template: each message's words, after a piece that names its speaker.
+    pub(super) fn in_words(&self, learned: &Learned) -> (Vec<TokenId>, Transcript) {
+        let speaker = |role: &str| learned.learn(format!("‹{role}›").as_bytes());
+        let mut ids = Vec::new();
+        let mut turns = Vec::new();
+        for ChatMessage { role, content } in &self.messages {
+            ids.push(speaker(role));
+            let start = ids.len();
+            ids.extend(learned.learn_words(content));
+            turns.push(start..ids.len());
+        }
+        if self.reply_start().is_none() {
+            ids.push(speaker(ASSISTANT));
+        }
+        let length = ids.len();
+        (ids, Transcript { chat: self.clone(), turns, length })
     }
 
     /// With more of the assistant's reply.

@@ -2,6 +2,7 @@
 
 mod chat;
 mod files;
+mod learned;
 mod spelling;
 mod template;
 #[cfg(test)]
@@ -11,6 +12,7 @@ mod vocabulary;
 
 pub use chat::{ASSISTANT, Chat, ChatMessage, Transcript, USER};
 pub use files::TokenizerFiles;
+pub use learned::{END, FIRST_OWN_ID, Learned, is_end_token};
 pub use spelling::{Spelling, TOKENS_A_WORD};
 pub use template::TemplateFiles;
 pub use tokenizer::{Prompt, Tokenizer};

@@ -8,11 +8,13 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokenizers::DecoderWrapper;
 
 use super::template::{ChatTemplate, Rendered};
-use super::{Chat, TemplateFiles, TokenId, TokenizerFiles, Transcript, Vocabulary};
+use super::{Chat, Learned, TemplateFiles, TokenId, TokenizerFiles, Transcript, Vocabulary};
+use crate::limits;
 use crate::text::format::count;
 
 pub struct Tokenizer {
-    inner: tokenizers::Tokenizer,
+    /// `None` for a server, which tokenises for itself. Its prompts are held as words.
+    inner: Option<tokenizers::Tokenizer>,
     pub vocabulary: Arc<Vocabulary>,
     /// What an empty prompt starts from.
     start: Option<TokenId>,
@@ -62,13 +64,26 @@ impl Tokenizer {
         let ends_turn = added.iter().filter(|(_, token)| token.special && after_reply.starts_with(&token.content));
         end_tokens.extend(ends_turn.map(|(id, _)| id).filter(|id| !stops.contains(id)));
         let vocabulary = Arc::new(Vocabulary::new(tokens, end_tokens).also_stopping_at(text_stops));
-        Ok(Self { inner, vocabulary, start, context, template })
+        Ok(Self { inner: Some(inner), vocabulary, start, context, template })
+    }
+
+    pub fn of_server(learned: Arc<Learned>) -> Self {
+        let vocabulary = Arc::new(Vocabulary::of_server(learned));
+        Self { inner: None, vocabulary, start: None, context: limits::CONTEXT, template: Ok(None) }
+    }
+
+    fn inner(&self) -> Result<&tokenizers::Tokenizer> {
+        self.inner.as_ref().context("a server keeps its tokenizer to itself")
     }
 
     pub fn encode(&self, text: &str) -> Result<Prompt> {
-        let encoding =
-            self.inner.encode_fast(text, true).map_err(|error| anyhow!("can't tokenise the prompt: {error}"))?;
-        let mut ids = encoding.get_ids().to_vec();
+        let mut ids = match self.vocabulary.learned() {
+            Some(learned) => learned.learn_words(text),
+            None => {
+                let encoding = self.inner()?.encode_fast(text, true);
+                encoding.map_err(|error| anyhow!("can't tokenise the prompt: {error}"))?.get_ids().to_vec()
+            }
+        };
         let seen: Vec<u8> = ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).copied().collect();
         if ids.is_empty() {
             ids.extend(self.start);
@@ -88,22 +103,27 @@ impl Tokenizer {
     /// The tokens of a text that follows another, so without any start token.
     pub fn encode_piece(&self, text: &str) -> Result<Vec<TokenId>> {
         let encoding =
-            self.inner.encode_fast(text, false).map_err(|error| anyhow!("can't tokenise {text}: {error}"))?;
+            self.inner()?.encode_fast(text, false).map_err(|error| anyhow!("can't tokenise {text}: {error}"))?;
         Ok(encoding.get_ids().to_vec())
     }
 
     /// True of a damaged one too.
     pub fn has_template(&self) -> bool {
-        !matches!(self.template, Ok(None))
+        self.inner.is_none() || !matches!(self.template, Ok(None))
     }
 
     /// The template writes every special token, so the tokenizer adds none.
     pub fn encode_chat(&self, chat: &Chat) -> Result<Prompt> {
         chat.check()?;
+        if let Some(learned) = self.vocabulary.learned() {
+            let (ids, transcript) = chat.in_words(learned);
+            self.check(&ids)?;
+            return Ok(Prompt { ids, warning: None, transcript: Some(Arc::new(transcript)) });
+        }
         let template = self.template.as_ref().map_err(|error| anyhow!("{error}"))?;
         let Rendered { text, spans } = template.as_ref().context("the model has no chat template")?.render(chat)?;
         let encoding =
-            self.inner.encode(&text[..], false).map_err(|error| anyhow!("can't tokenise the chat: {error}"))?;
+            self.inner()?.encode(&text[..], false).map_err(|error| anyhow!("can't tokenise the chat: {error}"))?;
         let ids = encoding.get_ids().to_vec();
         ensure!(!ids.is_empty(), "the model's chat template writes nothing for these messages");
         self.check(&ids)?;
@@ -144,8 +164,10 @@ impl Tokenizer {
             count(ids.len()),
             count(self.context)
         );
-        match ids.iter().find(|&&id| id as usize >= self.vocabulary.len()) {
-            Some(id) => bail!("id {id} is past the vocabulary: ids go from 0 to {}", self.vocabulary.len() - 1),
+        match ids.iter().find(|&&id| !self.vocabulary.contains(id)) {
+            Some(id) => {
+                bail!("id {id} is past the vocabulary: ids go from 0 to {}", self.vocabulary.len().saturating_sub(1))
+            }
             None => Ok(()),
         }
     }

@@ -1,10 +1,11 @@
 //! The bytes of every token.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::TokenId;
+use super::{Learned, TokenId, is_end_token};
 use crate::text::{joins_previous, readable, visible};
 
 #[derive(Debug, Default, PartialEq)]
@@ -17,6 +18,8 @@ pub struct Vocabulary {
     text_stops: Vec<TokenId>,
     /// Typed-in names bring no spaces of their own.
     spaced: bool,
+    /// A server has these in place of all the above.
+    learned: Option<Arc<Learned>>,
 }
 
 impl Vocabulary {
@@ -37,12 +40,28 @@ impl Vocabulary {
         Self { spaced: true, ..Self::new(names, Vec::new()) }
     }
 
+    pub fn of_server(learned: Arc<Learned>) -> Self {
+        Self { learned: Some(learned), ..Self::default() }
+    }
+
+    pub fn learned(&self) -> Option<&Arc<Learned>> {
+        self.learned.as_ref()
+    }
+
+    pub fn contains(&self, id: TokenId) -> bool {
+        self.learned.as_ref().map_or((id as usize) < self.len(), |learned| learned.bytes(id).is_some())
+    }
+
+    /// 0 for a server's, whose size is unknown.
     pub fn len(&self) -> usize {
         self.ends.len()
     }
 
     /// Empty for an id that the tokenizer doesn't define.
     pub fn bytes(&self, id: TokenId) -> &[u8] {
+        if let Some(learned) = &self.learned {
+            return learned.bytes(id).unwrap_or_default();
+        }
         let id = id as usize;
         let Some(&end) = self.ends.get(id) else { return &[] };
         &self.bytes[id.checked_sub(1).map_or(0, |before| self.ends[before])..end]
@@ -53,12 +72,17 @@ impl Vocabulary {
     }
 
     pub fn is_stop(&self, id: TokenId) -> bool {
-        self.end_tokens.contains(&id) || self.text_stops.contains(&id)
+        self.is_end_token(id) || self.text_stops.contains(&id)
+    }
+
+    fn is_end_token(&self, id: TokenId) -> bool {
+        if self.learned.is_some() { is_end_token(self.bytes(id)) } else { self.end_tokens.contains(&id) }
     }
 
     /// One token on its own, with its spaces showing.
     pub fn label(&self, id: TokenId) -> String {
         match self.bytes(id) {
+            [] if self.learned.is_some() => format!("‹special {id}›"),
             [] => format!("‹id {id}›"),
             bytes => visible(bytes).replace(' ', "␣"),
         }
@@ -86,7 +110,7 @@ impl Vocabulary {
     /// The text of a run, without the end-of-text token that closed it.
     pub fn text(&self, ids: &[TokenId]) -> String {
         let ids = match ids {
-            [rest @ .., last] if self.end_tokens.contains(last) => rest,
+            [rest @ .., last] if self.is_end_token(*last) => rest,
             _ => ids,
         };
         let tokens: Vec<&[u8]> = ids.iter().map(|&id| self.bytes(id)).collect();

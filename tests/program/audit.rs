@@ -24,7 +24,7 @@ fn the_prompt_that_a_fixed_threshold_called_stable_is_fragile() {
     let text = sandbox.ok(&format!("ties {prompt}"));
     let answer = text.lines().nth(3).unwrap();
     assert!(answer.starts_with("The reply is “Negative”") && answer.ends_with("would be “Positive”."), "{text}");
-    assert!(text.contains("Verdict: flips. Scored again in bf16") && !text.contains("stable"), "{text}");
+    assert!(text.contains("Verdict: flips. Measured against bf16") && !text.contains("stable"), "{text}");
 }
 
 /// Token `id`'s logit after these ids, and the best other one.

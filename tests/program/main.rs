@@ -10,10 +10,14 @@ mod pty;
 mod tiny;
 
 mod mock_hub;
+mod mock_server;
 mod sandbox;
 mod commands;
 mod chat;
 mod audit;
+mod servers;
+mod server_manners;
+mod real_servers;
 mod pictures;
 mod pinned;
 mod repeat;
@@ -26,5 +30,7 @@ mod build;
 mod manual;
 #[cfg(unix)]
 mod saved;
+#[cfg(unix)]
+mod server_screens;
 #[cfg(unix)]
 mod terminal;

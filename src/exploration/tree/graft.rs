@@ -5,10 +5,10 @@ use anyhow::{Context, Result};
 use super::{Edge, How, NodeId, Tree};
 use crate::analysis::compare;
 use crate::analysis::grow::Branch;
-use crate::analysis::runs::{Mode, Run};
+use crate::analysis::runs::{Mode, Run, Step};
 use crate::analysis::scan::Scan;
 use crate::analysis::ties::Ties;
-use crate::sampling::Standing;
+use crate::sampling::{Settings, Standing};
 use crate::token::TokenId;
 
 impl Tree {
@@ -21,10 +21,15 @@ impl Tree {
     /// Adds a run that starts at `node`, and gives its last node.
     pub fn extend(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
         let how = if run.is_greedy() { How::Greedy } else { How::Drawn };
-        run.steps.iter().try_fold(node, |node, step| {
-            self[node].summary = Some(step.summary.clone());
-            let under = (run.mode != Mode::Greedy).then_some(run.settings);
-            self.add(node, Edge { token: step.id, how, under, standing: Some(step.standing) })
+        self.add_steps(node, &run.steps, how, (run.mode != Mode::Greedy).then_some(run.settings))
+    }
+
+    pub fn add_steps(&mut self, node: NodeId, steps: &[Step], how: How, under: Option<Settings>) -> Result<NodeId> {
+        steps.iter().try_fold(node, |node, step| {
+            if !step.summary.leaders.is_empty() {
+                self[node].summary = Some(step.summary.clone());
+            }
+            self.add(node, Edge { token: step.id, how, under, standing: step.standing })
         })
     }
 
@@ -59,7 +64,7 @@ impl Tree {
         for (tie, futures) in found.ties.iter().filter(|(tie, _)| !tie.in_prompt) {
             let best = &found.greedy.steps[tie.position - found.greedy.start.ids.len()];
             for ((future, &(token, gap)), rank) in futures.iter().zip(&best.summary.leaders).zip(1..) {
-                let standing = Standing { rank, raw_probability: best.standing.raw_probability * (-gap).exp() };
+                let standing = Standing { rank, raw_probability: best.raw_probability() * (-gap).exp() };
                 let contender = self.add_contender(path[tie.position], token, standing)?;
                 self.extend(contender, future)?;
             }

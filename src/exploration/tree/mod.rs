@@ -33,6 +33,8 @@ pub enum How {
     Grown,
     /// Chosen under another arithmetic, and copied here.
     Carried,
+    /// Read from a log, which doesn't say how it was chosen.
+    Logged,
 }
 
 impl How {
@@ -44,6 +46,7 @@ impl How {
             Self::Hand => "by hand",
             Self::Grown => "rival",
             Self::Carried => "carried",
+            Self::Logged => "logged",
         }
     }
 }

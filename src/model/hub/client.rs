@@ -1,14 +1,13 @@
 //! Single requests to the hub: certificates, time-outs, redirects, and what each failure means.
 
-use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use ureq::http::{HeaderMap, Method, Request, Response, StatusCode, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use super::{Environment, is_plain_path};
+use crate::http::{self, header, retry_after};
 
 const REDIRECTS: usize = 10;
 
@@ -64,17 +63,8 @@ impl Client {
             matches!(endpoint.scheme_str(), Some("http" | "https")),
             "HF_ENDPOINT isn't a web address; it must start with https://"
         );
-        #[allow(deprecated, reason = "the other provider, aws-lc, adds a minute to the build")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let timeout = Some(environment.timeout);
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .user_agent(concat!("neartie/", env!("CARGO_PKG_VERSION")))
-            .accept_encoding("identity")
-            .http_status_as_error(false)
-            .max_redirects(0)
+        let config = http::config()
             .timeout_resolve(timeout)
             .timeout_connect(timeout)
             .timeout_per_read(timeout)
@@ -147,10 +137,6 @@ impl Client {
     }
 }
 
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
 fn check_status(response: Response<Body>) -> Result<Response<Body>, Failure> {
     let status = response.status();
     match status.as_u16() {
@@ -163,14 +149,6 @@ fn check_status(response: Response<Body>) -> Result<Response<Body>, Failure> {
         ))),
         _ => Err(Failure::Fatal(anyhow!("the hub answered {status}; check HF_ENDPOINT and the proxy"))),
     }
-}
-
-/// From `Retry-After`, in seconds or as a date, or from the `t=` of the hub's own `RateLimit`.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let rate_limit = || header(headers, "ratelimit")?.split(';').find_map(|part| part.trim().strip_prefix("t="));
-    let value = header(headers, "retry-after").or_else(rate_limit)?;
-    let until_date = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
-    value.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 /// Where a redirect from `base` leads.

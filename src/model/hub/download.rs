@@ -10,8 +10,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use ureq::http::StatusCode;
 
-use super::client::{Client, Failure, Metadata, header};
+use super::client::{Client, Failure, Metadata};
 use super::{Cache, Environment, checksum};
+use crate::http::header;
 use crate::model::Progress;
 use crate::model::repository::{Repository, is_whole};
 

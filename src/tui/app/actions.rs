@@ -120,6 +120,7 @@ pub fn act(app: &mut App, action: Action) {
         Action::Slide => app.open_dialog(Dialog::Menu(Menu::exports(true))),
         Action::Palette => app.open_dialog(Dialog::Palette(Palette::new(&app.screens, app.workspace.screen))),
         Action::Models => model_picker::open(app, Use::SamePrompt),
+        Action::Server => model_picker::ask_for_server(app),
         Action::Chat => model_picker::toggle_chat(app),
         Action::Lessons => app.offer_lessons(),
         Action::Help => app.dialog = Some(Dialog::Help { scroll: 0 }),
@@ -143,8 +144,12 @@ fn needs_explore(action: Action, screen: &dyn Screen) -> bool {
 fn open(workspace: &mut Workspace, screen: &mut dyn Screen) {
     if pending::has_failed(workspace) {
         workspace.models.forget_failures();
-    } else if matches!(workspace.tasks.status(screen.main_task()), Some(Status::Stopped | Status::Failed(_))) {
+    } else if matches!(
+        workspace.tasks.status(screen.main_task()),
+        Some(Status::Held | Status::Stopped | Status::Failed(_))
+    ) {
         workspace.tasks.forget(screen.main_task());
+        workspace.may_send = true;
     } else {
         screen.open(workspace);
         workspace.screen = ScreenId::Explore;

@@ -1,5 +1,6 @@
 //! Notices, errors and the model's loading, which take the place of a screen's sentence.
 
+use crate::exploration::ScreenId;
 use crate::model::Progress;
 use crate::text::one_line;
 use crate::tui::widgets::flow::Flow;
@@ -39,6 +40,11 @@ pub fn urgent(workspace: &Workspace, theme: &Theme) -> Option<Flow> {
             Some(Err(error)) => Some(Flow::of(one_line(&format!("! {error}")), theme.error)),
             draft => draft.iter().flatten().find_map(|(_, warning)| Some(Flow::of((*warning)?, theme.tie))),
         },
+        _ if workspace.is_cut_off(workspace.model())
+            && !matches!(workspace.screen, ScreenId::Explore | ScreenId::Tree) =>
+        {
+            Some(Flow::of("This view needs a server. “connect” in the : menu names one.", BOLD))
+        }
         _ => None,
     }
 }

@@ -133,6 +133,7 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
             return ask_where(app, ExportKind::Picture(Picture { title: text.trim().into(), ..slide.clone() }));
         }
         Question::Model(purpose) => return app.effects.push(Effect::FindModel(text, *purpose)),
+        Question::Server => model_picker::connect(app, &text).map_err(|error| error.to_string()),
         Question::Prompts => {
             return app.effects.push(Effect::ReadPrompts(files::typed_path(&text), audit::recipe(&app.workspace)));
         }

@@ -42,6 +42,7 @@ pub enum Question {
     Scores(List),
     Save,
     Model(Use),
+    Server,
     Prompts,
     Title(Picture),
     Export(ExportKind),

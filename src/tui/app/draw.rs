@@ -109,12 +109,18 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
 fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     let workspace = &app.workspace;
     let Source { scorer, arithmetic } = app.screen().source(workspace);
-    let name = cells::head(&one_line(scorer.name()), 24);
+    let server = workspace.models.server(&scorer);
+    let name = cells::head(&workspace.models.name(&scorer), if server.is_some() { 44 } else { 24 });
     let stock = if scorer.model().is_some_and(|model| model.kernels == Kernels::Stock) { " · stock" } else { "" };
     let recorded = if workspace.models.is_recorded(&scorer) { "recorded " } else { "" };
     let seed = workspace.settings().seed;
-    let arithmetic =
-        if workspace.details || !arithmetic.is_default() { format!(" · {arithmetic}") } else { String::new() };
+    let arithmetic = match server {
+        Some(_) if workspace.model().is_logged() => String::new(),
+        Some(_) if workspace.is_cut_off(workspace.model()) => " · saved, not connected".into(),
+        Some(server) => format!(" · {}", counted(server.requests(), "request")),
+        None if workspace.details || !arithmetic.is_default() => format!(" · {arithmetic}"),
+        None => String::new(),
+    };
     let shows_seed = workspace.details || workspace.look.shows_draw || !app.screen().shows_cursor();
     let shows_seed = shows_seed && workspace.screen != ScreenId::Audit;
     let seed = if shows_seed { format!(" · seed {seed}") } else { String::new() };
@@ -143,7 +149,12 @@ fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
     let keys: &[(&str, &str)] = match (&app.dialog, &app.workspace.editor) {
         (None, None) => return screen_keys(canvas, app, row),
         (None, Some(editor)) => {
-            let tokens = editor.prefix().map(|prefix| counted(prefix.ids.len(), "token") + " ").unwrap_or_default();
+            let counts_tokens = app.workspace.model().server.is_none();
+            let tokens = editor
+                .prefix()
+                .filter(|_| counts_tokens)
+                .map(|prefix| counted(prefix.ids.len(), "token") + " ")
+                .unwrap_or_default();
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
             if editor.is_chat() && editor.area.is_selecting() {
                 &[("Type", "to replace"), ("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel")]
@@ -187,6 +198,9 @@ fn wording(question: &Question) -> (String, &'static [(&'static str, &'static st
         Question::Scores(List::Logits(_)) => ("logits: ".into(), SET),
         Question::Scores(List::Probs(_)) => ("probs: ".into(), SET),
         Question::Model(_) => ("Model: ".into(), &[("Enter", "load"), ("Esc", "cancel")]),
+        Question::Server => {
+            ("Address, and a model if it has several: ".into(), &[("Enter", "connect"), ("Esc", "cancel")])
+        }
         Question::Prompts => ("A .txt, .csv or .jsonl file: ".into(), &[("Enter", "audit"), ("Esc", "cancel")]),
         Question::Save => ("Save as: ".into(), &[("Enter", "save"), ("Esc", "cancel")]),
         Question::Title(_) => ("The slide's title, or none: ".into(), SET),

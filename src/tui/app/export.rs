@@ -13,7 +13,6 @@ use crate::report::{Format, Report, Request};
 use crate::sampling::{Order, Settings, Stage};
 use crate::scorer::{Prefix, Source};
 use crate::text::mask::Mask;
-use crate::text::one_line;
 use crate::tui::input::slider::Slider;
 use crate::tui::widgets::canvas::{Canvas, Cut, Detail};
 use crate::tui::widgets::flow::Flow;
@@ -49,7 +48,7 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
     let Source { scorer, arithmetic } = app.screen().source(workspace);
     let Settings { sampling, seed, .. } = workspace.settings();
     let parts = [
-        Some(one_line(scorer.name())),
+        Some(workspace.models.name(&scorer)),
         workspace.models.is_recorded(&scorer).then(|| "recorded".into()),
         (workspace.model().kernels == Kernels::Stock).then(|| "stock kernels".into()),
         (!arithmetic.is_default()).then(|| arithmetic.to_string()),
@@ -73,6 +72,7 @@ fn report(app: &App) -> Result<Report> {
         prompt: Prefix { source: app.screen().source(workspace), ..workspace.document.prompt() },
         vocabulary: &workspace.vocabulary(),
         model_hash: &workspace.model_hash(workspace.document.source()),
+        server: workspace.models.server(&workspace.document.source().scorer),
     };
     let finished = workspace.prefix().and_then(|_| app.screen().report(workspace, request));
     finished.context("this view has no finished data to export yet")?

@@ -52,8 +52,9 @@ fn shared() -> Vec<Binding> {
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 8] = [
+pub const MENU_ONLY: [(Action, &str); 9] = [
     (Action::Models, "choose a model"),
+    (Action::Server, "connect to a server"),
     (Action::Chat, "chat: on and off"),
     (Action::NextMessage, "chat: write the next message"),
     (Action::Closest, "margin: go to the greedy text's closest race"),

@@ -1,9 +1,12 @@
 //! Choosing a model: the menu's entries, and the switch.
 
-use super::dialog::{Choice, Dialog, Menu};
+use anyhow::Result;
+
+use super::dialog::{Choice, Dialog, Menu, Question};
 use super::message::{Effect, Use};
 use super::state::App;
 use crate::model::{CachedModel, ModelSpec, RECOMMENDED};
+use crate::server::parse_address;
 use crate::text::format::size;
 use crate::tui::widgets::overlay::MenuItem;
 use crate::tui::workspace::{chat, pending};
@@ -47,9 +50,29 @@ fn menu(cached: Option<&[CachedModel]>, purpose: Use) -> Menu {
 pub fn switch(app: &mut App, model: ModelSpec, purpose: Use) {
     let workspace = &mut app.workspace;
     let input = if purpose == Use::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
-    let model = ModelSpec { kernels: workspace.model().kernels, ..model };
+    let model = if model.server.is_some() { model } else { ModelSpec { kernels: workspace.model().kernels, ..model } };
     workspace.models.forget_failures();
     pending::set_prompt_for(workspace, input, &model);
+}
+
+/// The answer starts as the server of the text on screen, so that one from a file is seen before it is contacted.
+pub fn ask_for_server(app: &mut App) {
+    let model = app.workspace.model();
+    let known =
+        model.server.as_ref().filter(|_| !model.is_logged()).map(|address| format!("{address} {}", model.model));
+    app.ask(Question::Server, known.unwrap_or_default().trim());
+}
+
+/// `answer` is an address, and perhaps a model's name after a space.
+pub fn connect(app: &mut App, answer: &str) -> Result<()> {
+    let (address, name) = answer.trim().split_once(' ').unwrap_or((answer, ""));
+    let address = parse_address(address)?;
+    app.allow_server(address.clone());
+    let model = ModelSpec::on_server(address, name);
+    if model != *app.workspace.model() {
+        switch(app, model, Use::SamePrompt);
+    }
+    Ok(())
 }
 
 /// With a model that has no template, a chat starts by choosing another.

@@ -2,7 +2,7 @@
 
 use super::message::Effect;
 use super::state::App;
-use crate::model::{Access, Progress};
+use crate::model::{ModelSpec, Progress};
 use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::{navigation, pending, pins, scoring};
 
@@ -43,11 +43,11 @@ pub fn reconcile(app: &mut App) {
 
     if let Some(text) = workspace.scorable_prefix() {
         scoring::want_tasks(workspace, &text);
-        pins::want_scores(workspace);
         if workspace.editor.is_none() {
             screen.want_tasks(workspace, &text);
         }
     }
+    pins::want_scores(workspace);
     app.effects.extend(workspace.tasks.take_requests().into_iter().map(Effect::Task));
 
     if let Some(player) = lesson {
@@ -61,7 +61,9 @@ fn load_and_unload(app: &mut App) {
     let wanted = app.wanted_models();
     let workspace = &mut app.workspace;
     // Typed-in scores want no model, and leave the last one in place for the next prompt.
-    for model in workspace.models.loaded().into_iter().filter(|model| !wanted.is_empty() && !wanted.contains(model)) {
+    let is_idle = |model: &ModelSpec| !wanted.is_empty() && !wanted.contains(model);
+    // A server takes no memory, and holds the tokens of its paths.
+    for model in workspace.models.loaded().into_iter().filter(|model| is_idle(model) && model.server.is_none()) {
         workspace.models.set_status(&model, ModelStatus::Absent);
         app.effects.push(Effect::UnloadModel(model));
     }
@@ -71,7 +73,7 @@ fn load_and_unload(app: &mut App) {
             workspace.models.set_status(&model, ModelStatus::Loading(Progress::Reading));
             let for_chat = for_chat
                 || app.lesson.as_ref().is_some_and(|player| player.lesson.models().any(|named| *named == model));
-            app.effects.push(Effect::LoadModel(model, Access { offline: workspace.setup.resources.offline, for_chat }));
+            app.effects.push(Effect::LoadModel(model, workspace.setup.resources.access(for_chat)));
         }
     }
 }

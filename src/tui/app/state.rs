@@ -67,7 +67,17 @@ impl App {
 
     pub fn audit(&mut self, subject: AuditSubject) {
         self.screens.audit.show(subject);
+        self.allow_experiment();
         self.workspace.screen = ScreenId::Audit;
+    }
+
+    pub fn allow_server(&mut self, address: String) {
+        self.workspace.allowed_servers.push(address);
+    }
+
+    /// The next one starts without Enter, even on a server.
+    pub fn allow_experiment(&mut self) {
+        self.workspace.may_send = true;
     }
 
     pub fn edit_prompt(&mut self) {

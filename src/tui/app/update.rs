@@ -73,6 +73,7 @@ fn on_event(app: &mut App, event: Event) {
 /// A key goes to the first that is there: a dialog, the editor, the lesson, the keymap.
 fn on_key(app: &mut App, key: KeyEvent) {
     app.workspace.notice = None;
+    app.workspace.may_send = false;
     let is_control = key.modifiers == KeyModifiers::CONTROL;
     let is_chord = matches!(key.modifiers - KeyModifiers::SHIFT, KeyModifiers::CONTROL | KeyModifiers::ALT);
     if is_control && key.code == KeyCode::Char('c') {
@@ -118,7 +119,7 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
 }
 
 fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
-    if workspace.models.is_recorded(&ScorerId::Local(info.spec.clone())) {
+    if workspace.models.is_recorded(&ScorerId::Model(info.spec.clone())) {
         workspace.models.recorded = None;
         workspace.chart = None;
         workspace.recent_scores.clear();
@@ -127,7 +128,7 @@ fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
     let is_new = workspace.models.info(&info.spec).is_none() && *info.spec == *workspace.model();
     let was_picked =
         *info.spec != workspace.setup.spec && matches!(workspace.document.waiting_prompt(), Some(Input::Text(_)));
-    if is_new && was_picked && info.tokenizer.has_template() {
+    if is_new && was_picked && info.server.is_none() && info.tokenizer.has_template() {
         workspace.inform("This model can chat too. “chat” in the : menu gives it the prompt as a message.");
     }
     workspace.models.set_ready(info);

@@ -45,6 +45,7 @@ pub enum Action {
     Closest,
     ReadPrompts,
     Models,
+    Server,
     Chat,
     NextMessage,
     Template,

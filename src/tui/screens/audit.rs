@@ -115,7 +115,7 @@ impl Screen for AuditScreen {
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
         if let Some(plan) = self.plan.as_ref().filter(|plan| text.source.scorer.model() == Some(&plan.model.spec)) {
-            workspace.tasks.want(AUDIT, Audit::new(plan.clone()));
+            workspace.want_experiment(AUDIT, Audit::new(plan.clone()));
         }
     }
 
@@ -150,7 +150,8 @@ impl Screen for AuditScreen {
         {
             let chance = |(name, &chance): (&String, &f64)| format!("{} {}", one_line(name), percent(chance));
             let all: Vec<String> = labels.names().iter().zip(&chances.probabilities).map(chance).collect();
-            canvas.label_right(panel.bottom, &workspace.setup.mask.apply(&all.join("  ")), PLAIN);
+            let among = if audit.plan.model.server.is_some() { "among those shown: " } else { "" };
+            canvas.label_right(panel.bottom, &workspace.setup.mask.apply(&format!("{among}{}", all.join("  "))), PLAIN);
         }
         if let Some((line, why)) = audit.problems().first() {
             let words = format!("{} left out. Line {line}: {}", counted(audit.problems().len(), "row"), one_line(why));
@@ -165,7 +166,10 @@ impl Screen for AuditScreen {
         }
         let conclusion = || {
             let audit = workspace.tasks.finished(AUDIT)?;
-            let meaning = "A reply flips if a simulated busy server's rounding lets another token win or tie.";
+            let meaning = match audit.plan.model.server {
+                Some(_) => "A reply flips if a repeat on the server gave another, or tied.",
+                None => "A reply flips if a simulated busy server's rounding lets another token win or tie.",
+            };
             let more = report::audit::firmest(audit).unwrap_or(meaning.into());
             Some(format!("{} {more}", report::audit::summary(&audit.tally(None))))
         };

@@ -78,7 +78,7 @@ impl Screen for Compare {
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
         let runs =
             compare::plan(&workspace.document.prompt(), workspace.settings(), self.lineup(), self.list.size.length);
-        workspace.tasks.want(RUNS, Runs::new(runs));
+        workspace.want_experiment(RUNS, Runs::new(runs));
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
@@ -122,9 +122,9 @@ impl Screen for Compare {
                     String::new()
                 } else {
                     format!(
-                        "{:4.0}% {:6.2}",
+                        "{:4.0}% {:>6}",
                         100.0 * compare::repetition(&ids),
-                        compare::mean_log_probability(run).max(-99.0)
+                        format::decimal(compare::mean_log_probability(run).clamp(-99.0, 0.0), 2)
                     )
                 },
                 ids,

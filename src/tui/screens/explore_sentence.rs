@@ -28,6 +28,11 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
         && chart.prefix.ids.last().is_some_and(|&id| spelling.vocabulary.is_stop(id));
     let (mut text, style) = if is_after_stop {
         ("The model ended the text here. What follows would start a new one.".into(), PLAIN)
+    } else if let Some(top) = chart.distribution.among_top() {
+        (
+            format!("The server shows only its top {top} tokens, so at these settings the shares are among those."),
+            theme.tie,
+        )
     } else if let Some(text) = pinned::sentence(workspace, chart) {
         (text, PLAIN)
     } else if workspace.look.shows_template && chart.prefix.transcript.is_some() {
@@ -74,7 +79,8 @@ fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Opt
 /// Where they cut more than half.
 fn filters(chart: &Chart) -> Option<String> {
     let scores = chart.scores();
-    let kept = Some(chart.distribution.kept()).filter(|&kept| kept < 2048 && !chart.settings.sampling.is_greedy())?;
+    let kept = Some(chart.distribution.kept())
+        .filter(|&kept| kept < 2048 && !chart.distribution.keeps_unseen() && !chart.settings.sampling.is_greedy())?;
     let cut = 1.0 - scores.top(kept).iter().map(|&id| scores.raw_probability(id)).sum::<f64>();
     (cut > 0.5).then(|| {
         format!("The sliders keep {}. Those that they cut had a chance of {}.", counted(kept, "token"), percent(cut))

@@ -16,7 +16,11 @@ pub fn want(workspace: &mut Workspace, text: &Prefix) {
     let scorer = workspace.scorer_info();
     let tie_gap = workspace.settings().tie_gap;
     let Some(summary) = &workspace.document.tree[workspace.document.cursor].summary else { return };
-    if summary.is_tie(tie_gap) && scorer.capabilities.reads_text && !workspace.moves.is_playing {
+    if summary.is_tie(tie_gap)
+        && scorer.capabilities.reads_text
+        && !scorer.capabilities.costs_requests
+        && !workspace.moves.is_playing
+    {
         let contenders: Vec<TokenId> = summary.contenders(tie_gap).map(|(id, _)| id).collect();
         workspace.tasks.want(FUTURES, Runs::new(ties::futures(text, &contenders, &scorer)));
     }

@@ -1,7 +1,7 @@
 //! Explore with the prompt's words coloured by how much each moves the race at the cursor.
 
 use super::status;
-use crate::analysis::influence::Influence;
+use crate::analysis::influence::{Influence, NEEDS_EVERY_SCORE};
 use crate::analysis::margin::Race;
 use crate::report::margin::{quoted, without_word};
 use crate::tui::tasks::protocol::Priority;
@@ -18,12 +18,18 @@ pub fn is_on(workspace: &Workspace) -> bool {
 }
 
 pub fn toggle(workspace: &mut Workspace) {
+    if !is_on(workspace) && !workspace.capabilities().whole_vocabulary {
+        return workspace.complain(NEEDS_EVERY_SCORE);
+    }
     workspace.look.colouring = if is_on(workspace) { Colouring::default() } else { Colouring::Influence };
 }
 
 /// `None` where there is no race that follows the whole prompt.
 fn job(workspace: &Workspace) -> Option<Influence> {
-    let chart = workspace.chart.as_ref().filter(|chart| chart.prefix.source.scorer.reads_text())?;
+    let chart = workspace
+        .chart
+        .as_ref()
+        .filter(|chart| chart.prefix.source.scorer.reads_text() && !chart.scores().has_unseen())?;
     let prompt = workspace.document.prompt();
     let race = Race {
         position: chart.prefix.ids.len(),

@@ -17,7 +17,8 @@ use crate::tui::input::slider::Slider;
 use crate::tui::tasks::protocol::Priority;
 use crate::tui::tasks::slots::TaskSlot;
 use crate::tui::widgets::canvas::{Canvas, Cut, Panel, Target};
-use crate::tui::widgets::theme::REVERSED;
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::theme::{PLAIN, REVERSED};
 use crate::tui::workspace::state::Workspace;
 
 pub const LAB_SCAN: TaskSlot<Scan> = TaskSlot::new("lab scan", Priority::Panel).stoppable();
@@ -75,6 +76,12 @@ pub fn want_scan(workspace: &mut Workspace, precisions: &[Precision], sigma: f64
 pub fn scan_report(workspace: &Workspace, request: Request) -> Option<Result<Report>> {
     let request = Request { prompt: request.prompt.cut(workspace.document.reply_start()), ..request };
     Some(report::views::scan(&request, workspace.tasks.finished(LAB_SCAN)?))
+}
+
+/// In place of a panel's sentence, if its scorer's arithmetic can't be changed.
+pub fn refusal(workspace: &Workspace) -> Option<Flow> {
+    let words = "A server has its own arithmetic, so none is simulated here. l goes on to Repeat, which measures it.";
+    workspace.capabilities().costs_requests.then(|| Flow::of(words, PLAIN))
 }
 
 /// A box whose title is the Lab's three panels.

@@ -2,7 +2,7 @@
 
 use super::greedy_text::{self, GREEDY_TEXT};
 use super::status;
-use crate::analysis::margin::{self, Margin, Rescore};
+use crate::analysis::margin::{self, Margin, MarginCheck};
 use crate::report;
 use crate::tui::tasks::protocol::Priority;
 use crate::tui::tasks::slots::TaskSlot;
@@ -10,7 +10,7 @@ use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::Theme;
 use crate::tui::workspace::state::Workspace;
 
-pub const MARGIN: TaskSlot<Rescore> = TaskSlot::new("margin", Priority::Idle);
+pub const MARGIN: TaskSlot<MarginCheck> = TaskSlot::new("margin", Priority::Idle);
 
 pub fn is_measurable(workspace: &Workspace) -> bool {
     margin::check_scorer(&workspace.document.source().scorer).is_ok()
@@ -19,7 +19,7 @@ pub fn is_measurable(workspace: &Workspace) -> bool {
 /// The greedy text too.
 pub fn want(workspace: &mut Workspace) {
     greedy_text::want(workspace, workspace.document.prompt());
-    if let Some(job) = greedy_text::finished(workspace).filter(|_| is_measurable(workspace)).map(Rescore::new) {
+    if let Some(job) = greedy_text::finished(workspace).filter(|_| is_measurable(workspace)).map(MarginCheck::new) {
         workspace.tasks.want(MARGIN, job);
     }
 }
@@ -40,7 +40,7 @@ pub fn sentence(workspace: &Workspace, theme: &Theme) -> Flow {
     match workspace.tasks.status(MARGIN.id) {
         None => greedy_progress(workspace, theme, || None),
         status => {
-            let progress = |percent| format!("Scoring the greedy text again, as a busy server would: {percent}%.");
+            let progress = |percent| format!("Checking whether a busy server changes the greedy text: {percent}%.");
             status::sentence(status, theme, progress, || verdict(workspace))
         }
     }

@@ -60,6 +60,9 @@ impl Screen for NoisePanel {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
+        if lab::refusal(workspace).is_some() {
+            return;
+        }
         let lab = workspace.setup.arithmetic;
         greedy_text::want(workspace, quiet_prompt(workspace));
         if !workspace.is_context_full() {
@@ -90,7 +93,9 @@ impl Screen for NoisePanel {
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
-        status::sentence(workspace.tasks.status(LAB_SCAN.id), theme, status::running, || conclusion(workspace))
+        let status = workspace.tasks.status(LAB_SCAN.id);
+        lab::refusal(workspace)
+            .unwrap_or_else(|| status::sentence(status, theme, status::running, || conclusion(workspace)))
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {

@@ -12,6 +12,7 @@ use crate::token::Spelling;
 use crate::tui::widgets::chart::Chart;
 use crate::tui::widgets::side_by_side;
 use crate::tui::workspace::pins;
+use crate::tui::workspace::scoring::PINS;
 use crate::tui::workspace::state::Workspace;
 
 /// The pins, and then the live chart.
@@ -21,17 +22,21 @@ pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling
         pins.iter().cloned().chain([Pin { prefix: live.prefix.clone(), sampling: live.settings.sampling }]).collect();
     let described: Vec<Vec<String>> = all.iter().map(|pin| describe(workspace, pin, &all)).collect();
     let heading = |index: usize, kind: &str| {
-        let differs = |(part, words): &(usize, &String)| described.iter().any(|other| other[*part] != **words);
+        let differs = |(part, words): &(usize, &String)| {
+            !words.is_empty() && described.iter().any(|other| other[*part] != **words)
+        };
         let own: Vec<&str> =
             described[index].iter().enumerate().filter(differs).map(|(_, words)| words.as_str()).collect();
         if own.is_empty() { kind.to_owned() } else { format!("{kind}: {}", own.join(", ")) }
     };
     let column = |(index, pin): (usize, &Pin)| side_by_side::Column {
+        is_coming: workspace.tasks.is_running(PINS.id) || !pin.prefix.source.scorer.capabilities().costs_requests,
         heading: heading(index, "pinned"),
         chart: pins::chart_of(workspace, pin),
         spelling: workspace.spelling_after(&pin.prefix),
     };
-    let live = side_by_side::Column { heading: heading(pins.len(), "now"), chart: Some(live), spelling };
+    let live =
+        side_by_side::Column { heading: heading(pins.len(), "now"), chart: Some(live), is_coming: false, spelling };
     pins.iter().enumerate().map(column).chain([live]).collect()
 }
 
@@ -40,17 +45,17 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
     let Source { scorer, arithmetic } = &prefix.source;
     let origin = match scorer.typed_scores().map(|typed| &typed.list) {
         Some(List::Logits(list) | List::Probs(list)) => workspace.setup.mask.apply(&one_line(list)),
-        None => one_line(scorer.name()),
+        None => workspace.models.name(scorer),
     };
     let stage = |stage: Stage| {
         format!("{} {}", if stage == Stage::Temperature { "T" } else { stage.name() }, sampling.shown(stage))
     };
     let order = sampling.order.name().map_or_else(|| sampling.order.to_string(), |name| format!("{name}'s order"));
+    // A server's precision is its own secret.
+    let is_served = scorer.model().is_some_and(|model| model.server.is_some());
+    let arithmetic = if is_served { String::new() } else { arithmetic.effective().to_string() };
     let kind = if prefix.transcript.is_some() { "chat" } else { "plain text" };
-    Stage::all()
-        .map(stage)
-        .chain([order, origin, arithmetic.effective().to_string(), kind.into(), quote(workspace, prefix, all)])
-        .collect()
+    Stage::all().map(stage).chain([order, origin, arithmetic, kind.into(), quote(workspace, prefix, all)]).collect()
 }
 
 /// A long text is shown from the word at which it parts from the others. Of a chat, what was said.
@@ -84,6 +89,7 @@ pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Resu
             prompt: pin.prefix.clone(),
             vocabulary: &workspace.models.vocabulary(&pin.prefix.source.scorer),
             model_hash: &workspace.model_hash(&pin.prefix.source),
+            server: workspace.models.server(&pin.prefix.source.scorer),
         };
         Some(report::next::report(&request, &chart.distribution, top))
     };
@@ -98,8 +104,9 @@ pub fn sentence(workspace: &Workspace, live: &Chart) -> Option<String> {
     }
     let pinned = pins::chart_of(workspace, pin)?;
     let id = live.token_at(live.selected);
-    let same = workspace.models.vocabulary(&pin.prefix.source.scorer).find(workspace.vocabulary().bytes(id))?;
-    let then = percent(pinned.distribution.probability(pinned.distribution.rank_of(same)));
+    let rank = pinned
+        .rank_of_bytes(&workspace.models.vocabulary(&pin.prefix.source.scorer), workspace.vocabulary().bytes(id))?;
+    let then = percent(pinned.distribution.probability(rank));
     let now = percent(live.distribution.probability(live.selected));
     Some(format!("The chance of {} went from {then} to {now}.", workspace.spelling_next().mention(id)))
 }

@@ -41,6 +41,9 @@ impl Screen for PrecisionPanel {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
+        if lab::refusal(workspace).is_some() {
+            return;
+        }
         greedy_text::want(workspace, workspace.document.prompt());
         lab::want_scan(workspace, &Precision::ALL, 0.0);
     }
@@ -80,7 +83,9 @@ impl Screen for PrecisionPanel {
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
-        status::sentence(workspace.tasks.status(LAB_SCAN.id), theme, status::running, || conclusion(workspace))
+        let status = workspace.tasks.status(LAB_SCAN.id);
+        lab::refusal(workspace)
+            .unwrap_or_else(|| status::sentence(status, theme, status::running, || conclusion(workspace)))
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {

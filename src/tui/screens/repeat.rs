@@ -12,10 +12,11 @@ use crate::exploration::{ScreenId, ViewState};
 use crate::kernels::Precision;
 use crate::lesson::Figure;
 use crate::model::Kernels;
-use crate::report::repeat::BUSY_NOTE;
+use crate::report::repeat::{BUSY_NOTE, drift_in_words};
 use crate::report::{self, Report, Request};
 use crate::scorer::{Arithmetic, Prefix, Source, TieBreak};
 use crate::text::format::{count, counted};
+use crate::text::one_line;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::{Priority, SlotId};
 use crate::tui::tasks::slots::TaskSlot;
@@ -75,9 +76,9 @@ impl Screen for RepeatPanel {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
-        let prompt = workspace.document.prompt().under(workspace.setup.arithmetic);
+        let prompt = workspace.document.prompt().under(self.source(workspace).arithmetic);
         let check = RepeatCheck::new(&prompt, workspace.settings(), self.list.size.runs, self.list.size.length);
-        workspace.tasks.want(CHECK, check);
+        workspace.want_experiment(CHECK, check);
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
@@ -91,6 +92,7 @@ impl Screen for RepeatPanel {
         canvas.label_right(
             panel.top,
             match workspace.setup.spec.kernels {
+                _ if workspace.model().server.is_some() => "real server",
                 Kernels::Stock => "stock kernels",
                 Kernels::Exact if lab.busy => "busy server",
                 Kernels::Exact => "steady server",
@@ -103,7 +105,7 @@ impl Screen for RepeatPanel {
         let Some(RepeatCheck { runs: all, .. }) = workspace.tasks.latest(CHECK) else { return };
         let fingerprint = self.source(workspace).fingerprint(&workspace.model_hash(workspace.document.source()));
         let is_plain = canvas.is_plain();
-        if is_plain {
+        if is_plain || workspace.model().server.is_some() {
             canvas.label_right(panel.bottom, "◆ parts from an output above", theme.dim);
         } else {
             canvas.label_right(
@@ -112,8 +114,8 @@ impl Screen for RepeatPanel {
                 theme.dim,
             );
         }
-        let started = all.runs.iter().take_while(|run| !run.steps.is_empty()).count();
-        let outputs = repeat::outputs(&all.runs[..started]);
+        let started = all.runs.iter().filter(|run| run.has_reply()).count();
+        let outputs = repeat::outputs(&all.runs);
         let so_far = if all.is_done() { "" } else { " so far" };
         let headline = format!(
             " {}{so_far} ",
@@ -158,13 +160,16 @@ impl Screen for RepeatPanel {
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        self.list.select(by, workspace.tasks.latest(CHECK).map_or(1, |check| repeat::outputs(&check.runs.runs).len()));
+        self.list.select(
+            by,
+            workspace.tasks.latest(CHECK).map_or(1, |check| repeat::outputs(&check.runs.runs).len().max(1)),
+        );
     }
 
     fn open(&mut self, workspace: &mut Workspace) {
         let Some(runs) = workspace.tasks.latest(CHECK).map(|check| check.runs.runs.clone()) else { return };
         let outputs = repeat::outputs(&runs);
-        let output = &outputs[self.list.selected.min(outputs.len() - 1)];
+        let Some(output) = outputs.get(self.list.selected).or(outputs.last()) else { return };
         let other = output.fork.as_ref().map_or(output.run, |fork| outputs[fork.from].run);
         experiment::open_run(workspace, output.run, other);
     }
@@ -182,7 +187,8 @@ impl Screen for RepeatPanel {
     }
 
     fn source(&self, workspace: &Workspace) -> Source {
-        workspace.document.source().under(workspace.setup.arithmetic)
+        let source = workspace.document.source();
+        if workspace.model().server.is_some() { source.clone() } else { source.under(workspace.setup.arithmetic) }
     }
 
     fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
@@ -203,6 +209,9 @@ impl Screen for RepeatPanel {
 }
 
 fn conclusion(workspace: &Workspace) -> Option<String> {
+    if workspace.model().server.is_some() {
+        return Some(one_line(&drift_in_words(&workspace.tasks.finished(CHECK)?.runs)));
+    }
     let lab = workspace.setup.arithmetic;
     let is_greedy = workspace.settings().sampling.is_greedy();
     let logit = workspace.tasks.finished(CHECK)?.runs.runs.first()?.steps.first()?.logit;

@@ -14,6 +14,9 @@ pub fn sentence(
 ) -> Flow {
     match status {
         Some(Status::Running(share)) => Flow::of(progress((share * 100.0).floor()), theme.accent),
+        Some(Status::Held) => {
+            Flow::of("Each run is a request to the server, and may cost money. Enter sends them.", theme.tie)
+        }
         Some(Status::Stopped) => Flow::of("Stopped part-way. Enter runs it again.", theme.tie),
         Some(Status::Failed(error)) => Flow::of(one_line(&format!("! {error}")), theme.error),
         Some(Status::Done) | None => Flow::of(conclusion().unwrap_or_default(), PLAIN),

@@ -64,7 +64,9 @@ impl Screen for TreeScreen {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
-        margin::want(workspace);
+        if !workspace.capabilities().costs_requests {
+            margin::want(workspace);
+        }
         futures::want(workspace, text);
     }
 
@@ -108,6 +110,13 @@ impl Screen for TreeScreen {
         if self.growth.is_some() {
             let progress = |percent| format!("Growing at every near-tie: {percent}%. Esc stops.");
             return status::sentence(workspace.tasks.status(GROWTH.id), theme, progress, || None);
+        }
+        if workspace.model().is_logged() {
+            return Flow::of("This is the logged reply. n goes to its next near-tie.", PLAIN);
+        }
+        if workspace.capabilities().costs_requests {
+            let words = "On a server, the tree grows only when you ask: G grows it at every near-tie, and “margin” in the : menu gives the verdict.";
+            return Flow::of(words, PLAIN);
         }
         if margin::is_measurable(workspace) {
             return margin::sentence(workspace, theme);

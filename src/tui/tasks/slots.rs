@@ -30,6 +30,8 @@ impl<J> TaskSlot<J> {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {
+    /// It waits for the user's word.
+    Held,
     Running(f64),
     Done,
     Stopped,
@@ -67,7 +69,7 @@ pub struct TaskSlots {
 impl TaskSlots {
     /// Starts the job, unless the slot already has an equal one.
     pub fn want<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
-        if self.task(slot.id).is_some_and(|task| task.asked.downcast_ref() == Some(&job)) {
+        if self.has(slot.id, &job) {
             return self.keep(slot.id);
         }
         self.forget(slot.id);
@@ -76,6 +78,28 @@ impl TaskSlots {
         let status = Status::Running(0.0);
         self.tasks.push(Task { slot: slot.id, ticket, asked: job.snapshot(), status, latest: None, is_wanted: true });
         self.requests.push(TaskRequest { slot: slot.id, ticket, job: Some(Box::new(job)) });
+    }
+
+    /// Like `want`, but a new job isn't started.
+    pub fn hold<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
+        if self.has(slot.id, &job) {
+            return self.keep(slot.id);
+        }
+        self.requests.extend(self.task(slot.id).filter(|task| task.is_running()).map(Task::cancellation));
+        self.forget(slot.id);
+        let status = Status::Held;
+        self.tasks.push(Task {
+            slot: slot.id,
+            ticket: 0,
+            asked: job.snapshot(),
+            status,
+            latest: None,
+            is_wanted: true,
+        });
+    }
+
+    fn has<J: PartialEq + 'static>(&self, slot: SlotId, job: &J) -> bool {
+        self.task(slot).is_some_and(|task| task.asked.downcast_ref() == Some(job))
     }
 
     /// Wants whatever the slot has.

@@ -90,7 +90,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
 
     let raw = chart.scores().raw_entropy_bits();
     let now = chart.distribution.entropy_bits();
-    let entropy = if format!("{raw:.1}") == format!("{now:.1}") {
+    let entropy = if raw.is_nan() {
+        "unknown".into()
+    } else if format!("{raw:.1}") == format!("{now:.1}") {
         format!("{now:.1} bits")
     } else {
         format!("{raw:.1} → {now:.1} bits")
@@ -141,9 +143,12 @@ impl Bars<'_> {
         if self.axis.is_log {
             canvas.put_right(columns.note, " log ", dim);
         }
-        for (column, heading) in
-            [(columns.tally, " dealt"), (columns.logit, " logit"), (columns.model, " ┃model"), (columns.now, " now")]
-        {
+        for (column, heading) in [
+            (columns.tally, " dealt"),
+            (columns.logit, if self.chart.scores().has_unseen() { " logprob" } else { " logit" }),
+            (columns.model, " ┃model"),
+            (columns.now, " now"),
+        ] {
             canvas.put_right(column, heading, dim);
         }
     }
@@ -216,9 +221,24 @@ impl Bars<'_> {
         let theme = canvas.theme;
         let chart = self.chart;
         let tail = self.chart.distribution.tail(shown);
-        if tail.count == 0 {
+        if let Some(words) = chart.unseen_row(tail.count) {
+            canvas.fit(columns.label.union(columns.bar), words, theme.dim);
+        } else if tail.count == 0 {
             return;
+        } else {
+            self.rest_bar(canvas, columns, tail, shown);
         }
+        if !chart.dealt.is_empty() {
+            canvas.put_right(columns.tally, chart.tally_where(|rank| !shown.contains(&rank)).to_string(), theme.accent);
+        }
+        canvas.put(columns.note, if shown.contains(&chart.pick.0) { "" } else { " ◄" }, theme.accent);
+        canvas.put_right(columns.model, percent(tail.raw_probability), PLAIN);
+        canvas.put_right(columns.now, percent(tail.probability), BOLD);
+    }
+
+    fn rest_bar(&self, canvas: &mut Canvas, columns: Columns, tail: Tail, shown: &[usize]) {
+        let theme = canvas.theme;
+        let chart = self.chart;
         canvas.fit(columns.label, format!("{} more", count(tail.count)), theme.dim);
         let length = (self.along(tail.probability) * columns.bar.cells() as f64).ceil() as usize;
         canvas.put(columns.bar, "▒".repeat(length.min(columns.bar.cells())), theme.faint);
@@ -237,11 +257,5 @@ impl Bars<'_> {
                 canvas.put(end.skip_columns(length), words, theme.dim);
             }
         }
-        if !chart.dealt.is_empty() {
-            canvas.put_right(columns.tally, chart.tally_where(|rank| !shown.contains(&rank)).to_string(), theme.accent);
-        }
-        canvas.put(columns.note, if shown.contains(&chart.pick.0) { "" } else { " ◄" }, theme.accent);
-        canvas.put_right(columns.model, percent(tail.raw_probability), PLAIN);
-        canvas.put_right(columns.now, percent(tail.probability), BOLD);
     }
 }

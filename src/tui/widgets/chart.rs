@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::sampling::random::{self, Purpose, Stream};
-use crate::sampling::{Distribution, Scores, Settings, Tail};
+use crate::sampling::{Distribution, Scores, Settings, Stage, Tail};
 use crate::scorer::Prefix;
-use crate::token::TokenId;
+use crate::text::format::count;
+use crate::token::{TokenId, Vocabulary};
 
 pub const BARS: usize = 10;
 pub const DEAL: usize = 100;
@@ -98,6 +99,27 @@ impl Chart {
 
     pub fn token_at(&self, rank: usize) -> TokenId {
         self.distribution.token_at(rank)
+    }
+
+    /// `None` if the scorer has no such token, or doesn't show it.
+    pub fn rank_of_bytes(&self, vocabulary: &Vocabulary, bytes: &[u8]) -> Option<usize> {
+        let near = (1..=self.scores().len().min(64)).find(|&rank| vocabulary.bytes(self.token_at(rank)) == bytes);
+        near.or_else(|| Some(self.distribution.rank_of(vocabulary.find(bytes)?)))
+    }
+
+    /// For a server, what the row after the bars holds, if `more` of its tokens aren't on screen.
+    pub fn unseen_row(&self, more: usize) -> Option<String> {
+        self.scores().has_unseen().then(|| match (self.distribution.among_top(), more) {
+            (Some(top), _) => format!("{more} more; shares are among the top {top}"),
+            (None, 0) => "all unseen tokens".into(),
+            (None, _) => format!("{more} more, and all unseen tokens"),
+        })
+    }
+
+    /// How many tokens a stage leaves. `20+` where that includes a server's unseen ones.
+    pub fn left_by(&self, stage: Stage) -> String {
+        let left = self.distribution.left_by(stage);
+        count(left) + if self.scores().has_unseen() && left == self.scores().len() { "+" } else { "" }
     }
 
     pub fn longest(&self) -> f64 {

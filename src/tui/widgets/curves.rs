@@ -18,8 +18,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, spelling: &S
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Probability against temperature");
     let Some(chart) = chart else { return };
-    canvas.label_right(panel.bottom, "before any filter · v hides", theme.dim);
     let scores = chart.scores();
+    let among = if scores.has_unseen() { format!("among the top {}, ", scores.len()) } else { String::new() };
+    canvas.label_right(panel.bottom, &format!("{among}before any filter · v hides"), theme.dim);
     let now = chart.settings.sampling.temperature();
     let ids = scores.top(CURVES);
     let hottest: f64 = if now > 2.0 { 10.0 } else { 2.0 };

@@ -22,7 +22,11 @@ pub fn draw(canvas: &mut Canvas, mut row: Rect, chart: &Chart, spelling: &Spelli
             span(picked, theme.accent),
         ],
     );
-    let track = canvas.put(row, if is_plain { "random draw  " } else { "draw " }, theme.dim);
+    let name = match chart.distribution.keeps_unseen() {
+        true => format!("draw among the top {}  ", chart.scores().len()),
+        false => if is_plain { "random draw  " } else { "draw " }.into(),
+    };
+    let track = canvas.put(row, name, theme.dim);
     let stretches: Vec<_> = chart.distribution.stretches().take(BARS).collect();
     for (cell, column) in track.columns().zip(0..) {
         let middle = (f64::from(column) + 0.5) / track.cells() as f64;

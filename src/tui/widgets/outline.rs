@@ -107,7 +107,7 @@ fn segment(
 
     let has_other_model = |root: &Root| root.source.scorer.reads_text() && root.source.scorer != source.scorer;
     if first.edge().is_none() && source.scorer.reads_text() && tree.roots().any(has_other_model) {
-        row = canvas.put(row, cells::head(&one_line(source.scorer.name()), 24) + "  ", theme.fork);
+        row = canvas.put(row, cells::head(&one_line(&source.scorer.name()), 24) + "  ", theme.fork);
     }
 
     // Only the tokens that can fit are spelled out: the start, or for a cursor further on, those around it.

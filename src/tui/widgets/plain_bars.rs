@@ -66,7 +66,9 @@ impl PlainBars<'_> {
         if chart.dealt.is_empty() && tied_rows > 1 {
             bracket(canvas, Columns::of(top).note.skip_columns(1).take_top((tied_rows - 1) * pitch + 1));
         }
-        if rest.count > 0 {
+        if let Some(words) = chart.unseen_row(rest.count) {
+            self.group(canvas, area.row(0), &words, rest, |rank| !counted.contains(&rank));
+        } else if rest.count > 0 {
             let words = if above.is_some() { "all tokens further down" } else { "all other tokens together" };
             self.group(canvas, area.row(0), words, rest, |rank| !counted.contains(&rank));
         }

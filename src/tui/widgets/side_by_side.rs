@@ -18,6 +18,8 @@ pub struct Column<'a> {
     pub heading: String,
     /// `None` while it is being scored.
     pub chart: Option<&'a Chart>,
+    /// False where a server gave no scores, or wasn't asked.
+    pub is_coming: bool,
     pub spelling: Spelling,
 }
 
@@ -27,13 +29,12 @@ type Found = Option<(TokenId, usize)>;
 impl Column<'_> {
     fn find(&self, bytes: &[u8]) -> Found {
         let chart = self.chart?;
-        let vocabulary = &self.spelling.vocabulary;
-        let is_it = |id: &TokenId| vocabulary.bytes(*id) == bytes;
-        let mut near = (1..=chart.scores().len().min(64)).map(|rank| (chart.token_at(rank), rank));
-        near.find(|(id, _)| is_it(id)).or_else(|| {
-            let id = vocabulary.find(bytes)?;
-            Some((id, chart.distribution.rank_of(id)))
-        })
+        chart.rank_of_bytes(&self.spelling.vocabulary, bytes).map(|rank| (chart.token_at(rank), rank))
+    }
+
+    fn heading(&self) -> String {
+        let among = self.chart.and_then(|chart| chart.distribution.among_top());
+        among.map_or_else(|| self.heading.clone(), |top| format!("among the top {top}, {}", self.heading))
     }
 }
 
@@ -68,7 +69,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, columns: &[Column], is_log: boo
     let headings: Vec<Flow> = columns
         .iter()
         .enumerate()
-        .map(|(index, column)| Flow::of(&column.heading, theme.rank(index + 1).patch(BOLD)))
+        .map(|(index, column)| Flow::of(column.heading(), theme.rank(index + 1).patch(BOLD)))
         .collect();
     let heading_rows =
         headings.iter().map(|heading| heading.wrap(width.max(3) - 2, false).len()).max().unwrap_or(1).min(2);
@@ -92,7 +93,11 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, columns: &[Column], is_log: boo
             let mut cell = areas[index].row(number * pitch);
             let Some(chart) = column.chart else { continue };
             let Some((_, rank)) = *found else {
-                canvas.fit(cell.skip_columns(1), "no such token", theme.dim);
+                canvas.fit(
+                    cell.skip_columns(1),
+                    if chart.scores().has_unseen() { "unseen" } else { "no such token" },
+                    theme.dim,
+                );
                 continue;
             };
             let probability = chart.distribution.probability(rank);
@@ -111,11 +116,11 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, columns: &[Column], is_log: boo
     }
     for (index, column) in columns.iter().enumerate() {
         let Some(chart) = column.chart else {
-            canvas.put(areas[index], "Scoring…", theme.dim);
+            canvas.put(areas[index], if column.is_coming { "Scoring…" } else { "no figures here" }, theme.dim);
             continue;
         };
         let rest = chart.distribution.tail(&Vec::from_iter(rows.iter().filter_map(|row| Some(row[index]?.1))));
-        if rest.count > 0 {
+        if rest.count > 0 || chart.scores().has_unseen() {
             canvas.put(left.row(rows.len() * pitch).skip_columns(MARGIN), "all others", theme.dim);
             canvas.put_right(areas[index].row(rows.len() * pitch).take_left(6), percent(rest.probability), PLAIN);
         }

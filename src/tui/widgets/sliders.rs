@@ -9,7 +9,6 @@ use super::plain_bars;
 use super::theme::{BOLD, PLAIN};
 use crate::exploration::Setup;
 use crate::sampling::{Order, Stage};
-use crate::text::format::count;
 use crate::tui::input::slider::Slider;
 
 pub const HEIGHT: usize = Stage::COUNT.div_ceil(2);
@@ -30,7 +29,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, sliders: &Sliders) {
             let kept = half.take_right(12);
             if let Some(chart) = sliders.chart {
                 let style = if sliders.setup.settings.sampling.is_on(stage) { PLAIN } else { canvas.theme.dim };
-                canvas.put_right(kept, format!("{} kept ", count(chart.distribution.left_by(stage))), style);
+                canvas.put_right(kept, format!("{} kept ", chart.left_by(stage)), style);
             }
         }
         draw_one(canvas, half, sliders, Slider::Stage(stage));
@@ -85,7 +84,7 @@ pub fn draw_plain(canvas: &mut Canvas, area: Rect, sliders: &Sliders, shown: &[S
             && stage != Stage::Temperature
             && sampling.is_on(stage)
         {
-            canvas.fit(rest, format!("{} kept", count(chart.distribution.left_by(stage))), PLAIN);
+            canvas.fit(rest, format!("{} kept", chart.left_by(stage)), PLAIN);
         }
     }
     if sampling.order != Order::default() {

@@ -89,7 +89,7 @@ fn heat(text: &RunningText, before: &Node, node: &Node) -> Option<usize> {
         Colouring::Gap => -before.summary.as_ref()?.gap()?,
         Colouring::Probability => -node.edge()?.standing?.raw_probability,
         Colouring::Rank => node.edge()?.standing?.rank as f64,
-        Colouring::Entropy => before.summary.as_ref()?.entropy_bits,
+        Colouring::Entropy => before.summary.as_ref()?.entropy_bits?,
         Colouring::Influence => text.influence.as_ref()?.get(before.depth).copied()??.abs(),
     };
     Some(steps(colouring)?.2.iter().filter(|&&start| value > start).count())

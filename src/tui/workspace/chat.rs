@@ -37,5 +37,8 @@ pub fn toggle_template(workspace: &mut Workspace) {
     if workspace.document.chat().is_none() {
         return workspace.inform("Only a chat has a template. “chat” in the : menu makes this one.");
     }
+    if workspace.model().server.is_some() {
+        return workspace.inform("A server applies its own template, out of sight.");
+    }
     workspace.look.shows_template ^= true;
 }

@@ -1,13 +1,14 @@
 //! The user's tree and their place in it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Exploration, ModelIdentity, Pin, Setup, ViewState, models_in};
 use crate::model::{ModelInfo, ModelSpec};
-use crate::sampling::Settings;
+use crate::sampling::{Scores, Settings};
 use crate::scorer::{Arithmetic, Input, Prefix, ScorerId, Source};
 use crate::text::saving::FileVersion;
 use crate::token::Chat;
@@ -56,8 +57,7 @@ pub struct Document {
 impl Document {
     pub fn new(pending: Pending, arithmetic: Arithmetic, model: &ModelSpec) -> Self {
         let mut tree = Tree::default();
-        let cursor =
-            tree.add_root(Source { scorer: ScorerId::local(model), arithmetic }).expect("an empty tree has room");
+        let cursor = tree.add_root(Source { scorer: ScorerId::of(model), arithmetic }).expect("an empty tree has room");
         Self {
             tree,
             cursor,
@@ -126,6 +126,15 @@ impl Document {
         self.tree.reply_start(self.cursor)
     }
 
+    /// What a server showed after this text, if the tree has that.
+    pub fn seen_scores(&self, text: &Prefix) -> Option<Arc<Scores>> {
+        let roots = self.tree.roots().filter(|root| {
+            root.source.scorer == text.source.scorer && !root.source.scorer.capabilities().whole_vocabulary
+        });
+        let mut summaries = roots.filter_map(|root| self.tree[self.tree.find(root.top, &text.ids)?].summary.as_ref());
+        summaries.find_map(|summary| Scores::of_seen(summary.seen().collect())).map(Arc::new)
+    }
+
     /// The prompt that waits for its model.
     pub fn waiting_prompt(&self) -> Option<&Input> {
         match &self.pending {
@@ -179,7 +188,9 @@ impl Document {
 
     /// Leaves the text for a stand-in, until this prompt can be shown.
     pub fn wait_for(&mut self, input: Input, model: &ModelSpec) -> Result<()> {
-        let stand_in = self.tree.add_root(Source { scorer: ScorerId::local(model), arithmetic: self.arithmetic() })?;
+        let scorer = ScorerId::of(model);
+        let arithmetic = if model.server.is_some() { Arithmetic::default() } else { self.arithmetic() };
+        let stand_in = self.tree.add_root(Source { scorer, arithmetic })?;
         if !self.has_text() {
             self.tree.delete(self.cursor);
         }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use crate::model::{ModelInfo, ModelSpec, Progress};
 use crate::scorer::ScorerId;
+use crate::server::Server;
+use crate::text::one_line;
 use crate::token::Vocabulary;
 
 pub enum ModelStatus {
@@ -58,6 +60,16 @@ impl Models {
         self.infos.iter().find(|info| *info.spec == *model)
     }
 
+    pub fn server(&self, scorer: &ScorerId) -> Option<&Server> {
+        self.info(scorer.model()?)?.server.as_deref()
+    }
+
+    /// For a heading. A server may have told its model's name.
+    pub fn name(&self, scorer: &ScorerId) -> String {
+        let named = scorer.model().zip(self.server(scorer)).map(|(spec, server)| spec.title(server.model()));
+        one_line(&named.unwrap_or_else(|| scorer.name()))
+    }
+
     pub fn is_recorded(&self, scorer: &ScorerId) -> bool {
         self.recorded.is_some() && *scorer == ScorerId::default()
     }
@@ -66,8 +78,8 @@ impl Models {
     pub fn vocabulary(&self, scorer: &ScorerId) -> Arc<Vocabulary> {
         match scorer {
             ScorerId::Typed(typed) => typed.vocabulary.clone(),
-            ScorerId::Local(_) if self.is_recorded(scorer) => self.recorded.clone().unwrap_or_default(),
-            ScorerId::Local(model) => {
+            ScorerId::Model(_) if self.is_recorded(scorer) => self.recorded.clone().unwrap_or_default(),
+            ScorerId::Model(model) => {
                 self.info(model).map(|info| info.tokenizer.vocabulary.clone()).unwrap_or_default()
             }
         }

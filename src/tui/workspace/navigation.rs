@@ -13,7 +13,8 @@ const MOST_WAITING: usize = 32;
 
 pub fn queue(workspace: &mut Workspace, next: Move) {
     let has_failed = matches!(workspace.tasks.status(CHART.id), Some(Status::Failed(_)))
-        || (workspace.models.has_failed(workspace.model()) && workspace.chart.is_none());
+        || ((workspace.models.has_failed(workspace.model()) || workspace.is_cut_off(workspace.model()))
+            && workspace.chart.is_none());
     if workspace.moves.waiting.len() < MOST_WAITING && !has_failed {
         workspace.moves.waiting.push_back(next);
     }
@@ -26,7 +27,12 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
         workspace.moves.stop();
         return false;
     }
-    let Some(chart) = &workspace.chart else { return false };
+    let Some(chart) = &workspace.chart else {
+        if workspace.is_cut_off(workspace.model()) {
+            workspace.moves.stop();
+        }
+        return false;
+    };
     let pick = chart.pick.0;
     let selected = chart.selected;
     workspace.moves.waiting.pop_front();

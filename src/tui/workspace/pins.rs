@@ -1,6 +1,6 @@
 //! Charts that are kept beside the live one.
 
-use super::scoring::PINS;
+use super::scoring::{PINS, at_hand};
 use super::state::Workspace;
 use crate::analysis::predict::Predict;
 use crate::exploration::Pin;
@@ -57,16 +57,16 @@ pub fn follow_step(workspace: &mut Workspace) {
 
 /// Drops the charts of pins that are gone, and makes those whose scores are at hand.
 pub fn sync_charts(workspace: &mut Workspace) {
-    let Workspace { document, pinned_charts, recent_scores, chart, setup, .. } = workspace;
-    pinned_charts.retain(|chart| document.pins.iter().any(|pin| is_of(chart, pin)));
-    for pin in &document.pins {
-        let live = chart.iter().map(|chart| (&chart.prefix, chart.scores()));
-        let mut known = live.chain(recent_scores.iter().map(|(prefix, scores)| (prefix, scores)));
-        if !pinned_charts.iter().any(|chart| is_of(chart, pin))
-            && let Some((_, scores)) = known.find(|(prefix, _)| **prefix == pin.prefix)
+    let pins = workspace.document.pins.clone();
+    workspace.pinned_charts.retain(|chart| pins.iter().any(|pin| is_of(chart, pin)));
+    for pin in &pins {
+        let live =
+            workspace.chart.as_ref().filter(|chart| chart.prefix == pin.prefix).map(|chart| chart.scores().clone());
+        if chart_of(workspace, pin).is_none()
+            && let Some(scores) = live.or_else(|| at_hand(workspace, &pin.prefix))
         {
-            let settings = Settings { sampling: pin.sampling, ..setup.settings };
-            pinned_charts.push(Chart::new(pin.prefix.clone(), scores.clone(), settings, None));
+            let settings = Settings { sampling: pin.sampling, ..workspace.settings() };
+            workspace.pinned_charts.push(Chart::new(pin.prefix.clone(), scores, settings, None));
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Keeps the chart, and the figures along the text, in step with the text on screen.
 
+use std::sync::Arc;
+
 use super::document::Document;
 use super::state::Workspace;
 use crate::analysis::predict::Predict;
 use crate::analysis::scan::Scan;
+use crate::sampling::Scores;
 use crate::scorer::{OUTPUTS_A_PASS, Prefix};
 use crate::tui::tasks::protocol::{Priority, Reply};
 use crate::tui::tasks::slots::TaskSlot;
@@ -15,10 +18,13 @@ const TEXT_FIGURES: TaskSlot<Scan> = TaskSlot::new("text figures", Priority::Tex
 const RECENT_SCORES: usize = 32;
 
 pub fn want_tasks(workspace: &mut Workspace, prefix: &Prefix) {
-    if workspace.chart.is_none() && !workspace.is_context_full() {
+    let capabilities = workspace.capabilities();
+    let is_unasked = capabilities.costs_requests && (workspace.editor.is_some() || workspace.is_reply_finished());
+    if workspace.chart.is_none() && !workspace.is_context_full() && !is_unasked {
         workspace.tasks.want(CHART, Predict::new(vec![prefix.clone()]));
     }
     if workspace.editor.is_none()
+        && capabilities.whole_vocabulary
         && let Some(scan) = unscored_piece(workspace)
     {
         workspace.tasks.want(TEXT_FIGURES, scan);
@@ -63,12 +69,13 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
     }
     let settings = workspace.settings();
     let is_editing = workspace.editor.is_some();
+    let new =
+        prefix.filter(|_| workspace.chart.is_none()).and_then(|prefix| Some((at_hand(workspace, &prefix)?, prefix)));
     let Document { tree, cursor, .. } = &mut workspace.document;
-    if workspace.chart.is_none()
-        && let Some((prefix, scores)) = workspace.recent_scores.iter().find(|(known, _)| Some(known) == prefix.as_ref())
-    {
+    if let Some((scores, prefix)) = new {
         let onward = tree[*cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
-        workspace.chart = Some(Chart::new(prefix.clone(), scores.clone(), settings, onward.map(|edge| edge.token)));
+        let selected = onward.map(|edge| edge.token).filter(|&token| scores.contains(token));
+        workspace.chart = Some(Chart::new(prefix, scores, settings, selected));
     }
     if let Some(chart) = &mut workspace.chart {
         chart.follow(settings, refit);
@@ -76,6 +83,12 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
             tree[*cursor].summary.get_or_insert_with(|| chart.scores().summary());
         }
     }
+}
+
+/// The scores after this text, if they take no work.
+pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
+    let recent = || workspace.recent_scores.iter().find(|(known, _)| known == text).map(|(_, scores)| scores.clone());
+    workspace.document.seen_scores(text).or_else(recent)
 }
 
 /// The first stretch of the line whose figures are missing.

@@ -15,11 +15,12 @@ use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Scores, Settings, Stage};
-use crate::scorer::{Arithmetic, Input, Prefix, ScorerInfo, Source};
+use crate::scorer::{Arithmetic, Capabilities, Input, Prefix, ScorerInfo, Source};
 use crate::text::one_line;
 use crate::token::{Spelling, Vocabulary};
 use crate::tui::input::slider::Slider;
-use crate::tui::tasks::slots::TaskSlots;
+use crate::tui::tasks::protocol::BackgroundJob;
+use crate::tui::tasks::slots::{TaskSlot, TaskSlots};
 use crate::tui::widgets::chart::Chart;
 use crate::tui::widgets::sliders::Sliders;
 use crate::tui::widgets::text::{Colouring, RunningText, TextPath};
@@ -49,6 +50,10 @@ pub struct Workspace {
     pub details: bool,
     pub look: Look,
     pub notice: Option<Notice>,
+    /// The addresses that the user has named. No other server is contacted, whatever a file says.
+    pub allowed_servers: Vec<String>,
+    /// Whether the user has just asked for an experiment that costs requests.
+    pub may_send: bool,
 }
 
 /// A step through the text that needs the chart, which may not be there yet.
@@ -113,6 +118,8 @@ impl Workspace {
             focus: Slider::Stage(Stage::Temperature),
             look: Look::default(),
             notice: None,
+            allowed_servers: Vec::new(),
+            may_send: false,
         }
     }
 
@@ -129,7 +136,27 @@ impl Workspace {
     }
 
     pub fn can_score(&self, source: &Source) -> bool {
-        source.scorer.model().is_none_or(|model| matches!(self.models.status(model), ModelStatus::Ready))
+        let is_ready = |model| matches!(self.models.status(model), ModelStatus::Ready) && !self.is_cut_off(model);
+        source.scorer.model().is_none_or(is_ready)
+    }
+
+    /// Whether it is a log, or on a server that the user hasn't named.
+    pub fn is_cut_off(&self, model: &ModelSpec) -> bool {
+        model.server.as_ref().is_some_and(|address| !self.allowed_servers.contains(address))
+    }
+
+    /// Of the text on screen.
+    pub fn capabilities(&self) -> Capabilities {
+        self.document.source().scorer.capabilities()
+    }
+
+    /// Starts at once, or where it costs requests, when the user says so.
+    pub fn want_experiment<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
+        if std::mem::take(&mut self.may_send) || !self.capabilities().costs_requests {
+            self.tasks.want(slot, job);
+        } else {
+            self.tasks.hold(slot, job);
+        }
     }
 
     /// The model of the text on screen, and so of the next prompt.

@@ -1,0 +1,124 @@
+//! A server as a scorer. The scores for a text are those of the first token that it would write there.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::interface::{Compute, Scorer};
+use super::{Capabilities, Prefix, Query, ScorerInfo, capabilities};
+use crate::kernels::Interrupted;
+use crate::limits;
+use crate::sampling::{Sampling, Scores};
+use crate::server::{Ask, Ending, Flight, Reply, Server};
+use crate::token::Vocabulary;
+
+const KEPT_REPLIES: usize = 1024;
+/// A server that can't continue a reply is asked for its own, in lengths of this many tokens.
+const STRIDE: usize = 32;
+const POLL: Duration = Duration::from_millis(2);
+
+pub struct ServerScorer {
+    server: Arc<Server>,
+    /// Those that are out and those that came back, so that an interrupted request isn't sent again.
+    flights: VecDeque<(Ask, Flight)>,
+}
+
+/// For one greedy token after this text.
+pub fn ask_after(prefix: &Prefix) -> Result<Ask> {
+    let (messages, ids) = match &prefix.transcript {
+        None => (None, &prefix.ids[..]),
+        Some(transcript) => {
+            let reply =
+                prefix.ids.get(transcript.length..).context("a server gives no scores inside a chat's messages")?;
+            (Some(transcript.chat.messages.clone()), reply)
+        }
+    };
+    Ok(Ask { messages, ids: ids.into(), sampling: Sampling::greedy(), seed: 0, length: 1, is_isolated: false })
+}
+
+/// Stops early on an interrupt.
+pub fn wait_until(compute: &Compute, is_ready: impl Fn() -> bool) -> Result<()> {
+    while !is_ready() {
+        ensure!(!compute.interrupt.load(Ordering::Relaxed), Interrupted);
+        std::thread::sleep(POLL);
+    }
+    Ok(())
+}
+
+impl ServerScorer {
+    pub fn new(server: Arc<Server>) -> Self {
+        Self { server, flights: VecDeque::new() }
+    }
+
+    fn reply(&mut self, ask: Ask, compute: &Compute) -> Result<Arc<Reply>> {
+        let flight = match self.flights.iter().find(|(known, _)| *known == ask) {
+            Some((_, flight)) => flight.clone(),
+            None => {
+                let out = || self.flights.iter().filter(|(_, flight)| flight.outcome().is_none()).count();
+                wait_until(compute, || out() < self.server.manners.parallel)?;
+                self.flights.drain(..self.flights.len().saturating_sub(KEPT_REPLIES));
+                let flight = Flight::start(&self.server, ask.clone(), Duration::ZERO);
+                self.flights.push_back((ask, flight.clone()));
+                flight
+            }
+        };
+        wait_until(compute, || flight.outcome().is_some())?;
+        // A failure is told once, so that Enter can try again.
+        self.flights.retain(|(_, flight)| !matches!(flight.outcome(), Some(Err(_))));
+        flight.outcome().context("the request is still out")?.clone().map_err(|error| anyhow!(error))
+    }
+
+    fn next(&mut self, prefix: &Prefix, compute: &Compute) -> Result<Arc<Scores>> {
+        let mut ask = ask_after(prefix)?;
+        let is_chat = ask.messages.is_some();
+        if !self.server.is_connected(is_chat) {
+            self.reply(Ask { length: 0, ..ask.clone() }, compute)?;
+        }
+        ask.sampling = self.server.sampling_for_scores(is_chat);
+        let mut so_far = Vec::new();
+        if is_chat && !ask.ids.is_empty() && !self.server.continues_reply() {
+            so_far = std::mem::take(&mut ask.ids);
+            ask.length = (so_far.len() + 1).next_multiple_of(STRIDE);
+        }
+        let reply = self.reply(ask, compute)?;
+        ensure!(
+            reply.tokens.iter().map(|token| token.id).take(so_far.len()).eq(so_far.iter().copied()),
+            "this server can't continue a reply, so only its own greedy one has figures"
+        );
+        match reply.tokens.get(so_far.len()).and_then(|token| token.scores.clone()) {
+            Some(scores) => Ok(scores),
+            None if reply.ending == Ending::Stop && reply.tokens.len() <= so_far.len() + 1 => {
+                bail!("the server ends its reply here, and gives no figures for that")
+            }
+            None if reply.tokens.len() <= so_far.len() || reply.has_scores() => {
+                bail!("the server gives no figures for a part of a character")
+            }
+            None => bail!("the server gives no log-probabilities here; the repeat check works on its text alone"),
+        }
+    }
+}
+
+impl Scorer for ServerScorer {
+    fn info(&self) -> ScorerInfo {
+        ScorerInfo {
+            vocabulary: Arc::new(Vocabulary::of_server(self.server.learned.clone())),
+            context: limits::CONTEXT,
+            capabilities: Capabilities { continues_reply: self.server.continues_reply(), ..capabilities::SERVER },
+        }
+    }
+
+    fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>> {
+        let answer = |Query { prefix, from, .. }: &Query| {
+            ensure!(*from == prefix.ids.len(), "a server gives no scores inside a text");
+            Ok(vec![self.next(prefix, compute)?])
+        };
+        queries.iter().map(answer).collect()
+    }
+
+    fn server(&self) -> Option<&Arc<Server>> {
+        Some(&self.server)
+    }
+}

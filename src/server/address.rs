@@ -1,0 +1,67 @@
+//! A server's address, as people paste it.
+
+use anyhow::{Result, ensure};
+use ureq::http::Uri;
+
+/// In place of an address, for a reply that was read from a log.
+pub const LOGGED: &str = "log";
+
+const ENDPOINTS: [&str; 8] = [
+    "/chat/completions",
+    "/completions",
+    "/completion",
+    "/responses",
+    "/models",
+    "/api/generate",
+    "/api/chat",
+    "/api/tags",
+];
+
+/// The server's root, without `/v1` or an endpoint. No message repeats the text, which may hold a secret.
+pub fn parse_address(text: &str) -> Result<String> {
+    let text = text.trim().split('#').next().unwrap_or_default();
+    ensure!(
+        !text.contains(['@', '?']),
+        "a server's address takes no password or query; put the key into NEARTIE_API_KEY"
+    );
+    let (scheme, rest) = text.split_once("://").unwrap_or_else(|| {
+        let host = text.split('/').next().unwrap_or_default();
+        (if host.contains(':') || is_loopback(host) { "http" } else { "https" }, text)
+    });
+    let rest = rest.trim_end_matches('/');
+    let rest = ENDPOINTS.iter().find_map(|endpoint| rest.strip_suffix(endpoint)).unwrap_or(rest);
+    let address = format!("{}://{}", scheme.to_lowercase(), rest.strip_suffix("/v1").unwrap_or(rest));
+    let uri = address.parse::<Uri>().unwrap_or_default();
+    ensure!(
+        matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(|host| !host.is_empty()),
+        "a server's address looks like http://localhost:8080"
+    );
+    Ok(address)
+}
+
+/// `localhost:8080`
+pub fn host_and_port(address: &str) -> &str {
+    address.split('/').nth(2).unwrap_or(address)
+}
+
+pub(super) fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_to_paste_an_address_gives_the_root() {
+        for end in ["", "/", "/v1", "/v1/", "/v1/chat/completions", "/completion", "/api/chat", "/#/chat/1 "] {
+            for start in ["localhost:8080", " HTTP://localhost:8080"] {
+                assert_eq!(parse_address(&format!("{start}{end}")).unwrap(), "http://localhost:8080");
+            }
+        }
+        assert_eq!(parse_address("example.com/api/v1").unwrap(), "https://example.com/api");
+        for wrong in ["", "ftp://a", "http://", "a b", "http://me:secret@a", "http://a?key=secret"] {
+            assert!(!parse_address(wrong).unwrap_err().to_string().contains("secret"));
+        }
+    }
+}

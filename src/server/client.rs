@@ -1,0 +1,133 @@
+//! One JSON request to a server: the key, retries, limits, and what each failure means.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use serde_json::Value;
+use ureq::Agent;
+use ureq::http::{Request, StatusCode, Uri};
+
+use super::address::is_loopback;
+use crate::text::format::size;
+use crate::text::{cells, one_line};
+use crate::{http, limits};
+
+const RETRIES: u32 = 4;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// A shorter key, such as `ollama`, may be a word of a reply, and so is taken out of messages only.
+const SECRET_BYTES: usize = 12;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The server doesn't know the endpoint or a field, so another form of the request may do.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Other(String),
+}
+
+pub struct Client {
+    agent: Agent,
+    address: String,
+    key: Option<String>,
+    timeout: Duration,
+    requests: AtomicUsize,
+}
+
+impl Client {
+    pub fn new(address: &str, timeout: Duration) -> Self {
+        // A connection that the server has closed meanwhile would fail a request that can't safely be sent twice.
+        let mut config = http::config().timeout_global(Some(timeout)).max_idle_connections(0);
+        if address.parse::<Uri>().is_ok_and(|uri| uri.host().is_some_and(is_loopback)) {
+            config = config.proxy(None);
+        }
+        let key = std::env::var("NEARTIE_API_KEY").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        Self { agent: config.build().into(), address: address.into(), key, timeout, requests: AtomicUsize::new(0) }
+    }
+
+    pub fn requests(&self) -> usize {
+        self.requests.load(Ordering::Relaxed)
+    }
+
+    /// A GET, or with a body a POST. A busy server is asked again while the answer `is_wanted`.
+    pub fn send(&self, path: &str, body: Option<&Value>, is_wanted: &dyn Fn() -> bool) -> Result<Value, Failure> {
+        let mut tries = 0;
+        loop {
+            let (status, asked_wait, text) = self.send_once(path, body)?;
+            let answer = serde_json::from_str::<Value>(&text);
+            if status.is_success() {
+                let cause = "its answer isn't JSON, or was cut off; check the address";
+                return answer.map_err(|_| Failure::Other(format!("{}: {cause}", self.address)));
+            }
+            let said = answer.ok().as_ref().and_then(error_message).map(|said| format!(": {said}")).unwrap_or_default();
+            let message = format!("the server answered {status}{}", cells::head(&self.without_key(&said), 300));
+            let wait = asked_wait.unwrap_or(FIRST_WAIT * 2u32.pow(tries));
+            tries += 1;
+            return Err(match status.as_u16() {
+                300..=399 => Failure::Other(format!("{message}, and no redirect is followed; give the final address")),
+                401 | 403 => Failure::Other(format!("{message}; put a valid key into NEARTIE_API_KEY")),
+                429 if text.contains("insufficient_quota") => Failure::Other(message),
+                429 | 503 if wait > LONGEST_WAIT => {
+                    Failure::Other(format!("{message}; it asks for a wait of {} s", wait.as_secs()))
+                }
+                429 | 503 if tries > RETRIES => Failure::Other(format!("{message}, in {tries} tries")),
+                429 | 503 => {
+                    std::thread::sleep(wait);
+                    if is_wanted() {
+                        continue;
+                    }
+                    Failure::Other(message)
+                }
+                400..=499 | 501 => Failure::Refused(message),
+                _ => Failure::Other(message),
+            });
+        }
+    }
+
+    fn send_once(&self, path: &str, body: Option<&Value>) -> Result<(StatusCode, Option<Duration>, String), Failure> {
+        let mut request = Request::builder().uri(format!("{}{path}", self.address));
+        if let Some(key) = &self.key {
+            request = request.header("authorization", format!("Bearer {key}"));
+        }
+        self.requests.fetch_add(1, Ordering::Relaxed);
+        let sent = match body {
+            Some(body) => {
+                let request = request.method("POST").header("content-type", "application/json");
+                request.body(body.to_string()).map(|request| self.agent.run(request))
+            }
+            None => request.body(()).map(|request| self.agent.run(request)),
+        };
+        let sent = sent.map_err(|_| Failure::Other("NEARTIE_API_KEY isn't one line of plain text".into()))?;
+        let mut response = sent.map_err(|error| self.explain(error, "can't reach"))?;
+        let bytes = response.body_mut().with_config().limit(limits::REPLY_BYTES).read_to_vec();
+        let text = String::from_utf8_lossy(&bytes.map_err(|error| self.explain(error, "the answer was cut off by"))?)
+            .into_owned();
+        let secret = self.key.as_ref().filter(|key| key.len() >= SECRET_BYTES);
+        let text = if let Some(key) = secret { text.replace(key, "‹key›") } else { text };
+        Ok((response.status(), http::retry_after(response.headers()), text))
+    }
+
+    fn explain(&self, error: ureq::Error, what: &str) -> Failure {
+        let address = &self.address;
+        Failure::Other(match error {
+            ureq::Error::Timeout(_) => {
+                format!("{address} gave no whole answer in {} s; --timeout allows longer", self.timeout.as_secs())
+            }
+            ureq::Error::BodyExceedsLimit(_) => {
+                format!("{address} sent over {}; ask for fewer tokens", size(limits::REPLY_BYTES))
+            }
+            other => format!("{what} {address}: {}", self.without_key(&other.into_io().to_string())),
+        })
+    }
+
+    /// On one line.
+    pub fn without_key(&self, text: &str) -> String {
+        one_line(&self.key.as_ref().map_or_else(|| text.into(), |key| text.replace(key, "‹key›")))
+    }
+}
+
+/// Each server has a place of its own for it.
+pub fn error_message(answer: &Value) -> Option<&str> {
+    ["/error/message", "/error", "/message", "/detail"].iter().find_map(|place| answer.pointer(place)?.as_str())
+}

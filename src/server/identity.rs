@@ -1,0 +1,75 @@
+//! Which kind of server is at an address, and which of its models is meant.
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::client::{Client, Failure};
+use crate::text::{cells, one_line};
+
+const LISTED_MODELS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[serde(rename = "llama.cpp")]
+    LlamaCpp,
+    Ollama,
+    Vllm,
+    OpenAi,
+    /// Any other that speaks OpenAI's protocol.
+    Other,
+}
+
+pub struct Identity {
+    pub kind: Kind,
+    pub model: String,
+    /// What OpenAI's endpoints start with here.
+    pub base: &'static str,
+    /// Stands in for a fingerprint, where replies have none.
+    pub version: Option<String>,
+}
+
+impl Identity {
+    /// `wanted` is empty if the user named no model.
+    pub fn find(client: &Client, wanted: &str) -> Result<Self> {
+        let get = |path: &str| match client.send(path, None, &|| true) {
+            Err(Failure::Refused(_)) => Ok(None),
+            answer => answer.map(Some),
+        };
+        let (base, listing) = match get("/v1/models")? {
+            Some(listing) => ("/v1", listing),
+            None => get("/models")?.map_or(("/v1", Value::Null), |listing| ("", listing)),
+        };
+        let entries = listing["data"].as_array().or(listing.as_array()).map_or(&[][..], Vec::as_slice);
+        let field = |path, name: &str| get(path).ok()??[name].as_str().map(String::from);
+        let (kind, version) = match entries.first().and_then(|entry| entry["owned_by"].as_str()) {
+            Some("llamacpp") => (Kind::LlamaCpp, field("/props", "build_info")),
+            Some("vllm") => (Kind::Vllm, None),
+            Some("openai" | "openai-internal" | "system") => (Kind::OpenAi, None),
+            _ => field("/api/version", "version").map_or((Kind::Other, None), |version| (Kind::Ollama, Some(version))),
+        };
+        let models: Vec<&str> = entries.iter().filter_map(|entry| entry["id"].as_str()).collect();
+        Ok(Self { kind, model: choose_model(&models, wanted, kind)?, base, version })
+    }
+}
+
+fn choose_model(models: &[&str], wanted: &str, kind: Kind) -> Result<String> {
+    let names: Vec<String> = models.iter().take(LISTED_MODELS).map(|name| cells::head(&one_line(name), 100)).collect();
+    let names = names.join(", ");
+    match (wanted, models) {
+        ("", []) => bail!("the server lists no model; check the address, or name one with --model"),
+        ("", [only]) => Ok((*only).into()),
+        ("", _) => bail!("the server has several models; name one with --model: {names}"),
+        _ => {
+            let is_listed = models.iter().any(|&name| name == wanted || name.strip_suffix(":latest") == Some(wanted));
+            // A hosted API has more names than it lists, and llama.cpp would answer with another model.
+            ensure!(
+                is_listed || matches!(kind, Kind::OpenAi | Kind::Other),
+                "the server has no model {wanted}; it has {}",
+                if models.is_empty() { "none" } else { &names }
+            );
+            Ok(wanted.into())
+        }
+    }
+}

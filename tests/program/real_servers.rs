@@ -1,0 +1,182 @@
+//! GPT-2 on a real llama-server and a real Ollama, which must be on the path. `.ci/run` installs them.
+
+use std::io::{BufWriter, Write};
+use std::net::TcpListener;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use safetensors::SafeTensors;
+use serde_json::Value;
+
+use crate::sandbox::{Sandbox, assert_near, list};
+
+/// GPT-2 in f32, in llama.cpp's format. Every tensor's size is a multiple of the format's alignment.
+fn write_gguf(sandbox: &Sandbox) {
+    sandbox.ok("next a");
+    let cached = |name| {
+        std::fs::read(hf_hub::Cache::from_env().model("openai-community/gpt2".into()).get(name).unwrap()).unwrap()
+    };
+    let weights = cached("model.safetensors");
+    let weights = SafeTensors::deserialize(&weights).unwrap();
+    let bpe = serde_json::from_slice::<Value>(&cached("tokenizer.json")).unwrap()["model"].take();
+
+    let size = |n: usize| (n as u64).to_le_bytes().to_vec();
+    let word = |n: u32| n.to_le_bytes().to_vec();
+    let string = |text: &str| [size(text.len()), text.into()].concat();
+    let number = |n| [word(4), word(n)].concat();
+    let text = |text| [word(8), string(text)].concat();
+    let texts =
+        |all: Vec<&str>| [word(9), word(8), size(all.len()), all.into_iter().flat_map(string).collect()].concat();
+    let mut tokens: Vec<(&String, &Value)> = bpe["vocab"].as_object().unwrap().iter().collect();
+    tokens.sort_by_key(|(_, id)| id.as_u64());
+    let fields = [
+        ("general.architecture", text("gpt2")),
+        ("gpt2.block_count", number(12)),
+        ("gpt2.attention.head_count", number(12)),
+        ("gpt2.context_length", number(1024)),
+        ("gpt2.embedding_length", number(768)),
+        ("gpt2.feed_forward_length", number(3072)),
+        ("gpt2.attention.layer_norm_epsilon", [word(6), word(1e-5f32.to_bits())].concat()),
+        ("tokenizer.ggml.model", text("gpt2")),
+        ("tokenizer.ggml.pre", text("gpt-2")),
+        ("tokenizer.ggml.eos_token_id", number(50256)),
+        ("tokenizer.ggml.tokens", texts(tokens.iter().map(|(token, _)| token.as_str()).collect())),
+        ("tokenizer.ggml.merges", texts(list(&bpe["merges"]).iter().map(|merge| merge.as_str().unwrap()).collect())),
+    ];
+
+    let mut names: Vec<(String, String)> =
+        vec![("wte.weight".into(), "token_embd.weight".into()), ("wpe.weight".into(), "position_embd.weight".into())];
+    let parts = [
+        ("ln_1", "attn_norm"),
+        ("ln_2", "ffn_norm"),
+        ("attn.c_attn", "attn_qkv"),
+        ("attn.c_proj", "attn_output"),
+        ("mlp.c_fc", "ffn_up"),
+        ("mlp.c_proj", "ffn_down"),
+    ];
+    for kind in ["weight", "bias"] {
+        names.push((format!("ln_f.{kind}"), format!("output_norm.{kind}")));
+        for layer in 0..12 {
+            names.extend(
+                parts.map(|(from, to)| (format!("h.{layer}.{from}.{kind}"), format!("blk.{layer}.{to}.{kind}"))),
+            );
+        }
+    }
+    let mut head = [b"GGUF".to_vec(), word(3), size(names.len()), size(fields.len())].concat();
+    head.extend(fields.into_iter().flat_map(|(name, value)| [string(name), value].concat()));
+    let mut data = Vec::new();
+    for (from, to) in names {
+        let tensor = weights.tensor(&from).unwrap();
+        // GGUF lists the fastest dimension first, and GPT-2's blocks keep their matrices transposed.
+        let offset = data.len();
+        let mut shape = tensor.shape().to_vec();
+        if let (&[rows, columns], true) = (tensor.shape(), from.starts_with("h.")) {
+            let places = (0..columns).flat_map(|column| (0..rows).map(move |row| 4 * (row * columns + column)));
+            data.extend(places.flat_map(|place| &tensor.data()[place..place + 4]));
+        } else {
+            shape.reverse();
+            data.extend_from_slice(tensor.data());
+        }
+        head.extend(
+            [string(&to), word(shape.len() as u32), shape.into_iter().flat_map(size).collect(), word(0), size(offset)]
+                .concat(),
+        );
+    }
+    head.resize(head.len().next_multiple_of(32), 0);
+    let mut file = BufWriter::new(std::fs::File::create(sandbox.path("gpt2.gguf")).unwrap());
+    file.write_all(&head).and_then(|()| file.write_all(&data)).and_then(|()| file.flush()).unwrap();
+}
+
+struct Running(Child);
+
+impl Running {
+    fn start(command: &mut Command) -> Self {
+        Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the server is on the path"))
+    }
+}
+
+impl Drop for Running {
+    /// Asked to end, Ollama takes its runner with it.
+    fn drop(&mut self) {
+        let asked = Command::new("sh").args(["-c", &format!("kill {}", self.0.id())]).status();
+        if !asked.is_ok_and(|status| status.success()) {
+            let _ = self.0.kill();
+        }
+        let _ = self.0.wait();
+    }
+}
+
+fn free_port() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
+}
+
+fn until_it_succeeds(command: &mut Command) {
+    let deadline = Instant::now() + Duration::from_secs(180);
+    loop {
+        let output = command.output().unwrap();
+        if output.status.success() {
+            return;
+        }
+        assert!(Instant::now() < deadline, "{}", String::from_utf8_lossy(&output.stderr));
+        std::thread::sleep(Duration::from_millis(500));
+    }
+}
+
+fn check(sandbox: &Sandbox, port: &str, kind: &str) {
+    let call = |line: &str| format!("{line} --server 127.0.0.1:{port}/v1");
+    until_it_succeeds(&mut sandbox.command(&call("next a")));
+    let served = sandbox.json(&call("next 'I sat on the'"));
+    let local = sandbox.json("next 'I sat on the' --top 20");
+    assert!(served["server"]["kind"] == kind && list(&served["candidates"]).len() == 10);
+    for theirs in list(&served["candidates"]) {
+        let ours = list(&local["candidates"]).iter().find(|ours| ours["text"] == theirs["text"]).unwrap();
+        assert_near(&theirs["logit"], ours["raw_probability"].as_f64().unwrap().ln(), 0.01);
+    }
+    assert_near(&served["unseen"]["raw_probability"], local["tail"]["raw_probability"].as_f64().unwrap(), 0.01);
+
+    let prompt = "'Monday, Tuesday, Wednesday,' -n 4";
+    let repeat = sandbox.json(&call(&format!("repeat {prompt} --runs 8")));
+    assert!(repeat["failed"] == 0 && repeat["drift"].is_number() && repeat["outputs"][0]["count"] == 8, "{repeat}");
+    assert_eq!(repeat["outputs"][0]["text"], sandbox.json(&format!("generate {prompt} -t 0"))["text"]);
+    assert_eq!(sandbox.json(&call(&format!("ties {prompt}")))["margin"]["verdict"], "holds");
+    assert!(sandbox.json(&call("generate '🤗🤗🤗🤗🤗' -t 0 -n 6"))["text"].as_str().unwrap().starts_with("🤗"));
+    assert!(sandbox.json(&call("next Hello --chat"))["gap"].is_number());
+}
+
+#[test]
+#[ignore = "needs llama-server and ollama"]
+fn their_charts_match_the_local_one_and_a_whole_repeat_runs() {
+    let mut sandbox = Sandbox::new();
+    write_gguf(&sandbox);
+
+    let port = free_port();
+    let flags = [
+        "-m",
+        "gpt2.gguf",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        &port,
+        "-np",
+        "4",
+        "-c",
+        "4096",
+        "--chat-template",
+        "chatml",
+    ];
+    let llama = Running::start(sandbox.other_program("llama-server").args(flags));
+    check(&sandbox, &port, "llama.cpp");
+    drop(llama);
+
+    let port = free_port();
+    sandbox.write("Modelfile", "FROM ./gpt2.gguf\n");
+    sandbox.set("OLLAMA_HOST", format!("127.0.0.1:{port}")).set("OLLAMA_NO_CLOUD", "1");
+    let ollama = |arguments: &[&str]| {
+        let mut command = sandbox.other_program("ollama");
+        command.env("HOME", sandbox.path("")).args(arguments);
+        command
+    };
+    let _server = Running::start(&mut ollama(&["serve"]));
+    until_it_succeeds(&mut ollama(&["create", "gpt2"]));
+    check(&sandbox, &port, "ollama");
+}

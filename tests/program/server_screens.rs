@@ -1,0 +1,117 @@
+//! The interface on a server: what it asks, and when.
+
+use std::sync::Mutex;
+use std::sync::mpsc::channel;
+
+use serde_json::json;
+
+use crate::mock_server::Kind::*;
+use crate::mock_server::{Mock, chat, entry};
+use crate::sandbox::Sandbox;
+
+const RIGHT: &str = "\x1b[C";
+const LEFT: &str = "\x1b[D";
+const DOWN: &str = "\x1b[B";
+
+#[test]
+fn only_a_step_or_enter_sends_a_request_and_the_screen_counts_them() {
+    let mock = Mock::of(LlamaCpp);
+    let sandbox = Sandbox::first_start();
+    let mut pty = sandbox.pty(&mock.call("A --tie-gap 1"));
+    pty.wait_for("␣red")
+        .wait_for("all unseen tokens")
+        .wait_for("20.0%")
+        .wait_for("toy at 127.0.0.1")
+        .wait_for("3 requests");
+    pty.send("t")
+        .wait_for("among the top 2")
+        .send("T.2")
+        .wait_for("only when you ask")
+        .send("4")
+        .wait_for("its own arithmetic");
+    pty.send("3").wait_for("Enter sends them").send("5").wait_for("fragile first").send("1.e typed").wait_for("typed");
+    pty.send("\x1b").wait_for("␣red").send(DOWN).send(RIGHT).wait_for("␣fox").wait_for("4 requests");
+    assert_eq!((mock.seen().len(), &mock.last_body()["prompt"]), (4, &json!(["A", 1])));
+    pty.send(LEFT).wait_for("␣red").send("3").wait_for("Enter sends them").send("\r").wait_for("5 sampled runs gave");
+    pty.send("t").wait_for("Enter sends them");
+    assert_eq!(mock.seen().len(), 10);
+    pty.send(":margin\r").wait_for("holds against the drift in 4 repeats");
+}
+
+#[test]
+fn keys_answer_while_a_request_is_out_and_it_is_sent_once() {
+    let (release, released) = channel();
+    let released = Mutex::new(released);
+    let mock = Mock::with(LlamaCpp, move |_| released.lock().unwrap().recv().err().map(|_| String::new()));
+    let sandbox = Sandbox::first_start();
+    let mut pty = sandbox.pty(&mock.call("A"));
+    pty.wait_for("Asking the server")
+        .send("t")
+        .wait_for("0.95")
+        .send("e")
+        .wait_for("Enter sends")
+        .send("\x1b")
+        .wait_for("Asking");
+    release.send(()).unwrap();
+    pty.wait_for("␣red");
+    assert_eq!(mock.seen().len(), 3);
+    assert_eq!(pty.send(RIGHT).wait_for("Asking").send("q").finish(), 0);
+}
+
+#[test]
+fn a_hosted_chat_has_figures_along_its_own_reply_and_says_why_not_elsewhere() {
+    let mock = Mock::of(OpenAi);
+    let sandbox = Sandbox::first_start();
+    let mut pty = sandbox.pty(&mock.call("A --chat"));
+    pty.wait_for("␣red").send(RIGHT).wait_for("␣fox").send(RIGHT).wait_for("␣runs").send(DOWN).send(RIGHT);
+    pty.wait_for("can't continue a reply");
+}
+
+#[test]
+fn a_saved_file_shows_its_charts_and_contacts_its_server_only_when_told() {
+    let mock = Mock::of(LlamaCpp);
+    let sandbox = Sandbox::first_start();
+    sandbox.ok(&mock.call("generate A -t 0 -n 2 --save saved.json"));
+    let before = mock.seen().len();
+    let mut pty = sandbox.pty("open saved.json");
+    pty.wait_for("␣red")
+        .wait_for("not connected")
+        .send(RIGHT)
+        .wait_for("␣fox")
+        .send(RIGHT)
+        .wait_for("No figures were saved");
+    pty.send("3\r").send("3").wait_for("needs a server").send("1:connect\r").wait_for("Address");
+    assert_eq!(mock.seen().len(), before);
+    pty.send("\r").wait_for("␣runs");
+    assert_eq!(mock.last_body()["prompt"], "A red fox");
+}
+
+#[test]
+fn a_pin_sets_a_server_beside_a_local_model() {
+    let mock = Mock::with(Ollama, |_| {
+        crate::mock_server::ok(
+            json!({ "response": " couch", "logprobs": [entry((" couch", -2.0), &[(" couch", -2.0)])] }),
+        )
+    });
+    let sandbox = Sandbox::first_start();
+    let mut pty = sandbox.pty("");
+    pty.wait_for("␣couch").send("|:connect\r").wait_for("Address").send(&mock.address).send("\r");
+    pty.wait_for("pinned: gpt2").wait_for("now: toy at").wait_for("unseen").wait_for("␣couch went from 8.8% to 13.5%");
+}
+
+#[test]
+fn a_log_is_walked_and_never_replaced_without_a_question() {
+    let sandbox = Sandbox::first_start();
+    let entries =
+        [entry(("Yes", -0.5), &[("Yes", -0.5), ("No", -1.5)]), entry((".", -0.9), &[(".", -0.9), ("!", -0.91)])];
+    sandbox.write("log.json", chat("Yes.", json!(entries)).to_string());
+    let mut pty = sandbox.pty("open log.json");
+    pty.wait_for("logged toy")
+        .wait_for("60.7%")
+        .send("n")
+        .wait_for("Near-tie")
+        .send(DOWN)
+        .send(RIGHT)
+        .wait_for("The log has no figures");
+    pty.send("s").wait_for("exploration.json").send("log.json\r").wait_for("Replace it?");
+}
