@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::Job;
 use super::labels::{LabelChances, Labels, ScoreLabels};
@@ -176,6 +176,11 @@ impl Audit {
                     }),
                 }
             }
+            if self.replies.requests.failures.len() == BATCH {
+                let why: Arc<str> = format!("not sent, as {BATCH} requests in a row had failed").into();
+                self.failures.extend((self.taken..self.plan.set.cases.len()).map(|case| (case, why.clone())));
+                self.taken = self.plan.set.cases.len();
+            }
             self.replies = Runs::default();
         }
         Ok(())
@@ -211,7 +216,13 @@ impl Job for Audit {
         if !self.checks.is_empty() {
             self.check(engine)
         } else if !self.generating.is_empty() {
-            self.generate(engine)
+            self.generate(engine)?;
+            match self.failures.first() {
+                Some((_, why)) if self.is_done() && self.findings.is_empty() => {
+                    bail!("no prompt could be checked: {why}")
+                }
+                _ => Ok(()),
+            }
         } else {
             self.take_up_batch();
             Ok(())

@@ -44,7 +44,7 @@ pub fn divergence(a: &Run, b: &Run) -> Option<usize> {
 }
 
 pub fn distinct(runs: &[Run]) -> usize {
-    runs.iter().map(Run::ids).collect::<HashSet<_>>().len()
+    runs.iter().map(Run::reply_key).collect::<HashSet<_>>().len()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

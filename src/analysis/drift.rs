@@ -61,7 +61,7 @@ impl Repeats {
         let ids = self.greedy.ids();
         let wobble = drift(self.runs.runs.iter().chain([&self.greedy])).unwrap_or(0.0);
         let races: Vec<(Race, f64)> = Race::all_in(&self.greedy).map(|race| (race, wobble)).collect();
-        let others = self.runs.runs.iter().map(Run::ids).filter(|other| *other != ids);
+        let others = self.runs.runs.iter().filter(|other| other.reply_key() != self.greedy.reply_key()).map(Run::ids);
         let first_change = others.map(|other| self.greedy.start.ids.len() + shared_start(&ids, &other)).min();
         let verdict = if first_change.is_some() || races.iter().any(|(race, _)| race.gap <= 0.0) {
             Verdict::Flips
@@ -72,6 +72,7 @@ impl Repeats {
         };
         let margin = Margin::new(verdict, Measure::RealRepeats, &races)?;
         let changed = races.iter().find(|(race, _)| Some(race.position) == first_change);
-        Some(Margin { closest: changed.map_or(margin.closest, |&(race, _)| race), ..margin })
+        let unmeasured = self.greedy.steps.iter().filter(|step| step.standing.is_none()).count();
+        Some(Margin { unmeasured, closest: changed.map_or(margin.closest, |&(race, _)| race), ..margin })
     }
 }

@@ -45,18 +45,29 @@ impl Labels {
     }
 
     /// From a server: what the tokens that it showed give to each label, along these steps of its reply.
-    /// A spelling of several tokens counts only where the reply itself begins it.
+    /// A spelling of several tokens counts only where the reply itself begins it, and a label is unknown if others may add over a tenth.
     fn among_seen(&self, steps: &[Step], vocabulary: &Vocabulary) -> Vec<f64> {
         let mut chances = vec![UNKNOWN; self.names.len()];
         let names: Vec<String> = self.names.iter().map(|name| name.to_lowercase()).collect();
         let mut begun = String::new();
         let mut reached = 1.0;
+        let mut unfollowed = vec![0.0; names.len()];
         for step in steps {
             let with = |id| begun.clone() + &vocabulary.token_text(id).to_lowercase();
             let label = |text: &str| names.iter().position(|name| name == text.strip_prefix(' ').unwrap_or(text));
             for (id, log_probability) in step.summary.seen() {
-                let Some(index) = label(&with(id)) else { continue };
                 let chance = reached * log_probability.exp();
+                let text = with(id);
+                let Some(index) = label(&text) else {
+                    let start = text.trim_start_matches(' ');
+                    let begins = |name: &String| id != step.id && !start.is_empty() && name.starts_with(start);
+                    unfollowed
+                        .iter_mut()
+                        .zip(&names)
+                        .filter(|(_, name)| begins(name))
+                        .for_each(|(sum, _)| *sum += chance);
+                    continue;
+                };
                 chances[index] = chance + if chances[index].is_nan() { 0.0 } else { chances[index] };
                 if let Some(shorter) = label(&begun) {
                     chances[shorter] -= chance;
@@ -68,7 +79,8 @@ impl Labels {
                 break;
             }
         }
-        chances
+        let if_known = |(chance, unfollowed): (f64, f64)| if unfollowed > chance / 10.0 { UNKNOWN } else { chance };
+        chances.into_iter().zip(unfollowed).map(if_known).collect()
     }
 
     /// The first token of the reply at which a label starts as a word of its own.
@@ -96,7 +108,7 @@ pub struct LabelChances {
 impl LabelChances {
     /// Between the two likeliest, as a gap between logits. `None` without a second that has a chance.
     pub fn gap(&self) -> Option<f64> {
-        let mut best: Vec<f64> = self.probabilities.iter().copied().filter(|chance| !chance.is_nan()).collect();
+        let mut best = Some(self.probabilities.clone()).filter(|all| !all.iter().any(|chance| chance.is_nan()))?;
         best.sort_by(|a, b| b.total_cmp(a));
         Some((best.first()? / best.get(1)?).ln()).filter(|gap| gap.is_finite())
     }

@@ -78,6 +78,8 @@ pub struct Margin {
     pub closest: Race,
     pub wobble: f64,
     pub smallest_gap: f64,
+    /// How many of the reply's tokens a server gave no figures for.
+    pub unmeasured: usize,
 }
 
 impl Margin {
@@ -85,7 +87,7 @@ impl Margin {
     pub fn new(verdict: Verdict, measure: Measure, races: &[(Race, f64)]) -> Option<Self> {
         let &(closest, wobble) = races.iter().min_by(|a, b| by_closeness(**a, **b))?;
         let smallest_gap = races.iter().map(|(race, _)| race.gap).fold(f64::INFINITY, f64::min);
-        Some(Self { verdict, measure, closest, wobble, smallest_gap })
+        Some(Self { verdict, measure, closest, wobble, smallest_gap, unmeasured: 0 })
     }
 
     /// Less is more fragile.

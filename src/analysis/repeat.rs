@@ -89,8 +89,8 @@ pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
     let mut outputs = Vec::new();
     let mut index_of = HashMap::new();
     for run in runs.iter().filter(|run| run.has_reply()) {
-        let index = *index_of.entry(run.ids()).or_insert_with_key(|ids| {
-            outputs.push(Output { run, ids: ids.clone(), count: 0, fork: None });
+        let index = *index_of.entry(run.reply_key()).or_insert_with(|| {
+            outputs.push(Output { run, ids: run.ids(), count: 0, fork: None });
             outputs.len() - 1
         });
         outputs[index].count += 1;

@@ -79,6 +79,7 @@ impl Requests {
 
 pub fn take_reply(run: &mut Run, reply: &Reply) {
     run.steps = reply.tokens.iter().map(|chosen| step(run, chosen)).collect();
+    run.text_hash = Some(reply.text_hash);
     run.stop = Some(match reply.ending {
         Ending::Stop => Stop::EndOfText,
         Ending::Length => Stop::Length,

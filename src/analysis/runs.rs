@@ -68,15 +68,30 @@ pub struct Run {
     pub(super) length: usize,
     pub steps: Vec<Step>,
     pub stop: Option<Stop>,
+    /// From a server, which may give one text in other tokens, or without any.
+    pub(super) text_hash: Option<u64>,
 }
 
 impl Run {
     pub fn new(start: Prefix, settings: Settings, mode: Mode, length: usize) -> Self {
-        Self { start, settings, mode, length, steps: Vec::new(), stop: (length == 0).then_some(Stop::Length) }
+        Self {
+            start,
+            settings,
+            mode,
+            length,
+            steps: Vec::new(),
+            stop: (length == 0).then_some(Stop::Length),
+            text_hash: None,
+        }
     }
 
     pub fn ids(&self) -> Vec<TokenId> {
         self.steps.iter().map(|step| step.id).collect()
+    }
+
+    /// Equal for runs that gave the same reply.
+    pub fn reply_key(&self) -> (Option<u64>, Vec<TokenId>) {
+        (self.text_hash, if self.text_hash.is_some() { Vec::new() } else { self.ids() })
     }
 
     pub fn has_reply(&self) -> bool {

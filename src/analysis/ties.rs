@@ -194,7 +194,9 @@ impl Ties {
         {
             let Race { position, second, .. } = found.closest;
             let other = Runs::new(futures(&whole.cut(position), &[second], &scorer)).finish(engine, &|_| ())?;
-            margin = Some((found, [&whole.ids[start.ids.len()..position], &future_ids(&other.runs[0])].concat()));
+            let mut other = [&whole.ids[start.ids.len()..position], &future_ids(&other.runs[0])].concat();
+            other.truncate(length);
+            margin = Some((found, other));
         }
         Ok(Self { prompt, greedy, ties, margin })
     }

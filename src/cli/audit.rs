@@ -34,6 +34,10 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let set = Arc::new(PromptSet::parse(&args.file, &files::read_text(&args.file, limits::AUDIT_BYTES)?, &recipe)?);
     let length = args.n.or(earlier.as_ref().map(|earlier| earlier.settings.n)).unwrap_or(DEFAULT_LENGTH);
 
+    if let Some(then) = earlier.as_ref().map(|earlier| earlier.settings.n).filter(|&then| then != length) {
+        say("warning", &format!("the earlier audit had -n {then}, so replies may differ only in length; drop -n"));
+    }
+
     let sample = &set.cases.iter().find(|case| case.input.is_chat()).unwrap_or(&set.cases[0]).input;
     let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
     let mut setup = args.screen.flags.over(defaults.suited_to(sample), false)?;

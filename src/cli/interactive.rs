@@ -46,6 +46,7 @@ pub fn explore(args: &Explore) -> Result<()> {
 pub fn lesson(args: &args::Lesson) -> Result<()> {
     let lesson = args.name.as_deref().map(Lesson::find).transpose()?;
     let setup = args.screen.flags.over(Setup::for_screen(), false)?;
+    ensure!(setup.spec.server.is_none(), Usage("lessons need a local model's every score; drop --server".into()));
     check_arithmetic(&setup, &ScorerId::of(&setup.spec))?;
     let start = |app: &mut App| match lesson {
         Some(lesson) => app.start_lesson(lesson),

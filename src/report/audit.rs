@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::audit_changes::{Changes, VERSION};
-use super::margin::{MarginFields, measure, quoted};
+use super::margin::{MarginFields, NO_DRIFT, measure, quoted};
 use super::{Report, Request, Rows, data, table};
 use crate::analysis::Job;
 use crate::analysis::audit::{Audit, Finding, Tally};
@@ -139,6 +139,10 @@ pub fn summary(tally: &Tally) -> String {
     }
 }
 
+pub fn saw_no_drift(audit: &Audit) -> bool {
+    !audit.findings.is_empty() && audit.findings.iter().all(|finding| finding.margin.wobble == 0.0)
+}
+
 /// Of several templates: which leaves the smallest share fragile.
 pub fn firmest(audit: &Audit) -> Option<String> {
     let shares: Vec<f64> = (0..audit.plan.set.templates.len())
@@ -163,6 +167,16 @@ fn text(request: &Request, audit: &Audit, body: &Body) -> Result<String> {
         ""
     };
     let mut text = format!("{}\nEach greedy reply was measured against {against}.{among}\n\n", summary(&body.summary));
+    if let partial @ 1.. = audit.findings.iter().filter(|finding| finding.margin.unmeasured > 0).count() {
+        writeln!(
+            text,
+            "In {} of them, the server gave no figures for some token, such as the last.\n",
+            count(partial)
+        )?;
+    }
+    if saw_no_drift(audit) {
+        writeln!(text, "{NO_DRIFT}\n")?;
+    }
     if !body.complete {
         writeln!(
             text,

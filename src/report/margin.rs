@@ -27,29 +27,57 @@ pub struct MarginFields {
     wobble: f64,
     smallest_gap: f64,
     measured_against: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unmeasured: Option<usize>,
 }
 
 impl MarginFields {
     pub fn of(request: &Request, margin: &Margin) -> Self {
         let Margin { verdict, closest: Race { position, first, second, gap }, wobble, smallest_gap, .. } = *margin;
         let [first, second] = [first, second].map(|id| request.token(id));
-        Self { verdict, position, first, second, gap, wobble, smallest_gap, measured_against: measure(margin.measure) }
+        Self {
+            verdict,
+            position,
+            first,
+            second,
+            gap,
+            wobble,
+            smallest_gap,
+            measured_against: measure(margin.measure),
+            unmeasured: (margin.measure == Measure::RealRepeats).then_some(margin.unmeasured),
+        }
     }
 }
 
 /// What a verdict means, with the figures behind it.
 pub fn verdict(margin: &Margin) -> String {
     let wobble = format::gap(Some(margin.wobble));
+    let caveats = caveats(margin);
     let meaning = match margin.verdict {
         Verdict::Flips => "another token wins or ties",
         Verdict::AtRisk => "the reply stays, but only just",
         Verdict::Holds => "the reply stays",
     };
     format!(
-        "Verdict: {}. Measured against {}, {meaning}. The wobble there is {wobble}.",
+        "Verdict: {}. Measured against {}, {meaning}. The wobble there is {wobble}.{caveats}",
         margin.verdict.name(),
         measure(margin.measure)
     )
+}
+
+pub const NO_DRIFT: &str = "No drift was seen, but a busier server may have some.";
+
+/// What a verdict from a server leaves open.
+fn caveats(margin: &Margin) -> String {
+    let mut caveats = String::new();
+    if margin.wobble == 0.0 && margin.verdict == Verdict::Holds {
+        caveats += &format!(" {NO_DRIFT}");
+    }
+    if margin.unmeasured > 0 {
+        caveats +=
+            &format!(" {} had no figures, and may hide a closer race.", format::counted(margin.unmeasured, "token"));
+    }
+    caveats
 }
 
 /// For a screen, in two rows.
@@ -66,7 +94,7 @@ pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
         Measure::SimulatedServer => "a simulated busy server's rounding".into(),
         real => measure(real),
     };
-    format!("The greedy text {fate} {cause}. Its closest race: {first} leads {second} by {gap}.")
+    format!("The greedy text {fate} {cause}. Its closest race: {first} leads {second} by {gap}.{}", caveats(margin))
 }
 
 /// How the race stands without one word: `“Positive” would lead by 0.52`.
@@ -77,5 +105,5 @@ pub fn without_word(influence: &Influence, gap_change: f64, spelling: &Spelling)
 }
 
 pub fn quoted(text: &str, most_cells: usize) -> String {
-    format!("“{}”", cells::head(&one_line(text.trim()), most_cells))
+    format!("“{}”", cells::head(&one_line(text.trim_matches(' ')), most_cells))
 }

@@ -44,7 +44,9 @@ pub(super) const SERVER: Capabilities = Capabilities {
     costs_requests: true,
     check_arithmetic: |arithmetic| {
         if !arithmetic.is_default() {
-            return Err("a server has its own arithmetic, so none is simulated; the repeat check measures it");
+            return Err(
+                "a server has its own arithmetic and its own load, so --busy, precision, split and noise don't apply",
+            );
         }
         Ok(())
     },

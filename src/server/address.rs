@@ -1,6 +1,6 @@
 //! A server's address, as people paste it.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use ureq::http::Uri;
 
 /// In place of an address, for a reply that was read from a log.
@@ -24,10 +24,10 @@ pub fn parse_address(text: &str) -> Result<String> {
         !text.contains(['@', '?']),
         "a server's address takes no password or query; put the key into NEARTIE_API_KEY"
     );
-    let (scheme, rest) = text.split_once("://").unwrap_or_else(|| {
-        let host = text.split('/').next().unwrap_or_default();
-        (if host.contains(':') || is_loopback(host) { "http" } else { "https" }, text)
-    });
+    let (scheme, rest) = match text.split_once("://") {
+        Some(parts) => parts,
+        None => (usual_scheme(text, api_key().is_some())?, text),
+    };
     let rest = rest.trim_end_matches('/');
     let rest = ENDPOINTS.iter().find_map(|endpoint| rest.strip_suffix(endpoint)).unwrap_or(rest);
     let address = format!("{}://{}", scheme.to_lowercase(), rest.strip_suffix("/v1").unwrap_or(rest));
@@ -37,6 +37,24 @@ pub fn parse_address(text: &str) -> Result<String> {
         "a server's address looks like http://localhost:8080"
     );
     Ok(address)
+}
+
+/// Plain HTTP for this machine and for a port of its own, but a key never leaves the machine that way by a guess.
+fn usual_scheme(address: &str, has_key: bool) -> Result<&'static str> {
+    let uri: Uri = format!("http://{address}").parse().unwrap_or_default();
+    match uri.port_u16() {
+        Some(443 | 8443) => Ok("https"),
+        _ if uri.host().is_some_and(is_loopback) => Ok("http"),
+        None => Ok("https"),
+        Some(_) if has_key => {
+            bail!("with a key, start the address with https://, or with http:// to send the key unencrypted")
+        }
+        Some(_) => Ok("http"),
+    }
+}
+
+pub(super) fn api_key() -> Option<String> {
+    std::env::var("NEARTIE_API_KEY").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
 }
 
 /// `localhost:8080`
@@ -60,6 +78,11 @@ mod tests {
             }
         }
         assert_eq!(parse_address("example.com/api/v1").unwrap(), "https://example.com/api");
+        let schemes = ["box:443", "box:8080", "[::1]:8080"].map(|address| usual_scheme(address, true).ok());
+        assert_eq!(
+            (schemes, usual_scheme("box:8080", false).ok()),
+            ([Some("https"), None, Some("http")], Some("http"))
+        );
         for wrong in ["", "ftp://a", "http://", "a b", "http://me:secret@a", "http://a?key=secret"] {
             assert!(!parse_address(wrong).unwrap_err().to_string().contains("secret"));
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use ureq::Agent;
 use ureq::http::{Request, StatusCode, Uri};
 
-use super::address::is_loopback;
+use super::address::{api_key, is_loopback};
 use crate::text::format::size;
 use crate::text::{cells, one_line};
 use crate::{http, limits};
@@ -42,7 +42,7 @@ impl Client {
         if address.parse::<Uri>().is_ok_and(|uri| uri.host().is_some_and(is_loopback)) {
             config = config.proxy(None);
         }
-        let key = std::env::var("NEARTIE_API_KEY").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let key = api_key();
         Self { agent: config.build().into(), address: address.into(), key, timeout, requests: AtomicUsize::new(0) }
     }
 
@@ -103,8 +103,13 @@ impl Client {
         let bytes = response.body_mut().with_config().limit(limits::REPLY_BYTES).read_to_vec();
         let text = String::from_utf8_lossy(&bytes.map_err(|error| self.explain(error, "the answer was cut off by"))?)
             .into_owned();
-        let secret = self.key.as_ref().filter(|key| key.len() >= SECRET_BYTES);
-        let text = if let Some(key) = secret { text.replace(key, "‹key›") } else { text };
+        let text = match &self.key {
+            // Written again, as JSON has several ways to spell the same key.
+            Some(key) if key.len() >= SECRET_BYTES => {
+                serde_json::from_str::<Value>(&text).map_or(text, |answer| answer.to_string()).replace(key, "‹key›")
+            }
+            _ => text,
+        };
         Ok((response.status(), http::retry_after(response.headers()), text))
     }
 

@@ -119,7 +119,7 @@ impl Server {
     pub(super) fn ask(&self, ask: &Ask, is_wanted: &dyn Fn() -> bool) -> Result<Reply> {
         let (identity, route) = self.route(ask.messages.is_some())?;
         if ask.length == 0 {
-            return Ok(Reply { tokens: Vec::new(), ending: Ending::Length, fingerprint: None });
+            return Ok(Reply { tokens: Vec::new(), text_hash: 0, ending: Ending::Length, fingerprint: None });
         }
         if matches!(identity.kind, Kind::OpenAi | Kind::Other)
             && let Some(stage) = [Stage::TopK, Stage::MinP].into_iter().find(|&stage| ask.sampling.is_on(stage))

@@ -21,7 +21,9 @@ impl Log {
         let chunk = |line: &str| serde_json::from_str(line.strip_prefix("data:").unwrap_or(line)).ok();
         let records: Vec<Value> =
             serde_json::from_str(text).map_or_else(|_| text.lines().filter_map(chunk).collect(), |whole| vec![whole]);
-        let answers: Vec<(&Value, &Value, Answer)> = records.iter().filter_map(answer_in).collect();
+        let is_first_choice = |(_, body, _): &(_, &Value, _)| body["choices"][0]["index"].as_u64().unwrap_or(0) == 0;
+        let answers: Vec<(&Value, &Value, Answer)> =
+            records.iter().filter_map(answer_in).filter(is_first_choice).collect();
         (!answers.is_empty()).then(|| Self::join(answers, learned))
     }
 

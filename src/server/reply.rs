@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::shapes::{Answer, Candidate, Ending, Entry};
 use crate::sampling::Scores;
 use crate::token::{END, FIRST_OWN_ID, Learned, TokenId, is_end_token};
@@ -10,6 +12,9 @@ use crate::token::{END, FIRST_OWN_ID, Learned, TokenId, is_end_token};
 pub const TOP: usize = 20;
 /// What a server prints for a part of a character.
 const LOST: &str = "\u{fffd}";
+
+/// An entry is looked for within this many bytes of the one before.
+const LONGEST_SKIP: usize = 1024;
 
 #[derive(Debug)]
 pub struct Chosen {
@@ -22,6 +27,7 @@ pub struct Chosen {
 #[derive(Debug)]
 pub struct Reply {
     pub tokens: Vec<Chosen>,
+    pub text_hash: u64,
     pub ending: Ending,
     pub fingerprint: Option<String>,
 }
@@ -30,18 +36,23 @@ impl Reply {
     pub fn new(Answer { text, entries, ending, fingerprint }: Answer, learned: &Learned) -> Self {
         let unscored = |id| Chosen { id, log_probability: None, scores: None };
         let words = |bytes: &[u8]| learned.learn_words(&String::from_utf8_lossy(bytes)).into_iter().map(unscored);
+        let entries = without_thinking(&entries, &text);
         let mut tokens = Vec::new();
         let mut rest = text.as_bytes();
         let mut follows_part = false;
         for (index, entry) in entries.iter().enumerate() {
-            let bytes = &entry.chosen.bytes[..];
+            let mut bytes = &entry.chosen.bytes[..];
             let is_part = entry.chosen.id.is_none() && is_lossy(bytes);
             let is_mid_character = std::mem::replace(&mut follows_part, is_part) && !bytes.is_ascii();
             if is_part || is_mid_character || holds_earlier_parts(entry) {
                 continue;
             }
+            // A server may trim the space at the start of a reply.
+            if rest.len() == text.len() && !rest.starts_with(bytes) && rest.starts_with(bytes.trim_ascii_start()) {
+                bytes = bytes.trim_ascii_start();
+            }
             // A token that ends the reply is no part of its text.
-            let is_end = is_end_token(bytes) && index + 1 == entries.len() && !rest.ends_with(bytes);
+            let is_end = is_end_token(&entry.chosen.bytes) && index + 1 == entries.len() && !rest.ends_with(bytes);
             let skipped = if is_end { Some(rest.len()) } else { find(rest, bytes) };
             let Some(skipped) = skipped else { continue };
             tokens.extend(words(&rest[..skipped]));
@@ -54,7 +65,7 @@ impl Reply {
         if ending == Ending::Stop && !has_end {
             tokens.push(unscored(learned.learn(END.as_bytes())));
         }
-        Self { tokens, ending, fingerprint }
+        Self { tokens, text_hash: xxh3_64(text.as_bytes()), ending, fingerprint }
     }
 
     pub fn has_scores(&self) -> bool {
@@ -62,8 +73,21 @@ impl Reply {
     }
 }
 
+/// A reasoning model's entries may start with its thinking, which is no part of the text, but may hold the same words.
+fn without_thinking<'a>(entries: &'a [Entry], text: &str) -> &'a [Entry] {
+    let joined: Vec<u8> = entries.iter().flat_map(|entry| &entry.chosen.bytes).copied().collect();
+    let joined = std::str::from_utf8(&joined).ok().filter(|joined| !text.is_empty() && !joined.starts_with(text));
+    let Some(start) = joined.and_then(|joined| joined.rfind(text)) else { return entries };
+    let mut end = 0;
+    let is_in_text = |entry: &Entry| {
+        end += entry.chosen.bytes.len();
+        end > start
+    };
+    &entries[entries.iter().position(is_in_text).unwrap_or(0)..]
+}
+
 fn find(text: &[u8], bytes: &[u8]) -> Option<usize> {
-    (0..=text.len()).find(|&start| text[start..].starts_with(bytes))
+    (0..=text.len().min(LONGEST_SKIP)).find(|&start| text[start..].starts_with(bytes))
 }
 
 /// Without an id, such bytes don't say which token is meant.

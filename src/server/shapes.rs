@@ -49,6 +49,9 @@ impl Answer {
     /// A whole answer, or one chunk of a stream.
     pub fn read(answer: &Value) -> Result<Self> {
         let choice = &answer["choices"][0];
+        if let Some(failed) = [answer, choice].into_iter().find(|part| !part["error"].is_null()) {
+            bail!("{}", error_message(failed).unwrap_or("it holds an error"));
+        }
         let outputs = list(&answer["output"]).iter().filter(|item| item["type"] != "reasoning");
         let parts: Vec<&Value> = outputs.flat_map(|item| list(&item["content"])).collect();
         let logprobs = &choice["logprobs"];

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::mock_server::Kind::*;
-use crate::mock_server::{Mock, entry, http, ok};
+use crate::mock_server::{Mock, entry, http};
 use crate::sandbox::Sandbox;
 
 const KEY: &str = "sk-not-a-real-key-123";
@@ -86,7 +86,9 @@ fn the_key_goes_to_the_named_server_and_nowhere_else() {
     assert!(other_host.seen().is_empty());
 
     let echo = Mock::answering(|_| http(401, "", json!({ "error": { "message": format!("wrong key {KEY}") } })));
-    let parrot = Mock::with(Ollama, |_| ok(json!({ "response": KEY, "system_fingerprint": KEY })));
+    let parrot = Mock::with(Ollama, |_| {
+        Some(http(200, "", json!({ "response": KEY, "system_fingerprint": KEY }).to_string().replace('-', "\\u002d")))
+    });
     let in_address = format!("next A --server http://me:{KEY}@127.0.0.1:1");
     for (code, line) in [(1, echo.call("next A")), (0, parrot.call("repeat A --runs 1")), (2, in_address)] {
         assert!(!sandbox.exits(code, &line).concat().contains(KEY), "{line}");

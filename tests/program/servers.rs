@@ -103,6 +103,7 @@ fn what_a_server_cannot_do_is_said() {
     sandbox.says(1, &hosted.call("next --ids 1,2"), "as text, not as ids");
     sandbox.says(2, &hosted.call("repeat A --busy"), "has its own arithmetic");
     sandbox.says(2, &hosted.call("ties A --chat --influence"), "shows only its best");
+    sandbox.says(2, &hosted.call("lesson"), "drop --server");
     let ties = sandbox.json(&hosted.call("ties A --chat --tie-gap 1 -n 1"));
     assert_eq!(ties["ties"][0]["second"]["continuation"], " blue");
     let ties = sandbox.json(&Mock::of(LlamaCpp).call("ties A --chat --tie-gap 1 -n 1"));
@@ -321,6 +322,11 @@ fn a_label_of_several_tokens_has_the_chance_of_the_replys_own_spelling() {
     let chances = &audit["prompts"][0]["labels"]["probabilities"];
     assert_near(&chances["Positive"], 0.3, 1e-12);
     assert_near(&chances["Negative"], 0.4, 1e-12);
+
+    let unfollowed = entry(("Positive", -0.7), &[("Positive", -0.7), ("Neg", -0.8), ("negative", -7.0)]);
+    let mock = Mock::with(OpenAi, move |_| ok(chat("Positive", json!([unfollowed]))));
+    let labels = &sandbox.json(&mock.call("audit p.txt --chat --labels Positive,Negative"))["prompts"][0]["labels"];
+    assert!(labels["probabilities"]["Negative"].is_null() && labels["gap"].is_null(), "{labels}");
 }
 
 #[test]
@@ -366,4 +372,42 @@ fn a_saved_exploration_of_a_server_opens_whole_without_it() {
     assert_near(&chart["candidates"][0]["logit"], -2.4305, 1e-3);
     sandbox.ok("export saved.json --view tree -o tree.csv");
     assert!(sandbox.read("tree.csv").contains(" couch and"));
+}
+
+#[test]
+fn figures_stay_with_their_tokens_after_thinking_or_a_trimmed_space() {
+    let tied = entry((" Yes", -1.0), &[(" Yes", -1.0), (" No", -1.0)]);
+    let sure = |token| entry((token, -0.1), &[(token, -0.1), ("x", -6.1)]);
+    for entries in [json!([sure("<think>"), sure("Yes"), sure("</think>"), tied, sure(".")]), json!([tied, sure(".")])]
+    {
+        let run = steps(Vllm, "--chat", chat("Yes.", entries));
+        assert_eq!(column(&run["steps"], "gap"), [0.0, 6.0]);
+    }
+}
+
+#[test]
+fn one_text_is_one_reply_and_an_error_with_status_200_is_none() {
+    let mock = Mock::with(Vllm, |seen| match seen.number {
+        2 => ok(chat(" red fox", Value::Null)),
+        3 => ok(json!({ "choices": [{ "message": { "content": null } }], "error": { "message": "overloaded" } })),
+        4 => ok(chat(" red fox", json!([entry((" r", -1.0), &[(" r", -1.0)])]))),
+        _ => None,
+    });
+    let report = offline().json(&mock.call("repeat A --chat -n 2 --runs 5"));
+    assert!(report["distinct"] == 1 && report["failed"] == 1, "{report}");
+}
+
+#[test]
+fn a_verdict_says_how_many_tokens_had_no_figures() {
+    let text = offline().ok(&Mock::of(Ollama).call("ties A"));
+    assert!(text.contains("Verdict: holds.") && text.contains("1 token had no figures"), "{text}");
+}
+
+#[test]
+fn an_audit_stops_asking_a_server_that_fails_every_request() {
+    let sandbox = offline();
+    sandbox.write("p.txt", "A\n".repeat(50));
+    let mock = Mock::with(Ollama, |_| Some(http(500, "", "")));
+    sandbox.says(1, &mock.call("audit p.txt"), "no prompt could be checked: the server answered 500");
+    assert_eq!(mock.seen().iter().filter(|seen| seen.body.is_object()).count(), 12);
 }

@@ -218,6 +218,9 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
     let mut hints = keymap::hints(app.screen(), app.screen().footer());
     hints.retain(|(_, what)| app.lesson.is_none() || !["open", "lessons", "take", "back"].contains(what));
+    if !app.workspace.capabilities().whole_vocabulary {
+        hints.retain(|(_, what)| !["lessons", "busy", "precision", "server seed", "coin"].contains(what));
+    }
     if app.workspace.document.chat().is_some()
         && let Some(hint) = hints.iter_mut().find(|(_, what)| *what == "lessons")
         && let Some(template) = keymap::hints(app.screen(), &["template"]).pop()

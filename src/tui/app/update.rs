@@ -61,6 +61,7 @@ impl App {
 }
 
 fn on_event(app: &mut App, event: Event) {
+    app.workspace.may_send &= matches!(event, Event::Resize(..));
     match event {
         Event::Key(key) if key.kind != KeyEventKind::Release => on_key(app, key),
         Event::Mouse(mouse) if app.dialog.is_none() && app.workspace.editor.is_none() => mouse::mouse(app, mouse),
@@ -73,7 +74,6 @@ fn on_event(app: &mut App, event: Event) {
 /// A key goes to the first that is there: a dialog, the editor, the lesson, the keymap.
 fn on_key(app: &mut App, key: KeyEvent) {
     app.workspace.notice = None;
-    app.workspace.may_send = false;
     let is_control = key.modifiers == KeyModifiers::CONTROL;
     let is_chord = matches!(key.modifiers - KeyModifiers::SHIFT, KeyModifiers::CONTROL | KeyModifiers::ALT);
     if is_control && key.code == KeyCode::Char('c') {

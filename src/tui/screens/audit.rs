@@ -15,9 +15,10 @@ use crate::exploration::ScreenId;
 use crate::exploration::tree::{Edge, How};
 use crate::lesson::{self, Figure};
 use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe};
+use crate::report::margin::quoted;
 use crate::report::{self, Report, Request};
 use crate::sampling::Sampling;
-use crate::scorer::Prefix;
+use crate::scorer::{Input, Prefix};
 use crate::text::format::{count, counted, percent};
 use crate::text::{cells, one_line};
 use crate::tui::input::action::Action;
@@ -142,7 +143,15 @@ impl Screen for AuditScreen {
         let finding = ranked.get(self.selected);
         if let Some(template) = finding.and_then(|finding| audit.case(finding).template) {
             let source = workspace.setup.mask.apply(&one_line(&audit.plan.set.templates[template].source));
-            let wording = Flow::of(source, canvas.theme.fork);
+            let mut wording = Flow::of(source, canvas.theme.fork);
+            if let Some(Input::Chat(chat)) = finding.map(|finding| &audit.case(finding).input)
+                && let Some(start) = chat.reply_start()
+            {
+                wording.push(
+                    format!("  reply begun with {}", quoted(&workspace.setup.mask.apply(start), 24)),
+                    canvas.theme.accent,
+                );
+            }
             wording.draw(canvas, panel.inside.take_top(wording.wrap(panel.inside.cells(), false).len().min(2)));
         }
         if let Some((labels, chances)) =
@@ -167,6 +176,7 @@ impl Screen for AuditScreen {
         let conclusion = || {
             let audit = workspace.tasks.finished(AUDIT)?;
             let meaning = match audit.plan.model.server {
+                Some(_) if report::audit::saw_no_drift(audit) => report::margin::NO_DRIFT,
                 Some(_) => "A reply flips if a repeat on the server gave another, or tied.",
                 None => "A reply flips if a simulated busy server's rounding lets another token win or tie.",
             };

@@ -285,6 +285,9 @@ fn look_ahead(workspace: &Workspace) -> Option<Predict> {
 fn why_no_chart(workspace: &Workspace, theme: &Theme) -> Flow {
     let is_served = workspace.capabilities().costs_requests;
     match (workspace.tasks.status(CHART.id), workspace.models.status(workspace.model())) {
+        (Some(Status::Failed(error)), _) if is_served => {
+            Flow::of(one_line(&format!("No chart here: {error}. Enter tries again, and ← steps back.")), theme.error)
+        }
         (Some(Status::Failed(error)), _) => {
             Flow::of(one_line(&format!("No chart here: {error}. ← steps back and e edits the prompt.")), theme.error)
         }

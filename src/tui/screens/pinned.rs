@@ -108,5 +108,6 @@ pub fn sentence(workspace: &Workspace, live: &Chart) -> Option<String> {
         .rank_of_bytes(&workspace.models.vocabulary(&pin.prefix.source.scorer), workspace.vocabulary().bytes(id))?;
     let then = percent(pinned.distribution.probability(rank));
     let now = percent(live.distribution.probability(live.selected));
-    Some(format!("The chance of {} went from {then} to {now}.", workspace.spelling_next().mention(id)))
+    let change = if then == now { format!("is {now} in both") } else { format!("went from {then} to {now}") };
+    Some(format!("The chance of {} {change}.", workspace.spelling_next().mention(id)))
 }

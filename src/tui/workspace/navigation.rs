@@ -1,5 +1,6 @@
 //! Moving through the text.
 
+use super::document::Document;
 use super::scoring::CHART;
 use super::state::{Move, Workspace};
 use crate::exploration::tree::{Edge, How, NodeId};
@@ -49,7 +50,16 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
 fn take(workspace: &mut Workspace, rank: usize, how: How) {
     let Some(chart) = &workspace.chart else { return };
     let token = chart.token_at(rank);
-    let edge = Edge { token, how, under: Some(workspace.settings()), standing: Some(chart.scores().standing(token)) };
+    let Document { tree, cursor, .. } = &workspace.document;
+    // A server's prompt is held as words, and its token may be the same word.
+    let vocabulary = workspace.vocabulary();
+    let given =
+        tree[*cursor].children.iter().filter_map(|&child| tree[child].edge()).find(|edge| edge.how == How::Given);
+    let is_same_word =
+        |given: &&Edge| vocabulary.learned().is_some() && vocabulary.bytes(given.token) == vocabulary.bytes(token);
+    let standing = Some(chart.scores().standing(token));
+    let token = given.filter(is_same_word).map_or(token, |given| given.token);
+    let edge = Edge { token, how, under: Some(workspace.settings()), standing };
     let added = workspace.document.tree.add(workspace.document.cursor, edge);
     let Some(child) = workspace.attempt(added) else { return workspace.moves.stop() };
     workspace.document.go(child);
