@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use memmap2::MmapMut;
 
-use super::precision::to_int8;
+use super::precision::{to_bf16, to_f16, to_int8};
 use super::simd::{Isa, Kernel, LANES, Lanes, Portable, Simd};
 use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
 use super::{Fill, Precision};
@@ -94,6 +94,14 @@ impl Packed {
     /// Copies one strip as `precision` would store it. Only the file's own weights are ever kept.
     #[inline(always)]
     pub fn round_strip<S: Simd>(&self, simd: S, strip: usize, precision: Precision, into: &mut [Lanes]) {
+        // Full-width weights are rounded as they are copied, which saves a pass over the strip.
+        if self.width == Width::F32 && matches!(precision, Precision::F16 | Precision::Bf16) {
+            let pairs = into.as_flattened_mut().iter_mut().zip(self.strips::<Lanes>(strip, 1).as_flattened());
+            return match precision {
+                Precision::F16 => pairs.for_each(|(to, &weight)| *to = to_f16(weight)),
+                _ => pairs.for_each(|(to, &weight)| *to = to_bf16(weight)),
+            };
+        }
         self.widen_strip(simd, strip, into);
         if precision == Precision::Int8 {
             let (scale, inverse) = self.scales()[strip];
