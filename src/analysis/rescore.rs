@@ -14,11 +14,11 @@ use crate::scorer::{Arithmetic, Engine, OUTPUTS_A_PASS, Prefix, Query};
 
 // `cargo bench --bench audit -- margin` calibrates these.
 /// A race whose gap is at most this many wobbles is close.
-const CLOSE_WOBBLES: f64 = 2.0;
+const CLOSE_WOBBLES: f64 = 2.5;
 /// Each has as many runs as there are splits.
 const LOAD_ROUNDS: usize = 7;
 /// A close race whose mean lead is within this many standard deviations of a loss is at risk.
-const AT_RISK_DEVIATIONS: f64 = 2.25;
+const AT_RISK_DEVIATIONS: f64 = 2.5;
 /// Rounding hides a spread that is small beside its step, so this share of a step is added to it.
 const HIDDEN_SPREAD: f64 = 0.25;
 /// Any will do, but the calibration's own runs must have another.

@@ -206,3 +206,21 @@ fn a_row_that_would_be_misread_is_named() {
         sandbox.says(0, "audit p.jsonl -n 1", cause);
     }
 }
+
+mod big_models {
+    use super::*;
+
+    /// The first changes in one run of twenty, and the second's race is a little over two wobbles.
+    #[test]
+    #[ignore = "downloads 724 MB"]
+    fn replies_that_seldom_change_are_not_said_to_hold() {
+        let sandbox = Sandbox::new();
+        let prompts = [
+            "Which team should get this ticket: Billing, Technical or Sales? Answer with one word. Ticket: Where is my refund?",
+            "Is this message Polite or Rude? Answer with one word. Message: Could you please take a look?",
+        ];
+        sandbox.write("p.txt", prompts.join("\n"));
+        let audit = sandbox.json("audit p.txt --chat -n 2");
+        assert!(audit["summary"]["count"] == 2 && audit["summary"]["holds"] == 0, "{audit}");
+    }
+}
