@@ -1,4 +1,4 @@
-//! The speed and memory targets of docs/performance.md. Run `cargo bench` on an idle machine;
+//! The speed and memory targets of docs/performance.md. Run `cargo bench --bench targets` on an idle machine;
 //! `cargo bench -- engine` runs one group. Memory and CPU time come from /proc, so need Linux.
 
 #[expect(dead_code, reason = "the tests use more of it")]
