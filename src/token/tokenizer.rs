@@ -34,7 +34,17 @@ pub struct Prompt {
 const EMPTY: &str = "The prompt is empty, so the model starts from its end-of-text token.";
 const FINAL_SPACE: &str = "The final space skews the prediction: most words bring their own space.";
 const NO_BREAK_SPACE: &str = "The prompt has a no-break space, which looks like a space but is another token.";
+const COMBINING_ACCENT: &str = "The prompt has an accent stored apart from its letter, which can give other tokens.";
 const CHANGED: &str = "The prompt didn't survive tokenising: the model sees a different text.";
+
+/// The warning for characters that look like others on screen.
+fn lookalike_warning(text: &str) -> Option<&'static str> {
+    text.chars().find_map(|character| match character {
+        '\u{a0}' => Some(NO_BREAK_SPACE),
+        '\u{300}'..='\u{36f}' => Some(COMBINING_ACCENT),
+        _ => None,
+    })
+}
 
 impl Tokenizer {
     pub fn load(
@@ -94,8 +104,7 @@ impl Tokenizer {
             "" => Some(EMPTY),
             _ if !seen.ends_with(text.as_bytes()) => Some(CHANGED),
             _ if text.ends_with(' ') => Some(FINAL_SPACE),
-            _ if text.contains('\u{a0}') => Some(NO_BREAK_SPACE),
-            _ => None,
+            _ => lookalike_warning(text),
         };
         Ok(Prompt { ids, warning, transcript: None })
     }
@@ -136,7 +145,7 @@ impl Tokenizer {
         let transcript = Transcript { chat: chat.clone(), turns: spans.iter().map(turn).collect(), length: ids.len() };
         let warning = match chat.reply_start() {
             Some(_) if text.ends_with(' ') => Some(FINAL_SPACE),
-            _ => chat.question().contains('\u{a0}').then_some(NO_BREAK_SPACE),
+            _ => lookalike_warning(chat.question()),
         };
         Ok(Prompt { ids, warning, transcript: Some(Arc::new(transcript)) })
     }

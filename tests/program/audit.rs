@@ -205,6 +205,8 @@ fn a_row_that_would_be_misread_is_named() {
     {
         sandbox.says(0, "audit p.jsonl -n 1", cause);
     }
+    sandbox.write("p.txt", "The cafe\u{301} is");
+    sandbox.says(0, "audit p.txt -n 1", "line 1: The prompt has an accent stored apart");
 }
 
 mod big_models {
