@@ -68,9 +68,13 @@ impl Scores {
     /// A server's best few tokens with their log-probabilities. Equals keep their order. `None` if there are none.
     pub fn of_seen(mut seen: Vec<(TokenId, f64)>) -> Option<Self> {
         seen.retain(|(_, log_probability)| log_probability.is_finite());
+        (!seen.is_empty()).then(|| Self::rank_seen(seen))
+    }
+
+    fn rank_seen(mut seen: Vec<(TokenId, f64)>) -> Self {
         seen.sort_by(|a, b| b.1.total_cmp(&a.1));
         let (ids, logits): (Vec<TokenId>, Vec<f64>) = seen.into_iter().unzip();
-        (!ids.is_empty()).then(|| Self { seen: Some(ids), ..Self::new(logits) })
+        Self { seen: Some(ids), ..Self::new(logits) }
     }
 
     /// Whether there are more tokens, whose scores are unknown.
@@ -87,10 +91,7 @@ impl Scores {
         let Some(seen) = &self.seen else {
             return Self::new((0..).zip(&self.logits).map(|(id, &logit)| change(id, logit)));
         };
-        let mut changed: Vec<_> = seen.iter().zip(&self.logits).map(|(&id, &logit)| (id, change(id, logit))).collect();
-        changed.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let (ids, logits): (Vec<TokenId>, Vec<f64>) = changed.into_iter().unzip();
-        Self { seen: Some(ids), ..Self::new(logits) }
+        Self::rank_seen(seen.iter().zip(&self.logits).map(|(&id, &logit)| (id, change(id, logit))).collect())
     }
 
     pub fn contains(&self, id: TokenId) -> bool {
