@@ -107,12 +107,19 @@ impl Server {
 
     /// The sampling under which a reply has the model's own log-probabilities: greedy, where the server allows.
     pub fn sampling_for_scores(&self, is_chat: bool) -> Sampling {
-        let route = if is_chat { &self.chat_route } else { &self.text_route };
-        if route.get().is_none_or(|route| route.is_raw) { Sampling::greedy() } else { Sampling::default() }
+        if self.known_route(is_chat).get().is_none_or(|route| route.is_raw) {
+            Sampling::greedy()
+        } else {
+            Sampling::default()
+        }
     }
 
     pub fn is_connected(&self, is_chat: bool) -> bool {
-        if is_chat { &self.chat_route } else { &self.text_route }.get().is_some()
+        self.known_route(is_chat).get().is_some()
+    }
+
+    fn known_route(&self, is_chat: bool) -> &OnceLock<Route> {
+        if is_chat { &self.chat_route } else { &self.text_route }
     }
 
     /// Waits for the reply. A length of 0 only connects.
@@ -193,7 +200,7 @@ impl Server {
         let _alone = self.probing.lock().unwrap_or_else(PoisonError::into_inner);
         let identity = get_or_find(&self.identity, || Identity::find(&self.client, &self.wanted_model))?;
         let known = |endpoint| Ok(Route { endpoint, top: TOP, is_raw: true });
-        let route = get_or_find(if is_chat { &self.chat_route } else { &self.text_route }, || match identity.kind {
+        let route = get_or_find(self.known_route(is_chat), || match identity.kind {
             Kind::LlamaCpp => known(Endpoint::LlamaCpp),
             Kind::Ollama => known(if is_chat { Endpoint::OllamaChat } else { Endpoint::OllamaGenerate }),
             Kind::Vllm | Kind::OpenAi | Kind::Other => self.probe(identity, is_chat),
