@@ -1,6 +1,7 @@
 //! A mixture of experts: each row goes through the few feed-forward blocks that a router picks for it.
 
 use rayon::prelude::*;
+use serde::Serialize;
 
 use super::linear::linear;
 use super::rowwise::{Row, RowOp, exp};
@@ -13,10 +14,49 @@ pub struct GatedMlp {
     pub down: Packed,
 }
 
-/// The best `count` experts, each with its share of their softmax. Of equal scores, the first wins.
+/// What one layer's router chose for one token.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Router {
+    /// The best first.
+    pub experts: Vec<usize>,
+    /// The last one in minus the first one out; infinite if none is out.
+    pub gap: f64,
+}
+
+/// Watches the routers in a pass of one token.
+#[derive(Default)]
+pub struct RouterTap {
+    /// One for each layer so far.
+    pub seen: Vec<Router>,
+    /// Choices to impose, layer by layer.
+    pub imposed: Vec<Router>,
+}
+
+impl RouterTap {
+    /// Notes what these scores choose, and then rules out the experts that an imposed choice lacks.
+    pub fn watch(&mut self, scores: &mut [f32], count: usize) {
+        let ranked = rank(scores);
+        let first_out = ranked.get(count).map_or(f32::NEG_INFINITY, |&expert| scores[expert]);
+        let gap = f64::from(scores[ranked[count - 1]]) - f64::from(first_out);
+        if let Some(imposed) = self.imposed.get(self.seen.len()) {
+            for &expert in ranked.iter().filter(|expert| !imposed.experts.contains(expert)) {
+                scores[expert] = f32::NEG_INFINITY;
+            }
+        }
+        self.seen.push(Router { experts: ranked[..count].into(), gap });
+    }
+}
+
+/// Of equal scores, the first wins.
+fn rank(scores: &[f32]) -> Vec<usize> {
+    let mut experts: Vec<usize> = (0..scores.len()).collect();
+    experts.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    experts
+}
+
+/// The best `count` experts, each with its share of their softmax.
 fn route(pass: &Pass, scores: &[f32], count: usize) -> Vec<(usize, f32)> {
-    let mut best: Vec<usize> = (0..scores.len()).collect();
-    best.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    let mut best = rank(scores);
     best.truncate(count);
     let mut shares: Vec<f32> = best.iter().map(|&expert| exp(scores[expert] - scores[best[0]])).collect();
     let total: f32 = shares.iter().sum();

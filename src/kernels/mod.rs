@@ -21,7 +21,7 @@ use candle_core::Tensor;
 
 pub use attention::{HEAD_SIZES, Heads};
 pub use exact::Exact;
-pub use experts::GatedMlp;
+pub use experts::{GatedMlp, Router, RouterTap};
 pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
 pub use precision::Precision;

@@ -9,7 +9,7 @@ use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use super::simd::LANES;
-use super::{Isa, Precision};
+use super::{Isa, Precision, RouterTap};
 
 /// Newer work made this pass stale. Nothing is wrong.
 #[derive(Debug, thiserror::Error)]
@@ -76,6 +76,7 @@ pub struct Pass<'a> {
     pub fresh: Vec<KvSlot>,
     /// Token positions that the model runs.
     pub rows: usize,
+    pub router_tap: Option<RouterTap>,
     interrupt: &'a AtomicBool,
 }
 
@@ -89,7 +90,7 @@ impl<'a> Pass<'a> {
     ) -> Self {
         let splits: Vec<usize> = spans.iter().flat_map(|span| &span.splits).copied().collect();
         let fresh = splits.par_iter().with_min_len(4).map(|_| KvSlot::new(slot_floats)).collect();
-        Self { isa, precision, spans, rows: splits.len(), splits, fresh, interrupt }
+        Self { isa, precision, spans, rows: splits.len(), splits, fresh, router_tap: None, interrupt }
     }
 
     pub fn tokens(&self) -> Vec<u32> {
@@ -120,6 +121,20 @@ impl<'a> Pass<'a> {
         self.splits = rows.iter().map(|&row| self.splits[row as usize]).collect();
         let rows = Tensor::new(rows, &Device::Cpu)?;
         Ok(Some([tensors[0].index_select(&rows, 0)?, tensors[1].index_select(&rows, 0)?]))
+    }
+
+    /// In a pass of one token: goes on with these versions of its row, as one tensor.
+    pub fn stack(&mut self, versions: &[Tensor]) -> Result<Tensor> {
+        self.splits = self.splits.repeat(versions.len());
+        Ok(Tensor::cat(versions, 0)?)
+    }
+
+    /// A router's scores, after any tap.
+    pub fn routed(&mut self, scores: Tensor, count: usize) -> Result<Tensor> {
+        let Some(tap) = &mut self.router_tap else { return Ok(scores) };
+        let mut values = scores.get(0)?.to_vec1()?;
+        tap.watch(&mut values, count);
+        Ok(Tensor::from_vec(values, scores.shape(), &Device::Cpu)?)
     }
 
     /// Stores the last `width` values of each row of `qkv` as this layer's keys and values.

@@ -63,19 +63,21 @@ impl Layers for Decoder {
         Exact::attention(pass, layer, &qkv, self.heads)
     }
 
-    fn feed_forward(&self, pass: &Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
+    fn feed_forward(&self, pass: &mut Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
         let block = &self.blocks[layer];
-        let add = |x: &Tensor, branch| Exact::add(pass, x, &Exact::times(pass, branch, self.multipliers.residual)?);
-        let x = add(x, Exact::linear(pass, gathered, &block.attention_out, None)?)?;
+        let add = |pass: &Pass, x: &Tensor, branch| {
+            Exact::add(pass, x, &Exact::times(pass, branch, self.multipliers.residual)?)
+        };
+        let x = add(pass, x, Exact::linear(pass, gathered, &block.attention_out, None)?)?;
         let normed = Exact::rms_norm(pass, &x, &block.mlp_norm, self.epsilon)?;
         let branch = match &block.mlp {
             Mlp::Dense(mlp) => Exact::gated_mlp(pass, &normed, mlp)?,
             Mlp::Mixture { router, experts, per_token } => {
-                let scores = Exact::linear(pass, &normed, router, None)?;
+                let scores = pass.routed(Exact::linear(pass, &normed, router, None)?, *per_token)?;
                 Exact::mix_experts(pass, &normed, &scores, experts, *per_token)?
             }
         };
-        add(&x, branch)
+        add(pass, &x, branch)
     }
 
     fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {

@@ -49,7 +49,7 @@ impl<O: Ops> Layers for Gpt2<O> {
         O::attention(pass, layer, &qkv, self.heads)
     }
 
-    fn feed_forward(&self, pass: &Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
+    fn feed_forward(&self, pass: &mut Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
         let block = &self.blocks[layer];
         let x = O::add(pass, x, &block.attention_out.apply(pass, gathered)?)?;
         let inner = O::gelu(pass, &block.up.apply(pass, &block.mlp_norm.apply::<O>(pass, &x)?)?)?;

@@ -19,7 +19,6 @@ mod weights;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
 pub use self::catalogue::{CachedModel, RECOMMENDED, cached_models};
@@ -28,7 +27,7 @@ use self::locate::ModelFiles;
 use self::network::Network;
 pub use self::progress::Progress;
 use self::weights::Weights;
-use crate::kernels::{self, Exact, Pass, Stock, Threads};
+use crate::kernels::{self, Exact, Stock, Threads};
 use crate::limits;
 use crate::server::{self, Manners, Server};
 use crate::text::files;
@@ -124,6 +123,7 @@ pub struct ModelInfo {
     pub spec: Arc<ModelSpec>,
     pub tokenizer: Tokenizer,
     pub context: usize,
+    pub has_experts: bool,
     /// Covers the weights, the config and the kernels.
     pub hash: String,
     pub server: Option<Arc<Server>>,
@@ -137,6 +137,7 @@ impl ModelInfo {
             spec: Arc::new(spec.clone()),
             tokenizer: Tokenizer::of_server(server.learned.clone()),
             context: limits::CONTEXT,
+            has_experts: false,
             hash: format!("{address} {}", spec.model),
             server: Some(Arc::new(server)),
         }
@@ -196,11 +197,13 @@ impl Model {
             format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
         let slot_floats = config.layers * 2 * config.heads.key_width();
-        let info = Arc::new(ModelInfo { spec: Arc::new(spec.clone()), tokenizer, context, hash, server: None });
+        let has_experts = matches!(&config.family, Family::Decoder(options) if options.experts.is_some());
+        let info =
+            Arc::new(ModelInfo { spec: Arc::new(spec.clone()), tokenizer, context, has_experts, hash, server: None });
         Ok(Self { network, info, slot_floats })
     }
 
-    pub fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
-        self.network.as_ref().context("the weights are on a server")?.forward(pass)
+    pub fn network(&self) -> Result<&dyn Network> {
+        self.network.as_deref().context("the weights are on a server")
     }
 }

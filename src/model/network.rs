@@ -1,6 +1,6 @@
 //! A model as its diagram draws it: embedding, blocks, head.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use candle_core::Tensor;
 
 use crate::kernels::Pass;
@@ -8,6 +8,11 @@ use crate::kernels::Pass;
 pub trait Network: Send + Sync {
     /// The logits of the rows that want them, if any do. New keys and values stay in the pass.
     fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>>;
+
+    /// For a pass of one token: the logits that the head makes of the stream after each block, one row a block.
+    fn tap(&self, _pass: &mut Pass) -> Result<Tensor> {
+        bail!("this model's layers can't be read")
+    }
 }
 
 /// A family writes these parts, and gets `forward`. `x` is the residual stream, one row a token.
@@ -23,7 +28,7 @@ pub trait Layers: Send + Sync {
     fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, positions: &Self::Positions) -> Result<Tensor>;
 
     /// The second half, row by row: adds what was gathered to the stream, and then the MLP's output.
-    fn feed_forward(&self, pass: &Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor>;
+    fn feed_forward(&self, pass: &mut Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor>;
 
     /// The final norm and the output layer.
     fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor>;
@@ -43,5 +48,18 @@ impl<L: Layers> Network for L {
         }
         pass.check()?;
         self.head(pass, &x).map(Some)
+    }
+
+    fn tap(&self, pass: &mut Pass) -> Result<Tensor> {
+        let (mut x, positions) = self.embed(pass)?;
+        let mut streams = Vec::new();
+        for layer in 0..self.depth() {
+            pass.check()?;
+            let gathered = self.attend(pass, layer, &x, &positions)?;
+            x = self.feed_forward(pass, layer, &x, &gathered)?;
+            streams.push(x.clone());
+        }
+        let streams = pass.stack(&streams)?;
+        self.head(pass, &streams)
     }
 }

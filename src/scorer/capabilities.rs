@@ -16,6 +16,8 @@ pub struct Capabilities {
     pub continues_reply: bool,
     /// Each score takes a request, which can cost money, so nothing is scored unless the user asks.
     pub costs_requests: bool,
+    /// Why its layers can't be read, if they can't.
+    pub hidden_layers: Option<&'static str>,
     pub(super) check_arithmetic: fn(&Arithmetic) -> Result<(), &'static str>,
 }
 
@@ -32,6 +34,7 @@ const LOCAL: Capabilities = Capabilities {
     whole_vocabulary: true,
     continues_reply: true,
     costs_requests: false,
+    hidden_layers: None,
     check_arithmetic: |_| Ok(()),
 };
 
@@ -42,6 +45,7 @@ pub(super) const SERVER: Capabilities = Capabilities {
     whole_vocabulary: false,
     continues_reply: false,
     costs_requests: true,
+    hidden_layers: Some("a server doesn't show its layers; that takes a local model"),
     check_arithmetic: |arithmetic| {
         if !arithmetic.is_default() {
             return Err(
@@ -54,6 +58,7 @@ pub(super) const SERVER: Capabilities = Capabilities {
 
 pub(super) const TYPED: Capabilities = Capabilities {
     reads_text: false,
+    hidden_layers: Some("typed-in scores have no layers; that takes a model and a prompt"),
     check_arithmetic: |arithmetic| {
         if arithmetic.split > 1 || arithmetic.busy || arithmetic.precision == Precision::Int8 {
             return Err(
@@ -71,6 +76,7 @@ pub(super) fn local(kernels: Kernels) -> Capabilities {
         Kernels::Stock => Capabilities {
             // Extra rows would change the last bits of the real ones.
             looks_ahead: false,
+            hidden_layers: Some("--kernels stock doesn't show the layers; leave it out"),
             check_arithmetic: |arithmetic| {
                 if arithmetic.split > 1 || arithmetic.busy || arithmetic.precision != Precision::F32 {
                     return Err("--kernels stock is f32 without a split; leave it out to try other arithmetics");

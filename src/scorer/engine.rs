@@ -8,8 +8,8 @@ use super::interface::{Compute, Scorer};
 use super::local::LocalScorer;
 use super::served::ServerScorer;
 use super::typed::TypedScorer;
-use super::{Owner, Prefix, Query, ScorerId, ScorerInfo, Source};
-use crate::kernels::{Isa, Threads};
+use super::{Layer, Owner, Prefix, Query, ScorerId, ScorerInfo, Source};
+use crate::kernels::{Isa, Router, Threads};
 use crate::model::{Access, Model, ModelSpec};
 use crate::sampling::Scores;
 use crate::server::{Manners, Server};
@@ -113,6 +113,16 @@ impl Engine {
     /// The scores for what follows one text.
     pub fn next(&mut self, prefix: &Prefix) -> Result<Arc<Scores>> {
         self.predict(&[Query::next(prefix.clone())])?.concat().pop().context("the scorer gave no scores")
+    }
+
+    /// See [`Scorer::layers`]. Simulated noise goes on the last, as that is the chart's.
+    pub fn layers(&mut self, prefix: &Prefix, imposed: &[Router]) -> Result<Vec<Layer>> {
+        let (scorer, compute) = self.scorer(&prefix.source.scorer)?;
+        let mut layers = scorer.layers(prefix, imposed, compute)?;
+        if let Some(Layer { scores, .. }) = layers.last_mut() {
+            *scores = prefix.source.arithmetic.add_noise(scores.clone(), prefix.ids.len());
+        }
+        Ok(layers)
     }
 
     /// See [`Scorer::prefill`].

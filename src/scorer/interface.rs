@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::{Capabilities, Prefix};
-use crate::kernels::{Interrupted, Isa, Threads};
+use crate::kernels::{Interrupted, Isa, Router, Threads};
 use crate::sampling::Scores;
 use crate::server::Server;
 use crate::token::Vocabulary;
@@ -22,6 +22,11 @@ pub trait Scorer: Send {
     /// read. `None` once `predict` has at most a step left to do.
     fn prefill(&mut self, _prefix: &Prefix, _compute: &mut Compute) -> Result<Option<f64>> {
         Ok(None)
+    }
+
+    /// What each block has made of the last token, first to last. `imposed` overrules that token's routers.
+    fn layers(&mut self, _prefix: &Prefix, _imposed: &[Router], _compute: &mut Compute) -> Result<Vec<Layer>> {
+        bail!("this scorer has no layers")
     }
 
     /// Whether `paths` paths with `tokens` distinct tokens between them can advance together.
@@ -50,6 +55,13 @@ pub struct ScorerInfo {
     /// The longest text, in tokens.
     pub context: usize,
     pub capabilities: Capabilities,
+}
+
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// The stream after this block, read through the final norm and the output layer.
+    pub scores: Arc<Scores>,
+    pub router: Option<Router>,
 }
 
 #[derive(Clone)]

@@ -20,7 +20,7 @@ pub use self::engine::{Engine, Resources};
 #[cfg(test)]
 pub use self::input::DEFAULT_PROMPT;
 pub use self::input::{DEFAULT_MESSAGE, Input};
-pub use self::interface::{Owner, Query, ScorerInfo};
+pub use self::interface::{Layer, Owner, Query, ScorerInfo};
 pub use self::local::OUTPUTS_A_PASS;
 pub use self::served::{ask_after, wait_until};
 pub use self::source::{Prefix, ScorerId, Source};

@@ -5,13 +5,13 @@ mod cache;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use self::cache::{Cache, Entry, Parent};
 use super::interface::{Compute, Scorer};
-use super::{Owner, Prefix, Query, ScorerInfo, capabilities};
-use crate::kernels::{KvSlot, Pass, Span};
+use super::{Layer, Owner, Prefix, Query, ScorerInfo, capabilities};
+use crate::kernels::{KvSlot, Pass, Router, RouterTap, Span};
 use crate::model::Model;
 use crate::sampling::Scores;
 
@@ -50,6 +50,28 @@ impl Scorer for LocalScorer {
         }
         self.advance(&queries, &mut [Vec::new()], compute)?;
         Ok(Some((cached + ROWS_A_PASS) as f64 / length as f64))
+    }
+
+    fn layers(&mut self, prefix: &Prefix, imposed: &[Router], compute: &mut Compute) -> Result<Vec<Layer>> {
+        self.predict(&[Query::next(prefix.clone())], compute)?;
+        let arithmetic = &prefix.source.arithmetic;
+        let last = prefix.ids.len() - 1;
+        let mut parent = Parent::start(arithmetic, None);
+        let mut past = Vec::new();
+        for &id in &prefix.ids[..last] {
+            let entry = self.cache.get(parent, id).context("the text has left the cache")?;
+            parent = entry.as_parent();
+            past.push(entry.slot.clone());
+        }
+        let spans = [Span { ids: &prefix.ids, past, splits: vec![arithmetic.split_at(last)], outputs: 1 }];
+        let model = &self.model;
+        compute.threads.run_awake(|| {
+            let mut pass = Pass::new(compute.isa, arithmetic.precision, &spans, model.slot_floats, &compute.interrupt);
+            pass.router_tap = Some(RouterTap { seen: Vec::new(), imposed: imposed.into() });
+            let scores = to_scores(&model.network()?.tap(&mut pass)?)?;
+            let mut routers = pass.router_tap.unwrap_or_default().seen.into_iter();
+            Ok(scores.into_iter().map(|scores| Layer { scores, router: routers.next() }).collect())
+        })
     }
 
     fn has_room(&self, tokens: usize, paths: usize) -> bool {
@@ -116,7 +138,7 @@ impl LocalScorer {
         self.cache.make_room(cost(model, rows, outputs));
         let (pass, scores) = compute.threads.run_awake(|| -> Result<_> {
             let mut pass = Pass::new(compute.isa, precision, &spans, model.slot_floats, &compute.interrupt);
-            let scores = model.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))?;
+            let scores = model.network()?.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))?;
             Ok((pass, scores))
         })?;
         compute.rows_computed += pass.rows;
