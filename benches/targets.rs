@@ -106,12 +106,26 @@ fn frame_time(screen: &mut neartie::bench::Screen, keys: [KeyCode; 2]) -> Result
     median(201, |index| timed(|| Ok(std::hint::black_box(screen.press(&[keys[index % 2]])))))
 }
 
+fn type_in(screen: &mut neartie::bench::Screen, keys: &str) {
+    screen.press(&keys.chars().map(|c| if c == '\n' { KeyCode::Enter } else { Char(c) }).collect::<Vec<_>>());
+    screen.settle();
+}
+
 fn frames(rig: &mut Rig) -> Result<()> {
     let mut screen = rig.screen(None)?;
     screen.settle();
     show("slider move to frame, 160×45, near T = 1", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
     screen.press(&[&[Char('R'), Char('p'), Char('p')][..], &[Char('T'); 19]].concat());
     show("slider move to frame, T = 2, top-p 0.9", frame_time(&mut screen, [Char('T'), Char('t')])?, "ms");
+    let added =
+        ["bias", "repetition", "presence", "frequency", "DRY", "typical", "XTC"].map(|stage| format!(":add {stage}\n"));
+    type_in(&mut screen, &format!("R0{}0", " ".repeat(24)));
+    type_in(&mut screen, &format!(":ban\n{}", added.concat()));
+    show("slider move to frame, penalties, typical and XTC", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
+    type_in(&mut screen, ":add top-n-sigma\nkkkppM:pipeline\n");
+    show("slider move to frame, every stage, in the pipeline", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
+    screen.press(&[KeyCode::Esc, KeyCode::Home]);
+    screen.settle();
     screen.press(&"R.".chars().map(Char).collect::<Vec<_>>());
     show("slider move to frame, plain", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
     screen.press(&"tt|tt|R".chars().map(Char).collect::<Vec<_>>());

@@ -52,13 +52,13 @@ impl Rig {
 
     /// Sampled runs at T = 1, as `compare` makes them but without the greedy one.
     pub fn sample(&mut self, prompt: &[u32], runs: usize, length: usize) -> Result<()> {
-        let plan = compare::plan(&prefix(prompt), self.setup.settings, compare::Lineup::Seeds(runs), length);
+        let plan = compare::plan(&prefix(prompt), &self.setup.settings, compare::Lineup::Seeds(runs), length);
         Runs::new(plan.into_iter().skip(1)).finish(&mut self.engine, &|_| ()).map(drop)
     }
 
     /// Saves an exploration of this many nodes: one real run, and random branches that copy its figures.
     pub fn write_exploration(&mut self, path: &Path, prompt: &[u32], nodes: usize) -> Result<()> {
-        let run = Run::new(prefix(prompt), self.setup.settings, Mode::Draw, 32);
+        let run = Run::new(prefix(prompt), self.setup.settings.clone(), Mode::Draw, 32);
         let run = &Runs::new([run]).finish(&mut self.engine, &|_| ())?.runs[0];
         let mut tree = Tree::default();
         let mut chance = Stream::new(Purpose::Trial, 0, 0, 0);
@@ -69,8 +69,10 @@ impl Rig {
             for step in &run.steps[..8.min(nodes - tree.len())] {
                 tree[cursor].summary = Some(step.summary.clone());
                 let token = (chance.uniform() * 50_000.0) as u32;
-                cursor = tree
-                    .add(cursor, Edge { token, how: How::Drawn, under: Some(run.settings), standing: step.standing })?;
+                cursor = tree.add(
+                    cursor,
+                    Edge { token, how: How::Drawn, under: Some(run.settings.clone()), standing: step.standing },
+                )?;
                 all.push(cursor);
             }
         }
@@ -78,7 +80,7 @@ impl Rig {
         Exploration {
             origin,
             others: Vec::new(),
-            settings: self.setup.settings,
+            settings: self.setup.settings.clone(),
             view_state: ViewState::default(),
             tree,
             cursor,

@@ -15,10 +15,15 @@ pub const RUN_TOKENS: usize = 500_000;
 pub const SCREEN_RUNS: usize = 40;
 pub const SCREEN_TOKENS: usize = 256;
 pub const TOP_ROWS: usize = 1_000_000;
+/// For each layer.
+pub const LAYER_ROWS: usize = 1_000;
 pub const THREADS: usize = 256;
 pub const SPLIT: usize = 64;
 pub const CACHE_MB: usize = 1_000_000;
 pub const NOISE: f64 = 100.0;
+/// Tokens with a bias or a ban.
+pub const BIASES: usize = 1_000;
+pub const WINDOW: usize = 1_000_000;
 pub const PINS: usize = 2;
 pub const NODES: usize = 100_000;
 /// A model with a longer context is used up to here.

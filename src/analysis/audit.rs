@@ -12,7 +12,7 @@ use super::runs::{Mode, Run, Runs};
 use crate::kernels::Interrupted;
 use crate::model::ModelInfo;
 use crate::prompts::{Case, PromptSet};
-use crate::sampling::Settings;
+use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Arithmetic, Engine, Prefix};
 use crate::token::TokenId;
 
@@ -35,6 +35,8 @@ pub struct Plan {
     pub set: Arc<PromptSet>,
     pub model: Arc<ModelInfo>,
     pub arithmetic: Arithmetic,
+    /// Greedy, with any penalties and bias.
+    pub sampling: Sampling,
     pub length: usize,
     pub labels: Option<Arc<Labels>>,
 }
@@ -78,7 +80,7 @@ impl PartialEq for Audit {
         let plan = &self.plan;
         Arc::ptr_eq(&plan.set, &other.set)
             && (&plan.model.spec, plan.arithmetic, plan.length) == (&other.model.spec, other.arithmetic, other.length)
-            && plan.labels == other.labels
+            && (&plan.labels, &plan.sampling) == (&other.labels, &other.sampling)
     }
 }
 
@@ -151,7 +153,12 @@ impl Audit {
                     {
                         self.warnings.push((case.line, warning));
                     }
-                    runs.push(Run::new(prompt, Settings::greedy(), Mode::Greedy, self.plan.length));
+                    runs.push(Run::new(
+                        prompt,
+                        Settings::of(self.plan.sampling.clone()),
+                        Mode::Greedy,
+                        self.plan.length,
+                    ));
                     self.generating.push(index);
                 }
                 Err(error) => self.failures.push((index, format!("{error:#}").into())),

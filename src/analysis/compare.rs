@@ -22,20 +22,17 @@ pub enum Lineup {
 }
 
 /// The greedy run comes first.
-pub fn plan(start: &Prefix, settings: Settings, lineup: Lineup, length: usize) -> Vec<Run> {
+pub fn plan(start: &Prefix, settings: &Settings, lineup: Lineup, length: usize) -> Vec<Run> {
     let others: Vec<Settings> = match lineup {
         Lineup::Seeds(runs) => {
-            (0..runs as u64).map(|run| Settings { seed: settings.seed.wrapping_add(run), ..settings }).collect()
+            (0..runs as u64).map(|run| Settings { seed: settings.seed.wrapping_add(run), ..settings.clone() }).collect()
         }
         Lineup::Ladder => LADDER
-            .map(|temperature| Settings {
-                sampling: settings.sampling.with(Stage::Temperature, temperature),
-                ..settings
-            })
+            .map(|temperature| settings.with(settings.sampling.clone().with(Stage::Temperature, temperature)))
             .into(),
     };
     let sampled = others.into_iter().map(|settings| Run::new(start.clone(), settings, Mode::Draw, length));
-    [Run::new(start.clone(), settings, Mode::Greedy, length)].into_iter().chain(sampled).collect()
+    [Run::new(start.clone(), settings.clone(), Mode::Greedy, length)].into_iter().chain(sampled).collect()
 }
 
 /// The first step at which both runs have a token, and not the same one.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::margin::{Margin, Measure, Race, Verdict};
 use super::runs::{Mode, Run, Runs};
-use crate::sampling::Settings;
+use crate::sampling::{Sampling, Settings};
 use crate::token::{TokenId, shared_start};
 
 /// How often a greedy request is sent again for its margin.
@@ -52,7 +52,7 @@ impl PartialEq for Repeats {
 
 impl Repeats {
     pub fn new(greedy: &Run) -> Self {
-        let repeat = Run::new(greedy.start.clone(), Settings::greedy(), Mode::Isolated, greedy.length);
+        let repeat = Run::new(greedy.start.clone(), Settings::of(Sampling::greedy()), Mode::Isolated, greedy.length);
         let has_race = Race::all_in(greedy).next().is_some();
         Self { greedy: greedy.clone(), runs: Runs::new(vec![repeat; if has_race { REPEATS } else { 0 }]) }
     }

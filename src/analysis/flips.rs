@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Job;
 use crate::sampling::random::{Normals, Purpose, Stream};
-use crate::sampling::{Scores, noise};
+use crate::sampling::{Sampling, Scores, noise};
 use crate::scorer::{Engine, Prefix};
 use crate::token::TokenId;
 
@@ -26,6 +26,7 @@ pub struct Contender {
 pub struct Trials {
     /// Under an arithmetic without noise.
     prefix: Prefix,
+    sampling: Sampling,
     sigma: f64,
     normals: Normals,
     /// For each trial so far, the index of the token that came first.
@@ -35,9 +36,9 @@ pub struct Trials {
 }
 
 impl Trials {
-    pub fn new(prefix: Prefix, sigma: f64, server_seed: u64) -> Self {
+    pub fn new(prefix: Prefix, sampling: &Sampling, sigma: f64, server_seed: u64) -> Self {
         let normals = Stream::new(Purpose::Trial, server_seed, 0, prefix.ids.len()).normals();
-        Self { prefix, sigma, normals, winners: Vec::new(), contenders: Vec::new() }
+        Self { prefix, sampling: sampling.to_greedy(), sigma, normals, winners: Vec::new(), contenders: Vec::new() }
     }
 
     fn conclude(&self, scores: &Scores) -> Vec<Contender> {
@@ -54,7 +55,9 @@ impl Trials {
 
 impl Job for Trials {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        let scores = engine.next(&self.prefix)?;
+        let vocabulary = engine.info(&self.prefix.source)?.vocabulary;
+        let scores =
+            self.prefix.adjust(self.prefix.ids.len(), &engine.next(&self.prefix)?, &self.sampling, &vocabulary);
         let contenders = noise::within_reach(&scores, self.sigma);
         for _ in 0..(NORMALS_A_STEP / contenders.len()).clamp(1, TRIALS - self.winners.len()) {
             self.winners.push(noise::trial(&scores, contenders, self.sigma, &mut self.normals));

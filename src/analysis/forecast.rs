@@ -26,13 +26,13 @@ pub struct Forecast {
 
 impl Forecast {
     /// `None` unless noise is the one thing that can change the reply.
-    pub fn new(start: &Prefix, settings: Settings, length: usize) -> Option<Self> {
+    pub fn new(start: &Prefix, settings: &Settings, length: usize) -> Option<Self> {
         let arithmetic = start.source.arithmetic;
-        if arithmetic.noise == 0.0 || arithmetic.busy || !settings.sampling.is_greedy() {
+        if arithmetic.noise == 0.0 || arithmetic.busy || !settings.sampling.takes_the_best() {
             return None;
         }
         let quiet = start.under(Arithmetic { noise: 0.0, ..arithmetic });
-        let greedy = Runs::new([Run::new(quiet, settings, Mode::Greedy, length)]);
+        let greedy = Runs::new([Run::new(quiet, settings.clone(), Mode::Greedy, length)]);
         Some(Self { sigma: arithmetic.noise, greedy, scan: None })
     }
 
@@ -59,7 +59,8 @@ impl Job for Forecast {
             let run = &self.greedy.runs[0];
             let before_last = run.start.then(&run.ids()[..run.steps.len() - 1]);
             let context = engine.info(&run.start.source)?.context;
-            self.scan = Some(Scan::new(vec![before_last], run.start.ids.len(), context, self.sigma));
+            let scan = Scan::new(vec![before_last], run.start.ids.len(), context, self.sigma);
+            self.scan = Some(scan.under(&run.settings.sampling));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Job;
-use crate::sampling::{Standing, Summary};
+use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Engine, Prefix, Query, ScorerInfo};
 
 pub const DEPTH: usize = 24;
@@ -15,6 +15,8 @@ const PATHS_A_STEP: usize = 6;
 pub struct Branch {
     pub prefix: Prefix,
     pub standing: Standing,
+    /// Whether greedy takes its last token.
+    pub is_best: bool,
     /// Of the scores that its last token was chosen from.
     pub summary: Summary,
 }
@@ -24,14 +26,15 @@ pub struct Grow {
     /// Each with the sum of the gaps that it gave up at forks: minus the log of its odds against greedy.
     frontier: Vec<(f64, Prefix)>,
     deepest: usize,
-    tie_gap: f64,
+    settings: Settings,
     /// Parents before children.
     pub branches: Vec<Branch>,
 }
 
 impl Grow {
-    pub fn new(start: Prefix, tie_gap: f64) -> Self {
-        Self { deepest: start.ids.len() + DEPTH, frontier: vec![(0.0, start)], tie_gap, branches: Vec::new() }
+    pub fn new(start: Prefix, settings: &Settings) -> Self {
+        let settings = settings.with(settings.sampling.to_greedy());
+        Self { deepest: start.ids.len() + DEPTH, frontier: vec![(0.0, start)], settings, branches: Vec::new() }
     }
 }
 
@@ -44,13 +47,14 @@ impl Job for Grow {
         let parents: Vec<_> = self.frontier.drain(..queries.len()).collect();
         for ((given_up, parent), scores) in parents.into_iter().zip(scores) {
             let ScorerInfo { vocabulary, context, .. } = engine.info(&parent.source)?;
-            let summary = scores.summary();
-            for (id, gap) in summary.contenders(self.tie_gap).take(NODES - self.branches.len()) {
+            let summary = parent.adjust(parent.ids.len(), &scores, &self.settings.sampling, &vocabulary).summary();
+            for (id, gap) in summary.contenders(self.settings.tie_gap).take(NODES - self.branches.len()) {
                 let prefix = parent.then(&[id]);
                 if prefix.ids.len() < self.deepest.min(context + 1) && !vocabulary.is_stop(id) {
                     self.frontier.push((given_up + gap, prefix.clone()));
                 }
-                self.branches.push(Branch { prefix, standing: scores.standing(id), summary: summary.clone() });
+                let is_best = id == summary.leaders[0].0;
+                self.branches.push(Branch { prefix, standing: scores.standing(id), is_best, summary: summary.clone() });
             }
         }
         Ok(())

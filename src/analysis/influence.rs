@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::Job;
 use super::margin::Race;
 use crate::model::ModelInfo;
+use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input, Prefix, Query};
 
 pub const NEEDS_EVERY_SCORE: &str = "influence needs the score of any token, and a server shows only its best";
@@ -21,6 +22,7 @@ pub struct Influence {
     text: Prefix,
     prompt_length: usize,
     input: Input,
+    sampling: Sampling,
     pub race: Race,
     /// Their bytes in the prompt, or in a chat's question.
     words: Vec<Range<usize>>,
@@ -30,13 +32,13 @@ pub struct Influence {
 
 impl PartialEq for Influence {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text && self.race == other.race
+        self.text == other.text && self.race == other.race && self.sampling == other.sampling
     }
 }
 
 impl Influence {
     /// `text` starts with a prompt of `prompt_length` tokens, and goes at least as far as the race.
-    pub fn new(model: &Arc<ModelInfo>, text: &Prefix, prompt_length: usize, race: Race) -> Self {
+    pub fn new(model: &Arc<ModelInfo>, text: &Prefix, prompt_length: usize, race: Race, sampling: &Sampling) -> Self {
         let input = match &text.transcript {
             Some(transcript) => Input::Chat(transcript.chat.clone()),
             None => Input::Text(model.tokenizer.editable(&text.ids[..prompt_length])),
@@ -47,6 +49,7 @@ impl Influence {
             text: text.cut(race.position),
             prompt_length,
             input,
+            sampling: sampling.to_greedy(),
             race,
             words,
             gap_changes: Vec::new(),
@@ -117,8 +120,10 @@ impl Job for Influence {
         let due = self.words[self.gap_changes.len()..].iter().take(TOKENS_A_STEP.div_ceil(self.text.ids.len()).min(24));
         let queries = due.map(|word| self.without(word)).collect::<Result<Vec<_>>>()?;
         let Race { first, second, gap, .. } = self.race;
-        let scores = engine.predict(&queries)?.concat();
-        self.gap_changes.extend(scores.iter().map(|scores| scores.logit(first) - scores.logit(second) - gap));
+        for (Query { prefix, from, .. }, scores) in queries.iter().zip(engine.predict(&queries)?.concat()) {
+            let scores = prefix.adjust(*from, &scores, &self.sampling, &self.model.tokenizer.vocabulary);
+            self.gap_changes.push(scores.logit(first) - scores.logit(second) - gap);
+        }
         Ok(())
     }
 

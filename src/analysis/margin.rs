@@ -9,6 +9,7 @@ use super::Job;
 use super::drift::Repeats;
 use super::rescore::Rescore;
 use super::runs::Run;
+use crate::sampling::Sampling;
 use crate::scorer::{Arithmetic, Engine, ScorerId};
 use crate::token::TokenId;
 
@@ -110,9 +111,17 @@ pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
     Arithmetic::of_a_busy_server().iter().try_for_each(|arithmetic| capabilities.check(arithmetic))
 }
 
+/// Says why not, if the races of this scorer's replies can't be seen under these settings.
+pub fn check_sampling(scorer: &ScorerId, sampling: &Sampling) -> Result<(), &'static str> {
+    if sampling.adjusts() && !scorer.capabilities().whole_vocabulary {
+        return Err("a server shows its scores from before penalties and bias, so turn those off to measure its races");
+    }
+    Ok(())
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum MarginCheck {
-    Local(Rescore),
+    Local(Box<Rescore>),
     Served(Box<Repeats>),
 }
 
@@ -121,7 +130,7 @@ impl MarginCheck {
         if greedy.start.source.scorer.capabilities().costs_requests {
             Self::Served(Box::new(Repeats::new(greedy)))
         } else {
-            Self::Local(Rescore::new(greedy))
+            Self::Local(Box::new(Rescore::new(greedy)))
         }
     }
 

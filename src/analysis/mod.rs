@@ -9,6 +9,7 @@ pub mod forecast;
 pub mod grow;
 pub mod influence;
 pub mod labels;
+pub mod layers;
 pub mod margin;
 pub mod predict;
 pub mod repeat;
@@ -16,6 +17,7 @@ pub mod requests;
 mod rescore;
 pub mod runs;
 pub mod scan;
+pub mod swaps;
 #[cfg(test)]
 mod tests;
 pub mod ties;

@@ -25,10 +25,10 @@ pub fn run_length(scorer: &ScorerId, wanted: usize) -> usize {
 }
 
 impl RepeatCheck {
-    pub fn new(start: &Prefix, settings: Settings, runs: usize, length: usize) -> Self {
+    pub fn new(start: &Prefix, settings: &Settings, runs: usize, length: usize) -> Self {
         let length = run_length(&start.source.scorer, length);
         let prefix = |run| start.under(Arithmetic { run, ..start.source.arithmetic });
-        let runs = Runs::new((0..runs).map(|run| Run::new(prefix(run), settings, Mode::Isolated, length)))
+        let runs = Runs::new((0..runs).map(|run| Run::new(prefix(run), settings.clone(), Mode::Isolated, length)))
             .outlasting_failures();
         Self { runs, length, forecast: Forecast::new(start, settings, length) }
     }

@@ -7,11 +7,12 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::runs::{Mode, Run, Step, Stop};
+use crate::sampling::Summary;
 use crate::sampling::random::{Purpose, Stream};
-use crate::sampling::{Sampling, Stage};
 use crate::scorer::{Engine, ask_after, wait_until};
 use crate::server::{Ask, Chosen, Ending, Flight, Reply, Server};
 use crate::text::format::UNKNOWN;
+use crate::token::Vocabulary;
 
 /// Identical requests start up to this far apart, so that they meet in changing batches.
 const STAGGER: Duration = Duration::from_millis(250);
@@ -39,7 +40,11 @@ impl Requests {
         {
             if run.stop.is_none() {
                 let is_isolated = run.mode == Mode::Isolated;
-                let sampling = if run.mode == Mode::Greedy { Sampling::greedy() } else { run.settings.sampling };
+                let sampling = if run.mode == Mode::Greedy {
+                    run.settings.sampling.to_greedy()
+                } else {
+                    run.settings.sampling.clone()
+                };
                 let ask = Ask {
                     sampling,
                     seed: run.settings.seed,
@@ -92,20 +97,26 @@ fn step(run: &Run, chosen: &Chosen) -> Step {
         id: chosen.id,
         logit: chosen.log_probability.unwrap_or(UNKNOWN),
         standing: None,
+        rank: None,
         probability: UNKNOWN,
         rivals_probability: UNKNOWN,
         draw: UNKNOWN,
         stretch: UNKNOWN..UNKNOWN,
         summary: chosen.scores.as_ref().map(|scores| scores.summary()).unwrap_or_default(),
     };
-    let Some(scores) = chosen.scores.as_ref().filter(|scores| scores.contains(chosen.id)) else { return step };
-    let sampling = run.settings.sampling;
-    let distribution = run.start.distribution(scores.clone(), &sampling);
-    let standing = scores.standing(chosen.id);
-    step.standing = Some(standing);
+    let sampling = &run.settings.sampling;
+    let scores = chosen.scores.as_ref().filter(|scores| scores.contains(chosen.id));
+    step.standing = scores.map(|scores| scores.standing(chosen.id));
+    if sampling.adjusts() {
+        // A server shows its scores from before the penalties, so the race that it decided is unknown.
+        return Step { summary: Summary { own: Some(Box::new(step.summary)), ..Summary::default() }, ..step };
+    }
+    let Some((scores, standing)) = scores.zip(step.standing) else { return step };
+    step.rank = Some(standing.rank);
+    let distribution = run.start.distribution(scores.clone(), sampling, &Vocabulary::default());
     // With several stages, the chance depends on the server's order of them.
-    let has_one_order = run.is_greedy() || Stage::all().filter(|&stage| sampling.is_on(stage)).count() <= 1;
-    if has_one_order && distribution.among_top().is_none() {
+    let has_one_order = run.is_greedy() || sampling.active().count() <= 1;
+    if has_one_order && distribution.among_top().is_none() && distribution.problem().is_none() {
         let rivals = (1..=scores.tied(run.settings.tie_gap)).filter(|&other| other != standing.rank);
         step.probability = distribution.probability(standing.rank);
         step.rivals_probability = rivals.map(|other| distribution.probability(other)).sum();

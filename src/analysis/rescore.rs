@@ -9,7 +9,7 @@ use super::Job;
 use super::margin::{Margin, Measure, Race, Verdict};
 use super::runs::Run;
 use crate::kernels::Precision;
-use crate::sampling::Scores;
+use crate::sampling::{Sampling, Scores};
 use crate::scorer::{Arithmetic, Engine, OUTPUTS_A_PASS, Prefix, Query};
 
 // `cargo bench --bench audit -- margin` calibrates these.
@@ -56,6 +56,7 @@ impl Reading {
 pub struct Rescore {
     /// The prompt and the reply.
     text: Prefix,
+    sampling: Sampling,
     readings: Vec<Reading>,
     /// 0 is that of the splits.
     round: usize,
@@ -70,7 +71,9 @@ impl Rescore {
             Reading { race, step, wobble: step, leads: Vec::new(), has_flipped: false }
         };
         let readings = Race::all_in(greedy).map(reading).collect();
-        let mut rescore = Self { text: greedy.start.then(&greedy.ids()), readings, round: 0, due: Vec::new() };
+        let sampling = greedy.settings.sampling.to_greedy();
+        let mut rescore =
+            Self { text: greedy.start.then(&greedy.ids()), sampling, readings, round: 0, due: Vec::new() };
         rescore.plan_round();
         rescore
     }
@@ -147,7 +150,11 @@ impl Job for Rescore {
             scored
                 .extend((query.from..).zip(answer).filter_map(|(position, scores)| Some((reading(position)?, scores))));
         }
-        let trials = engine.compute.map(&scored, |_, &(index, scores)| trial(scores, &self.readings[index].race))?;
+        let vocabulary = engine.info(&self.text.source)?.vocabulary;
+        let trials = engine.compute.map(&scored, |_, &(index, scores)| {
+            let race = &self.readings[index].race;
+            trial(&self.text.adjust(race.position, scores, &self.sampling, &vocabulary), race)
+        })?;
         for (&(index, _), (lead, is_chosen)) in scored.iter().zip(trials) {
             let reading = &mut self.readings[index];
             reading.leads.push(lead);

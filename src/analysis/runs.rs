@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::Job;
 use super::requests::Requests;
-use crate::sampling::{Sampling, Scores, Settings, Standing, Summary, random};
+use crate::sampling::{Scores, Settings, Standing, Summary, random};
 use crate::scorer::{Engine, Owner, Prefix, Query, ScorerInfo};
-use crate::token::{TokenId, shared_start};
+use crate::token::{TokenId, Vocabulary, shared_start};
 
 /// More rows than this are no cheaper per row.
 const WAVE: usize = 24;
@@ -18,7 +18,7 @@ const WAVE: usize = 24;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Draw,
-    /// Takes the best token, and records what sampling would have made of it.
+    /// Takes the best token after penalties and bias, and records what sampling would have made of it.
     Greedy,
     /// Draws, sharing nothing with any other run, not even the prompt.
     Isolated,
@@ -43,6 +43,8 @@ pub struct Step {
     pub logit: f64,
     /// `None` for a token that a server doesn't show among its best.
     pub standing: Option<Standing>,
+    /// After penalties and bias.
+    pub rank: Option<usize>,
     /// After all stages.
     pub probability: f64,
     /// What the other tokens of a near-tie hold, after all stages.
@@ -50,7 +52,7 @@ pub struct Step {
     pub draw: f64,
     /// The draws that pick this token.
     pub stretch: Range<f64>,
-    /// Of the scores that it was chosen from.
+    /// Of the scores that it was chosen from, after penalties and bias.
     pub summary: Summary,
 }
 
@@ -99,28 +101,38 @@ impl Run {
     }
 
     pub fn is_greedy(&self) -> bool {
-        self.mode == Mode::Greedy || self.settings.sampling.is_greedy()
+        self.mode == Mode::Greedy || self.settings.sampling.takes_the_best()
     }
 
-    fn choose(&self, scores: &Arc<Scores>) -> Step {
+    fn choose(&self, scores: &Arc<Scores>, vocabulary: &Vocabulary) -> Result<Step> {
+        let Settings { sampling, seed, tie_gap } = &self.settings;
         let text = self.start.then(&self.ids());
-        let distribution = text.distribution(scores.clone(), &self.settings.sampling);
-        let draw = random::draw(self.settings.seed, text.ids.len());
-        let greedy = (self.mode == Mode::Greedy).then(|| text.distribution(scores.clone(), &Sampling::greedy()));
+        let distribution = text.distribution(scores.clone(), sampling, vocabulary);
+        if let Some(problem) = distribution.problem() {
+            bail!("{problem}");
+        }
+        let draw = random::draw(*seed, text.ids.len());
+        let greedy =
+            (self.mode == Mode::Greedy).then(|| text.distribution(scores.clone(), &sampling.to_greedy(), vocabulary));
         let picker = greedy.as_ref().unwrap_or(&distribution);
         let (rank, stretch) = picker.pick(draw);
         let id = picker.token_at(rank);
-        let rivals = (1..=scores.tied(self.settings.tie_gap)).filter(|&other| other != rank);
-        Step {
+        // Without penalties, every ranking is the model's own.
+        let rank_in =
+            |scores: &Scores, rank| if sampling.adjusts() { scores.rank_of(picker.token_at(rank)) } else { rank };
+        let probability = |rank| distribution.probability(rank_in(distribution.ranking(), rank));
+        let rivals = (1..=picker.ranking().tied(*tie_gap)).filter(|&other| other != rank);
+        Ok(Step {
             id,
             logit: scores.logit(id),
-            standing: Some(Standing { rank, raw_probability: scores.raw_probability(id) }),
-            probability: distribution.probability(rank),
-            rivals_probability: rivals.map(|other| distribution.probability(other)).sum(),
+            standing: Some(Standing { rank: rank_in(scores, rank), raw_probability: scores.raw_probability(id) }),
+            rank: Some(rank),
+            probability: probability(rank),
+            rivals_probability: rivals.map(probability).sum(),
             draw,
             stretch,
-            summary: scores.summary(),
-        }
+            summary: picker.ranking().summary(),
+        })
     }
 }
 
@@ -190,9 +202,10 @@ impl Job for Runs {
         let scores = engine.predict(&queries);
         self.rows_computed += engine.compute.rows_computed - rows_before;
         let scores = scores?.concat();
-        let steps = engine.compute.map(&active, |index, run| run.choose(&scores[index]))?;
-        for (run, step) in active.iter_mut().zip(steps) {
-            let ScorerInfo { vocabulary, context, .. } = engine.info(&run.start.source)?;
+        let scorers = active.iter().map(|run| engine.info(&run.start.source)).collect::<Result<Vec<_>>>()?;
+        let steps = engine.compute.map(&active, |index, run| run.choose(&scores[index], &scorers[index].vocabulary))?;
+        let steps = steps.into_iter().collect::<Result<Vec<_>>>()?;
+        for ((run, step), ScorerInfo { vocabulary, context, .. }) in active.iter_mut().zip(steps).zip(scorers) {
             let taken = run.steps.len() + 1;
             if vocabulary.is_stop(step.id) {
                 run.stop = Some(Stop::EndOfText);

@@ -5,15 +5,18 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Job;
-use crate::sampling::{Scores, Standing, Summary, noise};
+use crate::sampling::{Sampling, Scores, Standing, Summary, noise};
 use crate::scorer::{Engine, OUTPUTS_A_PASS, Prefix, Query};
 use crate::token::TokenId;
 
 /// What one source makes of one position.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
+    /// After the scan's penalties and bias, as is `best_logit`.
     pub summary: Summary,
     pub best_logit: f64,
+    /// The model's own logit for that best token.
+    pub own_logit: f64,
     /// Of the token that the text has here; `None` after its end.
     pub standing: Option<Standing>,
     /// The chance that the scan's noise changes the best token.
@@ -34,6 +37,7 @@ pub struct Scan {
     /// The last position to read.
     to: usize,
     sigma: f64,
+    pub sampling: Sampling,
     /// For each prefix, from position `from` on.
     pub readings: Vec<Vec<Reading>>,
 }
@@ -42,7 +46,12 @@ impl Scan {
     /// Reads the positions from `from` to the one after the text, as far as the context allows.
     pub fn new(prefixes: Vec<Prefix>, from: usize, context: usize, sigma: f64) -> Self {
         let to = prefixes.first().map_or(0, |prefix| prefix.ids.len()).min(context);
-        Self { readings: vec![Vec::new(); prefixes.len()], prefixes, from, to, sigma }
+        Self { readings: vec![Vec::new(); prefixes.len()], prefixes, from, to, sigma, sampling: Sampling::greedy() }
+    }
+
+    /// With the races as greedy sees them under these settings.
+    pub fn under(self, sampling: &Sampling) -> Self {
+        Self { sampling: sampling.to_greedy(), ..self }
     }
 
     pub fn at(&self, source: usize, position: usize) -> Option<&Reading> {
@@ -75,11 +84,16 @@ impl Job for Scan {
         let from = self.from + readings.len();
         let query = Query { prefix: prefix.cut(self.to.min(from + OUTPUTS_A_PASS - 1)), from, owner: None };
         let scores = engine.predict(&[query])?.concat();
-        let read = |index: usize, scores: &Arc<Scores>| Reading {
-            summary: scores.summary(),
-            best_logit: scores.logit(scores.at_rank(1)),
-            standing: prefix.ids.get(from + index).map(|&id| scores.standing(id)),
-            flip_probability: noise::flip_probability(scores, self.sigma),
+        let vocabulary = engine.info(&prefix.source)?.vocabulary;
+        let read = |index: usize, own: &Arc<Scores>| {
+            let scores = prefix.adjust(from + index, own, &self.sampling, &vocabulary);
+            Reading {
+                summary: scores.summary(),
+                best_logit: scores.best(),
+                own_logit: own.logit(scores.at_rank(1)),
+                standing: prefix.ids.get(from + index).map(|&id| own.standing(id)),
+                flip_probability: noise::flip_probability(&scores, self.sigma),
+            }
         };
         readings.extend(engine.compute.map(&scores, read)?);
         Ok(())

@@ -19,7 +19,7 @@ fn run_all(engine: &mut Engine, runs: Vec<Run>) -> Vec<Run> {
 #[test]
 fn departures_predict_where_sampled_runs_leave() {
     let model = Tiny::gpt2().load();
-    let plan = compare::plan(&prefix(&model, "ab"), at(0.25), Lineup::Seeds(4000), 4);
+    let plan = compare::plan(&prefix(&model, "ab"), &at(0.25), Lineup::Seeds(4000), 4);
     let runs = run_all(&mut engine(&model), plan);
     let departures = Departures::of(&runs[0]);
     let share = |at| runs[1..].iter().filter(|run| compare::divergence(&runs[0], run) == at).count() as f64 / 4000.0;
@@ -32,7 +32,7 @@ fn departures_predict_where_sampled_runs_leave() {
 #[test]
 fn a_thousand_runs_stay_within_a_small_cache_and_give_the_same_texts() -> Result<()> {
     let model = Tiny::gpt2().load();
-    let plan = compare::plan(&prefix(&model, "ab"), at(1.0), Lineup::Seeds(1000), 64);
+    let plan = compare::plan(&prefix(&model, "ab"), &at(1.0), Lineup::Seeds(1000), 64);
     let mut small =
         engine_with(&model, Resources { cache_mb: 1, threads: 1, ..Resources::default() }, Isa::from_env()?);
     let mut job = Runs::new(plan.clone());
@@ -67,7 +67,7 @@ fn a_run_stops_at_its_length_at_end_of_text_or_at_a_full_context() {
         (run.steps.len(), run.stop.unwrap())
     };
     assert_eq!([1, 398, 400].map(&mut greedy), [(5, Stop::Length), (3, Stop::Context), (1, Stop::Context)]);
-    let hot = run_all(&mut engine, compare::plan(&prefix(&model, "a"), at(1e9), Lineup::Seeds(20), 64));
+    let hot = run_all(&mut engine, compare::plan(&prefix(&model, "a"), &at(1e9), Lineup::Seeds(20), 64));
     let ended = hot.iter().find(|run| run.stop == Some(Stop::EndOfText)).unwrap();
     assert_eq!(ended.ids().iter().position(|&id| id == 256), Some(ended.steps.len() - 1));
 }
@@ -88,9 +88,13 @@ fn growing_keeps_to_its_budgets_and_follows_greedy_to_the_end() -> Result<()> {
     let mut engine = engine(&model);
     let start = prefix(&model, "ab");
     let greedy = run_all(&mut engine, vec![Run::new(start.clone(), at(0.0), Mode::Greedy, grow::DEPTH)]).remove(0);
-    let plain = Grow::new(start.clone(), 0.0).finish(&mut engine, &|_| ())?.branches;
+    let plain = Grow::new(start.clone(), &Settings { tie_gap: 0.0, ..Settings::default() })
+        .finish(&mut engine, &|_| ())?
+        .branches;
     assert_eq!((plain.len(), &plain[grow::DEPTH - 1].prefix), (grow::DEPTH, &start.then(&greedy.ids())));
-    let bushy = Grow::new(start.clone(), 0.5).finish(&mut engine, &|_| ())?.branches;
+    let bushy = Grow::new(start.clone(), &Settings { tie_gap: 0.5, ..Settings::default() })
+        .finish(&mut engine, &|_| ())?
+        .branches;
     assert_eq!(bushy.len(), grow::NODES);
     assert!(bushy.iter().any(|branch| branch.standing.rank > 2));
     Ok(())

@@ -6,7 +6,7 @@ use super::Job;
 use super::margin::{self, Margin, MarginCheck, Race};
 use super::runs::{Mode, Run, Runs};
 use super::scan::Scan;
-use crate::sampling::{Settings, Summary};
+use crate::sampling::{Sampling, Settings, Summary};
 use crate::scorer::{Engine, Prefix, ScorerInfo};
 use crate::text::format::{counted, percent};
 use crate::token::TokenId;
@@ -16,8 +16,8 @@ const FUTURE_TOKENS: usize = 12;
 const REJOIN_TOKENS: usize = 5;
 
 /// One greedy run for each contender of a tie, starting after that contender.
-pub fn futures(prefix: &Prefix, contenders: &[TokenId], scorer: &ScorerInfo) -> Vec<Run> {
-    let settings = Settings::greedy();
+pub fn futures(prefix: &Prefix, contenders: &[TokenId], sampling: &Sampling, scorer: &ScorerInfo) -> Vec<Run> {
+    let settings = Settings::of(sampling.to_greedy());
     let future = |&id| {
         let goes_on = scorer.capabilities.reads_text
             && (scorer.capabilities.continues_reply || prefix.transcript.is_none())
@@ -26,7 +26,7 @@ pub fn futures(prefix: &Prefix, contenders: &[TokenId], scorer: &ScorerInfo) -> 
         // A server that takes text can't go on from a part of a character.
         let is_part = scorer.vocabulary.is_byte_piece(id) || scorer.vocabulary.token_text(id).contains('\u{fffd}');
         let goes_on = goes_on && (scorer.capabilities.whole_vocabulary || !is_part);
-        Run::new(prefix.then(&[id]), settings, Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
+        Run::new(prefix.then(&[id]), settings.clone(), Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
     };
     contenders.iter().map(future).collect()
 }
@@ -155,16 +155,17 @@ impl Ties {
     pub fn find(
         engine: &mut Engine,
         start: &Prefix,
-        settings: Settings,
+        settings: &Settings,
         length: usize,
         report: &dyn Fn(f64),
     ) -> Result<Self> {
         let part = |part: f64| move |progress: f64| report((part + progress) / 4.0);
+        margin::check_sampling(&start.source.scorer, &settings.sampling).map_err(anyhow::Error::msg)?;
         let scorer = engine.info(&start.source)?;
         let first_scored =
             if scorer.capabilities.whole_vocabulary { start.source.first_scored() } else { start.ids.len() + 1 };
         let prompt = Scan::new(vec![start.clone()], first_scored, scorer.context, 0.0).finish(engine, &part(0.0))?;
-        let greedy = Runs::new([Run::new(start.clone(), settings, Mode::Greedy, length)])
+        let greedy = Runs::new([Run::new(start.clone(), settings.clone(), Mode::Greedy, length)])
             .finish(engine, &part(1.0))?
             .runs
             .remove(0);
@@ -179,8 +180,10 @@ impl Ties {
         let found = near_ties(given.chain(chosen), start.ids.len(), settings.tie_gap);
 
         // In the order of the text, neighbouring runs share most of their start.
-        let mut runs: Vec<Run> =
-            found.iter().flat_map(|tie| futures(&whole.cut(tie.position), &tie.contenders, &scorer)).collect();
+        let mut runs: Vec<Run> = found
+            .iter()
+            .flat_map(|tie| futures(&whole.cut(tie.position), &tie.contenders, &settings.sampling, &scorer))
+            .collect();
         runs.sort_by_key(|run| run.start.ids.len());
         let runs = Runs::new(runs).finish(engine, &part(2.0))?.runs;
         let with_futures = |tie: NearTie| {
@@ -193,7 +196,8 @@ impl Ties {
             && let Some(found) = MarginCheck::new(&greedy).finish(engine, &part(3.0))?.margin()
         {
             let Race { position, second, .. } = found.closest;
-            let other = Runs::new(futures(&whole.cut(position), &[second], &scorer)).finish(engine, &|_| ())?;
+            let other = Runs::new(futures(&whole.cut(position), &[second], &settings.sampling, &scorer))
+                .finish(engine, &|_| ())?;
             let mut other = [&whole.ids[start.ids.len()..position], &future_ids(&other.runs[0])].concat();
             other.truncate(length);
             margin = Some((found, other));

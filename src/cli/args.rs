@@ -41,6 +41,9 @@ pub enum Command {
     /// Show the distribution for the next token
     #[command(after_help = "Example:\n  neartie next \"I sat on the\" -t 0.8 -k 40 -p 0.9")]
     Next(Next),
+    /// Show the best tokens after each of the model's layers
+    #[command(after_help = "Example:\n  neartie layers \"I sat on the\" --top 3")]
+    Layers(Layers),
     /// Generate one run, step by step
     #[command(after_help = "Example:\n  neartie generate \"Once upon a time\" -n 16 --seed 7")]
     Generate(RunArgs),
@@ -106,6 +109,19 @@ pub struct Next {
     pub typed: TypedArgs,
     /// How many tokens to list
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = within(limits::TOP_ROWS), allow_negative_numbers = true)]
+    pub top: usize,
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct Layers {
+    #[command(flatten)]
+    pub prompt: PromptArgs,
+    /// How many tokens to list for each layer
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = within(limits::LAYER_ROWS), allow_negative_numbers = true)]
     pub top: usize,
     #[command(flatten)]
     pub flags: Flags,
@@ -224,7 +240,7 @@ pub struct Repeat {
 
 #[derive(Args)]
 pub struct Lesson {
-    /// temperature, filters, greedy, ties, determinism, chat, fragile, or a TOML file; without it, a menu
+    /// temperature, filters, greedy, ties, determinism, chat, fragile, loop, layers, or a TOML file; without it, a menu
     #[arg(value_name = "NAME|FILE")]
     pub name: Option<PathBuf>,
     #[command(flatten)]

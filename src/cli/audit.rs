@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use signal_hook::consts::SIGINT;
 
 use super::args::{self, FailOn};
+use super::biases::check_biases;
 use super::session::{check_arithmetic, connect, isa, load_model, print_report, working};
 use super::{Stopped, Usage, interactive, say};
 use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan};
@@ -17,7 +18,6 @@ use crate::limits;
 use crate::prompts::{PromptSet, Recipe};
 use crate::report::audit_changes::EarlierAudit;
 use crate::report::{self, Format, Request};
-use crate::sampling::Sampling;
 use crate::scorer::{Engine, Prefix, ScorerId, Source};
 use crate::text::files;
 use crate::text::format::counted;
@@ -44,12 +44,13 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let scorer = ScorerId::of(&setup.spec);
     check_arithmetic(&setup, &scorer)?;
     margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
+    margin::check_sampling(&scorer, &setup.settings.sampling).map_err(|why| Usage(why.into()))?;
     if args.open {
         let app = App::new(setup, Pending::Prompt(sample.clone()));
         let subject = AuditSubject { set, length, labels: args.labels.clone() };
         return interactive::show(app, &args.screen, |app| app.audit(subject)).map(drop);
     }
-    setup.settings.sampling = Sampling::greedy();
+    setup.settings.sampling = setup.settings.sampling.to_greedy();
 
     let mut engine = Engine::new(&setup.resources, isa()?)?;
     let loaded = load_model(&setup.spec, setup.resources.access(sample.is_chat()), &engine)?;
@@ -60,7 +61,9 @@ pub fn run(args: &args::Audit) -> Result<()> {
     }
     connect(Some(&model), sample)?;
     let labels = args.labels.as_ref().map(|names| Labels::new(names, &model.tokenizer).map(Arc::new)).transpose()?;
-    let plan = Plan { set, model: model.clone(), arithmetic: setup.arithmetic, length, labels };
+    let sampling = setup.settings.sampling.clone();
+    check_biases(&sampling, &scorer, &model.tokenizer.vocabulary, Some(&model))?;
+    let plan = Plan { set, model: model.clone(), arithmetic: setup.arithmetic, sampling, length, labels };
     let audit = work_until_stopped(Audit::new(plan), engine)?;
 
     let problems = audit.problems();

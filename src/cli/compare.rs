@@ -14,7 +14,7 @@ pub fn run(args: &Compare) -> Result<()> {
     check_tree_size(&args.run_args.save, (args.runs + 1) * length)?;
     let mut session = Session::for_runs(&args.run_args)?;
     let lineup = if args.ladder { Lineup::Ladder } else { Lineup::Seeds(args.runs) };
-    let runs = session.generate(compare::plan(&session.prompt, session.setup.settings, lineup, length))?.runs;
+    let runs = session.generate(compare::plan(&session.prompt, &session.setup.settings, lineup, length))?.runs;
     let report = report::compare::report(&session.request(), &runs, lineup, length)?;
     let compare = Experiment::new(args.runs, length);
     let view_state = ViewState { view: ScreenId::Compare, compare, ladder: args.ladder, ..ViewState::default() };

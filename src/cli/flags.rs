@@ -11,18 +11,28 @@ use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
 use crate::report::Format;
-use crate::sampling::{Order, Stage, check_tie_gap};
+use crate::sampling::{Bias, Order, Stage, check_tie_gap, check_window};
 use crate::scorer::{TieBreak, check_noise};
 use crate::server::parse_address;
 use crate::text::format::count;
 use crate::text::mask::Mask;
+
+const MORE_STAGES: &str = "Penalties and more filters";
 
 /// A flag that isn't given leaves its value as it was: the default, or what a file says.
 #[derive(Args)]
 pub struct Flags {
     #[command(flatten)]
     stages: StageFlags,
-    /// transformers (the default), llama.cpp, vllm, or the four stages with commas
+    #[arg(help_heading = MORE_STAGES, long, value_name = Stage::Bias.definition().value_name, help = Stage::Bias.definition().help, allow_hyphen_values = true, value_parser = Bias::parse)]
+    bias: Vec<Bias>,
+    /// Never choose this token, such as " cat"; can be repeated
+    #[arg(help_heading = MORE_STAGES, long, value_name = "TEXT", allow_hyphen_values = true, value_parser = Bias::ban)]
+    ban: Vec<Bias>,
+    /// The penalties count only the last N tokens [default: all, and 64 for --dry]
+    #[arg(help_heading = MORE_STAGES, long, value_name = "N", allow_hyphen_values = true, value_parser = |text: &str| check_window(number(text)))]
+    penalty_window: Option<f64>,
+    /// transformers (the default), llama.cpp, vllm, or the stages with commas
     #[arg(help_heading = "Sampling", long)]
     order: Option<Order>,
     /// Fixes the draws [default: random]
@@ -99,6 +109,10 @@ impl Flags {
         for &(stage, value) in &self.stages.0 {
             settings.sampling.set(stage, value);
         }
+        for bias in self.bias.iter().chain(&self.ban) {
+            settings.sampling.set_bias(bias.clone()).map_err(Usage)?;
+        }
+        settings.sampling.window = self.penalty_window.map(|tokens| tokens as usize).or(settings.sampling.window);
         put(&mut settings.sampling.order, &self.order);
         put(&mut settings.seed, &self.seed);
         put(&mut settings.tie_gap, &self.tie_gap);
@@ -140,14 +154,14 @@ struct StageFlags(Vec<(Stage, f64)>);
 
 impl Args for StageFlags {
     fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(Stage::all().map(|stage| {
+        command.args(Stage::numeric().map(|stage| {
             let definition = stage.definition();
             clap::Arg::new(definition.field)
                 .long(definition.name)
                 .short(definition.short_flag)
                 .value_name(definition.value_name)
                 .help(definition.help)
-                .help_heading("Sampling")
+                .help_heading(if stage.is_basic() { "Sampling" } else { MORE_STAGES })
                 .allow_hyphen_values(true)
                 .value_parser(move |text: &str| stage.parse(text))
         }))
@@ -161,7 +175,7 @@ impl Args for StageFlags {
 impl clap::FromArgMatches for StageFlags {
     fn from_arg_matches(matches: &clap::ArgMatches) -> Result<Self, clap::Error> {
         let given = |stage: Stage| Some((stage, *matches.get_one(stage.definition().field)?));
-        Ok(Self(Stage::all().filter_map(given).collect()))
+        Ok(Self(Stage::numeric().filter_map(given).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &clap::ArgMatches) -> Result<(), clap::Error> {

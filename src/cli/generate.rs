@@ -10,7 +10,7 @@ use crate::report;
 
 pub fn run(args: &RunArgs) -> Result<()> {
     let mut session = Session::for_runs(args)?;
-    let run = Run::new(session.prompt.clone(), session.setup.settings, Mode::Draw, args.length());
+    let run = Run::new(session.prompt.clone(), session.setup.settings.clone(), Mode::Draw, args.length());
     let run = &session.generate(vec![run])?.runs[0];
     let report = report::generate::report(&session.request(), run, args.length())?;
     session.finish(&report, args, ViewState::default(), |tree| {

@@ -71,7 +71,7 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     let mut exploration = Exploration::open(path)?;
     let Source { scorer, arithmetic: saved } = exploration.tree.root_of(exploration.cursor).source.clone();
     let base = Setup {
-        settings: exploration.settings,
+        settings: exploration.settings.clone(),
         arithmetic: saved,
         spec: exploration.origin.spec.clone(),
         ..Setup::for_screen()
@@ -89,7 +89,7 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     if lab.arithmetic != exploration.view_state.lab {
         check_arithmetic(&lab, &scorer)?;
     }
-    let view_state = ViewState { lab: lab.arithmetic, ..exploration.view_state };
+    let view_state = ViewState { lab: lab.arithmetic, ..exploration.view_state.clone() };
     let mut app = App::new(setup, Pending::File(Box::new(exploration), None));
     app.set_view_state(&view_state);
     app.show_details(screen.details || !view_state.plain, screen.details);

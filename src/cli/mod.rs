@@ -4,8 +4,10 @@ mod args;
 mod flags;
 mod prompt;
 mod save;
+mod biases;
 mod session;
 mod next;
+mod layers;
 mod generate;
 mod ties;
 mod compare;
@@ -60,6 +62,7 @@ fn dispatch(cli: Cli) -> Result<()> {
     match cli.command {
         None => interactive::explore(&cli.explore),
         Some(Command::Next(args)) => next::run(&args),
+        Some(Command::Layers(args)) => layers::run(&args),
         Some(Command::Generate(args)) => generate::run(&args),
         Some(Command::Ties(args)) => ties::run(&args),
         Some(Command::Audit(args)) => audit::run(&args),

@@ -1,7 +1,8 @@
 //! `neartie next`
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::Usage;
 use super::args::Next;
 use super::session::{Session, working};
 use crate::analysis::Job;
@@ -14,6 +15,9 @@ pub fn run(args: &Next) -> Result<()> {
     let mut session = Session::start(args.flags.over(Setup::fresh().suited_to(&input), false)?, &input, None)?;
     let mut predicted = Predict::new(vec![session.prompt.clone()]).finish(&mut session.engine, &working())?;
     let scores = predicted.scores.remove(0);
-    let distribution = session.prompt.distribution(scores, &session.setup.settings.sampling);
+    let distribution = session.prompt.distribution(scores, &session.setup.settings.sampling, &session.vocabulary);
+    if let Some(problem) = distribution.problem() {
+        bail!(Usage(problem.into()));
+    }
     session.print(&report::next::report(&session.request(), &distribution, args.top)?, args.output.format())
 }

@@ -56,7 +56,7 @@ pub fn run(args: &Repeat) -> Result<()> {
     if let Some(earlier) = &earlier {
         earlier.check_tokens(&session.request())?;
     }
-    let check = RepeatCheck::new(&session.prompt, session.setup.settings, runs, length);
+    let check = RepeatCheck::new(&session.prompt, &session.setup.settings, runs, length);
     let check = check.finish(&mut session.engine, &working())?;
     let change = earlier.map(|earlier| earlier.compare(&session.request(), &check.runs));
     let report = report(&session.request(), &check, change.as_ref())?;

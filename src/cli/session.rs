@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::biases::check_biases;
 use super::flags::SaveArgs;
 use super::prompt::TypedArgs;
 use super::save::SaveTarget;
@@ -27,7 +28,7 @@ pub struct Session {
     pub setup: Setup,
     pub engine: Engine,
     pub prompt: Prefix,
-    vocabulary: Arc<Vocabulary>,
+    pub vocabulary: Arc<Vocabulary>,
     pub info: Option<Arc<ModelInfo>>,
     save: Option<SaveTarget>,
 }
@@ -49,6 +50,7 @@ impl Session {
         }
         connect(info.as_deref(), input)?;
         let vocabulary = engine.info(&prompt.source)?.vocabulary;
+        check_biases(&setup.settings.sampling, &prompt.source.scorer, &vocabulary, info.as_deref())?;
         Ok(Self { setup, engine, prompt, vocabulary, info, save })
     }
 
@@ -94,7 +96,7 @@ impl Session {
         target.write(&Exploration {
             origin: ModelIdentity::new(&self.setup.spec, self.info.as_deref()),
             others: Vec::new(),
-            settings: self.setup.settings,
+            settings: self.setup.settings.clone(),
             view_state: ViewState { lab: self.setup.arithmetic, ..view_state },
             tree,
             cursor,

@@ -16,13 +16,19 @@ pub fn run(args::Ties { influence, run_args: args }: &args::Ties) -> Result<()> 
         ensure!(session.prompt.source.scorer.capabilities().whole_vocabulary, Usage(NEEDS_EVERY_SCORE.into()));
         margin::check_scorer(&session.prompt.source.scorer).map_err(|why| Usage(why.into()))?;
     }
-    let found = Ties::find(&mut session.engine, &session.prompt, session.setup.settings, args.length(), &working())?;
+    let found = Ties::find(&mut session.engine, &session.prompt, &session.setup.settings, args.length(), &working())?;
     let influence = match (&found.margin, &session.info) {
         (Some((margin, _)), Some(model)) if *influence => {
             let text = session.prompt.then(&found.greedy.ids());
             Some(
-                Influence::new(model, &text, session.prompt.ids.len(), margin.closest)
-                    .finish(&mut session.engine, &working())?,
+                Influence::new(
+                    model,
+                    &text,
+                    session.prompt.ids.len(),
+                    margin.closest,
+                    &session.setup.settings.sampling,
+                )
+                .finish(&mut session.engine, &working())?,
             )
         }
         _ => None,

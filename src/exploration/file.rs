@@ -12,7 +12,7 @@ use super::tree::{Edge, How, NodeId, Root, Tree};
 use super::{Exploration, ModelIdentity, Pin, ScreenId, ViewState};
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
-use crate::sampling::{Settings, Standing, Summary};
+use crate::sampling::{Sampling, Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::server::{LOGGED, parse_address};
 use crate::text::format::count;
@@ -20,7 +20,7 @@ use crate::text::{fields, files, saving};
 use crate::token::{Learned, TokenId, Transcript};
 
 const FORMAT: &str = "neartie exploration";
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 /// Nothing here is flattened, as serde would then hold every unknown field in memory.
 #[derive(Serialize, Deserialize)]
@@ -104,6 +104,7 @@ struct SavedPin {
     other_model: Option<usize>,
     arithmetic: Arithmetic,
     ids: Vec<TokenId>,
+    reply_length: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     transcript: Option<Arc<Transcript>>,
     settings: Settings,
@@ -155,23 +156,41 @@ impl Exploration {
         Self::from_json(&text).with_context(|| format!("can't open {}, which stays untouched", path.display()))
     }
 
+    /// The oldest that holds it, so that an earlier neartie opens all that it can read rightly.
+    fn version(&self) -> u64 {
+        let tree = &self.tree;
+        let edges = tree.roots().flat_map(|root| tree.below(root.top)).filter_map(|node| tree[node].edge());
+        let settings = edges.flat_map(|edge| &edge.under).chain([&self.settings]).chain(&self.view_state.switched_off);
+        let mut samplings =
+            settings.map(|settings| &settings.sampling).chain(self.pins.iter().map(|pin| &pin.sampling));
+        let has_chat = tree.roots().any(|root| root.transcript.is_some());
+        let has_other_model = self.origin.spec.server.is_some() || !self.others.is_empty();
+        if !samplings.all(Sampling::is_basic) {
+            3
+        } else if has_chat || has_other_model || self.view_state.view == ScreenId::Audit {
+            2
+        } else {
+            1
+        }
+    }
+
     pub fn to_json(&self) -> Result<String> {
         let tree = &self.tree;
         let order: Vec<NodeId> = tree.roots().flat_map(|root| tree.below(root.top)).collect();
         let index: HashMap<NodeId, usize> = order.iter().copied().zip(0..).collect();
         let mut chosen_under = Vec::new();
-        let mut intern = |settings: Settings| {
+        let mut intern = |settings: &Settings| {
             // Neighbours mostly share their settings, so a short look back keeps the table small.
-            let recent = (0..chosen_under.len()).rev().take(64).find(|&index| chosen_under[index] == settings);
+            let recent = (0..chosen_under.len()).rev().take(64).find(|&index| chosen_under[index] == *settings);
             recent.unwrap_or_else(|| {
-                chosen_under.push(settings);
+                chosen_under.push(settings.clone());
                 chosen_under.len() - 1
             })
         };
         let mut save = |&id: &NodeId| {
             let node = &tree[id];
             let edge = node.link.as_ref().map(|(parent, edge)| {
-                let under = edge.under.map(&mut intern);
+                let under = edge.under.as_ref().map(&mut intern);
                 SavedEdge { parent: index[parent], token: edge.token, how: edge.how, under, standing: edge.standing }
             });
             SavedNode {
@@ -195,10 +214,10 @@ impl Exploration {
             other_model: other_model(&prefix.source),
             arithmetic: prefix.source.arithmetic,
             ids: prefix.ids.to_vec(),
+            reply_length: Some(prefix.reply_length),
             transcript: prefix.transcript.clone(),
-            settings: Settings { sampling: *sampling, ..self.settings },
+            settings: self.settings.with(sampling.clone()),
         };
-        let has_chat = tree.roots().any(|root| root.transcript.is_some());
         let ids = || {
             let leaders = order
                 .iter()
@@ -212,16 +231,7 @@ impl Exploration {
             SavedModel::new(&self.origin, &ids);
         let file = File {
             format: FORMAT.into(),
-            // The oldest that holds it, so that an earlier neartie opens all that it can read rightly.
-            version: if has_chat
-                || server.is_some()
-                || !self.others.is_empty()
-                || self.view_state.view == ScreenId::Audit
-            {
-                VERSION
-            } else {
-                1
-            },
+            version: self.version(),
             model,
             revision,
             kernels,
@@ -230,8 +240,8 @@ impl Exploration {
             server,
             other_models: self.others.iter().map(|other| SavedModel::new(other, &ids)).collect(),
             fingerprint: tree.root_of(self.cursor).source.fingerprint(&self.origin.model_hash),
-            settings: self.settings,
-            view_state: self.view_state,
+            settings: self.settings.clone(),
+            view_state: self.view_state.clone(),
             cursor: index[&self.cursor],
             roots: tree.roots().map(root).collect(),
             nodes: order.iter().map(&mut save).collect(),
@@ -296,7 +306,7 @@ impl Exploration {
                 }
                 Some(SavedEdge { parent, token, how, under, standing }) => {
                     let under = under
-                        .map(|under| file.chosen_under.get(under).copied().context("some settings are missing"))
+                        .map(|under| file.chosen_under.get(under).cloned().context("some settings are missing"))
                         .transpose()?;
                     let parent = at(&ids, *parent)?;
                     let typed = tree.root_of(parent).source.scorer.typed_scores();
@@ -338,7 +348,12 @@ impl Exploration {
         ensure!(file.pins.len() <= limits::PINS, "it has more than {} pins", limits::PINS);
         let pin = |saved: SavedPin| {
             let source = source(&saved.typed, saved.other_model, saved.arithmetic)?;
-            let prefix = Prefix { source, ids: saved.ids.into(), transcript: saved.transcript };
+            // A file that is older than the field has the pin's prompt in its tree.
+            let in_tree =
+                || tree.roots().find_map(|root| Some(tree.prefix(tree.find(root.top, &saved.ids)?).reply_length));
+            let reply_length = saved.reply_length.or_else(in_tree).unwrap_or(0);
+            ensure!(reply_length <= saved.ids.len(), "a pin's reply is longer than its text");
+            let prefix = Prefix { source, ids: saved.ids.into(), reply_length, transcript: saved.transcript };
             Ok(Pin { prefix, sampling: saved.settings.sampling })
         };
         let pins = file.pins.into_iter().map(pin).collect::<Result<_>>()?;

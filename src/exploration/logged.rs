@@ -31,7 +31,7 @@ impl Exploration {
             }
         };
         let source = Source { scorer: ScorerId::of(&spec), ..Source::default() };
-        let prompt = Prefix { source, ids: prompt.ids.into(), transcript: prompt.transcript };
+        let prompt = Prefix { source, ids: prompt.ids.into(), reply_length: 0, transcript: prompt.transcript };
         let mut tree = Tree::default();
         let cursor = tree.add_prompt(&prompt)?;
         let mut run = Run::new(prompt, Settings::default(), Mode::Draw, log.reply.tokens.len());

@@ -29,7 +29,16 @@ fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
     let lab = Arithmetic { precision: Precision::Bf16, busy: true, server_seed: 1, ..Arithmetic::default() };
     assert_eq!(
         opened.view_state,
-        ViewState { view: ScreenId::Tree, compare, ladder: false, repeat, lab, plain: false }
+        ViewState {
+            view: ScreenId::Tree,
+            compare,
+            ladder: false,
+            repeat,
+            lab,
+            plain: false,
+            panel: None,
+            switched_off: None
+        }
     );
     assert_eq!(opened.adopt(&ModelSpec::default(), &gpt2().info)?, None);
     Ok(())
@@ -109,10 +118,28 @@ fn a_version_2_file_opens_with_its_chat_and_both_models() -> Result<()> {
 }
 
 #[test]
+fn a_version_3_file_opens_with_its_stages() -> Result<()> {
+    let text = include_str!("../../tests/fixtures/exploration-v3.json");
+    let opened = Exploration::from_json(text)?;
+    let sampling = &opened.settings.sampling;
+    assert_eq!(
+        sampling.to_string(),
+        "T 1.00, repetition 1.10, DRY 0.80, typical 0.90, bias ␣bed +2.00, ban ␣couch, window 64"
+    );
+    assert_eq!(sampling.active().take(3).collect::<Vec<_>>(), [Stage::Bias, Stage::Dry, Stage::Repetition]);
+    assert_eq!(opened.view_state.panel, Some(Panel::Pipeline));
+    assert_eq!(opened.view_state.switched_off.as_ref().unwrap().sampling.get(Stage::Xtc), 0.5);
+    assert_eq!((opened.pins[0].prefix.reply_length, opened.pins[0].sampling.get(Stage::Xtc)), (1, 0.5));
+    assert_holds(&serde_json::from_str(&opened.to_json()?)?, &serde_json::from_str(text)?, "");
+    assert_says(Exploration::from_json(&text.replace("\" bed\":2.0", "\" bed\":2e9")), "bias takes a number");
+    Ok(())
+}
+
+#[test]
 fn damage_is_named() {
     assert_says(Exploration::from_json(&VERSION_1[..VERSION_1.len() / 2]), "damaged");
     assert_says(Exploration::from_json("{}"), "isn't an exploration");
-    assert_says(changed("/version", json!(3)), "a newer neartie");
+    assert_says(changed("/version", json!(4)), "a newer neartie");
     assert_says(changed("/cursor", json!(9999)), "node 9999 is missing");
     assert_says(changed("/cursor", json!(3)), "before the first token");
     assert_says(changed("/nodes/2/edge/parent", json!(2)), "out of order");
@@ -147,7 +174,7 @@ proptest! {
         let mut tree = Tree::default();
         let mut cursor = tree.add_prompt(&Prefix { ids: [1].into(), ..Prefix::default() }).unwrap();
         for &float in &floats {
-            tree[cursor].summary = Some(Summary { leaders: vec![(1, 0.0), (2, float)], entropy_bits: Some(float), best_log_probability: None });
+            tree[cursor].summary = Some(Summary { leaders: vec![(1, 0.0), (2, float)], entropy_bits: Some(float), ..Summary::default() });
             let under = Some(Settings { seed, tie_gap: float, ..Settings::default() });
             let standing = Some(Standing { rank: 1, raw_probability: float });
             cursor = tree.add(cursor, Edge { token: 1, how: How::Drawn, under, standing }).unwrap();

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::limits;
+use crate::sampling::Settings;
 use crate::scorer::Arithmetic;
 use crate::text::fields;
 
@@ -62,7 +63,17 @@ impl Experiment {
     }
 }
 
+/// What can be opened from the menu, over a view.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Panel {
+    /// In place of the sliders.
+    Pipeline,
+    /// In place of Explore's chart.
+    Layers,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ViewState {
     pub view: ScreenId,
     pub compare: Experiment,
@@ -72,6 +83,11 @@ pub struct ViewState {
     /// Whether the details were off, as they then are in a picture of it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub plain: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub panel: Option<Panel>,
+    /// The stages that have been switched off, with the values that they come back at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switched_off: Option<Settings>,
 }
 
 impl Default for ViewState {
@@ -83,6 +99,8 @@ impl Default for ViewState {
             repeat: Experiment::new(20, 64),
             lab: Arithmetic::default(),
             plain: false,
+            panel: None,
+            switched_off: None,
         }
     }
 }

@@ -7,8 +7,7 @@ use crate::sampling::Stage;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Figure {
     Setting(Stage),
-    /// The token at a rank, or with `None` the one that the draw picks.
-    Token(Option<usize>, TokenFigure),
+    Token(Which, TokenFigure),
     Seed,
     Vocabulary,
     Rest,
@@ -20,6 +19,10 @@ pub enum Figure {
     PinFirst,
     PinFirstNow,
     PinEntropy,
+    /// What is taken off the logit of the model's own best token; and of the pinned chart, that and the logit itself.
+    Penalty,
+    PinPenalty,
+    PinLogit,
     Draw,
     Runs,
     Distinct,
@@ -38,6 +41,21 @@ pub enum Figure {
     Fragile,
     StrongestWord,
     WithoutWord,
+    Layers,
+    SettlesAt,
+    FirstLayerBest,
+    Swaps,
+    BeforeSwaps,
+    AfterSwaps,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Which {
+    Rank(usize),
+    /// The one that the draw picks.
+    Pick,
+    /// The model's own best, wherever penalties have put it.
+    Favourite,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,11 +67,7 @@ pub enum TokenFigure {
     Dealt,
 }
 
-const NAMED: [(&str, Figure); 32] = [
-    ("temperature", Figure::Setting(Stage::Temperature)),
-    ("top_k", Figure::Setting(Stage::TopK)),
-    ("top_p", Figure::Setting(Stage::TopP)),
-    ("min_p", Figure::Setting(Stage::MinP)),
+const NAMED: [(&str, Figure); 37] = [
     ("seed", Figure::Seed),
     ("vocabulary", Figure::Vocabulary),
     ("rest", Figure::Rest),
@@ -82,9 +96,23 @@ const NAMED: [(&str, Figure); 32] = [
     ("fragile", Figure::Fragile),
     ("word", Figure::StrongestWord),
     ("without_word", Figure::WithoutWord),
+    ("penalty", Figure::Penalty),
+    ("pin.penalty", Figure::PinPenalty),
+    ("pin.favourite.logit", Figure::PinLogit),
+    ("layers", Figure::Layers),
+    ("settles_at", Figure::SettlesAt),
+    ("first_layer_best", Figure::FirstLayerBest),
+    ("swaps", Figure::Swaps),
+    ("before_swaps", Figure::BeforeSwaps),
+    ("after_swaps", Figure::AfterSwaps),
 ];
-const TOKENS: [(&str, Option<usize>); 4] =
-    [("first", Some(1)), ("second", Some(2)), ("third", Some(3)), ("pick", None)];
+const TOKENS: [(&str, Which); 5] = [
+    ("first", Which::Rank(1)),
+    ("second", Which::Rank(2)),
+    ("third", Which::Rank(3)),
+    ("pick", Which::Pick),
+    ("favourite", Which::Favourite),
+];
 const TRAITS: [(&str, TokenFigure); 5] = [
     ("", TokenFigure::Label),
     ("logit", TokenFigure::Logit),
@@ -99,7 +127,8 @@ impl Figure {
             table.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
         }
         let (token, of) = name.split_once('.').unwrap_or((name, ""));
-        find(&NAMED, name).or_else(|| Some(Self::Token(find(&TOKENS, token)?, find(&TRAITS, of)?)))
+        let setting = Stage::numeric().find(|stage| stage.definition().field == name).map(Self::Setting);
+        setting.or(find(&NAMED, name)).or_else(|| Some(Self::Token(find(&TOKENS, token)?, find(&TRAITS, of)?)))
     }
 }
 
@@ -135,9 +164,10 @@ impl TryFrom<String> for Script {
             }
             let (name, after) = after.split_once('}').ok_or("a { isn't closed; write {{ for a plain one")?;
             let unknown = || {
-                let names: Vec<&str> = NAMED.iter().map(|(name, _)| *name).collect();
+                let settings = Stage::numeric().map(|stage| stage.definition().field);
+                let names: Vec<&str> = settings.chain(NAMED.iter().map(|(name, _)| *name)).collect();
                 format!(
-                    "there is no figure {{{name}}}; use first, second, third or pick (alone or with .logit, .model, .now, .dealt), or {}",
+                    "there is no figure {{{name}}}; use first, second, third, pick or favourite (alone or with .logit, .model, .now, .dealt), or {}",
                     names.join(", ")
                 )
             };

@@ -10,13 +10,13 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 
-pub use self::figure::{Figure, Part, Script, TokenFigure};
+pub use self::figure::{Figure, Part, Script, TokenFigure, Which};
 pub use self::scene::{Scene, Subject, prompt_set};
 use crate::limits;
 use crate::model::ModelSpec;
 use crate::text::{fields, files};
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("temperature", include_str!("../../assets/lessons/temperature.toml")),
     ("filters", include_str!("../../assets/lessons/filters.toml")),
     ("greedy", include_str!("../../assets/lessons/greedy.toml")),
@@ -24,6 +24,8 @@ const BUILT_IN: [(&str, &str); 7] = [
     ("determinism", include_str!("../../assets/lessons/determinism.toml")),
     ("chat", include_str!("../../assets/lessons/chat.toml")),
     ("fragile", include_str!("../../assets/lessons/fragile.toml")),
+    ("loop", include_str!("../../assets/lessons/loop.toml")),
+    ("layers", include_str!("../../assets/lessons/layers.toml")),
 ];
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -6,11 +6,12 @@ use serde::de::{DeserializeSeed, Error};
 use serde::{Deserialize, Deserializer};
 use strum::VariantArray;
 
-use crate::exploration::ScreenId;
+use crate::exploration::{Panel, ScreenId};
 use crate::kernels::Precision;
+use crate::limits;
 use crate::model::ModelSpec;
 use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe, Wording};
-use crate::sampling::{Order, Sampling, Stage};
+use crate::sampling::{Bias, Order, Sampling, Stage, check_window};
 use crate::scorer::{Input, List, Typed, check_noise};
 use crate::text::fields::Checked;
 use crate::token::{Chat, ChatMessage, USER};
@@ -50,7 +51,28 @@ pub struct Scene {
     top_p: Option<f64>,
     #[serde(deserialize_with = "stage::<{ Stage::MinP as usize }, _>")]
     min_p: Option<f64>,
-    pub order: Option<Order>,
+    #[serde(deserialize_with = "stage::<{ Stage::Repetition as usize }, _>")]
+    repetition_penalty: Option<f64>,
+    #[serde(deserialize_with = "stage::<{ Stage::Presence as usize }, _>")]
+    presence_penalty: Option<f64>,
+    #[serde(deserialize_with = "stage::<{ Stage::Frequency as usize }, _>")]
+    frequency_penalty: Option<f64>,
+    #[serde(deserialize_with = "stage::<{ Stage::Dry as usize }, _>")]
+    dry: Option<f64>,
+    #[serde(deserialize_with = "stage::<{ Stage::Typical as usize }, _>")]
+    typical: Option<f64>,
+    #[serde(deserialize_with = "stage::<{ Stage::TopNSigma as usize }, _>")]
+    top_n_sigma: Option<f64>,
+    #[serde(deserialize_with = "stage::<{ Stage::Xtc as usize }, _>")]
+    xtc: Option<f64>,
+    #[serde(deserialize_with = "window")]
+    penalty_window: Option<usize>,
+    /// Each `TEXT=X`. With `ban`, it replaces those of the earlier steps.
+    #[serde(deserialize_with = "biases")]
+    bias: Option<Vec<Bias>>,
+    #[serde(deserialize_with = "bans")]
+    ban: Option<Vec<Bias>>,
+    order: Option<Order>,
     pub seed: Option<u64>,
     pub server_seed: Option<u64>,
     pub precision: Option<Precision>,
@@ -60,6 +82,10 @@ pub struct Scene {
     pub curves: Option<bool>,
     pub ladder: Option<bool>,
     pub details: Option<bool>,
+    pipeline: Option<bool>,
+    layers: Option<bool>,
+    /// For this step only: the Lab's precisions give way to the experts.
+    pub routers: Option<bool>,
     /// Shows the draw's strip, for this step only.
     pub strip: Option<bool>,
     /// For this step only.
@@ -129,7 +155,22 @@ impl Scene {
     /// `sampling`, with what this scene sets of it.
     pub fn over(&self, mut sampling: Sampling) -> Sampling {
         sampling.order = self.order.unwrap_or(sampling.order);
+        sampling.window = self.penalty_window.or(sampling.window);
+        if self.bias.is_some() || self.ban.is_some() {
+            sampling.turn_off(Stage::Bias);
+        }
+        for bias in self.bias.iter().chain(&self.ban).flatten() {
+            // Each list was checked to be within half the limit.
+            let _ = sampling.set_bias(bias.clone());
+        }
         self.stages().fold(sampling, |sampling, (stage, value)| sampling.with(stage, value))
+    }
+
+    /// Those that it opens or closes.
+    pub fn panels(&self) -> impl Iterator<Item = (Panel, bool)> {
+        [(Panel::Pipeline, self.pipeline), (Panel::Layers, self.layers)]
+            .into_iter()
+            .filter_map(|(panel, is_open)| Some((panel, is_open?)))
     }
 
     pub fn stages(&self) -> impl Iterator<Item = (Stage, f64)> {
@@ -138,6 +179,13 @@ impl Scene {
             (Stage::TopK, self.top_k),
             (Stage::TopP, self.top_p),
             (Stage::MinP, self.min_p),
+            (Stage::Repetition, self.repetition_penalty),
+            (Stage::Presence, self.presence_penalty),
+            (Stage::Frequency, self.frequency_penalty),
+            (Stage::Dry, self.dry),
+            (Stage::Typical, self.typical),
+            (Stage::TopNSigma, self.top_n_sigma),
+            (Stage::Xtc, self.xtc),
         ];
         values.into_iter().filter_map(|(stage, value)| Some((stage, value?)))
     }
@@ -145,6 +193,25 @@ impl Scene {
 
 fn stage<'de, const STAGE: usize, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
     Checked(|value| Stage::VARIANTS[STAGE].check(value)).deserialize(from).map(Some)
+}
+
+fn window<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
+    Checked(check_window).deserialize(from).map(|tokens| Some(tokens as usize))
+}
+
+fn bias_list<E: Error>(texts: &[String], parse: fn(&str) -> Result<Bias, String>) -> Result<Option<Vec<Bias>>, E> {
+    if texts.len() > limits::BIASES / 2 {
+        return Err(E::custom(format!("this list takes up to {} tokens", limits::BIASES / 2)));
+    }
+    texts.iter().map(|text| parse(text)).collect::<Result<_, _>>().map(Some).map_err(E::custom)
+}
+
+fn biases<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<Bias>>, D::Error> {
+    bias_list(&Vec::deserialize(from)?, Bias::parse)
+}
+
+fn bans<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<Bias>>, D::Error> {
+    bias_list(&Vec::deserialize(from)?, Bias::ban)
 }
 
 fn model<'de, D: Deserializer<'de>>(from: D) -> Result<Option<ModelSpec>, D::Error> {

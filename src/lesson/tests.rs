@@ -4,7 +4,7 @@ use crate::analysis::compare::{find_loop, repetition};
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::exploration::ScreenId;
 use crate::kernels::Precision;
-use crate::sampling::{Distribution, Sampling, Settings, Stage};
+use crate::sampling::{Sampling, Settings, Stage};
 use crate::scorer::{Input, List, Typed};
 use crate::testing::{assert_close, assert_says, engine, gpt2, prefix};
 
@@ -27,14 +27,14 @@ fn a_lesson_from_the_first_release_opens_whole() -> Result<()> {
     assert_eq!(set.input(), Some(Input::Text("I sat on the".into())));
     let stages = [(Stage::Temperature, 0.8), (Stage::TopK, 40.0), (Stage::TopP, 0.9), (Stage::MinP, 0.01)];
     assert_eq!(set.stages().collect::<Vec<_>>(), stages);
-    assert_eq!((set.order.and_then(|order| order.name()), set.seed), (Some("vllm"), Some(7)));
+    assert_eq!((set.over(Sampling::default()).order.name(), set.seed), (Some("vllm"), Some(7)));
     assert_eq!((set.curves, set.deal, set.draws, set.view), (Some(true), Some(true), Some(2), None));
     let tokens = [
-        Token(Some(1), TokenFigure::Label),
-        Token(Some(2), TokenFigure::Logit),
-        Token(Some(3), TokenFigure::Model),
-        Token(None, TokenFigure::Now),
-        Token(Some(1), TokenFigure::Dealt),
+        Token(Which::Rank(1), TokenFigure::Label),
+        Token(Which::Rank(2), TokenFigure::Logit),
+        Token(Which::Rank(3), TokenFigure::Model),
+        Token(Which::Pick, TokenFigure::Now),
+        Token(Which::Rank(1), TokenFigure::Dealt),
     ];
     let others = [Seed, Vocabulary, Rest, Kept, Gap, Odds, Entropy, Draw];
     assert_eq!(figures(&first.say), [&tokens[..], &stages.map(|(stage, _)| Setting(stage)), &others].concat());
@@ -71,6 +71,8 @@ fn a_mistake_is_reported_with_its_line() {
             "line 5: invalid value: integer `256`, expected a whole number from 0 to 255 (in step[0].set.draws)",
         ),
         ("set = { top_p = \"high\" }", "expected a number from 0 to 1 (off), such as 0.9 (in step[0].set.top_p)"),
+        ("set = { xtc = 2 }", "line 5: xtc takes a number from 0 (off) to 1"),
+        ("set = { bias = [\" cat\"] }", "line 5: bias takes a token, = and a number"),
         ("try = { busy = 1 }", "expected true or false (in step[0].try.busy)"),
         ("then = unquoted", "line 5: "),
         ("[[step]]", "line 5: missing field `say`"),
@@ -90,7 +92,7 @@ fn every_example_shows_what_it_claims() -> Result<()> {
         let scores = engine.next(&start)?;
         let best = |count| vocabulary.text(scores.top(count));
         let at = |temperature| {
-            Distribution::new(scores.clone(), &Sampling::default().with(Stage::Temperature, temperature), &[])
+            start.distribution(scores.clone(), &Sampling::default().with(Stage::Temperature, temperature), vocabulary)
         };
         match shows.split(':').next().unwrap() {
             "A near-tie" => assert_eq!(best(scores.tied(0.1)), " couch floor bench"),
@@ -103,7 +105,7 @@ fn every_example_shows_what_it_claims() -> Result<()> {
             "A four-way tie" => assert_eq!(scores.tied(0.1), 4),
             "A flat distribution" => assert!(at(1.0).probability(1) < 0.04 && at(1.0).entropy_bits() > 10.0),
             "A loop" => {
-                let runs = Runs::new([Run::new(start, Settings::default(), Mode::Greedy, 32)]);
+                let runs = Runs::new([Run::new(start.clone(), Settings::default(), Mode::Greedy, 32)]);
                 let ids = runs.finish(&mut engine, &|_| ())?.runs[0].ids();
                 assert!(find_loop(&ids).is_some() && repetition(&ids) > 0.5, "{}", vocabulary.text(&ids));
             }

@@ -10,7 +10,6 @@ use super::{Report, Request, Rows};
 use crate::analysis::compare::{self, Lineup, Loop};
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
-use crate::sampling::Standing;
 use crate::text::format::{self, percent};
 use crate::token::{Spelling, TokenId};
 
@@ -65,7 +64,7 @@ pub fn departure(greedy: &Run, run: &Run, spelling: &Spelling) -> Option<String>
     let index = compare::divergence(greedy, run)?;
     let step = &run.steps[index];
     let token = spelling.mention(step.id);
-    let Some(Standing { rank, .. }) = step.standing else {
+    let Some(rank) = step.rank.or(step.standing.map(|standing| standing.rank)) else {
         return Some(format!("leaves at token {}: {token}, which isn't among those that the server shows", index + 1));
     };
     let chance = if step.probability.is_nan() { String::new() } else { format!(", {}", percent(step.probability)) };

@@ -13,11 +13,17 @@ use crate::analysis::repeat;
 use crate::analysis::runs::Runs;
 use crate::exploration::Setup;
 use crate::limits;
+use crate::sampling::Sampling;
 use crate::scorer::{Input, List, Typed};
 use crate::text::{fields, files};
 use crate::token::{TokenId, shared_start};
 
-pub(super) const VERSION: u64 = 1;
+const VERSION: u64 = 2;
+
+/// The oldest that holds these settings, so that an earlier neartie repeats only what it can repeat rightly.
+pub(super) fn version(sampling: &Sampling) -> u64 {
+    if sampling.is_basic() { 1 } else { VERSION }
+}
 
 /// A report that `repeat --json` wrote.
 pub struct Earlier {

@@ -40,7 +40,7 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     let step = |(position, step): (usize, &runs::Step)| Step {
         position,
         token: request.token(step.id),
-        rank: step.standing.map(|standing| standing.rank),
+        rank: step.rank,
         logit: step.logit,
         raw_probability: step.raw_probability(),
         probability: step.probability,

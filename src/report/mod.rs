@@ -6,6 +6,7 @@ pub mod compare;
 mod data;
 pub mod earlier;
 pub mod generate;
+pub mod layers;
 pub mod margin;
 pub mod next;
 pub mod repeat;
@@ -149,7 +150,7 @@ impl Request<'_> {
 
         let how =
             self.server.map_or_else(|| source.arithmetic.to_string(), |server| counted(server.requests(), "request"));
-        let sampling = self.setup.settings.sampling;
+        let sampling = &self.setup.settings.sampling;
         let seed = self.setup.settings.seed;
         let mut heading = format!("{name} · {how} · {sampling} · seed {seed} · fingerprint {}\n", self.fingerprint());
         if !self.prompt.ids.is_empty() {

@@ -1,13 +1,14 @@
 //! The distribution for the next token.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Report, Request, Rows, Token, table};
-use crate::sampling::{Distribution, Stage, Tail};
+use crate::sampling::{Bias, Distribution, Stage, Tail};
 use crate::text::cells;
 use crate::text::format::{self, UNKNOWN, count, decimal, percent};
+use crate::token::TokenId;
 
 #[derive(Serialize)]
 struct Next {
@@ -43,9 +44,11 @@ struct Candidate {
     #[serde(flatten)]
     token: Token,
     logit: f64,
+    /// After penalties and bias; minus infinity for a ban.
+    adjusted_logit: f64,
     raw_probability: f64,
     probability: f64,
-    cut_by: Option<Stage>,
+    cut_by: Option<&'static str>,
 }
 
 const ROWS: Rows = Rows {
@@ -55,15 +58,19 @@ const ROWS: Rows = Rows {
 const BAR_CELLS: f64 = 30.0;
 
 pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Result<Report> {
+    if let Some(problem) = distribution.problem() {
+        bail!("{problem}");
+    }
     let scores = distribution.scores();
     let if_exact = |probability| if distribution.among_top().is_some() { UNKNOWN } else { probability };
     let candidate = |(rank, id)| Candidate {
         rank,
         token: request.token(id),
         logit: scores.logit(id),
+        adjusted_logit: distribution.ranking().logit(id),
         raw_probability: scores.raw_probability(id),
         probability: if_exact(distribution.probability(rank)),
-        cut_by: distribution.cut_by(rank),
+        cut_by: distribution.cut_by(rank).map(Stage::cut_name),
     };
     let candidates: Vec<Candidate> =
         (1..=top.min(scores.len())).map(|rank| (rank, distribution.token_at(rank))).map(candidate).collect();
@@ -79,12 +86,17 @@ pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Res
             .then(|| Unseen { after: scores.len(), raw_probability: scores.unseen_probability() }),
         candidates,
         kept: (!distribution.keeps_unseen()).then(|| distribution.kept()),
-        gap: scores.gap(),
+        gap: distribution.ranking().gap(),
         odds: distribution.odds(),
         raw_entropy_bits: scores.raw_entropy_bits(),
         entropy_bits: distribution.entropy_bits(),
     };
-    request.report(json!({ "top": top }), &next, ROWS, &text(&next, distribution))
+    request.report(
+        json!({ "top": top }),
+        &next,
+        ROWS,
+        &(text(&next, distribution) + &moved(request, distribution, top)),
+    )
 }
 
 fn text(next: &Next, distribution: &Distribution) -> String {
@@ -100,7 +112,7 @@ fn text(next: &Next, distribution: &Distribution) -> String {
             format::logit(candidate.logit),
             percent(candidate.raw_probability),
             percent(probability),
-            candidate.cut_by.map_or(bar, |stage| format!("cut by {}", stage.name())),
+            candidate.cut_by.map_or(bar, |stage| format!("cut by {stage}")),
         ]
     };
     let group = |name: String, raw_probability, probability| {
@@ -131,6 +143,26 @@ fn text(next: &Next, distribution: &Distribution) -> String {
     let logit = if scores.has_unseen() { ">logprob" } else { ">logit" };
     let table = table([">rank", "token", logit, ">model", ">now", ""], rows);
     format!("{table}\ngap {} · odds {} · {ending}\n", format::gap(next.gap), format::odds(next.odds))
+}
+
+/// Where penalties and bias have put the model's own best tokens.
+fn moved(request: &Request, distribution: &Distribution, top: usize) -> String {
+    let scores = distribution.scores();
+    let line = |(&id, own_rank): (&TokenId, usize)| {
+        let token = request.vocabulary.label(id);
+        let own = percent(scores.raw_probability(id));
+        match distribution.adjustment(id) {
+            0.0 => None,
+            Bias::BAN => Some(format!("{token} is banned; it had rank {own_rank} and {own}\n")),
+            change => {
+                let rank = count(distribution.rank_of(id));
+                Some(format!(
+                    "{token} has {change:+.2} on its logit, and rank {rank}; it had rank {own_rank} and {own}\n"
+                ))
+            }
+        }
+    };
+    scores.top(top).iter().zip(1..).filter_map(line).collect()
 }
 
 impl Report {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::earlier::{Change, VERSION};
+use super::earlier::{self, Change};
 use super::{Report, Request, Rows, Token};
 use crate::analysis::drift::drift;
 use crate::analysis::forecast::NoiseForecast;
@@ -109,7 +109,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         }),
     };
     let body = Repeated {
-        version: VERSION,
+        version: earlier::version(&request.setup.settings.sampling),
         vocabulary_hash: request.vocabulary.hash(),
         outputs: outputs.iter().map(entry).collect(),
         distinct: outputs.len(),

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{Report, Request, Rows, Token};
 use crate::analysis::forecast;
 use crate::analysis::scan::Scan;
+use crate::analysis::swaps::Swaps;
 use crate::exploration::tree::{How, Segment, Tree};
 use crate::kernels::Precision;
 use crate::scorer::ScorerId;
@@ -37,7 +38,7 @@ pub fn tree(request: &Request, tree: &Tree, vocabulary: &dyn Fn(&ScorerId) -> Ar
             position: first.depth.saturating_sub(1),
             how: first.edge().map(|edge| edge.how),
             raw_probability: first.edge().and_then(|edge| edge.standing).map(|standing| standing.raw_probability),
-            gap: first.parent().and_then(|parent| tree[parent].summary.as_ref()?.gap()),
+            gap: first.parent().and_then(|parent| tree.summary(parent)?.gap()),
             text: vocabulary(&tree.root_of(segment.first).source.scorer).text(&ids),
             ids,
         }
@@ -82,4 +83,12 @@ pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
     }
     let columns = &["position", "precision", "id", "label", "logit", "gap", "flip_probability", "change_probability"];
     request.report(json!({}), json!({ "positions": positions }), Rows { fields: &["positions"], columns }, "")
+}
+
+impl Report {
+    /// For a scan of a mixture of experts.
+    pub fn with_swaps(mut self, swaps: &Swaps) -> Result<Self> {
+        self.json["experts"] = serde_json::to_value(swaps)?;
+        Ok(self)
+    }
 }

@@ -1,5 +1,7 @@
 //! The tokens that are still in the race, as the stages pass them on.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Scores;
@@ -7,85 +9,141 @@ use super::scores::Mass;
 use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
-/// The candidates are always the best `kept` of `survivors`. A stage that cuts from the bottom only
-/// lowers that number, which is the fast path: no score is copied, and both fields stay the model's own.
+/// A penalty moves no logit further out than this, so that sums of them stay finite.
+const FARTHEST: f64 = 1e100;
+
+/// The candidates are always one stretch of the ranking of `survivors`. A filter only narrows that
+/// stretch, which is the fast path: no score is copied.
 #[derive(Clone, Debug)]
 pub struct Candidates {
     /// Every token, in the order in which charts list them. A penalty changes it, and a cut doesn't.
     ranking: Arc<Scores>,
-    /// The same, with minus infinity for the tokens that were cut from anywhere but the bottom.
+    /// The same, unless a penalty came after a cut. Then what was cut has minus infinity here.
     survivors: Arc<Scores>,
-    kept: usize,
+    /// Counting from 0.
+    kept: Range<usize>,
+    /// The logit of the first that is kept.
+    best: f64,
     temperature: f64,
-    /// After T = 0: how many candidates were tied exactly for first place.
-    tied: Option<usize>,
+    /// Whether T = 0 has made its choice.
+    is_settled: bool,
     /// The weight of a server's unseen tokens: 0 once they are all cut, and `None` once it depends on their single scores.
     unseen: Option<f64>,
     /// Whether a stage has had to do without that weight.
     has_guessed: bool,
 }
 
-/// What a stage can ask and do.
+/// What a stage can ask.
 impl Candidates {
     pub fn len(&self) -> usize {
-        self.kept
+        self.kept.len()
     }
 
-    /// The sum of all weights.
+    /// The best is at index 0.
+    pub fn nth(&self, index: usize) -> TokenId {
+        self.survivors.at_rank(self.kept.start + index + 1)
+    }
+
+    /// In no set order.
+    pub fn ids(&self) -> impl Iterator<Item = TokenId> {
+        self.survivors.ids_in(self.kept.clone())
+    }
+
+    /// How far a token's logit is under the best candidate's.
+    pub fn gap(&self, id: TokenId) -> f64 {
+        self.best - self.survivors.logit(id)
+    }
+
+    /// That of a drawn token, on average.
+    pub fn mean_gap(&self) -> f64 {
+        self.survivors.mass(self.kept.clone(), self.temperature).mean_gap * self.temperature
+    }
+
+    /// A token's probability over that of the best candidate.
+    pub fn weight(&self, id: TokenId) -> f64 {
+        (-self.gap(id) / self.temperature).exp()
+    }
+
+    /// Best first.
+    pub fn weights(&self) -> impl Iterator<Item = f64> {
+        (0..self.len()).map(|index| self.weight(self.nth(index)))
+    }
+
     pub fn total_weight(&mut self) -> f64 {
         self.has_guessed |= self.unseen.is_none();
         self.mass().total
     }
 
-    /// Best first. A weight is a probability over that of the best candidate.
-    pub fn weights(&self) -> impl Iterator<Item = f64> {
-        (1..=self.kept).map(|rank| self.weight(self.survivors.at_rank(rank)))
-    }
-
     /// How many candidates trail the best by at most `gap`, at the temperature so far.
     pub fn within(&self, gap: f64) -> usize {
-        self.survivors.within(gap * self.temperature).min(self.kept)
+        self.within_logits(gap * self.temperature)
     }
 
+    /// The same, whatever the temperature.
+    pub fn within_logits(&self, gap: f64) -> usize {
+        self.survivors.within_of(self.best, gap).min(self.kept.end) - self.kept.start
+    }
+}
+
+/// What a stage can do.
+impl Candidates {
     pub fn keep_best(&mut self, count: usize) {
-        // A cut that reaches no seen token may fall anywhere among the unseen ones.
-        self.unseen = if count < self.kept { Some(0.0) } else { self.unseen.filter(|&weight| weight == 0.0) };
-        self.kept = self.kept.min(count.max(1));
+        self.keep(0..count.max(1));
     }
 
-    /// 0 keeps the best alone.
-    pub fn set_temperature(&mut self, temperature: f64) {
+    /// Keeps the candidates at these indices.
+    pub fn keep(&mut self, indices: Range<usize>) {
+        // A cut that reaches no seen token may fall anywhere among the unseen ones.
+        self.unseen = if indices.end < self.len() { Some(0.0) } else { self.unseen.filter(|&weight| weight == 0.0) };
+        self.kept = self.kept.start + indices.start..self.kept.start + indices.end.min(self.len());
+        self.best = self.survivors.logit(self.nth(0));
+    }
+
+    /// 0 keeps the best alone, or of several equals the one that `coin` falls on.
+    pub fn set_temperature(&mut self, temperature: f64, coin: f64) {
         if temperature == 0.0 {
-            self.tied = Some(self.within(0.0));
-            self.kept = 1;
+            let winner = if coin == 0.0 { 0 } else { (coin * self.within_logits(0.0) as f64) as usize };
+            self.keep(winner..winner + 1);
+            self.is_settled = true;
             self.unseen = Some(0.0);
         } else {
             self.temperature = temperature;
             self.unseen = self.unseen.filter(|&weight| weight == 0.0);
         }
     }
-}
 
-/// For a stage that doesn't just cut from the bottom. These copy the scores.
-#[cfg_attr(not(test), allow(dead_code, reason = "the four stages so far all take the fast path"))]
-impl Candidates {
-    /// Cuts from anywhere, unless that would leave nothing.
-    pub fn retain(&mut self, keep: impl Fn(TokenId) -> bool) {
-        let kept = self.survivors.top(self.kept).iter().filter(|&&id| keep(id)).count();
-        if kept > 0 {
-            self.survivors = self.survivors_with(|id, logit| if keep(id) { logit } else { f64::NEG_INFINITY });
-            self.kept = kept;
+    /// Adds to some logits, as they are at the temperature so far. Minus infinity cuts a token.
+    pub fn shift(&mut self, amounts: &HashMap<TokenId, f64>) {
+        let temperature = self.temperature;
+        self.rescore(amounts.keys().copied(), |id, logit| match amounts[&id] {
+            f64::NEG_INFINITY => f64::NEG_INFINITY,
+            amount => logit + (amount * temperature).clamp(-FARTHEST, FARTHEST),
+        });
+    }
+
+    /// Gives these tokens other logits, and so other ranks. One that is named twice changes once, and what was cut stays cut.
+    pub fn rescore(&mut self, ids: impl Iterator<Item = TokenId>, change: impl Fn(TokenId, f64) -> f64) {
+        if self.is_settled {
+            return;
         }
-    }
-
-    /// Gives tokens other logits, and so other ranks. What was cut stays cut.
-    pub fn rescore(&mut self, change: impl Fn(TokenId, f64) -> f64) {
-        self.survivors = self.survivors_with(&change);
-        self.ranking = Arc::new(self.ranking.map(change));
-    }
-
-    fn survivors_with(&self, change: impl Fn(TokenId, f64) -> f64) -> Arc<Scores> {
-        Arc::new(self.survivors.map(|id, logit| if self.contains(id) { change(id, logit) } else { f64::NEG_INFINITY }))
+        // Unseen tokens may have changed too.
+        self.unseen = self.unseen.filter(|&weight| weight == 0.0);
+        let changes: Vec<(TokenId, f64)> =
+            ids.filter(|&id| self.ranking.contains(id)).map(|id| (id, change(id, self.ranking.logit(id)))).collect();
+        if changes.is_empty() {
+            return;
+        }
+        let ranking = Arc::new(self.ranking.with_logits(changes));
+        let is_uncut = Arc::ptr_eq(&self.ranking, &self.survivors) && self.len() >= self.ranking.possible();
+        self.survivors = if is_uncut {
+            ranking.clone()
+        } else {
+            let cut = ranking.ids_in(0..ranking.len()).filter(|&id| !self.contains(id));
+            Arc::new(ranking.with_logits(cut.map(|id| (id, f64::NEG_INFINITY))))
+        };
+        self.ranking = ranking;
+        self.kept = 0..self.survivors.possible();
+        self.best = self.survivors.best();
     }
 }
 
@@ -98,11 +156,12 @@ impl Candidates {
             0.0
         });
         Self {
-            kept: scores.len(),
+            kept: 0..scores.len(),
+            best: scores.best(),
             ranking: scores.clone(),
             survivors: scores,
             temperature: 1.0,
-            tied: None,
+            is_settled: false,
             unseen,
             has_guessed: false,
         }
@@ -110,44 +169,40 @@ impl Candidates {
 
     /// `None` where the figures hold only among the seen tokens.
     pub(super) fn unseen_weight(&self) -> Option<f64> {
-        self.unseen.filter(|_| !self.has_guessed || self.tied.is_some())
+        self.unseen.filter(|_| !self.has_guessed || self.is_settled)
     }
 
     pub(super) fn ranking(&self) -> &Arc<Scores> {
         &self.ranking
     }
 
-    pub(super) fn tied(&self) -> Option<usize> {
-        self.tied
-    }
-
     pub(super) fn mass(&self) -> Mass {
-        let seen = self.survivors.mass(self.kept, self.temperature);
+        let seen = self.survivors.mass(self.kept.clone(), self.temperature);
         match self.unseen_weight() {
             Some(0.0) => seen,
-            weight => Mass { total: seen.total + weight.unwrap_or(0.0), entropy_bits: UNKNOWN },
+            weight => Mass { total: seen.total + weight.unwrap_or(0.0), mean_gap: UNKNOWN },
         }
     }
 
-    pub(super) fn weight(&self, id: TokenId) -> f64 {
-        (-self.survivors.behind(id) / self.temperature).exp()
-    }
-
-    fn contains(&self, id: TokenId) -> bool {
-        self.kept == self.survivors.len() || !self.survivors.outranks(self.survivors.at_rank(self.kept), id)
+    pub(super) fn contains(&self, id: TokenId) -> bool {
+        self.survivors.is_among_best(id, self.kept.end) && !self.survivors.is_among_best(id, self.kept.start)
     }
 
     /// Whether the token at this rank of `ranking` is a candidate.
     pub(super) fn contains_rank(&self, ranking: &Arc<Scores>, rank: usize) -> bool {
-        if Arc::ptr_eq(ranking, &self.survivors) { rank <= self.kept } else { self.contains(ranking.at_rank(rank)) }
+        if Arc::ptr_eq(ranking, &self.survivors) {
+            self.kept.contains(&(rank - 1))
+        } else {
+            self.contains(ranking.at_rank(rank))
+        }
     }
 
-    /// The `nth` best survivor, counting from 1.
-    pub(super) fn nth(&self, nth: usize) -> TokenId {
-        self.survivors.at_rank(nth)
-    }
-
-    pub(super) fn rank_of_nth(&self, nth: usize) -> usize {
-        if Arc::ptr_eq(&self.ranking, &self.survivors) { nth } else { self.ranking.rank_of(self.nth(nth)) }
+    /// The rank in `ranking` of the candidate at this index.
+    pub(super) fn rank_of_nth(&self, ranking: &Arc<Scores>, index: usize) -> usize {
+        if Arc::ptr_eq(ranking, &self.survivors) {
+            self.kept.start + index + 1
+        } else {
+            ranking.rank_of(self.nth(index))
+        }
     }
 }

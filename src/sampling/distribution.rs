@@ -6,22 +6,20 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::candidates::Candidates;
-use super::scores::Mass;
-use super::{Sampling, Scores, Stage};
+use super::outcome::{self, Outcome};
+use super::{Context, Scores, Stage};
+use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
-/// Ranks count from 1, in the order after any stage that changes scores.
+/// Ranks count from 1, in the order after penalties and bias.
 #[derive(Clone, Debug)]
 pub struct Distribution {
     /// The model's own.
     scores: Arc<Scores>,
-    /// What each stage left, in their order.
-    after: Vec<(Stage, Candidates)>,
-    candidates: Candidates,
+    /// One, or two that are mixed by their chances.
+    outcomes: Vec<Outcome>,
     temperature: f64,
-    mass: Mass,
-    /// The rank of the best candidate, or of the one that a coin chose at T = 0.
-    winner: usize,
+    problem: Option<String>,
 }
 
 /// All the tokens that a chart doesn't show.
@@ -32,35 +30,24 @@ pub struct Tail {
     pub probability: f64,
 }
 
+/// One token under a stage that acts by chance.
+#[derive(Clone, Copy, Debug)]
+pub struct Mixture {
+    pub chance: f64,
+    /// Its probability where the stage doesn't act, and where it does.
+    pub spared: f64,
+    pub acted: f64,
+}
+
 impl Distribution {
-    /// `text` is what the scores follow.
-    pub fn new(scores: Arc<Scores>, sampling: &Sampling, text: &[TokenId]) -> Self {
-        Self::through(scores, sampling, |stage, candidates| {
-            if sampling.is_on(stage) {
-                (stage.definition().apply)(candidates, sampling.get(stage), text);
-            }
-        })
+    pub fn new(scores: Arc<Scores>, context: &Context) -> Self {
+        let (outcomes, problem) = outcome::run(&scores, context);
+        Self { scores, outcomes, temperature: context.sampling.temperature(), problem }
     }
 
-    pub(super) fn through(scores: Arc<Scores>, sampling: &Sampling, apply: impl Fn(Stage, &mut Candidates)) -> Self {
-        let mut candidates = Candidates::all(scores.clone());
-        let mut after = Vec::new();
-        for stage in sampling.order.stages() {
-            apply(stage, &mut candidates);
-            after.push((stage, candidates.clone()));
-        }
-        let mass = candidates.mass();
-        let winner = candidates.rank_of_nth(1);
-        Self { scores, after, candidates, temperature: sampling.temperature(), mass, winner }
-    }
-
-    /// At T = 0, lets `coin` in [0, 1) choose among the tokens that tie exactly for first place.
-    pub fn settled_by(mut self, coin: f64) -> Self {
-        if let Some((_, greedy)) = self.after.iter().find(|(_, left)| left.tied().is_some()) {
-            let nth = 1 + (coin * greedy.tied().unwrap_or(1) as f64) as usize;
-            self.winner = self.candidates.ranking().rank_of(greedy.nth(nth));
-        }
-        self
+    /// Why a stage that is on has been left out.
+    pub fn problem(&self) -> Option<&str> {
+        self.problem.as_deref()
     }
 
     /// The model's own, before any stage.
@@ -68,71 +55,124 @@ impl Distribution {
         &self.scores
     }
 
+    /// The scores after penalties and bias. Gaps and near-ties are theirs.
+    pub fn ranking(&self) -> &Arc<Scores> {
+        self.outcomes[0].candidates.ranking()
+    }
+
     /// From a server, where the stages would need its unseen tokens: how many tokens the probabilities are shared among.
     pub fn among_top(&self) -> Option<usize> {
-        self.candidates.unseen_weight().is_none().then(|| self.scores.len())
+        self.outcomes.iter().any(|outcome| outcome.candidates.unseen_weight().is_none()).then(|| self.scores.len())
     }
 
     /// Whether any of a server's unseen tokens may be left after the stages.
     pub fn keeps_unseen(&self) -> bool {
-        self.candidates.unseen_weight() != Some(0.0)
+        self.outcomes.iter().any(|outcome| outcome.candidates.unseen_weight() != Some(0.0))
     }
 
     pub fn token_at(&self, rank: usize) -> TokenId {
-        self.candidates.ranking().at_rank(rank)
+        self.ranking().at_rank(rank)
     }
 
     pub fn rank_of(&self, id: TokenId) -> usize {
-        self.candidates.ranking().rank_of(id)
+        self.ranking().rank_of(id)
+    }
+
+    /// What penalties and bias have added to a token's logit.
+    pub fn adjustment(&self, id: TokenId) -> f64 {
+        let [own, adjusted] = [&self.scores, self.ranking()].map(|scores| scores.logit(id));
+        if own == adjusted { 0.0 } else { adjusted - own }
     }
 
     pub fn kept(&self) -> usize {
-        self.candidates.len()
+        self.count(|outcome| &outcome.candidates)
     }
 
     pub fn left_by(&self, stage: Stage) -> usize {
-        self.after.iter().find(|(other, _)| *other == stage).map_or(0, |(_, left)| left.len())
+        self.count(|outcome| outcome.left_by(stage))
     }
 
-    /// The first stage that left this rank out.
+    /// The tokens that are among these candidates of either outcome.
+    fn count<'a>(&'a self, of: impl Fn(&'a Outcome) -> &'a Candidates) -> usize {
+        let first = of(&self.outcomes[0]);
+        let only_in_second = self.outcomes.get(1).map(|second| of(second).ids().filter(|&id| !first.contains(id)));
+        first.len() + only_in_second.map_or(0, Iterator::count)
+    }
+
+    /// How much of the model's own probability a stage leaves, on average over the outcomes.
+    pub fn mass_left_by(&self, stage: Stage) -> f64 {
+        let mass = |left: &Candidates| match left.unseen_weight() {
+            None if left.len() < self.scores.len() => UNKNOWN,
+            unseen if left.len() == self.scores.len() && (unseen != Some(0.0) || !self.scores.has_unseen()) => 1.0,
+            _ => left.ids().map(|id| self.scores.raw_probability(id)).sum(),
+        };
+        self.outcomes.iter().map(|outcome| outcome.chance * mass(outcome.left_by(stage))).sum()
+    }
+
+    /// The first stage after which no outcome has this rank.
     pub fn cut_by(&self, rank: usize) -> Option<Stage> {
-        if rank == self.winner {
-            return None;
-        }
-        // Where a coin chose another winner, T = 0 cut the first rank too.
-        let cuts = |left: &Candidates| left.tied().is_some() || !left.contains_rank(self.candidates.ranking(), rank);
-        self.after.iter().find(|(_, left)| cuts(left)).map(|&(stage, _)| stage)
+        let is_gone = |index: usize| {
+            self.outcomes.iter().all(|outcome| !outcome.after[index].1.contains_rank(self.ranking(), rank))
+        };
+        let first = (0..Stage::COUNT).rev().take_while(|&index| is_gone(index)).last()?;
+        Some(self.outcomes[0].after[first].0)
     }
 
     pub fn probability(&self, rank: usize) -> f64 {
-        if self.temperature == 0.0 {
-            f64::from(rank == self.winner)
-        } else if self.candidates.contains_rank(self.candidates.ranking(), rank) {
-            self.candidates.weight(self.token_at(rank)) / self.mass.total
+        self.outcomes.iter().map(|outcome| outcome.chance * self.probability_in(outcome, rank)).sum()
+    }
+
+    fn probability_in(&self, outcome: &Outcome, rank: usize) -> f64 {
+        if outcome.candidates.contains_rank(self.ranking(), rank) {
+            outcome.probability(self.token_at(rank))
         } else {
             0.0
         }
     }
 
+    /// Where XTC may or may not act: this rank's probability in either case.
+    pub fn mixture(&self, rank: usize) -> Option<Mixture> {
+        let [without, with] = &self.outcomes[..] else { return None };
+        let [spared, acted] = [without, with].map(|outcome| self.probability_in(outcome, rank));
+        Some(Mixture { chance: with.chance, spared, acted })
+    }
+
+    pub fn greatest_probability(&self) -> f64 {
+        let ranks = self.outcomes.iter().map(|outcome| outcome.candidates.rank_of_nth(self.ranking(), 0));
+        ranks.map(|rank| self.probability(rank)).fold(0.0, f64::max)
+    }
+
     pub fn entropy_bits(&self) -> f64 {
-        self.mass.entropy_bits
+        let [first, second] = &self.outcomes[..] else { return self.outcomes[0].mass().entropy_bits() };
+        if self.keeps_unseen() {
+            return UNKNOWN;
+        }
+        let part = |outcome: &Outcome, id| {
+            if outcome.candidates.contains(id) { outcome.chance * outcome.probability(id) } else { 0.0 }
+        };
+        let ids = first.candidates.ids().chain(second.candidates.ids().filter(|&id| !first.candidates.contains(id)));
+        ids.map(|id| part(first, id) + part(second, id)).filter(|&p| p > 0.0).map(|p| -p * p.log2()).sum()
     }
 
-    /// The odds of rank 1 against rank 2; `None` where they are infinite.
+    /// The odds of rank 1 against rank 2; `None` where either is cut, or they are infinite.
     pub fn odds(&self) -> Option<f64> {
-        let odds = (self.candidates.ranking().gap()? / self.temperature).exp();
+        let gap = self.ranking().gap()?;
+        let odds = if self.outcomes.len() == 1 {
+            (gap / self.temperature).exp()
+        } else {
+            self.probability(1) / self.probability(2)
+        };
         (self.cut_by(1).is_none() && self.cut_by(2).is_none() && odds.is_finite()).then_some(odds)
-    }
-
-    /// The last rank that a draw can reach.
-    fn last(&self) -> usize {
-        self.candidates.rank_of_nth(self.kept()).max(self.winner)
     }
 
     /// Each rank with its stretch of [0, 1), for as long as the caller reads. An unseen token can't be drawn.
     pub fn stretches(&self) -> impl Iterator<Item = (usize, Range<f64>)> {
-        let seen = 1.0 - self.candidates.unseen_weight().unwrap_or(0.0) / self.mass.total;
-        (1..=self.last()).scan(0.0, move |end, rank| {
+        let unseen = |outcome: &Outcome| {
+            outcome.chance * outcome.candidates.unseen_weight().unwrap_or(0.0) / outcome.mass().total
+        };
+        let seen = 1.0 - self.outcomes.iter().map(unseen).sum::<f64>();
+        let last = |Outcome { candidates, .. }: &Outcome| candidates.rank_of_nth(self.ranking(), candidates.len() - 1);
+        (1..=self.outcomes.iter().map(last).max().unwrap_or(1)).scan(0.0, move |end, rank| {
             let start = *end;
             *end += self.probability(rank) / seen;
             Some((rank, start..*end))
@@ -142,7 +182,7 @@ impl Distribution {
     /// The rank whose stretch holds `u`, and that stretch.
     pub fn pick(&self, u: f64) -> (usize, Range<f64>) {
         // Rounding can leave the stretches a hair short of 1; the last possible token takes the rest.
-        let mut picked = (self.winner, 0.0..1.0);
+        let mut picked = (1, 0.0..1.0);
         for (rank, stretch) in self.stretches().filter(|(_, stretch)| !stretch.is_empty()) {
             picked = (rank, stretch);
             if u < picked.1.end {

@@ -1,18 +1,25 @@
 //! From logits to a token. Everything here is pure, in f64, over the whole vocabulary.
 
 mod candidates;
+mod context;
 mod distribution;
+mod json;
 pub mod noise;
 mod order;
+mod outcome;
 pub mod random;
 mod scores;
 mod settings;
-mod stages;
+pub mod stages;
+mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use self::distribution::{Distribution, Tail};
-pub use self::order::Order;
-pub use self::scores::{Scores, Standing, Summary};
-pub use self::settings::{Sampling, Settings, check_tie_gap};
+pub use self::context::Context;
+pub use self::distribution::{Distribution, Mixture, Tail};
+pub use self::order::{BIAS_IS_FIRST, Order};
+pub use self::scores::Scores;
+pub use self::settings::{Sampling, Settings, check_tie_gap, check_window};
 pub use self::stages::Stage;
+pub use self::stages::bias::Bias;
+pub use self::summary::{Standing, Summary};

@@ -11,17 +11,18 @@ use super::stages::Stage;
 #[serde(try_from = "String", into = "String")]
 pub struct Order([Stage; Stage::COUNT]);
 
+/// Where an engine lacks a stage, that stands where llama.cpp has it among the penalties, or else first or last of the filters.
+#[rustfmt::skip]
 const NAMED: [(&str, Order); 3] = {
-    use Stage::{MinP, Temperature, TopK, TopP};
+    use Stage::*;
     [
-        ("transformers", Order([Temperature, TopK, TopP, MinP])),
-        ("llama.cpp", Order([TopK, TopP, MinP, Temperature])),
-        ("vllm", Order([Temperature, MinP, TopK, TopP])),
+        ("transformers", Order([Bias, Repetition, Frequency, Presence, Dry, TopNSigma, Temperature, TopK, TopP, MinP, Typical, Xtc])),
+        ("llama.cpp", Order([Bias, Repetition, Frequency, Presence, Dry, TopNSigma, TopK, Typical, TopP, MinP, Xtc, Temperature])),
+        ("vllm", Order([Bias, Repetition, Frequency, Presence, Dry, TopNSigma, Temperature, MinP, TopK, TopP, Typical, Xtc])),
     ]
 };
 
-/// Those that every list names. Saved files are older than any other stage.
-const REQUIRED: [Stage; 4] = [Stage::Temperature, Stage::TopK, Stage::TopP, Stage::MinP];
+pub const BIAS_IS_FIRST: &str = "bias and ban always come first";
 
 impl Order {
     pub fn stages(self) -> [Stage; Stage::COUNT] {
@@ -36,6 +37,37 @@ impl Order {
     pub fn next(self) -> Self {
         let index = NAMED.iter().position(|(_, order)| *order == self);
         NAMED[index.map_or(0, |index| (index + 1) % NAMED.len())].1
+    }
+
+    /// With two stages in each other's place. `None` if one is the bias.
+    pub fn swapped(self, a: Stage, b: Stage) -> Option<Self> {
+        let other = |stage| {
+            if stage == a {
+                b
+            } else if stage == b {
+                a
+            } else {
+                stage
+            }
+        };
+        (a != Stage::Bias && b != Stage::Bias).then(|| Self(self.0.map(other)))
+    }
+
+    /// Whether naming the basic four is enough to give it.
+    pub fn follows_from_basic(self) -> bool {
+        Self::with(&self.only(&Stage::BASIC)) == self
+    }
+
+    fn only(self, wanted: &[Stage]) -> Vec<Stage> {
+        self.0.into_iter().filter(|stage| wanted.contains(stage)).collect()
+    }
+
+    /// That of an engine which has these stages in this order. Or else they trade places in the default.
+    fn with(named: &[Stage]) -> Self {
+        let mut in_turn = named.iter().copied();
+        let place = |stage| if named.contains(&stage) { in_turn.next().unwrap_or(stage) } else { stage };
+        let engine = NAMED.iter().map(|&(_, order)| order).find(|order| order.only(named) == named);
+        engine.unwrap_or_else(|| Self(Self::default().0.map(place)))
     }
 }
 
@@ -57,22 +89,20 @@ impl FromStr for Order {
         let stages: Option<Vec<Stage>> = text.split(',').map(stage).collect();
         let has_each_once = |stages: &Vec<Stage>| {
             let count = |stage| stages.iter().filter(|&&other| other == stage).count();
-            Stage::all().all(|stage| count(stage) == 1 || (count(stage) == 0 && !REQUIRED.contains(&stage)))
+            Stage::all().all(|stage| count(stage) == 1 || (count(stage) == 0 && !stage.is_basic()))
         };
-        let named = stages
-            .filter(has_each_once)
-            .ok_or("order takes transformers, llama.cpp, vllm, or temperature,top-k,top-p,min-p in any order")?;
-        // The stages that it names trade places, and any other stays where the default has it.
-        let mut in_turn = named.iter().copied();
-        Ok(Self(
-            Self::default().0.map(|stage| if named.contains(&stage) { in_turn.next().unwrap_or(stage) } else { stage }),
-        ))
+        let named = stages.filter(has_each_once).ok_or(
+            "order takes transformers, llama.cpp, vllm, or temperature,top-k,top-p,min-p in any order, with any other stages among them",
+        )?;
+        Some(Self::with(&named)).filter(|order| order.0[0] == Stage::Bias).ok_or_else(|| BIAS_IS_FIRST.into())
     }
 }
 
+/// The basic four, or all stages where it takes that.
 impl fmt::Display for Order {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.map(Stage::name).join(","))
+        let stages = if self.follows_from_basic() { self.only(&Stage::BASIC) } else { self.0.into() };
+        f.write_str(&stages.into_iter().map(Stage::name).collect::<Vec<_>>().join(","))
     }
 }
 

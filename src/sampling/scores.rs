@@ -1,16 +1,14 @@
 //! One vector of logits, ranked only as far as somebody asks.
 
-use std::cmp::Ordering;
-use std::sync::OnceLock;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
-
+use super::summary::{LEADERS, Standing, Summary, is_tie};
 use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
 /// Most draws end in the first tier, and few need the last, which is a full sort.
 const TIERS: [usize; 3] = [64, 2048, usize::MAX];
-const LEADERS: usize = 6;
 const BAND_WIDTH: f64 = 0.05;
 
 #[derive(Debug)]
@@ -22,13 +20,24 @@ pub struct Scores {
     bands: OnceLock<Vec<Band>>,
     /// From a server: the few tokens that it shows, best first. `logits` are then their log-probabilities.
     seen: Option<Vec<TokenId>>,
+    /// The model's own scores, if a stage has changed these. Raw probabilities and standings are always theirs.
+    origin: Option<Arc<Scores>>,
+    /// How many tokens no stage has ruled out.
+    possible: usize,
 }
 
-/// The sums behind a softmax over some tokens, relative to the best logit.
+/// The sums behind a softmax over some tokens, relative to the best of them.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mass {
     pub total: f64,
-    pub entropy_bits: f64,
+    /// Over the temperature, and weighted by probability.
+    pub mean_gap: f64,
+}
+
+impl Mass {
+    pub fn entropy_bits(&self) -> f64 {
+        (self.total.ln() + self.mean_gap) / std::f64::consts::LN_2
+    }
 }
 
 /// Tokens that trail the best one by about the same gap.
@@ -38,31 +47,22 @@ pub struct Band {
     pub count: f64,
 }
 
-/// What stays of a logits vector once it has left the cache.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
-    /// The best few tokens, each with how far it trails the best. From a server, all that it showed, which may be none.
-    pub leaders: Vec<(TokenId, f64)>,
-    pub entropy_bits: Option<f64>,
-    /// From a server, so that its chart can be drawn again without a request.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub best_log_probability: Option<f64>,
-}
-
-/// Where the model put one token.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
-    pub rank: usize,
-    pub raw_probability: f64,
-}
-
 impl Scores {
     /// At least one logit is finite. The others may be minus infinity, for a probability of zero.
     pub fn new(logits: impl IntoIterator<Item = f64>) -> Self {
         // Adding zero turns -0 into 0, so that the two rank as equals.
         let logits: Vec<f64> = logits.into_iter().map(|logit| logit + 0.0).collect();
         let best = logits.iter().fold(f64::NEG_INFINITY, |best, &logit| if logit > best { logit } else { best });
-        Self { logits, best, tiers: Default::default(), raw: OnceLock::new(), bands: OnceLock::new(), seen: None }
+        Self {
+            possible: logits.len(),
+            logits,
+            best,
+            tiers: Default::default(),
+            raw: OnceLock::new(),
+            bands: OnceLock::new(),
+            seen: None,
+            origin: None,
+        }
     }
 
     /// A server's best few tokens with their log-probabilities. Equals keep their order. `None` if there are none.
@@ -86,12 +86,32 @@ impl Scores {
         if self.has_unseen() { (1.0 - self.logits.iter().map(|logit| logit.exp()).sum::<f64>()).max(0.0) } else { 0.0 }
     }
 
-    /// With other logits for the same tokens.
-    pub(super) fn map(&self, change: impl Fn(TokenId, f64) -> f64) -> Self {
-        let Some(seen) = &self.seen else {
-            return Self::new((0..).zip(&self.logits).map(|(id, &logit)| change(id, logit)));
+    /// With other logits for some tokens. Minus infinity rules one out.
+    pub(super) fn with_logits(self: &Arc<Self>, changes: impl IntoIterator<Item = (TokenId, f64)>) -> Self {
+        let mut logits = self.logits.clone();
+        let mut rules_out = self.possible < self.len();
+        for (id, logit) in changes {
+            rules_out |= logit == f64::NEG_INFINITY && self.logit(id).is_finite();
+            logits[self.index(id)] = logit;
+        }
+        let possible = if rules_out { logits.iter().filter(|logit| logit.is_finite()).count() } else { self.len() };
+        let changed = match &self.seen {
+            None => Self::new(logits),
+            Some(seen) => Self::rank_seen(seen.iter().copied().zip(logits).collect()),
         };
-        Self::rank_seen(seen.iter().zip(&self.logits).map(|(&id, &logit)| (id, change(id, logit))).collect())
+        Self { origin: Some(self.origin.as_ref().unwrap_or(self).clone()), possible, ..changed }
+    }
+
+    fn own(&self) -> &Self {
+        self.origin.as_deref().unwrap_or(self)
+    }
+
+    pub(super) fn possible(&self) -> usize {
+        self.possible
+    }
+
+    pub fn best(&self) -> f64 {
+        self.best
     }
 
     pub fn contains(&self, id: TokenId) -> bool {
@@ -138,7 +158,10 @@ impl Scores {
             return &seen[..count.min(seen.len())];
         }
         let tier = TIERS.iter().take_while(|&&size| size < count).count();
-        let ranked = self.tiers[tier].get_or_init(|| self.rank(TIERS[tier].min(self.len())));
+        let ranked = self.tiers[tier].get_or_init(|| match &self.origin {
+            Some(origin) if tier + 1 == TIERS.len() => self.rank_from(origin),
+            _ => self.rank(TIERS[tier].min(self.len())),
+        });
         &ranked[..count.min(ranked.len())]
     }
 
@@ -157,6 +180,43 @@ impl Scores {
         }
         best.sort_unstable_by(order);
         best.iter().take(count).map(|&(_, id)| id).collect()
+    }
+
+    /// All tokens. Most keep the order that they have in `origin`, which is sorted once for any number of settings.
+    fn rank_from(&self, origin: &Self) -> Vec<TokenId> {
+        let is_same = |&id: &TokenId| self.logits[id as usize] == origin.logits[id as usize];
+        let (same, mut moved): (Vec<TokenId>, Vec<TokenId>) = origin.top(usize::MAX).iter().copied().partition(is_same);
+        moved.sort_unstable_by(|&a, &b| self.logit(b).total_cmp(&self.logit(a)).then(a.cmp(&b)));
+        let mut ranked = Vec::with_capacity(self.len());
+        let mut rest = &same[..];
+        for id in moved {
+            let (ahead, behind) = rest.split_at(rest.partition_point(|&other| self.outranks(other, id)));
+            ranked.extend_from_slice(ahead);
+            ranked.push(id);
+            rest = behind;
+        }
+        ranked.extend_from_slice(rest);
+        ranked
+    }
+
+    pub(super) fn is_among_best(&self, id: TokenId, count: usize) -> bool {
+        match count {
+            0 => false,
+            _ if count == self.len() => true,
+            _ if count == self.possible => self.logit(id).is_finite(),
+            _ => !self.outranks(self.at_rank(count), id),
+        }
+    }
+
+    /// The tokens at these places of the ranking, which count from 0. Where they go on to the end, they come unsorted.
+    pub(super) fn ids_in(&self, places: Range<usize>) -> impl Iterator<Item = TokenId> {
+        let (sorted, unsorted) = if places.end < self.possible || self.has_unseen() {
+            (&self.top(places.end)[places.start..], 0..0)
+        } else {
+            (&[][..], 0..self.len() as TokenId)
+        };
+        let is_in = move |&id: &TokenId| self.is_among_best(id, places.end) && !self.is_among_best(id, places.start);
+        sorted.iter().copied().chain(unsorted.filter(is_in))
     }
 
     /// Ranks count from 1.
@@ -187,7 +247,11 @@ impl Scores {
 
     /// How many tokens trail the best by at most `gap`, the best included.
     pub fn within(&self, gap: f64) -> usize {
-        self.logits.iter().filter(|&&logit| self.best - logit <= gap).count()
+        self.within_of(self.best, gap)
+    }
+
+    pub(super) fn within_of(&self, leader: f64, gap: f64) -> usize {
+        self.logits.iter().filter(|&&logit| leader - logit <= gap).count()
     }
 
     /// How many tokens are in a near-tie for first place. 1 means there is none.
@@ -195,10 +259,11 @@ impl Scores {
         self.logits.iter().filter(|&&logit| is_tie(self.best - logit, tie_gap)).count()
     }
 
-    /// The softmax sums over the best `count` tokens at a temperature above 0.
-    pub(super) fn mass(&self, count: usize, temperature: f64) -> Mass {
-        if count < self.len() {
-            sum(self.top(count).iter().map(|&id| self.behind(id) / temperature))
+    /// The softmax sums over the tokens at these places, at a temperature above 0.
+    pub(super) fn mass(&self, places: Range<usize>, temperature: f64) -> Mass {
+        if places.start > 0 || places.end < self.possible {
+            let best = self.logit(self.at_rank(places.start + 1));
+            sum(self.ids_in(places).map(|id| (best - self.logit(id)) / temperature))
         } else if temperature == 1.0 {
             *self.raw.get_or_init(|| sum(self.logits.iter().map(|logit| self.best - logit)))
         } else {
@@ -207,19 +272,16 @@ impl Scores {
     }
 
     pub fn raw_probability(&self, id: TokenId) -> f64 {
-        if self.has_unseen() {
-            self.logit(id).exp()
-        } else {
-            (-self.behind(id)).exp() / self.mass(self.len(), 1.0).total
-        }
+        let own = self.own();
+        if own.has_unseen() { own.logit(id).exp() } else { (-own.behind(id)).exp() / own.mass(0..own.len(), 1.0).total }
     }
 
     pub fn raw_entropy_bits(&self) -> f64 {
-        if self.has_unseen() { UNKNOWN } else { self.mass(self.len(), 1.0).entropy_bits }
+        if self.has_unseen() { UNKNOWN } else { self.own().mass(0..self.len(), 1.0).entropy_bits() }
     }
 
     pub fn standing(&self, id: TokenId) -> Standing {
-        Standing { rank: self.rank_of(id), raw_probability: self.raw_probability(id) }
+        Standing { rank: self.own().rank_of(id), raw_probability: self.raw_probability(id) }
     }
 
     pub fn summary(&self) -> Summary {
@@ -229,6 +291,7 @@ impl Scores {
             leaders: leaders.filter(|(_, gap)| gap.is_finite()).collect(),
             entropy_bits: (!self.has_unseen()).then(|| self.raw_entropy_bits()),
             best_log_probability: self.has_unseen().then_some(self.best),
+            own: self.origin.as_ref().map(|origin| Box::new(origin.summary())),
         }
     }
 
@@ -262,30 +325,5 @@ fn sum(gaps: impl Iterator<Item = f64>) -> Mass {
         total += weight;
         moment += weight * gap;
     }
-    Mass { total, entropy_bits: (f64::ln(total) + moment / total) / std::f64::consts::LN_2 }
-}
-
-/// An exact tie counts whatever the threshold.
-fn is_tie(gap: f64, tie_gap: f64) -> bool {
-    gap == 0.0 || gap.partial_cmp(&tie_gap) == Some(Ordering::Less)
-}
-
-impl Summary {
-    pub fn gap(&self) -> Option<f64> {
-        if self.leaders.is_empty() { Some(UNKNOWN) } else { self.leaders.get(1).map(|&(_, gap)| gap) }
-    }
-
-    /// A server's tokens with their log-probabilities.
-    pub fn seen(&self) -> impl Iterator<Item = (TokenId, f64)> {
-        self.leaders.iter().filter_map(|&(id, gap)| Some((id, self.best_log_probability? - gap)))
-    }
-
-    pub fn is_tie(&self, tie_gap: f64) -> bool {
-        self.gap().is_some_and(|gap| is_tie(gap, tie_gap))
-    }
-
-    /// The best token and those in a near-tie with it.
-    pub fn contenders(&self, tie_gap: f64) -> impl Iterator<Item = (TokenId, f64)> {
-        self.leaders.iter().copied().take(LEADERS).filter(move |&(_, gap)| is_tie(gap, tie_gap))
-    }
+    Mass { total, mean_gap: moment / total }
 }

@@ -1,33 +1,48 @@
 //! The user's side of a request.
 
 use std::fmt;
+use std::sync::Arc;
 
-use crate::text::fields::Checked;
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::ser::SerializeMap;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::VariantArray;
 
 use super::order::Order;
 use super::stages::Stage;
-use crate::text::format;
+use super::stages::bias::Bias;
+use crate::limits;
+use crate::text::format::{self, count};
 
 /// A value for each stage, and their order.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sampling {
     values: [f64; Stage::COUNT],
+    /// Sorted by text, so that equal settings compare equal.
+    biases: Arc<Vec<Bias>>,
+    /// How many of the last tokens the penalties count.
+    pub window: Option<usize>,
     pub order: Order,
 }
 
 impl Default for Sampling {
     fn default() -> Self {
-        Self { values: std::array::from_fn(|index| Stage::VARIANTS[index].definition().off), order: Order::default() }
+        let values = std::array::from_fn(|index| Stage::VARIANTS[index].definition().off);
+        Self { values, biases: Arc::default(), window: None, order: Order::default() }
     }
 }
 
 impl Sampling {
     pub fn greedy() -> Self {
         Self::default().with(Stage::Temperature, 0.0)
+    }
+
+    /// What takes the best token here: T = 0, after the penalties and the bias that come before the temperature.
+    pub fn to_greedy(&self) -> Self {
+        let mut greedy = Self::greedy();
+        let before = self.order.stages().into_iter().take_while(|&stage| stage != Stage::Temperature);
+        for stage in before.filter(|&stage| stage.adjusts() && self.is_on(stage)) {
+            greedy = Self { window: self.window, order: self.order, ..greedy };
+            greedy.copy(stage, self);
+        }
+        greedy
     }
 
     pub fn get(&self, stage: Stage) -> f64 {
@@ -43,6 +58,44 @@ impl Sampling {
         self
     }
 
+    /// Sets one stage as `other` has it.
+    pub fn copy(&mut self, stage: Stage, other: &Self) {
+        match stage {
+            Stage::Bias => self.biases = other.biases.clone(),
+            _ => self.set(stage, other.get(stage)),
+        }
+    }
+
+    pub fn turn_off(&mut self, stage: Stage) {
+        self.copy(stage, &Self::default());
+    }
+
+    pub fn biases(&self) -> &[Bias] {
+        &self.biases
+    }
+
+    /// In the place of any for the same text. Gives its index.
+    pub fn set_bias(&mut self, bias: Bias) -> Result<usize, String> {
+        let biases = Arc::make_mut(&mut self.biases);
+        let place = biases.binary_search_by(|other| other.text.cmp(&bias.text));
+        match place {
+            Ok(index) => biases[index] = bias,
+            Err(index) if biases.len() < limits::BIASES => biases.insert(index, bias),
+            Err(_) => return Err(format!("at most {} tokens can have a bias or a ban", count(limits::BIASES))),
+        }
+        Ok(place.unwrap_or_else(|index| index))
+    }
+
+    pub fn set_bias_amount(&mut self, index: usize, amount: f64) {
+        if let Some(bias) = Arc::make_mut(&mut self.biases).get_mut(index) {
+            bias.amount = amount;
+        }
+    }
+
+    pub fn remove_bias(&mut self, text: &str) {
+        Arc::make_mut(&mut self.biases).retain(|bias| bias.text != text);
+    }
+
     pub fn temperature(&self) -> f64 {
         self.get(Stage::Temperature)
     }
@@ -51,8 +104,29 @@ impl Sampling {
         self.temperature() == 0.0
     }
 
+    /// T = 0, with no stage before it that may cut the best token.
+    pub fn takes_the_best(&self) -> bool {
+        let mut before = self.active().take_while(|&stage| stage != Stage::Temperature);
+        self.is_greedy() && !before.any(|stage| matches!(stage, Stage::Typical | Stage::Xtc))
+    }
+
     pub fn is_on(&self, stage: Stage) -> bool {
-        self.get(stage) != stage.definition().off
+        if stage == Stage::Bias { !self.biases.is_empty() } else { self.get(stage) != stage.definition().off }
+    }
+
+    /// Those that are on, in the order in which they act.
+    pub fn active(&self) -> impl Iterator<Item = Stage> {
+        self.order.stages().into_iter().filter(|&stage| self.is_on(stage))
+    }
+
+    /// Whether a penalty or a bias is on.
+    pub fn adjusts(&self) -> bool {
+        self.active().any(Stage::adjusts)
+    }
+
+    /// Whether the basic four stages say all that there is to it.
+    pub fn is_basic(&self) -> bool {
+        self.active().all(Stage::is_basic) && self.order.follows_from_basic()
     }
 
     /// `0.80`, `40` or `off`.
@@ -65,21 +139,35 @@ impl Sampling {
             format::setting(self.get(stage))
         }
     }
+
+    /// `T 0.80`, `top-k off` or `ban ␣cat`.
+    pub fn describe(&self, stage: Stage) -> String {
+        match (stage, self.biases()) {
+            (Stage::Temperature, _) => format!("T {}", self.shown(stage)),
+            (Stage::Bias, []) => "no bias".into(),
+            (Stage::Bias, [_, _, _, _, ..]) => format!("bias on {} tokens", count(self.biases.len())),
+            (Stage::Bias, biases) => biases.iter().map(Bias::to_string).collect::<Vec<_>>().join(", "),
+            _ => format!("{} {}", stage.label(), self.shown(stage)),
+        }
+    }
 }
 
 /// `T 0.80, top-k 40`: the temperature, and the other stages that are on.
 impl fmt::Display for Sampling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "T {}", self.shown(Stage::Temperature))?;
-        for stage in Stage::all().filter(|&stage| stage != Stage::Temperature && self.is_on(stage)) {
-            write!(f, ", {} {}", stage.name(), self.shown(stage))?;
-        }
-        Ok(())
+        let shown = Stage::all().filter(|&stage| stage == Stage::Temperature || self.is_on(stage));
+        let window = self.window.map(|window| format!("window {window}"));
+        f.write_str(&shown.map(|stage| self.describe(stage)).chain(window).collect::<Vec<_>>().join(", "))
     }
 }
 
-/// In JSON, one object with a field for each stage, and `order`, `seed` and `tie_gap`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+pub fn check_window(tokens: f64) -> Result<f64, String> {
+    let fits = tokens.fract() == 0.0 && (1.0..=limits::WINDOW as f64).contains(&tokens);
+    let message = || format!("penalty-window takes a whole number from 1 to {}, such as 64", count(limits::WINDOW));
+    fits.then_some(tokens).ok_or_else(message)
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub sampling: Sampling,
     pub seed: u64,
@@ -87,8 +175,12 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn greedy() -> Self {
-        Self { sampling: Sampling::greedy(), ..Self::default() }
+    pub fn of(sampling: Sampling) -> Self {
+        Self { sampling, ..Self::default() }
+    }
+
+    pub fn with(&self, sampling: Sampling) -> Self {
+        Self { sampling, seed: self.seed, tie_gap: self.tie_gap }
     }
 }
 
@@ -101,56 +193,4 @@ impl Default for Settings {
 pub fn check_tie_gap(gap: f64) -> Result<f64, String> {
     let fits = gap.is_finite() && gap >= 0.0;
     if fits { Ok(gap) } else { Err("tie-gap takes a number from 0 up, such as 0.1".into()) }
-}
-
-impl Serialize for Settings {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_map(None)?;
-        for stage in Stage::all() {
-            let value = self.sampling.get(stage);
-            if stage.definition().is_whole {
-                fields.serialize_entry(stage.definition().field, &(value as u64))?;
-            } else {
-                fields.serialize_entry(stage.definition().field, &value)?;
-            }
-        }
-        fields.serialize_entry("order", &self.sampling.order)?;
-        fields.serialize_entry("seed", &self.seed)?;
-        fields.serialize_entry("tie_gap", &self.tie_gap)?;
-        fields.end()
-    }
-}
-
-/// Each value is checked as it is read. An absent one has its default, as a file may be older than a stage.
-impl<'de> Deserialize<'de> for Settings {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(SettingsVisitor)
-    }
-}
-
-struct SettingsVisitor;
-
-impl<'de> Visitor<'de> for SettingsVisitor {
-    type Value = Settings;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object with the settings")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Settings, A::Error> {
-        let mut settings = Settings::default();
-        while let Some(field) = fields.next_key::<String>()? {
-            match (field.as_str(), Stage::all().find(|stage| stage.definition().field == field)) {
-                (_, Some(stage)) => {
-                    let value = fields.next_value_seed(Checked(|value| stage.check(value)))?;
-                    settings.sampling.set(stage, value);
-                }
-                ("order", _) => settings.sampling.order = fields.next_value()?,
-                ("seed", _) => settings.seed = fields.next_value()?,
-                ("tie_gap", _) => settings.tie_gap = fields.next_value_seed(Checked(check_tie_gap))?,
-                _ => _ = fields.next_value::<IgnoredAny>()?,
-            }
-        }
-        Ok(settings)
-    }
 }

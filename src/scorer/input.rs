@@ -85,8 +85,8 @@ impl Input {
             Self::Chat(chat) => model?.check_chat().and(model?.tokenizer.encode_chat(chat)),
         };
         let source = Source { scorer: ScorerId::Model(model?.spec.clone()), arithmetic };
-        Some(
-            prompt.map(|Prompt { ids, warning, transcript }| (Prefix { source, ids: ids.into(), transcript }, warning)),
-        )
+        Some(prompt.map(|Prompt { ids, warning, transcript }| {
+            (Prefix { source, ids: ids.into(), reply_length: 0, transcript }, warning)
+        }))
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Arithmetic, Capabilities, TieBreak, Typed, capabilities};
 use crate::model::ModelSpec;
 use crate::sampling::random::Purpose;
-use crate::sampling::{Distribution, Sampling, Scores};
-use crate::token::{Spelling, TokenId, Transcript};
+use crate::sampling::{Context, Distribution, Sampling, Scores};
+use crate::token::{Spelling, TokenId, Transcript, Vocabulary};
 
 /// Names a scorer. Cached scores are keyed by it.
 #[derive(Clone, Debug, PartialEq)]
@@ -98,27 +98,53 @@ impl Source {
 pub struct Prefix {
     pub source: Source,
     pub ids: Arc<[TokenId]>,
+    /// How many of them came after the prompt. Some penalties count only those.
+    pub reply_length: usize,
     /// If the text starts as a chat. Only a server, which gets the messages, reads it.
     pub transcript: Option<Arc<Transcript>>,
 }
 
 impl Prefix {
     pub fn then(&self, more: &[TokenId]) -> Self {
-        Self { ids: self.ids.iter().chain(more).copied().collect(), ..self.clone() }
+        let ids = self.ids.iter().chain(more).copied().collect();
+        Self { ids, reply_length: self.reply_length + more.len(), ..self.clone() }
     }
 
     /// What `sampling` makes of the scores that follow this text.
-    pub fn distribution(&self, scores: Arc<Scores>, sampling: &Sampling) -> Distribution {
+    pub fn distribution(&self, scores: Arc<Scores>, sampling: &Sampling, vocabulary: &Vocabulary) -> Distribution {
         let arithmetic = &self.source.arithmetic;
-        let distribution = Distribution::new(scores, sampling, &self.ids);
-        match arithmetic.tie_break {
-            TieBreak::First => distribution,
-            TieBreak::Coin => distribution.settled_by(arithmetic.random(Purpose::Coin, self.ids.len()).uniform()),
+        let coin = match arithmetic.tie_break {
+            TieBreak::First => 0.0,
+            TieBreak::Coin => arithmetic.random(Purpose::Coin, self.ids.len()).uniform(),
+        };
+        Distribution::new(
+            scores,
+            &Context { sampling, ids: &self.ids, reply_length: self.reply_length, vocabulary, coin },
+        )
+    }
+
+    /// The scores for one position of this text, after the penalties and the bias of `sampling`.
+    pub fn adjust(
+        &self,
+        position: usize,
+        scores: &Arc<Scores>,
+        sampling: &Sampling,
+        vocabulary: &Vocabulary,
+    ) -> Arc<Scores> {
+        if !sampling.adjusts() {
+            return scores.clone();
         }
+        self.cut(position).distribution(scores.clone(), sampling, vocabulary).ranking().clone()
+    }
+
+    /// Whether the same scores follow both.
+    pub fn scores_like(&self, other: &Self) -> bool {
+        self.ids == other.ids && self.source == other.source && self.transcript == other.transcript
     }
 
     pub fn cut(&self, length: usize) -> Self {
-        Self { ids: self.ids[..length].into(), ..self.clone() }
+        let reply_length = self.reply_length.saturating_sub(self.ids.len() - length);
+        Self { ids: self.ids[..length].into(), reply_length, ..self.clone() }
     }
 
     pub fn under(&self, arithmetic: Arithmetic) -> Self {

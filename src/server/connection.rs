@@ -13,7 +13,7 @@ use super::identity::{Identity, Kind};
 use super::reply::{Reply, TOP};
 use super::request::{Ask, Endpoint};
 use super::shapes::{Answer, Ending};
-use crate::sampling::{Sampling, Stage};
+use crate::sampling::{Bias, Sampling, Stage};
 use crate::token::{ASSISTANT, Chat, ChatMessage, FIRST_OWN_ID, Learned, TokenId, USER};
 
 const PROBE: &str = "My favourite animal is the";
@@ -128,17 +128,15 @@ impl Server {
         if ask.length == 0 {
             return Ok(Reply { tokens: Vec::new(), text_hash: 0, ending: Ending::Length, fingerprint: None });
         }
-        if matches!(identity.kind, Kind::OpenAi | Kind::Other)
-            && let Some(stage) = [Stage::TopK, Stage::MinP].into_iter().find(|&stage| ask.sampling.is_on(stage))
-        {
-            bail!("this server takes no {}; turn it off", stage.name());
+        if let Some(setting) = route.endpoint.lacks(identity.kind, &ask.sampling) {
+            bail!("this server takes no {setting}; turn it off");
         }
         let mut reply = self.send(identity, route, ask, is_wanted)?;
         if reply.has_scores() && reply.tokens.iter().filter(|token| token.scores.is_some()).count() > ask.length {
             reply.tokens.truncate(ask.length);
             reply.ending = Ending::Length;
         }
-        if !route.is_raw && Stage::all().any(|stage| ask.sampling.is_on(stage)) {
+        if !route.is_raw && ask.sampling.active().next().is_some() {
             for token in &mut reply.tokens {
                 token.log_probability = None;
                 token.scores = None;
@@ -163,7 +161,11 @@ impl Server {
                 json!(messages)
             }
         };
-        let body = route.endpoint.body(identity, ask, prompt, route.top);
+        let mut body = route.endpoint.body(identity, ask, prompt, route.top);
+        if ask.sampling.is_on(Stage::Bias) {
+            let pairs = ask.sampling.biases().iter().map(|bias| self.logit_bias(identity, bias, is_wanted));
+            body["logit_bias"] = pairs.collect::<Result<_>>()?;
+        }
         let answer = self.client.send(&route.endpoint.path(identity), Some(&body), is_wanted)?;
         let answer = Answer::read(&answer).map_err(|error| {
             anyhow!("the server's answer is of no use: {}", self.client.without_key(&error.to_string()))
@@ -175,6 +177,16 @@ impl Server {
         self.given_ids.lock().unwrap_or_else(PoisonError::into_inner).extend(given);
         let fingerprint = answer.fingerprint.clone().or_else(|| identity.version.clone());
         Ok(Reply::new(Answer { fingerprint, ..answer }, &self.learned))
+    }
+
+    /// For llama.cpp, which would give the bias to each token of a longer text.
+    fn logit_bias(&self, identity: &Identity, bias: &Bias, is_wanted: &dyn Fn() -> bool) -> Result<Value> {
+        let body = json!({ "model": identity.model, "content": bias.text });
+        let answer = self.client.send("/tokenize", Some(&body), is_wanted)?;
+        let Some([id]) = answer["tokens"].as_array().map(Vec::as_slice) else {
+            bail!("{} is no single token on this server, so it can't have a bias or a ban", bias.label());
+        };
+        Ok(if bias.is_ban() { json!([id, false]) } else { json!([id, bias.amount]) })
     }
 
     fn text(&self, ids: &[TokenId]) -> Result<String> {

@@ -21,6 +21,14 @@ struct Case {
     top_ids: Vec<TokenId>,
     top_logits: Vec<f64>,
     greedy_ids: Vec<TokenId>,
+    #[serde(default)]
+    routers: Vec<ExpectedRouter>,
+}
+
+#[derive(Deserialize)]
+struct ExpectedRouter {
+    experts: Vec<usize>,
+    gap: f64,
 }
 
 fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
@@ -38,6 +46,12 @@ fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
         let scores = engine.next(&start)?;
         assert_eq!(scores.top(10), case.top_ids);
         assert_all_close(case.top_ids.iter().map(|&id| scores.logit(id)), &case.top_logits, 0.002);
+        let routers: Vec<_> = engine.layers(&start, &[])?.into_iter().flat_map(|layer| layer.router).collect();
+        assert_eq!((routers.len(), !routers.is_empty()), (case.routers.len(), model.info.has_experts));
+        for (router, expected) in routers.iter().zip(&case.routers) {
+            assert_eq!(router.experts, expected.experts);
+            assert_close(router.gap, expected.gap, 0.002);
+        }
         // A reference that is shorter has met the end of the turn.
         let run = Run::new(start, Settings::default(), Mode::Greedy, case.greedy_ids.len().max(12));
         assert_eq!(Runs::new([run]).finish(&mut engine, &|_| ())?.runs[0].ids(), case.greedy_ids);
@@ -52,13 +66,34 @@ fn smollm2_instruct_matches_transformers() -> Result<()> {
 
 mod big_models {
     use super::*;
+    use crate::analysis::swaps::{FindSwaps, Recording};
     use crate::kernels::Precision;
     use crate::scorer::Query;
+
+    const GRANITE: &str = "ibm-granite/granite-3.1-1b-a400m-instruct";
+
+    #[test]
+    #[ignore = "downloads 2.7 GB"]
+    fn the_recorded_routers_are_granites() -> Result<()> {
+        let granite = load(GRANITE, Kernels::Exact)?;
+        let recorded = Recording::read();
+        let mut engine = engine_with(&granite, Resources::default(), Isa::from_env()?);
+        let swaps = FindSwaps::new(&prefix(&granite, &recorded.prompt), 1).finish(&mut engine, &|_| ())?.found;
+        let label = granite.info.tokenizer.vocabulary.label(swaps.token);
+        let live =
+            Recording { model: granite.info.spec.short_name().into(), prompt: recorded.prompt.clone(), label, swaps };
+        if std::env::var_os("NEARTIE_RECORD").is_some() {
+            return Ok(std::fs::write("assets/routers.json", serde_json::to_string(&live)? + "\n")?);
+        }
+        assert_holds(&serde_json::to_value(&live)?, &serde_json::to_value(&recorded)?, "");
+        assert!(live.swaps.trials.iter().any(|trial| trial.precision == Precision::Bf16 && !trial.swaps.is_empty()));
+        Ok(())
+    }
 
     #[test]
     #[ignore = "downloads 2.7 GB"]
     fn granite_matches_transformers_writes_the_date_and_has_the_same_bits_in_any_batch() -> Result<()> {
-        let granite = load("ibm-granite/granite-3.1-1b-a400m-instruct", Kernels::Exact)?;
+        let granite = load(GRANITE, Kernels::Exact)?;
         assert_matches(&granite, include_str!("../../tests/reference/chat/granite.json"))?;
 
         let dated = read(&granite, &Input::Chat(Chat { date: jiff::civil::date(2025, 3, 1), ..Chat::asking("Hi") }))?;

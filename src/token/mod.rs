@@ -16,7 +16,7 @@ pub use learned::{END, FIRST_OWN_ID, Learned, is_end_token};
 pub use spelling::{Spelling, TOKENS_A_WORD};
 pub use template::TemplateFiles;
 pub use tokenizer::{Prompt, Tokenizer};
-pub use vocabulary::Vocabulary;
+pub use vocabulary::{Vocabulary, unlabel};
 
 pub type TokenId = u32;
 

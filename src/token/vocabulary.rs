@@ -1,14 +1,14 @@
 //! The bytes of every token.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Learned, TokenId, is_end_token};
 use crate::text::{joins_previous, readable, visible};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub struct Vocabulary {
     bytes: Vec<u8>,
     ends: Vec<usize>,
@@ -20,6 +20,15 @@ pub struct Vocabulary {
     spaced: bool,
     /// A server has these in place of all the above.
     learned: Option<Arc<Learned>>,
+    /// Every id, sorted by its bytes.
+    sorted: OnceLock<Vec<TokenId>>,
+}
+
+#[cfg(test)]
+impl PartialEq for Vocabulary {
+    fn eq(&self, other: &Self) -> bool {
+        (self.hash(), &self.end_tokens, &self.text_stops) == (other.hash(), &other.end_tokens, &other.text_stops)
+    }
 }
 
 impl Vocabulary {
@@ -69,6 +78,17 @@ impl Vocabulary {
 
     pub fn find(&self, bytes: &[u8]) -> Option<TokenId> {
         (0..self.len() as TokenId).find(|&id| self.bytes(id) == bytes)
+    }
+
+    /// The tokens whose whole text this is. A few texts have two.
+    pub fn spelled(&self, text: &str) -> &[TokenId] {
+        let sorted = self.sorted.get_or_init(|| {
+            let mut ids: Vec<TokenId> = (0..self.len() as TokenId).collect();
+            ids.sort_by_key(|&id| self.bytes(id));
+            ids
+        });
+        let from = &sorted[sorted.partition_point(|&id| self.bytes(id) < text.as_bytes())..];
+        &from[..from.partition_point(|&id| self.bytes(id) == text.as_bytes())]
     }
 
     pub fn is_stop(&self, id: TokenId) -> bool {
@@ -147,6 +167,11 @@ impl Vocabulary {
         self.ends.iter().for_each(|&end| hash.update(&(end as u64).to_le_bytes()));
         format!("{:016x}", hash.digest())
     }
+}
+
+/// The text that a user means, who may type its spaces and line ends as a label shows them.
+pub fn unlabel(typed: &str) -> String {
+    typed.replace('␣', " ").replace("\\n", "\n").replace('↵', "\n").replace('⇥', "\t")
 }
 
 /// How many bytes at the end are the start of a character.

@@ -11,6 +11,7 @@ mod tiny;
 
 mod mock_hub;
 mod mock_server;
+mod samplers;
 mod sandbox;
 mod commands;
 mod chat;

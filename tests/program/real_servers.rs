@@ -143,6 +143,16 @@ fn check(sandbox: &Sandbox, port: &str, kind: &str) {
     assert!(sandbox.json(&call("next Hello --chat"))["gap"].is_number());
 }
 
+#[track_caller]
+fn assert_same_greedy_text(sandbox: &Sandbox, port: &str, flags: &str) {
+    let line = format!("generate 'The library is a good place to' -t 0 -n 20 {flags}");
+    assert_eq!(
+        sandbox.json(&format!("{line} --server 127.0.0.1:{port}"))["text"],
+        sandbox.json(&line)["text"],
+        "{flags}"
+    );
+}
+
 #[test]
 #[ignore = "needs llama-server and ollama"]
 fn their_charts_match_the_local_one_and_a_whole_repeat_runs() {
@@ -166,6 +176,18 @@ fn their_charts_match_the_local_one_and_a_whole_repeat_runs() {
     ];
     let llama = Running::start(sandbox.other_program("llama-server").args(flags));
     check(&sandbox, &port, "llama.cpp");
+    let stages = [
+        "--repetition-penalty 1.02",
+        "--dry 0.8",
+        "--ban . --bias ' learn=1'",
+        "--xtc 1",
+        "--typical 0.2",
+        "--top-n-sigma 0.5 --xtc 1",
+    ];
+    for flags in stages {
+        assert_same_greedy_text(&sandbox, &port, &format!("--order llama.cpp {flags}"));
+    }
+    sandbox.says(1, &format!("generate a --ban ' New York' --server 127.0.0.1:{port}"), "no single token");
     drop(llama);
 
     let port = free_port();
@@ -179,4 +201,5 @@ fn their_charts_match_the_local_one_and_a_whole_repeat_runs() {
     let _server = Running::start(&mut ollama(&["serve"]));
     until_it_succeeds(&mut ollama(&["create", "gpt2"]));
     check(&sandbox, &port, "ollama");
+    assert_same_greedy_text(&sandbox, &port, "--repetition-penalty 1.02");
 }

@@ -65,6 +65,29 @@ fn a_figure_that_needs_the_unseen_tokens_is_null_or_labelled() {
 }
 
 #[test]
+fn a_further_stage_is_sent_or_refused_by_name() {
+    let sandbox = offline();
+    let llama = Mock::of(LlamaCpp);
+    let flags =
+        "--repetition-penalty 1.1 --presence-penalty 0.5 --penalty-window 9 --dry 0.8 --xtc 0.5 --order llama.cpp";
+    let generated = sandbox.json(&llama.call(&format!("generate A -n 2 {flags}")));
+    assert!(generated["steps"][0]["gap"].is_null() && generated["steps"][0]["raw_probability"].is_number());
+    let samplers = ["penalties", "dry", "top_k", "top_p", "min_p", "xtc", "temperature"];
+    let expected = json!({ "repeat_penalty": 1.1, "repeat_last_n": 9, "dry_multiplier": 0.8, "xtc_probability": 0.5, "samplers": samplers });
+    assert_holds(&llama.last_body(), &expected, "");
+    sandbox.says(2, &llama.call("next A --repetition-penalty 1.1"), "only whole runs have it");
+    sandbox.says(1, &llama.call("ties A --presence-penalty 1"), "before penalties and bias");
+    let biased = sandbox.json(&llama.call("next A --bias ' blue=2'"));
+    assert!(biased["candidates"][0]["text"] == " blue" && biased["candidates"][0]["probability"].is_null());
+
+    let hosted = Mock::of(OpenAi);
+    sandbox.ok(&hosted.call("generate A --chat --frequency-penalty 0.5"));
+    assert!(hosted.last_body()["frequency_penalty"] == 0.5 && hosted.last_body().get("presence_penalty").is_none());
+    sandbox.says(1, &hosted.call("generate A --chat --repetition-penalty 1.1"), "takes no repetition-penalty");
+    sandbox.says(1, &Mock::of(Ollama).call("generate A --dry 1"), "takes no dry");
+}
+
+#[test]
 fn every_sampler_value_is_sent_in_the_servers_own_words() {
     let sandbox = offline();
     let sent = |kind, flags: &str| {
@@ -72,13 +95,13 @@ fn every_sampler_value_is_sent_in_the_servers_own_words() {
         sandbox.ok(&mock.call(&format!("repeat A --runs 1 -n 3 -t 0.7 --seed 4294967295 {flags}")));
         mock.last_body()
     };
-    let all = json!({ "temperature": 0.7, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "presence_penalty": 0, "seed": 2147483647 });
+    let all = json!({ "temperature": 0.7, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "presence_penalty": 0.0, "seed": 2147483647 });
     let llama = sent(LlamaCpp, "--order llama.cpp");
     assert_holds(&llama, &all, "");
     assert!(llama["samplers"] == json!(["top_k", "top_p", "min_p", "temperature"]) && llama["cache_prompt"] == false);
     let ollama = sent(Ollama, "");
     assert_holds(&ollama["options"], &all, "");
-    assert!(ollama["raw"] == true && ollama["options"]["repeat_penalty"] == 1);
+    assert!(ollama["raw"] == true && ollama["options"]["repeat_penalty"] == 1.0);
     let vllm = sent(Vllm, "--reply-start Well");
     assert_holds(&vllm, &all, "");
     assert!(

@@ -6,7 +6,6 @@ use super::{Edge, How, NodeId, Tree};
 use crate::analysis::compare;
 use crate::analysis::grow::Branch;
 use crate::analysis::runs::{Mode, Run, Step};
-use crate::analysis::scan::Scan;
 use crate::analysis::ties::Ties;
 use crate::sampling::{Settings, Standing};
 use crate::token::TokenId;
@@ -21,15 +20,20 @@ impl Tree {
     /// Adds a run that starts at `node`, and gives its last node.
     pub fn extend(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
         let how = if run.is_greedy() { How::Greedy } else { How::Drawn };
-        self.add_steps(node, &run.steps, how, (run.mode != Mode::Greedy).then_some(run.settings))
+        self.add_steps(
+            node,
+            &run.steps,
+            how,
+            (run.mode != Mode::Greedy || run.settings.sampling.adjusts()).then_some(&run.settings),
+        )
     }
 
-    pub fn add_steps(&mut self, node: NodeId, steps: &[Step], how: How, under: Option<Settings>) -> Result<NodeId> {
+    pub fn add_steps(&mut self, node: NodeId, steps: &[Step], how: How, under: Option<&Settings>) -> Result<NodeId> {
         steps.iter().try_fold(node, |node, step| {
-            if !step.summary.leaders.is_empty() {
-                self[node].summary = Some(step.summary.clone());
+            if !step.summary.own().leaders.is_empty() {
+                self[node].summary = Some(step.summary.own().clone());
             }
-            self.add(node, Edge { token: step.id, how, under, standing: step.standing })
+            self.add(node, Edge { token: step.id, how, under: under.cloned(), standing: step.standing })
         })
     }
 
@@ -65,7 +69,9 @@ impl Tree {
             let best = &found.greedy.steps[tie.position - found.greedy.start.ids.len()];
             for ((future, &(token, gap)), rank) in futures.iter().zip(&best.summary.leaders).zip(1..) {
                 let standing = Standing { rank, raw_probability: best.raw_probability() * (-gap).exp() };
-                let contender = self.add_contender(path[tie.position], token, standing)?;
+                // After a penalty, a gap no longer tells where the model itself put a token.
+                let standing = best.summary.own.is_none().then_some(standing);
+                let contender = self.add_contender(path[tie.position], token, rank == 1, standing)?;
                 self.extend(contender, future)?;
             }
         }
@@ -76,24 +82,18 @@ impl Tree {
     pub fn graft_branch(&mut self, start: NodeId, branch: &Branch) -> Result<()> {
         let Some((&token, before)) = branch.prefix.ids.split_last() else { return Ok(()) };
         let Some(parent) = self.find(self.root_of(start).top, before) else { return Ok(()) };
-        self[parent].summary = Some(branch.summary.clone());
-        self.add_contender(parent, token, branch.standing).map(drop)
+        self[parent].summary = Some(branch.summary.own().clone());
+        self.add_contender(parent, token, branch.is_best, Some(branch.standing)).map(drop)
     }
 
-    fn add_contender(&mut self, parent: NodeId, token: TokenId, standing: Standing) -> Result<NodeId> {
-        let how = if standing.rank == 1 { How::Greedy } else { How::Grown };
-        self.add(parent, Edge { token, how, under: None, standing: Some(standing) })
-    }
-
-    /// Notes what a scan of the path to `end` has read so far.
-    pub fn record(&mut self, end: NodeId, scan: &Scan) {
-        let path = self.path(end);
-        for (position, &node) in path.iter().enumerate() {
-            let Some(reading) = scan.at(0, position) else { continue };
-            self[node].summary = Some(reading.summary.clone());
-            if let Some(&child) = path.get(position + 1) {
-                self.set_standing(child, reading.standing);
-            }
-        }
+    fn add_contender(
+        &mut self,
+        parent: NodeId,
+        token: TokenId,
+        is_best: bool,
+        standing: Option<Standing>,
+    ) -> Result<NodeId> {
+        let how = if is_best { How::Greedy } else { How::Grown };
+        self.add(parent, Edge { token, how, under: None, standing })
     }
 }

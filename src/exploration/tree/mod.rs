@@ -2,6 +2,7 @@
 
 mod graft;
 mod outline;
+mod summaries;
 #[cfg(test)]
 mod tests;
 
@@ -77,7 +78,7 @@ pub struct Node {
     pub link: Option<(NodeId, Edge)>,
     /// The number of tokens in the text, which is the position of the next.
     pub depth: usize,
-    /// Of the scores for what follows.
+    /// Of the model's own scores for what follows. [`Tree::summary`] has the penalties and the bias too.
     pub summary: Option<Summary>,
     pub children: Vec<NodeId>,
     /// The child last visited.
@@ -124,6 +125,7 @@ pub struct Tree {
     nodes: Vec<Node>,
     roots: Vec<Root>,
     reachable: usize,
+    adjusted: summaries::Adjusted,
 }
 
 impl Index<NodeId> for Tree {
@@ -250,6 +252,7 @@ impl Tree {
 
     /// For when the figures came from other weights.
     pub fn forget_figures(&mut self, model: &ModelSpec) {
+        self.adjusted.forget();
         for node in self.nodes.iter_mut().filter(|node| self.roots[node.root].source.scorer.model() == Some(model)) {
             node.summary = None;
             if let Some((_, edge)) = &mut node.link {
@@ -293,7 +296,9 @@ impl Tree {
 
     pub fn prefix(&self, node: NodeId) -> Prefix {
         let source = self.root_of(node).source.clone();
-        Prefix { source, ids: self.tokens(&self.path(node)).into(), transcript: self.transcript(node).cloned() }
+        let path = self.path(node);
+        let reply_length = path.iter().filter(|&&node| !self[node].is_in_prompt()).count();
+        Prefix { source, ids: self.tokens(&path).into(), reply_length, transcript: self.transcript(node).cloned() }
     }
 
     /// Its root's, unless the path to `node` has left the prompt before that ended.

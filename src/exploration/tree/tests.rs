@@ -39,7 +39,7 @@ fn a_root_is_a_prompt_and_its_arithmetic() -> Result<()> {
     let leaf = branch(&mut tree, end, &[3]);
     let bf16 = Arithmetic { precision: Precision::Bf16, ..Arithmetic::default() };
     let copy = tree.copy_under(leaf, bf16)?;
-    assert_eq!((tree.prefix(copy), tree.roots().count()), (prompt(&[1, 2, 3]).under(bf16), 3));
+    assert_eq!((tree.prefix(copy), tree.roots().count()), (prompt(&[1, 2]).then(&[3]).under(bf16), 3));
     Ok(())
 }
 

@@ -2,16 +2,20 @@
 
 use std::ops::RangeInclusive;
 
+use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
-use crate::token::TokenId;
 
 pub struct Definition {
-    /// On screen, in `--order`, and as its flag.
+    /// In `--order`, and as its flag.
     pub name: &'static str,
+    /// On screen.
+    pub label: &'static str,
     /// In JSON.
     pub field: &'static str,
-    /// Its slider's key, and its name where there is no room.
-    pub letter: char,
+    pub access: Access,
+    pub effect: Effect,
+    /// A server's best few log-probabilities aren't enough for it.
+    pub needs_every_score: bool,
     pub short_flag: Option<char>,
     pub value_name: &'static str,
     pub help: &'static str,
@@ -23,8 +27,28 @@ pub struct Definition {
     pub off: f64,
     /// Where its slider stops, from left to right. Infinity stands for `off`.
     pub notches: fn() -> Vec<f64>,
-    /// With the stage's value, and the text so far.
-    pub apply: fn(&mut Candidates, f64, &[TokenId]),
+    /// With the stage's value.
+    pub apply: fn(&mut Candidates, f64, &Context),
+}
+
+/// How the user gets at its slider.
+pub enum Access {
+    Key(char),
+    /// It is out of sight until this entry of the menu adds it, at a usual value.
+    Menu {
+        entry: &'static str,
+        start: f64,
+    },
+}
+
+#[derive(PartialEq)]
+pub enum Effect {
+    /// It changes single logits, and so the ranking and greedy's choice.
+    Adjusts,
+    /// It cuts or rescales, and leaves the ranking as it is.
+    Shapes,
+    /// Its value is the chance that it acts at all.
+    ShapesByChance,
 }
 
 pub fn twentieths(range: RangeInclusive<u32>) -> impl Iterator<Item = f64> {

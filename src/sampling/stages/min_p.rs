@@ -1,13 +1,16 @@
 //! Min-p keeps the candidates with at least a share of the best one's probability.
 
-use super::definition::{Definition, twentieths};
+use super::definition::{Access, Definition, Effect, twentieths};
+use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
-use crate::token::TokenId;
 
 pub const DEFINITION: Definition = Definition {
     name: "min-p",
+    label: "min-p",
     field: "min_p",
-    letter: 'm',
+    access: Access::Key('m'),
+    effect: Effect::Shapes,
+    needs_every_score: false,
     short_flag: None,
     value_name: "P",
     help: "Keep tokens with at least P times the best one's probability [default: 0, off]",
@@ -22,6 +25,6 @@ pub const DEFINITION: Definition = Definition {
 /// Lets a token at exactly min-p times the best survive the rounding of its logarithm.
 const SLACK: f64 = 1e-12;
 
-fn apply(candidates: &mut Candidates, min_p: f64, _text: &[TokenId]) {
+fn apply(candidates: &mut Candidates, min_p: f64, _: &Context) {
     candidates.keep_best(candidates.within(SLACK - min_p.ln()));
 }

@@ -1,30 +1,51 @@
 //! The list of stages. Flags, sliders, JSON and saved settings are all made from it.
 
+pub(super) mod bias;
 mod definition;
+pub mod dry;
+mod frequency;
 mod min_p;
+mod presence;
+mod repetition;
 mod temperature;
 mod top_k;
+mod top_n_sigma;
 mod top_p;
+mod typical;
+pub mod xtc;
 
-use serde::Serialize;
 use strum::VariantArray;
 
-pub use self::definition::Definition;
+pub use self::definition::{Access, Definition, Effect};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, VariantArray)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Stage {
     Temperature,
     TopK,
     TopP,
     MinP,
+    Repetition,
+    Presence,
+    Frequency,
+    Dry,
+    Typical,
+    TopNSigma,
+    Xtc,
+    Bias,
 }
 
 impl Stage {
     pub const COUNT: usize = Self::VARIANTS.len();
+    /// Those that have keys, and that every saved file and every order names.
+    pub const BASIC: [Self; 4] = [Self::Temperature, Self::TopK, Self::TopP, Self::MinP];
 
     pub fn all() -> impl Iterator<Item = Self> {
         Self::VARIANTS.iter().copied()
+    }
+
+    /// Those whose setting is one number: all but bias, which has a list.
+    pub fn numeric() -> impl Iterator<Item = Self> {
+        Self::all().filter(|&stage| stage != Self::Bias)
     }
 
     pub fn definition(self) -> &'static Definition {
@@ -33,11 +54,36 @@ impl Stage {
             Self::TopK => &top_k::DEFINITION,
             Self::TopP => &top_p::DEFINITION,
             Self::MinP => &min_p::DEFINITION,
+            Self::Repetition => &repetition::DEFINITION,
+            Self::Presence => &presence::DEFINITION,
+            Self::Frequency => &frequency::DEFINITION,
+            Self::Dry => &dry::DEFINITION,
+            Self::Typical => &typical::DEFINITION,
+            Self::TopNSigma => &top_n_sigma::DEFINITION,
+            Self::Xtc => &xtc::DEFINITION,
+            Self::Bias => &bias::DEFINITION,
         }
     }
 
     pub fn name(self) -> &'static str {
         self.definition().name
+    }
+
+    pub fn label(self) -> &'static str {
+        self.definition().label
+    }
+
+    /// What a token that it left out was cut by.
+    pub fn cut_name(self) -> &'static str {
+        if self == Self::Bias { "ban" } else { self.name() }
+    }
+
+    pub fn is_basic(self) -> bool {
+        Self::BASIC.contains(&self)
+    }
+
+    pub fn adjusts(self) -> bool {
+        self.definition().effect == Effect::Adjusts
     }
 
     /// Reads a value for this stage, or says what it accepts.
@@ -46,12 +92,11 @@ impl Stage {
     }
 
     pub fn check(self, value: f64) -> Result<f64, String> {
-        let Definition { name, accepts, range, is_whole, .. } = self.definition();
-        if range.contains(&value) && (!is_whole || value.fract() == 0.0) {
-            // Adding zero turns -0 into 0.
-            Ok(value + 0.0)
-        } else {
-            Err(format!("{name} takes {accepts}"))
+        let Definition { name, accepts, range, is_whole, off, .. } = self.definition();
+        if !range.contains(&value) || (*is_whole && value.fract() != 0.0) {
+            return Err(format!("{name} takes {accepts}"));
         }
+        // llama.cpp's settings write -1 for off. Adding zero turns -0 into 0.
+        Ok(if self == Self::TopNSigma && value < 0.0 { *off } else { value + 0.0 })
     }
 }

@@ -1,13 +1,16 @@
 //! Temperature divides the logits.
 
-use super::definition::{Definition, twentieths};
+use super::definition::{Access, Definition, Effect, twentieths};
+use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
-use crate::token::TokenId;
 
 pub const DEFINITION: Definition = Definition {
     name: "temperature",
+    label: "temperature",
     field: "temperature",
-    letter: 'T',
+    access: Access::Key('T'),
+    effect: Effect::Shapes,
+    needs_every_score: false,
     short_flag: Some('t'),
     value_name: "T",
     help: "Divides the logits; 0 is greedy [default: 1]",
@@ -25,6 +28,6 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-fn apply(candidates: &mut Candidates, temperature: f64, _text: &[TokenId]) {
-    candidates.set_temperature(temperature);
+fn apply(candidates: &mut Candidates, temperature: f64, context: &Context) {
+    candidates.set_temperature(temperature, context.coin);
 }

@@ -1,13 +1,16 @@
 //! Top-k keeps a fixed number of candidates.
 
-use super::definition::Definition;
+use super::definition::{Access, Definition, Effect};
+use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
-use crate::token::TokenId;
 
 pub const DEFINITION: Definition = Definition {
     name: "top-k",
+    label: "top-k",
     field: "top_k",
-    letter: 'k',
+    access: Access::Key('k'),
+    effect: Effect::Shapes,
+    needs_every_score: false,
     short_flag: Some('k'),
     value_name: "K",
     help: "Keep the best K tokens [default: 0, off]",
@@ -19,6 +22,6 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-fn apply(candidates: &mut Candidates, top_k: f64, _text: &[TokenId]) {
+fn apply(candidates: &mut Candidates, top_k: f64, _: &Context) {
     candidates.keep_best(top_k as usize);
 }

@@ -1,13 +1,16 @@
 //! Top-p keeps the fewest best candidates that hold a share of the probability.
 
-use super::definition::{Definition, twentieths};
+use super::definition::{Access, Definition, Effect, twentieths};
+use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
-use crate::token::TokenId;
 
 pub const DEFINITION: Definition = Definition {
     name: "top-p",
+    label: "top-p",
     field: "top_p",
-    letter: 'p',
+    access: Access::Key('p'),
+    effect: Effect::Shapes,
+    needs_every_score: false,
     short_flag: Some('p'),
     value_name: "P",
     help: "Keep the fewest tokens that hold this much probability [default: 1, off]",
@@ -22,7 +25,7 @@ pub const DEFINITION: Definition = Definition {
 /// Lets a sum that is exactly top-p reach it in spite of rounding.
 const SLACK: f64 = 1e-6;
 
-fn apply(candidates: &mut Candidates, top_p: f64, _text: &[TokenId]) {
+fn apply(candidates: &mut Candidates, top_p: f64, _: &Context) {
     let goal = (top_p - SLACK) * candidates.total_weight();
     let mut sum = 0.0;
     let reaches_goal = |weight: f64| {

@@ -5,15 +5,15 @@ use super::message::{Effect, Use};
 use super::palette::Palette;
 use super::state::App;
 use super::{answers, model_picker};
-use crate::exploration::{ScreenId, Setup};
-use crate::sampling::{Sampling, Stage, random};
+use crate::exploration::{Panel, ScreenId, Setup};
+use crate::sampling::{Bias, Stage, random};
 use crate::text::mask::Mask;
 use crate::tui::input::action::Action;
 use crate::tui::screens::screen::Screen;
-use crate::tui::screens::{influence, lab};
+use crate::tui::screens::{influence, lab, layers};
 use crate::tui::tasks::slots::Status;
 use crate::tui::workspace::state::{Move, Workspace};
-use crate::tui::workspace::{chat, navigation, pending, pins, scoring};
+use crate::tui::workspace::{chat, navigation, pending, pins, pipeline, scoring};
 
 pub fn act(app: &mut App, action: Action) {
     if needs_explore(action, app.screen()) {
@@ -31,9 +31,10 @@ pub fn act(app: &mut App, action: Action) {
             slider.nudge(&mut workspace.setup, up);
             workspace.focus = slider;
             if !screen.shown_sliders(workspace).contains(&slider) {
-                workspace.inform(format!("{} {}", slider.name(), slider.shown(&workspace.setup)));
+                workspace.inform(format!("{} {}", slider.name(&workspace.setup), slider.shown(&workspace.setup)));
             }
         }
+        Action::NudgeFocused(up) => workspace.focus.nudge(&mut workspace.setup, up),
         Action::Focus(forward) => {
             let sliders = screen.shown_sliders(workspace);
             let index = sliders.iter().position(|&slider| slider == workspace.focus).unwrap_or(0);
@@ -42,11 +43,14 @@ pub fn act(app: &mut App, action: Action) {
             }
         }
         Action::Greedy => toggle_greedy(workspace, &mut app.temperature_before_greedy),
-        Action::Reset => {
-            workspace.setup.settings.sampling = Sampling::default();
-            workspace.setup.arithmetic.noise = 0.0;
-            scoring::refit_axis(workspace);
-        }
+        Action::Reset => pipeline::reset(workspace),
+        Action::AddStage(stage) => pipeline::add(workspace, stage),
+        Action::AddWindow => pipeline::add_window(workspace),
+        Action::Ban => pipeline::bias_selected(workspace, Bias::BAN),
+        Action::MoveStage(later) => pipeline::move_focused(workspace, later),
+        Action::SwitchStage => pipeline::switch_focused(workspace),
+        Action::RemoveStage => pipeline::remove_focused(workspace),
+        Action::Toggle(panel) => toggle_panel(workspace, screen, panel),
         Action::NextOrder => next_order(workspace),
         Action::Reseed => {
             let Setup { settings, arithmetic, .. } = &mut workspace.setup;
@@ -135,7 +139,9 @@ pub fn act(app: &mut App, action: Action) {
 fn needs_explore(action: Action, screen: &dyn Screen) -> bool {
     use Action::*;
     match action {
-        Find | Deal | Edit | Scale | Curves | Pin | Template | Influence | Closest => true,
+        Find | Deal | Edit | Scale | Curves | Pin | Template | Influence | Closest | Ban | AddStage(Stage::Bias) => {
+            true
+        }
         Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => !screen.shows_cursor(),
         // A list of runs has a big text of its own.
         BigText => screen.shows_cursor(),
@@ -159,6 +165,21 @@ fn open(workspace: &mut Workspace, screen: &mut dyn Screen) {
     }
 }
 
+fn toggle_panel(workspace: &mut Workspace, screen: &dyn Screen, panel: Panel) {
+    if screen.shows_pipeline(workspace) && panel == Panel::Pipeline
+        || layers::are_shown(workspace) && panel == Panel::Layers
+    {
+        workspace.panel = None;
+    } else if let Some(why) = workspace.capabilities().hidden_layers.filter(|_| panel == Panel::Layers) {
+        workspace.complain(why);
+    } else {
+        workspace.panel = Some(panel);
+        if !screen.shows_pipeline(workspace) {
+            workspace.screen = ScreenId::Explore;
+        }
+    }
+}
+
 fn toggle_greedy(workspace: &mut Workspace, temperature_before: &mut f64) {
     let sampling = &mut workspace.setup.settings.sampling;
     if sampling.is_greedy() {
@@ -173,7 +194,8 @@ fn toggle_greedy(workspace: &mut Workspace, temperature_before: &mut f64) {
 fn next_order(workspace: &mut Workspace) {
     let order = workspace.settings().sampling.order.next();
     workspace.setup.settings.sampling.order = order;
-    let stages = order.stages().map(Stage::name).join(", then ");
+    let stages = order.stages().into_iter().filter(|&stage| stage.is_basic() || workspace.sampling().is_on(stage));
+    let stages = stages.map(Stage::label).collect::<Vec<_>>().join(", then ");
     workspace.inform(format!("The order of {}: {stages}.", order.name().unwrap_or_default()));
 }
 

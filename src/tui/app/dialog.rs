@@ -9,6 +9,7 @@ use crate::lesson::{self, Example, Lesson};
 use crate::model::ModelSpec;
 use crate::scorer::List;
 use crate::text::saving::FileVersion;
+use crate::token::unlabel;
 use crate::tui::input::slider::Slider;
 use crate::tui::widgets::overlay::MenuItem;
 use crate::tui::workspace::state::Workspace;
@@ -153,7 +154,7 @@ impl LineInput {
     fn find(&mut self, workspace: &mut Workspace) {
         let vocabulary = workspace.vocabulary();
         let (Question::Find(ranks), Some(chart)) = (&mut self.question, &mut workspace.chart) else { return };
-        let typed = self.text.replace('␣', " ").replace("\\n", "\n").replace('↵', "\n");
+        let typed = unlabel(&self.text);
         let word = typed.trim();
         let folded = typed.to_lowercase();
         let closeness = |&id: &u32| match vocabulary.token_text(id) {
@@ -161,7 +162,7 @@ impl LineInput {
             token if token.trim().eq_ignore_ascii_case(word) && !word.is_empty() => Some(1),
             token => (token.len() >= folded.len() && token.to_lowercase().contains(&folded)).then_some(2),
         };
-        let ranked = chart.scores().top(if typed.is_empty() { 0 } else { usize::MAX });
+        let ranked = chart.distribution.ranking().top(if typed.is_empty() { 0 } else { usize::MAX });
         let mut matches: Vec<(u8, usize)> =
             ranked.iter().zip(1..).filter_map(|(id, rank)| Some((closeness(id)?, rank))).collect();
         matches.sort_unstable();

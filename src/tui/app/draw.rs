@@ -8,7 +8,7 @@ use super::dialog::{Dialog, LineInput, Question};
 use super::lesson_player::LessonPlayer;
 use super::state::App;
 use super::{alerts, keymap, palette};
-use crate::exploration::ScreenId;
+use crate::exploration::{ScreenId, Setup};
 use crate::lesson::Part;
 use crate::model::Kernels;
 use crate::sampling::Stage;
@@ -16,12 +16,13 @@ use crate::scorer::{List, Source};
 use crate::text::format::{count, counted};
 use crate::text::{cells, one_line};
 use crate::tui::input::slider::Slider;
+use crate::tui::screens::layers;
 use crate::tui::widgets::canvas::{Canvas, Cut, Detail, span};
 use crate::tui::widgets::chrome::{self, LessonBox};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::overlay::{self, MenuItem};
 use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::tui::widgets::{plain_bars, sliders};
+use crate::tui::widgets::{pipeline, plain_bars, sliders};
 
 const SMALLEST: (u16, u16) = (50, 16);
 
@@ -75,15 +76,14 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
         let mut room = area.take_bottom(if workspace.details || area.lines() < 20 { rows } else { rows.max(2) });
         flow.draw(canvas, room.take_bottom(rows).skip_columns(margin));
     }
-    let shown = app.screen().shown_sliders(workspace);
-    // The Noise panel draws its own.
-    if shown.contains(&Slider::Stage(Stage::Temperature)) {
-        let data = workspace.sliders();
-        if workspace.details {
-            sliders::draw(canvas, area.take_bottom(sliders::HEIGHT), &data);
-        } else {
-            sliders::draw_plain(canvas, area.take_bottom(sliders::plain_height(&data, &shown)), &data, &shown);
-        }
+    let mut shown = app.screen().shown_sliders(workspace);
+    if app.screen().shows_pipeline(workspace) {
+        let room = area.take_bottom(pipeline::height(&shown).min(area.lines() / 2));
+        pipeline::draw(canvas, room, &workspace.sliders(), &shown);
+    } else if shown.contains(&Slider::Stage(Stage::Temperature)) && !layers::are_shown(workspace) {
+        // The detailed Tree has this one on a border, as the Noise panel has its own.
+        shown.retain(|&slider| slider != Slider::TieGap || !workspace.details);
+        sliders::draw(canvas, &mut area, &workspace.sliders(), &shown);
     }
     app.screen().draw(canvas, workspace, area);
     chrome::mask_note(canvas, after_tabs);
@@ -124,7 +124,12 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     let shows_seed = workspace.details || workspace.look.shows_draw || !app.screen().shows_cursor();
     let shows_seed = shows_seed && workspace.screen != ScreenId::Audit;
     let seed = if shows_seed { format!(" · seed {seed}") } else { String::new() };
-    vec![span(recorded, theme.tie), span(format!("{name}{stock}{arithmetic}{seed} "), PLAIN)]
+    // Penalties count on these screens too, though their sliders aren't there.
+    let greedy = workspace.sampling().to_greedy();
+    let is_unseen = greedy.adjusts() && !app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature));
+    let penalties =
+        if is_unseen { format!(" · {}", workspace.setup.mask.apply(&greedy.to_string())) } else { String::new() };
+    vec![span(recorded, theme.tie), span(format!("{name}{stock}{arithmetic}{penalties}{seed} "), PLAIN)]
 }
 
 fn lesson_box(app: &App, player: &LessonPlayer, theme: &Theme) -> LessonBox {
@@ -167,7 +172,7 @@ fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
             }
         }
         (Some(Dialog::Line(LineInput { question, text, is_selected })), _) => {
-            let (words, keys) = wording(question);
+            let (words, keys) = wording(question, &app.workspace.setup);
             row = canvas.put(row, words, theme.accent);
             let shown = cells::tail(&one_line(text), row.cells().saturating_sub(3));
             row = canvas.spans(row, [span(shown, if *is_selected { REVERSED } else { BOLD }), span("▌  ", BOLD)]);
@@ -188,10 +193,10 @@ fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
     chrome::key_hints(canvas, row, keys.iter().map(|&(key, what)| (key.into(), what)).collect());
 }
 
-fn wording(question: &Question) -> (String, &'static [(&'static str, &'static str)]) {
+fn wording(question: &Question, setup: &Setup) -> (String, &'static [(&'static str, &'static str)]) {
     const SET: &[(&str, &str)] = &[("Enter", "set"), ("Esc", "cancel")];
     match question {
-        Question::Value(slider) => (format!("{} = ", slider.name()), SET),
+        Question::Value(slider) => (format!("{} = ", slider.name(setup)), SET),
         Question::Find(ranks) => {
             (format!("Find a token ({} found): ", count(ranks.len())), &[("Enter", "select"), ("↑ ↓", "other matches")])
         }
@@ -209,6 +214,10 @@ fn wording(question: &Question) -> (String, &'static [(&'static str, &'static st
 }
 
 fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
+    if app.lesson.is_none() && app.screen().shows_pipeline(&app.workspace) {
+        let hints = keymap::pipeline().iter().map(|binding| (binding.label(), binding.short)).collect();
+        return chrome::key_hints(canvas, row, hints);
+    }
     let always: &[&str] = match (app.workspace.details, row.cells()) {
         (true, _) => &["more", "help", "quit"],
         (false, ..100) => &["details", "more", "help"],
@@ -229,6 +238,10 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     }
     if !app.workspace.details {
         hints.truncate(if app.lesson.is_some() { 1 } else { 5 });
+    }
+    if app.lesson.is_none() && layers::are_shown(&app.workspace) {
+        hints.truncate(3);
+        hints.push(("Esc".into(), "chart"));
     }
     if app.workspace.moves.is_playing {
         hints.retain(|(_, what)| *what != "play");

@@ -10,10 +10,11 @@ use super::state::App;
 use crate::exploration::{ScreenId, Setup};
 use crate::model::Kernels;
 use crate::report::{Format, Report, Request};
-use crate::sampling::{Order, Settings, Stage};
+use crate::sampling::{Order, Sampling, Settings, Stage};
 use crate::scorer::{Prefix, Source};
 use crate::text::mask::Mask;
 use crate::tui::input::slider::Slider;
+use crate::tui::screens::layers;
 use crate::tui::widgets::canvas::{Canvas, Cut, Detail};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::Theme;
@@ -47,12 +48,17 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
     let canvas = &mut Canvas { buffer: &mut buffer, theme, detail: Detail::Slide, targets: Vec::new() };
     let Source { scorer, arithmetic } = app.screen().source(workspace);
     let Settings { sampling, seed, .. } = workspace.settings();
+    let in_force = if app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature)) {
+        Some(sampling.clone()).filter(|_| !layers::are_shown(workspace))
+    } else {
+        Some(sampling.to_greedy()).filter(Sampling::adjusts)
+    };
     let parts = [
         Some(workspace.models.name(&scorer)),
         workspace.models.is_recorded(&scorer).then(|| "recorded".into()),
         (workspace.model().kernels == Kernels::Stock).then(|| "stock kernels".into()),
         (!arithmetic.is_default()).then(|| arithmetic.to_string()),
-        app.screen().sliders().contains(&Slider::Stage(Stage::Temperature)).then(|| sampling.to_string()),
+        in_force.map(|sampling| workspace.setup.mask.apply(&sampling.to_string())),
         (sampling.order != Order::default()).then(|| format!("order {}", sampling.order)),
         (!matches!(workspace.screen, ScreenId::Explore | ScreenId::Audit)).then(|| format!("seed {seed}")),
     ];

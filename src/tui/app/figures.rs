@@ -1,12 +1,13 @@
 //! A lesson's figures, read from what is on screen.
 
 use crate::analysis::ties::Departures;
-use crate::lesson::{Figure, TokenFigure};
+use crate::lesson::{Figure, TokenFigure, Which};
 use crate::sampling::Stage;
 use crate::text::format::{self, count, percent};
+use crate::token::TokenId;
 use crate::tui::screens::greedy_text;
 use crate::tui::screens::screen::Screen;
-use crate::tui::widgets::chart::BARS;
+use crate::tui::widgets::chart::{BARS, Chart};
 use crate::tui::workspace::pins;
 use crate::tui::workspace::state::Workspace;
 
@@ -18,9 +19,13 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
     Some(match figure {
         Figure::Setting(Stage::Temperature) => workspace.settings().sampling.temperature().to_string(),
         Figure::Setting(stage) => workspace.settings().sampling.shown(stage),
-        Figure::Token(rank, shown) => {
+        Figure::Token(which, shown) => {
             let chart = chart()?;
-            let rank = Some(rank.unwrap_or(chart.pick.0)).filter(|&rank| rank <= chart.scores().len())?;
+            let rank = match which {
+                Which::Rank(rank) => Some(rank).filter(|&rank| rank <= chart.scores().len())?,
+                Which::Pick => chart.pick.0,
+                Which::Favourite => chart.distribution.rank_of(favourite(chart)),
+            };
             let id = chart.token_at(rank);
             match shown {
                 TokenFigure::Label => workspace.spelling_next().mention(id),
@@ -36,12 +41,15 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
             percent(chart()?.distribution.tail(&Vec::from_iter(1..=chart()?.scores().len().min(BARS))).probability)
         }
         Figure::Kept => count(chart()?.distribution.kept()),
-        Figure::Gap => format::gap(chart()?.scores().gap()),
+        Figure::Gap => format::gap(chart()?.gap()),
         Figure::Odds => format::odds(chart()?.distribution.odds()),
         Figure::Entropy => format::decimal(chart()?.distribution.entropy_bits(), 1),
         Figure::PinFirst => workspace.spelling_after(&pinned()?.prefix).mention(pinned()?.token_at(1)),
         Figure::PinFirstNow => percent(pinned()?.distribution.probability(1)),
         Figure::PinEntropy => format::decimal(pinned()?.distribution.entropy_bits(), 1),
+        Figure::Penalty => penalty(chart()?),
+        Figure::PinPenalty => penalty(pinned()?),
+        Figure::PinLogit => format::logit(pinned()?.scores().best()),
         Figure::Draw => format!("{:.2}", chart()?.draw),
         Figure::LeaveByTies => percent(departures()?.by_ties),
         Figure::LeaveBySpread => percent(departures()?.by_spread),
@@ -49,4 +57,14 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
         Figure::Fingerprint => screen.source(workspace).fingerprint(&workspace.model_info()?.hash),
         _ => screen.figure(workspace, figure)?,
     })
+}
+
+/// The model's own best token.
+fn favourite(chart: &Chart) -> TokenId {
+    chart.scores().at_rank(1)
+}
+
+/// What is taken off its logit.
+fn penalty(chart: &Chart) -> String {
+    format::decimal(0.0 - chart.distribution.adjustment(favourite(chart)), 1)
 }

@@ -3,19 +3,23 @@
 use crossterm::event::KeyCode;
 use crossterm::event::KeyCode::*;
 
-use crate::exploration::ScreenId;
+use crate::exploration::{Panel, ScreenId};
 use crate::sampling::Stage;
+use crate::sampling::stages::Access;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind, nudge};
-use crate::tui::input::slider::Slider;
+use crate::tui::input::slider::{FOCUS_KEYS, Slider};
+use crate::tui::screens::layers;
 use crate::tui::screens::screen::Screen;
 use crate::tui::widgets::chrome::KeyHint;
+use crate::tui::workspace::state::Workspace;
 
 #[rustfmt::skip]
 fn shared() -> Vec<Binding> {
     vec![
         bind(nudge(Slider::TieGap), "threshold", "near-tie threshold").named(["lower the near-tie threshold", "raise the near-tie threshold"]),
         bind([(Tab, Action::Focus(true)), (BackTab, Action::Focus(false))], "focus", "focus a slider"),
+        bind([(Char(FOCUS_KEYS[0]), Action::NudgeFocused(false)), (Char(FOCUS_KEYS[1]), Action::NudgeFocused(true))], "nudge", "lower, raise it").named(["lower the focused slider", "raise the focused slider"]),
         bind([(Char('='), Action::TypeValue)], "value", "type its exact value").named(["type a slider's exact value"]),
         bind([(Char('0'), Action::Greedy)], "greedy", "greedy on and off"),
         bind([(Char('R'), Action::Reset)], "reset", "reset the sliders"),
@@ -52,32 +56,60 @@ fn shared() -> Vec<Binding> {
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 9] = [
+pub const MENU_ONLY: [(Action, &str); 11] = [
     (Action::Models, "choose a model"),
     (Action::Server, "connect to a server"),
     (Action::Chat, "chat: on and off"),
     (Action::NextMessage, "chat: write the next message"),
     (Action::Closest, "margin: go to the greedy text's closest race"),
     (Action::Influence, "influence of the prompt's words: on and off"),
+    (Action::Toggle(Panel::Pipeline), "pipeline of samplers: on and off"),
+    (Action::Toggle(Panel::Layers), "layers inside the model: on and off"),
     (Action::Slide, "export a slide"),
     (Action::Mask, "mask obscene words: on and off"),
     (Action::Unpin, "remove all pins"),
 ];
+
+/// The stages that are out of sight until the menu adds them.
+pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
+    let entry = |stage: Stage| match stage.definition().access {
+        Access::Menu { entry, .. } => Some((Action::AddStage(stage), entry)),
+        Access::Key(_) => None,
+    };
+    let more =
+        [(Action::Ban, "ban the selected token"), (Action::AddWindow, "add a window: penalise only recent tokens")];
+    Stage::all().filter_map(entry).chain(more)
+}
+
+/// While the pipeline is open, these come before any other meaning of their keys.
+#[rustfmt::skip]
+pub fn pipeline() -> Vec<Binding> {
+    vec![
+        bind([(Up, Action::Focus(false)), (Down, Action::Focus(true))], "select", ""),
+        bind([(Left, Action::NudgeFocused(false)), (Right, Action::NudgeFocused(true))], "set", ""),
+        bind([(Char('<'), Action::MoveStage(false)), (Char('>'), Action::MoveStage(true))], "move", ""),
+        bind([(Char(' '), Action::SwitchStage)], "on, off", ""),
+        bind([(Char('D'), Action::RemoveStage), (Delete, Action::RemoveStage)], "remove", ""),
+        bind([(Char('o'), Action::NextOrder)], "engine", ""),
+        bind([(Esc, Action::Toggle(Panel::Pipeline))], "close", ""),
+    ]
+}
 
 pub fn bindings(screen: &dyn Screen) -> Vec<Binding> {
     let stage = |stage: Stage| {
         bind(nudge(Slider::Stage(stage)), stage.name(), format!("lower, raise {}", stage.name()))
             .named(["lower", "raise"].map(|way| format!("{way} {}", stage.name())))
     };
-    Stage::all().map(stage).chain(shared()).chain(screen.bindings()).collect()
+    Stage::BASIC.into_iter().map(stage).chain(shared()).chain(screen.bindings()).collect()
 }
 
-pub fn action(screen: &dyn Screen, key: KeyCode) -> Option<Action> {
-    bindings(screen)
-        .into_iter()
-        .flat_map(|binding| binding.keys)
-        .find(|(bound, _)| *bound == key)
-        .map(|(_, action)| action)
+pub fn action(screen: &dyn Screen, workspace: &Workspace, key: KeyCode) -> Option<Action> {
+    if key == Esc && layers::are_shown(workspace) && !workspace.moves.is_playing {
+        return Some(Action::Toggle(Panel::Layers));
+    }
+    let first = if screen.shows_pipeline(workspace) { pipeline() } else { Vec::new() };
+    let mut keys = first.into_iter().chain(bindings(screen)).flat_map(|binding| binding.keys);
+    keys.find(|(bound, _)| *bound == key).map(|(_, action)| action)
 }
 
 /// For the footer: the bindings with these short names.

@@ -89,7 +89,7 @@ impl LessonPlayer {
             wants_pin: false,
             aside: Aside {
                 document,
-                settings: workspace.settings(),
+                settings: workspace.settings().clone(),
                 view_state,
                 details: workspace.details,
                 audit: std::mem::take(&mut screens.audit),
@@ -130,6 +130,11 @@ impl LessonPlayer {
             screens.audit.show(set.into());
         }
         self.play_scene(&self.step().set.clone(), workspace);
+        // A stage that the learner is to move has its slider, and the focus.
+        for (stage, value) in self.step().goal.iter().flat_map(Scene::stages).filter(|(stage, _)| !stage.is_basic()) {
+            workspace.last_on.set(stage, value);
+            workspace.focus = Slider::Stage(stage);
+        }
         workspace.chart = None;
         workspace.last_chart = None;
     }
@@ -150,7 +155,7 @@ impl LessonPlayer {
         let scene = self.step().set.pin.as_deref()?;
         let Subject { input, model } = self.subject(Some(scene));
         let info = workspace.models.info(model.as_ref().unwrap_or(&self.model));
-        let sampling = scene.over(workspace.settings().sampling);
+        let sampling = scene.over(workspace.sampling().clone());
         Some(input.read(info, Arithmetic::default())?.map(|(prefix, _)| Pin { prefix, sampling }))
     }
 
@@ -161,6 +166,7 @@ impl LessonPlayer {
         }
         self.wants_deal = scene.deal == Some(true);
         workspace.look.shows_draw |= self.wants_deal || scene.strip == Some(true);
+        workspace.look.shows_routers |= scene.routers == Some(true);
     }
 
     /// After every message: deals once the chart is there, and sees whether the learner has met the goal.
@@ -222,13 +228,19 @@ impl LessonPlayer {
         screens: &mut Screens,
     ) -> LessonKey {
         let step = self.step().clone();
+        let action = match action {
+            Some(Action::NudgeFocused(up)) if matches!(key, KeyCode::Char(_)) => {
+                Some(Action::Nudge(workspace.focus, up))
+            }
+            other => other,
+        };
         if let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &step.goal) {
             let is_there = match slider {
                 Slider::Stage(stage) => {
                     goal.stages().any(|goal| goal == (stage, workspace.settings().sampling.get(stage)))
                 }
                 Slider::Noise => goal.noise == Some(workspace.setup.arithmetic.noise),
-                Slider::TieGap => false,
+                Slider::Bias(_) | Slider::Window | Slider::TieGap => false,
             };
             self.is_stopping = is_there && self.is_revealed && self.arrival == action;
             if !self.is_revealed {
@@ -277,8 +289,9 @@ pub enum LessonKey {
 
 fn axis_for(chart: &Chart, goal: Option<&Scene>) -> f64 {
     let mut at_goal = chart.clone();
-    let sampling = goal.map_or(chart.settings.sampling, |goal| goal.over(chart.settings.sampling));
-    at_goal.follow(Settings { sampling, ..chart.settings }, false);
+    if let Some(goal) = goal {
+        at_goal.follow(&chart.settings.with(goal.over(chart.settings.sampling.clone())), false);
+    }
     chart.fitted_axis().max(at_goal.fitted_axis())
 }
 

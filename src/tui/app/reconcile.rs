@@ -4,11 +4,12 @@ use super::message::Effect;
 use super::state::App;
 use crate::model::{ModelSpec, Progress};
 use crate::tui::workspace::models::ModelStatus;
-use crate::tui::workspace::{navigation, pending, pins, scoring};
+use crate::tui::workspace::{navigation, pending, pins, pipeline, scoring};
 
 pub fn reconcile(app: &mut App) {
     let App { workspace, screens, lesson, .. } = app;
     pending::show(workspace);
+    pipeline::remember(workspace);
     for model in workspace.models.loaded() {
         if let Some(info) = workspace.models.info(&model) {
             workspace.document.identify(info);
@@ -53,7 +54,7 @@ pub fn reconcile(app: &mut App) {
     if let Some(player) = lesson {
         player.settle_words(workspace, screens);
     }
-    workspace.document.note_changes(workspace.setup.settings);
+    workspace.document.note_changes(&workspace.setup.settings);
     load_and_unload(app);
 }
 

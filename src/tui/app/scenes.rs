@@ -10,7 +10,7 @@ use crate::tui::workspace::state::Workspace;
 pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
     let settings = &mut workspace.setup.settings;
     let lab = &mut workspace.setup.arithmetic;
-    settings.sampling = scene.over(settings.sampling);
+    settings.sampling = scene.over(settings.sampling.clone());
     settings.seed = scene.seed.unwrap_or(settings.seed);
     lab.server_seed = scene.server_seed.unwrap_or(lab.server_seed);
     lab.precision = scene.precision.unwrap_or(lab.precision);
@@ -20,6 +20,9 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     workspace.look.shows_template = scene.template.unwrap_or(workspace.look.shows_template);
     if scene.influence.is_some_and(|is_on| is_on != influence::is_on(workspace)) {
         influence::toggle(workspace);
+    }
+    for (panel, is_open) in scene.panels() {
+        workspace.panel = if is_open { Some(panel) } else { workspace.panel.filter(|&open| open != panel) };
     }
     workspace.screen = scene.view.unwrap_or(workspace.screen);
     screens.compare.ladder = scene.ladder.unwrap_or(screens.compare.ladder);
@@ -43,8 +46,9 @@ pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &S
         read.is_some_and(|read| read.is_ok_and(|(prompt, _)| prompt == workspace.document.prompt()))
             && is(subject.model.as_ref(), workspace.model())
     };
-    goal.stages().all(|(stage, value)| sampling.get(stage) == value)
-        && (is(goal.order, sampling.order) && is(goal.seed, seed) && is(goal.view, workspace.screen))
+    goal.over(sampling.clone()) == *sampling
+        && goal.panels().all(|(panel, is_open)| is_open == (workspace.panel == Some(panel)))
+        && (is(goal.seed, *seed) && is(goal.view, workspace.screen))
         && (is(goal.server_seed, lab.server_seed)
             && is(goal.precision, lab.precision)
             && is(goal.busy, lab.busy)

@@ -147,8 +147,10 @@ impl App {
     /// The user's own work, which a lesson has only put aside.
     fn own_work(&self) -> (&Document, Settings, ViewState) {
         match &self.lesson {
-            Some(LessonPlayer { aside, .. }) => (&aside.document, aside.settings, aside.view_state),
-            None => (&self.workspace.document, self.workspace.settings(), self.screens.view_state(&self.workspace)),
+            Some(LessonPlayer { aside, .. }) => (&aside.document, aside.settings.clone(), aside.view_state.clone()),
+            None => {
+                (&self.workspace.document, self.workspace.settings().clone(), self.screens.view_state(&self.workspace))
+            }
         }
     }
 

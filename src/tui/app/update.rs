@@ -93,7 +93,7 @@ fn on_key(app: &mut App, key: KeyEvent) {
 }
 
 fn on_bound_key(app: &mut App, key: KeyEvent) {
-    let action = keymap::action(app.screen(), key.code);
+    let action = keymap::action(app.screen(), &app.workspace, key.code);
     if let Some(player) = &mut app.lesson {
         match player.key(key.code, action, &mut app.workspace, &mut app.screens) {
             LessonKey::Passed => {}

@@ -1,18 +1,28 @@
 //! What a key can ask for.
 
 use super::slider::Slider;
-use crate::exploration::ScreenId;
+use crate::exploration::{Panel, ScreenId};
+use crate::sampling::Stage;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     /// Up if true.
     Nudge(Slider, bool),
+    NudgeFocused(bool),
     /// The next slider if true, else the one before.
     Focus(bool),
     TypeValue,
     Greedy,
     Reset,
     NextOrder,
+    AddStage(Stage),
+    AddWindow,
+    Ban,
+    /// These three are for the stage that has the focus. It moves later if true.
+    MoveStage(bool),
+    SwitchStage,
+    RemoveStage,
+    Toggle(Panel),
     Select(isize),
     Find,
     Draw,

@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode;
 
 use super::action::Action;
-use super::slider::Slider;
+use super::slider::{FOCUS_KEYS, Slider};
 
 /// One line of the help: a few keys, each with what it does.
 #[derive(Clone)]
@@ -21,7 +21,7 @@ pub fn bind<A>(keys: impl Into<Vec<(KeyCode, A)>>, short: &'static str, help: im
 }
 
 pub fn nudge(slider: Slider) -> [(KeyCode, Action); 2] {
-    let [down, up] = slider.keys();
+    let [down, up] = slider.keys().unwrap_or(FOCUS_KEYS);
     [(KeyCode::Char(down), Action::Nudge(slider, false)), (KeyCode::Char(up), Action::Nudge(slider, true))]
 }
 

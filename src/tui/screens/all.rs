@@ -11,6 +11,7 @@ use super::repeat::RepeatPanel;
 use super::screen::Screen;
 use super::tree::TreeScreen;
 use crate::exploration::{ScreenId, ViewState};
+use crate::tui::workspace::pipeline;
 use crate::tui::workspace::state::Workspace;
 
 pub struct Screens {
@@ -86,6 +87,8 @@ impl Screens {
             view: workspace.screen,
             lab: workspace.setup.arithmetic,
             plain: !workspace.details,
+            panel: workspace.panel,
+            switched_off: pipeline::switched_off(workspace),
             ..ViewState::default()
         };
         for &id in ScreenId::VARIANTS {
@@ -97,6 +100,8 @@ impl Screens {
     pub fn restore(&mut self, workspace: &mut Workspace, saved: &ViewState) {
         workspace.screen = saved.view;
         workspace.setup.arithmetic = saved.lab;
+        workspace.panel = saved.panel;
+        workspace.last_on = saved.switched_off.clone().unwrap_or_default().sampling;
         self.for_each(|screen| screen.restore(saved));
     }
 }

@@ -7,17 +7,15 @@ use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
 use super::screen::{Handler, OwnKeys, Screen};
-use super::status;
+use super::{margin, status};
 use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Finding, Plan};
 use crate::analysis::labels::Labels;
-use crate::analysis::margin;
 use crate::exploration::ScreenId;
 use crate::exploration::tree::{Edge, How};
 use crate::lesson::{self, Figure};
 use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe};
 use crate::report::margin::quoted;
 use crate::report::{self, Report, Request};
-use crate::sampling::Sampling;
 use crate::scorer::{Input, Prefix};
 use crate::text::format::{count, counted, percent};
 use crate::text::{cells, one_line};
@@ -81,16 +79,18 @@ impl AuditScreen {
 
     /// `None` while the plan stays as it is, or the model isn't there.
     fn new_plan(&self, workspace: &Workspace) -> Option<Result<Plan>> {
-        let model =
-            workspace.model_info().filter(|_| margin::check_scorer(&workspace.document.source().scorer).is_ok())?;
+        let model = workspace.model_info().filter(|_| margin::check(workspace).is_ok())?;
         let arithmetic = workspace.document.arithmetic();
-        if self.plan.as_ref().is_some_and(|plan| plan.model.spec == model.spec && plan.arithmetic == arithmetic) {
+        let sampling = workspace.sampling().to_greedy();
+        let is_same =
+            |plan: &Plan| plan.model.spec == model.spec && plan.arithmetic == arithmetic && plan.sampling == sampling;
+        if self.plan.as_ref().is_some_and(is_same) {
             return None;
         }
         let subject = self.subject.clone().map_or_else(|| examples(workspace).map(AuditSubject::from), Ok);
         Some(subject.and_then(|AuditSubject { set, length, labels }| {
             let labels = labels.map(|names| Labels::new(&names, &model.tokenizer).map(Arc::new)).transpose()?;
-            Ok(Plan { set, model: model.clone(), arithmetic, length, labels })
+            Ok(Plan { set, model: model.clone(), arithmetic, sampling, length, labels })
         }))
     }
 
@@ -115,7 +115,11 @@ impl Screen for AuditScreen {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
-        if let Some(plan) = self.plan.as_ref().filter(|plan| text.source.scorer.model() == Some(&plan.model.spec)) {
+        if let Some(plan) = self
+            .plan
+            .as_ref()
+            .filter(|plan| text.source.scorer.model() == Some(&plan.model.spec) && margin::check(workspace).is_ok())
+        {
             workspace.want_experiment(AUDIT, Audit::new(plan.clone()));
         }
     }
@@ -170,8 +174,8 @@ impl Screen for AuditScreen {
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
-        if let Err(why) = margin::check_scorer(&workspace.document.source().scorer) {
-            return Flow::of(format!("An audit needs other arithmetics: {why}."), theme.tie);
+        if let Err(why) = margin::check(workspace) {
+            return Flow::of(format!("There is no audit here: {why}."), theme.tie);
         }
         let conclusion = || {
             let audit = workspace.tasks.finished(AUDIT)?;
@@ -189,7 +193,7 @@ impl Screen for AuditScreen {
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
         let audit = workspace.tasks.finished(AUDIT)?;
         let mut request = Request { prompt: Prefix { source: request.prompt.source, ..Prefix::default() }, ..request };
-        request.setup.settings.sampling = Sampling::greedy();
+        request.setup.settings.sampling = audit.plan.sampling.clone();
         Some(report::audit::report(&request, audit, None))
     }
 
@@ -226,8 +230,8 @@ impl Screen for AuditScreen {
         false
     }
 
-    /// Its replies are greedy, whatever the sliders say.
-    fn sliders(&self) -> Vec<Slider> {
+    /// Its replies are greedy, so only penalties and bias count, which the header names.
+    fn sliders(&self, _: &Workspace) -> Vec<Slider> {
         Vec::new()
     }
 

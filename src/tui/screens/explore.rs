@@ -4,8 +4,7 @@ use anyhow::Result;
 use ratatui::layout::Rect;
 
 use super::screen::{OwnKeys, Screen};
-use super::{explore_sentence, futures, influence, margin, pinned};
-use crate::analysis::margin::check_scorer;
+use super::{explore_sentence, futures, influence, layers, margin, pinned};
 use crate::analysis::predict::{Predict, RankAll};
 use crate::exploration::tree::NodeId;
 use crate::exploration::{ScreenId, ViewState};
@@ -23,7 +22,7 @@ use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::plain_bars::{self, MARGIN, PlainBars};
 use crate::tui::widgets::text::{self, Colouring};
 use crate::tui::widgets::theme::{BOLD, Theme};
-use crate::tui::widgets::{bars, curves, draw_strip, side_by_side};
+use crate::tui::widgets::{bars, curves, draw_strip, plot, side_by_side};
 use crate::tui::workspace::chat;
 use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::scoring::{self, CHART};
@@ -40,6 +39,8 @@ pub struct Explore {
     has_log_axis: bool,
     /// The prompt whose closest race the cursor is to go to, once that is known.
     seeking: Option<NodeId>,
+    /// How many of the last layers have scrolled out of sight.
+    layer_scroll: usize,
 }
 
 impl Explore {
@@ -52,7 +53,7 @@ impl Explore {
     }
 
     pub fn seek_closest(&mut self, workspace: &mut Workspace) {
-        match check_scorer(&workspace.document.source().scorer) {
+        match margin::check(workspace) {
             Ok(()) if workspace.is_cut_off(workspace.model()) => {
                 workspace.complain("the margin needs a server; “connect” in the : menu names one")
             }
@@ -157,6 +158,9 @@ impl Screen for Explore {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
+        if layers::are_shown(workspace) {
+            return layers::want(workspace, text);
+        }
         if workspace.scorer_info().capabilities.looks_ahead {
             if let Some(job) = look_ahead(workspace) {
                 workspace.tasks.want(LOOK_AHEAD, job);
@@ -190,11 +194,18 @@ impl Screen for Explore {
         match figure {
             Figure::StrongestWord => influence::strongest(workspace).map(|(word, _)| word),
             Figure::WithoutWord => influence::strongest(workspace).map(|(_, outcome)| outcome),
-            _ => None,
+            _ => layers::figure(workspace, figure),
         }
     }
 
-    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
+        if layers::are_shown(workspace) {
+            let text = workspace.running_text();
+            let width = area.cells().saturating_sub(MARGIN + 1);
+            let rows = area.take_top(text::rows_needed(canvas, &text, width).clamp(1, (area.lines() / 6).max(1)));
+            text::draw(canvas, rows.skip_columns(MARGIN).take_left(width), &text, &|_| None);
+            return layers::draw(canvas, workspace, area, self.layer_scroll, self.curves == Some(true));
+        }
         let mut area = if canvas.is_plain() {
             plain_text(canvas, workspace, area)
         } else {
@@ -233,6 +244,9 @@ impl Screen for Explore {
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
+        if layers::are_shown(workspace) {
+            return layers::sentence(workspace, theme);
+        }
         if self.seeking.is_some() {
             return margin::sentence(workspace, theme);
         }
@@ -246,6 +260,9 @@ impl Screen for Explore {
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
         let chart = workspace.chart.as_ref()?;
         let request = Request { prompt: chart.prefix.clone(), ..request };
+        if layers::are_shown(workspace) {
+            return Some(report::layers::report(&request, layers::finished(workspace)?, plot::MOST_CURVES));
+        }
         let top = chart.selected.max(chart.scroll + BARS);
         let live = report::next::report(&request, &chart.distribution, top);
         if workspace.document.pins.is_empty() {
@@ -256,7 +273,11 @@ impl Screen for Explore {
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        if let Some(chart) = &mut workspace.chart {
+        if let Some(lens) = layers::finished(workspace) {
+            // The window's other rows are the text, the sentence and the frames.
+            let hidden = (lens.layers.len() + 12).saturating_sub(workspace.size.1.into()).min(lens.layers.len());
+            self.layer_scroll = self.layer_scroll.saturating_add_signed(-by).min(hidden);
+        } else if let Some(chart) = &mut workspace.chart {
             chart.select_by(by);
         }
     }
@@ -278,7 +299,7 @@ fn look_ahead(workspace: &Workspace) -> Option<Predict> {
     ranks.extend(Some(chart.pick.0).filter(|pick| !ranks.contains(pick)));
     let prefixes = ranks.into_iter().map(|rank| chart.prefix.then(&[chart.token_at(rank)]));
     let unknown: Vec<Prefix> =
-        prefixes.filter(|prefix| workspace.recent_scores.iter().all(|(known, _)| known != prefix)).collect();
+        prefixes.filter(|prefix| workspace.recent_scores.iter().all(|(known, _)| !known.scores_like(prefix))).collect();
     (!unknown.is_empty()).then(|| Predict::new(unknown))
 }
 

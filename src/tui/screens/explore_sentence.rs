@@ -3,10 +3,12 @@
 use ratatui::style::Style;
 
 use super::pinned;
+use crate::sampling::{Bias, Mixture, Stage};
 use crate::text::cells;
-use crate::text::format::{self, counted, percent};
+use crate::text::format::{self, count, counted, percent};
 use crate::token::{Spelling, TokenId};
 use crate::tui::widgets::chart::{BARS, Chart};
+use crate::tui::widgets::stage_marks;
 use crate::tui::widgets::theme::{PLAIN, Theme};
 use crate::tui::workspace::state::Workspace;
 
@@ -26,7 +28,9 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
     let label = |rank: usize| cells::head(&spelling.mention(chart.token_at(rank)), 16);
     let is_after_stop = document.cursor != document.prompt_end()
         && chart.prefix.ids.last().is_some_and(|&id| spelling.vocabulary.is_stop(id));
-    let (mut text, style) = if is_after_stop {
+    let (mut text, style) = if let Some(problem) = chart.distribution.problem() {
+        (format!("! {}.", workspace.setup.mask.apply(problem)), theme.error)
+    } else if is_after_stop {
         ("The model ended the text here. What follows would start a new one.".into(), PLAIN)
     } else if let Some(top) = chart.distribution.among_top() {
         (
@@ -37,6 +41,8 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
         (text, PLAIN)
     } else if workspace.look.shows_template && chart.prefix.transcript.is_some() {
         ("The model reads one long text. The template adds the coloured part, to mark who speaks.".into(), PLAIN)
+    } else if let Some(text) = best_is_cut(chart, &label(1)).or_else(|| adjusted(chart, &spelling)) {
+        (text, PLAIN)
     } else if let Some(text) = stop_or_go_on(chart, &spelling) {
         (text, if chart.tied() > 1 { theme.tie } else { PLAIN })
     } else if let Some(text) = byte_pieces(workspace, chart, &spelling) {
@@ -52,6 +58,43 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
         text += " ␣ is a space.";
     }
     Some((text, style))
+}
+
+/// By XTC or by typical sampling.
+fn best_is_cut(chart: &Chart, first: &str) -> Option<String> {
+    match (chart.distribution.mixture(1), chart.distribution.cut_by(1)) {
+        (Some(Mixture { chance, acted: 0.0, .. }), None) => Some(format!(
+            "In {} of draws XTC cuts the top choices, such as {first}. The bars mix both cases: ▓ is from those draws.",
+            stage_marks::share(chance)
+        )),
+        (_, Some(Stage::Xtc)) => {
+            Some(format!("XTC cuts the top choices, such as {first}, and keeps only the last of them."))
+        }
+        (_, Some(Stage::Typical)) => {
+            Some(format!("Typical sampling cuts {first}: it is too predictable to be typical here."))
+        }
+        _ => None,
+    }
+}
+
+/// For the best token that a penalty or a bias has moved, by the model's ranking or by the new one.
+fn adjusted(chart: &Chart, spelling: &Spelling) -> Option<String> {
+    let distribution = &chart.distribution;
+    let raised = || distribution.ranking().top(BARS).iter().copied().find(|&id| distribution.adjustment(id) > 0.0);
+    let id = chart.lowered().next().or_else(raised)?;
+    let token = cells::head(&spelling.mention(id), 16);
+    let own = percent(chart.scores().raw_probability(id));
+    let rank = distribution.rank_of(id);
+    Some(match distribution.adjustment(id) {
+        Bias::BAN => format!("{token} is banned. The model gave it {own}, which the other tokens now share."),
+        change if change > 0.0 => {
+            format!("{change:.2} is added to the score of {token}, to which the model gave {own}.")
+        }
+        change => {
+            let place = if rank == 1 { "still leads".into() } else { format!("now ranks {}", count(rank)) };
+            format!("{:.2} is taken off the score of {token}, which had {own} (░) and {place}.", -change)
+        }
+    })
 }
 
 /// In a chat, where the end of the reply is one of the two best tokens.
@@ -78,19 +121,18 @@ fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Opt
 
 /// Where they cut more than half.
 fn filters(chart: &Chart) -> Option<String> {
-    let scores = chart.scores();
     let kept = Some(chart.distribution.kept())
         .filter(|&kept| kept < 2048 && !chart.distribution.keeps_unseen() && !chart.settings.sampling.is_greedy())?;
-    let cut = 1.0 - scores.top(kept).iter().map(|&id| scores.raw_probability(id)).sum::<f64>();
+    let cut = 1.0 - chart.distribution.mass_left_by(chart.settings.sampling.active().last()?);
     (cut > 0.5).then(|| {
         format!("The sliders keep {}. Those that they cut had a chance of {}.", counted(kept, "token"), percent(cut))
     })
 }
 
 fn near_tie(chart: &Chart, first: &str, second: &str) -> String {
-    let is_greedy = chart.settings.sampling.is_greedy();
-    let is_exact = chart.scores().gap() == Some(0.0);
-    let gap = format::gap(chart.scores().gap());
+    let is_greedy = chart.settings.sampling.takes_the_best();
+    let is_exact = chart.gap() == Some(0.0);
+    let gap = format::gap(chart.gap());
     match (is_greedy, is_exact) {
         (false, _) if chart.distribution.kept() == 1 => {
             format!("Near-tie: {first} leads {second} by only {gap} in score, but a slider cuts the rival.")
@@ -108,8 +150,8 @@ fn race(chart: &Chart, label: impl Fn(usize) -> String) -> String {
     let first = label(1);
     let best = chart.distribution.probability(1);
     let share = percent(best);
-    let is_clear = chart.scores().gap().is_none_or(|gap| gap >= 0.5);
-    if chart.settings.sampling.is_greedy() {
+    let is_clear = chart.gap().is_none_or(|gap| gap >= 0.5);
+    if chart.settings.sampling.takes_the_best() {
         format!("At temperature 0 the leader always wins, here {first}. That is called greedy.")
     } else if best >= 0.9 {
         format!("Almost settled: {first} has {share}, so it comes next nearly every time.")

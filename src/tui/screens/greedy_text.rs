@@ -15,7 +15,7 @@ const TOKENS: usize = 32;
 /// `prompt` is the document's, under the arithmetic that the screen is about.
 pub fn want(workspace: &mut Workspace, prompt: Prefix) {
     let length = repeat::run_length(&prompt.source.scorer, TOKENS);
-    let settings = Settings { seed: 0, ..workspace.settings() };
+    let settings = Settings { seed: 0, ..workspace.settings().clone() };
     workspace.tasks.want(GREEDY_TEXT, Runs::new([Run::new(prompt, settings, Mode::Greedy, length)]));
 }
 

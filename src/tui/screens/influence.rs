@@ -33,12 +33,12 @@ fn job(workspace: &Workspace) -> Option<Influence> {
     let prompt = workspace.document.prompt();
     let race = Race {
         position: chart.prefix.ids.len(),
-        gap: chart.scores().gap()?,
+        gap: chart.gap()?,
         first: chart.token_at(1),
         second: chart.token_at(2),
     };
     let model = workspace.model_info().filter(|_| chart.prefix.ids.starts_with(&prompt.ids))?;
-    Some(Influence::new(model, &chart.prefix, prompt.ids.len(), race))
+    Some(Influence::new(model, &chart.prefix, prompt.ids.len(), race, workspace.sampling()))
 }
 
 pub fn want(workspace: &mut Workspace) {

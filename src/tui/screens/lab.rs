@@ -69,7 +69,7 @@ pub fn want_scan(workspace: &mut Workspace, precisions: &[Precision], sigma: f64
     let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.source.first_scored());
     let lab = workspace.setup.arithmetic.steady();
     let prefixes = precisions.iter().map(|&precision| line.under(Arithmetic { precision, ..lab })).collect();
-    let scan = Scan::new(prefixes, from, workspace.scorer_info().context, sigma);
+    let scan = Scan::new(prefixes, from, workspace.scorer_info().context, sigma).under(workspace.sampling());
     workspace.tasks.want(LAB_SCAN, scan);
 }
 

@@ -12,14 +12,16 @@ use crate::tui::workspace::state::Workspace;
 
 pub const MARGIN: TaskSlot<MarginCheck> = TaskSlot::new("margin", Priority::Idle);
 
-pub fn is_measurable(workspace: &Workspace) -> bool {
-    margin::check_scorer(&workspace.document.source().scorer).is_ok()
+/// Says why not, if there is no margin with this scorer and these settings.
+pub fn check(workspace: &Workspace) -> Result<(), &'static str> {
+    let scorer = &workspace.document.source().scorer;
+    margin::check_scorer(scorer).and(margin::check_sampling(scorer, workspace.sampling()))
 }
 
 /// The greedy text too.
 pub fn want(workspace: &mut Workspace) {
     greedy_text::want(workspace, workspace.document.prompt());
-    if let Some(job) = greedy_text::finished(workspace).filter(|_| is_measurable(workspace)).map(MarginCheck::new) {
+    if let Some(job) = greedy_text::finished(workspace).filter(|_| check(workspace).is_ok()).map(MarginCheck::new) {
         workspace.tasks.want(MARGIN, job);
     }
 }

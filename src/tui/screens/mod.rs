@@ -9,6 +9,8 @@ pub mod margin;
 pub mod influence;
 pub mod experiment;
 pub mod lab;
+pub mod experts;
+pub mod layers;
 pub mod pinned;
 pub mod explore_sentence;
 pub mod explore;

@@ -66,7 +66,10 @@ impl Screen for NoisePanel {
         let lab = workspace.setup.arithmetic;
         greedy_text::want(workspace, quiet_prompt(workspace));
         if !workspace.is_context_full() {
-            workspace.tasks.want(NOISE_TRIALS, Trials::new(text.under(lab.steady()), lab.noise, lab.server_seed));
+            workspace.tasks.want(
+                NOISE_TRIALS,
+                Trials::new(text.under(lab.steady()), workspace.sampling(), lab.noise, lab.server_seed),
+            );
         }
         lab::want_scan(workspace, &[lab.precision], lab.noise);
     }
@@ -122,7 +125,7 @@ impl Screen for NoisePanel {
     }
 
     /// This panel is about T = 0.
-    fn sliders(&self) -> Vec<Slider> {
+    fn sliders(&self, _: &Workspace) -> Vec<Slider> {
         vec![Slider::Noise]
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::exploration::{Pin, Setup};
 use crate::report::{self, Report, Request};
-use crate::sampling::{Settings, Stage};
+use crate::sampling::Stage;
 use crate::scorer::{List, Prefix, Source};
 use crate::text::format::percent;
 use crate::text::{cells, one_line};
@@ -18,8 +18,11 @@ use crate::tui::workspace::state::Workspace;
 /// The pins, and then the live chart.
 pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling) -> Vec<side_by_side::Column<'a>> {
     let pins = &workspace.document.pins;
-    let all: Vec<Pin> =
-        pins.iter().cloned().chain([Pin { prefix: live.prefix.clone(), sampling: live.settings.sampling }]).collect();
+    let all: Vec<Pin> = pins
+        .iter()
+        .cloned()
+        .chain([Pin { prefix: live.prefix.clone(), sampling: live.settings.sampling.clone() }])
+        .collect();
     let described: Vec<Vec<String>> = all.iter().map(|pin| describe(workspace, pin, &all)).collect();
     let heading = |index: usize, kind: &str| {
         let differs = |(part, words): &(usize, &String)| {
@@ -47,15 +50,17 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
         Some(List::Logits(list) | List::Probs(list)) => workspace.setup.mask.apply(&one_line(list)),
         None => workspace.models.name(scorer),
     };
-    let stage = |stage: Stage| {
-        format!("{} {}", if stage == Stage::Temperature { "T" } else { stage.name() }, sampling.shown(stage))
-    };
+    let stage = |stage: Stage| workspace.setup.mask.apply(&sampling.describe(stage));
+    let window = sampling.window.map_or("no window".into(), |tokens| format!("window {tokens}"));
     let order = sampling.order.name().map_or_else(|| sampling.order.to_string(), |name| format!("{name}'s order"));
     // A server's precision is its own secret.
     let is_served = scorer.model().is_some_and(|model| model.server.is_some());
     let arithmetic = if is_served { String::new() } else { arithmetic.effective().to_string() };
     let kind = if prefix.transcript.is_some() { "chat" } else { "plain text" };
-    Stage::all().map(stage).chain([order, origin, arithmetic, kind.into(), quote(workspace, prefix, all)]).collect()
+    Stage::all()
+        .map(stage)
+        .chain([window, order, origin, arithmetic, kind.into(), quote(workspace, prefix, all)])
+        .collect()
 }
 
 /// A long text is shown from the word at which it parts from the others. Of a chat, what was said.
@@ -85,7 +90,7 @@ pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Resu
     let report = |pin: &Pin| {
         let chart = pins::chart_of(workspace, pin)?;
         let request = Request {
-            setup: Setup { settings: Settings { sampling: pin.sampling, ..live.setup.settings }, ..live.setup.clone() },
+            setup: Setup { settings: live.setup.settings.with(pin.sampling.clone()), ..live.setup.clone() },
             prompt: pin.prefix.clone(),
             vocabulary: &workspace.models.vocabulary(&pin.prefix.source.scorer),
             model_hash: &workspace.model_hash(&pin.prefix.source),

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::lab::{self, LAB_SCAN};
 use super::screen::{Handler, OwnKeys, Screen, own};
-use super::{greedy_text, status};
+use super::{experts, greedy_text, status};
 use crate::analysis::scan::Scan;
 use crate::exploration::ScreenId;
 use crate::kernels::Precision;
@@ -17,8 +17,8 @@ use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::SlotId;
 use crate::tui::widgets::canvas::{Canvas, Cut};
 use crate::tui::widgets::flow::Flow;
-use crate::tui::widgets::text;
 use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
+use crate::tui::widgets::{routers, text};
 use crate::tui::workspace::navigation;
 use crate::tui::workspace::state::Workspace;
 
@@ -40,10 +40,11 @@ impl Screen for PrecisionPanel {
         &["next panel", "next flip", "back", "take", "open", "precision", "split"]
     }
 
-    fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
+    fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
         if lab::refusal(workspace).is_some() {
             return;
         }
+        experts::want(workspace, text);
         greedy_text::want(workspace, workspace.document.prompt());
         lab::want_scan(workspace, &Precision::ALL, 0.0);
     }
@@ -57,6 +58,13 @@ impl Screen for PrecisionPanel {
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
         let theme = canvas.theme;
         let scan = workspace.tasks.latest(LAB_SCAN);
+        if workspace.look.shows_routers {
+            return experts::draw(canvas, workspace, area);
+        }
+        if experts::are_live(workspace) {
+            let height = routers::HEIGHT + usize::from(workspace.setup.arithmetic.split > 1);
+            experts::draw(canvas, workspace, area.take_bottom(height.max(area.lines().saturating_sub(20))));
+        }
         let height = if canvas.is_plain() { Precision::ALL.len() + 2 } else { 12 };
         // In a tall window, the answer stays near the text that it is about.
         area = area.take_top(if canvas.is_plain() { 20 } else { area.lines() });
@@ -89,7 +97,12 @@ impl Screen for PrecisionPanel {
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
-        lab::scan_report(workspace, request)
+        let report = lab::scan_report(workspace, request)?;
+        if !experts::are_live(workspace) {
+            return Some(report);
+        }
+        let swaps = experts::finished(workspace)?;
+        Some(report.and_then(|report| report.with_swaps(swaps)))
     }
 
     fn open(&mut self, workspace: &mut Workspace) {
@@ -110,11 +123,14 @@ impl Screen for PrecisionPanel {
     }
 
     fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
+        if let Some(spelled) = experts::figure(workspace, figure) {
+            return Some(spelled);
+        }
         let scan = workspace.tasks.finished(LAB_SCAN)?;
         let bf16 = Precision::Bf16 as usize;
         match figure {
             Figure::Bf16Step => {
-                let logit = scan.at(bf16, workspace.document.position())?.best_logit;
+                let logit = scan.at(bf16, workspace.document.position())?.own_logit;
                 Some(Precision::Bf16.step_near(logit).to_string())
             }
             Figure::Bf16Flips => Some(count(scan.count_flips(bf16))),
@@ -177,7 +193,7 @@ fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Sca
     );
     canvas.fit(totals.row(1), counted(scan.count_exact_ties(source), "exact tie"), PLAIN);
     let Some(reading) = scan.at(source, position) else { return };
-    let step = match precision.step_near(reading.best_logit) {
+    let step = match precision.step_near(reading.own_logit) {
         _ if precision == Precision::Int8 => "weights only".into(),
         step if step < 1e-3 => format!("step {step:.1e}"),
         step => format!("step {step}"),
@@ -202,7 +218,7 @@ fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Sca
 }
 
 fn conclusion(workspace: &Workspace) -> Option<String> {
-    let logit = workspace.tasks.latest(LAB_SCAN)?.at(0, workspace.document.position())?.best_logit;
+    let logit = workspace.tasks.latest(LAB_SCAN)?.at(0, workspace.document.position())?.own_logit;
     let step = Precision::Bf16.step_near(logit);
     Some(match Precision::Bf16.is_coarse_near(logit) {
         true => format!(

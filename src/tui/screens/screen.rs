@@ -4,7 +4,7 @@ use anyhow::Result;
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use crate::exploration::{ScreenId, ViewState};
+use crate::exploration::{Panel, ScreenId, ViewState};
 use crate::lesson::Figure;
 use crate::report::{Report, Request};
 use crate::sampling::Stage;
@@ -16,6 +16,7 @@ use crate::tui::tasks::protocol::SlotId;
 use crate::tui::widgets::canvas::Canvas;
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::Theme;
+use crate::tui::workspace::pipeline;
 use crate::tui::workspace::scoring::CHART;
 use crate::tui::workspace::state::Workspace;
 
@@ -61,18 +62,21 @@ pub trait Screen: Keyed {
         true
     }
 
-    fn sliders(&self) -> Vec<Slider> {
-        Stage::all().map(Slider::Stage).collect()
+    fn sliders(&self, workspace: &Workspace) -> Vec<Slider> {
+        pipeline::sliders(workspace)
     }
 
-    /// Without the details, a slider shows only if the screen is about it or it has been moved.
+    /// Without the details, a slider shows only if the screen is about it, or it has been moved or added.
     fn shown_sliders(&self, workspace: &Workspace) -> Vec<Slider> {
-        let is_main = |slider| match slider {
+        if self.shows_pipeline(workspace) {
+            return pipeline::rows(workspace);
+        }
+        let is_main = |slider: Slider| match slider {
             Slider::Stage(Stage::Temperature) | Slider::Noise => true,
             Slider::Stage(Stage::TopK | Stage::TopP) => self.id() == ScreenId::Explore,
-            _ => false,
+            _ => slider.keys().is_none(),
         };
-        let mut sliders = self.sliders();
+        let mut sliders = self.sliders(workspace);
         if !workspace.details {
             sliders.extend(
                 (!sliders.contains(&Slider::TieGap) && self.id() == ScreenId::Explore).then_some(Slider::TieGap),
@@ -80,6 +84,10 @@ pub trait Screen: Keyed {
             sliders.retain(|&slider| is_main(slider) || !slider.is_at_default(&workspace.setup));
         }
         sliders
+    }
+
+    fn shows_pipeline(&self, workspace: &Workspace) -> bool {
+        workspace.panel == Some(Panel::Pipeline) && self.sliders(workspace).contains(&Slider::Stage(Stage::Temperature))
     }
 
     /// Where its figures come from.

@@ -11,7 +11,6 @@ use crate::analysis::ties::{Departures, NearTie, near_ties};
 use crate::exploration::tree::{How, NodeId};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report::{self, Report, Request};
-use crate::sampling::Stage;
 use crate::scorer::Prefix;
 use crate::text::format;
 use crate::tui::input::binding::{Binding, bind};
@@ -22,6 +21,7 @@ use crate::tui::widgets::canvas::{Canvas, Cut, Target};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
 use crate::tui::widgets::{outline, text, timeline};
+use crate::tui::workspace::pipeline;
 use crate::tui::workspace::state::Workspace;
 
 const GROWTH: TaskSlot<Grow> = TaskSlot::new("growth", Priority::Growth);
@@ -118,7 +118,7 @@ impl Screen for TreeScreen {
             let words = "On a server, the tree grows only when you ask: G grows it at every near-tie, and “margin” in the : menu gives the verdict.";
             return Flow::of(words, PLAIN);
         }
-        if margin::is_measurable(workspace) {
+        if margin::check(workspace).is_ok() {
             return margin::sentence(workspace, theme);
         }
         margin::greedy_progress(workspace, theme, || Some(Departures::of(greedy_text::finished(workspace)?).in_words()))
@@ -139,8 +139,8 @@ impl Screen for TreeScreen {
         self.growth = None;
     }
 
-    fn sliders(&self) -> Vec<Slider> {
-        Stage::all().map(Slider::Stage).chain([Slider::TieGap]).collect()
+    fn sliders(&self, workspace: &Workspace) -> Vec<Slider> {
+        [pipeline::sliders(workspace), vec![Slider::TieGap]].concat()
     }
 
     fn restore(&mut self, _saved: &ViewState) {
@@ -174,7 +174,7 @@ impl TreeScreen {
             && !workspace.is_context_full()
             && let Some(prefix) = workspace.prefix()
         {
-            let job = Grow::new(prefix, workspace.settings().tie_gap);
+            let job = Grow::new(prefix, workspace.settings());
             self.growth = Some(Growth { start: workspace.document.cursor, job, grafted: 0 });
             workspace.document.is_changed = true;
         }
@@ -248,8 +248,7 @@ fn tie_list(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
     let spelling = workspace.spelling();
     let prompt_length = workspace.document.reply_start();
     let line = workspace.document.line();
-    let summaries =
-        line.iter().enumerate().filter_map(|(position, &node)| Some((position, tree[node].summary.as_ref()?)));
+    let summaries = line.iter().enumerate().filter_map(|(position, &node)| Some((position, tree.summary(node)?)));
     let transcript = tree.transcript(tree.end(workspace.document.cursor));
     let summaries = summaries.filter(|&(position, _)| !transcript.is_some_and(|chat| chat.is_template(position)));
     let ties = near_ties(summaries, prompt_length, workspace.settings().tie_gap);

@@ -114,6 +114,7 @@ fn the_mouse_drags_and_scrolls_sliders_and_picks_things() {
             .workspace
             .settings()
             .sampling
+            .clone()
     };
     let left = MouseButton::Left;
     let knob = ui.find("●");

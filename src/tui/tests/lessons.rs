@@ -21,7 +21,7 @@ fn words(ui: &mut Headless) -> String {
 /// With Enter alone.
 fn play(name: &str) {
     let mut ui = couch();
-    if ["chat", "fragile"].contains(&name) {
+    if ["chat", "fragile", "loop"].contains(&name) {
         ui.offer(smollm2()).offer(smollm2_instruct());
     }
     let mut transcript = String::new();
@@ -79,6 +79,24 @@ fn fragile() {
 }
 
 #[test]
+fn breaking_the_loop() {
+    play("loop");
+}
+
+#[test]
+fn inside_the_model() {
+    play("layers");
+}
+
+#[test]
+fn a_held_key_stops_a_slider_from_the_menu_at_its_goal() {
+    let mut ui = couch();
+    ui.app.start_lesson(Lesson::find("loop".as_ref()).unwrap());
+    assert!(words(ui.keys("").keys("\n").keys(&")".repeat(20))).starts_with("No. It lost 5.5 in score"));
+    assert!(!ui.keys("⎋").text().contains("repetition"));
+}
+
+#[test]
 fn doing_what_a_step_asks_reveals_its_answer() {
     let mut ui = couch();
     assert!(words(ui.keys("L\n\n\n")).contains("Predict"));
@@ -91,5 +109,5 @@ fn doing_what_a_step_asks_reveals_its_answer() {
         "the words keep their figures"
     );
     assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.35);
-    assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (7, "I sat on the"));
+    assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (9, "I sat on the"));
 }

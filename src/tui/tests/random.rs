@@ -19,6 +19,8 @@ use crate::tui::screens::all::Screens;
 #[derive(Clone, Debug)]
 enum Happening {
     Event(Event),
+    /// Typed into the `:` menu.
+    Menu(&'static str),
     Tick,
     Loaded,
     /// The worker takes so many steps, and its replies wait.
@@ -51,6 +53,7 @@ fn any_happening() -> impl Strategy<Value = Happening> {
     ];
     prop_oneof![
         20 => event.prop_map(Happening::Event),
+        1 => select(vec!["pipeline", "layers", "ban", "add bias", "repetition", "presence", "xtc", "typical", "sigma", "dry", "window"]).prop_map(Happening::Menu),
         1 => Just(Happening::Tick),
         1 => Just(Happening::Loaded),
         6 => (1..40usize).prop_map(Happening::Work),
@@ -83,6 +86,7 @@ proptest! {
         for happening in happenings {
             match happening {
                 Happening::Event(event) => _ = ui.event(event),
+                Happening::Menu(words) => format!(":{words}\n").chars().for_each(|c| ui.press(key(c))),
                 Happening::Tick => _ = ui.send(Message::Tick),
                 Happening::Loaded if ui.app.workspace.models.info(&MODEL.info.spec).is_none() => ui.load(&MODEL),
                 Happening::Loaded => {}

@@ -30,6 +30,6 @@ impl Axis {
     pub fn ghost(self, canvas: &mut Canvas, row: Rect, probability: f64) -> Rect {
         let length = (self.along(probability).min(1.0) * row.cells() as f64).round() as usize;
         canvas.put(row, "░".repeat(length), canvas.theme.faint);
-        row.skip_columns((length + usize::from(length > 0)).min(row.cells().saturating_sub(16)))
+        row.skip_columns((length + usize::from(length > 0)).min(row.cells().saturating_sub(20)))
     }
 }

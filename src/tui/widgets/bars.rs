@@ -6,10 +6,11 @@ use ratatui::style::{Modifier, Style};
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target, span};
 use super::chart::{BARS, Chart, Rows};
-use super::draw_strip;
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED};
+use super::{draw_strip, stage_marks};
 use crate::sampling::Tail;
+use crate::sampling::stages::Access;
 use crate::text::cells;
 use crate::text::format::{self, count, percent};
 use crate::token::Spelling;
@@ -98,18 +99,19 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
         format!("{raw:.1} → {now:.1} bits")
     };
     let figures = [
-        ("gap ", format::gap(chart.scores().gap())),
+        ("gap ", format::gap(chart.gap())),
         ("  odds ", format::odds(chart.distribution.odds())),
         ("  entropy ", entropy),
     ];
     let mut edge = panel.bottom;
-    let stages = chart.settings.sampling.order.stages();
-    let order = if edge.cells() >= 100 {
-        stages.map(|stage| stage.name().to_owned())
-    } else {
-        stages.map(|stage| stage.definition().letter.to_string())
-    };
-    let order = format!("order {}", order.join(" › "));
+    let sampling = &chart.settings.sampling;
+    let stages = sampling.order.stages().into_iter().filter(|&stage| stage.is_basic() || sampling.is_on(stage));
+    let names = stages.map(|stage| match stage.definition().access {
+        Access::Key(letter) if edge.cells() < 100 => letter.to_string(),
+        _ => stage.label().to_owned(),
+    });
+    let order = format!("order {}", names.collect::<Vec<_>>().join(" › "));
+    let order = cells::head(&order, edge.cells().saturating_sub(52).max(20));
     canvas.label_right(edge.take_right(cells::width(&order) + 2), &order, theme.dim);
     canvas.label_spans(
         edge,
@@ -176,8 +178,9 @@ impl Bars<'_> {
         match cut {
             Some(stage) => {
                 let rest = self.axis.ghost(canvas, columns.bar, scores.raw_probability(id));
-                canvas.fit(rest, format!("× cut by {}", stage.name()), theme.dim);
+                canvas.fit(rest, format!("× cut by {}", stage.cut_name()), theme.dim);
             }
+            None if stage_marks::draw(canvas, columns.bar, self.axis, chart, rank) => {}
             None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
             // In the bar's last cell, the mark would only hide its end.
             None if mark == length as usize && length >= 0.125 => {}

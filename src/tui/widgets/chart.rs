@@ -10,6 +10,8 @@ use crate::text::format::count;
 use crate::token::{TokenId, Vocabulary};
 
 pub const BARS: usize = 10;
+/// Tokens that a penalty has pushed off the chart keep up to this many rows.
+const FALLEN_ROWS: usize = 3;
 pub const DEAL: usize = 100;
 
 /// What a chart lists in the room that it has.
@@ -26,6 +28,7 @@ pub struct Rows {
 pub struct Chart {
     pub prefix: Prefix,
     pub settings: Settings,
+    vocabulary: Arc<Vocabulary>,
     pub distribution: Distribution,
     pub draw: f64,
     /// The pending draw: the rank that Space would take, and its stretch.
@@ -42,12 +45,19 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub fn new(prefix: Prefix, scores: Arc<Scores>, settings: Settings, selected: Option<TokenId>) -> Self {
-        let distribution = prefix.distribution(scores, &settings.sampling);
+    pub fn new(
+        prefix: Prefix,
+        scores: Arc<Scores>,
+        settings: Settings,
+        vocabulary: Arc<Vocabulary>,
+        selected: Option<TokenId>,
+    ) -> Self {
+        let distribution = prefix.distribution(scores, &settings.sampling, &vocabulary);
         let selected = selected.map_or(1, |id| distribution.rank_of(id));
         let mut chart = Self {
             prefix,
             settings,
+            vocabulary,
             distribution,
             draw: 0.0,
             pick: (1, 0.0..1.0),
@@ -62,13 +72,19 @@ impl Chart {
         chart
     }
 
+    /// The model's own.
     pub fn scores(&self) -> &Arc<Scores> {
         self.distribution.scores()
     }
 
+    /// After penalties and bias.
+    pub fn gap(&self) -> Option<f64> {
+        self.distribution.ranking().gap()
+    }
+
     /// The axis holds still, so that flattening can be seen, unless it is to be refitted. It grows
     /// just enough for the longest bar, which so never shrinks as it gains.
-    pub fn follow(&mut self, settings: Settings, refit: bool) {
+    pub fn follow(&mut self, settings: &Settings, refit: bool) {
         let before = self.longest();
         let length_before = before / self.axis;
         self.apply(settings);
@@ -79,10 +95,10 @@ impl Chart {
         }
     }
 
-    fn apply(&mut self, settings: Settings) {
-        if settings != self.settings {
-            self.distribution = self.prefix.distribution(self.scores().clone(), &settings.sampling);
-            self.settings = settings;
+    fn apply(&mut self, settings: &Settings) {
+        if *settings != self.settings {
+            self.distribution = self.prefix.distribution(self.scores().clone(), &settings.sampling, &self.vocabulary);
+            self.settings = settings.clone();
             self.pick_again();
         }
     }
@@ -122,8 +138,16 @@ impl Chart {
         count(left) + if self.scores().has_unseen() && left == self.scores().len() { "+" } else { "" }
     }
 
+    /// Of the bars and their outlines.
     pub fn longest(&self) -> f64 {
-        self.distribution.probability(self.distribution.pick(0.0).0)
+        let outlines = self.lowered().map(|id| self.scores().raw_probability(id));
+        let spared = self.distribution.mixture(1).map(|mixture| mixture.spared);
+        outlines.chain(spared).fold(self.distribution.greatest_probability(), f64::max)
+    }
+
+    /// Those of the model's own best tokens that a penalty or a bias has lowered, best first.
+    pub fn lowered(&self) -> impl Iterator<Item = TokenId> {
+        self.scores().top(BARS).iter().copied().filter(|&id| self.distribution.adjustment(id) < 0.0)
     }
 
     /// The first round number that holds the longest bar.
@@ -152,7 +176,7 @@ impl Chart {
 
     /// How many tokens are in a near-tie for first place; 0 if there is none.
     pub fn tied(&self) -> usize {
-        Some(self.scores().tied(self.settings.tie_gap)).filter(|&tied| tied > 1).unwrap_or(0)
+        Some(self.distribution.ranking().tied(self.settings.tie_gap)).filter(|&tied| tied > 1).unwrap_or(0)
     }
 
     /// `room` includes the rows for the ranks above and for the rest.
@@ -169,12 +193,19 @@ impl Chart {
         self.dealt.iter().filter(|&&rank| holds(rank)).count()
     }
 
-    /// The ranks to show in so many rows. A selection from further down takes the last row.
+    /// The ranks to show in so many rows. Fallen tokens, and a selection from further down, take the last ones.
     pub fn ranks(&self, rows: usize) -> Vec<usize> {
         let mut ranks: Vec<usize> = (self.scroll + 1..=self.scores().len()).take(rows).collect();
-        if let (false, Some(last)) = (ranks.contains(&self.selected), ranks.last_mut()) {
-            *last = self.selected;
+        let has_fallen = |rank: &usize| self.scroll == 0 && *rank > rows;
+        let fallen = self.lowered().map(|id| self.distribution.rank_of(id)).filter(has_fallen);
+        let wanted: Vec<usize> = fallen.take(FALLEN_ROWS.min(rows / 3)).chain([self.selected]).collect();
+        for &rank in &wanted {
+            let spare = ranks.iter().rposition(|other| !wanted.contains(other));
+            if let Some(index) = spare.filter(|_| !ranks.contains(&rank)) {
+                ranks[index] = rank;
+            }
         }
+        ranks.sort_unstable();
         ranks
     }
 }

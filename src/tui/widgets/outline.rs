@@ -72,7 +72,7 @@ fn segment(
     let gap = row.take_right(if canvas.is_plain() { 0 } else { 9 });
     let is_unusual_root = first.edge().is_none() && !source.arithmetic.is_default();
     let mut origin = row.take_right(if canvas.is_plain() && !is_unusual_root { 7 } else { 15 });
-    if let Some(summary) = last.summary.as_ref().filter(|_| last.children.len() > 1) {
+    if let Some(summary) = tree.summary(segment.last).filter(|_| last.children.len() > 1) {
         let is_tie = summary.is_tie(path.tie_gap);
         canvas.put_right(
             gap,

@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target};
 use super::chart::{BARS, Chart, Rows};
+use super::stage_marks;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::sampling::{Stage, Tail};
 use crate::text::format::{self, percent};
@@ -83,7 +84,7 @@ impl PlainBars<'_> {
         let axis = Axis { end: chart.axis, is_log: self.is_log };
         let id = chart.token_at(rank);
         let own = chart.scores().raw_probability(id);
-        let is_greedy = chart.settings.sampling.is_greedy();
+        let is_greedy = chart.settings.sampling.takes_the_best();
         let cut = chart.distribution.cut_by(rank);
         let style = if cut.is_some() { theme.dim } else { BOLD };
         if rank == chart.selected && !canvas.is_slide() {
@@ -98,7 +99,11 @@ impl PlainBars<'_> {
         let was = format!("was {}", percent(own));
         match cut {
             Some(stage) => {
-                let words = if stage == Stage::Temperature { was } else { format!("cut by {}", stage.name()) };
+                let words = match stage {
+                    Stage::Temperature => was,
+                    Stage::Bias => "banned".into(),
+                    _ => format!("cut by {}", stage.label()),
+                };
                 let rest = axis.ghost(canvas, columns.bar, own);
                 canvas.fit(rest, words, theme.dim);
             }
@@ -108,7 +113,7 @@ impl PlainBars<'_> {
                 let place = columns.bar.skip_columns(length.min(columns.bar.cells().saturating_sub(was.len() + 2)));
                 canvas.put(place, format!("┃{was} "), theme.rank(rank).patch(REVERSED));
             }
-            None => {}
+            None => _ = stage_marks::draw(canvas, columns.bar, axis, chart, rank),
         }
         canvas.put_right(columns.figure, percent(chart.distribution.probability(rank)), style);
         self.draws(canvas, columns.note, |other| other == rank);

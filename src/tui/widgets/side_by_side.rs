@@ -39,13 +39,17 @@ impl Column<'_> {
 }
 
 /// The tokens that any column's model likes best, and the selected one, in the order of the live chart.
-/// Sliders don't change them, so the rows hold still.
+/// Only a penalty or a bias changes them, so the rows hold still.
 fn rows(columns: &[Column], room: usize) -> Vec<Vec<Found>> {
     let mut best: Vec<(f64, &[u8])> = Vec::new();
     for (index, column) in columns.iter().enumerate() {
         let Some(chart) = column.chart else { continue };
         let entry = |id| (chart.scores().raw_probability(id), column.spelling.vocabulary.bytes(id));
         best.extend(chart.scores().top(room).iter().copied().map(entry));
+        if chart.settings.sampling.adjusts() {
+            let risen = chart.distribution.ranking().top(room).iter().zip(1..);
+            best.extend(risen.map(|(&id, rank)| (chart.distribution.probability(rank), entry(id).1)));
+        }
         if index + 1 == columns.len() {
             best.push((f64::INFINITY, entry(chart.token_at(chart.selected)).1));
         }

@@ -9,9 +9,11 @@ use super::plain_bars;
 use super::theme::{BOLD, PLAIN};
 use crate::exploration::Setup;
 use crate::sampling::{Order, Stage};
-use crate::tui::input::slider::Slider;
+use crate::text::cells;
+use crate::tui::input::slider::{FOCUS_KEYS, Slider};
 
-pub const HEIGHT: usize = Stage::COUNT.div_ceil(2);
+/// More sliders than fit these rows scroll with the focus.
+const MOST_ROWS: usize = 6;
 
 pub struct Sliders<'a> {
     pub setup: &'a Setup,
@@ -19,20 +21,63 @@ pub struct Sliders<'a> {
     pub chart: Option<&'a Chart>,
 }
 
-/// Those of the stages, two to a row.
-pub fn draw(canvas: &mut Canvas, area: Rect, sliders: &Sliders) {
-    for (index, stage) in Stage::all().enumerate() {
+impl Sliders<'_> {
+    /// `t T`. A slider without keys of its own is reached with Tab.
+    fn keys(&self, slider: Slider) -> String {
+        let keys = slider.keys().or((self.focus == slider).then_some(FOCUS_KEYS));
+        keys.map_or("Tab".into(), |[down, up]| format!("{down} {up}"))
+    }
+
+    /// `40 kept`, for a filter.
+    fn kept(&self, slider: Slider) -> Option<String> {
+        let filter = slider.stage().filter(|&stage| stage != Stage::Temperature && !stage.adjusts())?;
+        Some(format!("{} kept", self.chart?.left_by(filter)))
+    }
+}
+
+/// Up to `room` of them, with the focused one.
+pub fn around_focus(all: &[Slider], focus: Slider, room: usize) -> &[Slider] {
+    let end = all.iter().position(|&slider| slider == focus).map_or(0, |index| index + 1).max(room).min(all.len());
+    &all[end.saturating_sub(room)..end]
+}
+
+/// Cuts its rows off the bottom of `area`.
+pub fn draw(canvas: &mut Canvas, area: &mut Rect, sliders: &Sliders, shown: &[Slider]) {
+    if !canvas.is_plain() || shown.len() > MOST_ROWS {
+        return draw_in_pairs(canvas, area.take_bottom(shown.len().div_ceil(2).min(MOST_ROWS)), sliders, shown);
+    }
+    let sampling = &sliders.setup.settings.sampling;
+    if sampling.order != Order::default() {
+        let acting = sampling
+            .order
+            .stages()
+            .into_iter()
+            .filter(|&stage| shown.iter().any(|slider| slider.stage() == Some(stage)));
+        let names: Vec<&str> = acting.map(Stage::label).collect();
+        let row = area.take_bottom(1).skip_columns(plain_bars::MARGIN);
+        canvas.fit(row, format!("in the order {}", names.join(", then ")), canvas.theme.tie);
+    }
+    draw_plain(canvas, area.take_bottom(shown.len()), sliders, shown);
+}
+
+fn draw_in_pairs(canvas: &mut Canvas, area: Rect, sliders: &Sliders, all: &[Slider]) {
+    let place = |index: usize| {
         let mut row = area.row(index / 2);
         let left = row.take_left(area.cells() / 2);
-        let mut half = if index % 2 == 0 { left } else { row }.skip_columns(1);
-        if stage != Stage::Temperature && area.cells() >= 76 {
-            let kept = half.take_right(12);
-            if let Some(chart) = sliders.chart {
-                let style = if sliders.setup.settings.sampling.is_on(stage) { PLAIN } else { canvas.theme.dim };
-                canvas.put_right(kept, format!("{} kept ", chart.left_by(stage)), style);
-            }
+        if index.is_multiple_of(2) { left } else { row }.skip_columns(1)
+    };
+    let room = 2 * MOST_ROWS;
+    let shown = around_focus(all, sliders.focus, if all.len() > room { room - 1 } else { room });
+    for (index, &slider) in shown.iter().enumerate() {
+        let mut half = place(index);
+        if let Some(kept) = sliders.kept(slider).filter(|_| area.cells() >= 76) {
+            let style = if slider.is_at_default(sliders.setup) { canvas.theme.dim } else { PLAIN };
+            canvas.put_right(half.take_right(12), kept + " ", style);
         }
-        draw_one(canvas, half, sliders, Slider::Stage(stage));
+        draw_one(canvas, half, sliders, slider);
+    }
+    if shown.len() < all.len() {
+        canvas.put(place(shown.len()), format!("Tab {} more", all.len() - shown.len()), canvas.theme.tie);
     }
 }
 
@@ -45,16 +90,19 @@ pub fn draw_on_border(canvas: &mut Canvas, mut edge: Rect, sliders: &Sliders, sl
 fn draw_one(canvas: &mut Canvas, area: Rect, sliders: &Sliders, slider: Slider) {
     let theme = canvas.theme;
     let fresh = |style: Style| Style::reset().patch(style);
-    let [down, up] = slider.keys();
-    let rest = canvas.put(area, format!("{down} {up} "), fresh(theme.accent));
-    let rest = canvas.put(rest, slider.name(), fresh(if sliders.focus == slider { BOLD.underlined() } else { PLAIN }));
+    let rest = canvas.put(area, sliders.keys(slider) + " ", fresh(theme.accent));
+    let rest = canvas.put(
+        rest,
+        cells::head(&slider.name(sliders.setup), 18),
+        fresh(if sliders.focus == slider { BOLD.underlined() } else { PLAIN }),
+    );
     let mut track = canvas.put(rest, " ", fresh(PLAIN));
     let value = slider.shown(sliders.setup);
     canvas.fit(track.take_right(value.len().clamp(4, 9) + 2), format!(" {value:<4} "), fresh(BOLD));
     draw_track(canvas, area, track, sliders, slider);
 }
 
-fn draw_track(canvas: &mut Canvas, area: Rect, track: Rect, sliders: &Sliders, slider: Slider) {
+pub fn draw_track(canvas: &mut Canvas, area: Rect, track: Rect, sliders: &Sliders, slider: Slider) {
     let theme = canvas.theme;
     let fresh = |style: Style| Style::reset().patch(style);
     let knob = (slider.position(sliders.setup) * track.cells().saturating_sub(1) as f64).round() as usize;
@@ -64,38 +112,22 @@ fn draw_track(canvas: &mut Canvas, area: Rect, track: Rect, sliders: &Sliders, s
 }
 
 /// One slider a row, in the columns of the plain chart.
-pub fn draw_plain(canvas: &mut Canvas, area: Rect, sliders: &Sliders, shown: &[Slider]) {
+fn draw_plain(canvas: &mut Canvas, area: Rect, sliders: &Sliders, shown: &[Slider]) {
     let theme = canvas.theme;
-    let sampling = sliders.setup.settings.sampling;
     for (row, &slider) in area.rows().zip(shown) {
         let columns = plain_bars::Columns::of(row);
         let is_focused = sliders.focus == slider && shown.len() > 1;
         let after_name = canvas.put(
             columns.label.union(columns.bar),
-            slider.name(),
+            cells::head(&slider.name(sliders.setup), 18),
             if is_focused { BOLD.underlined() } else { PLAIN },
         );
         let track = columns.bar.intersection(after_name.skip_columns(1));
         draw_track(canvas, row, track, sliders, slider);
         canvas.put_right(columns.figure, slider.shown(sliders.setup), BOLD);
-        let [down, up] = slider.keys();
-        let rest = canvas.put(columns.note, format!(" {down} {up} "), theme.accent);
-        if let (Slider::Stage(stage), Some(chart)) = (slider, sliders.chart)
-            && stage != Stage::Temperature
-            && sampling.is_on(stage)
-        {
-            canvas.fit(rest, format!("{} kept", chart.left_by(stage)), PLAIN);
+        let rest = canvas.put(columns.note, format!(" {} ", sliders.keys(slider)), theme.accent);
+        if let Some(kept) = sliders.kept(slider).filter(|_| !slider.is_at_default(sliders.setup)) {
+            canvas.fit(rest, kept, PLAIN);
         }
     }
-    if sampling.order != Order::default() {
-        let acting = sampling.order.stages().into_iter().filter(|&stage| shown.contains(&Slider::Stage(stage)));
-        let names: Vec<&str> = acting.map(Stage::name).collect();
-        let row = area.row(shown.len()).skip_columns(plain_bars::MARGIN);
-        canvas.fit(row, format!("in the order {}", names.join(", then ")), theme.tie);
-    }
-}
-
-/// The rows that `draw_plain` needs.
-pub fn plain_height(sliders: &Sliders, shown: &[Slider]) -> usize {
-    shown.len() + usize::from(sliders.setup.settings.sampling.order != Order::default())
 }

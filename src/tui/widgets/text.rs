@@ -82,15 +82,16 @@ fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64;
     }
 }
 
-fn heat(text: &RunningText, before: &Node, node: &Node) -> Option<usize> {
+fn heat(text: &RunningText, node: &Node) -> Option<usize> {
+    let before = || text.path.tree.summary(node.parent()?);
     let colouring = text.colouring;
     let value = match colouring {
         Colouring::Ties => return None,
-        Colouring::Gap => -before.summary.as_ref()?.gap()?,
+        Colouring::Gap => -before()?.gap()?,
         Colouring::Probability => -node.edge()?.standing?.raw_probability,
         Colouring::Rank => node.edge()?.standing?.rank as f64,
-        Colouring::Entropy => before.summary.as_ref()?.entropy_bits?,
-        Colouring::Influence => text.influence.as_ref()?.get(before.depth).copied()??.abs(),
+        Colouring::Entropy => before()?.entropy_bits?,
+        Colouring::Influence => text.influence.as_ref()?.get(node.depth - 1).copied()??.abs(),
     };
     Some(steps(colouring)?.2.iter().filter(|&&start| value > start).count())
 }
@@ -204,13 +205,14 @@ fn text_flow(
         if is_template && folded.is_some() {
             continue;
         }
-        let is_tie = before.summary.as_ref().is_some_and(|summary| summary.is_tie(tie_gap));
+        let is_tie =
+            node.parent().and_then(|before| tree.summary(before)).is_some_and(|summary| summary.is_tie(tie_gap));
         let is_given = node.is_in_prompt();
         // A given token can't flip, so its near-tie isn't marked.
         let own_mark = mark(position).or((is_tie && !is_given).then_some(("≈", theme.tie)));
         let marks: Vec<_> =
             (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();
-        let style = match heat(text, before, node) {
+        let style = match heat(text, node) {
             Some(heat) => theme.heat[heat],
             None if position >= here => theme.dim,
             None if is_template => theme.fork,

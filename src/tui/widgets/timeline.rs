@@ -79,7 +79,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, sliders: &Sliders,
     let reply_start = tree.reply_start(cursor);
     for position in columns.positions.clone() {
         canvas.target(columns.cut(plot, position), Target::Node(line[position]));
-        let Some(summary) = &tree[line[position]].summary else { continue };
+        let Some(summary) = tree.summary(line[position]) else { continue };
         let style = if summary.is_tie(tie_gap) {
             theme.tie
         } else if position < reply_start {

@@ -203,8 +203,10 @@ impl Document {
     }
 
     /// Work from a file counts as the user's own once anything differs from how it opened.
-    pub fn note_changes(&mut self, settings: Settings) {
-        self.is_changed |= self.as_opened.is_some_and(|then| then != (settings, self.cursor) || self.edits > 0);
+    pub fn note_changes(&mut self, settings: &Settings) {
+        let differs =
+            |(then, cursor): &(Settings, NodeId)| then != settings || *cursor != self.cursor || self.edits > 0;
+        self.is_changed |= self.as_opened.as_ref().is_some_and(differs);
     }
 
     /// `None` while there is nothing worth an automatic save.
@@ -227,7 +229,7 @@ impl Document {
         Some(Exploration {
             origin,
             others,
-            settings: setup.settings,
+            settings: setup.settings.clone(),
             view_state,
             tree,
             cursor,

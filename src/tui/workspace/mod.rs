@@ -11,3 +11,4 @@ pub mod chat;
 pub mod scoring;
 pub mod pins;
 pub mod navigation;
+pub mod pipeline;

@@ -34,12 +34,17 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
         }
         return false;
     };
+    if let Some(problem) = chart.distribution.problem().filter(|_| !chart.scores().has_unseen()).map(str::to_owned) {
+        workspace.moves.stop();
+        workspace.complain(problem);
+        return false;
+    }
     let pick = chart.pick.0;
     let selected = chart.selected;
     workspace.moves.waiting.pop_front();
     match next {
         Move::Draw => {
-            take(workspace, pick, if workspace.settings().sampling.is_greedy() { How::Greedy } else { How::Drawn })
+            take(workspace, pick, if workspace.sampling().takes_the_best() { How::Greedy } else { How::Drawn })
         }
         Move::Take => take(workspace, selected, How::Hand),
         Move::Seek { has_moved, tokens_left } => seek(workspace, has_moved, tokens_left),
@@ -59,7 +64,7 @@ fn take(workspace: &mut Workspace, rank: usize, how: How) {
         |given: &&Edge| vocabulary.learned().is_some() && vocabulary.bytes(given.token) == vocabulary.bytes(token);
     let standing = Some(chart.scores().standing(token));
     let token = given.filter(is_same_word).map_or(token, |given| given.token);
-    let edge = Edge { token, how, under: Some(workspace.settings()), standing };
+    let edge = Edge { token, how, under: Some(workspace.settings().clone()), standing };
     let added = workspace.document.tree.add(workspace.document.cursor, edge);
     let Some(child) = workspace.attempt(added) else { return workspace.moves.stop() };
     workspace.document.go(child);
@@ -76,7 +81,7 @@ fn seek(workspace: &mut Workspace, has_moved: bool, mut tokens_left: usize) {
     let tree = &workspace.document.tree;
     let tie_gap = workspace.settings().tie_gap;
     let cursor = workspace.document.cursor;
-    let may_be_tie = |node: NodeId| tree[node].summary.as_ref().is_none_or(|summary| summary.is_tie(tie_gap));
+    let may_be_tie = |node: NodeId| tree.summary(node).is_none_or(|summary| summary.is_tie(tie_gap));
     if has_moved && may_be_tie(cursor) {
         return;
     }
@@ -101,7 +106,7 @@ fn seek(workspace: &mut Workspace, has_moved: bool, mut tokens_left: usize) {
 pub fn previous_tie(workspace: &mut Workspace) {
     let tree = &workspace.document.tree;
     let tie_gap = workspace.settings().tie_gap;
-    let is_tie = |&node: &NodeId| tree[node].summary.as_ref().is_some_and(|summary| summary.is_tie(tie_gap));
+    let is_tie = |&node: &NodeId| tree.summary(node).is_some_and(|summary| summary.is_tie(tie_gap));
     match tree.path(workspace.document.cursor).into_iter().rev().skip(1).find(is_tie) {
         Some(node) => workspace.go(node),
         None => workspace.inform("No near-tie before this point."),

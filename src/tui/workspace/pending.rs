@@ -147,6 +147,6 @@ fn show_file(workspace: &mut Workspace, mut file: Exploration) -> Result<()> {
             workspace.inform(notice);
         }
     }
-    workspace.document.open(file, workspace.setup.settings);
+    workspace.document.open(file, workspace.setup.settings.clone());
     Ok(())
 }

@@ -5,13 +5,12 @@ use super::state::Workspace;
 use crate::analysis::predict::Predict;
 use crate::exploration::Pin;
 use crate::limits;
-use crate::sampling::Settings;
 use crate::scorer::{Input, Prefix};
 use crate::tui::widgets::chart::Chart;
 
 pub fn toggle(workspace: &mut Workspace) {
     let Some(chart) = &workspace.chart else { return workspace.inform("There is no chart to pin yet.") };
-    let pin = Pin { prefix: chart.prefix.clone(), sampling: chart.settings.sampling };
+    let pin = Pin { prefix: chart.prefix.clone(), sampling: chart.settings.sampling.clone() };
     let pins = &mut workspace.document.pins;
     match pins.iter().position(|other| *other == pin) {
         Some(index) => _ = pins.remove(index),
@@ -50,7 +49,8 @@ pub fn follow_step(workspace: &mut Workspace) {
         if input(&before).is_some_and(|before| input(prefix) == Some(before))
             && let Some(Ok((moved, _))) = input(&now).and_then(|now| now.read(info(prefix), prefix.source.arithmetic))
         {
-            *prefix = moved;
+            let prompt_length = prefix.ids.len() - prefix.reply_length;
+            *prefix = Prefix { reply_length: moved.ids.len().saturating_sub(prompt_length), ..moved };
         }
     }
 }
@@ -65,8 +65,9 @@ pub fn sync_charts(workspace: &mut Workspace) {
         if chart_of(workspace, pin).is_none()
             && let Some(scores) = live.or_else(|| at_hand(workspace, &pin.prefix))
         {
-            let settings = Settings { sampling: pin.sampling, ..workspace.settings() };
-            workspace.pinned_charts.push(Chart::new(pin.prefix.clone(), scores, settings, None));
+            let settings = workspace.settings().with(pin.sampling.clone());
+            let vocabulary = workspace.models.vocabulary(&pin.prefix.source.scorer);
+            workspace.pinned_charts.push(Chart::new(pin.prefix.clone(), scores, settings, vocabulary, None));
         }
     }
 }

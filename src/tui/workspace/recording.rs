@@ -40,7 +40,8 @@ pub fn stand_in(workspace: &mut Workspace) {
         && *workspace.model() == ModelSpec::default()
         && workspace.document.arithmetic().effective() == Arithmetic::default();
     let Some(recording) = is_default.then(read).flatten() else { return };
-    let prefix = Prefix { source: workspace.document.source().clone(), ids: recording.prompt.into(), transcript: None };
+    let prefix =
+        Prefix { source: workspace.document.source().clone(), ids: recording.prompt.into(), ..Prefix::default() };
     if let Ok(end) = workspace.document.tree.add_prompt(&prefix) {
         workspace.document.go(end);
         workspace.recent_scores.push_back((prefix, Arc::new(recording.scores)));

@@ -67,27 +67,35 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
         let spelling = workspace.spelling_after(&old.prefix);
         workspace.last_chart = Some((old, spelling));
     }
-    let settings = workspace.settings();
+    let settings = workspace.settings().clone();
+    let vocabulary = workspace.vocabulary();
     let is_editing = workspace.editor.is_some();
     let new =
         prefix.filter(|_| workspace.chart.is_none()).and_then(|prefix| Some((at_hand(workspace, &prefix)?, prefix)));
     let Document { tree, cursor, .. } = &mut workspace.document;
+    tree.adjust_to(&settings.sampling);
     if let Some((scores, prefix)) = new {
         let onward = tree[*cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
         let selected = onward.map(|edge| edge.token).filter(|&token| scores.contains(token));
-        workspace.chart = Some(Chart::new(prefix, scores, settings, selected));
+        workspace.chart = Some(Chart::new(prefix, scores, settings.clone(), vocabulary.clone(), selected));
     }
     if let Some(chart) = &mut workspace.chart {
-        chart.follow(settings, refit);
-        if !is_editing {
-            tree[*cursor].summary.get_or_insert_with(|| chart.scores().summary());
+        chart.follow(&settings, refit);
+        if !is_editing && tree.summary(*cursor).is_none() {
+            let greedy = settings.sampling.to_greedy();
+            tree.note(
+                *cursor,
+                &chart.prefix.adjust(chart.prefix.ids.len(), chart.scores(), &greedy, &vocabulary).summary(),
+                &greedy,
+            );
         }
     }
 }
 
 /// The scores after this text, if they take no work.
 pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
-    let recent = || workspace.recent_scores.iter().find(|(known, _)| known == text).map(|(_, scores)| scores.clone());
+    let recent =
+        || workspace.recent_scores.iter().find(|(known, _)| known.scores_like(text)).map(|(_, scores)| scores.clone());
     workspace.document.seen_scores(text).or_else(recent)
 }
 
@@ -97,10 +105,13 @@ fn unscored_piece(workspace: &Workspace) -> Option<Scan> {
     let line = workspace.document.line();
     let first = workspace.document.source().first_scored();
     let lacks = |&position: &usize| {
-        tree[line[position]].summary.is_none()
+        tree.summary(line[position]).is_none()
             || tree[line[position + 1]].edge().is_some_and(|edge| edge.standing.is_none())
     };
     let from = (first..line.len() - 1).find(lacks)?;
     let last = (from..(from + OUTPUTS_A_PASS - 1).min(line.len() - 1)).rfind(lacks)?;
-    Some(Scan::new(vec![tree.prefix(line[last + 1])], from, workspace.scorer_info().context, 0.0))
+    Some(
+        Scan::new(vec![tree.prefix(line[last + 1])], from, workspace.scorer_info().context, 0.0)
+            .under(workspace.sampling()),
+    )
 }

@@ -10,11 +10,11 @@ use super::document::{Document, Pending};
 use super::editor::Editor;
 use super::models::{ModelStatus, Models};
 use crate::exploration::tree::{Edge, How, NodeId};
-use crate::exploration::{ScreenId, Setup};
+use crate::exploration::{Panel, ScreenId, Setup};
 use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{ModelInfo, ModelSpec};
-use crate::sampling::{Scores, Settings, Stage};
+use crate::sampling::{Sampling, Scores, Settings, Stage};
 use crate::scorer::{Arithmetic, Capabilities, Input, Prefix, ScorerInfo, Source};
 use crate::text::one_line;
 use crate::token::{Spelling, Vocabulary};
@@ -46,6 +46,9 @@ pub struct Workspace {
     /// Columns and rows.
     pub size: (u16, u16),
     pub focus: Slider,
+    pub panel: Option<Panel>,
+    /// The value that each stage last had while it was on. One that is here keeps its slider.
+    pub last_on: Sampling,
     /// Whether every figure shows, or the plain view.
     pub details: bool,
     pub look: Look,
@@ -90,6 +93,8 @@ pub struct Look {
     pub shows_template: bool,
     /// In the plain view, the draw's strip appears with the first draw or deal.
     pub shows_draw: bool,
+    /// Whether the Lab's precisions give way to the experts, recorded if the model has none.
+    pub shows_routers: bool,
 }
 
 /// Shown until the next key.
@@ -116,6 +121,8 @@ impl Workspace {
             screen: ScreenId::Explore,
             size: (80, 24),
             focus: Slider::Stage(Stage::Temperature),
+            panel: None,
+            last_on: Sampling::default(),
             look: Look::default(),
             notice: None,
             allowed_servers: Vec::new(),
@@ -123,8 +130,12 @@ impl Workspace {
         }
     }
 
-    pub fn settings(&self) -> Settings {
-        self.setup.settings
+    pub fn settings(&self) -> &Settings {
+        &self.setup.settings
+    }
+
+    pub fn sampling(&self) -> &Sampling {
+        &self.setup.settings.sampling
     }
 
     /// The text on screen: the editor's, or that up to the cursor.

@@ -1,0 +1,119 @@
+//! Whether rounding makes a router choose other experts for the last token, and what that does to the chart.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use crate::kernels::{Precision, Router};
+use crate::scorer::{Arithmetic, Engine, Layer, Prefix};
+use crate::token::TokenId;
+
+/// All is measured against f32 without a split.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Swaps {
+    /// The best next token in f32, and its chance.
+    pub token: TokenId,
+    pub probability: f64,
+    /// Each layer's router gap in f32.
+    pub gaps: Vec<f64>,
+    pub trials: Vec<Trial>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub precision: Precision,
+    pub split: usize,
+    pub swaps: Vec<Swap>,
+    /// That of the best token in f32, under this arithmetic.
+    pub probability: f64,
+    /// The same in f32, but with this arithmetic's experts: what the swaps do without the rounding.
+    pub by_swaps_alone: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Swap {
+    /// Counted from 1.
+    pub layer: usize,
+    pub dropped: usize,
+    pub taken: usize,
+}
+
+/// Measured on Granite, for a lesson that doesn't download it.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recording {
+    pub model: String,
+    pub prompt: String,
+    /// Of the token in `swaps`.
+    pub label: String,
+    pub swaps: Swaps,
+}
+
+impl Recording {
+    pub fn read() -> Self {
+        serde_json::from_str(include_str!("../../assets/routers.json")).expect("a test reads the recording")
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct FindSwaps {
+    prefix: Prefix,
+    /// The arithmetics that are still to try, the next one last.
+    due: Vec<Arithmetic>,
+    /// In f32.
+    routers: Vec<Router>,
+    pub found: Swaps,
+}
+
+impl FindSwaps {
+    /// In each precision, with this split.
+    pub fn new(prefix: &Prefix, split: usize) -> Self {
+        let arithmetics = Precision::ALL.map(|precision| Arithmetic { precision, split, ..Arithmetic::default() });
+        let due = arithmetics.into_iter().rev().filter(|arithmetic| !arithmetic.is_default()).collect();
+        Self { prefix: prefix.under(Arithmetic::default()), due, routers: Vec::new(), found: Swaps::default() }
+    }
+
+    fn trial(&self, engine: &mut Engine, arithmetic: Arithmetic) -> Result<Trial> {
+        let chance = |layers: &[Layer]| layers.last().map_or(0.0, |last| last.scores.raw_probability(self.found.token));
+        let layers = engine.layers(&self.prefix.under(arithmetic), &[])?;
+        let chosen = routers(&layers);
+        let mut swaps = Vec::new();
+        for ((before, after), layer) in self.routers.iter().zip(&chosen).zip(1..) {
+            let dropped = before.experts.iter().filter(|expert| !after.experts.contains(expert));
+            let taken = after.experts.iter().filter(|expert| !before.experts.contains(expert));
+            swaps.extend(dropped.zip(taken).map(|(&dropped, &taken)| Swap { layer, dropped, taken }));
+        }
+        let by_swaps_alone = chance(&engine.layers(&self.prefix, &chosen)?);
+        Ok(Trial {
+            precision: arithmetic.precision,
+            split: arithmetic.split,
+            swaps,
+            probability: chance(&layers),
+            by_swaps_alone,
+        })
+    }
+}
+
+fn routers(layers: &[Layer]) -> Vec<Router> {
+    layers.iter().filter_map(|layer| layer.router.clone()).collect()
+}
+
+impl Job for FindSwaps {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        if self.routers.is_empty() {
+            let layers = engine.layers(&self.prefix, &[])?;
+            let last = layers.last().filter(|last| last.router.is_some()).context("this model has no experts")?;
+            let token = last.scores.at_rank(1);
+            self.routers = routers(&layers);
+            let gaps = self.routers.iter().map(|router| router.gap).collect();
+            self.found = Swaps { token, probability: last.scores.raw_probability(token), gaps, trials: Vec::new() };
+        } else if let Some(&arithmetic) = self.due.last() {
+            self.found.trials.push(self.trial(engine, arithmetic)?);
+            self.due.pop();
+        }
+        Ok(())
+    }
+
+    fn progress(&self) -> f64 {
+        self.found.trials.len() as f64 / (self.found.trials.len() + self.due.len()) as f64
+    }
+}

@@ -1,0 +1,49 @@
+//! `--bias` and `--ban` name a token by its text. This checks those texts against the model, before any work.
+
+use anyhow::{Result, bail};
+
+use super::{Usage, say};
+use crate::model::ModelInfo;
+use crate::sampling::{Bias, Sampling};
+use crate::scorer::ScorerId;
+use crate::token::Vocabulary;
+
+/// A server checks them itself.
+pub fn check_biases(
+    sampling: &Sampling,
+    scorer: &ScorerId,
+    vocabulary: &Vocabulary,
+    model: Option<&ModelInfo>,
+) -> Result<()> {
+    if !scorer.capabilities().whole_vocabulary {
+        return Ok(());
+    }
+    for bias in sampling.biases() {
+        let spaced = Bias { text: format!(" {}", bias.text), ..*bias };
+        let is_word = bias.text.starts_with(char::is_alphabetic) && !vocabulary.spelled(&spaced.text).is_empty();
+        let label = bias.label();
+        if vocabulary.spelled(&bias.text).is_empty() {
+            let Some(model) = model else { bail!(Usage(format!("{label} isn't among the typed-in scores"))) };
+            let pieces: Vec<String> =
+                model.tokenizer.encode_piece(&bias.text)?.into_iter().map(|id| vocabulary.label(id)).collect();
+            let way_out = if is_word {
+                format!("with a space before it, \"{}\" is one", spaced.text)
+            } else {
+                "name one of those".into()
+            };
+            bail!(Usage(format!(
+                "a bias or a ban is for one token, and {} reads {label} as {} tokens: {}; {way_out}",
+                scorer.name(),
+                pieces.len(),
+                pieces.join(" ")
+            )));
+        }
+        if is_word && sampling.biases().iter().all(|other| other.text != spaced.text) {
+            say(
+                "note",
+                &format!("{label} has no space before it; after a word it would be \"{}\", another token", spaced.text),
+            );
+        }
+    }
+    Ok(())
+}

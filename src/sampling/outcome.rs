@@ -1,0 +1,78 @@
+//! Running the stages. One that acts by chance splits the run into two outcomes.
+
+use std::sync::{Arc, OnceLock};
+
+use super::candidates::Candidates;
+use super::scores::Mass;
+use super::stages::{Definition, Effect, bias};
+use super::{Context, Scores, Stage};
+use crate::token::TokenId;
+
+/// One way in which the stages can go.
+#[derive(Clone, Debug)]
+pub(super) struct Outcome {
+    pub chance: f64,
+    /// What each stage left, in their order.
+    pub after: Vec<(Stage, Candidates)>,
+    pub candidates: Candidates,
+    mass: OnceLock<Mass>,
+}
+
+/// Where there are two, the second is that in which a stage has acted by chance.
+/// A stage that can't act is left out, and the message says why.
+pub(super) fn run(scores: &Arc<Scores>, context: &Context) -> (Vec<Outcome>, Option<String>) {
+    let candidates = Candidates::all(scores.clone());
+    let mut outcomes = vec![Outcome { chance: 1.0, after: Vec::new(), candidates, mass: OnceLock::new() }];
+    let mut problem = None;
+    for stage in context.sampling.order.stages() {
+        if context.sampling.is_on(stage) {
+            match check(stage, scores, context) {
+                Ok(()) => apply(stage, &mut outcomes, context),
+                Err(why) => problem = problem.or(Some(why)),
+            }
+        }
+        for outcome in &mut outcomes {
+            outcome.after.push((stage, outcome.candidates.clone()));
+        }
+    }
+    (outcomes, problem)
+}
+
+fn apply(stage: Stage, outcomes: &mut Vec<Outcome>, context: &Context) {
+    let Definition { effect, apply, .. } = stage.definition();
+    let value = context.sampling.get(stage);
+    if *effect != Effect::ShapesByChance || value == 1.0 {
+        return outcomes.iter_mut().for_each(|outcome| apply(&mut outcome.candidates, value, context));
+    }
+    let mut acted = Outcome { chance: value, ..outcomes[0].clone() };
+    apply(&mut acted.candidates, value, context);
+    if acted.candidates.len() < outcomes[0].candidates.len() {
+        outcomes[0].chance = 1.0 - value;
+        outcomes.push(acted);
+    }
+}
+
+fn check(stage: Stage, scores: &Scores, context: &Context) -> Result<(), String> {
+    if stage.definition().needs_every_score && scores.has_unseen() {
+        return Err(format!(
+            "{} needs more than the top scores that a server shows, so only whole runs have it",
+            stage.name()
+        ));
+    }
+    if stage == Stage::Bias { bias::check(scores, context) } else { Ok(()) }
+}
+
+impl Outcome {
+    pub fn mass(&self) -> Mass {
+        *self.mass.get_or_init(|| self.candidates.mass())
+    }
+
+    /// Within this outcome, of a token that is one of its candidates.
+    pub fn probability(&self, id: TokenId) -> f64 {
+        self.candidates.weight(id) / self.mass().total
+    }
+
+    pub fn left_by(&self, stage: Stage) -> &Candidates {
+        self.after.iter().find(|(other, _)| *other == stage).map_or(&self.candidates, |(_, left)| left)
+    }
+}

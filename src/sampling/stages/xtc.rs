@@ -1,0 +1,36 @@
+//! XTC ("exclude top choices") sometimes cuts all the likely candidates but the last of them.
+
+use super::definition::{Access, Definition, Effect, twentieths};
+use crate::sampling::Context;
+use crate::sampling::candidates::Candidates;
+
+pub const DEFINITION: Definition = Definition {
+    name: "xtc",
+    label: "XTC",
+    field: "xtc",
+    access: Access::Menu { entry: "add XTC: sometimes cut the top choices", start: 0.5 },
+    effect: Effect::ShapesByChance,
+    needs_every_score: false,
+    short_flag: None,
+    value_name: "P",
+    help: "With chance P, cut all tokens of 10% or more but the least likely of them [default: 0, off]",
+    range: 0.0..=1.0,
+    is_whole: false,
+    accepts: "a number from 0 (off) to 1, such as 0.5",
+    off: 0.0,
+    notches: || twentieths(0..=20).collect(),
+    apply,
+};
+
+/// A candidate with at least this probability is a top choice.
+pub const THRESHOLD: f64 = 0.1;
+/// Lets a token at exactly the threshold reach it in spite of rounding.
+const SLACK: f64 = 1e-12;
+
+fn apply(candidates: &mut Candidates, _chance: f64, _: &Context) {
+    let least = (THRESHOLD - SLACK) * candidates.total_weight();
+    let top_choices = candidates.weights().take_while(|&weight| weight >= least).count();
+    if top_choices >= 2 {
+        candidates.keep(top_choices - 1..candidates.len());
+    }
+}

@@ -1,0 +1,122 @@
+//! The best tokens after each layer, beside the curves of the final contenders.
+
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, Cut};
+use super::plot;
+use super::theme::{BOLD, PLAIN};
+use crate::analysis::layers::Lens;
+use crate::report::layers::{CAVEAT, experts};
+use crate::scorer::Layer;
+use crate::text::format::{self, percent};
+use crate::token::Spelling;
+
+const NUMBER_CELLS: usize = 6;
+const TOKEN_CELLS: usize = 21;
+const GAP_CELLS: usize = 8;
+const LEAST_PLOT_CELLS: usize = 34;
+
+pub struct Layers<'a> {
+    pub lens: &'a Lens,
+    pub spelling: &'a Spelling,
+    /// How many of the last layers have scrolled out of sight.
+    pub scroll: usize,
+    /// Where there is room for the table or the curves, but not for both.
+    pub prefers_curves: bool,
+}
+
+/// Gives its inside.
+pub fn frame(canvas: &mut Canvas, area: Rect) -> Rect {
+    let panel = canvas.panel(area, "The best tokens after each layer");
+    canvas.label_right(panel.bottom, CAVEAT, canvas.theme.tie);
+    panel.inside
+}
+
+impl Layers<'_> {
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+        let mut inside = frame(canvas, area);
+        let routers = self.lens.layers.iter().filter_map(|layer| layer.router.as_ref());
+        let router_cells = routers.map(|router| experts(router).len().max(8) + 1 + GAP_CELLS).max().unwrap_or(0);
+        let least = NUMBER_CELLS + router_cells + TOKEN_CELLS;
+        let plot_cells = match inside.cells().saturating_sub(least) {
+            spare if spare >= LEAST_PLOT_CELLS + TOKEN_CELLS => {
+                (spare - TOKEN_CELLS).min(spare / 2).max(LEAST_PLOT_CELLS)
+            }
+            spare if spare >= LEAST_PLOT_CELLS => spare,
+            _ if self.prefers_curves => inside.cells(),
+            _ => 0,
+        };
+        self.curves(canvas, inside.take_right(plot_cells));
+        self.table(canvas, inside, router_cells);
+    }
+
+    fn table(&self, canvas: &mut Canvas, mut area: Rect, router_cells: usize) {
+        let theme = canvas.theme;
+        let layers = &self.lens.layers;
+        let mut heading = area.take_top(usize::from(area.lines() != layers.len()));
+        let pitch = if area.lines() >= 2 * layers.len() { 2 } else { 1 };
+        let end = layers.len().saturating_sub(self.scroll).max(area.lines()).min(layers.len());
+        let start = end.saturating_sub(area.lines());
+        let is_whole = end - start == layers.len();
+        canvas.put(heading.take_left(NUMBER_CELLS), if is_whole { "layer" } else { "↑ ↓" }, theme.dim);
+        let mut over_router = heading.take_right(router_cells);
+        canvas.put_right(over_router.take_right(GAP_CELLS), "gap ", theme.dim);
+        canvas.put(over_router, "experts", theme.dim);
+        canvas.put(heading, " at temperature 1", theme.dim);
+
+        let closest = self.lens.closest_router().map(|(number, _)| number);
+        for (layer, number) in layers[start..end].iter().zip(start + 1..) {
+            let mut row = area.take_top(pitch).row(0);
+            canvas.put(row.take_left(NUMBER_CELLS), format!("{number:>3}"), theme.dim);
+            let mut of_router = row.take_right(router_cells);
+            if let Some(router) = &layer.router {
+                let style = if closest == Some(number) { theme.tie } else { PLAIN };
+                canvas.put_right(of_router.take_right(GAP_CELLS), format::gap(Some(router.gap)) + " ", style);
+                canvas.put(of_router, experts(router), style);
+            }
+            self.tokens(canvas, row, layer);
+        }
+    }
+
+    /// A final contender has the colour of its curve.
+    fn tokens(&self, canvas: &mut Canvas, mut row: Rect, layer: &Layer) {
+        let theme = canvas.theme;
+        let contenders = self.lens.contenders(curve_count(canvas));
+        for (index, &id) in layer.scores.top((row.cells() / TOKEN_CELLS).clamp(1, 5)).iter().enumerate() {
+            let mut cell = row.take_left(TOKEN_CELLS).take_left(TOKEN_CELLS - 2);
+            let colour = contenders.iter().position(|&other| other == id).map_or(PLAIN, |place| theme.rank(place + 1));
+            let (label, figure) = if index == 0 { (colour.patch(BOLD), PLAIN) } else { (colour, theme.dim) };
+            canvas.put_right(cell.take_right(7), percent(layer.scores.raw_probability(id)), figure);
+            canvas.fit(cell, self.spelling.label(id), label);
+        }
+    }
+
+    fn curves(&self, canvas: &mut Canvas, mut area: Rect) {
+        let dim = canvas.theme.dim;
+        let ids = self.lens.contenders(curve_count(canvas));
+        plot::key(canvas, area.take_top(1), ids, self.spelling);
+        let side = area.take_left(6);
+        let below = area.take_bottom(1);
+        if area.lines() < 2 || area.cells() < 2 {
+            return;
+        }
+        let chances = |layer: &Layer| ids.iter().map(|&id| layer.scores.raw_probability(id)).collect();
+        let points: Vec<Vec<f64>> = self.lens.layers.iter().map(chances).collect();
+        let top = (points.iter().flatten().fold(0.01, |most: f64, &chance| most.max(chance)) * 10.0).ceil() / 10.0;
+        let last = points.len() - 1;
+        let heights = |column: usize| {
+            let place = (column * last) as f64 / (area.cells() - 1) as f64;
+            let [left, right] = [place.floor(), place.ceil()].map(|layer| &points[layer as usize]);
+            left.iter().zip(right).map(|(left, right)| (left + (right - left) * place.fract()) / top).collect()
+        };
+        plot::draw(canvas, area, &(0..area.cells()).map(heights).collect::<Vec<_>>(), None);
+        canvas.put_right(side.row(0), format!("{:.0}% ", top * 100.0), dim);
+        canvas.put_right(side.row(area.lines() - 1), "0% ", dim);
+        canvas.put(below, "layer 1", dim);
+        canvas.put_right(below, points.len().to_string(), dim);
+    }
+}
+
+fn curve_count(canvas: &Canvas) -> usize {
+    if canvas.is_plain() { 3 } else { plot::MOST_CURVES }
+}

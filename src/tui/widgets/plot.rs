@@ -1,0 +1,49 @@
+//! A few curves in a box of cells, each in the colour of a rank.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::canvas::{Canvas, Cut, span};
+use super::theme::BOLD;
+use crate::token::{Spelling, TokenId};
+
+pub const MOST_CURVES: usize = 5;
+const MONO_GLYPHS: [&str; MOST_CURVES] = ["●", "○", "+", "×", "·"];
+
+pub fn key(canvas: &mut Canvas, row: Rect, ids: &[TokenId], spelling: &Spelling) {
+    let theme = canvas.theme;
+    let entry = |(index, &id)| {
+        let glyph = if theme.has_colour { "■" } else { MONO_GLYPHS[index] };
+        span(format!("{glyph} {}  ", spelling.label(id)), theme.rank(index + 1).patch(BOLD))
+    };
+    canvas.spans(row, ids.iter().enumerate().map(entry));
+}
+
+/// `columns` has each curve's height, from 0 to 1, for each column of the plot. One may be `marked` with a line.
+pub fn draw(canvas: &mut Canvas, plot: Rect, columns: &[Vec<f64>], marked: Option<usize>) {
+    let theme = canvas.theme;
+    // Two dots to a cell, one above the other.
+    let dots = 2 * plot.lines();
+    let dot = |share: f64| ((1.0 - share).max(0.0) * (dots - 1) as f64).round() as usize;
+    for (index, strip) in plot.columns().enumerate() {
+        let mut owners = vec![None; dots];
+        for curve in (0..columns[index].len()).rev() {
+            let from = dot(columns[index.saturating_sub(1)][curve]);
+            let to = dot(columns[index][curve]);
+            let stroke = if from < to { from + 1..=to } else { to..=from.saturating_sub(1).max(to) };
+            owners[stroke].fill(Some(curve));
+        }
+        for (cell, pair) in strip.rows().zip(owners.chunks(2)) {
+            let ink = |curve: usize| theme.rank(curve + 1);
+            match (pair[0], pair[1]) {
+                (None, None) => canvas.put(cell, if Some(index) == marked { "│" } else { "" }, BOLD),
+                (Some(curve), _) | (_, Some(curve)) if !theme.has_colour => {
+                    canvas.put(cell, MONO_GLYPHS[curve], Style::new())
+                }
+                (Some(upper), Some(lower)) => canvas.put(cell, "▀", Style { bg: ink(lower).fg, ..ink(upper) }),
+                (Some(upper), None) => canvas.put(cell, "▀", ink(upper)),
+                (None, Some(lower)) => canvas.put(cell, "▄", ink(lower)),
+            };
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What a penalty, a bias or XTC did to a bar, drawn over it.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::axis::Axis;
+use super::canvas::{Canvas, Cut};
+use super::chart::Chart;
+use super::theme::REVERSED;
+use crate::sampling::Mixture;
+use crate::text::cells;
+use crate::text::format::percent;
+
+/// `50%`, as it was set.
+pub fn share(chance: f64) -> String {
+    percent(chance).replace(".0%", "%")
+}
+
+/// For a token that no stage has cut. False if there is nothing to show.
+pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usize) -> bool {
+    let theme = canvas.theme;
+    let cells = |probability: f64| (axis.along(probability).min(1.0) * row.cells() as f64).round() as usize;
+    let id = chart.token_at(rank);
+    let now = chart.distribution.probability(rank);
+    let adjustment = chart.distribution.adjustment(id);
+    let (before, words) = match chart.distribution.mixture(rank) {
+        Some(Mixture { chance, spared, acted: 0.0 }) => (spared, format!("cut {} of the time", share(chance))),
+        mixture => {
+            if let Some(Mixture { chance, spared, .. }) = mixture {
+                let from = cells((1.0 - chance) * spared);
+                canvas.put(row.skip_columns(from), "▓".repeat(cells(now).saturating_sub(from)), theme.rank(rank));
+            }
+            if adjustment == 0.0 {
+                return mixture.is_some();
+            }
+            let own = chart.scores().raw_probability(id);
+            (own, format!("was {}", percent(own)))
+        }
+    };
+    let end = (axis.along(now).min(1.0) * row.cells() as f64).ceil() as usize;
+    canvas.put(row.skip_columns(end), "░".repeat(cells(before).saturating_sub(end)), theme.rank(rank));
+    if cells(before) < cells(now) {
+        canvas.put(row.skip_columns(cells(before)), "┃", theme.rank(rank).patch(REVERSED));
+    }
+    // The words go after the outline, or else within the bar or the outline, and so hide neither's end.
+    let words = format!(" {words} ");
+    let width = cells::width(&words);
+    let dim = Style::reset().patch(theme.dim);
+    let (start, style) = match cells(before).max(end) {
+        after if after + width <= row.cells() + 1 => (after, dim),
+        _ if end > width + 1 => (end - width - 1, theme.rank(rank).patch(REVERSED)),
+        _ => (end + 1, dim),
+    };
+    canvas.put(row.skip_columns(start), words, style);
+    true
+}
