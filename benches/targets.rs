@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use crossterm::event::KeyCode::{self, Char};
-use neartie::bench::Rig;
+use neartie::bench::{Memory, Rig};
 use portable_pty::CommandBuilder;
 
 use self::pty::Pty;
@@ -21,9 +21,10 @@ const PROMPT: [u32; 4] = [40, 3332, 319, 262];
 
 fn main() -> Result<()> {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let mut rig = Rig::load()?;
+    let mut rig = Rig::load("openai-community/gpt2")?;
     for (name, group) in [
         ("engine", engine as fn(&mut Rig) -> _),
+        ("memory", memory),
         ("runs", runs),
         ("frames", frames),
         ("tree", tree),
@@ -77,6 +78,35 @@ fn engine(rig: &mut Rig) -> Result<()> {
         timed(|| rig.predict(&prompt))
     });
     show("1,000-token prompt", read?, "ms");
+    Ok(())
+}
+
+/// A step against one plain read of as many bytes as it needs of the weights, in turns.
+fn memory(_: &mut Rig) -> Result<()> {
+    // Of Granite: in each of 24 layers the attention, the router and 8 of 32 experts; then the output layer.
+    let granite = 24 * (1024 * (2048 + 1024 + 32) + 8 * 3 * 1024 * 512) + 49_155 * 1024;
+    for (model, bytes) in [
+        ("openai-community/gpt2", 4 * (12 * 12 * 768 * 768 + 50_257 * 768)),
+        ("HuggingFaceTB/SmolLM2-135M", 2 * (30 * 576 * (960 + 576 + 3 * 1536) + 49_152 * 576)),
+        ("ibm-granite/granite-3.1-1b-a400m-instruct", 2 * granite),
+    ] {
+        let mut rig = Rig::load(model)?;
+        let memory = Memory::new(bytes)?;
+        let mut text = [PROMPT.to_vec()];
+        rig.predict(&text)?;
+        let mut reads = Vec::new();
+        let ratio = median(41, |index| {
+            text[0].push(1000 + index as u32);
+            let step = timed(|| rig.predict(&text))?;
+            reads.push(timed(|| {
+                rig.read(&memory);
+                Ok(())
+            })?);
+            Ok(step / reads[index])
+        })?;
+        let read = median(41, |index| Ok(reads[index]))?;
+        show(model, ratio, &format!("× a read of {} MB ({read:.1} ms)", bytes / 1_000_000));
+    }
     Ok(())
 }
 

@@ -10,10 +10,10 @@ use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::{Job, compare};
 use crate::exploration::tree::{Edge, How, Tree};
 use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
-use crate::kernels::Isa;
-use crate::model::{Access, Model, RECOMMENDED};
+use crate::kernels::{Isa, Region, share};
+use crate::model::{Access, Model, ModelSpec, RECOMMENDED};
 use crate::sampling::random::{Purpose, Stream};
-use crate::scorer::{Engine, Input, Prefix, Query, Resources};
+use crate::scorer::{Engine, Input, Prefix, Query, Resources, ScorerId, Source};
 use crate::tui::{App, Headless, Pending};
 
 /// Each one's name, its weights in MB, and whether it chats.
@@ -21,21 +21,23 @@ pub fn recommended_models() -> impl Iterator<Item = (&'static str, f64, bool)> {
     RECOMMENDED.iter().map(|model| (model.name, model.bytes as f64 / 1e6, model.is_for_chat))
 }
 
-/// GPT-2 in f32 on two threads.
+/// One model in f32 on two threads.
 pub struct Rig {
     setup: Setup,
     model: Arc<Model>,
     engine: Engine,
 }
 
-fn prefix(ids: &[u32]) -> Prefix {
-    Prefix { ids: ids.into(), ..Prefix::default() }
-}
-
 impl Rig {
-    pub fn load() -> Result<Self> {
+    fn prefix(&self, ids: &[u32]) -> Prefix {
+        let source = Source { scorer: ScorerId::of(&self.setup.spec), ..Source::default() };
+        Prefix { source, ids: ids.into(), ..Prefix::default() }
+    }
+
+    pub fn load(model: &str) -> Result<Self> {
         let mut setup = Setup { resources: Resources { threads: 2, ..Resources::default() }, ..Setup::for_screen() };
         setup.settings.seed = 7;
+        setup.spec = ModelSpec::on_hub(model);
         let mut engine = Engine::new(&setup.resources, Isa::from_env()?)?;
         let model = Arc::new(Model::load(&setup.spec, Access::default(), &engine.compute.threads, &|_| ())?);
         engine.set_model(model.clone());
@@ -47,18 +49,30 @@ impl Rig {
     }
 
     pub fn predict(&mut self, texts: &[Vec<u32>]) -> Result<()> {
-        self.engine.predict(&texts.iter().map(|ids| Query::next(prefix(ids))).collect::<Vec<_>>()).map(drop)
+        let queries: Vec<Query> = texts.iter().map(|ids| Query::next(self.prefix(ids))).collect();
+        self.engine.predict(&queries).map(drop)
+    }
+
+    /// Adds up every word of this memory, on the model's threads.
+    pub fn read(&self, memory: &Memory) {
+        let mut runs: Vec<(&[u8], u64)> = memory.0.chunks(1 << 20).map(|run| (run, 0)).collect();
+        let add = |sum: u64, &word: &u64| sum.wrapping_add(word);
+        self.engine
+            .compute
+            .threads
+            .run(|| share(&mut runs, |(run, sum)| *sum = bytemuck::cast_slice(run).iter().fold(0, add)));
+        std::hint::black_box(runs);
     }
 
     /// Sampled runs at T = 1, as `compare` makes them but without the greedy one.
     pub fn sample(&mut self, prompt: &[u32], runs: usize, length: usize) -> Result<()> {
-        let plan = compare::plan(&prefix(prompt), &self.setup.settings, compare::Lineup::Seeds(runs), length);
+        let plan = compare::plan(&self.prefix(prompt), &self.setup.settings, compare::Lineup::Seeds(runs), length);
         Runs::new(plan.into_iter().skip(1)).finish(&mut self.engine, &|_| ()).map(drop)
     }
 
     /// Saves an exploration of this many nodes: one real run, and random branches that copy its figures.
     pub fn write_exploration(&mut self, path: &Path, prompt: &[u32], nodes: usize) -> Result<()> {
-        let run = Run::new(prefix(prompt), self.setup.settings.clone(), Mode::Draw, 32);
+        let run = Run::new(self.prefix(prompt), self.setup.settings.clone(), Mode::Draw, 32);
         let run = &Runs::new([run]).finish(&mut self.engine, &|_| ())?.runs[0];
         let mut tree = Tree::default();
         let mut chance = Stream::new(Purpose::Trial, 0, 0, 0);
@@ -99,6 +113,19 @@ impl Rig {
         app.set_size((160, 45));
         app.show_details(true, false);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, vec![self.model.clone()])))
+    }
+}
+
+/// The kind of memory that weights are in.
+pub struct Memory(Region);
+
+impl Memory {
+    /// Filled with noise, as a host may back pages of zeros with one page.
+    pub fn new(bytes: usize) -> Result<Self> {
+        let mut region = Region::zeroed(bytes)?;
+        let words: &mut [u64] = bytemuck::cast_slice_mut(&mut region);
+        words.iter_mut().zip(1u64..).for_each(|(word, index)| *word = index.wrapping_mul(0x9E37_79B9_7F4A_7C15));
+        Ok(Self(region))
     }
 }
 

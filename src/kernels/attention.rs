@@ -1,11 +1,9 @@
 //! Causal attention with its softmax, straight over the cache's slots. A query meets its keys in
 //! text order, however the work is cut up.
 
-use rayon::prelude::*;
-
 use super::rowwise::{exp, sum};
 use super::simd::{Kernel, LANES, Lanes, Simd};
-use super::threads::zeros;
+use super::threads::{share, zeros};
 use super::{Pass, Precision};
 
 pub const HEAD_SIZES: [usize; 7] = [16, 32, 48, 64, 80, 96, 128];
@@ -58,7 +56,7 @@ pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f3
             }
         }
     }
-    pieces.into_par_iter().for_each(|piece| pass.isa.run(piece));
+    share(&mut pieces, |piece| pass.isa.run(piece));
     result
 }
 
@@ -79,7 +77,7 @@ struct Attend<'a> {
     precision: Precision,
 }
 
-impl Kernel for Attend<'_> {
+impl Kernel for &mut Attend<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         match self.heads.size / LANES {
@@ -96,7 +94,7 @@ impl Kernel for Attend<'_> {
 
 impl Attend<'_> {
     #[inline(always)]
-    fn piece<S: Simd, const N: usize>(mut self, simd: S) {
+    fn piece<S: Simd, const N: usize>(&mut self, simd: S) {
         let longest = self.queries.iter().map(|query| query.sees).max().unwrap_or(0);
         let stride = longest.next_multiple_of(LANES);
         let mut weights = vec![0.0; self.queries.len() * stride];
@@ -136,7 +134,7 @@ impl Attend<'_> {
                 }
             }
         }
-        for query in self.queries {
+        for query in &mut self.queries {
             self.precision.round(query.out);
         }
     }

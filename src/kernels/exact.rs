@@ -7,9 +7,10 @@ use anyhow::Result;
 use candle_core::{CpuStorage, CustomOp2, Device, Shape, Tensor};
 use rayon::prelude::*;
 
+use super::linear::Linear;
 use super::rowwise::{Row, RowOp};
-use super::threads::zeros;
-use super::{Fill, Form, GatedMlp, Heads, Ops, Packed, Pass, Precision, attention, experts, linear};
+use super::threads::{ROWS_A_JOB, share, zeros};
+use super::{Fill, Form, GatedMlp, Heads, Ops, Packed, Pass, Precision, attention, experts};
 
 pub struct Exact;
 
@@ -59,9 +60,34 @@ fn by_rows(name: &'static str, pass: &Pass, op: RowOp, x: &Tensor, other: &Tenso
     let precision = pass.precision;
     apply(name, x, other, |x, other| {
         let mut result = zeros(x.len());
-        let rows = result.par_chunks_mut(width).zip(x.par_chunks(width)).zip(other.par_chunks(other_width));
-        rows.with_min_len(4).for_each(|((out, x), other)| isa.run(Row { op, precision, x, other, out }));
+        let mut jobs: Vec<_> = result.chunks_mut(ROWS_A_JOB * width).zip((0..).step_by(ROWS_A_JOB)).collect();
+        share(&mut jobs, |(rows, first)| {
+            for (out, row) in rows.chunks_mut(width).zip(*first..) {
+                isa.run(Row {
+                    op,
+                    precision,
+                    x: &x[row * width..][..width],
+                    other: &other[row * other_width..][..other_width],
+                    out,
+                });
+            }
+        });
         result
+    })
+}
+
+/// A linear layer, and `then` on its result. `other` is the second operand of those operations.
+fn product(
+    pass: &Pass,
+    x: &Tensor,
+    weight: &Packed,
+    bias: Option<&[f32]>,
+    then: &[RowOp],
+    other: &Tensor,
+) -> Result<Tensor> {
+    let bias = &rounded(pass, bias.unwrap_or_default());
+    apply("linear", x, other, |x, other| {
+        Linear { bias, then, other, ..Linear::plain(pass, &pass.splits, x, weight) }.compute()
     })
 }
 
@@ -88,17 +114,20 @@ impl Ops for Exact {
     }
 
     fn linear(pass: &Pass, x: &Tensor, weight: &Packed, bias: Option<&[f32]>) -> Result<Tensor> {
-        let bias = rounded(pass, bias.unwrap_or_default());
-        apply("linear", x, x, |x, _| linear::linear(pass.isa, pass.precision, &pass.splits, x, weight, &bias))
+        product(pass, x, weight, bias, &[], x)
+    }
+
+    fn linear_gelu(pass: &Pass, x: &Tensor, weight: &Packed, bias: Option<&[f32]>) -> Result<Tensor> {
+        product(pass, x, weight, bias, &[RowOp::Gelu], x)
+    }
+
+    fn linear_onto(pass: &Pass, stream: &Tensor, x: &Tensor, weight: &Packed, bias: Option<&[f32]>) -> Result<Tensor> {
+        product(pass, x, weight, bias, &[RowOp::Add], stream)
     }
 
     fn layer_norm(pass: &Pass, x: &Tensor, gain: &[f32], bias: &[f32], epsilon: f32) -> Result<Tensor> {
         let op = RowOp::LayerNorm { gain: &rounded(pass, gain), bias: &rounded(pass, bias), epsilon };
         by_rows("layer norm", pass, op, x, x)
-    }
-
-    fn gelu(pass: &Pass, x: &Tensor) -> Result<Tensor> {
-        by_rows("gelu", pass, RowOp::Gelu, x, x)
     }
 
     fn add(pass: &Pass, x: &Tensor, y: &Tensor) -> Result<Tensor> {
@@ -128,10 +157,20 @@ impl Exact {
         if factor == 1.0 { Ok(x) } else { by_rows("times", pass, RowOp::Times(factor), &x, &x) }
     }
 
-    pub fn gated_mlp(pass: &Pass, x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
-        let linear = |x: &Tensor, weight| Self::linear(pass, x, weight, None);
-        let inner = by_rows("swiglu", pass, RowOp::SiluTimes, &linear(x, &mlp.gate)?, &linear(x, &mlp.up)?)?;
-        linear(&inner, &mlp.down)
+    /// Adds the product, times a factor, to the residual stream.
+    pub fn scaled_linear_onto(
+        pass: &Pass,
+        stream: &Tensor,
+        x: &Tensor,
+        weight: &Packed,
+        factor: f32,
+    ) -> Result<Tensor> {
+        product(pass, x, weight, None, &[RowOp::Times(factor), RowOp::Add], stream)
+    }
+
+    /// What the MLP's last layer takes.
+    pub fn swiglu(pass: &Pass, x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
+        apply("swiglu", x, x, |x, _| mlp.inner(pass, &pass.splits, x))
     }
 
     /// Each row goes through the `count` experts with its best `scores`.

@@ -1,10 +1,10 @@
 //! A mixture of experts: each row goes through the few feed-forward blocks that a router picks for it.
 
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::linear::linear;
-use super::rowwise::{Row, RowOp, exp};
+use super::linear::Linear;
+use super::rowwise::{RowOp, exp};
+use super::threads::share;
 use super::{Packed, Pass};
 
 /// SwiGLU: `down(silu(gate(x)) · up(x))`.
@@ -12,6 +12,14 @@ pub struct GatedMlp {
     pub gate: Packed,
     pub up: Packed,
     pub down: Packed,
+}
+
+impl GatedMlp {
+    /// All but `down`.
+    pub(super) fn inner(&self, pass: &Pass, splits: &[usize], x: &[f32]) -> Vec<f32> {
+        let up = Linear::plain(pass, splits, x, &self.up).compute();
+        Linear { then: &[RowOp::SiluTimes], other: &up, ..Linear::plain(pass, splits, x, &self.gate) }.compute()
+    }
 }
 
 /// What one layer's router chose for one token.
@@ -68,7 +76,7 @@ fn route(pass: &Pass, scores: &[f32], count: usize) -> Vec<(usize, f32)> {
 /// `scores` has the router's score of each expert for each row of `x`. A row's experts are added in
 /// the order of their numbers, whichever other rows they serve.
 pub fn mix(pass: &Pass, x: &[f32], scores: &[f32], experts: &[GatedMlp], count: usize) -> Vec<f32> {
-    let Pass { isa, precision, ref splits, .. } = *pass;
+    let Pass { precision, ref splits, .. } = *pass;
     let width = x.len() / splits.len();
     let mut served: Vec<Vec<(usize, f32)>> = vec![Vec::new(); experts.len()];
     for (row, scores) in scores.chunks(experts.len()).enumerate() {
@@ -76,20 +84,16 @@ pub fn mix(pass: &Pass, x: &[f32], scores: &[f32], experts: &[GatedMlp], count: 
             served[expert].push((row, share));
         }
     }
-    let busy: Vec<_> = experts.iter().zip(served).filter(|(_, rows)| !rows.is_empty()).collect();
-    let run = |(expert, rows): &(&GatedMlp, Vec<(usize, f32)>)| {
+    let busy = experts.iter().zip(served).filter(|(_, rows)| !rows.is_empty());
+    let mut jobs: Vec<_> = busy.map(|(expert, rows)| (expert, rows, Vec::new())).collect();
+    share(&mut jobs, |(expert, rows, output)| {
         let splits: Vec<usize> = rows.iter().map(|&(row, _)| splits[row]).collect();
         let x = rows.iter().map(|&(row, _)| &x[row * width..][..width]).collect::<Vec<_>>().concat();
-        let apply = |x: &[f32], weight| linear(isa, precision, &splits, x, weight, &[]);
-        let gate = apply(&x, &expert.gate);
-        let mut inner = vec![0.0; gate.len()];
-        isa.run(Row { op: RowOp::SiluTimes, precision, x: &gate, other: &apply(&x, &expert.up), out: &mut inner });
-        apply(&inner, &expert.down)
-    };
-    let outputs: Vec<Vec<f32>> = busy.par_iter().with_max_len(1).map(run).collect();
+        *output = Linear::plain(pass, &splits, &expert.inner(pass, &splits, &x), &expert.down).compute();
+    });
 
     let mut result = vec![0.0; x.len()];
-    for ((_, rows), output) in busy.iter().zip(outputs) {
+    for (_, rows, output) in &jobs {
         for (&(row, share), output) in rows.iter().zip(output.chunks(width)) {
             result[row * width..].iter_mut().zip(output).for_each(|(sum, value)| *sum += share * value);
         }

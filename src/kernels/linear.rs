@@ -1,55 +1,97 @@
 //! The matrix product. Each output is one chain of fused multiply-adds in input order, or with a
 //! split, several chains over consecutive inputs that are then added in order.
 
-use rayon::prelude::*;
-
-use super::Precision;
 use super::packed::{PANEL, Packed};
+use super::rowwise::RowOp;
 use super::simd::{Isa, Kernel, LANES, Lanes, Simd};
-use super::threads::zeros;
+use super::threads::{share, zeros};
+use super::tile::{Ahead, TILE_ROWS, Tile};
 use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
+use super::{Pass, Precision};
 
-/// Six rows of sums fill the registers on every instruction set.
-const TILE_ROWS: usize = 6;
+/// Up to so many tiles, 16-bit weights are widened as they are read. More share one widened copy.
+const FEW_TILES: usize = 8;
+/// How far ahead of itself a lone tile fetches.
+const AHEAD_BYTES: usize = 2048;
 
-/// Rows that go through the weights together, with their values interleaved input by input.
-struct Tile<'a> {
-    rows: &'a [usize],
-    split: usize,
-    values: Vec<f32>,
+/// `x` times the weights.
+#[derive(Clone, Copy)]
+pub struct Linear<'a> {
+    pub isa: Isa,
+    pub precision: Precision,
+    /// One for each row of `x`.
+    pub splits: &'a [usize],
+    pub x: &'a [f32],
+    pub weight: &'a Packed,
+    /// Empty for none.
+    pub bias: &'a [f32],
+    /// Operations on single values that follow at once, while the outputs are in the cache.
+    pub then: &'a [RowOp<'a>],
+    /// Their second operand, with the shape of the result.
+    pub other: &'a [f32],
 }
 
-/// `x` has one row for each entry of `splits`.
-pub fn linear(isa: Isa, precision: Precision, splits: &[usize], x: &[f32], weight: &Packed, bias: &[f32]) -> Vec<f32> {
-    let mut order: Vec<usize> = (0..splits.len()).collect();
-    order.sort_by_key(|&row| splits[row]);
-    let groups = order.chunk_by(|&a, &b| splits[a] == splits[b]);
-    // Even tiles: twenty rows go faster as four fives than as three sixes and a two.
-    let tile_rows: Vec<&[usize]> =
-        groups.flat_map(|group| group.chunks(group.len().div_ceil(group.len().div_ceil(TILE_ROWS)))).collect();
-    let interleave = |rows: &[usize]| {
-        let mut values = vec![0.0; rows.len() * weight.inputs];
-        for (index, &row) in rows.iter().enumerate() {
-            let from = &x[row * weight.inputs..][..weight.inputs];
-            values.chunks_exact_mut(rows.len()).zip(from).for_each(|(to, &value)| to[index] = value);
-        }
-        values
-    };
-    let tiles: Vec<Tile> =
-        tile_rows.into_par_iter().map(|rows| Tile { rows, split: splits[rows[0]], values: interleave(rows) }).collect();
+/// One panel of outputs, for some tiles.
+struct Job<'a, 'b> {
+    panel: usize,
+    first_tile: usize,
+    tiles: &'a [Tile<'a>],
+    /// This panel's piece of each of their rows.
+    out: &'a mut [&'b mut [f32]],
+}
 
-    let mut result = zeros(splits.len() * weight.outputs);
-    let mut rows: Vec<_> = result.chunks_mut(weight.outputs).map(|row| row.chunks_mut(PANEL)).collect();
-    let mut pieces = Vec::with_capacity(weight.outputs.div_ceil(PANEL) * rows.len());
-    for _ in 0..weight.outputs.div_ceil(PANEL) {
-        pieces.extend(rows.iter_mut().filter_map(Iterator::next));
+impl<'a> Linear<'a> {
+    /// Without a bias or anything after it.
+    pub fn plain(pass: &Pass, splits: &'a [usize], x: &'a [f32], weight: &'a Packed) -> Self {
+        Self { isa: pass.isa, precision: pass.precision, splits, x, weight, bias: &[], then: &[], other: &[] }
     }
-    pieces.par_chunks_mut(splits.len()).enumerate().for_each(|(panel, out)| {
-        ROUNDED.with_borrow_mut(|rounded| {
-            isa.run(PanelProduct { weight, panel, bias, precision, tiles: &tiles, out, rounded })
+
+    pub fn compute(self) -> Vec<f32> {
+        let Self { splits, weight, .. } = self;
+        let mut order: Vec<usize> = (0..splits.len()).collect();
+        order.sort_by_key(|&row| splits[row]);
+        let groups = order.chunk_by(|&a, &b| splits[a] == splits[b]);
+        // Even tiles: twenty rows go faster as four fives than as three sixes and a two.
+        let tile_rows = groups.flat_map(|group| group.chunks(group.len().div_ceil(group.len().div_ceil(TILE_ROWS))));
+        let tiles: Vec<Tile> =
+            tile_rows.map(|rows| Tile { rows, split: splits[rows[0]], x: self.x, inputs: weight.inputs }).collect();
+        let is_direct = weight.width.fits(self.precision)
+            && (weight.width == Width::F32 || tiles.len() <= FEW_TILES || widens_for_free(weight.width));
+        // Small jobs keep the threads even, but each job makes its own copy of the weights.
+        let tiles_a_job = if is_direct { 1 } else { tiles.len().div_ceil(2).max(FEW_TILES) };
+
+        let panels = weight.outputs.div_ceil(PANEL);
+        let mut result = zeros(splits.len() * weight.outputs);
+        let mut rows: Vec<_> = result.chunks_mut(weight.outputs).map(|row| row.chunks_mut(PANEL)).collect();
+        let mut pieces = Vec::with_capacity(panels * rows.len());
+        for _ in 0..panels {
+            pieces.extend(order.iter().filter_map(|&row| rows[row].next()));
+        }
+        let mut jobs = Vec::with_capacity(panels * tiles.len().div_ceil(tiles_a_job));
+        for (panel, mut rest) in pieces.chunks_mut(splits.len()).enumerate() {
+            for (index, tiles) in tiles.chunks(tiles_a_job).enumerate() {
+                let (out, later) = rest.split_at_mut(tiles.iter().map(|tile| tile.rows.len()).sum());
+                jobs.push(Job { panel, first_tile: index * tiles_a_job, tiles, out });
+                rest = later;
+            }
+        }
+        share(&mut jobs, |job| {
+            ROUNDED.with_borrow_mut(|rounded| {
+                let rounded = (!is_direct).then_some(rounded);
+                self.isa.run(PanelProduct { linear: &self, all_tiles: tiles.len(), job, rounded });
+            });
         });
-    });
-    result
+        result
+    }
+}
+
+/// AMD's cores, which alone have SSE4a, shift and mask on other units than those that multiply.
+fn widens_for_free(width: Width) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    let is_amd = is_x86_feature_detected!("sse4a");
+    #[cfg(not(target_arch = "x86_64"))]
+    let is_amd = false;
+    is_amd && width == Width::Bf16
 }
 
 thread_local! {
@@ -57,142 +99,89 @@ thread_local! {
     static ROUNDED: std::cell::RefCell<Vec<Lanes>> = const { std::cell::RefCell::new(Vec::new()) };
 }
 
-struct PanelProduct<'a, 'b> {
-    weight: &'a Packed,
-    panel: usize,
-    /// Empty for none.
-    bias: &'a [f32],
-    precision: Precision,
-    tiles: &'a [Tile<'a>],
-    /// This panel's piece of every row.
-    out: &'a mut [&'b mut [f32]],
-    rounded: &'a mut Vec<Lanes>,
+struct PanelProduct<'a, 'b, 'c> {
+    linear: &'a Linear<'a>,
+    all_tiles: usize,
+    job: &'a mut Job<'b, 'c>,
+    /// `None` where the weights are read as they are stored.
+    rounded: Option<&'a mut Vec<Lanes>>,
 }
 
-impl Kernel for PanelProduct<'_, '_> {
+impl Kernel for PanelProduct<'_, '_, '_> {
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
         // Few rows need several strips at once to keep the multipliers busy.
-        match self.out.len() {
+        match self.job.out.len() {
             _ if S::WIDE => self.by_strips::<S, 4>(simd),
             1 => self.by_strips::<S, 4>(simd),
             2 => self.by_strips::<S, 2>(simd),
             _ => self.by_strips::<S, 1>(simd),
         }
-        for out in self.out {
-            let bias = self.bias.get(self.panel * PANEL..).unwrap_or_default();
-            out.iter_mut().zip(bias).for_each(|(sum, bias)| *sum += bias);
-            self.precision.round(out);
+        let Linear { precision, weight, bias, then, other, .. } = *self.linear;
+        let start = self.job.panel * PANEL;
+        let rows = self.job.tiles.iter().flat_map(|tile| tile.rows);
+        for (out, row) in self.job.out.iter_mut().zip(rows) {
+            out.iter_mut().zip(bias.get(start..).unwrap_or_default()).for_each(|(sum, bias)| *sum += bias);
+            precision.round(out);
+            for op in then {
+                op.apply(simd, precision, out, other.get(row * weight.outputs + start..).unwrap_or_default());
+            }
         }
     }
 }
 
-impl PanelProduct<'_, '_> {
+impl PanelProduct<'_, '_, '_> {
     #[inline(always)]
     fn by_strips<S: Simd, const STRIPS: usize>(&mut self, simd: S) {
-        let Self { weight, precision, tiles, .. } = *self;
-        let inputs = weight.inputs;
-        // Many tiles share one widened copy. Few do better to widen the weights as they read them.
-        let is_direct = weight.width.fits(precision) && (weight.width == Width::F32 || tiles.len() <= 2);
-        for column in (0..PANEL).step_by(STRIPS * LANES) {
-            let first = (self.panel * PANEL + column) / LANES;
-            if !is_direct {
-                self.rounded.resize(self.rounded.len().max(STRIPS * inputs), [0.0; LANES]);
-                for (strip, into) in self.rounded.chunks_mut(inputs).take(STRIPS).enumerate() {
-                    weight.round_strip(simd, first + strip, precision, into);
+        let Linear { weight, precision, .. } = *self.linear;
+        for strip in (0..PANEL / LANES).step_by(STRIPS) {
+            let first = self.job.panel * PANEL / LANES + strip;
+            if let Some(rounded) = self.rounded.take() {
+                rounded.resize(rounded.len().max(STRIPS * weight.inputs), [0.0; LANES]);
+                for (offset, into) in rounded.chunks_mut(weight.inputs).take(STRIPS).enumerate() {
+                    weight.round_strip(simd, first + offset, precision, into);
                 }
+                self.multiply::<S, Lanes, STRIPS>(simd, rounded, strip, false);
+                self.rounded = Some(rounded);
+                continue;
             }
-            // Each tile fetches its share of the next strips, so that memory and arithmetic overlap.
-            // A lone tile is waiting for memory anyway, and fetches just ahead of itself.
-            let stored = weight.bytes(first, STRIPS);
-            let strip_bytes = stored.len() / STRIPS;
-            let stride = (strip_bytes / inputs).div_ceil(tiles.len());
-            let next = stored.as_ptr().wrapping_add(if tiles.len() == 1 && is_direct { 2048 } else { stored.len() });
-            for (index, tile) in tiles.iter().enumerate() {
-                let job =
-                    TileJob { tile, column, next: next.wrapping_add(index * inputs * stride), stride, strip_bytes };
-                match weight.width {
-                    Width::F16 if is_direct => {
-                        job.run::<S, F16Lanes, STRIPS>(simd, weight.strips(first, STRIPS), self.out)
-                    }
-                    Width::Bf16 if is_direct => {
-                        job.run::<S, Bf16Lanes, STRIPS>(simd, weight.strips(first, STRIPS), self.out)
-                    }
-                    _ => {
-                        let weights = if is_direct { weight.strips(first, STRIPS) } else { &self.rounded[..] };
-                        job.run::<S, Lanes, STRIPS>(simd, weights, self.out);
-                    }
-                }
+            match weight.width {
+                Width::F32 => self.multiply::<S, Lanes, STRIPS>(simd, weight.lines_from(first), strip, true),
+                Width::F16 => self.multiply::<S, F16Lanes, STRIPS>(simd, weight.lines_from(first), strip, true),
+                Width::Bf16 => self.multiply::<S, Bf16Lanes, STRIPS>(simd, weight.lines_from(first), strip, true),
             }
         }
     }
-}
 
-struct TileJob<'a> {
-    tile: &'a Tile<'a>,
-    column: usize,
-    /// Where to fetch ahead for the first strip, how far that moves with each input, and how far with each strip.
-    next: *const u8,
-    stride: usize,
-    strip_bytes: usize,
-}
-
-impl TileJob<'_> {
+    /// `strip` counts within the panel.
     #[inline(always)]
-    fn run<S: Simd, W: Stored, const STRIPS: usize>(&self, simd: S, weights: &[W], out: &mut [&mut [f32]]) {
-        match self.tile.rows.len() {
-            1 => self.multiply::<S, W, 1, STRIPS>(simd, weights, out),
-            2 => self.multiply::<S, W, 2, STRIPS>(simd, weights, out),
-            _ if const { STRIPS > 1 && !S::WIDE } => unreachable!("three rows or more take one strip"),
-            3 => self.multiply::<S, W, 3, STRIPS>(simd, weights, out),
-            4 => self.multiply::<S, W, 4, STRIPS>(simd, weights, out),
-            5 => self.multiply::<S, W, 5, STRIPS>(simd, weights, out),
-            _ => self.multiply::<S, W, TILE_ROWS, STRIPS>(simd, weights, out),
-        }
-    }
-
-    #[inline(always)]
-    fn multiply<S: Simd, W: Stored, const ROWS: usize, const STRIPS: usize>(
-        &self,
+    fn multiply<S: Simd, W: Stored, const STRIPS: usize>(
+        &mut self,
         simd: S,
-        stored: &[W],
-        out: &mut [&mut [f32]],
+        weights: &[W],
+        strip: usize,
+        is_direct: bool,
     ) {
-        let values = self.tile.values.as_chunks::<ROWS>().0;
-        let inputs = values.len();
-        let mut next = self.next;
-        for part in 0..self.tile.split {
-            let range = inputs * part / self.tile.split..inputs * (part + 1) / self.tile.split;
-            let values = &values[range.clone()];
-            let mut strips = [stored; STRIPS];
-            for strip in 0..STRIPS {
-                strips[strip] = &stored[strip * inputs + range.start..][..values.len()];
-            }
-            let mut sums = [[simd.splat(0.0); STRIPS]; ROWS];
-            for input in 0..values.len() {
-                let mut weights = [simd.splat(0.0); STRIPS];
-                for strip in 0..STRIPS {
-                    simd.prefetch(next.wrapping_add(strip.wrapping_mul(self.strip_bytes)));
-                    weights[strip] = strips[strip][input].widen(simd);
-                }
-                next = next.wrapping_add(self.stride);
-                for row in 0..ROWS {
-                    let value = simd.splat(values[input][row]);
-                    for strip in 0..STRIPS {
-                        sums[row][strip] = simd.fma(value, weights[strip], sums[row][strip]);
-                    }
-                }
-            }
-            let mut done = [[[0.0; LANES]; STRIPS]; ROWS];
-            for row in 0..ROWS {
-                for strip in 0..STRIPS {
-                    done[row][strip] = simd.lanes(sums[row][strip]);
-                }
-            }
-            for (&row, done) in self.tile.rows.iter().zip(&done) {
-                let out = out[row].get_mut(self.column..).unwrap_or_default();
-                out.iter_mut().zip(done.as_flattened()).for_each(|(total, part)| *total += part);
-            }
+        let inputs = self.linear.weight.inputs;
+        let (panel, panel_bytes) = self.linear.weight.bytes_from(self.job.panel);
+        let strip_bytes = panel_bytes / (PANEL / LANES);
+        let own = panel.wrapping_add(strip * strip_bytes);
+        let apart = strip_bytes * W::STRIPS;
+        let mut out = &mut *self.job.out;
+        for (tile, index) in self.job.tiles.iter().zip(self.job.first_tile..) {
+            let ahead = if self.all_tiles == 1 && is_direct && STRIPS >= W::STRIPS {
+                // A lone tile waits for memory, and fetches just ahead of itself.
+                let turn = (own.wrapping_add(apart), own.wrapping_add(STRIPS * strip_bytes));
+                Ahead { next: own.wrapping_add(AHEAD_BYTES), stride: size_of::<W>(), apart, turn }
+            } else {
+                // Each tile fetches its share of the next panel, so that memory and arithmetic overlap.
+                let stride = (strip_bytes * W::STRIPS.min(STRIPS) / inputs).div_ceil(self.all_tiles);
+                let next = own.wrapping_add(panel_bytes + index * inputs * stride);
+                Ahead { next, stride, apart, turn: (std::ptr::null(), next) }
+            };
+            let (rows, later) = out.split_at_mut(tile.rows.len());
+            tile.multiply::<S, W, STRIPS>(simd, weights, strip, ahead, rows);
+            out = later;
         }
     }
 }

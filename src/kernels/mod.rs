@@ -9,12 +9,15 @@ mod linear;
 mod packed;
 mod pass;
 mod precision;
+mod region;
 mod rowwise;
 mod simd;
+pub mod scan;
 mod stock;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod tile;
 
 use anyhow::Result;
 use candle_core::Tensor;
@@ -25,9 +28,11 @@ pub use experts::{GatedMlp, Router, RouterTap};
 pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
 pub use precision::Precision;
+#[cfg(feature = "internal-bench")]
+pub use region::Region;
 pub use simd::Isa;
 pub use stock::Stock;
-pub use threads::Threads;
+pub use threads::{Threads, share};
 pub use width::Width;
 
 /// Goes into the fingerprint. Raise it with any change here that can move a bit.
@@ -45,8 +50,16 @@ pub trait Ops: 'static {
     fn embed(pass: &Pass, table: &Self::Matrix, ids: &[u32]) -> Result<Tensor>;
     fn linear(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;
     fn layer_norm(pass: &Pass, x: &Tensor, gain: &[f32], bias: &[f32], epsilon: f32) -> Result<Tensor>;
-    fn gelu(pass: &Pass, x: &Tensor) -> Result<Tensor>;
     fn add(pass: &Pass, x: &Tensor, y: &Tensor) -> Result<Tensor>;
+    fn linear_gelu(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;
+    /// Adds the product to the residual stream.
+    fn linear_onto(
+        pass: &Pass,
+        stream: &Tensor,
+        x: &Tensor,
+        weight: &Self::Matrix,
+        bias: Option<&[f32]>,
+    ) -> Result<Tensor>;
     /// Causal attention. A row of `qkv` is its queries, keys and values; the last two join the cache.
     fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor>;
 }

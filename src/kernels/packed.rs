@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use memmap2::MmapMut;
 
 use super::precision::{to_bf16, to_f16, to_int8};
+use super::region::Region;
 use super::simd::{Isa, Kernel, LANES, Lanes, Portable, Simd};
 use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
 use super::{Fill, Precision};
@@ -36,7 +36,7 @@ pub struct Packed {
     pub inputs: usize,
     pub outputs: usize,
     pub width: Width,
-    memory: MmapMut,
+    memory: Region,
     /// Per strip, int8's scale for each output and its inverse.
     scales: OnceLock<Vec<(Lanes, Lanes)>>,
 }
@@ -52,29 +52,29 @@ impl Packed {
         Ok(Self { inputs, outputs, width, memory: memory?, scales: OnceLock::new() })
     }
 
-    /// `W` must be the type for this matrix's width.
-    pub fn strips<W: Stored>(&self, first: usize, count: usize) -> &[W] {
-        &bytemuck::cast_slice(&self.memory)[first * self.inputs..][..count * self.inputs]
+    /// From the stored line that holds this strip on. `W` must be the type for this matrix's width.
+    pub fn lines_from<W: Stored>(&self, strip: usize) -> &[W] {
+        &bytemuck::cast_slice(&self.memory)[strip / W::STRIPS * self.inputs..]
     }
 
-    /// The memory of some strips, to fetch ahead.
-    pub fn bytes(&self, first: usize, count: usize) -> &[u8] {
-        let strip = self.memory.len() / (self.outputs.next_multiple_of(PANEL) / LANES);
-        &self.memory[first * strip..][..count * strip]
+    /// The memory from one panel on, to fetch ahead, and the size of a panel.
+    pub fn bytes_from(&self, panel: usize) -> (*const u8, usize) {
+        let bytes = self.memory.len() / self.outputs.div_ceil(PANEL);
+        (self.memory[panel * bytes..].as_ptr(), bytes)
     }
 
     #[inline(always)]
     fn widen_strip<S: Simd>(&self, simd: S, strip: usize, into: &mut [Lanes]) {
         #[inline(always)]
-        fn widen<S: Simd, W: Stored>(simd: S, from: &[W], into: &mut [Lanes]) {
+        fn widen<S: Simd, W: Stored>(simd: S, from: &[W], strip: usize, into: &mut [Lanes]) {
             for (to, weights) in into.iter_mut().zip(from) {
-                *to = simd.lanes(weights.widen(simd));
+                *to = simd.lanes(weights.widen(simd, strip % W::STRIPS));
             }
         }
         match self.width {
-            Width::F32 => widen::<S, Lanes>(simd, self.strips(strip, 1), into),
-            Width::F16 => widen::<S, F16Lanes>(simd, self.strips(strip, 1), into),
-            Width::Bf16 => widen::<S, Bf16Lanes>(simd, self.strips(strip, 1), into),
+            Width::F32 => widen::<S, Lanes>(simd, self.lines_from(strip), strip, into),
+            Width::F16 => widen::<S, F16Lanes>(simd, self.lines_from(strip), strip, into),
+            Width::Bf16 => widen::<S, Bf16Lanes>(simd, self.lines_from(strip), strip, into),
         }
     }
 
@@ -96,7 +96,7 @@ impl Packed {
     pub fn round_strip<S: Simd>(&self, simd: S, strip: usize, precision: Precision, into: &mut [Lanes]) {
         // Full-width weights are rounded as they are copied, which saves a pass over the strip.
         if self.width == Width::F32 && matches!(precision, Precision::F16 | Precision::Bf16) {
-            let pairs = into.as_flattened_mut().iter_mut().zip(self.strips::<Lanes>(strip, 1).as_flattened());
+            let pairs = into.as_flattened_mut().iter_mut().zip(self.lines_from::<Lanes>(strip).as_flattened());
             return match precision {
                 Precision::F16 => pairs.for_each(|(to, &weight)| *to = to_f16(weight)),
                 _ => pairs.for_each(|(to, &weight)| *to = to_bf16(weight)),
@@ -138,12 +138,10 @@ impl Kernel for RoundStrip<'_> {
 }
 
 /// Reads sixteen lines of the file at a time, so that loading needs no second copy.
-fn pack<W: Stored>(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Result<MmapMut> {
-    let bytes = outputs.next_multiple_of(PANEL) / LANES * inputs * size_of::<W>();
-    let mut memory = MmapMut::map_anon(bytes).context("there isn't enough memory for the model")?;
-    // Huge pages make loading and every step faster; without them all still works.
-    #[cfg(target_os = "linux")]
-    let _ = memory.advise(memmap2::Advice::HugePage);
+fn pack<W: Stored>(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Result<Region> {
+    let together = W::STRIPS * LANES;
+    let bytes = outputs.next_multiple_of(PANEL) / together * inputs * size_of::<W>();
+    let mut memory = Region::zeroed(bytes).context("there isn't enough memory for the model")?;
     let strips: &mut [W] = bytemuck::cast_slice_mut(&mut memory);
     let (lines, length) = if layout == Layout::ByInput { (inputs, outputs) } else { (outputs, inputs) };
     let mut buffer = vec![0.0; LANES * length];
@@ -152,16 +150,16 @@ fn pack<W: Stored>(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Re
         fill(chunk)?;
         match layout {
             Layout::ByInput => {
-                for (strip, start) in strips.chunks_mut(inputs).zip((0..outputs).step_by(LANES)) {
+                for (strip, start) in strips.chunks_mut(inputs).zip((0..outputs).step_by(together)) {
                     for (lanes, line) in strip[first..].iter_mut().zip(chunk.chunks(length)) {
-                        (0..LANES).zip(&line[start..]).for_each(|(lane, &weight)| lanes.set(lane, weight));
+                        (0..together).zip(&line[start..]).for_each(|(output, &weight)| lanes.set(output, weight));
                     }
                 }
             }
             Layout::ByOutput => {
-                let strip = &mut strips[first / LANES * inputs..][..inputs];
-                for (lane, line) in (0..LANES).zip(chunk.chunks(length)) {
-                    strip.iter_mut().zip(line).for_each(|(lanes, &weight)| lanes.set(lane, weight));
+                let strip = &mut strips[first / together * inputs..][..inputs];
+                for (output, line) in (first % together..together).zip(chunk.chunks(length)) {
+                    strip.iter_mut().zip(line).for_each(|(lanes, &weight)| lanes.set(output, weight));
                 }
             }
         }

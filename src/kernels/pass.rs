@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use candle_core::{Device, Tensor};
-use rayon::prelude::*;
 
 use super::simd::LANES;
+use super::threads::{ROWS_A_JOB, share};
 use super::{Isa, Precision, RouterTap};
 
 /// Newer work made this pass stale. Nothing is wrong.
@@ -17,6 +17,7 @@ use super::{Isa, Precision, RouterTap};
 pub struct Interrupted;
 
 /// One token's keys and values, layer by layer.
+#[derive(Default)]
 pub struct KvSlot {
     memory: Vec<f32>,
     /// The first index that is aligned for whole vectors.
@@ -89,7 +90,8 @@ impl<'a> Pass<'a> {
         interrupt: &'a AtomicBool,
     ) -> Self {
         let splits: Vec<usize> = spans.iter().flat_map(|span| &span.splits).copied().collect();
-        let fresh = splits.par_iter().with_min_len(4).map(|_| KvSlot::new(slot_floats)).collect();
+        let mut fresh: Vec<KvSlot> = splits.iter().map(|_| KvSlot::default()).collect();
+        share(&mut fresh, |slot| *slot = KvSlot::new(slot_floats));
         Self { isa, precision, spans, rows: splits.len(), splits, fresh, router_tap: None, interrupt }
     }
 
@@ -139,9 +141,12 @@ impl<'a> Pass<'a> {
 
     /// Stores the last `width` values of each row of `qkv` as this layer's keys and values.
     pub(super) fn remember(&mut self, layer: usize, width: usize, qkv: &[f32]) {
-        let rows = qkv.par_chunks(qkv.len() / self.fresh.len());
-        self.fresh.par_iter_mut().zip(rows).with_min_len(8).for_each(|(slot, row)| {
-            slot.memory[slot.start + layer * width..][..width].copy_from_slice(&row[row.len() - width..]);
+        let row_width = qkv.len() / self.fresh.len();
+        let mut jobs: Vec<_> = self.fresh.chunks_mut(ROWS_A_JOB).zip(qkv.chunks(ROWS_A_JOB * row_width)).collect();
+        share(&mut jobs, |(slots, rows)| {
+            for (slot, row) in slots.iter_mut().zip(rows.chunks(row_width)) {
+                slot.memory[slot.start + layer * width..][..width].copy_from_slice(&row[row_width - width..]);
+            }
         });
     }
 

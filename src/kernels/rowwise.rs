@@ -41,11 +41,18 @@ impl Kernel for Row<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { op, precision, x, other, out } = self;
-        let width = x.len() as f32;
         out.copy_from_slice(x);
-        match op {
+        op.apply(simd, precision, out, other);
+    }
+}
+
+impl RowOp<'_> {
+    #[inline(always)]
+    pub fn apply<S: Simd>(self, simd: S, precision: Precision, out: &mut [f32], other: &[f32]) {
+        let width = out.len() as f32;
+        match self {
             RowOp::LayerNorm { gain, bias, epsilon } => {
-                let mean = sum(simd, x) / width;
+                let mean = sum(simd, out) / width;
                 out.iter_mut().for_each(|x| *x -= mean);
                 let scale = (sum_of_squares(simd, out) / width + epsilon).sqrt().recip();
                 for ((x, &gain), &bias) in out.iter_mut().zip(gain).zip(bias) {

@@ -4,8 +4,11 @@ use anyhow::{Result, bail};
 
 pub const LANES: usize = 16;
 pub type Lanes = [f32; LANES];
-/// The bits of sixteen f16 or bf16 values.
+/// The bits of sixteen f16 values.
 pub type Halves = [u16; LANES];
+/// In each lane, the bits of two bf16 values.
+pub type Pairs = [u32; LANES];
+const HIGH_HALF: u32 = 0xFFFF_0000;
 
 /// A value of this type proves that the processor has the instructions.
 pub trait Simd: Copy {
@@ -26,8 +29,12 @@ pub trait Simd: Copy {
     }
 
     #[inline(always)]
-    fn load_bf16(self, x: &Halves) -> Self::Vector {
-        self.load(&x.map(|bits| f32::from_bits(u32::from(bits) << 16)))
+    fn load_bf16(self, x: &Pairs, is_high: bool) -> Self::Vector {
+        let mut lanes = [0.0; LANES];
+        for (lane, bits) in lanes.iter_mut().zip(x) {
+            *lane = f32::from_bits(if is_high { bits & HIGH_HALF } else { bits << 16 });
+        }
+        self.load(&lanes)
     }
 
     /// Folds the upper half of the lanes onto the lower, four times.
@@ -64,11 +71,12 @@ pub trait Kernel {
 }
 
 /// An instruction set that this processor has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Isa(Level);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Level {
+    #[default]
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2,
@@ -194,7 +202,7 @@ macro_rules! lanewise {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Halves, Kernel, LANES, Lanes, Simd};
+    use super::{HIGH_HALF, Halves, Kernel, LANES, Lanes, Pairs, Simd};
 
     /// One fold of two vectors at once: the parts that the two masks select, added.
     macro_rules! fold {
@@ -231,15 +239,17 @@ mod x86 {
             unsafe { [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)] }
         }
         #[inline(always)]
-        fn load_bf16(self, x: &Halves) -> Self::Vector {
-            let [low, high]: [__m128i; 2] = bytemuck::cast(*x);
+        fn load_bf16(self, x: &Pairs, is_high: bool) -> Self::Vector {
+            let [first, second]: [__m256i; 2] = bytemuck::cast(*x);
             // SAFETY: `self` proves that the processor has the instructions.
-            unsafe {
-                [
-                    _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(low))),
-                    _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(high))),
-                ]
-            }
+            bytemuck::cast(unsafe {
+                if is_high {
+                    let mask = _mm256_set1_epi32(HIGH_HALF as i32);
+                    [_mm256_and_si256(first, mask), _mm256_and_si256(second, mask)]
+                } else {
+                    [_mm256_slli_epi32::<16>(first), _mm256_slli_epi32::<16>(second)]
+                }
+            })
         }
         #[inline(always)]
         fn sum(self, x: Self::Vector) -> f32 {
@@ -290,9 +300,13 @@ mod x86 {
             unsafe { [_mm512_cvtph_ps(bytemuck::cast(*x))] }
         }
         #[inline(always)]
-        fn load_bf16(self, x: &Halves) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instructions.
-            unsafe { [_mm512_castsi512_ps(_mm512_slli_epi32::<16>(_mm512_cvtepu16_epi32(bytemuck::cast(*x))))] }
+        fn load_bf16(self, x: &Pairs, is_high: bool) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instructions, and the load needs no alignment.
+            unsafe {
+                let bits = _mm512_loadu_si512(x.as_ptr().cast());
+                let high = _mm512_and_si512(bits, _mm512_set1_epi32(HIGH_HALF as i32));
+                [_mm512_castsi512_ps(if is_high { high } else { _mm512_slli_epi32::<16>(bits) })]
+            }
         }
         #[inline(always)]
         fn sum(self, x: Self::Vector) -> f32 {

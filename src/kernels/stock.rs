@@ -38,8 +38,12 @@ impl Ops for Stock {
         Ok(candle_nn::ops::layer_norm(x, &vector(gain)?, &vector(bias)?, epsilon)?)
     }
 
-    fn gelu(_: &Pass, x: &Tensor) -> Result<Tensor> {
-        Ok(x.gelu()?)
+    fn linear_gelu(pass: &Pass, x: &Tensor, weight: &Tensor, bias: Option<&[f32]>) -> Result<Tensor> {
+        Ok(Self::linear(pass, x, weight, bias)?.gelu()?)
+    }
+
+    fn linear_onto(pass: &Pass, stream: &Tensor, x: &Tensor, weight: &Tensor, bias: Option<&[f32]>) -> Result<Tensor> {
+        Ok((stream + Self::linear(pass, x, weight, bias)?)?)
     }
 
     fn add(_: &Pass, x: &Tensor, y: &Tensor) -> Result<Tensor> {

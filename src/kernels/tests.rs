@@ -31,7 +31,7 @@ proptest! {
     fn linear_has_the_bits_of_its_definition(
         inputs in 1..70usize,
         outputs in 1..150usize,
-        splits in prop::collection::vec(prop::sample::select(vec![1, 1, 1, 3, 64]), 1..24),
+        splits in prop::collection::vec(prop::sample::select(vec![1, 1, 1, 3, 64]), 1..70),
         precision in prop::sample::select(Precision::ALL.to_vec()),
         layout in prop::sample::select(vec![Layout::ByInput, Layout::ByOutput]),
         width in prop::sample::select(vec![Width::F32, Width::F16, Width::Bf16]),
@@ -57,7 +57,8 @@ proptest! {
             expected.extend((0..outputs).map(output));
         }
         for isa in instruction_sets() {
-            prop_assert_eq!(&linear::linear(isa, precision, &splits, &x, &packed, &bias), &expected, "{:?}", isa);
+            let linear = linear::Linear { isa, precision, splits: &splits, x: &x, weight: &packed, bias: &bias, then: &[], other: &[] };
+            prop_assert_eq!(&linear.compute(), &expected, "{:?}", isa);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The threads that the kernels run on.
 
-use std::sync::{Arc, Weak};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -9,9 +10,71 @@ use rayon::prelude::*;
 /// Longer than the pauses between the jobs of one pass.
 const PATIENCE: Duration = Duration::from_millis(2);
 
+/// A thread that has waited this long lets others have its core.
+const SPIN: Duration = Duration::from_micros(50);
+
+/// For an operation on whole rows, fewer than this aren't worth another thread.
+pub const ROWS_A_JOB: usize = 10;
+
 /// A buffer for a result. The threads share the clearing of a large one.
 pub fn zeros(count: usize) -> Vec<f32> {
-    rayon::iter::repeat_n(0.0, count).with_min_len(1 << 15).collect()
+    const BLOCK: usize = 256;
+    const BLOCKS_A_JOB: usize = 128;
+    if count < 2 * BLOCKS_A_JOB * BLOCK {
+        return vec![0.0; count];
+    }
+    let blocks: Vec<_> =
+        (0..count.div_ceil(BLOCK)).into_par_iter().with_min_len(BLOCKS_A_JOB).map(|_| [0.0; BLOCK]).collect();
+    let mut zeros = blocks.into_flattened();
+    zeros.truncate(count);
+    zeros
+}
+
+/// One thread's jobs, on a cache line of their own.
+#[repr(align(128))]
+struct Queue<'a, T>(Mutex<std::slice::IterMut<'a, T>>);
+
+impl<'a, T> Queue<'a, T> {
+    fn take(&self, is_own: bool) -> Option<&'a mut T> {
+        let mut jobs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if is_own { jobs.next() } else { jobs.next_back() }
+    }
+}
+
+/// Does the jobs on all threads. Each goes through one run of them in order, so that it reads memory in order,
+/// and then takes from the ends of the others' runs.
+pub fn share<T: Send>(jobs: &mut [T], work: impl Fn(&mut T) + Sync) {
+    let each = jobs.len().div_ceil(rayon::current_num_threads());
+    if each == jobs.len() {
+        return jobs.iter_mut().for_each(work);
+    }
+    let queues: Vec<Queue<T>> = jobs.chunks_mut(each).map(|run| Queue(Mutex::new(run.iter_mut()))).collect();
+    let helpers = AtomicUsize::new(0);
+    let drain = |own: usize| {
+        for offset in 0..queues.len() {
+            while let Some(job) = queues[(own + offset) % queues.len()].take(offset == 0) {
+                work(job);
+            }
+        }
+    };
+    let help = &|own| {
+        helpers.fetch_add(1, Ordering::Relaxed);
+        drain(own);
+        helpers.fetch_sub(1, Ordering::Relaxed);
+    };
+    rayon::in_place_scope(|scope| {
+        (1..queues.len()).for_each(|own| scope.spawn(move |_| help(own)));
+        drain(0);
+        // The scope would wait too, but asleep, and waking takes longer than most jobs.
+        let start = Instant::now();
+        while helpers.load(Ordering::Relaxed) > 0 && start.elapsed() < PATIENCE {
+            pause(start);
+        }
+    });
+}
+
+fn pause(since: Instant) {
+    if since.elapsed() < SPIN { std::hint::spin_loop() } else { std::thread::yield_now() }
 }
 
 pub struct Threads(rayon::ThreadPool);
@@ -58,7 +121,7 @@ fn stay_awake(running: &Weak<()>) {
     while running.strong_count() > 0 && last_job.elapsed() < PATIENCE {
         match rayon::yield_now() {
             Some(rayon::Yield::Executed) => last_job = Instant::now(),
-            _ => std::thread::yield_now(),
+            _ => pause(last_job),
         }
     }
 }
@@ -80,6 +143,16 @@ mod tests {
         let running = Arc::new(());
         Threads::new(2)?.run(|| rayon::join(|| stay_awake(&Arc::downgrade(&running)), || count(4)));
         assert_eq!(Arc::strong_count(&running), 1);
+        Ok(())
+    }
+
+    #[test]
+    fn shared_jobs_are_each_done_once_even_when_they_share_their_own() -> Result<()> {
+        for threads in [1, 2, 7] {
+            let mut jobs: Vec<Vec<usize>> = (0..40).map(|count| vec![0; count]).collect();
+            Threads::new(threads)?.run_awake(|| share(&mut jobs, |inner| share(inner, |done| *done += 1)));
+            assert_eq!(jobs.concat(), [1; 780]);
+        }
         Ok(())
     }
 

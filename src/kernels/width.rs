@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Precision;
-use super::simd::{Halves, Lanes, Simd};
+use super::simd::{Halves, LANES, Lanes, Pairs, Simd};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Width {
@@ -19,54 +19,61 @@ impl Width {
     }
 }
 
-/// One input's weights for sixteen outputs.
+/// One input's weights for one or two strips of sixteen outputs.
 pub trait Stored: Pod {
-    /// `weight` came from a file of this width, so nothing is lost.
-    fn set(&mut self, lane: usize, weight: f32);
+    const STRIPS: usize = 1;
 
-    fn widen<S: Simd>(&self, simd: S) -> S::Vector;
+    /// `weight` came from a file of this width, so nothing is lost.
+    fn set(&mut self, output: usize, weight: f32);
+
+    /// The weights of one of its strips.
+    fn widen<S: Simd>(&self, simd: S, strip: usize) -> S::Vector;
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct F16Lanes(Halves);
 
+/// Two strips share each lane, so that a shift widens one and a mask the other.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct Bf16Lanes(Halves);
+pub struct Bf16Lanes(Pairs);
 
 impl Stored for Lanes {
     #[inline(always)]
-    fn set(&mut self, lane: usize, weight: f32) {
-        self[lane] = weight;
+    fn set(&mut self, output: usize, weight: f32) {
+        self[output] = weight;
     }
 
     #[inline(always)]
-    fn widen<S: Simd>(&self, simd: S) -> S::Vector {
+    fn widen<S: Simd>(&self, simd: S, _: usize) -> S::Vector {
         simd.load(self)
     }
 }
 
 impl Stored for F16Lanes {
     #[inline(always)]
-    fn set(&mut self, lane: usize, weight: f32) {
-        self.0[lane] = half::f16::from_f32(weight).to_bits();
+    fn set(&mut self, output: usize, weight: f32) {
+        self.0[output] = half::f16::from_f32(weight).to_bits();
     }
 
     #[inline(always)]
-    fn widen<S: Simd>(&self, simd: S) -> S::Vector {
+    fn widen<S: Simd>(&self, simd: S, _: usize) -> S::Vector {
         simd.load_f16(&self.0)
     }
 }
 
 impl Stored for Bf16Lanes {
+    const STRIPS: usize = 2;
+
+    /// Each output is set once, from zero.
     #[inline(always)]
-    fn set(&mut self, lane: usize, weight: f32) {
-        self.0[lane] = (weight.to_bits() >> 16) as u16;
+    fn set(&mut self, output: usize, weight: f32) {
+        self.0[output % LANES] |= if output < LANES { weight.to_bits() >> 16 } else { weight.to_bits() };
     }
 
     #[inline(always)]
-    fn widen<S: Simd>(&self, simd: S) -> S::Vector {
-        simd.load_bf16(&self.0)
+    fn widen<S: Simd>(&self, simd: S, strip: usize) -> S::Vector {
+        simd.load_bf16(&self.0, strip == 1)
     }
 }

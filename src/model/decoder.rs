@@ -65,19 +65,19 @@ impl Layers for Decoder {
 
     fn feed_forward(&self, pass: &mut Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
         let block = &self.blocks[layer];
-        let add = |pass: &Pass, x: &Tensor, branch| {
-            Exact::add(pass, x, &Exact::times(pass, branch, self.multipliers.residual)?)
-        };
-        let x = add(pass, x, Exact::linear(pass, gathered, &block.attention_out, None)?)?;
+        let factor = self.multipliers.residual;
+        let x = Exact::scaled_linear_onto(pass, x, gathered, &block.attention_out, factor)?;
         let normed = Exact::rms_norm(pass, &x, &block.mlp_norm, self.epsilon)?;
-        let branch = match &block.mlp {
-            Mlp::Dense(mlp) => Exact::gated_mlp(pass, &normed, mlp)?,
+        match &block.mlp {
+            Mlp::Dense(mlp) => {
+                Exact::scaled_linear_onto(pass, &x, &Exact::swiglu(pass, &normed, mlp)?, &mlp.down, factor)
+            }
             Mlp::Mixture { router, experts, per_token } => {
                 let scores = pass.routed(Exact::linear(pass, &normed, router, None)?, *per_token)?;
-                Exact::mix_experts(pass, &normed, &scores, experts, *per_token)?
+                let mixed = Exact::mix_experts(pass, &normed, &scores, experts, *per_token)?;
+                Exact::add(pass, &x, &Exact::times(pass, mixed, factor)?)
             }
-        };
-        add(pass, &x, branch)
+        }
     }
 
     fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {

@@ -44,16 +44,16 @@ impl<O: Ops> Layers for Gpt2<O> {
     }
 
     fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, _: &()) -> Result<Tensor> {
-        let block = &self.blocks[layer];
-        let qkv = block.qkv.apply(pass, &block.attention_norm.apply::<O>(pass, x)?)?;
+        let Block { attention_norm, qkv, .. } = &self.blocks[layer];
+        let qkv = O::linear(pass, &attention_norm.apply::<O>(pass, x)?, &qkv.weight, Some(&qkv.bias))?;
         O::attention(pass, layer, &qkv, self.heads)
     }
 
     fn feed_forward(&self, pass: &mut Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
-        let block = &self.blocks[layer];
-        let x = O::add(pass, x, &block.attention_out.apply(pass, gathered)?)?;
-        let inner = O::gelu(pass, &block.up.apply(pass, &block.mlp_norm.apply::<O>(pass, &x)?)?)?;
-        O::add(pass, &x, &block.down.apply(pass, &inner)?)
+        let Block { attention_out, mlp_norm, up, down, .. } = &self.blocks[layer];
+        let x = O::linear_onto(pass, x, gathered, &attention_out.weight, Some(&attention_out.bias))?;
+        let inner = O::linear_gelu(pass, &mlp_norm.apply::<O>(pass, &x)?, &up.weight, Some(&up.bias))?;
+        O::linear_onto(pass, &x, &inner, &down.weight, Some(&down.bias))
     }
 
     fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
@@ -116,9 +116,5 @@ impl<O: Ops> Dense<O> {
     fn load(weights: &Weights, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
         let weight = weights.matrix::<O>(&[(&format!("{name}.weight"), outputs)], inputs, Layout::ByInput)?;
         Ok(Self { weight, bias: weights.values(&format!("{name}.bias"), &[outputs])? })
-    }
-
-    fn apply(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
-        O::linear(pass, x, &self.weight, Some(&self.bias))
     }
 }

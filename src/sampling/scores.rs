@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::summary::{LEADERS, Standing, Summary, is_tie};
+use crate::kernels::scan;
 use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
@@ -35,6 +36,11 @@ pub(super) struct Mass {
 }
 
 impl Mass {
+    fn of(logits: &[f64], best: f64, temperature: f64) -> Self {
+        let (total, moment) = scan::softmax_sums(logits, best, temperature);
+        Self { total, mean_gap: moment / total }
+    }
+
     pub fn entropy_bits(&self) -> f64 {
         (self.total.ln() + self.mean_gap) / std::f64::consts::LN_2
     }
@@ -51,8 +57,16 @@ impl Scores {
     /// At least one logit is finite. The others may be minus infinity, for a probability of zero.
     pub fn new(logits: impl IntoIterator<Item = f64>) -> Self {
         // Adding zero turns -0 into 0, so that the two rank as equals.
-        let logits: Vec<f64> = logits.into_iter().map(|logit| logit + 0.0).collect();
-        let best = logits.iter().fold(f64::NEG_INFINITY, |best, &logit| if logit > best { logit } else { best });
+        Self::of(logits.into_iter().map(|logit| logit + 0.0).collect())
+    }
+
+    /// A model's output. `None` unless all are finite.
+    pub fn of_model(logits: &[f32]) -> Option<Self> {
+        scan::widen(logits).map(Self::of)
+    }
+
+    fn of(logits: Vec<f64>) -> Self {
+        let best = scan::largest(&logits);
         Self {
             possible: logits.len(),
             logits,
@@ -92,11 +106,11 @@ impl Scores {
         let mut rules_out = self.possible < self.len();
         for (id, logit) in changes {
             rules_out |= logit == f64::NEG_INFINITY && self.logit(id).is_finite();
-            logits[self.index(id)] = logit;
+            logits[self.index(id)] = logit + 0.0;
         }
-        let possible = if rules_out { logits.iter().filter(|logit| logit.is_finite()).count() } else { self.len() };
+        let possible = if rules_out { scan::count(&logits, f64::is_finite) } else { self.len() };
         let changed = match &self.seen {
-            None => Self::new(logits),
+            None => Self::of(logits),
             Some(seen) => Self::rank_seen(seen.iter().copied().zip(logits).collect()),
         };
         Self { origin: Some(self.origin.as_ref().unwrap_or(self).clone()), possible, ..changed }
@@ -166,19 +180,9 @@ impl Scores {
     }
 
     fn rank(&self, count: usize) -> Vec<TokenId> {
-        let order = |a: &(f64, TokenId), b: &(f64, TokenId)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-        let mut best = Vec::with_capacity((2 * count).min(self.len()));
-        let mut floor = None;
-        for (&logit, id) in self.logits.iter().zip(0..) {
-            if floor.is_none_or(|floor| logit > floor) {
-                best.push((logit, id));
-                if best.len() == 2 * count {
-                    floor = Some(best.select_nth_unstable_by(count - 1, order).1.0);
-                    best.truncate(count);
-                }
-            }
-        }
-        best.sort_unstable_by(order);
+        let floor = if count < self.len() { scan::floor_of_best(&self.logits, count) } else { f64::NEG_INFINITY };
+        let mut best = scan::at_least(&self.logits, floor);
+        best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         best.iter().take(count).map(|&(_, id)| id).collect()
     }
 
@@ -236,8 +240,7 @@ impl Scores {
         }
         let logit = self.logit(id);
         let (before, after) = self.logits.split_at(id as usize);
-        1 + before.iter().filter(|&&other| other >= logit).count()
-            + after.iter().filter(|&&other| other > logit).count()
+        1 + scan::count(before, |other| other >= logit) + scan::count(after, |other| other > logit)
     }
 
     /// `None` when the best token has no rival.
@@ -251,23 +254,24 @@ impl Scores {
     }
 
     pub(super) fn within_of(&self, leader: f64, gap: f64) -> usize {
-        self.logits.iter().filter(|&&logit| leader - logit <= gap).count()
+        scan::count(&self.logits, |logit| leader - logit <= gap)
     }
 
     /// How many tokens are in a near-tie for first place. 1 means there is none.
     pub fn tied(&self, tie_gap: f64) -> usize {
-        self.logits.iter().filter(|&&logit| is_tie(self.best - logit, tie_gap)).count()
+        let best = self.best;
+        scan::count(&self.logits, |logit| is_tie(best - logit, tie_gap))
     }
 
     /// The softmax sums over the tokens at these places, at a temperature above 0.
     pub(super) fn mass(&self, places: Range<usize>, temperature: f64) -> Mass {
         if places.start > 0 || places.end < self.possible {
             let best = self.logit(self.at_rank(places.start + 1));
-            sum(self.ids_in(places).map(|id| (best - self.logit(id)) / temperature))
+            Mass::of(&self.ids_in(places).map(|id| self.logit(id)).collect::<Vec<_>>(), best, temperature)
         } else if temperature == 1.0 {
-            *self.raw.get_or_init(|| sum(self.logits.iter().map(|logit| self.best - logit)))
+            *self.raw.get_or_init(|| Mass::of(&self.logits, self.best, 1.0))
         } else {
-            sum(self.logits.iter().map(|logit| (self.best - logit) / temperature))
+            Mass::of(&self.logits, self.best, temperature)
         }
     }
 
@@ -314,16 +318,4 @@ impl Scores {
             head.iter().map(|&id| Band { gap: self.behind(id), count: 1.0 }).chain(rest).collect()
         })
     }
-}
-
-fn sum(gaps: impl Iterator<Item = f64>) -> Mass {
-    let mut total = 0.0;
-    let mut moment = 0.0;
-    // Past 745 the weight is zero, and an infinite gap would turn the moment into NaN.
-    for gap in gaps.filter(|&gap| gap < 745.0) {
-        let weight = (-gap).exp();
-        total += weight;
-        moment += weight * gap;
-    }
-    Mass { total, mean_gap: moment / total }
 }

@@ -1,7 +1,5 @@
 //! The few figures that are kept of a position's scores.
 
-use std::cmp::Ordering;
-
 use serde::{Deserialize, Serialize};
 
 use crate::text::format::UNKNOWN;
@@ -32,7 +30,7 @@ pub struct Standing {
 
 /// An exact tie counts whatever the threshold.
 pub(super) fn is_tie(gap: f64, tie_gap: f64) -> bool {
-    gap == 0.0 || gap.partial_cmp(&tie_gap) == Some(Ordering::Less)
+    (gap == 0.0) | (gap < tie_gap)
 }
 
 impl Summary {

@@ -99,6 +99,9 @@ impl Compute {
             ensure!(!self.interrupt.load(Ordering::Relaxed), Interrupted);
             Ok(map(index, item))
         };
+        if items.len() == 1 {
+            return items.iter().enumerate().map(unless_interrupted).collect();
+        }
         self.threads.run(|| items.par_iter().enumerate().map(unless_interrupted).collect())
     }
 }

@@ -5,13 +5,13 @@ mod cache;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
+use anyhow::{Context, Result, bail};
+use candle_core::{Storage, Tensor};
 
 use self::cache::{Cache, Entry, Parent};
 use super::interface::{Compute, Scorer};
 use super::{Layer, Owner, Prefix, Query, ScorerInfo, capabilities};
-use crate::kernels::{KvSlot, Pass, Router, RouterTap, Span};
+use crate::kernels::{KvSlot, Pass, Router, RouterTap, Span, share};
 use crate::model::Model;
 use crate::sampling::Scores;
 
@@ -180,12 +180,13 @@ fn cost(model: &Model, tokens: usize, outputs: usize) -> usize {
         + outputs * Scores::bytes_for(model.info.tokenizer.vocabulary.len())
 }
 
-fn to_scores(logits: &candle_core::Tensor) -> Result<Vec<Arc<Scores>>> {
-    let convert = |row: usize| {
-        let row: Vec<f32> = logits.get(row)?.to_vec1()?;
-        let finite = row.iter().fold(true, |finite, logit| finite & logit.is_finite());
-        ensure!(finite, "the model's logits aren't finite: its weights are damaged, or too large for this precision");
-        Ok(Arc::new(Scores::new(row.into_iter().map(f64::from))))
+fn to_scores(logits: &Tensor) -> Result<Vec<Arc<Scores>>> {
+    let (storage, layout) = logits.storage_and_layout();
+    let (Storage::Cpu(storage), Some((start, end))) = (&*storage, layout.contiguous_offsets()) else {
+        bail!("the logits aren't in one piece of memory")
     };
-    (0..logits.dim(0)?).into_par_iter().map(convert).collect()
+    let mut rows: Vec<_> = storage.as_slice()?[start..end].chunks(logits.dim(1)?).map(|row| (row, None)).collect();
+    share(&mut rows, |(row, scores)| *scores = Scores::of_model(row).map(Arc::new));
+    let scores: Option<_> = rows.into_iter().map(|(_, scores)| scores).collect();
+    scores.context("the model's logits aren't finite: its weights are damaged, or too large for this precision")
 }

@@ -1,0 +1,143 @@
+//! Passes over a whole vocabulary of f64 logits, for the sampler. Like the model's, they give the same bits on any instruction set.
+
+use std::sync::LazyLock;
+
+use super::simd::{Isa, Kernel, LANES, Simd};
+
+/// Past this gap, a weight is too small for a normal f64.
+const FARTHEST: f64 = 708.0;
+
+/// Runs a plain loop, compiled for the processor's widest vectors.
+fn vectorised<T: Default>(pass: impl FnOnce() -> T) -> T {
+    struct Pass<'a, F, T>(F, &'a mut T);
+
+    impl<F: FnOnce() -> T, T> Kernel for Pass<'_, F, T> {
+        #[inline(always)]
+        fn run<S: Simd>(self, _: S) {
+            *self.1 = self.0();
+        }
+    }
+
+    static ISA: LazyLock<Isa> = LazyLock::new(|| Isa::from_env().unwrap_or_default());
+    let mut result = T::default();
+    ISA.run(Pass(pass, &mut result));
+    result
+}
+
+/// `None` if any isn't finite. Adding zero turns -0 into 0.
+pub fn widen(logits: &[f32]) -> Option<Vec<f64>> {
+    let is_finite = vectorised(
+        #[inline(always)]
+        || logits.iter().fold(true, |all, logit| all & logit.is_finite()),
+    );
+    is_finite.then(|| logits.iter().map(|&logit| f64::from(logit) + 0.0).collect())
+}
+
+/// For each remainder of the index over `period`, the largest logit.
+fn largest_by_remainder(logits: &[f64], period: usize) -> Vec<f64> {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut maxima = vec![f64::NEG_INFINITY; period];
+            for group in logits.chunks(period) {
+                for (most, &logit) in maxima.iter_mut().zip(group) {
+                    *most = if logit > *most { logit } else { *most };
+                }
+            }
+            maxima
+        },
+    )
+}
+
+pub fn largest(logits: &[f64]) -> f64 {
+    largest_by_remainder(logits, 16 * LANES).into_iter().fold(f64::NEG_INFINITY, f64::max)
+}
+
+/// A value that at least `count` of the logits reach, and few more.
+pub fn floor_of_best(logits: &[f64], count: usize) -> f64 {
+    *largest_by_remainder(logits, 4 * count).select_nth_unstable_by(count - 1, |a, b| b.total_cmp(a)).1
+}
+
+/// The logits from `floor` up, with their indices.
+pub fn at_least(logits: &[f64], floor: f64) -> Vec<(f64, u32)> {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut found = Vec::new();
+            for (group, first) in logits.chunks(4 * LANES).zip((0..).step_by(4 * LANES)) {
+                if group.iter().fold(false, |any, &logit| any | (logit >= floor)) {
+                    found.extend(group.iter().copied().zip(first..).filter(|&(logit, _)| logit >= floor));
+                }
+            }
+            found
+        },
+    )
+}
+
+pub fn count(logits: &[f64], holds: impl Fn(f64) -> bool) -> usize {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut count = 0usize;
+            for &logit in logits {
+                count = count.wrapping_add(holds(logit).into());
+            }
+            count
+        },
+    )
+}
+
+/// With each gap `(best - logit) / temperature`: the sum of the weights `exp(-gap)`, and of each weight times its gap.
+pub fn softmax_sums(logits: &[f64], best: f64, temperature: f64) -> (f64, f64) {
+    vectorised(
+        #[inline(always)]
+        || {
+            let (whole, rest) = logits.as_chunks();
+            let mut last = [f64::NEG_INFINITY; LANES];
+            last[..rest.len()].copy_from_slice(rest);
+            let mut totals = [0.0; LANES];
+            let mut moments = [0.0; LANES];
+            for group in whole.iter().chain([&last]) {
+                for lane in 0..LANES {
+                    let gap = (best - group[lane]) / temperature;
+                    let is_near = gap < FARTHEST;
+                    let gap = if is_near { gap } else { 0.0 };
+                    let weight = if is_near { exp(-gap) } else { 0.0 };
+                    totals[lane] += weight;
+                    moments[lane] += weight * gap;
+                }
+            }
+            (totals.iter().sum(), moments.iter().sum())
+        },
+    )
+}
+
+/// For x from `-FARTHEST` to 0, without a call or a branch.
+#[inline(always)]
+fn exp(x: f64) -> f64 {
+    /// Adding 1.5 · 2⁵² leaves the nearest whole number in the low bits.
+    const ROUNDER: f64 = 6_755_399_441_055_744.0;
+    const LN_2_HIGH: f64 = 2_977_044_471.0 / 4_294_967_296.0;
+    const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+    let shifted = x * std::f64::consts::LOG2_E + ROUNDER;
+    let n = shifted - ROUNDER;
+    let r = (x - n * LN_2_HIGH) - n * LN_2_LOW;
+    // The [6/6] Padé form: even terms over odd ones.
+    let square = r * r;
+    let even = 665_280.0 + square * (75_600.0 + square * (840.0 + square));
+    let odd = r * (332_640.0 + square * (10_080.0 + square * 42.0));
+    (even + odd) / (even - odd) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_is_right_to_the_last_bits() {
+        for x in (0..70_800).map(|n| f64::from(n) / -100.0) {
+            assert!((exp(x) / x.exp() - 1.0).abs() < 8e-16, "{x}");
+        }
+        assert_eq!(softmax_sums(&[3.0, 3.0, f64::NEG_INFINITY, -1e9], 3.0, 0.5), (2.0, 0.0));
+    }
+}
