@@ -26,7 +26,7 @@ pub struct Grow {
     /// Each with the sum of the gaps that it gave up at forks: minus the log of its odds against greedy.
     frontier: Vec<(f64, Prefix)>,
     deepest: usize,
-    settings: Settings,
+    pub settings: Settings,
     /// Parents before children.
     pub branches: Vec<Branch>,
 }

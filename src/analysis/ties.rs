@@ -164,7 +164,9 @@ impl Ties {
         let scorer = engine.info(&start.source)?;
         let first_scored =
             if scorer.capabilities.whole_vocabulary { start.source.first_scored() } else { start.ids.len() + 1 };
-        let prompt = Scan::new(vec![start.clone()], first_scored, scorer.context, 0.0).finish(engine, &part(0.0))?;
+        let prompt = Scan::new(vec![start.clone()], first_scored, scorer.context, 0.0)
+            .under(&settings.sampling)
+            .finish(engine, &part(0.0))?;
         let greedy = Runs::new([Run::new(start.clone(), settings.clone(), Mode::Greedy, length)])
             .finish(engine, &part(1.0))?
             .runs

@@ -98,7 +98,8 @@ pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
         table([">layer", "best tokens"], rows.map(|[layer, _, _, tokens]| [layer, tokens]))
     };
     let conclusion = conclusion(lens, &request.spelling()).unwrap_or_default();
-    let text = format!("{listed}\n{conclusion}\nEach row but the last is {CAVEAT}.\n");
+    let before = if request.setup.settings.sampling.adjusts() { "Before penalties and bias, " } else { "" };
+    let text = format!("{listed}\n{before}{conclusion}\nEach row but the last is {CAVEAT}.\n");
 
     let mut rows: Vec<Value> = Vec::new();
     for layer in &layers {

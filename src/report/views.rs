@@ -75,7 +75,7 @@ pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
             position,
             precision: prefix.source.arithmetic.precision,
             token: request.token(reading.best()),
-            logit: reading.best_logit,
+            logit: reading.own_logit,
             gap: reading.summary.gap(),
             flip_probability: reading.flip_probability,
             change_probability: position.checked_sub(start).and_then(|step| changes.get(step).copied()),

@@ -39,18 +39,20 @@ impl Order {
         NAMED[index.map_or(0, |index| (index + 1) % NAMED.len())].1
     }
 
-    /// With two stages in each other's place. `None` if one is the bias.
-    pub fn swapped(self, a: Stage, b: Stage) -> Option<Self> {
-        let other = |stage| {
-            if stage == a {
-                b
-            } else if stage == b {
-                a
-            } else {
-                stage
-            }
-        };
-        (a != Stage::Bias && b != Stage::Bias).then(|| Self(self.0.map(other)))
+    /// With two stages the other way round. `None` if one is the bias.
+    ///
+    /// Only one of them passes the stages between: a penalty before any other, and never the temperature.
+    /// So those that are off keep their side of the temperature and the filters.
+    pub fn swapped(mut self, a: Stage, b: Stage) -> Option<Self> {
+        let b_moves = a == Stage::Temperature || (b.adjusts() && !a.adjusts());
+        let [from, to] =
+            if b_moves { [b, a] } else { [a, b] }.map(|stage| self.0.iter().position(|&other| other == stage));
+        match (from?, to?) {
+            (0, _) | (_, 0) => return None,
+            (from, to) if from < to => self.0[from..=to].rotate_left(1),
+            (from, to) => self.0[to..=from].rotate_right(1),
+        }
+        Some(self)
     }
 
     /// Whether naming the basic four is enough to give it.
@@ -62,12 +64,22 @@ impl Order {
         self.0.into_iter().filter(|stage| wanted.contains(stage)).collect()
     }
 
-    /// That of an engine which has these stages in this order. Or else they trade places in the default.
+    /// That of an engine which has these stages in this order. Or else the other penalties
+    /// and top-n-sigma come before the first filter, and the remaining filters last.
     fn with(named: &[Stage]) -> Self {
-        let mut in_turn = named.iter().copied();
-        let place = |stage| if named.contains(&stage) { in_turn.next().unwrap_or(stage) } else { stage };
-        let engine = NAMED.iter().map(|&(_, order)| order).find(|order| order.only(named) == named);
-        engine.unwrap_or_else(|| Self(Self::default().0.map(place)))
+        if let Some(&(_, order)) = NAMED.iter().find(|(_, order)| order.only(named) == named) {
+            return order;
+        }
+        let mut stages = named.to_vec();
+        for stage in Self::default().0.into_iter().filter(|stage| !named.contains(stage)) {
+            let place = match stage {
+                Stage::Bias => 0,
+                Stage::Typical | Stage::Xtc => stages.len(),
+                _ => stages.iter().take_while(|other| other.adjusts()).count(),
+            };
+            stages.insert(place, stage);
+        }
+        Self(std::array::from_fn(|index| stages[index]))
     }
 }
 

@@ -107,7 +107,13 @@ impl Sampling {
     /// T = 0, with no stage before it that may cut the best token.
     pub fn takes_the_best(&self) -> bool {
         let mut before = self.active().take_while(|&stage| stage != Stage::Temperature);
-        self.is_greedy() && !before.any(|stage| matches!(stage, Stage::Typical | Stage::Xtc))
+        self.is_greedy() && self.adjusts_first() && !before.any(|stage| matches!(stage, Stage::Typical | Stage::Xtc))
+    }
+
+    /// Whether no penalty comes after the temperature or a filter.
+    pub fn adjusts_first(&self) -> bool {
+        let acting = self.order.stages().into_iter().filter(|&stage| stage == Stage::Temperature || self.is_on(stage));
+        !acting.skip_while(|stage| stage.adjusts()).any(Stage::adjusts)
     }
 
     pub fn is_on(&self, stage: Stage) -> bool {

@@ -7,7 +7,7 @@ use crate::analysis::compare;
 use crate::analysis::grow::Branch;
 use crate::analysis::runs::{Mode, Run, Step};
 use crate::analysis::ties::Ties;
-use crate::sampling::{Settings, Standing};
+use crate::sampling::{Sampling, Settings, Standing};
 use crate::token::TokenId;
 
 impl Tree {
@@ -30,8 +30,10 @@ impl Tree {
 
     pub fn add_steps(&mut self, node: NodeId, steps: &[Step], how: How, under: Option<&Settings>) -> Result<NodeId> {
         steps.iter().try_fold(node, |node, step| {
-            if !step.summary.own().leaders.is_empty() {
-                self[node].summary = Some(step.summary.own().clone());
+            match under.filter(|under| under.sampling.adjusts_first()) {
+                Some(under) if !step.summary.leaders.is_empty() => self.note(node, &step.summary, &under.sampling),
+                _ if !step.summary.own().leaders.is_empty() => self[node].summary = Some(step.summary.own().clone()),
+                _ => {}
             }
             self.add(node, Edge { token: step.id, how, under: under.cloned(), standing: step.standing })
         })
@@ -79,10 +81,10 @@ impl Tree {
     }
 
     /// Adds a branch that was grown under the root of `start`, unless its parent is gone.
-    pub fn graft_branch(&mut self, start: NodeId, branch: &Branch) -> Result<()> {
+    pub fn graft_branch(&mut self, start: NodeId, branch: &Branch, sampling: &Sampling) -> Result<()> {
         let Some((&token, before)) = branch.prefix.ids.split_last() else { return Ok(()) };
         let Some(parent) = self.find(self.root_of(start).top, before) else { return Ok(()) };
-        self[parent].summary = Some(branch.summary.own().clone());
+        self.note(parent, &branch.summary, sampling);
         self.add_contender(parent, token, branch.is_best, Some(branch.standing)).map(drop)
     }
 

@@ -135,3 +135,13 @@ fn an_engines_name_or_its_four_stages_place_the_others() {
     assert!(names("transformers").ends_with("temperature top-k top-p min-p typical xtc"));
     assert_eq!("temperature,top-k,bias,top-p,min-p".parse::<Order>(), Err(BIAS_IS_FIRST.into()));
 }
+
+#[test]
+fn moving_one_penalty_behind_the_temperature_leaves_the_others_before_it() {
+    let moved = Order::default().swapped(Stage::Temperature, Stage::Repetition).unwrap();
+    assert_eq!("temperature,repetition-penalty,top-k,top-p,min-p".parse(), Ok(moved));
+    let mut sampling = Sampling::greedy().with(Stage::Dry, 1.0);
+    sampling.order = moved;
+    assert!(sampling.takes_the_best() && sampling.to_greedy().is_on(Stage::Dry));
+    assert!(!sampling.with(Stage::Repetition, 1.1).to_greedy().is_on(Stage::Repetition));
+}

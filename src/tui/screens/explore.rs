@@ -1,5 +1,7 @@
 //! Screen 1: the text, and the chart of what may follow.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 use ratatui::layout::Rect;
 
@@ -10,6 +12,7 @@ use crate::exploration::tree::NodeId;
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::Figure;
 use crate::report::{self, Report, Request};
+use crate::sampling::Sampling;
 use crate::scorer::Prefix;
 use crate::text::format::count;
 use crate::text::one_line;
@@ -41,6 +44,8 @@ pub struct Explore {
     seeking: Option<NodeId>,
     /// How many of the last layers have scrolled out of sight.
     layer_scroll: usize,
+    /// How many layers the last frame had no room for.
+    hidden_layers: Cell<usize>,
 }
 
 impl Explore {
@@ -204,7 +209,8 @@ impl Screen for Explore {
             let width = area.cells().saturating_sub(MARGIN + 1);
             let rows = area.take_top(text::rows_needed(canvas, &text, width).clamp(1, (area.lines() / 6).max(1)));
             text::draw(canvas, rows.skip_columns(MARGIN).take_left(width), &text, &|_| None);
-            return layers::draw(canvas, workspace, area, self.layer_scroll, self.curves == Some(true));
+            let hidden = layers::draw(canvas, workspace, area, self.layer_scroll, self.curves == Some(true));
+            return self.hidden_layers.set(hidden);
         }
         let mut area = if canvas.is_plain() {
             plain_text(canvas, workspace, area)
@@ -261,6 +267,8 @@ impl Screen for Explore {
         let chart = workspace.chart.as_ref()?;
         let request = Request { prompt: chart.prefix.clone(), ..request };
         if layers::are_shown(workspace) {
+            let mut request = request;
+            request.setup.settings.sampling = Sampling::default();
             return Some(report::layers::report(&request, layers::finished(workspace)?, plot::MOST_CURVES));
         }
         let top = chart.selected.max(chart.scroll + BARS);
@@ -273,10 +281,8 @@ impl Screen for Explore {
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        if let Some(lens) = layers::finished(workspace) {
-            // The window's other rows are the text, the sentence and the frames.
-            let hidden = (lens.layers.len() + 12).saturating_sub(workspace.size.1.into()).min(lens.layers.len());
-            self.layer_scroll = self.layer_scroll.saturating_add_signed(-by).min(hidden);
+        if layers::are_shown(workspace) {
+            self.layer_scroll = self.layer_scroll.saturating_add_signed(-by).min(self.hidden_layers.get());
         } else if let Some(chart) = &mut workspace.chart {
             chart.select_by(by);
         }

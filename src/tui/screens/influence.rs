@@ -31,11 +31,12 @@ fn job(workspace: &Workspace) -> Option<Influence> {
         .as_ref()
         .filter(|chart| chart.prefix.source.scorer.reads_text() && !chart.scores().has_unseen())?;
     let prompt = workspace.document.prompt();
+    let scores = chart.greedy_scores();
     let race = Race {
         position: chart.prefix.ids.len(),
-        gap: chart.gap()?,
-        first: chart.token_at(1),
-        second: chart.token_at(2),
+        gap: scores.gap()?,
+        first: scores.at_rank(1),
+        second: scores.at_rank(2),
     };
     let model = workspace.model_info().filter(|_| chart.prefix.ids.starts_with(&prompt.ids))?;
     Some(Influence::new(model, &chart.prefix, prompt.ids.len(), race, workspace.sampling()))

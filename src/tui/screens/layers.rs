@@ -33,10 +33,14 @@ pub fn finished(workspace: &Workspace) -> Option<&Lens> {
     workspace.tasks.finished(LENS)
 }
 
-pub fn draw(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scroll: usize, prefers_curves: bool) {
+/// Gives the number of layers that there was no room for.
+pub fn draw(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scroll: usize, prefers_curves: bool) -> usize {
     match finished(workspace) {
         Some(lens) => Layers { lens, spelling: &workspace.spelling_next(), scroll, prefers_curves }.draw(canvas, area),
-        None => _ = layers::frame(canvas, area),
+        None => {
+            layers::frame(canvas, area);
+            0
+        }
     }
 }
 

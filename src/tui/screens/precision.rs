@@ -194,6 +194,7 @@ fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Sca
     canvas.fit(totals.row(1), counted(scan.count_exact_ties(source), "exact tie"), PLAIN);
     let Some(reading) = scan.at(source, position) else { return };
     let step = match precision.step_near(reading.own_logit) {
+        _ if scan.sampling.adjusts() => "after penalties".into(),
         _ if precision == Precision::Int8 => "weights only".into(),
         step if step < 1e-3 => format!("step {step:.1e}"),
         step => format!("step {step}"),

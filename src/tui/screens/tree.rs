@@ -153,7 +153,7 @@ impl Growth {
     fn go_on(mut self, workspace: &mut Workspace) -> Option<Self> {
         if let Some(grown) = workspace.tasks.take_latest(GROWTH) {
             for branch in &grown.branches[self.grafted..] {
-                let added = workspace.document.tree.graft_branch(self.start, branch);
+                let added = workspace.document.tree.graft_branch(self.start, branch, &grown.settings.sampling);
                 workspace.attempt(added)?;
             }
             self.grafted = grown.branches.len();

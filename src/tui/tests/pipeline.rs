@@ -55,7 +55,7 @@ fn xtc_shows_both_outcomes_and_the_draws_follow_their_mixture() {
 fn a_ban_and_a_bias_go_to_the_selected_token_and_the_last_token_cannot_be_banned() {
     let mut ui = plain("I sat on the");
     assert!(row(ui.keys(":ban\n"), "␣couch  ").contains("banned"));
-    assert_eq!(ui.keys("/bed\n:add bias\n)0 ").written(), "I sat on the bed");
+    assert_eq!(ui.keys("/bed\n:add bias\n)→").written(), "I sat on the bed");
 
     let mut ui = typed("a=2,b=1");
     ui.keys(":ban\n").keys(":ban\n").shows("that ban isn't set");

@@ -77,6 +77,15 @@ impl Chart {
         self.distribution.scores()
     }
 
+    /// As greedy sees them.
+    pub fn greedy_scores(&self) -> Arc<Scores> {
+        let sampling = &self.settings.sampling;
+        if sampling.adjusts_first() {
+            return self.distribution.ranking().clone();
+        }
+        self.prefix.adjust(self.prefix.ids.len(), self.scores(), &sampling.to_greedy(), &self.vocabulary)
+    }
+
     /// After penalties and bias.
     pub fn gap(&self) -> Option<f64> {
         self.distribution.ranking().gap()
@@ -97,7 +106,14 @@ impl Chart {
 
     fn apply(&mut self, settings: &Settings) {
         if *settings != self.settings {
+            let chosen = (self.selected > 1).then(|| self.token_at(self.selected));
             self.distribution = self.prefix.distribution(self.scores().clone(), &settings.sampling, &self.vocabulary);
+            // A token that the user has selected stays so when a penalty moves it, unless it is banned.
+            let moves = settings.sampling.adjusts() || self.settings.sampling.adjusts();
+            if let Some(id) = chosen.filter(|&id| moves && self.distribution.adjustment(id).is_finite()) {
+                self.selected = self.distribution.rank_of(id);
+                self.scroll = self.scroll.min(self.selected - 1);
+            }
             self.settings = settings.clone();
             self.pick_again();
         }

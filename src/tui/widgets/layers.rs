@@ -33,7 +33,8 @@ pub fn frame(canvas: &mut Canvas, area: Rect) -> Rect {
 }
 
 impl Layers<'_> {
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+    /// Gives the number of layers that there was no room for.
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) -> usize {
         let mut inside = frame(canvas, area);
         let routers = self.lens.layers.iter().filter_map(|layer| layer.router.as_ref());
         let router_cells = routers.map(|router| experts(router).len().max(8) + 1 + GAP_CELLS).max().unwrap_or(0);
@@ -47,13 +48,14 @@ impl Layers<'_> {
             _ => 0,
         };
         self.curves(canvas, inside.take_right(plot_cells));
-        self.table(canvas, inside, router_cells);
+        self.table(canvas, inside, router_cells)
     }
 
-    fn table(&self, canvas: &mut Canvas, mut area: Rect, router_cells: usize) {
+    fn table(&self, canvas: &mut Canvas, mut area: Rect, router_cells: usize) -> usize {
         let theme = canvas.theme;
         let layers = &self.lens.layers;
-        let mut heading = area.take_top(usize::from(area.lines() != layers.len()));
+        let fits_only_without_heading = area.lines() == layers.len();
+        let mut heading = area.take_top(if fits_only_without_heading { 0 } else { 1 });
         let pitch = if area.lines() >= 2 * layers.len() { 2 } else { 1 };
         let end = layers.len().saturating_sub(self.scroll).max(area.lines()).min(layers.len());
         let start = end.saturating_sub(area.lines());
@@ -76,6 +78,7 @@ impl Layers<'_> {
             }
             self.tokens(canvas, row, layer);
         }
+        layers.len() - (end - start)
     }
 
     /// A final contender has the colour of its curve.

@@ -24,7 +24,9 @@ pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usi
     let now = chart.distribution.probability(rank);
     let adjustment = chart.distribution.adjustment(id);
     let (before, words) = match chart.distribution.mixture(rank) {
-        Some(Mixture { chance, spared, acted: 0.0 }) => (spared, format!("cut {} of the time", share(chance))),
+        Some(Mixture { chance, spared, acted: 0.0 }) if spared > 0.0 => {
+            (spared, format!("cut {} of the time", share(chance)))
+        }
         mixture => {
             if let Some(Mixture { chance, spared, .. }) = mixture {
                 let from = cells((1.0 - chance) * spared);

@@ -36,7 +36,7 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
     };
     if let Some(problem) = chart.distribution.problem().filter(|_| !chart.scores().has_unseen()).map(str::to_owned) {
         workspace.moves.stop();
-        workspace.complain(problem);
+        workspace.complain(workspace.setup.mask.apply(&problem));
         return false;
     }
     let pick = chart.pick.0;

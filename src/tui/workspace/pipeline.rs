@@ -2,6 +2,7 @@
 
 use super::scoring;
 use super::state::Workspace;
+use crate::exploration::Panel;
 use crate::sampling::stages::Access;
 use crate::sampling::{BIAS_IS_FIRST, Bias, Sampling, Settings, Stage};
 use crate::tui::input::slider::Slider;
@@ -22,10 +23,12 @@ fn is_listed(workspace: &Workspace, stage: Stage) -> bool {
     workspace.sampling().is_on(stage) || workspace.last_on.is_on(stage)
 }
 
-/// For saving: the stages from the menu that are off, with their last values.
+/// For saving: the stages that are off but on screen, with their last values.
 pub fn switched_off(workspace: &Workspace) -> Option<Settings> {
     let mut off = Sampling::default();
-    for stage in Stage::all().filter(|&stage| !stage.is_basic() && !workspace.sampling().is_on(stage)) {
+    off.window = workspace.last_on.window.filter(|_| workspace.sampling().window.is_none());
+    let shows = |stage: Stage| !stage.is_basic() || workspace.panel == Some(Panel::Pipeline);
+    for stage in Stage::all().filter(|&stage| shows(stage) && !workspace.sampling().is_on(stage)) {
         off.copy(stage, &workspace.last_on);
     }
     (off != Sampling::default()).then(|| Settings::of(off))

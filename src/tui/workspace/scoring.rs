@@ -31,7 +31,9 @@ pub fn want_tasks(workspace: &mut Workspace, prefix: &Prefix) {
     }
 }
 
-pub fn receive(workspace: &mut Workspace, reply: Reply) {
+pub fn receive(workspace: &mut Workspace, mut reply: Reply) {
+    // An error may quote the text of a bias.
+    reply.result = reply.result.map_err(|error| workspace.setup.mask.apply(&error));
     if let Some(error) = workspace.tasks.receive(reply) {
         workspace.moves.stop();
         workspace.complain(error);
@@ -82,12 +84,7 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
     if let Some(chart) = &mut workspace.chart {
         chart.follow(&settings, refit);
         if !is_editing && tree.summary(*cursor).is_none() {
-            let greedy = settings.sampling.to_greedy();
-            tree.note(
-                *cursor,
-                &chart.prefix.adjust(chart.prefix.ids.len(), chart.scores(), &greedy, &vocabulary).summary(),
-                &greedy,
-            );
+            tree.note(*cursor, &chart.greedy_scores().summary(), &settings.sampling);
         }
     }
 }
