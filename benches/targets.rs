@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use crossterm::event::KeyCode::{self, Char};
-use neartie::bench::{Memory, Rig};
+use neartie::bench::Rig;
 use portable_pty::CommandBuilder;
 
 use self::pty::Pty;
@@ -91,7 +91,6 @@ fn memory(_: &mut Rig) -> Result<()> {
         ("ibm-granite/granite-3.1-1b-a400m-instruct", 2 * granite),
     ] {
         let mut rig = Rig::load(model)?;
-        let memory = Memory::new(bytes)?;
         let mut text = [PROMPT.to_vec()];
         rig.predict(&text)?;
         let mut reads = Vec::new();
@@ -99,7 +98,7 @@ fn memory(_: &mut Rig) -> Result<()> {
             text[0].push(1000 + index as u32);
             let step = timed(|| rig.predict(&text))?;
             reads.push(timed(|| {
-                rig.read(&memory);
+                rig.read_weights(bytes);
                 Ok(())
             })?);
             Ok(step / reads[index])

@@ -1,7 +1,7 @@
 //! Handles for this crate's own benchmarks. Not part of the public interface: they may change at any time.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, Weak};
 
 use anyhow::Result;
 use crossterm::event::KeyCode;
@@ -10,7 +10,7 @@ use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::{Job, compare};
 use crate::exploration::tree::{Edge, How, Tree};
 use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
-use crate::kernels::{Isa, Region, share};
+use crate::kernels::{Isa, RECENT, Region, share};
 use crate::model::{Access, Model, ModelSpec, RECOMMENDED};
 use crate::sampling::random::{Purpose, Stream};
 use crate::scorer::{Engine, Input, Prefix, Query, Resources, ScorerId, Source};
@@ -26,6 +26,7 @@ pub struct Rig {
     setup: Setup,
     model: Arc<Model>,
     engine: Engine,
+    weights: Vec<Arc<Region>>,
 }
 
 impl Rig {
@@ -41,7 +42,8 @@ impl Rig {
         let mut engine = Engine::new(&setup.resources, Isa::from_env()?)?;
         let model = Arc::new(Model::load(&setup.spec, Access::default(), &engine.compute.threads, &|_| ())?);
         engine.set_model(model.clone());
-        Ok(Self { setup, model, engine })
+        let packed = std::mem::take(&mut *RECENT.lock().unwrap_or_else(PoisonError::into_inner));
+        Ok(Self { setup, model, engine, weights: packed.iter().filter_map(Weak::upgrade).collect() })
     }
 
     pub fn empty_cache(&mut self) {
@@ -53,9 +55,18 @@ impl Rig {
         self.engine.predict(&queries).map(drop)
     }
 
-    /// Adds up every word of this memory, on the model's threads.
-    pub fn read(&self, memory: &Memory) {
-        let mut runs: Vec<(&[u8], u64)> = memory.0.chunks(1 << 20).map(|run| (run, 0)).collect();
+    /// Adds up so many bytes of the weights, spread over all of them, on the model's threads.
+    pub fn read_weights(&self, bytes: usize) {
+        let all: usize = self.weights.iter().map(|matrix| matrix.len()).sum();
+        let mut runs: Vec<(&[u8], u64)> = Vec::new();
+        let mut due = 0.0;
+        for run in self.weights.iter().flat_map(|matrix| matrix.chunks(1 << 20)) {
+            due += run.len() as f64 * bytes as f64 / all as f64;
+            if due > 0.0 {
+                due -= run.len() as f64;
+                runs.push((run, 0));
+            }
+        }
         let add = |sum: u64, &word: &u64| sum.wrapping_add(word);
         self.engine
             .compute
@@ -113,19 +124,6 @@ impl Rig {
         app.set_size((160, 45));
         app.show_details(true, false);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, vec![self.model.clone()])))
-    }
-}
-
-/// The kind of memory that weights are in.
-pub struct Memory(Region);
-
-impl Memory {
-    /// Filled with noise, as a host may back pages of zeros with one page.
-    pub fn new(bytes: usize) -> Result<Self> {
-        let mut region = Region::zeroed(bytes)?;
-        let words: &mut [u64] = bytemuck::cast_slice_mut(&mut region);
-        words.iter_mut().zip(1u64..).for_each(|(word, index)| *word = index.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-        Ok(Self(region))
     }
 }
 

@@ -28,12 +28,12 @@ pub use experts::{GatedMlp, Router, RouterTap};
 pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
 pub use precision::Precision;
-#[cfg(feature = "internal-bench")]
-pub use region::Region;
 pub use simd::Isa;
 pub use stock::Stock;
 pub use threads::{Threads, share};
 pub use width::Width;
+#[cfg(feature = "internal-bench")]
+pub use {packed::RECENT, region::Region};
 
 /// Goes into the fingerprint. Raise it with any change here that can move a bit.
 pub const VERSION: u32 = 1;

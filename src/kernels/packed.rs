@@ -1,6 +1,6 @@
 //! A weight matrix, laid out once in the order that the linear kernel reads it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 
@@ -12,6 +12,10 @@ use super::{Fill, Precision};
 
 /// A thread takes this many outputs at a time: four strips.
 pub const PANEL: usize = 64;
+
+/// The matrices packed since a benchmark last took them. It reads these, as some memory is faster than other.
+#[cfg(feature = "internal-bench")]
+pub static RECENT: std::sync::Mutex<Vec<std::sync::Weak<Region>>> = std::sync::Mutex::new(Vec::new());
 
 /// The order of a matrix in its file.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +40,7 @@ pub struct Packed {
     pub inputs: usize,
     pub outputs: usize,
     pub width: Width,
-    memory: Region,
+    memory: Arc<Region>,
     /// Per strip, int8's scale for each output and its inverse.
     scales: OnceLock<Vec<(Lanes, Lanes)>>,
 }
@@ -49,12 +53,15 @@ impl Packed {
             Width::Bf16 => pack::<Bf16Lanes>(form, fill),
         };
         let Form { inputs, outputs, width, .. } = form;
-        Ok(Self { inputs, outputs, width, memory: memory?, scales: OnceLock::new() })
+        let memory = Arc::new(memory?);
+        #[cfg(feature = "internal-bench")]
+        RECENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner).push(Arc::downgrade(&memory));
+        Ok(Self { inputs, outputs, width, memory, scales: OnceLock::new() })
     }
 
     /// From the stored line that holds this strip on. `W` must be the type for this matrix's width.
     pub fn lines_from<W: Stored>(&self, strip: usize) -> &[W] {
-        &bytemuck::cast_slice(&self.memory)[strip / W::STRIPS * self.inputs..]
+        &bytemuck::cast_slice(&self.memory[..])[strip / W::STRIPS * self.inputs..]
     }
 
     /// The memory from one panel on, to fetch ahead, and the size of a panel.

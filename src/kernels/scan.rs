@@ -89,6 +89,7 @@ pub fn count(logits: &[f64], holds: impl Fn(f64) -> bool) -> usize {
 
 /// With each gap `(best - logit) / temperature`: the sum of the weights `exp(-gap)`, and of each weight times its gap.
 pub fn softmax_sums(logits: &[f64], best: f64, temperature: f64) -> (f64, f64) {
+    let scale = coldness(temperature);
     vectorised(
         #[inline(always)]
         || {
@@ -99,7 +100,7 @@ pub fn softmax_sums(logits: &[f64], best: f64, temperature: f64) -> (f64, f64) {
             let mut moments = [0.0; LANES];
             for group in whole.iter().chain([&last]) {
                 for lane in 0..LANES {
-                    let gap = (best - group[lane]) / temperature;
+                    let gap = (best - group[lane]) * scale;
                     let is_near = gap < FARTHEST;
                     let gap = if is_near { gap } else { 0.0 };
                     let weight = if is_near { exp(-gap) } else { 0.0 };
@@ -110,6 +111,29 @@ pub fn softmax_sums(logits: &[f64], best: f64, temperature: f64) -> (f64, f64) {
             (totals.iter().sum(), moments.iter().sum())
         },
     )
+}
+
+/// For each temperature, the sum of `count * exp(-gap / temperature)` over these gaps and counts.
+pub fn totals_by_temperature(terms: impl Iterator<Item = (f64, f64)>, temperatures: &[f64]) -> Vec<f64> {
+    let scales: Vec<f64> = temperatures.iter().copied().map(coldness).collect();
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut totals = vec![0.0; scales.len()];
+            for (gap, count) in terms {
+                for (total, scale) in totals.iter_mut().zip(&scales) {
+                    let gap = gap * scale;
+                    *total += count * exp(-(if gap < FARTHEST / 2.0 { gap } else { FARTHEST / 2.0 }));
+                }
+            }
+            totals
+        },
+    )
+}
+
+/// Finite, so that a gap of zero stays zero.
+fn coldness(temperature: f64) -> f64 {
+    temperature.recip().min(f64::MAX)
 }
 
 /// For x from `-FARTHEST` to 0, without a call or a branch.

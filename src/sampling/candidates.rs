@@ -69,6 +69,27 @@ impl Candidates {
         (0..self.len()).map(|index| self.weight(self.nth(index)))
     }
 
+    /// How many of the best it takes to reach this weight together; all, if they don't.
+    pub fn count_reaching(&self, goal: f64) -> usize {
+        const BLOCK: usize = 64;
+        let mut sum = 0.0;
+        for start in (0..self.len()).step_by(BLOCK) {
+            let places = self.kept.start + start..self.kept.end.min(self.kept.start + start + BLOCK);
+            let ids = &self.survivors.top(places.end)[places.start..];
+            let logits: Vec<f64> = ids.iter().map(|&id| self.survivors.logit(id)).collect();
+            let block = Mass::of(&logits, self.best, self.temperature).total;
+            if sum + block >= goal {
+                let reaches_goal = |&id: &TokenId| {
+                    sum += self.weight(id);
+                    sum >= goal
+                };
+                return start + ids.iter().position(reaches_goal).map_or(ids.len(), |index| index + 1);
+            }
+            sum += block;
+        }
+        self.len()
+    }
+
     pub fn total_weight(&mut self) -> f64 {
         self.has_guessed |= self.unseen.is_none();
         self.mass().total

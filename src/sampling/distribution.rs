@@ -101,12 +101,7 @@ impl Distribution {
 
     /// How much of the model's own probability a stage leaves, on average over the outcomes.
     pub fn mass_left_by(&self, stage: Stage) -> f64 {
-        let mass = |left: &Candidates| match left.unseen_weight() {
-            None if left.len() < self.scores.len() => UNKNOWN,
-            unseen if left.len() == self.scores.len() && (unseen != Some(0.0) || !self.scores.has_unseen()) => 1.0,
-            _ => left.ids().map(|id| self.scores.raw_probability(id)).sum(),
-        };
-        self.outcomes.iter().map(|outcome| outcome.chance * mass(outcome.left_by(stage))).sum()
+        self.outcomes.iter().map(|outcome| outcome.chance * outcome.mass_left_by(stage)).sum()
     }
 
     /// The first stage after which no outcome has this rank.

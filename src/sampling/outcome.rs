@@ -6,6 +6,7 @@ use super::candidates::Candidates;
 use super::scores::Mass;
 use super::stages::{Definition, Effect, bias};
 use super::{Context, Scores, Stage};
+use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
 /// One way in which the stages can go.
@@ -16,13 +17,21 @@ pub(super) struct Outcome {
     pub after: Vec<(Stage, Candidates)>,
     pub candidates: Candidates,
     mass: OnceLock<Mass>,
+    /// By the place of the stage that made the cut.
+    raw_masses: [OnceLock<f64>; Stage::COUNT],
 }
 
 /// Where there are two, the second is that in which a stage has acted by chance.
 /// A stage that can't act is left out, and the message says why.
 pub(super) fn run(scores: &Arc<Scores>, context: &Context) -> (Vec<Outcome>, Option<String>) {
     let candidates = Candidates::all(scores.clone());
-    let mut outcomes = vec![Outcome { chance: 1.0, after: Vec::new(), candidates, mass: OnceLock::new() }];
+    let mut outcomes = vec![Outcome {
+        chance: 1.0,
+        after: Vec::new(),
+        candidates,
+        mass: OnceLock::new(),
+        raw_masses: Default::default(),
+    }];
     let mut problem = None;
     for stage in context.sampling.order.stages() {
         if context.sampling.is_on(stage) {
@@ -70,6 +79,21 @@ impl Outcome {
     /// Within this outcome, of a token that is one of its candidates.
     pub fn probability(&self, id: TokenId) -> f64 {
         self.candidates.weight(id) / self.mass().total
+    }
+
+    /// How much of the model's own probability a stage leaves.
+    pub fn mass_left_by(&self, stage: Stage) -> f64 {
+        let left = self.left_by(stage);
+        let scores = left.ranking();
+        let keeps_unseen = left.unseen_weight() != Some(0.0);
+        if left.len() == scores.len() && keeps_unseen == scores.has_unseen() {
+            return 1.0;
+        }
+        if keeps_unseen {
+            return UNKNOWN;
+        }
+        let cut = self.after.iter().position(|(_, earlier)| earlier.len() == left.len()).unwrap_or(0);
+        *self.raw_masses[cut].get_or_init(|| scores.raw_probability_of(left.ids()).min(1.0))
     }
 
     pub fn left_by(&self, stage: Stage) -> &Candidates {

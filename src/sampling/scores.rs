@@ -36,7 +36,7 @@ pub(super) struct Mass {
 }
 
 impl Mass {
-    fn of(logits: &[f64], best: f64, temperature: f64) -> Self {
+    pub fn of(logits: &[f64], best: f64, temperature: f64) -> Self {
         let (total, moment) = scan::softmax_sums(logits, best, temperature);
         Self { total, mean_gap: moment / total }
     }
@@ -219,7 +219,12 @@ impl Scores {
         } else {
             (&[][..], 0..self.len() as TokenId)
         };
-        let is_in = move |&id: &TokenId| self.is_among_best(id, places.end) && !self.is_among_best(id, places.start);
+        let lowest = if places.end == self.len() { f64::NEG_INFINITY } else { f64::MIN };
+        let highest = if places.start == 0 { f64::INFINITY } else { self.logit(self.at_rank(places.start)) };
+        let is_in = move |&id: &TokenId| {
+            let logit = self.logits[id as usize];
+            logit >= lowest && (logit < highest || !self.is_among_best(id, places.start))
+        };
         sorted.iter().copied().chain(unsorted.filter(is_in))
     }
 
@@ -280,6 +285,13 @@ impl Scores {
         if own.has_unseen() { own.logit(id).exp() } else { (-own.behind(id)).exp() / own.mass(0..own.len(), 1.0).total }
     }
 
+    /// Of these tokens together.
+    pub(super) fn raw_probability_of(&self, ids: impl Iterator<Item = TokenId>) -> f64 {
+        let own = self.own();
+        let logits: Vec<f64> = ids.map(|id| own.logit(id)).collect();
+        Mass::of(&logits, own.best, 1.0).total * own.raw_probability(own.at_rank(1))
+    }
+
     pub fn raw_entropy_bits(&self) -> f64 {
         if self.has_unseen() { UNKNOWN } else { self.own().mass(0..self.len(), 1.0).entropy_bits() }
     }
@@ -297,6 +309,11 @@ impl Scores {
             best_log_probability: self.has_unseen().then_some(self.best),
             own: self.origin.as_ref().map(|origin| Box::new(origin.summary())),
         }
+    }
+
+    /// The softmax's sum at each temperature, from the bands.
+    pub fn total_weights(&self, temperatures: &[f64]) -> Vec<f64> {
+        scan::totals_by_temperature(self.bands().iter().map(|band| (band.gap, band.count)), temperatures)
     }
 
     /// The whole vocabulary in a few hundred terms, for curves and integrals that would otherwise

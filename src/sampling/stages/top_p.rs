@@ -27,11 +27,5 @@ const SLACK: f64 = 1e-6;
 
 fn apply(candidates: &mut Candidates, top_p: f64, _: &Context) {
     let goal = (top_p - SLACK) * candidates.total_weight();
-    let mut sum = 0.0;
-    let reaches_goal = |weight: f64| {
-        sum += weight;
-        sum >= goal
-    };
-    let last = candidates.weights().position(reaches_goal);
-    candidates.keep_best(last.map_or(candidates.len(), |index| index + 1));
+    candidates.keep_best(candidates.count_reaching(goal));
 }

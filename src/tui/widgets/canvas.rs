@@ -122,7 +122,7 @@ impl Canvas<'_> {
 
     /// On the first row of `area`. Gives what is left of the area to the right.
     pub fn put(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
-        if area.is_empty() {
+        if area.is_empty() || text.as_ref().is_empty() {
             return area;
         }
         let (end, _) = self.buffer.set_stringn(area.x, area.y, text, area.cells(), style);

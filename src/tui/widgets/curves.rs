@@ -32,17 +32,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, spelling: &S
     }
 
     let last = (plot.cells() - 1) as f64;
-    let shares = |column: usize| -> Vec<f64> {
-        let temperature = (hottest * column as f64 / last).max(f64::MIN_POSITIVE);
-        let total: f64 = scores
-            .bands()
-            .iter()
-            .filter(|band| band.gap < 40.0 * temperature)
-            .map(|band| band.count * (-band.gap / temperature).exp())
-            .sum();
+    let temperatures: Vec<f64> =
+        (0..plot.cells()).map(|column| (hottest * column as f64 / last).max(f64::MIN_POSITIVE)).collect();
+    let shares = |(temperature, total): (&f64, f64)| {
         ids.iter().map(|&id| (-scores.behind(id) / temperature).exp() / total).collect()
     };
-    let columns: Vec<Vec<f64>> = (0..plot.cells()).map(shares).collect();
+    let columns: Vec<Vec<f64>> = temperatures.iter().zip(scores.total_weights(&temperatures)).map(shares).collect();
     let marked = (now / hottest * last).round().min(last) as usize;
     plot::draw(canvas, plot, &columns, Some(marked));
     canvas.put_right(side.row(0), "100% ", theme.dim);
