@@ -11,7 +11,6 @@ use super::{Pass, Precision};
 
 /// Up to so many tiles, 16-bit weights are widened as they are read. More share one widened copy.
 const FEW_TILES: usize = 8;
-/// How far ahead of itself a lone tile fetches.
 const AHEAD_BYTES: usize = 2048;
 
 /// `x` times the weights.
@@ -134,53 +133,46 @@ impl PanelProduct<'_, '_, '_> {
     #[inline(always)]
     fn by_strips<S: Simd, const STRIPS: usize>(&mut self, simd: S) {
         let Linear { weight, precision, .. } = *self.linear;
+        let panel = self.job.panel;
         for strip in (0..PANEL / LANES).step_by(STRIPS) {
-            let first = self.job.panel * PANEL / LANES + strip;
             if let Some(rounded) = self.rounded.take() {
                 rounded.resize(rounded.len().max(STRIPS * weight.inputs), [0.0; LANES]);
-                for (offset, into) in rounded.chunks_mut(weight.inputs).take(STRIPS).enumerate() {
-                    weight.round_strip(simd, first + offset, precision, into);
-                }
-                self.multiply::<S, Lanes, STRIPS>(simd, rounded, strip, false);
+                let copy = &mut rounded.as_chunks_mut::<STRIPS>().0[..weight.inputs];
+                weight.round_strips(simd, panel * PANEL / LANES + strip, precision, copy);
+                self.multiply::<S, Lanes, STRIPS, STRIPS>(simd, copy, strip, false);
                 self.rounded = Some(rounded);
                 continue;
             }
             match weight.width {
-                Width::F32 => self.multiply::<S, Lanes, STRIPS>(simd, weight.lines_from(first), strip, true),
-                Width::F16 => self.multiply::<S, F16Lanes, STRIPS>(simd, weight.lines_from(first), strip, true),
-                Width::Bf16 => self.multiply::<S, Bf16Lanes, STRIPS>(simd, weight.lines_from(first), strip, true),
+                Width::F32 => self.multiply::<S, Lanes, 4, STRIPS>(simd, weight.panel(panel), strip, true),
+                Width::F16 => self.multiply::<S, F16Lanes, 4, STRIPS>(simd, weight.panel(panel), strip, true),
+                Width::Bf16 => self.multiply::<S, Bf16Lanes, 2, STRIPS>(simd, weight.panel(panel), strip, true),
             }
         }
     }
 
     /// `strip` counts within the panel.
     #[inline(always)]
-    fn multiply<S: Simd, W: Stored, const STRIPS: usize>(
+    fn multiply<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
         &mut self,
         simd: S,
-        weights: &[W],
+        weights: &[[W; N]],
         strip: usize,
         is_direct: bool,
     ) {
-        let inputs = self.linear.weight.inputs;
         let (panel, panel_bytes) = self.linear.weight.bytes_from(self.job.panel);
-        let strip_bytes = panel_bytes / (PANEL / LANES);
-        let own = panel.wrapping_add(strip * strip_bytes);
-        let apart = strip_bytes * W::STRIPS;
+        let passes = PANEL / LANES / STRIPS;
+        let stride = (panel_bytes / weights.len()).div_ceil(passes * self.all_tiles);
+        // A lone row or two wait for memory, and fetch just ahead of themselves.
+        // More fetch the next panel, each pass its share, so that memory and arithmetic overlap.
+        let waits = self.linear.splits.len() <= 2 && self.all_tiles == 1 && passes == 1 && is_direct;
+        let next = panel.wrapping_add(if waits { AHEAD_BYTES } else { panel_bytes });
         let mut out = &mut *self.job.out;
         for (tile, index) in self.job.tiles.iter().zip(self.job.first_tile..) {
-            let ahead = if self.all_tiles == 1 && is_direct && STRIPS >= W::STRIPS {
-                // A lone tile waits for memory, and fetches just ahead of itself.
-                let turn = (own.wrapping_add(apart), own.wrapping_add(STRIPS * strip_bytes));
-                Ahead { next: own.wrapping_add(AHEAD_BYTES), stride: size_of::<W>(), apart, turn }
-            } else {
-                // Each tile fetches its share of the next panel, so that memory and arithmetic overlap.
-                let stride = (strip_bytes * W::STRIPS.min(STRIPS) / inputs).div_ceil(self.all_tiles);
-                let next = own.wrapping_add(panel_bytes + index * inputs * stride);
-                Ahead { next, stride, apart, turn: (std::ptr::null(), next) }
-            };
+            let ahead =
+                Ahead { next: next.wrapping_add((index * passes + strip / STRIPS) * weights.len() * stride), stride };
             let (rows, later) = out.split_at_mut(tile.rows.len());
-            tile.multiply::<S, W, STRIPS>(simd, weights, strip, ahead, rows);
+            tile.multiply::<S, W, N, STRIPS>(simd, weights, strip, ahead, rows);
             out = later;
         }
     }

@@ -4,14 +4,16 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 
-use super::precision::{to_bf16, to_f16, to_int8};
+use super::precision::to_int8;
 use super::region::Region;
 use super::simd::{Isa, Kernel, LANES, Lanes, Portable, Simd};
-use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
+use super::width::{Bf16Lanes, F16Lanes, Stored, Width, strip_of};
 use super::{Fill, Precision};
 
 /// A thread takes this many outputs at a time: four strips.
 pub const PANEL: usize = 64;
+/// Weights are rounded while so many inputs of them are in the first-level cache.
+const ROUNDING_BLOCK: usize = 32;
 
 /// The matrices packed since a benchmark last took them. It reads these, as some memory is faster than other.
 #[cfg(feature = "internal-bench")]
@@ -35,7 +37,8 @@ pub struct Form {
     pub width: Width,
 }
 
-/// Strips of sixteen outputs, each holding its weights input by input. Zeros fill the last panel.
+/// Panels of outputs, each holding its weights input by input, so that a product reads one stream of memory.
+/// Zeros fill the last panel.
 pub struct Packed {
     pub inputs: usize,
     pub outputs: usize,
@@ -59,9 +62,9 @@ impl Packed {
         Ok(Self { inputs, outputs, width, memory, scales: OnceLock::new() })
     }
 
-    /// From the stored line that holds this strip on. `W` must be the type for this matrix's width.
-    pub fn lines_from<W: Stored>(&self, strip: usize) -> &[W] {
-        &bytemuck::cast_slice(&self.memory[..])[strip / W::STRIPS * self.inputs..]
+    /// For each input, its `N` stored lines. `W` and `N` must be those of this matrix's width.
+    pub fn panel<W: Stored, const N: usize>(&self, panel: usize) -> &[[W; N]] {
+        &bytemuck::cast_slice(&self.memory[..]).as_chunks().0[panel * self.inputs..][..self.inputs]
     }
 
     /// The memory from one panel on, to fetch ahead, and the size of a panel.
@@ -70,27 +73,36 @@ impl Packed {
         (self.memory[panel * bytes..].as_ptr(), bytes)
     }
 
+    /// Some strips of one panel from `first` on, for the inputs from `start` on.
     #[inline(always)]
-    fn widen_strip<S: Simd>(&self, simd: S, strip: usize, into: &mut [Lanes]) {
+    fn widen<S: Simd, const STRIPS: usize>(&self, simd: S, first: usize, start: usize, into: &mut [[Lanes; STRIPS]]) {
         #[inline(always)]
-        fn widen<S: Simd, W: Stored>(simd: S, from: &[W], strip: usize, into: &mut [Lanes]) {
-            for (to, weights) in into.iter_mut().zip(from) {
-                *to = simd.lanes(weights.widen(simd, strip % W::STRIPS));
+        fn copy<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
+            simd: S,
+            from: &[[W; N]],
+            first: usize,
+            into: &mut [[Lanes; STRIPS]],
+        ) {
+            for (to, lines) in into.iter_mut().zip(from) {
+                for strip in 0..STRIPS {
+                    to[strip] = simd.lanes(strip_of::<S, W, N, STRIPS>(simd, lines, first, strip));
+                }
             }
         }
+        let panel = first * LANES / PANEL;
         match self.width {
-            Width::F32 => widen::<S, Lanes>(simd, self.lines_from(strip), strip, into),
-            Width::F16 => widen::<S, F16Lanes>(simd, self.lines_from(strip), strip, into),
-            Width::Bf16 => widen::<S, Bf16Lanes>(simd, self.lines_from(strip), strip, into),
+            Width::F32 => copy::<S, Lanes, 4, STRIPS>(simd, &self.panel(panel)[start..], first, into),
+            Width::F16 => copy::<S, F16Lanes, 4, STRIPS>(simd, &self.panel(panel)[start..], first, into),
+            Width::Bf16 => copy::<S, Bf16Lanes, 2, STRIPS>(simd, &self.panel(panel)[start..], first, into),
         }
     }
 
     fn scales(&self) -> &[(Lanes, Lanes)] {
         self.scales.get_or_init(|| {
-            let mut weights = vec![[0.0; LANES]; self.inputs];
+            let mut weights = vec![[[0.0; LANES]]; self.inputs];
             let scale_of = |strip: usize| {
-                self.widen_strip(Portable, strip, &mut weights);
-                let larger = |most: Lanes, lanes: &Lanes| std::array::from_fn(|i| most[i].max(lanes[i].abs()));
+                self.widen(Portable, strip, 0, &mut weights);
+                let larger = |most: Lanes, [lanes]: &[Lanes; 1]| std::array::from_fn(|i| most[i].max(lanes[i].abs()));
                 let scale = weights.iter().fold([1e-30; LANES], larger).map(|most| most / 127.0);
                 (scale, scale.map(f32::recip))
             };
@@ -98,35 +110,37 @@ impl Packed {
         })
     }
 
-    /// Copies one strip as `precision` would store it. Only the file's own weights are ever kept.
+    /// Copies the strips from `first` on as `precision` would store them. Only the file's own weights are ever kept.
     #[inline(always)]
-    pub fn round_strip<S: Simd>(&self, simd: S, strip: usize, precision: Precision, into: &mut [Lanes]) {
-        // Full-width weights are rounded as they are copied, which saves a pass over the strip.
-        if self.width == Width::F32 && matches!(precision, Precision::F16 | Precision::Bf16) {
-            let pairs = into.as_flattened_mut().iter_mut().zip(self.lines_from::<Lanes>(strip).as_flattened());
-            return match precision {
-                Precision::F16 => pairs.for_each(|(to, &weight)| *to = to_f16(weight)),
-                _ => pairs.for_each(|(to, &weight)| *to = to_bf16(weight)),
-            };
-        }
-        self.widen_strip(simd, strip, into);
-        if precision == Precision::Int8 {
-            let (scale, inverse) = self.scales()[strip];
-            for weights in into {
-                for lane in 0..LANES {
-                    weights[lane] = to_int8(weights[lane], scale[lane], inverse[lane]);
+    pub fn round_strips<S: Simd, const STRIPS: usize>(
+        &self,
+        simd: S,
+        first: usize,
+        precision: Precision,
+        into: &mut [[Lanes; STRIPS]],
+    ) {
+        for (block, start) in into.chunks_mut(ROUNDING_BLOCK).zip((0..).step_by(ROUNDING_BLOCK)) {
+            self.widen(simd, first, start, block);
+            if precision == Precision::Int8 {
+                for (strip, &(scale, inverse)) in self.scales()[first..][..STRIPS].iter().enumerate() {
+                    for strips in block.iter_mut() {
+                        let weights = &mut strips[strip];
+                        for lane in 0..LANES {
+                            weights[lane] = to_int8(weights[lane], scale[lane], inverse[lane]);
+                        }
+                    }
                 }
+            } else if !self.width.fits(precision) {
+                precision.round(block.as_flattened_mut().as_flattened_mut());
             }
-        } else if !self.width.fits(precision) {
-            precision.round(into.as_flattened_mut());
         }
     }
 
     /// The weights of one output, which is an embedding when the outputs are tokens.
     pub fn column(&self, isa: Isa, output: usize, precision: Precision) -> Vec<f32> {
-        let mut into = vec![[0.0; LANES]; self.inputs];
+        let mut into = vec![[[0.0; LANES]]; self.inputs];
         isa.run(RoundStrip { weight: self, strip: output / LANES, precision, into: &mut into });
-        into.iter().map(|lanes| lanes[output % LANES]).collect()
+        into.iter().map(|[lanes]| lanes[output % LANES]).collect()
     }
 }
 
@@ -134,13 +148,13 @@ struct RoundStrip<'a> {
     weight: &'a Packed,
     strip: usize,
     precision: Precision,
-    into: &'a mut [Lanes],
+    into: &'a mut [[Lanes; 1]],
 }
 
 impl Kernel for RoundStrip<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        self.weight.round_strip(simd, self.strip, self.precision, self.into);
+        self.weight.round_strips(simd, self.strip, self.precision, self.into);
     }
 }
 
@@ -149,7 +163,8 @@ fn pack<W: Stored>(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Re
     let together = W::STRIPS * LANES;
     let bytes = outputs.next_multiple_of(PANEL) / together * inputs * size_of::<W>();
     let mut memory = Region::zeroed(bytes).context("there isn't enough memory for the model")?;
-    let strips: &mut [W] = bytemuck::cast_slice_mut(&mut memory);
+    let per_input = PANEL / together;
+    let stored: &mut [W] = bytemuck::cast_slice_mut(&mut memory);
     let (lines, length) = if layout == Layout::ByInput { (inputs, outputs) } else { (outputs, inputs) };
     let mut buffer = vec![0.0; LANES * length];
     for first in (0..lines).step_by(LANES) {
@@ -157,16 +172,20 @@ fn pack<W: Stored>(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Re
         fill(chunk)?;
         match layout {
             Layout::ByInput => {
-                for (strip, start) in strips.chunks_mut(inputs).zip((0..outputs).step_by(together)) {
-                    for (lanes, line) in strip[first..].iter_mut().zip(chunk.chunks(length)) {
-                        (0..together).zip(&line[start..]).for_each(|(output, &weight)| lanes.set(output, weight));
+                for (panel, start) in stored.chunks_mut(per_input * inputs).zip((0..outputs).step_by(PANEL)) {
+                    for (input, line) in panel[first * per_input..].chunks_mut(per_input).zip(chunk.chunks(length)) {
+                        for (to, weights) in input.iter_mut().zip(line[start..].chunks(together)) {
+                            weights.iter().enumerate().for_each(|(output, &weight)| to.set(output, weight));
+                        }
                     }
                 }
             }
             Layout::ByOutput => {
-                let strip = &mut strips[first / together * inputs..][..inputs];
-                for (output, line) in (first % together..together).zip(chunk.chunks(length)) {
-                    strip.iter_mut().zip(line).for_each(|(lanes, &weight)| lanes.set(output, weight));
+                let panel = &mut stored[first / PANEL * per_input * inputs..][..per_input * inputs];
+                for (input, to) in panel[first % PANEL / together..].iter_mut().step_by(per_input).enumerate() {
+                    for (lane, line) in (0..LANES).zip(chunk.chunks_exact(length)) {
+                        to.set(first % together + lane, line[input]);
+                    }
                 }
             }
         }

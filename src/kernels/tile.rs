@@ -3,7 +3,7 @@
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::simd::{LANES, Simd};
-use super::width::Stored;
+use super::width::{Stored, strip_of};
 
 /// Six rows of sums fill the registers on every instruction set.
 pub const TILE_ROWS: usize = 6;
@@ -17,46 +17,43 @@ pub struct Tile<'a> {
     pub inputs: usize,
 }
 
+const CACHE_LINE: usize = 64;
+
 /// The memory to fetch while a tile is multiplied.
 #[derive(Clone, Copy)]
 pub struct Ahead {
-    /// For the first stored line.
     pub next: *const u8,
     /// How far that moves with each input.
     pub stride: usize,
-    /// How far it is from one line's address to the next one's.
-    pub apart: usize,
-    /// At the first address, a tile of one or two rows goes on from the second.
-    pub turn: (*const u8, *const u8),
 }
 
 impl Tile<'_> {
-    /// Adds to the outputs from `strip` of the panel on. `stored` starts with the line that holds that strip.
+    /// Adds to the outputs from `strip` of the panel on. `stored` has each input's lines.
     #[inline(always)]
-    pub fn multiply<S: Simd, W: Stored, const STRIPS: usize>(
+    pub fn multiply<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
         &self,
         simd: S,
-        stored: &[W],
+        stored: &[[W; N]],
         strip: usize,
         ahead: Ahead,
         out: &mut [&mut [f32]],
     ) {
         match self.rows.len() {
-            1 => self.of::<S, W, 1, STRIPS>(simd, stored, strip, ahead, out),
-            2 => self.of::<S, W, 2, STRIPS>(simd, stored, strip, ahead, out),
+            1 => self.of::<S, W, N, 1, STRIPS>(simd, stored, strip, ahead, out),
+            2 => self.of::<S, W, N, 2, STRIPS>(simd, stored, strip, ahead, out),
             _ if const { STRIPS > 1 && !S::WIDE } => unreachable!("three rows or more take one strip"),
-            3 => self.of::<S, W, 3, STRIPS>(simd, stored, strip, ahead, out),
-            4 => self.of::<S, W, 4, STRIPS>(simd, stored, strip, ahead, out),
-            5 => self.of::<S, W, 5, STRIPS>(simd, stored, strip, ahead, out),
-            _ => self.of::<S, W, TILE_ROWS, STRIPS>(simd, stored, strip, ahead, out),
+            3 => self.of::<S, W, N, 3, STRIPS>(simd, stored, strip, ahead, out),
+            4 => self.of::<S, W, N, 4, STRIPS>(simd, stored, strip, ahead, out),
+            5 => self.of::<S, W, N, 5, STRIPS>(simd, stored, strip, ahead, out),
+            _ => self.of::<S, W, N, TILE_ROWS, STRIPS>(simd, stored, strip, ahead, out),
         }
     }
 
     #[inline(always)]
-    fn of<S: Simd, W: Stored, const ROWS: usize, const STRIPS: usize>(
+    fn of<S: Simd, W: Stored, const N: usize, const ROWS: usize, const STRIPS: usize>(
         &self,
         simd: S,
-        stored: &[W],
+        stored: &[[W; N]],
         first: usize,
         ahead: Ahead,
         out: &mut [&mut [f32]],
@@ -70,23 +67,16 @@ impl Tile<'_> {
             for row in 0..ROWS {
                 values[row] = &self.x[self.rows[row] * inputs + start..][..count];
             }
-            let mut lines = [stored; STRIPS];
-            for strip in 0..STRIPS {
-                lines[strip] = &stored[strip / W::STRIPS * inputs + start..][..count];
-            }
+            let lines = &stored[start..][..count];
             let mut sums = [[simd.splat(0.0); STRIPS]; ROWS];
             for input in 0..count {
-                let mut weights = [simd.splat(0.0); STRIPS];
-                for strip in 0..STRIPS {
-                    if strip % W::STRIPS == 0 {
-                        simd.prefetch(next.wrapping_add((strip / W::STRIPS).wrapping_mul(ahead.apart)));
-                    }
-                    let within_line = if STRIPS < W::STRIPS { first } else { strip } % W::STRIPS;
-                    weights[strip] = lines[strip][input].widen(simd, within_line);
+                for line in 0..(STRIPS * size_of::<W>() / W::STRIPS).div_ceil(CACHE_LINE) {
+                    simd.prefetch(next.wrapping_add(line * CACHE_LINE));
                 }
                 next = next.wrapping_add(ahead.stride);
-                if ROWS <= 2 && next == ahead.turn.0 {
-                    next = ahead.turn.1;
+                let mut weights = [simd.splat(0.0); STRIPS];
+                for strip in 0..STRIPS {
+                    weights[strip] = strip_of::<S, W, N, STRIPS>(simd, &lines[input], first, strip);
                 }
                 for row in 0..ROWS {
                     // Or the compiler loads all rows' values first, and runs out of registers.

@@ -77,3 +77,16 @@ impl Stored for Bf16Lanes {
         simd.load_bf16(&self.0, strip == 1)
     }
 }
+
+/// Of one input's lines: the weights of strip `first + strip`, where `first` is a multiple of `STRIPS`.
+#[inline(always)]
+pub fn strip_of<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
+    simd: S,
+    lines: &[W; N],
+    first: usize,
+    strip: usize,
+) -> S::Vector {
+    // Written so that all is known at compile time where `STRIPS` allows.
+    let strip = first / STRIPS * STRIPS % (N * W::STRIPS) + strip;
+    lines[strip / W::STRIPS].widen(simd, strip % W::STRIPS)
+}
