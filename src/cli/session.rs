@@ -61,6 +61,7 @@ impl Session {
     }
 
     pub fn generate(&mut self, runs: Vec<Run>) -> Result<Runs> {
+        self.engine.compute.keeps_scores = false;
         Runs::new(runs).finish(&mut self.engine, &working())
     }
 

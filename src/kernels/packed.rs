@@ -84,8 +84,8 @@ impl Packed {
             into: &mut [[Lanes; STRIPS]],
         ) {
             for (to, lines) in into.iter_mut().zip(from) {
-                for strip in 0..STRIPS {
-                    to[strip] = simd.lanes(strip_of::<S, W, N, STRIPS>(simd, lines, first, strip));
+                for (strip, to) in to.iter_mut().enumerate() {
+                    *to = simd.lanes(strip_of::<S, W, N, STRIPS>(simd, lines, first, strip));
                 }
             }
         }

@@ -50,6 +50,10 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
+    #[expect(
+        clippy::needless_range_loop,
+        reason = "loops of a constant length unroll, so that arrays stay in registers"
+    )]
     fn of<S: Simd, W: Stored, const N: usize, const ROWS: usize, const STRIPS: usize>(
         &self,
         simd: S,

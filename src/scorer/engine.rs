@@ -50,7 +50,7 @@ impl Engine {
         let threads = Arc::new(Threads::new(resources.threads)?);
         Ok(Self {
             scorers: Vec::new(),
-            compute: Compute { isa, threads, interrupt: Arc::default(), rows_computed: 0 },
+            compute: Compute { isa, threads, interrupt: Arc::default(), keeps_scores: true, rows_computed: 0 },
             cache_budget: resources.cache_mb.saturating_mul(1_000_000),
             owners: 0,
         })

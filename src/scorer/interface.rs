@@ -88,6 +88,8 @@ pub struct Compute {
     pub threads: Arc<Threads>,
     /// While this is set, work stops at its next chance with `Interrupted`.
     pub interrupt: Arc<AtomicBool>,
+    /// Whether scores stay cached after the request for them. Where none is asked for twice, they only take memory.
+    pub keeps_scores: bool,
     /// Token positions that a model has really run.
     pub rows_computed: usize,
 }

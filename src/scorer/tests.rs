@@ -150,6 +150,17 @@ fn only_what_is_new_is_computed() -> Result<()> {
 }
 
 #[test]
+fn scores_that_are_not_kept_are_still_shared_within_a_request() -> Result<()> {
+    let model = Tiny::gpt2().load();
+    let queries = vec![Query::next(prefix(&model, "abc")); 5];
+    let [mut keeping, mut dropping] = [engine(&model), engine(&model)];
+    dropping.compute.keeps_scores = false;
+    assert_eq!(bits(&keeping.predict(&queries)?[4][0]), bits(&dropping.predict(&queries)?[4][0]));
+    assert!(dropping.compute.rows_computed == 3 && dropping.cache_bytes() < keeping.cache_bytes());
+    Ok(())
+}
+
+#[test]
 fn an_interrupted_request_can_be_made_again() {
     let model = Tiny::gpt2().load();
     let mut stopped = engine(&model);

@@ -99,6 +99,11 @@ impl Cache {
         self.bytes -= released.map(|(_, entry)| entry.bytes()).sum::<usize>();
     }
 
+    pub fn drop_scores(&mut self) {
+        let dropped = self.entries.values_mut().filter_map(|entry| entry.scores.take());
+        self.bytes -= dropped.map(|(scores, _)| scores.bytes()).sum::<usize>();
+    }
+
     /// Drops the least recently used until `incoming` bytes fit. A child is younger than its parent
     /// and never used later, so leaves go first. Logits cost one token to get back, and go sooner.
     pub fn make_room(&mut self, incoming: usize) {

@@ -37,6 +37,9 @@ impl Scorer for LocalScorer {
         self.begin(queries)?;
         let mut answers = vec![Vec::new(); queries.len()];
         while self.advance(queries, &mut answers, compute)? {}
+        if !compute.keeps_scores {
+            self.cache.drop_scores();
+        }
         Ok(answers)
     }
 
