@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use super::{Report, Request, Rows, Token, table};
 use crate::analysis::layers::Lens;
 use crate::kernels::Router;
+use crate::sampling::Sampling;
+use crate::scorer;
 use crate::text::format::{self, percent};
-use crate::token::Spelling;
+use crate::token::{Spelling, TokenId};
 
 pub const CAVEAT: &str = "a way of reading the layers, not the model's own output";
 
@@ -46,7 +48,7 @@ const ROWS: Rows = Rows {
 };
 
 /// When the final choice is made. `None` until the layers are read.
-pub fn conclusion(lens: &Lens, spelling: &Spelling) -> Option<String> {
+pub fn conclusion(lens: &Lens, sampling: &Sampling, spelling: &Spelling) -> Option<String> {
     let winner = spelling.mention(*lens.contenders(1).first()?);
     let depth = lens.layers.len();
     let lead = match lens.settles_at() {
@@ -57,14 +59,15 @@ pub fn conclusion(lens: &Lens, spelling: &Spelling) -> Option<String> {
     let router = lens.closest_router().map(|(layer, gap)| {
         format!(" The closest choice of experts is in layer {layer}, by {}.", format::gap(Some(gap)))
     });
-    Some(lead + &router.unwrap_or_default())
+    let before = if sampling.adjusts() { "Before penalties and bias, " } else { "" };
+    Some(format!("{before}{lead}{}", router.unwrap_or_default()))
 }
 
 pub fn experts(router: &Router) -> String {
     router.experts.iter().map(|expert| format!("{expert:>2}")).collect::<Vec<_>>().join(" ")
 }
 
-/// The stages act on each layer as they do on the last, which is `next`'s chart.
+/// In the data, the stages act on each layer as they do on the last, which is `next`'s chart.
 pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
     let mut layers = Vec::new();
     for (layer, read) in (1..).zip(&lens.layers) {
@@ -85,22 +88,6 @@ pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
         layers.push(Layer { layer, candidates, router: read.router.as_ref() });
     }
 
-    let row = |layer: &Layer| {
-        let candidate = |candidate: &Candidate| format!("{} {}", candidate.token.label, percent(candidate.probability));
-        let [experts, gap] =
-            layer.router.map(|router| [experts(router), format::gap(Some(router.gap))]).unwrap_or_default();
-        [layer.layer.to_string(), experts, gap, layer.candidates.iter().map(candidate).collect::<Vec<_>>().join("  ")]
-    };
-    let rows = layers.iter().map(row);
-    let listed = if lens.closest_router().is_some() {
-        table([">layer", "experts", ">gap", "best tokens"], rows)
-    } else {
-        table([">layer", "best tokens"], rows.map(|[layer, _, _, tokens]| [layer, tokens]))
-    };
-    let conclusion = conclusion(lens, &request.spelling()).unwrap_or_default();
-    let before = if request.setup.settings.sampling.adjusts() { "Before penalties and bias, " } else { "" };
-    let text = format!("{listed}\n{before}{conclusion}\nEach row but the last is {CAVEAT}.\n");
-
     let mut rows: Vec<Value> = Vec::new();
     for layer in &layers {
         for candidate in &layer.candidates {
@@ -110,6 +97,27 @@ pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
             rows.push(row);
         }
     }
-    let report = request.report(json!({ "top": top }), json!({ "layers": layers }), ROWS, &text)?;
+    let report = request.report(json!({ "top": top }), json!({ "layers": layers }), ROWS, &text(request, lens, top))?;
     Ok(Report { table: Some(json!({ "rows": rows })), ..report })
+}
+
+/// The model's own figures, as on screen.
+fn text(request: &Request, lens: &Lens, top: usize) -> String {
+    let row = |(number, scorer::Layer { scores, router }): (usize, &scorer::Layer)| {
+        let token = |&id: &TokenId| format!("{} {}", request.vocabulary.label(id), percent(scores.raw_probability(id)));
+        let [experts, gap] =
+            router.as_ref().map(|router| [experts(router), format::gap(Some(router.gap))]).unwrap_or_default();
+        [number.to_string(), experts, gap, scores.top(top).iter().map(token).collect::<Vec<_>>().join("  ")]
+    };
+    let rows = (1..).zip(&lens.layers).map(row);
+    let listed = if lens.closest_router().is_some() {
+        table([">layer", "experts", ">gap", "best tokens"], rows)
+    } else {
+        table([">layer", "best tokens"], rows.map(|[layer, _, _, tokens]| [layer, tokens]))
+    };
+    let sampling = &request.setup.settings.sampling;
+    let conclusion = conclusion(lens, sampling, &request.spelling()).unwrap_or_default();
+    let stages =
+        sampling.active().next().map_or("", |_| "The table is before any stage; --json and --csv apply them.\n");
+    format!("{listed}\n{conclusion}\nEach row but the last is {CAVEAT}.\n{stages}")
 }

@@ -30,7 +30,7 @@ pub fn act(app: &mut App, action: Action) {
         Action::Nudge(slider, up) => {
             slider.nudge(&mut workspace.setup, up);
             workspace.focus = slider;
-            if !screen.shown_sliders(workspace).contains(&slider) {
+            if !screen.shown_sliders(workspace).contains(&slider) || layers::are_shown(workspace) {
                 workspace.inform(format!("{} {}", slider.name(&workspace.setup), slider.shown(&workspace.setup)));
             }
         }

@@ -241,7 +241,7 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     }
     if app.lesson.is_none() && layers::are_shown(&app.workspace) {
         hints.truncate(3);
-        hints.push(("Esc".into(), "chart"));
+        hints.insert(0, ("Esc".into(), "chart"));
     }
     if app.workspace.moves.is_playing {
         hints.retain(|(_, what)| *what != "play");

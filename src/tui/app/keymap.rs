@@ -63,7 +63,7 @@ pub const MENU_ONLY: [(Action, &str); 11] = [
     (Action::NextMessage, "chat: write the next message"),
     (Action::Closest, "margin: go to the greedy text's closest race"),
     (Action::Influence, "influence of the prompt's words: on and off"),
-    (Action::Toggle(Panel::Pipeline), "pipeline of samplers: on and off"),
+    (Action::Toggle(Panel::Pipeline), "pipeline: move or remove samplers, unban tokens"),
     (Action::Toggle(Panel::Layers), "layers inside the model: on and off"),
     (Action::Slide, "export a slide"),
     (Action::Mask, "mask obscene words: on and off"),
@@ -85,13 +85,13 @@ pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
 #[rustfmt::skip]
 pub fn pipeline() -> Vec<Binding> {
     vec![
+        bind([(Esc, Action::Toggle(Panel::Pipeline))], "close", ""),
         bind([(Up, Action::Focus(false)), (Down, Action::Focus(true))], "select", ""),
         bind([(Left, Action::NudgeFocused(false)), (Right, Action::NudgeFocused(true))], "set", ""),
         bind([(Char('<'), Action::MoveStage(false)), (Char('>'), Action::MoveStage(true))], "move", ""),
         bind([(Char(' '), Action::SwitchStage)], "on, off", ""),
         bind([(Char('D'), Action::RemoveStage), (Delete, Action::RemoveStage)], "remove", ""),
         bind([(Char('o'), Action::NextOrder)], "engine", ""),
-        bind([(Esc, Action::Toggle(Panel::Pipeline))], "close", ""),
     ]
 }
 

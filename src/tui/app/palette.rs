@@ -52,7 +52,9 @@ impl Palette {
         for &other in ScreenId::VARIANTS.iter().filter(|&&other| other != shown) {
             add(screens.get(other).bindings(), Some(other));
         }
-        entries.extend(keymap::additions().map(|addition| Entry { other_words: "sampler stage", ..keyless(addition) }));
+        entries.extend(
+            keymap::additions().map(|addition| Entry { other_words: "sampler stage loop", ..keyless(addition) }),
+        );
         Self { entries, query: String::new(), selected: 0 }
     }
 

@@ -44,6 +44,7 @@ pub struct Explore {
     seeking: Option<NodeId>,
     /// How many of the last layers have scrolled out of sight.
     layer_scroll: usize,
+    prefers_layer_curves: bool,
     /// How many layers the last frame had no room for.
     hidden_layers: Cell<usize>,
 }
@@ -54,7 +55,11 @@ impl Explore {
     }
 
     pub fn toggle_curves(&mut self, workspace: &Workspace) {
-        self.curves = Some(!self.shows_curves(workspace));
+        if layers::are_shown(workspace) {
+            self.prefers_layer_curves ^= true;
+        } else {
+            self.curves = Some(!self.shows_curves(workspace));
+        }
     }
 
     pub fn seek_closest(&mut self, workspace: &mut Workspace) {
@@ -209,7 +214,7 @@ impl Screen for Explore {
             let width = area.cells().saturating_sub(MARGIN + 1);
             let rows = area.take_top(text::rows_needed(canvas, &text, width).clamp(1, (area.lines() / 6).max(1)));
             text::draw(canvas, rows.skip_columns(MARGIN).take_left(width), &text, &|_| None);
-            let hidden = layers::draw(canvas, workspace, area, self.layer_scroll, self.curves == Some(true));
+            let hidden = layers::draw(canvas, workspace, area, self.layer_scroll, self.prefers_layer_curves);
             return self.hidden_layers.set(hidden);
         }
         let mut area = if canvas.is_plain() {

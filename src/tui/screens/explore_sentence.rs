@@ -7,6 +7,7 @@ use crate::sampling::{Bias, Mixture, Stage};
 use crate::text::cells;
 use crate::text::format::{self, count, counted, percent};
 use crate::token::{Spelling, TokenId};
+use crate::tui::input::slider::Slider;
 use crate::tui::widgets::chart::{BARS, Chart};
 use crate::tui::widgets::stage_marks;
 use crate::tui::widgets::theme::{PLAIN, Theme};
@@ -41,7 +42,10 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
         (text, PLAIN)
     } else if workspace.look.shows_template && chart.prefix.transcript.is_some() {
         ("The model reads one long text. The template adds the coloured part, to mark who speaks.".into(), PLAIN)
-    } else if let Some(text) = best_is_cut(chart, &label(1)).or_else(|| adjusted(chart, &spelling)) {
+    } else if let Some(text) = idle_stage(chart, workspace.focus)
+        .or_else(|| best_is_cut(chart, &label(1)))
+        .or_else(|| adjusted(workspace, chart, &spelling))
+    {
         (text, PLAIN)
     } else if let Some(text) = stop_or_go_on(chart, &spelling) {
         (text, if chart.tied() > 1 { theme.tie } else { PLAIN })
@@ -58,6 +62,20 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
         text += " ␣ is a space.";
     }
     Some((text, style))
+}
+
+/// Why the focused stage does nothing here, though it is on.
+fn idle_stage(chart: &Chart, focus: Slider) -> Option<String> {
+    let stage = focus.stage().filter(|&stage| chart.settings.sampling.is_on(stage))?;
+    let has_cut = chart.distribution.mixture(1).is_some() || chart.distribution.cut_by(1).is_some();
+    match stage {
+        Stage::Presence | Stage::Frequency if chart.prefix.reply_length == 0 => Some(format!(
+            "The {} penalty counts only the reply, which is still empty. Space draws a token.",
+            stage.label()
+        )),
+        Stage::Xtc if !has_cut => Some("XTC does nothing here: it needs two tokens of 10% or more.".into()),
+        _ => None,
+    }
 }
 
 /// By XTC or by typical sampling.
@@ -77,11 +95,16 @@ fn best_is_cut(chart: &Chart, first: &str) -> Option<String> {
     }
 }
 
-/// For the best token that a penalty or a bias has moved, by the model's ranking or by the new one.
-fn adjusted(chart: &Chart, spelling: &Spelling) -> Option<String> {
+/// For the token of the focused bias, or else the best one that a penalty or a bias has moved.
+fn adjusted(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option<String> {
     let distribution = &chart.distribution;
     let raised = || distribution.ranking().top(BARS).iter().copied().find(|&id| distribution.adjustment(id) > 0.0);
-    let id = chart.lowered().next().or_else(raised)?;
+    let focused = workspace
+        .focus
+        .bias(&workspace.setup)
+        .and_then(|bias| spelling.vocabulary.spelled(&bias.text).first().copied());
+    let id =
+        focused.filter(|&id| distribution.adjustment(id) != 0.0).or_else(|| chart.lowered().next()).or_else(raised)?;
     let token = cells::head(&spelling.mention(id), 16);
     let own = percent(chart.scores().raw_probability(id));
     let rank = distribution.rank_of(id);

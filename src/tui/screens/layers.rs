@@ -45,7 +45,7 @@ pub fn draw(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scroll: usiz
 }
 
 pub fn sentence(workspace: &Workspace, theme: &Theme) -> Flow {
-    let conclusion = || conclusion(finished(workspace)?, &workspace.spelling_next());
+    let conclusion = || conclusion(finished(workspace)?, workspace.sampling(), &workspace.spelling_next());
     status::sentence(workspace.tasks.status(LENS.id), theme, |_| "Reading the layers…".into(), conclusion)
 }
 

@@ -32,7 +32,7 @@ fn layers_that_do_not_fit_scroll() {
 fn a_mixture_of_experts_shows_its_routers_and_their_swaps() {
     let mut ui = start(&Tiny::granite().load(), "I sat on the");
     ui.keys(":layers\n").shows("experts").shows("The closest choice of");
-    ui.keys("4").shows("experts swapped, against f32");
+    ui.keys("4").shows("swapped, against f32");
     assert!(!ui.text().contains("recorded"));
     let exported: serde_json::Value = serde_json::from_str(&ui.export(&ExportKind::Json)).unwrap();
     let trials = exported["experts"]["trials"].as_array().unwrap();

@@ -47,6 +47,13 @@ impl Layers<'_> {
             _ if self.prefers_curves => inside.cells(),
             _ => 0,
         };
+        if plot_cells == 0 || plot_cells == inside.cells() {
+            canvas.label_right(
+                area.row(0).take_left(area.cells().saturating_sub(1)),
+                "v curves or table",
+                canvas.theme.dim,
+            );
+        }
         self.curves(canvas, inside.take_right(plot_cells));
         self.table(canvas, inside, router_cells)
     }
@@ -60,11 +67,11 @@ impl Layers<'_> {
         let end = layers.len().saturating_sub(self.scroll).max(area.lines()).min(layers.len());
         let start = end.saturating_sub(area.lines());
         let is_whole = end - start == layers.len();
-        canvas.put(heading.take_left(NUMBER_CELLS), if is_whole { "layer" } else { "↑ ↓" }, theme.dim);
+        canvas.put(heading.take_left(NUMBER_CELLS), "layer", theme.dim);
         let mut over_router = heading.take_right(router_cells);
         canvas.put_right(over_router.take_right(GAP_CELLS), "gap ", theme.dim);
         canvas.put(over_router, "experts", theme.dim);
-        canvas.put(heading, " at temperature 1", theme.dim);
+        canvas.put(heading, if is_whole { "best, at T = 1" } else { "best (↑ ↓ scroll)" }, theme.dim);
 
         let closest = self.lens.closest_router().map(|(number, _)| number);
         for (layer, number) in layers[start..end].iter().zip(start + 1..) {
@@ -98,7 +105,7 @@ impl Layers<'_> {
         let dim = canvas.theme.dim;
         let ids = self.lens.contenders(curve_count(canvas));
         plot::key(canvas, area.take_top(1), ids, self.spelling);
-        let side = area.take_left(6);
+        let side = area.take_left(7);
         let below = area.take_bottom(1);
         if area.lines() < 2 || area.cells() < 2 {
             return;
@@ -113,10 +120,15 @@ impl Layers<'_> {
             left.iter().zip(right).map(|(left, right)| (left + (right - left) * place.fract()) / top).collect()
         };
         plot::draw(canvas, area, &(0..area.cells()).map(heights).collect::<Vec<_>>(), None);
-        canvas.put_right(side.row(0), format!("{:.0}% ", top * 100.0), dim);
-        canvas.put_right(side.row(area.lines() - 1), "0% ", dim);
-        canvas.put(below, "layer 1", dim);
-        canvas.put_right(below, points.len().to_string(), dim);
+        canvas.put_right(side.row(0), format!("{:.0}%┤", top * 100.0), dim);
+        canvas.put_right(side.row(area.lines() - 1), "0%┤", dim);
+        canvas.put_right(Rect { y: below.y, height: below.height, ..side }, "layer ", dim);
+        let every = (3 * last).div_ceil(area.cells() - 1).max(1);
+        for layer in (0..=last).rev().step_by(every) {
+            let number = (layer + 1).to_string();
+            let column = (layer * (area.cells() - 1) / last.max(1) + 1).saturating_sub(number.len());
+            canvas.put(below.skip_columns(column), number, dim);
+        }
     }
 }
 

@@ -19,13 +19,13 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, found: &Swaps, label: &str) {
         gaps(canvas, area.take_top(area.lines() - 1), found);
     }
     let columns = |mut row: Rect| {
-        let alone = row.take_right(if row.cells() >= 70 { 15 } else { 0 });
-        [row.take_left(6), row.take_right(21), row, alone]
+        let alone = row.take_right(if row.cells() >= 70 { 17 } else { 0 });
+        [row.take_left(6), row.take_right(19), row, alone]
     };
     let [_, chance, swaps, alone] = columns(table.take_top(1));
-    canvas.put(swaps, "experts swapped, against f32", theme.dim);
+    canvas.put(swaps, "swapped, against f32", theme.dim);
     canvas.put_right(chance, format!("{label}, from {}", percent(found.probability)), theme.dim);
-    canvas.put_right(alone, "by swaps alone", theme.dim);
+    canvas.put_right(alone, "│ by swaps alone", theme.dim);
     for (row, trial) in table.rows().zip(&found.trials) {
         let [name, chance, swaps, alone] = columns(row);
         canvas.put(name, trial.precision.name(), BOLD);
