@@ -267,7 +267,7 @@ fn program(_: &mut Rig) -> Result<()> {
     show("key to automatic save", median(5, key_to_save)?, "ms");
 
     let mut pty = start();
-    pty.send("4").wait_for("of 36 tokens").wait_for("coarser than");
+    pty.send("4").wait_for("of 36 tokens").wait_for("round less");
     show("peak memory with all four precisions on screen", usage(pty.pid()).unwrap_or_default().0, "MB");
     drop(pty);
 
