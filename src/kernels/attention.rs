@@ -104,13 +104,17 @@ impl Attend<'_> {
             let mut keys = Block::<N>::new(self.text, start);
             for (query, weights) in self.queries.iter().zip(weights.chunks_mut(stride)) {
                 let (q, keys) = (load::<S, N>(simd, query.query), keys.at(simd, query.offset));
-                let mut dots = [simd.splat(0.0); KEY_BLOCK];
-                for key in 0..KEY_BLOCK {
-                    for part in 0..N {
-                        dots[key] = simd.fma(q[part], simd.load(&keys[key][part]), dots[key]);
-                    }
-                }
-                for (weight, dot) in weights[start..][..KEY_BLOCK].iter_mut().zip(simd.sums(&dots)) {
+                let dots = simd.sums(
+                    #[inline(always)]
+                    |key| {
+                        let mut dot = simd.splat(0.0);
+                        for part in 0..N {
+                            dot = simd.fma(q[part], simd.load(&keys[key][part]), dot);
+                        }
+                        dot
+                    },
+                );
+                for (weight, dot) in weights[start..][..KEY_BLOCK].iter_mut().zip(dots) {
                     *weight = dot * scale;
                 }
             }

@@ -1,7 +1,9 @@
 //! The matrix product. Each output is one chain of fused multiply-adds in input order, or with a
 //! split, several chains over consecutive inputs that are then added in order.
 
-use super::packed::{PANEL, Packed};
+use std::cell::RefCell;
+
+use super::packed::{PANEL, Packed, PanelLanes};
 use super::rowwise::RowOp;
 use super::simd::{Isa, Kernel, LANES, Lanes, Simd};
 use super::threads::{share, zeros};
@@ -11,7 +13,11 @@ use super::{Pass, Precision};
 
 /// Up to so many tiles, 16-bit weights are widened as they are read. More share one widened copy.
 const FEW_TILES: usize = 8;
+/// Among fewer than these, one panel more for one thread is felt.
+const FEW_PANELS: usize = 32;
 const AHEAD_BYTES: usize = 2048;
+/// Narrow vectors pass over each weight four times, so they take the inputs in blocks that stay near the core.
+const BLOCK_INPUTS: usize = 256;
 
 /// `x` times the weights.
 #[derive(Clone, Copy)]
@@ -55,11 +61,16 @@ impl<'a> Linear<'a> {
         let tiles: Vec<Tile> =
             tile_rows.map(|rows| Tile { rows, split: splits[rows[0]], x: self.x, inputs: weight.inputs }).collect();
         let is_direct = weight.width.fits(self.precision)
-            && (weight.width == Width::F32 || tiles.len() <= FEW_TILES || widens_for_free(weight.width));
-        // Small jobs keep the threads even, but each job makes its own copy of the weights.
-        let tiles_a_job = if is_direct { 1 } else { tiles.len().div_ceil(2).max(FEW_TILES) };
-
+            && (weight.width == Width::F32 || tiles.len() <= FEW_TILES || widens_for_free(self.isa, weight.width));
         let panels = weight.outputs.div_ceil(PANEL);
+        // Small jobs keep the threads even. But the tiles of a job share each block of weights, and any copy of it.
+        let is_uneven = panels < FEW_PANELS && !panels.is_multiple_of(rayon::current_num_threads());
+        let tiles_a_job = match is_direct {
+            true if self.isa.is_wide() => 1,
+            true if is_uneven => tiles.len().div_ceil(2),
+            _ => tiles.len().div_ceil(2).max(FEW_TILES),
+        };
+
         let mut result = zeros(splits.len() * weight.outputs);
         let mut rows: Vec<_> = result.chunks_mut(weight.outputs).map(|row| row.chunks_mut(PANEL)).collect();
         let mut pieces = Vec::with_capacity(panels * rows.len());
@@ -75,51 +86,77 @@ impl<'a> Linear<'a> {
             }
         }
         share(&mut jobs, |job| {
-            ROUNDED.with_borrow_mut(|rounded| {
-                let rounded = (!is_direct).then_some(rounded);
-                self.isa.run(PanelProduct { linear: &self, all_tiles: tiles.len(), job, rounded });
+            SCRATCH.with_borrow_mut(|scratch| {
+                self.isa.run(PanelProduct { linear: &self, all_tiles: tiles.len(), is_direct, job, scratch });
             });
         });
         result
     }
 }
 
-/// AMD's cores, which alone have SSE4a, shift and mask on other units than those that multiply.
-fn widens_for_free(width: Width) -> bool {
+/// AMD's cores, which alone have SSE4a, shift and mask wide vectors on other units than those that multiply.
+fn widens_for_free(isa: Isa, width: Width) -> bool {
     #[cfg(target_arch = "x86_64")]
     let is_amd = is_x86_feature_detected!("sse4a");
     #[cfg(not(target_arch = "x86_64"))]
     let is_amd = false;
-    is_amd && width == Width::Bf16
+    is_amd && isa.is_wide() && width == Width::Bf16
+}
+
+#[derive(Default)]
+struct Scratch {
+    /// For each row of a job, the sums of its unfinished chains. All zero between jobs.
+    chains: Vec<PanelLanes>,
+    /// One block of weights, widened or at a lower precision.
+    rounded: Vec<PanelLanes>,
 }
 
 thread_local! {
-    /// The few strips in use, widened or at a lower precision.
-    static ROUNDED: std::cell::RefCell<Vec<Lanes>> = const { std::cell::RefCell::new(Vec::new()) };
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
 struct PanelProduct<'a, 'b, 'c> {
     linear: &'a Linear<'a>,
     all_tiles: usize,
+    /// Whether the weights are read as they are stored.
+    is_direct: bool,
     job: &'a mut Job<'b, 'c>,
-    /// `None` where the weights are read as they are stored.
-    rounded: Option<&'a mut Vec<Lanes>>,
+    scratch: &'a mut Scratch,
 }
 
 impl Kernel for PanelProduct<'_, '_, '_> {
     #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) {
-        // Few rows need several strips at once to keep the multipliers busy.
-        match self.job.out.len() {
-            _ if S::WIDE => self.by_strips::<S, 4>(simd),
-            1 => self.by_strips::<S, 4>(simd),
-            2 => self.by_strips::<S, 2>(simd),
-            _ => self.by_strips::<S, 1>(simd),
-        }
+    fn run<S: Simd>(self, simd: S) {
         let Linear { precision, weight, bias, then, other, .. } = *self.linear;
-        let start = self.job.panel * PANEL;
-        let rows = self.job.tiles.iter().flat_map(|tile| tile.rows);
-        for (out, row) in self.job.out.iter_mut().zip(rows) {
+        let block = if S::WIDE { weight.inputs } else { BLOCK_INPUTS };
+        let ahead = &mut self.ahead(block);
+        let Self { job, scratch: Scratch { chains, rounded }, is_direct, .. } = self;
+        chains.resize(chains.len().max(job.out.len()), PanelLanes::default());
+        for start in (0..weight.inputs).step_by(block) {
+            let inputs = start..weight.inputs.min(start + block);
+            match weight.width {
+                Width::F16 if is_direct => {
+                    job.multiply::<S, F16Lanes, 4>(simd, &weight.panel(job.panel)[inputs], start, ahead, chains);
+                }
+                Width::Bf16 if is_direct => {
+                    job.multiply::<S, Bf16Lanes, 2>(simd, &weight.panel(job.panel)[inputs], start, ahead, chains);
+                }
+                _ => {
+                    let weights = if is_direct {
+                        &weight.panel(job.panel)[inputs]
+                    } else {
+                        rounded.resize(rounded.len().max(inputs.len()), PanelLanes::default());
+                        let copy = &mut rounded[..inputs.len()];
+                        weight.round_strips(simd, job.panel * PANEL / LANES, start, precision, copy);
+                        copy
+                    };
+                    job.multiply::<S, Lanes, 4>(simd, weights, start, ahead, chains);
+                }
+            }
+        }
+        let start = job.panel * PANEL;
+        let rows = job.tiles.iter().flat_map(|tile| tile.rows);
+        for (out, row) in job.out.iter_mut().zip(rows) {
             out.iter_mut().zip(bias.get(start..).unwrap_or_default()).for_each(|(sum, bias)| *sum += bias);
             precision.round(out);
             for op in then {
@@ -130,50 +167,53 @@ impl Kernel for PanelProduct<'_, '_, '_> {
 }
 
 impl PanelProduct<'_, '_, '_> {
-    #[inline(always)]
-    fn by_strips<S: Simd, const STRIPS: usize>(&mut self, simd: S) {
-        let Linear { weight, precision, .. } = *self.linear;
-        let panel = self.job.panel;
-        for strip in (0..PANEL / LANES).step_by(STRIPS) {
-            if let Some(rounded) = self.rounded.take() {
-                rounded.resize(rounded.len().max(STRIPS * weight.inputs), [0.0; LANES]);
-                let copy = &mut rounded.as_chunks_mut::<STRIPS>().0[..weight.inputs];
-                weight.round_strips(simd, panel * PANEL / LANES + strip, precision, copy);
-                self.multiply::<S, Lanes, STRIPS, STRIPS>(simd, copy, strip, false);
-                self.rounded = Some(rounded);
-                continue;
-            }
-            match weight.width {
-                Width::F32 => self.multiply::<S, Lanes, 4, STRIPS>(simd, weight.panel(panel), strip, true),
-                Width::F16 => self.multiply::<S, F16Lanes, 4, STRIPS>(simd, weight.panel(panel), strip, true),
-                Width::Bf16 => self.multiply::<S, Bf16Lanes, 2, STRIPS>(simd, weight.panel(panel), strip, true),
-            }
-        }
+    /// A lone row or two wait for memory, and fetch just ahead of themselves. More fetch the next block or panel,
+    /// each tile its share, so that memory and arithmetic overlap.
+    fn ahead(&self, block: usize) -> Ahead {
+        let Linear { weight, splits, isa, .. } = *self.linear;
+        let (panel, panel_bytes) = weight.bytes_from(self.job.panel);
+        let input_bytes = panel_bytes / weight.inputs;
+        let stride = input_bytes.div_ceil(PANEL / LANES * self.all_tiles);
+        let waits = self.is_direct && self.all_tiles == 1 && splits.len() <= if isa.is_wide() { 2 } else { 1 };
+        let lead = match self.job.tiles.len() == self.all_tiles {
+            true if waits => AHEAD_BYTES,
+            true => block * input_bytes,
+            false => panel_bytes + panel_bytes * self.job.first_tile / self.all_tiles,
+        };
+        Ahead { next: panel.wrapping_add(lead), stride }
     }
+}
 
-    /// `strip` counts within the panel.
+impl Job<'_, '_> {
+    /// Takes every tile through one block of inputs, and adds each chain that ends to the outputs.
     #[inline(always)]
-    fn multiply<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
+    fn multiply<S: Simd, W: Stored, const N: usize>(
         &mut self,
         simd: S,
         weights: &[[W; N]],
-        strip: usize,
-        is_direct: bool,
+        start: usize,
+        ahead: &mut Ahead,
+        chains: &mut [PanelLanes],
     ) {
-        let (panel, panel_bytes) = self.linear.weight.bytes_from(self.job.panel);
-        let passes = PANEL / LANES / STRIPS;
-        let stride = (panel_bytes / weights.len()).div_ceil(passes * self.all_tiles);
-        // A lone row or two wait for memory, and fetch just ahead of themselves.
-        // More fetch the next panel, each pass its share, so that memory and arithmetic overlap.
-        let waits = self.linear.splits.len() <= 2 && self.all_tiles == 1 && passes == 1 && is_direct;
-        let next = panel.wrapping_add(if waits { AHEAD_BYTES } else { panel_bytes });
-        let mut out = &mut *self.job.out;
-        for (tile, index) in self.job.tiles.iter().zip(self.job.first_tile..) {
-            let ahead =
-                Ahead { next: next.wrapping_add((index * passes + strip / STRIPS) * weights.len() * stride), stride };
-            let (rows, later) = out.split_at_mut(tile.rows.len());
-            tile.multiply::<S, W, N, STRIPS>(simd, weights, strip, ahead, rows);
-            out = later;
+        let end = start + weights.len();
+        let mut first_row = 0;
+        for tile in self.tiles {
+            let rows = first_row..first_row + tile.rows.len();
+            first_row = rows.end;
+            let chains = &mut chains[rows.clone()];
+            let mut from = start;
+            while from < end {
+                let chain_end = tile.end_of_chain(from);
+                let to = chain_end.min(end);
+                tile.multiply(simd, &weights[from - start..to - start], from, ahead, chains);
+                if to == chain_end {
+                    for (out, chain) in self.out[rows.clone()].iter_mut().zip(&mut *chains) {
+                        out.iter_mut().zip(chain.as_flattened()).for_each(|(total, part)| *total += part);
+                        *chain = PanelLanes::default();
+                    }
+                }
+                from = to;
+            }
         }
     }
 }

@@ -12,6 +12,8 @@ use super::{Fill, Precision};
 
 /// A thread takes this many outputs at a time: four strips.
 pub const PANEL: usize = 64;
+/// One value for each output of a panel.
+pub type PanelLanes = [Lanes; PANEL / LANES];
 /// Weights are rounded while so many inputs of them are in the first-level cache.
 const ROUNDING_BLOCK: usize = 32;
 
@@ -110,16 +112,18 @@ impl Packed {
         })
     }
 
-    /// Copies the strips from `first` on as `precision` would store them. Only the file's own weights are ever kept.
+    /// Copies the strips from `first` on, for the inputs from `start` on, as `precision` would store them.
+    /// Only the file's own weights are ever kept.
     #[inline(always)]
     pub fn round_strips<S: Simd, const STRIPS: usize>(
         &self,
         simd: S,
         first: usize,
+        start: usize,
         precision: Precision,
         into: &mut [[Lanes; STRIPS]],
     ) {
-        for (block, start) in into.chunks_mut(ROUNDING_BLOCK).zip((0..).step_by(ROUNDING_BLOCK)) {
+        for (block, start) in into.chunks_mut(ROUNDING_BLOCK).zip((start..).step_by(ROUNDING_BLOCK)) {
             self.widen(simd, first, start, block);
             if precision == Precision::Int8 {
                 for (strip, &(scale, inverse)) in self.scales()[first..][..STRIPS].iter().enumerate() {
@@ -154,7 +158,7 @@ struct RoundStrip<'a> {
 impl Kernel for RoundStrip<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        self.weight.round_strips(simd, self.strip, self.precision, self.into);
+        self.weight.round_strips(simd, self.strip, 0, self.precision, self.into);
     }
 }
 

@@ -49,19 +49,24 @@ pub trait Simd: Copy {
         x[0]
     }
 
-    /// The `sum` of each vector. Where lanes can be shuffled, all sixteen are folded side by side.
+    /// The `sum` of each of sixteen vectors, which are made as they are needed, so that few registers do.
+    /// Where lanes can be shuffled, they are folded side by side.
     #[inline(always)]
-    fn sums(self, vectors: &[Self::Vector; LANES]) -> Lanes {
+    fn sums(self, vector: impl Fn(usize) -> Self::Vector) -> Lanes {
         let mut sums = [0.0; LANES];
-        for (sum, &vector) in sums.iter_mut().zip(vectors) {
-            *sum = self.sum(vector);
+        for (index, sum) in sums.iter_mut().enumerate() {
+            *sum = self.sum(vector(index));
         }
         sums
     }
 
-    /// A hint only, so the address may be anything.
+    /// Into the second-level cache. A hint only, so the address may be anything.
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
+
+    /// Into the first-level cache.
+    #[inline(always)]
+    fn prefetch_near(self, _address: *const u8) {}
 }
 
 /// Work to compile for every instruction set. `run` and all that it calls must be `inline(always)`;
@@ -119,6 +124,14 @@ impl Isa {
 
     pub fn name(self) -> String {
         format!("{:?}", self.0).to_lowercase()
+    }
+
+    /// As [`Simd::WIDE`].
+    pub fn is_wide(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.0 == Level::Avx512;
+        #[cfg(not(target_arch = "x86_64"))]
+        false
     }
 
     pub fn run(self, kernel: impl Kernel) {
@@ -202,7 +215,7 @@ macro_rules! lanewise {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{HIGH_HALF, Halves, Kernel, LANES, Lanes, Pairs, Simd};
+    use super::{HIGH_HALF, Halves, Kernel, Lanes, Pairs, Simd};
 
     /// One fold of two vectors at once: the parts that the two masks select, added.
     macro_rules! fold {
@@ -240,16 +253,15 @@ mod x86 {
         }
         #[inline(always)]
         fn load_bf16(self, x: &Pairs, is_high: bool) -> Self::Vector {
+            // One shuffle serves either half, so that a loop over any strip has no branch. 0x80 gives a zero byte.
+            static BYTES: [[u32; 4]; 2] = [
+                [0x0100_8080, 0x0504_8080, 0x0908_8080, 0x0D0C_8080],
+                [0x0302_8080, 0x0706_8080, 0x0B0A_8080, 0x0F0E_8080],
+            ];
+            let bytes = bytemuck::cast([BYTES[usize::from(is_high)]; 2]);
             let [first, second]: [__m256i; 2] = bytemuck::cast(*x);
-            // SAFETY: `self` proves that the processor has the instructions.
-            bytemuck::cast(unsafe {
-                if is_high {
-                    let mask = _mm256_set1_epi32(HIGH_HALF as i32);
-                    [_mm256_and_si256(first, mask), _mm256_and_si256(second, mask)]
-                } else {
-                    [_mm256_slli_epi32::<16>(first), _mm256_slli_epi32::<16>(second)]
-                }
-            })
+            // SAFETY: `self` proves that the processor has the instruction.
+            bytemuck::cast(unsafe { [_mm256_shuffle_epi8(first, bytes), _mm256_shuffle_epi8(second, bytes)] })
         }
         #[inline(always)]
         fn sum(self, x: Self::Vector) -> f32 {
@@ -262,16 +274,16 @@ mod x86 {
             }
         }
         #[inline(always)]
-        fn sums(self, vectors: &[Self::Vector; LANES]) -> Lanes {
+        fn sums(self, vector: impl Fn(usize) -> Self::Vector) -> Lanes {
             let mut sums = self.splat(0.0);
-            for (sums, vectors) in sums.iter_mut().zip(vectors.as_chunks::<8>().0) {
+            for (half, sums) in sums.iter_mut().enumerate() {
                 let mut fours = [*sums; 4];
                 // SAFETY: `self` proves that the processor has the instructions.
                 unsafe {
                     for (index, four) in fours.iter_mut().enumerate() {
-                        let [a, b] = vectors[index];
-                        let [c, d] = vectors[index + 4];
+                        let [a, b] = vector(8 * half + index);
                         let first = _mm256_add_ps(a, b);
+                        let [c, d] = vector(8 * half + index + 4);
                         let second = _mm256_add_ps(c, d);
                         *four = fold!(_mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31; first, second);
                     }
@@ -286,6 +298,11 @@ mod x86 {
         fn prefetch(self, address: *const u8) {
             // SAFETY: a prefetch reads nothing and never faults.
             unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+        }
+        #[inline(always)]
+        fn prefetch_near(self, address: *const u8) {
+            // SAFETY: as above.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
         }
     }
 
@@ -313,13 +330,13 @@ mod x86 {
             Avx2.sum(Avx2.load(&self.lanes(x)))
         }
         #[inline(always)]
-        fn sums(self, vectors: &[Self::Vector; LANES]) -> Lanes {
-            let mut fours = [vectors[0][0]; 4];
+        fn sums(self, vector: impl Fn(usize) -> Self::Vector) -> Lanes {
+            let mut fours = [self.splat(0.0)[0]; 4];
             // SAFETY: `self` proves that the processor has the instructions.
             unsafe {
                 for (index, four) in fours.iter_mut().enumerate() {
                     let [[a], [b], [c], [d]] =
-                        [vectors[index], vectors[index + 4], vectors[index + 8], vectors[index + 12]];
+                        [vector(index), vector(index + 4), vector(index + 8), vector(index + 12)];
                     let first = fold!(_mm512_add_ps, _mm512_shuffle_f32x4, 0x44, 0xEE; a, b);
                     let second = fold!(_mm512_add_ps, _mm512_shuffle_f32x4, 0x44, 0xEE; c, d);
                     *four = fold!(_mm512_add_ps, _mm512_shuffle_f32x4, 0x88, 0xDD; first, second);

@@ -29,7 +29,7 @@ proptest! {
 
     #[test]
     fn linear_has_the_bits_of_its_definition(
-        inputs in 1..70usize,
+        inputs in prop_oneof![4 => 1..70usize, 1 => 250..530usize],
         outputs in 1..150usize,
         splits in prop::collection::vec(prop::sample::select(vec![1, 1, 1, 3, 64]), 1..70),
         precision in prop::sample::select(Precision::ALL.to_vec()),

@@ -2,11 +2,15 @@
 
 use std::sync::atomic::{Ordering, compiler_fence};
 
+use super::packed::{PANEL, PanelLanes};
 use super::simd::{LANES, Simd};
 use super::width::{Stored, strip_of};
 
 /// Six rows of sums fill the registers on every instruction set.
 pub const TILE_ROWS: usize = 6;
+const CACHE_LINE: usize = 64;
+/// A lone strip's weights lie too far apart for the processor to foresee them. It fetches so many inputs ahead.
+const INPUTS_AHEAD: usize = 8;
 
 /// Rows that go through the weights together.
 pub struct Tile<'a> {
@@ -17,38 +21,45 @@ pub struct Tile<'a> {
     pub inputs: usize,
 }
 
-const CACHE_LINE: usize = 64;
-
 /// The memory to fetch while a tile is multiplied.
-#[derive(Clone, Copy)]
 pub struct Ahead {
     pub next: *const u8,
-    /// How far that moves with each input.
+    /// How far that moves with each input of each strip.
     pub stride: usize,
 }
 
 impl Tile<'_> {
-    /// Adds to the outputs from `strip` of the panel on. `stored` has each input's lines.
+    /// Where the chain of sums that takes this input ends.
+    pub fn end_of_chain(&self, input: usize) -> usize {
+        self.inputs * ((input + 1) * self.split).div_ceil(self.inputs) / self.split
+    }
+
+    /// Carries each row's chains on. `stored` has the lines of the inputs from `start` on.
     #[inline(always)]
-    pub fn multiply<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
+    pub fn multiply<S: Simd, W: Stored, const N: usize>(
         &self,
         simd: S,
         stored: &[[W; N]],
-        strip: usize,
-        ahead: Ahead,
-        out: &mut [&mut [f32]],
+        start: usize,
+        ahead: &mut Ahead,
+        chains: &mut [PanelLanes],
     ) {
         match self.rows.len() {
-            1 => self.of::<S, W, N, 1, STRIPS>(simd, stored, strip, ahead, out),
-            2 => self.of::<S, W, N, 2, STRIPS>(simd, stored, strip, ahead, out),
-            _ if const { STRIPS > 1 && !S::WIDE } => unreachable!("three rows or more take one strip"),
-            3 => self.of::<S, W, N, 3, STRIPS>(simd, stored, strip, ahead, out),
-            4 => self.of::<S, W, N, 4, STRIPS>(simd, stored, strip, ahead, out),
-            5 => self.of::<S, W, N, 5, STRIPS>(simd, stored, strip, ahead, out),
-            _ => self.of::<S, W, N, TILE_ROWS, STRIPS>(simd, stored, strip, ahead, out),
+            1 => self.of::<S, W, N, 1, 4>(simd, stored, start, ahead, chains),
+            2 if S::WIDE => self.of::<S, W, N, 2, 4>(simd, stored, start, ahead, chains),
+            3 if S::WIDE => self.of::<S, W, N, 3, 4>(simd, stored, start, ahead, chains),
+            4 if S::WIDE => self.of::<S, W, N, 4, 4>(simd, stored, start, ahead, chains),
+            5 if S::WIDE => self.of::<S, W, N, 5, 4>(simd, stored, start, ahead, chains),
+            _ if S::WIDE => self.of::<S, W, N, TILE_ROWS, 4>(simd, stored, start, ahead, chains),
+            2 => self.of::<S, W, N, 2, 2>(simd, stored, start, ahead, chains),
+            3 => self.of::<S, W, N, 3, 1>(simd, stored, start, ahead, chains),
+            4 => self.of::<S, W, N, 4, 1>(simd, stored, start, ahead, chains),
+            5 => self.of::<S, W, N, 5, 1>(simd, stored, start, ahead, chains),
+            _ => self.of::<S, W, N, TILE_ROWS, 1>(simd, stored, start, ahead, chains),
         }
     }
 
+    /// Takes `STRIPS` of the panel's four strips at a time.
     #[inline(always)]
     #[expect(
         clippy::needless_range_loop,
@@ -58,29 +69,37 @@ impl Tile<'_> {
         &self,
         simd: S,
         stored: &[[W; N]],
-        first: usize,
-        ahead: Ahead,
-        out: &mut [&mut [f32]],
+        start: usize,
+        ahead: &mut Ahead,
+        chains: &mut [PanelLanes],
     ) {
-        let inputs = self.inputs;
+        let count = stored.len();
+        let mut values = [self.x; ROWS];
+        for row in 0..ROWS {
+            values[row] = &self.x[self.rows[row] * self.inputs + start..][..count];
+        }
+        let chains = &mut chains[..ROWS];
+        let stride = STRIPS * ahead.stride;
         let mut next = ahead.next;
-        for part in 0..self.split {
-            let start = inputs * part / self.split;
-            let count = inputs * (part + 1) / self.split - start;
-            let mut values = [self.x; ROWS];
-            for row in 0..ROWS {
-                values[row] = &self.x[self.rows[row] * inputs + start..][..count];
-            }
-            let lines = &stored[start..][..count];
+        for first in (0..PANEL / LANES).step_by(STRIPS) {
             let mut sums = [[simd.splat(0.0); STRIPS]; ROWS];
+            for row in 0..ROWS {
+                for strip in 0..STRIPS {
+                    sums[row][strip] = simd.load(&chains[row][first + strip]);
+                }
+            }
             for input in 0..count {
+                let lines = &stored[input];
                 for line in 0..(STRIPS * size_of::<W>() / W::STRIPS).div_ceil(CACHE_LINE) {
                     simd.prefetch(next.wrapping_add(line * CACHE_LINE));
                 }
-                next = next.wrapping_add(ahead.stride);
+                next = next.wrapping_add(stride);
+                if STRIPS == 1 {
+                    simd.prefetch_near(lines.as_ptr().wrapping_add(INPUTS_AHEAD * N + first / W::STRIPS).cast());
+                }
                 let mut weights = [simd.splat(0.0); STRIPS];
                 for strip in 0..STRIPS {
-                    weights[strip] = strip_of::<S, W, N, STRIPS>(simd, &lines[input], first, strip);
+                    weights[strip] = strip_of::<S, W, N, STRIPS>(simd, lines, first, strip);
                 }
                 for row in 0..ROWS {
                     // Or the compiler loads all rows' values first, and runs out of registers.
@@ -91,16 +110,12 @@ impl Tile<'_> {
                     }
                 }
             }
-            let mut done = [[[0.0; LANES]; STRIPS]; ROWS];
             for row in 0..ROWS {
                 for strip in 0..STRIPS {
-                    done[row][strip] = simd.lanes(sums[row][strip]);
+                    chains[row][first + strip] = simd.lanes(sums[row][strip]);
                 }
             }
-            for (out, done) in out.iter_mut().zip(&done) {
-                let out = out.get_mut(first * LANES..).unwrap_or_default();
-                out.iter_mut().zip(done.as_flattened()).for_each(|(total, part)| *total += part);
-            }
         }
+        ahead.next = next;
     }
 }
