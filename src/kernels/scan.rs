@@ -98,7 +98,7 @@ pub fn softmax_sums(logits: &[f64], best: f64, temperature: f64) -> (f64, f64) {
             last[..rest.len()].copy_from_slice(rest);
             let mut totals = [0.0; LANES];
             let mut moments = [0.0; LANES];
-            for group in whole.iter().chain([&last]) {
+            for group in whole.iter().chain((!rest.is_empty()).then_some(&last)) {
                 for lane in 0..LANES {
                     let gap = (best - group[lane]) * scale;
                     let is_near = gap < FARTHEST;

@@ -73,10 +73,12 @@ impl Candidates {
     pub fn count_reaching(&self, goal: f64) -> usize {
         const BLOCK: usize = 64;
         let mut sum = 0.0;
+        let mut logits = Vec::with_capacity(BLOCK);
         for start in (0..self.len()).step_by(BLOCK) {
             let places = self.kept.start + start..self.kept.end.min(self.kept.start + start + BLOCK);
             let ids = &self.survivors.top(places.end)[places.start..];
-            let logits: Vec<f64> = ids.iter().map(|&id| self.survivors.logit(id)).collect();
+            logits.clear();
+            logits.extend(ids.iter().map(|&id| self.survivors.logit(id)));
             let block = Mass::of(&logits, self.best, self.temperature).total;
             if sum + block >= goal {
                 let reaches_goal = |&id: &TokenId| {

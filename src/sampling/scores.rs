@@ -1,7 +1,7 @@
 //! One vector of logits, ranked only as far as somebody asks.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::summary::{LEADERS, Standing, Summary, is_tie};
 use crate::kernels::scan;
@@ -19,6 +19,8 @@ pub struct Scores {
     tiers: [OnceLock<Vec<TokenId>>; 3],
     raw: OnceLock<Mass>,
     bands: OnceLock<Vec<Band>>,
+    /// The temperatures that `total_weights` was last asked for, and its answer. Every frame asks again.
+    last_totals: Mutex<(Vec<f64>, Vec<f64>)>,
     /// From a server: the few tokens that it shows, best first. `logits` are then their log-probabilities.
     seen: Option<Vec<TokenId>>,
     /// The model's own scores, if a stage has changed these. Raw probabilities and standings are always theirs.
@@ -74,6 +76,7 @@ impl Scores {
             tiers: Default::default(),
             raw: OnceLock::new(),
             bands: OnceLock::new(),
+            last_totals: Mutex::default(),
             seen: None,
             origin: None,
         }
@@ -259,20 +262,32 @@ impl Scores {
     }
 
     pub(super) fn within_of(&self, leader: f64, gap: f64) -> usize {
-        scan::count(&self.logits, |logit| leader - logit <= gap)
+        self.count_best(|logit| leader - logit <= gap)
     }
 
     /// How many tokens are in a near-tie for first place. 1 means there is none.
     pub fn tied(&self, tie_gap: f64) -> usize {
         let best = self.best;
-        scan::count(&self.logits, |logit| is_tie(best - logit, tie_gap))
+        self.count_best(|logit| is_tie(best - logit, tie_gap))
+    }
+
+    /// `holds` is true of the logits from some value up. Mostly the first tier has them all.
+    fn count_best(&self, holds: impl Fn(f64) -> bool) -> usize {
+        let first_tier = if self.has_unseen() { &[] } else { self.top(TIERS[0]) };
+        let first_out = first_tier.iter().position(|&id| !holds(self.logit(id)));
+        first_out.unwrap_or_else(|| scan::count(&self.logits, holds))
     }
 
     /// The softmax sums over the tokens at these places, at a temperature above 0.
     pub(super) fn mass(&self, places: Range<usize>, temperature: f64) -> Mass {
         if places.start > 0 || places.end < self.possible {
             let best = self.logit(self.at_rank(places.start + 1));
-            Mass::of(&self.ids_in(places).map(|id| self.logit(id)).collect::<Vec<_>>(), best, temperature)
+            let logits: Vec<f64> = if places.end < self.possible {
+                self.top(places.end)[places.start..].iter().map(|&id| self.logit(id)).collect()
+            } else {
+                self.ids_in(places).map(|id| self.logit(id)).collect()
+            };
+            Mass::of(&logits, best, temperature)
         } else if temperature == 1.0 {
             *self.raw.get_or_init(|| Mass::of(&self.logits, self.best, 1.0))
         } else {
@@ -313,7 +328,12 @@ impl Scores {
 
     /// The softmax's sum at each temperature, from the bands.
     pub fn total_weights(&self, temperatures: &[f64]) -> Vec<f64> {
-        scan::totals_by_temperature(self.bands().iter().map(|band| (band.gap, band.count)), temperatures)
+        let (asked, totals) = &mut *self.last_totals.lock().unwrap_or_else(PoisonError::into_inner);
+        if asked != temperatures {
+            *totals = scan::totals_by_temperature(self.bands().iter().map(|band| (band.gap, band.count)), temperatures);
+            *asked = temperatures.into();
+        }
+        totals.clone()
     }
 
     /// The whole vocabulary in a few hundred terms, for curves and integrals that would otherwise
