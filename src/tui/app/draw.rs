@@ -30,7 +30,7 @@ impl App {
     /// A frame for the terminal. The mouse acts on what it drew, until the next one.
     pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) {
         self.workspace.size = (buffer.area.width, buffer.area.height);
-        let mut canvas = Canvas { buffer, theme, detail: detail(self), targets: Vec::new() };
+        let mut canvas = Canvas::new(buffer, theme, detail(self));
         frame(&mut canvas, self, true);
         self.targets = canvas.targets;
     }
@@ -48,7 +48,7 @@ pub fn blank(app: &App) -> Buffer {
 /// A frame without the keys, the notices and the dialogs.
 pub fn picture(app: &App, theme: &Theme) -> Buffer {
     let mut buffer = blank(app);
-    frame(&mut Canvas { buffer: &mut buffer, theme, detail: detail(app), targets: Vec::new() }, app, false);
+    frame(&mut Canvas::new(&mut buffer, theme, detail(app)), app, false);
     buffer
 }
 
@@ -223,16 +223,17 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
         (false, ..100) => &["details", "more", "help"],
         (false, _) => &["details", "more", "help", "quit"],
     };
-    let always = keymap::hints(app.screen(), always);
+    let bindings = keymap::bindings(app.screen());
+    let always = keymap::hints(&bindings, always);
     chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
-    let mut hints = keymap::hints(app.screen(), app.screen().footer());
+    let mut hints = keymap::hints(&bindings, app.screen().footer());
     hints.retain(|(_, what)| app.lesson.is_none() || !["open", "lessons", "take", "back"].contains(what));
     if !app.workspace.capabilities().whole_vocabulary {
         hints.retain(|(_, what)| !["lessons", "busy", "precision", "server seed", "coin"].contains(what));
     }
     if app.workspace.document.chat().is_some()
         && let Some(hint) = hints.iter_mut().find(|(_, what)| *what == "lessons")
-        && let Some(template) = keymap::hints(app.screen(), &["template"]).pop()
+        && let Some(template) = keymap::hints(&bindings, &["template"]).pop()
     {
         *hint = template;
     }
@@ -245,7 +246,7 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     }
     if app.workspace.moves.is_playing {
         hints.retain(|(_, what)| *what != "play");
-        hints.splice(0..0, keymap::hints(app.screen(), &["play"]).into_iter().map(|(key, _)| (key, "pause")));
+        hints.splice(0..0, keymap::hints(&bindings, &["play"]).into_iter().map(|(key, _)| (key, "pause")));
     }
     chrome::key_hints(canvas, row, hints);
 }

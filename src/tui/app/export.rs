@@ -45,7 +45,7 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
     let workspace = &app.workspace;
     let mut buffer = Buffer::empty(Rect::new(0, 0, columns, rows));
     let mut area = buffer.area;
-    let canvas = &mut Canvas { buffer: &mut buffer, theme, detail: Detail::Slide, targets: Vec::new() };
+    let canvas = &mut Canvas::new(&mut buffer, theme, Detail::Slide);
     let Source { scorer, arithmetic } = app.screen().source(workspace);
     let Settings { sampling, seed, .. } = workspace.settings();
     let in_force = if app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature)) {

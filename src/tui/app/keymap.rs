@@ -113,9 +113,8 @@ pub fn action(screen: &dyn Screen, workspace: &Workspace, key: KeyCode) -> Optio
 }
 
 /// For the footer: the bindings with these short names.
-pub fn hints(screen: &dyn Screen, shorts: &[&str]) -> Vec<KeyHint> {
-    let all = bindings(screen);
-    let found = shorts.iter().filter_map(|&short| all.iter().find(|binding| binding.short == short));
+pub fn hints(bindings: &[Binding], shorts: &[&str]) -> Vec<KeyHint> {
+    let found = shorts.iter().filter_map(|&short| bindings.iter().find(|binding| binding.short == short));
     found.map(|binding| (binding.label(), binding.short)).collect()
 }
 
@@ -132,7 +131,7 @@ mod tests {
             let keys: Vec<KeyCode> =
                 bindings(screen).into_iter().flat_map(|binding| binding.keys).map(|(key, _)| key).collect();
             assert_eq!(keys.iter().collect::<HashSet<_>>().len(), keys.len(), "{:?}", screen.id());
-            assert_eq!(hints(screen, screen.footer()).len(), screen.footer().len(), "{:?}", screen.id());
+            assert_eq!(hints(&bindings(screen), screen.footer()).len(), screen.footer().len(), "{:?}", screen.id());
         });
     }
 }

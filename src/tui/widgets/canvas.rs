@@ -38,6 +38,8 @@ pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
     pub targets: Vec<(Rect, Target)>,
+    /// It may have been cut off or drawn over since.
+    has_put_mask: bool,
 }
 
 pub fn span<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Span<'a> {
@@ -100,7 +102,11 @@ impl Cut for Rect {
     }
 }
 
-impl Canvas<'_> {
+impl<'b> Canvas<'b> {
+    pub fn new(buffer: &'b mut Buffer, theme: &'b Theme, detail: Detail) -> Self {
+        Self { detail, buffer, theme, targets: Vec::new(), has_put_mask: false }
+    }
+
     pub fn is_plain(&self) -> bool {
         self.detail != Detail::Full
     }
@@ -117,7 +123,7 @@ impl Canvas<'_> {
 
     /// Whether a masked word has been drawn.
     pub fn shows_mask(&self) -> bool {
-        self.buffer.content.iter().any(|cell| cell.symbol().starts_with(GLYPH))
+        self.has_put_mask && self.buffer.content.iter().any(|cell| cell.symbol().starts_with(GLYPH))
     }
 
     /// On the first row of `area`. Gives what is left of the area to the right.
@@ -125,6 +131,7 @@ impl Canvas<'_> {
         if area.is_empty() || text.as_ref().is_empty() {
             return area;
         }
+        self.has_put_mask |= text.as_ref().contains(GLYPH);
         let (end, _) = self.buffer.set_stringn(area.x, area.y, text, area.cells(), style);
         area.skip_columns(usize::from(end - area.x))
     }
@@ -160,11 +167,16 @@ impl Canvas<'_> {
             let nothing = Rect { width: 0, height: 0, ..area };
             return Panel { inside: nothing, top: nothing, bottom: nothing };
         }
-        Clear.render(area, self.buffer);
         Block::bordered().border_type(BorderType::Rounded).border_style(border).render(area, self.buffer);
         let edges = area.inner(Margin::new(1, 0));
         let top = if title.is_empty() { edges.row(0) } else { self.label(edges.row(0), title, BOLD) };
         Panel { inside: area.inner(Margin::new(2, 1)), top, bottom: edges.row(edges.lines() - 1) }
+    }
+
+    /// A panel over what has been drawn.
+    pub fn overlay(&mut self, area: Rect, title: &str) -> Panel {
+        Clear.render(area, self.buffer);
+        self.panel_in(area, title, self.theme.accent)
     }
 
     /// Words on a border, free of the border's own style.

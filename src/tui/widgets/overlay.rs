@@ -32,7 +32,7 @@ pub fn hidden_help_rows(width: u16, height: u16, bindings: usize) -> usize {
 pub fn help(canvas: &mut Canvas, area: Rect, bindings: &[Binding], scroll: usize) {
     let theme = canvas.theme;
     let (columns, rows) = help_shape(area.width, bindings.len());
-    let panel = canvas.panel_in(centred(area, columns * HELP_COLUMN + 4, rows + 2), "Keys", theme.accent);
+    let panel = canvas.overlay(centred(area, columns * HELP_COLUMN + 4, rows + 2), "Keys");
     let note = if hidden_help_rows(area.width, area.height, bindings.len()) > 0 {
         "↑ ↓ for more"
     } else {
@@ -48,7 +48,7 @@ pub fn help(canvas: &mut Canvas, area: Rect, bindings: &[Binding], scroll: usize
 }
 
 pub fn menu(canvas: &mut Canvas, area: Rect, title: &str, items: &[MenuItem], selected: usize) {
-    let mut inside = canvas.panel_in(centred(area, 76, 2 * items.len() + 2), title, canvas.theme.accent).inside;
+    let mut inside = canvas.overlay(centred(area, 76, 2 * items.len() + 2), title).inside;
     for (index, item) in items.iter().enumerate().skip((selected + 1).saturating_sub(inside.lines() / 2)) {
         let rest = canvas.put(inside.take_top(1), if index == selected { "► " } else { "  " }, BOLD);
         canvas.fit(rest, one_line(&item.name), if index == selected { REVERSED } else { BOLD });
@@ -59,7 +59,7 @@ pub fn menu(canvas: &mut Canvas, area: Rect, title: &str, items: &[MenuItem], se
 /// The actions that match what has been typed, each with its key.
 pub fn palette(canvas: &mut Canvas, area: Rect, query: &str, items: &[MenuItem], selected: usize) {
     let theme = canvas.theme;
-    let mut inside = canvas.panel_in(centred(area, 66, 18), "Find an action", theme.accent).inside;
+    let mut inside = canvas.overlay(centred(area, 66, 18), "Find an action").inside;
     let typed = cells::tail(&(one_line(query) + "▌"), inside.cells().saturating_sub(2));
     canvas.spans(inside.take_top(2), [span(": ", theme.accent), span(typed, BOLD)]);
     if items.is_empty() {
