@@ -1,15 +1,18 @@
 //! Causal attention with its softmax, straight over the cache's slots. A query meets its keys in
 //! text order, however the work is cut up.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use super::rowwise::{exp, sum};
 use super::simd::{Kernel, LANES, Lanes, Simd};
 use super::threads::{share, zeros};
+use super::tile::TILE_ROWS;
 use super::{Pass, Precision};
 
 pub const HEAD_SIZES: [usize; 7] = [16, 32, 48, 64, 80, 96, 128];
 /// Keys that stay in the first-level cache while every query of a job visits them.
 const KEY_BLOCK: usize = LANES;
-const QUERY_BLOCK: usize = 32;
+const QUERY_BLOCK: usize = 8 * TILE_ROWS;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Heads {
@@ -125,21 +128,69 @@ impl Attend<'_> {
         }
         for start in (0..longest).step_by(KEY_BLOCK) {
             let mut values = Block::<N>::new(self.text, start);
-            for (query, weights) in self.queries.iter_mut().zip(weights.chunks(stride)) {
-                let mut mix = load::<S, N>(simd, query.out);
-                let values = values.at(simd, self.heads.key_width() + query.offset);
-                for (&weight, value) in weights[start..query.sees.max(start)].iter().zip(values) {
-                    for part in 0..N {
-                        mix[part] = simd.fma(simd.splat(weight), simd.load(&value[part]), mix[part]);
+            for (tile, weights) in self.queries.chunks_mut(TILE_ROWS).zip(weights.chunks(TILE_ROWS * stride)) {
+                let Query { offset, sees, .. } = tile[0];
+                if tile.len() == TILE_ROWS
+                    && tile.iter().all(|query| query.offset == offset)
+                    && sees >= start + KEY_BLOCK
+                {
+                    let values = values.at(simd, self.heads.key_width() + offset);
+                    if S::WIDE && N.is_multiple_of(4) {
+                        mix::<S, N, TILE_ROWS, 4>(simd, tile, &weights[start..], stride, values);
+                    } else {
+                        mix::<S, N, TILE_ROWS, 1>(simd, tile, &weights[start..], stride, values);
                     }
+                    continue;
                 }
-                for (out, mix) in query.out.as_chunks_mut().0.iter_mut().zip(mix) {
-                    *out = simd.lanes(mix);
+                for (query, weights) in tile.chunks_mut(1).zip(weights.chunks(stride)) {
+                    let values = values.at(simd, self.heads.key_width() + query[0].offset);
+                    let seen = query[0].sees.saturating_sub(start).min(KEY_BLOCK);
+                    mix::<S, N, 1, N>(simd, query, &weights[start..], stride, &values[..seen]);
                 }
             }
         }
         for query in &mut self.queries {
             self.precision.round(query.out);
+        }
+    }
+}
+
+/// Adds the weighted values to the outputs of `ROWS` queries, `PARTS` vectors of each at a time.
+/// Each query's weights start `stride` after those of the last.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "loops of a constant length unroll, so that arrays stay in registers")]
+fn mix<S: Simd, const N: usize, const ROWS: usize, const PARTS: usize>(
+    simd: S,
+    queries: &mut [Query],
+    weights: &[f32],
+    stride: usize,
+    values: &[&[Lanes; N]],
+) {
+    let mut rows = [weights; ROWS];
+    for row in 0..ROWS {
+        rows[row] = &weights[row * stride..][..values.len()];
+    }
+    for first in (0..N).step_by(PARTS) {
+        let mut sums = [[simd.splat(0.0); PARTS]; ROWS];
+        for row in 0..ROWS {
+            sums[row] = load(simd, &queries[row].out[first * LANES..]);
+        }
+        for token in 0..values.len() {
+            let value: [_; PARTS] = load(simd, values[token][first..].as_flattened());
+            for row in 0..ROWS {
+                // As in a tile of the matrix product.
+                compiler_fence(Ordering::SeqCst);
+                let weight = simd.splat(rows[row][token]);
+                for part in 0..PARTS {
+                    sums[row][part] = simd.fma(weight, value[part], sums[row][part]);
+                }
+            }
+        }
+        for row in 0..ROWS {
+            let out = &mut queries[row].out.as_chunks_mut().0[first..][..PARTS];
+            for part in 0..PARTS {
+                out[part] = simd.lanes(sums[row][part]);
+            }
         }
     }
 }
