@@ -2,22 +2,26 @@
 //! split, several chains over consecutive inputs that are then added in order.
 
 use std::cell::RefCell;
+use std::mem::MaybeUninit;
 
-use super::packed::{PANEL, Packed, PanelLanes};
+use super::lone_row;
+use super::packed::{AlignedLanes, PANEL, Packed, PanelLanes};
 use super::rowwise::RowOp;
 use super::simd::{Isa, Kernel, LANES, Lanes, Simd};
-use super::threads::{share, zeros};
+use super::threads::share;
 use super::tile::{Ahead, TILE_ROWS, Tile};
 use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
 use super::{Pass, Precision};
 
-/// Up to so many tiles, 16-bit weights are widened as they are read. More share one widened copy.
-const FEW_TILES: usize = 8;
-/// Among fewer than these, one panel more for one thread is felt.
-const FEW_PANELS: usize = 32;
+/// A band of so many tiles stays in the second-level cache while it goes through all panels.
+const BAND_TILES: usize = 16;
+/// Weights at a lower precision are rounded again for each band, so those bands are larger.
+const ROUNDING_BAND_TILES: usize = 64;
+/// With fewer jobs than these, one more for one thread is felt.
+const JOBS_A_THREAD: usize = 4;
+/// The weights of so many inputs stay in the first-level cache while a band's tiles visit them.
+const BLOCK_INPUTS: usize = 128;
 const AHEAD_BYTES: usize = 2048;
-/// Narrow vectors pass over each weight four times, so they take the inputs in blocks that stay near the core.
-const BLOCK_INPUTS: usize = 256;
 
 /// `x` times the weights.
 #[derive(Clone, Copy)]
@@ -36,13 +40,12 @@ pub struct Linear<'a> {
     pub other: &'a [f32],
 }
 
-/// One panel of outputs, for some tiles.
+/// One panel of outputs, for one band of tiles.
 struct Job<'a, 'b> {
     panel: usize,
-    first_tile: usize,
     tiles: &'a [Tile<'a>],
     /// This panel's piece of each of their rows.
-    out: &'a mut [&'b mut [f32]],
+    out: &'a mut [&'b mut [MaybeUninit<f32>]],
 }
 
 impl<'a> Linear<'a> {
@@ -53,6 +56,9 @@ impl<'a> Linear<'a> {
 
     pub fn compute(self) -> Vec<f32> {
         let Self { splits, weight, .. } = self;
+        if splits.len() == 1 && self.is_direct() && lone_row::is_faster() {
+            return lone_row::product(&self);
+        }
         let mut order: Vec<usize> = (0..splits.len()).collect();
         order.sort_by_key(|&row| splits[row]);
         let groups = order.chunk_by(|&a, &b| splits[a] == splits[b]);
@@ -60,55 +66,70 @@ impl<'a> Linear<'a> {
         let tile_rows = groups.flat_map(|group| group.chunks(group.len().div_ceil(group.len().div_ceil(TILE_ROWS))));
         let tiles: Vec<Tile> =
             tile_rows.map(|rows| Tile { rows, split: splits[rows[0]], x: self.x, inputs: weight.inputs }).collect();
-        let is_direct = weight.width.fits(self.precision)
-            && (weight.width == Width::F32 || tiles.len() <= FEW_TILES || widens_for_free(self.isa, weight.width));
         let panels = weight.outputs.div_ceil(PANEL);
-        // Small jobs keep the threads even. But the tiles of a job share each block of weights, and any copy of it.
-        let is_uneven = panels < FEW_PANELS && !panels.is_multiple_of(rayon::current_num_threads());
-        let tiles_a_job = match is_direct {
-            true if self.isa.is_wide() => 1,
-            true if is_uneven => tiles.len().div_ceil(2),
-            _ => tiles.len().div_ceil(2).max(FEW_TILES),
-        };
+        let bands = tiles.len().div_ceil(if self.is_direct() { BAND_TILES } else { ROUNDING_BAND_TILES });
+        let bands = bands.max((JOBS_A_THREAD * rayon::current_num_threads()).div_ceil(panels));
 
-        let mut result = zeros(splits.len() * weight.outputs);
-        let mut rows: Vec<_> = result.chunks_mut(weight.outputs).map(|row| row.chunks_mut(PANEL)).collect();
+        let count = splits.len() * weight.outputs;
+        let mut result = Vec::with_capacity(count);
+        let rows = result.spare_capacity_mut()[..count].chunks_mut(weight.outputs);
+        let mut rows: Vec<_> = rows.map(|row| row.chunks_mut(PANEL)).collect();
         let mut pieces = Vec::with_capacity(panels * rows.len());
         for _ in 0..panels {
             pieces.extend(order.iter().filter_map(|&row| rows[row].next()));
         }
-        let mut jobs = Vec::with_capacity(panels * tiles.len().div_ceil(tiles_a_job));
-        for (panel, mut rest) in pieces.chunks_mut(splits.len()).enumerate() {
-            for (index, tiles) in tiles.chunks(tiles_a_job).enumerate() {
-                let (out, later) = rest.split_at_mut(tiles.iter().map(|tile| tile.rows.len()).sum());
-                jobs.push(Job { panel, first_tile: index * tiles_a_job, tiles, out });
-                rest = later;
-            }
+        let mut unclaimed: Vec<_> = pieces.chunks_mut(splits.len()).collect();
+        let mut jobs = Vec::with_capacity(panels * bands);
+        for tiles in tiles.chunks(tiles.len().div_ceil(bands)) {
+            let rows = tiles.iter().map(|tile| tile.rows.len()).sum();
+            let outs = unclaimed.iter_mut().filter_map(|pieces| pieces.split_off_mut(..rows));
+            jobs.extend(outs.enumerate().map(|(panel, out)| Job { panel, tiles, out }));
         }
         share(&mut jobs, |job| {
-            SCRATCH.with_borrow_mut(|scratch| {
-                self.isa.run(PanelProduct { linear: &self, all_tiles: tiles.len(), is_direct, job, scratch });
-            });
+            SCRATCH.with_borrow_mut(|scratch| self.isa.run(PanelProduct { linear: &self, job, scratch }));
         });
+        // SAFETY: each piece of each row belongs to one job, which has written all of it.
+        unsafe { result.set_len(count) };
         result
     }
-}
 
-/// AMD's cores, which alone have SSE4a, shift and mask wide vectors on other units than those that multiply.
-fn widens_for_free(isa: Isa, width: Width) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    let is_amd = is_x86_feature_detected!("sse4a");
-    #[cfg(not(target_arch = "x86_64"))]
-    let is_amd = false;
-    is_amd && isa.is_wide() && width == Width::Bf16
+    /// Whether the weights are read as they are stored.
+    fn is_direct(&self) -> bool {
+        self.weight.width.fits(self.precision)
+    }
+
+    /// All that follows the sums, for one row's outputs from `start` on.
+    #[inline(always)]
+    pub fn finish<S: Simd>(&self, simd: S, row: usize, start: usize, out: &mut [f32]) {
+        out.iter_mut().zip(self.bias.get(start..).unwrap_or_default()).for_each(|(sum, bias)| *sum += bias);
+        self.precision.round(out);
+        let other = self.other.get(row * self.weight.outputs + start..).unwrap_or_default();
+        for op in self.then {
+            op.apply(simd, self.precision, out, other);
+        }
+    }
 }
 
 #[derive(Default)]
 struct Scratch {
-    /// For each row of a job, the sums of its unfinished chains. All zero between jobs.
-    chains: Vec<PanelLanes>,
-    /// One block of weights, widened or at a lower precision.
-    rounded: Vec<PanelLanes>,
+    chains: Vec<AlignedLanes>,
+    totals: Vec<AlignedLanes>,
+    /// One block of weights at a lower precision.
+    rounded: Vec<AlignedLanes>,
+}
+
+/// The first `count` of a buffer that grows as needed.
+fn first(buffer: &mut Vec<AlignedLanes>, count: usize) -> &mut [PanelLanes] {
+    buffer.resize(buffer.len().max(count), AlignedLanes::default());
+    bytemuck::cast_slice_mut(&mut buffer[..count])
+}
+
+/// For each row of a job. All zero between jobs.
+struct Sums<'a> {
+    /// The chains that are under way.
+    chains: &'a mut [PanelLanes],
+    /// Those that have ended, added up.
+    totals: &'a mut [PanelLanes],
 }
 
 thread_local! {
@@ -117,9 +138,6 @@ thread_local! {
 
 struct PanelProduct<'a, 'b, 'c> {
     linear: &'a Linear<'a>,
-    all_tiles: usize,
-    /// Whether the weights are read as they are stored.
-    is_direct: bool,
     job: &'a mut Job<'b, 'c>,
     scratch: &'a mut Scratch,
 }
@@ -127,88 +145,88 @@ struct PanelProduct<'a, 'b, 'c> {
 impl Kernel for PanelProduct<'_, '_, '_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Linear { precision, weight, bias, then, other, .. } = *self.linear;
-        let block = if S::WIDE { weight.inputs } else { BLOCK_INPUTS };
-        let ahead = &mut self.ahead(block);
-        let Self { job, scratch: Scratch { chains, rounded }, is_direct, .. } = self;
-        chains.resize(chains.len().max(job.out.len()), PanelLanes::default());
-        for start in (0..weight.inputs).step_by(block) {
-            let inputs = start..weight.inputs.min(start + block);
+        let Linear { precision, weight, .. } = *self.linear;
+        let is_direct = self.linear.is_direct();
+        let ahead = &mut self.ahead();
+        let Self { linear, job, scratch: Scratch { chains, totals, rounded } } = self;
+        let sums = &mut Sums { chains: first(chains, job.out.len()), totals: first(totals, job.out.len()) };
+        for start in (0..weight.inputs).step_by(BLOCK_INPUTS) {
+            let inputs = start..weight.inputs.min(start + BLOCK_INPUTS);
             match weight.width {
                 Width::F16 if is_direct => {
-                    job.multiply::<S, F16Lanes, 4>(simd, &weight.panel(job.panel)[inputs], start, ahead, chains);
+                    job.multiply::<S, F16Lanes, 4>(simd, &weight.panel(job.panel)[inputs], start, ahead, sums);
                 }
                 Width::Bf16 if is_direct => {
-                    job.multiply::<S, Bf16Lanes, 2>(simd, &weight.panel(job.panel)[inputs], start, ahead, chains);
+                    job.multiply::<S, Bf16Lanes, 2>(simd, &weight.panel(job.panel)[inputs], start, ahead, sums);
                 }
                 _ => {
                     let weights = if is_direct {
                         &weight.panel(job.panel)[inputs]
                     } else {
-                        rounded.resize(rounded.len().max(inputs.len()), PanelLanes::default());
-                        let copy = &mut rounded[..inputs.len()];
+                        let copy = first(rounded, inputs.len());
                         weight.round_strips(simd, job.panel * PANEL / LANES, start, precision, copy);
                         copy
                     };
-                    job.multiply::<S, Lanes, 4>(simd, weights, start, ahead, chains);
+                    job.multiply::<S, Lanes, 4>(simd, weights, start, ahead, sums);
                 }
             }
         }
-        let start = job.panel * PANEL;
         let rows = job.tiles.iter().flat_map(|tile| tile.rows);
-        for (out, row) in job.out.iter_mut().zip(rows) {
-            out.iter_mut().zip(bias.get(start..).unwrap_or_default()).for_each(|(sum, bias)| *sum += bias);
-            precision.round(out);
-            for op in then {
-                op.apply(simd, precision, out, other.get(row * weight.outputs + start..).unwrap_or_default());
-            }
+        for ((out, totals), &row) in job.out.iter_mut().zip(&mut *sums.totals).zip(rows) {
+            let outputs = &mut totals.as_flattened_mut()[..out.len()];
+            linear.finish(simd, row, job.panel * PANEL, outputs);
+            out.write_copy_of_slice(outputs);
+            *totals = PanelLanes::default();
         }
     }
 }
 
 impl PanelProduct<'_, '_, '_> {
-    /// A lone row or two wait for memory, and fetch just ahead of themselves. More fetch the next block or panel,
+    /// A lone row or two wait for memory, and fetch just ahead of themselves. More fetch the next block,
     /// each tile its share, so that memory and arithmetic overlap.
-    fn ahead(&self, block: usize) -> Ahead {
+    fn ahead(&self) -> Ahead {
         let Linear { weight, splits, isa, .. } = *self.linear;
         let (panel, panel_bytes) = weight.bytes_from(self.job.panel);
         let input_bytes = panel_bytes / weight.inputs;
-        let stride = input_bytes.div_ceil(PANEL / LANES * self.all_tiles);
-        let waits = self.is_direct && self.all_tiles == 1 && splits.len() <= if isa.is_wide() { 2 } else { 1 };
-        let lead = match self.job.tiles.len() == self.all_tiles {
-            true if waits => AHEAD_BYTES,
-            true => block * input_bytes,
-            false => panel_bytes + panel_bytes * self.job.first_tile / self.all_tiles,
-        };
-        Ahead { next: panel.wrapping_add(lead), stride }
+        let waits = self.linear.is_direct() && splits.len() <= if isa.is_wide() { 2 } else { 1 };
+        let lead = if waits { AHEAD_BYTES } else { BLOCK_INPUTS * input_bytes };
+        Ahead { next: panel.wrapping_add(lead), stride: input_bytes.div_ceil(PANEL / LANES * self.job.tiles.len()) }
     }
 }
 
 impl Job<'_, '_> {
-    /// Takes every tile through one block of inputs, and adds each chain that ends to the outputs.
+    /// Takes every tile through one block of inputs, and adds each chain that ends to its total.
     #[inline(always)]
     fn multiply<S: Simd, W: Stored, const N: usize>(
-        &mut self,
+        &self,
         simd: S,
         weights: &[[W; N]],
         start: usize,
         ahead: &mut Ahead,
-        chains: &mut [PanelLanes],
+        sums: &mut Sums,
     ) {
         let end = start + weights.len();
         let mut first_row = 0;
         for tile in self.tiles {
             let rows = first_row..first_row + tile.rows.len();
             first_row = rows.end;
-            let chains = &mut chains[rows.clone()];
+            let chains = &mut sums.chains[rows.clone()];
+            if end == tile.inputs {
+                // The outputs' memory is on its way while the last sums are made.
+                for lanes in self.out[rows.clone()].iter().flat_map(|out| out.chunks(LANES)) {
+                    simd.prefetch(lanes.as_ptr().cast());
+                }
+            }
             let mut from = start;
             while from < end {
                 let chain_end = tile.end_of_chain(from);
                 let to = chain_end.min(end);
                 tile.multiply(simd, &weights[from - start..to - start], from, ahead, chains);
                 if to == chain_end {
-                    for (out, chain) in self.out[rows.clone()].iter_mut().zip(&mut *chains) {
-                        out.iter_mut().zip(chain.as_flattened()).for_each(|(total, part)| *total += part);
+                    for (totals, chain) in sums.totals[rows.clone()].iter_mut().zip(&mut *chains) {
+                        for (total, part) in totals.iter_mut().zip(&*chain) {
+                            *total = simd.lanes(simd.add(simd.load(total), simd.load(part)));
+                        }
                         *chain = PanelLanes::default();
                     }
                 }

@@ -6,6 +6,7 @@ mod attention;
 mod exact;
 mod experts;
 mod linear;
+mod lone_row;
 mod packed;
 mod pass;
 mod precision;

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+use bytemuck::{Pod, Zeroable};
 
 use super::precision::to_int8;
 use super::region::Region;
@@ -20,6 +21,11 @@ const ROUNDING_BLOCK: usize = 32;
 /// The matrices packed since a benchmark last took them. It reads these, as some memory is faster than other.
 #[cfg(feature = "internal-bench")]
 pub static RECENT: std::sync::Mutex<Vec<std::sync::Weak<Region>>> = std::sync::Mutex::new(Vec::new());
+
+/// [`PanelLanes`] for buffers, so that no vector straddles two cache lines.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct AlignedLanes(pub PanelLanes);
 
 /// The order of a matrix in its file.
 #[derive(Clone, Copy, Debug, PartialEq)]

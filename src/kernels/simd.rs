@@ -350,6 +350,10 @@ mod x86 {
         fn prefetch(self, address: *const u8) {
             Avx2.prefetch(address);
         }
+        #[inline(always)]
+        fn prefetch_near(self, address: *const u8) {
+            Avx2.prefetch_near(address);
+        }
     }
 }
 

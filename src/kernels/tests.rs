@@ -30,7 +30,7 @@ proptest! {
     #[test]
     fn linear_has_the_bits_of_its_definition(
         inputs in prop_oneof![4 => 1..70usize, 1 => 250..530usize],
-        outputs in 1..150usize,
+        outputs in prop_oneof![9 => 1..150usize, 1 => 1000..1100usize],
         splits in prop::collection::vec(prop::sample::select(vec![1, 1, 1, 3, 64]), 1..70),
         precision in prop::sample::select(Precision::ALL.to_vec()),
         layout in prop::sample::select(vec![Layout::ByInput, Layout::ByOutput]),
@@ -59,6 +59,10 @@ proptest! {
         for isa in instruction_sets() {
             let linear = linear::Linear { isa, precision, splits: &splits, x: &x, weight: &packed, bias: &bias, then: &[], other: &[] };
             prop_assert_eq!(&linear.compute(), &expected, "{:?}", isa);
+            if width.fits(precision) {
+                let first = linear::Linear { splits: &splits[..1], x: &x[..inputs], ..linear };
+                prop_assert_eq!(&lone_row::product(&first), &expected[..outputs], "a lone row, {:?}", isa);
+            }
         }
     }
 }

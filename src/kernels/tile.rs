@@ -8,7 +8,7 @@ use super::width::{Stored, strip_of};
 
 /// Six rows of sums fill the registers on every instruction set.
 pub const TILE_ROWS: usize = 6;
-const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 /// A lone strip's weights lie too far apart for the processor to foresee them. It fetches so many inputs ahead.
 const INPUTS_AHEAD: usize = 8;
 

@@ -1,0 +1,78 @@
+//! The matrix product of a single row, which waits for memory. It reads several panels side by side.
+
+use super::linear::Linear;
+use super::packed::{AlignedLanes, PANEL};
+use super::simd::{Kernel, Lanes, Simd};
+use super::threads::share;
+use super::tile::CACHE_LINE;
+use super::width::{Bf16Lanes, F16Lanes, Stored, Width, strip_of};
+
+const MOST_PANELS: usize = 8;
+const AHEAD_BYTES: usize = 1024;
+
+/// Intel's cores get two fifths more from memory in eight streams than in one. AMD's, which alone have SSE4a, get less.
+pub fn is_faster() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return !is_x86_feature_detected!("sse4a");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// The weights must fit the precision.
+pub fn product(linear: &Linear) -> Vec<f32> {
+    let panels = linear.weight.outputs.div_ceil(PANEL);
+    let jobs = panels.div_ceil(MOST_PANELS).next_multiple_of(rayon::current_num_threads());
+    let each = panels.div_ceil(jobs);
+    let mut result = vec![0.0; linear.weight.outputs];
+    let pieces = result.chunks_mut(each * PANEL).enumerate();
+    let mut jobs: Vec<_> = pieces.map(|(index, out)| Job { linear, first_panel: index * each, out }).collect();
+    share(&mut jobs, |job| linear.isa.run(job));
+    result
+}
+
+/// The outputs of some consecutive panels.
+struct Job<'a> {
+    linear: &'a Linear<'a>,
+    first_panel: usize,
+    out: &'a mut [f32],
+}
+
+impl Kernel for &mut Job<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        match self.linear.weight.width {
+            Width::F32 => self.multiply::<S, Lanes, 4>(simd),
+            Width::F16 => self.multiply::<S, F16Lanes, 4>(simd),
+            Width::Bf16 => self.multiply::<S, Bf16Lanes, 2>(simd),
+        }
+        self.linear.finish(simd, 0, self.first_panel * PANEL, self.out);
+    }
+}
+
+impl Job<'_> {
+    #[inline(always)]
+    fn multiply<S: Simd, W: Stored, const N: usize>(&mut self, simd: S) {
+        let Linear { x, weight, splits, .. } = *self.linear;
+        let panels: Vec<&[[W; N]]> =
+            (0..self.out.len().div_ceil(PANEL)).map(|panel| weight.panel(self.first_panel + panel)).collect();
+        for part in 0..splits[0] {
+            let mut chains = [AlignedLanes::default(); MOST_PANELS];
+            for input in x.len() * part / splits[0]..x.len() * (part + 1) / splits[0] {
+                let value = simd.splat(x[input]);
+                for (panel, AlignedLanes(chains)) in panels.iter().zip(&mut chains) {
+                    let lines = &panel[input];
+                    for line in 0..size_of::<[W; N]>() / CACHE_LINE {
+                        simd.prefetch_near(lines.as_ptr().cast::<u8>().wrapping_add(AHEAD_BYTES + line * CACHE_LINE));
+                    }
+                    for (strip, sum) in chains.iter_mut().enumerate() {
+                        let weights = strip_of::<S, W, N, 4>(simd, lines, 0, strip);
+                        *sum = simd.lanes(simd.fma(value, weights, simd.load(sum)));
+                    }
+                }
+            }
+            for (out, AlignedLanes(chains)) in self.out.chunks_mut(PANEL).zip(&chains) {
+                out.iter_mut().zip(chains.as_flattened()).for_each(|(total, part)| *total += part);
+            }
+        }
+    }
+}
