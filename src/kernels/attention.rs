@@ -43,18 +43,19 @@ pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f3
     let mut pieces = Vec::new();
     for (span, text) in pass.spans.iter().zip(&texts) {
         let new = span.new_tokens().len();
+        let asking = if pass.is_last_layer { span.outputs } else { new };
         // A long span shares each key among many rows. A short one reads many heads of a key at once.
         let parts = rayon::current_num_threads().div_ceil(texts.len());
-        let heads_a_job = if new >= 8 { sharing } else { heads.query.div_ceil(parts) };
+        let heads_a_job = if asking >= 8 { sharing } else { heads.query.div_ceil(parts) };
         let jobs_a_block = heads.query.div_ceil(heads_a_job);
         let first_job = pieces.len();
-        let blocks = new.div_ceil(QUERY_BLOCK);
+        let blocks = asking.div_ceil(QUERY_BLOCK);
         let empty = || Attend { queries: Vec::new(), text, heads, precision: pass.precision };
         pieces.resize_with(first_job + blocks * jobs_a_block, empty);
-        for (index, (row, out)) in rows.by_ref().take(new).enumerate() {
+        for (index, (row, out)) in rows.by_ref().take(new).skip(new - asking).enumerate() {
+            let sees = span.ids.len() - asking + index + 1;
             for (head, (query, out)) in row.chunks(heads.size).zip(out.chunks_mut(heads.size)).enumerate() {
-                let query =
-                    Query { query, out, offset: head / sharing * heads.size, sees: span.past.len() + index + 1 };
+                let query = Query { query, out, offset: head / sharing * heads.size, sees };
                 pieces[first_job + head / heads_a_job * blocks + index / QUERY_BLOCK].queries.push(query);
             }
         }

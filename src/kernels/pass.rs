@@ -77,6 +77,8 @@ pub struct Pass<'a> {
     pub fresh: Vec<KvSlot>,
     /// Token positions that the model runs.
     pub rows: usize,
+    /// In the last layer, only the rows that need logits attend.
+    pub is_last_layer: bool,
     pub router_tap: Option<RouterTap>,
     interrupt: &'a AtomicBool,
 }
@@ -92,7 +94,17 @@ impl<'a> Pass<'a> {
         let splits: Vec<usize> = spans.iter().flat_map(|span| &span.splits).copied().collect();
         let mut fresh: Vec<KvSlot> = splits.iter().map(|_| KvSlot::default()).collect();
         share(&mut fresh, |slot| *slot = KvSlot::new(slot_floats));
-        Self { isa, precision, spans, rows: splits.len(), splits, fresh, router_tap: None, interrupt }
+        Self {
+            isa,
+            precision,
+            spans,
+            rows: splits.len(),
+            splits,
+            fresh,
+            is_last_layer: false,
+            router_tap: None,
+            interrupt,
+        }
     }
 
     pub fn tokens(&self) -> Vec<u32> {

@@ -39,8 +39,9 @@ impl<L: Layers> Network for L {
         let (mut x, positions) = self.embed(pass)?;
         for layer in 0..self.depth() {
             pass.check()?;
+            pass.is_last_layer = layer + 1 == self.depth();
             let mut gathered = self.attend(pass, layer, &x, &positions)?;
-            if layer + 1 == self.depth() {
+            if pass.is_last_layer {
                 let Some(outputs) = pass.keep_outputs([&x, &gathered])? else { return Ok(None) };
                 [x, gathered] = outputs;
             }
