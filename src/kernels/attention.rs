@@ -159,7 +159,6 @@ impl Attend<'_> {
 /// Adds the weighted values to the outputs of `ROWS` queries, `PARTS` vectors of each at a time.
 /// Each query's weights start `stride` after those of the last.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "loops of a constant length unroll, so that arrays stay in registers")]
 fn mix<S: Simd, const N: usize, const ROWS: usize, const PARTS: usize>(
     simd: S,
     queries: &mut [Query],
