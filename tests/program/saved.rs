@@ -29,9 +29,11 @@ fn after_a_kill_the_same_tree_and_chart_come_back() {
     let down = "\x1b[B";
     pty.wait_for("␣couch").send(right).wait_for("couch▌");
     pty.send(left).wait_for("►␣couch").send(down).send(right).wait_for("floor▌");
-    pty.send(left).wait_for("►␣floor").send(down).send(right).wait_for("bench▌").send("t").wait_for("0.95");
+    pty.send(left).wait_for("►␣floor").send(down).send(right).wait_for("bench▌");
+    // The old chart stays up until the text with "bench" is scored.
+    pty.wait_for("␣with").send("t").wait_for("0.95");
     let look = |pty: &mut Pty| {
-        let chart = rows(pty.send("1").wait_for("u 0."), "Next token", "entropy");
+        let chart = rows(pty.send("1").wait_for("␣with").wait_for("u 0."), "Next token", "entropy");
         (chart, rows(pty.send("2").wait_for("closest"), "Paths", "8 nodes"))
     };
     let before = look(&mut pty);
