@@ -1,12 +1,10 @@
 //! Causal attention with its softmax, straight over the cache's slots. A query meets its keys in
 //! text order, however the work is cut up.
 
-use std::sync::atomic::{Ordering, compiler_fence};
-
 use super::rowwise::{exp, sum};
 use super::simd::{Kernel, LANES, Lanes, Simd};
 use super::threads::{share, zeros};
-use super::tile::TILE_ROWS;
+use super::tile::{TILE_ROWS, add_products};
 use super::{Pass, Precision};
 
 pub const HEAD_SIZES: [usize; 7] = [16, 32, 48, 64, 80, 96, 128];
@@ -175,16 +173,8 @@ fn mix<S: Simd, const N: usize, const ROWS: usize, const PARTS: usize>(
         for row in 0..ROWS {
             sums[row] = load(simd, &queries[row].out[first * LANES..]);
         }
-        for token in 0..values.len() {
-            let value: [_; PARTS] = load(simd, values[token][first..].as_flattened());
-            for row in 0..ROWS {
-                // As in a tile of the matrix product.
-                compiler_fence(Ordering::SeqCst);
-                let weight = simd.splat(rows[row][token]);
-                for part in 0..PARTS {
-                    sums[row][part] = simd.fma(weight, value[part], sums[row][part]);
-                }
-            }
+        for (token, value) in values.iter().enumerate() {
+            add_products(simd, &rows, token, load(simd, value[first..].as_flattened()), &mut sums);
         }
         for row in 0..ROWS {
             let out = &mut queries[row].out.as_chunks_mut().0[first..][..PARTS];

@@ -101,14 +101,7 @@ impl Tile<'_> {
                 for strip in 0..STRIPS {
                     weights[strip] = strip_of::<S, W, N, STRIPS>(simd, lines, first, strip);
                 }
-                for row in 0..ROWS {
-                    // Or the compiler loads all rows' values first, and runs out of registers.
-                    compiler_fence(Ordering::SeqCst);
-                    let value = simd.splat(values[row][input]);
-                    for strip in 0..STRIPS {
-                        sums[row][strip] = simd.fma(value, weights[strip], sums[row][strip]);
-                    }
-                }
+                add_products(simd, &values, input, weights, &mut sums);
             }
             for row in 0..ROWS {
                 for strip in 0..STRIPS {
@@ -117,5 +110,24 @@ impl Tile<'_> {
             }
         }
         ahead.next = next;
+    }
+}
+
+/// One step of a tile: adds each row's value at `index`, times `vectors`, to that row's sums.
+#[inline(always)]
+pub fn add_products<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    rows: &[&[f32]; ROWS],
+    index: usize,
+    vectors: [S::Vector; VECTORS],
+    sums: &mut [[S::Vector; VECTORS]; ROWS],
+) {
+    for row in 0..ROWS {
+        // Or the compiler loads all rows' values first, and runs out of registers.
+        compiler_fence(Ordering::SeqCst);
+        let value = simd.splat(rows[row][index]);
+        for vector in 0..VECTORS {
+            sums[row][vector] = simd.fma(value, vectors[vector], sums[row][vector]);
+        }
     }
 }
