@@ -1,3 +1,6 @@
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use proptest::prelude::*;
 
 use super::precision::{to_bf16, to_f16};
@@ -63,6 +66,45 @@ proptest! {
                 let first = linear::Linear { splits: &splits[..1], x: &x[..inputs], ..linear };
                 prop_assert_eq!(&lone_row::product(&first), &expected[..outputs], "a lone row, {:?}", isa);
             }
+        }
+    }
+}
+
+/// One layer's attention over a text, in passes of so many rows.
+fn attend(isa: Isa, qkv: &[f32], heads: Heads, rows_a_pass: usize) -> Vec<u32> {
+    let slot_floats = 2 * heads.key_width();
+    let width = heads.query_width() + slot_floats;
+    let interrupt = AtomicBool::new(false);
+    let mut past = Vec::new();
+    let mut bits = Vec::new();
+    for qkv in qkv.chunks(rows_a_pass * width) {
+        let rows = qkv.len() / width;
+        let ids = vec![0; past.len() + rows];
+        let spans = [Span { ids: &ids, past: past.clone(), splits: vec![1; rows], outputs: 1 }];
+        let mut pass = Pass::new(isa, Precision::F32, &spans, slot_floats, &interrupt);
+        pass.remember(0, slot_floats, qkv);
+        bits.extend(attention::attention(&pass, 0, qkv, heads).into_iter().map(f32::to_bits));
+        past.extend(pass.fresh.into_iter().map(Arc::new));
+    }
+    bits
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn attention_has_the_same_bits_in_a_prompt_as_token_by_token(
+        size in prop::sample::select(HEAD_SIZES.to_vec()),
+        key_value in 1..3usize,
+        sharing in prop::sample::select(vec![1, 2, 3, 7]),
+        tokens in 1..130usize,
+        rows_a_pass in 2..130usize,
+    ) {
+        let heads = Heads { query: key_value * sharing, key_value, size, scale: 0.3 };
+        let qkv = normals(4, tokens * (heads.query_width() + 2 * heads.key_width()));
+        let expected = attend(Isa::default(), &qkv, heads, 1);
+        for isa in instruction_sets() {
+            prop_assert!(attend(isa, &qkv, heads, rows_a_pass) == expected, "{:?}", isa);
         }
     }
 }

@@ -101,7 +101,7 @@ impl Tile<'_> {
                 for strip in 0..STRIPS {
                     weights[strip] = strip_of::<S, W, N, STRIPS>(simd, lines, first, strip);
                 }
-                add_products(simd, &values, input, weights, &mut sums);
+                add_products(simd, |row| values[row][input], weights, &mut sums);
             }
             for row in 0..ROWS {
                 for strip in 0..STRIPS {
@@ -113,21 +113,20 @@ impl Tile<'_> {
     }
 }
 
-/// One step of a tile: adds each row's value at `index`, times `vectors`, to that row's sums.
+/// One step of a tile: adds each row's `value`, times `vectors`, to that row's sums.
 #[inline(always)]
 pub fn add_products<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
-    rows: &[&[f32]; ROWS],
-    index: usize,
+    value: impl Fn(usize) -> f32,
     vectors: [S::Vector; VECTORS],
     sums: &mut [[S::Vector; VECTORS]; ROWS],
 ) {
-    for row in 0..ROWS {
+    for (row, sums) in sums.iter_mut().enumerate() {
         // Or the compiler loads all rows' values first, and runs out of registers.
         compiler_fence(Ordering::SeqCst);
-        let value = simd.splat(rows[row][index]);
+        let value = simd.splat(value(row));
         for vector in 0..VECTORS {
-            sums[row][vector] = simd.fma(value, vectors[vector], sums[row][vector]);
+            sums[vector] = simd.fma(value, vectors[vector], sums[vector]);
         }
     }
 }

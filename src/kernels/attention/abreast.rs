@@ -1,0 +1,179 @@
+//! Attention for many queries of one key head, as in a prompt. Each query has a lane of its own, so no lanes
+//! are shuffled. Every sum has the terms and the order that it has in `in_turn`, and so the same bits.
+
+use std::array;
+use std::cell::RefCell;
+use std::ops::{Add, Mul};
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Heads;
+use super::query::{Query, head_at, load, mix, prefetch};
+use crate::kernels::rowwise::exp;
+use crate::kernels::simd::{LANES, Lanes, Simd};
+use crate::kernels::tile::{TILE_ROWS, add_products};
+
+/// The most at a time: whole vectors, and whole tiles.
+pub const QUERIES: usize = 48;
+const VECTORS: usize = QUERIES / LANES;
+/// So many keys go through the queries together.
+const KEYS: usize = 4;
+const KEYS_AHEAD: usize = 16;
+/// Values that stay in the first-level cache while every tile visits them.
+const VALUE_BLOCK: usize = 48;
+
+/// One number for each query.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Column([f32; QUERIES]);
+
+thread_local! {
+    /// A column for each key. Kept, so that no job has to clear its own.
+    static WEIGHTS: RefCell<Vec<Column>> = RefCell::default();
+}
+
+/// The queries share their offset and are in text order. A head is `N` vectors long.
+#[inline(always)]
+pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&[f32]], heads: Heads) {
+    let Query { offset, sees: longest, .. } = queries[queries.len() - 1];
+    let heads_at = |offset| text[..longest].iter().map(|token| head_at::<N>(token, offset)).collect::<Vec<_>>();
+    let mut keys = heads_at(offset);
+    keys.resize(longest.next_multiple_of(KEYS), &[[0.0; LANES]; N]);
+    let mut buffer = WEIGHTS.take();
+    buffer.resize(buffer.len().max(keys.len()), Column::zeroed());
+
+    if S::WIDE {
+        score::<S, N, VECTORS>(simd, queries, &keys, heads.scale, &mut buffer);
+    } else {
+        score::<S, N, 1>(simd, queries, &keys, heads.scale, &mut buffer);
+    }
+    let weights = &mut buffer[..longest];
+    for (lane, query) in queries.iter().enumerate() {
+        weights[query.sees..].iter_mut().for_each(|column| column.0[lane] = f32::NEG_INFINITY);
+    }
+    softmax(weights);
+    gather(simd, queries, weights, &heads_at(heads.key_width() + offset));
+    WEIGHTS.set(buffer);
+}
+
+/// Each key times each query, `WIDTH` vectors of queries at a time. Lanes without a query may hold anything.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "loops of a constant length unroll, so that arrays stay in registers")]
+fn score<S: Simd, const N: usize, const WIDTH: usize>(
+    simd: S,
+    queries: &[Query],
+    keys: &[&[Lanes; N]],
+    scale: f32,
+    scores: &mut [Column],
+) {
+    let mut columns = [[Column::zeroed(); LANES]; N];
+    for (lane, query) in queries.iter().enumerate() {
+        for (column, &x) in columns.as_flattened_mut().iter_mut().zip(query.query) {
+            column.0[lane] = x;
+        }
+    }
+    let mut folded = [[[simd.splat(0.0); WIDTH]; KEYS]; LANES / 2];
+    for (index, (&tile, scores)) in keys.as_chunks::<KEYS>().0.iter().zip(scores.as_chunks_mut::<KEYS>().0).enumerate()
+    {
+        for &key in keys.iter().skip(index * KEYS + KEYS_AHEAD).take(KEYS) {
+            prefetch(simd, key);
+        }
+        for first in (0..queries.len().div_ceil(LANES)).step_by(WIDTH) {
+            // What would be one lane of a dot product is a chain of its own here.
+            for lane in 0..LANES / 2 {
+                let mut chains = [[[simd.splat(0.0); WIDTH]; KEYS]; 2];
+                for (chains, lane) in chains.iter_mut().zip([lane, lane + LANES / 2]) {
+                    for part in 0..N {
+                        let vectors = load(simd, &columns[part][lane].0[first * LANES..]);
+                        add_products(simd, |key| tile[key][part][lane], vectors, chains);
+                    }
+                }
+                for key in 0..KEYS {
+                    for vector in 0..WIDTH {
+                        folded[lane][key][vector] = simd.add(chains[0][key][vector], chains[1][key][vector]);
+                    }
+                }
+            }
+            for key in 0..KEYS {
+                for vector in 0..WIDTH {
+                    let four = |lane: usize| simd.add(folded[lane][key][vector], folded[lane + 4][key][vector]);
+                    let dots = simd.lanes(simd.add(simd.add(four(0), four(2)), simd.add(four(1), four(3))));
+                    for (score, dot) in scores[key].0[(first + vector) * LANES..].iter_mut().zip(dots) {
+                        *score = dot * scale;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Down each query's lane. Sixteen keys at a time make loops that are long enough to be vectorised.
+#[inline(always)]
+fn softmax(columns: &mut [Column]) {
+    const BLOCK: usize = LANES * QUERIES;
+    let weights: &mut [f32] = bytemuck::cast_slice_mut(columns);
+    let larger = |most: f32, x: f32| if x > most { x } else { most };
+    let mut most = [Column([f32::NEG_INFINITY; QUERIES]); LANES];
+    for block in weights.chunks(BLOCK) {
+        combine(bytemuck::cast_slice_mut(&mut most), block, larger);
+    }
+    let most = [fold(most, larger); LANES];
+    let mut totals = [Column::zeroed(); LANES];
+    for block in weights.chunks_mut(BLOCK) {
+        combine(
+            block,
+            bytemuck::cast_slice(&most),
+            #[inline(always)]
+            |x, most| exp(x - most),
+        );
+        combine(bytemuck::cast_slice_mut(&mut totals), block, f32::add);
+    }
+    let scales = [Column(fold(totals, f32::add).0.map(f32::recip)); LANES];
+    for block in weights.chunks_mut(BLOCK) {
+        combine(block, bytemuck::cast_slice(&scales), f32::mul);
+    }
+}
+
+#[inline(always)]
+fn combine(values: &mut [f32], others: &[f32], operation: impl Fn(f32, f32) -> f32) {
+    for (value, &other) in values.iter_mut().zip(others) {
+        *value = operation(*value, other);
+    }
+}
+
+/// In the order of [`Simd::sum`].
+#[inline(always)]
+fn fold(mut columns: [Column; LANES], operation: impl Fn(f32, f32) -> f32) -> Column {
+    for half in [8, 4, 2, 1] {
+        let (lower, upper) = columns.split_at_mut(half);
+        combine(bytemuck::cast_slice_mut(lower), bytemuck::cast_slice(upper), &operation);
+    }
+    columns[0]
+}
+
+/// A tile takes together the values that all its queries see. Each query then takes the rest of its own.
+#[inline(always)]
+fn gather<S: Simd, const N: usize>(simd: S, queries: &mut [Query], weights: &[Column], values: &[&[Lanes; N]]) {
+    let mut taken = [0; QUERIES / TILE_ROWS];
+    for start in (0..values.len()).step_by(VALUE_BLOCK) {
+        let mut ahead = values[values.len().min(start + VALUE_BLOCK)..].chunks(VALUE_BLOCK / taken.len());
+        for (index, tile) in queries.as_chunks_mut::<TILE_ROWS>().0.iter_mut().enumerate() {
+            for &value in ahead.next().unwrap_or_default() {
+                prefetch(simd, value);
+            }
+            let tokens = taken[index]..tile[0].sees.min(start + VALUE_BLOCK);
+            taken[index] = tokens.end;
+            let weights = weights[tokens.clone()].iter().map(|column| &column.0.as_chunks().0[index]);
+            if S::WIDE && N.is_multiple_of(4) {
+                mix::<S, N, TILE_ROWS, 4>(simd, tile, weights, &values[tokens]);
+            } else {
+                mix::<S, N, TILE_ROWS, 1>(simd, tile, weights, &values[tokens]);
+            }
+        }
+    }
+    for (lane, query) in queries.iter_mut().enumerate() {
+        let tokens = taken[lane / TILE_ROWS]..query.sees;
+        let weights = weights[tokens.clone()].iter().map(|column| array::from_ref(&column.0[lane]));
+        mix::<S, N, 1, N>(simd, array::from_mut(query), weights, &values[tokens]);
+    }
+}

@@ -1,0 +1,103 @@
+//! Causal attention with its softmax, straight over the cache's slots. A query meets its keys in
+//! text order, however the work is cut up.
+
+mod abreast;
+mod in_turn;
+mod query;
+
+use self::abreast::QUERIES;
+use self::query::Query;
+use super::simd::{Kernel, LANES, Simd};
+use super::threads::{share, zeros};
+use super::{Pass, Precision};
+
+pub const HEAD_SIZES: [usize; 7] = [16, 32, 48, 64, 80, 96, 128];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Heads {
+    pub query: usize,
+    pub key_value: usize,
+    pub size: usize,
+    /// What a query times a key is multiplied by.
+    pub scale: f32,
+}
+
+impl Heads {
+    pub fn query_width(self) -> usize {
+        self.query * self.size
+    }
+
+    /// The width of the keys, and of the values.
+    pub fn key_width(self) -> usize {
+        self.key_value * self.size
+    }
+}
+
+pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f32> {
+    let width = heads.query_width() + 2 * heads.key_width();
+    let mut result = zeros(qkv.len() / width * heads.query_width());
+    let mut rows = qkv.chunks(width).zip(result.chunks_mut(heads.query_width()));
+    let texts = pass.keys_and_values(layer, 2 * heads.key_width());
+    let sharing = heads.query / heads.key_value;
+    let mut pieces = Vec::new();
+    for (span, text) in pass.spans.iter().zip(&texts) {
+        let new = span.new_tokens().len();
+        let asking = if pass.is_last_layer { span.outputs } else { new };
+        // A long span shares each key among many rows. A short one reads many heads of a key at once.
+        let parts = rayon::current_num_threads().div_ceil(texts.len());
+        let heads_a_job = if asking >= 8 { sharing } else { heads.query.div_ceil(parts) };
+        let jobs_a_block = heads.query.div_ceil(heads_a_job);
+        let first_job = pieces.len();
+        let blocks = (asking * heads_a_job).div_ceil(QUERIES);
+        let empty = || Attend { queries: Vec::new(), text, heads, precision: pass.precision };
+        pieces.resize_with(first_job + blocks * jobs_a_block, empty);
+        for (index, (row, out)) in rows.by_ref().take(new).skip(new - asking).enumerate() {
+            let sees = span.ids.len() - asking + index + 1;
+            for (head, (query, out)) in row.chunks(heads.size).zip(out.chunks_mut(heads.size)).enumerate() {
+                let query = Query { query, out, offset: head / sharing * heads.size, sees };
+                let block = (index * heads_a_job + head % heads_a_job) / QUERIES;
+                pieces[first_job + head / heads_a_job * blocks + block].queries.push(query);
+            }
+        }
+    }
+    share(&mut pieces, |piece| pass.isa.run(piece));
+    result
+}
+
+struct Attend<'a> {
+    queries: Vec<Query<'a>>,
+    /// For each token, its keys and then its values.
+    text: &'a [&'a [f32]],
+    heads: Heads,
+    precision: Precision,
+}
+
+impl Kernel for &mut Attend<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        match self.heads.size / LANES {
+            1 => self.piece::<S, 1>(simd),
+            2 => self.piece::<S, 2>(simd),
+            3 => self.piece::<S, 3>(simd),
+            4 => self.piece::<S, 4>(simd),
+            5 => self.piece::<S, 5>(simd),
+            6 => self.piece::<S, 6>(simd),
+            _ => self.piece::<S, 8>(simd),
+        }
+    }
+}
+
+impl Attend<'_> {
+    #[inline(always)]
+    fn piece<S: Simd, const N: usize>(&mut self, simd: S) {
+        let Self { queries, text, heads, precision } = self;
+        if queries.len() >= QUERIES / 2 && queries.iter().all(|query| query.offset == queries[0].offset) {
+            abreast::attend::<S, N>(simd, queries, text, *heads);
+        } else {
+            in_turn::attend::<S, N>(simd, queries, text, *heads);
+        }
+        for query in queries {
+            precision.round(query.out);
+        }
+    }
+}

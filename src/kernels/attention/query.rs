@@ -1,0 +1,61 @@
+//! One head of one row, and the steps that both ways of attending share.
+
+use crate::kernels::simd::{LANES, Lanes, Simd};
+use crate::kernels::tile::add_products;
+
+pub struct Query<'a> {
+    pub query: &'a [f32],
+    pub out: &'a mut [f32],
+    /// Where its head starts among the keys.
+    pub offset: usize,
+    /// How many tokens it attends to.
+    pub sees: usize,
+}
+
+/// The head that starts at `offset` in a token's keys and values.
+#[inline(always)]
+pub fn head_at<const N: usize>(token: &[f32], offset: usize) -> &[Lanes; N] {
+    &token[offset..].as_chunks().0.as_chunks().0[0]
+}
+
+#[inline(always)]
+pub fn prefetch<S: Simd, const N: usize>(simd: S, head: *const [Lanes; N]) {
+    for part in 0..N {
+        simd.prefetch(head.cast::<Lanes>().wrapping_add(part).cast());
+    }
+}
+
+#[inline(always)]
+pub fn load<S: Simd, const N: usize>(simd: S, head: &[f32]) -> [S::Vector; N] {
+    let mut vectors = [simd.splat(0.0); N];
+    for (vector, lanes) in vectors.iter_mut().zip(&head.as_chunks().0[..N]) {
+        *vector = simd.load(lanes);
+    }
+    vectors
+}
+
+/// Adds the weighted values to the outputs of `ROWS` queries, `PARTS` vectors of each at a time.
+/// `weights` has, for each value, its weight for each query.
+#[inline(always)]
+pub fn mix<'a, S: Simd, const N: usize, const ROWS: usize, const PARTS: usize>(
+    simd: S,
+    queries: &mut [Query; ROWS],
+    weights: impl Iterator<Item = &'a [f32; ROWS]> + Clone,
+    values: &[&[Lanes; N]],
+) {
+    for first in (0..N).step_by(PARTS) {
+        let mut sums = [[simd.splat(0.0); PARTS]; ROWS];
+        for row in 0..ROWS {
+            sums[row] = load(simd, &queries[row].out[first * LANES..]);
+        }
+        for (weights, value) in weights.clone().zip(values) {
+            add_products(simd, |row| weights[row], load(simd, value[first..].as_flattened()), &mut sums);
+        }
+        for row in 0..ROWS {
+            let out = &mut queries[row].out.as_chunks_mut().0[first..][..PARTS];
+            for part in 0..PARTS {
+                out[part] = simd.lanes(sums[row][part]);
+            }
+        }
+    }
+}
