@@ -11,6 +11,7 @@ pub const TILE_ROWS: usize = 6;
 pub const CACHE_LINE: usize = 64;
 /// A lone strip's weights lie too far apart for the processor to foresee them. It fetches so many inputs ahead.
 const INPUTS_AHEAD: usize = 8;
+const GROUP: usize = 4;
 
 /// Rows that go through the weights together.
 pub struct Tile<'a> {
@@ -61,10 +62,6 @@ impl Tile<'_> {
 
     /// Takes `STRIPS` of the panel's four strips at a time.
     #[inline(always)]
-    #[expect(
-        clippy::needless_range_loop,
-        reason = "loops of a constant length unroll, so that arrays stay in registers"
-    )]
     fn of<S: Simd, W: Stored, const N: usize, const ROWS: usize, const STRIPS: usize>(
         &self,
         simd: S,
@@ -74,9 +71,14 @@ impl Tile<'_> {
         chains: &mut [PanelLanes],
     ) {
         let count = stored.len();
+        // Where tiles are many, each has little to fetch, and does so once for a group of inputs.
+        let is_grouped = ROWS >= TILE_ROWS - 1 && GROUP * ahead.stride <= CACHE_LINE;
+        let groups: &[[_; GROUP]] = if is_grouped { stored.as_chunks().0 } else { &[] };
         let mut values = [self.x; ROWS];
+        let mut grouped: [&[[f32; GROUP]]; ROWS] = [&[]; ROWS];
         for row in 0..ROWS {
             values[row] = &self.x[self.rows[row] * self.inputs + start..][..count];
+            grouped[row] = &values[row].as_chunks().0[..groups.len()];
         }
         let chains = &mut chains[..ROWS];
         let stride = STRIPS * ahead.stride;
@@ -88,20 +90,22 @@ impl Tile<'_> {
                     sums[row][strip] = simd.load(&chains[row][first + strip]);
                 }
             }
-            for input in 0..count {
-                let lines = &stored[input];
+            for group in 0..groups.len() {
+                for line in 0..STRIPS {
+                    simd.prefetch(next.wrapping_add(line * CACHE_LINE));
+                }
+                next = next.wrapping_add(GROUP * stride);
+                for input in 0..GROUP {
+                    let weights = strips(simd, &groups[group][input], first);
+                    add_products(simd, |row| grouped[row][group][input], weights, &mut sums);
+                }
+            }
+            for input in GROUP * groups.len()..count {
                 for line in 0..(STRIPS * size_of::<W>() / W::STRIPS).div_ceil(CACHE_LINE) {
                     simd.prefetch(next.wrapping_add(line * CACHE_LINE));
                 }
                 next = next.wrapping_add(stride);
-                if STRIPS == 1 {
-                    simd.prefetch_near(lines.as_ptr().wrapping_add(INPUTS_AHEAD * N + first / W::STRIPS).cast());
-                }
-                let mut weights = [simd.splat(0.0); STRIPS];
-                for strip in 0..STRIPS {
-                    weights[strip] = strip_of::<S, W, N, STRIPS>(simd, lines, first, strip);
-                }
-                add_products(simd, |row| values[row][input], weights, &mut sums);
+                add_products(simd, |row| values[row][input], strips(simd, &stored[input], first), &mut sums);
             }
             for row in 0..ROWS {
                 for strip in 0..STRIPS {
@@ -129,4 +133,21 @@ pub fn add_products<S: Simd, const ROWS: usize, const VECTORS: usize>(
             sums[vector] = simd.fma(value, vectors[vector], sums[vector]);
         }
     }
+}
+
+/// One input's weights for the strips from `first` on.
+#[inline(always)]
+fn strips<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
+    simd: S,
+    lines: &[W; N],
+    first: usize,
+) -> [S::Vector; STRIPS] {
+    if STRIPS == 1 {
+        simd.prefetch_near(lines.as_ptr().wrapping_add(INPUTS_AHEAD * N + first / W::STRIPS).cast());
+    }
+    let mut weights = [simd.splat(0.0); STRIPS];
+    for (strip, weights) in weights.iter_mut().enumerate() {
+        *weights = strip_of::<S, W, N, STRIPS>(simd, lines, first, strip);
+    }
+    weights
 }
