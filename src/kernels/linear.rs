@@ -14,7 +14,7 @@ use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
 use super::{Pass, Precision};
 
 /// A band of so many tiles stays in the second-level cache while it goes through all panels.
-const BAND_TILES: usize = 16;
+const BAND_TILES: usize = 8;
 /// Weights at a lower precision are rounded again for each band, so those bands are larger.
 const ROUNDING_BAND_TILES: usize = 64;
 /// With fewer jobs than these, one more for one thread is felt.
