@@ -46,6 +46,11 @@ pub fn span<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Span<'a> {
     Span::styled(text, style)
 }
 
+/// Printable ASCII, lines and blocks.
+fn fills_one_cell(symbol: char) -> bool {
+    matches!(symbol, ' '..='~' | '─'..='▟')
+}
+
 /// Cuts off a rectangle, never outside it. Each `take` shrinks the original by what it returns.
 pub trait Cut: Sized {
     fn take_top(&mut self, rows: usize) -> Self;
@@ -128,10 +133,21 @@ impl<'b> Canvas<'b> {
 
     /// On the first row of `area`. Gives what is left of the area to the right.
     pub fn put(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
-        if area.is_empty() || text.as_ref().is_empty() {
+        let text = text.as_ref();
+        if area.is_empty() || text.is_empty() {
             return area;
         }
-        self.has_put_mask |= text.as_ref().contains(GLYPH);
+        // Most of a frame is figures and bars, which need no search for graphemes and their widths.
+        if text.chars().all(fills_one_cell) && self.buffer.area.intersection(area) == area {
+            let start = self.buffer.index_of(area.x, area.y);
+            let mut columns = 0;
+            for (cell, symbol) in self.buffer.content[start..][..area.cells()].iter_mut().zip(text.chars()) {
+                cell.set_char(symbol).set_style(style);
+                columns += 1;
+            }
+            return area.skip_columns(columns);
+        }
+        self.has_put_mask |= text.contains(GLYPH);
         let (end, _) = self.buffer.set_stringn(area.x, area.y, text, area.cells(), style);
         area.skip_columns(usize::from(end - area.x))
     }
@@ -200,4 +216,22 @@ pub struct Panel {
     pub inside: Rect,
     pub top: Rect,
     pub bottom: Rect,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_and_bars_are_put_as_ratatui_puts_them() {
+        let text: String = (char::MIN..=char::MAX).filter(|&symbol| fills_one_cell(symbol)).collect();
+        assert!(!text.contains(GLYPH));
+        for room in [7, 300] {
+            let mut ours = Buffer::empty(Rect::new(0, 0, 310, 2));
+            let mut theirs = ours.clone();
+            let rest = Canvas::new(&mut ours, &Theme::DARK, Detail::Full).put(Rect::new(3, 1, room, 1), &text, BOLD);
+            let (end, _) = theirs.set_stringn(3, 1, &text, room.into(), BOLD);
+            assert_eq!((ours, rest.x), (theirs, end));
+        }
+    }
 }
