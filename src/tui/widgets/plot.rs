@@ -25,8 +25,9 @@ pub fn draw(canvas: &mut Canvas, plot: Rect, columns: &[Vec<f64>], marked: Optio
     // Two dots to a cell, one above the other.
     let dots = 2 * plot.lines();
     let dot = |share: f64| ((1.0 - share).max(0.0) * (dots - 1) as f64).round() as usize;
+    let mut owners = vec![None; dots];
     for (index, strip) in plot.columns().enumerate() {
-        let mut owners = vec![None; dots];
+        owners.fill(None);
         for curve in (0..columns[index].len()).rev() {
             let from = dot(columns[index.saturating_sub(1)][curve]);
             let to = dot(columns[index][curve]);
@@ -36,7 +37,8 @@ pub fn draw(canvas: &mut Canvas, plot: Rect, columns: &[Vec<f64>], marked: Optio
         for (cell, pair) in strip.rows().zip(owners.chunks(2)) {
             let ink = |curve: usize| theme.rank(curve + 1);
             match (pair[0], pair[1]) {
-                (None, None) => canvas.put(cell, if Some(index) == marked { "│" } else { "" }, BOLD),
+                (None, None) if Some(index) == marked => canvas.put(cell, "│", BOLD),
+                (None, None) => continue,
                 (Some(curve), _) | (_, Some(curve)) if !theme.has_colour => {
                     canvas.put(cell, MONO_GLYPHS[curve], Style::new())
                 }
