@@ -132,7 +132,7 @@ fn runs(rig: &mut Rig) -> Result<()> {
 
 /// From a key to the finished frame, alternating between two keys.
 fn frame_time(screen: &mut neartie::bench::Screen, keys: [KeyCode; 2]) -> Result<f64> {
-    median(201, |index| timed(|| Ok(std::hint::black_box(screen.press(&[keys[index % 2]])))))
+    median(2001, |index| timed(|| Ok(std::hint::black_box(screen.press(&[keys[index % 2]])))))
 }
 
 fn type_in(screen: &mut neartie::bench::Screen, keys: &str) {
