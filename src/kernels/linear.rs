@@ -56,7 +56,7 @@ impl<'a> Linear<'a> {
 
     pub fn compute(self) -> Vec<f32> {
         let Self { splits, weight, .. } = self;
-        if splits.len() == 1 && self.is_direct() && lone_row::is_faster() {
+        if splits.len() == 1 && self.is_direct() {
             return lone_row::product(&self);
         }
         let mut order: Vec<usize> = (0..splits.len()).collect();
@@ -182,13 +182,13 @@ impl Kernel for PanelProduct<'_, '_, '_> {
 }
 
 impl PanelProduct<'_, '_, '_> {
-    /// A lone row or two wait for memory, and fetch just ahead of themselves. More fetch the next block,
+    /// With wide vectors, two rows wait for memory, and fetch just ahead of themselves. More fetch the next block,
     /// each tile its share, so that memory and arithmetic overlap.
     fn ahead(&self) -> Ahead {
         let Linear { weight, splits, isa, .. } = *self.linear;
         let (panel, panel_bytes) = weight.bytes_from(self.job.panel);
         let input_bytes = panel_bytes / weight.inputs;
-        let waits = self.linear.is_direct() && splits.len() <= if isa.is_wide() { 2 } else { 1 };
+        let waits = self.linear.is_direct() && isa.is_wide() && splits.len() <= 2;
         let lead = if waits { AHEAD_BYTES } else { BLOCK_INPUTS * input_bytes };
         Ahead { next: panel.wrapping_add(lead), stride: input_bytes.div_ceil(PANEL / LANES * self.job.tiles.len()) }
     }

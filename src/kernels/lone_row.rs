@@ -1,4 +1,5 @@
-//! The matrix product of a single row, which waits for memory. It reads several panels side by side.
+//! The matrix product of a single row, which waits for memory. It reads several panels side by side,
+//! as a core gets more from memory in eight streams than in one.
 
 use super::linear::Linear;
 use super::packed::{AlignedLanes, PANEL};
@@ -10,8 +11,8 @@ use super::width::{Bf16Lanes, F16Lanes, Stored, Width, strip_of};
 const MOST_PANELS: usize = 8;
 const AHEAD_BYTES: usize = 1024;
 
-/// Intel's cores get two fifths more from memory in eight streams than in one. AMD's, which alone have SSE4a, get less.
-pub fn is_faster() -> bool {
+/// AMD's cores, which alone have SSE4a, follow the streams by themselves. Prefetches only slow them down.
+fn should_prefetch() -> bool {
     #[cfg(target_arch = "x86_64")]
     return !is_x86_feature_detected!("sse4a");
     #[cfg(not(target_arch = "x86_64"))]
@@ -55,14 +56,18 @@ impl Job<'_> {
         let Linear { x, weight, splits, .. } = *self.linear;
         let panels: Vec<&[[W; N]]> =
             (0..self.out.len().div_ceil(PANEL)).map(|panel| weight.panel(self.first_panel + panel)).collect();
+        let should_prefetch = should_prefetch();
         for part in 0..splits[0] {
             let mut chains = [AlignedLanes::default(); MOST_PANELS];
             for input in x.len() * part / splits[0]..x.len() * (part + 1) / splits[0] {
                 let value = simd.splat(x[input]);
                 for (panel, AlignedLanes(chains)) in panels.iter().zip(&mut chains) {
                     let lines = &panel[input];
-                    for line in 0..size_of::<[W; N]>() / CACHE_LINE {
-                        simd.prefetch_near(lines.as_ptr().cast::<u8>().wrapping_add(AHEAD_BYTES + line * CACHE_LINE));
+                    if should_prefetch {
+                        let ahead = lines.as_ptr().cast::<u8>().wrapping_add(AHEAD_BYTES);
+                        for line in 0..size_of::<[W; N]>() / CACHE_LINE {
+                            simd.prefetch_near(ahead.wrapping_add(line * CACHE_LINE));
+                        }
                     }
                     for (strip, sum) in chains.iter_mut().enumerate() {
                         let weights = strip_of::<S, W, N, 4>(simd, lines, 0, strip);
