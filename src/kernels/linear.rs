@@ -188,7 +188,7 @@ impl PanelProduct<'_, '_, '_> {
         let Linear { weight, splits, isa, .. } = *self.linear;
         let (panel, panel_bytes) = weight.bytes_from(self.job.panel);
         let input_bytes = panel_bytes / weight.inputs;
-        let waits = self.linear.is_direct() && isa.is_wide() && splits.len() <= 2;
+        let waits = self.linear.is_direct() && isa.is_wide() && splits.len() == 2;
         let lead = if waits { AHEAD_BYTES } else { BLOCK_INPUTS * input_bytes };
         Ahead { next: panel.wrapping_add(lead), stride: input_bytes.div_ceil(PANEL / LANES * self.job.tiles.len()) }
     }

@@ -11,6 +11,7 @@ pub const TILE_ROWS: usize = 6;
 pub const CACHE_LINE: usize = 64;
 /// A lone strip's weights lie too far apart for the processor to foresee them. It fetches so many inputs ahead.
 const INPUTS_AHEAD: usize = 8;
+/// So many inputs share one prefetch, where tiles are many.
 const GROUP: usize = 4;
 
 /// Rows that go through the weights together.
@@ -135,7 +136,7 @@ pub fn add_products<S: Simd, const ROWS: usize, const VECTORS: usize>(
     }
 }
 
-/// One input's weights for the strips from `first` on.
+/// One input's weights for the strips from `first` on. A lone strip also fetches ahead.
 #[inline(always)]
 fn strips<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
     simd: S,
