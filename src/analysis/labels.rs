@@ -29,13 +29,16 @@ impl Labels {
             let (initial, rest) = lower.split_at(lower.ceil_char_boundary(1));
             for case in [name.clone(), lower.clone(), initial.to_uppercase() + rest, name.to_uppercase()] {
                 for text in [format!(" {case}"), case] {
-                    let ids = tokenizer.encode_piece(&text)?;
-                    ensure!(!ids.is_empty(), "the model has no tokens for the label {name}");
-                    if spellings.iter().all(|(_, known)| *known != ids) {
-                        spellings.push((index, ids));
+                    // A few texts are two different tokens.
+                    let single = tokenizer.vocabulary.spelled(&text).iter().map(|&id| vec![id]);
+                    for ids in tokenizer.encode_piece(&text).into_iter().chain(single) {
+                        if spellings.iter().all(|(_, known)| *known != ids) {
+                            spellings.push((index, ids));
+                        }
                     }
                 }
             }
+            ensure!(spellings.iter().any(|&(label, _)| label == index), "the model has no tokens for the label {name}");
         }
         Ok(Self { names: names.into(), spellings })
     }
@@ -167,5 +170,30 @@ impl Job for ScoreLabels {
 
     fn progress(&self) -> f64 {
         if self.among_seen.is_some() { 1.0 } else { self.chances.len() as f64 / self.labels.spellings.len() as f64 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::runs::Mode;
+    use crate::sampling::Settings;
+    use crate::testing::{Tiny, assert_close, assert_says, engine, prefix, sentencepiece};
+
+    #[test]
+    fn a_label_has_the_chance_of_its_bytes_with_a_sentencepiece_tokenizer() -> Result<()> {
+        let model = Tiny::llama().load_beside(&[("tokenizer.json", &sentencepiece())]);
+        let tokenizer = &model.info.tokenizer;
+        let labels = Arc::new(Labels::new(&["yes".into(), "no".into()], tokenizer)?);
+        let start = prefix(&model, "so");
+        let mut engine = engine(&model);
+        let scores = engine.next(&start)?;
+        let reply = Run::new(start, Settings::default(), Mode::Greedy, 0);
+        let chances = ScoreLabels::new(&labels, &reply, &tokenizer.vocabulary).finish(&mut engine, &|_| ())?.result();
+        for (chance, ids) in chances.probabilities.into_iter().zip([[9, 10], [11, 12]]) {
+            assert_close(chance, ids.map(|id| scores.raw_probability(id)).iter().sum(), 1e-12);
+        }
+        assert_says(Labels::new(&["é".into()], tokenizer), "no tokens for the label é");
+        Ok(())
     }
 }

@@ -24,8 +24,10 @@ pub fn check_biases(
         let label = bias.label();
         if vocabulary.spelled(&bias.text).is_empty() {
             let Some(model) = model else { bail!(Usage(format!("{label} isn't among the typed-in scores"))) };
-            let pieces: Vec<String> =
-                model.tokenizer.encode_piece(&bias.text)?.into_iter().map(|id| vocabulary.label(id)).collect();
+            let Some(pieces) = model.tokenizer.encode_piece(&bias.text) else {
+                bail!(Usage(format!("{} has no tokens for {label}", scorer.name())))
+            };
+            let pieces: Vec<String> = pieces.into_iter().map(|id| vocabulary.label(id)).collect();
             let way_out = if is_word {
                 format!("with a space before it, \"{}\" is one", spaced.text)
             } else {

@@ -122,3 +122,20 @@ pub fn assert_says<T>(result: Result<T>, words: &str) {
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
+
+/// A tokenizer.json like Llama 2's, which puts a space in front of every text. It knows "Yes", "no" and line breaks.
+pub fn sentencepiece() -> String {
+    let tokens = ["<unk>", "<0x0A>", "▁", "Y", "e", "s", "n", "o", "es", "Yes", "▁Yes", "no", "▁no"];
+    let vocab: serde_json::Map<_, _> = tokens.into_iter().zip(0..).map(|(text, id)| (text.into(), id.into())).collect();
+    let replace = |from, to| serde_json::json!({ "type": "Replace", "pattern": { "String": from }, "content": to });
+    serde_json::json!({
+        "version": "1.0",
+        "normalizer": { "type": "Sequence", "normalizers": [{ "type": "Prepend", "prepend": "▁" }, replace(" ", "▁")] },
+        "decoder": replace("▁", " "),
+        "model": {
+            "type": "BPE", "unk_token": "<unk>", "byte_fallback": true, "vocab": vocab,
+            "merges": ["e s", "Y es", "▁ Yes", "n o", "▁ no"],
+        },
+    })
+    .to_string()
+}

@@ -109,11 +109,16 @@ impl Tokenizer {
         Ok(Prompt { ids, warning, transcript: None })
     }
 
-    /// The tokens of a text that follows another, so without any start token.
-    pub fn encode_piece(&self, text: &str) -> Result<Vec<TokenId>> {
-        let encoding =
-            self.inner()?.encode_fast(text, false).map_err(|error| anyhow!("can't tokenise {text}: {error}"))?;
-        Ok(encoding.get_ids().to_vec())
+    /// The tokens that spell exactly this text in the middle of another. `None` if the model has none for it.
+    pub fn encode_piece(&self, text: &str) -> Option<Vec<TokenId>> {
+        // Many tokenizers put a space before a text's first word, but not before the word after a line break.
+        ["", "\n"].into_iter().find_map(|before| {
+            let encoding = self.inner.as_ref()?.encode_fast(format!("{before}{text}"), false).ok()?;
+            let ids = encoding.get_ids();
+            let spells_text =
+                |ids: &&[TokenId]| ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).eq(text.as_bytes());
+            (0..ids.len()).map(|first| &ids[first..]).find(spells_text).map(Vec::from)
+        })
     }
 
     /// True of a damaged one too.
@@ -206,7 +211,7 @@ fn sentencepiece_bytes(token: &str) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{gpt2, smollm2};
+    use crate::testing::{Tiny, gpt2, sentencepiece, smollm2};
 
     #[test]
     fn a_character_in_three_tokens_has_three_labels_and_one_piece() -> Result<()> {
@@ -241,6 +246,17 @@ mod tests {
                 assert!(label.width() > 0 && !label.contains(crate::text::is_control), "{id}: {label:?}");
             }
         }
+    }
+
+    #[test]
+    fn a_piece_has_just_its_own_bytes_although_the_tokenizer_puts_a_space_in_front() {
+        let model = Tiny::llama().load_beside(&[("tokenizer.json", &sentencepiece())]);
+        let tokenizer = &model.info.tokenizer;
+        let labels = |text| -> Vec<String> {
+            tokenizer.encode_piece(text).unwrap().into_iter().map(|id| tokenizer.vocabulary.label(id)).collect()
+        };
+        assert_eq!(["Yes", " Yes", "ee"].map(labels), [vec!["Yes"], vec!["␣Yes"], vec!["e", "e"]]);
+        assert_eq!(tokenizer.encode_piece("é"), None);
     }
 
     #[test]
