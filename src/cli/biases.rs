@@ -22,6 +22,9 @@ pub fn check_biases(
         let spaced = Bias { text: format!(" {}", bias.text), ..*bias };
         let is_word = bias.text.starts_with(char::is_alphabetic) && !vocabulary.spelled(&spaced.text).is_empty();
         let label = bias.label();
+        if let Some(hint) = model.and_then(|_| id_hint(bias, vocabulary)) {
+            say("note", &hint);
+        }
         if vocabulary.spelled(&bias.text).is_empty() {
             let Some(model) = model else { bail!(Usage(format!("{label} isn't among the typed-in scores"))) };
             let Some(pieces) = model.tokenizer.encode_piece(&bias.text) else {
@@ -48,4 +51,12 @@ pub fn check_biases(
         }
     }
     Ok(())
+}
+
+/// An API's `logit_bias` takes ids, so digits may have been meant as one.
+fn id_hint(bias: &Bias, vocabulary: &Vocabulary) -> Option<String> {
+    let id = bias.text.parse().ok().filter(|&id| vocabulary.contains(id) && !vocabulary.is_byte_piece(id))?;
+    let label = vocabulary.label(id);
+    let flag = if bias.is_ban() { format!("--ban '{label}'") } else { format!("--bias '{label}={}'", bias.amount) };
+    Some(format!("{} is read as digits, not as an id; id {id} is {label}, which is named with {flag}", bias.text))
 }

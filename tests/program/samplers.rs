@@ -75,6 +75,8 @@ fn a_wrong_value_or_token_is_named() {
     ] {
         sandbox.says(2, &format!("next Hi {flags}"), words);
     }
+    sandbox.says(0, "next Hi --bias 262=-100", "id 262 is ␣the, which is named with --bias '␣the=-100'");
+    sandbox.says(2, "next Hi --ban 18507", "id 18507 is ␣couch, which is named with --ban '␣couch'");
     sandbox.says(0, "next Hi --ban the", "no space before it");
     sandbox.says(2, "next --probs a=.5,b=.5 --ban c", "c isn't among the typed-in scores");
     sandbox.says(2, "next --probs a=.5,b=.5 --ban a --ban b", "every token that could come next is banned");
