@@ -46,7 +46,7 @@ impl ChatMessage {
     }
 }
 
-/// APIs also write a content as a list of parts.
+/// APIs also write a content as a list of parts, which llama.cpp joins with line breaks.
 fn text_of_content<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     #[derive(Deserialize)]
     struct Part {
@@ -60,7 +60,7 @@ fn text_of_content<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Erro
     }
     Ok(match Content::deserialize(from)? {
         Content::Text(text) => text,
-        Content::Parts(parts) => parts.into_iter().map(|part| part.text).collect(),
+        Content::Parts(parts) => parts.into_iter().map(|part| part.text).collect::<Vec<_>>().join("\n"),
     })
 }
 

@@ -122,3 +122,11 @@ fn a_bad_template_gives_its_cause_and_leaves_plain_text_alone() {
     let damaged = Tiny::llama().load_beside(&[("tokenizer_config.json", "{")]);
     assert_says(text(&damaged, &Chat::asking("Hi")), "tokenizer_config.json is damaged");
 }
+
+#[test]
+fn the_parts_of_a_message_are_joined_by_line_breaks() -> Result<()> {
+    let parts =
+        json!([{ "role": "user", "content": [{ "type": "text", "text": "a" }, { "type": "text", "text": "b" }] }]);
+    assert_eq!(ChatMessage::list_from_json(&parts.to_string())?, [ChatMessage::new(USER, "a\nb")]);
+    Ok(())
+}

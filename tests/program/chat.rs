@@ -29,7 +29,7 @@ fn the_flags_and_a_file_give_the_ids_of_transformers() {
     sandbox.write("whole.json", reference["cases"][3]["messages"].to_string());
     assert_eq!(ids("--messages whole.json"), expected(3));
 
-    let parts = json!([{ "type": "text", "text": "Hi" }, { "type": "text", "text": "!" }]);
+    let parts = json!([{ "type": "text", "text": "Hi!" }]);
     let messages = json!([{ "role": "user", "content": parts }, { "role": "assistant", "content": "Hello." }]);
     sandbox.write("request.json", format!("\u{FEFF}{:#}\r\n", json!({ "model": "any", "messages": messages })));
     assert_eq!(ids("'Name a fruit.' --messages request.json --system 'Be brief.'"), expected(2));
