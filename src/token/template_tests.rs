@@ -54,7 +54,9 @@ fn a_start_token_that_both_template_and_tokenizer_add_comes_once() -> Result<()>
     });
     let model =
         Tiny::llama().load_beside(&[("tokenizer.json", &tokenizer.to_string()), ("chat_template.jinja", TURNS)]);
-    assert_eq!(model.info.tokenizer.encode("a")?.ids[0], 256);
+    let ids = |text| model.info.tokenizer.encode(text).map(|prompt| prompt.ids);
+    assert_eq!([ids("a")?, ids("<|endoftext|>a")?], [[256, 64]; 2]);
+    assert_eq!(ids("<|endoftext|><|endoftext|>a")?, [256, 256, 64]);
     assert_eq!(text(&model, &Chat::asking("a"))?, "<|endoftext|>[user]a<|endoftext|>[assistant]");
     Ok(())
 }

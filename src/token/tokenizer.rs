@@ -91,7 +91,12 @@ impl Tokenizer {
             Some(learned) => learned.learn_words(text),
             None => {
                 let encoding = self.inner()?.encode_fast(text, true);
-                encoding.map_err(|error| anyhow!("can't tokenise the prompt: {error}"))?.get_ids().to_vec()
+                let encoding = encoding.map_err(|error| anyhow!("can't tokenise the prompt: {error}"))?;
+                // A text that begins with the start token doesn't get the tokenizer's own as well.
+                match (encoding.get_ids(), encoding.get_special_tokens_mask()) {
+                    (ids @ [added, typed, ..], [1, ..]) if added == typed => ids[1..].to_vec(),
+                    (ids, _) => ids.to_vec(),
+                }
             }
         };
         let seen: Vec<u8> = ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).copied().collect();
