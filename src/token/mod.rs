@@ -7,6 +7,7 @@ mod spelling;
 mod template;
 #[cfg(test)]
 mod template_tests;
+mod tojson;
 mod tokenizer;
 mod vocabulary;
 

@@ -11,6 +11,7 @@ use minijinja::{Environment, ErrorKind};
 use serde_json::{Value, json};
 
 use super::chat::{ASSISTANT, Chat, ChatMessage, USER};
+use super::tojson::tojson;
 use crate::limits;
 use crate::text::files;
 
@@ -98,6 +99,9 @@ impl ChatTemplate {
         environment.set_fuel(Some((FUEL + FUEL_A_MESSAGE * chat.messages.len() + bytes) as u64));
         let fail = |message: String| minijinja::Error::new(ErrorKind::InvalidOperation, message);
         environment.add_function("raise_exception", move |message: String| Err::<String, _>(fail(message)));
+        environment.add_filter("tojson", tojson);
+        // Python can't iterate over `None`, which is what a chat without tools has for them.
+        environment.add_test("iterable", |value: &minijinja::Value| !value.is_none() && value.try_iter().is_ok());
         let midnight = chat.date.at(0, 0, 0, 0);
         environment.add_function("strftime_now", move |format: String| {
             jiff::fmt::strtime::format(format, midnight).map_err(|error| fail(error.to_string()))

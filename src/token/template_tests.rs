@@ -74,6 +74,23 @@ fn what_real_templates_use_works() -> Result<()> {
     Ok(())
 }
 
+/// The right texts are those of transformers.
+#[test]
+fn json_and_absent_tools_are_rendered_as_in_python() -> Result<()> {
+    for (template, right) in [
+        ("{% if tools is iterable and tools | length > 0 %}some{% else %}none{% endif %}", "none"),
+        ("{{ messages | tojson }}", r#"[{"role": "user", "content": "<é'&>"}]"#),
+        ("{{ messages[0].content | tojson(ensure_ascii=true) }}", r#""<\u00e9'&>""#),
+        ("{{ {'b': [1, none], 'a': {}} | tojson(separators=(',', ':'), sort_keys=true) }}", r#"{"a":{},"b":[1,null]}"#),
+        ("{{ {'b': [1.5, true]} | tojson(indent=1) }}", "{\n \"b\": [\n  1.5,\n  true\n ]\n}"),
+    ] {
+        let model = with_template(template);
+        let tokenizer = &model.info.tokenizer;
+        assert_eq!(tokenizer.vocabulary.text(&tokenizer.encode_chat(&Chat::asking("<é'&>"))?.ids), right);
+    }
+    Ok(())
+}
+
 #[test]
 fn a_reply_is_continued_as_far_as_the_template_keeps_its_spaces() -> Result<()> {
     let chat = Chat::asking("Q").continued("A ");
