@@ -12,7 +12,7 @@ use super::repository::{Damaged, Folder, Repository, Snapshot};
 use super::{Access, DEFAULT_MODEL, ModelSpec, Progress, memory};
 use crate::limits;
 use crate::text::files;
-use crate::token::{TemplateFiles, TokenizerFiles};
+use crate::token::{ConfigFiles, TokenizerFiles};
 
 const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
@@ -20,7 +20,7 @@ const INDEX: &str = "model.safetensors.index.json";
 pub struct ModelFiles {
     pub config: Config,
     pub tokenizer: TokenizerFiles,
-    pub template: TemplateFiles,
+    pub tokenizer_config: ConfigFiles,
     /// One file, or the shards.
     pub weights: Vec<PathBuf>,
 }
@@ -42,6 +42,10 @@ impl ModelFiles {
         Self::from_hub(spec, access, progress)
     }
 
+    fn may_have_template(&self) -> bool {
+        self.tokenizer_config.config.is_some() || self.tokenizer_config.template.is_some()
+    }
+
     /// A model that is whole in the cache never needs the network.
     fn from_hub(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
         let environment = Environment::read();
@@ -49,13 +53,13 @@ impl ModelFiles {
         let is_offline = access.offline || environment.offline;
         let lack = match Self::from(&Snapshot(&cache.known_snapshot())) {
             Err(error) if error.is::<Missing>() || error.is::<Damaged>() => error,
-            Ok(files) if access.for_chat && files.template.config.is_none() && files.template.jinja.is_none() => {
+            Ok(files) if access.for_chat && !files.may_have_template() => {
                 ensure!(
                     !is_offline,
                     "its chat template, if it has one, isn't in the cache; start once with the network"
                 );
                 let download = Download::new(&environment, &cache, progress)?.at_cached_commit();
-                return Ok(Self { template: template(&download)?, ..files });
+                return Ok(Self { tokenizer_config: tokenizer_config(&download)?, ..files });
             }
             cached => return cached,
         };
@@ -82,7 +86,7 @@ impl ModelFiles {
         Ok(Self {
             config,
             tokenizer: tokenizer(repository)?,
-            template: template(repository)?,
+            tokenizer_config: tokenizer_config(repository)?,
             weights: weights(repository)?,
         })
     }
@@ -95,15 +99,17 @@ fn tokenizer(repository: &dyn Repository) -> Result<TokenizerFiles> {
     Ok(TokenizerFiles::Bpe {
         vocab: repository.get("vocab.json")?.ok_or(Missing::Tokenizer)?,
         merges: repository.get("merges.txt")?.ok_or(Missing::Tokenizer)?,
-        config: repository.get("tokenizer_config.json")?,
-        added_tokens: repository.get("added_tokens.json")?,
     })
 }
 
-fn template(repository: &dyn Repository) -> Result<TemplateFiles> {
-    // The config comes last, as it is taken to show that both were asked for.
-    let jinja = repository.get("chat_template.jinja")?;
-    Ok(TemplateFiles { jinja, config: repository.get("tokenizer_config.json")? })
+fn tokenizer_config(repository: &dyn Repository) -> Result<ConfigFiles> {
+    Ok(ConfigFiles {
+        template: repository.get("chat_template.jinja")?,
+        special_tokens: repository.get("special_tokens_map.json")?,
+        added_tokens: repository.get("added_tokens.json")?,
+        // It comes last, as it is taken to show that all were asked for.
+        config: repository.get("tokenizer_config.json")?,
+    })
 }
 
 fn weights(repository: &dyn Repository) -> Result<Vec<PathBuf>> {

@@ -171,13 +171,13 @@ impl Model {
     }
 
     fn read(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
-        let ModelFiles { config, tokenizer, template, weights } = ModelFiles::locate(spec, access, progress)?;
+        let ModelFiles { config, tokenizer, tokenizer_config, weights } = ModelFiles::locate(spec, access, progress)?;
         progress(Progress::Reading);
         let weights = Weights::open(&weights, config.family.embedding_name(), config.is_tied)?;
 
         let context = config.positions.min(limits::CONTEXT);
         let read_tokenizer =
-            || Tokenizer::load(&tokenizer, &template, config.vocabulary, context, config.start, &config.stops);
+            || Tokenizer::load(&tokenizer, &tokenizer_config, config.vocabulary, context, config.start, &config.stops);
         let read_network = || -> Result<Box<dyn Network>> {
             Ok(match (&config.family, spec.kernels) {
                 (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(&config, &weights)?),

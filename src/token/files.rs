@@ -3,51 +3,38 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use anyhow::{Result, anyhow, ensure};
 use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::processors::template::TemplateProcessing;
 use tokenizers::{AddedToken, ModelWrapper, Tokenizer};
 
 use super::TokenId;
+use super::config::{TokenizerConfig, read_json};
 use crate::limits;
 use crate::text::files;
 
 pub enum TokenizerFiles {
     /// tokenizer.json
     Json(PathBuf),
-    /// GPT-2's older form: vocab.json, merges.txt, tokenizer_config.json and added_tokens.json.
-    Bpe { vocab: PathBuf, merges: PathBuf, config: Option<PathBuf>, added_tokens: Option<PathBuf> },
-}
-
-/// What tokenizer_config.json adds to vocab.json and merges.txt.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct BpeConfig {
-    tokenizer_class: Option<String>,
-    add_prefix_space: Option<bool>,
-    add_bos_token: Option<bool>,
-    added_tokens_decoder: BTreeMap<TokenId, AddedToken>,
+    /// GPT-2's older form: vocab.json and merges.txt.
+    Bpe { vocab: PathBuf, merges: PathBuf },
 }
 
 impl TokenizerFiles {
-    /// `start` and `ends` are the config's special ids, which vocab.json doesn't set apart.
-    pub(super) fn read(&self, start: Option<TokenId>, ends: &[TokenId]) -> Result<Tokenizer> {
+    /// `start` and `ends` are the model's special ids, which vocab.json doesn't set apart.
+    pub(super) fn read(&self, config: &TokenizerConfig, start: Option<TokenId>, ends: &[TokenId]) -> Result<Tokenizer> {
         match self {
             Self::Json(path) => {
                 from_json(&read(path)?).map_err(|error| anyhow!("tokenizer.json isn't a tokenizer: {error}"))
             }
-            Self::Bpe { vocab, merges, config, added_tokens } => {
-                let config: BpeConfig = config.as_deref().map(read_json).transpose()?.unwrap_or_default();
-                let class = config.tokenizer_class.as_deref().unwrap_or("GPT2Tokenizer");
+            Self::Bpe { vocab, merges } => {
+                let class = config.class().unwrap_or("GPT2Tokenizer");
                 ensure!(
-                    class.starts_with("GPT2Tokenizer"),
+                    class == "GPT2Tokenizer",
                     "vocab.json is for a {class}, which needs its tokenizer.json; transformers' save_pretrained writes one"
                 );
-                let added = added_tokens.as_deref().map(read_json).transpose()?.unwrap_or_default();
-                from_bpe(read_json(vocab)?, &read(merges)?, &config, added, start, ends)
+                from_bpe(read_json(vocab)?, &read(merges)?, config, start, ends)
                     .map_err(|error| anyhow!("vocab.json and merges.txt aren't a tokenizer: {error}"))
             }
         }
@@ -56,10 +43,6 @@ impl TokenizerFiles {
 
 fn read(path: &Path) -> Result<String> {
     files::read_text(path, limits::JSON_BYTES)
-}
-
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_str(&read(path)?).with_context(|| format!("{} is damaged", path.display()))
 }
 
 fn from_json(json: &str) -> tokenizers::Result<Tokenizer> {
@@ -78,18 +61,15 @@ fn from_json(json: &str) -> tokenizers::Result<Tokenizer> {
 fn from_bpe(
     mut vocab: Vocab,
     merges: &str,
-    config: &BpeConfig,
-    added_tokens: BTreeMap<String, TokenId>,
+    config: &TokenizerConfig,
     start: Option<TokenId>,
     ends: &[TokenId],
 ) -> tokenizers::Result<Tokenizer> {
-    let mut added: BTreeMap<TokenId, AddedToken> =
-        added_tokens.into_iter().map(|(text, id)| (id, AddedToken::from(text, false))).collect();
     // A stop id may also be an ordinary token such as a full stop, which must not split words.
     let is_special = |text: &str, id: &TokenId| (start == Some(*id) || ends.contains(id)) && text.starts_with('<');
     let special = vocab.iter().filter(|(text, id)| text.len() > 1 && is_special(text, id));
-    added.extend(special.map(|(text, &id)| (id, AddedToken::from(text, true))));
-    added.extend(config.added_tokens_decoder.clone());
+    let mut added: BTreeMap<_, _> = special.map(|(text, &id)| (id, AddedToken::from(text, true))).collect();
+    added.extend(config.added_tokens());
     // With their ids in the vocabulary, added tokens keep them.
     vocab.extend(added.iter().map(|(&id, token)| (token.content.clone(), id)));
 

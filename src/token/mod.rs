@@ -1,6 +1,7 @@
 //! Token ids and their bytes, and chats as tokens.
 
 mod chat;
+mod config;
 mod files;
 mod learned;
 mod spelling;
@@ -12,10 +13,10 @@ mod tokenizer;
 mod vocabulary;
 
 pub use chat::{ASSISTANT, Chat, ChatMessage, Transcript, USER};
+pub use config::ConfigFiles;
 pub use files::TokenizerFiles;
 pub use learned::{END, FIRST_OWN_ID, Learned, is_end_token};
 pub use spelling::{Spelling, TOKENS_A_WORD};
-pub use template::TemplateFiles;
 pub use tokenizer::{Prompt, Tokenizer};
 pub use vocabulary::{Vocabulary, unlabel};
 

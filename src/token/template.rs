@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use minijinja::syntax::SyntaxConfig;
@@ -11,6 +11,7 @@ use minijinja::{Environment, ErrorKind};
 use serde_json::{Value, json};
 
 use super::chat::{ASSISTANT, Chat, ChatMessage, USER};
+use super::config::TokenizerConfig;
 use super::tojson::tojson;
 use crate::limits;
 use crate::text::files;
@@ -20,14 +21,6 @@ const MARK: [char; 2] = ['\u{F8FE}', '\u{F8FD}'];
 /// Steps that a template may take. Real ones need a few hundred for each message.
 const FUEL: usize = 200_000;
 const FUEL_A_MESSAGE: usize = 2_000;
-
-#[derive(Default)]
-pub struct TemplateFiles {
-    /// tokenizer_config.json
-    pub config: Option<PathBuf>,
-    /// chat_template.jinja, which wins.
-    pub jinja: Option<PathBuf>,
-}
 
 pub struct ChatTemplate {
     source: String,
@@ -43,11 +36,12 @@ pub struct Rendered {
 
 impl ChatTemplate {
     /// `special_tokens` are the model's own, for those that tokenizer_config.json doesn't name.
-    pub fn read(files: &TemplateFiles, mut special_tokens: BTreeMap<String, String>) -> Result<Option<Self>> {
-        let read = |path: &PathBuf| files::read_text(path, limits::JSON_BYTES);
-        let config = files.config.as_ref().map(read).transpose()?;
-        let config: BTreeMap<String, Value> =
-            serde_json::from_str(config.as_deref().unwrap_or("{}")).context("tokenizer_config.json is damaged")?;
+    pub fn read(
+        config: &TokenizerConfig,
+        own_file: Option<&Path>,
+        mut special_tokens: BTreeMap<String, String>,
+    ) -> Result<Option<Self>> {
+        let config = &config.fields;
         for (name, token) in config.iter().filter(|(name, _)| name.ends_with("_token")) {
             match token.as_str().or(token["content"].as_str()) {
                 Some(text) => special_tokens.insert(name.clone(), text.into()),
@@ -58,7 +52,10 @@ impl ChatTemplate {
             Value::Array(named) => named.iter().find(|one| one["name"] == "default")?["template"].as_str(),
             single => single.as_str(),
         });
-        let source = files.jinja.as_ref().map(read).transpose()?.or(in_config.map(str::to_owned));
+        let source = own_file
+            .map(|path| files::read_text(path, limits::JSON_BYTES))
+            .transpose()?
+            .or(in_config.map(str::to_owned));
         Ok(source.map(|source| Self { source: without_generation_tags(source), special_tokens }))
     }
 

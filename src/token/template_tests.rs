@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::*;
-use crate::model::Model;
-use crate::testing::{Tiny, assert_says};
+use crate::model::{Kernels, Model};
+use crate::testing::{Tiny, assert_says, load};
 use crate::text::mask::Mask;
 
 const TURNS: &str = "{{ bos_token }}{% for m in messages %}[{{ m.role }}]{{ m.content }}{{ eos_token }}{% endfor %}\
@@ -138,8 +138,10 @@ fn a_bad_template_gives_its_cause_and_leaves_plain_text_alone() {
         assert_says(text(&model, &Chat::asking("Hi")), words);
         assert!(model.info.tokenizer.encode("Hi").is_ok());
     }
-    let damaged = Tiny::llama().load_beside(&[("tokenizer_config.json", "{")]);
-    assert_says(text(&damaged, &Chat::asking("Hi")), "tokenizer_config.json is damaged");
+    let folder = tempfile::tempdir().unwrap();
+    Tiny::llama().write(folder.path());
+    std::fs::write(folder.path().join("tokenizer_config.json"), "{").unwrap();
+    assert_says(load(&folder.path().to_string_lossy(), Kernels::Exact), "tokenizer_config.json is damaged");
 }
 
 #[test]

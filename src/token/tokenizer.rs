@@ -7,8 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokenizers::DecoderWrapper;
 
+use super::config::TokenizerConfig;
 use super::template::{ChatTemplate, Rendered};
-use super::{Chat, Learned, TemplateFiles, TokenId, TokenizerFiles, Transcript, Vocabulary};
+use super::{Chat, ConfigFiles, Learned, TokenId, TokenizerFiles, Transcript, Vocabulary};
 use crate::limits;
 use crate::text::format::count;
 
@@ -49,13 +50,14 @@ fn lookalike_warning(text: &str) -> Option<&'static str> {
 impl Tokenizer {
     pub fn load(
         files: &TokenizerFiles,
-        template: &TemplateFiles,
+        config_files: &ConfigFiles,
         size: usize,
         context: usize,
         start: Option<TokenId>,
         stops: &[TokenId],
     ) -> Result<Self> {
-        let inner = files.read(start, stops)?;
+        let config = TokenizerConfig::read(config_files)?;
+        let mut inner = files.read(&config, start, stops)?;
         let byte_level = inner.get_decoder().is_none_or(is_byte_level).then(byte_alphabet);
         let added = inner.get_added_tokens_decoder();
         let tokens = (0..size as TokenId).map(|id| match (added.get(&id), inner.id_to_token(id), &byte_level) {
@@ -64,16 +66,25 @@ impl Tokenizer {
             (None, Some(token), None) => sentencepiece_bytes(&token),
             (None, None, _) => Vec::new(),
         });
+        let tokens: Vec<Vec<u8>> = tokens.collect();
+        config.apply_to(&mut inner)?;
+        let added = inner.get_added_tokens_decoder();
+        let is_new = |id: TokenId| tokens.get(id as usize).is_some_and(Vec::is_empty);
+        let declared =
+            added.iter().filter(|&(&id, _)| is_new(id)).map(|(&id, token)| (id, token.content.clone())).collect();
+
         let named = [("bos_token", start), ("eos_token", stops.first().copied())];
         let named = named.into_iter().filter_map(|(name, id)| Some((name.into(), inner.id_to_token(id?)?)));
-        let template = ChatTemplate::read(template, named.collect()).map_err(|error| format!("{error:#}"));
+        let template = ChatTemplate::read(&config, config_files.template.as_deref(), named.collect())
+            .map_err(|error| format!("{error:#}"));
 
         let (mut end_tokens, text_stops): (Vec<TokenId>, _) = stops.iter().partition(|id| added.contains_key(id));
         // A fine-tune's config often names only its base model's end of text.
         let after_reply = template.iter().flatten().find_map(ChatTemplate::after_reply).unwrap_or_default();
         let ends_turn = added.iter().filter(|(_, token)| token.special && after_reply.starts_with(&token.content));
         end_tokens.extend(ends_turn.map(|(id, _)| id).filter(|id| !stops.contains(id)));
-        let vocabulary = Arc::new(Vocabulary::new(tokens, end_tokens).also_stopping_at(text_stops));
+        let vocabulary =
+            Arc::new(Vocabulary::new(tokens, end_tokens).also_stopping_at(text_stops).also_naming(declared));
         Ok(Self { inner: Some(inner), vocabulary, start, context, template })
     }
 

@@ -1,6 +1,7 @@
 //! The bytes of every token.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use xxhash_rust::xxh3::Xxh3;
@@ -12,6 +13,8 @@ use crate::text::{joins_previous, readable, visible};
 pub struct Vocabulary {
     bytes: Vec<u8>,
     ends: Vec<usize>,
+    /// Tokens that only the tokenizer's config declares. A cache may lack that file, so the hash leaves them out.
+    declared: BTreeMap<TokenId, String>,
     /// Special tokens that end a run, and are no part of its text.
     end_tokens: Vec<TokenId>,
     /// Ordinary tokens that end a run too, such as a full stop.
@@ -45,6 +48,10 @@ impl Vocabulary {
         Self { text_stops, ..self }
     }
 
+    pub fn also_naming(self, declared: BTreeMap<TokenId, String>) -> Self {
+        Self { declared, ..self }
+    }
+
     pub fn of_names(names: &[&str]) -> Self {
         Self { spaced: true, ..Self::new(names, Vec::new()) }
     }
@@ -71,9 +78,12 @@ impl Vocabulary {
         if let Some(learned) = &self.learned {
             return learned.bytes(id).unwrap_or_default();
         }
-        let id = id as usize;
-        let Some(&end) = self.ends.get(id) else { return &[] };
-        &self.bytes[id.checked_sub(1).map_or(0, |before| self.ends[before])..end]
+        let index = id as usize;
+        let Some(&end) = self.ends.get(index) else { return &[] };
+        match &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..end] {
+            [] => self.declared.get(&id).map_or(&[], String::as_bytes),
+            bytes => bytes,
+        }
     }
 
     pub fn find(&self, bytes: &[u8]) -> Option<TokenId> {

@@ -31,8 +31,8 @@ fn partial_weights() -> String {
 fn a_model_is_fetched_once_and_then_never_needs_the_network() {
     let (hub, mut sandbox) = Hub::start(Fault::None);
     assert_is_the_tiny_model(&sandbox, NEXT);
-    // A HEAD and a GET for each file, a HEAD for each of three optional files, and one for the weights' size.
-    assert_eq!([hub.count(""), hub.count(" /class/tiny/resolve/")], [10, 10]);
+    // A HEAD and a GET for each file, a HEAD for each of five optional files, and one for the weights' size.
+    assert_eq!([hub.count(""), hub.count(" /class/tiny/resolve/")], [12, 12]);
     assert_eq!(sandbox.read(&format!("{CACHE}/refs/main")), FIRST_COMMIT);
     let linked = sandbox.path(&format!("{CACHE}/snapshots/{FIRST_COMMIT}/{WEIGHTS}"));
     assert!(std::fs::read(&linked).unwrap() == weights());
@@ -40,7 +40,7 @@ fn a_model_is_fetched_once_and_then_never_needs_the_network() {
     assert!(linked.canonicalize().unwrap().ends_with(format!("blobs/{}", etag(WEIGHTS, &weights()))));
     sandbox.ok(NEXT);
     sandbox.ok(&format!("{NEXT} --revision {FIRST_COMMIT}"));
-    assert_eq!(hub.count(""), 10);
+    assert_eq!(hub.count(""), 12);
     sandbox.set("HF_HUB_CACHE", "elsewhere").ok(&format!("{NEXT} --revision v2"));
     assert!(sandbox.path("elsewhere/models--class--tiny/refs/v2").is_file() && hub.count("/resolve/v2/") == 1);
 }
