@@ -178,6 +178,7 @@ pub fn load_model(spec: &ModelSpec, access: Access, engine: &Engine) -> Result<A
         }
         match &progress {
             Progress::Reading => return bar.finish_and_clear(),
+            Progress::TokenRefused => return bar.suspend(|| say("note", &progress.to_string())),
             Progress::Downloading { done, total, .. } => {
                 bar.set_position((*done as f64 / (*total).max(1) as f64 * 1000.0) as u64)
             }

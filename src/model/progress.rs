@@ -19,6 +19,8 @@ pub enum Progress {
     Checking {
         file: String,
     },
+    /// The download goes on without it.
+    TokenRefused,
     Reading,
 }
 
@@ -33,6 +35,7 @@ impl fmt::Display for Progress {
             }
             Self::Retrying { cause, seconds } => write!(f, "Waiting {seconds} s to try again: {cause}"),
             Self::Checking { file } => write!(f, "Checking {file}"),
+            Self::TokenRefused => write!(f, "The hub refused your token, which may have expired; going on without it"),
             Self::Reading => write!(f, "Loading the model"),
         }
     }

@@ -197,6 +197,15 @@ fn redirects_are_followed_and_the_token_stays_with_the_hub() {
 }
 
 #[test]
+fn an_expired_token_is_named_and_keeps_nobody_from_a_public_model() {
+    let (hub, mut sandbox) = Hub::start(Fault::RefusesToken);
+    sandbox.set("HF_TOKEN", "old").says(0, NEXT, "refused your token");
+    assert_eq!(hub.count("authorization:"), 1);
+    hub.set(Fault::Status(401));
+    sandbox.set("HF_HUB_CACHE", "other").says(1, NEXT, "hasn't expired");
+}
+
+#[test]
 fn each_way_to_stay_offline_holds() {
     for (variable, value) in [("HF_HUB_OFFLINE", "1"), ("HF_HUB_OFFLINE", "Yes"), ("TRANSFORMERS_OFFLINE", "1")] {
         let (hub, mut sandbox) = Hub::start(Fault::None);

@@ -24,6 +24,8 @@ pub enum Fault {
     None,
     /// For every request.
     Status(u16),
+    /// For every request that has a token.
+    RefusesToken,
     /// For the next request alone, with this header.
     BusyOnce(u16, &'static str),
     /// HEAD answers 200 for this file, and GET sends an error message with this status.
@@ -187,6 +189,7 @@ impl Hub {
         let mut files = self.files.lock().unwrap().clone();
         match fault {
             Fault::Status(status) => return Reply::new(status, "", ""),
+            Fault::RefusesToken if request.contains("authorization:") => return Reply::new(401, "", ""),
             Fault::Portal => return Reply::new(200, "", "<html>Sign in</html>"),
             Fault::BusyOnce(status, header) => {
                 self.set(Fault::None);

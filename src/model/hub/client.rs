@@ -1,5 +1,6 @@
 //! Single requests to the hub: certificates, time-outs, redirects, and what each failure means.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -54,6 +55,8 @@ pub struct Client {
     agent: Agent,
     endpoint: Uri,
     token: Option<String>,
+    /// Set once the hub has refused the token and answered without it.
+    is_token_refused: Cell<bool>,
 }
 
 impl Client {
@@ -69,7 +72,16 @@ impl Client {
             .timeout_connect(timeout)
             .timeout_per_read(timeout)
             .timeout_per_write(timeout);
-        Ok(Self { agent: config.build().into(), endpoint, token: environment.token.clone() })
+        Ok(Self {
+            agent: config.build().into(),
+            endpoint,
+            token: environment.token.clone(),
+            is_token_refused: Cell::new(false),
+        })
+    }
+
+    pub fn is_token_refused(&self) -> bool {
+        self.is_token_refused.get()
     }
 
     pub fn head(&self, url: &str) -> Result<Metadata, Failure> {
@@ -123,10 +135,36 @@ impl Client {
         Err(Failure::Fatal(anyhow!("the hub redirects in a circle; check HF_ENDPOINT and the proxy")))
     }
 
+    /// The hub refuses an expired token even for a public model, so a refusal is followed by a try without it.
     fn send(&self, method: &Method, uri: &Uri, offset: u64) -> Result<Response<Body>, Failure> {
-        let mut request = Request::builder().method(method).uri(uri);
         let is_hub = uri.scheme() == self.endpoint.scheme() && uri.authority() == self.endpoint.authority();
-        if let Some(token) = self.token.as_ref().filter(|_| is_hub) {
+        let token = self.token.as_deref().filter(|_| is_hub && !self.is_token_refused());
+        let is_refusal = |response: &Response<Body>| matches!(response.status().as_u16(), 401 | 403);
+        let response = self.send_with(token, method, uri, offset)?;
+        if token.is_none() || !is_refusal(&response) {
+            return Ok(response);
+        }
+        let without = self.send_with(None, method, uri, offset)?;
+        if is_refusal(&without) {
+            return Err(Failure::Fatal(anyhow!(
+                "the hub refused it ({}), with your token and without; check the name, that the token in HF_TOKEN \
+                 hasn't expired, and for a gated model that you have accepted its terms",
+                response.status()
+            )));
+        }
+        self.is_token_refused.set(true);
+        Ok(without)
+    }
+
+    fn send_with(
+        &self,
+        token: Option<&str>,
+        method: &Method,
+        uri: &Uri,
+        offset: u64,
+    ) -> Result<Response<Body>, Failure> {
+        let mut request = Request::builder().method(method).uri(uri);
+        if let Some(token) = token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
         if offset > 0 {

@@ -169,7 +169,12 @@ impl<'a> Download<'a> {
         let mut failures = 0;
         loop {
             let before = received();
-            let failure = match request() {
+            let was_token_refused = self.client.is_token_refused();
+            let answer = request();
+            if self.client.is_token_refused() && !was_token_refused {
+                (self.progress)(Progress::TokenRefused);
+            }
+            let failure = match answer {
                 Ok(answer) => return Ok(Some(answer)),
                 Err(failure) => failure,
             };

@@ -28,6 +28,7 @@ impl App {
             }
             Message::Tick => {}
             Message::Reply(reply) => scoring::receive(workspace, reply),
+            Message::Loading(_, refusal @ Progress::TokenRefused) => workspace.inform(format!("{refusal}.")),
             Message::Loading(model, progress) => {
                 if progress != Progress::Reading {
                     recording::stand_in(workspace);
