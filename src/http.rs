@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use rustls::CertificateError;
 use ureq::Agent;
 use ureq::config::ConfigBuilder;
 use ureq::http::HeaderMap;
@@ -21,6 +22,28 @@ pub fn config() -> ConfigBuilder<AgentScope> {
         .accept_encoding("identity")
         .http_status_as_error(false)
         .max_redirects(0)
+}
+
+/// Why the other side's certificate was refused, and the way out. `None` for any other error.
+pub fn certificate_problem(error: &ureq::Error) -> Option<String> {
+    let cause = match error {
+        ureq::Error::Rustls(cause) => cause,
+        ureq::Error::Io(io) => io.get_ref()?.downcast_ref()?,
+        _ => return None,
+    };
+    let way_out = match cause {
+        rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature)
+        | rustls::Error::General(_) => {
+            "install the system's certificates (ca-certificates), or set SSL_CERT_FILE to the one that your network uses"
+        }
+        rustls::Error::InvalidCertificate(why) if why.to_string().contains("CaUsedAsEndEntity") => {
+            "it is marked as an authority's (CA:TRUE), which a server's own can't be, whoever trusts it; \
+             make it again with basicConstraints=CA:FALSE"
+        }
+        rustls::Error::InvalidCertificate(_) => "check the address and this machine's clock, or have it replaced",
+        _ => return None,
+    };
+    Some(format!("certificate can't be verified ({cause}); {way_out}"))
 }
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

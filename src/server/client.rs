@@ -116,6 +116,7 @@ impl Client {
     fn explain(&self, error: ureq::Error, what: &str) -> Failure {
         let address = &self.address;
         Failure::Other(match error {
+            _ if let Some(problem) = http::certificate_problem(&error) => format!("{what} {address}: its {problem}"),
             ureq::Error::Timeout(_) => {
                 format!("{address} gave no whole answer in {} s; --timeout allows longer", self.timeout.as_secs())
             }

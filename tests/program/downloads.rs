@@ -247,6 +247,17 @@ fn a_certificate_that_cannot_be_verified_is_named_and_a_schools_own_works() {
     assert_is_the_tiny_model(sandbox.set("SSL_CERT_FILE", "school.pem"), NEXT);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_trusted_certificate_that_is_marked_as_an_authority_gets_its_real_cause() {
+    let (hub, mut sandbox) = Hub::start_self_signed();
+    sandbox.set("SSL_CERT_FILE", "school.pem");
+    for command in [NEXT.into(), format!("next a --server https://{}", hub.address)] {
+        let [_, message] = sandbox.exits(1, &command);
+        assert!(message.contains("CA:FALSE") && !message.contains("SSL_CERT_FILE"), "{message}");
+    }
+}
+
 #[test]
 fn a_proxy_is_used_unless_no_proxy_names_the_hub() {
     let (proxy, _) = Hub::start(Fault::None);

@@ -96,6 +96,23 @@ impl Hub {
         authority.distinguished_name.push(rcgen::DnType::CommonName, "school");
         let authority = rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap()).unwrap();
         let server = rcgen::CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
+        Self::start_with_certificate(&server, &key, &authority.pem())
+    }
+
+    /// With a certificate that signs itself and is marked CA:TRUE, as `openssl req -x509` makes them.
+    pub fn start_self_signed() -> (Arc<Self>, Sandbox) {
+        let key = rcgen::KeyPair::generate().unwrap();
+        let mut server = rcgen::CertificateParams::new(["127.0.0.1".into()]).unwrap();
+        server.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        let server = server.self_signed(&key).unwrap();
+        Self::start_with_certificate(&server, &key, &server.pem())
+    }
+
+    fn start_with_certificate(
+        server: &rcgen::Certificate,
+        key: &rcgen::KeyPair,
+        authority: &str,
+    ) -> (Arc<Self>, Sandbox) {
         #[allow(deprecated, reason = "the program is built with ring alone")]
         let tls = rustls::ServerConfig::builder()
             .with_no_client_auth()
@@ -103,7 +120,7 @@ impl Hub {
 
         let hub = Self::listen(Fault::None, Some(Arc::new(tls.unwrap())));
         let sandbox = hub.sandbox("https");
-        sandbox.write("school.pem", authority.pem());
+        sandbox.write("school.pem", authority);
         (hub, sandbox)
     }
 

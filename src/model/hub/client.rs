@@ -27,18 +27,10 @@ pub enum Failure {
 
 impl From<ureq::Error> for Failure {
     fn from(error: ureq::Error) -> Self {
-        let tls = match &error {
-            ureq::Error::Timeout(_) => return Self::Stalled,
-            ureq::Error::Rustls(tls) => Some(tls),
-            ureq::Error::Io(io) => io.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>()),
-            _ => None,
-        };
-        match tls {
-            Some(cause @ (rustls::Error::InvalidCertificate(_) | rustls::Error::General(_))) => Self::Fatal(anyhow!(
-                "the hub's certificate can't be verified ({cause}); install the system's certificates \
-                 (ca-certificates), or set SSL_CERT_FILE to the one that your network uses"
-            )),
-            _ => Self::Network(error.into_io().to_string()),
+        match (http::certificate_problem(&error), error) {
+            (Some(problem), _) => Self::Fatal(anyhow!("the hub's {problem}")),
+            (None, ureq::Error::Timeout(_)) => Self::Stalled,
+            (None, other) => Self::Network(other.into_io().to_string()),
         }
     }
 }
