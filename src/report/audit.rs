@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::audit_changes::{Changes, VERSION};
 use super::margin::{MarginFields, NO_DRIFT, measure, quoted};
-use super::{Report, Request, Rows, data, table};
+use super::{Report, Request, Table, table};
 use crate::analysis::Job;
 use crate::analysis::audit::{Audit, Finding, Tally};
 use crate::analysis::labels::LabelChances;
@@ -74,8 +74,7 @@ pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Re
         "date": chat.map(|chat| chat.date),
     });
     let text = text(request, audit, &body)? + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
-    let report = request.report(settings, &body, Rows { fields: &[], columns: &[] }, &text)?;
-    Ok(Report { csv: Some(csv(request, audit)?), ..report })
+    request.report(settings, &body, csv(audit), &text)
 }
 
 fn label_names(audit: &Audit) -> &[String] {
@@ -100,25 +99,19 @@ fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &Finding) -> Prompt<
     }
 }
 
-fn csv(request: &Request, audit: &Audit) -> Result<String> {
-    let fixed = "index line template prompt reply verdict position first second gap wobble smallest_gap".split(' ');
-    let labels = label_names(audit).iter().map(|name| format!("probability_{name}"));
-    let label_gap = audit.plan.labels.as_ref().map(|_| "label_gap".into());
-    let row = |finding: &Finding| {
-        let Prompt { index, line, template, prompt, reply, .. } = prompt(request, audit, finding);
-        let margin = &finding.margin;
-        let race = margin.closest;
-        let [first, second] = [race.first, race.second].map(|id| request.vocabulary.label(id));
-        let mut cells =
-            vec![json!(index), json!(line), json!(template), json!(prompt), json!(reply), json!(margin.verdict)];
-        cells.extend([json!(race.position), json!(first), json!(second)]);
-        cells.extend([race.gap, margin.wobble, margin.smallest_gap].map(Value::from));
-        if let Some(chances) = &finding.labels {
-            cells.extend(chances.probabilities.iter().copied().map(Value::from).chain([json!(chances.gap())]));
-        }
-        cells
-    };
-    data::csv(fixed.map(String::from).chain(labels).chain(label_gap), audit.most_fragile_first().into_iter().map(row))
+fn csv(audit: &Audit) -> Table {
+    let mut order: Vec<usize> = (0..audit.findings.len()).collect();
+    order.sort_by(|&a, &b| audit.findings[a].margin.by_fragility(&audit.findings[b].margin));
+    let rows = move |report: &Value| order.iter().map(|&place| report["prompts"][place].clone()).collect();
+    let mut table = Table::new(&["index", "line", "template", "prompt", "reply"], rows);
+    for name in ["verdict", "position", "first", "second", "gap", "wobble", "smallest_gap"] {
+        let is_token = matches!(name, "first" | "second");
+        table = if is_token { table.and(name, &["margin", name, "label"]) } else { table.and(name, &["margin", name]) };
+    }
+    for name in label_names(audit) {
+        table = table.and(&format!("probability_{name}"), &["labels", "probabilities", name]);
+    }
+    if audit.plan.labels.is_some() { table.and("label_gap", &["labels", "gap"]) } else { table }
 }
 
 /// `3 of 12 prompts are fragile: 2 flip, 1 at risk.`

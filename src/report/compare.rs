@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Report, Request, Rows};
+use super::{Report, Request, Table};
 use crate::analysis::compare::{self, Lineup, Loop};
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
@@ -35,20 +35,17 @@ struct Entry {
     mean_log_probability: f64,
 }
 
-const ROWS: Rows = Rows {
-    fields: &["greedy", "runs"],
-    columns: &[
-        "seed",
-        "temperature",
-        "diverges_at",
-        "loop/start",
-        "loop/period",
-        "repetition",
-        "mean_log_probability",
-        "ids",
-        "text",
-    ],
-};
+const COLUMNS: &[&str] = &[
+    "seed",
+    "temperature",
+    "diverges_at",
+    "loop/start",
+    "loop/period",
+    "repetition",
+    "mean_log_probability",
+    "ids",
+    "text",
+];
 
 /// `greedy`, `seed 7` or `T 0.70`.
 pub fn name(index: usize, run: &Run, lineup: Lineup) -> String {
@@ -135,5 +132,10 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
         writeln!(text, "  {}\n", request.line(&entry.ids))?;
     }
     writeln!(text, "{}", summary(greedy, runs))?;
-    request.report(json!({ "n": length, "runs": runs.len(), "ladder": lineup == Lineup::Ladder }), &body, ROWS, &text)
+    request.report(
+        json!({ "n": length, "runs": runs.len(), "ladder": lineup == Lineup::Ladder }),
+        &body,
+        Table::of_fields(&["greedy", "runs"], COLUMNS),
+        &text,
+    )
 }

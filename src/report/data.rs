@@ -20,32 +20,52 @@ pub fn json(value: &Value) -> Result<String> {
     Ok(text + "\n")
 }
 
-/// Which part of a report's JSON makes its CSV.
-pub struct Rows {
-    /// The fields whose objects, or lists of objects, are the rows.
-    pub fields: &'static [&'static str],
-    /// Paths within a row, such as `first/label`.
-    pub columns: &'static [&'static str],
+/// How a report's JSON becomes its CSV.
+pub struct Table {
+    /// Each heading, with the JSON pointer to its cell within a row.
+    columns: Vec<(String, String)>,
+    rows: RowsOf,
 }
 
-impl Rows {
+type RowsOf = Box<dyn Fn(&Value) -> Vec<Value>>;
+
+impl Table {
+    /// `columns` are paths within a row, such as `first/label`.
+    pub fn new(columns: &[&str], rows: impl Fn(&Value) -> Vec<Value> + 'static) -> Self {
+        let columns = columns.iter().map(|path| (path.replace('/', "_"), format!("/{path}"))).collect();
+        Self { columns, rows: Box::new(rows) }
+    }
+
+    /// With a row for each object in these fields of the report.
+    pub fn of_fields(fields: &'static [&'static str], columns: &[&str]) -> Self {
+        Self::new(columns, |report| fields.iter().flat_map(|&field| items(&report[field])).cloned().collect())
+    }
+
+    /// With one more column, under a heading of its own.
+    pub fn and(mut self, heading: &str, path: &[&str]) -> Self {
+        let pointer = path.iter().map(|name| format!("/{}", name.replace('~', "~0").replace('/', "~1"))).collect();
+        self.columns.push((heading.into(), pointer));
+        self
+    }
+
     pub fn csv(&self, report: &Value) -> Result<String> {
-        let fields = self.fields.iter().map(|&field| &report[field]);
-        let rows = fields.flat_map(|field| field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice));
-        let cells = |row: &Value| {
-            self.columns.iter().map(|column| row.pointer(&format!("/{column}")).cloned().unwrap_or_default()).collect()
-        };
-        csv(self.columns.iter().map(|column| column.replace('/', "_")), rows.map(cells))
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        writer.write_record(self.columns.iter().map(|(heading, _)| cell(&heading[..].into())))?;
+        for row in (self.rows)(report) {
+            writer
+                .write_record(self.columns.iter().map(|(_, path)| row.pointer(path).map(cell).unwrap_or_default()))?;
+        }
+        Ok(String::from_utf8(writer.into_inner()?)?)
     }
 }
 
-pub fn csv(headings: impl Iterator<Item = String>, rows: impl Iterator<Item = Vec<Value>>) -> Result<String> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(headings.map(|heading| cell(&heading.into())))?;
-    for row in rows {
-        writer.write_record(row.iter().map(cell))?;
+/// Those of a list, or else the value itself.
+pub fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(items) => items,
+        single => std::slice::from_ref(single),
     }
-    Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
 fn cell(value: &Value) -> String {

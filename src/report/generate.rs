@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Report, Request, Rows, Token, table};
+use super::{Report, Request, Table, Token, table};
 use crate::analysis::runs::{self, Run, Stop};
 use crate::text::format::{self, percent};
 use crate::token::TokenId;
@@ -31,10 +31,8 @@ struct Step {
     near_tie: bool,
 }
 
-const ROWS: Rows = Rows {
-    fields: &["steps"],
-    columns: &["position", "id", "label", "text", "rank", "logit", "raw_probability", "probability", "gap", "draw"],
-};
+const COLUMNS: &[&str] =
+    &["position", "id", "label", "text", "rank", "logit", "raw_probability", "probability", "gap", "draw"];
 
 pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     let step = |(position, step): (usize, &runs::Step)| Step {
@@ -75,5 +73,10 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
         Some(transcript) => transcript.chat.reply_start().unwrap_or_default().to_owned() + &generated.text,
         None => request.vocabulary.text(&run.start.then(&generated.ids).ids),
     };
-    request.report(json!({ "n": length }), &generated, ROWS, &format!("{steps}\n{whole}\n{ending}{unknown}"))
+    request.report(
+        json!({ "n": length }),
+        &generated,
+        Table::of_fields(&["steps"], COLUMNS),
+        &format!("{steps}\n{whole}\n{ending}{unknown}"),
+    )
 }

@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Report, Request, Rows, Token, table};
+use super::data::items;
+use super::{Report, Request, Table, Token, table};
 use crate::analysis::layers::Lens;
 use crate::kernels::Router;
 use crate::sampling::Sampling;
@@ -31,21 +32,18 @@ struct Candidate {
     probability: f64,
 }
 
-const ROWS: Rows = Rows {
-    fields: &["rows"],
-    columns: &[
-        "layer",
-        "rank",
-        "id",
-        "label",
-        "text",
-        "logit",
-        "raw_probability",
-        "probability",
-        "router/experts",
-        "router/gap",
-    ],
-};
+const COLUMNS: &[&str] = &[
+    "layer",
+    "rank",
+    "id",
+    "label",
+    "text",
+    "logit",
+    "raw_probability",
+    "probability",
+    "router/experts",
+    "router/gap",
+];
 
 /// When the final choice is made. `None` until the layers are read.
 pub fn conclusion(lens: &Lens, sampling: &Sampling, spelling: &Spelling) -> Option<String> {
@@ -88,17 +86,21 @@ pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
         layers.push(Layer { layer, candidates, router: read.router.as_ref() });
     }
 
-    let mut rows: Vec<Value> = Vec::new();
-    for layer in &layers {
-        for candidate in &layer.candidates {
-            let mut row = serde_json::to_value(candidate)?;
-            row["layer"] = json!(layer.layer);
-            row["router"] = json!(layer.router);
+    let table = Table::new(COLUMNS, rows);
+    request.report(json!({ "top": top }), json!({ "layers": layers }), table, &text(request, lens, top))
+}
+
+/// One for each candidate of each layer.
+fn rows(report: &Value) -> Vec<Value> {
+    let mut rows = Vec::new();
+    for layer in items(&report["layers"]) {
+        for mut row in items(&layer["candidates"]).iter().cloned() {
+            row["layer"] = layer["layer"].clone();
+            row["router"] = layer["router"].clone();
             rows.push(row);
         }
     }
-    let report = request.report(json!({ "top": top }), json!({ "layers": layers }), ROWS, &text(request, lens, top))?;
-    Ok(Report { table: Some(json!({ "rows": rows })), ..report })
+    rows
 }
 
 /// The model's own figures, as on screen.

@@ -19,7 +19,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use self::data::Rows;
+use self::data::Table;
 use crate::exploration::Setup;
 use crate::scorer::Prefix;
 use crate::server::{Manners, Server};
@@ -70,12 +70,8 @@ impl<'a> ChatInForce<'a> {
 
 pub struct Report {
     json: Value,
-    rows: Rows,
+    table: Table,
     text: String,
-    /// The rows of the CSV, where they aren't those of the JSON.
-    table: Option<Value>,
-    /// The whole CSV, where even its columns depend on the call.
-    csv: Option<String>,
 }
 
 impl Request<'_> {
@@ -100,7 +96,7 @@ impl Request<'_> {
     }
 
     /// `own` is the command's own settings; `text` follows a heading that all commands share.
-    pub fn report(&self, own: Value, body: impl Serialize, rows: Rows, text: &str) -> Result<Report> {
+    fn report(&self, own: Value, body: impl Serialize, table: Table, text: &str) -> Result<Report> {
         #[derive(Serialize)]
         struct Envelope<'a, T> {
             model: Option<&'a str>,
@@ -161,7 +157,7 @@ impl Request<'_> {
             };
             heading += &format!("Prompt: {}\n", cells::tail(&shown, 200));
         }
-        Ok(Report { json, rows, text: format!("{heading}\n{text}"), table: None, csv: None })
+        Ok(Report { json, table, text: format!("{heading}\n{text}") })
     }
 
     /// A run's text on one line.
@@ -175,8 +171,7 @@ impl Report {
         match format {
             Format::Text => Ok(printable(&self.text)),
             Format::Json => data::json(&self.json),
-            Format::Csv if let Some(csv) = &self.csv => Ok(csv.clone()),
-            Format::Csv => self.rows.csv(self.table.as_ref().unwrap_or(&self.json)),
+            Format::Csv => self.table.csv(&self.json),
         }
     }
 }

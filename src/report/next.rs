@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Report, Request, Rows, Token, table};
+use super::data::items;
+use super::{Report, Request, Table, Token, table};
 use crate::sampling::{Bias, Distribution, Stage, Tail};
 use crate::text::cells;
 use crate::text::format::{self, UNKNOWN, count, decimal, percent};
@@ -51,10 +52,7 @@ struct Candidate {
     cut_by: Option<&'static str>,
 }
 
-const ROWS: Rows = Rows {
-    fields: &["candidates"],
-    columns: &["rank", "id", "label", "text", "logit", "raw_probability", "probability", "cut_by"],
-};
+const COLUMNS: &[&str] = &["rank", "id", "label", "text", "logit", "raw_probability", "probability", "cut_by"];
 const BAR_CELLS: f64 = 30.0;
 
 pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Result<Report> {
@@ -94,7 +92,7 @@ pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Res
     request.report(
         json!({ "top": top }),
         &next,
-        ROWS,
+        Table::of_fields(&["candidates"], COLUMNS),
         &(text(&next, distribution) + &moved(request, distribution, top)),
     )
 }
@@ -168,17 +166,19 @@ fn moved(request: &Request, distribution: &Distribution, top: usize) -> String {
 impl Report {
     /// For a report of `next`, with those of the charts that are pinned beside it.
     pub fn with_pins(mut self, pins: Vec<Self>) -> Self {
-        let pins: Vec<Value> = pins.into_iter().map(|pin| pin.json).collect();
-        let names = (1..=pins.len()).map(|number| format!("pin {number}")).chain(["now".into()]);
-        let mut rows = Vec::new();
-        for (name, chart) in names.zip(pins.iter().chain([&self.json])) {
-            for mut row in chart["candidates"].as_array().cloned().unwrap_or_default() {
-                row["chart"] = json!(name);
-                rows.push(row);
-            }
-        }
-        self.json["pins"] = json!(pins);
-        let columns = &["chart", "rank", "id", "label", "text", "logit", "raw_probability", "probability", "cut_by"];
-        Self { rows: Rows { columns, ..ROWS }, table: Some(json!({ "candidates": rows })), ..self }
+        self.json["pins"] = pins.into_iter().map(|pin| pin.json).collect();
+        Self { table: Table::new(&[&["chart"], COLUMNS].concat(), rows_with_pins), ..self }
     }
+}
+
+fn rows_with_pins(report: &Value) -> Vec<Value> {
+    let pins = (1..).zip(items(&report["pins"])).map(|(number, pin)| (format!("pin {number}"), pin));
+    let mut rows = Vec::new();
+    for (name, chart) in pins.chain([("now".into(), report)]) {
+        for mut row in items(&chart["candidates"]).iter().cloned() {
+            row["chart"] = json!(name);
+            rows.push(row);
+        }
+    }
+    rows
 }

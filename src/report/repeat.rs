@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::earlier::{self, Change};
-use super::{Report, Request, Rows, Token};
+use super::{Report, Request, Table, Token};
 use crate::analysis::drift::drift;
 use crate::analysis::forecast::NoiseForecast;
 use crate::analysis::repeat::{self, Output, RepeatCheck};
@@ -68,7 +68,7 @@ struct Side {
     stretch: [f64; 2],
 }
 
-const ROWS: Rows = Rows { fields: &["outputs"], columns: &["hash", "count", "fork/at", "fork/cause", "ids", "text"] };
+const COLUMNS: &[&str] = &["hash", "count", "fork/at", "fork/cause", "ids", "text"];
 
 pub const BUSY_NOTE: &str =
     "A busy server adds its numbers in changing orders. Its load is simulated; the rounding is real.";
@@ -125,7 +125,12 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         against,
     };
     let text = text(request, &body, runs)?;
-    request.report(json!({ "n": length, "runs": runs.runs.len() }), &body, ROWS, &text)
+    request.report(
+        json!({ "n": length, "runs": runs.runs.len() }),
+        &body,
+        Table::of_fields(&["outputs"], COLUMNS),
+        &text,
+    )
 }
 
 fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {

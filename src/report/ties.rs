@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::margin::{self, MarginFields};
-use super::{Report, Request, Rows, Token, table};
+use super::{Report, Request, Table, Token, table};
 use crate::analysis::influence::Influence;
 use crate::analysis::margin::{Race, Verdict};
 use crate::analysis::runs::{self, Run};
@@ -75,21 +75,18 @@ struct Given {
     gap: Option<f64>,
 }
 
-const ROWS: Rows = Rows {
-    fields: &["ties"],
-    columns: &[
-        "position",
-        "in_prompt",
-        "gap",
-        "first/id",
-        "first/label",
-        "first/continuation",
-        "second/id",
-        "second/label",
-        "second/continuation",
-        "rejoins",
-    ],
-};
+const COLUMNS: &[&str] = &[
+    "position",
+    "in_prompt",
+    "gap",
+    "first/id",
+    "first/label",
+    "first/continuation",
+    "second/id",
+    "second/label",
+    "second/continuation",
+    "rejoins",
+];
 
 pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, length: usize) -> Result<Report> {
     let contender = |future: &Run| {
@@ -148,7 +145,12 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
     };
     let words = influence.map(|influence| word_table(request, influence)).unwrap_or_default();
     let text = answer(request, found) + &words + &text(request, &body, &found.greedy, &departures)?;
-    request.report(json!({ "n": length, "influence": influence.is_some() }), &body, ROWS, &text)
+    request.report(
+        json!({ "n": length, "influence": influence.is_some() }),
+        &body,
+        Table::of_fields(&["ties"], COLUMNS),
+        &text,
+    )
 }
 
 fn answer(request: &Request, found: &Ties) -> String {

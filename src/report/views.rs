@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Report, Request, Rows, Token};
+use super::{Report, Request, Table, Token};
 use crate::analysis::forecast;
 use crate::analysis::scan::Scan;
 use crate::analysis::swaps::Swaps;
@@ -44,11 +44,8 @@ pub fn tree(request: &Request, tree: &Tree, vocabulary: &dyn Fn(&ScorerId) -> Ar
         }
     };
     let branches: Vec<BranchRow> = tree.outline(false).iter().enumerate().map(branch).collect();
-    let rows = Rows {
-        fields: &["branches"],
-        columns: &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text"],
-    };
-    request.report(json!({}), json!({ "branches": branches }), rows, "")
+    let columns = &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text"];
+    request.report(json!({}), json!({ "branches": branches }), Table::of_fields(&["branches"], columns), "")
 }
 
 #[derive(Serialize)]
@@ -82,7 +79,7 @@ pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
         }));
     }
     let columns = &["position", "precision", "id", "label", "logit", "gap", "flip_probability", "change_probability"];
-    request.report(json!({}), json!({ "positions": positions }), Rows { fields: &["positions"], columns }, "")
+    request.report(json!({}), json!({ "positions": positions }), Table::of_fields(&["positions"], columns), "")
 }
 
 impl Report {
