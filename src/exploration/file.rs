@@ -9,10 +9,10 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Edge, How, NodeId, Root, Tree};
-use super::{Exploration, ModelIdentity, Pin, ScreenId, ViewState};
+use super::{Exploration, ModelIdentity, Pin, ViewState};
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
-use crate::sampling::{Sampling, Settings, Standing, Summary};
+use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::server::{LOGGED, parse_address};
 use crate::text::format::count;
@@ -20,7 +20,7 @@ use crate::text::{fields, files, saving};
 use crate::token::{Learned, TokenId, Transcript};
 
 const FORMAT: &str = "neartie exploration";
-const VERSION: u64 = 3;
+pub(super) const VERSION: u64 = 3;
 
 /// Nothing here is flattened, as serde would then hold every unknown field in memory.
 #[derive(Serialize, Deserialize)]
@@ -156,24 +156,6 @@ impl Exploration {
         Self::from_json(&text).with_context(|| format!("can't open {}, which stays untouched", path.display()))
     }
 
-    /// The oldest that holds it, so that an earlier neartie opens all that it can read rightly.
-    fn version(&self) -> u64 {
-        let tree = &self.tree;
-        let edges = tree.roots().flat_map(|root| tree.below(root.top)).filter_map(|node| tree[node].edge());
-        let settings = edges.flat_map(|edge| &edge.under).chain([&self.settings]).chain(&self.view_state.switched_off);
-        let mut samplings =
-            settings.map(|settings| &settings.sampling).chain(self.pins.iter().map(|pin| &pin.sampling));
-        let has_chat = tree.roots().any(|root| root.transcript.is_some());
-        let has_other_model = self.origin.spec.server.is_some() || !self.others.is_empty();
-        if !samplings.all(Sampling::is_basic) {
-            3
-        } else if has_chat || has_other_model || self.view_state.view == ScreenId::Audit {
-            2
-        } else {
-            1
-        }
-    }
-
     pub fn to_json(&self) -> Result<String> {
         let tree = &self.tree;
         let order: Vec<NodeId> = tree.roots().flat_map(|root| tree.below(root.top)).collect();
@@ -231,7 +213,7 @@ impl Exploration {
             SavedModel::new(&self.origin, &ids);
         let file = File {
             format: FORMAT.into(),
-            version: self.version(),
+            version: VERSION,
             model,
             revision,
             kernels,

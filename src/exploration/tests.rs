@@ -86,8 +86,15 @@ fn a_version_1_file_opens_with_every_path() -> Result<()> {
 
 #[test]
 fn saving_a_version_1_file_again_loses_nothing() -> Result<()> {
-    let saved = Exploration::from_json(VERSION_1)?.to_json()?;
-    assert_holds(&serde_json::from_str(&saved)?, &serde_json::from_str(VERSION_1)?, "");
+    assert_saves_whole(VERSION_1)
+}
+
+/// In the newest version, whichever it came in.
+#[track_caller]
+fn assert_saves_whole(file: &str) -> Result<()> {
+    let mut expected: serde_json::Value = serde_json::from_str(file)?;
+    expected["version"] = json!(file::VERSION);
+    assert_holds(&serde_json::from_str(&Exploration::from_json(file)?.to_json()?)?, &expected, "");
     Ok(())
 }
 
@@ -98,7 +105,7 @@ fn a_version_1_file_with_a_pin_opens_whole() -> Result<()> {
     let [pin] = &opened.pins[..] else { panic!("{} pins", opened.pins.len()) };
     assert_eq!((&pin.prefix.ids[..], pin.sampling.temperature()), (&[40, 3332, 319, 262][..], 0.5));
     assert_eq!((opened.settings.sampling.temperature(), opened.view_state.plain), (1.5, true));
-    assert_holds(&serde_json::from_str(&opened.to_json()?)?, &serde_json::from_str(text)?, "");
+    assert_saves_whole(text)?;
     Ok(())
 }
 
@@ -112,7 +119,7 @@ fn a_version_2_file_opens_with_its_chat_and_both_models() -> Result<()> {
     let transcript = opened.tree.transcript(opened.cursor).unwrap();
     assert_eq!((transcript.chat.system(), transcript.chat.question()), (Some("Be brief."), "Name a colour."));
     assert_eq!((transcript.chat.date.to_string(), &transcript.turns[..]), ("2025-03-01".into(), &[3..6, 11..15][..]));
-    assert_holds(&serde_json::from_str(&opened.to_json()?)?, &serde_json::from_str(text)?, "");
+    assert_saves_whole(text)?;
     assert_says(Exploration::from_json(&text.replace("\"other_model\":0", "\"other_model\":1")), "a model is missing");
     Ok(())
 }
@@ -130,7 +137,7 @@ fn a_version_3_file_opens_with_its_stages() -> Result<()> {
     assert_eq!(opened.view_state.panel, Some(Panel::Pipeline));
     assert_eq!(opened.view_state.switched_off.as_ref().unwrap().sampling.get(Stage::Xtc), 0.5);
     assert_eq!((opened.pins[0].prefix.reply_length, opened.pins[0].sampling.get(Stage::Xtc)), (1, 0.5));
-    assert_holds(&serde_json::from_str(&opened.to_json()?)?, &serde_json::from_str(text)?, "");
+    assert_saves_whole(text)?;
     assert_says(Exploration::from_json(&text.replace("\" bed\":2.0", "\" bed\":2e9")), "bias takes a number");
     Ok(())
 }
@@ -139,7 +146,7 @@ fn a_version_3_file_opens_with_its_stages() -> Result<()> {
 fn damage_is_named() {
     assert_says(Exploration::from_json(&VERSION_1[..VERSION_1.len() / 2]), "damaged");
     assert_says(Exploration::from_json("{}"), "isn't an exploration");
-    assert_says(changed("/version", json!(4)), "a newer neartie");
+    assert_says(changed("/version", json!(file::VERSION + 1)), "a newer neartie");
     assert_says(changed("/cursor", json!(9999)), "node 9999 is missing");
     assert_says(changed("/cursor", json!(3)), "before the first token");
     assert_says(changed("/nodes/2/edge/parent", json!(2)), "out of order");

@@ -13,17 +13,11 @@ use crate::analysis::repeat;
 use crate::analysis::runs::Runs;
 use crate::exploration::Setup;
 use crate::limits;
-use crate::sampling::Sampling;
 use crate::scorer::{Input, List, Typed};
 use crate::text::{fields, files};
 use crate::token::{TokenId, shared_start};
 
-const VERSION: u64 = 2;
-
-/// The oldest that holds these settings, so that an earlier neartie repeats only what it can repeat rightly.
-pub(super) fn version(sampling: &Sampling) -> u64 {
-    if sampling.is_basic() { 1 } else { VERSION }
-}
+pub(super) const VERSION: u64 = 2;
 
 /// A report that `repeat --json` wrote.
 pub struct Earlier {

@@ -109,7 +109,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         }),
     };
     let body = Repeated {
-        version: earlier::version(&request.setup.settings.sampling),
+        version: earlier::VERSION,
         vocabulary_hash: request.vocabulary.hash(),
         outputs: outputs.iter().map(entry).collect(),
         distinct: outputs.len(),

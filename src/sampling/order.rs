@@ -56,7 +56,7 @@ impl Order {
     }
 
     /// Whether naming the basic four is enough to give it.
-    pub fn follows_from_basic(self) -> bool {
+    fn follows_from_basic(self) -> bool {
         Self::with(&self.only(&Stage::BASIC)) == self
     }
 

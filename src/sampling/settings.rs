@@ -130,11 +130,6 @@ impl Sampling {
         self.active().any(Stage::adjusts)
     }
 
-    /// Whether the basic four stages say all that there is to it.
-    pub fn is_basic(&self) -> bool {
-        self.active().all(Stage::is_basic) && self.order.follows_from_basic()
-    }
-
     /// `0.80`, `40` or `off`.
     pub fn shown(&self, stage: Stage) -> String {
         if stage != Stage::Temperature && !self.is_on(stage) {

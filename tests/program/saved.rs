@@ -96,7 +96,7 @@ fn a_damaged_newer_or_foreign_file_is_explained_and_left_alone() {
     sandbox.ok("generate a --model tiny --save work.json");
     let whole = sandbox.read("work.json");
     for (content, words) in
-        [(&whole[..200], "it is damaged"), (&whole.replace("\"version\":1", "\"version\":99"), "upgrade neartie")]
+        [(&whole[..200], "it is damaged"), (&whole.replace("\"version\":", "\"version\":9"), "upgrade neartie")]
     {
         sandbox.write("bad.json", content);
         sandbox.says(1, "open bad.json", words);
