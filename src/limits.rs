@@ -38,6 +38,11 @@ pub const MESSAGES: usize = 2_000;
 pub const AUDIT_BYTES: u64 = 64_000_000;
 /// Rows times templates.
 pub const AUDIT_PROMPTS: usize = 100_000;
+/// One row of JSON, or of a spreadsheet.
+pub const ROW_BYTES: usize = 2_000_000;
+pub const TABLE_CELLS: usize = 10_000_000;
+/// As in a spreadsheet.
+pub const TABLE_COLUMNS: usize = 16_384;
 pub const LABELS: usize = 100;
 pub const PARALLEL: usize = 64;
 pub const TIMEOUT_SECONDS: usize = 86_400;

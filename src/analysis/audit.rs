@@ -43,8 +43,8 @@ pub struct Plan {
 
 impl Plan {
     /// With any warning about how it was read.
-    pub fn prompt(&self, case: &Case) -> Result<(Prefix, Option<&'static str>)> {
-        case.input.read(Some(&self.model), self.arithmetic).context("there is no model")?
+    pub fn prompt(&self, case: Case) -> Result<(Prefix, Option<&'static str>)> {
+        case.input().read(Some(&self.model), self.arithmetic).context("there is no model")?
     }
 }
 
@@ -112,8 +112,8 @@ impl Audit {
         }
     }
 
-    pub fn case(&self, finding: &Finding) -> &Case {
-        &self.plan.set.cases[finding.case]
+    pub fn case(&self, finding: &Finding) -> Case<'_> {
+        self.plan.set.case(finding.case)
     }
 
     pub fn most_fragile_first(&self) -> Vec<&Finding> {
@@ -134,9 +134,9 @@ impl Audit {
     /// The rows that are left out, by their lines in the file.
     pub fn problems(&self) -> Vec<(usize, &str)> {
         let set = &self.plan.set;
-        let unread = set.bad_rows.iter().map(|(line, why)| (*line, &why[..]));
+        let unread = set.bad_rows.iter().map(|row| (row.line, &row.why[..]));
         let mut all: Vec<_> =
-            unread.chain(self.failures.iter().map(|(case, why)| (set.cases[*case].line, &why[..]))).collect();
+            unread.chain(self.failures.iter().map(|(case, why)| (set.case(*case).line(), &why[..]))).collect();
         all.sort_unstable();
         all.dedup();
         all
@@ -144,14 +144,14 @@ impl Audit {
 
     fn take_up_batch(&mut self) {
         let mut runs = Vec::new();
-        for (index, case) in self.plan.set.cases.iter().enumerate().skip(self.taken).take(BATCH) {
+        for (index, case) in self.plan.set.cases().enumerate().skip(self.taken).take(BATCH) {
             self.taken += 1;
             match self.plan.prompt(case) {
                 Ok((prompt, warning)) => {
                     if let Some(warning) =
                         warning.filter(|warning| self.warnings.iter().all(|(_, known)| known != warning))
                     {
-                        self.warnings.push((case.line, warning));
+                        self.warnings.push((case.line(), warning));
                     }
                     runs.push(Run::new(
                         prompt,
@@ -185,8 +185,8 @@ impl Audit {
             }
             if self.replies.requests.failures.len() == BATCH {
                 let why: Arc<str> = format!("not sent, as {BATCH} requests in a row had failed").into();
-                self.failures.extend((self.taken..self.plan.set.cases.len()).map(|case| (case, why.clone())));
-                self.taken = self.plan.set.cases.len();
+                self.failures.extend((self.taken..self.plan.set.case_count()).map(|case| (case, why.clone())));
+                self.taken = self.plan.set.case_count();
             }
             self.replies = Runs::default();
         }
@@ -237,6 +237,6 @@ impl Job for Audit {
     }
 
     fn progress(&self) -> f64 {
-        (self.findings.len() + self.failures.len()) as f64 / self.plan.set.cases.len() as f64
+        (self.findings.len() + self.failures.len()) as f64 / self.plan.set.case_count() as f64
     }
 }

@@ -162,7 +162,7 @@ pub struct Ties {
 
 #[derive(Args)]
 pub struct Audit {
-    /// One prompt a line, or a .csv, .tsv or .jsonl file; - is standard input
+    /// One prompt a line, or a .csv, .tsv, .xlsx, .json or .jsonl file; - is standard input
     pub file: PathBuf,
     /// How many tokens of each reply count [default: 16]
     #[arg(short, value_name = "N", value_parser = within(limits::TOKENS), allow_negative_numbers = true)]
@@ -173,6 +173,12 @@ pub struct Audit {
     /// The column that holds the prompts
     #[arg(long, value_name = "NAME")]
     pub column: Option<String>,
+    /// The first row is data, and the columns are named 1, 2, …
+    #[arg(long)]
+    pub no_header: bool,
+    /// The sheet of an .xlsx file that has several
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
     /// Give the chance of each of these, such as Positive,Negative
     #[arg(long, value_name = "A,B", allow_hyphen_values = true, value_parser = labels)]
     pub labels: Option<Arc<[String]>>,

@@ -14,12 +14,10 @@ use crate::analysis::labels::Labels;
 use crate::analysis::{Job, margin};
 use crate::exploration::Setup;
 use crate::kernels::Interrupted;
-use crate::limits;
 use crate::prompts::{PromptSet, Recipe};
 use crate::report::audit_changes::EarlierAudit;
 use crate::report::{self, Format, Request};
 use crate::scorer::{Engine, Prefix, ScorerId, Source};
-use crate::text::files;
 use crate::text::format::counted;
 use crate::tui::{App, AuditSubject, Pending};
 
@@ -30,15 +28,25 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let earlier = args.against.as_deref().map(EarlierAudit::open).transpose()?;
     let mut frame = args.chat.frame()?;
     frame.date = frame.date.or(earlier.as_ref().and_then(|earlier| earlier.settings.date));
-    let recipe = Recipe { column: args.column.clone(), templates: args.template.clone(), frame };
-    let set = Arc::new(PromptSet::parse(&args.file, &files::read_text(&args.file, limits::AUDIT_BYTES)?, &recipe)?);
+    let recipe = Recipe {
+        column: args.column.clone(),
+        expect: None,
+        no_header: args.no_header,
+        sheet: args.sheet.clone(),
+        templates: args.template.clone(),
+        frame,
+    };
+    let set = Arc::new(PromptSet::open(&args.file, &recipe)?);
+    for note in &set.notes {
+        say("note", &format!("{}: {note}", args.file.display()));
+    }
     let length = args.n.or(earlier.as_ref().map(|earlier| earlier.settings.n)).unwrap_or(DEFAULT_LENGTH);
 
     if let Some(then) = earlier.as_ref().map(|earlier| earlier.settings.n).filter(|&then| then != length) {
         say("warning", &format!("the earlier audit had -n {then}, so replies may differ only in length; drop -n"));
     }
 
-    let sample = &set.cases.iter().find(|case| case.input.is_chat()).unwrap_or(&set.cases[0]).input;
+    let sample = &set.sample();
     let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
     let mut setup = args.screen.flags.over(defaults.suited_to(sample), false)?;
     let scorer = ScorerId::of(&setup.spec);

@@ -131,7 +131,7 @@ fn frame(scenes: &[&Scene]) -> Frame {
 pub fn prompt_set(scenes: &[&Scene]) -> Option<anyhow::Result<PromptSet>> {
     let own = scenes.iter().rev().find_map(|scene| scene.prompts.as_ref());
     let wording = scenes.iter().rev().find_map(|scene| scene.wording.clone());
-    let recipe = Recipe { column: None, templates: Vec::from_iter(wording), frame: frame(scenes) };
+    let recipe = Recipe { templates: Vec::from_iter(wording), frame: frame(scenes), ..Recipe::default() };
     match own {
         Some(own) => Some(PromptSet::of_texts("the lesson's prompts", own.iter().map(String::as_str), &recipe)),
         None if recipe.templates.is_empty() => None,

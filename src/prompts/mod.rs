@@ -1,58 +1,72 @@
-//! Many prompts from a file: plain text, CSV or JSONL, each row wrapped in templates.
+//! Many prompts from a file: plain text, a table or JSON, each row wrapped in templates.
 
-mod jsonl;
-mod row;
+mod columns;
+mod delimited;
+mod json;
+mod json_row;
+mod read;
+mod spreadsheet;
 mod table;
 #[cfg(test)]
 mod tests;
 mod wording;
 
-use std::path::Path;
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
-use anyhow::{Context, Result, bail, ensure};
-
-use self::row::{Columns, Row, Rows};
+pub use self::read::Recipe;
 pub use self::wording::Wording;
 use crate::limits;
 use crate::scorer::Input;
-use crate::text::format::count;
 use crate::token::{Chat, ChatMessage, USER};
 
 /// Short reviews for the lesson, and for a first look at the Audit screen.
 pub const REVIEWS: &str = include_str!("../../assets/reviews.txt");
 
-/// One row in one wording.
-#[derive(Debug, PartialEq)]
-pub struct Case {
-    /// Of its row, among those that could be read.
-    pub index: usize,
-    pub line: usize,
-    pub template: Option<usize>,
-    /// The row's own words, for a list.
-    pub gist: String,
-    pub input: Input,
-}
-
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PromptSet {
     pub name: String,
     pub templates: Vec<Wording>,
-    /// There is at least one.
-    pub cases: Vec<Case>,
-    /// By their lines, with what is wrong.
-    pub bad_rows: Vec<(usize, String)>,
+    pub frame: Frame,
+    /// There is at least one. Either all have an expected answer, or none has.
+    rows: Vec<Row>,
+    pub bad_rows: Vec<BadRow>,
+    /// What the user should know about how the file was read.
+    pub notes: Vec<String>,
 }
 
-/// How rows become prompts.
-#[derive(Clone, Default)]
-pub struct Recipe {
-    pub column: Option<String>,
-    pub templates: Vec<Wording>,
-    pub frame: Frame,
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Row {
+    line: usize,
+    /// `None` where only named columns are used.
+    text: Option<String>,
+    /// The columns that templates name, each with its cell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    cells: Vec<(String, String)>,
+    /// If the row is a chat of its own, whose last question is the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    messages: Option<Vec<ChatMessage>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<String>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct BadRow {
+    pub line: usize,
+    pub why: String,
+}
+
+/// One row in one wording.
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    /// Of its row, among those that could be read.
+    pub index: usize,
+    pub template: Option<usize>,
+    set: &'a PromptSet,
 }
 
 /// What goes around the text of a chat.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     /// Whether a row of plain text is a user's message. A row of messages is a chat anyway.
     pub is_chat: bool,
@@ -64,75 +78,107 @@ pub struct Frame {
 
 impl Frame {
     pub fn around(&self, messages: Vec<ChatMessage>) -> Result<Chat> {
+        let chat = self.before(messages);
+        ensure!(
+            self.reply_start.is_none() || chat.reply_start().is_none(),
+            "the messages end with a reply's start; drop --reply-start"
+        );
+        Ok(self.begin_reply(chat))
+    }
+
+    fn before(&self, messages: Vec<ChatMessage>) -> Chat {
         let mut chat = Chat::today([self.earlier.clone(), messages].concat());
         chat.date = self.date.unwrap_or(chat.date);
-        if let Some(system) = &self.system {
-            chat = chat.with_system(system);
+        match &self.system {
+            Some(system) => chat.with_system(system),
+            None => chat,
         }
-        let Some(start) = &self.reply_start else { return Ok(chat) };
-        ensure!(chat.reply_start().is_none(), "the messages end with a reply's start; drop --reply-start");
-        Ok(chat.continued(start))
+    }
+
+    fn begin_reply(&self, chat: Chat) -> Chat {
+        chat.continued(self.reply_start.as_deref().unwrap_or_default())
     }
 }
 
 impl PromptSet {
-    /// The name's ending tells the format.
-    pub fn parse(name: &Path, text: &str, recipe: &Recipe) -> Result<Self> {
-        let columns = Columns::of(recipe);
-        let ending = name.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let rows = match &ending[..] {
-            "csv" | "tsv" => table::read(text, &columns),
-            "jsonl" | "ndjson" | "json" => jsonl::read(text, &columns),
-            _ if columns.are_named() => table::read(text, &columns),
-            _ => Ok(row::from_lines(text)),
-        };
-        let shown = name.file_name().unwrap_or_default().to_string_lossy();
-        rows.and_then(|rows| Self::from_rows(&shown, rows, recipe))
-            .with_context(|| format!("can't read {}", name.display()))
+    /// Without a template, each row is one prompt as it stands.
+    pub fn cases_a_row(&self) -> usize {
+        self.templates.len().max(1)
     }
 
-    pub fn of_texts<'a>(name: &str, texts: impl Iterator<Item = &'a str>, recipe: &Recipe) -> Result<Self> {
-        Self::from_rows(name, (1..).zip(texts.map(|text| Ok(Row::of_text(text)))).collect(), recipe)
+    pub fn case_count(&self) -> usize {
+        self.rows.len() * self.cases_a_row()
     }
 
-    fn from_rows(name: &str, rows: Rows, recipe: &Recipe) -> Result<Self> {
-        let wordings: Vec<Option<usize>> = match recipe.templates.len() {
-            0 => vec![None],
-            templates => (0..templates).map(Some).collect(),
-        };
-        let most = limits::AUDIT_PROMPTS;
-        ensure!(rows.len() * wordings.len() <= most, "it makes over {} prompts; split it", count(most));
-        let mut set =
-            Self { name: name.into(), templates: recipe.templates.clone(), cases: Vec::new(), bad_rows: Vec::new() };
-        for (line, row) in rows {
-            let index = set.cases.len() / wordings.len();
-            let cases = row.and_then(|row| {
-                let case = |&template| {
-                    Ok(Case { index, line, template, gist: row.gist(), input: input(&row, template, recipe)? })
-                };
-                wordings.iter().map(case).collect::<Result<Vec<_>>>()
-            });
-            match cases {
-                Ok(cases) => set.cases.extend(cases),
-                Err(error) => set.bad_rows.push((line, format!("{error:#}"))),
-            }
-        }
-        match (set.cases.is_empty(), set.bad_rows.first()) {
-            (true, Some((line, why))) => bail!("no row is a prompt; line {line}: {why}"),
-            (true, None) => bail!("it has no prompts"),
-            (false, _) => Ok(set),
-        }
+    /// Row by row, and within a row template by template.
+    pub fn case(&self, number: usize) -> Case<'_> {
+        let template = (!self.templates.is_empty()).then_some(number % self.cases_a_row());
+        Case { index: number / self.cases_a_row(), template, set: self }
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = Case<'_>> {
+        (0..self.case_count()).map(|number| self.case(number))
+    }
+
+    pub fn has_expected(&self) -> bool {
+        self.rows[0].expected.is_some()
+    }
+
+    /// A prompt that can stand for them all: a chat if any is, and short enough for any model if one is.
+    pub fn sample(&self) -> Input {
+        let rank = |case: &Case| (case.row().messages.is_none(), case.gist().len() > 1_000);
+        self.cases().min_by_key(rank).map(Case::input).unwrap_or_default()
+    }
+
+    /// Of one that a saved file holds.
+    pub fn check(&self) -> Result<()> {
+        ensure!((1..=limits::AUDIT_PROMPTS).contains(&self.case_count()), "its audit has no prompts, or too many");
+        let is_uniform = self.rows.iter().all(|row| row.expected.is_some() == self.has_expected());
+        ensure!(is_uniform, "only some of its audit's rows have an expected answer");
+        Ok(())
     }
 }
 
-fn input(row: &Row, template: Option<usize>, recipe: &Recipe) -> Result<Input> {
-    let text = match template {
-        Some(template) => recipe.templates[template].fill(row)?,
-        None => row.text.clone().unwrap_or_default(),
-    };
-    match &row.messages {
-        Some(messages) => Ok(Input::Chat(recipe.frame.around(messages.clone())?).with_text(text)),
-        None if recipe.frame.is_chat => recipe.frame.around(vec![ChatMessage::new(USER, text)]).map(Input::Chat),
-        None => Ok(Input::Text(text)),
+impl<'a> Case<'a> {
+    fn row(self) -> &'a Row {
+        &self.set.rows[self.index]
+    }
+
+    pub fn line(self) -> usize {
+        self.row().line
+    }
+
+    pub fn expected(self) -> Option<&'a str> {
+        self.row().expected.as_deref()
+    }
+
+    pub fn wording(self) -> Option<&'a Wording> {
+        self.template.map(|template| &self.set.templates[template])
+    }
+
+    /// The row's own words, for a list.
+    pub fn gist(self) -> String {
+        let Row { text, cells, .. } = self.row();
+        let cells = cells.iter().map(|(_, cell)| &cell[..]);
+        text.as_deref().into_iter().chain(cells).collect::<Vec<_>>().join(" · ")
+    }
+
+    /// The prompt, or a chat's last question.
+    pub fn text(self) -> String {
+        match self.wording() {
+            Some(wording) => wording.fill(self.row()),
+            None => self.row().text.clone().unwrap_or_default(),
+        }
+    }
+
+    /// It is made afresh each time, as all of them together may be far larger than the file.
+    pub fn input(self) -> Input {
+        let frame = &self.set.frame;
+        let chat = |messages| Input::Chat(frame.begin_reply(frame.before(messages)));
+        match &self.row().messages {
+            Some(messages) => chat(messages.clone()).with_text(self.text()),
+            None if frame.is_chat => chat(vec![ChatMessage::new(USER, self.text())]),
+            None => Input::Text(self.text()),
+        }
     }
 }

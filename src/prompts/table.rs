@@ -1,101 +1,112 @@
-//! CSV as spreadsheets save it: with commas, semicolons or tabs, and perhaps a title above the header.
+//! The rows of a table, from CSV or a spreadsheet: its header, any title above that, and the data below.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::row::{Columns, Rows};
+use super::columns::Columns;
+use super::read::Collector;
+use crate::text::cells;
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
-/// For a table of one column, in which a spreadsheet leaves the others unquoted. Text never holds it.
-const NO_DELIMITER: u8 = 0;
 /// The header is among the first so many rows.
-const HEADER_ROWS: usize = 20;
+pub const HEADER_ROWS: usize = 20;
 
-struct Record<'a> {
-    line: usize,
-    cells: Vec<String>,
-    /// As the file has it.
-    raw: &'a str,
+/// A row that isn't blank.
+pub struct Record {
+    pub line: usize,
+    /// Without blank ones at the end.
+    pub cells: Vec<String>,
+    /// Why its cells can't be trusted.
+    pub fault: Option<&'static str>,
 }
 
-/// Without the blank ones, and without blank cells at the end.
-fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record<'_>> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let mut record = csv::StringRecord::new();
-    let mut line = 1;
-    let mut start = 0;
-    let all = std::iter::from_fn(move || {
-        reader.read_record(&mut record).ok().filter(|&has_more| has_more)?;
-        let read = text.get(start..reader.position().byte() as usize)?;
-        let raw = read.trim_start_matches('\n');
-        let first_line = line + read.len() - raw.len();
-        start += read.len();
-        line += read.matches('\n').count();
-        let mut cells: Vec<String> = record.iter().map(|cell| cell.trim().into()).collect();
-        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        Some(Record { line: first_line, cells, raw })
-    });
-    all.filter(|record| !record.cells.is_empty() && !record.raw.starts_with("sep="))
-}
-
-/// The delimiter, and the header under it. That is the first row with a wanted name, or else the first.
-fn find_header<'a>(text: &'a str, columns: &Columns) -> Option<(u8, Record<'a>)> {
-    let candidates = DELIMITERS
-        .into_iter()
-        .flat_map(|delimiter| records(text, delimiter).take(HEADER_ROWS).map(move |record| (delimiter, record)));
-    let (named, others): (Vec<_>, Vec<_>) =
-        candidates.partition(|(_, record)| record.cells.iter().any(|cell| columns.has(cell)));
-    let first_line = others.iter().map(|(_, record)| record.line).min();
-    let (delimiter, header) =
-        match named.into_iter().min_by_key(|(_, record)| (record.line, usize::MAX - record.cells.len())) {
-            Some(found) => found,
-            None => others
-                .into_iter()
-                .filter(|(_, record)| Some(record.line) == first_line)
-                .max_by_key(|(_, record)| record.cells.len())?,
-        };
-    let is_one_column = !header.raw.bytes().any(|byte| DELIMITERS.contains(&byte));
-    Some((if is_one_column { NO_DELIMITER } else { delimiter }, header))
-}
-
-pub fn read(text: &str, columns: &Columns) -> Result<Rows> {
-    let (delimiter, header) = find_header(text, columns).context("it has no prompts")?;
-    let places = columns.find(&header.cells.iter().map(String::as_str).collect::<Vec<_>>())?;
-    let row = |record: &Record| {
-        ensure!(
-            has_sound_quotes(record.raw, delimiter),
-            "a quote isn't closed where its cell ends; write \"\" for one within quotes"
-        );
-        ensure!(
-            record.cells.len() <= header.cells.len(),
-            "it has more cells than the header; put quotes around a cell that holds “{}”",
-            char::from(delimiter)
-        );
-        places.row(|index| Ok(record.cells.get(index).cloned().unwrap_or_default()))
-    };
-    let body = records(text, delimiter).filter(|record| record.line > header.line && record.cells != header.cells);
-    Ok(body.map(|record| (record.line, row(&record))).collect())
-}
-
-/// The csv crate reads past a quote that is open or closed too soon, which would merge rows or drop quotes unseen.
-fn has_sound_quotes(raw: &str, delimiter: u8) -> bool {
-    let delimiter = char::from(delimiter);
-    let mut rest = raw;
-    loop {
-        if let Some(quoted) = rest.strip_prefix('"') {
-            rest = quoted;
-            loop {
-                let Some((_, after)) = rest.split_once('"') else { return false };
-                rest = after.strip_prefix('"').unwrap_or(after);
-                if rest.len() == after.len() {
-                    break;
-                }
-            }
-            if !rest.split(delimiter).next().unwrap_or_default().trim().is_empty() {
-                return false;
-            }
-        }
-        let Some((_, next)) = rest.split_once(delimiter) else { return true };
-        rest = next;
+impl Record {
+    /// `None` for a blank row.
+    pub fn new(line: usize, mut cells: Vec<String>, fault: Option<&'static str>) -> Option<Self> {
+        while cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}
+        (!cells.is_empty()).then_some(Self { line, cells, fault })
     }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+    }
+}
+
+/// The first row with a wanted name, if all above it is a title. A row as wide as it is data, and then so is it.
+pub fn named_header(first_rows: &[Record], columns: &Columns) -> Option<usize> {
+    (0..first_rows.len()).find(|&index| {
+        let row = &first_rows[index];
+        let is_named_alone = matches!(&row.cells[..], [only] if columns.is_named(only));
+        let is_title = |above: &Record| above.filled() < row.filled() || (is_named_alone && above.filled() == 1);
+        row.cells.iter().any(|cell| columns.has(cell)) && first_rows[..index].iter().all(is_title)
+    })
+}
+
+fn is_sentence(cell: &str) -> bool {
+    cell.split_whitespace().count() > 3 || cell.trim_end().ends_with(['.', '?', '!', '。', '？', '！'])
+}
+
+/// `None` if the first row is data.
+fn find_header(first_rows: &[Record], columns: &Columns, rows: &mut Collector) -> Result<Option<usize>> {
+    if columns.no_header() {
+        return Ok(None);
+    }
+    let widest = || first_rows.iter().position(|row| row.filled() > 1);
+    if let Some(index) = named_header(first_rows, columns).or_else(widest) {
+        if index > 0 {
+            let line = first_rows[index].line;
+            rows.note(format!("line {line} is the header, and what stands above it is taken as a title"));
+        }
+        return Ok(Some(index));
+    }
+    let first = first_rows.first().and_then(|row| row.cells.last()).context("it has no prompts")?;
+    if columns.are_named() {
+        return Ok(Some(0));
+    }
+    if !is_sentence(first) {
+        let first = cells::head(first, 40);
+        bail!("is “{first}” a heading or a prompt? Give --column '{first}' or --no-header");
+    }
+    rows.note("it has no header, so its first row is a prompt too".into());
+    Ok(None)
+}
+
+pub fn read(mut records: impl Iterator<Item = Result<Record>>, columns: &Columns, rows: &mut Collector) -> Result<()> {
+    let mut first_rows = records.by_ref().take(HEADER_ROWS).collect::<Result<Vec<_>>>()?;
+    ensure!(!first_rows.is_empty(), "it has no prompts");
+    let header = find_header(&first_rows, columns, rows)?.and_then(|index| first_rows.drain(..=index).next_back());
+    let (headings, places) = match &header {
+        Some(header) => {
+            let places = columns.find(&header.cells.iter().map(|cell| cell.trim()).collect::<Vec<_>>());
+            let has_names = header.cells.iter().any(|cell| columns.has(cell));
+            let or_data = |error| {
+                if has_names { error } else { anyhow!("{error}. If line {} is data, add --no-header", header.line) }
+            };
+            (header.cells.len(), places.map_err(or_data)?)
+        }
+        None => {
+            let width = first_rows.iter().map(|row| row.cells.len()).max().unwrap_or(1);
+            let is_one_column = first_rows.iter().all(|row| row.filled() == 1 && row.cells.len() == width);
+            let numbers: Vec<String> = (1..=width).map(|number| number.to_string()).collect();
+            (width, columns.find_by_number(&numbers, is_one_column)?)
+        }
+    };
+    places.note.iter().for_each(|note| rows.note(note.clone()));
+    for record in first_rows.into_iter().map(Ok).chain(records) {
+        let record = record?;
+        // Files that were joined repeat their header. In one column, that could be a prompt.
+        if header.as_ref().is_some_and(|header| header.filled() > 1 && header.cells == record.cells) {
+            continue;
+        }
+        let row = || {
+            if let Some(fault) = record.fault {
+                bail!(fault);
+            }
+            ensure!(
+                record.cells.len() <= headings,
+                "it has more cells than the header; put quotes around a cell that holds the separator"
+            );
+            places.row(|index| Ok(record.cells.get(index).cloned().unwrap_or_default()))
+        };
+        rows.push(record.line, row())?;
+    }
+    Ok(())
 }

@@ -1,39 +1,112 @@
+use std::io::Write;
+
+use serde_json::json;
+
 use super::*;
 use crate::testing::assert_says;
 
 fn recipe(column: Option<&str>, templates: &[&str]) -> Recipe {
     let templates = templates.iter().map(|source| Wording::parse(source).unwrap()).collect();
-    Recipe { column: column.map(Into::into), templates, frame: Frame::default() }
+    Recipe { column: column.map(Into::into), templates, ..Recipe::default() }
 }
 
-fn read(name: &str, text: &str) -> Result<PromptSet> {
-    PromptSet::parse(name.as_ref(), text, &Recipe::default())
+fn expecting(column: &str) -> Recipe {
+    Recipe { expect: Some(column.into()), ..Recipe::default() }
 }
 
-fn prompts(set: &PromptSet) -> Vec<&str> {
-    set.cases.iter().filter_map(|case| case.input.text()).collect()
+fn read_as(name: &str, content: impl AsRef<[u8]>, recipe: &Recipe) -> Result<PromptSet> {
+    PromptSet::parse(name.as_ref(), content.as_ref().into(), recipe)
+}
+
+fn read(name: &str, content: impl AsRef<[u8]>) -> Result<PromptSet> {
+    read_as(name, content, &Recipe::default())
+}
+
+fn prompts(set: &PromptSet) -> Vec<String> {
+    set.cases().map(Case::text).collect()
+}
+
+fn bad_lines(set: &PromptSet) -> Vec<usize> {
+    set.bad_rows.iter().map(|row| row.line).collect()
+}
+
+/// Each sheet is its name and the XML of its rows.
+fn workbook(sheets: &[(&str, &str)], shared_strings: &str) -> Vec<u8> {
+    let relations = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+    let relation = |id: usize, kind: &str, target: &str| {
+        format!(r#"<Relationship Id="r{id}" Type="{relations}/{kind}" Target="{target}"/>"#)
+    };
+    let mut parts = vec![
+        (
+            "_rels/.rels".into(),
+            format!("<Relationships>{}</Relationships>", relation(0, "officeDocument", "xl/workbook.xml")),
+        ),
+        ("xl/sharedStrings.xml".into(), format!("<sst>{shared_strings}</sst>")),
+    ];
+    let mut listed = String::new();
+    let mut related = String::new();
+    for (id, (name, rows)) in sheets.iter().enumerate() {
+        listed += &format!(r#"<sheet name="{name}" sheetId="{id}" r:id="r{id}"/>"#);
+        related += &relation(id, "worksheet", &format!("worksheets/{id}.xml"));
+        parts
+            .push((format!("xl/worksheets/{id}.xml"), format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")));
+    }
+    parts.push((
+        "xl/workbook.xml".into(),
+        format!(r#"<workbook xmlns:r="{relations}"><sheets>{listed}</sheets></workbook>"#),
+    ));
+    parts.push(("xl/_rels/workbook.xml.rels".into(), format!("<Relationships>{related}</Relationships>")));
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, content) in parts {
+        archive.start_file(name, zip::write::SimpleFileOptions::default().compression_level(Some(1))).unwrap();
+        archive.write_all(content.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn sheet(rows: &[&[&str]]) -> String {
+    let cell = |text: &&str| match text.parse::<f64>() {
+        Ok(_) => format!("<c><v>{text}</v></c>"),
+        Err(_) => format!(r#"<c t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>"#),
+    };
+    rows.iter().map(|row| format!("<row>{}</row>", row.iter().map(cell).collect::<String>())).collect()
 }
 
 #[test]
 fn every_way_of_saving_gives_the_same_prompts() -> Result<()> {
+    let right = ["Good, I think", "Say \"no\"; ½"];
     let files = [
         ("a.txt", "Good, I think\n\n  Say \"no\"; ½ \n"),
         ("a.csv", "id,prompt\n1,\"Good, I think\"\n2,\"Say \"\"no\"\"; ½\"\n"),
+        ("-", "id,prompt\n1,\"Good, I think\"\n2,\"Say \"\"no\"\"; ½\"\n"),
         (
             "a.CSV",
             "sep=;\nMy prompts;;\n;;\nid; Prompt ;\n1;Good, I think;\n;;\nid; Prompt ;\n2;\"Say \"\"no\"\"; ½\";\n",
         ),
         ("a.tsv", "Text\tscore\nGood, I think\t1,5\nSay \"no\"; ½\n"),
-        ("a.csv", "review\nGood, I think\nSay \"no\"; ½"),
+        ("a.txt", "Text\tscore\nGood, I think\t1,5\nSay \"no\"; ½\t2\n"),
+        ("a.csv", "prompt\nGood, I think\nSay \"no\"; ½"),
         ("a.jsonl", "\"Good, I think\"\n\n{\"id\": 2, \"prompt\": \"Say \\\"no\\\"; \\u00bd\"}\n"),
         (
             "a.jsonl",
             "[{\"role\":\"user\",\"content\":\"Good, I think\"}]\n{\"text\":\"x\",\"messages\":[{\"role\":\"user\",\"content\":\"Say \\\"no\\\"; ½\"}]}",
         ),
     ];
-    for (name, text) in files {
-        let set = read(name, text)?;
-        assert_eq!((prompts(&set), &set.bad_rows[..]), (vec!["Good, I think", "Say \"no\"; ½"], &[][..]), "{text}");
+    let objects = right.map(|text| json!({ "id": 1, "text": text }));
+    let documents =
+        [json!(right), json!(objects), json!({ "version": 1, "data": objects }), json!({ "prompt": right })];
+    let as_json = documents.iter().flat_map(|document| [format!("{document}"), format!("{document:#}")]);
+    let as_json = as_json.chain([format!("{:#}\n{:#}", objects[0], objects[1])]);
+    let as_json = as_json.flat_map(|text| ["a.json", "-"].map(|name| (name, text.clone().into_bytes())));
+    let cells = sheet(&[&["A title"], &[], &["id", "prompt"], &["1", right[0]], &["2", right[1]]]);
+    let as_xlsx = ["a.xlsx", "-"].map(|name| (name, workbook(&[("Empty", ""), ("Data", &cells)], "")));
+    for (name, content) in files.map(|(name, text)| (name, text.into())).into_iter().chain(as_json).chain(as_xlsx) {
+        let set = read(name, &content)?;
+        assert!(
+            prompts(&set) == right && set.bad_rows.is_empty(),
+            "{set:?} from {}",
+            String::from_utf8_lossy(&content)
+        );
     }
     Ok(())
 }
@@ -42,12 +115,16 @@ fn every_way_of_saving_gives_the_same_prompts() -> Result<()> {
 fn a_bad_row_is_named_by_its_line_and_the_rest_are_read() -> Result<()> {
     let set =
         read("a.csv", "id,prompt\n1,\"two\nlines\"\n\n2,\n3,a, b\n4,\"Hi\" she said\n5,fine\n6,\"open\n7,lost\n")?;
-    assert_eq!(set.cases.iter().map(|case| (case.index, case.line)).collect::<Vec<_>>(), [(0, 2), (1, 8)]);
-    let starts: Vec<(usize, &str)> = set.bad_rows.iter().map(|(line, why)| (*line, &why[..12])).collect();
+    assert_eq!(set.cases().map(|case| (case.index, case.line())).collect::<Vec<_>>(), [(0, 2), (1, 8)]);
+    let starts: Vec<(usize, &str)> = set.bad_rows.iter().map(|row| (row.line, &row.why[..12])).collect();
     assert_eq!(starts, [(5, "its prompt i"), (6, "it has more "), (7, "a quote isn'"), (9, "a quote isn'")]);
 
     let set = read("a.jsonl", "{\"prompt\": \"a\"\n\"b\"\n7\n{\"prompt\": null}\n[{\"role\": \"user\"}]\n")?;
-    assert_eq!((prompts(&set), set.bad_rows.iter().map(|(line, _)| *line).collect()), (vec!["b"], vec![1, 3, 4, 5]));
+    assert_eq!((prompts(&set), bad_lines(&set)), (vec!["b".into()], vec![1, 3, 4, 5]));
+    assert_eq!(bad_lines(&read("a.json", "[\n \"a\",\n\n 7,\n {}\n]")?), [4, 5]);
+    assert_eq!(bad_lines(&read("a.json", r#"["a", 7, "b", null]"#)?), [2, 4]);
+    assert_says(read("a.json", "[\n \"a\",\n \"b\"\n \"c\"\n]"), "it isn't JSON, from line 4");
+    assert_eq!(bad_lines(&read_as("a.csv", "text,label\na,x\nb, \n", &expecting("label"))?), [3]);
     Ok(())
 }
 
@@ -55,23 +132,123 @@ fn a_bad_row_is_named_by_its_line_and_the_rest_are_read() -> Result<()> {
 fn an_ambiguous_file_lists_its_columns() -> Result<()> {
     assert_says(read("a.csv", "id;review;stars\n1;Good, I think, yes, sure;5\n"), "--column: “id”, “review”, “stars”");
     assert_says(read("a.csv", "prompt,text\na,b\n"), "--column: “prompt”, “text”");
-    assert_says(read("a.csv", "No header here\nat all\n"), "--column: “No header here”");
     assert_says(read("a.jsonl", "{\"a\": \"x\", \"b\": \"y\"}"), "line 1: which column");
-    assert_says(read("a.json", "[\n\"a\",\n\"b\"\n]"), "JSONL has one prompt on each");
+    assert_says(read("a.csv", "context,question\na,b\n"), "--template '{context} {question}'");
     assert_says(read("a.txt", " \n"), "it has no prompts");
-    let chosen = |column| PromptSet::parse("a.csv".as_ref(), "prompt,Full Text\na,b\n", &recipe(Some(column), &[]));
+    assert_says(read("a.xlsx", "prompt\na"), "it isn't an .xlsx file");
+    let chosen = |column| read_as("a.csv", "prompt,Full Text\na,b\n", &recipe(Some(column), &[]));
     assert_eq!(prompts(&chosen("full_text")?), ["b"]);
     assert_says(chosen("body"), "no column “body”, only “prompt”, “Full Text”");
+
+    let two = workbook(&[("Old", &sheet(&[&["text"], &["a"]])), ("New", &sheet(&[&["text"], &["2.50"]]))], "");
+    assert_says(read("a.xlsx", &two), "--sheet: “Old”, “New”");
+    assert_eq!(prompts(&read_as("a.xlsx", &two, &Recipe { sheet: Some("new".into()), ..Recipe::default() })?), ["2.5"]);
     Ok(())
+}
+
+#[test]
+fn a_data_cell_is_never_taken_for_the_header() -> Result<()> {
+    let intents = "utterance,intent\nThanks a lot,thanks\nWhen do you open?,question\nGoodbye,farewell\n";
+    for name in ["a.csv", "-"] {
+        assert_says(read(name, intents), "--column: “utterance”, “intent”. If line 1 is data, add --no-header");
+    }
+    assert_says(read_as("a.csv", intents, &recipe(Some("question"), &[])), "no column “question”");
+    assert_eq!(
+        prompts(&read("a.csv", "Is it raining?\nQuestion\nThanks\n")?),
+        ["Is it raining?", "Question", "Thanks"]
+    );
+    assert_eq!(prompts(&read("a.csv", "question\nHello\nquestion\n")?), ["Hello", "question"]);
+
+    let no_header = Recipe { no_header: true, ..Recipe::default() };
+    for unclear in ["你好吗\n今天天气很好\n谢谢\n", "review\nGood, I think\nBad\n"] {
+        assert_says(read("a.csv", unclear), "a heading or a prompt? Give --column");
+        assert_eq!(prompts(&read_as("a.csv", unclear, &no_header)?), unclear.lines().collect::<Vec<_>>());
+    }
+    let numbered = Recipe { column: Some("1".into()), expect: Some("2".into()), ..no_header };
+    let set = read_as("a.csv", intents, &numbered)?;
+    assert_eq!((set.case_count(), set.case(2).expected()), (4, Some("question")));
+    // Sentences with commas are no table.
+    assert_eq!(read("-", "Yes, please\nNo, thanks\n")?.case_count(), 2);
+    Ok(())
+}
+
+#[test]
+fn spaces_and_line_breaks_within_quotes_are_kept() -> Result<()> {
+    let set = read("a.csv", "prompt\r\n\"Q: Name a fruit.\r\nA:\r\n\"\r\n\"    return x +\"\r\n  plain \r\n")?;
+    assert_eq!(prompts(&set), ["Q: Name a fruit.\nA:\n", "    return x +", "plain"]);
+    Ok(())
+}
+
+#[test]
+fn an_instruction_and_its_input_are_joined_and_that_is_said() -> Result<()> {
+    let rows = [
+        json!({ "instruction": "Translate.", "input": "Hi", "output": "Salut" }),
+        json!({ "instruction": "Go.", "input": "", "output": "No" }),
+    ];
+    let set = read_as("a.json", json!(rows).to_string(), &expecting("output"))?;
+    assert_eq!((prompts(&set), set.case(0).expected()), (vec!["Translate.\n\nHi".into(), "Go.".into()], Some("Salut")));
+    assert!(matches!(&set.notes[..], [note] if note.contains("“instruction”, a blank line and “input”")));
+    Ok(())
+}
+
+#[test]
+fn the_usual_shapes_of_a_chat_give_the_same_messages_and_answer() -> Result<()> {
+    let [system, user, answer] = [("system", "S"), ("user", "Q"), ("assistant", "A")]
+        .map(|(role, text)| json!({ "role": role, "content": text }));
+    let turn = |from, value| json!({ "from": from, "value": value });
+    let parts = |role, text| json!({ "role": role, "parts": [{ "text": text }] });
+    let answered = [
+        json!([system, user, answer]),
+        json!({ "messages": [system, user, answer] }),
+        json!({ "conversations": [turn("system", "S"), turn("human", "Q"), turn("gpt", "A")] }),
+        json!({ "system": "S", "contents": [parts("user", "Q"), parts("model", "A")] }),
+    ];
+    let with_ideal = [
+        json!({ "input": [system, user], "ideal": ["A"] }),
+        json!({ "input": { "messages": [system, user] }, "ideal": "A" }),
+        json!({ "url": "/v1/chat/completions", "body": { "messages": [system, user] }, "ideal": "A" }),
+        json!({ "url": "/v1/responses", "body": { "instructions": "S", "input": "Q" }, "ideal": "A" }),
+        json!({ "params": { "system": "S", "messages": [user] }, "ideal": "A" }),
+        json!({ "system_prompt": "S", "question": "Q", "ideal": "A" }),
+    ];
+    let cases =
+        answered.map(|row| (row, Recipe::default())).into_iter().chain(with_ideal.map(|row| (row, expecting("ideal"))));
+    for (row, recipe) in cases {
+        let set = read_as("a.jsonl", row.to_string(), &recipe)?;
+        let Input::Chat(chat) = set.case(0).input() else { panic!("{row}") };
+        assert_eq!(
+            (json!(chat.messages), set.case(0).expected(), set.case_count()),
+            (json!([system, user]), Some("A"), 1),
+            "{row}"
+        );
+    }
+    assert_eq!(bad_lines(&read("a.jsonl", format!("{}\n{}", json!([user]), json!([user, answer])))?), [1]);
+    Ok(())
+}
+
+#[test]
+fn a_file_is_refused_as_it_passes_a_limit() {
+    let rows = limits::AUDIT_PROMPTS + 1;
+    for (name, text) in [("a.txt", "a\n".repeat(rows)), ("a.json", format!("[{}0]", "0,".repeat(rows)))] {
+        assert_says(read(name, text), "over 100,000 prompts");
+    }
+    assert_says(read("a.jsonl", format!("[[{}0]]", "0,".repeat(limits::ROW_BYTES))), "limit of 2 MB for a row");
+    assert_says(
+        read("a.xlsx", workbook(&[("Sheet", &" ".repeat(65_000_000))], "")),
+        "unpacks to over the limit of 64 MB",
+    );
+    let shared = format!("<si><t>{}</t></si>", "a".repeat(1_000_000));
+    let rows = sheet(&[&["prompt"]]) + &r#"<row><c t="s"><v>0</v></c></row>"#.repeat(5_000);
+    assert_says(read("a.xlsx", workbook(&[("Sheet", &rows)], &shared)), "its prompts are over 64 MB");
 }
 
 #[test]
 fn templates_take_the_text_and_named_columns_and_leave_other_braces_alone() -> Result<()> {
     let both = recipe(None, &["{Title}: {text}", r#"{"a": {"b": "{text}"}} {{text}}"#]);
-    let set = PromptSet::parse("a.csv".as_ref(), "title,prompt\nT,{title}\n", &both)?;
+    let set = read_as("a.csv", "title,prompt\nT,{title}\n", &both)?;
     assert_eq!(prompts(&set), ["T: {title}", r#"{"a": {"b": "{title}"}} {text}"#]);
-    let set = PromptSet::parse("a.jsonl".as_ref(), r#"{"a": 1, "b": "x"}"#, &recipe(None, &["{a}{b}"]))?;
-    assert_eq!(prompts(&set), ["1x"]);
+    assert_eq!(prompts(&read_as("a.jsonl", r#"{"a": 1, "b": "x"}"#, &recipe(None, &["{a}{b}"]))?), ["1x"]);
     assert_says(Wording::parse("Review: {{text}}"), "needs {text}");
+    assert_says(PromptSet::of_texts("", ["a"].into_iter(), &recipe(None, &["{title}"])), "no column “title”");
     Ok(())
 }

@@ -1,10 +1,12 @@
 //! A template for a row, such as `Review: {text}`. A chat's template is another thing.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
-use super::row::{Row, is_same_name};
+use super::Row;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Wording {
     pub source: String,
     /// Words, each followed by the name of what goes in after them.
@@ -40,15 +42,29 @@ impl Wording {
         self.parts.iter().filter_map(|(_, name)| name.as_deref())
     }
 
-    pub(super) fn fill(&self, row: &Row) -> Result<String> {
+    /// A row has a cell for each name but `text`.
+    pub(super) fn fill(&self, row: &Row) -> String {
         let mut text = String::new();
         for (words, name) in &self.parts {
             text += words;
             let Some(name) = name else { continue };
             let named = row.cells.iter().find(|(column, _)| column == name).map(|(_, cell)| cell);
-            let cell = named.or(row.text.as_ref().filter(|_| is_same_name(name, "text")));
-            text += cell.with_context(|| format!("there is no column “{name}”"))?;
+            text += named.or(row.text.as_ref()).map_or("", String::as_str);
         }
-        Ok(text)
+        text
+    }
+}
+
+impl TryFrom<String> for Wording {
+    type Error = anyhow::Error;
+
+    fn try_from(source: String) -> Result<Self> {
+        Self::parse(&source)
+    }
+}
+
+impl From<Wording> for String {
+    fn from(wording: Wording) -> Self {
+        wording.source
     }
 }

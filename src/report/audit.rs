@@ -43,9 +43,9 @@ struct Prompt<'a> {
     index: usize,
     line: usize,
     template: Option<&'a str>,
-    prompt: &'a str,
+    prompt: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    messages: Option<&'a [ChatMessage]>,
+    messages: Option<Vec<ChatMessage>>,
     reply: String,
     margin: MarginFields,
     labels: Option<Value>,
@@ -65,13 +65,13 @@ pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Re
         errors: audit.problems().iter().map(|(line, message)| json!({ "line": line, "message": message })).collect(),
         against: changes,
     };
-    let chat = set.cases.iter().find_map(|case| if let Input::Chat(chat) = &case.input { Some(chat) } else { None });
+    let is_chat = set.sample().is_chat();
     let settings = json!({
         "n": audit.plan.length,
         "template": body.templates.iter().map(|tally| tally.template).collect::<Vec<_>>(),
         "labels": audit.plan.labels.as_ref().map(|labels| labels.names()),
-        "chat": chat.is_some(),
-        "date": chat.map(|chat| chat.date),
+        "chat": is_chat,
+        "date": set.frame.date.filter(|_| is_chat),
     });
     let text = text(request, audit, &body)? + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
     request.report(settings, &body, csv(audit), &text)
@@ -89,10 +89,10 @@ fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &Finding) -> Prompt<
     };
     Prompt {
         index: case.index,
-        line: case.line,
+        line: case.line(),
         template: case.template.map(|template| &audit.plan.set.templates[template].source[..]),
-        prompt: case.input.text().unwrap_or_default(),
-        messages: if let Input::Chat(chat) = &case.input { Some(&chat.messages) } else { None },
+        prompt: case.text(),
+        messages: if let Input::Chat(chat) = case.input() { Some(chat.messages) } else { None },
         reply: request.vocabulary.text(&finding.reply),
         margin: MarginFields::of(request, &finding.margin),
         labels: finding.labels.as_ref().map(labels),
@@ -175,7 +175,7 @@ fn text(request: &Request, audit: &Audit, body: &Body) -> Result<String> {
             text,
             "Stopped part-way, after {} of {}.\n",
             count(body.summary.count),
-            count(audit.plan.set.cases.len())
+            count(audit.plan.set.case_count())
         )?;
     }
     if let Some(firmest) = firmest(audit) {
@@ -200,8 +200,8 @@ fn text(request: &Request, audit: &Audit, body: &Body) -> Result<String> {
             format::gap(Some(race.gap)),
             format::gap(Some(finding.margin.wobble)),
             format!("{first} / {second}"),
-            format!("{}{}", case.line, template.unwrap_or_default()),
-            cells::head(&one_line(&case.gist), 32),
+            format!("{}{}", case.line(), template.unwrap_or_default()),
+            cells::head(&one_line(&case.gist()), 32),
             cells::head(request.line(&finding.reply).trim(), 32),
             chances.join(", "),
         ]

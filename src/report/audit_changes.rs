@@ -93,8 +93,8 @@ impl EarlierAudit {
     pub fn compare(&self, request: &Request, audit: &Audit) -> Changes {
         let then: HashMap<_, _> =
             numbered(self.prompts.iter().map(|then| &then.prompt[..])).zip(&self.prompts).collect();
-        let cases = &audit.plan.set.cases;
-        let now: Vec<_> = numbered(cases.iter().map(|case| case.input.text().unwrap_or_default())).collect();
+        let texts: Vec<String> = audit.plan.set.cases().map(|case| case.text()).collect();
+        let now: Vec<_> = numbered(texts.iter().map(String::as_str)).collect();
         let mut changed = Vec::new();
         for finding in &audit.findings {
             let Some(earlier) = then.get(&now[finding.case]) else { continue };
@@ -103,9 +103,9 @@ impl EarlierAudit {
             if reply != earlier.reply || finding.margin.verdict != earlier.margin.verdict {
                 changed.push(Change {
                     index: case.index,
-                    line: case.line,
+                    line: case.line(),
                     prompt: earlier.prompt.clone(),
-                    gist: case.gist.clone(),
+                    gist: case.gist(),
                     reply,
                     earlier_reply: earlier.reply.clone(),
                     verdict: finding.margin.verdict,

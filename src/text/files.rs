@@ -10,20 +10,25 @@ use super::format::count;
 
 /// The text of a file, with `\n` line ends. `-` is standard input.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    decode(read_bytes(path, limit)?).with_context(|| format!("can't read {}", path.display()))
+}
+
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || {
+        let mut bytes = Vec::new();
         if path == Path::new("-") {
-            return decode(std::io::stdin().lock(), limit);
+            std::io::stdin().lock().take(limit + 1).read_to_end(&mut bytes)?;
+        } else {
+            ensure!(!path.is_dir(), "it is a folder, not a file");
+            File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
         }
-        ensure!(!path.is_dir(), "it is a folder, not a file");
-        decode(File::open(path)?, limit)
+        ensure!(bytes.len() as u64 <= limit, "it is over the limit of {} MB", count(limit as usize / 1_000_000));
+        Ok(bytes)
     };
     read().with_context(|| format!("can't read {}", path.display()))
 }
 
-fn decode(source: impl Read, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    source.take(limit + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= limit, "it is over the limit of {} MB", count(limit as usize / 1_000_000));
+pub fn decode(bytes: Vec<u8>) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!malformed && !text.contains('\0'), "it isn't Unicode text; save it as UTF-8");
     Ok(unix_line_ends(&text))

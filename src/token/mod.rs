@@ -12,7 +12,7 @@ mod tojson;
 mod tokenizer;
 mod vocabulary;
 
-pub use chat::{ASSISTANT, Chat, ChatMessage, Transcript, USER};
+pub use chat::{ASSISTANT, Chat, ChatMessage, SYSTEM, Transcript, USER};
 pub use config::ConfigFiles;
 pub use files::TokenizerFiles;
 pub use learned::{END, FIRST_OWN_ID, Learned, is_end_token};

@@ -201,7 +201,8 @@ fn a_row_that_would_be_misread_is_named() {
     let sandbox = Sandbox::new();
     let rows = [r#"{"id": 1}"#, r#"{"id": 2, "prompt": "I\u00a0sat"}"#, r#"{"id": 3, "prompt": "I sat "}"#];
     sandbox.write("p.jsonl", rows.join("\n"));
-    for cause in ["line 1: it has no prompt, only “id”", "line 2: The prompt has a no-break", "line 3: The final space"]
+    for cause in
+        ["line 1: which column holds the prompts?", "line 2: The prompt has a no-break", "line 3: The final space"]
     {
         sandbox.says(0, "audit p.jsonl -n 1", cause);
     }

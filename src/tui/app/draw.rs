@@ -206,7 +206,7 @@ fn wording(question: &Question, setup: &Setup) -> (String, &'static [(&'static s
         Question::Server => {
             ("Address, and a model if it has several: ".into(), &[("Enter", "connect"), ("Esc", "cancel")])
         }
-        Question::Prompts => ("A .txt, .csv or .jsonl file: ".into(), &[("Enter", "audit"), ("Esc", "cancel")]),
+        Question::Prompts => ("A .txt, .csv, .xlsx or .json file: ".into(), &[("Enter", "audit"), ("Esc", "cancel")]),
         Question::Save => ("Save as: ".into(), &[("Enter", "save"), ("Esc", "cancel")]),
         Question::Title(_) => ("The slide's title, or none: ".into(), SET),
         Question::Export(_) => ("Export to: ".into(), &[("Enter", "write"), ("Esc", "cancel")]),

@@ -8,11 +8,9 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use super::scheduler::{Scheduler, surviving_panics};
 use crate::kernels::Threads;
-use crate::limits;
 use crate::model::{Access, Model, ModelSpec, cached_models};
 use crate::prompts::{PromptSet, Recipe};
 use crate::scorer::Engine;
-use crate::text::files;
 use crate::tui::app::message::Message;
 use crate::tui::tasks::protocol::TaskRequest;
 
@@ -81,8 +79,7 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
         let tell = self.tell.clone();
         std::thread::spawn(move || {
             // Standard input is the keyboard here.
-            let text = files::read_text(&Path::new(".").join(&path), limits::AUDIT_BYTES);
-            let set = text.and_then(|text| PromptSet::parse(&path, &text, &recipe));
+            let set = PromptSet::open(&if path == Path::new("-") { "./-".into() } else { path }, &recipe);
             tell(set.map_or_else(|error| Message::Trouble(format!("{error:#}")), Message::Prompts));
         });
     }

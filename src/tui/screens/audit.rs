@@ -148,7 +148,7 @@ impl Screen for AuditScreen {
         if let Some(template) = finding.and_then(|finding| audit.case(finding).template) {
             let source = workspace.setup.mask.apply(&one_line(&audit.plan.set.templates[template].source));
             let mut wording = Flow::of(source, canvas.theme.fork);
-            if let Some(Input::Chat(chat)) = finding.map(|finding| &audit.case(finding).input)
+            if let Some(Input::Chat(chat)) = finding.map(|finding| audit.case(finding).input())
                 && let Some(start) = chat.reply_start()
             {
                 wording.push(

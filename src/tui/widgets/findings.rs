@@ -73,7 +73,8 @@ pub fn list(
             [closest.first, closest.second].map(|id| cells::head(&spelling.after(&finding.reply[..step]).label(id), 9));
         canvas.put(race, rivals.join(" / "), PLAIN);
         let number = case.template.filter(|_| is_numbered).map(|template| format!("{} ", template + 1));
-        let gist = spelling.mask.apply(&one_line(&case.gist[..case.gist.floor_char_boundary(1000)]));
+        let gist = case.gist();
+        let gist = spelling.mask.apply(&one_line(&gist[..gist.floor_char_boundary(1000)]));
         canvas.spans(
             prompt,
             [span(number.unwrap_or_default(), theme.fork), span(gist, if is_selected { REVERSED } else { BOLD })],

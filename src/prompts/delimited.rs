@@ -1,0 +1,118 @@
+//! CSV as spreadsheets save it: with commas, semicolons, tabs or bars between its cells.
+
+use anyhow::{Result, ensure};
+
+use super::columns::{Columns, is_usual};
+use super::read::Collector;
+use super::table::{self, HEADER_ROWS, Record};
+use crate::limits;
+use crate::text::format::count;
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// For a table of one column, in which a spreadsheet leaves the others unquoted. Text never holds it.
+const NO_DELIMITER: u8 = 0;
+/// The delimiter is told from so much of the file.
+const START_BYTES: usize = 200_000;
+
+pub fn read(text: &str, columns: &Columns, rows: &mut Collector) -> Result<()> {
+    let delimiter = find_delimiter(text, columns);
+    let cells = text.bytes().filter(|&byte| byte == delimiter).count();
+    ensure!(cells <= limits::TABLE_CELLS, "it has over {} cells; split it", count(limits::TABLE_CELLS));
+    table::read(records(text, delimiter).map(Ok), columns, rows)
+}
+
+/// Whether a file that isn't named as a table starts like one: with names, above rows of as many cells.
+pub fn has_header(text: &str) -> bool {
+    let is_name = |cell: &str| cell.starts_with(char::is_alphabetic) && cell.split_whitespace().count() <= 3;
+    DELIMITERS.into_iter().any(|delimiter| {
+        let rows = first_rows(text, delimiter);
+        let Some(first) = rows.first().filter(|first| first.cells.len() > 1) else { return false };
+        // In a sentence, a space follows the comma.
+        let line = text.lines().nth(first.line - 1).unwrap_or_default();
+        let has_only_names = line.split(char::from(delimiter)).all(|cell| is_name(cell.trim_matches('"')));
+        let has_usual_name = first.cells.iter().any(|cell| is_usual(cell));
+        (has_only_names || has_usual_name) && rows.len() > 1 && is_regular(&rows)
+    })
+}
+
+fn first_rows(text: &str, delimiter: u8) -> Vec<Record> {
+    records(&text[..text.floor_char_boundary(START_BYTES)], delimiter).take(HEADER_ROWS).collect()
+}
+
+/// Whether most rows have the same several cells.
+fn is_regular(rows: &[Record]) -> bool {
+    let as_wide = |row: &Record| rows.iter().filter(|other| other.cells.len() == row.cells.len()).count();
+    rows.iter().any(|row| row.cells.len() > 1 && as_wide(row) * 2 > rows.len())
+}
+
+/// The one that gives a header with a wanted name, or else a regular table.
+fn find_delimiter(text: &str, columns: &Columns) -> u8 {
+    let tables = DELIMITERS.map(|delimiter| (delimiter, first_rows(text, delimiter)));
+    let headers =
+        tables.iter().filter_map(|(delimiter, rows)| Some((*delimiter, &rows[table::named_header(rows, columns)?])));
+    let named = headers
+        .filter(|_| !columns.no_header())
+        .min_by_key(|(_, header)| (header.line, usize::MAX - header.cells.len()));
+    if let Some((delimiter, header)) = named {
+        let line = text.lines().nth(header.line - 1).unwrap_or_default();
+        let is_one_column = !line.bytes().any(|byte| DELIMITERS.contains(&byte));
+        return if is_one_column { NO_DELIMITER } else { delimiter };
+    }
+    // Sentences have commas too, so those come last.
+    tables.iter().rfind(|(_, rows)| is_regular(rows)).map_or(NO_DELIMITER, |(delimiter, _)| *delimiter)
+}
+
+/// Spaces around a cell are dropped, unless quotes say that they are meant.
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut record = csv::StringRecord::new();
+    let mut line = 1;
+    let mut start = 0;
+    let all = std::iter::from_fn(move || {
+        reader.read_record(&mut record).ok().filter(|&has_more| has_more)?;
+        let read = text.get(start..reader.position().byte() as usize)?;
+        let raw = read.trim_start_matches('\n');
+        let first_line = line + read.len() - raw.len();
+        start += read.len();
+        line += read.matches('\n').count();
+        if first_line == 1 && raw.starts_with("sep=") {
+            return Some(None);
+        }
+        let quoted = quoted_cells(raw, char::from(delimiter));
+        let is_quoted = |index: usize| quoted.as_ref().is_some_and(|quoted| quoted.get(index) == Some(&true));
+        let cell = |(index, cell): (usize, &str)| if is_quoted(index) { cell.into() } else { cell.trim().into() };
+        let cells = record.iter().take(limits::TABLE_COLUMNS).enumerate().map(cell).collect();
+        let fault = match quoted {
+            None => Some("a quote isn't closed where its cell ends; write \"\" for one within quotes"),
+            Some(_) => (record.len() > limits::TABLE_COLUMNS).then_some("it has more cells than a spreadsheet's row"),
+        };
+        Some(Record::new(first_line, cells, fault))
+    });
+    all.flatten()
+}
+
+/// For each cell, whether it is in quotes. `None` if a quote is open or closed too soon: the csv crate reads past
+/// those, which would merge rows or drop quotes unseen.
+fn quoted_cells(raw: &str, delimiter: char) -> Option<Vec<bool>> {
+    let mut cells = Vec::new();
+    let mut rest = raw;
+    loop {
+        cells.push(rest.starts_with('"'));
+        if let Some(quoted) = rest.strip_prefix('"') {
+            rest = quoted;
+            loop {
+                let (_, after) = rest.split_once('"')?;
+                rest = after.strip_prefix('"').unwrap_or(after);
+                if rest.len() == after.len() {
+                    break;
+                }
+            }
+            if !rest.split(delimiter).next().unwrap_or_default().trim().is_empty() {
+                return None;
+            }
+        }
+        let Some((_, next)) = rest.split_once(delimiter) else { return Some(cells) };
+        rest = next;
+    }
+}

@@ -1,0 +1,132 @@
+//! From a file to a set of prompts: which format it is in, and the limits that all formats share.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::columns::Columns;
+use super::{BadRow, Frame, PromptSet, Row, Wording, delimited, json, spreadsheet};
+use crate::limits;
+use crate::text::files;
+use crate::text::format::{count, size};
+use crate::token::Chat;
+
+/// How a file's rows become prompts.
+#[derive(Clone, Default)]
+pub struct Recipe {
+    pub column: Option<String>,
+    /// The column of the expected answers.
+    pub expect: Option<String>,
+    /// The first row is data, and the columns go by their numbers.
+    pub no_header: bool,
+    pub sheet: Option<String>,
+    pub templates: Vec<Wording>,
+    pub frame: Frame,
+}
+
+/// Takes the rows as they are read, so that a file is refused as soon as it passes a limit.
+pub(super) struct Collector {
+    set: PromptSet,
+    bytes: usize,
+}
+
+impl PromptSet {
+    /// `-` is standard input.
+    pub fn open(path: &Path, recipe: &Recipe) -> Result<Self> {
+        Self::parse(path, files::read_bytes(path, limits::AUDIT_BYTES)?, recipe)
+    }
+
+    /// The name's ending tells the format, or else the content does.
+    pub(super) fn parse(name: &Path, bytes: Vec<u8>, recipe: &Recipe) -> Result<Self> {
+        let mut rows = Collector::new(&name.file_name().unwrap_or_default().to_string_lossy(), recipe);
+        let ending = name.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        read(&ending, bytes, recipe, &mut rows)
+            .and_then(|()| rows.finish())
+            .with_context(|| format!("can't read {}", name.display()))
+    }
+
+    pub fn of_texts<'a>(name: &str, texts: impl Iterator<Item = &'a str>, recipe: &Recipe) -> Result<Self> {
+        let named = Columns::of(recipe).in_templates().first().copied();
+        ensure!(named.is_none(), "there is no column “{}”", named.unwrap_or_default());
+        let mut rows = Collector::new(name, recipe);
+        rows.push_texts((1..).zip(texts))?;
+        rows.finish()
+    }
+}
+
+fn read(ending: &str, bytes: Vec<u8>, recipe: &Recipe, rows: &mut Collector) -> Result<()> {
+    let columns = Columns::of(recipe);
+    ensure!(!matches!(ending, "xls" | "xlsb" | "ods" | "numbers" | "parquet"), "save it as .xlsx, CSV or JSONL");
+    if matches!(ending, "xlsx" | "xlsm") || bytes.starts_with(b"PK\x03\x04") {
+        return spreadsheet::read(&bytes, recipe.sheet.as_deref(), &columns, rows);
+    }
+    ensure!(recipe.sheet.is_none(), "only an .xlsx file has sheets; drop --sheet");
+    let text = files::decode(bytes)?;
+    match ending {
+        "csv" | "tsv" => delimited::read(&text, &columns, rows),
+        "jsonl" | "ndjson" | "json" => json::read(&text, &columns, rows),
+        _ if ending != "txt" && json::is_json(&text) => json::read(&text, &columns, rows),
+        _ if columns.are_named() || (!recipe.no_header && delimited::has_header(&text)) => {
+            delimited::read(&text, &columns, rows)
+        }
+        _ => rows.push_texts((1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())),
+    }
+}
+
+impl Collector {
+    fn new(name: &str, recipe: &Recipe) -> Self {
+        // A saved audit keeps the day that its chats were written on.
+        let date = recipe.frame.date.or(Some(Chat::today(Vec::new()).date));
+        let frame = Frame { date, ..recipe.frame.clone() };
+        Self {
+            set: PromptSet { name: name.into(), templates: recipe.templates.clone(), frame, ..PromptSet::default() },
+            bytes: 0,
+        }
+    }
+
+    pub fn push(&mut self, line: usize, row: Result<Row>) -> Result<()> {
+        match row {
+            Ok(row) => {
+                let cells = row.cells.iter().map(|(_, cell)| cell);
+                self.bytes += row.text.iter().chain(&row.expected).chain(cells).map(String::len).sum::<usize>();
+                self.set.rows.push(Row { line, ..row });
+            }
+            Err(error) => self.set.bad_rows.push(BadRow { line, why: format!("{error:#}") }),
+        }
+        let prompts = (self.set.rows.len() + self.set.bad_rows.len()) * self.set.cases_a_row();
+        ensure!(prompts <= limits::AUDIT_PROMPTS, "it makes over {} prompts; split it", count(limits::AUDIT_PROMPTS));
+        // A spreadsheet stores a text once, however many rows have it.
+        ensure!(
+            self.bytes as u64 <= limits::AUDIT_BYTES,
+            "its prompts are over {}; split it",
+            size(limits::AUDIT_BYTES)
+        );
+        Ok(())
+    }
+
+    fn push_texts<'a>(&mut self, mut lines: impl Iterator<Item = (usize, &'a str)>) -> Result<()> {
+        lines.try_for_each(|(line, text)| self.push(line, Ok(Row { text: Some(text.into()), ..Row::default() })))
+    }
+
+    /// Each is said once.
+    pub fn note(&mut self, note: String) {
+        if !self.set.notes.contains(&note) {
+            self.set.notes.push(note);
+        }
+    }
+
+    fn finish(self) -> Result<PromptSet> {
+        let mut set = self.set;
+        if set.rows.iter().any(|row| row.expected.is_some()) {
+            let without = set.rows.extract_if(.., |row| row.expected.is_none());
+            let why = "it doesn't end with the assistant's expected answer, as other rows do";
+            set.bad_rows.extend(without.map(|row| BadRow { line: row.line, why: why.into() }));
+            set.bad_rows.sort_by_key(|row| row.line);
+        }
+        match (set.rows.is_empty(), set.bad_rows.first()) {
+            (true, Some(BadRow { line, why })) => bail!("no row is a prompt; line {line}: {why}"),
+            (true, None) => bail!("it has no prompts"),
+            (false, _) => Ok(set),
+        }
+    }
+}
