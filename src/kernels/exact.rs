@@ -117,6 +117,13 @@ impl Ops for Exact {
         product(pass, x, weight, bias, &[], x)
     }
 
+    fn logits(pass: &Pass, x: &Tensor, weight: &Packed) -> Result<Tensor> {
+        let rounds_outputs = !pass.leaves_logits_unrounded;
+        apply("logits", x, x, |x, _| {
+            Linear { rounds_outputs, ..Linear::plain(pass, &pass.splits, x, weight) }.compute()
+        })
+    }
+
     fn linear_gelu(pass: &Pass, x: &Tensor, weight: &Packed, bias: Option<&[f32]>) -> Result<Tensor> {
         product(pass, x, weight, bias, &[RowOp::Gelu], x)
     }

@@ -28,6 +28,8 @@ const AHEAD_BYTES: usize = 2048;
 pub struct Linear<'a> {
     pub isa: Isa,
     pub precision: Precision,
+    /// Whether the outputs are rounded to it, as well as the weights.
+    pub rounds_outputs: bool,
     /// One for each row of `x`.
     pub splits: &'a [usize],
     pub x: &'a [f32],
@@ -51,7 +53,17 @@ struct Job<'a, 'b> {
 impl<'a> Linear<'a> {
     /// Without a bias or anything after it.
     pub fn plain(pass: &Pass, splits: &'a [usize], x: &'a [f32], weight: &'a Packed) -> Self {
-        Self { isa: pass.isa, precision: pass.precision, splits, x, weight, bias: &[], then: &[], other: &[] }
+        Self {
+            isa: pass.isa,
+            precision: pass.precision,
+            rounds_outputs: true,
+            splits,
+            x,
+            weight,
+            bias: &[],
+            then: &[],
+            other: &[],
+        }
     }
 
     pub fn compute(self) -> Vec<f32> {
@@ -102,7 +114,9 @@ impl<'a> Linear<'a> {
     #[inline(always)]
     pub fn finish<S: Simd>(&self, simd: S, row: usize, start: usize, out: &mut [f32]) {
         out.iter_mut().zip(self.bias.get(start..).unwrap_or_default()).for_each(|(sum, bias)| *sum += bias);
-        self.precision.round(out);
+        if self.rounds_outputs {
+            self.precision.round(out);
+        }
         let other = self.other.get(row * self.weight.outputs + start..).unwrap_or_default();
         for op in self.then {
             op.apply(simd, self.precision, out, other);

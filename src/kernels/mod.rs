@@ -28,7 +28,7 @@ pub use exact::Exact;
 pub use experts::{GatedMlp, Router, RouterTap};
 pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
-pub use precision::Precision;
+pub use precision::{Precision, to_bf16};
 pub use simd::Isa;
 pub use stock::Stock;
 pub use threads::{Threads, share};
@@ -50,6 +50,10 @@ pub trait Ops: 'static {
     /// For each id, the weights of that output.
     fn embed(pass: &Pass, table: &Self::Matrix, ids: &[u32]) -> Result<Tensor>;
     fn linear(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;
+    /// The output layer.
+    fn logits(pass: &Pass, x: &Tensor, weight: &Self::Matrix) -> Result<Tensor> {
+        Self::linear(pass, x, weight, None)
+    }
     fn layer_norm(pass: &Pass, x: &Tensor, gain: &[f32], bias: &[f32], epsilon: f32) -> Result<Tensor>;
     fn add(pass: &Pass, x: &Tensor, y: &Tensor) -> Result<Tensor>;
     fn linear_gelu(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;

@@ -70,6 +70,8 @@ impl Span<'_> {
 pub struct Pass<'a> {
     pub isa: Isa,
     pub precision: Precision,
+    /// See `Arithmetic::leaves_logits_unrounded`.
+    pub leaves_logits_unrounded: bool,
     pub spans: &'a [Span<'a>],
     /// One for each row still in the pass.
     pub(super) splits: Vec<usize>,
@@ -97,6 +99,7 @@ impl<'a> Pass<'a> {
         Self {
             isa,
             precision,
+            leaves_logits_unrounded: false,
             spans,
             rows: splits.len(),
             splits,

@@ -82,8 +82,12 @@ impl Layers for Decoder {
 
     fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
         let normed = Exact::rms_norm(pass, x, &self.final_norm, self.epsilon)?;
-        let logits = Exact::linear(pass, &normed, self.head.as_ref().unwrap_or(&self.tokens), None)?;
-        Exact::times(pass, logits, self.multipliers.logits)
+        let head = self.head.as_ref().unwrap_or(&self.tokens);
+        match self.multipliers.logits {
+            1.0 => Exact::logits(pass, &normed, head),
+            // These are rounded twice, which no later rounding could repeat.
+            factor => Exact::times(pass, Exact::linear(pass, &normed, head, None)?, factor),
+        }
     }
 }
 

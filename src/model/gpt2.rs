@@ -57,7 +57,7 @@ impl<O: Ops> Layers for Gpt2<O> {
     }
 
     fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
-        O::linear(pass, &self.final_norm.apply::<O>(pass, x)?, self.head.as_ref().unwrap_or(&self.tokens), None)
+        O::logits(pass, &self.final_norm.apply::<O>(pass, x)?, self.head.as_ref().unwrap_or(&self.tokens))
     }
 }
 

@@ -39,6 +39,9 @@ pub struct Arithmetic {
     /// Which of several identical requests this is.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub run: usize,
+    /// The logits come without their last rounding, which hides how near a race came to tipping.
+    #[serde(skip)]
+    pub leaves_logits_unrounded: bool,
 }
 
 fn read_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
@@ -59,6 +62,7 @@ impl Default for Arithmetic {
             tie_break: TieBreak::First,
             server_seed: 0,
             run: 0,
+            leaves_logits_unrounded: false,
         }
     }
 }

@@ -11,14 +11,20 @@ use crate::token::TokenId;
 /// What a token follows: another entry, or the start of a text under some arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parent {
-    Start { precision: Precision, split: usize, load: Option<(u64, usize)>, owner: Option<Owner> },
+    Start { precision: Precision, is_unrounded: bool, split: usize, load: Option<(u64, usize)>, owner: Option<Owner> },
     Entry(u64),
 }
 
 impl Parent {
     pub fn start(arithmetic: &Arithmetic, owner: Option<Owner>) -> Self {
         let load = arithmetic.busy.then_some((arithmetic.server_seed, arithmetic.run));
-        Self::Start { precision: arithmetic.precision, split: arithmetic.split, load, owner }
+        Self::Start {
+            precision: arithmetic.precision,
+            is_unrounded: arithmetic.leaves_logits_unrounded,
+            split: arithmetic.split,
+            load,
+            owner,
+        }
     }
 }
 

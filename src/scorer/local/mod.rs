@@ -112,7 +112,7 @@ impl LocalScorer {
         let mut parents = Vec::new();
         let mut rows = 0;
         let mut outputs = 0;
-        let mut precision = None;
+        let mut rounding = None;
         let mut claimed = HashSet::new();
         for (index, (query, answer)) in queries.iter().zip(answers.iter_mut()).enumerate() {
             let Some((parent, past)) = self.read_cache(query, answer) else { continue };
@@ -123,8 +123,9 @@ impl LocalScorer {
             let first_output = query.from + answer.len() - 1;
             let end = ids.len().min(start + ROWS_A_PASS - rows).min(first_output + OUTPUTS_A_PASS - outputs);
             // A pass has one precision, and a path that starts like another waits to share its work.
+            let own_rounding = (arithmetic.precision, arithmetic.leaves_logits_unrounded);
             if end > start
-                && *precision.get_or_insert(arithmetic.precision) == arithmetic.precision
+                && *rounding.get_or_insert(own_rounding) == own_rounding
                 && claimed.insert((parent, ids[start]))
             {
                 let splits = (start..end).map(|position| arithmetic.split_at(position)).collect();
@@ -135,12 +136,13 @@ impl LocalScorer {
                 parents.push((index, parent));
             }
         }
-        let Some(precision) = precision else { return Ok(false) };
+        let Some((precision, leaves_logits_unrounded)) = rounding else { return Ok(false) };
 
         let model = &self.model;
         self.cache.make_room(cost(model, rows, outputs));
         let (pass, scores) = compute.threads.run_awake(|| -> Result<_> {
             let mut pass = Pass::new(compute.isa, precision, &spans, model.slot_floats, &compute.interrupt);
+            pass.leaves_logits_unrounded = leaves_logits_unrounded;
             let scores = model.network()?.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))?;
             Ok((pass, scores))
         })?;
