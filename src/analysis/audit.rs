@@ -170,7 +170,6 @@ impl Audit {
     fn generate(&mut self, engine: &mut Engine) -> Result<()> {
         self.replies.step(engine)?;
         if self.replies.is_done() {
-            let vocabulary = &self.plan.model.tokenizer.vocabulary;
             for (case, (index, run)) in self.generating.drain(..).zip(self.replies.runs.iter().enumerate()) {
                 match self.replies.requests.failures.iter().find(|(failed, _)| *failed == index) {
                     Some((_, why)) => self.failures.push((case, why.clone())),
@@ -178,8 +177,8 @@ impl Audit {
                         case,
                         prompt_length: run.start.ids.len(),
                         reply: run.ids(),
-                        labels: self.plan.labels.as_ref().map(|labels| ScoreLabels::new(labels, run, vocabulary)),
-                        margin: MarginCheck::new(run),
+                        labels: self.plan.labels.as_ref().map(|labels| ScoreLabels::new(labels, run)),
+                        margin: MarginCheck::of_answer(run, self.plan.labels.as_ref()),
                     }),
                 }
             }

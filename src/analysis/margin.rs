@@ -1,12 +1,14 @@
 //! The margin: how a greedy reply fares on a busy server, simulated or real.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::drift::Repeats;
+use super::labels::Labels;
 use super::rescore::Rescore;
 use super::runs::Run;
 use crate::sampling::Sampling;
@@ -38,7 +40,7 @@ impl Verdict {
 }
 
 /// Two tokens that compete for one position.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Race {
     /// In the prompt and the reply together.
     pub position: usize,
@@ -48,14 +50,25 @@ pub struct Race {
 }
 
 impl Race {
-    /// At each position of a greedy run that has a rival.
-    pub fn all_in(greedy: &Run) -> impl Iterator<Item = Self> {
-        greedy.steps.iter().zip(greedy.start.ids.len()..).filter_map(|(step, position)| {
+    /// Position by position of a greedy run, its token against each of the next best, the closest first.
+    pub fn with_each_rival(greedy: &Run) -> impl Iterator<Item = Self> {
+        greedy.steps.iter().zip(greedy.start.ids.len()..).flat_map(|(step, position)| {
             let leaders = &step.summary.leaders;
-            let &(_, behind) = leaders.iter().find(|&&(id, _)| id == step.id)?;
-            let &(second, gap) = leaders.iter().find(|&&(id, _)| id != step.id)?;
-            Some(Self { position, first: step.id, second, gap: gap - behind })
+            let own = leaders.iter().find(|&&(id, _)| id == step.id);
+            let rivals = leaders.iter().filter(|&&(id, gap)| id != step.id && gap.is_finite());
+            rivals.filter_map(move |&(second, gap)| Some(Self { position, first: step.id, second, gap: gap - own?.1 }))
         })
+    }
+
+    /// Those that can change the reply, or with labels its answer.
+    pub fn deciding(greedy: &Run, labels: Option<&Labels>) -> Vec<Self> {
+        let tokens = labels.map_or(greedy.steps.len(), |labels| labels.deciding_tokens(&greedy.ids()));
+        Self::with_each_rival(greedy).take_while(|race| race.position < greedy.start.ids.len() + tokens).collect()
+    }
+
+    /// Whether a further rival is known at its position. The last that is known stands for all the rest.
+    pub fn has_runner_up(&self, all: &[Self]) -> bool {
+        all.iter().rfind(|other| other.position == self.position).is_some_and(|last| last.second != self.second)
     }
 
     /// Its gap, counted in wobbles.
@@ -65,13 +78,14 @@ impl Race {
 }
 
 /// What a verdict was measured against.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Measure {
     SimulatedServer,
     RealRepeats,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Margin {
     pub verdict: Verdict,
     pub measure: Measure,
@@ -84,8 +98,9 @@ pub struct Margin {
 }
 
 impl Margin {
-    /// Of races with their wobbles. `None` without any.
-    pub fn new(verdict: Verdict, measure: Measure, races: &[(Race, f64)]) -> Option<Self> {
+    /// Of races with their wobbles, in the order of `Race::with_each_rival`. `None` without any.
+    pub fn new(verdict: Verdict, measure: Measure, mut races: Vec<(Race, f64)>) -> Option<Self> {
+        races.dedup_by_key(|(race, _)| race.position);
         let &(closest, wobble) = races.iter().min_by(|a, b| by_closeness(**a, **b))?;
         let smallest_gap = races.iter().map(|(race, _)| race.gap).fold(f64::INFINITY, f64::min);
         Some(Self { verdict, measure, closest, wobble, smallest_gap, unmeasured: 0 })
@@ -127,10 +142,15 @@ pub enum MarginCheck {
 
 impl MarginCheck {
     pub fn new(greedy: &Run) -> Self {
+        Self::of_answer(greedy, None)
+    }
+
+    /// With labels, a race counts only if its sides end in different answers.
+    pub fn of_answer(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
         if greedy.start.source.scorer.capabilities().costs_requests {
-            Self::Served(Box::new(Repeats::new(greedy)))
+            Self::Served(Box::new(Repeats::new(greedy, labels)))
         } else {
-            Self::Local(Box::new(Rescore::new(greedy)))
+            Self::Local(Box::new(Rescore::new(greedy, labels)))
         }
     }
 
@@ -147,14 +167,14 @@ impl Job for MarginCheck {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         match self {
             Self::Local(rescore) => rescore.step(engine),
-            Self::Served(repeats) => repeats.runs.step(engine),
+            Self::Served(repeats) => repeats.step(engine),
         }
     }
 
     fn progress(&self) -> f64 {
         match self {
             Self::Local(rescore) => rescore.progress(),
-            Self::Served(repeats) => repeats.runs.progress(),
+            Self::Served(repeats) => repeats.progress(),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Questions that take many predictions. Each is computed here once, for the screen and the command
 //! line, in short steps that can be interrupted and resumed.
 
+pub mod answer;
 pub mod audit;
 pub mod compare;
+mod detours;
 pub mod drift;
 pub mod flips;
 pub mod forecast;

@@ -6,37 +6,38 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Job;
+use super::detours::Detours;
+use super::labels::Labels;
 use super::margin::{Margin, Measure, Race, Verdict};
 use super::runs::Run;
-use crate::kernels::Precision;
+use crate::kernels::{Precision, to_bf16};
 use crate::sampling::{Sampling, Scores};
-use crate::scorer::{Arithmetic, Engine, OUTPUTS_A_PASS, Prefix, Query};
+use crate::scorer::{Arithmetic, Engine, OUTPUTS_A_PASS, Prefix, Query, TieBreak};
+use crate::token::TokenId;
 
-// `cargo bench --bench audit -- margin` calibrates these.
+// These two are fitted to benches/prompts, and `cargo bench --bench audit -- margin` tries them on others.
 /// A race whose gap is at most this many wobbles is close.
 const CLOSE_WOBBLES: f64 = 2.5;
+/// A close race whose mean lead is within this many standard deviations of a loss is at risk.
+const AT_RISK_DEVIATIONS: f64 = 3.0;
 /// Each has as many runs as there are splits.
 const LOAD_ROUNDS: usize = 7;
-/// A close race whose mean lead is within this many standard deviations of a loss is at risk.
-const AT_RISK_DEVIATIONS: f64 = 2.5;
-/// Rounding hides a spread that is small beside its step, so this share of a step is added to it.
-const HIDDEN_SPREAD: f64 = 0.25;
-/// Any will do, but the calibration's own runs must have another.
+/// The calibration's own runs must have another.
 const LOAD_SEED: u64 = 987_654_321;
 
+/// One race, over the trials so far.
 #[derive(Clone, Debug, PartialEq)]
-struct Reading {
+struct Contest {
     race: Race,
-    /// bf16's, at this logit.
-    step: f64,
-    /// The largest change in the gap under the splits, and at least that step.
+    /// The largest change in the gap under the splits, and at least bf16's step at this logit.
     wobble: f64,
-    /// How far the greedy token was ahead, in each trial so far.
+    /// Before the logits' last rounding, a lead under this can lose.
+    safe_lead: f64,
+    /// How far the greedy token was ahead before that rounding, in each trial.
     leads: Vec<f64>,
-    has_flipped: bool,
 }
 
-impl Reading {
+impl Contest {
     fn is_close(&self) -> bool {
         self.race.wobbles(self.wobble) <= CLOSE_WOBBLES
     }
@@ -45,19 +46,47 @@ impl Reading {
         let trials = self.leads.len() as f64;
         let mean = self.leads.iter().sum::<f64>() / trials;
         let deviation = (self.leads.iter().map(|lead| (lead - mean).powi(2)).sum::<f64>() / trials).sqrt();
-        // Leads come in whole steps, and an exact tie goes to the lower id.
-        let losing_lead = if self.race.first < self.race.second { -0.5 } else { 0.5 } * self.step;
-        let comes_near = mean - losing_lead <= AT_RISK_DEVIATIONS * deviation.hypot(HIDDEN_SPREAD * self.step);
-        self.race.gap <= self.wobble || (self.is_close() && comes_near)
+        self.is_close() && mean - self.safe_lead <= AT_RISK_DEVIATIONS * deviation
+    }
+}
+
+/// One position under one arithmetic.
+struct Trial {
+    position: usize,
+    unrounded: Arc<Scores>,
+    rounded: Arc<Scores>,
+    /// After penalties and bias.
+    adjusted: Arc<Scores>,
+}
+
+impl Trial {
+    fn lead(&self, race: &Race) -> f64 {
+        self.adjusted.logit(race.first) - self.adjusted.logit(race.second)
+    }
+
+    fn unrounded_lead(&self, race: &Race) -> f64 {
+        let lost = |id| self.unrounded.logit(id) - self.rounded.logit(id);
+        self.lead(race) + lost(race.first) - lost(race.second)
+    }
+
+    /// Any of these may be chosen.
+    fn winners(&self, tie_break: TieBreak) -> &[TokenId] {
+        self.adjusted.top(if tie_break == TieBreak::Coin { self.adjusted.tied(0.0) } else { 1 })
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rescore {
+    greedy: Run,
     /// The prompt and the reply.
     text: Prefix,
     sampling: Sampling,
-    readings: Vec<Reading>,
+    labels: Option<Arc<Labels>>,
+    contests: Vec<Contest>,
+    /// Each position at which a trial chose another token, with that token.
+    upsets: Vec<(usize, TokenId)>,
+    /// With labels, between the splits and the load.
+    detours: Option<Detours>,
     /// 0 is that of the splits.
     round: usize,
     /// For each arithmetic of this round, the positions that it has yet to score.
@@ -65,15 +94,26 @@ pub struct Rescore {
 }
 
 impl Rescore {
-    pub fn new(greedy: &Run) -> Self {
-        let reading = |race: Race| {
-            let step = Precision::Bf16.step_near(greedy.steps[race.position - greedy.start.ids.len()].logit);
-            Reading { race, step, wobble: step, leads: Vec::new(), has_flipped: false }
-        };
-        let readings = Race::all_in(greedy).map(reading).collect();
+    pub fn new(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
         let sampling = greedy.settings.sampling.to_greedy();
-        let mut rescore =
-            Self { text: greedy.start.then(&greedy.ids()), sampling, readings, round: 0, due: Vec::new() };
+        let contest = |race: Race| {
+            let step = Precision::Bf16.step_near(greedy.steps[race.position - greedy.start.ids.len()].logit);
+            // Rounding can make a tie of a lead, but never a loss. The lower id wins a tie.
+            let wins_ties = race.first < race.second && greedy.start.source.arithmetic.tie_break == TieBreak::First;
+            let safe_lead = if wins_ties && !sampling.adjusts() { 0.0 } else { step };
+            Contest { race, wobble: step, safe_lead, leads: Vec::new() }
+        };
+        let mut rescore = Self {
+            contests: Race::deciding(greedy, labels.map(Arc::as_ref)).into_iter().map(contest).collect(),
+            greedy: greedy.clone(),
+            text: greedy.start.then(&greedy.ids()),
+            sampling,
+            labels: labels.cloned(),
+            upsets: Vec::new(),
+            detours: None,
+            round: 0,
+            due: Vec::new(),
+        };
         rescore.plan_round();
         rescore
     }
@@ -81,28 +121,36 @@ impl Rescore {
     pub fn margin(&self) -> Option<Margin> {
         let verdict = if self.has_flipped() {
             Verdict::Flips
-        } else if self.readings.iter().any(Reading::is_at_risk) {
+        } else if self.counted().any(Contest::is_at_risk) {
             Verdict::AtRisk
         } else {
             Verdict::Holds
         };
-        let races: Vec<_> = self.readings.iter().map(|reading| (reading.race, reading.wobble)).collect();
-        Margin::new(verdict, Measure::SimulatedServer, &races)
+        Margin::new(
+            verdict,
+            Measure::SimulatedServer,
+            self.counted().map(|contest| (contest.race, contest.wobble)).collect(),
+        )
+    }
+
+    fn is_harmless(&self, position: usize, rival: TokenId) -> bool {
+        self.detours.iter().flat_map(Detours::harmless).any(|race| (race.position, race.second) == (position, rival))
+    }
+
+    fn counted(&self) -> impl Iterator<Item = &Contest> {
+        self.contests.iter().filter(|contest| !self.is_harmless(contest.race.position, contest.race.second))
     }
 
     fn has_flipped(&self) -> bool {
-        self.readings.iter().any(|reading| reading.has_flipped)
+        self.upsets.iter().any(|&(position, winner)| !self.is_harmless(position, winner))
     }
 
     fn plan_round(&mut self) {
         let wanted = || {
-            self.readings
-                .iter()
-                .filter(|reading| self.round == 0 || reading.is_close())
-                .map(|reading| reading.race.position)
+            self.counted().filter(|contest| self.round == 0 || contest.is_close()).map(|contest| contest.race.position)
         };
         let Some((first, last)) = wanted().min().zip(wanted().max()) else { return };
-        let splits = Arithmetic::of_a_busy_server();
+        let splits = Arithmetic::of_a_busy_server().map(|split| Arithmetic { leaves_logits_unrounded: true, ..split });
         let arithmetic = |(index, split): (usize, Arithmetic)| match self.round {
             0 => split,
             round => Arithmetic {
@@ -116,23 +164,21 @@ impl Rescore {
         self.due = splits.into_iter().enumerate().map(|trial| (arithmetic(trial), first..last + 1)).collect();
     }
 
-    fn end_round(&mut self) {
-        self.round += 1;
-        if self.round <= LOAD_ROUNDS && !self.has_flipped() {
-            self.plan_round();
-        }
+    fn plan_detours(&mut self) {
+        let Some(labels) = &self.labels else { return };
+        let all: Vec<Race> = self.contests.iter().map(|contest| contest.race).collect();
+        let close = self.contests.iter().filter(|contest| contest.is_close() && contest.race.has_runner_up(&all));
+        let close_gap = CLOSE_WOBBLES * self.contests.iter().map(|contest| contest.wobble).fold(0.0, f64::max);
+        self.detours =
+            Some(Detours::new(labels, &self.greedy, close.map(|contest| contest.race).collect(), close_gap, true));
     }
-}
 
-/// How far the race's leader is ahead of the best other token, and whether it is still the one chosen.
-fn trial(scores: &Scores, race: &Race) -> (f64, bool) {
-    let rival = scores.top(2).iter().find(|&&other| other != race.first);
-    let lead = rival.map_or(f64::INFINITY, |&other| scores.logit(race.first) - scores.logit(other));
-    (lead, scores.at_rank(1) == race.first)
-}
+    fn is_on_detours(&self) -> bool {
+        self.detours.as_ref().is_some_and(|detours| !detours.is_done())
+    }
 
-impl Job for Rescore {
-    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+    /// Runs about one pass of the round's trials.
+    fn run_trials(&mut self, engine: &mut Engine) -> Result<()> {
         // The arithmetics share their passes, unless they would push each other out of the cache.
         let all_fit = engine.has_room(&self.text.source, self.due.len() * self.text.ids.len(), OUTPUTS_A_PASS);
         let together = if all_fit { self.due.len() } else { 1 };
@@ -143,39 +189,56 @@ impl Job for Rescore {
         let queries: Vec<Query> = self.due.iter().take(together).map(query).collect();
         let answers = engine.predict(&queries)?;
 
-        let mut scored: Vec<(usize, &Arc<Scores>)> = Vec::new();
-        for (query, answer) in queries.iter().zip(&answers) {
-            let reading =
-                |position| self.readings.binary_search_by_key(&position, |reading| reading.race.position).ok();
-            scored
-                .extend((query.from..).zip(answer).filter_map(|(position, scores)| Some((reading(position)?, scores))));
-        }
+        let scored = queries.iter().zip(&answers).flat_map(|(query, answer)| (query.from..).zip(answer));
         let vocabulary = engine.info(&self.text.source)?.vocabulary;
-        let trials = engine.compute.map(&scored, |_, &(index, scores)| {
-            let race = &self.readings[index].race;
-            trial(&self.text.adjust(race.position, scores, &self.sampling, &vocabulary), race)
+        let trials = engine.compute.map(&scored.collect::<Vec<_>>(), |_, &(position, unrounded)| {
+            let rounded = Arc::new(Scores::new(unrounded.logits().iter().map(|&logit| to_bf16(logit as f32).into())));
+            let adjusted = self.text.adjust(position, &rounded, &self.sampling, &vocabulary);
+            Trial { position, unrounded: unrounded.clone(), rounded, adjusted }
         })?;
-        for (&(index, _), (lead, is_chosen)) in scored.iter().zip(trials) {
-            let reading = &mut self.readings[index];
-            reading.leads.push(lead);
-            reading.has_flipped |= !is_chosen;
-            if self.round == 0 {
-                reading.wobble = reading.wobble.max((lead - reading.race.gap).abs());
-                reading.has_flipped |= lead == 0.0;
-            }
-        }
+        trials.iter().for_each(|trial| self.record(trial));
         for ((_, positions), answer) in self.due.iter_mut().zip(&answers) {
             positions.start += answer.len();
         }
         self.due.retain(|(_, positions)| !positions.is_empty());
-        if self.due.is_empty() {
-            self.end_round();
+        Ok(())
+    }
+
+    fn record(&mut self, trial: &Trial) {
+        for &winner in trial.winners(self.text.source.arithmetic.tie_break) {
+            if winner != self.text.ids[trial.position] && !self.upsets.contains(&(trial.position, winner)) {
+                self.upsets.push((trial.position, winner));
+            }
+        }
+        for contest in self.contests.iter_mut().filter(|contest| contest.race.position == trial.position) {
+            contest.leads.push(trial.unrounded_lead(&contest.race));
+            if self.round == 0 {
+                contest.wobble = contest.wobble.max((trial.lead(&contest.race) - contest.race.gap).abs());
+            }
+        }
+    }
+}
+
+impl Job for Rescore {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        match &mut self.detours {
+            Some(detours) if !detours.is_done() => detours.step(engine)?,
+            _ => self.run_trials(engine)?,
+        }
+        if self.due.is_empty() && self.round == 0 && self.detours.is_none() {
+            self.plan_detours();
+        }
+        if self.due.is_empty() && !self.is_on_detours() {
+            self.round += 1;
+            if self.round <= LOAD_ROUNDS && !self.has_flipped() {
+                self.plan_round();
+            }
         }
         Ok(())
     }
 
     /// As if every round were needed.
     fn progress(&self) -> f64 {
-        if self.due.is_empty() { 1.0 } else { self.round as f64 / (LOAD_ROUNDS + 1) as f64 }
+        if self.due.is_empty() && !self.is_on_detours() { 1.0 } else { self.round as f64 / (LOAD_ROUNDS + 1) as f64 }
     }
 }

@@ -193,8 +193,9 @@ fn text(request: &Request, audit: &Audit, body: &Body) -> Result<String> {
         let [first, second] = [race.first, race.second].map(|id| cells::head(&request.vocabulary.label(id), 12));
         let template = case.template.filter(|_| is_numbered).map(|template| format!("/{}", template + 1));
         let chances = finding.labels.iter().flat_map(|chances| label_names(audit).iter().zip(&chances.probabilities));
-        let chances: Vec<String> =
-            chances.map(|(name, &chance)| format!("{} {}", one_line(name), percent(chance))).collect();
+        let chances: Vec<String> = chances
+            .map(|(name, &chance)| format!("{} {}", one_line(name), chance.map_or("?".into(), percent)))
+            .collect();
         [
             finding.margin.verdict.name().into(),
             format::gap(Some(race.gap)),

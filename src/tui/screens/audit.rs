@@ -161,7 +161,9 @@ impl Screen for AuditScreen {
         if let Some((labels, chances)) =
             audit.plan.labels.as_ref().zip(finding.and_then(|finding| finding.labels.as_ref()))
         {
-            let chance = |(name, &chance): (&String, &f64)| format!("{} {}", one_line(name), percent(chance));
+            let chance = |(name, &chance): (&String, &Option<f64>)| {
+                format!("{} {}", one_line(name), chance.map_or("?".into(), percent))
+            };
             let all: Vec<String> = labels.names().iter().zip(&chances.probabilities).map(chance).collect();
             let among = if audit.plan.model.server.is_some() { "among those shown: " } else { "" };
             canvas.label_right(panel.bottom, &workspace.setup.mask.apply(&format!("{among}{}", all.join("  "))), PLAIN);
