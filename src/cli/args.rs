@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::flags::{Flags, OutputArgs, SaveArgs, within};
+use super::flags::{Flags, MORE_STAGES, OutputArgs, SaveArgs, within};
 use super::prompt::{ChatArgs, PromptArgs, TypedArgs};
 use crate::exploration::ScreenId;
 use crate::limits;
@@ -50,9 +50,10 @@ pub enum Command {
     /// Say whether a prompt's greedy reply is fragile, and find its near-ties
     #[command(after_help = "Example:\n  neartie ties \"The tour went on for\" --influence")]
     Ties(Ties),
-    /// Find the fragile prompts in a file
+    /// Find the wrong and the fragile answers in a file of prompts
     #[command(
-        after_help = "Example:\n  neartie audit reviews.csv --chat --template \"Good or bad? {text}\" --labels good,bad"
+        mut_args = hide_what_an_audit_seldom_needs,
+        after_help = "The flags for penalties, bias and arithmetic that the other commands list work here too.\n\nExample:\n  neartie audit reviews.csv --chat --template \"Good or bad? {text}\" --labels good,bad --expect label"
     )]
     Audit(Audit),
     /// Set the greedy run beside sampled ones, with seeds S, S+1, …
@@ -179,12 +180,15 @@ pub struct Audit {
     /// The sheet of an .xlsx file that has several
     #[arg(long, value_name = "NAME")]
     pub sheet: Option<String>,
-    /// Give the chance of each of these, such as Positive,Negative
+    /// The answers that a reply may give, such as Positive,Negative
     #[arg(long, value_name = "A,B", allow_hyphen_values = true, value_parser = labels)]
     pub labels: Option<Arc<[String]>>,
-    /// Exit with 1 if a prompt is at least this fragile, or a row can't be checked
-    #[arg(long, value_enum, value_name = "VERDICT")]
-    pub fail_on: Option<FailOn>,
+    /// The column that holds the right answers [default: a chat's final assistant message]
+    #[arg(long, value_name = "COLUMN")]
+    pub expect: Option<String>,
+    /// Exit with 1 if any prompt is one of these, with commas between them; an unchecked one always does
+    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',')]
+    pub fail_on: Vec<FailOn>,
     /// List the replies and verdicts that differ from an earlier --json audit
     #[arg(long, value_name = "FILE")]
     pub against: Option<PathBuf>,
@@ -197,13 +201,24 @@ pub struct Audit {
     pub screen: ScreenArgs,
     #[command(flatten)]
     pub output: OutputArgs,
+    #[command(flatten)]
+    pub save: SaveArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum FailOn {
+    Wrong,
+    Changed,
     Flips,
     #[value(alias = "at_risk")]
     AtRisk,
+}
+
+fn hide_what_an_audit_seldom_needs(flag: clap::Arg) -> clap::Arg {
+    let is_about_scores =
+        flag.get_help_heading().is_some_and(|heading| ["Sampling", MORE_STAGES, "Arithmetic"].contains(&heading));
+    let is_seldom = ["theme", "details", "cache_mb", "mask", "date"].contains(&flag.get_id().as_str());
+    flag.hide(is_about_scores || is_seldom)
 }
 
 fn labels(text: &str) -> Result<Arc<[String]>, String> {

@@ -2,130 +2,134 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
-use signal_hook::consts::SIGINT;
+use anyhow::{Result, ensure};
 
 use super::args::{self, FailOn};
-use super::biases::check_biases;
-use super::session::{check_arithmetic, connect, isa, load_model, print_report, working};
-use super::{Stopped, Usage, interactive, say};
-use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan};
-use crate::analysis::labels::Labels;
-use crate::analysis::{Job, margin};
-use crate::exploration::Setup;
-use crate::kernels::Interrupted;
+use super::save::SaveTarget;
+use super::session::{Session, check_arithmetic};
+use super::{Usage, interactive, say, stopping};
+use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan, Record, Subject};
+use crate::analysis::margin;
+use crate::exploration::{ScreenId, Setup, ViewState};
 use crate::prompts::{PromptSet, Recipe};
-use crate::report::audit_changes::EarlierAudit;
-use crate::report::{self, Format, Request};
-use crate::scorer::{Engine, Prefix, ScorerId, Source};
-use crate::text::format::counted;
-use crate::tui::{App, AuditSubject, Pending};
+use crate::report::audit::changes::{Changes, EarlierAudit};
+use crate::report::audit::sentences::summary;
+use crate::report::{self, Format};
+use crate::scorer::ScorerId;
+use crate::text::format::{count, counted};
+use crate::tui::{App, Pending};
 
-/// Bad rows past this many are only counted on standard error.
+/// Errors past this many are only counted on standard error.
 const MOST_WARNINGS: usize = 20;
 
 pub fn run(args: &args::Audit) -> Result<()> {
     let earlier = args.against.as_deref().map(EarlierAudit::open).transpose()?;
+    let subject = read_subject(args, earlier.as_ref())?;
+    let sample = subject.set.sample();
+    let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
+    let mut setup = args.screen.flags.over(defaults.suited_to(&sample), false)?;
+    let scorer = ScorerId::of(&setup.spec);
+    check_arithmetic(&setup, &scorer)?;
+    margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
+    margin::check_sampling(&scorer, &setup.settings.sampling).map_err(|why| Usage(why.into()))?;
+    let target = SaveTarget::confirm(&args.save)?;
+    if args.open {
+        let app = App::new(setup, Pending::Prompt(sample));
+        return interactive::show_and_save(app, &args.screen, target, |app| app.audit(subject));
+    }
+    setup.settings.sampling = setup.settings.sampling.to_greedy();
+
+    let mut session = Session::start_for_many(setup, &sample, target)?;
+    let Setup { arithmetic, settings, spec, .. } = &session.setup;
+    let mut audit = Audit::new(Plan::new(subject, session.model()?, *arithmetic, &settings.sampling)?);
+    let stopped = stopping::work(&mut audit, &mut session.engine)?;
+    // A large report needs the cache's memory.
+    session.engine.remove_model(spec);
+    warn(args, &audit);
+
+    let changes = earlier.map(|earlier| earlier.compare(&session.request(), &audit));
+    let report = report::audit::report(&session.request(), &audit, changes.as_ref())?;
+    let view_state =
+        ViewState { view: ScreenId::Audit, audit: Some(Record::of(&audit)), plain: true, ..ViewState::default() };
+    session.finish(&report, &args.output, view_state, |tree| {
+        let first_checked = audit.findings().next().map(|finding| audit.case(finding).input());
+        tree.add_prompt(&session.read(&first_checked.unwrap_or(sample))?.0)
+    })?;
+    if let Some(changes) = changes.as_ref().filter(|_| args.output.format() == Format::Csv) {
+        say("note", changes.to_string().trim_end());
+    }
+    stopped.map_or_else(|| judge(&audit, changes.as_ref(), &args.fail_on), |stopped| Err(stopped.into()))
+}
+
+fn read_subject(args: &args::Audit, earlier: Option<&EarlierAudit>) -> Result<Subject> {
+    ensure!(
+        earlier.is_some() || !args.fail_on.contains(&FailOn::Changed),
+        Usage("--fail-on changed needs an earlier --json audit to compare with; add --against FILE".into())
+    );
     let mut frame = args.chat.frame()?;
-    frame.date = frame.date.or(earlier.as_ref().and_then(|earlier| earlier.settings.date));
+    frame.date = frame.date.or(earlier.and_then(|earlier| earlier.settings.date));
     let recipe = Recipe {
         column: args.column.clone(),
-        expect: None,
+        expect: args.expect.clone(),
         no_header: args.no_header,
         sheet: args.sheet.clone(),
         templates: args.template.clone(),
         frame,
     };
-    let set = Arc::new(PromptSet::open(&args.file, &recipe)?);
+    let set = PromptSet::open(&args.file, &recipe)?;
+    ensure!(
+        set.has_expected() || !args.fail_on.contains(&FailOn::Wrong),
+        Usage("--fail-on wrong needs the right answers; name their column with --expect".into())
+    );
     for note in &set.notes {
         say("note", &format!("{}: {note}", args.file.display()));
     }
-    let length = args.n.or(earlier.as_ref().map(|earlier| earlier.settings.n)).unwrap_or(DEFAULT_LENGTH);
-
-    if let Some(then) = earlier.as_ref().map(|earlier| earlier.settings.n).filter(|&then| then != length) {
+    let earlier_length = earlier.map(|earlier| earlier.settings.n);
+    let length = args.n.or(earlier_length).unwrap_or(DEFAULT_LENGTH);
+    if let Some(then) = earlier_length.filter(|&then| then != length) {
         say("warning", &format!("the earlier audit had -n {then}, so replies may differ only in length; drop -n"));
     }
+    Ok(Subject { set: Arc::new(set), length, labels: args.labels.clone() })
+}
 
-    let sample = &set.sample();
-    let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
-    let mut setup = args.screen.flags.over(defaults.suited_to(sample), false)?;
-    let scorer = ScorerId::of(&setup.spec);
-    check_arithmetic(&setup, &scorer)?;
-    margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
-    margin::check_sampling(&scorer, &setup.settings.sampling).map_err(|why| Usage(why.into()))?;
-    if args.open {
-        let app = App::new(setup, Pending::Prompt(sample.clone()));
-        let subject = AuditSubject { set, length, labels: args.labels.clone() };
-        return interactive::show(app, &args.screen, |app| app.audit(subject)).map(drop);
-    }
-    setup.settings.sampling = setup.settings.sampling.to_greedy();
-
-    let mut engine = Engine::new(&setup.resources, isa()?)?;
-    let loaded = load_model(&setup.spec, setup.resources.access(sample.is_chat()), &engine)?;
-    let model = loaded.info.clone();
-    engine.set_model(loaded);
-    if sample.is_chat() {
-        model.check_chat()?;
-    }
-    connect(Some(&model), sample)?;
-    let labels = args.labels.as_ref().map(|names| Labels::new(names, &model.tokenizer).map(Arc::new)).transpose()?;
-    let sampling = setup.settings.sampling.clone();
-    check_biases(&sampling, &scorer, &model.tokenizer.vocabulary, Some(&model))?;
-    let plan = Plan { set, model: model.clone(), arithmetic: setup.arithmetic, sampling, length, labels };
-    let audit = work_until_stopped(Audit::new(plan), engine)?;
-
-    let problems = audit.problems();
-    for (line, why) in audit.warnings.iter().chain(problems.iter().take(MOST_WARNINGS)) {
+fn warn(args: &args::Audit, audit: &Audit) {
+    let errors = audit.errors();
+    let warnings = audit.results.warnings.iter().map(|(warning, &line)| (line, &warning[..]));
+    for (line, why) in warnings.chain(errors.iter().copied().take(MOST_WARNINGS)) {
         say("warning", &format!("{}, line {line}: {why}", args.file.display()));
     }
-    if problems.len() > MOST_WARNINGS {
-        say("warning", &format!("{} in all were left out; --json lists them", counted(problems.len(), "row")));
+    if errors.len() > MOST_WARNINGS {
+        say("warning", &format!("{} in all had an error; --json lists them", counted(errors.len(), "row")));
     }
-    if audit.is_done() && audit.findings.is_empty() {
-        bail!("no prompt could be checked");
-    }
-    let prompt = Prefix { source: Source { scorer, arithmetic: setup.arithmetic }, ..Prefix::default() };
-    let request = Request {
-        setup: setup.clone(),
-        prompt,
-        vocabulary: &model.tokenizer.vocabulary,
-        model_hash: &model.hash,
-        server: model.server.as_deref(),
-    };
-    let changes = earlier.map(|earlier| earlier.compare(&request, &audit));
-    print_report(&report::audit::report(&request, &audit, changes.as_ref())?, args.output.format(), setup.mask)?;
-    if let Some(changes) = changes.filter(|_| args.output.format() == Format::Csv) {
-        say("note", changes.to_string().trim_end());
-    }
-    judge(&audit, args.fail_on)
 }
 
-/// Ctrl-C keeps what is done, and a second one ends the program. The engine's memory is freed for the report.
-fn work_until_stopped(mut audit: Audit, mut engine: Engine) -> Result<Audit> {
-    let interrupt = engine.compute.interrupt.clone();
-    signal_hook::flag::register_conditional_default(SIGINT, interrupt.clone())
-        .and_then(|_| signal_hook::flag::register(SIGINT, interrupt))
-        .context("can't watch for Ctrl-C")?;
-    let report = working();
-    while !audit.is_done() {
-        match audit.step(&mut engine) {
-            Err(error) if error.is::<Interrupted>() => break,
-            stepped => stepped?,
-        }
-        report(audit.progress());
-    }
-    Ok(audit)
-}
-
-fn judge(audit: &Audit, fail_on: Option<FailOn>) -> Result<()> {
+/// Fails with every reason that there is.
+fn judge(audit: &Audit, changes: Option<&Changes>, fail_on: &[FailOn]) -> Result<()> {
     let tally = audit.tally(None);
-    match fail_on {
-        _ if !audit.is_done() => bail!(Stopped),
-        Some(FailOn::Flips) if tally.flips > 0 => bail!(report::audit::summary(&tally)),
-        Some(FailOn::AtRisk) if tally.fragile() > 0 => bail!(report::audit::summary(&tally)),
-        Some(_) if !audit.problems().is_empty() => {
-            bail!("{} couldn't be checked", counted(audit.problems().len(), "row"))
-        }
-        _ => Ok(()),
+    let mut reasons = Vec::new();
+    if tally.unchecked > 0 {
+        reasons.push(format!("{} couldn't be checked.", counted(tally.unchecked, "row")));
     }
+    let is_failed = |kind: &FailOn| match kind {
+        FailOn::Flips => tally.flips > 0,
+        FailOn::AtRisk => tally.fragile() > 0,
+        FailOn::Wrong => tally.right != Some(tally.count),
+        FailOn::Changed => false,
+    };
+    if fail_on.iter().any(is_failed) {
+        reasons.push(summary(&tally));
+    }
+    if let Some(changes) = changes.filter(|_| fail_on.contains(&FailOn::Changed)) {
+        match changes.changed_replies() {
+            0 => {}
+            1 => reasons.push("1 reply has changed.".into()),
+            changed => reasons.push(format!("{} replies have changed.", count(changed))),
+        }
+        if changes.added > 0 {
+            let new = counted(changes.added, "prompt");
+            reasons.push(format!("The earlier audit lacks {new}; if that is meant, write it anew with --json."));
+        }
+    }
+    ensure!(reasons.is_empty(), reasons.join(" "));
+    Ok(())
 }

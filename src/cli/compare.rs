@@ -18,5 +18,5 @@ pub fn run(args: &Compare) -> Result<()> {
     let report = report::compare::report(&session.request(), &runs, lineup, length)?;
     let compare = Experiment::new(args.runs, length);
     let view_state = ViewState { view: ScreenId::Compare, compare, ladder: args.ladder, ..ViewState::default() };
-    session.finish(&report, &args.run_args, view_state, |tree| tree.graft_all(&runs))
+    session.finish(&report, &args.run_args.output, view_state, |tree| tree.graft_all(&runs))
 }

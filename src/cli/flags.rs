@@ -17,7 +17,7 @@ use crate::server::parse_address;
 use crate::text::format::count;
 use crate::text::mask::Mask;
 
-const MORE_STAGES: &str = "Penalties and more filters";
+pub const MORE_STAGES: &str = "Penalties and more filters";
 
 /// A flag that isn't given leaves its value as it was: the default, or what a file says.
 #[derive(Args)]

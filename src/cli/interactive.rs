@@ -32,10 +32,20 @@ pub fn explore(args: &Explore) -> Result<()> {
     if awaits_message {
         app.edit_prompt();
     }
+    show_and_save(app, &args.screen, target, |_| ())
+}
+
+/// At the end, the work goes to the target of `--save`.
+pub fn show_and_save(
+    mut app: App,
+    screen: &ScreenArgs,
+    target: Option<SaveTarget>,
+    prepare: impl FnOnce(&mut App),
+) -> Result<()> {
     if let Some(target) = &target {
         app.set_file(target.file.clone());
     }
-    let ending = show(app, &args.screen, |_| ())?;
+    let ending = show(app, screen, prepare)?;
     let (Some(mut target), Some(exploration)) = (target, ending.exploration) else { return Ok(()) };
     if let Some(saved) = ending.file.filter(|saved| saved.path == target.file.path) {
         target.file = saved;

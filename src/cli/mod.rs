@@ -6,6 +6,7 @@ mod prompt;
 mod save;
 mod biases;
 mod session;
+mod stopping;
 mod next;
 mod layers;
 mod generate;
@@ -24,17 +25,13 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
+use self::stopping::Stopped;
 use crate::text::printable;
 
 /// A wrong call, as opposed to a failure.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Usage(String);
-
-/// The user pressed Ctrl-C, and what was done has been written.
-#[derive(Debug, thiserror::Error)]
-#[error("stopped part-way")]
-struct Stopped;
 
 /// Runs the program on the process's arguments. The code is 0, 1 for a failure, 2 for a wrong call, or 130 for Ctrl-C.
 pub fn run() -> ExitCode {
@@ -50,9 +47,9 @@ pub fn run() -> ExitCode {
         Err(error) => Err(Usage(error.to_string().trim_start_matches("error: ").trim_end().into()).into()),
     });
     let Err(error) = result else { return ExitCode::SUCCESS };
-    if error.is::<Stopped>() {
+    if let Some(stopped) = error.downcast_ref::<Stopped>() {
         say("note", &error.to_string());
-        return ExitCode::from(130);
+        return ExitCode::from(stopped.exit_code());
     }
     say("error", &format!("{error:#}"));
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })

@@ -62,7 +62,7 @@ pub fn run(args: &Repeat) -> Result<()> {
     let report = report(&session.request(), &check, change.as_ref())?;
     let view_state =
         ViewState { view: ScreenId::Repeat, repeat: Experiment::new(runs, length), ..ViewState::default() };
-    session.finish(&report, &args.run_args, view_state, |tree| {
+    session.finish(&report, &args.run_args.output, view_state, |tree| {
         tree.graft_all(repeat::outputs(&check.runs.runs).iter().map(|output| output.run))
     })?;
     match change {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::biases::check_biases;
-use super::flags::SaveArgs;
+use super::flags::{OutputArgs, SaveArgs};
 use super::prompt::TypedArgs;
 use super::save::SaveTarget;
 use super::{Usage, args, print, say};
@@ -18,9 +18,9 @@ use crate::kernels::Isa;
 use crate::limits;
 use crate::model::{Access, Model, ModelInfo, ModelSpec, Progress};
 use crate::report::{Format, Report, Request};
-use crate::scorer::{Engine, Input, Prefix, ScorerId};
+use crate::scorer::{Engine, Input, Prefix, ScorerId, Source};
 use crate::text::format::count;
-use crate::text::mask::{self, Mask};
+use crate::text::mask;
 use crate::text::printable;
 use crate::token::Vocabulary;
 
@@ -35,6 +35,25 @@ pub struct Session {
 
 impl Session {
     pub fn start(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
+        let mut session = Self::load(setup, input, save)?;
+        let (prompt, warning) = session.read(input)?;
+        if let Some(warning) = warning {
+            say("warning", warning);
+        }
+        session.prompt = prompt;
+        session.connect(input)
+    }
+
+    /// For many prompts that are like this one. Its own `prompt` is empty.
+    pub fn start_for_many(setup: Setup, sample: &Input, save: Option<SaveTarget>) -> Result<Self> {
+        let session = Self::load(setup, sample, save)?;
+        if sample.is_chat() {
+            session.model()?.check_chat()?;
+        }
+        session.connect(sample)
+    }
+
+    fn load(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
         let scorer = input.scorer(&setup.spec);
         check_arithmetic(&setup, &scorer)?;
         let mut engine = Engine::new(&setup.resources, isa()?)?;
@@ -44,14 +63,34 @@ impl Session {
             info = Some(model.info.clone());
             engine.set_model(model);
         }
-        let (prompt, warning) = input.read(info.as_ref(), setup.arithmetic).context("the model isn't loaded")??;
-        if let Some(warning) = warning {
-            say("warning", warning);
-        }
-        connect(info.as_deref(), input)?;
+        let prompt = Prefix { source: Source { scorer, arithmetic: setup.arithmetic }, ..Prefix::default() };
         let vocabulary = engine.info(&prompt.source)?.vocabulary;
-        check_biases(&setup.settings.sampling, &prompt.source.scorer, &vocabulary, info.as_deref())?;
         Ok(Self { setup, engine, prompt, vocabulary, info, save })
+    }
+
+    /// If the model is on a server: fails early if that can't be used, and says what its figures lack.
+    fn connect(self, input: &Input) -> Result<Self> {
+        if let Some(server) = self.info.as_ref().and_then(|model| model.server.as_ref())
+            && let Some(caveat) = server.connect(input.is_chat())?
+        {
+            say("note", caveat);
+        }
+        check_biases(
+            &self.setup.settings.sampling,
+            &self.prompt.source.scorer,
+            &self.vocabulary,
+            self.info.as_deref(),
+        )?;
+        Ok(self)
+    }
+
+    pub fn model(&self) -> Result<&Arc<ModelInfo>> {
+        self.info.as_ref().context("the model isn't loaded")
+    }
+
+    /// With any warning about how it was read.
+    pub fn read(&self, input: &Input) -> Result<(Prefix, Option<&'static str>)> {
+        input.read(self.info.as_ref(), self.setup.arithmetic).context("the model isn't loaded")?
     }
 
     pub fn for_runs(run_args: &args::RunArgs) -> Result<Self> {
@@ -77,19 +116,29 @@ impl Session {
         }
     }
 
+    /// JSON and CSV are data, so only text is masked.
     pub fn print(&self, report: &Report, format: Format) -> Result<()> {
-        print_report(report, format, self.setup.mask)
+        let output = report.render(format)?;
+        let shown = if format == Format::Text { self.setup.mask.apply(&output) } else { output.clone() };
+        if shown != output {
+            say("note", &format!("{} marks a masked word; --mask off shows it", mask::GLYPH));
+        }
+        print(shown.as_bytes())
     }
 
-    /// Prints the report, and then saves the tree that `build` makes; it gives the node to open at.
+    /// Prints the report, and saves the tree that `build` makes; it gives the node to open at. If one fails, the other is still done.
     pub fn finish(
         &self,
         report: &Report,
-        run_args: &args::RunArgs,
+        output: &OutputArgs,
         view_state: ViewState,
         build: impl FnOnce(&mut Tree) -> Result<NodeId>,
     ) -> Result<()> {
-        self.print(report, run_args.output.format())?;
+        let printed = self.print(report, output.format());
+        self.save(view_state, build).and(printed)
+    }
+
+    fn save(&self, view_state: ViewState, build: impl FnOnce(&mut Tree) -> Result<NodeId>) -> Result<()> {
         let Some(target) = &self.save else { return Ok(()) };
         let mut tree = Tree::default();
         let cursor = build(&mut tree).with_context(|| format!("can't save {}", target.file.path.display()))?;
@@ -104,26 +153,6 @@ impl Session {
             pins: Vec::new(),
         })
     }
-}
-
-/// If the model is on a server: fails early if that can't be used, and says what its figures lack.
-pub fn connect(model: Option<&ModelInfo>, input: &Input) -> Result<()> {
-    if let Some(server) = model.and_then(|model| model.server.as_ref())
-        && let Some(caveat) = server.connect(input.is_chat())?
-    {
-        say("note", caveat);
-    }
-    Ok(())
-}
-
-/// JSON and CSV are data, so only text is masked.
-pub fn print_report(report: &Report, format: Format, mask: Mask) -> Result<()> {
-    let output = report.render(format)?;
-    let shown = if format == Format::Text { mask.apply(&output) } else { output.clone() };
-    if shown != output {
-        say("note", &format!("{} marks a masked word; --mask off shows it", mask::GLYPH));
-    }
-    print(shown.as_bytes())
 }
 
 pub fn isa() -> Result<Isa> {

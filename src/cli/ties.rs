@@ -34,7 +34,7 @@ pub fn run(args::Ties { influence, run_args: args }: &args::Ties) -> Result<()> 
         _ => None,
     };
     let report = report::ties::report(&session.request(), &found, influence.as_ref(), args.length())?;
-    session.finish(&report, args, ViewState { view: ScreenId::Tree, ..ViewState::default() }, |tree| {
+    session.finish(&report, &args.output, ViewState { view: ScreenId::Tree, ..ViewState::default() }, |tree| {
         tree.graft_ties(&found)
     })
 }

@@ -10,17 +10,18 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::{Edge, How, NodeId, Root, Tree};
 use super::{Exploration, ModelIdentity, Pin, ViewState};
+use crate::analysis::audit::Record;
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
 use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::server::{LOGGED, parse_address};
-use crate::text::format::count;
+use crate::text::format::{count, size};
 use crate::text::{fields, files, saving};
 use crate::token::{Learned, TokenId, Transcript};
 
 const FORMAT: &str = "neartie exploration";
-pub(super) const VERSION: u64 = 3;
+pub(super) const VERSION: u64 = 4;
 
 /// Nothing here is flattened, as serde would then hold every unknown field in memory.
 #[derive(Serialize, Deserialize)]
@@ -207,7 +208,8 @@ impl Exploration {
                 .flat_map(|summary| &summary.leaders)
                 .map(|&(id, _)| id);
             let pinned = self.pins.iter().flat_map(|pin| pin.prefix.ids.iter().copied());
-            leaders.chain(tree.tokens(&order)).chain(pinned).collect()
+            let audited = self.view_state.audit.iter().flat_map(Record::ids);
+            leaders.chain(tree.tokens(&order)).chain(pinned).chain(audited).collect()
         };
         let SavedModel { model, revision, kernels, model_hash, vocabulary_hash, server } =
             SavedModel::new(&self.origin, &ids);
@@ -230,7 +232,13 @@ impl Exploration {
             chosen_under,
             pins: self.pins.iter().map(pin).collect(),
         };
-        Ok(serde_json::to_string(&file)? + "\n")
+        let text = serde_json::to_string(&file)? + "\n";
+        ensure!(
+            text.len() as u64 <= limits::JSON_BYTES,
+            "it would be over {}, and so never open",
+            size(limits::JSON_BYTES)
+        );
+        Ok(text)
     }
 
     pub fn from_json(text: &str) -> Result<Self> {
@@ -338,6 +346,7 @@ impl Exploration {
             let prefix = Prefix { source, ids: saved.ids.into(), reply_length, transcript: saved.transcript };
             Ok(Pin { prefix, sampling: saved.settings.sampling })
         };
+        file.view_state.audit.iter().try_for_each(Record::check)?;
         let pins = file.pins.into_iter().map(pin).collect::<Result<_>>()?;
         Ok(Self { origin, others, settings: file.settings, view_state: file.view_state, tree, cursor, pins })
     }

@@ -37,7 +37,7 @@ fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
             lab,
             plain: false,
             panel: None,
-            switched_off: None
+            ..ViewState::default()
         }
     );
     assert_eq!(opened.adopt(&ModelSpec::default(), &gpt2().info)?, None);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::audit::Record;
 use crate::limits;
 use crate::sampling::Settings;
 use crate::scorer::Arithmetic;
@@ -88,6 +89,9 @@ pub struct ViewState {
     /// The stages that have been switched off, with the values that they come back at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub switched_off: Option<Settings>,
+    /// Of the user's own prompts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Record>,
 }
 
 impl Default for ViewState {
@@ -101,6 +105,7 @@ impl Default for ViewState {
             plain: false,
             panel: None,
             switched_off: None,
+            audit: None,
         }
     }
 }

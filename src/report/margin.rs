@@ -54,7 +54,8 @@ pub fn verdict(margin: &Margin) -> String {
     let wobble = format::gap(Some(margin.wobble));
     let caveats = caveats(margin);
     let meaning = match margin.verdict {
-        Verdict::Flips => "another token wins or ties",
+        Verdict::Flips if margin.measure == Measure::RealRepeats => "another token wins or ties",
+        Verdict::Flips => "another token wins",
         Verdict::AtRisk => "the reply stays, but only just",
         Verdict::Holds => "the reply stays",
     };

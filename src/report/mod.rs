@@ -1,7 +1,6 @@
 //! Results as text, JSON and CSV, for the commands and for export. The JSON fields are a contract.
 
 pub mod audit;
-pub mod audit_changes;
 pub mod compare;
 mod data;
 pub mod earlier;
@@ -177,14 +176,19 @@ impl Report {
 }
 
 /// Columns aligned by cell width. A heading that starts with `>` aligns its column to the right.
-fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let top = headings.map(|heading| heading.trim_start_matches('>').to_owned());
-    let rows: Vec<[String; N]> = [top].into_iter().chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| cells::width(&row[column])).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let pad = |column: usize| if headings[column].starts_with('>') { cells::right } else { cells::left }(&row[column], widths[column]);
-        (0..N).map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+fn table<'a>(headings: impl AsRef<[&'a str]>, rows: impl IntoIterator<Item = impl Into<Vec<String>>>) -> String {
+    let headings = headings.as_ref();
+    let top = headings.iter().map(|heading| heading.strip_prefix('>').unwrap_or(heading).to_owned()).collect();
+    let rows: Vec<Vec<String>> = [top].into_iter().chain(rows.into_iter().map(Into::into)).collect();
+    let columns = 0..headings.len();
+    let width = |column: usize| rows.iter().map(|row| cells::width(&row[column])).max().unwrap_or(0);
+    let widths: Vec<usize> = columns.clone().map(width).collect();
+    let line = |row: &Vec<String>| {
+        let pad = |column: usize| {
+            let align = if headings[column].starts_with('>') { cells::right } else { cells::left };
+            align(&row[column], widths[column])
+        };
+        columns.clone().map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
 }

@@ -16,6 +16,5 @@ pub use self::app::state::App;
 pub use self::runtime::event_loop::{Ending, run};
 pub use self::runtime::headless::Headless;
 pub use self::runtime::preferences::Preferences;
-pub use self::screens::audit::AuditSubject;
 pub use self::widgets::theme::ThemeChoice;
 pub use self::workspace::document::{OpenFile, Pending};

@@ -13,7 +13,6 @@ use crate::scorer::{Arithmetic, Input};
 use crate::tui::input::action::Action;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
-use crate::tui::screens::audit::AuditScreen;
 use crate::tui::widgets::chart::Chart;
 use crate::tui::workspace::document::{Document, Pending};
 use crate::tui::workspace::pending;
@@ -48,7 +47,6 @@ pub struct Aside {
     pub settings: Settings,
     pub view_state: ViewState,
     details: bool,
-    audit: AuditScreen,
 }
 
 impl LessonPlayer {
@@ -87,13 +85,7 @@ impl LessonPlayer {
             details,
             model,
             wants_pin: false,
-            aside: Aside {
-                document,
-                settings: workspace.settings().clone(),
-                view_state,
-                details: workspace.details,
-                audit: std::mem::take(&mut screens.audit),
-            },
+            aside: Aside { document, settings: workspace.settings().clone(), view_state, details: workspace.details },
         };
         player.enter_step(0, workspace, screens);
         player
@@ -103,7 +95,6 @@ impl LessonPlayer {
         workspace.document = self.aside.document;
         workspace.setup.settings = self.aside.settings;
         workspace.details = self.aside.details;
-        screens.audit = self.aside.audit;
         reset_screens(workspace, screens, &self.aside.view_state);
     }
 
@@ -125,7 +116,6 @@ impl LessonPlayer {
         for scene in self.scenes() {
             set_scene(scene, workspace, screens);
         }
-        screens.audit = AuditScreen::default();
         if let Some(set) = prompt_set(&self.scenes().collect::<Vec<_>>()).and_then(|set| workspace.attempt(set)) {
             screens.audit.show(set.into());
         }

@@ -6,13 +6,13 @@ use ratatui::layout::Rect;
 use super::dialog::{Dialog, LineInput, Menu, Question};
 use super::lesson_player::LessonPlayer;
 use super::message::Effect;
+use crate::analysis::audit::Subject;
 use crate::exploration::{Exploration, ScreenId, Setup, ViewState};
 use crate::lesson::Lesson;
 use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
-use crate::tui::screens::audit::AuditSubject;
 use crate::tui::screens::screen::Screen;
 use crate::tui::widgets::canvas::Target;
 use crate::tui::workspace::document::{Document, OpenFile, Pending, Stamp};
@@ -65,7 +65,8 @@ impl App {
         wanted
     }
 
-    pub fn audit(&mut self, subject: AuditSubject) {
+    pub fn audit(&mut self, subject: Subject) {
+        self.workspace.document.is_changed = true;
         self.screens.audit.show(subject);
         self.allow_experiment();
         self.workspace.screen = ScreenId::Audit;

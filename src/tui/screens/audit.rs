@@ -1,19 +1,17 @@
-//! Screen 5: many prompts, the most fragile first.
-
-use std::sync::Arc;
+//! Screen 5: many prompts, the worst first.
 
 use anyhow::Result;
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use super::screen::{Handler, OwnKeys, Screen};
+use super::screen::{Handler, OwnKeys, Screen, own};
 use super::{margin, status};
-use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Finding, Plan};
-use crate::analysis::labels::Labels;
-use crate::exploration::ScreenId;
+use crate::analysis::audit::{Audit, Finding, Plan, Record, Subject};
 use crate::exploration::tree::{Edge, How};
+use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::{self, Figure};
 use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe};
+use crate::report::audit::sentences;
 use crate::report::margin::quoted;
 use crate::report::{self, Report, Request};
 use crate::scorer::{Input, Prefix};
@@ -23,35 +21,23 @@ use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::input::slider::Slider;
 use crate::tui::tasks::protocol::{Priority, SlotId};
-use crate::tui::tasks::slots::TaskSlot;
-use crate::tui::widgets::canvas::{Canvas, Cut};
-use crate::tui::widgets::findings;
+use crate::tui::tasks::slots::{Status, TaskSlot};
+use crate::tui::widgets::canvas::{Canvas, Cut, Panel};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::{PLAIN, Theme};
+use crate::tui::widgets::{confusion, findings};
 use crate::tui::workspace::state::Workspace;
 
 const AUDIT: TaskSlot<Audit> = TaskSlot::new("audit", Priority::Idle).stoppable();
 
-/// What to audit.
-#[derive(Clone)]
-pub struct AuditSubject {
-    pub set: Arc<PromptSet>,
-    pub length: usize,
-    pub labels: Option<Arc<[String]>>,
-}
-
-impl From<PromptSet> for AuditSubject {
-    fn from(set: PromptSet) -> Self {
-        Self { set: Arc::new(set), length: DEFAULT_LENGTH, labels: None }
-    }
-}
-
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct AuditScreen {
     /// Until the user gives prompts, some examples stand in.
-    subject: Option<AuditSubject>,
-    /// The subject as the model on screen takes it.
-    plan: Option<Plan>,
+    record: Option<Record>,
+    /// For the model on screen, ready to go on from what has been found.
+    job: Option<Audit>,
+    /// A saved audit is shown as it was found, until the user asks for the rest.
+    is_at_rest: bool,
     selected: usize,
 }
 
@@ -73,8 +59,8 @@ fn examples(workspace: &Workspace) -> Result<PromptSet> {
 }
 
 impl AuditScreen {
-    pub fn show(&mut self, subject: AuditSubject) {
-        *self = Self { subject: Some(subject), ..Self::default() };
+    pub fn show(&mut self, subject: Subject) {
+        *self = Self { record: Some(Record::new(subject)), ..Self::default() };
     }
 
     /// `None` while the plan stays as it is, or the model isn't there.
@@ -82,26 +68,70 @@ impl AuditScreen {
         let model = workspace.model_info().filter(|_| margin::check(workspace).is_ok())?;
         let arithmetic = workspace.document.arithmetic();
         let sampling = workspace.sampling().to_greedy();
-        let is_same =
-            |plan: &Plan| plan.model.spec == model.spec && plan.arithmetic == arithmetic && plan.sampling == sampling;
-        if self.plan.as_ref().is_some_and(is_same) {
+        let is_same = |Audit { plan, .. }: &Audit| {
+            plan.model.spec == model.spec && plan.arithmetic == arithmetic && plan.sampling == sampling
+        };
+        if self.job.as_ref().is_some_and(is_same) {
             return None;
         }
-        let subject = self.subject.clone().map_or_else(|| examples(workspace).map(AuditSubject::from), Ok);
-        Some(subject.and_then(|AuditSubject { set, length, labels }| {
-            let labels = labels.map(|names| Labels::new(&names, &model.tokenizer).map(Arc::new)).transpose()?;
-            Ok(Plan { set, model: model.clone(), arithmetic, sampling, length, labels })
-        }))
+        let subject = match &self.record {
+            Some(record) => Ok(record.subject.clone()),
+            None => examples(workspace).map(Subject::from),
+        };
+        Some(subject.and_then(|subject| Plan::new(subject, model, arithmetic, &sampling)))
     }
 
-    fn selected<'a>(&self, audit: &'a Audit) -> Option<&'a Finding> {
-        audit.most_fragile_first().get(self.selected).copied()
+    /// As far as it has got.
+    fn audit<'a>(&'a self, workspace: &'a Workspace) -> Option<&'a Audit> {
+        self.job.as_ref().filter(|_| self.is_at_rest || workspace.tasks.status(AUDIT.id).is_some())
+    }
+
+    fn finished<'a>(&'a self, workspace: &'a Workspace) -> Option<&'a Audit> {
+        let has_ended = matches!(workspace.tasks.status(AUDIT.id), Some(Status::Done | Status::Stopped));
+        self.job.as_ref().filter(|_| self.is_at_rest || has_ended)
+    }
+
+    fn check_the_rest(&mut self, workspace: &mut Workspace) {
+        self.is_at_rest = false;
+        workspace.tasks.forget(AUDIT.id);
+        workspace.may_send = true;
+        workspace.document.is_changed |= self.record.is_some();
+        if workspace.is_cut_off(workspace.model()) {
+            self.is_at_rest = true;
+            workspace.inform("That needs the server. “connect” in the : menu names it.");
+        }
+    }
+}
+
+/// The selected prompt's wording above the list, and its labels' chances below.
+fn draw_selected(canvas: &mut Canvas, workspace: &Workspace, panel: &mut Panel, audit: &Audit, finding: &Finding) {
+    let mask = workspace.setup.mask;
+    let case = audit.case(finding);
+    if let Some(template) = case.wording() {
+        let mut wording = Flow::of(mask.apply(&one_line(&template.source)), canvas.theme.fork);
+        if let Input::Chat(chat) = case.input()
+            && let Some(start) = chat.reply_start()
+        {
+            wording.push(format!("  reply begun with {}", quoted(&mask.apply(start), 24)), canvas.theme.accent);
+        }
+        wording.draw(canvas, panel.inside.take_top(wording.wrap(panel.inside.cells(), false).len().min(2)));
+    }
+    if let Some(chances) = &finding.labels {
+        let chance = |(name, chance): (&String, &Option<f64>)| {
+            format!("{} {}", one_line(name), chance.map_or("?".into(), percent))
+        };
+        let all: Vec<String> = audit.label_names().iter().zip(&chances.probabilities).map(chance).collect();
+        let among = if audit.plan.model.server.is_some() { "among those shown: " } else { "" };
+        canvas.label_right(panel.bottom, &mask.apply(&format!("{among}{}", all.join("  "))), PLAIN);
     }
 }
 
 impl OwnKeys for AuditScreen {
     fn own_keys() -> Vec<Binding<Handler<Self>>> {
-        vec![bind([(KeyCode::Char('i'), Handler::Shared(Action::ReadPrompts))], "your file", "audit a file of prompts")]
+        vec![
+            bind([(KeyCode::Char('i'), Handler::Shared(Action::ReadPrompts))], "your file", "audit a file of prompts"),
+            bind([own('C', Self::check_the_rest)], "check", "check the unchecked prompts"),
+        ]
     }
 }
 
@@ -115,12 +145,11 @@ impl Screen for AuditScreen {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
-        if let Some(plan) = self
-            .plan
-            .as_ref()
-            .filter(|plan| text.source.scorer.model() == Some(&plan.model.spec) && margin::check(workspace).is_ok())
+        let is_for_text = |job: &&Audit| text.source.scorer.model() == Some(&job.plan.model.spec);
+        if let Some(job) =
+            self.job.as_ref().filter(is_for_text).filter(|_| !self.is_at_rest && margin::check(workspace).is_ok())
         {
-            workspace.want_experiment(AUDIT, Audit::new(plan.clone()));
+            workspace.want_experiment(AUDIT, job.clone());
         }
     }
 
@@ -128,49 +157,59 @@ impl Screen for AuditScreen {
         if workspace.screen == self.id()
             && let Some(plan) = self.new_plan(workspace)
         {
-            self.plan = workspace.attempt(plan);
+            let plan = workspace.attempt(plan);
+            let found = self.record.as_ref().zip(plan.as_ref()).and_then(|(record, plan)| record.results_for(plan));
+            self.is_at_rest = found.is_some();
+            self.job = plan.map(|plan| Audit::resume(plan, found.unwrap_or_default()));
             self.selected = 0;
         }
-        if self.plan.as_ref().is_some_and(|plan| workspace.document.source().scorer.model() == Some(&plan.model.spec)) {
+        let Some(job) = self.job.as_mut().filter(|_| !self.is_at_rest) else { return };
+        if let Some(latest) = workspace.tasks.latest(AUDIT).filter(|&latest| latest == job) {
+            job.results = latest.results.clone();
+            // What was found with another model is kept until this one has found something.
+            if job.findings().next().is_some() {
+                self.record.iter_mut().for_each(|record| *record = Record::of(job));
+            }
+        }
+        if workspace.document.source().scorer.model() == Some(&job.plan.model.spec) {
             workspace.tasks.keep(AUDIT.id);
         }
     }
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
-        let audit = workspace.tasks.latest(AUDIT);
-        let ranked = audit.map(Audit::most_fragile_first).unwrap_or_default();
-        let histogram = area.take_bottom(if area.lines() < 14 { 0 } else { (area.lines() / 4).max(5) });
-        findings::histogram(canvas, histogram, &ranked);
-        let name = self.plan.as_ref().map_or("", |plan| &plan.set.name);
-        let mut panel = canvas.panel(area, &format!("The most fragile first: {}", cells::head(&one_line(name), 24)));
-        let Some(audit) = audit else { return };
-        let finding = ranked.get(self.selected);
-        if let Some(template) = finding.and_then(|finding| audit.case(finding).template) {
-            let source = workspace.setup.mask.apply(&one_line(&audit.plan.set.templates[template].source));
-            let mut wording = Flow::of(source, canvas.theme.fork);
-            if let Some(Input::Chat(chat)) = finding.map(|finding| audit.case(finding).input())
-                && let Some(start) = chat.reply_start()
-            {
-                wording.push(
-                    format!("  reply begun with {}", quoted(&workspace.setup.mask.apply(start), 24)),
-                    canvas.theme.accent,
-                );
+        let audit = self.audit(workspace);
+        let ranked = audit.map(Audit::worst_first).unwrap_or_default();
+        let selected = ranked.get(self.selected);
+        let template = audit.zip(selected).and_then(|(audit, finding)| audit.case(finding).template);
+        match audit.and_then(|audit| Some((audit.label_names(), audit.confusion(template)?))) {
+            _ if area.lines() < 14 => {}
+            Some((labels, table)) if confusion::fits(&table, area) => {
+                let number = template.filter(|_| audit.is_some_and(|audit| audit.set().templates.len() > 1));
+                confusion::draw(canvas, &mut area, &table, labels, number, workspace.setup.mask);
             }
-            wording.draw(canvas, panel.inside.take_top(wording.wrap(panel.inside.cells(), false).len().min(2)));
+            _ => findings::histogram(canvas, area.take_bottom((area.lines() / 4).max(5)), &ranked),
         }
-        if let Some((labels, chances)) =
-            audit.plan.labels.as_ref().zip(finding.and_then(|finding| finding.labels.as_ref()))
-        {
-            let chance = |(name, &chance): (&String, &Option<f64>)| {
-                format!("{} {}", one_line(name), chance.map_or("?".into(), percent))
-            };
-            let all: Vec<String> = labels.names().iter().zip(&chances.probabilities).map(chance).collect();
-            let among = if audit.plan.model.server.is_some() { "among those shown: " } else { "" };
-            canvas.label_right(panel.bottom, &workspace.setup.mask.apply(&format!("{among}{}", all.join("  "))), PLAIN);
+        let set = self.job.as_ref().map(Audit::set);
+        let order =
+            if set.is_some_and(PromptSet::has_expected) { "Wrong answers first" } else { "The most fragile first" };
+        let name = cells::head(&one_line(set.map_or("", |set| &set.name)), 24);
+        let mut panel = canvas.panel(area, &format!("{order}: {name}"));
+        let Some(audit) = audit else { return };
+        if let Some(finding) = selected {
+            draw_selected(canvas, workspace, &mut panel, audit, finding);
         }
-        if let Some((line, why)) = audit.problems().first() {
-            let words = format!("{} left out. Line {line}: {}", counted(audit.problems().len(), "row"), one_line(why));
+        let unchecked = self.finished(workspace).map(Audit::unchecked).unwrap_or_default();
+        if let Some(first) = unchecked.first() {
+            let again = if unchecked.iter().any(|row| row.case.is_some()) { "; C checks again" } else { "" };
+            let words = format!(
+                "{} unchecked{again}. Line {}: {}",
+                counted(unchecked.len(), "prompt"),
+                first.line,
+                one_line(first.why())
+            );
             canvas.fit(panel.inside.take_bottom(1), words, canvas.theme.error);
+        } else if let Some(note) = audit.set().notes.first() {
+            canvas.fit(panel.inside.take_bottom(1), format!("In this file, {}", one_line(note)), canvas.theme.dim);
         }
         findings::list(canvas, panel, audit, &ranked, self.selected, &workspace.spelling());
     }
@@ -179,28 +218,31 @@ impl Screen for AuditScreen {
         if let Err(why) = margin::check(workspace) {
             return Flow::of(format!("There is no audit here: {why}."), theme.tie);
         }
+        if workspace.is_cut_off(workspace.model()) && !self.is_at_rest {
+            return Flow::of("This view needs a server. “connect” in the : menu names one.", theme.tie);
+        }
         let conclusion = || {
-            let audit = workspace.tasks.finished(AUDIT)?;
+            let audit = self.finished(workspace)?;
             let meaning = match audit.plan.model.server {
-                Some(_) if report::audit::saw_no_drift(audit) => report::margin::NO_DRIFT,
+                Some(_) if sentences::saw_no_drift(audit) => report::margin::NO_DRIFT,
                 Some(_) => "A reply flips if a repeat on the server gave another, or tied.",
-                None => "A reply flips if a simulated busy server's rounding lets another token win or tie.",
+                None => "A reply flips if a simulated busy server's rounding lets another token win.",
             };
-            let more = report::audit::firmest(audit).unwrap_or(meaning.into());
-            Some(format!("{} {more}", report::audit::summary(&audit.tally(None))))
+            let more = sentences::winner(audit).or_else(|| sentences::warning(audit, None)).unwrap_or(meaning.into());
+            Some(workspace.setup.mask.apply(&format!("{} {more}", sentences::summary(&audit.tally(None)))))
         };
         status::sentence(workspace.tasks.status(AUDIT.id), theme, status::running, conclusion)
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
-        let audit = workspace.tasks.finished(AUDIT)?;
+        let audit = self.finished(workspace)?;
         let mut request = Request { prompt: Prefix { source: request.prompt.source, ..Prefix::default() }, ..request };
         request.setup.settings.sampling = audit.plan.sampling.clone();
         Some(report::audit::report(&request, audit, None))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        let count = workspace.tasks.latest(AUDIT).map_or(0, |audit| audit.findings.len());
+        let count = self.audit(workspace).map_or(0, |audit| audit.findings().count());
         self.selected = self.selected.saturating_add_signed(by).min(count.saturating_sub(1));
     }
 
@@ -209,8 +251,8 @@ impl Screen for AuditScreen {
     }
 
     fn open(&mut self, workspace: &mut Workspace) {
-        let Some(audit) = workspace.tasks.latest(AUDIT) else { return };
-        let Some(finding) = self.selected(audit) else { return };
+        let Some(audit) = &self.job else { return };
+        let Some(finding) = audit.worst_first().get(self.selected).copied() else { return };
         let tree = &mut workspace.document.tree;
         let greedy = |token| Edge { how: How::Greedy, ..Edge::given(token) };
         let start = audit.plan.prompt(audit.case(finding)).and_then(|(prompt, _)| tree.add_prompt(&prompt));
@@ -219,7 +261,7 @@ impl Screen for AuditScreen {
         let position = finding.margin.closest.position;
         if let Some(end) = workspace.attempt(end) {
             workspace.document.tree.visit(end);
-            workspace.go(workspace.document.tree.path(end)[position]);
+            workspace.go(workspace.document.tree.path(end).get(position).copied().unwrap_or(end));
             workspace.document.is_changed = true;
         }
     }
@@ -238,11 +280,19 @@ impl Screen for AuditScreen {
     }
 
     fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
-        let tally = workspace.tasks.finished(AUDIT)?.tally(None);
+        let tally = self.finished(workspace)?.tally(None);
         match figure {
             Figure::Prompts => Some(count(tally.count)),
             Figure::Fragile => Some(count(tally.fragile())),
             _ => None,
         }
+    }
+
+    fn store(&self, saved: &mut ViewState) {
+        saved.audit = self.record.clone();
+    }
+
+    fn restore(&mut self, saved: &ViewState) {
+        *self = Self { record: saved.audit.clone(), ..Self::default() };
     }
 }

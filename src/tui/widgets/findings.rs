@@ -5,7 +5,7 @@ use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::analysis::audit::{Audit, Finding};
+use crate::analysis::audit::{Audit, Finding, Outcome};
 use crate::analysis::margin::Verdict;
 use crate::text::format::{self, count};
 use crate::text::{cells, one_line};
@@ -39,32 +39,45 @@ pub fn list(
     spelling: &Spelling,
 ) {
     let theme = canvas.theme;
-    let is_numbered = audit.plan.set.templates.len() > 1;
-    let shows_race = !canvas.is_plain();
-    // The cursor, the verdict, the gap, the race, the prompt and the reply.
+    let is_numbered = audit.set().templates.len() > 1;
+    let has_expected = audit.set().has_expected();
+    let shows_result = has_expected || findings.iter().any(|finding| finding.answer.is_none());
+    // Where there are right answers, those matter more than the figures.
+    let shows_gap = !(has_expected && canvas.is_plain());
+    let shows_race = !canvas.is_plain() && (!has_expected || panel.inside.cells() >= 120);
     let columns = |mut row: Rect| {
-        let fixed = [2, 8, 15, if shows_race { 22 } else { 0 }].map(|width| row.take_left(width));
-        [fixed[0], fixed[1], fixed[2], fixed[3], row.take_left(row.cells() / 2), row.skip_columns(2)]
+        let [cursor, result, verdict, gap, race] =
+            [(2, true), (11, shows_result), (8, true), (15, shows_gap), (22, shows_race)]
+                .map(|(width, is_shown)| row.take_left(if is_shown { width } else { 0 }));
+        let mut expected = row.take_right(if has_expected { (row.cells() / 4).min(16) } else { 0 });
+        expected.take_left(2);
+        [cursor, result, verdict, gap, race, row.take_left(row.cells() / 2), row.skip_columns(2), expected]
     };
     let headings = [
         "",
+        "answer",
         "verdict",
         "gap ± rounding",
         "closest race",
         if is_numbered { "template, prompt" } else { "prompt" },
         "reply",
+        "expected",
     ];
     for (cell, heading) in columns(panel.inside.take_top(1)).into_iter().zip(headings) {
         canvas.put(cell, heading, theme.dim);
     }
     let first = (selected + 1).saturating_sub(panel.inside.lines());
     for (row, (index, finding)) in panel.inside.rows().zip(findings.iter().enumerate().skip(first)) {
-        let [cursor, verdict, gap, race, prompt, reply] = columns(row);
+        let [cursor, result, verdict, gap, race, prompt, reply, expected] = columns(row);
         let closest = finding.margin.closest;
         let case = audit.case(finding);
         let is_selected = index == selected && !canvas.is_slide();
         canvas.target(row, Target::Run(index));
         canvas.put(cursor, if is_selected { "►" } else { "" }, BOLD);
+        let outcome = audit.outcome(finding);
+        let is_fine = matches!(outcome, Outcome::Right | Outcome::Answered);
+        canvas.put(result, <&str>::from(outcome), if is_fine { PLAIN } else { theme.error });
+        canvas.fit(expected, spelling.mask.apply(&one_line(case.expected().unwrap_or_default())), PLAIN);
         canvas.put(verdict, finding.margin.verdict.name(), style(finding.margin.verdict, theme));
         let wobble = format!("±{}", format::gap(Some(finding.margin.wobble)));
         canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);

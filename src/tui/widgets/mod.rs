@@ -25,6 +25,7 @@ pub mod outline;
 pub mod timeline;
 pub mod routers;
 pub mod runs;
+pub mod confusion;
 pub mod findings;
 pub mod chrome;
 pub mod overlay;

@@ -8,15 +8,15 @@ use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::Request;
-use super::margin::quoted;
 use crate::analysis::audit::Audit;
 use crate::analysis::margin::Verdict;
 use crate::limits;
+use crate::report::Request;
+use crate::report::margin::quoted;
 use crate::text::format::{count, counted};
 use crate::text::{fields, files};
 
-pub(super) const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
 
 /// What `audit --json` wrote.
 #[derive(Deserialize)]
@@ -50,9 +50,20 @@ pub struct Changes {
     earlier_fingerprint: String,
     fingerprint_changed: bool,
     changed: Vec<Change>,
-    /// How many prompts only this audit has, and how many only the earlier one.
-    added: usize,
+    /// How many prompts both audits checked.
+    compared: usize,
+    /// How many only this audit has, and how many only the earlier one.
+    pub added: usize,
     removed: usize,
+    /// How many this audit couldn't check.
+    unchecked: usize,
+}
+
+impl Changes {
+    /// A changed verdict alone doesn't count.
+    pub fn changed_replies(&self) -> usize {
+        self.changed.iter().filter(|change| change.reply != change.earlier_reply).count()
+    }
 }
 
 #[derive(Serialize)]
@@ -93,11 +104,13 @@ impl EarlierAudit {
     pub fn compare(&self, request: &Request, audit: &Audit) -> Changes {
         let then: HashMap<_, _> =
             numbered(self.prompts.iter().map(|then| &then.prompt[..])).zip(&self.prompts).collect();
-        let texts: Vec<String> = audit.plan.set.cases().map(|case| case.text()).collect();
+        let texts: Vec<String> = audit.set().cases().map(|case| case.text()).collect();
         let now: Vec<_> = numbered(texts.iter().map(String::as_str)).collect();
         let mut changed = Vec::new();
-        for finding in &audit.findings {
+        let mut compared = 0;
+        for finding in audit.findings() {
             let Some(earlier) = then.get(&now[finding.case]) else { continue };
+            compared += 1;
             let case = audit.case(finding);
             let reply = request.vocabulary.text(&finding.reply);
             if reply != earlier.reply || finding.margin.verdict != earlier.margin.verdict {
@@ -118,8 +131,10 @@ impl EarlierAudit {
             earlier_fingerprint: self.fingerprint.clone(),
             fingerprint_changed: self.fingerprint != request.fingerprint(),
             changed,
-            added: now.len() - kept,
+            compared,
+            added: audit.findings().count() - compared,
             removed: then.len() - kept,
+            unchecked: audit.tally(None).unchecked,
         }
     }
 }
@@ -127,13 +142,19 @@ impl EarlierAudit {
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fingerprint = if self.fingerprint_changed { "has changed" } else { "is the same" };
-        write!(
-            f,
-            "Against the earlier audit: {} changed. The fingerprint {fingerprint}.",
-            counted(self.changed.len(), "prompt")
-        )?;
-        if self.added + self.removed > 0 {
-            write!(f, " Not compared: {} new, {} gone.", count(self.added), count(self.removed))?;
+        match self.compared {
+            0 => write!(f, "Against the earlier audit: no prompt could be compared.")?,
+            compared => write!(
+                f,
+                "Against the earlier audit: {} of {} changed.",
+                count(self.changed.len()),
+                counted(compared, "prompt")
+            )?,
+        }
+        write!(f, " The fingerprint {fingerprint}.")?;
+        if self.added + self.removed + self.unchecked > 0 {
+            let [added, removed, unchecked] = [self.added, self.removed, self.unchecked].map(count);
+            write!(f, " Not compared: {added} new, {removed} gone, {unchecked} unchecked.")?;
         }
         writeln!(f)?;
         for change in &self.changed {

@@ -1,0 +1,155 @@
+//! What an audit is of and what it has found, as an exploration saves it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Audit, DEFAULT_LENGTH, Plan};
+use crate::analysis::labels::LabelChances;
+use crate::analysis::margin::Margin;
+use crate::limits;
+use crate::prompts::PromptSet;
+use crate::sampling::Settings;
+use crate::scorer::Arithmetic;
+use crate::text::fields;
+use crate::token::TokenId;
+
+/// What to audit, with any model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Subject {
+    #[serde(rename = "prompts")]
+    pub set: Arc<PromptSet>,
+    #[serde(rename = "n", deserialize_with = "fields::up_to::<{ limits::TOKENS }, _>")]
+    pub length: usize,
+    pub labels: Option<Arc<[String]>>,
+}
+
+/// The screen compares these after every key, so the prompts themselves aren't read.
+impl PartialEq for Subject {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.set, &other.set) && (self.length, &self.labels) == (other.length, &other.labels)
+    }
+}
+
+impl From<PromptSet> for Subject {
+    fn from(set: PromptSet) -> Self {
+        Self { set: Arc::new(set), length: DEFAULT_LENGTH, labels: None }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Finding {
+    /// Its number among the set's cases.
+    pub case: usize,
+    pub prompt_length: usize,
+    pub reply: Vec<TokenId>,
+    /// With labels the one that the reply gives, and otherwise the reply without the spaces around it.
+    pub answer: Option<String>,
+    pub margin: Margin,
+    pub labels: Option<LabelChances>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Results {
+    /// In the order of the cases.
+    pub(super) findings: Vec<Arc<Finding>>,
+    /// The cases that couldn't be checked, and why.
+    pub(super) failures: BTreeMap<usize, Arc<str>>,
+    /// About how prompts were read, each with the first line that it fits.
+    pub warnings: BTreeMap<String, usize>,
+}
+
+impl Results {
+    /// Of a case's finding, or else where that would go.
+    pub(super) fn place_of(&self, case: usize) -> Result<usize, usize> {
+        self.findings.binary_search_by_key(&case, |finding| finding.case)
+    }
+
+    pub(super) fn add(&mut self, finding: Finding) {
+        self.failures.remove(&finding.case);
+        if let Err(place) = self.place_of(finding.case) {
+            self.findings.insert(place, Arc::new(finding));
+        }
+    }
+}
+
+/// All that a finding depends on, beside its subject.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Basis {
+    model_hash: String,
+    arithmetic: Arithmetic,
+    settings: Settings,
+}
+
+impl Basis {
+    fn of(plan: &Plan) -> Self {
+        let settings = Settings::of(plan.sampling.clone());
+        Self { model_hash: plan.model.hash.clone(), arithmetic: plan.arithmetic.effective(), settings }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub subject: Subject,
+    /// `None` until it has been begun.
+    basis: Option<Basis>,
+    results: Arc<Results>,
+}
+
+impl PartialEq for Record {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.subject, &self.basis) == (&other.subject, &other.basis) && Arc::ptr_eq(&self.results, &other.results)
+    }
+}
+
+impl Record {
+    pub fn new(subject: Subject) -> Self {
+        Self { subject, basis: None, results: Arc::default() }
+    }
+
+    pub fn of(audit: &Audit) -> Self {
+        Self {
+            subject: audit.plan.subject.clone(),
+            basis: Some(Basis::of(&audit.plan)),
+            results: audit.results.clone(),
+        }
+    }
+
+    /// If there are findings, and they hold for this plan.
+    pub fn results_for(&self, plan: &Plan) -> Option<Arc<Results>> {
+        (self.basis == Some(Basis::of(plan)) && !self.results.findings.is_empty()).then(|| self.results.clone())
+    }
+
+    /// Every token that its findings name.
+    pub fn ids(&self) -> impl Iterator<Item = TokenId> {
+        let findings = self.results.findings.iter();
+        findings.flat_map(|finding| finding.reply.iter().copied().chain([finding.margin.closest.second]))
+    }
+
+    /// Of one from a file.
+    pub fn check(&self) -> Result<()> {
+        let Results { findings, failures, .. } = &*self.results;
+        self.subject.set.check()?;
+        let labels = self.subject.labels.as_deref();
+        let are_labels = |names: &[String]| names.len() <= limits::LABELS && names.iter().all(|name| !name.is_empty());
+        ensure!(labels.is_none_or(are_labels), "its audit has an empty label, or too many");
+        let cases = findings.iter().map(|finding| finding.case);
+        ensure!(
+            cases.clone().is_sorted_by(|a, b| a < b)
+                && cases.chain(failures.keys().copied()).all(|case| case < self.subject.set.case_count()),
+            "its audit has a finding for no prompt, or out of order"
+        );
+        for finding in findings {
+            let step = finding.margin.closest.position.checked_sub(finding.prompt_length);
+            let chances = finding.labels.as_ref().map(|chances| chances.probabilities.len());
+            ensure!(
+                step.is_some_and(|step| step < finding.reply.len()) && chances == labels.map(<[_]>::len),
+                "its audit's finding {} doesn't fit its reply or its labels",
+                finding.case
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,200 @@
+//! What an audit's findings come to: right and wrong answers, what stayed unchecked, and the best template.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::{Audit, Finding};
+use crate::analysis::answer::plain;
+use crate::analysis::margin::Verdict;
+use crate::prompts::Case;
+
+const STOPPED: &str = "the audit was stopped before it";
+
+/// How a checked prompt was answered.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    Right,
+    Wrong,
+    /// Where no answer is expected.
+    Answered,
+    Unanswered,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Tally {
+    /// Checked or not.
+    pub rows: usize,
+    /// Those that were checked, each of which has a verdict.
+    pub count: usize,
+    pub flips: usize,
+    pub at_risk: usize,
+    pub holds: usize,
+    /// `None` where no answers are expected. Otherwise these four add up to the rows.
+    pub right: Option<usize>,
+    pub wrong: Option<usize>,
+    pub unanswered: usize,
+    pub unchecked: usize,
+}
+
+impl Tally {
+    pub fn fragile(&self) -> usize {
+        self.flips + self.at_risk
+    }
+}
+
+/// A prompt without a finding.
+pub struct Unchecked<'a> {
+    pub line: usize,
+    pub template: Option<usize>,
+    /// `None` for a row that couldn't be read.
+    pub case: Option<Case<'a>>,
+    /// `None` if the audit didn't get to it.
+    pub error: Option<&'a str>,
+}
+
+impl Unchecked<'_> {
+    pub fn why(&self) -> &str {
+        self.error.unwrap_or(STOPPED)
+    }
+}
+
+/// What makes a template's replies worthless, however firm they are.
+#[derive(Debug, PartialEq)]
+pub enum Flaw<'a> {
+    NoAnswer,
+    OneAnswer(&'a str),
+}
+
+/// For each expected label, how often each label was given, and last how often none was.
+/// Without expected answers there is one row, for all prompts.
+pub struct Confusion<'a> {
+    pub rows: Vec<(Option<&'a str>, Vec<usize>)>,
+}
+
+impl Audit {
+    /// Of one template, or of all.
+    fn findings_of(&self, template: Option<usize>) -> impl Iterator<Item = &Finding> {
+        self.findings().filter(move |finding| template.is_none() || self.case(finding).template == template)
+    }
+
+    pub fn outcome(&self, finding: &Finding) -> Outcome {
+        match (&finding.answer, self.case(finding).expected()) {
+            (None, _) => Outcome::Unanswered,
+            (Some(_), None) => Outcome::Answered,
+            (Some(answer), Some(expected)) if plain(answer) == plain(expected) => Outcome::Right,
+            (Some(_), Some(_)) => Outcome::Wrong,
+        }
+    }
+
+    /// Those that aren't right, if answers are expected, and then by fragility.
+    pub fn worst_first(&self) -> Vec<&Finding> {
+        let mut findings: Vec<&Finding> = self.findings().collect();
+        findings.sort_by(|a, b| a.margin.by_fragility(&b.margin));
+        if self.set().has_expected() {
+            findings.sort_by_cached_key(|finding| self.outcome(finding) == Outcome::Right);
+        }
+        findings
+    }
+
+    /// Of one template, or of all.
+    pub fn tally(&self, template: Option<usize>) -> Tally {
+        let set = self.set();
+        let [flips, at_risk, holds] = Verdict::ALL
+            .map(|verdict| self.findings_of(template).filter(|finding| finding.margin.verdict == verdict).count());
+        let outcomes: Vec<Outcome> = self.findings_of(template).map(|finding| self.outcome(finding)).collect();
+        let with = |outcome| outcomes.iter().filter(|&&other| other == outcome).count();
+        let all = set.case_count() + set.bad_rows.len() * set.cases_a_row();
+        let rows = if template.is_some() { all / set.cases_a_row() } else { all };
+        Tally {
+            rows,
+            count: outcomes.len(),
+            flips,
+            at_risk,
+            holds,
+            right: set.has_expected().then(|| with(Outcome::Right)),
+            wrong: set.has_expected().then(|| with(Outcome::Wrong)),
+            unanswered: with(Outcome::Unanswered),
+            unchecked: rows - outcomes.len(),
+        }
+    }
+
+    /// In the order of the file.
+    pub fn unchecked(&self) -> Vec<Unchecked<'_>> {
+        let set = self.set();
+        let templates = || set.cases().take(set.cases_a_row()).map(|case| case.template);
+        let unread = set.bad_rows.iter().flat_map(|row| {
+            templates().map(|template| Unchecked { line: row.line, template, case: None, error: Some(&row.why) })
+        });
+        let without_finding = set.cases().enumerate().filter(|(number, _)| self.results.place_of(*number).is_err());
+        let unscored = without_finding.map(|(number, case)| Unchecked {
+            line: case.line(),
+            template: case.template,
+            case: Some(case),
+            error: self.results.failures.get(&number).map(|why| &why[..]),
+        });
+        let mut all: Vec<_> = unread.chain(unscored).collect();
+        all.sort_by_key(|unchecked| unchecked.line);
+        all
+    }
+
+    /// The lines that had an error, with each of their errors once.
+    pub fn errors(&self) -> Vec<(usize, &str)> {
+        let set = self.set();
+        let unread = set.bad_rows.iter().map(|row| (row.line, &row.why[..]));
+        let failed = self.results.failures.iter().map(|(&case, why)| (set.case(case).line(), &why[..]));
+        let mut all: Vec<_> = unread.chain(failed).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// One answer to everything is no flaw if that is what was expected.
+    pub fn flaw(&self, template: Option<usize>) -> Option<Flaw<'_>> {
+        let answered = || self.findings_of(template).filter_map(|finding| Some((finding, finding.answer.as_deref()?)));
+        let Some((_, first)) = answered().next() else {
+            return self.findings_of(template).next().map(|_| Flaw::NoAnswer);
+        };
+        let is_all_one = answered().nth(1).is_some() && answered().all(|(_, answer)| answer == first);
+        let is_all_right = self.findings_of(template).all(|finding| self.outcome(finding) == Outcome::Right);
+        (is_all_one && !is_all_right).then_some(Flaw::OneAnswer(first))
+    }
+
+    /// Among those without a flaw: the most right answers, or without expected ones the most answers, and then
+    /// the fewest fragile. `None` unless each was checked on the same rows.
+    pub fn best_templates(&self) -> Option<Vec<usize>> {
+        let templates = 0..self.set().templates.len();
+        let rows_of = |template| self.findings_of(Some(template)).map(|finding| self.case(finding).index);
+        if !templates.clone().all(|template| rows_of(template).eq(rows_of(0))) {
+            return None;
+        }
+        let merit = |template| {
+            let tally = self.tally(Some(template));
+            (tally.right.unwrap_or(tally.count - tally.unanswered), Reverse(tally.fragile()))
+        };
+        let sound: Vec<_> = templates
+            .filter(|&template| self.flaw(Some(template)).is_none())
+            .map(|template| (template, merit(template)))
+            .collect();
+        let best = sound.iter().map(|(_, merit)| merit).max();
+        Some(sound.iter().filter(|(_, merit)| Some(merit) == best).map(|&(template, _)| template).collect())
+    }
+
+    /// `None` without labels.
+    pub fn confusion(&self, template: Option<usize>) -> Option<Confusion<'_>> {
+        let names = self.plan.subject.labels.as_deref()?;
+        let plain_names: Vec<String> = names.iter().map(|name| plain(name)).collect();
+        let place =
+            |text: Option<&str>| text.map(plain).and_then(|text| plain_names.iter().position(|name| *name == text));
+        let expected: Vec<Option<&str>> =
+            if self.set().has_expected() { names.iter().map(|name| Some(&name[..])).collect() } else { vec![None] };
+        let mut rows: Vec<_> = expected.into_iter().map(|name| (name, vec![0; names.len() + 1])).collect();
+        for finding in self.findings_of(template) {
+            let (_, counts) = &mut rows[place(self.case(finding).expected()).unwrap_or(0)];
+            counts[place(finding.answer.as_deref()).unwrap_or(names.len())] += 1;
+        }
+        Some(Confusion { rows })
+    }
+}

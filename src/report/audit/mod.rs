@@ -1,0 +1,168 @@
+//! An audit as JSON and CSV: each prompt's reply, answer and margin, and what stayed unchecked.
+
+pub mod changes;
+mod listing;
+pub mod sentences;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use self::changes::{Changes, VERSION};
+use super::data::items;
+use super::margin::MarginFields;
+use super::{Report, Request, Table};
+use crate::analysis::audit::{Audit, Finding, Outcome, Tally, Unchecked};
+use crate::analysis::labels::LabelChances;
+use crate::scorer::Input;
+use crate::token::ChatMessage;
+
+#[derive(Serialize)]
+struct Body<'a> {
+    version: u64,
+    summary: Score<'a>,
+    /// False if anything stayed unchecked.
+    complete: bool,
+    templates: Vec<Score<'a>>,
+    /// Indexes `templates`.
+    best_templates: Option<Vec<usize>>,
+    prompts: Vec<Prompt<'a>>,
+    unchecked: Vec<Value>,
+    errors: Vec<Value>,
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    against: Option<&'a Changes>,
+}
+
+#[derive(Serialize)]
+struct Score<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    template: Option<&'a str>,
+    #[serde(flatten)]
+    tally: Tally,
+    warning: Option<String>,
+    confusion: Option<Vec<Value>>,
+}
+
+#[derive(Serialize)]
+struct Prompt<'a> {
+    index: usize,
+    line: usize,
+    template: Option<&'a str>,
+    prompt: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    messages: Option<Vec<ChatMessage>>,
+    reply: String,
+    answer: Option<&'a str>,
+    expected: Option<&'a str>,
+    is_right: Option<bool>,
+    result: Outcome,
+    margin: MarginFields,
+    labels: Option<Value>,
+}
+
+pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Result<Report> {
+    let set = audit.set();
+    let summary = score(audit, None);
+    let body = Body {
+        version: VERSION,
+        complete: summary.tally.unchecked == 0,
+        summary,
+        templates: (0..set.templates.len()).map(|template| score(audit, Some(template))).collect(),
+        best_templates: audit.best_templates(),
+        prompts: audit.findings().map(|finding| prompt(request, audit, finding)).collect(),
+        unchecked: audit.unchecked().iter().map(|row| unchecked(audit, row)).collect(),
+        errors: audit.errors().iter().map(|(line, message)| json!({ "line": line, "message": message })).collect(),
+        notes: &set.notes,
+        against: changes,
+    };
+    let is_chat = set.sample().is_chat();
+    let settings = json!({
+        "n": audit.plan.subject.length,
+        "template": set.templates,
+        "labels": audit.plan.subject.labels,
+        "chat": is_chat,
+        "date": set.frame.date.filter(|_| is_chat),
+    });
+    let text = listing::text(request, audit)? + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
+    request.report(settings, &body, csv(audit), &text)
+}
+
+fn source(audit: &Audit, template: Option<usize>) -> Option<&str> {
+    template.map(|template| &audit.set().templates[template].source[..])
+}
+
+fn score(audit: &Audit, template: Option<usize>) -> Score<'_> {
+    let confusion = audit.confusion(template).map(|confusion| {
+        let cells = confusion.rows.iter().flat_map(|(expected, counts)| {
+            let filled = counts.iter().enumerate().filter(|&(_, &count)| count > 0);
+            filled.map(move |(label, count)| json!({ "expected": expected, "answer": audit.label_names().get(label), "count": count }))
+        });
+        cells.collect()
+    });
+    Score {
+        template: source(audit, template),
+        tally: audit.tally(template),
+        warning: sentences::warning(audit, template),
+        confusion,
+    }
+}
+
+fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &'a Finding) -> Prompt<'a> {
+    let case = audit.case(finding);
+    let labels = |chances: &LabelChances| {
+        let named = audit.label_names().iter().cloned().zip(chances.probabilities.iter().map(|&chance| chance.into()));
+        json!({ "position": chances.position, "probabilities": named.collect::<Map<String, Value>>(), "gap": chances.gap() })
+    };
+    let result = audit.outcome(finding);
+    Prompt {
+        index: case.index,
+        line: case.line(),
+        template: source(audit, case.template),
+        prompt: case.text(),
+        messages: if let Input::Chat(chat) = case.input() { Some(chat.messages) } else { None },
+        reply: request.vocabulary.text(&finding.reply),
+        answer: finding.answer.as_deref(),
+        expected: case.expected(),
+        is_right: case.expected().map(|_| result == Outcome::Right),
+        result,
+        margin: MarginFields::of(request, &finding.margin),
+        labels: finding.labels.as_ref().map(labels),
+    }
+}
+
+fn unchecked(audit: &Audit, row: &Unchecked) -> Value {
+    json!({
+        "index": row.case.map(|case| case.index),
+        "line": row.line,
+        "template": source(audit, row.template),
+        "prompt": row.case.map(|case| case.text()),
+        "expected": row.case.and_then(|case| case.expected()),
+        "result": "unchecked",
+        "error": row.why(),
+    })
+}
+
+/// The worst first, and the unchecked last.
+fn csv(audit: &Audit) -> Table {
+    let cases: Vec<usize> = audit.findings().map(|finding| finding.case).collect();
+    let order: Vec<usize> =
+        audit.worst_first().iter().filter_map(|finding| cases.binary_search(&finding.case).ok()).collect();
+    let rows = move |report: &Value| {
+        order.iter().map(|&place| &report["prompts"][place]).chain(items(&report["unchecked"])).cloned().collect()
+    };
+    let mut table = Table::new(&["index", "line", "template", "prompt", "reply"], rows);
+    for name in ["verdict", "position", "first", "second", "gap", "wobble", "smallest_gap"] {
+        let is_token = matches!(name, "first" | "second");
+        table = if is_token { table.and(name, &["margin", name, "label"]) } else { table.and(name, &["margin", name]) };
+    }
+    for name in audit.label_names() {
+        table = table.and(&format!("probability_{name}"), &["labels", "probabilities", name]);
+    }
+    if !audit.label_names().is_empty() {
+        table = table.and("label_gap", &["labels", "gap"]);
+    }
+    ["answer", "expected", "is_right", "result", "error"]
+        .into_iter()
+        .fold(table, |table, name| table.and(name, &[name]))
+}
