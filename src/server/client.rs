@@ -1,6 +1,6 @@
 //! One JSON request to a server: the key, retries, limits, and what each failure means.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -23,6 +23,9 @@ pub enum Failure {
     /// The server doesn't know the endpoint or a field, so another form of the request may do.
     #[error("{0}")]
     Refused(String),
+    /// The request never got there.
+    #[error("{0}")]
+    Unreached(String),
     #[error("{0}")]
     Other(String),
 }
@@ -33,6 +36,7 @@ pub struct Client {
     key: Option<String>,
     timeout: Duration,
     requests: AtomicUsize,
+    has_answered: AtomicBool,
 }
 
 impl Client {
@@ -43,18 +47,40 @@ impl Client {
             config = config.proxy(None);
         }
         let key = api_key();
-        Self { agent: config.build().into(), address: address.into(), key, timeout, requests: AtomicUsize::new(0) }
+        Self {
+            agent: config.build().into(),
+            address: address.into(),
+            key,
+            timeout,
+            requests: AtomicUsize::new(0),
+            has_answered: AtomicBool::new(false),
+        }
     }
 
     pub fn requests(&self) -> usize {
         self.requests.load(Ordering::Relaxed)
     }
 
-    /// A GET, or with a body a POST. A busy server is asked again while the answer `is_wanted`.
+    /// A GET, or with a body a POST. A server that is busy or out of order is asked again while the answer `is_wanted`.
     pub fn send(&self, path: &str, body: Option<&Value>, is_wanted: &dyn Fn() -> bool) -> Result<Value, Failure> {
         let mut tries = 0;
+        let pause = |wait| {
+            std::thread::sleep(wait);
+            is_wanted()
+        };
         loop {
-            let (status, asked_wait, text) = self.send_once(path, body)?;
+            let usual_wait = FIRST_WAIT * 2u32.pow(tries);
+            tries += 1;
+            let (status, asked_wait, text) = match self.send_once(path, body) {
+                // One that has answered before may be restarting.
+                Err(Failure::Unreached(_))
+                    if self.has_answered.load(Ordering::Relaxed) && tries <= RETRIES && pause(usual_wait) =>
+                {
+                    continue;
+                }
+                sent => sent?,
+            };
+            self.has_answered.store(true, Ordering::Relaxed);
             let answer = serde_json::from_str::<Value>(&text);
             if status.is_success() {
                 let cause = "its answer isn't JSON, or was cut off; check the address";
@@ -62,23 +88,18 @@ impl Client {
             }
             let said = answer.ok().as_ref().and_then(error_message).map(|said| format!(": {said}")).unwrap_or_default();
             let message = format!("the server answered {status}{}", cells::head(&self.without_key(&said), 300));
-            let wait = asked_wait.unwrap_or(FIRST_WAIT * 2u32.pow(tries));
-            tries += 1;
+            let wait = asked_wait.unwrap_or(usual_wait);
+            let may_pass = matches!(status.as_u16(), 408 | 429 | 502..=504 | 520..=529);
             return Err(match status.as_u16() {
                 300..=399 => Failure::Other(format!("{message}, and no redirect is followed; give the final address")),
                 401 | 403 => Failure::Other(format!("{message}; put a valid key into NEARTIE_API_KEY")),
                 429 if text.contains("insufficient_quota") => Failure::Other(message),
-                429 | 503 if wait > LONGEST_WAIT => {
+                _ if may_pass && wait > LONGEST_WAIT => {
                     Failure::Other(format!("{message}; it asks for a wait of {} s", wait.as_secs()))
                 }
-                429 | 503 if tries > RETRIES => Failure::Other(format!("{message}, in {tries} tries")),
-                429 | 503 => {
-                    std::thread::sleep(wait);
-                    if is_wanted() {
-                        continue;
-                    }
-                    Failure::Other(message)
-                }
+                _ if may_pass && tries > RETRIES => Failure::Other(format!("{message}, in {tries} tries")),
+                _ if may_pass && pause(wait) => continue,
+                _ if may_pass => Failure::Other(message),
                 400..=499 | 501 => Failure::Refused(message),
                 _ => Failure::Other(message),
             });
@@ -115,7 +136,9 @@ impl Client {
 
     fn explain(&self, error: ureq::Error, what: &str) -> Failure {
         let address = &self.address;
-        Failure::Other(match error {
+        let is_unreached = matches!(&error, ureq::Error::Io(io) if io.kind() == std::io::ErrorKind::ConnectionRefused);
+        let failure = if is_unreached { Failure::Unreached } else { Failure::Other };
+        failure(match error {
             _ if let Some(problem) = http::certificate_problem(&error) => format!("{what} {address}: its {problem}"),
             ureq::Error::Timeout(_) => {
                 format!("{address} gave no whole answer in {} s; --timeout allows longer", self.timeout.as_secs())

@@ -109,6 +109,13 @@ impl Sandbox {
         serde_json::from_str(&self.ok(&format!("{line} --json"))).unwrap()
     }
 
+    /// What a call prints that exits with 1.
+    #[track_caller]
+    pub fn failing_json(&self, line: &str) -> Value {
+        let [stdout, _] = self.exits(1, &format!("{line} --json"));
+        serde_json::from_str(&stdout).unwrap()
+    }
+
     #[track_caller]
     pub fn says(&self, code: i32, line: &str, words: &str) {
         let [_, stderr] = self.exits(code, line);

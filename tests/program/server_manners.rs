@@ -45,6 +45,7 @@ fn a_busy_server_is_asked_again_as_it_wishes_within_a_bound() {
     sandbox.ok(&busy(503, "", "", 1).call("next A"));
     for (mock, words, requests) in [
         (busy(503, "retry-after-ms: 1\r\n", "", 99), "in 5 tries", 5),
+        (busy(502, "retry-after-ms: 1\r\n", "", 99), "in 5 tries", 5),
         (busy(429, "retry-after: 3600\r\n", "", 99), "asks for a wait of 3600 s", 1),
         (busy(429, "", r#"{"error":{"message":"no credit","code":"insufficient_quota"}}"#, 99), "no credit", 1),
         (busy(500, "", "", 99), "answered 500", 1),

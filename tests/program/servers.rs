@@ -329,7 +329,7 @@ fn a_row_that_the_server_refuses_is_reported_and_the_rest_go_on() {
     let mock = Mock::with(Ollama, |seen| {
         (seen.body["prompt"] == "Long").then(|| http(400, "", json!({ "error": "too long" })))
     });
-    let audit = sandbox.json(&mock.call("audit p.txt -n 1"));
+    let audit = sandbox.failing_json(&mock.call("audit p.txt -n 1"));
     assert!(audit["summary"]["count"] == 2 && audit["errors"][0]["line"] == 2, "{audit}");
 }
 
