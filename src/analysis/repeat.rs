@@ -34,7 +34,7 @@ impl RepeatCheck {
     }
 
     pub fn noise_forecast(&self) -> Option<NoiseForecast> {
-        self.forecast.as_ref()?.against(&self.runs.runs)
+        self.forecast.as_ref().filter(|forecast| forecast.is_done())?.against(&self.runs.runs)
     }
 }
 

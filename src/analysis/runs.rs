@@ -34,6 +34,8 @@ pub enum Stop {
     Server,
     /// The request failed, so there is no reply.
     Failed,
+    /// The user ended it early.
+    Interrupted,
 }
 
 /// From a server, any figure may be `UNKNOWN`.
@@ -97,7 +99,10 @@ impl Run {
     }
 
     pub fn has_reply(&self) -> bool {
-        !self.steps.is_empty() || self.stop.is_some_and(|stop| stop != Stop::Failed)
+        match self.stop {
+            None => !self.steps.is_empty(),
+            Some(stop) => !matches!(stop, Stop::Failed | Stop::Interrupted),
+        }
     }
 
     pub fn is_greedy(&self) -> bool {
@@ -154,6 +159,16 @@ impl Runs {
     /// A request that fails then stops only its own run.
     pub fn outlasting_failures(self) -> Self {
         Self { requests: Requests::outlasting_failures(), ..self }
+    }
+
+    /// Those that aren't finished stay as far as they have got.
+    pub fn interrupt(&mut self) {
+        self.runs.iter_mut().for_each(|run| _ = run.stop.get_or_insert(Stop::Interrupted));
+    }
+
+    /// How many have no reply.
+    pub fn unchecked(&self) -> usize {
+        self.runs.iter().filter(|run| !run.has_reply()).count()
     }
 
     /// One run is always admitted.

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::args::{self, FailOn};
 use super::save::SaveTarget;
 use super::session::{Session, check_arithmetic};
-use super::{Usage, interactive, say, stopping};
+use super::{Usage, interactive, say};
 use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan, Record, Subject};
 use crate::analysis::margin;
 use crate::exploration::{ScreenId, Setup, ViewState};
@@ -40,11 +40,11 @@ pub fn run(args: &args::Audit) -> Result<()> {
     setup.settings.sampling = setup.settings.sampling.to_greedy();
 
     let mut session = Session::start_for_many(setup, &sample, target)?;
-    let Setup { arithmetic, settings, spec, .. } = &session.setup;
+    let Setup { arithmetic, settings, .. } = &session.setup;
     let mut audit = Audit::new(Plan::new(subject, session.model()?, *arithmetic, &settings.sampling)?);
-    let stopped = stopping::work(&mut audit, &mut session.engine)?;
+    session.work(&mut audit)?;
     // A large report needs the cache's memory.
-    session.engine.remove_model(spec);
+    session.engine.remove_model(&session.setup.spec);
     warn(args, &audit);
 
     let changes = earlier.map(|earlier| earlier.compare(&session.request(), &audit));
@@ -58,7 +58,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
     if let Some(changes) = changes.as_ref().filter(|_| args.output.format() == Format::Csv) {
         say("note", changes.to_string().trim_end());
     }
-    stopped.map_or_else(|| judge(&audit, changes.as_ref(), &args.fail_on), |stopped| Err(stopped.into()))
+    judge(&audit, changes.as_ref(), &args.fail_on)
 }
 
 fn read_subject(args: &args::Audit, earlier: Option<&EarlierAudit>) -> Result<Subject> {

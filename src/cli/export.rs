@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::args::Export;
-use super::session::{isa, load_model, working};
+use super::progress::working;
+use super::session::{isa, load_model};
 use super::{Usage, interactive, say};
 use crate::scorer::Engine;
 use crate::text::saving;

@@ -4,8 +4,9 @@ use anyhow::{Result, bail};
 
 use super::Usage;
 use super::args::Layers;
+use super::progress::working;
 use super::prompt::TypedArgs;
-use super::session::{Session, working};
+use super::session::Session;
 use crate::analysis::Job;
 use crate::analysis::layers::Lens;
 use crate::exploration::Setup;

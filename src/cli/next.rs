@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 
 use super::Usage;
 use super::args::Next;
-use super::session::{Session, working};
+use super::progress::working;
+use super::session::Session;
 use crate::analysis::Job;
 use crate::analysis::predict::Predict;
 use crate::exploration::Setup;

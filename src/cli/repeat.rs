@@ -5,14 +5,14 @@ use anyhow::{Result, bail, ensure};
 use super::Usage;
 use super::args::Repeat;
 use super::save::SaveTarget;
-use super::session::{Session, check_size, check_tree_size, working};
-use crate::analysis::Job;
+use super::session::{Session, check_size, check_tree_size};
 use crate::analysis::repeat::{self, RepeatCheck};
 use crate::exploration::{Experiment, ScreenId, Setup, ViewState};
 use crate::report::earlier::Earlier;
 use crate::report::repeat::report;
 use crate::sampling::Sampling;
 use crate::scorer::Input;
+use crate::text::format::{count, counted};
 
 pub fn run(args: &Repeat) -> Result<()> {
     let earlier = args.against.as_deref().map(Earlier::open).transpose()?;
@@ -56,8 +56,13 @@ pub fn run(args: &Repeat) -> Result<()> {
     if let Some(earlier) = &earlier {
         earlier.check_tokens(&session.request())?;
     }
-    let check = RepeatCheck::new(&session.prompt, &session.setup.settings, runs, length);
-    let check = check.finish(&mut session.engine, &working())?;
+    let mut check = RepeatCheck::new(&session.prompt, &session.setup.settings, runs, length);
+    session.work(&mut check)?;
+    check.runs.interrupt();
+    let unchecked = check.runs.unchecked();
+    if unchecked == runs {
+        return session.check_whole();
+    }
     let change = earlier.map(|earlier| earlier.compare(&session.request(), &check.runs));
     let report = report(&session.request(), &check, change.as_ref())?;
     let view_state =
@@ -67,6 +72,7 @@ pub fn run(args: &Repeat) -> Result<()> {
     })?;
     match change {
         Some(change) if change.outputs_changed => bail!("{change}"),
+        _ if unchecked > 0 => bail!("{} of {} gave no reply", count(unchecked), counted(runs, "run")),
         _ => Ok(()),
     }
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::biases::check_biases;
 use super::flags::{OutputArgs, SaveArgs};
+use super::progress::bar;
 use super::prompt::TypedArgs;
 use super::save::SaveTarget;
+use super::stopping::{self, Stopped};
 use super::{Usage, args, print, say};
 use crate::analysis::Job;
 use crate::analysis::runs::{Run, Runs};
@@ -31,6 +32,7 @@ pub struct Session {
     pub vocabulary: Arc<Vocabulary>,
     pub info: Option<Arc<ModelInfo>>,
     save: Option<SaveTarget>,
+    stopped: Option<Stopped>,
 }
 
 impl Session {
@@ -65,7 +67,7 @@ impl Session {
         }
         let prompt = Prefix { source: Source { scorer, arithmetic: setup.arithmetic }, ..Prefix::default() };
         let vocabulary = engine.info(&prompt.source)?.vocabulary;
-        Ok(Self { setup, engine, prompt, vocabulary, info, save })
+        Ok(Self { setup, engine, prompt, vocabulary, info, save, stopped: None })
     }
 
     /// If the model is on a server: fails early if that can't be used, and says what its figures lack.
@@ -99,9 +101,23 @@ impl Session {
         Self::start(setup, &input, SaveTarget::confirm(&run_args.save)?)
     }
 
-    pub fn generate(&mut self, runs: Vec<Run>) -> Result<Runs> {
+    pub fn generate(&mut self, runs: Vec<Run>) -> Result<Vec<Run>> {
         self.engine.compute.keeps_scores = false;
-        Runs::new(runs).finish(&mut self.engine, &working())
+        let mut runs = Runs::new(runs);
+        self.work(&mut runs)?;
+        runs.interrupt();
+        Ok(runs.runs)
+    }
+
+    /// To the job's end, or until a signal comes.
+    pub fn work(&mut self, job: &mut impl Job) -> Result<()> {
+        self.stopped = stopping::work(job, &mut self.engine)?;
+        Ok(())
+    }
+
+    /// Fails if a signal has cut the work short.
+    pub fn check_whole(&self) -> Result<()> {
+        self.stopped.map_or(Ok(()), |stopped| Err(stopped.into()))
     }
 
     pub fn request(&self) -> Request<'_> {
@@ -135,7 +151,7 @@ impl Session {
         build: impl FnOnce(&mut Tree) -> Result<NodeId>,
     ) -> Result<()> {
         let printed = self.print(report, output.format());
-        self.save(view_state, build).and(printed)
+        self.save(view_state, build).and(printed).and(self.check_whole())
     }
 
     fn save(&self, view_state: ViewState, build: impl FnOnce(&mut Tree) -> Result<NodeId>) -> Result<()> {
@@ -182,18 +198,6 @@ pub fn check_tree_size(save: &SaveArgs, tokens: usize) -> Result<()> {
         format!("--save holds {} tokens at most; ask for fewer or shorter runs", count(limits::NODES - limits::DEPTH));
     ensure!(save.save.is_none() || tokens <= limits::NODES - limits::DEPTH, Usage(message));
     Ok(())
-}
-
-/// Shows on standard error if that is a terminal, and goes when it is dropped.
-fn bar() -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{msg} {wide_bar} {percent}%").unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear)
-}
-
-pub fn working() -> impl Fn(f64) {
-    let bar = bar().with_message("Working");
-    move |progress| bar.set_position((progress * 1000.0) as u64)
 }
 
 pub fn load_model(spec: &ModelSpec, access: Access, engine: &Engine) -> Result<Arc<Model>> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use signal_hook::consts;
 use signal_hook::flag::{register, register_conditional_default, register_usize};
 
-use super::session::working;
+use super::progress::working;
 use crate::analysis::Job;
 use crate::kernels::Interrupted;
 use crate::scorer::Engine;

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::session::{Session, working};
+use super::progress::working;
+use super::session::Session;
 use super::{Usage, args};
 use crate::analysis::influence::{Influence, NEEDS_EVERY_SCORE};
 use crate::analysis::ties::Ties;

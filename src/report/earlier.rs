@@ -67,6 +67,8 @@ pub struct Change {
     earlier_server_fingerprints: BTreeSet<String>,
     fingerprint_changed: bool,
     pub outputs_changed: bool,
+    #[serde(skip)]
+    is_complete: bool,
     /// The first index into `ids` at which an output of one report leaves all outputs of the other.
     diverges_at: Option<usize>,
 }
@@ -129,12 +131,15 @@ impl Earlier {
         let fingerprint_changed = self.results.fingerprint != request.fingerprint()
             || self.results.server_fingerprints != runs.requests.fingerprints;
         // Counts can be compared only between equal numbers of runs, and on a server they vary by chance.
-        let counts_matter = runs.runs.len() == self.size.runs && request.server.is_none();
+        let total =
+            |outputs: &[(&[TokenId], usize)]| outputs.iter().map(|&(_, count)| count).fold(0, usize::saturating_add);
+        let counts_matter = total(&now) == total(&then) && request.server.is_none();
         Change {
             earlier_fingerprint: self.results.fingerprint.clone(),
             earlier_server_fingerprints: self.results.server_fingerprints.clone(),
             fingerprint_changed,
             outputs_changed: diverges_at.is_some() || (counts_matter && now != then),
+            is_complete: runs.unchecked() == 0,
             diverges_at,
         }
     }
@@ -162,6 +167,7 @@ impl std::fmt::Display for Change {
             false => write!(f, "The fingerprint is the same. ")?,
         }
         match (self.outputs_changed, self.diverges_at) {
+            (false, _) if !self.is_complete => write!(f, "Not every run was checked; those that were are the same."),
             (false, _) => write!(f, "The outputs are the same."),
             (true, Some(index)) => write!(f, "The outputs changed, first at token {}.", index + 1),
             (true, None) => write!(f, "The outputs changed in how often each came."),

@@ -62,6 +62,7 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
         Some(Stop::EndOfText) => "\nStopped: the model ended the text.\n",
         Some(Stop::Context) => "\nStopped: the model's context is full.\n",
         Some(Stop::Server) => "\nStopped: the server cut the reply short.\n",
+        Some(Stop::Interrupted) => "\nStopped part-way.\n",
         _ => "",
     };
     let unknown = if request.server.is_some() {

@@ -5,8 +5,9 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::data::items;
 use super::earlier::{self, Change};
 use super::{Report, Request, Table, Token};
 use crate::analysis::drift::drift;
@@ -23,6 +24,9 @@ struct Repeated<'a> {
     vocabulary_hash: String,
     outputs: Vec<Entry>,
     distinct: usize,
+    /// False if any run has no reply.
+    complete: bool,
+    unchecked: usize,
     shared_prefix: usize,
     rows_computed: Option<usize>,
     #[serde(flatten)]
@@ -113,6 +117,8 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         vocabulary_hash: request.vocabulary.hash(),
         outputs: outputs.iter().map(entry).collect(),
         distinct: outputs.len(),
+        complete: runs.unchecked() == 0,
+        unchecked: runs.unchecked(),
         shared_prefix: repeat::shared_prefix(&outputs),
         rows_computed: request.server.is_none().then_some(runs.rows_computed),
         served: request.server.map(|_| Served {
@@ -125,12 +131,13 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         against,
     };
     let text = text(request, &body, runs)?;
-    request.report(
-        json!({ "n": length, "runs": runs.runs.len() }),
-        &body,
-        Table::of_fields(&["outputs"], COLUMNS),
-        &text,
-    )
+    request.report(json!({ "n": length, "runs": runs.runs.len() }), &body, Table::new(COLUMNS, rows), &text)
+}
+
+/// One for each output, and one for the runs that gave none.
+fn rows(report: &Value) -> Vec<Value> {
+    let unchecked = (report["complete"] == false).then(|| json!({ "hash": "unchecked", "count": report["unchecked"] }));
+    items(&report["outputs"]).iter().cloned().chain(unchecked).collect()
 }
 
 fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
@@ -152,11 +159,11 @@ fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
     let distinct = counted(repeated.distinct, "distinct output");
     let is_in_words = runs.iter().flat_map(|run| &run.steps).all(|step| step.logit.is_nan());
     let shared = counted(repeated.shared_prefix, if is_in_words { "word" } else { "token" });
-    write!(
-        text,
-        "{distinct} in {}. Shared start: {shared}.",
-        counted(runs.len() - all.requests.failures.len(), "run")
-    )?;
+    write!(text, "{distinct} in {}", counted(runs.len() - repeated.unchecked, "run"))?;
+    if !repeated.complete {
+        write!(text, ", with {} more unchecked", count(repeated.unchecked))?;
+    }
+    write!(text, ". Shared start: {shared}.")?;
     match request.server {
         None => writeln!(text, " Rows computed: {}.", count(all.rows_computed))?,
         Some(server) => {
