@@ -10,7 +10,7 @@ picture() {
     view=$1 flags=$2
     shift 2
     neartie "$@" --seed 7 --server-seed 1 --save "$work/$view.json" > /dev/null
-    neartie export "$work/$view.json" --view "$view" $flags -o "$out/$view.svg"
+    neartie export "$work/$view.json" --view "$view" $flags --force -o "$out/$view.svg"
 }
 
 picture explore "--size 80x24" compare "I sat on the" -n 1 --runs 1 -t 0.8 -k 40 -p 0.9

@@ -283,6 +283,9 @@ pub struct Export {
     /// The file to write; its ending (.svg, .png, .csv or .json) chooses the format
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
+    /// Replace a file of that name without asking
+    #[arg(long)]
+    pub force: bool,
     /// The view to write [default: the one that was saved]
     #[arg(long, value_enum, value_name = "NAME")]
     pub view: Option<ScreenId>,

@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::args::Export;
 use super::progress::working;
+use super::save::SaveTarget;
 use super::session::{isa, load_model};
 use super::{Usage, interactive, say};
 use crate::scorer::Engine;
-use crate::text::saving;
 use crate::tui::{ExportKind, Headless, Picture, ThemeChoice};
 
 pub fn run(args: &Export) -> Result<()> {
@@ -24,6 +24,7 @@ pub fn run(args: &Export) -> Result<()> {
     let is_source =
         args.output.canonicalize().is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output));
     ensure!(!is_source, Usage("the output would replace the exploration; choose another name".into()));
+    let target = SaveTarget::at(&args.output, args.force)?;
     if let Some(address) = args.screen.flags.server()? {
         app.allow_server(address);
         app.allow_experiment();
@@ -41,5 +42,5 @@ pub fn run(args: &Export) -> Result<()> {
     if let Some(note) = headless.app.outcome()? {
         say("warning", note);
     }
-    saving::write_whole(&args.output, &headless.app.export(&kind)?)
+    target.write(&headless.app.export(&kind)?)
 }

@@ -50,7 +50,7 @@ pub fn show_and_save(
     if let Some(saved) = ending.file.filter(|saved| saved.path == target.file.path) {
         target.file = saved;
     }
-    target.write(&exploration)
+    target.save(&exploration)
 }
 
 pub fn lesson(args: &args::Lesson) -> Result<()> {

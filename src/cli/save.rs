@@ -1,14 +1,14 @@
-//! `--save`: asks before the work starts, so that none is wasted, and again if the file changes meanwhile.
+//! `--save` and `export`: asks before the work starts, so that none is wasted, and again if the file changes meanwhile.
 
 use std::io::IsTerminal;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::flags::SaveArgs;
 use crate::exploration::Exploration;
 use crate::text::printable;
-use crate::text::saving::FileVersion;
+use crate::text::saving::{self, FileVersion};
 use crate::tui::OpenFile;
 
 pub struct SaveTarget {
@@ -19,21 +19,30 @@ pub struct SaveTarget {
 impl SaveTarget {
     /// `None` without `--save`.
     pub fn confirm(args: &SaveArgs) -> Result<Option<Self>> {
-        let Some(path) = &args.save else { return Ok(None) };
+        args.save.as_deref().map(|path| Self::at(path, args.force)).transpose()
+    }
+
+    pub fn at(path: &Path, force: bool) -> Result<Self> {
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         ensure!(
             folder.is_dir() && !path.is_dir(),
             "can't save {}: name a file in a folder that exists",
             path.display()
         );
-        let mut target = Self { file: OpenFile { path: path.clone(), version: None }, force: args.force };
+        let mut target = Self { file: OpenFile { path: path.into(), version: None }, force };
         target.file.version = target.ask_to_replace("exists")?;
-        Ok(Some(target))
+        Ok(target)
     }
 
-    pub fn write(&self, exploration: &Exploration) -> Result<()> {
+    pub fn save(&self, exploration: &Exploration) -> Result<()> {
+        self.write(
+            exploration.to_json().with_context(|| format!("can't save {}", self.file.path.display()))?.as_bytes(),
+        )
+    }
+
+    pub fn write(&self, content: &[u8]) -> Result<()> {
         self.ask_to_replace("has changed on disk")?;
-        exploration.save(&self.file.path)
+        saving::write_whole(&self.file.path, content)
     }
 
     /// Gives the version that may now be replaced.

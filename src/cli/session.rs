@@ -159,7 +159,7 @@ impl Session {
         let mut tree = Tree::default();
         let cursor = build(&mut tree).with_context(|| format!("can't save {}", target.file.path.display()))?;
         tree.visit(cursor);
-        target.write(&Exploration {
+        target.save(&Exploration {
             origin: ModelIdentity::new(&self.setup.spec, self.info.as_deref()),
             others: Vec::new(),
             settings: self.setup.settings.clone(),

@@ -75,6 +75,27 @@ fn a_save_asks_before_replacing_a_file_that_it_did_not_open() {
     assert!(sandbox.read("exploration.json").contains("drawn"));
 }
 
+#[test]
+fn an_export_asks_before_replacing_a_file() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("repeat --probs go=1 --save work.json");
+    sandbox.write("prompts.csv", "mine");
+    sandbox.says(1, "export work.json -o prompts.csv", "add --force");
+    assert_eq!(sandbox.pty("export work.json -o prompts.csv").wait_for("Replace prompts.csv?").send("n\r").finish(), 1);
+    assert_eq!(sandbox.read("prompts.csv"), "mine");
+    sandbox.ok("export work.json -o prompts.csv --force");
+    assert!(sandbox.read("prompts.csv").starts_with("hash,"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn work_is_saved_although_the_output_fails() {
+    let sandbox = Sandbox::new();
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let output = sandbox.command("generate a --model tiny --save work.json").stdout(full).output().unwrap();
+    assert!(output.status.code() == Some(1) && sandbox.read("work.json").contains("drawn"));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_failed_save_is_shown_and_one_can_save_elsewhere() {
