@@ -102,7 +102,7 @@ impl Rig {
             }
         }
         let origin = ModelIdentity::new(&self.setup.spec, Some(&self.model.info));
-        Exploration {
+        let exploration = Exploration {
             origin,
             others: Vec::new(),
             settings: self.setup.settings.clone(),
@@ -110,8 +110,8 @@ impl Rig {
             tree,
             cursor,
             pins: Vec::new(),
-        }
-        .save(path)
+        };
+        Ok(std::fs::write(path, exploration.to_json()?)?)
     }
 
     /// The interface at 160×45, on a saved exploration or else on the default prompt.

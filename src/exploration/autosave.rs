@@ -7,12 +7,22 @@ use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
 use super::Exploration;
+use crate::text::saving;
 
+/// A save goes once there are so many newer ones that are at least as large.
 const KEPT: usize = 100;
 
 pub fn folder() -> Result<PathBuf> {
     let folders = etcetera::choose_base_strategy().context("there is no home folder for automatic saves")?;
     Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("neartie"))
+}
+
+/// It is private, as saves hold the user's prompts.
+pub fn create_folder() -> Result<PathBuf> {
+    let folder = folder()?;
+    let created = std::fs::create_dir_all(&folder).and_then(|()| saving::make_private(&folder));
+    created.with_context(|| format!("can't create {}", folder.display()))?;
+    Ok(folder)
 }
 
 /// Newest first.
@@ -42,12 +52,13 @@ impl Autosave {
     }
 
     pub fn save(&self, exploration: &Exploration) -> Result<()> {
-        let folder = folder()?;
-        std::fs::create_dir_all(&folder).with_context(|| format!("can't create {}", folder.display()))?;
-        exploration.save(&folder.join(&self.name))?;
-        for old in all()?.iter().skip(KEPT) {
-            // Another instance may have been quicker.
-            let _ = std::fs::remove_file(old);
+        saving::write_private(&create_folder()?.join(&self.name), exploration.to_json()?.as_bytes())?;
+        let saves = all()?;
+        let sizes: Vec<u64> = saves.iter().map(|path| path.metadata().map_or(0, |file| file.len())).collect();
+        for (index, path) in saves.iter().enumerate() {
+            let newer_and_as_large = sizes[..index].iter().filter(|&&newer| newer >= sizes[index]).count();
+            // Another instance may have removed it meanwhile.
+            let _ = if newer_and_as_large >= KEPT { std::fs::remove_file(path) } else { saving::make_private(path) };
         }
         Ok(())
     }

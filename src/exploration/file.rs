@@ -17,7 +17,7 @@ use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::server::{LOGGED, parse_address};
 use crate::text::format::{count, size};
-use crate::text::{fields, files, saving};
+use crate::text::{fields, files};
 use crate::token::{Learned, TokenId, Transcript};
 
 const FORMAT: &str = "neartie exploration";
@@ -148,10 +148,6 @@ struct SavedEdge {
 }
 
 impl Exploration {
-    pub fn save(&self, path: &Path) -> Result<()> {
-        saving::write_whole(path, self.to_json()?.as_bytes())
-    }
-
     pub fn open(path: &Path) -> Result<Self> {
         let text = files::read_text(path, limits::JSON_BYTES)?;
         Self::from_json(&text).with_context(|| format!("can't open {}, which stays untouched", path.display()))

@@ -12,10 +12,28 @@ const TEMPORARY_SUFFIX: &str = ".tmp";
 
 /// Replaces `path` in one step, so that a crash or a full disk leaves the old file as it was.
 pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content).with_context(|| format!("can't write {}", path.display()))
+    replace(path, content, false).with_context(|| format!("can't write {}", path.display()))
 }
 
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+/// Like `write_whole`, for a file that only its owner may read.
+pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
+    replace(path, content, true).with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Takes all rights on a file or folder from other users. Windows keeps each user's data private by itself.
+pub fn make_private(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = path.metadata()?.permissions().mode();
+        if mode & 0o077 != 0 {
+            fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700))?;
+        }
+    }
+    path.metadata().map(drop)
+}
+
+fn replace(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
     // A link keeps pointing at the new content, and a device is written to, never replaced.
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     if target.exists() && !target.is_file() {
@@ -31,6 +49,9 @@ fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     if let Ok(old) = target.metadata() {
         // Nor do all have permissions.
         let _ = temporary.as_file().set_permissions(old.permissions());
+    }
+    if is_private {
+        make_private(temporary.path())?;
     }
     temporary.as_file_mut().write_all(content)?;
     temporary.as_file().sync_all()?;

@@ -63,6 +63,23 @@ fn instances_keep_their_own_saves_and_a_quick_start_hides_nothing() {
 }
 
 #[test]
+fn trivial_starts_push_out_only_their_like_and_all_saves_are_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new();
+    sandbox.ok("generate a --model tiny --save real.json");
+    sandbox.write("state/neartie/autosave-0.json", sandbox.read("real.json"));
+    (1..=110).for_each(|start| sandbox.write(&format!("state/neartie/autosave-1{start:03}.json"), "{}"));
+    assert_eq!(sandbox.pty("--probs go=1").wait_for("100%").send(" ").wait_for("go▌").send("q").finish(), 0);
+    let saves = autosaves(&sandbox);
+    assert!(saves.len() == 101 && saves.contains(&sandbox.read("real.json")), "{} saves", saves.len());
+
+    let mode = |path: std::path::PathBuf| path.metadata().unwrap().permissions().mode() & 0o777;
+    let files = std::fs::read_dir(sandbox.path("state/neartie")).unwrap().map(|file| file.unwrap().path());
+    assert!(files.filter(|path| path.extension().is_some()).all(|path| mode(path) == 0o600));
+    assert_eq!(mode(sandbox.path("state/neartie")), 0o700);
+}
+
+#[test]
 fn a_save_asks_before_replacing_a_file_that_it_did_not_open() {
     let sandbox = Sandbox::new();
     sandbox.write("exploration.json", "mine");

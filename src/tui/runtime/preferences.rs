@@ -23,7 +23,7 @@ impl Preferences {
 
     pub fn write(&self) {
         let write = || -> Result<()> {
-            std::fs::create_dir_all(autosave::folder()?)?;
+            autosave::create_folder()?;
             saving::write_whole(&Self::path()?, &serde_json::to_vec(self)?)
         };
         let _ = write();
