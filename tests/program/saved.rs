@@ -93,6 +93,16 @@ fn a_save_asks_before_replacing_a_file_that_it_did_not_open() {
 }
 
 #[test]
+fn a_long_list_of_scores_is_pasted_whole_or_not_at_all() {
+    let paste = |text: &str| format!("\x1b[200~{text}\x1b[201~");
+    let scores: Vec<String> = (0..200).map(|number| format!("word{number}=0.005")).collect();
+    let sandbox = Sandbox::new();
+    let mut pty = sandbox.pty("--probs go=1");
+    pty.wait_for("100%").send(&paste(&"a=1,".repeat(20_000))).wait_for("nothing was pasted");
+    pty.send(&paste(&scores.join(","))).send("\r").wait_for("190 more").wait_for("0.50%");
+}
+
+#[test]
 fn an_export_asks_before_replacing_a_file() {
     let sandbox = Sandbox::new();
     sandbox.ok("repeat --probs go=1 --save work.json");

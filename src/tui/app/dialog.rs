@@ -6,15 +6,15 @@ use super::export_kind::{ExportKind, Picture};
 use super::message::{Use, Write};
 use super::palette::Palette;
 use crate::lesson::{self, Example, Lesson};
+use crate::limits;
 use crate::model::ModelSpec;
 use crate::scorer::List;
+use crate::text::format::count;
 use crate::text::saving::FileVersion;
 use crate::token::unlabel;
 use crate::tui::input::slider::Slider;
 use crate::tui::widgets::overlay::MenuItem;
 use crate::tui::workspace::state::Workspace;
-
-const LONGEST_LINE: usize = 1000;
 
 pub enum Dialog {
     Line(LineInput),
@@ -128,7 +128,7 @@ impl LineInput {
         }
         match (key.code, &self.question, &mut workspace.chart) {
             (KeyCode::Char('u'), ..) if control => self.text.clear(),
-            (KeyCode::Char(c), ..) if !control && before < LONGEST_LINE => self.text.push(c),
+            (KeyCode::Char(c), ..) if !control => self.text.push(c),
             (KeyCode::Backspace, ..) => _ = self.text.pop(),
             (KeyCode::Up | KeyCode::Down, Question::Find(ranks), Some(chart)) if !ranks.is_empty() => {
                 let index = ranks.iter().position(|&rank| rank == chart.selected).unwrap_or(0);
@@ -143,10 +143,14 @@ impl LineInput {
     }
 
     pub fn paste(&mut self, pasted: &str, workspace: &mut Workspace) {
+        if self.text.len() + pasted.len() > limits::EDITOR_BYTES {
+            return workspace
+                .complain(format!("a line takes {} bytes, so nothing was pasted", count(limits::EDITOR_BYTES)));
+        }
         if std::mem::take(&mut self.is_selected) {
             self.text.clear();
         }
-        self.text.extend(pasted.trim_end_matches('\n').chars().take(LONGEST_LINE.saturating_sub(self.text.len())));
+        self.text += pasted.trim_end_matches('\n');
         self.find(workspace);
     }
 
