@@ -73,7 +73,7 @@ pub fn open(args: &Open) -> Result<()> {
     if args.file.is_some() && path != Path::new("-") && !app.setup().spec.is_logged() {
         app.set_file(OpenFile { path, version });
     }
-    show(app, &args.screen, |_| ()).map(drop)
+    show(app, &args.screen, App::resume_draft).map(drop)
 }
 
 /// The program on a saved exploration, with the flags laid over what the file says.

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Edge, How, NodeId, Root, Tree};
-use super::{Exploration, ModelIdentity, Pin, ViewState};
+use super::{Draft, Exploration, ModelIdentity, Pin, ViewState};
 use crate::analysis::audit::Record;
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
@@ -342,6 +342,9 @@ impl Exploration {
             let prefix = Prefix { source, ids: saved.ids.into(), reply_length, transcript: saved.transcript };
             Ok(Pin { prefix, sampling: saved.settings.sampling })
         };
+        if let Some(Draft::Chat(chat)) = &file.view_state.draft {
+            chat.check()?;
+        }
         file.view_state.audit.iter().try_for_each(Record::check)?;
         let pins = file.pins.into_iter().map(pin).collect::<Result<_>>()?;
         Ok(Self { origin, others, settings: file.settings, view_state: file.view_state, tree, cursor, pins })

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::audit::Record;
 use crate::limits;
 use crate::sampling::Settings;
-use crate::scorer::Arithmetic;
+use crate::scorer::{Arithmetic, Input};
 use crate::text::fields;
+use crate::token::Chat;
 
 /// The five views. The Lab is three screens.
 #[derive(
@@ -92,6 +93,25 @@ pub struct ViewState {
     /// Of the user's own prompts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Record>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draft: Option<Draft>,
+}
+
+/// A prompt that was being written in the editor.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Draft {
+    Text(String),
+    Chat(Chat),
+}
+
+impl From<Draft> for Input {
+    fn from(draft: Draft) -> Self {
+        match draft {
+            Draft::Text(text) => Self::Text(text),
+            Draft::Chat(chat) => Self::Chat(chat),
+        }
+    }
 }
 
 impl Default for ViewState {
@@ -106,6 +126,7 @@ impl Default for ViewState {
             panel: None,
             switched_off: None,
             audit: None,
+            draft: None,
         }
     }
 }

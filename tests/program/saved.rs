@@ -103,6 +103,19 @@ fn a_long_list_of_scores_is_pasted_whole_or_not_at_all() {
 }
 
 #[test]
+fn text_in_the_editor_outlives_a_hang_up() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .pty("a --model tiny")
+        .wait_for("247 more")
+        .send("eHalf a tho")
+        .wait_for("Half a tho")
+        .signal("HUP")
+        .finish();
+    sandbox.pty("open").wait_for("Half a tho").send("ught\r").wait_for("Half a thought▌");
+}
+
+#[test]
 fn an_export_asks_before_replacing_a_file() {
     let sandbox = Sandbox::new();
     sandbox.ok("repeat --probs go=1 --save work.json");

@@ -85,6 +85,17 @@ impl App {
         pending::edit_prompt(&mut self.workspace);
     }
 
+    /// Opens the editor, if the file was saved while a prompt was being written.
+    pub fn resume_draft(&mut self) {
+        let Some(Pending::File(file, _)) = &self.workspace.document.pending else { return };
+        let Some(draft) = file.view_state.draft.clone() else { return };
+        pending::open_editor(&mut self.workspace, &draft.into());
+        if let Some(editor) = &mut self.workspace.editor {
+            editor.area.cancel_selection();
+            editor.is_edited = true;
+        }
+    }
+
     pub fn set_file(&mut self, file: OpenFile) {
         self.workspace.document.file = Some(file);
     }

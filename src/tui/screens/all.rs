@@ -11,6 +11,7 @@ use super::repeat::RepeatPanel;
 use super::screen::Screen;
 use super::tree::TreeScreen;
 use crate::exploration::{ScreenId, ViewState};
+use crate::tui::workspace::editor::Editor;
 use crate::tui::workspace::pipeline;
 use crate::tui::workspace::state::Workspace;
 
@@ -89,6 +90,7 @@ impl Screens {
             plain: !workspace.details,
             panel: workspace.panel,
             switched_off: pipeline::switched_off(workspace),
+            draft: workspace.editor.as_ref().filter(|editor| editor.is_edited).map(Editor::written),
             ..ViewState::default()
         };
         for &id in ScreenId::VARIANTS {

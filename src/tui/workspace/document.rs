@@ -211,7 +211,8 @@ impl Document {
 
     /// `None` while there is nothing worth an automatic save.
     pub fn stamp(&self, settings: Settings, view_state: ViewState) -> Option<Stamp> {
-        let is_worth_it = self.is_changed && self.tree.roots().any(|root| root.has_prompt());
+        let is_worth_it =
+            (self.is_changed || view_state.draft.is_some()) && self.tree.roots().any(|root| root.has_prompt());
         is_worth_it.then(|| (self.tree.len(), self.edits, self.cursor, settings, view_state))
     }
 

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui_textarea::{CursorMove, TextArea};
 
+use crate::exploration::Draft;
 use crate::limits;
 use crate::scorer::{Input, Prefix};
 use crate::text::format;
@@ -13,6 +14,8 @@ use crate::tui::widgets::editor::EditorView;
 pub struct Editor {
     pub area: TextArea<'static>,
     chat: Option<ChatDraft>,
+    /// Whether anything has been written in it.
+    pub is_edited: bool,
     /// The text as the model would read it, with any warning; `None` until there is a tokenizer.
     pub draft: Option<Result<(Prefix, Option<&'static str>)>>,
 }
@@ -40,7 +43,7 @@ fn text_area(text: &str) -> TextArea<'static> {
 
 impl Editor {
     pub fn of_text(text: &str) -> Self {
-        Self { area: text_area(text), chat: None, draft: None }
+        Self { area: text_area(text), chat: None, is_edited: false, draft: None }
     }
 
     /// On the user's last message.
@@ -52,7 +55,7 @@ impl Editor {
         }
         let index = chat.question_index().unwrap_or(0);
         let area = text_area(&chat.messages[index].content);
-        Self { area, chat: Some(ChatDraft { chat, index, keeps_empty_system }), draft: None }
+        Self { area, chat: Some(ChatDraft { chat, index, keeps_empty_system }), is_edited: false, draft: None }
     }
 
     pub fn is_chat(&self) -> bool {
@@ -60,7 +63,11 @@ impl Editor {
     }
 
     pub fn input(&self) -> Input {
-        let Some(ChatDraft { chat, index, keeps_empty_system }) = &self.chat else { return Input::Text(self.text()) };
+        self.written().into()
+    }
+
+    pub fn written(&self) -> Draft {
+        let Some(ChatDraft { chat, index, keeps_empty_system }) = &self.chat else { return Draft::Text(self.text()) };
         let mut chat = chat.clone();
         chat.messages[*index].content = self.text();
         if chat.reply_start() == Some("") {
@@ -69,7 +76,7 @@ impl Editor {
         if chat.system() == Some("") && !keeps_empty_system {
             chat.messages.remove(0);
         }
-        Input::Chat(chat)
+        Draft::Chat(chat)
     }
 
     pub fn view(&self) -> EditorView<'_> {
@@ -99,6 +106,7 @@ impl Editor {
 
     pub fn type_key(&mut self, key: KeyEvent) {
         let control = key.modifiers == KeyModifiers::CONTROL;
+        let before = self.written();
         match key.code {
             KeyCode::Tab | KeyCode::BackTab if self.is_chat() => self.edit_other_message(key.code == KeyCode::Tab),
             KeyCode::Char('j') if control => self.area.insert_newline(),
@@ -113,6 +121,7 @@ impl Editor {
             }
             _ => _ = self.area.input(key),
         }
+        self.is_edited |= self.written() != before;
     }
 
     pub fn paste(&mut self, pasted: &str) -> Result<()> {
@@ -121,7 +130,7 @@ impl Editor {
             "the editor takes {} bytes; use --file for a longer prompt",
             format::count(limits::EDITOR_BYTES)
         );
-        self.area.insert_str(pasted);
+        self.is_edited |= self.area.insert_str(pasted);
         Ok(())
     }
 }
