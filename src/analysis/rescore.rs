@@ -16,8 +16,8 @@ use crate::scorer::{Arithmetic, Engine, OUTPUTS_A_PASS, Prefix, Query, TieBreak}
 use crate::token::TokenId;
 
 // These two are fitted to benches/prompts, and `cargo bench --bench audit -- margin` tries them on others.
-/// A race whose gap is at most this many wobbles is close.
-const CLOSE_WOBBLES: f64 = 2.5;
+/// A race that is within this many wobbles of a loss is close.
+const CLOSE_WOBBLES: f64 = 3.0;
 /// A close race whose mean lead is within this many standard deviations of a loss is at risk.
 const AT_RISK_DEVIATIONS: f64 = 3.0;
 /// Each has as many runs as there are splits.
@@ -38,8 +38,12 @@ struct Contest {
 }
 
 impl Contest {
+    fn close_gap(&self) -> f64 {
+        self.safe_lead + CLOSE_WOBBLES * self.wobble
+    }
+
     fn is_close(&self) -> bool {
-        self.race.wobbles(self.wobble) <= CLOSE_WOBBLES
+        self.race.gap <= self.close_gap()
     }
 
     fn is_at_risk(&self) -> bool {
@@ -168,7 +172,7 @@ impl Rescore {
         let Some(labels) = &self.labels else { return };
         let all: Vec<Race> = self.contests.iter().map(|contest| contest.race).collect();
         let close = self.contests.iter().filter(|contest| contest.is_close() && contest.race.has_runner_up(&all));
-        let close_gap = CLOSE_WOBBLES * self.contests.iter().map(|contest| contest.wobble).fold(0.0, f64::max);
+        let close_gap = self.contests.iter().map(Contest::close_gap).fold(0.0, f64::max);
         self.detours =
             Some(Detours::new(labels, &self.greedy, close.map(|contest| contest.race).collect(), close_gap, true));
     }
