@@ -1,5 +1,6 @@
 //! The audit's speed and memory, and the calibration of its verdicts, through the real binary.
-//! `cargo bench --bench audit -- margin` (or `speed`, `scale`) runs one group. A language model wrote the prompts.
+//! `cargo bench --bench audit -- margin` (or `speed`, `answers`, `scale`) runs one group. A language model wrote the prompts.
+//! The verdict's factors are fitted to those in prompts/, and `margin` reports on those in prompts/held-out/.
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -10,12 +11,11 @@ use serde_json::Value;
 const PROGRAM: &str = env!("CARGO_BIN_EXE_neartie");
 const CHAT: [&str; 3] = ["--chat", "--model", "HuggingFaceTB/SmolLM2-135M-Instruct"];
 const TEXTS: &str = include_str!("prompts/text.txt");
-const TASKS: &str = include_str!("prompts/tasks.txt");
-const MESSAGES: &str = include_str!("prompts/chat.txt");
+const TICKETS: &str = include_str!("../assets/tickets.csv");
 
 fn main() -> Result<()> {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    for (name, group) in [("speed", speed as fn() -> _), ("scale", scale), ("margin", margin)] {
+    for (name, group) in [("speed", speed as fn() -> _), ("answers", answers), ("scale", scale), ("margin", margin)] {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {
             group()?;
         }
@@ -24,7 +24,11 @@ fn main() -> Result<()> {
 }
 
 fn neartie(arguments: &[&str], model: &[&str]) -> Result<Value> {
-    let output = Command::new(PROGRAM).args(arguments).args(model).args(["--json", "--threads", "2"]).output()?;
+    json_of(PROGRAM, arguments, model)
+}
+
+fn json_of(program: &str, arguments: &[&str], model: &[&str]) -> Result<Value> {
+    let output = Command::new(program).args(arguments).args(model).args(["--json", "--threads", "2"]).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(serde_json::from_slice(&output.stdout)?)
 }
@@ -49,6 +53,26 @@ fn speed() -> Result<()> {
     }
     let apart = start.elapsed().as_secs_f64();
     println!("50 prompts: audit {together:.1} s, ties {apart:.1} s, {:.2} ×", together / apart);
+    Ok(())
+}
+
+/// Checking the answers, beside `--labels` alone. NEARTIE_BASELINE may name another build to do the latter.
+fn answers() -> Result<()> {
+    let baseline = std::env::var("NEARTIE_BASELINE").unwrap_or(PROGRAM.into());
+    let again = TICKETS.lines().skip(1).take(20).map(|row| row.to_lowercase());
+    let file = file_of(&TICKETS.lines().map(String::from).chain(again).collect::<Vec<_>>())?;
+    let file = file.to_string_lossy();
+    for template in ["Is this ticket about Billing, Technical or Shipping? {text}", "Write to this customer: {text}"] {
+        let audit =
+            ["audit", &file, "--column", "text", "--labels", "Billing,Technical,Shipping", "--template", template];
+        let seconds = |program: &str, more: &[&str]| -> Result<f64> {
+            let start = Instant::now();
+            json_of(program, &[&audit[..], more].concat(), &CHAT).map(|_| start.elapsed().as_secs_f64())
+        };
+        let alone = seconds(&baseline, &[])?;
+        let checked = seconds(PROGRAM, &["--expect", "label"])?;
+        println!("50 × {template:?}: labels {alone:.1} s, with --expect {checked:.1} s, {:.2} ×", checked / alone);
+    }
     Ok(())
 }
 
@@ -112,9 +136,9 @@ fn outcomes(prompts: &str, model: &[&str]) -> Result<Vec<Outcome>> {
 
 fn margin() -> Result<()> {
     for (name, prompts, model) in [
-        ("GPT-2", TEXTS, &[][..]),
-        ("SmolLM2-135M-Instruct", MESSAGES, &CHAT),
-        ("SmolLM2-360M-Instruct", TASKS, &CHAT[..1]),
+        ("GPT-2", include_str!("prompts/held-out/text.txt"), &[][..]),
+        ("SmolLM2-135M-Instruct", include_str!("prompts/held-out/chat.txt"), &CHAT),
+        ("SmolLM2-360M-Instruct", include_str!("prompts/held-out/tasks.txt"), &CHAT[..1]),
     ] {
         let outcomes = outcomes(prompts, model)?;
         for (kind, has_changed) in [("changed", true), ("left alone", false)] {
