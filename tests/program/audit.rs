@@ -134,11 +134,39 @@ fn labels_are_read_where_the_reply_gives_one() {
 }
 
 #[test]
+fn a_race_between_two_spellings_of_one_label_is_not_fragile() {
+    let sandbox = Sandbox::new();
+    let verdict = |prompt: &str, flags: &str| {
+        sandbox.write("p.txt", prompt);
+        sandbox.json(&format!("audit p.txt -n 4 {flags}"))["prompts"][0]["margin"]["verdict"].clone()
+    };
+    assert_eq!(verdict("I sat on the", "--labels couch,floor"), "flips");
+    let level = |labels| verdict("Answer yes or no:", &format!("--bias ' Yes=10' --bias ' yes=10.2' {labels}"));
+    assert_eq!(["", "--labels yes,no"].map(level), ["flips", "holds"]);
+}
+
+#[test]
+fn a_tie_that_the_greedy_token_always_wins_flips_only_if_a_coin_settles_ties() {
+    let verdict =
+        |flags: &str| Sandbox::new().json(&format!("ties 'Salt and' -n 1 {flags}"))["margin"]["verdict"].clone();
+    assert_eq!([verdict(""), verdict("--tie-break coin")], ["holds", "flips"]);
+}
+
+#[test]
+fn the_help_shows_what_an_audit_needs() {
+    let help = Sandbox::new().ok("audit --help");
+    assert!(help.contains("--expect") && help.contains("--server") && !help.contains("--top-k"), "{help}");
+}
+
+#[test]
 fn bad_rows_are_reported_and_fail_on_sets_the_exit_code() {
     let sandbox = Sandbox::new();
     sandbox.write("p.csv", format!("id,prompt\n1,abc\n2,\n3,{}\n4,d\n", "x".repeat(500)));
-    let [printed, warnings] = sandbox.exits(0, "audit p.csv --model tiny -n 1");
-    assert!(printed.contains("Of 2 prompts") && warnings.contains("p.csv, line 3: its prompt is empty"), "{warnings}");
+    let [printed, warnings] = sandbox.exits(1, "audit p.csv --model tiny -n 1");
+    assert!(
+        printed.contains("Of 4 prompts, 2 are unchecked.") && warnings.contains("p.csv, line 3: its prompt is empty"),
+        "{warnings}"
+    );
     assert!(warnings.contains("line 4: the prompt has 500 tokens"), "{warnings}");
     sandbox.says(1, "audit p.csv --model tiny -n 1 --fail-on flips", "2 rows couldn't be checked");
 
@@ -204,7 +232,7 @@ fn a_row_that_would_be_misread_is_named() {
     for cause in
         ["line 1: which column holds the prompts?", "line 2: The prompt has a no-break", "line 3: The final space"]
     {
-        sandbox.says(0, "audit p.jsonl -n 1", cause);
+        sandbox.says(1, "audit p.jsonl -n 1", cause);
     }
     sandbox.write("p.txt", "The cafe\u{301} is");
     sandbox.says(0, "audit p.txt -n 1", "line 1: The prompt has an accent stored apart");

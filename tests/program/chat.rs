@@ -47,7 +47,7 @@ fn every_command_takes_a_chat_and_saves_it_with_its_date() {
     let first = sandbox.json(&format!("next {chat}"));
     for command in ["generate", "ties", "compare", "repeat"] {
         let printed = sandbox.json(&format!("{command} {chat} -n 3 --save work.json --force"));
-        sandbox.ok("export work.json -o out.json");
+        sandbox.ok("export work.json -o out.json --force");
         for report in [printed, serde_json::from_str(&sandbox.read("out.json")).unwrap()] {
             crate::json::assert_holds(&report["settings"], &expected, command);
             assert!(report["prompt_ids"].as_array().unwrap().starts_with(first["prompt_ids"].as_array().unwrap()));

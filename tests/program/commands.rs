@@ -148,7 +148,7 @@ fn every_view_exports_in_every_format() {
     sandbox.ok("ties abc --model tiny --save work.json");
     for view in ["explore", "tree", "compare", "lab", "noise", "repeat"] {
         for output in ["out.svg", "light.svg --theme light", "out.csv", "out.json"] {
-            sandbox.ok(&format!("export work.json --view {view} --noise 0.1 -o {output}"));
+            sandbox.ok(&format!("export work.json --view {view} --noise 0.1 -o {output} --force"));
         }
         assert!(sandbox.read("out.svg").contains(">tiny<") && sandbox.read("light.svg").contains("#ffffff"));
         assert!(sandbox.read("out.csv").lines().count() > 1);
@@ -157,7 +157,7 @@ fn every_view_exports_in_every_format() {
     sandbox.ok("compare abc --model tiny --runs 2 -n 3 --save small.json");
     assert!(
         sandbox
-            .command("export ../small.json -o ../out.json")
+            .command("export ../small.json -o ../out.json --force")
             .current_dir(sandbox.path("tiny"))
             .status()
             .unwrap()
@@ -175,7 +175,7 @@ fn every_view_works_on_llama() {
     Tiny::llama().write(&sandbox.path("llama"));
     sandbox.ok("generate abc --model llama --save work.json");
     for view in ["explore", "tree", "compare", "precision", "noise --noise 0.1", "repeat --busy"] {
-        sandbox.ok(&format!("export work.json -o out.csv --view {view}"));
+        sandbox.ok(&format!("export work.json -o out.csv --view {view} --force"));
         assert!(sandbox.read("out.csv").lines().count() > 1, "{view}");
     }
 }

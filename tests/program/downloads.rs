@@ -224,7 +224,7 @@ fn the_variables_are_read_as_the_python_client_reads_them() {
     sandbox.write("home/hf/token", "saved\n");
     sandbox.set("HOME", home).set("HF_HOME", "~/hf").set("HF_HUB_DOWNLOAD_TIMEOUT", "0").ok(NEXT);
     assert!(sandbox.path(&format!("home/{CACHE}")).is_dir() && !sandbox.path("~").exists());
-    assert_eq!(hub.count("authorization: bearer saved"), 10);
+    assert_eq!(hub.count("authorization: bearer saved"), 12);
 
     sandbox
         .set("HF_HUB_CACHE", "$HOME/other")

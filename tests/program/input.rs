@@ -57,7 +57,7 @@ fn files_from_any_editor_give_the_same_result() {
     sandbox.ok(&format!("generate héllo {flags} --save work.json"));
     let pictures = as_editors_save(&sandbox.read("work.json")).map(|bytes| {
         sandbox.write("work.json", bytes);
-        sandbox.ok("export work.json -o out.svg");
+        sandbox.ok("export work.json -o out.svg --force");
         sandbox.read("out.svg")
     });
     assert!(pictures.iter().all(|picture| *picture == pictures[0]));

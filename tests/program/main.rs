@@ -16,6 +16,7 @@ mod sandbox;
 mod commands;
 mod chat;
 mod audit;
+mod audit_answers;
 mod servers;
 mod server_manners;
 mod real_servers;

@@ -7,14 +7,14 @@ fn a_slide_is_16_to_9_with_its_title_prompt_and_settings() {
     let sandbox = Sandbox::new();
     sandbox.ok("compare hello --model tiny -t 0.7 --seed 3 --save work.json");
     for view in ["explore", "tree", "compare", "precision", "noise", "repeat"] {
-        sandbox.ok(&format!("export work.json --view {view} --slide --title 'Heat <&> light' -o slide.svg"));
+        sandbox.ok(&format!("export work.json --view {view} --slide --title 'Heat <&> light' -o slide.svg --force"));
         let slide = sandbox.read("slide.svg");
         for part in [r#"width="1920" height="1080""#, "Heat &lt;&amp;&gt; light", "hello", "tiny"] {
             assert!(slide.contains(part), "no {part} in the slide of {view}");
         }
         assert!(!slide.contains("Explore") && (view == "noise" || slide.contains("T 0.70")), "{view}");
     }
-    sandbox.ok("export work.json --slide -o slide.PNG");
+    sandbox.ok("export work.json --slide -o slide.PNG --force");
     let png = resvg::tiny_skia::Pixmap::load_png(sandbox.path("slide.PNG")).unwrap();
     assert_eq!((png.width(), png.height()), (1920, 1080));
     let inked = png.pixels().iter().filter(|&&pixel| pixel != png.pixels()[0]).count();
@@ -37,10 +37,10 @@ fn the_mask_is_on_in_pictures_and_off_in_printed_text_unless_asked() {
         let call = format!("compare 'I sat on the' --runs 1 --seed {seed} --server-seed 1");
         let [masked, note] = sandbox.exits(0, &format!("{call} --mask on --save work.json --force"));
         assert!(masked.contains('∗') && note.contains("masked") && !sandbox.ok(&call).contains('∗'), "{masked}");
-        sandbox.ok("export work.json -o on.svg");
+        sandbox.ok("export work.json -o on.svg --force");
         assert!(sandbox.read("on.svg").contains("masked"), "{seed}");
     }
-    sandbox.ok("export work.json -o off.svg --mask off");
+    sandbox.ok("export work.json -o off.svg --mask off --force");
     assert!(!sandbox.read("off.svg").contains('∗'));
 }
 

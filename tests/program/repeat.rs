@@ -107,7 +107,7 @@ fn an_exported_repeat_check_is_the_commands_json() {
     let sandbox = Sandbox::new();
     for request in ["ab --model tiny -n 6", "--logits a=2.005,b=2"] {
         let printed = sandbox.json(&format!("repeat {request} --runs 9 --noise 0.5 --save work.json --force"));
-        sandbox.ok("export work.json -o exported.json");
+        sandbox.ok("export work.json -o exported.json --force");
         assert!(printed["noise"]["predicted_change"].is_f64());
         assert_eq!(serde_json::from_str::<serde_json::Value>(&sandbox.read("exported.json")).unwrap(), printed);
     }

@@ -256,7 +256,7 @@ fn a_huge_unknown_field_is_skipped_as_it_is_read() {
     sandbox.write("report.json", sandbox.ok("repeat --probs go=1 --save work.json --json"));
     let huge = format!("{{\"unknown\":[{}0],", "0,".repeat(16_000_000));
     let cases = [
-        ("work.json", "export big.json -o out.csv", &["", "\"settings\":", "\"desk\":", "\"roots\":["][..]),
+        ("work.json", "export big.json -o out.csv --force", &["", "\"settings\":", "\"desk\":", "\"roots\":["][..]),
         ("report.json", "repeat --against big.json", &["", "\"settings\":"]),
     ];
     for (file, line, places) in cases {

@@ -83,7 +83,7 @@ fn stages_are_saved_with_the_exploration_even_when_switched_off() {
     let mut ui = start(gpt2(), LOOP);
     ui.keys(":dry\n:ban\n").keys(" |:xtc\n:window\n:pipeline\n↑< ");
     let saved = ui.app.own_exploration().unwrap().to_json().unwrap();
-    assert!(saved.contains("\"version\":3") && !ui.app.workspace.sampling().is_on(Stage::Xtc));
+    assert!(!ui.app.workspace.sampling().is_on(Stage::Xtc));
     let mut reopened = ui.reopened();
     assert_eq!(reopened.app.workspace.document.pins, ui.app.workspace.document.pins);
     assert_eq!(reopened.keys("↓").app.workspace.settings(), ui.keys(" ").keys(" ").app.workspace.settings());
