@@ -21,19 +21,39 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
     read(page).split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
 }
 
-/// White space doesn't count, and `…` in an example stands for anything.
-#[test]
-fn every_example_gives_the_output_shown() {
-    let mut sandbox = Sandbox::new();
-    let examples = blocks("docs/commands.md", "console").concat();
+/// Runs a page's examples in one shell. White space doesn't count, and `…` in an example stands for anything.
+fn assert_examples_hold(sandbox: &mut Sandbox, page: &str, at_least: usize) {
+    let text = format!("\n{}", blocks(page, "console").concat());
+    // A command goes on to the next line while a quote is open.
+    let split = |example: &str| {
+        let example = format!("{example}\n");
+        let mut ends = example.match_indices('\n').map(|(end, _)| end);
+        let end = ends.find(|&end| example[..end].matches('\'').count() % 2 == 0).unwrap();
+        (example[..end].to_owned(), example[end..].to_owned())
+    };
+    let examples: Vec<(String, String)> = text.split("\n$ ").skip(1).map(split).collect();
+    assert!(examples.len() >= at_least);
+    let script: String =
+        examples.iter().map(|(command, _)| format!("{{ {command}\n}} || exit\necho '<end>'\n")).collect();
+    let outputs = shell(sandbox, &script);
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-    assert!(examples.matches("$ ").count() >= 6);
-    for (command, shown) in examples.split("$ ").filter_map(|example| example.split_once('\n')) {
-        let output = shell(&mut sandbox, command);
+    for ((command, shown), output) in examples.iter().zip(outputs.split("<end>")) {
         let found =
-            shown.split('…').try_fold(squeeze(&output), |rest, part| Some(rest.split_once(&squeeze(part))?.1.into()));
+            shown.split('…').try_fold(squeeze(output), |rest, part| Some(rest.split_once(&squeeze(part))?.1.into()));
         assert!(found.is_some(), "{command} gives\n{output}");
     }
+}
+
+#[test]
+fn every_example_gives_the_output_shown() {
+    assert_examples_hold(&mut Sandbox::new(), "docs/commands.md", 6);
+}
+
+#[test]
+fn the_worked_audit_runs_as_printed() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write("assets/tickets.csv", read("assets/tickets.csv"));
+    assert_examples_hold(&mut sandbox, "docs/audit.md", 6);
 }
 
 #[test]
