@@ -67,6 +67,7 @@ pub fn repetition(ids: &[TokenId]) -> f64 {
 }
 
 /// By the model's own probabilities, in nats a token.
-pub fn mean_log_probability(run: &Run) -> f64 {
-    run.steps.iter().map(|step| step.raw_probability().ln()).sum::<f64>() / run.steps.len().max(1) as f64
+pub fn mean_log_probability(run: &Run) -> Option<f64> {
+    let sum: Option<f64> = run.steps.iter().map(|step| step.raw_probability().map(f64::ln)).sum();
+    Some(sum? / run.steps.len().max(1) as f64)
 }

@@ -112,7 +112,7 @@ impl Job for Repeats {
             let close =
                 self.races.iter().copied().filter(|race| race.gap <= close_gap && race.has_runner_up(&self.races));
             let start = &self.greedy.start;
-            let may_generate = start.transcript.is_none() || engine.info(&start.source)?.capabilities.continues_reply;
+            let may_generate = engine.info(&start.source)?.capabilities.continues(start);
             self.detours = Some(Detours::new(labels, &self.greedy, close.collect(), close_gap, may_generate));
         }
         Ok(())

@@ -110,7 +110,7 @@ impl Labels {
                 }
             }
             begun = with(step.id);
-            reached *= step.raw_probability();
+            reached *= step.raw_probability().unwrap_or(0.0);
             if !names.iter().any(|name| name.starts_with(begun.trim_start_matches(' '))) {
                 break;
             }

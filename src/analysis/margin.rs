@@ -120,7 +120,7 @@ fn by_closeness((a, a_wobble): (Race, f64), (b, b_wobble): (Race, f64)) -> Order
 /// Says why not, if this scorer's replies have no margin.
 pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
     let capabilities = scorer.capabilities();
-    if capabilities.costs_requests {
+    if !capabilities.takes_arithmetic {
         return Ok(());
     }
     Arithmetic::of_a_busy_server().iter().try_for_each(|arithmetic| capabilities.check(arithmetic))
@@ -128,7 +128,7 @@ pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
 
 /// Says why not, if the races of this scorer's replies can't be seen under these settings.
 pub fn check_sampling(scorer: &ScorerId, sampling: &Sampling) -> Result<(), &'static str> {
-    if sampling.adjusts() && !scorer.capabilities().whole_vocabulary {
+    if sampling.adjusts() && !scorer.capabilities().scores_every_token {
         return Err("a server shows its scores from before penalties and bias, so turn those off to measure its races");
     }
     Ok(())
@@ -147,10 +147,10 @@ impl MarginCheck {
 
     /// With labels, a race counts only if its sides end in different answers.
     pub fn of_answer(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
-        if greedy.start.source.scorer.capabilities().costs_requests {
-            Self::Served(Box::new(Repeats::new(greedy, labels)))
-        } else {
+        if greedy.start.source.scorer.capabilities().takes_arithmetic {
             Self::Local(Box::new(Rescore::new(greedy, labels)))
+        } else {
+            Self::Served(Box::new(Repeats::new(greedy, labels)))
         }
     }
 

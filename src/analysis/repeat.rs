@@ -6,10 +6,9 @@ use anyhow::{Result, bail};
 
 use super::Job;
 use super::forecast::{Forecast, NoiseForecast};
-use super::runs::{Mode, Run, Runs, Step};
+use super::runs::{Draw, Mode, Run, Runs, Step};
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Engine, Prefix, ScorerId};
-use crate::text::format;
 use crate::token::{Spelling, TokenId, shared_start};
 
 #[derive(Clone, PartialEq)]
@@ -122,22 +121,20 @@ impl Fork<'_> {
     pub fn cause(&self, greedy: bool, spelling: &Spelling) -> String {
         let theirs = spelling.mention(self.theirs.id);
         let ours = spelling.mention(self.ours.id);
-        if self.ours.draw.is_nan() && (!greedy || self.ours.standing.and(self.theirs.standing).is_none()) {
-            return format!("the server chose {ours} here, {theirs} there");
+        match (&self.ours.draw, &self.theirs.draw) {
+            _ if greedy && self.ours.standing.and(self.theirs.standing).is_some() => {
+                let lead = |step: &Step| match step.summary.gap() {
+                    Some(0.0) => "won an exact tie".to_owned(),
+                    _ => format!("led by {}", step.summary.shown_gap()),
+                };
+                format!("{ours} {} here, {theirs} {} there", lead(self.ours), lead(self.theirs))
+            }
+            (Some(here), Some(there)) => {
+                let stretch = |draw: &Draw| format!("{:.4}–{:.4}", draw.stretch.start, draw.stretch.end);
+                let [draw, here, there] = [format!("{:.4}", here.value), stretch(here), stretch(there)];
+                format!("the same draw {draw} fell in {ours} ({here}) here, in {theirs} ({there}) there")
+            }
+            _ => format!("the server chose {ours} here, {theirs} there"),
         }
-        if greedy {
-            let lead = |step: &Step| match step.summary.gap() {
-                Some(0.0) => "won an exact tie".to_owned(),
-                gap => format!("led by {}", format::gap(gap)),
-            };
-            return format!("{ours} {} here, {theirs} {} there", lead(self.ours), lead(self.theirs));
-        }
-        let stretch = |step: &Step| format!("{:.4}–{:.4}", step.stretch.start, step.stretch.end);
-        format!(
-            "the same draw {:.4} fell in {ours} ({}) here, in {theirs} ({}) there",
-            self.ours.draw,
-            stretch(self.ours),
-            stretch(self.theirs)
-        )
     }
 }

@@ -2,20 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::runs::{Mode, Run, Step, Stop};
+use super::runs::{Chance, Mode, Run, Step, Stop};
 use crate::sampling::Summary;
-use crate::sampling::random::{Purpose, Stream};
-use crate::scorer::{Engine, ask_after, wait_until};
-use crate::server::{Ask, Chosen, Ending, Flight, Reply, Server};
-use crate::text::format::UNKNOWN;
+use crate::scorer::{Engine, request_after, wait_until};
+use crate::server::{Chosen, Ending, PendingReply, Reply, ReplyRequest};
 use crate::token::Vocabulary;
-
-/// Identical requests start up to this far apart, so that they meet in changing batches.
-const STAGGER: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Requests {
@@ -23,7 +17,7 @@ pub struct Requests {
     /// How many runs have been taken up.
     taken: usize,
     /// Each with the index of its run, as are the failures.
-    out: Vec<(usize, Flight)>,
+    out: Vec<(usize, PendingReply)>,
     pub failures: Vec<(usize, Arc<str>)>,
     pub fingerprints: BTreeSet<String>,
 }
@@ -34,9 +28,9 @@ impl Requests {
     }
 
     /// Sends what there is room for, and takes in the first reply that comes.
-    pub fn step(&mut self, runs: &mut [Run], server: &Arc<Server>, engine: &Engine) -> Result<()> {
-        while self.out.len() < server.manners.parallel
-            && let Some(run) = runs.get(self.taken)
+    pub fn step(&mut self, runs: &mut [Run], engine: &mut Engine) -> Result<()> {
+        while let Some(run) = runs.get(self.taken)
+            && self.out.len() < engine.replies_at_once(&run.start.source)?
         {
             if run.stop.is_none() {
                 let is_isolated = run.mode == Mode::Isolated;
@@ -45,16 +39,14 @@ impl Requests {
                 } else {
                     run.settings.sampling.clone()
                 };
-                let ask = Ask {
+                let ask = ReplyRequest {
                     sampling,
                     seed: run.settings.seed,
                     length: run.length,
                     is_isolated,
-                    ..ask_after(&run.start)?
+                    ..request_after(&run.start)?
                 };
-                let staggers = is_isolated && server.manners.parallel > 1;
-                let share = if staggers { Stream::new(Purpose::Load, 0, self.taken, 0).uniform() } else { 0.0 };
-                self.out.push((self.taken, Flight::start(server, ask, STAGGER.mul_f64(share))));
+                self.out.push((self.taken, engine.start_reply(&run.start.source, ask)?));
             }
             self.taken += 1;
         }
@@ -62,7 +54,7 @@ impl Requests {
             self.out
                 .iter()
                 .enumerate()
-                .find_map(|(place, (run, flight))| Some((place, *run, flight.outcome()?.clone())))
+                .find_map(|(place, (run, pending))| Some((place, *run, pending.outcome()?.clone())))
         };
         wait_until(&engine.compute, || self.out.is_empty() || first_back().is_some())?;
         let Some((place, index, outcome)) = first_back() else { return Ok(()) };
@@ -95,13 +87,11 @@ pub fn take_reply(run: &mut Run, reply: &Reply) {
 fn step(run: &Run, chosen: &Chosen) -> Step {
     let mut step = Step {
         id: chosen.id,
-        logit: chosen.log_probability.unwrap_or(UNKNOWN),
+        logit: chosen.log_probability,
         standing: None,
         rank: None,
-        probability: UNKNOWN,
-        rivals_probability: UNKNOWN,
-        draw: UNKNOWN,
-        stretch: UNKNOWN..UNKNOWN,
+        chance: None,
+        draw: None,
         summary: chosen.scores.as_ref().map(|scores| scores.summary()).unwrap_or_default(),
     };
     let sampling = &run.settings.sampling;
@@ -118,8 +108,8 @@ fn step(run: &Run, chosen: &Chosen) -> Step {
     let has_one_order = run.is_greedy() || sampling.active().count() <= 1;
     if has_one_order && distribution.among_top().is_none() && distribution.problem().is_none() {
         let rivals = (1..=scores.tied(run.settings.tie_gap)).filter(|&other| other != standing.rank);
-        step.probability = distribution.probability(standing.rank);
-        step.rivals_probability = rivals.map(|other| distribution.probability(other)).sum();
+        let rivals = rivals.map(|other| distribution.probability(other)).sum();
+        step.chance = Some(Chance { own: distribution.probability(standing.rank), rivals });
     }
     step
 }

@@ -101,7 +101,8 @@ impl Rescore {
     pub fn new(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
         let sampling = greedy.settings.sampling.to_greedy();
         let contest = |race: Race| {
-            let step = Precision::Bf16.step_near(greedy.steps[race.position - greedy.start.ids.len()].logit);
+            let logit = greedy.steps[race.position - greedy.start.ids.len()].logit;
+            let step = Precision::Bf16.step_near(logit.unwrap_or_default());
             // Rounding can make a tie of a lead, but never a loss. The lower id wins a tie.
             let wins_ties = race.first < race.second && greedy.start.source.arithmetic.tie_break == TieBreak::First;
             let safe_lead = if wins_ties && !sampling.adjusts() { 0.0 } else { step };

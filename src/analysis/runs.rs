@@ -38,29 +38,48 @@ pub enum Stop {
     Interrupted,
 }
 
-/// From a server, any figure may be `UNKNOWN`.
+/// A figure is `None` where a server doesn't show it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub id: TokenId,
-    pub logit: f64,
-    /// `None` for a token that a server doesn't show among its best.
+    pub logit: Option<f64>,
     pub standing: Option<Standing>,
     /// After penalties and bias.
     pub rank: Option<usize>,
-    /// After all stages.
-    pub probability: f64,
-    /// What the other tokens of a near-tie hold, after all stages.
-    pub rivals_probability: f64,
-    pub draw: f64,
-    /// The draws that pick this token.
-    pub stretch: Range<f64>,
+    pub chance: Option<Chance>,
+    pub draw: Option<Draw>,
     /// Of the scores that it was chosen from, after penalties and bias.
     pub summary: Summary,
 }
 
+/// After all stages.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Chance {
+    pub own: f64,
+    /// What the other tokens of a near-tie hold.
+    pub rivals: f64,
+}
+
+/// The random number behind a token.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draw {
+    pub value: f64,
+    /// The values that pick this token.
+    pub stretch: Range<f64>,
+}
+
 impl Step {
-    pub fn raw_probability(&self) -> f64 {
-        self.standing.map_or(self.logit.exp(), |standing| standing.raw_probability)
+    /// A server's logit is a log-probability, which it gives even for a token that isn't among its best.
+    pub fn raw_probability(&self) -> Option<f64> {
+        self.standing.map(|standing| standing.raw_probability).or(self.logit.map(f64::exp))
+    }
+
+    pub fn probability(&self) -> Option<f64> {
+        self.chance.map(|chance| chance.own)
+    }
+
+    pub fn drawn(&self) -> Option<f64> {
+        self.draw.as_ref().map(|draw| draw.value)
     }
 }
 
@@ -129,13 +148,11 @@ impl Run {
         let rivals = (1..=picker.ranking().tied(*tie_gap)).filter(|&other| other != rank);
         Ok(Step {
             id,
-            logit: scores.logit(id),
+            logit: Some(scores.logit(id)),
             standing: Some(Standing { rank: rank_in(scores, rank), raw_probability: scores.raw_probability(id) }),
             rank: Some(rank),
-            probability: probability(rank),
-            rivals_probability: rivals.map(probability).sum(),
-            draw,
-            stretch,
+            chance: Some(Chance { own: probability(rank), rivals: rivals.map(probability).sum() }),
+            draw: Some(Draw { value: draw, stretch }),
             summary: picker.ranking().summary(),
         })
     }
@@ -197,11 +214,9 @@ impl Runs {
 
 impl Job for Runs {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        if let Some(first) = self.runs.first()
-            && let Some(server) = engine.server(&first.start.source)?
-        {
+        if self.runs.first().is_some_and(|first| first.start.source.scorer.capabilities().writes_replies) {
             self.wave = 0..self.runs.len();
-            return self.requests.step(&mut self.runs, &server, engine);
+            return self.requests.step(&mut self.runs, engine);
         }
         if self.wave_is_over() {
             self.admit(engine);

@@ -21,7 +21,7 @@ fn departures_predict_where_sampled_runs_leave() {
     let model = Tiny::gpt2().load();
     let plan = compare::plan(&prefix(&model, "ab"), &at(0.25), Lineup::Seeds(4000), 4);
     let runs = run_all(&mut engine(&model), plan);
-    let departures = Departures::of(&runs[0]);
+    let departures = Departures::of(&runs[0]).unwrap();
     let share = |at| runs[1..].iter().filter(|run| compare::divergence(&runs[0], run) == at).count() as f64 / 4000.0;
     assert!((0.05..0.95).contains(&departures.stays), "{}", departures.stays);
     assert_close(share(None), departures.stays, 0.025);

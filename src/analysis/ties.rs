@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::Job;
 use super::margin::{self, Margin, MarginCheck, Race};
-use super::runs::{Mode, Run, Runs};
+use super::runs::{Chance, Mode, Run, Runs};
 use super::scan::Scan;
 use crate::sampling::{Sampling, Settings, Summary};
 use crate::scorer::{Engine, Prefix, ScorerInfo};
@@ -19,13 +19,12 @@ const REJOIN_TOKENS: usize = 5;
 pub fn futures(prefix: &Prefix, contenders: &[TokenId], sampling: &Sampling, scorer: &ScorerInfo) -> Vec<Run> {
     let settings = Settings::of(sampling.to_greedy());
     let future = |&id| {
-        let goes_on = scorer.capabilities.reads_text
-            && (scorer.capabilities.continues_reply || prefix.transcript.is_none())
+        let goes_on = scorer.capabilities.continues(prefix)
             && !scorer.vocabulary.is_stop(id)
             && prefix.ids.len() < scorer.context;
         // A server that takes text can't go on from a part of a character.
         let is_part = scorer.vocabulary.is_byte_piece(id) || scorer.vocabulary.token_text(id).contains('\u{fffd}');
-        let goes_on = goes_on && (scorer.capabilities.whole_vocabulary || !is_part);
+        let goes_on = goes_on && (scorer.capabilities.shows_tokenizer || !is_part);
         Run::new(prefix.then(&[id]), settings.clone(), Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
     };
     contenders.iter().map(future).collect()
@@ -58,21 +57,23 @@ pub struct Departures {
     pub stays: f64,
     /// Its natural logarithm, which doesn't underflow.
     pub log_stays: f64,
-    ties: usize,
+    pub ties: usize,
 }
 
 impl Departures {
-    pub fn of(greedy: &Run) -> Self {
+    /// `None` where that depends on figures that a server doesn't show.
+    pub fn of(greedy: &Run) -> Option<Self> {
         let ties = greedy.steps.iter().filter(|step| step.summary.is_tie(greedy.settings.tie_gap)).count();
-        let log_stays = greedy.steps.iter().map(|step| step.probability.ln()).sum();
-        let mut all = Self { first_at: Vec::new(), by_ties: 0.0, by_spread: 0.0, stays: 1.0, log_stays, ties };
+        let mut all = Self { first_at: Vec::new(), by_ties: 0.0, by_spread: 0.0, stays: 1.0, log_stays: 0.0, ties };
         for step in &greedy.steps {
-            all.first_at.push(all.stays * (1.0 - step.probability));
-            all.by_ties += all.stays * step.rivals_probability;
-            all.by_spread += all.stays * (1.0 - step.probability - step.rivals_probability).clamp(0.0, 1.0);
-            all.stays *= step.probability;
+            let Chance { own, rivals } = step.chance?;
+            all.first_at.push(all.stays * (1.0 - own));
+            all.by_ties += all.stays * rivals;
+            all.by_spread += all.stays * (1.0 - own - rivals).clamp(0.0, 1.0);
+            all.stays *= own;
+            all.log_stays += own.ln();
         }
-        all
+        Some(all)
     }
 
     /// The step that a sampled run is likeliest to leave at, if it can leave.
@@ -93,9 +94,6 @@ impl Departures {
     }
 
     pub fn in_words(&self) -> String {
-        if self.stays.is_nan() {
-            return "Where sampled runs leave the greedy text depends on figures that the server doesn't show.".into();
-        }
         let ties = percent(self.by_ties);
         let spread = percent(self.by_spread);
         let within = counted(self.first_at.len(), "token");
@@ -163,7 +161,7 @@ impl Ties {
         margin::check_sampling(&start.source.scorer, &settings.sampling).map_err(anyhow::Error::msg)?;
         let scorer = engine.info(&start.source)?;
         let first_scored =
-            if scorer.capabilities.whole_vocabulary { start.source.first_scored() } else { start.ids.len() + 1 };
+            if scorer.capabilities.scores_every_token { start.source.first_scored() } else { start.ids.len() + 1 };
         let prompt = Scan::new(vec![start.clone()], first_scored, scorer.context, 0.0)
             .under(&settings.sampling)
             .finish(engine, &part(0.0))?;

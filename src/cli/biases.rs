@@ -15,7 +15,7 @@ pub fn check_biases(
     vocabulary: &Vocabulary,
     model: Option<&ModelInfo>,
 ) -> Result<()> {
-    if !scorer.capabilities().whole_vocabulary {
+    if !scorer.capabilities().scores_every_token {
         return Ok(());
     }
     for bias in sampling.biases() {

@@ -9,7 +9,7 @@ use super::Usage;
 use crate::exploration::Setup;
 use crate::kernels::Precision;
 use crate::limits;
-use crate::model::{Kernels, ModelSpec};
+use crate::model::{Host, Kernels, ModelSpec};
 use crate::report::Format;
 use crate::sampling::{Bias, Order, Stage, check_tie_gap, check_window};
 use crate::scorer::{TieBreak, check_noise};
@@ -117,7 +117,7 @@ impl Flags {
         put(&mut settings.seed, &self.seed);
         put(&mut settings.tie_gap, &self.tie_gap);
         if let Some(address) = self.server()? {
-            let saved = if spec.server.is_some() { &spec.model[..] } else { "" };
+            let saved = if spec.host == Host::Local { "" } else { &spec.model[..] };
             *spec = ModelSpec::on_server(address, self.model.as_deref().unwrap_or(saved));
         } else if let Some(named) = self.model.as_deref().map(ModelSpec::named).transpose().map_err(|error| Usage(error.to_string()))?
             // Naming the model that a file already has keeps the file's revision.
@@ -125,8 +125,8 @@ impl Flags {
         {
             *spec = ModelSpec { kernels: spec.kernels, ..named };
         }
-        put(&mut resources.manners.parallel, &self.parallel);
-        put(&mut resources.manners.timeout, &self.timeout);
+        put(&mut resources.request_limits.parallel, &self.parallel);
+        put(&mut resources.request_limits.timeout, &self.timeout);
         put(&mut spec.revision, &self.revision);
         put(&mut spec.kernels, &self.kernels);
         resources.offline = self.offline;

@@ -56,7 +56,10 @@ pub fn show_and_save(
 pub fn lesson(args: &args::Lesson) -> Result<()> {
     let lesson = args.name.as_deref().map(Lesson::find).transpose()?;
     let setup = args.screen.flags.over(Setup::for_screen(), false)?;
-    ensure!(setup.spec.server.is_none(), Usage("lessons need a local model's every score; drop --server".into()));
+    ensure!(
+        ScorerId::of(&setup.spec).capabilities().scores_every_token,
+        Usage("lessons need a local model's every score; drop --server".into())
+    );
     check_arithmetic(&setup, &ScorerId::of(&setup.spec))?;
     let start = |app: &mut App| match lesson {
         Some(lesson) => app.start_lesson(lesson),
@@ -70,7 +73,7 @@ pub fn open(args: &Open) -> Result<()> {
     let version = FileVersion::of(&path);
     let mut app = reopen(&path, &args.screen, false)?;
     // A save must not replace a log without asking.
-    if args.file.is_some() && path != Path::new("-") && !app.setup().spec.is_logged() {
+    if args.file.is_some() && path != Path::new("-") && ScorerId::of(&app.setup().spec).capabilities().scores_new_text {
         app.set_file(OpenFile { path, version });
     }
     show(app, &args.screen, App::resume_draft).map(drop)

@@ -23,7 +23,7 @@ pub fn run(args: &Repeat) -> Result<()> {
                 !chat_args.is_on(),
                 Usage("--against repeats the report's own prompt; drop the chat's flags".into())
             );
-            if let Some(address) = &earlier.setup.spec.server
+            if let Some(address) = earlier.setup.spec.host.address()
                 && args.run_args.flags.server()?.is_none()
             {
                 bail!(Usage(format!(
@@ -49,7 +49,11 @@ pub fn run(args: &Repeat) -> Result<()> {
     let setup = args.run_args.flags.over(setup, args.busy)?;
     check_tree_size(
         &args.run_args.save,
-        if setup.arithmetic.has_chance() || setup.spec.server.is_some() { runs * length } else { length },
+        if setup.arithmetic.has_chance() || !input.scorer(&setup.spec).capabilities().takes_arithmetic {
+            runs * length
+        } else {
+            length
+        },
     )?;
 
     let mut session = Session::start(setup, &input, SaveTarget::confirm(&args.run_args.save)?)?;

@@ -14,7 +14,7 @@ use crate::report;
 pub fn run(args::Ties { influence, run_args: args }: &args::Ties) -> Result<()> {
     let mut session = Session::for_runs(args)?;
     if *influence {
-        ensure!(session.prompt.source.scorer.capabilities().whole_vocabulary, Usage(NEEDS_EVERY_SCORE.into()));
+        ensure!(session.prompt.source.scorer.capabilities().scores_every_token, Usage(NEEDS_EVERY_SCORE.into()));
         margin::check_scorer(&session.prompt.source.scorer).map_err(|why| Usage(why.into()))?;
     }
     let found = Ties::find(&mut session.engine, &session.prompt, &session.setup.settings, args.length(), &working())?;

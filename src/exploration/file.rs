@@ -12,10 +12,9 @@ use super::tree::{Edge, How, NodeId, Root, Tree};
 use super::{Draft, Exploration, ModelIdentity, Pin, ViewState};
 use crate::analysis::audit::Record;
 use crate::limits;
-use crate::model::{Kernels, ModelSpec};
+use crate::model::{Host, Kernels, ModelSpec};
 use crate::sampling::{Settings, Standing, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
-use crate::server::{LOGGED, parse_address};
 use crate::text::format::{count, size};
 use crate::text::{fields, files};
 use crate::token::{Learned, TokenId, Transcript};
@@ -62,7 +61,8 @@ struct SavedModel {
 
 #[derive(Serialize, Deserialize)]
 struct SavedServer {
-    address: String,
+    #[serde(rename = "address")]
+    host: Host,
     /// The bytes of each id that the file uses.
     tokens: BTreeMap<TokenId, Vec<u8>>,
 }
@@ -70,24 +70,20 @@ struct SavedServer {
 impl SavedModel {
     /// `ids` are all that the file uses.
     fn new(identity: &ModelIdentity, ids: &dyn Fn() -> Vec<TokenId>) -> Self {
-        let ModelIdentity {
-            spec: ModelSpec { model, revision, kernels, server },
-            model_hash,
-            vocabulary_hash,
-            learned,
-        } = identity.clone();
+        let ModelIdentity { spec: ModelSpec { model, revision, kernels, host }, model_hash, vocabulary_hash, learned } =
+            identity.clone();
         let token = |id| Some((id, learned.as_ref()?.bytes(id)?.into()));
         let server =
-            server.map(|address| SavedServer { address, tokens: ids().into_iter().filter_map(token).collect() });
+            (host != Host::Local).then(|| SavedServer { host, tokens: ids().into_iter().filter_map(token).collect() });
         Self { model, revision, kernels, model_hash, vocabulary_hash, server }
     }
 
     fn into_identity(self) -> Result<ModelIdentity> {
         let Self { model, revision, kernels, model_hash, vocabulary_hash, server } = self;
-        let mut spec = ModelSpec { model, revision, kernels, server: None };
+        let mut spec = ModelSpec { model, revision, kernels, host: Host::Local };
         let mut learned = None;
-        if let Some(SavedServer { address, tokens }) = server {
-            spec.server = Some(if address == LOGGED { address } else { parse_address(&address)? });
+        if let Some(SavedServer { host, tokens }) = server {
+            spec.host = host;
             let learned: &mut Arc<Learned> = learned.insert(Arc::default());
             for (id, bytes) in tokens {
                 learned.learn_as(id, &bytes);

@@ -9,7 +9,7 @@ use crate::analysis::runs::{Mode, Run};
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::Settings;
 use crate::scorer::{Prefix, ScorerId, Source};
-use crate::server::{LOGGED, Log, Manners};
+use crate::server::{Log, RequestLimits};
 use crate::token::Chat;
 
 const NO_PROMPT: &str = "‹the log has no prompt›\n";
@@ -17,13 +17,13 @@ const NO_PROMPT: &str = "‹the log has no prompt›\n";
 impl Exploration {
     /// `None` if the text holds no response.
     pub(super) fn from_log(text: &str) -> Option<Result<Self>> {
-        let info = ModelInfo::of_server(&ModelSpec::default(), LOGGED, Manners::default());
+        let info = ModelInfo::of_remote(&ModelSpec::in_log(""), RequestLimits::default());
         let log = Log::read(text, info.tokenizer.vocabulary.learned()?)?;
         Some(log.and_then(|log| Self::of_log(log, &info)))
     }
 
     fn of_log(log: Log, info: &ModelInfo) -> Result<Self> {
-        let spec = ModelSpec::on_server(LOGGED.into(), &log.model);
+        let spec = ModelSpec::in_log(&log.model);
         let prompt = match log.messages {
             Some(messages) => info.tokenizer.encode_chat(&Chat::today(messages))?,
             None => {

@@ -103,7 +103,7 @@ fn every_example_shows_what_it_claims() -> Result<()> {
                 }
             }
             "A four-way tie" => assert_eq!(scores.tied(0.1), 4),
-            "A flat distribution" => assert!(at(1.0).probability(1) < 0.04 && at(1.0).entropy_bits() > 10.0),
+            "A flat distribution" => assert!(at(1.0).probability(1) < 0.04 && at(1.0).entropy_bits() > Some(10.0)),
             "A loop" => {
                 let runs = Runs::new([Run::new(start.clone(), Settings::default(), Mode::Greedy, 32)]);
                 let ids = runs.finish(&mut engine, &|_| ())?.runs[0].ids();

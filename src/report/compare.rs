@@ -18,8 +18,8 @@ struct Comparison {
     greedy: Entry,
     runs: Vec<Entry>,
     distinct: usize,
-    greedy_probability: f64,
-    greedy_log_probability: f64,
+    greedy_probability: Option<f64>,
+    greedy_log_probability: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -32,7 +32,7 @@ struct Entry {
     diverges_at: Option<usize>,
     r#loop: Option<Loop>,
     repetition: f64,
-    mean_log_probability: f64,
+    mean_log_probability: Option<f64>,
 }
 
 const COLUMNS: &[&str] = &[
@@ -64,9 +64,9 @@ pub fn departure(greedy: &Run, run: &Run, spelling: &Spelling) -> Option<String>
     let Some(rank) = step.rank.or(step.standing.map(|standing| standing.rank)) else {
         return Some(format!("leaves at token {}: {token}, which isn't among those that the server shows", index + 1));
     };
-    let chance = if step.probability.is_nan() { String::new() } else { format!(", {}", percent(step.probability)) };
-    let draw = if step.draw.is_nan() { String::new() } else { format!(", draw {:.2}", step.draw) };
-    let gap = format::gap(step.summary.gap());
+    let chance = step.probability().map(|chance| format!(", {}", percent(chance))).unwrap_or_default();
+    let draw = step.drawn().map(|draw| format!(", draw {draw:.2}")).unwrap_or_default();
+    let gap = step.summary.shown_gap();
     Some(format!("leaves at token {}: {token} (rank {}{chance}), gap {gap}{draw}", index + 1, format::count(rank)))
 }
 
@@ -80,11 +80,11 @@ pub fn summary(greedy: &Run, runs: &[Run]) -> String {
         format::counted(runs.len(), "sampled run"),
         format::counted(compare::distinct(runs), "different text")
     );
-    match Departures::of(greedy).log_stays {
-        unknown if unknown.is_nan() => {
+    match Departures::of(greedy) {
+        None => {
             format!("{runs_gave} The chance of the greedy text depends on figures that the server doesn't show.")
         }
-        log_stays => format!(
+        Some(Departures { log_stays, .. }) => format!(
             "{runs_gave} The chance that one gives the greedy text (always the top token) is {}.",
             format::chance(log_stays)
         ),
@@ -111,8 +111,8 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
         greedy: Entry { seed: None, temperature: 0.0, ..entry(greedy) },
         runs: runs.iter().map(entry).collect(),
         distinct: compare::distinct(runs),
-        greedy_probability: departures.stays,
-        greedy_log_probability: departures.log_stays,
+        greedy_probability: departures.as_ref().map(|departures| departures.stays),
+        greedy_log_probability: departures.map(|departures| departures.log_stays),
     };
 
     let mut text = String::new();

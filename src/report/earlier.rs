@@ -133,7 +133,7 @@ impl Earlier {
         // Counts can be compared only between equal numbers of runs, and on a server they vary by chance.
         let total =
             |outputs: &[(&[TokenId], usize)]| outputs.iter().map(|&(_, count)| count).fold(0, usize::saturating_add);
-        let counts_matter = total(&now) == total(&then) && request.server.is_none();
+        let counts_matter = total(&now) == total(&then) && request.capabilities().takes_arithmetic;
         Change {
             earlier_fingerprint: self.results.fingerprint.clone(),
             earlier_server_fingerprints: self.results.server_fingerprints.clone(),

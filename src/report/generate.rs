@@ -23,11 +23,11 @@ struct Step {
     #[serde(flatten)]
     token: Token,
     rank: Option<usize>,
-    logit: f64,
-    raw_probability: f64,
-    probability: f64,
+    logit: Option<f64>,
+    raw_probability: Option<f64>,
+    probability: Option<f64>,
     gap: Option<f64>,
-    draw: f64,
+    draw: Option<f64>,
     near_tie: bool,
 }
 
@@ -41,22 +41,33 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
         rank: step.rank,
         logit: step.logit,
         raw_probability: step.raw_probability(),
-        probability: step.probability,
+        probability: step.probability(),
         gap: step.summary.gap(),
-        draw: step.draw,
+        draw: step.drawn(),
         near_tie: step.summary.is_tie(run.settings.tie_gap),
     };
     let steps = (run.start.ids.len()..).zip(&run.steps).map(step).collect();
     let generated = Generated { ids: run.ids(), text: request.vocabulary.text(&run.ids()), stop: run.stop, steps };
 
-    let row = |step: &Step| {
+    let row = |(step, of_run): (&Step, &runs::Step)| {
         let position = step.position.to_string();
-        let rank = step.rank.map_or("?".into(), format::count);
+        let rank = step.rank.map_or(format::UNKNOWN.into(), format::count);
         let draw = format::decimal(step.draw, 3);
         let note = if step.near_tie { "near-tie" } else { "" };
-        [position, step.token.label.clone(), rank, percent(step.probability), format::gap(step.gap), draw, note.into()]
+        [
+            position,
+            step.token.label.clone(),
+            rank,
+            percent(step.probability),
+            of_run.summary.shown_gap(),
+            draw,
+            note.into(),
+        ]
     };
-    let steps = table([">position", "token", ">rank", ">chance", ">gap", ">draw", ""], generated.steps.iter().map(row));
+    let steps = table(
+        [">position", "token", ">rank", ">chance", ">gap", ">draw", ""],
+        generated.steps.iter().zip(&run.steps).map(row),
+    );
     let ending = match run.stop {
         Some(Stop::EndOfText) if run.start.transcript.is_some() => "\nStopped: the model ended its reply.\n",
         Some(Stop::EndOfText) => "\nStopped: the model ended the text.\n",
@@ -65,7 +76,7 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
         Some(Stop::Interrupted) => "\nStopped part-way.\n",
         _ => "",
     };
-    let unknown = if request.server.is_some() {
+    let unknown = if request.capabilities().writes_replies {
         "\nThe server made the draws. ? is a figure that it doesn't show.\n"
     } else {
         ""

@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 
 use self::data::Table;
 use crate::exploration::Setup;
-use crate::scorer::Prefix;
-use crate::server::{Manners, Server};
+use crate::scorer::{Capabilities, Prefix};
+use crate::server::{RequestLimits, Server};
 use crate::text::format::counted;
 use crate::text::mask::Mask;
 use crate::text::{cells, one_line, printable};
@@ -84,6 +84,10 @@ impl Request<'_> {
         }
     }
 
+    pub fn capabilities(&self) -> Capabilities {
+        self.prompt.source.scorer.capabilities()
+    }
+
     /// Data is never masked.
     fn spelling(&self) -> Spelling {
         Spelling::new(self.vocabulary.clone(), Mask::Off)
@@ -116,7 +120,7 @@ impl Request<'_> {
             #[serde(flatten)]
             chat: Option<ChatInForce<'a>>,
             #[serde(flatten)]
-            manners: Option<Manners>,
+            request_limits: Option<RequestLimits>,
             /// A server's ids can't stand for it.
             #[serde(skip_serializing_if = "Option::is_none")]
             prompt: Option<String>,
@@ -130,10 +134,17 @@ impl Request<'_> {
         let name = model.map_or_else(|| source.scorer.name(), |model| one_line(&spec.title(model)));
         let setup = Setup { arithmetic: source.arithmetic, spec, ..self.setup.clone() };
         let chat = self.prompt.transcript.as_ref().map(|transcript| ChatInForce::of(&transcript.chat));
-        let prompt = self.server.filter(|_| chat.is_none()).map(|_| self.vocabulary.text(&self.prompt.ids));
-        let manners = self.server.map(|server| server.manners);
-        let settings =
-            InForce { setup, typed: source.scorer.typed_scores().map(AsRef::as_ref), chat, manners, prompt, own };
+        let is_in_words = chat.is_none() && !self.capabilities().shows_tokenizer;
+        let prompt = is_in_words.then(|| self.vocabulary.text(&self.prompt.ids));
+        let request_limits = self.server.map(|server| server.request_limits);
+        let settings = InForce {
+            setup,
+            typed: source.scorer.typed_scores().map(AsRef::as_ref),
+            chat,
+            request_limits,
+            prompt,
+            own,
+        };
         let json = serde_json::to_value(Envelope {
             model,
             fingerprint: self.fingerprint(),

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::data::items;
 use super::{Report, Request, Table, Token, table};
-use crate::sampling::{Bias, Distribution, Stage, Tail};
+use crate::sampling::{Bias, Distribution, Stage, Tail, Unseen};
 use crate::text::cells;
-use crate::text::format::{self, UNKNOWN, count, decimal, percent};
+use crate::text::format::{self, count, decimal, percent};
 use crate::token::TokenId;
 
 #[derive(Serialize)]
@@ -21,22 +21,15 @@ struct Next {
     unseen: Option<Unseen>,
     gap: Option<f64>,
     odds: Option<f64>,
-    raw_entropy_bits: f64,
-    entropy_bits: f64,
+    raw_entropy_bits: Option<f64>,
+    entropy_bits: Option<f64>,
 }
 
 #[derive(Serialize)]
 struct Rest {
     count: Option<usize>,
     raw_probability: f64,
-    probability: f64,
-}
-
-/// What lies past the tokens that a server shows.
-#[derive(Serialize)]
-struct Unseen {
-    after: usize,
-    raw_probability: f64,
+    probability: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -48,7 +41,7 @@ struct Candidate {
     /// After penalties and bias; minus infinity for a ban.
     adjusted_logit: f64,
     raw_probability: f64,
-    probability: f64,
+    probability: Option<f64>,
     cut_by: Option<&'static str>,
 }
 
@@ -60,7 +53,7 @@ pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Res
         bail!("{problem}");
     }
     let scores = distribution.scores();
-    let if_exact = |probability| if distribution.among_top().is_some() { UNKNOWN } else { probability };
+    let if_exact = |probability| distribution.among_top().is_none().then_some(probability);
     let candidate = |(rank, id)| Candidate {
         rank,
         token: request.token(id),
@@ -75,13 +68,11 @@ pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Res
     let Tail { count, raw_probability, probability } = distribution.tail(&Vec::from_iter(1..=candidates.len()));
     let next = Next {
         tail: Rest {
-            count: (!scores.has_unseen()).then_some(count),
+            count: scores.unseen().is_none().then_some(count),
             raw_probability,
             probability: if_exact(probability),
         },
-        unseen: scores
-            .has_unseen()
-            .then(|| Unseen { after: scores.len(), raw_probability: scores.unseen_probability() }),
+        unseen: scores.unseen(),
         candidates,
         kept: (!distribution.keeps_unseen()).then(|| distribution.kept()),
         gap: distribution.ranking().gap(),
@@ -113,23 +104,22 @@ fn text(next: &Next, distribution: &Distribution) -> String {
             candidate.cut_by.map_or(bar, |stage| format!("cut by {stage}")),
         ]
     };
-    let group = |name: String, raw_probability, probability| {
+    let group = |name: String, raw_probability: f64, probability: Option<f64>| {
         [String::new(), name, String::new(), percent(raw_probability), percent(probability), String::new()]
     };
-    let others = match scores.has_unseen() {
-        true => distribution.sum(&Vec::from_iter(shown.len() + 1..=scores.len())),
-        false => distribution.tail(&shown),
+    let others = match next.unseen {
+        Some(unseen) => distribution.sum(&Vec::from_iter(shown.len() + 1..=unseen.after)),
+        None => distribution.tail(&shown),
     };
     let mut rows: Vec<[String; 6]> = next.candidates.iter().map(row).collect();
     rows.extend(
-        (others.count > 0)
-            .then(|| group(format!("({} more)", count(others.count)), others.raw_probability, others.probability)),
+        (others.count > 0).then(|| {
+            group(format!("({} more)", count(others.count)), others.raw_probability, Some(others.probability))
+        }),
     );
-    rows.extend(
-        next.unseen
-            .as_ref()
-            .map(|unseen| group("(unseen)".into(), unseen.raw_probability, next.tail.probability - others.probability)),
-    );
+    rows.extend(next.unseen.as_ref().map(|unseen| {
+        group("(unseen)".into(), unseen.raw_probability, next.tail.probability.map(|tail| tail - others.probability))
+    }));
     let ending = match (&next.unseen, distribution.among_top()) {
         (None, _) => {
             let [raw, now] = [next.raw_entropy_bits, next.entropy_bits].map(|bits| decimal(bits, 2));
@@ -138,7 +128,7 @@ fn text(next: &Next, distribution: &Distribution) -> String {
         (_, Some(top)) => format!("“now” is among the top {top}, as these settings need the unseen tokens"),
         (Some(unseen), None) => format!("the server shows its top {}", unseen.after),
     };
-    let logit = if scores.has_unseen() { ">logprob" } else { ">logit" };
+    let logit = &format!(">{}", scores.unit());
     let table = table([">rank", "token", logit, ">model", ">now", ""], rows);
     format!("{table}\ngap {} · odds {} · {ending}\n", format::gap(next.gap), format::odds(next.odds))
 }

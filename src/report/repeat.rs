@@ -58,7 +58,7 @@ struct Fork {
     from: usize,
     /// Indexes `ids`.
     at: usize,
-    draw: f64,
+    draw: Option<f64>,
     there: Side,
     here: Side,
     cause: String,
@@ -69,7 +69,7 @@ struct Side {
     #[serde(flatten)]
     token: Token,
     gap: Option<f64>,
-    stretch: [f64; 2],
+    stretch: [Option<f64>; 2],
 }
 
 const COLUMNS: &[&str] = &["hash", "count", "fork/at", "fork/cause", "ids", "text"];
@@ -96,7 +96,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
     let side = |step: &Step| Side {
         token: request.token(step.id),
         gap: step.summary.gap(),
-        stretch: [step.stretch.start, step.stretch.end],
+        stretch: step.draw.as_ref().map_or([None; 2], |draw| [draw.stretch.start, draw.stretch.end].map(Some)),
     };
     let entry = |output: &Output| Entry {
         hash: repeat::hash(&output.ids),
@@ -106,7 +106,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         fork: output.fork.as_ref().map(|fork| Fork {
             from: fork.from,
             at: fork.step,
-            draw: fork.ours.draw,
+            draw: fork.ours.drawn(),
             there: side(fork.theirs),
             here: side(fork.ours),
             cause: fork.cause(output.run.is_greedy(), &request.spelling()),
@@ -120,7 +120,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         complete: runs.unchecked() == 0,
         unchecked: runs.unchecked(),
         shared_prefix: repeat::shared_prefix(&outputs),
-        rows_computed: request.server.is_none().then_some(runs.rows_computed),
+        rows_computed: (!request.capabilities().writes_replies).then_some(runs.rows_computed),
         served: request.server.map(|_| Served {
             drift: drift(&runs.runs),
             failed: runs.requests.failures.len(),
@@ -157,7 +157,7 @@ fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
         writeln!(text, "  {}\n", request.line(&entry.ids))?;
     }
     let distinct = counted(repeated.distinct, "distinct output");
-    let is_in_words = runs.iter().flat_map(|run| &run.steps).all(|step| step.logit.is_nan());
+    let is_in_words = runs.iter().flat_map(|run| &run.steps).all(|step| step.logit.is_none());
     let shared = counted(repeated.shared_prefix, if is_in_words { "word" } else { "token" });
     write!(text, "{distinct} in {}", counted(runs.len() - repeated.unchecked, "run"))?;
     if !repeated.complete {
@@ -167,7 +167,7 @@ fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
     match request.server {
         None => writeln!(text, " Rows computed: {}.", count(all.rows_computed))?,
         Some(server) => {
-            writeln!(text, " Sent up to {} at a time.\n{}", server.manners.parallel, drift_in_words(all))?;
+            writeln!(text, " Sent up to {} at a time.\n{}", server.request_limits.parallel, drift_in_words(all))?;
             let fingerprints: Vec<String> = all.requests.fingerprints.iter().map(|print| one_line(print)).collect();
             if !fingerprints.is_empty() {
                 writeln!(text, "The server's fingerprints: {}.", fingerprints.join(", "))?;
@@ -175,15 +175,15 @@ fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
         }
     }
     let arithmetic = request.prompt.source.arithmetic;
-    if let Some(first) = runs.first().and_then(|run| run.steps.first()).filter(|_| arithmetic.busy) {
+    if let Some(logit) = runs.first().and_then(|run| run.steps.first()?.logit).filter(|_| arithmetic.busy) {
         let precision = arithmetic.precision;
-        let step = format::setting(precision.step_near(first.logit));
-        let beside = if precision.is_coarse_near(first.logit) { ", which is coarser than in most models" } else { "" };
+        let step = format::setting(precision.step_near(logit));
+        let beside = if precision.is_coarse_near(logit) { ", which is coarser than in most models" } else { "" };
         writeln!(text, "{BUSY_NOTE}")?;
         writeln!(
             text,
             "This model's logits lie near {:.0} here, where {}'s step is {step}{beside}.",
-            first.logit,
+            logit,
             precision.name()
         )?;
     }

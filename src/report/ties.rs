@@ -28,8 +28,8 @@ struct Found {
     prompt_tokens: Vec<Given>,
     prompt_perplexity: Option<f64>,
     unstable_by: Option<&'static str>,
-    leave_by_ties: f64,
-    leave_by_spread: f64,
+    leave_by_ties: Option<f64>,
+    leave_by_spread: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -63,7 +63,7 @@ struct Step {
     #[serde(flatten)]
     token: Token,
     gap: Option<f64>,
-    leave_probability: f64,
+    leave_probability: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -119,12 +119,13 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
             gap: reading.and_then(|reading| reading.summary.gap()),
         }
     };
-    let step = |(step, &leave_probability): (&runs::Step, &f64)| Step {
+    let departures = Departures::of(&found.greedy);
+    let departures = departures.as_ref();
+    let step = |(index, step): (usize, &runs::Step)| Step {
         token: request.token(step.id),
         gap: step.summary.gap(),
-        leave_probability,
+        leave_probability: departures.map(|departures| departures.first_at[index]),
     };
-    let departures = Departures::of(&found.greedy);
     let is_fragile = found.margin.as_ref().is_some_and(|(margin, _)| margin.verdict != Verdict::Holds);
     let word = |(word, gap_change): (&str, f64)| Word { word: word.into(), gap_change };
     let body = Found {
@@ -132,19 +133,18 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
         influence: influence.map(|influence| influence.by_word().map(word).collect()),
         ties: found.ties.iter().filter_map(tie).collect(),
         text: request.vocabulary.text(&found.greedy.ids()),
-        steps: found.greedy.steps.iter().zip(&departures.first_at).map(step).collect(),
+        steps: found.greedy.steps.iter().enumerate().map(step).collect(),
         prompt_tokens: request.prompt.ids.iter().enumerate().map(given).collect(),
         prompt_perplexity: perplexity(found.prompt.readings[0].iter().filter_map(|reading| reading.standing)),
-        unstable_by: match departures.cause() {
-            _ if departures.stays.is_nan() => None,
-            "nothing" if is_fragile => Some("ties"),
-            cause => Some(cause),
-        },
-        leave_by_ties: departures.by_ties,
-        leave_by_spread: departures.by_spread,
+        unstable_by: departures.map(|departures| match departures.cause() {
+            "nothing" if is_fragile => "ties",
+            cause => cause,
+        }),
+        leave_by_ties: departures.map(|departures| departures.by_ties),
+        leave_by_spread: departures.map(|departures| departures.by_spread),
     };
     let words = influence.map(|influence| word_table(request, influence)).unwrap_or_default();
-    let text = answer(request, found) + &words + &text(request, &body, &found.greedy, &departures)?;
+    let text = answer(request, found) + &words + &text(request, &body, &found.greedy, departures)?;
     request.report(
         json!({ "n": length, "influence": influence.is_some() }),
         &body,
@@ -187,7 +187,7 @@ fn word_table(request: &Request, influence: &Influence) -> String {
     table(["without the word", ">that gap moves", "", ""], words.iter().map(row)) + "\n"
 }
 
-fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures) -> Result<String> {
+fn text(request: &Request, found: &Found, greedy: &Run, departures: Option<&Departures>) -> Result<String> {
     let whole = greedy.start.then(&greedy.ids());
     let mut text = format!("Greedy: {}\n", request.line(&greedy.ids()).trim_start_matches(' '));
     for (in_prompt, place) in
@@ -210,6 +210,11 @@ fn text(request: &Request, found: &Found, greedy: &Run, departures: &Departures)
             writeln!(text, "    → {which} {}.", if tie.rejoins { "meet again" } else { "stay apart" })?;
         }
     }
+    let Some(departures) = departures else {
+        return Ok(
+            text + "\nWhere sampled runs leave the greedy text depends on figures that the server doesn't show.\n"
+        );
+    };
     writeln!(text, "\n{}", departures.in_words())?;
     if let Some(step) = departures.likeliest() {
         let label = &found.steps[step].token.label;

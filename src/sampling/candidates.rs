@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use super::Scores;
 use super::scores::Mass;
-use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
 /// A penalty moves no logit further out than this, so that sums of them stay finite.
@@ -173,11 +172,8 @@ impl Candidates {
 /// What the distribution reads at the end.
 impl Candidates {
     pub(super) fn all(scores: Arc<Scores>) -> Self {
-        let unseen = Some(if scores.has_unseen() {
-            scores.unseen_probability() / scores.raw_probability(scores.at_rank(1))
-        } else {
-            0.0
-        });
+        let best = || scores.raw_probability(scores.at_rank(1));
+        let unseen = Some(scores.unseen().map_or(0.0, |unseen| unseen.raw_probability / best()));
         Self {
             kept: 0..scores.len(),
             best: scores.best(),
@@ -199,12 +195,10 @@ impl Candidates {
         &self.ranking
     }
 
+    /// Its total includes the unseen tokens, as far as their weight is known. Its mean gap doesn't.
     pub(super) fn mass(&self) -> Mass {
         let seen = self.survivors.mass(self.kept.clone(), self.temperature);
-        match self.unseen_weight() {
-            Some(0.0) => seen,
-            weight => Mass { total: seen.total + weight.unwrap_or(0.0), mean_gap: UNKNOWN },
-        }
+        Mass { total: seen.total + self.unseen_weight().unwrap_or(0.0), ..seen }
     }
 
     pub(super) fn contains(&self, id: TokenId) -> bool {

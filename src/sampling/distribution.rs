@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::candidates::Candidates;
 use super::outcome::{self, Outcome};
 use super::{Context, Scores, Stage};
-use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
 /// Ranks count from 1, in the order after penalties and bias.
@@ -100,8 +99,8 @@ impl Distribution {
     }
 
     /// How much of the model's own probability a stage leaves, on average over the outcomes.
-    pub fn mass_left_by(&self, stage: Stage) -> f64 {
-        self.outcomes.iter().map(|outcome| outcome.chance * outcome.mass_left_by(stage)).sum()
+    pub fn mass_left_by(&self, stage: Stage) -> Option<f64> {
+        self.outcomes.iter().map(|outcome| Some(outcome.chance * outcome.mass_left_by(stage)?)).sum()
     }
 
     /// The first stage after which no outcome has this rank.
@@ -137,16 +136,17 @@ impl Distribution {
         ranks.map(|rank| self.probability(rank)).fold(0.0, f64::max)
     }
 
-    pub fn entropy_bits(&self) -> f64 {
-        let [first, second] = &self.outcomes[..] else { return self.outcomes[0].mass().entropy_bits() };
+    /// `None` where it would need unseen tokens.
+    pub fn entropy_bits(&self) -> Option<f64> {
         if self.keeps_unseen() {
-            return UNKNOWN;
+            return None;
         }
+        let [first, second] = &self.outcomes[..] else { return Some(self.outcomes[0].mass().entropy_bits()) };
         let part = |outcome: &Outcome, id| {
             if outcome.candidates.contains(id) { outcome.chance * outcome.probability(id) } else { 0.0 }
         };
         let ids = first.candidates.ids().chain(second.candidates.ids().filter(|&id| !first.candidates.contains(id)));
-        ids.map(|id| part(first, id) + part(second, id)).filter(|&p| p > 0.0).map(|p| -p * p.log2()).sum()
+        Some(ids.map(|id| part(first, id) + part(second, id)).filter(|&p| p > 0.0).map(|p| -p * p.log2()).sum())
     }
 
     /// The odds of rank 1 against rank 2; `None` where either is cut, or they are infinite.
@@ -214,7 +214,7 @@ impl Distribution {
         let Tail { raw_probability, probability, .. } = self.sum(shown);
         Tail {
             count,
-            raw_probability: rest(count > 0 || self.scores.has_unseen(), raw_probability),
+            raw_probability: rest(count > 0 || !self.scores.is_whole(), raw_probability),
             probability: rest(
                 self.kept_outside(shown) > 0 || (self.keeps_unseen() && self.among_top().is_none()),
                 probability,

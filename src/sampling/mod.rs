@@ -18,7 +18,7 @@ mod tests;
 pub use self::context::Context;
 pub use self::distribution::{Distribution, Mixture, Tail};
 pub use self::order::{BIAS_IS_FIRST, Order};
-pub use self::scores::Scores;
+pub use self::scores::{Scores, Unseen};
 pub use self::settings::{Sampling, Settings, check_tie_gap, check_window};
 pub use self::stages::Stage;
 pub use self::stages::bias::Bias;

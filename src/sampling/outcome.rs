@@ -6,7 +6,6 @@ use super::candidates::Candidates;
 use super::scores::Mass;
 use super::stages::{Definition, Effect, bias};
 use super::{Context, Scores, Stage};
-use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
 /// One way in which the stages can go.
@@ -62,7 +61,7 @@ fn apply(stage: Stage, outcomes: &mut Vec<Outcome>, context: &Context) {
 }
 
 fn check(stage: Stage, scores: &Scores, context: &Context) -> Result<(), String> {
-    if stage.definition().needs_every_score && scores.has_unseen() {
+    if stage.definition().needs_every_score && !scores.is_whole() {
         return Err(format!(
             "{} needs more than the top scores that a server shows, so only whole runs have it",
             stage.name()
@@ -82,18 +81,18 @@ impl Outcome {
     }
 
     /// How much of the model's own probability a stage leaves.
-    pub fn mass_left_by(&self, stage: Stage) -> f64 {
+    pub fn mass_left_by(&self, stage: Stage) -> Option<f64> {
         let left = self.left_by(stage);
         let scores = left.ranking();
         let keeps_unseen = left.unseen_weight() != Some(0.0);
-        if left.len() == scores.len() && keeps_unseen == scores.has_unseen() {
-            return 1.0;
+        if left.len() == scores.len() && keeps_unseen != scores.is_whole() {
+            return Some(1.0);
         }
         if keeps_unseen {
-            return UNKNOWN;
+            return None;
         }
         let cut = self.after.iter().position(|(_, earlier)| earlier.len() == left.len()).unwrap_or(0);
-        *self.raw_masses[cut].get_or_init(|| scores.raw_probability_of(left.ids()).min(1.0))
+        Some(*self.raw_masses[cut].get_or_init(|| scores.raw_probability_of(left.ids()).min(1.0)))
     }
 
     pub fn left_by(&self, stage: Stage) -> &Candidates {

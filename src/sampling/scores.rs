@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use serde::Serialize;
+
 use super::summary::{LEADERS, Standing, Summary, is_tie};
 use crate::kernels::scan;
-use crate::text::format::UNKNOWN;
 use crate::token::TokenId;
 
 /// Most draws end in the first tier, and few need the last, which is a full sort.
@@ -27,6 +28,13 @@ pub struct Scores {
     origin: Option<Arc<Scores>>,
     /// How many tokens no stage has ruled out.
     possible: usize,
+}
+
+/// What lies past the tokens that a server shows.
+#[derive(Clone, Copy, Serialize)]
+pub struct Unseen {
+    pub after: usize,
+    pub raw_probability: f64,
 }
 
 /// The sums behind a softmax over some tokens, relative to the best of them.
@@ -94,13 +102,21 @@ impl Scores {
         Self { seen: Some(ids), ..Self::new(logits) }
     }
 
-    /// Whether there are more tokens, whose scores are unknown.
-    pub fn has_unseen(&self) -> bool {
-        self.seen.is_some()
+    /// The further tokens, if there are any whose scores are unknown.
+    pub fn unseen(&self) -> Option<Unseen> {
+        let seen = &self.own().seen.as_ref()?;
+        let shown: f64 = self.own().logits.iter().map(|logit| logit.exp()).sum();
+        Some(Unseen { after: seen.len(), raw_probability: (1.0 - shown).max(0.0) })
     }
 
-    pub fn unseen_probability(&self) -> f64 {
-        if self.has_unseen() { (1.0 - self.logits.iter().map(|logit| logit.exp()).sum::<f64>()).max(0.0) } else { 0.0 }
+    /// Whether they are of every token.
+    pub(super) fn is_whole(&self) -> bool {
+        self.seen.is_none()
+    }
+
+    /// What its values are called.
+    pub fn unit(&self) -> &'static str {
+        if self.is_whole() { "logit" } else { "logprob" }
     }
 
     /// With other logits for some tokens. Minus infinity rules one out.
@@ -160,8 +176,9 @@ impl Scores {
         &self.logits
     }
 
+    /// Minus infinity for a token that isn't among them, and so can't be drawn.
     pub fn logit(&self, id: TokenId) -> f64 {
-        self.logits.get(self.index(id)).copied().unwrap_or(UNKNOWN)
+        self.logits.get(self.index(id)).copied().unwrap_or(f64::NEG_INFINITY)
     }
 
     /// How far a token trails the best one.
@@ -217,7 +234,7 @@ impl Scores {
 
     /// The tokens at these places of the ranking, which count from 0. Where they go on to the end, they come unsorted.
     pub(super) fn ids_in(&self, places: Range<usize>) -> impl Iterator<Item = TokenId> {
-        let (sorted, unsorted) = if places.end < self.possible || self.has_unseen() {
+        let (sorted, unsorted) = if places.end < self.possible || !self.is_whole() {
             (&self.top(places.end)[places.start..], 0..0)
         } else {
             (&[][..], 0..self.len() as TokenId)
@@ -243,7 +260,7 @@ impl Scores {
 
     /// One past the last for a token that is unseen.
     pub fn rank_of(&self, id: TokenId) -> usize {
-        if self.has_unseen() {
+        if !self.is_whole() {
             return self.index(id) + 1;
         }
         let logit = self.logit(id);
@@ -273,7 +290,7 @@ impl Scores {
 
     /// `holds` is true of the logits from some value up. Mostly the first tier has them all.
     fn count_best(&self, holds: impl Fn(f64) -> bool) -> usize {
-        let first_tier = if self.has_unseen() { &[] } else { self.top(TIERS[0]) };
+        let first_tier = if self.is_whole() { self.top(TIERS[0]) } else { &[] };
         let first_out = first_tier.iter().position(|&id| !holds(self.logit(id)));
         first_out.unwrap_or_else(|| scan::count(&self.logits, holds))
     }
@@ -297,7 +314,7 @@ impl Scores {
 
     pub fn raw_probability(&self, id: TokenId) -> f64 {
         let own = self.own();
-        if own.has_unseen() { own.logit(id).exp() } else { (-own.behind(id)).exp() / own.mass(0..own.len(), 1.0).total }
+        if own.is_whole() { (-own.behind(id)).exp() / own.mass(0..own.len(), 1.0).total } else { own.logit(id).exp() }
     }
 
     /// Of these tokens together.
@@ -307,8 +324,8 @@ impl Scores {
         Mass::of(&logits, own.best, 1.0).total * own.raw_probability(own.at_rank(1))
     }
 
-    pub fn raw_entropy_bits(&self) -> f64 {
-        if self.has_unseen() { UNKNOWN } else { self.own().mass(0..self.len(), 1.0).entropy_bits() }
+    pub fn raw_entropy_bits(&self) -> Option<f64> {
+        self.is_whole().then(|| self.own().mass(0..self.len(), 1.0).entropy_bits())
     }
 
     pub fn standing(&self, id: TokenId) -> Standing {
@@ -316,12 +333,11 @@ impl Scores {
     }
 
     pub fn summary(&self) -> Summary {
-        let leaders =
-            self.top(if self.has_unseen() { self.len() } else { LEADERS }).iter().map(|&id| (id, self.behind(id)));
+        let leaders = self.top(self.seen.as_ref().map_or(LEADERS, Vec::len)).iter().map(|&id| (id, self.behind(id)));
         Summary {
             leaders: leaders.filter(|(_, gap)| gap.is_finite()).collect(),
-            entropy_bits: (!self.has_unseen()).then(|| self.raw_entropy_bits()),
-            best_log_probability: self.has_unseen().then_some(self.best),
+            entropy_bits: self.raw_entropy_bits(),
+            best_log_probability: self.seen.as_ref().map(|_| self.best),
             own: self.origin.as_ref().map(|origin| Box::new(origin.summary())),
         }
     }

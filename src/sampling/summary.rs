@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::format::UNKNOWN;
+use crate::text::format;
 use crate::token::TokenId;
 
 pub(super) const LEADERS: usize = 6;
@@ -39,8 +39,14 @@ impl Summary {
         self.own.as_deref().unwrap_or(self)
     }
 
+    /// `None` without a rival, or where a server showed none.
     pub fn gap(&self) -> Option<f64> {
-        if self.leaders.is_empty() { Some(UNKNOWN) } else { self.leaders.get(1).map(|&(_, gap)| gap) }
+        self.leaders.get(1).map(|&(_, gap)| gap)
+    }
+
+    pub fn shown_gap(&self) -> String {
+        let is_of_every_token = self.entropy_bits.is_some();
+        if self.gap().is_some() || is_of_every_token { format::gap(self.gap()) } else { format::UNKNOWN.into() }
     }
 
     /// A server's tokens with their log-probabilities.

@@ -1,27 +1,42 @@
 //! What a scorer can do. Both front ends ask this.
 
-use super::Arithmetic;
+use super::{Arithmetic, Prefix};
 use crate::kernels::Precision;
-use crate::model::Kernels;
+use crate::model::{Host, Kernels, ModelSpec};
 
 #[derive(Clone, Copy)]
 pub struct Capabilities {
     /// Its scores depend on the text. Without that there is no prompt, and no continuation to follow.
     pub reads_text: bool,
+    /// It can score a text that it hasn't scored before. A log can't.
+    pub scores_new_text: bool,
     /// Scoring texts that nobody asked for yet costs little, and changes no other score.
     pub looks_ahead: bool,
-    /// It scores every token, and those of the prompt too. A server shows its best few, and only for the reply.
-    pub whole_vocabulary: bool,
+    /// It scores every token, and those of a given text too. A server shows its best few, and only for its reply.
+    pub scores_every_token: bool,
+    /// Its tokens and its chat template are known. Otherwise a prompt is held as words, and tokens are known by their text.
+    pub shows_tokenizer: bool,
+    /// It samples and writes whole replies itself, in place of giving scores token by token.
+    pub writes_replies: bool,
     /// It can go on from a part of a chat's reply.
     pub continues_reply: bool,
     /// Each score takes a request, which can cost money, so nothing is scored unless the user asks.
     pub costs_requests: bool,
+    /// Its arithmetic is chosen here. Otherwise it has its own, which can only be measured.
+    pub takes_arithmetic: bool,
+    /// Unloading it frees memory, and loses nothing.
+    pub holds_weights: bool,
     /// Why its layers can't be read, if they can't.
     pub hidden_layers: Option<&'static str>,
     pub(super) check_arithmetic: fn(&Arithmetic) -> Result<(), &'static str>,
 }
 
 impl Capabilities {
+    /// Whether it can go on from any token that follows this text.
+    pub fn continues(&self, text: &Prefix) -> bool {
+        self.reads_text && (self.continues_reply || text.transcript.is_none())
+    }
+
     /// Says why not, if it can't run under this arithmetic.
     pub fn check(&self, arithmetic: &Arithmetic) -> Result<(), &'static str> {
         (self.check_arithmetic)(arithmetic)
@@ -31,18 +46,28 @@ impl Capabilities {
 const LOCAL: Capabilities = Capabilities {
     reads_text: true,
     looks_ahead: true,
-    whole_vocabulary: true,
+    scores_new_text: true,
+    scores_every_token: true,
+    shows_tokenizer: true,
+    writes_replies: false,
+    takes_arithmetic: true,
+    holds_weights: true,
     continues_reply: true,
     costs_requests: false,
     hidden_layers: None,
     check_arithmetic: |_| Ok(()),
 };
 
-/// Until it has been asked what it is.
+/// A server's capabilities before it has been probed.
 pub(super) const SERVER: Capabilities = Capabilities {
     reads_text: true,
     looks_ahead: false,
-    whole_vocabulary: false,
+    scores_new_text: true,
+    scores_every_token: false,
+    shows_tokenizer: false,
+    writes_replies: true,
+    takes_arithmetic: false,
+    holds_weights: false,
     continues_reply: false,
     costs_requests: true,
     hidden_layers: Some("a server doesn't show its layers; that takes a local model"),
@@ -55,6 +80,8 @@ pub(super) const SERVER: Capabilities = Capabilities {
         Ok(())
     },
 };
+
+pub(super) const LOG: Capabilities = Capabilities { scores_new_text: false, writes_replies: false, ..SERVER };
 
 pub(super) const TYPED: Capabilities = Capabilities {
     reads_text: false,
@@ -69,6 +96,14 @@ pub(super) const TYPED: Capabilities = Capabilities {
     },
     ..LOCAL
 };
+
+pub(super) fn of_model(spec: &ModelSpec) -> Capabilities {
+    match spec.host {
+        Host::Local => local(spec.kernels),
+        Host::Server(_) => SERVER,
+        Host::Log => LOG,
+    }
+}
 
 pub(super) fn local(kernels: Kernels) -> Capabilities {
     match kernels {

@@ -6,13 +6,14 @@ use anyhow::{Context, Result, bail};
 
 use super::interface::{Compute, Scorer};
 use super::local::LocalScorer;
+use super::logged::LogScorer;
 use super::served::ServerScorer;
 use super::typed::TypedScorer;
 use super::{Layer, Owner, Prefix, Query, ScorerId, ScorerInfo, Source};
 use crate::kernels::{Isa, Router, Threads};
-use crate::model::{Access, Model, ModelSpec};
+use crate::model::{Access, Host, Model, ModelSpec};
 use crate::sampling::Scores;
-use crate::server::{Manners, Server};
+use crate::server::{PendingReply, ReplyRequest, RequestLimits};
 
 /// How much of the machine to use. None of it changes a bit of the exact kernels' results.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
@@ -22,18 +23,23 @@ pub struct Resources {
     pub cache_mb: usize,
     /// A report has them only if it is about a server.
     #[serde(skip)]
-    pub manners: Manners,
+    pub request_limits: RequestLimits,
 }
 
 impl Resources {
     pub fn access(&self, for_chat: bool) -> Access {
-        Access { offline: self.offline, for_chat, manners: self.manners }
+        Access { offline: self.offline, for_chat, request_limits: self.request_limits }
     }
 }
 
 impl Default for Resources {
     fn default() -> Self {
-        Self { offline: false, threads: Threads::default_count(), cache_mb: 512, manners: Manners::default() }
+        Self {
+            offline: false,
+            threads: Threads::default_count(),
+            cache_mb: 512,
+            request_limits: RequestLimits::default(),
+        }
     }
 }
 
@@ -60,9 +66,10 @@ impl Engine {
     pub fn set_model(&mut self, model: Arc<Model>) {
         self.remove_model(&model.info.spec);
         let id = ScorerId::Model(model.info.spec.clone());
-        let scorer: Box<dyn Scorer> = match &model.info.server {
-            Some(server) => Box::new(ServerScorer::new(server.clone())),
-            None => Box::new(LocalScorer::new(model, self.cache_budget)),
+        let scorer: Box<dyn Scorer> = match (&model.info.server, &model.info.spec.host) {
+            (Some(server), _) => Box::new(ServerScorer::new(server.clone())),
+            (None, Host::Log) => Box::new(LogScorer(model.info.tokenizer.vocabulary.clone())),
+            (None, _) => Box::new(LocalScorer::new(model, self.cache_budget)),
         };
         self.scorers.push((id, scorer));
     }
@@ -88,9 +95,14 @@ impl Engine {
         self.scorer(&source.scorer).map(|(scorer, _)| scorer.info())
     }
 
-    /// See [`Scorer::server`].
-    pub fn server(&mut self, source: &Source) -> Result<Option<Arc<Server>>> {
-        self.scorer(&source.scorer).map(|(scorer, _)| scorer.server().cloned())
+    /// See [`Scorer::start_reply`].
+    pub fn start_reply(&mut self, source: &Source, ask: ReplyRequest) -> Result<PendingReply> {
+        self.scorer(&source.scorer)?.0.start_reply(ask)
+    }
+
+    /// See [`Scorer::replies_at_once`].
+    pub fn replies_at_once(&mut self, source: &Source) -> Result<usize> {
+        self.scorer(&source.scorer).map(|(scorer, _)| scorer.replies_at_once())
     }
 
     /// For each query, the scores of the positions that it asks for.

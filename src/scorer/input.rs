@@ -79,7 +79,9 @@ impl Input {
                 let source = Source { scorer: ScorerId::Typed(typed.clone()), arithmetic };
                 return Some(Ok((Prefix { source, ..Prefix::default() }, None)));
             }
-            Self::Ids(_) if model?.server.is_some() => Err(anyhow!("a server's prompt is given as text, not as ids")),
+            Self::Ids(_) if !ScorerId::of(&model?.spec).capabilities().shows_tokenizer => {
+                Err(anyhow!("a server's prompt is given as text, not as ids"))
+            }
             Self::Ids(ids) => model?.tokenizer.check(ids).map(|()| Prompt { ids: ids.clone(), ..Prompt::default() }),
             Self::Text(text) => model?.tokenizer.encode(text),
             Self::Chat(chat) => model?.check_chat().and(model?.tokenizer.encode_chat(chat)),

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Capabilities, Prefix};
 use crate::kernels::{Interrupted, Isa, Router, Threads};
 use crate::sampling::Scores;
-use crate::server::Server;
+use crate::server::{PendingReply, ReplyRequest};
 use crate::token::Vocabulary;
 
 pub trait Scorer: Send {
@@ -34,9 +34,14 @@ pub trait Scorer: Send {
         true
     }
 
-    /// The server behind it, which generates whole replies itself.
-    fn server(&self) -> Option<&Arc<Server>> {
-        None
+    /// For a scorer that `writes_replies`: starts on a whole one, and doesn't wait for it.
+    fn start_reply(&mut self, _ask: ReplyRequest) -> Result<PendingReply> {
+        bail!("this scorer writes no replies itself")
+    }
+
+    /// How many of those may be under way together.
+    fn replies_at_once(&self) -> usize {
+        1
     }
 
     /// Forgets what it cached for these owners.

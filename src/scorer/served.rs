@@ -12,7 +12,7 @@ use super::{Capabilities, Prefix, Query, ScorerInfo, capabilities};
 use crate::kernels::Interrupted;
 use crate::limits;
 use crate::sampling::{Sampling, Scores};
-use crate::server::{Ask, Ending, Flight, Reply, Server};
+use crate::server::{Ending, PendingReply, Reply, ReplyRequest, Server};
 use crate::token::Vocabulary;
 
 const KEPT_REPLIES: usize = 1024;
@@ -23,11 +23,11 @@ const POLL: Duration = Duration::from_millis(2);
 pub struct ServerScorer {
     server: Arc<Server>,
     /// Those that are out and those that came back, so that an interrupted request isn't sent again.
-    flights: VecDeque<(Ask, Flight)>,
+    replies: VecDeque<(ReplyRequest, PendingReply)>,
 }
 
 /// For one greedy token after this text.
-pub fn ask_after(prefix: &Prefix) -> Result<Ask> {
+pub fn request_after(prefix: &Prefix) -> Result<ReplyRequest> {
     let (messages, ids) = match &prefix.transcript {
         None => (None, &prefix.ids[..]),
         Some(transcript) => {
@@ -36,7 +36,7 @@ pub fn ask_after(prefix: &Prefix) -> Result<Ask> {
             (Some(transcript.chat.messages.clone()), reply)
         }
     };
-    Ok(Ask { messages, ids: ids.into(), sampling: Sampling::greedy(), seed: 0, length: 1, is_isolated: false })
+    Ok(ReplyRequest { messages, ids: ids.into(), sampling: Sampling::greedy(), seed: 0, length: 1, is_isolated: false })
 }
 
 /// Stops early on an interrupt.
@@ -50,32 +50,32 @@ pub fn wait_until(compute: &Compute, is_ready: impl Fn() -> bool) -> Result<()> 
 
 impl ServerScorer {
     pub fn new(server: Arc<Server>) -> Self {
-        Self { server, flights: VecDeque::new() }
+        Self { server, replies: VecDeque::new() }
     }
 
-    fn reply(&mut self, ask: Ask, compute: &Compute) -> Result<Arc<Reply>> {
-        let flight = match self.flights.iter().find(|(known, _)| *known == ask) {
-            Some((_, flight)) => flight.clone(),
+    fn reply(&mut self, ask: ReplyRequest, compute: &Compute) -> Result<Arc<Reply>> {
+        let pending = match self.replies.iter().find(|(known, _)| *known == ask) {
+            Some((_, pending)) => pending.clone(),
             None => {
-                let out = || self.flights.iter().filter(|(_, flight)| flight.outcome().is_none()).count();
-                wait_until(compute, || out() < self.server.manners.parallel)?;
-                self.flights.drain(..self.flights.len().saturating_sub(KEPT_REPLIES));
-                let flight = Flight::start(&self.server, ask.clone(), Duration::ZERO);
-                self.flights.push_back((ask, flight.clone()));
-                flight
+                let out = || self.replies.iter().filter(|(_, pending)| pending.outcome().is_none()).count();
+                wait_until(compute, || out() < self.server.request_limits.parallel)?;
+                self.replies.drain(..self.replies.len().saturating_sub(KEPT_REPLIES));
+                let pending = PendingReply::start(&self.server, ask.clone());
+                self.replies.push_back((ask, pending.clone()));
+                pending
             }
         };
-        wait_until(compute, || flight.outcome().is_some())?;
+        wait_until(compute, || pending.outcome().is_some())?;
         // A failure is told once, so that Enter can try again.
-        self.flights.retain(|(_, flight)| !matches!(flight.outcome(), Some(Err(_))));
-        flight.outcome().context("the request is still out")?.clone().map_err(|error| anyhow!(error))
+        self.replies.retain(|(_, pending)| !matches!(pending.outcome(), Some(Err(_))));
+        pending.outcome().context("the request is still out")?.clone().map_err(|error| anyhow!(error))
     }
 
     fn next(&mut self, prefix: &Prefix, compute: &Compute) -> Result<Arc<Scores>> {
-        let mut ask = ask_after(prefix)?;
+        let mut ask = request_after(prefix)?;
         let is_chat = ask.messages.is_some();
         if !self.server.is_connected(is_chat) {
-            self.reply(Ask { length: 0, ..ask.clone() }, compute)?;
+            self.reply(ReplyRequest { length: 0, ..ask.clone() }, compute)?;
         }
         ask.sampling = self.server.sampling_for_scores(is_chat);
         let mut so_far = Vec::new();
@@ -118,7 +118,11 @@ impl Scorer for ServerScorer {
         queries.iter().map(answer).collect()
     }
 
-    fn server(&self) -> Option<&Arc<Server>> {
-        Some(&self.server)
+    fn start_reply(&mut self, ask: ReplyRequest) -> Result<PendingReply> {
+        Ok(PendingReply::start(&self.server, ask))
+    }
+
+    fn replies_at_once(&self) -> usize {
+        self.server.request_limits.parallel
     }
 }

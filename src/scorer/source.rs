@@ -11,7 +11,7 @@ use crate::token::{Spelling, TokenId, Transcript, Vocabulary};
 /// Names a scorer. Cached scores are keyed by it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ScorerId {
-    /// One that the program loads, or one on a server.
+    /// One that the program loads, one on a server, or one in a log.
     Model(Arc<ModelSpec>),
     Typed(Arc<Typed>),
 }
@@ -30,8 +30,7 @@ impl ScorerId {
     /// Known before anything is loaded, so that a wrong call fails at once.
     pub fn capabilities(&self) -> Capabilities {
         match self {
-            Self::Model(spec) if spec.server.is_some() => capabilities::SERVER,
-            Self::Model(spec) => capabilities::local(spec.kernels),
+            Self::Model(spec) => capabilities::of_model(spec),
             Self::Typed(_) => capabilities::TYPED,
         }
     }

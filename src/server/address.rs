@@ -3,9 +3,6 @@
 use anyhow::{Result, bail, ensure};
 use ureq::http::Uri;
 
-/// In place of an address, for a reply that was read from a log.
-pub const LOGGED: &str = "log";
-
 const ENDPOINTS: [&str; 8] = [
     "/chat/completions",
     "/completions",

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::client::{Client, Failure};
 use super::identity::{Identity, Kind};
 use super::reply::{Reply, TOP};
-use super::request::{Ask, Endpoint};
+use super::request::{Endpoint, ReplyRequest};
 use super::shapes::{Answer, Ending};
 use crate::sampling::{Bias, Sampling, Stage};
 use crate::token::{ASSISTANT, Chat, ChatMessage, FIRST_OWN_ID, Learned, TokenId, USER};
@@ -21,14 +21,14 @@ const PROBE: &str = "My favourite animal is the";
 const FEWER: usize = 5;
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Manners {
+pub struct RequestLimits {
     /// How many requests may be out at once.
     pub parallel: usize,
     /// In seconds, for one request.
     pub timeout: usize,
 }
 
-impl Default for Manners {
+impl Default for RequestLimits {
     fn default() -> Self {
         Self { parallel: 4, timeout: 120 }
     }
@@ -46,7 +46,7 @@ struct Route {
 
 pub struct Server {
     pub address: String,
-    pub manners: Manners,
+    pub request_limits: RequestLimits,
     pub learned: Arc<Learned>,
     wanted_model: String,
     client: Client,
@@ -60,13 +60,13 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(address: &str, wanted_model: &str, manners: Manners) -> Self {
+    pub fn new(address: &str, wanted_model: &str, request_limits: RequestLimits, learned: Arc<Learned>) -> Self {
         Self {
             address: address.into(),
-            manners,
-            learned: Arc::default(),
+            request_limits,
+            learned,
             wanted_model: wanted_model.into(),
-            client: Client::new(address, Duration::from_secs(manners.timeout as u64)),
+            client: Client::new(address, Duration::from_secs(request_limits.timeout as u64)),
             identity: OnceLock::new(),
             text_route: OnceLock::new(),
             chat_route: OnceLock::new(),
@@ -123,7 +123,7 @@ impl Server {
     }
 
     /// Waits for the reply. A length of 0 only connects.
-    pub(super) fn ask(&self, ask: &Ask, is_wanted: &dyn Fn() -> bool) -> Result<Reply> {
+    pub(super) fn ask(&self, ask: &ReplyRequest, is_wanted: &dyn Fn() -> bool) -> Result<Reply> {
         let (identity, route) = self.route(ask.messages.is_some())?;
         if ask.length == 0 {
             return Ok(Reply { tokens: Vec::new(), text_hash: 0, ending: Ending::Length, fingerprint: None });
@@ -145,7 +145,13 @@ impl Server {
         Ok(reply)
     }
 
-    fn send(&self, identity: &Identity, route: Route, ask: &Ask, is_wanted: &dyn Fn() -> bool) -> Result<Reply> {
+    fn send(
+        &self,
+        identity: &Identity,
+        route: Route,
+        ask: &ReplyRequest,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Reply> {
         let prompt = match (&ask.messages, route.endpoint) {
             (None, Endpoint::LlamaCpp) => self.text_and_ids("", &ask.ids)?,
             (Some(messages), Endpoint::LlamaCpp) => {
@@ -223,7 +229,7 @@ impl Server {
     /// Asks for one token in each way that may give log-probabilities, and then at another temperature.
     fn probe(&self, identity: &Identity, is_chat: bool) -> Result<Route> {
         let spread = |route: Route, temperature: f64| -> Result<Option<f64>> {
-            let ask = Ask {
+            let ask = ReplyRequest {
                 messages: is_chat.then(|| vec![ChatMessage::new(USER, PROBE)]),
                 ids: if is_chat { Vec::new() } else { self.learned.learn_words(PROBE) },
                 sampling: Sampling::default().with(Stage::Temperature, temperature),

@@ -3,17 +3,17 @@
 mod address;
 mod client;
 mod connection;
-mod flight;
+mod pending;
 mod identity;
 mod log;
 mod reply;
 mod request;
 mod shapes;
 
-pub use self::address::{LOGGED, host_and_port, parse_address};
-pub use self::connection::{Manners, Server};
-pub use self::flight::Flight;
+pub use self::address::{host_and_port, parse_address};
+pub use self::connection::{RequestLimits, Server};
 pub use self::log::Log;
+pub use self::pending::PendingReply;
 pub use self::reply::{Chosen, Reply};
-pub use self::request::Ask;
+pub use self::request::ReplyRequest;
 pub use self::shapes::Ending;

@@ -14,7 +14,7 @@ const SHORTEST_RESPONSE: usize = 16;
 
 /// What to ask of a server.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ask {
+pub struct ReplyRequest {
     /// `None` for plain text.
     pub messages: Option<Vec<ChatMessage>>,
     /// The plain text, or the reply so far.
@@ -62,7 +62,7 @@ impl Endpoint {
     }
 
     /// `prompt` is a text, or messages. `top` alternatives are asked for at each position.
-    pub fn body(self, identity: &Identity, ask: &Ask, prompt: Value, top: usize) -> Value {
+    pub fn body(self, identity: &Identity, ask: &ReplyRequest, prompt: Value, top: usize) -> Value {
         let sampling = &ask.sampling;
         // The range that all servers take, and none reads as "random".
         let seed = ask.seed % (1 << 31);

@@ -54,7 +54,7 @@ fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
         let scores = engine.next(&start)?;
         assert_eq!(scores.top(10), case.top_ids, "{}", case.prompt);
         assert_all_close(case.top_ids.iter().map(|&id| scores.logit(id)), &case.top_logits, TOLERANCE);
-        assert_close(scores.raw_entropy_bits(), case.entropy_bits, TOLERANCE);
+        assert_close(scores.raw_entropy_bits().unwrap(), case.entropy_bits, TOLERANCE);
         for Shaped { settings, kept, probabilities } in &case.shaped {
             let distribution = start.distribution(scores.clone(), &settings.sampling, &model.info.tokenizer.vocabulary);
             assert_close(distribution.kept() as f64, *kept as f64, (*kept as f64 * TOLERANCE).max(1.0));

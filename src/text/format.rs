@@ -1,11 +1,11 @@
 //! Numbers as people read them. Rounding never turns "almost" into "all" or "tiny" into "none".
 
-/// A figure that a server doesn't give, and any that is computed from one. JSON has null for it, and text a question mark.
-pub const UNKNOWN: f64 = f64::NAN;
+/// In the place of a figure that a server doesn't give. JSON has null for one.
+pub const UNKNOWN: &str = "?";
 
 /// With so many decimals.
-pub fn decimal(value: f64, decimals: usize) -> String {
-    if value.is_nan() { "?".into() } else { format!("{value:.decimals$}") }
+pub fn decimal(value: impl Into<Option<f64>>, decimals: usize) -> String {
+    value.into().map_or(UNKNOWN.into(), |value| format!("{value:.decimals$}"))
 }
 
 /// `50,257`
@@ -27,9 +27,9 @@ pub fn counted(n: usize, noun: &str) -> String {
 }
 
 /// At most six characters.
-pub fn percent(probability: f64) -> String {
+pub fn percent(probability: impl Into<Option<f64>>) -> String {
+    let Some(probability) = probability.into() else { return UNKNOWN.into() };
     match probability * 100.0 {
-        p if p.is_nan() => "?".into(),
         p if p <= 0.0 => "0%".into(),
         p if p < 0.005 => "<0.01%".into(),
         p if p < 0.995 => format!("{p:.2}%"),
@@ -57,7 +57,6 @@ pub fn gap(gap: Option<f64>) -> String {
     match gap {
         None => "∞".into(),
         Some(0.0) => "0".into(),
-        Some(g) if g.is_nan() => "?".into(),
         Some(g) if !(1e-4..1e5).contains(&g) => format!("{g:.1e}"),
         Some(g) if g < 1e-3 => format!("{g:.5}"),
         // Just under 0.1, three digits would read as the usual threshold itself.
@@ -82,7 +81,6 @@ pub fn odds(odds: Option<f64>) -> String {
 pub fn logit(logit: f64) -> String {
     match logit.abs() {
         f64::INFINITY => "-∞".into(),
-        size if size.is_nan() => "?".into(),
         size if size < 999.9995 => format!("{logit:.3}"),
         _ => format!("{logit:.1e}"),
     }

@@ -70,9 +70,10 @@ impl Tree {
         for (tie, futures) in found.ties.iter().filter(|(tie, _)| !tie.in_prompt) {
             let best = &found.greedy.steps[tie.position - found.greedy.start.ids.len()];
             for ((future, &(token, gap)), rank) in futures.iter().zip(&best.summary.leaders).zip(1..) {
-                let standing = Standing { rank, raw_probability: best.raw_probability() * (-gap).exp() };
+                let standing =
+                    best.raw_probability().map(|best| Standing { rank, raw_probability: best * (-gap).exp() });
                 // After a penalty, a gap no longer tells where the model itself put a token.
-                let standing = best.summary.own.is_none().then_some(standing);
+                let standing = standing.filter(|_| best.summary.own.is_none());
                 let contender = self.add_contender(path[tie.position], token, rank == 1, standing)?;
                 self.extend(contender, future)?;
             }

@@ -87,7 +87,7 @@ impl fmt::Display for Bias {
 fn amounts(scores: &Scores, context: &Context) -> HashMap<TokenId, f64> {
     let mut amounts = HashMap::new();
     for Bias { text, amount } in context.sampling.biases() {
-        let ids = if scores.has_unseen() { scores.top(usize::MAX) } else { context.vocabulary.spelled(text) };
+        let ids = if scores.is_whole() { context.vocabulary.spelled(text) } else { scores.top(usize::MAX) };
         amounts
             .extend(ids.iter().filter(|&&id| context.vocabulary.bytes(id) == text.as_bytes()).map(|&id| (id, *amount)));
     }
@@ -96,7 +96,7 @@ fn amounts(scores: &Scores, context: &Context) -> HashMap<TokenId, f64> {
 
 /// Says why not, if the biases can't act on these scores.
 pub fn check(scores: &Scores, context: &Context) -> Result<(), String> {
-    let is_unknown = |bias: &&Bias| !scores.has_unseen() && context.vocabulary.spelled(&bias.text).is_empty();
+    let is_unknown = |bias: &&Bias| scores.is_whole() && context.vocabulary.spelled(&bias.text).is_empty();
     if let Some(bias) = context.sampling.biases().iter().find(is_unknown) {
         return Err(format!("{} is no single token here, so it can't have a bias or a ban", bias.label()));
     }

@@ -70,7 +70,7 @@ fn the_lower_id_wins_an_exact_tie_unless_a_coin_is_tossed() {
 #[test]
 fn extreme_temperatures_give_numbers() {
     let cold = shape(&[5.0, 5.0, 1.0], with(&[(Stage::Temperature, 1e-40)]));
-    assert_eq!((probabilities(&cold), cold.entropy_bits()), (vec![0.5, 0.5, 0.0], 1.0));
+    assert_eq!((probabilities(&cold), cold.entropy_bits().unwrap()), (vec![0.5, 0.5, 0.0], 1.0));
     let hot = shape(&[5.0, 3.0, 1.0, f64::NEG_INFINITY], with(&[(Stage::Temperature, 1e30)]));
     assert_eq!(probabilities(&hot), [1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0, 0.0]);
     assert_eq!(hot.pick(1.0 - f64::EPSILON / 2.0).0, 3);

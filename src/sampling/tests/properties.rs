@@ -114,7 +114,7 @@ proptest! {
         let expected: Vec<f64> = spared.iter().zip(acted).map(|(spared, acted)| (1.0 - chance) * spared + chance * acted).collect();
         let distribution = shape_in(&logits, &context);
         assert_all_close(by_id(&distribution), &expected, 1e-9);
-        assert_close(distribution.entropy_bits(), expected.iter().filter(|&&p| p > 0.0).map(|p| -p * p.log2()).sum(), 1e-7);
+        assert_close(distribution.entropy_bits().unwrap(), expected.iter().filter(|&&p| p > 0.0).map(|p| -p * p.log2()).sum(), 1e-7);
         assert_close(distribution.greatest_probability(), expected.into_iter().fold(0.0, f64::max), 1e-9);
     }
 
@@ -129,7 +129,7 @@ proptest! {
         prop_assert_eq!((1..=all.len()).filter(|&rank| distribution.cut_by(rank).is_none()).count(), distribution.kept());
         let stages = sampling.order.stages();
         prop_assert!(stages.map(|stage| distribution.left_by(stage)).is_sorted_by(|a, b| a >= b));
-        prop_assert!(stages.map(|stage| distribution.mass_left_by(stage)).is_sorted_by(|a, b| a + 1e-12 >= *b));
+        prop_assert!(stages.map(|stage| distribution.mass_left_by(stage).unwrap()).is_sorted_by(|a, b| a + 1e-12 >= *b));
     }
 
     #[test]

@@ -94,7 +94,7 @@ fn xtc_is_the_mixture_of_its_two_outcomes() {
     let sometimes = shape(&logits, with(&[(Stage::Xtc, 0.25)]));
     assert_all_close(by_id(&sometimes), &[0.375, 0.225, 0.2, 0.12, 0.08], 1e-12);
     assert_eq!((sometimes.cut_by(1), sometimes.kept()), (None, 5));
-    assert_close(sometimes.mass_left_by(Stage::Xtc), 0.75 + 0.25 * 0.2, 1e-12);
+    assert_close(sometimes.mass_left_by(Stage::Xtc).unwrap(), 0.75 + 0.25 * 0.2, 1e-12);
 
     let one_top_choice = [0.9, 0.05, 0.05];
     assert_all_close(by_id(&shape(&one_top_choice.map(f64::ln), with(&[(Stage::Xtc, 1.0)]))), &one_top_choice, 1e-12);

@@ -126,7 +126,7 @@ pub fn act(app: &mut App, action: Action) {
         Action::Models => model_picker::open(app, Use::SamePrompt),
         Action::Server => model_picker::ask_for_server(app),
         Action::Chat => model_picker::toggle_chat(app),
-        Action::Lessons if !workspace.capabilities().whole_vocabulary => {
+        Action::Lessons if !workspace.capabilities().scores_every_token => {
             workspace.inform("Lessons need a local model's every score. “model” in the : menu chooses one.");
         }
         Action::Lessons => app.offer_lessons(),

@@ -109,13 +109,13 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
 fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     let workspace = &app.workspace;
     let Source { scorer, arithmetic } = app.screen().source(workspace);
-    let server = workspace.models.server(&scorer);
-    let name = cells::head(&workspace.models.name(&scorer), if server.is_some() { 44 } else { 24 });
+    let capabilities = scorer.capabilities();
+    let name = cells::head(&workspace.models.name(&scorer), if capabilities.costs_requests { 44 } else { 24 });
     let stock = if scorer.model().is_some_and(|model| model.kernels == Kernels::Stock) { " · stock" } else { "" };
     let recorded = if workspace.models.is_recorded(&scorer) { "recorded " } else { "" };
     let seed = workspace.settings().seed;
-    let arithmetic = match server {
-        Some(_) if workspace.model().is_logged() => String::new(),
+    let arithmetic = match workspace.models.server(&scorer) {
+        _ if !capabilities.scores_new_text => String::new(),
         Some(_) if workspace.is_cut_off(workspace.model()) => " · saved, not connected".into(),
         Some(server) => format!(" · {}", counted(server.requests(), "request")),
         None if workspace.details || !arithmetic.is_default() => format!(" · {arithmetic}"),
@@ -154,7 +154,7 @@ fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
     let keys: &[(&str, &str)] = match (&app.dialog, &app.workspace.editor) {
         (None, None) => return screen_keys(canvas, app, row),
         (None, Some(editor)) => {
-            let counts_tokens = app.workspace.model().server.is_none();
+            let counts_tokens = app.workspace.capabilities().shows_tokenizer;
             let tokens = editor
                 .prefix()
                 .filter(|_| counts_tokens)
@@ -228,7 +228,7 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
     let mut hints = keymap::hints(&bindings, app.screen().footer());
     hints.retain(|(_, what)| app.lesson.is_none() || !["open", "lessons", "take", "back"].contains(what));
-    if !app.workspace.capabilities().whole_vocabulary {
+    if !app.workspace.capabilities().scores_every_token {
         hints.retain(|(_, what)| !["lessons", "busy", "precision", "server seed", "coin"].contains(what));
     }
     if app.workspace.document.chat().is_some()

@@ -15,7 +15,7 @@ use crate::tui::workspace::state::Workspace;
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
     let chart = || workspace.chart.as_ref();
     let pinned = || pins::chart_of(workspace, workspace.document.pins.last()?);
-    let departures = || greedy_text::finished(workspace).map(Departures::of);
+    let departures = || greedy_text::finished(workspace).and_then(Departures::of);
     Some(match figure {
         Figure::Setting(Stage::Temperature) => workspace.settings().sampling.temperature().to_string(),
         Figure::Setting(stage) => workspace.settings().sampling.shown(stage),

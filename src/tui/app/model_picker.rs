@@ -6,6 +6,7 @@ use super::dialog::{Choice, Dialog, Menu, Question};
 use super::message::{Effect, Use};
 use super::state::App;
 use crate::model::{CachedModel, ModelSpec, RECOMMENDED};
+use crate::scorer::ScorerId;
 use crate::server::parse_address;
 use crate::text::format::size;
 use crate::tui::widgets::overlay::MenuItem;
@@ -50,7 +51,8 @@ fn menu(cached: Option<&[CachedModel]>, purpose: Use) -> Menu {
 pub fn switch(app: &mut App, model: ModelSpec, purpose: Use) {
     let workspace = &mut app.workspace;
     let input = if purpose == Use::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
-    let model = if model.server.is_some() { model } else { ModelSpec { kernels: workspace.model().kernels, ..model } };
+    let has_kernels = ScorerId::of(&model).capabilities().takes_arithmetic;
+    let model = if has_kernels { ModelSpec { kernels: workspace.model().kernels, ..model } } else { model };
     workspace.models.forget_failures();
     pending::set_prompt_for(workspace, input, &model);
 }
@@ -58,8 +60,7 @@ pub fn switch(app: &mut App, model: ModelSpec, purpose: Use) {
 /// The answer starts as the server of the text on screen, so that one from a file is seen before it is contacted.
 pub fn ask_for_server(app: &mut App) {
     let model = app.workspace.model();
-    let known =
-        model.server.as_ref().filter(|_| !model.is_logged()).map(|address| format!("{address} {}", model.model));
+    let known = model.host.address().map(|address| format!("{address} {}", model.model));
     app.ask(Question::Server, known.unwrap_or_default().trim());
 }
 

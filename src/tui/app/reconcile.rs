@@ -3,6 +3,7 @@
 use super::message::Effect;
 use super::state::App;
 use crate::model::{ModelSpec, Progress};
+use crate::scorer::ScorerId;
 use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::{navigation, pending, pins, pipeline, scoring};
 
@@ -64,7 +65,12 @@ fn load_and_unload(app: &mut App) {
     // Typed-in scores want no model, and leave the last one in place for the next prompt.
     let is_idle = |model: &ModelSpec| !wanted.is_empty() && !wanted.contains(model);
     // A server takes no memory, and holds the tokens of its paths.
-    for model in workspace.models.loaded().into_iter().filter(|model| is_idle(model) && model.server.is_none()) {
+    for model in workspace
+        .models
+        .loaded()
+        .into_iter()
+        .filter(|model| is_idle(model) && ScorerId::of(model).capabilities().holds_weights)
+    {
         workspace.models.set_status(&model, ModelStatus::Absent);
         app.effects.push(Effect::UnloadModel(model));
     }

@@ -129,7 +129,7 @@ fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
     let is_new = workspace.models.info(&info.spec).is_none() && *info.spec == *workspace.model();
     let was_picked =
         *info.spec != workspace.setup.spec && matches!(workspace.document.waiting_prompt(), Some(Input::Text(_)));
-    if is_new && was_picked && info.server.is_none() && info.tokenizer.has_template() {
+    if is_new && was_picked && workspace.capabilities().shows_tokenizer && info.tokenizer.has_template() {
         workspace.inform("This model can chat too. “chat” in the : menu gives it the prompt as a message.");
     }
     workspace.models.set_ready(info);

@@ -121,7 +121,7 @@ fn draw_selected(canvas: &mut Canvas, workspace: &Workspace, panel: &mut Panel, 
             format!("{} {}", one_line(name), chance.map_or("?".into(), percent))
         };
         let all: Vec<String> = audit.label_names().iter().zip(&chances.probabilities).map(chance).collect();
-        let among = if audit.plan.model.server.is_some() { "among those shown: " } else { "" };
+        let among = if workspace.capabilities().scores_every_token { "" } else { "among those shown: " };
         canvas.label_right(panel.bottom, &mask.apply(&format!("{among}{}", all.join("  "))), PLAIN);
     }
 }
@@ -223,10 +223,10 @@ impl Screen for AuditScreen {
         }
         let conclusion = || {
             let audit = self.finished(workspace)?;
-            let meaning = match audit.plan.model.server {
-                Some(_) if sentences::saw_no_drift(audit) => report::margin::NO_DRIFT,
-                Some(_) => "A reply flips if a repeat on the server gave another, or tied.",
-                None => "A reply flips if a simulated busy server's rounding lets another token win.",
+            let meaning = match workspace.capabilities().takes_arithmetic {
+                false if sentences::saw_no_drift(audit) => report::margin::NO_DRIFT,
+                false => "A reply flips if a repeat on the server gave another, or tied.",
+                true => "A reply flips if a simulated busy server's rounding lets another token win.",
             };
             let more = sentences::winner(audit).or_else(|| sentences::warning(audit, None)).unwrap_or(meaning.into());
             Some(workspace.setup.mask.apply(&format!("{} {more}", sentences::summary(&audit.tally(None)))))

@@ -124,7 +124,7 @@ impl Screen for Compare {
                     format!(
                         "{:4.0}% {:>6}",
                         100.0 * compare::repetition(&ids),
-                        format::decimal(compare::mean_log_probability(run).clamp(-99.0, 0.0), 2)
+                        format::decimal(compare::mean_log_probability(run).map(|mean| mean.clamp(-99.0, 0.0)), 2)
                     )
                 },
                 ids,
@@ -171,7 +171,7 @@ impl Screen for Compare {
         match figure {
             Figure::Runs => Some(count(sampled.len())),
             Figure::Distinct => Some(count(compare::distinct(sampled))),
-            Figure::GreedyChance => Some(format::chance(Departures::of(greedy).log_stays)),
+            Figure::GreedyChance => Some(format::chance(Departures::of(greedy)?.log_stays)),
             Figure::GreedyRepetition => Some(percent(compare::repetition(&greedy.ids()))),
             _ => None,
         }

@@ -315,15 +315,15 @@ fn look_ahead(workspace: &Workspace) -> Option<Predict> {
 }
 
 fn why_no_chart(workspace: &Workspace, theme: &Theme) -> Flow {
-    let is_served = workspace.capabilities().costs_requests;
+    let costs_requests = workspace.capabilities().costs_requests;
     match (workspace.tasks.status(CHART.id), workspace.models.status(workspace.model())) {
-        (Some(Status::Failed(error)), _) if is_served => {
+        (Some(Status::Failed(error)), _) if costs_requests => {
             Flow::of(one_line(&format!("No chart here: {error}. Enter tries again, and ← steps back.")), theme.error)
         }
         (Some(Status::Failed(error)), _) => {
             Flow::of(one_line(&format!("No chart here: {error}. ← steps back and e edits the prompt.")), theme.error)
         }
-        (Some(Status::Running(_)), _) if is_served => Flow::of("Asking the server…", theme.dim),
+        (Some(Status::Running(_)), _) if costs_requests => Flow::of("Asking the server…", theme.dim),
         (Some(Status::Running(0.0)), _) => Flow::of("Scoring…", theme.dim),
         (Some(Status::Running(share)), _) => Flow::of(format!("Reading the text: {:.0}%", share * 100.0), theme.accent),
         _ if workspace.is_context_full() => {
@@ -332,11 +332,15 @@ fn why_no_chart(workspace: &Workspace, theme: &Theme) -> Flow {
         }
         (_, ModelStatus::Loading(_) | ModelStatus::Failed(_)) => Flow::of("This chart needs the model.", theme.dim),
         _ if workspace.is_reply_finished() => Flow::default(),
-        _ if workspace.model().is_logged() => Flow::of("The log has no figures for this text. ← steps back.", BOLD),
+        _ if !workspace.capabilities().scores_new_text => {
+            Flow::of("The log has no figures for this text. ← steps back.", BOLD)
+        }
         _ if workspace.is_cut_off(workspace.model()) => {
             Flow::of("No figures were saved for this text. “connect” in the : menu asks the server.", BOLD)
         }
-        _ if is_served && workspace.editor.is_some() => Flow::of("Enter sends this text to the server.", theme.dim),
+        _ if costs_requests && workspace.editor.is_some() => {
+            Flow::of("Enter sends this text to the server.", theme.dim)
+        }
         _ => Flow::default(),
     }
 }

@@ -146,7 +146,7 @@ fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Opt
 fn filters(chart: &Chart) -> Option<String> {
     let kept = Some(chart.distribution.kept())
         .filter(|&kept| kept < 2048 && !chart.distribution.keeps_unseen() && !chart.settings.sampling.is_greedy())?;
-    let cut = 1.0 - chart.distribution.mass_left_by(chart.settings.sampling.active().last()?);
+    let cut = 1.0 - chart.distribution.mass_left_by(chart.settings.sampling.active().last()?)?;
     (cut > 0.5).then(|| {
         format!("The sliders keep {}. Those that they cut had a chance of {}.", counted(kept, "token"), percent(cut))
     })

@@ -18,7 +18,7 @@ pub fn is_on(workspace: &Workspace) -> bool {
 }
 
 pub fn toggle(workspace: &mut Workspace) {
-    if !is_on(workspace) && !workspace.capabilities().whole_vocabulary {
+    if !is_on(workspace) && !workspace.capabilities().scores_every_token {
         return workspace.complain(NEEDS_EVERY_SCORE);
     }
     workspace.look.colouring = if is_on(workspace) { Colouring::default() } else { Colouring::Influence };
@@ -29,7 +29,7 @@ fn job(workspace: &Workspace) -> Option<Influence> {
     let chart = workspace
         .chart
         .as_ref()
-        .filter(|chart| chart.prefix.source.scorer.reads_text() && !chart.scores().has_unseen())?;
+        .filter(|chart| chart.prefix.source.scorer.reads_text() && workspace.capabilities().scores_every_token)?;
     let prompt = workspace.document.prompt();
     let scores = chart.greedy_scores();
     let race = Race {

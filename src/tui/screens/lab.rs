@@ -81,7 +81,7 @@ pub fn scan_report(workspace: &Workspace, request: Request) -> Option<Result<Rep
 /// In place of a panel's sentence, if its scorer's arithmetic can't be changed.
 pub fn refusal(workspace: &Workspace) -> Option<Flow> {
     let words = "A server has its own arithmetic, so none is simulated here. l goes on to Repeat, which measures it.";
-    workspace.capabilities().costs_requests.then(|| Flow::of(words, PLAIN))
+    (!workspace.capabilities().takes_arithmetic).then(|| Flow::of(words, PLAIN))
 }
 
 /// A box whose title is the Lab's three panels.

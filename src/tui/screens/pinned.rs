@@ -54,8 +54,8 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
     let window = sampling.window.map_or("no window".into(), |tokens| format!("window {tokens}"));
     let order = sampling.order.name().map_or_else(|| sampling.order.to_string(), |name| format!("{name}'s order"));
     // A server's precision is its own secret.
-    let is_served = scorer.model().is_some_and(|model| model.server.is_some());
-    let arithmetic = if is_served { String::new() } else { arithmetic.effective().to_string() };
+    let arithmetic =
+        if scorer.capabilities().takes_arithmetic { arithmetic.effective().to_string() } else { String::new() };
     let kind = if prefix.transcript.is_some() { "chat" } else { "plain text" };
     Stage::all()
         .map(stage)

@@ -92,7 +92,7 @@ impl Screen for RepeatPanel {
         canvas.label_right(
             panel.top,
             match workspace.setup.spec.kernels {
-                _ if workspace.model().server.is_some() => "real server",
+                _ if !workspace.capabilities().takes_arithmetic => "real server",
                 Kernels::Stock => "stock kernels",
                 Kernels::Exact if lab.busy => "busy server",
                 Kernels::Exact => "steady server",
@@ -105,7 +105,7 @@ impl Screen for RepeatPanel {
         let Some(RepeatCheck { runs: all, .. }) = workspace.tasks.latest(CHECK) else { return };
         let fingerprint = self.source(workspace).fingerprint(&workspace.model_hash(workspace.document.source()));
         let is_plain = canvas.is_plain();
-        if is_plain || workspace.model().server.is_some() {
+        if is_plain || !workspace.capabilities().takes_arithmetic {
             canvas.label_right(panel.bottom, "◆ parts from an output above", theme.dim);
         } else {
             canvas.label_right(
@@ -188,7 +188,11 @@ impl Screen for RepeatPanel {
 
     fn source(&self, workspace: &Workspace) -> Source {
         let source = workspace.document.source();
-        if workspace.model().server.is_some() { source.clone() } else { source.under(workspace.setup.arithmetic) }
+        if workspace.capabilities().takes_arithmetic {
+            source.under(workspace.setup.arithmetic)
+        } else {
+            source.clone()
+        }
     }
 
     fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
@@ -209,12 +213,12 @@ impl Screen for RepeatPanel {
 }
 
 fn conclusion(workspace: &Workspace) -> Option<String> {
-    if workspace.model().server.is_some() {
+    if !workspace.capabilities().takes_arithmetic {
         return Some(one_line(&drift_in_words(&workspace.tasks.finished(CHECK)?.runs)));
     }
     let lab = workspace.setup.arithmetic;
     let is_greedy = workspace.settings().sampling.is_greedy();
-    let logit = workspace.tasks.finished(CHECK)?.runs.runs.first()?.steps.first()?.logit;
+    let logit = workspace.tasks.finished(CHECK)?.runs.runs.first()?.steps.first()?.logit?;
     let is_coarse = lab.precision.is_coarse_near(logit);
     let caveat = if is_coarse { " Most models round less." } else { "" };
     Some(if lab.busy && is_greedy {

@@ -111,7 +111,7 @@ impl Screen for TreeScreen {
             let progress = |percent| format!("Growing at every near-tie: {percent}%. Esc stops.");
             return status::sentence(workspace.tasks.status(GROWTH.id), theme, progress, || None);
         }
-        if workspace.model().is_logged() {
+        if !workspace.capabilities().scores_new_text {
             return Flow::of("This is the logged reply. n goes to its next near-tie.", PLAIN);
         }
         if workspace.capabilities().costs_requests {
@@ -121,7 +121,9 @@ impl Screen for TreeScreen {
         if margin::check(workspace).is_ok() {
             return margin::sentence(workspace, theme);
         }
-        margin::greedy_progress(workspace, theme, || Some(Departures::of(greedy_text::finished(workspace)?).in_words()))
+        margin::greedy_progress(workspace, theme, || {
+            Some(Departures::of(greedy_text::finished(workspace)?)?.in_words())
+        })
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {

@@ -89,14 +89,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
     bars.rest(canvas, columns(inside.row(0)), &counted);
     draw_strip::draw(canvas, strip, chart, spelling);
 
-    let raw = chart.scores().raw_entropy_bits();
-    let now = chart.distribution.entropy_bits();
-    let entropy = if raw.is_nan() {
-        "unknown".into()
-    } else if format!("{raw:.1}") == format!("{now:.1}") {
-        format!("{now:.1} bits")
-    } else {
-        format!("{raw:.1} → {now:.1} bits")
+    let entropy = match chart.scores().raw_entropy_bits().zip(chart.distribution.entropy_bits()) {
+        None => "unknown".into(),
+        Some((raw, now)) if format!("{raw:.1}") == format!("{now:.1}") => format!("{now:.1} bits"),
+        Some((raw, now)) => format!("{raw:.1} → {now:.1} bits"),
     };
     let figures = [
         ("gap ", format::gap(chart.gap())),
@@ -147,7 +143,7 @@ impl Bars<'_> {
         }
         for (column, heading) in [
             (columns.tally, " dealt"),
-            (columns.logit, if self.chart.scores().has_unseen() { " logprob" } else { " logit" }),
+            (columns.logit, &format!(" {}", self.chart.scores().unit())),
             (columns.model, " ┃model"),
             (columns.now, " now"),
         ] {

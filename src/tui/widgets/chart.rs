@@ -141,7 +141,7 @@ impl Chart {
 
     /// For a server, what the row after the bars holds, if `more` of its tokens aren't on screen.
     pub fn unseen_row(&self, more: usize) -> Option<String> {
-        self.scores().has_unseen().then(|| match (self.distribution.among_top(), more) {
+        self.scores().unseen().map(|_| match (self.distribution.among_top(), more) {
             (Some(top), _) => format!("{more} more; shares are among the top {top}"),
             (None, 0) => "all unseen tokens".into(),
             (None, _) => format!("{more} more, and all unseen tokens"),
@@ -151,7 +151,7 @@ impl Chart {
     /// How many tokens a stage leaves. `20+` where that includes a server's unseen ones.
     pub fn left_by(&self, stage: Stage) -> String {
         let left = self.distribution.left_by(stage);
-        count(left) + if self.scores().has_unseen() && left == self.scores().len() { "+" } else { "" }
+        count(left) + if self.scores().unseen().is_some_and(|unseen| unseen.after == left) { "+" } else { "" }
     }
 
     /// Of the bars and their outlines.

@@ -17,7 +17,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, spelling: &S
     let panel = canvas.panel(area, "Probability against temperature");
     let Some(chart) = chart else { return };
     let scores = chart.distribution.ranking();
-    let among = if scores.has_unseen() { format!("among the top {}, ", scores.len()) } else { String::new() };
+    let among = scores.unseen().map(|unseen| format!("among the top {}, ", unseen.after)).unwrap_or_default();
     canvas.label_right(panel.bottom, &format!("{among}before any filter · v hides"), theme.dim);
     let now = chart.settings.sampling.temperature();
     let ids = scores.top(plot::MOST_CURVES);

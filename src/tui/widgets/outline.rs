@@ -76,7 +76,7 @@ fn segment(
         let is_tie = summary.is_tie(path.tie_gap);
         canvas.put_right(
             gap,
-            format!("{}{}", if is_tie { "≈" } else { "" }, format::gap(summary.gap())),
+            format!("{}{}", if is_tie { "≈" } else { "" }, summary.shown_gap()),
             if is_tie { theme.tie } else { PLAIN },
         );
     }

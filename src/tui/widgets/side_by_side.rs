@@ -99,7 +99,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, columns: &[Column], is_log: boo
             let Some((_, rank)) = *found else {
                 canvas.fit(
                     cell.skip_columns(1),
-                    if chart.scores().has_unseen() { "unseen" } else { "no such token" },
+                    chart.scores().unseen().map_or("no such token", |_| "unseen"),
                     theme.dim,
                 );
                 continue;
@@ -124,7 +124,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, columns: &[Column], is_log: boo
             continue;
         };
         let rest = chart.distribution.tail(&Vec::from_iter(rows.iter().filter_map(|row| Some(row[index]?.1))));
-        if rest.count > 0 || chart.scores().has_unseen() {
+        if rest.count > 0 || rest.raw_probability > 0.0 {
             canvas.put(left.row(rows.len() * pitch).skip_columns(MARGIN), "all others", theme.dim);
             canvas.put_right(areas[index].row(rows.len() * pitch).take_left(6), percent(rest.probability), PLAIN);
         }

@@ -93,7 +93,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, sliders: &Sliders,
     canvas.put(columns.cut(below, here).take_left(1), "▲", ratatui::style::Style::reset().patch(BOLD));
 
     let Some(greedy) = greedy else { return };
-    let departures = Departures::of(greedy);
+    let Some(departures) = Departures::of(greedy) else { return };
     let shared = shared_start(&tree.tokens(&line), &prompt.then(&greedy.ids()).ids);
     let on_greedy_path = (shared + 1).saturating_sub(prompt.ids.len());
     let most = departures.first_at.iter().copied().fold(f64::MIN_POSITIVE, f64::max);

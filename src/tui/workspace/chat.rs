@@ -37,7 +37,7 @@ pub fn toggle_template(workspace: &mut Workspace) {
     if workspace.document.chat().is_none() {
         return workspace.inform("Only a chat has a template. “chat” in the : menu makes this one.");
     }
-    if workspace.model().server.is_some() {
+    if !workspace.capabilities().shows_tokenizer {
         return workspace.inform("A server applies its own template, out of sight.");
     }
     workspace.look.shows_template ^= true;

@@ -129,7 +129,7 @@ impl Document {
     /// What a server showed after this text, if the tree has that.
     pub fn seen_scores(&self, text: &Prefix) -> Option<Arc<Scores>> {
         let roots = self.tree.roots().filter(|root| {
-            root.source.scorer == text.source.scorer && !root.source.scorer.capabilities().whole_vocabulary
+            root.source.scorer == text.source.scorer && !root.source.scorer.capabilities().scores_every_token
         });
         let mut summaries = roots.filter_map(|root| self.tree[self.tree.find(root.top, &text.ids)?].summary.as_ref());
         summaries.find_map(|summary| Scores::of_seen(summary.seen().collect())).map(Arc::new)
@@ -189,7 +189,7 @@ impl Document {
     /// Leaves the text for a stand-in, until this prompt can be shown.
     pub fn wait_for(&mut self, input: Input, model: &ModelSpec) -> Result<()> {
         let scorer = ScorerId::of(model);
-        let arithmetic = if model.server.is_some() { Arithmetic::default() } else { self.arithmetic() };
+        let arithmetic = if scorer.capabilities().takes_arithmetic { self.arithmetic() } else { Arithmetic::default() };
         let stand_in = self.tree.add_root(Source { scorer, arithmetic })?;
         if !self.has_text() {
             self.tree.delete(self.cursor);

@@ -34,7 +34,9 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
         }
         return false;
     };
-    if let Some(problem) = chart.distribution.problem().filter(|_| !chart.scores().has_unseen()).map(str::to_owned) {
+    if let Some(problem) =
+        chart.distribution.problem().filter(|_| workspace.capabilities().scores_every_token).map(str::to_owned)
+    {
         workspace.moves.stop();
         workspace.complain(workspace.setup.mask.apply(&problem));
         return false;
@@ -60,8 +62,9 @@ fn take(workspace: &mut Workspace, rank: usize, how: How) {
     let vocabulary = workspace.vocabulary();
     let given =
         tree[*cursor].children.iter().filter_map(|&child| tree[child].edge()).find(|edge| edge.how == How::Given);
-    let is_same_word =
-        |given: &&Edge| vocabulary.learned().is_some() && vocabulary.bytes(given.token) == vocabulary.bytes(token);
+    let is_same_word = |given: &&Edge| {
+        !workspace.capabilities().shows_tokenizer && vocabulary.bytes(given.token) == vocabulary.bytes(token)
+    };
     let standing = Some(chart.scores().standing(token));
     let token = given.filter(is_same_word).map_or(token, |given| given.token);
     let edge = Edge { token, how, under: Some(workspace.settings().clone()), standing };

@@ -24,7 +24,7 @@ pub fn want_tasks(workspace: &mut Workspace, prefix: &Prefix) {
         workspace.tasks.want(CHART, Predict::new(vec![prefix.clone()]));
     }
     if workspace.editor.is_none()
-        && capabilities.whole_vocabulary
+        && capabilities.scores_every_token
         && let Some(scan) = unscored_piece(workspace)
     {
         workspace.tasks.want(TEXT_FIGURES, scan);

@@ -15,7 +15,7 @@ use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Sampling, Scores, Settings, Stage};
-use crate::scorer::{Arithmetic, Capabilities, Input, Prefix, ScorerInfo, Source};
+use crate::scorer::{Arithmetic, Capabilities, Input, Prefix, ScorerId, ScorerInfo, Source};
 use crate::text::one_line;
 use crate::token::{Spelling, Vocabulary};
 use crate::tui::input::slider::Slider;
@@ -153,7 +153,8 @@ impl Workspace {
 
     /// Whether it is a log, or on a server that the user hasn't named.
     pub fn is_cut_off(&self, model: &ModelSpec) -> bool {
-        model.server.as_ref().is_some_and(|address| !self.allowed_servers.contains(address))
+        let is_unnamed = |address| self.allowed_servers.iter().all(|allowed| allowed != address);
+        !ScorerId::of(model).capabilities().scores_new_text || model.host.address().is_some_and(is_unnamed)
     }
 
     /// Of the text on screen.

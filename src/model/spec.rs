@@ -1,0 +1,124 @@
+//! Which model is meant, and where it runs.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DEFAULT_MODEL, hub};
+use crate::server::{host_and_port, parse_address};
+use crate::text::files;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Kernels {
+    /// Fixed-order sums: the same bits in any batch
+    #[default]
+    Exact,
+    /// candle's own operations, in f32 without a split
+    Stock,
+}
+
+/// Where a model's scores come from. Files have it as a server's address, or `log`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Option<String>", into = "Option<String>")]
+pub enum Host {
+    #[default]
+    Local,
+    Server(String),
+    /// Only what a server once answered.
+    Log,
+}
+
+impl Host {
+    const LOG: &str = "log";
+
+    pub fn address(&self) -> Option<&str> {
+        if let Self::Server(address) = self { Some(address) } else { None }
+    }
+
+    fn is_local(&self) -> bool {
+        *self == Self::Local
+    }
+}
+
+impl TryFrom<Option<String>> for Host {
+    type Error = anyhow::Error;
+
+    fn try_from(saved: Option<String>) -> anyhow::Result<Self> {
+        Ok(match saved.as_deref() {
+            None => Self::Local,
+            Some(Self::LOG) => Self::Log,
+            Some(address) => Self::Server(parse_address(address)?),
+        })
+    }
+}
+
+impl From<Host> for Option<String> {
+    fn from(host: Host) -> Self {
+        match host {
+            Host::Local => None,
+            Host::Server(address) => Some(address),
+            Host::Log => Some(Host::LOG.into()),
+        }
+    }
+}
+
+/// Which model to load.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelSpec {
+    /// A hub name or a folder. On a server, its name there, which may be left empty for the only one.
+    pub model: String,
+    pub revision: String,
+    pub kernels: Kernels,
+    #[serde(rename = "server", default, skip_serializing_if = "Host::is_local")]
+    pub host: Host,
+}
+
+impl Default for ModelSpec {
+    fn default() -> Self {
+        Self { model: DEFAULT_MODEL.into(), revision: "main".into(), kernels: Kernels::Exact, host: Host::Local }
+    }
+}
+
+impl ModelSpec {
+    pub fn on_hub(name: &str) -> Self {
+        Self { model: name.into(), ..Self::default() }
+    }
+
+    pub fn on_server(address: String, name: &str) -> Self {
+        Self { host: Host::Server(address), ..Self::on_hub(name.trim()) }
+    }
+
+    pub fn in_log(name: &str) -> Self {
+        Self { host: Host::Log, ..Self::on_hub(name.trim()) }
+    }
+
+    /// Reads what a user typed: a folder, a hub name, or the address of a page on the hub.
+    pub fn named(text: &str) -> std::io::Result<Self> {
+        let folder = files::typed_path(text);
+        let (model, revision) = if folder.is_dir() {
+            // Made absolute, so that saved work opens from anywhere.
+            (std::path::absolute(folder)?.display().to_string(), None)
+        } else {
+            hub::parse_address(text, &hub::Environment::read().endpoint).unwrap_or((text.trim().into(), None))
+        };
+        Ok(Self { model, revision: revision.unwrap_or(Self::default().revision), ..Self::default() })
+    }
+
+    /// `gpt2`, for a header.
+    pub fn short_name(&self) -> &str {
+        last_part(&self.model)
+    }
+
+    /// With where it runs: `llama3 at localhost:11434`. `model` may be a server's own word for an unnamed one.
+    pub fn title(&self, model: &str) -> String {
+        match (&self.host, last_part(model)) {
+            (Host::Local, name) => name.into(),
+            (Host::Log, name) => format!("logged {name}").trim_end().into(),
+            (Host::Server(address), "") => host_and_port(address).into(),
+            (Host::Server(address), name) => format!("{name} at {}", host_and_port(address)),
+        }
+    }
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(name)
+}
