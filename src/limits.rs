@@ -23,6 +23,7 @@ pub const CACHE_MB: usize = 1_000_000;
 pub const NOISE: f64 = 100.0;
 /// Tokens with a bias or a ban.
 pub const BIASES: usize = 1_000;
+pub const STOP_TEXTS: usize = 64;
 pub const WINDOW: usize = 1_000_000;
 pub const PINS: usize = 2;
 pub const NODES: usize = 100_000;

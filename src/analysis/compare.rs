@@ -41,7 +41,12 @@ pub fn divergence(a: &Run, b: &Run) -> Option<usize> {
 }
 
 pub fn distinct(runs: &[Run]) -> usize {
-    runs.iter().map(Run::reply_key).collect::<HashSet<_>>().len()
+    runs.iter()
+        .flat_map(Run::choices)
+        .filter(|run| run.why_no_answer().is_none())
+        .map(Run::reply_key)
+        .collect::<HashSet<_>>()
+        .len()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

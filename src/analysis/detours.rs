@@ -32,6 +32,9 @@ pub struct Detours {
 
 impl Detours {
     pub fn new(labels: &Arc<Labels>, greedy: &Run, races: Vec<Race>, close_gap: f64, may_generate: bool) -> Self {
+        // Another turn in the thinking may lead anywhere.
+        let greedy = &greedy.answering();
+        let races: Vec<Race> = races.into_iter().filter(|race| race.position >= greedy.start.ids.len()).collect();
         let mut detours = Self {
             labels: labels.clone(),
             greedy: greedy.clone(),

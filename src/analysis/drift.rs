@@ -8,16 +8,22 @@ use anyhow::Result;
 use super::Job;
 use super::detours::Detours;
 use super::labels::Labels;
-use super::margin::{Margin, Measure, Race, Verdict};
-use super::runs::{Mode, Run, Runs};
-use crate::sampling::{Sampling, Settings};
+use super::margin::{Margin, Measure, Race, Verdict, deciding_steps};
+use super::runs::{Mode, Run, Runs, Stop};
+use crate::sampling::Settings;
 use crate::scorer::Engine;
 use crate::token::{TokenId, shared_start};
 
 /// How often a greedy request is sent again for its margin.
 pub const REPEATS: usize = 4;
-/// Two tokens may each drift, and towards each other.
-const AT_RISK_WOBBLES: f64 = 2.0;
+/// The same where a race is close, on a server that the user hosts.
+pub const MOST_REPEATS: usize = 12;
+// These three are fitted to benches/prompts, and `cargo bench --bench server` tries them on others.
+/// After the first repeats, a race that is within this many wobbles of a loss is close.
+const CLOSE_WOBBLES: f64 = 5.0;
+const AT_RISK_WOBBLES: f64 = 3.0;
+/// A server that has shown no drift may yet have this much.
+pub const LEAST_WOBBLE: f64 = 0.01;
 
 /// The largest difference between two runs' log-probabilities for one token after the same text.
 /// `None` if no token has two.
@@ -44,14 +50,15 @@ pub fn drift<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<f64> {
     drift
 }
 
-/// The margin on a server, where the wobble is the measured drift.
+/// The margin on a server, where the wobble is measured.
 #[derive(Clone, Debug)]
 pub struct Repeats {
     greedy: Run,
     labels: Option<Arc<Labels>>,
     races: Vec<Race>,
     runs: Runs,
-    /// With labels, once the drift is known.
+    measure: Measure,
+    /// With labels, once the wobble is known.
     detours: Option<Detours>,
 }
 
@@ -63,62 +70,123 @@ impl PartialEq for Repeats {
 
 impl Repeats {
     pub fn new(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
-        let repeat = Run::new(greedy.start.clone(), Settings::of(Sampling::greedy()), Mode::Isolated, greedy.length);
         let races = Race::deciding(greedy, labels.map(Arc::as_ref));
-        let runs = Runs::new(vec![repeat; if races.is_empty() { 0 } else { REPEATS }]);
-        Self { greedy: greedy.clone(), labels: labels.cloned(), races, runs, detours: None }
-    }
-
-    fn wobble(&self) -> f64 {
-        drift(self.runs.runs.iter().chain([&self.greedy])).unwrap_or(0.0)
-    }
-
-    fn has_changed(&self, other: &Run) -> bool {
-        match &self.labels {
-            Some(labels) => labels.answer(&other.ids()) != labels.answer(&self.greedy.ids()),
-            None => other.reply_key() != self.greedy.reply_key(),
+        let runs = Runs::new(vec![repeat_of(greedy); if races.is_empty() { 0 } else { REPEATS }]);
+        Self {
+            greedy: greedy.clone(),
+            labels: labels.cloned(),
+            races,
+            runs,
+            measure: Measure::RealRepeats,
+            detours: None,
         }
     }
 
-    pub fn margin(&self) -> Option<Margin> {
+    /// The race's gap in each run that got there, once for each different result.
+    fn gaps(&self, race: &Race) -> Vec<f64> {
+        let step = race.position - self.greedy.start.ids.len();
         let ids = self.greedy.ids();
-        let wobble = self.wobble();
+        let in_run = |run: &Run| {
+            let leaders = &run.steps.get(step).filter(|_| shared_start(&ids, &run.ids()) >= step)?.summary.leaders;
+            let behind = |token| leaders.iter().find(|&&(id, _)| id == token).map(|&(_, gap)| gap);
+            Some(behind(race.second)? - behind(race.first)?)
+        };
+        let mut gaps: Vec<f64> = self.runs.runs.iter().filter_map(in_run).chain([race.gap]).collect();
+        gaps.sort_by(f64::total_cmp);
+        gaps.dedup();
+        gaps
+    }
+
+    /// The standard deviation of a gap between identical requests. All rivals at a position count, as one has too few values.
+    fn wobble(&self, position: usize) -> f64 {
+        let (mut squares, mut freedom) = (0.0, 0.0);
+        for gaps in self.races.iter().filter(|race| race.position == position).map(|race| self.gaps(race)) {
+            squares += gaps.iter().map(|gap| (gap - mean(&gaps)).powi(2)).sum::<f64>();
+            freedom += gaps.len() as f64 - 1.0;
+        }
+        (squares / f64::max(freedom, 1.0)).sqrt().max(LEAST_WOBBLE)
+    }
+
+    /// The races that may change the answer, each with its wobble.
+    fn counted(&self) -> Vec<(Race, f64)> {
         let harmless = self.detours.as_ref().map_or(&[][..], Detours::harmless);
-        let races: Vec<Race> = self.races.iter().copied().filter(|race| !harmless.contains(race)).collect();
-        let others = self.runs.runs.iter().filter(|other| self.has_changed(other)).map(Run::ids);
-        let first_change = others.map(|other| self.greedy.start.ids.len() + shared_start(&ids, &other)).min();
-        let verdict = if first_change.is_some() || races.iter().any(|race| race.gap <= 0.0) {
+        let with_wobble = |races: &[Race]| {
+            let wobble = self.wobble(races[0].position);
+            races.iter().filter(|race| !harmless.contains(race)).map(|&race| (race, wobble)).collect::<Vec<_>>()
+        };
+        self.races.chunk_by(|a, b| a.position == b.position).flat_map(with_wobble).collect()
+    }
+
+    /// Those whose mean lead is at most so many wobbles.
+    fn within(&self, wobbles: f64) -> Vec<(Race, f64)> {
+        self.counted().into_iter().filter(|(race, wobble)| mean(&self.gaps(race)) <= wobbles * wobble).collect()
+    }
+
+    /// The first position at which a repeat with another reply, or another label, leaves the greedy run.
+    fn first_change(&self) -> Option<usize> {
+        let has_changed = |other: &&Run| match &self.labels {
+            Some(labels) => labels.answer_of(other) != labels.answer_of(&self.greedy),
+            None => other.reply_key() != self.greedy.reply_key(),
+        };
+        let others = self.runs.runs.iter().chain([&self.greedy]).flat_map(Run::choices).filter(|run| run.has_reply());
+        let ids = self.greedy.ids();
+        others.filter(has_changed).map(|other| self.greedy.start.ids.len() + shared_start(&ids, &other.ids())).min()
+    }
+
+    pub fn margin(&self) -> Option<Margin> {
+        let races = self.counted();
+        let first_change = self.first_change();
+        let deciding = 0..deciding_steps(&self.greedy, self.labels.as_deref());
+        let has_race = |step: &usize| self.races.iter().any(|race| race.position == self.greedy.start.ids.len() + step);
+        let unmeasured: Vec<usize> = deciding.filter(|step| !has_race(step)).collect();
+        // Most servers give no figures for the token that ends a reply.
+        let is_end = |&step: &usize| step + 1 == self.greedy.steps.len() && self.greedy.stop == Some(Stop::EndOfText);
+        let verdict = if first_change.is_some() || races.iter().any(|(race, _)| race.gap <= 0.0) {
             Verdict::Flips
-        } else if races.iter().any(|race| race.wobbles(wobble) <= AT_RISK_WOBBLES) {
+        } else if !self.within(AT_RISK_WOBBLES).is_empty() || !unmeasured.iter().all(is_end) {
             Verdict::AtRisk
         } else {
             Verdict::Holds
         };
-        let margin = Margin::new(verdict, Measure::RealRepeats, races.iter().map(|&race| (race, wobble)).collect())?;
-        let changed = races.iter().find(|race| Some(race.position) == first_change);
-        let unmeasured = self.greedy.steps.iter().filter(|step| step.standing.is_none()).count();
-        Some(Margin { unmeasured, closest: changed.copied().unwrap_or(margin.closest), ..margin })
+        let changed = races.iter().map(|&(race, _)| race).find(|race| Some(race.position) == first_change);
+        let margin = Margin::new(verdict, self.measure, races)?;
+        Some(Margin { unmeasured: unmeasured.len(), closest: changed.unwrap_or(margin.closest), ..margin })
     }
+}
+
+fn repeat_of(greedy: &Run) -> Run {
+    Run::new(greedy.start.clone(), Settings::of(greedy.settings.sampling.to_greedy()), Mode::Isolated, greedy.length)
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
 }
 
 impl Job for Repeats {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        if let Some(detours) = &mut self.detours {
-            return detours.step(engine);
+        match &mut self.detours {
+            Some(detours) if !detours.is_done() => detours.step(engine)?,
+            _ => self.runs.step(engine)?,
         }
-        self.runs.step(engine)?;
-        if let Some(labels) = self.labels.as_ref().filter(|_| self.runs.is_done()) {
-            let close_gap = AT_RISK_WOBBLES * self.wobble();
-            let close =
-                self.races.iter().copied().filter(|race| race.gap <= close_gap && race.has_runner_up(&self.races));
-            let start = &self.greedy.start;
-            let may_generate = engine.info(&start.source)?.capabilities.continues(start);
+        let capabilities = engine.info(&self.greedy.start.source)?.capabilities;
+        if capabilities.adds_traffic {
+            self.measure = Measure::RealTraffic;
+        }
+        if let Some(labels) = self.labels.as_ref().filter(|_| self.runs.is_done() && self.detours.is_none()) {
+            let close = self.within(CLOSE_WOBBLES);
+            let close_gap = CLOSE_WOBBLES * close.iter().map(|&(_, wobble)| wobble).fold(0.0, f64::max);
+            let close = close.into_iter().map(|(race, _)| race).filter(|race| race.has_runner_up(&self.races));
+            let may_generate = capabilities.continues(&self.greedy.start);
             self.detours = Some(Detours::new(labels, &self.greedy, close.collect(), close_gap, may_generate));
+        }
+        let is_open = || self.first_change().is_none() && !self.within(CLOSE_WOBBLES).is_empty();
+        if self.is_done() && capabilities.adds_traffic && self.runs.runs.len() == REPEATS && is_open() {
+            self.runs.runs.resize(MOST_REPEATS, repeat_of(&self.greedy));
         }
         Ok(())
     }
 
     fn progress(&self) -> f64 {
-        self.detours.as_ref().map_or_else(|| self.runs.progress(), |detours| if detours.is_done() { 1.0 } else { 0.9 })
+        if self.detours.as_ref().is_some_and(|detours| !detours.is_done()) { 0.9 } else { self.runs.progress() }
     }
 }

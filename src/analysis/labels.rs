@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::answer::LabelReader;
-use super::runs::{Run, Step};
-use crate::scorer::{Engine, Prefix, Query};
-use crate::token::{TokenId, Tokenizer, Vocabulary};
+use super::runs::Run;
+use super::seen_labels::LabelSearch;
+use crate::model::ModelInfo;
+use crate::scorer::{Engine, Prefix, Query, ScorerId};
+use crate::token::{TokenId, Vocabulary};
 
 const SPELLINGS_A_STEP: usize = 16;
 
@@ -32,10 +34,12 @@ impl PartialEq for Labels {
 
 impl Labels {
     /// A label is spelled as given, in lower case, with a capital and in capitals, each with and without a space before it.
-    pub fn new(names: &[String], tokenizer: &Tokenizer) -> Result<Self> {
+    pub fn new(names: &[String], model: &ModelInfo) -> Result<Self> {
+        let tokenizer = &model.tokenizer;
+        let capabilities = ScorerId::of(&model.spec).capabilities();
         let mut spellings = Vec::new();
         // A server's tokens are matched by their text.
-        for (index, name) in names.iter().enumerate().filter(|_| tokenizer.vocabulary.learned().is_none()) {
+        for (index, name) in names.iter().enumerate().filter(|_| capabilities.shows_tokenizer) {
             let lower = name.to_lowercase();
             let (initial, rest) = lower.split_at(lower.ceil_char_boundary(1));
             for case in [name.clone(), lower.clone(), initial.to_uppercase() + rest, name.to_uppercase()] {
@@ -68,6 +72,11 @@ impl Labels {
         self.reader.read(&self.vocabulary.text(reply)).map(|mention| mention.label)
     }
 
+    /// That of a whole run, whose thinking and refusal give none.
+    pub fn answer_of(&self, run: &Run) -> Option<usize> {
+        self.reader.read(&run.message(&self.vocabulary).answer()).map(|mention| mention.label)
+    }
+
     /// Whether no further token could change that.
     pub fn is_settled(&self, reply: &[TokenId]) -> bool {
         let has_ended = reply.last().is_some_and(|&last| self.vocabulary.is_stop(last));
@@ -77,46 +86,6 @@ impl Labels {
     /// How many of the reply's tokens have a say in its answer.
     pub fn deciding_tokens(&self, reply: &[TokenId]) -> usize {
         (1..reply.len()).find(|&length| self.is_settled(&reply[..length])).unwrap_or(reply.len())
-    }
-
-    /// From a server: what the tokens that it showed give to each label, along these steps of its reply.
-    /// A spelling of several tokens counts only where the reply itself begins it, and a label is unknown if others may add over a tenth.
-    fn among_seen(&self, steps: &[Step]) -> Vec<Option<f64>> {
-        let vocabulary = &self.vocabulary;
-        let mut chances: Vec<Option<f64>> = vec![None; self.names.len()];
-        let names: Vec<String> = self.names.iter().map(|name| name.to_lowercase()).collect();
-        let mut begun = String::new();
-        let mut reached = 1.0;
-        let mut unfollowed = vec![0.0; names.len()];
-        for step in steps {
-            let with = |id| begun.clone() + &vocabulary.token_text(id).to_lowercase();
-            let label = |text: &str| names.iter().position(|name| name == text.strip_prefix(' ').unwrap_or(text));
-            for (id, log_probability) in step.summary.seen() {
-                let chance = reached * log_probability.exp();
-                let text = with(id);
-                let Some(index) = label(&text) else {
-                    let start = text.trim_start_matches(' ');
-                    let begins = |name: &String| id != step.id && !start.is_empty() && name.starts_with(start);
-                    unfollowed
-                        .iter_mut()
-                        .zip(&names)
-                        .filter(|(_, name)| begins(name))
-                        .for_each(|(sum, _)| *sum += chance);
-                    continue;
-                };
-                *chances[index].get_or_insert(0.0) += chance;
-                if let Some(shorter) = label(&begun).and_then(|shorter| chances[shorter].as_mut()) {
-                    *shorter -= chance;
-                }
-            }
-            begun = with(step.id);
-            reached *= step.raw_probability().unwrap_or(0.0);
-            if !names.iter().any(|name| name.starts_with(begun.trim_start_matches(' '))) {
-                break;
-            }
-        }
-        let if_known = |(chance, unfollowed): (Option<f64>, f64)| chance.filter(|chance| unfollowed <= chance / 10.0);
-        chances.into_iter().zip(unfollowed).map(if_known).collect()
     }
 
     /// The label that the reply gives, and the tokens that hold it.
@@ -153,23 +122,27 @@ pub struct ScoreLabels {
     text: Prefix,
     /// Of each spelling so far.
     chances: Vec<f64>,
-    /// From a server, the result itself.
-    among_seen: Option<Vec<Option<f64>>>,
+    /// In the place of all that, where a scorer doesn't score a given text.
+    search: Option<LabelSearch>,
 }
 
 impl ScoreLabels {
     pub fn new(labels: &Labels, greedy: &Run) -> Self {
+        let greedy = &greedy.answering();
         let reply = greedy.ids();
         let found = labels.find(&reply);
         let step = found.as_ref().map_or(0, |(_, tokens)| tokens.start);
         let own = found.map(|(label, tokens)| (label, reply[tokens].to_vec()));
         let own = own.filter(|own| !labels.spellings.contains(own));
+        let text = greedy.start.then(&reply[..step]);
+        let search = (!text.source.scorer.capabilities().scores_every_token)
+            .then(|| LabelSearch::new(&labels.names, &labels.vocabulary, &text, &greedy.steps[step..]));
         Self {
             label_count: labels.names.len(),
             spellings: labels.spellings.iter().cloned().chain(own).collect(),
-            text: greedy.start.then(&reply[..step]),
+            text,
             chances: Vec::new(),
-            among_seen: labels.vocabulary.learned().map(|_| labels.among_seen(&greedy.steps[step..])),
+            search,
         }
     }
 
@@ -184,13 +157,17 @@ impl ScoreLabels {
                 sums[*shorter] -= chance;
             }
         }
-        let probabilities = self.among_seen.clone().unwrap_or_else(|| sums.into_iter().map(Some).collect());
+        let probabilities =
+            self.search.as_ref().map_or_else(|| sums.into_iter().map(Some).collect(), LabelSearch::chances);
         LabelChances { position: self.text.ids.len(), probabilities }
     }
 }
 
 impl Job for ScoreLabels {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        if let Some(search) = &mut self.search {
+            return search.step(engine);
+        }
         let due = || self.spellings.iter().skip(self.chances.len()).take(SPELLINGS_A_STEP).map(|(_, ids)| ids);
         let query = |ids: &Vec<TokenId>| Query {
             prefix: self.text.then(&ids[..ids.len() - 1]),
@@ -207,7 +184,7 @@ impl Job for ScoreLabels {
     }
 
     fn progress(&self) -> f64 {
-        if self.among_seen.is_some() { 1.0 } else { self.chances.len() as f64 / self.spellings.len() as f64 }
+        self.search.as_ref().map_or(self.chances.len() as f64 / self.spellings.len() as f64, Job::progress)
     }
 }
 
@@ -221,8 +198,7 @@ mod tests {
     #[test]
     fn a_label_has_the_chance_of_its_bytes_with_a_sentencepiece_tokenizer() -> Result<()> {
         let model = Tiny::llama().load_beside(&[("tokenizer.json", &sentencepiece())]);
-        let tokenizer = &model.info.tokenizer;
-        let labels = Labels::new(&["yes".into(), "no".into()], tokenizer)?;
+        let labels = Labels::new(&["yes".into(), "no".into()], &model.info)?;
         let start = prefix(&model, "so");
         let mut engine = engine(&model);
         let scores = engine.next(&start)?;
@@ -231,7 +207,7 @@ mod tests {
         for (chance, ids) in chances.probabilities.into_iter().zip([[9, 10], [11, 12]]) {
             assert_close(chance.unwrap(), ids.map(|id| scores.raw_probability(id)).iter().sum(), 1e-12);
         }
-        assert_says(Labels::new(&["é".into()], tokenizer), "no tokens for the label é");
+        assert_says(Labels::new(&["é".into()], &model.info), "no tokens for the label é");
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
-use super::drift::Repeats;
+use super::drift::{LEAST_WOBBLE, Repeats};
 use super::labels::Labels;
 use super::rescore::Rescore;
 use super::runs::Run;
@@ -15,8 +15,11 @@ use crate::sampling::Sampling;
 use crate::scorer::{Arithmetic, Engine, ScorerId};
 use crate::token::TokenId;
 
-pub const NO_FIGURES: &str =
-    "the server gave no log-probabilities for the reply; the repeat check works on its text alone";
+/// Why this reply has no races.
+pub fn why_no_figures(greedy: &Run) -> String {
+    let why = greedy.lacks_figures.unwrap_or("the server gave no log-probabilities for the reply");
+    format!("{why}; the repeat check works on its text alone")
+}
 
 /// The most fragile first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -55,14 +58,18 @@ impl Race {
         greedy.steps.iter().zip(greedy.start.ids.len()..).flat_map(|(step, position)| {
             let leaders = &step.summary.leaders;
             let own = leaders.iter().find(|&&(id, _)| id == step.id);
-            let rivals = leaders.iter().filter(|&&(id, gap)| id != step.id && gap.is_finite());
+            // Those ahead of it were ruled out by a schema.
+            let is_rival = move |&&(id, gap): &&(TokenId, f64)| {
+                id != step.id && gap.is_finite() && own.is_some_and(|own| gap >= own.1)
+            };
+            let rivals = leaders.iter().filter(is_rival);
             rivals.filter_map(move |&(second, gap)| Some(Self { position, first: step.id, second, gap: gap - own?.1 }))
         })
     }
 
     /// Those that can change the reply, or with labels its answer.
     pub fn deciding(greedy: &Run, labels: Option<&Labels>) -> Vec<Self> {
-        let tokens = labels.map_or(greedy.steps.len(), |labels| labels.deciding_tokens(&greedy.ids()));
+        let tokens = deciding_steps(greedy, labels);
         Self::with_each_rival(greedy).take_while(|race| race.position < greedy.start.ids.len() + tokens).collect()
     }
 
@@ -77,12 +84,21 @@ impl Race {
     }
 }
 
+/// How many steps of a run have a say in its reply, or with labels in its answer. All of its thinking has.
+pub fn deciding_steps(greedy: &Run, labels: Option<&Labels>) -> usize {
+    let answer = &greedy.ids()[greedy.answer_start..];
+    greedy.answer_start + labels.map_or(answer.len(), |labels| labels.deciding_tokens(answer))
+}
+
 /// What a verdict was measured against.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
     SimulatedServer,
+    /// On a server that may charge.
     RealRepeats,
+    /// Among other requests, with the cache warm and cold.
+    RealTraffic,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +120,11 @@ impl Margin {
         let &(closest, wobble) = races.iter().min_by(|a, b| by_closeness(**a, **b))?;
         let smallest_gap = races.iter().map(|(race, _)| race.gap).fold(f64::INFINITY, f64::min);
         Some(Self { verdict, measure, closest, wobble, smallest_gap, unmeasured: 0 })
+    }
+
+    /// Whether a server's wobble is only the least that is assumed.
+    pub fn saw_no_drift(&self) -> bool {
+        self.measure != Measure::SimulatedServer && self.wobble <= LEAST_WOBBLE
     }
 
     /// Less is more fragile.

@@ -19,6 +19,7 @@ pub mod requests;
 mod rescore;
 pub mod runs;
 pub mod scan;
+mod seen_labels;
 pub mod swaps;
 #[cfg(test)]
 mod tests;

@@ -87,7 +87,7 @@ pub fn hash(ids: &[TokenId]) -> String {
 pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
     let mut outputs = Vec::new();
     let mut index_of = HashMap::new();
-    for run in runs.iter().filter(|run| run.has_reply()) {
+    for run in runs.iter().flat_map(Run::choices).filter(|run| run.has_reply()) {
         let index = *index_of.entry(run.reply_key()).or_insert_with(|| {
             outputs.push(Output { run, ids: run.ids(), count: 0, fork: None });
             outputs.len() - 1
@@ -110,6 +110,11 @@ pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
         }
     }
     outputs
+}
+
+/// An output without an answer agrees with no other, and so doesn't count.
+pub fn distinct(outputs: &[Output]) -> usize {
+    outputs.iter().filter(|output| output.run.why_no_answer().is_none()).count()
 }
 
 pub fn shared_prefix(outputs: &[Output]) -> usize {

@@ -33,7 +33,6 @@ impl Requests {
             && self.out.len() < engine.replies_at_once(&run.start.source)?
         {
             if run.stop.is_none() {
-                let is_isolated = run.mode == Mode::Isolated;
                 let sampling = if run.mode == Mode::Greedy {
                     run.settings.sampling.to_greedy()
                 } else {
@@ -43,7 +42,7 @@ impl Requests {
                     sampling,
                     seed: run.settings.seed,
                     length: run.length,
-                    is_isolated,
+                    repeat: (run.mode == Mode::Isolated).then_some(self.taken),
                     ..request_after(&run.start)?
                 };
                 self.out.push((self.taken, engine.start_reply(&run.start.source, ask)?));
@@ -75,10 +74,19 @@ impl Requests {
 }
 
 pub fn take_reply(run: &mut Run, reply: &Reply) {
+    let choice = |reply| {
+        let mut other = run.clone();
+        take_reply(&mut other, reply);
+        other
+    };
+    run.more_choices = reply.more_choices.iter().map(choice).collect();
     run.steps = reply.tokens.iter().map(|chosen| step(run, chosen)).collect();
-    run.text_hash = Some(reply.text_hash);
+    run.message = Some(reply.message.clone());
+    run.answer_start = reply.answer_start;
+    run.lacks_figures = reply.lacks_figures;
     run.stop = Some(match reply.ending {
         Ending::Stop => Stop::EndOfText,
+        Ending::StopText => Stop::AtText,
         Ending::Length => Stop::Length,
         Ending::Cut => Stop::Server,
     });
@@ -95,7 +103,7 @@ fn step(run: &Run, chosen: &Chosen) -> Step {
         summary: chosen.scores.as_ref().map(|scores| scores.summary()).unwrap_or_default(),
     };
     let sampling = &run.settings.sampling;
-    let scores = chosen.scores.as_ref().filter(|scores| scores.contains(chosen.id));
+    let scores = chosen.scores.as_ref().filter(|scores| scores.rank_of(chosen.id) <= scores.ranked());
     step.standing = scores.map(|scores| scores.standing(chosen.id));
     if sampling.adjusts() {
         // A server shows its scores from before the penalties, so the race that it decided is unknown.

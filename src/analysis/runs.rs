@@ -1,5 +1,6 @@
 //! Generation: many runs advancing together, in waves that fit the cache.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::Job;
 use super::requests::Requests;
 use crate::sampling::{Scores, Settings, Standing, Summary, random};
 use crate::scorer::{Engine, Owner, Prefix, Query, ScorerInfo};
-use crate::token::{TokenId, Vocabulary, shared_start};
+use crate::token::{Message, TokenId, Vocabulary, shared_start};
 
 /// More rows than this are no cheaper per row.
 const WAVE: usize = 24;
@@ -29,6 +30,8 @@ pub enum Mode {
 pub enum Stop {
     Length,
     EndOfText,
+    #[serde(rename = "stop_text")]
+    AtText,
     Context,
     /// A server cut the reply short.
     Server,
@@ -91,8 +94,21 @@ pub struct Run {
     pub(super) length: usize,
     pub steps: Vec<Step>,
     pub stop: Option<Stop>,
-    /// From a server, which may give one text in other tokens, or without any.
-    pub(super) text_hash: Option<u64>,
+    /// Once it has ended.
+    pub(super) message: Option<Arc<Message>>,
+    /// How many of its steps are thinking, once it has ended.
+    pub answer_start: usize,
+    /// Why a server gave no figures for some steps, if that is known.
+    pub lacks_figures: Option<&'static str>,
+    /// From a server that was asked for several.
+    pub more_choices: Vec<Run>,
+}
+
+/// Equal for runs that gave the same reply. A server may give one text in other tokens, or without any.
+#[derive(PartialEq, Eq, Hash)]
+pub enum ReplyKey {
+    Tokens(Vec<TokenId>),
+    Message(Option<Arc<Message>>),
 }
 
 impl Run {
@@ -104,7 +120,10 @@ impl Run {
             length,
             steps: Vec::new(),
             stop: (length == 0).then_some(Stop::Length),
-            text_hash: None,
+            message: None,
+            answer_start: 0,
+            lacks_figures: None,
+            more_choices: Vec::new(),
         }
     }
 
@@ -112,9 +131,66 @@ impl Run {
         self.steps.iter().map(|step| step.id).collect()
     }
 
-    /// Equal for runs that gave the same reply.
-    pub fn reply_key(&self) -> (Option<u64>, Vec<TokenId>) {
-        (self.text_hash, if self.text_hash.is_some() { Vec::new() } else { self.ids() })
+    pub fn reply_key(&self) -> ReplyKey {
+        if self.start.source.scorer.capabilities().writes_replies {
+            ReplyKey::Message(self.message.clone())
+        } else {
+            ReplyKey::Tokens(self.ids())
+        }
+    }
+
+    /// What it says so far.
+    pub fn message(&self, vocabulary: &Vocabulary) -> Arc<Message> {
+        self.message
+            .clone()
+            .unwrap_or_else(|| self.start.message(&self.ids(), &self.settings.sampling, vocabulary).into())
+    }
+
+    /// `None` if it has an answer, or may yet get one.
+    pub fn why_no_answer(&self) -> Option<&'static str> {
+        self.message.as_ref()?.why_no_answer()
+    }
+
+    /// Itself, and any others that its request gave.
+    pub fn choices(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.more_choices)
+    }
+
+    /// The run from where its thinking ends.
+    pub fn answering(&self) -> Self {
+        let (thinking, answer) = self.steps.split_at(self.answer_start);
+        let start = self.start.then(&thinking.iter().map(|step| step.id).collect::<Vec<_>>());
+        Self {
+            start,
+            steps: answer.into(),
+            length: self.length.saturating_sub(thinking.len()),
+            answer_start: 0,
+            ..self.clone()
+        }
+    }
+
+    /// Adds a step, and ends the run if that is its last.
+    fn take(&mut self, step: Step, ScorerInfo { vocabulary, context, .. }: &ScorerInfo) {
+        let is_end = vocabulary.is_stop(step.id);
+        self.steps.push(step);
+        let sampling = &self.settings.sampling;
+        let earlier = &self.start.ids[self.start.ids.len() - self.start.reply_length..];
+        let has_stop_text = || sampling.find_stop(&vocabulary.text(&[earlier, &self.ids()].concat())).is_some();
+        self.stop = Some(match self.steps.len() {
+            _ if !sampling.stop.is_empty() && has_stop_text() => Stop::AtText,
+            _ if is_end => Stop::EndOfText,
+            taken if taken == self.length => Stop::Length,
+            taken if self.start.ids.len() + taken > *context => Stop::Context,
+            _ => return,
+        });
+        let message = self.message(vocabulary);
+        if message.thinking.is_some() {
+            let ids = self.ids();
+            let is_thinking = |&count: &usize| self.start.message(&ids[..count], sampling, vocabulary).text.is_empty();
+            // A mark that opens the thinking may take several tokens.
+            self.answer_start = (1..=ids.len()).rfind(is_thinking).unwrap_or(0);
+        }
+        self.message = Some(message);
     }
 
     pub fn has_reply(&self) -> bool {
@@ -188,6 +264,15 @@ impl Runs {
         self.runs.iter().filter(|run| !run.has_reply()).count()
     }
 
+    /// Those that ended without an answer, for each reason.
+    pub fn unanswered(&self) -> BTreeMap<&'static str, usize> {
+        let mut counts = BTreeMap::new();
+        for why in self.runs.iter().flat_map(Run::choices).filter_map(Run::why_no_answer) {
+            *counts.entry(why).or_default() += 1;
+        }
+        counts
+    }
+
     /// One run is always admitted.
     fn admit(&mut self, engine: &mut Engine) {
         let first = self.wave.end;
@@ -235,16 +320,8 @@ impl Job for Runs {
         let scorers = active.iter().map(|run| engine.info(&run.start.source)).collect::<Result<Vec<_>>>()?;
         let steps = engine.compute.map(&active, |index, run| run.choose(&scores[index], &scorers[index].vocabulary))?;
         let steps = steps.into_iter().collect::<Result<Vec<_>>>()?;
-        for ((run, step), ScorerInfo { vocabulary, context, .. }) in active.iter_mut().zip(steps).zip(scorers) {
-            let taken = run.steps.len() + 1;
-            if vocabulary.is_stop(step.id) {
-                run.stop = Some(Stop::EndOfText);
-            } else if taken == run.length {
-                run.stop = Some(Stop::Length);
-            } else if run.start.ids.len() + taken > context {
-                run.stop = Some(Stop::Context);
-            }
-            run.steps.push(step);
+        for ((run, step), scorer) in active.iter_mut().zip(steps).zip(scorers) {
+            run.take(step, &scorer);
         }
         if self.wave_is_over() {
             engine.release(&self.owners);

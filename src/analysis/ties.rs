@@ -1,6 +1,6 @@
 //! Where a prompt is fragile, and whether that matters.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::Job;
 use super::margin::{self, Margin, MarginCheck, Race};
@@ -170,7 +170,10 @@ impl Ties {
             .runs
             .remove(0);
 
-        ensure!(greedy.steps.iter().any(|step| step.standing.is_some()), margin::NO_FIGURES);
+        ensure!(greedy.steps.iter().any(|step| step.summary.gap().is_some()), margin::why_no_figures(&greedy));
+        if let Some(why) = greedy.why_no_answer().filter(|_| greedy.answer_start > 0) {
+            bail!("there is no verdict, as {why}");
+        }
         let whole = start.then(&greedy.ids());
         let given = (prompt.from..start.ids.len())
             .zip(&prompt.readings[0])

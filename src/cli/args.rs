@@ -147,8 +147,8 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
-    pub fn length(&self) -> usize {
-        self.n.unwrap_or(32)
+    pub fn length(&self) -> anyhow::Result<usize> {
+        Ok(self.n.or(self.prompt.chat.length()?).unwrap_or(32))
     }
 }
 
@@ -218,7 +218,8 @@ fn hide_what_an_audit_seldom_needs(flag: clap::Arg) -> clap::Arg {
     let is_about_scores =
         flag.get_help_heading().is_some_and(|heading| ["Sampling", MORE_STAGES, "Arithmetic"].contains(&heading));
     let is_seldom = ["theme", "details", "cache_mb", "mask", "date"].contains(&flag.get_id().as_str());
-    flag.hide(is_about_scores || is_seldom)
+    let is_hidden = (is_about_scores && flag.get_id() != "stop") || is_seldom;
+    flag.hide(is_hidden)
 }
 
 fn labels(text: &str) -> Result<Arc<[String]>, String> {

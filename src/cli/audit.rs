@@ -27,7 +27,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let subject = read_subject(args, earlier.as_ref())?;
     let sample = subject.set.sample();
     let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
-    let mut setup = args.screen.flags.over(defaults.suited_to(&sample), false)?;
+    let mut setup = args.screen.flags.over(args.chat.over(defaults.suited_to(&sample))?, false)?;
     let scorer = ScorerId::of(&setup.spec);
     check_arithmetic(&setup, &scorer)?;
     margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
@@ -40,6 +40,14 @@ pub fn run(args: &args::Audit) -> Result<()> {
     setup.settings.sampling = setup.settings.sampling.to_greedy();
 
     let mut session = Session::start_for_many(setup, &sample, target)?;
+    let for_labels =
+        args.labels.as_ref().map(|_| ", and where it can go on from a begun reply, some to follow each label");
+    let prompts = counted(subject.set.case_count(), "prompt");
+    session.announce(&format!(
+        "{prompts}, each with up to {}{}",
+        session.margin_in_words(),
+        for_labels.unwrap_or_default()
+    ));
     let Setup { arithmetic, settings, .. } = &session.setup;
     let mut audit = Audit::new(Plan::new(subject, session.model()?, *arithmetic, &settings.sampling)?);
     session.work(&mut audit)?;
@@ -85,7 +93,7 @@ fn read_subject(args: &args::Audit, earlier: Option<&EarlierAudit>) -> Result<Su
         say("note", &format!("{}: {note}", args.file.display()));
     }
     let earlier_length = earlier.map(|earlier| earlier.settings.n);
-    let length = args.n.or(earlier_length).unwrap_or(DEFAULT_LENGTH);
+    let length = args.n.or(earlier_length).or(args.chat.length()?).unwrap_or(DEFAULT_LENGTH);
     if let Some(then) = earlier_length.filter(|&then| then != length) {
         say("warning", &format!("the earlier audit had -n {then}, so replies may differ only in length; drop -n"));
     }

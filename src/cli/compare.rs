@@ -10,7 +10,7 @@ use crate::exploration::{Experiment, ScreenId, ViewState};
 use crate::report;
 
 pub fn run(args: &Compare) -> Result<()> {
-    let length = args.run_args.length();
+    let length = args.run_args.length()?;
     check_size(args.runs, length)?;
     check_tree_size(&args.run_args.save, (args.runs + 1) * length)?;
     let mut session = Session::for_runs(&args.run_args)?;

@@ -9,15 +9,22 @@ use super::Usage;
 use crate::exploration::Setup;
 use crate::kernels::Precision;
 use crate::limits;
-use crate::model::{Host, Kernels, ModelSpec};
+use crate::model::{Kernels, ModelSpec};
 use crate::report::Format;
-use crate::sampling::{Bias, Order, Stage, check_tie_gap, check_window};
+use crate::sampling::{Bias, Order, Stage, check_stop, check_tie_gap, check_window};
 use crate::scorer::{TieBreak, check_noise};
 use crate::server::parse_address;
 use crate::text::format::count;
 use crate::text::mask::Mask;
+use crate::token::unlabel;
 
 pub const MORE_STAGES: &str = "Penalties and more filters";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Switch {
+    On,
+    Off,
+}
 
 /// A flag that isn't given leaves its value as it was: the default, or what a file says.
 #[derive(Args)]
@@ -35,6 +42,9 @@ pub struct Flags {
     /// transformers (the default), llama.cpp, vllm, or the stages with commas
     #[arg(help_heading = "Sampling", long)]
     order: Option<Order>,
+    /// End a run where its reply holds this text, such as "\n"; can be repeated
+    #[arg(help_heading = "Sampling", long, value_name = "TEXT", allow_hyphen_values = true)]
+    stop: Vec<String>,
     /// Fixes the draws [default: random]
     #[arg(help_heading = "Sampling", long, allow_negative_numbers = true, value_parser = seed)]
     seed: Option<u64>,
@@ -64,6 +74,9 @@ pub struct Flags {
     /// Requests that may be out at once [default: 4]
     #[arg(help_heading = "Server", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::PARALLEL))]
     parallel: Option<usize>,
+    /// Send other requests around a repeated one, as real load would [default: on for a server that you host]
+    #[arg(help_heading = "Server", long, value_enum)]
+    traffic: Option<Switch>,
     /// How long to wait for one answer [default: 120]
     #[arg(help_heading = "Server", long, value_name = "SECONDS", allow_negative_numbers = true, value_parser = within(limits::TIMEOUT_SECONDS))]
     timeout: Option<usize>,
@@ -113,20 +126,24 @@ impl Flags {
             settings.sampling.set_bias(bias.clone()).map_err(Usage)?;
         }
         settings.sampling.window = self.penalty_window.map(|tokens| tokens as usize).or(settings.sampling.window);
+        if !self.stop.is_empty() {
+            settings.sampling.stop = check_stop(self.stop.iter().map(|text| unlabel(text)).collect()).map_err(Usage)?;
+        }
         put(&mut settings.sampling.order, &self.order);
         put(&mut settings.seed, &self.seed);
         put(&mut settings.tie_gap, &self.tie_gap);
         if let Some(address) = self.server()? {
-            let saved = if spec.host == Host::Local { "" } else { &spec.model[..] };
+            let saved = spec.host.address().map_or("", |_| &spec.model);
             *spec = ModelSpec::on_server(address, self.model.as_deref().unwrap_or(saved));
         } else if let Some(named) = self.model.as_deref().map(ModelSpec::named).transpose().map_err(|error| Usage(error.to_string()))?
             // Naming the model that a file already has keeps the file's revision.
-            && (named.model != spec.model || named.revision != ModelSpec::default().revision)
+            && ((&named.model, &named.host) != (&spec.model, &spec.host) || named.revision != ModelSpec::default().revision)
         {
             *spec = ModelSpec { kernels: spec.kernels, ..named };
         }
         put(&mut resources.request_limits.parallel, &self.parallel);
         put(&mut resources.request_limits.timeout, &self.timeout);
+        resources.request_limits.traffic = self.traffic.map(|switch| switch == Switch::On);
         put(&mut spec.revision, &self.revision);
         put(&mut spec.kernels, &self.kernels);
         resources.offline = self.offline;

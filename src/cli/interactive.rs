@@ -25,7 +25,7 @@ pub fn explore(args: &Explore) -> Result<()> {
         }
         given => given.unwrap_or_default(),
     };
-    let setup = args.screen.flags.over(Setup::for_screen().suited_to(&input), false)?;
+    let setup = args.screen.flags.over(args.prompt.chat.over(Setup::for_screen().suited_to(&input))?, false)?;
     check_arithmetic(&setup, &input.scorer(&setup.spec))?;
     let target = SaveTarget::confirm(&args.save)?;
     let mut app = App::new(setup, Pending::Prompt(input));
@@ -91,6 +91,11 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     };
     let setup = screen.flags.over(base.clone(), false)?;
     let scorer = if scorer.model().is_some() { ScorerId::of(&setup.spec) } else { scorer };
+    ensure!(
+        scorer.capabilities().scores_new_text || exploration.has_figures(),
+        "{}: this reply has no log-probabilities of alternatives; send the request with logprobs and top_logprobs, or score it with --model",
+        path.display()
+    );
     // What a file holds always opens; only what the flags change can be a wrong call.
     if setup.arithmetic != saved || setup.spec != base.spec {
         check_arithmetic(&setup, &scorer)?;

@@ -13,7 +13,12 @@ use crate::report;
 
 pub fn run(args: &Next) -> Result<()> {
     let input = args.prompt.required(&args.typed)?;
-    let mut session = Session::start(args.flags.over(Setup::fresh().suited_to(&input), false)?, &input, None)?;
+    let mut session = Session::start(
+        args.flags.over(args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?,
+        &input,
+        None,
+    )?;
+    session.announce("1 request");
     let mut predicted = Predict::new(vec![session.prompt.clone()]).finish(&mut session.engine, &working())?;
     let scores = predicted.scores.remove(0);
     let distribution = session.prompt.distribution(scores, &session.setup.settings.sampling, &session.vocabulary);

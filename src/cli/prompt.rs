@@ -1,18 +1,21 @@
 //! The flags that give the prompt: text, ids, typed-in scores or a chat.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use jiff::civil::Date;
 
+use super::flags::Switch;
 use super::{Usage, say};
+use crate::exploration::Setup;
 use crate::limits;
 use crate::prompts::Frame;
 use crate::scorer::{Input, List, Typed};
+use crate::server::UserRequest;
 use crate::text::files;
-use crate::token::{Chat, ChatMessage, TokenId, USER};
+use crate::token::{ChatMessage, TokenId, USER};
 
 #[derive(Args)]
 pub struct PromptArgs {
@@ -56,28 +59,56 @@ pub struct ChatArgs {
     /// Text that the reply starts with; implies --chat
     #[arg(help_heading = "Chat", long, value_name = "TEXT", allow_hyphen_values = true)]
     reply_start: Option<String>,
-    /// A JSON list of {role, content}, which a prompt follows; a final assistant message is continued; implies --chat
+    /// A whole JSON request, or a list of {role, content}, which a prompt follows; a final assistant message is continued; implies --chat
     #[arg(help_heading = "Chat", long, value_name = "FILE")]
     messages: Option<PathBuf>,
+    /// Whether a thinking model thinks [default: the template's or the server's own]; implies --chat
+    #[arg(help_heading = "Chat", long, value_enum)]
+    think: Option<Switch>,
     /// Today's date, for a template that writes it
     #[arg(help_heading = "Chat", long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Option<Date>,
+    /// What `--messages` holds, once that is read. It may be standard input.
+    #[arg(skip)]
+    request: OnceLock<UserRequest>,
 }
 
 impl ChatArgs {
     pub fn is_on(&self) -> bool {
-        self.chat || self.system.is_some() || self.reply_start.is_some() || self.messages.is_some()
+        self.chat
+            || self.system.is_some()
+            || self.reply_start.is_some()
+            || self.messages.is_some()
+            || self.think.is_some()
+    }
+
+    fn request(&self) -> Result<&UserRequest> {
+        let Some(path) = self.messages.as_ref().filter(|_| self.request.get().is_none()) else {
+            return Ok(self.request.get_or_init(UserRequest::default));
+        };
+        let request = UserRequest::from_json(&files::read_text(path, limits::PROMPT_BYTES)?);
+        let request = request.with_context(|| {
+            format!("{} isn't a JSON list of {{role, content}}, or a request with one", path.display())
+        })?;
+        Ok(self.request.get_or_init(|| request))
+    }
+
+    /// With the request's own settings, over which flags may be laid.
+    pub fn over(&self, setup: Setup) -> Result<Setup> {
+        Ok(Setup { settings: self.request()?.over(setup.settings), ..setup })
+    }
+
+    /// The request's own limit on its reply.
+    pub fn length(&self) -> Result<Option<usize>> {
+        Ok(self.request()?.length)
     }
 
     pub fn frame(&self) -> Result<Frame> {
-        let read = |path: &PathBuf| {
-            let messages = ChatMessage::list_from_json(&files::read_text(path, limits::PROMPT_BYTES)?);
-            let checked = messages.map(Chat::today).and_then(|chat| chat.check().map(|()| chat.messages));
-            checked.with_context(|| format!("{} isn't a JSON list of {{role, content}}", path.display()))
-        };
+        let UserRequest { messages, extras, .. } = self.request()?;
         Ok(Frame {
             is_chat: self.is_on(),
-            earlier: self.messages.as_ref().map(read).transpose()?.unwrap_or_default(),
+            earlier: messages.clone(),
+            extras: self.think.map_or(extras.clone(), |think| extras.with_think(think == Switch::On)),
             system: self.system.clone(),
             reply_start: self.reply_start.clone(),
             date: self.date,

@@ -1,6 +1,6 @@
 //! `neartie repeat`
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use super::Usage;
 use super::args::Repeat;
@@ -9,7 +9,7 @@ use super::session::{Session, check_size, check_tree_size};
 use crate::analysis::repeat::{self, RepeatCheck};
 use crate::exploration::{Experiment, ScreenId, Setup, ViewState};
 use crate::report::earlier::Earlier;
-use crate::report::repeat::report;
+use crate::report::repeat::{report, unanswered_in_words};
 use crate::sampling::Sampling;
 use crate::scorer::Input;
 use crate::text::format::{count, counted};
@@ -40,7 +40,7 @@ pub fn run(args: &Repeat) -> Result<()> {
             let input = args.run_args.prompt.required(&args.typed)?;
             let mut setup = Setup::fresh().suited_to(&input);
             setup.settings.sampling = Sampling::greedy();
-            (setup, input, 20, args.run_args.length())
+            (args.run_args.prompt.chat.over(setup)?, input, 20, args.run_args.length()?)
         }
     };
     let runs = args.runs.unwrap_or(runs);
@@ -60,6 +60,7 @@ pub fn run(args: &Repeat) -> Result<()> {
     if let Some(earlier) = &earlier {
         earlier.check_tokens(&session.request())?;
     }
+    session.announce(&session.repeats_in_words(runs));
     let mut check = RepeatCheck::new(&session.prompt, &session.setup.settings, runs, length);
     session.work(&mut check)?;
     check.runs.interrupt();
@@ -77,6 +78,6 @@ pub fn run(args: &Repeat) -> Result<()> {
     match change {
         Some(change) if change.outputs_changed => bail!("{change}"),
         _ if unchecked > 0 => bail!("{} of {} gave no reply", count(unchecked), counted(runs, "run")),
-        _ => Ok(()),
+        _ => unanswered_in_words(&check.runs).map_or(Ok(()), |words| Err(anyhow!(words))),
     }
 }

@@ -12,6 +12,7 @@ use super::save::SaveTarget;
 use super::stopping::{self, Stopped};
 use super::{Usage, args, print, say};
 use crate::analysis::Job;
+use crate::analysis::drift::{MOST_REPEATS, REPEATS};
 use crate::analysis::runs::{Run, Runs};
 use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
@@ -20,7 +21,8 @@ use crate::limits;
 use crate::model::{Access, Model, ModelInfo, ModelSpec, Progress};
 use crate::report::{Format, Report, Request};
 use crate::scorer::{Engine, Input, Prefix, ScorerId, Source};
-use crate::text::format::count;
+use crate::server::Server;
+use crate::text::format::{count, counted};
 use crate::text::mask;
 use crate::text::printable;
 use crate::token::Vocabulary;
@@ -72,10 +74,15 @@ impl Session {
 
     /// If the model is on a server: fails early if that can't be used, and says what its figures lack.
     fn connect(self, input: &Input) -> Result<Self> {
-        if let Some(server) = self.info.as_ref().and_then(|model| model.server.as_ref())
-            && let Some(caveat) = server.connect(input.is_chat())?
-        {
-            say("note", caveat);
+        let chat = if let Input::Chat(chat) = input { Some(chat) } else { None };
+        if let Some(server) = self.server() {
+            server.identify(chat)?;
+            self.announce("up to 12 requests of a token or so, to find out what it can do");
+            server.connect(chat)?.inspect(|caveat| say("note", caveat));
+        }
+        let model = self.server().map_or(&self.setup.spec.model[..], Server::model);
+        if let Some(named) = chat.and_then(|chat| chat.extras.model()).filter(|&named| named != model) {
+            say("note", &format!("the request names the model {named}, but this is {model}; --model chooses another"));
         }
         check_biases(
             &self.setup.settings.sampling,
@@ -84,6 +91,30 @@ impl Session {
             self.info.as_deref(),
         )?;
         Ok(self)
+    }
+
+    fn server(&self) -> Option<&Server> {
+        self.info.as_ref()?.server.as_deref()
+    }
+
+    /// Says what is about to be sent, if that may cost money.
+    pub fn announce(&self, requests: &str) {
+        if self.server().is_some_and(|server| !server.is_users_own()) {
+            say("note", &format!("this server may charge; sending {requests}"));
+        }
+    }
+
+    /// What so many repeats of a request take.
+    pub fn repeats_in_words(&self, repeats: usize) -> String {
+        match self.server().is_some_and(Server::adds_traffic) {
+            true => format!("{}, each after another request", counted(repeats, "repeat")),
+            false => counted(repeats, "repeat"),
+        }
+    }
+
+    /// The same for a margin.
+    pub fn margin_in_words(&self) -> String {
+        self.repeats_in_words(if self.server().is_some_and(Server::adds_traffic) { MOST_REPEATS } else { REPEATS })
     }
 
     pub fn model(&self) -> Result<&Arc<ModelInfo>> {
@@ -97,11 +128,12 @@ impl Session {
 
     pub fn for_runs(run_args: &args::RunArgs) -> Result<Self> {
         let input = run_args.prompt.required(&TypedArgs::default())?;
-        let setup = run_args.flags.over(Setup::fresh().suited_to(&input), false)?;
+        let setup = run_args.flags.over(run_args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?;
         Self::start(setup, &input, SaveTarget::confirm(&run_args.save)?)
     }
 
     pub fn generate(&mut self, runs: Vec<Run>) -> Result<Vec<Run>> {
+        self.announce(&counted(runs.len(), "request"));
         self.engine.compute.keeps_scores = false;
         let mut runs = Runs::new(runs);
         self.work(&mut runs)?;
@@ -122,13 +154,12 @@ impl Session {
 
     pub fn request(&self) -> Request<'_> {
         let model_hash = self.info.as_ref().map_or("", |info| &info.hash);
-        let server = self.info.as_ref().and_then(|info| info.server.as_deref());
         Request {
             setup: self.setup.clone(),
             prompt: self.prompt.clone(),
             vocabulary: &self.vocabulary,
             model_hash,
-            server,
+            server: self.server(),
         }
     }
 

@@ -17,7 +17,8 @@ pub fn run(args::Ties { influence, run_args: args }: &args::Ties) -> Result<()> 
         ensure!(session.prompt.source.scorer.capabilities().scores_every_token, Usage(NEEDS_EVERY_SCORE.into()));
         margin::check_scorer(&session.prompt.source.scorer).map_err(|why| Usage(why.into()))?;
     }
-    let found = Ties::find(&mut session.engine, &session.prompt, &session.setup.settings, args.length(), &working())?;
+    session.announce(&format!("1 request, up to {}, and one for each side of a close race", session.margin_in_words()));
+    let found = Ties::find(&mut session.engine, &session.prompt, &session.setup.settings, args.length()?, &working())?;
     let influence = match (&found.margin, &session.info) {
         (Some((margin, _)), Some(model)) if *influence => {
             let text = session.prompt.then(&found.greedy.ids());
@@ -34,7 +35,7 @@ pub fn run(args::Ties { influence, run_args: args }: &args::Ties) -> Result<()> 
         }
         _ => None,
     };
-    let report = report::ties::report(&session.request(), &found, influence.as_ref(), args.length())?;
+    let report = report::ties::report(&session.request(), &found, influence.as_ref(), args.length()?)?;
     session.finish(&report, &args.output, ViewState { view: ScreenId::Tree, ..ViewState::default() }, |tree| {
         tree.graft_ties(&found)
     })

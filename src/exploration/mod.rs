@@ -80,7 +80,11 @@ impl Exploration {
     }
 
     /// Carries what was made with the model `saved` over to the one now loaded, and says so if that is another.
-    pub fn adopt(&mut self, saved: &ModelSpec, info: &ModelInfo) -> Result<Option<String>> {
+    pub fn adopt(&mut self, saved: &ModelSpec, info: &Arc<ModelInfo>) -> Result<Option<String>> {
+        if !ScorerId::of(saved).capabilities().scores_new_text && *saved != *info.spec {
+            self.carry_log_to(info)?;
+            return Ok(Some(format!("The logged reply is scored anew by {}.", info.spec.title(&info.spec.model))));
+        }
         let now = ModelIdentity::new(&info.spec, Some(info));
         let is_used = self.uses(saved);
         let other = self.others.iter_mut().find(|other| other.spec == *saved);

@@ -58,8 +58,7 @@ pub struct ModelInfo {
 
 impl ModelInfo {
     /// Of a model on a server or in a log. Contacts nothing.
-    pub fn of_remote(spec: &ModelSpec, request_limits: RequestLimits) -> Self {
-        let learned = Arc::new(Learned::default());
+    pub fn of_remote(spec: &ModelSpec, request_limits: RequestLimits, learned: Arc<Learned>) -> Self {
         let server =
             spec.host.address().map(|address| Server::new(address, &spec.model, request_limits, learned.clone()));
         Self {
@@ -93,7 +92,7 @@ pub struct Model {
 impl Model {
     pub fn load(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
         if spec.host != Host::Local {
-            let info = Arc::new(ModelInfo::of_remote(spec, access.request_limits));
+            let info = Arc::new(ModelInfo::of_remote(spec, access.request_limits, Arc::default()));
             return Ok(Self { network: None, info, slot_floats: 0 });
         }
         Self::read(spec, access, threads, progress).with_context(|| format!("can't load {}", spec.model))

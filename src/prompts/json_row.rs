@@ -6,12 +6,37 @@ use serde_json::{Map, Value, json};
 use super::Row;
 use super::columns::{Columns, is_same_name, is_system};
 use super::read::Collector;
+use crate::sampling::Stage;
+use crate::server::UserRequest;
 use crate::token::{ASSISTANT, Chat, ChatMessage, SYSTEM, USER};
 
 /// The fields of an object with one of these names count as the row's own.
 const WRAPPERS: [&str; 8] = ["body", "params", "request", "vars", "item", "input", "inputs", "outputs"];
 /// A list of messages under one of these names is the prompt.
 const CHAT_NAMES: [&str; 7] = ["messages", "conversations", "conversation", "contents", "chat", "input", "prompt"];
+
+/// Beside a row's messages these are a request's fields, and not columns of data.
+const REQUEST_FIELDS: [&str; 19] = [
+    "stop",
+    "stop_sequences",
+    "response_format",
+    "tools",
+    "tool_choice",
+    "parallel_tool_calls",
+    "functions",
+    "function_call",
+    "chat_template_kwargs",
+    "reasoning_effort",
+    "logit_bias",
+    "grammar",
+    "json_schema",
+    "guided_choice",
+    "structured_outputs",
+    "presence_penalty",
+    "frequency_penalty",
+    "repetition_penalty",
+    "repeat_penalty",
+];
 
 type Fields = Map<String, Value>;
 
@@ -37,7 +62,7 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
     let Some(name) = chat_name else {
         let places = columns.find(&headings)?;
         places.note.iter().for_each(|note| rows.note(note.clone()));
-        return places.row(cell);
+        return with_request(places.row(cell)?, &fields, rows);
     };
     let mut messages = messages(&fields, name)?;
     let answer = messages.pop_if(|last| last.role == ASSISTANT).map(|last| last.content.trim().to_owned());
@@ -46,7 +71,36 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
     ensure!(chat.question_index().is_some() && chat.reply_start().is_none(), "its messages don't end with a question");
     let row = columns.find_beside_text(&headings)?.row_without_text(&cell)?;
     let expected = row.expected.clone().or(answer.filter(|answer| !answer.is_empty()));
-    Ok(Row { text: Some(chat.question().into()), messages: Some(chat.messages), expected, ..row })
+    with_request(
+        Row { text: Some(chat.question().into()), messages: Some(chat.messages), expected, ..row },
+        &fields,
+        rows,
+    )
+}
+
+/// A batch file's row is all request. Of any other, only the fields that nothing else could mean.
+fn with_request(row: Row, fields: &Fields, rows: &mut Collector) -> Result<Row> {
+    let is_batch = fields.contains_key("custom_id");
+    let is_read =
+        |name: &str| ["custom_id", "method", "url"].contains(&name) || CHAT_NAMES.contains(&name) || is_system(name);
+    let mut fields = fields.clone();
+    fields.retain(|name, _| {
+        if is_batch { !is_read(name) } else { row.messages.is_some() && REQUEST_FIELDS.contains(&name.as_str()) }
+    });
+    let UserRequest { stages, stop, length, extras, .. } = UserRequest::of_fields(fields)?;
+    if let Some((stage, _)) = stages.iter().find(|&&(stage, value)| stage.adjusts() && value != stage.definition().off)
+    {
+        bail!("it has a penalty of its own; take that out, and give --{} for all rows", stage.name());
+    }
+    if let Some((name, _)) = extras.acting().next().filter(|_| row.messages.is_none()) {
+        bail!("its “{name}” can go only with a chat's messages");
+    }
+    if length.is_some() || stages.iter().any(|&(stage, value)| stage == Stage::Temperature && value > 0.0) {
+        rows.note(
+            "the requests' own temperature and length aren't used: each reply is greedy, and -n tokens long.".into(),
+        );
+    }
+    Ok(Row { extras, stop, ..row })
 }
 
 fn unwrapped(mut fields: Fields) -> Fields {
@@ -89,8 +143,11 @@ fn messages(fields: &Fields, name: &str) -> Result<Vec<ChatMessage>> {
             Some("gpt" | "model" | "bot") => Some(ASSISTANT),
             role => role,
         };
-        let message = serde_json::from_value(json!({ "role": role, "content": field(&["content", "value", "parts"]) }));
-        message.ok().with_context(|| format!("its message {number} isn't a role with a text"))
+        let mut plain = json!({ "role": role, "content": field(&["content", "value", "parts"]) });
+        for name in ["name", "tool_calls", "tool_call_id"].into_iter().filter(|name| !message[name].is_null()) {
+            plain[name] = message[name].clone();
+        }
+        serde_json::from_value(plain).ok().with_context(|| format!("its message {number} isn't a role with a text"))
     };
     system.iter().chain(list).zip(1..).map(read).collect()
 }

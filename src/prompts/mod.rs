@@ -18,7 +18,7 @@ pub use self::read::Recipe;
 pub use self::wording::Wording;
 use crate::limits;
 use crate::scorer::Input;
-use crate::token::{Chat, ChatMessage, USER};
+use crate::token::{Chat, ChatMessage, Extras, USER};
 
 /// Short reviews for the lesson, and for a first look at the Audit screen.
 pub const REVIEWS: &str = include_str!("../../assets/reviews.txt");
@@ -48,6 +48,11 @@ struct Row {
     messages: Option<Vec<ChatMessage>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expected: Option<String>,
+    /// Of a row that is a whole request.
+    #[serde(default, skip_serializing_if = "Extras::is_empty")]
+    extras: Extras,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    stop: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -74,6 +79,8 @@ pub struct Frame {
     pub system: Option<String>,
     pub reply_start: Option<String>,
     pub date: Option<jiff::civil::Date>,
+    #[serde(default, skip_serializing_if = "Extras::is_empty")]
+    pub extras: Extras,
 }
 
 impl Frame {
@@ -88,6 +95,7 @@ impl Frame {
 
     fn before(&self, messages: Vec<ChatMessage>) -> Chat {
         let mut chat = Chat::today([self.earlier.clone(), messages].concat());
+        chat.extras = self.extras.clone();
         chat.date = self.date.unwrap_or(chat.date);
         match &self.system {
             Some(system) => chat.with_system(system),
@@ -152,6 +160,11 @@ impl<'a> Case<'a> {
         self.row().expected.as_deref()
     }
 
+    /// Those of its own request.
+    pub fn stop(self) -> &'a [String] {
+        &self.row().stop
+    }
+
     pub fn wording(self) -> Option<&'a Wording> {
         self.template.map(|template| &self.set.templates[template])
     }
@@ -174,7 +187,8 @@ impl<'a> Case<'a> {
     /// It is made afresh each time, as all of them together may be far larger than the file.
     pub fn input(self) -> Input {
         let frame = &self.set.frame;
-        let chat = |messages| Input::Chat(frame.begin_reply(frame.before(messages)));
+        let extras = self.row().extras.and(&frame.extras);
+        let chat = |messages| Input::Chat(Chat { extras: extras.clone(), ..frame.begin_reply(frame.before(messages)) });
         match &self.row().messages {
             Some(messages) => chat(messages.clone()).with_text(self.text()),
             None if frame.is_chat => chat(vec![ChatMessage::new(USER, self.text())]),

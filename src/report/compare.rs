@@ -1,6 +1,7 @@
 //! The greedy run beside sampled ones.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -11,7 +12,7 @@ use crate::analysis::compare::{self, Lineup, Loop};
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
 use crate::text::format::{self, percent};
-use crate::token::{Spelling, TokenId};
+use crate::token::{Message, Spelling, TokenId};
 
 #[derive(Serialize)]
 struct Comparison {
@@ -28,7 +29,8 @@ struct Entry {
     seed: Option<u64>,
     temperature: f64,
     ids: Vec<TokenId>,
-    text: String,
+    #[serde(flatten)]
+    message: Arc<Message>,
     diverges_at: Option<usize>,
     r#loop: Option<Loop>,
     repetition: f64,
@@ -80,6 +82,10 @@ pub fn summary(greedy: &Run, runs: &[Run]) -> String {
         format::counted(runs.len(), "sampled run"),
         format::counted(compare::distinct(runs), "different text")
     );
+    if let Some(why) = runs.iter().find_map(Run::why_no_answer) {
+        let unanswered = runs.iter().filter(|run| run.why_no_answer().is_some()).count();
+        return format!("{runs_gave} In {}, there is no answer: {why}.", format::count(unanswered));
+    }
     match Departures::of(greedy) {
         None => {
             format!("{runs_gave} The chance of the greedy text depends on figures that the server doesn't show.")
@@ -98,7 +104,7 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
         Entry {
             seed: Some(run.settings.seed),
             temperature: run.settings.sampling.temperature(),
-            text: request.vocabulary.text(&ids),
+            message: run.message(request.vocabulary),
             diverges_at: compare::divergence(greedy, run),
             r#loop: compare::find_loop(&ids),
             repetition: compare::repetition(&ids),
@@ -129,7 +135,7 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
         {
             writeln!(text, "  ({note})")?;
         }
-        writeln!(text, "  {}\n", request.line(&entry.ids))?;
+        writeln!(text, "  {}\n", request.said(run))?;
     }
     writeln!(text, "{}", summary(greedy, runs))?;
     request.report(

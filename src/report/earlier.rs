@@ -17,7 +17,7 @@ use crate::scorer::{Input, List, Typed};
 use crate::text::{fields, files};
 use crate::token::{TokenId, shared_start};
 
-pub(super) const VERSION: u64 = 2;
+pub(super) const VERSION: u64 = 3;
 
 /// A report that `repeat --json` wrote.
 pub struct Earlier {
@@ -139,7 +139,7 @@ impl Earlier {
             earlier_server_fingerprints: self.results.server_fingerprints.clone(),
             fingerprint_changed,
             outputs_changed: diverges_at.is_some() || (counts_matter && now != then),
-            is_complete: runs.unchecked() == 0,
+            is_complete: runs.unchecked() == 0 && runs.unanswered().is_empty(),
             diverges_at,
         }
     }

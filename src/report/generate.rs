@@ -1,5 +1,7 @@
 //! One run, step by step.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
@@ -7,12 +9,15 @@ use serde_json::json;
 use super::{Report, Request, Table, Token, table};
 use crate::analysis::runs::{self, Run, Stop};
 use crate::text::format::{self, percent};
-use crate::token::TokenId;
+use crate::token::{Message, TokenId};
 
 #[derive(Serialize)]
 struct Generated {
     ids: Vec<TokenId>,
-    text: String,
+    #[serde(flatten)]
+    message: Arc<Message>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    more_choices: Vec<Arc<Message>>,
     stop: Option<Stop>,
     steps: Vec<Step>,
 }
@@ -47,7 +52,9 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
         near_tie: step.summary.is_tie(run.settings.tie_gap),
     };
     let steps = (run.start.ids.len()..).zip(&run.steps).map(step).collect();
-    let generated = Generated { ids: run.ids(), text: request.vocabulary.text(&run.ids()), stop: run.stop, steps };
+    let more_choices = run.more_choices.iter().map(|choice| choice.message(request.vocabulary)).collect();
+    let generated =
+        Generated { ids: run.ids(), message: run.message(request.vocabulary), more_choices, stop: run.stop, steps };
 
     let row = |(step, of_run): (&Step, &runs::Step)| {
         let position = step.position.to_string();
@@ -71,6 +78,7 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     let ending = match run.stop {
         Some(Stop::EndOfText) if run.start.transcript.is_some() => "\nStopped: the model ended its reply.\n",
         Some(Stop::EndOfText) => "\nStopped: the model ended the text.\n",
+        Some(Stop::AtText) => "\nStopped at a stop text.\n",
         Some(Stop::Context) => "\nStopped: the model's context is full.\n",
         Some(Stop::Server) => "\nStopped: the server cut the reply short.\n",
         Some(Stop::Interrupted) => "\nStopped part-way.\n",
@@ -81,14 +89,20 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     } else {
         ""
     };
-    let whole = match &run.start.transcript {
-        Some(transcript) => transcript.chat.reply_start().unwrap_or_default().to_owned() + &generated.text,
-        None => request.vocabulary.text(&run.start.then(&generated.ids).ids),
+    let before = match &run.start.transcript {
+        Some(transcript) => transcript.chat.reply_start().unwrap_or_default().to_owned(),
+        None => request.vocabulary.text(&run.start.ids),
     };
+    let mut whole = before + &generated.message.shown();
+    for (choice, number) in generated.more_choices.iter().zip(2..) {
+        whole += &format!("\n\nChoice {number}: {}", choice.shown());
+    }
+    let lacks = [("There is no answer", run.why_no_answer()), ("Some figures are missing", run.lacks_figures)];
+    let lacks: String = lacks.iter().filter_map(|(what, why)| Some(format!("\n{what}: {}.\n", (*why)?))).collect();
     request.report(
         json!({ "n": length }),
         &generated,
         Table::of_fields(&["steps"], COLUMNS),
-        &format!("{steps}\n{whole}\n{ending}{unknown}"),
+        &format!("{steps}\n{whole}\n{ending}{lacks}{unknown}"),
     )
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Request, Token};
-use crate::analysis::drift::REPEATS;
+use crate::analysis::drift::{MOST_REPEATS, REPEATS};
 use crate::analysis::influence::Influence;
 use crate::analysis::margin::{Margin, Measure, Race, Verdict};
 use crate::text::{cells, format, one_line};
@@ -14,6 +14,9 @@ pub fn measure(measure: Measure) -> String {
     match measure {
         Measure::SimulatedServer => "bf16 with each split of a simulated busy server".into(),
         Measure::RealRepeats => format!("the drift in {REPEATS} repeats on the server"),
+        Measure::RealTraffic => {
+            format!("{REPEATS} to {MOST_REPEATS} repeats among other traffic, with the cache warm and cold")
+        }
     }
 }
 
@@ -44,7 +47,7 @@ impl MarginFields {
             wobble,
             smallest_gap,
             measured_against: measure(margin.measure),
-            unmeasured: (margin.measure == Measure::RealRepeats).then_some(margin.unmeasured),
+            unmeasured: (margin.measure != Measure::SimulatedServer).then_some(margin.unmeasured),
         }
     }
 }
@@ -54,8 +57,9 @@ pub fn verdict(margin: &Margin) -> String {
     let wobble = format::gap(Some(margin.wobble));
     let caveats = caveats(margin);
     let meaning = match margin.verdict {
-        Verdict::Flips if margin.measure == Measure::RealRepeats => "another token wins or ties",
+        Verdict::Flips if margin.measure != Measure::SimulatedServer => "another token wins or ties",
         Verdict::Flips => "another token wins",
+        Verdict::AtRisk if margin.unmeasured > 0 => "the reply stays, but not surely",
         Verdict::AtRisk => "the reply stays, but only just",
         Verdict::Holds => "the reply stays",
     };
@@ -66,12 +70,12 @@ pub fn verdict(margin: &Margin) -> String {
     )
 }
 
-pub const NO_DRIFT: &str = "No drift was seen, but a busier server may have some.";
+pub const NO_DRIFT: &str = "Hardly any drift was seen, but a busier server may have more.";
 
 /// What a verdict from a server leaves open.
 fn caveats(margin: &Margin) -> String {
     let mut caveats = String::new();
-    if margin.wobble == 0.0 && margin.verdict == Verdict::Holds {
+    if margin.saw_no_drift() && margin.verdict == Verdict::Holds {
         caveats += &format!(" {NO_DRIFT}");
     }
     if margin.unmeasured > 0 {

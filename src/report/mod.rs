@@ -19,6 +19,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::data::Table;
+use crate::analysis::runs::Run;
 use crate::exploration::Setup;
 use crate::scorer::{Capabilities, Prefix};
 use crate::server::{RequestLimits, Server};
@@ -145,20 +146,32 @@ impl Request<'_> {
             prompt,
             own,
         };
-        let json = serde_json::to_value(Envelope {
+        let sampling = &self.setup.settings.sampling;
+        // An audit has no one chat.
+        let chat = self.prompt.transcript.as_ref().map(|transcript| transcript.chat.clone());
+        let chat = chat.or((settings.own["chat"] == true).then(|| Chat::asking("")));
+        let own_settings = self.server.map(|server| server.own_settings(chat, sampling)).unwrap_or_default();
+        let mut json = serde_json::to_value(Envelope {
             model,
             fingerprint: self.fingerprint(),
             prompt_ids: &self.prompt.ids,
-            server: self.server.map(|server| json!({ "kind": server.kind(), "requests": server.requests() })),
+            server: self.server.map(
+                |server| json!({ "kind": server.kind(), "requests": server.requests(), "own_settings": own_settings }),
+            ),
             settings,
             body,
         })?;
+        if let Some(settings) = json["settings"].as_object_mut() {
+            settings.retain(|name, _| !own_settings.contains(&name.as_str()));
+        }
 
         let how =
             self.server.map_or_else(|| source.arithmetic.to_string(), |server| counted(server.requests(), "request"));
-        let sampling = &self.setup.settings.sampling;
         let seed = self.setup.settings.seed;
         let mut heading = format!("{name} · {how} · {sampling} · seed {seed} · fingerprint {}\n", self.fingerprint());
+        if !own_settings.is_empty() {
+            heading += &format!("Left to the server's own defaults: {}\n", own_settings.join(", "));
+        }
         if !self.prompt.ids.is_empty() {
             let prompt = self.prompt.line(&self.spelling());
             let shown = match prompt.strip_suffix(' ') {
@@ -170,7 +183,12 @@ impl Request<'_> {
         Ok(Report { json, table, text: format!("{heading}\n{text}") })
     }
 
-    /// A run's text on one line.
+    /// All that a run says, on one line.
+    fn said(&self, run: &Run) -> String {
+        one_line(&run.message(self.vocabulary).shown())
+    }
+
+    /// Tokens' text on one line.
     fn line(&self, ids: &[TokenId]) -> String {
         one_line(&self.vocabulary.text(ids))
     }

@@ -34,7 +34,8 @@ struct Rest {
 
 #[derive(Serialize)]
 struct Candidate {
-    rank: usize,
+    /// `None` for a token that a server wrote from outside its best few.
+    rank: Option<usize>,
     #[serde(flatten)]
     token: Token,
     logit: f64,
@@ -55,7 +56,7 @@ pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Res
     let scores = distribution.scores();
     let if_exact = |probability| distribution.among_top().is_none().then_some(probability);
     let candidate = |(rank, id)| Candidate {
-        rank,
+        rank: (rank <= scores.ranked()).then_some(rank),
         token: request.token(id),
         logit: scores.logit(id),
         adjusted_logit: distribution.ranking().logit(id),
@@ -92,11 +93,11 @@ fn text(next: &Next, distribution: &Distribution) -> String {
     let scores = distribution.scores();
     let shown = Vec::from_iter(1..=next.candidates.len());
     let longest = shown.iter().map(|&rank| distribution.probability(rank)).fold(f64::MIN_POSITIVE, f64::max);
-    let row = |candidate: &Candidate| {
-        let probability = distribution.probability(candidate.rank);
+    let row = |(candidate, &rank): (&Candidate, &usize)| {
+        let probability = distribution.probability(rank);
         let bar = cells::bar(probability / longest * BAR_CELLS, '▇');
         [
-            candidate.rank.to_string(),
+            candidate.rank.map_or(format::UNKNOWN.into(), |rank| rank.to_string()),
             candidate.token.label.clone(),
             format::logit(candidate.logit),
             percent(candidate.raw_probability),
@@ -108,10 +109,10 @@ fn text(next: &Next, distribution: &Distribution) -> String {
         [String::new(), name, String::new(), percent(raw_probability), percent(probability), String::new()]
     };
     let others = match next.unseen {
-        Some(unseen) => distribution.sum(&Vec::from_iter(shown.len() + 1..=unseen.after)),
+        Some(_) => distribution.sum(&Vec::from_iter(shown.len() + 1..=scores.len())),
         None => distribution.tail(&shown),
     };
-    let mut rows: Vec<[String; 6]> = next.candidates.iter().map(row).collect();
+    let mut rows: Vec<[String; 6]> = next.candidates.iter().zip(&shown).map(row).collect();
     rows.extend(
         (others.count > 0).then(|| {
             group(format!("({} more)", count(others.count)), others.raw_probability, Some(others.probability))

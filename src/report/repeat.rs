@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -16,7 +17,7 @@ use crate::analysis::repeat::{self, Output, RepeatCheck};
 use crate::analysis::runs::{Runs, Step};
 use crate::text::format::{self, count, counted, percent};
 use crate::text::one_line;
-use crate::token::TokenId;
+use crate::token::{Message, TokenId};
 
 #[derive(Serialize)]
 struct Repeated<'a> {
@@ -24,9 +25,10 @@ struct Repeated<'a> {
     vocabulary_hash: String,
     outputs: Vec<Entry>,
     distinct: usize,
-    /// False if any run has no reply.
+    /// False if any run has no reply, or no answer.
     complete: bool,
     unchecked: usize,
+    unanswered: usize,
     shared_prefix: usize,
     rows_computed: Option<usize>,
     #[serde(flatten)]
@@ -38,6 +40,8 @@ struct Repeated<'a> {
 #[derive(Serialize)]
 struct Served<'a> {
     drift: Option<f64>,
+    /// Whether the runs went among other requests, with the cache warm and cold.
+    traffic: bool,
     failed: usize,
     failures: BTreeSet<&'a str>,
     server_fingerprints: &'a BTreeSet<String>,
@@ -48,7 +52,9 @@ struct Entry {
     hash: String,
     count: usize,
     ids: Vec<TokenId>,
-    text: String,
+    #[serde(flatten)]
+    message: Arc<Message>,
+    answered: bool,
     fork: Option<Fork>,
 }
 
@@ -79,15 +85,24 @@ pub const BUSY_NOTE: &str =
 
 /// What a real server's runs show beside their outputs.
 pub fn drift_in_words(runs: &Runs) -> String {
-    let drift = match drift(&runs.runs) {
-        None => "No two runs have log-probabilities to compare.".into(),
-        Some(0.0) => "After the same text, the log-probabilities were equal in every run.".into(),
-        drift => format!("After the same text, a token's log-probability drifted by up to {}.", format::gap(drift)),
+    let drift = match (drift(&runs.runs), runs.runs.iter().find_map(|run| run.lacks_figures)) {
+        (None, None) => "No two runs have log-probabilities to compare.".into(),
+        (None | Some(0.0), Some(why)) => format!("The drift is unknown: {why}."),
+        (Some(0.0), None) => "After the same text, the log-probabilities were equal in every run.".into(),
+        (drift, _) => {
+            format!("After the same text, a token's log-probability drifted by up to {}.", format::gap(drift))
+        }
     };
     match &runs.requests.failures[..] {
         [] => drift,
         all @ [(_, why), ..] => format!("{drift} Left out: {} that failed ({why}).", counted(all.len(), "request")),
     }
+}
+
+/// `None` if every run has an answer.
+pub fn unanswered_in_words(runs: &Runs) -> Option<String> {
+    let sentence = |(why, runs): (&str, usize)| format!("{} gave no answer: {why}.", counted(runs, "run"));
+    Some(runs.unanswered().into_iter().map(sentence).collect::<Vec<_>>().join(" ")).filter(|words| !words.is_empty())
 }
 
 pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) -> Result<Report> {
@@ -102,7 +117,8 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         hash: repeat::hash(&output.ids),
         count: output.count,
         ids: output.ids.clone(),
-        text: request.vocabulary.text(&output.ids),
+        message: output.run.message(request.vocabulary),
+        answered: output.run.why_no_answer().is_none(),
         fork: output.fork.as_ref().map(|fork| Fork {
             from: fork.from,
             at: fork.step,
@@ -116,12 +132,14 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         version: earlier::VERSION,
         vocabulary_hash: request.vocabulary.hash(),
         outputs: outputs.iter().map(entry).collect(),
-        distinct: outputs.len(),
-        complete: runs.unchecked() == 0,
+        distinct: repeat::distinct(&outputs),
+        complete: runs.unchecked() == 0 && runs.unanswered().is_empty(),
+        unanswered: runs.unanswered().values().sum(),
         unchecked: runs.unchecked(),
         shared_prefix: repeat::shared_prefix(&outputs),
         rows_computed: (!request.capabilities().writes_replies).then_some(runs.rows_computed),
-        served: request.server.map(|_| Served {
+        served: request.server.map(|server| Served {
+            traffic: server.adds_traffic(),
             drift: drift(&runs.runs),
             failed: runs.requests.failures.len(),
             failures: runs.requests.failures.iter().map(|(_, why)| &why[..]).collect(),
@@ -136,7 +154,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
 
 /// One for each output, and one for the runs that gave none.
 fn rows(report: &Value) -> Vec<Value> {
-    let unchecked = (report["complete"] == false).then(|| json!({ "hash": "unchecked", "count": report["unchecked"] }));
+    let unchecked = (report["unchecked"] != 0).then(|| json!({ "hash": "unchecked", "count": report["unchecked"] }));
     items(&report["outputs"]).iter().cloned().chain(unchecked).collect()
 }
 
@@ -154,26 +172,33 @@ fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
                 fork.cause
             )?;
         }
-        writeln!(text, "  {}\n", request.line(&entry.ids))?;
+        writeln!(text, "  {}\n", one_line(&entry.message.shown()))?;
     }
     let distinct = counted(repeated.distinct, "distinct output");
     let is_in_words = runs.iter().flat_map(|run| &run.steps).all(|step| step.logit.is_none());
     let shared = counted(repeated.shared_prefix, if is_in_words { "word" } else { "token" });
     write!(text, "{distinct} in {}", counted(runs.len() - repeated.unchecked, "run"))?;
-    if !repeated.complete {
+    if repeated.unchecked > 0 {
         write!(text, ", with {} more unchecked", count(repeated.unchecked))?;
     }
     write!(text, ". Shared start: {shared}.")?;
-    match request.server {
+    match &repeated.served {
         None => writeln!(text, " Rows computed: {}.", count(all.rows_computed))?,
-        Some(server) => {
-            writeln!(text, " Sent up to {} at a time.\n{}", server.request_limits.parallel, drift_in_words(all))?;
+        Some(served) => {
+            let parallel = request.setup.resources.request_limits.parallel;
+            let company = if served.traffic {
+                "each after another request, with the prompt's cache cold, partly warm and warm in turn"
+            } else {
+                "with no other traffic of its own; --traffic on adds some"
+            };
+            writeln!(text, "\nSent up to {parallel} at a time, {company}.\n{}", drift_in_words(all))?;
             let fingerprints: Vec<String> = all.requests.fingerprints.iter().map(|print| one_line(print)).collect();
             if !fingerprints.is_empty() {
                 writeln!(text, "The server's fingerprints: {}.", fingerprints.join(", "))?;
             }
         }
     }
+    text.extend(unanswered_in_words(all).map(|words| words + "\n"));
     let arithmetic = request.prompt.source.arithmetic;
     if let Some(logit) = runs.first().and_then(|run| run.steps.first()?.logit).filter(|_| arithmetic.busy) {
         let precision = arithmetic.precision;

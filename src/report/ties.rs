@@ -1,6 +1,7 @@
 //! The near-ties of a prompt and its greedy continuation.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -15,7 +16,7 @@ use crate::analysis::scan::perplexity;
 use crate::analysis::ties::{Departures, NearTie, Ties, future_ids, rejoin};
 use crate::text::format::{self, counted, percent};
 use crate::text::{cells, one_line};
-use crate::token::TokenId;
+use crate::token::{Message, TokenId};
 
 #[derive(Serialize)]
 struct Found {
@@ -23,7 +24,8 @@ struct Found {
     #[serde(skip_serializing_if = "Option::is_none")]
     influence: Option<Vec<Word>>,
     ties: Vec<Tie>,
-    text: String,
+    #[serde(flatten)]
+    message: Arc<Message>,
     steps: Vec<Step>,
     prompt_tokens: Vec<Given>,
     prompt_perplexity: Option<f64>,
@@ -132,7 +134,7 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
         margin: found.margin.as_ref().map(|(margin, _)| MarginFields::of(request, margin)),
         influence: influence.map(|influence| influence.by_word().map(word).collect()),
         ties: found.ties.iter().filter_map(tie).collect(),
-        text: request.vocabulary.text(&found.greedy.ids()),
+        message: found.greedy.message(request.vocabulary),
         steps: found.greedy.steps.iter().enumerate().map(step).collect(),
         prompt_tokens: request.prompt.ids.iter().enumerate().map(given).collect(),
         prompt_perplexity: perplexity(found.prompt.readings[0].iter().filter_map(|reading| reading.standing)),
@@ -189,7 +191,7 @@ fn word_table(request: &Request, influence: &Influence) -> String {
 
 fn text(request: &Request, found: &Found, greedy: &Run, departures: Option<&Departures>) -> Result<String> {
     let whole = greedy.start.then(&greedy.ids());
-    let mut text = format!("Greedy: {}\n", request.line(&greedy.ids()).trim_start_matches(' '));
+    let mut text = format!("Greedy: {}\n", request.said(greedy).trim_start_matches(' '));
     for (in_prompt, place) in
         [(false, "in the continuation"), (true, "inside the prompt, where the given token can't flip")]
     {

@@ -116,7 +116,8 @@ impl Candidates {
     /// Keeps the candidates at these indices.
     pub fn keep(&mut self, indices: Range<usize>) {
         // A cut that reaches no seen token may fall anywhere among the unseen ones.
-        self.unseen = if indices.end < self.len() { Some(0.0) } else { self.unseen.filter(|&weight| weight == 0.0) };
+        let reaches_seen = indices.end < self.len().min(self.survivors.ranked());
+        self.unseen = if reaches_seen { Some(0.0) } else { self.unseen.filter(|&weight| weight == 0.0) };
         self.kept = self.kept.start + indices.start..self.kept.start + indices.end.min(self.len());
         self.best = self.survivors.logit(self.nth(0));
     }

@@ -7,7 +7,7 @@ use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Bias, Settings, Stage, check_tie_gap, check_window};
+use super::{Bias, Settings, Stage, check_stop, check_tie_gap, check_window};
 use crate::text::fields::Checked;
 
 impl Serialize for Settings {
@@ -29,6 +29,9 @@ impl Serialize for Settings {
         fields.serialize_entry("ban", &bans.iter().map(|ban| &ban.text).collect::<Vec<_>>())?;
         fields.serialize_entry("penalty_window", &self.sampling.window)?;
         fields.serialize_entry("order", &self.sampling.order)?;
+        if !self.sampling.stop.is_empty() {
+            fields.serialize_entry("stop", &self.sampling.stop)?;
+        }
         fields.serialize_entry("seed", &self.seed)?;
         fields.serialize_entry("tie_gap", &self.tie_gap)?;
         fields.end()
@@ -75,6 +78,7 @@ impl<'de> Visitor<'de> for SettingsVisitor {
                     settings.sampling.window = window.map_err(Error::custom)?.map(|tokens| tokens as usize);
                 }
                 ("order", _) => settings.sampling.order = fields.next_value()?,
+                ("stop", _) => settings.sampling.stop = check_stop(fields.next_value()?).map_err(Error::custom)?,
                 ("seed", _) => settings.seed = fields.next_value()?,
                 ("tie_gap", _) => settings.tie_gap = fields.next_value_seed(Checked(check_tie_gap))?,
                 _ => _ = fields.next_value::<IgnoredAny>()?,

@@ -19,7 +19,7 @@ pub use self::context::Context;
 pub use self::distribution::{Distribution, Mixture, Tail};
 pub use self::order::{BIAS_IS_FIRST, Order};
 pub use self::scores::{Scores, Unseen};
-pub use self::settings::{Sampling, Settings, check_tie_gap, check_window};
+pub use self::settings::{Sampling, Settings, check_stop, check_tie_gap, check_window};
 pub use self::stages::Stage;
 pub use self::stages::bias::Bias;
 pub use self::summary::{Standing, Summary};

@@ -24,6 +24,8 @@ pub struct Scores {
     last_totals: Mutex<(Vec<f64>, Vec<f64>)>,
     /// From a server: the few tokens that it shows, best first. `logits` are then their log-probabilities.
     seen: Option<Vec<TokenId>>,
+    /// The last of those is the token that the server wrote, from an unknown rank further down.
+    has_outsider: bool,
     /// The model's own scores, if a stage has changed these. Raw probabilities and standings are always theirs.
     origin: Option<Arc<Scores>>,
     /// How many tokens no stage has ruled out.
@@ -86,6 +88,7 @@ impl Scores {
             bands: OnceLock::new(),
             last_totals: Mutex::default(),
             seen: None,
+            has_outsider: false,
             origin: None,
         }
     }
@@ -94,6 +97,20 @@ impl Scores {
     pub fn of_seen(mut seen: Vec<(TokenId, f64)>) -> Option<Self> {
         seen.retain(|(_, log_probability)| log_probability.is_finite());
         (!seen.is_empty()).then(|| Self::rank_seen(seen))
+    }
+
+    /// A server's, again from what was kept of them.
+    pub fn of_summary(summary: &Summary) -> Option<Self> {
+        Some(Self::of_seen(summary.seen().collect())?.ending_in_outsider(summary.own().has_outsider))
+    }
+
+    pub fn ending_in_outsider(self, has_outsider: bool) -> Self {
+        Self { has_outsider, ..self }
+    }
+
+    /// How many of the best are known to have no unseen token between them.
+    pub fn ranked(&self) -> usize {
+        self.len() - usize::from(self.has_outsider)
     }
 
     fn rank_seen(mut seen: Vec<(TokenId, f64)>) -> Self {
@@ -106,7 +123,10 @@ impl Scores {
     pub fn unseen(&self) -> Option<Unseen> {
         let seen = &self.own().seen.as_ref()?;
         let shown: f64 = self.own().logits.iter().map(|logit| logit.exp()).sum();
-        Some(Unseen { after: seen.len(), raw_probability: (1.0 - shown).max(0.0) })
+        Some(Unseen {
+            after: seen.len() - usize::from(self.own().has_outsider),
+            raw_probability: (1.0 - shown).max(0.0),
+        })
     }
 
     /// Whether they are of every token.
@@ -338,6 +358,7 @@ impl Scores {
             leaders: leaders.filter(|(_, gap)| gap.is_finite()).collect(),
             entropy_bits: self.raw_entropy_bits(),
             best_log_probability: self.seen.as_ref().map(|_| self.best),
+            has_outsider: self.has_outsider,
             own: self.origin.as_ref().map(|origin| Box::new(origin.summary())),
         }
     }

@@ -10,6 +10,7 @@ use super::stages::Stage;
 use super::stages::bias::Bias;
 use crate::limits;
 use crate::text::format::{self, count};
+use crate::text::one_line;
 
 /// A value for each stage, and their order.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,12 +21,14 @@ pub struct Sampling {
     /// How many of the last tokens the penalties count.
     pub window: Option<usize>,
     pub order: Order,
+    /// A run ends once its reply holds one of these.
+    pub stop: Arc<[String]>,
 }
 
 impl Default for Sampling {
     fn default() -> Self {
         let values = std::array::from_fn(|index| Stage::VARIANTS[index].definition().off);
-        Self { values, biases: Arc::default(), window: None, order: Order::default() }
+        Self { values, biases: Arc::default(), window: None, order: Order::default(), stop: Arc::default() }
     }
 }
 
@@ -36,7 +39,7 @@ impl Sampling {
 
     /// What takes the best token here: T = 0, after the penalties and the bias that come before the temperature.
     pub fn to_greedy(&self) -> Self {
-        let mut greedy = Self::greedy();
+        let mut greedy = Self { stop: self.stop.clone(), ..Self::greedy() };
         let before = self.order.stages().into_iter().take_while(|&stage| stage != Stage::Temperature);
         for stage in before.filter(|&stage| stage.adjusts() && self.is_on(stage)) {
             greedy = Self { window: self.window, order: self.order, ..greedy };
@@ -94,6 +97,11 @@ impl Sampling {
 
     pub fn remove_bias(&mut self, text: &str) {
         Arc::make_mut(&mut self.biases).retain(|bias| bias.text != text);
+    }
+
+    /// The byte at which the first stop text begins.
+    pub fn find_stop(&self, reply: &str) -> Option<usize> {
+        self.stop.iter().filter_map(|stop| reply.find(stop)).min()
     }
 
     pub fn temperature(&self) -> f64 {
@@ -158,8 +166,15 @@ impl fmt::Display for Sampling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = Stage::all().filter(|&stage| stage == Stage::Temperature || self.is_on(stage));
         let window = self.window.map(|window| format!("window {window}"));
-        f.write_str(&shown.map(|stage| self.describe(stage)).chain(window).collect::<Vec<_>>().join(", "))
+        let stops = self.stop.iter().map(|stop| format!("stop at “{}”", one_line(stop)));
+        f.write_str(&shown.map(|stage| self.describe(stage)).chain(window).chain(stops).collect::<Vec<_>>().join(", "))
     }
+}
+
+pub fn check_stop(texts: Vec<String>) -> Result<Arc<[String]>, String> {
+    let fits = texts.len() <= limits::STOP_TEXTS && texts.iter().all(|text| !text.is_empty());
+    fits.then(|| texts.into())
+        .ok_or_else(|| format!("stop takes up to {} texts, none of them empty", limits::STOP_TEXTS))
 }
 
 pub fn check_window(tokens: f64) -> Result<f64, String> {

@@ -16,6 +16,9 @@ pub struct Summary {
     /// From a server, so that its chart can be drawn again without a request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub best_log_probability: Option<f64>,
+    /// The last leader is the token that a server wrote, from an unknown rank further down.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_outsider: bool,
     /// Of the model's own scores, if penalties or a bias have changed these.
     #[serde(skip)]
     pub own: Option<Box<Summary>>,

@@ -3,6 +3,7 @@
 use super::{Arithmetic, Prefix};
 use crate::kernels::Precision;
 use crate::model::{Host, Kernels, ModelSpec};
+use crate::token::Chat;
 
 #[derive(Clone, Copy)]
 pub struct Capabilities {
@@ -22,6 +23,8 @@ pub struct Capabilities {
     pub continues_reply: bool,
     /// Each score takes a request, which can cost money, so nothing is scored unless the user asks.
     pub costs_requests: bool,
+    /// A repeated request goes among others, with its cache warm and cold, as on a server that the user hosts.
+    pub adds_traffic: bool,
     /// Its arithmetic is chosen here. Otherwise it has its own, which can only be measured.
     pub takes_arithmetic: bool,
     /// Unloading it frees memory, and loses nothing.
@@ -34,7 +37,9 @@ pub struct Capabilities {
 impl Capabilities {
     /// Whether it can go on from any token that follows this text.
     pub fn continues(&self, text: &Prefix) -> bool {
-        self.reads_text && (self.continues_reply || text.transcript.is_none())
+        let can_go_on =
+            |chat: &Chat| self.continues_reply && (self.shows_tokenizer || chat.extras.constraint().is_none());
+        self.reads_text && text.transcript.as_ref().is_none_or(|transcript| can_go_on(&transcript.chat))
     }
 
     /// Says why not, if it can't run under this arithmetic.
@@ -54,6 +59,7 @@ const LOCAL: Capabilities = Capabilities {
     holds_weights: true,
     continues_reply: true,
     costs_requests: false,
+    adds_traffic: false,
     hidden_layers: None,
     check_arithmetic: |_| Ok(()),
 };
@@ -70,6 +76,7 @@ pub(super) const SERVER: Capabilities = Capabilities {
     holds_weights: false,
     continues_reply: false,
     costs_requests: true,
+    adds_traffic: false,
     hidden_layers: Some("a server doesn't show its layers; that takes a local model"),
     check_arithmetic: |arithmetic| {
         if !arithmetic.is_default() {

@@ -127,6 +127,12 @@ impl Engine {
         self.predict(&[Query::next(prefix.clone())])?.concat().pop().context("the scorer gave no scores")
     }
 
+    /// See [`Scorer::next_of_more_tokens`].
+    pub fn next_of_more_tokens(&mut self, prefix: &Prefix) -> Result<Arc<Scores>> {
+        let (scorer, compute) = self.scorer(&prefix.source.scorer)?;
+        scorer.next_of_more_tokens(prefix, compute)
+    }
+
     /// See [`Scorer::layers`]. Simulated noise goes on the last, as that is the chart's.
     pub fn layers(&mut self, prefix: &Prefix, imposed: &[Router]) -> Result<Vec<Layer>> {
         let (scorer, compute) = self.scorer(&prefix.source.scorer)?;

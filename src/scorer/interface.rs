@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::{Capabilities, Prefix};
@@ -17,6 +17,11 @@ pub trait Scorer: Send {
 
     /// For each query, the scores of the positions that it asks for, without simulated noise.
     fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>>;
+
+    /// Where a scorer shows only its best tokens: the scores after one text, with as many as it can give.
+    fn next_of_more_tokens(&mut self, prefix: &Prefix, compute: &mut Compute) -> Result<Arc<Scores>> {
+        self.predict(&[Query::next(prefix.clone())], compute)?.concat().pop().context("the scorer gave no scores")
+    }
 
     /// Reads one more piece of a text that is too long for one step, and gives the share that is
     /// read. `None` once `predict` has at most a step left to do.

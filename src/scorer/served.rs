@@ -11,7 +11,7 @@ use super::interface::{Compute, Scorer};
 use super::{Capabilities, Prefix, Query, ScorerInfo, capabilities};
 use crate::kernels::Interrupted;
 use crate::limits;
-use crate::sampling::{Sampling, Scores};
+use crate::sampling::Scores;
 use crate::server::{Ending, PendingReply, Reply, ReplyRequest, Server};
 use crate::token::Vocabulary;
 
@@ -28,15 +28,15 @@ pub struct ServerScorer {
 
 /// For one greedy token after this text.
 pub fn request_after(prefix: &Prefix) -> Result<ReplyRequest> {
-    let (messages, ids) = match &prefix.transcript {
+    let (chat, ids) = match &prefix.transcript {
         None => (None, &prefix.ids[..]),
         Some(transcript) => {
             let reply =
                 prefix.ids.get(transcript.length..).context("a server gives no scores inside a chat's messages")?;
-            (Some(transcript.chat.messages.clone()), reply)
+            (Some(transcript.chat.clone()), reply)
         }
     };
-    Ok(ReplyRequest { messages, ids: ids.into(), sampling: Sampling::greedy(), seed: 0, length: 1, is_isolated: false })
+    Ok(ReplyRequest::new(chat, ids.into()))
 }
 
 /// Stops early on an interrupt.
@@ -71,15 +71,15 @@ impl ServerScorer {
         pending.outcome().context("the request is still out")?.clone().map_err(|error| anyhow!(error))
     }
 
-    fn next(&mut self, prefix: &Prefix, compute: &Compute) -> Result<Arc<Scores>> {
-        let mut ask = request_after(prefix)?;
-        let is_chat = ask.messages.is_some();
+    fn next(&mut self, prefix: &Prefix, is_wide: bool, compute: &Compute) -> Result<Arc<Scores>> {
+        let mut ask = ReplyRequest { is_wide, ..request_after(prefix)? };
+        let is_chat = ask.chat.is_some();
         if !self.server.is_connected(is_chat) {
             self.reply(ReplyRequest { length: 0, ..ask.clone() }, compute)?;
         }
         ask.sampling = self.server.sampling_for_scores(is_chat);
         let mut so_far = Vec::new();
-        if is_chat && !ask.ids.is_empty() && !self.server.continues_reply() {
+        if !ask.ids.is_empty() && !self.info().capabilities.continues(prefix) {
             so_far = std::mem::take(&mut ask.ids);
             ask.length = (so_far.len() + 1).next_multiple_of(STRIDE);
         }
@@ -90,6 +90,10 @@ impl ServerScorer {
         );
         match reply.tokens.get(so_far.len()).and_then(|token| token.scores.clone()) {
             Some(scores) => Ok(scores),
+            None if let Some(why) = reply.lacks_figures => bail!("there are no figures here: {why}"),
+            None if reply.message.ends_in_thinking() => {
+                bail!("the server gives no figures for thinking; try --think off")
+            }
             None if reply.ending == Ending::Stop && reply.tokens.len() <= so_far.len() + 1 => {
                 bail!("the server ends its reply here, and gives no figures for that")
             }
@@ -106,16 +110,24 @@ impl Scorer for ServerScorer {
         ScorerInfo {
             vocabulary: Arc::new(Vocabulary::of_server(self.server.learned.clone())),
             context: limits::CONTEXT,
-            capabilities: Capabilities { continues_reply: self.server.continues_reply(), ..capabilities::SERVER },
+            capabilities: Capabilities {
+                continues_reply: self.server.continues_reply(),
+                adds_traffic: self.server.adds_traffic(),
+                ..capabilities::SERVER
+            },
         }
     }
 
     fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>> {
         let answer = |Query { prefix, from, .. }: &Query| {
             ensure!(*from == prefix.ids.len(), "a server gives no scores inside a text");
-            Ok(vec![self.next(prefix, compute)?])
+            Ok(vec![self.next(prefix, false, compute)?])
         };
         queries.iter().map(answer).collect()
+    }
+
+    fn next_of_more_tokens(&mut self, prefix: &Prefix, compute: &mut Compute) -> Result<Arc<Scores>> {
+        self.next(prefix, true, compute)
     }
 
     fn start_reply(&mut self, ask: ReplyRequest) -> Result<PendingReply> {

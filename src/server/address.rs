@@ -1,7 +1,11 @@
 //! A server's address, as people paste it.
 
+use std::net::IpAddr;
+
 use anyhow::{Result, bail, ensure};
 use ureq::http::Uri;
+
+pub(super) const AZURE_QUERY: &str = "?api-version=";
 
 const ENDPOINTS: [&str; 8] = [
     "/chat/completions",
@@ -17,9 +21,11 @@ const ENDPOINTS: [&str; 8] = [
 /// The server's root, without `/v1` or an endpoint. No message repeats the text, which may hold a secret.
 pub fn parse_address(text: &str) -> Result<String> {
     let text = text.trim().split('#').next().unwrap_or_default();
+    let (text, query) = text.split_at(text.find('?').unwrap_or(text.len()));
+    let is_version = |version: &str| version.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     ensure!(
-        !text.contains(['@', '?']),
-        "a server's address takes no password or query; put the key into NEARTIE_API_KEY"
+        !text.contains('@') && (query.is_empty() || query.strip_prefix(AZURE_QUERY).is_some_and(is_version)),
+        "a server's address takes no password, and no query but Azure's api-version; put the key into NEARTIE_API_KEY"
     );
     let (scheme, rest) = match text.split_once("://") {
         Some(parts) => parts,
@@ -33,7 +39,7 @@ pub fn parse_address(text: &str) -> Result<String> {
         matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(|host| !host.is_empty()),
         "a server's address looks like http://localhost:8080"
     );
-    Ok(address)
+    Ok(address + query)
 }
 
 /// Plain HTTP for this machine and for a port of its own, but a key never leaves the machine that way by a guess.
@@ -44,7 +50,7 @@ fn usual_scheme(address: &str, has_key: bool) -> Result<&'static str> {
         _ if uri.host().is_some_and(is_loopback) => Ok("http"),
         None => Ok("https"),
         Some(_) if has_key => {
-            bail!("with a key, start the address with https://, or with http:// to send the key unencrypted")
+            bail!("with a key, start the address with https:// or http://")
         }
         Some(_) => Ok("http"),
     }
@@ -56,16 +62,43 @@ pub(super) fn api_key() -> Option<String> {
 
 /// `localhost:8080`
 pub fn host_and_port(address: &str) -> &str {
-    address.split('/').nth(2).unwrap_or(address)
+    address.split(['/', '?']).nth(2).unwrap_or(address)
+}
+
+fn host_of(address: &str) -> String {
+    address.parse::<Uri>().unwrap_or_default().host().unwrap_or_default().into()
+}
+
+/// Whether anyone on the way could read what is sent there.
+pub(super) fn is_in_clear(address: &str) -> bool {
+    address.starts_with("http://") && !is_loopback(&host_of(address))
+}
+
+/// Whether it is this machine, or one on its private network.
+pub(super) fn is_private(address: &str) -> bool {
+    let host = host_of(address);
+    match host.trim_matches(['[', ']']).parse() {
+        Ok(IpAddr::V4(ip)) => ip.is_loopback() || ip.is_private(),
+        Ok(IpAddr::V6(ip)) => ip.is_loopback() || ip.is_unique_local(),
+        Err(_) => !host.contains('.') || [".local", ".lan", ".internal"].iter().any(|end| host.ends_with(end)),
+    }
 }
 
 pub(super) fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_this_machine_gets_a_key_in_clear_and_only_a_private_address_is_the_users_own() {
+        let addresses =
+            ["http://localhost:1", "http://[::1]:1", "http://10.0.0.2:1", "https://box", "http://example.com"];
+        assert_eq!(addresses.map(is_in_clear), [false, false, true, false, true]);
+        assert_eq!(addresses.map(is_private), [true, true, true, true, false]);
+    }
 
     #[test]
     fn every_way_to_paste_an_address_gives_the_root() {

@@ -7,11 +7,13 @@ use serde_json::Value;
 use ureq::Agent;
 use ureq::http::{Request, StatusCode, Uri};
 
-use super::address::{api_key, is_loopback};
+use super::address::{AZURE_QUERY, api_key, is_in_clear, is_loopback};
+use super::entries::list;
 use crate::text::format::size;
 use crate::text::{cells, one_line};
 use crate::{http, limits};
 
+const KEY_IN_CLEAR: &str = "NEARTIE_KEY_OVER_HTTP";
 const RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -23,6 +25,9 @@ pub enum Failure {
     /// The server doesn't know the endpoint or a field, so another form of the request may do.
     #[error("{0}")]
     Refused(String),
+    /// The key is missing, wrong, or not allowed this.
+    #[error("{0}")]
+    Forbidden(String),
     /// The request never got there.
     #[error("{0}")]
     Unreached(String),
@@ -55,6 +60,11 @@ impl Client {
             requests: AtomicUsize::new(0),
             has_answered: AtomicBool::new(false),
         }
+    }
+
+    /// Azure has the model's name in the address.
+    pub fn azure_deployment(&self) -> Option<&str> {
+        Some(self.address.split_once(AZURE_QUERY)?.0.split_once("/deployments/")?.1)
     }
 
     pub fn requests(&self) -> usize {
@@ -92,7 +102,8 @@ impl Client {
             let may_pass = matches!(status.as_u16(), 408 | 429 | 502..=504 | 520..=529);
             return Err(match status.as_u16() {
                 300..=399 => Failure::Other(format!("{message}, and no redirect is followed; give the final address")),
-                401 | 403 => Failure::Other(format!("{message}; put a valid key into NEARTIE_API_KEY")),
+                403 if said.contains("logprobs") => Failure::Refused(message),
+                401 | 403 => Failure::Forbidden(format!("{message}; put a valid key into NEARTIE_API_KEY")),
                 429 if text.contains("insufficient_quota") => Failure::Other(message),
                 _ if may_pass && wait > LONGEST_WAIT => {
                     Failure::Other(format!("{message}; it asks for a wait of {} s", wait.as_secs()))
@@ -107,9 +118,17 @@ impl Client {
     }
 
     fn send_once(&self, path: &str, body: Option<&Value>) -> Result<(StatusCode, Option<Duration>, String), Failure> {
-        let mut request = Request::builder().uri(format!("{}{path}", self.address));
-        if let Some(key) = &self.key {
-            request = request.header("authorization", format!("Bearer {key}"));
+        let (root, query) = self.address.split_at(self.address.find('?').unwrap_or(self.address.len()));
+        let mut request = Request::builder().uri(format!("{root}{path}{query}"));
+        match &self.key {
+            Some(_) if is_in_clear(root) && std::env::var_os(KEY_IN_CLEAR).is_none_or(|value| value != "1") => {
+                let why = "would carry the key unencrypted to another machine; use https://, or if that is meant, set";
+                return Err(Failure::Other(format!("{root} {why} {KEY_IN_CLEAR}=1")));
+            }
+            // Azure takes only its tokens as a bearer's, and they are JWTs.
+            Some(key) if !query.is_empty() && !key.starts_with("eyJ") => request = request.header("api-key", key),
+            Some(key) => request = request.header("authorization", format!("Bearer {key}")),
+            None => {}
         }
         self.requests.fetch_add(1, Ordering::Relaxed);
         let sent = match body {
@@ -157,6 +176,16 @@ impl Client {
 }
 
 /// Each server has a place of its own for it.
-pub fn error_message(answer: &Value) -> Option<&str> {
-    ["/error/message", "/error", "/message", "/detail"].iter().find_map(|place| answer.pointer(place)?.as_str())
+pub fn error_message(answer: &Value) -> Option<String> {
+    match answer {
+        Value::String(message) => Some(message.clone()),
+        Value::Array(errors) => errors.iter().find_map(error_message),
+        Value::Object(_) => {
+            let message = ["error", "message", "detail", "msg"].iter().find_map(|name| error_message(&answer[name]))?;
+            // FastAPI names the field apart.
+            let field = list(&answer["loc"]).last().and_then(Value::as_str);
+            Some(field.map_or(message.clone(), |field| format!("{field}: {message}")))
+        }
+        _ => None,
+    }
 }

@@ -1,24 +1,33 @@
 //! One model on one server. Nothing is sent until something is asked, and then it first finds out what the server can do.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::address::is_private;
+use super::body::{self, body, merge};
 use super::client::{Client, Failure};
+use super::entries::list;
 use super::identity::{Identity, Kind};
-use super::reply::{Reply, TOP};
+use super::quirks::Quirk;
+use super::reply::{Background, Reply};
 use super::request::{Endpoint, ReplyRequest};
-use super::shapes::{Answer, Ending};
+use super::route::Route;
+use super::shapes::Choice;
+use super::traffic;
+use crate::sampling::random::random_seed;
 use crate::sampling::{Bias, Sampling, Stage};
-use crate::token::{ASSISTANT, Chat, ChatMessage, FIRST_OWN_ID, Learned, TokenId, USER};
+use crate::token::{Chat, ChatMessage, FIRST_OWN_ID, Learned, TokenId};
 
 const PROBE: &str = "My favourite animal is the";
-/// What older APIs allow in place of `TOP`.
-const FEWER: usize = 5;
+/// How many alternatives a wide request to llama.cpp asks for.
+const WIDE: usize = 1_000;
+/// Without other traffic, identical requests start up to this far apart, so that they meet in changing batches.
+const STAGGER_MS: u64 = 250;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct RequestLimits {
@@ -26,22 +35,15 @@ pub struct RequestLimits {
     pub parallel: usize,
     /// In seconds, for one request.
     pub timeout: usize,
+    /// Whether a repeated request goes among others. `None` is yes on the user's own server.
+    #[serde(skip)]
+    pub traffic: Option<bool>,
 }
 
 impl Default for RequestLimits {
     fn default() -> Self {
-        Self { parallel: 4, timeout: 120 }
+        Self { parallel: 4, timeout: 120, traffic: None }
     }
-}
-
-/// How plain text, or a chat, is best sent to this server.
-#[derive(Clone, Copy)]
-struct Route {
-    endpoint: Endpoint,
-    /// 0 if it gives no log-probabilities.
-    top: usize,
-    /// Whether those are the model's own, from before the temperature and the filters.
-    is_raw: bool,
 }
 
 pub struct Server {
@@ -55,6 +57,7 @@ pub struct Server {
     chat_route: OnceLock<Route>,
     /// Held while finding out, so that requests that start together do it once.
     probing: Mutex<()>,
+    quirks: Mutex<Vec<Quirk>>,
     /// The ids that this server has given. One from a saved file may be another model's.
     given_ids: Mutex<HashSet<TokenId>>,
 }
@@ -71,6 +74,7 @@ impl Server {
             text_route: OnceLock::new(),
             chat_route: OnceLock::new(),
             probing: Mutex::default(),
+            quirks: Mutex::default(),
             given_ids: Mutex::default(),
         }
     }
@@ -91,27 +95,48 @@ impl Server {
 
     /// Whether it can go on from a part of a chat's reply. Ollama leaves that to each model's template.
     pub fn continues_reply(&self) -> bool {
-        matches!(self.kind(), Some(Kind::LlamaCpp | Kind::Vllm))
+        matches!(self.kind(), Some(Kind::LlamaCpp | Kind::Vllm | Kind::Sglang))
     }
 
-    /// Finds out what the server can do, and says what its figures lack.
-    pub fn connect(&self, is_chat: bool) -> Result<Option<&'static str>> {
-        Ok(match self.route(is_chat)?.1 {
-            Route { top: 0, .. } => Some("this server gives no log-probabilities, so its text is taken word by word"),
-            Route { is_raw: false, .. } => Some(
-                "this server's log-probabilities come after its sampling, so only runs at T = 1 without a filter have figures",
-            ),
-            _ => None,
-        })
+    /// Whether it is a program that people host themselves, on this machine or its private network. Any other may charge.
+    pub fn is_users_own(&self) -> bool {
+        is_private(&self.address) && !matches!(self.kind(), None | Some(Kind::OpenAi | Kind::Other))
+    }
+
+    /// Whether a repeated request goes among others, with its prompt's cache warm and cold.
+    pub fn adds_traffic(&self) -> bool {
+        self.request_limits.traffic.unwrap_or_else(|| self.is_users_own())
+    }
+
+    /// The settings that aren't sent, so that the server's own defaults hold.
+    pub fn own_settings(&self, chat: Option<Chat>, sampling: &Sampling) -> Vec<&'static str> {
+        let Some((&route, kind)) = self.known_route(chat.is_some()).get().zip(self.kind()) else { return Vec::new() };
+        let request = ReplyRequest { sampling: sampling.clone(), ..ReplyRequest::new(chat, Vec::new()) };
+        let endpoint = self.endpoint(kind, route, &request).unwrap_or(route.endpoint);
+        let has_no_seed = endpoint == Endpoint::Responses || self.quirks().contains(&Quirk::NoSeed);
+        body::left_to_server(endpoint, kind, sampling).into_iter().chain(has_no_seed.then_some("seed")).collect()
+    }
+
+    fn quirks(&self) -> MutexGuard<'_, Vec<Quirk>> {
+        self.quirks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Finds out what kind it is, which costs nothing. A chat's request may name the model.
+    pub fn identify(&self, chat: Option<&Chat>) -> Result<&Identity> {
+        let named = chat.and_then(|chat| chat.extras.model());
+        get_or_find(&self.identity, || Identity::find(&self.client, &self.wanted_model, named))
+    }
+
+    /// Finds out what the server can do, and says what its figures may lack.
+    pub fn connect(&self, chat: Option<&Chat>) -> Result<Option<&'static str>> {
+        Ok(self.route(chat)?.1.lacks_figures(&Sampling::default().with(Stage::Temperature, 0.5)))
     }
 
     /// The sampling under which a reply has the model's own log-probabilities: greedy, where the server allows.
     pub fn sampling_for_scores(&self, is_chat: bool) -> Sampling {
-        if self.known_route(is_chat).get().is_none_or(|route| route.is_raw) {
-            Sampling::greedy()
-        } else {
-            Sampling::default()
-        }
+        let greedy = Sampling::greedy();
+        let has_figures = self.known_route(is_chat).get().is_none_or(|route| route.lacks_figures(&greedy).is_none());
+        if has_figures { greedy } else { Sampling::default() }
     }
 
     pub fn is_connected(&self, is_chat: bool) -> bool {
@@ -123,76 +148,127 @@ impl Server {
     }
 
     /// Waits for the reply. A length of 0 only connects.
-    pub(super) fn ask(&self, ask: &ReplyRequest, is_wanted: &dyn Fn() -> bool) -> Result<Reply> {
-        let (identity, route) = self.route(ask.messages.is_some())?;
-        if ask.length == 0 {
-            return Ok(Reply { tokens: Vec::new(), text_hash: 0, ending: Ending::Length, fingerprint: None });
+    pub(super) fn ask(&self, request: &ReplyRequest, is_wanted: &dyn Fn() -> bool) -> Result<Reply> {
+        let (identity, route) = self.route(request.chat.as_ref())?;
+        if request.length == 0 {
+            return Ok(Reply::new(Vec::new(), Background::default(), &self.learned));
         }
-        if let Some(setting) = route.endpoint.lacks(identity.kind, &ask.sampling) {
-            bail!("this server takes no {setting}; turn it off");
-        }
-        let mut reply = self.send(identity, route, ask, is_wanted)?;
-        if reply.has_scores() && reply.tokens.iter().filter(|token| token.scores.is_some()).count() > ask.length {
-            reply.tokens.truncate(ask.length);
-            reply.ending = Ending::Length;
-        }
-        if !route.is_raw && ask.sampling.active().next().is_some() {
-            for token in &mut reply.tokens {
-                token.log_probability = None;
-                token.scores = None;
+        match request.repeat {
+            Some(repeat) if self.adds_traffic() => {
+                let other = traffic::before(request, repeat, &self.learned);
+                // It is only company. If the server is failing, the request itself will say so.
+                let _ = self.send(identity, Route { top: 0, ..route }, &other, is_wanted);
             }
+            Some(_) if self.request_limits.parallel > 1 => {
+                std::thread::sleep(Duration::from_millis(random_seed() % STAGGER_MS))
+            }
+            _ => {}
+        }
+        let mut reply = self.send(identity, route, request, is_wanted)?;
+        // A server may write more than was asked for.
+        if reply.tokens.iter().filter(|token| token.scores.is_some()).count() > request.length {
+            reply.cut(request.length, &self.learned);
+        }
+        if let Some(why) = route.lacks_figures(&request.sampling) {
+            reply.drop_figures(why);
         }
         Ok(reply)
+    }
+
+    /// A whole chat goes where the user's own program would send it.
+    fn endpoint(&self, kind: Kind, route: Route, request: &ReplyRequest) -> Result<Endpoint> {
+        let is_begun =
+            !request.ids.is_empty() || request.chat.as_ref().is_some_and(|chat| chat.reply_start().is_some());
+        let endpoint = match (&request.chat, route.endpoint) {
+            (Some(_), _) if is_begun && !self.continues_reply() => {
+                bail!("this server can't continue a reply that has been begun")
+            }
+            (Some(chat), _) if is_begun && let Some(name) = chat.extras.constraint() => {
+                bail!("a reply that has been begun can't go on under the request's “{name}”")
+            }
+            (Some(_), Endpoint::LlamaCpp) if !is_begun => Endpoint::Chat,
+            (Some(_), Endpoint::Responses) if Endpoint::Responses.lacks(kind, request).is_some() => Endpoint::Chat,
+            (_, endpoint) => endpoint,
+        };
+        if let Some(setting) = endpoint.lacks(kind, request) {
+            bail!("this server takes no {setting}; turn it off");
+        }
+        Ok(endpoint)
     }
 
     fn send(
         &self,
         identity: &Identity,
         route: Route,
-        ask: &ReplyRequest,
+        request: &ReplyRequest,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Reply> {
-        let prompt = match (&ask.messages, route.endpoint) {
-            (None, Endpoint::LlamaCpp) => self.text_and_ids("", &ask.ids)?,
-            (Some(messages), Endpoint::LlamaCpp) => {
-                let body = json!({ "model": identity.model, "messages": messages });
+        let endpoint = self.endpoint(identity.kind, route, request)?;
+        let mut before = String::new();
+        let prompt = match (&request.chat, endpoint) {
+            (None, Endpoint::LlamaCpp) => self.text_and_ids("", &request.ids)?,
+            (Some(chat), Endpoint::LlamaCpp) => {
+                let messages = json!({ "model": identity.model, "messages": chat.messages });
+                let body = merge([messages, body::extras(&chat.extras, endpoint, identity.kind)?]);
                 let answer = self.client.send("/apply-template", Some(&body), is_wanted)?;
-                self.text_and_ids(answer["prompt"].as_str().context("the server applied no template")?, &ask.ids)?
+                let prompt = answer["prompt"].as_str().context("the server applied no template")?;
+                before = prompt.to_owned() + &self.text(&request.ids).unwrap_or_default();
+                self.text_and_ids(prompt, &request.ids)?
             }
-            (None, _) => self.text(&ask.ids)?.into(),
-            (Some(messages), _) => {
-                let messages = Chat::today(messages.clone()).continued(&self.text(&ask.ids)?).messages;
-                let goes_on = messages.last().is_some_and(|last| last.role == ASSISTANT);
-                ensure!(!goes_on || self.continues_reply(), "this server can't continue a reply that has been begun");
-                json!(messages)
+            (None, _) => self.text(&request.ids)?.into(),
+            (Some(chat), Endpoint::OllamaChat) => {
+                chat.messages.iter().map(ChatMessage::with_parsed_arguments).collect()
             }
+            (Some(chat), _) => json!(chat.clone().continued(&self.text(&request.ids)?).messages),
         };
-        let mut body = route.endpoint.body(identity, ask, prompt, route.top);
-        if ask.sampling.is_on(Stage::Bias) {
-            let pairs = ask.sampling.biases().iter().map(|bias| self.logit_bias(identity, bias, is_wanted));
+        let alternatives = if request.is_wide && identity.kind == Kind::LlamaCpp { WIDE } else { route.top };
+        let mut body = body(endpoint, identity, request, prompt, alternatives)?;
+        if request.sampling.is_on(Stage::Bias) {
+            ensure!(body.get("logit_bias").is_none(), "the request has a logit_bias of its own; drop --bias and --ban");
+            let pairs = request.sampling.biases().iter().map(|bias| self.logit_bias(identity, bias, is_wanted));
             body["logit_bias"] = pairs.collect::<Result<_>>()?;
         }
-        let answer = self.client.send(&route.endpoint.path(identity), Some(&body), is_wanted)?;
-        let answer = Answer::read(&answer).map_err(|error| {
+        let answer = self.post(&endpoint.path(identity), body, is_wanted)?;
+        let choices = Choice::all_in(&answer).map_err(|error| {
             anyhow!("the server's answer is of no use: {}", self.client.without_key(&error.to_string()))
         })?;
-        let candidates = answer.entries.iter().flat_map(|entry| entry.top.iter().chain([&entry.chosen]));
-        let given = candidates.filter_map(|candidate| {
+        let entries = choices.iter().flat_map(|choice| &choice.entries);
+        let given = entries.flat_map(|entry| entry.top.iter().chain([&entry.chosen])).filter_map(|candidate| {
             candidate.id.filter(|&id| id < FIRST_OWN_ID && self.learned.learn_as(id, &candidate.bytes))
         });
         self.given_ids.lock().unwrap_or_else(PoisonError::into_inner).extend(given);
-        let fingerprint = answer.fingerprint.clone().or_else(|| identity.version.clone());
-        Ok(Reply::new(Answer { fingerprint, ..answer }, &self.learned))
+        let background =
+            Background { before: &before, has_stop_texts: !request.sampling.stop.is_empty(), alternatives };
+        let fingerprint = answer["system_fingerprint"].as_str().map(String::from).or_else(|| identity.version.clone());
+        Ok(Reply { fingerprint, ..Reply::new(choices, background, &self.learned) })
+    }
+
+    /// A refusal that names its way out is followed, now and in later requests.
+    fn post(&self, path: &str, mut body: Value, is_wanted: &dyn Fn() -> bool) -> Result<Value, Failure> {
+        self.quirks().iter().for_each(|quirk| quirk.apply(&mut body));
+        loop {
+            match self.client.send(path, Some(&body), is_wanted) {
+                Err(Failure::Refused(refusal)) if let Some(quirk) = Quirk::behind(&refusal, &body) => {
+                    quirk.apply(&mut body);
+                    self.quirks().push(quirk);
+                }
+                answer => return answer,
+            }
+        }
     }
 
     /// For llama.cpp, which would give the bias to each token of a longer text.
     fn logit_bias(&self, identity: &Identity, bias: &Bias, is_wanted: &dyn Fn() -> bool) -> Result<Value> {
-        let body = json!({ "model": identity.model, "content": bias.text });
-        let answer = self.client.send("/tokenize", Some(&body), is_wanted)?;
-        let Some([id]) = answer["tokens"].as_array().map(Vec::as_slice) else {
-            bail!("{} is no single token on this server, so it can't have a bias or a ban", bias.label());
-        };
-        Ok(if bias.is_ban() { json!([id, false]) } else { json!([id, bias.amount]) })
+        // SentencePiece puts a space before a text's first word, but not before the word after a line break.
+        for before in ["", "\n"] {
+            let body =
+                json!({ "model": identity.model, "content": format!("{before}{}", bias.text), "with_pieces": true });
+            let answer = self.client.send("/tokenize", Some(&body), is_wanted)?;
+            if let Some(token) = list(&answer["tokens"]).iter().find(|token| token["piece"] == bias.text) {
+                return Ok(if bias.is_ban() { json!([token["id"], false]) } else { json!([token["id"], bias.amount]) });
+            }
+        }
+        bail!("{} is no single token on this server, so it can't have a bias or a ban", bias.label())
     }
 
     fn text(&self, ids: &[TokenId]) -> Result<String> {
@@ -214,59 +290,24 @@ impl Server {
         })
     }
 
-    fn route(&self, is_chat: bool) -> Result<(&Identity, Route)> {
+    fn route(&self, chat: Option<&Chat>) -> Result<(&Identity, Route)> {
         let _alone = self.probing.lock().unwrap_or_else(PoisonError::into_inner);
-        let identity = get_or_find(&self.identity, || Identity::find(&self.client, &self.wanted_model))?;
-        let known = |endpoint| Ok(Route { endpoint, top: TOP, is_raw: true });
-        let route = get_or_find(self.known_route(is_chat), || match identity.kind {
-            Kind::LlamaCpp => known(Endpoint::LlamaCpp),
-            Kind::Ollama => known(if is_chat { Endpoint::OllamaChat } else { Endpoint::OllamaGenerate }),
-            Kind::Vllm | Kind::OpenAi | Kind::Other => self.probe(identity, is_chat),
-        })?;
-        Ok((identity, *route))
-    }
-
-    /// Asks for one token in each way that may give log-probabilities, and then at another temperature.
-    fn probe(&self, identity: &Identity, is_chat: bool) -> Result<Route> {
-        let spread = |route: Route, temperature: f64| -> Result<Option<f64>> {
-            let ask = ReplyRequest {
-                messages: is_chat.then(|| vec![ChatMessage::new(USER, PROBE)]),
-                ids: if is_chat { Vec::new() } else { self.learned.learn_words(PROBE) },
-                sampling: Sampling::default().with(Stage::Temperature, temperature),
-                seed: 0,
-                length: 1,
-                is_isolated: false,
+        let identity = self.identify(chat)?;
+        let try_out = |route, temperature| {
+            let probe = match chat {
+                // With thinking off, a model may give figures that it otherwise refuses.
+                Some(chat) => ReplyRequest::new(
+                    Some(Chat { extras: chat.extras.of_thinking(), ..Chat::asking(PROBE) }),
+                    Vec::new(),
+                ),
+                None => ReplyRequest::new(None, self.learned.learn_words(PROBE)),
             };
-            let reply = self.send(identity, route, &ask, &|| true)?;
-            let scores = reply.tokens.first().and_then(|token| token.scores.as_ref());
-            Ok(scores.map(|scores| scores.behind(scores.at_rank(scores.len().min(FEWER - 1)))))
+            let sampling = Sampling::default().with(Stage::Temperature, temperature);
+            self.send(identity, route, &ReplyRequest { sampling, ..probe }, &|| true)
         };
-        let is_refusal = |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Failure::Refused(_)));
-        let endpoints = if is_chat { &[Endpoint::Chat, Endpoint::Responses][..] } else { &[Endpoint::Completions] };
-        for &endpoint in endpoints {
-            for top in [TOP, FEWER] {
-                let route = Route { endpoint, top, is_raw: true };
-                match spread(route, 1.0) {
-                    // After the temperature, half of it would double every gap.
-                    Ok(Some(warm)) => {
-                        return Ok(Route {
-                            is_raw: spread(route, 0.5)?.is_none_or(|cool| cool <= 1.5 * warm),
-                            ..route
-                        });
-                    }
-                    Ok(None) => break,
-                    Err(error) if is_refusal(&error) => {}
-                    Err(error) => return Err(error),
-                }
-            }
-        }
-        let text_only = Route { endpoint: endpoints[0], top: 0, is_raw: true };
-        match spread(text_only, 1.0) {
-            Err(error) if is_refusal(&error) && !is_chat => {
-                Err(error.context("this server continues no plain text; try --chat"))
-            }
-            answer => answer.map(|_| text_only),
-        }
+        let route =
+            get_or_find(self.known_route(chat.is_some()), || Route::find(identity.kind, chat.is_some(), &try_out))?;
+        Ok((identity, *route))
     }
 }
 

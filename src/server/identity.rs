@@ -16,6 +16,9 @@ pub enum Kind {
     LlamaCpp,
     Ollama,
     Vllm,
+    Sglang,
+    #[serde(rename = "lm-studio")]
+    LmStudio,
     OpenAi,
     /// Any other that speaks OpenAI's protocol.
     Other,
@@ -31,10 +34,18 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// `wanted` is empty if the user named no model.
-    pub fn find(client: &Client, wanted: &str) -> Result<Self> {
+    /// `wanted` is empty if the user named no model. Then `named`, a request's, is taken if the server may have it.
+    pub fn find(client: &Client, wanted: &str, named: Option<&str>) -> Result<Self> {
+        if let Some(deployment) = client.azure_deployment() {
+            return Ok(Self { kind: Kind::OpenAi, model: deployment.into(), base: "", version: None });
+        }
         let get = |path: &str| match client.send(path, None, &|| true) {
             Err(Failure::Refused(_)) => Ok(None),
+            // A key may be allowed to ask a model, but not to list them.
+            Err(Failure::Forbidden(_)) if !wanted.is_empty() || named.is_some() => Ok(None),
+            Err(Failure::Forbidden(why)) => {
+                Err(Failure::Other(format!("{why}, or if it only can't list models, name one with --model")))
+            }
             answer => answer.map(Some),
         };
         let (base, listing) = match get("/v1/models")? {
@@ -45,11 +56,15 @@ impl Identity {
         let field = |path, name: &str| get(path).ok()??[name].as_str().map(String::from);
         let (kind, version) = match entries.first().and_then(|entry| entry["owned_by"].as_str()) {
             Some("llamacpp") => (Kind::LlamaCpp, field("/props", "build_info")),
+            Some("sglang") => (Kind::Sglang, None),
+            Some("organization_owner") => (Kind::LmStudio, None),
             Some("vllm") => (Kind::Vllm, None),
             Some("openai" | "openai-internal" | "system") => (Kind::OpenAi, None),
             _ => field("/api/version", "version").map_or((Kind::Other, None), |version| (Kind::Ollama, Some(version))),
         };
         let models: Vec<&str> = entries.iter().filter_map(|entry| entry["id"].as_str()).collect();
+        let is_only_choice = models.len() == 1 && !matches!(kind, Kind::OpenAi | Kind::Other);
+        let wanted = named.filter(|_| wanted.is_empty() && !is_only_choice).unwrap_or(wanted);
         Ok(Self { kind, model: choose_model(&models, wanted, kind)?, base, version })
     }
 }
@@ -65,7 +80,7 @@ fn choose_model(models: &[&str], wanted: &str, kind: Kind) -> Result<String> {
             let is_listed = models.iter().any(|&name| name == wanted || name.strip_suffix(":latest") == Some(wanted));
             // A hosted API has more names than it lists, and llama.cpp would answer with another model.
             ensure!(
-                is_listed || matches!(kind, Kind::OpenAi | Kind::Other),
+                is_listed || matches!(kind, Kind::OpenAi | Kind::LmStudio | Kind::Other),
                 "the server has no model {wanted}; it has {}",
                 if models.is_empty() { "none" } else { &names }
             );

@@ -1,66 +1,173 @@
 //! A logged answer of any server: alone, beside its request, in a batch's output, or as the chunks of a stream.
 
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Map, Value, json};
 
-use super::reply::Reply;
-use super::shapes::Answer;
-use crate::token::{ChatMessage, Learned};
+use super::entries::list;
+use super::reply::{Background, Reply};
+use super::shapes::Choice;
+use super::user_request::UserRequest;
+use crate::token::{Learned, SYSTEM, USER};
 
 pub struct Log {
     pub model: String,
-    /// Of the request, if the log has that.
-    pub messages: Option<Vec<ChatMessage>>,
+    /// As far as the log has it.
+    pub request: UserRequest,
+    /// If that is plain text.
     pub prompt: Option<String>,
     pub reply: Reply,
+}
+
+/// The whole file, or one line of it.
+struct Record {
+    line: usize,
+    value: Result<Value>,
 }
 
 impl Log {
     /// `None` if the text holds no answer.
     pub fn read(text: &str, learned: &Learned) -> Option<Result<Self>> {
-        let chunk = |line: &str| serde_json::from_str(line.strip_prefix("data:").unwrap_or(line)).ok();
-        let records: Vec<Value> =
-            serde_json::from_str(text).map_or_else(|_| text.lines().filter_map(chunk).collect(), |whole| vec![whole]);
-        let is_first_choice = |(_, body, _): &(_, &Value, _)| body["choices"][0]["index"].as_u64().unwrap_or(0) == 0;
-        let answers: Vec<(&Value, &Value, Answer)> =
-            records.iter().filter_map(answer_in).filter(is_first_choice).collect();
-        (!answers.is_empty()).then(|| Self::join(answers, learned))
+        let records = records(text);
+        let is_answer = |value: &Value| is_event(value) || Choice::all_in(body_of(value)).is_ok();
+        let is_log = records.iter().any(|record| record.value.as_ref().is_ok_and(is_answer));
+        is_log.then(|| Self::join(records, learned))
     }
 
-    fn join(answers: Vec<(&Value, &Value, Answer)>, learned: &Learned) -> Result<Self> {
-        let &(record, body, _) = answers.first().context("it holds no reply")?;
-        let is_chunk = |body: &Value| {
-            body["done"] == false
-                || body["stop"] == false
-                || body["choices"][0]["finish_reason"].is_null() && body["choices"].is_array()
-        };
-        let whole_ones = answers.iter().filter(|(_, body, _)| !is_chunk(body)).count();
-        ensure!(whole_ones <= 1, "it holds {whole_ones} replies; keep the one to look at");
-        let mut whole = Answer::default();
-        for (.., answer) in answers {
-            whole.text += &answer.text;
-            whole.entries.extend(answer.entries);
-            whole.ending = answer.ending.or(whole.ending);
+    fn join(records: Vec<Record>, learned: &Learned) -> Result<Self> {
+        let mut choices: Vec<Choice> = Vec::new();
+        let mut whole_ones = 0;
+        let mut model = None;
+        let mut request = None;
+        for Record { line, value } in records {
+            let place = || format!("line {line}");
+            let record = value.with_context(place)?;
+            let body = body_of(&record);
+            let names = ["/model", "/modelVersion", "/response_metadata/model_name"];
+            model = model.or_else(|| names.iter().find_map(|name| Some(body.pointer(name)?.as_str()?.to_owned())));
+            request = request.or_else(|| request_in(&record));
+            let parts = if is_event(&record) {
+                of_event(&record, &mut choices).with_context(place)?
+            } else if body["choices"].as_array().is_some_and(Vec::is_empty)
+                || request_in(body).is_some() && Choice::all_in(body).is_err()
+            {
+                // A stream's count of tokens, or the request on a line of its own.
+                continue;
+            } else {
+                Choice::all_in(body).with_context(place)?
+            };
+            whole_ones += usize::from(parts.iter().any(|part| part.index == 0 && is_last(&record, part)));
+            for part in parts {
+                match choices.iter_mut().find(|choice| choice.index == part.index) {
+                    Some(choice) => choice.append(part),
+                    None => choices.push(part),
+                }
+            }
         }
-        let reply = Reply::new(whole, learned);
-        ensure!(
-            reply.has_scores(),
-            "this reply has no log-probabilities of alternatives; send the request with logprobs and top_logprobs"
-        );
-        let of_request = |name| {
-            [&record["request"]["body"], &record["request"], record].into_iter().find_map(|request| request.get(name))
-        };
-        Ok(Self {
-            model: body["model"].as_str().unwrap_or_default().into(),
-            messages: of_request("messages").and_then(|messages| serde_json::from_value(messages.clone()).ok()),
-            prompt: of_request("prompt").or(of_request("input")).and_then(Value::as_str).map(Into::into),
-            reply,
-        })
+        ensure!(whole_ones <= 1, "it holds {whole_ones} replies; keep the one to look at");
+        let (request, prompt) = read_request(request.unwrap_or_default()).context("its request can't be read")?;
+        let background = Background { has_stop_texts: !request.stop.is_empty(), ..Background::default() };
+        let reply = Reply::new(choices, background, learned);
+        ensure!(!reply.tokens.is_empty(), "its reply is empty");
+        Ok(Self { model: model.unwrap_or_default(), request, prompt, reply })
     }
 }
 
-/// The record, the part of it that is the server's answer, and what that says.
-fn answer_in(record: &Value) -> Option<(&Value, &Value, Answer)> {
-    let places = [&record["response"]["body"], &record["response"], record];
-    places.into_iter().find_map(|body| Some((record, body, Answer::read(body).ok()?)))
+fn records(text: &str) -> Vec<Record> {
+    let parse = |text: &str| serde_json::from_str::<Value>(&without_infinities(text));
+    match parse(text) {
+        Ok(Value::Array(chunks)) => {
+            chunks.into_iter().zip(1..).map(|(chunk, line)| Record { line, value: Ok(chunk) }).collect()
+        }
+        Ok(whole) => vec![Record { line: 1, value: Ok(whole) }],
+        Err(_) => {
+            let lines =
+                text.lines().zip(1..).map(|(line, number)| (line.strip_prefix("data:").unwrap_or(line).trim(), number));
+            let read = |(text, line)| Record { line, value: parse(text).ok().context("it is damaged, or isn't JSON") };
+            lines.filter(|(line, _)| line.starts_with('{')).map(read).collect()
+        }
+    }
+}
+
+/// Python writes `-Infinity` and `NaN`, which JSON lacks. They become null.
+fn without_infinities(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
+    let mut is_in_string = false;
+    while let Some(first) = rest.chars().next() {
+        let word = ["-Infinity", "Infinity", "NaN"].into_iter().find(|word| !is_in_string && rest.starts_with(word));
+        let escaped = if is_in_string && first == '\\' { rest.ceil_char_boundary(2) } else { first.len_utf8() };
+        let (taken, after) = rest.split_at(word.map_or(escaped, str::len));
+        plain += if word.is_some() { "null" } else { taken };
+        is_in_string ^= first == '"';
+        rest = after;
+    }
+    plain
+}
+
+/// The part of a record that is the server's answer.
+fn body_of(record: &Value) -> &Value {
+    let places = ["/response/body", "/response", "/result/message", "/kwargs"];
+    places.iter().filter_map(|place| record.pointer(place)).find(|body| body.is_object()).unwrap_or(record)
+}
+
+/// Whether nothing more of this reply is to come.
+fn is_last(record: &Value, part: &Choice) -> bool {
+    let body = body_of(record);
+    let is_chunk = body["choices"][0]["delta"].is_object() || body["candidates"].is_array() || is_event(record);
+    let is_open = body["done"] == false
+        || body["stop"] == false
+        || body["choices"][0].get("finish_reason").is_some_and(Value::is_null);
+    !is_open && (!is_chunk || part.ending.is_some())
+}
+
+/// Of the Responses API's stream.
+fn is_event(record: &Value) -> bool {
+    record["type"].as_str().is_some_and(|kind| kind.starts_with("response."))
+}
+
+/// The last event repeats the whole reply, but may lack the log-probabilities that the others had.
+fn of_event(event: &Value, so_far: &mut Vec<Choice>) -> Result<Vec<Choice>> {
+    match event["type"].as_str().unwrap_or_default() {
+        "response.output_text.delta" => {
+            Choice::all_in(&json!({ "content": event["delta"], "logprobs": event["logprobs"] }))
+        }
+        "response.completed" | "response.incomplete" | "response.failed" => {
+            let mut whole = Choice::all_in(&event["response"])?;
+            let streamed = so_far.pop().unwrap_or_default();
+            for choice in whole.iter_mut().filter(|choice| choice.entries.is_empty()) {
+                choice.entries = streamed.entries.clone();
+            }
+            Ok(whole)
+        }
+        _ => Ok(Vec::new()),
+    }
+}
+
+/// A request that stands alone is told from a record with its answer, whose other fields are no part of it.
+fn request_in(record: &Value) -> Option<Map<String, Value>> {
+    let prompts = ["messages", "prompt", "input"];
+    let has_prompt = |request: &&Value| prompts.iter().any(|name| request.get(name).is_some());
+    let apart = [&record["request"]["body"], &record["request"]].into_iter().find(has_prompt);
+    let mut fields = apart.or(Some(record).filter(has_prompt))?.as_object()?.clone();
+    if apart.is_none() && Choice::all_in(body_of(record)).is_ok() {
+        fields.retain(|name, _| {
+            prompts.contains(&name.as_str()) || ["temperature", "top_p", "top_k"].contains(&name.as_str())
+        });
+    }
+    Some(fields)
+}
+
+/// With its prompt, if that is plain text.
+fn read_request(mut fields: Map<String, Value>) -> Result<(UserRequest, Option<String>)> {
+    let mut take = |name| fields.shift_remove(name).filter(|value| !value.is_null());
+    let prompt = take("prompt").and_then(|prompt| prompt.as_str().map(String::from));
+    let system = take("instructions").or(take("system")).map(|text| json!({ "role": SYSTEM, "content": text }));
+    let messages = match take("messages").or(take("input")) {
+        Some(Value::String(text)) => json!([{ "role": USER, "content": text }]),
+        messages => messages.unwrap_or_default(),
+    };
+    let Ok(messages) = serde_json::from_value(system.iter().chain(list(&messages)).cloned().collect()) else {
+        bail!("a message isn't a role with a text")
+    };
+    Ok((UserRequest { messages, ..UserRequest::of_fields(fields)? }, prompt))
 }

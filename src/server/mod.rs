@@ -1,14 +1,23 @@
 //! Models that run elsewhere: llama.cpp, Ollama, vLLM, and APIs that speak OpenAI's protocol.
 
+// Each module uses only those listed above it.
 mod address;
+mod entries;
 mod client;
+mod identity;
+mod user_request;
+mod shapes;
+mod reply;
+mod log;
+mod request;
+mod body;
+mod quirks;
+mod route;
+mod traffic;
 mod connection;
 mod pending;
-mod identity;
-mod log;
-mod reply;
-mod request;
-mod shapes;
+#[cfg(test)]
+mod tests;
 
 pub use self::address::{host_and_port, parse_address};
 pub use self::connection::{RequestLimits, Server};
@@ -17,3 +26,4 @@ pub use self::pending::PendingReply;
 pub use self::reply::{Chosen, Reply};
 pub use self::request::ReplyRequest;
 pub use self::shapes::Ending;
+pub use self::user_request::UserRequest;

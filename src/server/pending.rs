@@ -17,9 +17,6 @@ impl PendingReply {
         let outcome = Arc::downgrade(&pending.0);
         let server = server.clone();
         std::thread::spawn(move || {
-            if ask.is_isolated && server.request_limits.parallel > 1 {
-                std::thread::sleep(std::time::Duration::from_millis(crate::sampling::random::random_seed() % 250));
-            }
             let is_wanted = || outcome.strong_count() > 0;
             if is_wanted() {
                 let reply = server.ask(&ask, &is_wanted).map(Arc::new).map_err(|error| format!("{error:#}").into());

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_64;
-
-use super::shapes::{Answer, Candidate, Ending, Entry};
+use super::entries::{Candidate, Entry, respell};
+use super::shapes::{Choice, Ending};
 use crate::sampling::Scores;
-use crate::token::{END, FIRST_OWN_ID, Learned, TokenId, is_end_token};
+use crate::token::{END, FIRST_OWN_ID, Learned, Message, TokenId, is_end_token};
 
 /// The most alternatives that every server gives.
 pub const TOP: usize = 20;
@@ -24,25 +23,161 @@ pub struct Chosen {
     pub scores: Option<Arc<Scores>>,
 }
 
+const DRAFTED: &str = "the server gave certainty and no alternatives, as llama.cpp does for the tokens of a draft model; start it without one";
+
 #[derive(Debug)]
 pub struct Reply {
     pub tokens: Vec<Chosen>,
-    pub text_hash: u64,
+    pub message: Arc<Message>,
+    /// How many of the tokens are its thinking.
+    pub answer_start: usize,
     pub ending: Ending,
     pub fingerprint: Option<String>,
+    /// Why some or all of its tokens have no figures, if that is known.
+    pub lacks_figures: Option<&'static str>,
+    /// If the request asked for several.
+    pub more_choices: Vec<Reply>,
+}
+
+/// What is known of a reply beside the server's answer.
+#[derive(Clone, Copy, Default)]
+pub struct Background<'a> {
+    /// The end of the prompt, where a template may have opened the thinking.
+    pub before: &'a str,
+    pub has_stop_texts: bool,
+    /// How many alternatives were asked for, if that is more than `TOP`.
+    pub alternatives: usize,
 }
 
 impl Reply {
-    pub fn new(Answer { text, entries, ending, fingerprint }: Answer, learned: &Learned) -> Self {
-        let unscored = |id| Chosen { id, log_probability: None, scores: None };
-        let words = |bytes: &[u8]| learned.learn_words(&String::from_utf8_lossy(bytes)).into_iter().map(unscored);
-        let entries = without_thinking(&entries, &text);
-        let mut tokens = Vec::new();
+    /// Of an answer's choices. Without any, it is empty.
+    pub fn new(choices: Vec<Choice>, background: Background, learned: &Learned) -> Self {
+        let mut choices = choices.into_iter();
+        let first = Self::of_choice(choices.next().unwrap_or_default(), background, learned);
+        Self { more_choices: choices.map(|choice| Self::of_choice(choice, background, learned)).collect(), ..first }
+    }
+
+    fn of_choice(
+        Choice { mut message, mut entries, ending, .. }: Choice,
+        background: Background,
+        learned: &Learned,
+    ) -> Self {
+        respell(&mut entries, &message.text);
+        if message.thinking.is_none() {
+            let Message { text, thinking, .. } = Message::parse(background.before, &message.text);
+            message = Message { text, thinking, ..message };
+        }
+        let ending = ending.unwrap_or(Ending::Length);
+        let lacks_figures = entries.iter().any(is_drafted).then_some(DRAFTED);
+        let mut reader = Reader { learned, kept: background.alternatives.max(TOP), ending, tokens: Vec::new() };
+        let (thinking, answer) = entries.split_at(answer_start(&entries, &message));
+        reader.take_or_words(thinking, message.thinking.as_deref().unwrap_or_default());
+        let answer_start = reader.tokens.len();
+        if message.tool_calls.is_empty() {
+            reader.align(answer, &(message.text.clone() + message.refusal.as_deref().unwrap_or_default()));
+        } else {
+            reader.take_or_words(answer, &message.answer());
+        }
+
+        let mut tokens = reader.tokens;
+        let has_end = tokens.last().and_then(|last| learned.bytes(last.id)).is_some_and(is_end_token);
+        // A stop text shows as tokens that the text lacks.
+        let is_past_text = answer.iter().map(|entry| entry.chosen.bytes.len()).sum::<usize>() > message.text.len();
+        let met_stop_text = background.has_stop_texts && is_past_text && message.tool_calls.is_empty() && !has_end;
+        let ending = if ending == Ending::Stop && met_stop_text { Ending::StopText } else { ending };
+        if ending == Ending::Stop && !has_end {
+            tokens.push(unscored(learned.learn(END.as_bytes())));
+        }
+        let message = Arc::new(message);
+        Self { tokens, message, answer_start, ending, fingerprint: None, lacks_figures, more_choices: Vec::new() }
+    }
+
+    pub fn has_scores(&self) -> bool {
+        self.tokens.iter().any(|token| token.scores.is_some())
+    }
+
+    pub fn cut(&mut self, length: usize, learned: &Learned) {
+        self.tokens.truncate(length);
+        self.answer_start = self.answer_start.min(length);
+        let answer =
+            self.tokens[self.answer_start..].iter().flat_map(|token| learned.bytes(token.id).unwrap_or_default());
+        let text = String::from_utf8_lossy(&answer.copied().collect::<Vec<u8>>()).into_owned();
+        self.message = Arc::new(Message { text, thinking: self.message.thinking.clone(), ..Message::default() });
+        self.ending = Ending::Length;
+    }
+
+    pub fn drop_figures(&mut self, why: &'static str) {
+        self.tokens.iter_mut().for_each(|token| *token = unscored(token.id));
+        self.lacks_figures = Some(why);
+        self.more_choices.iter_mut().for_each(|choice| choice.drop_figures(why));
+    }
+}
+
+fn unscored(id: TokenId) -> Chosen {
+    Chosen { id, log_probability: None, scores: None }
+}
+
+fn is_drafted(entry: &Entry) -> bool {
+    entry.top.is_empty() && entry.chosen.log_probability == Some(0.0)
+}
+
+/// How many entries come before the answer's. The thinking may hold the same words as that.
+fn answer_start(entries: &[Entry], message: &Message) -> usize {
+    let pieces: Vec<String> = entries.iter().map(|entry| String::from_utf8_lossy(&entry.chosen.bytes).into()).collect();
+    let joined = pieces.concat();
+    // Past its first character that takes several bytes, the text may be spelled otherwise.
+    let text = message.text.trim_start();
+    let opening =
+        Some(&text[..text.find(|c: char| !c.is_ascii()).unwrap_or(text.len())]).filter(|start| !start.is_empty());
+    let opening = opening.unwrap_or(text).trim_end();
+    let thinking = message.thinking.as_deref().map(str::trim).filter(|thinking| !thinking.is_empty());
+    let after_thinking = || thinking.and_then(|thinking| Some(joined.find(thinking)? + thinking.len()));
+    let end_of_thinking = Message::end_of_thinking(&joined).filter(|_| Message::end_of_thinking(text).is_none());
+    let start = match end_of_thinking.or_else(after_thinking) {
+        _ if message.ends_in_thinking() => joined.len(),
+        Some(end) => end + joined[end..].find(opening).unwrap_or(0),
+        None if joined.trim_start().starts_with(opening) || thinking.is_none() => 0,
+        None => joined.rfind(opening).unwrap_or(0),
+    };
+    let mut end = 0;
+    let reaches_answer = |piece: &String| {
+        end += piece.len();
+        end > start || (piece.is_empty() && end == start)
+    };
+    pieces.iter().position(reaches_answer).unwrap_or(entries.len())
+}
+
+/// Collects a reply's tokens.
+struct Reader<'a> {
+    learned: &'a Learned,
+    /// How many alternatives.
+    kept: usize,
+    ending: Ending,
+    tokens: Vec<Chosen>,
+}
+
+impl Reader<'_> {
+    fn add_words(&mut self, bytes: &[u8]) {
+        self.tokens.extend(self.learned.learn_words(&String::from_utf8_lossy(bytes)).into_iter().map(unscored));
+    }
+
+    /// For a part that the server has reworded: the entries as they are, or without any, the words.
+    fn take_or_words(&mut self, entries: &[Entry], text: &str) {
+        let written: Vec<u8> = entries.iter().flat_map(|entry| &entry.chosen.bytes).copied().collect();
+        self.align(entries, if entries.is_empty() { text.into() } else { String::from_utf8_lossy(&written) }.as_ref());
+    }
+
+    /// Gives each entry its place in the text.
+    fn align(&mut self, entries: &[Entry], text: &str) {
         let mut rest = text.as_bytes();
         let mut follows_part = false;
         for (index, entry) in entries.iter().enumerate() {
             let mut bytes = &entry.chosen.bytes[..];
-            let is_part = entry.chosen.id.is_none() && is_lossy(bytes);
+            // A token that ends the reply is no part of its text.
+            let may_end = index + 1 == entries.len()
+                && (self.ending == Ending::Stop || !bytes.is_empty() || entry.chosen.id.is_some());
+            let is_end = may_end && is_end_token(bytes) && (bytes.is_empty() || !rest.ends_with(bytes));
+            let is_part = entry.chosen.id.is_none() && is_lossy(bytes) && !is_end;
             let is_mid_character = std::mem::replace(&mut follows_part, is_part) && !bytes.is_ascii();
             if is_part || is_mid_character || holds_earlier_parts(entry) {
                 continue;
@@ -51,39 +186,16 @@ impl Reply {
             if rest.len() == text.len() && !rest.starts_with(bytes) && rest.starts_with(bytes.trim_ascii_start()) {
                 bytes = bytes.trim_ascii_start();
             }
-            // A token that ends the reply is no part of its text.
-            let is_end = is_end_token(&entry.chosen.bytes) && index + 1 == entries.len() && !rest.ends_with(bytes);
-            let skipped = if is_end { Some(rest.len()) } else { find(rest, bytes) };
+            // So it does a stop text, whose tokens have races like any other.
+            let is_trimmed = bytes.starts_with(rest) && matches!(self.ending, Ending::Stop | Ending::StopText);
+            let skipped = if is_end { Some(rest.len()) } else { find(rest, bytes).or(is_trimmed.then_some(0)) };
             let Some(skipped) = skipped else { continue };
-            tokens.extend(words(&rest[..skipped]));
+            self.add_words(&rest[..skipped]);
             rest = rest.get(skipped + bytes.len()..).unwrap_or_default();
-            tokens.push(chosen(entry, learned));
+            self.tokens.push(chosen(entry, is_end, self.kept, self.learned));
         }
-        tokens.extend(words(rest));
-        let ending = ending.unwrap_or(Ending::Length);
-        let has_end = tokens.last().and_then(|last| learned.bytes(last.id)).is_some_and(is_end_token);
-        if ending == Ending::Stop && !has_end {
-            tokens.push(unscored(learned.learn(END.as_bytes())));
-        }
-        Self { tokens, text_hash: xxh3_64(text.as_bytes()), ending, fingerprint }
+        self.add_words(rest);
     }
-
-    pub fn has_scores(&self) -> bool {
-        self.tokens.iter().any(|token| token.scores.is_some())
-    }
-}
-
-/// A reasoning model's entries may start with its thinking, which is no part of the text, but may hold the same words.
-fn without_thinking<'a>(entries: &'a [Entry], text: &str) -> &'a [Entry] {
-    let joined: Vec<u8> = entries.iter().flat_map(|entry| &entry.chosen.bytes).copied().collect();
-    let joined = std::str::from_utf8(&joined).ok().filter(|joined| !text.is_empty() && !joined.starts_with(text));
-    let Some(start) = joined.and_then(|joined| joined.rfind(text)) else { return entries };
-    let mut end = 0;
-    let is_in_text = |entry: &Entry| {
-        end += entry.chosen.bytes.len();
-        end > start
-    };
-    &entries[entries.iter().position(is_in_text).unwrap_or(0)..]
 }
 
 fn find(text: &[u8], bytes: &[u8]) -> Option<usize> {
@@ -100,11 +212,12 @@ fn holds_earlier_parts(Entry { chosen, top }: &Entry) -> bool {
     chosen.id.is_some() && top.iter().any(|other| other.id == chosen.id && other.bytes != chosen.bytes)
 }
 
-fn chosen(Entry { chosen, top }: &Entry, learned: &Learned) -> Chosen {
+fn chosen(entry: &Entry, is_end: bool, kept: usize, learned: &Learned) -> Chosen {
+    let Entry { chosen, top } = entry;
     let is_chosen = |other: &Candidate| other.id == chosen.id && other.bytes == chosen.bytes;
     let learn = |candidate: &Candidate, nth| match candidate.id {
         Some(id) if id < FIRST_OWN_ID && learned.learn_as(id, &candidate.bytes) => id,
-        None if candidate.bytes.is_empty() => learned.learn_lookalike(LOST.as_bytes(), nth),
+        None if candidate.bytes.is_empty() => learned.learn_lookalike(if is_end { END } else { LOST }.as_bytes(), nth),
         _ => learned.learn_lookalike(&candidate.bytes, nth),
     };
     let id = learn(chosen, 0);
@@ -113,18 +226,23 @@ fn chosen(Entry { chosen, top }: &Entry, learned: &Learned) -> Chosen {
         && is_chosen(&top[0])
         && top[1..].iter().all(|other| other.log_probability > top[0].log_probability);
     let mut seen: Vec<(TokenId, f64)> = Vec::new();
-    for candidate in top.iter().skip(usize::from(is_out_of_place)).take(8 * TOP) {
+    for candidate in top.iter().skip(usize::from(is_out_of_place)).take(kept + 8 * TOP) {
         let is_new = |id: &TokenId| seen.iter().all(|(other, _)| other != id);
         seen.extend((0..=seen.len()).map(|nth| learn(candidate, nth)).find(is_new).zip(candidate.log_probability));
     }
     // In an exact tie, the server's choice is the leader.
     seen.sort_by(|a, b| b.1.total_cmp(&a.1).then((b.0 == id).cmp(&(a.0 == id))));
-    seen.truncate(TOP);
+    seen.truncate(kept);
+    let is_outside =
+        |value: &f64| seen.last().is_some_and(|last| last.1 >= *value) && seen.iter().all(|other| other.0 != id);
+    let outsider = chosen.log_probability.filter(is_outside);
+    seen.extend(outsider.map(|value| (id, value)));
     // A server can be set to give logits in their place.
     let are_probabilities = seen.iter().map(|(_, value)| value.exp()).sum::<f64>() < 1.01;
+    let scores = Scores::of_seen(seen).map(|scores| Arc::new(scores.ending_in_outsider(outsider.is_some())));
     Chosen {
         id,
-        log_probability: chosen.log_probability.filter(|_| are_probabilities),
-        scores: Scores::of_seen(seen).filter(|_| are_probabilities).map(Arc::new),
+        log_probability: chosen.log_probability.filter(|_| are_probabilities && !is_drafted(entry)),
+        scores: scores.filter(|_| are_probabilities),
     }
 }

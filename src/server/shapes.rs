@@ -1,117 +1,172 @@
-//! An answer's text and log-probabilities, found by the shape that arrives, not by the endpoint.
+//! What an answer says, found by the shape that arrives, not by the endpoint.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::client::error_message;
-use crate::token::TokenId;
-
-/// OpenAI and vLLM write -9999 for "no value", and llama.cpp the lowest float.
-const NO_VALUE: f64 = -9999.0;
-
-#[derive(Clone, Debug)]
-pub struct Candidate {
-    pub id: Option<TokenId>,
-    pub bytes: Vec<u8>,
-    pub log_probability: Option<f64>,
-}
-
-/// One position of a reply.
-pub struct Entry {
-    pub chosen: Candidate,
-    /// In the server's order.
-    pub top: Vec<Candidate>,
-}
+use super::entries::{self, Entry, list};
+use crate::token::{Message, ToolCall};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
-    /// The model ended its reply.
+    /// The model ended its reply. OpenAI's protocol says the same of a stop text.
     Stop,
+    StopText,
     Length,
     /// The server cut it short, as Ollama does a long repetition, or a content filter.
     Cut,
 }
 
-#[derive(Default)]
-pub struct Answer {
-    pub text: String,
+/// One choice of an answer, or one chunk of that.
+#[derive(Clone, Default)]
+pub struct Choice {
+    pub index: u64,
+    pub message: Message,
     /// There may be fewer than there are tokens.
     pub entries: Vec<Entry>,
     pub ending: Option<Ending>,
-    pub fingerprint: Option<String>,
 }
 
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+fn first_text<'a>(places: impl IntoIterator<Item = &'a Value>) -> Option<&'a str> {
+    places.into_iter().find_map(Value::as_str)
 }
 
-impl Answer {
-    /// A whole answer, or one chunk of a stream.
-    pub fn read(answer: &Value) -> Result<Self> {
-        let choice = &answer["choices"][0];
-        if let Some(failed) = [answer, choice].into_iter().find(|part| !part["error"].is_null()) {
-            bail!("{}", error_message(failed).unwrap_or("it holds an error"));
+impl Choice {
+    /// Of a whole answer, or of one chunk of a stream. There is at least one.
+    pub fn all_in(answer: &Value) -> Result<Vec<Self>> {
+        refuse_error(answer)?;
+        match [&answer["choices"], &answer["candidates"]].into_iter().map(list).find(|choices| !choices.is_empty()) {
+            Some(choices) => choices.iter().map(Self::read).collect(),
+            None if holds_reply(answer) => Ok(vec![Self { index: 0, ..Self::read(answer)? }]),
+            None => bail!("{}", error_message(answer).unwrap_or("it holds no reply".into())),
         }
-        let outputs = list(&answer["output"]).iter().filter(|item| item["type"] != "reasoning");
-        let parts: Vec<&Value> = outputs.flat_map(|item| list(&item["content"])).collect();
-        let logprobs = &choice["logprobs"];
-        let entries = if logprobs["tokens"].is_array() {
-            legacy_entries(logprobs)
-        } else {
-            let places = [&logprobs["content"], &answer["completion_probabilities"], &answer["logprobs"]];
-            let places = places.into_iter().chain(parts.iter().map(|part| &part["logprobs"]));
-            places.flat_map(list).map(entry).collect::<Option<_>>().context("a log-probability has no token")?
-        };
-        let texts = [&choice["message"]["content"], &choice["delta"]["content"], &choice["text"], &answer["content"]];
-        let texts = texts.into_iter().chain([&answer["response"], &answer["message"]["content"]]);
-        let text = match texts.filter_map(Value::as_str).next() {
-            Some(text) => text.into(),
-            None if choice.is_object() || answer["output"].is_array() => {
-                parts.iter().filter_map(|part| part["text"].as_str()).collect()
+    }
+
+    fn read(choice: &Value) -> Result<Self> {
+        refuse_error(choice)?;
+        let mut read =
+            Self { index: choice["index"].as_u64().unwrap_or(0), ending: ending(choice)?, ..Self::default() };
+        let message =
+            [&choice["message"], &choice["delta"]].into_iter().find(|part| part.is_object()).unwrap_or(choice);
+        for content in [&message["content"], &message["text"], &message["response"], &message["output"]] {
+            read.add_content(content, false)?;
+        }
+        let thinking = ["reasoning_content", "reasoning", "thinking"].map(|name| &message[name]);
+        read.add_text(first_text(thinking).unwrap_or_default(), true);
+        read.message.refusal = message["refusal"].as_str().map(Into::into).or(read.message.refusal.take());
+        let calls =
+            list(&message["tool_calls"]).iter().chain(message.get("function_call").filter(|call| call.is_object()));
+        read.message.tool_calls.extend(calls.map(tool_call));
+        // The last is LangChain's place.
+        for place in ["/logprobs", "/completion_probabilities", "/logprobsResult", "/response_metadata/logprobs"] {
+            read.entries.extend(entries::read(choice.pointer(place).unwrap_or_default())?);
+        }
+        Ok(read)
+    }
+
+    /// A text, or a list of chunks, which may hold further lists.
+    fn add_content(&mut self, content: &Value, is_thinking: bool) -> Result<()> {
+        let kind = content["type"].as_str().unwrap_or_default();
+        match content {
+            Value::String(text) => self.add_text(text, is_thinking),
+            Value::Array(chunks) => chunks.iter().try_for_each(|chunk| self.add_content(chunk, is_thinking))?,
+            _ if matches!(kind, "function_call" | "tool_use") => self.message.tool_calls.push(tool_call(content)),
+            _ if content["functionCall"].is_object() => {
+                self.message.tool_calls.push(tool_call(&content["functionCall"]))
             }
-            None => bail!("{}", error_message(answer).unwrap_or("it holds no reply")),
-        };
-        let reasons = [&choice["finish_reason"], &answer["stop_type"], &answer["done_reason"]];
-        let reasons = reasons.into_iter().chain([&answer["incomplete_details"]["reason"], &answer["status"]]);
-        let ending = match reasons.filter_map(Value::as_str).next() {
-            Some("stop" | "eos" | "word" | "completed") => Some(Ending::Stop),
-            Some("length" | "limit" | "max_output_tokens") => Some(Ending::Length),
-            Some(reason @ ("error" | "abort" | "failed")) => bail!("it ends with “{reason}”"),
-            Some(_) => Some(Ending::Cut),
-            None => (answer["done"] == false).then_some(Ending::Cut),
-        };
-        Ok(Self { text, entries, ending, fingerprint: answer["system_fingerprint"].as_str().map(Into::into) })
+            _ if kind == "refusal" => self.message.refusal = content["refusal"].as_str().map(Into::into),
+            Value::Object(_) => {
+                let is_thinking = is_thinking || matches!(kind, "thinking" | "reasoning") || content["thought"] == true;
+                if kind == "reasoning" {
+                    self.message.thinking.get_or_insert_default();
+                }
+                for name in ["text", "thinking", "summary", "content", "parts"] {
+                    self.add_content(&content[name], is_thinking)?;
+                }
+                self.entries.extend(entries::read(&content["logprobs"])?);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_text(&mut self, text: &str, is_thinking: bool) {
+        if !is_thinking {
+            self.message.text += text;
+        } else if !text.is_empty() {
+            *self.message.thinking.get_or_insert_default() += text;
+        }
+    }
+
+    /// Adds the next chunk of a stream.
+    pub fn append(&mut self, chunk: Self) {
+        let Message { text, thinking, tool_calls, refusal } = chunk.message;
+        self.add_text(&text, false);
+        self.add_text(&thinking.unwrap_or_default(), true);
+        if let Some(refusal) = refusal {
+            *self.message.refusal.get_or_insert_default() += &refusal;
+        }
+        for call in tool_calls {
+            match self.message.tool_calls.last_mut() {
+                Some(last) if call.name.is_empty() => last.arguments += &call.arguments,
+                _ => self.message.tool_calls.push(call),
+            }
+        }
+        self.entries.extend(chunk.entries);
+        self.ending = chunk.ending.or(self.ending);
     }
 }
 
-fn log_probability(value: &Value) -> Option<f64> {
-    value.as_f64().filter(|&value| value > NO_VALUE)
+fn holds_reply(answer: &Value) -> bool {
+    let is_content = |content: &Value| content.is_string() || content.is_array();
+    let is_users = answer["role"].as_str().is_some_and(|role| role != "assistant");
+    let has_content = is_content(&answer["content"]) || answer["response"].is_string() || answer["output"].is_array();
+    (has_content && !is_users) || answer["message"].is_object()
 }
 
-fn candidate(value: &Value) -> Option<Candidate> {
-    let bytes =
-        value["bytes"].as_array().and_then(|all| all.iter().map(|byte| byte.as_u64()?.try_into().ok()).collect());
-    Some(Candidate {
-        id: value["id"].as_u64().and_then(|id| id.try_into().ok()),
-        bytes: bytes.or_else(|| value["token"].as_str().map(Vec::from))?,
-        log_probability: log_probability(&value["logprob"]),
-    })
+fn refuse_error(part: &Value) -> Result<()> {
+    if !part["error"].is_null() {
+        bail!("{}", error_message(part).unwrap_or("it holds an error".into()));
+    }
+    Ok(())
 }
 
-fn entry(value: &Value) -> Option<Entry> {
-    Some(Entry { chosen: candidate(value)?, top: list(&value["top_logprobs"]).iter().filter_map(candidate).collect() })
+fn tool_call(call: &Value) -> ToolCall {
+    let function = call.get("function").unwrap_or(call);
+    let arguments = ["arguments", "args", "input"].iter().find_map(|name| function.get(name));
+    ToolCall {
+        name: function["name"].as_str().unwrap_or_default().into(),
+        arguments: arguments
+            .map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into))
+            .unwrap_or_default(),
+    }
 }
 
-/// Parallel lists, with a map from text to log-probability at each position.
-fn legacy_entries(logprobs: &Value) -> Vec<Entry> {
-    let candidate =
-        |text: &str, value: &Value| Candidate { id: None, bytes: text.into(), log_probability: log_probability(value) };
-    let entry = |(index, token): (usize, &Value)| {
-        let top = logprobs["top_logprobs"][index].as_object().into_iter().flatten();
-        Entry {
-            chosen: candidate(token.as_str().unwrap_or_default(), &logprobs["token_logprobs"][index]),
-            top: top.map(|(text, value)| candidate(text, value)).collect(),
+fn ending(choice: &Value) -> Result<Option<Ending>> {
+    let places = [
+        "/finish_reason",
+        "/finishReason",
+        "/stop_type",
+        "/done_reason",
+        "/stop_reason",
+        "/response_metadata/finish_reason",
+        "/incomplete_details/reason",
+        "/status",
+    ];
+    let reason = first_text(places.iter().filter_map(|place| choice.pointer(place))).map(str::to_lowercase);
+    // vLLM and SGLang name the stop text that they met.
+    let met_stop_text =
+        choice["stop_reason"].is_string() && choice["finish_reason"].is_string() || choice["matched_stop"].is_string();
+    Ok(match reason.as_deref() {
+        Some("stop") if met_stop_text => Some(Ending::StopText),
+        Some("word" | "stop_sequence") => Some(Ending::StopText),
+        Some("stop" | "eos" | "completed" | "end_turn" | "tool_calls" | "tool_use" | "function_call") => {
+            Some(Ending::Stop)
         }
-    };
-    list(&logprobs["tokens"]).iter().enumerate().map(entry).collect()
+        Some("length" | "limit" | "max_tokens" | "max_output_tokens") => Some(Ending::Length),
+        Some(reason @ ("error" | "abort" | "failed")) => bail!("it ends with “{reason}”"),
+        Some("none" | "in_progress") => None,
+        Some(_) => Some(Ending::Cut),
+        None => (choice["done"] == false).then_some(Ending::Cut),
+    })
 }

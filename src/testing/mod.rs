@@ -6,6 +6,9 @@ mod json;
 #[expect(dead_code, reason = "the tests of the binary use more of it")]
 #[path = "../../tests/common/pty.rs"]
 pub mod pty;
+#[expect(dead_code, reason = "the tests of the binary use more of it")]
+#[path = "../../tests/common/mock_server.rs"]
+pub mod mock_server;
 mod chat_reference;
 mod reference;
 #[path = "../../tests/common/tiny.rs"]

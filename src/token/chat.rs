@@ -4,40 +4,44 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use jiff::civil::Date;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
-use super::{Learned, TokenId};
+use super::{Extras, Learned, TokenId};
 use crate::limits;
 use crate::text::format::count;
-use crate::text::{cells, fields, one_line};
+use crate::text::{cells, one_line};
 
 pub const SYSTEM: &str = "system";
 pub const USER: &str = "user";
 pub const ASSISTANT: &str = "assistant";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "GivenMessage")]
 pub struct ChatMessage {
     pub role: String,
-    #[serde(deserialize_with = "text_of_content")]
     pub content: String,
+    /// Such as `name`, `tool_calls` and `tool_call_id`, which go to the server or the template as they are.
+    #[serde(flatten)]
+    pub more: Map<String, Value>,
 }
 
 impl ChatMessage {
     pub fn new(role: &str, content: impl Into<String>) -> Self {
-        Self { role: role.into(), content: content.into() }
+        Self { role: role.into(), content: content.into(), more: Map::new() }
     }
 
-    /// A JSON list of messages, or a request that has one under `messages`.
-    pub fn list_from_json(text: &str) -> Result<Vec<Self>> {
-        #[derive(Deserialize)]
-        struct Request {
-            messages: Vec<ChatMessage>,
+    /// OpenAI's protocol has a tool call's arguments as a JSON text. Templates and Ollama take the object.
+    pub fn with_parsed_arguments(&self) -> Value {
+        let mut message = json!(self);
+        for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Some(arguments) = call.pointer_mut("/function/arguments")
+                && let Some(Ok(parsed)) = arguments.as_str().map(serde_json::from_str)
+            {
+                *arguments = parsed;
+            }
         }
-        if text.trim_start().starts_with('{') {
-            fields::from_json::<Request>(text).map(|request| request.messages)
-        } else {
-            fields::from_json(text)
-        }
+        message
     }
 
     /// Safe to show.
@@ -46,22 +50,39 @@ impl ChatMessage {
     }
 }
 
+#[derive(Deserialize)]
+struct GivenMessage {
+    role: String,
+    content: Option<Content>,
+    #[serde(flatten)]
+    more: Map<String, Value>,
+}
+
 /// APIs also write a content as a list of parts, which llama.cpp joins with line breaks.
-fn text_of_content<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    #[derive(Deserialize)]
-    struct Part {
-        text: String,
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a message's content must be text, without images or sound")]
+enum Content {
+    Text(String),
+    Parts(Vec<Part>),
+}
+
+#[derive(Deserialize)]
+struct Part {
+    text: String,
+}
+
+impl TryFrom<GivenMessage> for ChatMessage {
+    type Error = &'static str;
+
+    fn try_from(GivenMessage { role, content, more }: GivenMessage) -> Result<Self, Self::Error> {
+        let content = match content {
+            Some(Content::Text(text)) => text,
+            Some(Content::Parts(parts)) => parts.into_iter().map(|part| part.text).collect::<Vec<_>>().join("\n"),
+            None if more.contains_key("tool_calls") => String::new(),
+            None => return Err("a message's content must be text, and this one has none"),
+        };
+        Ok(Self { role, content, more })
     }
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "a message's content must be text")]
-    enum Content {
-        Text(String),
-        Parts(Vec<Part>),
-    }
-    Ok(match Content::deserialize(from)? {
-        Content::Text(text) => text,
-        Content::Parts(parts) => parts.into_iter().map(|part| part.text).collect::<Vec<_>>().join("\n"),
-    })
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,11 +91,13 @@ pub struct Chat {
     pub messages: Vec<ChatMessage>,
     /// "Today", for a template that writes it.
     pub date: Date,
+    #[serde(rename = "request", default, skip_serializing_if = "Extras::is_empty")]
+    pub extras: Extras,
 }
 
 impl Chat {
     pub fn today(messages: Vec<ChatMessage>) -> Self {
-        Self { messages, date: jiff::Zoned::now().date() }
+        Self { messages, date: jiff::Zoned::now().date(), extras: Extras::default() }
     }
 
     pub fn asking(question: &str) -> Self {
@@ -120,7 +143,7 @@ impl Chat {
         let speaker = |role: &str| learned.learn(format!("‹{role}›").as_bytes());
         let mut ids = Vec::new();
         let mut turns = Vec::new();
-        for ChatMessage { role, content } in &self.messages {
+        for ChatMessage { role, content, .. } in &self.messages {
             ids.push(speaker(role));
             let start = ids.len();
             ids.extend(learned.learn_words(content));

@@ -2,8 +2,10 @@
 
 mod chat;
 mod config;
+mod extras;
 mod files;
 mod learned;
+mod message;
 mod spelling;
 mod template;
 #[cfg(test)]
@@ -14,10 +16,12 @@ mod vocabulary;
 
 pub use chat::{ASSISTANT, Chat, ChatMessage, SYSTEM, Transcript, USER};
 pub use config::ConfigFiles;
+pub use extras::Extras;
 pub use files::TokenizerFiles;
 pub use learned::{END, FIRST_OWN_ID, Learned, is_end_token};
+pub use message::{Message, ToolCall};
 pub use spelling::{Spelling, TOKENS_A_WORD};
-pub use tokenizer::{Prompt, Tokenizer};
+pub use tokenizer::{Prompt, Tokenizer, byte_alphabet, sentencepiece_bytes};
 pub use vocabulary::{Vocabulary, unlabel};
 
 pub type TokenId = u32;

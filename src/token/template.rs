@@ -105,10 +105,13 @@ impl ChatTemplate {
         });
 
         let mut context = json!(self.special_tokens);
-        context["messages"] = json!(chat.messages);
+        context["messages"] = chat.messages.iter().map(ChatMessage::with_parsed_arguments).collect();
         context["add_generation_prompt"] = add_generation_prompt.into();
         context["tools"] = Value::Null;
         context["documents"] = Value::Null;
+        for (name, value) in chat.extras.for_template(&self.source)? {
+            context[name] = value;
+        }
         environment.render_str(&self.source, Serde(&context)).map_err(|error| {
             let line = error.line().unwrap_or(1);
             let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);

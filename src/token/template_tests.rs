@@ -148,6 +148,6 @@ fn a_bad_template_gives_its_cause_and_leaves_plain_text_alone() {
 fn the_parts_of_a_message_are_joined_by_line_breaks() -> Result<()> {
     let parts =
         json!([{ "role": "user", "content": [{ "type": "text", "text": "a" }, { "type": "text", "text": "b" }] }]);
-    assert_eq!(ChatMessage::list_from_json(&parts.to_string())?, [ChatMessage::new(USER, "a\nb")]);
+    assert_eq!(serde_json::from_value::<Vec<ChatMessage>>(parts)?, [ChatMessage::new(USER, "a\nb")]);
     Ok(())
 }

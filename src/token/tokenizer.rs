@@ -9,7 +9,7 @@ use tokenizers::DecoderWrapper;
 
 use super::config::TokenizerConfig;
 use super::template::{ChatTemplate, Rendered};
-use super::{Chat, ConfigFiles, Learned, TokenId, TokenizerFiles, Transcript, Vocabulary};
+use super::{Chat, ConfigFiles, Learned, TokenId, TokenizerFiles, Transcript, Vocabulary, is_end_token};
 use crate::limits;
 use crate::text::format::count;
 
@@ -137,6 +137,21 @@ impl Tokenizer {
         })
     }
 
+    /// For a token of a log, which may be a whole word, or another model's. Its id counts if that has the same bytes here.
+    pub fn tokens_of_logged(&self, id: TokenId, bytes: &[u8]) -> Result<Vec<TokenId>> {
+        let vocabulary = &self.vocabulary;
+        let is_same =
+            vocabulary.contains(id) && (vocabulary.bytes(id) == bytes || bytes.is_empty() && vocabulary.is_stop(id));
+        let text = String::from_utf8_lossy(bytes);
+        Ok(match vocabulary.learned() {
+            Some(learned) => vec![learned.learn(bytes)],
+            None if is_same => vec![id],
+            None if is_end_token(bytes) => Vec::from_iter(vocabulary.end_token()),
+            None if let Some(&id) = vocabulary.spelled(&text).first() => vec![id],
+            None => self.encode_piece(&text).with_context(|| format!("the model has no tokens for “{text}”"))?,
+        })
+    }
+
     /// True of a damaged one too.
     pub fn has_template(&self) -> bool {
         self.inner.is_none() || !matches!(self.template, Ok(None))
@@ -211,12 +226,12 @@ fn is_byte_level(decoder: &DecoderWrapper) -> bool {
 }
 
 /// Byte-level BPE spells a printable byte as itself and the others as U+0100 onwards, in order.
-fn byte_alphabet() -> HashMap<char, u8> {
+pub fn byte_alphabet() -> HashMap<char, u8> {
     let (plain, others): (Vec<u8>, Vec<u8>) = (0..=255).partition(|b| matches!(b, 33..=126 | 161..=172 | 174..=255));
     plain.into_iter().map(|byte| (char::from(byte), byte)).chain(('\u{100}'..).zip(others)).collect()
 }
 
-fn sentencepiece_bytes(token: &str) -> Vec<u8> {
+pub fn sentencepiece_bytes(token: &str) -> Vec<u8> {
     let hex = token.strip_prefix("<0x").and_then(|rest| rest.strip_suffix('>'));
     match hex.and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
         Some(byte) => vec![byte],

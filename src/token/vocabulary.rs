@@ -105,6 +105,11 @@ impl Vocabulary {
         self.is_end_token(id) || self.text_stops.contains(&id)
     }
 
+    /// The one that ends a chat's turn, or else a text.
+    pub fn end_token(&self) -> Option<TokenId> {
+        self.end_tokens.last().copied()
+    }
+
     fn is_end_token(&self, id: TokenId) -> bool {
         if self.learned.is_some() { is_end_token(self.bytes(id)) } else { self.end_tokens.contains(&id) }
     }

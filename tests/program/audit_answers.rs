@@ -161,7 +161,7 @@ fn a_short_outage_is_outlasted_and_a_long_one_is_never_an_all_clear() {
         })
     };
     sandbox.write("then.json", sandbox.ok(&failing(0..12).call("audit p.txt --json")));
-    let [text, error] = sandbox.exits(1, &failing(60..9999).call("audit p.txt --against then.json"));
+    let [text, error] = sandbox.exits(1, &failing(60..9999).call("audit p.txt --against then.json --traffic off"));
     assert!(
         error.contains("18 rows couldn't be checked") && text.contains("Of 30 prompts, 18 are unchecked."),
         "{text}"
@@ -169,7 +169,7 @@ fn a_short_outage_is_outlasted_and_a_long_one_is_never_an_all_clear() {
     assert!(text.contains("0 of 12 prompts changed") && text.contains("18 unchecked"), "{text}");
 
     sandbox.write("runs.json", sandbox.ok(&failing(0..0).call("repeat a --runs 4 --json")));
-    let repeat = sandbox.failing_json(&failing(1..9999).call("repeat --against runs.json"));
+    let repeat = sandbox.failing_json(&failing(1..9999).call("repeat --against runs.json --traffic off"));
     assert_holds(&repeat, &json!({ "complete": false, "unchecked": 3, "distinct": 1 }), "");
 }
 
@@ -235,7 +235,8 @@ fn what_is_done_is_written_however_a_run_is_stopped() {
             }
             echo(seen)
         });
-        let mut command = sandbox.command(&mock.call(&format!("{line} --parallel 1 --json --save {signal}.json")));
+        let mut command =
+            sandbox.command(&mock.call(&format!("{line} --traffic off --parallel 1 --json --save {signal}.json")));
         let child = command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn().unwrap();
         told.recv().unwrap();
         sandbox.other_program("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();

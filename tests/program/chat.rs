@@ -78,7 +78,7 @@ fn wrong_chats_are_explained() {
         ("[]", "there are no messages"),
         (r#"[{"role": "human", "content": "Hi"}]"#, "message 1 has the role \"human\""),
         (r#"[{"role": "user", "content": null}]"#, "content must be text"),
-        ("[{\"role\": \"user\"\n}]", "line 2: missing field `content`"),
+        ("[{\"role\": \"user\"\n}]", "line 2: a message's content must be text, and this one has none"),
     ];
     for (content, words) in files {
         sandbox.write("bad.json", content);

@@ -10,6 +10,7 @@ mod pty;
 mod tiny;
 
 mod mock_hub;
+#[path = "../common/mock_server.rs"]
 mod mock_server;
 mod samplers;
 mod sandbox;
@@ -19,6 +20,9 @@ mod audit;
 mod audit_answers;
 mod servers;
 mod server_manners;
+mod server_requests;
+mod server_replies;
+mod logs;
 mod real_servers;
 mod pictures;
 mod pinned;

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use safetensors::SafeTensors;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, assert_near, list};
 
@@ -153,6 +153,45 @@ fn assert_same_greedy_text(sandbox: &Sandbox, port: &str, flags: &str) {
     );
 }
 
+/// It opens the thinking, as a thinking model's does.
+const THINKING_TEMPLATE: &str = "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.reasoning_content %}<think>\n{{ m.reasoning_content }}\n</think>\n\n{% endif %}{{ m.content }}<|im_end|>\n{% endfor %}\
+    {% if add_generation_prompt %}<|im_start|>assistant\n<think>\n{% if enable_thinking is false %}\n</think>\n\n{% endif %}{% endif %}";
+
+/// The message that the server gives to this request when it is posted there directly.
+fn posted(port: &str, request: &str) -> Value {
+    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    let post = agent.post(format!("http://127.0.0.1:{port}/v1/chat/completions")).content_type("application/json");
+    let answer = post.send(request).unwrap().body_mut().read_to_string().unwrap();
+    serde_json::from_str::<Value>(&answer).unwrap()["choices"][0]["message"].take()
+}
+
+fn check_request(sandbox: &Sandbox, port: &str) {
+    let request = include_str!("../inputs/request.json");
+    sandbox.write("request.json", request);
+    let run = sandbox.json(&format!("generate --messages request.json --server 127.0.0.1:{port}"));
+    assert_eq!(run["text"], posted(port, request)["content"]);
+    assert!(run["text"].as_str().unwrap().contains(['{', '`']), "{run}");
+}
+
+fn check_thinking(sandbox: &Sandbox, port: &str) {
+    let call = |line: &str| format!("{line} --server 127.0.0.1:{port}");
+    until_it_succeeds(&mut sandbox.command(&call("next a")));
+    let unfinished = sandbox.failing_json(&call("repeat Hello --chat -n 4 --runs 2"));
+    assert!(unfinished["distinct"] == 0 && unfinished["outputs"][0]["thinking"].is_string(), "{unfinished}");
+    assert!(sandbox.json(&call("generate Hello --think off -t 0 -n 4"))["thinking"].is_null());
+
+    // GPT-2 would never end its thinking by itself.
+    let grammar = r#"root ::= "Yes or no" "\n</think>\n\n" ("Yes" | "No")"#;
+    let request = json!({ "messages": [{ "role": "user", "content": "Well?" }], "grammar": grammar, "temperature": 0 });
+    sandbox.write("request.json", request.to_string());
+    let run = sandbox.json(&call("generate --messages request.json"));
+    assert_eq!(run["text"], posted(port, &request.to_string())["content"]);
+    assert!(
+        run["thinking"].as_str().unwrap().trim() == "Yes or no"
+            && ["Yes", "No"].contains(&run["text"].as_str().unwrap())
+    );
+}
+
 #[test]
 #[ignore = "needs llama-server and ollama"]
 fn their_charts_match_the_local_one_and_a_whole_repeat_runs() {
@@ -188,6 +227,14 @@ fn their_charts_match_the_local_one_and_a_whole_repeat_runs() {
         assert_same_greedy_text(&sandbox, &port, &format!("--order llama.cpp {flags}"));
     }
     sandbox.says(1, &format!("generate a --ban ' New York' --server 127.0.0.1:{port}"), "no single token");
+    check_request(&sandbox, &port);
+    drop(llama);
+
+    let port = free_port();
+    sandbox.write("thinking.jinja", THINKING_TEMPLATE);
+    let flags = ["-m", "gpt2.gguf", "--host", "127.0.0.1", "--port", &port, "--chat-template-file", "thinking.jinja"];
+    let llama = Running::start(sandbox.other_program("llama-server").args(flags));
+    check_thinking(&sandbox, &port);
     drop(llama);
 
     let port = free_port();
@@ -202,4 +249,6 @@ fn their_charts_match_the_local_one_and_a_whole_repeat_runs() {
     until_it_succeeds(&mut ollama(&["create", "gpt2"]));
     check(&sandbox, &port, "ollama");
     assert_same_greedy_text(&sandbox, &port, "--repetition-penalty 1.02");
+    sandbox.write("long.txt", "one two ".repeat(2_500));
+    sandbox.says(1, &format!("next --file long.txt --server 127.0.0.1:{port}"), "context length");
 }

@@ -67,7 +67,7 @@ fn as_many_requests_are_out_as_parallel_allows() {
         out.fetch_sub(1, SeqCst);
         None
     });
-    let report = Sandbox::new().json(&mock.call("repeat A --runs 9 --parallel 3 --timeout 30"));
+    let report = Sandbox::new().json(&mock.call("repeat A --runs 9 --parallel 3 --timeout 30 --traffic off"));
     assert!(report["failed"] == 0 && report["settings"]["parallel"] == 3 && most.load(SeqCst) == 3);
 }
 

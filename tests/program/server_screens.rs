@@ -35,7 +35,7 @@ fn only_a_step_or_enter_sends_a_request_and_the_screen_counts_them() {
     pty.send(LEFT).wait_for("␣red").send("3").wait_for("Enter sends them").send("\r").wait_for("5 sampled runs gave");
     pty.send("t").wait_for("Enter sends them");
     assert_eq!(mock.seen().len(), 10);
-    pty.send(":margin\r").wait_for("holds against the drift in 4 repeats");
+    pty.send(":margin\r").wait_for("holds against 4 to 12 repeats");
     pty.send("444").wait_for("real server");
     assert!(!pty.text().contains("b busy"), "{}", pty.text());
 }

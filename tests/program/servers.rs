@@ -38,7 +38,7 @@ fn every_command_gives_the_same_on_every_shape() {
             "",
         );
         assert_holds(&run("generate A -t 0"), &json!({ "text": " red fox runs far", "stop": "end_of_text" }), "");
-        assert_holds(&run("ties A -n 2")["margin"], &json!({ "verdict": "holds", "wobble": 0.0 }), "");
+        assert_holds(&run("ties A -n 2")["margin"], &json!({ "verdict": "holds", "wobble": 0.01 }), "");
         assert_near(&run("compare A -n 2 --runs 2 --seed 0")["greedy_probability"], 0.25, 1e-12);
         let audit = run("audit p.txt -n 2 --labels blue,green");
         assert_near(&audit["prompts"][1]["labels"]["probabilities"]["blue"], 0.3, 1e-12);
@@ -92,7 +92,7 @@ fn every_sampler_value_is_sent_in_the_servers_own_words() {
     let sandbox = offline();
     let sent = |kind, flags: &str| {
         let mock = Mock::of(kind);
-        sandbox.ok(&mock.call(&format!("repeat A --runs 1 -n 3 -t 0.7 --seed 4294967295 {flags}")));
+        sandbox.ok(&mock.call(&format!("repeat A --traffic off --runs 1 -n 3 -t 0.7 --seed 4294967295 {flags}")));
         mock.last_body()
     };
     let all = json!({ "temperature": 0.7, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "presence_penalty": 0.0, "seed": 2147483647 });
@@ -112,7 +112,7 @@ fn every_sampler_value_is_sent_in_the_servers_own_words() {
     let hosted = sent(OpenAi, "--chat");
     assert!(
         hosted["max_completion_tokens"] == 3
-            && ["top_k", "n", "max_tokens"].iter().all(|field| hosted.get(field).is_none())
+            && ["top_k", "top_p", "n", "max_tokens"].iter().all(|field| hosted.get(field).is_none())
     );
 }
 
@@ -249,7 +249,7 @@ fn unsteady() -> Mock {
 #[test]
 fn repeat_gives_the_replies_their_fork_the_drift_and_the_failures_apart() {
     let sandbox = offline();
-    let report = sandbox.json(&unsteady().call("repeat A --runs 8"));
+    let report = sandbox.failing_json(&unsteady().call("repeat A --runs 8 --traffic off"));
     assert_holds(
         &report,
         &json!({ "distinct": 2, "failed": 2, "shared_prefix": 1, "server_fingerprints": ["fp0", "fp1"] }),
@@ -258,7 +258,7 @@ fn repeat_gives_the_replies_their_fork_the_drift_and_the_failures_apart() {
     assert_eq!(column(&report["outputs"], "count"), [4, 2]);
     assert_near(&report["drift"], 0.04, 1e-9);
     assert_near(&report["outputs"][1]["fork"]["here"]["gap"], 0.02, 1e-9);
-    let text = sandbox.ok(&unsteady().call("repeat A --runs 8"));
+    let [text, _] = sandbox.exits(1, &unsteady().call("repeat A --runs 8 --traffic off"));
     for words in
         ["2 distinct outputs in 6 runs", "at token 2", "drifted by up to 0.040", "2 requests that failed", "fp0, fp1"]
     {
@@ -290,7 +290,7 @@ fn a_report_is_checked_again_only_on_a_server_that_is_named() {
     assert_eq!(mock.seen().len(), before);
     assert!(
         sandbox
-            .ok(&mock.call("repeat --against now.json"))
+            .ok(&mock.call("repeat --against now.json --traffic off"))
             .contains("The fingerprint is the same. The outputs are the same.")
     );
     assert_eq!(mock.last_body()["prompt"], "A b");
@@ -311,15 +311,16 @@ fn the_margin_uses_the_measured_drift() {
             let token = if seen.number == flips_at { "b" } else { "a" };
             ok(json!({ "response": token, "logprobs": [entry((token, best), &[("a", best), ("b", -1.0 - gap)])] }))
         });
-        sandbox.json(&mock.call("ties A -n 1 --tie-gap 0"))["margin"].clone()
+        sandbox.json(&mock.call("ties A -n 1 --tie-gap 0 --traffic off"))["margin"].clone()
     };
-    assert_near(&margin(0.5, 99)["wobble"], 0.04, 1e-9);
+    // The standard deviation of five gaps that lie 0.01 apart.
+    assert_near(&margin(0.5, 99)["wobble"], 0.000_25f64.sqrt(), 1e-9);
     assert_holds(
         &margin(0.5, 99),
         &json!({ "verdict": "holds", "measured_against": "the drift in 4 repeats on the server" }),
         "",
     );
-    assert_eq!([&margin(0.06, 99)["verdict"], &margin(0.5, 2)["verdict"]], ["at_risk", "flips"]);
+    assert_eq!([&margin(0.05, 99)["verdict"], &margin(0.5, 2)["verdict"]], ["at_risk", "flips"]);
 }
 
 #[test]
@@ -368,16 +369,16 @@ fn a_log_opens_in_each_form_that_people_keep() {
         json!({ "response": "Yes.", "logprobs": entries, "done": true }).to_string(),
     ] {
         sandbox.write("log.json", &log);
-        sandbox.ok("export log.json -o chart.json");
+        sandbox.ok("export log.json -o chart.json --force");
         let chart: Value = serde_json::from_str(&sandbox.read("chart.json")).unwrap();
         assert!(column(&chart["candidates"], "text") == ["Yes", "No"] && chart["gap"] == 1.0, "{log}");
-        sandbox.ok("export log.json --view tree -o tree.csv");
+        sandbox.ok("export log.json --view tree -o tree.csv --force");
         assert!(sandbox.read("tree.csv").contains("Yes."), "{log}");
     }
     sandbox.write("log.json", chat("Yes.", Value::Null).to_string());
-    sandbox.says(1, "export log.json -o chart.json", "send the request with logprobs");
+    sandbox.says(1, "export log.json -o other.json", "send the request with logprobs");
     sandbox.write("log.json", format!("{answer}\n{answer}\n"));
-    sandbox.says(1, "export log.json -o chart.json", "it holds 2 replies");
+    sandbox.says(1, "export log.json -o other.json", "it holds 2 replies");
 }
 
 #[test]
@@ -401,11 +402,14 @@ fn a_saved_exploration_of_a_server_opens_whole_without_it() {
 fn figures_stay_with_their_tokens_after_thinking_or_a_trimmed_space() {
     let tied = entry((" Yes", -1.0), &[(" Yes", -1.0), (" No", -1.0)]);
     let sure = |token| entry((token, -0.1), &[(token, -0.1), ("x", -6.1)]);
-    for entries in [json!([sure("<think>"), sure("Yes"), sure("</think>"), tied, sure(".")]), json!([tied, sure(".")])]
-    {
-        let run = steps(Vllm, "--chat", chat("Yes.", entries));
-        assert_eq!(column(&run["steps"], "gap"), [0.0, 6.0]);
-    }
+    let gaps = |entries| {
+        Value::from_iter(column(&steps(Vllm, "--chat", chat("Yes.", entries))["steps"], "gap").into_iter().cloned())
+    };
+    assert_eq!(
+        gaps(json!([sure("<think>"), sure("Yes"), sure("</think>"), tied, sure(".")])),
+        json!([6.0, 6.0, 6.0, 0.0, 6.0])
+    );
+    assert_eq!(gaps(json!([tied, sure(".")])), json!([0.0, 6.0]));
 }
 
 #[test]
@@ -416,7 +420,7 @@ fn one_text_is_one_reply_and_an_error_with_status_200_is_none() {
         4 => ok(chat(" red fox", json!([entry((" r", -1.0), &[(" r", -1.0)])]))),
         _ => None,
     });
-    let report = offline().json(&mock.call("repeat A --chat -n 2 --runs 5"));
+    let report = offline().failing_json(&mock.call("repeat A --chat -n 2 --runs 5 --traffic off"));
     assert!(report["distinct"] == 1 && report["failed"] == 1, "{report}");
 }
 

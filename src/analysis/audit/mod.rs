@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use self::record::{Finding, Record, Results, Subject};
 pub use self::score::{Confusion, Flaw, Outcome, Tally, Unchecked};
 use super::labels::{Labels, ScoreLabels};
-use super::margin::{MarginCheck, NO_FIGURES};
+use super::margin::{MarginCheck, why_no_figures};
 use super::runs::{Mode, Run, Runs, Stop};
 use super::{Job, answer};
 use crate::kernels::Interrupted;
@@ -20,7 +20,6 @@ use crate::prompts::{Case, PromptSet};
 use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Arithmetic, Engine, Prefix};
 use crate::text::cells;
-use crate::token::TokenId;
 
 pub const DEFAULT_LENGTH: usize = 16;
 /// Prompts whose replies are generated together.
@@ -39,8 +38,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(subject: Subject, model: &Arc<ModelInfo>, arithmetic: Arithmetic, sampling: &Sampling) -> Result<Self> {
-        let labels =
-            subject.labels.as_ref().map(|names| Labels::new(names, &model.tokenizer).map(Arc::new)).transpose()?;
+        let labels = subject.labels.as_ref().map(|names| Labels::new(names, model).map(Arc::new)).transpose()?;
         Ok(Self { subject, model: model.clone(), arithmetic, sampling: sampling.to_greedy(), labels })
     }
 
@@ -58,15 +56,19 @@ impl Plan {
     }
 
     fn answer(&self, case: Case, reply: &Run) -> Result<Option<String>> {
-        if let Some(labels) = &self.labels {
-            return Ok(labels.answer(&reply.ids()).map(|label| labels.names()[label].clone()));
+        let message = reply.message(&self.model.tokenizer.vocabulary);
+        if let Some(why) = message.why_no_answer().filter(|_| message.ends_in_thinking()) {
+            bail!(why);
         }
-        let text = self.model.tokenizer.vocabulary.text(&reply.ids()).trim().to_owned();
+        if let Some(labels) = &self.labels {
+            return Ok(labels.answer_of(reply).map(|label| labels.names()[label].clone()));
+        }
+        let text = message.answer().trim().to_owned();
         let given = answer::plain(&text);
         let is_on_its_way =
             case.expected().map(answer::plain).is_some_and(|right| right != given && right.starts_with(&given));
         ensure!(
-            !is_on_its_way || text.is_empty() || reply.stop == Some(Stop::EndOfText),
+            !is_on_its_way || text.is_empty() || matches!(reply.stop, Some(Stop::EndOfText | Stop::AtText)),
             "its reply begins as expected, but was cut off; raise -n"
         );
         Ok(Some(text).filter(|text| !text.is_empty()))
@@ -77,8 +79,7 @@ impl Plan {
 #[derive(Clone)]
 struct Check {
     case: usize,
-    prompt_length: usize,
-    reply: Vec<TokenId>,
+    reply: Run,
     answer: Option<String>,
     labels: Option<ScoreLabels>,
     margin: MarginCheck,
@@ -152,7 +153,8 @@ impl Audit {
                     if let Some(warning) = warning.filter(|&warning| !self.results.warnings.contains_key(warning)) {
                         Arc::make_mut(&mut self.results).warnings.insert(warning.into(), case.line());
                     }
-                    let settings = Settings::of(self.plan.sampling.clone());
+                    let mut settings = Settings::of(self.plan.sampling.clone());
+                    settings.sampling.stop = [&settings.sampling.stop, case.stop()].concat().into();
                     runs.push(Run::new(prompt, settings, Mode::Greedy, self.plan.subject.length));
                     self.generating.push(number);
                 }
@@ -177,8 +179,7 @@ impl Audit {
                 Err(error) => self.fail(case, error.to_string()),
                 Ok(answer) => self.checks.push_back(Check {
                     case,
-                    prompt_length: run.start.ids.len(),
-                    reply: run.ids(),
+                    reply: run.clone(),
                     answer,
                     labels: self.plan.labels.as_ref().map(|labels| ScoreLabels::new(labels, run)),
                     margin: MarginCheck::of_answer(run, self.plan.labels.as_ref()),
@@ -202,19 +203,23 @@ impl Audit {
         };
         let is_done = check.margin.is_done() && check.labels.as_ref().is_none_or(Job::is_done);
         let case = check.case;
+        let vocabulary = &self.plan.model.tokenizer.vocabulary;
+        let no_figures = why_no_figures(&check.reply);
         match stepped {
             Err(error) if error.is::<Interrupted>() => return Err(error),
             Err(error) => self.fail(case, format!("{error:#}")),
             Ok(()) if !is_done => return Ok(()),
             Ok(()) if let Some(margin) = check.margin.margin() => Arc::make_mut(&mut self.results).add(Finding {
                 case,
-                prompt_length: check.prompt_length,
+                prompt_length: check.reply.start.ids.len(),
                 margin,
-                reply: std::mem::take(&mut check.reply),
+                reply: check.reply.ids(),
+                message: Some((*check.reply.message(vocabulary)).clone())
+                    .filter(|message| message.shown() != vocabulary.text(&check.reply.ids())),
                 answer: check.answer.take(),
                 labels: check.labels.as_ref().map(ScoreLabels::result),
             }),
-            Ok(()) => self.fail(case, NO_FIGURES),
+            Ok(()) => self.fail(case, no_figures),
         }
         self.checks.pop_front();
         Ok(())

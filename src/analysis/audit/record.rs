@@ -14,7 +14,7 @@ use crate::prompts::PromptSet;
 use crate::sampling::Settings;
 use crate::scorer::Arithmetic;
 use crate::text::fields;
-use crate::token::TokenId;
+use crate::token::{Message, TokenId, Vocabulary};
 
 /// What to audit, with any model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,10 +45,19 @@ pub struct Finding {
     pub case: usize,
     pub prompt_length: usize,
     pub reply: Vec<TokenId>,
+    /// If the reply says anything but its tokens' text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<Message>,
     /// With labels the one that the reply gives, and otherwise the reply without the spaces around it.
     pub answer: Option<String>,
     pub margin: Margin,
     pub labels: Option<LabelChances>,
+}
+
+impl Finding {
+    pub fn message(&self, vocabulary: &Vocabulary) -> Message {
+        self.message.clone().unwrap_or_else(|| Message { text: vocabulary.text(&self.reply), ..Message::default() })
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

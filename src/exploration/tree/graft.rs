@@ -50,7 +50,7 @@ impl Tree {
 
     /// Adds runs that start at a prompt, and gives the end of the first one's prompt.
     pub fn graft_all<'a>(&mut self, runs: impl IntoIterator<Item = &'a Run>) -> Result<NodeId> {
-        let ends = runs.into_iter().map(|run| self.graft(run)).collect::<Result<Vec<_>>>()?;
+        let ends = runs.into_iter().flat_map(Run::choices).map(|run| self.graft(run)).collect::<Result<Vec<_>>>()?;
         Ok(self.root_of(*ends.first().context("there are no runs")?).prompt_end)
     }
 

@@ -112,7 +112,7 @@ impl EarlierAudit {
             let Some(earlier) = then.get(&now[finding.case]) else { continue };
             compared += 1;
             let case = audit.case(finding);
-            let reply = request.vocabulary.text(&finding.reply);
+            let reply = finding.message(request.vocabulary).answer();
             if reply != earlier.reply || finding.margin.verdict != earlier.margin.verdict {
                 changed.push(Change {
                     index: case.index,

@@ -11,6 +11,7 @@ use crate::report::margin::{NO_DRIFT, measure, quoted};
 use crate::report::{Request, table};
 use crate::text::format::{self, count, percent};
 use crate::text::{cells, one_line};
+use crate::token::Message;
 
 /// With more labels, a confusion table is too wide, and only its mistakes are listed.
 const WIDEST_CONFUSION: usize = 8;
@@ -21,7 +22,7 @@ pub fn text(request: &Request, audit: &Audit) -> Result<String> {
     let against = audit.findings().next().map_or(Measure::SimulatedServer, |finding| finding.margin.measure);
     let subject = if audit.label_names().is_empty() { "reply" } else { "reply's label" };
     write!(text, "Each greedy {subject} was measured against {}.", measure(against))?;
-    if against == Measure::RealRepeats && !audit.label_names().is_empty() {
+    if against != Measure::SimulatedServer && !audit.label_names().is_empty() {
         text += " A label's chance is among the tokens that it showed.";
     }
     text += "\n\n";
@@ -128,7 +129,10 @@ fn findings(request: &Request, audit: &Audit) -> String {
             place(audit, case.line(), case.template),
             cells::head(&one_line(&case.gist()), 32),
             cells::head(&one_line(case.expected().unwrap_or_default()), 20),
-            cells::head(request.line(&finding.reply).trim(), 32),
+            cells::head(
+                one_line(&Message { thinking: None, ..finding.message(request.vocabulary) }.shown()).trim(),
+                32,
+            ),
             chances.join(", "),
         ]
     };

@@ -53,6 +53,9 @@ struct Prompt<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     messages: Option<Vec<ChatMessage>>,
     reply: String,
+    thinking: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refusal: Option<String>,
     answer: Option<&'a str>,
     expected: Option<&'a str>,
     is_right: Option<bool>,
@@ -82,6 +85,7 @@ pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Re
         "template": set.templates,
         "labels": audit.plan.subject.labels,
         "chat": is_chat,
+        "request": Some(&set.frame.extras).filter(|extras| !extras.is_empty()),
         "date": set.frame.date.filter(|_| is_chat),
     });
     let text = listing::text(request, audit)? + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
@@ -115,13 +119,16 @@ fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &'a Finding) -> Prom
         json!({ "position": chances.position, "probabilities": named.collect::<Map<String, Value>>(), "gap": chances.gap() })
     };
     let result = audit.outcome(finding);
+    let message = finding.message(request.vocabulary);
     Prompt {
         index: case.index,
         line: case.line(),
         template: source(audit, case.template),
         prompt: case.text(),
         messages: if let Input::Chat(chat) = case.input() { Some(chat.messages) } else { None },
-        reply: request.vocabulary.text(&finding.reply),
+        reply: message.answer(),
+        thinking: message.thinking,
+        refusal: message.refusal,
         answer: finding.answer.as_deref(),
         expected: case.expected(),
         is_right: case.expected().map(|_| result == Outcome::Right),

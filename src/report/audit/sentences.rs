@@ -92,5 +92,5 @@ pub fn winner(audit: &Audit) -> Option<String> {
 }
 
 pub fn saw_no_drift(audit: &Audit) -> bool {
-    audit.findings().next().is_some() && audit.findings().all(|finding| finding.margin.wobble == 0.0)
+    audit.findings().next().is_some() && audit.findings().all(|finding| finding.margin.saw_no_drift())
 }

@@ -12,7 +12,7 @@ use crate::exploration::{ScreenId, ViewState};
 use crate::kernels::Precision;
 use crate::lesson::Figure;
 use crate::model::Kernels;
-use crate::report::repeat::{BUSY_NOTE, drift_in_words};
+use crate::report::repeat::{BUSY_NOTE, drift_in_words, unanswered_in_words};
 use crate::report::{self, Report, Request};
 use crate::scorer::{Arithmetic, Prefix, Source, TieBreak};
 use crate::text::format::{count, counted};
@@ -116,11 +116,10 @@ impl Screen for RepeatPanel {
         }
         let started = all.runs.iter().filter(|run| run.has_reply()).count();
         let outputs = repeat::outputs(&all.runs);
+        let distinct = repeat::distinct(&outputs);
         let so_far = if all.is_done() { "" } else { " so far" };
-        let headline = format!(
-            " {}{so_far} ",
-            counted(outputs.len(), if outputs.len() == 1 { "output" } else { "different output" })
-        );
+        let headline =
+            format!(" {}{so_far} ", counted(distinct, if distinct == 1 { "output" } else { "different output" }));
         let detail = format!(
             " in {}; all share the first {}",
             counted(started, "run"),
@@ -213,6 +212,9 @@ impl Screen for RepeatPanel {
 }
 
 fn conclusion(workspace: &Workspace) -> Option<String> {
+    if let Some(words) = unanswered_in_words(&workspace.tasks.finished(CHECK)?.runs) {
+        return Some(words);
+    }
     if !workspace.capabilities().takes_arithmetic {
         return Some(one_line(&drift_in_words(&workspace.tasks.finished(CHECK)?.runs)));
     }

@@ -16,7 +16,7 @@ fn asking(question: &str) -> Headless {
 
 fn messages(ui: &Headless) -> Vec<(&str, &str)> {
     let messages = &ui.app.workspace.document.chat().unwrap().messages;
-    messages.iter().map(|ChatMessage { role, content }| (&role[..], &content[..])).collect()
+    messages.iter().map(|ChatMessage { role, content, .. }| (&role[..], &content[..])).collect()
 }
 
 #[test]

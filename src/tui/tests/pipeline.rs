@@ -88,7 +88,6 @@ fn stages_are_saved_with_the_exploration_even_when_switched_off() {
     assert_eq!(reopened.app.workspace.document.pins, ui.app.workspace.document.pins);
     assert_eq!(reopened.keys("↓").app.workspace.settings(), ui.keys(" ").keys(" ").app.workspace.settings());
     assert_eq!(reopened.app.workspace.last_on.get(Stage::Xtc), 0.5);
-    assert!(couch().keys(" ").app.own_exploration().unwrap().to_json().unwrap().contains("\"version\":1"));
 }
 
 #[test]

@@ -8,6 +8,11 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
+use crate::exploration::tree::Tree;
+use crate::kernels::Threads;
+use crate::model::Access;
+use crate::sampling::Unseen;
+use crate::testing::mock_server::{Kind, Mock};
 use crate::testing::{Tiny, engine, seeded};
 use crate::token::Chat;
 use crate::tui::ExportKind;
@@ -15,6 +20,7 @@ use crate::tui::app::export_kind::Picture;
 use crate::tui::app::keymap;
 use crate::tui::app::message::Message;
 use crate::tui::screens::all::Screens;
+use crate::tui::widgets::chart::Chart;
 
 #[derive(Clone, Debug)]
 enum Happening {
@@ -70,6 +76,44 @@ static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     tiny.load_beside(&[("chat_template.jinja", "{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<|endoftext|>{% endfor %}{{ 'a:' if add_generation_prompt }}")])
 });
 
+/// Puts the program through all that, and checks each chart against the text on screen.
+fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>, mut check: impl FnMut(&Chart)) {
+    let mut late = VecDeque::new();
+    for happening in happenings {
+        match happening {
+            Happening::Event(event) => _ = ui.event(event),
+            Happening::Menu(words) => format!(":{words}\n").chars().for_each(|c| ui.press(key(c))),
+            Happening::Tick => _ = ui.send(Message::Tick),
+            Happening::Loaded if ui.app.workspace.models.info(&model.info.spec).is_none() => ui.load(model),
+            Happening::Loaded => {}
+            Happening::Work(steps) => late.extend((0..steps).filter_map(|_| ui.scheduler.step())),
+            Happening::Replies(count) => {
+                for reply in late.drain(..count.min(late.len())) {
+                    assert!(!reply.result.as_ref().is_err_and(|error| error.contains("a bug")), "{reply:?}");
+                    ui.send(Message::Reply(reply));
+                }
+            }
+        }
+        assert!(!ui.frame().content.iter().any(|cell| cell.symbol().contains(crate::text::is_control)));
+        assert!(!ui.text().contains("NaN"), "{}", ui.text());
+        if let Some(chart) = &ui.app.workspace.chart {
+            assert_eq!(Some(chart.prefix.clone()), ui.app.workspace.prefix());
+            check(chart);
+        }
+    }
+}
+
+/// Whatever was made can be saved and opened.
+fn reopened_tree(ui: &Headless) -> Tree {
+    let workspace = &ui.app.workspace;
+    let Some(saved) = workspace.document.exploration(&workspace.setup, ui.app.screens.view_state(workspace)) else {
+        return Tree::default();
+    };
+    let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
+    assert_eq!(tree.len(), saved.tree.len());
+    tree
+}
+
 proptest! {
     #![proptest_config(seeded(100))]
 
@@ -82,36 +126,33 @@ proptest! {
         let scores = Typed::try_from(List::Probs("a=.5,b=.5,c=0".into())).unwrap();
         let mut ui = waiting_for(&MODEL.info.spec, if is_typed { Input::Typed(Arc::new(scores)) } else if is_chat { Input::Chat(Chat::asking("Hi")) } else { Input::default() });
         let mut oracle = engine(&MODEL);
-        let mut late = VecDeque::new();
-        for happening in happenings {
-            match happening {
-                Happening::Event(event) => _ = ui.event(event),
-                Happening::Menu(words) => format!(":{words}\n").chars().for_each(|c| ui.press(key(c))),
-                Happening::Tick => _ = ui.send(Message::Tick),
-                Happening::Loaded if ui.app.workspace.models.info(&MODEL.info.spec).is_none() => ui.load(&MODEL),
-                Happening::Loaded => {}
-                Happening::Work(steps) => late.extend((0..steps).filter_map(|_| ui.scheduler.step())),
-                Happening::Replies(count) => {
-                    for reply in late.drain(..count.min(late.len())) {
-                        prop_assert!(!reply.result.as_ref().is_err_and(|error| error.contains("a bug")), "{reply:?}");
-                        ui.send(Message::Reply(reply));
-                    }
-                }
-            }
-            prop_assert!(!ui.frame().content.iter().any(|cell| cell.symbol().contains(crate::text::is_control)));
-            if let Some(chart) = &ui.app.workspace.chart {
-                prop_assert_eq!(Some(chart.prefix.clone()), ui.app.workspace.prefix());
-                prop_assert!(chart.scores().logits() == oracle.next(&chart.prefix).unwrap().logits());
-            }
-        }
+        put_through(&mut ui, &MODEL, happenings, |chart| assert!(chart.scores().logits() == oracle.next(&chart.prefix).unwrap().logits()));
         ui.app.export(&ExportKind::Picture(Picture { is_slide: is_typed, ..Picture::default() })).unwrap();
-        // Whatever was made can be saved and opened, and its figures are those of its own text.
-        if let Some(saved) = ui.app.workspace.document.exploration(&ui.app.workspace.setup, ui.app.screens.view_state(&ui.app.workspace)) {
-            let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
-            prop_assert_eq!(tree.len(), saved.tree.len());
-            for node in tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].summary.is_some()) {
-                prop_assert_eq!(&tree[node].summary, &Some(oracle.next(&tree.prefix(node)).unwrap().summary()));
-            }
+        let tree = reopened_tree(&ui);
+        for node in tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].summary.is_some()) {
+            prop_assert_eq!(&tree[node].summary, &Some(oracle.next(&tree.prefix(node)).unwrap().summary()));
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn nor_on_a_server(
+        happenings in prop::collection::vec(any_happening(), 300),
+        kind in select(vec![Kind::LlamaCpp, Kind::Ollama, Kind::OpenAi]),
+        is_chat in any::<bool>(),
+    ) {
+        let mock = Mock::of(kind);
+        let spec = ModelSpec::on_server(mock.address.clone(), "");
+        let model = Arc::new(Model::load(&spec, Access::default(), &Threads::new(1).unwrap(), &|_| ()).unwrap());
+        let mut ui = waiting_for(&spec, if is_chat || kind == Kind::OpenAi { Input::Chat(Chat::asking("Hi")) } else { Input::default() });
+        ui.app.allow_server(mock.address.clone());
+        put_through(&mut ui, &model, happenings, |chart| {
+            let is_toys = |unseen: Unseen| (unseen.raw_probability - 0.2).abs() < 1e-9;
+            assert!(chart.scores().unseen().is_none_or(is_toys));
+        });
+        reopened_tree(&ui);
     }
 }

@@ -162,7 +162,8 @@ impl Bars<'_> {
         let is_selected = rank == chart.selected;
         canvas.put_right(
             columns.rank,
-            format!("{rank}{}", if is_selected { " ►" } else { "  " }),
+            if rank <= scores.ranked() { rank.to_string() } else { format::UNKNOWN.into() }
+                + if is_selected { " ►" } else { "  " },
             if is_selected { BOLD } else { theme.dim },
         );
         canvas.fit(columns.label, self.spelling.label(id), if is_selected { REVERSED } else { strong });

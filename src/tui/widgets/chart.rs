@@ -151,7 +151,7 @@ impl Chart {
     /// How many tokens a stage leaves. `20+` where that includes a server's unseen ones.
     pub fn left_by(&self, stage: Stage) -> String {
         let left = self.distribution.left_by(stage);
-        count(left) + if self.scores().unseen().is_some_and(|unseen| unseen.after == left) { "+" } else { "" }
+        count(left) + if self.scores().unseen().is_some_and(|unseen| unseen.after <= left) { "+" } else { "" }
     }
 
     /// Of the bars and their outlines.

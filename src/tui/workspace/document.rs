@@ -132,7 +132,7 @@ impl Document {
             root.source.scorer == text.source.scorer && !root.source.scorer.capabilities().scores_every_token
         });
         let mut summaries = roots.filter_map(|root| self.tree[self.tree.find(root.top, &text.ids)?].summary.as_ref());
-        summaries.find_map(|summary| Scores::of_seen(summary.seen().collect())).map(Arc::new)
+        summaries.find_map(Scores::of_summary).map(Arc::new)
     }
 
     /// The prompt that waits for its model.

@@ -140,7 +140,9 @@ pub fn remove_focused(workspace: &mut Workspace) {
 }
 
 pub fn reset(workspace: &mut Workspace) {
+    let stop = workspace.sampling().stop.clone();
     workspace.setup.settings.sampling = Sampling::default();
+    workspace.setup.settings.sampling.stop = stop;
     workspace.last_on = Sampling::default();
     workspace.setup.arithmetic.noise = 0.0;
     scoring::refit_axis(workspace);

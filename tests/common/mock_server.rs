@@ -83,6 +83,11 @@ impl Mock {
         self.seen().pop().unwrap().body
     }
 
+    /// Those of all requests that had one.
+    pub fn bodies(&self) -> Vec<Value> {
+        self.seen().into_iter().map(|seen| seen.body).filter(Value::is_object).collect()
+    }
+
     /// A command line for it.
     pub fn call(&self, line: &str) -> String {
         format!("{line} --server {}", self.address)
@@ -156,7 +161,7 @@ fn usual(kind: Kind, seen: &Seen) -> String {
         (_, "/v1/models") => json!({ "data": [{ "id": "toy", "owned_by": owner }] }),
         (Kind::Ollama, "/api/version") => json!({ "version": "0.20.7" }),
         (Kind::LlamaCpp, "/apply-template") => json!({ "prompt": format!("<chat>{}", seen.body["messages"]) }),
-        (Kind::LlamaCpp, "/completion") => {
+        (Kind::LlamaCpp, path @ ("/completion" | "/v1/chat/completions")) => {
             let id = |token: &Value| TOY.iter().flatten().position(|known| token == known);
             for entry in &mut entries {
                 entry["id"] = json!(id(&entry["token"]));
@@ -164,7 +169,8 @@ fn usual(kind: Kind, seen: &Seen) -> String {
                     other["id"] = json!(id(&other["token"]));
                 }
             }
-            json!({ "content": text, "completion_probabilities": entries, "stop_type": if has_ended { "eos" } else { "limit" } })
+            let native = json!({ "content": text, "completion_probabilities": entries, "stop_type": if has_ended { "eos" } else { "limit" } });
+            if path == "/completion" { native } else { chat(&text, json!(entries)) }
         }
         (Kind::Ollama, "/api/generate") => {
             json!({ "response": text, "logprobs": entries, "done": true, "done_reason": reason })

@@ -1,0 +1,131 @@
+//! Labels' chances on a server, which scores no given text: each token that begins a label is followed to its end.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Job;
+use super::runs::Step;
+use crate::scorer::{Engine, Prefix};
+use crate::token::{TokenId, Vocabulary};
+
+const REQUESTS_A_LABEL: usize = 4;
+/// A start of a label isn't followed if it can add no more than this share to its chance.
+const NEGLIGIBLE: f64 = 0.02;
+/// A label's chance is unknown if the starts that weren't followed may add more than this share.
+const TOLERATED: f64 = 0.1;
+
+/// Tokens that begin a label.
+#[derive(Clone, Default)]
+struct Start {
+    ids: Vec<TokenId>,
+    /// In lower case.
+    text: String,
+    chance: f64,
+}
+
+#[derive(Clone)]
+pub struct LabelSearch {
+    /// In lower case.
+    names: Vec<String>,
+    vocabulary: Arc<Vocabulary>,
+    /// Up to where the label goes.
+    text: Prefix,
+    chances: Vec<Option<f64>>,
+    unfollowed: Vec<Start>,
+    requests_left: usize,
+    /// Whether the first position has been asked for again, with more tokens than the reply showed.
+    has_widened: bool,
+}
+
+impl LabelSearch {
+    /// `steps` are the reply's own after `text`, whose figures take no request.
+    pub fn new(names: &[String], vocabulary: &Arc<Vocabulary>, text: &Prefix, steps: &[Step]) -> Self {
+        let mut search = Self {
+            names: names.iter().map(|name| name.to_lowercase()).collect(),
+            vocabulary: vocabulary.clone(),
+            text: text.clone(),
+            chances: vec![None; names.len()],
+            unfollowed: vec![Start { chance: 1.0, ..Start::default() }],
+            requests_left: REQUESTS_A_LABEL * names.len(),
+            has_widened: false,
+        };
+        for (index, step) in steps.iter().enumerate() {
+            let is_along_reply = |start: &Start| start.ids.iter().eq(steps[..index].iter().map(|step| &step.id));
+            let Some(place) = search.unfollowed.iter().position(is_along_reply) else { break };
+            search.follow(place, step.summary.seen());
+        }
+        search
+    }
+
+    /// `None` for a label that the server didn't show enough of.
+    pub fn chances(&self) -> Vec<Option<f64>> {
+        let if_known = |(label, chance): (usize, &Option<f64>)| {
+            let starts = self.unfollowed.iter().filter(|start| self.begins(&start.text, label));
+            chance.filter(|chance| starts.map(|start| start.chance).sum::<f64>() <= TOLERATED * chance)
+        };
+        self.chances.iter().enumerate().map(if_known).collect()
+    }
+
+    fn label(&self, text: &str) -> Option<usize> {
+        self.names.iter().position(|name| name == text.strip_prefix(' ').unwrap_or(text))
+    }
+
+    /// Whether more tokens could make this label of the text. A bare space could begin anything, and so doesn't count.
+    fn begins(&self, text: &str, label: usize) -> bool {
+        let start = text.strip_prefix(' ').unwrap_or(text);
+        !start.is_empty() && self.names[label].len() > start.len() && self.names[label].starts_with(start)
+    }
+
+    /// `next` are the tokens that may come after that start, with their log-probabilities.
+    fn follow(&mut self, place: usize, next: impl Iterator<Item = (TokenId, f64)>) {
+        let start = self.unfollowed.swap_remove(place);
+        for (id, log_probability) in next.filter(|&(id, _)| !self.vocabulary.bytes(id).is_empty()).collect::<Vec<_>>() {
+            let text = start.text.clone() + &self.vocabulary.token_text(id).to_lowercase();
+            let chance = start.chance * log_probability.exp();
+            if let Some(label) = self.label(&text) {
+                *self.chances[label].get_or_insert(0.0) += chance;
+                // What goes on to a longer label, as 1 does to 10, counts for that one alone.
+                if let Some(shorter) = self.label(&start.text).and_then(|shorter| self.chances[shorter].as_mut()) {
+                    *shorter -= chance;
+                }
+            }
+            if text == " " || (0..self.names.len()).any(|label| self.begins(&text, label)) {
+                self.unfollowed.push(Start { ids: [&start.ids[..], &[id]].concat(), text, chance });
+            }
+        }
+    }
+
+    /// The start that could add most to a label's chance, in proportion.
+    fn most_promising(&self) -> Option<usize> {
+        let promise = |start: &Start| {
+            let begun = (0..self.names.len()).filter(|&label| self.begins(&start.text, label));
+            begun.map(|label| start.chance / self.chances[label].unwrap_or(0.0).max(1e-30)).fold(0.0, f64::max)
+        };
+        let promising = self.unfollowed.iter().map(promise).enumerate().filter(|&(_, promise)| promise > NEGLIGIBLE);
+        promising.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)
+    }
+}
+
+impl Job for LabelSearch {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        if !engine.info(&self.text.source)?.capabilities.continues(&self.text) {
+            self.requests_left = 0;
+        } else if let Some(place) = self.most_promising() {
+            let scores = engine.next_of_more_tokens(&self.text.then(&self.unfollowed[place].ids))?;
+            self.follow(place, scores.summary().seen());
+            self.requests_left -= 1;
+        } else if !self.has_widened && self.chances.contains(&None) {
+            let scores = engine.next_of_more_tokens(&self.text)?;
+            *self = Self { has_widened: true, ..Self::new(&self.names, &self.vocabulary, &self.text, &[]) };
+            self.follow(0, scores.summary().seen());
+        } else {
+            self.requests_left = 0;
+        }
+        Ok(())
+    }
+
+    fn progress(&self) -> f64 {
+        if self.requests_left == 0 { 1.0 } else { 0.0 }
+    }
+}

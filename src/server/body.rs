@@ -1,0 +1,186 @@
+//! A request's body for each endpoint. A server with defaults of its own gets every sampler value; a hosted API, which
+//! may refuse even a neutral one, only those that act.
+
+use anyhow::{Result, bail};
+use serde_json::{Map, Value, json};
+
+use super::identity::{Identity, Kind};
+use super::request::{Condition, Endpoint, ReplyRequest};
+use crate::limits;
+use crate::sampling::random::random_seed;
+use crate::sampling::stages::{dry, xtc};
+use crate::sampling::{Sampling, Stage};
+use crate::token::Extras;
+
+/// The Responses API takes no shorter reply, and some chat models neither.
+pub const SHORTEST_RESPONSE: usize = 16;
+
+/// `prompt` is a text, or messages. `top` alternatives are asked for at each position.
+pub fn body(
+    endpoint: Endpoint,
+    identity: &Identity,
+    request: &ReplyRequest,
+    prompt: Value,
+    top: usize,
+) -> Result<Value> {
+    let kind = identity.kind;
+    let length = request.length;
+    let continues = prompt.as_array().and_then(|all| all.last()).is_some_and(|last| last["role"] == "assistant");
+    let mut parts = vec![json!({ "model": identity.model, "stream": false })];
+    let samplers = samplers(endpoint, kind, request);
+    let chat_figures = if top > 0 { json!({ "logprobs": true, "top_logprobs": top }) } else { Value::Null };
+    let mut extras = request.chat.as_ref().map_or(Ok(Value::Null), |chat| extras(&chat.extras, endpoint, kind))?;
+    match endpoint {
+        Endpoint::LlamaCpp => {
+            extras = Value::Null;
+            parts.extend([json!({ "prompt": prompt, "n_predict": length, "n_probs": top }), samplers]);
+        }
+        Endpoint::OllamaGenerate | Endpoint::OllamaChat => {
+            let own_options = extras.as_object_mut().and_then(|extras| extras.shift_remove("options"));
+            let options = merge([own_options.unwrap_or_default(), samplers, json!({ "num_predict": length })]);
+            let is_chat = endpoint == Endpoint::OllamaChat;
+            parts.push(if is_chat { json!({ "messages": prompt }) } else { json!({ "prompt": prompt, "raw": true }) });
+            // Otherwise it cuts a long prompt without a word.
+            parts.extend([chat_figures, json!({ "options": options, "truncate": false, "shift": false })]);
+        }
+        Endpoint::Completions => {
+            parts.extend([json!({ "prompt": prompt, "max_tokens": length }), samplers]);
+            parts.extend((top > 0).then(|| json!({ "logprobs": top })));
+        }
+        Endpoint::Chat => {
+            let limit = if kind == Kind::OpenAi { "max_completion_tokens" } else { "max_tokens" };
+            parts.extend([json!({ "messages": prompt, limit: length }), samplers, chat_figures]);
+            parts.extend(continues.then(|| json!({ "continue_final_message": true, "add_generation_prompt": false })));
+        }
+        Endpoint::Responses => {
+            let own = json!({
+                "input": prompt, "max_output_tokens": length.max(SHORTEST_RESPONSE), "top_logprobs": top,
+                "include": ["message.output_text.logprobs"], "store": false,
+            });
+            parts.extend([own, samplers]);
+        }
+    }
+    let is_cold = request.repeat.map(Condition::of_repeat) == Some(Condition::Cold);
+    let cache = match kind {
+        Kind::LlamaCpp if is_cold => json!({ "cache_prompt": false }),
+        Kind::Vllm if is_cold => json!({ "cache_salt": format!("{}-{}", random_seed(), jiff::Timestamp::now()) }),
+        _ => Value::Null,
+    };
+    Ok(merge(parts.into_iter().chain([extras, cache])))
+}
+
+/// The stages that are off here, but that this server may have on by a default of its own.
+pub fn left_to_server(endpoint: Endpoint, kind: Kind, sampling: &Sampling) -> Vec<&'static str> {
+    let may_be_on = [Stage::TopK, Stage::TopP, Stage::MinP, Stage::Repetition];
+    let is_unsent = |stage: &Stage| !is_sent(endpoint, kind, sampling, *stage) && kind != Kind::OpenAi;
+    may_be_on.into_iter().filter(is_unsent).map(|stage| stage.definition().field).collect()
+}
+
+fn is_sent(endpoint: Endpoint, kind: Kind, sampling: &Sampling, stage: Stage) -> bool {
+    let takes_neutral_values = matches!(kind, Kind::LlamaCpp | Kind::Ollama | Kind::Vllm | Kind::Sglang);
+    endpoint.takes(kind, stage) && (sampling.is_on(stage) || takes_neutral_values || stage == Stage::Temperature)
+}
+
+fn samplers(endpoint: Endpoint, kind: Kind, request: &ReplyRequest) -> Value {
+    let sampling = &request.sampling;
+    let mut fields = Map::new();
+    for stage in Stage::numeric().filter(|&stage| is_sent(endpoint, kind, sampling, stage)) {
+        let value = sampling.get(stage);
+        let (name, value) = match stage {
+            Stage::TopK if value == 0.0 && kind == Kind::Sglang => ("top_k", json!(-1)),
+            Stage::TopK => ("top_k", json!((value as u64).min(i32::MAX as u64))),
+            Stage::Repetition if !matches!(kind, Kind::Vllm | Kind::Sglang) => ("repeat_penalty", json!(value)),
+            Stage::Typical => ("typical_p", json!(value)),
+            Stage::Dry => ("dry_multiplier", json!(value)),
+            Stage::Xtc => ("xtc_probability", json!(value)),
+            _ => (stage.definition().field, json!(value)),
+        };
+        fields.insert(name.into(), value);
+    }
+    let mut parts = vec![Value::Object(fields)];
+    // The range that all servers take, and none reads as "random".
+    parts.extend((endpoint != Endpoint::Responses).then(|| json!({ "seed": request.seed % (1 << 31) })));
+    parts.extend((!sampling.stop.is_empty()).then(|| json!({ "stop": sampling.stop })));
+    if matches!(kind, Kind::LlamaCpp | Kind::Ollama) {
+        parts.push(json!({ "repeat_last_n": sampling.window.unwrap_or(limits::CONTEXT) }));
+    }
+    parts.extend((kind == Kind::LlamaCpp).then(|| llama_cpp_stages(sampling)));
+    merge(parts)
+}
+
+/// Their order, and the values that only llama.cpp takes.
+fn llama_cpp_stages(sampling: &Sampling) -> Value {
+    let name = |stage: Stage| match stage {
+        Stage::Repetition | Stage::Presence | Stage::Frequency => "penalties",
+        Stage::Typical => "typ_p",
+        _ => stage.definition().field,
+    };
+    let mut samplers = Vec::new();
+    for stage in sampling.order.stages() {
+        let is_wanted = stage != Stage::Bias && (stage.is_basic() || sampling.is_on(stage));
+        if is_wanted && !samplers.contains(&name(stage)) {
+            samplers.push(name(stage));
+        }
+    }
+    json!({
+        "samplers": samplers,
+        "mirostat": 0,
+        "dynatemp_range": 0,
+        "dry_base": dry::BASE,
+        "dry_allowed_length": dry::ALLOWED_LENGTH,
+        "dry_penalty_last_n": sampling.window.unwrap_or(dry::WINDOW),
+        "xtc_threshold": xtc::THRESHOLD,
+    })
+}
+
+/// The user's own fields as they are, with `think` in the server's words.
+pub fn extras(extras: &Extras, endpoint: Endpoint, kind: Kind) -> Result<Value> {
+    if endpoint == Endpoint::OllamaChat {
+        return for_ollama(extras);
+    }
+    let mut fields: Value = extras.fields().map(|(name, value)| (name.clone(), value.clone())).collect();
+    match extras.think() {
+        None => {}
+        Some(_) if matches!(kind, Kind::LlamaCpp | Kind::Vllm | Kind::Sglang) => {
+            fields["chat_template_kwargs"] = extras.template_variables().into();
+        }
+        Some(think) => {
+            let effort = think.as_bool().map_or(think.clone(), |is_on| json!(if is_on { "medium" } else { "none" }));
+            let place = if endpoint == Endpoint::Responses {
+                &mut fields["reasoning"]["effort"]
+            } else {
+                &mut fields["reasoning_effort"]
+            };
+            *place = effort;
+        }
+    }
+    Ok(fields)
+}
+
+/// Only its own endpoint can be told not to cut the prompt, and that ignores a field that it doesn't know.
+fn for_ollama(extras: &Extras) -> Result<Value> {
+    let mut fields = json!({});
+    for (name, value) in extras.acting() {
+        let only_switch = value.get("enable_thinking").filter(|_| value.as_object().is_some_and(|all| all.len() == 1));
+        match name.as_str() {
+            "tools" | "format" | "options" => fields[name] = value.clone(),
+            "response_format" => {
+                fields["format"] = value.pointer("/json_schema/schema").cloned().unwrap_or("json".into())
+            }
+            "reasoning_effort" => fields["think"] = if value == "none" { false.into() } else { value.clone() },
+            "chat_template_kwargs" if let Some(switch) = only_switch => fields["think"] = switch.clone(),
+            _ => bail!("Ollama has no place for the request's “{name}”; take it out"),
+        }
+    }
+    if let Some(think) = extras.think() {
+        fields["think"] = think.clone();
+    }
+    Ok(fields)
+}
+
+/// Of two fields with one name, the later wins. What is no object adds nothing.
+pub fn merge(objects: impl IntoIterator<Item = Value>) -> Value {
+    let fields =
+        objects.into_iter().filter_map(|object| if let Value::Object(fields) = object { Some(fields) } else { None });
+    Value::Object(fields.flatten().collect())
+}

@@ -1,0 +1,54 @@
+//! What a server has refused, where its refusal names a way out that changes no reply.
+
+use serde_json::Value;
+
+use super::body::SHORTEST_RESPONSE;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Quirk {
+    /// It wants the limit under OpenAI's newer name.
+    NewerLimitName,
+    /// It writes no reply of a single token.
+    NoShortReply,
+    NoSeed,
+    /// It takes no temperature, which is as good as 1.
+    NoTemperature,
+}
+
+impl Quirk {
+    /// The one that explains why this body was refused with this message.
+    pub fn behind(refusal: &str, body: &Value) -> Option<Self> {
+        let words: Vec<&str> = refusal.split(|c: char| c != '_' && !c.is_alphanumeric()).collect();
+        let is_named = |name: &str| words.contains(&name) && body.get(name).is_some();
+        let is_short = |name: &str| body[name].as_u64().is_some_and(|length| length < SHORTEST_RESPONSE as u64);
+        let names_limit = words.iter().any(|word| word.starts_with("max_") && word.ends_with("_tokens"));
+        if body.get("max_tokens").is_some() && words.contains(&"max_completion_tokens") {
+            Some(Self::NewerLimitName)
+        } else if names_limit && (is_short("max_tokens") || is_short("max_completion_tokens")) {
+            Some(Self::NoShortReply)
+        } else if is_named("seed") {
+            Some(Self::NoSeed)
+        } else {
+            (is_named("temperature") && body["temperature"] == 1.0).then_some(Self::NoTemperature)
+        }
+    }
+
+    pub fn apply(self, body: &mut Value) {
+        let Some(fields) = body.as_object_mut() else { return };
+        match self {
+            Self::NewerLimitName => {
+                let limit = fields.shift_remove("max_tokens");
+                fields.extend(limit.map(|limit| ("max_completion_tokens".into(), limit)));
+            }
+            Self::NoShortReply => {
+                for (_, limit) in
+                    fields.iter_mut().filter(|(name, _)| name.starts_with("max_") && name.ends_with("_tokens"))
+                {
+                    *limit = limit.as_u64().max(Some(SHORTEST_RESPONSE as u64)).into();
+                }
+            }
+            Self::NoSeed => _ = fields.shift_remove("seed"),
+            Self::NoTemperature => fields.retain(|name, value| name != "temperature" || *value != 1.0),
+        }
+    }
+}

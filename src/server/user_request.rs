@@ -1,0 +1,111 @@
+//! A request as the user's own program sends it, from `--messages`, a log or a batch file.
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::{Map, Value};
+
+use crate::limits;
+use crate::sampling::{Settings, Stage, check_stop};
+use crate::text::fields;
+use crate::token::{Chat, ChatMessage, Extras};
+
+/// How the reply is delivered, which neartie chooses itself.
+const DELIVERY: [&str; 6] = ["stream", "stream_options", "logprobs", "top_logprobs", "n_probs", "include"];
+const LENGTHS: [&str; 5] = ["max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict", "num_predict"];
+
+#[derive(Clone, Debug, Default)]
+pub struct UserRequest {
+    pub messages: Vec<ChatMessage>,
+    pub stages: Vec<(Stage, f64)>,
+    pub stop: Vec<String>,
+    pub seed: Option<u64>,
+    pub length: Option<usize>,
+    pub extras: Extras,
+}
+
+impl UserRequest {
+    /// A JSON list of messages, or a request that has one under `messages`.
+    pub fn from_json(text: &str) -> Result<Self> {
+        #[derive(serde::Deserialize)]
+        struct WithMessages {
+            messages: Vec<ChatMessage>,
+        }
+        let request = if text.trim_start().starts_with('{') {
+            let WithMessages { messages } = fields::from_json(text)?;
+            let mut fields: Map<String, Value> = fields::from_json(text)?;
+            fields.shift_remove("messages");
+            Self { messages, ..Self::of_fields(fields)? }
+        } else {
+            Self { messages: fields::from_json(text)?, ..Self::default() }
+        };
+        Chat::today(request.messages.clone()).check()?;
+        Ok(request)
+    }
+
+    /// From all that stands beside the messages or the prompt.
+    pub fn of_fields(fields: Map<String, Value>) -> Result<Self> {
+        let mut request = Self::default();
+        let mut rest = request.take_settings(fields)?;
+        // Ollama has its samplers one level down.
+        if let Some(Value::Object(options)) = rest.get_mut("options") {
+            *options = request.take_settings(std::mem::take(options))?;
+        }
+        Ok(Self { extras: rest.into(), ..request })
+    }
+
+    /// Gives the fields that are no settings.
+    fn take_settings(&mut self, fields: Map<String, Value>) -> Result<Map<String, Value>> {
+        let mut rest = Map::new();
+        for (name, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
+            if !self.take_setting(&name, &value).with_context(|| format!("its “{name}” is {value}"))? {
+                rest.insert(name, value);
+            }
+        }
+        Ok(rest)
+    }
+
+    /// False if it is none.
+    fn take_setting(&mut self, name: &str, value: &Value) -> Result<bool> {
+        // Servers take -1 for "off", "random" and "no limit".
+        let is_unset = *value == -1;
+        match name {
+            _ if let Some(stage) = stage_named(name) => {
+                let number = if is_unset && stage == Stage::TopK { Ok(0.0) } else { stage.parse(&value.to_string()) };
+                self.stages.push((stage, number.map_err(|why| anyhow!(why))?));
+            }
+            _ if DELIVERY.contains(&name) => {}
+            _ if is_unset && (name == "seed" || LENGTHS.contains(&name)) => {}
+            _ if LENGTHS.contains(&name) => {
+                let length =
+                    value.as_u64().filter(|&length| length > 0).context("it takes a whole number from 1 up")?;
+                self.length = Some(length.min(limits::TOKENS as u64) as usize);
+            }
+            "seed" => self.seed = Some(value.as_u64().context("it takes a whole number from 0 up")?),
+            "stop" | "stop_sequences" => {
+                let list = if value.is_string() { Value::Array(vec![value.clone()]) } else { value.clone() };
+                let Ok(texts) = serde_json::from_value(list) else { bail!("it takes a text, or a list of them") };
+                self.stop = check_stop(texts).map_err(|why| anyhow!(why))?.to_vec();
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// What it doesn't set stays.
+    pub fn over(&self, mut settings: Settings) -> Settings {
+        self.stages.iter().for_each(|&(stage, value)| settings.sampling.set(stage, value));
+        if !self.stop.is_empty() {
+            settings.sampling.stop = self.stop[..].into();
+        }
+        Settings { seed: self.seed.unwrap_or(settings.seed), ..settings }
+    }
+}
+
+fn stage_named(field: &str) -> Option<Stage> {
+    match field {
+        "repeat_penalty" => Some(Stage::Repetition),
+        "typical_p" => Some(Stage::Typical),
+        "dry_multiplier" => Some(Stage::Dry),
+        "xtc_probability" => Some(Stage::Xtc),
+        _ => Stage::numeric().find(|stage| stage.definition().field == field),
+    }
+}

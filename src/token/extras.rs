@@ -1,0 +1,148 @@
+//! The fields of a chat's request beside its messages and its samplers: tools, a schema, the template's switches.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// neartie's own field for `--think`, which each server gets in its own words.
+const THINK: &str = "think";
+const TEMPLATE_VARIABLES: &str = "chat_template_kwargs";
+/// Templates have two names for the switch.
+const THINKING_VARIABLES: [&str; 2] = ["enable_thinking", "thinking"];
+/// These change no reply.
+const BOOKKEEPING: [&str; 9] = [
+    "model",
+    "user",
+    "metadata",
+    "store",
+    "service_tier",
+    "prompt_cache_key",
+    "safety_identifier",
+    "keep_alive",
+    "cache_prompt",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extras(Arc<Map<String, Value>>);
+
+impl From<Map<String, Value>> for Extras {
+    fn from(mut fields: Map<String, Value>) -> Self {
+        fields.retain(|name, value| !is_default(name, value));
+        Self(Arc::new(fields))
+    }
+}
+
+/// Whether the request means the same without this field.
+fn is_default(name: &str, value: &Value) -> bool {
+    let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty);
+    match name {
+        _ if value.is_null() || is_empty => true,
+        "n" => *value == 1,
+        "tool_choice" => value == "auto",
+        "response_format" => value["type"] == "text",
+        _ => false,
+    }
+}
+
+impl Extras {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// With those of `other` in the place of its own.
+    pub fn and(&self, other: &Self) -> Self {
+        self.0
+            .iter()
+            .chain(other.0.iter())
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect::<Map<_, _>>()
+            .into()
+    }
+
+    pub fn with_think(&self, think: bool) -> Self {
+        self.and(&Map::from_iter([(THINK.into(), think.into())]).into())
+    }
+
+    pub fn think(&self) -> Option<&Value> {
+        self.0.get(THINK)
+    }
+
+    pub fn model(&self) -> Option<&str> {
+        self.0.get("model")?.as_str()
+    }
+
+    /// All but the model's name and `think`.
+    pub fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.0.iter().filter(|(name, _)| !["model", THINK].contains(&name.as_str()))
+    }
+
+    /// Those that can change the reply.
+    pub fn acting(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.fields().filter(|(name, _)| !BOOKKEEPING.contains(&name.as_str()))
+    }
+
+    /// The first field that acts on the reply as it is written, and not only on the prompt.
+    pub fn constraint(&self) -> Option<&str> {
+        self.acting().map(|(name, _)| name.as_str()).find(|&name| name != TEMPLATE_VARIABLES)
+    }
+
+    /// Only those that shape the prompt, for scoring a reply that is already written.
+    pub fn of_prompt(&self) -> Self {
+        self.only(&[THINK, TEMPLATE_VARIABLES, "tools", "documents"])
+    }
+
+    /// Only those that turn thinking on or off.
+    pub fn of_thinking(&self) -> Self {
+        self.only(&[THINK, TEMPLATE_VARIABLES, "reasoning_effort"])
+    }
+
+    fn only(&self, names: &[&str]) -> Self {
+        let mut fields = (*self.0).clone();
+        fields.retain(|name, _| names.contains(&name.as_str()));
+        fields.into()
+    }
+
+    /// Those that the request sets, with `think` among them.
+    pub fn template_variables(&self) -> Map<String, Value> {
+        let mut variables = self.0.get(TEMPLATE_VARIABLES).and_then(Value::as_object).cloned().unwrap_or_default();
+        match self.think() {
+            Some(switch @ Value::Bool(_)) => {
+                variables.extend(THINKING_VARIABLES.map(|name| (name.into(), switch.clone())))
+            }
+            Some(effort) => _ = variables.insert("reasoning_effort".into(), effort.clone()),
+            None => {}
+        }
+        variables
+    }
+
+    /// What a local model's template gets. A field that would have no effect there is refused.
+    pub(super) fn for_template(&self, template: &str) -> Result<Map<String, Value>> {
+        let mut variables = self.template_variables();
+        for (name, value) in self.acting() {
+            match name.as_str() {
+                TEMPLATE_VARIABLES => {}
+                "tools" | "documents" | "reasoning_effort" => _ = variables.insert(name.clone(), value.clone()),
+                "logit_bias" => {
+                    bail!("the request's logit_bias names ids; give it as --bias, or send it to a --server")
+                }
+                _ => bail!("a local model can't apply the request's “{name}”; take it out, or send it to a --server"),
+            }
+        }
+        let is_used = |name: &str| template.split(|c: char| c != '_' && !c.is_alphanumeric()).any(|word| word == name);
+        for (name, value) in &variables {
+            if THINKING_VARIABLES.contains(&name.as_str()) {
+                let is_so_anyway = *value == template.contains("<think>");
+                let has_switch = THINKING_VARIABLES.into_iter().any(is_used);
+                ensure!(
+                    has_switch || is_so_anyway,
+                    "the model's chat template has no switch for thinking; drop --think or “{name}”"
+                );
+            } else {
+                ensure!(is_used(name), "the model's chat template makes no use of the request's “{name}”");
+            }
+        }
+        Ok(variables)
+    }
+}

@@ -1,0 +1,56 @@
+//! Logged responses, as people's programs write them.
+
+use serde_json::{Value, json};
+
+use crate::json::assert_holds;
+use crate::sandbox::{Sandbox, assert_near, list};
+
+fn export(log: &str, flags: &str) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", log);
+    sandbox.ok(&format!("export log -o out.json {flags}"));
+    serde_json::from_str(&sandbox.read("out.json")).unwrap()
+}
+
+#[test]
+fn each_shape_of_log_opens_whole() {
+    for log in [
+        include_str!("../inputs/log-infinity.jsonl"),
+        include_str!("../inputs/log-responses.sse"),
+        include_str!("../inputs/log-wrapped.json"),
+        include_str!("../inputs/log-gemini.json"),
+    ] {
+        assert_eq!(export(log, "--view tree")["branches"][1]["text"], "The sky is blue.");
+        assert_near(&export(log, "")["gap"], 2.4, 1e-9);
+    }
+    assert_eq!(export(include_str!("../inputs/log-tool-call.json"), "")["candidates"][0]["text"], "<tool_call>");
+}
+
+#[test]
+fn a_word_of_the_answer_has_its_own_chart_and_not_that_in_the_thinking() {
+    let chart = export(include_str!("../inputs/log-thinking.json"), "");
+    assert_near(&chart["candidates"][0]["probability"], 0.507, 5e-4);
+    assert_near(&chart["gap"], 0.03, 1e-9);
+}
+
+#[test]
+fn a_forced_token_has_its_row_and_the_settings_are_the_requests() {
+    let chart = export(include_str!("../inputs/log-forced-token.json"), "");
+    let last = list(&chart["candidates"]).last().unwrap();
+    assert!(last["text"] == "`" && last["rank"].is_null() && chart["settings"]["temperature"] == 0.0, "{chart}");
+    assert_near(&last["raw_probability"], 0.000_15, 1e-5);
+}
+
+#[test]
+fn a_model_scores_a_log_with_figures_or_without() {
+    let log = json!({ "request": { "prompt": "I sat on the" }, "response": { "choices": [{ "text": " floor, unsleeping" }] } });
+    let flags = "--model openai-community/gpt2";
+    assert_holds(&export(&log.to_string(), flags)["candidates"][0], &json!({ "id": 18507, "text": " couch" }), "");
+    assert_eq!(export(&log.to_string(), &format!("{flags} --view tree"))["branches"][1]["text"], " floor, unsleeping");
+    let forced = export(include_str!("../inputs/log-forced-token.json"), "--model HuggingFaceTB/SmolLM2-135M-Instruct");
+    assert!(forced["candidates"][0]["text"] == "The" && forced["entropy_bits"].is_number(), "{forced}");
+
+    let sandbox = Sandbox::new();
+    sandbox.write("log", log["response"].to_string());
+    sandbox.says(1, &format!("export log -o out.json {flags}"), "the log has no prompt");
+}
