@@ -8,7 +8,7 @@ use crossterm::event::KeyCode;
 
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::{Job, compare};
-use crate::exploration::tree::{Edge, How, Tree};
+use crate::exploration::tree::{ChosenBy, Edge, Tree};
 use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
 use crate::kernels::{Isa, RECENT, Region, share};
 use crate::model::{Access, Model, ModelSpec, RECOMMENDED};
@@ -96,7 +96,7 @@ impl Rig {
                 let token = (chance.uniform() * 50_000.0) as u32;
                 cursor = tree.add(
                     cursor,
-                    Edge { token, how: How::Drawn, under: Some(run.settings.clone()), standing: step.standing },
+                    Edge { token, how: ChosenBy::Drawn, under: Some(run.settings.clone()), standing: step.standing },
                 )?;
                 all.push(cursor);
             }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Job;
-use crate::sampling::{Settings, Standing, Summary};
+use crate::sampling::{RankAndChance, Settings, Summary};
 use crate::scorer::{Engine, Prefix, Query, ScorerInfo};
 
 pub const DEPTH: usize = 24;
@@ -14,7 +14,7 @@ const PATHS_A_STEP: usize = 6;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Branch {
     pub prefix: Prefix,
-    pub standing: Standing,
+    pub standing: RankAndChance,
     /// Whether greedy takes its last token.
     pub is_best: bool,
     /// Of the scores that its last token was chosen from.

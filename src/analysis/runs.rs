@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::Job;
 use super::requests::Requests;
-use crate::sampling::{Scores, Settings, Standing, Summary, random};
+use crate::sampling::{RankAndChance, Scores, Settings, Summary, random};
 use crate::scorer::{Engine, Owner, Prefix, Query, ScorerInfo};
-use crate::token::{Message, TokenId, Vocabulary, shared_start};
+use crate::token::{ReplyContent, TokenId, Vocabulary, shared_start};
 
 /// More rows than this are no cheaper per row.
 const WAVE: usize = 24;
@@ -46,7 +46,7 @@ pub enum Stop {
 pub struct Step {
     pub id: TokenId,
     pub logit: Option<f64>,
-    pub standing: Option<Standing>,
+    pub standing: Option<RankAndChance>,
     /// After penalties and bias.
     pub rank: Option<usize>,
     pub chance: Option<Chance>,
@@ -95,7 +95,7 @@ pub struct Run {
     pub steps: Vec<Step>,
     pub stop: Option<Stop>,
     /// Once it has ended.
-    pub(super) message: Option<Arc<Message>>,
+    pub(super) message: Option<Arc<ReplyContent>>,
     /// How many of its steps are thinking, once it has ended.
     pub answer_start: usize,
     /// Why a server gave no figures for some steps, if that is known.
@@ -108,7 +108,7 @@ pub struct Run {
 #[derive(PartialEq, Eq, Hash)]
 pub enum ReplyKey {
     Tokens(Vec<TokenId>),
-    Message(Option<Arc<Message>>),
+    Content(Option<Arc<ReplyContent>>),
 }
 
 impl Run {
@@ -133,14 +133,14 @@ impl Run {
 
     pub fn reply_key(&self) -> ReplyKey {
         if self.start.source.scorer.capabilities().writes_replies {
-            ReplyKey::Message(self.message.clone())
+            ReplyKey::Content(self.message.clone())
         } else {
             ReplyKey::Tokens(self.ids())
         }
     }
 
     /// What it says so far.
-    pub fn message(&self, vocabulary: &Vocabulary) -> Arc<Message> {
+    pub fn message(&self, vocabulary: &Vocabulary) -> Arc<ReplyContent> {
         self.message
             .clone()
             .unwrap_or_else(|| self.start.message(&self.ids(), &self.settings.sampling, vocabulary).into())
@@ -225,7 +225,7 @@ impl Run {
         Ok(Step {
             id,
             logit: Some(scores.logit(id)),
-            standing: Some(Standing { rank: rank_in(scores, rank), raw_probability: scores.raw_probability(id) }),
+            standing: Some(RankAndChance { rank: rank_in(scores, rank), raw_probability: scores.raw_probability(id) }),
             rank: Some(rank),
             chance: Some(Chance { own: probability(rank), rivals: rivals.map(probability).sum() }),
             draw: Some(Draw { value: draw, stretch }),

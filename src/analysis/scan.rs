@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Job;
-use crate::sampling::{Sampling, Scores, Standing, Summary, noise};
+use crate::sampling::{RankAndChance, Sampling, Scores, Summary, noise};
 use crate::scorer::{Engine, OUTPUTS_A_PASS, Prefix, Query};
 use crate::token::TokenId;
 
@@ -18,7 +18,7 @@ pub struct Reading {
     /// The model's own logit for that best token.
     pub own_logit: f64,
     /// Of the token that the text has here; `None` after its end.
-    pub standing: Option<Standing>,
+    pub standing: Option<RankAndChance>,
     /// The chance that the scan's noise changes the best token.
     pub flip_probability: f64,
 }
@@ -108,7 +108,7 @@ impl Job for Scan {
 }
 
 /// `None` for a text with no scored token.
-pub fn perplexity(standings: impl Iterator<Item = Standing>) -> Option<f64> {
+pub fn perplexity(standings: impl Iterator<Item = RankAndChance>) -> Option<f64> {
     let (sum, count) =
         standings.fold((0.0, 0.0), |(sum, count), standing| (sum - standing.raw_probability.ln(), count + 1.0));
     (count > 0.0).then(|| f64::exp(sum / count))

@@ -14,7 +14,7 @@ use crate::lesson::Lesson;
 use crate::scorer::{DEFAULT_MESSAGE, Input, ScorerId, Source};
 use crate::text::saving::FileVersion;
 use crate::token::{ChatMessage, USER};
-use crate::tui::{self, App, Ending, OpenFile, Pending, Preferences};
+use crate::tui::{self, App, LastState, OpenFile, Pending, Preferences};
 
 pub fn explore(args: &Explore) -> Result<()> {
     let given = args.prompt.input(&args.typed)?;
@@ -114,7 +114,7 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
     Ok(app)
 }
 
-pub fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -> Result<Ending> {
+pub fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -> Result<LastState> {
     let message = "the interactive program needs a terminal; for pipes and scripts use next, generate, ties, compare or repeat (see --help)";
     ensure!(std::io::stdout().is_terminal(), Usage(message.into()));
     ensure!(

@@ -8,12 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::tree::{Edge, How, NodeId, Root, Tree};
+use super::tree::{ChosenBy, Edge, NodeId, Root, Tree};
 use super::{Draft, Exploration, ModelIdentity, Pin, ViewState};
 use crate::analysis::audit::Record;
 use crate::limits;
 use crate::model::{Host, Kernels, ModelSpec};
-use crate::sampling::{Settings, Standing, Summary};
+use crate::sampling::{RankAndChance, Settings, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::text::format::{count, size};
 use crate::text::{fields, files};
@@ -136,11 +136,11 @@ struct SavedNode {
 struct SavedEdge {
     parent: usize,
     token: TokenId,
-    how: How,
+    how: ChosenBy,
     #[serde(skip_serializing_if = "Option::is_none")]
     under: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    standing: Option<Standing>,
+    standing: Option<RankAndChance>,
 }
 
 impl Exploration {

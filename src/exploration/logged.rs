@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::tree::{Edge, How, NodeId, Tree};
+use super::tree::{ChosenBy, Edge, NodeId, Tree};
 use super::{Exploration, ModelIdentity, ViewState};
 use crate::analysis::requests::take_reply;
 use crate::analysis::runs::{Mode, Run};
@@ -39,7 +39,7 @@ impl Exploration {
         let mut tree = Tree::default();
         let start = tree.add_prompt(&run.start)?;
         for choice in run.choices() {
-            tree.add_steps(start, &choice.steps, How::Logged, None)?;
+            tree.add_steps(start, &choice.steps, ChosenBy::Logged, None)?;
         }
         // It opens at the answer, if the thinking has led to one.
         let thinking = Some(run.answer_start).filter(|&steps| steps < run.steps.len()).unwrap_or(0);
@@ -81,7 +81,7 @@ impl Exploration {
             log.below(prompt_end).skip(1).filter_map(|node| Some((node, log[node].link.as_ref()?)))
         {
             let tokens = info.tokenizer.tokens_of_logged(edge.token, bytes(edge.token))?;
-            let logged = |token: TokenId| Edge { how: How::Logged, ..Edge::given(token) };
+            let logged = |token: TokenId| Edge { how: ChosenBy::Logged, ..Edge::given(token) };
             copies.insert(
                 node,
                 tokens.into_iter().try_fold(copies[parent], |node, token| tree.add(node, logged(token)))?,

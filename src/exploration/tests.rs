@@ -1,10 +1,10 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::tree::{Edge, How};
+use super::tree::{ChosenBy, Edge};
 use super::*;
 use crate::kernels::Precision;
-use crate::sampling::{Sampling, Stage, Standing, Summary};
+use crate::sampling::{RankAndChance, Sampling, Stage, Summary};
 use crate::scorer::{Arithmetic, List, Prefix};
 use crate::testing::{Tiny, assert_holds, assert_says, gpt2, seeded};
 
@@ -62,14 +62,14 @@ fn a_version_1_file_opens_with_every_path() -> Result<()> {
         (nodes.len(), tree.tokens(&nodes[..2]), tree[nodes[0]].edge().unwrap().how)
     };
     let replies = [
-        (2, vec![1, 0], How::Drawn),
-        (2, vec![7624, 351], How::Drawn),
-        (2, vec![5743, 286], How::Hand),
-        (24, vec![18507, 290], How::Greedy),
-        (24, vec![4314, 286], How::Grown),
-        (2, vec![5743, 286], How::Carried),
-        (4, vec![4314, 11], How::Greedy),
-        (4, vec![4314, 286], How::Greedy),
+        (2, vec![1, 0], ChosenBy::Drawn),
+        (2, vec![7624, 351], ChosenBy::Drawn),
+        (2, vec![5743, 286], ChosenBy::Hand),
+        (24, vec![18507, 290], ChosenBy::Greedy),
+        (24, vec![4314, 286], ChosenBy::Grown),
+        (2, vec![5743, 286], ChosenBy::Carried),
+        (4, vec![4314, 11], ChosenBy::Greedy),
+        (4, vec![4314, 286], ChosenBy::Greedy),
     ];
     assert_eq!(leaves.map(reply).collect::<Vec<_>>(), replies);
 
@@ -78,7 +78,7 @@ fn a_version_1_file_opens_with_every_path() -> Result<()> {
     assert_eq!((summary.leaders.len(), summary.entropy_bits), (6, Some(7.625_931_928_833_612)));
     assert_eq!(tree[cursor].next, tree.child(cursor, 7624));
     let by_hand = tree[tree.child(cursor, 5743).unwrap()].edge().unwrap();
-    assert_eq!(by_hand.standing, Some(Standing { rank: 4, raw_probability: 0.069_181_930_138_203_48 }));
+    assert_eq!(by_hand.standing, Some(RankAndChance { rank: 4, raw_probability: 0.069_181_930_138_203_48 }));
     let sampling = Sampling::default().with(Stage::Temperature, 0.95).with(Stage::TopK, 40.0);
     assert_eq!(by_hand.under, Some(Settings { sampling, seed: 7, tie_gap: 0.1 }));
     Ok(())
@@ -183,8 +183,8 @@ proptest! {
         for &float in &floats {
             tree[cursor].summary = Some(Summary { leaders: vec![(1, 0.0), (2, float)], entropy_bits: Some(float), ..Summary::default() });
             let under = Some(Settings { seed, tie_gap: float, ..Settings::default() });
-            let standing = Some(Standing { rank: 1, raw_probability: float });
-            cursor = tree.add(cursor, Edge { token: 1, how: How::Drawn, under, standing }).unwrap();
+            let standing = Some(RankAndChance { rank: 1, raw_probability: float });
+            cursor = tree.add(cursor, Edge { token: 1, how: ChosenBy::Drawn, under, standing }).unwrap();
         }
         let saved = Exploration { origin: ModelIdentity::default(), others: Vec::new(), settings: Settings::default(), view_state: ViewState::default(), tree, cursor, pins: Vec::new() };
         let opened = Exploration::from_json(&saved.to_json().unwrap()).unwrap();

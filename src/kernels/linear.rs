@@ -43,7 +43,7 @@ pub struct Linear<'a> {
 }
 
 /// One panel of outputs, for one band of tiles.
-struct Job<'a, 'b> {
+struct OutputPart<'a, 'b> {
     panel: usize,
     tiles: &'a [Tile<'a>],
     /// This panel's piece of each of their rows.
@@ -95,7 +95,7 @@ impl<'a> Linear<'a> {
         for tiles in tiles.chunks(tiles.len().div_ceil(bands)) {
             let rows = tiles.iter().map(|tile| tile.rows.len()).sum();
             let outs = unclaimed.iter_mut().filter_map(|pieces| pieces.split_off_mut(..rows));
-            jobs.extend(outs.enumerate().map(|(panel, out)| Job { panel, tiles, out }));
+            jobs.extend(outs.enumerate().map(|(panel, out)| OutputPart { panel, tiles, out }));
         }
         share(&mut jobs, |job| {
             SCRATCH.with_borrow_mut(|scratch| self.isa.run(PanelProduct { linear: &self, job, scratch }));
@@ -152,7 +152,7 @@ thread_local! {
 
 struct PanelProduct<'a, 'b, 'c> {
     linear: &'a Linear<'a>,
-    job: &'a mut Job<'b, 'c>,
+    job: &'a mut OutputPart<'b, 'c>,
     scratch: &'a mut Scratch,
 }
 
@@ -208,7 +208,7 @@ impl PanelProduct<'_, '_, '_> {
     }
 }
 
-impl Job<'_, '_> {
+impl OutputPart<'_, '_> {
     /// Takes every tile through one block of inputs, and adds each chain that ends to its total.
     #[inline(always)]
     fn multiply<S: Simd, W: Stored, const N: usize>(

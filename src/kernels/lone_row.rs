@@ -26,19 +26,19 @@ pub fn product(linear: &Linear) -> Vec<f32> {
     let each = panels.div_ceil(jobs);
     let mut result = vec![0.0; linear.weight.outputs];
     let pieces = result.chunks_mut(each * PANEL).enumerate();
-    let mut jobs: Vec<_> = pieces.map(|(index, out)| Job { linear, first_panel: index * each, out }).collect();
+    let mut jobs: Vec<_> = pieces.map(|(index, out)| RowPart { linear, first_panel: index * each, out }).collect();
     share(&mut jobs, |job| linear.isa.run(job));
     result
 }
 
 /// The outputs of some consecutive panels.
-struct Job<'a> {
+struct RowPart<'a> {
     linear: &'a Linear<'a>,
     first_panel: usize,
     out: &'a mut [f32],
 }
 
-impl Kernel for &mut Job<'_> {
+impl Kernel for &mut RowPart<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         match self.linear.weight.width {
@@ -50,7 +50,7 @@ impl Kernel for &mut Job<'_> {
     }
 }
 
-impl Job<'_> {
+impl RowPart<'_> {
     #[inline(always)]
     fn multiply<S: Simd, W: Stored, const N: usize>(&mut self, simd: S) {
         let Linear { x, weight, splits, .. } = *self.linear;

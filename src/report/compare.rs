@@ -12,7 +12,7 @@ use crate::analysis::compare::{self, Lineup, Loop};
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
 use crate::text::format::{self, percent};
-use crate::token::{Message, Spelling, TokenId};
+use crate::token::{ReplyContent, Spelling, TokenId};
 
 #[derive(Serialize)]
 struct Comparison {
@@ -30,7 +30,7 @@ struct Entry {
     temperature: f64,
     ids: Vec<TokenId>,
     #[serde(flatten)]
-    message: Arc<Message>,
+    message: Arc<ReplyContent>,
     diverges_at: Option<usize>,
     r#loop: Option<Loop>,
     repetition: f64,

@@ -9,15 +9,15 @@ use serde_json::json;
 use super::{Report, Request, Table, Token, table};
 use crate::analysis::runs::{self, Run, Stop};
 use crate::text::format::{self, percent};
-use crate::token::{Message, TokenId};
+use crate::token::{ReplyContent, TokenId};
 
 #[derive(Serialize)]
 struct Generated {
     ids: Vec<TokenId>,
     #[serde(flatten)]
-    message: Arc<Message>,
+    message: Arc<ReplyContent>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    more_choices: Vec<Arc<Message>>,
+    more_choices: Vec<Arc<ReplyContent>>,
     stop: Option<Stop>,
     steps: Vec<Step>,
 }

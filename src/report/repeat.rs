@@ -17,7 +17,7 @@ use crate::analysis::repeat::{self, Output, RepeatCheck};
 use crate::analysis::runs::{Runs, Step};
 use crate::text::format::{self, count, counted, percent};
 use crate::text::one_line;
-use crate::token::{Message, TokenId};
+use crate::token::{ReplyContent, TokenId};
 
 #[derive(Serialize)]
 struct Repeated<'a> {
@@ -53,7 +53,7 @@ struct Entry {
     count: usize,
     ids: Vec<TokenId>,
     #[serde(flatten)]
-    message: Arc<Message>,
+    message: Arc<ReplyContent>,
     answered: bool,
     fork: Option<Fork>,
 }

@@ -16,7 +16,7 @@ use crate::analysis::scan::perplexity;
 use crate::analysis::ties::{Departures, NearTie, Ties, future_ids, rejoin};
 use crate::text::format::{self, counted, percent};
 use crate::text::{cells, one_line};
-use crate::token::{Message, TokenId};
+use crate::token::{ReplyContent, TokenId};
 
 #[derive(Serialize)]
 struct Found {
@@ -25,7 +25,7 @@ struct Found {
     influence: Option<Vec<Word>>,
     ties: Vec<Tie>,
     #[serde(flatten)]
-    message: Arc<Message>,
+    message: Arc<ReplyContent>,
     steps: Vec<Step>,
     prompt_tokens: Vec<Given>,
     prompt_perplexity: Option<f64>,

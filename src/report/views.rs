@@ -10,7 +10,7 @@ use super::{Report, Request, Table, Token};
 use crate::analysis::forecast;
 use crate::analysis::scan::Scan;
 use crate::analysis::swaps::Swaps;
-use crate::exploration::tree::{How, Segment, Tree};
+use crate::exploration::tree::{ChosenBy, Segment, Tree};
 use crate::kernels::Precision;
 use crate::scorer::ScorerId;
 use crate::token::Vocabulary;
@@ -20,7 +20,7 @@ struct BranchRow {
     row: usize,
     parent_row: Option<usize>,
     position: usize,
-    how: Option<How>,
+    how: Option<ChosenBy>,
     raw_probability: Option<f64>,
     /// At the fork that it hangs from.
     gap: Option<f64>,

@@ -22,4 +22,4 @@ pub use self::scores::{Scores, Unseen};
 pub use self::settings::{Sampling, Settings, check_stop, check_tie_gap, check_window};
 pub use self::stages::Stage;
 pub use self::stages::bias::Bias;
-pub use self::summary::{Standing, Summary};
+pub use self::summary::{RankAndChance, Summary};

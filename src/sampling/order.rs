@@ -74,7 +74,7 @@ impl Order {
         for stage in Self::default().0.into_iter().filter(|stage| !named.contains(stage)) {
             let place = match stage {
                 Stage::Bias => 0,
-                Stage::Typical | Stage::Xtc => stages.len(),
+                _ if stage.definition().may_cut_best => stages.len(),
                 _ => stages.iter().take_while(|other| other.adjusts()).count(),
             };
             stages.insert(place, stage);

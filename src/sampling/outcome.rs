@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::candidates::Candidates;
 use super::scores::Mass;
-use super::stages::{Definition, Effect, bias};
+use super::stages::{Definition, StageKind, bias};
 use super::{Context, Scores, Stage};
 use crate::token::TokenId;
 
@@ -47,9 +47,9 @@ pub(super) fn run(scores: &Arc<Scores>, context: &Context) -> (Vec<Outcome>, Opt
 }
 
 fn apply(stage: Stage, outcomes: &mut Vec<Outcome>, context: &Context) {
-    let Definition { effect, apply, .. } = stage.definition();
+    let Definition { kind, apply, .. } = stage.definition();
     let value = context.sampling.get(stage);
-    if *effect != Effect::ShapesByChance || value == 1.0 {
+    if *kind != StageKind::ShapesByChance || value == 1.0 {
         return outcomes.iter_mut().for_each(|outcome| apply(&mut outcome.candidates, value, context));
     }
     let mut acted = Outcome { chance: value, ..outcomes[0].clone() };

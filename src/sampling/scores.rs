@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde::Serialize;
 
-use super::summary::{LEADERS, Standing, Summary, is_tie};
+use super::summary::{LEADERS, RankAndChance, Summary, is_tie};
 use crate::kernels::scan;
 use crate::token::TokenId;
 
@@ -348,8 +348,8 @@ impl Scores {
         self.is_whole().then(|| self.own().mass(0..self.len(), 1.0).entropy_bits())
     }
 
-    pub fn standing(&self, id: TokenId) -> Standing {
-        Standing { rank: self.own().rank_of(id), raw_probability: self.raw_probability(id) }
+    pub fn standing(&self, id: TokenId) -> RankAndChance {
+        RankAndChance { rank: self.own().rank_of(id), raw_probability: self.raw_probability(id) }
     }
 
     pub fn summary(&self) -> Summary {

@@ -115,7 +115,7 @@ impl Sampling {
     /// T = 0, with no stage before it that may cut the best token.
     pub fn takes_the_best(&self) -> bool {
         let mut before = self.active().take_while(|&stage| stage != Stage::Temperature);
-        self.is_greedy() && self.adjusts_first() && !before.any(|stage| matches!(stage, Stage::Typical | Stage::Xtc))
+        self.is_greedy() && self.adjusts_first() && !before.any(|stage| stage.definition().may_cut_best)
     }
 
     /// Whether no penalty comes after the temperature or a filter.

@@ -26,7 +26,7 @@ pub struct Summary {
 
 /// Where the model put one token.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct RankAndChance {
     pub rank: usize,
     pub raw_probability: f64,
 }

@@ -6,7 +6,7 @@ use super::{Arithmetic, Capabilities, TieBreak, Typed, capabilities};
 use crate::model::ModelSpec;
 use crate::sampling::random::Purpose;
 use crate::sampling::{Context, Distribution, Sampling, Scores};
-use crate::token::{Message, Spelling, TOKENS_A_WORD, TokenId, Transcript, Vocabulary};
+use crate::token::{ReplyContent, Spelling, TOKENS_A_WORD, TokenId, Transcript, Vocabulary};
 
 /// Names a scorer. Cached scores are keyed by it.
 #[derive(Clone, Debug, PartialEq)]
@@ -137,14 +137,14 @@ impl Prefix {
     }
 
     /// What these tokens say after this text, up to any stop text.
-    pub fn message(&self, more: &[TokenId], sampling: &Sampling, vocabulary: &Vocabulary) -> Message {
+    pub fn message(&self, more: &[TokenId], sampling: &Sampling, vocabulary: &Vocabulary) -> ReplyContent {
         let before = vocabulary.text(&self.ids[self.ids.len().saturating_sub(TOKENS_A_WORD)..]);
         let mut reply = vocabulary.text(more);
         reply.truncate(sampling.find_stop(&reply).unwrap_or(reply.len()));
         if self.transcript.is_some() {
-            Message::parse(&before, &reply)
+            ReplyContent::parse(&before, &reply)
         } else {
-            Message { text: reply, ..Message::default() }
+            ReplyContent { text: reply, ..ReplyContent::default() }
         }
     }
 

@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 use super::reply::Reply;
 use super::{ReplyRequest, Server};
 
-pub type Outcome = Result<Arc<Reply>, Arc<str>>;
+pub type Delivery = Result<Arc<Reply>, Arc<str>>;
 
 /// Once every copy is dropped, the request isn't sent or tried again.
 #[derive(Clone, Debug)]
-pub struct PendingReply(Arc<OnceLock<Outcome>>);
+pub struct PendingReply(Arc<OnceLock<Delivery>>);
 
 impl PendingReply {
     pub fn start(server: &Arc<Server>, ask: ReplyRequest) -> Self {
@@ -27,7 +27,7 @@ impl PendingReply {
     }
 
     /// `None` while it is out.
-    pub fn outcome(&self) -> Option<&Outcome> {
+    pub fn outcome(&self) -> Option<&Delivery> {
         self.0.get()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::entries::{Candidate, Entry, respell};
 use super::shapes::{Choice, Ending};
 use crate::sampling::Scores;
-use crate::token::{END, FIRST_OWN_ID, Learned, Message, TokenId, is_end_token};
+use crate::token::{END, FIRST_OWN_ID, Learned, ReplyContent, TokenId, is_end_token};
 
 /// The most alternatives that every server gives.
 pub const TOP: usize = 20;
@@ -28,7 +28,7 @@ const DRAFTED: &str = "the server gave certainty and no alternatives, as llama.c
 #[derive(Debug)]
 pub struct Reply {
     pub tokens: Vec<Chosen>,
-    pub message: Arc<Message>,
+    pub message: Arc<ReplyContent>,
     /// How many of the tokens are its thinking.
     pub answer_start: usize,
     pub ending: Ending,
@@ -64,8 +64,8 @@ impl Reply {
     ) -> Self {
         respell(&mut entries, &message.text);
         if message.thinking.is_none() {
-            let Message { text, thinking, .. } = Message::parse(background.before, &message.text);
-            message = Message { text, thinking, ..message };
+            let ReplyContent { text, thinking, .. } = ReplyContent::parse(background.before, &message.text);
+            message = ReplyContent { text, thinking, ..message };
         }
         let ending = ending.unwrap_or(Ending::Length);
         let lacks_figures = entries.iter().any(is_drafted).then_some(DRAFTED);
@@ -102,7 +102,8 @@ impl Reply {
         let answer =
             self.tokens[self.answer_start..].iter().flat_map(|token| learned.bytes(token.id).unwrap_or_default());
         let text = String::from_utf8_lossy(&answer.copied().collect::<Vec<u8>>()).into_owned();
-        self.message = Arc::new(Message { text, thinking: self.message.thinking.clone(), ..Message::default() });
+        self.message =
+            Arc::new(ReplyContent { text, thinking: self.message.thinking.clone(), ..ReplyContent::default() });
         self.ending = Ending::Length;
     }
 
@@ -122,7 +123,7 @@ fn is_drafted(entry: &Entry) -> bool {
 }
 
 /// How many entries come before the answer's. The thinking may hold the same words as that.
-fn answer_start(entries: &[Entry], message: &Message) -> usize {
+fn answer_start(entries: &[Entry], message: &ReplyContent) -> usize {
     let pieces: Vec<String> = entries.iter().map(|entry| String::from_utf8_lossy(&entry.chosen.bytes).into()).collect();
     let joined = pieces.concat();
     // Past its first character that takes several bytes, the text may be spelled otherwise.
@@ -132,7 +133,8 @@ fn answer_start(entries: &[Entry], message: &Message) -> usize {
     let opening = opening.unwrap_or(text).trim_end();
     let thinking = message.thinking.as_deref().map(str::trim).filter(|thinking| !thinking.is_empty());
     let after_thinking = || thinking.and_then(|thinking| Some(joined.find(thinking)? + thinking.len()));
-    let end_of_thinking = Message::end_of_thinking(&joined).filter(|_| Message::end_of_thinking(text).is_none());
+    let end_of_thinking =
+        ReplyContent::end_of_thinking(&joined).filter(|_| ReplyContent::end_of_thinking(text).is_none());
     let start = match end_of_thinking.or_else(after_thinking) {
         _ if message.ends_in_thinking() => joined.len(),
         Some(end) => end + joined[end..].find(opening).unwrap_or(0),

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::client::error_message;
 use super::entries::{self, Entry, list};
-use crate::token::{Message, ToolCall};
+use crate::token::{ReplyContent, ToolCall};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
@@ -21,7 +21,7 @@ pub enum Ending {
 #[derive(Clone, Default)]
 pub struct Choice {
     pub index: u64,
-    pub message: Message,
+    pub message: ReplyContent,
     /// There may be fewer than there are tokens.
     pub entries: Vec<Entry>,
     pub ending: Option<Ending>,
@@ -100,7 +100,7 @@ impl Choice {
 
     /// Adds the next chunk of a stream.
     pub fn append(&mut self, chunk: Self) {
-        let Message { text, thinking, tool_calls, refusal } = chunk.message;
+        let ReplyContent { text, thinking, tool_calls, refusal } = chunk.message;
         self.add_text(&text, false);
         self.add_text(&thinking.unwrap_or_default(), true);
         if let Some(refusal) = refusal {

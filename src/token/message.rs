@@ -10,7 +10,7 @@ const THINKING_MARKS: [(&str, &str); 3] = [
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Message {
+pub struct ReplyContent {
     pub text: String,
     pub thinking: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -26,7 +26,7 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
-impl Message {
+impl ReplyContent {
     /// From a reply as the model wrote it. `before` is the end of the prompt, where a template may open the thinking.
     pub fn parse(before: &str, reply: &str) -> Self {
         for (open, close) in THINKING_MARKS {
@@ -91,7 +91,7 @@ mod tests {
             ("<think>\n\n</think>\n\n", "Yes", None, "Yes"),
             ("", "Use <think> and </think>", None, "Use <think> and </think>"),
         ] {
-            let message = Message::parse(before, reply);
+            let message = ReplyContent::parse(before, reply);
             assert_eq!((message.thinking.as_deref(), &message.text[..]), (thinking, text), "{reply}");
             assert_eq!(message.why_no_answer().is_some(), text.is_empty());
         }

@@ -19,7 +19,7 @@ pub use config::ConfigFiles;
 pub use extras::Extras;
 pub use files::TokenizerFiles;
 pub use learned::{END, FIRST_OWN_ID, Learned, is_end_token};
-pub use message::{Message, ToolCall};
+pub use message::{ReplyContent, ToolCall};
 pub use spelling::{Spelling, TOKENS_A_WORD};
 pub use tokenizer::{Prompt, Tokenizer, byte_alphabet, sentencepiece_bytes};
 pub use vocabulary::{Vocabulary, unlabel};

@@ -13,7 +13,7 @@ mod tests;
 
 pub use self::app::export_kind::{ExportKind, Picture};
 pub use self::app::state::App;
-pub use self::runtime::event_loop::{Ending, run};
+pub use self::runtime::event_loop::{LastState, run};
 pub use self::runtime::headless::Headless;
 pub use self::runtime::preferences::Preferences;
 pub use self::widgets::theme::ThemeChoice;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use self::record::{Finding, Record, Results, Subject};
-pub use self::score::{Confusion, Flaw, Outcome, Tally, Unchecked};
+pub use self::score::{Confusion, Flaw, Grade, Tally, Unchecked};
 use super::labels::{Labels, ScoreLabels};
 use super::margin::{MarginCheck, why_no_figures};
 use super::runs::{Mode, Run, Runs, Stop};

@@ -14,7 +14,7 @@ use crate::prompts::PromptSet;
 use crate::sampling::Settings;
 use crate::scorer::Arithmetic;
 use crate::text::fields;
-use crate::token::{Message, TokenId, Vocabulary};
+use crate::token::{ReplyContent, TokenId, Vocabulary};
 
 /// What to audit, with any model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub struct Finding {
     pub reply: Vec<TokenId>,
     /// If the reply says anything but its tokens' text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub message: Option<Message>,
+    pub message: Option<ReplyContent>,
     /// With labels the one that the reply gives, and otherwise the reply without the spaces around it.
     pub answer: Option<String>,
     pub margin: Margin,
@@ -55,8 +55,10 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn message(&self, vocabulary: &Vocabulary) -> Message {
-        self.message.clone().unwrap_or_else(|| Message { text: vocabulary.text(&self.reply), ..Message::default() })
+    pub fn message(&self, vocabulary: &Vocabulary) -> ReplyContent {
+        self.message
+            .clone()
+            .unwrap_or_else(|| ReplyContent { text: vocabulary.text(&self.reply), ..ReplyContent::default() })
     }
 }
 

@@ -15,7 +15,7 @@ const STOPPED: &str = "the audit was stopped before it";
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Outcome {
+pub enum Grade {
     Right,
     Wrong,
     /// Where no answer is expected.
@@ -80,12 +80,12 @@ impl Audit {
         self.findings().filter(move |finding| template.is_none() || self.case(finding).template == template)
     }
 
-    pub fn outcome(&self, finding: &Finding) -> Outcome {
+    pub fn outcome(&self, finding: &Finding) -> Grade {
         match (&finding.answer, self.case(finding).expected()) {
-            (None, _) => Outcome::Unanswered,
-            (Some(_), None) => Outcome::Answered,
-            (Some(answer), Some(expected)) if plain(answer) == plain(expected) => Outcome::Right,
-            (Some(_), Some(_)) => Outcome::Wrong,
+            (None, _) => Grade::Unanswered,
+            (Some(_), None) => Grade::Answered,
+            (Some(answer), Some(expected)) if plain(answer) == plain(expected) => Grade::Right,
+            (Some(_), Some(_)) => Grade::Wrong,
         }
     }
 
@@ -94,7 +94,7 @@ impl Audit {
         let mut findings: Vec<&Finding> = self.findings().collect();
         findings.sort_by(|a, b| a.margin.by_fragility(&b.margin));
         if self.set().has_expected() {
-            findings.sort_by_cached_key(|finding| self.outcome(finding) == Outcome::Right);
+            findings.sort_by_cached_key(|finding| self.outcome(finding) == Grade::Right);
         }
         findings
     }
@@ -104,7 +104,7 @@ impl Audit {
         let set = self.set();
         let [flips, at_risk, holds] = Verdict::ALL
             .map(|verdict| self.findings_of(template).filter(|finding| finding.margin.verdict == verdict).count());
-        let outcomes: Vec<Outcome> = self.findings_of(template).map(|finding| self.outcome(finding)).collect();
+        let outcomes: Vec<Grade> = self.findings_of(template).map(|finding| self.outcome(finding)).collect();
         let with = |outcome| outcomes.iter().filter(|&&other| other == outcome).count();
         let all = set.case_count() + set.bad_rows.len() * set.cases_a_row();
         let rows = if template.is_some() { all / set.cases_a_row() } else { all };
@@ -114,9 +114,9 @@ impl Audit {
             flips,
             at_risk,
             holds,
-            right: set.has_expected().then(|| with(Outcome::Right)),
-            wrong: set.has_expected().then(|| with(Outcome::Wrong)),
-            unanswered: with(Outcome::Unanswered),
+            right: set.has_expected().then(|| with(Grade::Right)),
+            wrong: set.has_expected().then(|| with(Grade::Wrong)),
+            unanswered: with(Grade::Unanswered),
             unchecked: rows - outcomes.len(),
         }
     }
@@ -158,7 +158,7 @@ impl Audit {
             return self.findings_of(template).next().map(|_| Flaw::NoAnswer);
         };
         let is_all_one = answered().nth(1).is_some() && answered().all(|(_, answer)| answer == first);
-        let is_all_right = self.findings_of(template).all(|finding| self.outcome(finding) == Outcome::Right);
+        let is_all_right = self.findings_of(template).all(|finding| self.outcome(finding) == Grade::Right);
         (is_all_one && !is_all_right).then_some(Flaw::OneAnswer(first))
     }
 

@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use super::{Edge, How, NodeId, Tree};
+use super::{ChosenBy, Edge, NodeId, Tree};
 use crate::analysis::compare;
 use crate::analysis::grow::Branch;
 use crate::analysis::runs::{Mode, Run, Step};
 use crate::analysis::ties::Ties;
-use crate::sampling::{Sampling, Settings, Standing};
+use crate::sampling::{RankAndChance, Sampling, Settings};
 use crate::token::TokenId;
 
 impl Tree {
@@ -19,7 +19,7 @@ impl Tree {
 
     /// Adds a run that starts at `node`, and gives its last node.
     pub fn extend(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
-        let how = if run.is_greedy() { How::Greedy } else { How::Drawn };
+        let how = if run.is_greedy() { ChosenBy::Greedy } else { ChosenBy::Drawn };
         self.add_steps(
             node,
             &run.steps,
@@ -28,7 +28,13 @@ impl Tree {
         )
     }
 
-    pub fn add_steps(&mut self, node: NodeId, steps: &[Step], how: How, under: Option<&Settings>) -> Result<NodeId> {
+    pub fn add_steps(
+        &mut self,
+        node: NodeId,
+        steps: &[Step],
+        how: ChosenBy,
+        under: Option<&Settings>,
+    ) -> Result<NodeId> {
         steps.iter().try_fold(node, |node, step| {
             match under.filter(|under| under.sampling.adjusts_first()) {
                 Some(under) if !step.summary.leaders.is_empty() => self.note(node, &step.summary, &under.sampling),
@@ -71,7 +77,7 @@ impl Tree {
             let best = &found.greedy.steps[tie.position - found.greedy.start.ids.len()];
             for ((future, &(token, gap)), rank) in futures.iter().zip(&best.summary.leaders).zip(1..) {
                 let standing =
-                    best.raw_probability().map(|best| Standing { rank, raw_probability: best * (-gap).exp() });
+                    best.raw_probability().map(|best| RankAndChance { rank, raw_probability: best * (-gap).exp() });
                 // After a penalty, a gap no longer tells where the model itself put a token.
                 let standing = standing.filter(|_| best.summary.own.is_none());
                 let contender = self.add_contender(path[tie.position], token, rank == 1, standing)?;
@@ -94,9 +100,9 @@ impl Tree {
         parent: NodeId,
         token: TokenId,
         is_best: bool,
-        standing: Option<Standing>,
+        standing: Option<RankAndChance>,
     ) -> Result<NodeId> {
-        let how = if is_best { How::Greedy } else { How::Grown };
+        let how = if is_best { ChosenBy::Greedy } else { ChosenBy::Grown };
         self.add(parent, Edge { token, how, under: None, standing })
     }
 }

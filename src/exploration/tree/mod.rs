@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use self::outline::Segment;
 use crate::limits;
 use crate::model::ModelSpec;
-use crate::sampling::{Settings, Standing, Summary};
+use crate::sampling::{RankAndChance, Settings, Summary};
 use crate::scorer::{Arithmetic, Prefix, Source};
 use crate::text::format::count;
 use crate::token::{TokenId, Transcript};
@@ -25,7 +25,7 @@ pub struct NodeId(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum How {
+pub enum ChosenBy {
     Given,
     Greedy,
     Drawn,
@@ -38,7 +38,7 @@ pub enum How {
     Logged,
 }
 
-impl How {
+impl ChosenBy {
     pub fn name(self) -> &'static str {
         match self {
             Self::Given => "given",
@@ -56,18 +56,18 @@ impl How {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edge {
     pub token: TokenId,
-    pub how: How,
+    pub how: ChosenBy,
     pub under: Option<Settings>,
-    pub standing: Option<Standing>,
+    pub standing: Option<RankAndChance>,
 }
 
 impl Edge {
     pub fn given(token: TokenId) -> Self {
-        Self { token, how: How::Given, under: None, standing: None }
+        Self { token, how: ChosenBy::Given, under: None, standing: None }
     }
 
     pub fn carried(token: TokenId) -> Self {
-        Self { how: How::Carried, ..Self::given(token) }
+        Self { how: ChosenBy::Carried, ..Self::given(token) }
     }
 }
 
@@ -98,7 +98,7 @@ impl Node {
 
     /// A root, or a given token.
     pub fn is_in_prompt(&self) -> bool {
-        self.edge().is_none_or(|edge| edge.how == How::Given)
+        self.edge().is_none_or(|edge| edge.how == ChosenBy::Given)
     }
 }
 
@@ -226,7 +226,7 @@ impl Tree {
         Ok(child)
     }
 
-    fn set_standing(&mut self, node: NodeId, standing: Option<Standing>) {
+    fn set_standing(&mut self, node: NodeId, standing: Option<RankAndChance>) {
         if let Some((_, edge)) = &mut self[node].link {
             edge.standing = standing.or(edge.standing);
         }
@@ -239,7 +239,7 @@ impl Tree {
         let mut copies = vec![self.root_of(end).top];
         for original in self.path(self.end(node)) {
             let Some(edge) = self[original].edge() else { continue };
-            let copy = if edge.how == How::Given { Edge::given } else { Edge::carried }(edge.token);
+            let copy = if edge.how == ChosenBy::Given { Edge::given } else { Edge::carried }(edge.token);
             copies.push(self.add(copies[copies.len() - 1], copy)?);
         }
         self.visit(copies[copies.len() - 1]);

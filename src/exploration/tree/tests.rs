@@ -7,7 +7,7 @@ fn prompt(ids: &[TokenId]) -> Prefix {
 }
 
 fn branch(tree: &mut Tree, from: NodeId, ids: &[TokenId]) -> NodeId {
-    ids.iter().fold(from, |node, &token| tree.add(node, Edge { how: How::Hand, ..Edge::given(token) }).unwrap())
+    ids.iter().fold(from, |node, &token| tree.add(node, Edge { how: ChosenBy::Hand, ..Edge::given(token) }).unwrap())
 }
 
 /// Each row's level and tokens.

@@ -11,7 +11,7 @@ use crate::report::margin::{NO_DRIFT, measure, quoted};
 use crate::report::{Request, table};
 use crate::text::format::{self, count, percent};
 use crate::text::{cells, one_line};
-use crate::token::Message;
+use crate::token::ReplyContent;
 
 /// With more labels, a confusion table is too wide, and only its mistakes are listed.
 const WIDEST_CONFUSION: usize = 8;
@@ -130,7 +130,7 @@ fn findings(request: &Request, audit: &Audit) -> String {
             cells::head(&one_line(&case.gist()), 32),
             cells::head(&one_line(case.expected().unwrap_or_default()), 20),
             cells::head(
-                one_line(&Message { thinking: None, ..finding.message(request.vocabulary) }.shown()).trim(),
+                one_line(&ReplyContent { thinking: None, ..finding.message(request.vocabulary) }.shown()).trim(),
                 32,
             ),
             chances.join(", "),

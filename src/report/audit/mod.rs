@@ -12,7 +12,7 @@ use self::changes::{Changes, VERSION};
 use super::data::items;
 use super::margin::MarginFields;
 use super::{Report, Request, Table};
-use crate::analysis::audit::{Audit, Finding, Outcome, Tally, Unchecked};
+use crate::analysis::audit::{Audit, Finding, Grade, Tally, Unchecked};
 use crate::analysis::labels::LabelChances;
 use crate::scorer::Input;
 use crate::token::ChatMessage;
@@ -59,7 +59,7 @@ struct Prompt<'a> {
     answer: Option<&'a str>,
     expected: Option<&'a str>,
     is_right: Option<bool>,
-    result: Outcome,
+    result: Grade,
     margin: MarginFields,
     labels: Option<Value>,
 }
@@ -131,7 +131,7 @@ fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &'a Finding) -> Prom
         refusal: message.refusal,
         answer: finding.answer.as_deref(),
         expected: case.expected(),
-        is_right: case.expected().map(|_| result == Outcome::Right),
+        is_right: case.expected().map(|_| result == Grade::Right),
         result,
         margin: MarginFields::of(request, &finding.margin),
         labels: finding.labels.as_ref().map(labels),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::Stage;
-use super::definition::{Access, Definition, Effect};
+use super::definition::{Definition, SliderAccess, StageKind};
 use crate::sampling::candidates::Candidates;
 use crate::sampling::{Context, Scores};
 use crate::text::{format, visible};
@@ -15,9 +15,10 @@ pub const DEFINITION: Definition = Definition {
     name: "bias",
     label: "bias",
     field: "bias",
-    access: Access::Menu { entry: "add a bias to the selected token", start: 1.0 },
-    effect: Effect::Adjusts,
+    access: SliderAccess::Menu { entry: "add a bias to the selected token", start: 1.0 },
+    kind: StageKind::Adjusts,
     needs_every_score: false,
+    may_cut_best: false,
     short_flag: None,
     value_name: "TEXT=X",
     help: "Add X to the logit of one token, such as \" cat=2\"; can be repeated",

@@ -12,10 +12,12 @@ pub struct Definition {
     pub label: &'static str,
     /// In JSON.
     pub field: &'static str,
-    pub access: Access,
-    pub effect: Effect,
+    pub access: SliderAccess,
+    pub kind: StageKind,
     /// A server's best few log-probabilities aren't enough for it.
     pub needs_every_score: bool,
+    /// Most filters keep the best token. One that may not comes last, unless the order says otherwise.
+    pub may_cut_best: bool,
     pub short_flag: Option<char>,
     pub value_name: &'static str,
     pub help: &'static str,
@@ -32,7 +34,7 @@ pub struct Definition {
 }
 
 /// How the user gets at its slider.
-pub enum Access {
+pub enum SliderAccess {
     Key(char),
     /// It is out of sight until this entry of the menu adds it, at a usual value.
     Menu {
@@ -42,7 +44,7 @@ pub enum Access {
 }
 
 #[derive(PartialEq)]
-pub enum Effect {
+pub enum StageKind {
     /// It changes single logits, and so the ranking and greedy's choice.
     Adjusts,
     /// It cuts or rescales, and leaves the ranking as it is.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 use crate::token::TokenId;
@@ -11,9 +11,10 @@ pub const DEFINITION: Definition = Definition {
     name: "dry",
     label: "DRY",
     field: "dry",
-    access: Access::Menu { entry: "add DRY: a penalty on repeated phrases", start: 0.8 },
-    effect: Effect::Adjusts,
+    access: SliderAccess::Menu { entry: "add DRY: a penalty on repeated phrases", start: 0.8 },
+    kind: StageKind::Adjusts,
     needs_every_score: true,
+    may_cut_best: false,
     short_flag: None,
     value_name: "M",
     help: "Take M × 1.75ⁿ⁻² off a token that would go on with a repeat of n ≥ 2 tokens [default: 0, off]",

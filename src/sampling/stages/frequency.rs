@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -10,9 +10,10 @@ pub const DEFINITION: Definition = Definition {
     name: "frequency-penalty",
     label: "frequency",
     field: "frequency_penalty",
-    access: Access::Menu { entry: "add a frequency penalty: for each use in the reply", start: 0.5 },
-    effect: Effect::Adjusts,
+    access: SliderAccess::Menu { entry: "add a frequency penalty: for each use in the reply", start: 0.5 },
+    kind: StageKind::Adjusts,
     needs_every_score: false,
+    may_cut_best: false,
     short_flag: None,
     value_name: "F",
     help: "Take F off a token's logit for each time it is in the reply [default: 0, off]",

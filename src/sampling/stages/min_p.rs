@@ -1,6 +1,6 @@
 //! Min-p keeps the candidates with at least a share of the best one's probability.
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "min-p",
     label: "min-p",
     field: "min_p",
-    access: Access::Key('m'),
-    effect: Effect::Shapes,
+    access: SliderAccess::Key('m'),
+    kind: StageKind::Shapes,
     needs_every_score: false,
+    may_cut_best: false,
     short_flag: None,
     value_name: "P",
     help: "Keep tokens with at least P times the best one's probability [default: 0, off]",

@@ -16,7 +16,7 @@ pub mod xtc;
 
 use strum::VariantArray;
 
-pub use self::definition::{Access, Definition, Effect};
+pub use self::definition::{Definition, SliderAccess, StageKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Stage {
@@ -83,7 +83,7 @@ impl Stage {
     }
 
     pub fn adjusts(self) -> bool {
-        self.definition().effect == Effect::Adjusts
+        self.definition().kind == StageKind::Adjusts
     }
 
     /// Reads a value for this stage, or says what it accepts.

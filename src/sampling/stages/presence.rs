@@ -1,6 +1,6 @@
 //! The presence penalty takes the same off each token that the reply has.
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "presence-penalty",
     label: "presence",
     field: "presence_penalty",
-    access: Access::Menu { entry: "add a presence penalty: on tokens in the reply", start: 0.5 },
-    effect: Effect::Adjusts,
+    access: SliderAccess::Menu { entry: "add a presence penalty: on tokens in the reply", start: 0.5 },
+    kind: StageKind::Adjusts,
     needs_every_score: false,
+    may_cut_best: false,
     short_flag: None,
     value_name: "A",
     help: "Take A off the logit of each token in the reply [default: 0, off]",

@@ -1,6 +1,6 @@
 //! The repetition penalty scales the logit of each token that the prompt or the reply has.
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "repetition-penalty",
     label: "repetition",
     field: "repetition_penalty",
-    access: Access::Menu { entry: "add a repetition penalty: on tokens in the text", start: 1.1 },
-    effect: Effect::Adjusts,
+    access: SliderAccess::Menu { entry: "add a repetition penalty: on tokens in the text", start: 1.1 },
+    kind: StageKind::Adjusts,
     needs_every_score: true,
+    may_cut_best: false,
     short_flag: None,
     value_name: "R",
     help: "Scale down the logit of each token in the prompt or the reply [default: 1, off]",

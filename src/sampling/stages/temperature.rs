@@ -1,6 +1,6 @@
 //! Temperature divides the logits.
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "temperature",
     label: "temperature",
     field: "temperature",
-    access: Access::Key('T'),
-    effect: Effect::Shapes,
+    access: SliderAccess::Key('T'),
+    kind: StageKind::Shapes,
     needs_every_score: false,
+    may_cut_best: false,
     short_flag: Some('t'),
     value_name: "T",
     help: "Divides the logits; 0 is greedy [default: 1]",

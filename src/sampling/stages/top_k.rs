@@ -1,6 +1,6 @@
 //! Top-k keeps a fixed number of candidates.
 
-use super::definition::{Access, Definition, Effect};
+use super::definition::{Definition, SliderAccess, StageKind};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "top-k",
     label: "top-k",
     field: "top_k",
-    access: Access::Key('k'),
-    effect: Effect::Shapes,
+    access: SliderAccess::Key('k'),
+    kind: StageKind::Shapes,
     needs_every_score: false,
+    may_cut_best: false,
     short_flag: Some('k'),
     value_name: "K",
     help: "Keep the best K tokens [default: 0, off]",

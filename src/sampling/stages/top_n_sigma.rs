@@ -1,6 +1,6 @@
 //! Top-n-sigma keeps the candidates within a few standard deviations of the best logit.
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "top-n-sigma",
     label: "top-n-sigma",
     field: "top_n_sigma",
-    access: Access::Menu { entry: "add top-n-sigma: keep scores near the best", start: 1.0 },
-    effect: Effect::Shapes,
+    access: SliderAccess::Menu { entry: "add top-n-sigma: keep scores near the best", start: 1.0 },
+    kind: StageKind::Shapes,
     needs_every_score: true,
+    may_cut_best: false,
     short_flag: None,
     value_name: "N",
     help: "Keep tokens within N standard deviations of the best logit [default: 0, off]",

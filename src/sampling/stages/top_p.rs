@@ -1,6 +1,6 @@
 //! Top-p keeps the fewest best candidates that hold a share of the probability.
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "top-p",
     label: "top-p",
     field: "top_p",
-    access: Access::Key('p'),
-    effect: Effect::Shapes,
+    access: SliderAccess::Key('p'),
+    kind: StageKind::Shapes,
     needs_every_score: false,
+    may_cut_best: false,
     short_flag: Some('p'),
     value_name: "P",
     help: "Keep the fewest tokens that hold this much probability [default: 1, off]",

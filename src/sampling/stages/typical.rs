@@ -1,6 +1,6 @@
 //! Typical sampling keeps the candidates whose surprise is nearest to the mean, which may leave out the best.
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "typical",
     label: "typical",
     field: "typical",
-    access: Access::Menu { entry: "add typical sampling: keep averagely likely tokens", start: 0.9 },
-    effect: Effect::Shapes,
+    access: SliderAccess::Menu { entry: "add typical sampling: keep averagely likely tokens", start: 0.9 },
+    kind: StageKind::Shapes,
     needs_every_score: true,
+    may_cut_best: true,
     short_flag: None,
     value_name: "P",
     help: "Keep the tokens whose surprise is nearest the entropy, until they hold P [default: 1, off]",

@@ -1,6 +1,6 @@
 //! XTC ("exclude top choices") sometimes cuts all the likely candidates but the last of them.
 
-use super::definition::{Access, Definition, Effect, twentieths};
+use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
@@ -8,9 +8,10 @@ pub const DEFINITION: Definition = Definition {
     name: "xtc",
     label: "XTC",
     field: "xtc",
-    access: Access::Menu { entry: "add XTC: sometimes cut the top choices", start: 0.5 },
-    effect: Effect::ShapesByChance,
+    access: SliderAccess::Menu { entry: "add XTC: sometimes cut the top choices", start: 0.5 },
+    kind: StageKind::ShapesByChance,
     needs_every_score: false,
+    may_cut_best: true,
     short_flag: None,
     value_name: "P",
     help: "With chance P, cut all tokens of 10% or more but the least likely of them [default: 0, off]",

@@ -1,7 +1,7 @@
 //! What each action does.
 
 use super::dialog::{Dialog, Menu, Question};
-use super::message::{Effect, Use};
+use super::message::{Effect, ModelPurpose};
 use super::palette::Palette;
 use super::state::App;
 use super::{answers, model_picker};
@@ -123,7 +123,7 @@ pub fn act(app: &mut App, action: Action) {
         Action::Export => app.open_dialog(Dialog::Menu(Menu::exports(false))),
         Action::Slide => app.open_dialog(Dialog::Menu(Menu::exports(true))),
         Action::Palette => app.open_dialog(Dialog::Palette(Palette::new(&app.screens, app.workspace.screen))),
-        Action::Models => model_picker::open(app, Use::SamePrompt),
+        Action::Models => model_picker::open(app, ModelPurpose::SamePrompt),
         Action::Server => model_picker::ask_for_server(app),
         Action::Chat => model_picker::toggle_chat(app),
         Action::Lessons if !workspace.capabilities().scores_every_token => {

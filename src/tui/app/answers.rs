@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crossterm::event::{KeyCode, KeyEvent};
 
-use super::dialog::{Choice, Dialog, LineInput, Question};
+use super::dialog::{Dialog, LineInput, MenuChoice, Question};
 use super::export_kind::{ExportKind, Picture};
 use super::message::{Effect, Write};
 use super::state::App;
@@ -101,14 +101,14 @@ pub fn paste(app: &mut App, pasted: &str) {
     }
 }
 
-fn choose(app: &mut App, choice: Choice) {
+fn choose(app: &mut App, choice: MenuChoice) {
     match choice {
-        Choice::Prompt(text) => pending::set_prompt(&mut app.workspace, Input::Text(text)),
-        Choice::Model(model, purpose) => model_picker::switch(app, model, purpose),
-        Choice::TypeModel(purpose) => app.ask(Question::Model(purpose), ""),
-        Choice::Lesson(lesson) => app.start_lesson(lesson),
-        Choice::Export(ExportKind::Picture(slide)) if slide.is_slide => app.ask(Question::Title(slide), ""),
-        Choice::Export(kind) => ask_where(app, kind),
+        MenuChoice::Prompt(text) => pending::set_prompt(&mut app.workspace, Input::Text(text)),
+        MenuChoice::Model(model, purpose) => model_picker::switch(app, model, purpose),
+        MenuChoice::TypeModel(purpose) => app.ask(Question::Model(purpose), ""),
+        MenuChoice::Lesson(lesson) => app.start_lesson(lesson),
+        MenuChoice::Export(ExportKind::Picture(slide)) if slide.is_slide => app.ask(Question::Title(slide), ""),
+        MenuChoice::Export(kind) => ask_where(app, kind),
     }
 }
 

@@ -3,7 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::export_kind::{ExportKind, Picture};
-use super::message::{Use, Write};
+use super::message::{ModelPurpose, Write};
 use super::palette::Palette;
 use crate::lesson::{self, Example, Lesson};
 use crate::limits;
@@ -19,7 +19,7 @@ use crate::tui::workspace::state::Workspace;
 pub enum Dialog {
     Line(LineInput),
     Menu(Menu),
-    Models(Menu, Use),
+    Models(Menu, ModelPurpose),
     Palette(Palette),
     /// Whether to replace this file after all.
     Replace(Write, FileVersion),
@@ -42,7 +42,7 @@ pub enum Question {
     /// With the list that is being edited.
     Scores(List),
     Save,
-    Model(Use),
+    Model(ModelPurpose),
     Server,
     Prompts,
     Title(Picture),
@@ -53,33 +53,33 @@ pub struct Menu {
     pub title: &'static str,
     pub items: Vec<MenuItem>,
     /// One for each item.
-    choices: Vec<Choice>,
+    choices: Vec<MenuChoice>,
     pub selected: usize,
 }
 
-pub enum Choice {
+pub enum MenuChoice {
     Prompt(String),
     Lesson(Lesson),
-    Model(ModelSpec, Use),
-    TypeModel(Use),
+    Model(ModelSpec, ModelPurpose),
+    TypeModel(ModelPurpose),
     Export(ExportKind),
 }
 
 impl Menu {
-    pub fn new(title: &'static str, entries: impl Iterator<Item = (MenuItem, Choice)>) -> Self {
+    pub fn new(title: &'static str, entries: impl Iterator<Item = (MenuItem, MenuChoice)>) -> Self {
         let (items, choices) = entries.unzip();
         Self { title, items, choices, selected: 0 }
     }
 
     pub fn examples() -> Self {
         let entry =
-            |Example { prompt, shows }| (MenuItem { name: prompt.clone(), note: shows }, Choice::Prompt(prompt));
+            |Example { prompt, shows }| (MenuItem { name: prompt.clone(), note: shows }, MenuChoice::Prompt(prompt));
         Self::new("Example prompts", lesson::examples().into_iter().map(entry))
     }
 
     pub fn lessons() -> Self {
         let entry = |lesson: Lesson| {
-            (MenuItem { name: lesson.title.clone(), note: lesson.summary.clone() }, Choice::Lesson(lesson))
+            (MenuItem { name: lesson.title.clone(), note: lesson.summary.clone() }, MenuChoice::Lesson(lesson))
         };
         Self::new("Lessons", Lesson::built_in().into_iter().map(entry))
     }
@@ -100,7 +100,7 @@ impl Menu {
         ];
         let is_slide = |kind: &ExportKind| matches!(kind, ExportKind::Picture(Picture { is_slide: true, .. }));
         let entry = |(kind, name, note): (_, &str, &str)| {
-            (MenuItem { name: name.into(), note: note.into() }, Choice::Export(kind))
+            (MenuItem { name: name.into(), note: note.into() }, MenuChoice::Export(kind))
         };
         Self::new("Export", kinds.into_iter().filter(|(kind, ..)| !slides_only || is_slide(kind)).map(entry))
     }
@@ -114,7 +114,7 @@ impl Menu {
         self.selected = (self.selected + by) % self.items.len();
     }
 
-    pub fn into_choice(mut self) -> Choice {
+    pub fn into_choice(mut self) -> MenuChoice {
         self.choices.swap_remove(self.selected)
     }
 }

@@ -5,7 +5,7 @@ use crossterm::event::KeyCode::*;
 
 use crate::exploration::{Panel, ScreenId};
 use crate::sampling::Stage;
-use crate::sampling::stages::Access;
+use crate::sampling::stages::SliderAccess;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind, nudge};
 use crate::tui::input::slider::{FOCUS_KEYS, Slider};
@@ -73,8 +73,8 @@ pub const MENU_ONLY: [(Action, &str); 11] = [
 /// The stages that are out of sight until the menu adds them.
 pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
     let entry = |stage: Stage| match stage.definition().access {
-        Access::Menu { entry, .. } => Some((Action::AddStage(stage), entry)),
-        Access::Key(_) => None,
+        SliderAccess::Menu { entry, .. } => Some((Action::AddStage(stage), entry)),
+        SliderAccess::Key(_) => None,
     };
     let more =
         [(Action::Ban, "ban the selected token"), (Action::AddWindow, "add a window: penalise only recent tokens")];

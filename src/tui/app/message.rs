@@ -8,20 +8,20 @@ use crossterm::event::Event;
 use crate::model::{Access, CachedModel, ModelInfo, ModelSpec, Progress};
 use crate::prompts::{PromptSet, Recipe};
 use crate::text::saving::FileVersion;
-use crate::tui::tasks::protocol::{Reply, TaskRequest};
+use crate::tui::tasks::protocol::{TaskRequest, TaskUpdate};
 
 pub enum Message {
     Event(Event),
     /// Time for the next token of play.
     Tick,
-    Reply(Reply),
+    TaskUpdate(TaskUpdate),
     Loading(ModelSpec, Progress),
     Loaded(Arc<ModelInfo>),
     LoadFailed(ModelSpec, String),
     CachedModels(Vec<CachedModel>),
     Prompts(PromptSet),
     /// What `Effect::FindModel` found.
-    ModelFound(ModelSpec, Use),
+    ModelFound(ModelSpec, ModelPurpose),
     /// The write now holds the version that it made.
     Written(Write, Result<(), String>),
     /// Another file is there than the write may replace.
@@ -37,7 +37,7 @@ pub enum Effect {
     ListCachedModels,
     ReadPrompts(PathBuf, Recipe),
     /// A typed name may be a folder's.
-    FindModel(String, Use),
+    FindModel(String, ModelPurpose),
     Write(Write),
     /// For the next start.
     RememberDetails(bool),
@@ -47,7 +47,7 @@ pub enum Effect {
 
 /// What a model is chosen for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Use {
+pub enum ModelPurpose {
     /// The prompt as it is.
     SamePrompt,
     /// The prompt as a user's message.

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::dialog::{Choice, Dialog, Menu, Question};
-use super::message::{Effect, Use};
+use super::dialog::{Dialog, Menu, MenuChoice, Question};
+use super::message::{Effect, ModelPurpose};
 use super::state::App;
 use crate::model::{CachedModel, ModelSpec, RECOMMENDED};
 use crate::scorer::ScorerId;
@@ -12,7 +12,7 @@ use crate::text::format::size;
 use crate::tui::widgets::overlay::MenuItem;
 use crate::tui::workspace::{chat, pending};
 
-pub fn open(app: &mut App, purpose: Use) {
+pub fn open(app: &mut App, purpose: ModelPurpose) {
     app.open_dialog(Dialog::Models(menu(None, purpose), purpose));
     app.effects.push(Effect::ListCachedModels);
 }
@@ -26,31 +26,32 @@ pub fn add_cached(app: &mut App, cached: &[CachedModel]) {
 }
 
 /// `cached` is `None` until the cache has been read. Its models come last, so that no row moves.
-fn menu(cached: Option<&[CachedModel]>, purpose: Use) -> Menu {
+fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
     let entry =
-        |name: &str, note| (MenuItem { name: name.into(), note }, Choice::Model(ModelSpec::on_hub(name), purpose));
-    let recommended = RECOMMENDED.iter().filter(|model| model.is_for_chat || purpose != Use::Chat).map(|model| {
-        let place = match cached.map(|cached| cached.iter().any(|found| found.name == model.name)) {
-            Some(true) => ", in the cache",
-            Some(false) => " to download",
-            None => "",
-        };
-        entry(model.name, format!("{} · {}{place}", model.note, size(model.bytes)))
-    });
+        |name: &str, note| (MenuItem { name: name.into(), note }, MenuChoice::Model(ModelSpec::on_hub(name), purpose));
+    let recommended =
+        RECOMMENDED.iter().filter(|model| model.is_for_chat || purpose != ModelPurpose::Chat).map(|model| {
+            let place = match cached.map(|cached| cached.iter().any(|found| found.name == model.name)) {
+                Some(true) => ", in the cache",
+                Some(false) => " to download",
+                None => "",
+            };
+            entry(model.name, format!("{} · {}{place}", model.note, size(model.bytes)))
+        });
     let typed = (
         MenuItem { name: "Another model…".into(), note: "type its name on the hub, or its folder".into() },
-        Choice::TypeModel(purpose),
+        MenuChoice::TypeModel(purpose),
     );
     let others = cached.into_iter().flatten().filter(|found| RECOMMENDED.iter().all(|model| model.name != found.name));
     let others = others.map(|found| entry(&found.name, format!("{}, in the cache", size(found.bytes))));
-    let title = if purpose == Use::Chat { "This model can't chat; choose one that can" } else { "Models" };
+    let title = if purpose == ModelPurpose::Chat { "This model can't chat; choose one that can" } else { "Models" };
     Menu::new(title, recommended.chain([typed]).chain(others))
 }
 
 /// The prompt stays, and so do the paths of the model before.
-pub fn switch(app: &mut App, model: ModelSpec, purpose: Use) {
+pub fn switch(app: &mut App, model: ModelSpec, purpose: ModelPurpose) {
     let workspace = &mut app.workspace;
-    let input = if purpose == Use::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
+    let input = if purpose == ModelPurpose::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
     let has_kernels = ScorerId::of(&model).capabilities().takes_arithmetic;
     let model = if has_kernels { ModelSpec { kernels: workspace.model().kernels, ..model } } else { model };
     workspace.models.forget_failures();
@@ -71,7 +72,7 @@ pub fn connect(app: &mut App, answer: &str) -> Result<()> {
     app.allow_server(address.clone());
     let model = ModelSpec::on_server(address, name);
     if model != *app.workspace.model() {
-        switch(app, model, Use::SamePrompt);
+        switch(app, model, ModelPurpose::SamePrompt);
     }
     Ok(())
 }
@@ -82,6 +83,6 @@ pub fn toggle_chat(app: &mut App) {
     if workspace.document.chat().is_some() || workspace.model_info().is_some_and(|info| info.tokenizer.has_template()) {
         chat::toggle(workspace);
     } else {
-        open(app, Use::Chat);
+        open(app, ModelPurpose::Chat);
     }
 }

@@ -27,7 +27,7 @@ impl App {
                 navigation::queue(workspace, Move::Draw);
             }
             Message::Tick => {}
-            Message::Reply(reply) => scoring::receive(workspace, reply),
+            Message::TaskUpdate(reply) => scoring::receive(workspace, reply),
             Message::Loading(_, refusal @ Progress::TokenRefused) => workspace.inform(format!("{refusal}.")),
             Message::Loading(model, progress) => {
                 if progress != Progress::Reading {

@@ -1,7 +1,7 @@
 //! The sliders and their notches.
 
 use crate::exploration::Setup;
-use crate::sampling::stages::Access;
+use crate::sampling::stages::SliderAccess;
 use crate::sampling::{Bias, Settings, Stage, check_tie_gap, check_window};
 use crate::scorer::check_noise;
 use crate::text::format;
@@ -49,7 +49,7 @@ impl Slider {
     /// Those that lower and raise it, if it has its own.
     pub fn keys(self) -> Option<[char; 2]> {
         match self {
-            Self::Stage(stage) if let Access::Key(letter) = stage.definition().access => {
+            Self::Stage(stage) if let SliderAccess::Key(letter) = stage.definition().access => {
                 Some([letter.to_ascii_lowercase(), letter.to_ascii_uppercase()])
             }
             Self::Stage(_) | Self::Bias(_) | Self::Window => None,

@@ -35,14 +35,14 @@ enum Wake {
     Stop,
 }
 
-pub struct Ending {
+pub struct LastState {
     pub exploration: Option<Exploration>,
     /// The file that it was last saved to, or opened from.
     pub file: Option<OpenFile>,
     pub note: Option<String>,
 }
 
-pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<Ending> {
+pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<LastState> {
     mask::prepare();
     let engine = Engine::new(&app.setup().resources, isa)?;
     let (sender, inbox) = channel();
@@ -68,7 +68,7 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<Ending> {
     let note = running.close();
     // Without a terminal to draw on there is nobody to tell, and the work is saved.
     result.or_else(|error| if std::io::IsTerminal::is_terminal(&std::io::stdout()) { Err(error) } else { Ok(()) })?;
-    Ok(Ending { exploration, file: running.app.own_file(), note })
+    Ok(LastState { exploration, file: running.app.own_file(), note })
 }
 
 struct Running<F> {
@@ -79,7 +79,7 @@ struct Running<F> {
 }
 
 #[derive(PartialEq)]
-enum Flow {
+enum NextStep {
     Go,
     Suspend,
     Stop,
@@ -119,25 +119,25 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                         continue;
                     }
                     Wake::Message(message) => self.handle(*message),
-                    Wake::Redraw => Flow::Go,
-                    Wake::Suspend => Flow::Suspend,
-                    Wake::Stop => Flow::Stop,
+                    Wake::Redraw => NextStep::Go,
+                    Wake::Suspend => NextStep::Suspend,
+                    Wake::Stop => NextStep::Stop,
                 };
                 match flow {
-                    Flow::Go => {}
-                    Flow::Suspend => {
+                    NextStep::Go => {}
+                    NextStep::Suspend => {
                         self.saver.save(&self.app);
                         terminal.suspend()?;
                     }
-                    Flow::Stop => return Ok(()),
+                    NextStep::Stop => return Ok(()),
                 }
                 draw_at.get_or_insert_with(|| Instant::now() + CHART_GRACE);
             }
         }
     }
 
-    fn handle(&mut self, message: Message) -> Flow {
-        let mut flow = Flow::Go;
+    fn handle(&mut self, message: Message) -> NextStep {
+        let mut flow = NextStep::Go;
         for effect in self.app.update(message) {
             match effect {
                 Effect::Task(request) => self.worker.request(request),
@@ -153,8 +153,8 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                 }
                 Effect::Write(write) => flow = self.handle(perform(write)),
                 Effect::RememberDetails(details) => Preferences { details }.write(),
-                Effect::Suspend => flow = Flow::Suspend,
-                Effect::Quit => flow = Flow::Stop,
+                Effect::Suspend => flow = NextStep::Suspend,
+                Effect::Quit => flow = NextStep::Stop,
             }
         }
         flow

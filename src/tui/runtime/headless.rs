@@ -60,7 +60,7 @@ impl Headless {
             if let Ok((_, progress)) = reply.result {
                 report(progress);
             }
-            self.send(Message::Reply(reply));
+            self.send(Message::TaskUpdate(reply));
         }
     }
 

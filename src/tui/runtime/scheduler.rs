@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 
 use crate::kernels::Interrupted;
 use crate::scorer::Engine;
-use crate::tui::tasks::protocol::{BackgroundJob, Priority, Reply, SlotId, TaskRequest};
+use crate::tui::tasks::protocol::{BackgroundJob, Priority, SlotId, TaskRequest, TaskUpdate};
 
 struct Scheduled {
     slot: SlotId,
@@ -39,7 +39,7 @@ impl Scheduler {
     }
 
     /// `None` when there is nothing to do, or the step was interrupted.
-    pub fn step(&mut self) -> Option<Reply> {
+    pub fn step(&mut self) -> Option<TaskUpdate> {
         let Scheduled { ticket, job, .. } = self.queue.first_mut()?;
         let ticket = *ticket;
         let result = match surviving_panics(|| if job.is_done() { Ok(()) } else { job.step(&mut self.engine) }) {
@@ -53,7 +53,7 @@ impl Scheduler {
         if result.is_err() || job.is_done() {
             self.queue.remove(0);
         }
-        Some(Reply { ticket, result })
+        Some(TaskUpdate { ticket, result })
     }
 }
 

@@ -111,7 +111,7 @@ fn serve(mut scheduler: Scheduler, inbox: &Receiver<Command>, serving: &AtomicUs
         }
         serving.store(scheduler.next_priority().map_or(usize::MAX, |priority| priority as usize), SeqCst);
         if let Some(reply) = scheduler.step() {
-            tell(Message::Reply(reply));
+            tell(Message::TaskUpdate(reply));
         }
     }
 }

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use super::screen::{Handler, OwnKeys, Screen, own};
 use super::{margin, status};
 use crate::analysis::audit::{Audit, Finding, Plan, Record, Subject};
-use crate::exploration::tree::{Edge, How};
+use crate::exploration::tree::{ChosenBy, Edge};
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::{self, Figure};
 use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe};
@@ -254,7 +254,7 @@ impl Screen for AuditScreen {
         let Some(audit) = &self.job else { return };
         let Some(finding) = audit.worst_first().get(self.selected).copied() else { return };
         let tree = &mut workspace.document.tree;
-        let greedy = |token| Edge { how: How::Greedy, ..Edge::given(token) };
+        let greedy = |token| Edge { how: ChosenBy::Greedy, ..Edge::given(token) };
         let start = audit.plan.prompt(audit.case(finding)).and_then(|(prompt, _)| tree.add_prompt(&prompt));
         let end =
             start.and_then(|start| finding.reply.iter().try_fold(start, |node, &token| tree.add(node, greedy(token))));

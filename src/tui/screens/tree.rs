@@ -8,7 +8,7 @@ use super::screen::{Handler, OwnKeys, Screen, own};
 use super::{futures, greedy_text, margin, status};
 use crate::analysis::grow::Grow;
 use crate::analysis::ties::{Departures, NearTie, near_ties};
-use crate::exploration::tree::{How, NodeId};
+use crate::exploration::tree::{ChosenBy, NodeId};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report::{self, Report, Request};
 use crate::scorer::Prefix;
@@ -199,7 +199,7 @@ impl TreeScreen {
         };
         let top = tree.root_of(last).top;
         let refuge = match tree[row.first].edge() {
-            Some(edge) if edge.how != How::Given => tree[row.first].parent(),
+            Some(edge) if edge.how != ChosenBy::Given => tree[row.first].parent(),
             _ => tree.roots().filter(|root| root.top != top).last().map(|root| root.prompt_end),
         };
         let Some(refuge) = refuge else {

@@ -54,7 +54,7 @@ pub struct TaskRequest {
 }
 
 #[derive(Debug)]
-pub struct Reply {
+pub struct TaskUpdate {
     pub ticket: u64,
     /// With the progress, where 1 is done.
     pub result: Result<(Snapshot, f64), String>,

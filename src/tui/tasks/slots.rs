@@ -4,7 +4,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::protocol::{BackgroundJob, Priority, Reply, SlotId, Snapshot, TaskRequest};
+use super::protocol::{BackgroundJob, Priority, SlotId, Snapshot, TaskRequest, TaskUpdate};
 
 /// A slot for jobs of type `J`. Screens declare theirs as constants.
 pub struct TaskSlot<J> {
@@ -130,7 +130,7 @@ impl TaskSlots {
     }
 
     /// Gives the error, if the user should see one.
-    pub fn receive(&mut self, reply: Reply) -> Option<String> {
+    pub fn receive(&mut self, reply: TaskUpdate) -> Option<String> {
         let task = self.tasks.iter_mut().find(|task| task.ticket == reply.ticket && task.is_running())?;
         match reply.result {
             Ok((job, progress)) => {

@@ -90,7 +90,7 @@ fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>
             Happening::Replies(count) => {
                 for reply in late.drain(..count.min(late.len())) {
                     assert!(!reply.result.as_ref().is_err_and(|error| error.contains("a bug")), "{reply:?}");
-                    ui.send(Message::Reply(reply));
+                    ui.send(Message::TaskUpdate(reply));
                 }
             }
         }

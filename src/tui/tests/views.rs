@@ -31,7 +31,7 @@ fn long_jobs_stream_with_progress_and_can_be_stopped() {
         let before = ui.shows(&format!("{progress}0%. Esc stops")).text();
         for _ in 0..8 {
             let reply = ui.scheduler.step().unwrap();
-            ui.send(Message::Reply(reply));
+            ui.send(Message::TaskUpdate(reply));
         }
         assert!(ui.shows(progress).text() != before && !ui.text().contains(&format!("{progress}0%")), "{keys}");
         assert!(!ui.keys("⎋").text().contains(progress), "{keys}");

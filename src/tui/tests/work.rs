@@ -13,7 +13,7 @@ use crate::testing::{Tiny, engine, prefix};
 /// Lets the worker take one step, and delivers its reply.
 fn step(ui: &mut Headless) {
     let reply = ui.scheduler.step().unwrap();
-    ui.send(Message::Reply(reply));
+    ui.send(Message::TaskUpdate(reply));
 }
 
 #[test]

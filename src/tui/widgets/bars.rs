@@ -10,7 +10,7 @@ use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use super::{draw_strip, stage_marks};
 use crate::sampling::Tail;
-use crate::sampling::stages::Access;
+use crate::sampling::stages::SliderAccess;
 use crate::text::cells;
 use crate::text::format::{self, count, percent};
 use crate::token::Spelling;
@@ -103,7 +103,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
     let sampling = &chart.settings.sampling;
     let stages = sampling.order.stages().into_iter().filter(|&stage| stage.is_basic() || sampling.is_on(stage));
     let names = stages.map(|stage| match stage.definition().access {
-        Access::Key(letter) if edge.cells() < 100 => letter.to_string(),
+        SliderAccess::Key(letter) if edge.cells() < 100 => letter.to_string(),
         _ => stage.label().to_owned(),
     });
     let order = format!("order {}", names.collect::<Vec<_>>().join(" › "));

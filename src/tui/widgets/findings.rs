@@ -5,7 +5,7 @@ use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::analysis::audit::{Audit, Finding, Outcome};
+use crate::analysis::audit::{Audit, Finding, Grade};
 use crate::analysis::margin::Verdict;
 use crate::text::format::{self, count};
 use crate::text::{cells, one_line};
@@ -75,7 +75,7 @@ pub fn list(
         canvas.target(row, Target::Run(index));
         canvas.put(cursor, if is_selected { "►" } else { "" }, BOLD);
         let outcome = audit.outcome(finding);
-        let is_fine = matches!(outcome, Outcome::Right | Outcome::Answered);
+        let is_fine = matches!(outcome, Grade::Right | Grade::Answered);
         canvas.put(result, <&str>::from(outcome), if is_fine { PLAIN } else { theme.error });
         canvas.fit(expected, spelling.mask.apply(&one_line(case.expected().unwrap_or_default())), PLAIN);
         canvas.put(verdict, finding.margin.verdict.name(), style(finding.margin.verdict, theme));

@@ -3,7 +3,7 @@
 use super::document::Document;
 use super::scoring::CHART;
 use super::state::{Move, Workspace};
-use crate::exploration::tree::{Edge, How, NodeId};
+use crate::exploration::tree::{ChosenBy, Edge, NodeId};
 use crate::scorer::Arithmetic;
 use crate::tui::tasks::slots::Status;
 
@@ -45,23 +45,25 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
     let selected = chart.selected;
     workspace.moves.waiting.pop_front();
     match next {
-        Move::Draw => {
-            take(workspace, pick, if workspace.sampling().takes_the_best() { How::Greedy } else { How::Drawn })
-        }
-        Move::Take => take(workspace, selected, How::Hand),
+        Move::Draw => take(
+            workspace,
+            pick,
+            if workspace.sampling().takes_the_best() { ChosenBy::Greedy } else { ChosenBy::Drawn },
+        ),
+        Move::Take => take(workspace, selected, ChosenBy::Hand),
         Move::Seek { has_moved, tokens_left } => seek(workspace, has_moved, tokens_left),
     }
     true
 }
 
-fn take(workspace: &mut Workspace, rank: usize, how: How) {
+fn take(workspace: &mut Workspace, rank: usize, how: ChosenBy) {
     let Some(chart) = &workspace.chart else { return };
     let token = chart.token_at(rank);
     let Document { tree, cursor, .. } = &workspace.document;
     // A server's prompt is held as words, and its token may be the same word.
     let vocabulary = workspace.vocabulary();
     let given =
-        tree[*cursor].children.iter().filter_map(|&child| tree[child].edge()).find(|edge| edge.how == How::Given);
+        tree[*cursor].children.iter().filter_map(|&child| tree[child].edge()).find(|edge| edge.how == ChosenBy::Given);
     let is_same_word = |given: &&Edge| {
         !workspace.capabilities().shows_tokenizer && vocabulary.bytes(given.token) == vocabulary.bytes(token)
     };
@@ -89,15 +91,16 @@ fn seek(workspace: &mut Workspace, has_moved: bool, mut tokens_left: usize) {
         return;
     }
     let mut onward = std::iter::successors(tree[cursor].next, |&node| tree[node].next);
-    let has_ended =
-        tree[cursor].edge().is_some_and(|edge| edge.how != How::Given && workspace.vocabulary().is_stop(edge.token));
+    let has_ended = tree[cursor]
+        .edge()
+        .is_some_and(|edge| edge.how != ChosenBy::Given && workspace.vocabulary().is_stop(edge.token));
     match onward.find(|&node| may_be_tie(node) || tree[node].next.is_none()) {
         Some(node) => workspace.document.go(node),
         None if tokens_left == 0 || has_ended => {
             return workspace.inform("No near-tie up to here. n looks further, and ] widens the threshold.");
         }
         None => {
-            take(workspace, 1, How::Greedy);
+            take(workspace, 1, ChosenBy::Greedy);
             tokens_left -= 1;
         }
     }

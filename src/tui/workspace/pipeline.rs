@@ -3,7 +3,7 @@
 use super::scoring;
 use super::state::Workspace;
 use crate::exploration::Panel;
-use crate::sampling::stages::Access;
+use crate::sampling::stages::SliderAccess;
 use crate::sampling::{BIAS_IS_FIRST, Bias, Sampling, Settings, Stage};
 use crate::tui::input::slider::Slider;
 
@@ -59,7 +59,7 @@ pub fn rows(workspace: &Workspace) -> Vec<Slider> {
 }
 
 pub fn add(workspace: &mut Workspace, stage: Stage) {
-    let Access::Menu { start, .. } = stage.definition().access else { return };
+    let SliderAccess::Menu { start, .. } = stage.definition().access else { return };
     if stage == Stage::Bias {
         return bias_selected(workspace, start);
     }

@@ -8,7 +8,7 @@ use crate::analysis::predict::Predict;
 use crate::analysis::scan::Scan;
 use crate::sampling::Scores;
 use crate::scorer::{OUTPUTS_A_PASS, Prefix};
-use crate::tui::tasks::protocol::{Priority, Reply};
+use crate::tui::tasks::protocol::{Priority, TaskUpdate};
 use crate::tui::tasks::slots::TaskSlot;
 use crate::tui::widgets::chart::Chart;
 
@@ -31,7 +31,7 @@ pub fn want_tasks(workspace: &mut Workspace, prefix: &Prefix) {
     }
 }
 
-pub fn receive(workspace: &mut Workspace, mut reply: Reply) {
+pub fn receive(workspace: &mut Workspace, mut reply: TaskUpdate) {
     // An error may quote the text of a bias.
     reply.result = reply.result.map_err(|error| workspace.setup.mask.apply(&error));
     if let Some(error) = workspace.tasks.receive(reply) {

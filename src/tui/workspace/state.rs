@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::document::{Document, Pending};
 use super::editor::Editor;
 use super::models::{ModelStatus, Models};
-use crate::exploration::tree::{Edge, How, NodeId};
+use crate::exploration::tree::{ChosenBy, Edge, NodeId};
 use crate::exploration::{Panel, ScreenId, Setup};
 use crate::kernels::Precision;
 use crate::limits;
@@ -226,7 +226,7 @@ impl Workspace {
     /// Whether the cursor is at the end of a chat's reply.
     pub fn is_reply_finished(&self) -> bool {
         let Document { tree, cursor, .. } = &self.document;
-        let is_stop = |edge: &Edge| edge.how != How::Given && self.vocabulary().is_stop(edge.token);
+        let is_stop = |edge: &Edge| edge.how != ChosenBy::Given && self.vocabulary().is_stop(edge.token);
         self.editor.is_none() && tree[*cursor].edge().is_some_and(is_stop) && tree.transcript(*cursor).is_some()
     }
 
