@@ -233,7 +233,7 @@ impl Server {
             anyhow!("the server's answer is of no use: {}", self.client.without_key(&error.to_string()))
         })?;
         let entries = choices.iter().flat_map(|choice| &choice.entries);
-        let given = entries.flat_map(|entry| entry.top.iter().chain([&entry.chosen])).filter_map(|candidate| {
+        let given = entries.flat_map(|entry| &entry.top).filter_map(|candidate| {
             candidate.id.filter(|&id| id < FIRST_OWN_ID && self.learned.learn_as(id, &candidate.bytes))
         });
         self.given_ids.lock().unwrap_or_else(PoisonError::into_inner).extend(given);

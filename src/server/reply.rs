@@ -63,6 +63,9 @@ impl Reply {
         learned: &Learned,
     ) -> Self {
         respell(&mut entries, &message.text);
+        if background.has_stop_texts {
+            entries.iter_mut().for_each(restore_held_back);
+        }
         if message.thinking.is_none() {
             let ReplyContent { text, thinking, .. } = ReplyContent::parse(background.before, &message.text);
             message = ReplyContent { text, thinking, ..message };
@@ -116,6 +119,15 @@ impl Reply {
 
 fn unscored(id: TokenId) -> Chosen {
     Chosen { id, log_probability: None, scores: None }
+}
+
+/// llama.cpp holds back what may begin a stop text, and an entry has the text that was sent with it, not its token's.
+fn restore_held_back(Entry { chosen, top }: &mut Entry) {
+    match top.iter().find(|other| chosen.id.is_some() && other.id == chosen.id) {
+        Some(own) if str::from_utf8(&own.bytes).is_ok() => chosen.bytes = own.bytes.clone(),
+        Some(_) => {}
+        None => chosen.id = None,
+    }
 }
 
 fn is_drafted(entry: &Entry) -> bool {

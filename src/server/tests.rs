@@ -90,6 +90,21 @@ fn an_end_token_without_text_and_a_stop_text_keep_their_races() {
 }
 
 #[test]
+fn a_token_that_was_held_back_for_a_stop_text_has_its_own_text() {
+    let sent = |id, text: &str, own: &str| {
+        let top =
+            [json!({ "id": id, "token": own, "logprob": -1.0 }), json!({ "id": 9, "token": "x", "logprob": -2.0 })];
+        json!({ "id": id, "token": text, "logprob": -1.0, "top_logprobs": top })
+    };
+    let entries = json!([sent(1, "", "\n"), sent(2, "\na", "a"), sent(1, "", "\n")]);
+    let (reply, tokens) = read(&of_message(json!({ "content": "\na" }), entries, "stop"));
+    assert_eq!(
+        (reply.ending, tokens),
+        (Ending::StopText, ["\n", "a", "\n"].map(|text| (text.into(), Some(1.0))).into())
+    );
+}
+
+#[test]
 fn a_draft_models_certainty_is_no_figure() {
     let (reply, _) = read(&chat("a", json!([entry(("a", 0.0), &[])])));
     assert!(reply.tokens[0].log_probability.is_none() && reply.lacks_figures.unwrap().contains("draft model"));
