@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 const LENGTHS: [usize; 3] = [2, 4, 8];
 /// How often each prompt is posted.
-const ROUNDS: usize = 12;
+const ROUNDS: usize = 8;
 const CLIENTS: usize = 4;
 
 fn main() -> Result<()> {
