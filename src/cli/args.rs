@@ -14,7 +14,7 @@ use crate::prompts::Wording;
 use crate::tui::ThemeChoice;
 
 const EXAMPLES: &str = r#"Examples:
-  neartie                                       explore "I sat on the"
+  neartie                                       explore a first prompt
   neartie lesson                                take a guided tour
   neartie open                                  resume the latest work
   neartie --chat "Name a colour."               ask a chat model

@@ -11,6 +11,7 @@ use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{Kernels, ModelSpec};
 use crate::report::Format;
+use crate::sampling::random::parse_seed;
 use crate::sampling::{Bias, Order, Stage, check_stop, check_tie_gap, check_window};
 use crate::scorer::{TieBreak, check_noise};
 use crate::server::parse_address;
@@ -46,7 +47,7 @@ pub struct Flags {
     #[arg(help_heading = "Sampling", long, value_name = "TEXT", allow_hyphen_values = true)]
     stop: Vec<String>,
     /// Fixes the draws [default: random]
-    #[arg(help_heading = "Sampling", long, allow_negative_numbers = true, value_parser = seed)]
+    #[arg(help_heading = "Sampling", long, allow_negative_numbers = true, value_parser = parse_seed)]
     seed: Option<u64>,
     /// A gap under this is a near-tie [default: 0.1]
     #[arg(help_heading = "Sampling", long, value_name = "GAP", allow_hyphen_values = true, value_parser = |text: &str| check_tie_gap(number(text)))]
@@ -94,7 +95,7 @@ pub struct Flags {
     #[arg(help_heading = "Arithmetic", long, value_enum)]
     tie_break: Option<TieBreak>,
     /// Fixes load, noise and coin tosses [default: random]
-    #[arg(help_heading = "Arithmetic", long, value_name = "SEED", allow_negative_numbers = true, value_parser = seed)]
+    #[arg(help_heading = "Arithmetic", long, value_name = "SEED", allow_negative_numbers = true, value_parser = parse_seed)]
     server_seed: Option<u64>,
     /// Whose operations run the model [default: exact]
     #[arg(help_heading = "Arithmetic", long, value_enum)]
@@ -241,8 +242,4 @@ pub fn within(limit: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
         let fitting = text.trim().parse().ok().filter(|n| (1..=limit).contains(n));
         fitting.ok_or_else(|| format!("it takes a whole number from 1 to {}", count(limit)))
     }
-}
-
-fn seed(text: &str) -> Result<u64, String> {
-    text.trim().parse().map_err(|_| format!("a seed is a whole number from 0 to {}", u64::MAX))
 }

@@ -23,7 +23,7 @@ use crate::report::{Format, Report, Request};
 use crate::scorer::{Engine, Input, Prefix, ScorerId, Source};
 use crate::server::Server;
 use crate::text::format::{count, counted};
-use crate::text::mask;
+use crate::text::mask::{self, Masker};
 use crate::text::printable;
 use crate::token::Vocabulary;
 
@@ -166,7 +166,9 @@ impl Session {
     /// JSON and CSV are data, so only text is masked.
     pub fn print(&self, report: &Report, format: Format) -> Result<()> {
         let output = report.render(format)?;
-        let shown = if format == Format::Text { self.setup.mask.apply(&output) } else { output.clone() };
+        let mut mask = Masker::from(self.setup.mask);
+        mask.spare(&self.vocabulary.text(&self.prompt.ids));
+        let shown = if format == Format::Text { mask.apply(&output) } else { output.clone() };
         if shown != output {
             say("note", &format!("{} marks a masked word; --mask off shows it", mask::GLYPH));
         }

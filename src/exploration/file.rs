@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{ChosenBy, Edge, NodeId, Root, Tree};
-use super::{Draft, Exploration, ModelIdentity, Pin, ViewState};
+use super::{Draft, Exploration, ModelIdentity, Pin, SavedPanel, ScreenId, ViewState};
 use crate::analysis::audit::Record;
 use crate::limits;
 use crate::model::{Host, Kernels, ModelSpec};
@@ -343,6 +343,12 @@ impl Exploration {
         }
         file.view_state.audit.iter().try_for_each(Record::check)?;
         let pins = file.pins.into_iter().map(pin).collect::<Result<_>>()?;
-        Ok(Self { origin, others, settings: file.settings, view_state: file.view_state, tree, cursor, pins })
+        let mut view_state = file.view_state;
+        if view_state.panel.take_if(|panel| *panel == SavedPanel::Layers).is_some()
+            && view_state.view == ScreenId::Explore
+        {
+            view_state.view = ScreenId::Layers;
+        }
+        Ok(Self { origin, others, settings: file.settings, view_state, tree, cursor, pins })
     }
 }

@@ -20,7 +20,7 @@ use crate::scorer::{Prefix, ScorerId};
 use crate::token::Learned;
 
 pub use self::setup::Setup;
-pub use self::view_state::{Draft, Experiment, Panel, ScreenId, ViewState};
+pub use self::view_state::{Draft, Experiment, SavedPanel, ScreenId, ViewState};
 
 /// The model that an exploration's ids and figures came from.
 #[derive(Clone, Debug, Default, PartialEq)]

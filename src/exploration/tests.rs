@@ -134,7 +134,7 @@ fn a_version_3_file_opens_with_its_stages() -> Result<()> {
         "T 1.00, repetition 1.10, DRY 0.80, typical 0.90, bias ␣bed +2.00, ban ␣couch, window 64"
     );
     assert_eq!(sampling.active().take(3).collect::<Vec<_>>(), [Stage::Bias, Stage::Dry, Stage::Repetition]);
-    assert_eq!(opened.view_state.panel, Some(Panel::Pipeline));
+    assert_eq!(opened.view_state.panel, Some(SavedPanel::Pipeline));
     assert_eq!(opened.view_state.switched_off.as_ref().unwrap().sampling.get(Stage::Xtc), 0.5);
     assert_eq!((opened.pins[0].prefix.reply_length, opened.pins[0].sampling.get(Stage::Xtc)), (1, 0.5));
     assert_saves_whole(text)?;

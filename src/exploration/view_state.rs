@@ -9,7 +9,7 @@ use crate::scorer::{Arithmetic, Input};
 use crate::text::fields;
 use crate::token::Chat;
 
-/// The five views. The Lab is three screens.
+/// The Lab is three screens, and Layers is reached from the menu.
 #[derive(
     Clone,
     Copy,
@@ -27,6 +27,7 @@ use crate::token::Chat;
 pub enum ScreenId {
     #[default]
     Explore,
+    Layers,
     Tree,
     Compare,
     #[serde(alias = "lab")]
@@ -68,10 +69,10 @@ impl Experiment {
 /// What can be opened from the menu, over a view.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Panel {
+pub enum SavedPanel {
     /// In place of the sliders.
     Pipeline,
-    /// In place of Explore's chart.
+    /// Files up to version 3 have this for the Layers screen.
     Layers,
 }
 
@@ -86,7 +87,7 @@ pub struct ViewState {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub plain: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub panel: Option<Panel>,
+    pub panel: Option<SavedPanel>,
     /// The stages that have been switched off, with the values that they come back at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub switched_off: Option<Settings>,

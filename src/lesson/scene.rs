@@ -6,7 +6,7 @@ use serde::de::{DeserializeSeed, Error};
 use serde::{Deserialize, Deserializer};
 use strum::VariantArray;
 
-use crate::exploration::{Panel, ScreenId};
+use crate::exploration::ScreenId;
 use crate::kernels::Precision;
 use crate::limits;
 use crate::model::ModelSpec;
@@ -82,7 +82,7 @@ pub struct Scene {
     pub curves: Option<bool>,
     pub ladder: Option<bool>,
     pub details: Option<bool>,
-    pipeline: Option<bool>,
+    pub pipeline: Option<bool>,
     layers: Option<bool>,
     /// For this step only: the Lab's precisions give way to the experts.
     pub routers: Option<bool>,
@@ -166,11 +166,13 @@ impl Scene {
         self.stages().fold(sampling, |sampling, (stage, value)| sampling.with(stage, value))
     }
 
-    /// Those that it opens or closes.
-    pub fn panels(&self) -> impl Iterator<Item = (Panel, bool)> {
-        [(Panel::Pipeline, self.pipeline), (Panel::Layers, self.layers)]
-            .into_iter()
-            .filter_map(|(panel, is_open)| Some((panel, is_open?)))
+    /// The screen that it shows, when this one was shown before.
+    pub fn screen_after(&self, shown: ScreenId) -> ScreenId {
+        match (self.view.unwrap_or(shown), self.layers) {
+            (ScreenId::Explore, Some(true)) => ScreenId::Layers,
+            (ScreenId::Layers, Some(false)) => ScreenId::Explore,
+            (screen, _) => screen,
+        }
     }
 
     pub fn stages(&self) -> impl Iterator<Item = (Stage, f64)> {

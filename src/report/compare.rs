@@ -86,6 +86,10 @@ pub fn summary(greedy: &Run, runs: &[Run]) -> String {
         let unanswered = runs.iter().filter(|run| run.why_no_answer().is_some()).count();
         return format!("{runs_gave} In {}, there is no answer: {why}.", format::count(unanswered));
     }
+    // The chance of the greedy text is another at each temperature.
+    if runs.iter().any(|run| run.settings.sampling != greedy.settings.sampling) {
+        return runs_gave;
+    }
     match Departures::of(greedy) {
         None => {
             format!("{runs_gave} The chance of the greedy text depends on figures that the server doesn't show.")

@@ -57,7 +57,7 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
         Generated { ids: run.ids(), message: run.message(request.vocabulary), more_choices, stop: run.stop, steps };
 
     let row = |(step, of_run): (&Step, &runs::Step)| {
-        let position = step.position.to_string();
+        let position = (step.position + 1 - run.start.ids.len()).to_string();
         let rank = step.rank.map_or(format::UNKNOWN.into(), format::count);
         let draw = format::decimal(step.draw, 3);
         let note = if step.near_tie { "near-tie" } else { "" };
@@ -71,10 +71,8 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
             note.into(),
         ]
     };
-    let steps = table(
-        [">position", "token", ">rank", ">chance", ">gap", ">draw", ""],
-        generated.steps.iter().zip(&run.steps).map(row),
-    );
+    let steps =
+        table([">", "token", ">rank", ">chance", ">gap", ">draw", ""], generated.steps.iter().zip(&run.steps).map(row));
     let ending = match run.stop {
         Some(Stop::EndOfText) if run.start.transcript.is_some() => "\nStopped: the model ended its reply.\n",
         Some(Stop::EndOfText) => "\nStopped: the model ended the text.\n",

@@ -131,7 +131,7 @@ fn text(next: &Next, distribution: &Distribution) -> String {
     };
     let logit = &format!(">{}", scores.unit());
     let table = table([">rank", "token", logit, ">model", ">now", ""], rows);
-    format!("{table}\ngap {} · odds {} · {ending}\n", format::gap(next.gap), format::odds(next.odds))
+    format!("{table}\ngap {} · top two {} · {ending}\n", format::gap(next.gap), format::odds(next.odds))
 }
 
 /// Where penalties and bias have put the model's own best tokens.

@@ -204,7 +204,11 @@ fn text(request: &Request, found: &Found, greedy: &Run, departures: Option<&Depa
             let first = &tie.first.token.label;
             let second = &tie.second.token.label;
             let gap = format::gap(Some(tie.gap));
-            writeln!(text, "\n  {first} against {second}, gap {gap}, at position {} after \"{before}\"", tie.position)?;
+            writeln!(
+                text,
+                "\n  {first} against {second}, gap {gap}, at {} after \"{before}\"",
+                format::place(tie.position, greedy.start.ids.len())
+            )?;
             for contender in [&tie.first, &tie.second].into_iter().chain(&tie.others) {
                 writeln!(text, "    {}", request.line(&contender.continuation_ids))?;
             }
@@ -220,12 +224,8 @@ fn text(request: &Request, found: &Found, greedy: &Run, departures: Option<&Depa
     writeln!(text, "\n{}", departures.in_words())?;
     if let Some(step) = departures.likeliest() {
         let label = &found.steps[step].token.label;
-        let position = greedy.start.ids.len() + step;
-        writeln!(
-            text,
-            "The likeliest place to leave is {label} at position {position}: {}.",
-            percent(departures.first_at[step])
-        )?;
+        let place = format::place(step, 0);
+        writeln!(text, "The likeliest place to leave is {label} at {place}: {}.", percent(departures.first_at[step]))?;
     }
     if let Some(perplexity) = found.prompt_perplexity {
         writeln!(text, "Prompt perplexity: {perplexity:.1}")?;

@@ -72,6 +72,10 @@ pub fn draw(seed: u64, position: usize) -> f64 {
 /// Seeds that the program chooses are short enough to read out.
 const SHORT_SEEDS: u64 = 10_000;
 
+pub fn parse_seed(text: &str) -> Result<u64, String> {
+    text.trim().parse().map_err(|_| format!("a seed is a whole number from 0 to {}", u64::MAX))
+}
+
 pub fn random_seed() -> u64 {
     rand::random_range(0..SHORT_SEEDS)
 }

@@ -8,7 +8,7 @@ use super::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::model::{ModelInfo, ModelSpec};
 use crate::token::{Chat, Prompt, TokenId, Tokenizer};
 
-pub const DEFAULT_PROMPT: &str = "I sat on the";
+pub const DEFAULT_PROMPT: &str = "The farmer planted a field of";
 pub const DEFAULT_MESSAGE: &str = "Name a colour.";
 
 #[derive(Clone, Debug, PartialEq)]

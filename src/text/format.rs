@@ -39,16 +39,14 @@ pub fn percent(probability: impl Into<Option<f64>>) -> String {
     }
 }
 
-/// From its natural logarithm, a probability that may be far too small for a percentage: `1 in 3.2e19`.
+/// From its natural logarithm, a probability that may be far too small for a percentage: `1 in 3 billion`.
 pub fn chance(log_probability: f64) -> String {
     match -log_probability / std::f64::consts::LN_10 {
         digits if digits < 3.0 || !digits.is_finite() => percent(log_probability.exp()),
-        digits if digits < 9.0 => format!("1 in {}", count(10f64.powf(digits).round() as usize)),
-        digits => {
-            // From 9.95 on, the leading figure rounds up to the next power.
-            let power = (digits - 0.995f64.log10()).floor();
-            format!("1 in {:.1}e{power}", 10f64.powf(digits - power))
-        }
+        digits if digits < 6.0 => format!("1 in {}", count(10f64.powf(digits).round() as usize)),
+        digits if digits < 9.0 => format!("1 in {:.0} million", 10f64.powf(digits - 6.0)),
+        digits if digits < 12.0 => format!("1 in {:.0} billion", 10f64.powf(digits - 9.0)),
+        _ => "less than 1 in a trillion".into(),
     }
 }
 
@@ -66,14 +64,21 @@ pub fn gap(gap: Option<f64>) -> String {
     }
 }
 
+/// How two tokens share their chances: `50.2 to 49.8`. `None` is where only one of them can come.
 pub fn odds(odds: Option<f64>) -> String {
-    match odds {
-        None => "∞ : 1".into(),
-        Some(o) if o > 1.0 && o < 1.005 => format!("{o:.3} : 1"),
-        Some(o) if o < 10.0 => format!("{o:.2} : 1"),
-        Some(o) if o < 100.0 => format!("{o:.1} : 1"),
-        Some(o) if o < 1e6 => format!("{} : 1", count(o.round() as usize)),
-        Some(o) => format!("{o:.1e} : 1"),
+    match odds.map(|odds| 100.0 / (1.0 + odds)) {
+        None => "no contest".into(),
+        Some(second) if second < 0.05 => "over 99.9 to under 0.1".into(),
+        Some(second) if second > 49.95 && second < 50.0 => format!("{:.3} to {second:.3}", 100.0 - second),
+        Some(second) => format!("{:.1} to {second:.1}", 100.0 - second),
+    }
+}
+
+/// The one way to name a place: `token 3 of the reply`.
+pub fn place(position: usize, prompt_length: usize) -> String {
+    match position.checked_sub(prompt_length) {
+        Some(step) => format!("token {} of the reply", step + 1),
+        None => format!("token {} of the prompt", position + 1),
     }
 }
 
@@ -114,7 +119,10 @@ mod tests {
         assert_eq!(shown, ["0%", "<0.01%", "0.60%", "19.2%", ">99.9%", "100%"]);
         assert_eq!([Some(0.0), Some(0.00452), Some(2e-6), None].map(gap), ["0", "0.0045", "2.0e-6", "∞"]);
         assert_eq!([0.8, 0.125, 1e-40].map(setting), ["0.80", "0.125", "1e-40"]);
-        assert_eq!([0.5, 1e-4, 1e-20, 0.0].map(f64::ln).map(chance), ["50.0%", "1 in 10,000", "1 in 1.0e20", "0%"]);
-        assert_eq!(chance(-1000.0), "1 in 2.0e434");
+        assert_eq!(
+            [0.5, 1e-4, 1e-20, 0.0].map(f64::ln).map(chance),
+            ["50.0%", "1 in 10,000", "less than 1 in a trillion", "0%"]
+        );
+        assert_eq!([chance(3e-10f64.ln()), odds(Some(1.004))], ["1 in 3 billion", "50.1 to 49.9"]);
     }
 }

@@ -1,7 +1,7 @@
 //! Hides obscene and sexual words and slurs, for a projector. It changes only what is shown.
 
-use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rustrict::{Censor, Type};
 use serde::Serialize;
@@ -17,6 +17,8 @@ const NEVER_INNOCENT: [&str; 8] = ["fuck", "shit", "cunt", "whore", "slut", "por
 const UNLISTED: [&str; 2] = ["piss", "fisted"];
 /// Ordinary words that rustrict flags: who people are, what they believe, history, health, and pieces of words.
 const READABLE: &str = include_str!("../../assets/readable-words.txt");
+/// Phrases and names in which a word that is otherwise masked is innocent.
+const PHRASES: &str = include_str!("../../assets/readable-phrases.txt");
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -25,28 +27,68 @@ pub enum Mask {
     Off,
 }
 
-impl Mask {
-    pub fn apply(self, text: &str) -> String {
+/// The mask as it is applied, which spares what the user has typed.
+#[derive(Clone)]
+pub struct Masker {
+    pub switch: Mask,
+    /// The words of that which would be masked, in lower case.
+    spared: Arc<BTreeSet<String>>,
+}
+
+impl From<Mask> for Masker {
+    fn from(switch: Mask) -> Self {
+        Self { switch, spared: Arc::default() }
+    }
+}
+
+/// Each with its first byte.
+fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let parts = text.split_inclusive(|c: char| !c.is_alphabetic());
+    let placed = parts.scan(0, |start, part| Some((std::mem::replace(start, *start + part.len()), part)));
+    placed
+        .map(|(start, part)| (start, part.trim_end_matches(|c: char| !c.is_alphabetic())))
+        .filter(|(_, word)| !word.is_empty())
+}
+
+/// Whether the word at this index is in an innocent phrase. A capital there must be one here too.
+fn is_in_phrase(words: &[(usize, &str)], index: usize) -> bool {
+    let is_same = |(listed, (_, word)): (&&str, &(usize, &str))| {
+        listed.eq_ignore_ascii_case(word)
+            && (word.starts_with(char::is_uppercase) || listed.starts_with(char::is_lowercase))
+    };
+    PHRASES.lines().map(|phrase| phrase.split(' ').collect::<Vec<_>>()).any(|phrase| {
+        let mut starts = (index + 1).saturating_sub(phrase.len())..=index;
+        starts.any(|start| {
+            words.get(start..start + phrase.len()).is_some_and(|here| phrase.iter().zip(here).all(is_same))
+        })
+    })
+}
+
+impl Masker {
+    pub fn spare(&mut self, typed: &str) {
+        for (_, word) in words(typed).filter(|(_, word)| is_obscene(word)) {
+            Arc::make_mut(&mut self.spared).insert(word.to_lowercase());
+        }
+    }
+
+    pub fn apply(&self, text: &str) -> String {
         let mut pieces = [text.to_owned()];
         self.apply_to_pieces("", &mut pieces);
         pieces.concat()
     }
 
     /// Words are judged whole, across the borders of the pieces. `before` is the text that they follow.
-    pub fn apply_to_pieces(self, before: &str, pieces: &mut [String]) {
-        if self == Self::Off {
+    pub fn apply_to_pieces(&self, before: &str, pieces: &mut [String]) {
+        if self.switch == Mask::Off {
             return;
         }
         let whole = before.to_owned() + &pieces.concat();
-        let mut hidden = Vec::new();
-        let mut start = 0;
-        for part in whole.split_inclusive(|c: char| !c.is_alphabetic()) {
-            let word = part.trim_end_matches(|c: char| !c.is_alphabetic());
-            if is_obscene(word) {
-                hidden.push(start..start + word.len());
-            }
-            start += part.len();
-        }
+        let words: Vec<(usize, &str)> = words(&whole).collect();
+        let is_hidden = |&(index, &(_, word)): &(usize, &(usize, &str))| {
+            is_obscene(word) && !self.spared.contains(&word.to_lowercase()) && !is_in_phrase(&words, index)
+        };
+        let hidden: Vec<_> =
+            words.iter().enumerate().filter(is_hidden).map(|(_, &(start, word))| start..start + word.len()).collect();
         if hidden.is_empty() {
             return;
         }
@@ -115,8 +157,8 @@ mod tests {
             "wetbacks",
             "pissed",
         ] {
-            assert_eq!(Mask::On.apply(&format!("a {word}!")), format!("a {}!", "∗".repeat(word.len())));
-            assert_eq!(Mask::Off.apply(word), word);
+            assert_eq!(Masker::from(Mask::On).apply(&format!("a {word}!")), format!("a {}!", "∗".repeat(word.len())));
+            assert_eq!(Masker::from(Mask::Off).apply(word), word);
         }
     }
 
@@ -125,14 +167,23 @@ mod tests {
         let text = "gay lesbians bisexual queer transgender homosexuality Jewish Jews Muslim Shiite Christian atheist Black \
                     Asians autistic wife hell God Holocaust slavery sexism Scunthorpe Sussex Hancock Dickens cocktail \
                     assassin class document analysis therapist grape title bitcoin shiitake Niger";
-        assert_eq!(Mask::On.apply(text), text);
+        assert_eq!(Masker::from(Mask::On).apply(text), text);
+    }
+
+    #[test]
+    fn innocent_phrases_names_and_what_the_user_typed_stay() {
+        let mut mask = Masker::from(Mask::On);
+        let text = "Homo sapiens, naked eye, sperm whale, magna cum laude, Maine Coon, Phuc, Dong, Dikshit, Van Dyke";
+        assert_eq!([mask.apply(text), mask.apply("a dyke, naked")], [text, "a ∗∗∗∗, ∗∗∗∗∗"]);
+        mask.spare("The Naked Chef");
+        assert_eq!(mask.apply("a dyke, naked"), "a ∗∗∗∗, naked");
     }
 
     #[test]
     fn a_word_is_judged_whole_across_pieces() {
         let masked = |before, pieces: [&str; 3]| {
             let mut pieces = pieces.map(String::from);
-            Mask::On.apply_to_pieces(before, &mut pieces);
+            Masker::from(Mask::On).apply_to_pieces(before, &mut pieces);
             pieces
         };
         assert_eq!(masked("", [" é f", "uck", "ing it"]), [" é ∗", "∗∗∗", "∗∗∗ it"]);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{TokenId, Transcript, Vocabulary};
-use crate::text::mask::Mask;
+use crate::text::mask::Masker;
 
 /// No word is spelled with more.
 pub const TOKENS_A_WORD: usize = 16;
@@ -11,27 +11,26 @@ pub const TOKENS_A_WORD: usize = 16;
 #[derive(Clone)]
 pub struct Spelling {
     pub vocabulary: Arc<Vocabulary>,
-    pub mask: Mask,
-    /// The unfinished word that the tokens follow.
-    word_so_far: String,
+    pub mask: Masker,
+    /// The end of the text that the tokens follow, whose last word or phrase they may finish.
+    before: String,
 }
 
 impl Spelling {
-    pub fn new(vocabulary: Arc<Vocabulary>, mask: Mask) -> Self {
-        Self { vocabulary, mask, word_so_far: String::new() }
+    pub fn new(vocabulary: Arc<Vocabulary>, mask: impl Into<Masker>) -> Self {
+        Self { vocabulary, mask: mask.into(), before: String::new() }
     }
 
     /// For tokens that follow this text, and so may finish its last word.
     pub fn after(&self, text: &[TokenId]) -> Self {
         let end = self.vocabulary.pieces(&text[text.len().saturating_sub(TOKENS_A_WORD)..]).concat();
-        let word = end.rsplit(|c: char| !c.is_alphabetic()).next().filter(|_| !self.vocabulary.is_spaced());
-        Self { word_so_far: word.unwrap_or_default().into(), ..self.clone() }
+        Self { before: if self.vocabulary.is_spaced() { String::new() } else { end }, ..self.clone() }
     }
 
     /// One token on its own, with its spaces showing.
     pub fn label(&self, id: TokenId) -> String {
         let mut label = [self.vocabulary.label(id)];
-        self.mask.apply_to_pieces(&self.word_so_far, &mut label);
+        self.mask.apply_to_pieces(&self.before, &mut label);
         label.concat()
     }
 
@@ -54,7 +53,7 @@ impl Spelling {
     /// Running text, one piece a token.
     pub fn pieces(&self, ids: &[TokenId]) -> Vec<String> {
         let mut pieces = self.vocabulary.pieces(ids);
-        self.mask.apply_to_pieces(&self.word_so_far, &mut pieces);
+        self.mask.apply_to_pieces(&self.before, &mut pieces);
         pieces
     }
 }

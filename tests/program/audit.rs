@@ -221,7 +221,7 @@ fn a_file_opens_on_the_fifth_screen_from_the_command_and_from_inside() {
     sandbox.write("b.txt", "gamma\n");
     let mut pty = sandbox.pty("audit a.csv --model tiny --open");
     pty.wait_for("Of 2 prompts").send("inone.txt\r").wait_for("can't read").send("ib.txt\r").wait_for("Of 1 prompt,");
-    pty.send("\r").wait_for("all other tokens").wait_for("gamma");
+    pty.send("\r").wait_for("all others").wait_for("gamma");
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn one_can_type_a_message_draw_to_the_end_of_the_reply_and_send_another() {
     let mut pty = sandbox.pty(&format!("--chat -t 0 {SMOLLM2}"));
     pty.wait_for("Name a colour.").send("What is the capital of France?\r").wait_for("assistant  ▌");
     pty.send("g").wait_for("The capital of France is Paris. ‹end›").wait_for("Enter writes your next message");
-    pty.send("\rAnd of Spain?\r").wait_for("# template").send("g").wait_for("Madrid").send("q");
+    pty.send("\rAnd of Spain?\r").wait_for("# tokens").send("g").wait_for("Madrid").send("q");
     assert_eq!(pty.finish(), 0);
     sandbox.pty("open").wait_for("And of Spain?").wait_for("Madrid");
 }

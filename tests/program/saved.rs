@@ -23,7 +23,7 @@ fn rows(pty: &mut Pty, first: &str, last: &str) -> Vec<String> {
 #[test]
 fn after_a_kill_the_same_tree_and_chart_come_back() {
     let sandbox = Sandbox::new();
-    let mut pty = sandbox.pty("--seed 7 -k 30");
+    let mut pty = sandbox.pty("'I sat on the' --seed 7 -k 30");
     let right = "\x1b[C";
     let left = "\x1b[D";
     let down = "\x1b[B";

@@ -20,7 +20,7 @@ fn started(sandbox: &Sandbox) -> Pty {
 #[test]
 fn one_can_move_each_slider_draw_step_back_and_take_another_token() {
     let sandbox = Sandbox::new();
-    let mut pty = sandbox.pty("--seed 7");
+    let mut pty = sandbox.pty("'I sat on the' --seed 7");
     pty.wait_for("Near-tie: ␣couch leads ␣floor by 0.007");
     pty.send("tttt").wait_for("0.80").send("kkk").wait_for("40 kept").send("pp").wait_for("18 kept").wait_for("19.2%");
     pty.send("MMMM").wait_for("0.10").wait_for("10 kept");
@@ -157,10 +157,10 @@ fn a_teachers_lesson_runs_from_its_file() {
 fn a_first_start_is_plain_and_the_details_are_remembered_but_not_in_a_lesson() {
     let sandbox = Sandbox::first_start();
     let mut pty = sandbox.pty(TINY);
-    assert!(!pty.wait_for("all other tokens together").text().contains("entropy"));
+    assert!(!pty.wait_for("all others").text().contains("entropy"));
     assert_eq!(pty.send(".").wait_for("entropy").send("q").finish(), 0);
     sandbox.pty(TINY).wait_for("entropy");
-    sandbox.pty("lesson filters --model tiny").wait_for("all other tokens together");
+    sandbox.pty("lesson filters --model tiny").wait_for("all others");
     Sandbox::first_start().pty(&format!("{TINY} --details")).wait_for("entropy");
 }
 
@@ -190,4 +190,61 @@ fn a_resize_after_an_unknown_key_is_drawn() {
     // Nothing shows that the key has been read, so this gives it time. Too little can't fail the test.
     std::thread::sleep(Duration::from_millis(200));
     pty.resize(160, 45).wait_for("Probability against temperature");
+}
+
+#[test]
+fn a_sentence_typed_at_the_first_screen_becomes_the_prompt_and_changes_no_setting() {
+    let sentences = [
+        "My dog is",
+        "The capital of France is",
+        "Once upon a time",
+        "Tomorrow we go",
+        "Peter said",
+        "a cat sat",
+        "Every day",
+        "Mr. Smith went",
+        "some people say",
+        "Let me",
+        "make tea",
+    ];
+    let type_in = |sentence: &str, milliseconds| {
+        let sandbox = Sandbox::first_start();
+        let mut pty = sandbox.pty(&format!("{TINY} --save work.json"));
+        pty.wait_for("Type your own text");
+        for letter in sentence.chars() {
+            pty.send(&letter.to_string());
+            std::thread::sleep(Duration::from_millis(milliseconds));
+        }
+        pty.wait_for("Esc cancel").send("\r").wait_for("Type your own text").wait_for(&format!("{sentence}▌"));
+        assert_eq!(pty.send("\x03").finish(), 0);
+        let saved: serde_json::Value = serde_json::from_str(&sandbox.read("work.json")).unwrap();
+        sandbox.ok(&format!("generate {TINY} -n 1 --save plain.json"));
+        let plain: serde_json::Value = serde_json::from_str(&sandbox.read("plain.json")).unwrap();
+        assert_eq!(saved["settings"], plain["settings"], "{sentence}");
+        // Two roots with their prompts, a token for each byte, and nothing drawn.
+        assert_eq!(saved["nodes"].as_array().unwrap().len(), 2 + "abc".len() + sentence.len(), "{sentence}");
+    };
+    std::thread::scope(|scope| {
+        for (sentence, milliseconds) in sentences.into_iter().flat_map(|sentence| [(sentence, 30), (sentence, 550)]) {
+            scope.spawn(move || type_in(sentence, milliseconds));
+        }
+    });
+}
+
+#[test]
+fn a_draw_plays_by_itself_and_then_the_word_joins_the_text() {
+    let sandbox = Sandbox::first_start();
+    let mut pty = sandbox.pty("--probs go=1");
+    pty.wait_for("100%").send(" ").wait_for("go▌").wait_for("fell on go");
+    assert!(String::from_utf8_lossy(&pty.raw).contains("picks"));
+}
+
+#[test]
+fn a_mouse_report_whose_escape_comes_early_does_nothing() {
+    let sandbox = Sandbox::new();
+    let mut pty = started(&sandbox);
+    pty.send("ex").wait_for("Edit the prompt").send("\x1b");
+    std::thread::sleep(Duration::from_millis(5));
+    pty.send("[<0;10;10M").send("y\r").wait_for("xy▌");
+    assert!(pty.text().contains("1.00") && !pty.text().contains("near-tie under"), "{}", pty.text());
 }

@@ -1,6 +1,7 @@
 //! Every explored path, as an arena of nodes.
 
 mod graft;
+mod journal;
 mod outline;
 mod summaries;
 #[cfg(test)]
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use self::journal::Changes;
 pub use self::outline::Segment;
 use crate::limits;
 use crate::model::ModelSpec;
@@ -126,6 +128,7 @@ pub struct Tree {
     roots: Vec<Root>,
     reachable: usize,
     adjusted: summaries::Adjusted,
+    journal: Changes,
 }
 
 impl Index<NodeId> for Tree {
@@ -166,7 +169,6 @@ impl Tree {
 
     fn push(&mut self, link: Option<(NodeId, Edge)>, depth: usize, root: usize) -> NodeId {
         self.nodes.push(Node { link, depth, summary: None, children: Vec::new(), next: None, folded: false, root });
-        self.reachable += 1;
         NodeId(self.nodes.len() - 1)
     }
 
@@ -175,6 +177,7 @@ impl Tree {
         self.room_for(1)?;
         let top = self.push(None, 0, self.roots.len());
         self.roots.push(Root { source, top, prompt_end: top, transcript: None, deleted: false });
+        self.attach(top, 0);
         Ok(top)
     }
 
@@ -221,8 +224,8 @@ impl Tree {
         self.room_for(1)?;
         ensure!(self[parent].depth < limits::DEPTH, "a path is over the limit of {} tokens", count(limits::DEPTH));
         let child = self.push(Some((parent, edge)), self[parent].depth + 1, self[parent].root);
-        self[parent].children.push(child);
-        self[parent].next.get_or_insert(child);
+        self.attach(child, self[parent].children.len());
+        self.set_next(parent, self[parent].next.or(Some(child)));
         Ok(child)
     }
 
@@ -312,8 +315,10 @@ impl Tree {
     /// Makes the path to `node` the one last visited, and opens folds along it.
     pub fn visit(&mut self, mut node: NodeId) {
         while let Some(parent) = self[node].parent() {
-            self[parent].next = Some(node);
-            self[parent].folded = false;
+            self.set_next(parent, Some(node));
+            if self[parent].folded {
+                self.toggle_fold(parent);
+            }
             node = parent;
         }
     }
@@ -324,36 +329,12 @@ impl Tree {
         std::iter::from_fn(move || waiting.pop().inspect(|&node| waiting.extend(self[node].children.iter().rev())))
     }
 
-    /// Takes away `node` and all below it; a part of a prompt takes its whole root. Gives what went.
-    pub fn delete(&mut self, node: NodeId) -> NodeId {
+    /// Takes away `node` and all below it; a part of a prompt takes its whole root.
+    pub fn delete(&mut self, node: NodeId) {
         let gone = if self[node].is_in_prompt() { self.root_of(node).top } else { node };
-        self.reachable -= self.below(gone).count();
-        let root = self[gone].root;
-        match self[gone].parent() {
-            None => self.roots[root].deleted = true,
-            Some(parent) => {
-                let parent = &mut self[parent];
-                parent.children.retain(|&child| child != gone);
-                parent.next = parent.next.filter(|&next| next != gone).or(parent.children.first().copied());
-            }
+        self.detach(gone);
+        if let Some(parent) = self[gone].parent().filter(|&parent| self[parent].next == Some(gone)) {
+            self.set_next(parent, self[parent].children.first().copied());
         }
-        gone
-    }
-
-    /// Copies a deleted branch back, merging it with whatever has grown there since.
-    pub fn restore(&mut self, gone: NodeId) -> Result<NodeId> {
-        let above = self.path(gone).into_iter().filter(|&node| node != gone);
-        let nodes: Vec<NodeId> = above.chain(self.below(gone)).collect();
-        self.room_for(self.below(gone).count())?;
-        let prompt_end = self.add_prompt(&self.prefix(self.root_of(gone).prompt_end))?;
-        let top = self.root_of(prompt_end).top;
-        let mut copies = std::collections::HashMap::new();
-        for node in nodes {
-            let Node { link, summary, .. } = self[node].clone();
-            let copy = link.map_or(Ok(top), |(parent, edge)| self.add(copies[&parent], edge))?;
-            self[copy].summary = self[copy].summary.take().or(summary);
-            copies.insert(node, copy);
-        }
-        Ok(copies[&gone])
     }
 }

@@ -44,21 +44,22 @@ fn a_root_is_a_prompt_and_its_arithmetic() -> Result<()> {
 }
 
 #[test]
-fn a_deleted_branch_comes_back_and_merges_with_newer_growth() -> Result<()> {
+fn a_deleted_branch_comes_back_in_place_of_newer_growth() -> Result<()> {
     let mut tree = Tree::default();
     let end = tree.add_prompt(&prompt(&[1]))?;
     let first = branch(&mut tree, end, &[2]);
     branch(&mut tree, first, &[3]);
-    let gone = tree.delete(first);
-    assert_eq!((tree.len(), tree.end(end)), (2, end));
-    branch(&mut tree, end, &[2, 4]);
-    tree.restore(gone)?;
-    let whole = [(0, vec![1]), (1, vec![2]), (2, vec![4]), (2, vec![3])];
-    assert_eq!((rows(&tree), tree.len()), (whole.to_vec(), 5));
-    let gone = tree.delete(end);
-    assert_eq!(tree.len(), 0);
-    tree.restore(gone)?;
-    assert_eq!(rows(&tree), whole);
+    let whole = rows(&tree);
+    for (node, left) in [(first, 2), (end, 0)] {
+        tree.take_changes();
+        tree.delete(node);
+        let deletion = tree.take_changes();
+        assert_eq!(tree.len(), left);
+        let again = tree.add_prompt(&prompt(&[1]))?;
+        branch(&mut tree, again, &[2, 4]);
+        tree.revert(deletion);
+        assert_eq!((rows(&tree), tree.len()), (whole.clone(), 4));
+    }
     Ok(())
 }
 

@@ -5,36 +5,65 @@ use super::message::{Effect, ModelPurpose};
 use super::palette::Palette;
 use super::state::App;
 use super::{answers, model_picker};
-use crate::exploration::{Panel, ScreenId, Setup};
+use crate::exploration::ScreenId;
 use crate::sampling::{Bias, Stage, random};
 use crate::text::mask::Mask;
 use crate::tui::input::action::Action;
+use crate::tui::input::slider::Controls;
 use crate::tui::screens::screen::Screen;
-use crate::tui::screens::{influence, lab, layers};
+use crate::tui::screens::{influence, lab};
 use crate::tui::tasks::slots::Status;
+use crate::tui::workspace::history::Direction;
 use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{chat, navigation, pending, pins, pipeline, scoring};
 
 pub fn act(app: &mut App, action: Action) {
-    if needs_explore(action, app.screen()) {
+    if let Err(why) = action.check(app.screen(), &app.workspace) {
+        return app.workspace.inform(why);
+    }
+    if needs_explore(action, app.workspace.screen) {
         app.workspace.screen = ScreenId::Explore;
     }
     let workspace = &mut app.workspace;
-    workspace.look.shows_draw |= matches!(action, Action::Draw | Action::Play | Action::Deal | Action::Reseed);
+    workspace.look.shows_seed |=
+        matches!(action, Action::Draw | Action::Play | Action::Deal | Action::Reseed | Action::TypeSeed);
+    workspace.look.shows_next_draw |= matches!(action, Action::Deal | Action::Reseed);
+    workspace.arrows_move_slider = match action {
+        Action::Focus(_) => !workspace.shows_pipeline,
+        Action::NudgeFocused(_) | Action::Nudge(..) => workspace.arrows_move_slider,
+        _ => false,
+    };
     let screen = app.screens.get_mut(workspace.screen);
     match action {
-        Action::OfScreen(index) => screen.handle(index, workspace),
+        Action::Grow
+        | Action::Fold
+        | Action::DeleteBranch
+        | Action::Ladder
+        | Action::Runs(_)
+        | Action::Length(_)
+        | Action::NextSplit
+        | Action::NewServerSeed
+        | Action::NextFlip
+        | Action::FollowGreedy
+        | Action::Busy
+        | Action::Coin
+        | Action::CheckTheRest => screen.handle(action, workspace),
+        Action::Curves if screen.id() == ScreenId::Layers => screen.handle(action, workspace),
         Action::Select(by) => screen.select(workspace, by),
         Action::Open => open(workspace, screen),
 
         Action::Nudge(slider, up) => {
-            slider.nudge(&mut workspace.setup, up);
+            slider.nudge(&mut workspace.controls, up);
             workspace.focus = slider;
-            if !screen.shown_sliders(workspace).contains(&slider) || layers::are_shown(workspace) {
-                workspace.inform(format!("{} {}", slider.name(&workspace.setup), slider.shown(&workspace.setup)));
+            if !screen.shown_sliders(workspace).contains(&slider) {
+                workspace.inform(format!(
+                    "{} {}",
+                    slider.name(&workspace.controls, &workspace.mask),
+                    slider.shown(&workspace.controls)
+                ));
             }
         }
-        Action::NudgeFocused(up) => workspace.focus.nudge(&mut workspace.setup, up),
+        Action::NudgeFocused(up) => workspace.focus.nudge(&mut workspace.controls, up),
         Action::Focus(forward) => {
             let sliders = screen.shown_sliders(workspace);
             let index = sliders.iter().position(|&slider| slider == workspace.focus).unwrap_or(0);
@@ -50,11 +79,22 @@ pub fn act(app: &mut App, action: Action) {
         Action::MoveStage(later) => pipeline::move_focused(workspace, later),
         Action::SwitchStage => pipeline::switch_focused(workspace),
         Action::RemoveStage => pipeline::remove_focused(workspace),
-        Action::Toggle(panel) => toggle_panel(workspace, screen, panel),
+        Action::Pipeline => {
+            workspace.shows_pipeline = !screen.shows_pipeline(workspace);
+            if workspace.shows_pipeline && !screen.shows_pipeline(workspace) {
+                workspace.screen = ScreenId::Explore;
+            }
+        }
+        Action::Layers if screen.id() == ScreenId::Layers => workspace.screen = ScreenId::Explore,
+        Action::Layers => workspace.screen = ScreenId::Layers,
+        Action::Undo | Action::Redo => {
+            navigation::travel(workspace, if action == Action::Undo { Direction::Undo } else { Direction::Redo });
+            app.screens.for_each(|screen| screen.stop());
+        }
         Action::NextOrder => next_order(workspace),
         Action::Reseed => {
-            let Setup { settings, arithmetic, .. } = &mut workspace.setup;
-            settings.seed = random::next_seed(settings.seed, arithmetic.server_seed as usize);
+            let Controls { settings, lab } = &mut workspace.controls;
+            settings.seed = random::next_seed(settings.seed, lab.server_seed as usize);
         }
         Action::NextPrecision if workspace.screen.is_lab() => lab::next_precision(workspace, true),
         Action::NextPrecision => {
@@ -63,11 +103,11 @@ pub fn act(app: &mut App, action: Action) {
             }
         }
 
-        Action::Draw => navigation::queue(workspace, Move::Draw),
+        Action::Draw => navigation::queue(workspace, Move::WatchedDraw),
         Action::Take => navigation::queue(workspace, Move::Take),
         Action::Back => navigation::back(workspace),
         Action::ToPrompt => workspace.go(workspace.document.prompt_end()),
-        Action::ToEnd => workspace.go(workspace.document.tree.end(workspace.document.cursor)),
+        Action::ToEnd => workspace.go(workspace.document.tree().end(workspace.document.cursor())),
         Action::NextTie => navigation::next_tie(workspace),
         Action::PreviousTie => navigation::previous_tie(workspace),
         Action::Play if workspace.moves.is_playing => workspace.moves.stop(),
@@ -77,6 +117,7 @@ pub fn act(app: &mut App, action: Action) {
         }
         Action::Deal => deal(workspace, true),
         Action::Cancel => {
+            workspace.look.shows_next_draw = false;
             workspace.moves.stop();
             workspace.tasks.stop();
             deal(workspace, false);
@@ -89,11 +130,11 @@ pub fn act(app: &mut App, action: Action) {
             app.effects.extend(app.lesson.is_none().then_some(Effect::RememberDetails(workspace.details)));
         }
         Action::Mask => {
-            let is_on = workspace.setup.mask == Mask::Off;
-            workspace.setup.mask = if is_on { Mask::On } else { Mask::Off };
+            let is_on = workspace.mask.switch == Mask::Off;
+            workspace.mask.switch = if is_on { Mask::On } else { Mask::Off };
             workspace.inform(if is_on { "Obscene words are masked." } else { "The mask is off: every word shows." });
         }
-        Action::Template => chat::toggle_template(workspace),
+        Action::Tokens => workspace.look.shows_tokens ^= true,
         Action::NextMessage => chat::write_next_message(workspace),
         Action::Influence => influence::toggle(workspace),
         Action::Closest => app.screens.explore.seek_closest(workspace),
@@ -107,44 +148,41 @@ pub fn act(app: &mut App, action: Action) {
         Action::Lab => {
             workspace.screen = match ScreenId::LAB.iter().position(|&panel| panel == workspace.screen) {
                 Some(index) => ScreenId::LAB[(index + 1) % ScreenId::LAB.len()],
-                None => app.screens.last_lab,
+                None => app.screens.lab(),
             }
         }
 
         Action::TypeValue => app.ask(Question::Value(app.workspace.focus), ""),
+        Action::TypeSeed => {
+            let seed = workspace.settings().seed.to_string();
+            app.ask(Question::Seed, &seed);
+        }
         Action::ReadPrompts => app.ask(Question::Prompts, ""),
         Action::Find => app.ask(Question::Find(Vec::new()), ""),
         Action::Edit => answers::edit(app),
         Action::Save => {
-            let name = workspace.document.file.as_ref().map(|file| file.path.display().to_string());
+            let name = workspace.document.file().map(|file| file.path.display().to_string());
             app.ask(Question::Save, name.as_deref().unwrap_or("exploration.json"));
         }
         Action::Examples => app.open_dialog(Dialog::Menu(Menu::examples())),
         Action::Export => app.open_dialog(Dialog::Menu(Menu::exports(false))),
         Action::Slide => app.open_dialog(Dialog::Menu(Menu::exports(true))),
-        Action::Palette => app.open_dialog(Dialog::Palette(Palette::new(&app.screens, app.workspace.screen))),
+        Action::Palette => app.open_dialog(Dialog::Palette(Palette::new(&app.screens, &app.workspace))),
         Action::Models => model_picker::open(app, ModelPurpose::SamePrompt),
         Action::Server => model_picker::ask_for_server(app),
         Action::Chat => model_picker::toggle_chat(app),
-        Action::Lessons if !workspace.capabilities().scores_every_token => {
-            workspace.inform("Lessons need a local model's every score. “model” in the : menu chooses one.");
-        }
         Action::Lessons => app.offer_lessons(),
         Action::Help => app.dialog = Some(Dialog::Help { scroll: 0 }),
         Action::Quit => app.effects.push(Effect::Quit),
     }
 }
 
-/// An action on the chart or the cursor brings up a screen that has one.
-fn needs_explore(action: Action, screen: &dyn Screen) -> bool {
+/// An action on the chart brings up the screen that has it.
+fn needs_explore(action: Action, shown: ScreenId) -> bool {
     use Action::*;
     match action {
-        Find | Deal | Edit | Scale | Curves | Pin | Template | Influence | Closest | Ban | AddStage(Stage::Bias) => {
-            true
-        }
-        Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => !screen.shows_cursor(),
-        // A list of runs has a big text of its own.
-        BigText => screen.shows_cursor(),
+        Find | Deal | Scale | Pin | Tokens | Influence | Closest | Ban | AddStage(Stage::Bias) => true,
+        Curves => shown != ScreenId::Layers,
         _ => false,
     }
 }
@@ -165,23 +203,8 @@ fn open(workspace: &mut Workspace, screen: &mut dyn Screen) {
     }
 }
 
-fn toggle_panel(workspace: &mut Workspace, screen: &dyn Screen, panel: Panel) {
-    if screen.shows_pipeline(workspace) && panel == Panel::Pipeline
-        || layers::are_shown(workspace) && panel == Panel::Layers
-    {
-        workspace.panel = None;
-    } else if let Some(why) = workspace.capabilities().hidden_layers.filter(|_| panel == Panel::Layers) {
-        workspace.complain(why);
-    } else {
-        workspace.panel = Some(panel);
-        if !screen.shows_pipeline(workspace) {
-            workspace.screen = ScreenId::Explore;
-        }
-    }
-}
-
 fn toggle_greedy(workspace: &mut Workspace, temperature_before: &mut f64) {
-    let sampling = &mut workspace.setup.settings.sampling;
+    let sampling = &mut workspace.controls.settings.sampling;
     if sampling.is_greedy() {
         sampling.set(Stage::Temperature, *temperature_before);
         scoring::refit_axis(workspace);
@@ -193,7 +216,7 @@ fn toggle_greedy(workspace: &mut Workspace, temperature_before: &mut f64) {
 
 fn next_order(workspace: &mut Workspace) {
     let order = workspace.settings().sampling.order.next();
-    workspace.setup.settings.sampling.order = order;
+    workspace.controls.settings.sampling.order = order;
     let stages = order.stages().into_iter().filter(|&stage| stage.is_basic() || workspace.sampling().is_on(stage));
     let stages = stages.map(Stage::label).collect::<Vec<_>>().join(", then ");
     workspace.inform(format!("The order of {}: {stages}.", order.name().unwrap_or_default()));

@@ -9,6 +9,7 @@ use super::export_kind::{ExportKind, Picture};
 use super::message::{Effect, Write};
 use super::state::App;
 use super::{keymap, model_picker, palette};
+use crate::sampling::random::parse_seed;
 use crate::scorer::{Input, List, Typed};
 use crate::text::files;
 use crate::tui::screens::audit;
@@ -51,7 +52,11 @@ pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palett
         (Dialog::Help { scroll }, KeyCode::Up) => app.dialog = Some(Dialog::Help { scroll: scroll.saturating_sub(1) }),
         (Dialog::Help { scroll }, KeyCode::Down) => {
             let (columns, rows) = app.workspace.size;
-            let most = overlay::hidden_help_rows(columns, rows.saturating_sub(1), keymap::bindings(app.screen()).len());
+            let most = overlay::hidden_help_rows(
+                columns,
+                rows.saturating_sub(1),
+                keymap::for_help(app.screen(), &app.workspace).len(),
+            );
             app.dialog = Some(Dialog::Help { scroll: (scroll + 1).min(most) });
         }
         (Dialog::Help { .. }, _) => {}
@@ -124,7 +129,8 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
     }
     let result = match &question {
         Question::Find(_) => Ok(()),
-        Question::Value(slider) => slider.type_in(&mut app.workspace.setup, &text),
+        Question::Value(slider) => slider.type_in(&mut app.workspace.controls, &text),
+        Question::Seed => parse_seed(&text).map(|seed| app.workspace.controls.settings.seed = seed),
         Question::Scores(old) => {
             let list = if let List::Logits(_) = old { List::Logits(text.clone()) } else { List::Probs(text.clone()) };
             Typed::try_from(list).map(|typed| pending::set_prompt(&mut app.workspace, Input::Typed(typed.into())))
@@ -149,11 +155,13 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
 
 fn save(app: &mut App, path: PathBuf) {
     let workspace = &mut app.workspace;
-    let Some(exploration) = workspace.document.exploration(&workspace.setup, app.screens.view_state(workspace)) else {
+    let Some(exploration) =
+        workspace.document.exploration(workspace.settings().clone(), app.screens.view_state(workspace))
+    else {
         return workspace.inform("There is nothing to save yet.");
     };
     if let Some(content) = workspace.attempt(exploration.to_json()) {
-        let replaces = workspace.document.file.as_ref().filter(|file| file.path == path).and_then(|file| file.version);
+        let replaces = workspace.document.file().filter(|file| file.path == path).and_then(|file| file.version);
         app.effects.push(Effect::Write(Write { path, content: content.into(), is_exploration: true, replaces }));
     }
 }

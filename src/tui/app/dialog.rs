@@ -37,6 +37,7 @@ pub struct LineInput {
 
 pub enum Question {
     Value(Slider),
+    Seed,
     /// With the ranks that match.
     Find(Vec<usize>),
     /// With the list that is being edited.

@@ -4,26 +4,26 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::dialog::{Dialog, LineInput, Question};
+use super::dialog::Dialog;
 use super::lesson_player::LessonPlayer;
 use super::state::App;
-use super::{alerts, keymap, palette};
-use crate::exploration::{ScreenId, Setup};
+use super::{alerts, footer, keymap, palette};
+use crate::exploration::ScreenId;
 use crate::lesson::Part;
 use crate::model::Kernels;
 use crate::sampling::Stage;
-use crate::scorer::{List, Source};
-use crate::text::format::{count, counted};
+use crate::scorer::{ScorerId, Source};
+use crate::text::format::counted;
 use crate::text::{cells, one_line};
 use crate::tui::input::slider::Slider;
-use crate::tui::screens::layers;
 use crate::tui::widgets::canvas::{Canvas, Cut, Detail, span};
 use crate::tui::widgets::chrome::{self, LessonBox};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::overlay::{self, MenuItem};
-use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::tui::widgets::{pipeline, plain_bars, sliders};
+use crate::tui::widgets::theme::{BOLD, PLAIN, Theme};
+use crate::tui::widgets::{pipeline, plain_bars, sliders, text};
 
+const ABOUT_GPT2: &str = "GPT-2 is small and from 2019: it continues text, and knows few facts.";
 const SMALLEST: (u16, u16) = (50, 16);
 
 impl App {
@@ -64,7 +64,8 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     }
     let bottom_row = area.take_bottom(usize::from(is_live));
     let above_footer = area;
-    let after_tabs = chrome::header(canvas, &mut area, &app.screens.tabs(), workspace.screen, source_line(app, theme));
+    let after_tabs =
+        chrome::header(canvas, &mut area, &app.screens.tabs(workspace), workspace.screen, source_line(app, theme));
     if let Some(player) = &app.lesson {
         chrome::lesson(canvas, &mut area, &lesson_box(app, player, theme));
     }
@@ -80,10 +81,13 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     if app.screen().shows_pipeline(workspace) {
         let room = area.take_bottom(pipeline::height(&shown).min(area.lines() / 2));
         pipeline::draw(canvas, room, &workspace.sliders(), &shown);
-    } else if shown.contains(&Slider::Stage(Stage::Temperature)) && !layers::are_shown(workspace) {
+    } else if shown.contains(&Slider::Stage(Stage::Temperature)) {
         // The detailed Tree has this one on a border, as the Noise panel has its own.
         shown.retain(|&slider| slider != Slider::TieGap || !workspace.details);
         sliders::draw(canvas, &mut area, &workspace.sliders(), &shown);
+    }
+    if workspace.editor.is_some() && workspace.screen != ScreenId::Explore {
+        text::panel(canvas, area.take_top(4), &workspace.running_text(), 0);
     }
     app.screen().draw(canvas, workspace, area);
     chrome::mask_note(canvas, after_tabs);
@@ -91,7 +95,10 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
         return;
     }
     match &app.dialog {
-        Some(Dialog::Help { scroll }) => overlay::help(canvas, above_footer, &keymap::bindings(app.screen()), *scroll),
+        Some(Dialog::Help { scroll }) => {
+            let about = is_gpt2(app).then_some(ABOUT_GPT2);
+            overlay::help(canvas, above_footer, &keymap::for_help(app.screen(), workspace), *scroll, about)
+        }
         Some(Dialog::Menu(menu) | Dialog::Models(menu, _)) => {
             overlay::menu(canvas, above_footer, menu.title, &menu.items, menu.selected)
         }
@@ -102,7 +109,11 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
         }
         _ => {}
     }
-    footer(canvas, app, bottom_row.skip_columns(1));
+    footer::draw(canvas, app, bottom_row.skip_columns(1));
+}
+
+fn is_gpt2(app: &App) -> bool {
+    app.workspace.document.source().scorer == ScorerId::default()
 }
 
 /// Where the figures come from.
@@ -121,20 +132,26 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
         None if workspace.details || !arithmetic.is_default() => format!(" · {arithmetic}"),
         None => String::new(),
     };
-    let shows_seed = workspace.details || workspace.look.shows_draw || !app.screen().shows_cursor();
+    let shows_seed = workspace.details || workspace.look.shows_seed || !app.screen().shows_cursor();
     let shows_seed = shows_seed && workspace.screen != ScreenId::Audit;
-    let seed = if shows_seed { format!(" · seed {seed}") } else { String::new() };
+    let seed = if shows_seed {
+        format!(" · seed {seed}")
+    } else if is_gpt2(app) && arithmetic.is_empty() && app.lesson.is_none() {
+        ", a small, old model".into()
+    } else {
+        String::new()
+    };
     // Penalties count on these screens too, though their sliders aren't there.
     let greedy = workspace.sampling().to_greedy();
     let is_unseen = greedy.adjusts() && !app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature));
     let penalties =
-        if is_unseen { format!(" · {}", workspace.setup.mask.apply(&greedy.to_string())) } else { String::new() };
+        if is_unseen { format!(" · {}", workspace.mask.apply(&greedy.to_string())) } else { String::new() };
     vec![span(recorded, theme.tie), span(format!("{name}{stock}{arithmetic}{penalties}{seed} "), PLAIN)]
 }
 
 fn lesson_box(app: &App, player: &LessonPlayer, theme: &Theme) -> LessonBox {
     let spelled = player.words(&app.workspace, &app.screens);
-    let is_working = app.workspace.tasks.is_busy() || app.workspace.document.pending.is_some();
+    let is_working = app.workspace.tasks.is_busy() || app.workspace.document.pending().is_some();
     let mut words = Flow::default();
     for (part, spelled) in player.script().0.iter().zip(&spelled) {
         let style = if let Part::Figure(_) = part { theme.accent } else { PLAIN };
@@ -147,106 +164,4 @@ fn lesson_box(app: &App, player: &LessonPlayer, theme: &Theme) -> LessonBox {
         is_waiting: is_working && spelled.contains(&None),
         is_slider_stopped: player.is_stopping,
     }
-}
-
-fn footer(canvas: &mut Canvas, app: &App, mut row: Rect) {
-    let theme = canvas.theme;
-    let keys: &[(&str, &str)] = match (&app.dialog, &app.workspace.editor) {
-        (None, None) => return screen_keys(canvas, app, row),
-        (None, Some(editor)) => {
-            let counts_tokens = app.workspace.capabilities().shows_tokenizer;
-            let tokens = editor
-                .prefix()
-                .filter(|_| counts_tokens)
-                .map(|prefix| counted(prefix.ids.len(), "token") + " ")
-                .unwrap_or_default();
-            canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
-            if editor.is_chat() && editor.area.is_selecting() {
-                &[("Type", "to replace"), ("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel")]
-            } else if editor.is_chat() {
-                &[("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel"), ("Ctrl-J", "new line")]
-            } else if editor.area.is_selecting() {
-                &[("Type", "to replace the text"), ("End", "add to it"), ("Esc", "cancel")]
-            } else {
-                &[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")]
-            }
-        }
-        (Some(Dialog::Line(LineInput { question, text, is_selected })), _) => {
-            let (words, keys) = wording(question, &app.workspace.setup);
-            row = canvas.put(row, words, theme.accent);
-            let shown = cells::tail(&one_line(text), row.cells().saturating_sub(3));
-            row = canvas.spans(row, [span(shown, if *is_selected { REVERSED } else { BOLD }), span("▌  ", BOLD)]);
-            keys
-        }
-        (Some(Dialog::Replace(write, _)), _) => {
-            let state = if write.replaces.is_some() { "has changed on disk" } else { "exists" };
-            let name = one_line(&write.path.display().to_string());
-            let name = cells::tail(&name, row.cells().saturating_sub(38 + state.len()));
-            row = canvas.put(row, format!("{name} {state}. Replace it?  "), theme.tie);
-            &[("y", "replace"), ("n", "keep")]
-        }
-        (Some(Dialog::Menu(_) | Dialog::Models(..) | Dialog::Palette(_)), _) => {
-            &[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")]
-        }
-        (Some(Dialog::Help { .. }), _) => &[("Esc", "close")],
-    };
-    chrome::key_hints(canvas, row, keys.iter().map(|&(key, what)| (key.into(), what)).collect());
-}
-
-fn wording(question: &Question, setup: &Setup) -> (String, &'static [(&'static str, &'static str)]) {
-    const SET: &[(&str, &str)] = &[("Enter", "set"), ("Esc", "cancel")];
-    match question {
-        Question::Value(slider) => (format!("{} = ", slider.name(setup)), SET),
-        Question::Find(ranks) => {
-            (format!("Find a token ({} found): ", count(ranks.len())), &[("Enter", "select"), ("↑ ↓", "other matches")])
-        }
-        Question::Scores(List::Logits(_)) => ("logits: ".into(), SET),
-        Question::Scores(List::Probs(_)) => ("probs: ".into(), SET),
-        Question::Model(_) => ("Model: ".into(), &[("Enter", "load"), ("Esc", "cancel")]),
-        Question::Server => {
-            ("Address, and a model if it has several: ".into(), &[("Enter", "connect"), ("Esc", "cancel")])
-        }
-        Question::Prompts => ("A .txt, .csv, .xlsx or .json file: ".into(), &[("Enter", "audit"), ("Esc", "cancel")]),
-        Question::Save => ("Save as: ".into(), &[("Enter", "save"), ("Esc", "cancel")]),
-        Question::Title(_) => ("The slide's title, or none: ".into(), SET),
-        Question::Export(_) => ("Export to: ".into(), &[("Enter", "write"), ("Esc", "cancel")]),
-    }
-}
-
-fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
-    if app.lesson.is_none() && app.screen().shows_pipeline(&app.workspace) {
-        let hints = keymap::pipeline().iter().map(|binding| (binding.label(), binding.short)).collect();
-        return chrome::key_hints(canvas, row, hints);
-    }
-    let always: &[&str] = match (app.workspace.details, row.cells()) {
-        (true, _) => &["more", "help", "quit"],
-        (false, ..100) => &["details", "more", "help"],
-        (false, _) => &["details", "more", "help", "quit"],
-    };
-    let bindings = keymap::bindings(app.screen());
-    let always = keymap::hints(&bindings, always);
-    chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
-    let mut hints = keymap::hints(&bindings, app.screen().footer());
-    hints.retain(|(_, what)| app.lesson.is_none() || !["open", "lessons", "take", "back"].contains(what));
-    if !app.workspace.capabilities().scores_every_token {
-        hints.retain(|(_, what)| !["lessons", "busy", "precision", "server seed", "coin"].contains(what));
-    }
-    if app.workspace.document.chat().is_some()
-        && let Some(hint) = hints.iter_mut().find(|(_, what)| *what == "lessons")
-        && let Some(template) = keymap::hints(&bindings, &["template"]).pop()
-    {
-        *hint = template;
-    }
-    if !app.workspace.details {
-        hints.truncate(if app.lesson.is_some() { 1 } else { 5 });
-    }
-    if app.lesson.is_none() && layers::are_shown(&app.workspace) {
-        hints.truncate(3);
-        hints.insert(0, ("Esc".into(), "chart"));
-    }
-    if app.workspace.moves.is_playing {
-        hints.retain(|(_, what)| *what != "play");
-        hints.splice(0..0, keymap::hints(&bindings, &["play"]).into_iter().map(|(key, _)| (key, "pause")));
-    }
-    chrome::key_hints(canvas, row, hints);
 }

@@ -14,7 +14,6 @@ use crate::sampling::{Order, Sampling, Settings, Stage};
 use crate::scorer::{Prefix, Source};
 use crate::text::mask::Mask;
 use crate::tui::input::slider::Slider;
-use crate::tui::screens::layers;
 use crate::tui::widgets::canvas::{Canvas, Cut, Detail};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::Theme;
@@ -49,7 +48,7 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
     let Source { scorer, arithmetic } = app.screen().source(workspace);
     let Settings { sampling, seed, .. } = workspace.settings();
     let in_force = if app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature)) {
-        Some(sampling.clone()).filter(|_| !layers::are_shown(workspace))
+        Some(sampling.clone())
     } else {
         Some(sampling.to_greedy()).filter(Sampling::adjusts)
     };
@@ -58,9 +57,10 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
         workspace.models.is_recorded(&scorer).then(|| "recorded".into()),
         (workspace.model().kernels == Kernels::Stock).then(|| "stock kernels".into()),
         (!arithmetic.is_default()).then(|| arithmetic.to_string()),
-        in_force.map(|sampling| workspace.setup.mask.apply(&sampling.to_string())),
+        in_force.map(|sampling| workspace.mask.apply(&sampling.to_string())),
         (sampling.order != Order::default()).then(|| format!("order {}", sampling.order)),
-        (!matches!(workspace.screen, ScreenId::Explore | ScreenId::Audit)).then(|| format!("seed {seed}")),
+        (!matches!(workspace.screen, ScreenId::Explore | ScreenId::Layers | ScreenId::Audit))
+            .then(|| format!("seed {seed}")),
     ];
     let settings = Flow::of(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme.dim);
     let mut bottom = area.take_bottom(settings.wrap(area.cells() - 10, false).len()).skip_columns(1);
@@ -74,7 +74,7 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
 fn report(app: &App) -> Result<Report> {
     let workspace = &app.workspace;
     let request = Request {
-        setup: Setup { mask: Mask::Off, ..workspace.setup.clone() },
+        setup: Setup { mask: Mask::Off, ..workspace.setup() },
         prompt: Prefix { source: app.screen().source(workspace), ..workspace.document.prompt() },
         vocabulary: &workspace.vocabulary(),
         model_hash: &workspace.model_hash(workspace.document.source()),

@@ -14,7 +14,7 @@ use crate::tui::workspace::state::Workspace;
 /// `None` while it isn't computed.
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
     let chart = || workspace.chart.as_ref();
-    let pinned = || pins::chart_of(workspace, workspace.document.pins.last()?);
+    let pinned = || pins::chart_of(workspace, workspace.document.pins().last()?);
     let departures = || greedy_text::finished(workspace).and_then(Departures::of);
     Some(match figure {
         Figure::Setting(Stage::Temperature) => workspace.settings().sampling.temperature().to_string(),
@@ -53,7 +53,7 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
         Figure::Draw => format!("{:.2}", chart()?.draw),
         Figure::LeaveByTies => percent(departures()?.by_ties),
         Figure::LeaveBySpread => percent(departures()?.by_spread),
-        Figure::Noise => workspace.setup.arithmetic.noise.to_string(),
+        Figure::Noise => workspace.controls.lab.noise.to_string(),
         Figure::Fingerprint => screen.source(workspace).fingerprint(&workspace.model_info()?.hash),
         _ => screen.figure(workspace, figure)?,
     })

@@ -3,23 +3,21 @@
 use crossterm::event::KeyCode;
 use crossterm::event::KeyCode::*;
 
-use crate::exploration::{Panel, ScreenId};
+use crate::exploration::ScreenId;
 use crate::sampling::Stage;
 use crate::sampling::stages::SliderAccess;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind, nudge};
 use crate::tui::input::slider::{FOCUS_KEYS, Slider};
-use crate::tui::screens::layers;
 use crate::tui::screens::screen::Screen;
-use crate::tui::widgets::chrome::KeyHint;
 use crate::tui::workspace::state::Workspace;
 
 #[rustfmt::skip]
 fn shared() -> Vec<Binding> {
     vec![
         bind(nudge(Slider::TieGap), "threshold", "near-tie threshold").named(["lower the near-tie threshold", "raise the near-tie threshold"]),
-        bind([(Tab, Action::Focus(true)), (BackTab, Action::Focus(false))], "focus", "focus a slider"),
-        bind([(Char(FOCUS_KEYS[0]), Action::NudgeFocused(false)), (Char(FOCUS_KEYS[1]), Action::NudgeFocused(true))], "nudge", "lower, raise it").named(["lower the focused slider", "raise the focused slider"]),
+        bind([(Tab, Action::Focus(true)), (BackTab, Action::Focus(false))], "focus", "focus a slider for ← → - +"),
+        bind([(Char(FOCUS_KEYS[0]), Action::NudgeFocused(false)), (Char(FOCUS_KEYS[1]), Action::NudgeFocused(true)), (Char('('), Action::NudgeFocused(false)), (Char(')'), Action::NudgeFocused(true))], "nudge", "lower, raise it").named(["lower the focused slider", "raise the focused slider"]),
         bind([(Char('='), Action::TypeValue)], "value", "type its exact value").named(["type a slider's exact value"]),
         bind([(Char('0'), Action::Greedy)], "greedy", "greedy on and off"),
         bind([(Char('R'), Action::Reset)], "reset", "reset the sliders"),
@@ -29,14 +27,15 @@ fn shared() -> Vec<Binding> {
         bind([(Char('/'), Action::Find)], "find", "find any token"),
         bind([(Char(' '), Action::Draw)], "draw", "let the sampler draw"),
         bind([(Right, Action::Take)], "take", "take the selected token"),
-        bind([(Left, Action::Back)], "back", "step back; the branch stays"),
+        bind([(Left, Action::Back), (Backspace, Action::Back)], "back", "step back; the branch stays"),
         bind([(Home, Action::ToPrompt), (End, Action::ToEnd)], "jump", "to the prompt, to the end").named(["jump to the prompt", "jump to the end of the text"]),
         bind([(Char('g'), Action::Play)], "play", "play, pause"),
         bind([(Char('r'), Action::Reseed)], "new seed", "new seed"),
         bind([(Char('d'), Action::Deal)], "deal", "deal 100 draws here"),
         bind([(Char('e'), Action::Edit)], "prompt", "edit the prompt"),
         bind([(Char('E'), Action::Examples)], "examples", "example prompts"),
-        bind([(Char('#'), Action::Template)], "template", "show a chat's template"),
+        bind([(Char('#'), Action::Tokens)], "tokens", "show the tokens").named(["show the tokens, and a chat's template"]),
+        bind([(Char('u'), Action::Undo), (Char('U'), Action::Redo)], "undo", "undo, redo").named(["undo", "redo"]),
         bind([(Char('|'), Action::Pin)], "pin", "pin this chart, or unpin it"),
         bind([(Char('.'), Action::Details)], "details", "details on and off"),
         bind([(Char(':'), Action::Palette)], "more", "find any action by name"),
@@ -51,20 +50,21 @@ fn shared() -> Vec<Binding> {
         bind([(Esc, Action::Cancel)], "stop", "stop what is running"),
         bind([(Char('?'), Action::Help)], "help", "this help").named(["help: list the keys"]),
         bind([(Char('q'), Action::Quit)], "quit", "quit (also Ctrl-C)"),
-        bind([(Enter, Action::Open)], "open", "open in Explore"),
+        bind([(Enter, Action::Open)], "open", "take the row, or open it"),
     ]
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 11] = [
+pub const MENU_ONLY: [(Action, &str); 12] = [
+    (Action::TypeSeed, "type a seed"),
     (Action::Models, "choose a model"),
     (Action::Server, "connect to a server"),
     (Action::Chat, "chat: on and off"),
     (Action::NextMessage, "chat: write the next message"),
     (Action::Closest, "margin: go to the greedy text's closest race"),
     (Action::Influence, "influence of the prompt's words: on and off"),
-    (Action::Toggle(Panel::Pipeline), "pipeline: move or remove samplers, unban tokens"),
-    (Action::Toggle(Panel::Layers), "layers inside the model: on and off"),
+    (Action::Pipeline, "pipeline: move or remove samplers, unban tokens"),
+    (Action::Layers, "layers inside the model: on and off"),
     (Action::Slide, "export a slide"),
     (Action::Mask, "mask obscene words: on and off"),
     (Action::Unpin, "remove all pins"),
@@ -85,7 +85,7 @@ pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
 #[rustfmt::skip]
 pub fn pipeline() -> Vec<Binding> {
     vec![
-        bind([(Esc, Action::Toggle(Panel::Pipeline))], "close", ""),
+        bind([(Esc, Action::Pipeline)], "close", ""),
         bind([(Up, Action::Focus(false)), (Down, Action::Focus(true))], "select", ""),
         bind([(Left, Action::NudgeFocused(false)), (Right, Action::NudgeFocused(true))], "set", ""),
         bind([(Char('<'), Action::MoveStage(false)), (Char('>'), Action::MoveStage(true))], "move", ""),
@@ -95,27 +95,65 @@ pub fn pipeline() -> Vec<Binding> {
     ]
 }
 
+/// A screen's own come last, and take their keys from any other.
 pub fn bindings(screen: &dyn Screen) -> Vec<Binding> {
     let stage = |stage: Stage| {
         bind(nudge(Slider::Stage(stage)), stage.name(), format!("lower, raise {}", stage.name()))
             .named(["lower", "raise"].map(|way| format!("{way} {}", stage.name())))
     };
-    Stage::BASIC.into_iter().map(stage).chain(shared()).chain(screen.bindings()).collect()
+    let own = screen.bindings();
+    let is_taken = |key: KeyCode| own.iter().flat_map(|binding| &binding.keys).any(|&(own, _)| own == key);
+    let mut all: Vec<Binding> = Stage::BASIC.into_iter().map(stage).chain(shared()).collect();
+    all.iter_mut().for_each(|binding| binding.keys.retain(|&(key, _)| !is_taken(key)));
+    [all, own].concat()
+}
+
+/// Those that can be used now.
+pub fn available(screen: &dyn Screen, workspace: &Workspace) -> Vec<Binding> {
+    let mut all = bindings(screen);
+    all.retain(|binding| binding.keys.iter().any(|(_, action)| action.check(screen, workspace).is_ok()));
+    all
+}
+
+/// The plain view's help is short: these, and the screen's own.
+const FIRST_KEYS: [Action; 16] = {
+    use Action::*;
+    [
+        Nudge(Slider::Stage(Stage::Temperature), true),
+        Nudge(Slider::Stage(Stage::TopK), true),
+        Nudge(Slider::Stage(Stage::TopP), true),
+        Focus(true),
+        Select(1),
+        Draw,
+        Open,
+        Back,
+        Edit,
+        Tokens,
+        Undo,
+        Lessons,
+        Save,
+        Details,
+        Palette,
+        Quit,
+    ]
+};
+
+pub fn for_help(screen: &dyn Screen, workspace: &Workspace) -> Vec<Binding> {
+    let own = screen.bindings();
+    let is_first =
+        |&(_, action): &(KeyCode, Action)| FIRST_KEYS.contains(&action) || own.iter().any(|own| own.has(action));
+    let mut all = available(screen, workspace);
+    all.retain(|binding| workspace.details || binding.keys.iter().any(is_first));
+    all
 }
 
 pub fn action(screen: &dyn Screen, workspace: &Workspace, key: KeyCode) -> Option<Action> {
-    if key == Esc && layers::are_shown(workspace) && !workspace.moves.is_playing {
-        return Some(Action::Toggle(Panel::Layers));
+    if workspace.arrows_move_slider && matches!(key, Left | Right) {
+        return Some(Action::NudgeFocused(key == Right));
     }
     let first = if screen.shows_pipeline(workspace) { pipeline() } else { Vec::new() };
     let mut keys = first.into_iter().chain(bindings(screen)).flat_map(|binding| binding.keys);
     keys.find(|(bound, _)| *bound == key).map(|(_, action)| action)
-}
-
-/// For the footer: the bindings with these short names.
-pub fn hints(bindings: &[Binding], shorts: &[&str]) -> Vec<KeyHint> {
-    let found = shorts.iter().filter_map(|&short| bindings.iter().find(|binding| binding.short == short));
-    found.map(|binding| (binding.label(), binding.short)).collect()
 }
 
 #[cfg(test)]
@@ -131,7 +169,7 @@ mod tests {
             let keys: Vec<KeyCode> =
                 bindings(screen).into_iter().flat_map(|binding| binding.keys).map(|(key, _)| key).collect();
             assert_eq!(keys.iter().collect::<HashSet<_>>().len(), keys.len(), "{:?}", screen.id());
-            assert_eq!(hints(&bindings(screen), screen.footer()).len(), screen.footer().len(), "{:?}", screen.id());
+            assert!(screen.footer().iter().all(|&action| bindings(screen).iter().any(|binding| binding.has(action))));
         });
     }
 }

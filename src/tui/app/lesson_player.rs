@@ -68,7 +68,7 @@ impl LessonPlayer {
         }
     }
 
-    pub fn start(lesson: Lesson, details: bool, workspace: &mut Workspace, screens: &mut Screens) -> Self {
+    pub fn start(lesson: Lesson, step: usize, details: bool, workspace: &mut Workspace, screens: &mut Screens) -> Self {
         let view_state = screens.view_state(workspace);
         let model = workspace.model().clone();
         let scratch = Document::new(Pending::Prompt(Input::default()), Arithmetic::default(), &model);
@@ -87,13 +87,13 @@ impl LessonPlayer {
             wants_pin: false,
             aside: Aside { document, settings: workspace.settings().clone(), view_state, details: workspace.details },
         };
-        player.enter_step(0, workspace, screens);
+        player.enter_step(step.min(player.lesson.steps.len() - 1), workspace, screens);
         player
     }
 
     pub fn leave(self, workspace: &mut Workspace, screens: &mut Screens) {
         workspace.document = self.aside.document;
-        workspace.setup.settings = self.aside.settings;
+        workspace.controls.settings = self.aside.settings;
         workspace.details = self.aside.details;
         reset_screens(workspace, screens, &self.aside.view_state);
     }
@@ -109,7 +109,7 @@ impl LessonPlayer {
         self.wants_pin = self.step().set.pin.is_some();
         let Subject { input, model } = self.subject(None);
         let lab = Arithmetic { server_seed: self.aside.view_state.lab.server_seed, ..Arithmetic::default() };
-        workspace.setup.settings = Settings { seed: self.aside.settings.seed, ..Settings::default() };
+        workspace.controls.settings = Settings { seed: self.aside.settings.seed, ..Settings::default() };
         workspace.document =
             Document::new(Pending::Prompt(input), Arithmetic::default(), model.as_ref().unwrap_or(&self.model));
         reset_screens(workspace, screens, &ViewState { lab, ..ViewState::default() });
@@ -155,7 +155,8 @@ impl LessonPlayer {
             workspace.moves.waiting.push_back(Move::Draw);
         }
         self.wants_deal = scene.deal == Some(true);
-        workspace.look.shows_draw |= self.wants_deal || scene.strip == Some(true);
+        workspace.look.shows_next_draw |= self.wants_deal || scene.strip == Some(true);
+        workspace.look.shows_seed |= workspace.look.shows_next_draw;
         workspace.look.shows_routers |= scene.routers == Some(true);
     }
 
@@ -166,7 +167,7 @@ impl LessonPlayer {
         {
             self.wants_pin = false;
             let pin = workspace.attempt(pin);
-            workspace.document.pins.extend(pin);
+            workspace.document.edit_pins().extend(pin);
         }
         if let Some(chart) = &mut workspace.chart
             && workspace.moves.waiting.is_empty()
@@ -203,7 +204,7 @@ impl LessonPlayer {
 
     pub fn settle_words(&mut self, workspace: &Workspace, screens: &Screens) {
         let is_still =
-            workspace.moves.waiting.is_empty() && workspace.document.pending.is_none() && workspace.editor.is_none();
+            workspace.moves.waiting.is_empty() && workspace.document.pending().is_none() && workspace.editor.is_none();
         if is_still && let Some(words) = self.words(workspace, screens).into_iter().collect() {
             self.settled = Some((self.script().clone(), words));
         }
@@ -229,7 +230,7 @@ impl LessonPlayer {
                 Slider::Stage(stage) => {
                     goal.stages().any(|goal| goal == (stage, workspace.settings().sampling.get(stage)))
                 }
-                Slider::Noise => goal.noise == Some(workspace.setup.arithmetic.noise),
+                Slider::Noise => goal.noise == Some(workspace.controls.lab.noise),
                 Slider::Bias(_) | Slider::Window | Slider::TieGap => false,
             };
             self.is_stopping = is_there && self.is_revealed && self.arrival == action;
@@ -240,6 +241,9 @@ impl LessonPlayer {
         }
         self.is_stopping = false;
         if key == KeyCode::Enter && pending::has_failed(workspace) {
+            return LessonKey::Passed;
+        }
+        if workspace.arrows_move_slider && matches!(key, KeyCode::Left | KeyCode::Right) {
             return LessonKey::Passed;
         }
         // A clicker sends these.
@@ -263,7 +267,12 @@ impl LessonPlayer {
                 self.enter_step(self.index + 1, workspace, screens)
             }
             KeyCode::Backspace => self.enter_step(self.index.saturating_sub(1), workspace, screens),
-            KeyCode::Enter | KeyCode::Esc => return LessonKey::Ends,
+            KeyCode::Enter => {
+                // Next time it starts afresh.
+                self.index = 0;
+                return LessonKey::Ends;
+            }
+            KeyCode::Esc => return LessonKey::Ends,
             _ => return LessonKey::Passed,
         }
         LessonKey::Taken
@@ -288,6 +297,8 @@ fn axis_for(chart: &Chart, goal: Option<&Scene>) -> f64 {
 fn reset_screens(workspace: &mut Workspace, screens: &mut Screens, view_state: &ViewState) {
     workspace.moves.stop();
     workspace.look = Look::default();
+    workspace.continued.clear();
+    workspace.last_draw = None;
     screens.restore(workspace, view_state);
     if let Some(chart) = &mut workspace.chart {
         chart.deal(false);

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crossterm::event::Event;
+use crossterm::event::{Event, KeyEvent};
 
 use crate::model::{Access, CachedModel, ModelInfo, ModelSpec, Progress};
 use crate::prompts::{PromptSet, Recipe};
@@ -12,6 +13,10 @@ use crate::tui::tasks::protocol::{TaskRequest, TaskUpdate};
 
 pub enum Message {
     Event(Event),
+    /// With the time since the key before it, by which typing is told from commands.
+    Key(KeyEvent, Duration),
+    /// Time for the next picture of a draw.
+    Frame,
     /// Time for the next token of play.
     Tick,
     TaskUpdate(TaskUpdate),

@@ -2,6 +2,7 @@
 
 // Each module uses only those listed above it.
 pub mod message;
+pub mod availability;
 pub mod keymap;
 pub mod figures;
 pub mod scenes;
@@ -9,13 +10,16 @@ pub mod lesson_player;
 pub mod palette;
 pub mod export_kind;
 pub mod dialog;
+pub mod sentence;
 pub mod state;
 pub mod model_picker;
 pub mod alerts;
+pub mod footer;
 pub mod draw;
 pub mod export;
 pub mod answers;
 pub mod actions;
+pub mod typing;
 pub mod mouse;
 pub mod reconcile;
 pub mod update;

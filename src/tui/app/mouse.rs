@@ -5,6 +5,7 @@ use ratatui::layout::Position;
 
 use super::actions;
 use super::state::App;
+use crate::exploration::ScreenId;
 use crate::tui::input::action::Action;
 use crate::tui::widgets::canvas::Target;
 
@@ -19,13 +20,20 @@ pub fn mouse(app: &mut App, mouse: MouseEvent) {
                 _ => actions::act(app, Action::Select(if up { -1 } else { 1 })),
             }
         }
-        (MouseEventKind::Down(MouseButton::Left), Some(target)) => click(app, target, mouse.column),
+        (MouseEventKind::Down(MouseButton::Left), Some(target)) => {
+            click(app, target, mouse.column);
+            let is_second = app.last_click.replace(target) == Some(target);
+            if is_second && matches!(target, Target::Rank(_) | Target::Run(_)) {
+                app.last_click = None;
+                actions::act(app, Action::Open);
+            }
+        }
         (MouseEventKind::Up(_), _) => app.dragging = None,
         _ => {}
     }
     if let (Some((slider, track)), MouseEventKind::Down(_) | MouseEventKind::Drag(_)) = (app.dragging, mouse.kind) {
         let along = (f64::from(mouse.column) - f64::from(track.x)) / f64::from(track.width.max(2) - 1);
-        slider.drag_to(&mut app.workspace.setup, along);
+        slider.drag_to(&mut app.workspace.controls, along);
     }
 }
 
@@ -37,13 +45,14 @@ fn click(app: &mut App, target: Target, column: u16) {
             workspace.focus = slider;
             app.dragging = (track.left()..track.right()).contains(&column).then_some((slider, track));
         }
+        Target::Screen(ScreenId::Layers) => workspace.screen = ScreenId::Explore,
         Target::Screen(screen) => workspace.screen = screen,
         Target::Rank(rank) => {
             if let Some(chart) = &mut workspace.chart {
                 chart.selected = rank.min(chart.scores().len());
             }
         }
-        Target::Node(node) if workspace.document.tree.contains(node) => workspace.go(node),
+        Target::Node(node) if workspace.document.tree().contains(node) => workspace.go(node),
         Target::Node(_) => {}
         Target::Run(row) => app.screens.get_mut(workspace.screen).select_run(row),
     }

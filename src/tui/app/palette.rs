@@ -8,6 +8,7 @@ use crate::exploration::ScreenId;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::Binding;
 use crate::tui::screens::all::Screens;
+use crate::tui::workspace::state::Workspace;
 
 #[derive(Clone)]
 pub struct Entry {
@@ -27,7 +28,8 @@ pub struct Palette {
 }
 
 impl Palette {
-    pub fn new(screens: &Screens, shown: ScreenId) -> Self {
+    pub fn new(screens: &Screens, workspace: &Workspace) -> Self {
+        let shown = workspace.screen;
         let keyless = |(action, name): (Action, &str)| Entry {
             name: name.into(),
             key: String::new(),
@@ -49,12 +51,14 @@ impl Palette {
             }
         };
         add(keymap::bindings(screens.get(shown)), None);
-        for &other in ScreenId::VARIANTS.iter().filter(|&&other| other != shown) {
+        let can_show = |other| Action::Show(other).check(screens.get(shown), workspace).is_ok();
+        for &other in ScreenId::VARIANTS.iter().filter(|&&other| other != shown && can_show(other)) {
             add(screens.get(other).bindings(), Some(other));
         }
         entries.extend(
             keymap::additions().map(|addition| Entry { other_words: "sampler stage loop", ..keyless(addition) }),
         );
+        entries.retain(|entry| entry.action.check(screens.get(entry.screen.unwrap_or(shown)), workspace).is_ok());
         Self { entries, query: String::new(), selected: 0 }
     }
 

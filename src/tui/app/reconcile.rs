@@ -2,6 +2,7 @@
 
 use super::message::Effect;
 use super::state::App;
+use crate::exploration::ScreenId;
 use crate::model::{ModelSpec, Progress};
 use crate::scorer::ScorerId;
 use crate::tui::workspace::models::ModelStatus;
@@ -33,10 +34,11 @@ pub fn reconcile(app: &mut App) {
     }
     pins::sync_charts(workspace);
 
-    // A key, a lesson or an opened file may have changed the screen.
-    if workspace.screen.is_lab() {
-        screens.last_lab = workspace.screen;
+    if workspace.screen == ScreenId::Layers && workspace.capabilities().hidden_layers.is_some() {
+        workspace.screen = ScreenId::Explore;
     }
+    // A key, a lesson or an opened file may have changed the screen.
+    screens.note_shown(workspace.screen);
     let screen = screens.get(workspace.screen);
     let sliders = screen.shown_sliders(workspace);
     if let Some(&first) = sliders.first().filter(|_| !sliders.contains(&workspace.focus)) {
@@ -55,7 +57,7 @@ pub fn reconcile(app: &mut App) {
     if let Some(player) = lesson {
         player.settle_words(workspace, screens);
     }
-    workspace.document.note_changes(&workspace.setup.settings);
+    workspace.document.note_changes(&workspace.controls);
     load_and_unload(app);
 }
 
@@ -80,7 +82,7 @@ fn load_and_unload(app: &mut App) {
             workspace.models.set_status(&model, ModelStatus::Loading(Progress::Reading));
             let for_chat = for_chat
                 || app.lesson.as_ref().is_some_and(|player| player.lesson.models().any(|named| *named == model));
-            app.effects.push(Effect::LoadModel(model, workspace.setup.resources.access(for_chat)));
+            app.effects.push(Effect::LoadModel(model, workspace.models.resources.access(for_chat)));
         }
     }
 }

@@ -8,8 +8,8 @@ use crate::tui::workspace::state::Workspace;
 
 /// The part of a scene that lasts.
 pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
-    let settings = &mut workspace.setup.settings;
-    let lab = &mut workspace.setup.arithmetic;
+    let settings = &mut workspace.controls.settings;
+    let lab = &mut workspace.controls.lab;
     settings.sampling = scene.over(settings.sampling.clone());
     settings.seed = scene.seed.unwrap_or(settings.seed);
     lab.server_seed = scene.server_seed.unwrap_or(lab.server_seed);
@@ -17,21 +17,19 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     lab.busy = scene.busy.unwrap_or(lab.busy);
     lab.noise = scene.noise.unwrap_or(lab.noise);
     workspace.details = scene.details.unwrap_or(workspace.details);
-    workspace.look.shows_template = scene.template.unwrap_or(workspace.look.shows_template);
+    workspace.look.shows_tokens = scene.template.unwrap_or(workspace.look.shows_tokens);
     if scene.influence.is_some_and(|is_on| is_on != influence::is_on(workspace)) {
         influence::toggle(workspace);
     }
-    for (panel, is_open) in scene.panels() {
-        workspace.panel = if is_open { Some(panel) } else { workspace.panel.filter(|&open| open != panel) };
-    }
-    workspace.screen = scene.view.unwrap_or(workspace.screen);
+    workspace.shows_pipeline = scene.pipeline.unwrap_or(workspace.shows_pipeline);
+    workspace.screen = scene.screen_after(workspace.screen);
     screens.compare.ladder = scene.ladder.unwrap_or(screens.compare.ladder);
     screens.explore.curves = scene.curves.or(screens.explore.curves);
 }
 
 /// How many tokens follow the prompt, up to the cursor.
 pub fn drawn(workspace: &Workspace) -> usize {
-    workspace.document.position().saturating_sub(workspace.document.tree[workspace.document.prompt_end()].depth)
+    workspace.document.position().saturating_sub(workspace.document.tree()[workspace.document.prompt_end()].depth)
 }
 
 /// `subject` is that of the lesson so far, with this goal.
@@ -40,15 +38,15 @@ pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &S
         wanted.is_none_or(|wanted| wanted == now)
     }
     let Settings { sampling, seed, .. } = workspace.settings();
-    let lab = workspace.setup.arithmetic;
+    let lab = workspace.controls.lab;
     let is_prompt = || {
         let read = subject.input.read(workspace.model_info(), workspace.document.source().arithmetic);
         read.is_some_and(|read| read.is_ok_and(|(prompt, _)| prompt == workspace.document.prompt()))
             && is(subject.model.as_ref(), workspace.model())
     };
     goal.over(sampling.clone()) == *sampling
-        && goal.panels().all(|(panel, is_open)| is_open == (workspace.panel == Some(panel)))
-        && (is(goal.seed, *seed) && is(goal.view, workspace.screen))
+        && is(goal.pipeline, workspace.shows_pipeline)
+        && (is(goal.seed, *seed) && goal.screen_after(workspace.screen) == workspace.screen)
         && (is(goal.server_seed, lab.server_seed)
             && is(goal.precision, lab.precision)
             && is(goal.busy, lab.busy)
@@ -58,6 +56,6 @@ pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &S
         && is(goal.influence, influence::is_on(workspace))
         && is(goal.details, workspace.details)
         && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
-        && is(goal.template, workspace.look.shows_template)
+        && is(goal.template, workspace.look.shows_tokens)
         && (!goal.changes_subject() || is_prompt())
 }

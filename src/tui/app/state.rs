@@ -1,11 +1,14 @@
 //! All the state of the interface.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, bail};
 use ratatui::layout::Rect;
 
 use super::dialog::{Dialog, LineInput, Menu, Question};
 use super::lesson_player::LessonPlayer;
 use super::message::Effect;
+use super::sentence::KeyRun;
 use crate::analysis::audit::Subject;
 use crate::exploration::{Exploration, ScreenId, Setup, ViewState};
 use crate::lesson::Lesson;
@@ -31,6 +34,12 @@ pub struct App {
     pub(super) temperature_before_greedy: f64,
     /// Whether a lesson starts with the details on.
     pub(super) lesson_details: bool,
+    /// Where each lesson was left, by its title.
+    lesson_steps: HashMap<String, usize>,
+    /// The keys that may yet turn out to be a sentence.
+    pub(super) key_run: Option<KeyRun>,
+    /// Of the last event, if that was a click. Another on the same row takes it.
+    pub(super) last_click: Option<Target>,
     pub(super) effects: Vec<Effect>,
 }
 
@@ -45,12 +54,15 @@ impl App {
             dragging: None,
             temperature_before_greedy: 1.0,
             lesson_details: false,
+            lesson_steps: HashMap::new(),
+            key_run: None,
+            last_click: None,
             effects: Vec::new(),
         }
     }
 
-    pub fn setup(&self) -> &Setup {
-        &self.workspace.setup
+    pub fn setup(&self) -> Setup {
+        self.workspace.setup()
     }
 
     /// Each once. A lesson has all of its own ready, so that no step waits.
@@ -66,7 +78,7 @@ impl App {
     }
 
     pub fn audit(&mut self, subject: Subject) {
-        self.workspace.document.is_changed = true;
+        self.workspace.document.note_edit();
         self.screens.audit.show(subject);
         self.allow_experiment();
         self.workspace.screen = ScreenId::Audit;
@@ -87,17 +99,13 @@ impl App {
 
     /// Opens the editor, if the file was saved while a prompt was being written.
     pub fn resume_draft(&mut self) {
-        let Some(Pending::File(file, _)) = &self.workspace.document.pending else { return };
+        let Some(Pending::File(file, _)) = self.workspace.document.pending() else { return };
         let Some(draft) = file.view_state.draft.clone() else { return };
-        pending::open_editor(&mut self.workspace, &draft.into());
-        if let Some(editor) = &mut self.workspace.editor {
-            editor.area.cancel_selection();
-            editor.is_edited = true;
-        }
+        pending::continue_in_editor(&mut self.workspace, &draft.into());
     }
 
     pub fn set_file(&mut self, file: OpenFile) {
-        self.workspace.document.file = Some(file);
+        self.workspace.document.set_file(Some(file));
     }
 
     pub fn set_size(&mut self, size: (u16, u16)) {
@@ -120,11 +128,14 @@ impl App {
 
     pub fn start_lesson(&mut self, lesson: Lesson) {
         self.leave_lesson();
-        self.lesson = Some(LessonPlayer::start(lesson, self.lesson_details, &mut self.workspace, &mut self.screens));
+        let step = self.lesson_steps.get(&lesson.title).copied().unwrap_or(0);
+        self.lesson =
+            Some(LessonPlayer::start(lesson, step, self.lesson_details, &mut self.workspace, &mut self.screens));
     }
 
     pub(super) fn leave_lesson(&mut self) {
         if let Some(player) = self.lesson.take() {
+            self.lesson_steps.insert(player.lesson.title.clone(), player.index);
             player.leave(&mut self.workspace, &mut self.screens);
         }
     }
@@ -173,10 +184,10 @@ impl App {
 
     pub(in crate::tui) fn own_exploration(&self) -> Option<Exploration> {
         let (document, settings, view_state) = self.own_work();
-        document.exploration(&Setup { settings, ..self.workspace.setup.clone() }, view_state)
+        document.exploration(settings, view_state)
     }
 
     pub(in crate::tui) fn own_file(&self) -> Option<OpenFile> {
-        self.own_work().0.file.clone()
+        self.own_work().0.file().cloned()
     }
 }

@@ -1,6 +1,7 @@
 //! One message in, effects out. Nothing here does I/O.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
@@ -9,11 +10,12 @@ use super::lesson_player::LessonKey;
 use super::message::{Effect, Message};
 use super::reconcile::reconcile;
 use super::state::App;
-use super::{actions, answers, keymap, model_picker, mouse};
+use super::{actions, answers, keymap, model_picker, mouse, typing};
 use crate::model::{ModelInfo, Progress};
 use crate::scorer::{Input, ScorerId};
 use crate::tui::input::action::Action;
 use crate::tui::workspace::document::OpenFile;
+use crate::tui::workspace::made_draw::MadeDraw;
 use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{navigation, pending, recording, scoring};
@@ -22,7 +24,9 @@ impl App {
     pub(in crate::tui) fn update(&mut self, message: Message) -> Vec<Effect> {
         let workspace = &mut self.workspace;
         match message {
-            Message::Event(event) => on_event(self, event),
+            Message::Event(event) => on_event(self, event, Duration::MAX),
+            Message::Key(key, pause) => on_event(self, Event::Key(key), pause),
+            Message::Frame => workspace.last_draw.iter_mut().for_each(MadeDraw::advance),
             Message::Tick if workspace.moves.is_playing && workspace.moves.waiting.is_empty() => {
                 navigation::queue(workspace, Move::Draw);
             }
@@ -47,7 +51,7 @@ impl App {
             Message::Written(write, Ok(())) => {
                 workspace.inform(format!("Wrote {}", write.path.display()));
                 if write.is_exploration {
-                    workspace.document.file = Some(OpenFile { path: write.path, version: write.replaces });
+                    workspace.document.set_file(Some(OpenFile { path: write.path, version: write.replaces }));
                 }
             }
             Message::Written(_, Err(error)) => {
@@ -61,10 +65,22 @@ impl App {
     }
 }
 
-fn on_event(app: &mut App, event: Event) {
+fn on_event(app: &mut App, event: Event, pause: Duration) {
+    if event.is_key_release() {
+        return;
+    }
+    if event.is_key() || event.as_mouse_event().is_some_and(|mouse| mouse.kind.is_down()) {
+        app.workspace.last_draw.iter_mut().for_each(MadeDraw::finish);
+    }
+    if !event.is_mouse() {
+        app.last_click = None;
+    }
+    if event.is_mouse() || event.is_paste() {
+        app.key_run = None;
+    }
     app.workspace.may_send &= matches!(event, Event::Resize(..));
     match event {
-        Event::Key(key) if key.kind != KeyEventKind::Release => on_key(app, key),
+        Event::Key(key) => on_key(app, key, pause),
         Event::Mouse(mouse) if app.dialog.is_none() && app.workspace.editor.is_none() => mouse::mouse(app, mouse),
         Event::Paste(text) => answers::paste(app, &text),
         Event::Resize(columns, rows) => app.workspace.size = (columns, rows),
@@ -72,15 +88,19 @@ fn on_event(app: &mut App, event: Event) {
     }
 }
 
-/// A key goes to the first that is there: a dialog, the editor, the lesson, the keymap.
-fn on_key(app: &mut App, key: KeyEvent) {
+/// A key goes to the first that is there: a sentence, a dialog, the editor, the lesson, the keymap.
+fn on_key(app: &mut App, key: KeyEvent, pause: Duration) {
     app.workspace.notice = None;
+    // Some terminals send 0x08 for Backspace.
+    let is_backspace = (key.code, key.modifiers) == (KeyCode::Char('h'), KeyModifiers::CONTROL);
+    let key = if is_backspace { KeyCode::Backspace.into() } else { key };
     let is_control = key.modifiers == KeyModifiers::CONTROL;
     let is_chord = matches!(key.modifiers - KeyModifiers::SHIFT, KeyModifiers::CONTROL | KeyModifiers::ALT);
     if is_control && key.code == KeyCode::Char('c') {
         app.effects.push(Effect::Quit);
     } else if is_control && key.code == KeyCode::Char('z') {
         app.effects.push(Effect::Suspend);
+    } else if !is_chord && typing::takes(app, key, pause) {
     } else if let Some(dialog) = app.dialog.take() {
         if let Some(chosen) = answers::dialog_key(app, dialog, key) {
             app.workspace.screen = chosen.screen.unwrap_or(app.workspace.screen);
@@ -109,6 +129,9 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
     let is_behind = key.kind == KeyEventKind::Repeat && !app.workspace.moves.waiting.is_empty();
     match action {
         Some(Action::Draw | Action::Take | Action::NextTie) if is_behind => {}
+        Some(Action::Draw) if key.kind == KeyEventKind::Repeat && app.screen().shows_cursor() => {
+            navigation::queue(&mut app.workspace, Move::Draw);
+        }
         Some(action) => actions::act(app, action),
         None => {
             if let KeyCode::Char(c @ '\u{80}'..) = key.code {
@@ -128,7 +151,7 @@ fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
     }
     let is_new = workspace.models.info(&info.spec).is_none() && *info.spec == *workspace.model();
     let was_picked =
-        *info.spec != workspace.setup.spec && matches!(workspace.document.waiting_prompt(), Some(Input::Text(_)));
+        *info.spec != workspace.models.first && matches!(workspace.document.waiting_prompt(), Some(Input::Text(_)));
     if is_new && was_picked && workspace.capabilities().shows_tokenizer && info.tokenizer.has_template() {
         workspace.inform("This model can chat too. “chat” in the : menu gives it the prompt as a message.");
     }

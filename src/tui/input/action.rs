@@ -1,7 +1,7 @@
 //! What a key can ask for.
 
 use super::slider::Slider;
-use crate::exploration::{Panel, ScreenId};
+use crate::exploration::ScreenId;
 use crate::sampling::Stage;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,8 @@ pub enum Action {
     MoveStage(bool),
     SwitchStage,
     RemoveStage,
-    Toggle(Panel),
+    Pipeline,
+    Layers,
     Select(isize),
     Find,
     Draw,
@@ -32,6 +33,9 @@ pub enum Action {
     ToEnd,
     Play,
     Reseed,
+    TypeSeed,
+    Undo,
+    Redo,
     Deal,
     Edit,
     Examples,
@@ -58,13 +62,28 @@ pub enum Action {
     Server,
     Chat,
     NextMessage,
-    Template,
+    Tokens,
     Slide,
     Palette,
     Help,
     Quit,
     Open,
     Cancel,
-    /// The screen's own, by its place among the keys of that screen.
-    OfScreen(usize),
+
+    // Each of the rest is one screen's own, or a few screens'.
+    Grow,
+    Fold,
+    DeleteBranch,
+    Ladder,
+    /// More if true.
+    Runs(bool),
+    /// Longer if true.
+    Length(bool),
+    NextSplit,
+    NewServerSeed,
+    NextFlip,
+    FollowGreedy,
+    Busy,
+    Coin,
+    CheckTheRest,
 }

@@ -7,8 +7,8 @@ use super::slider::{FOCUS_KEYS, Slider};
 
 /// One line of the help: a few keys, each with what it does.
 #[derive(Clone)]
-pub struct Binding<A = Action> {
-    pub keys: Vec<(KeyCode, A)>,
+pub struct Binding {
+    pub keys: Vec<(KeyCode, Action)>,
     /// For the footer.
     pub short: &'static str,
     pub help: String,
@@ -16,7 +16,7 @@ pub struct Binding<A = Action> {
     names: Vec<String>,
 }
 
-pub fn bind<A>(keys: impl Into<Vec<(KeyCode, A)>>, short: &'static str, help: impl Into<String>) -> Binding<A> {
+pub fn bind(keys: impl Into<Vec<(KeyCode, Action)>>, short: &'static str, help: impl Into<String>) -> Binding {
     Binding { keys: keys.into(), short, help: help.into(), names: Vec::new() }
 }
 
@@ -25,15 +25,14 @@ pub fn nudge(slider: Slider) -> [(KeyCode, Action); 2] {
     [(KeyCode::Char(down), Action::Nudge(slider, false)), (KeyCode::Char(up), Action::Nudge(slider, true))]
 }
 
-impl<A> Binding<A> {
+impl Binding {
     /// `t T`
     pub fn label(&self) -> String {
         self.keys.iter().filter_map(|&(key, _)| key_name(key)).collect::<Vec<_>>().join(" ")
     }
 
-    pub fn map<B>(self, mut change: impl FnMut(A) -> B) -> Binding<B> {
-        let keys = self.keys.into_iter().map(|(key, action)| (key, change(action))).collect();
-        Binding { keys, short: self.short, help: self.help, names: self.names }
+    pub fn has(&self, action: Action) -> bool {
+        self.keys.iter().any(|&(_, bound)| bound == action)
     }
 
     pub fn named<S: Into<String>>(self, names: impl IntoIterator<Item = S>) -> Self {
@@ -41,7 +40,7 @@ impl<A> Binding<A> {
     }
 
     /// For the menu: each key's name, what that key does in words, and its action.
-    pub fn entries(&self) -> impl Iterator<Item = (String, &str, &A)> {
+    pub fn entries(&self) -> impl Iterator<Item = (String, &str, &Action)> {
         self.keys.iter().enumerate().filter_map(|(index, (key, action))| {
             Some((key_name(*key)?, self.names.get(index).unwrap_or(&self.help).as_str(), action))
         })
@@ -51,7 +50,7 @@ impl<A> Binding<A> {
 /// `None` for a second key that goes without saying.
 fn key_name(key: KeyCode) -> Option<String> {
     Some(match key {
-        KeyCode::BackTab | KeyCode::Delete => return None,
+        KeyCode::BackTab | KeyCode::Delete | KeyCode::Backspace | KeyCode::Char('(' | ')') => return None,
         KeyCode::Char(' ') => "Space".into(),
         KeyCode::Char(c) => c.into(),
         KeyCode::Up => "↑".into(),

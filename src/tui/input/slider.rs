@@ -1,13 +1,32 @@
 //! The sliders and their notches.
 
-use crate::exploration::Setup;
 use crate::sampling::stages::SliderAccess;
 use crate::sampling::{Bias, Settings, Stage, check_tie_gap, check_window};
-use crate::scorer::check_noise;
+use crate::scorer::{Arithmetic, check_noise};
 use crate::text::format;
+use crate::text::mask::Masker;
 
 /// These lower and raise whichever slider has the focus.
-pub const FOCUS_KEYS: [char; 2] = ['(', ')'];
+pub const FOCUS_KEYS: [char; 2] = ['-', '+'];
+
+/// All that sliders move.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Controls {
+    pub settings: Settings,
+    /// The Lab's own. Each root of the tree has another.
+    pub lab: Arithmetic,
+}
+
+impl Controls {
+    /// The stage in whose value alone these differ from the earlier ones.
+    pub fn moved_slider(&self, earlier: &Self) -> Option<Stage> {
+        let stage = Stage::numeric()
+            .find(|&stage| self.settings.sampling.get(stage) != earlier.settings.sampling.get(stage))?;
+        let mut moved = earlier.clone();
+        moved.settings.sampling.copy(stage, &self.settings.sampling);
+        (moved == *self).then_some(stage)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slider {
@@ -21,11 +40,11 @@ pub enum Slider {
 }
 
 impl Slider {
-    pub fn name(self, setup: &Setup) -> String {
+    pub fn name(self, controls: &Controls, mask: &Masker) -> String {
         match self {
             Self::Stage(stage) => stage.label().into(),
             Self::Bias(_) => {
-                format!("bias {}", setup.mask.apply(&self.bias(setup).map(Bias::label).unwrap_or_default()))
+                format!("bias {}", mask.apply(&self.bias(controls).map(Bias::label).unwrap_or_default()))
             }
             Self::Window => "window".into(),
             Self::TieGap => "near-tie under".into(),
@@ -41,9 +60,9 @@ impl Slider {
         }
     }
 
-    pub fn bias(self, setup: &Setup) -> Option<&Bias> {
+    pub fn bias(self, controls: &Controls) -> Option<&Bias> {
         let Self::Bias(index) = self else { return None };
-        setup.settings.sampling.biases().get(index)
+        controls.settings.sampling.biases().get(index)
     }
 
     /// Those that lower and raise it, if it has its own.
@@ -69,70 +88,70 @@ impl Slider {
         }
     }
 
-    fn get(self, setup: &Setup) -> f64 {
-        let sampling = &setup.settings.sampling;
+    fn get(self, controls: &Controls) -> f64 {
+        let sampling = &controls.settings.sampling;
         match self {
             Self::Stage(stage) if !sampling.is_on(stage) && self.notches().contains(&f64::INFINITY) => f64::INFINITY,
             Self::Stage(stage) => sampling.get(stage),
-            Self::Bias(_) => self.bias(setup).map_or(0.0, |bias| bias.amount),
+            Self::Bias(_) => self.bias(controls).map_or(0.0, |bias| bias.amount),
             Self::Window => sampling.window.map_or(f64::INFINITY, |tokens| tokens as f64),
-            Self::TieGap => setup.settings.tie_gap,
-            Self::Noise => setup.arithmetic.noise,
+            Self::TieGap => controls.settings.tie_gap,
+            Self::Noise => controls.lab.noise,
         }
     }
 
-    fn set(self, setup: &mut Setup, value: f64) {
-        let sampling = &mut setup.settings.sampling;
+    fn set(self, controls: &mut Controls, value: f64) {
+        let sampling = &mut controls.settings.sampling;
         match self {
             Self::Stage(Stage::Bias) => {}
             Self::Stage(stage) => sampling.set(stage, if value.is_finite() { value } else { stage.definition().off }),
             Self::Bias(index) => sampling.set_bias_amount(index, value),
             Self::Window => sampling.window = value.is_finite().then_some(value as usize),
-            Self::TieGap => setup.settings.tie_gap = value,
-            Self::Noise => setup.arithmetic.noise = value,
+            Self::TieGap => controls.settings.tie_gap = value,
+            Self::Noise => controls.lab.noise = value,
         }
     }
 
-    pub fn shown(self, setup: &Setup) -> String {
+    pub fn shown(self, controls: &Controls) -> String {
         match self {
-            Self::Stage(stage) => setup.settings.sampling.shown(stage),
-            Self::Bias(_) => self.bias(setup).map(Bias::shown).unwrap_or_default(),
-            Self::Window => setup.settings.sampling.window.map_or("off".into(), |tokens| tokens.to_string()),
-            Self::TieGap | Self::Noise => format::setting(self.get(setup)),
+            Self::Stage(stage) => controls.settings.sampling.shown(stage),
+            Self::Bias(_) => self.bias(controls).map(Bias::shown).unwrap_or_default(),
+            Self::Window => controls.settings.sampling.window.map_or("off".into(), |tokens| tokens.to_string()),
+            Self::TieGap | Self::Noise => format::setting(self.get(controls)),
         }
     }
 
-    pub fn is_at_default(self, setup: &Setup) -> bool {
+    pub fn is_at_default(self, controls: &Controls) -> bool {
         match self {
-            Self::Stage(stage) => !setup.settings.sampling.is_on(stage),
+            Self::Stage(stage) => !controls.settings.sampling.is_on(stage),
             Self::Bias(_) => false,
-            Self::Window => setup.settings.sampling.window.is_none(),
-            Self::TieGap => setup.settings.tie_gap == Settings::default().tie_gap,
-            Self::Noise => setup.arithmetic.noise == 0.0,
+            Self::Window => controls.settings.sampling.window.is_none(),
+            Self::TieGap => controls.settings.tie_gap == Settings::default().tie_gap,
+            Self::Noise => controls.lab.noise == 0.0,
         }
     }
 
     /// To the next notch.
-    pub fn nudge(self, setup: &mut Setup, up: bool) {
-        let now = self.get(setup);
+    pub fn nudge(self, controls: &mut Controls, up: bool) {
+        let now = self.get(controls);
         let mut notches = self.notches().into_iter();
         let next = if up { notches.find(|&notch| notch > now) } else { notches.rfind(|&notch| notch < now) };
-        self.set(setup, next.unwrap_or(now));
+        self.set(controls, next.unwrap_or(now));
     }
 
     /// Where the knob is, from 0 to 1.
-    pub fn position(self, setup: &Setup) -> f64 {
+    pub fn position(self, controls: &Controls) -> f64 {
         let notches = self.notches();
-        let below = notches.iter().filter(|&&notch| notch < self.get(setup)).count();
+        let below = notches.iter().filter(|&&notch| notch < self.get(controls)).count();
         (below as f64 / (notches.len() - 1) as f64).min(1.0)
     }
 
-    pub fn drag_to(self, setup: &mut Setup, position: f64) {
+    pub fn drag_to(self, controls: &mut Controls, position: f64) {
         let notches = self.notches();
-        self.set(setup, notches[(position.clamp(0.0, 1.0) * (notches.len() - 1) as f64).round() as usize]);
+        self.set(controls, notches[(position.clamp(0.0, 1.0) * (notches.len() - 1) as f64).round() as usize]);
     }
 
-    pub fn type_in(self, setup: &mut Setup, text: &str) -> Result<(), String> {
+    pub fn type_in(self, controls: &mut Controls, text: &str) -> Result<(), String> {
         let number = text.trim().parse().unwrap_or(f64::NAN);
         let value = match self {
             Self::Stage(stage) if stage != Stage::Temperature && text.trim() == "off" => stage.definition().off,
@@ -143,7 +162,7 @@ impl Slider {
             Self::TieGap => check_tie_gap(number)?,
             Self::Noise => check_noise(number)?,
         };
-        self.set(setup, value);
+        self.set(controls, value);
         Ok(())
     }
 }

@@ -21,6 +21,7 @@ use crate::tui::app::message::{Effect, Message, Write};
 use crate::tui::app::state::App;
 use crate::tui::widgets::theme::{Theme, ThemeChoice};
 use crate::tui::workspace::document::OpenFile;
+use crate::tui::workspace::made_draw::FRAME;
 use crate::tui::workspace::scoring::CHART;
 
 const PLAY_STEP: Duration = Duration::from_millis(300);
@@ -60,7 +61,7 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<LastState> {
     // This asks the terminal for its colours, so it comes before the thread that reads the keys.
     let theme = Theme::choose(theme);
     let mut terminal = Terminal::open().context("can't take over the terminal")?;
-    let keyboard = Keyboard::start(move |event| tell(Message::Event(event)), stop);
+    let keyboard = Keyboard::start(tell, stop);
     let result = running.run(&mut terminal, &inbox, &theme);
     drop(keyboard);
     drop(terminal);
@@ -88,11 +89,14 @@ enum NextStep {
 impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
     fn run(&mut self, terminal: &mut Terminal, inbox: &Receiver<Wake>, theme: &Theme) -> std::io::Result<()> {
         let mut tick_at = None;
+        let mut frame_at = None;
         let mut draw_at = Some(Instant::now());
         let mut had_chart = false;
         loop {
             let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
-            let chart_is_coming = had_chart && self.app.workspace.tasks.is_running(CHART.id);
+            let chart_is_coming = had_chart
+                && self.app.workspace.tasks.is_running(CHART.id)
+                && self.app.workspace.moving_draw().is_none();
             if draw_at.is_some() && (is_due(draw_at) || !chart_is_coming) {
                 terminal.draw(|buffer| self.app.draw(buffer, theme))?;
                 draw_at = None;
@@ -105,13 +109,16 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
             }
             tick_at =
                 self.app.workspace.moves.is_playing.then(|| tick_at.unwrap_or_else(|| Instant::now() + PLAY_STEP));
+            frame_at = self.app.workspace.moving_draw().map(|_| frame_at.unwrap_or_else(|| Instant::now() + FRAME));
 
-            let first = match [tick_at, draw_at, self.save_at].into_iter().flatten().min() {
+            let first = match [tick_at, frame_at, draw_at, self.save_at].into_iter().flatten().min() {
                 Some(deadline) => inbox.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
                 None => Some(inbox.recv().unwrap_or(Wake::Stop)),
             };
             let tick = tick_at.take_if(|&mut time| is_due(Some(time))).map(|_| Wake::Message(Box::new(Message::Tick)));
-            for wake in first.into_iter().chain(tick).chain(inbox.try_iter().take(256)) {
+            let frame =
+                frame_at.take_if(|&mut time| is_due(Some(time))).map(|_| Wake::Message(Box::new(Message::Frame)));
+            for wake in first.into_iter().chain(tick).chain(frame).chain(inbox.try_iter().take(256)) {
                 let flow = match wake {
                     // Mouse capture reports every move, and none of them changes anything.
                     Wake::Message(message) if matches!(&*message, Message::Event(Event::Mouse(mouse)) if mouse.kind.is_moved()) =>

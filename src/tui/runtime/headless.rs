@@ -7,6 +7,7 @@ use crate::model::Model;
 use crate::scorer::Engine;
 use crate::tui::app::message::{Effect, Message};
 use crate::tui::app::state::App;
+use crate::tui::workspace::made_draw::MadeDraw;
 
 pub struct Headless {
     pub app: App,
@@ -54,8 +55,13 @@ impl Headless {
         self.send(Message::Event(crossterm::event::Event::Key(key.into())));
     }
 
-    /// Runs every task to its end.
+    /// Runs every task to its end, and any draw.
     pub fn settle(&mut self, report: &dyn Fn(f64)) {
+        self.work(report);
+        self.app.workspace.last_draw.iter_mut().for_each(MadeDraw::finish);
+    }
+
+    pub(in crate::tui) fn work(&mut self, report: &dyn Fn(f64)) {
         while let Some(reply) = self.scheduler.step() {
             if let Ok((_, progress)) = reply.result {
                 report(progress);

@@ -8,9 +8,13 @@ use std::time::{Duration, Instant};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::held_keys::HeldKeys;
+use crate::tui::app::message::Message;
 
 /// Pasted keys follow each other within this time, and typed ones don't.
 const PASTE_GAP: Duration = Duration::from_millis(4);
+
+/// The rest of a sequence follows its ESC within this time, even over a slow line.
+const ESCAPE_GAP: Duration = Duration::from_millis(50);
 
 /// How often a reader that nothing wakes sees whether it is to stop.
 const LOOK_UP: Duration = if cfg!(unix) { Duration::from_secs(3600) } else { Duration::from_millis(100) };
@@ -24,7 +28,7 @@ pub struct Keyboard {
 
 impl Keyboard {
     /// `on_loss` is called if the terminal goes away.
-    pub fn start(tell: impl Fn(Event) + Send + 'static, on_loss: impl FnOnce() + Send + 'static) -> Self {
+    pub fn start(tell: impl Fn(Message) + Send + 'static, on_loss: impl FnOnce() + Send + 'static) -> Self {
         let (alive, ended) = channel();
         let is_stopping = Arc::new(AtomicBool::new(false));
         let watched = is_stopping.clone();
@@ -48,14 +52,23 @@ impl Drop for Keyboard {
     }
 }
 
-fn read(tell: impl Fn(Event), is_stopping: &AtomicBool) -> std::io::Result<()> {
+fn read(tell: impl Fn(Message), is_stopping: &AtomicBool) -> std::io::Result<()> {
     let mut held_keys = HeldKeys::default();
     let mut late_answer = LateAnswer::default();
+    let mut last_key: Option<Instant> = None;
     while !is_stopping.load(Ordering::SeqCst) {
-        if !crossterm::event::poll(LOOK_UP)? {
+        // What is waiting already came together with the last key, however late it is read.
+        let is_burst = crossterm::event::poll(PASTE_GAP)?;
+        if !is_burst && !crossterm::event::poll(LOOK_UP)? {
             continue;
         }
         let mut events = vec![crossterm::event::read()?];
+        if events[0] == Event::Key(KeyCode::Esc.into()) && crossterm::event::poll(ESCAPE_GAP)? {
+            events.push(crossterm::event::read()?);
+            if events[1] == Event::Key(KeyCode::Char('[').into()) {
+                events = torn_sequence(events)?;
+            }
+        }
         // Windows has no paste event.
         if cfg!(windows) {
             while crossterm::event::poll(PASTE_GAP)? {
@@ -66,12 +79,38 @@ fn read(tell: impl Fn(Event), is_stopping: &AtomicBool) -> std::io::Result<()> {
         for event in events {
             match event {
                 Event::Key(key) if late_answer.takes(key) => {}
-                Event::Key(key) => tell(Event::Key(held_keys.mark(key, Instant::now()))),
-                other => tell(other),
+                Event::Key(key) => {
+                    let now = Instant::now();
+                    let pause =
+                        last_key.map_or(Duration::MAX, |then| if is_burst { Duration::ZERO } else { now - then });
+                    last_key = if key.is_release() { last_key } else { Some(now) };
+                    tell(Message::Key(held_keys.mark(key, now), pause));
+                }
+                other => tell(Message::Event(other)),
             }
         }
     }
     Ok(())
+}
+
+/// Reads on after `ESC [` came as two keys. An arrow becomes itself, and a mouse report or any other sequence nothing.
+fn torn_sequence(mut events: Vec<Event>) -> std::io::Result<Vec<Event>> {
+    while crossterm::event::poll(ESCAPE_GAP)? {
+        let event = crossterm::event::read()?;
+        let last = event.as_key_event().and_then(|key| key.code.as_char());
+        events.push(event);
+        let arrow = match last {
+            Some('0'..='?') => continue,
+            Some('A') => KeyCode::Up,
+            Some('B') => KeyCode::Down,
+            Some('C') => KeyCode::Right,
+            Some('D') => KeyCode::Left,
+            Some('@'..='~') => return Ok(Vec::new()),
+            _ => break,
+        };
+        return Ok(vec![Event::Key(arrow.into())]);
+    }
+    Ok(events)
 }
 
 /// The text of a burst of keys that no hand could have typed, nor a held key have sent.

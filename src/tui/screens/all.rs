@@ -5,39 +5,44 @@ use strum::VariantArray;
 use super::audit::AuditScreen;
 use super::compare::Compare;
 use super::explore::Explore;
+use super::layers::LayersScreen;
 use super::noise::NoisePanel;
 use super::precision::PrecisionPanel;
 use super::repeat::RepeatPanel;
 use super::screen::Screen;
 use super::tree::TreeScreen;
-use crate::exploration::{ScreenId, ViewState};
+use crate::exploration::{SavedPanel, ScreenId, ViewState};
 use crate::tui::workspace::editor::Editor;
 use crate::tui::workspace::pipeline;
 use crate::tui::workspace::state::Workspace;
 
 pub struct Screens {
     pub explore: Explore,
+    layers: LayersScreen,
     tree: TreeScreen,
     pub compare: Compare,
     precision: PrecisionPanel,
     noise: NoisePanel,
     repeat: RepeatPanel,
     pub audit: AuditScreen,
-    /// The panel that the Lab's tab leads to.
-    pub last_lab: ScreenId,
+    /// `None` until the Lab has been opened.
+    last_lab: Option<ScreenId>,
+    has_shown_audit: bool,
 }
 
 impl Default for Screens {
     fn default() -> Self {
         Self {
             explore: Explore::default(),
+            layers: LayersScreen::default(),
             tree: TreeScreen::default(),
             compare: Compare::new(&ViewState::default()),
             precision: PrecisionPanel,
             noise: NoisePanel,
             repeat: RepeatPanel::new(&ViewState::default()),
             audit: AuditScreen::default(),
-            last_lab: ScreenId::Precision,
+            last_lab: None,
+            has_shown_audit: false,
         }
     }
 }
@@ -46,6 +51,7 @@ impl Screens {
     pub fn get(&self, id: ScreenId) -> &dyn Screen {
         match id {
             ScreenId::Explore => &self.explore,
+            ScreenId::Layers => &self.layers,
             ScreenId::Tree => &self.tree,
             ScreenId::Compare => &self.compare,
             ScreenId::Precision => &self.precision,
@@ -58,6 +64,7 @@ impl Screens {
     pub fn get_mut(&mut self, id: ScreenId) -> &mut dyn Screen {
         match id {
             ScreenId::Explore => &mut self.explore,
+            ScreenId::Layers => &mut self.layers,
             ScreenId::Tree => &mut self.tree,
             ScreenId::Compare => &mut self.compare,
             ScreenId::Precision => &mut self.precision,
@@ -67,14 +74,23 @@ impl Screens {
         }
     }
 
-    pub fn tabs(&self) -> [(&'static str, ScreenId); 5] {
-        [
-            ("Explore", ScreenId::Explore),
-            ("Tree", ScreenId::Tree),
-            ("Compare", ScreenId::Compare),
-            ("Lab", self.last_lab),
-            ("Audit", ScreenId::Audit),
-        ]
+    /// The panel that the Lab's tab leads to.
+    pub fn lab(&self) -> ScreenId {
+        self.last_lab.unwrap_or(ScreenId::Precision)
+    }
+
+    pub fn note_shown(&mut self, screen: ScreenId) {
+        self.last_lab = Some(screen).filter(|screen| screen.is_lab()).or(self.last_lab);
+        self.has_shown_audit |= screen == ScreenId::Audit;
+    }
+
+    /// Lab and Audit join the others with the details, or once they have been opened.
+    pub fn tabs(&self, workspace: &Workspace) -> Vec<(&'static str, ScreenId)> {
+        let first = if workspace.screen == ScreenId::Layers { ScreenId::Layers } else { ScreenId::Explore };
+        let lab = (workspace.details || self.last_lab.is_some()).then_some(("4 Lab", self.lab()));
+        let audit = (workspace.details || self.has_shown_audit).then_some(("5 Audit", ScreenId::Audit));
+        let main = [("1 Explore", first), ("2 Tree", ScreenId::Tree), ("3 Compare", ScreenId::Compare)];
+        main.into_iter().chain(lab).chain(audit).collect()
     }
 
     pub fn for_each(&mut self, mut act: impl FnMut(&mut dyn Screen)) {
@@ -86,9 +102,9 @@ impl Screens {
     pub fn view_state(&self, workspace: &Workspace) -> ViewState {
         let mut saved = ViewState {
             view: workspace.screen,
-            lab: workspace.setup.arithmetic,
+            lab: workspace.controls.lab,
             plain: !workspace.details,
-            panel: workspace.panel,
+            panel: workspace.shows_pipeline.then_some(SavedPanel::Pipeline),
             switched_off: pipeline::switched_off(workspace),
             draft: workspace.editor.as_ref().filter(|editor| editor.is_edited).map(Editor::written),
             ..ViewState::default()
@@ -101,8 +117,8 @@ impl Screens {
 
     pub fn restore(&mut self, workspace: &mut Workspace, saved: &ViewState) {
         workspace.screen = saved.view;
-        workspace.setup.arithmetic = saved.lab;
-        workspace.panel = saved.panel;
+        workspace.controls.lab = saved.lab;
+        workspace.shows_pipeline = saved.panel == Some(SavedPanel::Pipeline);
         workspace.last_on = saved.switched_off.clone().unwrap_or_default().sampling;
         self.for_each(|screen| screen.restore(saved));
     }

@@ -1,10 +1,10 @@
 //! Screen 5: many prompts, the worst first.
 
 use anyhow::Result;
-use crossterm::event::KeyCode;
+use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
-use super::screen::{Handler, OwnKeys, Screen, own};
+use super::screen::Screen;
 use super::{margin, status};
 use crate::analysis::audit::{Audit, Finding, Plan, Record, Subject};
 use crate::exploration::tree::{ChosenBy, Edge};
@@ -95,7 +95,9 @@ impl AuditScreen {
         self.is_at_rest = false;
         workspace.tasks.forget(AUDIT.id);
         workspace.may_send = true;
-        workspace.document.is_changed |= self.record.is_some();
+        if self.record.is_some() {
+            workspace.document.note_edit();
+        }
         if workspace.is_cut_off(workspace.model()) {
             self.is_at_rest = true;
             workspace.inform("That needs the server. “connect” in the : menu names it.");
@@ -105,7 +107,7 @@ impl AuditScreen {
 
 /// The selected prompt's wording above the list, and its labels' chances below.
 fn draw_selected(canvas: &mut Canvas, workspace: &Workspace, panel: &mut Panel, audit: &Audit, finding: &Finding) {
-    let mask = workspace.setup.mask;
+    let mask = &workspace.mask;
     let case = audit.case(finding);
     if let Some(template) = case.wording() {
         let mut wording = Flow::of(mask.apply(&one_line(&template.source)), canvas.theme.fork);
@@ -126,22 +128,27 @@ fn draw_selected(canvas: &mut Canvas, workspace: &Workspace, panel: &mut Panel, 
     }
 }
 
-impl OwnKeys for AuditScreen {
-    fn own_keys() -> Vec<Binding<Handler<Self>>> {
-        vec![
-            bind([(KeyCode::Char('i'), Handler::Shared(Action::ReadPrompts))], "your file", "audit a file of prompts"),
-            bind([own('C', Self::check_the_rest)], "check", "check the unchecked prompts"),
-        ]
-    }
-}
-
 impl Screen for AuditScreen {
     fn id(&self) -> ScreenId {
         ScreenId::Audit
     }
 
-    fn footer(&self) -> &'static [&'static str] {
-        &["select", "open", "your file", "save"]
+    fn bindings(&self) -> Vec<Binding> {
+        vec![
+            bind([(Char('i'), Action::ReadPrompts)], "your file", "audit a file of prompts"),
+            bind([(Char('C'), Action::CheckTheRest)], "check", "check the unchecked prompts"),
+        ]
+    }
+
+    fn handle(&mut self, action: Action, workspace: &mut Workspace) {
+        if action == Action::CheckTheRest {
+            self.check_the_rest(workspace);
+        }
+    }
+
+    fn footer(&self) -> &'static [Action] {
+        use Action::*;
+        &[Select(1), Open, ReadPrompts, Save]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
@@ -185,7 +192,7 @@ impl Screen for AuditScreen {
             _ if area.lines() < 14 => {}
             Some((labels, table)) if confusion::fits(&table, area) => {
                 let number = template.filter(|_| audit.is_some_and(|audit| audit.set().templates.len() > 1));
-                confusion::draw(canvas, &mut area, &table, labels, number, workspace.setup.mask);
+                confusion::draw(canvas, &mut area, &table, labels, number, &workspace.mask);
             }
             _ => findings::histogram(canvas, area.take_bottom((area.lines() / 4).max(5)), &ranked),
         }
@@ -229,7 +236,7 @@ impl Screen for AuditScreen {
                 true => "A reply flips if a simulated busy server's rounding lets another token win.",
             };
             let more = sentences::winner(audit).or_else(|| sentences::warning(audit, None)).unwrap_or(meaning.into());
-            Some(workspace.setup.mask.apply(&format!("{} {more}", sentences::summary(&audit.tally(None)))))
+            Some(workspace.mask.apply(&format!("{} {more}", sentences::summary(&audit.tally(None)))))
         };
         status::sentence(workspace.tasks.status(AUDIT.id), theme, status::running, conclusion)
     }
@@ -253,16 +260,15 @@ impl Screen for AuditScreen {
     fn open(&mut self, workspace: &mut Workspace) {
         let Some(audit) = &self.job else { return };
         let Some(finding) = audit.worst_first().get(self.selected).copied() else { return };
-        let tree = &mut workspace.document.tree;
+        let tree = workspace.document.edit_tree();
         let greedy = |token| Edge { how: ChosenBy::Greedy, ..Edge::given(token) };
         let start = audit.plan.prompt(audit.case(finding)).and_then(|(prompt, _)| tree.add_prompt(&prompt));
         let end =
             start.and_then(|start| finding.reply.iter().try_fold(start, |node, &token| tree.add(node, greedy(token))));
         let position = finding.margin.closest.position;
         if let Some(end) = workspace.attempt(end) {
-            workspace.document.tree.visit(end);
-            workspace.go(workspace.document.tree.path(end).get(position).copied().unwrap_or(end));
-            workspace.document.is_changed = true;
+            workspace.document.fill_tree().visit(end);
+            workspace.go(workspace.document.tree().path(end).get(position).copied().unwrap_or(end));
         }
     }
 

@@ -1,10 +1,11 @@
 //! Screen 3: the greedy run beside sampled ones.
 
 use anyhow::Result;
+use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
 use super::experiment::{self, RunList};
-use super::screen::{Handler, OwnKeys, Screen, own};
+use super::screen::Screen;
 use super::status;
 use crate::analysis::compare::{self, Lineup, find_loop};
 use crate::analysis::runs::{Run, Runs};
@@ -16,6 +17,7 @@ use crate::report::{self, Report, Request};
 use crate::scorer::Prefix;
 use crate::text::format::{self, count, percent};
 use crate::token::shared_start;
+use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::{Priority, SlotId};
 use crate::tui::tasks::slots::TaskSlot;
@@ -53,26 +55,24 @@ fn finished(workspace: &Workspace) -> Option<(&Run, &[Run])> {
     workspace.tasks.finished(RUNS)?.runs.split_first()
 }
 
-impl AsMut<RunList> for Compare {
-    fn as_mut(&mut self) -> &mut RunList {
-        &mut self.list
-    }
-}
-
-impl OwnKeys for Compare {
-    fn own_keys() -> Vec<Binding<Handler<Self>>> {
-        let ladder = bind([own('l', |screen: &mut Self, _| screen.ladder ^= true)], "ladder", "seeds or a ladder of T");
-        [ladder].into_iter().chain(experiment::size_keys()).collect()
-    }
-}
-
 impl Screen for Compare {
     fn id(&self) -> ScreenId {
         ScreenId::Compare
     }
 
-    fn footer(&self) -> &'static [&'static str] {
-        &["select", "open", "ladder", "new seed", "runs", "length", "greedy", "prompt"]
+    fn bindings(&self) -> Vec<Binding> {
+        let ladder = bind([(Char('l'), Action::Ladder)], "ladder", "seeds or a ladder of T");
+        [ladder].into_iter().chain(experiment::size_keys()).collect()
+    }
+
+    fn handle(&mut self, action: Action, _workspace: &mut Workspace) {
+        self.ladder ^= action == Action::Ladder;
+        self.list.resize(action);
+    }
+
+    fn footer(&self) -> &'static [Action] {
+        use Action::*;
+        &[Select(1), Open, Ladder, Reseed, Runs(true), Length(true), Greedy, Edit]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {

@@ -1,8 +1,10 @@
 //! What Compare and Repeat share: a list of runs, its size, and the selected row.
 
-use super::screen::{Handler, own};
+use crossterm::event::KeyCode::Char;
+
 use crate::analysis::runs::Run;
 use crate::exploration::Experiment;
+use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::SlotId;
 use crate::tui::workspace::state::Workspace;
@@ -21,20 +23,24 @@ impl RunList {
     pub fn select(&mut self, by: isize, rows: usize) {
         self.selected = self.selected.min(rows - 1).saturating_add_signed(by).min(rows - 1);
     }
+
+    /// Any other action leaves it as it is.
+    pub fn resize(&mut self, action: Action) {
+        let Experiment { runs, length } = self.size;
+        self.size = match action {
+            Action::Runs(more) => Experiment::new(if more { runs + 1 } else { runs - 1 }, length),
+            Action::Length(longer) => Experiment::new(runs, if longer { length * 2 } else { length / 2 }),
+            _ => self.size,
+        };
+    }
 }
 
-pub fn size_keys<S: AsMut<RunList>>() -> [Binding<Handler<S>>; 2] {
-    fn resize(list: &mut RunList, change: fn(usize, usize) -> (usize, usize)) {
-        let (runs, length) = change(list.size.runs, list.size.length);
-        list.size = Experiment::new(runs, length);
-    }
-    let fewer = own('-', |screen: &mut S, _| resize(screen.as_mut(), |runs, length| (runs - 1, length)));
-    let more = own('+', |screen: &mut S, _| resize(screen.as_mut(), |runs, length| (runs + 1, length)));
-    let shorter = own('<', |screen: &mut S, _| resize(screen.as_mut(), |runs, length| (runs, length / 2)));
-    let longer = own('>', |screen: &mut S, _| resize(screen.as_mut(), |runs, length| (runs, length * 2)));
+pub fn size_keys() -> [Binding; 2] {
+    let runs = [(Char('-'), Action::Runs(false)), (Char('+'), Action::Runs(true))];
+    let length = [(Char('<'), Action::Length(false)), (Char('>'), Action::Length(true))];
     [
-        bind([fewer, more], "runs", "fewer, more runs").named(["fewer runs", "more runs"]),
-        bind([shorter, longer], "length", "shorter, longer runs").named(["shorter runs", "longer runs"]),
+        bind(runs, "runs", "fewer, more runs").named(["fewer runs", "more runs"]),
+        bind(length, "length", "shorter, longer runs").named(["shorter runs", "longer runs"]),
     ]
 }
 
@@ -47,10 +53,9 @@ pub fn keep_running(workspace: &mut Workspace, slot: SlotId) {
 
 /// The run joins the tree, beside the one that it parts from, and the cursor goes to the fork.
 pub fn open_run(workspace: &mut Workspace, run: &Run, other: &Run) {
-    let grafted = workspace.document.tree.graft_fork(run, other);
+    let grafted = workspace.document.edit_tree().graft_fork(run, other);
     if let Some(fork) = workspace.attempt(grafted) {
         workspace.go(fork);
         workspace.chart = None;
-        workspace.document.is_changed = true;
     }
 }

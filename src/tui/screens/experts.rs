@@ -25,7 +25,7 @@ pub fn are_live(workspace: &Workspace) -> bool {
 
 pub fn want(workspace: &mut Workspace, text: &Prefix) {
     if are_live(workspace) && !workspace.is_context_full() {
-        workspace.tasks.want(SWAPS, FindSwaps::new(text, workspace.setup.arithmetic.split));
+        workspace.tasks.want(SWAPS, FindSwaps::new(text, workspace.controls.lab.split));
     }
 }
 

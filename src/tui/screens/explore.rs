@@ -1,35 +1,33 @@
 //! Screen 1: the text, and the chart of what may follow.
 
-use std::cell::Cell;
-
 use anyhow::Result;
 use ratatui::layout::Rect;
 
-use super::screen::{OwnKeys, Screen};
-use super::{explore_sentence, futures, influence, layers, margin, pinned};
+use super::screen::Screen;
+use super::{explore_sentence, futures, influence, margin, pinned};
 use crate::analysis::predict::{Predict, RankAll};
 use crate::exploration::tree::NodeId;
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::Figure;
 use crate::report::{self, Report, Request};
-use crate::sampling::Sampling;
 use crate::scorer::Prefix;
 use crate::text::format::count;
 use crate::text::one_line;
 use crate::token::Spelling;
+use crate::tui::input::action::Action;
 use crate::tui::tasks::protocol::Priority;
 use crate::tui::tasks::slots::{Status, TaskSlot};
 use crate::tui::widgets::canvas::{Canvas, Cut};
-use crate::tui::widgets::chart::{BARS, Chart};
+use crate::tui::widgets::chart::{BARS, Chart, Marker};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::plain_bars::{self, MARGIN, PlainBars};
 use crate::tui::widgets::text::{self, Colouring};
 use crate::tui::widgets::theme::{BOLD, Theme};
-use crate::tui::widgets::{bars, curves, draw_strip, plot, side_by_side};
-use crate::tui::workspace::chat;
+use crate::tui::widgets::{bars, curves, draw_strip, side_by_side};
 use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::scoring::{self, CHART};
-use crate::tui::workspace::state::Workspace;
+use crate::tui::workspace::state::{Move, Workspace};
+use crate::tui::workspace::{chat, navigation};
 
 /// What follows each visible candidate and the pending draw.
 const LOOK_AHEAD: TaskSlot<Predict> = TaskSlot::new("look-ahead", Priority::LookAhead).quiet();
@@ -42,11 +40,6 @@ pub struct Explore {
     has_log_axis: bool,
     /// The prompt whose closest race the cursor is to go to, once that is known.
     seeking: Option<NodeId>,
-    /// How many of the last layers have scrolled out of sight.
-    layer_scroll: usize,
-    prefers_layer_curves: bool,
-    /// How many layers the last frame had no room for.
-    hidden_layers: Cell<usize>,
 }
 
 impl Explore {
@@ -55,11 +48,7 @@ impl Explore {
     }
 
     pub fn toggle_curves(&mut self, workspace: &Workspace) {
-        if layers::are_shown(workspace) {
-            self.prefers_layer_curves ^= true;
-        } else {
-            self.curves = Some(!self.shows_curves(workspace));
-        }
+        self.curves = Some(!self.shows_curves(workspace));
     }
 
     pub fn seek_closest(&mut self, workspace: &mut Workspace) {
@@ -89,18 +78,30 @@ impl Explore {
         chart: &Chart,
         spelling: Spelling,
     ) {
-        if !workspace.document.pins.is_empty() {
+        if !workspace.document.pins().is_empty() {
             return side_by_side::draw(canvas, area, &pinned::columns(workspace, chart, spelling), self.has_log_axis);
         }
-        if !canvas.is_plain() {
-            return bars::draw(canvas, area, chart, &spelling, self.has_log_axis);
-        }
-        let shows_draw = workspace.look.shows_draw && !canvas.is_slide();
-        let spare = area.lines().saturating_sub(plain_bars::HEIGHT).min(2);
-        let below = area.take_bottom(spare.max(shows_draw.into()));
-        PlainBars { chart, spelling: &spelling, is_log: self.has_log_axis, shows_draw }.draw(canvas, area);
-        if shows_draw {
-            draw_strip::draw(canvas, below.row(0).skip_columns(MARGIN), chart, &spelling);
+        let made = workspace.made_draw().filter(|draw| draw.is_moving() || !workspace.look.shows_next_draw);
+        let marker = match made {
+            _ if canvas.is_slide() => Marker::Hidden,
+            Some(draw) if draw.is_moving() => draw.marker(),
+            None if workspace.look.shows_next_draw || !canvas.is_plain() => Marker::Pending,
+            _ => Marker::Hidden,
+        };
+        let strip = if canvas.is_plain() {
+            let has_strip = !canvas.is_slide() && (made.is_some() || marker != Marker::Hidden);
+            let spare = area.lines().saturating_sub(plain_bars::HEIGHT).min(2);
+            let below = area.take_bottom(spare.max(has_strip.into()));
+            let shows_selection = !workspace.arrows_move_slider && workspace.moving_draw().is_none();
+            PlainBars { chart, spelling: &spelling, is_log: self.has_log_axis, marker, shows_selection }
+                .draw(canvas, area);
+            below.row(0).skip_columns(MARGIN)
+        } else {
+            bars::draw(canvas, area, chart, &spelling, self.has_log_axis, marker)
+        };
+        match made.filter(|_| !canvas.is_slide()) {
+            Some(draw) => draw_strip::draw(canvas, strip, &draw.chart, &draw.spelling, draw.marker()),
+            None => draw_strip::draw(canvas, strip, chart, &spelling, marker),
         }
     }
 }
@@ -153,24 +154,17 @@ fn detailed_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> 
     chart
 }
 
-impl OwnKeys for Explore {}
-
 impl Screen for Explore {
     fn id(&self) -> ScreenId {
         ScreenId::Explore
     }
 
-    fn footer(&self) -> &'static [&'static str] {
-        &[
-            "draw", "take", "back", "prompt", "lessons", "play", "pin", "ties", "deal", "greedy", "find", "colour",
-            "scale", "save",
-        ]
+    fn footer(&self) -> &'static [Action] {
+        use Action::*;
+        &[Draw, Take, Back, Lessons, Edit, Play, Pin, NextTie, Deal, Greedy, Find, Colour, Scale, Save]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
-        if layers::are_shown(workspace) {
-            return layers::want(workspace, text);
-        }
         if workspace.scorer_info().capabilities.looks_ahead {
             if let Some(job) = look_ahead(workspace) {
                 workspace.tasks.want(LOOK_AHEAD, job);
@@ -204,25 +198,23 @@ impl Screen for Explore {
         match figure {
             Figure::StrongestWord => influence::strongest(workspace).map(|(word, _)| word),
             Figure::WithoutWord => influence::strongest(workspace).map(|(_, outcome)| outcome),
-            _ => layers::figure(workspace, figure),
+            _ => None,
         }
     }
 
-    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
-        if layers::are_shown(workspace) {
-            let text = workspace.running_text();
-            let width = area.cells().saturating_sub(MARGIN + 1);
-            let rows = area.take_top(text::rows_needed(canvas, &text, width).clamp(1, (area.lines() / 6).max(1)));
-            text::draw(canvas, rows.skip_columns(MARGIN).take_left(width), &text, &|_| None);
-            let hidden = layers::draw(canvas, workspace, area, self.layer_scroll, self.prefers_layer_curves);
-            return self.hidden_layers.set(hidden);
-        }
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
         let mut area = if canvas.is_plain() {
             plain_text(canvas, workspace, area)
         } else {
             detailed_text(canvas, workspace, area)
         };
         let is_waiting = workspace.tasks.is_running(CHART.id);
+        if let Some(draw) = workspace.moving_draw() {
+            let mut chart = draw.chart.clone();
+            // A token from further down gets the last row once it is drawn.
+            chart.selected = chart.marked(draw.marker()).unwrap_or(chart.selected);
+            return self.draw_chart(canvas, workspace, area, &chart, draw.spelling.clone());
+        }
         let live = workspace.chart.as_ref().map(|chart| (chart, workspace.spelling_next()));
         let Some((chart, spelling)) = live.or(workspace
             .last_chart
@@ -255,9 +247,6 @@ impl Screen for Explore {
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
-        if layers::are_shown(workspace) {
-            return layers::sentence(workspace, theme);
-        }
         if self.seeking.is_some() {
             return margin::sentence(workspace, theme);
         }
@@ -271,14 +260,9 @@ impl Screen for Explore {
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
         let chart = workspace.chart.as_ref()?;
         let request = Request { prompt: chart.prefix.clone(), ..request };
-        if layers::are_shown(workspace) {
-            let mut request = request;
-            request.setup.settings.sampling = Sampling::default();
-            return Some(report::layers::report(&request, layers::finished(workspace)?, plot::MOST_CURVES));
-        }
         let top = chart.selected.max(chart.scroll + BARS);
         let live = report::next::report(&request, &chart.distribution, top);
-        if workspace.document.pins.is_empty() {
+        if workspace.document.pins().is_empty() {
             return Some(live);
         }
         let pins = pinned::reports(workspace, &request, top)?;
@@ -286,9 +270,7 @@ impl Screen for Explore {
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        if layers::are_shown(workspace) {
-            self.layer_scroll = self.layer_scroll.saturating_add_signed(-by).min(self.hidden_layers.get());
-        } else if let Some(chart) = &mut workspace.chart {
+        if let Some(chart) = &mut workspace.chart {
             chart.select_by(by);
         }
     }
@@ -296,6 +278,8 @@ impl Screen for Explore {
     fn open(&mut self, workspace: &mut Workspace) {
         if workspace.is_reply_finished() {
             chat::write_next_message(workspace);
+        } else {
+            navigation::queue(workspace, Move::Take);
         }
     }
 

@@ -8,29 +8,31 @@ use crate::text::cells;
 use crate::text::format::{self, count, counted, percent};
 use crate::token::{Spelling, TokenId};
 use crate::tui::input::slider::Slider;
-use crate::tui::widgets::chart::{BARS, Chart};
+use crate::tui::widgets::chart::{BARS, Chart, Marker};
 use crate::tui::widgets::stage_marks;
 use crate::tui::widgets::theme::{PLAIN, Theme};
+use crate::tui::workspace::made_draw::MadeDraw;
 use crate::tui::workspace::state::Workspace;
 
 /// With its style. `None` without a chart.
 pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)> {
     let document = &workspace.document;
     let spelling = workspace.spelling_next();
-    if let Some((_, warning)) =
-        document.warning.filter(|&(end, _)| end == document.cursor && workspace.editor.is_none())
-    {
+    if let Some(warning) = document.warning().filter(|_| workspace.editor.is_none()) {
         return Some((warning.into(), theme.tie));
+    }
+    if let Some(draw) = workspace.moving_draw() {
+        return Some((made(draw), PLAIN));
     }
     if workspace.is_reply_finished() {
         return Some(("The model has ended its reply. Enter writes your next message.".into(), PLAIN));
     }
     let chart = workspace.chart.as_ref()?;
     let label = |rank: usize| cells::head(&spelling.mention(chart.token_at(rank)), 16);
-    let is_after_stop = document.cursor != document.prompt_end()
+    let is_after_stop = document.cursor() != document.prompt_end()
         && chart.prefix.ids.last().is_some_and(|&id| spelling.vocabulary.is_stop(id));
     let (mut text, style) = if let Some(problem) = chart.distribution.problem() {
-        (format!("! {}.", workspace.setup.mask.apply(problem)), theme.error)
+        (format!("! {}.", workspace.mask.apply(problem)), theme.error)
     } else if is_after_stop {
         ("The model ended the text here. What follows would start a new one.".into(), PLAIN)
     } else if let Some(top) = chart.distribution.among_top() {
@@ -40,8 +42,22 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
         )
     } else if let Some(text) = pinned::sentence(workspace, chart) {
         (text, PLAIN)
-    } else if workspace.look.shows_template && chart.prefix.transcript.is_some() {
-        ("The model reads one long text. The template adds the coloured part, to mark who speaks.".into(), PLAIN)
+    } else if workspace.look.shows_tokens && chart.prefix.transcript.is_some() {
+        let tokens = counted(chart.prefix.ids.len(), "token");
+        (
+            format!(
+                "The model reads one long text of {tokens}. The template adds the coloured part, to mark who speaks."
+            ),
+            PLAIN,
+        )
+    } else if workspace.look.shows_tokens {
+        (
+            format!(
+                "The model reads this text as {}: words, or pieces of words. # joins them again.",
+                counted(chart.prefix.ids.len(), "token")
+            ),
+            PLAIN,
+        )
     } else if let Some(text) = idle_stage(chart, workspace.focus)
         .or_else(|| best_is_cut(chart, &label(1)))
         .or_else(|| adjusted(workspace, chart, &spelling))
@@ -58,10 +74,22 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
     } else {
         (race(chart, label), PLAIN)
     };
-    if !workspace.details && text.contains('␣') && document.cursor == document.prompt_end() {
+    if !workspace.details && text.contains('␣') && document.cursor() == document.prompt_end() {
         text += " ␣ is a space.";
     }
     Some((text, style))
+}
+
+fn made(draw: &MadeDraw) -> String {
+    let rank = draw.chart.pick.0;
+    let token = cells::head(&draw.spelling.mention(draw.chart.token_at(rank)), 16);
+    match draw.marker() {
+        Marker::Landed => format!(
+            "The draw picks {token}, which had a chance of {}.",
+            percent(draw.chart.distribution.probability(rank))
+        ),
+        _ => "The bars are laid end to end, and a random number falls on them…".into(),
+    }
 }
 
 /// Why the focused stage does nothing here, though it is on.
@@ -101,7 +129,7 @@ fn adjusted(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option
     let raised = || distribution.ranking().top(BARS).iter().copied().find(|&id| distribution.adjustment(id) > 0.0);
     let focused = workspace
         .focus
-        .bias(&workspace.setup)
+        .bias(&workspace.controls)
         .and_then(|bias| spelling.vocabulary.spelled(&bias.text).first().copied());
     let id =
         focused.filter(|&id| distribution.adjustment(id) != 0.0).or_else(|| chart.lowered().next()).or_else(raised)?;

@@ -15,7 +15,7 @@ const FUTURES: TaskSlot<Runs> = TaskSlot::new("futures", Priority::Idle);
 pub fn want(workspace: &mut Workspace, text: &Prefix) {
     let scorer = workspace.scorer_info();
     let tie_gap = workspace.settings().tie_gap;
-    let Some(summary) = workspace.document.tree.summary(workspace.document.cursor) else { return };
+    let Some(summary) = workspace.document.tree().summary(workspace.document.cursor()) else { return };
     if summary.is_tie(tie_gap)
         && scorer.capabilities.reads_text
         && !scorer.capabilities.costs_requests
@@ -31,7 +31,7 @@ pub fn are_due(workspace: &Workspace) -> bool {
 }
 
 pub fn count(workspace: &Workspace) -> usize {
-    let summary = workspace.document.tree.summary(workspace.document.cursor);
+    let summary = workspace.document.tree().summary(workspace.document.cursor());
     summary.filter(|_| are_due(workspace)).map_or(0, |summary| summary.contenders(workspace.settings().tie_gap).count())
 }
 

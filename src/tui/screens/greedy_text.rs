@@ -27,7 +27,7 @@ pub fn finished(workspace: &Workspace) -> Option<&Run> {
 pub fn graft(workspace: &mut Workspace, prompt: &Prefix) -> Option<NodeId> {
     let greedy = finished(workspace).filter(|greedy| greedy.start == *prompt)?.clone();
     let start = workspace.document.prompt_end();
-    let grafted = workspace.document.tree.extend_or_carry(start, &greedy);
+    let grafted = workspace.document.fill_tree().extend_or_carry(start, &greedy);
     workspace.attempt(grafted)
 }
 
@@ -35,9 +35,9 @@ pub fn graft(workspace: &mut Workspace, prompt: &Prefix) -> Option<NodeId> {
 pub fn continue_bare_prompt(workspace: &mut Workspace, prompt: &Prefix) {
     let document = &workspace.document;
     let end = document.prompt_end();
-    let is_bare = document.tree[end].children.is_empty() && !document.continued.contains(&end);
+    let is_bare = document.tree()[end].children.is_empty() && !workspace.continued.contains(&end);
     if is_bare && prompt.source.scorer.reads_text() && finished(workspace).is_some_and(|run| run.start == *prompt) {
-        workspace.document.continued.push(end);
+        workspace.continued.push(end);
         graft(workspace, prompt);
     }
 }

@@ -1,7 +1,7 @@
 //! Explore with the prompt's words coloured by how much each moves the race at the cursor.
 
 use super::status;
-use crate::analysis::influence::{Influence, NEEDS_EVERY_SCORE};
+use crate::analysis::influence::Influence;
 use crate::analysis::margin::Race;
 use crate::report::margin::{quoted, without_word};
 use crate::tui::tasks::protocol::Priority;
@@ -18,9 +18,6 @@ pub fn is_on(workspace: &Workspace) -> bool {
 }
 
 pub fn toggle(workspace: &mut Workspace) {
-    if !is_on(workspace) && !workspace.capabilities().scores_every_token {
-        return workspace.complain(NEEDS_EVERY_SCORE);
-    }
     workspace.look.colouring = if is_on(workspace) { Colouring::default() } else { Colouring::Influence };
 }
 
@@ -59,7 +56,7 @@ pub fn running_text(workspace: &Workspace) -> RunningText<'_> {
 pub fn strongest(workspace: &Workspace) -> Option<(String, String)> {
     let influence = workspace.tasks.finished(INFLUENCE)?;
     let &(word, change) = influence.strongest().first()?;
-    Some((quoted(&workspace.setup.mask.apply(word), 24), without_word(influence, change, &workspace.spelling_next())))
+    Some((quoted(&workspace.mask.apply(word), 24), without_word(influence, change, &workspace.spelling_next())))
 }
 
 pub fn sentence(workspace: &Workspace, theme: &Theme) -> Flow {

@@ -4,16 +4,15 @@ use anyhow::Result;
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use super::screen::{Handler, own};
 use crate::analysis::scan::Scan;
-use crate::exploration::{ScreenId, Setup};
+use crate::exploration::ScreenId;
 use crate::kernels::Precision;
 use crate::report::{self, Report, Request};
 use crate::sampling::random;
 use crate::scorer::{Arithmetic, OUTPUTS_A_PASS};
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind, nudge};
-use crate::tui::input::slider::Slider;
+use crate::tui::input::slider::{Controls, Slider};
 use crate::tui::tasks::protocol::Priority;
 use crate::tui::tasks::slots::TaskSlot;
 use crate::tui::widgets::canvas::{Canvas, Cut, Panel, Target};
@@ -23,51 +22,57 @@ use crate::tui::workspace::state::Workspace;
 
 pub const LAB_SCAN: TaskSlot<Scan> = TaskSlot::new("lab scan", Priority::Panel).stoppable();
 
-pub fn keys<S>() -> [Binding<Handler<S>>; 2] {
+pub fn keys() -> [Binding; 2] {
     [
-        bind([(KeyCode::Char('l'), Handler::Shared(Action::Lab))], "next panel", "next Lab panel"),
-        bind([own('i', |_, workspace| next_split(workspace))], "split", "next split of the sums"),
+        bind([(KeyCode::Char('l'), Action::Lab)], "next panel", "next Lab panel"),
+        bind([(KeyCode::Char('i'), Action::NextSplit)], "split", "next split of the sums"),
     ]
 }
 
-pub fn server_keys<S>() -> [Binding<Handler<S>>; 2] {
+pub fn server_keys() -> [Binding; 2] {
     [
-        bind(nudge(Slider::Noise), "noise", "less, more noise")
-            .named(["less noise", "more noise"])
-            .map(Handler::Shared),
-        bind([own('S', |_, workspace| new_server_seed(workspace))], "server seed", "new server seed"),
+        bind(nudge(Slider::Noise), "noise", "less, more noise").named(["less noise", "more noise"]),
+        bind([(KeyCode::Char('S'), Action::NewServerSeed)], "server seed", "new server seed"),
     ]
+}
+
+pub fn handle(action: Action, workspace: &mut Workspace) {
+    match action {
+        Action::NextSplit => next_split(workspace),
+        Action::NewServerSeed => new_server_seed(workspace),
+        _ => {}
+    }
 }
 
 fn next_split(workspace: &mut Workspace) {
-    let lab = workspace.setup.arithmetic;
+    let lab = workspace.controls.lab;
     set_arithmetic(workspace, Arithmetic { busy: false, split: if lab.split < 8 { lab.split * 2 } else { 1 }, ..lab });
 }
 
 fn new_server_seed(workspace: &mut Workspace) {
-    let Setup { arithmetic, settings, .. } = &mut workspace.setup;
-    arithmetic.server_seed = random::next_seed(arithmetic.server_seed, settings.seed as usize);
+    let Controls { lab, settings } = &mut workspace.controls;
+    lab.server_seed = random::next_seed(lab.server_seed, settings.seed as usize);
 }
 
 pub fn set_arithmetic(workspace: &mut Workspace, arithmetic: Arithmetic) {
     if workspace.allows(&arithmetic) {
-        workspace.setup.arithmetic = arithmetic;
+        workspace.controls.lab = arithmetic;
     }
 }
 
 pub fn next_precision(workspace: &mut Workspace, forwards: bool) {
-    if let Some(arithmetic) = workspace.next_precision(workspace.setup.arithmetic, forwards) {
-        workspace.setup.arithmetic = arithmetic;
+    if let Some(arithmetic) = workspace.next_precision(workspace.controls.lab, forwards) {
+        workspace.controls.lab = arithmetic;
     }
 }
 
 /// Along the line in each of these precisions, leaving out the far start of a long prompt.
 pub fn want_scan(workspace: &mut Workspace, precisions: &[Precision], sigma: f64) {
     let document = &workspace.document;
-    let line = document.tree.prefix(document.tree.end(document.cursor));
+    let line = document.tree().prefix(document.tree().end(document.cursor()));
     let earliest = document.position().min(document.reply_start());
     let from = (earliest / OUTPUTS_A_PASS * OUTPUTS_A_PASS).max(line.source.first_scored());
-    let lab = workspace.setup.arithmetic.steady();
+    let lab = workspace.controls.lab.steady();
     let prefixes = precisions.iter().map(|&precision| line.under(Arithmetic { precision, ..lab })).collect();
     let scan = Scan::new(prefixes, from, workspace.scorer_info().context, sigma).under(workspace.sampling());
     workspace.tasks.want(LAB_SCAN, scan);

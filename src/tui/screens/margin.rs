@@ -57,8 +57,8 @@ pub fn greedy_progress(workspace: &Workspace, theme: &Theme, conclusion: impl Fn
 pub fn go_to_closest(workspace: &mut Workspace) -> bool {
     let Some((margin, verdict)) = finished(workspace).zip(verdict(workspace)) else { return false };
     let Some(end) = greedy_text::graft(workspace, &workspace.document.prompt()) else { return false };
-    workspace.document.tree.visit(end);
-    workspace.go(workspace.document.tree.path(end)[margin.closest.position]);
+    workspace.document.fill_tree().visit(end);
+    workspace.go(workspace.document.tree().path(end)[margin.closest.position]);
     workspace.inform(verdict);
     true
 }

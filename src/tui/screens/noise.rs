@@ -1,10 +1,11 @@
 //! The Lab's noise: the chance that one position flips, and how it adds up over a reply.
 
 use anyhow::Result;
+use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
 use super::lab::{self, LAB_SCAN};
-use super::screen::{Handler, OwnKeys, Screen, own};
+use super::screen::Screen;
 use super::{greedy_text, status};
 use crate::analysis::flips::{TRIALS, Trials};
 use crate::analysis::{Job, forecast};
@@ -14,6 +15,7 @@ use crate::report::{Report, Request};
 use crate::scorer::{Arithmetic, Prefix, Source};
 use crate::text::cells;
 use crate::text::format::{self, count, percent};
+use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::input::slider::Slider;
 use crate::tui::tasks::protocol::{Priority, SlotId};
@@ -32,21 +34,13 @@ pub struct NoisePanel;
 
 /// The figures are about the greedy text without the noise.
 fn quiet_prompt(workspace: &Workspace) -> Prefix {
-    workspace.document.prompt().under(workspace.setup.arithmetic.steady())
+    workspace.document.prompt().under(workspace.controls.lab.steady())
 }
 
 fn follow_greedy_text(workspace: &mut Workspace) {
     if let Some(end) = greedy_text::graft(workspace, &quiet_prompt(workspace)) {
-        workspace.document.tree.visit(end);
+        workspace.document.fill_tree().visit(end);
         workspace.go(workspace.document.prompt_end());
-    }
-}
-
-impl OwnKeys for NoisePanel {
-    fn own_keys() -> Vec<Binding<Handler<Self>>> {
-        let follow = own('G', |_, workspace| follow_greedy_text(workspace));
-        let follow = bind([follow], "greedy text", "follow the greedy text");
-        lab::keys().into_iter().chain([follow]).chain(lab::server_keys()).collect()
     }
 }
 
@@ -55,15 +49,25 @@ impl Screen for NoisePanel {
         ScreenId::Noise
     }
 
-    fn footer(&self) -> &'static [&'static str] {
-        &["next panel", "noise", "back", "take", "ties", "server seed", "precision"]
+    fn bindings(&self) -> Vec<Binding> {
+        let follow = bind([(Char('G'), Action::FollowGreedy)], "greedy text", "follow the greedy text");
+        lab::keys().into_iter().chain(lab::server_keys()).chain([follow]).collect()
+    }
+
+    fn handle(&mut self, action: Action, workspace: &mut Workspace) {
+        if action == Action::FollowGreedy { follow_greedy_text(workspace) } else { lab::handle(action, workspace) }
+    }
+
+    fn footer(&self) -> &'static [Action] {
+        use Action::*;
+        &[Lab, Nudge(Slider::Noise, true), Back, Take, NextTie, NewServerSeed, NextPrecision]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
         if lab::refusal(workspace).is_some() {
             return;
         }
-        let lab = workspace.setup.arithmetic;
+        let lab = workspace.controls.lab;
         greedy_text::want(workspace, quiet_prompt(workspace));
         if !workspace.is_context_full() {
             workspace.tasks.want(
@@ -114,7 +118,7 @@ impl Screen for NoisePanel {
     }
 
     fn source(&self, workspace: &Workspace) -> Source {
-        let lab = workspace.setup.arithmetic;
+        let lab = workspace.controls.lab;
         workspace.document.source().under(Arithmetic { noise: lab.noise, server_seed: lab.server_seed, ..lab.steady() })
     }
 
@@ -205,7 +209,7 @@ fn adding_up(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
 
 fn conclusion(workspace: &Workspace) -> Option<String> {
     let scan = workspace.tasks.latest(LAB_SCAN)?;
-    let sigma = workspace.setup.arithmetic.noise;
+    let sigma = workspace.controls.lab.noise;
     if sigma == 0.0 {
         return Some("Without noise the top token always wins. W adds simulated noise to every score.".into());
     }

@@ -17,7 +17,7 @@ use crate::tui::workspace::state::Workspace;
 
 /// The pins, and then the live chart.
 pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling) -> Vec<side_by_side::Column<'a>> {
-    let pins = &workspace.document.pins;
+    let pins = workspace.document.pins();
     let all: Vec<Pin> = pins
         .iter()
         .cloned()
@@ -47,10 +47,10 @@ pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling
 fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) -> Vec<String> {
     let Source { scorer, arithmetic } = &prefix.source;
     let origin = match scorer.typed_scores().map(|typed| &typed.list) {
-        Some(List::Logits(list) | List::Probs(list)) => workspace.setup.mask.apply(&one_line(list)),
+        Some(List::Logits(list) | List::Probs(list)) => workspace.mask.apply(&one_line(list)),
         None => workspace.models.name(scorer),
     };
-    let stage = |stage: Stage| workspace.setup.mask.apply(&sampling.describe(stage));
+    let stage = |stage: Stage| workspace.mask.apply(&sampling.describe(stage));
     let window = sampling.window.map_or("no window".into(), |tokens| format!("window {tokens}"));
     let order = sampling.order.name().map_or_else(|| sampling.order.to_string(), |name| format!("{name}'s order"));
     // A server's precision is its own secret.
@@ -66,7 +66,7 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
 /// A long text is shown from the word at which it parts from the others. Of a chat, what was said.
 fn quote(workspace: &Workspace, prefix: &Prefix, all: &[Pin]) -> String {
     let text_of = |prefix: &Prefix| {
-        let spelling = Spelling::new(workspace.models.vocabulary(&prefix.source.scorer), workspace.setup.mask);
+        let spelling = Spelling::new(workspace.models.vocabulary(&prefix.source.scorer), workspace.mask.clone());
         let Some(transcript) = &prefix.transcript else { return prefix.line(&spelling) };
         let said = transcript
             .chat
@@ -98,12 +98,12 @@ pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Resu
         };
         Some(report::next::report(&request, &chart.distribution, top))
     };
-    workspace.document.pins.iter().map(report).collect()
+    workspace.document.pins().iter().map(report).collect()
 }
 
 /// Follows the selected token from the last pin to the live chart.
 pub fn sentence(workspace: &Workspace, live: &Chart) -> Option<String> {
-    let pin = workspace.document.pins.last()?;
+    let pin = workspace.document.pins().last()?;
     if pin.prefix == live.prefix && pin.sampling == live.settings.sampling {
         return Some("Pinned. Now change a slider, the prompt or the model, and compare. | unpins.".into());
     }

@@ -1,10 +1,11 @@
 //! The Lab's precisions: the same position in four number formats.
 
 use anyhow::Result;
+use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
 use super::lab::{self, LAB_SCAN};
-use super::screen::{Handler, OwnKeys, Screen, own};
+use super::screen::Screen;
 use super::{experts, greedy_text, status};
 use crate::analysis::scan::Scan;
 use crate::exploration::ScreenId;
@@ -13,6 +14,7 @@ use crate::lesson::Figure;
 use crate::report::{Report, Request};
 use crate::scorer::{Arithmetic, Prefix, Source};
 use crate::text::format::{self, count, counted};
+use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::SlotId;
 use crate::tui::widgets::canvas::{Canvas, Cut};
@@ -24,20 +26,23 @@ use crate::tui::workspace::state::Workspace;
 
 pub struct PrecisionPanel;
 
-impl OwnKeys for PrecisionPanel {
-    fn own_keys() -> Vec<Binding<Handler<Self>>> {
-        let jump = bind([own('j', |_, workspace| next_flip(workspace))], "next flip", "jump to the next flip");
-        lab::keys().into_iter().chain([jump]).collect()
-    }
-}
-
 impl Screen for PrecisionPanel {
     fn id(&self) -> ScreenId {
         ScreenId::Precision
     }
 
-    fn footer(&self) -> &'static [&'static str] {
-        &["next panel", "next flip", "back", "take", "open", "precision", "split"]
+    fn bindings(&self) -> Vec<Binding> {
+        let jump = bind([(Char('j'), Action::NextFlip)], "next flip", "jump to the next flip");
+        lab::keys().into_iter().chain([jump]).collect()
+    }
+
+    fn handle(&mut self, action: Action, workspace: &mut Workspace) {
+        if action == Action::NextFlip { next_flip(workspace) } else { lab::handle(action, workspace) }
+    }
+
+    fn footer(&self) -> &'static [Action] {
+        use Action::*;
+        &[Lab, NextFlip, Back, Take, Open, NextPrecision, NextSplit]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
@@ -62,7 +67,7 @@ impl Screen for PrecisionPanel {
             return experts::draw(canvas, workspace, area);
         }
         if experts::are_live(workspace) {
-            let height = routers::HEIGHT + usize::from(workspace.setup.arithmetic.split > 1);
+            let height = routers::HEIGHT + usize::from(workspace.controls.lab.split > 1);
             experts::draw(canvas, workspace, area.take_bottom(height.max(area.lines().saturating_sub(20))));
         }
         let height = if canvas.is_plain() { Precision::ALL.len() + 2 } else { 12 };
@@ -80,7 +85,7 @@ impl Screen for PrecisionPanel {
         }
         let width = columns.cells() / Precision::ALL.len();
         for precision in Precision::ALL {
-            let is_chosen = precision == workspace.setup.arithmetic.precision;
+            let is_chosen = precision == workspace.controls.lab.precision;
             let panel =
                 canvas.panel_in(columns.take_left(width), "", if is_chosen { theme.accent } else { theme.faint });
             canvas.label(panel.top, precision.name(), if is_chosen { REVERSED } else { BOLD });
@@ -114,7 +119,7 @@ impl Screen for PrecisionPanel {
     }
 
     fn source(&self, workspace: &Workspace) -> Source {
-        let lab = workspace.setup.arithmetic;
+        let lab = workspace.controls.lab;
         workspace.document.source().under(Arithmetic { server_seed: lab.server_seed, ..lab.steady() })
     }
 
@@ -160,7 +165,7 @@ fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scan: Option<
     let panel = canvas.panel(area, "Which token comes first here, as the numbers are rounded");
     let position = workspace.document.position();
     for (source, (mut row, precision)) in panel.inside.rows().zip(Precision::ALL).enumerate() {
-        let is_chosen = precision == workspace.setup.arithmetic.precision && !canvas.is_slide();
+        let is_chosen = precision == workspace.controls.lab.precision && !canvas.is_slide();
         canvas.put(row.take_left(6), precision.name(), if is_chosen { REVERSED } else { BOLD });
         let words = match precision {
             Precision::F32 => "about 7 digits",

@@ -1,10 +1,11 @@
 //! The Lab's repeat check: one request, many times.
 
 use anyhow::Result;
+use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
 use super::experiment::{self, RunList};
-use super::screen::{Handler, OwnKeys, Screen, own};
+use super::screen::Screen;
 use super::{lab, status};
 use crate::analysis::repeat::{self, Output, RepeatCheck};
 use crate::analysis::{Job, compare};
@@ -17,6 +18,7 @@ use crate::report::{self, Report, Request};
 use crate::scorer::{Arithmetic, Prefix, Source, TieBreak};
 use crate::text::format::{count, counted};
 use crate::text::one_line;
+use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::{Priority, SlotId};
 use crate::tui::tasks::slots::TaskSlot;
@@ -38,31 +40,15 @@ impl RepeatPanel {
     }
 }
 
-impl AsMut<RunList> for RepeatPanel {
-    fn as_mut(&mut self) -> &mut RunList {
-        &mut self.list
-    }
-}
-
-impl OwnKeys for RepeatPanel {
-    fn own_keys() -> Vec<Binding<Handler<Self>>> {
-        let own_keys = [
-            bind([own('b', |_, workspace| toggle_busy(workspace))], "busy", "busy or steady server"),
-            bind([own('y', |_, workspace| toggle_coin(workspace))], "coin", "exact ties: first or coin"),
-        ];
-        [experiment::size_keys(), lab::keys(), lab::server_keys(), own_keys].into_iter().flatten().collect()
-    }
-}
-
 fn toggle_busy(workspace: &mut Workspace) {
-    let lab = workspace.setup.arithmetic;
+    let lab = workspace.controls.lab;
     // In f32 the effect is real but far too rare to show in twenty runs.
     let precision = if !lab.busy && lab.precision == Precision::F32 { Precision::Bf16 } else { lab.precision };
     lab::set_arithmetic(workspace, Arithmetic { busy: !lab.busy, split: 1, precision, ..lab });
 }
 
 fn toggle_coin(workspace: &mut Workspace) {
-    let rule = &mut workspace.setup.arithmetic.tie_break;
+    let rule = &mut workspace.controls.lab.tie_break;
     *rule = if *rule == TieBreak::First { TieBreak::Coin } else { TieBreak::First };
 }
 
@@ -71,8 +57,26 @@ impl Screen for RepeatPanel {
         ScreenId::Repeat
     }
 
-    fn footer(&self) -> &'static [&'static str] {
-        &["next panel", "busy", "greedy", "select", "open", "precision", "server seed", "coin", "runs", "length"]
+    fn bindings(&self) -> Vec<Binding> {
+        let own_keys = [
+            bind([(Char('b'), Action::Busy)], "busy", "busy or steady server"),
+            bind([(Char('y'), Action::Coin)], "coin", "exact ties: first or coin"),
+        ];
+        [experiment::size_keys(), lab::keys(), lab::server_keys(), own_keys].into_iter().flatten().collect()
+    }
+
+    fn handle(&mut self, action: Action, workspace: &mut Workspace) {
+        self.list.resize(action);
+        match action {
+            Action::Busy => toggle_busy(workspace),
+            Action::Coin => toggle_coin(workspace),
+            _ => lab::handle(action, workspace),
+        }
+    }
+
+    fn footer(&self) -> &'static [Action] {
+        use Action::*;
+        &[Lab, Busy, Greedy, Select(1), Open, NextPrecision, NewServerSeed, Coin, Runs(true), Length(true)]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
@@ -88,10 +92,10 @@ impl Screen for RepeatPanel {
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
         let theme = canvas.theme;
         let mut panel = lab::panel(canvas, area, self.id());
-        let lab = workspace.setup.arithmetic;
+        let lab = workspace.controls.lab;
         canvas.label_right(
             panel.top,
-            match workspace.setup.spec.kernels {
+            match workspace.models.first.kernels {
                 _ if !workspace.capabilities().takes_arithmetic => "real server",
                 Kernels::Stock => "stock kernels",
                 Kernels::Exact if lab.busy => "busy server",
@@ -187,11 +191,7 @@ impl Screen for RepeatPanel {
 
     fn source(&self, workspace: &Workspace) -> Source {
         let source = workspace.document.source();
-        if workspace.capabilities().takes_arithmetic {
-            source.under(workspace.setup.arithmetic)
-        } else {
-            source.clone()
-        }
+        if workspace.capabilities().takes_arithmetic { source.under(workspace.controls.lab) } else { source.clone() }
     }
 
     fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
@@ -218,7 +218,7 @@ fn conclusion(workspace: &Workspace) -> Option<String> {
     if !workspace.capabilities().takes_arithmetic {
         return Some(one_line(&drift_in_words(&workspace.tasks.finished(CHECK)?.runs)));
     }
-    let lab = workspace.setup.arithmetic;
+    let lab = workspace.controls.lab;
     let is_greedy = workspace.settings().sampling.is_greedy();
     let logit = workspace.tasks.finished(CHECK)?.runs.runs.first()?.steps.first()?.logit?;
     let is_coarse = lab.precision.is_coarse_near(logit);
@@ -231,7 +231,7 @@ fn conclusion(workspace: &Workspace) -> Option<String> {
         "The simulated noise differs in every run, even with the same draws.".into()
     } else if lab.has_chance() {
         "At temperature 0, the server tosses a coin at each exact tie.".into()
-    } else if workspace.setup.spec.kernels == Kernels::Stock {
+    } else if workspace.models.first.kernels == Kernels::Stock {
         "candle's own sums can change with other requests, but these runs have the same company.".into()
     } else {
         "This server adds its numbers in one order, so every run is the same. b makes it busy.".into()

@@ -1,10 +1,9 @@
 //! What a screen is. It holds its own state, and gets the shared state as a `Workspace`.
 
 use anyhow::Result;
-use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use crate::exploration::{Panel, ScreenId, ViewState};
+use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::Figure;
 use crate::report::{Report, Request};
 use crate::sampling::Stage;
@@ -20,11 +19,19 @@ use crate::tui::workspace::pipeline;
 use crate::tui::workspace::scoring::CHART;
 use crate::tui::workspace::state::Workspace;
 
-pub trait Screen: Keyed {
+pub trait Screen {
     fn id(&self) -> ScreenId;
 
-    /// The footer's keys, most useful first, by their `short`.
-    fn footer(&self) -> &'static [&'static str];
+    /// The keys that work on this screen alone. They come before any other meaning.
+    fn bindings(&self) -> Vec<Binding> {
+        Vec::new()
+    }
+
+    /// Carries out one of those keys' actions.
+    fn handle(&mut self, _action: Action, _workspace: &mut Workspace) {}
+
+    /// The actions whose keys the footer shows, most useful first.
+    fn footer(&self) -> &'static [Action];
 
     /// While it is shown, after every message: asks for the work that it needs. `text` is the text on screen.
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix);
@@ -57,7 +64,7 @@ pub trait Screen: Keyed {
         CHART.id
     }
 
-    /// Whether it shows the text with its cursor. If not, a key that moves the cursor brings up Explore.
+    /// Whether it shows the text with its cursor. If not, the cursor can't be moved there.
     fn shows_cursor(&self) -> bool {
         true
     }
@@ -81,13 +88,13 @@ pub trait Screen: Keyed {
             sliders.extend(
                 (!sliders.contains(&Slider::TieGap) && self.id() == ScreenId::Explore).then_some(Slider::TieGap),
             );
-            sliders.retain(|&slider| is_main(slider) || !slider.is_at_default(&workspace.setup));
+            sliders.retain(|&slider| is_main(slider) || !slider.is_at_default(&workspace.controls));
         }
         sliders
     }
 
     fn shows_pipeline(&self, workspace: &Workspace) -> bool {
-        workspace.panel == Some(Panel::Pipeline) && self.sliders(workspace).contains(&Slider::Stage(Stage::Temperature))
+        workspace.shows_pipeline && self.sliders(workspace).contains(&Slider::Stage(Stage::Temperature))
     }
 
     /// Where its figures come from.
@@ -105,49 +112,4 @@ pub trait Screen: Keyed {
 
     /// Starts afresh from a saved state.
     fn restore(&mut self, _saved: &ViewState) {}
-}
-
-/// What one of a screen's own keys does.
-pub enum Handler<S> {
-    Own(fn(&mut S, &mut Workspace)),
-    Shared(Action),
-}
-
-/// The keys that work on this screen alone.
-pub trait OwnKeys: Sized {
-    fn own_keys() -> Vec<Binding<Handler<Self>>> {
-        Vec::new()
-    }
-}
-
-/// `OwnKeys` for a screen whose type isn't known: each handler becomes an `Action::OfScreen`.
-pub trait Keyed {
-    fn bindings(&self) -> Vec<Binding>;
-
-    fn handle(&mut self, index: usize, workspace: &mut Workspace);
-}
-
-impl<S: OwnKeys> Keyed for S {
-    fn bindings(&self) -> Vec<Binding> {
-        let mut seen = 0;
-        let mut action = |handler| {
-            seen += 1;
-            match handler {
-                Handler::Own(_) => Action::OfScreen(seen - 1),
-                Handler::Shared(action) => action,
-            }
-        };
-        S::own_keys().into_iter().map(|binding| binding.map(&mut action)).collect()
-    }
-
-    fn handle(&mut self, index: usize, workspace: &mut Workspace) {
-        if let Some((_, Handler::Own(handle))) = S::own_keys().into_iter().flat_map(|binding| binding.keys).nth(index) {
-            handle(self, workspace);
-        }
-    }
-}
-
-/// A letter that runs a function of the screen's.
-pub fn own<S>(key: char, handle: fn(&mut S, &mut Workspace)) -> (KeyCode, Handler<S>) {
-    (KeyCode::Char(key), Handler::Own(handle))
 }

@@ -1,10 +1,10 @@
 //! Screen 2: where the text is fragile, and every path explored.
 
 use anyhow::Result;
-use crossterm::event::KeyCode;
+use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
-use super::screen::{Handler, OwnKeys, Screen, own};
+use super::screen::Screen;
 use super::{futures, greedy_text, margin, status};
 use crate::analysis::grow::Grow;
 use crate::analysis::ties::{Departures, NearTie, near_ties};
@@ -13,6 +13,7 @@ use crate::exploration::{ScreenId, ViewState};
 use crate::report::{self, Report, Request};
 use crate::scorer::Prefix;
 use crate::text::format;
+use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::input::slider::Slider;
 use crate::tui::tasks::protocol::Priority;
@@ -39,28 +40,31 @@ struct Growth {
     grafted: usize,
 }
 
-impl OwnKeys for TreeScreen {
-    fn own_keys() -> Vec<Binding<Handler<Self>>> {
-        vec![
-            bind([own('G', Self::toggle_growth)], "grow", "grow at every near-tie"),
-            bind([own('F', Self::fold)], "fold", "fold, unfold"),
-            bind(
-                [own('D', Self::remove), (KeyCode::Delete, Handler::Own(Self::remove))],
-                "delete",
-                "delete the branch",
-            ),
-            bind([own('u', Self::undo)], "undo", "undo a delete"),
-        ]
-    }
-}
-
 impl Screen for TreeScreen {
     fn id(&self) -> ScreenId {
         ScreenId::Tree
     }
 
-    fn footer(&self) -> &'static [&'static str] {
-        &["select", "ties", "grow", "open", "fold", "delete", "undo", "colour", "save"]
+    fn bindings(&self) -> Vec<Binding> {
+        vec![
+            bind([(Char('G'), Action::Grow)], "grow", "grow at every near-tie"),
+            bind([(Char('F'), Action::Fold)], "fold", "fold, unfold"),
+            bind([(Char('D'), Action::DeleteBranch), (Delete, Action::DeleteBranch)], "delete", "delete the branch"),
+        ]
+    }
+
+    fn handle(&mut self, action: Action, workspace: &mut Workspace) {
+        match action {
+            Action::Grow => self.toggle_growth(workspace),
+            Action::Fold => self.fold(workspace),
+            Action::DeleteBranch => self.remove(workspace),
+            _ => {}
+        }
+    }
+
+    fn footer(&self) -> &'static [Action] {
+        use Action::*;
+        &[Select(1), NextTie, Grow, Open, Fold, DeleteBranch, Undo, Colour, Save]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
@@ -90,7 +94,7 @@ impl Screen for TreeScreen {
         timeline::draw(canvas, top, &path, &workspace.sliders(), greedy_text::finished(workspace));
         let below = area.take_bottom(if is_roomy { 5 } else { 4 });
         if futures::are_due(workspace) {
-            let text = workspace.document.tree.prefix(workspace.document.cursor).line(&workspace.spelling());
+            let text = workspace.document.tree().prefix(workspace.document.cursor()).line(&workspace.spelling());
             let title =
                 format!("Near-tie after “{}”", crate::text::cells::tail(&text, below.cells().saturating_sub(22)));
             let panel = canvas.panel(below, &title);
@@ -127,12 +131,12 @@ impl Screen for TreeScreen {
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
-        Some(report::views::tree(&request, &workspace.document.tree, &|scorer| workspace.models.vocabulary(scorer)))
+        Some(report::views::tree(&request, workspace.document.tree(), &|scorer| workspace.models.vocabulary(scorer)))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        let rows = workspace.document.tree.outline(true);
-        let last = workspace.document.tree.segment_end(workspace.document.cursor);
+        let rows = workspace.document.tree().outline(true);
+        let last = workspace.document.tree().segment_end(workspace.document.cursor());
         let row = rows.iter().position(|row| row.last == last).unwrap_or(0);
         workspace.go(rows[row.saturating_add_signed(by).min(rows.len() - 1)].last);
     }
@@ -155,7 +159,7 @@ impl Growth {
     fn go_on(mut self, workspace: &mut Workspace) -> Option<Self> {
         if let Some(grown) = workspace.tasks.take_latest(GROWTH) {
             for branch in &grown.branches[self.grafted..] {
-                let added = workspace.document.tree.graft_branch(self.start, branch, &grown.settings.sampling);
+                let added = workspace.document.fill_tree().graft_branch(self.start, branch, &grown.settings.sampling);
                 workspace.attempt(added)?;
             }
             self.grafted = grown.branches.len();
@@ -163,7 +167,7 @@ impl Growth {
         if matches!(workspace.tasks.status(GROWTH.id), Some(Status::Done | Status::Failed(_))) {
             return None;
         }
-        if workspace.can_score(&workspace.document.tree.root_of(self.start).source) {
+        if workspace.can_score(&workspace.document.tree().root_of(self.start).source) {
             workspace.tasks.want(GROWTH, self.job.clone());
         }
         Some(self)
@@ -177,21 +181,21 @@ impl TreeScreen {
             && let Some(prefix) = workspace.prefix()
         {
             let job = Grow::new(prefix, workspace.settings());
-            self.growth = Some(Growth { start: workspace.document.cursor, job, grafted: 0 });
-            workspace.document.is_changed = true;
+            self.growth = Some(Growth { start: workspace.document.cursor(), job, grafted: 0 });
+            workspace.document.note_edit();
         }
     }
 
     fn fold(&mut self, workspace: &mut Workspace) {
-        let last = workspace.document.tree.segment_end(workspace.document.cursor);
-        let node = &mut workspace.document.tree[last];
-        node.folded = !node.folded && !node.children.is_empty();
-        workspace.document.edits += 1;
+        let last = workspace.document.tree().segment_end(workspace.document.cursor());
+        if !workspace.document.tree()[last].children.is_empty() {
+            workspace.document.edit_tree().toggle_fold(last);
+        }
     }
 
     fn remove(&mut self, workspace: &mut Workspace) {
-        let tree = &workspace.document.tree;
-        let last = workspace.document.tree.segment_end(workspace.document.cursor);
+        let tree = workspace.document.tree();
+        let last = workspace.document.tree().segment_end(workspace.document.cursor());
         let Some(row) =
             tree.outline(true).into_iter().find(|row| row.last == last).filter(|_| workspace.document.has_text())
         else {
@@ -208,24 +212,11 @@ impl TreeScreen {
         let before = tree.len();
         workspace.go(refuge);
         self.growth = None;
-        let gone = workspace.document.tree.delete(row.first);
-        workspace.document.deleted.push(gone);
-        workspace.document.is_changed = true;
+        workspace.document.edit_tree().delete(row.first);
         workspace.inform(format!(
             "Deleted {}. u brings them back.",
-            crate::text::format::counted(before - workspace.document.tree.len(), "node")
+            crate::text::format::counted(before - workspace.document.tree().len(), "node")
         ));
-    }
-
-    fn undo(&mut self, workspace: &mut Workspace) {
-        let Some(&gone) = workspace.document.deleted.last() else {
-            return workspace.inform("Nothing has been deleted.");
-        };
-        let restored = workspace.document.tree.restore(gone);
-        if let Some(node) = workspace.attempt(restored) {
-            workspace.document.deleted.pop();
-            workspace.go(workspace.document.tree.segment_end(node));
-        }
     }
 }
 
@@ -246,16 +237,16 @@ fn draw_plain(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
 /// The line's near-ties, closest first, with those inside the prompt set apart.
 fn tie_list(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
     let theme = canvas.theme;
-    let tree = &workspace.document.tree;
+    let tree = workspace.document.tree();
     let spelling = workspace.spelling();
     let prompt_length = workspace.document.reply_start();
     let line = workspace.document.line();
     let summaries = line.iter().enumerate().filter_map(|(position, &node)| Some((position, tree.summary(node)?)));
-    let transcript = tree.transcript(tree.end(workspace.document.cursor));
+    let transcript = tree.transcript(tree.end(workspace.document.cursor()));
     let summaries = summaries.filter(|&(position, _)| !transcript.is_some_and(|chat| chat.is_template(position)));
     let ties = near_ties(summaries, prompt_length, workspace.settings().tie_gap);
     let mut inside = canvas.panel(area, &format::counted(ties.len(), "near-tie")).inside;
-    let selected = ties.iter().position(|tie| line[tie.position] == workspace.document.cursor);
+    let selected = ties.iter().position(|tie| line[tie.position] == workspace.document.cursor());
     let mut has_heading = false;
     for &NearTie { position, in_prompt, gap, ref contenders } in
         ties.iter().skip(selected.map_or(0, |index| (index + 2).saturating_sub(inside.lines()))).take(inside.lines())
@@ -269,6 +260,6 @@ fn tie_list(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
         canvas.put(row.take_left(7), format::gap(Some(gap)), if in_prompt { theme.dim } else { theme.tie });
         let names: Vec<String> = contenders.iter().map(|&id| spelling.label(id)).collect();
         let style = if in_prompt { PLAIN } else { BOLD };
-        canvas.fit(row, names.join(" "), if node == workspace.document.cursor { REVERSED } else { style });
+        canvas.fit(row, names.join(" "), if node == workspace.document.cursor() { REVERSED } else { style });
     }
 }

@@ -22,7 +22,7 @@ fn messages(ui: &Headless) -> Vec<(&str, &str)> {
 #[test]
 fn turns_show_with_the_template_folded_until_it_is_asked_for() {
     let mut ui = asking(FRANCE);
-    ui.shows("   user       What is the capital of France?\n   assistant  ▌").shows("# template");
+    ui.shows("   user       What is the capital of France?\n   assistant  ▌").shows("# tokens");
     assert!(!ui.text().contains("im_start"));
     ui.keys("#").shows("<|im_start|>system↵You are a helpful").shows("<|im_start|>assistant↵▌");
     for screen in ["#2", "3", "4", "44"] {
@@ -62,7 +62,7 @@ fn a_chat_reopens_with_its_turns_and_its_date() {
     let chat = Chat { date: jiff::civil::date(2024, 2, 29), ..Chat::asking("Hi").with_system("Be brief.") };
     let mut ui = waiting_for(&smollm2_instruct().info.spec, Input::Chat(chat.clone()));
     ui.load(smollm2_instruct());
-    let mut reopened = ui.keys("|  ").reopened();
+    let mut reopened = ui.keys("|  ←→").reopened();
     assert_eq!(reopened.text(), ui.text());
     assert_eq!(reopened.keys("eHo\n").app.workspace.document.chat().map(|chat| chat.date), Some(chat.date));
 }

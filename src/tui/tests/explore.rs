@@ -27,7 +27,12 @@ fn the_sentence_fits_the_chart() {
 
 #[test]
 fn the_draw_holds_still_while_temperature_moves_its_pick() {
-    couch().shows("u 0.35 ◄ ␣sofa").keys("=0.5\n").shows("u 0.35 ◄ ␣floor").keys("0").shows("u 0.35 ◄ ␣couch");
+    couch()
+        .shows("0.35 would hit ␣sofa")
+        .keys("=0.5\n")
+        .shows("0.35 would hit ␣floor")
+        .keys("0")
+        .shows("0.35 would hit ␣couch");
 }
 
 #[test]

@@ -13,9 +13,12 @@ fn the_recording_stands_in_until_the_model_arrives() {
         ModelSpec::default(),
         Progress::Downloading { file: "model.safetensors".into(), done: 0, total: 548_000_000 },
     ));
-    ui.shows("recorded").shows("␣couch").shows("0.0 of 548.0 MB").keys("0").shows("100%").keys("  ");
+    ui.shows("recorded").shows("␣wheat").shows("0.0 of 548.0 MB").keys("0").shows("100%").keys("  ");
     ui.load(gpt2());
-    assert_eq!(ui.keys("").written(), "I sat on the couch and");
+    assert!(
+        ui.keys("").written().starts_with("The farmer planted a field of wheat")
+            && ui.app.workspace.document.position() == 8
+    );
     assert!(!ui.text().contains("record"));
 }
 
@@ -33,7 +36,7 @@ fn a_model_that_will_not_load_can_be_tried_again() {
 fn without_a_model_no_steps_pile_up_out_of_sight() {
     let mut ui = unloaded(Input::default());
     ui.send(Message::LoadFailed(ModelSpec::default(), "no network".into()));
-    assert_eq!(ui.keys("    ←").written(), "I sat on the");
+    assert_eq!(ui.keys("    ←").written(), "The farmer planted a field of");
 }
 
 #[test]
@@ -41,9 +44,9 @@ fn a_prompt_entered_while_a_file_waits_for_its_model_joins_that_file() {
     let model = Tiny::gpt2().load();
     let saved = start(&model, "ab").keys("   ").app.own_exploration().unwrap();
     let mut ui = waiting_for(&model.info.spec, Input::default());
-    ui.app.workspace.document.pending = Some(Pending::File(Box::new(saved), None));
+    ui.app = App::new(ui.app.setup(), Pending::File(Box::new(saved), None));
     ui.keys("ehi\n").load(&model);
-    assert_eq!((ui.keys("").written().as_str(), ui.app.workspace.document.tree.len()), ("hi", 6 + 3));
+    assert_eq!((ui.keys("").written().as_str(), ui.app.workspace.document.tree().len()), ("hi", 6 + 3));
 }
 
 #[test]

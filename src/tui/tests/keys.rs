@@ -11,15 +11,15 @@ use crate::testing::Tiny;
 fn stepping_back_and_drawing_again_gives_the_same_tokens() {
     let mut ui = couch();
     let first = ui.keys("     ").written();
-    let nodes = ui.app.workspace.document.tree.len();
-    assert_eq!((ui.keys("←←←   ").written(), ui.app.workspace.document.tree.len()), (first.clone(), nodes));
+    let nodes = ui.app.workspace.document.tree().len();
+    assert_eq!((ui.keys("←←←   ").written(), ui.app.workspace.document.tree().len()), (first.clone(), nodes));
     assert_ne!(ui.keys("⇱r     ").written(), first);
 }
 
 #[test]
 fn a_step_after_a_look_needs_no_word_with_the_worker() {
     let mut ui = couch();
-    assert_eq!(ui.app.workspace.document.tree.len(), 5, "looking ahead stays out of the tree");
+    assert_eq!(ui.app.workspace.document.tree().len(), 5, "looking ahead stays out of the tree");
     for c in "↓↓→".chars() {
         ui.press(key(c));
     }
@@ -53,9 +53,9 @@ fn typing_moves_the_chart_and_makes_one_root_on_enter() {
             ui.app.workspace.prefix()
         );
     }
-    assert_eq!(ui.app.workspace.document.tree.roots().count(), 1);
+    assert_eq!(ui.app.workspace.document.tree().roots().count(), 1);
     assert_eq!(
-        (ui.keys("\n").written().as_str(), ui.app.workspace.document.tree.roots().count()),
+        (ui.keys("\n").written().as_str(), ui.app.workspace.document.tree().roots().count()),
         ("I sat on the edge of", 2)
     );
     assert_eq!(ui.keys("exyz⎋").written(), "I sat on the edge of");
@@ -141,7 +141,7 @@ fn n_follows_greedy_to_the_next_near_tie() {
 #[test]
 fn the_tree_grows_stops_deletes_and_undoes() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
-    let nodes = |ui: &mut Headless| ui.app.workspace.document.tree.len();
+    let nodes = |ui: &mut Headless| ui.app.workspace.document.tree().len();
     let bare = nodes(ui.keys("2]]]"));
     assert_eq!(nodes(ui.keys("G⎋")), bare);
     let grown = nodes(ui.keys("G"));
@@ -160,7 +160,7 @@ fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
     );
     ui.keys("t⎋").shows("Stopped").keys("\n").shows("5 sampled runs gave 5 different texts").keys("↓\n");
     assert_eq!(
-        (ui.app.workspace.screen, ui.app.workspace.document.tree[ui.app.workspace.document.cursor].children.len()),
+        (ui.app.workspace.screen, ui.app.workspace.document.tree()[ui.app.workspace.document.cursor()].children.len()),
         (ScreenId::Explore, 2)
     );
 }
@@ -169,9 +169,9 @@ fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
 fn a_busy_run_opens_with_the_logits_that_it_had() {
     let mut ui = start(gpt2(), "Tell me about Richard Feynman");
     ui.keys("0444<b").keys("\n").shows("modelled load");
-    let tree = &ui.app.workspace.document.tree;
+    let tree = ui.app.workspace.document.tree();
     let chart = ui.app.workspace.chart.as_ref().unwrap();
-    assert_eq!(tree[ui.app.workspace.document.cursor].summary, Some(chart.scores().summary()));
+    assert_eq!(tree[ui.app.workspace.document.cursor()].summary, Some(chart.scores().summary()));
     assert_eq!(chart.selected, 1);
     ui.keys("4b").shows(" 1 output ").shows("steady server");
 }
@@ -186,5 +186,5 @@ fn the_noise_adds_up_along_the_greedy_text_only() {
 fn typed_scores_can_be_edited() {
     let mut ui = typed("a=1,b=1");
     ui.shows("equal chances").keys("e⇲,c\n").shows("doesn't fit").keys("=9\n").shows("Almost settled: c");
-    assert!(ui.app.workspace.document.tree.roots().count() == 2 && ui.app.wanted_models().is_empty());
+    assert!(ui.app.workspace.document.tree().roots().count() == 2 && ui.app.wanted_models().is_empty());
 }

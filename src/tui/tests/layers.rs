@@ -1,4 +1,4 @@
-//! The layers in Explore, and the experts in the Lab.
+//! The Layers screen, and the experts in the Lab.
 
 use super::*;
 use crate::testing::Tiny;
@@ -16,8 +16,8 @@ fn the_layers_follow_the_text_say_what_they_are_and_are_saved_and_exported() {
 
     assert!(!ui.keys("→").text().contains("sidelines"));
     ui.reopened().shows("The best tokens after each layer");
-    ui.keys("⎋").shows("all other tokens");
-    typed("a=1,b=0").keys(":layers\n").shows("typed-in scores have no layers");
+    ui.keys("⎋").shows("all others");
+    typed("a=1,b=0").keys(":layers").shows("No action has those words");
 }
 
 #[test]

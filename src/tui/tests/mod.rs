@@ -5,6 +5,7 @@ mod audit;
 mod chat;
 mod explore;
 mod failures;
+mod first_minute;
 mod keys;
 mod layers;
 mod lessons;
@@ -95,7 +96,7 @@ impl Headless {
     /// The program on what this one would save.
     fn reopened(&self) -> Self {
         let file = Exploration::from_json(&self.app.own_exploration().unwrap().to_json().unwrap()).unwrap();
-        let setup = Setup { spec: file.origin.spec.clone(), ..self.app.setup().clone() };
+        let setup = Setup { spec: file.origin.spec.clone(), ..self.app.setup() };
         let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
         let view_state = file.view_state.clone();
         let mut app = App::new(setup, Pending::File(Box::new(file), None));

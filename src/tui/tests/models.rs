@@ -43,7 +43,7 @@ fn a_pin_sets_two_models_side_by_side_follows_a_step_and_is_saved() {
     let mut ui = with_three_models();
     ui.keys("|:model\n↓\n").shows("pinned: gpt2").shows("now: SmolLM2-135M").shows("8.8%");
     ui.keys("/porch\n→");
-    let pin = &ui.app.workspace.document.pins[0].prefix;
+    let pin = &ui.app.workspace.document.pins()[0].prefix;
     assert_eq!(gpt2().info.tokenizer.vocabulary.text(&pin.ids), "I sat on the porch");
     assert_eq!(ui.reopened().text(), ui.text());
     let exported: serde_json::Value = serde_json::from_str(&ui.export(&ExportKind::Json)).unwrap();

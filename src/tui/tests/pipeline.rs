@@ -27,7 +27,7 @@ fn each_stage_is_out_of_sight_until_the_menu_adds_it_and_stays_until_a_reset() {
         assert!(ui.app.workspace.sampling().is_on(stage), "{stage:?}");
         let added = ui.app.workspace.sampling().get(stage);
         assert!(ui.keys("(").app.workspace.sampling().get(stage) < added);
-        assert!(row(ui.keys("=off\n"), &format!("   {} ", stage.label())).ends_with("off ( )"));
+        assert!(row(ui.keys("=off\n"), &format!("   {} ", stage.label())).ends_with("off - +"));
         assert_eq!(ui.keys("R").text(), first_screen);
     }
 }
@@ -82,10 +82,9 @@ fn the_pipeline_counts_moves_switches_and_removes() {
 fn stages_are_saved_with_the_exploration_even_when_switched_off() {
     let mut ui = start(gpt2(), LOOP);
     ui.keys(":dry\n:ban\n").keys(" |:xtc\n:window\n:pipeline\n↑< ");
-    let saved = ui.app.own_exploration().unwrap().to_json().unwrap();
     assert!(!ui.app.workspace.sampling().is_on(Stage::Xtc));
     let mut reopened = ui.reopened();
-    assert_eq!(reopened.app.workspace.document.pins, ui.app.workspace.document.pins);
+    assert_eq!(reopened.app.workspace.document.pins(), ui.app.workspace.document.pins());
     assert_eq!(reopened.keys("↓").app.workspace.settings(), ui.keys(" ").keys(" ").app.workspace.settings());
     assert_eq!(reopened.app.workspace.last_on.get(Stage::Xtc), 0.5);
 }
@@ -98,8 +97,8 @@ fn near_ties_along_the_text_are_those_after_the_penalties() {
         assert!(ui.keys("n").app.workspace.chart.as_ref().unwrap().tied() > 1);
     }
     let Workspace { document, chart, .. } = &ui.app.workspace;
-    assert_eq!(document.tree[document.cursor].summary, Some(chart.as_ref().unwrap().scores().summary()));
-    assert_eq!(document.tree.summary(document.cursor).unwrap().gap(), chart.as_ref().unwrap().gap());
+    assert_eq!(document.tree()[document.cursor()].summary, Some(chart.as_ref().unwrap().scores().summary()));
+    assert_eq!(document.tree().summary(document.cursor()).unwrap().gap(), chart.as_ref().unwrap().gap());
 }
 
 #[test]
@@ -119,7 +118,7 @@ fn more_sliders_than_fit_scroll_with_the_focus() {
     for _ in 0..15 {
         ui.keys(":ban\n");
     }
-    ui.shows("Tab 7 more").shows("( ) bias");
+    ui.shows("Tab 7 more").shows("- + bias");
     ui.keys(":pipeline\n").shows("► bias").shows("more");
 }
 

@@ -1,7 +1,6 @@
 //! The plain view, the mask, the menu and the pins.
 
 use super::*;
-use crate::exploration::ScreenId;
 use crate::lesson::Lesson;
 use crate::testing::Tiny;
 use crate::text::format::percent;
@@ -28,17 +27,21 @@ fn open_lesson(name: &str) -> Headless {
 }
 
 #[test]
-fn the_plain_view_has_at_most_twenty_figures_and_shows_what_is_not_at_its_default() {
-    let mut ui = plain(couch());
-    let text = ui.shows("near-tie").shows("all other tokens together").text();
-    let figures = text.split_whitespace().filter(|word| word.contains(|c: char| c.is_ascii_digit())).count();
-    assert!(figures <= 20 && !text.contains("min-p") && !text.contains("random draw"), "{figures} in\n{text}");
+fn the_plain_view_has_at_most_thirteen_figures_and_shows_what_is_not_at_its_default() {
+    let mut ui = plain(start(gpt2(), crate::scorer::DEFAULT_PROMPT));
+    let text = ui.shows("near-tie").shows("all others").shows("Type your own text").shows("a small, old model").text();
+    let below_tabs = text.lines().skip(1).flat_map(str::split_whitespace);
+    let figures = below_tabs.filter(|word| word.contains(|c: char| c.is_ascii_digit())).count();
+    assert!(
+        figures <= 13 && !["min-p", "the draw", "Lab", "Audit"].iter().any(|word| text.contains(word)),
+        "{figures} in\n{text}"
+    );
     ui.keys("Moa")
         .shows("min-p")
         .shows("in the order top-k, then top-p")
         .shows("gpt2 · f16")
         .keys(" ")
-        .shows("random draw");
+        .shows("the draw");
 }
 
 #[test]
@@ -136,7 +139,7 @@ fn the_menu_finds_every_action_by_its_name_and_shows_its_key() {
     assert_eq!(ui.keys("\n").app.workspace.settings().sampling.temperature(), 1.05);
     ui.keys(":ladder\n").shows("up a ladder").keys(":zzz").shows("No action has those words");
 
-    let mut palette = Palette::new(&ui.app.screens, ScreenId::Explore);
+    let mut palette = Palette::new(&ui.app.screens, &ui.app.workspace);
     let names: Vec<String> = palette.matches().iter().map(|entry| entry.name.clone()).collect();
     assert!(names.len() > 70);
     for name in names {
@@ -147,18 +150,24 @@ fn the_menu_finds_every_action_by_its_name_and_shows_its_key() {
 
 #[test]
 fn a_word_is_masked_across_tokens_on_every_screen_and_in_pictures_but_not_in_data() {
-    let mut ui = start(&Tiny::gpt2().load(), "oh fuck you shi");
-    ui.keys("/t\n").shows("►∗").keys("→").shows("you ∗∗∗∗");
-    for keys in ["1", "2", "3", "4", "4", "4", ".1", "2", "3", "4", "1|←"] {
+    let mut ui = start(&Tiny::gpt2().load(), "oh fu");
+    ui.keys("/c\n→").keys("/k\n").shows("►∗").keys("→").shows("oh ∗∗∗∗");
+    for keys in ["1", "2", "4", ".1", "2", "4", "1|"] {
         let text = ui.keys(keys).shows("∗ masked").text();
         let slide = ui.export(&ExportKind::Picture(Picture { is_slide: true, ..Picture::default() }));
-        assert!(!text.contains("fuck") && !text.contains("shit") && !slide.contains("fuck"), "{keys}\n{text}");
+        assert!(!text.contains("fuck") && !slide.contains("fuck"), "{keys}\n{text}");
         assert!(slide.contains("masked"), "{keys}");
     }
     let data = |ui: &mut Headless| (ui.export(&ExportKind::Json), ui.app.own_exploration().unwrap().to_json().unwrap());
     let masked = data(&mut ui);
-    assert!(!ui.keys(":mask\n").shows("oh fuck you").text().contains('∗'));
+    assert!(!ui.keys(":mask\n").shows("oh fuck").text().contains('∗'));
     assert_eq!(data(&mut ui), masked);
+}
+
+#[test]
+fn what_the_user_typed_is_never_masked_and_a_sample_with_a_masked_word_is_folded_away() {
+    assert!(!start(&Tiny::gpt2().load(), "naked naked").shows("naked naked").text().contains('∗'));
+    plain(couch()).keys("3").shows("folded away, as it has a masked word");
 }
 
 #[test]
@@ -171,7 +180,7 @@ fn a_pin_stands_beside_the_live_chart_and_moves_along_with_a_step() {
     };
     ui.shows(&format!("␣couch went from {} to {}", alone("0.5"), alone("1.5")));
     ui.keys("→").shows("␣and").shows("pinned: T 0.50 ");
-    assert_eq!(ui.app.workspace.document.pins[0].prefix, ui.app.workspace.prefix().unwrap());
+    assert_eq!(ui.app.workspace.document.pins()[0].prefix, ui.app.workspace.prefix().unwrap());
     assert!(!ui.keys(":remove all pins\n").text().contains("pinned"));
 }
 

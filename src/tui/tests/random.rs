@@ -106,7 +106,9 @@ fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>
 /// Whatever was made can be saved and opened.
 fn reopened_tree(ui: &Headless) -> Tree {
     let workspace = &ui.app.workspace;
-    let Some(saved) = workspace.document.exploration(&workspace.setup, ui.app.screens.view_state(workspace)) else {
+    let Some(saved) =
+        workspace.document.exploration(workspace.settings().clone(), ui.app.screens.view_state(workspace))
+    else {
         return Tree::default();
     };
     let Exploration { tree, .. } = Exploration::from_json(&saved.to_json().unwrap()).unwrap();

@@ -5,10 +5,10 @@ use ratatui::style::{Modifier, Style};
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target, span};
-use super::chart::{BARS, Chart, Rows};
+use super::chart::{BARS, Chart, Marker, Rows};
 use super::flow::Flow;
+use super::stage_marks;
 use super::theme::{BOLD, PLAIN, REVERSED};
-use super::{draw_strip, stage_marks};
 use crate::sampling::Tail;
 use crate::sampling::stages::SliderAccess;
 use crate::text::cells;
@@ -51,6 +51,8 @@ struct Bars<'a> {
     spelling: &'a Spelling,
     axis: Axis,
     is_tall: bool,
+    /// The rank that the draw picks, if that is shown.
+    marked: Option<usize>,
     /// How many ranks are in a near-tie.
     tied: usize,
 }
@@ -63,13 +65,21 @@ pub fn draw_empty(canvas: &mut Canvas, area: Rect, reason: &Flow) {
     reason.draw(canvas, panel.inside);
 }
 
-pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling, is_log: bool) {
+/// Gives the row for the strip.
+pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling, is_log: bool, marker: Marker) -> Rect {
     let theme = canvas.theme;
     let panel = canvas.panel(area, TITLE);
     let mut inside = panel.inside;
     // A few typed-in scores have room to spread out in a chart of the usual height.
     let is_tall = area.lines() >= TALL_HEIGHT.min(2 * chart.scores().len() + 6).max(HEIGHT);
-    let bars = Bars { chart, spelling, axis: Axis { end: chart.axis, is_log }, is_tall, tied: chart.tied() };
+    let bars = Bars {
+        chart,
+        spelling,
+        axis: Axis { end: chart.axis, is_log },
+        is_tall,
+        marked: chart.marked(marker),
+        tied: chart.tied(),
+    };
     let strip = inside.take_bottom(1);
     inside.take_top(usize::from(is_tall));
     let pitch = 1 + usize::from(is_tall);
@@ -87,7 +97,6 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
         bars.candidate(canvas, columns(row), rank);
     }
     bars.rest(canvas, columns(inside.row(0)), &counted);
-    draw_strip::draw(canvas, strip, chart, spelling);
 
     let entropy = match chart.scores().raw_entropy_bits().zip(chart.distribution.entropy_bits()) {
         None => "unknown".into(),
@@ -96,7 +105,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
     };
     let figures = [
         ("gap ", format::gap(chart.gap())),
-        ("  odds ", format::odds(chart.distribution.odds())),
+        ("  top two ", format::odds(chart.distribution.odds())),
         ("  entropy ", entropy),
     ];
     let mut edge = panel.bottom;
@@ -114,6 +123,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
         figures.into_iter().flat_map(|(name, value)| [span(name, theme.dim), span(value, BOLD)]).collect(),
         false,
     );
+    strip
 }
 
 impl Bars<'_> {
@@ -170,7 +180,7 @@ impl Bars<'_> {
 
         let length = self.along(probability).min(1.0) * columns.bar.cells() as f64;
         let bar = cells::bar(length, if self.is_tall || theme.has_colour { '█' } else { '▇' });
-        canvas.put(columns.bar, &bar, theme.rank(rank));
+        canvas.put(columns.bar, &bar, if self.marked == Some(rank) { theme.drawn } else { theme.bar[0] });
         let mark = (self.along(scores.raw_probability(id)) * columns.bar.cells() as f64) as usize;
         match cut {
             Some(stage) => {
@@ -184,7 +194,7 @@ impl Bars<'_> {
             // Where the sliders have changed nothing, it would say nothing.
             None if (probability / scores.raw_probability(id) - 1.0).abs() < 1e-9 => {}
             None if mark < length as usize => {
-                _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.rank(rank).add_modifier(Modifier::REVERSED))
+                _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.bar[0].add_modifier(Modifier::REVERSED))
             }
             None => _ = canvas.put(columns.bar.skip_columns(mark), "┃", Style::reset()),
         }
@@ -195,7 +205,7 @@ impl Bars<'_> {
                 if chart.tally(rank) > 0 { theme.accent } else { theme.dim },
             );
         }
-        let rest = canvas.put(columns.note, if rank == chart.pick.0 { " ◄" } else { "  " }, theme.accent);
+        let rest = canvas.put(columns.note, if self.marked == Some(rank) { " ◄" } else { "  " }, theme.drawn);
         canvas.put(rest, if rank <= self.tied { "≈tie" } else { "" }, theme.tie);
         canvas.put_right(columns.logit, format::logit(scores.logit(id)), plain);
         canvas.put_right(columns.model, percent(scores.raw_probability(id)), plain);
@@ -212,7 +222,11 @@ impl Bars<'_> {
                 canvas.theme.accent,
             );
         }
-        canvas.put(columns.note, if chart.pick.0 <= above.count { " ◄" } else { "" }, canvas.theme.accent);
+        canvas.put(
+            columns.note,
+            if self.marked.is_some_and(|rank| rank <= above.count) { " ◄" } else { "" },
+            canvas.theme.drawn,
+        );
         canvas.put_right(columns.model, percent(above.raw_probability), PLAIN);
         canvas.put_right(columns.now, percent(above.probability), BOLD);
     }
@@ -231,7 +245,11 @@ impl Bars<'_> {
         if !chart.dealt.is_empty() {
             canvas.put_right(columns.tally, chart.tally_where(|rank| !shown.contains(&rank)).to_string(), theme.accent);
         }
-        canvas.put(columns.note, if shown.contains(&chart.pick.0) { "" } else { " ◄" }, theme.accent);
+        canvas.put(
+            columns.note,
+            if self.marked.is_none_or(|rank| shown.contains(&rank)) { "" } else { " ◄" },
+            theme.drawn,
+        );
         canvas.put_right(columns.model, percent(tail.raw_probability), PLAIN);
         canvas.put_right(columns.now, percent(tail.probability), BOLD);
     }

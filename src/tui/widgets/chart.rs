@@ -24,6 +24,17 @@ pub struct Rows {
     pub rest: Tail,
 }
 
+/// What is shown of a chart's draw.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Marker {
+    Hidden,
+    /// Where the next draw would fall.
+    Pending,
+    /// On its way, at this share of the strip.
+    Running(f64),
+    Landed,
+}
+
 #[derive(Clone)]
 pub struct Chart {
     pub prefix: Prefix,
@@ -137,6 +148,11 @@ impl Chart {
     pub fn rank_of_bytes(&self, vocabulary: &Vocabulary, bytes: &[u8]) -> Option<usize> {
         let near = (1..=self.scores().len().min(64)).find(|&rank| vocabulary.bytes(self.token_at(rank)) == bytes);
         near.or_else(|| Some(self.distribution.rank_of(vocabulary.find(bytes)?)))
+    }
+
+    /// The rank that the marker points at.
+    pub fn marked(&self, marker: Marker) -> Option<usize> {
+        matches!(marker, Marker::Pending | Marker::Landed).then_some(self.pick.0)
     }
 
     /// For a server, what the row after the bars holds, if `more` of its tokens aren't on screen.

@@ -22,8 +22,8 @@ pub fn header(
     status: Vec<Span>,
 ) -> Rect {
     let mut row = area.take_top(1);
-    for (&(name, screen), number) in tabs.iter().zip(1..) {
-        let name = format!(" {number} {name} ");
+    for &(name, screen) in tabs {
+        let name = format!(" {name} ");
         let tab = row.take_left(name.len());
         canvas.put(tab, name, if screen == shown { canvas.theme.accent.patch(REVERSED) } else { canvas.theme.dim });
         canvas.target(tab, Target::Screen(screen));

@@ -6,7 +6,7 @@ use super::canvas::{Canvas, Cut};
 use super::theme::{BOLD, PLAIN};
 use crate::analysis::audit::Confusion;
 use crate::text::format::count;
-use crate::text::mask::Mask;
+use crate::text::mask::Masker;
 use crate::text::{cells, one_line};
 
 const NARROWEST_COLUMN: usize = 8;
@@ -32,7 +32,7 @@ pub fn draw(
     table: &Confusion,
     labels: &[String],
     template: Option<usize>,
-    mask: Mask,
+    mask: &Masker,
 ) {
     let theme = canvas.theme;
     let of_template = template.map(|template| format!(", template {}", template + 1)).unwrap_or_default();

@@ -1,41 +1,43 @@
-//! The ranks side by side from 0 to 1, with the needle of the random number that picks one.
+//! The ranks side by side from 0 to 1, with the marker of the random number that picks one.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, span};
-use super::chart::{BARS, Chart};
+use super::chart::{BARS, Chart, Marker};
 use super::theme::BOLD;
 use crate::token::Spelling;
 
-pub fn draw(canvas: &mut Canvas, mut row: Rect, chart: &Chart, spelling: &Spelling) {
+pub fn draw(canvas: &mut Canvas, mut row: Rect, chart: &Chart, spelling: &Spelling, marker: Marker) {
     let theme = canvas.theme;
-    let is_plain = canvas.is_plain();
-    let picked = spelling.label(chart.token_at(chart.pick.0));
-    let verdict = row.take_right((row.cells() / 3).min(30));
-    canvas.spans(
-        verdict,
-        [
-            span(if is_plain { " " } else { " u " }, theme.dim),
-            span(format!("{:.2}", chart.draw.min(0.99)), BOLD),
-            span(if is_plain { " hits " } else { " ◄ " }, theme.accent),
-            span(picked, theme.accent),
-        ],
-    );
-    let name = match chart.distribution.keeps_unseen() {
-        true => format!("draw among the top {}  ", chart.scores().len()),
-        false => if is_plain { "random draw  " } else { "draw " }.into(),
+    let (name, place, verb) = match marker {
+        Marker::Hidden => return,
+        Marker::Pending => ("next draw", chart.draw, Some(" would hit ")),
+        Marker::Running(place) => ("the draw", place, None),
+        Marker::Landed => ("the draw", chart.draw, Some(" fell on ")),
     };
-    let track = canvas.put(row, name, theme.dim);
+    let verdict = row.take_right((row.cells() * 3 / 8).min(32));
+    let after = canvas.put(verdict, format!(" {:.2}", place.min(0.99)), BOLD);
+    if let Some(verb) = verb {
+        canvas.spans(after, [span(verb, theme.dim), span(spelling.label(chart.token_at(chart.pick.0)), theme.drawn)]);
+    }
+    let among = if chart.distribution.keeps_unseen() {
+        format!(" among the top {}", chart.scores().len())
+    } else {
+        String::new()
+    };
+    let track = canvas.put(row, format!("{:<12} ", name.to_owned() + &among), theme.dim);
     let stretches: Vec<_> = chart.distribution.stretches().take(BARS).collect();
     for (cell, column) in track.columns().zip(0..) {
         let middle = (f64::from(column) + 0.5) / track.cells() as f64;
         match stretches.iter().find(|(_, stretch)| middle < stretch.end) {
+            Some(&(rank, _)) if chart.marked(marker) == Some(rank) => canvas.put(cell, "█", theme.drawn),
             Some(&(rank, _)) => {
-                canvas.put(cell, if theme.has_colour || rank % 2 == 1 { "▇" } else { "▃" }, theme.rank(rank))
+                canvas.put(cell, if theme.has_colour || rank % 2 == 1 { "▇" } else { "▃" }, theme.bar[(rank - 1) % 2])
             }
-            None => canvas.put(cell, "▒", theme.faint),
+            None => canvas.put(cell, "░", theme.faint),
         };
     }
-    canvas.put(track.skip_columns((chart.draw * track.cells() as f64) as usize), "▲", Style::reset().patch(BOLD));
+    let cell = ((place * track.cells() as f64) as usize).min(track.cells().saturating_sub(1));
+    canvas.put(track.skip_columns(cell), "▲", Style::reset().patch(BOLD));
 }

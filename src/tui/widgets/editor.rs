@@ -4,7 +4,7 @@ use ratatui_textarea::TextArea;
 
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::text::mask::Mask;
+use crate::text::mask::Masker;
 use crate::text::{cells, one_line};
 use crate::token::ChatMessage;
 
@@ -16,7 +16,7 @@ pub struct EditorView<'a> {
 }
 
 /// With the index of the cursor's piece.
-pub fn flow(editor: EditorView, mask: Mask, theme: &Theme) -> (Flow, usize) {
+pub fn flow(editor: EditorView, mask: &Masker, theme: &Theme) -> (Flow, usize) {
     let mut flow = Flow::default();
     let Some((messages, edited)) = editor.messages else {
         let cursor = push_area(&mut flow, editor.area);

@@ -126,7 +126,7 @@ fn segment(
         .take(TOKENS_A_WORD)
         .collect();
     before.reverse();
-    let spelling = Spelling::new(vocabulary(&source.scorer), path.spelling.mask);
+    let spelling = Spelling::new(vocabulary(&source.scorer), path.spelling.mask.clone());
     let mut pieces = spelling.after(&tree.tokens(&before)).pieces(&tree.tokens(shown));
     let transcript = tree.transcript(segment.last).filter(|_| first.is_in_prompt());
     if let Some((transcript, &start)) = transcript.zip(shown.first()) {

@@ -29,14 +29,16 @@ pub fn hidden_help_rows(width: u16, height: u16, bindings: usize) -> usize {
     (help_shape(width, bindings).1 + 2).saturating_sub(height.into())
 }
 
-pub fn help(canvas: &mut Canvas, area: Rect, bindings: &[Binding], scroll: usize) {
+pub fn help(canvas: &mut Canvas, area: Rect, bindings: &[Binding], scroll: usize, about: Option<&str>) {
     let theme = canvas.theme;
     let (columns, rows) = help_shape(area.width, bindings.len());
-    let panel = canvas.overlay(centred(area, columns * HELP_COLUMN + 4, rows + 2), "Keys");
+    let panel =
+        canvas.overlay(centred(area, columns * HELP_COLUMN + 4, rows + 2 + 2 * usize::from(about.is_some())), "Keys");
+    canvas.fit(panel.inside.row(rows + 1), about.unwrap_or_default(), theme.tie);
     let note = if hidden_help_rows(area.width, area.height, bindings.len()) > 0 {
         "↑ ↓ for more"
     } else {
-        "␣ a space   ↵ a new line   ◄ the draw's pick   ┃ the model's own share"
+        "␣ a space   ↵ a new line   ◄ the drawn token   ┃ the model's own share"
     };
     canvas.label(panel.bottom, note, theme.dim);
     for (index, binding) in bindings.iter().enumerate() {

@@ -15,7 +15,7 @@ pub fn height(rows: &[Slider]) -> usize {
 
 pub fn draw(canvas: &mut Canvas, area: Rect, sliders: &Sliders, rows: &[Slider]) {
     let theme = canvas.theme;
-    let sampling = &sliders.setup.settings.sampling;
+    let sampling = &sliders.controls.settings.sampling;
     let title = sampling
         .order
         .name()
@@ -30,16 +30,16 @@ pub fn draw(canvas: &mut Canvas, area: Rect, sliders: &Sliders, rows: &[Slider])
     for (mut row, &slider) in panel.inside.rows().zip(shown) {
         let whole = row;
         let is_focused = slider == sliders.focus;
-        let style = if slider.is_at_default(sliders.setup) { theme.dim } else { BOLD };
+        let style = if slider.is_at_default(sliders.controls) { theme.dim } else { BOLD };
         canvas.put(row.take_left(2), if is_focused { "►" } else { "" }, BOLD);
         canvas.fit(
             row.take_left(16).take_left(15),
-            slider.name(sliders.setup),
+            slider.name(sliders.controls, sliders.mask),
             if is_focused { REVERSED } else { style },
         );
         let mass = row.take_right(14.min(row.cells() / 4));
         let tokens = row.take_right(12.min(row.cells() / 3));
-        canvas.put_right(row.take_right(7), slider.shown(sliders.setup), style);
+        canvas.put_right(row.take_right(7), slider.shown(sliders.controls), style);
         sliders::draw_track(canvas, whole, row, sliders, slider);
         if let Some((chart, stage)) = sliders.chart.zip(slider.stage()) {
             canvas.put_right(tokens, chart.left_by(stage), PLAIN);

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target};
-use super::chart::{BARS, Chart, Rows};
+use super::chart::{BARS, Chart, Marker, Rows};
 use super::stage_marks;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::sampling::{Stage, Tail};
@@ -38,8 +38,8 @@ pub struct PlainBars<'a> {
     pub chart: &'a Chart,
     pub spelling: &'a Spelling,
     pub is_log: bool,
-    /// Whether the token that the draw picks is marked.
-    pub shows_draw: bool,
+    pub marker: Marker,
+    pub shows_selection: bool,
 }
 
 /// 2 where there is room for a blank row between the bars.
@@ -70,8 +70,7 @@ impl PlainBars<'_> {
         if let Some(words) = chart.unseen_row(rest.count) {
             self.group(canvas, area.row(0), &words, rest, |rank| !counted.contains(&rank));
         } else if rest.count > 0 {
-            let words = if above.is_some() { "all tokens further down" } else { "all other tokens together" };
-            self.group(canvas, area.row(0), words, rest, |rank| !counted.contains(&rank));
+            self.tail(canvas, Columns::of(area.row(0)), rest, |rank| !counted.contains(&rank));
         }
         if self.is_log {
             canvas.put_right(Columns::of(area.row(0)).bar, "log scale", canvas.theme.tie);
@@ -86,8 +85,15 @@ impl PlainBars<'_> {
         let own = chart.scores().raw_probability(id);
         let is_greedy = chart.settings.sampling.takes_the_best();
         let cut = chart.distribution.cut_by(rank);
-        let style = if cut.is_some() { theme.dim } else { BOLD };
-        if rank == chart.selected && !canvas.is_slide() {
+        let is_drawn = self.marker == Marker::Landed && rank == chart.pick.0;
+        let style = if is_drawn {
+            theme.drawn.patch(REVERSED)
+        } else if cut.is_some() {
+            theme.dim
+        } else {
+            BOLD
+        };
+        if rank == chart.selected && self.shows_selection && !canvas.is_slide() {
             canvas.put(columns.mark.skip_columns(1), "►", BOLD);
         }
         canvas.fit(
@@ -95,7 +101,12 @@ impl PlainBars<'_> {
             self.spelling.label(id),
             style,
         );
-        axis.bar(canvas, columns.bar, chart.distribution.probability(rank), theme.rank(rank));
+        axis.bar(
+            canvas,
+            columns.bar,
+            chart.distribution.probability(rank),
+            if is_drawn { theme.drawn } else { theme.bar[0] },
+        );
         let was = format!("was {}", percent(own));
         match cut {
             Some(stage) => {
@@ -111,12 +122,26 @@ impl PlainBars<'_> {
             None if is_greedy => {
                 let length = (axis.along(own) * columns.bar.cells() as f64).round() as usize;
                 let place = columns.bar.skip_columns(length.min(columns.bar.cells().saturating_sub(was.len() + 2)));
-                canvas.put(place, format!("┃{was} "), theme.rank(rank).patch(REVERSED));
+                canvas.put(place, format!("┃{was} "), theme.bar[0].patch(REVERSED));
             }
             None => _ = stage_marks::draw(canvas, columns.bar, axis, chart, rank),
         }
         canvas.put_right(columns.figure, percent(chart.distribution.probability(rank)), style);
         self.draws(canvas, columns.note, |other| other == rank);
+    }
+
+    /// All further tokens together. Their bar may be far longer than the axis.
+    fn tail(&self, canvas: &mut Canvas, mut columns: Columns, sum: Tail, holds: impl Fn(usize) -> bool) {
+        let theme = canvas.theme;
+        canvas.fit(columns.label, "all others", theme.dim);
+        let length =
+            Axis { end: self.chart.axis, is_log: self.is_log }.along(sum.probability) * columns.bar.cells() as f64;
+        canvas.put(columns.bar, "▒".repeat((length.ceil() as usize).min(columns.bar.cells())), theme.faint);
+        if length > columns.bar.cells() as f64 {
+            canvas.put(columns.bar.take_right(2), "››", theme.dim);
+        }
+        canvas.put_right(columns.figure, percent(sum.probability), PLAIN);
+        self.draws(canvas, columns.note, holds);
     }
 
     fn group(&self, canvas: &mut Canvas, row: Rect, words: &str, sum: Tail, holds: impl Fn(usize) -> bool) {
@@ -129,7 +154,8 @@ impl PlainBars<'_> {
     /// For a row with these ranks: whether the draw picks it, and how many of a deal do.
     fn draws(&self, canvas: &mut Canvas, note: Rect, holds: impl Fn(usize) -> bool) {
         let theme = canvas.theme;
-        let rest = canvas.put(note, if self.shows_draw && holds(self.chart.pick.0) { "◄" } else { " " }, theme.accent);
+        let rest =
+            canvas.put(note, if self.chart.marked(self.marker).is_some_and(&holds) { "◄" } else { " " }, theme.drawn);
         if !self.chart.dealt.is_empty() {
             let won = self.chart.tally_where(holds);
             canvas.put(rest, format!(" won {won}"), if won > 0 { theme.accent } else { theme.dim });

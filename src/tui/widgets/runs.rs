@@ -7,7 +7,7 @@ use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::analysis::compare::Loop;
 use crate::scorer::Prefix;
-use crate::text::cells;
+use crate::text::{cells, mask};
 use crate::token::{Spelling, TokenId};
 
 pub struct RunRow {
@@ -120,7 +120,12 @@ fn flow(canvas: &Canvas, spelling: &Spelling, entry: &RunRow, skip: usize) -> Fl
     let theme = canvas.theme;
     let looping = entry.looping;
     let mut flow = Flow::of(if skip > 0 { "…" } else { "" }, theme.dim);
-    for (index, piece) in spelling.pieces(&entry.ids).iter().enumerate().skip(skip) {
+    let pieces = spelling.pieces(&entry.ids);
+    // The rest of such a sentence is seldom fit for a room either.
+    if pieces.iter().any(|piece| piece.contains(mask::GLYPH)) {
+        return Flow::of(format!("{} folded away, as it has a masked word", mask::GLYPH), theme.dim);
+    }
+    for (index, piece) in pieces.iter().enumerate().skip(skip) {
         let into_loop = looping.and_then(|found| Some((index.checked_sub(found.start)?, found.period)));
         let is_fork = entry.parts && index == entry.shared;
         let starts_lap = into_loop.is_some_and(|(into, period)| into % period == 0 && (period > 2 || into == 0));

@@ -6,17 +6,20 @@ use ratatui::style::Style;
 use super::canvas::{Canvas, Cut, Target};
 use super::chart::Chart;
 use super::plain_bars;
-use super::theme::{BOLD, PLAIN};
-use crate::exploration::Setup;
+use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::sampling::{Order, Stage};
 use crate::text::cells;
-use crate::tui::input::slider::{FOCUS_KEYS, Slider};
+use crate::text::mask::Masker;
+use crate::tui::input::slider::{Controls, FOCUS_KEYS, Slider};
 
 /// More sliders than fit these rows scroll with the focus.
 const MOST_ROWS: usize = 6;
 
 pub struct Sliders<'a> {
-    pub setup: &'a Setup,
+    pub controls: &'a Controls,
+    pub mask: &'a Masker,
+    /// Whether the arrows move the focused one.
+    pub has_arrows: bool,
     pub focus: Slider,
     pub chart: Option<&'a Chart>,
 }
@@ -26,6 +29,14 @@ impl Sliders<'_> {
     fn keys(&self, slider: Slider) -> String {
         let keys = slider.keys().or((self.focus == slider).then_some(FOCUS_KEYS));
         keys.map_or("Tab".into(), |[down, up]| format!("{down} {up}"))
+    }
+
+    fn name_style(&self, slider: Slider) -> Style {
+        match (self.focus == slider, self.has_arrows) {
+            (true, true) => REVERSED,
+            (true, false) => BOLD,
+            (false, _) => PLAIN,
+        }
     }
 
     /// `40 kept`, for a filter.
@@ -46,7 +57,7 @@ pub fn draw(canvas: &mut Canvas, area: &mut Rect, sliders: &Sliders, shown: &[Sl
     if !canvas.is_plain() || shown.len() > MOST_ROWS {
         return draw_in_pairs(canvas, area.take_bottom(shown.len().div_ceil(2).min(MOST_ROWS)), sliders, shown);
     }
-    let sampling = &sliders.setup.settings.sampling;
+    let sampling = &sliders.controls.settings.sampling;
     if sampling.order != Order::default() {
         let acting = sampling
             .order
@@ -71,7 +82,7 @@ fn draw_in_pairs(canvas: &mut Canvas, area: Rect, sliders: &Sliders, all: &[Slid
     for (index, &slider) in shown.iter().enumerate() {
         let mut half = place(index);
         if let Some(kept) = sliders.kept(slider).filter(|_| area.cells() >= 76) {
-            let style = if slider.is_at_default(sliders.setup) { canvas.theme.dim } else { PLAIN };
+            let style = if slider.is_at_default(sliders.controls) { canvas.theme.dim } else { PLAIN };
             canvas.put_right(half.take_right(12), kept + " ", style);
         }
         draw_one(canvas, half, sliders, slider);
@@ -93,11 +104,11 @@ fn draw_one(canvas: &mut Canvas, area: Rect, sliders: &Sliders, slider: Slider) 
     let rest = canvas.put(area, sliders.keys(slider) + " ", fresh(theme.accent));
     let rest = canvas.put(
         rest,
-        cells::head(&slider.name(sliders.setup), 18),
-        fresh(if sliders.focus == slider { BOLD.underlined() } else { PLAIN }),
+        cells::head(&slider.name(sliders.controls, sliders.mask), 18),
+        fresh(sliders.name_style(slider)),
     );
     let mut track = canvas.put(rest, " ", fresh(PLAIN));
-    let value = slider.shown(sliders.setup);
+    let value = slider.shown(sliders.controls);
     canvas.fit(track.take_right(value.len().clamp(4, 9) + 2), format!(" {value:<4} "), fresh(BOLD));
     draw_track(canvas, area, track, sliders, slider);
 }
@@ -105,7 +116,7 @@ fn draw_one(canvas: &mut Canvas, area: Rect, sliders: &Sliders, slider: Slider) 
 pub fn draw_track(canvas: &mut Canvas, area: Rect, track: Rect, sliders: &Sliders, slider: Slider) {
     let theme = canvas.theme;
     let fresh = |style: Style| Style::reset().patch(style);
-    let knob = (slider.position(sliders.setup) * track.cells().saturating_sub(1) as f64).round() as usize;
+    let knob = (slider.position(sliders.controls) * track.cells().saturating_sub(1) as f64).round() as usize;
     let after = canvas.put(track, format!("{}●", "━".repeat(knob)), fresh(theme.accent));
     canvas.put(after, "─".repeat(after.cells()), fresh(theme.faint));
     canvas.target(area, Target::Slider(slider, track));
@@ -116,18 +127,22 @@ fn draw_plain(canvas: &mut Canvas, area: Rect, sliders: &Sliders, shown: &[Slide
     let theme = canvas.theme;
     for (row, &slider) in area.rows().zip(shown) {
         let columns = plain_bars::Columns::of(row);
-        let is_focused = sliders.focus == slider && shown.len() > 1;
+        if sliders.has_arrows && sliders.focus == slider {
+            canvas.put(columns.mark.skip_columns(1), "►", BOLD);
+        }
         let after_name = canvas.put(
             columns.label.union(columns.bar),
-            cells::head(&slider.name(sliders.setup), 18),
-            if is_focused { BOLD.underlined() } else { PLAIN },
+            cells::head(&slider.name(sliders.controls, sliders.mask), 18),
+            sliders.name_style(slider),
         );
         let track = columns.bar.intersection(after_name.skip_columns(1));
         draw_track(canvas, row, track, sliders, slider);
-        canvas.put_right(columns.figure, slider.shown(sliders.setup), BOLD);
+        canvas.put_right(columns.figure, slider.shown(sliders.controls), BOLD);
         let rest = canvas.put(columns.note, format!(" {} ", sliders.keys(slider)), theme.accent);
-        if let Some(kept) = sliders.kept(slider).filter(|_| !slider.is_at_default(sliders.setup)) {
+        if let Some(kept) = sliders.kept(slider).filter(|_| !slider.is_at_default(sliders.controls)) {
             canvas.fit(rest, kept, PLAIN);
+        } else if sliders.focus == slider && slider.keys().is_some() && shown.len() > 1 {
+            canvas.put(rest, if sliders.has_arrows { "or ← →" } else { "or - +" }, theme.dim);
         }
     }
 }

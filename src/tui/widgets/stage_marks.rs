@@ -30,7 +30,7 @@ pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usi
         mixture => {
             if let Some(Mixture { chance, spared, .. }) = mixture {
                 let from = cells((1.0 - chance) * spared);
-                canvas.put(row.skip_columns(from), "▓".repeat(cells(now).saturating_sub(from)), theme.rank(rank));
+                canvas.put(row.skip_columns(from), "▓".repeat(cells(now).saturating_sub(from)), theme.bar[0]);
             }
             if adjustment == 0.0 {
                 return mixture.is_some();
@@ -40,9 +40,9 @@ pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usi
         }
     };
     let end = (axis.along(now).min(1.0) * row.cells() as f64).ceil() as usize;
-    canvas.put(row.skip_columns(end), "░".repeat(cells(before).saturating_sub(end)), theme.rank(rank));
+    canvas.put(row.skip_columns(end), "░".repeat(cells(before).saturating_sub(end)), theme.bar[0]);
     if cells(before) < cells(now) {
-        canvas.put(row.skip_columns(cells(before)), "┃", theme.rank(rank).patch(REVERSED));
+        canvas.put(row.skip_columns(cells(before)), "┃", theme.bar[0].patch(REVERSED));
     }
     // The words go after the outline, or else within the bar or the outline, and so hide neither's end.
     let words = format!(" {words} ");
@@ -50,7 +50,7 @@ pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usi
     let dim = Style::reset().patch(theme.dim);
     let (start, style) = match cells(before).max(end) {
         after if after + width <= row.cells() + 1 => (after, dim),
-        _ if end > width + 1 => (end - width - 1, theme.rank(rank).patch(REVERSED)),
+        _ if end > width + 1 => (end - width - 1, theme.bar[0].patch(REVERSED)),
         _ => (end + 1, dim),
     };
     canvas.put(row.skip_columns(start), words, style);

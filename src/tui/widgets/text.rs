@@ -7,8 +7,9 @@ use ratatui::text::Span;
 use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::editor::{self, EditorView};
 use super::flow::Flow;
-use super::theme::{BOLD, Theme};
+use super::theme::{BOLD, PLAIN, Theme};
 use crate::exploration::tree::{Node, NodeId, Tree};
+use crate::sampling::Summary;
 use crate::scorer::List;
 use crate::text::{cells, one_line};
 use crate::token::Spelling;
@@ -30,8 +31,9 @@ pub struct RunningText<'a> {
     pub editor: Option<EditorView<'a>>,
     /// A prompt that waits for the tokenizer, also shown in its place.
     pub waiting: Option<&'a str>,
+    pub ends_at_cursor: bool,
     pub colouring: Colouring,
-    pub shows_template: bool,
+    pub shows_tokens: bool,
     /// For each position of the prompt, how far leaving out its word moves a gap.
     pub influence: Option<Vec<Option<f64>>>,
 }
@@ -158,7 +160,7 @@ fn shown_flow(
     mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
 ) -> (Flow, usize) {
     match (text.editor, text.waiting) {
-        (Some(editor), _) => editor::flow(editor, text.path.spelling.mask, canvas.theme),
+        (Some(editor), _) => editor::flow(editor, &text.path.spelling.mask, canvas.theme),
         (_, Some(prompt)) => (Flow::of(cells::tail(&text.path.spelling.mask.apply(&one_line(prompt)), 4000), BOLD), 0),
         _ => text_flow(text, canvas, mark),
     }
@@ -177,7 +179,7 @@ fn text_flow(
     let typed = tree.root_of(cursor).source.scorer.typed_scores();
     let transcript = tree.transcript(tree.end(cursor));
     // A cursor inside the prompt may be among the template's tokens, so they show.
-    let folded = transcript.filter(|transcript| !text.shows_template && here >= transcript.length);
+    let folded = transcript.filter(|transcript| !text.shows_tokens && here >= transcript.length);
     let first = (here / WINDOW).saturating_sub(1) * WINDOW;
     let shown = &line[first..line.len().min(here + WINDOW)];
     let pieces = spelling.pieces(&tree.tokens(&shown[1..]));
@@ -193,7 +195,7 @@ fn text_flow(
         let before = &tree[id];
         if position == here {
             cursor = flow.push(if canvas.is_slide() { " …" } else { "▌" }, theme.accent);
-            if canvas.is_slide() {
+            if canvas.is_slide() || text.ends_at_cursor {
                 break;
             }
         }
@@ -205,8 +207,11 @@ fn text_flow(
         if is_template && folded.is_some() {
             continue;
         }
-        let is_tie =
-            node.parent().and_then(|before| tree.summary(before)).is_some_and(|summary| summary.is_tie(tie_gap));
+        let contends = |summary: &Summary| {
+            summary.is_tie(tie_gap)
+                && summary.contenders(tie_gap).any(|(id, _)| node.edge().is_some_and(|edge| edge.token == id))
+        };
+        let is_tie = tree.summary(id).is_some_and(contends);
         let is_given = node.is_in_prompt();
         // A given token can't flip, so its near-tie isn't marked.
         let own_mark = mark(position).or((is_tie && !is_given).then_some(("≈", theme.tie)));
@@ -221,7 +226,14 @@ fn text_flow(
         };
         let piece =
             piece.strip_suffix(' ').filter(|_| position + 1 == here).map_or(piece.clone(), |start| format!("{start}␣"));
-        if folded.is_some() && !is_given && node.edge().is_some_and(|edge| spelling.vocabulary.is_stop(edge.token)) {
+        if let Some(edge) = node.edge().filter(|_| text.shows_tokens && !is_template) {
+            let shown = if piece.is_empty() { spelling.label(edge.token) } else { piece.replace(' ', "␣") };
+            flow.push_target(shown, style.patch(theme.token), Some(Target::Node(id)));
+            flow.push(" ", PLAIN);
+        } else if folded.is_some()
+            && !is_given
+            && node.edge().is_some_and(|edge| spelling.vocabulary.is_stop(edge.token))
+        {
             flow.push_marked(" ‹end›", &marks, theme.fork, Some(Target::Node(id)));
         } else if is_given {
             flow.push_target(piece, Flow::marked_style(style, &marks), Some(Target::Node(id)));

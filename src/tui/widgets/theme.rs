@@ -23,7 +23,13 @@ pub struct Theme {
     pub tie: Style,
     pub fork: Style,
     pub error: Style,
-    /// Neighbouring ranks, in bars, strip and curves alike.
+    /// Every bar of a chart, and a shade of that for neighbours in the strip.
+    pub bar: [Style; 2],
+    /// The token that a draw picks.
+    pub drawn: Style,
+    /// Behind a token that is set apart from the next.
+    pub token: Style,
+    /// For curves, and charts side by side.
     series: [Style; 5],
     /// From calm to hot.
     pub heat: [Style; 5],
@@ -56,6 +62,9 @@ impl Theme {
         tie: strong(220),
         fork: strong(213),
         error: strong(203),
+        bar: [ink(39), ink(25)],
+        drawn: strong(120),
+        token: Style::new().bg(Color::Indexed(238)),
         series: [ink(39), ink(78), ink(141), ink(216), ink(116)],
         heat: [PLAIN, on(231, 24), on(231, 97), on(16, 209), on(16, 221)],
     };
@@ -69,6 +78,9 @@ impl Theme {
         tie: strong(130),
         fork: strong(127),
         error: strong(160),
+        bar: [ink(26), ink(111)],
+        drawn: strong(28),
+        token: Style::new().bg(Color::Indexed(253)),
         series: [ink(26), ink(29), ink(92), ink(166), ink(31)],
         heat: [PLAIN, on(16, 153), on(16, 183), on(16, 209), on(231, 124)],
     };
@@ -82,6 +94,9 @@ impl Theme {
         tie: BOLD,
         fork: BOLD,
         error: BOLD,
+        bar: [PLAIN; 2],
+        drawn: BOLD,
+        token: UNDERLINED,
         series: [PLAIN; 5],
         heat: [
             PLAIN,

@@ -20,10 +20,8 @@ pub fn toggle(workspace: &mut Workspace) {
 
 /// Opens the editor on a new message, after the reply as far as the cursor.
 pub fn write_next_message(workspace: &mut Workspace) {
-    let text = workspace.document.tree.prefix(workspace.document.cursor);
-    let Some(transcript) = &text.transcript else {
-        return workspace.inform("This is no chat. “chat” in the : menu makes it one.");
-    };
+    let text = workspace.document.tree().prefix(workspace.document.cursor());
+    let Some(transcript) = &text.transcript else { return };
     let reply = workspace.vocabulary().text(text.ids.get(transcript.length..).unwrap_or_default());
     let mut chat = transcript.chat.clone().continued(&reply);
     if chat.reply_start().is_none() {
@@ -31,14 +29,4 @@ pub fn write_next_message(workspace: &mut Workspace) {
     }
     chat.messages.push(ChatMessage::new(USER, ""));
     pending::open_editor(workspace, &Input::Chat(chat));
-}
-
-pub fn toggle_template(workspace: &mut Workspace) {
-    if workspace.document.chat().is_none() {
-        return workspace.inform("Only a chat has a template. “chat” in the : menu makes this one.");
-    }
-    if !workspace.capabilities().shows_tokenizer {
-        return workspace.inform("A server applies its own template, out of sight.");
-    }
-    workspace.look.shows_template ^= true;
 }

@@ -1,17 +1,19 @@
-//! The user's tree and their place in it.
+//! The user's work: the tree, their place in it, and the pins. Each edit raises one revision, which saving and undo go by.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::history::{Bookmark, Direction, History, State};
 use crate::exploration::tree::{NodeId, Tree};
-use crate::exploration::{Exploration, ModelIdentity, Pin, Setup, ViewState, models_in};
+use crate::exploration::{Exploration, ModelIdentity, Pin, ViewState, models_in};
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Scores, Settings};
 use crate::scorer::{Arithmetic, Input, Prefix, ScorerId, Source};
 use crate::text::saving::FileVersion;
 use crate::token::Chat;
+use crate::tui::input::slider::Controls;
 
 /// What is to be shown as soon as the model allows.
 pub enum Pending {
@@ -21,7 +23,7 @@ pub enum Pending {
 }
 
 /// Differs whenever there is something new to save.
-pub type Stamp = (usize, usize, NodeId, Settings, ViewState);
+pub type Stamp = (usize, u64, NodeId, Settings, ViewState);
 
 /// The file that `s` may replace without asking, for as long as nobody else writes it.
 #[derive(Clone)]
@@ -31,27 +33,147 @@ pub struct OpenFile {
 }
 
 pub struct Document {
-    pub tree: Tree,
+    tree: Tree,
     /// While something is pending, this is on an empty root that stands in for it.
-    pub cursor: NodeId,
-    pub pins: Vec<Pin>,
-    pub pending: Option<Pending>,
+    cursor: NodeId,
+    pins: Vec<Pin>,
+    pending: Option<Pending>,
     /// The models that its figures came from.
     identities: Vec<ModelIdentity>,
     /// Where the cursor stood before its latest steps, until the pins of other models have followed.
-    pub stepped_from: Option<NodeId>,
-    pub file: Option<OpenFile>,
-    /// Whether the user has made anything. Until then, nothing is saved automatically.
-    pub is_changed: bool,
-    /// For work from a file: the settings and the cursor that it opened with.
-    pub as_opened: Option<(Settings, NodeId)>,
-    /// Counts the changes that leave the tree's size and the cursor as they were.
-    pub edits: usize,
-    pub deleted: Vec<NodeId>,
-    /// Prompts that have been given their greedy continuation once.
-    pub continued: Vec<NodeId>,
+    stepped_from: Option<NodeId>,
+    file: Option<OpenFile>,
+    /// Counts the user's edits. At 0, nothing is saved automatically.
+    revision: u64,
+    /// For work from a file, until it differs: the settings and the cursor that it opened with.
+    as_opened: Option<(Settings, NodeId)>,
     /// A warning about how a prompt was read, with that prompt's end.
-    pub warning: Option<(NodeId, &'static str)>,
+    warning: Option<(NodeId, &'static str)>,
+    history: History,
+}
+
+/// Reading.
+impl Document {
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    pub fn cursor(&self) -> NodeId {
+        self.cursor
+    }
+
+    pub fn pins(&self) -> &[Pin] {
+        &self.pins
+    }
+
+    pub fn pending(&self) -> Option<&Pending> {
+        self.pending.as_ref()
+    }
+
+    pub fn file(&self) -> Option<&OpenFile> {
+        self.file.as_ref()
+    }
+
+    /// About how the prompt was read, while the cursor is at its end.
+    pub fn warning(&self) -> Option<&'static str> {
+        self.warning.filter(|&(end, _)| end == self.cursor).map(|(_, warning)| warning)
+    }
+}
+
+/// Changing.
+impl Document {
+    /// For an edit of the user's.
+    pub fn edit_tree(&mut self) -> &mut Tree {
+        self.note_edit();
+        &mut self.tree
+    }
+
+    pub fn edit_pins(&mut self) -> &mut Vec<Pin> {
+        self.note_edit();
+        &mut self.pins
+    }
+
+    /// For work that is saved with it, but held elsewhere.
+    pub fn note_edit(&mut self) {
+        self.revision += 1;
+    }
+
+    /// For figures and continuations that the program adds unasked.
+    pub fn fill_tree(&mut self) -> &mut Tree {
+        &mut self.tree
+    }
+
+    pub fn set_file(&mut self, file: Option<OpenFile>) {
+        self.file = file;
+    }
+
+    pub fn take_pending(&mut self) -> Option<Pending> {
+        self.pending.take()
+    }
+
+    /// Puts the cursor at the end of the prompt that was waiting.
+    pub fn show_prompt(&mut self, prompt: &Prefix, warning: Option<&'static str>) -> Result<()> {
+        let end = self.tree.add_prompt(prompt)?;
+        self.go(end);
+        self.warning = warning.map(|warning| (end, warning));
+        Ok(())
+    }
+
+    /// After a step, `follow` gets each pin of another scorer, with the text before and after the step.
+    pub fn follow_step(&mut self, follow: impl Fn(&mut Prefix, &Prefix, &Prefix)) {
+        let Some(from) = self.stepped_from.take() else { return };
+        let [before, now] = [from, self.cursor].map(|node| self.tree.prefix(node));
+        let others = self.pins.iter_mut().filter(|pin| pin.prefix.source.scorer != now.source.scorer);
+        others.for_each(|pin| follow(&mut pin.prefix, &before, &now));
+    }
+}
+
+/// Undo.
+impl Document {
+    /// After every message: an edit, or other settings, become a step that can be undone.
+    pub fn note_changes(&mut self, controls: &Controls) {
+        let differs = |(then, cursor): &mut (Settings, NodeId)| *then != controls.settings || *cursor != self.cursor;
+        if self.as_opened.take_if(differs).is_some() {
+            self.revision = self.revision.max(1);
+        }
+        if self.pending.is_none() && self.has_text() {
+            let now = State { cursor: self.cursor, pins: self.pins.clone(), controls: controls.clone() };
+            self.history.note(now, self.revision, &mut self.tree);
+        }
+    }
+
+    /// Gives the settings to go with it. `None` if there is nothing to undo, or to redo.
+    pub fn travel(&mut self, direction: Direction) -> Option<Controls> {
+        let is_unsettled = self.pending.is_some() || !self.has_text();
+        let state = self.history.travel(direction, is_unsettled, self.revision + 1, &mut self.tree)?;
+        self.note_edit();
+        Some(self.restore(state))
+    }
+
+    /// For `return_to`.
+    pub fn bookmark(&mut self, controls: &Controls) -> Bookmark {
+        self.history.bookmark(State { cursor: self.cursor, pins: self.pins.clone(), controls: controls.clone() })
+    }
+
+    /// As if nothing had been done since. Gives the settings of then.
+    pub fn return_to(&mut self, bookmark: &Bookmark) -> Controls {
+        // While the model loads, only settings can have changed.
+        if self.pending.is_some() || !self.tree.contains(bookmark.state.cursor) {
+            return bookmark.state.controls.clone();
+        }
+        let state = self.history.return_to(bookmark, self.revision, &mut self.tree);
+        self.restore(state)
+    }
+
+    fn restore(&mut self, State { cursor, pins, controls }: State) -> Controls {
+        // It may have stood on a continuation that the program added, which is gone now.
+        let mut upwards = self.tree.path(cursor).into_iter().rev();
+        let cursor = upwards.find(|&node| self.tree.contains(node)).unwrap_or(cursor);
+        (self.cursor, self.pins) = (cursor, pins);
+        (self.pending, self.stepped_from) = (None, None);
+        self.tree.visit(cursor);
+        controls
+    }
 }
 
 impl Document {
@@ -66,12 +188,10 @@ impl Document {
             identities: Vec::new(),
             stepped_from: None,
             file: None,
-            is_changed: false,
+            revision: 0,
             as_opened: None,
-            edits: 0,
-            deleted: Vec::new(),
-            continued: Vec::new(),
             warning: None,
+            history: History::default(),
         }
     }
 
@@ -81,6 +201,7 @@ impl Document {
         self.tree = file.tree;
         self.cursor = file.cursor;
         self.pins = file.pins;
+        self.history = History::default();
     }
 
     pub fn identity(&self, model: &ModelSpec) -> ModelIdentity {
@@ -190,6 +311,7 @@ impl Document {
     pub fn wait_for(&mut self, input: Input, model: &ModelSpec) -> Result<()> {
         let scorer = ScorerId::of(model);
         let arithmetic = if scorer.capabilities().takes_arithmetic { self.arithmetic() } else { Arithmetic::default() };
+        self.note_edit();
         let stand_in = self.tree.add_root(Source { scorer, arithmetic })?;
         if !self.has_text() {
             self.tree.delete(self.cursor);
@@ -202,39 +324,25 @@ impl Document {
         Ok(())
     }
 
-    /// Work from a file counts as the user's own once anything differs from how it opened.
-    pub fn note_changes(&mut self, settings: &Settings) {
-        let differs =
-            |(then, cursor): &(Settings, NodeId)| then != settings || *cursor != self.cursor || self.edits > 0;
-        self.is_changed |= self.as_opened.as_ref().is_some_and(differs);
-    }
-
     /// `None` while there is nothing worth an automatic save.
     pub fn stamp(&self, settings: Settings, view_state: ViewState) -> Option<Stamp> {
         let is_worth_it =
-            (self.is_changed || view_state.draft.is_some()) && self.tree.roots().any(|root| root.has_prompt());
-        is_worth_it.then(|| (self.tree.len(), self.edits, self.cursor, settings, view_state))
+            (self.revision > 0 || view_state.draft.is_some()) && self.tree.roots().any(|root| root.has_prompt());
+        is_worth_it.then(|| (self.tree.len(), self.revision, self.cursor, settings, view_state))
     }
 
-    pub fn exploration(&self, setup: &Setup, view_state: ViewState) -> Option<Exploration> {
+    pub fn exploration(&self, settings: Settings, view_state: ViewState) -> Option<Exploration> {
         let mut tree = self.tree.clone();
         let mut cursor = self.cursor;
         if !self.has_text() {
             tree.delete(cursor);
             cursor = tree.roots().last()?.prompt_end;
         }
+        tree.take_changes();
         let models = models_in(&tree, &self.pins);
-        let main = tree.root_of(cursor).source.scorer.model().or(models.first().copied()).unwrap_or(&setup.spec);
-        let others = models.iter().filter(|&&model| model != main).map(|model| self.identity(model)).collect();
-        let origin = self.identity(main);
-        Some(Exploration {
-            origin,
-            others,
-            settings: setup.settings.clone(),
-            view_state,
-            tree,
-            cursor,
-            pins: self.pins.clone(),
-        })
+        let main = tree.root_of(cursor).source.scorer.model().or(models.first().copied()).cloned().unwrap_or_default();
+        let others = models.iter().filter(|&&model| *model != main).map(|model| self.identity(model)).collect();
+        let origin = self.identity(&main);
+        Some(Exploration { origin, others, settings, view_state, tree, cursor, pins: self.pins.clone() })
     }
 }

@@ -1,9 +1,11 @@
 //! What all screens show and change: the document, the models, the settings and the chart.
 
 // Each module uses only those listed above it.
+pub mod history;
 pub mod document;
 pub mod models;
 pub mod editor;
+pub mod made_draw;
 pub mod state;
 pub mod recording;
 pub mod pending;

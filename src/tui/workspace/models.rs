@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::{ModelInfo, ModelSpec, Progress};
-use crate::scorer::ScorerId;
+use crate::scorer::{Resources, ScorerId};
 use crate::server::Server;
 use crate::text::one_line;
 use crate::token::Vocabulary;
@@ -16,8 +16,10 @@ pub enum ModelStatus {
     Failed(String),
 }
 
-#[derive(Default)]
 pub struct Models {
+    /// The one that the program was started with.
+    pub first: ModelSpec,
+    pub resources: Resources,
     statuses: Vec<(ModelSpec, ModelStatus)>,
     /// These outlive the weights, so that a model's paths can still be read.
     infos: Vec<Arc<ModelInfo>>,
@@ -26,6 +28,10 @@ pub struct Models {
 }
 
 impl Models {
+    pub fn new(first: ModelSpec, resources: Resources) -> Self {
+        Self { first, resources, statuses: Vec::new(), infos: Vec::new(), recorded: None }
+    }
+
     pub fn status(&self, model: &ModelSpec) -> &ModelStatus {
         self.statuses.iter().find(|(spec, _)| spec == model).map_or(&ModelStatus::Absent, |(_, status)| status)
     }

@@ -1,6 +1,7 @@
 //! Moving through the text.
 
-use super::document::Document;
+use super::history::Direction;
+use super::made_draw::MadeDraw;
 use super::scoring::CHART;
 use super::state::{Move, Workspace};
 use crate::exploration::tree::{ChosenBy, Edge, NodeId};
@@ -38,42 +39,54 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
         chart.distribution.problem().filter(|_| workspace.capabilities().scores_every_token).map(str::to_owned)
     {
         workspace.moves.stop();
-        workspace.complain(workspace.setup.mask.apply(&problem));
+        workspace.complain(workspace.mask.apply(&problem));
         return false;
     }
-    let pick = chart.pick.0;
     let selected = chart.selected;
     workspace.moves.waiting.pop_front();
     match next {
-        Move::Draw => take(
-            workspace,
-            pick,
-            if workspace.sampling().takes_the_best() { ChosenBy::Greedy } else { ChosenBy::Drawn },
-        ),
+        Move::Draw | Move::WatchedDraw => draw(workspace, next == Move::WatchedDraw),
         Move::Take => take(workspace, selected, ChosenBy::Hand),
         Move::Seek { has_moved, tokens_left } => seek(workspace, has_moved, tokens_left),
     }
     true
 }
 
+fn draw(workspace: &mut Workspace, is_watched: bool) {
+    let Some(mut chart) = workspace.chart.clone() else { return };
+    let spelling = workspace.spelling_next();
+    let before = workspace.document.cursor();
+    take(
+        workspace,
+        chart.pick.0,
+        if workspace.sampling().takes_the_best() { ChosenBy::Greedy } else { ChosenBy::Drawn },
+    );
+    chart.deal(false);
+    let node = workspace.document.cursor();
+    let is_watched = is_watched && workspace.moves.waiting.is_empty() && workspace.document.pins().is_empty();
+    workspace.last_draw = (node != before).then(|| MadeDraw::new(chart, spelling, node, is_watched));
+    workspace.look.shows_next_draw = false;
+}
+
 fn take(workspace: &mut Workspace, rank: usize, how: ChosenBy) {
     let Some(chart) = &workspace.chart else { return };
     let token = chart.token_at(rank);
-    let Document { tree, cursor, .. } = &workspace.document;
+    let tree = workspace.document.tree();
+    let cursor = workspace.document.cursor();
     // A server's prompt is held as words, and its token may be the same word.
     let vocabulary = workspace.vocabulary();
     let given =
-        tree[*cursor].children.iter().filter_map(|&child| tree[child].edge()).find(|edge| edge.how == ChosenBy::Given);
+        tree[cursor].children.iter().filter_map(|&child| tree[child].edge()).find(|edge| edge.how == ChosenBy::Given);
     let is_same_word = |given: &&Edge| {
         !workspace.capabilities().shows_tokenizer && vocabulary.bytes(given.token) == vocabulary.bytes(token)
     };
     let standing = Some(chart.scores().standing(token));
     let token = given.filter(is_same_word).map_or(token, |given| given.token);
     let edge = Edge { token, how, under: Some(workspace.settings().clone()), standing };
-    let added = workspace.document.tree.add(workspace.document.cursor, edge);
+    let added = workspace.document.edit_tree().add(cursor, edge);
     let Some(child) = workspace.attempt(added) else { return workspace.moves.stop() };
     workspace.document.go(child);
-    workspace.document.is_changed = true;
+    workspace.last_draw = None;
     workspace.moves.is_playing &= !workspace.vocabulary().is_stop(token);
 }
 
@@ -83,9 +96,9 @@ pub fn next_tie(workspace: &mut Workspace) {
 }
 
 fn seek(workspace: &mut Workspace, has_moved: bool, mut tokens_left: usize) {
-    let tree = &workspace.document.tree;
+    let tree = workspace.document.tree();
     let tie_gap = workspace.settings().tie_gap;
-    let cursor = workspace.document.cursor;
+    let cursor = workspace.document.cursor();
     let may_be_tie = |node: NodeId| tree.summary(node).is_none_or(|summary| summary.is_tie(tie_gap));
     if has_moved && may_be_tie(cursor) {
         return;
@@ -104,25 +117,38 @@ fn seek(workspace: &mut Workspace, has_moved: bool, mut tokens_left: usize) {
             tokens_left -= 1;
         }
     }
-    if workspace.document.cursor != cursor {
+    if workspace.document.cursor() != cursor {
         workspace.moves.waiting.push_front(Move::Seek { has_moved: true, tokens_left });
     }
 }
 
 pub fn previous_tie(workspace: &mut Workspace) {
-    let tree = &workspace.document.tree;
+    let tree = workspace.document.tree();
     let tie_gap = workspace.settings().tie_gap;
     let is_tie = |&node: &NodeId| tree.summary(node).is_some_and(|summary| summary.is_tie(tie_gap));
-    match tree.path(workspace.document.cursor).into_iter().rev().skip(1).find(is_tie) {
+    match tree.path(workspace.document.cursor()).into_iter().rev().skip(1).find(is_tie) {
         Some(node) => workspace.go(node),
         None => workspace.inform("No near-tie before this point."),
+    }
+}
+
+pub fn travel(workspace: &mut Workspace, direction: Direction) {
+    workspace.moves.stop();
+    match workspace.document.travel(direction) {
+        Some(controls) => {
+            workspace.controls = controls;
+            workspace.continued.clear();
+            workspace.last_draw = None;
+        }
+        None if direction == Direction::Undo => workspace.inform("There is nothing to undo."),
+        None => workspace.inform("There is nothing to redo."),
     }
 }
 
 pub fn back(workspace: &mut Workspace) {
     workspace.moves.is_playing = false;
     if workspace.moves.waiting.pop_back().is_none()
-        && let Some(parent) = workspace.document.tree[workspace.document.cursor].parent()
+        && let Some(parent) = workspace.document.tree()[workspace.document.cursor()].parent()
     {
         workspace.go(parent);
     }
@@ -131,7 +157,8 @@ pub fn back(workspace: &mut Workspace) {
 /// Copies the line to a root with this arithmetic, and goes there.
 pub fn go_under(workspace: &mut Workspace, arithmetic: Arithmetic) {
     if workspace.document.has_text() && workspace.allows(&arithmetic) {
-        let copy = workspace.document.tree.copy_under(workspace.document.cursor, arithmetic);
+        let cursor = workspace.document.cursor();
+        let copy = workspace.document.edit_tree().copy_under(cursor, arithmetic);
         if let Some(node) = workspace.attempt(copy) {
             workspace.go(node);
         }

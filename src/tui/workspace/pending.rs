@@ -16,8 +16,9 @@ pub fn set_prompt(workspace: &mut Workspace, input: Input) {
 
 pub fn set_prompt_for(workspace: &mut Workspace, input: Input, model: &ModelSpec) {
     workspace.moves.stop();
+    workspace.spare(&input);
     let waiting = workspace.document.wait_for(input, model);
-    workspace.document.is_changed |= workspace.attempt(waiting).is_some();
+    workspace.attempt(waiting);
 }
 
 /// The present prompt, as one would type it.
@@ -39,13 +40,24 @@ pub fn edit_prompt(workspace: &mut Workspace) {
 
 pub fn open_editor(workspace: &mut Workspace, input: &Input) {
     workspace.moves.stop();
-    workspace.screen = ScreenId::Explore;
+    if !matches!(workspace.screen, ScreenId::Compare | ScreenId::Repeat) {
+        workspace.screen = ScreenId::Explore;
+    }
     workspace.editor = Some(match input {
         Input::Chat(chat) => Editor::of_chat(chat),
         Input::Text(text) if text.len() <= limits::EDITOR_BYTES => Editor::of_text(text),
         _ => Editor::of_text(""),
     });
     read_draft(workspace);
+}
+
+/// With the cursor after the text, which more typing adds to.
+pub fn continue_in_editor(workspace: &mut Workspace, input: &Input) {
+    open_editor(workspace, input);
+    if let Some(editor) = &mut workspace.editor {
+        editor.area.cancel_selection();
+        editor.is_edited = true;
+    }
 }
 
 /// Tokenises the editor's text.
@@ -60,7 +72,7 @@ pub fn read_draft(workspace: &mut Workspace) {
 /// The models that are needed now: for the chart, the pins, what waits, and paths that can't be read without.
 pub fn wanted_models(workspace: &Workspace) -> Vec<&ModelSpec> {
     let document = &workspace.document;
-    let mut wanted = match &document.pending {
+    let mut wanted = match document.pending() {
         Some(Pending::Prompt(Input::Typed(_))) => Vec::new(),
         Some(Pending::File(file, prompt)) => {
             let for_prompt = prompt.as_ref().map(|_| workspace.model());
@@ -68,8 +80,8 @@ pub fn wanted_models(workspace: &Workspace) -> Vec<&ModelSpec> {
         }
         _ => Vec::from_iter(document.source().scorer.model()),
     };
-    wanted.extend(document.pins.iter().filter_map(|pin| pin.prefix.source.scorer.model()));
-    let roots = document.tree.roots().filter(|root| root.has_prompt()).filter_map(|root| root.source.scorer.model());
+    wanted.extend(document.pins().iter().filter_map(|pin| pin.prefix.source.scorer.model()));
+    let roots = document.tree().roots().filter(|root| root.has_prompt()).filter_map(|root| root.source.scorer.model());
     wanted.extend(roots.filter(|model| workspace.models.info(model).is_none() && !workspace.models.has_failed(model)));
     wanted
 }
@@ -81,7 +93,7 @@ pub fn has_failed(workspace: &Workspace) -> bool {
 
 /// Each model of a file, and the one that is to stand for it.
 fn models_for<'a>(workspace: &'a Workspace, file: &'a Exploration) -> Vec<(&'a ModelSpec, &'a ModelSpec)> {
-    let pair = |saved: &'a ModelSpec| (saved, if *saved == file.origin.spec { &workspace.setup.spec } else { saved });
+    let pair = |saved: &'a ModelSpec| (saved, if *saved == file.origin.spec { &workspace.models.first } else { saved });
     models_in(&file.tree, &file.pins).into_iter().map(pair).collect()
 }
 
@@ -90,19 +102,19 @@ pub fn show(workspace: &mut Workspace) {
     let models = &workspace.models;
     // A file opens without a model that only some of its paths need.
     let is_settled =
-        |model| models.info(model).is_some() || (*model != workspace.setup.spec && models.has_failed(model));
-    let can_show = match &workspace.document.pending {
+        |model| models.info(model).is_some() || (*model != workspace.models.first && models.has_failed(model));
+    let can_show = match workspace.document.pending() {
         None => false,
         Some(Pending::Prompt(input)) => matches!(input, Input::Typed(_)) || workspace.model_info().is_some(),
         Some(Pending::File(file, _)) => models_for(workspace, file).into_iter().all(|(_, now)| is_settled(now)),
     };
-    match workspace.document.pending.take_if(|_| can_show) {
+    match can_show.then(|| workspace.document.take_pending()).flatten() {
         None => {}
         Some(Pending::Prompt(input)) => show_prompt(workspace, input),
         Some(Pending::File(file, prompt)) => {
             let model = workspace.model().clone();
             if let Err(error) = show_file(workspace, *file) {
-                workspace.document.file = None;
+                workspace.document.set_file(None);
                 workspace.complain(error.context("can't open the exploration, which stays untouched"));
             }
             if let Some(prompt) = prompt {
@@ -119,21 +131,12 @@ fn show_prompt(workspace: &mut Workspace, mut input: Input) {
         workspace.editor = None;
         workspace.inform(format!("{error}."));
     }
+    workspace.spare(&input);
     let Some(read) = input.read(workspace.model_info(), workspace.document.arithmetic()) else { return };
-    let document = &mut workspace.document;
-    match read.and_then(|(prompt, warning)| Ok((document.tree.add_prompt(&prompt)?, warning))) {
-        Ok((end, warning)) => {
-            document.go(end);
-            document.warning = warning.map(|warning| (end, warning));
-        }
-        // A prompt that the model can't read goes into the editor, to be mended.
-        Err(error) => {
-            open_editor(workspace, &input);
-            if let Some(editor) = &mut workspace.editor {
-                editor.area.cancel_selection();
-            }
-            workspace.complain(error);
-        }
+    // A prompt that the model can't read goes into the editor, to be mended.
+    if let Err(error) = read.and_then(|(prompt, warning)| workspace.document.show_prompt(&prompt, warning)) {
+        continue_in_editor(workspace, &input);
+        workspace.complain(error);
     }
 }
 
@@ -143,10 +146,15 @@ fn show_file(workspace: &mut Workspace, mut file: Exploration) -> Result<()> {
     for (saved, now) in models {
         if let Some(notice) = workspace.models.info(&now).map_or(Ok(None), |info| file.adopt(&saved, info))? {
             // Figures from other weights would overwrite the file's own, so a save asks first.
-            workspace.document.file = None;
+            workspace.document.set_file(None);
             workspace.inform(notice);
         }
     }
-    workspace.document.open(file, workspace.setup.settings.clone());
+    for root in file.tree.roots() {
+        let prompt = workspace.models.vocabulary(&root.source.scorer).text(&file.tree.prefix(root.prompt_end).ids);
+        workspace.mask.spare(&prompt);
+    }
+    workspace.continued.clear();
+    workspace.document.open(file, workspace.controls.settings.clone());
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::tui::widgets::chart::Chart;
 pub fn toggle(workspace: &mut Workspace) {
     let Some(chart) = &workspace.chart else { return workspace.inform("There is no chart to pin yet.") };
     let pin = Pin { prefix: chart.prefix.clone(), sampling: chart.settings.sampling.clone() };
-    let pins = &mut workspace.document.pins;
+    let pins = workspace.document.edit_pins();
     match pins.iter().position(|other| *other == pin) {
         Some(index) => _ = pins.remove(index),
         None => {
@@ -19,13 +19,10 @@ pub fn toggle(workspace: &mut Workspace) {
             pins.drain(..pins.len().saturating_sub(limits::PINS));
         }
     }
-    workspace.document.is_changed = true;
-    workspace.document.edits += 1;
 }
 
 pub fn remove_all(workspace: &mut Workspace) {
-    workspace.document.pins.clear();
-    workspace.document.edits += 1;
+    workspace.document.edit_pins().clear();
 }
 
 fn is_of(chart: &Chart, pin: &Pin) -> bool {
@@ -40,24 +37,21 @@ pub fn chart_of<'a>(workspace: &'a Workspace, pin: &Pin) -> Option<&'a Chart> {
 /// After a step, a pin of another model that was reading the same text reads on, in its own tokens.
 pub fn follow_step(workspace: &mut Workspace) {
     let Workspace { document, models, .. } = workspace;
-    let Some(from) = document.stepped_from.take() else { return };
     let info = |text: &Prefix| models.info(text.source.scorer.model()?);
     let input = |text: &Prefix| Input::of(text, &info(text)?.tokenizer);
-    let before = document.tree.prefix(from);
-    let now = document.tree.prefix(document.cursor);
-    for Pin { prefix, .. } in document.pins.iter_mut().filter(|pin| pin.prefix.source.scorer != now.source.scorer) {
-        if input(&before).is_some_and(|before| input(prefix) == Some(before))
-            && let Some(Ok((moved, _))) = input(&now).and_then(|now| now.read(info(prefix), prefix.source.arithmetic))
+    document.follow_step(|prefix, before, now| {
+        if input(before).is_some_and(|before| input(prefix) == Some(before))
+            && let Some(Ok((moved, _))) = input(now).and_then(|now| now.read(info(prefix), prefix.source.arithmetic))
         {
             let prompt_length = prefix.ids.len() - prefix.reply_length;
             *prefix = Prefix { reply_length: moved.ids.len().saturating_sub(prompt_length), ..moved };
         }
-    }
+    });
 }
 
 /// Drops the charts of pins that are gone, and makes those whose scores are at hand.
 pub fn sync_charts(workspace: &mut Workspace) {
-    let pins = workspace.document.pins.clone();
+    let pins = workspace.document.pins().to_vec();
     workspace.pinned_charts.retain(|chart| pins.iter().any(|pin| is_of(chart, pin)));
     for pin in &pins {
         let live =
@@ -75,7 +69,7 @@ pub fn sync_charts(workspace: &mut Workspace) {
 pub fn want_scores(workspace: &mut Workspace) {
     let lacks_scores = |pin: &&Pin| chart_of(workspace, pin).is_none() && workspace.can_score(&pin.prefix.source);
     let missing: Vec<Prefix> =
-        workspace.document.pins.iter().filter(lacks_scores).map(|pin| pin.prefix.clone()).collect();
+        workspace.document.pins().iter().filter(lacks_scores).map(|pin| pin.prefix.clone()).collect();
     if !missing.is_empty() && !workspace.is_context_full() {
         workspace.tasks.want(PINS, Predict::new(missing));
     }

@@ -2,7 +2,6 @@
 
 use super::scoring;
 use super::state::Workspace;
-use crate::exploration::Panel;
 use crate::sampling::stages::SliderAccess;
 use crate::sampling::{BIAS_IS_FIRST, Bias, Sampling, Settings, Stage};
 use crate::tui::input::slider::Slider;
@@ -11,8 +10,8 @@ const USUAL_WINDOW: usize = 64;
 
 /// After every message.
 pub fn remember(workspace: &mut Workspace) {
-    let Workspace { setup, last_on, .. } = workspace;
-    let sampling = &setup.settings.sampling;
+    let Workspace { controls, last_on, .. } = workspace;
+    let sampling = &controls.settings.sampling;
     for stage in sampling.active() {
         last_on.copy(stage, sampling);
     }
@@ -27,7 +26,7 @@ fn is_listed(workspace: &Workspace, stage: Stage) -> bool {
 pub fn switched_off(workspace: &Workspace) -> Option<Settings> {
     let mut off = Sampling::default();
     off.window = workspace.last_on.window.filter(|_| workspace.sampling().window.is_none());
-    let shows = |stage: Stage| !stage.is_basic() || workspace.panel == Some(Panel::Pipeline);
+    let shows = |stage: Stage| !stage.is_basic() || workspace.shows_pipeline;
     for stage in Stage::all().filter(|&stage| shows(stage) && !workspace.sampling().is_on(stage)) {
         off.copy(stage, &workspace.last_on);
     }
@@ -64,13 +63,13 @@ pub fn add(workspace: &mut Workspace, stage: Stage) {
         return bias_selected(workspace, start);
     }
     if !workspace.sampling().is_on(stage) {
-        workspace.setup.settings.sampling.set(stage, start);
+        workspace.controls.settings.sampling.set(stage, start);
     }
     workspace.focus = Slider::Stage(stage);
 }
 
 pub fn add_window(workspace: &mut Workspace) {
-    workspace.setup.settings.sampling.window.get_or_insert(USUAL_WINDOW);
+    workspace.controls.settings.sampling.window.get_or_insert(USUAL_WINDOW);
     workspace.focus = Slider::Window;
 }
 
@@ -91,7 +90,7 @@ pub fn bias_selected(workspace: &mut Workspace, amount: f64) {
         (Err(why), _) => workspace.complain(why),
         (_, Some(why)) => workspace.complain(format!("that ban isn't set: with it, {why}")),
         (Ok(index), None) => {
-            workspace.setup.settings.sampling = sampling;
+            workspace.controls.settings.sampling = sampling;
             workspace.focus = Slider::Bias(index);
         }
     }
@@ -107,14 +106,14 @@ pub fn move_focused(workspace: &mut Workspace, later: bool) {
         return;
     };
     match workspace.sampling().order.swapped(stages[index], neighbour) {
-        Some(order) => workspace.setup.settings.sampling.order = order,
+        Some(order) => workspace.controls.settings.sampling.order = order,
         None => workspace.inform(format!("As in every engine, {BIAS_IS_FIRST}.")),
     }
 }
 
 pub fn switch_focused(workspace: &mut Workspace) {
-    let Workspace { setup, last_on, focus, .. } = workspace;
-    let sampling = &mut setup.settings.sampling;
+    let Workspace { controls, last_on, focus, .. } = workspace;
+    let sampling = &mut controls.settings.sampling;
     match focus.stage() {
         Some(stage) if sampling.is_on(stage) => {
             sampling.turn_off(stage);
@@ -127,8 +126,8 @@ pub fn switch_focused(workspace: &mut Workspace) {
 
 pub fn remove_focused(workspace: &mut Workspace) {
     let place = rows(workspace).iter().position(|&row| row == workspace.focus).unwrap_or(0);
-    let text = workspace.focus.bias(&workspace.setup).map(|bias| bias.text.clone());
-    for sampling in [&mut workspace.setup.settings.sampling, &mut workspace.last_on] {
+    let text = workspace.focus.bias(&workspace.controls).map(|bias| bias.text.clone());
+    for sampling in [&mut workspace.controls.settings.sampling, &mut workspace.last_on] {
         match (&text, workspace.focus.stage()) {
             (Some(text), _) => sampling.remove_bias(text),
             (None, Some(stage)) => sampling.turn_off(stage),
@@ -141,9 +140,9 @@ pub fn remove_focused(workspace: &mut Workspace) {
 
 pub fn reset(workspace: &mut Workspace) {
     let stop = workspace.sampling().stop.clone();
-    workspace.setup.settings.sampling = Sampling::default();
-    workspace.setup.settings.sampling.stop = stop;
+    workspace.controls.settings.sampling = Sampling::default();
+    workspace.controls.settings.sampling.stop = stop;
     workspace.last_on = Sampling::default();
-    workspace.setup.arithmetic.noise = 0.0;
+    workspace.controls.lab.noise = 0.0;
     scoring::refit_axis(workspace);
 }

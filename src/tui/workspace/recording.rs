@@ -35,15 +35,14 @@ fn read() -> Option<Recording> {
 
 /// Only if the recording is exactly what the model would show.
 pub fn stand_in(workspace: &mut Workspace) {
-    let is_default = matches!(&workspace.document.pending, Some(Pending::Prompt(input)) if *input == Input::default())
+    let is_default = matches!(workspace.document.pending(), Some(Pending::Prompt(input)) if *input == Input::default())
         && workspace.model_info().is_none()
         && *workspace.model() == ModelSpec::default()
         && workspace.document.arithmetic().effective() == Arithmetic::default();
     let Some(recording) = is_default.then(read).flatten() else { return };
     let prefix =
         Prefix { source: workspace.document.source().clone(), ids: recording.prompt.into(), ..Prefix::default() };
-    if let Ok(end) = workspace.document.tree.add_prompt(&prefix) {
-        workspace.document.go(end);
+    if workspace.document.show_prompt(&prefix, None).is_ok() {
         workspace.recent_scores.push_back((prefix, Arc::new(recording.scores)));
         workspace.models.recorded = Some(Arc::new(recording.vocabulary));
     }

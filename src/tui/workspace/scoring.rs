@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::document::Document;
 use super::state::Workspace;
 use crate::analysis::predict::Predict;
 use crate::analysis::scan::Scan;
@@ -33,7 +32,7 @@ pub fn want_tasks(workspace: &mut Workspace, prefix: &Prefix) {
 
 pub fn receive(workspace: &mut Workspace, mut reply: TaskUpdate) {
     // An error may quote the text of a bias.
-    reply.result = reply.result.map_err(|error| workspace.setup.mask.apply(&error));
+    reply.result = reply.result.map_err(|error| workspace.mask.apply(&error));
     if let Some(error) = workspace.tasks.receive(reply) {
         workspace.moves.stop();
         workspace.complain(error);
@@ -41,8 +40,8 @@ pub fn receive(workspace: &mut Workspace, mut reply: TaskUpdate) {
     remember_scores(workspace, CHART);
     remember_scores(workspace, PINS);
     if let Some(scan) = workspace.tasks.take_latest(TEXT_FIGURES) {
-        let Document { tree, cursor, .. } = &mut workspace.document;
-        tree.record(tree.end(*cursor), &scan);
+        let end = workspace.document.tree().end(workspace.document.cursor());
+        workspace.document.fill_tree().record(end, &scan);
     }
 }
 
@@ -74,17 +73,18 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
     let is_editing = workspace.editor.is_some();
     let new =
         prefix.filter(|_| workspace.chart.is_none()).and_then(|prefix| Some((at_hand(workspace, &prefix)?, prefix)));
-    let Document { tree, cursor, .. } = &mut workspace.document;
+    let cursor = workspace.document.cursor();
+    let tree = workspace.document.fill_tree();
     tree.adjust_to(&settings.sampling);
     if let Some((scores, prefix)) = new {
-        let onward = tree[*cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
+        let onward = tree[cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
         let selected = onward.map(|edge| edge.token).filter(|&token| scores.contains(token));
         workspace.chart = Some(Chart::new(prefix, scores, settings.clone(), vocabulary.clone(), selected));
     }
     if let Some(chart) = &mut workspace.chart {
         chart.follow(&settings, refit);
-        if !is_editing && tree.summary(*cursor).is_none() {
-            tree.note(*cursor, &chart.greedy_scores().summary(), &settings.sampling);
+        if !is_editing && tree.summary(cursor).is_none() {
+            tree.note(cursor, &chart.greedy_scores().summary(), &settings.sampling);
         }
     }
 }
@@ -98,7 +98,7 @@ pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
 
 /// The first stretch of the line whose figures are missing.
 fn unscored_piece(workspace: &Workspace) -> Option<Scan> {
-    let tree = &workspace.document.tree;
+    let tree = workspace.document.tree();
     let line = workspace.document.line();
     let first = workspace.document.source().first_scored();
     let lacks = |&position: &usize| {

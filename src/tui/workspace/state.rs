@@ -8,17 +8,19 @@ use anyhow::Result;
 
 use super::document::{Document, Pending};
 use super::editor::Editor;
+use super::made_draw::MadeDraw;
 use super::models::{ModelStatus, Models};
 use crate::exploration::tree::{ChosenBy, Edge, NodeId};
-use crate::exploration::{Panel, ScreenId, Setup};
+use crate::exploration::{ScreenId, Setup};
 use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Sampling, Scores, Settings, Stage};
 use crate::scorer::{Arithmetic, Capabilities, Input, Prefix, ScorerId, ScorerInfo, Source};
+use crate::text::mask::Masker;
 use crate::text::one_line;
 use crate::token::{Spelling, Vocabulary};
-use crate::tui::input::slider::Slider;
+use crate::tui::input::slider::{Controls, Slider};
 use crate::tui::tasks::protocol::BackgroundJob;
 use crate::tui::tasks::slots::{TaskSlot, TaskSlots};
 use crate::tui::widgets::chart::Chart;
@@ -26,8 +28,8 @@ use crate::tui::widgets::sliders::Sliders;
 use crate::tui::widgets::text::{Colouring, RunningText, TextPath};
 
 pub struct Workspace {
-    /// Its arithmetic is the Lab's, and its model the one at the start. Each root of the tree has its own of both.
-    pub setup: Setup,
+    pub controls: Controls,
+    pub mask: Masker,
     pub models: Models,
     pub document: Document,
     /// While it is open, its draft is the text on screen.
@@ -46,7 +48,13 @@ pub struct Workspace {
     /// Columns and rows.
     pub size: (u16, u16),
     pub focus: Slider,
-    pub panel: Option<Panel>,
+    /// After Tab, until any key that isn't for a slider.
+    pub arrows_move_slider: bool,
+    /// In place of the sliders.
+    pub shows_pipeline: bool,
+    /// Prompts that have been given their greedy continuation once.
+    pub continued: Vec<NodeId>,
+    pub last_draw: Option<MadeDraw>,
     /// The value that each stage last had while it was on. One that is here keeps its slider.
     pub last_on: Sampling,
     /// Whether every figure shows, or the plain view.
@@ -63,6 +71,8 @@ pub struct Workspace {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Move {
     Draw,
+    /// The same, so that it can be seen to happen.
+    WatchedDraw,
     Take,
     /// On to the next near-tie.
     Seek {
@@ -85,14 +95,16 @@ impl Moves {
 }
 
 /// Choices that change only how text is drawn.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Look {
     pub colouring: Colouring,
     pub big_text: bool,
-    /// Whether a chat shows its template's tokens.
-    pub shows_template: bool,
-    /// In the plain view, the draw's strip appears with the first draw or deal.
-    pub shows_draw: bool,
+    /// Whether each token is set apart from the next, with those of a chat's template.
+    pub shows_tokens: bool,
+    /// Whether the strip shows where the next draw would fall, as after a deal.
+    pub shows_next_draw: bool,
+    /// In the plain view, the seed appears once chance has had a part.
+    pub shows_seed: bool,
     /// Whether the Lab's precisions give way to the experts, recorded if the model has none.
     pub shows_routers: bool,
 }
@@ -108,8 +120,9 @@ impl Workspace {
     pub fn new(setup: Setup, pending: Pending) -> Self {
         Self {
             document: Document::new(pending, setup.arithmetic, &setup.spec),
-            setup,
-            models: Models::default(),
+            controls: Controls { settings: setup.settings, lab: setup.arithmetic },
+            mask: setup.mask.into(),
+            models: Models::new(setup.spec, setup.resources),
             editor: None,
             chart: None,
             last_chart: None,
@@ -121,7 +134,10 @@ impl Workspace {
             screen: ScreenId::Explore,
             size: (80, 24),
             focus: Slider::Stage(Stage::Temperature),
-            panel: None,
+            arrows_move_slider: false,
+            shows_pipeline: false,
+            continued: Vec::new(),
+            last_draw: None,
             last_on: Sampling::default(),
             look: Look::default(),
             notice: None,
@@ -130,19 +146,30 @@ impl Workspace {
         }
     }
 
+    /// Every value in force, as a report lists them.
+    pub fn setup(&self) -> Setup {
+        Setup {
+            settings: self.controls.settings.clone(),
+            arithmetic: self.controls.lab,
+            spec: self.models.first.clone(),
+            resources: self.models.resources,
+            mask: self.mask.switch,
+        }
+    }
+
     pub fn settings(&self) -> &Settings {
-        &self.setup.settings
+        &self.controls.settings
     }
 
     pub fn sampling(&self) -> &Sampling {
-        &self.setup.settings.sampling
+        &self.controls.settings.sampling
     }
 
     /// The text on screen: the editor's, or that up to the cursor.
     pub fn prefix(&self) -> Option<Prefix> {
         match &self.editor {
             Some(editor) => editor.prefix().cloned(),
-            None => self.document.has_text().then(|| self.document.tree.prefix(self.document.cursor)),
+            None => self.document.has_text().then(|| self.document.tree().prefix(self.document.cursor())),
         }
     }
 
@@ -173,7 +200,7 @@ impl Workspace {
 
     /// The model of the text on screen, and so of the next prompt.
     pub fn model(&self) -> &ModelSpec {
-        self.document.source().scorer.model().unwrap_or(&self.setup.spec)
+        self.document.source().scorer.model().unwrap_or(&self.models.first)
     }
 
     pub fn model_info(&self) -> Option<&Arc<ModelInfo>> {
@@ -207,7 +234,7 @@ impl Workspace {
 
     /// For a whole text, or a token out of context.
     pub fn spelling(&self) -> Spelling {
-        Spelling::new(self.vocabulary(), self.setup.mask)
+        Spelling::new(self.vocabulary(), self.mask.clone())
     }
 
     /// For tokens that follow the text on screen.
@@ -216,7 +243,7 @@ impl Workspace {
     }
 
     pub fn spelling_after(&self, prefix: &Prefix) -> Spelling {
-        Spelling::new(self.models.vocabulary(&prefix.source.scorer), self.setup.mask).after(&prefix.ids)
+        Spelling::new(self.models.vocabulary(&prefix.source.scorer), self.mask.clone()).after(&prefix.ids)
     }
 
     pub fn is_context_full(&self) -> bool {
@@ -225,14 +252,35 @@ impl Workspace {
 
     /// Whether the cursor is at the end of a chat's reply.
     pub fn is_reply_finished(&self) -> bool {
-        let Document { tree, cursor, .. } = &self.document;
+        let tree = self.document.tree();
+        let cursor = self.document.cursor();
         let is_stop = |edge: &Edge| edge.how != ChosenBy::Given && self.vocabulary().is_stop(edge.token);
-        self.editor.is_none() && tree[*cursor].edge().is_some_and(is_stop) && tree.transcript(*cursor).is_some()
+        self.editor.is_none() && tree[cursor].edge().is_some_and(is_stop) && tree.transcript(cursor).is_some()
+    }
+
+    /// The draw that led to the cursor.
+    pub fn made_draw(&self) -> Option<&MadeDraw> {
+        self.last_draw.as_ref().filter(|draw| draw.node == self.document.cursor() && self.editor.is_none())
+    }
+
+    /// The same, while it is still to be seen happening.
+    pub fn moving_draw(&self) -> Option<&MadeDraw> {
+        self.made_draw().filter(|draw| draw.is_moving() && self.screen == ScreenId::Explore)
     }
 
     pub fn go(&mut self, node: NodeId) {
         self.moves.stop();
         self.document.go(node);
+    }
+
+    /// What the user has typed is never masked, nor its repeats.
+    pub fn spare(&mut self, input: &Input) {
+        match input {
+            Input::Text(text) => self.mask.spare(text),
+            Input::Chat(chat) => chat.messages.iter().for_each(|message| self.mask.spare(&message.content)),
+            Input::Typed(typed) => self.mask.spare(&format!("{:?}", typed.list)),
+            Input::Ids(_) => {}
+        }
     }
 
     pub fn inform(&mut self, text: impl AsRef<str>) {
@@ -272,22 +320,35 @@ impl Workspace {
 /// The data that widgets take.
 impl Workspace {
     pub fn text_path(&self) -> TextPath<'_> {
-        let Document { tree, cursor, .. } = &self.document;
-        TextPath { tree, cursor: *cursor, spelling: self.spelling(), tie_gap: self.settings().tie_gap }
+        TextPath {
+            tree: self.document.tree(),
+            cursor: self.document.cursor(),
+            spelling: self.spelling(),
+            tie_gap: self.settings().tie_gap,
+        }
     }
 
     pub fn running_text(&self) -> RunningText<'_> {
+        // The word joins the text when the draw has been seen.
+        let before_draw = self.moving_draw().and_then(|draw| self.document.tree()[draw.node].parent());
         RunningText {
-            path: self.text_path(),
+            path: TextPath { cursor: before_draw.unwrap_or(self.document.cursor()), ..self.text_path() },
+            ends_at_cursor: before_draw.is_some(),
             editor: self.editor.as_ref().map(Editor::view),
             waiting: self.document.waiting_prompt().and_then(Input::text),
             influence: None,
-            shows_template: self.look.shows_template,
+            shows_tokens: self.look.shows_tokens,
             colouring: self.look.colouring,
         }
     }
 
     pub fn sliders(&self) -> Sliders<'_> {
-        Sliders { setup: &self.setup, focus: self.focus, chart: self.chart.as_ref() }
+        Sliders {
+            controls: &self.controls,
+            mask: &self.mask,
+            has_arrows: self.arrows_move_slider,
+            focus: self.focus,
+            chart: self.chart.as_ref(),
+        }
     }
 }

@@ -1,0 +1,124 @@
+//! The bottom row: the keys that matter now, or the line that is being typed.
+
+use ratatui::layout::Rect;
+
+use super::dialog::{Dialog, LineInput, Question};
+use super::keymap;
+use super::state::App;
+use crate::exploration::ScreenId;
+use crate::scorer::List;
+use crate::text::format::{count, counted};
+use crate::text::{cells, one_line};
+use crate::tui::input::action::Action;
+use crate::tui::widgets::canvas::{Canvas, Cut, span};
+use crate::tui::widgets::chrome::{self, KeyHint};
+use crate::tui::widgets::theme::{BOLD, REVERSED};
+use crate::tui::workspace::state::Workspace;
+
+pub fn draw(canvas: &mut Canvas, app: &App, mut row: Rect) {
+    let theme = canvas.theme;
+    let keys: &[(&str, &str)] = match (&app.dialog, &app.workspace.editor) {
+        (None, None) => return screen_keys(canvas, app, row),
+        (None, Some(editor)) => {
+            let counts_tokens = app.workspace.capabilities().shows_tokenizer;
+            let tokens = editor
+                .prefix()
+                .filter(|_| counts_tokens)
+                .map(|prefix| counted(prefix.ids.len(), "token") + " ")
+                .unwrap_or_default();
+            canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
+            if editor.is_chat() && editor.area.is_selecting() {
+                &[("Type", "to replace"), ("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel")]
+            } else if editor.is_chat() {
+                &[("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel"), ("Ctrl-J", "new line")]
+            } else if editor.area.is_selecting() {
+                &[("Type", "to replace the text"), ("End", "add to it"), ("Esc", "cancel")]
+            } else {
+                &[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")]
+            }
+        }
+        (Some(Dialog::Line(LineInput { question, text, is_selected })), _) => {
+            let (words, keys) = wording(question, &app.workspace);
+            row = canvas.put(row, words, theme.accent);
+            let shown = cells::tail(&one_line(text), row.cells().saturating_sub(3));
+            row = canvas.spans(row, [span(shown, if *is_selected { REVERSED } else { BOLD }), span("▌  ", BOLD)]);
+            keys
+        }
+        (Some(Dialog::Replace(write, _)), _) => {
+            let state = if write.replaces.is_some() { "has changed on disk" } else { "exists" };
+            let name = one_line(&write.path.display().to_string());
+            let name = cells::tail(&name, row.cells().saturating_sub(38 + state.len()));
+            row = canvas.put(row, format!("{name} {state}. Replace it?  "), theme.tie);
+            &[("y", "replace"), ("n", "keep")]
+        }
+        (Some(Dialog::Menu(_) | Dialog::Models(..) | Dialog::Palette(_)), _) => {
+            &[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")]
+        }
+        (Some(Dialog::Help { .. }), _) => &[("Esc", "close")],
+    };
+    chrome::key_hints(canvas, row, keys.iter().map(|&(key, what)| (key.into(), what)).collect());
+}
+
+fn wording(question: &Question, workspace: &Workspace) -> (String, &'static [(&'static str, &'static str)]) {
+    const SET: &[(&str, &str)] = &[("Enter", "set"), ("Esc", "cancel")];
+    match question {
+        Question::Value(slider) => (format!("{} = ", slider.name(&workspace.controls, &workspace.mask)), SET),
+        Question::Seed => ("seed = ".into(), SET),
+        Question::Find(ranks) => {
+            (format!("Find a token ({} found): ", count(ranks.len())), &[("Enter", "select"), ("↑ ↓", "other matches")])
+        }
+        Question::Scores(List::Logits(_)) => ("logits: ".into(), SET),
+        Question::Scores(List::Probs(_)) => ("probs: ".into(), SET),
+        Question::Model(_) => ("Model: ".into(), &[("Enter", "load"), ("Esc", "cancel")]),
+        Question::Server => {
+            ("Address, and a model if it has several: ".into(), &[("Enter", "connect"), ("Esc", "cancel")])
+        }
+        Question::Prompts => ("A .txt, .csv, .xlsx or .json file: ".into(), &[("Enter", "audit"), ("Esc", "cancel")]),
+        Question::Save => ("Save as: ".into(), &[("Enter", "save"), ("Esc", "cancel")]),
+        Question::Title(_) => ("The slide's title, or none: ".into(), SET),
+        Question::Export(_) => ("Export to: ".into(), &[("Enter", "write"), ("Esc", "cancel")]),
+    }
+}
+
+fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
+    let workspace = &app.workspace;
+    let screen = app.screen();
+    if app.lesson.is_none() && screen.shows_pipeline(workspace) {
+        let hints = keymap::pipeline().iter().map(|binding| (binding.label(), binding.short)).collect();
+        return chrome::key_hints(canvas, row, hints);
+    }
+    let bindings = keymap::available(screen, workspace);
+    let hint = |&action: &Action| -> Option<KeyHint> {
+        let binding = bindings.iter().rfind(|binding| binding.has(action))?;
+        let is_pause = action == Action::Play && workspace.moves.is_playing;
+        Some((binding.label(), if is_pause { "pause" } else { binding.short }))
+    };
+    let always: &[Action] = match (workspace.details, row.cells()) {
+        (true, _) => &[Action::Palette, Action::Help, Action::Quit],
+        (false, ..100) => &[Action::Palette, Action::Help],
+        (false, _) => &[Action::Details, Action::Palette, Action::Help, Action::Quit],
+    };
+    let always: Vec<KeyHint> = always.iter().filter_map(hint).collect();
+    chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
+
+    let mut actions = screen.footer().to_vec();
+    if app.lesson.is_some() {
+        // The lesson has these keys for its own steps.
+        actions.retain(|action| ![Action::Open, Action::Lessons, Action::Take, Action::Back].contains(action));
+    }
+    if workspace.document.chat().is_some() {
+        actions.iter_mut().filter(|action| **action == Action::Lessons).for_each(|action| *action = Action::Tokens);
+    }
+    if workspace.moves.is_playing {
+        actions.retain(|&action| action != Action::Play);
+        actions.insert(0, Action::Play);
+    }
+    let mut hints: Vec<KeyHint> = actions.iter().filter_map(hint).collect();
+    if app.lesson.is_none() && screen.id() == ScreenId::Explore && workspace.capabilities().reads_text {
+        hints.insert(0, ("Type".into(), "your own text"));
+    }
+    if !workspace.details {
+        hints.truncate(if app.lesson.is_some() { 1 } else { 5 });
+    }
+    chrome::key_hints(canvas, row, hints);
+}

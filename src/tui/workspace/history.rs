@@ -1,0 +1,120 @@
+//! Undo and redo. A step holds the tree's changes, and all else as it was before them.
+
+use crate::exploration::Pin;
+use crate::exploration::tree::{Changes, NodeId, Tree};
+use crate::tui::input::slider::Controls;
+
+/// The user's work beside the tree.
+#[derive(Clone)]
+pub struct State {
+    pub cursor: NodeId,
+    pub pins: Vec<Pin>,
+    pub controls: Controls,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Direction {
+    Undo,
+    Redo,
+}
+
+struct Step {
+    /// Taking them back leads to `state`.
+    changes: Changes,
+    state: State,
+}
+
+/// A point that the work can be put back to.
+pub struct Bookmark {
+    steps: usize,
+    pub(super) state: State,
+}
+
+#[derive(Default)]
+pub struct History {
+    /// As last noted, with its revision.
+    now: Option<(State, u64)>,
+    done: Vec<Step>,
+    undone: Vec<Step>,
+    /// Whether the last step only moved a slider, so that more notches of that slider join it.
+    is_sliding: bool,
+}
+
+impl History {
+    pub fn note(&mut self, now: State, revision: u64, tree: &mut Tree) {
+        let Some((before, revision_before)) = self.now.replace((now.clone(), revision)) else {
+            tree.take_changes();
+            return;
+        };
+        let is_edited = revision != revision_before;
+        if !is_edited && before.controls == now.controls {
+            return self.absorb(tree);
+        }
+        let is_slide = !is_edited && now.controls.moved_slider(&before.controls).is_some();
+        let same_slider = |step: &Step| {
+            before.controls.moved_slider(&step.state.controls) == now.controls.moved_slider(&before.controls)
+        };
+        self.undone.clear();
+        if is_slide && self.is_sliding && self.done.last().is_some_and(same_slider) {
+            self.absorb(tree);
+        } else {
+            self.done.push(Step { changes: tree.take_changes(), state: before });
+        }
+        self.is_sliding = is_slide;
+    }
+
+    /// What has changed without an edit joins the last step. Before a redo it stays apart, as that takes it back first.
+    fn absorb(&mut self, tree: &mut Tree) {
+        if self.undone.is_empty() {
+            let changes = tree.take_changes();
+            if let Some(step) = self.done.last_mut() {
+                step.changes.append(changes);
+            }
+        }
+    }
+
+    /// An edit that `is_unsettled`, such as a prompt that waits for its model, is simply dropped by an undo.
+    pub fn travel(
+        &mut self,
+        direction: Direction,
+        is_unsettled: bool,
+        revision: u64,
+        tree: &mut Tree,
+    ) -> Option<State> {
+        let (now, _) = self.now.clone()?;
+        let (from, to) = match direction {
+            Direction::Undo => (&mut self.done, &mut self.undone),
+            Direction::Redo => (&mut self.undone, &mut self.done),
+        };
+        let state = if is_unsettled {
+            tree.revert(Changes::default());
+            now
+        } else {
+            let step = from.pop()?;
+            let changes = tree.revert(step.changes);
+            to.push(Step { changes, state: now });
+            step.state
+        };
+        Some(self.arrive(state, revision))
+    }
+
+    pub fn bookmark(&mut self, state: State) -> Bookmark {
+        self.is_sliding = false;
+        Bookmark { steps: self.done.len(), state }
+    }
+
+    pub fn return_to(&mut self, bookmark: &Bookmark, revision: u64, tree: &mut Tree) -> State {
+        while self.done.len() > bookmark.steps {
+            self.travel(Direction::Undo, false, revision, tree);
+        }
+        while self.done.len() < bookmark.steps && self.travel(Direction::Redo, false, revision, tree).is_some() {}
+        self.undone.clear();
+        self.arrive(bookmark.state.clone(), revision)
+    }
+
+    fn arrive(&mut self, state: State, revision: u64) -> State {
+        self.is_sliding = false;
+        self.now = Some((state.clone(), revision));
+        state
+    }
+}
