@@ -28,6 +28,7 @@ fn main() -> Result<()> {
         ("runs", runs),
         ("frames", frames),
         ("tree", tree),
+        ("map", map),
         ("models", models),
         ("program", program),
     ] {
@@ -183,6 +184,49 @@ fn tree(rig: &mut Rig) -> Result<()> {
         most = most.max(screen.cache_bytes());
     }
     show("10,000 nodes: most in the 512 MB cache over 60 visits", most as f64 / 1e6, "MB");
+    Ok(())
+}
+
+/// The first map and a beam search, each in turns with a greedy run, and keys while the map and the race grow.
+fn map(rig: &mut Rig) -> Result<()> {
+    const TOUR: &str = "The tour went on for";
+    let greedy = |rig: &mut Rig| {
+        rig.empty_cache();
+        timed(|| rig.greedy(TOUR, 24))
+    };
+    for size in [(80, 24), (160, 45)] {
+        let ratio = median(5, |_| {
+            let mut screen = rig.plain_screen(TOUR, size)?;
+            let start = Instant::now();
+            let mut last = (screen.press(&[Char('2')]), start);
+            while screen.step() {
+                let frame = screen.press(&[]);
+                if frame != last.0 {
+                    last = (frame, Instant::now());
+                }
+            }
+            Ok((last.1 - start).as_secs_f64() * 1e3 / greedy(rig)?)
+        })?;
+        show(&format!("first map at {}×{}, to its last change", size.0, size.1), ratio, "× 24 greedy tokens");
+    }
+    let beams = median(5, |_| {
+        rig.empty_cache();
+        Ok(timed(|| rig.beam_search(TOUR, 5, 24))? / greedy(rig)?)
+    })?;
+    show("5 beams", beams, "× greedy");
+    for (name, keys) in [("map", "2"), ("race with beams", ":beam\n\n")] {
+        let mut screen = rig.plain_screen(TOUR, (160, 45))?;
+        screen.press(&keys.chars().map(|c| if c == '\n' { KeyCode::Enter } else { Char(c) }).collect::<Vec<_>>());
+        let mut slowest: f64 = 0.0;
+        let mut most = 0;
+        for key in [KeyCode::Down, KeyCode::Down, KeyCode::Up].into_iter().cycle().take(200) {
+            screen.step();
+            slowest = slowest.max(timed(|| Ok(screen.press(&[key])))?);
+            most = most.max(screen.cache_bytes());
+        }
+        show(&format!("slowest key to frame while the {name} grows"), slowest, "ms");
+        show("  most in the 512 MB cache", most as f64 / 1e6, "MB");
+    }
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, PoisonError, Weak};
 use anyhow::Result;
 use crossterm::event::KeyCode;
 
+use crate::analysis::beam::BeamSearch;
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::{Job, compare};
 use crate::exploration::tree::{ChosenBy, Edge, Tree};
@@ -81,6 +82,28 @@ impl Rig {
         Runs::new(plan.into_iter().skip(1)).finish(&mut self.engine, &|_| ()).map(drop)
     }
 
+    pub fn greedy(&mut self, prompt: &str, length: usize) -> Result<()> {
+        let run = Run::new(self.read(prompt)?, self.setup.settings.clone(), Mode::Greedy, length);
+        Runs::new([run]).finish(&mut self.engine, &|_| ()).map(drop)
+    }
+
+    pub fn beam_search(&mut self, prompt: &str, beams: usize, length: usize) -> Result<()> {
+        BeamSearch::new(&self.read(prompt)?, &self.setup.settings, beams, length)
+            .finish(&mut self.engine, &|_| ())
+            .map(drop)
+    }
+
+    fn read(&self, prompt: &str) -> Result<Prefix> {
+        Ok(self.prefix(&self.model.info.tokenizer.encode(prompt)?.ids))
+    }
+
+    /// The plain view of a prompt, with an empty cache.
+    pub fn plain_screen(&self, prompt: &str, size: (u16, u16)) -> Result<Screen> {
+        let mut app = App::new(self.setup.clone(), Pending::Prompt(Input::Text(prompt.into())));
+        app.set_size(size);
+        Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, vec![self.model.clone()])))
+    }
+
     /// Saves an exploration of this many nodes: one real run, and random branches that copy its figures.
     pub fn write_exploration(&mut self, path: &Path, prompt: &[u32], nodes: usize) -> Result<()> {
         let run = Run::new(self.prefix(prompt), self.setup.settings.clone(), Mode::Draw, 32);
@@ -138,6 +161,11 @@ impl Screen {
 
     pub fn settle(&mut self) {
         self.0.settle(&|_| ());
+    }
+
+    /// One step of the worker's, unless it has nothing to do.
+    pub fn step(&mut self) -> bool {
+        self.0.step()
     }
 
     pub fn cache_bytes(&self) -> usize {

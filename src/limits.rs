@@ -14,6 +14,9 @@ pub const RUN_TOKENS: usize = 500_000;
 /// In the interface, where an experiment runs again at every move of a slider.
 pub const SCREEN_RUNS: usize = 40;
 pub const SCREEN_TOKENS: usize = 256;
+pub const BEAMS: usize = 16;
+/// A continuation that the user types.
+pub const YOURS_BYTES: usize = 4_000;
 pub const TOP_ROWS: usize = 1_000_000;
 /// For each layer.
 pub const LAYER_ROWS: usize = 1_000;

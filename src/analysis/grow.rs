@@ -1,66 +1,103 @@
-//! Following every contender of every near-tie, likeliest path first.
+//! What the map needs of the model: the best tokens after the ends of its paths, and the chances at its forks.
 
 use anyhow::Result;
 
 use super::Job;
-use crate::sampling::{RankAndChance, Settings, Summary};
-use crate::scorer::{Engine, Prefix, Query, ScorerInfo};
+use crate::sampling::{RankAndChance, Sampling, Summary};
+use crate::scorer::{Engine, Prefix, Query};
+use crate::token::{TokenId, shared_start};
 
-pub const DEPTH: usize = 24;
-pub const NODES: usize = 300;
-const PATHS_A_STEP: usize = 6;
-
-/// A text that is one token longer than the start or than an earlier branch.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Branch {
-    pub prefix: Prefix,
-    pub standing: RankAndChance,
-    /// Whether greedy takes its last token.
-    pub is_best: bool,
-    /// Of the scores that its last token was chosen from.
-    pub summary: Summary,
-}
-
+/// One token further on each of some paths.
 #[derive(Clone, PartialEq)]
 pub struct Grow {
-    /// Each with the sum of the gaps that it gave up at forks: minus the log of its odds against greedy.
-    frontier: Vec<(f64, Prefix)>,
-    deepest: usize,
-    pub settings: Settings,
-    /// Parents before children.
-    pub branches: Vec<Branch>,
+    pub texts: Vec<Prefix>,
+    greedy: Sampling,
+    /// Of the scores after each text so far, as greedy sees them.
+    pub summaries: Vec<Summary>,
 }
 
 impl Grow {
-    pub fn new(start: Prefix, settings: &Settings) -> Self {
-        let settings = settings.with(settings.sampling.to_greedy());
-        Self { deepest: start.ids.len() + DEPTH, frontier: vec![(0.0, start)], settings, branches: Vec::new() }
+    pub fn new(texts: Vec<Prefix>, sampling: &Sampling) -> Self {
+        Self { texts, greedy: sampling.to_greedy(), summaries: Vec::new() }
     }
 }
 
 impl Job for Grow {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        self.frontier.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let queries: Vec<Query> =
-            self.frontier.iter().take(PATHS_A_STEP).map(|(_, prefix)| Query::next(prefix.clone())).collect();
-        let scores = engine.predict(&queries)?.concat();
-        let parents: Vec<_> = self.frontier.drain(..queries.len()).collect();
-        for ((given_up, parent), scores) in parents.into_iter().zip(scores) {
-            let ScorerInfo { vocabulary, context, .. } = engine.info(&parent.source)?;
-            let summary = parent.adjust(parent.ids.len(), &scores, &self.settings.sampling, &vocabulary).summary();
-            for (id, gap) in summary.contenders(self.settings.tie_gap).take(NODES - self.branches.len()) {
-                let prefix = parent.then(&[id]);
-                if prefix.ids.len() < self.deepest.min(context + 1) && !vocabulary.is_stop(id) {
-                    self.frontier.push((given_up + gap, prefix.clone()));
-                }
-                let is_best = id == summary.leaders[0].0;
-                self.branches.push(Branch { prefix, standing: scores.standing(id), is_best, summary: summary.clone() });
-            }
-        }
+        let due = fitting(&self.texts[self.summaries.len()..], engine);
+        let scores = engine.predict(&due.iter().cloned().map(Query::next).collect::<Vec<_>>())?.concat();
+        let vocabulary = engine.info(&due[0].source)?.vocabulary;
+        let summary = |index: usize, text: &Prefix| {
+            text.adjust(text.ids.len(), &scores[index], &self.greedy, &vocabulary).summary()
+        };
+        self.summaries.extend(engine.compute.map(due, summary)?);
         Ok(())
     }
 
     fn progress(&self) -> f64 {
-        if self.frontier.is_empty() { 1.0 } else { self.branches.len() as f64 / NODES as f64 }
+        self.summaries.len() as f64 / self.texts.len() as f64
     }
+}
+
+/// A token at a fork.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ForkChance {
+    pub standing: RankAndChance,
+    /// After all stages.
+    pub probability: f64,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ForkChances {
+    pub texts: Vec<Prefix>,
+    /// Those that go on from each text.
+    pub tokens: Vec<Vec<TokenId>>,
+    pub sampling: Sampling,
+    /// For the tokens of each fork so far.
+    pub chances: Vec<Vec<ForkChance>>,
+}
+
+impl ForkChances {
+    pub fn new(forks: Vec<(Prefix, Vec<TokenId>)>, sampling: &Sampling) -> Self {
+        let (texts, tokens) = forks.into_iter().unzip();
+        Self { texts, tokens, sampling: sampling.clone(), chances: Vec::new() }
+    }
+}
+
+impl Job for ForkChances {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        let done = self.chances.len();
+        let due = fitting(&self.texts[done..], engine);
+        let scores = engine.predict(&due.iter().cloned().map(Query::next).collect::<Vec<_>>())?.concat();
+        let vocabulary = engine.info(&due[0].source)?.vocabulary;
+        let at_fork = |index: usize, text: &Prefix| {
+            let distribution = text.distribution(scores[index].clone(), &self.sampling, &vocabulary);
+            let chance = |&id: &TokenId| ForkChance {
+                standing: scores[index].standing(id),
+                probability: distribution.probability(distribution.rank_of(id)),
+            };
+            self.tokens[done + index].iter().map(chance).collect()
+        };
+        let chances = engine.compute.map(due, at_fork)?;
+        self.chances.extend(chances);
+        Ok(())
+    }
+
+    fn progress(&self) -> f64 {
+        self.chances.len() as f64 / self.texts.len() as f64
+    }
+}
+
+/// As many of the first texts as the cache has room for together, and at least one.
+fn fitting<'a>(texts: &'a [Prefix], engine: &mut Engine) -> &'a [Prefix] {
+    let mut tokens = texts[0].ids.len();
+    let mut count = 1;
+    for pair in texts.windows(2) {
+        tokens += pair[1].ids.len() - shared_start(&pair[0].ids, &pair[1].ids);
+        if !engine.has_room(&pair[1].source, tokens, count + 1) {
+            break;
+        }
+        count += 1;
+    }
+    &texts[..count]
 }

@@ -3,11 +3,13 @@
 
 pub mod answer;
 pub mod audit;
+pub mod beam;
 pub mod compare;
 mod detours;
 pub mod drift;
 pub mod flips;
 pub mod forecast;
+pub mod given;
 pub mod grow;
 pub mod influence;
 pub mod labels;
@@ -21,6 +23,7 @@ pub mod runs;
 pub mod scan;
 mod seen_labels;
 pub mod swaps;
+pub mod sweep;
 #[cfg(test)]
 mod tests;
 pub mod ties;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Job;
 use super::requests::Requests;
-use crate::sampling::{RankAndChance, Scores, Settings, Summary, random};
+use crate::sampling::{Distribution, RankAndChance, Scores, Settings, Summary, random};
 use crate::scorer::{Engine, Owner, Prefix, Query, ScorerInfo};
 use crate::token::{ReplyContent, TokenId, Vocabulary, shared_start};
 
@@ -23,6 +23,10 @@ pub enum Mode {
     Greedy,
     /// Draws, sharing nothing with any other run, not even the prompt.
     Isolated,
+    /// One of the texts that a beam search keeps.
+    Beam,
+    /// Its tokens were given, and are only scored.
+    Given,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -72,6 +76,21 @@ pub struct Draw {
 }
 
 impl Step {
+    /// For a token that wasn't drawn. `distribution` is what the samplers make of the scores before it.
+    pub(super) fn of_token(id: TokenId, distribution: &Distribution) -> Self {
+        let scores = distribution.scores();
+        let rank = distribution.rank_of(id);
+        Self {
+            id,
+            logit: Some(scores.logit(id)),
+            standing: Some(scores.standing(id)),
+            rank: Some(rank),
+            chance: None,
+            draw: None,
+            summary: distribution.ranking().summary(),
+        }
+    }
+
     /// A server's logit is a log-probability, which it gives even for a token that isn't among its best.
     pub fn raw_probability(&self) -> Option<f64> {
         self.standing.map(|standing| standing.raw_probability).or(self.logit.map(f64::exp))
@@ -170,7 +189,7 @@ impl Run {
     }
 
     /// Adds a step, and ends the run if that is its last.
-    fn take(&mut self, step: Step, ScorerInfo { vocabulary, context, .. }: &ScorerInfo) {
+    pub(super) fn take(&mut self, step: Step, ScorerInfo { vocabulary, context, .. }: &ScorerInfo) {
         let is_end = vocabulary.is_stop(step.id);
         self.steps.push(step);
         let sampling = &self.settings.sampling;

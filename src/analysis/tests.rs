@@ -1,12 +1,15 @@
+use proptest::prelude::*;
+
+use super::beam::BeamSearch;
 use super::compare::{self, Lineup, Loop, find_loop};
-use super::grow::{self, Grow};
+use super::given::Given;
 use super::runs::{Mode, Run, Runs, Stop};
 use super::ties::{Departures, rejoin};
 use super::*;
 use crate::kernels::Isa;
 use crate::sampling::{Sampling, Settings, Stage};
 use crate::scorer::{Arithmetic, Resources};
-use crate::testing::{Tiny, assert_close, engine, engine_with, prefix};
+use crate::testing::{Tiny, assert_close, engine, engine_with, prefix, seeded};
 
 fn at(temperature: f64) -> Settings {
     Settings { sampling: Sampling::default().with(Stage::Temperature, temperature), ..Settings::default() }
@@ -77,25 +80,66 @@ fn loops_and_rejoins_are_found() {
     assert_eq!(find_loop(&[9, 1, 2, 3, 1, 2, 3, 1]), Some(Loop { start: 1, period: 3 }));
     assert_eq!(find_loop(&[7, 7, 7, 7]), Some(Loop { start: 0, period: 1 }));
     assert_eq!([&[1, 2, 3, 1, 2][..], &[1, 2, 2], &[]].map(find_loop), [None; 3]);
+    assert_eq!(find_loop(&Vec::from_iter((0..20).chain(0..8))), Some(Loop { start: 0, period: 20 }));
+    assert_eq!(find_loop(&Vec::from_iter((0..20).chain(0..7))), None);
     assert_eq!(compare::repetition(&[1, 2, 3, 1, 2, 3]), 0.25);
     assert_eq!(rejoin(&[1, 4, 5, 6, 7, 8, 9], &[2, 3, 4, 5, 6, 7, 8]), Some((1, 2)));
     assert_eq!(rejoin(&[1, 4, 5, 6, 7, 8, 9], &[2, 4, 5, 6, 7, 8, 3]), None);
 }
 
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn a_beam_of_one_is_greedy(prompt in "[a-z ]{1,12}", length in 1..20_usize, penalty in prop::option::of(1.1..2.0), ends_early: bool) {
+        let model = Tiny::gpt2().load();
+        let mut engine = engine(&model);
+        let start = prefix(&model, &prompt);
+        let mut settings = Settings::of(Sampling::default().with(Stage::Repetition, penalty.unwrap_or(1.0)));
+        let greedy = |engine: &mut Engine, settings: &Settings| {
+            run_all(engine, vec![Run::new(start.clone(), settings.clone(), Mode::Greedy, length)]).remove(0)
+        };
+        if ends_early {
+            let middle = greedy(&mut engine, &settings).ids()[length / 2..].first().copied().unwrap_or(0);
+            settings.sampling.stop = [model.info.tokenizer.vocabulary.text(&[middle])].into();
+        }
+        let search = BeamSearch::new(&start, &settings, 1, length).finish(&mut engine, &|_| ()).unwrap();
+        prop_assert_eq!(search.best().unwrap().run.ids(), greedy(&mut engine, &settings).ids());
+    }
+}
+
 #[test]
-fn growing_keeps_to_its_budgets_and_follows_greedy_to_the_end() -> Result<()> {
+fn a_beam_as_wide_as_the_vocabulary_finds_the_likeliest_pair_of_tokens() -> Result<()> {
     let model = Tiny::gpt2().load();
     let mut engine = engine(&model);
     let start = prefix(&model, "ab");
-    let greedy = run_all(&mut engine, vec![Run::new(start.clone(), at(0.0), Mode::Greedy, grow::DEPTH)]).remove(0);
-    let plain = Grow::new(start.clone(), &Settings { tie_gap: 0.0, ..Settings::default() })
-        .finish(&mut engine, &|_| ())?
-        .branches;
-    assert_eq!((plain.len(), &plain[grow::DEPTH - 1].prefix), (grow::DEPTH, &start.then(&greedy.ids())));
-    let bushy = Grow::new(start.clone(), &Settings { tie_gap: 0.5, ..Settings::default() })
-        .finish(&mut engine, &|_| ())?
-        .branches;
-    assert_eq!(bushy.len(), grow::NODES);
-    assert!(bushy.iter().any(|branch| branch.standing.rank > 2));
+    let vocabulary = &model.info.tokenizer.vocabulary;
+    let first = engine.next(&start)?;
+    let mut best = (0.0, Vec::new());
+    for id in (0..vocabulary.len() as u32).filter(|&id| !vocabulary.is_stop(id)) {
+        let second = engine.next(&start.then(&[id]))?;
+        let chance = first.raw_probability(id) * second.raw_probability(second.at_rank(1));
+        if chance > best.0 {
+            best = (chance, vec![id, second.at_rank(1)]);
+        }
+    }
+    let search = BeamSearch::new(&start, &Settings::default(), vocabulary.len(), 2).finish(&mut engine, &|_| ())?;
+    assert_eq!(search.best().unwrap().run.ids(), best.1);
+    assert_close(search.best().unwrap().log_probability, best.0.ln(), 1e-9);
+    Ok(())
+}
+
+#[test]
+fn a_given_text_longer_than_one_pass_has_the_chances_that_its_run_had() -> Result<()> {
+    let model = Tiny::gpt2().load();
+    let mut engine = engine(&model);
+    let start = prefix(&model, "ab ");
+    let text = "the quick brown fox jumps over the lazy dog, and then over the fence";
+    let given = Given::typed(&start, text, &model.info)?.finish(&mut engine, &|_| ())?.run;
+    assert_eq!(model.info.tokenizer.vocabulary.text(&given.ids()), text);
+    for (index, step) in given.steps.iter().enumerate() {
+        let scores = engine.next(&start.then(&given.ids()[..index]))?;
+        assert_eq!(step.standing, Some(scores.standing(step.id)));
+    }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::Job;
-use super::margin::{self, Margin, MarginCheck, Race};
+use super::margin::{self, Margin, MarginCheck};
 use super::runs::{Chance, Mode, Run, Runs};
 use super::scan::Scan;
 use crate::sampling::{Sampling, Settings, Summary};
@@ -15,17 +15,24 @@ const FUTURE_TOKENS: usize = 12;
 /// Two futures have met again when they go on together for at least this long. Fewer match by chance.
 const REJOIN_TOKENS: usize = 5;
 
+/// Whether the scorer can give the scores that follow this text.
+pub fn can_go_on(text: &Prefix, ScorerInfo { vocabulary, context, capabilities }: &ScorerInfo) -> bool {
+    let Some(&last) = text.ids.last().filter(|_| text.reply_length > 0 && capabilities.reads_text) else { return true };
+    // A server that takes text can't go on from a part of a character.
+    let is_part = vocabulary.is_byte_piece(last) || vocabulary.token_text(last).contains('\u{fffd}');
+    capabilities.continues(text)
+        && !vocabulary.is_stop(last)
+        && text.ids.len() <= *context
+        && (capabilities.shows_tokenizer || !is_part)
+}
+
 /// One greedy run for each contender of a tie, starting after that contender.
-pub fn futures(prefix: &Prefix, contenders: &[TokenId], sampling: &Sampling, scorer: &ScorerInfo) -> Vec<Run> {
+fn futures(prefix: &Prefix, contenders: &[TokenId], sampling: &Sampling, scorer: &ScorerInfo) -> Vec<Run> {
     let settings = Settings::of(sampling.to_greedy());
     let future = |&id| {
-        let goes_on = scorer.capabilities.continues(prefix)
-            && !scorer.vocabulary.is_stop(id)
-            && prefix.ids.len() < scorer.context;
-        // A server that takes text can't go on from a part of a character.
-        let is_part = scorer.vocabulary.is_byte_piece(id) || scorer.vocabulary.token_text(id).contains('\u{fffd}');
-        let goes_on = goes_on && (scorer.capabilities.shows_tokenizer || !is_part);
-        Run::new(prefix.then(&[id]), settings.clone(), Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
+        let start = prefix.then(&[id]);
+        let goes_on = scorer.capabilities.reads_text && can_go_on(&start, scorer);
+        Run::new(start, settings.clone(), Mode::Greedy, if goes_on { FUTURE_TOKENS } else { 0 })
     };
     contenders.iter().map(future).collect()
 }
@@ -139,72 +146,156 @@ pub fn near_ties<'a>(
     ties
 }
 
-/// A prompt, its greedy continuation, and the near-ties in both.
+/// What is wanted beside the greedy run.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Scope {
+    /// The near-ties inside the prompt too.
+    pub prompt: bool,
+    /// Where each contender leads.
+    pub futures: bool,
+    pub margin: bool,
+}
+
+impl Scope {
+    pub const ALL: Self = Self { prompt: true, futures: true, margin: true };
+}
+
+/// A prompt's greedy continuation, its near-ties and its margin. Each part is planned when those before it are done.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ties {
-    pub prompt: Scan,
-    pub greedy: Run,
-    /// Each with one future for each contender.
-    pub ties: Vec<(NearTie, Vec<Run>)>,
-    /// With the start of the reply that its second token leads to. `None` if the scorer has no other arithmetics.
-    pub margin: Option<(Margin, Vec<TokenId>)>,
+    scope: Scope,
+    greedy: Runs,
+    pub prompt: Option<Scan>,
+    /// In the order of the text, where neighbouring runs share most of their start.
+    futures: Option<Runs>,
+    check: Option<MarginCheck>,
+    /// Where the second token of the closest race leads.
+    runner_up: Option<Runs>,
+    is_planned: bool,
 }
 
 impl Ties {
-    pub fn find(
-        engine: &mut Engine,
-        start: &Prefix,
-        settings: &Settings,
-        length: usize,
-        report: &dyn Fn(f64),
-    ) -> Result<Self> {
-        let part = |part: f64| move |progress: f64| report((part + progress) / 4.0);
-        margin::check_sampling(&start.source.scorer, &settings.sampling).map_err(anyhow::Error::msg)?;
-        let scorer = engine.info(&start.source)?;
-        let first_scored =
-            if scorer.capabilities.scores_every_token { start.source.first_scored() } else { start.ids.len() + 1 };
-        let prompt = Scan::new(vec![start.clone()], first_scored, scorer.context, 0.0)
-            .under(&settings.sampling)
-            .finish(engine, &part(0.0))?;
-        let greedy = Runs::new([Run::new(start.clone(), settings.clone(), Mode::Greedy, length)])
-            .finish(engine, &part(1.0))?
-            .runs
-            .remove(0);
+    pub fn new(start: Prefix, settings: &Settings, length: usize, scope: Scope) -> Self {
+        Self {
+            scope: Scope { margin: scope.margin && margin::check_scorer(&start.source.scorer).is_ok(), ..scope },
+            greedy: Runs::new([Run::new(start, settings.clone(), Mode::Greedy, length)]),
+            prompt: None,
+            futures: None,
+            check: None,
+            runner_up: None,
+            is_planned: false,
+        }
+    }
 
-        ensure!(greedy.steps.iter().any(|step| step.summary.gap().is_some()), margin::why_no_figures(&greedy));
+    /// As far as it has got.
+    pub fn greedy(&self) -> &Run {
+        &self.greedy.runs[0]
+    }
+
+    /// The prompt and the greedy run.
+    pub fn text(&self) -> Prefix {
+        self.greedy().start.then(&self.greedy().ids())
+    }
+
+    pub fn near_ties(&self) -> Vec<NearTie> {
+        let Run { start, settings, steps, .. } = self.greedy();
+        let given = self.prompt.iter().flat_map(|scan| (scan.from..start.ids.len()).zip(&scan.readings[0]));
+        let given = given
+            .map(|(position, reading)| (position, &reading.summary))
+            .filter(|&(position, _)| !start.transcript.as_ref().is_some_and(|chat| chat.is_template(position)));
+        let chosen = (start.ids.len()..).zip(steps.iter().map(|step| &step.summary));
+        near_ties(given.chain(chosen), start.ids.len(), settings.tie_gap)
+    }
+
+    /// One for each contender of the tie at this position, as far as they have got.
+    pub fn futures_at(&self, position: usize) -> Vec<&Run> {
+        self.futures.iter().flat_map(|all| &all.runs).filter(|run| run.start.ids.len() == position + 1).collect()
+    }
+
+    /// `None` if the scorer has no other arithmetics, or the reply no race.
+    pub fn margin(&self) -> Option<Margin> {
+        self.check.as_ref().filter(|check| check.is_done())?.margin()
+    }
+
+    /// The start of the reply that the second token of the closest race leads to.
+    pub fn other_reply(&self) -> Option<Vec<TokenId>> {
+        let future = &self.runner_up.as_ref()?.runs[0];
+        let mut ids = [&future.start.ids[self.greedy().start.ids.len()..], &future.ids()].concat();
+        ids.truncate(self.greedy().length);
+        Some(ids)
+    }
+
+    /// Says why not, if the greedy run shows no races to judge.
+    fn check_greedy(&self) -> Result<()> {
+        let greedy = self.greedy();
+        ensure!(greedy.steps.iter().any(|step| step.summary.gap().is_some()), margin::why_no_figures(greedy));
         if let Some(why) = greedy.why_no_answer().filter(|_| greedy.answer_start > 0) {
             bail!("there is no verdict, as {why}");
         }
-        let whole = start.then(&greedy.ids());
-        let given = (prompt.from..start.ids.len())
-            .zip(&prompt.readings[0])
-            .map(|(position, reading)| (position, &reading.summary))
-            .filter(|&(position, _)| !start.transcript.as_ref().is_some_and(|chat| chat.is_template(position)));
-        let chosen = (start.ids.len()..).zip(greedy.steps.iter().map(|step| &step.summary));
-        let found = near_ties(given.chain(chosen), start.ids.len(), settings.tie_gap);
+        Ok(())
+    }
 
-        // In the order of the text, neighbouring runs share most of their start.
-        let mut runs: Vec<Run> = found
-            .iter()
-            .flat_map(|tie| futures(&whole.cut(tie.position), &tie.contenders, &settings.sampling, &scorer))
-            .collect();
-        runs.sort_by_key(|run| run.start.ids.len());
-        let runs = Runs::new(runs).finish(engine, &part(2.0))?.runs;
-        let with_futures = |tie: NearTie| {
-            let own = runs.iter().filter(|run| run.start.ids.len() == tie.position + 1).cloned().collect();
-            (tie, own)
-        };
-        let ties = found.into_iter().map(with_futures).collect();
-        let mut margin = None;
-        if margin::check_scorer(&start.source.scorer).is_ok()
-            && let Some(found) = MarginCheck::new(&greedy).finish(engine, &part(3.0))?.margin()
-        {
-            let Race { position, second, .. } = found.closest;
-            let other = Runs::new(futures(&whole.cut(position), &[second], &settings.sampling, &scorer))
-                .finish(engine, &|_| ())?;
-            let mut other = [&whole.ids[start.ids.len()..position], &future_ids(&other.runs[0])].concat();
-            other.truncate(length);
-            margin = Some((found, other));
+    /// Adds the next part, or finds that there is none.
+    fn plan(&mut self, scorer: &ScorerInfo) -> Result<()> {
+        let Run { start, settings, .. } = self.greedy();
+        let text = self.text();
+        let futures_of =
+            |position, contenders: &[TokenId]| futures(&text.cut(position), contenders, &settings.sampling, scorer);
+        if self.scope.margin || self.scope.prompt {
+            self.check_greedy()?;
         }
-        Ok(Self { prompt, greedy, ties, margin })
+        if self.scope.prompt && self.prompt.is_none() && scorer.capabilities.scores_every_token {
+            let scan = Scan::new(vec![start.clone()], start.source.first_scored(), scorer.context, 0.0);
+            self.prompt = Some(scan.under(&settings.sampling));
+        } else if self.scope.futures && self.futures.is_none() {
+            let mut ties = self.near_ties();
+            ties.sort_by_key(|tie| tie.position);
+            self.futures = Some(Runs::new(ties.iter().flat_map(|tie| futures_of(tie.position, &tie.contenders))));
+        } else if self.scope.margin && self.check.is_none() {
+            self.check = Some(MarginCheck::new(self.greedy()));
+        } else if let Some(Margin { closest, .. }) = self.margin()
+            && self.scope.futures
+            && self.runner_up.is_none()
+        {
+            self.runner_up = Some(Runs::new(futures_of(closest.position, &[closest.second])));
+        } else {
+            self.is_planned = true;
+        }
+        Ok(())
+    }
+
+    fn unfinished_part(&mut self) -> Option<&mut dyn Job> {
+        let parts: [Option<&mut dyn Job>; 5] = [
+            Some(&mut self.greedy),
+            self.prompt.as_mut().map(|part| part as _),
+            self.futures.as_mut().map(|part| part as _),
+            self.check.as_mut().map(|part| part as _),
+            self.runner_up.as_mut().map(|part| part as _),
+        ];
+        parts.into_iter().flatten().find(|part| !part.is_done())
+    }
+}
+
+impl Job for Ties {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        if let Some(part) = self.unfinished_part() {
+            part.step(engine)?;
+        }
+        while !self.is_planned && self.unfinished_part().is_none() {
+            self.plan(&engine.info(&self.greedy().start.source)?)?;
+        }
+        Ok(())
+    }
+
+    fn progress(&self) -> f64 {
+        let Scope { prompt, futures, margin } = self.scope;
+        let later = [
+            self.prompt.as_ref().map(Job::progress),
+            self.futures.as_ref().map(Job::progress),
+            self.check.as_ref().map(Job::progress),
+        ];
+        let done = self.greedy.progress() + later.into_iter().flatten().sum::<f64>();
+        let parts = 1.0 + f64::from(prompt) + f64::from(futures) + f64::from(margin);
+        if self.is_planned { 1.0 } else { (done / parts).min(0.99) }
     }
 }

@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::flags::{Flags, MORE_STAGES, OutputArgs, SaveArgs, within};
 use super::prompt::{ChatArgs, PromptArgs, TypedArgs};
+use crate::analysis::sweep::Swept;
 use crate::exploration::ScreenId;
 use crate::limits;
 use crate::prompts::Wording;
@@ -157,6 +158,9 @@ pub struct Ties {
     /// Show how much leaving out each word of the prompt moves the closest race
     #[arg(long)]
     pub influence: bool,
+    /// Also list the near-ties inside the prompt, and where sampled runs leave the greedy text
+    #[arg(long)]
+    pub details: bool,
     #[command(flatten)]
     pub run_args: RunArgs,
 }
@@ -239,6 +243,15 @@ pub struct Compare {
     /// One seed at T = 0, 0.3, 0.7, 1, 1.5 and 2 instead
     #[arg(long)]
     pub ladder: bool,
+    /// Add a beam search with so many beams
+    #[arg(long, value_name = "N", value_parser = within(limits::BEAMS), allow_negative_numbers = true)]
+    pub beams: Option<usize>,
+    /// Score your own continuation beside the model's
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub yours: Option<String>,
+    /// Give the runs' repetition and surprise at each value of this setting
+    #[arg(long, value_enum, value_name = "SETTING")]
+    pub sweep: Option<Swept>,
     #[command(flatten)]
     pub run_args: RunArgs,
 }

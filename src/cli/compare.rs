@@ -2,27 +2,64 @@
 
 use anyhow::Result;
 
+use super::Usage;
 use super::args::Compare;
 use super::session::{Session, check_size, check_tree_size};
-use crate::analysis::compare::{self, Lineup};
-use crate::analysis::runs::Run;
-use crate::exploration::{Experiment, ScreenId, ViewState};
+use crate::analysis::beam::BeamSearch;
+use crate::analysis::compare::{self, Comparison, Lineup};
+use crate::analysis::given::Given;
+use crate::analysis::runs::Runs;
+use crate::analysis::sweep::Sweep;
+use crate::exploration::{Experiment, RaceOptions, ScreenId, SweepPlan, ViewState};
 use crate::report;
+use crate::text::format::counted;
 
 pub fn run(args: &Compare) -> Result<()> {
     let length = args.run_args.length()?;
-    check_size(args.runs, length)?;
-    check_tree_size(&args.run_args.save, (args.runs + 1) * length)?;
+    let swept_runs = args.sweep.map_or(0, |swept| swept.values().len() * args.runs);
+    check_size(args.runs.max(swept_runs), length)?;
+    check_tree_size(&args.run_args.save, (args.runs + 1 + usize::from(args.beams.is_some())) * length)?;
+    let yours = args.yours.as_deref().map(Given::check_text).transpose().map_err(Usage)?;
     let mut session = Session::for_runs(&args.run_args)?;
+    session.own_words = yours.clone().unwrap_or_default();
     let lineup = if args.ladder { Lineup::Ladder } else { Lineup::Seeds(args.runs) };
-    let mut runs = session.generate(compare::plan(&session.prompt, &session.setup.settings, lineup, length))?;
+    let mut comparison = plan(&session, args, lineup, length)?;
+    let mut sweep =
+        args.sweep.map(|swept| Sweep::new(&session.prompt, &session.setup.settings, swept, args.runs, length));
+
+    session.announce(&counted(comparison.runs.runs.len() + swept_runs, "request"));
+    session.engine.compute.keeps_scores = false;
+    session.work(&mut comparison)?;
+    if let Some(sweep) = sweep.as_mut().filter(|_| session.check_whole().is_ok()) {
+        session.work(sweep)?;
+    }
     // Without the greedy run there is nothing to compare with.
-    if !runs[0].has_reply() {
+    if !comparison.runs.runs[0].has_reply() {
         return session.check_whole();
     }
-    runs.retain(Run::has_reply);
-    let report = report::compare::report(&session.request(), &runs, lineup, length)?;
+    comparison.interrupt();
+    let report = report::compare::report(&session.request(), &comparison, sweep.as_ref(), lineup, length)?;
     let compare = Experiment::new(args.runs, length);
-    let view_state = ViewState { view: ScreenId::Compare, compare, ladder: args.ladder, ..ViewState::default() };
-    session.finish(&report, &args.run_args.output, view_state, |tree| tree.graft_all(&runs))
+    let sweep = args.sweep.map(|of| SweepPlan { of, runs: compare.runs });
+    let race = RaceOptions { cuts_tail: false, beams: args.beams, yours, sweep };
+    let view_state = ViewState { view: ScreenId::Compare, compare, ladder: args.ladder, race, ..ViewState::default() };
+    session.finish(&report, &args.run_args.output, view_state, |tree| tree.graft_all(comparison.rows()))
+}
+
+fn plan(session: &Session, args: &Compare, lineup: Lineup, length: usize) -> Result<Comparison> {
+    let Session { prompt, setup, .. } = session;
+    let capabilities = prompt.source.scorer.capabilities();
+    let beam = |width| {
+        BeamSearch::check(capabilities).map_err(|why| Usage(format!("--beams: {why}")))?;
+        anyhow::Ok(BeamSearch::new(prompt, &setup.settings, width, length))
+    };
+    let yours = |text: &str| {
+        Given::check(capabilities).map_err(|why| Usage(format!("--yours: {why}")))?;
+        Given::typed(prompt, text, session.model()?)
+    };
+    Ok(Comparison {
+        runs: Runs::new(compare::plan(prompt, &setup.settings, lineup, length)),
+        beam: args.beams.map(beam).transpose()?,
+        yours: args.yours.as_deref().map(yours).transpose()?,
+    })
 }

@@ -33,6 +33,8 @@ pub struct Session {
     pub prompt: Prefix,
     pub vocabulary: Arc<Vocabulary>,
     pub info: Option<Arc<ModelInfo>>,
+    /// What the user has typed beside the prompt, which is never masked either.
+    pub own_words: String,
     save: Option<SaveTarget>,
     stopped: Option<Stopped>,
 }
@@ -69,7 +71,7 @@ impl Session {
         }
         let prompt = Prefix { source: Source { scorer, arithmetic: setup.arithmetic }, ..Prefix::default() };
         let vocabulary = engine.info(&prompt.source)?.vocabulary;
-        Ok(Self { setup, engine, prompt, vocabulary, info, save, stopped: None })
+        Ok(Self { setup, engine, prompt, vocabulary, info, own_words: String::new(), save, stopped: None })
     }
 
     /// If the model is on a server: fails early if that can't be used, and says what its figures lack.
@@ -168,6 +170,7 @@ impl Session {
         let output = report.render(format)?;
         let mut mask = Masker::from(self.setup.mask);
         mask.spare(&self.vocabulary.text(&self.prompt.ids));
+        mask.spare(&self.own_words);
         let shown = if format == Format::Text { mask.apply(&output) } else { output.clone() };
         if shown != output {
             say("note", &format!("{} marks a masked word; --mask off shows it", mask::GLYPH));

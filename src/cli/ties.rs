@@ -6,36 +6,32 @@ use super::progress::working;
 use super::session::Session;
 use super::{Usage, args};
 use crate::analysis::influence::{Influence, NEEDS_EVERY_SCORE};
-use crate::analysis::ties::Ties;
+use crate::analysis::ties::{Scope, Ties};
 use crate::analysis::{Job, margin};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report;
 
-pub fn run(args::Ties { influence, run_args: args }: &args::Ties) -> Result<()> {
+pub fn run(args::Ties { influence, details, run_args: args }: &args::Ties) -> Result<()> {
     let mut session = Session::for_runs(args)?;
     if *influence {
         ensure!(session.prompt.source.scorer.capabilities().scores_every_token, Usage(NEEDS_EVERY_SCORE.into()));
         margin::check_scorer(&session.prompt.source.scorer).map_err(|why| Usage(why.into()))?;
     }
+    let settings = &session.setup.settings;
+    margin::check_sampling(&session.prompt.source.scorer, &settings.sampling).map_err(anyhow::Error::msg)?;
     session.announce(&format!("1 request, up to {}, and one for each side of a close race", session.margin_in_words()));
-    let found = Ties::find(&mut session.engine, &session.prompt, &session.setup.settings, args.length()?, &working())?;
-    let influence = match (&found.margin, &session.info) {
-        (Some((margin, _)), Some(model)) if *influence => {
-            let text = session.prompt.then(&found.greedy.ids());
-            Some(
-                Influence::new(
-                    model,
-                    &text,
-                    session.prompt.ids.len(),
-                    margin.closest,
-                    &session.setup.settings.sampling,
-                )
-                .finish(&mut session.engine, &working())?,
-            )
+    let length = args.length()?;
+    let found =
+        Ties::new(session.prompt.clone(), settings, length, Scope::ALL).finish(&mut session.engine, &working())?;
+    let influence = match (found.margin(), &session.info) {
+        (Some(margin), Some(model)) if *influence => {
+            let job =
+                Influence::new(model, &found.text(), session.prompt.ids.len(), margin.closest, &settings.sampling);
+            Some(job.finish(&mut session.engine, &working())?)
         }
         _ => None,
     };
-    let report = report::ties::report(&session.request(), &found, influence.as_ref(), args.length()?)?;
+    let report = report::ties::report(&session.request(), &found, influence.as_ref(), length, *details)?;
     session.finish(&report, &args.output, ViewState { view: ScreenId::Tree, ..ViewState::default() }, |tree| {
         tree.graft_ties(&found)
     })

@@ -2,6 +2,7 @@
 
 pub mod autosave;
 mod file;
+pub mod growth;
 mod logged;
 mod setup;
 #[cfg(test)]
@@ -20,7 +21,7 @@ use crate::scorer::{Prefix, ScorerId};
 use crate::token::Learned;
 
 pub use self::setup::Setup;
-pub use self::view_state::{Draft, Experiment, SavedPanel, ScreenId, ViewState};
+pub use self::view_state::{Draft, Experiment, RaceOptions, SavedPanel, ScreenId, SweepPlan, ViewState};
 
 /// The model that an exploration's ids and figures came from.
 #[derive(Clone, Debug, Default, PartialEq)]

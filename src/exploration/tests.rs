@@ -30,6 +30,7 @@ fn a_version_1_file_opens_with_its_model_settings_and_view() -> Result<()> {
     assert_eq!(
         opened.view_state,
         ViewState {
+            race: RaceOptions::default(),
             view: ScreenId::Tree,
             compare,
             ladder: false,

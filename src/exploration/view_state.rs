@@ -1,8 +1,11 @@
 //! The view that was open, and the experiments set up in the others.
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::analysis::audit::Record;
+use crate::analysis::given::Given;
+use crate::analysis::sweep::Swept;
 use crate::limits;
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Input};
@@ -66,6 +69,35 @@ impl Experiment {
     }
 }
 
+/// What Compare has beside its greedy and sampled runs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RaceOptions {
+    /// Whether its samples get a top-k of their own, while the user has set no filter.
+    pub cuts_tail: bool,
+    #[serde(
+        deserialize_with = "fields::up_to_or_none::<{ limits::BEAMS }, _>",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub beams: Option<usize>,
+    #[serde(deserialize_with = "yours", skip_serializing_if = "Option::is_none")]
+    pub yours: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<SweepPlan>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SweepPlan {
+    pub of: Swept,
+    /// At each value.
+    #[serde(deserialize_with = "fields::up_to::<{ limits::SCREEN_RUNS }, _>")]
+    pub runs: usize,
+}
+
+fn yours<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    Given::check_text(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
 /// What can be opened from the menu, over a view.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -81,6 +113,8 @@ pub struct ViewState {
     pub view: ScreenId,
     pub compare: Experiment,
     pub ladder: bool,
+    #[serde(default)]
+    pub race: RaceOptions,
     pub repeat: Experiment,
     pub lab: Arithmetic,
     /// Whether the details were off, as they then are in a picture of it.
@@ -119,8 +153,9 @@ impl Default for ViewState {
     fn default() -> Self {
         Self {
             view: ScreenId::Explore,
-            compare: Experiment::new(5, 32),
+            compare: Experiment::new(2, 32),
             ladder: false,
+            race: RaceOptions { cuts_tail: true, ..RaceOptions::default() },
             repeat: Experiment::new(20, 64),
             lab: Arithmetic::default(),
             plain: false,

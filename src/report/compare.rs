@@ -1,5 +1,6 @@
 //! The greedy run beside sampled ones.
 
+use std::f64::consts::LN_2;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -7,17 +8,22 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Report, Request, Table};
-use crate::analysis::compare::{self, Lineup, Loop};
-use crate::analysis::runs::Run;
+use super::{Report, Request, Table, table};
+use crate::analysis::Job;
+use crate::analysis::compare::{self, Comparison, Lineup, Loop};
+use crate::analysis::runs::{Mode, Run};
+use crate::analysis::sweep::{Point, Sweep};
 use crate::analysis::ties::Departures;
 use crate::text::format::{self, percent};
 use crate::token::{ReplyContent, Spelling, TokenId};
 
 #[derive(Serialize)]
-struct Comparison {
+struct Body {
     greedy: Entry,
     runs: Vec<Entry>,
+    beam: Option<Entry>,
+    yours: Option<Entry>,
+    sweep: Option<Vec<Point>>,
     distinct: usize,
     greedy_probability: Option<f64>,
     greedy_log_probability: Option<f64>,
@@ -25,9 +31,11 @@ struct Comparison {
 
 #[derive(Serialize)]
 struct Entry {
-    /// `None` for the greedy run.
+    kind: &'static str,
+    /// `None` unless it is sampled.
     seed: Option<u64>,
-    temperature: f64,
+    /// `None` for the user's text.
+    temperature: Option<f64>,
     ids: Vec<TokenId>,
     #[serde(flatten)]
     message: Arc<ReplyContent>,
@@ -35,6 +43,17 @@ struct Entry {
     r#loop: Option<Loop>,
     repetition: f64,
     mean_log_probability: Option<f64>,
+    raw_probabilities: Vec<Option<f64>>,
+    /// Of a beam search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dropped: Option<Vec<DroppedBeam>>,
+}
+
+#[derive(Serialize)]
+struct DroppedBeam {
+    ids: Vec<TokenId>,
+    text: String,
+    log_probability: f64,
 }
 
 const COLUMNS: &[&str] = &[
@@ -47,15 +66,32 @@ const COLUMNS: &[&str] = &[
     "mean_log_probability",
     "ids",
     "text",
+    "kind",
+    "raw_probabilities",
 ];
+const SWEEP_COLUMNS: &[&str] = &["value", "distinct", "loops", "repetition", "mean_log_probability"];
 
-/// `greedy`, `seed 7` or `T 0.70`.
-pub fn name(index: usize, run: &Run, lineup: Lineup) -> String {
-    match (index, lineup) {
-        (0, _) => "greedy".into(),
-        (_, Lineup::Seeds(_)) => format!("seed {}", run.settings.seed),
-        (_, Lineup::Ladder) => format!("T {}", format::setting(run.settings.sampling.temperature())),
+pub fn kind(run: &Run) -> &'static str {
+    match run.mode {
+        Mode::Greedy => "greedy",
+        Mode::Draw | Mode::Isolated => "sampled",
+        Mode::Beam => "beam",
+        Mode::Given => "yours",
     }
+}
+
+/// Its kind, or if it is sampled, `seed 7` or `T 0.70`.
+pub fn name(run: &Run, lineup: Lineup) -> String {
+    match (run.mode, lineup) {
+        (Mode::Draw, Lineup::Seeds(_)) => format!("seed {}", run.settings.seed),
+        (Mode::Draw, Lineup::Ladder) => format!("T {}", format::setting(run.settings.sampling.temperature())),
+        _ => kind(run).into(),
+    }
+}
+
+/// In bits a token.
+pub fn surprise(mean_log_probability: Option<f64>) -> Option<f64> {
+    mean_log_probability.map(|mean| 0.0 - mean / LN_2)
 }
 
 /// Where a run leaves the greedy one, and why.
@@ -101,40 +137,86 @@ pub fn summary(greedy: &Run, runs: &[Run]) -> String {
     }
 }
 
-pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> Result<Report> {
-    let (greedy, runs) = all.split_first().context("there is no greedy run")?;
-    let entry = |run: &Run| {
-        let ids = run.ids();
-        Entry {
-            seed: Some(run.settings.seed),
-            temperature: run.settings.sampling.temperature(),
-            message: run.message(request.vocabulary),
-            diverges_at: compare::divergence(greedy, run),
-            r#loop: compare::find_loop(&ids),
-            repetition: compare::repetition(&ids),
-            mean_log_probability: compare::mean_log_probability(run),
-            ids,
-        }
-    };
+/// What the traces show. `None` where some of their chances are unknown.
+pub fn sureness(comparison: &Comparison) -> Option<String> {
+    let (greedy, sampled) = comparison.runs.runs.split_first()?;
+    let mut parts = vec![
+        format!("{} for greedy's tokens", percent(compare::mean_chance([greedy])?)),
+        format!("{} for the sampled ones", percent(compare::mean_chance(sampled)?)),
+    ];
+    for run in comparison.rows().skip(sampled.len() + 1) {
+        let whose = if run.mode == Mode::Beam { "the beam's" } else { "yours" };
+        parts.push(format!("{} for {whose}", percent(compare::mean_chance([run])?)));
+    }
+    let last = parts.pop()?;
+    let loops = compare::find_loop(&greedy.ids()).map(|found| format!(" Greedy loops from token {}.", found.start + 1));
+    Some(format!("The model's mean chance is {} and {last}.{}", parts.join(", "), loops.unwrap_or_default()))
+}
+
+/// The value of a sweep at which the runs are about as surprising as the user's text.
+pub fn nearest_to_yours(sweep: &Sweep, yours: &Run) -> Option<String> {
+    let own = compare::mean_log_probability(yours)?;
+    let distance = |point: Point| Some((point.value, (point.mean_log_probability? - own).abs()));
+    let (value, _) = sweep.points().into_iter().filter_map(distance).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(format!("In surprise, the runs come nearest to yours at {} {value}.", sweep.swept.stage().name()))
+}
+
+fn entry(request: &Request, greedy: &Run, run: &Run) -> Entry {
+    let ids = run.ids();
+    Entry {
+        kind: kind(run),
+        seed: (run.mode == Mode::Draw).then_some(run.settings.seed),
+        temperature: match run.mode {
+            Mode::Given => None,
+            Mode::Greedy | Mode::Beam => Some(0.0),
+            Mode::Draw | Mode::Isolated => Some(run.settings.sampling.temperature()),
+        },
+        message: run.message(request.vocabulary),
+        diverges_at: compare::divergence(greedy, run),
+        r#loop: compare::find_loop(&ids),
+        repetition: compare::repetition(&ids),
+        mean_log_probability: compare::mean_log_probability(run),
+        raw_probabilities: compare::trace(run),
+        dropped: None,
+        ids,
+    }
+}
+
+pub fn report(
+    request: &Request,
+    comparison: &Comparison,
+    sweep: Option<&Sweep>,
+    lineup: Lineup,
+    length: usize,
+) -> Result<Report> {
+    let (greedy, runs) = comparison.runs.runs.split_first().context("there is no greedy run")?;
     let departures = Departures::of(greedy);
-    let body = Comparison {
-        greedy: Entry { seed: None, temperature: 0.0, ..entry(greedy) },
-        runs: runs.iter().map(entry).collect(),
+    let beam = comparison.beam.as_ref().and_then(|search| {
+        let dropped = search.dropped().into_iter().map(|beam| DroppedBeam {
+            text: request.vocabulary.text(&beam.ids),
+            ids: beam.ids,
+            log_probability: beam.log_probability,
+        });
+        Some(Entry { dropped: Some(dropped.collect()), ..entry(request, greedy, &search.best()?.run) })
+    });
+    let body = Body {
+        greedy: entry(request, greedy, greedy),
+        runs: runs.iter().map(|run| entry(request, greedy, run)).collect(),
+        beam,
+        yours: comparison.yours.as_ref().map(|yours| entry(request, greedy, &yours.run)),
+        sweep: sweep.map(Sweep::points),
         distinct: compare::distinct(runs),
         greedy_probability: departures.as_ref().map(|departures| departures.stays),
         greedy_log_probability: departures.map(|departures| departures.log_stays),
     };
 
     let mut text = String::new();
-    for (index, (run, entry)) in all.iter().zip([&body.greedy].into_iter().chain(&body.runs)).enumerate() {
-        let name = name(index, run, lineup);
+    let entries = [&body.greedy].into_iter().chain(&body.runs).chain(&body.beam).chain(&body.yours);
+    for (run, entry) in comparison.rows().zip(entries) {
         let repeats = percent(entry.repetition);
-        writeln!(
-            text,
-            "{name} · repetition {repeats} · mean log-probability {}",
-            format::decimal(entry.mean_log_probability, 2)
-        )?;
-        let same = (index > 0).then(|| "the greedy text".to_owned());
+        let mean = format::decimal(entry.mean_log_probability, 2);
+        writeln!(text, "{} · repetition {repeats} · mean log-probability {mean}", name(run, lineup))?;
+        let same = (run.mode != Mode::Greedy).then(|| "the greedy text".to_owned());
         for note in departure(greedy, run, &request.spelling()).or(same).into_iter().chain(entry.r#loop.map(loop_note))
         {
             writeln!(text, "  ({note})")?;
@@ -142,10 +224,40 @@ pub fn report(request: &Request, all: &[Run], lineup: Lineup, length: usize) -> 
         writeln!(text, "  {}\n", request.said(run))?;
     }
     writeln!(text, "{}", summary(greedy, runs))?;
-    request.report(
-        json!({ "n": length, "runs": runs.len(), "ladder": lineup == Lineup::Ladder }),
-        &body,
-        Table::of_fields(&["greedy", "runs"], COLUMNS),
-        &text,
-    )
+    if let Some(sweep) = sweep {
+        text += &sweep_text(sweep, comparison.yours.as_ref().map(|yours| &yours.run));
+    }
+    let own = json!({
+        "n": length,
+        "runs": runs.len(),
+        "ladder": lineup == Lineup::Ladder,
+        "beams": comparison.beam.as_ref().map(|search| search.width),
+        "sweep": sweep.map(|sweep| sweep.swept),
+    });
+    let table = match sweep {
+        Some(_) => Table::of_fields(&["sweep"], SWEEP_COLUMNS),
+        None => Table::of_fields(&["greedy", "runs", "beam", "yours"], COLUMNS),
+    };
+    request.report(own, &body, table, &text)
+}
+
+fn sweep_text(sweep: &Sweep, yours: Option<&Run>) -> String {
+    let of_runs = |count: usize| format!("{count} of {}", sweep.runs_each);
+    let bits = |mean| format::decimal(surprise(mean), 1);
+    let row = |point: Point| {
+        let Point { value, distinct, loops, repetition, mean_log_probability } = point;
+        [value.to_string(), of_runs(distinct), of_runs(loops), percent(repetition), bits(mean_log_probability)]
+    };
+    let own_row = |run: &Run| {
+        let repetition = percent(compare::repetition(&run.ids()));
+        ["yours".into(), String::new(), String::new(), repetition, bits(compare::mean_log_probability(run))]
+    };
+    let headings = [sweep.swept.stage().name(), ">different", ">loops", ">repetition", ">surprise, bits a token"];
+    let rows = table(headings, sweep.points().into_iter().map(row).chain(yours.map(own_row)));
+    let ending = match yours {
+        _ if !sweep.is_done() => Some("The sweep was stopped before its other values.".into()),
+        Some(yours) => nearest_to_yours(sweep, yours),
+        None => None,
+    };
+    format!("\n{rows}{}", ending.map(|ending| ending + "\n").unwrap_or_default())
 }

@@ -90,13 +90,22 @@ const COLUMNS: &[&str] = &[
     "rejoins",
 ];
 
-pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, length: usize) -> Result<Report> {
+/// `with_details` adds the ties inside the prompt to the text, and where sampled runs leave.
+pub fn report(
+    request: &Request,
+    found: &Ties,
+    influence: Option<&Influence>,
+    length: usize,
+    with_details: bool,
+) -> Result<Report> {
+    let greedy = found.greedy();
+    let margin = found.margin();
     let contender = |future: &Run| {
         let ids = future_ids(future);
         Contender { token: request.token(ids[0]), continuation: request.vocabulary.text(&ids), continuation_ids: ids }
     };
-    let tie = |(tie, futures): &(NearTie, Vec<Run>)| {
-        let mut all = futures.iter().map(contender);
+    let tie = |tie: &NearTie| {
+        let mut all = found.futures_at(tie.position).into_iter().map(contender);
         let first = all.next()?;
         let second = all.next()?;
         let rejoins = rejoin(&first.continuation_ids, &second.continuation_ids).is_some();
@@ -111,7 +120,7 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
         })
     };
     let given = |(position, &id)| {
-        let reading = found.prompt.at(0, position);
+        let reading = found.prompt.as_ref().and_then(|scan| scan.at(0, position));
         let standing = reading.and_then(|reading| reading.standing);
         let (rank, raw_probability) = standing.map(|standing| (standing.rank, standing.raw_probability)).unzip();
         Given {
@@ -121,23 +130,25 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
             gap: reading.and_then(|reading| reading.summary.gap()),
         }
     };
-    let departures = Departures::of(&found.greedy);
+    let departures = Departures::of(greedy);
     let departures = departures.as_ref();
     let step = |(index, step): (usize, &runs::Step)| Step {
         token: request.token(step.id),
         gap: step.summary.gap(),
         leave_probability: departures.map(|departures| departures.first_at[index]),
     };
-    let is_fragile = found.margin.as_ref().is_some_and(|(margin, _)| margin.verdict != Verdict::Holds);
+    let is_fragile = margin.is_some_and(|margin| margin.verdict != Verdict::Holds);
     let word = |(word, gap_change): (&str, f64)| Word { word: word.into(), gap_change };
     let body = Found {
-        margin: found.margin.as_ref().map(|(margin, _)| MarginFields::of(request, margin)),
+        margin: margin.as_ref().map(|margin| MarginFields::of(request, margin)),
         influence: influence.map(|influence| influence.by_word().map(word).collect()),
-        ties: found.ties.iter().filter_map(tie).collect(),
-        message: found.greedy.message(request.vocabulary),
-        steps: found.greedy.steps.iter().enumerate().map(step).collect(),
+        ties: found.near_ties().iter().filter_map(tie).collect(),
+        message: greedy.message(request.vocabulary),
+        steps: greedy.steps.iter().enumerate().map(step).collect(),
         prompt_tokens: request.prompt.ids.iter().enumerate().map(given).collect(),
-        prompt_perplexity: perplexity(found.prompt.readings[0].iter().filter_map(|reading| reading.standing)),
+        prompt_perplexity: perplexity(
+            found.prompt.iter().flat_map(|scan| &scan.readings[0]).filter_map(|reading| reading.standing),
+        ),
         unstable_by: departures.map(|departures| match departures.cause() {
             "nothing" if is_fragile => "ties",
             cause => cause,
@@ -146,7 +157,11 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
         leave_by_spread: departures.map(|departures| departures.by_spread),
     };
     let words = influence.map(|influence| word_table(request, influence)).unwrap_or_default();
-    let text = answer(request, found) + &words + &text(request, &body, &found.greedy, departures)?;
+    let mut text = answer(request, found) + &forks(request, &body, greedy, false)? + &words;
+    if with_details {
+        text += &forks(request, &body, greedy, true)?;
+        text += &leaving(&body, departures)?;
+    }
     request.report(
         json!({ "n": length, "influence": influence.is_some() }),
         &body,
@@ -156,25 +171,25 @@ pub fn report(request: &Request, found: &Ties, influence: Option<&Influence>, le
 }
 
 fn answer(request: &Request, found: &Ties) -> String {
-    let Some((margin, other)) = &found.margin else {
-        return "There is no verdict, as these kernels can't score the reply again in other arithmetics.\n\n".into();
+    let greedy = found.greedy();
+    let reply = format!("Greedy: {}\n", request.said(greedy).trim_start_matches(' '));
+    let Some((margin, other)) = found.margin().zip(found.other_reply()) else {
+        return reply + "There is no verdict, as these kernels can't score the reply again in other arithmetics.\n";
     };
     let Race { position, first, second, gap } = margin.closest;
-    let step = position - found.greedy.start.ids.len();
+    let step = position - greedy.start.ids.len();
     let spelling = request.spelling();
     // A long reply is quoted from shortly before the place where the two part.
     let skipped = if step > 12 { step - 6 } else { 0 };
-    let [reply, other] = [&found.greedy.ids(), other].map(|ids| {
-        let text = request.vocabulary.text(&ids[skipped..]);
-        margin::quoted(&if skipped > 0 { format!("…{text}") } else { text }, 120)
-    });
+    let other = request.vocabulary.text(&other[skipped..]);
+    let other = margin::quoted(&if skipped > 0 { format!("…{other}") } else { other }, 120);
     format!(
-        "The reply is {reply}, and it is closest to being another at token {}, where {} leads {} by {}: that one would be {other}.\n{}\n\n",
+        "{reply}It is closest to being another at token {}, where {} leads {} by {}: that one would be {other}.\n{}\n",
         step + 1,
         spelling.mention(first),
         spelling.mention(second),
         format::gap(Some(gap)),
-        margin::verdict(margin)
+        margin::verdict(&margin)
     )
 }
 
@@ -186,42 +201,39 @@ fn word_table(request: &Request, influence: &Influence) -> String {
         let word = cells::head(&one_line(word), 24);
         [word, format!("{change:+.2}"), bar, margin::without_word(influence, change, &request.spelling())]
     };
-    table(["without the word", ">that gap moves", "", ""], words.iter().map(row)) + "\n"
+    format!("\n{}", table(["without the word", ">that gap moves", "", ""], words.iter().map(row)))
 }
 
-fn text(request: &Request, found: &Found, greedy: &Run, departures: Option<&Departures>) -> Result<String> {
+/// The near-ties after the prompt, or those inside it, each with where its tokens lead.
+fn forks(request: &Request, found: &Found, greedy: &Run, in_prompt: bool) -> Result<String> {
     let whole = greedy.start.then(&greedy.ids());
-    let mut text = format!("Greedy: {}\n", request.said(greedy).trim_start_matches(' '));
-    for (in_prompt, place) in
-        [(false, "in the continuation"), (true, "inside the prompt, where the given token can't flip")]
-    {
-        let ties: Vec<&Tie> = found.ties.iter().filter(|tie| tie.in_prompt == in_prompt).collect();
-        if !in_prompt || !ties.is_empty() {
-            writeln!(text, "\n{} (gap under {}) {place}", counted(ties.len(), "near-tie"), greedy.settings.tie_gap)?;
+    let ties: Vec<&Tie> = found.ties.iter().filter(|tie| tie.in_prompt == in_prompt).collect();
+    let place = if in_prompt { "inside the prompt, where the given token can't flip" } else { "in the continuation" };
+    let mut text = format!("\n{} (gap under {}) {place}\n", counted(ties.len(), "near-tie"), greedy.settings.tie_gap);
+    for tie in ties {
+        let before = cells::tail(&whole.cut(tie.position).line(&request.spelling()), 30);
+        let first = &tie.first.token.label;
+        let second = &tie.second.token.label;
+        let gap = format::gap(Some(tie.gap));
+        let place = format::place(tie.position, greedy.start.ids.len());
+        writeln!(text, "\n  {first} against {second}, gap {gap}, at {place} after \"{before}\"")?;
+        for contender in [&tie.first, &tie.second].into_iter().chain(&tie.others) {
+            writeln!(text, "    {}", request.line(&contender.continuation_ids))?;
         }
-        for tie in ties {
-            let before = cells::tail(&whole.cut(tie.position).line(&request.spelling()), 30);
-            let first = &tie.first.token.label;
-            let second = &tie.second.token.label;
-            let gap = format::gap(Some(tie.gap));
-            writeln!(
-                text,
-                "\n  {first} against {second}, gap {gap}, at {} after \"{before}\"",
-                format::place(tie.position, greedy.start.ids.len())
-            )?;
-            for contender in [&tie.first, &tie.second].into_iter().chain(&tie.others) {
-                writeln!(text, "    {}", request.line(&contender.continuation_ids))?;
-            }
-            let which = if tie.others.is_empty() { "They" } else { "The first two" };
-            writeln!(text, "    → {which} {}.", if tie.rejoins { "meet again" } else { "stay apart" })?;
-        }
+        let which = if tie.others.is_empty() { "They" } else { "The first two" };
+        writeln!(text, "    → {which} {}.", if tie.rejoins { "meet again" } else { "stay apart" })?;
     }
+    Ok(text)
+}
+
+/// Where sampled runs leave the greedy text.
+fn leaving(found: &Found, departures: Option<&Departures>) -> Result<String> {
     let Some(departures) = departures else {
         return Ok(
-            text + "\nWhere sampled runs leave the greedy text depends on figures that the server doesn't show.\n"
+            "\nWhere sampled runs leave the greedy text depends on figures that the server doesn't show.\n".into()
         );
     };
-    writeln!(text, "\n{}", departures.in_words())?;
+    let mut text = format!("\n{}\n", departures.in_words());
     if let Some(step) = departures.likeliest() {
         let label = &found.steps[step].token.label;
         let place = format::place(step, 0);

@@ -10,7 +10,7 @@ use super::{Report, Request, Table, Token};
 use crate::analysis::forecast;
 use crate::analysis::scan::Scan;
 use crate::analysis::swaps::Swaps;
-use crate::exploration::tree::{ChosenBy, Segment, Tree};
+use crate::exploration::tree::{ChosenBy, NodeId, Segment, Tree};
 use crate::kernels::Precision;
 use crate::scorer::ScorerId;
 use crate::token::Vocabulary;
@@ -26,9 +26,16 @@ struct BranchRow {
     gap: Option<f64>,
     ids: Vec<u32>,
     text: String,
+    /// After all stages, if its fork is on the map.
+    probability: Option<f64>,
 }
 
-pub fn tree(request: &Request, tree: &Tree, vocabulary: &dyn Fn(&ScorerId) -> Arc<Vocabulary>) -> Result<Report> {
+pub fn tree(
+    request: &Request,
+    tree: &Tree,
+    chance: &dyn Fn(NodeId) -> Option<f64>,
+    vocabulary: &dyn Fn(&ScorerId) -> Arc<Vocabulary>,
+) -> Result<Report> {
     let branch = |(row, segment): (usize, &Segment)| {
         let first = &tree[segment.first];
         let ids = tree.tokens(&tree.segment_nodes(segment));
@@ -41,10 +48,11 @@ pub fn tree(request: &Request, tree: &Tree, vocabulary: &dyn Fn(&ScorerId) -> Ar
             gap: first.parent().and_then(|parent| tree.summary(parent)?.gap()),
             text: vocabulary(&tree.root_of(segment.first).source.scorer).text(&ids),
             ids,
+            probability: chance(segment.first),
         }
     };
-    let branches: Vec<BranchRow> = tree.outline(false).iter().enumerate().map(branch).collect();
-    let columns = &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text"];
+    let branches: Vec<BranchRow> = tree.outline().iter().enumerate().map(branch).collect();
+    let columns = &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text", "probability"];
     request.report(json!({}), json!({ "branches": branches }), Table::of_fields(&["branches"], columns), "")
 }
 

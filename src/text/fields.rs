@@ -56,6 +56,11 @@ pub fn up_to<'de, const MOST: usize, D: Deserializer<'de>>(deserializer: D) -> R
     Checked(check).deserialize(deserializer).map(|value| value as usize)
 }
 
+/// The same, for a field that may be missing.
+pub fn up_to_or_none<'de, const MOST: usize, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
+    up_to::<MOST, D>(deserializer).map(Some)
+}
+
 /// A number that must pass a check. The check's message names the range, so it is also the message
 /// for a value that is no number at all.
 pub struct Checked<F>(pub F);

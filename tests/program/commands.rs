@@ -92,6 +92,13 @@ fn typed_scores_need_no_model() {
 
 #[test]
 fn ties_finds_three_against_a() {
+    let [plain, details] =
+        ["", "--details"].map(|flag| Sandbox::new().ok(&format!("ties 'The tour went on for' {flag}")));
+    for words in ["inside the prompt", "Sampled runs mostly leave"] {
+        assert!(
+            details.contains(words) && !plain.contains(words) && details.contains(plain.split_once('\n').unwrap().1)
+        );
+    }
     let found = Sandbox::new().json("ties 'The tour went on for'");
     let tie = &found["ties"][0];
     assert_eq!(

@@ -15,6 +15,7 @@ mod mock_server;
 mod samplers;
 mod sandbox;
 mod commands;
+mod compare;
 mod chat;
 mod audit;
 mod audit_answers;

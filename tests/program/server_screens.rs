@@ -26,15 +26,15 @@ fn only_a_step_or_enter_sends_a_request_and_the_screen_counts_them() {
     pty.send("t")
         .wait_for("among the top 2")
         .send("T.2")
-        .wait_for("only when you ask")
+        .wait_for("only when you press G")
         .send("4")
         .wait_for("its own arithmetic");
     pty.send("3").wait_for("Enter sends them").send("5").wait_for("fragile first").send("1.e typed").wait_for("typed");
     pty.send("\x1b").wait_for("␣red").send(DOWN).send(RIGHT).wait_for("␣fox").wait_for("4 requests");
     assert_eq!((mock.seen().len(), &mock.last_body()["prompt"]), (4, &json!(["A", 1])));
-    pty.send(LEFT).wait_for("␣red").send("3").wait_for("Enter sends them").send("\r").wait_for("5 sampled runs gave");
+    pty.send(LEFT).wait_for("␣red").send("3").wait_for("Enter sends them").send("\r").wait_for("2 sampled runs gave");
     pty.send("t").wait_for("Enter sends them");
-    assert_eq!(mock.seen().len(), 10);
+    assert_eq!(mock.seen().len(), 7);
     pty.send(":margin\r").wait_for("holds against 4 to 12 repeats");
     pty.send("444").wait_for("real server");
     assert!(!pty.text().contains("b busy"), "{}", pty.text());
@@ -116,4 +116,15 @@ fn a_log_is_walked_and_never_replaced_without_a_question() {
         .send(RIGHT)
         .wait_for("The log has no figures");
     pty.send("s").wait_for("exploration.json").send("log.json\r").wait_for("Replace it?");
+}
+
+#[test]
+fn the_map_of_a_server_grows_on_request_and_is_kept() {
+    let mock = Mock::of(LlamaCpp);
+    let sandbox = Sandbox::first_start();
+    let mut pty = sandbox.pty(&mock.call("A --tie-gap 1"));
+    pty.wait_for("␣red").send("2").wait_for("30.0% blue").wait_for("the model's own chances");
+    assert_eq!(mock.seen().len(), 3);
+    pty.send("G").wait_for("joined your work").wait_for("runs");
+    pty.send(":beam").wait_for("No action has those words");
 }

@@ -4,11 +4,9 @@ use anyhow::{Context, Result};
 
 use super::{ChosenBy, Edge, NodeId, Tree};
 use crate::analysis::compare;
-use crate::analysis::grow::Branch;
 use crate::analysis::runs::{Mode, Run, Step};
 use crate::analysis::ties::Ties;
-use crate::sampling::{RankAndChance, Sampling, Settings};
-use crate::token::TokenId;
+use crate::sampling::{RankAndChance, Settings};
 
 impl Tree {
     /// Adds a run that starts at a prompt, and gives its last node.
@@ -19,7 +17,12 @@ impl Tree {
 
     /// Adds a run that starts at `node`, and gives its last node.
     pub fn extend(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
-        let how = if run.is_greedy() { ChosenBy::Greedy } else { ChosenBy::Drawn };
+        let how = match run.mode {
+            Mode::Beam => ChosenBy::Beam,
+            Mode::Given => ChosenBy::Hand,
+            _ if run.is_greedy() => ChosenBy::Greedy,
+            _ => ChosenBy::Drawn,
+        };
         self.add_steps(
             node,
             &run.steps,
@@ -70,39 +73,23 @@ impl Tree {
 
     /// Adds the greedy run with a branch for each rival, and gives the end of the prompt.
     pub fn graft_ties(&mut self, found: &Ties) -> Result<NodeId> {
-        let end = self.graft(&found.greedy)?;
-        self.record(end, &found.prompt);
+        let greedy = found.greedy();
+        let end = self.graft(greedy)?;
+        found.prompt.iter().for_each(|scan| self.record(end, scan));
         let path = self.path(end);
-        for (tie, futures) in found.ties.iter().filter(|(tie, _)| !tie.in_prompt) {
-            let best = &found.greedy.steps[tie.position - found.greedy.start.ids.len()];
-            for ((future, &(token, gap)), rank) in futures.iter().zip(&best.summary.leaders).zip(1..) {
+        for tie in found.near_ties().iter().filter(|tie| !tie.in_prompt) {
+            let best = &greedy.steps[tie.position - greedy.start.ids.len()];
+            let futures = found.futures_at(tie.position);
+            for ((future, &(token, gap)), rank) in futures.into_iter().zip(&best.summary.leaders).zip(1..) {
                 let standing =
                     best.raw_probability().map(|best| RankAndChance { rank, raw_probability: best * (-gap).exp() });
                 // After a penalty, a gap no longer tells where the model itself put a token.
                 let standing = standing.filter(|_| best.summary.own.is_none());
-                let contender = self.add_contender(path[tie.position], token, rank == 1, standing)?;
+                let how = if rank == 1 { ChosenBy::Greedy } else { ChosenBy::Grown };
+                let contender = self.add(path[tie.position], Edge { token, how, under: None, standing })?;
                 self.extend(contender, future)?;
             }
         }
         Ok(self.root_of(end).prompt_end)
-    }
-
-    /// Adds a branch that was grown under the root of `start`, unless its parent is gone.
-    pub fn graft_branch(&mut self, start: NodeId, branch: &Branch, sampling: &Sampling) -> Result<()> {
-        let Some((&token, before)) = branch.prefix.ids.split_last() else { return Ok(()) };
-        let Some(parent) = self.find(self.root_of(start).top, before) else { return Ok(()) };
-        self.note(parent, &branch.summary, sampling);
-        self.add_contender(parent, token, branch.is_best, Some(branch.standing)).map(drop)
-    }
-
-    fn add_contender(
-        &mut self,
-        parent: NodeId,
-        token: TokenId,
-        is_best: bool,
-        standing: Option<RankAndChance>,
-    ) -> Result<NodeId> {
-        let how = if is_best { ChosenBy::Greedy } else { ChosenBy::Grown };
-        self.add(parent, Edge { token, how, under: None, standing })
     }
 }

@@ -32,8 +32,9 @@ pub enum ChosenBy {
     Greedy,
     Drawn,
     Hand,
-    /// A rival in a near-tie, followed when the tree was grown.
+    /// A rival in a near-tie, or in one of the closest races.
     Grown,
+    Beam,
     /// Chosen under another arithmetic, and copied here.
     Carried,
     /// Read from a log, which doesn't say how it was chosen.
@@ -48,6 +49,7 @@ impl ChosenBy {
             Self::Drawn => "drawn",
             Self::Hand => "by hand",
             Self::Grown => "rival",
+            Self::Beam => "beam",
             Self::Carried => "carried",
             Self::Logged => "logged",
         }

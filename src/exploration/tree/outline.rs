@@ -7,41 +7,27 @@ pub struct Segment {
     pub first: NodeId,
     /// A fork, a leaf, or the end of a prompt.
     pub last: NodeId,
-    pub level: usize,
     /// The row that it hangs from.
     pub parent: Option<usize>,
-    pub is_last_sibling: bool,
 }
 
 impl Tree {
-    /// The last node of the segment that `node` is in.
-    pub fn segment_end(&self, mut node: NodeId) -> NodeId {
-        let prompt_end = self.root_of(node).prompt_end;
-        while let ([only], false) = (&self[node].children[..], node == prompt_end) {
-            node = *only;
+    fn segment(&self, first: NodeId, parent: Option<usize>) -> Segment {
+        let prompt_end = self.root_of(first).prompt_end;
+        let mut last = first;
+        while let ([only], false) = (&self[last].children[..], last == prompt_end) {
+            last = *only;
         }
-        node
+        Segment { first, last, parent }
     }
 
-    /// Top to bottom, leaving out what is folded away if `folding`.
-    pub fn outline(&self, folding: bool) -> Vec<Segment> {
-        let segment = |first, level, parent, is_last_sibling| Segment {
-            first,
-            last: self.segment_end(first),
-            level,
-            parent,
-            is_last_sibling,
-        };
-        let mut waiting: Vec<Segment> = self.roots().map(|root| segment(root.top, 0, None, true)).collect();
+    /// Top to bottom.
+    pub fn outline(&self) -> Vec<Segment> {
+        let mut waiting: Vec<Segment> = self.roots().map(|root| self.segment(root.top, None)).collect();
         waiting.reverse();
         let mut rows = Vec::new();
         while let Some(row) = waiting.pop() {
-            if !(folding && self[row.last].folded) {
-                let children = self[row.last].children.iter().rev().enumerate();
-                waiting.extend(
-                    children.map(|(index, &child)| segment(child, row.level + 1, Some(rows.len()), index == 0)),
-                );
-            }
+            waiting.extend(self[row.last].children.iter().rev().map(|&child| self.segment(child, Some(rows.len()))));
             rows.push(row);
         }
         rows

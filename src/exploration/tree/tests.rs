@@ -12,11 +12,13 @@ fn branch(tree: &mut Tree, from: NodeId, ids: &[TokenId]) -> NodeId {
 
 /// Each row's level and tokens.
 fn rows(tree: &Tree) -> Vec<(usize, Vec<TokenId>)> {
-    tree.outline(true).iter().map(|row| (row.level, tree.tokens(&tree.segment_nodes(row)))).collect()
+    let rows = tree.outline();
+    let level = |row: &Segment| std::iter::successors(row.parent, |&parent| rows[parent].parent).count();
+    rows.iter().map(|row| (level(row), tree.tokens(&tree.segment_nodes(row)))).collect()
 }
 
 #[test]
-fn unbranched_stretches_are_single_rows_and_fold_away() -> Result<()> {
+fn unbranched_stretches_are_single_rows_and_a_visit_unfolds() -> Result<()> {
     let mut tree = Tree::default();
     let end = tree.add_prompt(&prompt(&[1, 2]))?;
     let fork = branch(&mut tree, end, &[3, 4]);
@@ -24,9 +26,8 @@ fn unbranched_stretches_are_single_rows_and_fold_away() -> Result<()> {
     let leaf = branch(&mut tree, fork, &[7]);
     assert_eq!(rows(&tree), [(0, vec![1, 2]), (1, vec![3, 4]), (2, vec![5, 6]), (2, vec![7])]);
     tree[fork].folded = true;
-    assert_eq!(rows(&tree).len(), 2);
     tree.visit(leaf);
-    assert_eq!((rows(&tree).len(), tree.end(end)), (4, leaf));
+    assert_eq!((tree[fork].folded, tree.end(end)), (false, leaf));
     Ok(())
 }
 

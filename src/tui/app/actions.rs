@@ -17,13 +17,13 @@ use crate::tui::workspace::history::Direction;
 use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{chat, navigation, pending, pins, pipeline, scoring};
 
+const USUAL_BEAMS: usize = 4;
+
 pub fn act(app: &mut App, action: Action) {
     if let Err(why) = action.check(app.screen(), &app.workspace) {
         return app.workspace.inform(why);
     }
-    if needs_explore(action, app.workspace.screen) {
-        app.workspace.screen = ScreenId::Explore;
-    }
+    app.workspace.screen = screen_for(action, app.workspace.screen);
     let workspace = &mut app.workspace;
     workspace.look.shows_seed |=
         matches!(action, Action::Draw | Action::Play | Action::Deal | Action::Reseed | Action::TypeSeed);
@@ -35,10 +35,13 @@ pub fn act(app: &mut App, action: Action) {
     };
     let screen = app.screens.get_mut(workspace.screen);
     match action {
-        Action::Grow
+        Action::Across(_)
+        | Action::Grow
         | Action::Fold
         | Action::DeleteBranch
         | Action::Ladder
+        | Action::Sweep(_)
+        | Action::CutTail
         | Action::Runs(_)
         | Action::Length(_)
         | Action::NextSplit
@@ -157,6 +160,14 @@ pub fn act(app: &mut App, action: Action) {
             let seed = workspace.settings().seed.to_string();
             app.ask(Question::Seed, &seed);
         }
+        Action::Yours => {
+            let text = app.screens.compare.options.yours.clone().unwrap_or_default();
+            app.ask(Question::Yours, &text);
+        }
+        Action::Beams => {
+            let beams = app.screens.compare.options.beams.unwrap_or(USUAL_BEAMS);
+            app.ask(Question::Beams, &beams.to_string());
+        }
         Action::ReadPrompts => app.ask(Question::Prompts, ""),
         Action::Find => app.ask(Question::Find(Vec::new()), ""),
         Action::Edit => answers::edit(app),
@@ -177,13 +188,14 @@ pub fn act(app: &mut App, action: Action) {
     }
 }
 
-/// An action on the chart brings up the screen that has it.
-fn needs_explore(action: Action, shown: ScreenId) -> bool {
+/// An action on the chart or on the race brings up the screen that has it.
+fn screen_for(action: Action, shown: ScreenId) -> ScreenId {
     use Action::*;
     match action {
-        Find | Deal | Scale | Pin | Tokens | Influence | Closest | Ban | AddStage(Stage::Bias) => true,
-        Curves => shown != ScreenId::Layers,
-        _ => false,
+        Find | Deal | Scale | Pin | Tokens | Influence | Closest | Ban | AddStage(Stage::Bias) => ScreenId::Explore,
+        Curves if shown != ScreenId::Layers => ScreenId::Explore,
+        Yours | Beams | Sweep(_) | CutTail => ScreenId::Compare,
+        _ => shown,
     }
 }
 

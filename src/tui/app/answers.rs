@@ -9,10 +9,13 @@ use super::export_kind::{ExportKind, Picture};
 use super::message::{Effect, Write};
 use super::state::App;
 use super::{keymap, model_picker, palette};
+use crate::analysis::given::Given;
+use crate::limits;
 use crate::sampling::random::parse_seed;
 use crate::scorer::{Input, List, Typed};
 use crate::text::files;
 use crate::tui::screens::audit;
+use crate::tui::screens::compare::Compare;
 use crate::tui::widgets::overlay;
 use crate::tui::workspace::pending;
 use crate::tui::workspace::state::Workspace;
@@ -124,13 +127,15 @@ fn ask_where(app: &mut App, kind: ExportKind) {
 
 /// A wrong answer is explained, and the question is asked again.
 fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
-    if text.trim().is_empty() && !matches!(question, Question::Title(_)) {
+    if text.trim().is_empty() && !matches!(question, Question::Title(_) | Question::Yours) {
         return;
     }
     let result = match &question {
         Question::Find(_) => Ok(()),
         Question::Value(slider) => slider.type_in(&mut app.workspace.controls, &text),
         Question::Seed => parse_seed(&text).map(|seed| app.workspace.controls.settings.seed = seed),
+        Question::Beams => set_beams(app, &text),
+        Question::Yours => set_yours(app, &text),
         Question::Scores(old) => {
             let list = if let List::Logits(_) = old { List::Logits(text.clone()) } else { List::Probs(text.clone()) };
             Typed::try_from(list).map(|typed| pending::set_prompt(&mut app.workspace, Input::Typed(typed.into())))
@@ -151,6 +156,27 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
         let text = if let Question::Value(_) = question { String::new() } else { text };
         app.open_dialog(Dialog::Line(LineInput { question, text, is_selected: false }));
     }
+}
+
+fn set_beams(app: &mut App, text: &str) -> Result<(), String> {
+    let beams = text.trim().parse().ok().filter(|&beams| beams <= limits::BEAMS);
+    let beams = beams.ok_or_else(|| format!("beams takes a whole number from 0 to {}", limits::BEAMS))?;
+    app.screens.compare.options.beams = (beams > 0).then_some(beams);
+    Ok(())
+}
+
+/// An empty answer takes away the row that is there.
+fn set_yours(app: &mut App, text: &str) -> Result<(), String> {
+    let yours = &mut app.screens.compare.options.yours;
+    if text.is_empty() && yours.take().is_some() {
+        return Ok(());
+    }
+    let text = Given::check_text(text)?;
+    Compare::given(Some(&text), &app.workspace).transpose().map_err(|error| error.to_string())?;
+    app.workspace.mask.spare(&text);
+    app.workspace.document.note_edit();
+    *yours = Some(text);
+    Ok(())
 }
 
 fn save(app: &mut App, path: PathBuf) {

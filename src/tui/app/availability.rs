@@ -1,5 +1,7 @@
 //! When each action is available. The keys, the footer, the help and the menu all ask here.
 
+use crate::analysis::beam::BeamSearch;
+use crate::analysis::given::Given;
 use crate::analysis::influence::NEEDS_EVERY_SCORE;
 use crate::exploration::ScreenId;
 use crate::tui::input::action::Action;
@@ -21,6 +23,8 @@ impl Action {
                 "Lessons need a local model's every score. “model” in the : menu chooses one.",
             ),
             Influence => (capabilities.scores_every_token, NEEDS_EVERY_SCORE),
+            Beams => return BeamSearch::check(capabilities),
+            Yours => return Given::check(capabilities),
             Layers | Show(ScreenId::Layers) => return capabilities.hidden_layers.map_or(Ok(()), Err),
             Tokens => (capabilities.shows_tokenizer, "A server splits the text and applies its template out of sight."),
             NextMessage => (workspace.document.chat().is_some(), "This is no chat. “chat” in the : menu makes it one."),

@@ -38,6 +38,8 @@ pub struct LineInput {
 pub enum Question {
     Value(Slider),
     Seed,
+    Beams,
+    Yours,
     /// With the ranks that match.
     Find(Vec<usize>),
     /// With the list that is being edited.

@@ -46,7 +46,7 @@ fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
     let mut area = buffer.area;
     let canvas = &mut Canvas::new(&mut buffer, theme, Detail::Slide);
     let Source { scorer, arithmetic } = app.screen().source(workspace);
-    let Settings { sampling, seed, .. } = workspace.settings();
+    let Settings { sampling, seed, .. } = &app.screen().settings(workspace);
     let in_force = if app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature)) {
         Some(sampling.clone())
     } else {

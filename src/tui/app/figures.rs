@@ -5,8 +5,8 @@ use crate::lesson::{Figure, TokenFigure, Which};
 use crate::sampling::Stage;
 use crate::text::format::{self, count, percent};
 use crate::token::TokenId;
-use crate::tui::screens::greedy_text;
 use crate::tui::screens::screen::Screen;
+use crate::tui::screens::ties;
 use crate::tui::widgets::chart::{BARS, Chart};
 use crate::tui::workspace::pins;
 use crate::tui::workspace::state::Workspace;
@@ -15,7 +15,7 @@ use crate::tui::workspace::state::Workspace;
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
     let chart = || workspace.chart.as_ref();
     let pinned = || pins::chart_of(workspace, workspace.document.pins().last()?);
-    let departures = || greedy_text::finished(workspace).and_then(Departures::of);
+    let departures = || ties::greedy(workspace).and_then(Departures::of);
     Some(match figure {
         Figure::Setting(Stage::Temperature) => workspace.settings().sampling.temperature().to_string(),
         Figure::Setting(stage) => workspace.settings().sampling.shown(stage),

@@ -64,6 +64,8 @@ fn wording(question: &Question, workspace: &Workspace) -> (String, &'static [(&'
     match question {
         Question::Value(slider) => (format!("{} = ", slider.name(&workspace.controls, &workspace.mask)), SET),
         Question::Seed => ("seed = ".into(), SET),
+        Question::Beams => ("Beams, or 0 for none: ".into(), SET),
+        Question::Yours => ("How would you go on? ".into(), &[("Enter", "score it"), ("Esc", "cancel")]),
         Question::Find(ranks) => {
             (format!("Find a token ({} found): ", count(ranks.len())), &[("Enter", "select"), ("↑ ↓", "other matches")])
         }

@@ -3,6 +3,7 @@
 use crossterm::event::KeyCode;
 use crossterm::event::KeyCode::*;
 
+use crate::analysis::sweep::Swept;
 use crate::exploration::ScreenId;
 use crate::sampling::Stage;
 use crate::sampling::stages::SliderAccess;
@@ -55,7 +56,7 @@ fn shared() -> Vec<Binding> {
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 12] = [
+pub const MENU_ONLY: [(Action, &str); 16] = [
     (Action::TypeSeed, "type a seed"),
     (Action::Models, "choose a model"),
     (Action::Server, "connect to a server"),
@@ -65,6 +66,10 @@ pub const MENU_ONLY: [(Action, &str); 12] = [
     (Action::Influence, "influence of the prompt's words: on and off"),
     (Action::Pipeline, "pipeline: move or remove samplers, unban tokens"),
     (Action::Layers, "layers inside the model: on and off"),
+    (Action::Beams, "beam search: a row in Compare"),
+    (Action::Sweep(Swept::Temperature), "sweep the temperature: on and off"),
+    (Action::Sweep(Swept::TopP), "sweep top-p: on and off"),
+    (Action::CutTail, "Compare's own top-k for its samples: on and off"),
     (Action::Slide, "export a slide"),
     (Action::Mask, "mask obscene words: on and off"),
     (Action::Unpin, "remove all pins"),

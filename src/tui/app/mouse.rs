@@ -23,7 +23,7 @@ pub fn mouse(app: &mut App, mouse: MouseEvent) {
         (MouseEventKind::Down(MouseButton::Left), Some(target)) => {
             click(app, target, mouse.column);
             let is_second = app.last_click.replace(target) == Some(target);
-            if is_second && matches!(target, Target::Rank(_) | Target::Run(_)) {
+            if is_second && matches!(target, Target::Rank(_) | Target::Run(_) | Target::Spot(_)) {
                 app.last_click = None;
                 actions::act(app, Action::Open);
             }
@@ -54,6 +54,7 @@ fn click(app: &mut App, target: Target, column: u16) {
         }
         Target::Node(node) if workspace.document.tree().contains(node) => workspace.go(node),
         Target::Node(_) => {}
+        Target::Spot(key) => app.screens.tree.go_to(key, workspace),
         Target::Run(row) => app.screens.get_mut(workspace.screen).select_run(row),
     }
 }

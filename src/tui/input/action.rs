@@ -1,6 +1,7 @@
 //! What a key can ask for.
 
 use super::slider::Slider;
+use crate::analysis::sweep::Swept;
 use crate::exploration::ScreenId;
 use crate::sampling::Stage;
 
@@ -71,10 +72,16 @@ pub enum Action {
     Cancel,
 
     // Each of the rest is one screen's own, or a few screens'.
+    /// To the right if true.
+    Across(bool),
     Grow,
     Fold,
     DeleteBranch,
     Ladder,
+    Yours,
+    Beams,
+    Sweep(Swept),
+    CutTail,
     /// More if true.
     Runs(bool),
     /// Longer if true.

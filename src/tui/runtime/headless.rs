@@ -78,6 +78,11 @@ impl Headless {
     }
 
     #[cfg(feature = "internal-bench")]
+    pub fn step(&mut self) -> bool {
+        self.scheduler.step().map(|reply| self.send(Message::TaskUpdate(reply))).is_some()
+    }
+
+    #[cfg(feature = "internal-bench")]
     pub fn cache_bytes(&self) -> usize {
         self.scheduler.engine.cache_bytes()
     }

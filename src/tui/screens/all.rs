@@ -19,7 +19,7 @@ use crate::tui::workspace::state::Workspace;
 pub struct Screens {
     pub explore: Explore,
     layers: LayersScreen,
-    tree: TreeScreen,
+    pub tree: TreeScreen,
     pub compare: Compare,
     precision: PrecisionPanel,
     noise: NoisePanel,
@@ -120,6 +120,7 @@ impl Screens {
         workspace.controls.lab = saved.lab;
         workspace.shows_pipeline = saved.panel == Some(SavedPanel::Pipeline);
         workspace.last_on = saved.switched_off.clone().unwrap_or_default().sampling;
+        saved.race.yours.iter().for_each(|text| workspace.mask.spare(text));
         self.for_each(|screen| screen.restore(saved));
     }
 }

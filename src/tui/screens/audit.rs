@@ -5,7 +5,7 @@ use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
 use super::screen::Screen;
-use super::{margin, status};
+use super::{status, ties};
 use crate::analysis::audit::{Audit, Finding, Plan, Record, Subject};
 use crate::exploration::tree::{ChosenBy, Edge};
 use crate::exploration::{ScreenId, ViewState};
@@ -65,7 +65,7 @@ impl AuditScreen {
 
     /// `None` while the plan stays as it is, or the model isn't there.
     fn new_plan(&self, workspace: &Workspace) -> Option<Result<Plan>> {
-        let model = workspace.model_info().filter(|_| margin::check(workspace).is_ok())?;
+        let model = workspace.model_info().filter(|_| ties::check_verdict(workspace).is_ok())?;
         let arithmetic = workspace.document.arithmetic();
         let sampling = workspace.sampling().to_greedy();
         let is_same = |Audit { plan, .. }: &Audit| {
@@ -154,7 +154,7 @@ impl Screen for AuditScreen {
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
         let is_for_text = |job: &&Audit| text.source.scorer.model() == Some(&job.plan.model.spec);
         if let Some(job) =
-            self.job.as_ref().filter(is_for_text).filter(|_| !self.is_at_rest && margin::check(workspace).is_ok())
+            self.job.as_ref().filter(is_for_text).filter(|_| !self.is_at_rest && ties::check_verdict(workspace).is_ok())
         {
             workspace.want_experiment(AUDIT, job.clone());
         }
@@ -222,7 +222,7 @@ impl Screen for AuditScreen {
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
-        if let Err(why) = margin::check(workspace) {
+        if let Err(why) = ties::check_verdict(workspace) {
             return Flow::of(format!("There is no audit here: {why}."), theme.tie);
         }
         if workspace.is_cut_off(workspace.model()) && !self.is_at_rest {

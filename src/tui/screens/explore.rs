@@ -4,7 +4,7 @@ use anyhow::Result;
 use ratatui::layout::Rect;
 
 use super::screen::Screen;
-use super::{explore_sentence, futures, influence, margin, pinned};
+use super::{explore_sentence, influence, pinned, ties};
 use crate::analysis::predict::{Predict, RankAll};
 use crate::exploration::tree::NodeId;
 use crate::exploration::{ScreenId, ViewState};
@@ -52,7 +52,7 @@ impl Explore {
     }
 
     pub fn seek_closest(&mut self, workspace: &mut Workspace) {
-        match margin::check(workspace) {
+        match ties::check_verdict(workspace) {
             Ok(()) if workspace.is_cut_off(workspace.model()) => {
                 workspace.complain("the margin needs a server; “connect” in the : menu names one")
             }
@@ -146,10 +146,10 @@ fn detailed_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> 
     };
     let chart = area.take_bottom(chart_height);
     let text_rows = area.lines().saturating_sub(2);
-    let future_rows = if futures::are_due(workspace) && text_rows >= 3 { (text_rows / 2).clamp(2, 3) } else { 0 };
+    let future_rows = if ties::are_futures_due(workspace) && text_rows >= 3 { (text_rows / 2).clamp(2, 3) } else { 0 };
     let spare = text::panel(canvas, area, &influence::running_text(workspace), future_rows);
     if future_rows > 0 {
-        futures::draw(canvas, workspace, &spare);
+        ties::draw_futures(canvas, workspace, &spare);
     }
     chart
 }
@@ -175,17 +175,17 @@ impl Screen for Explore {
         }
         influence::want(workspace);
         if self.seeking.is_some() {
-            margin::want(workspace);
+            ties::want_verdict(workspace);
         }
         if workspace.details {
-            futures::want(workspace, text);
+            ties::want_futures(workspace, text);
         }
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
         scoring::remember_scores(workspace, LOOK_AHEAD);
         let is_wanted = workspace.screen == self.id() && self.seeking == Some(workspace.document.prompt_end());
-        if !is_wanted || margin::go_to_closest(workspace) {
+        if !is_wanted || ties::go_to_closest(workspace) {
             self.seeking = None;
         }
     }
@@ -248,7 +248,7 @@ impl Screen for Explore {
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
         if self.seeking.is_some() {
-            return margin::sentence(workspace, theme);
+            return ties::verdict_sentence(workspace, theme);
         }
         if influence::is_on(workspace) && workspace.editor.is_none() && workspace.chart.is_some() {
             return influence::sentence(workspace, theme);

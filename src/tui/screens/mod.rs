@@ -3,9 +3,7 @@
 // Each module uses only those listed above it.
 pub mod screen;
 pub mod status;
-pub mod futures;
-pub mod greedy_text;
-pub mod margin;
+pub mod ties;
 pub mod influence;
 pub mod experiment;
 pub mod lab;
@@ -14,7 +12,10 @@ pub mod pinned;
 pub mod explore_sentence;
 pub mod explore;
 pub mod layers;
+pub mod map_moves;
+pub mod tree_parts;
 pub mod tree;
+pub mod lanes;
 pub mod compare;
 pub mod precision;
 pub mod noise;

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use super::lab::{self, LAB_SCAN};
 use super::screen::Screen;
-use super::{greedy_text, status};
+use super::{status, ties};
 use crate::analysis::flips::{TRIALS, Trials};
 use crate::analysis::{Job, forecast};
 use crate::exploration::ScreenId;
@@ -38,7 +38,7 @@ fn quiet_prompt(workspace: &Workspace) -> Prefix {
 }
 
 fn follow_greedy_text(workspace: &mut Workspace) {
-    if let Some(end) = greedy_text::graft(workspace, &quiet_prompt(workspace)) {
+    if let Some(end) = ties::graft_greedy(workspace, &quiet_prompt(workspace)) {
         workspace.document.fill_tree().visit(end);
         workspace.go(workspace.document.prompt_end());
     }
@@ -68,7 +68,7 @@ impl Screen for NoisePanel {
             return;
         }
         let lab = workspace.controls.lab;
-        greedy_text::want(workspace, quiet_prompt(workspace));
+        ties::want_greedy(workspace, quiet_prompt(workspace));
         if !workspace.is_context_full() {
             workspace.tasks.want(
                 NOISE_TRIALS,
@@ -80,7 +80,7 @@ impl Screen for NoisePanel {
 
     fn update(&mut self, workspace: &mut Workspace) {
         if workspace.screen == self.id() {
-            greedy_text::continue_bare_prompt(workspace, &quiet_prompt(workspace));
+            ties::continue_bare_prompt(workspace, &quiet_prompt(workspace));
         }
     }
 

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use super::lab::{self, LAB_SCAN};
 use super::screen::Screen;
-use super::{experts, greedy_text, status};
+use super::{experts, status, ties};
 use crate::analysis::scan::Scan;
 use crate::exploration::ScreenId;
 use crate::kernels::Precision;
@@ -50,13 +50,13 @@ impl Screen for PrecisionPanel {
             return;
         }
         experts::want(workspace, text);
-        greedy_text::want(workspace, workspace.document.prompt());
+        ties::want_greedy(workspace, workspace.document.prompt());
         lab::want_scan(workspace, &Precision::ALL, 0.0);
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
         if workspace.screen == self.id() {
-            greedy_text::continue_bare_prompt(workspace, &workspace.document.prompt());
+            ties::continue_bare_prompt(workspace, &workspace.document.prompt());
         }
     }
 

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::Figure;
 use crate::report::{Report, Request};
-use crate::sampling::Stage;
+use crate::sampling::{Settings, Stage};
 use crate::scorer::{Prefix, Source};
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::Binding;
@@ -95,6 +95,11 @@ pub trait Screen {
 
     fn shows_pipeline(&self, workspace: &Workspace) -> bool {
         workspace.shows_pipeline && self.sliders(workspace).contains(&Slider::Stage(Stage::Temperature))
+    }
+
+    /// Those that its figures hold for.
+    fn settings(&self, workspace: &Workspace) -> Settings {
+        workspace.settings().clone()
     }
 
     /// Where its figures come from.

@@ -1,43 +1,80 @@
-//! Screen 2: where the text is fragile, and every path explored.
+//! Screen 2: a map of where the text's paths part.
+
+use std::cell::Cell;
 
 use anyhow::Result;
 use crossterm::event::KeyCode::*;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 
+use super::map_moves::{self, Destination};
 use super::screen::Screen;
-use super::{futures, greedy_text, margin, status};
-use crate::analysis::grow::Grow;
-use crate::analysis::ties::{Departures, NearTie, near_ties};
-use crate::exploration::tree::{ChosenBy, NodeId};
+use super::tree_parts::{self, Rows};
+use super::{status, ties};
+use crate::analysis::grow::{ForkChances, Grow};
+use crate::analysis::ties::{Departures, can_go_on};
+use crate::exploration::growth::{Growth, Paths, Spot, TextKey};
+use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report::{self, Report, Request};
+use crate::sampling::Settings;
 use crate::scorer::Prefix;
-use crate::text::format;
+use crate::text::format::counted;
+use crate::token::TokenId;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::input::slider::Slider;
 use crate::tui::tasks::protocol::Priority;
 use crate::tui::tasks::slots::{Status, TaskSlot};
-use crate::tui::widgets::canvas::{Canvas, Cut, Target};
+use crate::tui::widgets::canvas::{Canvas, Cut};
 use crate::tui::widgets::flow::Flow;
-use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::tui::widgets::{outline, text, timeline};
+use crate::tui::widgets::map::MapView;
+use crate::tui::widgets::map_layout::{HORIZON, Map, Room};
+use crate::tui::widgets::plain_bars::MARGIN;
+use crate::tui::widgets::theme::{PLAIN, Theme};
+use crate::tui::widgets::{text, timeline};
 use crate::tui::workspace::pipeline;
 use crate::tui::workspace::state::Workspace;
 
-const GROWTH: TaskSlot<Grow> = TaskSlot::new("growth", Priority::Growth);
+const GROW: TaskSlot<Grow> = TaskSlot::new("growth", Priority::Growth);
+const CHANCES: TaskSlot<ForkChances> = TaskSlot::new("chances at forks", Priority::Chart);
+/// On a server, each is a request.
+const MOST_TOKENS_A_KEY: usize = 300;
+/// The header, a slider, the sentence and the footer take at least so many.
+const ROWS_AROUND: u16 = 4;
 
 #[derive(Default)]
 pub struct TreeScreen {
-    growth: Option<Growth>,
+    growth: Growth,
+    /// After `G`: how many more tokens it may grow. Then the map joins the user's work.
+    keeping: Option<usize>,
+    /// Its area in the last frame, with the size of that.
+    drawn_in: Cell<Option<((u16, u16), Rect)>>,
 }
 
-/// It goes on while the user looks elsewhere.
-struct Growth {
-    start: NodeId,
-    job: Grow,
-    /// How many of its branches are in the tree.
-    grafted: usize,
+/// The parts of the screen. Those of the details are empty in the plain view.
+#[derive(Default)]
+struct Areas {
+    text: Rect,
+    timeline: Rect,
+    tie_list: Rect,
+    panel: Rect,
+    paths: Rect,
+    legend: Rect,
+}
+
+impl Areas {
+    fn of(mut area: Rect, is_plain: bool) -> Self {
+        if is_plain {
+            area = area.skip_columns(MARGIN);
+            area.take_right(1);
+            let legend = area.take_bottom(1);
+            return Self { paths: area, legend, ..Self::default() };
+        }
+        let text = area.take_top(if area.lines() >= 28 { 4 } else { 0 });
+        let timeline = area.take_top(if area.lines() >= 45 { 11 } else { 7 }.min(area.lines().saturating_sub(5)));
+        let tie_list = area.take_right(if area.cells() >= 110 { 32 } else { 0 });
+        Self { text, timeline, tie_list, panel: area, paths: area.inner(Margin::new(2, 1)), legend: Rect::default() }
+    }
 }
 
 impl Screen for TreeScreen {
@@ -47,102 +84,158 @@ impl Screen for TreeScreen {
 
     fn bindings(&self) -> Vec<Binding> {
         vec![
-            bind([(Char('G'), Action::Grow)], "grow", "grow at every near-tie"),
+            bind([(Left, Action::Across(false)), (Right, Action::Across(true))], "forks", "to the last, the next fork")
+                .named(["go back a fork", "go through the next fork"]),
+            bind([(Char('G'), Action::Grow)], "keep all", "grow the map, and keep all of it"),
             bind([(Char('F'), Action::Fold)], "fold", "fold, unfold"),
             bind([(Char('D'), Action::DeleteBranch), (Delete, Action::DeleteBranch)], "delete", "delete the branch"),
         ]
     }
 
     fn handle(&mut self, action: Action, workspace: &mut Workspace) {
+        if !workspace.document.has_text() {
+            return;
+        }
+        let paths = self.paths(workspace);
+        let map = self.map(workspace, &paths);
         match action {
-            Action::Grow => self.toggle_growth(workspace),
-            Action::Fold => self.fold(workspace),
-            Action::DeleteBranch => self.remove(workspace),
+            Action::Across(true) => self.visit(map_moves::right(&map), workspace),
+            Action::Across(false) => self.visit(map_moves::left(&map, &paths), workspace),
+            Action::Grow => self.keeping = self.keeping.xor(Some(MOST_TOKENS_A_KEY)),
+            Action::Fold => self.fold(&map, workspace),
+            Action::DeleteBranch => remove(&map, workspace),
             _ => {}
         }
     }
 
     fn footer(&self) -> &'static [Action] {
         use Action::*;
-        &[Select(1), NextTie, Grow, Open, Fold, DeleteBranch, Undo, Colour, Save]
+        &[Select(1), Across(true), Open, Edit, NextTie, Undo, Fold, DeleteBranch, Grow, Save]
     }
 
-    fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
-        if !workspace.capabilities().costs_requests {
-            margin::want(workspace);
+    fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
+        let paths = self.paths(workspace);
+        // The next frame may have more room than the last.
+        let maps = [self.map(workspace, &paths), map_in(largest_area(workspace), workspace, &paths)];
+        let tips = without_repeats(maps.iter().flat_map(|map| self.tips(workspace, &paths, map)));
+        let tips: Vec<Prefix> = tips.into_iter().take(self.most_tips(workspace)).collect();
+        let forks = maps.iter().filter(|_| follows_sliders(workspace));
+        let forks = without_repeats(forks.flat_map(|map| forks_without_chances(workspace, &paths, map)));
+        if !forks.is_empty() {
+            workspace.tasks.want(CHANCES, ForkChances::new(forks, &workspace.controls.settings.sampling));
         }
-        futures::want(workspace, text);
+        if !tips.is_empty() {
+            workspace.tasks.want(GROW, Grow::new(tips, &workspace.controls.settings.sampling));
+        }
+        if !workspace.capabilities().costs_requests {
+            ties::want_greedy(workspace, workspace.document.prompt());
+            if workspace.details {
+                ties::want_verdict(workspace);
+            }
+        }
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
-        self.growth = self.growth.take().and_then(|growth| growth.go_on(workspace));
-        if workspace.screen == self.id() {
-            greedy_text::continue_bare_prompt(workspace, &workspace.document.prompt());
+        if workspace.screen != self.id() {
+            self.keeping = None;
+            return;
+        }
+        if let Some(grown) = workspace.tasks.take_latest(GROW) {
+            self.growth.add(&grown);
+            self.keeping = self.keeping.map(|left| left.saturating_sub(grown.summaries.len()));
+        }
+        if let Some(forks) = workspace.tasks.take_latest(CHANCES) {
+            self.growth.add_chances(&forks);
+        }
+        self.growth.follow(workspace.document.prompt(), workspace.sampling());
+        if self.keeping.is_some() {
+            self.keep_once_grown(workspace);
         }
     }
 
-    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
+    fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
+        let theme = canvas.theme;
+        if !canvas.is_slide() {
+            self.drawn_in.set(Some((workspace.size, area)));
+        }
+        let areas = Areas::of(area, canvas.is_plain());
+        let paths = self.paths(workspace);
+        let rows = Rows::of(areas.paths, &paths);
+        let spelling = workspace.spelling();
+        let map = Map::new(&paths, &spelling, room(rows.map));
+        let view = MapView { map: &map, paths: &paths, follows_sliders: follows_sliders(workspace) };
         if canvas.is_plain() {
-            return draw_plain(canvas, workspace, area);
-        }
-        let is_roomy = area.lines() >= 50;
-        if is_roomy {
-            text::panel(canvas, area.take_top(5), &workspace.running_text(), 0);
-        }
-        let path = workspace.text_path();
-        let top = area.take_top(if is_roomy { 11 } else { 7 });
-        timeline::draw(canvas, top, &path, &workspace.sliders(), greedy_text::finished(workspace));
-        let below = area.take_bottom(if is_roomy { 5 } else { 4 });
-        if futures::are_due(workspace) {
-            let text = workspace.document.tree().prefix(workspace.document.cursor()).line(&workspace.spelling());
-            let title =
-                format!("Near-tie after “{}”", crate::text::cells::tail(&text, below.cells().saturating_sub(22)));
-            let panel = canvas.panel(below, &title);
-            futures::draw(canvas, workspace, &panel);
-        } else if is_roomy {
-            area = area.union(below);
+            let rest = canvas.put(areas.legend, tree_parts::more_rows(&map), theme.accent);
+            canvas.put_right(rest, tree_parts::legend(&view), theme.dim);
         } else {
-            text::panel(canvas, below, &workspace.running_text(), 0);
+            text::panel(canvas, areas.text, &workspace.running_text(), 0);
+            let greedy = ties::greedy(workspace);
+            timeline::draw(canvas, areas.timeline, (&paths, &map.line), &spelling, &workspace.sliders(), greedy);
+            tree_parts::tie_list(canvas, areas.tie_list, &paths, &map.line, &spelling);
+            let panel = canvas.panel(areas.panel, "Paths");
+            if map.rows > 1 {
+                canvas.label_right(panel.top, tree_parts::legend(&view), theme.dim);
+            }
+            let notes = [
+                Some(tree_parts::more_rows(&map)),
+                tree_parts::selection(&view),
+                Some(counted(paths.tree.len(), "node")),
+            ];
+            let notes: Vec<String> = notes.into_iter().flatten().filter(|note| !note.is_empty()).collect();
+            canvas.label_right(panel.bottom, &notes.join(" · "), theme.dim);
         }
-        if area.cells() >= 76 {
-            tie_list(canvas, workspace, area.take_right((area.cells() / 3).clamp(29, 44)));
+        if workspace.document.has_text() {
+            rows.draw(canvas, workspace, &view);
         }
-        outline::draw(canvas, area, &path, &|scorer| workspace.models.vocabulary(scorer));
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
-        if self.growth.is_some() {
-            let progress = |percent| format!("Growing at every near-tie: {percent}%. Esc stops.");
-            return status::sentence(workspace.tasks.status(GROWTH.id), theme, progress, || None);
-        }
-        if !workspace.capabilities().scores_new_text {
-            return Flow::of("This is the logged reply. n goes to its next near-tie.", PLAIN);
-        }
-        if workspace.capabilities().costs_requests {
-            let words = "On a server, the tree grows only when you ask: G grows it at every near-tie, and “margin” in the : menu gives the verdict.";
-            return Flow::of(words, PLAIN);
-        }
-        if margin::check(workspace).is_ok() {
-            return margin::sentence(workspace, theme);
-        }
-        margin::greedy_progress(workspace, theme, || {
-            Some(Departures::of(greedy_text::finished(workspace)?)?.in_words())
-        })
+        let capabilities = workspace.capabilities();
+        let words = match workspace.tasks.status(GROW.id) {
+            failed @ Some(Status::Failed(_)) => return status::sentence(failed, theme, status::running, || None),
+            Some(_) if capabilities.costs_requests => return Flow::of("Growing the map. Esc stops.", theme.accent),
+            _ if !capabilities.scores_new_text => "This is the logged reply. n goes to its next near-tie.".into(),
+            _ if capabilities.costs_requests => format!(
+                "On a server, the map grows only when you press G, with a request for each token, up to {MOST_TOKENS_A_KEY}."
+            ),
+            _ if workspace.details && ties::check_verdict(workspace).is_ok() => {
+                return ties::verdict_sentence(workspace, theme);
+            }
+            _ if workspace.details => {
+                ties::greedy(workspace).and_then(Departures::of).map(|leaving| leaving.in_words()).unwrap_or_default()
+            }
+            _ if self.paths(workspace).closest_races(HORIZON).is_ok_and(|races| !races.is_empty()) => {
+                format!("No near-tie in the next {HORIZON} tokens, so the closest races stand in for them.")
+            }
+            _ => "Paths fork where tokens nearly tie. Each goes on with the top token.".into(),
+        };
+        Flow::of(words, PLAIN)
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
-        Some(report::views::tree(&request, workspace.document.tree(), &|scorer| workspace.models.vocabulary(scorer)))
+        let paths = self.paths(workspace);
+        let map = self.map(workspace, &paths);
+        let view = MapView { map: &map, paths: &paths, follows_sliders: follows_sliders(workspace) };
+        let mut tree = workspace.document.tree().clone();
+        let report = |firsts: Vec<NodeId>, tree: &Tree| {
+            let chance = |node| {
+                let index = firsts.iter().position(|&first| first == node).filter(|_| view.follows_sliders)?;
+                view.chance(&map.stretches[index])
+            };
+            report::views::tree(&request, tree, &chance, &|scorer| workspace.models.vocabulary(scorer))
+        };
+        Some(self.graft_map(&map, &mut tree, workspace.settings()).and_then(|firsts| report(firsts, &tree)))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        let rows = workspace.document.tree().outline(true);
-        let last = workspace.document.tree().segment_end(workspace.document.cursor());
-        let row = rows.iter().position(|row| row.last == last).unwrap_or(0);
-        workspace.go(rows[row.saturating_add_signed(by).min(rows.len() - 1)].last);
+        let paths = self.paths(workspace);
+        if let Some(destination) = map_moves::down(&self.map(workspace, &paths), &paths, by) {
+            self.visit(destination, workspace);
+        }
     }
 
     fn stop(&mut self) {
-        self.growth = None;
+        self.keeping = self.keeping.map(|_| 0);
     }
 
     fn sliders(&self, workspace: &Workspace) -> Vec<Slider> {
@@ -150,116 +243,167 @@ impl Screen for TreeScreen {
     }
 
     fn restore(&mut self, _saved: &ViewState) {
-        self.stop();
-    }
-}
-
-impl Growth {
-    /// Adds the new branches to the tree. `None` once it has ended.
-    fn go_on(mut self, workspace: &mut Workspace) -> Option<Self> {
-        if let Some(grown) = workspace.tasks.take_latest(GROWTH) {
-            for branch in &grown.branches[self.grafted..] {
-                let added = workspace.document.fill_tree().graft_branch(self.start, branch, &grown.settings.sampling);
-                workspace.attempt(added)?;
-            }
-            self.grafted = grown.branches.len();
-        }
-        if matches!(workspace.tasks.status(GROWTH.id), Some(Status::Done | Status::Failed(_))) {
-            return None;
-        }
-        if workspace.can_score(&workspace.document.tree().root_of(self.start).source) {
-            workspace.tasks.want(GROWTH, self.job.clone());
-        }
-        Some(self)
+        self.keeping = None;
     }
 }
 
 impl TreeScreen {
-    fn toggle_growth(&mut self, workspace: &mut Workspace) {
-        if self.growth.take().is_none()
-            && !workspace.is_context_full()
-            && let Some(prefix) = workspace.prefix()
+    fn paths<'a>(&'a self, workspace: &'a Workspace) -> Paths<'a> {
+        Paths {
+            tree: workspace.document.tree(),
+            growth: &self.growth,
+            cursor: workspace.document.cursor(),
+            tie_gap: workspace.settings().tie_gap,
+            scorer: workspace.scorer_info(),
+        }
+    }
+
+    /// As the next frame will have it.
+    fn map(&self, workspace: &Workspace, paths: &Paths) -> Map {
+        let drawn = self.drawn_in.get().filter(|&(size, _)| size == workspace.size);
+        map_in(drawn.map_or(largest_area(workspace), |(_, area)| area), workspace, paths)
+    }
+
+    fn most_tips(&self, workspace: &Workspace) -> usize {
+        if workspace.capabilities().costs_requests { self.keeping.unwrap_or(0) } else { usize::MAX }
+    }
+
+    /// The texts that it grows next.
+    fn tips(&self, workspace: &Workspace, paths: &Paths, map: &Map) -> Vec<Prefix> {
+        let mut tips = map.tips(paths);
+        // The details show the gaps along the whole greedy text.
+        let end = map.line[map.line.len() - 1];
+        let is_short = workspace.details && end.depth < paths.prompt_length() + ties::GREEDY_TOKENS;
+        if is_short && paths.is_tip(end) && tips.iter().all(|tip| tip.last() != Some(&end)) {
+            tips.push(map.line.clone());
+        }
+        let most = self.most_tips(workspace);
+        tips.iter().map(|tip| paths.text(tip)).filter(|text| can_go_on(text, &paths.scorer)).take(most).collect()
+    }
+
+    /// Adds all that the map shows to a tree, and gives the first node of each stretch.
+    fn graft_map(&self, map: &Map, tree: &mut Tree, settings: &Settings) -> Result<Vec<NodeId>> {
+        let graft = |index: usize| {
+            let nodes = self.growth.graft(tree, &map.path_through(index), settings)?;
+            Ok(nodes[map.stretches[index].spots[0].depth])
+        };
+        (0..map.stretches.len()).map(graft).collect()
+    }
+
+    fn keep_once_grown(&mut self, workspace: &mut Workspace) {
+        let paths = self.paths(workspace);
+        let map = self.map(workspace, &paths);
+        let has_failed = matches!(workspace.tasks.status(GROW.id), Some(Status::Failed(_)));
+        if has_failed || workspace.scorable_prefix().is_none() || self.tips(workspace, &paths, &map).is_empty() {
+            self.keeping = None;
+            let before = workspace.document.tree().len();
+            let grafted = self.graft_map(&map, workspace.document.edit_tree(), &workspace.controls.settings);
+            let added = workspace.document.tree().len() - before;
+            if workspace.attempt(grafted).is_some() && !has_failed {
+                workspace.inform(format!("{} of the map joined your work.", counted(added, "more token")));
+            }
+        }
+    }
+
+    /// What was only grown on the way becomes the user's.
+    fn visit(&self, (path, depth): Destination, workspace: &mut Workspace) {
+        if let Some(nodes) = self.graft(&path, workspace) {
+            workspace.document.fill_tree().visit(nodes[nodes.len() - 1]);
+            workspace.go(nodes[depth]);
+        }
+    }
+
+    fn graft(&self, path: &[Spot], workspace: &mut Workspace) -> Option<Vec<NodeId>> {
+        if let Some(nodes) = path.iter().map(|spot| spot.node).collect() {
+            return Some(nodes);
+        }
+        let nodes = self.growth.graft(workspace.document.edit_tree(), path, &workspace.controls.settings);
+        workspace.attempt(nodes)
+    }
+
+    /// A click on the map, or on the line that the details show.
+    pub fn go_to(&self, key: TextKey, workspace: &mut Workspace) {
+        let map = self.map(workspace, &self.paths(workspace));
+        let on_line =
+            || map.line.iter().position(|spot| spot.key == key).map(|depth| (map.line[..=depth].into(), depth));
+        if let Some(destination) = map.find(key).map(|(index, at)| map_moves::at(&map, index, at)).or_else(on_line) {
+            self.visit(destination, workspace);
+        }
+    }
+
+    fn fold(&self, map: &Map, workspace: &mut Workspace) {
+        let (index, _) = map.selected;
+        let stretch = &map.stretches[index];
+        let is_folded = self.paths(workspace).is_folded(stretch.last());
+        if (is_folded || !stretch.children.is_empty())
+            && let Some(nodes) = self.graft(&map.path_to(index, stretch.spots.len() - 1), workspace)
         {
-            let job = Grow::new(prefix, workspace.settings());
-            self.growth = Some(Growth { start: workspace.document.cursor(), job, grafted: 0 });
-            workspace.document.note_edit();
+            workspace.document.edit_tree().toggle_fold(nodes[nodes.len() - 1]);
         }
-    }
-
-    fn fold(&mut self, workspace: &mut Workspace) {
-        let last = workspace.document.tree().segment_end(workspace.document.cursor());
-        if !workspace.document.tree()[last].children.is_empty() {
-            workspace.document.edit_tree().toggle_fold(last);
-        }
-    }
-
-    fn remove(&mut self, workspace: &mut Workspace) {
-        let tree = workspace.document.tree();
-        let last = workspace.document.tree().segment_end(workspace.document.cursor());
-        let Some(row) =
-            tree.outline(true).into_iter().find(|row| row.last == last).filter(|_| workspace.document.has_text())
-        else {
-            return;
-        };
-        let top = tree.root_of(last).top;
-        let refuge = match tree[row.first].edge() {
-            Some(edge) if edge.how != ChosenBy::Given => tree[row.first].parent(),
-            _ => tree.roots().filter(|root| root.top != top).last().map(|root| root.prompt_end),
-        };
-        let Some(refuge) = refuge else {
-            return workspace.inform("This is the only prompt, so it stays. e starts another.");
-        };
-        let before = tree.len();
-        workspace.go(refuge);
-        self.growth = None;
-        workspace.document.edit_tree().delete(row.first);
-        workspace.inform(format!(
-            "Deleted {}. u brings them back.",
-            crate::text::format::counted(before - workspace.document.tree().len(), "node")
-        ));
     }
 }
 
-/// The paths, and at a near-tie where each of its tokens leads.
-fn draw_plain(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) {
-    let contenders = futures::count(workspace);
-    if contenders > 0 && !canvas.is_slide() {
-        let below = area.take_bottom((contenders + 2).min(area.lines().saturating_sub(4)));
-        let panel = canvas.panel(below, "Near-tie here: how each token goes on, always taking the top one");
-        futures::draw(canvas, workspace, &panel);
-    }
-    if area.lines() >= 14 && !canvas.is_slide() {
-        text::panel(canvas, area.take_top(4), &workspace.running_text(), 0);
-    }
-    outline::draw(canvas, area, &workspace.text_path(), &|scorer| workspace.models.vocabulary(scorer));
+fn largest_area(workspace: &Workspace) -> Rect {
+    let (columns, rows) = workspace.size;
+    Rect::new(0, 0, columns, rows.saturating_sub(ROWS_AROUND))
 }
 
-/// The line's near-ties, closest first, with those inside the prompt set apart.
-fn tie_list(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
-    let theme = canvas.theme;
+fn map_in(area: Rect, workspace: &Workspace, paths: &Paths) -> Map {
+    Map::new(paths, &workspace.spelling(), room(Rows::of(Areas::of(area, !workspace.details).paths, paths).map))
+}
+
+fn without_repeats<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
+
+fn room(area: Rect) -> Room {
+    Room { cells: area.cells().max(1), rows: area.lines().max(1) }
+}
+
+/// A server shows too few tokens for that.
+fn follows_sliders(workspace: &Workspace) -> bool {
+    workspace.capabilities().scores_every_token && workspace.can_score(workspace.document.source())
+}
+
+/// Those in sight whose chances aren't known at the present settings, each with its tokens.
+fn forks_without_chances(workspace: &Workspace, paths: &Paths, map: &Map) -> Vec<(Prefix, Vec<TokenId>)> {
+    let is_known = |spot| paths.growth.chance(spot).is_some_and(|(_, sampling)| sampling == workspace.sampling());
+    let mut due: Vec<usize> = map.shown().flat_map(|(index, _)| map.ancestry(index)).collect();
+    due.retain(|&index| index > 0 && !is_known(map.stretches[index].spots[0]));
+    due.sort_unstable();
+    due.dedup();
+    let fork = |ways: &[usize]| {
+        let parent = map.stretches[ways[0]].parent?;
+        let text = paths.text(&map.path_to(parent, map.stretches[parent].spots.len() - 1));
+        let tokens = ways.iter().filter_map(|&way| map.stretches[way].spots[0].token).collect();
+        (text.source.first_scored()..=paths.scorer.context).contains(&text.ids.len()).then_some((text, tokens))
+    };
+    due.chunk_by(|&a, &b| map.stretches[a].parent == map.stretches[b].parent).filter_map(fork).collect()
+}
+
+/// The selected branch, or from the trunk the part after the prompt that the cursor is in, or else the whole prompt.
+fn remove(map: &Map, workspace: &mut Workspace) {
     let tree = workspace.document.tree();
-    let spelling = workspace.spelling();
-    let prompt_length = workspace.document.reply_start();
-    let line = workspace.document.line();
-    let summaries = line.iter().enumerate().filter_map(|(position, &node)| Some((position, tree.summary(node)?)));
-    let transcript = tree.transcript(tree.end(workspace.document.cursor()));
-    let summaries = summaries.filter(|&(position, _)| !transcript.is_some_and(|chat| chat.is_template(position)));
-    let ties = near_ties(summaries, prompt_length, workspace.settings().tie_gap);
-    let mut inside = canvas.panel(area, &format::counted(ties.len(), "near-tie")).inside;
-    let selected = ties.iter().position(|tie| line[tie.position] == workspace.document.cursor());
-    let mut has_heading = false;
-    for &NearTie { position, in_prompt, gap, ref contenders } in
-        ties.iter().skip(selected.map_or(0, |index| (index + 2).saturating_sub(inside.lines()))).take(inside.lines())
-    {
-        let node = line[position];
-        if in_prompt && !std::mem::replace(&mut has_heading, true) {
-            canvas.fit(inside.take_top(1), "in the prompt, can't flip", theme.dim);
-        }
-        let mut row = inside.take_top(1);
-        canvas.target(row, Target::Node(node));
-        canvas.put(row.take_left(7), format::gap(Some(gap)), if in_prompt { theme.dim } else { theme.tie });
-        let names: Vec<String> = contenders.iter().map(|&id| spelling.label(id)).collect();
-        let style = if in_prompt { PLAIN } else { BOLD };
-        canvas.fit(row, names.join(" "), if node == workspace.document.cursor() { REVERSED } else { style });
-    }
+    let cursor = workspace.document.cursor();
+    let first = map.stretches[map.selected.0].spots[0].depth;
+    let branch = tree.path(cursor).into_iter().skip(first).find(|&node| !tree[node].is_in_prompt());
+    let top = tree.root_of(cursor).top;
+    let refuge = match branch {
+        Some(branch) => tree[branch].parent(),
+        None => tree.roots().filter(|root| root.top != top).last().map(|root| root.prompt_end),
+    };
+    let Some(refuge) = refuge else {
+        return workspace.inform("This is the only prompt, so it stays. e starts another.");
+    };
+    let before = tree.len();
+    workspace.go(refuge);
+    workspace.document.edit_tree().delete(branch.unwrap_or(top));
+    workspace
+        .inform(format!("Deleted {}. u brings them back.", counted(before - workspace.document.tree().len(), "node")));
 }

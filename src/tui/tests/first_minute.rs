@@ -120,7 +120,7 @@ proptest! {
         ]), 1..25),
     ) {
         let mut ui = tiny();
-        let first = work(&ui);
+        let first = (ui.app.workspace.settings().clone(), ui.app.workspace.document.tree().len());
         for action in actions {
             ui.keys(action);
             if let (" ", Some(draw), true) = (action, ui.app.workspace.made_draw(), ui.app.workspace.document.pins().is_empty()) {
@@ -137,7 +137,9 @@ proptest! {
         while !ui.keys("u").text().contains("nothing to undo") {
             steps += 1;
         }
-        prop_assert_eq!(work(ui.keys("⇱")), first);
+        let workspace = &ui.app.workspace;
+        prop_assert_eq!((workspace.settings().clone(), workspace.document.tree().len()), first);
+        prop_assert!(workspace.document.pins().is_empty());
         prop_assert_eq!(work(ui.keys(&"U".repeat(steps))), last);
     }
 }

@@ -3,7 +3,6 @@
 use crossterm::event::{KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::*;
-use crate::analysis::grow;
 use crate::exploration::ScreenId;
 use crate::testing::Tiny;
 
@@ -139,18 +138,6 @@ fn n_follows_greedy_to_the_next_near_tie() {
 }
 
 #[test]
-fn the_tree_grows_stops_deletes_and_undoes() {
-    let mut ui = start(&Tiny::gpt2().load(), "ab");
-    let nodes = |ui: &mut Headless| ui.app.workspace.document.tree().len();
-    let bare = nodes(ui.keys("2]]]"));
-    assert_eq!(nodes(ui.keys("G⎋")), bare);
-    let grown = nodes(ui.keys("G"));
-    assert!((bare + 200..=bare + grow::NODES).contains(&grown), "{grown}");
-    assert!(nodes(ui.keys("↓D")) < grown);
-    assert_eq!(nodes(ui.keys("u")), grown);
-}
-
-#[test]
 fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
     let rows = ui.keys("3").scheduler.engine.compute.rows_computed;
@@ -158,7 +145,7 @@ fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
         ui.keys("]").scheduler.engine.compute.rows_computed == rows
             && ui.keys("t").scheduler.engine.compute.rows_computed > rows
     );
-    ui.keys("t⎋").shows("Stopped").keys("\n").shows("5 sampled runs gave 5 different texts").keys("↓\n");
+    ui.keys("t⎋").shows("Stopped").keys("\n").shows("2 sampled runs gave 2 different texts").keys("↓\n");
     assert_eq!(
         (ui.app.workspace.screen, ui.app.workspace.document.tree()[ui.app.workspace.document.cursor()].children.len()),
         (ScreenId::Explore, 2)

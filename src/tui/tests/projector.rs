@@ -167,7 +167,7 @@ fn a_word_is_masked_across_tokens_on_every_screen_and_in_pictures_but_not_in_dat
 #[test]
 fn what_the_user_typed_is_never_masked_and_a_sample_with_a_masked_word_is_folded_away() {
     assert!(!start(&Tiny::gpt2().load(), "naked naked").shows("naked naked").text().contains('∗'));
-    plain(couch()).keys("3").shows("folded away, as it has a masked word");
+    plain(couch()).keys("3:own top-k\n+++").shows("folded away, as it has a masked word");
 }
 
 #[test]
@@ -196,16 +196,4 @@ fn pins_of_other_wordings_are_saved_and_exported() {
     assert_eq!(ui.export(&ExportKind::Csv).lines().filter(|line| line.starts_with("pin 2,")).count(), 10);
 
     assert_eq!(ui.reopened().text(), screen);
-}
-
-#[test]
-fn the_tree_gets_most_rows_of_its_screen() {
-    let mut ui = start(gpt2(), "The tour went on for");
-    ui.event(Event::Resize(120, 36)).keys("2");
-    for _details_and_plain in 0..2 {
-        let top = ui.find("╭ Paths").1;
-        let bottom = ui.find("╭ Near-tie").1;
-        assert!(bottom - top > 18, "{}", ui.text());
-        ui.keys(".");
-    }
 }

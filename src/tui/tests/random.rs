@@ -59,7 +59,7 @@ fn any_happening() -> impl Strategy<Value = Happening> {
     ];
     prop_oneof![
         20 => event.prop_map(Happening::Event),
-        1 => select(vec!["pipeline", "layers", "ban", "add bias", "repetition", "presence", "xtc", "typical", "sigma", "dry", "window"]).prop_map(Happening::Menu),
+        1 => select(vec!["pipeline", "layers", "ban", "add bias", "repetition", "presence", "xtc", "typical", "sigma", "dry", "window", "beam", "sweep the", "sweep top", "yours"]).prop_map(Happening::Menu),
         1 => Just(Happening::Tick),
         1 => Just(Happening::Loaded),
         6 => (1..40usize).prop_map(Happening::Work),

@@ -1,4 +1,4 @@
-//! The Tree, Compare and Lab views.
+//! Compare's ladder, and the Lab.
 
 use super::*;
 use crate::exploration::{ScreenId, ViewState};
@@ -6,26 +6,8 @@ use crate::testing::Tiny;
 use crate::tui::app::message::Message;
 
 #[test]
-fn the_tree_names_the_ties_their_futures_and_what_unsettles_the_prompt() {
-    let mut ui = start(gpt2(), "The tour went on for");
-    ui.keys("2")
-        .shows("4 near-ties")
-        .shows("in the prompt, can't flip")
-        .shows("after ␣three and ␣a stay apart (1 more not shown)");
-    ui.shows("94.9% of sampled runs first leave at ␣three").shows("greedy text flips").keys("[[[").shows("1 near-tie ");
-}
-
-#[test]
-fn one_can_branch_inside_the_prompt_fold_and_open_any_node() {
-    let mut ui = couch();
-    assert_eq!(ui.keys("←").keys("↓→").written(), "I sat on my");
-    ui.keys("2").shows("by hand").keys("↑↑↑").shows("row 1 of 4").keys("F").shows("row 1 of 1");
-    assert_eq!((ui.keys("F↓\n").written().as_str(), ui.app.workspace.screen), ("I sat on the", ScreenId::Explore));
-}
-
-#[test]
 fn long_jobs_stream_with_progress_and_can_be_stopped() {
-    for (keys, progress) in [("2G", "Growing at every near-tie: "), ("3", "Running: "), ("444", "Running: ")] {
+    for (keys, progress) in [("3", "Running: "), ("444", "Running: ")] {
         let mut ui = start(&Tiny::gpt2().load(), "ab");
         keys.chars().for_each(|c| ui.press(key(c)));
         let before = ui.shows(&format!("{progress}0%. Esc stops")).text();

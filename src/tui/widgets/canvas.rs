@@ -10,6 +10,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::theme::{BOLD, Theme};
 use crate::exploration::ScreenId;
+use crate::exploration::growth::TextKey;
 use crate::exploration::tree::NodeId;
 use crate::text::mask::GLYPH;
 use crate::tui::input::slider::Slider;
@@ -21,6 +22,8 @@ pub enum Target {
     Slider(Slider, Rect),
     Rank(usize),
     Node(NodeId),
+    /// On the map, where it may be only grown.
+    Spot(TextKey),
     Run(usize),
 }
 

@@ -5,15 +5,18 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Cut};
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN};
-use crate::analysis::Job;
-use crate::analysis::runs::Runs;
+use crate::analysis::runs::Run;
 use crate::analysis::ties::{future_ids, rejoin};
 use crate::token::Spelling;
 
 /// The verdict goes on `edge`, once the runs are done.
-pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &Runs, spelling: &Spelling) {
+pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &[&Run], spelling: &Spelling) {
     let theme = canvas.theme;
-    let all: Vec<_> = runs.runs.iter().map(future_ids).collect();
+    if runs.len() < 2 {
+        return;
+    }
+    let is_done = runs.iter().all(|run| run.stop.is_some());
+    let all: Vec<_> = runs.iter().map(|run| future_ids(run)).collect();
     // One to a row where they fit, or else in columns with room for about forty cells of text.
     let is_stacked = area.lines() >= all.len();
     let narrowest = (40 / area.lines().max(1)).max(18) + 4;
@@ -21,7 +24,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &Runs, spelli
     let width = area.cells() / futures.len();
     // The first other future that this one meets, and from which of its own tokens on.
     let meeting = |ours: usize| {
-        let mut others = (0..futures.len()).filter(|&other| other != ours && runs.is_done());
+        let mut others = (0..futures.len()).filter(|&other| other != ours && is_done);
         others.find_map(|other| Some((other, rejoin(&futures[ours], &futures[other])?.0)))
     };
     for (index, ids) in futures.iter().enumerate() {
@@ -37,7 +40,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &Runs, spelli
         }
         flow.draw(canvas, column);
     }
-    if runs.is_done() {
+    if is_done {
         let label = |index: usize| spelling.mention(futures[index][0]);
         let meet = if rejoin(&futures[0], &futures[1]).is_some() { "meet again" } else { "stay apart" };
         let hidden = all.len() - futures.len();

@@ -34,7 +34,7 @@ pub fn prompt(canvas: &mut Canvas, row: Rect, prompt: &Prefix, spelling: &Spelli
     canvas.spans(row, [span(" prompt    ", canvas.theme.dim), span(text, BOLD)]);
 }
 
-const NAME_CELLS: usize = 11;
+pub const NAME_CELLS: usize = 11;
 
 /// Gives each run a row or two, and shares out the rest to those that need more, from the selected one on.
 fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<usize> {
@@ -116,7 +116,7 @@ pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usi
     }
 }
 
-fn flow(canvas: &Canvas, spelling: &Spelling, entry: &RunRow, skip: usize) -> Flow {
+pub fn flow(canvas: &Canvas, spelling: &Spelling, entry: &RunRow, skip: usize) -> Flow {
     let theme = canvas.theme;
     let looping = entry.looping;
     let mut flow = Flow::of(if skip > 0 { "…" } else { "" }, theme.dim);

@@ -4,12 +4,12 @@ use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Cut, Target};
 use super::sliders::{self, Sliders};
-use super::text::TextPath;
 use super::theme::BOLD;
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
+use crate::exploration::growth::{Paths, Spot};
 use crate::text::format::percent;
-use crate::token::shared_start;
+use crate::token::{Spelling, TokenId, shared_start};
 use crate::tui::input::slider::Slider;
 
 /// From a gap of 10 at the bottom to 0.001 at the top.
@@ -48,12 +48,18 @@ pub fn column(canvas: &mut Canvas, area: Rect, share: f64, style: ratatui::style
 }
 
 /// `greedy` is the prompt's greedy run, which gives the row of where sampled runs leave it.
-pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, sliders: &Sliders, greedy: Option<&Run>) {
+pub fn draw(
+    canvas: &mut Canvas,
+    area: Rect,
+    (paths, line): (&Paths, &[Spot]),
+    spelling: &Spelling,
+    sliders: &Sliders,
+    greedy: Option<&Run>,
+) {
     let theme = canvas.theme;
     let mut panel = canvas.panel(area, "Gap along the text");
     sliders::draw_on_border(canvas, panel.top.take_right(38), sliders, Slider::TieGap);
-    let &TextPath { tree, cursor, tie_gap, .. } = path;
-    let line = tree.line(cursor);
+    let &Paths { tree, cursor, tie_gap, .. } = paths;
     let here = tree[cursor].depth;
     let prompt = tree.prefix(tree.root_of(cursor).prompt_end);
     let mut plot = panel.inside;
@@ -78,8 +84,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, sliders: &Sliders,
     let columns = Columns::new(prompt.source.first_scored()..line.len(), here, plot.cells());
     let reply_start = tree.reply_start(cursor);
     for position in columns.positions.clone() {
-        canvas.target(columns.cut(plot, position), Target::Node(line[position]));
-        let Some(summary) = tree.summary(line[position]) else { continue };
+        canvas.target(columns.cut(plot, position), Target::Spot(line[position].key));
+        let Some(summary) = paths.summary(line[position]) else { continue };
         let style = if summary.is_tie(tie_gap) {
             theme.tie
         } else if position < reply_start {
@@ -94,7 +100,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, sliders: &Sliders,
 
     let Some(greedy) = greedy else { return };
     let Some(departures) = Departures::of(greedy) else { return };
-    let shared = shared_start(&tree.tokens(&line), &prompt.then(&greedy.ids()).ids);
+    let ids: Vec<TokenId> = line.iter().filter_map(|spot| spot.token).collect();
+    let shared = shared_start(&ids, &prompt.then(&greedy.ids()).ids);
     let on_greedy_path = (shared + 1).saturating_sub(prompt.ids.len());
     let most = departures.first_at.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     for (step, &chance) in
@@ -103,7 +110,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, path: &TextPath, sliders: &Sliders,
         column(canvas, columns.cut(leaving, prompt.ids.len() + step), chance / most, theme.fork);
     }
     if let Some(step) = departures.likeliest() {
-        let token = path.spelling.mention(greedy.steps[step].id);
+        let token = spelling.mention(greedy.steps[step].id);
         let note = format!("{} of sampled runs first leave at {token}", percent(departures.first_at[step]));
         let is_cursor_left = columns.cut(below, here).x < below.x + below.width / 3;
         let has_room = departures.first_at.iter().skip(8).all(|&chance| chance < 1e-3)

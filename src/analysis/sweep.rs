@@ -1,0 +1,91 @@
+//! Sampled runs at each value of one setting, and how repetitive and how surprising they are there.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use super::compare::{self, Lineup};
+use super::runs::{Run, Runs};
+use crate::sampling::{Settings, Stage};
+use crate::scorer::{Engine, Prefix};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Swept {
+    Temperature,
+    #[serde(alias = "top_p")]
+    #[value(alias = "top_p")]
+    TopP,
+}
+
+impl Swept {
+    pub fn stage(self) -> Stage {
+        match self {
+            Self::Temperature => Stage::Temperature,
+            Self::TopP => Stage::TopP,
+        }
+    }
+
+    pub fn values(self) -> &'static [f64] {
+        match self {
+            Self::Temperature => &[0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0],
+            Self::TopP => &[0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0],
+        }
+    }
+}
+
+/// The runs at one value.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Point {
+    pub value: f64,
+    pub distinct: usize,
+    /// How many of them loop.
+    pub loops: usize,
+    /// This and the next are means over the runs.
+    pub repetition: f64,
+    pub mean_log_probability: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sweep {
+    pub swept: Swept,
+    /// At each value, all with the same seeds.
+    pub runs_each: usize,
+    runs: Runs,
+}
+
+impl Sweep {
+    pub fn new(start: &Prefix, settings: &Settings, swept: Swept, runs_each: usize, length: usize) -> Self {
+        let at = |&value: &f64| {
+            let settings = settings.with(settings.sampling.clone().with(swept.stage(), value));
+            compare::plan(start, &settings, Lineup::Seeds(runs_each), length).into_iter().skip(1)
+        };
+        Self { swept, runs_each, runs: Runs::new(swept.values().iter().flat_map(at)) }
+    }
+
+    /// Of the values whose runs have all ended.
+    pub fn points(&self) -> Vec<Point> {
+        let point = |(&value, runs): (&f64, &[Run])| {
+            let count = runs.len() as f64;
+            Point {
+                value,
+                distinct: compare::distinct(runs),
+                loops: runs.iter().filter_map(|run| compare::find_loop(&run.ids())).count(),
+                repetition: runs.iter().map(|run| compare::repetition(&run.ids())).sum::<f64>() / count,
+                mean_log_probability: runs.iter().map(|run| Some(compare::mean_log_probability(run)? / count)).sum(),
+            }
+        };
+        let groups = self.swept.values().iter().zip(self.runs.runs.chunks(self.runs_each));
+        groups.filter(|(_, runs)| runs.iter().all(|run| run.stop.is_some())).map(point).collect()
+    }
+}
+
+impl Job for Sweep {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        self.runs.step(engine)
+    }
+
+    fn progress(&self) -> f64 {
+        self.runs.progress()
+    }
+}
