@@ -17,6 +17,8 @@ mod prompts;
 mod analysis;
 mod exploration;
 mod report;
+mod drawing;
+mod page;
 mod lesson;
 mod tui;
 mod cli;

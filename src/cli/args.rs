@@ -66,11 +66,13 @@ pub enum Command {
     )]
     Repeat(Repeat),
     /// Take a guided tour
-    #[command(after_help = "Examples:\n  neartie lesson\n  neartie lesson temperature\n  neartie lesson my-class.toml")]
+    #[command(
+        after_help = "Examples:\n  neartie lesson\n  neartie lesson temperature\n  neartie lesson my-class.toml -o page.html"
+    )]
     Lesson(Lesson),
     /// Open a saved exploration or a logged API response, or resume the latest work
     Open(Open),
-    /// Write a view of a saved exploration as SVG, PNG, CSV or JSON
+    /// Write a view of a saved exploration as SVG, PNG, a page, CSV or JSON
     #[command(after_help = "Example:\n  neartie export work.json -o slide.png --slide --view tree --theme light")]
     Export(Export),
     /// Print a completion script
@@ -275,9 +277,15 @@ pub struct Repeat {
 
 #[derive(Args)]
 pub struct Lesson {
-    /// temperature, filters, greedy, ties, determinism, chat, fragile, loop, layers, or a TOML file; without it, a menu
+    /// basics, temperature, filters, greedy, ties, determinism, chat, fragile, loop, layers, or a TOML file; without it, a menu
     #[arg(value_name = "NAME|FILE")]
     pub name: Option<PathBuf>,
+    /// Write the lesson as one HTML page, which needs no model and no network
+    #[arg(short, long, value_name = "PAGE.html", requires = "name")]
+    pub output: Option<PathBuf>,
+    /// Replace a file of that name without asking
+    #[arg(long, requires = "output")]
+    pub force: bool,
     #[command(flatten)]
     pub screen: ScreenArgs,
 }
@@ -294,7 +302,7 @@ pub struct Open {
 pub struct Export {
     /// A saved exploration
     pub file: PathBuf,
-    /// The file to write; its ending (.svg, .png, .csv or .json) chooses the format
+    /// The file to write; its ending (.svg, .png, .html, .csv or .json) chooses the format
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// Replace a file of that name without asking
@@ -303,10 +311,10 @@ pub struct Export {
     /// The view to write [default: the one that was saved]
     #[arg(long, value_enum, value_name = "NAME")]
     pub view: Option<ScreenId>,
-    /// Just the chart, tree, comparison or pins, in large type at 16:9
+    /// A drawn figure at 16:9, in place of a picture of the screen
     #[arg(long, conflicts_with = "size")]
     pub slide: bool,
-    /// A heading for the picture
+    /// A heading for the picture or the page
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub title: Option<String>,
     /// The picture's size in cells

@@ -1,5 +1,7 @@
 //! `neartie export`
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 
 use super::args::Export;
@@ -7,17 +9,19 @@ use super::progress::working;
 use super::save::SaveTarget;
 use super::session::{isa, load_model};
 use super::{Usage, interactive, say};
-use crate::scorer::Engine;
-use crate::tui::{ExportKind, Headless, Picture, ThemeChoice};
+use crate::exploration::Setup;
+use crate::lesson::Lesson;
+use crate::scorer::{Engine, Input};
+use crate::tui::{App, ExportKind, Headless, PageOrder, Pending, Picture, ThemeChoice, make_page};
 
 pub fn run(args: &Export) -> Result<()> {
     let is_light = args.screen.theme == ThemeChoice::Light;
     let picture =
         Picture { is_png: false, is_light, is_slide: args.slide, title: args.title.clone().unwrap_or_default() };
     let kind = ExportKind::by_ending(&args.output, picture);
-    let kind = kind.ok_or_else(|| Usage("the output's name must end in .svg, .png, .csv or .json".into()))?;
+    let kind = kind.ok_or_else(|| Usage("the output's name must end in .svg, .png, .html, .csv or .json".into()))?;
     ensure!(
-        matches!(kind, ExportKind::Picture(_)) || !(args.slide || args.title.is_some()),
+        matches!(kind, ExportKind::Picture(_)) || !(args.slide || args.title.is_some() && kind != ExportKind::Page),
         Usage("--slide and --title are for pictures; end the output's name in .svg or .png".into())
     );
     let mut app = interactive::reopen(&args.file, &args.screen, args.busy)?;
@@ -36,11 +40,31 @@ pub fn run(args: &Export) -> Result<()> {
 
     let engine = Engine::new(&app.setup().resources, isa()?)?;
     let access = app.setup().resources.access(false);
-    let models = app.wanted_models().iter().map(|spec| load_model(spec, access, &engine)).collect::<Result<_>>()?;
-    let mut headless = Headless::new(app, engine, models);
+    let models =
+        app.wanted_models().iter().map(|spec| load_model(spec, access, &engine)).collect::<Result<Vec<_>>>()?;
+    let mut headless = Headless::new(app, engine, models.clone());
     headless.settle(&working());
     if let Some(note) = headless.app.outcome()? {
         say("warning", note);
     }
+    if kind == ExportKind::Page {
+        let order = headless.app.page_order(args.title.as_deref().unwrap_or_default())?;
+        drop(headless);
+        return target.write(make_page(order, models, isa()?, &working())?.as_bytes());
+    }
     target.write(&headless.app.export(&kind)?)
+}
+
+/// `neartie lesson NAME -o PAGE`
+pub fn lesson_page(lesson: Lesson, setup: Setup, output: &Path, force: bool) -> Result<()> {
+    let is_page = ExportKind::by_ending(output, Picture::default()) == Some(ExportKind::Page);
+    ensure!(is_page, Usage("a lesson is written as a page; end the output's name in .html".into()));
+    let target = SaveTarget::at(output, force)?;
+    let engine = Engine::new(&setup.resources, isa()?)?;
+    let mut app = App::new(setup.clone(), Pending::Prompt(Input::default()));
+    app.start_lesson(lesson.clone());
+    let specs = app.wanted_models();
+    let load = |spec| load_model(spec, setup.resources.access(lesson.models().any(|named| named == spec)), &engine);
+    let models = specs.iter().map(load).collect::<Result<_>>()?;
+    target.write(make_page(PageOrder::Lesson(lesson, setup), models, isa()?, &working())?.as_bytes())
 }

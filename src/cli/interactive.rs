@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::args::{self, Explore, Open, ScreenArgs};
 use super::save::SaveTarget;
 use super::session::{check_arithmetic, isa};
-use super::{Usage, say};
+use super::{Usage, export, say};
 use crate::exploration::{Exploration, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
 use crate::scorer::{DEFAULT_MESSAGE, Input, ScorerId, Source};
@@ -61,6 +61,9 @@ pub fn lesson(args: &args::Lesson) -> Result<()> {
         Usage("lessons need a local model's every score; drop --server".into())
     );
     check_arithmetic(&setup, &ScorerId::of(&setup.spec))?;
+    if let Some((lesson, output)) = lesson.clone().zip(args.output.as_ref()) {
+        return export::lesson_page(lesson, setup, output, args.force);
+    }
     let start = |app: &mut App| match lesson {
         Some(lesson) => app.start_lesson(lesson),
         None => app.offer_lessons(),
@@ -121,7 +124,9 @@ pub fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -
         std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb"),
         Usage("this terminal can't draw a screen (TERM is dumb); use next, generate, ties, compare or repeat (see --help)".into())
     );
-    app.show_details(screen.details || Preferences::read().details, screen.details);
+    let preferences = Preferences::read();
+    app.show_details(screen.details || preferences.details, screen.details);
+    app.resume_lessons(preferences.lessons);
     if let Some(address) = screen.flags.server()? {
         app.allow_server(address);
     }

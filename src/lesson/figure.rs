@@ -24,10 +24,16 @@ pub enum Figure {
     PinPenalty,
     PinLogit,
     Draw,
+    /// The last token of the text.
+    Last,
     Runs,
     Distinct,
     GreedyChance,
     GreedyRepetition,
+    /// The model's mean chance for the tokens of these rows.
+    GreedyMean,
+    SampledMean,
+    BeamMean,
     LeaveByTies,
     LeaveBySpread,
     Bf16Step,
@@ -56,6 +62,8 @@ pub enum Which {
     Pick,
     /// The model's own best, wherever penalties have put it.
     Favourite,
+    /// The one that the scene names.
+    Watched,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,9 +73,14 @@ pub enum TokenFigure {
     Model,
     Now,
     Dealt,
+    Rank,
 }
 
-const NAMED: [(&str, Figure); 37] = [
+const NAMED: [(&str, Figure); 41] = [
+    ("last", Figure::Last),
+    ("greedy_mean", Figure::GreedyMean),
+    ("sampled_mean", Figure::SampledMean),
+    ("beam_mean", Figure::BeamMean),
     ("seed", Figure::Seed),
     ("vocabulary", Figure::Vocabulary),
     ("rest", Figure::Rest),
@@ -106,19 +119,21 @@ const NAMED: [(&str, Figure); 37] = [
     ("before_swaps", Figure::BeforeSwaps),
     ("after_swaps", Figure::AfterSwaps),
 ];
-const TOKENS: [(&str, Which); 5] = [
+const TOKENS: [(&str, Which); 6] = [
     ("first", Which::Rank(1)),
     ("second", Which::Rank(2)),
     ("third", Which::Rank(3)),
     ("pick", Which::Pick),
     ("favourite", Which::Favourite),
+    ("watched", Which::Watched),
 ];
-const TRAITS: [(&str, TokenFigure); 5] = [
+const TRAITS: [(&str, TokenFigure); 6] = [
     ("", TokenFigure::Label),
     ("logit", TokenFigure::Logit),
     ("model", TokenFigure::Model),
     ("now", TokenFigure::Now),
     ("dealt", TokenFigure::Dealt),
+    ("rank", TokenFigure::Rank),
 ];
 
 impl Figure {
@@ -167,7 +182,7 @@ impl TryFrom<String> for Script {
                 let settings = Stage::numeric().map(|stage| stage.definition().field);
                 let names: Vec<&str> = settings.chain(NAMED.iter().map(|(name, _)| *name)).collect();
                 format!(
-                    "there is no figure {{{name}}}; use first, second, third, pick or favourite (alone or with .logit, .model, .now, .dealt), or {}",
+                    "there is no figure {{{name}}}; use first, second, third, pick, favourite or watched (alone or with .logit, .model, .now, .dealt, .rank), or {}",
                     names.join(", ")
                 )
             };

@@ -5,10 +5,11 @@ mod scene;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
+use toml::Spanned;
 
 pub use self::figure::{Figure, Part, Script, TokenFigure, Which};
 pub use self::scene::{Scene, Subject, prompt_set};
@@ -16,7 +17,8 @@ use crate::limits;
 use crate::model::ModelSpec;
 use crate::text::{fields, files};
 
-const BUILT_IN: [(&str, &str); 9] = [
+const BUILT_IN: [(&str, &str); 10] = [
+    ("basics", include_str!("../../assets/lessons/basics.toml")),
     ("temperature", include_str!("../../assets/lessons/temperature.toml")),
     ("filters", include_str!("../../assets/lessons/filters.toml")),
     ("greedy", include_str!("../../assets/lessons/greedy.toml")),
@@ -36,6 +38,14 @@ pub struct Lesson {
     pub summary: String,
     #[serde(rename = "step")]
     pub steps: Vec<Step>,
+    /// The points to take home.
+    #[serde(default)]
+    pub recap: Vec<String>,
+    /// A built-in lesson's name, or a file beside this one.
+    next: Option<Spanned<String>>,
+    /// The folder of its file.
+    #[serde(skip)]
+    folder: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -49,6 +59,53 @@ pub struct Step {
     pub goal: Option<Scene>,
     /// Replaces `say` once the goal is met, or on Enter if there is none.
     pub then: Option<Script>,
+    /// With these it asks, and waits for one to be picked.
+    choices: Option<Spanned<Vec<String>>>,
+    /// The right one. Without it, the question is a guess.
+    answer: Option<Spanned<String>>,
+}
+
+const MOST_CHOICES: usize = 6;
+const LONGEST_CHOICE: usize = 80;
+const LONGEST_RECAP: usize = 600;
+
+impl Step {
+    pub fn choices(&self) -> &[String] {
+        self.choices.as_ref().map_or(&[], |choices| choices.get_ref())
+    }
+
+    /// An index into the choices.
+    pub fn answer(&self) -> Option<usize> {
+        self.choices().iter().position(|choice| self.answer.as_ref().is_some_and(|answer| answer.get_ref() == choice))
+    }
+
+    /// Whether it has a second part, which follows a pick, the learner's work or Enter.
+    pub fn has_reveal(&self) -> bool {
+        self.goal.is_some() || self.then.is_some() || self.choices.is_some()
+    }
+
+    /// The byte at which its question is wrong, and why.
+    fn mistake(&self) -> Option<(usize, String)> {
+        let all = self.choices();
+        if let Some(choices) = &self.choices {
+            let is_fine = |(index, choice): (usize, &String)| {
+                !choice.trim().is_empty() && choice.chars().count() <= LONGEST_CHOICE && !all[..index].contains(choice)
+            };
+            if !(2..=MOST_CHOICES).contains(&all.len()) || !all.iter().enumerate().all(is_fine) {
+                let why =
+                    format!("choices takes 2 to {MOST_CHOICES} different texts of up to {LONGEST_CHOICE} characters");
+                return Some((choices.span().start, why));
+            }
+            if self.answer.is_none() && self.then.is_none() {
+                return Some((
+                    choices.span().start,
+                    "a question needs an answer, or a then that discusses the guess".into(),
+                ));
+            }
+        }
+        let answer = self.answer.as_ref().filter(|_| self.answer().is_none())?;
+        Some((answer.span().start, format!("the answer “{}” isn't one of this step's choices", answer.get_ref())))
+    }
 }
 
 impl Lesson {
@@ -68,8 +125,17 @@ impl Lesson {
                 BUILT_IN.map(|(name, _)| name).join(", ")
             );
         }
-        Self::parse(&files::read_text(name, limits::LESSON_BYTES)?)
-            .map_err(|error| anyhow!("{}, {error}", name.display()))
+        let text = files::read_text(name, limits::LESSON_BYTES)?;
+        Self::parse_in(name.parent().unwrap_or(name), &text).map_err(|error| anyhow!("{}, {error}", name.display()))
+    }
+
+    /// The lesson that follows, as `find` takes it, and what to call it.
+    pub fn next(&self) -> Option<(PathBuf, String)> {
+        let name = self.next.as_ref()?.get_ref();
+        match BUILT_IN.iter().find(|(built_in, _)| built_in == name) {
+            Some((_, text)) => Some((name.into(), Self::parse(text).ok()?.title)),
+            None => Some((self.folder.join(name), name.clone())),
+        }
     }
 
     /// Those that it names.
@@ -81,9 +147,25 @@ impl Lesson {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let lesson: Self = fields::from_toml(text)?;
-        anyhow::ensure!(!lesson.steps.is_empty(), "line 1: a lesson needs at least one [[step]]");
-        Ok(lesson)
+        Self::parse_in(Path::new(""), text)
+    }
+
+    fn parse_in(folder: &Path, text: &str) -> Result<Self> {
+        let lesson = Self { folder: folder.into(), ..fields::from_toml(text)? };
+        ensure!(!lesson.steps.is_empty(), "line 1: a lesson needs at least one [[step]]");
+        let is_missing = |name: &&Spanned<String>| {
+            BUILT_IN.iter().all(|(built_in, _)| built_in != name.get_ref()) && !folder.join(name.get_ref()).is_file()
+        };
+        let missing = lesson.next.as_ref().filter(is_missing).map(|name| {
+            (name.span().start, format!("next names “{}”, which is no built-in lesson and no file", name.get_ref()))
+        });
+        let is_long = lesson.recap.iter().map(|point| point.chars().count()).sum::<usize>() > LONGEST_RECAP;
+        let long =
+            is_long.then(|| (text.find("recap").unwrap_or(0), format!("the recap is over {LONGEST_RECAP} characters")));
+        match missing.or(long).or_else(|| lesson.steps.iter().find_map(Step::mistake)) {
+            Some((byte, why)) => bail!("line {}: {why}", fields::line_at(text, byte)),
+            None => Ok(lesson),
+        }
     }
 }
 

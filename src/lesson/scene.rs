@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use clap::ValueEnum;
 use serde::de::{DeserializeSeed, Error};
 use serde::{Deserialize, Deserializer};
 use strum::VariantArray;
 
+use crate::analysis::given::Given;
+use crate::analysis::sweep::Swept;
 use crate::exploration::ScreenId;
 use crate::kernels::Precision;
 use crate::limits;
@@ -31,8 +34,22 @@ pub struct Scene {
     chat: Option<bool>,
     system: Option<String>,
     reply_start: Option<String>,
-    /// Whether a chat's template shows.
-    pub template: Option<bool>,
+    /// Whether the tokens are set apart, with those of a chat's template.
+    #[serde(alias = "template")]
+    pub tokens: Option<bool>,
+    /// A token's text, which keeps a row on the chart and has figures. Empty for none.
+    pub watch: Option<String>,
+    /// These three are for this step only: whether there is a chart, and each row has its score, or the running total.
+    pub chart: Option<bool>,
+    pub scores: Option<bool>,
+    pub totals: Option<bool>,
+    /// For Compare. An empty text, 0 beams and `off` take them away.
+    #[serde(deserialize_with = "yours")]
+    pub yours: Option<Option<String>>,
+    #[serde(deserialize_with = "beams")]
+    pub beams: Option<Option<usize>>,
+    #[serde(deserialize_with = "sweep")]
+    pub sweep: Option<Option<Swept>>,
     /// For this step only: a chart to set beside the live one, by what differs.
     pub pin: Option<Box<Scene>>,
     /// Colours the prompt's words by their influence.
@@ -199,6 +216,24 @@ fn stage<'de, const STAGE: usize, D: Deserializer<'de>>(from: D) -> Result<Optio
 
 fn window<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
     Checked(check_window).deserialize(from).map(|tokens| Some(tokens as usize))
+}
+
+fn yours<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Option<String>>, D::Error> {
+    let text = Some(String::deserialize(from)?).filter(|text| !text.is_empty());
+    text.as_deref().map(Given::check_text).transpose().map(Some).map_err(D::Error::custom)
+}
+
+fn beams<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Option<usize>>, D::Error> {
+    match usize::deserialize(from)? {
+        beams @ ..=limits::BEAMS => Ok(Some((beams > 0).then_some(beams))),
+        _ => Err(D::Error::custom(format!("beams takes a whole number from 0 to {}", limits::BEAMS))),
+    }
+}
+
+fn sweep<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Option<Swept>>, D::Error> {
+    let name = Some(String::deserialize(from)?).filter(|name| name != "off");
+    let swept = name.map(|name| Swept::from_str(&name, false)).transpose();
+    swept.map(Some).map_err(|_| D::Error::custom("sweep takes temperature, top-p or off"))
 }
 
 fn bias_list<E: Error>(texts: &[String], parse: fn(&str) -> Result<Bias, String>) -> Result<Option<Vec<Bias>>, E> {

@@ -74,13 +74,20 @@ fn a_mistake_is_reported_with_its_line() {
         ("set = { xtc = 2 }", "line 5: xtc takes a number from 0 (off) to 1"),
         ("set = { bias = [\" cat\"] }", "line 5: bias takes a token, = and a number"),
         ("try = { busy = 1 }", "expected true or false (in step[0].try.busy)"),
+        ("choices = [\"a\"]", "line 5: choices takes 2 to 6"),
+        ("choices = [\"a\", \"b\"]", "line 5: a question needs an answer"),
+        ("choices = [\"a\", \"b\"]\nanswer = \"c\"", "line 6: the answer “c” isn't one of"),
+        ("answer = 1", "line 5: invalid type: integer `1`, expected a string"),
+        ("set = { beams = 17 }", "line 5: beams takes"),
+        ("set = { sweep = \"top-k\" }", "line 5: sweep takes temperature, top-p or off"),
         ("then = unquoted", "line 5: "),
         ("[[step]]", "line 5: missing field `say`"),
     ];
     for (line, message) in cases {
         assert_says(Lesson::parse(&format!("title = \"T\"\n\n[[step]]\nsay = \"Hi\"\n{line}\n")), message);
     }
-    assert_says(Lesson::find(Path::new("heat")), "one of: temperature, filters");
+    assert_says(Lesson::find(Path::new("heat")), "one of: basics, temperature");
+    assert_says(Lesson::parse("title = 'T'\nnext = 'heat'\n[[step]]\nsay = 'Hi'"), "line 2: next names “heat”");
 }
 
 #[test]
@@ -115,5 +122,15 @@ fn every_example_shows_what_it_claims() -> Result<()> {
             claim => panic!("nothing checks the claim {claim:?}"),
         }
     }
+    Ok(())
+}
+
+#[test]
+fn lessons_with_the_fields_added_since_open_whole() -> Result<()> {
+    let chat = Lesson::parse(include_str!("../../tests/fixtures/lesson-added-fields.toml"))?;
+    assert_eq!((chat.steps[2].goal.as_ref().unwrap().tokens, chat.steps[4].set.pin.is_some()), (Some(true), true));
+    let asking = Lesson::parse(include_str!("../../tests/fixtures/lesson-questions.toml"))?;
+    assert_eq!((asking.steps[0].answer(), asking.steps[2].goal.as_ref().unwrap().beams), (Some(1), Some(Some(4))));
+    assert_eq!((asking.recap.len(), asking.next().unwrap().1), (3, "Near-ties".into()));
     Ok(())
 }

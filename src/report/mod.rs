@@ -5,6 +5,7 @@ pub mod compare;
 mod data;
 pub mod earlier;
 pub mod generate;
+mod grid;
 pub mod layers;
 pub mod margin;
 pub mod next;
@@ -19,6 +20,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::data::Table;
+use self::grid::table;
+pub use self::grid::{Block, Grid};
 use crate::analysis::runs::Run;
 use crate::exploration::Setup;
 use crate::scorer::{Capabilities, Prefix};
@@ -202,22 +205,4 @@ impl Report {
             Format::Csv => self.table.csv(&self.json),
         }
     }
-}
-
-/// Columns aligned by cell width. A heading that starts with `>` aligns its column to the right.
-fn table<'a>(headings: impl AsRef<[&'a str]>, rows: impl IntoIterator<Item = impl Into<Vec<String>>>) -> String {
-    let headings = headings.as_ref();
-    let top = headings.iter().map(|heading| heading.strip_prefix('>').unwrap_or(heading).to_owned()).collect();
-    let rows: Vec<Vec<String>> = [top].into_iter().chain(rows.into_iter().map(Into::into)).collect();
-    let columns = 0..headings.len();
-    let width = |column: usize| rows.iter().map(|row| cells::width(&row[column])).max().unwrap_or(0);
-    let widths: Vec<usize> = columns.clone().map(width).collect();
-    let line = |row: &Vec<String>| {
-        let pad = |column: usize| {
-            let align = if headings[column].starts_with('>') { cells::right } else { cells::left };
-            align(&row[column], widths[column])
-        };
-        columns.clone().map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
 }

@@ -19,10 +19,13 @@ pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     })
 }
 
+/// Lines count from 1.
+pub fn line_at(text: &str, byte: usize) -> usize {
+    1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count()
+}
+
 pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
-    let line = |error: &toml::de::Error| {
-        1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count()
-    };
+    let line = |error: &toml::de::Error| line_at(text, error.span().map_or(0, |span| span.start));
     let document = toml::Deserializer::parse(text).map_err(|error| explain(error.message(), line(&error), None))?;
     serde_path_to_error::deserialize(document)
         .map_err(|error| explain(error.inner().message(), line(error.inner()), Some(error.path())))

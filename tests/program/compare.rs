@@ -59,7 +59,7 @@ fn a_saved_race_opens_whole() {
     sandbox.ok(&format!("export '{fixture}' -o race.json"));
     let race: Value = serde_json::from_str(&sandbox.read("race.json")).unwrap();
     let texts = [&race["beam"]["text"], &race["yours"]["text"]];
-    assert_eq!((texts, list(&race["sweep"]).len()), ([&json!(" wheat and barley in"), &json!(" sunflowers")], 10));
+    assert_eq!((texts, list(&race["sweep"]).len()), ([&json!(" corn, which he"), &json!(" sunflowers")], 10));
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn the_worked_audit_runs_as_printed() {
 fn the_example_lesson_runs() {
     let sandbox = Sandbox::new();
     sandbox.write("example.toml", &blocks("docs/lessons.md", "toml")[0]);
-    sandbox.pty("lesson example.toml --model tiny").wait_for("1 of 2").send("\r\r").wait_for("2 of 2");
+    sandbox.pty("lesson example.toml --model tiny").wait_for("1 of 2").send("1\r").wait_for("2 of 2");
 }
 
 /// If this fails, run assets/pictures.sh as docs/architecture.md says.
@@ -68,7 +68,7 @@ fn the_example_lesson_runs() {
 fn the_pictures_are_current() {
     let mut sandbox = Sandbox::new();
     shell(&mut sandbox, &format!("sh '{ROOT}/assets/pictures.sh' ."));
-    for view in ["explore", "tree", "compare", "repeat"] {
+    for view in ["explore", "tree", "compare", "repeat", "slide"] {
         assert!(sandbox.read(&format!("{view}.svg")) == read(&format!("assets/{view}.svg")), "{view}");
     }
 }

@@ -52,3 +52,20 @@ fn the_busy_note_is_about_the_model_in_use() {
         "{text}"
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_lesson_resumes_in_the_next_run_and_can_be_written_as_a_page_from_the_screen() {
+    let sandbox = Sandbox::first_start();
+    let steps = "[[step]]\nset = { probs = 'up=.7,down=.3' }\nsay = 'One'\n[[step]]\nsay = 'Two'\n";
+    sandbox.write("mine.toml", format!("title = 'Mine'\nnext = 'other.toml'\n{steps}"));
+    sandbox.write("other.toml", format!("title = 'Other'\n{steps}"));
+    assert_eq!(sandbox.pty("lesson mine.toml").wait_for("1 of 2").send("\r").wait_for("2 of 2").send("q").finish(), 0);
+    let mut pty = sandbox.pty("lesson mine.toml");
+    pty.wait_for("2 of 2").wait_for("where you left").send("x\r\r").wait_for("Wrote neartie-lesson.html");
+    pty.send("\r").wait_for("recap").send("\r").wait_for("Other · 1 of 2");
+    sandbox.ok("lesson mine.toml -o direct.html");
+    let words = |page: &str| sandbox.read(page).split("<script").next().map(str::to_owned);
+    assert_eq!(words("neartie-lesson.html"), words("direct.html"));
+    sandbox.says(2, "lesson mine.toml -o page.pdf", "end the output's name in .html");
+}

@@ -160,7 +160,7 @@ fn a_first_start_is_plain_and_the_details_are_remembered_but_not_in_a_lesson() {
     assert!(!pty.wait_for("all others").text().contains("entropy"));
     assert_eq!(pty.send(".").wait_for("entropy").send("q").finish(), 0);
     sandbox.pty(TINY).wait_for("entropy");
-    sandbox.pty("lesson filters --model tiny").wait_for("all others");
+    assert!(!sandbox.pty("lesson temperature --model tiny").wait_for("all others").text().contains("entropy"));
     Sandbox::first_start().pty(&format!("{TINY} --details")).wait_for("entropy");
 }
 

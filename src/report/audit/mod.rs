@@ -1,7 +1,7 @@
 //! An audit as JSON and CSV: each prompt's reply, answer and margin, and what stayed unchecked.
 
 pub mod changes;
-mod listing;
+pub mod listing;
 pub mod sentences;
 
 use anyhow::Result;
@@ -88,7 +88,7 @@ pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Re
         "request": Some(&set.frame.extras).filter(|extras| !extras.is_empty()),
         "date": set.frame.date.filter(|_| is_chat),
     });
-    let text = listing::text(request, audit)? + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
+    let text = listing::text(audit) + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
     request.report(settings, &body, csv(audit), &text)
 }
 

@@ -176,8 +176,8 @@ pub fn act(app: &mut App, action: Action) {
             app.ask(Question::Save, name.as_deref().unwrap_or("exploration.json"));
         }
         Action::Examples => app.open_dialog(Dialog::Menu(Menu::examples())),
-        Action::Export => app.open_dialog(Dialog::Menu(Menu::exports(false))),
-        Action::Slide => app.open_dialog(Dialog::Menu(Menu::exports(true))),
+        Action::Export => app.open_dialog(Dialog::Menu(Menu::exports(false, app.lesson.is_some()))),
+        Action::Slide => app.open_dialog(Dialog::Menu(Menu::exports(true, app.lesson.is_some()))),
         Action::Palette => app.open_dialog(Dialog::Palette(Palette::new(&app.screens, &app.workspace))),
         Action::Models => model_picker::open(app, ModelPurpose::SamePrompt),
         Action::Server => model_picker::ask_for_server(app),

@@ -121,7 +121,8 @@ fn choose(app: &mut App, choice: MenuChoice) {
 }
 
 fn ask_where(app: &mut App, kind: ExportKind) {
-    let name = format!("neartie-{}.{}", app.workspace.screen.name(), kind.ending());
+    let subject = if app.lesson.is_some() && kind == ExportKind::Page { "lesson" } else { app.workspace.screen.name() };
+    let name = format!("neartie-{subject}.{}", kind.ending());
     app.ask(Question::Export(kind), &name);
 }
 
@@ -203,6 +204,14 @@ fn export(app: &mut App, mut path: PathBuf, chosen: &ExportKind) -> Result<(), S
         (Some(kind), _) if kind == *chosen => kind,
         _ => return Err(format!("this format's name must end in .{}", chosen.ending())),
     };
+    if kind == ExportKind::Page {
+        let order = app.page_order("");
+        if let Some(order) = app.workspace.attempt(order) {
+            app.workspace.inform("Recording the page. You can go on meanwhile.");
+            app.effects.push(Effect::MakePage(Box::new(order), path));
+        }
+        return Ok(());
+    }
     let content = app.export(&kind);
     if let Some(content) = app.workspace.attempt(content) {
         app.effects.push(Effect::Write(Write { path, content, is_exploration: false, replaces: None }));

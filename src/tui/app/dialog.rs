@@ -87,7 +87,8 @@ impl Menu {
         Self::new("Lessons", Lesson::built_in().into_iter().map(entry))
     }
 
-    pub fn exports(slides_only: bool) -> Self {
+    /// In a lesson, its page is selected.
+    pub fn exports(slides_only: bool, is_in_lesson: bool) -> Self {
         let picture = |is_png, is_light, is_slide| {
             ExportKind::Picture(Picture { is_png, is_light, is_slide, title: String::new() })
         };
@@ -98,14 +99,17 @@ impl Menu {
             (ExportKind::Json, "JSON", "this view's data, with every setting"),
             (picture(true, false, false), "PNG, dark", "this view as a picture"),
             (picture(true, true, false), "PNG, light", "this view as a picture, for white pages"),
-            (picture(true, true, true), "Slide, light", "large type at 16:9; a PNG, or an SVG if the name ends so"),
+            (picture(true, true, true), "Slide, light", "a drawn figure at 16:9; a PNG, or an SVG if the name ends so"),
             (picture(true, false, true), "Slide, dark", "the same on a dark ground"),
+            (ExportKind::Page, "Page", "this lesson or view as one HTML file, with working sliders"),
         ];
         let is_slide = |kind: &ExportKind| matches!(kind, ExportKind::Picture(Picture { is_slide: true, .. }));
         let entry = |(kind, name, note): (_, &str, &str)| {
             (MenuItem { name: name.into(), note: note.into() }, MenuChoice::Export(kind))
         };
-        Self::new("Export", kinds.into_iter().filter(|(kind, ..)| !slides_only || is_slide(kind)).map(entry))
+        let menu =
+            Self::new("Export", kinds.into_iter().filter(|(kind, ..)| !slides_only || is_slide(kind)).map(entry));
+        Self { selected: if is_in_lesson && !slides_only { menu.items.len() - 1 } else { 0 }, ..menu }
     }
 
     pub fn type_key(&mut self, key: KeyCode) {

@@ -5,21 +5,22 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::dialog::Dialog;
-use super::lesson_player::LessonPlayer;
 use super::state::App;
-use super::{alerts, footer, keymap, palette};
+use super::{alerts, footer, keymap, lesson_view, palette};
 use crate::exploration::ScreenId;
-use crate::lesson::Part;
+use crate::lesson::Scene;
 use crate::model::Kernels;
 use crate::sampling::Stage;
 use crate::scorer::{ScorerId, Source};
+use crate::text::cells;
 use crate::text::format::counted;
-use crate::text::{cells, one_line};
 use crate::tui::input::slider::Slider;
+use crate::tui::screens::experts;
 use crate::tui::widgets::canvas::{Canvas, Cut, Detail, span};
-use crate::tui::widgets::chrome::{self, LessonBox};
+use crate::tui::widgets::chrome;
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::overlay::{self, MenuItem};
+use crate::tui::widgets::text::Colouring;
 use crate::tui::widgets::theme::{BOLD, PLAIN, Theme};
 use crate::tui::widgets::{pipeline, plain_bars, sliders, text};
 
@@ -66,8 +67,9 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     let above_footer = area;
     let after_tabs =
         chrome::header(canvas, &mut area, &app.screens.tabs(workspace), workspace.screen, source_line(app, theme));
-    if let Some(player) = &app.lesson {
-        chrome::lesson(canvas, &mut area, &lesson_box(app, player, theme));
+    let recap = app.lesson.as_ref().filter(|player| player.is_at_recap);
+    if let Some(player) = app.lesson.as_ref().filter(|player| !player.is_at_recap) {
+        lesson_view::draw_box(canvas, &mut area, app, player);
     }
     let alert = alerts::urgent(workspace, theme).filter(|_| is_live);
     if let Some(flow) = alert.or_else(|| app.lesson.is_none().then(|| app.screen().sentence(workspace, theme))) {
@@ -77,19 +79,11 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
         let mut room = area.take_bottom(if workspace.details || area.lines() < 20 { rows } else { rows.max(2) });
         flow.draw(canvas, room.take_bottom(rows).skip_columns(margin));
     }
-    let mut shown = app.screen().shown_sliders(workspace);
-    if app.screen().shows_pipeline(workspace) {
-        let room = area.take_bottom(pipeline::height(&shown).min(area.lines() / 2));
-        pipeline::draw(canvas, room, &workspace.sliders(), &shown);
-    } else if shown.contains(&Slider::Stage(Stage::Temperature)) {
-        // The detailed Tree has this one on a border, as the Noise panel has its own.
-        shown.retain(|&slider| slider != Slider::TieGap || !workspace.details);
-        sliders::draw(canvas, &mut area, &workspace.sliders(), &shown);
+    match recap {
+        Some(player) => lesson_view::draw_recap(canvas, area, player),
+        None if app.shows_only_text() => only_text(canvas, app, area),
+        None => screen_with_sliders(canvas, app, area),
     }
-    if workspace.editor.is_some() && workspace.screen != ScreenId::Explore {
-        text::panel(canvas, area.take_top(4), &workspace.running_text(), 0);
-    }
-    app.screen().draw(canvas, workspace, area);
     chrome::mask_note(canvas, after_tabs);
     if !is_live {
         return;
@@ -112,6 +106,46 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     footer::draw(canvas, app, bottom_row.skip_columns(1));
 }
 
+fn screen_with_sliders(canvas: &mut Canvas, app: &App, mut area: Rect) {
+    let workspace = &app.workspace;
+    let mut shown = app.screen().shown_sliders(workspace);
+    if app.screen().shows_pipeline(workspace) {
+        let room = area.take_bottom(pipeline::height(&shown).min(area.lines() / 2));
+        pipeline::draw(canvas, room, &workspace.sliders(), &shown);
+    } else if shown.contains(&Slider::Stage(Stage::Temperature)) {
+        // The detailed Tree has this one on a border, as the Noise panel has its own.
+        shown.retain(|&slider| slider != Slider::TieGap || !workspace.details);
+        // A lesson's words need the rows of the sliders that it isn't about.
+        if let Some(player) = app.lesson.as_ref().filter(|_| !workspace.details) {
+            let is_used = |slider: &Slider| {
+                let goal = player.step().goal.iter().flat_map(Scene::stages);
+                !slider.is_at_default(&workspace.controls)
+                    || goal.map(|(stage, _)| Slider::Stage(stage)).any(|goal| goal == *slider)
+            };
+            shown.retain(|slider| {
+                *slider == Slider::Stage(Stage::Temperature) || *slider == workspace.focus || is_used(slider)
+            });
+        }
+        sliders::draw(canvas, &mut area, &workspace.sliders(), &shown);
+    }
+    if workspace.editor.is_some() && workspace.screen != ScreenId::Explore {
+        text::panel(canvas, area.take_top(4), &workspace.running_text(), 0);
+    }
+    app.screen().draw(canvas, workspace, area);
+}
+
+fn only_text(canvas: &mut Canvas, app: &App, area: Rect) {
+    let mut text = app.workspace.running_text();
+    text.ends_at_cursor = true;
+    if app.lesson.as_ref().is_some_and(|player| player.covers_view()) {
+        text.colouring = Colouring::default();
+    }
+    let mut area = area.skip_columns(plain_bars::MARGIN);
+    area.take_right(1);
+    area.take_top(area.lines().saturating_sub(text::rows_needed(canvas, &text, area.cells())) / 2);
+    text::draw(canvas, area, &text, &|_| None);
+}
+
 fn is_gpt2(app: &App) -> bool {
     app.workspace.document.source().scorer == ScorerId::default()
 }
@@ -119,6 +153,9 @@ fn is_gpt2(app: &App) -> bool {
 /// Where the figures come from.
 fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     let workspace = &app.workspace;
+    if let Some(model) = experts::recorded_model(workspace) {
+        return vec![span("recorded ", theme.tie), span(format!("{model} "), PLAIN)];
+    }
     let Source { scorer, arithmetic } = app.screen().source(workspace);
     let capabilities = scorer.capabilities();
     let name = cells::head(&workspace.models.name(&scorer), if capabilities.costs_requests { 44 } else { 24 });
@@ -132,7 +169,10 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
         None if workspace.details || !arithmetic.is_default() => format!(" · {arithmetic}"),
         None => String::new(),
     };
-    let shows_seed = workspace.details || workspace.look.shows_seed || !app.screen().shows_cursor();
+    let shows_seed = match app.lesson {
+        Some(_) => workspace.details || workspace.screen == ScreenId::Repeat,
+        None => workspace.details || workspace.look.shows_seed || !app.screen().shows_cursor(),
+    };
     let shows_seed = shows_seed && workspace.screen != ScreenId::Audit;
     let seed = if shows_seed {
         format!(" · seed {seed}")
@@ -147,21 +187,4 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
     let penalties =
         if is_unseen { format!(" · {}", workspace.mask.apply(&greedy.to_string())) } else { String::new() };
     vec![span(recorded, theme.tie), span(format!("{name}{stock}{arithmetic}{penalties}{seed} "), PLAIN)]
-}
-
-fn lesson_box(app: &App, player: &LessonPlayer, theme: &Theme) -> LessonBox {
-    let spelled = player.words(&app.workspace, &app.screens);
-    let is_working = app.workspace.tasks.is_busy() || app.workspace.document.pending().is_some();
-    let mut words = Flow::default();
-    for (part, spelled) in player.script().0.iter().zip(&spelled) {
-        let style = if let Part::Figure(_) = part { theme.accent } else { PLAIN };
-        words.push(one_line(spelled.as_deref().unwrap_or("…")), style);
-    }
-    LessonBox {
-        title: format!("{} · {} of {}", one_line(&player.lesson.title), player.index + 1, player.lesson.steps.len()),
-        words,
-        next: player.next_words(),
-        is_waiting: is_working && spelled.contains(&None),
-        is_slider_stopped: player.is_stopping,
-    }
 }

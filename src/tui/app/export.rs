@@ -1,74 +1,91 @@
 //! The screen that is shown, as a picture or as data.
 
-use anyhow::{Context, Result};
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use anyhow::{Context, Result, bail};
 
 use super::draw;
 use super::export_kind::{ExportKind, Picture};
 use super::state::App;
+use crate::drawing::{Drawing, Palette};
 use crate::exploration::{ScreenId, Setup};
 use crate::model::Kernels;
 use crate::report::{Format, Report, Request};
 use crate::sampling::{Order, Sampling, Settings, Stage};
 use crate::scorer::{Prefix, Source};
 use crate::text::mask::Mask;
+use crate::tui::drawings;
 use crate::tui::input::slider::Slider;
-use crate::tui::widgets::canvas::{Canvas, Cut, Detail};
-use crate::tui::widgets::flow::Flow;
+use crate::tui::screens::experts;
 use crate::tui::widgets::theme::Theme;
-use crate::tui::widgets::{chrome, png, svg};
+use crate::tui::widgets::{png, svg};
 
 impl App {
+    /// A page takes longer, and is made from `page_order`.
     pub fn export(&self, kind: &ExportKind) -> Result<Vec<u8>> {
         match kind {
-            ExportKind::Picture(choices) if choices.is_png => png::render(&picture(self, choices)),
-            ExportKind::Picture(choices) => Ok(picture(self, choices).into()),
+            ExportKind::Picture(choices) if choices.is_png => png::render(&picture(self, choices)?),
+            ExportKind::Picture(choices) => Ok(picture(self, choices)?.into()),
+            ExportKind::Csv | ExportKind::Json if self.is_held_still() => {
+                bail!("a lesson's data waits for your answer")
+            }
             ExportKind::Csv => Ok(report(self)?.render(Format::Csv)?.into()),
             ExportKind::Json => Ok(report(self)?.render(Format::Json)?.into()),
+            ExportKind::Page => bail!("a page must be recorded first"),
         }
     }
-}
 
-fn picture(app: &App, Picture { is_light, is_slide, title, .. }: &Picture) -> String {
-    let theme = if *is_light { &Theme::LIGHT } else { &Theme::DARK };
-    if *is_slide {
-        svg::render_slide(&slide(app, theme, svg::slide_size(title)), theme, title)
-    } else {
-        svg::render(&draw::picture(app, theme), theme, title)
+    /// The screen's main part as a figure, with its settings.
+    pub(super) fn drawing(&self) -> Result<Drawing> {
+        let workspace = &self.workspace;
+        if self.shows_only_text() {
+            return Ok(Drawing {
+                text: drawings::text::up_to_cursor(&workspace.running_text()),
+                notes: self.origin(),
+                ..Drawing::default()
+            });
+        }
+        let drawing = workspace.prefix().and_then(|_| self.screen().drawing(workspace));
+        let drawing = drawing.context("this view has nothing finished to draw yet")?;
+        let Settings { sampling, seed, .. } = &self.screen().settings(workspace);
+        let in_force = if self.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature)) {
+            Some(sampling.clone())
+        } else {
+            Some(sampling.to_greedy()).filter(Sampling::adjusts)
+        };
+        let has_draws = matches!(workspace.screen, ScreenId::Compare | ScreenId::Repeat);
+        let settings = [
+            in_force
+                .filter(|_| workspace.document.pins().is_empty() || workspace.screen != ScreenId::Explore)
+                .map(|sampling| workspace.mask.apply(&sampling.to_string())),
+            (sampling.order != Order::default()).then(|| format!("order {}", sampling.order)),
+            has_draws.then(|| format!("seed {seed}")),
+        ];
+        let notes = self.origin().into_iter().chain(settings.into_iter().flatten()).chain(drawing.notes).collect();
+        Ok(Drawing { notes, ..drawing })
+    }
+
+    /// Where the screen's figures come from.
+    pub(super) fn origin(&self) -> Vec<String> {
+        let workspace = &self.workspace;
+        if let Some(model) = experts::recorded_model(workspace) {
+            return vec![format!("recorded on {model}")];
+        }
+        let Source { scorer, arithmetic } = self.screen().source(workspace);
+        let parts = [
+            Some(workspace.models.name(&scorer)),
+            workspace.models.is_recorded(&scorer).then(|| "recorded".into()),
+            (workspace.model().kernels == Kernels::Stock).then(|| "stock kernels".into()),
+            (!arithmetic.is_default()).then(|| arithmetic.to_string()),
+        ];
+        parts.into_iter().flatten().collect()
     }
 }
 
-/// The screen's main part, over a line with the settings.
-fn slide(app: &App, theme: &Theme, (columns, rows): (u16, u16)) -> Buffer {
-    let workspace = &app.workspace;
-    let mut buffer = Buffer::empty(Rect::new(0, 0, columns, rows));
-    let mut area = buffer.area;
-    let canvas = &mut Canvas::new(&mut buffer, theme, Detail::Slide);
-    let Source { scorer, arithmetic } = app.screen().source(workspace);
-    let Settings { sampling, seed, .. } = &app.screen().settings(workspace);
-    let in_force = if app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature)) {
-        Some(sampling.clone())
-    } else {
-        Some(sampling.to_greedy()).filter(Sampling::adjusts)
-    };
-    let parts = [
-        Some(workspace.models.name(&scorer)),
-        workspace.models.is_recorded(&scorer).then(|| "recorded".into()),
-        (workspace.model().kernels == Kernels::Stock).then(|| "stock kernels".into()),
-        (!arithmetic.is_default()).then(|| arithmetic.to_string()),
-        in_force.map(|sampling| workspace.mask.apply(&sampling.to_string())),
-        (sampling.order != Order::default()).then(|| format!("order {}", sampling.order)),
-        (!matches!(workspace.screen, ScreenId::Explore | ScreenId::Layers | ScreenId::Audit))
-            .then(|| format!("seed {seed}")),
-    ];
-    let settings = Flow::of(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "), theme.dim);
-    let mut bottom = area.take_bottom(settings.wrap(area.cells() - 10, false).len()).skip_columns(1);
-    let corner = bottom.take_right(9);
-    settings.draw(canvas, bottom);
-    app.screen().draw(canvas, workspace, area);
-    chrome::mask_note(canvas, corner);
-    buffer
+fn picture(app: &App, Picture { is_light, is_slide, title, .. }: &Picture) -> Result<String> {
+    if *is_slide {
+        return Ok(app.drawing()?.slide(title, if *is_light { Palette::Light } else { Palette::Dark }));
+    }
+    let theme = if *is_light { &Theme::LIGHT } else { &Theme::DARK };
+    Ok(svg::render(&draw::picture(app, theme), theme, title))
 }
 
 fn report(app: &App) -> Result<Report> {

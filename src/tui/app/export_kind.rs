@@ -7,13 +7,14 @@ pub enum ExportKind {
     Picture(Picture),
     Csv,
     Json,
+    Page,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Picture {
     pub is_png: bool,
     pub is_light: bool,
-    /// Just the chart, tree, comparison or pins, in large type at 16:9.
+    /// The view as a drawn figure at 16:9, in place of the screen's cells.
     pub is_slide: bool,
     /// Empty for none.
     pub title: String,
@@ -26,6 +27,7 @@ impl ExportKind {
             Self::Picture(_) => "svg",
             Self::Csv => "csv",
             Self::Json => "json",
+            Self::Page => "html",
         }
     }
 
@@ -35,6 +37,7 @@ impl ExportKind {
             ending @ ("svg" | "png") => Some(Self::Picture(Picture { is_png: ending == "png", ..picture })),
             "csv" => Some(Self::Csv),
             "json" => Some(Self::Json),
+            "html" | "htm" => Some(Self::Page),
             _ => None,
         }
     }

@@ -24,16 +24,22 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
             let rank = match which {
                 Which::Rank(rank) => Some(rank).filter(|&rank| rank <= chart.scores().len())?,
                 Which::Pick => chart.pick.0,
+                Which::Watched => chart.distribution.rank_of(workspace.watched_token()?),
                 Which::Favourite => chart.distribution.rank_of(favourite(chart)),
             };
             let id = chart.token_at(rank);
             match shown {
                 TokenFigure::Label => workspace.spelling_next().mention(id),
+                TokenFigure::Rank => count(rank),
                 TokenFigure::Logit => format::logit(chart.scores().logit(id)),
                 TokenFigure::Model => percent(chart.scores().raw_probability(id)),
                 TokenFigure::Now => percent(chart.distribution.probability(rank)),
                 TokenFigure::Dealt => (!chart.dealt.is_empty()).then(|| count(chart.tally(rank)))?,
             }
+        }
+        Figure::Last => {
+            let text = &chart()?.prefix;
+            workspace.spelling_after(&text.cut(text.ids.len().checked_sub(1)?)).mention(*text.ids.last()?)
         }
         Figure::Seed => workspace.settings().seed.to_string(),
         Figure::Vocabulary => count(chart()?.scores().len()),

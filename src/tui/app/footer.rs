@@ -96,6 +96,7 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
         Some((binding.label(), if is_pause { "pause" } else { binding.short }))
     };
     let always: &[Action] = match (workspace.details, row.cells()) {
+        _ if app.is_held_still() => &[Action::Help],
         (true, _) => &[Action::Palette, Action::Help, Action::Quit],
         (false, ..100) => &[Action::Palette, Action::Help],
         (false, _) => &[Action::Details, Action::Palette, Action::Help, Action::Quit],
@@ -106,7 +107,8 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     let mut actions = screen.footer().to_vec();
     if app.lesson.is_some() {
         // The lesson has these keys for its own steps.
-        actions.retain(|action| ![Action::Open, Action::Lessons, Action::Take, Action::Back].contains(action));
+        let own = [Action::Open, Action::Lessons, Action::Take, Action::Back, Action::Across(true)];
+        actions.retain(|action| !own.contains(action) && !app.is_held_still());
     }
     if workspace.document.chat().is_some() {
         actions.iter_mut().filter(|action| **action == Action::Lessons).for_each(|action| *action = Action::Tokens);

@@ -1,7 +1,6 @@
 //! A lesson in progress. It drives the real screens on a scratch tree, with the user's work put aside.
 
 use anyhow::Result;
-use crossterm::event::KeyCode;
 
 use super::figures;
 use super::scenes::{drawn, meets, set_scene};
@@ -9,11 +8,11 @@ use crate::exploration::{Pin, ViewState};
 use crate::lesson::{Lesson, Part, Scene, Script, Step, Subject, prompt_set};
 use crate::model::ModelSpec;
 use crate::sampling::Settings;
-use crate::scorer::{Arithmetic, Input};
+use crate::scorer::{Arithmetic, Input, Prefix};
 use crate::tui::input::action::Action;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
-use crate::tui::widgets::chart::Chart;
+use crate::tui::widgets::chart::{Chart, RowNote};
 use crate::tui::workspace::document::{Document, Pending};
 use crate::tui::workspace::pending;
 use crate::tui::workspace::state::{Look, Move, Workspace};
@@ -23,8 +22,16 @@ pub struct LessonPlayer {
     pub index: usize,
     /// Whether the step has got to its second text.
     pub is_revealed: bool,
+    /// After the last step.
+    pub is_at_recap: bool,
+    /// The choice that Enter would pick.
+    pub highlighted: Option<usize>,
+    /// For each step, the learner's last.
+    picks: Vec<Option<usize>>,
+    /// The text on whose chart the watched token was last selected.
+    watched_after: Option<Prefix>,
     /// The move that brought a slider to the step's goal. A key that is still held doesn't carry it past.
-    arrival: Option<Action>,
+    pub(super) arrival: Option<Action>,
     /// Whether the last key was such a one.
     pub is_stopping: bool,
     /// A script with its figures as they first stood. They are kept, as the words around them may not hold for others.
@@ -36,7 +43,7 @@ pub struct LessonPlayer {
     /// Whether its steps show the details without asking for them.
     details: bool,
     /// For the steps that name none.
-    model: ModelSpec,
+    pub model: ModelSpec,
     /// A pin waits for its model.
     wants_pin: bool,
     pub aside: Aside,
@@ -58,12 +65,29 @@ impl LessonPlayer {
         self.step().then.as_ref().filter(|_| self.is_revealed).unwrap_or(&self.step().say)
     }
 
+    /// Whether a question is open. The scene then holds still.
+    pub fn is_asking(&self) -> bool {
+        !self.is_revealed && !self.is_at_recap && !self.step().choices().is_empty()
+    }
+
+    /// A question that changes nothing is about what is there, which must wait out of sight.
+    pub fn covers_view(&self) -> bool {
+        self.is_asking() && self.step().goal.is_none()
+    }
+
+    pub fn has_recap(&self) -> bool {
+        let lesson = &self.lesson;
+        !lesson.recap.is_empty() || lesson.next().is_some() || lesson.steps.iter().any(|step| step.answer().is_some())
+    }
+
     /// What Enter does now.
     pub fn next_words(&self) -> &'static str {
         match (&self.step().goal, &self.step().then) {
+            _ if self.is_at_recap && self.lesson.next().is_some() => "next lesson",
+            _ if self.is_at_recap => "finish",
             (Some(_), _) if !self.is_revealed => "do it for me",
             (_, Some(_)) if !self.is_revealed => "show the answer",
-            _ if self.index + 1 == self.lesson.steps.len() => "finish",
+            _ if self.index + 1 == self.lesson.steps.len() && !self.has_recap() => "finish",
             _ => "next",
         }
     }
@@ -74,7 +98,11 @@ impl LessonPlayer {
         let scratch = Document::new(Pending::Prompt(Input::default()), Arithmetic::default(), &model);
         let document = std::mem::replace(&mut workspace.document, scratch);
         let mut player = Self {
+            picks: vec![None; lesson.steps.len()],
             lesson,
+            is_at_recap: false,
+            highlighted: None,
+            watched_after: None,
             index: 0,
             is_revealed: false,
             arrival: None,
@@ -99,9 +127,11 @@ impl LessonPlayer {
     }
 
     /// Rebuilds the scene from the first step on, so that the words fit whatever the learner did meanwhile.
-    fn enter_step(&mut self, index: usize, workspace: &mut Workspace, screens: &mut Screens) {
+    pub(super) fn enter_step(&mut self, index: usize, workspace: &mut Workspace, screens: &mut Screens) {
         self.index = index;
         self.is_revealed = false;
+        (self.is_at_recap, self.highlighted, self.watched_after) = (false, None, None);
+        self.picks[index] = None;
         self.arrival = None;
         self.settled = None;
         self.axis = None;
@@ -156,7 +186,11 @@ impl LessonPlayer {
         }
         self.wants_deal = scene.deal == Some(true);
         workspace.look.shows_next_draw |= self.wants_deal || scene.strip == Some(true);
-        workspace.look.shows_seed |= workspace.look.shows_next_draw;
+        let look = &mut workspace.look;
+        look.hides_chart = scene.chart.map_or(look.hides_chart, |is_shown| !is_shown);
+        for (is_shown, note) in [(scene.scores, RowNote::Score), (scene.totals, RowNote::Total)] {
+            look.row_note = is_shown.map_or(look.row_note, |is_shown| is_shown.then_some(note));
+        }
         workspace.look.shows_routers |= scene.routers == Some(true);
     }
 
@@ -181,12 +215,28 @@ impl LessonPlayer {
             let goal = self.lesson.steps[self.index].goal.as_ref();
             chart.axis = chart.axis.max(*self.axis.get_or_insert_with(|| axis_for(chart, goal)));
         }
-        if !self.is_revealed {
+        self.select_watched(workspace);
+        if !self.is_revealed && !self.is_asking() {
             self.is_revealed = self
                 .step()
                 .goal
                 .as_ref()
                 .is_some_and(|goal| meets(goal, &self.subject(Some(goal)), workspace, screens));
+        }
+    }
+
+    /// Once on each chart, so that the arrows still work.
+    fn select_watched(&mut self, workspace: &mut Workspace) {
+        let token = workspace.watched_token();
+        let Some(chart) = workspace.chart.as_mut().filter(|chart| self.watched_after.as_ref() != Some(&chart.prefix))
+        else {
+            return;
+        };
+        let Some(text) = &workspace.look.watched else { return };
+        self.watched_after = Some(chart.prefix.clone());
+        match token {
+            Some(token) => chart.selected = chart.distribution.rank_of(token),
+            None => workspace.complain(format!("this lesson watches “{text}”, which isn't one token of this model")),
         }
     }
 
@@ -210,80 +260,44 @@ impl LessonPlayer {
         }
     }
 
-    /// `action` is what the key does outside a lesson.
-    pub fn key(
-        &mut self,
-        key: KeyCode,
-        action: Option<Action>,
-        workspace: &mut Workspace,
-        screens: &mut Screens,
-    ) -> LessonKey {
-        let step = self.step().clone();
-        let action = match action {
-            Some(Action::NudgeFocused(up)) if matches!(key, KeyCode::Char(_)) => {
-                Some(Action::Nudge(workspace.focus, up))
-            }
-            other => other,
-        };
-        if let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &step.goal) {
-            let is_there = match slider {
-                Slider::Stage(stage) => {
-                    goal.stages().any(|goal| goal == (stage, workspace.settings().sampling.get(stage)))
-                }
-                Slider::Noise => goal.noise == Some(workspace.controls.lab.noise),
-                Slider::Bias(_) | Slider::Window | Slider::TieGap => false,
-            };
-            self.is_stopping = is_there && self.is_revealed && self.arrival == action;
-            if !self.is_revealed {
-                self.arrival = action;
-            }
-            return if self.is_stopping { LessonKey::Taken } else { LessonKey::Passed };
+    /// Brings the step's goal about, and goes to its second text.
+    pub fn reveal(&mut self, workspace: &mut Workspace, screens: &mut Screens) {
+        self.is_revealed = true;
+        let goal = self.step().goal.clone().unwrap_or_default();
+        if goal.changes_subject() {
+            let Subject { input, model } = self.subject(Some(&goal));
+            pending::set_prompt_for(workspace, input, model.as_ref().unwrap_or(&self.model));
         }
-        self.is_stopping = false;
-        if key == KeyCode::Enter && pending::has_failed(workspace) {
-            return LessonKey::Passed;
-        }
-        if workspace.arrows_move_slider && matches!(key, KeyCode::Left | KeyCode::Right) {
-            return LessonKey::Passed;
-        }
-        // A clicker sends these.
-        let key = match key {
-            KeyCode::PageDown | KeyCode::Right => KeyCode::Enter,
-            KeyCode::PageUp | KeyCode::Left => KeyCode::Backspace,
-            other => other,
-        };
-        match key {
-            KeyCode::Enter if !self.is_revealed && (step.goal.is_some() || step.then.is_some()) => {
-                self.is_revealed = true;
-                let goal = step.goal.unwrap_or_default();
-                if goal.changes_subject() {
-                    let Subject { input, model } = self.subject(Some(&goal));
-                    pending::set_prompt_for(workspace, input, model.as_ref().unwrap_or(&self.model));
-                }
-                set_scene(&goal, workspace, screens);
-                self.play_scene(&goal, workspace);
-            }
-            KeyCode::Enter if self.index + 1 < self.lesson.steps.len() => {
-                self.enter_step(self.index + 1, workspace, screens)
-            }
-            KeyCode::Backspace => self.enter_step(self.index.saturating_sub(1), workspace, screens),
-            KeyCode::Enter => {
-                // Next time it starts afresh.
-                self.index = 0;
-                return LessonKey::Ends;
-            }
-            KeyCode::Esc => return LessonKey::Ends,
-            _ => return LessonKey::Passed,
-        }
-        LessonKey::Taken
+        set_scene(&goal, workspace, screens);
+        self.play_scene(&goal, workspace);
     }
-}
 
-/// What a lesson made of a key.
-pub enum LessonKey {
-    Taken,
-    Passed,
-    Ends,
+    pub fn pick(&mut self, choice: usize, workspace: &mut Workspace, screens: &mut Screens) {
+        if self.is_asking() && choice < self.step().choices().len() {
+            self.picks[self.index] = Some(choice);
+            self.reveal(workspace, screens);
+        }
+    }
+
+    /// How the learner's pick stands, once the answer is out.
+    pub fn verdict(&self) -> Option<(String, bool)> {
+        let step = self.step();
+        let picked = self.picks[self.index].map(|pick| &step.choices()[pick]);
+        Some(match (picked, step.answer().map(|answer| &step.choices()[answer])) {
+            _ if !self.is_revealed => return None,
+            (Some(picked), Some(right)) if picked == right => (format!("✓ {right}."), true),
+            (Some(picked), Some(right)) => (format!("✗ Not “{picked}”, but: {right}."), false),
+            (None, Some(right)) => (format!("{right}."), true),
+            (picked, None) => (format!("Your guess: {}.", picked?), true),
+        })
+    }
+
+    /// How many picks were right, of those that have a right answer.
+    pub fn score(&self) -> (usize, usize) {
+        let judged =
+            self.lesson.steps.iter().zip(&self.picks).filter_map(|(step, pick)| Some(step.answer()? == (*pick)?));
+        (judged.clone().filter(|&is_right| is_right).count(), judged.count())
+    }
 }
 
 fn axis_for(chart: &Chart, goal: Option<&Scene>) -> f64 {

@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use crossterm::event::{Event, KeyEvent};
 
+use crate::exploration::Setup;
+use crate::lesson::Lesson;
 use crate::model::{Access, CachedModel, ModelInfo, ModelSpec, Progress};
+use crate::page::Page;
 use crate::prompts::{PromptSet, Recipe};
 use crate::text::saving::FileVersion;
 use crate::tui::tasks::protocol::{TaskRequest, TaskUpdate};
@@ -25,6 +28,9 @@ pub enum Message {
     LoadFailed(ModelSpec, String),
     CachedModels(Vec<CachedModel>),
     Prompts(PromptSet),
+    Lesson(Box<Lesson>),
+    /// What `Effect::MakePage` has made.
+    Made(Write),
     /// What `Effect::FindModel` found.
     ModelFound(ModelSpec, ModelPurpose),
     /// The write now holds the version that it made.
@@ -43,11 +49,23 @@ pub enum Effect {
     ReadPrompts(PathBuf, Recipe),
     /// A typed name may be a folder's.
     FindModel(String, ModelPurpose),
+    ReadLesson(PathBuf),
+    MakePage(Box<PageOrder>, PathBuf),
     Write(Write),
-    /// For the next start.
+    /// These two are for the next start.
     RememberDetails(bool),
+    /// By its title, the step at which it stands.
+    RememberLesson(String, usize),
     Suspend,
     Quit,
+}
+
+/// What a page is to be made of, and with which settings.
+pub enum PageOrder {
+    /// Its live charts have yet to be recorded.
+    Ready(Page, Setup),
+    /// It has yet to be played.
+    Lesson(Lesson, Setup),
 }
 
 /// What a model is chosen for.

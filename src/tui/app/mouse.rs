@@ -12,6 +12,9 @@ use crate::tui::widgets::canvas::Target;
 pub fn mouse(app: &mut App, mouse: MouseEvent) {
     let position = Position::new(mouse.column, mouse.row);
     let target = app.targets.iter().rfind(|(area, _)| area.contains(position)).map(|&(_, target)| target);
+    if app.is_held_still() && !matches!((mouse.kind, target), (MouseEventKind::Down(_), Some(Target::Choice(_)))) {
+        return;
+    }
     match (mouse.kind, target) {
         (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, _) => {
             let up = mouse.kind == MouseEventKind::ScrollUp;
@@ -54,6 +57,9 @@ fn click(app: &mut App, target: Target, column: u16) {
         }
         Target::Node(node) if workspace.document.tree().contains(node) => workspace.go(node),
         Target::Node(_) => {}
+        Target::Choice(choice) => {
+            app.lesson.iter_mut().for_each(|player| player.pick(choice, workspace, &mut app.screens))
+        }
         Target::Spot(key) => app.screens.tree.go_to(key, workspace),
         Target::Run(row) => app.screens.get_mut(workspace.screen).select_run(row),
     }

@@ -17,13 +17,20 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     lab.busy = scene.busy.unwrap_or(lab.busy);
     lab.noise = scene.noise.unwrap_or(lab.noise);
     workspace.details = scene.details.unwrap_or(workspace.details);
-    workspace.look.shows_tokens = scene.template.unwrap_or(workspace.look.shows_tokens);
+    workspace.look.shows_tokens = scene.tokens.unwrap_or(workspace.look.shows_tokens);
     if scene.influence.is_some_and(|is_on| is_on != influence::is_on(workspace)) {
         influence::toggle(workspace);
     }
     workspace.shows_pipeline = scene.pipeline.unwrap_or(workspace.shows_pipeline);
     workspace.screen = scene.screen_after(workspace.screen);
     screens.compare.ladder = scene.ladder.unwrap_or(screens.compare.ladder);
+    let race = &mut screens.compare.options;
+    race.beams = scene.beams.unwrap_or(race.beams);
+    race.yours = scene.yours.clone().unwrap_or(race.yours.take());
+    scene.sweep.into_iter().for_each(|swept| screens.compare.set_sweep(swept));
+    if let Some(text) = &scene.watch {
+        workspace.look.watched = Some(text.clone()).filter(|text| !text.is_empty());
+    }
     screens.explore.curves = scene.curves.or(screens.explore.curves);
 }
 
@@ -54,8 +61,12 @@ pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &S
         && (is(goal.ladder, screens.compare.ladder) && is(goal.curves, screens.explore.shows_curves(workspace)))
         && is(goal.deal, workspace.chart.as_ref().is_some_and(|chart| !chart.dealt.is_empty()))
         && is(goal.influence, influence::is_on(workspace))
+        && is(goal.beams, screens.compare.options.beams)
+        && is(goal.sweep, screens.compare.swept())
+        && is(goal.yours.as_ref().map(Option::is_some), screens.compare.options.yours.is_some())
+        && [goal.chart, goal.scores, goal.totals].iter().all(Option::is_none)
         && is(goal.details, workspace.details)
         && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
-        && is(goal.template, workspace.look.shows_tokens)
+        && is(goal.tokens, workspace.look.shows_tokens)
         && (!goal.changes_subject() || is_prompt())
 }

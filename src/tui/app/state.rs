@@ -1,6 +1,6 @@
 //! All the state of the interface.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use ratatui::layout::Rect;
@@ -35,7 +35,7 @@ pub struct App {
     /// Whether a lesson starts with the details on.
     pub(super) lesson_details: bool,
     /// Where each lesson was left, by its title.
-    lesson_steps: HashMap<String, usize>,
+    pub(super) lesson_steps: BTreeMap<String, usize>,
     /// The keys that may yet turn out to be a sentence.
     pub(super) key_run: Option<KeyRun>,
     /// Of the last event, if that was a click. Another on the same row takes it.
@@ -54,7 +54,7 @@ impl App {
             dragging: None,
             temperature_before_greedy: 1.0,
             lesson_details: false,
-            lesson_steps: HashMap::new(),
+            lesson_steps: BTreeMap::new(),
             key_run: None,
             last_click: None,
             effects: Vec::new(),
@@ -126,18 +126,35 @@ impl App {
         self.screens.restore(&mut self.workspace, view_state);
     }
 
+    /// The step at which each was left in an earlier run, by its title.
+    pub fn resume_lessons(&mut self, steps: BTreeMap<String, usize>) {
+        self.lesson_steps = steps;
+    }
+
     pub fn start_lesson(&mut self, lesson: Lesson) {
         self.leave_lesson();
         let step = self.lesson_steps.get(&lesson.title).copied().unwrap_or(0);
         self.lesson =
             Some(LessonPlayer::start(lesson, step, self.lesson_details, &mut self.workspace, &mut self.screens));
+        if step > 0 {
+            self.workspace.inform("This is where you left the lesson. Home starts it afresh.");
+        }
     }
 
     pub(super) fn leave_lesson(&mut self) {
         if let Some(player) = self.lesson.take() {
-            self.lesson_steps.insert(player.lesson.title.clone(), player.index);
             player.leave(&mut self.workspace, &mut self.screens);
         }
+    }
+
+    /// By a lesson's open question, or its recap.
+    pub(super) fn is_held_still(&self) -> bool {
+        self.lesson.as_ref().is_some_and(|player| player.is_asking() || player.is_at_recap)
+    }
+
+    pub(super) fn shows_only_text(&self) -> bool {
+        let hides_chart = self.workspace.look.hides_chart && self.workspace.screen == ScreenId::Explore;
+        hides_chart || self.lesson.as_ref().is_some_and(LessonPlayer::covers_view)
     }
 
     pub fn offer_lessons(&mut self) {

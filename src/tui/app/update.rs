@@ -6,7 +6,7 @@ use std::time::Duration;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::dialog::Dialog;
-use super::lesson_player::LessonKey;
+use super::lesson_keys::LessonKey;
 use super::message::{Effect, Message};
 use super::reconcile::reconcile;
 use super::state::App;
@@ -45,6 +45,8 @@ impl App {
                 recording::stand_in(workspace);
                 workspace.models.set_status(&model, ModelStatus::Failed(error));
             }
+            Message::Lesson(lesson) => self.start_lesson(*lesson),
+            Message::Made(write) => self.effects.push(Effect::Write(write)),
             Message::Prompts(set) => self.audit(set.into()),
             Message::CachedModels(cached) => model_picker::add_cached(self, &cached),
             Message::ModelFound(model, purpose) => model_picker::switch(self, model, purpose),
@@ -82,6 +84,7 @@ fn on_event(app: &mut App, event: Event, pause: Duration) {
     match event {
         Event::Key(key) => on_key(app, key, pause),
         Event::Mouse(mouse) if app.dialog.is_none() && app.workspace.editor.is_none() => mouse::mouse(app, mouse),
+        Event::Paste(_) if app.is_held_still() && app.dialog.is_none() => {}
         Event::Paste(text) => answers::paste(app, &text),
         Event::Resize(columns, rows) => app.workspace.size = (columns, rows),
         _ => {}
@@ -116,10 +119,18 @@ fn on_key(app: &mut App, key: KeyEvent, pause: Duration) {
 fn on_bound_key(app: &mut App, key: KeyEvent) {
     let action = keymap::action(app.screen(), &app.workspace, key.code);
     if let Some(player) = &mut app.lesson {
-        match player.key(key.code, action, &mut app.workspace, &mut app.screens) {
-            LessonKey::Passed => {}
-            LessonKey::Taken => return,
-            LessonKey::Ends => {
+        let outcome = player.key(key.code, action, &mut app.workspace, &mut app.screens);
+        let is_finished = matches!(outcome, LessonKey::Finished);
+        // One that is finished starts afresh next time.
+        let step = if is_finished || player.is_at_recap { 0 } else { player.index };
+        if app.lesson_steps.insert(player.lesson.title.clone(), step).unwrap_or(0) != step {
+            app.effects.push(Effect::RememberLesson(player.lesson.title.clone(), step));
+        }
+        match (outcome, player.lesson.next()) {
+            (LessonKey::Passed, _) => {}
+            (LessonKey::Taken, _) => return,
+            (LessonKey::Finished, Some((next, _))) => return app.effects.push(Effect::ReadLesson(next)),
+            (LessonKey::Left | LessonKey::Finished, _) => {
                 app.leave_lesson();
                 return app.workspace.inform("Back at your own work. L opens the lessons, ? lists the keys.");
             }

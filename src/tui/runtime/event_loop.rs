@@ -7,12 +7,14 @@ use anyhow::{Context, Result};
 use crossterm::event::Event;
 
 use super::keyboard::Keyboard;
+use super::pages;
 use super::preferences::Preferences;
 use super::saver::Saver;
 use super::terminal::{self, Terminal};
 use super::worker::Worker;
 use crate::exploration::Exploration;
 use crate::kernels::Isa;
+use crate::lesson::Lesson;
 use crate::model::ModelSpec;
 use crate::scorer::Engine;
 use crate::text::mask;
@@ -159,7 +161,18 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                     })
                 }
                 Effect::Write(write) => flow = self.handle(perform(write)),
-                Effect::RememberDetails(details) => Preferences { details }.write(),
+                Effect::ReadLesson(name) => {
+                    flow = self.handle(match Lesson::find(&name) {
+                        Ok(lesson) => Message::Lesson(Box::new(lesson)),
+                        Err(error) => Message::Trouble(format!("{error:#}")),
+                    })
+                }
+                Effect::MakePage(order, path) => self.worker.beside(move |models, isa| {
+                    let content = pages::make(*order, models, isa, &|_| ())?.into();
+                    Ok(Message::Made(Write { path, content, is_exploration: false, replaces: None }))
+                }),
+                Effect::RememberDetails(details) => Preferences::change(|all| all.details = details),
+                Effect::RememberLesson(title, step) => Preferences::change(|all| _ = all.lessons.insert(title, step)),
                 Effect::Suspend => flow = NextStep::Suspend,
                 Effect::Quit => flow = NextStep::Stop,
             }

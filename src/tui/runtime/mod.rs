@@ -9,4 +9,5 @@ pub mod terminal;
 pub mod held_keys;
 pub mod keyboard;
 pub mod headless;
+pub mod pages;
 pub mod event_loop;

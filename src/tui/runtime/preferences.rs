@@ -1,5 +1,6 @@
 //! What is remembered from one start to the next. Losing it does no harm, so it fails in silence.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -13,6 +14,8 @@ use crate::text::{fields, files, saving};
 #[serde(default)]
 pub struct Preferences {
     pub details: bool,
+    /// By its title, the step at which each lesson was left.
+    pub lessons: BTreeMap<String, usize>,
 }
 
 impl Preferences {
@@ -21,10 +24,13 @@ impl Preferences {
         read().unwrap_or_default()
     }
 
-    pub fn write(&self) {
+    pub fn change(change: impl FnOnce(&mut Self)) {
+        let mut all = Self::read();
+        change(&mut all);
+        all.lessons.retain(|_, step| *step > 0);
         let write = || -> Result<()> {
             autosave::create_folder()?;
-            saving::write_whole(&Self::path()?, &serde_json::to_vec(self)?)
+            saving::write_whole(&Self::path()?, &serde_json::to_vec(&all)?)
         };
         let _ = write();
     }

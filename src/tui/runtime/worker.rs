@@ -1,13 +1,15 @@
 //! The threads that load and run the model, so that the interface never waits for it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use anyhow::Result;
 
 use super::scheduler::{Scheduler, surviving_panics};
-use crate::kernels::Threads;
+use crate::kernels::{Isa, Threads};
 use crate::model::{Access, Model, ModelSpec, cached_models};
 use crate::prompts::{PromptSet, Recipe};
 use crate::scorer::Engine;
@@ -26,6 +28,9 @@ pub struct Worker<F> {
     serving: Arc<AtomicUsize>,
     interrupt: Arc<AtomicBool>,
     threads: Arc<Threads>,
+    isa: Isa,
+    /// Those that have been loaded, for as long as the engine has them.
+    models: Arc<Mutex<Vec<Weak<Model>>>>,
     tell: F,
 }
 
@@ -37,6 +42,8 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
             serving: Arc::default(),
             interrupt: engine.compute.interrupt.clone(),
             threads: engine.compute.threads.clone(),
+            isa: engine.compute.isa,
+            models: Arc::default(),
             tell,
         };
         let serving = worker.serving.clone();
@@ -56,14 +63,17 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
     pub fn load(&self, spec: ModelSpec, access: Access) {
         let commands = self.commands.clone();
         let threads = self.threads.clone();
+        let models = self.models.clone();
         let tell = self.tell.clone();
         std::thread::spawn(move || {
             let report = |progress| tell(Message::Loading(spec.clone(), progress));
             match surviving_panics(|| Model::load(&spec, access, &threads, &report)) {
                 Ok(model) => {
                     let info = model.info.clone();
+                    let model = Arc::new(model);
+                    models.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&model));
                     // The worker is gone only when the program is ending.
-                    let _ = commands.send(Command::Use(Arc::new(model)));
+                    let _ = commands.send(Command::Use(model));
                     tell(Message::Loaded(info));
                 }
                 Err(error) => tell(Message::LoadFailed(spec, format!("{error:#}"))),
@@ -73,6 +83,16 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
 
     pub fn unload(&self, spec: ModelSpec) {
         let _ = self.commands.send(Command::Drop(spec));
+    }
+
+    /// Long work on the models that are loaded, in an engine of its own, so that the screen goes on.
+    pub fn beside(&self, work: impl FnOnce(Vec<Arc<Model>>, Isa) -> Result<Message> + Send + 'static) {
+        let models =
+            self.models.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect();
+        let (isa, tell) = (self.isa, self.tell.clone());
+        std::thread::spawn(move || {
+            tell(surviving_panics(|| work(models, isa)).unwrap_or_else(|error| Message::Trouble(format!("{error:#}"))));
+        });
     }
 
     pub fn read_prompts(&self, path: PathBuf, recipe: Recipe) {

@@ -7,16 +7,19 @@ use ratatui::layout::Rect;
 use super::screen::Screen;
 use super::{status, ties};
 use crate::analysis::audit::{Audit, Finding, Plan, Record, Subject};
+use crate::drawing::Drawing;
 use crate::exploration::tree::{ChosenBy, Edge};
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::{self, Figure};
 use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe};
+use crate::report::audit::listing::{self, Extent};
 use crate::report::audit::sentences;
 use crate::report::margin::quoted;
-use crate::report::{self, Report, Request};
+use crate::report::{self, Block, Report, Request};
 use crate::scorer::{Input, Prefix};
 use crate::text::format::{count, counted, percent};
 use crate::text::{cells, one_line};
+use crate::tui::drawings;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::input::slider::Slider;
@@ -61,6 +64,18 @@ fn examples(workspace: &Workspace) -> Result<PromptSet> {
 impl AuditScreen {
     pub fn show(&mut self, subject: Subject) {
         *self = Self { record: Some(Record::new(subject)), ..Self::default() };
+    }
+
+    /// The name of its prompts, and all that was found.
+    pub fn report_for_page(&self, workspace: &Workspace) -> Option<(String, Vec<Block>)> {
+        let audit = self.finished(workspace)?;
+        let mask = &workspace.mask;
+        let masked = |block| match block {
+            Block::Heading(words) => Block::Heading(words),
+            Block::Words(words) => Block::Words(mask.apply(&words)),
+            Block::Table(grid) => Block::Table(grid.map_cells(|cell| mask.apply(cell))),
+        };
+        Some((one_line(&audit.set().name), listing::blocks(audit, Extent::PAGE).into_iter().map(masked).collect()))
     }
 
     /// `None` while the plan stays as it is, or the model isn't there.
@@ -194,6 +209,8 @@ impl Screen for AuditScreen {
                 let number = template.filter(|_| audit.is_some_and(|audit| audit.set().templates.len() > 1));
                 confusion::draw(canvas, &mut area, &table, labels, number, &workspace.mask);
             }
+            // A short list is worth more whole than its histogram is.
+            _ if canvas.is_plain() && (area.lines().saturating_sub(10)..area.lines() - 4).contains(&ranked.len()) => {}
             _ => findings::histogram(canvas, area.take_bottom((area.lines() / 4).max(5)), &ranked),
         }
         let set = self.job.as_ref().map(Audit::set);
@@ -219,6 +236,19 @@ impl Screen for AuditScreen {
             canvas.fit(panel.inside.take_bottom(1), format!("In this file, {}", one_line(note)), canvas.theme.dim);
         }
         findings::list(canvas, panel, audit, &ranked, self.selected, &workspace.spelling());
+    }
+
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
+        let audit = self.finished(workspace)?;
+        let against = audit
+            .findings()
+            .next()
+            .map(|finding| format!("measured against {}", report::margin::measure(finding.margin.measure)));
+        Some(Drawing {
+            text: Vec::new(),
+            bodies: drawings::audit::audit(audit, &workspace.mask),
+            notes: Vec::from_iter(against),
+        })
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {

@@ -13,6 +13,7 @@ use crate::analysis::given::Given;
 use crate::analysis::runs::{Run, Runs};
 use crate::analysis::sweep::{Sweep, Swept};
 use crate::analysis::ties::Departures;
+use crate::drawing::Drawing;
 use crate::exploration::{RaceOptions, ScreenId, SweepPlan, ViewState};
 use crate::lesson::Figure;
 use crate::report::compare::{nearest_to_yours, summary, sureness};
@@ -21,6 +22,7 @@ use crate::sampling::{Settings, Stage};
 use crate::scorer::Prefix;
 use crate::text::format::{self, count, counted, percent};
 use crate::text::one_line;
+use crate::tui::drawings;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::{Priority, SlotId};
@@ -103,13 +105,7 @@ impl Compare {
         let title = format!("{} at each {}", counted(plan.runs, "sampled run"), plan.of.stage().name());
         let mut area = canvas.panel(area, &title).inside;
         runs::prompt(canvas, area.take_top(2), &workspace.document.prompt(), &workspace.spelling());
-        let view = SweepView {
-            swept: plan.of,
-            points: workspace.tasks.latest(SWEEP).map(Sweep::points).unwrap_or_default(),
-            yours: own_run(workspace),
-            now: workspace.sampling().get(plan.of.stage()),
-        };
-        view.draw(canvas, area.skip_columns(1));
+        sweep_view(workspace, plan).draw(canvas, area.skip_columns(1));
     }
 
     fn conclusion(&self, workspace: &Workspace) -> Option<String> {
@@ -122,6 +118,15 @@ impl Compare {
         let (greedy, sampled) = comparison.runs.runs.split_first()?;
         let is_simple = !workspace.details && !self.ladder && sampled.iter().all(|run| run.why_no_answer().is_none());
         Some(sureness(comparison).filter(|_| is_simple).unwrap_or_else(|| summary(greedy, sampled)))
+    }
+}
+
+fn sweep_view(workspace: &Workspace, plan: SweepPlan) -> SweepView<'_> {
+    SweepView {
+        swept: plan.of,
+        points: workspace.tasks.latest(SWEEP).map(Sweep::points).unwrap_or_default(),
+        yours: own_run(workspace),
+        now: workspace.sampling().get(plan.of.stage()),
     }
 }
 
@@ -205,6 +210,23 @@ impl Screen for Compare {
         }
     }
 
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
+        let prompt = workspace.document.prompt();
+        let (bodies, note) = match self.options.sweep {
+            Some(plan) => {
+                let view = Some(sweep_view(workspace, plan)).filter(|view| !view.points.is_empty())?;
+                let note = format!("means of {} at each {}", counted(plan.runs, "sampled run"), plan.of.stage().name());
+                (vec![drawings::runs::sweep(&view)], note)
+            }
+            None => {
+                let spelling = workspace.spelling().after(&prompt.ids);
+                let note = "a bar is the model's own chance for the token that was written · ↻ it repeats itself";
+                (drawings::runs::race(workspace.tasks.finished(RACE)?, self.lineup(), &spelling), note.into())
+            }
+        };
+        Some(Drawing { text: drawings::text::prompt(&prompt, &workspace.spelling()), bodies, notes: vec![note] })
+    }
+
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
         let refusal = self.beam(workspace).and_then(Result::err).or_else(|| self.yours(workspace)?.err());
         match refusal {
@@ -259,8 +281,12 @@ impl Screen for Compare {
     }
 
     fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
-        let (greedy, sampled) = workspace.tasks.finished(RACE)?.runs.runs.split_first()?;
+        let comparison = workspace.tasks.finished(RACE)?;
+        let (greedy, sampled) = comparison.runs.runs.split_first()?;
         match figure {
+            Figure::GreedyMean => Some(percent(compare::mean_chance([greedy]))),
+            Figure::SampledMean => Some(percent(compare::mean_chance(sampled))),
+            Figure::BeamMean => Some(percent(compare::mean_chance([&comparison.beam.as_ref()?.best()?.run]))),
             Figure::Runs => Some(count(sampled.len())),
             Figure::Distinct => Some(count(compare::distinct(sampled))),
             Figure::GreedyChance => Some(format::chance(Departures::of(greedy)?.log_stays)),

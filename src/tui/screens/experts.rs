@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 use ratatui::layout::Rect;
 
 use crate::analysis::swaps::{FindSwaps, Recording, Swaps};
+use crate::exploration::ScreenId;
 use crate::kernels::Precision;
 use crate::lesson::Figure;
+use crate::report::Grid;
 use crate::scorer::Prefix;
 use crate::text::format::{count, percent};
 use crate::tui::tasks::protocol::Priority;
@@ -21,6 +23,12 @@ static RECORDING: LazyLock<Recording> = LazyLock::new(Recording::read);
 
 pub fn are_live(workspace: &Workspace) -> bool {
     workspace.capabilities().hidden_layers.is_none() && workspace.model_info().is_some_and(|model| model.has_experts)
+}
+
+/// The model whose recording is on screen in the place of the live one.
+pub fn recorded_model(workspace: &Workspace) -> Option<&'static str> {
+    let is_shown = workspace.look.shows_routers && workspace.screen == ScreenId::Precision;
+    (is_shown && !are_live(workspace)).then(|| &RECORDING.model[..])
 }
 
 pub fn want(workspace: &mut Workspace, text: &Prefix) {
@@ -48,6 +56,20 @@ pub fn draw(canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
         }
         None => _ = canvas.put(panel.inside, "Reading the routers…", canvas.theme.dim),
     }
+}
+
+/// What each precision does to the experts.
+pub fn table(workspace: &Workspace) -> Option<Grid> {
+    let found = if are_live(workspace) { finished(workspace)? } else { &RECORDING.swaps };
+    let rows = found.trials.iter().map(|trial| {
+        [
+            trial.precision.name().into(),
+            count(trial.swaps.len()),
+            percent(found.probability),
+            percent(trial.by_swaps_alone),
+        ]
+    });
+    Some(Grid::new(["precision", ">experts swapped", ">best token in f32", ">after the swaps alone"], rows))
 }
 
 /// Under bf16.

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use super::screen::Screen;
 use super::{explore_sentence, influence, pinned, ties};
 use crate::analysis::predict::{Predict, RankAll};
+use crate::drawing::{Body, Drawing};
 use crate::exploration::tree::NodeId;
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::Figure;
@@ -14,6 +15,7 @@ use crate::scorer::Prefix;
 use crate::text::format::count;
 use crate::text::one_line;
 use crate::token::Spelling;
+use crate::tui::drawings;
 use crate::tui::input::action::Action;
 use crate::tui::tasks::protocol::Priority;
 use crate::tui::tasks::slots::{Status, TaskSlot};
@@ -83,23 +85,29 @@ impl Explore {
         }
         let made = workspace.made_draw().filter(|draw| draw.is_moving() || !workspace.look.shows_next_draw);
         let marker = match made {
-            _ if canvas.is_slide() => Marker::Hidden,
             Some(draw) if draw.is_moving() => draw.marker(),
             None if workspace.look.shows_next_draw || !canvas.is_plain() => Marker::Pending,
             _ => Marker::Hidden,
         };
         let strip = if canvas.is_plain() {
-            let has_strip = !canvas.is_slide() && (made.is_some() || marker != Marker::Hidden);
+            let has_strip = made.is_some() || marker != Marker::Hidden;
             let spare = area.lines().saturating_sub(plain_bars::HEIGHT).min(2);
             let below = area.take_bottom(spare.max(has_strip.into()));
             let shows_selection = !workspace.arrows_move_slider && workspace.moving_draw().is_none();
-            PlainBars { chart, spelling: &spelling, is_log: self.has_log_axis, marker, shows_selection }
-                .draw(canvas, area);
+            PlainBars {
+                chart,
+                spelling: &spelling,
+                is_log: self.has_log_axis,
+                marker,
+                shows_selection,
+                note: workspace.look.row_note,
+            }
+            .draw(canvas, area);
             below.row(0).skip_columns(MARGIN)
         } else {
             bars::draw(canvas, area, chart, &spelling, self.has_log_axis, marker)
         };
-        match made.filter(|_| !canvas.is_slide()) {
+        match made {
             Some(draw) => draw_strip::draw(canvas, strip, &draw.chart, &draw.spelling, draw.marker()),
             None => draw_strip::draw(canvas, strip, chart, &spelling, marker),
         }
@@ -113,7 +121,7 @@ fn plain_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> Rec
     let has_legend = text.colouring != Colouring::Ties;
     let needed = text::rows_needed(canvas, &text, width).max(1);
     let chart_height = match area.lines() {
-        _ if workspace.look.big_text && !canvas.is_slide() => 6,
+        _ if workspace.look.big_text => 6,
         rows if rows >= 2 * plain_bars::HEIGHT + 8 => 2 * plain_bars::HEIGHT + 2,
         rows if rows >= plain_bars::HEIGHT + 5 => plain_bars::HEIGHT + 2,
         rows => (plain_bars::HEIGHT + 1)
@@ -208,6 +216,11 @@ impl Screen for Explore {
         } else {
             detailed_text(canvas, workspace, area)
         };
+        // What the model would write after its end mark is no part of the reply.
+        if canvas.is_plain() && workspace.is_reply_finished() && workspace.moving_draw().is_none() {
+            return Flow::of("The model has ended its reply.", canvas.theme.dim)
+                .draw(canvas, area.skip_columns(MARGIN));
+        }
         let is_waiting = workspace.tasks.is_running(CHART.id);
         if let Some(draw) = workspace.moving_draw() {
             let mut chart = draw.chart.clone();
@@ -244,6 +257,34 @@ impl Screen for Explore {
             let mut corner = whole.row(0);
             why_no_chart(workspace, canvas.theme).draw(canvas, corner.take_right(22).skip_columns(1));
         }
+    }
+
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
+        let text = influence::running_text(workspace);
+        let spelling = workspace.spelling_next();
+        let mut drawing = Drawing { text: drawings::text::up_to_cursor(&text), ..Drawing::default() };
+        drawing.bodies.extend(drawings::text::legend(&text));
+        if workspace.is_reply_finished() {
+            drawing.text.pop();
+            drawing.bodies.push(Body::sentence("The reply has ended."));
+            return Some(drawing);
+        }
+        let chart = workspace.chart.as_ref()?;
+        let (body, note) = if !workspace.document.pins().is_empty() {
+            let columns = pinned::columns(workspace, chart, spelling);
+            (drawings::chart::side_by_side(&columns, &workspace.look)?, "all share one scale")
+        } else if self.curves == Some(true) {
+            (drawings::chart::curves(chart, &spelling), "each token's chance, before any filter")
+        } else {
+            (
+                Body::Bars(drawings::chart::bars(chart, &spelling, &workspace.look)),
+                "each bar is a token's chance of coming next",
+            )
+        };
+        drawing.bodies.push(body);
+        drawing.notes.extend(chart.distribution.among_top().map(|top| format!("shares among the top {top}")));
+        drawing.notes.push(note.into());
+        Some(drawing)
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {

@@ -9,12 +9,14 @@ use ratatui::layout::Rect;
 use super::screen::Screen;
 use super::status;
 use crate::analysis::layers::Lens;
+use crate::drawing::Drawing;
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::Figure;
-use crate::report::layers::conclusion;
+use crate::report::layers::{CAVEAT, conclusion};
 use crate::report::{self, Report, Request};
 use crate::sampling::Sampling;
 use crate::scorer::Prefix;
+use crate::tui::drawings;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::input::slider::Slider;
@@ -75,6 +77,14 @@ impl Screen for LayersScreen {
         self.hidden.set(
             Layers { lens, spelling, scroll: self.scroll, prefers_curves: self.prefers_curves }.draw(canvas, area),
         );
+    }
+
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
+        Some(Drawing {
+            text: drawings::text::up_to_cursor(&workspace.running_text()),
+            bodies: vec![drawings::layers::layers(workspace.tasks.finished(LENS)?, &workspace.spelling_next())],
+            notes: vec![CAVEAT.into()],
+        })
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {

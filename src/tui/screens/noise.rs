@@ -9,12 +9,14 @@ use super::screen::Screen;
 use super::{status, ties};
 use crate::analysis::flips::{TRIALS, Trials};
 use crate::analysis::{Job, forecast};
+use crate::drawing::{Bar, Bars, Body, Drawing, Panel, Plot, Series};
 use crate::exploration::ScreenId;
 use crate::lesson::Figure;
 use crate::report::{Report, Request};
 use crate::scorer::{Arithmetic, Prefix, Source};
 use crate::text::cells;
 use crate::text::format::{self, count, percent};
+use crate::tui::drawings;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::input::slider::Slider;
@@ -97,6 +99,37 @@ impl Screen for NoisePanel {
         let mut panel = lab::panel(canvas, area, self.id());
         sliders::draw_on_border(canvas, panel.top.take_right(42), &workspace.sliders(), Slider::Noise);
         text::draw(canvas, panel.inside, &workspace.running_text(), &|_| None);
+    }
+
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
+        let spelling = workspace.spelling_next();
+        let contenders = workspace.tasks.finished(NOISE_TRIALS)?.contenders.iter().take(5);
+        let bars = contenders.map(|contender| Bar {
+            label: spelling.label(contender.id),
+            value: contender.predicted,
+            figure: percent(contender.predicted),
+            ..Bar::default()
+        });
+        let here = Panel { heading: "How often each comes first".into(), body: Body::Bars(Bars::of(bars.collect())) };
+        let changes = forecast::changes(workspace.tasks.finished(LAB_SCAN)?, 0, workspace.document.reply_start());
+        let plot = Plot {
+            series: vec![Series {
+                name: String::new(),
+                points: (1..).map(f64::from).zip(changes.iter().map(|chance| 100.0 * chance)).collect(),
+            }],
+            across: "token",
+            ticks: vec![1.0, changes.len() as f64],
+            top: 100.0,
+            unit: "%",
+            ..Plot::default()
+        };
+        let along = (changes.len() > 1)
+            .then(|| Panel { heading: "Chance that the reply has changed".into(), body: Body::Plot(plot) });
+        Some(Drawing {
+            text: drawings::text::up_to_cursor(&workspace.running_text()),
+            bodies: vec![Body::Panels([here].into_iter().chain(along).collect())],
+            notes: vec!["the noise is simulated".into()],
+        })
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {

@@ -8,12 +8,14 @@ use super::lab::{self, LAB_SCAN};
 use super::screen::Screen;
 use super::{experts, status, ties};
 use crate::analysis::scan::Scan;
+use crate::drawing::{Body, Drawing};
 use crate::exploration::ScreenId;
 use crate::kernels::Precision;
 use crate::lesson::Figure;
-use crate::report::{Report, Request};
+use crate::report::{Grid, Report, Request};
 use crate::scorer::{Arithmetic, Prefix, Source};
 use crate::text::format::{self, count, counted};
+use crate::tui::drawings;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::SlotId;
@@ -75,8 +77,16 @@ impl Screen for PrecisionPanel {
         area = area.take_top(if canvas.is_plain() { 20 } else { area.lines() });
         let mut columns = area.take_bottom(height.min(area.lines().saturating_sub(4)));
         let panel = lab::panel(canvas, area, self.id());
-        canvas.label_right(panel.top, "≠ rounding picks another token here", theme.error);
-        let flips = |position| scan.is_some_and(|scan| any_flips(scan, position));
+        // The plain view marks the chosen precision's flips alone, so that they can be counted.
+        let chosen =
+            Some(workspace.controls.lab.precision).filter(|&chosen| canvas.is_plain() && chosen != Precision::F32);
+        let who = chosen.map_or("rounding", Precision::name);
+        canvas.label_right(panel.top, &format!("≠ {who} picks another token here"), theme.error);
+        let flips = |position| {
+            scan.is_some_and(|scan| {
+                chosen.map_or(any_flips(scan, position), |chosen| scan.flips(chosen as usize, position))
+            })
+        };
         text::draw(canvas, panel.inside, &workspace.running_text(), &|position| {
             flips(position).then_some(("≠", theme.error))
         });
@@ -93,6 +103,30 @@ impl Screen for PrecisionPanel {
                 column(canvas, workspace, panel.inside, scan, precision);
             }
         }
+    }
+
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
+        if workspace.look.shows_routers {
+            return Some(Drawing { bodies: vec![Body::Table(experts::table(workspace)?)], ..Drawing::default() });
+        }
+        let scan = workspace.tasks.finished(LAB_SCAN)?;
+        let row = |(source, precision): (usize, Precision)| {
+            let reading = scan.at(source, workspace.document.position())?;
+            let mark = if scan.flips(source, workspace.document.position()) { "≠ " } else { "" };
+            let best = format!("{mark}{}", workspace.spelling_next().label(reading.best()));
+            let lead = reading
+                .summary
+                .gap()
+                .filter(|&gap| gap == 0.0)
+                .map_or(format::gap(reading.summary.gap()), |_| "exact tie".into());
+            Some([precision.name().into(), rounding(precision).into(), best, lead])
+        };
+        let rows: Vec<_> = Precision::ALL.into_iter().enumerate().map(row).collect::<Option<_>>()?;
+        Some(Drawing {
+            text: drawings::text::up_to_cursor(&workspace.running_text()),
+            bodies: vec![Body::Table(Grid::new(["format", "keeps", "comes first", ">leads by"], rows))],
+            notes: vec!["≠ rounding picks another token".into()],
+        })
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
@@ -159,21 +193,24 @@ fn next_flip(workspace: &mut Workspace) {
     }
 }
 
+fn rounding(precision: Precision) -> &'static str {
+    match precision {
+        Precision::F32 => "about 7 digits",
+        Precision::F16 => "about 3 digits",
+        Precision::Bf16 => "about 2 digits",
+        Precision::Int8 => "rounded weights",
+    }
+}
+
 /// One row for each precision: the token that it puts first here.
 fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scan: Option<&Scan>) {
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Which token comes first here, as the numbers are rounded");
     let position = workspace.document.position();
     for (source, (mut row, precision)) in panel.inside.rows().zip(Precision::ALL).enumerate() {
-        let is_chosen = precision == workspace.controls.lab.precision && !canvas.is_slide();
+        let is_chosen = precision == workspace.controls.lab.precision;
         canvas.put(row.take_left(6), precision.name(), if is_chosen { REVERSED } else { BOLD });
-        let words = match precision {
-            Precision::F32 => "about 7 digits",
-            Precision::F16 => "about 3 digits",
-            Precision::Bf16 => "about 2 digits",
-            Precision::Int8 => "rounded weights",
-        };
-        canvas.put(row.take_left(18), words, theme.dim);
+        canvas.put(row.take_left(18), rounding(precision), theme.dim);
         let Some((scan, reading)) = scan.and_then(|scan| Some((scan, scan.at(source, position)?))) else { continue };
         let (mark, style) = if scan.flips(source, position) { ("≠ ", theme.error) } else { ("  ", BOLD) };
         canvas.fit(row.take_left(16), format!("{mark}{}", workspace.spelling_next().label(reading.best())), style);

@@ -9,6 +9,7 @@ use super::screen::Screen;
 use super::{lab, status};
 use crate::analysis::repeat::{self, Output, RepeatCheck};
 use crate::analysis::{Job, compare};
+use crate::drawing::{Body, Drawing, Ink, Piece, PieceKind};
 use crate::exploration::{ScreenId, ViewState};
 use crate::kernels::Precision;
 use crate::lesson::Figure;
@@ -18,6 +19,7 @@ use crate::report::{self, Report, Request};
 use crate::scorer::{Arithmetic, Prefix, Source, TieBreak};
 use crate::text::format::{count, counted};
 use crate::text::one_line;
+use crate::tui::drawings;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::tasks::protocol::{Priority, SlotId};
@@ -152,6 +154,23 @@ impl Screen for RepeatPanel {
         };
         let rows: Vec<RunRow> = outputs.iter().enumerate().map(entry).collect();
         runs::draw(canvas, panel, &rows, self.list.selected, &spelling, workspace.look.big_text);
+    }
+
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
+        let runs = &workspace.tasks.finished(CHECK)?.runs.runs;
+        let outputs = repeat::outputs(runs);
+        let prompt = workspace.document.prompt();
+        let started = runs.iter().filter(|run| run.has_reply()).count();
+        let headline =
+            format!("{} in {}", counted(repeat::distinct(&outputs), "different output"), counted(started, "run"));
+        let mut bodies = vec![Body::Words(vec![Piece::new(headline, PieceKind::Strong(Ink::Orange))])];
+        bodies.extend(drawings::runs::outputs(&outputs, &workspace.spelling().after(&prompt.ids)));
+        let is_simulated = workspace.capabilities().takes_arithmetic && workspace.controls.lab.busy;
+        let notes = is_simulated
+            .then(|| "the load is simulated".into())
+            .into_iter()
+            .chain(["◆ parts from an output above".into()]);
+        Some(Drawing { text: drawings::text::prompt(&prompt, &workspace.spelling()), bodies, notes: notes.collect() })
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use ratatui::layout::Rect;
 
+use crate::drawing::Drawing;
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::Figure;
 use crate::report::{Report, Request};
@@ -40,6 +41,9 @@ pub trait Screen {
     fn update(&mut self, _workspace: &mut Workspace) {}
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect);
+
+    /// Its main part as a figure; `None` while that isn't computed.
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing>;
 
     /// One plain sentence about what it shows.
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow;

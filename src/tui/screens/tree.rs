@@ -12,6 +12,7 @@ use super::tree_parts::{self, Rows};
 use super::{status, ties};
 use crate::analysis::grow::{ForkChances, Grow};
 use crate::analysis::ties::{Departures, can_go_on};
+use crate::drawing::Drawing;
 use crate::exploration::growth::{Growth, Paths, Spot, TextKey};
 use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{ScreenId, ViewState};
@@ -20,6 +21,7 @@ use crate::sampling::Settings;
 use crate::scorer::Prefix;
 use crate::text::format::counted;
 use crate::token::TokenId;
+use crate::tui::drawings;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
 use crate::tui::input::slider::Slider;
@@ -115,8 +117,12 @@ impl Screen for TreeScreen {
 
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
         let paths = self.paths(workspace);
-        // The next frame may have more room than the last.
-        let maps = [self.map(workspace, &paths), map_in(largest_area(workspace), workspace, &paths)];
+        // The next frame may have more room than the last. Without any frame, a figure may be wanted.
+        let last = match self.drawn_in.get() {
+            Some(_) => self.map(workspace, &paths),
+            None => Map::new(&paths, &workspace.spelling(), drawings::map::ROOM),
+        };
+        let maps = [last, map_in(largest_area(workspace), workspace, &paths)];
         let tips = without_repeats(maps.iter().flat_map(|map| self.tips(workspace, &paths, map)));
         let tips: Vec<Prefix> = tips.into_iter().take(self.most_tips(workspace)).collect();
         let forks = maps.iter().filter(|_| follows_sliders(workspace));
@@ -155,9 +161,7 @@ impl Screen for TreeScreen {
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {
         let theme = canvas.theme;
-        if !canvas.is_slide() {
-            self.drawn_in.set(Some((workspace.size, area)));
-        }
+        self.drawn_in.set(Some((workspace.size, area)));
         let areas = Areas::of(area, canvas.is_plain());
         let paths = self.paths(workspace);
         let rows = Rows::of(areas.paths, &paths);
@@ -187,6 +191,27 @@ impl Screen for TreeScreen {
         if workspace.document.has_text() {
             rows.draw(canvas, workspace, &view);
         }
+    }
+
+    fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
+        let paths = self.paths(workspace);
+        let map = Map::new(&paths, &workspace.spelling(), drawings::map::ROOM);
+        let view = MapView { map: &map, paths: &paths, follows_sliders: follows_sliders(workspace) };
+        let notes = [
+            tree_parts::legend(&view),
+            &tree_parts::more_rows(&map),
+            "a line is as thick as its token is likely",
+            "blue is greedy's way",
+        ];
+        Some(Drawing {
+            text: if map.start > 0 {
+                drawings::text::prompt(&paths.text(&map.line[..map.start]), &workspace.spelling())
+            } else {
+                Vec::new()
+            },
+            bodies: vec![drawings::map::branches(&view)],
+            notes: notes.into_iter().filter(|note| !note.is_empty()).map(Into::into).collect(),
+        })
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {

@@ -35,10 +35,8 @@ impl Rows {
     pub fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, view: &MapView) {
         let MapView { map, paths, .. } = view;
         let (earlier, later) = map_moves::neighbours(paths);
-        if !canvas.is_slide() {
-            other_prompt(canvas, self.earlier, workspace, "↑", earlier.last(), earlier.len());
-            other_prompt(canvas, self.later, workspace, "↓", later.first(), later.len());
-        }
+        other_prompt(canvas, self.earlier, workspace, "↑", earlier.last(), earlier.len());
+        other_prompt(canvas, self.later, workspace, "↓", later.first(), later.len());
         if map.start > 0 {
             let from = map.start.saturating_sub(2 * self.skipped.cells());
             let mut text = paths.text(&map.line[..map.start]);

@@ -1,9 +1,11 @@
 //! Every lesson, played on the real model. The snapshots hold its words, and the screen beside them.
 
+use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+
 use super::*;
 use crate::lesson::Lesson;
 use crate::testing::{smollm2, smollm2_instruct};
-use crate::tui::app::message::Message;
+use crate::tui::app::message::{Effect, Message};
 
 /// What the lesson says now, with every figure computed.
 fn words(ui: &mut Headless) -> String {
@@ -18,29 +20,51 @@ fn words(ui: &mut Headless) -> String {
     words.unwrap_or_else(|| panic!("a figure is missing in\n{}", ui.text()))
 }
 
-/// With Enter alone.
+/// With a clicker alone. Each right answer is held against what the screen then has.
 fn play(name: &str) {
     let mut ui = couch();
-    if ["chat", "fragile", "loop"].contains(&name) {
+    if ["chat", "fragile"].contains(&name) {
         ui.offer(smollm2()).offer(smollm2_instruct());
     }
     let mut transcript = String::new();
     let mut screens = String::new();
-    ui.keys("t→").app.start_lesson(Lesson::find(name.as_ref()).unwrap());
+    let lesson = Lesson::find(name.as_ref()).unwrap();
+    assert!(lesson.steps.iter().filter(|step| step.answer().is_some()).count() >= 2 && !lesson.recap.is_empty());
+    ui.keys("t→").app.start_lesson(lesson);
     ui.send(Message::Tick);
-    while ui.keys("").app.lesson.is_some() {
+    let mut before = None;
+    loop {
+        ui.keys("");
         assert_eq!(ui.app.outcome().unwrap(), None);
-        transcript += &(words(&mut ui) + "\n\n");
         screens += &(ui.text() + "\n");
+        let player = ui.app.lesson.as_ref().unwrap();
+        if player.is_at_recap {
+            break;
+        }
+        match player.step().answer().map(|answer| player.step().choices()[answer].clone()) {
+            Some(answer) if player.is_revealed => {
+                let step = player.index + 1;
+                let holds = answers::holds((name, step, &answer), before.as_ref(), &mut ui);
+                assert!(holds, "step {step}: “{answer}” is wrong on\n{}", ui.text());
+            }
+            _ => before = ui.app.workspace.chart.clone(),
+        }
         let said = words(&mut ui);
-        ui.shows(said.rsplit(' ').next().unwrap()).press(key('\n'));
+        transcript += &format!("{said}\n\n");
+        ui.shows(said.rsplit(' ').next().unwrap()).press(KeyCode::PageDown);
     }
+    ui.keys("⎋");
     assert_eq!(
         (ui.written().as_str(), ui.app.workspace.settings().sampling.temperature()),
         ("I sat on the couch", 0.95)
     );
     insta::assert_snapshot!(name, transcript);
     insta::assert_snapshot!(format!("{name}-screens"), screens);
+}
+
+#[test]
+fn basics() {
+    play("basics");
 }
 
 #[test]
@@ -88,26 +112,68 @@ fn inside_the_model() {
     play("layers");
 }
 
+fn own_lesson(steps: &str) -> Headless {
+    let mut ui = typed("a=1,b=0");
+    let lesson = format!("title = 'Mine'\nrecap = ['Remember this.']\nnext = 'filters'\n{steps}");
+    ui.app.start_lesson(Lesson::parse(&lesson).unwrap());
+    ui.keys(".");
+    ui
+}
+
+const QUESTIONS: &str = r#"
+[[step]]
+set = { probs = "heads=.6,tails=.4", watch = "tails" }
+say = "Which leads?"
+choices = ["heads", "tails"]
+answer = "heads"
+then = "{watched} has {watched.now}, at rank {watched.rank}."
+
+[[step]]
+say = "And when it is cold?"
+choices = ["More", "Less"]
+try = { temperature = 0.5 }
+then = "It has {first.now}."
+"#;
+
 #[test]
-fn a_held_key_stops_a_slider_from_the_menu_at_its_goal() {
-    let mut ui = couch();
-    ui.app.start_lesson(Lesson::find("loop".as_ref()).unwrap());
-    assert!(words(ui.keys("").keys("\n").keys(&")".repeat(20))).starts_with("No. It lost 5.5 in score"));
-    assert!(!ui.keys("⎋").text().contains("repetition"));
+fn a_question_holds_back_its_answer_until_one_is_picked() {
+    let mut ui = own_lesson(&QUESTIONS.replace("heads=.6,tails=.4", "heads=.6,tails=.3,edge=.1"));
+    assert!(!ui.shows("Which leads?").shows("2  tails").text().contains("60.0%"));
+    assert!(ui.app.export(&ExportKind::Json).is_err());
+    ui.keys("2").shows("✗ Not “tails”, but: heads. tails has 30.0%, at rank 2.").shows("60.0%");
+    ui.keys("\n").shows("60.0%").keys("t").shows("First pick an answer").keys("4:");
+    assert_eq!(ui.app.workspace.sampling().temperature(), 1.0);
+    ui.keys("↓\n").shows("Your guess: More. It has 78.3%.");
+    ui.keys("\n").shows("Remember this.").shows("You got 0 of 1 right.").shows("Next lesson: Top-k and top-p");
+    let effects = ui.send(Message::Event(Event::Key(KeyCode::Enter.into())));
+    assert!(matches!(&effects[..], [Effect::ReadLesson(next)] if next.as_os_str() == "filters"));
 }
 
 #[test]
-fn doing_what_a_step_asks_reveals_its_answer() {
+fn a_choice_can_be_clicked() {
+    let mut ui = own_lesson(QUESTIONS);
+    let (column, row) = ui.find("1  heads");
+    let kind = MouseEventKind::Down(MouseButton::Left);
+    ui.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })).shows("✓ heads.");
+}
+
+#[test]
+fn a_held_key_stops_a_slider_at_its_goal_which_reveals_the_rest() {
+    let mut ui = own_lesson(
+        "[[step]]\nset = { logits = 'a=1,b=0' }\nsay = 'Go'\ntry = { temperature = 0.5 }\nthen = '{first.now}'",
+    );
+    assert_eq!(words(ui.keys(&"t".repeat(30)).shows("slider stops here")), "88.1%");
+    assert_eq!(words(ui.keys("T")), "88.1%", "the words keep their figures");
+    assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.55);
+}
+
+#[test]
+fn the_header_names_the_model_of_a_recording() {
     let mut ui = couch();
-    assert!(words(ui.keys("L\n\n\n")).contains("Predict"));
-    assert!(
-        words(ui.keys(&"t".repeat(30))).starts_with("At temperature 0.3, ␣coffee has 95.7%"),
-        "a held key stops at the goal"
+    ui.app.start_lesson(
+        Lesson::parse("title = 'A'\n[[step]]\nset = { view = 'precision', routers = true }\nsay = '{swaps}'").unwrap(),
     );
-    assert!(
-        words(ui.shows("slider stops here").keys("T")).starts_with("At temperature 0.3, "),
-        "the words keep their figures"
-    );
-    assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.35);
-    assert_eq!((Lesson::built_in().len(), ui.keys("⎋").written().as_str()), (9, "I sat on the"));
+    let screen = ui.keys("").text();
+    let header: String = screen.lines().take(2).collect();
+    assert!(header.contains("recorded") && !header.contains("gpt2"), "{screen}");
 }

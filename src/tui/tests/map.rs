@@ -133,7 +133,9 @@ fn the_cursor_is_in_sight_among_two_thousand_nodes() {
         {
             ui.press(super::key(key));
             let last = ui.app.workspace.prefix().unwrap().ids.last().copied().unwrap();
-            ui.shows(gpt2().info.tokenizer.vocabulary.pieces(&[last])[0].trim());
+            // At the edge, a long token is cut.
+            let word = gpt2().info.tokenizer.vocabulary.token_text(last);
+            ui.shows(&word.trim().chars().take(5).collect::<String>());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The interface without a terminal.
 
 mod animation;
+mod answers;
 mod audit;
 mod chat;
 mod explore;

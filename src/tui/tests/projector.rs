@@ -51,11 +51,9 @@ fn the_leaders_bar_never_shrinks_as_it_gains_and_a_lesson_step_has_one_axis() {
     assert!(lengths.is_sorted(), "{lengths:?}");
 
     let mut ui = open_lesson("filters");
-    let axis = ui.keys("\n").app.workspace.chart.as_ref().unwrap().axis;
+    let axis = ui.keys("3\n").app.workspace.chart.as_ref().unwrap().axis;
     let before = leaders_bar(&mut ui);
-    for _ in 0..13 {
-        assert_eq!(ui.keys("k").app.workspace.chart.as_ref().unwrap().axis, axis);
-    }
+    assert_eq!(ui.keys("3").keys("").app.workspace.chart.as_ref().unwrap().axis, axis);
     assert!(leaders_bar(&mut ui) > 2 * before);
 }
 
@@ -118,9 +116,11 @@ fn while_scores_are_on_their_way_the_last_chart_stays_dimmed_and_a_lesson_waits_
 #[test]
 fn a_clicker_drives_a_lesson() {
     let mut ui = open_lesson("temperature");
-    for (code, step) in [(KeyCode::PageDown, 2), (KeyCode::Right, 3), (KeyCode::PageUp, 2), (KeyCode::Left, 1)] {
+    // Forwards, the first click shows the answer.
+    let forwards = [(KeyCode::PageDown, 1), (KeyCode::PageDown, 2), (KeyCode::Right, 2), (KeyCode::Right, 3)];
+    for (code, step) in forwards.into_iter().chain([(KeyCode::PageUp, 2), (KeyCode::Left, 1)]) {
         ui.press(code);
-        assert_eq!(ui.keys("").shows(&format!("{step} of 7")).written(), "For breakfast I had a cup of");
+        assert_eq!(ui.keys("").shows(&format!("{step} of 5")).written(), "For breakfast I had a cup of");
     }
 }
 

@@ -129,7 +129,9 @@ proptest! {
         let mut ui = waiting_for(&MODEL.info.spec, if is_typed { Input::Typed(Arc::new(scores)) } else if is_chat { Input::Chat(Chat::asking("Hi")) } else { Input::default() });
         let mut oracle = engine(&MODEL);
         put_through(&mut ui, &MODEL, happenings, |chart| assert!(chart.scores().logits() == oracle.next(&chart.prefix).unwrap().logits()));
-        ui.app.export(&ExportKind::Picture(Picture { is_slide: is_typed, ..Picture::default() })).unwrap();
+        ui.app.export(&ExportKind::Picture(Picture::default())).unwrap();
+        let slide = ui.app.export(&ExportKind::Picture(Picture { is_slide: true, ..Picture::default() }));
+        prop_assert!(!String::from_utf8(slide.unwrap_or_default()).unwrap().contains("NaN"));
         let tree = reopened_tree(&ui);
         for node in tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].summary.is_some()) {
             prop_assert_eq!(&tree[node].summary, &Some(oracle.next(&tree.prefix(node)).unwrap().summary()));

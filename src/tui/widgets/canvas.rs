@@ -25,6 +25,8 @@ pub enum Target {
     /// On the map, where it may be only grown.
     Spot(TextKey),
     Run(usize),
+    /// Of a lesson's question.
+    Choice(usize),
 }
 
 /// How much a frame shows.
@@ -32,8 +34,6 @@ pub enum Target {
 pub enum Detail {
     Full,
     Plain,
-    /// Plain, without cursors and selections.
-    Slide,
 }
 
 pub struct Canvas<'a> {
@@ -117,10 +117,6 @@ impl<'b> Canvas<'b> {
 
     pub fn is_plain(&self) -> bool {
         self.detail != Detail::Full
-    }
-
-    pub fn is_slide(&self) -> bool {
-        self.detail == Detail::Slide
     }
 
     /// Greys out what has been drawn there.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::sampling::random::{self, Purpose, Stream};
 use crate::sampling::{Distribution, Scores, Settings, Stage, Tail};
 use crate::scorer::Prefix;
-use crate::text::format::count;
+use crate::text::format::{count, percent};
 use crate::token::{TokenId, Vocabulary};
 
 pub const BARS: usize = 10;
@@ -33,6 +33,14 @@ pub enum Marker {
     /// On its way, at this share of the strip.
     Running(f64),
     Landed,
+}
+
+/// What stands beside each bar.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RowNote {
+    Score,
+    /// The sum of the chances down to there, which top-p goes by.
+    Total,
 }
 
 #[derive(Clone)]
@@ -95,6 +103,22 @@ impl Chart {
             return self.distribution.ranking().clone();
         }
         self.prefix.adjust(self.prefix.ids.len(), self.scores(), &sampling.to_greedy(), &self.vocabulary)
+    }
+
+    /// For each of these ranks.
+    pub fn notes(&self, note: RowNote, ranks: &[usize]) -> Vec<String> {
+        if note == RowNote::Score {
+            return ranks
+                .iter()
+                .map(|&rank| format!("score {:.1}", self.scores().logit(self.token_at(rank))))
+                .collect();
+        }
+        let mut sampling = self.settings.sampling.clone();
+        let from_top_p = sampling.order.stages().into_iter().skip_while(|&stage| stage != Stage::TopP);
+        from_top_p.for_each(|stage| sampling.turn_off(stage));
+        let before = self.prefix.distribution(self.scores().clone(), &sampling, &self.vocabulary);
+        let total = |&rank: &usize| format!("total {}", percent(before.sum(&Vec::from_iter(1..=rank)).probability));
+        ranks.iter().map(total).collect()
     }
 
     /// After penalties and bias.

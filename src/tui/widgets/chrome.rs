@@ -1,10 +1,9 @@
-//! What surrounds every screen: the tabs, the lesson's box, and the keys in the footer.
+//! What surrounds every screen: the tabs, and the keys in the footer.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::canvas::{Canvas, Cut, Target, span};
-use super::flow::Flow;
 use super::theme::{PLAIN, REVERSED};
 use crate::exploration::ScreenId;
 use crate::text::cells;
@@ -47,33 +46,6 @@ pub fn mask_note(canvas: &mut Canvas, row: Rect) {
             canvas.put(rest, " …", PLAIN);
         }
     }
-}
-
-pub struct LessonBox {
-    pub title: String,
-    pub words: Flow,
-    /// What Enter does.
-    pub next: &'static str,
-    pub is_slider_stopped: bool,
-    /// Its figures are on their way.
-    pub is_waiting: bool,
-}
-
-pub fn lesson(canvas: &mut Canvas, area: &mut Rect, lesson: &LessonBox) {
-    let theme = canvas.theme;
-    let rows = lesson.words.wrap(area.cells().saturating_sub(4), false).len().max(3);
-    let panel = canvas.panel_in(area.take_bottom(rows + 2), &lesson.title, theme.accent);
-    if lesson.is_waiting {
-        canvas.put(panel.inside, "The model is working on this step…", theme.dim);
-    } else {
-        lesson.words.draw(canvas, panel.inside);
-    }
-    if lesson.is_slider_stopped {
-        canvas.label(panel.bottom, "the slider stops here", theme.tie);
-    }
-    let key = |key, what: &str| [span(key, theme.accent), span(format!(" {what}"), PLAIN)];
-    let keys = [key("Enter", lesson.next), key("   ←", "back"), key("   Esc", "leave the lesson")];
-    canvas.label_spans(panel.bottom, keys.concat(), true);
 }
 
 pub fn hint_width((key, what): &KeyHint) -> usize {

@@ -20,7 +20,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, spelling: &S
     let among = scores.unseen().map(|unseen| format!("among the top {}, ", unseen.after)).unwrap_or_default();
     canvas.label_right(panel.bottom, &format!("{among}before any filter · v hides"), theme.dim);
     let now = chart.settings.sampling.temperature();
-    let ids = scores.top(plot::MOST_CURVES);
+    // Further curves lie on top of each other.
+    let ids = scores.top(if canvas.is_plain() { 3 } else { plot::MOST_CURVES });
     let hottest: f64 = if now > 2.0 { 10.0 } else { 2.0 };
     let mut plot = panel.inside;
     plot::key(canvas, plot.take_top(1), ids, spelling);

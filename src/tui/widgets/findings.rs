@@ -57,7 +57,7 @@ pub fn list(
         "",
         "answer",
         "verdict",
-        "gap ± rounding",
+        if canvas.is_plain() { "gap ÷ rounding" } else { "gap ± rounding" },
         "closest race",
         if is_numbered { "template, prompt" } else { "prompt" },
         "reply",
@@ -71,7 +71,7 @@ pub fn list(
         let [cursor, result, verdict, gap, race, prompt, reply, expected] = columns(row);
         let closest = finding.margin.closest;
         let case = audit.case(finding);
-        let is_selected = index == selected && !canvas.is_slide();
+        let is_selected = index == selected;
         canvas.target(row, Target::Run(index));
         canvas.put(cursor, if is_selected { "►" } else { "" }, BOLD);
         let outcome = audit.outcome(finding);
@@ -80,7 +80,19 @@ pub fn list(
         canvas.fit(expected, spelling.mask.apply(&one_line(case.expected().unwrap_or_default())), PLAIN);
         canvas.put(verdict, finding.margin.verdict.name(), style(finding.margin.verdict, theme));
         let wobble = format!("±{}", format::gap(Some(finding.margin.wobble)));
-        canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);
+        if canvas.is_plain() {
+            // The list is in the order of this ratio.
+            canvas.put(
+                gap,
+                format!(
+                    "{:>6}",
+                    format::decimal(Some(closest.wobbles(finding.margin.wobble)).filter(|ratio| ratio.is_finite()), 1)
+                ),
+                PLAIN,
+            );
+        } else {
+            canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);
+        }
         let step = closest.position - finding.prompt_length;
         let rivals =
             [closest.first, closest.second].map(|id| cells::head(&spelling.after(&finding.reply[..step]).label(id), 9));

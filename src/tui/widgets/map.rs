@@ -28,7 +28,7 @@ impl MapView<'_> {
     }
 
     /// Whether the sliders cut it, or a token on the way to it.
-    fn is_cut(&self, index: usize) -> bool {
+    pub fn is_cut(&self, index: usize) -> bool {
         let is_cut = |stretch: &Stretch| !stretch.spots[0].is_in_prompt && self.chance(stretch) == Some(0.0);
         self.follows_sliders && self.map.ancestry(index).any(|index| is_cut(&self.map.stretches[index]))
     }
@@ -39,7 +39,7 @@ impl MapView<'_> {
         let pitch = if 2 * map.rows - 1 <= area.lines() { 2 } else { 1 };
         area.take_top(area.lines().saturating_sub(pitch * map.rows) / 3);
         let row = |row: usize| area.row(pitch * row.saturating_sub(map.shown_rows.start));
-        let to_cursor: Vec<usize> = map.ancestry(map.selected.0).filter(|_| !canvas.is_slide()).collect();
+        let to_cursor: Vec<usize> = map.ancestry(map.selected.0).collect();
         for stretch in map.stretches.iter().filter(|stretch| !stretch.children.is_empty()) {
             self.joints(canvas, area, stretch, pitch, &to_cursor);
         }
@@ -105,11 +105,7 @@ impl MapView<'_> {
             let space = if is_name && self.has_twin(index) { "␣" } else { &piece[..piece.len() - word.len()] };
             let start = canvas.put(rest, space, style);
             let style: Style = match map.selected {
-                selected
-                    if selected == (index, Some(at)) && !canvas.is_slide() && (index > 0 || !spot.is_in_prompt) =>
-                {
-                    style.patch(REVERSED)
-                }
+                selected if selected == (index, Some(at)) && (index > 0 || !spot.is_in_prompt) => style.patch(REVERSED),
                 _ if (is_name || spot.is_in_prompt) && !is_cut => style.patch(BOLD),
                 _ => style,
             };

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target};
-use super::chart::{BARS, Chart, Marker, Rows};
+use super::chart::{BARS, Chart, Marker, RowNote, Rows};
 use super::stage_marks;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::sampling::{Stage, Tail};
@@ -40,6 +40,7 @@ pub struct PlainBars<'a> {
     pub is_log: bool,
     pub marker: Marker,
     pub shows_selection: bool,
+    pub note: Option<RowNote>,
 }
 
 /// 2 where there is room for a blank row between the bars.
@@ -57,14 +58,21 @@ impl PlainBars<'_> {
             self.group(canvas, area.take_top(pitch).row(0), &words, above, |rank| rank <= above.count);
         }
         let top = area;
-        for &rank in &ranks {
+        let notes =
+            self.note.filter(|_| chart.dealt.is_empty()).map(|note| chart.notes(note, &ranks)).unwrap_or_default();
+        for (index, &rank) in ranks.iter().enumerate() {
             let row = area.take_top(pitch).row(0);
             canvas.target(row, Target::Rank(rank));
             self.candidate(canvas, Columns::of(row), rank);
+            canvas.put(
+                Columns::of(row).note.skip_columns(1),
+                notes.get(index).map_or("", String::as_str),
+                canvas.theme.accent,
+            );
         }
         let tied = chart.tied();
         let tied_rows = ranks.iter().filter(|&&rank| rank <= tied).count();
-        if chart.dealt.is_empty() && tied_rows > 1 {
+        if chart.dealt.is_empty() && notes.is_empty() && tied_rows > 1 {
             bracket(canvas, Columns::of(top).note.skip_columns(1).take_top((tied_rows - 1) * pitch + 1));
         }
         if let Some(words) = chart.unseen_row(rest.count) {
@@ -93,7 +101,7 @@ impl PlainBars<'_> {
         } else {
             BOLD
         };
-        if rank == chart.selected && self.shows_selection && !canvas.is_slide() {
+        if rank == chart.selected && self.shows_selection {
             canvas.put(columns.mark.skip_columns(1), "►", BOLD);
         }
         canvas.fit(

@@ -10,7 +10,9 @@ const LEAST_WIDTH: f32 = 1920.0;
 pub fn render(svg: &str) -> Result<Vec<u8>> {
     let fonts = usvg::FontdbResolver::new(|| {
         let mut fonts = fontdb::Database::new();
-        for font in [dejavu::sans_mono::regular(), dejavu::sans_mono::bold(), dejavu::sans::regular()] {
+        for font in
+            [dejavu::sans_mono::regular(), dejavu::sans_mono::bold(), dejavu::sans::regular(), dejavu::sans::bold()]
+        {
             fonts.load_font_data(font.to_vec());
         }
         // For the scripts that DejaVu lacks.

@@ -73,7 +73,7 @@ impl RaceView<'_> {
             let block = area.take_top(heights.text + heights.trace);
             area.take_top(heights.gap);
             canvas.target(block, Target::Run(lane.run.row));
-            self.lane(canvas, block, lane, heights, index == selected && !canvas.is_slide());
+            self.lane(canvas, block, lane, heights, index == selected);
         }
         self.lanes.len().saturating_sub(fitting)
     }

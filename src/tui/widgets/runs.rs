@@ -93,7 +93,7 @@ pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usi
         let mut block = area.take_top(heights[index]);
         canvas.target(block, Target::Run(entry.row));
         let name = block.take_left(NAME_CELLS);
-        let is_selected = index == selected && !canvas.is_slide();
+        let is_selected = index == selected;
         let rest = canvas.put(name, if is_selected { "►" } else { " " }, BOLD);
         canvas.fit(rest, &entry.name, if is_selected { REVERSED } else { theme.rank(index + 1).patch(BOLD) });
         canvas.fit(name.row(1).skip_columns(1), &entry.aside, theme.dim);

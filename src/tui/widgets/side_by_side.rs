@@ -32,7 +32,7 @@ impl Column<'_> {
         chart.rank_of_bytes(&self.spelling.vocabulary, bytes).map(|rank| (chart.token_at(rank), rank))
     }
 
-    fn heading(&self) -> String {
+    pub fn heading(&self) -> String {
         let among = self.chart.and_then(|chart| chart.distribution.among_top());
         among.map_or_else(|| self.heading.clone(), |top| format!("among the top {top}, {}", self.heading))
     }
@@ -110,11 +110,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, columns: &[Column], is_log: boo
             axis.bar(canvas, cell.skip_columns(1), probability, theme.rank(index + 1));
             if index + 1 == columns.len() {
                 canvas.target(line.union(cell), Target::Rank(rank));
-                canvas.put(
-                    line.skip_columns(1),
-                    if rank == chart.selected && !canvas.is_slide() { "►" } else { "" },
-                    BOLD,
-                );
+                canvas.put(line.skip_columns(1), if rank == chart.selected { "►" } else { "" }, BOLD);
             }
         }
     }

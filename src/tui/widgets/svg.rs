@@ -5,6 +5,7 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};
 
 use super::theme::Theme;
+use crate::drawing::escaped;
 use crate::text::{cells, one_line};
 
 const WIDTH: f64 = 10.0;
@@ -55,11 +56,6 @@ fn joint(c: char) -> Option<&'static str> {
     })
 }
 
-/// The cells of a slide, with a title and without.
-pub fn slide_size(title: &str) -> (u16, u16) {
-    (74, if title.is_empty() { 21 } else { 19 })
-}
-
 fn ink_and_paper(theme: &Theme) -> (&'static str, &'static str) {
     if theme.is_light { ("#1c1c1c", "#ffffff") } else { ("#eeeeee", "#16181d") }
 }
@@ -71,13 +67,6 @@ pub fn render(buffer: &Buffer, theme: &Theme, title: &str) -> String {
     let size = (width + 2.0 * MARGIN, f64::from(buffer.area.height) * HEIGHT + top + MARGIN);
     let content = heading(title, theme, width) + &cells_of(buffer, theme);
     page(theme, size, 1.0, 8, &format!("<g transform=\"translate({MARGIN} {top})\">\n{content}</g>\n"))
-}
-
-/// 1920 × 1080, for a buffer of `slide_size`.
-pub fn render_slide(buffer: &Buffer, theme: &Theme, title: &str) -> String {
-    let top = 435.0 - f64::from(buffer.area.height) * HEIGHT;
-    let content = heading(title, theme, f64::from(buffer.area.width) * WIDTH) + &cells_of(buffer, theme);
-    page(theme, (800.0, 450.0), 2.4, 0, &format!("<g transform=\"translate(30 {top})\">\n{content}</g>\n"))
 }
 
 pub fn page(theme: &Theme, (width, height): (f64, f64), scale: f64, corner: u32, content: &str) -> String {
@@ -103,10 +92,6 @@ fn heading(title: &str, theme: &Theme, width: f64) -> String {
         "<text x=\"{WIDTH}\" y=\"-12\" fill=\"{ink}\" font-size=\"{size:.1}\" font-weight=\"bold\">{}</text>\n",
         escaped(&title)
     )
-}
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 pub fn cells_of(buffer: &Buffer, theme: &Theme) -> String {

@@ -22,23 +22,23 @@ pub struct SweepView<'a> {
 }
 
 /// One of the two figures of a point.
-struct Measure {
-    title: &'static str,
-    of_point: fn(&Point) -> Option<f64>,
-    of_run: fn(&Run) -> Option<f64>,
+pub struct Measure {
+    pub title: &'static str,
+    pub of_point: fn(&Point) -> Option<f64>,
+    pub of_run: fn(&Run) -> Option<f64>,
     /// The axis ends at a multiple of this.
     step: f64,
     decimals: usize,
 }
 
-const REPETITION: Measure = Measure {
+pub const REPETITION: Measure = Measure {
     title: "Repetition, %",
     of_point: |point| Some(100.0 * point.repetition),
     of_run: |run| Some(100.0 * compare::repetition(&run.ids())),
     step: 20.0,
     decimals: 0,
 };
-const SURPRISE: Measure = Measure {
+pub const SURPRISE: Measure = Measure {
     title: "Surprise, bits a token",
     of_point: |point| surprise(point.mean_log_probability),
     of_run: |run| surprise(compare::mean_log_probability(run)),
@@ -52,6 +52,12 @@ impl SweepView<'_> {
         left.take_right(2);
         self.plot(canvas, left, &REPETITION, canvas.theme.tie.not_bold());
         self.plot(canvas, area, &SURPRISE, canvas.theme.bar[0]);
+    }
+
+    /// Where the upright axis ends.
+    pub fn top(&self, measure: &Measure) -> f64 {
+        let figures = self.points.iter().filter_map(measure.of_point).chain(self.yours.and_then(measure.of_run));
+        (figures.fold(1.0, f64::max) / measure.step).ceil() * measure.step
     }
 
     fn plot(&self, canvas: &mut Canvas, mut area: Rect, measure: &Measure, ink: Style) {
@@ -74,8 +80,7 @@ impl SweepView<'_> {
             canvas.put(ticks.skip_columns(index * pitch), values[index].to_string(), style);
         }
 
-        let highest = self.points.iter().filter_map(measure.of_point).chain(yours).fold(1.0, f64::max);
-        let top = (highest / measure.step).ceil() * measure.step;
+        let top = self.top(measure);
         // The top row is for the figure over the tallest bar.
         let whole = area;
         area.take_top(1);

@@ -69,7 +69,7 @@ impl Colouring {
 }
 
 /// For each step up in heat, its name and the value from which it starts.
-fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64; 4])> {
+pub fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64; 4])> {
     match colouring {
         Colouring::Ties => None,
         Colouring::Gap => Some(("gap", ["2 or more", "<2", "<0.5", "<0.1", "<0.02"], [-2.0, -0.5, -0.1, -0.02])),
@@ -84,7 +84,7 @@ fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64;
     }
 }
 
-fn heat(text: &RunningText, node: &Node) -> Option<usize> {
+pub fn heat(text: &RunningText, node: &Node) -> Option<usize> {
     let before = || text.path.tree.summary(node.parent()?);
     let colouring = text.colouring;
     let value = match colouring {
@@ -194,8 +194,8 @@ fn text_flow(
         let position = first + index;
         let before = &tree[id];
         if position == here {
-            cursor = flow.push(if canvas.is_slide() { " …" } else { "▌" }, theme.accent);
-            if canvas.is_slide() || text.ends_at_cursor {
+            cursor = flow.push("▌", theme.accent);
+            if text.ends_at_cursor {
                 break;
             }
         }

@@ -19,11 +19,11 @@ use crate::sampling::{Sampling, Scores, Settings, Stage};
 use crate::scorer::{Arithmetic, Capabilities, Input, Prefix, ScorerId, ScorerInfo, Source};
 use crate::text::mask::Masker;
 use crate::text::one_line;
-use crate::token::{Spelling, Vocabulary};
+use crate::token::{Spelling, TokenId, Vocabulary};
 use crate::tui::input::slider::{Controls, Slider};
 use crate::tui::tasks::protocol::BackgroundJob;
 use crate::tui::tasks::slots::{TaskSlot, TaskSlots};
-use crate::tui::widgets::chart::Chart;
+use crate::tui::widgets::chart::{Chart, RowNote};
 use crate::tui::widgets::sliders::Sliders;
 use crate::tui::widgets::text::{Colouring, RunningText, TextPath};
 
@@ -107,6 +107,10 @@ pub struct Look {
     pub shows_seed: bool,
     /// Whether the Lab's precisions give way to the experts, recorded if the model has none.
     pub shows_routers: bool,
+    /// A lesson may show the text alone, a note beside each bar, or a token that it names.
+    pub hides_chart: bool,
+    pub row_note: Option<RowNote>,
+    pub watched: Option<String>,
 }
 
 /// Shown until the next key.
@@ -256,6 +260,13 @@ impl Workspace {
         let cursor = self.document.cursor();
         let is_stop = |edge: &Edge| edge.how != ChosenBy::Given && self.vocabulary().is_stop(edge.token);
         self.editor.is_none() && tree[cursor].edge().is_some_and(is_stop) && tree.transcript(cursor).is_some()
+    }
+
+    /// That of this text, or else of this word.
+    pub fn watched_token(&self) -> Option<TokenId> {
+        let text = self.look.watched.as_ref()?;
+        let vocabulary = self.vocabulary();
+        [text.clone(), format!(" {text}")].iter().find_map(|text| vocabulary.find(text.as_bytes()))
     }
 
     /// The draw that led to the cursor.

@@ -1,0 +1,92 @@
+//! Labelled bars on one scale.
+
+use super::sheet::{Align, Column, EM, Ink, Sheet, Type};
+
+const ROW: f64 = 1.5;
+const THICKNESS: f64 = 1.08;
+const GAP: f64 = 0.5;
+/// A bar of any chance above 0 shows.
+const SHORTEST: f64 = 0.06;
+
+#[derive(Clone, Debug, Default)]
+pub struct Bars {
+    pub rows: Vec<Bar>,
+    /// The value of a bar that fills the room.
+    pub axis: f64,
+    /// Whether a page's script will rewrite the rows, so that they need room for any label and note.
+    pub is_live: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Bar {
+    pub label: String,
+    pub value: f64,
+    /// The value in words.
+    pub figure: String,
+    pub note: String,
+    /// What it was before a cut or a penalty, drawn as an outline.
+    pub before: Option<f64>,
+    pub kind: BarKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum BarKind {
+    #[default]
+    Plain,
+    Marked,
+    Cut,
+    /// All others together.
+    Rest,
+}
+
+impl Bars {
+    /// On a scale that the longest fills.
+    pub fn of(rows: Vec<Bar>) -> Self {
+        let axis =
+            rows.iter().flat_map(|row| row.before.into_iter().chain([row.value])).fold(f64::MIN_POSITIVE, f64::max);
+        Self { rows, axis, is_live: false }
+    }
+
+    pub(super) fn in_words(&self) -> String {
+        let row = |row: &Bar| format!("{} {} {}", row.label, row.figure, row.note).trim_end().to_owned();
+        self.rows.iter().map(row).collect::<Vec<_>>().join("; ")
+    }
+
+    pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
+        let widest = |width: &dyn Fn(&Bar) -> f64| self.rows.iter().map(width).fold(0.0, f64::max);
+        let least = |ems: f64| if self.is_live { ems } else { 0.0 };
+        let label_width = widest(&|row| Type::BOLD.width(&row.label)).max(least(6.5)).min(column.width * 0.3);
+        let figure_width = widest(&|row| Type::PLAIN.width(&row.figure)).max(least(4.0));
+        let note_width = widest(&|row| Type::SMALL.width(&row.note)).max(least(3.6)).min(column.width * 0.28);
+        let start = column.left + label_width + GAP;
+        let room = column.right() - start - figure_width - note_width - 2.0 * GAP;
+        let length = |value: f64| if value > 0.0 { (value / self.axis * room).clamp(SHORTEST, room) } else { 0.0 };
+        for (index, row) in self.rows.iter().enumerate() {
+            let middle = column.top + (index as f64 + 0.5) * ROW;
+            let top = middle - THICKNESS / 2.0;
+            let (ink, style) = match row.kind {
+                BarKind::Plain => (Ink::Blue, Type::PLAIN),
+                BarKind::Marked => (Ink::Orange, Type::BOLD),
+                BarKind::Cut | BarKind::Rest => (Ink::Faint, Type::PLAIN.ink(Ink::Dim)),
+            };
+            sheet.svg +=
+                &format!("<g class=\"row\" data-start=\"{:.1}\" data-room=\"{:.1}\">\n", start * EM, room * EM);
+            sheet.named_text(
+                "label",
+                (start - GAP, middle),
+                &style.head(&row.label, label_width),
+                style.aligned(Align::Right),
+            );
+            if let Some(before) = row.before.filter(|&before| before > row.value) {
+                sheet.outline([start, top, length(before), THICKNESS]);
+            }
+            sheet.rectangle([start, top, length(row.value), THICKNESS], ink, " class=\"bar\"");
+            let end = start + length(row.value.max(row.before.unwrap_or(0.0)));
+            sheet.named_text("figure", (end + GAP, middle), &row.figure, Type { is_bold: false, ..style });
+            let note = Type::SMALL.head(&row.note, note_width);
+            sheet.named_text("note", (column.right(), middle), &note, Type::SMALL.aligned(Align::Right));
+            sheet.svg += "</g>\n";
+        }
+        self.rows.len() as f64 * ROW
+    }
+}

@@ -1,0 +1,86 @@
+//! The kinds of figure.
+
+use super::bars::Bars;
+use super::map::{self, Branch};
+use super::plot::Plot;
+use super::prose::{self, Keep, Piece, PieceKind};
+use super::race::Race;
+use super::sheet::{Column, Ink, Sheet};
+use super::table;
+use crate::report::Grid;
+
+const GUTTER: f64 = 1.5;
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    Words(Vec<Piece>),
+    Bars(Bars),
+    Plot(Plot),
+    Map(Vec<Branch>),
+    Race(Race),
+    Table(Grid),
+    /// Side by side, where there is room.
+    Panels(Vec<Panel>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Panel {
+    pub heading: String,
+    pub body: Body,
+}
+
+impl Body {
+    pub fn sentence(words: impl Into<String>) -> Self {
+        Self::Words(vec![Piece::new(words, PieceKind::Plain)])
+    }
+
+    /// For a screen reader.
+    pub(super) fn in_words(&self) -> String {
+        match self {
+            Self::Words(pieces) => prose::text_of(pieces),
+            Self::Bars(bars) => bars.in_words(),
+            Self::Plot(plot) => plot.in_words(),
+            Self::Map(branches) => map::in_words(branches),
+            Self::Race(race) => race.in_words(),
+            Self::Table(grid) => table::in_words(grid),
+            Self::Panels(panels) => panels
+                .iter()
+                .map(|panel| format!("{} {}", panel.heading, panel.body.in_words()))
+                .collect::<Vec<_>>()
+                .join(". "),
+        }
+    }
+
+    /// Gives its height.
+    pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
+        match self {
+            Self::Words(pieces) => prose::draw(sheet, column, pieces, 1.0, Keep::First(8)),
+            Self::Bars(bars) => bars.draw(sheet, column),
+            Self::Plot(plot) => plot.draw(sheet, column),
+            Self::Map(branches) => map::draw(sheet, column, branches),
+            Self::Race(race) => race.draw(sheet, column),
+            Self::Table(grid) => table::draw(sheet, column, grid),
+            Self::Panels(panels) => draw_panels(sheet, column, panels),
+        }
+    }
+}
+
+fn draw_panels(sheet: &mut Sheet, column: Column, panels: &[Panel]) -> f64 {
+    let heading = |sheet: &mut Sheet, column, panel: &Panel| {
+        prose::draw(sheet, column, &[Piece::new(&panel.heading, PieceKind::Strong(Ink::Text))], 1.0, Keep::First(3))
+    };
+    if column.is_narrow() {
+        return panels.iter().fold(0.0, |height, panel| {
+            let height = height + heading(sheet, column.below(height), panel);
+            height + panel.body.draw(sheet, column.below(height)) + 0.5
+        });
+    }
+    let pitch = (column.width + GUTTER) / panels.len().max(1) as f64;
+    let own = |index: usize| Column { left: column.left + index as f64 * pitch, width: pitch - GUTTER, ..column };
+    let top = panels.iter().enumerate().map(|(index, panel)| heading(sheet, own(index), panel)).fold(0.0, f64::max);
+    top + panels
+        .iter()
+        .enumerate()
+        .map(|(index, panel)| panel.body.draw(sheet, own(index).below(top)))
+        .fold(0.0, f64::max)
+}

@@ -1,0 +1,91 @@
+//! A whole figure, on a slide or for a page.
+
+use super::body::Body;
+use super::prose::{self, Keep, Piece, PieceKind};
+use super::sheet::{Column, EM, Ink, Palette, Sheet, escaped};
+use crate::text::{mask, one_line};
+
+const FONT: &str = "font-family=\"'DejaVu Sans', Verdana, sans-serif\"";
+/// A slide's width in ems: the first at which all fits.
+const SLIDE_WIDTHS: std::ops::RangeInclusive<u32> = 40..=160;
+
+#[derive(Clone, Debug, Default)]
+pub struct Drawing {
+    /// The text that it is about, above it.
+    pub text: Vec<Piece>,
+    pub bodies: Vec<Body>,
+    /// What its figures come from, and how to read it.
+    pub notes: Vec<String>,
+}
+
+impl Drawing {
+    pub fn in_words(&self) -> String {
+        let parts = [prose::text_of(&self.text)].into_iter().chain(self.bodies.iter().map(Body::in_words));
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ")
+    }
+
+    pub fn caption(&self) -> String {
+        let masked = self.in_words().contains(mask::GLYPH).then(|| format!("{} masked", mask::GLYPH));
+        self.notes.iter().cloned().chain(masked).collect::<Vec<_>>().join(" · ")
+    }
+
+    fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
+        let is_alone = self.bodies.iter().all(|body| matches!(body, Body::Words(_)));
+        let lines = if is_alone { 8 } else { 2 } * if column.is_narrow() { 2 } else { 1 };
+        let text =
+            prose::draw(sheet, column, &self.text, if column.is_narrow() { 1.05 } else { 1.25 }, Keep::Last(lines));
+        self.bodies.iter().fold(text, |height, body| {
+            let top = if height > 0.0 { height + 0.6 } else { 0.0 };
+            top + body.draw(sheet, column.below(top))
+        })
+    }
+
+    /// So many ems wide, without its caption, and in the page's colours.
+    pub fn for_page(&self, width: f64, class: &str) -> String {
+        let mut sheet = Sheet::new(Palette::Page);
+        let height = self.draw(&mut sheet, Column { left: 0.0, top: 0.0, width }) + 0.3;
+        let (width, height) = (width * EM, height * EM);
+        format!(
+            "<svg class=\"{class}\" viewBox=\"0 0 {width:.0} {height:.0}\" {FONT} aria-hidden=\"true\">\n{}</svg>",
+            sheet.svg
+        )
+    }
+
+    /// 1920 × 1080, in the largest type that fits. The title may be empty.
+    pub fn slide(&self, title: &str, palette: Palette) -> String {
+        let title = one_line(title);
+        let mut laid_out = (0.0, String::new());
+        for width in SLIDE_WIDTHS.step_by(2).map(f64::from) {
+            let (svg, fits) = self.slide_of_width(&title, palette, width);
+            laid_out = (width * EM, svg);
+            if fits {
+                break;
+            }
+        }
+        let (width, content) = laid_out;
+        let height = width * 9.0 / 16.0;
+        format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1920\" height=\"1080\" viewBox=\"0 0 {width} {height}\" {FONT} role=\"img\">\n\
+             <desc>{}</desc>\n<rect width=\"{width}\" height=\"{height}\" fill=\"{}\"/>\n{content}</svg>\n",
+            escaped(&self.in_words()),
+            palette.colour(Ink::Paper)
+        )
+    }
+
+    /// With whether it fits. The title and the caption keep their size on the slide.
+    fn slide_of_width(&self, title: &str, palette: Palette, width: f64) -> (String, bool) {
+        let unit = width / 48.0;
+        let column = Column { left: 2.4 * unit, top: 1.4 * unit, width: width - 4.8 * unit };
+        let mut sheet = Sheet::new(palette);
+        let heading = [Piece::new(title, PieceKind::Strong(Ink::Text))];
+        let top = column.top + prose::draw(&mut sheet, column, &heading, 1.7 * unit, Keep::First(2)) + 0.4 * unit;
+        let caption = [Piece::new(self.caption(), PieceKind::Dim)];
+        let draw_caption =
+            |sheet: &mut Sheet, top| prose::draw(sheet, Column { top, ..column }, &caption, 0.8 * unit, Keep::First(3));
+        let bottom = width * 9.0 / 16.0 - unit - draw_caption(&mut Sheet::new(palette), 0.0);
+        draw_caption(&mut sheet, bottom);
+        let spare = bottom - 0.4 * unit - top - self.draw(&mut Sheet::new(palette), column);
+        self.draw(&mut sheet, Column { top: top + spare.max(0.0) / 3.0, ..column });
+        (sheet.svg, spare >= 0.0)
+    }
+}

@@ -1,0 +1,136 @@
+//! Paths that fork, from left to right. A line is as thick as its token is likely.
+
+use super::sheet::{Column, Ink, Sheet, Type};
+use crate::text::format::percent;
+
+const ROW: f64 = 2.7;
+const CURVE: f64 = 2.6;
+const INDENT: f64 = 1.6;
+
+/// The text from one fork to the next. The first is the trunk, and a parent comes before its children.
+#[derive(Clone, Debug, Default)]
+pub struct Branch {
+    pub parent: Option<usize>,
+    /// Its first token.
+    pub name: String,
+    pub rest: String,
+    pub chance: Option<f64>,
+    pub is_cut: bool,
+    pub is_greedy: bool,
+}
+
+impl Branch {
+    fn ink(&self) -> Ink {
+        match (self.is_cut, self.is_greedy) {
+            (true, _) => Ink::Dim,
+            (false, true) => Ink::Blue,
+            (false, false) => Ink::Text,
+        }
+    }
+
+    fn chance_in_words(&self) -> String {
+        self.chance.map(|chance| if chance > 0.0 { percent(chance) } else { "cut".into() }).unwrap_or_default()
+    }
+
+    /// Gives where the text ends.
+    fn draw(&self, sheet: &mut Sheet, (x, middle): (f64, f64), right: f64) -> f64 {
+        let [strong, plain] = [Type::BOLD, Type::PLAIN].map(|style| style.ink(self.ink()));
+        let name = strong.head(&self.name, right - x);
+        let room = right - x - strong.width(&name);
+        let rest = if room > 1.0 { plain.head(&self.rest, room) } else { String::new() };
+        let end = x + strong.width(&name) + plain.width(&rest);
+        sheet.line_of_text((x, middle), &[(name, strong), (rest, plain)]);
+        sheet.text((x, middle + 1.1), &self.chance_in_words(), Type::SMALL);
+        end
+    }
+
+    fn stroke(&self, likeliest: f64) -> (Ink, f64, &'static [f64]) {
+        let thickness = 0.08 + 0.34 * self.chance.unwrap_or(0.0) / likeliest;
+        match self.ink() {
+            Ink::Dim => (Ink::Faint, 0.08, &[0.25, 0.2]),
+            Ink::Blue => (Ink::Blue, thickness, &[]),
+            _ => (Ink::Faint, thickness, &[]),
+        }
+    }
+}
+
+pub fn in_words(branches: &[Branch]) -> String {
+    let words = |branch: &Branch| match branch.parent {
+        None => branch.rest.clone(),
+        Some(parent) => {
+            let before = &branches[parent];
+            let last_word = before.rest.split_whitespace().next_back().unwrap_or(&before.name);
+            format!("after “{last_word}”, {}: {}{}", branch.chance_in_words(), branch.name, branch.rest)
+        }
+    };
+    branches.iter().map(words).collect::<Vec<_>>().join("; ")
+}
+
+fn children(branches: &[Branch], parent: usize) -> impl DoubleEndedIterator<Item = usize> {
+    (0..branches.len()).filter(move |&index| branches[index].parent == Some(parent))
+}
+
+pub fn draw(sheet: &mut Sheet, column: Column, branches: &[Branch]) -> f64 {
+    let mut top_down = Vec::new();
+    let mut waiting = Vec::from_iter(branches.first().map(|_| 0));
+    while let Some(index) = waiting.pop() {
+        top_down.push(index);
+        waiting.extend(children(branches, index).rev());
+    }
+    let likeliest = branches.iter().filter_map(|branch| branch.chance).fold(f64::MIN_POSITIVE, f64::max);
+    if column.is_narrow() {
+        draw_indented(sheet, column, branches, &top_down, likeliest)
+    } else {
+        draw_across(sheet, column, branches, &top_down, likeliest)
+    }
+}
+
+/// A fork stands midway between its first way and its last.
+fn draw_across(sheet: &mut Sheet, column: Column, branches: &[Branch], top_down: &[usize], likeliest: f64) -> f64 {
+    let mut middles = vec![0.0; branches.len()];
+    let mut height = 0.0;
+    for &leaf in top_down.iter().filter(|&&index| children(branches, index).next().is_none()) {
+        middles[leaf] = column.top + height + 0.9;
+        height += ROW;
+    }
+    for &index in top_down.iter().rev() {
+        if let Some((first, last)) = children(branches, index).next().zip(children(branches, index).next_back()) {
+            middles[index] = f64::midpoint(middles[first], middles[last]);
+        }
+    }
+    let mut ends = vec![0.0; branches.len()];
+    for &index in top_down {
+        let branch = &branches[index];
+        let mut x = column.left;
+        if let Some(parent) = branch.parent {
+            x = ends[parent] + CURVE;
+            let (ink, thickness, dashes) = branch.stroke(likeliest);
+            sheet.curve((ends[parent] + 0.3, middles[parent]), (x - 0.3, middles[index]), ink, thickness, dashes);
+        }
+        let is_fork = children(branches, index).next().is_some();
+        ends[index] = branch.draw(sheet, (x, middles[index]), column.right() - if is_fork { CURVE + 4.0 } else { 0.0 });
+    }
+    height
+}
+
+fn draw_indented(sheet: &mut Sheet, column: Column, branches: &[Branch], top_down: &[usize], likeliest: f64) -> f64 {
+    let mut places = vec![(0.0, 0.0); branches.len()];
+    let mut height = 0.0;
+    let mut lines = Vec::new();
+    for &index in top_down {
+        let branch = &branches[index];
+        let middle = column.top + height + 0.8;
+        let x = branch.parent.map_or(column.left, |parent| places[parent].0 + INDENT);
+        height += if branch.parent.is_some() { ROW - 0.2 } else { 1.8 };
+        places[index] = (x, column.top + height - 0.1);
+        if let Some((left, foot)) = branch.parent.map(|parent| places[parent]) {
+            lines.push(([(left + 0.4, foot), (left + 0.4, middle), (x - 0.3, middle)], branch.stroke(likeliest)));
+        }
+        branch.draw(sheet, (x, middle), column.right());
+    }
+    // The first way's line lies on top of the longer ones.
+    for (points, (ink, thickness, dashes)) in lines.into_iter().rev() {
+        sheet.line(&points, ink, thickness, dashes);
+    }
+    height
+}

@@ -1,0 +1,24 @@
+//! Figures that are drawn from the data, with shapes and proportional type. One layout serves slides and pages.
+
+// Each module uses only those listed above it.
+mod metrics;
+mod sheet;
+mod prose;
+mod bars;
+mod plot;
+mod map;
+mod race;
+mod table;
+mod body;
+mod frame;
+#[cfg(test)]
+mod tests;
+
+pub use self::bars::{Bar, BarKind, Bars};
+pub use self::body::{Body, Panel};
+pub use self::frame::Drawing;
+pub use self::map::Branch;
+pub use self::plot::{Plot, Series};
+pub use self::prose::{Piece, PieceKind};
+pub use self::race::{Race, Trace};
+pub use self::sheet::{Ink, Palette, escaped};

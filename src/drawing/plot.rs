@@ -1,0 +1,93 @@
+//! Curves over one axis, each with its own dashes and its name in a key.
+
+use super::sheet::{Align, Column, Ink, Sheet, Type};
+
+const HEIGHT: f64 = 10.5;
+const SIDE: f64 = 2.8;
+const STROKES: [(Ink, &[f64]); 4] =
+    [(Ink::Blue, &[]), (Ink::Orange, &[0.6, 0.25]), (Ink::Text, &[0.15, 0.2]), (Ink::Dim, &[0.8, 0.2, 0.15, 0.2])];
+
+#[derive(Clone, Debug, Default)]
+pub struct Plot {
+    pub series: Vec<Series>,
+    pub across: &'static str,
+    /// The first and the last are the ends of the axis.
+    pub ticks: Vec<f64>,
+    /// The upright axis runs from 0 to here.
+    pub top: f64,
+    pub unit: &'static str,
+    /// Where the setting stands.
+    pub marker: Option<f64>,
+    /// A named line across it.
+    pub level: Option<(String, f64)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// Empty for the only one.
+    pub name: String,
+    pub points: Vec<(f64, f64)>,
+}
+
+impl Plot {
+    pub(super) fn in_words(&self) -> String {
+        let series = |Series { name, points }: &Series| {
+            let some = points.iter().step_by(points.len().div_ceil(10).max(1));
+            let values: Vec<String> =
+                some.map(|(x, y)| format!("{y:.1}{} at {}", self.unit, (x * 100.0).round() / 100.0)).collect();
+            format!("{name} by {}: {}", self.across, values.join(", "))
+        };
+        let level = self.level.iter().map(|(name, y)| format!("{name}: {y:.1}{}", self.unit));
+        self.series.iter().map(series).chain(level).collect::<Vec<_>>().join(". ")
+    }
+
+    fn key(&self, sheet: &mut Sheet, column: Column) -> f64 {
+        let (mut x, mut height) = (f64::INFINITY, 0.0);
+        for (series, (ink, dashes)) in self.series.iter().zip(STROKES).filter(|(series, _)| !series.name.is_empty()) {
+            let name = Type::BOLD.head(&series.name, 9.0);
+            if x + 2.4 + Type::BOLD.width(&name) > column.right() {
+                (x, height) = (column.left, height + 1.5);
+            }
+            let middle = column.top + height - 0.75;
+            sheet.line(&[(x, middle), (x + 2.0, middle)], ink, 0.2, dashes);
+            sheet.text((x + 2.4, middle), &name, Type::BOLD.ink(ink));
+            x += 3.6 + Type::BOLD.width(&name);
+        }
+        height
+    }
+
+    pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
+        let (Some(&first), Some(&last)) = (self.ticks.first(), self.ticks.last()) else { return 0.0 };
+        let key = self.key(sheet, column.indented(SIDE)) + 0.6;
+        let (left, right, bottom) = (column.left + SIDE, column.right() - 0.8, column.top + key + HEIGHT);
+        let x = |value: f64| left + (value - first) / (last - first).max(f64::MIN_POSITIVE) * (right - left);
+        let y = |value: f64| bottom - (value / self.top).clamp(0.0, 1.0) * HEIGHT;
+        for value in [0.0, self.top / 2.0, self.top] {
+            sheet.line(&[(left, y(value)), (right, y(value))], Ink::Faint, 0.06, &[]);
+            sheet.text((left - 0.4, y(value)), &format!("{value}{}", self.unit), Type::SMALL.aligned(Align::Right));
+        }
+        for &tick in &self.ticks {
+            sheet.text((x(tick), bottom + 0.8), &tick.to_string(), Type::SMALL.aligned(Align::Middle));
+        }
+        sheet.text((left.midpoint(right), bottom + 2.0), self.across, Type::PLAIN.aligned(Align::Middle));
+        if let Some(now) = self.marker.filter(|now| (first..=last).contains(now)) {
+            sheet.line(&[(x(now), y(self.top)), (x(now), bottom)], Ink::Dim, 0.08, &[]);
+        }
+        for (series, (ink, dashes)) in self.series.iter().zip(STROKES).filter(|(series, _)| !series.points.is_empty()) {
+            let points: Vec<(f64, f64)> = series.points.iter().map(|&(across, up)| (x(across), y(up))).collect();
+            sheet.line(&points, ink, 0.2, dashes);
+            for &(x, y) in points.iter().filter(|_| points.len() <= 12) {
+                sheet.rectangle([x - 0.22, y - 0.22, 0.44, 0.44], ink, "");
+            }
+        }
+        if let Some((name, value)) = &self.level {
+            sheet.line(&[(left, y(*value)), (right, y(*value))], Ink::Orange, 0.15, &[0.6, 0.25]);
+            // The name goes to the end at which the curve is further away.
+            let ends = self.series.first().and_then(|series| series.points.first().zip(series.points.last()));
+            let is_left = ends.is_none_or(|(first, last)| (first.1 - value).abs() > (last.1 - value).abs());
+            let (at, align) = if is_left { (left + 0.3, Align::Left) } else { (right - 0.3, Align::Right) };
+            sheet.text((at, y(*value) - 0.75), name, Type::BOLD.ink(Ink::Orange).aligned(align));
+        }
+        key + HEIGHT + 2.7
+    }
+}

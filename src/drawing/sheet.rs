@@ -1,0 +1,205 @@
+//! The SVG that a figure is drawn on. All lengths are in ems of its usual type.
+
+use super::metrics;
+
+/// SVG units.
+pub const EM: f64 = 16.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Palette {
+    Light,
+    Dark,
+    /// The page's style sheet has the colours.
+    Page,
+}
+
+/// Blue and orange differ in lightness too, and nothing is told by colour alone.
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Ink {
+    Paper,
+    Text,
+    Dim,
+    Faint,
+    Blue,
+    Orange,
+}
+
+impl Palette {
+    pub fn colour(self, ink: Ink) -> String {
+        let (light, dark) = match ink {
+            Ink::Paper => ("#ffffff", "#16181d"),
+            Ink::Text => ("#1c2333", "#eef0f4"),
+            Ink::Dim => ("#596273", "#a9b1c0"),
+            Ink::Faint => ("#c9ced8", "#484f5e"),
+            Ink::Blue => ("#1d4fd0", "#5b9bff"),
+            Ink::Orange => ("#c75c00", "#ffb45e"),
+        };
+        match self {
+            Self::Light => light.into(),
+            Self::Dark => dark.into(),
+            Self::Page => format!("var(--{})", <&str>::from(ink)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Align {
+    Left,
+    Middle,
+    Right,
+}
+
+#[derive(Clone, Copy)]
+pub struct Type {
+    pub size: f64,
+    pub is_bold: bool,
+    pub ink: Ink,
+    pub align: Align,
+}
+
+impl Type {
+    pub const PLAIN: Self = Self { size: 1.0, is_bold: false, ink: Ink::Text, align: Align::Left };
+    pub const BOLD: Self = Self { is_bold: true, ..Self::PLAIN };
+    pub const SMALL: Self = Self { size: 0.85, ink: Ink::Dim, ..Self::PLAIN };
+
+    pub fn ink(self, ink: Ink) -> Self {
+        Self { ink, ..self }
+    }
+
+    pub fn aligned(self, align: Align) -> Self {
+        Self { align, ..self }
+    }
+
+    pub fn width(self, text: &str) -> f64 {
+        self.size * metrics::width(text, self.is_bold)
+    }
+
+    pub fn head(self, text: &str, room: f64) -> String {
+        metrics::head(text, room / self.size, self.is_bold)
+    }
+}
+
+/// Where a part of a figure goes. It takes the height that it needs.
+#[derive(Clone, Copy)]
+pub struct Column {
+    pub left: f64,
+    pub top: f64,
+    pub width: f64,
+}
+
+impl Column {
+    pub fn right(self) -> f64 {
+        self.left + self.width
+    }
+
+    pub fn below(self, height: f64) -> Self {
+        Self { top: self.top + height, ..self }
+    }
+
+    pub fn indented(self, by: f64) -> Self {
+        Self { left: self.left + by, width: self.width - by, ..self }
+    }
+
+    /// As on a phone, where parts stand over each other.
+    pub fn is_narrow(self) -> bool {
+        self.width < 30.0
+    }
+}
+
+pub struct Sheet {
+    pub palette: Palette,
+    pub svg: String,
+}
+
+pub fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+fn units(ems: f64) -> String {
+    format!("{:.1}", ems * EM)
+}
+
+impl Sheet {
+    pub fn new(palette: Palette) -> Self {
+        Self { palette, svg: String::new() }
+    }
+
+    /// `middle` is the height of the middle of its line.
+    pub fn text(&mut self, (x, middle): (f64, f64), text: &str, style: Type) {
+        if !text.trim().is_empty() {
+            self.named_text("", (x, middle), text, style);
+        }
+    }
+
+    /// With a class, by which a page's script finds it.
+    pub fn named_text(&mut self, class: &str, (x, middle): (f64, f64), text: &str, style: Type) {
+        let class = if class.is_empty() { String::new() } else { format!(" class=\"{class}\"") };
+        let anchor = match style.align {
+            Align::Left => "",
+            Align::Middle => " text-anchor=\"middle\"",
+            Align::Right => " text-anchor=\"end\"",
+        };
+        self.svg += &format!(
+            "<text{class} x=\"{}\" y=\"{}\" font-size=\"{}\" fill=\"{}\"{}{anchor}>{}</text>\n",
+            units(x),
+            units(middle + 0.35 * style.size),
+            units(style.size),
+            self.palette.colour(style.ink),
+            if style.is_bold { " font-weight=\"bold\"" } else { "" },
+            escaped(text)
+        );
+    }
+
+    /// Texts that run on from each other, so that no gap opens in a narrower font.
+    pub fn line_of_text(&mut self, (x, middle): (f64, f64), parts: &[(String, Type)]) {
+        let Some((_, first)) = parts.first() else { return };
+        let span = |(text, style): &(String, Type)| {
+            let weight = if style.is_bold { " font-weight=\"bold\"" } else { "" };
+            format!("<tspan fill=\"{}\"{weight}>{}</tspan>", self.palette.colour(style.ink), escaped(text))
+        };
+        self.svg += &format!(
+            "<text x=\"{}\" y=\"{}\" font-size=\"{}\" xml:space=\"preserve\">{}</text>\n",
+            units(x),
+            units(middle + 0.35 * first.size),
+            units(first.size),
+            parts.iter().map(span).collect::<String>()
+        );
+    }
+
+    /// Left, top, width and height. `more` holds any further attributes.
+    pub fn rectangle(&mut self, sides: [f64; 4], ink: Ink, more: &str) {
+        let [x, y, width, height] = sides.map(units);
+        let fill = self.palette.colour(ink);
+        self.svg += &format!(
+            "<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" rx=\"2\" fill=\"{fill}\"{more}/>\n"
+        );
+    }
+
+    pub fn outline(&mut self, [x, y, width, height]: [f64; 4]) {
+        let (right, bottom) = (x + width, y + height);
+        self.line(&[(x, y), (right, y), (right, bottom), (x, bottom), (x, y)], Ink::Dim, 0.06, &[0.2, 0.15]);
+    }
+
+    pub fn line(&mut self, points: &[(f64, f64)], ink: Ink, thickness: f64, dashes: &[f64]) {
+        let points: Vec<String> = points.iter().map(|&(x, y)| format!("{} {}", units(x), units(y))).collect();
+        self.path(&format!("M{}", points.join("L")), ink, thickness, dashes);
+    }
+
+    /// It leaves level, and arrives level.
+    pub fn curve(&mut self, from: (f64, f64), to: (f64, f64), ink: Ink, thickness: f64, dashes: &[f64]) {
+        let [x0, y0, x1, y1, between] = [from.0, from.1, to.0, to.1, from.0.midpoint(to.0)].map(units);
+        self.path(&format!("M{x0} {y0}C{between} {y0} {between} {y1} {x1} {y1}"), ink, thickness, dashes);
+    }
+
+    fn path(&mut self, path: &str, ink: Ink, thickness: f64, dashes: &[f64]) {
+        let dashes: Vec<String> = dashes.iter().copied().map(units).collect();
+        let dashes =
+            if dashes.is_empty() { String::new() } else { format!(" stroke-dasharray=\"{}\"", dashes.join(" ")) };
+        self.svg += &format!(
+            "<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-width=\"{}\" stroke-linejoin=\"round\"{dashes}/>\n",
+            self.palette.colour(ink),
+            units(thickness)
+        );
+    }
+}

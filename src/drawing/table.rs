@@ -1,0 +1,45 @@
+//! A few rows of words, in columns.
+
+use super::sheet::{Align, Column, Ink, Sheet, Type};
+use crate::report::Grid;
+
+const ROW: f64 = 1.6;
+const GUTTER: f64 = 0.9;
+
+pub fn in_words(grid: &Grid) -> String {
+    let row = |row: &Vec<String>| {
+        let cells = grid.columns().zip(row).map(|((heading, _), cell)| format!("{heading} {cell}"));
+        cells.collect::<Vec<_>>().join(", ")
+    };
+    grid.rows.iter().map(row).collect::<Vec<_>>().join("; ")
+}
+
+pub fn draw(sheet: &mut Sheet, column: Column, grid: &Grid) -> f64 {
+    let style = Type { size: if column.is_narrow() { 0.85 } else { 1.0 }, ..Type::PLAIN };
+    let widest = |(index, (heading, _)): (usize, (&str, bool))| {
+        grid.rows.iter().map(|row| style.width(&row[index])).fold(Type::SMALL.width(heading), f64::max)
+    };
+    let mut widths: Vec<f64> = grid.columns().enumerate().map(widest).collect();
+    // The widest columns give way.
+    let room = column.width - GUTTER * widths.len().saturating_sub(1) as f64;
+    let mut most = room;
+    while widths.iter().map(|width| width.min(most)).sum::<f64>() > room && most > 1.0 {
+        most -= 0.25;
+    }
+    widths.iter_mut().for_each(|width| *width = width.min(most));
+    let mut x = column.left;
+    for (index, ((heading, is_number), width)) in grid.columns().zip(widths).enumerate() {
+        let (at, align) = if is_number { (x + width, Align::Right) } else { (x, Align::Left) };
+        sheet.text((at, column.top + ROW / 2.0), &Type::SMALL.head(heading, width), Type::SMALL.aligned(align));
+        for (line, row) in grid.rows.iter().enumerate() {
+            sheet.text(
+                (at, column.top + (line as f64 + 1.6) * ROW),
+                &style.head(&row[index], width),
+                style.aligned(align),
+            );
+        }
+        x += width + GUTTER;
+    }
+    sheet.line(&[(column.left, column.top + ROW), (x - GUTTER, column.top + ROW)], Ink::Faint, 0.06, &[]);
+    (grid.rows.len() as f64 + 1.1) * ROW
+}

@@ -1,0 +1,69 @@
+//! A whole vocabulary's scores in a few hundred numbers: how far some ranks trail the best. page.js reads them back.
+
+use crate::sampling::Scores;
+
+/// Up to here every rank is a rung. Further rungs lie a fiftieth apart.
+const EVERY_RANK: usize = 200;
+const UNITS: f64 = 1e6;
+
+/// From 1 to `count`.
+fn rungs(count: usize) -> impl Iterator<Item = usize> {
+    let next =
+        move |&rank: &usize| (rank < count).then(|| count.min(rank + if rank < EVERY_RANK { 1 } else { rank / 50 }));
+    std::iter::successors(Some(1), next)
+}
+
+#[derive(Clone, Debug, Default, serde::Serialize)]
+pub struct Ladder {
+    /// The tokens that have any chance.
+    pub count: usize,
+    /// How much further each rung trails than the one before, in millionths.
+    steps: Vec<u64>,
+}
+
+impl Ladder {
+    pub fn of(scores: &Scores) -> Self {
+        let ranked = scores.top(usize::MAX);
+        let count = ranked.partition_point(|&id| scores.logit(id).is_finite());
+        let gaps: Vec<u64> =
+            rungs(count).map(|rank| (scores.behind(ranked[rank - 1]) * UNITS).round() as u64).collect();
+        Self { count, steps: gaps.windows(2).map(|pair| pair[1] - pair[0]).collect() }
+    }
+
+    /// As the page has them, best first: between two rungs they fall evenly.
+    pub fn scores(&self) -> Scores {
+        let mut logits = vec![0.0];
+        let mut gap = 0.0;
+        for (rank, &step) in rungs(self.count).skip(1).zip(&self.steps) {
+            let ranks = rank - logits.len();
+            logits.extend((1..=ranks).map(|part| -(gap + step as f64 * part as f64 / ranks as f64) / UNITS));
+            gap += step as f64;
+        }
+        Scores::new(logits)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sampling::{Sampling, Stage};
+    use crate::testing::{assert_close, engine, gpt2, prefix};
+
+    #[test]
+    fn it_gives_the_chances_of_the_whole_vocabulary_at_any_temperature() -> anyhow::Result<()> {
+        let vocabulary = &gpt2().info.tokenizer.vocabulary;
+        for prompt in ["I sat on the", "Monday, Tuesday, Wednesday,"] {
+            let text = prefix(gpt2(), prompt);
+            let scores = engine(gpt2()).next(&text)?;
+            let ladder = Ladder::of(&scores);
+            assert!(ladder.steps.len() < 500);
+            for temperature in [0.002, 0.3, 1.0, 1.5, 10.0] {
+                let sampling = Sampling::default().with(Stage::Temperature, temperature);
+                let [whole, kept] = [scores.clone(), ladder.scores().into()]
+                    .map(|scores| text.distribution(scores, &sampling, vocabulary));
+                (1..=10).for_each(|rank| assert_close(kept.probability(rank), whole.probability(rank), 2e-4));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! What a lesson draws: its box of words and choices, and its recap.
+
+use ratatui::layout::Rect;
+
+use super::lesson_player::LessonPlayer;
+use super::state::App;
+use crate::lesson::Part;
+use crate::text::{cells, one_line};
+use crate::tui::widgets::canvas::{Canvas, Cut, Target, span};
+use crate::tui::widgets::flow::Flow;
+use crate::tui::widgets::plain_bars::MARGIN;
+use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
+
+/// Takes the bottom of the area.
+pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &LessonPlayer) {
+    let theme = canvas.theme;
+    let spelled = player.words(&app.workspace, &app.screens);
+    let mut words = Flow::default();
+    if let Some((verdict, is_fine)) = player.verdict() {
+        words.push(one_line(&verdict) + " ", if is_fine { theme.drawn } else { theme.tie });
+    }
+    // A question without a `then` has nothing more to say.
+    let is_said = player.is_revealed && player.step().then.is_none() && !player.step().choices().is_empty();
+    for (part, spelled) in player.script().0.iter().zip(&spelled).filter(|_| !is_said) {
+        let style = if let Part::Figure(_) = part { theme.accent } else { PLAIN };
+        words.push(one_line(spelled.as_deref().unwrap_or("…")), style);
+    }
+    let width = area.cells().saturating_sub(4);
+    let choices = choices(player, width, theme);
+    let rows = (words.wrap(width, false).len() + choices.len()).max(3);
+    let title = format!("{} · {} of {}", one_line(&player.lesson.title), player.index + 1, player.lesson.steps.len());
+    let mut panel = canvas.panel_in(area.take_bottom(rows + 2), &title, theme.accent);
+    let is_working = app.workspace.tasks.is_busy() || app.workspace.document.pending().is_some();
+    if is_working && spelled.contains(&None) {
+        canvas.put(panel.inside, "The model is working on this step…", theme.dim);
+    } else {
+        let below = panel.inside.take_bottom(choices.len());
+        words.draw(canvas, panel.inside);
+        below.rows().zip(choices).for_each(|(row, choices)| choices.draw(canvas, row));
+    }
+    if player.is_stopping {
+        canvas.label(panel.bottom, "the slider stops here", theme.tie);
+    }
+    draw_keys(canvas, panel.bottom, player);
+}
+
+fn draw_keys(canvas: &mut Canvas, edge: Rect, player: &LessonPlayer) {
+    let key = |key: String, what: &str| [span(key, canvas.theme.accent), span(format!(" {what}"), PLAIN)];
+    let first = match player.step().choices().len() {
+        count if player.is_asking() => [key(format!("1-{count}"), "pick"), key("   →".into(), "show me")].concat(),
+        _ => key("Enter".into(), player.next_words()).into(),
+    };
+    let keys = [first, key("   ←".into(), "back").into(), key("   Esc".into(), "leave").into()];
+    canvas.label_spans(edge, keys.concat(), true);
+}
+
+/// As many to a row as fit whole.
+fn choices(player: &LessonPlayer, width: usize, theme: &Theme) -> Vec<Flow> {
+    let mut rows: Vec<Flow> = Vec::new();
+    let mut used = usize::MAX / 2;
+    for (index, choice) in player.step().choices().iter().enumerate().filter(|_| player.is_asking()) {
+        let choice = one_line(choice);
+        let needed = cells::width(&choice) + 4;
+        if used + needed > width {
+            rows.push(Flow::default());
+            used = 0;
+        }
+        let Some(row) = rows.last_mut() else { continue };
+        let target = Some(Target::Choice(index));
+        row.push(if used > 0 { "   " } else { "" }, PLAIN);
+        row.push_target(format!(" {} ", index + 1), theme.accent.patch(REVERSED), target);
+        row.push(" ", PLAIN);
+        row.push_target(choice, if player.highlighted == Some(index) { REVERSED } else { BOLD }, target);
+        used += needed + 3;
+    }
+    rows
+}
+
+pub fn draw_recap(canvas: &mut Canvas, area: Rect, player: &LessonPlayer) {
+    let theme = canvas.theme;
+    let lesson = &player.lesson;
+    let panel = canvas.panel_in(area, &format!("{} · recap", one_line(&lesson.title)), theme.accent);
+    let mut inside = panel.inside.skip_columns(MARGIN - 2);
+    let gap = usize::from(inside.lines() >= 18);
+    inside.take_top(gap);
+    for point in &lesson.recap {
+        let flow = Flow::of(one_line(point), BOLD);
+        let rows = inside.take_top(flow.wrap(inside.cells().saturating_sub(2), false).len() + gap);
+        canvas.put(rows, "•", theme.accent);
+        flow.draw(canvas, rows.skip_columns(2));
+    }
+    inside.take_top(1);
+    if let (right, asked @ 1..) = player.score() {
+        canvas.put(inside.take_top(1 + gap), format!("You got {right} of {asked} right."), PLAIN);
+    }
+    if let Some((_, title)) = lesson.next() {
+        canvas.spans(inside.take_top(1), [span("Next lesson: ", PLAIN), span(one_line(&title), theme.accent)]);
+    }
+    canvas.fit(inside.take_bottom(1), "x writes this lesson as a page to take home.", theme.dim);
+    draw_keys(canvas, panel.bottom, player);
+}

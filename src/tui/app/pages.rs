@@ -1,0 +1,87 @@
+//! What is on screen, as a part of a page.
+
+use anyhow::Result;
+
+use super::message::PageOrder;
+use super::state::App;
+use crate::drawing::{Body, Drawing};
+use crate::exploration::{ScreenId, Setup};
+use crate::page::{LiveChart, Page, Section, View};
+use crate::scorer::TieBreak;
+use crate::text::{cells, one_line};
+use crate::tui::drawings;
+use crate::tui::widgets::chart::{BARS, RowNote};
+use crate::tui::widgets::text::Colouring;
+
+impl App {
+    /// The lesson that is on, or else the view with the chart at the cursor. The title may be empty.
+    pub fn page_order(&self, title: &str) -> Result<PageOrder> {
+        let workspace = &self.workspace;
+        if let Some(player) = &self.lesson {
+            let setup = Setup { spec: player.model.clone(), settings: player.aside.settings.clone(), ..self.setup() };
+            return Ok(PageOrder::Lesson(player.lesson.clone(), setup));
+        }
+        let view = self.view()?;
+        let is_audit = workspace.screen == ScreenId::Audit;
+        let live = self.live_chart().filter(|_| matches!(view, View::Recorded(_)) && !is_audit);
+        let mut sections = vec![Section { before: Some(view), ..Section::default() }];
+        sections.extend(live.map(|live| Section {
+            heading: "The next token".into(),
+            before: Some(live),
+            ..Section::default()
+        }));
+        let mut name = cells::tail(workspace.document.prompt().line(&workspace.spelling()).trim(), 80);
+        if let Some((subject, blocks)) = self.screens.audit.report_for_page(workspace).filter(|_| is_audit) {
+            sections.push(Section { blocks, ..Section::default() });
+            name = format!("Audit of {subject}");
+        }
+        let title =
+            [one_line(title), name].into_iter().find(|title| !title.is_empty()).unwrap_or("Typed-in scores".into());
+        Ok(PageOrder::Ready(Page { title, sections, ..Page::default() }, self.setup()))
+    }
+
+    /// A figure that no view computes shows as it does on screen.
+    pub(in crate::tui) fn lesson_words(&self) -> String {
+        let words = self.lesson.iter().flat_map(|player| player.words(&self.workspace, &self.screens));
+        one_line(&words.map(|part| part.unwrap_or("…".into())).collect::<String>())
+    }
+
+    /// A chart whose sliders work, if that is all that the screen shows.
+    pub(in crate::tui) fn view(&self) -> Result<View> {
+        let workspace = &self.workspace;
+        let look = &workspace.look;
+        let is_only_chart = workspace.screen == ScreenId::Explore
+            && !self.shows_only_text()
+            && workspace.document.pins().is_empty()
+            && self.screens.explore.curves != Some(true)
+            && !(look.shows_tokens || look.colouring != Colouring::Ties || look.row_note == Some(RowNote::Total))
+            && workspace.chart.as_ref().is_some_and(|chart| look.watched.is_none() || chart.selected <= BARS);
+        match self.live_chart().filter(|_| is_only_chart) {
+            Some(live) => Ok(live),
+            None => self.drawing().map(View::Recorded),
+        }
+    }
+
+    /// `None` where the page's script couldn't follow the sliders.
+    fn live_chart(&self) -> Option<View> {
+        let workspace = &self.workspace;
+        let mut chart = workspace.chart.clone().filter(|_| !workspace.is_reply_finished())?;
+        let source = &chart.prefix.source;
+        let is_scored = workspace.capabilities().scores_every_token && workspace.can_score(source);
+        if !is_scored || !LiveChart::can_follow(workspace.sampling()) || source.arithmetic.tie_break == TieBreak::Coin {
+            return None;
+        }
+        (chart.selected, chart.scroll) = (1, 0);
+        let mut bars = drawings::chart::bars(&chart, &workspace.spelling_next(), &workspace.look);
+        bars.is_live = true;
+        let notes = [self.origin(), vec!["each bar is a token's chance of coming next".into()]].concat();
+        Some(View::Live(Box::new(LiveChart {
+            drawing: Drawing { text: Vec::new(), bodies: vec![Body::Bars(bars)], notes },
+            settings: chart.settings,
+            spelling: workspace.spelling(),
+            shows_scores: workspace.look.row_note == Some(RowNote::Score),
+            dealt: chart.dealt,
+            text: chart.prefix,
+        })))
+    }
+}

@@ -1,0 +1,90 @@
+//! Makes a page without a terminal: plays a lesson through, and records what the charts need.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use crossterm::event::{Event, KeyCode};
+
+use super::headless::Headless;
+use crate::kernels::Isa;
+use crate::lesson::Lesson;
+use crate::model::Model;
+use crate::page::{Page, Section, View};
+use crate::scorer::{Engine, Input};
+use crate::text::one_line;
+use crate::tui::app::message::{Message, PageOrder};
+use crate::tui::app::state::App;
+use crate::tui::workspace::document::Pending;
+
+/// `models` are all that it needs.
+pub fn make(order: PageOrder, models: Vec<Arc<Model>>, isa: Isa, report: &dyn Fn(f64)) -> Result<String> {
+    let (PageOrder::Ready(_, setup) | PageOrder::Lesson(_, setup)) = &order;
+    let mut engine = Engine::new(&setup.resources, isa)?;
+    match order {
+        PageOrder::Ready(page, _) => {
+            models.into_iter().for_each(|model| engine.set_model(model));
+            page.html(&mut engine, report)
+        }
+        PageOrder::Lesson(lesson, setup) => {
+            let mut app = App::new(setup, Pending::Prompt(Input::default()));
+            app.set_size((100, 30));
+            app.start_lesson(lesson.clone());
+            if let Some(missing) =
+                app.wanted_models().iter().find(|&spec| models.iter().all(|model| *model.info.spec != *spec))
+            {
+                bail!("{} hasn't loaded yet", missing.model);
+            }
+            let mut headless = Headless::new(app, engine, models.clone());
+            let page = play(&lesson, &mut headless, &|share| report(0.7 * share))?;
+            // A step may have unloaded the model of an earlier one.
+            let engine = &mut headless.scheduler.engine;
+            models.into_iter().for_each(|model| engine.set_model(model));
+            page.html(engine, &|share| report(0.7 + 0.3 * share))
+        }
+    }
+}
+
+fn play(lesson: &Lesson, headless: &mut Headless, report: &dyn Fn(f64)) -> Result<Page> {
+    let mut sections = Vec::new();
+    for (index, step) in lesson.steps.iter().enumerate() {
+        report(index as f64 / lesson.steps.len() as f64);
+        let failed = || format!("step {} can't be recorded", index + 1);
+        let first = look(headless).with_context(failed)?;
+        // A goal may be met from the start.
+        let is_revealed = headless.app.lesson.as_ref().is_some_and(|player| player.is_revealed);
+        let mut second = None;
+        if step.has_reveal() && !is_revealed {
+            go_on(headless);
+            second = Some(look(headless).with_context(failed)?);
+        }
+        go_on(headless);
+        let (then, after) = second.unzip();
+        sections.push(Section {
+            heading: format!("{} of {}", index + 1, lesson.steps.len()),
+            say: first.0,
+            before: Some(first.1),
+            choices: step.choices().iter().map(|choice| one_line(choice)).collect(),
+            answer: step.answer(),
+            then: then.map(|words| if step.then.is_some() { words } else { String::new() }),
+            after,
+            blocks: Vec::new(),
+        });
+    }
+    Ok(Page {
+        title: one_line(&lesson.title),
+        summary: one_line(&lesson.summary),
+        sections,
+        recap: lesson.recap.iter().map(|point| one_line(point)).collect(),
+        next: lesson.next().map(|(_, title)| one_line(&title)),
+    })
+}
+
+fn look(headless: &mut Headless) -> Result<(String, View)> {
+    headless.settle(&|_| ());
+    headless.app.outcome()?;
+    Ok((headless.app.lesson_words(), headless.app.view()?))
+}
+
+fn go_on(headless: &mut Headless) {
+    headless.send(Message::Event(Event::Key(KeyCode::PageDown.into())));
+}
