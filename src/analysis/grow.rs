@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Job;
 use crate::sampling::{RankAndChance, Sampling, Summary};
-use crate::scorer::{Engine, Prefix, Query};
+use crate::scorer::{Engine, Prefix, Query, ReplyEnded};
 use crate::token::{TokenId, shared_start};
 
 /// One token further on each of some paths.
@@ -12,8 +12,8 @@ use crate::token::{TokenId, shared_start};
 pub struct Grow {
     pub texts: Vec<Prefix>,
     greedy: Sampling,
-    /// Of the scores after each text so far, as greedy sees them.
-    pub summaries: Vec<Summary>,
+    /// Of the scores after each text so far, as greedy sees them. `None` where a server ends its reply.
+    pub summaries: Vec<Option<Summary>>,
 }
 
 impl Grow {
@@ -24,11 +24,20 @@ impl Grow {
 
 impl Job for Grow {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        let due = fitting(&self.texts[self.summaries.len()..], engine);
-        let scores = engine.predict(&due.iter().cloned().map(Query::next).collect::<Vec<_>>())?.concat();
+        let mut due = fitting(&self.texts[self.summaries.len()..], engine);
+        if due[0].source.scorer.capabilities().costs_requests {
+            due = &due[..1];
+        }
+        let scores = match engine.predict(&due.iter().cloned().map(Query::next).collect::<Vec<_>>()) {
+            Err(error) if error.is::<ReplyEnded>() => {
+                self.summaries.push(None);
+                return Ok(());
+            }
+            scores => scores?.concat(),
+        };
         let vocabulary = engine.info(&due[0].source)?.vocabulary;
         let summary = |index: usize, text: &Prefix| {
-            text.adjust(text.ids.len(), &scores[index], &self.greedy, &vocabulary).summary()
+            Some(text.adjust(text.ids.len(), &scores[index], &self.greedy, &vocabulary).summary())
         };
         self.summaries.extend(engine.compute.map(due, summary)?);
         Ok(())

@@ -43,7 +43,8 @@ pub struct Spot {
 pub struct Growth {
     /// The prompt and the greedy settings that all of it holds for.
     under: Option<(Prefix, Sampling)>,
-    summaries: HashMap<TextKey, Summary>,
+    /// `None` where a server ends its reply.
+    summaries: HashMap<TextKey, Option<Summary>>,
     /// Of the last token of each text, with the settings that gave it.
     chances: HashMap<TextKey, (ForkChance, Sampling)>,
 }
@@ -69,6 +70,10 @@ impl Growth {
         }
     }
 
+    fn summary(&self, key: TextKey) -> Option<&Summary> {
+        self.summaries.get(&key)?.as_ref()
+    }
+
     /// The latest that is known, with its settings.
     pub fn chance(&self, spot: Spot) -> Option<&(ForkChance, Sampling)> {
         self.chances.get(&spot.key)
@@ -79,7 +84,7 @@ impl Growth {
         let mut nodes: Vec<NodeId> = path.iter().map_while(|spot| spot.node).collect();
         for pair in path[nodes.len().saturating_sub(1)..].windows(2) {
             let (parent, token) = nodes.last().copied().zip(pair[1].token).context("this path has no root")?;
-            if let Some(summary) = self.summaries.get(&pair[0].key).filter(|_| tree.summary(parent).is_none()) {
+            if let Some(summary) = self.summary(pair[0].key).filter(|_| tree.summary(parent).is_none()) {
                 tree.note(parent, summary, &settings.sampling);
             }
             let summary = tree.summary(parent);
@@ -138,7 +143,7 @@ impl<'a> Paths<'a> {
     }
 
     pub fn summary(&self, spot: Spot) -> Option<&'a Summary> {
-        spot.node.and_then(|node| self.tree.summary(node)).or_else(|| self.growth.summaries.get(&spot.key))
+        spot.node.and_then(|node| self.tree.summary(node)).or_else(|| self.growth.summary(spot.key))
     }
 
     /// Whether the model chooses what follows: the prompt is over, and the text isn't.
@@ -152,7 +157,7 @@ impl<'a> Paths<'a> {
 
     /// Whether it has yet to be scored.
     pub fn is_tip(&self, spot: Spot) -> bool {
-        self.is_open(spot) && self.summary(spot).is_none()
+        self.is_open(spot) && self.summary(spot).is_none() && !self.growth.summaries.contains_key(&spot.key)
     }
 
     pub fn is_tie(&self, spot: Spot) -> bool {

@@ -23,6 +23,6 @@ pub use self::input::DEFAULT_PROMPT;
 pub use self::input::{DEFAULT_MESSAGE, Input};
 pub use self::interface::{Layer, Owner, Query, ScorerInfo};
 pub use self::local::OUTPUTS_A_PASS;
-pub use self::served::{request_after, wait_until};
+pub use self::served::{ReplyEnded, request_after, wait_until};
 pub use self::source::{Prefix, ScorerId, Source};
 pub use self::typed_list::{List, Typed};

@@ -18,6 +18,16 @@ use crate::token::Vocabulary;
 const KEPT_REPLIES: usize = 1024;
 /// A server that can't continue a reply is asked for its own, in lengths of this many tokens.
 const STRIDE: usize = 32;
+
+/// A text has no scores, as the server would write nothing after it.
+#[derive(Debug)]
+pub struct ReplyEnded;
+
+impl std::fmt::Display for ReplyEnded {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("the server ends its reply here, and gives no figures for that")
+    }
+}
 const POLL: Duration = Duration::from_millis(2);
 
 pub struct ServerScorer {
@@ -95,7 +105,7 @@ impl ServerScorer {
                 bail!("the server gives no figures for thinking; try --think off")
             }
             None if reply.ending == Ending::Stop && reply.tokens.len() <= so_far.len() + 1 => {
-                bail!("the server ends its reply here, and gives no figures for that")
+                bail!(ReplyEnded)
             }
             None if reply.tokens.len() <= so_far.len() || reply.has_scores() => {
                 bail!("the server gives no figures for a part of a character")

@@ -31,10 +31,7 @@ fn switching_keeps_the_prompt_and_the_old_paths_and_frees_the_old_weights() {
         ("I sat on the", vec![(*smollm2().info.spec).clone()])
     );
     ui.keys("2").shows("couch").shows("gpt2").keys("↑1");
-    assert_eq!(
-        (ui.written().as_str(), ui.app.workspace.models.loaded()),
-        ("I sat on the", vec![ModelSpec::default()])
-    );
+    assert_eq!((ui.written().as_str(), ui.app.workspace.models.loaded()), ("I sat on the", vec![ModelSpec::default()]));
     assert!(ui.app.workspace.chart.is_some());
     assert_eq!(ui.keys("2→1").written(), "I sat on the couch");
 }
