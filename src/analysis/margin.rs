@@ -95,10 +95,18 @@ pub fn deciding_steps(greedy: &Run, labels: Option<&Labels>) -> usize {
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
     SimulatedServer,
+    /// The same GGUF file in llama.cpp.
+    SimulatedLlamaCpp,
     /// On a server that may charge.
     RealRepeats,
     /// Among other requests, with the cache warm and cold.
     RealTraffic,
+}
+
+impl Measure {
+    pub fn is_simulated(self) -> bool {
+        matches!(self, Self::SimulatedServer | Self::SimulatedLlamaCpp)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -124,7 +132,7 @@ impl Margin {
 
     /// Whether a server's wobble is only the least that is assumed.
     pub fn saw_no_drift(&self) -> bool {
-        self.measure != Measure::SimulatedServer && self.wobble <= LEAST_WOBBLE
+        !self.measure.is_simulated() && self.wobble <= LEAST_WOBBLE
     }
 
     /// Less is more fragile.
@@ -144,7 +152,9 @@ pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
     if !capabilities.takes_arithmetic {
         return Ok(());
     }
-    Arithmetic::of_a_busy_server().iter().try_for_each(|arithmetic| capabilities.check(arithmetic))
+    Arithmetic::of_a_busy_server(capabilities.served_in)
+        .iter()
+        .try_for_each(|arithmetic| capabilities.check(arithmetic))
 }
 
 /// Says why not, if the races of this scorer's replies can't be seen under these settings.

@@ -20,6 +20,9 @@ use crate::token::TokenId;
 const CLOSE_WOBBLES: f64 = 3.0;
 /// A close race whose mean lead is within this many standard deviations of a loss is at risk.
 const AT_RISK_DEVIATIONS: f64 = 3.0;
+/// On a GGUF file, a real llama.cpp scatters around the exact gap by chances of its own. So a race is at risk if
+/// that gap is within so many times the trials' root mean square distance from it. Fitted with `cargo bench --bench server`.
+const AT_RISK_DISTANCES: f64 = 3.0;
 /// Each has as many runs as there are splits.
 const LOAD_ROUNDS: usize = 7;
 /// The calibration's own runs must have another.
@@ -29,7 +32,7 @@ const LOAD_SEED: u64 = 987_654_321;
 #[derive(Clone, Debug, PartialEq)]
 struct Contest {
     race: Race,
-    /// The largest change in the gap under the splits, and at least bf16's step at this logit.
+    /// The largest change in the gap under the splits, and at least the precision's step at this logit.
     wobble: f64,
     /// Before the logits' last rounding, a lead under this can lose.
     safe_lead: f64,
@@ -46,8 +49,12 @@ impl Contest {
         self.race.gap <= self.close_gap()
     }
 
-    fn is_at_risk(&self) -> bool {
+    fn is_at_risk(&self, precision: Precision) -> bool {
         let trials = self.leads.len() as f64;
+        if precision == Precision::Ggml {
+            let squares = self.leads.iter().map(|lead| (lead - self.race.gap).powi(2)).sum::<f64>();
+            return self.race.gap <= AT_RISK_DISTANCES * (squares / trials).sqrt();
+        }
         let mean = self.leads.iter().sum::<f64>() / trials;
         let deviation = (self.leads.iter().map(|lead| (lead - mean).powi(2)).sum::<f64>() / trials).sqrt();
         self.is_close() && mean - self.safe_lead <= AT_RISK_DEVIATIONS * deviation
@@ -85,6 +92,8 @@ pub struct Rescore {
     /// The prompt and the reply.
     text: Prefix,
     sampling: Sampling,
+    /// That of the trials.
+    precision: Precision,
     labels: Option<Arc<Labels>>,
     contests: Vec<Contest>,
     /// Each position at which a trial chose another token, with that token.
@@ -100,9 +109,10 @@ pub struct Rescore {
 impl Rescore {
     pub fn new(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
         let sampling = greedy.settings.sampling.to_greedy();
+        let precision = greedy.start.source.scorer.capabilities().served_in;
         let contest = |race: Race| {
             let logit = greedy.steps[race.position - greedy.start.ids.len()].logit;
-            let step = Precision::Bf16.step_near(logit.unwrap_or_default());
+            let step = precision.step_near(logit.unwrap_or_default());
             // Rounding can make a tie of a lead, but never a loss. The lower id wins a tie.
             let wins_ties = race.first < race.second && greedy.start.source.arithmetic.tie_break == TieBreak::First;
             let safe_lead = if wins_ties && !sampling.adjusts() { 0.0 } else { step };
@@ -113,6 +123,7 @@ impl Rescore {
             greedy: greedy.clone(),
             text: greedy.start.then(&greedy.ids()),
             sampling,
+            precision,
             labels: labels.cloned(),
             upsets: Vec::new(),
             detours: None,
@@ -126,14 +137,14 @@ impl Rescore {
     pub fn margin(&self) -> Option<Margin> {
         let verdict = if self.has_flipped() {
             Verdict::Flips
-        } else if self.counted().any(Contest::is_at_risk) {
+        } else if self.counted().any(|contest| contest.is_at_risk(self.precision)) {
             Verdict::AtRisk
         } else {
             Verdict::Holds
         };
         Margin::new(
             verdict,
-            Measure::SimulatedServer,
+            if self.precision == Precision::Ggml { Measure::SimulatedLlamaCpp } else { Measure::SimulatedServer },
             self.counted().map(|contest| (contest.race, contest.wobble)).collect(),
         )
     }
@@ -155,7 +166,8 @@ impl Rescore {
             self.counted().filter(|contest| self.round == 0 || contest.is_close()).map(|contest| contest.race.position)
         };
         let Some((first, last)) = wanted().min().zip(wanted().max()) else { return };
-        let splits = Arithmetic::of_a_busy_server().map(|split| Arithmetic { leaves_logits_unrounded: true, ..split });
+        let splits = Arithmetic::of_a_busy_server(self.precision)
+            .map(|split| Arithmetic { leaves_logits_unrounded: true, ..split });
         let arithmetic = |(index, split): (usize, Arithmetic)| match self.round {
             0 => split,
             round => Arithmetic {
@@ -197,7 +209,12 @@ impl Rescore {
         let scored = queries.iter().zip(&answers).flat_map(|(query, answer)| (query.from..).zip(answer));
         let vocabulary = engine.info(&self.text.source)?.vocabulary;
         let trials = engine.compute.map(&scored.collect::<Vec<_>>(), |_, &(position, unrounded)| {
-            let rounded = Arc::new(Scores::new(unrounded.logits().iter().map(|&logit| to_bf16(logit as f32).into())));
+            let rounded = match self.precision {
+                Precision::Bf16 => {
+                    Arc::new(Scores::new(unrounded.logits().iter().map(|&logit| to_bf16(logit as f32).into())))
+                }
+                _ => unrounded.clone(),
+            };
             let adjusted = self.text.adjust(position, &rounded, &self.sampling, &vocabulary);
             Trial { position, unrounded: unrounded.clone(), rounded, adjusted }
         })?;

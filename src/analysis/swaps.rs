@@ -67,7 +67,11 @@ pub struct FindSwaps {
 impl FindSwaps {
     /// In each precision, with this split.
     pub fn new(prefix: &Prefix, split: usize) -> Self {
-        let arithmetics = Precision::ALL.map(|precision| Arithmetic { precision, split, ..Arithmetic::default() });
+        let arithmetics = prefix.source.scorer.capabilities().precisions.map(|precision| Arithmetic {
+            precision,
+            split,
+            ..Arithmetic::default()
+        });
         let due = arithmetics.into_iter().rev().filter(|arithmetic| !arithmetic.is_default()).collect();
         Self { prefix: prefix.under(Arithmetic::default()), due, routers: Vec::new(), found: Swaps::default() }
     }

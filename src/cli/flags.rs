@@ -13,7 +13,7 @@ use crate::model::{Kernels, ModelSpec};
 use crate::report::Format;
 use crate::sampling::random::parse_seed;
 use crate::sampling::{Bias, Order, Stage, check_stop, check_tie_gap, check_window};
-use crate::scorer::{TieBreak, check_noise};
+use crate::scorer::{ScorerId, TieBreak, check_noise};
 use crate::server::parse_address;
 use crate::text::format::count;
 use crate::text::mask::Mask;
@@ -53,8 +53,8 @@ pub struct Flags {
     #[arg(help_heading = "Sampling", long, value_name = "GAP", allow_hyphen_values = true, value_parser = |text: &str| check_tie_gap(number(text)))]
     tie_gap: Option<f64>,
 
-    /// A hub name or address, or a folder; GPT-2, Llama, Qwen2, Qwen3 or Granite MoE [default: openai-community/gpt2]
-    #[arg(help_heading = "Model", long, value_name = "NAME|FOLDER")]
+    /// A hub name or address, a folder, FILE.gguf, ollama:NAME or OWNER/REPO:Q4_K_M; GPT-2, Llama, Qwen2, Qwen3 or Granite MoE [default: openai-community/gpt2]
+    #[arg(help_heading = "Model", long, value_name = "NAME|PATH")]
     model: Option<String>,
     /// A branch, tag or commit on the hub [default: main]
     #[arg(help_heading = "Model", long)]
@@ -152,7 +152,7 @@ impl Flags {
         put(&mut resources.cache_mb, &self.cache_mb);
         if busy && !arithmetic.busy {
             arithmetic.busy = true;
-            arithmetic.precision = Precision::Bf16;
+            arithmetic.precision = ScorerId::of(spec).capabilities().served_in;
         }
         put(&mut arithmetic.precision, &self.precision);
         put(&mut arithmetic.split, &self.split);

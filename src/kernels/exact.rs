@@ -8,9 +8,10 @@ use candle_core::{CpuStorage, CustomOp2, Device, Shape, Tensor};
 use rayon::prelude::*;
 
 use super::linear::Linear;
+use super::precision::to_f16;
 use super::rowwise::{Row, RowOp};
 use super::threads::{ROWS_A_JOB, share, zeros};
-use super::{Fill, Form, GatedMlp, Heads, Ops, Packed, Pass, Precision, attention, experts};
+use super::{BlockMatrix, Fill, Form, GatedMlp, Heads, Matrix, Ops, Packed, Pass, Precision, attention, experts};
 
 pub struct Exact;
 
@@ -80,7 +81,7 @@ fn by_rows(name: &'static str, pass: &Pass, op: RowOp, x: &Tensor, other: &Tenso
 fn product(
     pass: &Pass,
     x: &Tensor,
-    weight: &Packed,
+    weight: &Matrix,
     bias: Option<&[f32]>,
     then: &[RowOp],
     other: &Tensor,
@@ -94,41 +95,45 @@ fn product(
 /// A gain or a bias, as the pass's format stores it.
 fn rounded<'a>(pass: &Pass, values: &'a [f32]) -> Cow<'a, [f32]> {
     let mut values = Cow::Borrowed(values);
-    if pass.precision != Precision::F32 {
+    if pass.precision.rounds_weights() {
         pass.precision.round(values.to_mut());
     }
     values
 }
 
 impl Ops for Exact {
-    type Matrix = Packed;
+    type Matrix = Matrix;
 
-    fn matrix(form: Form, fill: Fill) -> Result<Packed> {
-        Packed::new(form, fill)
+    fn matrix(form: Form, fill: Fill) -> Result<Matrix> {
+        Packed::new(form, fill).map(Matrix::Packed)
     }
 
-    fn embed(pass: &Pass, table: &Packed, ids: &[u32]) -> Result<Tensor> {
+    fn in_place(blocks: BlockMatrix) -> Result<Matrix> {
+        Ok(Matrix::Blocks(blocks))
+    }
+
+    fn embed(pass: &Pass, table: &Matrix, ids: &[u32]) -> Result<Tensor> {
         let Pass { isa, precision, .. } = *pass;
         let rows: Vec<Vec<f32>> = ids.par_iter().map(|&id| table.column(isa, id as usize, precision)).collect();
-        Ok(Tensor::from_vec(rows.concat(), (ids.len(), table.inputs), &Device::Cpu)?)
+        Ok(Tensor::from_vec(rows.concat(), (ids.len(), table.inputs()), &Device::Cpu)?)
     }
 
-    fn linear(pass: &Pass, x: &Tensor, weight: &Packed, bias: Option<&[f32]>) -> Result<Tensor> {
+    fn linear(pass: &Pass, x: &Tensor, weight: &Matrix, bias: Option<&[f32]>) -> Result<Tensor> {
         product(pass, x, weight, bias, &[], x)
     }
 
-    fn logits(pass: &Pass, x: &Tensor, weight: &Packed) -> Result<Tensor> {
+    fn logits(pass: &Pass, x: &Tensor, weight: &Matrix) -> Result<Tensor> {
         let rounds_outputs = !pass.leaves_logits_unrounded;
         apply("logits", x, x, |x, _| {
             Linear { rounds_outputs, ..Linear::plain(pass, &pass.splits, x, weight) }.compute()
         })
     }
 
-    fn linear_gelu(pass: &Pass, x: &Tensor, weight: &Packed, bias: Option<&[f32]>) -> Result<Tensor> {
+    fn linear_gelu(pass: &Pass, x: &Tensor, weight: &Matrix, bias: Option<&[f32]>) -> Result<Tensor> {
         product(pass, x, weight, bias, &[RowOp::Gelu], x)
     }
 
-    fn linear_onto(pass: &Pass, stream: &Tensor, x: &Tensor, weight: &Packed, bias: Option<&[f32]>) -> Result<Tensor> {
+    fn linear_onto(pass: &Pass, stream: &Tensor, x: &Tensor, weight: &Matrix, bias: Option<&[f32]>) -> Result<Tensor> {
         product(pass, x, weight, bias, &[RowOp::Add], stream)
     }
 
@@ -143,6 +148,10 @@ impl Ops for Exact {
 
     fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor> {
         apply("attention", qkv, qkv, |qkv, _| {
+            let qkv = &match pass.precision {
+                Precision::Ggml => Cow::Owned(qkv.iter().copied().map(to_f16).collect()),
+                _ => Cow::Borrowed(qkv),
+            };
             pass.remember(layer, 2 * heads.key_width(), qkv);
             attention::attention(pass, layer, qkv, heads)
         })
@@ -169,7 +178,7 @@ impl Exact {
         pass: &Pass,
         stream: &Tensor,
         x: &Tensor,
-        weight: &Packed,
+        weight: &Matrix,
         factor: f32,
     ) -> Result<Tensor> {
         product(pass, x, weight, None, &[RowOp::Times(factor), RowOp::Add], stream)

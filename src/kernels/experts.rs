@@ -5,13 +5,13 @@ use serde::Serialize;
 use super::linear::Linear;
 use super::rowwise::{RowOp, exp};
 use super::threads::share;
-use super::{Packed, Pass};
+use super::{Matrix, Pass};
 
 /// SwiGLU: `down(silu(gate(x)) · up(x))`.
 pub struct GatedMlp {
-    pub gate: Packed,
-    pub up: Packed,
-    pub down: Packed,
+    pub gate: Matrix,
+    pub up: Matrix,
+    pub down: Matrix,
 }
 
 impl GatedMlp {

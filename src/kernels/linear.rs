@@ -4,14 +4,13 @@
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
 
-use super::lone_row;
 use super::packed::{AlignedLanes, PANEL, Packed, PanelLanes};
 use super::rowwise::RowOp;
 use super::simd::{Isa, Kernel, LANES, Lanes, Simd};
 use super::threads::share;
 use super::tile::{Ahead, TILE_ROWS, Tile};
 use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
-use super::{Pass, Precision};
+use super::{Precision, lone_row};
 
 /// A band of so many tiles stays in the second-level cache while it goes through all panels.
 const BAND_TILES: usize = 8;
@@ -24,8 +23,7 @@ const BLOCK_INPUTS: usize = 128;
 const AHEAD_BYTES: usize = 2048;
 
 /// `x` times the weights.
-#[derive(Clone, Copy)]
-pub struct Linear<'a> {
+pub struct Linear<'a, W = Packed> {
     pub isa: Isa,
     pub precision: Precision,
     /// Whether the outputs are rounded to it, as well as the weights.
@@ -33,7 +31,8 @@ pub struct Linear<'a> {
     /// One for each row of `x`.
     pub splits: &'a [usize],
     pub x: &'a [f32],
-    pub weight: &'a Packed,
+    pub weight: &'a W,
+    pub outputs: usize,
     /// Empty for none.
     pub bias: &'a [f32],
     /// Operations on single values that follow at once, while the outputs are in the cache.
@@ -50,26 +49,11 @@ struct OutputPart<'a, 'b> {
     out: &'a mut [&'b mut [MaybeUninit<f32>]],
 }
 
-impl<'a> Linear<'a> {
-    /// Without a bias or anything after it.
-    pub fn plain(pass: &Pass, splits: &'a [usize], x: &'a [f32], weight: &'a Packed) -> Self {
-        Self {
-            isa: pass.isa,
-            precision: pass.precision,
-            rounds_outputs: true,
-            splits,
-            x,
-            weight,
-            bias: &[],
-            then: &[],
-            other: &[],
-        }
-    }
-
-    pub fn compute(self) -> Vec<f32> {
-        let Self { splits, weight, .. } = self;
+impl Linear<'_> {
+    pub fn compute(&self) -> Vec<f32> {
+        let Self { splits, weight, .. } = *self;
         if splits.len() == 1 && self.is_direct() {
-            return lone_row::product(&self);
+            return lone_row::product(self);
         }
         let mut order: Vec<usize> = (0..splits.len()).collect();
         order.sort_by_key(|&row| splits[row]);
@@ -98,7 +82,7 @@ impl<'a> Linear<'a> {
             jobs.extend(outs.enumerate().map(|(panel, out)| OutputPart { panel, tiles, out }));
         }
         share(&mut jobs, |job| {
-            SCRATCH.with_borrow_mut(|scratch| self.isa.run(PanelProduct { linear: &self, job, scratch }));
+            SCRATCH.with_borrow_mut(|scratch| self.isa.run(PanelProduct { linear: self, job, scratch }));
         });
         // SAFETY: each piece of each row belongs to one job, which has written all of it.
         unsafe { result.set_len(count) };
@@ -109,7 +93,9 @@ impl<'a> Linear<'a> {
     fn is_direct(&self) -> bool {
         self.weight.width.fits(self.precision)
     }
+}
 
+impl<W> Linear<'_, W> {
     /// All that follows the sums, for one row's outputs from `start` on.
     #[inline(always)]
     pub fn finish<S: Simd>(&self, simd: S, row: usize, start: usize, out: &mut [f32]) {
@@ -117,7 +103,7 @@ impl<'a> Linear<'a> {
         if self.rounds_outputs {
             self.precision.round(out);
         }
-        let other = self.other.get(row * self.weight.outputs + start..).unwrap_or_default();
+        let other = self.other.get(row * self.outputs + start..).unwrap_or_default();
         for op in self.then {
             op.apply(simd, self.precision, out, other);
         }

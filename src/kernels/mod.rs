@@ -3,10 +3,12 @@
 
 mod width;
 mod attention;
+mod blocks;
 mod exact;
 mod experts;
 mod linear;
 mod lone_row;
+mod matrix;
 mod packed;
 mod pass;
 mod precision;
@@ -24,8 +26,10 @@ use anyhow::Result;
 use candle_core::Tensor;
 
 pub use attention::{HEAD_SIZES, Heads};
+pub use blocks::{BlockMatrix, BlockRows, BlockType};
 pub use exact::Exact;
 pub use experts::{GatedMlp, Router, RouterTap};
+pub use matrix::Matrix;
 pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
 pub use precision::{Precision, to_bf16};
@@ -47,6 +51,7 @@ pub trait Ops: 'static {
     type Matrix: Send + Sync;
 
     fn matrix(form: Form, fill: Fill) -> Result<Self::Matrix>;
+    fn in_place(blocks: BlockMatrix) -> Result<Self::Matrix>;
     /// For each id, the weights of that output.
     fn embed(pass: &Pass, table: &Self::Matrix, ids: &[u32]) -> Result<Tensor>;
     fn linear(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;

@@ -17,24 +17,33 @@ pub enum Precision {
     Bf16,
     /// Weights alone quantised to 255 levels, with a scale per output
     Int8,
+    /// For a GGUF file, as llama.cpp computes: activations in 8 bits, keys and values in f16
+    Ggml,
 }
 
 impl Precision {
+    /// Those that the Lab sets side by side: for a safetensors model, and for a GGUF file.
     pub const ALL: [Self; 4] = [Self::F32, Self::F16, Self::Bf16, Self::Int8];
+    pub const OF_GGUF: [Self; 4] = [Self::F32, Self::F16, Self::Bf16, Self::Ggml];
 
     pub fn name(self) -> &'static str {
         self.into()
     }
 
-    pub fn next(self) -> Self {
-        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    /// Its index in either of those lists.
+    pub fn place(self) -> usize {
+        (self as usize).min(Self::ALL.len() - 1)
     }
 
-    /// Rounds activations. int8 leaves them alone.
+    pub fn rounds_weights(self) -> bool {
+        !matches!(self, Self::F32 | Self::Ggml)
+    }
+
+    /// Rounds activations. int8 leaves them alone, and ggml rounds only those that enter a product.
     #[inline(always)]
     pub fn round(self, values: &mut [f32]) {
         match self {
-            Self::F32 | Self::Int8 => {}
+            Self::F32 | Self::Int8 | Self::Ggml => {}
             Self::F16 => values.iter_mut().for_each(|x| *x = to_f16(*x)),
             Self::Bf16 => values.iter_mut().for_each(|x| *x = to_bf16(*x)),
         }
@@ -43,7 +52,7 @@ impl Precision {
     /// The distance between neighbouring logits of about this size.
     pub fn step_near(self, logit: f64) -> f64 {
         let fraction_bits = match self {
-            Self::F32 | Self::Int8 => 23.0,
+            Self::F32 | Self::Int8 | Self::Ggml => 23.0,
             Self::F16 => 10.0,
             Self::Bf16 => 7.0,
         };

@@ -8,6 +8,8 @@ pub type Lanes = [f32; LANES];
 pub type Halves = [u16; LANES];
 /// In each lane, the bits of two bf16 values.
 pub type Pairs = [u32; LANES];
+/// Small whole numbers, on their way from a block's bytes to its weights.
+pub type Ints = [i32; LANES];
 const HIGH_HALF: u32 = 0xFFFF_0000;
 
 /// A value of this type proves that the processor has the instructions.
@@ -20,6 +22,7 @@ pub trait Simd: Copy {
     fn load(self, x: &Lanes) -> Self::Vector;
     fn lanes(self, x: Self::Vector) -> Lanes;
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `a * b + c`, rounded once.
     fn fma(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
 
@@ -33,6 +36,50 @@ pub trait Simd: Copy {
         let mut lanes = [0.0; LANES];
         for (lane, bits) in lanes.iter_mut().zip(x) {
             *lane = f32::from_bits(if is_high { bits & HIGH_HALF } else { bits << 16 });
+        }
+        self.load(&lanes)
+    }
+
+    /// The f16 value with these bits, in every lane.
+    #[inline(always)]
+    fn splat_f16(self, bits: u16) -> Self::Vector {
+        self.splat(half::f16::from_bits(bits).to_f32_const())
+    }
+
+    /// Each byte in a lane of its own.
+    #[inline(always)]
+    fn widen(self, bytes: &[u8; LANES], is_signed: bool) -> Ints {
+        let mut ints = [0; LANES];
+        for (int, &byte) in ints.iter_mut().zip(bytes) {
+            *int = if is_signed { i32::from(byte as i8) } else { i32::from(byte) };
+        }
+        ints
+    }
+
+    /// So many bits of each lane from bit `from` on, moved to bit `to` and joined with `onto`.
+    #[inline(always)]
+    fn bits(self, x: Ints, from: u32, count: u32, to: u32, mut onto: Ints) -> Ints {
+        for (onto, x) in onto.iter_mut().zip(x) {
+            *onto |= (x >> from & ((1 << count) - 1)) << to;
+        }
+        onto
+    }
+
+    #[inline(always)]
+    fn floats(self, x: Ints) -> Self::Vector {
+        let mut lanes = [0.0; LANES];
+        for (lane, x) in lanes.iter_mut().zip(x) {
+            *lane = x as f32;
+        }
+        self.load(&lanes)
+    }
+
+    /// Each lane from `set` if its bit is, and else from `clear`.
+    #[inline(always)]
+    fn select(self, bits: u16, set: Self::Vector, clear: Self::Vector) -> Self::Vector {
+        let (set, mut lanes) = (self.lanes(set), self.lanes(clear));
+        for (index, lane) in lanes.iter_mut().enumerate() {
+            *lane = if u32::from(bits) & (1 << index) != 0 { set[index] } else { *lane };
         }
         self.load(&lanes)
     }
@@ -172,6 +219,10 @@ impl Simd for Portable {
         std::array::from_fn(|lane| a[lane] + b[lane])
     }
     #[inline(always)]
+    fn mul(self, a: Lanes, b: Lanes) -> Lanes {
+        std::array::from_fn(|lane| a[lane] * b[lane])
+    }
+    #[inline(always)]
     fn fma(self, a: Lanes, b: Lanes, c: Lanes) -> Lanes {
         std::array::from_fn(|lane| a[lane].mul_add(b[lane], c[lane]))
     }
@@ -180,7 +231,7 @@ impl Simd for Portable {
 /// The lane-wise part of [`Simd`], for sixteen lanes held in the listed native registers.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! lanewise {
-    ($register:ty, [$($part:literal),+], $splat:path, $add:path, $fma:expr) => {
+    ($register:ty, [$($part:literal),+], $splat:path, $add:path, $mul:path, $fma:expr) => {
         type Vector = [$register; [$($part),+].len()];
 
         #[inline(always)]
@@ -204,6 +255,11 @@ macro_rules! lanewise {
             unsafe { [$($add(a[$part], b[$part])),+] }
         }
         #[inline(always)]
+        fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instruction.
+            unsafe { [$($mul(a[$part], b[$part])),+] }
+        }
+        #[inline(always)]
         fn fma(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
             // SAFETY: `self` proves that the processor has the instruction.
             unsafe { [$($fma(a[$part], b[$part], c[$part])),+] }
@@ -215,7 +271,7 @@ macro_rules! lanewise {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{HIGH_HALF, Halves, Kernel, Lanes, Pairs, Simd};
+    use super::{HIGH_HALF, Halves, Ints, Kernel, Lanes, Pairs, Simd};
 
     /// One fold of two vectors at once: the parts that the two masks select, added.
     macro_rules! fold {
@@ -243,7 +299,59 @@ mod x86 {
     }
 
     impl Simd for Avx2 {
-        lanewise!(__m256, [0, 1], _mm256_set1_ps, _mm256_add_ps, _mm256_fmadd_ps);
+        lanewise!(__m256, [0, 1], _mm256_set1_ps, _mm256_add_ps, _mm256_mul_ps, _mm256_fmadd_ps);
+
+        #[inline(always)]
+        fn splat_f16(self, bits: u16) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instructions.
+            [unsafe { _mm256_cvtph_ps(_mm_set1_epi16(bits as i16)) }; 2]
+        }
+        #[inline(always)]
+        fn widen(self, bytes: &[u8; 16], is_signed: bool) -> Ints {
+            let [low, high]: [i64; 2] = bytemuck::cast(*bytes);
+            // SAFETY: `self` proves that the processor has the instructions.
+            bytemuck::cast(unsafe {
+                let (low, high) = (_mm_cvtsi64_si128(low), _mm_cvtsi64_si128(high));
+                match is_signed {
+                    true => [_mm256_cvtepi8_epi32(low), _mm256_cvtepi8_epi32(high)],
+                    false => [_mm256_cvtepu8_epi32(low), _mm256_cvtepu8_epi32(high)],
+                }
+            })
+        }
+        #[inline(always)]
+        fn bits(self, x: Ints, from: u32, count: u32, to: u32, onto: Ints) -> Ints {
+            let x: [__m256i; 2] = bytemuck::cast(x);
+            let mut onto: [__m256i; 2] = bytemuck::cast(onto);
+            for (onto, x) in onto.iter_mut().zip(x) {
+                // SAFETY: `self` proves that the processor has the instructions.
+                unsafe {
+                    let low = _mm256_srlv_epi32(x, _mm256_set1_epi32(from as i32));
+                    let field = _mm256_and_si256(low, _mm256_set1_epi32((1 << count) - 1));
+                    *onto = _mm256_or_si256(*onto, _mm256_sllv_epi32(field, _mm256_set1_epi32(to as i32)));
+                }
+            }
+            bytemuck::cast(onto)
+        }
+        #[inline(always)]
+        fn floats(self, x: Ints) -> Self::Vector {
+            let [low, high]: [__m256i; 2] = bytemuck::cast(x);
+            // SAFETY: `self` proves that the processor has the instruction.
+            unsafe { [_mm256_cvtepi32_ps(low), _mm256_cvtepi32_ps(high)] }
+        }
+        #[inline(always)]
+        fn select(self, bits: u16, set: Self::Vector, clear: Self::Vector) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instructions.
+            unsafe {
+                // Each lane's bit moves to its sign, which is all that the blend looks at.
+                let bits = _mm256_set1_epi32(bits.into());
+                let low = _mm256_sllv_epi32(bits, _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
+                let high = _mm256_sllv_epi32(bits, _mm256_setr_epi32(23, 22, 21, 20, 19, 18, 17, 16));
+                [
+                    _mm256_blendv_ps(clear[0], set[0], _mm256_castsi256_ps(low)),
+                    _mm256_blendv_ps(clear[1], set[1], _mm256_castsi256_ps(high)),
+                ]
+            }
+        }
 
         #[inline(always)]
         fn load_f16(self, x: &Halves) -> Self::Vector {
@@ -309,7 +417,38 @@ mod x86 {
     // AVX-512 includes AVX2, so it may borrow from it.
     impl Simd for Avx512 {
         const WIDE: bool = true;
-        lanewise!(__m512, [0], _mm512_set1_ps, _mm512_add_ps, _mm512_fmadd_ps);
+        lanewise!(__m512, [0], _mm512_set1_ps, _mm512_add_ps, _mm512_mul_ps, _mm512_fmadd_ps);
+
+        #[inline(always)]
+        fn splat_f16(self, bits: u16) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instructions.
+            [unsafe { _mm512_cvtph_ps(_mm256_set1_epi16(bits as i16)) }]
+        }
+        #[inline(always)]
+        fn widen(self, bytes: &[u8; 16], is_signed: bool) -> Ints {
+            let bytes = bytemuck::cast(*bytes);
+            // SAFETY: `self` proves that the processor has the instructions.
+            bytemuck::cast(unsafe { if is_signed { _mm512_cvtepi8_epi32(bytes) } else { _mm512_cvtepu8_epi32(bytes) } })
+        }
+        #[inline(always)]
+        fn bits(self, x: Ints, from: u32, count: u32, to: u32, onto: Ints) -> Ints {
+            // SAFETY: `self` proves that the processor has the instructions.
+            bytemuck::cast(unsafe {
+                let low = _mm512_srlv_epi32(bytemuck::cast(x), _mm512_set1_epi32(from as i32));
+                let field = _mm512_and_si512(low, _mm512_set1_epi32((1 << count) - 1));
+                _mm512_or_si512(bytemuck::cast(onto), _mm512_sllv_epi32(field, _mm512_set1_epi32(to as i32)))
+            })
+        }
+        #[inline(always)]
+        fn floats(self, x: Ints) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instruction.
+            [unsafe { _mm512_cvtepi32_ps(bytemuck::cast(x)) }]
+        }
+        #[inline(always)]
+        fn select(self, bits: u16, [set]: Self::Vector, [clear]: Self::Vector) -> Self::Vector {
+            // SAFETY: `self` proves that the processor has the instruction.
+            [unsafe { _mm512_mask_blend_ps(bits, clear, set) }]
+        }
 
         #[inline(always)]
         fn load_f16(self, x: &Halves) -> Self::Vector {
@@ -368,6 +507,6 @@ mod arm {
     pub struct Neon;
 
     impl Simd for Neon {
-        lanewise!(float32x4_t, [0, 1, 2, 3], vdupq_n_f32, vaddq_f32, |a, b, c| vfmaq_f32(c, a, b));
+        lanewise!(float32x4_t, [0, 1, 2, 3], vdupq_n_f32, vaddq_f32, vmulq_f32, |a, b, c| vfmaq_f32(c, a, b));
     }
 }

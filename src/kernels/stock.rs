@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::{Device, Tensor};
 use candle_transformers::utils::build_causal_mask;
 
-use super::{Fill, Form, Heads, Layout, Ops, Pass};
+use super::{BlockMatrix, Fill, Form, Heads, Layout, Ops, Pass};
 
 pub struct Stock;
 
@@ -23,6 +23,10 @@ impl Ops for Stock {
             Layout::ByInput => Tensor::from_vec(values, (inputs, outputs), &Device::Cpu)?,
             Layout::ByOutput => Tensor::from_vec(values, (outputs, inputs), &Device::Cpu)?.t()?,
         })
+    }
+
+    fn in_place(_: BlockMatrix) -> Result<Tensor> {
+        anyhow::bail!("--kernels stock reads only safetensors; leave it out")
     }
 
     fn embed(_: &Pass, table: &Tensor, ids: &[u32]) -> Result<Tensor> {

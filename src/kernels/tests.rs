@@ -60,7 +60,7 @@ proptest! {
             expected.extend((0..outputs).map(output));
         }
         for isa in instruction_sets() {
-            let linear = linear::Linear { isa, precision, rounds_outputs: true, splits: &splits, x: &x, weight: &packed, bias: &bias, then: &[], other: &[] };
+            let linear = linear::Linear { isa, precision, rounds_outputs: true, splits: &splits, x: &x, weight: &packed, outputs: packed.outputs, bias: &bias, then: &[], other: &[] };
             prop_assert_eq!(&linear.compute(), &expected, "{:?}", isa);
             if width.fits(precision) {
                 let first = linear::Linear { splits: &splits[..1], x: &x[..inputs], ..linear };

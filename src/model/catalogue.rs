@@ -1,9 +1,14 @@
 //! The models on offer: a few that are recommended, and those in the cache.
 
+use std::path::PathBuf;
+
+use super::gguf::locate::is_model_file;
+use super::gguf::ollama;
 use super::hub::{Cache, Environment};
 use super::locate::ModelFiles;
 use super::repository::Snapshot;
 use super::{DEFAULT_CHAT_MODEL, DEFAULT_MODEL};
+use crate::text::files;
 
 pub struct Recommended {
     pub name: &'static str,
@@ -26,19 +31,46 @@ pub const RECOMMENDED: [Recommended; 5] = [
 pub struct CachedModel {
     pub name: String,
     pub bytes: u64,
+    /// Who has it.
+    pub place: &'static str,
 }
 
-/// Those that are whole, and of a family that runs here.
+/// Those in the cache that are whole and of a family that runs here, and then the GGUF files of other programs.
 pub fn cached_models() -> Vec<CachedModel> {
     let root = Environment::read().cache;
     let inspect = |folder: std::fs::DirEntry| {
         let name = folder.file_name().to_str()?.strip_prefix("models--")?.replace("--", "/");
         let files = ModelFiles::from(&Snapshot(&Cache::new(&root, &name, "main").known_snapshot())).ok()?;
         let bytes = files.weights.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
-        Some(CachedModel { name, bytes })
+        Some(CachedModel { name, bytes, place: "the cache" })
     };
     let mut models: Vec<CachedModel> =
         std::fs::read_dir(&root).into_iter().flatten().flatten().filter_map(inspect).collect();
     models.sort_by(|a, b| a.name.cmp(&b.name));
+    models.extend(gguf_files(root));
+    models
+}
+
+fn gguf_files(hub_cache: PathBuf) -> Vec<CachedModel> {
+    let of_ollama = |name: String| {
+        let bytes = ollama::find(&name).ok()?.file.metadata().ok()?.len();
+        Some(CachedModel { name: format!("{}{name}", ollama::PREFIX), bytes, place: "Ollama" })
+    };
+    let mut models: Vec<CachedModel> = ollama::names().into_iter().filter_map(of_ollama).collect();
+    let in_home = |folder: &str| std::env::home_dir().map(|home| home.join(folder));
+    let folders = [
+        (in_home(".lmstudio/models"), "LM Studio"),
+        (std::env::var_os("LLAMA_CACHE").map(PathBuf::from).or(in_home(".cache/llama.cpp")), "llama.cpp's cache"),
+        (Some(hub_cache), "the cache"),
+    ];
+    for (folder, place) in folders.into_iter().filter_map(|(folder, place)| Some((folder?, place))) {
+        let model = |path: PathBuf| {
+            let name = Some(folder.join(path).to_str()?.to_owned()).filter(|name| is_model_file(name))?;
+            Some(CachedModel { bytes: std::fs::metadata(&name).ok()?.len(), name, place })
+        };
+        models.extend(files::below(&folder, 5).into_iter().filter_map(model));
+    }
+    models.sort_by(|a, b| (a.place, &a.name).cmp(&(b.place, &b.name)));
+    models.dedup_by(|a, b| a.name == b.name);
     models
 }

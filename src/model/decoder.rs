@@ -7,16 +7,16 @@ use rayon::prelude::*;
 use super::config::{DecoderOptions, Experts, Multipliers};
 use super::network::Layers;
 use super::{Config, Weights};
-use crate::kernels::{Exact, GatedMlp, Heads, Layout, Ops, Packed, Pass};
+use crate::kernels::{Exact, GatedMlp, Heads, Layout, Matrix, Ops, Pass};
 
 pub const EMBEDDING: &str = "model.embed_tokens.weight";
 
 pub struct Decoder {
-    tokens: Packed,
+    tokens: Matrix,
     blocks: Vec<Block>,
     final_norm: Vec<f32>,
     /// `None` where the token embedding is the output layer too.
-    head: Option<Packed>,
+    head: Option<Matrix>,
     frequencies: Vec<f32>,
     heads: Heads,
     epsilon: f32,
@@ -25,18 +25,18 @@ pub struct Decoder {
 
 struct Block {
     attention_norm: Vec<f32>,
-    qkv: Packed,
+    qkv: Matrix,
     qkv_bias: Option<Vec<f32>>,
     /// The gains of every query and key, side by side.
     head_norms: Option<Vec<f32>>,
-    attention_out: Packed,
+    attention_out: Matrix,
     mlp_norm: Vec<f32>,
     mlp: Mlp,
 }
 
 enum Mlp {
     Dense(Box<GatedMlp>),
-    Mixture { router: Packed, experts: Vec<GatedMlp>, per_token: usize },
+    Mixture { router: Matrix, experts: Vec<GatedMlp>, per_token: usize },
 }
 
 impl Layers for Decoder {
@@ -165,6 +165,6 @@ impl Mlp {
     }
 }
 
-fn matrix(weights: &Weights, name: &str, inputs: usize, outputs: usize) -> Result<Packed> {
+fn matrix(weights: &Weights, name: &str, inputs: usize, outputs: usize) -> Result<Matrix> {
     weights.matrix::<Exact>(&[(name, outputs)], inputs, Layout::ByOutput)
 }

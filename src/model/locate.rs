@@ -32,7 +32,7 @@ impl ModelFiles {
             return Self::from(&Folder(path)).map_err(|error| missing::explain(error, "the folder", &Folder(path)));
         }
         if path.is_file() {
-            bail!(missing::explain_file(&spec.model));
+            bail!("it is a file; give --model the folder that holds it, or a file whose name ends in .gguf");
         }
         ensure!(
             spec.model.matches('/').count() <= 1 && hub::is_plain_path(&spec.model),

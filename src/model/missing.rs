@@ -14,7 +14,7 @@ pub enum Missing {
     Shard(String),
 }
 
-const GGUF: &str = "neartie doesn't read GGUF, so give --model the safetensors model that it was made from";
+const GGUF: &str = "give --model that file, or from the hub the name with its type, as in OWNER/REPO:Q4_K_M";
 const CONVERT: &str = "neartie reads only safetensors, so load it in transformers and write it with save_pretrained";
 const MERGE: &str = "that is an adapter, so merge it into its base model with peft's merge_and_unload, and save that";
 
@@ -69,10 +69,4 @@ pub fn explain(error: anyhow::Error, place: &str, repository: &dyn Repository) -
         Some((found, way_out)) => anyhow!("{place} has {found} but no {name}; {way_out}"),
         None => anyhow!("{place} has no {name}; {}", missing.way_out()),
     }
-}
-
-/// For a file given in place of a model's folder.
-pub fn explain_file(path: &str) -> String {
-    let way_out = if path.ends_with(".gguf") { GGUF } else { "give --model the folder that holds it" };
-    format!("it is a file; {way_out}")
 }

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod config;
+mod gguf;
 mod gpt2;
 mod hub;
 mod decoder;
@@ -11,6 +12,7 @@ mod missing;
 mod network;
 mod progress;
 mod repository;
+mod safetensors;
 mod spec;
 mod stock_llama;
 #[cfg(test)]
@@ -26,8 +28,9 @@ use self::config::{Config, Family};
 use self::locate::ModelFiles;
 use self::network::Network;
 pub use self::progress::Progress;
+use self::safetensors::Safetensors;
 pub use self::spec::{Host, Kernels, ModelSpec};
-use self::weights::Weights;
+use self::weights::{WeightFiles, Weights};
 use crate::kernels::{self, Exact, Stock, Threads};
 use crate::limits;
 use crate::server::{RequestLimits, Server};
@@ -54,6 +57,8 @@ pub struct ModelInfo {
     /// Covers the weights, the config and the kernels.
     pub hash: String,
     pub server: Option<Arc<Server>>,
+    /// What one who chats with it should know.
+    pub chat_note: Option<&'static str>,
 }
 
 impl ModelInfo {
@@ -68,6 +73,7 @@ impl ModelInfo {
             has_experts: false,
             hash: format!("{} {}", Option::<String>::from(spec.host.clone()).unwrap_or_default(), spec.model),
             server: server.map(Arc::new),
+            chat_note: None,
         }
     }
 
@@ -99,35 +105,64 @@ impl Model {
     }
 
     fn read(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
+        if spec.is_gguf() {
+            ensure!(spec.kernels == Kernels::Exact, "--kernels stock reads only safetensors; leave it out");
+            let gguf::locate::Located { parts, chat_note } = gguf::locate::locate(spec, access, progress)?;
+            progress(Progress::Reading);
+            let (tensors, header, config) = gguf::Tensors::open(&parts)?;
+            let weights = Weights { files: WeightFiles::Gguf(tensors), has_own_head: !config.is_tied };
+            let read_tokenizer = |context| Tokenizer::of_gguf(&header.tokens()?, context);
+            return Self::build(spec, &config, &weights, threads, read_tokenizer, chat_note);
+        }
         let ModelFiles { config, tokenizer, tokenizer_config, weights } = ModelFiles::locate(spec, access, progress)?;
         progress(Progress::Reading);
-        let weights = Weights::open(&weights, config.family.embedding_name(), config.is_tied)?;
+        let files = Safetensors::open(&weights, config.family.embedding_name(), config.is_tied)?;
+        let weights = Weights { has_own_head: files.has_own_head, files: WeightFiles::Safetensors(files) };
+        let read_tokenizer = |context| {
+            Tokenizer::load(&tokenizer, &tokenizer_config, config.vocabulary, context, config.start, &config.stops)
+        };
+        Self::build(spec, &config, &weights, threads, read_tokenizer, None)
+    }
 
+    /// `read_tokenizer` gets the length of the context.
+    fn build(
+        spec: &ModelSpec,
+        config: &Config,
+        weights: &Weights,
+        threads: &Threads,
+        read_tokenizer: impl FnOnce(usize) -> Result<Tokenizer> + Send,
+        chat_note: Option<&'static str>,
+    ) -> Result<Self> {
         let context = config.positions.min(limits::CONTEXT);
-        let read_tokenizer =
-            || Tokenizer::load(&tokenizer, &tokenizer_config, config.vocabulary, context, config.start, &config.stops);
         let read_network = || -> Result<Box<dyn Network>> {
             Ok(match (&config.family, spec.kernels) {
-                (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(&config, &weights)?),
-                (Family::Gpt2, Kernels::Stock) => Box::new(gpt2::Gpt2::<Stock>::load(&config, &weights)?),
+                (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(config, weights)?),
+                (Family::Gpt2, Kernels::Stock) => Box::new(gpt2::Gpt2::<Stock>::load(config, weights)?),
                 (Family::Decoder(options), Kernels::Exact) => {
-                    Box::new(decoder::Decoder::load(&config, options, &weights)?)
+                    Box::new(decoder::Decoder::load(config, options, weights)?)
                 }
                 (Family::Decoder(options), Kernels::Stock) => {
-                    Box::new(stock_llama::StockLlama::load(&config, options, &weights)?)
+                    Box::new(stock_llama::StockLlama::load(config, options, weights)?)
                 }
             })
         };
-        let (tokenizer, network) = threads.run(|| rayon::join(read_tokenizer, read_network));
+        let (tokenizer, network) = threads.run(|| rayon::join(|| read_tokenizer(context), read_network));
         let network = Some(network?);
         let tokenizer = tokenizer?;
         let identity =
-            format!("{:x} {} {} {}", weights.hash(), config.identity(), spec.kernels as u8, kernels::VERSION);
+            format!("{:x} {} {} {}", weights.finish()?, config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
         let slot_floats = config.layers * 2 * config.heads.key_width();
         let has_experts = matches!(&config.family, Family::Decoder(options) if options.experts.is_some());
-        let info =
-            Arc::new(ModelInfo { spec: Arc::new(spec.clone()), tokenizer, context, has_experts, hash, server: None });
+        let info = Arc::new(ModelInfo {
+            spec: Arc::new(spec.clone()),
+            tokenizer,
+            context,
+            has_experts,
+            hash,
+            server: None,
+            chat_note,
+        });
         Ok(Self { network, info, slot_floats })
     }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::de::IgnoredAny;
 
-use super::weights;
+use super::{gguf, safetensors};
 use crate::limits;
 use crate::text::files;
 
@@ -45,15 +45,8 @@ impl Repository for Folder<'_> {
 
     /// Two levels deep, as training tools save into subfolders.
     fn list(&self) -> Vec<String> {
-        let names = |folder: &Path| -> Vec<String> {
-            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-            entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
-        };
-        let mut all = Vec::new();
-        for name in names(self.0).into_iter().filter(|name| !name.starts_with('.')) {
-            all.extend(names(&self.0.join(&name)).iter().map(|inner| format!("{name}/{inner}")));
-            all.push(name);
-        }
+        let names = files::below(self.0, 2).into_iter().map(|path| path.to_string_lossy().replace('\\', "/"));
+        let mut all: Vec<String> = names.filter(|name| !name.starts_with('.')).collect();
         all.sort();
         all
     }
@@ -86,7 +79,10 @@ impl Repository for Snapshot<'_> {
 pub fn is_whole(path: &Path, file: &str) -> Result<bool> {
     let has_form = || {
         if file.ends_with(".safetensors") {
-            return weights::header(path).map(|_| true);
+            return safetensors::header(path).map(|_| true);
+        }
+        if gguf::locate::has_ending(file) {
+            return Ok(gguf::is_whole(path));
         }
         let text = files::read_text(path, limits::JSON_BYTES)?;
         let keys = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&text);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DEFAULT_MODEL, hub};
+use super::{DEFAULT_MODEL, gguf, hub};
 use crate::server::{host_and_port, parse_address};
 use crate::text::files;
 
@@ -64,7 +64,7 @@ impl From<Host> for Option<String> {
 /// Which model to load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelSpec {
-    /// A hub name or a folder. On a server, its name there, which may be left empty for the only one.
+    /// A hub name, a folder, or a GGUF file by its path, Ollama's name or the hub's. On a server, its name there, which may be left empty for the only one.
     pub model: String,
     pub revision: String,
     pub kernels: Kernels,
@@ -94,13 +94,23 @@ impl ModelSpec {
     /// Reads what a user typed: a folder, a hub name, or the address of a page on the hub.
     pub fn named(text: &str) -> std::io::Result<Self> {
         let folder = files::typed_path(text);
-        let (model, revision) = if folder.is_dir() {
-            // Made absolute, so that saved work opens from anywhere.
-            (std::path::absolute(folder)?.display().to_string(), None)
-        } else {
-            hub::parse_address(text, &hub::Environment::read().endpoint).unwrap_or((text.trim().into(), None))
-        };
+        let (model, revision) =
+            if folder.is_dir() || (folder.is_file() && gguf::locate::has_ending(&folder.to_string_lossy())) {
+                // Made absolute, so that saved work opens from anywhere.
+                (std::path::absolute(folder)?.display().to_string(), None)
+            } else {
+                hub::parse_address(text, &hub::Environment::read().endpoint).unwrap_or((text.trim().into(), None))
+            };
         Ok(Self { model, revision: revision.unwrap_or(Self::default().revision), ..Self::default() })
+    }
+
+    /// Known by its name alone.
+    pub fn is_gguf(&self) -> bool {
+        let name = &self.model;
+        self.host == Host::Local
+            && (gguf::locate::has_ending(name)
+                || name.starts_with(gguf::ollama::PREFIX)
+                || gguf::locate::on_hub(name).is_some())
     }
 
     /// `gpt2`, for a header.

@@ -1,209 +1,56 @@
-//! Tensors from safetensors files, read in small pieces and hashed on the way.
+//! A model's tensors by transformers' names, from either kind of file.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use anyhow::Result;
 
-use anyhow::{Context, Result, bail, ensure};
-use safetensors::tensor::{Dtype, Metadata, TensorInfo};
-use xxhash_rust::xxh3::Xxh3;
-
-use crate::kernels::{Form, Layout, Ops, Width};
-use crate::limits;
-use crate::text::format::count;
-
-const HEAD: &str = "lm_head.weight";
-
-/// What wraps a model in training adds these to the names of its tensors, and so do the model's own classes.
-const WRAPPERS: [&str; 9] = [
-    "module",
-    "_orig_mod",
-    "_forward_module",
-    "_fsdp_wrapped_module",
-    "_checkpoint_wrapped_module",
-    "base_model",
-    "pretrained_model",
-    "model",
-    "transformer",
-];
+use super::gguf::Tensors;
+use super::safetensors::{HEAD, Safetensors};
+use crate::kernels::{Layout, Ops};
 
 pub struct Weights {
-    /// By their bare names.
-    tensors: HashMap<String, Stored>,
-    /// Whether the output layer is `lm_head.weight` rather than the token embedding.
+    pub files: WeightFiles,
+    /// Whether the output layer is a tensor of its own, rather than the token embedding.
     pub has_own_head: bool,
-    hashes: Mutex<BTreeMap<String, u64>>,
 }
 
-struct Stored {
-    /// As the file spells it.
-    name: String,
-    info: TensorInfo,
-    path: PathBuf,
-    /// Where the file's data start.
-    start: u64,
-}
-
-fn bare_name(name: &str) -> String {
-    name.split('.').filter(|part| !WRAPPERS.contains(part)).collect::<Vec<_>>().join(".")
-}
-
-/// A file's table of tensors and the offset of their data, if the file is whole.
-pub fn header(path: &Path) -> Result<(Metadata, u64)> {
-    let mut file = File::open(path)?;
-    let size = file.metadata()?.len();
-    let mut length = Vec::new();
-    (&mut file).take(8).read_to_end(&mut length)?;
-    let length = length.try_into().map_or(u64::MAX, u64::from_le_bytes);
-    ensure!(length < size.min(limits::JSON_BYTES), "it is cut off, or isn't a safetensors file");
-    let mut table = Vec::new();
-    file.take(length).read_to_end(&mut table)?;
-    let table: Metadata = serde_json::from_slice(&table).context("it isn't a safetensors file")?;
-    let whole = (table.data_len() as u64).saturating_add(8 + length);
-    ensure!(size >= whole, "it is cut off at {} of {} bytes", count(size as usize), count(whole as usize));
-    Ok((table, 8 + length))
+pub enum WeightFiles {
+    Safetensors(Safetensors),
+    Gguf(Tensors),
 }
 
 impl Weights {
-    /// `embedding` names the token embedding, and `is_tied` is whether the config makes it the output layer too.
-    pub fn open(paths: &[PathBuf], embedding: &str, is_tied: bool) -> Result<Self> {
-        let mut tensors: HashMap<String, Stored> = HashMap::new();
-        for path in paths {
-            let (table, start) = header(path).with_context(|| format!("{} needs a fresh copy", path.display()))?;
-            for (name, info) in table.tensors() {
-                ensure!(
-                    !name.contains(".lora_"),
-                    "the weights hold an adapter that isn't merged ({name}); save them after peft's merge_and_unload"
-                );
-                let stored = Stored { name: name.clone(), info: info.clone(), path: path.clone(), start };
-                if let Some(other) = tensors.insert(bare_name(&name), stored).filter(|other| other.name != name) {
-                    bail!("the weights hold one tensor twice, as {name} and {}; save one model alone", other.name);
-                }
-            }
-        }
-        // Of two tied tensors, a training tool saves either one.
-        if is_tied
-            && !tensors.contains_key(&bare_name(embedding))
-            && let Some(head) = tensors.remove(HEAD)
-        {
-            tensors.insert(bare_name(embedding), head);
-        }
-        let mut weights = Self { tensors, has_own_head: true, hashes: Mutex::default() };
-        // As in transformers, a head that was saved with other values counts, whatever the config says.
-        weights.has_own_head = !is_tied || weights.head_differs_from(embedding)?;
-        weights.hashes = Mutex::default();
-        Ok(weights)
-    }
-
-    fn head_differs_from(&self, embedding: &str) -> Result<bool> {
-        let Some(head) = self.tensors.get(HEAD) else { return Ok(false) };
-        let mut readers = [self.reader(HEAD, &head.info.shape)?, self.reader(embedding, &head.info.shape)?];
-        while readers[0].left > 0 {
-            let mut pieces = [(); 2].map(|()| vec![0.0; readers[0].left.min(1 << 16)]);
-            readers.iter_mut().zip(&mut pieces).try_for_each(|(reader, piece)| reader.read(piece))?;
-            if pieces[0] != pieces[1] {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
     /// The output layer, unless the token embedding serves as that.
     pub fn own_head<O: Ops>(&self, vocabulary: usize, width: usize) -> Result<Option<O::Matrix>> {
         self.has_own_head.then(|| self.matrix::<O>(&[(HEAD, vocabulary)], width, Layout::ByOutput)).transpose()
     }
 
-    fn reader(&self, name: &str, shape: &[usize]) -> Result<Reader<'_>> {
-        let Some(Stored { info, path, start, .. }) = self.tensors.get(&bare_name(name)) else {
-            let example = self.tensors.values().map(|stored| stored.name.as_str()).min().unwrap_or("none");
-            bail!("the weights have no tensor {name} (their first is {example}); they don't belong to this config.json")
-        };
-        ensure!(info.shape == shape, "the tensor {name} is {:?}, but config.json makes it {shape:?}", info.shape);
-        let width = match info.dtype {
-            Dtype::F32 => Width::F32,
-            Dtype::F16 => Width::F16,
-            Dtype::BF16 => Width::Bf16,
-            other => bail!("the tensor {name} holds {other}; only F32, F16 and BF16 are supported"),
-        };
-        let mut file = File::open(path)?;
-        file.seek(SeekFrom::Start(start + info.data_offsets.0 as u64))?;
-        Ok(Reader { weights: self, name: name.into(), file, width, left: shape.iter().product(), hash: Xxh3::new() })
-    }
-
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let mut reader = self.reader(name, shape)?;
-        let mut values = vec![0.0; reader.left];
-        reader.read(&mut values)?;
-        Ok(values)
+        match &self.files {
+            WeightFiles::Safetensors(files) => files.values(name, shape),
+            WeightFiles::Gguf(files) => files.values(name, shape),
+        }
     }
 
-    /// One matrix from the named parts, each with its number of outputs. Only `ByOutput` parts can be joined.
+    /// One matrix from the named parts, each with its number of outputs. `layout` is that of transformers.
     pub fn matrix<O: Ops>(&self, parts: &[(&str, usize)], inputs: usize, layout: Layout) -> Result<O::Matrix> {
-        let open = |&(name, outputs): &(&str, usize)| {
-            self.reader(name, &if layout == Layout::ByInput { [inputs, outputs] } else { [outputs, inputs] })
-        };
-        let mut readers = parts.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let widest = |a, b| if a == b { a } else { Width::F32 };
-        let width = readers.iter().map(|reader| reader.width).reduce(widest).unwrap_or(Width::F32);
-        O::matrix(Form { inputs, outputs: parts.iter().map(|part| part.1).sum(), layout, width }, &mut |mut chunk| {
-            for reader in readers.iter_mut().filter(|reader| reader.left > 0) {
-                let (now, later) = chunk.split_at_mut(reader.left.min(chunk.len()));
-                reader.read(now)?;
-                chunk = later;
-            }
-            Ok(())
-        })
+        match &self.files {
+            WeightFiles::Safetensors(files) => files.matrix::<O>(parts, inputs, layout),
+            WeightFiles::Gguf(files) => O::in_place(files.matrix(parts, inputs)?),
+        }
     }
 
     /// The matrices of a `[count, outputs, inputs]` tensor, each cut into `pieces` by its outputs.
     pub fn stack<O: Ops>(&self, name: &str, shape: [usize; 3], pieces: usize) -> Result<Vec<O::Matrix>> {
-        let [count, outputs, inputs] = shape;
-        let mut reader = self.reader(name, &shape)?;
-        let form = Form { inputs, outputs: outputs / pieces, layout: Layout::ByOutput, width: reader.width };
-        (0..count * pieces).map(|_| O::matrix(form, &mut |chunk| reader.read(chunk))).collect()
+        match &self.files {
+            WeightFiles::Safetensors(files) => files.stack::<O>(name, shape, pieces),
+            WeightFiles::Gguf(files) => files.stack(name, shape, pieces)?.into_iter().map(O::in_place).collect(),
+        }
     }
 
-    /// Of the tensors that have been read, whatever their order, spelling and type on disk.
-    pub fn hash(&self) -> u64 {
-        let mut hash = Xxh3::new();
-        for (name, tensor) in self.hashes.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-            hash.update(name.as_bytes());
-            hash.update(&tensor.to_le_bytes());
+    /// Once all are read: their hash.
+    pub fn finish(&self) -> Result<u64> {
+        match &self.files {
+            WeightFiles::Safetensors(files) => Ok(files.hash()),
+            WeightFiles::Gguf(files) => files.check_all_used().map(|()| files.hash),
         }
-        hash.digest()
-    }
-}
-
-struct Reader<'a> {
-    weights: &'a Weights,
-    name: String,
-    file: File,
-    width: Width,
-    left: usize,
-    hash: Xxh3,
-}
-
-impl Reader<'_> {
-    fn read(&mut self, values: &mut [f32]) -> Result<()> {
-        if self.width == Width::F32 {
-            self.file.read_exact(bytemuck::cast_slice_mut(values))?;
-        } else {
-            let mut halves = vec![0u16; values.len()];
-            self.file.read_exact(bytemuck::cast_slice_mut(&mut halves))?;
-            let pairs = values.iter_mut().zip(halves);
-            match self.width {
-                Width::F16 => pairs.for_each(|(value, bits)| *value = half::f16::from_bits(bits).to_f32()),
-                _ => pairs.for_each(|(value, bits)| *value = f32::from_bits(u32::from(bits) << 16)),
-            }
-        }
-        self.hash.update(bytemuck::cast_slice(values));
-        self.left -= values.len();
-        if self.left == 0 {
-            let mut hashes = self.weights.hashes.lock().unwrap_or_else(PoisonError::into_inner);
-            hashes.insert(self.name.clone(), self.hash.digest());
-        }
-        Ok(())
     }
 }

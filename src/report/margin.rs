@@ -13,6 +13,9 @@ use crate::token::Spelling;
 pub fn measure(measure: Measure) -> String {
     match measure {
         Measure::SimulatedServer => "bf16 with each split of a simulated busy server".into(),
+        Measure::SimulatedLlamaCpp => {
+            "this file in a simulated llama.cpp: 8-bit activations, f16 keys and values, changing splits".into()
+        }
         Measure::RealRepeats => format!("the drift in {REPEATS} repeats on the server"),
         Measure::RealTraffic => {
             format!("{REPEATS} to {MOST_REPEATS} repeats among other traffic, with the cache warm and cold")
@@ -47,7 +50,7 @@ impl MarginFields {
             wobble,
             smallest_gap,
             measured_against: measure(margin.measure),
-            unmeasured: (margin.measure != Measure::SimulatedServer).then_some(margin.unmeasured),
+            unmeasured: (!margin.measure.is_simulated()).then_some(margin.unmeasured),
         }
     }
 }
@@ -57,7 +60,7 @@ pub fn verdict(margin: &Margin) -> String {
     let wobble = format::gap(Some(margin.wobble));
     let caveats = caveats(margin);
     let meaning = match margin.verdict {
-        Verdict::Flips if margin.measure != Measure::SimulatedServer => "another token wins or ties",
+        Verdict::Flips if !margin.measure.is_simulated() => "another token wins or ties",
         Verdict::Flips => "another token wins",
         Verdict::AtRisk if margin.unmeasured > 0 => "the reply stays, but not surely",
         Verdict::AtRisk => "the reply stays, but only just",
@@ -97,6 +100,7 @@ pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
     let gap = format::gap(Some(gap));
     let cause = match margin.measure {
         Measure::SimulatedServer => "a simulated busy server's rounding".into(),
+        Measure::SimulatedLlamaCpp => "a simulated llama.cpp's rounding".into(),
         real => measure(real),
     };
     format!("The greedy text {fate} {cause}. Its closest race: {first} leads {second} by {gap}.{}", caveats(margin))

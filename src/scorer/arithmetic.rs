@@ -87,9 +87,9 @@ impl Arithmetic {
         Self { precision: self.precision, split: self.split, ..Self::default() }
     }
 
-    /// bf16 with each split that a busy server moves between.
-    pub fn of_a_busy_server() -> [Self; BUSY_SPLITS.len()] {
-        BUSY_SPLITS.map(|split| Self { precision: Precision::Bf16, split, ..Self::default() })
+    /// This precision with each split that a busy server moves between.
+    pub fn of_a_busy_server(precision: Precision) -> [Self; BUSY_SPLITS.len()] {
+        BUSY_SPLITS.map(|split| Self { precision, split, ..Self::default() })
     }
 
     pub(super) fn random(&self, purpose: Purpose, position: usize) -> Stream {

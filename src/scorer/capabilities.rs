@@ -31,6 +31,10 @@ pub struct Capabilities {
     pub holds_weights: bool,
     /// Why its layers can't be read, if they can't.
     pub hidden_layers: Option<&'static str>,
+    /// Those that the Lab sets side by side.
+    pub precisions: [Precision; 4],
+    /// What a busy server computes in.
+    pub served_in: Precision,
     pub(super) check_arithmetic: fn(&Arithmetic) -> Result<(), &'static str>,
 }
 
@@ -61,8 +65,16 @@ const LOCAL: Capabilities = Capabilities {
     costs_requests: false,
     adds_traffic: false,
     hidden_layers: None,
-    check_arithmetic: |_| Ok(()),
+    precisions: Precision::ALL,
+    served_in: Precision::Bf16,
+    check_arithmetic: |arithmetic| match arithmetic.precision {
+        Precision::Ggml => Err("ggml is how llama.cpp computes on a GGUF file; give --model one"),
+        _ => Ok(()),
+    },
 };
+
+const GGUF: Capabilities =
+    Capabilities { precisions: Precision::OF_GGUF, served_in: Precision::Ggml, check_arithmetic: |_| Ok(()), ..LOCAL };
 
 /// A server's capabilities before it has been probed.
 pub(super) const SERVER: Capabilities = Capabilities {
@@ -78,6 +90,8 @@ pub(super) const SERVER: Capabilities = Capabilities {
     costs_requests: true,
     adds_traffic: false,
     hidden_layers: Some("a server doesn't show its layers; that takes a local model"),
+    precisions: Precision::ALL,
+    served_in: Precision::Bf16,
     check_arithmetic: |arithmetic| {
         if !arithmetic.is_default() {
             return Err(
@@ -94,9 +108,10 @@ pub(super) const TYPED: Capabilities = Capabilities {
     reads_text: false,
     hidden_layers: Some("typed-in scores have no layers; that takes a model and a prompt"),
     check_arithmetic: |arithmetic| {
-        if arithmetic.split > 1 || arithmetic.busy || arithmetic.precision == Precision::Int8 {
+        if arithmetic.split > 1 || arithmetic.busy || matches!(arithmetic.precision, Precision::Int8 | Precision::Ggml)
+        {
             return Err(
-                "splits, a busy server and int8 act inside a model, and typed-in scores have none; try noise or bf16",
+                "splits, a busy server, int8 and ggml act inside a model, and typed-in scores have none; try noise or bf16",
             );
         }
         Ok(())
@@ -106,13 +121,14 @@ pub(super) const TYPED: Capabilities = Capabilities {
 
 pub(super) fn of_model(spec: &ModelSpec) -> Capabilities {
     match spec.host {
+        Host::Local if spec.is_gguf() => GGUF,
         Host::Local => local(spec.kernels),
         Host::Server(_) => SERVER,
         Host::Log => LOG,
     }
 }
 
-pub(super) fn local(kernels: Kernels) -> Capabilities {
+fn local(kernels: Kernels) -> Capabilities {
     match kernels {
         Kernels::Exact => LOCAL,
         Kernels::Stock => Capabilities {

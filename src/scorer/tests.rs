@@ -10,7 +10,8 @@ use super::*;
 use crate::kernels::{Interrupted, Isa, Precision};
 use crate::model::Model;
 use crate::sampling::Scores;
-use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, prefix, smollm2};
+use crate::testing::tiny_gguf::TinyGguf;
+use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, load_gguf, prefix, smollm2};
 use std::collections::HashSet;
 
 const TEXT: &str = "The river rose all night, and by morning the lower town stood in brown water to the sills.";
@@ -101,6 +102,24 @@ fn every_arithmetic_has_its_own_bits_however_it_is_run() {
         let alone = texts.map(|text| bits(&engine(&model).next(&text).unwrap()));
         assert_eq!(together.iter().map(|scores| bits(scores)).collect::<Vec<_>>(), alone);
         assert_eq!(HashSet::from(alone).len(), alone.len());
+    }
+}
+
+#[test]
+fn every_block_type_has_the_same_bits_however_it_is_run() {
+    use candle_core::quantized::GgmlDType::*;
+    let load = |tiny, kind| load_gguf(&TinyGguf::new(tiny, kind).bytes()).unwrap();
+    for kind in [F32, F16, BF16, Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2K, Q3K, Q4K, Q5K, Q6K] {
+        let model = load(Tiny::llama(), kind);
+        assert_invariant(&model, &prefix(&model, "The river rose"));
+    }
+    let model = load(Tiny::granite(), Q4K);
+    let as_llama_cpp = Arithmetic { precision: Precision::Ggml, split: 2, ..Arithmetic::default() };
+    let mut seen = HashSet::new();
+    for arithmetic in arithmetics().into_iter().chain([as_llama_cpp]) {
+        let text = prefix(&model, "The river rose").under(arithmetic);
+        assert_invariant(&model, &text);
+        assert!(seen.insert(bits(&engine(&model).next(&text).unwrap())));
     }
 }
 

@@ -13,6 +13,8 @@ mod chat_reference;
 mod reference;
 #[path = "../../tests/common/tiny.rs"]
 mod tiny;
+#[path = "../../tests/common/tiny_gguf.rs"]
+pub mod tiny_gguf;
 
 use std::io::Write;
 use std::sync::{Arc, LazyLock, Once};
@@ -67,6 +69,12 @@ impl Tiny {
     pub fn load(&self) -> Arc<Model> {
         self.load_with(Kernels::Exact).unwrap()
     }
+}
+
+pub fn load_gguf(bytes: &[u8]) -> Result<Arc<Model>> {
+    let file = tempfile::Builder::new().suffix(".gguf").tempfile()?;
+    std::fs::write(&file, bytes)?;
+    load(&file.path().to_string_lossy(), Kernels::Exact)
 }
 
 /// With one thread, as the tests run side by side.

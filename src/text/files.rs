@@ -43,3 +43,17 @@ pub fn typed_path(text: &str) -> PathBuf {
     let in_home = text.trim().strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     in_home.unwrap_or_else(|| text.trim().into())
 }
+
+/// The files in a folder and in those within it, to this depth, as paths from it. What can't be read is left out.
+pub fn below(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten().filter(|_| depth > 0) {
+        let name = PathBuf::from(entry.file_name());
+        if entry.path().is_dir() {
+            found.extend(below(&entry.path(), depth - 1).iter().map(|inner| name.join(inner)));
+        } else {
+            found.push(name);
+        }
+    }
+    found
+}

@@ -56,7 +56,11 @@ impl ChatTemplate {
             .map(|path| files::read_text(path, limits::JSON_BYTES))
             .transpose()?
             .or(in_config.map(str::to_owned));
-        Ok(source.map(|source| Self { source: without_generation_tags(source), special_tokens }))
+        Ok(source.map(|source| Self::new(source, special_tokens)))
+    }
+
+    pub fn new(source: String, special_tokens: BTreeMap<String, String>) -> Self {
+        Self { source: without_generation_tags(source), special_tokens }
     }
 
     pub fn render(&self, chat: &Chat) -> Result<Rendered> {

@@ -8,14 +8,17 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokenizers::DecoderWrapper;
 
 use super::config::TokenizerConfig;
+use super::splitter::Splitter;
 use super::template::{ChatTemplate, Rendered};
-use super::{Chat, ConfigFiles, Learned, TokenId, TokenizerFiles, Transcript, Vocabulary, is_end_token};
+use super::{Chat, ConfigFiles, GgufTokens, Learned, TokenId, TokenizerFiles, Transcript, Vocabulary, is_end_token};
 use crate::limits;
 use crate::text::format::count;
 
 pub struct Tokenizer {
     /// `None` for a server, which tokenises for itself. Its prompts are held as words.
-    inner: Option<tokenizers::Tokenizer>,
+    inner: Option<Splitter>,
+    /// As in llama.cpp, every prompt and chat starts with this one, unless it does already.
+    always_first: Option<TokenId>,
     pub vocabulary: Arc<Vocabulary>,
     /// What an empty prompt starts from.
     start: Option<TokenId>,
@@ -85,31 +88,45 @@ impl Tokenizer {
         end_tokens.extend(ends_turn.map(|(id, _)| id).filter(|id| !stops.contains(id)));
         let vocabulary =
             Arc::new(Vocabulary::new(tokens, end_tokens).also_stopping_at(text_stops).also_naming(declared));
-        Ok(Self { inner: Some(inner), vocabulary, start, context, template })
+        Ok(Self {
+            inner: Some(Splitter::Library(Box::new(inner))),
+            always_first: None,
+            vocabulary,
+            start,
+            context,
+            template,
+        })
+    }
+
+    pub fn of_gguf(file: &GgufTokens, context: usize) -> Result<Self> {
+        let (splitter, always_first) = file.splitter()?;
+        let named = [("bos_token", file.start), ("eos_token", file.stops.first().copied())];
+        let named = named.into_iter().filter_map(|(name, id)| Some((name.into(), file.tokens[id? as usize].into())));
+        Ok(Self {
+            inner: Some(splitter),
+            always_first,
+            vocabulary: Arc::new(Vocabulary::new(file.bytes(), file.end_tokens())),
+            start: file.start.or(file.stops.first().copied()),
+            context,
+            template: Ok(file.template.map(|source| ChatTemplate::new(source.into(), named.collect()))),
+        })
     }
 
     pub fn of_server(learned: Arc<Learned>) -> Self {
         let vocabulary = Arc::new(Vocabulary::of_server(learned));
-        Self { inner: None, vocabulary, start: None, context: limits::CONTEXT, template: Ok(None) }
+        Self { inner: None, always_first: None, vocabulary, start: None, context: limits::CONTEXT, template: Ok(None) }
     }
 
-    fn inner(&self) -> Result<&tokenizers::Tokenizer> {
+    fn inner(&self) -> Result<&Splitter> {
         self.inner.as_ref().context("a server keeps its tokenizer to itself")
     }
 
     pub fn encode(&self, text: &str) -> Result<Prompt> {
         let mut ids = match self.vocabulary.learned() {
             Some(learned) => learned.learn_words(text),
-            None => {
-                let encoding = self.inner()?.encode_fast(text, true);
-                let encoding = encoding.map_err(|error| anyhow!("can't tokenise the prompt: {error}"))?;
-                // A text that begins with the start token doesn't get the tokenizer's own as well.
-                match (encoding.get_ids(), encoding.get_special_tokens_mask()) {
-                    (ids @ [added, typed, ..], [1, ..]) if added == typed => ids[1..].to_vec(),
-                    (ids, _) => ids.to_vec(),
-                }
-            }
+            None => self.inner()?.ids(text, true).context("can't tokenise the prompt")?,
         };
+        ids.splice(..0, self.always_first.filter(|first| ids.first() != Some(first)));
         let seen: Vec<u8> = ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).copied().collect();
         if ids.is_empty() {
             ids.extend(self.start);
@@ -129,8 +146,7 @@ impl Tokenizer {
     pub fn encode_piece(&self, text: &str) -> Option<Vec<TokenId>> {
         // Many tokenizers put a space before a text's first word, but not before the word after a line break.
         ["", "\n"].into_iter().find_map(|before| {
-            let encoding = self.inner.as_ref()?.encode_fast(format!("{before}{text}"), false).ok()?;
-            let ids = encoding.get_ids();
+            let ids = self.inner.as_ref()?.ids(&format!("{before}{text}"), false).ok()?;
             let spells_text =
                 |ids: &&[TokenId]| ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).eq(text.as_bytes());
             (0..ids.len()).map(|first| &ids[first..]).find(spells_text).map(Vec::from)
@@ -167,16 +183,16 @@ impl Tokenizer {
         }
         let template = self.template.as_ref().map_err(|error| anyhow!("{error}"))?;
         let Rendered { text, spans } = template.as_ref().context("the model has no chat template")?.render(chat)?;
-        let encoding =
-            self.inner()?.encode(&text[..], false).map_err(|error| anyhow!("can't tokenise the chat: {error}"))?;
-        let ids = encoding.get_ids().to_vec();
+        let mut tokens = self.inner()?.split(&text).context("can't tokenise the chat")?;
+        let first = self.always_first.filter(|&first| tokens.first().is_some_and(|(id, _)| *id != first));
+        tokens.splice(..0, first.map(|id| (id, 0..0)));
+        let (ids, offsets): (Vec<TokenId>, Vec<Range<usize>>) = tokens.into_iter().unzip();
         ensure!(!ids.is_empty(), "the model's chat template writes nothing for these messages");
         self.check(&ids)?;
 
-        let offsets = encoding.get_offsets();
         let turn = |span: &Range<usize>| {
-            let first = offsets.partition_point(|&(_, end)| end <= span.start);
-            if span.is_empty() { 0..0 } else { first..offsets.partition_point(|&(start, _)| start < span.end) }
+            let first = offsets.partition_point(|token| token.end <= span.start);
+            if span.is_empty() { 0..0 } else { first..offsets.partition_point(|token| token.start < span.end) }
         };
         let transcript = Transcript { chat: chat.clone(), turns: spans.iter().map(turn).collect(), length: ids.len() };
         let warning = match chat.reply_start() {

@@ -9,6 +9,13 @@ use serde_json::{Value, json};
 pub const VOCABULARY: usize = 257;
 const WIDTH: usize = 32;
 
+/// Each byte's character, in the order of their ids.
+pub fn alphabet() -> Vec<char> {
+    let mut alphabet = Vec::from_iter(tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet());
+    alphabet.sort_unstable();
+    alphabet
+}
+
 pub struct Tiny {
     pub config: Value,
     pub tensors: Vec<(String, Vec<usize>, Vec<f32>)>,
@@ -121,6 +128,25 @@ impl Tiny {
         self
     }
 
+    /// Eight times as wide, so that rows are whole blocks of every GGUF type.
+    pub fn widened(mut self) -> Self {
+        for option in
+            ["n_embd", "hidden_size", "intermediate_size", "n_head", "num_attention_heads", "num_key_value_heads"]
+        {
+            if let Some(size) = self.config[option].as_u64() {
+                self.config[option] = json!(8 * size);
+            }
+        }
+        for (name, shape, _) in std::mem::take(&mut self.tensors) {
+            let wider = |&size: &usize| if [VOCABULARY, 400, 6, 48].contains(&size) { size } else { 8 * size };
+            self.add(&name, &shape.iter().map(wider).collect::<Vec<_>>());
+        }
+        for (_, _, values) in self.tensors.iter_mut().filter(|(_, shape, _)| shape.len() > 1) {
+            values.iter_mut().for_each(|value| *value *= 0.3);
+        }
+        self
+    }
+
     fn stretch(mut self, ending: &str, factor: f32) -> Self {
         for (_, _, values) in self.tensors.iter_mut().filter(|(name, ..)| name.ends_with(ending)) {
             values.iter_mut().for_each(|value| *value *= factor);
@@ -142,11 +168,8 @@ impl Tiny {
 
     /// config.json, tokenizer.json and model.safetensors.
     pub fn files(&self) -> [(&'static str, Vec<u8>); 3] {
-        let mut alphabet: Vec<char> =
-            tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
-        alphabet.sort_unstable();
         let vocab: serde_json::Map<String, Value> =
-            alphabet.iter().zip(0..).map(|(c, id)| (c.to_string(), json!(id))).collect();
+            alphabet().iter().zip(0..).map(|(c, id)| (c.to_string(), json!(id))).collect();
         let bytes = json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false });
         let end = json!({
             "id": 256, "content": "<|endoftext|>", "special": true,

@@ -5,9 +5,10 @@
 mod json;
 #[path = "../common/pty.rs"]
 mod pty;
-#[expect(dead_code, reason = "the unit tests use more of it")]
 #[path = "../common/tiny.rs"]
 mod tiny;
+#[path = "../common/tiny_gguf.rs"]
+mod tiny_gguf;
 
 mod mock_hub;
 #[path = "../common/mock_server.rs"]
@@ -31,6 +32,7 @@ mod repeat;
 mod input;
 mod downloads;
 mod model_files;
+mod gguf;
 mod imports;
 mod build;
 #[cfg(unix)]

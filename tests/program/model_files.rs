@@ -37,7 +37,7 @@ fn what_was_found_in_place_of_the_weights_is_named_with_the_way_out() {
     let cases = [
         ("model.safetensors", pointer, "is only a git-lfs pointer; run git lfs pull"),
         ("pytorch_model.bin", "PK", "has pytorch_model.bin but no model.safetensors; neartie reads only safetensors"),
-        ("tiny.Q4_K_M.gguf", "GGUF", "has tiny.Q4_K_M.gguf but no model.safetensors; neartie doesn't read GGUF"),
+        ("tiny.Q4_K_M.gguf", "GGUF", "has tiny.Q4_K_M.gguf but no model.safetensors; give --model that file"),
         ("adapter_model.safetensors", "", "that is an adapter, so merge it"),
         ("model-00001-of-00002.safetensors", "", "shards need their model.safetensors.index.json"),
         ("tuned.safetensors", "", "if that is the model, name it model.safetensors"),
@@ -56,9 +56,7 @@ fn a_path_that_is_near_the_model_says_where_the_model_is() {
     sandbox.says(1, "next a --model .", "has tiny/config.json but no config.json; give --model the folder that holds");
     sandbox.says(1, "next a --model tiny/model.safetensors", "it is a file; give --model the folder");
     sandbox.write("gguf/tiny.gguf", "GGUF");
-    for path in ["gguf", "gguf/tiny.gguf"] {
-        sandbox.says(1, &format!("next a --model {path}"), "doesn't read GGUF");
-    }
+    sandbox.says(1, "next a --model gguf", "has tiny.gguf but no config.json; give --model that file");
     remove(&sandbox, "tiny/tokenizer.json");
     sandbox.says(1, "next a --model tiny", "has no tokenizer.json; add that of the base model");
 }

@@ -5,10 +5,13 @@ use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use candle_core::quantized::GgmlDType;
 use safetensors::SafeTensors;
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, assert_near, list};
+use crate::tiny::Tiny;
+use crate::tiny_gguf::{TinyGguf, with_sentencepiece};
 
 /// GPT-2 in f32, in llama.cpp's format. Every tensor's size is a multiple of the format's alignment.
 fn write_gguf(sandbox: &Sandbox) {
@@ -248,7 +251,46 @@ fn their_charts_match_the_local_one_and_a_whole_repeat_runs() {
     let _server = Running::start(&mut ollama(&["serve"]));
     until_it_succeeds(&mut ollama(&["create", "gpt2"]));
     check(&sandbox, &port, "ollama");
+    let from_store =
+        sandbox.command("next a --model ollama:gpt2 --json").env("OLLAMA_MODELS", ".ollama/models").output();
+    let from_store: Value = serde_json::from_slice(&from_store.unwrap().stdout).unwrap();
+    assert_eq!(from_store["candidates"], sandbox.json("next a --model gpt2.gguf")["candidates"]);
     assert_same_greedy_text(&sandbox, &port, "--repetition-penalty 1.02");
     sandbox.write("long.txt", "one two ".repeat(2_500));
     sandbox.says(1, &format!("next --file long.txt --server 127.0.0.1:{port}"), "context length");
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn every_familys_file_gives_the_chart_that_llama_cpp_does() {
+    let sandbox = Sandbox::new();
+    for make in [Tiny::gpt2, Tiny::llama, Tiny::qwen2, Tiny::qwen3, Tiny::granite] {
+        sandbox.write("tiny.gguf", TinyGguf::new(make(), GgmlDType::F32).bytes());
+        let port = free_port();
+        let flags = ["-m", "tiny.gguf", "--host", "127.0.0.1", "--port", &port];
+        let _llama = Running::start(sandbox.other_program("llama-server").args(flags));
+        let line = format!("next 'I sat on the' --server 127.0.0.1:{port}");
+        until_it_succeeds(&mut sandbox.command(&line));
+        let [served, local] = [&line, "next 'I sat on the' --model tiny.gguf"].map(|line| sandbox.json(line));
+        for (theirs, ours) in list(&served["candidates"]).iter().zip(list(&local["candidates"])) {
+            assert_near(&theirs["logit"], ours["raw_probability"].as_f64().unwrap().ln(), 0.02);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs llama-tokenize"]
+fn a_files_tokenizer_gives_the_ids_that_llama_cpp_does() {
+    let sandbox = Sandbox::new();
+    write_gguf(&sandbox);
+    sandbox.write("pieces.gguf", with_sentencepiece().bytes());
+    let text = "  the hat's     THAT'LL an  ant\tate é  1234567.89\n\n\r\n x=f(y); «Größe» 日本語 </s>the<|endoftext|> ee eee ";
+    sandbox.write("text.txt", text);
+    for model in ["gpt2.gguf", "pieces.gguf"] {
+        let flags = ["-m", model, "-f", "text.txt", "--ids", "--no-escape", "--log-disable"];
+        let theirs = sandbox.other_program("llama-tokenize").args(flags).output().unwrap();
+        let ours = sandbox.command(&format!("next --model {model} --json")).arg(text).output().unwrap();
+        let ours: Value = serde_json::from_slice(&ours.stdout).unwrap();
+        assert_eq!(ours["prompt_ids"], serde_json::from_slice::<Value>(&theirs.stdout).unwrap(), "{model}");
+    }
 }

@@ -26,6 +26,8 @@ pub struct DecoderOptions {
     pub has_head_norms: bool,
     pub experts: Option<Experts>,
     pub multipliers: Multipliers,
+    /// From a GGUF file: what each frequency is divided by. Empty for none.
+    pub rope_divisors: Vec<f32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +82,7 @@ pub fn parse(mut json: Json, kind: Kind) -> Result<Config> {
             has_head_norms: kind == Kind::Qwen3,
             experts,
             multipliers,
+            rope_divisors: Vec::new(),
         }),
     })
 }
@@ -160,7 +163,9 @@ impl DecoderOptions {
     pub fn frequencies(&self, head_size: usize) -> Vec<f32> {
         let frequency = |pair: usize| {
             let plain = libm::powf(self.llama.rope_theta, (2 * pair) as f32 / head_size as f32).recip();
-            let Some(scaling) = &self.llama.rope_scaling else { return plain };
+            let Some(scaling) = &self.llama.rope_scaling else {
+                return plain / self.rope_divisors.get(pair).unwrap_or(&1.0);
+            };
             // Llama 3 slows the waves that turn rarely within the original context, and blends in between.
             let turns = scaling.original_max_position_embeddings as f32 * plain / std::f32::consts::TAU;
             let kept = (turns - scaling.low_freq_factor) / (scaling.high_freq_factor - scaling.low_freq_factor);

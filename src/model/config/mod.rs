@@ -47,24 +47,26 @@ pub struct Config {
 
 impl Config {
     pub fn parse(text: &str) -> Result<Self> {
-        let parse = || {
-            let json = Json(serde_json::from_str(text)?);
-            json.allow("quantization_config", &[])?;
-            json.allow("auto_map", &[])?;
-            json.allow("pruned_heads", &[json!({})])?;
-            match json.0["model_type"].as_str() {
-                Some("gpt2") => Self::gpt2(json),
-                Some("llama") => decoder::parse(json, Kind::Llama),
-                Some("qwen2") => decoder::parse(json, Kind::Qwen2),
-                Some("qwen3") => decoder::parse(json, Kind::Qwen3),
-                Some("granitemoe") => decoder::parse(json, Kind::GraniteMoe),
-                _ => bail!(
-                    "model_type {} isn't supported; choose a gpt2, llama, qwen2, qwen3 or granitemoe model",
-                    json.0["model_type"]
-                ),
-            }
-        };
-        parse().context("config.json")
+        serde_json::from_str(text).map_err(Into::into).and_then(Self::of_options).context("config.json")
+    }
+
+    /// By transformers' names.
+    pub fn of_options(options: serde_json::Value) -> Result<Self> {
+        let json = Json(options);
+        json.allow("quantization_config", &[])?;
+        json.allow("auto_map", &[])?;
+        json.allow("pruned_heads", &[json!({})])?;
+        match json.0["model_type"].as_str() {
+            Some("gpt2") => Self::gpt2(json),
+            Some("llama") => decoder::parse(json, Kind::Llama),
+            Some("qwen2") => decoder::parse(json, Kind::Qwen2),
+            Some("qwen3") => decoder::parse(json, Kind::Qwen3),
+            Some("granitemoe") => decoder::parse(json, Kind::GraniteMoe),
+            _ => bail!(
+                "model_type {} isn't supported; choose a gpt2, llama, qwen2, qwen3 or granitemoe model",
+                json.0["model_type"]
+            ),
+        }
     }
 
     /// generation_config.json may name more tokens that end a reply.

@@ -30,7 +30,10 @@ pub fn parse_address(text: &str, endpoint: &str) -> Option<(String, Option<Strin
         [page, revision, ..] if REVISION_PAGES.contains(page) => Some(revision.replace("%2F", "/")),
         _ => None,
     };
-    Some((name.join("/").trim_end_matches(".git").into(), revision))
+    // The address of a GGUF file names that file.
+    let file = page.get(2..).map(|path| path.join("/")).filter(|file| file.ends_with(".gguf"));
+    let name = name.join("/").trim_end_matches(".git").to_owned();
+    Some((file.map_or(name.clone(), |file| format!("{name}:{file}")), revision))
 }
 
 #[cfg(test)]
@@ -48,6 +51,8 @@ mod tests {
             ("https://huggingface.co/class/tiny/discussions/3", "class/tiny", None),
             ("https://huggingface.co/class/tiny/tree/v2", "class/tiny", Some("v2")),
             ("https://huggingface.co/class/tiny/blob/refs%2Fpr%2F1/config.json", "class/tiny", Some("refs/pr/1")),
+            ("https://hf.co/class/tiny/blob/main/tiny-Q8_0.gguf", "class/tiny:tiny-Q8_0.gguf", Some("main")),
+            ("hf.co/class/tiny:Q8_0", "class/tiny:Q8_0", None),
             ("https://huggingface.co/gpt2", "gpt2", None),
             ("https://huggingface.co/gpt2/tree/main", "gpt2", Some("main")),
             ("https://mirror.example/hub/class/tiny", "class/tiny", None),

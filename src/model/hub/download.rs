@@ -43,6 +43,13 @@ impl Repository for Download<'_> {
     }
 
     fn list(&self) -> Vec<String> {
+        self.files().unwrap_or_default()
+    }
+}
+
+impl<'a> Download<'a> {
+    /// The names of all that the revision has.
+    pub fn files(&self) -> Result<Vec<String>> {
         #[derive(Deserialize)]
         struct Info {
             siblings: Vec<Sibling>,
@@ -52,13 +59,13 @@ impl Repository for Download<'_> {
             rfilename: String,
         }
         let url = format!("{}/api/models/{}/revision/{}", self.environment.endpoint, self.cache.name, self.revision());
-        let body = self.client.get(&url, 0).ok().and_then(|response| response.into_body().read_to_vec().ok());
-        let info = body.and_then(|body| serde_json::from_slice::<Info>(&body).ok());
-        info.into_iter().flat_map(|info| info.siblings).map(|sibling| sibling.rfilename).collect()
+        let response =
+            self.retrying(|| self.client.get(&url, 0), || 0)?.context("the hub has no such model or revision")?;
+        let info: Info = serde_json::from_slice(&response.into_body().read_to_vec()?)
+            .context("the hub's list of files is damaged")?;
+        Ok(info.siblings.into_iter().map(|sibling| sibling.rfilename).collect())
     }
-}
 
-impl<'a> Download<'a> {
     pub fn new(environment: &'a Environment, cache: &'a Cache, progress: &'a dyn Fn(Progress)) -> Result<Self> {
         Ok(Self { environment, cache, client: Client::new(environment)?, commit: OnceCell::new(), progress })
     }

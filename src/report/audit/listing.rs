@@ -43,7 +43,7 @@ pub fn blocks(audit: &Audit, extent: Extent) -> Vec<Block> {
     let against = audit.findings().next().map_or(Measure::SimulatedServer, |finding| finding.margin.measure);
     let subject = if audit.label_names().is_empty() { "reply" } else { "reply's label" };
     let mut method = format!("Each greedy {subject} was measured against {}.", measure(against));
-    if against != Measure::SimulatedServer && !audit.label_names().is_empty() {
+    if !against.is_simulated() && !audit.label_names().is_empty() {
         method += " A label's chance is among the tokens that it showed.";
     }
     let mut blocks = vec![Block::Words(summary(&audit.tally(None))), Block::Words(method)];

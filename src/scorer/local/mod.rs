@@ -29,7 +29,7 @@ impl Scorer for LocalScorer {
         ScorerInfo {
             vocabulary: self.model.info.tokenizer.vocabulary.clone(),
             context: self.model.info.context,
-            capabilities: capabilities::local(self.model.info.spec.kernels),
+            capabilities: capabilities::of_model(&self.model.info.spec),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Choosing a model: the menu's entries, and the switch.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::dialog::{Dialog, Menu, MenuChoice, Question};
@@ -9,6 +11,7 @@ use crate::model::{CachedModel, ModelSpec, RECOMMENDED};
 use crate::scorer::ScorerId;
 use crate::server::parse_address;
 use crate::text::format::size;
+use crate::text::one_line;
 use crate::tui::widgets::overlay::MenuItem;
 use crate::tui::workspace::{chat, pending};
 
@@ -27,8 +30,11 @@ pub fn add_cached(app: &mut App, cached: &[CachedModel]) {
 
 /// `cached` is `None` until the cache has been read. Its models come last, so that no row moves.
 fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
-    let entry =
-        |name: &str, note| (MenuItem { name: name.into(), note }, MenuChoice::Model(ModelSpec::on_hub(name), purpose));
+    let entry = |name: &str, note| {
+        let spec = ModelSpec::on_hub(name);
+        let shown = one_line(if Path::new(name).is_absolute() { spec.short_name() } else { name });
+        (MenuItem { name: shown, note }, MenuChoice::Model(spec, purpose))
+    };
     let recommended =
         RECOMMENDED.iter().filter(|model| model.is_for_chat || purpose != ModelPurpose::Chat).map(|model| {
             let place = match cached.map(|cached| cached.iter().any(|found| found.name == model.name)) {
@@ -39,11 +45,13 @@ fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
             entry(model.name, format!("{} · {}{place}", model.note, size(model.bytes)))
         });
     let typed = (
-        MenuItem { name: "Another model…".into(), note: "type its name on the hub, or its folder".into() },
+        MenuItem {
+            name: "Another model…".into(), note: "type its name on the hub, its folder, or a GGUF file".into()
+        },
         MenuChoice::TypeModel(purpose),
     );
     let others = cached.into_iter().flatten().filter(|found| RECOMMENDED.iter().all(|model| model.name != found.name));
-    let others = others.map(|found| entry(&found.name, format!("{}, in the cache", size(found.bytes))));
+    let others = others.map(|found| entry(&found.name, format!("{}, in {}", size(found.bytes), found.place)));
     let title = if purpose == ModelPurpose::Chat { "This model can't chat; choose one that can" } else { "Models" };
     Menu::new(title, recommended.chain([typed]).chain(others))
 }
@@ -52,7 +60,7 @@ fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
 pub fn switch(app: &mut App, model: ModelSpec, purpose: ModelPurpose) {
     let workspace = &mut app.workspace;
     let input = if purpose == ModelPurpose::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
-    let has_kernels = ScorerId::of(&model).capabilities().takes_arithmetic;
+    let has_kernels = ScorerId::of(&model).capabilities().takes_arithmetic && !model.is_gguf();
     let model = if has_kernels { ModelSpec { kernels: workspace.model().kernels, ..model } } else { model };
     workspace.models.forget_failures();
     pending::set_prompt_for(workspace, input, &model);

@@ -166,6 +166,9 @@ fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
     if is_new && was_picked && workspace.capabilities().shows_tokenizer && info.tokenizer.has_template() {
         workspace.inform("This model can chat too. “chat” in the : menu gives it the prompt as a message.");
     }
+    if let Some(note) = info.chat_note.filter(|_| is_new) {
+        workspace.inform(format!("{note}."));
+    }
     workspace.models.set_ready(info);
     pending::read_draft(workspace);
 }

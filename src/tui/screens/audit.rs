@@ -10,6 +10,7 @@ use crate::analysis::audit::{Audit, Finding, Plan, Record, Subject};
 use crate::drawing::Drawing;
 use crate::exploration::tree::{ChosenBy, Edge};
 use crate::exploration::{ScreenId, ViewState};
+use crate::kernels::Precision;
 use crate::lesson::{self, Figure};
 use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe};
 use crate::report::audit::listing::{self, Extent};
@@ -263,6 +264,9 @@ impl Screen for AuditScreen {
             let meaning = match workspace.capabilities().takes_arithmetic {
                 false if sentences::saw_no_drift(audit) => report::margin::NO_DRIFT,
                 false => "A reply flips if a repeat on the server gave another, or tied.",
+                true if workspace.capabilities().served_in == Precision::Ggml => {
+                    "A reply flips if a simulated llama.cpp's rounding lets another token win."
+                }
                 true => "A reply flips if a simulated busy server's rounding lets another token win.",
             };
             let more = sentences::winner(audit).or_else(|| sentences::warning(audit, None)).unwrap_or(meaning.into());

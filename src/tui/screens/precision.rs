@@ -53,7 +53,7 @@ impl Screen for PrecisionPanel {
         }
         experts::want(workspace, text);
         ties::want_greedy(workspace, workspace.document.prompt());
-        lab::want_scan(workspace, &Precision::ALL, 0.0);
+        lab::want_scan(workspace, &workspace.capabilities().precisions, 0.0);
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
@@ -84,7 +84,7 @@ impl Screen for PrecisionPanel {
         canvas.label_right(panel.top, &format!("≠ {who} picks another token here"), theme.error);
         let flips = |position| {
             scan.is_some_and(|scan| {
-                chosen.map_or(any_flips(scan, position), |chosen| scan.flips(chosen as usize, position))
+                chosen.map_or(any_flips(scan, position), |chosen| scan.flips(chosen.place(), position))
             })
         };
         text::draw(canvas, panel.inside, &workspace.running_text(), &|position| {
@@ -94,7 +94,7 @@ impl Screen for PrecisionPanel {
             return winners(canvas, workspace, columns, scan);
         }
         let width = columns.cells() / Precision::ALL.len();
-        for precision in Precision::ALL {
+        for precision in workspace.capabilities().precisions {
             let is_chosen = precision == workspace.controls.lab.precision;
             let panel =
                 canvas.panel_in(columns.take_left(width), "", if is_chosen { theme.accent } else { theme.faint });
@@ -121,7 +121,8 @@ impl Screen for PrecisionPanel {
                 .map_or(format::gap(reading.summary.gap()), |_| "exact tie".into());
             Some([precision.name().into(), rounding(precision).into(), best, lead])
         };
-        let rows: Vec<_> = Precision::ALL.into_iter().enumerate().map(row).collect::<Option<_>>()?;
+        let rows: Vec<_> =
+            workspace.capabilities().precisions.into_iter().enumerate().map(row).collect::<Option<_>>()?;
         Some(Drawing {
             text: drawings::text::up_to_cursor(&workspace.running_text()),
             bodies: vec![Body::Table(Grid::new(["format", "keeps", "comes first", ">leads by"], rows))],
@@ -166,7 +167,7 @@ impl Screen for PrecisionPanel {
             return Some(spelled);
         }
         let scan = workspace.tasks.finished(LAB_SCAN)?;
-        let bf16 = Precision::Bf16 as usize;
+        let bf16 = Precision::Bf16.place();
         match figure {
             Figure::Bf16Step => {
                 let logit = scan.at(bf16, workspace.document.position())?.own_logit;
@@ -199,6 +200,7 @@ fn rounding(precision: Precision) -> &'static str {
         Precision::F16 => "about 3 digits",
         Precision::Bf16 => "about 2 digits",
         Precision::Int8 => "rounded weights",
+        Precision::Ggml => "as in llama.cpp",
     }
 }
 
@@ -207,7 +209,7 @@ fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scan: Option<
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Which token comes first here, as the numbers are rounded");
     let position = workspace.document.position();
-    for (source, (mut row, precision)) in panel.inside.rows().zip(Precision::ALL).enumerate() {
+    for (source, (mut row, precision)) in panel.inside.rows().zip(workspace.capabilities().precisions).enumerate() {
         let is_chosen = precision == workspace.controls.lab.precision;
         canvas.put(row.take_left(6), precision.name(), if is_chosen { REVERSED } else { BOLD });
         canvas.put(row.take_left(18), rounding(precision), theme.dim);
@@ -224,7 +226,7 @@ fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scan: Option<
 fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Scan, precision: Precision) {
     let theme = canvas.theme;
     let spelling = workspace.spelling_next();
-    let source = precision as usize;
+    let source = precision.place();
     let position = workspace.document.position();
     let totals = area.take_bottom(2);
     let of = format::count(scan.readings[source].len());
@@ -238,6 +240,7 @@ fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Sca
     let step = match precision.step_near(reading.own_logit) {
         _ if scan.sampling.adjusts() => "after penalties".into(),
         _ if precision == Precision::Int8 => "weights only".into(),
+        _ if precision == Precision::Ggml => "8-bit inputs".into(),
         step if step < 1e-3 => format!("step {step:.1e}"),
         step => format!("step {step}"),
     };
@@ -261,6 +264,9 @@ fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Sca
 }
 
 fn conclusion(workspace: &Workspace) -> Option<String> {
+    if workspace.capabilities().served_in == Precision::Ggml {
+        return Some("ggml simulates llama.cpp on this file: activations in 8 bits, keys and values in f16. A small lead may vanish.".into());
+    }
     let logit = workspace.tasks.latest(LAB_SCAN)?.at(0, workspace.document.position())?.own_logit;
     let step = Precision::Bf16.step_near(logit);
     Some(match Precision::Bf16.is_coarse_near(logit) {

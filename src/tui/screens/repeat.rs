@@ -45,7 +45,8 @@ impl RepeatPanel {
 fn toggle_busy(workspace: &mut Workspace) {
     let lab = workspace.controls.lab;
     // In f32 the effect is real but far too rare to show in twenty runs.
-    let precision = if !lab.busy && lab.precision == Precision::F32 { Precision::Bf16 } else { lab.precision };
+    let precision =
+        if !lab.busy && lab.precision == Precision::F32 { workspace.capabilities().served_in } else { lab.precision };
     lab::set_arithmetic(workspace, Arithmetic { busy: !lab.busy, split: 1, precision, ..lab });
 }
 

@@ -15,7 +15,7 @@ fn with_three_models() -> Headless {
 #[test]
 fn the_picker_lists_recommended_and_cached_models_and_takes_a_name() {
     let mut ui = with_three_models();
-    let cached = |name: &str| CachedModel { name: name.into(), bytes: 1_500_000_000 };
+    let cached = |name: &str| CachedModel { name: name.into(), bytes: 1_500_000_000, place: "the cache" };
     ui.keys(":model\n").send(Message::CachedModels(vec![cached("openai-community/gpt2"), cached("school/own")]));
     ui.shows("548 MB, in the cache").shows("2.7 GB to download").shows("school/own").shows("1.5 GB, in the cache");
     let effects = ui.keys("↑↑\nmy/model").send(Message::Event(Event::Key(key('\n').into())));

@@ -315,11 +315,9 @@ impl Workspace {
     /// The nearest precision, forwards or backwards, that the scorer can run; if there is none, says why.
     pub fn next_precision(&mut self, from: Arithmetic, forwards: bool) -> Option<Arithmetic> {
         let capabilities = self.scorer_info().capabilities;
-        let mut others: Vec<Arithmetic> = std::iter::successors(Some(from.precision), |last| Some(last.next()))
-            .take(Precision::ALL.len())
-            .skip(1)
-            .map(|precision| Arithmetic { precision, ..from })
-            .collect();
+        let onwards = capabilities.precisions.into_iter().cycle().skip(from.precision.place() + 1);
+        let mut others: Vec<Arithmetic> =
+            onwards.take(Precision::ALL.len() - 1).map(|precision| Arithmetic { precision, ..from }).collect();
         if !forwards {
             others.reverse();
         }

@@ -1,0 +1,130 @@
+//! A matrix whose weights lie in mapped files.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+
+use super::format::{Format, GROUP};
+use super::types::{BlockType, ForFormat};
+use crate::kernels::Precision;
+use crate::kernels::precision::to_int8;
+use crate::kernels::simd::{Isa, Kernel, Lanes, Simd};
+
+/// Some consecutive outputs, all of one type.
+#[derive(Clone)]
+pub struct BlockRows {
+    pub file: Arc<Mmap>,
+    /// The first row's first byte. All rows lie within the file.
+    pub start: usize,
+    pub row_bytes: usize,
+    pub outputs: usize,
+    pub kind: BlockType,
+    /// The size of a head, if the file has the two halves of each head's rows in turns, for its kind of rotation.
+    pub interleaved: Option<usize>,
+}
+
+impl BlockRows {
+    #[inline(always)]
+    pub(super) fn row(&self, output: usize) -> &[u8] {
+        let row = match self.interleaved {
+            None => output,
+            Some(size) => output / size * size + 2 * (output % (size / 2)) + output % size / (size / 2),
+        };
+        &self.file[self.start + row * self.row_bytes..][..self.row_bytes]
+    }
+
+    /// The weights of one output, as `precision` would store them.
+    pub(super) fn unpack(&self, isa: Isa, output: usize, precision: Precision, into: &mut [Lanes]) {
+        self.kind.run(Unpack { isa, row: self.row(output), precision, into });
+    }
+
+    /// All of a small tensor, such as a norm's gains.
+    pub fn values(&self, inputs: usize) -> Vec<f32> {
+        let mut values = vec![0.0; self.outputs * inputs];
+        for (output, row) in values.chunks_mut(inputs).enumerate() {
+            self.unpack(Isa::default(), output, Precision::F32, row.as_chunks_mut().0);
+        }
+        values
+    }
+}
+
+pub struct BlockMatrix {
+    /// A whole number of each part's blocks.
+    pub inputs: usize,
+    pub parts: Vec<BlockRows>,
+}
+
+impl BlockMatrix {
+    pub fn outputs(&self) -> usize {
+        self.parts.iter().map(|part| part.outputs).sum()
+    }
+
+    /// The weights of one output, which is an embedding when the outputs are tokens.
+    pub fn column(&self, isa: Isa, mut output: usize, precision: Precision) -> Vec<f32> {
+        let mut weights = vec![0.0; self.inputs];
+        for part in &self.parts {
+            if output < part.outputs {
+                part.unpack(isa, output, precision, weights.as_chunks_mut().0);
+                break;
+            }
+            output -= part.outputs;
+        }
+        weights
+    }
+}
+
+struct Unpack<'a> {
+    isa: Isa,
+    row: &'a [u8],
+    precision: Precision,
+    into: &'a mut [Lanes],
+}
+
+impl ForFormat for Unpack<'_> {
+    type Output = ();
+
+    fn run<F: Format>(self) {
+        let Self { isa, row, precision, into } = self;
+        isa.run(UnpackAs::<F> { row, into, format: PhantomData });
+        if precision.rounds_weights() {
+            isa.run(Round { precision, weights: into.as_flattened_mut() });
+        }
+    }
+}
+
+struct UnpackAs<'a, F> {
+    row: &'a [u8],
+    into: &'a mut [Lanes],
+    format: PhantomData<F>,
+}
+
+impl<F: Format> Kernel for UnpackAs<'_, F> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let groups: &mut [[Lanes; GROUP / 16]] = self.into.as_chunks_mut().0;
+        for (block, groups) in self.row.chunks_exact(F::BYTES).zip(groups.chunks_exact_mut(F::GROUPS)) {
+            for (group, into) in groups.iter_mut().enumerate() {
+                let [first, second] = F::group(simd, block, group);
+                *into = [simd.lanes(first), simd.lanes(second)];
+            }
+        }
+    }
+}
+
+struct Round<'a> {
+    precision: Precision,
+    /// Of one output.
+    weights: &'a mut [f32],
+}
+
+impl Kernel for Round<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) {
+        self.precision.round(self.weights);
+        if self.precision == Precision::Int8 {
+            let scale = self.weights.iter().fold(1e-30, |most: f32, weight| most.max(weight.abs())) / 127.0;
+            self.weights.iter_mut().for_each(|weight| *weight = to_int8(*weight, scale, scale.recip()));
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! 256 weights of 3 bits.
+
+use super::format::{Format, NO_BITS, bytes, scale, times};
+use crate::kernels::simd::Simd;
+
+/// The third bits; the lower two; a scale of 6 bits for each 16 weights; and what those are multiples of. Levels count from -4.
+pub struct Q3K;
+
+impl Format for Q3K {
+    const GROUPS: usize = 8;
+    const BYTES: usize = 110;
+
+    #[inline(always)]
+    fn group<S: Simd>(simd: S, block: &[u8], group: usize) -> [S::Vector; 2] {
+        let mut weights = [simd.splat(0.0); 2];
+        for (half, weights) in weights.iter_mut().enumerate() {
+            let index = 2 * group + half;
+            let low = block[96 + index % 8] >> (4 * (index / 8)) & 15;
+            let high = block[104 + index % 4] >> (2 * (index / 4)) & 3;
+            let step = times(simd, scale(simd, block, 108), f32::from(low | high << 4) - 32.0);
+            let levels = bytes(simd, block, 32 + 32 * (group / 4) + 16 * half);
+            let levels = simd.bits(levels, 2 * (group % 4) as u32, 2, 0, NO_BITS);
+            let levels = simd.bits(bytes(simd, block, 16 * half), group as u32, 1, 2, levels);
+            *weights = simd.fma(simd.floats(levels), step, times(simd, step, -4.0));
+        }
+        weights
+    }
+}

@@ -1,0 +1,32 @@
+//! 32 weights of 4 bits.
+
+use super::format::{Format, nibbles, scale, times};
+use crate::kernels::simd::Simd;
+
+/// A scale, and the nibbles, which count from -8.
+pub struct Q4_0;
+/// A scale, the least weight, and the nibbles.
+pub struct Q4_1;
+
+impl Format for Q4_0 {
+    const BYTES: usize = 18;
+
+    #[inline(always)]
+    fn group<S: Simd>(simd: S, block: &[u8], _: usize) -> [S::Vector; 2] {
+        let step = scale(simd, block, 0);
+        let least = times(simd, step, -8.0);
+        let [low, high] = nibbles(simd, block, 2);
+        [simd.fma(low, step, least), simd.fma(high, step, least)]
+    }
+}
+
+impl Format for Q4_1 {
+    const BYTES: usize = 20;
+
+    #[inline(always)]
+    fn group<S: Simd>(simd: S, block: &[u8], _: usize) -> [S::Vector; 2] {
+        let (step, least) = (scale(simd, block, 0), scale(simd, block, 2));
+        let [low, high] = nibbles(simd, block, 4);
+        [simd.fma(low, step, least), simd.fma(high, step, least)]
+    }
+}

@@ -1,0 +1,119 @@
+//! Finds a GGUF model's files: by their path, by Ollama's name, or on the hub.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::ollama;
+use crate::model::hub::{self, Cache, Download, Environment};
+use crate::model::repository::{Repository, Snapshot};
+use crate::model::{Access, ModelSpec, Progress, memory};
+use crate::text::files;
+
+const OLLAMAS_TEMPLATE: &str =
+    "Ollama writes this model's chats by a template of its own, and neartie by the file's, so their prompts may differ";
+
+pub struct Located {
+    /// One file, or the parts in order.
+    pub parts: Vec<PathBuf>,
+    /// What one who chats with it should know.
+    pub chat_note: Option<&'static str>,
+}
+
+pub fn has_ending(name: &str) -> bool {
+    Path::new(name).extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gguf"))
+}
+
+/// The repository and the type of `OWNER/REPO:Q4_K_M`.
+pub fn on_hub(name: &str) -> Option<(&str, &str)> {
+    name.split_once(':').filter(|(repository, kind)| {
+        repository.matches('/').count() == 1 && hub::is_plain_path(repository) && hub::is_plain_path(kind)
+    })
+}
+
+/// The names of all parts, from that of any: `model-00002-of-00003.gguf`.
+fn parts(name: &str) -> Vec<String> {
+    let numbered = || {
+        let (stem, ending) = name.rsplit_once('.')?;
+        let (first, count) = stem.rsplit_once("-of-")?;
+        let (stem, number) = first.rsplit_once('-')?;
+        let count: u16 = count.parse().ok().filter(|&all| all > 0 && count.len() == 5 && number.len() == 5)?;
+        Some((1..=count).map(|number| format!("{stem}-{number:05}-of-{count:05}.{ending}")).collect())
+    };
+    numbered().unwrap_or_else(|| vec![name.into()])
+}
+
+/// Whether it is a whole model or a first part, and not a projector for images.
+pub fn is_model_file(name: &str) -> bool {
+    has_ending(name) && !name.contains("mmproj") && parts(name)[0] == name
+}
+
+pub fn locate(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> Result<Located> {
+    if let Some(name) = spec.model.strip_prefix(ollama::PREFIX) {
+        let found = ollama::find(name)?;
+        memory::check(found.file.metadata().with_context(|| format!("can't read {}", found.file.display()))?.len())?;
+        return Ok(Located { parts: vec![found.file], chat_note: found.has_own_template.then_some(OLLAMAS_TEMPLATE) });
+    }
+    let parts = match on_hub(&spec.model) {
+        Some((repository, kind)) => from_hub(repository, kind, &spec.revision, access, progress)?,
+        None => parts(&spec.model).into_iter().map(PathBuf::from).collect(),
+    };
+    let size = |path: &PathBuf| Ok(path.metadata().with_context(|| format!("can't read {}", path.display()))?.len());
+    memory::check(parts.iter().map(size).sum::<Result<u64>>()?)?;
+    Ok(Located { parts, chat_note: None })
+}
+
+/// The file whose name has this type as a word of its own, or is `kind` itself. Of several, the plainest.
+fn choose(names: &[String], kind: &str) -> Option<Vec<String>> {
+    let has_kind = |name: &&String| {
+        let words = format!("-{}-", name.to_uppercase().replace(['.', '/'], "-"));
+        *name == kind
+            || words.contains(&format!("-{}-", kind.to_uppercase()))
+            || words.contains(&format!("_{}-GGUF", kind.to_uppercase()))
+    };
+    names
+        .iter()
+        .filter(|name| is_model_file(name) && hub::is_plain_path(name))
+        .filter(has_kind)
+        .min_by_key(|name| name.len())
+        .map(|name| parts(name))
+}
+
+fn from_hub(
+    name: &str,
+    kind: &str,
+    revision: &str,
+    access: Access,
+    progress: &dyn Fn(Progress),
+) -> Result<Vec<PathBuf>> {
+    ensure!(hub::is_plain_path(revision), "--revision takes a branch, a tag or a commit");
+    let environment = Environment::read();
+    let cache = Cache::new(&environment.cache, name, revision);
+    let snapshot = cache.known_snapshot();
+    let cached: Vec<String> =
+        files::below(&snapshot, 3).iter().map(|path| path.to_string_lossy().replace('\\', "/")).collect();
+    let whole = |parts: Vec<String>| parts.iter().map(|part| Snapshot(&snapshot).get(part).ok()?).collect();
+    if let Some(parts) = choose(&cached, kind).and_then(whole) {
+        return Ok(parts);
+    }
+    ensure!(
+        !access.offline && !environment.offline,
+        "it isn't in the cache at {}; start once without --offline, HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE",
+        cache.root.display()
+    );
+    let download = Download::new(&environment, &cache, progress)?;
+    let listed = download.files()?;
+    let Some(parts) = choose(&listed, kind) else {
+        let others: Vec<&str> = listed.iter().map(String::as_str).filter(|name| is_model_file(name)).take(30).collect();
+        match others[..] {
+            [] => bail!("the hub has no GGUF file in {name}"),
+            _ => bail!("the hub has no {kind} file in {name}, but only: {}", others.join(", ")),
+        }
+    };
+    let sizes = parts.iter().map(|part| download.size(part)).collect::<Result<Vec<_>>>()?;
+    memory::check(sizes.into_iter().flatten().fold(0, u64::saturating_add))?;
+    let fetch = |part: &String| download.get(part)?.with_context(|| format!("the hub lacks its part {part}"));
+    let parts = parts.iter().map(fetch).collect::<Result<_>>()?;
+    download.finish()?;
+    Ok(parts)
+}

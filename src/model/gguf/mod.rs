@@ -1,0 +1,16 @@
+//! GGUF files: finding them, and reading their config, tokenizer and weights.
+
+// Each module uses only those listed above it.
+mod file;
+mod settings;
+mod tensors;
+pub mod ollama;
+pub mod locate;
+#[cfg(test)]
+mod tests;
+
+pub use self::file::is_whole;
+pub use self::tensors::Tensors;
+
+/// What to do with a file that can't run here.
+const THROUGH_A_SERVER: &str = "run it in llama-server or Ollama, and give --server that address";

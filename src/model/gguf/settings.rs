@@ -1,0 +1,109 @@
+//! A GGUF header as the config and the tokenizer that it describes.
+
+use anyhow::{Context, Result, bail, ensure};
+use candle_core::quantized::gguf_file::Value;
+use serde_json::json;
+
+use super::THROUGH_A_SERVER;
+use super::file::{Header, whole};
+use crate::model::config::Config;
+use crate::token::{GgufTokens, TokenId, TokenKind};
+
+/// Each key under the family's name, with transformers' name for it.
+const OPTIONS: [(&str, &str); 16] = [
+    ("context_length", "max_position_embeddings"),
+    ("embedding_length", "hidden_size"),
+    ("block_count", "num_hidden_layers"),
+    ("feed_forward_length", "intermediate_size"),
+    ("feed_forward_length", "n_inner"),
+    ("attention.head_count", "num_attention_heads"),
+    ("attention.key_length", "head_dim"),
+    ("attention.layer_norm_epsilon", "layer_norm_epsilon"),
+    ("attention.layer_norm_rms_epsilon", "rms_norm_eps"),
+    ("rope.freq_base", "rope_theta"),
+    ("expert_count", "num_local_experts"),
+    ("expert_used_count", "num_experts_per_tok"),
+    ("embedding_scale", "embedding_multiplier"),
+    ("residual_scale", "residual_multiplier"),
+    ("attention.scale", "attention_multiplier"),
+    ("logit_scale", "logits_scaling"),
+];
+
+impl Header {
+    pub fn family(&self) -> Result<&str> {
+        match self.text("general.architecture") {
+            Some(family @ ("gpt2" | "llama" | "qwen2" | "qwen3" | "granitemoe")) => Ok(family),
+            Some(other) => bail!("its family, {other}, doesn't run in neartie; {THROUGH_A_SERVER}"),
+            None => bail!("it names no general.architecture, so it is no model"),
+        }
+    }
+
+    /// `is_tied` is whether the file lacks an output layer.
+    pub fn config(&self, is_tied: bool) -> Result<Config> {
+        let family = self.family()?;
+        let option = |key: &str| match self.0.get(&format!("{family}.{key}"))? {
+            Value::F32(number) => Some(json!(number)),
+            other => Some(whole(other).map_or(json!("something else"), |number| json!(number))),
+        };
+        let heads = option("attention.head_count");
+        let mut options = json!({
+            "model_type": family,
+            "tie_word_embeddings": is_tied,
+            "vocab_size": self.list("tokenizer.ggml.tokens", Some)?.len(),
+            "num_key_value_heads": option("attention.head_count_kv").or(heads),
+            "head_dim": null,
+        });
+        for (key, name) in OPTIONS {
+            option(key).into_iter().for_each(|value| options[name] = value);
+        }
+        let config = Config::of_options(options)
+            .with_context(|| format!("its header has what neartie can't run; {THROUGH_A_SERVER}"))?;
+
+        let head_size = Some(json!(config.heads.size));
+        let is_plain = |key: &str, plain: &Option<serde_json::Value>| option(key).is_none() || option(key) == *plain;
+        let scaling = self.text(&format!("{family}.rope.scaling.type"));
+        let has_factor =
+            ["rope.scaling.factor", "rope.scale_linear"].iter().any(|key| !is_plain(key, &Some(json!(1.0))));
+        let unbuilt = [
+            (scaling.map_or(has_factor, |scaling| scaling != "none"), "a scaled rotation, such as YaRN"),
+            (!is_plain("rope.dimension_count", &head_size), "a rotation of only a part of each head"),
+            (!is_plain("attention.value_length", &head_size), "values of another size than its keys"),
+            (!is_plain("attention.sliding_window", &Some(json!(0))), "a sliding window"),
+            (family != "granitemoe" && !is_plain("expert_count", &Some(json!(0))), "experts"),
+        ];
+        if let Some((_, what)) = unbuilt.iter().find(|(has_it, _)| *has_it) {
+            bail!("it is a {family} with {what}, which neartie doesn't run; {THROUGH_A_SERVER}");
+        }
+        Ok(config)
+    }
+
+    pub fn tokens(&self) -> Result<GgufTokens<'_>> {
+        let key = |name: &str| format!("tokenizer.ggml.{name}");
+        let texts =
+            |name| self.list(&key(name), |value| if let Value::String(text) = value { Some(&text[..]) } else { None });
+        let id = |name: &str| self.number(&key(&format!("{name}_token_id"))).and_then(|id| TokenId::try_from(id).ok());
+        let flag = |name| self.0.get(&key(name)).and_then(|value| value.to_bool().ok());
+        let kind = |value| {
+            Some(match whole(value)? {
+                2..=4 => TokenKind::Special,
+                5 => TokenKind::Unused,
+                _ => TokenKind::Plain,
+            })
+        };
+        ensure!(flag("add_eos_token") != Some(true), "it ends every prompt with its end token; {THROUGH_A_SERVER}");
+        Ok(GgufTokens {
+            model: self.text(&key("model")).context("it has no tokenizer")?,
+            pre: self.text(&key("pre")),
+            tokens: texts("tokens")?,
+            kinds: self.list(&key("token_type"), kind)?,
+            scores: self.list(&key("scores"), |value| value.to_f32().ok())?,
+            merges: texts("merges")?,
+            start: id("bos"),
+            stops: ["eos", "eot", "eom"].into_iter().filter_map(id).collect(),
+            unknown: id("unknown"),
+            adds_start: flag("add_bos_token"),
+            adds_space: flag("add_space_prefix"),
+            template: self.text("tokenizer.chat_template"),
+        })
+    }
+}

@@ -1,0 +1,121 @@
+use std::sync::{Arc, LazyLock};
+
+use candle_core::quantized::GgmlDType::{self, *};
+use candle_core::quantized::gguf_file::Value;
+use proptest::prelude::*;
+
+use crate::model::{Kernels, Model};
+use crate::scorer::Query;
+use crate::testing::tiny_gguf::{TinyGguf, with_sentencepiece};
+use crate::testing::{Tiny, assert_all_close, assert_says, engine, load, load_gguf, prefix, seeded};
+
+fn logits(model: &Arc<Model>) -> Vec<f64> {
+    let query = Query { prefix: prefix(model, "I sat on the"), from: 1, owner: None };
+    engine(model).predict(&[query]).unwrap().concat().iter().flat_map(|scores| scores.logits().to_vec()).collect()
+}
+
+fn llama() -> TinyGguf {
+    TinyGguf::new(Tiny::llama(), Q8_0)
+}
+
+#[track_caller]
+fn assert_matches_its_own_weights(tiny: Tiny, kind: GgmlDType) {
+    let file = TinyGguf::new(tiny, kind);
+    assert_all_close(logits(&load_gguf(&file.bytes()).unwrap()), &logits(&file.dequantised.load()), 2e-4);
+}
+
+/// The safetensors side is what the other tests hold against transformers.
+#[test]
+fn every_type_and_family_gives_the_logits_of_its_dequantised_weights() {
+    for kind in [F32, F16, BF16, Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2K, Q3K, Q4K, Q5K, Q6K] {
+        assert_matches_its_own_weights(Tiny::llama(), kind);
+    }
+    for make in [Tiny::gpt2, Tiny::qwen2, Tiny::qwen3, Tiny::granite] {
+        assert_matches_its_own_weights(make(), Q4_0);
+    }
+}
+
+#[test]
+fn parts_are_one_model_by_any_of_their_names_and_a_missing_one_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |part: usize| folder.path().join(format!("tiny-{part:05}-of-00002.gguf"));
+    let open = |part| load(&path(part).to_string_lossy(), Kernels::Exact);
+    let mut first = llama().with("split.count", Value::U16(2));
+    let second = TinyGguf { header: [].into(), tensors: first.tensors.split_off(7), dequantised: Tiny::llama() };
+    std::fs::write(path(1), first.bytes()).unwrap();
+    assert_says(open(1), "tiny-00002-of-00002.gguf");
+    assert_says(load_gguf(&first.bytes()), "it is one of 2 parts");
+    std::fs::write(path(2), second.bytes()).unwrap();
+    assert_eq!(logits(&open(2).unwrap()), logits(&load_gguf(&llama().bytes()).unwrap()));
+}
+
+#[test]
+fn what_would_give_other_scores_is_refused_by_name() {
+    let text = |text: &str| Value::String(text.into());
+    for (key, value, words) in [
+        ("general.architecture", text("gemma3"), "its family, gemma3, doesn't run in neartie; run it in llama-server"),
+        ("tokenizer.ggml.pre", text("tekken"), "its pre-tokenizer, tekken, isn't supported"),
+        ("tokenizer.ggml.model", text("t5"), "its kind of tokenizer, t5,"),
+        ("llama.rope.scaling.type", text("yarn"), "a scaled rotation"),
+        ("llama.rope.dimension_count", Value::U32(8), "only a part of each head"),
+        ("llama.block_count", Value::U32(1), "a tensor that this family doesn't, blk.1."),
+        ("llama.block_count", Value::U32(3), "it has no tensor blk.2."),
+        ("llama.feed_forward_length", Value::U32(64), "but its header makes it"),
+        ("tokenizer.ggml.eos_token_id", Value::U32(999), "a token that it doesn't have"),
+        ("general.alignment", Value::U32(0), "general.alignment is 0"),
+    ] {
+        assert_says(load_gguf(&llama().with(key, value).bytes()), words);
+    }
+    let mut nameless = llama();
+    nameless.header.remove("tokenizer.ggml.pre");
+    assert_says(load_gguf(&nameless.bytes()), "names no pre-tokenizer");
+
+    let mut bytes = llama().bytes();
+    let name = b"token_embd.weight";
+    let after_name = bytes.windows(name.len()).position(|window| window == name).unwrap() + name.len();
+    // Past the count of dimensions, and the two of them.
+    bytes[after_name + 4 + 2 * 8] = 23;
+    assert_says(load_gguf(&bytes), "weights of type IQ4_XS, which neartie doesn't read; run it in llama-server");
+}
+
+#[test]
+fn a_cut_or_empty_file_says_so() {
+    let bytes = llama().bytes();
+    assert_says(load_gguf(&[]), "it is empty");
+    assert_says(load_gguf(b"<html>"), "it isn't a GGUF file");
+    assert_says(load_gguf(&bytes[..100]), "its header is cut off");
+    assert_says(load_gguf(&bytes[..bytes.len() - 100]), "it is cut off or damaged: the tensor");
+}
+
+#[test]
+fn sentencepiece_merges_by_score_and_falls_back_on_bytes() {
+    let model = load_gguf(&with_sentencepiece().bytes()).unwrap();
+    let vocabulary = &model.info.tokenizer.vocabulary;
+    let pieces: Vec<String> =
+        prefix(&model, "the hat!</s>an").ids.iter().map(|&id| vocabulary.token_text(id).into()).collect();
+    assert_eq!(pieces, ["<s>", " the", " ", "hat", "!", "</s>", " an"]);
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn a_changed_header_gives_an_error_or_a_model_that_runs(
+        changes in prop::collection::vec((0.0..1.0, prop_oneof![Just(0), Just(1), Just(255), any::<u8>()], 1..9_usize), 1..3),
+    ) {
+        static FILE: LazyLock<Vec<u8>> = LazyLock::new(|| TinyGguf::new(Tiny::granite(), Q4_0).bytes());
+        let mut bytes = FILE.clone();
+        let header = candle_core::quantized::gguf_file::Content::read(&mut std::io::Cursor::new(&bytes))?;
+        for (place, byte, count) in changes {
+            bytes[(place * header.tensor_data_offset as f64) as usize..][..count].fill(byte);
+        }
+        match load_gguf(&bytes) {
+            Err(error) => prop_assert!(format!("{error:#}").lines().count() == 1, "{error:#}"),
+            Ok(model) => {
+                let text = crate::scorer::Prefix { ids: [1, 2].into(), ..prefix(&model, "") };
+                let is_usable = |scores: Arc<crate::sampling::Scores>| scores.logits().iter().all(|logit| !logit.is_nan());
+                prop_assert!(engine(&model).next(&text).map_or(true, is_usable));
+            }
+        }
+    }
+}
