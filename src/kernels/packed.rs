@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result};
 use bytemuck::{Pod, Zeroable};
 
-use super::precision::to_int8;
+use super::precision::{INT4_BLOCK, int4_scale, to_int4, to_int8};
 use super::region::Region;
 use super::simd::{Isa, Kernel, LANES, Lanes, Portable, Simd};
 use super::width::{Bf16Lanes, F16Lanes, Stored, Width, strip_of};
@@ -16,7 +16,7 @@ pub const PANEL: usize = 64;
 /// One value for each output of a panel.
 pub type PanelLanes = [Lanes; PANEL / LANES];
 /// Weights are rounded while so many inputs of them are in the first-level cache.
-const ROUNDING_BLOCK: usize = 32;
+const ROUNDING_BLOCK: usize = INT4_BLOCK;
 
 /// The matrices packed since a benchmark last took them. It reads these, as some memory is faster than other.
 #[cfg(feature = "internal-bench")]
@@ -140,6 +140,10 @@ impl Packed {
                         }
                     }
                 }
+            } else if precision == Precision::Int4 {
+                for strip in 0..STRIPS {
+                    round_to_int4(block, strip);
+                }
             } else if !self.width.fits(precision) {
                 precision.round(block.as_flattened_mut().as_flattened_mut());
             }
@@ -151,6 +155,24 @@ impl Packed {
         let mut into = vec![[[0.0; LANES]]; self.inputs];
         isa.run(RoundStrip { weight: self, strip: output / LANES, precision, into: &mut into });
         into.iter().map(|[lanes]| lanes[output % LANES]).collect()
+    }
+}
+
+#[inline(always)]
+fn round_to_int4<const STRIPS: usize>(block: &mut [[Lanes; STRIPS]], strip: usize) {
+    let (mut least, mut most) = ([0.0; LANES], [0.0; LANES]);
+    for strips in block.iter() {
+        for (lane, &weight) in strips[strip].iter().enumerate() {
+            least[lane] = if weight < least[lane] { weight } else { least[lane] };
+            most[lane] = if weight > most[lane] { weight } else { most[lane] };
+        }
+    }
+    let scale: Lanes = std::array::from_fn(|lane| int4_scale(least[lane], most[lane]));
+    let inverse = scale.map(f32::recip);
+    for strips in block {
+        for (lane, weight) in strips[strip].iter_mut().enumerate() {
+            *weight = to_int4(*weight, scale[lane], inverse[lane]);
+        }
     }
 }
 

@@ -17,6 +17,8 @@ pub enum Precision {
     Bf16,
     /// Weights alone quantised to 255 levels, with a scale per output
     Int8,
+    /// Weights alone quantised to 16 levels, with a scale for every 32, as in Q4_0
+    Int4,
     /// For a GGUF file, as llama.cpp computes: activations in 8 bits, keys and values in f16
     Ggml,
 }
@@ -30,7 +32,7 @@ impl Precision {
         self.into()
     }
 
-    /// Its index in either of those lists.
+    /// Its index in either of those lists. The last place is for any of the quantised ones.
     pub fn place(self) -> usize {
         (self as usize).min(Self::ALL.len() - 1)
     }
@@ -39,11 +41,11 @@ impl Precision {
         !matches!(self, Self::F32 | Self::Ggml)
     }
 
-    /// Rounds activations. int8 leaves them alone, and ggml rounds only those that enter a product.
+    /// Rounds activations. int8 and int4 leave them alone, and ggml rounds only those that enter a product.
     #[inline(always)]
     pub fn round(self, values: &mut [f32]) {
         match self {
-            Self::F32 | Self::Int8 | Self::Ggml => {}
+            Self::F32 | Self::Int8 | Self::Int4 | Self::Ggml => {}
             Self::F16 => values.iter_mut().for_each(|x| *x = to_f16(*x)),
             Self::Bf16 => values.iter_mut().for_each(|x| *x = to_bf16(*x)),
         }
@@ -52,7 +54,7 @@ impl Precision {
     /// The distance between neighbouring logits of about this size.
     pub fn step_near(self, logit: f64) -> f64 {
         let fraction_bits = match self {
-            Self::F32 | Self::Int8 | Self::Ggml => 23.0,
+            Self::F32 | Self::Int8 | Self::Int4 | Self::Ggml => 23.0,
             Self::F16 => 10.0,
             Self::Bf16 => 7.0,
         };
@@ -88,4 +90,20 @@ pub fn to_f16(x: f32) -> f32 {
 #[inline(always)]
 pub fn to_int8(x: f32, scale: f32, inverse: f32) -> f32 {
     (x * inverse).round_ties_even() * scale
+}
+
+/// So many weights of one output share a scale in int4.
+pub const INT4_BLOCK: usize = 32;
+
+/// For a block whose weights lie in this range, which holds 0. The one farthest from 0 gets the level -8.
+#[inline(always)]
+pub fn int4_scale(least: f32, most: f32) -> f32 {
+    let farthest = if -least > most { least } else { most.max(1e-30) };
+    farthest / -8.0
+}
+
+#[inline(always)]
+pub fn to_int4(x: f32, scale: f32, inverse: f32) -> f32 {
+    let level = (x * inverse).round_ties_even();
+    (if level < 7.0 { level } else { 7.0 }) * scale
 }

@@ -19,6 +19,11 @@ fn by_the_book(x: &[f32], mut column: Vec<f32>, bias: f32, split: usize, precisi
         let scale = column.iter().fold(0.0, |most: f32, weight| most.max(weight.abs())) / 127.0;
         column.iter_mut().for_each(|weight| *weight = (*weight * scale.recip()).round_ties_even() * scale);
     }
+    for block in column.chunks_mut(32).filter(|_| precision == Precision::Int4) {
+        let scale =
+            block.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()).then(a.total_cmp(b))).unwrap() / -8.0;
+        block.iter_mut().for_each(|weight| *weight = (*weight * scale.recip()).round_ties_even().min(7.0) * scale);
+    }
     let part = |part: usize| {
         (x.len() * part / split..x.len() * (part + 1) / split).fold(0.0, |sum, i| x[i].mul_add(column[i], sum))
     };
@@ -35,7 +40,7 @@ proptest! {
         inputs in prop_oneof![4 => 1..70usize, 1 => 250..530usize],
         outputs in prop_oneof![9 => 1..150usize, 1 => 1000..1100usize],
         splits in prop::collection::vec(prop::sample::select(vec![1, 1, 1, 3, 64]), 1..70),
-        precision in prop::sample::select(Precision::ALL.to_vec()),
+        precision in prop::sample::select([&Precision::ALL[..], &[Precision::Int4]].concat()),
         layout in prop::sample::select(vec![Layout::ByInput, Layout::ByOutput]),
         width in prop::sample::select(vec![Width::F32, Width::F16, Width::Bf16]),
     ) {

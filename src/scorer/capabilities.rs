@@ -108,10 +108,12 @@ pub(super) const TYPED: Capabilities = Capabilities {
     reads_text: false,
     hidden_layers: Some("typed-in scores have no layers; that takes a model and a prompt"),
     check_arithmetic: |arithmetic| {
-        if arithmetic.split > 1 || arithmetic.busy || matches!(arithmetic.precision, Precision::Int8 | Precision::Ggml)
+        if arithmetic.split > 1
+            || arithmetic.busy
+            || matches!(arithmetic.precision, Precision::Int8 | Precision::Int4 | Precision::Ggml)
         {
             return Err(
-                "splits, a busy server, int8 and ggml act inside a model, and typed-in scores have none; try noise or bf16",
+                "splits, a busy server and quantisation act inside a model, and typed-in scores have none; try noise or bf16",
             );
         }
         Ok(())

@@ -26,13 +26,14 @@ fn at_once(engine: &mut Engine, text: &Prefix) -> Vec<u64> {
     scores[0].iter().map(|scores| bits(scores)).collect()
 }
 
-fn arithmetics() -> [Arithmetic; 5] {
+fn arithmetics() -> [Arithmetic; 6] {
     let plain = Arithmetic::default();
     [
         plain,
         Arithmetic { precision: Precision::Bf16, busy: true, server_seed: 3, ..plain },
         Arithmetic { precision: Precision::F16, ..plain },
         Arithmetic { precision: Precision::Int8, ..plain },
+        Arithmetic { precision: Precision::Int4, ..plain },
         Arithmetic { split: 3, ..plain },
     ]
 }

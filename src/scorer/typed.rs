@@ -30,7 +30,7 @@ impl Scorer for TypedScorer {
 fn rounded(logit: f64, precision: Precision) -> f64 {
     match precision {
         // A saved exploration may ask for int8, which has no weights to act on here.
-        Precision::F32 | Precision::Int8 | Precision::Ggml => logit,
+        Precision::F32 | Precision::Int8 | Precision::Int4 | Precision::Ggml => logit,
         Precision::F16 | Precision::Bf16 => {
             let mut value = [logit as f32];
             precision.round(&mut value);

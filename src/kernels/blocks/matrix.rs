@@ -8,7 +8,7 @@ use memmap2::Mmap;
 use super::format::{Format, GROUP};
 use super::types::{BlockType, ForFormat};
 use crate::kernels::Precision;
-use crate::kernels::precision::to_int8;
+use crate::kernels::precision::{INT4_BLOCK, int4_scale, to_int4, to_int8};
 use crate::kernels::simd::{Isa, Kernel, Lanes, Simd};
 
 /// Some consecutive outputs, all of one type.
@@ -125,6 +125,12 @@ impl Kernel for Round<'_> {
         if self.precision == Precision::Int8 {
             let scale = self.weights.iter().fold(1e-30, |most: f32, weight| most.max(weight.abs())) / 127.0;
             self.weights.iter_mut().for_each(|weight| *weight = to_int8(*weight, scale, scale.recip()));
+        } else if self.precision == Precision::Int4 {
+            for block in self.weights.chunks_mut(INT4_BLOCK) {
+                let [least, most] = [f32::min, f32::max].map(|further| block.iter().copied().fold(0.0, further));
+                let scale = int4_scale(least, most);
+                block.iter_mut().for_each(|weight| *weight = to_int4(*weight, scale, scale.recip()));
+            }
         }
     }
 }

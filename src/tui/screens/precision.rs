@@ -53,7 +53,7 @@ impl Screen for PrecisionPanel {
         }
         experts::want(workspace, text);
         ties::want_greedy(workspace, workspace.document.prompt());
-        lab::want_scan(workspace, &workspace.capabilities().precisions, 0.0);
+        lab::want_scan(workspace, &precisions(workspace), 0.0);
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
@@ -94,7 +94,7 @@ impl Screen for PrecisionPanel {
             return winners(canvas, workspace, columns, scan);
         }
         let width = columns.cells() / Precision::ALL.len();
-        for precision in workspace.capabilities().precisions {
+        for precision in precisions(workspace) {
             let is_chosen = precision == workspace.controls.lab.precision;
             let panel =
                 canvas.panel_in(columns.take_left(width), "", if is_chosen { theme.accent } else { theme.faint });
@@ -121,8 +121,7 @@ impl Screen for PrecisionPanel {
                 .map_or(format::gap(reading.summary.gap()), |_| "exact tie".into());
             Some([precision.name().into(), rounding(precision).into(), best, lead])
         };
-        let rows: Vec<_> =
-            workspace.capabilities().precisions.into_iter().enumerate().map(row).collect::<Option<_>>()?;
+        let rows: Vec<_> = precisions(workspace).into_iter().enumerate().map(row).collect::<Option<_>>()?;
         Some(Drawing {
             text: drawings::text::up_to_cursor(&workspace.running_text()),
             bodies: vec![Body::Table(Grid::new(["format", "keeps", "comes first", ">leads by"], rows))],
@@ -180,6 +179,14 @@ impl Screen for PrecisionPanel {
     }
 }
 
+/// The chosen one is always among them.
+fn precisions(workspace: &Workspace) -> [Precision; 4] {
+    let mut all = workspace.capabilities().precisions;
+    let chosen = workspace.controls.lab.precision;
+    all[chosen.place()] = chosen;
+    all
+}
+
 fn any_flips(scan: &Scan, position: usize) -> bool {
     (1..scan.prefixes.len()).any(|source| scan.flips(source, position))
 }
@@ -200,6 +207,7 @@ fn rounding(precision: Precision) -> &'static str {
         Precision::F16 => "about 3 digits",
         Precision::Bf16 => "about 2 digits",
         Precision::Int8 => "rounded weights",
+        Precision::Int4 => "4-bit weights",
         Precision::Ggml => "as in llama.cpp",
     }
 }
@@ -209,7 +217,7 @@ fn winners(canvas: &mut Canvas, workspace: &Workspace, area: Rect, scan: Option<
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Which token comes first here, as the numbers are rounded");
     let position = workspace.document.position();
-    for (source, (mut row, precision)) in panel.inside.rows().zip(workspace.capabilities().precisions).enumerate() {
+    for (source, (mut row, precision)) in panel.inside.rows().zip(precisions(workspace)).enumerate() {
         let is_chosen = precision == workspace.controls.lab.precision;
         canvas.put(row.take_left(6), precision.name(), if is_chosen { REVERSED } else { BOLD });
         canvas.put(row.take_left(18), rounding(precision), theme.dim);
@@ -239,7 +247,7 @@ fn column(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect, scan: &Sca
     let Some(reading) = scan.at(source, position) else { return };
     let step = match precision.step_near(reading.own_logit) {
         _ if scan.sampling.adjusts() => "after penalties".into(),
-        _ if precision == Precision::Int8 => "weights only".into(),
+        _ if matches!(precision, Precision::Int8 | Precision::Int4) => "weights only".into(),
         _ if precision == Precision::Ggml => "8-bit inputs".into(),
         step if step < 1e-3 => format!("step {step:.1e}"),
         step => format!("step {step}"),
