@@ -17,6 +17,8 @@ pub const SCREEN_TOKENS: usize = 256;
 pub const BEAMS: usize = 16;
 /// A continuation that the user types.
 pub const YOURS_BYTES: usize = 4_000;
+/// A text that is explained, or that two models are compared on.
+pub const PASSAGE_TOKENS: usize = 100_000;
 pub const TOP_ROWS: usize = 1_000_000;
 /// For each layer.
 pub const LAYER_ROWS: usize = 1_000;

@@ -1,16 +1,47 @@
 //! Scoring a continuation that is given, as if the model had written it.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 
 use super::Job;
 use super::runs::{Mode, Run, Step, Stop};
 use crate::limits;
 use crate::model::ModelInfo;
-use crate::sampling::Settings;
-use crate::scorer::{Capabilities, Engine, OUTPUTS_A_PASS, Prefix, Query};
+use crate::sampling::{Scores, Settings};
+use crate::scorer::{Capabilities, Engine, OUTPUTS_A_PASS, Owner, Prefix, Query};
 use crate::text::cells;
 use crate::text::format::{count, counted};
 use crate::token::TokenId;
+
+/// Scores continuations of one text, all in one pass. `read` gets each token with the text and the scores before it.
+pub(super) fn score<T: Send>(
+    engine: &mut Engine,
+    start: &Prefix,
+    continuations: &[&[TokenId]],
+    owner: Option<Owner>,
+    read: impl Fn(&Prefix, TokenId, &Arc<Scores>) -> T + Sync,
+) -> Result<Vec<Vec<T>>> {
+    let query = |ids: &&[TokenId]| Query { prefix: start.then(&ids[..ids.len() - 1]), from: start.ids.len(), owner };
+    let answers = engine.predict(&continuations.iter().map(query).collect::<Vec<_>>())?;
+    let read_all = |(ids, scores): (&&[TokenId], &Vec<Arc<Scores>>)| {
+        engine.compute.map(ids, |index, &id| read(&start.then(&ids[..index]), id, &scores[index]))
+    };
+    continuations.iter().zip(&answers).map(read_all).collect()
+}
+
+/// A typed text that starts with a word gets the space that a writer would put before it.
+pub fn as_continuation(start: &Prefix, text: &str, model: &ModelInfo) -> String {
+    let before = model.tokenizer.vocabulary.text(&start.ids[start.ids.len().saturating_sub(4)..]);
+    // Scripts with wide letters have no spaces between words.
+    let is_letter = |c: char| c.is_alphanumeric() && cells::width(c.encode_utf8(&mut [0; 4])) == 1;
+    let needs_space = before.ends_with(|c| is_letter(c) || ".,;:!?)”".contains(c)) && text.starts_with(is_letter);
+    if needs_space { format!(" {text}") } else { text.into() }
+}
+
+pub(super) fn tokens(text: &str, model: &ModelInfo) -> Result<Vec<TokenId>> {
+    model.tokenizer.encode_piece(text).context("the model has no tokens for a part of your text")
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Given {
@@ -41,14 +72,8 @@ impl Given {
         Ok(text.into())
     }
 
-    /// A text that starts with a word gets the space that a writer would put before it.
     pub fn typed(start: &Prefix, text: &str, model: &ModelInfo) -> Result<Self> {
-        let before = model.tokenizer.vocabulary.text(&start.ids[start.ids.len().saturating_sub(4)..]);
-        // Scripts with wide letters have no spaces between words.
-        let is_letter = |c: char| c.is_alphanumeric() && cells::width(c.encode_utf8(&mut [0; 4])) == 1;
-        let needs_space = before.ends_with(|c| is_letter(c) || ".,;:!?)”".contains(c)) && text.starts_with(is_letter);
-        let text = if needs_space { format!(" {text}") } else { text.into() };
-        let ids = model.tokenizer.encode_piece(&text).context("the model has no tokens for a part of your text")?;
+        let ids = tokens(&as_continuation(start, text, model), model)?;
         let room = (model.context + 1).saturating_sub(start.ids.len());
         ensure!(
             ids.len() <= room,
@@ -63,16 +88,13 @@ impl Given {
 impl Job for Given {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         let Run { start, settings, steps, .. } = &self.run;
-        let done = steps.len();
-        let due = &self.ids[done..self.ids.len().min(done + OUTPUTS_A_PASS)];
-        let text = start.then(&self.ids[..done + due.len() - 1]);
-        let from = start.ids.len() + done;
-        let scores = engine.predict(&[Query { prefix: text.clone(), from, owner: None }])?.concat();
+        let (done, rest) = self.ids.split_at(steps.len());
+        let due = &rest[..rest.len().min(OUTPUTS_A_PASS)];
         let vocabulary = engine.info(&start.source)?.vocabulary;
-        let scored = engine.compute.map(due, |index, &id| {
-            let before = text.cut(from + index);
-            Step::of_token(id, &before.distribution(scores[index].clone(), &settings.sampling, &vocabulary))
-        })?;
+        let step = |before: &Prefix, id, scores: &Arc<Scores>| {
+            Step::of_token(id, &before.distribution(scores.clone(), &settings.sampling, &vocabulary))
+        };
+        let scored = score(engine, &start.then(done), &[due], None, step)?.concat();
         self.run.steps.extend(scored);
         self.run.stop = (self.run.steps.len() == self.ids.len()).then_some(Stop::Length);
         Ok(())

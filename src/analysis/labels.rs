@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Job;
 use super::answer::LabelReader;
 use super::runs::Run;
 use super::seen_labels::LabelSearch;
+use super::{Job, given};
 use crate::model::ModelInfo;
-use crate::scorer::{Engine, Prefix, Query, ScorerId};
+use crate::scorer::{Engine, Prefix, ScorerId};
 use crate::token::{TokenId, Vocabulary};
 
 const SPELLINGS_A_STEP: usize = 16;
@@ -168,18 +168,10 @@ impl Job for ScoreLabels {
         if let Some(search) = &mut self.search {
             return search.step(engine);
         }
-        let due = || self.spellings.iter().skip(self.chances.len()).take(SPELLINGS_A_STEP).map(|(_, ids)| ids);
-        let query = |ids: &Vec<TokenId>| Query {
-            prefix: self.text.then(&ids[..ids.len() - 1]),
-            from: self.text.ids.len(),
-            owner: None,
-        };
-        let answers = engine.predict(&due().map(query).collect::<Vec<_>>())?;
-        let pairs: Vec<_> = due().zip(answers).collect();
-        let chances = engine.compute.map(&pairs, |_, (ids, scores)| {
-            ids.iter().zip(scores).map(|(&id, scores)| scores.raw_probability(id)).product::<f64>()
-        })?;
-        self.chances.extend(chances);
+        let due = self.spellings.iter().skip(self.chances.len()).take(SPELLINGS_A_STEP).map(|(_, ids)| &ids[..]);
+        let due: Vec<&[TokenId]> = due.collect();
+        let chances = given::score(engine, &self.text, &due, None, |_, id, scores| scores.raw_probability(id))?;
+        self.chances.extend(chances.iter().map(|each| each.iter().product::<f64>()));
         Ok(())
     }
 

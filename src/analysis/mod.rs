@@ -6,7 +6,9 @@ pub mod audit;
 pub mod beam;
 pub mod compare;
 mod detours;
+pub mod diff;
 pub mod drift;
+pub mod explain;
 pub mod flips;
 pub mod forecast;
 pub mod given;
@@ -15,6 +17,7 @@ pub mod influence;
 pub mod labels;
 pub mod layers;
 pub mod margin;
+pub mod passage;
 pub mod predict;
 pub mod repeat;
 pub mod requests;
@@ -27,6 +30,7 @@ pub mod sweep;
 #[cfg(test)]
 mod tests;
 pub mod ties;
+pub mod windows;
 
 use anyhow::Result;
 

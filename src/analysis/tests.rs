@@ -2,11 +2,14 @@ use proptest::prelude::*;
 
 use super::beam::BeamSearch;
 use super::compare::{self, Lineup, Loop, find_loop};
+use super::diff::{Diff, DiffRecord, Versus};
+use super::explain::{Explain, ExplainRecord};
 use super::given::Given;
+use super::passage::{Passage, Split};
 use super::runs::{Mode, Run, Runs, Stop};
 use super::ties::{Departures, rejoin};
 use super::*;
-use crate::kernels::Isa;
+use crate::kernels::{Isa, Precision};
 use crate::sampling::{Sampling, Settings, Stage};
 use crate::scorer::{Arithmetic, Resources};
 use crate::testing::{Tiny, assert_close, engine, engine_with, prefix, seeded};
@@ -142,4 +145,32 @@ fn a_given_text_longer_than_one_pass_has_the_chances_that_its_run_had() -> Resul
         assert_eq!(step.standing, Some(scores.standing(step.id)));
     }
     Ok(())
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn a_greedy_reply_has_rank_one_throughout_and_a_model_never_differs_from_itself(
+        text in "[a-z ]{1,40}",
+        penalty in 1.0..1.5,
+        length in 1..120_usize,
+    ) {
+        let model = Tiny::llama().load();
+        let mut engine = engine(&model);
+        let sampling = Sampling::greedy().with(Stage::Repetition, penalty);
+        let run = Run::new(prefix(&model, &text), Settings::of(sampling.clone()), Mode::Greedy, length);
+        let run = Runs::new([run]).finish(&mut engine, &|_| ()).unwrap().runs.remove(0);
+        let passage = Passage::new(&run.start.then(&run.ids()), Split::AsWritten, &model.info).unwrap();
+        let source = run.start.source.clone();
+
+        let explain = Explain::new(&ExplainRecord::new(passage.clone()), source.clone(), sampling, &model.info);
+        let explain = explain.finish(&mut crate::testing::engine(&model), &|_| ()).unwrap();
+        prop_assert!(explain.tokens.len() == run.steps.len() && explain.tokens.iter().all(|token| token.rank == Some(1)));
+        prop_assert_eq!(explain.is_possible(), Some(true));
+
+        let record = DiffRecord::new(passage, Versus::Precision(Precision::F32));
+        let diff = Diff::new(&record, &source, [&model.info; 2]).unwrap().finish(&mut engine, &|_| ()).unwrap();
+        prop_assert_eq!((diff.mean_kl(), diff.same_top()), (Some(0.0), Some(1.0)));
+    }
 }

@@ -65,6 +65,17 @@ pub enum Command {
         after_help = "Examples:\n  neartie repeat \"Tell me about Richard Feynman\" -n 64 --busy\n  neartie repeat \"I sat on the\" --json > earlier.json\n  neartie repeat --against earlier.json"
     )]
     Repeat(Repeat),
+    /// Say whether the model, with these settings, could have written a given reply
+    #[command(
+        after_help = "Examples:\n  neartie explain \"The farmer planted a field of\" --reply \"sunflowers\" -k 40\n  neartie explain --log response.json"
+    )]
+    Explain(Explain),
+    /// Find where two models, or two precisions, part on a text
+    #[command(
+        mut_args = hide_sampling,
+        after_help = "Examples:\n  neartie diff \"The tour went on for three days.\" --versus int4\n  neartie diff --file text.txt --model f16.gguf --versus Q4_K_M.gguf"
+    )]
+    Diff(Diff),
     /// Take a guided tour
     #[command(
         after_help = "Examples:\n  neartie lesson\n  neartie lesson temperature\n  neartie lesson my-class.toml -o page.html"
@@ -276,8 +287,48 @@ pub struct Repeat {
 }
 
 #[derive(Args)]
+pub struct Explain {
+    /// The text that follows the prompt [default: a chat's final assistant message]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub reply: Option<String>,
+    /// Take the prompt, the reply and the settings from a server's logged response
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "reply", "chat", "system", "reply_start", "messages", "think"])]
+    pub log: Option<PathBuf>,
+    #[command(flatten)]
+    pub prompt: PromptArgs,
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[command(flatten)]
+    pub save: SaveArgs,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// Another model, as for --model, or a precision of this one: f16, bf16, int8, int4 or ggml
+    #[arg(long, value_name = "MODEL|PRECISION")]
+    pub versus: String,
+    #[command(flatten)]
+    pub prompt: PromptArgs,
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[command(flatten)]
+    pub save: SaveArgs,
+}
+
+/// A diff is of the models' own chances.
+fn hide_sampling(flag: clap::Arg) -> clap::Arg {
+    let is_hidden =
+        flag.get_help_heading().is_some_and(|heading| ["Sampling", MORE_STAGES, "Server"].contains(&heading));
+    flag.hide(is_hidden)
+}
+
+#[derive(Args)]
 pub struct Lesson {
-    /// basics, temperature, filters, greedy, ties, determinism, chat, fragile, loop, layers, or a TOML file; without it, a menu
+    /// basics, temperature, filters, greedy, ties, determinism, chat, fragile, loop, layers, bits, or a TOML file; without it, a menu
     #[arg(value_name = "NAME|FILE")]
     pub name: Option<PathBuf>,
     /// Write the lesson as one HTML page, which needs no model and no network

@@ -112,6 +112,10 @@ impl Flags {
         self.server.as_deref().map(parse_address).transpose().map_err(|error| Usage(error.to_string()).into())
     }
 
+    pub fn names_a_model(&self) -> bool {
+        self.model.is_some() || self.server.is_some()
+    }
+
     pub fn over(&self, mut setup: Setup, busy: bool) -> Result<Setup> {
         fn put<T: Clone>(value: &mut T, given: &Option<T>) {
             if let Some(given) = given {

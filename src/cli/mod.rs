@@ -14,6 +14,8 @@ mod generate;
 mod ties;
 mod compare;
 mod repeat;
+mod explain;
+mod diff;
 mod interactive;
 mod audit;
 mod export;
@@ -66,6 +68,8 @@ fn dispatch(cli: Cli) -> Result<()> {
         Some(Command::Audit(args)) => audit::run(&args),
         Some(Command::Compare(args)) => compare::run(&args),
         Some(Command::Repeat(args)) => repeat::run(&args),
+        Some(Command::Explain(args)) => explain::run(&args),
+        Some(Command::Diff(args)) => diff::run(&args),
         Some(Command::Lesson(args)) => interactive::lesson(&args),
         Some(Command::Open(args)) => interactive::open(&args),
         Some(Command::Export(args)) => export::run(&args),

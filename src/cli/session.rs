@@ -42,12 +42,23 @@ pub struct Session {
 impl Session {
     pub fn start(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
         let mut session = Self::load(setup, input, save)?;
-        let (prompt, warning) = session.read(input)?;
+        session.read_prompt(input)?;
+        session.connect(input)
+    }
+
+    pub fn read_prompt(&mut self, input: &Input) -> Result<()> {
+        let (prompt, warning) = self.read(input)?;
         if let Some(warning) = warning {
             say("warning", warning);
         }
-        session.prompt = prompt;
-        session.connect(input)
+        self.prompt = prompt;
+        Ok(())
+    }
+
+    /// On the figures of a log.
+    pub fn of_log(setup: Setup, info: &Arc<ModelInfo>, save: Option<SaveTarget>) -> Result<Self> {
+        let session = Self::load(Setup { spec: (*info.spec).clone(), ..setup }, &Input::default(), save)?;
+        Ok(Self { vocabulary: info.tokenizer.vocabulary.clone(), info: Some(info.clone()), ..session })
     }
 
     /// For many prompts that are like this one. Its own `prompt` is empty.
@@ -59,7 +70,8 @@ impl Session {
         session.connect(sample)
     }
 
-    fn load(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
+    /// Without a prompt, and without a request to any server.
+    pub fn load(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
         let scorer = input.scorer(&setup.spec);
         check_arithmetic(&setup, &scorer)?;
         let mut engine = Engine::new(&setup.resources, isa()?)?;
@@ -75,7 +87,7 @@ impl Session {
     }
 
     /// If the model is on a server: fails early if that can't be used, and says what its figures lack.
-    fn connect(self, input: &Input) -> Result<Self> {
+    pub fn connect(self, input: &Input) -> Result<Self> {
         let chat = if let Input::Chat(chat) = input { Some(chat) } else { None };
         if let Some(server) = self.server() {
             server.identify(chat)?;
@@ -99,7 +111,7 @@ impl Session {
         Ok(self)
     }
 
-    fn server(&self) -> Option<&Server> {
+    pub fn server(&self) -> Option<&Server> {
         self.info.as_ref()?.server.as_deref()
     }
 

@@ -14,6 +14,8 @@ const GUTTER: f64 = 1.5;
 #[derive(Clone, Debug)]
 pub enum Body {
     Words(Vec<Piece>),
+    /// A longer text, coloured token by token.
+    Passage(Vec<Piece>),
     Bars(Bars),
     Plot(Plot),
     Map(Vec<Branch>),
@@ -37,7 +39,7 @@ impl Body {
     /// For a screen reader.
     pub(super) fn in_words(&self) -> String {
         match self {
-            Self::Words(pieces) => prose::text_of(pieces),
+            Self::Words(pieces) | Self::Passage(pieces) => prose::text_of(pieces),
             Self::Bars(bars) => bars.in_words(),
             Self::Plot(plot) => plot.in_words(),
             Self::Map(branches) => map::in_words(branches),
@@ -55,6 +57,7 @@ impl Body {
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         match self {
             Self::Words(pieces) => prose::draw(sheet, column, pieces, 1.0, Keep::First(8)),
+            Self::Passage(pieces) => prose::draw(sheet, column, pieces, 1.15, Keep::First(usize::MAX)),
             Self::Bars(bars) => bars.draw(sheet, column),
             Self::Plot(plot) => plot.draw(sheet, column),
             Self::Map(branches) => map::draw(sheet, column, branches),

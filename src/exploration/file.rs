@@ -9,8 +9,10 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{ChosenBy, Edge, NodeId, Root, Tree};
-use super::{Draft, Exploration, ModelIdentity, Pin, SavedPanel, ScreenId, ViewState};
+use super::{Draft, Exploration, LoggedReply, ModelIdentity, Pin, SavedPanel, ScreenId, ViewState};
 use crate::analysis::audit::Record;
+use crate::analysis::diff::DiffRecord;
+use crate::analysis::explain::ExplainRecord;
 use crate::limits;
 use crate::model::{Host, Kernels, ModelSpec};
 use crate::sampling::{RankAndChance, Settings, Summary};
@@ -201,7 +203,11 @@ impl Exploration {
                 .map(|&(id, _)| id);
             let pinned = self.pins.iter().flat_map(|pin| pin.prefix.ids.iter().copied());
             let audited = self.view_state.audit.iter().flat_map(Record::ids);
-            leaders.chain(tree.tokens(&order)).chain(pinned).chain(audited).collect()
+            let explained = self.view_state.explain.iter().flat_map(|record| {
+                let seen = record.passage.seen.iter().flat_map(|summary| &summary.leaders).map(|&(id, _)| id);
+                record.passage.ids.iter().copied().chain(seen)
+            });
+            leaders.chain(tree.tokens(&order)).chain(pinned).chain(audited).chain(explained).collect()
         };
         let SavedModel { model, revision, kernels, model_hash, vocabulary_hash, server } =
             SavedModel::new(&self.origin, &ids);
@@ -246,9 +252,9 @@ impl Exploration {
         }
         let label = serde_json::from_str::<Label>(text);
         if !label.as_ref().is_ok_and(|label| label.format.as_deref() == Some(FORMAT))
-            && let Some(logged) = Self::from_log(text)
+            && let Some(logged) = LoggedReply::read(text)
         {
-            return logged;
+            return Self::of_log(logged?);
         }
         let label = label.context("it is damaged, or isn't JSON")?;
         ensure!(
@@ -342,6 +348,8 @@ impl Exploration {
             chat.check()?;
         }
         file.view_state.audit.iter().try_for_each(Record::check)?;
+        file.view_state.explain.iter().try_for_each(ExplainRecord::check)?;
+        file.view_state.diff.iter().try_for_each(DiffRecord::check)?;
         let pins = file.pins.into_iter().map(pin).collect::<Result<_>>()?;
         let mut view_state = file.view_state;
         if view_state.panel.take_if(|panel| *panel == SavedPanel::Layers).is_some()

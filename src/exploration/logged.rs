@@ -7,25 +7,35 @@ use anyhow::{Context, Result, ensure};
 
 use super::tree::{ChosenBy, Edge, NodeId, Tree};
 use super::{Exploration, ModelIdentity, ViewState};
+use crate::analysis::passage::{Passage, Split};
 use crate::analysis::requests::take_reply;
 use crate::analysis::runs::{Mode, Run};
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Input, Prefix};
-use crate::server::{Log, RequestLimits};
-use crate::token::{Chat, Learned, TokenId};
+use crate::server::{Log, Reply, RequestLimits};
+use crate::token::{Chat, Learned, TokenId, is_end_token};
 
 const NO_PROMPT: &str = "‹the log has no prompt›\n";
 
-impl Exploration {
+/// A log with its own tokens.
+pub struct LoggedReply {
+    pub info: Arc<ModelInfo>,
+    /// The request's.
+    pub settings: Settings,
+    input: Input,
+    pub reply: Reply,
+}
+
+impl LoggedReply {
     /// `None` if the text holds no response.
-    pub(super) fn from_log(text: &str) -> Option<Result<Self>> {
+    pub fn read(text: &str) -> Option<Result<Self>> {
         let learned = Arc::new(Learned::default());
         let log = Log::read(text, &learned)?;
-        Some(log.and_then(|log| Self::of_log(log, learned)))
+        Some(log.map(|log| Self::of(log, learned)))
     }
 
-    fn of_log(log: Log, learned: Arc<Learned>) -> Result<Self> {
+    fn of(log: Log, learned: Arc<Learned>) -> Self {
         let info = Arc::new(ModelInfo::of_remote(&ModelSpec::in_log(&log.model), RequestLimits::default(), learned));
         let settings = log.request.over(Settings::default());
         let input = match log.prompt.filter(|prompt| !prompt.is_empty()) {
@@ -34,8 +44,75 @@ impl Exploration {
             }
             prompt => Input::Text(prompt.unwrap_or(NO_PROMPT.into())),
         };
-        let mut run = Run::new(read(&input, &info)?, settings.clone(), Mode::Draw, log.reply.tokens.len());
-        take_reply(&mut run, &log.reply);
+        Self { info, settings, input, reply: log.reply }
+    }
+
+    pub fn has_figures(&self) -> bool {
+        self.reply.tokens.iter().any(|token| token.log_probability.is_some())
+    }
+
+    /// Whether it says what the sampler's settings were.
+    pub fn has_request(&self) -> bool {
+        self.input != Input::Text(NO_PROMPT.into())
+    }
+
+    /// With the log's own figures.
+    pub fn passage(&self) -> Result<Passage> {
+        let tokens = match &self.reply.tokens[..] {
+            [rest @ .., last] if !rest.is_empty() && last.log_probability.is_none() && self.is_end(last.id) => rest,
+            all => all,
+        };
+        let whole = read(&self.input, &self.info)?.then(&tokens.iter().map(|token| token.id).collect::<Vec<_>>());
+        Ok(Passage::new(&whole, Split::AsWritten, &self.info)?.with_seen_reply(tokens))
+    }
+
+    fn is_end(&self, id: TokenId) -> bool {
+        is_end_token(self.info.tokenizer.vocabulary.bytes(id))
+    }
+
+    /// The prompt, for another model to read.
+    pub fn prompt(&self) -> Result<Input> {
+        for_another_model(self.input.clone())
+    }
+
+    /// For a model to score, after that prompt. The log's pieces stay as they are, if they are this model's tokens.
+    pub fn passage_for(&self, prompt: &Prefix, model: &ModelInfo) -> Result<Passage> {
+        let logged = &self.info.tokenizer.vocabulary;
+        let tokens = &self.reply.tokens;
+        if !self.has_figures() || model.tokenizer.vocabulary.learned().is_some() {
+            let ids: Vec<TokenId> = tokens.iter().map(|token| token.id).filter(|&id| !self.is_end(id)).collect();
+            return Passage::of_reply(prompt, &logged.text(&ids), model);
+        }
+        let mut ids = Vec::new();
+        let mut split = Split::AsWritten;
+        // An end that has no figures may have been a stop text's.
+        for token in tokens.iter().filter(|token| token.log_probability.is_some() || !self.is_end(token.id)) {
+            let own = model.tokenizer.tokens_of_logged(token.id, logged.bytes(token.id))?;
+            if own.len() != 1 || token.log_probability.is_none() {
+                split = Split::Afresh;
+            }
+            ids.extend(own);
+        }
+        ensure!(!ids.is_empty(), "its reply is empty");
+        Passage::new(&prompt.then(&ids), split, model)
+    }
+}
+
+fn for_another_model(input: Input) -> Result<Input> {
+    ensure!(
+        input != Input::Text(NO_PROMPT.into()),
+        "the log has no prompt, so no model can score its reply; log the request too"
+    );
+    Ok(match input {
+        Input::Chat(chat) => Input::Chat(Chat { extras: chat.extras.of_prompt(), ..chat }),
+        other => other,
+    })
+}
+
+impl Exploration {
+    pub(super) fn of_log(LoggedReply { info, settings, input, reply }: LoggedReply) -> Result<Self> {
+        let mut run = Run::new(read(&input, &info)?, settings.clone(), Mode::Draw, reply.tokens.len());
+        take_reply(&mut run, &reply);
         let mut tree = Tree::default();
         let start = tree.add_prompt(&run.start)?;
         for choice in run.choices() {
@@ -68,13 +145,8 @@ impl Exploration {
         let prompt = log.prefix(prompt_end);
         let text = String::from_utf8_lossy(&prompt.ids.iter().flat_map(|&id| bytes(id)).copied().collect::<Vec<u8>>())
             .into_owned();
-        ensure!(text != NO_PROMPT, "the log has no prompt, so no model can score its reply; log the request too");
-        let input = match &prompt.transcript {
-            Some(transcript) => {
-                Input::Chat(Chat { extras: transcript.chat.extras.of_prompt(), ..transcript.chat.clone() })
-            }
-            None => Input::Text(text),
-        };
+        let chat = prompt.transcript.as_ref().map(|transcript| transcript.chat.clone());
+        let input = for_another_model(chat.map_or(Input::Text(text), Input::Chat))?;
         let mut tree = Tree::default();
         let mut copies: HashMap<NodeId, NodeId> = HashMap::from([(prompt_end, tree.add_prompt(&read(&input, info)?)?)]);
         for (node, (parent, edge)) in

@@ -20,6 +20,7 @@ use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Prefix, ScorerId};
 use crate::token::Learned;
 
+pub use self::logged::LoggedReply;
 pub use self::setup::Setup;
 pub use self::view_state::{Draft, Experiment, RaceOptions, SavedPanel, ScreenId, SweepPlan, ViewState};
 

@@ -4,6 +4,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::analysis::audit::Record;
+use crate::analysis::diff::DiffRecord;
+use crate::analysis::explain::ExplainRecord;
 use crate::analysis::given::Given;
 use crate::analysis::sweep::Swept;
 use crate::limits;
@@ -12,7 +14,7 @@ use crate::scorer::{Arithmetic, Input};
 use crate::text::fields;
 use crate::token::Chat;
 
-/// The Lab is three screens, and Layers is reached from the menu.
+/// The Lab is three screens, and Layers, Explain and Diff are reached from the menu.
 #[derive(
     Clone,
     Copy,
@@ -39,6 +41,8 @@ pub enum ScreenId {
     Noise,
     Repeat,
     Audit,
+    Explain,
+    Diff,
 }
 
 impl ScreenId {
@@ -129,6 +133,10 @@ pub struct ViewState {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Record>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub explain: Option<ExplainRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<DiffRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub draft: Option<Draft>,
 }
 
@@ -162,6 +170,8 @@ impl Default for ViewState {
             panel: None,
             switched_off: None,
             audit: None,
+            explain: None,
+            diff: None,
             draft: None,
         }
     }

@@ -113,6 +113,28 @@ pub fn softmax_sums(logits: &[f64], best: f64, temperature: f64) -> (f64, f64) {
     )
 }
 
+/// With each token's gap to the best in two charts: the sum of `exp(-gap)` times how much larger its other gap is.
+pub fn weighted_excess(logits: &[f64], best: f64, others: &[f64], other_best: f64) -> f64 {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut sums = [0.0; LANES];
+            let ((whole, rest), (other_whole, other_rest)) = (logits.as_chunks::<LANES>(), others.as_chunks::<LANES>());
+            let (mut last, mut other_last) = ([best; LANES], [other_best; LANES]);
+            last[..rest.len()].copy_from_slice(rest);
+            other_last[..other_rest.len()].copy_from_slice(other_rest);
+            for (group, other) in whole.iter().zip(other_whole).chain([(&last, &other_last)]) {
+                for lane in 0..LANES {
+                    let gap = best - group[lane];
+                    let weight = exp(-(if gap < FARTHEST { gap } else { FARTHEST }));
+                    sums[lane] += weight * (other_best - other[lane] - gap);
+                }
+            }
+            sums.iter().sum()
+        },
+    )
+}
+
 /// For each temperature, the sum of `count * exp(-gap / temperature)` over these gaps and counts.
 pub fn totals_by_temperature(terms: impl Iterator<Item = (f64, f64)>, temperatures: &[f64]) -> Vec<f64> {
     let scales: Vec<f64> = temperatures.iter().copied().map(coldness).collect();

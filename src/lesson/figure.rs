@@ -53,6 +53,10 @@ pub enum Figure {
     Swaps,
     BeforeSwaps,
     AfterSwaps,
+    /// Of a diff: the share of places with the same top token, and the flips among the near-ties and the widest leads.
+    SameTop,
+    TieFlips,
+    ClearFlips,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,7 +80,7 @@ pub enum TokenFigure {
     Rank,
 }
 
-const NAMED: [(&str, Figure); 41] = [
+const NAMED: [(&str, Figure); 44] = [
     ("last", Figure::Last),
     ("greedy_mean", Figure::GreedyMean),
     ("sampled_mean", Figure::SampledMean),
@@ -118,6 +122,9 @@ const NAMED: [(&str, Figure); 41] = [
     ("swaps", Figure::Swaps),
     ("before_swaps", Figure::BeforeSwaps),
     ("after_swaps", Figure::AfterSwaps),
+    ("same_top", Figure::SameTop),
+    ("tie_flips", Figure::TieFlips),
+    ("clear_flips", Figure::ClearFlips),
 ];
 const TOKENS: [(&str, Which); 6] = [
     ("first", Which::Rank(1)),

@@ -17,7 +17,7 @@ use crate::limits;
 use crate::model::ModelSpec;
 use crate::text::{fields, files};
 
-const BUILT_IN: [(&str, &str); 10] = [
+const BUILT_IN: [(&str, &str); 11] = [
     ("basics", include_str!("../../assets/lessons/basics.toml")),
     ("temperature", include_str!("../../assets/lessons/temperature.toml")),
     ("filters", include_str!("../../assets/lessons/filters.toml")),
@@ -28,6 +28,7 @@ const BUILT_IN: [(&str, &str); 10] = [
     ("fragile", include_str!("../../assets/lessons/fragile.toml")),
     ("loop", include_str!("../../assets/lessons/loop.toml")),
     ("layers", include_str!("../../assets/lessons/layers.toml")),
+    ("bits", include_str!("../../assets/lessons/bits.toml")),
 ];
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -93,6 +93,8 @@ pub struct Scene {
     pub seed: Option<u64>,
     pub server_seed: Option<u64>,
     pub precision: Option<Precision>,
+    /// For the diff.
+    pub versus: Option<Precision>,
     pub busy: Option<bool>,
     #[serde(deserialize_with = "noise")]
     pub noise: Option<f64>,

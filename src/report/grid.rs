@@ -47,6 +47,18 @@ pub enum Block {
     Table(Grid),
 }
 
+impl Block {
+    pub(super) fn text(blocks: &[Self]) -> String {
+        let text = |(index, block): (usize, &Self)| match (&blocks[..index], block) {
+            (_, Self::Heading(words)) | ([.., Self::Table(_)], Self::Words(words)) => format!("\n{words}\n"),
+            (_, Self::Words(words)) => format!("{words}\n"),
+            ([.., Self::Heading(_)], Self::Table(grid)) => grid.text(),
+            (_, Self::Table(grid)) => format!("\n{}", grid.text()),
+        };
+        blocks.iter().enumerate().map(text).collect()
+    }
+}
+
 /// Columns aligned by cell width. A heading that starts with `>` aligns its column to the right.
 pub(super) fn table<'a>(
     headings: impl AsRef<[&'a str]>,

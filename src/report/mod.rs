@@ -3,7 +3,9 @@
 pub mod audit;
 pub mod compare;
 mod data;
+pub mod diff;
 pub mod earlier;
+pub mod explain;
 pub mod generate;
 mod grid;
 pub mod layers;

@@ -344,6 +344,13 @@ impl Scores {
         Mass::of(&logits, own.best, 1.0).total * own.raw_probability(own.at_rank(1))
     }
 
+    /// Σ p ln(p / q) in nats, where p is by these scores and q by the other's. Both are a model's, over one vocabulary.
+    pub fn divergence(&self, other: &Self) -> f64 {
+        let [own, others] = [self, other].map(|scores| scores.mass(0..scores.len(), 1.0).total);
+        let excess = scan::weighted_excess(&self.logits, self.best, &other.logits, other.best);
+        (excess / own + (others / own).ln()).max(0.0)
+    }
+
     pub fn raw_entropy_bits(&self) -> Option<f64> {
         self.is_whole().then(|| self.own().mass(0..self.len(), 1.0).entropy_bits())
     }

@@ -18,7 +18,7 @@ use super::reply::{Background, Reply};
 use super::request::{Endpoint, ReplyRequest};
 use super::route::Route;
 use super::shapes::Choice;
-use super::traffic;
+use super::{given, traffic};
 use crate::sampling::random::random_seed;
 use crate::sampling::{Bias, Sampling, Stage};
 use crate::token::{Chat, ChatMessage, FIRST_OWN_ID, Learned, TokenId};
@@ -149,6 +149,12 @@ impl Server {
 
     /// Waits for the reply. A length of 0 only connects.
     pub(super) fn ask(&self, request: &ReplyRequest, is_wanted: &dyn Fn() -> bool) -> Result<Reply> {
+        if let Some(reply) = &request.given {
+            let identity = self.identify(request.chat.as_ref())?;
+            let (endpoint, body) = given::request(identity, request.chat.as_ref(), &self.text(&request.ids)?, reply)?;
+            let choice = given::choice(&self.post(&endpoint.path(identity), body, is_wanted)?, reply)?;
+            return Ok(Reply::new(vec![choice], Background::default(), &self.learned));
+        }
         let (identity, route) = self.route(request.chat.as_ref())?;
         if request.length == 0 {
             return Ok(Reply::new(Vec::new(), Background::default(), &self.learned));

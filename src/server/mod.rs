@@ -11,6 +11,7 @@ mod reply;
 mod log;
 mod request;
 mod body;
+mod given;
 mod quirks;
 mod route;
 mod traffic;

@@ -17,12 +17,14 @@ pub struct ReplyRequest {
     pub repeat: Option<usize>,
     /// Whether to ask for far more alternatives than usual, where the server allows that.
     pub is_wide: bool,
+    /// A reply to score, in place of writing one.
+    pub given: Option<String>,
 }
 
 impl ReplyRequest {
     /// For one greedy token.
     pub fn new(chat: Option<Chat>, ids: Vec<TokenId>) -> Self {
-        Self { chat, ids, sampling: Sampling::greedy(), seed: 0, length: 1, repeat: None, is_wide: false }
+        Self { chat, ids, sampling: Sampling::greedy(), seed: 0, length: 1, repeat: None, is_wide: false, given: None }
     }
 }
 

@@ -156,6 +156,11 @@ impl Chat {
         (ids, Transcript { chat: self.clone(), turns, length })
     }
 
+    /// Takes away a final message of the assistant's, and gives its text.
+    pub fn take_reply(&mut self) -> Option<String> {
+        self.messages.pop_if(|last| last.role == ASSISTANT).map(|last| last.content)
+    }
+
     /// With more of the assistant's reply.
     pub fn continued(mut self, reply: &str) -> Self {
         match self.messages.last_mut().filter(|last| last.role == ASSISTANT) {

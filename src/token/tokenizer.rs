@@ -122,6 +122,13 @@ impl Tokenizer {
     }
 
     pub fn encode(&self, text: &str) -> Result<Prompt> {
+        let prompt = self.encode_any_length(text)?;
+        self.check(&prompt.ids)?;
+        Ok(prompt)
+    }
+
+    /// For a text that is read in windows.
+    pub fn encode_any_length(&self, text: &str) -> Result<Prompt> {
         let mut ids = match self.vocabulary.learned() {
             Some(learned) => learned.learn_words(text),
             None => self.inner()?.ids(text, true).context("can't tokenise the prompt")?,
@@ -131,7 +138,6 @@ impl Tokenizer {
         if ids.is_empty() {
             ids.extend(self.start);
         }
-        self.check(&ids)?;
         // A tokenizer may put a start token and a space in front, which loses nothing.
         let warning = match text {
             "" => Some(EMPTY),
@@ -166,6 +172,11 @@ impl Tokenizer {
             None if let Some(&id) = vocabulary.spelled(&text).first() => vec![id],
             None => self.encode_piece(&text).with_context(|| format!("the model has no tokens for “{text}”"))?,
         })
+    }
+
+    /// Whether this is the token that the model's texts start from.
+    pub fn is_start(&self, id: TokenId) -> bool {
+        self.start == Some(id)
     }
 
     /// True of a damaged one too.

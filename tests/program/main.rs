@@ -17,6 +17,8 @@ mod samplers;
 mod sandbox;
 mod commands;
 mod compare;
+mod explain;
+mod diff;
 mod chat;
 mod audit;
 mod audit_answers;

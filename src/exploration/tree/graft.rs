@@ -4,9 +4,12 @@ use anyhow::{Context, Result};
 
 use super::{ChosenBy, Edge, NodeId, Tree};
 use crate::analysis::compare;
+use crate::analysis::passage::{Passage, Split};
 use crate::analysis::runs::{Mode, Run, Step};
 use crate::analysis::ties::Ties;
+use crate::analysis::windows::Windows;
 use crate::sampling::{RankAndChance, Settings};
+use crate::scorer::Source;
 
 impl Tree {
     /// Adds a run that starts at a prompt, and gives its last node.
@@ -29,6 +32,29 @@ impl Tree {
             how,
             (run.mode != Mode::Greedy || run.settings.sampling.adjusts()).then_some(&run.settings),
         )
+    }
+
+    /// Adds as much of a passage as the model reads with this position, and gives the node before that.
+    pub fn graft_passage(
+        &mut self,
+        passage: &Passage,
+        windows: Windows,
+        position: usize,
+        source: &Source,
+    ) -> Result<NodeId> {
+        if position > windows.length {
+            return self.add_prompt(&windows.before(passage, position, source));
+        }
+        let end = passage.ids.len().min(windows.length);
+        let mut node = self.add_prompt(&passage.before(passage.prompt_length.min(end), source))?;
+        for (index, &token) in passage.ids[..end].iter().skip(passage.prompt_length).enumerate() {
+            let seen = passage.seen.get(index).filter(|seen| !seen.leaders.is_empty());
+            self[node].summary = self[node].summary.take().or(seen.cloned());
+            let how = if passage.split == Split::AsWritten { ChosenBy::Logged } else { ChosenBy::Hand };
+            node = self.add(node, Edge { how, ..Edge::given(token) })?;
+        }
+        self.visit(node);
+        self.path(node).get(position).copied().context("the text has no such place")
     }
 
     pub fn add_steps(

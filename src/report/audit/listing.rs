@@ -26,17 +26,7 @@ impl Extent {
 }
 
 pub fn text(audit: &Audit) -> String {
-    let mut text = String::new();
-    let blocks = blocks(audit, Extent::PRINTED);
-    for (index, block) in blocks.iter().enumerate() {
-        text += &match block {
-            Block::Heading(words) => format!("\n{words}\n"),
-            Block::Words(words) => format!("{words}\n"),
-            Block::Table(grid) if matches!(blocks[..index], [.., Block::Heading(_)]) => grid.text(),
-            Block::Table(grid) => format!("\n{}", grid.text()),
-        };
-    }
-    text
+    Block::text(&blocks(audit, Extent::PRINTED))
 }
 
 pub fn blocks(audit: &Audit, extent: Extent) -> Vec<Block> {

@@ -18,7 +18,8 @@ use strum::VariantArray;
 
 pub use self::definition::{Definition, SliderAccess, StageKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Stage {
     Temperature,
     TopK,

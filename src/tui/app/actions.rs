@@ -6,10 +6,12 @@ use super::palette::Palette;
 use super::state::App;
 use super::{answers, model_picker};
 use crate::exploration::ScreenId;
+use crate::kernels::Precision;
 use crate::sampling::{Bias, Stage, random};
 use crate::text::mask::Mask;
 use crate::tui::input::action::Action;
 use crate::tui::input::slider::Controls;
+use crate::tui::screens::explain::ExplainScreen;
 use crate::tui::screens::screen::Screen;
 use crate::tui::screens::{influence, lab};
 use crate::tui::tasks::slots::Status;
@@ -50,6 +52,7 @@ pub fn act(app: &mut App, action: Action) {
         | Action::FollowGreedy
         | Action::Busy
         | Action::Coin
+        | Action::NextPlace(_)
         | Action::CheckTheRest => screen.handle(action, workspace),
         Action::Curves if screen.id() == ScreenId::Layers => screen.handle(action, workspace),
         Action::Select(by) => screen.select(workspace, by),
@@ -169,6 +172,12 @@ pub fn act(app: &mut App, action: Action) {
             app.ask(Question::Beams, &beams.to_string());
         }
         Action::ReadPrompts => app.ask(Question::Prompts, ""),
+        Action::Explain => {
+            let reply = ExplainScreen::reply_on_screen(workspace);
+            app.ask(Question::Reply, &reply);
+        }
+        Action::Diff => app.ask(Question::Versus, Precision::Int4.name()),
+        Action::DiffText => app.ask(Question::DiffText, ""),
         Action::Find => app.ask(Question::Find(Vec::new()), ""),
         Action::Edit => answers::edit(app),
         Action::Save => {

@@ -41,7 +41,10 @@ pub fn urgent(workspace: &Workspace, theme: &Theme) -> Option<Flow> {
             draft => draft.iter().flatten().find_map(|(_, warning)| Some(Flow::of((*warning)?, theme.tie))),
         },
         _ if workspace.is_cut_off(workspace.model())
-            && !matches!(workspace.screen, ScreenId::Explore | ScreenId::Tree | ScreenId::Audit) =>
+            && !matches!(
+                workspace.screen,
+                ScreenId::Explore | ScreenId::Tree | ScreenId::Audit | ScreenId::Explain
+            ) =>
         {
             Some(Flow::of("This view needs a server. “connect” in the : menu names one.", BOLD))
         }

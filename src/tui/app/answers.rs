@@ -6,10 +6,12 @@ use crossterm::event::{KeyCode, KeyEvent};
 
 use super::dialog::{Dialog, LineInput, MenuChoice, Question};
 use super::export_kind::{ExportKind, Picture};
-use super::message::{Effect, Write};
+use super::message::{Effect, ModelPurpose, Write};
 use super::state::App;
 use super::{keymap, model_picker, palette};
+use crate::analysis::diff::Versus;
 use crate::analysis::given::Given;
+use crate::exploration::ScreenId;
 use crate::limits;
 use crate::sampling::random::parse_seed;
 use crate::scorer::{Input, List, Typed};
@@ -98,7 +100,11 @@ pub fn edit(app: &mut App) {
 pub fn paste(app: &mut App, pasted: &str) {
     let pasted = files::unix_line_ends(pasted);
     if app.dialog.is_none() && app.workspace.editor.is_none() {
-        edit(app);
+        match app.workspace.screen {
+            ScreenId::Explain => app.ask(Question::Reply, ""),
+            ScreenId::Diff => app.ask(Question::DiffText, ""),
+            _ => edit(app),
+        }
     }
     if let Some(Dialog::Line(line)) = &mut app.dialog {
         line.paste(&pasted, &mut app.workspace);
@@ -137,6 +143,14 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
         Question::Seed => parse_seed(&text).map(|seed| app.workspace.controls.settings.seed = seed),
         Question::Beams => set_beams(app, &text),
         Question::Yours => set_yours(app, &text),
+        Question::Reply => explain(app, &text).map_err(|error| error.to_string()),
+        Question::DiffText => app.screens.diff.set_text(&text, &mut app.workspace).map_err(|error| error.to_string()),
+        Question::Versus => match Versus::precision(&text) {
+            Some(versus) => {
+                app.screens.diff.compare_with(versus, &mut app.workspace).map_err(|error| error.to_string())
+            }
+            None => return app.effects.push(Effect::FindModel(text, ModelPurpose::Versus)),
+        },
         Question::Scores(old) => {
             let list = if let List::Logits(_) = old { List::Logits(text.clone()) } else { List::Probs(text.clone()) };
             Typed::try_from(list).map(|typed| pending::set_prompt(&mut app.workspace, Input::Typed(typed.into())))
@@ -157,6 +171,12 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
         let text = if let Question::Value(_) = question { String::new() } else { text };
         app.open_dialog(Dialog::Line(LineInput { question, text, is_selected: false }));
     }
+}
+
+fn explain(app: &mut App, reply: &str) -> anyhow::Result<()> {
+    app.screens.explain.set_reply(reply, &mut app.workspace)?;
+    app.workspace.screen = ScreenId::Explain;
+    Ok(())
 }
 
 fn set_beams(app: &mut App, text: &str) -> Result<(), String> {

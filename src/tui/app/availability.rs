@@ -1,6 +1,7 @@
 //! When each action is available. The keys, the footer, the help and the menu all ask here.
 
 use crate::analysis::beam::BeamSearch;
+use crate::analysis::diff;
 use crate::analysis::given::Given;
 use crate::analysis::influence::NEEDS_EVERY_SCORE;
 use crate::exploration::ScreenId;
@@ -25,6 +26,8 @@ impl Action {
             Influence => (capabilities.scores_every_token, NEEDS_EVERY_SCORE),
             Beams => return BeamSearch::check(capabilities),
             Yours => return Given::check(capabilities),
+            Explain => (capabilities.reads_text, "Typed-in scores read no text, so they have no reply to explain."),
+            Diff | DiffText => return diff::check_scorer(capabilities),
             Layers | Show(ScreenId::Layers) => return capabilities.hidden_layers.map_or(Ok(()), Err),
             Tokens => (capabilities.shows_tokenizer, "A server splits the text and applies its template out of sight."),
             NextMessage => (workspace.document.chat().is_some(), "This is no chat. “chat” in the : menu makes it one."),

@@ -40,6 +40,9 @@ pub enum Question {
     Seed,
     Beams,
     Yours,
+    Reply,
+    Versus,
+    DiffText,
     /// With the ranks that match.
     Find(Vec<usize>),
     /// With the list that is being edited.

@@ -173,7 +173,7 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
         Some(_) => workspace.details || workspace.screen == ScreenId::Repeat,
         None => workspace.details || workspace.look.shows_seed || !app.screen().shows_cursor(),
     };
-    let shows_seed = shows_seed && workspace.screen != ScreenId::Audit;
+    let shows_seed = shows_seed && !matches!(workspace.screen, ScreenId::Audit | ScreenId::Explain | ScreenId::Diff);
     let seed = if shows_seed {
         format!(" · seed {seed}")
     } else if is_gpt2(app) && arithmetic.is_empty() && app.lesson.is_none() {
@@ -182,7 +182,7 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
         String::new()
     };
     // Penalties count on these screens too, though their sliders aren't there.
-    let greedy = workspace.sampling().to_greedy();
+    let greedy = app.screen().settings(workspace).sampling.to_greedy();
     let is_unseen = greedy.adjusts() && !app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature));
     let penalties =
         if is_unseen { format!(" · {}", workspace.mask.apply(&greedy.to_string())) } else { String::new() };

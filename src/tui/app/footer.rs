@@ -66,6 +66,9 @@ fn wording(question: &Question, workspace: &Workspace) -> (String, &'static [(&'
         Question::Seed => ("seed = ".into(), SET),
         Question::Beams => ("Beams, or 0 for none: ".into(), SET),
         Question::Yours => ("How would you go on? ".into(), &[("Enter", "score it"), ("Esc", "cancel")]),
+        Question::Reply => ("Type or paste the reply: ".into(), &[("Enter", "explain"), ("Esc", "cancel")]),
+        Question::Versus => ("Against a model, or a precision: ".into(), &[("Enter", "compare"), ("Esc", "cancel")]),
+        Question::DiffText => ("Type or paste the text: ".into(), &[("Enter", "compare"), ("Esc", "cancel")]),
         Question::Find(ranks) => {
             (format!("Find a token ({} found): ", count(ranks.len())), &[("Enter", "select"), ("↑ ↓", "other matches")])
         }

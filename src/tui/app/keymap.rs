@@ -56,7 +56,7 @@ fn shared() -> Vec<Binding> {
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 16] = [
+pub const MENU_ONLY: [(Action, &str); 18] = [
     (Action::TypeSeed, "type a seed"),
     (Action::Models, "choose a model"),
     (Action::Server, "connect to a server"),
@@ -66,6 +66,8 @@ pub const MENU_ONLY: [(Action, &str); 16] = [
     (Action::Influence, "influence of the prompt's words: on and off"),
     (Action::Pipeline, "pipeline: move or remove samplers, unban tokens"),
     (Action::Layers, "layers inside the model: on and off"),
+    (Action::Explain, "explain a reply: why did it say that?"),
+    (Action::Diff, "diff: where two models or precisions part"),
     (Action::Beams, "beam search: a row in Compare"),
     (Action::Sweep(Swept::Temperature), "sweep the temperature: on and off"),
     (Action::Sweep(Swept::TopP), "sweep top-p: on and off"),

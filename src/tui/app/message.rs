@@ -75,6 +75,8 @@ pub enum ModelPurpose {
     SamePrompt,
     /// The prompt as a user's message.
     Chat,
+    /// To be compared with the one on screen.
+    Versus,
 }
 
 #[derive(Clone, Debug)]

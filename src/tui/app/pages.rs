@@ -22,19 +22,21 @@ impl App {
             return Ok(PageOrder::Lesson(player.lesson.clone(), setup));
         }
         let view = self.view()?;
-        let is_audit = workspace.screen == ScreenId::Audit;
-        let live = self.live_chart().filter(|_| matches!(view, View::Recorded(_)) && !is_audit);
+        let blocks = self.screen().blocks(workspace);
+        let live = self.live_chart().filter(|_| matches!(view, View::Recorded(_)) && blocks.is_none());
         let mut sections = vec![Section { before: Some(view), ..Section::default() }];
         sections.extend(live.map(|live| Section {
             heading: "The next token".into(),
             before: Some(live),
             ..Section::default()
         }));
-        let mut name = cells::tail(workspace.document.prompt().line(&workspace.spelling()).trim(), 80);
-        if let Some((subject, blocks)) = self.screens.audit.report_for_page(workspace).filter(|_| is_audit) {
-            sections.push(Section { blocks, ..Section::default() });
-            name = format!("Audit of {subject}");
-        }
+        sections.extend(blocks.map(|blocks| Section { blocks, ..Section::default() }));
+        let name = match workspace.screen {
+            ScreenId::Audit => format!("Audit of {}", self.screens.audit.name().unwrap_or_default()),
+            ScreenId::Explain => "Why did it say that?".into(),
+            ScreenId::Diff => "Where two models part".into(),
+            _ => cells::tail(workspace.document.prompt().line(&workspace.spelling()).trim(), 80),
+        };
         let title =
             [one_line(title), name].into_iter().find(|title| !title.is_empty()).unwrap_or("Typed-in scores".into());
         Ok(PageOrder::Ready(Page { title, sections, ..Page::default() }, self.setup()))

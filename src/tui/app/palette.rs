@@ -51,7 +51,11 @@ impl Palette {
             }
         };
         add(keymap::bindings(screens.get(shown)), None);
-        let can_show = |other| Action::Show(other).check(screens.get(shown), workspace).is_ok();
+        // Two screens are opened by their questions alone.
+        let can_show = |other| {
+            !matches!(other, ScreenId::Explain | ScreenId::Diff)
+                && Action::Show(other).check(screens.get(shown), workspace).is_ok()
+        };
         for &other in ScreenId::VARIANTS.iter().filter(|&&other| other != shown && can_show(other)) {
             add(screens.get(other).bindings(), Some(other));
         }

@@ -29,6 +29,11 @@ pub fn reconcile(app: &mut App) {
     screens.for_each(|screen| screen.update(workspace));
     // A screen may have moved the cursor.
     scoring::sync_chart(workspace);
+    if let Some(chart) = &mut workspace.chart
+        && let Some(token) = workspace.token_to_select.take()
+    {
+        chart.selected = chart.distribution.rank_of(token).min(chart.scores().len());
+    }
     if let Some(player) = lesson {
         player.update(workspace, screens);
     }

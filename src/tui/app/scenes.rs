@@ -1,5 +1,6 @@
 //! Setting a lesson's scene on the screens, and telling whether the learner has brought one about.
 
+use crate::analysis::diff::Versus;
 use crate::lesson::{Scene, Subject};
 use crate::sampling::Settings;
 use crate::tui::screens::all::Screens;
@@ -30,6 +31,9 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     scene.sweep.into_iter().for_each(|swept| screens.compare.set_sweep(swept));
     if let Some(text) = &scene.watch {
         workspace.look.watched = Some(text.clone()).filter(|text| !text.is_empty());
+    }
+    if let Some(precision) = scene.versus {
+        screens.diff.versus = Versus::Precision(precision);
     }
     screens.explore.curves = scene.curves.or(screens.explore.curves);
 }
@@ -65,6 +69,7 @@ pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &S
         && is(goal.sweep, screens.compare.swept())
         && is(goal.yours.as_ref().map(Option::is_some), screens.compare.options.yours.is_some())
         && [goal.chart, goal.scores, goal.totals].iter().all(Option::is_none)
+        && is(goal.versus.map(Versus::Precision).as_ref(), &screens.diff.versus)
         && is(goal.details, workspace.details)
         && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
         && is(goal.tokens, workspace.look.shows_tokens)

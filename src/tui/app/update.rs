@@ -7,10 +7,11 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::dialog::Dialog;
 use super::lesson_keys::LessonKey;
-use super::message::{Effect, Message};
+use super::message::{Effect, Message, ModelPurpose};
 use super::reconcile::reconcile;
 use super::state::App;
 use super::{actions, answers, keymap, model_picker, mouse, typing};
+use crate::analysis::diff::Versus;
 use crate::model::{ModelInfo, Progress};
 use crate::scorer::{Input, ScorerId};
 use crate::tui::input::action::Action;
@@ -49,6 +50,10 @@ impl App {
             Message::Made(write) => self.effects.push(Effect::Write(write)),
             Message::Prompts(set) => self.audit(set.into()),
             Message::CachedModels(cached) => model_picker::add_cached(self, &cached),
+            Message::ModelFound(model, ModelPurpose::Versus) => {
+                let compared = self.screens.diff.compare_with(Versus::Model(model), workspace);
+                workspace.attempt(compared);
+            }
             Message::ModelFound(model, purpose) => model_picker::switch(self, model, purpose),
             Message::Written(write, Ok(())) => {
                 workspace.inform(format!("Wrote {}", write.path.display()));

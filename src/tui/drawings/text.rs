@@ -2,9 +2,11 @@
 
 use crate::drawing::{Body, Ink, Piece, PieceKind};
 use crate::scorer::{List, Prefix};
+use crate::text::format::count;
 use crate::text::{cells, one_line};
 use crate::token::Spelling;
-use crate::tui::widgets::text::{self, RunningText, TextPath};
+use crate::tui::widgets::passage::{Mark, PassageView};
+use crate::tui::widgets::text::{self, Colouring, RunningText, TextPath};
 
 const MOST_TOKENS: usize = 200;
 
@@ -42,9 +44,30 @@ pub fn up_to_cursor(text: &RunningText) -> Vec<Piece> {
     pieces
 }
 
+/// The part around the selected place, with its legend, and a note if that isn't all.
+pub fn passage(view: &PassageView) -> (Vec<Body>, Option<String>) {
+    let shown = view.around_selected(MOST_TOKENS);
+    let mut pieces = Vec::new();
+    for (position, spelled) in view.pieces(shown.clone()) {
+        let Some(Mark { heat, is_flagged }) = (view.mark)(position) else {
+            pieces.push(Piece::new(spelled, PieceKind::Dim));
+            continue;
+        };
+        let word = if is_flagged { spelled.strip_prefix(' ').unwrap_or(&spelled) } else { &spelled };
+        if is_flagged {
+            let space = &spelled[..spelled.len() - word.len()];
+            pieces.push(Piece::new(format!("{space}{}", view.flag.0), PieceKind::Strong(Ink::Text)));
+        }
+        pieces.push(Piece::new(word, if heat > 0 { PieceKind::Heat(heat) } else { PieceKind::Plain }));
+    }
+    let all = view.passage.ids.len();
+    let part = format!("tokens {} to {} of {}", count(shown.start + 1), count(shown.end.min(all)), count(all));
+    ([Body::Passage(pieces)].into_iter().chain(legend(view.colouring)).collect(), (shown.len() < all).then_some(part))
+}
+
 /// `None` for a text without colours.
-pub fn legend(text: &RunningText) -> Option<Body> {
-    let (name, labels, _) = text::steps(text.colouring)?;
+pub fn legend(colouring: Colouring) -> Option<Body> {
+    let (name, labels, _) = text::steps(colouring)?;
     let swatch = |(heat, label): (usize, &str)| {
         let kind = if heat > 0 { PieceKind::Heat(heat) } else { PieceKind::Plain };
         Piece::new(format!(" {}", label.replace(' ', "\u{a0}")), kind)

@@ -59,6 +59,9 @@ pub enum Action {
     Influence,
     Closest,
     ReadPrompts,
+    Explain,
+    Diff,
+    DiffText,
     Models,
     Server,
     Chat,
@@ -93,4 +96,6 @@ pub enum Action {
     Busy,
     Coin,
     CheckTheRest,
+    /// A surprise or a parting: the next if true, else the one before.
+    NextPlace(bool),
 }

@@ -4,6 +4,8 @@ use strum::VariantArray;
 
 use super::audit::AuditScreen;
 use super::compare::Compare;
+use super::diff::DiffScreen;
+use super::explain::ExplainScreen;
 use super::explore::Explore;
 use super::layers::LayersScreen;
 use super::noise::NoisePanel;
@@ -25,6 +27,8 @@ pub struct Screens {
     noise: NoisePanel,
     repeat: RepeatPanel,
     pub audit: AuditScreen,
+    pub explain: ExplainScreen,
+    pub diff: DiffScreen,
     /// `None` until the Lab has been opened.
     last_lab: Option<ScreenId>,
     has_shown_audit: bool,
@@ -41,6 +45,8 @@ impl Default for Screens {
             noise: NoisePanel,
             repeat: RepeatPanel::new(&ViewState::default()),
             audit: AuditScreen::default(),
+            explain: ExplainScreen::default(),
+            diff: DiffScreen::default(),
             last_lab: None,
             has_shown_audit: false,
         }
@@ -58,6 +64,8 @@ impl Screens {
             ScreenId::Noise => &self.noise,
             ScreenId::Repeat => &self.repeat,
             ScreenId::Audit => &self.audit,
+            ScreenId::Explain => &self.explain,
+            ScreenId::Diff => &self.diff,
         }
     }
 
@@ -71,6 +79,8 @@ impl Screens {
             ScreenId::Noise => &mut self.noise,
             ScreenId::Repeat => &mut self.repeat,
             ScreenId::Audit => &mut self.audit,
+            ScreenId::Explain => &mut self.explain,
+            ScreenId::Diff => &mut self.diff,
         }
     }
 
@@ -122,5 +132,6 @@ impl Screens {
         workspace.last_on = saved.switched_off.clone().unwrap_or_default().sampling;
         saved.race.yours.iter().for_each(|text| workspace.mask.spare(text));
         self.for_each(|screen| screen.restore(saved));
+        workspace.versus = self.diff.versus.model().cloned();
     }
 }

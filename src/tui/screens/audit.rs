@@ -67,16 +67,9 @@ impl AuditScreen {
         *self = Self { record: Some(Record::new(subject)), ..Self::default() };
     }
 
-    /// The name of its prompts, and all that was found.
-    pub fn report_for_page(&self, workspace: &Workspace) -> Option<(String, Vec<Block>)> {
-        let audit = self.finished(workspace)?;
-        let mask = &workspace.mask;
-        let masked = |block| match block {
-            Block::Heading(words) => Block::Heading(words),
-            Block::Words(words) => Block::Words(mask.apply(&words)),
-            Block::Table(grid) => Block::Table(grid.map_cells(|cell| mask.apply(cell))),
-        };
-        Some((one_line(&audit.set().name), listing::blocks(audit, Extent::PAGE).into_iter().map(masked).collect()))
+    /// That of its prompts.
+    pub fn name(&self) -> Option<String> {
+        Some(one_line(&self.job.as_ref()?.set().name))
     }
 
     /// `None` while the plan stays as it is, or the model isn't there.
@@ -250,6 +243,17 @@ impl Screen for AuditScreen {
             bodies: drawings::audit::audit(audit, &workspace.mask),
             notes: Vec::from_iter(against),
         })
+    }
+
+    fn blocks(&self, workspace: &Workspace) -> Option<Vec<Block>> {
+        let audit = self.finished(workspace)?;
+        let mask = &workspace.mask;
+        let masked = |block| match block {
+            Block::Heading(words) => Block::Heading(words),
+            Block::Words(words) => Block::Words(mask.apply(&words)),
+            Block::Table(grid) => Block::Table(grid.map_cells(|cell| mask.apply(cell))),
+        };
+        Some(listing::blocks(audit, Extent::PAGE).into_iter().map(masked).collect())
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {

@@ -263,7 +263,7 @@ impl Screen for Explore {
         let text = influence::running_text(workspace);
         let spelling = workspace.spelling_next();
         let mut drawing = Drawing { text: drawings::text::up_to_cursor(&text), ..Drawing::default() };
-        drawing.bodies.extend(drawings::text::legend(&text));
+        drawing.bodies.extend(drawings::text::legend(text.colouring));
         if workspace.is_reply_finished() {
             drawing.text.pop();
             drawing.bodies.push(Body::sentence("The reply has ended."));

@@ -21,4 +21,7 @@ pub mod precision;
 pub mod noise;
 pub mod repeat;
 pub mod audit;
+pub mod passage;
+pub mod explain;
+pub mod diff;
 pub mod all;

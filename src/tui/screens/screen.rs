@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use crate::drawing::Drawing;
 use crate::exploration::{ScreenId, ViewState};
 use crate::lesson::Figure;
-use crate::report::{Report, Request};
+use crate::report::{Block, Report, Request};
 use crate::sampling::{Settings, Stage};
 use crate::scorer::{Prefix, Source};
 use crate::tui::input::action::Action;
@@ -44,6 +44,11 @@ pub trait Screen {
 
     /// Its main part as a figure; `None` while that isn't computed.
     fn drawing(&self, workspace: &Workspace) -> Option<Drawing>;
+
+    /// What a page has beside the figure.
+    fn blocks(&self, _workspace: &Workspace) -> Option<Vec<Block>> {
+        None
+    }
 
     /// One plain sentence about what it shows.
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow;
@@ -84,7 +89,7 @@ pub trait Screen {
         }
         let is_main = |slider: Slider| match slider {
             Slider::Stage(Stage::Temperature) | Slider::Noise => true,
-            Slider::Stage(Stage::TopK | Stage::TopP) => self.id() == ScreenId::Explore,
+            Slider::Stage(Stage::TopK | Stage::TopP) => matches!(self.id(), ScreenId::Explore | ScreenId::Explain),
             _ => slider.keys().is_none(),
         };
         let mut sliders = self.sliders(workspace);

@@ -63,6 +63,11 @@ fn play(name: &str) {
 }
 
 #[test]
+fn bits() {
+    play("bits");
+}
+
+#[test]
 fn basics() {
     play("basics");
 }

@@ -12,6 +12,7 @@ mod layers;
 mod lessons;
 mod map;
 mod models;
+mod passages;
 mod pipeline;
 mod projector;
 mod race;

@@ -20,6 +20,7 @@ pub mod sliders;
 pub mod pipeline;
 pub mod editor;
 pub mod text;
+pub mod passage;
 pub mod futures;
 pub mod map_layout;
 pub mod map;

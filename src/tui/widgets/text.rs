@@ -54,6 +54,8 @@ pub enum Colouring {
     Entropy,
     /// Only from the menu.
     Influence,
+    /// Only in a diff.
+    Divergence,
 }
 
 impl Colouring {
@@ -63,7 +65,7 @@ impl Colouring {
             Self::Gap => Self::Probability,
             Self::Probability => Self::Rank,
             Self::Rank => Self::Entropy,
-            Self::Entropy | Self::Influence => Self::Ties,
+            Self::Entropy | Self::Influence | Self::Divergence => Self::Ties,
         }
     }
 }
@@ -80,6 +82,9 @@ pub fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [
         Colouring::Influence => {
             Some(("leaving it out moves the gap", ["a little", ">0.1", ">0.25", ">0.5", ">1"], [0.1, 0.25, 0.5, 1.0]))
         }
+        Colouring::Divergence => {
+            Some(("divergence", ["small", ">0.01", ">0.05", ">0.2", ">1"], [0.01, 0.05, 0.2, 1.0]))
+        }
         Colouring::Entropy => Some(("entropy in bits", ["up to 2", ">2", ">4", ">6", ">8"], [2.0, 4.0, 6.0, 8.0])),
     }
 }
@@ -88,13 +93,18 @@ pub fn heat(text: &RunningText, node: &Node) -> Option<usize> {
     let before = || text.path.tree.summary(node.parent()?);
     let colouring = text.colouring;
     let value = match colouring {
-        Colouring::Ties => return None,
+        Colouring::Ties | Colouring::Divergence => return None,
         Colouring::Gap => -before()?.gap()?,
         Colouring::Probability => -node.edge()?.standing?.raw_probability,
         Colouring::Rank => node.edge()?.standing?.rank as f64,
         Colouring::Entropy => before()?.entropy_bits?,
         Colouring::Influence => text.influence.as_ref()?.get(node.depth - 1).copied()??.abs(),
     };
+    heat_of(colouring, value)
+}
+
+/// `value` grows with the heat, as the steps do.
+pub fn heat_of(colouring: Colouring, value: f64) -> Option<usize> {
     Some(steps(colouring)?.2.iter().filter(|&&start| value > start).count())
 }
 

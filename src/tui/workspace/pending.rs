@@ -81,6 +81,7 @@ pub fn wanted_models(workspace: &Workspace) -> Vec<&ModelSpec> {
         _ => Vec::from_iter(document.source().scorer.model()),
     };
     wanted.extend(document.pins().iter().filter_map(|pin| pin.prefix.source.scorer.model()));
+    wanted.extend(workspace.versus.iter().filter(|_| workspace.screen == ScreenId::Diff));
     let roots = document.tree().roots().filter(|root| root.has_prompt()).filter_map(|root| root.source.scorer.model());
     wanted.extend(roots.filter(|model| workspace.models.info(model).is_none() && !workspace.models.has_failed(model)));
     wanted

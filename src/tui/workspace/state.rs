@@ -65,6 +65,10 @@ pub struct Workspace {
     pub allowed_servers: Vec<String>,
     /// Whether the user has just asked for an experiment that costs requests.
     pub may_send: bool,
+    /// The second model of the Diff screen.
+    pub versus: Option<ModelSpec>,
+    /// For the next chart, in place of its best.
+    pub token_to_select: Option<TokenId>,
 }
 
 /// A step through the text that needs the chart, which may not be there yet.
@@ -147,6 +151,8 @@ impl Workspace {
             notice: None,
             allowed_servers: Vec::new(),
             may_send: false,
+            versus: None,
+            token_to_select: None,
         }
     }
 
@@ -281,6 +287,7 @@ impl Workspace {
 
     pub fn go(&mut self, node: NodeId) {
         self.moves.stop();
+        self.token_to_select = None;
         self.document.go(node);
     }
 

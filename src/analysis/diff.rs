@@ -1,0 +1,244 @@
+//! Two models' charts after each token of a text: how far apart they are, and where their top tokens part.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use super::passage::{Findings, Passage};
+use super::windows::{Lease, Windows};
+use crate::kernels::Precision;
+use crate::model::{ModelInfo, ModelSpec};
+use crate::sampling::Scores;
+use crate::scorer::{Arithmetic, Capabilities, Engine, Query, ScorerId, Source};
+use crate::token::TokenId;
+
+/// Where the bands of `by_gap` start. The first is that of the near-ties.
+const GAPS: [f64; 5] = [0.0, 0.1, 0.5, 1.0, 2.0];
+
+/// What the first model is compared with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Versus {
+    /// The same model in this precision.
+    Precision(Precision),
+    /// In f32.
+    Model(ModelSpec),
+}
+
+impl Default for Versus {
+    fn default() -> Self {
+        Self::Precision(Precision::Int4)
+    }
+}
+
+impl Versus {
+    pub fn precision(text: &str) -> Option<Self> {
+        Precision::from_str(text.trim(), true).ok().map(Self::Precision)
+    }
+
+    pub fn named(text: &str) -> std::io::Result<Self> {
+        Self::precision(text).map_or_else(|| ModelSpec::named(text).map(Self::Model), Ok)
+    }
+
+    pub fn model(&self) -> Option<&ModelSpec> {
+        if let Self::Model(model) = self { Some(model) } else { None }
+    }
+
+    /// Says why not, if the two can't be compared.
+    pub fn source(&self, first: &Source) -> Result<Source, &'static str> {
+        let second = match self {
+            Self::Precision(precision) => first.under(Arithmetic { precision: *precision, ..first.arithmetic }),
+            Self::Model(model) => Source { scorer: ScorerId::of(model), arithmetic: Arithmetic::default() },
+        };
+        for Source { scorer, arithmetic } in [first, &second] {
+            check_scorer(scorer.capabilities())?;
+            scorer.capabilities().check(arithmetic)?;
+        }
+        Ok(second)
+    }
+}
+
+pub fn check_scorer(capabilities: Capabilities) -> Result<(), &'static str> {
+    match capabilities {
+        Capabilities { reads_text: false, .. } => Err("typed-in scores read no text, so there is none to compare on"),
+        Capabilities { scores_every_token: false, .. } => {
+            Err("a diff needs every token's score, and a server shows only its best few; give --model its GGUF file")
+        }
+        _ => Ok(()),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    /// Of the second chart from the first, in nats.
+    pub kl: f64,
+    /// In the first chart.
+    pub gap: Option<f64>,
+    /// Each chart's best token, with its chance there.
+    pub best: [(TokenId, f64); 2],
+}
+
+impl Difference {
+    fn of(first: &Scores, second: &Scores) -> Self {
+        let best = [first, second].map(|scores| (scores.at_rank(1), scores.raw_probability(scores.at_rank(1))));
+        Self { kl: first.divergence(second), gap: first.gap(), best }
+    }
+
+    pub fn is_parting(&self) -> bool {
+        self.best[0].0 != self.best[1].0
+    }
+}
+
+/// The positions whose gap is at least `from` and under `to`.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct GapBand {
+    pub from: f64,
+    pub to: Option<f64>,
+    pub count: usize,
+    pub flips: usize,
+}
+
+/// As it is saved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DiffRecord {
+    pub passage: Arc<Passage>,
+    pub versus: Versus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found: Option<Findings<Difference>>,
+}
+
+impl DiffRecord {
+    pub fn new(passage: Passage, versus: Versus) -> Self {
+        Self { passage: Arc::new(passage), versus, found: None }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.passage.check()?;
+        let found = self.found.as_ref().map_or(0, |found| found.places.len());
+        ensure!(found <= self.passage.ids.len(), "a diff has more positions than tokens");
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Diff {
+    pub passage: Arc<Passage>,
+    pub versus: Versus,
+    pub sources: [Source; 2],
+    pub windows: Windows,
+    /// From position 1 on, as far as it has got.
+    pub positions: Vec<Difference>,
+    conditions: String,
+    lease: Lease,
+}
+
+/// The same question, however far each has got.
+impl PartialEq for Diff {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.passage, &other.passage) && self.sources == other.sources
+    }
+}
+
+impl Diff {
+    /// It goes on from what the record has found under the same conditions.
+    pub fn new(record: &DiffRecord, first: &Source, models: [&ModelInfo; 2]) -> Result<Self> {
+        let DiffRecord { passage, versus, found } = record.clone();
+        let sources = [first.clone(), versus.source(first).map_err(anyhow::Error::msg)?];
+        let [own, other] = models.map(|model| &model.tokenizer.vocabulary);
+        ensure!(
+            own.hash() == other.hash(),
+            "{} and {} have different vocabularies, so their charts can't be compared token by token",
+            models[0].spec.short_name(),
+            models[1].spec.short_name()
+        );
+        let side =
+            |side: usize| format!("{} {}", sources[side].fingerprint(&models[side].hash), sources[side].arithmetic);
+        let conditions = format!("{} {}", side(0), side(1));
+        Ok(Self {
+            windows: Windows::new(&passage, passage.ids.len(), &models),
+            positions: Findings::under(found.as_ref(), &conditions),
+            passage,
+            versus,
+            sources,
+            conditions,
+            lease: Lease::default(),
+        })
+    }
+
+    pub fn record(&self) -> DiffRecord {
+        let found = Some(Findings { under: self.conditions.clone(), places: self.positions[..].into() });
+        DiffRecord { passage: self.passage.clone(), versus: self.versus.clone(), found }
+    }
+
+    /// Each by what sets it apart from the other.
+    pub fn names(&self) -> [String; 2] {
+        let [first, second] = &self.sources;
+        self.sources.each_ref().map(|Source { scorer, arithmetic }| match scorer.model() {
+            _ if first.scorer == second.scorer => arithmetic.precision.name().into(),
+            Some(model) if first.scorer.name() == second.scorer.name() => model.model.clone(),
+            _ => scorer.name(),
+        })
+    }
+
+    pub fn at(&self, position: usize) -> Option<&Difference> {
+        self.positions.get(position.checked_sub(1)?)
+    }
+
+    /// Each with its position.
+    pub fn partings(&self) -> impl Iterator<Item = (usize, &Difference)> {
+        (1..).zip(&self.positions).filter(|(_, difference)| difference.is_parting())
+    }
+
+    pub fn same_top(&self) -> Option<f64> {
+        self.mean(|difference| f64::from(!difference.is_parting()))
+    }
+
+    pub fn mean_kl(&self) -> Option<f64> {
+        self.mean(|difference| difference.kl)
+    }
+
+    fn mean(&self, of: impl Fn(&Difference) -> f64) -> Option<f64> {
+        (!self.positions.is_empty()).then(|| self.positions.iter().map(of).sum::<f64>() / self.positions.len() as f64)
+    }
+
+    pub fn by_gap(&self) -> [GapBand; GAPS.len()] {
+        let band = |index: usize| GapBand { from: GAPS[index], to: GAPS.get(index + 1).copied(), count: 0, flips: 0 };
+        let mut bands = std::array::from_fn(band);
+        for difference in &self.positions {
+            let index = GAPS[1..].partition_point(|&from| difference.gap.is_none_or(|gap| gap >= from));
+            let band: &mut GapBand = &mut bands[index];
+            band.count += 1;
+            band.flips += usize::from(difference.is_parting());
+        }
+        bands
+    }
+}
+
+impl Job for Diff {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        let due = self.windows.next_pass(self.positions.len() + 1..self.passage.ids.len() + 1);
+        let owner = self.lease.owner(self.windows, due.start, engine);
+        let query = |source| {
+            let prefix = self.windows.before(&self.passage, due.end - 1, source);
+            Query { from: prefix.ids.len() + 1 - due.len(), prefix, owner }
+        };
+        let charts = engine.predict(&self.sources.each_ref().map(query))?;
+        let found = engine.compute.map(&charts[0], |index, first| Difference::of(first, &charts[1][index]))?;
+        self.positions.extend(found);
+        if self.is_done() {
+            self.lease.release(engine);
+        }
+        Ok(())
+    }
+
+    fn abandon(&mut self, engine: &mut Engine) {
+        self.lease.release(engine);
+    }
+
+    fn progress(&self) -> f64 {
+        self.positions.len() as f64 / self.passage.ids.len() as f64
+    }
+}

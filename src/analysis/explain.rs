@@ -1,0 +1,263 @@
+//! Whether a model, under some settings, could have written a given reply, token by token.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::passage::{Findings, Passage};
+use super::windows::{Lease, Windows};
+use super::{Job, given};
+use crate::model::ModelInfo;
+use crate::sampling::{Distribution, Sampling, Scores, Settings, Stage};
+use crate::scorer::{Engine, Prefix, Source, request_after, wait_until};
+use crate::server::{PendingReply, Reply, ReplyRequest};
+use crate::token::{TokenId, Vocabulary};
+
+/// A token with less chance than this is a surprise, unless it was the model's own choice.
+const SURPRISE: f64 = 0.01;
+
+/// What the sampler would have done with a token.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Kept,
+    Cut(Stage),
+    /// It depends on scores that a server didn't show.
+    #[default]
+    Unknown,
+}
+
+/// A figure is `None` where a server doesn't show it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Explained {
+    /// After penalties and bias, as are the gap and the best token.
+    pub rank: Option<usize>,
+    pub raw_probability: Option<f64>,
+    pub probability: Option<f64>,
+    pub fate: Fate,
+    pub gap: Option<f64>,
+    /// With the model's own chance for it.
+    pub best: Option<(TokenId, f64)>,
+}
+
+impl Explained {
+    fn of(id: TokenId, distribution: &Distribution, sampling: &Sampling) -> Self {
+        let (scores, ranking) = (distribution.scores(), distribution.ranking());
+        let is_whole = scores.unseen().is_none();
+        // A penalty may lift any token that a server didn't show.
+        let has_ranks = scores.ranked() > 0 && (is_whole || !sampling.adjusts());
+        let rank = Some(distribution.rank_of(id)).filter(|&rank| has_ranks && rank <= scores.ranked());
+        let is_exact = distribution.among_top().is_none() && distribution.problem().is_none();
+        let fate = match rank {
+            _ if cuts_nothing(sampling) => Fate::Kept,
+            Some(rank) if is_exact => distribution.cut_by(rank).map_or(Fate::Kept, Fate::Cut),
+            // Unseen tokens could only make top-p keep more, and don't matter to the other basic stages.
+            Some(rank) if sampling.active().all(Stage::is_basic) => match distribution.cut_by(rank) {
+                Some(Stage::TopP) => Fate::Unknown,
+                cut => cut.map_or(Fate::Kept, Fate::Cut),
+            },
+            None if has_ranks && is_exact && !distribution.keeps_unseen() => {
+                distribution.cut_by(scores.ranked()).map_or(Fate::Unknown, Fate::Cut)
+            }
+            _ => Fate::Unknown,
+        };
+        let best = has_ranks.then(|| distribution.token_at(1));
+        Self {
+            rank,
+            raw_probability: scores.contains(id).then(|| scores.raw_probability(id)),
+            probability: rank.filter(|_| is_exact).map(|rank| distribution.probability(rank)),
+            fate,
+            gap: ranking.gap().filter(|_| has_ranks && scores.ranked() > 1),
+            best: best.map(|best| (best, scores.raw_probability(best))),
+        }
+    }
+
+    pub fn cut_by(&self) -> Option<Stage> {
+        if let Fate::Cut(stage) = self.fate { Some(stage) } else { None }
+    }
+
+    /// `None` if the model's own choice is unknown.
+    pub fn is_greedy(&self) -> Option<bool> {
+        self.best.map(|_| self.rank == Some(1))
+    }
+
+    pub fn is_surprise(&self) -> bool {
+        let is_unlikely = self.raw_probability.is_some_and(|chance| chance < SURPRISE) && self.rank != Some(1);
+        is_unlikely || self.cut_by().is_some()
+    }
+}
+
+fn cuts_nothing(sampling: &Sampling) -> bool {
+    let only_shifts = |stage: Stage| stage == Stage::Temperature || stage.adjusts();
+    !sampling.is_greedy() && sampling.active().all(only_shifts) && !sampling.biases().iter().any(|bias| bias.is_ban())
+}
+
+/// As it is saved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExplainRecord {
+    pub passage: Arc<Passage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found: Option<Findings<Explained>>,
+}
+
+impl ExplainRecord {
+    pub fn new(passage: Passage) -> Self {
+        Self { passage: Arc::new(passage), found: None }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.passage.check()?;
+        let found = self.found.as_ref().map_or(0, |found| found.places.len());
+        ensure!((found.max(1)..).contains(&self.passage.reply().len()), "an explained reply lacks tokens");
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
+pub struct Explain {
+    pub passage: Arc<Passage>,
+    pub source: Source,
+    pub sampling: Sampling,
+    pub windows: Windows,
+    /// For the reply's tokens, as far as they are scored.
+    pub tokens: Vec<Explained>,
+    vocabulary: Arc<Vocabulary>,
+    conditions: String,
+    lease: Lease,
+    request: Option<PendingReply>,
+}
+
+/// The same question, however far each has got.
+impl PartialEq for Explain {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.passage, &other.passage) && (&self.source, &self.sampling) == (&other.source, &other.sampling)
+    }
+}
+
+impl Explain {
+    /// It goes on from what the record has found under the same conditions.
+    pub fn new(record: &ExplainRecord, source: Source, sampling: Sampling, model: &ModelInfo) -> Self {
+        let passage = record.passage.clone();
+        let settings = serde_json::json!(Settings::of(sampling.clone()));
+        let conditions = format!("{} {} {settings}", source.fingerprint(&model.hash), source.arithmetic);
+        let mut explain = Self {
+            windows: Windows::new(&passage, passage.ids.len() - 1, &[model]),
+            tokens: Findings::under(record.found.as_ref(), &conditions),
+            vocabulary: model.tokenizer.vocabulary.clone(),
+            passage,
+            source,
+            sampling,
+            conditions,
+            lease: Lease::default(),
+            request: None,
+        };
+        explain.read_seen();
+        explain
+    }
+
+    pub fn record(&self) -> ExplainRecord {
+        let found = Findings { under: self.conditions.clone(), places: self.tokens[..].into() };
+        ExplainRecord { passage: self.passage.clone(), found: self.passage.seen.is_empty().then_some(found) }
+    }
+
+    /// Each scored token with its position and id.
+    pub fn places(&self) -> impl Iterator<Item = (usize, TokenId, &Explained)> + Clone {
+        let first = self.passage.prompt_length;
+        self.tokens.iter().enumerate().map(move |(index, token)| (first + index, self.passage.reply()[index], token))
+    }
+
+    pub fn at(&self, position: usize) -> Option<&Explained> {
+        self.tokens.get(position.checked_sub(self.passage.prompt_length)?)
+    }
+
+    /// Whether a stop text would have ended the reply before its last token.
+    pub fn passes_stop_text(&self) -> bool {
+        let reply = self.passage.reply();
+        !self.sampling.stop.is_empty()
+            && self.sampling.find_stop(&self.vocabulary.text(&reply[..reply.len() - 1])).is_some()
+    }
+
+    /// `None` if that is unknown.
+    pub fn is_possible(&self) -> Option<bool> {
+        if self.passes_stop_text() || self.tokens.iter().any(|token| token.cut_by().is_some()) {
+            return Some(false);
+        }
+        (self.is_done() && self.tokens.iter().all(|token| token.fate == Fate::Kept)).then_some(true)
+    }
+
+    pub fn perplexity(&self) -> Option<f64> {
+        let sum: Option<f64> = self.tokens.iter().map(|token| token.raw_probability.map(f64::ln)).sum();
+        Some((-sum? / self.tokens.len() as f64).exp()).filter(|perplexity| perplexity.is_finite())
+    }
+
+    pub fn greedy_share(&self) -> Option<f64> {
+        let greedy: Option<usize> = self.tokens.iter().map(|token| token.is_greedy().map(usize::from)).sum();
+        Some(greedy? as f64 / self.tokens.len() as f64).filter(|share| share.is_finite())
+    }
+
+    fn read(&self, before: &Prefix, id: TokenId, scores: &Arc<Scores>) -> Explained {
+        Explained::of(id, &before.distribution(scores.clone(), &self.sampling, &self.vocabulary), &self.sampling)
+    }
+
+    fn read_seen(&mut self) {
+        let passage = &self.passage;
+        let read = |(position, summary)| match Scores::of_summary(summary) {
+            Some(scores) => self.read(&passage.before(position, &self.source), passage.ids[position], &scores.into()),
+            None if cuts_nothing(&self.sampling) => Explained { fate: Fate::Kept, ..Explained::default() },
+            None => Explained::default(),
+        };
+        if !passage.seen.is_empty() {
+            self.tokens = (passage.prompt_length..).zip(passage.seen.iter()).map(read).collect();
+        }
+    }
+
+    fn ask_server(&mut self, engine: &mut Engine) -> Result<()> {
+        let prompt = self.passage.before(self.passage.prompt_length, &self.source);
+        if self.request.is_none() {
+            let given = Some(self.vocabulary.text(self.passage.reply()));
+            self.request = Some(engine.start_reply(&self.source, ReplyRequest { given, ..request_after(&prompt)? })?);
+        }
+        let outcome = || self.request.as_ref().and_then(PendingReply::outcome);
+        wait_until(&engine.compute, || outcome().is_some())?;
+        let reply: Arc<Reply> = outcome().context("the request is still out")?.clone().map_err(|why| anyhow!(why))?;
+        self.passage = Arc::new((*self.passage).clone().with_seen_reply(&reply.tokens));
+        self.read_seen();
+        Ok(())
+    }
+}
+
+impl Job for Explain {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        if self.source.scorer.capabilities().writes_replies {
+            return self.ask_server(engine);
+        }
+        let passage = &self.passage;
+        let due = self.windows.next_pass(passage.prompt_length + self.tokens.len()..passage.ids.len());
+        let start = self.windows.before(passage, due.start, &self.source);
+        let owner = self.lease.owner(self.windows, due.start, engine);
+        let read = |before: &Prefix, id, scores: &Arc<Scores>| {
+            let distribution = before.distribution(scores.clone(), &self.sampling, &self.vocabulary);
+            match distribution.problem() {
+                Some(problem) => bail!("{problem}"),
+                None if !scores.contains(id) => bail!("id {id} is past the vocabulary"),
+                None => Ok(Explained::of(id, &distribution, &self.sampling)),
+            }
+        };
+        let scored = given::score(engine, &start, &[&passage.ids[due]], owner, read)?;
+        let scored = scored.into_iter().flatten().collect::<Result<Vec<_>>>()?;
+        self.tokens.extend(scored);
+        if self.is_done() {
+            self.lease.release(engine);
+        }
+        Ok(())
+    }
+
+    fn abandon(&mut self, engine: &mut Engine) {
+        self.lease.release(engine);
+    }
+
+    fn progress(&self) -> f64 {
+        self.tokens.len() as f64 / self.passage.reply().len() as f64
+    }
+}

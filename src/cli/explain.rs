@@ -1,0 +1,88 @@
+//! `neartie explain`
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::prompt::TypedArgs;
+use super::save::SaveTarget;
+use super::session::Session;
+use super::{Usage, args, say};
+use crate::analysis::explain::{Explain, ExplainRecord};
+use crate::analysis::given::as_continuation;
+use crate::analysis::passage::Passage;
+use crate::exploration::{LoggedReply, ScreenId, Setup, ViewState};
+use crate::scorer::Input;
+use crate::text::files;
+use crate::text::format::counted;
+use crate::{limits, report};
+
+pub fn run(args: &args::Explain) -> Result<()> {
+    let (mut session, passage) = match &args.log {
+        Some(path) => of_log(args, path).with_context(|| format!("can't explain {}", path.display()))?,
+        None => of_reply(args)?,
+    };
+    let source = session.prompt.source.clone();
+    session.prompt = passage.before(passage.prompt_length, &source);
+    session.own_words = session.vocabulary.text(passage.reply());
+    session.engine.compute.keeps_scores = false;
+    let sampling = session.setup.settings.sampling.clone();
+    let mut explain = Explain::new(&ExplainRecord::new(passage), source, sampling, session.model()?);
+    session.work(&mut explain)?;
+    if explain.tokens.is_empty() {
+        return session.check_whole();
+    }
+    let report = report::explain::report(&session.request(), &explain)?;
+    let view_state =
+        ViewState { view: ScreenId::Explain, explain: Some(explain.record()), plain: true, ..ViewState::default() };
+    session.finish(&report, &args.output, view_state, |tree| {
+        tree.graft_passage(&explain.passage, explain.windows, explain.passage.prompt_length, &explain.source)
+    })
+}
+
+fn of_reply(args: &args::Explain) -> Result<(Session, Passage)> {
+    let mut input = args.prompt.required(&TypedArgs::default())?;
+    let reply = match (&args.reply, &mut input) {
+        (Some(reply), _) => Some(files::unix_line_ends(reply)),
+        (None, Input::Chat(chat)) => chat.take_reply(),
+        (None, _) => None,
+    };
+    let ways = "give the reply: --reply TEXT, --log FILE, or --messages FILE that ends with the assistant's";
+    let reply = reply.ok_or_else(|| Usage(ways.into()))?;
+    ensure!(!reply.is_empty(), Usage("the reply is empty, so there is nothing to explain".into()));
+    let setup = args.flags.over(args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?;
+    let session = start(setup, &input, args)?;
+    let model = session.model()?;
+    let reply = if input.is_chat() { reply } else { as_continuation(&session.prompt, &reply, model) };
+    let passage = Passage::of_reply(&session.prompt, &reply, model)?;
+    Ok((session, passage))
+}
+
+fn of_log(args: &args::Explain, path: &Path) -> Result<(Session, Passage)> {
+    let log = LoggedReply::read(&files::read_text(path, limits::JSON_BYTES)?);
+    let log = log.context("it isn't a server's response")??;
+    if !log.reply.more_choices.is_empty() {
+        say(
+            "note",
+            &format!("the log has {}, and this is the first", counted(log.reply.more_choices.len() + 1, "choice")),
+        );
+    }
+    if !log.has_request() {
+        say("note", "the log has no request, so the settings are those of the flags");
+    }
+    let setup = args.flags.over(Setup { settings: log.settings.clone(), ..Setup::fresh() }, false)?;
+    if !args.flags.names_a_model() {
+        ensure!(log.has_figures(), "it has no log-probabilities; name a model to score it with --model");
+        return Ok((Session::of_log(setup, &log.info, SaveTarget::confirm(&args.save)?)?, log.passage()?));
+    }
+    let session = start(setup, &log.prompt()?, args)?;
+    let passage = log.passage_for(&session.prompt, session.model()?)?;
+    Ok((session, passage))
+}
+
+/// A server gets one request, and so isn't tried out first.
+fn start(setup: Setup, input: &Input, args: &args::Explain) -> Result<Session> {
+    let mut session = Session::load(setup, input, SaveTarget::confirm(&args.save)?)?;
+    session.read_prompt(input)?;
+    if session.server().is_some() { Ok(session) } else { session.connect(input) }
+}

@@ -1,0 +1,79 @@
+//! Having a server score a given reply: by `echo` for plain text, and by vLLM's `prompt_logprobs` for a chat.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use super::body::{extras, merge};
+use super::entries::{self, Candidate, Entry, list, respell};
+use super::identity::{Identity, Kind};
+use super::request::Endpoint;
+use super::shapes::{Choice, Ending};
+use crate::token::{Chat, ReplyContent};
+
+const WAY_OUT: &str = "give --model its GGUF file or its weights, in place of --server";
+/// As many as every server with `echo` gives.
+const ALTERNATIVES: usize = 5;
+
+/// Refuses, by name, a server that is known not to do it.
+pub fn request(identity: &Identity, chat: Option<&Chat>, prompt: &str, reply: &str) -> Result<(Endpoint, Value)> {
+    let name = match (identity.kind, chat) {
+        (Kind::Vllm, _) | (Kind::Sglang | Kind::Other, None) => None,
+        (Kind::LlamaCpp, _) => Some("llama.cpp"),
+        (Kind::Ollama, _) => Some("Ollama"),
+        (Kind::LmStudio, _) => Some("LM Studio"),
+        (Kind::OpenAi, _) => Some("OpenAI's API"),
+        (Kind::Sglang | Kind::Other, Some(_)) => Some("in a chat, this server"),
+    };
+    if let Some(name) = name {
+        bail!("{name} scores only what it writes itself, so it can't score a given reply; {WAY_OUT}");
+    }
+    let shared = json!({ "model": identity.model, "stream": false, "max_tokens": 1, "temperature": 1 });
+    let Some(chat) = chat else {
+        let own = json!({ "prompt": format!("{prompt}{reply}"), "echo": true, "logprobs": ALTERNATIVES });
+        return Ok((Endpoint::Completions, merge([shared, own])));
+    };
+    let own = json!({
+        "messages": chat.clone().continued(reply).messages, "prompt_logprobs": ALTERNATIVES,
+        "continue_final_message": true, "add_generation_prompt": false,
+    });
+    Ok((Endpoint::Chat, merge([extras(&chat.extras.of_prompt(), Endpoint::Chat, identity.kind)?, shared, own])))
+}
+
+/// The entries that spell the reply, out of those for the whole text.
+pub fn choice(answer: &Value, reply: &str) -> Result<Choice> {
+    let mut all = match &answer["prompt_logprobs"] {
+        Value::Null => entries::read(&answer["choices"][0]["logprobs"])?,
+        by_id => list(by_id).iter().filter_map(entry_by_id).collect(),
+    };
+    // After an echo comes the one token that it wrote itself.
+    if answer["prompt_logprobs"].is_null() {
+        all.pop();
+    }
+    ensure!(!all.is_empty(), "this server gave no scores for the given reply; {WAY_OUT}");
+    respell(&mut all, reply);
+    let mut text = Vec::new();
+    let mut first = all.len();
+    while text.len() < reply.len() && first > 0 {
+        first -= 1;
+        text.splice(..0, all[first].chosen.bytes.iter().copied());
+    }
+    let text = String::from_utf8(text).ok().filter(|text| text.ends_with(reply));
+    let text = text.with_context(|| format!("the tokens that this server shows don't spell the reply; {WAY_OUT}"))?;
+    let message = ReplyContent { text, ..ReplyContent::default() };
+    Ok(Choice { message, entries: all.split_off(first), ending: Some(Ending::Length), ..Choice::default() })
+}
+
+/// The text's own token comes first, and then the best ones.
+fn entry_by_id(position: &Value) -> Option<Entry> {
+    let candidate = |token: &Value| Candidate {
+        id: None,
+        bytes: token["decoded_token"].as_str().unwrap_or_default().into(),
+        log_probability: token["logprob"].as_f64(),
+    };
+    let tokens = position.as_object()?;
+    let is_top = |token: &&Value| token["rank"].as_u64().is_some_and(|rank| rank <= ALTERNATIVES as u64);
+    Some(Entry {
+        chosen: candidate(tokens.values().next()?),
+        top: tokens.values().filter(is_top).map(candidate).collect(),
+    })
+}

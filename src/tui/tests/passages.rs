@@ -1,0 +1,47 @@
+//! The Explain and Diff screens.
+
+use super::*;
+use crate::testing::load;
+
+fn farmer() -> Headless {
+    let mut ui = start(gpt2(), "The farmer planted a field of");
+    ui.keys(".");
+    ui
+}
+
+#[test]
+fn a_pasted_reply_is_explained_follows_the_sliders_and_opens_at_its_surprises() {
+    let mut ui = farmer();
+    ui.keys(":explain\n").event(Event::Paste("sunflowers, because his daughter had asked for them.".into()));
+    ui.keys("\n").shows("These settings could have written this.").shows("rank 91");
+    ui.keys("\t=40\n").shows("could not have written this: top-k cuts ␣sun");
+    insta::assert_snapshot!(ui.text());
+    assert_eq!(ui.reopened().text().replace(['►', '▸'], " "), ui.text().replace(['►', '▸'], " "));
+    ui.keys("n").shows("Token 5 of the reply").keys("\n");
+    assert_eq!(ui.written(), "The farmer planted a field of sunflowers,");
+    let chart = ui.app.workspace.chart.as_ref().unwrap();
+    assert_eq!(chart.selected, 109);
+}
+
+#[test]
+fn the_greedy_reply_on_screen_is_explained_in_its_own_tokens() {
+    let mut ui = farmer();
+    ui.keys("0   :explain\n\n").shows("could have written this. It is the greedy reply.");
+    assert!(!ui.text().contains("afresh"));
+}
+
+#[test]
+fn a_diff_opens_a_parting_with_both_charts_and_is_saved() {
+    let mut ui = farmer();
+    ui.offer(&load("distilbert/distilgpt2", crate::model::Kernels::Exact).unwrap());
+    ui.keys(":diff\n\n").shows("f32 against int4");
+    ui.event(Event::Paste("The farmer planted a field of sunflowers.".into())).keys("\nb");
+    let other = ModelSpec::on_hub("distilbert/distilgpt2");
+    ui.keys("⎋").send(Message::ModelFound(other, crate::tui::app::message::ModelPurpose::Versus));
+    ui.keys("").shows("gpt2 against distilgpt2").shows("≠ another token");
+    insta::assert_snapshot!(ui.text());
+    assert_eq!(ui.reopened().text(), ui.text());
+    ui.keys("n\n").shows("pinned: distilgpt2").shows("now: gpt2");
+    let workspace = &ui.app.workspace;
+    assert_ne!(workspace.chart.as_ref().unwrap().token_at(1), workspace.pinned_charts[0].token_at(1));
+}
