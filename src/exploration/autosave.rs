@@ -14,7 +14,8 @@ const KEPT: usize = 100;
 
 pub fn folder() -> Result<PathBuf> {
     let folders = etcetera::choose_base_strategy().context("there is no home folder for automatic saves")?;
-    Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("neartie"))
+    // Windows has no folder for state. This one is its local application data, which stays on the machine.
+    Ok(folders.state_dir().unwrap_or_else(|| folders.cache_dir()).join("neartie"))
 }
 
 /// It is private, as saves hold the user's prompts.

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use etcetera::BaseStrategy;
+
 use super::gguf::locate::is_model_file;
 use super::gguf::ollama;
 use super::hub::{Cache, Environment};
@@ -58,9 +60,10 @@ fn gguf_files(hub_cache: PathBuf) -> Vec<CachedModel> {
     };
     let mut models: Vec<CachedModel> = ollama::names().into_iter().filter_map(of_ollama).collect();
     let in_home = |folder: &str| std::env::home_dir().map(|home| home.join(folder));
+    let llama_cpp = etcetera::base_strategy::choose_native_strategy().ok().map(|own| own.cache_dir().join("llama.cpp"));
     let folders = [
         (in_home(".lmstudio/models"), "LM Studio"),
-        (std::env::var_os("LLAMA_CACHE").map(PathBuf::from).or(in_home(".cache/llama.cpp")), "llama.cpp's cache"),
+        (std::env::var_os("LLAMA_CACHE").map(PathBuf::from).or(llama_cpp), "llama.cpp's cache"),
         (Some(hub_cache), "the cache"),
     ];
     for (folder, place) in folders.into_iter().filter_map(|(folder, place)| Some((folder?, place))) {

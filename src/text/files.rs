@@ -38,10 +38,13 @@ pub fn unix_line_ends(text: &str) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
 }
 
-/// A path typed inside the program, where no shell expands `~/`.
+/// A path typed inside the program, where no shell expands `~/`. One that is copied or dropped may be in quotes.
 pub fn typed_path(text: &str) -> PathBuf {
-    let in_home = text.trim().strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    in_home.unwrap_or_else(|| text.trim().into())
+    let text = text.trim();
+    let path =
+        Path::new(['"', '\''].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text));
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| path.into())
 }
 
 /// The files in a folder and in those within it, to this depth, as paths from it. What can't be read is left out.
@@ -56,4 +59,17 @@ pub fn below(folder: &Path, depth: usize) -> Vec<PathBuf> {
         }
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_typed_path_may_be_in_quotes_and_start_at_home() {
+        assert_eq!(typed_path(r#" "C:\My class\work.json" "#), Path::new(r"C:\My class\work.json"));
+        let in_home = format!("'~{}a b'", std::path::MAIN_SEPARATOR);
+        assert_eq!(typed_path(&in_home), std::env::home_dir().unwrap().join("a b"));
+        assert_eq!(typed_path("~it's"), Path::new("~it's"));
+    }
 }

@@ -55,8 +55,24 @@ fn replace(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
     }
     temporary.as_file_mut().write_all(content)?;
     temporary.as_file().sync_all()?;
-    temporary.persist(target)?;
+    rename(temporary.path(), &target)?;
+    temporary.disable_cleanup(true);
     Ok(())
+}
+
+/// Windows can't replace a file that another program has open. A virus scanner soon lets go, and a spreadsheet doesn't.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    for _ in 0..10 {
+        match fs::rename(from, to) {
+            Err(error) if cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) => {
+                std::thread::sleep(Duration::from_millis(30));
+            }
+            renamed => return renamed,
+        }
+    }
+    Err(io::Error::other("it is read-only, or another program has it open; close it there"))
 }
 
 /// Removes the temporary files of saves that were killed. A failure here doesn't matter to the save.

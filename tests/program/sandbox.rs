@@ -36,7 +36,7 @@ impl Sandbox {
         let mut sandbox = Self { folder: tempfile::tempdir().unwrap(), env: std::env::vars_os().collect() };
         Tiny::gpt2().write(&sandbox.path("tiny"));
         let state = sandbox.path("state");
-        sandbox.set("XDG_STATE_HOME", &state).set("APPDATA", &state).unset("NO_COLOR");
+        sandbox.set("XDG_STATE_HOME", &state).set("LOCALAPPDATA", &state).unset("NO_COLOR");
         sandbox
     }
 

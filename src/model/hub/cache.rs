@@ -56,7 +56,9 @@ impl Cache {
     pub fn lock(&self, etag: &str, on_wait: impl FnOnce()) -> io::Result<File> {
         let folder = self.root.join(".locks").join(self.repo.folder_name());
         fs::create_dir_all(&folder)?;
-        let lock = File::create(folder.join(format!("{etag}.lock")))?;
+        // Windows doesn't let a locked file be truncated.
+        let lock =
+            File::options().write(true).create(true).truncate(false).open(folder.join(format!("{etag}.lock")))?;
         // Some network file systems have no locks. The checksum then catches a clash.
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
             on_wait();

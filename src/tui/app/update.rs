@@ -103,7 +103,7 @@ fn on_key(app: &mut App, key: KeyEvent, pause: Duration) {
     let is_backspace = (key.code, key.modifiers) == (KeyCode::Char('h'), KeyModifiers::CONTROL);
     let key = if is_backspace { KeyCode::Backspace.into() } else { key };
     let is_control = key.modifiers == KeyModifiers::CONTROL;
-    let is_chord = matches!(key.modifiers - KeyModifiers::SHIFT, KeyModifiers::CONTROL | KeyModifiers::ALT);
+    let is_chord = key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
     if is_control && key.code == KeyCode::Char('c') {
         app.effects.push(Effect::Quit);
     } else if is_control && key.code == KeyCode::Char('z') {

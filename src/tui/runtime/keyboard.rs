@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::held_keys::HeldKeys;
+use super::windows_keys::WindowsKeys;
 use crate::tui::app::message::Message;
 
 /// Pasted keys follow each other within this time, and typed ones don't.
@@ -54,6 +55,7 @@ impl Drop for Keyboard {
 
 fn read(tell: impl Fn(Message), is_stopping: &AtomicBool) -> std::io::Result<()> {
     let mut held_keys = HeldKeys::default();
+    let mut windows_keys = WindowsKeys::default();
     let mut late_answer = LateAnswer::default();
     let mut last_key: Option<Instant> = None;
     while !is_stopping.load(Ordering::SeqCst) {
@@ -69,12 +71,11 @@ fn read(tell: impl Fn(Message), is_stopping: &AtomicBool) -> std::io::Result<()>
                 events = torn_sequence(events)?;
             }
         }
-        // Windows has no paste event.
         if cfg!(windows) {
             while crossterm::event::poll(PASTE_GAP)? {
                 events.push(crossterm::event::read()?);
             }
-            events = as_paste(&events).map_or(events, |text| vec![Event::Paste(text)]);
+            events = windows_keys.read(events);
         }
         for event in events {
             match event {
@@ -83,7 +84,7 @@ fn read(tell: impl Fn(Message), is_stopping: &AtomicBool) -> std::io::Result<()>
                     let now = Instant::now();
                     let pause =
                         last_key.map_or(Duration::MAX, |then| if is_burst { Duration::ZERO } else { now - then });
-                    last_key = if key.is_release() { last_key } else { Some(now) };
+                    last_key = Some(now);
                     tell(Message::Key(held_keys.mark(key, now), pause));
                 }
                 other => tell(Message::Event(other)),
@@ -113,19 +114,6 @@ fn torn_sequence(mut events: Vec<Event>) -> std::io::Result<Vec<Event>> {
     Ok(events)
 }
 
-/// The text of a burst of keys that no hand could have typed, nor a held key have sent.
-fn as_paste(burst: &[Event]) -> Option<String> {
-    let presses = burst.iter().filter(|event| !event.is_key_release());
-    let character = |event: &Event| match event.as_key_event()?.code {
-        KeyCode::Char(c) => Some(c),
-        KeyCode::Enter => Some('\n'),
-        KeyCode::Tab => Some('\t'),
-        _ => None,
-    };
-    let text: Vec<char> = presses.map(character).collect::<Option<_>>()?;
-    (text.len() >= 3 && text.iter().any(|&c| c != text[0])).then(|| text.into_iter().collect())
-}
-
 /// A terminal's answer about its colours that comes after the wait for it, such as `ESC ] 11;rgb:ffff/ffff/ffff BEL`.
 /// crossterm reads it as Alt-], one key for each character, and Ctrl-G or Alt-\.
 #[derive(Default)]
@@ -150,27 +138,5 @@ impl LateAnswer {
             ["10;", "11;"].iter().any(|start| start.starts_with(&text) || text.starts_with(start)) && text.len() < 40;
         self.so_far = goes_on.then_some(text);
         goes_on
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crossterm::event::KeyEventKind;
-
-    use super::*;
-
-    fn burst(text: &str) -> Vec<Event> {
-        let code = |c| if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) };
-        let both = |c| {
-            [KeyEventKind::Press, KeyEventKind::Release]
-                .map(|kind| KeyEvent::new_with_kind(code(c), KeyModifiers::NONE, kind))
-        };
-        text.chars().flat_map(both).map(Event::Key).collect()
-    }
-
-    #[test]
-    fn a_burst_of_several_lines_is_a_paste_and_a_key_or_a_held_one_is_not() {
-        assert_eq!(as_paste(&burst("one\nquit 2")).as_deref(), Some("one\nquit 2"));
-        assert_eq!(["t", "\n", "tttttt"].map(|keys| as_paste(&burst(keys))), [None, None, None]);
     }
 }

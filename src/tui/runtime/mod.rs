@@ -7,6 +7,7 @@ pub mod saver;
 pub mod preferences;
 pub mod terminal;
 pub mod held_keys;
+mod windows_keys;
 pub mod keyboard;
 pub mod headless;
 pub mod pages;

@@ -1,0 +1,104 @@
+//! Makes the events of a Windows console what other terminals send: presses only, and pastes.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+
+/// A dead key reports one of these when it is released, and no press.
+const ACCENTS: &str = "^`~'\"´¨";
+/// Fingers that roll over the keys can press two at once, and sometimes three.
+const SHORTEST_PASTE: usize = 4;
+
+#[derive(Default)]
+pub struct WindowsKeys {
+    /// The characters that are down.
+    pressed: Vec<char>,
+}
+
+impl WindowsKeys {
+    /// `burst` is the events that came with next to no time between them.
+    pub fn read(&mut self, burst: Vec<Event>) -> Vec<Event> {
+        let plain = |event| match event {
+            Event::Key(key) => self.press(key).map(Event::Key),
+            other => Some(other),
+        };
+        let events: Vec<Event> = burst.into_iter().filter_map(plain).collect();
+        as_paste(&events).map_or(events, |text| vec![Event::Paste(text)])
+    }
+
+    fn press(&mut self, key: KeyEvent) -> Option<KeyEvent> {
+        let KeyCode::Char(c) = key.code else { return Some(key).filter(|key| !key.is_release()) };
+        if !key.is_release() {
+            self.pressed.retain(|&down| down != c);
+            self.pressed.push(c);
+            // AltGr arrives as Ctrl+Alt. With a plain letter, it was really those two.
+            let is_alt_gr =
+                key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) && !c.is_ascii_alphanumeric();
+            return Some(if is_alt_gr { key.code.into() } else { key });
+        }
+        // A key may go up as another character than it went down, if Shift went up first.
+        if !self.pressed.is_empty() {
+            self.pressed.remove(self.pressed.iter().position(|&down| down == c).unwrap_or(0));
+            return None;
+        }
+        // An Alt code has only a release. So has the letter of a shortcut that Windows took, such as Win+P.
+        (!c.is_ascii_alphanumeric() && c != ' ' && !ACCENTS.contains(c)).then(|| key.code.into())
+    }
+}
+
+/// The text of keys that no hand could have typed, nor a held key have sent.
+fn as_paste(presses: &[Event]) -> Option<String> {
+    let character = |event: &Event| match event.as_key_event()?.code {
+        KeyCode::Char(c) => Some(c),
+        KeyCode::Enter => Some('\n'),
+        KeyCode::Tab => Some('\t'),
+        _ => None,
+    };
+    let text: Vec<char> = presses.iter().map(character).collect::<Option<_>>()?;
+    (text.len() >= SHORTEST_PASTE && text.iter().any(|&c| c != text[0])).then(|| text.into_iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use crossterm::event::KeyEventKind::{self, Press, Release};
+
+    use super::*;
+
+    fn key(c: char, kind: KeyEventKind) -> Event {
+        let code = if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) };
+        Event::Key(KeyEvent::new_with_kind(code, KeyModifiers::NONE, kind))
+    }
+
+    fn typed(text: &str) -> Vec<Event> {
+        text.chars().flat_map(|c| [key(c, Press), key(c, Release)]).collect()
+    }
+
+    fn presses(text: &str) -> Vec<Event> {
+        text.chars().map(|c| key(c, Press)).collect()
+    }
+
+    fn read(burst: Vec<Event>) -> Vec<Event> {
+        WindowsKeys::default().read(burst)
+    }
+
+    #[test]
+    fn several_lines_are_a_paste_and_quick_keys_or_a_held_one_are_not() {
+        let pasted = [typed("one\nquit "), vec![key('é', Release)]].concat();
+        assert_eq!(read(pasted), [Event::Paste("one\nquit é".into())]);
+        for keys in ["t", "\n", "tk", "tk ", "tttttt"] {
+            assert_eq!(read(typed(keys)), presses(keys));
+        }
+    }
+
+    #[test]
+    fn an_alt_code_is_typed_and_no_other_release_is() {
+        assert_eq!(read(vec![key('é', Release)]), presses("é"));
+        assert_eq!(read(vec![key('É', Press), key('é', Release)]), presses("É"));
+        assert_eq!(read(['\n', 'p', '^'].map(|c| key(c, Release)).into()), []);
+    }
+
+    #[test]
+    fn alt_gr_gives_its_character() {
+        let chord = |c| Event::Key(KeyEvent::new(KeyCode::Char(c), KeyModifiers::CONTROL | KeyModifiers::ALT));
+        assert_eq!(read(vec![chord('|'), chord('€')]), presses("|€"));
+        assert_eq!(read(vec![chord('q')]), [chord('q')]);
+    }
+}
