@@ -66,8 +66,11 @@ impl Pty {
             return false;
         };
         self.parser.process(&chunk);
+        // The question may be split between chunks, or have more after it.
+        const QUESTION: &[u8] = b"\x1b[c";
+        let unseen = self.raw.len().saturating_sub(QUESTION.len() - 1);
         self.raw.extend(&chunk);
-        if self.raw.ends_with(b"\x1b[c") {
+        if self.raw[unseen..].windows(QUESTION.len()).any(|bytes| bytes == QUESTION) {
             let (ink, paper) = if self.is_light { ("00/00/00", "ff/ff/ff") } else { ("ff/ff/ff", "00/00/00") };
             self.send(&format!("\x1b]10;rgb:{ink}\x07\x1b]11;rgb:{paper}\x07\x1b[?1;2c"));
         }

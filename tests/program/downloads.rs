@@ -1,11 +1,10 @@
 //! Downloads, against a mock hub on loopback.
 
 use std::io::Read;
-use std::net::TcpListener;
 use std::process::Stdio;
 
 use crate::mock_hub::{FIRST_COMMIT, Fault, Hub, SECOND_COMMIT, WEIGHTS, etag, second_model};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, closed_port};
 use crate::tiny::Tiny;
 
 const NEXT: &str = "next a --model class/tiny";
@@ -311,7 +310,7 @@ fn a_stall_or_no_network_ends_in_a_message() {
     hub.set(Fault::None);
     sandbox.unset("HF_HUB_DOWNLOAD_TIMEOUT").ok(NEXT);
 
-    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (closed, _held) = closed_port();
     Hub::start(Fault::None).1.set("HF_ENDPOINT", format!("http://{closed}")).says(1, NEXT, "check the network");
 }
 

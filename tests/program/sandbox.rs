@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
@@ -121,6 +122,13 @@ impl Sandbox {
         let [_, stderr] = self.exits(code, line);
         assert!(stderr.contains(words), "{line}: no {words:?} in {stderr}");
     }
+}
+
+/// A connection's own port: nothing listens there, and no other test can take it while the rest is held.
+pub fn closed_port() -> (SocketAddr, (TcpListener, TcpStream)) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connection = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    (connection.local_addr().unwrap(), (listener, connection))
 }
 
 pub fn list(value: &Value) -> &[Value] {

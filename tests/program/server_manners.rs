@@ -1,6 +1,5 @@
 //! Servers that are down, slow, busy or hostile, and where the key goes.
 
-use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant};
@@ -9,14 +8,14 @@ use serde_json::json;
 
 use crate::mock_server::Kind::*;
 use crate::mock_server::{Mock, entry, http};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, closed_port};
 
 const KEY: &str = "sk-not-a-real-key-123";
 
 #[test]
 fn a_server_that_is_down_slow_cut_off_or_endless_gets_a_clear_error() {
     let sandbox = Sandbox::new();
-    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (closed, _held) = closed_port();
     sandbox.says(1, &format!("next A --server {closed}"), &format!("can't reach http://{closed}"));
     let says = |words, answer: fn() -> String| {
         let flags = if words == "no whole answer in 1 s" { "next A --timeout 1" } else { "next A" };

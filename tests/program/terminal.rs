@@ -182,13 +182,19 @@ fn a_late_answer_about_colours_is_not_run_as_keys() {
     assert!(pty.text().lines().next().unwrap().trim_end().ends_with("seed 1"));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_resize_after_an_unknown_key_is_drawn() {
     let sandbox = Sandbox::new();
     let mut pty = started(&sandbox);
+    // Nothing on screen shows that the key has been read, but the system counts what a process reads.
+    let counts = format!("/proc/{}/io", pty.pid());
+    let bytes_read = || std::fs::read_to_string(&counts).unwrap().lines().next().map(String::from);
+    let before = bytes_read();
     pty.send("\x1b[E");
-    // Nothing shows that the key has been read, so this gives it time. Too little can't fail the test.
-    std::thread::sleep(Duration::from_millis(200));
+    while bytes_read() == before {
+        std::thread::sleep(Duration::from_millis(5));
+    }
     pty.resize(160, 45).wait_for("Probability against temperature");
 }
 

@@ -1,10 +1,11 @@
 //! A failure is shown inside the interface, and the user carries on.
 
 use super::*;
+use crate::analysis::Job;
 use crate::model::Progress;
 use crate::testing::Tiny;
 use crate::tui::app::message::{Effect, Message};
-use crate::tui::runtime::scheduler::surviving_panics;
+use crate::tui::tasks::protocol::TaskRequest;
 
 #[test]
 fn the_recording_stands_in_until_the_model_arrives() {
@@ -75,6 +76,28 @@ fn logits_that_are_not_finite_spoil_only_their_own_chart() {
 }
 
 #[test]
-fn a_panic_in_background_work_becomes_a_message() {
-    crate::testing::assert_says(surviving_panics::<()>(|| panic!("oh")), "a bug in neartie stopped this work: oh");
+fn a_panic_in_background_work_becomes_a_message_and_the_next_task_runs() {
+    #[derive(Clone)]
+    struct Buggy;
+
+    impl Job for Buggy {
+        fn step(&mut self, _: &mut Engine) -> anyhow::Result<()> {
+            panic!("oh")
+        }
+
+        fn progress(&self) -> f64 {
+            0.0
+        }
+    }
+
+    let mut ui = start(&Tiny::gpt2().load(), "abc");
+    let effects = ui.app.update(Message::Event(Event::Key(key('3').into())));
+    for effect in effects {
+        if let Effect::Task(request) = effect {
+            ui.scheduler.take(TaskRequest { job: request.job.map(|_| Box::new(Buggy) as _), ..request });
+        }
+    }
+    ui.keys("").shows("a bug in neartie stopped this work: oh");
+    assert!(ui.keys("\n").app.workspace.tasks.any_failure().is_none());
+    ui.shows("greedy");
 }
