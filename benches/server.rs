@@ -1,5 +1,6 @@
 //! The calibration of the verdict on a real llama-server, whose address is in NEARTIE_SERVER.
 //! `cargo bench --bench server` reports on prompts that the factors weren't fitted to; `-- fit` on those that they were.
+//! If NEARTIE_GGUF names the server's file, the verdict that is simulated on that file is reported too.
 
 use std::process::Command;
 use std::sync::Mutex;
@@ -21,10 +22,20 @@ fn main() -> Result<()> {
     let prompts = if is_fit { include_str!("prompts/chat.txt") } else { include_str!("prompts/held-out/chat.txt") };
     let prompts: Vec<&str> = prompts.lines().take(100).collect();
     let replies = replies_under_traffic(&address, &prompts)?;
+    for (flag, model) in [("--server", Some(address)), ("--model", std::env::var("NEARTIE_GGUF").ok())] {
+        if let Some(model) = model {
+            report(&[flag, &model], &prompts, &replies)?;
+        }
+    }
+    Ok(())
+}
+
+/// A prompt has changed if any of the server's replies to it differs from the audit's.
+fn report(model: &[&str], prompts: &[&str], replies: &[(usize, Value)]) -> Result<()> {
     let mut outcomes = Vec::new();
     for (turn, length) in LENGTHS.into_iter().enumerate() {
         let numbers: Vec<usize> = (turn..prompts.len()).step_by(LENGTHS.len()).collect();
-        let audit = audit(&address, &numbers.iter().map(|&number| prompts[number]).collect::<Vec<_>>(), length)?;
+        let audit = audit(model, &numbers.iter().map(|&number| prompts[number]).collect::<Vec<_>>(), length)?;
         for (number, found) in numbers.into_iter().zip(audit["prompts"].as_array().context("no prompts")?) {
             let has_changed = replies.iter().any(|(prompt, reply)| *prompt == number && *reply != found["reply"]);
             outcomes.push((has_changed, found["margin"]["verdict"].clone()));
@@ -33,16 +44,17 @@ fn main() -> Result<()> {
     for (kind, has_changed) in [("changed", true), ("left alone", false)] {
         let [flips, at_risk, holds] = ["flips", "at_risk", "holds"]
             .map(|verdict| outcomes.iter().filter(|outcome| outcome.0 == has_changed && outcome.1 == verdict).count());
-        println!("{kind}: {flips} flips, {at_risk} at risk, {holds} holds");
+        println!("{}, {kind}: {flips} flips, {at_risk} at risk, {holds} holds", model[0]);
     }
     Ok(())
 }
 
-fn audit(address: &str, prompts: &[&str], length: usize) -> Result<Value> {
+fn audit(model: &[&str], prompts: &[&str], length: usize) -> Result<Value> {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, prompts.join("\n"))?;
-    let flags = ["--chat", "--json", "--server", address, "-n", &length.to_string()];
-    let output = Command::new(env!("CARGO_BIN_EXE_neartie")).arg("audit").arg(file.path()).args(flags).output()?;
+    let flags = ["--chat", "--json", "-n", &length.to_string()];
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_neartie")).arg("audit").arg(file.path()).args(flags).args(model).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(serde_json::from_slice(&output.stdout)?)
 }

@@ -29,6 +29,7 @@ fn main() -> Result<()> {
         ("frames", frames),
         ("tree", tree),
         ("map", map),
+        ("given", given),
         ("models", models),
         ("program", program),
     ] {
@@ -238,6 +239,43 @@ fn usage(pid: u32) -> Option<(f64, f64)> {
     Some((peak * 1024.0 / 1e6, ticks))
 }
 
+/// The milliseconds and the peak memory in MB of one call.
+fn measure(arguments: &[&str]) -> Result<(f64, f64)> {
+    let mut command = Command::new(PROGRAM);
+    let mut job = command.args(arguments).args(["--threads", "2"]).stdout(std::process::Stdio::null()).spawn()?;
+    let mut peak = 0.0;
+    let time = timed(|| {
+        while job.try_wait()?.is_none() {
+            peak = usage(job.id()).map_or(peak, |(now, _)| now);
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Ok(())
+    })?;
+    ensure!(job.wait()?.success(), "{} failed", arguments[0]);
+    Ok((time, peak))
+}
+
+/// `explain` and `diff` as whole calls, in turns, less the loading of their models.
+fn given(_: &mut Rig) -> Result<()> {
+    const OTHER: &str = "distilbert/distilgpt2";
+    let work = |call: &dyn Fn(&str) -> Result<(f64, f64)>, tokens: usize| {
+        let (start, _) = call(" I")?;
+        call(&" I sat on the".repeat(tokens / 4)).map(|(time, peak)| (time - start, peak))
+    };
+    let explain = |text: &str| measure(&["explain", "So", "--reply", text]);
+    let against_prompt = median(5, |_| Ok(work(&explain, 1000)?.0 / work(&|text| measure(&["next", text]), 1000)?.0))?;
+    show("explaining 1,000 tokens", against_prompt, "× reading them as a prompt");
+    let against_explains = median(3, |_| {
+        let (other, _) = work(&|text| measure(&["explain", "So", "--reply", text, "--model", OTHER]), 1000)?;
+        Ok(work(&|text| measure(&["diff", text, "--versus", OTHER]), 1000)?.0 / (work(&explain, 1000)?.0 + other))
+    })?;
+    show("a diff of 1,000 tokens", against_explains, "× its two explains");
+    let [short, long] = [work(&explain, 1000)?, work(&explain, 10_000)?];
+    show("explaining 10,000 tokens, in windows", long.0 / short.0, "× 1,000");
+    show("  peak memory", long.1, &format!("MB, against {:.0}", short.1));
+    Ok(())
+}
+
 /// Peak memory at the first chart, against the size of the weights.
 fn models(_: &mut Rig) -> Result<()> {
     let state = tempfile::tempdir()?;
@@ -315,19 +353,8 @@ fn program(_: &mut Rig) -> Result<()> {
     show("peak memory with all four precisions on screen", usage(pty.pid()).unwrap_or_default().0, "MB");
     drop(pty);
 
-    let mut job = Command::new(PROGRAM)
-        .args(["compare", "I sat on the", "-n", "64", "--runs", "1000", "--threads", "2"])
-        .stdout(std::process::Stdio::null())
-        .spawn()?;
-    let mut peak = 0.0;
-    let time = timed(|| {
-        while job.try_wait()?.is_none() {
-            peak = usage(job.id()).map_or(peak, |(now, _)| now);
-            std::thread::sleep(Duration::from_millis(100));
-        }
-        Ok(())
-    });
-    show("1,000 runs of 64 tokens", time? / 1e3, "s");
+    let (time, peak) = measure(&["compare", "I sat on the", "-n", "64", "--runs", "1000"])?;
+    show("1,000 runs of 64 tokens", time / 1e3, "s");
     show("  peak memory, with the model", peak, "MB");
     Ok(())
 }
