@@ -74,14 +74,12 @@ pub trait Simd: Copy {
         self.load(&lanes)
     }
 
-    /// Each lane from `set` if its bit is, and else from `clear`.
+    /// Of sixteen vectors, each `pitch` after the last: lane j of vector i becomes lane i of vector j.
     #[inline(always)]
-    fn select(self, bits: u16, set: Self::Vector, clear: Self::Vector) -> Self::Vector {
-        let (set, mut lanes) = (self.lanes(set), self.lanes(clear));
-        for (index, lane) in lanes.iter_mut().enumerate() {
-            *lane = if u32::from(bits) & (1 << index) != 0 { set[index] } else { *lane };
+    fn transpose(self, from: &[Lanes], into: &mut [Lanes], pitch: usize) {
+        for lane in 0..LANES {
+            into[lane * pitch] = std::array::from_fn(|vector| from[vector * pitch][lane]);
         }
-        self.load(&lanes)
     }
 
     /// Folds the upper half of the lanes onto the lower, four times.
@@ -339,17 +337,27 @@ mod x86 {
             unsafe { [_mm256_cvtepi32_ps(low), _mm256_cvtepi32_ps(high)] }
         }
         #[inline(always)]
-        fn select(self, bits: u16, set: Self::Vector, clear: Self::Vector) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instructions.
-            unsafe {
-                // Each lane's bit moves to its sign, which is all that the blend looks at.
-                let bits = _mm256_set1_epi32(bits.into());
-                let low = _mm256_sllv_epi32(bits, _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
-                let high = _mm256_sllv_epi32(bits, _mm256_setr_epi32(23, 22, 21, 20, 19, 18, 17, 16));
-                [
-                    _mm256_blendv_ps(clear[0], set[0], _mm256_castsi256_ps(low)),
-                    _mm256_blendv_ps(clear[1], set[1], _mm256_castsi256_ps(high)),
-                ]
+        fn transpose(self, from: &[Lanes], into: &mut [Lanes], pitch: usize) {
+            assert!(pitch <= from.len() && 15 * pitch < from.len().min(into.len()));
+            let (from, into) = (from.as_ptr().cast::<f32>(), into.as_mut_ptr().cast::<f32>());
+            let at = |vector: usize, lane: usize| 16 * pitch * vector + lane;
+            for first in [0, 8] {
+                for lane in [0, 4, 8, 12] {
+                    // SAFETY: `self` proves that the processor has the instructions, and all sixteen vectors are in bounds.
+                    unsafe {
+                        // Two squares of four lie side by side, and are turned at once.
+                        let a = _mm256_loadu2_m128(from.add(at(first + 4, lane)), from.add(at(first, lane)));
+                        let b = _mm256_loadu2_m128(from.add(at(first + 5, lane)), from.add(at(first + 1, lane)));
+                        let c = _mm256_loadu2_m128(from.add(at(first + 6, lane)), from.add(at(first + 2, lane)));
+                        let d = _mm256_loadu2_m128(from.add(at(first + 7, lane)), from.add(at(first + 3, lane)));
+                        let (low, lower) = (_mm256_unpacklo_ps(a, b), _mm256_unpacklo_ps(c, d));
+                        let (high, higher) = (_mm256_unpackhi_ps(a, b), _mm256_unpackhi_ps(c, d));
+                        _mm256_storeu_ps(into.add(at(lane, first)), _mm256_shuffle_ps::<0x44>(low, lower));
+                        _mm256_storeu_ps(into.add(at(lane + 1, first)), _mm256_shuffle_ps::<0xEE>(low, lower));
+                        _mm256_storeu_ps(into.add(at(lane + 2, first)), _mm256_shuffle_ps::<0x44>(high, higher));
+                        _mm256_storeu_ps(into.add(at(lane + 3, first)), _mm256_shuffle_ps::<0xEE>(high, higher));
+                    }
+                }
             }
         }
 
@@ -445,9 +453,8 @@ mod x86 {
             [unsafe { _mm512_cvtepi32_ps(bytemuck::cast(x)) }]
         }
         #[inline(always)]
-        fn select(self, bits: u16, [set]: Self::Vector, [clear]: Self::Vector) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instruction.
-            [unsafe { _mm512_mask_blend_ps(bits, clear, set) }]
+        fn transpose(self, from: &[Lanes], into: &mut [Lanes], pitch: usize) {
+            Avx2.transpose(from, into, pitch);
         }
 
         #[inline(always)]

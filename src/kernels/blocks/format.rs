@@ -22,15 +22,10 @@ pub fn field<const N: usize>(block: &[u8], at: usize) -> &[u8; N] {
     block[at..].first_chunk().expect("a format reads within its blocks")
 }
 
-#[inline(always)]
-pub fn word(block: &[u8], at: usize) -> u16 {
-    u16::from_le_bytes(*field(block, at))
-}
-
 /// The f16 at this byte, in every lane.
 #[inline(always)]
 pub fn scale<S: Simd>(simd: S, block: &[u8], at: usize) -> S::Vector {
-    simd.splat_f16(word(block, at))
+    simd.splat_f16(u16::from_le_bytes(*field(block, at)))
 }
 
 /// The sixteen bytes from here on.
@@ -50,3 +45,14 @@ pub fn nibbles<S: Simd>(simd: S, block: &[u8], at: usize) -> [S::Vector; 2] {
     let both = bytes(simd, block, at);
     [simd.floats(simd.bits(both, 0, 4, 0, NO_BITS)), simd.floats(simd.bits(both, 4, 4, 0, NO_BITS))]
 }
+
+/// Runs `$body` for each of a block's groups, unrolled, so that every shift and offset is a constant.
+macro_rules! for_each_group {
+    ($format:ty, $group:ident => $body:block) => {
+        for_each_group!($format, $group => $body, 0 1 2 3 4 5 6 7)
+    };
+    ($format:ty, $group:ident => $body:block, $($index:literal)+) => {
+        $(let $group: usize = $index; if $group < <$format>::GROUPS $body)+
+    };
+}
+pub(super) use for_each_group;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use memmap2::Mmap;
 
-use super::format::{Format, GROUP};
+use super::format::{Format, GROUP, for_each_group};
 use super::types::{BlockType, ForFormat};
 use crate::kernels::Precision;
 use crate::kernels::precision::{INT4_BLOCK, int4_scale, to_int4, to_int8};
@@ -104,10 +104,10 @@ impl<F: Format> Kernel for UnpackAs<'_, F> {
     fn run<S: Simd>(self, simd: S) {
         let groups: &mut [[Lanes; GROUP / 16]] = self.into.as_chunks_mut().0;
         for (block, groups) in self.row.chunks_exact(F::BYTES).zip(groups.chunks_exact_mut(F::GROUPS)) {
-            for (group, into) in groups.iter_mut().enumerate() {
+            for_each_group!(F, group => {
                 let [first, second] = F::group(simd, block, group);
-                *into = [simd.lanes(first), simd.lanes(second)];
-            }
+                groups[group] = [simd.lanes(first), simd.lanes(second)];
+            });
         }
     }
 }

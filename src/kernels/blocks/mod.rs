@@ -14,6 +14,8 @@ mod q4_k;
 mod q6_k;
 mod types;
 mod matrix;
+mod lone_row;
+mod tiles;
 mod product;
 
 pub use self::matrix::{BlockMatrix, BlockRows};
