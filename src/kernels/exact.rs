@@ -113,7 +113,7 @@ impl Ops for Exact {
     }
 
     fn embed(pass: &Pass, table: &Matrix, ids: &[u32]) -> Result<Tensor> {
-        let Pass { isa, precision, .. } = *pass;
+        let (isa, precision) = (pass.isa, pass.precision.for_embeddings());
         let rows: Vec<Vec<f32>> = ids.par_iter().map(|&id| table.column(isa, id as usize, precision)).collect();
         Ok(Tensor::from_vec(rows.concat(), (ids.len(), table.inputs()), &Device::Cpu)?)
     }
@@ -124,8 +124,9 @@ impl Ops for Exact {
 
     fn logits(pass: &Pass, x: &Tensor, weight: &Matrix) -> Result<Tensor> {
         let rounds_outputs = !pass.leaves_logits_unrounded;
+        let precision = pass.precision.for_embeddings();
         apply("logits", x, x, |x, _| {
-            Linear { rounds_outputs, ..Linear::plain(pass, &pass.splits, x, weight) }.compute()
+            Linear { rounds_outputs, precision, ..Linear::plain(pass, &pass.splits, x, weight) }.compute()
         })
     }
 

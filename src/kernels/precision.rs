@@ -17,7 +17,7 @@ pub enum Precision {
     Bf16,
     /// Weights alone quantised to 255 levels, with a scale per output
     Int8,
-    /// Weights alone quantised to 16 levels, with a scale for every 32, as in Q4_0
+    /// The layers' weights alone quantised to 16 levels, with a scale for every 32, as in Q4_0
     Int4,
     /// For a GGUF file, as llama.cpp computes: activations in 8 bits, keys and values in f16
     Ggml,
@@ -35,6 +35,11 @@ impl Precision {
     /// Its index in either of those lists. The last place is for any of the quantised ones.
     pub fn place(self) -> usize {
         (self as usize).min(Self::ALL.len() - 1)
+    }
+
+    /// That of the embeddings and the output layer, which 4-bit models keep finer.
+    pub fn for_embeddings(self) -> Self {
+        if self == Self::Int4 { Self::F32 } else { self }
     }
 
     pub fn rounds_weights(self) -> bool {

@@ -92,7 +92,7 @@ pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Hea
             let share = |band: &Value| number(&band["flips"]) / number(&band["count"]);
             rows("by_gap")[1..].iter().all(|band| share(band) < share(&data["by_gap"][0]))
         }
-        ("bits", 3, "No, some near-ties still flip") => number(&data["by_gap"][0]["flips"]) > 0.0,
+        ("bits", 3, "No, a near-tie still flips") => number(&data["by_gap"][0]["flips"]) > 0.0,
         _ => panic!("nothing checks {question:?}"),
     }
 }
