@@ -285,7 +285,7 @@ fn models(_: &mut Rig) -> Result<()> {
             .args(["Name a colour.", "--model", name, "--threads", "2"].into_iter().chain(is_chat.then_some("--chat")));
         command.env("XDG_STATE_HOME", state.path());
         let mut pty = Pty::start(command);
-        let peak = usage(pty.wait_for("all other tokens").pid()).unwrap_or_default().0;
+        let peak = usage(pty.wait_for(" others").pid()).unwrap_or_default().0;
         show(name, peak / megabytes, &format!("× its weights ({peak:.0} MB)"));
     }
     Ok(())
@@ -296,7 +296,7 @@ fn program(_: &mut Rig) -> Result<()> {
     let state = tempfile::tempdir()?;
     let start = || {
         let mut command = CommandBuilder::new(PROGRAM);
-        command.arg("--details");
+        command.args(["I sat on the", "--details"]);
         command.args(["--seed", "7", "--threads", "2"]);
         command.env("XDG_STATE_HOME", state.path());
         let mut pty = Pty::start(command);

@@ -22,8 +22,8 @@ fn the_prompt_that_a_fixed_threshold_called_stable_is_fragile() {
     assert_eq!(sandbox.json(&format!("repeat {prompt} --busy -n 4 --server-seed 1"))["distinct"], 2);
 
     let text = sandbox.ok(&format!("ties {prompt}"));
-    let answer = text.lines().nth(3).unwrap();
-    assert!(answer.starts_with("The reply is “Negative”") && answer.ends_with("would be “Positive”."), "{text}");
+    let answer: Vec<&str> = text.lines().skip(3).take(2).collect();
+    assert!(answer[0] == "Greedy: Negative" && answer[1].ends_with("would be “Positive”."), "{text}");
     assert!(text.contains("Verdict: flips. Measured against bf16") && !text.contains("stable"), "{text}");
 }
 

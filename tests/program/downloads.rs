@@ -231,7 +231,7 @@ fn the_variables_are_read_as_the_python_client_reads_them() {
         .set("HF_TOKEN", "set")
         .ok(NEXT);
     assert!(sandbox.path("home/other/models--class--tiny").is_dir());
-    assert_eq!([hub.count(""), hub.count("authorization")], [20, 10]);
+    assert_eq!([hub.count(""), hub.count("authorization")], [24, 12]);
 }
 
 #[cfg(target_os = "linux")]
@@ -277,7 +277,7 @@ fn a_pasted_address_is_a_name() {
 
 #[test]
 fn a_hub_model_in_another_format_is_named_without_being_fetched() {
-    for (file, way_out) in [("pytorch_model.bin", "save_pretrained"), ("tiny-q4.gguf", "doesn't read GGUF")] {
+    for (file, way_out) in [("pytorch_model.bin", "save_pretrained"), ("tiny-q4.gguf", "as in OWNER/REPO:Q4_K_M")] {
         let (hub, sandbox) = Hub::start(Fault::None);
         hub.files.lock().unwrap().remove(WEIGHTS);
         hub.files.lock().unwrap().insert(file, vec![0; 9]);
@@ -366,7 +366,7 @@ fn without_home_the_cache_is_still_the_python_clients() {
 fn the_first_start_has_a_recorded_chart_and_quits_during_a_stall() {
     let (_hub, sandbox) = Hub::start(Fault::StallsHead);
     let mut pty = sandbox.pty("");
-    pty.wait_for("Downloading").wait_for("recorded").wait_for("␣couch").send("0").wait_for("100%").send("q");
+    pty.wait_for("Downloading").wait_for("recorded").wait_for("␣wheat").send("0").wait_for("100%").send("q");
     assert!(pty.finish() == 0 && pty.is_restored());
 }
 

@@ -116,13 +116,14 @@ fn a_server_that_scores_a_given_text_is_used_and_another_is_refused_by_name() {
 #[test]
 fn a_long_reply_is_read_in_windows_that_say_so() {
     let sandbox = Sandbox::new();
-    let text: String = (0..340).map(|number| format!("{number} ")).collect();
+    let text: String = (0..340).map(|number| format!("{number}-")).collect();
     let line = format!("explain '(' --reply '{text}' --model tiny");
     let report = sandbox.json(&format!("{line} --save long.json"));
     assert!(report["windows"] == 4 && list(&report["tokens"]).len() == text.len());
-    // The second window starts 300 tokens in, and the first token that it scores is at position 401.
-    let alone = sandbox.json(&format!("explain --model tiny --reply '{}' -- '{}'", &text[400..410], &text[299..400]));
-    assert_eq!(list(&column(&alone, "raw_probability")), &list(&column(&report, "raw_probability"))[400..410]);
+    // The second window starts 300 tokens in, and scores from position 401 on. A space would be put before a word.
+    let from = 400 + text[400..].find('-').unwrap();
+    let alone = sandbox.json(&format!("explain --model tiny --reply {} {}", &text[from..from + 10], &text[299..from]));
+    assert_eq!(list(&column(&alone, "raw_probability")), &list(&column(&report, "raw_probability"))[from..from + 10]);
     assert!(sandbox.ok(&line).contains("read in 4 windows of 400 tokens"));
     sandbox.ok("export long.json -o long.csv");
     assert_eq!(sandbox.read("long.csv").lines().count(), text.len() + 1);

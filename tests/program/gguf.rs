@@ -38,12 +38,14 @@ fn add_to_ollama(sandbox: &mut Sandbox) {
 #[test]
 fn a_file_chats_shows_its_layers_and_is_judged_as_llama_cpp_runs_it() {
     let sandbox = with_file();
-    assert_eq!(sandbox.json("next Hi --chat --model tiny.gguf")["prompt"], "[user]Hi[reply]");
+    let ids = |prompt: &str| sandbox.json(&format!("next {prompt} --model tiny.gguf"))["prompt_ids"].take();
+    assert_eq!(ids("Hi --chat"), ids("[user]Hi[reply]"));
     assert_eq!(list(&sandbox.json("layers a --model tiny.gguf")["layers"]).len(), 2);
     sandbox.write("prompts.txt", "one\ntwo\n");
     let audit = sandbox.ok("audit prompts.txt -n 3 --model tiny.gguf --save audit.json");
     assert!(audit.contains("llama.cpp"), "{audit}");
-    assert!(sandbox.ok("export audit.json --format csv").contains("two"));
+    sandbox.ok("export audit.json -o audit.csv");
+    assert!(sandbox.read("audit.csv").contains("two"));
     let busy = sandbox.json("repeat a -n 3 --runs 4 --busy --model tiny.gguf");
     assert!(busy["drift"].as_f64().unwrap() > 0.0, "{busy}");
 }
@@ -79,6 +81,6 @@ fn the_picker_lists_other_programs_files_and_one_can_stand_beside_a_pin() {
     let home = sandbox.path("");
     sandbox.set("HOME", &home).set("HF_HOME", &home);
     let mut pty = sandbox.pty("a --model tiny");
-    pty.wait_for("all other tokens").send("|:model\r").wait_for("ollama:tiny:latest").wait_for("LM Studio");
+    pty.wait_for("247 more").send("|:model\r").wait_for("ollama:tiny:latest").wait_for("LM Studio");
     pty.send("\x1b[A\x1b[A\x1b[A\r").wait_for("now: tiny:latest");
 }

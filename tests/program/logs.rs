@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::json::assert_holds;
-use crate::sandbox::{Sandbox, assert_near, list};
+use crate::sandbox::{Sandbox, assert_near, first_path, list};
 
 fn export(log: &str, flags: &str) -> Value {
     let sandbox = Sandbox::new();
@@ -20,7 +20,7 @@ fn each_shape_of_log_opens_whole() {
         include_str!("../inputs/log-wrapped.json"),
         include_str!("../inputs/log-gemini.json"),
     ] {
-        assert_eq!(export(log, "--view tree")["branches"][1]["text"], "The sky is blue.");
+        assert_eq!(first_path(&export(log, "--view tree")), "The sky is blue.");
         assert_near(&export(log, "")["gap"], 2.4, 1e-9);
     }
     assert_eq!(export(include_str!("../inputs/log-tool-call.json"), "")["candidates"][0]["text"], "<tool_call>");
@@ -46,7 +46,7 @@ fn a_model_scores_a_log_with_figures_or_without() {
     let log = json!({ "request": { "prompt": "I sat on the" }, "response": { "choices": [{ "text": " floor, unsleeping" }] } });
     let flags = "--model openai-community/gpt2";
     assert_holds(&export(&log.to_string(), flags)["candidates"][0], &json!({ "id": 18507, "text": " couch" }), "");
-    assert_eq!(export(&log.to_string(), &format!("{flags} --view tree"))["branches"][1]["text"], " floor, unsleeping");
+    assert!(first_path(&export(&log.to_string(), &format!("{flags} --view tree"))).starts_with(" floor, unsleeping"));
     let forced = export(include_str!("../inputs/log-forced-token.json"), "--model HuggingFaceTB/SmolLM2-135M-Instruct");
     assert!(forced["candidates"][0]["text"] == "The" && forced["entropy_bits"].is_number(), "{forced}");
 

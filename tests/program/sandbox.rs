@@ -135,6 +135,12 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
 }
 
+/// The text after the prompt in the Tree's JSON, by the first way at each fork.
+pub fn first_path(tree: &Value) -> String {
+    let follows = |row: &&Value| row["parent_row"].as_u64().map(|parent| parent + 1) == row["row"].as_u64();
+    list(&tree["branches"])[1..].iter().take_while(follows).map(|row| row["text"].as_str().unwrap()).collect()
+}
+
 #[track_caller]
 pub fn assert_near(seen: &Value, expected: f64, tolerance: f64) {
     assert!((seen.as_f64().unwrap() - expected).abs() <= tolerance, "{seen} isn't within {tolerance} of {expected}");

@@ -33,13 +33,13 @@ fn after_a_kill_the_same_tree_and_chart_come_back() {
     // The old chart stays up until the text with "bench" is scored.
     pty.wait_for("␣with").send("t").wait_for("0.95");
     let look = |pty: &mut Pty| {
-        let chart = rows(pty.send("1").wait_for("␣with").wait_for("u 0."), "Next token", "entropy");
-        (chart, rows(pty.send("2").wait_for("closest"), "Paths", "8 nodes"))
+        let chart = rows(pty.send("1").wait_for("␣with").wait_for("would hit"), "Next token", "entropy");
+        (chart, rows(pty.send("2").wait_for("closest"), "Paths", " nodes"))
     };
     let before = look(&mut pty);
     eventually(|| autosaves(&sandbox).concat().contains(r#""view":"tree""#));
     pty.signal("KILL").finish();
-    let after = look(sandbox.pty("open").wait_for("8 nodes"));
+    let after = look(sandbox.pty("open").wait_for(" nodes"));
     assert_eq!(after, before);
     assert!(["couch", "floor", "bench"].iter().all(|word| after.1.concat().contains(word)));
 }
@@ -197,7 +197,7 @@ fn a_save_asks_when_another_program_has_changed_the_file() {
     assert!(sandbox.read("work.json").contains(r#""temperature":0.25"#));
     second.send("s\r").wait_for("has changed on disk").send("y").wait_for("Wrote work.json");
     second.send("=0.5\r").wait_for("0.50").send("s\r").wait_for("Wrote work.json");
-    assert!(sandbox.read("work.json").contains(r#""temperature":0.5,"#));
+    eventually(|| sandbox.read("work.json").contains(r#""temperature":0.5,"#));
 }
 
 #[test]

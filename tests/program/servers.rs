@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::json::assert_holds;
 use crate::mock_server::Kind::*;
 use crate::mock_server::{Mock, chat, entry, http, ok};
-use crate::sandbox::{Sandbox, assert_near, list};
+use crate::sandbox::{Sandbox, assert_near, first_path, list};
 
 fn column<'a>(rows: &'a Value, name: &str) -> Vec<&'a Value> {
     list(rows).iter().map(|row| &row[name]).collect()
@@ -394,8 +394,8 @@ fn a_saved_exploration_of_a_server_opens_whole_without_it() {
     );
     assert_eq!(column(&chart["candidates"], "text")[..3], [" couch", " floor", " bench"]);
     assert_near(&chart["candidates"][0]["logit"], -2.4305, 1e-3);
-    sandbox.ok("export saved.json --view tree -o tree.csv");
-    assert!(sandbox.read("tree.csv").contains(" couch and"));
+    sandbox.ok("export saved.json --view tree -o tree.json");
+    assert!(first_path(&serde_json::from_str(&sandbox.read("tree.json")).unwrap()).starts_with(" couch and"));
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_pasted_reply_is_explained_follows_the_sliders_and_opens_at_its_surprises() 
     ui.keys("\n").shows("These settings could have written this.").shows("rank 91");
     ui.keys("\t=40\n").shows("could not have written this: top-k cuts ␣sun");
     insta::assert_snapshot!(ui.text());
-    assert_eq!(ui.reopened().text().replace(['►', '▸'], " "), ui.text().replace(['►', '▸'], " "));
+    assert_eq!(ui.reopened().export(&ExportKind::Csv), ui.export(&ExportKind::Csv));
     ui.keys("n").shows("Token 5 of the reply").keys("\n");
     assert_eq!(ui.written(), "The farmer planted a field of sunflowers,");
     let chart = ui.app.workspace.chart.as_ref().unwrap();

@@ -364,7 +364,8 @@ impl Workspace {
             mask: &self.mask,
             has_arrows: self.arrows_move_slider,
             focus: self.focus,
-            chart: self.chart.as_ref(),
+            // What a filter keeps at the cursor says nothing about a reply that is being explained.
+            chart: self.chart.as_ref().filter(|_| self.screen != ScreenId::Explain),
         }
     }
 }
