@@ -49,7 +49,7 @@ fn log_probability(value: &Value) -> Option<f64> {
 
 fn candidate(value: &Value) -> Option<Candidate> {
     let bytes =
-        value["bytes"].as_array().and_then(|all| all.iter().map(|byte| byte.as_u64()?.try_into().ok()).collect());
+        value["bytes"].as_array().and_then(|all| all.iter().map(|byte| u8::try_from(byte.as_u64()?).ok()).collect());
     Some(Candidate {
         id: value["id"].as_u64().and_then(|id| id.try_into().ok()),
         bytes: bytes.or_else(|| value["token"].as_str().map(Vec::from))?,
