@@ -47,7 +47,9 @@ fn a_file_chats_shows_its_layers_and_is_judged_as_llama_cpp_runs_it() {
     sandbox.ok("export audit.json -o audit.csv");
     assert!(sandbox.read("audit.csv").contains("two"));
     let busy = sandbox.json("repeat a -n 3 --runs 4 --busy --model tiny.gguf");
-    assert!(busy["drift"].as_f64().unwrap() > 0.0, "{busy}");
+    assert_eq!(busy["settings"]["precision"], "ggml");
+    let mean_kl = sandbox.json("diff abcdef --model tiny.gguf --versus ggml")["mean_kl"].as_f64().unwrap();
+    assert!(mean_kl > 0.0 && mean_kl < 0.01, "{mean_kl}");
 }
 
 #[test]
@@ -82,5 +84,5 @@ fn the_picker_lists_other_programs_files_and_one_can_stand_beside_a_pin() {
     sandbox.set("HOME", &home).set("HF_HOME", &home);
     let mut pty = sandbox.pty("a --model tiny");
     pty.wait_for("247 more").send("|:model\r").wait_for("ollama:tiny:latest").wait_for("LM Studio");
-    pty.send("\x1b[A\x1b[A\x1b[A\r").wait_for("now: tiny:latest");
+    pty.send("\x1b[A\r").wait_for("now: tiny:latest");
 }

@@ -160,12 +160,15 @@ fn assert_same_greedy_text(sandbox: &Sandbox, port: &str, flags: &str) {
 const THINKING_TEMPLATE: &str = "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.reasoning_content %}<think>\n{{ m.reasoning_content }}\n</think>\n\n{% endif %}{{ m.content }}<|im_end|>\n{% endfor %}\
     {% if add_generation_prompt %}<|im_start|>assistant\n<think>\n{% if enable_thinking is false %}\n</think>\n\n{% endif %}{% endif %}";
 
+fn post(port: &str, path: &str, request: &str) -> Value {
+    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    let post = agent.post(format!("http://127.0.0.1:{port}{path}")).content_type("application/json");
+    serde_json::from_str(&post.send(request).unwrap().body_mut().read_to_string().unwrap()).unwrap()
+}
+
 /// The message that the server gives to this request when it is posted there directly.
 fn posted(port: &str, request: &str) -> Value {
-    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-    let post = agent.post(format!("http://127.0.0.1:{port}/v1/chat/completions")).content_type("application/json");
-    let answer = post.send(request).unwrap().body_mut().read_to_string().unwrap();
-    serde_json::from_str::<Value>(&answer).unwrap()["choices"][0]["message"].take()
+    post(port, "/v1/chat/completions", request)["choices"][0]["message"].take()
 }
 
 fn check_request(sandbox: &Sandbox, port: &str) {
@@ -269,11 +272,16 @@ fn every_familys_file_gives_the_chart_that_llama_cpp_does() {
         let port = free_port();
         let flags = ["-m", "tiny.gguf", "--host", "127.0.0.1", "--port", &port];
         let _llama = Running::start(sandbox.other_program("llama-server").args(flags));
-        let line = format!("next 'I sat on the' --server 127.0.0.1:{port}");
-        until_it_succeeds(&mut sandbox.command(&line));
-        let [served, local] = [&line, "next 'I sat on the' --model tiny.gguf"].map(|line| sandbox.json(line));
-        for (theirs, ours) in list(&served["candidates"]).iter().zip(list(&local["candidates"])) {
-            assert_near(&theirs["logit"], ours["raw_probability"].as_f64().unwrap().ln(), 0.02);
+        // These models write stray bytes, for which the server shows nothing; the bias makes them write a letter.
+        until_it_succeeds(&mut sandbox.command(&format!("generate a -n 1 --bias A=100 --server 127.0.0.1:{port}")));
+        let request = json!({ "prompt": "I sat on the", "n_predict": 1, "n_probs": 10, "logit_bias": [["A", 100]] });
+        let served = post(&port, "/completion", &request.to_string());
+        let served = list(&served["completion_probabilities"][0]["top_logprobs"]);
+        let local = sandbox.json("next 'I sat on the' --model tiny.gguf --top 257");
+        assert_eq!(served.len(), 10);
+        for theirs in served {
+            let ours = list(&local["candidates"]).iter().find(|ours| ours["id"] == theirs["id"]).unwrap();
+            assert_near(&theirs["logprob"], ours["raw_probability"].as_f64().unwrap().ln(), 0.02);
         }
     }
 }

@@ -200,7 +200,7 @@ impl Screen for DiffScreen {
         Flow::of(windows.clone().unwrap_or_default(), canvas.theme.dim)
             .draw(canvas, area.take_bottom(if windows.is_some() { 2 } else { 0 }).skip_columns(2));
         // Where rows are few, as in a lesson, the text and the flips come first.
-        let has_selected = area.lines() >= 17;
+        let has_selected = area.lines() >= 19;
         let [first, second] = names(diff);
         let spare = bands.len() + 2 + if has_selected { 4 } else { 0 };
         self.view(diff, workspace).draw(canvas, &mut area, &format!("{first} against {second}"), spare);

@@ -66,6 +66,6 @@ fn the_animation_is_current() -> std::io::Result<()> {
     if std::env::var_os("NEARTIE_RECORD").is_some() {
         return std::fs::write(path, animation);
     }
-    assert!(std::fs::read_to_string(path)? == animation, "docs/architecture.md says how to make it again");
+    assert!(std::fs::read_to_string(path)? == animation, "CONTRIBUTING.md says how to make it again");
     Ok(())
 }

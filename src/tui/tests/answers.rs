@@ -87,12 +87,11 @@ pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Hea
         ("loop", 2, "Almost nothing") | ("loop", 3, "Yes") => chart().distribution.probability(watched()) < 0.02,
         ("layers", 1, "From layer 9") => (9..=12).all(|number| layer(number) == " coffee") && layer(8) != " coffee",
         ("layers", 2, "Other cities") => [layer(9), layer(10), layer(11)] == [" Rome", " London", " Paris"],
-        ("bits", 1, "Mostly") => (0.6..0.95).contains(&number(&data["same_top"])),
-        ("bits", 2, "At near-ties") => {
+        ("bits", 1, "At near-ties") => {
             let share = |band: &Value| number(&band["flips"]) / number(&band["count"]);
             rows("by_gap")[1..].iter().all(|band| share(band) < share(&data["by_gap"][0]))
         }
-        ("bits", 3, "No, a near-tie still flips") => number(&data["by_gap"][0]["flips"]) > 0.0,
+        ("bits", 2, "No, a near-tie still flips") => number(&data["by_gap"][0]["flips"]) > 0.0,
         _ => panic!("nothing checks {question:?}"),
     }
 }

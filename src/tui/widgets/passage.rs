@@ -114,7 +114,7 @@ pub fn draw_bars(canvas: &mut Canvas, area: &mut Rect, title: &str, bars: &[Labe
     for (mut row, bar) in inside.rows().zip(bars) {
         canvas.fit(row.take_left(name_width), &bar.name, PLAIN);
         canvas.fit(row.take_left(label_width), &bar.label, BOLD);
-        row = canvas.put(row, cells::bar(bar.length * room as f64, '█'), canvas.theme.bar[0]);
+        row = canvas.put(row, cells::bar(bar.length * room as f64, '▇'), canvas.theme.bar[0]);
         canvas.spans(row, [span(format!(" {}  ", bar.figure), BOLD), span(&bar.note.0[..], bar.note.1)]);
     }
 }
