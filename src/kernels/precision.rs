@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 pub enum Precision {
     /// Full precision
     #[default]
+    #[value(alias = "fp32")]
     F32,
     /// Weights, activations and logits rounded to 11 significant bits
+    #[value(alias = "fp16")]
     F16,
     /// Weights, activations and logits rounded to 8 significant bits
     Bf16,

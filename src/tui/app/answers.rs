@@ -39,6 +39,10 @@ pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palett
             menu.type_key(code);
             app.dialog = Some(Dialog::Menu(menu));
         }
+        (Dialog::Models(_, purpose), KeyCode::Char(first)) if first != ' ' => {
+            let line = LineInput { question: Question::Model(purpose), text: first.into(), is_selected: false };
+            app.dialog = Some(Dialog::Line(line));
+        }
         (Dialog::Models(mut menu, purpose), code) => {
             menu.type_key(code);
             app.dialog = Some(Dialog::Models(menu, purpose));
@@ -99,6 +103,9 @@ pub fn edit(app: &mut App) {
 
 pub fn paste(app: &mut App, pasted: &str) {
     let pasted = files::unix_line_ends(pasted);
+    if let Some(Dialog::Models(_, purpose)) = app.dialog {
+        app.ask(Question::Model(purpose), "");
+    }
     if app.dialog.is_none() && app.workspace.editor.is_none() {
         match app.workspace.screen {
             ScreenId::Explain => app.ask(Question::Reply, ""),

@@ -20,6 +20,8 @@ fn the_picker_lists_recommended_and_cached_models_and_takes_a_name() {
     ui.shows("548 MB, in the cache").shows("2.7 GB to download").shows("school/own").shows("1.5 GB, in the cache");
     let effects = ui.keys("↑↑\nmy/model").send(Message::Event(Event::Key(key('\n').into())));
     assert!(matches!(&effects[..], [Effect::FindModel(name, _)] if name == "my/model"));
+    let effects = ui.keys(":model\nyour/model").send(Message::Event(Event::Key(key('\n').into())));
+    assert!(matches!(&effects[..], [Effect::FindModel(name, _)] if name == "your/model"));
 }
 
 #[test]

@@ -310,7 +310,8 @@ impl Document {
     /// Leaves the text for a stand-in, until this prompt can be shown.
     pub fn wait_for(&mut self, input: Input, model: &ModelSpec) -> Result<()> {
         let scorer = ScorerId::of(model);
-        let arithmetic = if scorer.capabilities().takes_arithmetic { self.arithmetic() } else { Arithmetic::default() };
+        let arithmetic =
+            Some(self.arithmetic()).filter(|own| scorer.capabilities().check(own).is_ok()).unwrap_or_default();
         self.note_edit();
         let stand_in = self.tree.add_root(Source { scorer, arithmetic })?;
         if !self.has_text() {
