@@ -43,6 +43,14 @@ impl Versus {
         Self::precision(text).map_or_else(|| ModelSpec::named(text).map(Self::Model), Ok)
     }
 
+    /// As it is typed.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Precision(precision) => precision.name(),
+            Self::Model(model) => &model.model,
+        }
+    }
+
     pub fn model(&self) -> Option<&ModelSpec> {
         if let Self::Model(model) = self { Some(model) } else { None }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::passage::{Findings, Passage};
+use super::passage::{Findings, Passage, Split};
 use super::windows::{Lease, Windows};
 use super::{Job, given};
 use crate::model::ModelInfo;
@@ -171,17 +171,23 @@ impl Explain {
         self.tokens.get(position.checked_sub(self.passage.prompt_length)?)
     }
 
-    /// Whether a stop text would have ended the reply before its last token.
-    pub fn passes_stop_text(&self) -> bool {
-        let reply = self.passage.reply();
-        !self.sampling.stop.is_empty()
-            && self.sampling.find_stop(&self.vocabulary.text(&reply[..reply.len() - 1])).is_some()
+    /// Whether an end token or a stop text would have ended the reply before its last token.
+    pub fn passes_an_end(&self) -> bool {
+        let start = &self.passage.reply()[..self.passage.reply().len() - 1];
+        // A server shows any special token as it does an end.
+        let is_log = !self.passage.seen.is_empty() && self.passage.split == Split::AsWritten;
+        (!is_log && start.iter().any(|&id| self.vocabulary.is_stop(id)))
+            || (!self.sampling.stop.is_empty() && self.sampling.find_stop(&self.vocabulary.text(start)).is_some())
     }
 
     /// `None` if that is unknown.
     pub fn is_possible(&self) -> Option<bool> {
-        if self.passes_stop_text() || self.tokens.iter().any(|token| token.cut_by().is_some()) {
+        if self.passes_an_end() {
             return Some(false);
+        }
+        if self.tokens.iter().any(|token| token.cut_by().is_some()) {
+            // A schema acts before the stages, and may have left them nothing else.
+            return self.passage.constraint.is_none().then_some(false);
         }
         (self.is_done() && self.tokens.iter().all(|token| token.fate == Fate::Kept)).then_some(true)
     }

@@ -32,6 +32,9 @@ pub struct Passage {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transcript: Option<Arc<Transcript>>,
     pub split: Split,
+    /// The field of its request that can force tokens, such as a schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub constraint: Option<String>,
     /// Says whose ids they are.
     pub vocabulary_hash: String,
     /// For each token of the reply, what a server or a log showed. Empty where a model scores it.
@@ -53,6 +56,11 @@ impl Passage {
             prompt_length: text.ids.len() - text.reply_length,
             transcript: text.transcript.clone(),
             split,
+            constraint: text
+                .transcript
+                .as_ref()
+                .and_then(|transcript| transcript.chat.extras.constraint())
+                .map(Into::into),
             vocabulary_hash: model.tokenizer.vocabulary.hash(),
             seen: Arc::default(),
         })

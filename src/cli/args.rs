@@ -67,7 +67,7 @@ pub enum Command {
     Repeat(Repeat),
     /// Say whether the model, with these settings, could have written a given reply
     #[command(
-        after_help = "Examples:\n  neartie explain \"The farmer planted a field of\" --reply \"sunflowers\" -k 40\n  neartie explain --log response.json"
+        after_help = "Examples:\n  neartie explain \"The farmer planted a field of\" --reply \" sunflowers\" -k 40\n  neartie explain --log response.json"
     )]
     Explain(Explain),
     /// Find where two models, or two precisions, part on a text

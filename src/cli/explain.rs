@@ -53,14 +53,16 @@ fn of_reply(args: &args::Explain) -> Result<(Session, Passage)> {
     let setup = args.flags.over(args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?;
     let session = start(setup, &input, args)?;
     let model = session.model()?;
-    let reply = if input.is_chat() { reply } else { as_continuation(&session.prompt, &reply, model) };
+    if !input.is_chat() && as_continuation(&session.prompt, &reply, model) != reply {
+        say("warning", "the reply has no space before it, so it is scored as running on from the prompt's last word");
+    }
     let passage = Passage::of_reply(&session.prompt, &reply, model)?;
     Ok((session, passage))
 }
 
 fn of_log(args: &args::Explain, path: &Path) -> Result<(Session, Passage)> {
     let log = LoggedReply::read(&files::read_text(path, limits::JSON_BYTES)?);
-    let log = log.context("it isn't a server's response")??;
+    let log = log.context("it isn't a server's response, or its JSON is damaged")??;
     if !log.reply.more_choices.is_empty() {
         say(
             "note",
@@ -84,5 +86,5 @@ fn of_log(args: &args::Explain, path: &Path) -> Result<(Session, Passage)> {
 fn start(setup: Setup, input: &Input, args: &args::Explain) -> Result<Session> {
     let mut session = Session::load(setup, input, SaveTarget::confirm(&args.save)?)?;
     session.read_prompt(input)?;
-    if session.server().is_some() { Ok(session) } else { session.connect(input) }
+    if session.prompt.source.scorer.capabilities().writes_replies { Ok(session) } else { session.connect(input) }
 }

@@ -111,7 +111,7 @@ impl Session {
         Ok(self)
     }
 
-    pub fn server(&self) -> Option<&Server> {
+    fn server(&self) -> Option<&Server> {
         self.info.as_ref()?.server.as_deref()
     }
 

@@ -77,9 +77,14 @@ impl LoggedReply {
 
     /// For a model to score, after that prompt. The log's pieces stay as they are, if they are this model's tokens.
     pub fn passage_for(&self, prompt: &Prefix, model: &ModelInfo) -> Result<Passage> {
+        let constraint = if let Input::Chat(chat) = &self.input { chat.extras.constraint() } else { None };
+        Ok(Passage { constraint: constraint.map(Into::into), ..self.in_tokens_of(prompt, model)? })
+    }
+
+    fn in_tokens_of(&self, prompt: &Prefix, model: &ModelInfo) -> Result<Passage> {
         let logged = &self.info.tokenizer.vocabulary;
         let tokens = &self.reply.tokens;
-        if !self.has_figures() || model.tokenizer.vocabulary.learned().is_some() {
+        if !self.has_figures() || !prompt.source.scorer.capabilities().shows_tokenizer {
             let ids: Vec<TokenId> = tokens.iter().map(|token| token.id).filter(|&id| !self.is_end(id)).collect();
             return Passage::of_reply(prompt, &logged.text(&ids), model);
         }

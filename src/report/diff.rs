@@ -41,9 +41,8 @@ pub fn report(request: &Request, diff: &Diff) -> Result<Report> {
         "by_gap": diff.by_gap(),
         "positions": (1..).zip(&diff.positions).map(row).collect::<Vec<_>>(),
     });
-    let versus = diff.versus.model().map_or(diff.sources[1].arithmetic.precision.name(), |model| &model.model);
     let text = Block::text(&blocks(diff, &request.spelling(), MOST_ROWS / 3));
-    request.report(json!({ "versus": versus }), body, Table::of_fields(&["positions"], COLUMNS), &text)
+    request.report(json!({ "versus": diff.versus.name() }), body, Table::of_fields(&["positions"], COLUMNS), &text)
 }
 
 pub fn names(diff: &Diff) -> [String; 2] {
@@ -78,8 +77,9 @@ pub fn answer(diff: &Diff) -> String {
     let part = if diff.is_done() { String::new() } else { "Only a part of the text was compared. ".into() };
     let widest = diff.partings().filter_map(|(_, parting)| parting.gap).max_by(f64::total_cmp);
     let widest = widest.map(|gap| format!(" The widest lead that flips is {}.", format::gap(Some(gap))));
+    let whose = if diff.passage.transcript.is_some() { ", the prompt's and the template's included" } else { "" };
     format!(
-        "{part}{first} and {second} have the same top token at {} of {} ({}). The mean divergence is {}.{}",
+        "{part}{first} and {second} have the same top token at {} of {} ({}){whose}. The mean divergence is {}.{}",
         count(all - partings),
         counted(all, "place"),
         percent(diff.same_top()),

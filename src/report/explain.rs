@@ -9,7 +9,8 @@ use crate::analysis::Job;
 use crate::analysis::explain::{Explain, Explained, Fate};
 use crate::analysis::passage::Split;
 use crate::sampling::Stage;
-use crate::text::format::{self, UNKNOWN, count, counted, percent};
+use crate::text::format::{UNKNOWN, count, counted, percent};
+use crate::text::one_line;
 use crate::token::{Spelling, TokenId};
 
 /// A longer reply has only its least likely tokens in a printed table.
@@ -101,14 +102,11 @@ pub fn blocks(explain: &Explain, spelling: &Spelling, most_rows: usize) -> Vec<B
             fate(token),
         ]
     };
-    let headings = [">", "token", ">rank", ">chance", "the model's own choice", "these settings"];
+    let headings = [">", "token", ">rank", ">chance", "greedy's choice", "these settings"];
     blocks.push(Block::Table(Grid::new(headings, places.into_iter().map(row)).filled()));
-    let figures = format!(
-        "Perplexity {}. The model's own choice is {} of the tokens.",
-        format::decimal(explain.perplexity(), 1),
-        percent(explain.greedy_share())
-    );
-    blocks.extend([figures].into_iter().chain(notes(explain)).map(Block::Words));
+    let perplexity = explain.perplexity().map(|perplexity| format!("Perplexity {perplexity:.1}."));
+    let share = explain.greedy_share().map(|share| format!("{} of the tokens are greedy's choice.", percent(share)));
+    blocks.extend(perplexity.into_iter().chain(share).chain(notes(explain)).map(Block::Words));
     blocks
 }
 
@@ -132,6 +130,7 @@ pub fn notes(explain: &Explain) -> Vec<String> {
     let lacks_figures = explain.tokens.iter().any(|token| token.rank.is_none());
     let notes = [
         (explain.passage.split == Split::Afresh).then(|| afresh.into()),
+        explain.sampling.adjusts().then(|| "Ranks are after penalties and bias; chances are the model's own.".into()),
         explain.windows.in_words(),
         lacks_figures.then_some(unseen),
     ];
@@ -147,6 +146,12 @@ pub fn answer(explain: &Explain, spelling: &Spelling) -> String {
     let cuts = explain.places().filter_map(|(position, id, token)| Some((position, id, token.cut_by()?)));
     let unknown = explain.tokens.iter().filter(|token| token.fate == Fate::Unknown).count();
     let verdict = match (cuts.clone().next(), explain.is_possible()) {
+        (Some((position, id, stage)), None) => format!(
+            "By itself {} cuts {}, but the request's “{}” may have forced it.",
+            cutter(stage),
+            named(position, id),
+            one_line(passage.constraint.as_deref().unwrap_or_default())
+        ),
         (Some((position, id, stage)), _) => {
             let more = Some(cuts.count() - 1).filter(|&more| more > 0);
             let more =
@@ -158,7 +163,9 @@ pub fn answer(explain: &Explain, spelling: &Spelling) -> String {
                 more.unwrap_or_default()
             )
         }
-        (None, Some(false)) => "These settings could not have written this: it goes on past a stop text.".into(),
+        (None, Some(false)) => {
+            "These settings could not have written this: it goes on past an end token or a stop text.".into()
+        }
         (None, Some(true)) => "These settings could have written this.".into(),
         (None, None) if !explain.is_done() => "None of those is cut.".into(),
         (None, None) => format!(
@@ -173,7 +180,7 @@ pub fn answer(explain: &Explain, spelling: &Spelling) -> String {
         None => explain.is_done().then(|| "It is the greedy reply.".into()),
         Some((position, id, token)) => token.best.map(|(best, _)| {
             format!(
-                "It leaves the greedy path at {}, where the model prefers {}.",
+                "It leaves the greedy path at {}, where greedy takes {}.",
                 named(position, id),
                 mention(position, best)
             )

@@ -170,8 +170,11 @@ impl Request<'_> {
             settings.retain(|name, _| !own_settings.contains(&name.as_str()));
         }
 
-        let how =
-            self.server.map_or_else(|| source.arithmetic.to_string(), |server| counted(server.requests(), "request"));
+        let how = match self.server {
+            Some(server) => counted(server.requests(), "request"),
+            None if self.capabilities().takes_arithmetic => source.arithmetic.to_string(),
+            None => "its own figures".into(),
+        };
         let seed = self.setup.settings.seed;
         let mut heading = format!("{name} · {how} · {sampling} · seed {seed} · fingerprint {}\n", self.fingerprint());
         if !own_settings.is_empty() {

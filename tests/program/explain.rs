@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::mock_server::{Kind, Mock, chat, entry, ok};
 use crate::sandbox::{Sandbox, assert_near, list};
 
-const FARMER: &str = "explain 'The farmer planted a field of' --reply 'sunflowers, because'";
+const FARMER: &str = "explain 'The farmer planted a field of' --reply ' sunflowers, because'";
 
 fn column(report: &Value, field: &str) -> Value {
     list(&report["tokens"]).iter().map(|token| token[field].clone()).collect()
@@ -33,7 +33,7 @@ fn the_answer_names_the_cut_the_departure_and_the_least_likely_token() {
     let text = sandbox.ok(&format!("{FARMER} -k 40"));
     for words in [
         "These settings could not have written this: top-k cuts ␣sun (token 1), and 1 more is cut.",
-        "It leaves the greedy path at ␣sun (token 1), where the model prefers ␣wheat.",
+        "It leaves the greedy path at ␣sun (token 1), where greedy takes ␣wheat.",
         "Least likely is ␣because (token 5)",
         "split into tokens afresh",
     ] {
@@ -43,6 +43,16 @@ fn the_answer_names_the_cut_the_departure_and_the_least_likely_token() {
     assert_eq!(cut_by("-k 100"), json!([null, null, null, null, "top-k"]));
     assert!(cut_by("--ban ,")[3].is_string());
     assert_eq!(sandbox.json(&format!("{FARMER} --stop ,"))["possible"], false);
+    assert_eq!(sandbox.json("explain Hi --reply ' there<|endoftext|> more'")["possible"], false);
+    sandbox.says(0, "explain 'a field of' --reply wheat", "has no space before it");
+}
+
+#[test]
+fn a_token_that_a_schema_may_have_forced_is_not_called_impossible() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.json", include_str!("../inputs/log-forced-token.json"));
+    assert!(sandbox.json("explain --log log.json")["possible"].is_null());
+    assert!(sandbox.ok("explain --log log.json").contains("the request's “response_format” may have forced it"));
 }
 
 #[test]
@@ -120,7 +130,7 @@ fn a_long_reply_is_read_in_windows_that_say_so() {
     let line = format!("explain '(' --reply '{text}' --model tiny");
     let report = sandbox.json(&format!("{line} --save long.json"));
     assert!(report["windows"] == 4 && list(&report["tokens"]).len() == text.len());
-    // The second window starts 300 tokens in, and scores from position 401 on. A space would be put before a word.
+    // The second window starts 300 tokens in, and scores from position 401 on.
     let from = 400 + text[400..].find('-').unwrap();
     let alone = sandbox.json(&format!("explain --model tiny --reply {} {}", &text[from..from + 10], &text[299..from]));
     assert_eq!(list(&column(&alone, "raw_probability")), &list(&column(&report, "raw_probability"))[from..from + 10]);
@@ -135,4 +145,22 @@ fn a_missing_or_empty_reply_is_a_wrong_call() {
     sandbox.says(2, "explain a --reply ''", "the reply is empty");
     sandbox.says(2, "explain a", "give the reply");
     sandbox.says(1, "explain --log tiny/config.json", "it isn't a server's response");
+}
+
+#[test]
+fn saved_work_of_version_4_opens_whole() {
+    let sandbox = Sandbox::new();
+    let exported = |saved: &str| -> Value {
+        sandbox.write("work.json", saved);
+        sandbox.ok("export work.json -o data.json --force");
+        serde_json::from_str(&sandbox.read("data.json")).unwrap()
+    };
+    let explained = exported(include_str!("../fixtures/exploration-v4-explain.json"));
+    assert_eq!(
+        [column(&explained, "rank"), column(&explained, "cut_by")],
+        [json!([91, 2, 1]), json!(["top-k", null, null])]
+    );
+    let diff = exported(include_str!("../fixtures/exploration-v4-diff.json"));
+    assert!(diff["settings"]["versus"] == "distilbert/distilgpt2" && diff["count"] == 3);
+    assert_near(&diff["positions"][0]["kl"], 3.033, 0.001);
 }

@@ -6,7 +6,6 @@ use super::palette::Palette;
 use super::state::App;
 use super::{answers, model_picker};
 use crate::exploration::ScreenId;
-use crate::kernels::Precision;
 use crate::sampling::{Bias, Stage, random};
 use crate::text::mask::Mask;
 use crate::tui::input::action::Action;
@@ -176,7 +175,10 @@ pub fn act(app: &mut App, action: Action) {
             let reply = ExplainScreen::reply_on_screen(workspace);
             app.ask(Question::Reply, &reply);
         }
-        Action::Diff => app.ask(Question::Versus, Precision::Int4.name()),
+        Action::Diff => {
+            let versus = app.screens.diff.versus.name().to_owned();
+            app.ask(Question::Versus, &versus);
+        }
         Action::DiffText => app.ask(Question::DiffText, ""),
         Action::Find => app.ask(Question::Find(Vec::new()), ""),
         Action::Edit => answers::edit(app),

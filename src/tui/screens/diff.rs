@@ -113,7 +113,7 @@ impl DiffScreen {
             selected: self.selected,
             mark: Box::new(mark),
             colouring: Colouring::Divergence,
-            flag: ("≠", "their top tokens differ here"),
+            flag: ("≠", "marks another top token"),
             spelling: workspace.spelling(),
         }
     }
@@ -231,7 +231,7 @@ impl Screen for DiffScreen {
         let by_gap = Body::Bars(Bars { axis: 1.0, ..Bars::of(diff.by_gap().iter().map(bar).collect()) });
         bodies
             .extend([Body::Panels(vec![Panel { heading: BY_GAP.into(), body: by_gap }]), Body::sentence(answer(diff))]);
-        let notes = part.into_iter().chain(["≠ their top tokens differ here".into()]).chain(diff.windows.in_words());
+        let notes = part.into_iter().chain(["≠ marks another top token".into()]).chain(diff.windows.in_words());
         Some(Drawing { text: Vec::new(), bodies, notes: notes.collect() })
     }
 
@@ -269,7 +269,7 @@ impl Screen for DiffScreen {
         let Some(diff) = self.diff() else { return };
         let position = passage::step(self.selected, 0, 1..=diff.passage.ids.len());
         passage::open(workspace, &diff.passage, diff.windows, position, &diff.sources[0]);
-        let prefix = diff.windows.before(&diff.passage, position, &diff.sources[1]);
+        let prefix = Prefix { source: diff.sources[1].clone(), ..workspace.prefix().unwrap_or_default() };
         let pin = Pin { prefix, sampling: workspace.sampling().clone() };
         // The user's own pins stay, as far as there is room; one from an earlier look makes way.
         let pins = workspace.document.edit_pins();

@@ -10,10 +10,11 @@ use crate::analysis::Job;
 use crate::analysis::explain::{Explain, ExplainRecord, Explained};
 use crate::analysis::given::as_continuation;
 use crate::analysis::passage::Passage;
+use crate::analysis::windows::Windows;
 use crate::drawing::{Body, Drawing};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report::{self, Block, Report, Request};
-use crate::scorer::Prefix;
+use crate::scorer::{Input, Prefix};
 use crate::text::format::{UNKNOWN, count, percent};
 use crate::tui::drawings;
 use crate::tui::input::action::Action;
@@ -41,26 +42,36 @@ pub struct ExplainScreen {
 }
 
 impl ExplainScreen {
-    /// What follows the prompt on screen.
+    /// What follows the prompt on screen, or else its final assistant message.
     pub fn reply_on_screen(workspace: &Workspace) -> String {
-        let passage = passage::on_screen(workspace).and_then(Result::ok);
-        passage.map(|passage| workspace.vocabulary().text(passage.reply())).unwrap_or_default()
+        let passage = passage::on_screen(workspace).and_then(Result::ok).filter(|passage| !passage.reply().is_empty());
+        let message = || workspace.document.chat()?.reply_start().map(Into::into);
+        passage.map(|passage| workspace.vocabulary().text(passage.reply())).or_else(message).unwrap_or_default()
     }
 
-    /// The reply on screen keeps its own tokens.
+    /// The reply on screen keeps its own tokens. Any other joins the tree, so that the next one doesn't lose it.
     pub fn set_reply(&mut self, reply: &str, workspace: &mut Workspace) -> Result<()> {
         let ready = passage::on_screen(workspace).zip(workspace.model_info().cloned());
         let (on_screen, model) = ready.context("the model hasn't loaded yet")?;
-        let passage = if reply == Self::reply_on_screen(workspace) {
-            on_screen?
-        } else {
+        let mut passage = on_screen?;
+        if passage.reply().is_empty() || reply != Self::reply_on_screen(workspace) {
             ensure!(!workspace.is_cut_off(workspace.model()), "another reply needs a model or a server to score it");
-            let prompt = workspace.document.prompt();
+            let mut prompt = workspace.document.prompt();
+            if let Some(mut chat) = workspace.document.chat().cloned()
+                && chat.take_reply().as_deref() == Some(reply)
+                && let Some(read) = Input::Chat(chat).read(Some(&model), prompt.source.arithmetic)
+            {
+                (prompt, _) = read?;
+            }
             let reply =
                 if prompt.transcript.is_some() { reply.into() } else { as_continuation(&prompt, reply, &model) };
             workspace.mask.spare(&reply);
-            Passage::of_reply(&prompt, &reply, &model)?
-        };
+            passage = Passage::of_reply(&prompt, &reply, &model)?;
+            if workspace.capabilities().scores_every_token {
+                let windows = Windows::new(&passage, passage.prompt_length, &[&model]);
+                passage::open(workspace, &passage, windows, passage.prompt_length, &prompt.source);
+            }
+        }
         *self = Self { record: Some(ExplainRecord::new(passage)), ..Self::default() };
         workspace.document.note_edit();
         workspace.may_send = true;
@@ -99,7 +110,7 @@ impl ExplainScreen {
             selected: self.selected,
             mark: Box::new(mark),
             colouring: Colouring::Probability,
-            flag: ("✗", "these settings cut it"),
+            flag: ("✗", "marks a cut token"),
             spelling: workspace.spelling(),
         }
     }
@@ -124,7 +135,7 @@ impl ExplainScreen {
         let note = format!("rank {}  {}", token.rank.map_or(UNKNOWN.into(), count), report::explain::fate(token));
         let style = if token.cut_by().is_some() { canvas.theme.error } else { PLAIN };
         let written = bar("written", job.passage.ids[self.selected], token.raw_probability, (note, style));
-        let own = token.best.map(|(id, chance)| bar("model's choice", id, Some(chance), (String::new(), PLAIN)));
+        let own = token.best.map(|(id, chance)| bar("greedy's choice", id, Some(chance), (String::new(), PLAIN)));
         let title = format!("Token {} of the reply", count(self.selected + 1 - job.passage.prompt_length));
         draw_bars(canvas, area, &title, &[written].into_iter().chain(own).collect::<Vec<_>>());
     }
@@ -202,7 +213,7 @@ impl Screen for ExplainScreen {
         let job = self.finished(workspace)?;
         let (mut bodies, part) = drawings::text::passage(&self.view(job, workspace));
         bodies.push(Body::sentence(report::explain::answer(job, &workspace.spelling())));
-        let notes = part.into_iter().chain(["✗ these settings cut it".into()]).chain(report::explain::notes(job));
+        let notes = part.into_iter().chain(["✗ marks a cut token".into()]).chain(report::explain::notes(job));
         Some(Drawing { text: Vec::new(), bodies, notes: notes.collect() })
     }
 

@@ -1,7 +1,8 @@
 //! The Explain and Diff screens.
 
 use super::*;
-use crate::testing::load;
+use crate::testing::{load, smollm2_instruct};
+use crate::token::Chat;
 
 fn farmer() -> Headless {
     let mut ui = start(gpt2(), "The farmer planted a field of");
@@ -21,6 +22,7 @@ fn a_pasted_reply_is_explained_follows_the_sliders_and_opens_at_its_surprises() 
     assert_eq!(ui.written(), "The farmer planted a field of sunflowers,");
     let chart = ui.app.workspace.chart.as_ref().unwrap();
     assert_eq!(chart.selected, 109);
+    ui.keys(":explain\n corn\ny rice\n").shows("field of ►rice").keys("2").shows("sunflowers, because");
 }
 
 #[test]
@@ -44,4 +46,12 @@ fn a_diff_opens_a_parting_with_both_charts_and_is_saved() {
     ui.keys("n\n").shows("pinned: distilgpt2").shows("now: gpt2");
     let workspace = &ui.app.workspace;
     assert_ne!(workspace.chart.as_ref().unwrap().token_at(1), workspace.pinned_charts[0].token_at(1));
+}
+
+#[test]
+fn a_chat_offers_its_final_message_and_its_diff_shows_the_template() {
+    let mut ui = waiting_for(&smollm2_instruct().info.spec, Input::Chat(Chat::asking("Hi").continued("Blue is nice.")));
+    ui.load(smollm2_instruct());
+    ui.keys(".:explain\n\n").shows("assistant: ►Blue is nice.").shows("Token 1 of the reply");
+    ui.keys(":diff\nf32\n").shows("You are a helpful AI assistant").shows("the template's included");
 }

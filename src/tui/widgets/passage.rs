@@ -53,20 +53,13 @@ impl PassageView<'_> {
         start..(self.last + 1).min(start + most)
     }
 
-    /// With a chat's template folded away, unless it has a flag.
     pub fn pieces(&self, positions: Range<usize>) -> impl Iterator<Item = (usize, String)> {
         let ids = &self.passage.ids;
-        let spelled =
-            self.spelling.after(&ids[..positions.start]).pieces(&ids[positions.start..positions.end.min(ids.len())]);
-        let mut pieces = spelled.clone();
-        if let Some(transcript) = &self.passage.transcript {
+        let shown = &ids[positions.start..positions.end.min(ids.len())];
+        let mut pieces = self.spelling.after(&ids[..positions.start]).pieces(shown);
+        // A chat's template is folded away, unless it is scored too.
+        if let Some(transcript) = self.passage.transcript.as_ref().filter(|_| self.last < ids.len()) {
             transcript.fold(positions.start, &mut pieces);
-        }
-        for ((position, piece), spelled) in positions.clone().zip(&mut pieces).zip(spelled) {
-            let must_show = position == self.selected || (self.mark)(position).is_some_and(|mark| mark.is_flagged);
-            if must_show && piece.is_empty() {
-                *piece = spelled;
-            }
         }
         positions.zip(pieces.into_iter().chain([" ____".into()]))
     }
