@@ -84,5 +84,5 @@ fn the_picker_lists_other_programs_files_and_one_can_stand_beside_a_pin() {
     sandbox.set("HOME", &home).set("HF_HOME", &home);
     let mut pty = sandbox.pty("a --model tiny");
     pty.wait_for("247 more").send("|:model\r").wait_for("ollama:tiny:latest").wait_for("LM Studio");
-    pty.send("\x1b[A\r").wait_for("now: tiny:latest");
+    pty.send("\x1b[A\r").wait_for("now: ollama:tiny:latest");
 }

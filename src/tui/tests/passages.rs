@@ -22,7 +22,7 @@ fn a_pasted_reply_is_explained_follows_the_sliders_and_opens_at_its_surprises() 
     assert_eq!(ui.written(), "The farmer planted a field of sunflowers,");
     let chart = ui.app.workspace.chart.as_ref().unwrap();
     assert_eq!(chart.selected, 109);
-    ui.keys(":explain\n corn\ny rice\n").shows("field of ►rice").keys("2").shows("sunflowers, because");
+    ui.keys(":explain\n corn\ny rice\n").shows("field of ►rice").keys("2").shows("cut sunflowers");
 }
 
 #[test]
