@@ -23,7 +23,7 @@ use crate::report::{Format, Report, Request};
 use crate::scorer::{Engine, Input, Prefix, ScorerId, Source};
 use crate::server::Server;
 use crate::text::format::{count, counted};
-use crate::text::mask::{self, Masker};
+use crate::text::mask::{self, Mask, Masker};
 use crate::text::printable;
 use crate::token::Vocabulary;
 
@@ -184,10 +184,13 @@ impl Session {
     /// JSON and CSV are data, so only text is masked.
     pub fn print(&self, report: &Report, format: Format) -> Result<()> {
         let output = report.render(format)?;
+        if format != Format::Text || self.setup.mask == Mask::Off {
+            return print(output.as_bytes());
+        }
         let mut mask = Masker::from(self.setup.mask);
         mask.spare(&self.vocabulary.text(&self.prompt.ids));
         mask.spare(&self.own_words);
-        let shown = if format == Format::Text { mask.apply(&output) } else { output.clone() };
+        let shown = mask.apply(&output);
         if shown != output {
             say("note", &format!("{} marks a masked word; --mask off shows it", mask::GLYPH));
         }
