@@ -47,6 +47,7 @@ fn assert_examples_hold(sandbox: &mut Sandbox, page: &str, at_least: usize) {
 #[test]
 fn every_example_gives_the_output_shown() {
     assert_examples_hold(&mut Sandbox::new(), "docs/commands.md", 6);
+    assert_examples_hold(&mut Sandbox::new(), "docs/explain.md", 2);
 }
 
 #[test]
@@ -63,7 +64,7 @@ fn the_example_lesson_runs() {
     sandbox.pty("lesson example.toml --model tiny").wait_for("1 of 2").send("1\r").wait_for("2 of 2");
 }
 
-/// If this fails, run assets/pictures.sh as docs/architecture.md says.
+/// If this fails, run assets/pictures.sh as CONTRIBUTING.md says.
 #[test]
 fn the_pictures_are_current() {
     let mut sandbox = Sandbox::new();
