@@ -20,8 +20,7 @@ use crate::kernels::Isa;
 use crate::limits;
 use crate::model::{Access, Model, ModelInfo, ModelSpec, Progress};
 use crate::report::{Format, Report, Request};
-use crate::scorer::{Engine, Input, Prefix, ScorerId, Source};
-use crate::server::Server;
+use crate::scorer::{Engine, Input, Prefix, Provenance, ScorerId, Source};
 use crate::text::format::{count, counted};
 use crate::text::mask::{self, Mask, Masker};
 use crate::text::printable;
@@ -89,7 +88,7 @@ impl Session {
     /// If the model is on a server: fails early if that can't be used, and says what its figures lack.
     pub fn connect(self, input: &Input) -> Result<Self> {
         let chat = if let Input::Chat(chat) = input { Some(chat) } else { None };
-        if let Some(server) = self.server() {
+        if let Some(server) = self.provenance().server {
             server.identify(chat)?;
             self.announce("up to 12 requests of a token or so, to find out what it can do");
             server.connect(chat)?.inspect(|caveat| say("note", caveat));
@@ -98,7 +97,7 @@ impl Session {
             .iter()
             .filter_map(|info| info.chat_note.filter(|_| chat.is_some()))
             .for_each(|note| say("note", note));
-        let model = self.server().map_or(&self.setup.spec.model[..], Server::model);
+        let model = self.provenance().model.unwrap_or_else(|| self.setup.spec.clone()).model;
         if let Some(named) = chat.and_then(|chat| chat.extras.model()).filter(|&named| named != model) {
             say("note", &format!("the request names the model {named}, but this is {model}; --model chooses another"));
         }
@@ -111,20 +110,21 @@ impl Session {
         Ok(self)
     }
 
-    fn server(&self) -> Option<&Server> {
-        self.info.as_ref()?.server.as_deref()
+    fn provenance(&self) -> Provenance {
+        let info = self.info.as_deref();
+        Provenance::of(&self.prompt.source.scorer, info, info.map_or("", |info| &info.hash))
     }
 
     /// Says what is about to be sent, if that may cost money.
     pub fn announce(&self, requests: &str) {
-        if self.server().is_some_and(|server| !server.is_users_own()) {
+        if self.provenance().capabilities.may_charge {
             say("note", &format!("this server may charge; sending {requests}"));
         }
     }
 
     /// What so many repeats of a request take.
     pub fn repeats_in_words(&self, repeats: usize) -> String {
-        match self.server().is_some_and(Server::adds_traffic) {
+        match self.provenance().capabilities.adds_traffic {
             true => format!("{}, each after another request", counted(repeats, "repeat")),
             false => counted(repeats, "repeat"),
         }
@@ -132,7 +132,7 @@ impl Session {
 
     /// The same for a margin.
     pub fn margin_in_words(&self) -> String {
-        self.repeats_in_words(if self.server().is_some_and(Server::adds_traffic) { MOST_REPEATS } else { REPEATS })
+        self.repeats_in_words(if self.provenance().capabilities.adds_traffic { MOST_REPEATS } else { REPEATS })
     }
 
     pub fn model(&self) -> Result<&Arc<ModelInfo>> {
@@ -171,13 +171,11 @@ impl Session {
     }
 
     pub fn request(&self) -> Request<'_> {
-        let model_hash = self.info.as_ref().map_or("", |info| &info.hash);
         Request {
             setup: self.setup.clone(),
             prompt: self.prompt.clone(),
             vocabulary: &self.vocabulary,
-            model_hash,
-            server: self.server(),
+            provenance: self.provenance(),
         }
     }
 

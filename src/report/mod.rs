@@ -19,15 +19,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::data::Table;
 use self::grid::table;
 pub use self::grid::{Block, Grid};
 use crate::analysis::runs::Run;
 use crate::exploration::Setup;
-use crate::scorer::{Capabilities, Prefix};
-use crate::server::{RequestLimits, Server};
+use crate::scorer::{Capabilities, Prefix, Provenance};
+use crate::server::{RequestLimits, ServerSummary};
 use crate::text::format::counted;
 use crate::text::mask::Mask;
 use crate::text::{cells, one_line, printable};
@@ -45,8 +45,7 @@ pub struct Request<'a> {
     pub setup: Setup,
     pub prompt: Prefix,
     pub vocabulary: &'a Arc<Vocabulary>,
-    pub model_hash: &'a str,
-    pub server: Option<&'a Server>,
+    pub provenance: Provenance,
 }
 
 #[derive(Serialize)]
@@ -91,7 +90,7 @@ impl Request<'_> {
     }
 
     pub fn capabilities(&self) -> Capabilities {
-        self.prompt.source.scorer.capabilities()
+        self.provenance.capabilities
     }
 
     /// Data is never masked.
@@ -100,8 +99,7 @@ impl Request<'_> {
     }
 
     fn fingerprint(&self) -> String {
-        let of_server = self.server.map(|server| format!("{} {}", server.address, server.model()));
-        self.prompt.source.fingerprint(of_server.as_deref().unwrap_or(self.model_hash))
+        self.prompt.source.fingerprint(&self.provenance.hash)
     }
 
     /// `own` is the command's own settings; `text` follows a heading that all commands share.
@@ -112,7 +110,7 @@ impl Request<'_> {
             fingerprint: String,
             prompt_ids: &'a [TokenId],
             #[serde(skip_serializing_if = "Option::is_none")]
-            server: Option<Value>,
+            server: Option<&'a ServerSummary>,
             settings: InForce<'a>,
             #[serde(flatten)]
             body: T,
@@ -134,35 +132,27 @@ impl Request<'_> {
             own: Value,
         }
         let source = &self.prompt.source;
-        let model = self.server.map(Server::model).or(source.scorer.model().map(|spec| spec.model.as_str()));
-        let mut spec = source.scorer.model().unwrap_or(&self.setup.spec).clone();
-        spec.model = model.map_or(spec.model, Into::into);
-        let name = model.map_or_else(|| source.scorer.name(), |model| one_line(&spec.title(model)));
+        let Provenance { model, title, requests, server, .. } = &self.provenance;
+        let spec = model.as_ref().unwrap_or(&self.setup.spec).clone();
         let setup = Setup { arithmetic: source.arithmetic, spec, ..self.setup.clone() };
         let chat = self.prompt.transcript.as_ref().map(|transcript| ChatInForce::of(&transcript.chat));
         let is_in_words = chat.is_none() && !self.capabilities().shows_tokenizer;
         let prompt = is_in_words.then(|| self.vocabulary.text(&self.prompt.ids));
-        let request_limits = self.server.map(|server| server.request_limits);
-        let settings = InForce {
-            setup,
-            typed: source.scorer.typed_scores().map(AsRef::as_ref),
-            chat,
-            request_limits,
-            prompt,
-            own,
-        };
         let sampling = &self.setup.settings.sampling;
         // An audit has no one chat.
-        let chat = self.prompt.transcript.as_ref().map(|transcript| transcript.chat.clone());
-        let chat = chat.or((settings.own["chat"] == true).then(|| Chat::asking("")));
-        let own_settings = self.server.map(|server| server.own_settings(chat, sampling)).unwrap_or_default();
+        let sent_chat = chat.as_ref().map(|chat| chat.whole.clone());
+        let sent_chat = sent_chat.or((own["chat"] == true).then(|| Chat::asking("")));
+        let server = server.as_ref().map(|server| server.summary(sent_chat, sampling));
+        let (request_limits, own_settings) =
+            server.as_ref().map(|it| (it.request_limits, &it.own_settings[..])).unzip();
+        let own_settings = own_settings.unwrap_or_default();
+        let typed = source.scorer.typed_scores().map(AsRef::as_ref);
+        let settings = InForce { setup, typed, chat, request_limits, prompt, own };
         let mut json = serde_json::to_value(Envelope {
-            model,
+            model: model.as_ref().map(|spec| &spec.model[..]),
             fingerprint: self.fingerprint(),
             prompt_ids: &self.prompt.ids,
-            server: self.server.map(
-                |server| json!({ "kind": server.kind(), "requests": server.requests(), "own_settings": own_settings }),
-            ),
+            server: server.as_ref(),
             settings,
             body,
         })?;
@@ -170,13 +160,13 @@ impl Request<'_> {
             settings.retain(|name, _| !own_settings.contains(&name.as_str()));
         }
 
-        let how = match self.server {
-            Some(server) => counted(server.requests(), "request"),
-            None if self.capabilities().takes_arithmetic => source.arithmetic.to_string(),
-            None => "its own figures".into(),
+        let how = match self.capabilities() {
+            Capabilities { takes_arithmetic: true, .. } => source.arithmetic.to_string(),
+            Capabilities { scores_new_text: true, .. } => counted(*requests, "request"),
+            _ => "its own figures".into(),
         };
         let seed = self.setup.settings.seed;
-        let mut heading = format!("{name} · {how} · {sampling} · seed {seed} · fingerprint {}\n", self.fingerprint());
+        let mut heading = format!("{title} · {how} · {sampling} · seed {seed} · fingerprint {}\n", self.fingerprint());
         if !own_settings.is_empty() {
             heading += &format!("Left to the server's own defaults: {}\n", own_settings.join(", "));
         }

@@ -138,8 +138,8 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         unchecked: runs.unchecked(),
         shared_prefix: repeat::shared_prefix(&outputs),
         rows_computed: (!request.capabilities().writes_replies).then_some(runs.rows_computed),
-        served: request.server.map(|server| Served {
-            traffic: server.adds_traffic(),
+        served: request.capabilities().writes_replies.then(|| Served {
+            traffic: request.capabilities().adds_traffic,
             drift: drift(&runs.runs),
             failed: runs.requests.failures.len(),
             failures: runs.requests.failures.iter().map(|(_, why)| &why[..]).collect(),

@@ -3,6 +3,7 @@
 use super::{Arithmetic, Prefix};
 use crate::kernels::Precision;
 use crate::model::{Host, Kernels, ModelSpec};
+use crate::server::Server;
 use crate::token::Chat;
 
 #[derive(Clone, Copy)]
@@ -23,6 +24,8 @@ pub struct Capabilities {
     pub continues_reply: bool,
     /// Each score takes a request, which can cost money, so nothing is scored unless the user asks.
     pub costs_requests: bool,
+    /// It isn't known to be the user's own, so the user is told of every request beforehand.
+    pub may_charge: bool,
     /// A repeated request goes among others, with its cache warm and cold, as on a server that the user hosts.
     pub adds_traffic: bool,
     /// Its arithmetic is chosen here. Otherwise it has its own, which can only be measured.
@@ -63,6 +66,7 @@ const LOCAL: Capabilities = Capabilities {
     holds_weights: true,
     continues_reply: true,
     costs_requests: false,
+    may_charge: false,
     adds_traffic: false,
     hidden_layers: None,
     precisions: Precision::ALL,
@@ -77,7 +81,7 @@ const GGUF: Capabilities =
     Capabilities { precisions: Precision::OF_GGUF, served_in: Precision::Ggml, check_arithmetic: |_| Ok(()), ..LOCAL };
 
 /// A server's capabilities before it has been probed.
-pub(super) const SERVER: Capabilities = Capabilities {
+const SERVER: Capabilities = Capabilities {
     reads_text: true,
     looks_ahead: false,
     scores_new_text: true,
@@ -88,6 +92,7 @@ pub(super) const SERVER: Capabilities = Capabilities {
     holds_weights: false,
     continues_reply: false,
     costs_requests: true,
+    may_charge: true,
     adds_traffic: false,
     hidden_layers: Some("a server doesn't show its layers; that takes a local model"),
     precisions: Precision::ALL,
@@ -102,7 +107,8 @@ pub(super) const SERVER: Capabilities = Capabilities {
     },
 };
 
-pub(super) const LOG: Capabilities = Capabilities { scores_new_text: false, writes_replies: false, ..SERVER };
+pub(super) const LOG: Capabilities =
+    Capabilities { scores_new_text: false, writes_replies: false, may_charge: false, ..SERVER };
 
 pub(super) const TYPED: Capabilities = Capabilities {
     reads_text: false,
@@ -127,6 +133,16 @@ pub(super) fn of_model(spec: &ModelSpec) -> Capabilities {
         Host::Local => local(spec.kernels),
         Host::Server(_) => SERVER,
         Host::Log => LOG,
+    }
+}
+
+/// With what its probes have shown so far.
+pub(super) fn of_server(server: &Server) -> Capabilities {
+    Capabilities {
+        continues_reply: server.continues_reply(),
+        may_charge: !server.is_users_own(),
+        adds_traffic: server.adds_traffic(),
+        ..SERVER
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::interface::{Compute, Scorer};
-use super::{Capabilities, Prefix, Query, ScorerInfo, capabilities};
+use super::{Prefix, Query, ScorerInfo, capabilities};
 use crate::kernels::Interrupted;
 use crate::limits;
 use crate::sampling::Scores;
@@ -120,11 +120,7 @@ impl Scorer for ServerScorer {
         ScorerInfo {
             vocabulary: Arc::new(Vocabulary::of_server(self.server.learned.clone())),
             context: limits::CONTEXT,
-            capabilities: Capabilities {
-                continues_reply: self.server.continues_reply(),
-                adds_traffic: self.server.adds_traffic(),
-                ..capabilities::SERVER
-            },
+            capabilities: capabilities::of_server(&self.server),
         }
     }
 

@@ -62,6 +62,17 @@ pub struct Server {
     given_ids: Mutex<HashSet<TokenId>>,
 }
 
+/// What a report says of a server.
+#[derive(Serialize)]
+pub struct ServerSummary {
+    kind: Option<Kind>,
+    requests: usize,
+    /// The settings that aren't sent, so that the server's own defaults hold.
+    pub own_settings: Vec<&'static str>,
+    #[serde(skip)]
+    pub request_limits: RequestLimits,
+}
+
 impl Server {
     pub fn new(address: &str, wanted_model: &str, request_limits: RequestLimits, learned: Arc<Learned>) -> Self {
         Self {
@@ -108,8 +119,16 @@ impl Server {
         self.request_limits.traffic.unwrap_or_else(|| self.is_users_own())
     }
 
-    /// The settings that aren't sent, so that the server's own defaults hold.
-    pub fn own_settings(&self, chat: Option<Chat>, sampling: &Sampling) -> Vec<&'static str> {
+    pub fn summary(&self, chat: Option<Chat>, sampling: &Sampling) -> ServerSummary {
+        ServerSummary {
+            kind: self.kind(),
+            requests: self.requests(),
+            own_settings: self.own_settings(chat, sampling),
+            request_limits: self.request_limits,
+        }
+    }
+
+    fn own_settings(&self, chat: Option<Chat>, sampling: &Sampling) -> Vec<&'static str> {
         let Some((&route, kind)) = self.known_route(chat.is_some()).get().zip(self.kind()) else { return Vec::new() };
         let request = ReplyRequest { sampling: sampling.clone(), ..ReplyRequest::new(chat, Vec::new()) };
         let endpoint = self.endpoint(kind, route, &request).unwrap_or(route.endpoint);

@@ -21,7 +21,7 @@ mod pending;
 mod tests;
 
 pub use self::address::{host_and_port, parse_address};
-pub use self::connection::{RequestLimits, Server};
+pub use self::connection::{RequestLimits, Server, ServerSummary};
 pub use self::log::Log;
 pub use self::pending::PendingReply;
 pub use self::reply::{Chosen, Reply};

@@ -11,7 +11,7 @@ use crate::exploration::ScreenId;
 use crate::lesson::Scene;
 use crate::model::Kernels;
 use crate::sampling::Stage;
-use crate::scorer::{ScorerId, Source};
+use crate::scorer::{Provenance, ScorerId, Source};
 use crate::text::cells;
 use crate::text::format::counted;
 use crate::tui::input::slider::Slider;
@@ -157,17 +157,21 @@ fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
         return vec![span("recorded ", theme.tie), span(format!("{model} "), PLAIN)];
     }
     let Source { scorer, arithmetic } = app.screen().source(workspace);
-    let capabilities = scorer.capabilities();
-    let name = cells::head(&workspace.models.name(&scorer), if capabilities.costs_requests { 44 } else { 24 });
+    let Provenance { title, capabilities, requests, .. } = workspace.provenance(&scorer);
+    let name = cells::head(&title, if capabilities.costs_requests { 44 } else { 24 });
     let stock = if scorer.model().is_some_and(|model| model.kernels == Kernels::Stock) { " · stock" } else { "" };
     let recorded = if workspace.models.is_recorded(&scorer) { "recorded " } else { "" };
     let seed = workspace.settings().seed;
-    let arithmetic = match workspace.models.server(&scorer) {
-        _ if !capabilities.scores_new_text => String::new(),
-        Some(_) if workspace.is_cut_off(workspace.model()) => " · saved, not connected".into(),
-        Some(server) => format!(" · {}", counted(server.requests(), "request")),
-        None if workspace.details || !arithmetic.is_default() => format!(" · {arithmetic}"),
-        None => String::new(),
+    let arithmetic = if !capabilities.scores_new_text {
+        String::new()
+    } else if workspace.is_cut_off(workspace.model()) {
+        " · saved, not connected".into()
+    } else if capabilities.costs_requests {
+        format!(" · {}", counted(requests, "request"))
+    } else if workspace.details || !arithmetic.is_default() {
+        format!(" · {arithmetic}")
+    } else {
+        String::new()
     };
     let shows_seed = match app.lesson {
         Some(_) => workspace.details || workspace.screen == ScreenId::Repeat,

@@ -71,7 +71,7 @@ impl App {
         }
         let Source { scorer, arithmetic } = self.screen().source(workspace);
         let parts = [
-            Some(workspace.models.name(&scorer)),
+            Some(workspace.provenance(&scorer).title),
             workspace.models.is_recorded(&scorer).then(|| "recorded".into()),
             (workspace.model().kernels == Kernels::Stock).then(|| "stock kernels".into()),
             (!arithmetic.is_default()).then(|| arithmetic.to_string()),
@@ -94,8 +94,7 @@ fn report(app: &App) -> Result<Report> {
         setup: Setup { mask: Mask::Off, ..workspace.setup() },
         prompt: Prefix { source: app.screen().source(workspace), ..workspace.document.prompt() },
         vocabulary: &workspace.vocabulary(),
-        model_hash: &workspace.model_hash(workspace.document.source()),
-        server: workspace.models.server(&workspace.document.source().scorer),
+        provenance: workspace.provenance(&workspace.document.source().scorer),
     };
     let finished = workspace.prefix().and_then(|_| app.screen().report(workspace, request));
     finished.context("this view has no finished data to export yet")?

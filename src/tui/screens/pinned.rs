@@ -48,7 +48,7 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
     let Source { scorer, arithmetic } = &prefix.source;
     let origin = match scorer.typed_scores().map(|typed| &typed.list) {
         Some(List::Logits(list) | List::Probs(list)) => workspace.mask.apply(&one_line(list)),
-        None => workspace.models.name(scorer),
+        None => workspace.provenance(scorer).title,
     };
     let stage = |stage: Stage| workspace.mask.apply(&sampling.describe(stage));
     let window = sampling.window.map_or("no window".into(), |tokens| format!("window {tokens}"));
@@ -93,8 +93,7 @@ pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Resu
             setup: Setup { settings: live.setup.settings.with(pin.sampling.clone()), ..live.setup.clone() },
             prompt: pin.prefix.clone(),
             vocabulary: &workspace.models.vocabulary(&pin.prefix.source.scorer),
-            model_hash: &workspace.model_hash(&pin.prefix.source),
-            server: workspace.models.server(&pin.prefix.source.scorer),
+            provenance: workspace.provenance(&pin.prefix.source.scorer),
         };
         Some(report::next::report(&request, &chart.distribution, top))
     };

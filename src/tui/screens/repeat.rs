@@ -110,7 +110,7 @@ impl Screen for RepeatPanel {
         let spelling = workspace.spelling().after(&prompt.ids);
         runs::prompt(canvas, panel.inside.take_top(1), &prompt, &workspace.spelling());
         let Some(RepeatCheck { runs: all, .. }) = workspace.tasks.latest(CHECK) else { return };
-        let fingerprint = self.source(workspace).fingerprint(&workspace.model_hash(workspace.document.source()));
+        let fingerprint = self.source(workspace).fingerprint(&workspace.provenance(&prompt.source.scorer).hash);
         let is_plain = canvas.is_plain();
         if is_plain || !workspace.capabilities().takes_arithmetic {
             canvas.label_right(panel.bottom, "◆ parts from an output above", theme.dim);

@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use crate::model::{ModelInfo, ModelSpec, Progress};
 use crate::scorer::{Resources, ScorerId};
-use crate::server::Server;
-use crate::text::one_line;
 use crate::token::Vocabulary;
 
 pub enum ModelStatus {
@@ -64,16 +62,6 @@ impl Models {
 
     pub fn info(&self, model: &ModelSpec) -> Option<&Arc<ModelInfo>> {
         self.infos.iter().find(|info| *info.spec == *model)
-    }
-
-    pub fn server(&self, scorer: &ScorerId) -> Option<&Server> {
-        self.info(scorer.model()?)?.server.as_deref()
-    }
-
-    /// For a heading. A server may have told its model's name.
-    pub fn name(&self, scorer: &ScorerId) -> String {
-        let named = scorer.model().zip(self.server(scorer)).map(|(spec, server)| spec.title(server.model()));
-        one_line(&named.unwrap_or_else(|| scorer.name()))
     }
 
     pub fn is_recorded(&self, scorer: &ScorerId) -> bool {

@@ -16,7 +16,7 @@ use crate::kernels::Precision;
 use crate::limits;
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Sampling, Scores, Settings, Stage};
-use crate::scorer::{Arithmetic, Capabilities, Input, Prefix, ScorerId, ScorerInfo, Source};
+use crate::scorer::{Arithmetic, Capabilities, Input, Prefix, Provenance, ScorerId, ScorerInfo, Source};
 use crate::text::mask::Masker;
 use crate::text::one_line;
 use crate::token::{Spelling, TokenId, Vocabulary};
@@ -217,9 +217,10 @@ impl Workspace {
         self.models.info(self.model())
     }
 
-    /// Of the weights behind this source; empty where there are none.
-    pub fn model_hash(&self, source: &Source) -> String {
-        source.scorer.model().map(|model| self.document.identity(model).model_hash).unwrap_or_default()
+    pub fn provenance(&self, scorer: &ScorerId) -> Provenance {
+        let info = scorer.model().and_then(|model| self.models.info(model));
+        let hash = scorer.model().map(|model| self.document.identity(model).model_hash).unwrap_or_default();
+        Provenance::of(scorer, info.map(AsRef::as_ref), &hash)
     }
 
     /// The text on screen, if the worker can score it.
