@@ -53,8 +53,10 @@ impl DiffScreen {
     /// On the text that this screen shows, or else on that of Explore.
     pub fn compare_with(&mut self, versus: Versus, workspace: &mut Workspace) -> Result<()> {
         versus.source(workspace.document.source()).map_err(anyhow::Error::msg)?;
-        let passage = match self.diff() {
-            Some(diff) => (*diff.passage).clone(),
+        let recorded = self.own_record(workspace).map(|record| &record.passage);
+        let passage = match self.diff().map(|diff| &diff.passage).or(recorded.filter(|_| workspace.screen == self.id()))
+        {
+            Some(passage) => (**passage).clone(),
             None => passage::on_screen(workspace).context("the model hasn't loaded yet")??,
         };
         self.show(DiffRecord::new(passage, versus), workspace);
@@ -79,6 +81,10 @@ impl DiffScreen {
         self.job.as_ref()?.as_ref().ok()
     }
 
+    fn own_record(&self, workspace: &Workspace) -> Option<&DiffRecord> {
+        self.record.as_ref().filter(|record| passage::fits(&record.passage, workspace))
+    }
+
     /// Done, or stopped part-way.
     fn finished(&self, workspace: &Workspace) -> Option<&Diff> {
         self.diff()
@@ -95,7 +101,7 @@ impl DiffScreen {
         }
         let first = workspace.model_info()?;
         let second = self.versus.model().map_or(Some(first), |model| workspace.models.info(model))?;
-        let record = match self.record.clone().filter(|record| passage::fits(&record.passage, workspace)) {
+        let record = match self.own_record(workspace).cloned() {
             Some(record) => Ok(DiffRecord { versus: self.versus.clone(), ..record }),
             None => passage::on_screen(workspace)?.map(|passage| DiffRecord::new(passage, self.versus.clone())),
         };

@@ -49,6 +49,15 @@ fn a_diff_opens_a_parting_with_both_charts_and_is_saved() {
 }
 
 #[test]
+fn a_pasted_text_outlasts_a_second_model_that_does_not_load() {
+    let mut ui = farmer();
+    ui.keys(":diff\n\n").event(Event::Paste("Bees visit the clover.".into())).keys("\n");
+    let missing = ModelSpec::on_hub("nobody/nothing");
+    ui.send(Message::ModelFound(missing, crate::tui::app::message::ModelPurpose::Versus));
+    ui.keys("bint8\n").shows("f32 against int8").shows("clover");
+}
+
+#[test]
 fn a_chat_offers_its_final_message_and_its_diff_shows_the_template() {
     let mut ui = waiting_for(&smollm2_instruct().info.spec, Input::Chat(Chat::asking("Hi").continued("Blue is nice.")));
     ui.load(smollm2_instruct());
