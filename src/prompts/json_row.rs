@@ -12,11 +12,13 @@ use crate::token::{ASSISTANT, Chat, ChatMessage, SYSTEM, USER};
 
 /// The fields of an object with one of these names count as the row's own.
 const WRAPPERS: [&str; 8] = ["body", "params", "request", "vars", "item", "input", "inputs", "outputs"];
+/// Those of them in which a batch file has its request.
+const REQUEST_WRAPPERS: [&str; 3] = ["body", "params", "request"];
 /// A list of messages under one of these names is the prompt.
 const CHAT_NAMES: [&str; 7] = ["messages", "conversations", "conversation", "contents", "chat", "input", "prompt"];
 
 /// Beside a row's messages these are a request's fields, and not columns of data.
-const REQUEST_FIELDS: [&str; 19] = [
+const REQUEST_FIELDS: [&str; 29] = [
     "stop",
     "stop_sequences",
     "response_format",
@@ -31,6 +33,16 @@ const REQUEST_FIELDS: [&str; 19] = [
     "grammar",
     "json_schema",
     "guided_choice",
+    "guided_json",
+    "guided_regex",
+    "guided_grammar",
+    "min_tokens",
+    "bad_words",
+    "stop_token_ids",
+    "ignore_eos",
+    "think",
+    "verbosity",
+    "extra_body",
     "structured_outputs",
     "presence_penalty",
     "frequency_penalty",
@@ -41,6 +53,7 @@ const REQUEST_FIELDS: [&str; 19] = [
 type Fields = Map<String, Value>;
 
 pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row> {
+    let request = whole_request(&value);
     let mut fields = match value {
         Value::Object(fields) => unwrapped(fields),
         Value::String(text) => Fields::from_iter([("text".into(), text.into())]),
@@ -62,7 +75,7 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
     let Some(name) = chat_name else {
         let places = columns.find(&headings)?;
         places.note.iter().for_each(|note| rows.note(note.clone()));
-        return with_request(places.row(cell)?, &fields, rows);
+        return with_request(places.row(cell)?, request.unwrap_or_default(), columns, rows);
     };
     let mut messages = messages(&fields, name)?;
     let answer = messages.pop_if(|last| last.role == ASSISTANT).map(|last| last.content.trim().to_owned());
@@ -71,22 +84,32 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
     ensure!(chat.question_index().is_some() && chat.reply_start().is_none(), "its messages don't end with a question");
     let row = columns.find_beside_text(&headings)?.row_without_text(&cell)?;
     let expected = row.expected.clone().or(answer.filter(|answer| !answer.is_empty()));
-    with_request(
-        Row { text: Some(chat.question().into()), messages: Some(chat.messages), expected, ..row },
-        &fields,
-        rows,
-    )
+    let row = Row { text: Some(chat.question().into()), messages: Some(chat.messages), expected, ..row };
+    let request = request.unwrap_or_else(|| {
+        let (request, data): (Fields, Fields) =
+            fields.clone().into_iter().partition(|(name, _)| REQUEST_FIELDS.contains(&name.as_str()));
+        data.keys()
+            .filter(|&field| field != name && !is_read(field, columns))
+            .for_each(|field| rows.note_unused(field));
+        request
+    });
+    with_request(row, request, columns, rows)
 }
 
-/// A batch file's row is all request. Of any other, only the fields that nothing else could mean.
-fn with_request(row: Row, fields: &Fields, rows: &mut Collector) -> Result<Row> {
-    let is_batch = fields.contains_key("custom_id");
-    let is_read =
-        |name: &str| ["custom_id", "method", "url"].contains(&name) || CHAT_NAMES.contains(&name) || is_system(name);
-    let mut fields = fields.clone();
-    fields.retain(|name, _| {
-        if is_batch { !is_read(name) } else { row.messages.is_some() && REQUEST_FIELDS.contains(&name.as_str()) }
-    });
+/// That of a batch file's row. What stands beside it is data, and is never sent.
+fn whole_request(row: &Value) -> Option<Fields> {
+    let is_batch = ["custom_id", "url"].iter().any(|name| row.get(name).is_some());
+    let mut wrapped = REQUEST_WRAPPERS.iter().filter_map(|name| row.get(name)?.as_object());
+    wrapped.find(|fields| is_batch || fields.contains_key("messages")).cloned()
+}
+
+/// Whether a field gives the row its prompt or its answer.
+fn is_read(name: &str, columns: &Columns) -> bool {
+    CHAT_NAMES.contains(&name) || is_system(name) || columns.has(name)
+}
+
+fn with_request(row: Row, mut fields: Fields, columns: &Columns, rows: &mut Collector) -> Result<Row> {
+    fields.retain(|name, _| !is_read(name, columns));
     let UserRequest { stages, stop, length, extras, .. } = UserRequest::of_fields(fields)?;
     if let Some((stage, _)) = stages.iter().find(|&&(stage, value)| stage.adjusts() && value != stage.definition().off)
     {

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::columns::Columns;
 use super::{BadRow, Frame, PromptSet, Row, Wording, delimited, json, spreadsheet};
 use crate::limits;
-use crate::text::files;
 use crate::text::format::{count, size};
+use crate::text::{cells, files};
 use crate::token::Chat;
 
 /// How a file's rows become prompts.
@@ -28,7 +28,11 @@ pub struct Recipe {
 pub(super) struct Collector {
     set: PromptSet,
     bytes: usize,
+    /// Fields beside a row's messages that nothing reads, as far as a note has room for them.
+    unused: Vec<String>,
 }
+
+const MOST_UNUSED: usize = 20;
 
 impl PromptSet {
     /// `-` is standard input.
@@ -81,6 +85,7 @@ impl Collector {
         Self {
             set: PromptSet { name: name.into(), templates: recipe.templates.clone(), frame, ..PromptSet::default() },
             bytes: 0,
+            unused: Vec::new(),
         }
     }
 
@@ -115,8 +120,19 @@ impl Collector {
         }
     }
 
+    pub fn note_unused(&mut self, field: &str) {
+        let name = format!("“{}”", cells::head(field, 30));
+        if self.unused.len() < MOST_UNUSED && !self.unused.contains(&name) {
+            self.unused.push(name);
+        }
+    }
+
     fn finish(self) -> Result<PromptSet> {
         let mut set = self.set;
+        if !self.unused.is_empty() {
+            let names = self.unused.join(", ");
+            set.notes.push(format!("taken as data, and not sent: {names}; a request's own fields go under “body”"));
+        }
         if set.rows.iter().any(|row| row.expected.is_some()) {
             let without = set.rows.extract_if(.., |row| row.expected.is_none());
             let why = "it doesn't end with the assistant's expected answer, as other rows do";

@@ -42,7 +42,11 @@ impl UserRequest {
     }
 
     /// From all that stands beside the messages or the prompt.
-    pub fn of_fields(fields: Map<String, Value>) -> Result<Self> {
+    pub fn of_fields(mut fields: Map<String, Value>) -> Result<Self> {
+        // OpenAI's clients send these as the request's own.
+        if let Some(Value::Object(more)) = fields.get_mut("extra_body").map(Value::take) {
+            fields.extend(more);
+        }
         let mut request = Self::default();
         let mut rest = request.take_settings(fields)?;
         // Ollama has its samplers one level down.

@@ -58,6 +58,23 @@ fn a_batch_files_rows_are_sent_whole_or_refused() {
 }
 
 #[test]
+fn a_rows_data_is_never_sent_and_no_field_is_dropped_in_silence() {
+    let sandbox = Sandbox::new();
+    let mock = Mock::of(Vllm);
+    let messages = json!([{ "role": "user", "content": "Hi" }]);
+    let batch =
+        json!({ "custom_id": "a", "body": { "messages": messages, "min_tokens": 2 }, "label": "x", "email": "y" });
+    let plain = json!({ "messages": messages, "extra_body": { "min_tokens": 2 }, "label": "x", "email": "y" });
+    for row in [batch, plain] {
+        sandbox.write("p.jsonl", row.to_string());
+        let [_, notes] = sandbox.exits(0, &mock.call("audit p.jsonl --traffic off --expect label -n 64"));
+        let sent = mock.last_body();
+        assert!(sent["min_tokens"] == 2 && sent["label"].is_null() && sent["email"].is_null(), "{sent}");
+        assert_eq!(notes.contains("not sent: “email”;"), row["body"].is_null(), "{notes}");
+    }
+}
+
+#[test]
 fn on_a_local_model_each_field_is_applied_or_refused_by_name() {
     let local = |more: Value, template: &str| {
         let sandbox = with_request(more);
