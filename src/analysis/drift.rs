@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Job;
 use super::detours::Detours;
 use super::labels::Labels;
-use super::margin::{Margin, Measure, Race, Verdict, deciding_steps};
+use super::margin::{Margin, Measure, Race, Verdict, deciding_steps, why_misleading};
 use super::runs::{Mode, Run, Runs, Stop};
 use crate::sampling::Settings;
 use crate::scorer::Engine;
@@ -70,7 +70,10 @@ impl PartialEq for Repeats {
 
 impl Repeats {
     pub fn new(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
-        let races = Race::deciding(greedy, labels.map(Arc::as_ref));
+        let races = match why_misleading(greedy) {
+            Some(_) => Vec::new(),
+            None => Race::deciding(greedy, labels.map(Arc::as_ref)),
+        };
         let runs = Runs::new(vec![repeat_of(greedy); if races.is_empty() { 0 } else { REPEATS }]);
         Self {
             greedy: greedy.clone(),

@@ -10,14 +10,25 @@ use super::Job;
 use super::drift::{LEAST_WOBBLE, Repeats};
 use super::labels::Labels;
 use super::rescore::Rescore;
-use super::runs::Run;
+use super::runs::{CUT_SHORT, Run, Stop};
 use crate::sampling::Sampling;
 use crate::scorer::{Arithmetic, Engine, ScorerId};
-use crate::token::TokenId;
+use crate::token::{TokenId, Transcript};
+
+/// Why a server's figures for this reply don't show the races that it decided.
+pub fn why_misleading(greedy: &Run) -> Option<&'static str> {
+    let has_bias = |transcript: &Arc<Transcript>| transcript.chat.extras.acting().any(|(name, _)| name == "logit_bias");
+    if greedy.stop == Some(Stop::Server) {
+        return Some(CUT_SHORT);
+    }
+    let is_biased = greedy.start.transcript.as_ref().is_some_and(has_bias);
+    is_biased.then_some("a server shows its scores from before the request's logit_bias")
+}
 
 /// Why this reply has no races.
 pub fn why_no_figures(greedy: &Run) -> String {
-    let why = greedy.lacks_figures.unwrap_or("the server gave no log-probabilities for the reply");
+    let why =
+        why_misleading(greedy).or(greedy.lacks_figures).unwrap_or("the server gave no log-probabilities for the reply");
     format!("{why}; the repeat check works on its text alone")
 }
 

@@ -15,6 +15,7 @@ use crate::token::{ReplyContent, TokenId, Vocabulary, shared_start};
 
 /// More rows than this are no cheaper per row.
 const WAVE: usize = 24;
+pub const CUT_SHORT: &str = "the server cut the reply short, as a content filter does";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -167,7 +168,7 @@ impl Run {
 
     /// `None` if it has an answer, or may yet get one.
     pub fn why_no_answer(&self) -> Option<&'static str> {
-        self.message.as_ref()?.why_no_answer()
+        self.message.as_ref()?.why_no_answer().or((self.stop == Some(Stop::Server)).then_some(CUT_SHORT))
     }
 
     /// Itself, and any others that its request gave.

@@ -228,7 +228,8 @@ impl Ties {
     /// Says why not, if the greedy run shows no races to judge.
     fn check_greedy(&self) -> Result<()> {
         let greedy = self.greedy();
-        ensure!(greedy.steps.iter().any(|step| step.summary.gap().is_some()), margin::why_no_figures(greedy));
+        let has_figures = greedy.steps.iter().any(|step| step.summary.gap().is_some());
+        ensure!(has_figures && margin::why_misleading(greedy).is_none(), margin::why_no_figures(greedy));
         if let Some(why) = greedy.why_no_answer().filter(|_| greedy.answer_start > 0) {
             bail!("there is no verdict, as {why}");
         }

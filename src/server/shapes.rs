@@ -160,10 +160,10 @@ fn ending(choice: &Value) -> Result<Option<Ending>> {
     Ok(match reason.as_deref() {
         Some("stop") if met_stop_text => Some(Ending::StopText),
         Some("word" | "stop_sequence") => Some(Ending::StopText),
-        Some("stop" | "eos" | "completed" | "end_turn" | "tool_calls" | "tool_use" | "function_call") => {
+        Some("stop" | "eos" | "eos_token" | "completed" | "end_turn" | "tool_calls" | "tool_use" | "function_call") => {
             Some(Ending::Stop)
         }
-        Some("length" | "limit" | "max_tokens" | "max_output_tokens") => Some(Ending::Length),
+        Some("length" | "model_length" | "limit" | "max_tokens" | "max_output_tokens") => Some(Ending::Length),
         Some(reason @ ("error" | "abort" | "failed")) => bail!("it ends with “{reason}”"),
         Some("none" | "in_progress") => None,
         Some(_) => Some(Ending::Cut),

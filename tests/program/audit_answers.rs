@@ -174,6 +174,24 @@ fn a_short_outage_is_outlasted_and_a_long_one_is_never_an_all_clear() {
 }
 
 #[test]
+fn a_reply_that_was_cut_short_or_biased_out_of_sight_gets_no_verdict() {
+    let sandbox = with_rows();
+    let filtered = Mock::with(Ollama, |_| {
+        let entries = [entry(("Yes", -0.1), &[("Yes", -0.1), ("No", -9.0)])];
+        ok(json!({ "response": "Yes", "logprobs": entries, "done": true, "done_reason": "content_filter" }))
+    });
+    for call in ["audit p.csv", "ties Hi", "repeat Hi --runs 2"] {
+        let [text, error] = sandbox.exits(1, &filtered.call(call));
+        assert!((text + &error).contains("cut the reply short"), "{error}");
+    }
+    let biased = json!({ "messages": [{ "role": "user", "content": "Hi" }], "logit_bias": { "5": 3 } });
+    sandbox.write("biased.json", biased.to_string());
+    for call in ["audit biased.json", "ties --messages biased.json"] {
+        sandbox.says(1, &Mock::of(Vllm).call(call), "before the request's logit_bias");
+    }
+}
+
+#[test]
 fn a_saved_audit_exports_as_it_was_printed_without_the_file_or_any_work() {
     let sandbox = with_rows();
     let printed = sandbox.failing_json("audit p.csv --model tiny -n 3 --labels Yes,No --expect label --template '{text}!' --template 'a{text}' --save work.json");
