@@ -66,6 +66,9 @@ pub fn run(args: &args::Audit) -> Result<()> {
     if let Some(changes) = changes.as_ref().filter(|_| args.output.format() == Format::Csv) {
         say("note", changes.to_string().trim_end());
     }
+    if changes.is_some() && args.save.save.is_some() {
+        say("note", "the saved audit doesn't hold what has changed since the earlier one; --json does");
+    }
     judge(&audit, changes.as_ref(), &args.fail_on)
 }
 

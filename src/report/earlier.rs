@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::Request;
@@ -80,12 +80,7 @@ impl Earlier {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Label {
-            version: Option<u64>,
-        }
-        let Label { version } = fields::from_json(text)?;
-        ensure!(version.is_none_or(|version| version <= VERSION), "a newer neartie wrote it; upgrade neartie");
+        check_label(text, VERSION)?;
         let results: Results = fields::from_json(text)?;
         let InputKind { chat, prompt, logits, probs } = settings(text)?;
         let input = match logits.map(List::Logits).or(probs.map(List::Probs)) {
@@ -143,6 +138,19 @@ impl Earlier {
             diverges_at,
         }
     }
+}
+
+/// Whether it is a report, and of a version that is known.
+pub(super) fn check_label(text: &str, newest: u64) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Label {
+        format: Option<IgnoredAny>,
+        version: Option<u64>,
+    }
+    let Label { format, version } = fields::from_json(text)?;
+    ensure!(format.is_none(), "it is an exploration; write its report with: neartie export FILE -o report.json");
+    ensure!(version.is_none_or(|version| version <= newest), "a newer neartie wrote it; upgrade neartie");
+    Ok(())
 }
 
 /// One part of the report's `settings`. Reading each part on its own keeps the line of a mistake,

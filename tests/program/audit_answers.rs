@@ -147,6 +147,8 @@ fn fail_on_takes_a_list_and_catches_wrong_changed_and_uncompared_replies() {
     let other = Mock::with(Ollama, |_| writes(&[&[("Yes", -0.1), ("No", -9.0)]]));
     sandbox.ok(&other.call("audit p.csv --against then.json --fail-on flips"));
     sandbox.says(1, &other.call("audit p.csv --against then.json --fail-on changed"), "1 reply has changed");
+    sandbox.says(0, &call("--against then.json --save work.json"), "doesn't hold what has changed");
+    sandbox.says(1, &call("--against work.json"), "it is an exploration");
     sandbox.says(2, &call("--fail-on changed"), "add --against");
     sandbox.says(2, &call("--fail-on wrong"), "--expect");
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use crate::analysis::audit::Audit;
 use crate::analysis::margin::Verdict;
 use crate::limits;
 use crate::report::Request;
+use crate::report::earlier::check_label;
 use crate::report::margin::quoted;
 use crate::text::format::{count, counted};
 use crate::text::{fields, files};
@@ -87,17 +88,9 @@ fn numbered<'a>(prompts: impl Iterator<Item = &'a str>) -> impl Iterator<Item = 
 
 impl EarlierAudit {
     pub fn open(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Label {
-            version: Option<u64>,
-        }
         let text = files::read_text(path, limits::JSON_BYTES)?;
-        let parse = || {
-            let Label { version } = fields::from_json(&text)?;
-            ensure!(version.is_none_or(|version| version <= VERSION), "a newer neartie wrote it; upgrade neartie");
-            fields::from_json(&text)
-        };
-        parse().with_context(|| format!("{} isn't a readable report from audit --json", path.display()))
+        let parsed = check_label(&text, VERSION).and_then(|()| fields::from_json(&text));
+        parsed.with_context(|| format!("{} isn't a readable report from audit --json", path.display()))
     }
 
     /// Prompts are matched by their text, so rows may come, go and move.
