@@ -57,6 +57,12 @@ fn of_reply(args: &args::Explain) -> Result<(Session, Passage)> {
         say("warning", "the reply has no space before it, so it is scored as running on from the prompt's last word");
     }
     let passage = Passage::of_reply(&session.prompt, &reply, model)?;
+    if let Some(length) = args.prompt.chat.length()?.filter(|&length| length < passage.reply().len()) {
+        say(
+            "warning",
+            &format!("the request's own limit would have ended this reply after {}", counted(length, "token")),
+        );
+    }
     Ok((session, passage))
 }
 
