@@ -11,6 +11,7 @@ use super::session::{isa, load_model};
 use super::{Usage, interactive, say};
 use crate::exploration::Setup;
 use crate::lesson::Lesson;
+use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input};
 use crate::tui::{App, ExportKind, Headless, PageOrder, Pending, Picture, ThemeChoice, make_page};
 
@@ -59,6 +60,8 @@ pub fn run(args: &Export) -> Result<()> {
 pub fn lesson_page(lesson: Lesson, setup: Setup, output: &Path, force: bool) -> Result<()> {
     let is_page = ExportKind::by_ending(output, Picture::default()) == Some(ExportKind::Page);
     ensure!(is_page, Usage("a lesson is written as a page; end the output's name in .html".into()));
+    let has_own_sampling = setup.settings.sampling == Sampling::default();
+    ensure!(has_own_sampling, Usage("a lesson sets its own sampling; put these settings into its steps".into()));
     let target = SaveTarget::at(output, force)?;
     let engine = Engine::new(&setup.resources, isa()?)?;
     let mut app = App::new(setup.clone(), Pending::Prompt(Input::default()));

@@ -142,6 +142,20 @@ fn play_runs_until_it_is_paused() {
 }
 
 #[test]
+fn a_lesson_that_a_page_could_not_show_as_it_is_written_is_refused() {
+    let sandbox = Sandbox::new();
+    for (set, say, flags, code, words) in [
+        (", ban = ['c']", "Hi", "", 1, "step 1 can't be recorded: c is no single token"),
+        ("", "See {third}.", "", 1, "no value for a figure in “See ….”"),
+        ("", "Hi", "-t 0.3", 2, "sets its own sampling"),
+    ] {
+        sandbox
+            .write("own.toml", format!("title = 'T'\n[[step]]\nsay = '{say}'\nset = {{ probs = 'a=.6,b=.4'{set} }}"));
+        sandbox.says(code, &format!("lesson own.toml -o page.html {flags}"), words);
+    }
+}
+
+#[test]
 fn a_teachers_lesson_runs_from_its_file() {
     let sandbox = Sandbox::new();
     sandbox.write("class.toml", "title = 'Mine'\n[[step]]\nset = { probs = 'a=3,b=1' }\nsay = 'It has {first.now}.'\ntry = { temperature = 0 }\nthen = 'Now {first.now}.'");

@@ -1,6 +1,6 @@
 //! What is on screen, as a part of a page.
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
 use super::message::PageOrder;
 use super::state::App;
@@ -42,10 +42,16 @@ impl App {
         Ok(PageOrder::Ready(Page { title, sections, ..Page::default() }, self.setup()))
     }
 
-    /// A figure that no view computes shows as it does on screen.
-    pub(in crate::tui) fn lesson_words(&self) -> String {
-        let words = self.lesson.iter().flat_map(|player| player.words(&self.workspace, &self.screens));
-        one_line(&words.map(|part| part.unwrap_or("…".into())).collect::<String>())
+    /// An error if the step isn't what its file asks for, which no reader of a page could mend.
+    pub(in crate::tui) fn lesson_words(&self) -> Result<String> {
+        if let Some(problem) = self.workspace.chart.as_ref().and_then(|chart| chart.distribution.problem()) {
+            bail!("{problem}");
+        }
+        let parts: Vec<_> =
+            self.lesson.iter().flat_map(|player| player.words(&self.workspace, &self.screens)).collect();
+        let words = one_line(&parts.iter().map(|part| part.as_deref().unwrap_or("…")).collect::<String>());
+        ensure!(!parts.contains(&None), "its view has no value for a figure in “{words}”");
+        Ok(words)
     }
 
     /// A chart whose sliders work, if that is all that the screen shows.

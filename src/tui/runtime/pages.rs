@@ -82,7 +82,7 @@ fn play(lesson: &Lesson, headless: &mut Headless, report: &dyn Fn(f64)) -> Resul
 fn look(headless: &mut Headless) -> Result<(String, View)> {
     headless.settle(&|_| ());
     headless.app.outcome()?;
-    Ok((headless.app.lesson_words(), headless.app.view()?))
+    Ok((headless.app.lesson_words()?, headless.app.view()?))
 }
 
 fn go_on(headless: &mut Headless) {
