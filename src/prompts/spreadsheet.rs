@@ -3,7 +3,8 @@
 use std::io::{self, Cursor, Read};
 
 use anyhow::{Context, Result, bail, ensure};
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx};
+use ssfmt::{FormatOptions, NumberFormat};
 
 use super::columns::{Columns, is_same_name};
 use super::read::Collector;
@@ -14,6 +15,8 @@ use crate::text::format::size;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
+/// Excel's own limit for a number format's code.
+const LONGEST_FORMAT: usize = 255;
 const UNREADABLE: &str = "it isn't an .xlsx file, or is damaged or locked with a password";
 
 pub fn read(bytes: &[u8], sheet: Option<&str>, columns: &Columns, rows: &mut Collector) -> Result<()> {
@@ -21,18 +24,19 @@ pub fn read(bytes: &[u8], sheet: Option<&str>, columns: &Columns, rows: &mut Col
     let mut workbook = Workbook::new(Cursor::new(bytes)).context(UNREADABLE)?;
     let sheet = choose_sheet(&mut workbook, sheet)?;
     let mut reader = workbook.worksheet_cells_reader(&sheet).context(UNREADABLE)?;
-    let mut cells = std::iter::from_fn(|| reader.next_cell().context(UNREADABLE).transpose()).peekable();
+    let formats: Vec<Option<NumberFormat>> = reader.styles().iter().map(number_format).collect();
+    let mut cells = std::iter::from_fn(|| reader.next_cell_with_style_id().context(UNREADABLE).transpose()).peekable();
     let mut next_row = || -> Result<Option<(usize, Vec<String>)>> {
         let mut row = None;
         let mut texts = Vec::new();
         let mut bytes = 0;
-        while let Some(cell) =
-            cells.next_if(|cell| row.zip(cell.as_ref().ok()).is_none_or(|(row, cell)| cell.get_position().0 == row))
+        while let Some(cell) = cells
+            .next_if(|cell| row.zip(cell.as_ref().ok()).is_none_or(|(row, (cell, _))| cell.get_position().0 == row))
         {
-            let cell = cell?;
+            let (cell, style) = cell?;
             let (number, column) = cell.get_position();
             row = Some(number);
-            let text = text_of(cell.get_value());
+            let text = text_of(cell.get_value(), formats.get(style).and_then(Option::as_ref));
             bytes += text.len();
             ensure!(
                 bytes <= limits::ROW_BYTES,
@@ -101,18 +105,29 @@ fn choose_sheet(workbook: &mut Workbook, named: Option<&str>) -> Result<String> 
     }
 }
 
+/// `None` for one that shows a number as it is stored.
+fn number_format(style: &Style) -> Option<NumberFormat> {
+    let code = &style.number_format.as_ref()?.format_code;
+    let is_own = code.len() <= LONGEST_FORMAT && !code.eq_ignore_ascii_case("general") && code != "@";
+    is_own.then(|| NumberFormat::parse(code).ok())?
+}
+
 /// As a spreadsheet writes it into a CSV file, but with a date as in ISO 8601.
-fn text_of(value: &DataRef) -> String {
+fn text_of(value: &DataRef, format: Option<&NumberFormat>) -> String {
+    let shown = |number: f64| match format {
+        Some(format) => format.format(number, &FormatOptions::default()).trim().into(),
+        None => number.to_string(),
+    };
     match value {
         DataRef::Empty => String::new(),
         DataRef::SharedString(text) => files::unix_line_ends(text),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => files::unix_line_ends(text),
         DataRef::Int(number) => number.to_string(),
-        DataRef::Float(number) => number.to_string(),
+        DataRef::Float(number) => shown(*number),
         DataRef::Bool(is_true) => is_true.to_string().to_uppercase(),
         DataRef::Error(error) => error.to_string(),
+        DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => shown(time.as_f64()),
         DataRef::DateTime(moment) => match moment.to_ymd_hms_milli() {
-            (_, _, _, hour, minute, second, _) if moment.as_f64() < 1.0 => format!("{hour:02}:{minute:02}:{second:02}"),
             (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
             (year, month, day, hour, minute, second, _) => {
                 format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")

@@ -30,6 +30,12 @@ fn bad_lines(set: &PromptSet) -> Vec<usize> {
     set.bad_rows.iter().map(|row| row.line).collect()
 }
 
+/// General, a percentage, leading zeros, dollars, a time and a date.
+const STYLES: &str = r#"<styleSheet>
+    <numFmts><numFmt numFmtId="164" formatCode="000"/><numFmt numFmtId="165" formatCode="&quot;$&quot;#,##0.00_)"/></numFmts>
+    <cellXfs><xf numFmtId="0"/><xf numFmtId="9"/><xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="20"/><xf numFmtId="14"/></cellXfs>
+</styleSheet>"#;
+
 /// Each sheet is its name and the XML of its rows.
 fn workbook(sheets: &[(&str, &str)], shared_strings: &str) -> Vec<u8> {
     let relations = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
@@ -41,6 +47,7 @@ fn workbook(sheets: &[(&str, &str)], shared_strings: &str) -> Vec<u8> {
             "_rels/.rels".into(),
             format!("<Relationships>{}</Relationships>", relation(0, "officeDocument", "xl/workbook.xml")),
         ),
+        ("xl/styles.xml".into(), STYLES.into()),
         ("xl/sharedStrings.xml".into(), format!("<sst>{shared_strings}</sst>")),
     ];
     let mut listed = String::new();
@@ -143,6 +150,16 @@ fn an_ambiguous_file_lists_its_columns() -> Result<()> {
     let two = workbook(&[("Old", &sheet(&[&["text"], &["a"]])), ("New", &sheet(&[&["text"], &["2.50"]]))], "");
     assert_says(read("a.xlsx", &two), "--sheet: “Old”, “New”");
     assert_eq!(prompts(&read_as("a.xlsx", &two, &Recipe { sheet: Some("new".into()), ..Recipe::default() })?), ["2.5"]);
+    Ok(())
+}
+
+#[test]
+fn a_spreadsheets_number_is_read_as_it_is_shown() -> Result<()> {
+    let values = ["0.123456789012", "0.5", "7", "1200", "0.4375", "46031"].iter().enumerate();
+    let rows: String =
+        values.map(|(style, value)| format!(r#"<row><c s="{style}"><v>{value}</v></c></row>"#)).collect();
+    let set = read("a.xlsx", workbook(&[("Sheet", &(sheet(&[&["text"]]) + &rows))], ""))?;
+    assert_eq!(prompts(&set), ["0.123456789012", "50%", "007", "$1,200.00", "10:30", "2026-01-09"]);
     Ok(())
 }
 
