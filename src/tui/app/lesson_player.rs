@@ -286,7 +286,7 @@ impl LessonPlayer {
         Some(match (picked, step.answer().map(|answer| &step.choices()[answer])) {
             _ if !self.is_revealed => return None,
             (Some(picked), Some(right)) if picked == right => (format!("✓ {right}."), true),
-            (Some(picked), Some(right)) => (format!("✗ Not “{picked}”, but: {right}."), false),
+            (Some(_), Some(right)) => (format!("✗ The right answer: {right}."), false),
             (None, Some(right)) => (format!("{right}."), true),
             (picked, None) => (format!("Your guess: {}.", picked?), true),
         })

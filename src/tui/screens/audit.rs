@@ -324,10 +324,9 @@ impl Screen for AuditScreen {
     }
 
     fn figure(&self, workspace: &Workspace, figure: Figure) -> Option<String> {
-        let tally = self.finished(workspace)?.tally(None);
         match figure {
-            Figure::Prompts => Some(count(tally.count)),
-            Figure::Fragile => Some(count(tally.fragile())),
+            Figure::Prompts => Some(count(self.job.as_ref()?.set().case_count())),
+            Figure::Fragile => Some(count(self.finished(workspace)?.tally(None).fragile())),
             _ => None,
         }
     }

@@ -123,6 +123,10 @@ fn plain_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> Rec
     let chart_height = match area.lines() {
         _ if workspace.look.big_text => 6,
         rows if rows >= 2 * plain_bars::HEIGHT + 8 => 2 * plain_bars::HEIGHT + 2,
+        // Any word may be the one that counts.
+        rows if text.colouring == Colouring::Influence => {
+            rows.saturating_sub(needed + 1).clamp(6, plain_bars::HEIGHT + 2)
+        }
         rows if rows >= plain_bars::HEIGHT + 5 => plain_bars::HEIGHT + 2,
         rows => (plain_bars::HEIGHT + 1)
             .min(rows.saturating_sub(needed.min(if text.is_chat() { 4 } else { 2 }) + usize::from(has_legend))),

@@ -43,14 +43,14 @@ pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Hea
         ("temperature", 4, "Nothing changes") => (top() - top_before()).abs() < 1e-12,
         ("filters", 1, "About half") => (0.4..0.6).contains(&number(&data["tail"]["probability"])),
         ("filters", 2, "About two thirds") => (0.62..0.72).contains(&top()),
-        ("filters", 3, "3") => chart().distribution.kept() == 3,
+        ("filters", 3, "Three") => chart().distribution.kept() == 3,
         ("filters", 4, "Over 1,000") => chart().distribution.kept() > 1000,
         ("greedy", 1, "It will go round in circles") => find_loop(reply).is_some(),
         ("greedy", 2, "The greedy text") => {
             rows("runs").iter().all(|run| mean_chance(run) < mean_chance(&data["greedy"]))
         }
         ("greedy", 3, "No") => number(&data["beam"]["repetition"]) > 0.15,
-        ("greedy", 4, "0") => [4, 8]
+        ("greedy", 4, "Cold, at 0") => [4, 8]
             .iter()
             .all(|&hotter| number(&data["sweep"][hotter]["repetition"]) < number(&data["sweep"][0]["repetition"])),
         ("greedy", 5, "About 20 times") => {
@@ -67,7 +67,7 @@ pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Hea
         ("determinism", 1, "No") => screen.lines().any(|line| line.contains("bf16  about") && line.contains('≠')),
         ("determinism", 2, "More than 10") => number(&data["distinct"]) > 10.0,
         ("determinism", 3, "No") => number(&data["distinct"]) > 1.0,
-        ("determinism", 4, "1") => data["distinct"] == 1,
+        ("determinism", 4, "One") => data["distinct"] == 1,
         ("chat", 1, "Answer, and ask it again") => {
             ["Paris", "What is the capital"].iter().all(|words| vocabulary.text(reply).contains(words))
         }

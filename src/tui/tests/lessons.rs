@@ -145,7 +145,7 @@ fn a_question_holds_back_its_answer_until_one_is_picked() {
     let mut ui = own_lesson(&QUESTIONS.replace("heads=.6,tails=.4", "heads=.6,tails=.3,edge=.1"));
     assert!(!ui.shows("Which leads?").shows("2  tails").text().contains("60.0%"));
     assert!(ui.app.export(&ExportKind::Json).is_err());
-    ui.keys("2").shows("✗ Not “tails”, but: heads. tails has 30.0%, at rank 2.").shows("60.0%");
+    ui.keys("2").shows("✗ The right answer: heads. tails has 30.0%, at rank 2.").shows("60.0%");
     ui.keys("\n").shows("60.0%").keys("t").shows("First pick an answer").keys("4:");
     assert_eq!(ui.app.workspace.sampling().temperature(), 1.0);
     ui.keys("↓\n").shows("Your guess: More. It has 78.3%.");

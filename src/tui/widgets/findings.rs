@@ -47,7 +47,7 @@ pub fn list(
     let shows_race = !canvas.is_plain() && (!has_expected || panel.inside.cells() >= 120);
     let columns = |mut row: Rect| {
         let [cursor, result, verdict, gap, race] =
-            [(2, true), (11, shows_result), (8, true), (15, shows_gap), (22, shows_race)]
+            [(2, true), (11, shows_result), (8, true), (16, shows_gap), (22, shows_race)]
                 .map(|(width, is_shown)| row.take_left(if is_shown { width } else { 0 }));
         let mut expected = row.take_right(if has_expected { (row.cells() / 4).min(16) } else { 0 });
         expected.take_left(2);

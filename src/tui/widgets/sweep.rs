@@ -86,8 +86,12 @@ impl SweepView<'_> {
         area.take_top(1);
         let Some(last_row) = area.lines().checked_sub(1) else { return };
         let rows_up = |figure: f64| figure / top * area.lines() as f64;
-        for point in &self.points {
-            let Some(index) = values.iter().position(|&value| value == point.value) else { continue };
+        for (index, &value) in values.iter().enumerate() {
+            // An empty place would read as zero.
+            let Some(point) = self.points.iter().find(|point| point.value == value) else {
+                canvas.put(cell(area, index).row(last_row), "…", theme.dim);
+                continue;
+            };
             let Some(figure) = (measure.of_point)(point) else {
                 canvas.put(cell(area, index).row(last_row), UNKNOWN, theme.dim);
                 continue;
