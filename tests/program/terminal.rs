@@ -114,7 +114,7 @@ fn the_program_ends_when_the_terminal_closes_with_or_without_a_signal() {
 fn the_theme_follows_the_background_and_no_color() {
     let mut sandbox = Sandbox::new();
     let bar_colour = |sandbox: &Sandbox, is_light, flags| {
-        let mut pty = sandbox.pty(&format!("--logits a=2,b=1 {flags}"));
+        let mut pty = sandbox.pty(&format!("--logits a=2,b=1 --seed 1 {flags}"));
         pty.is_light = is_light;
         pty.wait_for("Clear leader");
         let mut cells = (0..24)
