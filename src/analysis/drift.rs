@@ -18,10 +18,11 @@ use crate::token::{TokenId, shared_start};
 pub const REPEATS: usize = 4;
 /// The same where a race is close, on a server that the user hosts.
 pub const MOST_REPEATS: usize = 12;
-// These three are fitted to benches/prompts, and `cargo bench --bench server` tries them on others.
+// These three are fitted to benches/prompts and assets/tickets.csv, and `cargo bench --bench server` tries them on others.
 /// After the first repeats, a race that is within this many wobbles of a loss is close.
-const CLOSE_WOBBLES: f64 = 5.0;
-const AT_RISK_WOBBLES: f64 = 3.0;
+const CLOSE_WOBBLES: f64 = 8.0;
+/// A dozen repeats can show as little as two thirds of a server's real scatter, so three wobbles would be too few.
+const AT_RISK_WOBBLES: f64 = 5.0;
 /// A server that has shown no drift may yet have this much.
 pub const LEAST_WOBBLE: f64 = 0.01;
 

@@ -321,6 +321,8 @@ fn the_margin_uses_the_measured_drift() {
         "",
     );
     assert_eq!([&margin(0.05, 99)["verdict"], &margin(0.5, 2)["verdict"]], ["at_risk", "flips"]);
+    // A mean lead of 4.4 wobbles. A real llama-server has lost such a race.
+    assert_eq!(margin(0.09, 99)["verdict"], "at_risk");
 }
 
 #[test]
