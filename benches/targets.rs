@@ -323,7 +323,7 @@ fn program(_: &mut Rig) -> Result<()> {
             Ok(())
         })
     };
-    show("key to next chart, after a half-second look", median(11, key_to_chart)?, "ms");
+    show("a watched draw, from the key to the next chart", median(11, key_to_chart)?, "ms");
     std::thread::sleep(Duration::from_secs(2));
     let before = usage(pty.pid()).unwrap_or_default().1;
     std::thread::sleep(Duration::from_secs(5));
