@@ -77,7 +77,8 @@ impl Bars {
                 &style.head(&row.label, label_width),
                 style.aligned(Align::Right),
             );
-            if let Some(before) = row.before.filter(|&before| before > row.value) {
+            // A page's script moves the bars and their scale, and would leave an outline behind.
+            if let Some(before) = row.before.filter(|&before| before > row.value && !self.is_live) {
                 sheet.outline([start, top, length(before), THICKNESS]);
             }
             sheet.rectangle([start, top, length(row.value), THICKNESS], ink, " class=\"bar\"");

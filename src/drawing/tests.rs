@@ -38,6 +38,15 @@ fn bars_are_as_long_as_their_values() {
     assert!((widths[0] / widths[1] - 4.0).abs() < 0.01 && widths[2] == 0.0, "{widths:?}");
 }
 
+#[test]
+fn only_bars_that_hold_still_have_an_outline() {
+    let has_outline = |is_live| {
+        let bars = Bars { is_live, ..Bars::of(vec![Bar { before: Some(0.5), ..Bar::default() }]) };
+        Drawing { bodies: vec![Body::Bars(bars)], ..Drawing::default() }.for_page(40.0, "").contains("<path")
+    };
+    assert_eq!([has_outline(false), has_outline(true)], [true, false]);
+}
+
 proptest! {
     #![proptest_config(seeded(12))]
 
