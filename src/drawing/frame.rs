@@ -31,7 +31,9 @@ impl Drawing {
 
     fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let is_alone = self.bodies.iter().all(|body| matches!(body, Body::Words(_)));
-        let lines = if is_alone { 8 } else { 2 } * if column.is_narrow() { 2 } else { 1 };
+        // Boxes and colours are themselves what the figure shows.
+        let lines_above_a_body = if self.text.iter().any(Piece::has_ground) { 4 } else { 2 };
+        let lines = if is_alone { 8 } else { lines_above_a_body } * if column.is_narrow() { 2 } else { 1 };
         let text =
             prose::draw(sheet, column, &self.text, if column.is_narrow() { 1.05 } else { 1.25 }, Keep::Last(lines));
         self.bodies.iter().fold(text, |height, body| {

@@ -38,7 +38,7 @@ impl Piece {
         Type { size, ..style }
     }
 
-    fn has_ground(&self) -> bool {
+    pub(super) fn has_ground(&self) -> bool {
         matches!(self.kind, PieceKind::Token | PieceKind::Heat(_))
     }
 

@@ -47,6 +47,16 @@ fn only_bars_that_hold_still_have_an_outline() {
     assert_eq!([has_outline(false), has_outline(true)], [true, false]);
 }
 
+#[test]
+fn a_coloured_text_of_three_lines_keeps_its_start_above_a_chart() {
+    let shows_start = |kind| {
+        let text = vec![Piece::new(format!("First{}", " word".repeat(28)), kind)];
+        let bodies = vec![Body::Bars(Bars::of(vec![Bar::default()]))];
+        Drawing { text, bodies, notes: Vec::new() }.for_page(40.0, "").contains("First")
+    };
+    assert_eq!([shows_start(PieceKind::Heat(1)), shows_start(PieceKind::Plain)], [true, false]);
+}
+
 proptest! {
     #![proptest_config(seeded(12))]
 
