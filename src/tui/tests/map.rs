@@ -83,6 +83,16 @@ fn a_text_without_a_near_tie_shows_its_closest_races_and_says_so() {
 }
 
 #[test]
+fn a_map_of_one_node_is_one_line_at_both_sizes() {
+    let mut ui = typed("a=1");
+    ui.keys(".2");
+    for (columns, rows) in [(80, 24), (60, 18)] {
+        ui.event(Event::Resize(columns, rows)).shows("typed-in scores: a a a").shows("a…");
+        assert!(!ui.text().contains('┬'));
+    }
+}
+
+#[test]
 fn the_details_have_the_verdict_the_gaps_and_the_list_of_ties() {
     let mut ui = start(gpt2(), "The tour went on for");
     ui.event(Event::Resize(120, 36)).keys("2").shows("4 near-ties").shows("in the prompt, can't flip");
