@@ -314,16 +314,23 @@ fn program(_: &mut Rig) -> Result<()> {
     );
     let mut pty = kept.unwrap_or_else(start);
     show("peak memory at the first chart", usage(pty.pid()).unwrap_or_default().0, "MB");
-    let key_to_chart = |_| {
+    let mut key_to_chart = |key| {
         std::thread::sleep(Duration::from_millis(500));
-        let top_row = |pty: &Pty| pty.text().lines().find(|line| line.contains(" 1 ►")).map(str::to_owned);
+        // Only its figures, as a draw also marks the row in the old chart.
+        let top_row = |pty: &Pty| {
+            pty.text()
+                .lines()
+                .find(|line| line.contains(" 1 ►"))
+                .map(|row| row.replace(|c: char| !c.is_ascii_digit(), ""))
+        };
         let before = top_row(&pty);
         timed(|| {
-            pty.send(" ").wait_until("the next chart", |pty| top_row(pty).is_some_and(|row| Some(row) != before));
+            pty.send(key).wait_until("the next chart", |pty| top_row(pty).is_some_and(|row| Some(row) != before));
             Ok(())
         })
     };
-    show("a watched draw, from the key to the next chart", median(11, key_to_chart)?, "ms");
+    show("Enter to next chart, after a half-second look", median(11, |_| key_to_chart("\r"))?, "ms");
+    show("a watched draw, from the key to the next chart", median(11, |_| key_to_chart(" "))?, "ms");
     std::thread::sleep(Duration::from_secs(2));
     let before = usage(pty.pid()).unwrap_or_default().1;
     std::thread::sleep(Duration::from_secs(5));
