@@ -32,7 +32,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
     check_arithmetic(&setup, &scorer)?;
     margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
     margin::check_sampling(&scorer, &setup.settings.sampling).map_err(|why| Usage(why.into()))?;
-    let target = SaveTarget::confirm(&args.save)?;
+    let target = SaveTarget::confirm(&args.save, &setup.models())?;
     if args.open {
         let app = App::new(setup, Pending::Prompt(sample));
         return interactive::show_and_save(app, &args.screen, target, |app| app.audit(subject));

@@ -24,7 +24,9 @@ pub fn run(args: &args::Diff) -> Result<()> {
     let source = Source { scorer: input.scorer(&setup.spec), arithmetic: setup.arithmetic };
     versus.source(&source).map_err(|why| Usage(why.into()))?;
 
-    let mut session = Session::load(setup, &input, SaveTarget::confirm(&args.save)?)?;
+    let mut models = setup.models();
+    models.extend(versus.model().cloned());
+    let mut session = Session::load(setup, &input, SaveTarget::confirm(&args.save, &models)?)?;
     let first = session.model()?.clone();
     let passage = match &input {
         Input::Text(text) => Passage::of_text(text, &first)?,

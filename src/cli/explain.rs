@@ -81,7 +81,7 @@ fn of_log(args: &args::Explain, path: &Path) -> Result<(Session, Passage)> {
     let setup = args.flags.over(Setup { settings: log.settings.clone(), ..Setup::fresh() }, false)?;
     if !args.flags.names_a_model() {
         ensure!(log.has_figures(), "it has no log-probabilities; name a model to score it with --model");
-        return Ok((Session::of_log(setup, &log.info, SaveTarget::confirm(&args.save)?)?, log.passage()?));
+        return Ok((Session::of_log(setup, &log.info, SaveTarget::confirm(&args.save, &[])?)?, log.passage()?));
     }
     let session = start(setup, &log.prompt()?, args)?;
     let passage = log.passage_for(&session.prompt, session.model()?)?;
@@ -90,7 +90,8 @@ fn of_log(args: &args::Explain, path: &Path) -> Result<(Session, Passage)> {
 
 /// A server gets one request, and so isn't tried out first.
 fn start(setup: Setup, input: &Input, args: &args::Explain) -> Result<Session> {
-    let mut session = Session::load(setup, input, SaveTarget::confirm(&args.save)?)?;
+    let target = SaveTarget::confirm(&args.save, &setup.models())?;
+    let mut session = Session::load(setup, input, target)?;
     session.read_prompt(input)?;
     if session.prompt.source.scorer.capabilities().writes_replies { Ok(session) } else { session.connect(input) }
 }

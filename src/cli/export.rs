@@ -13,6 +13,7 @@ use crate::exploration::Setup;
 use crate::lesson::Lesson;
 use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input};
+use crate::text::inputs::Content;
 use crate::tui::{App, ExportKind, Headless, PageOrder, Pending, Picture, ThemeChoice, make_page};
 
 pub fn run(args: &Export) -> Result<()> {
@@ -26,10 +27,7 @@ pub fn run(args: &Export) -> Result<()> {
         Usage("--slide and --title are for pictures; end the output's name in .svg or .png".into())
     );
     let mut app = interactive::reopen(&args.file, &args.screen, args.busy)?;
-    let is_source =
-        args.output.canonicalize().is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output));
-    ensure!(!is_source, Usage("the output would replace the exploration; choose another name".into()));
-    let target = SaveTarget::at(&args.output, args.force)?;
+    let target = SaveTarget::at(&args.output, Content::Other, args.force, &app.wanted_models())?;
     if let Some(address) = args.screen.flags.server()? {
         app.allow_server(address);
         app.allow_experiment();
@@ -62,11 +60,11 @@ pub fn lesson_page(lesson: Lesson, setup: Setup, output: &Path, force: bool) -> 
     ensure!(is_page, Usage("a lesson is written as a page; end the output's name in .html".into()));
     let has_own_sampling = setup.settings.sampling == Sampling::default();
     ensure!(has_own_sampling, Usage("a lesson sets its own sampling; put these settings into its steps".into()));
-    let target = SaveTarget::at(output, force)?;
     let engine = Engine::new(&setup.resources, isa()?)?;
     let mut app = App::new(setup.clone(), Pending::Prompt(Input::default()));
     app.start_lesson(lesson.clone());
     let specs = app.wanted_models();
+    let target = SaveTarget::at(output, Content::Other, force, &specs)?;
     let load = |spec| load_model(spec, setup.resources.access(lesson.models().any(|named| named == spec)), &engine);
     let models = specs.iter().map(load).collect::<Result<_>>()?;
     target.write(make_page(PageOrder::Lesson(lesson, setup), models, isa()?, &working())?.as_bytes())

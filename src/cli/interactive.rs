@@ -27,7 +27,7 @@ pub fn explore(args: &Explore) -> Result<()> {
     };
     let setup = args.screen.flags.over(args.prompt.chat.over(Setup::for_screen().suited_to(&input))?, false)?;
     check_arithmetic(&setup, &input.scorer(&setup.spec))?;
-    let target = SaveTarget::confirm(&args.save)?;
+    let target = SaveTarget::confirm(&args.save, &setup.models())?;
     let mut app = App::new(setup, Pending::Prompt(input));
     if awaits_message {
         app.edit_prompt();

@@ -29,6 +29,7 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
 use self::stopping::Stopped;
+use crate::text::inputs::ReplacesInput;
 use crate::text::printable;
 
 /// A wrong call, as opposed to a failure.
@@ -55,7 +56,7 @@ pub fn run() -> ExitCode {
         return ExitCode::from(stopped.exit_code());
     }
     say("error", &format!("{error:#}"));
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    ExitCode::from(if error.is::<Usage>() || error.is::<ReplacesInput>() { 2 } else { 1 })
 }
 
 fn dispatch(cli: Cli) -> Result<()> {

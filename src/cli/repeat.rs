@@ -56,7 +56,8 @@ pub fn run(args: &Repeat) -> Result<()> {
         },
     )?;
 
-    let mut session = Session::start(setup, &input, SaveTarget::confirm(&args.run_args.save)?)?;
+    let target = SaveTarget::confirm(&args.run_args.save, &setup.models())?;
+    let mut session = Session::start(setup, &input, target)?;
     if let Some(earlier) = &earlier {
         earlier.check_tokens(&session.request())?;
     }

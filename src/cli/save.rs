@@ -7,29 +7,37 @@ use anyhow::{Context, Result, ensure};
 
 use super::flags::SaveArgs;
 use crate::exploration::Exploration;
+use crate::model::{self, ModelSpec};
+use crate::text::inputs::{self, Content};
 use crate::text::printable;
 use crate::text::saving::{self, FileVersion};
 use crate::tui::OpenFile;
 
 pub struct SaveTarget {
     pub file: OpenFile,
+    content: Content,
     force: bool,
 }
 
 impl SaveTarget {
-    /// `None` without `--save`.
-    pub fn confirm(args: &SaveArgs) -> Result<Option<Self>> {
-        args.save.as_deref().map(|path| Self::at(path, args.force)).transpose()
+    /// The target of `--save`, if there is one. `models` are those that the command is about to load.
+    pub fn confirm(args: &SaveArgs, models: &[ModelSpec]) -> Result<Option<Self>> {
+        args.save.as_deref().map(|path| Self::at(path, Content::SavedWork, args.force, models)).transpose()
     }
 
-    pub fn at(path: &Path, force: bool) -> Result<Self> {
+    pub fn at(path: &Path, content: Content, force: bool, models: &[ModelSpec]) -> Result<Self> {
+        if path.exists() {
+            models.iter().for_each(model::protect_files);
+        }
+        // An input is refused before anything advises --force, which wouldn't help.
+        inputs::check_output(path, content)?;
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         ensure!(
             folder.is_dir() && !path.is_dir(),
             "can't save {}: name a file in a folder that exists",
             path.display()
         );
-        let mut target = Self { file: OpenFile { path: path.into(), version: None }, force };
+        let mut target = Self { file: OpenFile { path: path.into(), version: None }, content, force };
         target.file.version = target.ask_to_replace("exists")?;
         Ok(target)
     }
@@ -40,9 +48,9 @@ impl SaveTarget {
         )
     }
 
-    pub fn write(&self, content: &[u8]) -> Result<()> {
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
         self.ask_to_replace("has changed on disk")?;
-        saving::write_whole(&self.file.path, content)
+        saving::write_whole(&self.file.path, self.content, bytes)
     }
 
     /// Gives the version that may now be replaced.

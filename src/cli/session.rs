@@ -147,7 +147,8 @@ impl Session {
     pub fn for_runs(run_args: &args::RunArgs) -> Result<Self> {
         let input = run_args.prompt.required(&TypedArgs::default())?;
         let setup = run_args.flags.over(run_args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?;
-        Self::start(setup, &input, SaveTarget::confirm(&run_args.save)?)
+        let target = SaveTarget::confirm(&run_args.save, &setup.models())?;
+        Self::start(setup, &input, target)
     }
 
     pub fn generate(&mut self, runs: Vec<Run>) -> Result<Vec<Run>> {
@@ -220,6 +221,7 @@ impl Session {
             tree,
             cursor,
             pins: Vec::new(),
+            is_from_a_log: false,
         })
     }
 }

@@ -18,7 +18,7 @@ use crate::model::{Host, Kernels, ModelSpec};
 use crate::sampling::{RankAndChance, Settings, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::text::format::{count, size};
-use crate::text::{fields, files};
+use crate::text::{fields, files, inputs};
 use crate::token::{Learned, TokenId, Transcript};
 
 const FORMAT: &str = "neartie exploration";
@@ -148,7 +148,12 @@ struct SavedEdge {
 impl Exploration {
     pub fn open(path: &Path) -> Result<Self> {
         let text = files::read_text(path, limits::JSON_BYTES)?;
-        Self::from_json(&text).with_context(|| format!("can't open {}, which stays untouched", path.display()))
+        let opened = Self::from_json(&text);
+        let opened = opened.with_context(|| format!("can't open {}, which stays untouched", path.display()))?;
+        if !opened.is_from_a_log {
+            inputs::mark_as_saved_work(path);
+        }
+        Ok(opened)
     }
 
     pub fn to_json(&self) -> Result<String> {
@@ -357,6 +362,6 @@ impl Exploration {
         {
             view_state.view = ScreenId::Layers;
         }
-        Ok(Self { origin, others, settings: file.settings, view_state, tree, cursor, pins })
+        Ok(Self { origin, others, settings: file.settings, view_state, tree, cursor, pins, is_from_a_log: false })
     }
 }

@@ -134,6 +134,7 @@ impl Exploration {
             tree,
             cursor,
             pins: Vec::new(),
+            is_from_a_log: true,
         })
     }
 

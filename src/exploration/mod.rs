@@ -62,6 +62,8 @@ pub struct Exploration {
     pub tree: Tree,
     pub cursor: NodeId,
     pub pins: Vec<Pin>,
+    /// Whether it was just made from a server's logged response. Such a file is the user's record, and is never saved over.
+    pub is_from_a_log: bool,
 }
 
 /// Each model that a root or a pin has, once.

@@ -29,6 +29,11 @@ impl Setup {
         if input.is_chat() { Self { spec: ModelSpec::on_hub(DEFAULT_CHAT_MODEL), ..self } } else { self }
     }
 
+    /// The models that it names, as a list.
+    pub fn models(&self) -> Vec<ModelSpec> {
+        vec![self.spec.clone()]
+    }
+
     /// The defaults of the interface and of pictures.
     pub fn for_screen() -> Self {
         Self { mask: Mask::On, ..Self::fresh() }

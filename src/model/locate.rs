@@ -42,6 +42,17 @@ impl ModelFiles {
         Self::from_hub(spec, access, progress)
     }
 
+    /// Every file of the model but its config, which has been read already.
+    pub fn paths(self) -> Vec<PathBuf> {
+        let tokenizer = match self.tokenizer {
+            TokenizerFiles::Json(json) => vec![json],
+            TokenizerFiles::Bpe { vocab, merges } => vec![vocab, merges],
+        };
+        let ConfigFiles { template, special_tokens, added_tokens, config } = self.tokenizer_config;
+        let tokenizer_config = [template, special_tokens, added_tokens, config].into_iter().flatten();
+        self.weights.into_iter().chain(tokenizer).chain(tokenizer_config).collect()
+    }
+
     fn may_have_template(&self) -> bool {
         self.tokenizer_config.config.is_some() || self.tokenizer_config.template.is_some()
     }

@@ -34,6 +34,7 @@ use self::weights::{WeightFiles, Weights};
 use crate::kernels::{self, Exact, Stock, Threads};
 use crate::limits;
 use crate::server::{RequestLimits, Server};
+use crate::text::inputs;
 use crate::token::{Learned, Tokenizer};
 
 pub const DEFAULT_MODEL: &str = "openai-community/gpt2";
@@ -84,6 +85,20 @@ impl ModelInfo {
             "{name} has no chat template, so it only continues text; {DEFAULT_CHAT_MODEL} has one"
         );
         Ok(())
+    }
+}
+
+/// Protects a model's files from being replaced by an output, before the model has been loaded.
+/// Nothing is downloaded, and a model that can't be found has no files to protect.
+pub fn protect_files(spec: &ModelSpec) {
+    let access = Access { offline: true, ..Access::default() };
+    let paths = match spec.host {
+        Host::Local if spec.is_gguf() => gguf::locate::locate(spec, access, &|_| ()).map(|located| located.parts),
+        Host::Local => ModelFiles::locate(spec, access, &|_| ()).map(ModelFiles::paths),
+        Host::Server(_) | Host::Log => return,
+    };
+    for path in paths.unwrap_or_default() {
+        inputs::protect(&path);
     }
 }
 

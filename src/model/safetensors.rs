@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::kernels::{Form, Layout, Ops, Width};
 use crate::limits;
 use crate::text::format::count;
+use crate::text::inputs;
 
 pub const HEAD: &str = "lm_head.weight";
 
@@ -52,7 +53,7 @@ fn bare_name(name: &str) -> String {
 
 /// A file's table of tensors and the offset of their data, if the file is whole.
 pub fn header(path: &Path) -> Result<(Metadata, u64)> {
-    let mut file = File::open(path)?;
+    let mut file = inputs::open(path)?;
     let size = file.metadata()?.len();
     let mut length = Vec::new();
     (&mut file).take(8).read_to_end(&mut length)?;
@@ -122,7 +123,7 @@ impl Safetensors {
             Dtype::BF16 => Width::Bf16,
             other => bail!("the tensor {name} holds {other}; only F32, F16 and BF16 are supported"),
         };
-        let mut file = File::open(path)?;
+        let mut file = inputs::open(path)?;
         file.seek(SeekFrom::Start(start + info.data_offsets.0 as u64))?;
         Ok(Reader { weights: self, name: name.into(), file, width, left: shape.iter().product(), hash: Xxh3::new() })
     }

@@ -1,12 +1,12 @@
 //! Reading text files as editors save them.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::format::count;
+use super::inputs;
 
 /// The text of a file, with `\n` line ends. `-` is standard input.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
@@ -17,10 +17,12 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || {
         let mut bytes = Vec::new();
         if path == Path::new("-") {
+            // The shell may have connected a file to standard input.
+            inputs::protect(Path::new("/dev/stdin"));
             std::io::stdin().lock().take(limit + 1).read_to_end(&mut bytes)?;
         } else {
             ensure!(!path.is_dir(), "it is a folder, not a file");
-            File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+            inputs::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
         }
         ensure!(bytes.len() as u64 <= limit, "it is over the limit of {} MB", count(limit as usize / 1_000_000));
         Ok(bytes)

@@ -5,6 +5,7 @@ mod escape;
 pub mod fields;
 pub mod files;
 pub mod format;
+pub mod inputs;
 pub mod mask;
 pub mod saving;
 

@@ -1,4 +1,4 @@
-//! Writing files whole or not at all.
+//! Writing files whole or not at all. Every file that the program writes for a user goes through here.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -7,17 +7,22 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
+use super::inputs::{self, Content};
+
 const TEMPORARY_PREFIX: &str = ".neartie-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
 
 /// Replaces `path` in one step, so that a crash or a full disk leaves the old file as it was.
-pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, false).with_context(|| format!("can't write {}", path.display()))
+/// A file that the program has read is refused.
+pub fn write_whole(path: &Path, content: Content, bytes: &[u8]) -> Result<()> {
+    inputs::check_output(path, content)?;
+    replace(path, bytes, false).with_context(|| format!("can't write {}", path.display()))
 }
 
-/// Like `write_whole`, for a file that only its owner may read.
-pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, true).with_context(|| format!("can't write {}", path.display()))
+/// Like `write_whole`, for saved work that only its owner may read.
+pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    inputs::check_output(path, Content::SavedWork)?;
+    replace(path, bytes, true).with_context(|| format!("can't write {}", path.display()))
 }
 
 /// Takes all rights on a file or folder from other users. Windows keeps each user's data private by itself.

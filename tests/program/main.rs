@@ -27,6 +27,7 @@ mod server_manners;
 mod server_requests;
 mod server_replies;
 mod logs;
+mod outputs;
 mod real_servers;
 mod pictures;
 mod pinned;

@@ -102,7 +102,7 @@ fn a_pin_sets_a_server_beside_a_local_model() {
 }
 
 #[test]
-fn a_log_is_walked_and_never_replaced_without_a_question() {
+fn a_log_is_walked_and_never_replaced() {
     let sandbox = Sandbox::first_start();
     let entries =
         [entry(("Yes", -0.5), &[("Yes", -0.5), ("No", -1.5)]), entry((".", -0.9), &[(".", -0.9), ("!", -0.91)])];
@@ -115,7 +115,7 @@ fn a_log_is_walked_and_never_replaced_without_a_question() {
         .send(DOWN)
         .send(RIGHT)
         .wait_for("The log has no figures");
-    pty.send("s").wait_for("exploration.json").send("log.json\r").wait_for("Replace it?");
+    pty.send("s").wait_for("exploration.json").send("log.json\r").wait_for("would replace");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! One GGUF file, mapped, with its header checked against its length.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
@@ -15,6 +14,7 @@ use super::THROUGH_A_SERVER;
 use crate::kernels::BlockType;
 use crate::limits;
 use crate::text::format::{count, size};
+use crate::text::inputs;
 
 /// A fingerprint takes so many bytes from the start, the middle and the end of each tensor.
 const SAMPLE_BYTES: usize = 256;
@@ -64,7 +64,7 @@ struct Unsupported(String);
 
 impl GgufFile {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
+        let file = inputs::open(path)?;
         ensure!(file.metadata()?.len() > 0, "it is empty");
         // SAFETY: nothing here writes the file. As with any program that maps its model, no other may while it is open.
         let file = Arc::new(unsafe { Mmap::map(&file) }?);

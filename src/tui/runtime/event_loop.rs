@@ -17,6 +17,7 @@ use crate::kernels::Isa;
 use crate::lesson::Lesson;
 use crate::model::ModelSpec;
 use crate::scorer::Engine;
+use crate::text::inputs::{self, Content};
 use crate::text::mask;
 use crate::text::saving::{self, FileVersion};
 use crate::tui::app::message::{Effect, Message, Write};
@@ -197,9 +198,14 @@ impl<F> Drop for Running<F> {
 }
 
 fn perform(write: Write) -> Message {
+    let content = if write.is_exploration { Content::SavedWork } else { Content::Other };
+    // An input is refused outright, so the user isn't asked whether to replace it.
+    if let Err(refusal) = inputs::check_output(&write.path, content) {
+        return Message::Trouble(refusal.to_string());
+    }
     if let Some(found) = FileVersion::of(&write.path).filter(|&found| Some(found) != write.replaces) {
         return Message::InTheWay(write, found);
     }
-    let result = saving::write_whole(&write.path, &write.content).map_err(|error| format!("{error:#}"));
+    let result = saving::write_whole(&write.path, content, &write.content).map_err(|error| format!("{error:#}"));
     Message::Written(Write { replaces: FileVersion::of(&write.path), ..write }, result)
 }

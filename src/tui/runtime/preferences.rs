@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::exploration::autosave;
 use crate::limits;
+use crate::text::inputs::{self, Content};
 use crate::text::{fields, files, saving};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -30,7 +31,8 @@ impl Preferences {
         all.lessons.retain(|_, step| *step > 0);
         let write = || -> Result<()> {
             autosave::create_folder()?;
-            saving::write_whole(&Self::path()?, &serde_json::to_vec(&all)?)
+            inputs::mark_as_saved_work(&Self::path()?);
+            saving::write_whole(&Self::path()?, Content::SavedWork, &serde_json::to_vec(&all)?)
         };
         let _ = write();
     }
