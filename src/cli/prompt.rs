@@ -90,6 +90,9 @@ impl ChatArgs {
         let request = request.with_context(|| {
             format!("{} isn't a JSON list of {{role, content}}, or a request with one", path.display())
         })?;
+        if let Some(note) = request.note_on_secrets() {
+            say("note", &note);
+        }
         Ok(self.request.get_or_init(|| request))
     }
 

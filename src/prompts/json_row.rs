@@ -110,7 +110,11 @@ fn is_read(name: &str, columns: &Columns) -> bool {
 
 fn with_request(row: Row, mut fields: Fields, columns: &Columns, rows: &mut Collector) -> Result<Row> {
     fields.retain(|name, _| !is_read(name, columns));
-    let UserRequest { stages, stop, length, extras, .. } = UserRequest::of_fields(fields)?;
+    let request = UserRequest::of_fields(fields)?;
+    if let Some(note) = request.note_on_secrets() {
+        rows.note(note);
+    }
+    let UserRequest { stages, stop, length, extras, .. } = request;
     if let Some((stage, _)) = stages.iter().find(|&&(stage, value)| stage.adjusts() && value != stage.definition().off)
     {
         bail!("it has a penalty of its own; take that out, and give --{} for all rows", stage.name());

@@ -33,6 +33,7 @@ pub(super) struct Collector {
 }
 
 const MOST_UNUSED: usize = 20;
+const MOST_NOTES: usize = 20;
 
 impl PromptSet {
     /// `-` is standard input.
@@ -113,9 +114,9 @@ impl Collector {
         lines.try_for_each(|(line, text)| self.push(line, Ok(Row { text: Some(text.into()), ..Row::default() })))
     }
 
-    /// Each is said once.
+    /// Each note is said once, however many rows give rise to it.
     pub fn note(&mut self, note: String) {
-        if !self.set.notes.contains(&note) {
+        if self.set.notes.len() < MOST_NOTES && !self.set.notes.contains(&note) {
             self.set.notes.push(note);
         }
     }

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use crate::limits;
 use crate::sampling::{Settings, Stage, check_stop};
-use crate::text::fields;
-use crate::token::{Chat, ChatMessage, Extras};
+use crate::text::{cells, fields};
+use crate::token::{Chat, ChatMessage, Extras, secrets};
 
 /// How the reply is delivered, which neartie chooses itself.
 const DELIVERY: [&str; 6] = ["stream", "stream_options", "logprobs", "top_logprobs", "n_probs", "include"];
@@ -20,6 +20,8 @@ pub struct UserRequest {
     pub seed: Option<u64>,
     pub length: Option<usize>,
     pub extras: Extras,
+    /// The names of the keys, headers and addresses that were taken out of it.
+    pub withheld: Vec<String>,
 }
 
 impl UserRequest {
@@ -47,7 +49,7 @@ impl UserRequest {
         if let Some(Value::Object(more)) = fields.get_mut("extra_body").map(Value::take) {
             fields.extend(more);
         }
-        let mut request = Self::default();
+        let mut request = Self { withheld: secrets::remove(&mut fields), ..Self::default() };
         let mut rest = request.take_settings(fields)?;
         // Ollama has its samplers one level down.
         if let Some(Value::Object(options)) = rest.get_mut("options") {
@@ -94,7 +96,20 @@ impl UserRequest {
         Ok(true)
     }
 
-    /// What it doesn't set stays.
+    /// Tells the user which secrets were left out, as a server may have needed them.
+    pub fn note_on_secrets(&self) -> Option<String> {
+        if self.withheld.is_empty() {
+            return None;
+        }
+        let names: Vec<String> =
+            self.withheld.iter().take(5).map(|name| format!("“{}”", cells::head(name, 30))).collect();
+        Some(format!(
+            "left out of the request, and neither sent nor written: {}. A server's key comes from NEARTIE_API_KEY",
+            names.join(", ")
+        ))
+    }
+
+    /// Lays the request's settings over these. What it doesn't set stays.
     pub fn over(&self, mut settings: Settings) -> Settings {
         self.stages.iter().for_each(|&(stage, value)| settings.sampling.set(stage, value));
         if !self.stop.is_empty() {

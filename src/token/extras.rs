@@ -6,6 +6,8 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::secrets;
+
 /// neartie's own field for `--think`, which each server gets in its own words.
 const THINK: &str = "think";
 const TEMPLATE_VARIABLES: &str = "chat_template_kwargs";
@@ -24,11 +26,14 @@ const BOOKKEEPING: [&str; 9] = [
     "cache_prompt",
 ];
 
+/// It never holds a secret, as the only way to make one takes them out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Map<String, Value>")]
 pub struct Extras(Arc<Map<String, Value>>);
 
 impl From<Map<String, Value>> for Extras {
     fn from(mut fields: Map<String, Value>) -> Self {
+        secrets::remove(&mut fields);
         fields.retain(|name, value| !is_default(name, value));
         Self(Arc::new(fields))
     }

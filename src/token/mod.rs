@@ -3,6 +3,7 @@
 mod chat;
 mod config;
 mod extras;
+pub mod secrets;
 mod files;
 mod gguf;
 mod learned;
