@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{count: number, steps: number[]}} Ladder
- * @typedef {{parent: ?number, prompt?: string, reply: string, ladder: ?Ladder, best: number, labels: string[],
+ * @typedef {{parent: ?number, reply: string, ladder: ?Ladder, best: number, labels: string[],
  *   next: Record<number, [string, number] | undefined>}} Place
  * @typedef {[field: string, value: number][]} Stages In the order in which they act.
  * @typedef {{start: number, stages: Stages, draws: number[][], showsScores: boolean, dealt: number[]}} ChartData
@@ -279,7 +279,6 @@ class Chart {
   }
 
   show() {
-    all(this.figure, ".prompt")[0].textContent = this.path().at(-1)?.prompt ?? "";
     all(this.figure, ".reply")[0].textContent = this.place.reply;
     all(this.figure, ".back")[0].ariaDisabled = String(this.place.parent === null);
     this.figure.classList.toggle("ended", !this.place.ladder);

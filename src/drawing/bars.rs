@@ -47,11 +47,6 @@ impl Bars {
         Self { rows, axis, is_live: false }
     }
 
-    pub(super) fn in_words(&self) -> String {
-        let row = |row: &Bar| format!("{} {} {}", row.label, row.figure, row.note).trim_end().to_owned();
-        self.rows.iter().map(row).collect::<Vec<_>>().join("; ")
-    }
-
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let widest = |width: &dyn Fn(&Bar) -> f64| self.rows.iter().map(width).fold(0.0, f64::max);
         let least = |ems: f64| if self.is_live { ems } else { 0.0 };

@@ -36,23 +36,6 @@ impl Body {
         Self::Words(vec![Piece::new(words, PieceKind::Plain)])
     }
 
-    /// For a screen reader.
-    pub(super) fn in_words(&self) -> String {
-        match self {
-            Self::Words(pieces) | Self::Passage(pieces) => prose::text_of(pieces),
-            Self::Bars(bars) => bars.in_words(),
-            Self::Plot(plot) => plot.in_words(),
-            Self::Map(branches) => map::in_words(branches),
-            Self::Race(race) => race.in_words(),
-            Self::Table(grid) => table::in_words(grid),
-            Self::Panels(panels) => panels
-                .iter()
-                .map(|panel| format!("{} {}", panel.heading, panel.body.in_words()))
-                .collect::<Vec<_>>()
-                .join(". "),
-        }
-    }
-
     /// Gives its height.
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         match self {

@@ -18,14 +18,19 @@ pub struct Drawing {
     pub notes: Vec<String>,
 }
 
-impl Drawing {
-    pub fn in_words(&self) -> String {
-        let parts = [prose::text_of(&self.text)].into_iter().chain(self.bodies.iter().map(Body::in_words));
-        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ")
-    }
+/// A drawing as a page holds it.
+pub struct PageFigure {
+    /// One picture for each width of window.
+    pub svg: String,
+    /// What the first picture shows, for a screen reader.
+    pub words: String,
+    pub caption: String,
+}
 
-    pub fn caption(&self) -> String {
-        let masked = self.in_words().contains(mask::GLYPH).then(|| format!("{} masked", mask::GLYPH));
+impl Drawing {
+    /// The notes, with the key to the mask if the words that are shown have any masked.
+    fn caption(&self, shown: &str) -> String {
+        let masked = shown.contains(mask::GLYPH).then(|| format!("{} masked", mask::GLYPH));
         self.notes.iter().cloned().chain(masked).collect::<Vec<_>>().join(" · ")
     }
 
@@ -42,52 +47,61 @@ impl Drawing {
         })
     }
 
-    /// So many ems wide, without its caption, and in the page's colours.
-    pub fn for_page(&self, width: f64, class: &str) -> String {
-        let mut sheet = Sheet::new(Palette::Page);
-        let height = self.draw(&mut sheet, Column { left: 0.0, top: 0.0, width }) + 0.3;
-        let (width, height) = (width * EM, height * EM);
-        format!(
-            "<svg class=\"{class}\" viewBox=\"0 0 {width:.0} {height:.0}\" {FONT} aria-hidden=\"true\">\n{}</svg>",
-            sheet.svg
-        )
+    /// Lays the drawing out in the page's colours, once for each width in ems, under the class that goes with it.
+    pub fn for_page(&self, widths: &[(f64, &str)]) -> PageFigure {
+        let mut svg = String::new();
+        let mut words = Vec::new();
+        for &(width, class) in widths {
+            let mut sheet = Sheet::new(Palette::Page);
+            let height = self.draw(&mut sheet, Column { left: 0.0, top: 0.0, width }) + 0.3;
+            let (width, height) = (width * EM, height * EM);
+            svg += &format!(
+                "<svg class=\"{class}\" viewBox=\"0 0 {width:.0} {height:.0}\" {FONT} aria-hidden=\"true\">\n{}</svg>",
+                sheet.svg
+            );
+            words.push(sheet.in_words());
+        }
+        PageFigure { svg, caption: self.caption(&words.concat()), words: words.into_iter().next().unwrap_or_default() }
     }
 
     /// 1920 × 1080, in the largest type that fits. The title may be empty.
     pub fn slide(&self, title: &str, palette: Palette) -> String {
         let title = one_line(title);
-        let mut laid_out = (0.0, String::new());
+        let mut laid_out = (0.0, Sheet::new(palette));
         for width in SLIDE_WIDTHS.step_by(2).map(f64::from) {
-            let (svg, fits) = self.slide_of_width(&title, palette, width);
-            laid_out = (width * EM, svg);
+            let (sheet, fits) = self.slide_of_width(&title, palette, width);
+            laid_out = (width * EM, sheet);
             if fits {
                 break;
             }
         }
-        let (width, content) = laid_out;
+        let (width, sheet) = laid_out;
+        let content = &sheet.svg;
         let height = width * 9.0 / 16.0;
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1920\" height=\"1080\" viewBox=\"0 0 {width} {height}\" {FONT} role=\"img\">\n\
              <desc>{}</desc>\n<rect width=\"{width}\" height=\"{height}\" fill=\"{}\"/>\n{content}</svg>\n",
-            escaped(&self.in_words()),
+            escaped(&sheet.in_words()),
             palette.colour(Ink::Paper)
         )
     }
 
-    /// With whether it fits. The title and the caption keep their size on the slide.
-    fn slide_of_width(&self, title: &str, palette: Palette, width: f64) -> (String, bool) {
+    /// Gives the slide, and whether all of it fits. The title and the caption keep their size on the slide.
+    fn slide_of_width(&self, title: &str, palette: Palette, width: f64) -> (Sheet, bool) {
         let unit = width / 48.0;
         let column = Column { left: 2.4 * unit, top: 1.4 * unit, width: width - 4.8 * unit };
         let mut sheet = Sheet::new(palette);
         let heading = [Piece::new(title, PieceKind::Strong(Ink::Text))];
         let top = column.top + prose::draw(&mut sheet, column, &heading, 1.7 * unit, Keep::First(2)) + 0.4 * unit;
-        let caption = [Piece::new(self.caption(), PieceKind::Dim)];
+        let mut trial = Sheet::new(palette);
+        let height = self.draw(&mut trial, column);
+        let caption = [Piece::new(self.caption(&trial.in_words()), PieceKind::Dim)];
         let draw_caption =
             |sheet: &mut Sheet, top| prose::draw(sheet, Column { top, ..column }, &caption, 0.8 * unit, Keep::First(3));
         let bottom = width * 9.0 / 16.0 - unit - draw_caption(&mut Sheet::new(palette), 0.0);
-        draw_caption(&mut sheet, bottom);
-        let spare = bottom - 0.4 * unit - top - self.draw(&mut Sheet::new(palette), column);
+        let spare = bottom - 0.4 * unit - top - height;
         self.draw(&mut sheet, Column { top: top + spare.max(0.0) / 3.0, ..column });
-        (sheet.svg, spare >= 0.0)
+        draw_caption(&mut sheet, bottom);
+        (sheet, spare >= 0.0)
     }
 }

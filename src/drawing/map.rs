@@ -54,18 +54,6 @@ impl Branch {
     }
 }
 
-pub fn in_words(branches: &[Branch]) -> String {
-    let words = |branch: &Branch| match branch.parent {
-        None => branch.rest.clone(),
-        Some(parent) => {
-            let before = &branches[parent];
-            let last_word = before.rest.split_whitespace().next_back().unwrap_or(&before.name);
-            format!("after “{last_word}”, {}: {}{}", branch.chance_in_words(), branch.name, branch.rest)
-        }
-    };
-    branches.iter().map(words).collect::<Vec<_>>().join("; ")
-}
-
 fn children(branches: &[Branch], parent: usize) -> impl DoubleEndedIterator<Item = usize> {
     (0..branches.len()).filter(move |&index| branches[index].parent == Some(parent))
 }

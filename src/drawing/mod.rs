@@ -16,7 +16,7 @@ mod tests;
 
 pub use self::bars::{Bar, BarKind, Bars};
 pub use self::body::{Body, Panel};
-pub use self::frame::Drawing;
+pub use self::frame::{Drawing, PageFigure};
 pub use self::map::Branch;
 pub use self::plot::{Plot, Series};
 pub use self::prose::{Piece, PieceKind};

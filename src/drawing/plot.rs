@@ -4,6 +4,8 @@ use super::sheet::{Align, Column, Ink, Sheet, Type};
 
 const HEIGHT: f64 = 10.5;
 const SIDE: f64 = 2.8;
+/// The room for a line's name in the key, in ems.
+const NAME: f64 = 9.0;
 const STROKES: [(Ink, &[f64]); 4] =
     [(Ink::Blue, &[]), (Ink::Orange, &[0.6, 0.25]), (Ink::Text, &[0.15, 0.2]), (Ink::Dim, &[0.8, 0.2, 0.15, 0.2])];
 
@@ -30,12 +32,13 @@ pub struct Series {
 }
 
 impl Plot {
-    pub(super) fn in_words(&self) -> String {
+    /// Some points of each line, for a screen reader.
+    fn in_words(&self) -> String {
         let series = |Series { name, points }: &Series| {
             let some = points.iter().step_by(points.len().div_ceil(10).max(1));
             let values: Vec<String> =
                 some.map(|(x, y)| format!("{y:.1}{} at {}", self.unit, (x * 100.0).round() / 100.0)).collect();
-            format!("{name} by {}: {}", self.across, values.join(", "))
+            format!("{} by {}: {}", Type::BOLD.head(name, NAME), self.across, values.join(", "))
         };
         let level = self.level.iter().map(|(name, y)| format!("{name}: {y:.1}{}", self.unit));
         self.series.iter().map(series).chain(level).collect::<Vec<_>>().join(". ")
@@ -44,7 +47,7 @@ impl Plot {
     fn key(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let (mut x, mut height) = (f64::INFINITY, 0.0);
         for (series, (ink, dashes)) in self.series.iter().zip(STROKES).filter(|(series, _)| !series.name.is_empty()) {
-            let name = Type::BOLD.head(&series.name, 9.0);
+            let name = Type::BOLD.head(&series.name, NAME);
             if x + 2.4 + Type::BOLD.width(&name) > column.right() {
                 (x, height) = (column.left, height + 1.5);
             }
@@ -57,6 +60,7 @@ impl Plot {
     }
 
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
+        sheet.describe(&self.in_words());
         let (Some(&first), Some(&last)) = (self.ticks.first(), self.ticks.last()) else { return 0.0 };
         let key = self.key(sheet, column.indented(SIDE)) + 0.6;
         let (left, right, bottom) = (column.left + SIDE, column.right() - 0.8, column.top + key + HEIGHT);

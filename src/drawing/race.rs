@@ -22,16 +22,6 @@ pub struct Trace {
 }
 
 impl Race {
-    pub(super) fn in_words(&self) -> String {
-        let lane = |lane: &Trace| {
-            let sum: Option<f64> = lane.chances.iter().copied().sum();
-            let mean = sum.filter(|_| !lane.chances.is_empty()).map(|sum| percent(sum / lane.chances.len() as f64));
-            let mean = mean.map(|mean| format!(", with a mean chance of {mean}")).unwrap_or_default();
-            format!("{}{mean}: {}", lane.name, prose::text_of(&lane.text))
-        };
-        self.lanes.iter().map(lane).collect::<Vec<_>>().join(" ")
-    }
-
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let longest = self.lanes.iter().map(|lane| lane.chances.len()).max().unwrap_or(0).max(1);
         let mut height = 0.0;
@@ -57,6 +47,9 @@ impl Race {
 
 impl Trace {
     fn draw_trace(&self, sheet: &mut Sheet, column: Column, longest: usize) {
+        if let Some(sum) = self.chances.iter().copied().sum::<Option<f64>>() {
+            sheet.describe(&format!("(a mean chance of {})", percent(sum / self.chances.len() as f64)));
+        }
         let bottom = column.top + TRACE;
         for (y, label) in [(column.top, "100%"), (bottom, "0")] {
             sheet.line(&[(column.left, y), (column.right(), y)], Ink::Faint, 0.05, &[]);

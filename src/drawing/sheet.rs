@@ -110,6 +110,9 @@ impl Column {
 pub struct Sheet {
     pub palette: Palette,
     pub svg: String,
+    /// Every text that has been drawn, in order. A figure's description for screen readers is made of these, so it
+    /// can't hold a word that the figure has cut off.
+    shown: Vec<String>,
 }
 
 pub fn escaped(text: &str) -> String {
@@ -122,7 +125,19 @@ fn units(ems: f64) -> String {
 
 impl Sheet {
     pub fn new(palette: Palette) -> Self {
-        Self { palette, svg: String::new() }
+        Self { palette, svg: String::new(), shown: Vec::new() }
+    }
+
+    /// All that the sheet says, for a screen reader.
+    pub fn in_words(&self) -> String {
+        self.shown.join(" ")
+    }
+
+    /// Adds words for a screen reader. They must stand for something that is drawn, such as the height of a line.
+    pub fn describe(&mut self, words: &str) {
+        if !words.trim().is_empty() {
+            self.shown.push(words.trim().into());
+        }
     }
 
     /// `middle` is the height of the middle of its line.
@@ -134,6 +149,7 @@ impl Sheet {
 
     /// With a class, by which a page's script finds it.
     pub fn named_text(&mut self, class: &str, (x, middle): (f64, f64), text: &str, style: Type) {
+        self.describe(text);
         let class = if class.is_empty() { String::new() } else { format!(" class=\"{class}\"") };
         let anchor = match style.align {
             Align::Left => "",
@@ -154,6 +170,7 @@ impl Sheet {
     /// Texts that run on from each other, so that no gap opens in a narrower font.
     pub fn line_of_text(&mut self, (x, middle): (f64, f64), parts: &[(String, Type)]) {
         let Some((_, first)) = parts.first() else { return };
+        self.describe(&parts.iter().map(|(text, _)| text.as_str()).collect::<String>());
         let span = |(text, style): &(String, Type)| {
             let weight = if style.is_bold { " font-weight=\"bold\"" } else { "" };
             format!("<tspan fill=\"{}\"{weight}>{}</tspan>", self.palette.colour(style.ink), escaped(text))

@@ -6,14 +6,6 @@ use crate::report::Grid;
 const ROW: f64 = 1.6;
 const GUTTER: f64 = 0.9;
 
-pub fn in_words(grid: &Grid) -> String {
-    let row = |row: &Vec<String>| {
-        let cells = grid.columns().zip(row).map(|((heading, _), cell)| format!("{heading} {cell}"));
-        cells.collect::<Vec<_>>().join(", ")
-    };
-    grid.rows.iter().map(row).collect::<Vec<_>>().join("; ")
-}
-
 pub fn draw(sheet: &mut Sheet, column: Column, grid: &Grid) -> f64 {
     let style = Type { size: if column.is_narrow() { 0.85 } else { 1.0 }, ..Type::PLAIN };
     let widest = |(index, (heading, _)): (usize, (&str, bool))| {
@@ -28,17 +20,18 @@ pub fn draw(sheet: &mut Sheet, column: Column, grid: &Grid) -> f64 {
     }
     widths.iter_mut().for_each(|width| *width = width.min(most));
     let mut x = column.left;
-    for (index, ((heading, is_number), width)) in grid.columns().zip(widths).enumerate() {
+    let mut places = Vec::new();
+    for ((heading, is_number), width) in grid.columns().zip(widths) {
         let (at, align) = if is_number { (x + width, Align::Right) } else { (x, Align::Left) };
         sheet.text((at, column.top + ROW / 2.0), &Type::SMALL.head(heading, width), Type::SMALL.aligned(align));
-        for (line, row) in grid.rows.iter().enumerate() {
-            sheet.text(
-                (at, column.top + (line as f64 + 1.6) * ROW),
-                &style.head(&row[index], width),
-                style.aligned(align),
-            );
-        }
+        places.push((at, align, width));
         x += width + GUTTER;
+    }
+    // The cells are drawn row by row, which is the order that a screen reader gets them in.
+    for (line, row) in grid.rows.iter().enumerate() {
+        for (cell, &(at, align, width)) in row.iter().zip(&places) {
+            sheet.text((at, column.top + (line as f64 + 1.6) * ROW), &style.head(cell, width), style.aligned(align));
+        }
     }
     sheet.line(&[(column.left, column.top + ROW), (x - GUTTER, column.top + ROW)], Ink::Faint, 0.06, &[]);
     (grid.rows.len() as f64 + 1.1) * ROW

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::recording::{LiveChart, Recording};
-use crate::drawing::{Drawing, Ink, Palette};
+use crate::drawing::{Drawing, Ink, PageFigure, Palette};
 use crate::report::{Block, Grid};
 use crate::sampling::Stage;
 use crate::scorer::Engine;
@@ -56,6 +56,8 @@ struct ShownView {
     caption: String,
     /// Its index among the live charts.
     chart: Option<usize>,
+    /// The text above a live chart.
+    prompt: Option<String>,
 }
 
 impl Page {
@@ -103,8 +105,9 @@ fn show<'a>(view: &'a View, charts: &mut Vec<&'a LiveChart>) -> ShownView {
             (&chart.drawing, Some(charts.len() - 1))
         }
     };
-    let svg = WIDTHS.map(|(width, class)| drawing.for_page(width, class)).concat();
-    ShownView { svg, words: drawing.in_words(), caption: drawing.caption(), chart }
+    let PageFigure { svg, words, caption } = drawing.for_page(&WIDTHS);
+    let prompt = chart.map(|chart| charts[chart].prompt());
+    ShownView { svg, words, caption, chart, prompt }
 }
 
 fn block(block: &Block) -> Value {

@@ -42,6 +42,12 @@ impl LiveChart {
         sampling.active().all(Stage::is_basic)
     }
 
+    /// The end of the prompt. Less is shown of a chat, whose start is usually a system message that isn't meant for readers.
+    pub(super) fn prompt(&self) -> String {
+        let prompt = self.text.cut(self.text.ids.len() - self.text.reply_length);
+        cells::tail(&prompt.line(&self.spelling), if prompt.transcript.is_some() { 140 } else { 600 })
+    }
+
     /// How far back the page can step: to the prompt, if that is near.
     fn first_text(&self) -> Prefix {
         self.text.cut(self.text.ids.len() - self.text.reply_length.min(STEPS_BACK))
@@ -68,9 +74,6 @@ pub struct Place {
     #[serde(skip)]
     named: usize,
     parent: Option<usize>,
-    /// The end of the prompt, at a first text.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    prompt: Option<String>,
     reply: String,
     /// `None` where the text has ended.
     ladder: Option<Ladder>,
@@ -144,7 +147,6 @@ impl<'a> Recording<'a> {
         let prompt = text.cut(text.ids.len() - text.reply_length);
         let reply = spelling.after(&prompt.ids).pieces(&text.ids[prompt.ids.len()..]).concat();
         self.places.push(Place {
-            prompt: parent.is_none().then(|| cells::tail(&prompt.line(spelling), 600)),
             reply: cells::tail(&reply, 600),
             text,
             chart,
