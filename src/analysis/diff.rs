@@ -1,5 +1,6 @@
 //! Two models' charts after each token of a text: how far apart they are, and where their top tokens part.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -181,12 +182,16 @@ impl Diff {
         DiffRecord { passage: self.passage.clone(), versus: self.versus.clone(), found }
     }
 
-    /// Each by what sets it apart from the other.
+    /// Names each side by what sets it apart from the other. The names go onto slides, so neither is a path.
     pub fn names(&self) -> [String; 2] {
         let [first, second] = &self.sources;
-        self.sources.each_ref().map(|Source { scorer, arithmetic }| match scorer.model() {
+        let have_one_name = first.scorer.name() == second.scorer.name();
+        [(first, "first"), (second, "second")].map(|(Source { scorer, arithmetic }, place)| match scorer.model() {
             _ if first.scorer == second.scorer => arithmetic.precision.name().into(),
-            Some(model) if first.scorer.name() == second.scorer.name() => model.model.clone(),
+            Some(model) if have_one_name && Path::new(&model.model).is_absolute() => {
+                format!("the {place} {}", scorer.name())
+            }
+            Some(model) if have_one_name => model.model.clone(),
             _ => scorer.name(),
         })
     }

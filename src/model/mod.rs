@@ -29,7 +29,7 @@ use self::locate::ModelFiles;
 use self::network::Network;
 pub use self::progress::Progress;
 use self::safetensors::Safetensors;
-pub use self::spec::{Host, Kernels, ModelSpec};
+pub use self::spec::{Host, Kernels, ModelSpec, public_title};
 use self::weights::{WeightFiles, Weights};
 use crate::kernels::{self, Exact, Stock, Threads};
 use crate::limits;

@@ -129,6 +129,15 @@ impl ModelSpec {
     }
 }
 
+/// A model's name for a slide or a page, which must not give away the address of the server that it runs on.
+pub fn public_title(spec: &ModelSpec) -> String {
+    match (&spec.host, spec.short_name()) {
+        (Host::Server(_), "") => "a model on a server".into(),
+        (Host::Server(_), name) => format!("{name} on a server"),
+        _ => spec.title(&spec.model),
+    }
+}
+
 fn last_part(name: &str) -> &str {
     name.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(name)
 }

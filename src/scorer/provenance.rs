@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Capabilities, ScorerId, capabilities};
-use crate::model::{ModelInfo, ModelSpec};
+use crate::model::{ModelInfo, ModelSpec, public_title};
 use crate::server::Server;
 use crate::text::one_line;
 
@@ -22,6 +22,11 @@ pub struct Provenance {
 }
 
 impl Provenance {
+    /// The title without a server's address, for anything that is made to be passed on.
+    pub fn public_title(&self) -> String {
+        self.model.as_ref().map_or_else(|| self.title.clone(), |model| one_line(&public_title(model)))
+    }
+
     /// `info` is missing while a model isn't loaded, and `hash` is then the one that its work was saved with.
     pub fn of(scorer: &ScorerId, info: Option<&ModelInfo>, hash: &str) -> Self {
         let Some((info, server)) = info.and_then(|info| Some((info, info.server.as_ref()?))) else {

@@ -26,6 +26,7 @@ mod servers;
 mod server_manners;
 mod server_requests;
 mod server_replies;
+mod leaks;
 mod logs;
 mod outputs;
 mod real_servers;

@@ -19,6 +19,7 @@ use crate::model::ModelInfo;
 use crate::prompts::{Case, PromptSet};
 use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Arithmetic, Engine, Prefix};
+use crate::server::host_and_port;
 use crate::text::cells;
 
 pub const DEFAULT_LENGTH: usize = 16;
@@ -130,6 +131,19 @@ impl Audit {
 
     pub fn case(&self, finding: &Finding) -> Case<'_> {
         self.set().case(finding.case)
+    }
+
+    /// A failure's message for a picture or a page, which must not give away the server's address.
+    pub fn without_address(&self, message: &str) -> String {
+        match self.plan.model.spec.host.address() {
+            Some(address) => {
+                let root = address.split('?').next().unwrap_or(address);
+                [address, root, host_and_port(address)]
+                    .iter()
+                    .fold(message.into(), |text: String, name| text.replace(name, "the server"))
+            }
+            None => message.into(),
+        }
     }
 
     fn fail(&mut self, case: usize, why: impl Into<Arc<str>>) {

@@ -65,8 +65,13 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     }
     let bottom_row = area.take_bottom(usize::from(is_live));
     let above_footer = area;
-    let after_tabs =
-        chrome::header(canvas, &mut area, &app.screens.tabs(workspace), workspace.screen, source_line(app, theme));
+    let after_tabs = chrome::header(
+        canvas,
+        &mut area,
+        &app.screens.tabs(workspace),
+        workspace.screen,
+        source_line(app, theme, is_live),
+    );
     let recap = app.lesson.as_ref().filter(|player| player.is_at_recap);
     if let Some(player) = app.lesson.as_ref().filter(|player| !player.is_at_recap) {
         lesson_view::draw_box(canvas, &mut area, app, player);
@@ -150,14 +155,16 @@ fn is_gpt2(app: &App) -> bool {
     app.workspace.document.source().scorer == ScorerId::default()
 }
 
-/// Where the figures come from.
-fn source_line(app: &App, theme: &Theme) -> Vec<Span<'static>> {
+/// Says where the figures come from. Only the live screen names a server's address; a picture of it doesn't.
+fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
     let workspace = &app.workspace;
     if let Some(model) = experts::recorded_model(workspace) {
         return vec![span("recorded ", theme.tie), span(format!("{model} "), PLAIN)];
     }
     let Source { scorer, arithmetic } = app.screen().source(workspace);
-    let Provenance { title, capabilities, requests, .. } = workspace.provenance(&scorer);
+    let provenance = workspace.provenance(&scorer);
+    let title = if is_live { provenance.title.clone() } else { provenance.public_title() };
+    let Provenance { capabilities, requests, .. } = provenance;
     let name = cells::head(&title, if capabilities.costs_requests { 44 } else { 24 });
     let stock = if scorer.model().is_some_and(|model| model.kernels == Kernels::Stock) { " · stock" } else { "" };
     let recorded = if workspace.models.is_recorded(&scorer) { "recorded " } else { "" };

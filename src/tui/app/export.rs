@@ -71,7 +71,7 @@ impl App {
         }
         let Source { scorer, arithmetic } = self.screen().source(workspace);
         let parts = [
-            Some(workspace.provenance(&scorer).title),
+            Some(workspace.provenance(&scorer).public_title()),
             workspace.models.is_recorded(&scorer).then(|| "recorded".into()),
             (workspace.model().kernels == Kernels::Stock).then(|| "stock kernels".into()),
             (!arithmetic.is_default()).then(|| arithmetic.to_string()),

@@ -223,7 +223,7 @@ impl Screen for AuditScreen {
                 "{} unchecked{again}. Line {}: {}",
                 counted(unchecked.len(), "prompt"),
                 first.line,
-                one_line(first.why())
+                one_line(&audit.without_address(first.why()))
             );
             canvas.fit(panel.inside.take_bottom(1), words, canvas.theme.error);
         } else if let Some(note) = audit.set().notes.first() {
@@ -250,7 +250,7 @@ impl Screen for AuditScreen {
         let mask = &workspace.mask;
         let masked = |block| match block {
             Block::Heading(words) => Block::Heading(words),
-            Block::Words(words) => Block::Words(mask.apply(&words)),
+            Block::Words(words) => Block::Words(mask.apply(&audit.without_address(&words))),
             Block::Table(grid) => Block::Table(grid.map_cells(|cell| mask.apply(cell))),
         };
         Some(listing::blocks(audit, Extent::PAGE).into_iter().map(masked).collect())

@@ -48,7 +48,7 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
     let Source { scorer, arithmetic } = &prefix.source;
     let origin = match scorer.typed_scores().map(|typed| &typed.list) {
         Some(List::Logits(list) | List::Probs(list)) => workspace.mask.apply(&one_line(list)),
-        None => workspace.provenance(scorer).title,
+        None => workspace.provenance(scorer).public_title(),
     };
     let stage = |stage: Stage| workspace.mask.apply(&sampling.describe(stage));
     let window = sampling.window.map_or("no window".into(), |tokens| format!("window {tokens}"));

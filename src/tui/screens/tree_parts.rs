@@ -6,8 +6,8 @@ use super::map_moves;
 use crate::analysis::ties::{NearTie, near_ties};
 use crate::exploration::growth::{Paths, Spot};
 use crate::exploration::tree::NodeId;
+use crate::text::cells;
 use crate::text::format::{self, count, counted};
-use crate::text::{cells, one_line};
 use crate::token::Spelling;
 use crate::tui::widgets::canvas::{Canvas, Cut, Target, span};
 use crate::tui::widgets::map::MapView;
@@ -66,7 +66,8 @@ fn other_prompt(
     let text = tree.prefix(tree.end(end));
     canvas.target(row, Target::Node(end));
     let notes = [
-        (text.source.scorer != workspace.document.source().scorer).then(|| one_line(&text.source.scorer.name())),
+        (text.source.scorer != workspace.document.source().scorer)
+            .then(|| workspace.provenance(&text.source.scorer).public_title()),
         (!text.source.arithmetic.is_default()).then(|| text.source.arithmetic.to_string()),
         Some(counted(all, "other prompt")),
     ];
