@@ -14,11 +14,28 @@ const NO_DELIMITER: u8 = 0;
 /// The delimiter is told from so much of the file.
 const START_BYTES: usize = 200_000;
 
+const OPEN_QUOTE: &str = "a quote isn't closed where its cell ends; write \"\" for one within quotes";
+const ROWS_IN_QUOTES: &str =
+    "its quotes run over lines that look like rows of their own; save the file as CSV or .xlsx";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Quotes {
+    AroundCells,
+    PlainText,
+}
+
 pub fn read(text: &str, columns: &Columns, rows: &mut Collector) -> Result<()> {
     let delimiter = find_delimiter(text, columns);
     let cells = text.bytes().filter(|&byte| byte == delimiter).count();
     ensure!(cells <= limits::TABLE_CELLS, "it has over {} cells; split it", count(limits::TABLE_CELLS));
-    table::read(records(text, delimiter).map(Ok), columns, rows)
+    // Many programs write tabs between cells and never quote one. Quotes that don't pair up show that this is such a file.
+    let has_plain_quotes = delimiter == b'\t'
+        && records(text, delimiter, Quotes::AroundCells).any(|record| record.fault.as_deref() == Some(OPEN_QUOTE));
+    if has_plain_quotes {
+        rows.note("its quotes don't pair up around cells, so each is read as a part of the text".into());
+    }
+    let quotes = if has_plain_quotes { Quotes::PlainText } else { Quotes::AroundCells };
+    table::read(records(text, delimiter, quotes).map(Ok), columns, rows)
 }
 
 /// Whether a file that isn't named as a table starts like one: with names, above rows of as many cells.
@@ -36,7 +53,7 @@ pub fn has_header(text: &str) -> bool {
 }
 
 fn first_rows(text: &str, delimiter: u8) -> Vec<Record> {
-    records(&text[..text.floor_char_boundary(START_BYTES)], delimiter).take(HEADER_ROWS).collect()
+    records(&text[..text.floor_char_boundary(START_BYTES)], delimiter, Quotes::AroundCells).take(HEADER_ROWS).collect()
 }
 
 /// Whether most rows have the same several cells.
@@ -62,10 +79,15 @@ fn find_delimiter(text: &str, columns: &Columns) -> u8 {
     tables.iter().rfind(|(_, rows)| is_regular(rows)).map_or(NO_DELIMITER, |(delimiter, _)| *delimiter)
 }
 
-/// Spaces around a cell are dropped, unless quotes say that they are meant.
-fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+/// Spaces around a cell are dropped, unless quotes say that they are meant. A faulty row may have swallowed the lines
+/// below it, so each of those is given as a faulty row too, and none goes uncounted.
+fn records(text: &str, delimiter: u8, quotes: Quotes) -> impl Iterator<Item = Record> {
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .quoting(quotes == Quotes::AroundCells)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     let mut record = csv::StringRecord::new();
     let mut line = 1;
     let mut start = 0;
@@ -76,20 +98,35 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
         let first_line = line + read.len() - raw.len();
         start += read.len();
         line += read.matches('\n').count();
-        if first_line == 1 && raw.starts_with("sep=") {
-            return Some(None);
-        }
-        let quoted = quoted_cells(raw, char::from(delimiter));
+        let is_separator_hint = first_line == 1 && raw.starts_with("sep=");
+        let quoted = match quotes {
+            Quotes::AroundCells => quoted_cells(raw, char::from(delimiter)),
+            Quotes::PlainText => Some(Vec::new()),
+        };
         let is_quoted = |index: usize| quoted.as_ref().is_some_and(|quoted| quoted.get(index) == Some(&true));
         let cell = |(index, cell): (usize, &str)| if is_quoted(index) { cell.into() } else { cell.trim().into() };
         let cells = record.iter().take(limits::TABLE_COLUMNS).enumerate().map(cell).collect();
         let fault = match quoted {
-            None => Some("a quote isn't closed where its cell ends; write \"\" for one within quotes"),
-            Some(_) => (record.len() > limits::TABLE_COLUMNS).then_some("it has more cells than a spreadsheet's row"),
+            None => Some(OPEN_QUOTE),
+            Some(_) if delimiter == b'\t' && holds_whole_rows(raw) => Some(ROWS_IN_QUOTES),
+            Some(_) if record.len() > limits::TABLE_COLUMNS => Some("it has more cells than a spreadsheet's row"),
+            Some(_) => None,
         };
-        Some(Record::new(first_line, cells, fault))
+        let own = if is_separator_hint { None } else { Record::new(first_line, cells, fault.map(Into::into)) };
+        let swallowed = if fault.is_some() { raw } else { "" };
+        let swallowed = swallowed.lines().zip(first_line..).skip(1).filter_map(move |(text, line)| {
+            Record::new(line, vec![text.into()], Some(format!("it lies within the quote that line {first_line} opens")))
+        });
+        Some(own.into_iter().chain(swallowed))
     });
     all.flatten()
+}
+
+/// Whether a record of several lines could as well be several rows, because each line has the same number of tabs.
+fn holds_whole_rows(raw: &str) -> bool {
+    let mut tabs = raw.lines().map(|line| line.matches('\t').count()).peekable();
+    let first = tabs.next().unwrap_or(0);
+    first > 0 && tabs.peek().is_some() && tabs.all(|count| count == first)
 }
 
 /// For each cell, whether it is in quotes. `None` if a quote is open or closed too soon: the csv crate reads past

@@ -5,6 +5,7 @@ mod delimited;
 mod json;
 mod json_row;
 mod read;
+mod sheet_cell;
 mod spreadsheet;
 mod table;
 #[cfg(test)]

@@ -1,34 +1,37 @@
 //! One sheet of an .xlsx file, read cell by cell.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Cursor, Read};
 
 use anyhow::{Context, Result, bail, ensure};
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx};
-use ssfmt::{FormatOptions, NumberFormat};
+use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::columns::{Columns, is_same_name};
 use super::read::Collector;
+use super::sheet_cell::{SheetCell, number_format};
 use super::table::{self, Record};
 use crate::limits;
-use crate::text::files;
-use crate::text::format::size;
+use crate::text::format::{count, size};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
-/// Excel's own limit for a number format's code.
-const LONGEST_FORMAT: usize = 255;
+/// A cell's row and column, counted from 0.
+type Position = (u32, u32);
+
 const UNREADABLE: &str = "it isn't an .xlsx file, or is damaged or locked with a password";
 
 pub fn read(bytes: &[u8], sheet: Option<&str>, columns: &Columns, rows: &mut Collector) -> Result<()> {
     check_unpacked_size(bytes)?;
     let mut workbook = Workbook::new(Cursor::new(bytes)).context(UNREADABLE)?;
     let sheet = choose_sheet(&mut workbook, sheet)?;
+    let uncomputed = uncomputed_formulas(&mut workbook, &sheet)?;
+    let mut merged = MergedCells::new(workbook.merge_cells_by_sheet_name(&sheet).context(UNREADABLE)?);
     let mut reader = workbook.worksheet_cells_reader(&sheet).context(UNREADABLE)?;
-    let formats: Vec<Option<NumberFormat>> = reader.styles().iter().map(number_format).collect();
+    let formats: Vec<_> = reader.styles().iter().map(number_format).collect();
     let mut cells = std::iter::from_fn(|| reader.next_cell_with_style_id().context(UNREADABLE).transpose()).peekable();
-    let mut next_row = || -> Result<Option<(usize, Vec<String>)>> {
+    let mut next_row = || -> Result<Option<(u32, BTreeMap<u32, SheetCell>)>> {
         let mut row = None;
-        let mut texts = Vec::new();
+        let mut filled = BTreeMap::new();
         let mut bytes = 0;
         while let Some(cell) = cells
             .next_if(|cell| row.zip(cell.as_ref().ok()).is_none_or(|(row, (cell, _))| cell.get_position().0 == row))
@@ -36,28 +39,87 @@ pub fn read(bytes: &[u8], sheet: Option<&str>, columns: &Columns, rows: &mut Col
             let (cell, style) = cell?;
             let (number, column) = cell.get_position();
             row = Some(number);
-            let text = text_of(cell.get_value(), formats.get(style).and_then(Option::as_ref));
-            bytes += text.len();
-            ensure!(
-                bytes <= limits::ROW_BYTES,
-                "row {} is over {}",
-                u64::from(number) + 1,
-                size(limits::ROW_BYTES as u64)
-            );
+            let cell = match uncomputed.contains(&(number, column)) {
+                true => SheetCell::uncomputed_formula(),
+                false => SheetCell::of(cell.get_value(), formats.get(style).and_then(Option::as_ref)),
+            };
+            bytes += cell.text.len();
+            check_row_size(number, bytes)?;
             ensure!((column as usize) < limits::TABLE_COLUMNS, UNREADABLE);
-            if !text.is_empty() {
-                texts.resize(texts.len().max(column as usize + 1), String::new());
-                texts[column as usize] = text;
+            if !cell.text.is_empty() {
+                filled.insert(column, cell);
             }
         }
-        Ok(row.map(|row| (row as usize + 1, texts)))
+        Ok(row.map(|row| (row, filled)))
     };
     let all = std::iter::from_fn(|| next_row().transpose());
-    table::read(
-        all.filter_map(|row| row.map(|(line, cells)| Record::new(line, cells, None)).transpose()),
-        columns,
-        rows,
-    )
+    table::read(all.filter_map(|row| row.and_then(|(row, cells)| merged.record(row, cells)).transpose()), columns, rows)
+}
+
+fn check_row_size(row: u32, bytes: usize) -> Result<()> {
+    ensure!(bytes <= limits::ROW_BYTES, "row {} is over {}", u64::from(row) + 1, size(limits::ROW_BYTES as u64));
+    Ok(())
+}
+
+/// The cells that have a formula and no result. They would otherwise be taken for blank, and their rows be skipped.
+fn uncomputed_formulas(workbook: &mut Workbook, sheet: &str) -> Result<HashSet<Position>> {
+    let mut reader = workbook.worksheet_cells_reader(sheet).context(UNREADABLE)?;
+    let mut found = HashSet::new();
+    while let Some(cell) = reader.next_cell_with_formula_metadata().context(UNREADABLE)? {
+        if cell.formula.is_some() && cell.value == DataRef::Empty {
+            found.insert(cell.pos);
+        }
+    }
+    Ok(found)
+}
+
+/// A file stores a merged cell's value once, at its top left, but it holds for every row and column that it covers.
+struct MergedCells {
+    /// The last row and column of each merged cell, by its first.
+    ends: HashMap<Position, Position>,
+    /// The merged cells that reach down into the present row, by their first column, each with its end.
+    open: BTreeMap<u32, (Position, SheetCell)>,
+    /// How many cells have been filled in from above.
+    copies: usize,
+}
+
+impl MergedCells {
+    fn new(ranges: Vec<Dimensions>) -> Self {
+        Self {
+            ends: ranges.into_iter().map(|range| (range.start, range.end)).collect(),
+            open: BTreeMap::new(),
+            copies: 0,
+        }
+    }
+
+    /// The row with the values of the merged cells that cover it. A row without a value of its own is blank.
+    fn record(&mut self, row: u32, mut cells: BTreeMap<u32, SheetCell>) -> Result<Option<Record>> {
+        if cells.is_empty() {
+            return Ok(None);
+        }
+        self.open.retain(|_, ((last_row, _), _)| *last_row >= row);
+        self.copies += self.open.len();
+        ensure!(self.copies <= limits::TABLE_CELLS, "it has over {} cells; split it", count(limits::TABLE_CELLS));
+        for (&column, cell) in &cells {
+            if let Some(&end) = self.ends.get(&(row, column)) {
+                self.open.insert(column, (end, cell.clone()));
+            }
+        }
+        check_row_size(row, self.open.values().map(|(_, cell)| cell.text.len()).sum())?;
+        let mut merged_columns = Vec::new();
+        for (&column, ((_, last_column), cell)) in &self.open {
+            cells.insert(column, cell.clone());
+            merged_columns.push(column as usize..=*last_column as usize);
+        }
+        let mut texts = Vec::new();
+        let mut broken_cells = Vec::new();
+        for (column, SheetCell { text, fault }) in cells {
+            texts.resize(column as usize, String::new());
+            texts.push(text);
+            broken_cells.extend(fault.map(|why| (column as usize, why)));
+        }
+        Ok(Record::new(row as usize + 1, texts, None).map(|record| Record { broken_cells, merged_columns, ..record }))
+    }
 }
 
 /// By unpacking it, as the sizes that it states may be false.
@@ -89,7 +151,8 @@ fn choose_sheet(workbook: &mut Workbook, named: Option<&str>) -> Result<String> 
     });
     let mut has_cells = |name: &str| {
         let Ok(mut reader) = workbook.worksheet_cells_reader(name) else { return true };
-        std::iter::from_fn(|| reader.next_cell().ok()?).any(|cell| *cell.get_value() != DataRef::Empty)
+        std::iter::from_fn(|| reader.next_cell_with_formula_metadata().ok()?)
+            .any(|cell| cell.value != DataRef::Empty || cell.formula.is_some())
     };
     let names: Vec<String> = sheets.into_iter().map(|sheet| sheet.name).filter(|name| has_cells(name)).collect();
     let listed = names.iter().take(30).map(|name| format!("“{name}”")).collect::<Vec<_>>().join(", ");
@@ -102,36 +165,5 @@ fn choose_sheet(workbook: &mut Workbook, named: Option<&str>) -> Result<String> 
                 names.iter().find(|name| *name == named).or(names.iter().find(|name| is_same_name(name, named)));
             found.cloned().with_context(|| format!("there is no sheet “{named}”, only {listed}"))
         }
-    }
-}
-
-/// `None` for one that shows a number as it is stored.
-fn number_format(style: &Style) -> Option<NumberFormat> {
-    let code = &style.number_format.as_ref()?.format_code;
-    let is_own = code.len() <= LONGEST_FORMAT && !code.eq_ignore_ascii_case("general") && code != "@";
-    is_own.then(|| NumberFormat::parse(code).ok())?
-}
-
-/// As a spreadsheet writes it into a CSV file, but with a date as in ISO 8601.
-fn text_of(value: &DataRef, format: Option<&NumberFormat>) -> String {
-    let shown = |number: f64| match format {
-        Some(format) => format.format(number, &FormatOptions::default()).trim().into(),
-        None => number.to_string(),
-    };
-    match value {
-        DataRef::Empty => String::new(),
-        DataRef::SharedString(text) => files::unix_line_ends(text),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => files::unix_line_ends(text),
-        DataRef::Int(number) => number.to_string(),
-        DataRef::Float(number) => shown(*number),
-        DataRef::Bool(is_true) => is_true.to_string().to_uppercase(),
-        DataRef::Error(error) => error.to_string(),
-        DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => shown(time.as_f64()),
-        DataRef::DateTime(moment) => match moment.to_ymd_hms_milli() {
-            (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
-            (year, month, day, hour, minute, second, _) => {
-                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
-            }
-        },
     }
 }

@@ -1,5 +1,7 @@
 //! The rows of a table, from CSV or a spreadsheet: its header, any title above that, and the data below.
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::columns::Columns;
@@ -10,19 +12,33 @@ use crate::text::cells;
 pub const HEADER_ROWS: usize = 20;
 
 /// A row that isn't blank.
+#[derive(Default)]
 pub struct Record {
     pub line: usize,
-    /// Without blank ones at the end.
+    /// The row's cells, without the blank ones at its end.
     pub cells: Vec<String>,
-    /// Why its cells can't be trusted.
-    pub fault: Option<&'static str>,
+    /// Why none of the cells can be trusted.
+    pub fault: Option<String>,
+    /// The columns whose cell has no value, such as `#N/A`, each with the reason. Such a cell only spoils a row that uses it.
+    pub broken_cells: Vec<(usize, String)>,
+    /// The runs of columns that are merged into one cell, whose value stands in the first.
+    pub merged_columns: Vec<RangeInclusive<usize>>,
 }
 
 impl Record {
-    /// `None` for a blank row.
-    pub fn new(line: usize, mut cells: Vec<String>, fault: Option<&'static str>) -> Option<Self> {
+    /// Gives `None` for a blank row.
+    pub fn new(line: usize, mut cells: Vec<String>, fault: Option<String>) -> Option<Self> {
         while cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}
-        (!cells.is_empty()).then_some(Self { line, cells, fault })
+        (!cells.is_empty()).then_some(Self { line, cells, fault, ..Self::default() })
+    }
+
+    fn cell(&self, column: usize) -> Result<String> {
+        let merged = self.merged_columns.iter().find(|columns| columns.contains(&column));
+        let column = merged.map_or(column, |columns| *columns.start());
+        if let Some((_, why)) = self.broken_cells.iter().find(|(broken, _)| *broken == column) {
+            bail!("{why}");
+        }
+        Ok(self.cells.get(column).cloned().unwrap_or_default())
     }
 
     fn filled(&self) -> usize {
@@ -97,14 +113,14 @@ pub fn read(mut records: impl Iterator<Item = Result<Record>>, columns: &Columns
             continue;
         }
         let row = || {
-            if let Some(fault) = record.fault {
-                bail!(fault);
+            if let Some(fault) = &record.fault {
+                bail!("{fault}");
             }
             ensure!(
                 record.cells.len() <= headings,
                 "it has more cells than the header; put quotes around a cell that holds the separator"
             );
-            places.row(|index| Ok(record.cells.get(index).cloned().unwrap_or_default()))
+            places.row(|column| record.cell(column))
         };
         rows.push(record.line, row())?;
     }

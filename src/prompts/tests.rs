@@ -30,10 +30,10 @@ fn bad_lines(set: &PromptSet) -> Vec<usize> {
     set.bad_rows.iter().map(|row| row.line).collect()
 }
 
-/// General, a percentage, leading zeros, dollars, a time and a date.
+/// General, a percentage, leading zeros, dollars, a time, a date, a weekday and a date in words.
 const STYLES: &str = r#"<styleSheet>
-    <numFmts><numFmt numFmtId="164" formatCode="000"/><numFmt numFmtId="165" formatCode="&quot;$&quot;#,##0.00_)"/></numFmts>
-    <cellXfs><xf numFmtId="0"/><xf numFmtId="9"/><xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="20"/><xf numFmtId="14"/></cellXfs>
+    <numFmts><numFmt numFmtId="166" formatCode="dddd"/><numFmt numFmtId="167" formatCode="d mmm yyyy"/><numFmt numFmtId="164" formatCode="000"/><numFmt numFmtId="165" formatCode="&quot;$&quot;#,##0.00_)"/></numFmts>
+    <cellXfs><xf numFmtId="0"/><xf numFmtId="9"/><xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="20"/><xf numFmtId="14"/><xf numFmtId="166"/><xf numFmtId="167"/></cellXfs>
 </styleSheet>"#;
 
 /// Each sheet is its name and the XML of its rows.
@@ -124,7 +124,10 @@ fn a_bad_row_is_named_by_its_line_and_the_rest_are_read() -> Result<()> {
         read("a.csv", "id,prompt\n1,\"two\nlines\"\n\n2,\n3,a, b\n4,\"Hi\" she said\n5,fine\n6,\"open\n7,lost\n")?;
     assert_eq!(set.cases().map(|case| (case.index, case.line())).collect::<Vec<_>>(), [(0, 2), (1, 8)]);
     let starts: Vec<(usize, &str)> = set.bad_rows.iter().map(|row| (row.line, &row.why[..12])).collect();
-    assert_eq!(starts, [(5, "its prompt i"), (6, "it has more "), (7, "a quote isn'"), (9, "a quote isn'")]);
+    assert_eq!(
+        starts,
+        [(5, "its prompt i"), (6, "it has more "), (7, "a quote isn'"), (9, "a quote isn'"), (10, "it lies with")]
+    );
 
     let set = read("a.jsonl", "{\"prompt\": \"a\"\n\"b\"\n7\n{\"prompt\": null}\n[{\"role\": \"user\"}]\n")?;
     assert_eq!((prompts(&set), bad_lines(&set)), (vec!["b".into()], vec![1, 3, 4, 5]));
@@ -155,11 +158,16 @@ fn an_ambiguous_file_lists_its_columns() -> Result<()> {
 
 #[test]
 fn a_spreadsheets_number_is_read_as_it_is_shown() -> Result<()> {
-    let values = ["0.123456789012", "0.5", "7", "1200", "0.4375", "46031"].iter().enumerate();
+    let values = ["0.123456789012", "0.5", "7", "1200", "0.4375", "46031", "45352", "45352"].iter().enumerate();
     let rows: String =
         values.map(|(style, value)| format!(r#"<row><c s="{style}"><v>{value}</v></c></row>"#)).collect();
     let set = read("a.xlsx", workbook(&[("Sheet", &(sheet(&[&["text"]]) + &rows))], ""))?;
-    assert_eq!(prompts(&set), ["0.123456789012", "50%", "007", "$1,200.00", "10:30", "2026-01-09"]);
+    assert_eq!(
+        prompts(&set),
+        ["0.123456789012", "50%", "007", "$1,200.00", "10:30", "2026-01-09", "Friday", "1 Mar 2024"]
+    );
+    let sums = read_as("a.xlsx", include_bytes!("../../tests/inputs/sums.xlsx"), &expecting("expected"))?;
+    assert_eq!(sums.cases().map(Case::expected).collect::<Vec<_>>(), [Some("0.3"), Some("3.3")]);
     Ok(())
 }
 
@@ -268,4 +276,55 @@ fn templates_take_the_text_and_named_columns_and_leave_other_braces_alone() -> R
     assert_says(Wording::parse("Review: {{text}}"), "needs {text}");
     assert_says(PromptSet::of_texts("", ["a"].into_iter(), &recipe(None, &["{title}"])), "no column “title”");
     Ok(())
+}
+
+#[test]
+fn a_merged_cell_holds_for_every_row_that_it_covers() -> Result<()> {
+    let set = read("a.xlsx", include_bytes!("../../tests/inputs/merged-system.xlsx"))?;
+    assert_eq!(prompts(&set), ["Say: a", "Say: b", "Say: c"]);
+    for case in set.cases() {
+        assert!(matches!(case.input(), Input::Chat(chat) if chat.system() == Some("Answer in French.")));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cell_without_a_value_spoils_the_row_that_uses_it() -> Result<()> {
+    let set = read("a.xlsx", include_bytes!("../../tests/inputs/formula-uncached-1col.xlsx"))?;
+    assert_eq!((prompts(&set), bad_lines(&set)), (vec!["Say: one".into()], vec![3, 4]));
+    assert!(set.bad_rows.iter().all(|row| row.why.contains("a formula without a stored result")));
+
+    let errors = include_bytes!("../../tests/inputs/error-cells.xlsx");
+    let set = read_as("a.xlsx", errors, &expecting("answer"))?;
+    assert_eq!((prompts(&set), bad_lines(&set)), (vec!["Say: a".into()], vec![3, 4]));
+    assert!(set.bad_rows[0].why.contains("#N/A") && set.bad_rows[1].why.contains("#REF!"));
+    assert_eq!(bad_lines(&read("a.xlsx", errors)?), [3]);
+    Ok(())
+}
+
+#[test]
+fn quotes_in_a_file_with_tabs_swallow_no_row() -> Result<()> {
+    let set = read("a.tsv", include_bytes!("../../tests/inputs/leading-quote.tsv"))?;
+    assert_eq!((set.case_count(), bad_lines(&set)), (5, vec![]));
+    assert_eq!(set.case(0).text(), "\"Great\" is not the word. Say: no");
+    // A spreadsheet's own quotes are still taken off.
+    assert_eq!(prompts(&read("a.tsv", "text\tlabel\n\"two\nlines\"\tyes\n")?), ["two\nlines"]);
+    let paired_by_chance = read("a.tsv", "text\tlabel\n\"open\ta\nplain\tb\nclose\"\tc\nfine\td\n")?;
+    assert_eq!((prompts(&paired_by_chance), bad_lines(&paired_by_chance)), (vec!["fine".into()], vec![2, 3, 4]));
+    Ok(())
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::testing::seeded(2_000))]
+    /// A line that a well-formed quote has joined to a prompt is in that prompt. Any other is a row, good or bad.
+    #[test]
+    fn no_line_of_a_table_disappears(
+        lines in proptest::collection::vec("\"?x[\" ]{0,2}", 1..6),
+        delimiter in "[,;\t]",
+    ) {
+        let rows: String = lines.iter().map(|line| format!("{line}{delimiter}a\n")).collect();
+        let set = read("a.csv", format!("text{delimiter}label\nx{delimiter}a\n{rows}")).unwrap();
+        let in_prompts: usize = prompts(&set).iter().map(|prompt| prompt.matches('x').count()).sum();
+        proptest::prop_assert_eq!(in_prompts + set.bad_rows.len(), lines.len() + 1);
+    }
 }

@@ -1,0 +1,89 @@
+//! One cell of a spreadsheet, as the text that the spreadsheet shows for it.
+
+use calamine::{DataRef, ExcelDateTime, Style};
+use jiff::civil::{Date, date};
+use ssfmt::{FormatOptions, NumberFormat};
+
+use crate::text::files;
+
+/// Excel's own limit for a number format's code.
+const LONGEST_FORMAT: usize = 255;
+/// The built-in formats for a date, and for a date with a time. How they look depends on the reader's country.
+const LOCAL_DATE_FORMATS: [u32; 2] = [14, 22];
+
+#[derive(Clone)]
+pub struct SheetCell {
+    pub text: String,
+    /// Why the text is no value, as for `#N/A`.
+    pub fault: Option<String>,
+}
+
+/// Gives `None` for a style that says nothing of how a number or a date looks.
+pub fn number_format(style: &Style) -> Option<NumberFormat> {
+    let format = style.number_format.as_ref()?;
+    let code = &format.format_code;
+    let is_local_date = format.format_id.is_some_and(|id| LOCAL_DATE_FORMATS.contains(&id));
+    if is_local_date || code.len() > LONGEST_FORMAT || code.eq_ignore_ascii_case("general") || code == "@" {
+        return None;
+    }
+    NumberFormat::parse(code).ok()
+}
+
+impl SheetCell {
+    /// A program that writes a formula, unlike a spreadsheet, usually stores no result for it.
+    pub fn uncomputed_formula() -> Self {
+        let why = "it has a formula without a stored result; open the file in a spreadsheet program and save it";
+        Self { text: "=".into(), fault: Some(why.into()) }
+    }
+
+    pub fn of(value: &DataRef, format: Option<&NumberFormat>) -> Self {
+        let shown = |number: f64| match format {
+            Some(format) => format.format(number, &FormatOptions::default()).trim().into(),
+            None => with_fifteen_digits(number),
+        };
+        let text = match value {
+            DataRef::Empty => String::new(),
+            DataRef::SharedString(text) => files::unix_line_ends(text),
+            DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+                files::unix_line_ends(text)
+            }
+            DataRef::Int(number) => number.to_string(),
+            DataRef::Float(number) => shown(*number),
+            DataRef::Bool(is_true) => is_true.to_string().to_uppercase(),
+            DataRef::Error(error) => {
+                return Self {
+                    text: error.to_string(),
+                    fault: Some(format!("it has the error {error} in place of a value")),
+                };
+            }
+            DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => shown(time.as_f64()),
+            DataRef::DateTime(moment) if format.is_some() => shown(days_since_1900(moment)),
+            DataRef::DateTime(moment) => in_iso_8601(moment),
+        };
+        Self { text, fault: None }
+    }
+}
+
+/// A spreadsheet shows at most 15 digits, which hides the rounding in a sum such as 1.1 × 3.
+fn with_fifteen_digits(number: f64) -> String {
+    format!("{number:.14e}").parse().unwrap_or(number).to_string()
+}
+
+/// The formats count days from 1900, but a workbook from an old Mac counts them from 1904.
+fn days_since_1900(moment: &ExcelDateTime) -> f64 {
+    const DAYS_BETWEEN: f64 = 1462.0;
+    let (year, month, day, ..) = moment.to_ymd_hms_milli();
+    let days =
+        Date::new(year as i16, month as i8, day as i8).map(|day| f64::from((day - date(1899, 12, 30)).get_days()));
+    let counts_from_1904 = days.is_ok_and(|days| days - moment.as_f64() > DAYS_BETWEEN / 2.0);
+    moment.as_f64() + if counts_from_1904 { DAYS_BETWEEN } else { 0.0 }
+}
+
+fn in_iso_8601(moment: &ExcelDateTime) -> String {
+    match moment.to_ymd_hms_milli() {
+        (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
+        (year, month, day, hour, minute, second, _) => {
+            format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+        }
+    }
+}
