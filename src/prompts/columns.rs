@@ -85,7 +85,8 @@ impl<'a> Columns<'a> {
         self.recipe.no_header
     }
 
-    fn named(&self) -> impl Iterator<Item = &str> {
+    /// The columns that the user has named, in flags and in templates.
+    pub fn named(&self) -> impl Iterator<Item = &str> {
         let flags = self.recipe.column.iter().chain(&self.recipe.expect).map(String::as_str);
         flags.chain(self.in_templates.iter().copied())
     }
@@ -148,6 +149,11 @@ pub fn is_system(name: &str) -> bool {
 }
 
 impl Places<'_> {
+    /// The columns that the prompt itself is made of.
+    pub fn prompt_columns(&self) -> &[usize] {
+        &self.text
+    }
+
     /// Among the columns that nothing else uses.
     fn find_usual(&mut self, headings: &Headings) -> Result<()> {
         let is_free =

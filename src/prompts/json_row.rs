@@ -54,19 +54,23 @@ type Fields = Map<String, Value>;
 
 pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row> {
     let request = whole_request(&value);
+    let nested: Fields = columns.named().filter_map(|name| Some((name.into(), nested_field(&value, name)?))).collect();
     let mut fields = match value {
         Value::Object(fields) => unwrapped(fields),
         Value::String(text) => Fields::from_iter([("text".into(), text.into())]),
         list @ Value::Array(_) => Fields::from_iter([("messages".into(), list)]),
         _ => bail!("it is neither a text, a list of messages nor an object"),
     };
+    for (name, value) in nested {
+        fields.entry(name).or_insert(value);
+    }
     if fields.get("url").and_then(Value::as_str).is_some_and(|url| url.ends_with("/responses"))
         && let Some(input) = fields.get_mut("input").filter(|input| input.is_string())
     {
         *input = json!([{ "role": USER, "content": input }]);
     }
     let headings: Vec<&str> = fields.keys().map(String::as_str).collect();
-    let cell = |index: usize| text_of(headings[index], &fields[headings[index]]);
+    let cell = |index: usize| Ok(text_of(&fields[headings[index]]));
     let is_chat = |name: &&str| fields.get(*name).is_some_and(|list| *name == "messages" || is_message(&list[0]));
     let chat_name = match columns.chosen() {
         Some(chosen) => headings.iter().copied().find(|name| is_same_name(name, chosen)).filter(is_chat),
@@ -74,7 +78,15 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
     };
     let Some(name) = chat_name else {
         let places = columns.find(&headings)?;
-        places.note.iter().for_each(|note| rows.note(note.clone()));
+        for &column in places.prompt_columns() {
+            let name = headings[column];
+            // A list of several texts may be several prompts, so only a template joins one.
+            let is_one_text = !fields[name].is_object() && fields[name].as_array().is_none_or(|list| list.len() <= 1);
+            ensure!(is_one_text, "its “{name}” isn't one text; to write it into the prompt, name it in a --template");
+        }
+        if let Some(note) = &places.note {
+            rows.note(note.clone());
+        }
         return with_request(places.row(cell)?, request.unwrap_or_default(), columns, rows);
     };
     let mut messages = messages(&fields, name)?;
@@ -141,14 +153,23 @@ fn unwrapped(mut fields: Fields) -> Fields {
     fields
 }
 
-fn text_of(name: &str, value: &Value) -> Result<String> {
+/// The value at a name with dots, such as `meta.lang` or `choices.0`, in the row itself or under one of its wrappers.
+fn nested_field(row: &Value, name: &str) -> Option<Value> {
+    if !name.contains('.') {
+        return None;
+    }
+    let pointer = format!("/{}", name.replace('.', "/"));
+    let mut places = [row].into_iter().chain(WRAPPERS.iter().filter_map(|wrapper| row.get(wrapper)));
+    places.find_map(|place| place.pointer(&pointer)).cloned()
+}
+
+/// A list is written one entry a line, and an object as JSON.
+fn text_of(value: &Value) -> String {
     match value {
-        Value::Null => Ok(String::new()),
-        Value::String(text) => Ok(text.clone()),
-        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-        Value::Array(items) if items.len() == 1 => text_of(name, &items[0]),
-        Value::Array(_) => bail!("its “{name}” is a list, not one text"),
-        Value::Object(_) => bail!("its “{name}” isn't text"),
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(entries) => entries.iter().map(text_of).collect::<Vec<_>>().join("\n"),
+        Value::Number(_) | Value::Bool(_) | Value::Object(_) => value.to_string(),
     }
 }
 

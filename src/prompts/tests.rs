@@ -328,3 +328,16 @@ proptest::proptest! {
         proptest::prop_assert_eq!(in_prompts + set.bad_rows.len(), lines.len() + 1);
     }
 }
+
+#[test]
+fn a_list_fills_a_template_one_entry_a_line_and_a_dot_reaches_into_a_field() -> Result<()> {
+    let choices = include_str!("../../tests/inputs/mcq-choices.jsonl");
+    let set = read_as("a.jsonl", choices, &recipe(None, &["{question}\n{choices}", "{choices.1}"]))?;
+    assert_eq!(prompts(&set), ["Which floats?\nice\nlead\ngold", "lead"]);
+
+    let nested = include_str!("../../tests/inputs/nested.jsonl");
+    assert_eq!(prompts(&read_as("a.jsonl", nested, &recipe(None, &["{meta.lang}: {question}"]))?), ["French: Say: a"]);
+    assert_eq!(prompts(&read_as("a.jsonl", nested, &recipe(Some("meta.lang"), &[]))?), ["French"]);
+    assert_says(read_as("a.jsonl", nested, &recipe(None, &["{meta.tongue}"])), "no column “meta.tongue”");
+    Ok(())
+}

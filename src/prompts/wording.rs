@@ -15,9 +15,14 @@ pub struct Wording {
 
 impl Wording {
     /// Only a name in braces is special, so JSON needs no escapes. `{{name}}` writes `{name}`.
+    /// A name may have dots, as `{meta.lang}` has for a field within a field.
     pub fn parse(source: &str) -> Result<Self> {
         let is_name = |name: &str| {
-            name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || " _-".contains(c))
+            let is_plain = |part: &str| {
+                part.starts_with(char::is_alphanumeric)
+                    && part.chars().all(|c| c.is_alphanumeric() || " _-".contains(c))
+            };
+            name.split('.').all(is_plain)
         };
         let mut parts = Vec::new();
         let mut rest = source;
@@ -42,14 +47,17 @@ impl Wording {
         self.parts.iter().filter_map(|(_, name)| name.as_deref())
     }
 
-    /// A row has a cell for each name but `text`.
+    /// A row has a cell for each name but `text`, unless it was saved when a name with dots was still plain text.
     pub(super) fn fill(&self, row: &Row) -> String {
         let mut text = String::new();
         for (words, name) in &self.parts {
             text += words;
             let Some(name) = name else { continue };
-            let named = row.cells.iter().find(|(column, _)| column == name).map(|(_, cell)| cell);
-            text += named.or(row.text.as_ref()).map_or("", String::as_str);
+            match row.cells.iter().find(|(column, _)| column == name) {
+                Some((_, cell)) => text += cell,
+                None if name.contains('.') => text += &format!("{{{name}}}"),
+                None => text += row.text.as_deref().unwrap_or_default(),
+            }
         }
         text
     }
