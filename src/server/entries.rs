@@ -28,6 +28,20 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Gemini's API writes a name as `logProbability`, and its Python library as `log_probability`.
+pub fn field_of_gemini<'a>(value: &'a Value, name: &str) -> &'a Value {
+    value.get(name).unwrap_or_else(|| {
+        let with_underscores = |c: char| if c.is_uppercase() { format!("_{}", c.to_lowercase()) } else { c.into() };
+        &value[name.chars().map(with_underscores).collect::<String>()]
+    })
+}
+
+/// A token whose figure is no log-probability, as it stands for a chance of over 100%. Rounding may add a little.
+pub fn impossible_figure(entry: &Entry) -> Option<(&Candidate, f64)> {
+    let mut figures = entry.top.iter().chain([&entry.chosen]).filter_map(|token| Some((token, token.log_probability?)));
+    figures.find(|&(_, figure)| figure > 0.01)
+}
+
 /// From a list, from parallel lists, or from Gemini's two lists. Null has none.
 pub fn read(logprobs: &Value) -> Result<Vec<Entry>> {
     if logprobs["tokens"].is_array() {
@@ -37,8 +51,8 @@ pub fn read(logprobs: &Value) -> Result<Vec<Entry>> {
         let chosen = candidate(chosen).context("a log-probability has no token")?;
         Ok(Entry { chosen, top: list(top).iter().filter_map(candidate).collect() })
     };
-    let gemini = list(&logprobs["chosenCandidates"]).iter().enumerate();
-    let gemini = gemini.map(|(index, chosen)| entry(chosen, &logprobs["topCandidates"][index]["candidates"]));
+    let (chosen, top) = (field_of_gemini(logprobs, "chosenCandidates"), field_of_gemini(logprobs, "topCandidates"));
+    let gemini = list(chosen).iter().enumerate().map(|(index, chosen)| entry(chosen, &top[index]["candidates"]));
     let listed = [logprobs, &logprobs["content"], &logprobs["refusal"]].into_iter().flat_map(list);
     listed.map(|chosen| entry(chosen, &chosen["top_logprobs"])).chain(gemini).collect()
 }
@@ -53,7 +67,8 @@ fn candidate(value: &Value) -> Option<Candidate> {
     Some(Candidate {
         id: value["id"].as_u64().and_then(|id| id.try_into().ok()),
         bytes: bytes.or_else(|| value["token"].as_str().map(Vec::from))?,
-        log_probability: log_probability(&value["logprob"]).or(log_probability(&value["logProbability"])),
+        log_probability: log_probability(&value["logprob"])
+            .or(log_probability(field_of_gemini(value, "logProbability"))),
     })
 }
 

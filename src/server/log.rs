@@ -3,11 +3,12 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
-use super::entries::list;
+use super::entries::{Entry, impossible_figure, list, respell};
 use super::reply::{Background, Reply};
 use super::shapes::Choice;
 use super::user_request::UserRequest;
-use crate::token::{Learned, SYSTEM, USER};
+use crate::text::{cells, visible};
+use crate::token::{Learned, SYSTEM, USER, is_end_token};
 
 pub struct Log {
     pub model: String,
@@ -42,7 +43,7 @@ impl Log {
             let place = || format!("line {line}");
             let record = value.with_context(place)?;
             let body = body_of(&record);
-            let names = ["/model", "/modelVersion", "/response_metadata/model_name"];
+            let names = ["/model", "/modelVersion", "/model_version", "/response_metadata/model_name"];
             model = model.or_else(|| names.iter().find_map(|name| Some(body.pointer(name)?.as_str()?.to_owned())));
             request = request.or_else(|| request_in(&record));
             let parts = if is_event(&record) {
@@ -64,12 +65,47 @@ impl Log {
             }
         }
         ensure!(whole_ones <= 1, "it holds {whole_ones} replies; keep the one to look at");
+        let asks_for_echo = request.as_ref().is_some_and(|request| request.get("echo") == Some(&Value::Bool(true)));
         let (request, prompt) = read_request(request.unwrap_or_default()).context("its request can't be read")?;
+        for choice in &mut choices {
+            remove_echo(choice, prompt.as_deref(), asks_for_echo)?;
+            if let Some((token, figure)) = choice.entries.iter().find_map(impossible_figure) {
+                let token = cells::head(&visible(&token.bytes), 30);
+                bail!("it is damaged: “{token}” has the log-probability {figure}, and none can be over 0");
+            }
+        }
         let background = Background { has_stop_texts: !request.stop.is_empty(), ..Background::default() };
         let reply = Reply::new(choices, background, learned);
         ensure!(!reply.tokens.is_empty(), "its reply is empty");
         Ok(Self { model: model.unwrap_or_default(), request, prompt, reply })
     }
+}
+
+/// With `echo`, a server writes the prompt before its reply. Its first token then has no figures, as nothing comes before it.
+fn remove_echo(choice: &mut Choice, prompt: Option<&str>, asks_for_echo: bool) -> Result<()> {
+    let starts_unscored = |first: &Entry| first.chosen.log_probability.is_none() && first.top.is_empty();
+    let goes_on_scored = choice.entries.iter().skip(1).any(|entry| entry.chosen.log_probability.is_some());
+    let looks_echoed = choice.entries.first().is_some_and(starts_unscored) && goes_on_scored;
+    if !asks_for_echo && !looks_echoed {
+        return Ok(());
+    }
+    let prompt = prompt.context(
+        "it begins with an echo of its prompt, and doesn't say where that ends; log the request too, with its prompt as text",
+    )?;
+    // llama.cpp takes `echo`, and ignores it.
+    let Some(reply) = choice.message.text.strip_prefix(prompt) else { return Ok(()) };
+    choice.message.text = reply.into();
+    // The reply's entries are counted from the end, as the echo may begin with a start token that the text lacks.
+    let mut first = choice.entries.len();
+    let mut bytes = 0;
+    respell(&mut choice.entries, prompt);
+    while bytes < choice.message.text.len() && first > 0 {
+        first -= 1;
+        let token = &choice.entries[first].chosen.bytes;
+        bytes += if is_end_token(token) { 0 } else { token.len() };
+    }
+    choice.entries.drain(..first);
+    Ok(())
 }
 
 fn records(text: &str) -> Vec<Record> {
@@ -151,7 +187,7 @@ fn request_in(record: &Value) -> Option<Map<String, Value>> {
     let mut fields = apart.or(Some(record).filter(has_prompt))?.as_object()?.clone();
     if apart.is_none() && Choice::all_in(body_of(record)).is_ok() {
         fields.retain(|name, _| {
-            prompts.contains(&name.as_str()) || ["temperature", "top_p", "top_k"].contains(&name.as_str())
+            prompts.contains(&name.as_str()) || ["temperature", "top_p", "top_k", "echo"].contains(&name.as_str())
         });
     }
     Some(fields)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::entries::{Candidate, Entry, respell};
+use super::entries::{Candidate, Entry, impossible_figure, respell};
 use super::shapes::{Choice, Ending};
 use crate::sampling::Scores;
 use crate::token::{END, FIRST_OWN_ID, Learned, ReplyContent, TokenId, is_end_token};
@@ -226,6 +226,19 @@ fn holds_earlier_parts(Entry { chosen, top }: &Entry) -> bool {
     chosen.id.is_some() && top.iter().any(|other| other.id == chosen.id && other.bytes != chosen.bytes)
 }
 
+/// Without ids, several tokens may be printed alike. The one that was written is told from the others by its figure.
+/// If it is less likely than every listed token, it comes after all of its namesakes.
+fn place_among_namesakes(chosen: &Candidate, listed: &[Candidate]) -> usize {
+    const ROUNDING: f64 = 0.01;
+    let Some(own) = chosen.log_probability else { return 0 };
+    let namesakes: Vec<f64> =
+        listed.iter().filter(|other| other.bytes == chosen.bytes).filter_map(|other| other.log_probability).collect();
+    if listed.iter().filter_map(|other| other.log_probability).all(|figure| figure > own + ROUNDING) {
+        return namesakes.len();
+    }
+    (0..namesakes.len()).min_by(|&a, &b| (namesakes[a] - own).abs().total_cmp(&(namesakes[b] - own).abs())).unwrap_or(0)
+}
+
 fn chosen(entry: &Entry, is_end: bool, kept: usize, learned: &Learned) -> Chosen {
     let Entry { chosen, top } = entry;
     let is_chosen = |other: &Candidate| other.id == chosen.id && other.bytes == chosen.bytes;
@@ -234,13 +247,15 @@ fn chosen(entry: &Entry, is_end: bool, kept: usize, learned: &Learned) -> Chosen
         None if candidate.bytes.is_empty() => learned.learn_lookalike(if is_end { END } else { LOST }.as_bytes(), nth),
         _ => learned.learn_lookalike(&candidate.bytes, nth),
     };
-    let id = learn(chosen, 0);
     // vLLM lists the sampled token first, whatever its rank. If it is worse than all others, that rank is unknown.
     let is_out_of_place = top.len() > 2
         && is_chosen(&top[0])
+        && top[0].log_probability == chosen.log_probability
         && top[1..].iter().all(|other| other.log_probability > top[0].log_probability);
+    let listed = &top[usize::from(is_out_of_place)..];
+    let id = learn(chosen, place_among_namesakes(chosen, listed));
     let mut seen: Vec<(TokenId, f64)> = Vec::new();
-    for candidate in top.iter().skip(usize::from(is_out_of_place)).take(kept + 8 * TOP) {
+    for candidate in listed.iter().take(kept + 8 * TOP) {
         let is_new = |id: &TokenId| seen.iter().all(|(other, _)| other != id);
         seen.extend((0..=seen.len()).map(|nth| learn(candidate, nth)).find(is_new).zip(candidate.log_probability));
     }
@@ -252,7 +267,8 @@ fn chosen(entry: &Entry, is_end: bool, kept: usize, learned: &Learned) -> Chosen
     let outsider = chosen.log_probability.filter(is_outside);
     seen.extend(outsider.map(|value| (id, value)));
     // A server can be set to give logits in their place.
-    let are_probabilities = seen.iter().map(|(_, value)| value.exp()).sum::<f64>() < 1.01;
+    let are_probabilities =
+        seen.iter().map(|(_, value)| value.exp()).sum::<f64>() < 1.01 && impossible_figure(entry).is_none();
     let scores = Scores::of_seen(seen).map(|scores| Arc::new(scores.ending_in_outsider(outsider.is_some())));
     Chosen {
         id,

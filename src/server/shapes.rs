@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::client::error_message;
-use super::entries::{self, Entry, list};
+use super::entries::{self, Entry, field_of_gemini, list};
 use crate::token::{ReplyContent, ToolCall};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,9 +58,10 @@ impl Choice {
             list(&message["tool_calls"]).iter().chain(message.get("function_call").filter(|call| call.is_object()));
         read.message.tool_calls.extend(calls.map(tool_call));
         // The last is LangChain's place.
-        for place in ["/logprobs", "/completion_probabilities", "/logprobsResult", "/response_metadata/logprobs"] {
+        for place in ["/logprobs", "/completion_probabilities", "/response_metadata/logprobs"] {
             read.entries.extend(entries::read(choice.pointer(place).unwrap_or_default())?);
         }
+        read.entries.extend(entries::read(field_of_gemini(choice, "logprobsResult"))?);
         Ok(read)
     }
 
@@ -71,8 +72,8 @@ impl Choice {
             Value::String(text) => self.add_text(text, is_thinking),
             Value::Array(chunks) => chunks.iter().try_for_each(|chunk| self.add_content(chunk, is_thinking))?,
             _ if matches!(kind, "function_call" | "tool_use") => self.message.tool_calls.push(tool_call(content)),
-            _ if content["functionCall"].is_object() => {
-                self.message.tool_calls.push(tool_call(&content["functionCall"]))
+            _ if let call @ Value::Object(_) = field_of_gemini(content, "functionCall") => {
+                self.message.tool_calls.push(tool_call(call))
             }
             _ if kind == "refusal" => self.message.refusal = content["refusal"].as_str().map(Into::into),
             Value::Object(_) => {

@@ -54,3 +54,38 @@ fn a_model_scores_a_log_with_figures_or_without() {
     sandbox.write("log", log["response"].to_string());
     sandbox.says(1, &format!("export log -o out.json {flags}"), "the log has no prompt");
 }
+
+/// What `explain --log` prints for one of the files in tests/inputs.
+fn explained(name: &str, code: i32, flags: &str) -> [String; 2] {
+    Sandbox::new().exits(code, &format!("explain --log '{}/tests/inputs/{name}' {flags}", env!("CARGO_MANIFEST_DIR")))
+}
+
+fn explained_tokens(name: &str) -> Value {
+    serde_json::from_str::<Value>(&explained(name, 0, "--json")[0]).unwrap()["tokens"].take()
+}
+
+#[test]
+fn an_echoed_prompt_is_no_part_of_the_reply() {
+    assert_holds(&explained_tokens("log-echo.json"), &json!([{ "text": " blue", "rank": 1 }]), "");
+    let sandbox = Sandbox::new();
+    let log: Value = serde_json::from_str(include_str!("../inputs/log-echo.json")).unwrap();
+    sandbox.write("alone.json", log["response"].to_string());
+    sandbox.says(1, "explain --log alone.json", "an echo of its prompt");
+}
+
+#[test]
+fn a_log_probability_over_zero_is_named_as_damage() {
+    assert!(explained("log-positive-logprob.json", 1, "")[1].contains("damaged: “Deep” has the log-probability 0.7"));
+}
+
+#[test]
+fn the_written_token_keeps_its_own_chance_beside_a_namesake() {
+    let token = &explained_tokens("log-same-label.json")[0];
+    assert_near(&token["raw_probability"], 0.202, 0.001);
+    assert_eq!(token["rank"], 3);
+}
+
+#[test]
+fn a_log_from_geminis_python_library_is_read() {
+    assert_near(&explained_tokens("log-gemini-python.json")[0]["gap"], 1.1, 1e-9);
+}
