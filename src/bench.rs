@@ -133,7 +133,7 @@ impl Rig {
             tree,
             cursor,
             pins: Vec::new(),
-            is_from_a_log: false,
+            log: None,
         };
         Ok(std::fs::write(path, exploration.to_json()?)?)
     }

@@ -39,6 +39,9 @@ pub struct Explained {
     pub gap: Option<f64>,
     /// With the model's own chance for it.
     pub best: Option<(TokenId, f64)>,
+    /// For a token that lies outside a server's list and has no figure: the most that its chance can be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_most: Option<f64>,
 }
 
 impl Explained {
@@ -63,7 +66,15 @@ impl Explained {
             _ => Fate::Unknown,
         };
         let best = has_ranks.then(|| distribution.token_at(1));
+        // An unlisted token is no likelier than the last listed one, nor than all unlisted ones together.
+        let at_most = match scores.unseen() {
+            Some(unseen) if !scores.contains(id) && scores.ranked() > 0 => {
+                Some(unseen.raw_probability.min(scores.raw_probability(scores.at_rank(scores.ranked()))))
+            }
+            _ => None,
+        };
         Self {
+            at_most,
             rank,
             raw_probability: scores.contains(id).then(|| scores.raw_probability(id)),
             probability: rank.filter(|_| is_exact).map(|rank| distribution.probability(rank)),
@@ -82,8 +93,13 @@ impl Explained {
         self.best.map(|_| self.rank == Some(1))
     }
 
+    /// The model's own chance for it, or the most that it can be.
+    pub fn chance_or_bound(&self) -> Option<f64> {
+        self.raw_probability.or(self.at_most)
+    }
+
     pub fn is_surprise(&self) -> bool {
-        let is_unlikely = self.raw_probability.is_some_and(|chance| chance < SURPRISE) && self.rank != Some(1);
+        let is_unlikely = self.chance_or_bound().is_some_and(|chance| chance < SURPRISE) && self.rank != Some(1);
         is_unlikely || self.cut_by().is_some()
     }
 }
@@ -180,9 +196,19 @@ impl Explain {
             || (!self.sampling.stop.is_empty() && self.sampling.find_stop(&self.vocabulary.text(start)).is_some())
     }
 
-    /// `None` if that is unknown.
+    /// The request's limit on a reply's length, if this reply is longer.
+    pub fn exceeded_limit(&self) -> Option<usize> {
+        self.passage.length_limit.filter(|&limit| self.passage.reply().len() > limit)
+    }
+
+    /// Whether the temperature of 1 is only an assumption about what a server used.
+    pub fn assumes_temperature(&self) -> bool {
+        self.passage.lacks_temperature && self.sampling.temperature() == 1.0
+    }
+
+    /// Whether these settings could have written the reply. `None` if that is unknown.
     pub fn is_possible(&self) -> Option<bool> {
-        if self.passes_an_end() {
+        if self.passes_an_end() || self.exceeded_limit().is_some() {
             return Some(false);
         }
         if self.tokens.iter().any(|token| token.cut_by().is_some()) {

@@ -35,6 +35,12 @@ pub struct Passage {
     /// The field of its request that can force tokens, such as a schema.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub constraint: Option<String>,
+    /// The most tokens that its request allows a reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub length_limit: Option<usize>,
+    /// Whether it is a server's reply to a request that set no temperature, so that the server's default held.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_temperature: bool,
     /// Says whose ids they are.
     pub vocabulary_hash: String,
     /// For each token of the reply, what a server or a log showed. Empty where a model scores it.
@@ -61,6 +67,8 @@ impl Passage {
                 .as_ref()
                 .and_then(|transcript| transcript.chat.extras.constraint())
                 .map(Into::into),
+            length_limit: None,
+            lacks_temperature: false,
             vocabulary_hash: model.tokenizer.vocabulary.hash(),
             seen: Arc::default(),
         })

@@ -12,16 +12,18 @@ use crate::analysis::explain::{Explain, ExplainRecord};
 use crate::analysis::given::as_continuation;
 use crate::analysis::passage::Passage;
 use crate::exploration::{LoggedReply, ScreenId, Setup, ViewState};
+use crate::sampling::Stage;
 use crate::scorer::Input;
 use crate::text::files;
 use crate::text::format::counted;
 use crate::{limits, report};
 
 pub fn run(args: &args::Explain) -> Result<()> {
-    let (mut session, passage) = match &args.log {
+    let (mut session, mut passage) = match &args.log {
         Some(path) => of_log(args, path).with_context(|| format!("can't explain {}", path.display()))?,
         None => of_reply(args)?,
     };
+    passage.lacks_temperature &= !args.flags.sets(Stage::Temperature);
     let source = session.prompt.source.clone();
     session.prompt = passage.before(passage.prompt_length, &source);
     session.own_words = session.vocabulary.text(passage.reply());
@@ -56,13 +58,8 @@ fn of_reply(args: &args::Explain) -> Result<(Session, Passage)> {
     if !input.is_chat() && as_continuation(&session.prompt, &reply, model) != reply {
         say("warning", "the reply has no space before it, so it is scored as running on from the prompt's last word");
     }
-    let passage = Passage::of_reply(&session.prompt, &reply, model)?;
-    if let Some(length) = args.prompt.chat.length()?.filter(|&length| length < passage.reply().len()) {
-        say(
-            "warning",
-            &format!("the request's own limit would have ended this reply after {}", counted(length, "token")),
-        );
-    }
+    let passage =
+        Passage { length_limit: args.prompt.chat.length()?, ..Passage::of_reply(&session.prompt, &reply, model)? };
     Ok((session, passage))
 }
 

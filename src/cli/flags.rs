@@ -112,6 +112,11 @@ impl Flags {
         self.server.as_deref().map(parse_address).transpose().map_err(|error| Usage(error.to_string()).into())
     }
 
+    /// Whether this stage's flag was given.
+    pub fn sets(&self, stage: Stage) -> bool {
+        self.stages.0.iter().any(|&(given, _)| given == stage)
+    }
+
     pub fn names_a_model(&self) -> bool {
         self.model.is_some() || self.server.is_some()
     }

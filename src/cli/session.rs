@@ -221,7 +221,7 @@ impl Session {
             tree,
             cursor,
             pins: Vec::new(),
-            is_from_a_log: false,
+            log: None,
         })
     }
 }

@@ -150,7 +150,7 @@ impl Exploration {
         let text = files::read_text(path, limits::JSON_BYTES)?;
         let opened = Self::from_json(&text);
         let opened = opened.with_context(|| format!("can't open {}, which stays untouched", path.display()))?;
-        if !opened.is_from_a_log {
+        if opened.log.is_none() {
             inputs::mark_as_saved_work(path);
         }
         Ok(opened)
@@ -362,6 +362,6 @@ impl Exploration {
         {
             view_state.view = ScreenId::Layers;
         }
-        Ok(Self { origin, others, settings: file.settings, view_state, tree, cursor, pins, is_from_a_log: false })
+        Ok(Self { origin, others, settings: file.settings, view_state, tree, cursor, pins, log: None })
     }
 }

@@ -6,17 +6,19 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::tree::{ChosenBy, Edge, NodeId, Tree};
-use super::{Exploration, ModelIdentity, ViewState};
+use super::{Exploration, LogOrigin, ModelIdentity, ViewState};
 use crate::analysis::passage::{Passage, Split};
 use crate::analysis::requests::take_reply;
 use crate::analysis::runs::{Mode, Run};
 use crate::model::{ModelInfo, ModelSpec};
-use crate::sampling::Settings;
+use crate::sampling::{Settings, Stage};
 use crate::scorer::{Arithmetic, Input, Prefix};
 use crate::server::{Log, Reply, RequestLimits};
 use crate::token::{Chat, Learned, TokenId, is_end_token};
 
 const NO_PROMPT: &str = "‹the log has no prompt›\n";
+
+pub const ASSUMED_TEMPERATURE: &str = "The log gives no temperature, so 1 is assumed; the server's default may differ.";
 
 /// A log with its own tokens.
 pub struct LoggedReply {
@@ -25,6 +27,9 @@ pub struct LoggedReply {
     pub settings: Settings,
     input: Input,
     pub reply: Reply,
+    lacks_temperature: bool,
+    /// The request's limit on the reply's length, if the log has more tokens than that.
+    exceeded_limit: Option<usize>,
 }
 
 impl LoggedReply {
@@ -38,13 +43,22 @@ impl LoggedReply {
     fn of(log: Log, learned: Arc<Learned>) -> Self {
         let info = Arc::new(ModelInfo::of_remote(&ModelSpec::in_log(&log.model), RequestLimits::default(), learned));
         let settings = log.request.over(Settings::default());
+        let lacks_temperature = log.request.stages.iter().all(|&(stage, _)| stage != Stage::Temperature);
+        // Words without figures aren't the server's tokens, so they can't show that a limit was passed.
+        let scored = log.reply.tokens.iter().filter(|token| token.log_probability.is_some()).count();
+        let exceeded_limit = log.request.length.filter(|&limit| scored > limit);
         let input = match log.prompt.filter(|prompt| !prompt.is_empty()) {
             _ if !log.request.messages.is_empty() => {
                 Input::Chat(Chat { extras: log.request.extras, ..Chat::today(log.request.messages) })
             }
             prompt => Input::Text(prompt.unwrap_or(NO_PROMPT.into())),
         };
-        Self { info, settings, input, reply: log.reply }
+        Self { info, settings, input, reply: log.reply, lacks_temperature, exceeded_limit }
+    }
+
+    /// Adds what the log's request says, or fails to say, about how the reply was written.
+    fn under_request(&self, passage: Passage) -> Passage {
+        Passage { length_limit: self.exceeded_limit, lacks_temperature: self.lacks_temperature, ..passage }
     }
 
     pub fn has_figures(&self) -> bool {
@@ -63,7 +77,7 @@ impl LoggedReply {
             all => all,
         };
         let whole = read(&self.input, &self.info)?.then(&tokens.iter().map(|token| token.id).collect::<Vec<_>>());
-        Ok(Passage::new(&whole, Split::AsWritten, &self.info)?.with_seen_reply(tokens))
+        Ok(self.under_request(Passage::new(&whole, Split::AsWritten, &self.info)?.with_seen_reply(tokens)))
     }
 
     fn is_end(&self, id: TokenId) -> bool {
@@ -78,7 +92,7 @@ impl LoggedReply {
     /// For a model to score, after that prompt. The log's pieces stay as they are, if they are this model's tokens.
     pub fn passage_for(&self, prompt: &Prefix, model: &ModelInfo) -> Result<Passage> {
         let constraint = if let Input::Chat(chat) = &self.input { chat.extras.constraint() } else { None };
-        Ok(Passage { constraint: constraint.map(Into::into), ..self.in_tokens_of(prompt, model)? })
+        Ok(self.under_request(Passage { constraint: constraint.map(Into::into), ..self.in_tokens_of(prompt, model)? }))
     }
 
     fn in_tokens_of(&self, prompt: &Prefix, model: &ModelInfo) -> Result<Passage> {
@@ -115,7 +129,9 @@ fn for_another_model(input: Input) -> Result<Input> {
 }
 
 impl Exploration {
-    pub(super) fn of_log(LoggedReply { info, settings, input, reply }: LoggedReply) -> Result<Self> {
+    pub(super) fn of_log(
+        LoggedReply { info, settings, input, reply, lacks_temperature, .. }: LoggedReply,
+    ) -> Result<Self> {
         let mut run = Run::new(read(&input, &info)?, settings.clone(), Mode::Draw, reply.tokens.len());
         take_reply(&mut run, &reply);
         let mut tree = Tree::default();
@@ -134,7 +150,7 @@ impl Exploration {
             tree,
             cursor,
             pins: Vec::new(),
-            is_from_a_log: true,
+            log: Some(LogOrigin { lacks_temperature }),
         })
     }
 

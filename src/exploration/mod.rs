@@ -20,7 +20,7 @@ use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Prefix, ScorerId};
 use crate::token::Learned;
 
-pub use self::logged::LoggedReply;
+pub use self::logged::{ASSUMED_TEMPERATURE, LoggedReply};
 pub use self::setup::Setup;
 pub use self::view_state::{Draft, Experiment, RaceOptions, SavedPanel, ScreenId, SweepPlan, ViewState};
 
@@ -62,8 +62,14 @@ pub struct Exploration {
     pub tree: Tree,
     pub cursor: NodeId,
     pub pins: Vec<Pin>,
-    /// Whether it was just made from a server's logged response. Such a file is the user's record, and is never saved over.
-    pub is_from_a_log: bool,
+    /// Set if it was just made from a server's logged response. Such a file is the user's record, and is never saved over.
+    pub log: Option<LogOrigin>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LogOrigin {
+    /// Whether the logged request leaves the temperature to the server.
+    pub lacks_temperature: bool,
 }
 
 /// Each model that a root or a pin has, once.

@@ -187,7 +187,7 @@ proptest! {
             let standing = Some(RankAndChance { rank: 1, raw_probability: float });
             cursor = tree.add(cursor, Edge { token: 1, how: ChosenBy::Drawn, under, standing }).unwrap();
         }
-        let saved = Exploration { is_from_a_log: false, origin: ModelIdentity::default(), others: Vec::new(), settings: Settings::default(), view_state: ViewState::default(), tree, cursor, pins: Vec::new() };
+        let saved = Exploration { log: None, origin: ModelIdentity::default(), others: Vec::new(), settings: Settings::default(), view_state: ViewState::default(), tree, cursor, pins: Vec::new() };
         let opened = Exploration::from_json(&saved.to_json().unwrap()).unwrap();
         let content = |Exploration { tree, cursor, .. }: Exploration| {
             tree.path(cursor).into_iter().map(|node| (tree[node].edge().cloned(), tree[node].summary.clone())).collect::<Vec<_>>()

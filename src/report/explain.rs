@@ -8,6 +8,7 @@ use super::{Block, Grid, Report, Request, Table, Token};
 use crate::analysis::Job;
 use crate::analysis::explain::{Explain, Explained, Fate};
 use crate::analysis::passage::Split;
+use crate::exploration::ASSUMED_TEMPERATURE;
 use crate::sampling::Stage;
 use crate::text::format::{UNKNOWN, count, counted, percent};
 use crate::text::one_line;
@@ -69,6 +70,7 @@ pub fn report(request: &Request, explain: &Explain) -> Result<Report> {
     let body = json!({
         "complete": explain.is_done(),
         "possible": explain.is_possible(),
+        "assumed": Vec::from_iter(explain.assumes_temperature().then_some("temperature")),
         "split": explain.passage.split,
         "windows": explain.windows.count,
         "perplexity": explain.perplexity(),
@@ -83,7 +85,7 @@ pub fn blocks(explain: &Explain, spelling: &Spelling, most_rows: usize) -> Vec<B
     let mut places: Vec<_> = explain.places().collect();
     let mut blocks = vec![Block::Words(answer(explain, spelling))];
     if places.len() > most_rows {
-        let chance = |token: &Explained| token.raw_probability.unwrap_or(1.0);
+        let chance = |token: &Explained| token.chance_or_bound().unwrap_or(1.0);
         places.sort_by(|a, b| chance(a.2).total_cmp(&chance(b.2)));
         places.truncate(most_rows);
         places.sort_by_key(|&(position, ..)| position);
@@ -137,6 +139,24 @@ pub fn notes(explain: &Explain) -> Vec<String> {
     notes.into_iter().flatten().collect()
 }
 
+/// Names the least likely token, and claims no more than the figures bear out.
+fn least_likely(explain: &Explain, named: &dyn Fn(usize, TokenId) -> String) -> Option<String> {
+    let chances =
+        explain.places().filter_map(|(position, id, token)| Some((position, id, token, token.chance_or_bound()?)));
+    let (position, id, least, chance) = chances.min_by(|a, b| a.3.total_cmp(&b.3))?;
+    let without_figure = explain.tokens.iter().filter(|token| token.raw_probability.is_none()).count();
+    let (name, chance) = (named(position, id), percent(chance));
+    Some(match (least.at_most, without_figure) {
+        (None, 0) => format!("Least likely is {name}, at {chance}."),
+        (None, _) => format!("Of the tokens that have a figure, least likely is {name}, at {chance}."),
+        (Some(_), 1) => format!("Least likely is {name}, which lies outside the server's list, at {chance} or less."),
+        (Some(_), _) => format!(
+            "{} have no figure. One is {name}, which lies outside the server's list, at {chance} or less.",
+            counted(without_figure, "token")
+        ),
+    })
+}
+
 /// Whether the settings could have written it, where it leaves the greedy path, and its least likely token.
 pub fn answer(explain: &Explain, spelling: &Spelling) -> String {
     let passage = &explain.passage;
@@ -146,6 +166,11 @@ pub fn answer(explain: &Explain, spelling: &Spelling) -> String {
     let cuts = explain.places().filter_map(|(position, id, token)| Some((position, id, token.cut_by()?)));
     let unknown = explain.tokens.iter().filter(|token| token.fate == Fate::Unknown).count();
     let verdict = match (cuts.clone().next(), explain.is_possible()) {
+        _ if let Some(limit) = explain.exceeded_limit() => format!(
+            "These settings could not have written this: it has {}, and the request allows {}.",
+            counted(passage.reply().len(), "token"),
+            count(limit)
+        ),
         (Some((position, id, stage)), None) => format!(
             "By itself {} cuts {}, but the request's “{}” may have forced it.",
             cutter(stage),
@@ -186,9 +211,10 @@ pub fn answer(explain: &Explain, spelling: &Spelling) -> String {
             )
         }),
     };
-    let chances = explain.places().filter_map(|(position, id, token)| Some((position, id, token.raw_probability?)));
-    let least = chances
-        .min_by(|a, b| a.2.total_cmp(&b.2))
-        .map(|(position, id, chance)| format!("Least likely is {}, at {}.", named(position, id), percent(chance)));
-    [part, Some(verdict), departure, least].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    let assumption = explain.assumes_temperature().then(|| ASSUMED_TEMPERATURE.into());
+    [part, Some(verdict), assumption, departure, least_likely(explain, &named)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ")
 }

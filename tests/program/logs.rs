@@ -89,3 +89,39 @@ fn the_written_token_keeps_its_own_chance_beside_a_namesake() {
 fn a_log_from_geminis_python_library_is_read() {
     assert_near(&explained_tokens("log-gemini-python.json")[0]["gap"], 1.1, 1e-9);
 }
+
+#[test]
+fn a_token_outside_the_servers_list_is_the_least_likely() {
+    let [text, _] = explained("log-9999.json", 0, "");
+    assert!(
+        text.contains("Least likely is “Mauve” (token 1), which lies outside the server's list, at 1.3% or less"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_temperature_that_the_log_lacks_is_called_an_assumption() {
+    let is_assumed = |name, flags| explained(name, 0, flags)[0].contains("so 1 is assumed");
+    assert!(is_assumed("log-same-label.json", ""));
+    assert!(!is_assumed("log-same-label.json", "-t 1") && !is_assumed("log-9999.json", ""));
+}
+
+#[test]
+fn a_reply_that_is_longer_than_its_request_allows_could_not_have_been_written() {
+    let sandbox = Sandbox::new();
+    let mut log: Value = serde_json::from_str(include_str!("../inputs/log-wrapped.json")).unwrap();
+    log["request"] = json!({ "messages": [{ "role": "user", "content": "Hi" }], "max_tokens": 2 });
+    sandbox.write("log.json", log.to_string());
+    assert_eq!(sandbox.json("explain --log log.json")["possible"], false);
+
+    sandbox.write(
+        "request.json",
+        json!({ "messages": [{ "role": "user", "content": "Hi" }], "max_tokens": 2 }).to_string(),
+    );
+    let explain = |reply: &str| sandbox.ok(&format!("explain --messages request.json --reply '{reply}'"));
+    assert!(
+        explain("Hello there, friend")
+            .contains("could not have written this: it has 4 tokens, and the request allows 2")
+    );
+    assert!(explain("Hello there").contains("could have written this"));
+}

@@ -344,15 +344,6 @@ impl Document {
         let main = tree.root_of(cursor).source.scorer.model().or(models.first().copied()).cloned().unwrap_or_default();
         let others = models.iter().filter(|&&model| *model != main).map(|model| self.identity(model)).collect();
         let origin = self.identity(&main);
-        Some(Exploration {
-            origin,
-            others,
-            settings,
-            view_state,
-            tree,
-            cursor,
-            pins: self.pins.clone(),
-            is_from_a_log: false,
-        })
+        Some(Exploration { origin, others, settings, view_state, tree, cursor, pins: self.pins.clone(), log: None })
     }
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::document::Pending;
 use super::editor::Editor;
 use super::state::Workspace;
-use crate::exploration::{Exploration, ScreenId, models_in};
+use crate::exploration::{ASSUMED_TEMPERATURE, Exploration, ScreenId, models_in};
 use crate::limits;
 use crate::model::ModelSpec;
 use crate::scorer::Input;
@@ -144,6 +144,9 @@ fn show_prompt(workspace: &mut Workspace, mut input: Input) {
 fn show_file(workspace: &mut Workspace, mut file: Exploration) -> Result<()> {
     let models: Vec<_> =
         models_for(workspace, &file).into_iter().map(|(saved, now)| (saved.clone(), now.clone())).collect();
+    if file.log.is_some_and(|log| log.lacks_temperature) && workspace.sampling().temperature() == 1.0 {
+        workspace.inform(ASSUMED_TEMPERATURE);
+    }
     for (saved, now) in models {
         if let Some(notice) = workspace.models.info(&now).map_or(Ok(None), |info| file.adopt(&saved, info))? {
             // Figures from other weights would overwrite the file's own, so a save asks first.
