@@ -15,9 +15,38 @@ const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]
 const LLAMA3: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 const QWEN2: &str =
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
-/// llama.cpp ends a reply at these too, whatever the file names.
-const ENDS: [&str; 7] =
-    ["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>", "<end_of_turn>", "<|endoftext|>", "<|end_of_text|>"];
+/// llama.cpp ends a reply at a token with one of these names, whatever the file says.
+const ENDS: [&str; 22] = [
+    "<|im_end|>",
+    "<|eot_id|>",
+    "<|eom_id|>",
+    "<|end|>",
+    "<end_of_turn>",
+    "<|endoftext|>",
+    "<|end_of_text|>",
+    "</s>",
+    "<eos>",
+    "<turn|>",
+    "<|tool_response>",
+    "<|return|>",
+    "<|call|>",
+    "<|calls|>",
+    "<|flush|>",
+    "<EOT>",
+    "_<EOT>",
+    "[EOT]",
+    "[EOS]",
+    "<end_of_utterance>",
+    "<｜end▁of▁sentence｜>",
+    "[e~[",
+];
+/// A model for code has three more: padding, the start of a repository, and the start of a file. llama.cpp looks for
+/// each under these names, unless the header gives its id.
+const CODE_ENDS: [&[&str]; 3] = [
+    &["<|fim_pad|>", "<fim-pad>", "<fim_pad>", "<PAD>", "[PAD]"],
+    &["<|fim_repo|>", "<|repo_name|>", "<fim-repo>", "<REPO>", "<reponame>"],
+    &["<|file_sep|>"],
+];
 
 /// The fields under `tokenizer.`
 pub struct GgufTokens<'a> {
@@ -30,6 +59,8 @@ pub struct GgufTokens<'a> {
     pub merges: Vec<&'a str>,
     pub start: Option<TokenId>,
     pub stops: Vec<TokenId>,
+    /// The ids that the header gives for the three kinds of `CODE_ENDS`.
+    pub code_ends: [Option<TokenId>; 3],
     pub unknown: Option<TokenId>,
     pub adds_start: Option<bool>,
     pub adds_space: Option<bool>,
@@ -74,16 +105,45 @@ impl GgufTokens<'_> {
         self.kinds.get(id).copied().unwrap_or(TokenKind::Plain)
     }
 
+    /// The names at which llama.cpp ends a reply with this vocabulary.
+    fn end_names(&self) -> Vec<&'static str> {
+        let has = |name: &str| self.tokens.contains(&name);
+        let mut names = Vec::from(ENDS);
+        for (kind, id) in CODE_ENDS.iter().zip(self.code_ends) {
+            if id.is_none() {
+                names.extend(kind.iter().find(|name| has(name)));
+            }
+        }
+        // Where a model ends its turn by returning or calling, `<|end|>` only ends one message of that turn.
+        if (has("<|call|>") || has("<|calls|>")) && (has("<|return|>") || has("<|flush|>")) {
+            names.retain(|&name| name != "<|end|>");
+        }
+        // In Gemma 4, `</s>` is the HTML tag.
+        if has("<|tool_response>") {
+            names.retain(|&name| name != "</s>");
+        }
+        names
+    }
+
     fn special(&self) -> impl Iterator<Item = (&str, TokenId)> {
-        let is_special = |&(text, id): &(&str, TokenId)| {
-            !text.is_empty() && (self.kind(id as usize) == TokenKind::Special || ENDS.contains(&text))
+        let end_names = self.end_names();
+        let is_special = move |&(text, id): &(&str, TokenId)| {
+            !text.is_empty() && (self.kind(id as usize) == TokenKind::Special || end_names.contains(&text))
         };
         self.tokens.iter().copied().zip(0..).filter(is_special)
     }
 
     pub(super) fn end_tokens(&self) -> Vec<TokenId> {
-        let by_name = self.special().filter(|(text, id)| ENDS.contains(text) && !self.stops.contains(id));
-        self.stops.iter().copied().chain(by_name.map(|(_, id)| id)).collect()
+        let end_names = self.end_names();
+        let by_name = self.special().filter(|(text, _)| end_names.contains(text)).map(|(_, id)| id);
+        let by_id = self.code_ends.into_iter().flatten().filter(|&id| (id as usize) < self.tokens.len());
+        let mut ends = self.stops.clone();
+        for id in by_id.chain(by_name) {
+            if !ends.contains(&id) {
+                ends.push(id);
+            }
+        }
+        ends
     }
 
     pub(super) fn bytes(&self) -> Vec<Vec<u8>> {

@@ -86,3 +86,11 @@ fn the_picker_lists_other_programs_files_and_one_can_stand_beside_a_pin() {
     pty.wait_for("247 more").send("|:model\r").wait_for("ollama:tiny:latest").wait_for("LM Studio");
     pty.send("\x1b[A\r").wait_for("now: ollama:tiny:latest");
 }
+
+#[test]
+fn a_reply_ends_at_every_token_that_llama_cpp_knows_as_an_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.gguf", include_bytes!("../inputs/eog-file-sep.gguf"));
+    let run = sandbox.json("generate 'ab a b' -t 0 -n 4 --model m.gguf");
+    assert_eq!((run["stop"].as_str(), run["ids"].as_array().map(Vec::len)), (Some("end_of_text"), Some(1)), "{run}");
+}

@@ -31,6 +31,17 @@ const OPTIONS: [(&str, &str); 16] = [
 
 impl Header {
     pub fn family(&self) -> Result<&str> {
+        match self.text("general.type") {
+            Some("adapter") => bail!(
+                "it is a LoRA adapter, not a whole model; merge it into its base model with llama-export-lora, or \
+                 start llama-server with both and give --server that address"
+            ),
+            Some("mmproj") => {
+                bail!("it is a projector for images or sound; give --model the language model's own file")
+            }
+            Some("imatrix") => bail!("it is an importance matrix for llama-quantize, not a model"),
+            _ => {}
+        }
         match self.text("general.architecture") {
             Some(family @ ("gpt2" | "llama" | "qwen2" | "qwen3" | "granitemoe")) => Ok(family),
             Some(other) => bail!("its family, {other}, doesn't run in neartie; {THROUGH_A_SERVER}"),
@@ -45,6 +56,9 @@ impl Header {
             Value::F32(number) => Some(json!(number)),
             other => Some(whole(other).map_or(json!("something else"), |number| json!(number))),
         };
+        let is_pooled = self.number(&format!("{family}.pooling_type")).is_some_and(|pooling| pooling > 0);
+        let reads_both_ways = matches!(self.0.get(&format!("{family}.attention.causal")), Some(Value::Bool(false)));
+        ensure!(!is_pooled && !reads_both_ways, "it is an embedding model, which gives vectors and writes no text");
         let heads = option("attention.head_count");
         let mut options = json!({
             "model_type": family,
@@ -66,6 +80,10 @@ impl Header {
             ["rope.scaling.factor", "rope.scale_linear"].iter().any(|key| !is_plain(key, &Some(json!(1.0))));
         let unbuilt = [
             (scaling.map_or(has_factor, |scaling| scaling != "none"), "a scaled rotation, such as YaRN"),
+            (
+                !is_plain("rope.scaling.attn_factor", &Some(json!(1.0))),
+                "a factor on its rotation (rope.scaling.attn_factor)",
+            ),
             (!is_plain("rope.dimension_count", &head_size), "a rotation of only a part of each head"),
             (!is_plain("attention.value_length", &head_size), "values of another size than its keys"),
             (!is_plain("attention.sliding_window", &Some(json!(0))), "a sliding window"),
@@ -91,16 +109,21 @@ impl Header {
             })
         };
         ensure!(flag("add_eos_token") != Some(true), "it ends every prompt with its end token; {THROUGH_A_SERVER}");
+        let model = self.text(&key("model")).context("it has no tokenizer")?;
+        // These are the ids that llama.cpp takes where the header gives none.
+        let [start, end, unknown] =
+            if model == "llama" { [Some(1), Some(2), Some(0)] } else { [Some(11), Some(11), None] };
         Ok(GgufTokens {
-            model: self.text(&key("model")).context("it has no tokenizer")?,
+            model,
             pre: self.text(&key("pre")),
             tokens: texts("tokens")?,
             kinds: self.list(&key("token_type"), kind)?,
             scores: self.list(&key("scores"), |value| value.to_f32().ok())?,
             merges: texts("merges")?,
-            start: id("bos"),
-            stops: ["eos", "eot", "eom"].into_iter().filter_map(id).collect(),
-            unknown: id("unknown"),
+            start: id("bos").or(start),
+            stops: [id("eos").or(end), id("eot"), id("eom")].into_iter().flatten().collect(),
+            code_ends: ["fim_pad", "fim_rep", "fim_sep"].map(id),
+            unknown: id("unknown").or(unknown),
             adds_start: flag("add_bos_token"),
             adds_space: flag("add_space_prefix"),
             template: self.text("tokenizer.chat_template"),

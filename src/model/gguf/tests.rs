@@ -119,3 +119,26 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_file_that_would_give_wrong_figures_is_refused_with_the_cause() {
+    for (key, value, cause) in [
+        ("llama.rope.scaling.attn_factor", Value::F32(1.2), "rope.scaling.attn_factor"),
+        ("llama.pooling_type", Value::U32(3), "an embedding model"),
+        ("llama.attention.causal", Value::Bool(false), "an embedding model"),
+        ("general.type", Value::String("adapter".into()), "a LoRA adapter"),
+    ] {
+        assert_says(load_gguf(&llama().with(key, value).bytes()), cause);
+    }
+    assert!(load_gguf(&llama().with("llama.rope.scaling.attn_factor", Value::F32(1.0)).bytes()).is_ok());
+}
+
+#[test]
+fn a_sentencepiece_file_without_token_ids_gets_those_of_llama_cpp() {
+    let mut bare = with_sentencepiece();
+    bare.header.retain(|key, _| !key.ends_with("_token_id"));
+    let model = load_gguf(&bare.bytes()).unwrap();
+    assert_eq!(prefix(&model, "the").ids[0], 1);
+    assert!(model.info.tokenizer.vocabulary.is_stop(2));
+    assert_eq!(logits(&model), logits(&load_gguf(&with_sentencepiece().bytes()).unwrap()));
+}
