@@ -108,13 +108,15 @@ pub struct Model {
     pub info: Arc<ModelInfo>,
     /// The size of one token's keys and values.
     pub slot_floats: usize,
+    /// The files whose weights are read in place.
+    mappings: Vec<Arc<gguf::Mapping>>,
 }
 
 impl Model {
     pub fn load(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
         if spec.host != Host::Local {
             let info = Arc::new(ModelInfo::of_remote(spec, access.request_limits, Arc::default()));
-            return Ok(Self { network: None, info, slot_floats: 0 });
+            return Ok(Self { network: None, info, slot_floats: 0, mappings: Vec::new() });
         }
         Self::read(spec, access, threads, progress).with_context(|| format!("can't load {}", spec.model))
     }
@@ -178,7 +180,18 @@ impl Model {
             server: None,
             chat_note,
         });
-        Ok(Self { network, info, slot_floats })
+        let mappings = match &weights.files {
+            WeightFiles::Gguf(tensors) => tensors.mappings.clone(),
+            WeightFiles::Safetensors(_) => Vec::new(),
+        };
+        Ok(Self { network, info, slot_floats, mappings })
+    }
+
+    /// Runs work on the weights, and refuses its result if another program has changed their file.
+    pub fn on_unchanged_weights<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let result = work();
+        self.mappings.iter().try_for_each(|mapping| mapping.check())?;
+        result
     }
 
     pub fn network(&self) -> Result<&dyn Network> {

@@ -267,3 +267,17 @@ fn a_huge_unknown_field_is_skipped_as_it_is_read() {
         }
     }
 }
+
+#[test]
+fn a_model_that_is_cut_short_while_it_is_open_is_named_and_the_work_is_saved() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.gguf", include_bytes!("../inputs/eog-file-sep.gguf"));
+    let mut pty = sandbox.pty("ab --model m.gguf --save work.json");
+    pty.wait_for("file_sep");
+    std::fs::File::options().write(true).open(sandbox.path("m.gguf")).unwrap().set_len(100).unwrap();
+    pty.send("e").wait_for("cancel").send("a b a b\r").wait_for("m.gguf was cut short or changed").send("q");
+    assert!(pty.finish() == 0 && pty.is_restored());
+    sandbox.write("m.gguf", include_bytes!("../inputs/eog-file-sep.gguf"));
+    sandbox.ok("export work.json -o tree.csv --view tree");
+    assert!(sandbox.read("tree.csv").contains("a b a b"));
+}

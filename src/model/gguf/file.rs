@@ -11,10 +11,10 @@ use memmap2::Mmap;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::THROUGH_A_SERVER;
+use super::mapping::Mapping;
 use crate::kernels::BlockType;
 use crate::limits;
 use crate::text::format::{count, size};
-use crate::text::inputs;
 
 /// A fingerprint takes so many bytes from the start, the middle and the end of each tensor.
 const SAMPLE_BYTES: usize = 256;
@@ -51,6 +51,7 @@ pub struct GgufFile {
     pub tensors: HashMap<String, Stored>,
     /// Of the header and of samples, so that it needs no pass over the file.
     pub hash: u64,
+    pub mapping: Arc<Mapping>,
 }
 
 /// It may be, and yet have a type that can't be read here.
@@ -64,10 +65,8 @@ struct Unsupported(String);
 
 impl GgufFile {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = inputs::open(path)?;
-        ensure!(file.metadata()?.len() > 0, "it is empty");
-        // SAFETY: nothing here writes the file. As with any program that maps its model, no other may while it is open.
-        let file = Arc::new(unsafe { Mmap::map(&file) }?);
+        let mapping = Arc::new(Mapping::open(path)?);
+        let file = mapping.bytes.clone();
         ensure!(!file.starts_with(b"version https://git-lfs"), "it is only a git-lfs pointer; run git lfs pull");
         ensure!(file.starts_with(b"GGUF"), "it isn't a GGUF file");
         let content = read_header(&file[..file.len().min(limits::GGUF_HEADER_BYTES)])?;
@@ -93,7 +92,7 @@ impl GgufFile {
             }
             tensors.insert(name, Stored { file: file.clone(), start, shape: info.shape.dims().into(), kind });
         }
-        Ok(Self { header: Header(content.metadata), tensors, hash: hash.digest() })
+        Ok(Self { header: Header(content.metadata), tensors, hash: hash.digest(), mapping })
     }
 }
 

@@ -1,6 +1,7 @@
 //! GGUF files: finding them, and reading their config, tokenizer and weights.
 
 // Each module uses only those listed above it.
+mod mapping;
 mod file;
 mod settings;
 mod tensors;
@@ -10,6 +11,7 @@ pub mod locate;
 mod tests;
 
 pub use self::file::is_whole;
+pub use self::mapping::Mapping;
 pub use self::tensors::Tensors;
 
 /// What to do with a file that can't run here.

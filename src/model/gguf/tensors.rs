@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::THROUGH_A_SERVER;
 use super::file::{GgufFile, Header, Stored};
+use super::mapping::Mapping;
 use crate::kernels::{BlockMatrix, BlockRows, BlockType};
 use crate::model::config::{Config, Family};
 
@@ -57,6 +58,8 @@ pub struct Tensors {
     /// The size of a head, if the rows of queries and keys are interleaved.
     interleaved: Option<usize>,
     pub hash: u64,
+    /// One for each part of the model.
+    pub mappings: Vec<Arc<Mapping>>,
 }
 
 impl Tensors {
@@ -66,7 +69,8 @@ impl Tensors {
             [_] => GgufFile::open(path),
             _ => GgufFile::open(path).with_context(|| format!("its part {}", path.display())),
         };
-        let GgufFile { header, tensors: mut all, mut hash } = open(parts.first().context("it has no file")?)?;
+        let GgufFile { header, tensors: mut all, mut hash, mapping } = open(parts.first().context("it has no file")?)?;
+        let mut mappings = vec![mapping];
         let count = header.number("split.count").unwrap_or(1).max(1);
         ensure!(
             count == parts.len() as u64,
@@ -76,11 +80,12 @@ impl Tensors {
         for path in &parts[1..] {
             let part = open(path)?;
             all.extend(part.tensors);
+            mappings.push(part.mapping);
             hash = hash.rotate_left(1) ^ part.hash;
         }
         let mut config = header.config(!all.contains_key("output.weight"))?;
         let interleaved = matches!(header.family()?, "llama" | "granitemoe").then_some(config.heads.size);
-        let tensors = Self { all, used: Mutex::default(), interleaved, hash };
+        let tensors = Self { all, used: Mutex::default(), interleaved, hash, mappings };
         if let Family::Decoder(options) = &mut config.family
             && tensors.all.contains_key(ROPE_DIVISORS)
         {

@@ -71,7 +71,7 @@ impl Scorer for LocalScorer {
         compute.threads.run_awake(|| {
             let mut pass = Pass::new(compute.isa, arithmetic.precision, &spans, model.slot_floats, &compute.interrupt);
             pass.router_tap = Some(RouterTap { seen: Vec::new(), imposed: imposed.into() });
-            let scores = to_scores(&model.network()?.tap(&mut pass)?)?;
+            let scores = model.on_unchanged_weights(|| to_scores(&model.network()?.tap(&mut pass)?))?;
             let mut routers = pass.router_tap.unwrap_or_default().seen.into_iter();
             Ok(scores.into_iter().map(|scores| Layer { scores, router: routers.next() }).collect())
         })
@@ -143,7 +143,9 @@ impl LocalScorer {
         let (pass, scores) = compute.threads.run_awake(|| -> Result<_> {
             let mut pass = Pass::new(compute.isa, precision, &spans, model.slot_floats, &compute.interrupt);
             pass.leaves_logits_unrounded = leaves_logits_unrounded;
-            let scores = model.network()?.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))?;
+            let scores = model.on_unchanged_weights(|| {
+                model.network()?.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))
+            })?;
             Ok((pass, scores))
         })?;
         compute.rows_computed += pass.rows;
