@@ -28,6 +28,8 @@ struct BranchRow {
     text: String,
     /// After all stages, if its fork is on the map.
     probability: Option<f64>,
+    /// How each of its tokens was chosen. A path that was drawn may go on with tokens that weren't.
+    how_each: Vec<ChosenBy>,
 }
 
 pub fn tree(
@@ -38,7 +40,8 @@ pub fn tree(
 ) -> Result<Report> {
     let branch = |(row, segment): (usize, &Segment)| {
         let first = &tree[segment.first];
-        let ids = tree.tokens(&tree.segment_nodes(segment));
+        let nodes = tree.segment_nodes(segment);
+        let ids = tree.tokens(&nodes);
         BranchRow {
             row,
             parent_row: segment.parent,
@@ -49,10 +52,12 @@ pub fn tree(
             text: vocabulary(&tree.root_of(segment.first).source.scorer).text(&ids),
             ids,
             probability: chance(segment.first),
+            how_each: nodes.iter().filter_map(|&node| tree[node].edge()).map(|edge| edge.how).collect(),
         }
     };
     let branches: Vec<BranchRow> = tree.outline().iter().enumerate().map(branch).collect();
-    let columns = &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text", "probability"];
+    let columns =
+        &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text", "probability", "how_each"];
     request.report(json!({}), json!({ "branches": branches }), Table::of_fields(&["branches"], columns), "")
 }
 

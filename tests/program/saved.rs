@@ -281,3 +281,14 @@ fn a_model_that_is_cut_short_while_it_is_open_is_named_and_the_work_is_saved() {
     sandbox.ok("export work.json -o tree.csv --view tree");
     assert!(sandbox.read("tree.csv").contains("a b a b"));
 }
+
+#[test]
+fn the_trees_data_holds_the_saved_paths_and_nothing_that_the_map_has_grown() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.json("generate 'The dog and the' -n 8 --seed 3 --save work.json");
+    sandbox.ok("export work.json --view tree -o tree.json");
+    let tree: serde_json::Value = serde_json::from_str(&sandbox.read("tree.json")).unwrap();
+    let [prompt, drawn] = crate::sandbox::list(&tree["branches"]) else { panic!("{tree}") };
+    assert_eq!((&prompt["ids"], &drawn["ids"]), (&run["prompt_ids"], &run["ids"]));
+    assert_eq!(drawn["how_each"], serde_json::json!(vec!["drawn"; 8]));
+}

@@ -18,7 +18,7 @@ use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report::{self, Report, Request};
 use crate::sampling::Settings;
-use crate::scorer::Prefix;
+use crate::scorer::{Prefix, ScorerId};
 use crate::text::format::counted;
 use crate::token::TokenId;
 use crate::tui::drawings;
@@ -30,7 +30,7 @@ use crate::tui::tasks::slots::{Status, TaskSlot};
 use crate::tui::widgets::canvas::{Canvas, Cut};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::map::MapView;
-use crate::tui::widgets::map_layout::{HORIZON, Map, Room};
+use crate::tui::widgets::map_layout::{HORIZON, Map, Room, Stretch};
 use crate::tui::widgets::plain_bars::MARGIN;
 use crate::tui::widgets::theme::{PLAIN, Theme};
 use crate::tui::widgets::{text, timeline};
@@ -241,15 +241,13 @@ impl Screen for TreeScreen {
         let paths = self.paths(workspace);
         let map = self.map(workspace, &paths);
         let view = MapView { map: &map, paths: &paths, follows_sliders: follows_sliders(workspace) };
-        let mut tree = workspace.document.tree().clone();
-        let report = |firsts: Vec<NodeId>, tree: &Tree| {
-            let chance = |node| {
-                let index = firsts.iter().position(|&first| first == node).filter(|_| view.follows_sliders)?;
-                view.chance(&map.stretches[index])
-            };
-            report::views::tree(&request, tree, &chance, &|scorer| workspace.models.vocabulary(scorer))
+        // The data holds the user's own paths. What the map has grown beside them joins it only once `G` has kept it.
+        let chance = |node: NodeId| {
+            let starts_there = |stretch: &&Stretch| stretch.spots[0].node == Some(node);
+            if view.follows_sliders { view.chance(map.stretches.iter().find(starts_there)?) } else { None }
         };
-        Some(self.graft_map(&map, &mut tree, workspace.settings()).and_then(|firsts| report(firsts, &tree)))
+        let vocabulary = |scorer: &ScorerId| workspace.models.vocabulary(scorer);
+        Some(report::views::tree(&request, workspace.document.tree(), &chance, &vocabulary))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
@@ -307,12 +305,11 @@ impl TreeScreen {
     }
 
     /// Adds all that the map shows to a tree, and gives the first node of each stretch.
-    fn graft_map(&self, map: &Map, tree: &mut Tree, settings: &Settings) -> Result<Vec<NodeId>> {
-        let graft = |index: usize| {
-            let nodes = self.growth.graft(tree, &map.path_through(index), settings)?;
-            Ok(nodes[map.stretches[index].spots[0].depth])
-        };
-        (0..map.stretches.len()).map(graft).collect()
+    fn graft_map(&self, map: &Map, tree: &mut Tree, settings: &Settings) -> Result<()> {
+        for index in 0..map.stretches.len() {
+            self.growth.graft(tree, &map.path_through(index), settings)?;
+        }
+        Ok(())
     }
 
     fn keep_once_grown(&mut self, workspace: &mut Workspace) {

@@ -114,8 +114,10 @@ fn the_users_own_branches_are_forks_and_can_be_folded_kept_and_deleted() {
 }
 
 #[test]
-fn its_data_is_all_that_it_shows() {
-    let csv = map_of("The tour went on for").export(&ExportKind::Csv);
+fn its_data_has_what_it_grew_only_once_that_is_kept() {
+    let mut ui = map_of("The tour went on for");
+    assert!(!ui.export(&ExportKind::Csv).contains(" band was able"));
+    let csv = ui.keys("G").export(&ExportKind::Csv);
     let band = csv.lines().find(|line| line.contains(" band was able")).unwrap();
     assert!(band.contains(",grown,0.04") && band.rsplit(',').next().unwrap().starts_with("0.04"), "{csv}");
 }
