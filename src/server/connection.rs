@@ -111,7 +111,9 @@ impl Server {
 
     /// Whether it is a program that people host themselves, on this machine or its private network. Any other may charge.
     pub fn is_users_own(&self) -> bool {
-        is_private(&self.address) && !matches!(self.kind(), None | Some(Kind::OpenAi | Kind::Other))
+        let is_self_hosted =
+            |identity: &Identity| !matches!(identity.kind, Kind::OpenAi | Kind::Other) && !identity.is_relayed();
+        is_private(&self.address) && self.identity.get().is_some_and(is_self_hosted)
     }
 
     /// Whether a repeated request goes among others, with its prompt's cache warm and cold.

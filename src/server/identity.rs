@@ -34,6 +34,12 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// Whether Ollama passes this model's requests on to its metered service, as it does for a tag such as `120b-cloud`.
+    pub fn is_relayed(&self) -> bool {
+        let tag = self.model.rsplit_once(':').map_or("", |(_, tag)| tag).to_lowercase();
+        self.kind == Kind::Ollama && (tag == "cloud" || tag.ends_with("-cloud"))
+    }
+
     /// `wanted` is empty if the user named no model. Then `named`, a request's, is taken if the server may have it.
     pub fn find(client: &Client, wanted: &str, named: Option<&str>) -> Result<Self> {
         if let Some(deployment) = client.azure_deployment() {
@@ -65,6 +71,8 @@ impl Identity {
         let models: Vec<&str> = entries.iter().filter_map(|entry| entry["id"].as_str()).collect();
         let is_only_choice = models.len() == 1 && !matches!(kind, Kind::OpenAi | Kind::Other);
         let wanted = named.filter(|_| wanted.is_empty() && !is_only_choice).unwrap_or(wanted);
+        // `ollama:NAME` is how the same model is named without a server.
+        let wanted = if kind == Kind::Ollama { wanted.strip_prefix("ollama:").unwrap_or(wanted) } else { wanted };
         Ok(Self { kind, model: choose_model(&models, wanted, kind)?, base, version })
     }
 }

@@ -122,3 +122,20 @@ fn a_servers_text_stays_text() {
     }
     sandbox.says(1, &mock.call("next fail"), "answered 500");
 }
+
+#[test]
+fn a_cloud_model_behind_ollama_may_charge_and_gets_no_traffic() {
+    for (name, may_charge) in [("big:120b-cloud", true), ("big:cloud", true), ("cloud:7b", false)] {
+        let mock = Mock::answering(move |seen| {
+            let answer = match &seen.path[..] {
+                "/v1/models" => serde_json::json!({ "data": [{ "id": name, "owned_by": "library" }] }),
+                "/api/version" => serde_json::json!({ "version": "0.24.0" }),
+                _ => serde_json::json!({ "response": "a", "done": true, "done_reason": "length" }),
+            };
+            crate::mock_server::http(200, "", answer)
+        });
+        let [_, notes] = Sandbox::new().exits(0, &mock.call(&format!("repeat A --runs 2 --model ollama:{name}")));
+        assert_eq!(notes.contains("may charge"), may_charge, "{name}");
+        assert_eq!(mock.bodies().len(), if may_charge { 2 } else { 4 }, "{name}");
+    }
+}
