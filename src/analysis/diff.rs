@@ -140,6 +140,8 @@ pub struct Diff {
     pub windows: Windows,
     /// From position 1 on, as far as it has got.
     pub positions: Vec<Difference>,
+    /// If the two vocabularies are padded to different sizes: how many tokens both have, which are those compared.
+    pub shared_tokens: Option<usize>,
     conditions: String,
     lease: Lease,
 }
@@ -158,7 +160,7 @@ impl Diff {
         let sources = [first.clone(), versus.source(first).map_err(anyhow::Error::msg)?];
         let [own, other] = models.map(|model| &model.tokenizer.vocabulary);
         ensure!(
-            own.hash() == other.hash(),
+            own.hash() == other.hash() || own.shared_with(other).is_some(),
             "{} and {} have different vocabularies, so their charts can't be compared token by token",
             models[0].spec.short_name(),
             models[1].spec.short_name()
@@ -172,6 +174,7 @@ impl Diff {
             passage,
             versus,
             sources,
+            shared_tokens: (own.len() != other.len()).then(|| own.len().min(other.len())),
             conditions,
             lease: Lease::default(),
         })
@@ -239,7 +242,15 @@ impl Job for Diff {
             Query { from: prefix.ids.len() + 1 - due.len(), prefix, owner }
         };
         let charts = engine.predict(&self.sources.each_ref().map(query))?;
-        let found = engine.compute.map(&charts[0], |index, first| Difference::of(first, &charts[1][index]))?;
+        let compare = |index: usize, first: &Arc<Scores>| match (self.shared_tokens, &charts[1][index]) {
+            (None, second) => Difference::of(first, second),
+            (Some(shared), second) => {
+                let [first, second] =
+                    [first, second].map(|scores| Scores::new(scores.logits()[..shared].iter().copied()));
+                Difference::of(&first, &second)
+            }
+        };
+        let found = engine.compute.map(&charts[0], compare)?;
         self.positions.extend(found);
         if self.is_done() {
             self.lease.release(engine);

@@ -118,5 +118,11 @@ pub fn blocks(diff: &Diff, spelling: &Spelling, most_rows: usize) -> Vec<Block> 
         blocks.extend([Block::Heading(heading), Block::Table(table)]);
     }
     blocks.extend(diff.windows.in_words().map(Block::Words));
+    if let Some(shared) = diff.shared_tokens {
+        blocks.push(Block::Words(format!(
+            "The models pad their vocabularies to different sizes, so they are compared on the {} tokens that both have.",
+            count(shared)
+        )));
+    }
     blocks
 }

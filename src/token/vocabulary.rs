@@ -68,6 +68,22 @@ impl Vocabulary {
         self.learned.as_ref().map_or((id as usize) < self.len(), |learned| learned.bytes(id).is_some())
     }
 
+    /// How many ids both vocabularies have, if they are one tokenizer's. Models pad theirs to different sizes with ids
+    /// that stand for nothing.
+    pub fn shared_with(&self, other: &Self) -> Option<usize> {
+        let is_padding = |bytes: &[u8]| bytes.is_empty() || (bytes.starts_with(b"[PAD") && bytes.ends_with(b"]"));
+        let bytes = |vocabulary: &'_ Self, id: usize| {
+            let bytes = if id < vocabulary.len() { vocabulary.bytes(id as TokenId) } else { &[] };
+            if is_padding(bytes) || vocabulary.declared.contains_key(&(id as TokenId)) {
+                Vec::new()
+            } else {
+                bytes.to_vec()
+            }
+        };
+        let agree = (0..self.len().max(other.len())).all(|id| bytes(self, id) == bytes(other, id));
+        agree.then(|| self.len().min(other.len()))
+    }
+
     /// 0 for a server's, whose size is unknown.
     pub fn len(&self) -> usize {
         self.ends.len()

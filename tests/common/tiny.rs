@@ -128,6 +128,15 @@ impl Tiny {
         self
     }
 
+    /// A GPT-2 with so many more rows in its vocabulary, which stand for no token.
+    #[allow(dead_code, reason = "only the tests of the whole program need it")]
+    pub fn padded_by(mut self, rows: usize) -> Self {
+        let (_, shape, values) = &mut self.tensors[0];
+        shape[0] += rows;
+        values.resize(shape[0] * WIDTH, 0.0);
+        self.with(json!({ "vocab_size": VOCABULARY + rows }))
+    }
+
     /// Eight times as wide, so that rows are whole blocks of every GGUF type.
     pub fn widened(mut self) -> Self {
         for option in

@@ -60,3 +60,14 @@ fn ctrl_c_keeps_what_is_done() {
     let saved: Value = serde_json::from_str(&sandbox.read("work.json")).unwrap();
     assert!((1..8_000).contains(&list(&saved["desk"]["diff"]["found"]["places"]).len()));
 }
+
+#[test]
+fn one_tokenizer_with_two_paddings_is_compared_on_the_tokens_that_both_have() {
+    let sandbox = Sandbox::new();
+    crate::tiny::Tiny::gpt2().padded_by(7).write(&sandbox.path("padded"));
+    for call in ["diff 'a b c' --model tiny --versus padded", "diff 'a b c' --model padded --versus tiny"] {
+        let diff = sandbox.json(call);
+        assert!(diff["same_top"] == 1.0 && diff["mean_kl"].as_f64() < Some(1e-9), "{diff}");
+        assert!(sandbox.ok(call).contains("tokens that both have"));
+    }
+}
