@@ -167,11 +167,36 @@ pub struct Script(pub Vec<Part>);
 /// More wouldn't fit beside the chart.
 const LONGEST: usize = 600;
 
+/// As in Markdown, a blank line ends a paragraph and each entry of a list has a line of its own. Other lines run on.
+fn with_meant_line_breaks(text: &str) -> String {
+    let starts_entry = |line: &str| {
+        let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+        let is_numbered =
+            after_number.len() < line.len() && [". ", ") "].iter().any(|mark| after_number.starts_with(mark));
+        is_numbered || ["- ", "* ", "• "].iter().any(|mark| line.starts_with(mark))
+    };
+    let mut joined = String::new();
+    let mut follows_blank_line = false;
+    for line in text.trim().lines() {
+        let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
+        if !line.is_empty() && !joined.is_empty() {
+            joined += match (follows_blank_line, starts_entry(&line)) {
+                (true, _) => "\n\n",
+                (false, true) => "\n",
+                (false, false) => " ",
+            };
+        }
+        joined += &line;
+        follows_blank_line = line.is_empty();
+    }
+    joined
+}
+
 impl TryFrom<String> for Script {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = with_meant_line_breaks(&text);
         if text.chars().count() > LONGEST {
             return Err(format!("this text is over {LONGEST} characters; split it into two steps"));
         }

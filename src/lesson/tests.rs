@@ -77,7 +77,7 @@ fn a_mistake_is_reported_with_its_line() {
         ("choices = [\"a\"]", "line 5: choices takes 2 to 6"),
         ("choices = [\"a\", \"b\"]", "line 5: a question needs an answer"),
         ("choices = [\"a\", \"b\"]\nanswer = \"c\"", "line 6: the answer “c” isn't one of"),
-        ("answer = 1", "line 5: invalid type: integer `1`, expected a string"),
+        ("answer = 1", "line 5: invalid type: integer `1`, expected a text in quotes"),
         ("set = { beams = 17 }", "line 5: beams takes"),
         ("set = { sweep = \"top-k\" }", "line 5: sweep takes temperature, top-p or off"),
         ("then = unquoted", "line 5: "),
@@ -133,4 +133,10 @@ fn lessons_with_the_fields_added_since_open_whole() -> Result<()> {
     assert_eq!((asking.steps[0].answer(), asking.steps[2].goal.as_ref().unwrap().beams), (Some(1), Some(Some(4))));
     assert_eq!((asking.recap.len(), asking.next().unwrap().1), (3, "Near-ties".into()));
     Ok(())
+}
+
+#[test]
+fn an_answer_that_is_a_number_gets_a_plain_message() {
+    let error = Lesson::parse("title = 't'\n[[step]]\nsay = 's'\nchoices = ['a', 'b']\nanswer = 2").unwrap_err();
+    assert_eq!(error.to_string(), "line 5: invalid type: integer `2`, expected a text in quotes (in step[0].answer)");
 }

@@ -40,12 +40,18 @@ fn explain(message: &str, line: usize, field: Option<&serde_path_to_error::Path>
         "u32" => whole(u32::MAX.into()),
         "u64" | "usize" => whole(u64::MAX),
         "f64" => format!("{found}, expected a number"),
+        "a string" => format!("{found}, expected a text in quotes"),
+        "a sequence" => format!("{found}, expected a list in square brackets"),
         "a boolean" => format!("{found}, expected true or false"),
         _ if expected.starts_with("struct ") => format!("{found}, expected a group of fields"),
         _ => message.into(),
     };
     match field.filter(|field| field.iter().next().is_some()) {
-        Some(field) => anyhow!("line {line}: {message} (in {field})"),
+        Some(field) => {
+            // toml reads a value that keeps its place in the file through a field of its own, which no user has written.
+            let field = field.to_string().replace(".$__serde_spanned_private_value", "");
+            anyhow!("line {line}: {message} (in {field})")
+        }
         None => anyhow!("line {line}: {message}"),
     }
 }

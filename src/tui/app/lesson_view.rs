@@ -15,19 +15,27 @@ use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
 pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &LessonPlayer) {
     let theme = canvas.theme;
     let spelled = player.words(&app.workspace, &app.screens);
-    let mut words = Flow::default();
+    let mut lines = vec![Flow::default()];
     if let Some((verdict, is_fine)) = player.verdict() {
-        words.push(one_line(&verdict) + " ", if is_fine { theme.drawn } else { theme.tie });
+        lines[0].push(one_line(&verdict) + " ", if is_fine { theme.drawn } else { theme.tie });
     }
     // A question without a `then` has nothing more to say.
     let is_said = player.is_revealed && player.step().then.is_none() && !player.step().choices().is_empty();
     for (part, spelled) in player.script().0.iter().zip(&spelled).filter(|_| !is_said) {
         let style = if let Part::Figure(_) = part { theme.accent } else { PLAIN };
-        words.push(one_line(spelled.as_deref().unwrap_or("…")), style);
+        for (index, words) in spelled.as_deref().unwrap_or("…").split('\n').enumerate() {
+            if index > 0 {
+                lines.push(Flow::default());
+            }
+            if let Some(line) = lines.last_mut() {
+                line.push(one_line(words), style);
+            }
+        }
     }
     let width = area.cells().saturating_sub(4);
     let choices = choices(player, width, theme);
-    let rows = (words.wrap(width, false).len() + choices.len()).max(3);
+    let rows_of = |line: &Flow| line.wrap(width, false).len().max(1);
+    let rows = (lines.iter().map(rows_of).sum::<usize>() + choices.len()).max(3);
     let title = format!("{} · {} of {}", one_line(&player.lesson.title), player.index + 1, player.lesson.steps.len());
     let mut panel = canvas.panel_in(area.take_bottom(rows + 2), &title, theme.accent);
     let is_working = app.workspace.tasks.is_busy() || app.workspace.document.pending().is_some();
@@ -35,7 +43,9 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
         canvas.put(panel.inside, "The model is working on this step…", theme.dim);
     } else {
         let below = panel.inside.take_bottom(choices.len());
-        words.draw(canvas, panel.inside);
+        for line in &lines {
+            line.draw(canvas, panel.inside.take_top(rows_of(line)));
+        }
         below.rows().zip(choices).for_each(|(row, choices)| choices.draw(canvas, row));
     }
     if player.is_stopping {

@@ -49,7 +49,8 @@ impl App {
         }
         let parts: Vec<_> =
             self.lesson.iter().flat_map(|player| player.words(&self.workspace, &self.screens)).collect();
-        let words = one_line(&parts.iter().map(|part| part.as_deref().unwrap_or("…")).collect::<String>());
+        let words: String = parts.iter().map(|part| part.as_deref().unwrap_or("…")).collect();
+        let words = words.split('\n').map(one_line).collect::<Vec<_>>().join("\n");
         ensure!(!parts.contains(&None), "its view has no value for a figure in “{words}”");
         Ok(words)
     }

@@ -182,3 +182,13 @@ fn the_header_names_the_model_of_a_recording() {
     let header: String = screen.lines().take(2).collect();
     assert!(header.contains("recorded") && !header.contains("gpt2"), "{screen}");
 }
+
+#[test]
+fn a_steps_paragraphs_and_lists_keep_their_lines() {
+    let mut ui = typed("a=1");
+    ui.app.start_lesson(crate::lesson::Lesson::parse(include_str!("../../../tests/inputs/paragraphs.toml")).unwrap());
+    ui.send(Message::Tick);
+    let rows = ["Look at the chart.", "- first: ", "- second: ", "Is 1 < 2"].map(|words| ui.keys("").find(words).1);
+    assert_eq!(rows.map(|row| row - rows[0]), [0, 2, 3, 5]);
+    assert!(ui.app.lesson_words().unwrap().starts_with("Look at the chart.\n\n- first: "));
+}
