@@ -27,8 +27,9 @@ pub fn why_misleading(greedy: &Run) -> Option<&'static str> {
 
 /// Why this reply has no races.
 pub fn why_no_figures(greedy: &Run) -> String {
-    let why =
-        why_misleading(greedy).or(greedy.lacks_figures).unwrap_or("the server gave no log-probabilities for the reply");
+    let why = why_misleading(greedy)
+        .or(greedy.lacks_figures.as_deref())
+        .unwrap_or("the server gave no log-probabilities for the reply");
     format!("{why}; the repeat check works on its text alone")
 }
 

@@ -23,6 +23,7 @@ pub mod repeat;
 pub mod requests;
 mod rescore;
 pub mod runs;
+pub mod saved_runs;
 pub mod scan;
 mod seen_labels;
 pub mod swaps;

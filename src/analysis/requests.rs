@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::runs::{Chance, Mode, Run, Step, Stop};
-use crate::sampling::Summary;
+
 use crate::scorer::{Engine, request_after, wait_until};
 use crate::server::{Chosen, Ending, PendingReply, Reply, ReplyRequest};
 use crate::token::Vocabulary;
@@ -20,11 +20,18 @@ pub struct Requests {
     out: Vec<(usize, PendingReply)>,
     pub failures: Vec<(usize, Arc<str>)>,
     pub fingerprints: BTreeSet<String>,
+    /// Whether repeated requests went among others, with the cache warm and cold.
+    pub had_traffic: bool,
 }
 
 impl Requests {
     pub fn outlasting_failures() -> Self {
         Self { outlasts_failures: true, ..Self::default() }
+    }
+
+    /// What is left of requests that have all come back.
+    pub fn ended(failures: Vec<(usize, Arc<str>)>, fingerprints: BTreeSet<String>, had_traffic: bool) -> Self {
+        Self { failures, fingerprints, had_traffic, ..Self::default() }
     }
 
     /// Sends what there is room for, and takes in the first reply that comes.
@@ -57,6 +64,7 @@ impl Requests {
         };
         wait_until(&engine.compute, || self.out.is_empty() || first_back().is_some())?;
         let Some((place, index, outcome)) = first_back() else { return Ok(()) };
+        self.had_traffic = engine.info(&runs[index].start.source)?.capabilities.adds_traffic;
         match outcome {
             Ok(reply) => {
                 take_reply(&mut runs[index], &reply);
@@ -83,7 +91,7 @@ pub fn take_reply(run: &mut Run, reply: &Reply) {
     run.steps = reply.tokens.iter().map(|chosen| step(run, chosen)).collect();
     run.message = Some(reply.message.clone());
     run.answer_start = reply.answer_start;
-    run.lacks_figures = reply.lacks_figures;
+    run.lacks_figures = reply.lacks_figures.map(Into::into);
     run.stop = Some(match reply.ending {
         Ending::Stop => Stop::EndOfText,
         Ending::StopText => Stop::AtText,
@@ -107,7 +115,7 @@ fn step(run: &Run, chosen: &Chosen) -> Step {
     step.standing = scores.map(|scores| scores.standing(chosen.id));
     if sampling.adjusts() {
         // A server shows its scores from before the penalties, so the race that it decided is unknown.
-        return Step { summary: Summary { own: Some(Box::new(step.summary)), ..Summary::default() }, ..step };
+        return Step { summary: step.summary.before_penalties(), ..step };
     }
     let Some((scores, standing)) = scores.zip(step.standing) else { return step };
     step.rank = Some(standing.rank);

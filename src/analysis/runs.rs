@@ -1,11 +1,12 @@
 //! Generation: many runs advancing together, in waves that fit the cache.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::requests::Requests;
@@ -17,7 +18,8 @@ use crate::token::{ReplyContent, TokenId, Vocabulary, shared_start};
 const WAVE: usize = 24;
 pub const CUT_SHORT: &str = "the server cut the reply short, as a content filter does";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Mode {
     Draw,
     /// Takes the best token after penalties and bias, and records what sampling would have made of it.
@@ -30,7 +32,7 @@ pub enum Mode {
     Given,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     Length,
@@ -61,7 +63,7 @@ pub struct Step {
 }
 
 /// After all stages.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chance {
     pub own: f64,
     /// What the other tokens of a near-tie hold.
@@ -111,7 +113,8 @@ pub struct Run {
     pub start: Prefix,
     pub settings: Settings,
     pub mode: Mode,
-    pub(super) length: usize,
+    /// The most tokens that it may have.
+    pub length: usize,
     pub steps: Vec<Step>,
     pub stop: Option<Stop>,
     /// Once it has ended.
@@ -119,7 +122,7 @@ pub struct Run {
     /// How many of its steps are thinking, once it has ended.
     pub answer_start: usize,
     /// Why a server gave no figures for some steps, if that is known.
-    pub lacks_figures: Option<&'static str>,
+    pub lacks_figures: Option<Cow<'static, str>>,
     /// From a server that was asked for several.
     pub more_choices: Vec<Run>,
 }
@@ -267,6 +270,11 @@ pub struct Runs {
 impl Runs {
     pub fn new(runs: impl IntoIterator<Item = Run>) -> Self {
         Self { runs: runs.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Runs that have all ended already.
+    pub fn ended(runs: Vec<Run>, requests: Requests) -> Self {
+        Self { wave: 0..runs.len(), runs, requests, ..Self::default() }
     }
 
     /// A request that fails then stops only its own run.

@@ -51,7 +51,7 @@ pub struct Sweep {
     pub swept: Swept,
     /// At each value, all with the same seeds.
     pub runs_each: usize,
-    runs: Runs,
+    pub runs: Runs,
 }
 
 impl Sweep {
@@ -76,7 +76,7 @@ impl Sweep {
             }
         };
         let groups = self.swept.values().iter().zip(self.runs.runs.chunks(self.runs_each));
-        groups.filter(|(_, runs)| runs.iter().all(|run| run.stop.is_some())).map(point).collect()
+        groups.filter(|(_, runs)| runs.iter().all(|run| run.stop.is_some() && run.has_reply())).map(point).collect()
     }
 }
 

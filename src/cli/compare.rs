@@ -10,6 +10,7 @@ use crate::analysis::compare::{self, Comparison, Lineup};
 use crate::analysis::given::Given;
 use crate::analysis::runs::Runs;
 use crate::analysis::sweep::Sweep;
+use crate::exploration::replies::Replies;
 use crate::exploration::{Experiment, RaceOptions, ScreenId, SweepPlan, ViewState};
 use crate::report;
 use crate::text::format::counted;
@@ -19,6 +20,10 @@ pub fn run(args: &Compare) -> Result<()> {
     let swept_runs = args.sweep.map_or(0, |swept| swept.values().len() * args.runs);
     check_size(args.runs.max(swept_runs), length)?;
     check_tree_size(&args.run_args.save, (args.runs + 1 + usize::from(args.beams.is_some())) * length)?;
+    if args.run_args.flags.server()?.is_some() {
+        // A server's sweep is saved too.
+        check_tree_size(&args.run_args.save, (args.runs + 1 + swept_runs) * length)?;
+    }
     let yours = args.yours.as_deref().map(Given::check_text).transpose().map_err(Usage)?;
     let mut session = Session::for_runs(&args.run_args)?;
     session.own_words = yours.clone().unwrap_or_default();
@@ -40,9 +45,16 @@ pub fn run(args: &Compare) -> Result<()> {
     comparison.interrupt();
     let report = report::compare::report(&session.request(), &comparison, sweep.as_ref(), lineup, length)?;
     let compare = Experiment::new(args.runs, length);
+    let asked = || session.asked(compare);
+    let replies = Replies {
+        compare: asked().map(|asked| asked.with_ladder(args.ladder).answered_by(&comparison.runs)),
+        sweep: asked().zip(sweep).map(|(asked, sweep)| asked.sweeping(sweep.swept).answered_by(&sweep.runs)),
+        repeat: None,
+    };
     let sweep = args.sweep.map(|of| SweepPlan { of, runs: compare.runs });
     let race = RaceOptions { cuts_tail: false, beams: args.beams, yours, sweep };
-    let view_state = ViewState { view: ScreenId::Compare, compare, ladder: args.ladder, race, ..ViewState::default() };
+    let view_state =
+        ViewState { view: ScreenId::Compare, compare, ladder: args.ladder, race, replies, ..ViewState::default() };
     session.finish(&report, &args.run_args.output, view_state, |tree| tree.graft_all(comparison.rows()))
 }
 

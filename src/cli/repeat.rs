@@ -7,6 +7,7 @@ use super::args::Repeat;
 use super::save::SaveTarget;
 use super::session::{Session, check_size, check_tree_size};
 use crate::analysis::repeat::{self, RepeatCheck};
+use crate::exploration::replies::Replies;
 use crate::exploration::{Experiment, ScreenId, Setup, ViewState};
 use crate::report::earlier::Earlier;
 use crate::report::repeat::{report, unanswered_in_words};
@@ -71,8 +72,10 @@ pub fn run(args: &Repeat) -> Result<()> {
     }
     let change = earlier.map(|earlier| earlier.compare(&session.request(), &check.runs));
     let report = report(&session.request(), &check, change.as_ref())?;
-    let view_state =
-        ViewState { view: ScreenId::Repeat, repeat: Experiment::new(runs, length), ..ViewState::default() };
+    let size = Experiment::new(runs, length);
+    let replies =
+        Replies { repeat: session.asked(size).map(|asked| asked.answered_by(&check.runs)), ..Replies::default() };
+    let view_state = ViewState { view: ScreenId::Repeat, repeat: size, replies, ..ViewState::default() };
     session.finish(&report, &args.run_args.output, view_state, |tree| {
         tree.graft_all(repeat::outputs(&check.runs.runs).iter().map(|output| output.run))
     })?;

@@ -14,8 +14,9 @@ use super::{Usage, args, print, say};
 use crate::analysis::Job;
 use crate::analysis::drift::{MOST_REPEATS, REPEATS};
 use crate::analysis::runs::{Run, Runs};
+use crate::exploration::replies::Asked;
 use crate::exploration::tree::{NodeId, Tree};
-use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
+use crate::exploration::{Experiment, Exploration, ModelIdentity, Setup, ViewState};
 use crate::kernels::Isa;
 use crate::limits;
 use crate::model::{Access, Model, ModelInfo, ModelSpec, Progress};
@@ -169,6 +170,11 @@ impl Session {
     /// Fails if a signal has cut the work short.
     pub fn check_whole(&self) -> Result<()> {
         self.stopped.map_or(Ok(()), |stopped| Err(stopped.into()))
+    }
+
+    /// What an experiment of this size has asked of a server, so that its replies can be saved. `None` for a local model.
+    pub fn asked(&self, size: Experiment) -> Option<Asked> {
+        Asked::new(self.info.as_deref()?, &self.prompt, &self.setup.settings, size)
     }
 
     pub fn request(&self) -> Request<'_> {

@@ -22,7 +22,7 @@ use crate::text::{fields, files, inputs};
 use crate::token::{Learned, TokenId, Transcript};
 
 const FORMAT: &str = "neartie exploration";
-pub(super) const VERSION: u64 = 4;
+pub(super) const VERSION: u64 = 5;
 
 /// Nothing here is flattened, as serde would then hold every unknown field in memory.
 #[derive(Serialize, Deserialize)]
@@ -212,7 +212,13 @@ impl Exploration {
                 let seen = record.passage.seen.iter().flat_map(|summary| &summary.leaders).map(|&(id, _)| id);
                 record.passage.ids.iter().copied().chain(seen)
             });
-            leaders.chain(tree.tokens(&order)).chain(pinned).chain(audited).chain(explained).collect()
+            leaders
+                .chain(tree.tokens(&order))
+                .chain(pinned)
+                .chain(audited)
+                .chain(explained)
+                .chain(self.view_state.replies.ids())
+                .collect()
         };
         let SavedModel { model, revision, kernels, model_hash, vocabulary_hash, server } =
             SavedModel::new(&self.origin, &ids);
@@ -352,6 +358,7 @@ impl Exploration {
         if let Some(Draft::Chat(chat)) = &file.view_state.draft {
             chat.check()?;
         }
+        file.view_state.replies.check()?;
         file.view_state.audit.iter().try_for_each(Record::check)?;
         file.view_state.explain.iter().try_for_each(ExplainRecord::check)?;
         file.view_state.diff.iter().try_for_each(DiffRecord::check)?;

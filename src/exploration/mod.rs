@@ -4,6 +4,7 @@ pub mod autosave;
 mod file;
 pub mod growth;
 mod logged;
+pub mod replies;
 mod setup;
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::replies::Replies;
 use crate::analysis::audit::Record;
 use crate::analysis::diff::DiffRecord;
 use crate::analysis::explain::ExplainRecord;
@@ -138,6 +139,8 @@ pub struct ViewState {
     pub diff: Option<DiffRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub draft: Option<Draft>,
+    #[serde(default, skip_serializing_if = "Replies::is_empty")]
+    pub replies: Replies,
 }
 
 /// A prompt that was being written in the editor.
@@ -173,6 +176,7 @@ impl Default for ViewState {
             explain: None,
             diff: None,
             draft: None,
+            replies: Replies::default(),
         }
     }
 }

@@ -95,7 +95,8 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     for (choice, number) in generated.more_choices.iter().zip(2..) {
         whole += &format!("\n\nChoice {number}: {}", choice.shown());
     }
-    let lacks = [("There is no answer", run.why_no_answer()), ("Some figures are missing", run.lacks_figures)];
+    let lacks =
+        [("There is no answer", run.why_no_answer()), ("Some figures are missing", run.lacks_figures.as_deref())];
     let lacks: String = lacks.iter().filter_map(|(what, why)| Some(format!("\n{what}: {}.\n", (*why)?))).collect();
     request.report(
         json!({ "n": length }),

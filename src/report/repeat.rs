@@ -85,7 +85,7 @@ pub const BUSY_NOTE: &str =
 
 /// What a real server's runs show beside their outputs.
 pub fn drift_in_words(runs: &Runs) -> String {
-    let drift = match (drift(&runs.runs), runs.runs.iter().find_map(|run| run.lacks_figures)) {
+    let drift = match (drift(&runs.runs), runs.runs.iter().find_map(|run| run.lacks_figures.as_deref())) {
         (None, None) => "No two runs have log-probabilities to compare.".into(),
         (None | Some(0.0), Some(why)) => format!("The drift is unknown: {why}."),
         (Some(0.0), None) => "After the same text, the log-probabilities were equal in every run.".into(),
@@ -139,7 +139,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         shared_prefix: repeat::shared_prefix(&outputs),
         rows_computed: (!request.capabilities().writes_replies).then_some(runs.rows_computed),
         served: request.capabilities().writes_replies.then(|| Served {
-            traffic: request.capabilities().adds_traffic,
+            traffic: runs.requests.had_traffic,
             drift: drift(&runs.runs),
             failed: runs.requests.failures.len(),
             failures: runs.requests.failures.iter().map(|(_, why)| &why[..]).collect(),

@@ -42,6 +42,11 @@ impl Summary {
         self.own.as_deref().unwrap_or(self)
     }
 
+    /// Takes these figures as those from before penalties or a bias, after which nothing is known. A server shows only such.
+    pub fn before_penalties(self) -> Self {
+        Self { own: Some(Box::new(self)), ..Self::default() }
+    }
+
     /// `None` without a rival, or where a server showed none.
     pub fn gap(&self) -> Option<f64> {
         self.leaders.get(1).map(|&(_, gap)| gap)

@@ -128,3 +128,42 @@ fn the_map_of_a_server_grows_on_request_and_is_kept() {
     pty.send("G").wait_for("joined your work").wait_for("runs");
     pty.send(":beam").wait_for("No action has those words");
 }
+
+/// The fields of a report that hold its results.
+fn results(mut report: serde_json::Value) -> serde_json::Value {
+    report
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, _| !["model", "fingerprint", "server", "settings"].contains(&name.as_str()));
+    report
+}
+
+#[test]
+fn runs_that_cost_requests_are_saved_whole_and_need_no_server_to_open() {
+    let sandbox = Sandbox::new();
+    let mock = Mock::of(LlamaCpp);
+    // Fifty runs are more than the screen would make itself.
+    for command in [
+        "repeat A -n 3 --runs 50 -t 1 --seed 1",
+        "compare A -n 3 --runs 3 --seed 1 --presence-penalty 1",
+        "compare A -n 3 --runs 2 --seed 1 --ladder",
+        "compare A -n 3 --runs 2 --seed 1 --sweep temperature",
+    ] {
+        let printed = sandbox.json(&mock.call(&format!("{command} --save work.json --force")));
+        let requests = mock.seen().len();
+        sandbox.ok("export work.json -o report.json --force");
+        assert_eq!(results(serde_json::from_str(&sandbox.read("report.json")).unwrap()), results(printed), "{command}");
+        sandbox.ok("export work.json -o slide.svg --slide --force");
+        assert_eq!(mock.seen().len(), requests);
+    }
+}
+
+#[test]
+fn runs_from_the_screen_are_in_the_automatic_save() {
+    let sandbox = Sandbox::first_start();
+    let mock = Mock::of(LlamaCpp);
+    let mut pty = sandbox.pty(&mock.call("A"));
+    pty.wait_for("␣red").send("3").wait_for("Enter sends them").send("\r").wait_for("red fox runs far");
+    assert_eq!(pty.wait_until("the runs have ended", |pty| !pty.text().contains("Running")).send("q").finish(), 0);
+    sandbox.pty("open").wait_for("not connected").wait_for("red fox runs far");
+}

@@ -3,6 +3,8 @@
 use crate::exploration::ScreenId;
 use crate::model::Progress;
 use crate::text::one_line;
+use crate::tui::screens::screen::Screen;
+use crate::tui::tasks::slots::Status;
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::{BOLD, Theme};
 use crate::tui::workspace::models::ModelStatus;
@@ -10,7 +12,7 @@ use crate::tui::workspace::pending;
 use crate::tui::workspace::state::Workspace;
 
 /// What the user must see, even during a lesson.
-pub fn urgent(workspace: &Workspace, theme: &Theme) -> Option<Flow> {
+pub fn urgent(workspace: &Workspace, screen: &dyn Screen, theme: &Theme) -> Option<Flow> {
     if let Some(notice) = &workspace.notice {
         return Some(if notice.is_error {
             Flow::of(format!("! {}", notice.text), theme.error)
@@ -41,6 +43,7 @@ pub fn urgent(workspace: &Workspace, theme: &Theme) -> Option<Flow> {
             draft => draft.iter().flatten().find_map(|(_, warning)| Some(Flow::of((*warning)?, theme.tie))),
         },
         _ if workspace.is_cut_off(workspace.model())
+            && workspace.tasks.status(screen.main_task()) != Some(&Status::Done)
             && !matches!(
                 workspace.screen,
                 ScreenId::Explore | ScreenId::Tree | ScreenId::Audit | ScreenId::Explain

@@ -76,7 +76,7 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     if let Some(player) = app.lesson.as_ref().filter(|player| !player.is_at_recap) {
         lesson_view::draw_box(canvas, &mut area, app, player);
     }
-    let alert = alerts::urgent(workspace, theme).filter(|_| is_live);
+    let alert = alerts::urgent(workspace, app.screen(), theme).filter(|_| is_live);
     if let Some(flow) = alert.or_else(|| app.lesson.is_none().then(|| app.screen().sentence(workspace, theme))) {
         let margin = if workspace.details { 1 } else { plain_bars::MARGIN };
         let rows = flow.wrap(area.cells() - margin, false).len().clamp(1, 4);

@@ -117,6 +117,7 @@ impl Screens {
             panel: workspace.shows_pipeline.then_some(SavedPanel::Pipeline),
             switched_off: pipeline::switched_off(workspace),
             draft: workspace.editor.as_ref().filter(|editor| editor.is_edited).map(Editor::written),
+            replies: workspace.replies.clone(),
             ..ViewState::default()
         };
         for &id in ScreenId::VARIANTS {
@@ -128,6 +129,7 @@ impl Screens {
     pub fn restore(&mut self, workspace: &mut Workspace, saved: &ViewState) {
         workspace.screen = saved.view;
         workspace.controls.lab = saved.lab;
+        workspace.replies = saved.replies.clone();
         workspace.shows_pipeline = saved.panel == Some(SavedPanel::Pipeline);
         workspace.last_on = saved.switched_off.clone().unwrap_or_default().sampling;
         saved.race.yours.iter().for_each(|text| workspace.mask.spare(text));

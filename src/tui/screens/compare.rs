@@ -14,7 +14,7 @@ use crate::analysis::runs::{Run, Runs};
 use crate::analysis::sweep::{Sweep, Swept};
 use crate::analysis::ties::Departures;
 use crate::drawing::Drawing;
-use crate::exploration::{RaceOptions, ScreenId, SweepPlan, ViewState};
+use crate::exploration::{Experiment, RaceOptions, ScreenId, SweepPlan, ViewState};
 use crate::lesson::Figure;
 use crate::report::compare::{nearest_to_yours, summary, sureness};
 use crate::report::{self, Report, Request};
@@ -101,6 +101,19 @@ impl Compare {
         Self::given(self.options.yours.as_deref(), workspace)
     }
 
+    fn comparison(&self, workspace: &Workspace) -> Comparison {
+        let prompt = workspace.document.prompt();
+        Comparison {
+            runs: Runs::new(compare::plan(&prompt, &self.settings(workspace), self.lineup(), self.list.size.length)),
+            beam: self.beam(workspace).and_then(Result::ok),
+            yours: self.yours(workspace).and_then(Result::ok),
+        }
+    }
+
+    fn sweep(&self, workspace: &Workspace, plan: SweepPlan) -> Sweep {
+        Sweep::new(&workspace.document.prompt(), workspace.settings(), plan.of, plan.runs, self.list.size.length)
+    }
+
     fn draw_sweep(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect, plan: SweepPlan) {
         let title = format!("{} at each {}", counted(plan.runs, "sampled run"), plan.of.stage().name());
         let mut area = canvas.panel(area, &title).inside;
@@ -167,13 +180,7 @@ impl Screen for Compare {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
-        let prompt = workspace.document.prompt();
-        let length = self.list.size.length;
-        let comparison = Comparison {
-            runs: Runs::new(compare::plan(&prompt, &self.settings(workspace), self.lineup(), length)),
-            beam: self.beam(workspace).and_then(Result::ok),
-            yours: self.yours(workspace).and_then(Result::ok),
-        };
+        let comparison = self.comparison(workspace);
         // One Enter sends both.
         let may_send = workspace.may_send;
         if may_send && workspace.tasks.status(RACE.id) != Some(&Status::Done) {
@@ -182,7 +189,7 @@ impl Screen for Compare {
         workspace.want_experiment(RACE, comparison);
         if let Some(plan) = self.options.sweep {
             workspace.may_send = may_send;
-            workspace.want_experiment(SWEEP, Sweep::new(&prompt, workspace.settings(), plan.of, plan.runs, length));
+            workspace.want_experiment(SWEEP, self.sweep(workspace, plan));
         }
     }
 
@@ -190,6 +197,15 @@ impl Screen for Compare {
         experiment::keep_running(workspace, RACE.id);
         if self.options.sweep.is_some() {
             experiment::keep_running(workspace, SWEEP.id);
+        }
+        if let Some(asked) = experiment::asked(workspace, &self.settings(workspace), self.list.size) {
+            experiment::keep_replies(workspace, RACE, self.comparison(workspace), asked.with_ladder(self.ladder));
+        }
+        if let Some(plan) = self.options.sweep
+            && let Some(asked) =
+                experiment::asked(workspace, workspace.settings(), Experiment { runs: plan.runs, ..self.list.size })
+        {
+            experiment::keep_replies(workspace, SWEEP, self.sweep(workspace, plan), asked.sweeping(plan.of));
         }
     }
 
@@ -245,7 +261,7 @@ impl Screen for Compare {
             None => None,
         };
         request.setup.settings = self.settings(workspace);
-        Some(report::compare::report(&request, comparison, sweep, self.lineup(), self.list.size.length))
+        Some(report::compare::report(&request, comparison, sweep, self.lineup(), comparison.runs.runs[0].length))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {

@@ -4,9 +4,12 @@ use crossterm::event::KeyCode::Char;
 
 use crate::analysis::runs::Run;
 use crate::exploration::Experiment;
+use crate::exploration::replies::{Asked, MadeOfRuns};
+use crate::sampling::Settings;
 use crate::tui::input::action::Action;
 use crate::tui::input::binding::{Binding, bind};
-use crate::tui::tasks::protocol::SlotId;
+use crate::tui::tasks::protocol::{BackgroundJob, SlotId};
+use crate::tui::tasks::slots::TaskSlot;
 use crate::tui::workspace::state::Workspace;
 
 pub struct RunList {
@@ -48,6 +51,40 @@ pub fn size_keys() -> [Binding; 2] {
 pub fn keep_running(workspace: &mut Workspace, slot: SlotId) {
     if workspace.scorable_prefix().is_some() {
         workspace.tasks.keep(slot);
+    }
+}
+
+/// The question that an experiment of this size puts to a server. `None` for a local model, or before there is a prompt.
+pub fn asked(workspace: &Workspace, settings: &Settings, size: Experiment) -> Option<Asked> {
+    if !workspace.capabilities().costs_requests || !workspace.document.has_text() {
+        return None;
+    }
+    Asked::new(workspace.model_info()?, &workspace.document.prompt(), settings, size)
+}
+
+/// Keeps a server's replies to the job once they are in, and shows the kept ones whenever the same is asked again,
+/// also when the server isn't connected.
+pub fn keep_replies<J>(workspace: &mut Workspace, slot: TaskSlot<J>, job: J, asked: Asked)
+where
+    J: MadeOfRuns + BackgroundJob + Clone + PartialEq + 'static,
+{
+    let kept = J::place(&mut workspace.replies).clone().filter(|kept| kept.asked == asked);
+    if !workspace.tasks.has_started(slot, &job) {
+        let Some(kept) = kept else { return };
+        // Enter runs an experiment again that was stopped part-way.
+        let is_run_again = workspace.may_send && kept.got.was_interrupted();
+        if !is_run_again && let Some(result) = job.clone().finished_with(kept.got.after(&workspace.document.prompt())) {
+            workspace.tasks.settle(slot, job, result);
+        }
+        return;
+    }
+    workspace.tasks.keep(slot.id);
+    let Some(runs) = workspace.tasks.latest(slot).map(J::runs) else { return };
+    let replies = runs.runs.iter().filter(|run| run.has_reply()).count();
+    // Replies are kept as they come, so that a stop or a failure loses none.
+    if replies > kept.map_or(0, |kept| kept.got.replies()) {
+        *J::place(&mut workspace.replies) = Some(asked.answered_by(runs));
+        workspace.document.note_new_replies();
     }
 }
 

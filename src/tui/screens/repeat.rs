@@ -40,6 +40,11 @@ impl RepeatPanel {
     pub fn new(saved: &ViewState) -> Self {
         Self { list: RunList::new(saved.repeat) }
     }
+
+    fn job(&self, workspace: &Workspace) -> RepeatCheck {
+        let prompt = workspace.document.prompt().under(self.source(workspace).arithmetic);
+        RepeatCheck::new(&prompt, workspace.settings(), self.list.size.runs, self.list.size.length)
+    }
 }
 
 fn toggle_busy(workspace: &mut Workspace) {
@@ -83,13 +88,14 @@ impl Screen for RepeatPanel {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
-        let prompt = workspace.document.prompt().under(self.source(workspace).arithmetic);
-        let check = RepeatCheck::new(&prompt, workspace.settings(), self.list.size.runs, self.list.size.length);
-        workspace.want_experiment(CHECK, check);
+        workspace.want_experiment(CHECK, self.job(workspace));
     }
 
     fn update(&mut self, workspace: &mut Workspace) {
         experiment::keep_running(workspace, CHECK.id);
+        if let Some(asked) = experiment::asked(workspace, workspace.settings(), self.list.size) {
+            experiment::keep_replies(workspace, CHECK, self.job(workspace), asked);
+        }
     }
 
     fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect) {

@@ -12,6 +12,15 @@ pub struct TaskSlot<J> {
     job: PhantomData<J>,
 }
 
+// Deriving these two would demand that the job can be copied too.
+impl<J> Clone for TaskSlot<J> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<J> Copy for TaskSlot<J> {}
+
 impl<J> TaskSlot<J> {
     pub const fn new(name: &'static str, priority: Priority) -> Self {
         Self { id: SlotId { name, priority, is_stoppable: false, is_quiet: false }, job: PhantomData }
@@ -96,6 +105,20 @@ impl TaskSlots {
             latest: None,
             is_wanted: true,
         });
+    }
+
+    /// Whether the slot has this job, and it has been started.
+    pub fn has_started<J: PartialEq + 'static>(&self, slot: TaskSlot<J>, job: &J) -> bool {
+        self.has(slot.id, job) && self.status(slot.id) != Some(&Status::Held)
+    }
+
+    /// Fills the slot as if the job had just run to this result.
+    pub fn settle<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J, result: J) {
+        let id = slot.id;
+        self.hold(slot, job);
+        if let Some(task) = self.task_mut(id) {
+            (task.status, task.latest) = (Status::Done, Some(result.snapshot()));
+        }
     }
 
     fn has<J: PartialEq + 'static>(&self, slot: SlotId, job: &J) -> bool {

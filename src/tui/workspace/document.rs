@@ -45,6 +45,8 @@ pub struct Document {
     file: Option<OpenFile>,
     /// Counts the user's edits. At 0, nothing is saved automatically.
     revision: u64,
+    /// Whether a server has answered an experiment, which is worth saving though it is no edit.
+    has_new_replies: bool,
     /// For work from a file, until it differs: the settings and the cursor that it opened with.
     as_opened: Option<(Settings, NodeId)>,
     /// A warning about how a prompt was read, with that prompt's end.
@@ -96,6 +98,10 @@ impl Document {
     /// For work that is saved with it, but held elsewhere.
     pub fn note_edit(&mut self) {
         self.revision += 1;
+    }
+
+    pub fn note_new_replies(&mut self) {
+        self.has_new_replies = true;
     }
 
     /// For figures and continuations that the program adds unasked.
@@ -189,6 +195,7 @@ impl Document {
             stepped_from: None,
             file: None,
             revision: 0,
+            has_new_replies: false,
             as_opened: None,
             warning: None,
             history: History::default(),
@@ -327,8 +334,8 @@ impl Document {
 
     /// `None` while there is nothing worth an automatic save.
     pub fn stamp(&self, settings: Settings, view_state: ViewState) -> Option<Stamp> {
-        let is_worth_it =
-            (self.revision > 0 || view_state.draft.is_some()) && self.tree.roots().any(|root| root.has_prompt());
+        let is_worth_it = (self.revision > 0 || self.has_new_replies || view_state.draft.is_some())
+            && self.tree.roots().any(|root| root.has_prompt());
         is_worth_it.then(|| (self.tree.len(), self.revision, self.cursor, settings, view_state))
     }
 

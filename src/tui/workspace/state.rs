@@ -10,6 +10,7 @@ use super::document::{Document, Pending};
 use super::editor::Editor;
 use super::made_draw::MadeDraw;
 use super::models::{ModelStatus, Models};
+use crate::exploration::replies::Replies;
 use crate::exploration::tree::{ChosenBy, Edge, NodeId};
 use crate::exploration::{ScreenId, Setup};
 use crate::kernels::Precision;
@@ -65,6 +66,8 @@ pub struct Workspace {
     pub allowed_servers: Vec<String>,
     /// Whether the user has just asked for an experiment that costs requests.
     pub may_send: bool,
+    /// What Compare and Repeat last got from a server.
+    pub replies: Replies,
     /// The second model of the Diff screen.
     pub versus: Option<ModelSpec>,
     /// For the next chart, in place of its best.
@@ -151,6 +154,7 @@ impl Workspace {
             notice: None,
             allowed_servers: Vec::new(),
             may_send: false,
+            replies: Replies::default(),
             versus: None,
             token_to_select: None,
         }
