@@ -124,6 +124,12 @@ impl DiffRecord {
         Self { passage: Arc::new(passage), versus, found: None }
     }
 
+    /// Whether the later record is this same diff, which has at most got further.
+    pub fn goes_on_in(&self, later: &Self) -> bool {
+        (&self.passage, &self.versus) == (&later.passage, &later.versus)
+            && Findings::go_on_in(self.found.as_ref(), later.found.as_ref())
+    }
+
     pub fn check(&self) -> Result<()> {
         self.passage.check()?;
         let found = self.found.as_ref().map_or(0, |found| found.places.len());

@@ -122,6 +122,11 @@ impl ExplainRecord {
         Self { passage: Arc::new(passage), found: None }
     }
 
+    /// Whether the later record is of this same reply, and has at most got further.
+    pub fn goes_on_in(&self, later: &Self) -> bool {
+        self.passage == later.passage && Findings::go_on_in(self.found.as_ref(), later.found.as_ref())
+    }
+
     pub fn check(&self) -> Result<()> {
         self.passage.check()?;
         let found = self.found.as_ref().map_or(0, |found| found.places.len());

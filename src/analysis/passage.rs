@@ -140,6 +140,11 @@ pub struct Findings<T> {
 }
 
 impl<T: Clone> Findings<T> {
+    /// Whether the later findings are of the same conditions as these, if there were any.
+    pub fn go_on_in(earlier: Option<&Self>, later: Option<&Self>) -> bool {
+        earlier.is_none_or(|earlier| later.is_some_and(|later| later.under == earlier.under))
+    }
+
     /// Empty if they are of other conditions.
     pub fn under(saved: Option<&Self>, conditions: &str) -> Vec<T> {
         saved.filter(|saved| saved.under == conditions).map(|saved| saved.places.to_vec()).unwrap_or_default()

@@ -91,6 +91,22 @@ impl Replies {
         self.all().next().is_none()
     }
 
+    /// For undo: brings back the earlier replies to other questions. Gives whether there were any.
+    pub fn take_back(&mut self, then: &Self) -> bool {
+        let mut has_changed = false;
+        for (now, then) in
+            [(&mut self.compare, &then.compare), (&mut self.sweep, &then.sweep), (&mut self.repeat, &then.repeat)]
+        {
+            if let Some(then) = then
+                && now.as_ref().is_none_or(|now| now.asked != then.asked)
+            {
+                *now = Some(then.clone());
+                has_changed = true;
+            }
+        }
+        has_changed
+    }
+
     /// Every token that the replies name.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
         self.all().flat_map(|answered| answered.got.ids())

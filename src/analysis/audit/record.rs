@@ -133,6 +133,11 @@ impl Record {
         (self.basis == Some(Basis::of(plan)) && !self.results.findings.is_empty()).then(|| self.results.clone())
     }
 
+    /// Whether the later record is this same audit, which has at most got further.
+    pub fn goes_on_in(&self, later: &Self) -> bool {
+        self.subject == later.subject && (self.basis.is_none() || self.basis == later.basis)
+    }
+
     /// Every token that its findings name.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
         let findings = self.results.findings.iter();

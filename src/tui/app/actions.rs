@@ -34,6 +34,11 @@ pub fn act(app: &mut App, action: Action) {
         Action::NudgeFocused(_) | Action::Nudge(..) => workspace.arrows_move_slider,
         _ => false,
     };
+    // Another size or line-up leads to other replies, which replace those that were paid for.
+    let changes_experiment = matches!(action, Action::Runs(_) | Action::Length(_) | Action::Ladder | Action::Sweep(_));
+    if changes_experiment && !workspace.replies.is_empty() {
+        workspace.document.note_edit();
+    }
     let screen = app.screens.get_mut(workspace.screen);
     match action {
         Action::Across(_)
@@ -93,7 +98,10 @@ pub fn act(app: &mut App, action: Action) {
         Action::Layers if screen.id() == ScreenId::Layers => workspace.screen = ScreenId::Explore,
         Action::Layers => workspace.screen = ScreenId::Layers,
         Action::Undo | Action::Redo => {
-            navigation::travel(workspace, if action == Action::Undo { Direction::Undo } else { Direction::Redo });
+            let direction = if action == Action::Undo { Direction::Undo } else { Direction::Redo };
+            if let Some(then) = navigation::travel(workspace, direction) {
+                app.screens.take_back(workspace, &then);
+            }
             app.screens.for_each(|screen| screen.stop());
         }
         Action::NextOrder => next_order(workspace),

@@ -197,6 +197,7 @@ fn set_beams(app: &mut App, text: &str) -> Result<(), String> {
 fn set_yours(app: &mut App, text: &str) -> Result<(), String> {
     let yours = &mut app.screens.compare.options.yours;
     if text.is_empty() && yours.take().is_some() {
+        app.workspace.document.note_edit();
         return Ok(());
     }
     let text = Given::check_text(text)?;

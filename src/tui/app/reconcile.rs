@@ -62,7 +62,8 @@ pub fn reconcile(app: &mut App) {
     if let Some(player) = lesson {
         player.settle_words(workspace, screens);
     }
-    workspace.document.note_changes(&workspace.controls);
+    let view_state = screens.view_state(workspace);
+    workspace.document.note_changes(&workspace.controls, view_state);
     load_and_unload(app);
 }
 

@@ -46,12 +46,13 @@ fn begin(app: &mut App) -> Option<KeyRun> {
     if !is_for_text || app.lesson.is_some() || workspace.shows_pipeline {
         return None;
     }
+    let view_state = app.screens.view_state(workspace);
     let document = &mut workspace.document;
     Some(KeyRun {
         text: String::new(),
         is_at_start: document.cursor() == document.prompt_end()
             && document.tree()[document.cursor()].children.is_empty(),
-        bookmark: document.bookmark(&workspace.controls),
+        bookmark: document.bookmark(&workspace.controls, view_state),
         look: workspace.look.clone(),
         focus: workspace.focus,
         last_on: workspace.last_on.clone(),

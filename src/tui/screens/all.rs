@@ -13,6 +13,9 @@ use super::precision::PrecisionPanel;
 use super::repeat::RepeatPanel;
 use super::screen::Screen;
 use super::tree::TreeScreen;
+use crate::analysis::audit::Record;
+use crate::analysis::diff::DiffRecord;
+use crate::analysis::explain::ExplainRecord;
 use crate::exploration::{SavedPanel, ScreenId, ViewState};
 use crate::tui::workspace::editor::Editor;
 use crate::tui::workspace::pipeline;
@@ -124,6 +127,32 @@ impl Screens {
             self.get(id).store(&mut saved);
         }
         saved
+    }
+
+    /// For undo and redo: brings back the findings and texts that have been replaced since then. Work that has only got
+    /// further stays as it is, so that undoing a draw doesn't set back an audit that was running meanwhile.
+    pub fn take_back(&mut self, workspace: &mut Workspace, then: &ViewState) {
+        fn was_replaced<T>(then: &Option<T>, now: &Option<T>, goes_on_in: fn(&T, &T) -> bool) -> bool {
+            match (then, now) {
+                (Some(then), Some(now)) => !goes_on_in(then, now),
+                _ => then.is_some() != now.is_some(),
+            }
+        }
+        let now = self.view_state(workspace);
+        if was_replaced(&then.audit, &now.audit, Record::goes_on_in) {
+            self.audit.restore(then);
+        }
+        if was_replaced(&then.explain, &now.explain, ExplainRecord::goes_on_in) {
+            self.explain.restore(then);
+        }
+        if was_replaced(&then.diff, &now.diff, DiffRecord::goes_on_in) {
+            self.diff.restore(then);
+        }
+        if workspace.replies.take_back(&then.replies) {
+            // The replies are shown only for the experiment that they answer.
+            (self.compare, self.repeat) = (Compare::new(then), RepeatPanel::new(then));
+        }
+        self.compare.options.yours.clone_from(&then.race.yours);
     }
 
     pub fn restore(&mut self, workspace: &mut Workspace, saved: &ViewState) {

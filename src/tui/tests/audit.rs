@@ -55,3 +55,24 @@ fn influence_colours_the_word_that_moves_the_race_and_names_it() {
     assert_eq!(background("Well"), background(","));
     assert!(!ui.keys(":influence\n").text().contains("moves the gap"));
 }
+
+#[test]
+fn undo_brings_back_a_finished_audit_without_running_it_again() {
+    let mut ui = auditing(&["Hello", "The tour went on for"]);
+    let findings = ui.export(&ExportKind::Json);
+    ui.send(Message::Prompts(PromptSet::of_texts("other", ["Bye"].into_iter(), &Recipe::default()).unwrap()));
+    ui.keys("").shows("Of 1 prompt,");
+    ui.press(key('u'));
+    assert_eq!(ui.shows("Of 2 prompts").export(&ExportKind::Json), findings);
+    ui.reopened().shows("Of 2 prompts");
+    ui.press(key('U'));
+    ui.shows("Of 1 prompt,");
+}
+
+#[test]
+fn undoing_a_slider_keeps_what_an_audit_has_found_since() {
+    let mut ui = couch();
+    ui.send(Message::Prompts(PromptSet::of_texts("mine", ["Hello"].into_iter(), &Recipe::default()).unwrap()));
+    ui.keys("t").press(key('u'));
+    ui.shows("Of 1 prompt,");
+}

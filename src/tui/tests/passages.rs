@@ -64,3 +64,14 @@ fn a_chat_offers_its_final_message_and_its_diff_shows_the_template() {
     ui.keys(".:explain\n\n").shows("assistant: ►Blue is nice.").shows("Token 1 of the reply");
     ui.keys(":diff\nf32\n").shows("You are a helpful AI assistant").shows("the template's included");
 }
+
+#[test]
+fn undo_brings_back_an_explained_reply_and_a_diff() {
+    let mut ui = couch();
+    for (first, second) in [(":explain\n sofa\n", "y bench\n"), (":diff\nint8\n", ":diff\nbf16\n")] {
+        let findings = ui.keys(first).export(&ExportKind::Json);
+        assert_ne!(ui.keys(second).export(&ExportKind::Json), findings);
+        ui.press(key('u'));
+        assert_eq!(ui.export(&ExportKind::Json), findings);
+    }
+}

@@ -137,28 +137,38 @@ impl Document {
 /// Undo.
 impl Document {
     /// After every message: an edit, or other settings, become a step that can be undone.
-    pub fn note_changes(&mut self, controls: &Controls) {
+    pub fn note_changes(&mut self, controls: &Controls, view_state: ViewState) {
         let differs = |(then, cursor): &mut (Settings, NodeId)| *then != controls.settings || *cursor != self.cursor;
         if self.as_opened.take_if(differs).is_some() {
             self.revision = self.revision.max(1);
         }
         if self.pending.is_none() && self.has_text() {
-            let now = State { cursor: self.cursor, pins: self.pins.clone(), controls: controls.clone() };
+            let now = self.state(controls, view_state);
             self.history.note(now, self.revision, &mut self.tree);
         }
     }
 
-    /// Gives the settings to go with it. `None` if there is nothing to undo, or to redo.
-    pub fn travel(&mut self, direction: Direction) -> Option<Controls> {
+    fn state(&self, controls: &Controls, view_state: ViewState) -> State {
+        State {
+            cursor: self.cursor,
+            pins: self.pins.clone(),
+            controls: controls.clone(),
+            view_state: Arc::new(view_state),
+        }
+    }
+
+    /// Gives the settings and the screens' work that go with the state. `None` if there is nothing to undo, or to redo.
+    pub fn travel(&mut self, direction: Direction) -> Option<(Controls, Arc<ViewState>)> {
         let is_unsettled = self.pending.is_some() || !self.has_text();
         let state = self.history.travel(direction, is_unsettled, self.revision + 1, &mut self.tree)?;
         self.note_edit();
-        Some(self.restore(state))
+        let view_state = state.view_state.clone();
+        Some((self.restore(state), view_state))
     }
 
     /// For `return_to`.
-    pub fn bookmark(&mut self, controls: &Controls) -> Bookmark {
-        self.history.bookmark(State { cursor: self.cursor, pins: self.pins.clone(), controls: controls.clone() })
+    pub fn bookmark(&mut self, controls: &Controls, view_state: ViewState) -> Bookmark {
+        self.history.bookmark(self.state(controls, view_state))
     }
 
     /// As if nothing had been done since. Gives the settings of then.
@@ -171,7 +181,7 @@ impl Document {
         self.restore(state)
     }
 
-    fn restore(&mut self, State { cursor, pins, controls }: State) -> Controls {
+    fn restore(&mut self, State { cursor, pins, controls, .. }: State) -> Controls {
         // It may have stood on a continuation that the program added, which is gone now.
         let mut upwards = self.tree.path(cursor).into_iter().rev();
         let cursor = upwards.find(|&node| self.tree.contains(node)).unwrap_or(cursor);

@@ -1,7 +1,9 @@
 //! Undo and redo. A step holds the tree's changes, and all else as it was before them.
 
-use crate::exploration::Pin;
+use std::sync::Arc;
+
 use crate::exploration::tree::{Changes, NodeId, Tree};
+use crate::exploration::{Pin, ViewState};
 use crate::tui::input::slider::Controls;
 
 /// The user's work beside the tree.
@@ -10,6 +12,8 @@ pub struct State {
     pub cursor: NodeId,
     pub pins: Vec<Pin>,
     pub controls: Controls,
+    /// What the screens hold of it, such as an audit's findings.
+    pub view_state: Arc<ViewState>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,9 +1,12 @@
 //! Moving through the text.
 
+use std::sync::Arc;
+
 use super::history::Direction;
 use super::made_draw::MadeDraw;
 use super::scoring::CHART;
 use super::state::{Move, Workspace};
+use crate::exploration::ViewState;
 use crate::exploration::tree::{ChosenBy, Edge, NodeId};
 use crate::scorer::Arithmetic;
 use crate::tui::tasks::slots::Status;
@@ -132,17 +135,20 @@ pub fn previous_tie(workspace: &mut Workspace) {
     }
 }
 
-pub fn travel(workspace: &mut Workspace, direction: Direction) {
+/// Undoes or redoes one step, and gives what the screens held then.
+pub fn travel(workspace: &mut Workspace, direction: Direction) -> Option<Arc<ViewState>> {
     workspace.moves.stop();
-    match workspace.document.travel(direction) {
-        Some(controls) => {
-            workspace.controls = controls;
-            workspace.continued.clear();
-            workspace.last_draw = None;
-        }
-        None if direction == Direction::Undo => workspace.inform("There is nothing to undo."),
-        None => workspace.inform("There is nothing to redo."),
-    }
+    let Some((controls, view_state)) = workspace.document.travel(direction) else {
+        workspace.inform(match direction {
+            Direction::Undo => "There is nothing to undo.",
+            Direction::Redo => "There is nothing to redo.",
+        });
+        return None;
+    };
+    workspace.controls = controls;
+    workspace.continued.clear();
+    workspace.last_draw = None;
+    Some(view_state)
 }
 
 pub fn back(workspace: &mut Workspace) {
