@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::dialog::{Dialog, LineInput, MenuChoice, Question};
 use super::export_kind::{ExportKind, Picture};
@@ -26,6 +26,7 @@ use crate::tui::workspace::state::Workspace;
 /// Gives the action that was chosen from the `:` menu, if one was.
 pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palette::Entry> {
     match (dialog, key.code) {
+        (Dialog::Line(line), KeyCode::Esc) if line.holds_writing() => app.left_line = Some(line),
         (_, KeyCode::Esc) | (Dialog::Menu(_) | Dialog::Models(..), KeyCode::Char('q')) => {}
         (Dialog::Line(line), KeyCode::Enter) => submit(app, line),
         (Dialog::Line(mut line), _) => {
@@ -76,11 +77,13 @@ pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palett
 pub fn editor_key(workspace: &mut Workspace, key: KeyEvent) {
     let Some(editor) = &mut workspace.editor else { return };
     match key.code {
-        KeyCode::Esc => workspace.editor = None,
+        KeyCode::Esc => pending::leave_editor(workspace),
+        KeyCode::Char('r') if key.modifiers == KeyModifiers::CONTROL => pending::revert_editor(workspace),
         KeyCode::Enter if matches!(editor.draft, Some(Err(_))) => {}
         KeyCode::Enter => {
             let prompt = editor.input();
             workspace.editor = None;
+            workspace.left_draft.take_if(|(_, draft)| *draft == prompt);
             pending::set_prompt(workspace, prompt);
         }
         _ => {
@@ -144,6 +147,7 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
     if text.trim().is_empty() && !matches!(question, Question::Title(_) | Question::Yours) {
         return;
     }
+    app.left_line.take_if(|left| left.asks_the_same(&question));
     let result = match &question {
         Question::Find(_) => Ok(()),
         Question::Value(slider) => slider.type_in(&mut app.workspace.controls, &text),

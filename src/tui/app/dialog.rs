@@ -130,6 +130,20 @@ impl Menu {
 }
 
 impl LineInput {
+    /// Whether it holds a text of the user's own, which would be a loss, and not just a name or a number.
+    pub fn holds_writing(&self) -> bool {
+        let is_for_text =
+            matches!(self.question, Question::Yours | Question::Reply | Question::DiffText | Question::Scores(_));
+        is_for_text && !self.is_selected && !self.text.is_empty()
+    }
+
+    pub fn asks_the_same(&self, question: &Question) -> bool {
+        match (&self.question, question) {
+            (Question::Scores(own), Question::Scores(other)) => own == other,
+            (own, other) => std::mem::discriminant(own) == std::mem::discriminant(other),
+        }
+    }
+
     pub fn type_key(&mut self, key: KeyEvent, workspace: &mut Workspace) {
         let before = self.text.len();
         let control = key.modifiers == KeyModifiers::CONTROL;

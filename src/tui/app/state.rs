@@ -26,6 +26,8 @@ pub struct App {
     pub(in crate::tui) workspace: Workspace,
     pub(in crate::tui) screens: Screens,
     pub(super) dialog: Option<Dialog>,
+    /// A line that Esc has closed with a text in it. The text is there again when the same is next asked.
+    pub(super) left_line: Option<LineInput>,
     pub(in crate::tui) lesson: Option<LessonPlayer>,
     /// What the last frame drew for the mouse to hit.
     pub(super) targets: Vec<(Rect, Target)>,
@@ -49,6 +51,7 @@ impl App {
             workspace: Workspace::new(setup, pending),
             screens: Screens::default(),
             dialog: None,
+            left_line: None,
             lesson: None,
             targets: Vec::new(),
             dragging: None,
@@ -167,7 +170,9 @@ impl App {
     }
 
     pub(super) fn ask(&mut self, question: Question, text: &str) {
-        self.open_dialog(Dialog::Line(LineInput { question, text: text.into(), is_selected: !text.is_empty() }));
+        let left = self.left_line.as_ref().filter(|left| left.asks_the_same(&question));
+        let text = left.map_or(text, |left| &left.text).to_owned();
+        self.open_dialog(Dialog::Line(LineInput { question, is_selected: !text.is_empty(), text }));
     }
 
     /// The one that is shown.

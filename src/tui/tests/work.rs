@@ -101,3 +101,15 @@ fn a_click_on_what_a_key_has_just_removed_does_nothing() {
     ui.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
     assert_eq!(ui.written(), "ab");
 }
+
+#[test]
+fn a_pasted_draft_is_there_again_after_escape() {
+    let mut ui = couch();
+    ui.event(Event::Paste("A long and careful draft".into())).keys("⎋");
+    assert_eq!(ui.written(), "I sat on the");
+    ui.keys("e").shows("A long and careful draft").shows("Ctrl-R goes back").keys("⎋e").shows("careful draft");
+    let control_r = crossterm::event::KeyEvent::new(KeyCode::Char('r'), crossterm::event::KeyModifiers::CONTROL);
+    assert_eq!(ui.event(Event::Key(control_r)).written(), "I sat on the");
+
+    ui.keys("⎋:explain\n").event(Event::Paste("A pasted reply".into())).keys("⎋:explain\n").shows("A pasted reply");
+}

@@ -34,8 +34,30 @@ pub fn prompt(workspace: &Workspace) -> Input {
     }
 }
 
+/// Opens the editor on the prompt, or on the draft that was left there.
 pub fn edit_prompt(workspace: &mut Workspace) {
-    open_editor(workspace, &prompt(workspace));
+    let prompt = prompt(workspace);
+    match workspace.left_draft.clone() {
+        Some((left_at, draft)) if left_at == prompt => {
+            open_editor(workspace, &draft);
+            workspace.inform("This is the draft that you left. Ctrl-R goes back to the prompt.");
+        }
+        _ => open_editor(workspace, &prompt),
+    }
+}
+
+/// Closes the editor, and keeps what was written in it for the next time that it opens.
+pub fn leave_editor(workspace: &mut Workspace) {
+    let Some(editor) = workspace.editor.take() else { return };
+    if editor.is_edited && editor.input().text().is_some_and(|text| !text.is_empty()) {
+        workspace.left_draft = Some((prompt(workspace), editor.input()));
+    }
+}
+
+/// Drops the draft, and starts the editor afresh on the prompt.
+pub fn revert_editor(workspace: &mut Workspace) {
+    workspace.left_draft = None;
+    edit_prompt(workspace);
 }
 
 pub fn open_editor(workspace: &mut Workspace, input: &Input) {

@@ -35,6 +35,9 @@ pub struct Workspace {
     pub document: Document,
     /// While it is open, its draft is the text on screen.
     pub editor: Option<Editor>,
+    /// What was in the editor when Esc closed it, after the prompt that was on screen then. It is never saved, as the
+    /// user has put it away.
+    pub left_draft: Option<(Input, Input)>,
     /// Only ever that of the text on screen.
     pub chart: Option<Chart>,
     /// The chart that was shown before, which stays on screen until the next one comes.
@@ -135,6 +138,7 @@ impl Workspace {
             mask: setup.mask.into(),
             models: Models::new(setup.spec, setup.resources),
             editor: None,
+            left_draft: None,
             chart: None,
             last_chart: None,
             pinned_charts: Vec::new(),
