@@ -52,6 +52,8 @@ pub const TABLE_CELLS: usize = 10_000_000;
 /// As in a spreadsheet.
 pub const TABLE_COLUMNS: usize = 16_384;
 pub const LABELS: usize = 100;
+/// The fields of expected objects that get a line in a listing, or columns in a CSV table. JSON has them all.
+pub const REPORTED_FIELDS: usize = 100;
 pub const PARALLEL: usize = 64;
 pub const TIMEOUT_SECONDS: usize = 86_400;
 /// One answer from a server.

@@ -1,94 +1,102 @@
-//! Follows the rivals of a reply's close races, to find those that end in the same label and so change nothing.
+//! Follows the rivals of a reply's close races to their own answers, to find out what each of those races can change.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::Job;
-use super::labels::Labels;
+use super::answer::{Judge, Parts};
 use super::margin::Race;
 use super::runs::{Mode, Run, Runs, Stop};
 use crate::scorer::Engine;
 use crate::token::TokenId;
 
-/// For one reply. A rival that would take more counts as changing the answer.
+/// The most paths that are followed for one reply. A rival that would need more counts as changing all that it still can.
 const MOST_PATHS: usize = 24;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Detours {
-    labels: Arc<Labels>,
+    judge: Arc<Judge>,
     greedy: Run,
     /// A race on a detour with at most this gap may tip as well, so both its sides are followed.
     close_gap: f64,
     /// Whether the scorer may be asked to go on from a rival.
     may_generate: bool,
-    /// Those that haven't led to another answer so far.
-    harmless: Vec<Race>,
-    /// The paths that are being followed, and the race that each began with.
+    /// Each race that is followed, with the parts of the answer that it has been seen to change so far.
+    followed: Vec<(Race, Parts)>,
+    /// The paths that are being followed, and for each the index of the race that it began with.
     runs: Runs,
-    origins: Vec<Race>,
+    origins: Vec<usize>,
     paths_left: usize,
 }
 
+/// A reply up to a race, which the rival has won.
+struct Turn {
+    /// The index of the followed race that led here.
+    origin: usize,
+    reply: Vec<TokenId>,
+    displaced: TokenId,
+}
+
 impl Detours {
-    pub fn new(labels: &Arc<Labels>, greedy: &Run, races: Vec<Race>, close_gap: f64, may_generate: bool) -> Self {
-        // Another turn in the thinking may lead anywhere.
+    pub fn new(judge: &Arc<Judge>, greedy: &Run, races: Vec<Race>, close_gap: f64, may_generate: bool) -> Self {
+        // Another turn in the thinking may lead anywhere, so only races after it are followed.
         let greedy = &greedy.answering();
         let races: Vec<Race> = races.into_iter().filter(|race| race.position >= greedy.start.ids.len()).collect();
         let mut detours = Self {
-            labels: labels.clone(),
+            judge: judge.clone(),
             greedy: greedy.clone(),
             close_gap,
             may_generate,
-            harmless: races.clone(),
+            followed: races.iter().map(|&race| (race, Parts::NONE)).collect(),
             runs: Runs::default(),
             origins: Vec::new(),
             paths_left: MOST_PATHS,
         };
-        detours.set_out(races.into_iter().map(|race| (race, turn(greedy, greedy, race))).collect());
+        detours
+            .set_out(races.into_iter().enumerate().map(|(origin, race)| turn(origin, greedy, greedy, race)).collect());
         detours
     }
 
-    /// Once it is done.
-    pub fn harmless(&self) -> &[Race] {
-        &self.harmless
+    /// The parts of the answer that change if this rival wins at this position. `None` if it wasn't followed.
+    pub fn changes_by(&self, position: usize, rival: TokenId) -> Option<Parts> {
+        let followed = self.followed.iter().find(|(race, _)| (race.position, race.second) == (position, rival));
+        followed.map(|&(_, parts)| parts)
     }
 
-    /// Each path is its origin, and its reply so far.
-    fn set_out(&mut self, paths: Vec<(Race, Vec<TokenId>)>) {
-        let length = if self.greedy.stop == Some(Stop::Context) { self.greedy.steps.len() } else { self.greedy.length };
+    fn set_out(&mut self, turns: Vec<Turn>) {
         let mut runs = Vec::new();
         self.origins.clear();
-        for (origin, reply) in paths {
-            let tokens_left = length.saturating_sub(reply.len());
-            if !self.harmless.contains(&origin) {
+        for Turn { origin, reply, displaced } in turns {
+            let changes = &mut self.followed[origin].1;
+            if self.judge.all_parts().without(*changes) == Parts::NONE {
                 continue;
             }
-            if tokens_left == 0 || self.labels.is_settled(&reply) {
-                self.arrive(origin, &reply);
+            let is_context_full = self.greedy.stop == Some(Stop::Context) && reply.len() >= self.greedy.steps.len();
+            if is_context_full || self.judge.is_settled(&reply) {
+                *changes |= self.judge.changes_in(&reply);
             } else if self.may_generate && self.paths_left > 0 {
                 self.paths_left -= 1;
                 self.origins.push(origin);
+                let tokens_left = self.judge.longest() - reply.len();
                 runs.push(Run::new(
                     self.greedy.start.then(&reply),
                     self.greedy.settings.clone(),
                     Mode::Greedy,
                     tokens_left,
                 ));
-            } else if !self.may_generate && self.labels.answer(&reply).is_some() {
-                self.arrive(origin, &reply);
             } else {
-                self.harmless.retain(|race| *race != origin);
+                *changes |= self.judge.possible_changes(&reply, displaced);
             }
         }
         self.runs = Runs::new(runs);
     }
+}
 
-    fn arrive(&mut self, origin: Race, reply: &[TokenId]) {
-        if self.labels.answer(reply) != self.labels.answer(&self.greedy.ids()) {
-            self.harmless.retain(|race| *race != origin);
-        }
-    }
+/// Whether a race counts towards the verdict on these parts of the answer. Without a judge, every race counts.
+pub fn counts(judge: Option<&Judge>, detours: Option<&Detours>, position: usize, rival: TokenId, parts: Parts) -> bool {
+    let followed = detours.and_then(|detours| detours.changes_by(position, rival));
+    judge.is_none_or(|judge| followed.unwrap_or_else(|| judge.open_at(position)).overlaps(parts))
 }
 
 /// The reply along a path, from the end of the prompt on.
@@ -96,27 +104,31 @@ fn reply_of(greedy: &Run, path: &Run) -> Vec<TokenId> {
     [&path.start.ids[greedy.start.ids.len()..], &path.ids()].concat()
 }
 
-/// The reply along a path up to this race, which its rival then wins.
-fn turn(greedy: &Run, path: &Run, race: Race) -> Vec<TokenId> {
-    [&reply_of(greedy, path)[..race.position - greedy.start.ids.len()], &[race.second]].concat()
+fn turn(origin: usize, greedy: &Run, path: &Run, race: Race) -> Turn {
+    let reply = [&reply_of(greedy, path)[..race.position - greedy.start.ids.len()], &[race.second]].concat();
+    Turn { origin, reply, displaced: race.first }
 }
 
 impl Job for Detours {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         self.runs.step(engine)?;
         for run in self.runs.runs.iter_mut().filter(|run| run.stop.is_none() && !run.steps.is_empty()) {
-            run.stop = self.labels.is_settled(&reply_of(&self.greedy, run)).then_some(Stop::Length);
+            run.stop = self.judge.is_settled(&reply_of(&self.greedy, run)).then_some(Stop::Length);
         }
         if !self.runs.is_done() {
             return Ok(());
         }
         let mut further = Vec::new();
         for (origin, path) in std::mem::take(&mut self.origins).into_iter().zip(std::mem::take(&mut self.runs).runs) {
-            let reply = reply_of(&self.greedy, &path);
-            self.arrive(origin, &reply);
-            let end = self.greedy.start.ids.len() + self.labels.deciding_tokens(&reply);
+            let mut reply = reply_of(&self.greedy, &path);
+            // A server writes its whole reply at once, and so may have gone past the point at which it is settled.
+            let turn_length = reply.len() - path.steps.len();
+            let settled = (turn_length + 1..reply.len()).find(|&length| self.judge.is_settled(&reply[..length]));
+            reply.truncate(settled.unwrap_or(reply.len()));
+            self.followed[origin].1 |= self.judge.changes_in(&reply);
+            let end = self.greedy.start.ids.len() + reply.len();
             let close = Race::with_each_rival(&path).filter(|race| race.position < end && race.gap <= self.close_gap);
-            further.extend(close.map(|race| (origin, turn(&self.greedy, &path, race))));
+            further.extend(close.map(|race| turn(origin, &self.greedy, &path, race)));
         }
         self.set_out(further);
         Ok(())

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Job;
-use super::detours::Detours;
-use super::labels::Labels;
+use super::answer::{Judge, Parts};
+use super::detours::{self, Detours};
 use super::margin::{Margin, Measure, Race, Verdict, deciding_steps, why_misleading};
 use super::runs::{Mode, Run, Runs, Stop};
 use crate::sampling::Settings;
@@ -55,11 +55,11 @@ pub fn drift<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<f64> {
 #[derive(Clone, Debug)]
 pub struct Repeats {
     greedy: Run,
-    labels: Option<Arc<Labels>>,
+    judge: Option<Arc<Judge>>,
     races: Vec<Race>,
     runs: Runs,
     measure: Measure,
-    /// With labels, once the wobble is known.
+    /// With a judge, these are followed once the wobble is known.
     detours: Option<Detours>,
 }
 
@@ -70,15 +70,15 @@ impl PartialEq for Repeats {
 }
 
 impl Repeats {
-    pub fn new(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
+    pub fn new(greedy: &Run, judge: Option<&Arc<Judge>>) -> Self {
         let races = match why_misleading(greedy) {
             Some(_) => Vec::new(),
-            None => Race::deciding(greedy, labels.map(Arc::as_ref)),
+            None => Race::deciding(greedy, judge.map(Arc::as_ref)),
         };
         let runs = Runs::new(vec![repeat_of(greedy); if races.is_empty() { 0 } else { REPEATS }]);
         Self {
             greedy: greedy.clone(),
-            labels: labels.cloned(),
+            judge: judge.cloned(),
             races,
             runs,
             measure: Measure::RealRepeats,
@@ -111,25 +111,31 @@ impl Repeats {
         (squares / f64::max(freedom, 1.0)).sqrt().max(LEAST_WOBBLE)
     }
 
-    /// The races that may change the answer, each with its wobble.
-    fn counted(&self) -> Vec<(Race, f64)> {
-        let harmless = self.detours.as_ref().map_or(&[][..], Detours::harmless);
+    pub fn runs(&self) -> &[Run] {
+        &self.runs.runs
+    }
+
+    /// The races that may change these parts of the answer, each with its wobble.
+    fn counted(&self, parts: Parts) -> Vec<(Race, f64)> {
+        let counts = |race: &&Race| {
+            detours::counts(self.judge.as_deref(), self.detours.as_ref(), race.position, race.second, parts)
+        };
         let with_wobble = |races: &[Race]| {
             let wobble = self.wobble(races[0].position);
-            races.iter().filter(|race| !harmless.contains(race)).map(|&race| (race, wobble)).collect::<Vec<_>>()
+            races.iter().filter(counts).map(|&race| (race, wobble)).collect::<Vec<_>>()
         };
         self.races.chunk_by(|a, b| a.position == b.position).flat_map(with_wobble).collect()
     }
 
-    /// Those whose mean lead is at most so many wobbles.
-    fn within(&self, wobbles: f64) -> Vec<(Race, f64)> {
-        self.counted().into_iter().filter(|(race, wobble)| mean(&self.gaps(race)) <= wobbles * wobble).collect()
+    /// Those of the counted races whose mean lead is at most so many wobbles.
+    fn within(&self, wobbles: f64, parts: Parts) -> Vec<(Race, f64)> {
+        self.counted(parts).into_iter().filter(|(race, wobble)| mean(&self.gaps(race)) <= wobbles * wobble).collect()
     }
 
-    /// The first position at which a repeat with another reply, or another label, leaves the greedy run.
-    fn first_change(&self) -> Option<usize> {
-        let has_changed = |other: &&Run| match &self.labels {
-            Some(labels) => labels.answer_of(other) != labels.answer_of(&self.greedy),
+    /// The first position at which a repeat with another reply, or with a judge another answer, leaves the greedy run.
+    fn first_change(&self, parts: Parts) -> Option<usize> {
+        let has_changed = |other: &&Run| match &self.judge {
+            Some(judge) => judge.changes_in_run(other).overlaps(parts),
             None => other.reply_key() != self.greedy.reply_key(),
         };
         let others = self.runs.runs.iter().chain([&self.greedy]).flat_map(Run::choices).filter(|run| run.has_reply());
@@ -137,17 +143,20 @@ impl Repeats {
         others.filter(has_changed).map(|other| self.greedy.start.ids.len() + shared_start(&ids, &other.ids())).min()
     }
 
-    pub fn margin(&self) -> Option<Margin> {
-        let races = self.counted();
-        let first_change = self.first_change();
-        let deciding = 0..deciding_steps(&self.greedy, self.labels.as_deref());
+    pub fn margin(&self, parts: Parts) -> Option<Margin> {
+        let races = self.counted(parts);
+        let first_change = self.first_change(parts);
+        let is_in_time = |step: &usize| {
+            self.judge.as_ref().is_none_or(|judge| judge.open_at(self.greedy.start.ids.len() + step).overlaps(parts))
+        };
+        let deciding = (0..deciding_steps(&self.greedy, self.judge.as_deref())).filter(is_in_time);
         let has_race = |step: &usize| self.races.iter().any(|race| race.position == self.greedy.start.ids.len() + step);
         let unmeasured: Vec<usize> = deciding.filter(|step| !has_race(step)).collect();
         // Most servers give no figures for the token that ends a reply.
         let is_end = |&step: &usize| step + 1 == self.greedy.steps.len() && self.greedy.stop == Some(Stop::EndOfText);
         let verdict = if first_change.is_some() || races.iter().any(|(race, _)| race.gap <= 0.0) {
             Verdict::Flips
-        } else if !self.within(AT_RISK_WOBBLES).is_empty() || !unmeasured.iter().all(is_end) {
+        } else if !self.within(AT_RISK_WOBBLES, parts).is_empty() || !unmeasured.iter().all(is_end) {
             Verdict::AtRisk
         } else {
             Verdict::Holds
@@ -176,14 +185,20 @@ impl Job for Repeats {
         if capabilities.adds_traffic {
             self.measure = Measure::RealTraffic;
         }
-        if let Some(labels) = self.labels.as_ref().filter(|_| self.runs.is_done() && self.detours.is_none()) {
-            let close = self.within(CLOSE_WOBBLES);
+        if let Some(judge) = &self.judge
+            && self.runs.is_done()
+            && self.detours.is_none()
+        {
+            let close = self.within(CLOSE_WOBBLES, Parts::ALL);
             let close_gap = CLOSE_WOBBLES * close.iter().map(|&(_, wobble)| wobble).fold(0.0, f64::max);
             let close = close.into_iter().map(|(race, _)| race).filter(|race| race.has_runner_up(&self.races));
             let may_generate = capabilities.continues(&self.greedy.start);
-            self.detours = Some(Detours::new(labels, &self.greedy, close.collect(), close_gap, may_generate));
+            self.detours = Some(Detours::new(judge, &self.greedy, close.collect(), close_gap, may_generate));
         }
-        let is_open = || self.first_change().is_none() && !self.within(CLOSE_WOBBLES).is_empty();
+        let all = self.judge.as_ref().map_or(Parts::only(0), |judge| judge.all_parts());
+        let is_undecided =
+            |part: Parts| self.first_change(part).is_none() && !self.within(CLOSE_WOBBLES, part).is_empty();
+        let is_open = || (0..Parts::MOST).map(Parts::only).filter(|part| part.overlaps(all)).any(is_undecided);
         if self.is_done() && capabilities.adds_traffic && self.runs.runs.len() == REPEATS && is_open() {
             self.runs.runs.resize(MOST_REPEATS, repeat_of(&self.greedy));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::answer::LabelReader;
+use super::answer::Reader;
 use super::runs::Run;
 use super::seen_labels::LabelSearch;
 use super::{Job, given};
@@ -20,16 +20,10 @@ const SPELLINGS_A_STEP: usize = 16;
 #[derive(Debug)]
 pub struct Labels {
     names: Vec<String>,
-    reader: LabelReader,
+
     vocabulary: Arc<Vocabulary>,
     /// Each with the index of its label.
     spellings: Vec<(usize, Vec<TokenId>)>,
-}
-
-impl PartialEq for Labels {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.names, &self.spellings) == (&other.names, &other.spellings)
-    }
 }
 
 impl Labels {
@@ -55,45 +49,15 @@ impl Labels {
             }
             ensure!(spellings.iter().any(|&(label, _)| label == index), "the model has no tokens for the label {name}");
         }
-        Ok(Self {
-            names: names.into(),
-            reader: LabelReader::new(names),
-            vocabulary: tokenizer.vocabulary.clone(),
-            spellings,
-        })
-    }
-
-    pub fn names(&self) -> &[String] {
-        &self.names
-    }
-
-    /// The index of the label that the reply gives.
-    pub fn answer(&self, reply: &[TokenId]) -> Option<usize> {
-        self.reader.read(&self.vocabulary.text(reply)).map(|mention| mention.label)
-    }
-
-    /// That of a whole run, whose thinking and refusal give none.
-    pub fn answer_of(&self, run: &Run) -> Option<usize> {
-        self.reader.read(&run.message(&self.vocabulary).answer()).map(|mention| mention.label)
-    }
-
-    /// Whether no further token could change that.
-    pub fn is_settled(&self, reply: &[TokenId]) -> bool {
-        let has_ended = reply.last().is_some_and(|&last| self.vocabulary.is_stop(last));
-        has_ended || (self.vocabulary.is_whole_text(reply) && self.reader.is_settled(&self.vocabulary.text(reply)))
-    }
-
-    /// How many of the reply's tokens have a say in its answer.
-    pub fn deciding_tokens(&self, reply: &[TokenId]) -> usize {
-        (1..reply.len()).find(|&length| self.is_settled(&reply[..length])).unwrap_or(reply.len())
+        Ok(Self { names: names.into(), vocabulary: tokenizer.vocabulary.clone(), spellings })
     }
 
     /// The label that the reply gives, and the tokens that hold it.
-    fn find(&self, reply: &[TokenId]) -> Option<(usize, Range<usize>)> {
-        let mention = self.reader.read(&self.vocabulary.text(reply))?;
-        let token_with =
-            |byte| (0..reply.len()).find(|&step| self.vocabulary.text(&reply[..=step]).to_lowercase().len() > byte);
-        Some((mention.label, token_with(mention.bytes.start)?..token_with(mention.bytes.end - 1)? + 1))
+    fn find(&self, reader: &Reader, reply: &[TokenId]) -> Option<(usize, Range<usize>)> {
+        let answer = reader.read(&self.vocabulary.text(reply))?;
+        let label = self.names.iter().position(|name| *name == answer.text)?;
+        let token_with = |byte| (0..reply.len()).find(|&step| self.vocabulary.text(&reply[..=step]).len() > byte);
+        Some((label, token_with(answer.bytes.start)?..token_with(answer.bytes.end.checked_sub(1)?)? + 1))
     }
 }
 
@@ -127,10 +91,10 @@ pub struct ScoreLabels {
 }
 
 impl ScoreLabels {
-    pub fn new(labels: &Labels, greedy: &Run) -> Self {
+    pub fn new(labels: &Labels, reader: &Reader, greedy: &Run) -> Self {
         let greedy = &greedy.answering();
         let reply = greedy.ids();
-        let found = labels.find(&reply);
+        let found = labels.find(reader, &reply);
         let step = found.as_ref().map_or(0, |(_, tokens)| tokens.start);
         let own = found.map(|(label, tokens)| (label, reply[tokens].to_vec()));
         let own = own.filter(|own| !labels.spellings.contains(own));
@@ -195,7 +159,7 @@ mod tests {
         let mut engine = engine(&model);
         let scores = engine.next(&start)?;
         let reply = Run::new(start, Settings::default(), Mode::Greedy, 0);
-        let chances = ScoreLabels::new(&labels, &reply).finish(&mut engine, &|_| ())?.result();
+        let chances = ScoreLabels::new(&labels, &Reader::default(), &reply).finish(&mut engine, &|_| ())?.result();
         for (chance, ids) in chances.probabilities.into_iter().zip([[9, 10], [11, 12]]) {
             assert_close(chance.unwrap(), ids.map(|id| scores.raw_probability(id)).iter().sum(), 1e-12);
         }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
+use super::answer::{Judge, Parts};
 use super::drift::{LEAST_WOBBLE, Repeats};
-use super::labels::Labels;
 use super::rescore::Rescore;
 use super::runs::{CUT_SHORT, Run, Stop};
 use crate::sampling::Sampling;
@@ -79,9 +79,9 @@ impl Race {
         })
     }
 
-    /// Those that can change the reply, or with labels its answer.
-    pub fn deciding(greedy: &Run, labels: Option<&Labels>) -> Vec<Self> {
-        let tokens = deciding_steps(greedy, labels);
+    /// The races that come in time to change the reply, or with a judge its answer.
+    pub fn deciding(greedy: &Run, judge: Option<&Judge>) -> Vec<Self> {
+        let tokens = deciding_steps(greedy, judge);
         Self::with_each_rival(greedy).take_while(|race| race.position < greedy.start.ids.len() + tokens).collect()
     }
 
@@ -96,10 +96,10 @@ impl Race {
     }
 }
 
-/// How many steps of a run have a say in its reply, or with labels in its answer. All of its thinking has.
-pub fn deciding_steps(greedy: &Run, labels: Option<&Labels>) -> usize {
+/// How many steps of a run have a say in its reply, or with a judge in its answer. All of its thinking has.
+pub fn deciding_steps(greedy: &Run, judge: Option<&Judge>) -> usize {
     let answer = &greedy.ids()[greedy.answer_start..];
-    greedy.answer_start + labels.map_or(answer.len(), |labels| labels.deciding_tokens(answer))
+    greedy.answer_start + judge.map_or(answer.len(), |judge| judge.deciding_tokens(answer))
 }
 
 /// What a verdict was measured against.
@@ -188,20 +188,33 @@ impl MarginCheck {
         Self::of_answer(greedy, None)
     }
 
-    /// With labels, a race counts only if its sides end in different answers.
-    pub fn of_answer(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
+    /// With a judge, a race counts only if its sides end in different answers.
+    pub fn of_answer(greedy: &Run, judge: Option<&Arc<Judge>>) -> Self {
         if greedy.start.source.scorer.capabilities().takes_arithmetic {
-            Self::Local(Box::new(Rescore::new(greedy, labels)))
+            Self::Local(Box::new(Rescore::new(greedy, judge)))
         } else {
-            Self::Served(Box::new(Repeats::new(greedy, labels)))
+            Self::Served(Box::new(Repeats::new(greedy, judge)))
         }
     }
 
-    /// Once it is done. `None` for a reply without a race.
+    /// The margin of the whole answer, once the check is done. `None` for a reply without a race.
     pub fn margin(&self) -> Option<Margin> {
+        self.margin_of(Parts::ALL)
+    }
+
+    /// The same for some parts of the answer.
+    pub fn margin_of(&self, parts: Parts) -> Option<Margin> {
         match self {
-            Self::Local(rescore) => rescore.margin(),
-            Self::Served(repeats) => repeats.margin(),
+            Self::Local(rescore) => rescore.margin(parts),
+            Self::Served(repeats) => repeats.margin(parts),
+        }
+    }
+
+    /// The replies that a real server gave when the request was sent again.
+    pub fn repeats(&self) -> &[Run] {
+        match self {
+            Self::Local(_) => &[],
+            Self::Served(repeats) => repeats.runs(),
         }
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Job;
-use super::detours::Detours;
-use super::labels::Labels;
+use super::answer::{Judge, Parts};
+use super::detours::{self, Detours};
 use super::margin::{Margin, Measure, Race, Verdict};
 use super::runs::Run;
 use crate::kernels::{Precision, to_bf16};
@@ -94,11 +94,11 @@ pub struct Rescore {
     sampling: Sampling,
     /// That of the trials.
     precision: Precision,
-    labels: Option<Arc<Labels>>,
+    judge: Option<Arc<Judge>>,
     contests: Vec<Contest>,
     /// Each position at which a trial chose another token, with that token.
     upsets: Vec<(usize, TokenId)>,
-    /// With labels, between the splits and the load.
+    /// With a judge, these are followed after the splits and before the load.
     detours: Option<Detours>,
     /// 0 is that of the splits.
     round: usize,
@@ -107,7 +107,7 @@ pub struct Rescore {
 }
 
 impl Rescore {
-    pub fn new(greedy: &Run, labels: Option<&Arc<Labels>>) -> Self {
+    pub fn new(greedy: &Run, judge: Option<&Arc<Judge>>) -> Self {
         let sampling = greedy.settings.sampling.to_greedy();
         let precision = greedy.start.source.scorer.capabilities().served_in;
         let contest = |race: Race| {
@@ -119,12 +119,12 @@ impl Rescore {
             Contest { race, wobble: step, safe_lead, leads: Vec::new() }
         };
         let mut rescore = Self {
-            contests: Race::deciding(greedy, labels.map(Arc::as_ref)).into_iter().map(contest).collect(),
+            contests: Race::deciding(greedy, judge.map(Arc::as_ref)).into_iter().map(contest).collect(),
             greedy: greedy.clone(),
             text: greedy.start.then(&greedy.ids()),
             sampling,
             precision,
-            labels: labels.cloned(),
+            judge: judge.cloned(),
             upsets: Vec::new(),
             detours: None,
             round: 0,
@@ -134,10 +134,10 @@ impl Rescore {
         rescore
     }
 
-    pub fn margin(&self) -> Option<Margin> {
-        let verdict = if self.has_flipped() {
+    pub fn margin(&self, parts: Parts) -> Option<Margin> {
+        let verdict = if self.has_flipped(parts) {
             Verdict::Flips
-        } else if self.counted().any(|contest| contest.is_at_risk(self.precision)) {
+        } else if self.counted(parts).any(|contest| contest.is_at_risk(self.precision)) {
             Verdict::AtRisk
         } else {
             Verdict::Holds
@@ -145,26 +145,40 @@ impl Rescore {
         Margin::new(
             verdict,
             if self.precision == Precision::Ggml { Measure::SimulatedLlamaCpp } else { Measure::SimulatedServer },
-            self.counted().map(|contest| (contest.race, contest.wobble)).collect(),
+            self.counted(parts).map(|contest| (contest.race, contest.wobble)).collect(),
         )
     }
 
-    fn is_harmless(&self, position: usize, rival: TokenId) -> bool {
-        self.detours.iter().flat_map(Detours::harmless).any(|race| (race.position, race.second) == (position, rival))
+    fn counts(&self, position: usize, rival: TokenId, parts: Parts) -> bool {
+        detours::counts(self.judge.as_deref(), self.detours.as_ref(), position, rival, parts)
     }
 
-    fn counted(&self) -> impl Iterator<Item = &Contest> {
-        self.contests.iter().filter(|contest| !self.is_harmless(contest.race.position, contest.race.second))
+    fn counted(&self, parts: Parts) -> impl Iterator<Item = &Contest> {
+        self.contests.iter().filter(move |contest| self.counts(contest.race.position, contest.race.second, parts))
     }
 
-    fn has_flipped(&self) -> bool {
-        self.upsets.iter().any(|&(position, winner)| !self.is_harmless(position, winner))
+    fn has_flipped(&self, parts: Parts) -> bool {
+        self.upsets.iter().any(|&(position, winner)| self.counts(position, winner, parts))
+    }
+
+    /// The parts of the answer that no trial has changed yet. More trials can tell nothing new of the others.
+    fn unflipped(&self) -> Parts {
+        let all = self.judge.as_ref().map_or(Parts::only(0), |judge| judge.all_parts());
+        let each = (0..Parts::MOST).map(Parts::only).filter(|part| part.overlaps(all));
+        each.filter(|&part| self.has_flipped(part)).fold(all, Parts::without)
     }
 
     fn plan_round(&mut self) {
-        let wanted = || {
-            self.counted().filter(|contest| self.round == 0 || contest.is_close()).map(|contest| contest.race.position)
+        let unflipped = self.unflipped();
+        if unflipped == Parts::NONE {
+            return;
+        }
+        // The splits score every race, as any that turns out to be close is then followed.
+        let is_wanted = |contest: &&Contest| {
+            self.round == 0
+                || (contest.is_close() && self.counts(contest.race.position, contest.race.second, unflipped))
         };
+        let wanted = || self.contests.iter().filter(is_wanted).map(|contest| contest.race.position);
         let Some((first, last)) = wanted().min().zip(wanted().max()) else { return };
         let splits = Arithmetic::of_a_busy_server(self.precision)
             .map(|split| Arithmetic { leaves_logits_unrounded: true, ..split });
@@ -182,12 +196,12 @@ impl Rescore {
     }
 
     fn plan_detours(&mut self) {
-        let Some(labels) = &self.labels else { return };
+        let Some(judge) = &self.judge else { return };
         let all: Vec<Race> = self.contests.iter().map(|contest| contest.race).collect();
         let close = self.contests.iter().filter(|contest| contest.is_close() && contest.race.has_runner_up(&all));
         let close_gap = self.contests.iter().map(Contest::close_gap).fold(0.0, f64::max);
         self.detours =
-            Some(Detours::new(labels, &self.greedy, close.map(|contest| contest.race).collect(), close_gap, true));
+            Some(Detours::new(judge, &self.greedy, close.map(|contest| contest.race).collect(), close_gap, true));
     }
 
     fn is_on_detours(&self) -> bool {
@@ -252,7 +266,7 @@ impl Job for Rescore {
         }
         if self.due.is_empty() && !self.is_on_detours() {
             self.round += 1;
-            if self.round <= LOAD_ROUNDS && !self.has_flipped() {
+            if self.round <= LOAD_ROUNDS {
                 self.plan_round();
             }
         }

@@ -199,13 +199,32 @@ impl Run {
         let sampling = &self.settings.sampling;
         let earlier = &self.start.ids[self.start.ids.len() - self.start.reply_length..];
         let has_stop_text = || sampling.find_stop(&vocabulary.text(&[earlier, &self.ids()].concat())).is_some();
-        self.stop = Some(match self.steps.len() {
+        let stop = match self.steps.len() {
             _ if !sampling.stop.is_empty() && has_stop_text() => Stop::AtText,
             _ if is_end => Stop::EndOfText,
             taken if taken == self.length => Stop::Length,
             taken if self.start.ids.len() + taken > *context => Stop::Context,
             _ => return,
-        });
+        };
+        self.end(stop, vocabulary);
+    }
+
+    /// Ends a local run after the tokens that it has, as if that had been its length.
+    pub fn end_here(&mut self, vocabulary: &Vocabulary) {
+        self.length = self.steps.len();
+        self.end(Stop::Length, vocabulary);
+    }
+
+    /// Ends a server's run of plain text after so many of its tokens, as if no more had been asked for.
+    pub fn cut(&mut self, length: usize, vocabulary: &Vocabulary) {
+        self.steps.truncate(length);
+        self.message = None;
+        self.end_here(vocabulary);
+    }
+
+    fn end(&mut self, stop: Stop, vocabulary: &Vocabulary) {
+        self.stop = Some(stop);
+        let sampling = &self.settings.sampling;
         let message = self.message(vocabulary);
         if message.thinking.is_some() {
             let ids = self.ids();

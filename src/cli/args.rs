@@ -1,6 +1,5 @@
 //! The commands. One definition feeds parsing, help, the man page and completions.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::flags::{Flags, MORE_STAGES, OutputArgs, SaveArgs, within};
 use super::prompt::{ChatArgs, PromptArgs, TypedArgs};
+use crate::analysis::answer::{LabelNames, Rule};
 use crate::analysis::sweep::Swept;
 use crate::exploration::ScreenId;
 use crate::limits;
@@ -182,7 +182,7 @@ pub struct Ties {
 pub struct Audit {
     /// One prompt a line, or a .csv, .tsv, .xlsx, .json or .jsonl file; - is standard input
     pub file: PathBuf,
-    /// How many tokens of each reply count [default: 16]
+    /// How many tokens of each reply are read; an answer that goes on is read further [default: the request's own limit, or 16, or 256 with --answer]
     #[arg(short, value_name = "N", value_parser = within(limits::TOKENS), allow_negative_numbers = true)]
     pub n: Option<usize>,
     /// Wraps each row, with {text} or a column's name in braces; give several to compare them
@@ -200,6 +200,9 @@ pub struct Audit {
     /// The answers that a reply may give, such as Positive,Negative
     #[arg(long, value_name = "A,B", allow_hyphen_values = true, value_parser = labels)]
     pub labels: Option<Arc<[String]>>,
+    /// Where a reply's answer stands: last-label, last-number, json:PATH or regex:PATTERN [default: a label at its start, or without --labels the whole reply]
+    #[arg(long, value_name = "RULE")]
+    pub answer: Option<Rule>,
     /// The column that holds the right answers [default: a chat's final assistant message]
     #[arg(long, value_name = "COLUMN")]
     pub expect: Option<String>,
@@ -242,8 +245,7 @@ fn hide_what_an_audit_seldom_needs(flag: clap::Arg) -> clap::Arg {
 fn labels(text: &str) -> Result<Arc<[String]>, String> {
     let labels: Vec<String> =
         text.split(',').map(str::trim).filter(|label| !label.is_empty()).map(Into::into).collect();
-    let distinct: HashSet<String> = labels.iter().map(|label| label.to_lowercase()).collect();
-    let fits = (1..=limits::LABELS).contains(&labels.len()) && distinct.len() == labels.len();
+    let fits = (1..=limits::LABELS).contains(&labels.len()) && LabelNames::new(&labels).are_distinct();
     fits.then(|| labels.into())
         .ok_or_else(|| format!("give up to {} different labels, with commas between them", limits::LABELS))
 }

@@ -8,6 +8,7 @@ use super::args::{self, FailOn};
 use super::save::SaveTarget;
 use super::session::{Session, check_arithmetic};
 use super::{Usage, interactive, say};
+use crate::analysis::answer::Rule;
 use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan, Record, Subject};
 use crate::analysis::margin;
 use crate::exploration::{ScreenId, Setup, ViewState};
@@ -21,6 +22,8 @@ use crate::tui::{App, Pending};
 
 /// Errors past this many are only counted on standard error.
 const MOST_WARNINGS: usize = 20;
+/// A rule such as `last-number` needs the whole of a reply that may reason first.
+const LENGTH_WITH_A_RULE: usize = 256;
 
 pub fn run(args: &args::Audit) -> Result<()> {
     let earlier = args.against.as_deref().map(EarlierAudit::open).transpose()?;
@@ -44,7 +47,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
         args.labels.as_ref().map(|_| ", and where it can go on from a begun reply, some to follow each label");
     let prompts = counted(subject.set.case_count(), "prompt");
     session.announce(&format!(
-        "{prompts}, each with up to {}{}",
+        "{prompts}, each again if -n cuts its answer off, with up to {}{}",
         session.margin_in_words(),
         for_labels.unwrap_or_default()
     ));
@@ -77,6 +80,10 @@ fn read_subject(args: &args::Audit, earlier: Option<&EarlierAudit>) -> Result<Su
         earlier.is_some() || !args.fail_on.contains(&FailOn::Changed),
         Usage("--fail-on changed needs an earlier --json audit to compare with; add --against FILE".into())
     );
+    ensure!(
+        args.labels.is_some() || args.answer != Some(Rule::LastLabel),
+        Usage("--answer last-label needs the labels to look for; add --labels".into())
+    );
     let mut frame = args.chat.frame()?;
     frame.date = frame.date.or(earlier.and_then(|earlier| earlier.settings.date));
     let recipe = Recipe {
@@ -96,11 +103,13 @@ fn read_subject(args: &args::Audit, earlier: Option<&EarlierAudit>) -> Result<Su
         say("note", &format!("{}: {note}", args.file.display()));
     }
     let earlier_length = earlier.map(|earlier| earlier.settings.n);
-    let length = args.n.or(earlier_length).or(args.chat.length()?).unwrap_or(DEFAULT_LENGTH);
+    let request_length = args.chat.length()?;
+    let default_length = if args.answer.is_some() { LENGTH_WITH_A_RULE } else { DEFAULT_LENGTH };
+    let length = args.n.or(earlier_length).or(request_length).unwrap_or(default_length);
     if let Some(then) = earlier_length.filter(|&then| then != length) {
         say("warning", &format!("the earlier audit had -n {then}, so replies may differ only in length; drop -n"));
     }
-    Ok(Subject { set: Arc::new(set), length, labels: args.labels.clone() })
+    Ok(Subject { set: Arc::new(set), length, labels: args.labels.clone(), rule: args.answer.clone(), request_length })
 }
 
 fn warn(args: &args::Audit, audit: &Audit) {

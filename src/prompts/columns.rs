@@ -186,6 +186,11 @@ impl Places<'_> {
         Ok(())
     }
 
+    /// The column of the expected answer.
+    pub fn expected_column(&self) -> Option<usize> {
+        self.expected
+    }
+
     /// `cell` gives a row's cell by its column.
     pub fn row(&self, cell: impl Fn(usize) -> Result<String>) -> Result<Row> {
         let mut row = self.row_without_text(&cell)?;

@@ -54,7 +54,10 @@ type Fields = Map<String, Value>;
 
 pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row> {
     let request = whole_request(&value);
-    let nested: Fields = columns.named().filter_map(|name| Some((name.into(), nested_field(&value, name)?))).collect();
+    // A named object stays whole, even if its name is that of a wrapper, such as `outputs`.
+    let named_field =
+        |name: &str| nested_field(&value, name).or_else(|| value.get(name).filter(|field| field.is_object()).cloned());
+    let nested: Fields = columns.named().filter_map(|name| Some((name.into(), named_field(name)?))).collect();
     let mut fields = match value {
         Value::Object(fields) => unwrapped(fields),
         Value::String(text) => Fields::from_iter([("text".into(), text.into())]),
@@ -87,14 +90,20 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
         if let Some(note) = &places.note {
             rows.note(note.clone());
         }
-        return with_request(places.row(cell)?, request.unwrap_or_default(), columns, rows);
+        let row =
+            with_expected_list(places.row(cell)?, places.expected_column().map(|column| &fields[headings[column]]));
+        return with_request(row, request.unwrap_or_default(), columns, rows);
     };
     let mut messages = messages(&fields, name)?;
     let answer = messages.pop_if(|last| last.role == ASSISTANT).map(|last| last.content.trim().to_owned());
     let chat = Chat::today(messages);
     chat.check()?;
     ensure!(chat.question_index().is_some() && chat.reply_start().is_none(), "its messages don't end with a question");
-    let row = columns.find_beside_text(&headings)?.row_without_text(&cell)?;
+    let places = columns.find_beside_text(&headings)?;
+    let row = with_expected_list(
+        places.row_without_text(&cell)?,
+        places.expected_column().map(|column| &fields[headings[column]]),
+    );
     let expected = row.expected.clone().or(answer.filter(|answer| !answer.is_empty()));
     let row = Row { text: Some(chat.question().into()), messages: Some(chat.messages), expected, ..row };
     let request = request.unwrap_or_else(|| {
@@ -106,6 +115,16 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
         request
     });
     with_request(row, request, columns, rows)
+}
+
+/// A list of several expected answers stays a list, which means any of its entries.
+fn with_expected_list(row: Row, expected: Option<&Value>) -> Row {
+    match expected {
+        Some(list @ Value::Array(entries)) if entries.len() > 1 || entries.iter().any(Value::is_array) => {
+            Row { expected: Some(list.to_string()), ..row }
+        }
+        _ => row,
+    }
 }
 
 /// That of a batch file's row. What stands beside it is data, and is never sent.

@@ -149,6 +149,12 @@ impl Vocabulary {
         String::from_utf8(ids.iter().flat_map(|&id| self.bytes(id)).copied().collect()).is_ok()
     }
 
+    /// Whether these tokens end with the start of a character, which a further token may finish.
+    pub fn ends_mid_character(&self, ids: &[TokenId]) -> bool {
+        let last_few = &ids[ids.len().saturating_sub(4)..];
+        unfinished(&last_few.iter().flat_map(|&id| self.bytes(id)).copied().collect::<Vec<u8>>()) > 0
+    }
+
     /// Whether a space stands between any two tokens.
     pub fn is_spaced(&self) -> bool {
         self.spaced

@@ -94,7 +94,7 @@ fn an_audit_gives_each_prompt_what_ties_gives_and_lists_the_most_fragile_first()
         crate::json::assert_holds(&audit["prompts"][place], &expected, prompt);
     }
 
-    let csv = sandbox.ok("audit p.txt --model tiny -n 3 --csv");
+    let csv = sandbox.ok("audit p.txt -n 3 --csv");
     let records: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap).collect();
     let ranks: Vec<_> = records
         .iter()
@@ -122,7 +122,7 @@ fn labels_have_the_chance_of_their_whole_spellings() {
 fn labels_are_read_where_the_reply_gives_one() {
     let sandbox = Sandbox::new();
     sandbox.write("p.jsonl", r#"[{"role": "user", "content": "What is the capital of France?"}]"#);
-    let found = &sandbox.json(&format!("audit p.jsonl {CHAT} --labels Lyon,paris"))["prompts"][0];
+    let found = &sandbox.json(&format!("audit p.jsonl {CHAT} --labels Lyon,paris --answer last-label"))["prompts"][0];
     // 37 tokens of prompt, and then "The capital of France is".
     assert_eq!(
         [&found["reply"], &found["labels"]["position"]],
@@ -141,8 +141,9 @@ fn a_race_between_two_spellings_of_one_label_is_not_fragile() {
         sandbox.json(&format!("audit p.txt -n 4 {flags}"))["prompts"][0]["margin"]["verdict"].clone()
     };
     assert_eq!(verdict("I sat on the", "--labels couch,floor"), "flips");
-    let level = |labels| verdict("Answer yes or no:", &format!("--bias ' Yes=10' --bias ' yes=10.2' {labels}"));
-    assert_eq!(["", "--labels yes,no"].map(level), ["flips", "holds"]);
+    let level = "--bias ' Yes=10' --bias ' yes=10.2'";
+    assert_eq!(sandbox.json(&format!("ties 'Answer yes or no:' -n 1 {level}"))["margin"]["verdict"], "flips");
+    assert_eq!(verdict("Answer yes or no:", &format!("{level} --labels yes,no")), "holds");
 }
 
 #[test]

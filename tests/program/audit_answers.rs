@@ -70,11 +70,9 @@ fn without_labels_the_whole_reply_is_the_answer() {
         "p.csv",
         "text,right\n\"Monday, Tuesday, Wednesday,\",thursday\nI sat on the,roof\nI live in New,York City\n",
     );
-    let audit = sandbox.failing_json("audit p.csv --expect right -n 1");
-    let expected = json!({
-        "prompts": [{ "answer": "Thursday", "is_right": true }, { "answer": "couch", "is_right": false }],
-        "errors": [{ "line": 4, "message": "its reply begins as expected, but was cut off; raise -n" }],
-    });
+    let audit = sandbox.json("audit p.csv --expect right -n 1");
+    let row = |reply, is_right| json!({ "reply": reply, "is_right": is_right });
+    let expected = json!({ "prompts": [row(" Thursday,", true), row(" couch", false), row(" York City,", true)] });
     assert_holds(&audit, &expected, "");
 }
 

@@ -71,7 +71,9 @@ fn a_final_assistant_message_is_the_reply_and_it_is_saved_and_exported() {
     assert!(["a.svg", "a.html"].iter().all(|name| sandbox.read(name).contains("could not have written")));
     assert!(!sandbox.read("a.html").contains("1<b>"));
     sandbox.write("short.json", format!(r#"{{"max_tokens":2,"messages":{}}}"#, sandbox.read("chat.json")));
-    sandbox.says(0, "explain --messages short.json --model tiny", "it has 5 tokens, and the request allows 2");
+    assert!(
+        sandbox.ok("explain --messages short.json --model tiny").contains("it has 5 tokens, and the request allows 2")
+    );
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod diff;
 mod chat;
 mod audit;
 mod audit_answers;
+mod audit_grading;
 mod servers;
 mod server_manners;
 mod server_requests;

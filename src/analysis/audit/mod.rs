@@ -1,90 +1,30 @@
 //! The greedy reply and the margin of many prompts. A few are worked on at a time, so that memory doesn't grow with their number.
 
+mod check;
+mod plan;
 mod record;
 mod score;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 
-pub use self::record::{Finding, Record, Results, Subject};
-pub use self::score::{Confusion, Flaw, Grade, Tally, Unchecked};
-use super::labels::{Labels, ScoreLabels};
-use super::margin::{MarginCheck, why_no_figures};
-use super::runs::{Mode, Run, Runs, Stop};
-use super::{Job, answer};
+use self::check::Check;
+pub use self::plan::Plan;
+pub use self::record::{Finding, OtherReply, Record, Results, Subject};
+pub use self::score::{Confusion, FieldTally, Flaw, Grade, Tally, Unchecked};
+use super::Job;
+use super::answer::Reader;
+use super::runs::{Run, Runs, Stop};
 use crate::kernels::Interrupted;
-use crate::model::ModelInfo;
 use crate::prompts::{Case, PromptSet};
-use crate::sampling::{Sampling, Settings};
-use crate::scorer::{Arithmetic, Engine, Prefix};
+use crate::scorer::Engine;
 use crate::server::host_and_port;
-use crate::text::cells;
 
 pub const DEFAULT_LENGTH: usize = 16;
 /// Prompts whose replies are generated together.
 const BATCH: usize = 12;
-
-/// What an audit asks of each prompt.
-#[derive(Clone)]
-pub struct Plan {
-    pub subject: Subject,
-    pub model: Arc<ModelInfo>,
-    pub arithmetic: Arithmetic,
-    /// Greedy, with any penalties and bias.
-    pub sampling: Sampling,
-    labels: Option<Arc<Labels>>,
-}
-
-impl Plan {
-    pub fn new(subject: Subject, model: &Arc<ModelInfo>, arithmetic: Arithmetic, sampling: &Sampling) -> Result<Self> {
-        let labels = subject.labels.as_ref().map(|names| Labels::new(names, model).map(Arc::new)).transpose()?;
-        Ok(Self { subject, model: model.clone(), arithmetic, sampling: sampling.to_greedy(), labels })
-    }
-
-    /// With any warning about how it was read.
-    pub fn prompt(&self, case: Case) -> Result<(Prefix, Option<&'static str>)> {
-        case.input().read(Some(&self.model), self.arithmetic).context("there is no model")?
-    }
-
-    /// No reply could be right for a row whose expected answer is no label.
-    fn check_expected(&self, case: Case) -> Result<()> {
-        let Some((expected, labels)) = case.expected().zip(self.subject.labels.as_ref()) else { return Ok(()) };
-        let is_label = labels.iter().any(|label| answer::plain(label) == answer::plain(expected));
-        ensure!(is_label, "its expected answer, “{}”, isn't among --labels", cells::head(expected, 40));
-        Ok(())
-    }
-
-    fn answer(&self, case: Case, reply: &Run) -> Result<Option<String>> {
-        let message = reply.message(&self.model.tokenizer.vocabulary);
-        if let Some(why) = message.why_no_answer().filter(|_| message.ends_in_thinking()) {
-            bail!(why);
-        }
-        if let Some(labels) = &self.labels {
-            return Ok(labels.answer_of(reply).map(|label| labels.names()[label].clone()));
-        }
-        let text = message.answer().trim().to_owned();
-        let given = answer::plain(&text);
-        let is_on_its_way =
-            case.expected().map(answer::plain).is_some_and(|right| right != given && right.starts_with(&given));
-        ensure!(
-            !is_on_its_way || text.is_empty() || matches!(reply.stop, Some(Stop::EndOfText | Stop::AtText)),
-            "its reply begins as expected, but was cut off; raise -n"
-        );
-        Ok(Some(text).filter(|text| !text.is_empty()))
-    }
-}
-
-/// A reply that is being scored again.
-#[derive(Clone)]
-struct Check {
-    case: usize,
-    reply: Run,
-    answer: Option<String>,
-    labels: Option<ScoreLabels>,
-    margin: MarginCheck,
-}
 
 #[derive(Clone)]
 pub struct Audit {
@@ -92,8 +32,8 @@ pub struct Audit {
     pub results: Arc<Results>,
     /// How many cases have been taken up.
     taken: usize,
-    /// The case of each run.
-    generating: Vec<usize>,
+    /// The case of each run, with the reader of its answer.
+    generating: Vec<(usize, Reader)>,
     replies: Runs,
     checks: VecDeque<Check>,
 }
@@ -162,15 +102,14 @@ impl Audit {
         let mut runs = Vec::new();
         for number in batch {
             let case = set.case(number);
-            match self.plan.check_expected(case).and_then(|()| self.plan.prompt(case)) {
+            let reader = self.plan.reader(case);
+            match reader.check_expected().and_then(|()| self.plan.prompt(case)) {
                 Ok((prompt, warning)) => {
                     if let Some(warning) = warning.filter(|&warning| !self.results.warnings.contains_key(warning)) {
                         Arc::make_mut(&mut self.results).warnings.insert(warning.into(), case.line());
                     }
-                    let mut settings = Settings::of(self.plan.sampling.clone());
-                    settings.sampling.stop = [&settings.sampling.stop, case.stop()].concat().into();
-                    runs.push(Run::new(prompt, settings, Mode::Greedy, self.plan.subject.length));
-                    self.generating.push(number);
+                    runs.push(self.plan.first_run(case, prompt, self.plan.lengths(&reader)));
+                    self.generating.push((number, reader));
                 }
                 Err(error) => self.fail(number, format!("{error:#}")),
             }
@@ -180,26 +119,40 @@ impl Audit {
 
     fn generate(&mut self, engine: &mut Engine) -> Result<()> {
         self.replies.step(engine)?;
+        for ((_, reader), run) in self.generating.iter().zip(&mut self.replies.runs) {
+            let is_past_usual = run.stop.is_none() && run.steps.len() >= self.plan.subject.length;
+            if is_past_usual && self.plan.is_read_far_enough(reader, run) {
+                run.end_here(&self.plan.model.tokenizer.vocabulary);
+            }
+        }
         if !self.replies.is_done() {
             return Ok(());
         }
         let Runs { runs, requests, .. } = std::mem::take(&mut self.replies);
-        for (index, (case, run)) in std::mem::take(&mut self.generating).into_iter().zip(&runs).enumerate() {
+        let mut longer = Vec::new();
+        for (index, ((case, reader), mut run)) in std::mem::take(&mut self.generating).into_iter().zip(runs).enumerate()
+        {
+            let longest = self.plan.lengths(&reader).longest;
             if let Some((_, why)) = requests.failures.iter().find(|(failed, _)| *failed == index) {
                 self.fail(case, why.clone());
-                continue;
-            }
-            match self.plan.answer(self.set().case(case), run) {
-                Err(error) => self.fail(case, error.to_string()),
-                Ok(answer) => self.checks.push_back(Check {
-                    case,
-                    reply: run.clone(),
-                    answer,
-                    labels: self.plan.labels.as_ref().map(|labels| ScoreLabels::new(labels, run)),
-                    margin: MarginCheck::of_answer(run, self.plan.labels.as_ref()),
-                }),
+            } else if run.stop == Some(Stop::Length)
+                && run.length < longest
+                && !self.plan.is_read_far_enough(&reader, &run)
+            {
+                // Few servers can go on from a begun reply, so it is asked for again with more room.
+                longer.push(Run::new(run.start, run.settings, run.mode, longest));
+                self.generating.push((case, reader));
+            } else {
+                if run.length > self.plan.subject.length {
+                    self.plan.cut_after_answer(&reader, &mut run);
+                }
+                match Check::new(&self.plan, case, reader, run) {
+                    Ok(check) => self.checks.push_back(check),
+                    Err(error) => self.fail(case, error.to_string()),
+                }
             }
         }
+        self.replies = Runs::new(longer).outlasting_failures();
         if requests.failures.len() == BATCH {
             let why: Arc<str> = format!("not sent, as {BATCH} requests in a row had failed").into();
             self.due().collect::<Vec<_>>().into_iter().for_each(|case| self.fail(case, why.clone()));
@@ -210,30 +163,15 @@ impl Audit {
 
     fn check(&mut self, engine: &mut Engine) -> Result<()> {
         let Some(check) = self.checks.front_mut() else { return Ok(()) };
-        let stepped = match &mut check.labels {
-            Some(labels) if !labels.is_done() => labels.step(engine),
-            _ if check.margin.is_done() => Ok(()),
-            _ => check.margin.step(engine),
-        };
-        let is_done = check.margin.is_done() && check.labels.as_ref().is_none_or(Job::is_done);
-        let case = check.case;
-        let vocabulary = &self.plan.model.tokenizer.vocabulary;
-        let no_figures = why_no_figures(&check.reply);
-        match stepped {
+        let found = match check.step(engine) {
             Err(error) if error.is::<Interrupted>() => return Err(error),
+            Ok(()) if !check.is_done() => return Ok(()),
+            stepped => stepped.and_then(|()| check.finding(&self.plan.model.tokenizer.vocabulary)),
+        };
+        let case = check.case;
+        match found {
+            Ok(finding) => Arc::make_mut(&mut self.results).add(finding),
             Err(error) => self.fail(case, format!("{error:#}")),
-            Ok(()) if !is_done => return Ok(()),
-            Ok(()) if let Some(margin) = check.margin.margin() => Arc::make_mut(&mut self.results).add(Finding {
-                case,
-                prompt_length: check.reply.start.ids.len(),
-                margin,
-                reply: check.reply.ids(),
-                message: Some((*check.reply.message(vocabulary)).clone())
-                    .filter(|message| message.shown() != vocabulary.text(&check.reply.ids())),
-                answer: check.answer.take(),
-                labels: check.labels.as_ref().map(ScoreLabels::result),
-            }),
-            Ok(()) => self.fail(case, no_figures),
         }
         self.checks.pop_front();
         Ok(())

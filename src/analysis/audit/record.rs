@@ -1,12 +1,14 @@
 //! What an audit is of and what it has found, as an exploration saves it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::score::Grades;
 use super::{Audit, DEFAULT_LENGTH, Plan};
+use crate::analysis::answer::Rule;
 use crate::analysis::labels::LabelChances;
 use crate::analysis::margin::Margin;
 use crate::limits;
@@ -24,18 +26,25 @@ pub struct Subject {
     #[serde(rename = "n", deserialize_with = "fields::up_to::<{ limits::TOKENS }, _>")]
     pub length: usize,
     pub labels: Option<Arc<[String]>>,
+    #[serde(rename = "answer", skip_serializing_if = "Option::is_none")]
+    pub rule: Option<Rule>,
+    /// The `max_tokens` of the user's own request, if it has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_length: Option<usize>,
 }
 
 /// The screen compares these after every key, so the prompts themselves aren't read.
 impl PartialEq for Subject {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.set, &other.set) && (self.length, &self.labels) == (other.length, &other.labels)
+        Arc::ptr_eq(&self.set, &other.set)
+            && (self.length, &self.labels, &self.rule, self.request_length)
+                == (other.length, &other.labels, &other.rule, other.request_length)
     }
 }
 
 impl From<PromptSet> for Subject {
     fn from(set: PromptSet) -> Self {
-        Self { set: Arc::new(set), length: DEFAULT_LENGTH, labels: None }
+        Self { set: Arc::new(set), length: DEFAULT_LENGTH, labels: None, rule: None, request_length: None }
     }
 }
 
@@ -48,13 +57,41 @@ pub struct Finding {
     /// If the reply says anything but its tokens' text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<ReplyContent>,
-    /// With labels the one that the reply gives, and otherwise the reply without the spaces around it.
+    /// What the rule in use has read out of the reply.
     pub answer: Option<String>,
     pub margin: Margin,
+    /// If an object is expected: the margin of each of its fields. `None` for one that no race can change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub field_margins: Vec<Option<Margin>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_replies: Vec<OtherReply>,
     pub labels: Option<LabelChances>,
+    /// These follow from the answers. They are kept because the screen asks for them in every frame.
+    #[serde(skip)]
+    pub(super) grades: OnceLock<Grades>,
+}
+
+/// A different reply that a server gave when the same request was sent again.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OtherReply {
+    pub reply: String,
+    pub answer: Option<String>,
+    /// False if it was cut off inside its answer, and so isn't graded.
+    pub is_complete: bool,
+    pub count: usize,
 }
 
 impl Finding {
+    /// The answer of every reply that was seen and can be graded, the first reply's first.
+    pub fn answers(&self) -> impl Iterator<Item = Option<&str>> + Clone {
+        let others = self.other_replies.iter().filter(|other| other.is_complete).map(|other| other.answer.as_deref());
+        [self.answer.as_deref()].into_iter().chain(others)
+    }
+
+    /// The whole answer's margin, and each field's.
+    fn margins(&self) -> impl Iterator<Item = &Margin> {
+        [&self.margin].into_iter().chain(self.field_margins.iter().flatten())
+    }
     pub fn message(&self, vocabulary: &Vocabulary) -> ReplyContent {
         self.message
             .clone()
@@ -141,7 +178,9 @@ impl Record {
     /// Every token that its findings name.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
         let findings = self.results.findings.iter();
-        findings.flat_map(|finding| finding.reply.iter().copied().chain([finding.margin.closest.second]))
+        findings.flat_map(|finding| {
+            finding.reply.iter().copied().chain(finding.margins().map(|margin| margin.closest.second))
+        })
     }
 
     /// Of one from a file.
@@ -151,6 +190,7 @@ impl Record {
         let labels = self.subject.labels.as_deref();
         let are_labels = |names: &[String]| names.len() <= limits::LABELS && names.iter().all(|name| !name.is_empty());
         ensure!(labels.is_none_or(are_labels), "its audit has an empty label, or too many");
+        ensure!(labels.is_some() || self.subject.rule != Some(Rule::LastLabel), "its audit reads labels, but has none");
         let cases = findings.iter().map(|finding| finding.case);
         ensure!(
             cases.clone().is_sorted_by(|a, b| a < b)

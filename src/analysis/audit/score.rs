@@ -1,11 +1,12 @@
 //! What an audit's findings come to: right and wrong answers, what stayed unchecked, and the best template.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use serde::Serialize;
 
 use super::{Audit, Finding};
-use crate::analysis::answer::plain;
+use crate::analysis::answer::Expected;
 use crate::analysis::margin::Verdict;
 use crate::prompts::Case;
 
@@ -21,6 +22,50 @@ pub enum Grade {
     /// Where no answer is expected.
     Answered,
     Unanswered,
+}
+
+/// The grades of one prompt. Every reply that was seen for it counts, and the worst decides.
+#[derive(Debug)]
+pub(super) struct Grades {
+    whole: Grade,
+    /// The answer that has that grade.
+    answer: Option<String>,
+    /// The name of each expected field, and whether every reply had it right.
+    fields: Vec<(String, bool)>,
+}
+
+impl Grades {
+    fn of(finding: &Finding, expected: Option<&str>) -> Self {
+        let expected = expected.map(Expected::parse);
+        let grade = |answer: Option<&str>| match (answer, &expected) {
+            (None, _) => Grade::Unanswered,
+            (Some(_), None) => Grade::Answered,
+            (Some(answer), Some(expected)) if expected.is_met_by(answer) => Grade::Right,
+            (Some(_), Some(_)) => Grade::Wrong,
+        };
+        let with_grade = |wanted: Grade| finding.answers().find(|&answer| grade(answer) == wanted);
+        let answer =
+            with_grade(Grade::Wrong).or_else(|| with_grade(Grade::Unanswered)).unwrap_or(finding.answer.as_deref());
+        let mut fields = Vec::new();
+        if let Some(expected) = &expected {
+            let by_reply: Vec<Vec<bool>> = finding.answers().map(|answer| expected.right_fields(answer)).collect();
+            let is_right = |field: usize| by_reply.iter().all(|reply| reply[field]);
+            fields = expected.fields.keys().enumerate().map(|(field, name)| (name.clone(), is_right(field))).collect();
+        }
+        Self { whole: grade(answer), answer: answer.map(Into::into), fields }
+    }
+}
+
+/// How one field of the expected objects has fared.
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub struct FieldTally<'a> {
+    #[serde(skip)]
+    pub name: &'a str,
+    /// The checked prompts that expect this field.
+    pub count: usize,
+    pub right: usize,
+    pub flips: usize,
+    pub at_risk: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -75,18 +120,43 @@ pub struct Confusion<'a> {
 }
 
 impl Audit {
-    /// Of one template, or of all.
-    fn findings_of(&self, template: Option<usize>) -> impl Iterator<Item = &Finding> {
+    /// The findings of one template, or of all.
+    pub fn findings_of(&self, template: Option<usize>) -> impl Iterator<Item = &Finding> {
         self.findings().filter(move |finding| template.is_none() || self.case(finding).template == template)
     }
 
+    fn grades<'a>(&self, finding: &'a Finding) -> &'a Grades {
+        finding.grades.get_or_init(|| Grades::of(finding, self.case(finding).expected()))
+    }
+
     pub fn outcome(&self, finding: &Finding) -> Grade {
-        match (&finding.answer, self.case(finding).expected()) {
-            (None, _) => Grade::Unanswered,
-            (Some(_), None) => Grade::Answered,
-            (Some(answer), Some(expected)) if plain(answer) == plain(expected) => Grade::Right,
-            (Some(_), Some(_)) => Grade::Wrong,
+        self.grades(finding).whole
+    }
+
+    /// The name of each field that the prompt expects, and whether it was right.
+    pub fn field_outcomes<'a>(&self, finding: &'a Finding) -> &'a [(String, bool)] {
+        &self.grades(finding).fields
+    }
+
+    /// Counts each expected field's results, for one template or for all. The fields come in the order of the file.
+    pub fn field_tallies(&self, template: Option<usize>) -> Vec<FieldTally<'_>> {
+        let mut tallies: Vec<FieldTally> = Vec::new();
+        let mut places = HashMap::new();
+        for finding in self.findings_of(template) {
+            for (field, (name, is_right)) in self.field_outcomes(finding).iter().enumerate() {
+                let place = *places.entry(name).or_insert(tallies.len());
+                if place == tallies.len() {
+                    tallies.push(FieldTally { name, ..FieldTally::default() });
+                }
+                let verdict = finding.field_margins.get(field).and_then(|margin| Some(margin.as_ref()?.verdict));
+                let tally = &mut tallies[place];
+                tally.count += 1;
+                tally.right += usize::from(*is_right);
+                tally.flips += usize::from(verdict == Some(Verdict::Flips));
+                tally.at_risk += usize::from(verdict == Some(Verdict::AtRisk));
+            }
         }
+        tallies
     }
 
     /// Those that aren't right, if answers are expected, and then by fragility.
@@ -185,15 +255,18 @@ impl Audit {
     /// `None` without labels.
     pub fn confusion(&self, template: Option<usize>) -> Option<Confusion<'_>> {
         let names = self.plan.subject.labels.as_deref()?;
-        let plain_names: Vec<String> = names.iter().map(|name| plain(name)).collect();
-        let place =
-            |text: Option<&str>| text.map(plain).and_then(|text| plain_names.iter().position(|name| *name == text));
+        let labels = self.plan.label_names.as_ref()?;
         let expected: Vec<Option<&str>> =
             if self.set().has_expected() { names.iter().map(|name| Some(&name[..])).collect() } else { vec![None] };
         let mut rows: Vec<_> = expected.into_iter().map(|name| (name, vec![0; names.len() + 1])).collect();
         for finding in self.findings_of(template) {
-            let (_, counts) = &mut rows[place(self.case(finding).expected()).unwrap_or(0)];
-            counts[place(finding.answer.as_deref()).unwrap_or(names.len())] += 1;
+            let grades = self.grades(finding);
+            let given = grades.answer.as_deref().and_then(|answer| labels.equal_to(answer));
+            // Where several labels would be right, the row stands under the one that was given, or else under the first.
+            let first_right = || labels.equal_to(Expected::parse(self.case(finding).expected()?).any_of.first()?);
+            let expected = if grades.whole == Grade::Right { given } else { first_right() };
+            let (_, counts) = &mut rows[expected.unwrap_or(0)];
+            counts[given.unwrap_or(names.len())] += 1;
         }
         Some(Confusion { rows })
     }

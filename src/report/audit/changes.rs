@@ -17,7 +17,7 @@ use crate::report::margin::quoted;
 use crate::text::format::{count, counted};
 use crate::text::{fields, files};
 
-pub(super) const VERSION: u64 = 2;
+pub(super) const VERSION: u64 = 3;
 
 /// What `audit --json` wrote.
 #[derive(Deserialize)]

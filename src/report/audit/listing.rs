@@ -1,8 +1,12 @@
 //! An audit for a reader: the conclusions, the templates side by side, and then every prompt.
 
-use super::sentences::{saw_no_drift, summary, warning, winner};
-use crate::analysis::audit::{Audit, Confusion, Finding};
+use super::sentences::{
+    how_answers_are_read, read_on, saw_no_drift, summary, unanswered_examples, varying, warning, winner,
+};
+use crate::analysis::answer::Expected;
+use crate::analysis::audit::{Audit, Confusion, FieldTally, Finding};
 use crate::analysis::margin::Measure;
+use crate::limits;
 use crate::report::margin::{NO_DRIFT, measure, quoted};
 use crate::report::{Block, Grid};
 use crate::text::format::{self, count, percent};
@@ -31,8 +35,7 @@ pub fn text(audit: &Audit) -> String {
 
 pub fn blocks(audit: &Audit, extent: Extent) -> Vec<Block> {
     let against = audit.findings().next().map_or(Measure::SimulatedServer, |finding| finding.margin.measure);
-    let subject = if audit.label_names().is_empty() { "reply" } else { "reply's label" };
-    let mut method = format!("Each greedy {subject} was measured against {}.", measure(against));
+    let mut method = format!("{} Each answer was measured against {}.", how_answers_are_read(audit), measure(against));
     if !against.is_simulated() && !audit.label_names().is_empty() {
         method += " A label's chance is among the tokens that it showed.";
     }
@@ -42,6 +45,7 @@ pub fn blocks(audit: &Audit, extent: Extent) -> Vec<Block> {
             format!("In {} of them, the server gave no figures for some token, such as the last.", count(partial));
         blocks.push(Block::Words(words));
     }
+    blocks.extend([read_on(audit), varying(audit)].into_iter().flatten().map(Block::Words));
     blocks.extend(saw_no_drift(audit).then(|| Block::Words(NO_DRIFT.into())));
     match winner(audit) {
         None => blocks.extend(answers(audit, None)),
@@ -73,7 +77,20 @@ fn templates(audit: &Audit, extent: Extent) -> Grid {
 
 fn answers(audit: &Audit, template: Option<usize>) -> Vec<Block> {
     let confusion = audit.confusion(template).map(|table| Block::Table(confusion(&table, audit.label_names())));
-    confusion.into_iter().chain(warning(audit, template).map(Block::Words)).collect()
+    let words =
+        [warning(audit, template), unanswered_examples(audit, template)].into_iter().flatten().map(Block::Words);
+    confusion.into_iter().chain(fields(audit, template).map(Block::Table)).chain(words).collect()
+}
+
+/// Each expected field's count of right answers. `None` unless objects are expected.
+pub fn fields(audit: &Audit, template: Option<usize>) -> Option<Grid> {
+    let tallies = audit.field_tallies(template);
+    let row = |field: &FieldTally| {
+        let right = format!("{} of {}", count(field.right), count(field.count));
+        [cells::head(&one_line(field.name), 30), right, count(field.flips), count(field.at_risk)]
+    };
+    let rows = tallies.iter().take(limits::REPORTED_FIELDS).map(row);
+    (!tallies.is_empty()).then(|| Grid::new(["field", ">right", ">flips", ">at risk"], rows))
 }
 
 fn confusion(confusion: &Confusion, labels: &[String]) -> Grid {
@@ -106,6 +123,25 @@ fn place(audit: &Audit, line: usize, template: Option<usize>) -> String {
     }
 }
 
+/// What a row expects, and what was read out of its reply where that isn't plain to see. Of an object, only the wrong fields are given.
+pub fn expected_and_answer(audit: &Audit, finding: &Finding) -> [String; 2] {
+    let text = audit.case(finding).expected().unwrap_or_default();
+    let outcomes = audit.field_outcomes(finding);
+    if outcomes.is_empty() || finding.answer.is_none() {
+        let answer = finding.answer.clone().filter(|_| audit.plan.subject.rule.is_some());
+        return [text.into(), answer.unwrap_or_default()];
+    }
+    let expected = Expected::parse(text);
+    let given = expected.fields_in(finding.answer.as_deref());
+    let wrong =
+        || outcomes.iter().zip(&given).filter(|((_, is_right), _)| !is_right).map(|((name, _), given)| (name, given));
+    let shown = |value: Option<&serde_json::Value>| value.map_or("missing".into(), ToString::to_string);
+    [
+        wrong().map(|(name, _)| format!("{name}: {}", shown(expected.fields.get(name)))).collect::<Vec<_>>().join(", "),
+        wrong().map(|(name, given)| format!("{name}: {}", shown(given.as_ref()))).collect::<Vec<_>>().join(", "),
+    ]
+}
+
 fn findings(audit: &Audit, extent: Extent) -> Grid {
     let vocabulary = &audit.plan.model.tokenizer.vocabulary;
     let shows_result = audit.set().has_expected() || audit.findings().any(|finding| finding.answer.is_none());
@@ -117,6 +153,7 @@ fn findings(audit: &Audit, extent: Extent) -> Grid {
         let chances: Vec<String> = chances
             .map(|(name, chance)| format!("{} {}", one_line(name), chance.map_or("?".into(), percent)))
             .collect();
+        let [expected, answer] = expected_and_answer(audit, finding);
         vec![
             if shows_result { <&str>::from(audit.outcome(finding)).into() } else { String::new() },
             finding.margin.verdict.name().into(),
@@ -125,16 +162,35 @@ fn findings(audit: &Audit, extent: Extent) -> Grid {
             format!("{first} / {second}"),
             place(audit, case.line(), case.template),
             cells::head(&one_line(&case.gist()), extent.cells),
-            cells::head(&one_line(case.expected().unwrap_or_default()), extent.cells * 5 / 8),
+            cells::head(&one_line(&expected), extent.cells * 5 / 8),
+            cells::head(&one_line(&answer), extent.cells * 5 / 8),
             cells::head(
                 one_line(&ReplyContent { thinking: None, ..finding.message(vocabulary) }.shown()).trim(),
                 extent.cells,
             ),
+            finding
+                .other_replies
+                .first()
+                .map(|other| cells::head(one_line(&other.reply).trim(), extent.cells))
+                .unwrap_or_default(),
             chances.join(", "),
         ]
     };
     let line = if audit.set().templates.len() > 1 { ">line/template" } else { ">line" };
-    let headings = ["result", "verdict", ">gap", ">wobble", "closest race", line, "prompt", "expected", "reply", ""];
+    let headings = [
+        "result",
+        "verdict",
+        ">gap",
+        ">wobble",
+        "closest race",
+        line,
+        "prompt",
+        "expected",
+        "answer",
+        "reply",
+        "in a repeat",
+        "",
+    ];
     Grid::new(headings, audit.worst_first().into_iter().map(row)).filled()
 }
 

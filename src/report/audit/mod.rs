@@ -12,8 +12,10 @@ use self::changes::{Changes, VERSION};
 use super::data::items;
 use super::margin::MarginFields;
 use super::{Report, Request, Table};
-use crate::analysis::audit::{Audit, Finding, Grade, Tally, Unchecked};
+use crate::analysis::answer::Expected;
+use crate::analysis::audit::{Audit, Finding, Grade, OtherReply, Tally, Unchecked};
 use crate::analysis::labels::LabelChances;
+use crate::limits;
 use crate::scorer::Input;
 use crate::token::ChatMessage;
 
@@ -42,6 +44,8 @@ struct Score<'a> {
     tally: Tally,
     warning: Option<String>,
     confusion: Option<Vec<Value>>,
+    /// The counts of each expected field, by its name.
+    fields: Option<Map<String, Value>>,
 }
 
 #[derive(Serialize)]
@@ -62,6 +66,8 @@ struct Prompt<'a> {
     result: Grade,
     margin: MarginFields,
     labels: Option<Value>,
+    fields: Option<Map<String, Value>>,
+    other_replies: &'a [OtherReply],
 }
 
 pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Result<Report> {
@@ -84,6 +90,7 @@ pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Re
         "n": audit.plan.subject.length,
         "template": set.templates,
         "labels": audit.plan.subject.labels,
+        "answer": audit.plan.subject.rule,
         "chat": is_chat,
         "request": Some(&set.frame.extras).filter(|extras| !extras.is_empty()),
         "date": set.frame.date.filter(|_| is_chat),
@@ -109,7 +116,26 @@ fn score(audit: &Audit, template: Option<usize>) -> Score<'_> {
         tally: audit.tally(template),
         warning: sentences::warning(audit, template),
         confusion,
+        fields: non_empty(
+            audit.field_tallies(template).iter().map(|tally| (tally.name.into(), json!(tally))).collect(),
+        ),
     }
+}
+
+fn non_empty(fields: Map<String, Value>) -> Option<Map<String, Value>> {
+    (!fields.is_empty()).then_some(fields)
+}
+
+fn fields(request: &Request, audit: &Audit, finding: &Finding) -> Option<Map<String, Value>> {
+    let expected = Expected::parse(audit.case(finding).expected()?);
+    let given = expected.fields_in(finding.answer.as_deref());
+    let field = |(index, (name, is_right)): (usize, &(String, bool))| {
+        let margin =
+            finding.field_margins.get(index).and_then(|margin| Some(MarginFields::of(request, margin.as_ref()?)));
+        let field = json!({ "answer": given[index], "expected": expected.fields[name], "is_right": is_right, "margin": margin });
+        (name.clone(), field)
+    };
+    non_empty(audit.field_outcomes(finding).iter().enumerate().map(field).collect())
 }
 
 fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &'a Finding) -> Prompt<'a> {
@@ -135,6 +161,8 @@ fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &'a Finding) -> Prom
         result,
         margin: MarginFields::of(request, &finding.margin),
         labels: finding.labels.as_ref().map(labels),
+        fields: fields(request, audit, finding),
+        other_replies: &finding.other_replies,
     }
 }
 
@@ -156,7 +184,14 @@ fn csv(audit: &Audit) -> Table {
     let order: Vec<usize> =
         audit.worst_first().iter().filter_map(|finding| cases.binary_search(&finding.case).ok()).collect();
     let rows = move |report: &Value| {
-        order.iter().map(|&place| &report["prompts"][place]).chain(items(&report["unchecked"])).cloned().collect()
+        let rows = order.iter().map(|&place| &report["prompts"][place]).chain(items(&report["unchecked"]));
+        // A table has no place for a summary, so every row repeats each field's count.
+        let with_counts = |row: &Value| {
+            let mut row = row.clone();
+            row["field_counts"] = report["summary"]["fields"].clone();
+            row
+        };
+        rows.map(with_counts).collect()
     };
     let mut table = Table::new(&["index", "line", "template", "prompt", "reply"], rows);
     for name in ["verdict", "position", "first", "second", "gap", "wobble", "smallest_gap"] {
@@ -169,7 +204,19 @@ fn csv(audit: &Audit) -> Table {
     if !audit.label_names().is_empty() {
         table = table.and("label_gap", &["labels", "gap"]);
     }
-    ["answer", "expected", "is_right", "result", "error"]
-        .into_iter()
-        .fold(table, |table, name| table.and(name, &[name]))
+    for name in ["answer", "expected", "is_right", "result", "error"] {
+        table = table.and(name, &[name]);
+    }
+    for field in audit.field_tallies(None).iter().take(limits::REPORTED_FIELDS) {
+        let name = field.name;
+        table = table
+            .and(&format!("{name}.answer"), &["fields", name, "answer"])
+            .and(&format!("{name}.is_right"), &["fields", name, "is_right"])
+            .and(&format!("{name}.verdict"), &["fields", name, "margin", "verdict"])
+            .and(&format!("{name}.right_in_all"), &["field_counts", name, "right"]);
+    }
+    if audit.findings().any(|finding| !finding.other_replies.is_empty()) {
+        table = table.and("other_reply", &["other_replies", "0", "reply"]);
+    }
+    table
 }

@@ -1,6 +1,7 @@
 //! An audit's conclusions in words, for the text and the screen.
 
-use crate::analysis::audit::{Audit, Flaw, Tally};
+use crate::analysis::answer::Rule;
+use crate::analysis::audit::{Audit, Finding, Flaw, Tally};
 use crate::report::margin::quoted;
 use crate::text::format::{count, counted};
 
@@ -34,6 +35,62 @@ pub fn summary(tally: &Tally) -> String {
         0 => answers,
         checked => format!("{answers} Of the {} checked, {fragile}.", count(checked)),
     }
+}
+
+/// Says which rule has read the answers.
+pub fn how_answers_are_read(audit: &Audit) -> String {
+    let has_fields = audit.findings().any(|finding| !audit.field_outcomes(finding).is_empty());
+    let answer = match &audit.plan.subject.rule {
+        None if !audit.label_names().is_empty() => "the label that it starts with".into(),
+        None if has_fields => "its JSON object, field by field".into(),
+        None => "its whole text".into(),
+        Some(Rule::LastLabel) => "the last label that it names".into(),
+        Some(Rule::LastNumber) => "its last number".into(),
+        Some(Rule::Json(path)) => format!("the field {} of its JSON", quoted(&path.join("."), 60)),
+        Some(Rule::Regex(pattern)) => format!("the last match of {}", quoted(pattern.as_str(), 60)),
+    };
+    format!("A reply's answer is {answer}.")
+}
+
+/// Says how many replies are longer than `-n`.
+pub fn read_on(audit: &Audit) -> Option<String> {
+    let length = audit.plan.subject.length;
+    // A server's reply may have a mark for its end, which is no token that was asked for.
+    let is_read_on = |finding: &&Finding| {
+        finding.reply.iter().filter(|&&id| !audit.plan.model.tokenizer.vocabulary.is_stop(id)).count() > length
+    };
+    let longer = audit.findings().filter(is_read_on).count();
+    (longer > 0).then(|| {
+        format!("{} read on past -n {length}, to see the answer end.", verb(longer, "reply was", "replies were"))
+    })
+}
+
+/// Says how many prompts got several replies from a server.
+pub fn varying(audit: &Audit) -> Option<String> {
+    let varying = audit.findings().filter(|finding| !finding.other_replies.is_empty()).count();
+    let grading = if audit.set().has_expected() { " A prompt is right only if all its replies are." } else { "" };
+    (varying > 0)
+        .then(|| format!("{} another reply when sent again.{grading}", verb(varying, "prompt got", "prompts got")))
+}
+
+/// Quotes a few replies in which the rule finds no answer, and names the way to another rule.
+pub fn unanswered_examples(audit: &Audit, template: Option<usize>) -> Option<String> {
+    const EXAMPLES: usize = 3;
+    let mut examples: Vec<String> = Vec::new();
+    for finding in audit.findings_of(template).filter(|finding| finding.answer.is_none()) {
+        let reply = finding.message(&audit.plan.model.tokenizer.vocabulary).answer();
+        let example = quoted(reply.trim(), 60);
+        if examples.len() < EXAMPLES && !reply.trim().is_empty() && !examples.contains(&example) {
+            examples.push(example);
+        }
+    }
+    let way_out = match audit.plan.subject.rule {
+        None => {
+            "If the answer stands elsewhere in a reply, say where with --answer: last-label, last-number, json:PATH or regex:PATTERN."
+        }
+        Some(_) => "Check that --answer and any --labels fit such replies.",
+    };
+    (!examples.is_empty()).then(|| format!("No answer was found in replies such as {}. {way_out}", examples.join(", ")))
 }
 
 /// About replies that give no answer, or all the same one.

@@ -56,5 +56,13 @@ pub fn audit(audit: &Audit, mask: &Masker) -> Vec<Body> {
             PieceKind::Dim,
         )])
     });
-    [Body::Panels(answers.into_iter().chain([verdicts]).collect()), Body::Table(list)].into_iter().chain(more).collect()
+    let fields = audit.field_tallies(None);
+    let names: Vec<String> = fields.iter().take(MOST_ROWS / 2).map(|field| mask.apply(&one_line(field.name))).collect();
+    let counts: Vec<_> =
+        names.iter().zip(&fields).map(|(name, field)| (name.as_str(), field.right, BarKind::Plain)).collect();
+    let fields = (!counts.is_empty()).then(|| panel("Right, by field", counts));
+    [Body::Panels(answers.into_iter().chain(fields).chain([verdicts]).collect()), Body::Table(list)]
+        .into_iter()
+        .chain(more)
+        .collect()
 }

@@ -29,7 +29,7 @@ use crate::tui::tasks::slots::{Status, TaskSlot};
 use crate::tui::widgets::canvas::{Canvas, Cut, Panel};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::{PLAIN, Theme};
-use crate::tui::widgets::{confusion, findings};
+use crate::tui::widgets::{confusion, fields, findings};
 use crate::tui::workspace::state::Workspace;
 
 const AUDIT: TaskSlot<Audit> = TaskSlot::new("audit", Priority::Idle).stoppable();
@@ -127,6 +127,16 @@ fn draw_selected(canvas: &mut Canvas, workspace: &Workspace, panel: &mut Panel, 
         }
         wording.draw(canvas, panel.inside.take_top(wording.wrap(panel.inside.cells(), false).len().min(2)));
     }
+    if let Some(other) = finding.other_replies.first() {
+        let words = format!("In a repeat, the server replied {}", quoted(&mask.apply(&other.reply), 200));
+        canvas.fit(panel.inside.take_bottom(1), words, canvas.theme.tie);
+    }
+    if let [expected, answer] = listing::expected_and_answer(audit, finding)
+        && !answer.is_empty()
+    {
+        let expected = if expected.is_empty() { expected } else { format!("; expected {expected}") };
+        canvas.fit(panel.inside.take_bottom(1), mask.apply(&one_line(&format!("Answered {answer}{expected}"))), PLAIN);
+    }
     if let Some(chances) = &finding.labels {
         let chance = |(name, chance): (&String, &Option<f64>)| {
             format!("{} {}", one_line(name), chance.map_or("?".into(), percent))
@@ -197,7 +207,9 @@ impl Screen for AuditScreen {
         let ranked = audit.map(Audit::worst_first).unwrap_or_default();
         let selected = ranked.get(self.selected);
         let template = audit.zip(selected).and_then(|(audit, finding)| audit.case(finding).template);
+        let field_tallies = audit.map(|audit| audit.field_tallies(template)).unwrap_or_default();
         match audit.and_then(|audit| Some((audit.label_names(), audit.confusion(template)?))) {
+            _ if !field_tallies.is_empty() => fields::draw(canvas, &mut area, field_tallies, &workspace.mask),
             _ if area.lines() < 14 => {}
             Some((labels, table)) if confusion::fits(&table, area) => {
                 let number = template.filter(|_| audit.is_some_and(|audit| audit.set().templates.len() > 1));

@@ -30,6 +30,7 @@ pub mod runs;
 pub mod race;
 pub mod sweep;
 pub mod confusion;
+pub mod fields;
 pub mod findings;
 pub mod chrome;
 pub mod overlay;

@@ -1,0 +1,18 @@
+//! What a reply answers, and whether that is what was expected. docs/audit.md gives the rules to users.
+
+// Each module uses only those listed above it.
+mod json;
+mod value;
+mod label;
+mod rule;
+mod expected;
+mod reader;
+mod judge;
+#[cfg(test)]
+mod tests;
+
+pub use self::expected::Expected;
+pub use self::judge::{Judge, Lengths, Parts};
+pub use self::label::LabelNames;
+pub use self::reader::Reader;
+pub use self::rule::Rule;
