@@ -12,6 +12,7 @@ use crate::analysis::sweep::Swept;
 use crate::exploration::ScreenId;
 use crate::limits;
 use crate::prompts::Wording;
+use crate::report::audit::gate::FailOn;
 use crate::tui::ThemeChoice;
 
 const EXAMPLES: &str = r#"Examples:
@@ -209,11 +210,17 @@ pub struct Audit {
     /// Exit with 1 if any prompt is one of these, with commas between them; an unchecked one always does
     #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',')]
     pub fail_on: Vec<FailOn>,
-    /// List the replies and verdicts that differ from an earlier --json audit
+    /// Exit with 1 unless at least this share of the rows is right, such as 0.9 or 90%
+    #[arg(long, value_name = "SHARE", allow_hyphen_values = true, value_parser = share)]
+    pub min_right: Option<f64>,
+    /// Audit only the first N rows, for a quick trial
+    #[arg(long, value_name = "N", value_parser = within(limits::AUDIT_PROMPTS), allow_negative_numbers = true)]
+    pub limit: Option<usize>,
+    /// List the replies, answers and verdicts that differ from an earlier --json audit
     #[arg(long, value_name = "FILE")]
     pub against: Option<PathBuf>,
     /// Show the audit in the interactive program
-    #[arg(long, conflicts_with_all = ["json", "csv", "fail_on", "against"])]
+    #[arg(long, conflicts_with_all = ["json", "csv", "fail_on", "min_right", "against"])]
     pub open: bool,
     #[command(flatten)]
     pub chat: ChatArgs,
@@ -225,13 +232,15 @@ pub struct Audit {
     pub save: SaveArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum FailOn {
-    Wrong,
-    Changed,
-    Flips,
-    #[value(alias = "at_risk")]
-    AtRisk,
+fn share(text: &str) -> Result<f64, String> {
+    let share = match text.trim().strip_suffix('%') {
+        Some(percentage) => percentage.trim().parse().map(|percentage: f64| percentage / 100.0),
+        None => text.trim().parse(),
+    };
+    share
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| "a share is from 0 to 1, such as 0.9, or from 0% to 100%".into())
 }
 
 fn hide_what_an_audit_seldom_needs(flag: clap::Arg) -> clap::Arg {

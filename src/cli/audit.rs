@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::args::{self, FailOn};
+use super::args;
 use super::save::SaveTarget;
 use super::session::{Session, check_arithmetic};
 use super::{Usage, interactive, say};
@@ -13,11 +13,12 @@ use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan, Record, Subject};
 use crate::analysis::margin;
 use crate::exploration::{ScreenId, Setup, ViewState};
 use crate::prompts::{PromptSet, Recipe};
-use crate::report::audit::changes::{Changes, EarlierAudit};
-use crate::report::audit::sentences::summary;
+use crate::report::audit::baseline::Baseline;
+use crate::report::audit::changes::Changes;
+use crate::report::audit::gate::{FailOn, Gate};
 use crate::report::{self, Format};
 use crate::scorer::ScorerId;
-use crate::text::format::{count, counted};
+use crate::text::format::counted;
 use crate::tui::{App, Pending};
 
 /// Errors past this many are only counted on standard error.
@@ -26,8 +27,18 @@ const MOST_WARNINGS: usize = 20;
 const LENGTH_WITH_A_RULE: usize = 256;
 
 pub fn run(args: &args::Audit) -> Result<()> {
-    let earlier = args.against.as_deref().map(EarlierAudit::open).transpose()?;
-    let subject = read_subject(args, earlier.as_ref())?;
+    let baseline = args.against.as_deref().map(Baseline::open).transpose()?;
+    check_flags(args, baseline.as_ref())?;
+    let mut set = read_prompts(args, baseline.as_ref())?;
+    // Rows are paired before any are left out, so that those aren't taken for rows that are gone.
+    let pairing = baseline.as_ref().map(|baseline| baseline.pair_with(&set));
+    if let Some(limit) = args.limit {
+        set.keep_first(limit)?;
+    }
+    for note in &set.notes {
+        say("note", &format!("{}: {note}", args.file.display()));
+    }
+    let subject = subject(args, set, baseline.as_ref())?;
     let sample = subject.set.sample();
     let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
     let mut setup = args.screen.flags.over(args.chat.over(defaults.suited_to(&sample))?, false)?;
@@ -58,7 +69,9 @@ pub fn run(args: &args::Audit) -> Result<()> {
     session.engine.remove_model(&session.setup.spec);
     warn(args, &audit);
 
-    let changes = earlier.map(|earlier| earlier.compare(&session.request(), &audit));
+    let changes =
+        baseline.zip(pairing).map(|(baseline, pairing)| Changes::new(&baseline, &pairing, &session.request(), &audit));
+    let gate = Gate { fail_on: &args.fail_on, min_right: args.min_right, changes: changes.as_ref() };
     let report = report::audit::report(&session.request(), &audit, changes.as_ref())?;
     let view_state =
         ViewState { view: ScreenId::Audit, audit: Some(Record::of(&audit)), plain: true, ..ViewState::default() };
@@ -72,18 +85,31 @@ pub fn run(args: &args::Audit) -> Result<()> {
     if changes.is_some() && args.save.save.is_some() {
         say("note", "the saved audit doesn't hold what has changed since the earlier one; --json does");
     }
-    judge(&audit, changes.as_ref(), &args.fail_on)
+    let reasons = gate.reasons(&audit);
+    ensure!(reasons.is_empty(), reasons.join(" "));
+    Ok(())
 }
 
-fn read_subject(args: &args::Audit, earlier: Option<&EarlierAudit>) -> Result<Subject> {
+/// Refuses flags that can't work together, before anything is loaded.
+fn check_flags(args: &args::Audit, baseline: Option<&Baseline>) -> Result<()> {
+    for (kind, name) in [(FailOn::Changed, "changed"), (FailOn::Worse, "worse")] {
+        ensure!(
+            baseline.is_some() || !args.fail_on.contains(&kind),
+            Usage(format!("--fail-on {name} needs an earlier --json audit to compare with; add --against FILE"))
+        );
+    }
     ensure!(
-        earlier.is_some() || !args.fail_on.contains(&FailOn::Changed),
-        Usage("--fail-on changed needs an earlier --json audit to compare with; add --against FILE".into())
+        baseline.is_none_or(Baseline::is_graded) || !args.fail_on.contains(&FailOn::Worse),
+        Usage("--fail-on worse needs an earlier audit that knew the right answers; write it anew with --expect".into())
     );
     ensure!(
         args.labels.is_some() || args.answer != Some(Rule::LastLabel),
         Usage("--answer last-label needs the labels to look for; add --labels".into())
     );
+    Ok(())
+}
+
+fn read_prompts(args: &args::Audit, earlier: Option<&Baseline>) -> Result<PromptSet> {
     let mut frame = args.chat.frame()?;
     frame.date = frame.date.or(earlier.and_then(|earlier| earlier.settings.date));
     let recipe = Recipe {
@@ -95,13 +121,18 @@ fn read_subject(args: &args::Audit, earlier: Option<&EarlierAudit>) -> Result<Su
         frame,
     };
     let set = PromptSet::open(&args.file, &recipe)?;
-    ensure!(
-        set.has_expected() || !args.fail_on.contains(&FailOn::Wrong),
-        Usage("--fail-on wrong needs the right answers; name their column with --expect".into())
-    );
-    for note in &set.notes {
-        say("note", &format!("{}: {note}", args.file.display()));
+    let needs_answers = [
+        (args.fail_on.contains(&FailOn::Wrong), "--fail-on wrong"),
+        (args.fail_on.contains(&FailOn::Worse), "--fail-on worse"),
+        (args.min_right.is_some(), "--min-right"),
+    ];
+    if let Some((_, flag)) = needs_answers.iter().find(|(is_given, _)| *is_given) {
+        ensure!(set.has_expected(), Usage(format!("{flag} needs the right answers; name their column with --expect")));
     }
+    Ok(set)
+}
+
+fn subject(args: &args::Audit, set: PromptSet, earlier: Option<&Baseline>) -> Result<Subject> {
     let earlier_length = earlier.map(|earlier| earlier.settings.n);
     let request_length = args.chat.length()?;
     let default_length = if args.answer.is_some() { LENGTH_WITH_A_RULE } else { DEFAULT_LENGTH };
@@ -121,35 +152,4 @@ fn warn(args: &args::Audit, audit: &Audit) {
     if errors.len() > MOST_WARNINGS {
         say("warning", &format!("{} in all had an error; --json lists them", counted(errors.len(), "row")));
     }
-}
-
-/// Fails with every reason that there is.
-fn judge(audit: &Audit, changes: Option<&Changes>, fail_on: &[FailOn]) -> Result<()> {
-    let tally = audit.tally(None);
-    let mut reasons = Vec::new();
-    if tally.unchecked > 0 {
-        reasons.push(format!("{} couldn't be checked.", counted(tally.unchecked, "row")));
-    }
-    let is_failed = |kind: &FailOn| match kind {
-        FailOn::Flips => tally.flips > 0,
-        FailOn::AtRisk => tally.fragile() > 0,
-        FailOn::Wrong => tally.right != Some(tally.count),
-        FailOn::Changed => false,
-    };
-    if fail_on.iter().any(is_failed) {
-        reasons.push(summary(&tally));
-    }
-    if let Some(changes) = changes.filter(|_| fail_on.contains(&FailOn::Changed)) {
-        match changes.changed_replies() {
-            0 => {}
-            1 => reasons.push("1 reply has changed.".into()),
-            changed => reasons.push(format!("{} replies have changed.", count(changed))),
-        }
-        if changes.added > 0 {
-            let new = counted(changes.added, "prompt");
-            reasons.push(format!("The earlier audit lacks {new}; if that is meant, write it anew with --json."));
-        }
-    }
-    ensure!(reasons.is_empty(), reasons.join(" "));
-    Ok(())
 }

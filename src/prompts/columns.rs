@@ -10,6 +10,7 @@ use crate::token::{ChatMessage, SYSTEM, USER};
 const PROMPT_NAMES: [&str; 6] = ["prompt", "text", "question", "input", "query", "message"];
 /// Beside one of those, or beside a context, it is the prompt's first part.
 const INSTRUCTION: &str = "instruction";
+pub const ID: &str = "id";
 const SYSTEM_NAMES: [&str; 3] = ["system", "system_prompt", "instructions"];
 /// These are a part of the prompt too, but only the user knows where they go.
 const COMPANIONS: [&str; 4] = ["context", "passage", "choices", "options"];
@@ -36,6 +37,7 @@ pub struct Places<'a> {
     text: Vec<usize>,
     system: Option<usize>,
     expected: Option<usize>,
+    id: Option<usize>,
     in_templates: Vec<(&'a str, usize)>,
     /// Says so, if the prompt is made of several columns.
     pub note: Option<String>,
@@ -135,6 +137,7 @@ impl<'a> Columns<'a> {
                 .map(|&name| Ok((name, headings.named(name)?)))
                 .collect::<Result<_>>()?,
             expected: self.recipe.expect.as_deref().map(|name| headings.named(name)).transpose()?,
+            id: headings.matching(&[ID]).first().copied(),
             ..Places::default()
         })
     }
@@ -213,6 +216,9 @@ impl Places<'_> {
             self.in_templates.iter().map(|&(name, index)| Ok((name.into(), cell(index)?))).collect::<Result<_>>()?;
         let expected = self.expected.map(cell).transpose()?.map(|expected| expected.trim().to_owned());
         ensure!(expected.as_deref() != Some(""), "its expected answer is empty");
-        Ok(Row { cells, expected, ..Row::default() })
+        // A row whose id is blank or broken can still be audited, and is then known by its text.
+        let id =
+            self.id.and_then(|column| cell(column).ok()).map(|id| id.trim().to_owned()).filter(|id| !id.is_empty());
+        Ok(Row { id, cells, expected, ..Row::default() })
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::Row;
-use super::columns::{Columns, is_same_name, is_system};
+use super::columns::{Columns, ID, is_same_name, is_system};
 use super::read::Collector;
 use crate::sampling::Stage;
 use crate::server::UserRequest;
@@ -136,7 +136,7 @@ fn whole_request(row: &Value) -> Option<Fields> {
 
 /// Whether a field gives the row its prompt or its answer.
 fn is_read(name: &str, columns: &Columns) -> bool {
-    CHAT_NAMES.contains(&name) || is_system(name) || columns.has(name)
+    CHAT_NAMES.contains(&name) || is_system(name) || is_same_name(name, ID) || columns.has(name)
 }
 
 fn with_request(row: Row, mut fields: Fields, columns: &Columns, rows: &mut Collector) -> Result<Row> {

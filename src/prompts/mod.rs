@@ -19,6 +19,7 @@ pub use self::read::Recipe;
 pub use self::wording::Wording;
 use crate::limits;
 use crate::scorer::Input;
+use crate::text::format::{count, counted};
 use crate::token::{Chat, ChatMessage, Extras, USER};
 
 /// Short reviews for the lesson, and for a first look at the Audit screen.
@@ -39,6 +40,9 @@ pub struct PromptSet {
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Row {
     line: usize,
+    /// The cell of a column named `id`, by which the row is known from one audit to the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
     /// `None` where only named columns are used.
     text: Option<String>,
     /// The columns that templates name, each with its cell.
@@ -129,6 +133,31 @@ impl PromptSet {
         (0..self.case_count()).map(|number| self.case(number))
     }
 
+    /// Keeps only the first so many rows of the file, good or bad, and notes that.
+    pub fn keep_first(&mut self, limit: usize) -> Result<()> {
+        let all = self.rows.len() + self.bad_rows.len();
+        if limit >= all {
+            return Ok(());
+        }
+        let (mut good, mut bad) = (0, 0);
+        for _ in 0..limit {
+            let good_comes_first = self
+                .rows
+                .get(good)
+                .is_some_and(|row| self.bad_rows.get(bad).is_none_or(|other| row.line <= other.line));
+            if good_comes_first { good += 1 } else { bad += 1 }
+        }
+        ensure!(good > 0, "none of the first {} is a prompt; raise --limit", counted(limit, "row"));
+        self.rows.truncate(good);
+        self.bad_rows.truncate(bad);
+        self.notes.push(format!(
+            "only the first {} of {} were audited, as --limit asks",
+            count(limit),
+            counted(all, "row")
+        ));
+        Ok(())
+    }
+
     pub fn has_expected(&self) -> bool {
         self.rows[0].expected.is_some()
     }
@@ -155,6 +184,10 @@ impl<'a> Case<'a> {
 
     pub fn line(self) -> usize {
         self.row().line
+    }
+
+    pub fn id(self) -> Option<&'a str> {
+        self.row().id.as_deref()
     }
 
     pub fn expected(self) -> Option<&'a str> {

@@ -94,7 +94,8 @@ impl Collector {
         match row {
             Ok(row) => {
                 let cells = row.cells.iter().map(|(_, cell)| cell);
-                self.bytes += row.text.iter().chain(&row.expected).chain(cells).map(String::len).sum::<usize>();
+                self.bytes +=
+                    row.text.iter().chain(&row.expected).chain(&row.id).chain(cells).map(String::len).sum::<usize>();
                 self.set.rows.push(Row { line, ..row });
             }
             Err(error) => self.set.bad_rows.push(BadRow { line, why: format!("{error:#}") }),

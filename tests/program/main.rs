@@ -23,6 +23,7 @@ mod chat;
 mod audit;
 mod audit_answers;
 mod audit_grading;
+mod audit_gate;
 mod servers;
 mod server_manners;
 mod server_requests;

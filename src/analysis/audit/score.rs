@@ -133,6 +133,13 @@ impl Audit {
         self.grades(finding).whole
     }
 
+    /// Whether the reply is longer than `-n`, because its answer went on.
+    pub fn was_read_on(&self, finding: &Finding) -> bool {
+        // A server's reply may have a mark for its end, which is no token that was asked for.
+        let written = finding.reply.iter().filter(|&&id| !self.plan.model.tokenizer.vocabulary.is_stop(id));
+        written.count() > self.plan.subject.length
+    }
+
     /// The name of each field that the prompt expects, and whether it was right.
     pub fn field_outcomes<'a>(&self, finding: &'a Finding) -> &'a [(String, bool)] {
         &self.grades(finding).fields

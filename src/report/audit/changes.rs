@@ -1,158 +1,170 @@
-//! Reads an earlier audit, and lists the replies and verdicts that have changed since.
+//! What has changed since an earlier audit: replies, verdicts, and answers that have got worse or better.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::path::Path;
 
-use anyhow::{Context, Result};
-use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::analysis::audit::Audit;
+use super::baseline::{Baseline, EarlierPrompt, Pairing};
+use crate::analysis::audit::{Audit, Finding, Grade};
 use crate::analysis::margin::Verdict;
-use crate::limits;
 use crate::report::Request;
-use crate::report::earlier::check_label;
 use crate::report::margin::quoted;
 use crate::text::format::{count, counted};
-use crate::text::{fields, files};
-
-pub(super) const VERSION: u64 = 3;
-
-/// What `audit --json` wrote.
-#[derive(Deserialize)]
-pub struct EarlierAudit {
-    fingerprint: String,
-    pub settings: EarlierSettings,
-    prompts: Vec<EarlierPrompt>,
-}
-
-#[derive(Deserialize)]
-pub struct EarlierSettings {
-    #[serde(deserialize_with = "fields::up_to::<{ limits::TOKENS }, _>")]
-    pub n: usize,
-    pub date: Option<Date>,
-}
-
-#[derive(Deserialize)]
-struct EarlierPrompt {
-    prompt: String,
-    reply: String,
-    margin: EarlierMargin,
-}
-
-#[derive(Deserialize)]
-struct EarlierMargin {
-    verdict: Verdict,
-}
 
 #[derive(Serialize)]
 pub struct Changes {
     earlier_fingerprint: String,
     fingerprint_changed: bool,
-    changed: Vec<Change>,
+    pub changed: Vec<Change>,
     /// How many prompts both audits checked.
-    compared: usize,
-    /// How many only this audit has, and how many only the earlier one.
+    pub compared: usize,
+    /// How many only this audit has, and how many of the earlier one's are no longer in the file.
     pub added: usize,
-    removed: usize,
+    pub removed: usize,
+    /// How many of the earlier one's `--limit` has left out.
+    left_out: usize,
     /// How many this audit couldn't check.
     unchecked: usize,
-}
-
-impl Changes {
-    /// A changed verdict alone doesn't count.
-    pub fn changed_replies(&self) -> usize {
-        self.changed.iter().filter(|change| change.reply != change.earlier_reply).count()
-    }
+    /// How many were right before and aren't now, and how many the other way round.
+    pub worse: usize,
+    pub better: usize,
 }
 
 #[derive(Serialize)]
-struct Change {
+pub struct Change {
+    #[serde(skip)]
+    pub case: usize,
     index: usize,
     line: usize,
+    id: Option<String>,
     prompt: String,
     #[serde(skip)]
     gist: String,
-    reply: String,
-    earlier_reply: String,
+    /// The first reply that the earlier audit didn't see, or else the first of all.
+    pub reply: String,
+    pub earlier_reply: String,
+    pub reply_changed: bool,
     verdict: Verdict,
     earlier_verdict: Verdict,
+    is_right: Option<bool>,
+    earlier_is_right: Option<bool>,
+    /// Whether its answer, or one of its fields, was right before and isn't now.
+    pub is_worse: bool,
 }
 
-/// Each prompt with how often it has come before, as chats may differ only in their earlier turns.
-fn numbered<'a>(prompts: impl Iterator<Item = &'a str>) -> impl Iterator<Item = (&'a str, usize)> {
-    let mut seen: HashMap<&str, usize> = HashMap::new();
-    prompts.map(move |prompt| (prompt, *seen.entry(prompt).and_modify(|times| *times += 1).or_default()))
-}
-
-impl EarlierAudit {
-    pub fn open(path: &Path) -> Result<Self> {
-        let text = files::read_text(path, limits::JSON_BYTES)?;
-        let parsed = check_label(&text, VERSION).and_then(|()| fields::from_json(&text));
-        parsed.with_context(|| format!("{} isn't a readable report from audit --json", path.display()))
+impl Change {
+    fn is_better(&self) -> bool {
+        (self.earlier_is_right, self.is_right) == (Some(false), Some(true))
     }
 
-    /// Prompts are matched by their text, so rows may come, go and move.
-    pub fn compare(&self, request: &Request, audit: &Audit) -> Changes {
-        let then: HashMap<_, _> =
-            numbered(self.prompts.iter().map(|then| &then.prompt[..])).zip(&self.prompts).collect();
-        let texts: Vec<String> = audit.set().cases().map(|case| case.text()).collect();
-        let now: Vec<_> = numbered(texts.iter().map(String::as_str)).collect();
-        let mut changed = Vec::new();
-        let mut compared = 0;
-        for finding in audit.findings() {
-            let Some(earlier) = then.get(&now[finding.case]) else { continue };
-            compared += 1;
-            let case = audit.case(finding);
-            let reply = finding.message(request.vocabulary).answer();
-            if reply != earlier.reply || finding.margin.verdict != earlier.margin.verdict {
-                changed.push(Change {
-                    index: case.index,
-                    line: case.line(),
-                    prompt: earlier.prompt.clone(),
-                    gist: case.gist(),
-                    reply,
-                    earlier_reply: earlier.reply.clone(),
-                    verdict: finding.margin.verdict,
-                    earlier_verdict: earlier.margin.verdict,
-                });
-            }
-        }
-        let kept = now.iter().filter(|prompt| then.contains_key(prompt)).count();
-        Changes {
-            earlier_fingerprint: self.fingerprint.clone(),
-            fingerprint_changed: self.fingerprint != request.fingerprint(),
-            changed,
-            compared,
-            added: audit.findings().count() - compared,
-            removed: then.len() - kept,
+    /// `None` if nothing has changed.
+    fn of(audit: &Audit, finding: &Finding, earlier: &EarlierPrompt) -> Option<Self> {
+        let case = audit.case(finding);
+        let first = finding.message(&audit.plan.model.tokenizer.vocabulary).answer();
+        // If only one audit read on past `-n`, its reply is longer without being another.
+        let only_one_read_on = audit.was_read_on(finding) != earlier.read_on;
+        let is_same = |now: &str, then: &str| {
+            now == then || (only_one_read_on && (now.starts_with(then) || then.starts_with(now)))
+        };
+        let seen_before = || [&earlier.reply].into_iter().chain(earlier.other_replies.iter().map(|other| &other.reply));
+        let others = finding.other_replies.iter().map(|other| other.reply.clone());
+        let new_reply =
+            [first.clone()].into_iter().chain(others).find(|now| !seen_before().any(|then| is_same(now, then)));
+
+        let is_right = case.expected().map(|_| audit.outcome(finding) == Grade::Right);
+        let field_was_right =
+            |name| earlier.fields.as_ref().and_then(|fields| fields.get(name)).is_some_and(|field| field.is_right);
+        let has_worse_field =
+            audit.field_outcomes(finding).iter().any(|(name, is_right)| !is_right && field_was_right(name));
+        let change = Self {
+            case: finding.case,
+            index: case.index,
+            line: case.line(),
+            id: case.id().map(Into::into),
+            prompt: case.text(),
+            gist: case.gist(),
+            reply_changed: new_reply.is_some(),
+            reply: new_reply.unwrap_or(first),
+            earlier_reply: earlier.reply.clone(),
+            verdict: finding.margin.verdict,
+            earlier_verdict: earlier.margin.verdict,
+            is_right,
+            earlier_is_right: earlier.is_right,
+            is_worse: has_worse_field || (earlier.is_right, is_right) == (Some(true), Some(false)),
+        };
+        let differs =
+            change.reply_changed || change.verdict != change.earlier_verdict || change.is_worse || change.is_better();
+        differs.then_some(change)
+    }
+}
+
+impl Changes {
+    /// `pairing` is of the whole file, of which the audit may have only the first rows.
+    pub fn new(baseline: &Baseline, Pairing(pairs): &Pairing, request: &Request, audit: &Audit) -> Self {
+        let paired = || audit.findings().filter_map(|finding| Some((finding, &baseline.prompts[pairs[finding.case]?])));
+        let changed: Vec<Change> =
+            paired().filter_map(|(finding, earlier)| Change::of(audit, finding, earlier)).collect();
+        Self {
+            earlier_fingerprint: baseline.fingerprint.clone(),
+            fingerprint_changed: baseline.fingerprint != request.fingerprint(),
+            compared: paired().count(),
+            added: audit.findings().count() - paired().count(),
+            removed: baseline.prompts.len() - pairs.iter().flatten().count(),
+            left_out: pairs[audit.set().case_count()..].iter().flatten().count(),
             unchecked: audit.tally(None).unchecked,
+            worse: changed.iter().filter(|change| change.is_worse).count(),
+            better: changed.iter().filter(|change| change.is_better()).count(),
+            changed,
         }
+    }
+
+    /// A changed verdict alone doesn't count.
+    pub fn changed_replies(&self) -> usize {
+        self.changed.iter().filter(|change| change.reply_changed).count()
+    }
+
+    pub fn of_case(&self, case: usize) -> Option<&Change> {
+        self.changed.binary_search_by_key(&case, |change| change.case).ok().map(|place| &self.changed[place])
+    }
+
+    /// The counts in a few sentences, which quote nothing of the user's.
+    pub fn summary(&self) -> String {
+        let mut words = match self.compared {
+            0 => "Against the earlier audit: no prompt could be compared.".into(),
+            compared => format!(
+                "Against the earlier audit: {} of {} changed.",
+                count(self.changed.len()),
+                counted(compared, "prompt")
+            ),
+        };
+        if self.worse + self.better > 0 {
+            words += &format!(" {} got worse, and {} better.", count(self.worse), count(self.better));
+        }
+        words +=
+            if self.fingerprint_changed { " The fingerprint has changed." } else { " The fingerprint is the same." };
+        if self.added + self.removed + self.unchecked > 0 {
+            let [added, removed, unchecked] = [self.added, self.removed, self.unchecked].map(count);
+            words += &format!(" Not compared: {added} new, {removed} gone, {unchecked} unchecked.");
+        }
+        if self.left_out > 0 {
+            words += &format!(" --limit left out {} of its prompts.", count(self.left_out));
+        }
+        words
     }
 }
 
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fingerprint = if self.fingerprint_changed { "has changed" } else { "is the same" };
-        match self.compared {
-            0 => write!(f, "Against the earlier audit: no prompt could be compared.")?,
-            compared => write!(
-                f,
-                "Against the earlier audit: {} of {} changed.",
-                count(self.changed.len()),
-                counted(compared, "prompt")
-            )?,
-        }
-        write!(f, " The fingerprint {fingerprint}.")?;
-        if self.added + self.removed + self.unchecked > 0 {
-            let [added, removed, unchecked] = [self.added, self.removed, self.unchecked].map(count);
-            write!(f, " Not compared: {added} new, {removed} gone, {unchecked} unchecked.")?;
-        }
-        writeln!(f)?;
+        writeln!(f, "{}", self.summary())?;
         for change in &self.changed {
-            writeln!(f, "  line {}: {}", change.line, quoted(&change.gist, 60))?;
-            if change.reply != change.earlier_reply {
+            let trend = match (change.is_worse, change.is_better()) {
+                (true, _) => " got worse",
+                (false, true) => " got better",
+                (false, false) => "",
+            };
+            let id = change.id.as_ref().map(|id| format!(" (id {})", quoted(id, 30))).unwrap_or_default();
+            writeln!(f, "  line {}{id}: {}{trend}", change.line, quoted(&change.gist, 60))?;
+            if change.reply_changed {
                 writeln!(f, "    was {}\n    now {}", quoted(&change.earlier_reply, 200), quoted(&change.reply, 200))?;
             }
             if change.verdict != change.earlier_verdict {

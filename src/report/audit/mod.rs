@@ -1,6 +1,8 @@
 //! An audit as JSON and CSV: each prompt's reply, answer and margin, and what stayed unchecked.
 
+pub mod baseline;
 pub mod changes;
+pub mod gate;
 pub mod listing;
 pub mod sentences;
 
@@ -8,7 +10,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use self::changes::{Changes, VERSION};
+use self::changes::Changes;
 use super::data::items;
 use super::margin::MarginFields;
 use super::{Report, Request, Table};
@@ -18,6 +20,8 @@ use crate::analysis::labels::LabelChances;
 use crate::limits;
 use crate::scorer::Input;
 use crate::token::ChatMessage;
+
+const VERSION: u64 = 3;
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -52,11 +56,13 @@ struct Score<'a> {
 struct Prompt<'a> {
     index: usize,
     line: usize,
+    id: Option<&'a str>,
     template: Option<&'a str>,
     prompt: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     messages: Option<Vec<ChatMessage>>,
     reply: String,
+    read_on: bool,
     thinking: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     refusal: Option<String>,
@@ -149,10 +155,12 @@ fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &'a Finding) -> Prom
     Prompt {
         index: case.index,
         line: case.line(),
+        id: case.id(),
         template: source(audit, case.template),
         prompt: case.text(),
         messages: if let Input::Chat(chat) = case.input() { Some(chat.messages) } else { None },
         reply: message.answer(),
+        read_on: audit.was_read_on(finding),
         thinking: message.thinking,
         refusal: message.refusal,
         answer: finding.answer.as_deref(),
@@ -170,6 +178,7 @@ fn unchecked(audit: &Audit, row: &Unchecked) -> Value {
     json!({
         "index": row.case.map(|case| case.index),
         "line": row.line,
+        "id": row.case.and_then(|case| case.id()),
         "template": source(audit, row.template),
         "prompt": row.case.map(|case| case.text()),
         "expected": row.case.and_then(|case| case.expected()),
@@ -206,6 +215,9 @@ fn csv(audit: &Audit) -> Table {
     }
     for name in ["answer", "expected", "is_right", "result", "error"] {
         table = table.and(name, &[name]);
+    }
+    if audit.set().cases().any(|case| case.id().is_some()) {
+        table = table.and("id", &["id"]);
     }
     for field in audit.field_tallies(None).iter().take(limits::REPORTED_FIELDS) {
         let name = field.name;

@@ -1,11 +1,12 @@
 //! An audit's conclusions in words, for the text and the screen.
 
 use crate::analysis::answer::Rule;
-use crate::analysis::audit::{Audit, Finding, Flaw, Tally};
+use crate::analysis::audit::{Audit, Flaw, Tally};
 use crate::report::margin::quoted;
 use crate::text::format::{count, counted};
 
-fn verb(n: usize, one: &str, many: &str) -> String {
+/// A count with the words that agree with it: `1 reply has`, `2 replies have`.
+pub(super) fn verb(n: usize, one: &str, many: &str) -> String {
     format!("{} {}", count(n), if n == 1 { one } else { many })
 }
 
@@ -55,11 +56,7 @@ pub fn how_answers_are_read(audit: &Audit) -> String {
 /// Says how many replies are longer than `-n`.
 pub fn read_on(audit: &Audit) -> Option<String> {
     let length = audit.plan.subject.length;
-    // A server's reply may have a mark for its end, which is no token that was asked for.
-    let is_read_on = |finding: &&Finding| {
-        finding.reply.iter().filter(|&&id| !audit.plan.model.tokenizer.vocabulary.is_stop(id)).count() > length
-    };
-    let longer = audit.findings().filter(is_read_on).count();
+    let longer = audit.findings().filter(|finding| audit.was_read_on(finding)).count();
     (longer > 0).then(|| {
         format!("{} read on past -n {length}, to see the answer end.", verb(longer, "reply was", "replies were"))
     })

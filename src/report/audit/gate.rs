@@ -1,0 +1,112 @@
+//! The conditions under which an audit fails, for CI.
+
+use super::changes::Changes;
+use super::sentences::{summary, verb};
+use crate::analysis::audit::{Audit, Finding, Grade};
+use crate::analysis::margin::Verdict;
+use crate::text::format::{count, counted, percent};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum FailOn {
+    /// An answer is wrong, or missing
+    Wrong,
+    /// An answer was right in the earlier audit, and isn't now
+    Worse,
+    /// A reply differs from the earlier audit's, or a row is new or gone
+    Changed,
+    /// An answer flips
+    Flips,
+    /// An answer is at risk, or flips
+    #[value(alias = "at_risk")]
+    AtRisk,
+}
+
+pub struct Gate<'a> {
+    pub fail_on: &'a [FailOn],
+    /// The least share of all rows that must be right.
+    pub min_right: Option<f64>,
+    pub changes: Option<&'a Changes>,
+}
+
+impl Gate<'_> {
+    fn has(&self, kind: FailOn) -> bool {
+        self.fail_on.contains(&kind)
+    }
+
+    fn fails_verdict(&self, verdict: Verdict) -> bool {
+        match verdict {
+            Verdict::Flips => self.has(FailOn::Flips) || self.has(FailOn::AtRisk),
+            Verdict::AtRisk => self.has(FailOn::AtRisk),
+            Verdict::Holds => false,
+        }
+    }
+
+    /// What is amiss with one prompt, in a word or two each: an answer that isn't right, and whatever else this gate fails on.
+    pub fn faults(&self, audit: &Audit, finding: &Finding) -> Vec<&'static str> {
+        let change = self.changes.and_then(|changes| changes.of_case(finding.case));
+        let grade = audit.outcome(finding);
+        let verdict = finding.margin.verdict;
+        let faults = [
+            (audit.set().has_expected() && grade != Grade::Right, grade.into()),
+            (change.is_some_and(|change| change.is_worse), "worse than before"),
+            (self.has(FailOn::Changed) && change.is_some_and(|change| change.reply_changed), "changed"),
+            (self.fails_verdict(verdict), verdict.name()),
+        ];
+        faults.into_iter().filter(|&(applies, _)| applies).map(|(_, name)| name).collect()
+    }
+
+    /// Every reason for which the audit fails, each as a sentence that quotes nothing of the user's. None means that it passes.
+    pub fn reasons(&self, audit: &Audit) -> Vec<String> {
+        let tally = audit.tally(None);
+        let mut reasons = Vec::new();
+        if tally.unchecked > 0 {
+            reasons.push(format!("{} couldn't be checked.", counted(tally.unchecked, "row")));
+        }
+        let has_failing_verdict = audit.findings().any(|finding| self.fails_verdict(finding.margin.verdict));
+        if has_failing_verdict || (self.has(FailOn::Wrong) && tally.right != Some(tally.count)) {
+            reasons.push(summary(&tally));
+        }
+        let right = tally.right.unwrap_or(0);
+        let share = right as f64 / tally.rows as f64;
+        // A share such as 70% isn't exact in binary, and 7 of 10 must reach it.
+        if let Some(least) = self.min_right.filter(|least| share < least - 1e-12) {
+            let [share, least] = [share, least].map(percent);
+            reasons.push(format!(
+                "{} of {} right is {share}, under the {least} of --min-right.",
+                count(right),
+                count(tally.rows)
+            ));
+        }
+        reasons.extend(self.changes.map(|changes| self.reasons_since(changes)).unwrap_or_default());
+        reasons
+    }
+
+    fn reasons_since(&self, changes: &Changes) -> Vec<String> {
+        let mut reasons = Vec::new();
+        if self.has(FailOn::Worse) && changes.worse > 0 {
+            reasons.push(format!("{} got worse.", verb(changes.worse, "answer has", "answers have")));
+        }
+        if self.has(FailOn::Worse) && changes.compared == 0 {
+            reasons.push(
+                "No prompt is in the earlier audit; to compare rows whose text has changed, give them an id column."
+                    .into(),
+            );
+        }
+        if !self.has(FailOn::Changed) {
+            return reasons;
+        }
+        if changes.changed_replies() > 0 {
+            reasons.push(format!("{} changed.", verb(changes.changed_replies(), "reply has", "replies have")));
+        }
+        if changes.added > 0 {
+            reasons.push(format!("The earlier audit lacks {}.", counted(changes.added, "prompt")));
+        }
+        if changes.removed > 0 {
+            reasons.push(format!("The file lacks {} of the earlier audit.", counted(changes.removed, "prompt")));
+        }
+        if changes.added + changes.removed > 0 {
+            reasons.push("If that is meant, write the earlier audit anew with --json.".into());
+        }
+        reasons
+    }
+}
