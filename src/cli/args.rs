@@ -219,8 +219,14 @@ pub struct Audit {
     /// List the replies, answers and verdicts that differ from an earlier --json audit
     #[arg(long, value_name = "FILE")]
     pub against: Option<PathBuf>,
+    /// Write a JUnit XML file with a test case for each row
+    #[arg(help_heading = "Output", long, value_name = "FILE", group = "written")]
+    pub junit: Option<PathBuf>,
+    /// Write a summary in Markdown, for a pull request
+    #[arg(help_heading = "Output", long, value_name = "FILE", group = "written")]
+    pub markdown: Option<PathBuf>,
     /// Show the audit in the interactive program
-    #[arg(long, conflicts_with_all = ["json", "csv", "fail_on", "min_right", "against"])]
+    #[arg(long, conflicts_with_all = ["json", "csv", "fail_on", "min_right", "against", "junit", "markdown"])]
     pub open: bool,
     #[command(flatten)]
     pub chat: ChatArgs,

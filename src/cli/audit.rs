@@ -1,5 +1,6 @@
 //! `neartie audit`
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -16,6 +17,7 @@ use crate::prompts::{PromptSet, Recipe};
 use crate::report::audit::baseline::Baseline;
 use crate::report::audit::changes::Changes;
 use crate::report::audit::gate::{FailOn, Gate};
+use crate::report::audit::{junit, markdown};
 use crate::report::{self, Format};
 use crate::scorer::ScorerId;
 use crate::text::format::counted;
@@ -47,6 +49,11 @@ pub fn run(args: &args::Audit) -> Result<()> {
     margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
     margin::check_sampling(&scorer, &setup.settings.sampling).map_err(|why| Usage(why.into()))?;
     let target = SaveTarget::confirm(&args.save, &setup.models())?;
+    let report_target = |path: &Option<PathBuf>, mark| {
+        path.as_deref().map(|path| SaveTarget::for_report(path, mark, args.save.force, &setup.models())).transpose()
+    };
+    let junit_target = report_target(&args.junit, junit::MARK)?;
+    let markdown_target = report_target(&args.markdown, markdown::MARK)?;
     if args.open {
         let app = App::new(setup, Pending::Prompt(sample));
         return interactive::show_and_save(app, &args.screen, target, |app| app.audit(subject));
@@ -75,10 +82,16 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let report = report::audit::report(&session.request(), &audit, changes.as_ref())?;
     let view_state =
         ViewState { view: ScreenId::Audit, audit: Some(Record::of(&audit)), plain: true, ..ViewState::default() };
+    // Each output is written even if another can't be.
+    let junit_written = junit_target.map_or(Ok(()), |target| target.write(junit::report(&audit, &gate)?.as_bytes()));
+    let model = session.request().provenance.public_title();
+    let markdown_written =
+        markdown_target.map_or(Ok(()), |target| target.write(markdown::report(&audit, &gate, &model).as_bytes()));
     session.finish(&report, &args.output, view_state, |tree| {
         let first_checked = audit.findings().next().map(|finding| audit.case(finding).input());
         tree.add_prompt(&session.read(&first_checked.unwrap_or(sample))?.0)
     })?;
+    junit_written.and(markdown_written)?;
     if let Some(changes) = changes.as_ref().filter(|_| args.output.format() == Format::Csv) {
         say("note", changes.to_string().trim_end());
     }
@@ -105,6 +118,12 @@ fn check_flags(args: &args::Audit, baseline: Option<&Baseline>) -> Result<()> {
     ensure!(
         args.labels.is_some() || args.answer != Some(Rule::LastLabel),
         Usage("--answer last-label needs the labels to look for; add --labels".into())
+    );
+    let outputs = [&args.junit, &args.markdown, &args.save.save].into_iter().flatten();
+    let outputs: Vec<PathBuf> = outputs.map(std::path::absolute).collect::<Result<_, _>>()?;
+    ensure!(
+        (0..outputs.len()).all(|index| !outputs[..index].contains(&outputs[index])),
+        Usage("--junit, --markdown and --save each need a file of their own".into())
     );
     Ok(())
 }

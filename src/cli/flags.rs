@@ -231,13 +231,15 @@ impl OutputArgs {
     }
 }
 
+/// The group `written` has every flag that names a file to write.
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("written").multiple(true))]
 pub struct SaveArgs {
     /// Write an exploration for neartie open and neartie export
-    #[arg(help_heading = "Output", long, value_name = "FILE")]
+    #[arg(help_heading = "Output", long, value_name = "FILE", group = "written")]
     pub save: Option<PathBuf>,
-    /// Let --save replace a file without asking
-    #[arg(help_heading = "Output", long, requires = "save")]
+    /// Replace a file that exists without asking
+    #[arg(help_heading = "Output", long, requires = "written")]
     pub force: bool,
 }
 

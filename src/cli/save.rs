@@ -1,6 +1,7 @@
 //! `--save` and `export`: asks before the work starts, so that none is wasted, and again if the file changes meanwhile.
 
-use std::io::IsTerminal;
+use std::fs::File;
+use std::io::{IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +24,16 @@ impl SaveTarget {
     /// The target of `--save`, if there is one. `models` are those that the command is about to load.
     pub fn confirm(args: &SaveArgs, models: &[ModelSpec]) -> Result<Option<Self>> {
         args.save.as_deref().map(|path| Self::at(path, Content::SavedWork, args.force, models)).transpose()
+    }
+
+    /// For a report that is written anew at every run. An empty file or an earlier such report, which has `mark` near
+    /// its start, is replaced without asking.
+    pub fn for_report(path: &Path, mark: &str, force: bool, models: &[ModelSpec]) -> Result<Self> {
+        let mut start = Vec::new();
+        let is_read =
+            path.is_file() && File::open(path).and_then(|file| file.take(200).read_to_end(&mut start)).is_ok();
+        let is_no_loss = is_read && (start.is_empty() || String::from_utf8_lossy(&start).contains(mark));
+        Self::at(path, Content::Other, force || is_no_loss, models)
     }
 
     pub fn at(path: &Path, content: Content, force: bool, models: &[ModelSpec]) -> Result<Self> {

@@ -70,3 +70,50 @@ fn min_right_is_a_share_of_all_rows() {
         sandbox.says(2, &format!("audit p.csv --model no/such-model --offline {flags}"), words);
     }
 }
+
+const HOSTILE: &str = "</failure>]]> `` <b>@all</b> [a](http://x) \u{1b}[2J\u{ffff}";
+
+fn with_reports() -> (Sandbox, String) {
+    let sandbox = Sandbox::new();
+    write_rows(&sandbox, &[("a", "yes"), ("<b>&", HOSTILE), ("c", "yes,too many cells")]);
+    let call = obedient().call(&format!("{AUDIT} --junit report.xml --markdown summary.md"));
+    sandbox.exits(1, &call);
+    (sandbox, call)
+}
+
+#[test]
+fn junit_has_a_test_case_for_each_row_and_replies_stay_text() {
+    let (sandbox, _) = with_reports();
+    let xml = sandbox.read("report.xml");
+    let document = resvg::usvg::roxmltree::Document::parse(&xml).unwrap();
+    let tests = document.descendants().filter(|node| node.has_tag_name("testcase"));
+    let outcomes: Vec<_> =
+        tests.map(|test| (test.attribute("name").unwrap(), test.first_element_child().unwrap())).collect();
+    let names: Vec<_> = outcomes.iter().map(|(name, outcome)| (*name, outcome.tag_name().name())).collect();
+    assert_eq!(names, [("a", "system-out"), ("<b>&", "failure"), ("line 4", "error")]);
+    assert!(outcomes[1].1.text().unwrap().contains("reply: </failure>]]> `` <b>@all</b> [a](http://x) ‹1B›[2J"));
+}
+
+#[test]
+fn markdown_has_the_outcome_and_keeps_replies_in_code_spans() {
+    let (sandbox, _) = with_reports();
+    let summary = sandbox.read("summary.md");
+    assert!(summary.contains("## The audit of `p.csv` on `toy on a server` failed"), "{summary}");
+    assert!(summary.contains("Of 3 prompts: 1 right, 0 wrong, 1 unanswered, 1 unchecked."));
+    assert!(
+        summary.contains("- reply: ``` </failure>]]> `` <b>@all</b> [a](http://x) ‹1B›[2J‹U+FFFF› ```\n"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn a_report_replaces_an_earlier_report_but_no_other_file() {
+    let (sandbox, call) = with_reports();
+    sandbox.says(1, &call, "1 row couldn't be checked");
+    sandbox.write("summary.md", "My notes");
+    sandbox.says(1, &call, "summary.md exists");
+    assert_eq!(sandbox.read("summary.md"), "My notes");
+    sandbox.says(1, &format!("{call} --force"), "1 row couldn't be checked");
+    sandbox.says(2, "audit p.csv --junit p.csv --force", "which this command reads");
+    sandbox.says(2, "audit p.csv --junit a --markdown ./a", "a file of their own");
+}

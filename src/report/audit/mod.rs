@@ -3,7 +3,9 @@
 pub mod baseline;
 pub mod changes;
 pub mod gate;
+pub mod junit;
 pub mod listing;
+pub mod markdown;
 pub mod sentences;
 
 use anyhow::Result;

@@ -1,0 +1,84 @@
+//! An audit as JUnit XML, which CI services show as a list of tests: one for each row in each template.
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::gate::Gate;
+use crate::analysis::audit::{Audit, Finding};
+use crate::prompts::Case;
+use crate::text::{cells, one_line, printable};
+
+const NAME: &str = "neartie audit";
+/// Every such report has this near its start, by which an earlier one is known.
+pub const MARK: &str = "<testsuites name=\"neartie audit\"";
+
+pub fn report(audit: &Audit, gate: &Gate) -> Result<String> {
+    let checked = audit.findings().map(|finding| {
+        let case = audit.case(finding);
+        (case.template, case.line(), of_finding(audit, gate, finding))
+    });
+    let unchecked = audit.unchecked();
+    let unchecked = unchecked.iter().map(|row| {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_type("unchecked").set_message(text(&audit.without_address(row.why())));
+        (row.template, row.line, TestCase::new(name(row.line, row.case), status))
+    });
+    let mut tests: Vec<_> = checked.chain(unchecked).collect();
+    tests.sort_by_key(|&(template, line, _)| (template, line));
+
+    let set = audit.set();
+    let mut report = Report::new(NAME);
+    for tests in tests.chunk_by(|a, b| a.0 == b.0) {
+        let template =
+            tests[0].0.filter(|_| set.templates.len() > 1).map(|template| format!(", template {}", template + 1));
+        let suite_name = one_line(&set.name) + &template.unwrap_or_default();
+        let mut suite = TestSuite::new(suite_name.as_str());
+        for (_, _, test) in tests {
+            let mut test = test.clone();
+            test.set_classname(suite_name.as_str());
+            suite.add_test_case(test);
+        }
+        report.add_test_suite(suite);
+    }
+    Ok(report.to_string()?)
+}
+
+/// XML has no way to write a control character, or the two code points that are no characters.
+fn text(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+/// A row's id names it from one run to the next. A row without one is named by its line and its words.
+fn name(line: usize, case: Option<Case>) -> String {
+    match case {
+        Some(case) => {
+            case.id().map_or_else(|| format!("line {line}: {}", cells::head(&one_line(&case.gist()), 80)), one_line)
+        }
+        None => format!("line {line}"),
+    }
+}
+
+fn of_finding(audit: &Audit, gate: &Gate, finding: &Finding) -> TestCase {
+    let case = audit.case(finding);
+    let reply = finding.message(&audit.plan.model.tokenizer.vocabulary).answer();
+    let mut lines = vec![("prompt", case.text()), ("reply", reply)];
+    lines.extend(finding.other_replies.iter().map(|other| ("reply in a repeat", other.reply.clone())));
+    lines.extend(finding.answer.clone().map(|answer| ("answer", answer)));
+    lines.extend(case.expected().map(|expected| ("expected", expected.into())));
+    let wrong_fields = audit.field_outcomes(finding).iter().filter(|(_, is_right)| !is_right);
+    lines.extend(wrong_fields.map(|(name, _)| ("wrong field", name.clone())));
+    lines.push(("verdict", finding.margin.verdict.name().into()));
+    let details: String = lines.iter().map(|(name, value)| format!("{name}: {}\n", text(value))).collect();
+
+    let faults = gate.faults(audit, finding);
+    let mut status = TestCaseStatus::success();
+    if let Some(&first) = faults.first() {
+        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type(first).set_message(faults.join(", ")).set_description(details.as_str());
+    }
+    let mut test = TestCase::new(name(case.line(), Some(case)), status);
+    if faults.is_empty() {
+        test.set_system_out(details);
+    }
+    test
+}
