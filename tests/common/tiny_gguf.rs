@@ -40,7 +40,7 @@ const RENAMED: [(&str, &str); 28] = [
     ("logits_scaling", "logit_scale"),
 ];
 
-fn renamed(name: &str) -> String {
+pub fn renamed(name: &str) -> String {
     RENAMED.iter().fold(name.into(), |name, (from, to)| name.replace(from, to))
 }
 

@@ -32,6 +32,9 @@ mod leaks;
 mod logs;
 mod outputs;
 mod real_servers;
+mod real_servers_audits;
+#[path = "../common/smol_gguf.rs"]
+mod smol_gguf;
 mod pictures;
 mod pinned;
 mod repeat;

@@ -90,10 +90,10 @@ fn write_gguf(sandbox: &Sandbox) {
     file.write_all(&head).and_then(|()| file.write_all(&data)).and_then(|()| file.flush()).unwrap();
 }
 
-struct Running(Child);
+pub struct Running(Child);
 
 impl Running {
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the server is on the path"))
     }
 }
@@ -109,11 +109,11 @@ impl Drop for Running {
     }
 }
 
-fn free_port() -> String {
+pub fn free_port() -> String {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
 }
 
-fn until_it_succeeds(command: &mut Command) {
+pub fn until_it_succeeds(command: &mut Command) {
     let deadline = Instant::now() + Duration::from_secs(180);
     loop {
         let output = command.output().unwrap();
@@ -160,14 +160,14 @@ fn assert_same_greedy_text(sandbox: &Sandbox, port: &str, flags: &str) {
 const THINKING_TEMPLATE: &str = "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.reasoning_content %}<think>\n{{ m.reasoning_content }}\n</think>\n\n{% endif %}{{ m.content }}<|im_end|>\n{% endfor %}\
     {% if add_generation_prompt %}<|im_start|>assistant\n<think>\n{% if enable_thinking is false %}\n</think>\n\n{% endif %}{% endif %}";
 
-fn post(port: &str, path: &str, request: &str) -> Value {
+pub fn post(port: &str, path: &str, request: &str) -> Value {
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
     let post = agent.post(format!("http://127.0.0.1:{port}{path}")).content_type("application/json");
     serde_json::from_str(&post.send(request).unwrap().body_mut().read_to_string().unwrap()).unwrap()
 }
 
 /// The message that the server gives to this request when it is posted there directly.
-fn posted(port: &str, request: &str) -> Value {
+pub fn posted(port: &str, request: &str) -> Value {
     post(port, "/v1/chat/completions", request)["choices"][0]["message"].take()
 }
 
