@@ -91,6 +91,9 @@ impl Outcome {
         if keeps_unseen {
             return None;
         }
+        if left.len() == scores.possible() {
+            return Some(scores.raw_probability_left());
+        }
         let cut = self.after.iter().position(|(_, earlier)| earlier.len() == left.len()).unwrap_or(0);
         Some(*self.raw_masses[cut].get_or_init(|| scores.raw_probability_of(left.ids()).min(1.0)))
     }

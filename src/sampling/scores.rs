@@ -30,6 +30,8 @@ pub struct Scores {
     origin: Option<Arc<Scores>>,
     /// How many tokens no stage has ruled out.
     possible: usize,
+    /// The model's own chance for all of those together.
+    raw_left: OnceLock<f64>,
 }
 
 /// What lies past the tokens that a server shows.
@@ -90,6 +92,7 @@ impl Scores {
             seen: None,
             has_outsider: false,
             origin: None,
+            raw_left: OnceLock::new(),
         }
     }
 
@@ -163,6 +166,25 @@ impl Scores {
         self.possible
     }
 
+    /// The model's own scores, if a stage has ruled out some of its tokens. Those come last, in the model's own order.
+    fn origin_of_ruled_out(&self) -> Option<&Self> {
+        self.origin.as_deref().filter(|_| self.possible < self.len() && self.is_whole())
+    }
+
+    fn is_ruled_out(&self, id: TokenId) -> bool {
+        self.logit(id) == f64::NEG_INFINITY
+    }
+
+    /// The tokens that are ruled out, the model's best first. The origin is ranked only as far as they are read.
+    fn ruled_out<'a>(&'a self, origin: &'a Self) -> impl Iterator<Item = TokenId> {
+        (1..=origin.len()).map(|rank| origin.at_rank(rank)).filter(|&id| self.is_ruled_out(id))
+    }
+
+    /// The model's own chance for the tokens that no stage has ruled out.
+    pub(super) fn raw_probability_left(&self) -> f64 {
+        *self.raw_left.get_or_init(|| self.raw_probability_of(self.ids_in(0..self.possible)).min(1.0))
+    }
+
     pub fn best(&self) -> f64 {
         self.best
     }
@@ -220,16 +242,20 @@ impl Scores {
     }
 
     fn rank(&self, count: usize) -> Vec<TokenId> {
+        let origin = self.origin_of_ruled_out();
         let floor = if count < self.len() { scan::floor_of_best(&self.logits, count) } else { f64::NEG_INFINITY };
-        let mut best = scan::at_least(&self.logits, floor);
+        let mut best = scan::at_least(&self.logits, if origin.is_some() { floor.max(f64::MIN) } else { floor });
         best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        best.iter().take(count).map(|&(_, id)| id).collect()
+        let ruled_out = origin.into_iter().flat_map(|origin| self.ruled_out(origin));
+        best.iter().map(|&(_, id)| id).chain(ruled_out).take(count).collect()
     }
 
     /// All tokens. Most keep the order that they have in `origin`, which is sorted once for any number of settings.
     fn rank_from(&self, origin: &Self) -> Vec<TokenId> {
         let is_same = |&id: &TokenId| self.logits[id as usize] == origin.logits[id as usize];
-        let (same, mut moved): (Vec<TokenId>, Vec<TokenId>) = origin.top(usize::MAX).iter().copied().partition(is_same);
+        let all = origin.top(usize::MAX).iter().copied();
+        let (ruled_out, left): (Vec<TokenId>, Vec<TokenId>) = all.partition(|&id| self.is_ruled_out(id));
+        let (same, mut moved): (Vec<TokenId>, Vec<TokenId>) = left.into_iter().partition(is_same);
         moved.sort_unstable_by(|&a, &b| self.logit(b).total_cmp(&self.logit(a)).then(a.cmp(&b)));
         let mut ranked = Vec::with_capacity(self.len());
         let mut rest = &same[..];
@@ -240,6 +266,7 @@ impl Scores {
             rest = behind;
         }
         ranked.extend_from_slice(rest);
+        ranked.extend(ruled_out);
         ranked
     }
 
@@ -270,10 +297,16 @@ impl Scores {
 
     /// Ranks count from 1.
     pub fn at_rank(&self, rank: usize) -> TokenId {
-        self.top(rank)[rank - 1]
+        // A chart shows the best few that are ruled out, which mustn't take a sort of all that come before them.
+        let place = rank.checked_sub(self.possible + 1).filter(|&place| place < TIERS[0]);
+        let early = self.origin_of_ruled_out().zip(place).and_then(|(origin, place)| self.ruled_out(origin).nth(place));
+        early.unwrap_or_else(|| self.top(rank)[rank - 1])
     }
 
     pub fn outranks(&self, id: TokenId, other: TokenId) -> bool {
+        if let Some(origin) = self.origin_of_ruled_out().filter(|_| self.is_ruled_out(id) && self.is_ruled_out(other)) {
+            return origin.outranks(id, other);
+        }
         self.logit(id) > self.logit(other)
             || (self.logit(id) == self.logit(other) && self.index(id) < self.index(other))
     }
@@ -282,6 +315,9 @@ impl Scores {
     pub fn rank_of(&self, id: TokenId) -> usize {
         if !self.is_whole() {
             return self.index(id) + 1;
+        }
+        if let Some(origin) = self.origin_of_ruled_out().filter(|_| self.is_ruled_out(id)) {
+            return self.possible + 1 + self.ruled_out(origin).take_while(|&other| other != id).count();
         }
         let logit = self.logit(id);
         let (before, after) = self.logits.split_at(id as usize);

@@ -94,13 +94,14 @@ fn an_audit_gives_each_prompt_what_ties_gives_and_lists_the_most_fragile_first()
         crate::json::assert_holds(&audit["prompts"][place], &expected, prompt);
     }
 
+    sandbox.write("p.txt", "Monday, Tuesday, Wednesday,\n=row 0\nOne, two, three,\n");
     let csv = sandbox.ok("audit p.txt -n 3 --csv");
     let records: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap).collect();
     let ranks: Vec<_> = records
         .iter()
         .map(|row| ["flips", "at_risk", "holds"].iter().position(|&verdict| verdict == &row[5]))
         .collect();
-    assert!(ranks.is_sorted() && ranks[0] < ranks[14] && records[0][3].starts_with("'=row"), "{csv}");
+    assert!(ranks.is_sorted() && ranks[0] < ranks[2] && records[0][3].starts_with("'=row"), "{csv}");
 }
 
 #[test]

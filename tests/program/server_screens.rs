@@ -98,7 +98,10 @@ fn a_pin_sets_a_server_beside_a_local_model() {
     let sandbox = Sandbox::first_start();
     let mut pty = sandbox.pty("'I sat on the'");
     pty.wait_for("␣couch").send("|:connect\r").wait_for("Address").send(&mock.address).send("\r");
-    pty.wait_for("pinned: gpt2").wait_for("now: toy at").wait_for("unseen").wait_for("␣couch went from 8.8% to 13.5%");
+    pty.wait_for("pinned: gpt2")
+        .wait_for("now: toy on a server")
+        .wait_for("unseen")
+        .wait_for("␣couch went from 8.8% to 13.5%");
 }
 
 #[test]

@@ -70,7 +70,12 @@ impl Lengths {
     /// Whether this run's reply goes no further in the user's own program either.
     pub fn has_ended(&self, run: &Run) -> bool {
         let is_at_limit = self.ends_at_longest && run.length >= self.longest && run.stop == Some(Stop::Length);
-        is_at_limit || matches!(run.stop, Some(Stop::EndOfText | Stop::AtText))
+        // A server that stops well short of the length that it was allowed will write no more. Tokens without figures
+        // can't be counted, and those of a last, unfinished character go missing.
+        let has_given_up = run.stop == Some(Stop::Length)
+            && run.steps.len() + 3 < run.length
+            && run.steps.iter().all(|step| step.logit.is_some());
+        is_at_limit || has_given_up || matches!(run.stop, Some(Stop::EndOfText | Stop::AtText))
     }
 }
 

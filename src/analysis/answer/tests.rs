@@ -127,7 +127,7 @@ fn a_reply_that_is_cut_inside_its_answer_is_not_complete() {
     let expecting = |expected: &str| Reader { expected: Some(Expected::parse(expected)), ..Reader::default() };
     for (reader, open, complete) in [
         (reader("", "1,10"), &["", "1", "1.", "10", "**1**"][..], &["1\n", "10, ", "Well"][..]),
-        (expecting("Paris"), &["", " Par", " Paris", "Paris.\n"], &["Lyon", "Paris, "]),
+        (expecting("Paris"), &["", " Par", " Paris", "Paris "], &["Lyon", "Paris.", "Paris\n", "Paris, "]),
         (expecting("1200"), &["1,2", "1200.0"], &["About"]),
         (expecting(r#"{"a": 1}"#), &["``", "```json\n{\"a\": -", "{\"a\": 1}"], &["Sure", "{\"a\": 1} Done"]),
         (reader("last-number", ""), &["So 6.\n"], &[]),

@@ -143,7 +143,9 @@ proptest! {
         let mut stream = Stream::new(Purpose::Trial, seed, 0, 0);
         let logits: Vec<f64> = (0..2500).map(|_| (stream.uniform() * 200.0).round() / 16.0).collect();
         let distribution = shape_in(&logits, &context(&sampling, &text, text.len()));
-        let afresh = Scores::new(distribution.ranking().logits().iter().copied());
+        // Tokens that are ruled out come last, in the model's own order.
+        let placed = |(&now, own): (&f64, &f64)| if now.is_finite() { now } else { own - 1e12 };
+        let afresh = Scores::new(distribution.ranking().logits().iter().zip(&logits).map(placed));
         prop_assert_eq!(distribution.ranking().top(usize::MAX), afresh.top(usize::MAX));
     }
 

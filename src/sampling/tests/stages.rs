@@ -119,6 +119,9 @@ fn a_bias_comes_before_the_penalties_and_a_ban_cuts() {
 
 #[test]
 fn a_bias_that_cannot_act_is_named() {
+    let banned = shape(&[1.0, 2.0, 3.0, 0.0], biased(&["0=ban", "1=ban", "2=ban"]));
+    assert_eq!(banned.ranking().top(4), [3, 2, 1, 0], "tokens that are ruled out keep the model's own order");
+    assert!((1..=4).all(|rank| banned.rank_of(banned.token_at(rank)) == rank));
     let problem = |logits: &[f64], biases| shape(logits, biased(biases)).problem().unwrap_or_default().to_owned();
     assert!(problem(&[1.0, 2.0], &["0=ban", "1=-inf"]).starts_with("every token"));
     assert!(problem(&[1.0, f64::NEG_INFINITY], &["0=ban"]).starts_with("every token"));

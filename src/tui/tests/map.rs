@@ -119,7 +119,7 @@ fn its_data_has_what_it_grew_only_once_that_is_kept() {
     assert!(!ui.export(&ExportKind::Csv).contains(" band was able"));
     let csv = ui.keys("G").export(&ExportKind::Csv);
     let band = csv.lines().find(|line| line.contains(" band was able")).unwrap();
-    assert!(band.contains(",grown,0.04") && band.rsplit(',').next().unwrap().starts_with("0.04"), "{csv}");
+    assert!(band.contains(",grown,0.04") && band.rsplit(',').nth(1).unwrap().starts_with("0.04"), "{csv}");
 }
 
 #[test]
