@@ -27,6 +27,7 @@ fn main() -> Result<()> {
         ("memory", memory),
         ("runs", runs),
         ("frames", frames),
+        ("schema", schema),
         ("tree", tree),
         ("map", map),
         ("given", given),
@@ -163,6 +164,38 @@ fn frames(rig: &mut Rig) -> Result<()> {
     screen.settle();
     show("slider move to frame, with two pins", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
     Ok(())
+}
+
+fn schema(rig: &mut Rig) -> Result<()> {
+    let text = serde_json::json!({ "type": "string", "maxLength": 40 });
+    let schema = serde_json::json!({
+        "type": "object", "required": ["name", "intent", "quantity", "note"], "additionalProperties": false,
+        "properties": { "name": text, "intent": { "enum": ["order", "refund"] }, "quantity": { "type": "integer" }, "note": { "type": "string" } },
+    });
+    // The two take turns, and the schema is compiled anew for each run.
+    let mut steps = [Vec::new(), Vec::new()];
+    for seed in 0..9 {
+        for (times, schema) in steps.iter_mut().zip([None, Some(schema.clone())]) {
+            rig.set_schema(schema)?;
+            rig.empty_cache();
+            let start = Instant::now();
+            let tokens = rig.draw("The order as JSON:", 48, seed)?;
+            times.push(start.elapsed().as_secs_f64() * 1e3 / tokens as f64);
+        }
+    }
+    let (free, bound) = (median(9, |run| Ok(steps[0][run]))?, median(9, |run| Ok(steps[1][run]))?);
+    show("a step without a schema", free, "ms");
+    show("a step under a schema", bound, "ms");
+    show("  against one without", bound / free, "×");
+
+    rig.set_schema(Some(serde_json::json!({ "type": "string" })))?;
+    let mut screen = rig.screen(None)?;
+    screen.settle();
+    show("slider move to frame, few tokens allowed", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
+    screen.press(&[KeyCode::Right]);
+    screen.settle();
+    show("slider move to frame, inside a JSON string", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
+    rig.set_schema(None)
 }
 
 fn tree(rig: &mut Rig) -> Result<()> {

@@ -14,6 +14,7 @@ use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
 use crate::kernels::{Isa, RECENT, Region, share};
 use crate::model::{Access, Model, ModelSpec, RECOMMENDED};
 use crate::sampling::random::{Purpose, Stream};
+use crate::sampling::{Schema, Settings};
 use crate::scorer::{Engine, Input, Prefix, Query, Resources, ScorerId, Source};
 use crate::tui::{App, Headless, Pending};
 
@@ -45,6 +46,18 @@ impl Rig {
         engine.set_model(model.clone());
         let packed = std::mem::take(&mut *RECENT.lock().unwrap_or_else(PoisonError::into_inner));
         Ok(Self { setup, model, engine, weights: packed.iter().filter_map(Weak::upgrade).collect() })
+    }
+
+    /// From now on, replies must fit this schema, or none.
+    pub fn set_schema(&mut self, schema: Option<serde_json::Value>) -> Result<()> {
+        self.setup.settings.sampling.schema = schema.map(Schema::new).transpose().map_err(anyhow::Error::msg)?;
+        Ok(())
+    }
+
+    /// Gives the number of tokens that a run with this seed has drawn.
+    pub fn draw(&mut self, prompt: &str, length: usize, seed: u64) -> Result<usize> {
+        let run = Run::new(self.read(prompt)?, Settings { seed, ..self.setup.settings.clone() }, Mode::Draw, length);
+        Ok(Runs::new([run]).finish(&mut self.engine, &|_| ())?.runs[0].steps.len())
     }
 
     pub fn empty_cache(&mut self) {

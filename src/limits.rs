@@ -28,6 +28,8 @@ pub const CACHE_MB: usize = 1_000_000;
 pub const NOISE: f64 = 100.0;
 /// Tokens with a bias or a ban.
 pub const BIASES: usize = 1_000;
+/// A JSON schema, written without spaces.
+pub const SCHEMA_BYTES: usize = 100_000;
 pub const STOP_TEXTS: usize = 64;
 pub const WINDOW: usize = 1_000_000;
 pub const PINS: usize = 2;

@@ -191,7 +191,7 @@ impl Job for Repeats {
         {
             let close = self.within(CLOSE_WOBBLES, Parts::ALL);
             let close_gap = CLOSE_WOBBLES * close.iter().map(|&(_, wobble)| wobble).fold(0.0, f64::max);
-            let close = close.into_iter().map(|(race, _)| race).filter(|race| race.has_runner_up(&self.races));
+            let close = close.into_iter().map(|(race, _)| race).filter(|race| !race.stands_for_the_rest(&self.greedy));
             let may_generate = capabilities.continues(&self.greedy.start);
             self.detours = Some(Detours::new(judge, &self.greedy, close.collect(), close_gap, may_generate));
         }

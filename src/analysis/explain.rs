@@ -9,7 +9,7 @@ use super::passage::{Findings, Passage, Split};
 use super::windows::{Lease, Windows};
 use super::{Job, given};
 use crate::model::ModelInfo;
-use crate::sampling::{Distribution, Sampling, Scores, Settings, Stage};
+use crate::sampling::{Distribution, Sampling, Scores, Settings, Stage, schema};
 use crate::scorer::{Engine, Prefix, Source, request_after, wait_until};
 use crate::server::{PendingReply, Reply, ReplyRequest};
 use crate::token::{TokenId, Vocabulary};
@@ -49,7 +49,7 @@ impl Explained {
         let (scores, ranking) = (distribution.scores(), distribution.ranking());
         let is_whole = scores.unseen().is_none();
         // A penalty may lift any token that a server didn't show.
-        let has_ranks = scores.ranked() > 0 && (is_whole || !sampling.adjusts());
+        let has_ranks = scores.ranked() > 0 && (is_whole || !sampling.has_penalty_or_bias());
         let rank = Some(distribution.rank_of(id)).filter(|&rank| has_ranks && rank <= scores.ranked());
         let is_exact = distribution.among_top().is_none() && distribution.problem().is_none();
         let fate = match rank {
@@ -105,7 +105,7 @@ impl Explained {
 }
 
 fn cuts_nothing(sampling: &Sampling) -> bool {
-    let only_shifts = |stage: Stage| stage == Stage::Temperature || stage.adjusts();
+    let only_shifts = |stage: Stage| stage == Stage::Temperature || (stage.adjusts() && stage != Stage::Schema);
     !sampling.is_greedy() && sampling.active().all(only_shifts) && !sampling.biases().iter().any(|bias| bias.is_ban())
 }
 
@@ -276,9 +276,10 @@ impl Job for Explain {
         let read = |before: &Prefix, id, scores: &Arc<Scores>| {
             let distribution = before.distribution(scores.clone(), &self.sampling, &self.vocabulary);
             match distribution.problem() {
-                Some(problem) => bail!("{problem}"),
-                None if !scores.contains(id) => bail!("id {id} is past the vocabulary"),
-                None => Ok(Explained::of(id, &distribution, &self.sampling)),
+                // The token with which the reply left the schema is marked as cut, and the rest are still scored.
+                Some(problem) if problem != schema::HAS_LEFT => bail!("{problem}"),
+                _ if !scores.contains(id) => bail!("id {id} is past the vocabulary"),
+                _ => Ok(Explained::of(id, &distribution, &self.sampling)),
             }
         };
         let scored = given::score(engine, &start, &[&passage.ids[due]], owner, read)?;

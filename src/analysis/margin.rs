@@ -85,9 +85,12 @@ impl Race {
         Self::with_each_rival(greedy).take_while(|race| race.position < greedy.start.ids.len() + tokens).collect()
     }
 
-    /// Whether a further rival is known at its position. The last that is known stands for all the rest.
-    pub fn has_runner_up(&self, all: &[Self]) -> bool {
-        all.iter().rfind(|other| other.position == self.position).is_some_and(|last| last.second != self.second)
+    /// Whether its rival is the last that is known at its position, and so stands for all the tokens behind it too.
+    /// That isn't so where a schema has ruled those out.
+    pub fn stands_for_the_rest(&self, run: &Run) -> bool {
+        let summary = &run.steps[self.position - run.start.ids.len()].summary;
+        summary.leaders.last().is_some_and(|&(last, _)| last == self.second)
+            && summary.leaders.len() >= summary.own().leaders.len()
     }
 
     /// Its gap, counted in wobbles.
@@ -171,7 +174,7 @@ pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
 
 /// Says why not, if the races of this scorer's replies can't be seen under these settings.
 pub fn check_sampling(scorer: &ScorerId, sampling: &Sampling) -> Result<(), &'static str> {
-    if sampling.adjusts() && !scorer.capabilities().scores_every_token {
+    if sampling.has_penalty_or_bias() && !scorer.capabilities().scores_every_token {
         return Err("a server shows its scores from before penalties and bias, so turn those off to measure its races");
     }
     Ok(())

@@ -113,7 +113,7 @@ fn step(run: &Run, chosen: &Chosen) -> Step {
     let sampling = &run.settings.sampling;
     let scores = chosen.scores.as_ref().filter(|scores| scores.rank_of(chosen.id) <= scores.ranked());
     step.standing = scores.map(|scores| scores.standing(chosen.id));
-    if sampling.adjusts() {
+    if sampling.has_penalty_or_bias() {
         // A server shows its scores from before the penalties, so the race that it decided is unknown.
         return Step { summary: step.summary.before_penalties(), ..step };
     }

@@ -197,8 +197,10 @@ impl Rescore {
 
     fn plan_detours(&mut self) {
         let Some(judge) = &self.judge else { return };
-        let all: Vec<Race> = self.contests.iter().map(|contest| contest.race).collect();
-        let close = self.contests.iter().filter(|contest| contest.is_close() && contest.race.has_runner_up(&all));
+        let close = self
+            .contests
+            .iter()
+            .filter(|contest| contest.is_close() && !contest.race.stands_for_the_rest(&self.greedy));
         let close_gap = self.contests.iter().map(Contest::close_gap).fold(0.0, f64::max);
         self.detours =
             Some(Detours::new(judge, &self.greedy, close.map(|contest| contest.race).collect(), close_gap, true));

@@ -128,7 +128,7 @@ impl SavedRun {
             rank: step.rank,
             chance: step.chance,
             draw: None,
-            summary: if self.settings.sampling.adjusts() {
+            summary: if self.settings.sampling.has_penalty_or_bias() {
                 step.seen.clone().before_penalties()
             } else {
                 step.seen.clone()

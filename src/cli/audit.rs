@@ -43,7 +43,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let subject = subject(args, set, baseline.as_ref())?;
     let sample = subject.set.sample();
     let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
-    let mut setup = args.screen.flags.over(args.chat.over(defaults.suited_to(&sample))?, false)?;
+    let mut setup = args.chat.setup(&args.screen.flags, defaults, &sample)?;
     let scorer = ScorerId::of(&setup.spec);
     check_arithmetic(&setup, &scorer)?;
     margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;

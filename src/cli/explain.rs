@@ -52,7 +52,7 @@ fn of_reply(args: &args::Explain) -> Result<(Session, Passage)> {
     let ways = "give the reply: --reply TEXT, --log FILE, or --messages FILE that ends with the assistant's";
     let reply = reply.ok_or_else(|| Usage(ways.into()))?;
     ensure!(!reply.is_empty(), Usage("the reply is empty, so there is nothing to explain".into()));
-    let setup = args.flags.over(args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?;
+    let setup = args.prompt.chat.setup(&args.flags, Setup::fresh(), &input)?;
     let session = start(setup, &input, args)?;
     let model = session.model()?;
     if !input.is_chat() && as_continuation(&session.prompt, &reply, model) != reply {

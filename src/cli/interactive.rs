@@ -25,7 +25,7 @@ pub fn explore(args: &Explore) -> Result<()> {
         }
         given => given.unwrap_or_default(),
     };
-    let setup = args.screen.flags.over(args.prompt.chat.over(Setup::for_screen().suited_to(&input))?, false)?;
+    let setup = args.prompt.chat.setup(&args.screen.flags, Setup::for_screen(), &input)?;
     check_arithmetic(&setup, &input.scorer(&setup.spec))?;
     let target = SaveTarget::confirm(&args.save, &setup.models())?;
     let mut app = App::new(setup, Pending::Prompt(input));

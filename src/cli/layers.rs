@@ -14,7 +14,7 @@ use crate::report;
 
 pub fn run(args: &Layers) -> Result<()> {
     let input = args.prompt.required(&TypedArgs::default())?;
-    let setup = args.flags.over(args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?;
+    let setup = args.prompt.chat.setup(&args.flags, Setup::fresh(), &input)?;
     if let Some(why) = input.scorer(&setup.spec).capabilities().hidden_layers {
         bail!(Usage(why.into()));
     }

@@ -2,6 +2,7 @@
 
 mod args;
 mod flags;
+mod schema;
 mod prompt;
 mod save;
 mod biases;

@@ -13,11 +13,7 @@ use crate::report;
 
 pub fn run(args: &Next) -> Result<()> {
     let input = args.prompt.required(&args.typed)?;
-    let mut session = Session::start(
-        args.flags.over(args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?,
-        &input,
-        None,
-    )?;
+    let mut session = Session::start(args.prompt.chat.setup(&args.flags, Setup::fresh(), &input)?, &input, None)?;
     session.announce("1 request");
     let mut predicted = Predict::new(vec![session.prompt.clone()]).finish(&mut session.engine, &working())?;
     let scores = predicted.scores.remove(0);

@@ -7,11 +7,12 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use jiff::civil::Date;
 
-use super::flags::Switch;
-use super::{Usage, say};
+use super::flags::{Flags, Switch};
+use super::{Usage, say, schema};
 use crate::exploration::Setup;
 use crate::limits;
 use crate::prompts::Frame;
+use crate::sampling::Stage;
 use crate::scorer::{Input, List, Typed};
 use crate::server::UserRequest;
 use crate::text::files;
@@ -68,12 +69,18 @@ pub struct ChatArgs {
     /// Today's date, for a template that writes it
     #[arg(help_heading = "Chat", long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Option<Date>,
-    /// What `--messages` holds, once that is read. It may be standard input.
+    #[arg(help_heading = "Sampling", long, value_name = Stage::Schema.definition().value_name, help = Stage::Schema.definition().help)]
+    schema: Option<PathBuf>,
+    /// What `--messages` and `--schema` hold, once they are read. One of them may be standard input.
     #[arg(skip)]
     request: OnceLock<UserRequest>,
 }
 
 impl ChatArgs {
+    pub fn has_schema(&self) -> bool {
+        self.schema.is_some()
+    }
+
     pub fn is_on(&self) -> bool {
         self.chat
             || self.system.is_some()
@@ -83,9 +90,20 @@ impl ChatArgs {
     }
 
     fn request(&self) -> Result<&UserRequest> {
-        let Some(path) = self.messages.as_ref().filter(|_| self.request.get().is_none()) else {
-            return Ok(self.request.get_or_init(UserRequest::default));
-        };
+        if let Some(request) = self.request.get() {
+            return Ok(request);
+        }
+        let mut request = self.read_messages()?;
+        if let Some(path) = &self.schema {
+            let schema = schema::read(path)?;
+            request.extras = request.extras.with_schema(&schema.json);
+            request.schema = Some(schema);
+        }
+        Ok(self.request.get_or_init(|| request))
+    }
+
+    fn read_messages(&self) -> Result<UserRequest> {
+        let Some(path) = &self.messages else { return Ok(UserRequest::default()) };
         let request = UserRequest::from_json(&files::read_text(path, limits::PROMPT_BYTES)?);
         let request = request.with_context(|| {
             format!("{} isn't a JSON list of {{role, content}}, or a request with one", path.display())
@@ -93,12 +111,16 @@ impl ChatArgs {
         if let Some(note) = request.note_on_secrets() {
             say("note", &note);
         }
-        Ok(self.request.get_or_init(|| request))
+        Ok(request)
     }
 
-    /// With the request's own settings, over which flags may be laid.
-    pub fn over(&self, setup: Setup) -> Result<Setup> {
-        Ok(Setup { settings: self.request()?.over(setup.settings), ..setup })
+    /// Lays the request's settings over the defaults for this prompt, and the flags over those.
+    pub fn setup(&self, flags: &Flags, defaults: Setup, input: &Input) -> Result<Setup> {
+        let mut setup = defaults.suited_to(input);
+        setup.settings = self.request()?.over(setup.settings);
+        let setup = flags.over(setup, false)?;
+        check_schema(&setup, input)?;
+        Ok(setup)
     }
 
     /// The request's own limit on its reply.
@@ -117,6 +139,26 @@ impl ChatArgs {
             date: self.date,
         })
     }
+}
+
+/// Refuses a schema that can't be applied, before any model is loaded. A server may take one that can't be used here.
+fn check_schema(setup: &Setup, input: &Input) -> Result<()> {
+    let Some(schema) = &setup.settings.sampling.schema else { return Ok(()) };
+    let capabilities = input.scorer(&setup.spec).capabilities();
+    if !capabilities.reads_text {
+        bail!(Usage("typed-in scores write no JSON, so they take no schema".into()));
+    }
+    if capabilities.writes_replies && !input.is_chat() {
+        bail!(Usage("a server takes a schema only with a chat; add --chat".into()));
+    }
+    match schema.check() {
+        Err(why) if capabilities.scores_every_token => bail!(why),
+        Err(why) => {
+            say("note", &format!("{why}; the server gets it all the same, but a rival may be a token that it forbids"))
+        }
+        Ok(()) => {}
+    }
+    Ok(())
 }
 
 impl PromptArgs {

@@ -21,8 +21,8 @@ pub fn run(args: &Repeat) -> Result<()> {
         Some(earlier) => {
             let chat_args = &args.run_args.prompt.chat;
             ensure!(
-                !chat_args.is_on(),
-                Usage("--against repeats the report's own prompt; drop the chat's flags".into())
+                !chat_args.is_on() && !chat_args.has_schema(),
+                Usage("--against repeats the report's own prompt; drop the chat's flags and --schema".into())
             );
             if let Some(address) = earlier.setup.spec.host.address()
                 && args.run_args.flags.server()?.is_none()
@@ -39,9 +39,14 @@ pub fn run(args: &Repeat) -> Result<()> {
         }
         None => {
             let input = args.run_args.prompt.required(&args.typed)?;
-            let mut setup = Setup::fresh().suited_to(&input);
-            setup.settings.sampling = Sampling::greedy();
-            (args.run_args.prompt.chat.over(setup)?, input, 20, args.run_args.length()?)
+            let mut defaults = Setup::fresh();
+            defaults.settings.sampling = Sampling::greedy();
+            (
+                args.run_args.prompt.chat.setup(&args.run_args.flags, defaults, &input)?,
+                input,
+                20,
+                args.run_args.length()?,
+            )
         }
     };
     let runs = args.runs.unwrap_or(runs);

@@ -147,7 +147,7 @@ impl Session {
 
     pub fn for_runs(run_args: &args::RunArgs) -> Result<Self> {
         let input = run_args.prompt.required(&TypedArgs::default())?;
-        let setup = run_args.flags.over(run_args.prompt.chat.over(Setup::fresh().suited_to(&input))?, false)?;
+        let setup = run_args.prompt.chat.setup(&run_args.flags, Setup::fresh(), &input)?;
         let target = SaveTarget::confirm(&run_args.save, &setup.models())?;
         Self::start(setup, &input, target)
     }

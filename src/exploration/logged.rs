@@ -42,7 +42,9 @@ impl LoggedReply {
 
     fn of(log: Log, learned: Arc<Learned>) -> Self {
         let info = Arc::new(ModelInfo::of_remote(&ModelSpec::in_log(&log.model), RequestLimits::default(), learned));
-        let settings = log.request.over(Settings::default());
+        let mut settings = log.request.over(Settings::default());
+        // The server's own grammar has shaped the reply, and may allow what the schema doesn't, such as a code fence.
+        settings.sampling.schema = None;
         let lacks_temperature = log.request.stages.iter().all(|&(stage, _)| stage != Stage::Temperature);
         // Words without figures aren't the server's tokens, so they can't show that a limit was passed.
         let scored = log.reply.tokens.iter().filter(|token| token.log_probability.is_some()).count();

@@ -132,7 +132,10 @@ pub fn notes(explain: &Explain) -> Vec<String> {
     let lacks_figures = explain.tokens.iter().any(|token| token.rank.is_none());
     let notes = [
         (explain.passage.split == Split::Afresh).then(|| afresh.into()),
-        explain.sampling.adjusts().then(|| "Ranks are after penalties and bias; chances are the model's own.".into()),
+        explain
+            .sampling
+            .adjusts()
+            .then(|| "Ranks are after any schema, penalties and bias; chances are the model's own.".into()),
         explain.windows.in_words(),
         lacks_figures.then_some(unseen),
     ];

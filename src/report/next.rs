@@ -8,7 +8,7 @@ use super::data::items;
 use super::{Report, Request, Table, Token, table};
 use crate::sampling::{Bias, Distribution, Stage, Tail, Unseen};
 use crate::text::cells;
-use crate::text::format::{self, count, decimal, percent};
+use crate::text::format::{self, count, counted, decimal, percent};
 use crate::token::TokenId;
 
 #[derive(Serialize)]
@@ -23,6 +23,17 @@ struct Next {
     odds: Option<f64>,
     raw_entropy_bits: Option<f64>,
     entropy_bits: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schema: Option<LeftBySchema>,
+}
+
+#[derive(Serialize)]
+struct LeftBySchema {
+    allowed: usize,
+    /// The model's own chance for the allowed tokens together. `None` on a server, which shows only some of them.
+    raw_probability: Option<f64>,
+    /// Those of the model's own best tokens that it forbids.
+    forbidden: Vec<Candidate>,
 }
 
 #[derive(Serialize)]
@@ -67,7 +78,14 @@ pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Res
     let candidates: Vec<Candidate> =
         (1..=top.min(scores.len())).map(|rank| (rank, distribution.token_at(rank))).map(candidate).collect();
     let Tail { count, raw_probability, probability } = distribution.tail(&Vec::from_iter(1..=candidates.len()));
+    let ranked_by_model = scores.top(top).iter().map(|&id| (distribution.rank_of(id), id));
+    let schema = request.setup.settings.sampling.is_on(Stage::Schema).then(|| LeftBySchema {
+        allowed: distribution.left_by(Stage::Schema),
+        raw_probability: distribution.mass_left_by(Stage::Schema),
+        forbidden: ranked_by_model.filter(|&(_, id)| distribution.is_forbidden(id)).map(candidate).collect(),
+    });
     let next = Next {
+        schema,
         tail: Rest {
             count: scores.unseen().is_none().then_some(count),
             raw_probability,
@@ -131,10 +149,22 @@ fn text(next: &Next, distribution: &Distribution) -> String {
     };
     let logit = &format!(">{}", scores.unit());
     let table = table([">rank", "token", logit, ">model", ">now", ""], rows);
-    format!("{table}\ngap {} · top two {} · {ending}\n", format::gap(next.gap), format::odds(next.odds))
+    let schema = next.schema.as_ref().map(|_| left_by_schema(distribution) + "\n").unwrap_or_default();
+    format!("{table}\ngap {} · top two {} · {ending}\n{schema}", format::gap(next.gap), format::odds(next.odds))
 }
 
-/// Where penalties and bias have put the model's own best tokens.
+/// Says how much of the model's own chance the schema has left.
+pub fn left_by_schema(distribution: &Distribution) -> String {
+    let allowed = distribution.left_by(Stage::Schema);
+    match distribution.mass_left_by(Stage::Schema) {
+        Some(chance) => {
+            format!("The schema allows {}, to which the model gave {}.", counted(allowed, "token"), percent(chance))
+        }
+        None => format!("The schema allows {} of the tokens that the server shows.", count(allowed)),
+    }
+}
+
+/// Where the schema, penalties and bias have put the model's own best tokens.
 fn moved(request: &Request, distribution: &Distribution, top: usize) -> String {
     let scores = distribution.scores();
     let line = |(&id, own_rank): (&TokenId, usize)| {
@@ -142,6 +172,10 @@ fn moved(request: &Request, distribution: &Distribution, top: usize) -> String {
         let own = percent(scores.raw_probability(id));
         match distribution.adjustment(id) {
             0.0 => None,
+            _ if distribution.is_forbidden(id) => {
+                let is_listed = distribution.rank_of(id) <= top;
+                (!is_listed).then(|| format!("{token} is cut by the schema; it had rank {own_rank} and {own}\n"))
+            }
             Bias::BAN => Some(format!("{token} is banned; it had rank {own_rank} and {own}\n")),
             change => {
                 let rank = count(distribution.rank_of(id));

@@ -135,6 +135,16 @@ impl Candidates {
         }
     }
 
+    /// Goes on with these scores, in which some tokens are ruled out. Only the first stage may do this.
+    pub fn start_from(&mut self, scores: Arc<Scores>) {
+        // Nobody knows which of a server's unseen tokens are left.
+        self.unseen = self.unseen.filter(|&weight| weight == 0.0);
+        self.kept = 0..scores.possible();
+        self.best = scores.best();
+        self.ranking = scores.clone();
+        self.survivors = scores;
+    }
+
     /// Adds to some logits, as they are at the temperature so far. Minus infinity cuts a token.
     pub fn shift(&mut self, amounts: &HashMap<TokenId, f64>) {
         let temperature = self.temperature;

@@ -9,6 +9,8 @@ pub struct Context<'a> {
     pub ids: &'a [TokenId],
     /// How many of those came after the prompt.
     pub reply_length: usize,
+    /// The start of the reply, if the prompt ends with one.
+    pub reply_start: &'a str,
     pub vocabulary: &'a Vocabulary,
     /// In [0, 1). At T = 0 it chooses among the tokens that tie exactly for first place; 0 is the lowest id.
     pub coin: f64,

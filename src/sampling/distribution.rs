@@ -83,6 +83,11 @@ impl Distribution {
         if own == adjusted { 0.0 } else { adjusted - own }
     }
 
+    /// Whether a schema has ruled this token out.
+    pub fn is_forbidden(&self, id: TokenId) -> bool {
+        !self.outcomes[0].left_by(Stage::Schema).contains(id)
+    }
+
     pub fn kept(&self) -> usize {
         self.count(|outcome| &outcome.candidates)
     }

@@ -7,7 +7,7 @@ use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Bias, Settings, Stage, check_stop, check_tie_gap, check_window};
+use super::{Bias, Schema, Settings, Stage, check_stop, check_tie_gap, check_window};
 use crate::text::fields::Checked;
 
 impl Serialize for Settings {
@@ -31,6 +31,9 @@ impl Serialize for Settings {
         fields.serialize_entry("order", &self.sampling.order)?;
         if !self.sampling.stop.is_empty() {
             fields.serialize_entry("stop", &self.sampling.stop)?;
+        }
+        if let Some(schema) = &self.sampling.schema {
+            fields.serialize_entry("schema", &schema.json)?;
         }
         fields.serialize_entry("seed", &self.seed)?;
         fields.serialize_entry("tie_gap", &self.tie_gap)?;
@@ -79,6 +82,9 @@ impl<'de> Visitor<'de> for SettingsVisitor {
                 }
                 ("order", _) => settings.sampling.order = fields.next_value()?,
                 ("stop", _) => settings.sampling.stop = check_stop(fields.next_value()?).map_err(Error::custom)?,
+                ("schema", _) => {
+                    settings.sampling.schema = Some(Schema::new(fields.next_value()?).map_err(Error::custom)?)
+                }
                 ("seed", _) => settings.seed = fields.next_value()?,
                 ("tie_gap", _) => settings.tie_gap = fields.next_value_seed(Checked(check_tie_gap))?,
                 _ => _ = fields.next_value::<IgnoredAny>()?,

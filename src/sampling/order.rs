@@ -16,13 +16,15 @@ pub struct Order([Stage; Stage::COUNT]);
 const NAMED: [(&str, Order); 3] = {
     use Stage::*;
     [
-        ("transformers", Order([Bias, Repetition, Frequency, Presence, Dry, TopNSigma, Temperature, TopK, TopP, MinP, Typical, Xtc])),
-        ("llama.cpp", Order([Bias, Repetition, Frequency, Presence, Dry, TopNSigma, TopK, Typical, TopP, MinP, Xtc, Temperature])),
-        ("vllm", Order([Bias, Repetition, Frequency, Presence, Dry, TopNSigma, Temperature, MinP, TopK, TopP, Typical, Xtc])),
+        ("transformers", Order([Schema, Bias, Repetition, Frequency, Presence, Dry, TopNSigma, Temperature, TopK, TopP, MinP, Typical, Xtc])),
+        ("llama.cpp", Order([Schema, Bias, Repetition, Frequency, Presence, Dry, TopNSigma, TopK, Typical, TopP, MinP, Xtc, Temperature])),
+        ("vllm", Order([Schema, Bias, Repetition, Frequency, Presence, Dry, TopNSigma, Temperature, MinP, TopK, TopP, Typical, Xtc])),
     ]
 };
 
-pub const BIAS_IS_FIRST: &str = "bias and ban always come first";
+pub const BIAS_IS_FIRST: &str = "bias and ban always come first, after only a schema";
+/// The stages that start every order.
+const FIXED: [Stage; 2] = [Stage::Schema, Stage::Bias];
 
 impl Order {
     pub fn stages(self) -> [Stage; Stage::COUNT] {
@@ -39,7 +41,7 @@ impl Order {
         NAMED[index.map_or(0, |index| (index + 1) % NAMED.len())].1
     }
 
-    /// With two stages the other way round. `None` if one is the bias.
+    /// With two stages the other way round. `None` if one is the bias or the schema.
     ///
     /// Only one of them passes the stages between: a penalty before any other, and never the temperature.
     /// So those that are off keep their side of the temperature and the filters.
@@ -48,7 +50,7 @@ impl Order {
         let [from, to] =
             if b_moves { [b, a] } else { [a, b] }.map(|stage| self.0.iter().position(|&other| other == stage));
         match (from?, to?) {
-            (0, _) | (_, 0) => return None,
+            (from, to) if from.min(to) < FIXED.len() => return None,
             (from, to) if from < to => self.0[from..=to].rotate_left(1),
             (from, to) => self.0[to..=from].rotate_right(1),
         }
@@ -73,7 +75,8 @@ impl Order {
         let mut stages = named.to_vec();
         for stage in Self::default().0.into_iter().filter(|stage| !named.contains(stage)) {
             let place = match stage {
-                Stage::Bias => 0,
+                Stage::Schema => 0,
+                Stage::Bias => 1,
                 _ if stage.definition().may_cut_best => stages.len(),
                 _ => stages.iter().take_while(|other| other.adjusts()).count(),
             };
@@ -106,14 +109,14 @@ impl FromStr for Order {
         let named = stages.filter(has_each_once).ok_or(
             "order takes transformers, llama.cpp, vllm, or temperature,top-k,top-p,min-p in any order, with any other stages among them",
         )?;
-        Some(Self::with(&named)).filter(|order| order.0[0] == Stage::Bias).ok_or_else(|| BIAS_IS_FIRST.into())
+        Some(Self::with(&named)).filter(|order| order.0.starts_with(&FIXED)).ok_or_else(|| BIAS_IS_FIRST.into())
     }
 }
 
-/// The basic four, or all stages where it takes that.
+/// The basic four, or where it takes more, all stages after the schema.
 impl fmt::Display for Order {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stages = if self.follows_from_basic() { self.only(&Stage::BASIC) } else { self.0.into() };
+        let stages = if self.follows_from_basic() { self.only(&Stage::BASIC) } else { self.0[1..].into() };
         f.write_str(&stages.into_iter().map(Stage::name).collect::<Vec<_>>().join(","))
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn run(scores: &Arc<Scores>, context: &Context) -> (Vec<Outcome>, Opt
     let mut problem = None;
     for stage in context.sampling.order.stages() {
         if context.sampling.is_on(stage) {
-            match check(stage, scores, context) {
+            match check(stage, outcomes[0].candidates.ranking(), context) {
                 Ok(()) => apply(stage, &mut outcomes, context),
                 Err(why) => problem = problem.or(Some(why)),
             }
@@ -60,14 +60,18 @@ fn apply(stage: Stage, outcomes: &mut Vec<Outcome>, context: &Context) {
     }
 }
 
-fn check(stage: Stage, scores: &Scores, context: &Context) -> Result<(), String> {
+fn check(stage: Stage, scores: &Arc<Scores>, context: &Context) -> Result<(), String> {
     if stage.definition().needs_every_score && !scores.is_whole() {
         return Err(format!(
             "{} needs more than the top scores that a server shows, so only whole runs have it",
             stage.name()
         ));
     }
-    if stage == Stage::Bias { bias::check(scores, context) } else { Ok(()) }
+    match (stage, &context.sampling.schema) {
+        (Stage::Bias, _) => bias::check(scores, context),
+        (Stage::Schema, Some(schema)) => schema.restrict(scores, context).map(|_| ()),
+        _ => Ok(()),
+    }
 }
 
 impl Outcome {

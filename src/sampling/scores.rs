@@ -158,6 +158,13 @@ impl Scores {
         Self { origin: Some(self.origin.as_ref().unwrap_or(self).clone()), possible, ..changed }
     }
 
+    /// With every token ruled out but those for which `is_kept` holds. `None` if that leaves none.
+    pub(super) fn keeping(self: &Arc<Self>, is_kept: impl Fn(TokenId) -> bool) -> Option<Arc<Self>> {
+        let ruled_out = self.ids_in(0..self.len()).filter(|&id| !is_kept(id));
+        let left = self.with_logits(ruled_out.map(|id| (id, f64::NEG_INFINITY)));
+        left.best.is_finite().then(|| Arc::new(left))
+    }
+
     fn own(&self) -> &Self {
         self.origin.as_deref().unwrap_or(self)
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use strum::VariantArray;
 
 use super::order::Order;
+use super::schema::Schema;
 use super::stages::Stage;
 use super::stages::bias::Bias;
 use crate::limits;
@@ -18,6 +19,7 @@ pub struct Sampling {
     values: [f64; Stage::COUNT],
     /// Sorted by text, so that equal settings compare equal.
     biases: Arc<Vec<Bias>>,
+    pub schema: Option<Arc<Schema>>,
     /// How many of the last tokens the penalties count.
     pub window: Option<usize>,
     pub order: Order,
@@ -28,7 +30,14 @@ pub struct Sampling {
 impl Default for Sampling {
     fn default() -> Self {
         let values = std::array::from_fn(|index| Stage::VARIANTS[index].definition().off);
-        Self { values, biases: Arc::default(), window: None, order: Order::default(), stop: Arc::default() }
+        Self {
+            values,
+            biases: Arc::default(),
+            schema: None,
+            window: None,
+            order: Order::default(),
+            stop: Arc::default(),
+        }
     }
 }
 
@@ -37,7 +46,7 @@ impl Sampling {
         Self::default().with(Stage::Temperature, 0.0)
     }
 
-    /// What takes the best token here: T = 0, after the penalties and the bias that come before the temperature.
+    /// What takes the best token here: T = 0, after the schema, the penalties and the bias that come before the temperature.
     pub fn to_greedy(&self) -> Self {
         let mut greedy = Self { stop: self.stop.clone(), ..Self::greedy() };
         let before = self.order.stages().into_iter().take_while(|&stage| stage != Stage::Temperature);
@@ -65,6 +74,7 @@ impl Sampling {
     pub fn copy(&mut self, stage: Stage, other: &Self) {
         match stage {
             Stage::Bias => self.biases = other.biases.clone(),
+            Stage::Schema => self.schema = other.schema.clone(),
             _ => self.set(stage, other.get(stage)),
         }
     }
@@ -125,7 +135,11 @@ impl Sampling {
     }
 
     pub fn is_on(&self, stage: Stage) -> bool {
-        if stage == Stage::Bias { !self.biases.is_empty() } else { self.get(stage) != stage.definition().off }
+        match stage {
+            Stage::Bias => !self.biases.is_empty(),
+            Stage::Schema => self.schema.is_some(),
+            _ => self.get(stage) != stage.definition().off,
+        }
     }
 
     /// Those that are on, in the order in which they act.
@@ -133,7 +147,12 @@ impl Sampling {
         self.order.stages().into_iter().filter(|&stage| self.is_on(stage))
     }
 
-    /// Whether a penalty or a bias is on.
+    /// Whether a penalty or a bias is on. A server's scores are from before those, so its races can't be seen then.
+    pub fn has_penalty_or_bias(&self) -> bool {
+        self.active().any(|stage| stage.adjusts() && stage != Stage::Schema)
+    }
+
+    /// Whether a penalty, a bias or a schema is on.
     pub fn adjusts(&self) -> bool {
         self.active().any(Stage::adjusts)
     }
@@ -142,6 +161,8 @@ impl Sampling {
     pub fn shown(&self, stage: Stage) -> String {
         if stage != Stage::Temperature && !self.is_on(stage) {
             "off".into()
+        } else if stage == Stage::Schema {
+            "on".into()
         } else if stage.definition().is_whole {
             (self.get(stage) as u64).to_string()
         } else {
@@ -153,6 +174,7 @@ impl Sampling {
     pub fn describe(&self, stage: Stage) -> String {
         match (stage, self.biases()) {
             (Stage::Temperature, _) => format!("T {}", self.shown(stage)),
+            (Stage::Schema, _) => if self.is_on(stage) { "schema" } else { "no schema" }.into(),
             (Stage::Bias, []) => "no bias".into(),
             (Stage::Bias, [_, _, _, _, ..]) => format!("bias on {} tokens", count(self.biases.len())),
             (Stage::Bias, biases) => biases.iter().map(Bias::to_string).collect::<Vec<_>>().join(", "),

@@ -116,10 +116,18 @@ impl Prefix {
             TieBreak::First => 0.0,
             TieBreak::Coin => arithmetic.random(Purpose::Coin, self.ids.len()).uniform(),
         };
-        Distribution::new(
-            scores,
-            &Context { sampling, ids: &self.ids, reply_length: self.reply_length, vocabulary, coin },
-        )
+        let (reply_length, reply_start) = (self.reply_length, self.reply_start());
+        Distribution::new(scores, &Context { sampling, ids: &self.ids, reply_length, reply_start, vocabulary, coin })
+    }
+
+    /// The start of the reply, if the prompt is a chat that ends with one.
+    pub fn reply_start(&self) -> &str {
+        self.transcript.as_ref().and_then(|transcript| transcript.chat.reply_start()).unwrap_or_default()
+    }
+
+    /// The reply so far, with any start that the prompt has given it.
+    pub fn reply_bytes(&self, vocabulary: &Vocabulary) -> Vec<u8> {
+        [self.reply_start().as_bytes(), &vocabulary.joined(&self.ids[self.ids.len() - self.reply_length..])].concat()
     }
 
     /// The scores for one position of this text, after the penalties and the bias of `sampling`.

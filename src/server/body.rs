@@ -117,7 +117,7 @@ fn llama_cpp_stages(sampling: &Sampling) -> Value {
     };
     let mut samplers = Vec::new();
     for stage in sampling.order.stages() {
-        let is_wanted = stage != Stage::Bias && (stage.is_basic() || sampling.is_on(stage));
+        let is_wanted = !matches!(stage, Stage::Bias | Stage::Schema) && (stage.is_basic() || sampling.is_on(stage));
         if is_wanted && !samplers.contains(&name(stage)) {
             samplers.push(name(stage));
         }
@@ -164,8 +164,11 @@ fn for_ollama(extras: &Extras) -> Result<Value> {
         let only_switch = value.get("enable_thinking").filter(|_| value.as_object().is_some_and(|all| all.len() == 1));
         match name.as_str() {
             "tools" | "format" | "options" => fields[name] = value.clone(),
-            "response_format" => {
-                fields["format"] = value.pointer("/json_schema/schema").cloned().unwrap_or("json".into())
+            "response_format" if value["type"] == "json_object" && value.get("schema").is_none() => {
+                fields["format"] = "json".into()
+            }
+            "response_format" | "json_schema" | "guided_json" if let Some(schema) = extras.schema() => {
+                fields["format"] = schema
             }
             "reasoning_effort" => fields["think"] = if value == "none" { false.into() } else { value.clone() },
             "chat_template_kwargs" if let Some(switch) = only_switch => fields["think"] = switch.clone(),

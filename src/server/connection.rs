@@ -206,6 +206,12 @@ impl Server {
     fn endpoint(&self, kind: Kind, route: Route, request: &ReplyRequest) -> Result<Endpoint> {
         let is_begun =
             !request.ids.is_empty() || request.chat.as_ref().is_some_and(|chat| chat.reply_start().is_some());
+        // A schema travels in the chat's request, in which each server gets it in its own words.
+        let sends_schema = request.chat.as_ref().is_some_and(|chat| chat.extras.schema().is_some());
+        ensure!(
+            sends_schema || request.sampling.schema.is_none(),
+            "a server takes a schema only with a chat; add --chat"
+        );
         let endpoint = match (&request.chat, route.endpoint) {
             (Some(_), _) if is_begun && !self.continues_reply() => {
                 bail!("this server can't continue a reply that has been begun")

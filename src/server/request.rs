@@ -68,7 +68,7 @@ impl Endpoint {
     pub fn takes(self, kind: Kind, stage: Stage) -> bool {
         let has_all_filters = matches!(kind, Kind::LlamaCpp | Kind::Ollama | Kind::Vllm | Kind::Sglang);
         match stage {
-            Stage::Temperature | Stage::TopP => true,
+            Stage::Temperature | Stage::TopP | Stage::Schema => true,
             _ if self == Self::Responses => false,
             Stage::Presence | Stage::Frequency => true,
             Stage::TopK | Stage::Repetition => has_all_filters || kind == Kind::LmStudio,
@@ -81,7 +81,8 @@ impl Endpoint {
     pub fn lacks(self, kind: Kind, request: &ReplyRequest) -> Option<String> {
         let sampling = &request.sampling;
         let has_window = matches!(kind, Kind::LlamaCpp | Kind::Ollama);
-        let window = (sampling.window.is_some() && sampling.adjusts() && !has_window).then_some("penalty-window");
+        let window =
+            (sampling.window.is_some() && sampling.has_penalty_or_bias() && !has_window).then_some("penalty-window");
         let stage = sampling.active().find(|&stage| !self.takes(kind, stage)).map(Stage::name);
         let stop = (!sampling.stop.is_empty()).then_some("stop");
         let field = request.chat.iter().flat_map(|chat| chat.extras.acting()).map(|(name, _)| name.as_str()).next();

@@ -81,8 +81,9 @@ impl Route {
 
     /// What a reply under this sampling lacks.
     pub fn lacks_figures(self, sampling: &Sampling) -> Option<&'static str> {
-        let is_plain = sampling.active().next().is_none();
-        let is_plain_greedy = sampling.is_greedy() && sampling.active().all(|stage| stage == Stage::Temperature);
+        let acting = || sampling.active().filter(|&stage| stage != Stage::Schema);
+        let is_plain = acting().next().is_none();
+        let is_plain_greedy = sampling.is_greedy() && acting().all(|stage| stage == Stage::Temperature);
         match self.figures {
             _ if self.top == 0 => Some("this server gives no log-probabilities, so its text is taken word by word"),
             Figures::AtOneAndZero if !is_plain && !is_plain_greedy => Some(

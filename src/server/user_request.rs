@@ -1,10 +1,12 @@
 //! A request as the user's own program sends it, from `--messages`, a log or a batch file.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 
 use crate::limits;
-use crate::sampling::{Settings, Stage, check_stop};
+use crate::sampling::{Schema, Settings, Stage, check_stop};
 use crate::text::{cells, fields};
 use crate::token::{Chat, ChatMessage, Extras, secrets};
 
@@ -20,6 +22,8 @@ pub struct UserRequest {
     pub seed: Option<u64>,
     pub length: Option<usize>,
     pub extras: Extras,
+    /// That of its `response_format`, which also stays among the extras, for a server.
+    pub schema: Option<Arc<Schema>>,
     /// The names of the keys, headers and addresses that were taken out of it.
     pub withheld: Vec<String>,
 }
@@ -55,7 +59,9 @@ impl UserRequest {
         if let Some(Value::Object(options)) = rest.get_mut("options") {
             *options = request.take_settings(std::mem::take(options))?;
         }
-        Ok(Self { extras: rest.into(), ..request })
+        let extras = Extras::from(rest);
+        let schema = extras.schema().map(Schema::new).transpose().map_err(|why| anyhow!(why))?;
+        Ok(Self { extras, schema, ..request })
     }
 
     /// Gives the fields that are no settings.
@@ -115,6 +121,7 @@ impl UserRequest {
         if !self.stop.is_empty() {
             settings.sampling.stop = self.stop[..].into();
         }
+        settings.sampling.schema = self.schema.clone().or(settings.sampling.schema);
         Settings { seed: self.seed.unwrap_or(settings.seed), ..settings }
     }
 }

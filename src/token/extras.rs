@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::secrets;
 
@@ -51,19 +51,49 @@ fn is_default(name: &str, value: &Value) -> bool {
     }
 }
 
+/// The JSON schema that a field asks for, in OpenAI's, Ollama's, llama.cpp's or vLLM's words.
+fn schema_in(name: &str, value: &Value) -> Option<Value> {
+    let any_object = || json!({ "type": "object" });
+    match name {
+        "response_format" => {
+            let given = value.pointer("/json_schema/schema").or(value.get("schema")).cloned();
+            given.or_else(|| (value["type"] == "json_object").then(any_object))
+        }
+        "format" if value == "json" => Some(any_object()),
+        "format" | "json_schema" | "guided_json" => value.is_object().then(|| value.clone()),
+        _ => None,
+    }
+}
+
 impl Extras {
+    /// The JSON schema that the reply must fit.
+    pub fn schema(&self) -> Option<Value> {
+        self.0.iter().find_map(|(name, value)| schema_in(name, value))
+    }
+
+    /// With this schema in the place of any that it has.
+    pub fn with_schema(&self, schema: &Value) -> Self {
+        let mut fields = self.without_schema();
+        let format = json!({ "type": "json_schema", "json_schema": { "name": "reply", "schema": schema } });
+        fields.insert("response_format".into(), format);
+        fields.into()
+    }
+
+    fn without_schema(&self) -> Map<String, Value> {
+        let mut fields = (*self.0).clone();
+        fields.retain(|name, value| schema_in(name, value).is_none());
+        fields
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// With those of `other` in the place of its own.
     pub fn and(&self, other: &Self) -> Self {
-        self.0
-            .iter()
-            .chain(other.0.iter())
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect::<Map<_, _>>()
-            .into()
+        let mut fields = if other.schema().is_some() { self.without_schema() } else { (*self.0).clone() };
+        fields.extend((*other.0).clone());
+        fields.into()
     }
 
     pub fn with_think(&self, think: bool) -> Self {
@@ -128,6 +158,8 @@ impl Extras {
         for (name, value) in self.acting() {
             match name.as_str() {
                 TEMPLATE_VARIABLES => {}
+                // A schema is a stage of the sampling, and no part of the prompt.
+                _ if schema_in(name, value).is_some() => {}
                 "tools" | "documents" | "reasoning_effort" => _ = variables.insert(name.clone(), value.clone()),
                 "logit_bias" => {
                     bail!("the request's logit_bias names ids; give it as --bias, or send it to a --server")

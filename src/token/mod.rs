@@ -16,6 +16,7 @@ mod template;
 mod template_tests;
 mod tojson;
 mod tokenizer;
+mod trie;
 mod vocabulary;
 
 pub use chat::{ASSISTANT, Chat, ChatMessage, SYSTEM, Transcript, USER};

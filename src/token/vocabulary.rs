@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use xxhash_rust::xxh3::Xxh3;
 
+use super::trie::Trie;
 use super::{Learned, TokenId, is_end_token};
 use crate::text::{joins_previous, readable, visible};
 
@@ -25,6 +26,7 @@ pub struct Vocabulary {
     learned: Option<Arc<Learned>>,
     /// Every id, sorted by its bytes.
     sorted: OnceLock<Vec<TokenId>>,
+    trie: Trie,
 }
 
 #[cfg(test)]
@@ -117,6 +119,16 @@ impl Vocabulary {
         &from[..from.partition_point(|&id| self.bytes(id) == text.as_bytes())]
     }
 
+    /// What makes a schema's parser for these tokens.
+    pub fn parsers(&self) -> Result<Arc<llguidance::ParserFactory>, String> {
+        self.trie.parsers(self)
+    }
+
+    /// The bytes of these tokens, which may end inside a character.
+    pub fn joined(&self, ids: &[TokenId]) -> Vec<u8> {
+        ids.iter().flat_map(|&id| self.bytes(id)).copied().collect()
+    }
+
     pub fn is_stop(&self, id: TokenId) -> bool {
         self.is_end_token(id) || self.text_stops.contains(&id)
     }
@@ -146,7 +158,7 @@ impl Vocabulary {
 
     /// Whether these tokens spell whole characters.
     pub fn is_whole_text(&self, ids: &[TokenId]) -> bool {
-        String::from_utf8(ids.iter().flat_map(|&id| self.bytes(id)).copied().collect()).is_ok()
+        String::from_utf8(self.joined(ids)).is_ok()
     }
 
     /// Whether these tokens end with the start of a character, which a further token may finish.

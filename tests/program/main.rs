@@ -24,6 +24,7 @@ mod audit;
 mod audit_answers;
 mod audit_grading;
 mod audit_gate;
+mod schemas;
 mod servers;
 mod server_manners;
 mod server_requests;

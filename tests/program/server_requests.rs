@@ -87,7 +87,7 @@ fn on_a_local_model_each_field_is_applied_or_refused_by_name() {
         more["response_format"] = Value::Null;
         more
     };
-    local(json!({}), TEMPLATE).says(1, call, "can't apply the request's “response_format”");
+    local(short(json!({ "grammar": "a" })), TEMPLATE).says(1, call, "can't apply the request's “grammar”");
     local(short(json!({ "n": 2 })), TEMPLATE).says(1, call, "“n”");
     let with_tools = short(json!({ "tools": [{ "name": "find" }] }));
     local(with_tools.clone(), "{{ messages[0].content }}").says(1, call, "no use of the request's “tools”");

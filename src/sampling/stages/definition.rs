@@ -41,6 +41,8 @@ pub enum SliderAccess {
         entry: &'static str,
         start: f64,
     },
+    /// Only a flag or a request can add it.
+    Flag,
 }
 
 #[derive(PartialEq)]

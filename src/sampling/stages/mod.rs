@@ -7,6 +7,7 @@ mod frequency;
 mod min_p;
 mod presence;
 mod repetition;
+mod schema;
 mod temperature;
 mod top_k;
 mod top_n_sigma;
@@ -33,6 +34,7 @@ pub enum Stage {
     TopNSigma,
     Xtc,
     Bias,
+    Schema,
 }
 
 impl Stage {
@@ -44,9 +46,9 @@ impl Stage {
         Self::VARIANTS.iter().copied()
     }
 
-    /// Those whose setting is one number: all but bias, which has a list.
+    /// Those whose setting is one number: all but the bias, which has a list, and the schema.
     pub fn numeric() -> impl Iterator<Item = Self> {
-        Self::all().filter(|&stage| stage != Self::Bias)
+        Self::all().filter(|&stage| stage != Self::Bias && stage != Self::Schema)
     }
 
     pub fn definition(self) -> &'static Definition {
@@ -63,6 +65,7 @@ impl Stage {
             Self::TopNSigma => &top_n_sigma::DEFINITION,
             Self::Xtc => &xtc::DEFINITION,
             Self::Bias => &bias::DEFINITION,
+            Self::Schema => &schema::DEFINITION,
         }
     }
 

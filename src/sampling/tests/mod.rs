@@ -15,7 +15,7 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
 });
 
 fn context<'a>(sampling: &'a Sampling, ids: &'a [TokenId], reply_length: usize) -> Context<'a> {
-    Context { sampling, ids, reply_length, vocabulary: &VOCABULARY, coin: 0.0 }
+    Context { sampling, ids, reply_length, reply_start: "", vocabulary: &VOCABULARY, coin: 0.0 }
 }
 
 fn shape_in(logits: &[f64], context: &Context) -> Distribution {

@@ -89,7 +89,7 @@ fn plainly(mut logits: Vec<f64>, context: &Context, xtc_acts: bool) -> Vec<f64> 
                 }
             }
             // What these add is the same at any logit, and has worked cases.
-            Stage::Presence | Stage::Frequency | Stage::Dry | Stage::Bias => {
+            Stage::Presence | Stage::Frequency | Stage::Dry | Stage::Bias | Stage::Schema => {
                 let mut alone = Sampling::default();
                 alone.copy(stage, sampling);
                 alone.window = sampling.window;

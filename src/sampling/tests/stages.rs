@@ -133,7 +133,7 @@ fn a_bias_that_cannot_act_is_named() {
 #[test]
 fn an_engines_name_or_its_four_stages_place_the_others() {
     let names = |text: &str| text.parse::<Order>().unwrap().stages().map(Stage::name).join(" ");
-    let llama = "bias repetition-penalty frequency-penalty presence-penalty dry top-n-sigma top-k typical top-p min-p xtc temperature";
+    let llama = "schema bias repetition-penalty frequency-penalty presence-penalty dry top-n-sigma top-k typical top-p min-p xtc temperature";
     assert_eq!([names("llama.cpp"), names("top-k,top-p,min-p,temperature")], [llama; 2]);
     assert!(names("transformers").ends_with("temperature top-k top-p min-p typical xtc"));
     assert_eq!("temperature,top-k,bias,top-p,min-p".parse::<Order>(), Err(BIAS_IS_FIRST.into()));

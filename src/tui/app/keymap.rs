@@ -81,7 +81,7 @@ pub const MENU_ONLY: [(Action, &str); 18] = [
 pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
     let entry = |stage: Stage| match stage.definition().access {
         SliderAccess::Menu { entry, .. } => Some((Action::AddStage(stage), entry)),
-        SliderAccess::Key(_) => None,
+        SliderAccess::Key(_) | SliderAccess::Flag => None,
     };
     let more =
         [(Action::Ban, "ban the selected token"), (Action::AddWindow, "add a window: penalise only recent tokens")];

@@ -17,7 +17,11 @@ pub fn bars(chart: &Chart, spelling: &Spelling, look: &Look) -> Bars {
     let bar = |(index, &rank): (usize, &usize)| {
         let id = chart.token_at(rank);
         let cut = distribution.cut_by(rank);
-        let why = cut.map(|stage| if stage == Stage::Bias { "banned".into() } else { "cut".into() });
+        let why = cut.map(|stage| match stage {
+            Stage::Bias => "banned".into(),
+            Stage::Schema => "cut by schema".into(),
+            _ => "cut".into(),
+        });
         let own = chart.scores().raw_probability(id);
         let is_lowered = distribution.adjustment(id) < 0.0;
         Bar {

@@ -30,7 +30,7 @@ impl Controls {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slider {
-    /// For `Stage::Bias`, it stands for all biases while they are switched off, and doesn't move.
+    /// For `Stage::Bias`, it stands for all biases while they are switched off, and doesn't move. Nor does the schema's.
     Stage(Stage),
     /// By its index among the biases.
     Bias(usize),
@@ -91,6 +91,7 @@ impl Slider {
     fn get(self, controls: &Controls) -> f64 {
         let sampling = &controls.settings.sampling;
         match self {
+            Self::Stage(Stage::Schema) => f64::from(sampling.is_on(Stage::Schema)),
             Self::Stage(stage) if !sampling.is_on(stage) && self.notches().contains(&f64::INFINITY) => f64::INFINITY,
             Self::Stage(stage) => sampling.get(stage),
             Self::Bias(_) => self.bias(controls).map_or(0.0, |bias| bias.amount),
@@ -103,7 +104,7 @@ impl Slider {
     fn set(self, controls: &mut Controls, value: f64) {
         let sampling = &mut controls.settings.sampling;
         match self {
-            Self::Stage(Stage::Bias) => {}
+            Self::Stage(Stage::Bias | Stage::Schema) => {}
             Self::Stage(stage) => sampling.set(stage, if value.is_finite() { value } else { stage.definition().off }),
             Self::Bias(index) => sampling.set_bias_amount(index, value),
             Self::Window => sampling.window = value.is_finite().then_some(value as usize),

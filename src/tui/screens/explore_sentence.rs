@@ -3,6 +3,7 @@
 use ratatui::style::Style;
 
 use super::pinned;
+use crate::report;
 use crate::sampling::{Bias, Mixture, Stage};
 use crate::text::cells;
 use crate::text::format::{self, count, counted, percent};
@@ -59,6 +60,7 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
             PLAIN,
         )
     } else if let Some(text) = idle_stage(chart, workspace.focus)
+        .or_else(|| schema(chart, &spelling))
         .or_else(|| best_is_cut(chart, &label(1)))
         .or_else(|| adjusted(workspace, chart, &spelling))
     {
@@ -104,6 +106,14 @@ fn idle_stage(chart: &Chart, focus: Slider) -> Option<String> {
         Stage::Xtc if !has_cut => Some("XTC does nothing here: it needs two tokens of 10% or more.".into()),
         _ => None,
     }
+}
+
+/// What a schema has left, and the model's own favourite if that is forbidden.
+fn schema(chart: &Chart, spelling: &Spelling) -> Option<String> {
+    chart.settings.sampling.schema.as_ref()?;
+    let favourite = Some(chart.scores().at_rank(1)).filter(|&id| chart.distribution.is_forbidden(id));
+    let wish = favourite.map(|id| format!(" It wanted {}.", cells::head(&spelling.mention(id), 16)));
+    Some(report::next::left_by_schema(&chart.distribution) + &wish.unwrap_or_default())
 }
 
 /// By XTC or by typical sampling.

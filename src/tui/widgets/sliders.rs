@@ -41,7 +41,8 @@ impl Sliders<'_> {
 
     /// `40 kept`, for a filter.
     fn kept(&self, slider: Slider) -> Option<String> {
-        let filter = slider.stage().filter(|&stage| stage != Stage::Temperature && !stage.adjusts())?;
+        let cuts = |stage: Stage| stage == Stage::Schema || (stage != Stage::Temperature && !stage.adjusts());
+        let filter = slider.stage().filter(|&stage| cuts(stage))?;
         Some(format!("{} kept", self.chart?.left_by(filter)))
     }
 }

@@ -139,9 +139,10 @@ pub fn remove_focused(workspace: &mut Workspace) {
 }
 
 pub fn reset(workspace: &mut Workspace) {
-    let stop = workspace.sampling().stop.clone();
-    workspace.controls.settings.sampling = Sampling::default();
-    workspace.controls.settings.sampling.stop = stop;
+    // The stop texts and the schema came from the command line, and no key could bring them back.
+    let earlier = std::mem::take(&mut workspace.controls.settings.sampling);
+    workspace.controls.settings.sampling.copy(Stage::Schema, &earlier);
+    workspace.controls.settings.sampling.stop = earlier.stop;
     workspace.last_on = Sampling::default();
     workspace.controls.lab.noise = 0.0;
     scoring::refit_axis(workspace);

@@ -1,0 +1,42 @@
+//! A vocabulary in the form in which llguidance matches its tokens against a schema.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use llguidance::ParserFactory;
+use llguidance::toktrie::{ApproximateTokEnv, TokEnv, TokRxInfo, TokTrie};
+
+use super::{TokenId, Vocabulary};
+
+/// It is built when a schema first needs it, which takes about a tenth of a second.
+#[derive(Default)]
+pub struct Trie(OnceLock<Result<Arc<ParserFactory>, String>>);
+
+impl fmt::Debug for Trie {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("Trie")
+    }
+}
+
+impl Trie {
+    pub fn parsers(&self, vocabulary: &Vocabulary) -> Result<Arc<ParserFactory>, String> {
+        self.0.get_or_init(|| build(vocabulary)).clone()
+    }
+}
+
+fn build(vocabulary: &Vocabulary) -> Result<Arc<ParserFactory>, String> {
+    let ids = 0..vocabulary.len() as TokenId;
+    let ends: Vec<TokenId> = ids.clone().filter(|&id| vocabulary.is_stop(id)).collect();
+    let &first_end = ends.first().ok_or("a schema needs a model that has a token to end its reply with")?;
+    // The mark keeps a token that ends the reply from passing as text inside a JSON string.
+    let spelling = |id| {
+        let mark: &[u8] = if ends.contains(&id) { &[TokTrie::SPECIAL_TOKEN_MARKER] } else { &[] };
+        [mark, vocabulary.bytes(id)].concat()
+    };
+    let trie = TokTrie::from(&TokRxInfo::new(ids.end, first_end), &ids.map(spelling).collect::<Vec<_>>());
+    // This kind of tokenizer forces no particular split of a text, so every token that fits stays allowed.
+    let tokens: TokEnv = Arc::new(ApproximateTokEnv::new(trie.with_eos_tokens(&ends)));
+    let mut parsers = ParserFactory::new_simple(&tokens).map_err(|error| error.to_string())?;
+    parsers.quiet();
+    Ok(Arc::new(parsers))
+}
