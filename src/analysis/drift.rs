@@ -75,7 +75,8 @@ impl Repeats {
             Some(_) => Vec::new(),
             None => Race::deciding(greedy, judge.map(Arc::as_ref)),
         };
-        let runs = Runs::new(vec![repeat_of(greedy); if races.is_empty() { 0 } else { REPEATS }]);
+        // An audit grades every reply, and so sends the request again even if there is no race to measure.
+        let runs = Runs::new(vec![repeat_of(greedy); if races.is_empty() && judge.is_none() { 0 } else { REPEATS }]);
         Self {
             greedy: greedy.clone(),
             judge: judge.cloned(),
@@ -143,15 +144,33 @@ impl Repeats {
         others.filter(has_changed).map(|other| self.greedy.start.ids.len() + shared_start(&ids, &other.ids())).min()
     }
 
+    /// Whether the server's figures show how safe this token of the reply was.
+    fn is_measured(&self, step: usize) -> bool {
+        let has_race = self.races.iter().any(|race| race.position == self.greedy.start.ids.len() + step);
+        let rank = self.greedy.steps[step].rank;
+        let is_constrained = self
+            .greedy
+            .start
+            .transcript
+            .as_ref()
+            .is_some_and(|transcript| transcript.chat.extras.constraint().is_some());
+        if self.greedy.settings.sampling.schema.is_some() {
+            // Without an allowed rival in sight, a token has its rank only if no unseen one can be near it.
+            return has_race || rank.is_some();
+        }
+        // If T = 0 took another token than the best, then a penalty of the server's own has decided the race.
+        let has_all_settings = self.greedy.settings.sampling.given.is_none();
+        has_race && (rank == Some(1) || has_all_settings || is_constrained || !self.greedy.is_greedy())
+    }
+
     pub fn margin(&self, parts: Parts) -> Option<Margin> {
-        let races = self.counted(parts);
+        let mut races = self.counted(parts);
         let first_change = self.first_change(parts);
         let is_in_time = |step: &usize| {
             self.judge.as_ref().is_none_or(|judge| judge.open_at(self.greedy.start.ids.len() + step).overlaps(parts))
         };
         let deciding = (0..deciding_steps(&self.greedy, self.judge.as_deref())).filter(is_in_time);
-        let has_race = |step: &usize| self.races.iter().any(|race| race.position == self.greedy.start.ids.len() + step);
-        let unmeasured: Vec<usize> = deciding.filter(|step| !has_race(step)).collect();
+        let unmeasured: Vec<usize> = deciding.filter(|&step| !self.is_measured(step)).collect();
         // Most servers give no figures for the token that ends a reply.
         let is_end = |&step: &usize| step + 1 == self.greedy.steps.len() && self.greedy.stop == Some(Stop::EndOfText);
         let verdict = if first_change.is_some() || races.iter().any(|(race, _)| race.gap <= 0.0) {
@@ -162,13 +181,21 @@ impl Repeats {
             Verdict::Holds
         };
         let changed = races.iter().map(|&(race, _)| race).find(|race| Some(race.position) == first_change);
+        if races.is_empty() && (parts == Parts::ALL || verdict != Verdict::Holds) {
+            // No race that was seen can change the answer, so the margin names the closest of those that can't.
+            races = self.races.iter().map(|&race| (race, self.wobble(race.position))).collect();
+        }
         let margin = Margin::new(verdict, self.measure, races)?;
         Some(Margin { unmeasured: unmeasured.len(), closest: changed.unwrap_or(margin.closest), ..margin })
     }
 }
 
 fn repeat_of(greedy: &Run) -> Run {
-    Run::new(greedy.start.clone(), Settings::of(greedy.settings.sampling.to_greedy()), Mode::Isolated, greedy.length)
+    let settings = match greedy.mode {
+        Mode::Greedy => Settings::of(greedy.settings.sampling.to_greedy()),
+        _ => greedy.settings.clone(),
+    };
+    Run::new(greedy.start.clone(), settings, Mode::Isolated, greedy.length)
 }
 
 fn mean(values: &[f64]) -> f64 {

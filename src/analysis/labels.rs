@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::answer::Reader;
 use super::runs::Run;
+use super::schema_labels::SchemaLabels;
 use super::seen_labels::LabelSearch;
 use super::{Job, given};
 use crate::model::ModelInfo;
@@ -79,15 +80,17 @@ impl LabelChances {
 
 #[derive(Clone)]
 pub struct ScoreLabels {
-    label_count: usize,
-    /// Those of the labels, and the reply's own if it is another.
-    spellings: Arc<[(usize, Vec<TokenId>)]>,
-    /// Up to where the label goes.
-    text: Prefix,
-    /// Of each spelling so far.
-    chances: Vec<f64>,
-    /// In the place of all that, where a scorer doesn't score a given text.
-    search: Option<LabelSearch>,
+    /// That of the token with which the label starts.
+    position: usize,
+    method: Method,
+}
+
+#[derive(Clone)]
+enum Method {
+    Spelled(Spellings),
+    /// For a server, which scores no given text.
+    Searched(LabelSearch),
+    UnderSchema(SchemaLabels),
 }
 
 impl ScoreLabels {
@@ -96,22 +99,67 @@ impl ScoreLabels {
         let reply = greedy.ids();
         let found = labels.find(reader, &reply);
         let step = found.as_ref().map_or(0, |(_, tokens)| tokens.start);
-        let own = found.map(|(label, tokens)| (label, reply[tokens].to_vec()));
-        let own = own.filter(|own| !labels.spellings.contains(own));
         let text = greedy.start.then(&reply[..step]);
-        let search = (!text.source.scorer.capabilities().scores_every_token)
-            .then(|| LabelSearch::new(&labels.names, &labels.vocabulary, &text, &greedy.steps[step..]));
-        Self {
-            label_count: labels.names.len(),
-            spellings: labels.spellings.iter().cloned().chain(own).collect(),
-            text,
-            chances: Vec::new(),
-            search,
+        let position = text.ids.len();
+        let Labels { names, vocabulary, spellings } = labels;
+        let method =
+            if let Some(schema) = greedy.settings.sampling.schema.as_ref().filter(|schema| schema.check().is_ok()) {
+                Method::UnderSchema(SchemaLabels::new(names, schema, vocabulary, &text, &greedy.steps[step..]))
+            } else if text.source.scorer.capabilities().scores_every_token {
+                let own =
+                    found.map(|(label, tokens)| (label, reply[tokens].to_vec())).filter(|own| !spellings.contains(own));
+                let spellings = spellings.iter().cloned().chain(own).collect();
+                Method::Spelled(Spellings { label_count: names.len(), spellings, text, chances: Vec::new() })
+            } else {
+                Method::Searched(LabelSearch::new(names, vocabulary, &text, &greedy.steps[step..]))
+            };
+        Self { position, method }
+    }
+
+    /// Once it is done.
+    pub fn result(&self) -> LabelChances {
+        let probabilities = match &self.method {
+            Method::Spelled(spellings) => spellings.sums().into_iter().map(Some).collect(),
+            Method::Searched(search) => search.chances(),
+            Method::UnderSchema(search) => search.chances(),
+        };
+        LabelChances { position: self.position, probabilities }
+    }
+}
+
+impl Job for ScoreLabels {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        match &mut self.method {
+            Method::Spelled(spellings) => spellings.step(engine),
+            Method::Searched(search) => search.step(engine),
+            Method::UnderSchema(search) => search.step(engine),
         }
     }
 
-    /// Once it is done. What goes on to a longer label, as 1 does to 10, counts for that one alone.
-    pub fn result(&self) -> LabelChances {
+    fn progress(&self) -> f64 {
+        match &self.method {
+            Method::Spelled(spellings) => spellings.progress(),
+            Method::Searched(search) => search.progress(),
+            Method::UnderSchema(search) => search.progress(),
+        }
+    }
+}
+
+/// Scores each spelling of each label as a given text.
+#[derive(Clone)]
+struct Spellings {
+    label_count: usize,
+    /// Those of the labels, and the reply's own if it is another.
+    spellings: Arc<[(usize, Vec<TokenId>)]>,
+    /// Up to where the label goes.
+    text: Prefix,
+    /// Of each spelling so far.
+    chances: Vec<f64>,
+}
+
+impl Spellings {
+    /// Each label's chance. What goes on to a longer label, as 1 does to 10, counts for that one alone.
+    fn sums(&self) -> Vec<f64> {
         let mut sums = vec![0.0; self.label_count];
         let all = || self.spellings.iter().zip(&self.chances);
         for ((label, ids), chance) in all() {
@@ -121,17 +169,12 @@ impl ScoreLabels {
                 sums[*shorter] -= chance;
             }
         }
-        let probabilities =
-            self.search.as_ref().map_or_else(|| sums.into_iter().map(Some).collect(), LabelSearch::chances);
-        LabelChances { position: self.text.ids.len(), probabilities }
+        sums
     }
 }
 
-impl Job for ScoreLabels {
+impl Job for Spellings {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        if let Some(search) = &mut self.search {
-            return search.step(engine);
-        }
         let due = self.spellings.iter().skip(self.chances.len()).take(SPELLINGS_A_STEP).map(|(_, ids)| &ids[..]);
         let due: Vec<&[TokenId]> = due.collect();
         let chances = given::score(engine, &self.text, &due, None, |_, id, scores| scores.raw_probability(id))?;
@@ -140,7 +183,7 @@ impl Job for ScoreLabels {
     }
 
     fn progress(&self) -> f64 {
-        self.search.as_ref().map_or(self.chances.len() as f64 / self.spellings.len() as f64, Job::progress)
+        self.chances.len() as f64 / self.spellings.len() as f64
     }
 }
 

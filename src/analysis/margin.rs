@@ -26,11 +26,17 @@ pub fn why_misleading(greedy: &Run) -> Option<&'static str> {
 }
 
 /// Why this reply has no races.
-pub fn why_no_figures(greedy: &Run) -> String {
-    let why = why_misleading(greedy)
-        .or(greedy.lacks_figures.as_deref())
-        .unwrap_or("the server gave no log-probabilities for the reply");
-    format!("{why}; the repeat check works on its text alone")
+pub fn why_no_margin(greedy: &Run) -> &str {
+    let sampling = &greedy.settings.sampling;
+    match why_misleading(greedy).or(greedy.lacks_figures.as_deref()) {
+        Some(why) => why,
+        None if greedy.start.source.scorer.capabilities().scores_every_token => "no token of the reply had a rival",
+        None if sampling.has_penalty_or_bias() => "a server shows its scores from before penalties and bias",
+        None if sampling.schema.is_some() && greedy.steps.iter().any(|step| step.logit.is_some()) => {
+            "the server showed too few of the tokens that the schema allows"
+        }
+        None => "the server gave no log-probabilities for the reply",
+    }
 }
 
 /// The most fragile first.
@@ -44,6 +50,11 @@ pub enum Verdict {
 
 impl Verdict {
     pub const ALL: [Self; 3] = [Self::Flips, Self::AtRisk, Self::Holds];
+
+    /// The name of a verdict, or the words for having none.
+    pub fn name_of(verdict: Option<Self>) -> &'static str {
+        verdict.map_or("unknown", Self::name)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -67,12 +78,12 @@ pub struct Race {
 impl Race {
     /// Position by position of a greedy run, its token against each of the next best, the closest first.
     pub fn with_each_rival(greedy: &Run) -> impl Iterator<Item = Self> {
-        greedy.steps.iter().zip(greedy.start.ids.len()..).flat_map(|(step, position)| {
+        greedy.steps.iter().zip(greedy.start.ids.len()..).flat_map(move |(step, position)| {
             let leaders = &step.summary.leaders;
             let own = leaders.iter().find(|&&(id, _)| id == step.id);
-            // Those ahead of it were ruled out by a schema.
+            // Unless the token was drawn, those ahead of it were ruled out by something that the figures don't show.
             let is_rival = move |&&(id, gap): &&(TokenId, f64)| {
-                id != step.id && gap.is_finite() && own.is_some_and(|own| gap >= own.1)
+                id != step.id && gap.is_finite() && own.is_some_and(|own| gap >= own.1 || !greedy.is_greedy())
             };
             let rivals = leaders.iter().filter(is_rival);
             rivals.filter_map(move |&(second, gap)| Some(Self { position, first: step.id, second, gap: gap - own?.1 }))
@@ -86,10 +97,13 @@ impl Race {
     }
 
     /// Whether its rival is the last that is known at its position, and so stands for all the tokens behind it too.
-    /// That isn't so where a schema has ruled those out.
+    /// That isn't so where a schema has ruled those out, or where a server's list leaves them hardly any chance.
     pub fn stands_for_the_rest(&self, run: &Run) -> bool {
         let summary = &run.steps[self.position - run.start.ids.len()].summary;
-        summary.leaders.last().is_some_and(|&(last, _)| last == self.second)
+        let unseen = 1.0 - summary.seen().map(|(_, figure)| figure.exp()).sum::<f64>();
+        let is_rest_negligible = summary.seen().last().is_some_and(|(_, figure)| unseen < 0.1 * figure.exp());
+        !is_rest_negligible
+            && summary.leaders.last().is_some_and(|&(last, _)| last == self.second)
             && summary.leaders.len() >= summary.own().leaders.len()
     }
 
@@ -134,6 +148,9 @@ pub struct Margin {
     pub smallest_gap: f64,
     /// How many of the reply's tokens a server gave no figures for.
     pub unmeasured: usize,
+    /// If the request draws its tokens: the chance that one run gives another answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change_probability: Option<f64>,
 }
 
 impl Margin {
@@ -142,7 +159,7 @@ impl Margin {
         races.dedup_by_key(|(race, _)| race.position);
         let &(closest, wobble) = races.iter().min_by(|a, b| by_closeness(**a, **b))?;
         let smallest_gap = races.iter().map(|(race, _)| race.gap).fold(f64::INFINITY, f64::min);
-        Some(Self { verdict, measure, closest, wobble, smallest_gap, unmeasured: 0 })
+        Some(Self { verdict, measure, closest, wobble, smallest_gap, unmeasured: 0, change_probability: None })
     }
 
     /// Whether a server's wobble is only the least that is assumed.
@@ -152,7 +169,11 @@ impl Margin {
 
     /// Less is more fragile.
     pub fn by_fragility(&self, other: &Self) -> Ordering {
-        self.verdict.cmp(&other.verdict).then(by_closeness((self.closest, self.wobble), (other.closest, other.wobble)))
+        let [own_chance, other_chance] = [self, other].map(|margin| margin.change_probability.unwrap_or(0.0));
+        self.verdict
+            .cmp(&other.verdict)
+            .then(other_chance.total_cmp(&own_chance))
+            .then(by_closeness((self.closest, self.wobble), (other.closest, other.wobble)))
     }
 }
 

@@ -7,9 +7,13 @@ use anyhow::{Result, bail};
 
 use super::runs::{Chance, Mode, Run, Step, Stop};
 
+use crate::sampling::Schema;
 use crate::scorer::{Engine, request_after, wait_until};
 use crate::server::{Chosen, Ending, PendingReply, Reply, ReplyRequest};
 use crate::token::Vocabulary;
+
+/// Under a schema, a token without an allowed rival in sight is safe if the server's list reaches this far behind it.
+const SAFE_GAP: f64 = 2.0;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Requests {
@@ -64,10 +68,11 @@ impl Requests {
         };
         wait_until(&engine.compute, || self.out.is_empty() || first_back().is_some())?;
         let Some((place, index, outcome)) = first_back() else { return Ok(()) };
-        self.had_traffic = engine.info(&runs[index].start.source)?.capabilities.adds_traffic;
+        let scorer = engine.info(&runs[index].start.source)?;
+        self.had_traffic = scorer.capabilities.adds_traffic;
         match outcome {
             Ok(reply) => {
-                take_reply(&mut runs[index], &reply);
+                take_reply(&mut runs[index], &reply, &scorer.vocabulary);
                 self.fingerprints.extend(reply.fingerprint.clone());
             }
             Err(error) if self.outlasts_failures => {
@@ -81,14 +86,22 @@ impl Requests {
     }
 }
 
-pub fn take_reply(run: &mut Run, reply: &Reply) {
+pub fn take_reply(run: &mut Run, reply: &Reply, vocabulary: &Vocabulary) {
     let choice = |reply| {
         let mut other = run.clone();
-        take_reply(&mut other, reply);
+        take_reply(&mut other, reply, vocabulary);
         other
     };
     run.more_choices = reply.more_choices.iter().map(choice).collect();
     run.steps = reply.tokens.iter().map(|chosen| step(run, chosen)).collect();
+    if let Some(schema) = run.settings.sampling.schema.as_ref().filter(|_| !run.settings.sampling.has_penalty_or_bias())
+    {
+        let mut written = run.start.reply_bytes(vocabulary);
+        for (step, chosen) in run.steps.iter_mut().zip(&reply.tokens).skip(reply.answer_start) {
+            keep_allowed_rivals(step, chosen, schema, &written, vocabulary);
+            written.extend(vocabulary.bytes(chosen.id));
+        }
+    }
     run.message = Some(reply.message.clone());
     run.answer_start = reply.answer_start;
     run.lacks_figures = reply.lacks_figures.map(Into::into);
@@ -98,6 +111,21 @@ pub fn take_reply(run: &mut Run, reply: &Reply) {
         Ending::Length => Stop::Length,
         Ending::Cut => Stop::Server,
     });
+}
+
+/// A server shows its scores from before the schema, so this takes the forbidden tokens out of a step's races.
+/// The step keeps a rank only if the server has shown enough to know it.
+fn keep_allowed_rivals(step: &mut Step, chosen: &Chosen, schema: &Schema, written: &[u8], vocabulary: &Vocabulary) {
+    let is_forced = !schema.forced_after(written).is_empty();
+    let Some(own) = &chosen.scores else {
+        step.rank = is_forced.then_some(1);
+        return;
+    };
+    let Ok(allowed) = schema.restrict_seen(own, written, vocabulary, Some(chosen.id)) else { return };
+    let is_listed = own.rank_of(chosen.id) <= own.ranked();
+    let is_safe = is_listed && own.logit(chosen.id) - own.logit(own.at_rank(own.ranked())) >= SAFE_GAP;
+    step.summary = allowed.summary();
+    step.rank = (is_safe || is_forced).then(|| allowed.rank_of(chosen.id));
 }
 
 fn step(run: &Run, chosen: &Chosen) -> Step {
@@ -119,6 +147,10 @@ fn step(run: &Run, chosen: &Chosen) -> Step {
     }
     let Some((scores, standing)) = scores.zip(step.standing) else { return step };
     step.rank = Some(standing.rank);
+    if sampling.schema.is_some() {
+        // Its chance would take all the allowed tokens, and those may lie anywhere among the unseen ones.
+        return step;
+    }
     let distribution = run.start.distribution(scores.clone(), sampling, &Vocabulary::default());
     // With several stages, the chance depends on the server's order of them.
     let has_one_order = run.is_greedy() || sampling.active().count() <= 1;

@@ -142,10 +142,15 @@ impl Rescore {
         } else {
             Verdict::Holds
         };
+        let mut races: Vec<_> = self.counted(parts).map(|contest| (contest.race, contest.wobble)).collect();
+        if races.is_empty() && parts == Parts::ALL {
+            // No race can change the answer, so the margin names the closest of those that can't.
+            races = self.contests.iter().map(|contest| (contest.race, contest.wobble)).collect();
+        }
         Margin::new(
             verdict,
             if self.precision == Precision::Ggml { Measure::SimulatedLlamaCpp } else { Measure::SimulatedServer },
-            self.counted(parts).map(|contest| (contest.race, contest.wobble)).collect(),
+            races,
         )
     }
 

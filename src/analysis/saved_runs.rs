@@ -47,6 +47,9 @@ struct SavedStep {
     chance: Option<Chance>,
     /// What the server showed here, which is from before any penalty.
     seen: Summary,
+    /// Those of them that a schema allows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    allowed: Option<Summary>,
 }
 
 impl SavedRuns {
@@ -83,7 +86,14 @@ impl SavedRuns {
     /// Every token that the runs name.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
         let steps = self.all_choices().flat_map(|run| &run.steps);
-        steps.flat_map(|step| step.seen.leaders.iter().map(|&(id, _)| id).chain([step.token]))
+        steps.flat_map(|step| {
+            step.allowed
+                .iter()
+                .chain([&step.seen])
+                .flat_map(|summary| &summary.leaders)
+                .map(|&(id, _)| id)
+                .chain([step.token])
+        })
     }
 
     /// Checks runs that come from a file.
@@ -106,6 +116,7 @@ impl SavedRun {
             rank: step.rank,
             chance: step.chance,
             seen: step.summary.own().clone(),
+            allowed: (step.summary.own.is_some() && !step.summary.leaders.is_empty()).then(|| step.summary.clone()),
         };
         Self {
             settings: run.settings.clone(),
@@ -128,10 +139,10 @@ impl SavedRun {
             rank: step.rank,
             chance: step.chance,
             draw: None,
-            summary: if self.settings.sampling.has_penalty_or_bias() {
-                step.seen.clone().before_penalties()
-            } else {
-                step.seen.clone()
+            summary: match &step.allowed {
+                Some(allowed) => Summary { own: Some(Box::new(step.seen.clone())), ..allowed.clone() },
+                None if self.settings.sampling.has_penalty_or_bias() => step.seen.clone().before_penalties(),
+                None => step.seen.clone(),
             },
         };
         Run {

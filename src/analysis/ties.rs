@@ -229,7 +229,11 @@ impl Ties {
     fn check_greedy(&self) -> Result<()> {
         let greedy = self.greedy();
         let has_figures = greedy.steps.iter().any(|step| step.summary.gap().is_some());
-        ensure!(has_figures && margin::why_misleading(greedy).is_none(), margin::why_no_figures(greedy));
+        ensure!(
+            has_figures && margin::why_misleading(greedy).is_none(),
+            "{}; the repeat check works on its text alone",
+            margin::why_no_margin(greedy)
+        );
         if let Some(why) = greedy.why_no_answer().filter(|_| greedy.answer_start > 0) {
             bail!("there is no verdict, as {why}");
         }

@@ -19,6 +19,7 @@ use crate::report::audit::changes::Changes;
 use crate::report::audit::gate::{FailOn, Gate};
 use crate::report::audit::{junit, markdown};
 use crate::report::{self, Format};
+use crate::sampling::Settings;
 use crate::scorer::ScorerId;
 use crate::text::format::counted;
 use crate::tui::{App, Pending};
@@ -40,14 +41,15 @@ pub fn run(args: &args::Audit) -> Result<()> {
     for note in &set.notes {
         say("note", &format!("{}: {note}", args.file.display()));
     }
-    let subject = subject(args, set, baseline.as_ref())?;
-    let sample = subject.set.sample();
+    let sample = set.sample();
     let defaults = if args.open { Setup::for_screen() } else { Setup::fresh() };
-    let mut setup = args.chat.setup(&args.screen.flags, defaults, &sample)?;
+    let setup = args.chat.setup(&args.screen.flags, defaults, &sample)?;
+    let settings = args.chat.as_the_user_set(&args.screen.flags, setup.settings.clone())?;
+    let subject = subject(args, set, baseline.as_ref(), settings.clone())?;
     let scorer = ScorerId::of(&setup.spec);
     check_arithmetic(&setup, &scorer)?;
     margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
-    margin::check_sampling(&scorer, &setup.settings.sampling).map_err(|why| Usage(why.into()))?;
+
     let target = SaveTarget::confirm(&args.save, &setup.models())?;
     let report_target = |path: &Option<PathBuf>, mark| {
         path.as_deref().map(|path| SaveTarget::for_report(path, mark, args.save.force, &setup.models())).transpose()
@@ -58,9 +60,8 @@ pub fn run(args: &args::Audit) -> Result<()> {
         let app = App::new(setup, Pending::Prompt(sample));
         return interactive::show_and_save(app, &args.screen, target, |app| app.audit(subject));
     }
-    setup.settings.sampling = setup.settings.sampling.to_greedy();
 
-    let mut session = Session::start_for_many(setup, &sample, target)?;
+    let mut session = Session::start_for_many(setup.with_settings(settings), &sample, target)?;
     let for_labels =
         args.labels.as_ref().map(|_| ", and where it can go on from a begun reply, some to follow each label");
     let prompts = counted(subject.set.case_count(), "prompt");
@@ -151,7 +152,7 @@ fn read_prompts(args: &args::Audit, earlier: Option<&Baseline>) -> Result<Prompt
     Ok(set)
 }
 
-fn subject(args: &args::Audit, set: PromptSet, earlier: Option<&Baseline>) -> Result<Subject> {
+fn subject(args: &args::Audit, set: PromptSet, earlier: Option<&Baseline>, settings: Settings) -> Result<Subject> {
     let earlier_length = earlier.map(|earlier| earlier.settings.n);
     let request_length = args.chat.length()?;
     let default_length = if args.answer.is_some() { LENGTH_WITH_A_RULE } else { DEFAULT_LENGTH };
@@ -159,7 +160,15 @@ fn subject(args: &args::Audit, set: PromptSet, earlier: Option<&Baseline>) -> Re
     if let Some(then) = earlier_length.filter(|&then| then != length) {
         say("warning", &format!("the earlier audit had -n {then}, so replies may differ only in length; drop -n"));
     }
-    Ok(Subject { set: Arc::new(set), length, labels: args.labels.clone(), rule: args.answer.clone(), request_length })
+    Ok(Subject {
+        set: Arc::new(set),
+        length,
+        labels: args.labels.clone(),
+        rule: args.answer.clone(),
+        request_length,
+        is_length_given: args.n.is_some(),
+        settings: Some(settings),
+    })
 }
 
 fn warn(args: &args::Audit, audit: &Audit) {

@@ -117,6 +117,12 @@ impl Flags {
         self.stages.0.iter().any(|&(given, _)| given == stage)
     }
 
+    /// The JSON names of the stages, the seed and the order, as far as their flags were given.
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        let stages = self.stages.0.iter().map(|(stage, _)| stage.definition().field);
+        stages.chain(self.seed.map(|_| "seed")).chain(self.order.map(|_| "order"))
+    }
+
     pub fn names_a_model(&self) -> bool {
         self.model.is_some() || self.server.is_some()
     }

@@ -1,5 +1,6 @@
 //! The flags that give the prompt: text, ids, typed-in scores or a chat.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -12,7 +13,7 @@ use super::{Usage, say, schema};
 use crate::exploration::Setup;
 use crate::limits;
 use crate::prompts::Frame;
-use crate::sampling::Stage;
+use crate::sampling::{Settings, Stage};
 use crate::scorer::{Input, List, Typed};
 use crate::server::UserRequest;
 use crate::text::files;
@@ -121,6 +122,23 @@ impl ChatArgs {
         let setup = flags.over(setup, false)?;
         check_schema(&setup, input)?;
         Ok(setup)
+    }
+
+    /// The settings of an audit or a repeat check. Those are at T = 0 unless the user has set a temperature, and leave
+    /// to a server whatever the user hasn't set.
+    pub fn as_the_user_set(&self, flags: &Flags, mut settings: Settings) -> Result<Settings> {
+        let given: BTreeSet<&str> = self.request()?.given().chain(flags.given()).collect();
+        if !given.contains(Stage::Temperature.definition().field) {
+            settings.sampling.set(Stage::Temperature, 0.0);
+            if self.messages.is_some() {
+                say(
+                    "note",
+                    "the request sets no temperature, so 0 is used; give -t for the one that your program gets",
+                );
+            }
+        }
+        settings.sampling.given = Some(given.into_iter().map(String::from).collect());
+        Ok(settings)
     }
 
     /// The request's own limit on its reply.

@@ -11,7 +11,7 @@ use crate::exploration::replies::Replies;
 use crate::exploration::{Experiment, ScreenId, Setup, ViewState};
 use crate::report::earlier::Earlier;
 use crate::report::repeat::{report, unanswered_in_words};
-use crate::sampling::Sampling;
+
 use crate::scorer::Input;
 use crate::text::format::{count, counted};
 
@@ -35,18 +35,18 @@ pub fn run(args: &Repeat) -> Result<()> {
             if let Input::Chat(chat) = &mut input {
                 chat.date = chat_args.date.unwrap_or(chat.date);
             }
-            (earlier.setup.clone(), input, earlier.size.runs, earlier.size.n)
+            let mut setup = earlier.setup.clone();
+            if let Some(given) = &mut setup.settings.sampling.given {
+                *given = given.iter().cloned().chain(args.run_args.flags.given().map(String::from)).collect();
+            }
+            (setup, input, earlier.size.runs, earlier.size.n)
         }
         None => {
             let input = args.run_args.prompt.required(&args.typed)?;
-            let mut defaults = Setup::fresh();
-            defaults.settings.sampling = Sampling::greedy();
-            (
-                args.run_args.prompt.chat.setup(&args.run_args.flags, defaults, &input)?,
-                input,
-                20,
-                args.run_args.length()?,
-            )
+            let (chat_args, flags) = (&args.run_args.prompt.chat, &args.run_args.flags);
+            let setup = chat_args.setup(flags, Setup::fresh(), &input)?;
+            let settings = chat_args.as_the_user_set(flags, setup.settings.clone())?;
+            (setup.with_settings(settings), input, 20, args.run_args.length()?)
         }
     };
     let runs = args.runs.unwrap_or(runs);

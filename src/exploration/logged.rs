@@ -135,7 +135,7 @@ impl Exploration {
         LoggedReply { info, settings, input, reply, lacks_temperature, .. }: LoggedReply,
     ) -> Result<Self> {
         let mut run = Run::new(read(&input, &info)?, settings.clone(), Mode::Draw, reply.tokens.len());
-        take_reply(&mut run, &reply);
+        take_reply(&mut run, &reply, &info.tokenizer.vocabulary);
         let mut tree = Tree::default();
         let start = tree.add_prompt(&run.start)?;
         for choice in run.choices() {

@@ -29,6 +29,12 @@ impl Setup {
         if input.is_chat() { Self { spec: ModelSpec::on_hub(DEFAULT_CHAT_MODEL), ..self } } else { self }
     }
 
+    /// With these settings. Only a server can be left to choose some of them.
+    pub fn with_settings(self, mut settings: Settings) -> Self {
+        settings.sampling.given = settings.sampling.given.filter(|_| self.spec.host.address().is_some());
+        Self { settings, ..self }
+    }
+
     /// The models that it names, as a list.
     pub fn models(&self) -> Vec<ModelSpec> {
         vec![self.spec.clone()]

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::Row;
 use super::columns::{Columns, ID, is_same_name, is_system};
 use super::read::Collector;
-use crate::sampling::Stage;
+
 use crate::server::UserRequest;
 use crate::token::{ASSISTANT, Chat, ChatMessage, SYSTEM, USER};
 
@@ -145,20 +145,11 @@ fn with_request(row: Row, mut fields: Fields, columns: &Columns, rows: &mut Coll
     if let Some(note) = request.note_on_secrets() {
         rows.note(note);
     }
-    let UserRequest { stages, stop, length, extras, .. } = request;
-    if let Some((stage, _)) = stages.iter().find(|&&(stage, value)| stage.adjusts() && value != stage.definition().off)
-    {
-        bail!("it has a penalty of its own; take that out, and give --{} for all rows", stage.name());
-    }
+    let UserRequest { stages, stop, seed, window, length, extras, .. } = request;
     if let Some((name, _)) = extras.acting().next().filter(|_| row.messages.is_none()) {
         bail!("its “{name}” can go only with a chat's messages");
     }
-    if length.is_some() || stages.iter().any(|&(stage, value)| stage == Stage::Temperature && value > 0.0) {
-        rows.note(
-            "the requests' own temperature and length aren't used: each reply is greedy, and -n tokens long.".into(),
-        );
-    }
-    Ok(Row { extras, stop, ..row })
+    Ok(Row { extras, stop, stages, seed, window, length, ..row })
 }
 
 fn unwrapped(mut fields: Fields) -> Fields {

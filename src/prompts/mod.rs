@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::read::Recipe;
 pub use self::wording::Wording;
 use crate::limits;
+use crate::sampling::{Settings, Stage};
 use crate::scorer::Input;
 use crate::text::format::{count, counted};
 use crate::token::{Chat, ChatMessage, Extras, USER};
@@ -58,6 +59,14 @@ struct Row {
     extras: Extras,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     stop: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    stages: Vec<(Stage, f64)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seed: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    window: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    length: Option<usize>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -173,6 +182,11 @@ impl PromptSet {
         ensure!((1..=limits::AUDIT_PROMPTS).contains(&self.case_count()), "its audit has no prompts, or too many");
         let is_uniform = self.rows.iter().all(|row| row.expected.is_some() == self.has_expected());
         ensure!(is_uniform, "only some of its audit's rows have an expected answer");
+        let is_in_range = |row: &Row| {
+            row.stages.iter().all(|&(stage, value)| stage.check(value).is_ok())
+                && row.length.is_none_or(|length| (1..=limits::TOKENS).contains(&length))
+        };
+        ensure!(self.rows.iter().all(is_in_range), "one of its audit's rows has a setting that is out of range");
         Ok(())
     }
 }
@@ -194,9 +208,33 @@ impl<'a> Case<'a> {
         self.row().expected.as_deref()
     }
 
-    /// Those of its own request.
-    pub fn stop(self) -> &'a [String] {
-        &self.row().stop
+    /// These settings, with those of the row's own request wherever the user hasn't given one for all rows.
+    pub fn settings_under(self, mut settings: Settings) -> Settings {
+        let (row, for_all) = (self.row(), settings.sampling.clone());
+        let sampling = &mut settings.sampling;
+        let mut given = for_all.given.as_deref().unwrap_or_default().to_vec();
+        for &(stage, value) in row.stages.iter().filter(|(stage, _)| !for_all.is_given(stage.definition().field)) {
+            sampling.set(stage, value);
+            given.push(stage.definition().field.into());
+        }
+        if let Some(seed) = row.seed.filter(|_| !for_all.is_given("seed")) {
+            settings.seed = seed;
+            given.push("seed".into());
+        }
+        sampling.given = Some(given.into());
+        sampling.window = sampling.window.or(row.window);
+        sampling.stop = [&sampling.stop, &row.stop[..]].concat().into();
+        settings
+    }
+
+    /// The JSON schema of its own request.
+    pub fn schema(self) -> Option<serde_json::Value> {
+        self.row().extras.schema()
+    }
+
+    /// The limit that its own request sets on the reply.
+    pub fn length(self) -> Option<usize> {
+        self.row().length
     }
 
     pub fn wording(self) -> Option<&'a Wording> {

@@ -17,7 +17,7 @@ use crate::scorer::{Input, List, Typed};
 use crate::text::{fields, files};
 use crate::token::{TokenId, shared_start};
 
-pub(super) const VERSION: u64 = 3;
+pub(super) const VERSION: u64 = 4;
 
 /// A report that `repeat --json` wrote.
 pub struct Earlier {

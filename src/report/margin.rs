@@ -35,6 +35,8 @@ pub struct MarginFields {
     measured_against: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     unmeasured: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change_probability: Option<f64>,
 }
 
 impl MarginFields {
@@ -51,6 +53,7 @@ impl MarginFields {
             smallest_gap,
             measured_against: measure(margin.measure),
             unmeasured: (!margin.measure.is_simulated()).then_some(margin.unmeasured),
+            change_probability: margin.change_probability,
         }
     }
 }

@@ -165,8 +165,12 @@ impl Request<'_> {
             Capabilities { scores_new_text: true, .. } => counted(*requests, "request"),
             _ => "its own figures".into(),
         };
-        let seed = self.setup.settings.seed;
-        let mut heading = format!("{title} · {how} · {sampling} · seed {seed} · fingerprint {}\n", self.fingerprint());
+        let seed = if own_settings.contains(&"seed") {
+            String::new()
+        } else {
+            format!(" · seed {}", self.setup.settings.seed)
+        };
+        let mut heading = format!("{title} · {how} · {sampling}{seed} · fingerprint {}\n", self.fingerprint());
         if !own_settings.is_empty() {
             heading += &format!("Left to the server's own defaults: {}\n", own_settings.join(", "));
         }

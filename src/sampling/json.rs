@@ -35,6 +35,9 @@ impl Serialize for Settings {
         if let Some(schema) = &self.sampling.schema {
             fields.serialize_entry("schema", &schema.json)?;
         }
+        if let Some(given) = &self.sampling.given {
+            fields.serialize_entry("given", given)?;
+        }
         fields.serialize_entry("seed", &self.seed)?;
         fields.serialize_entry("tie_gap", &self.tie_gap)?;
         fields.end()
@@ -85,6 +88,7 @@ impl<'de> Visitor<'de> for SettingsVisitor {
                 ("schema", _) => {
                     settings.sampling.schema = Some(Schema::new(fields.next_value()?).map_err(Error::custom)?)
                 }
+                ("given", _) => settings.sampling.given = fields.next_value()?,
                 ("seed", _) => settings.seed = fields.next_value()?,
                 ("tie_gap", _) => settings.tie_gap = fields.next_value_seed(Checked(check_tie_gap))?,
                 _ => _ = fields.next_value::<IgnoredAny>()?,

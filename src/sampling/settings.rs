@@ -25,6 +25,9 @@ pub struct Sampling {
     pub order: Order,
     /// A run ends once its reply holds one of these.
     pub stop: Arc<[String]>,
+    /// The JSON names of the settings that the user has given, if a server is to choose all others itself.
+    /// With `None`, a server gets a value for everything that it takes.
+    pub given: Option<Arc<[String]>>,
 }
 
 impl Default for Sampling {
@@ -37,6 +40,7 @@ impl Default for Sampling {
             window: None,
             order: Order::default(),
             stop: Arc::default(),
+            given: None,
         }
     }
 }
@@ -48,13 +52,23 @@ impl Sampling {
 
     /// What takes the best token here: T = 0, after the schema, the penalties and the bias that come before the temperature.
     pub fn to_greedy(&self) -> Self {
-        let mut greedy = Self { stop: self.stop.clone(), ..Self::greedy() };
+        let mut greedy = Self { stop: self.stop.clone(), given: self.given.clone(), ..Self::greedy() };
         let before = self.order.stages().into_iter().take_while(|&stage| stage != Stage::Temperature);
         for stage in before.filter(|&stage| stage.adjusts() && self.is_on(stage)) {
             greedy = Self { window: self.window, order: self.order, ..greedy };
             greedy.copy(stage, self);
         }
         greedy
+    }
+
+    /// Whether the user has set the setting with this JSON name, where the rest is left to a server.
+    pub fn is_given(&self, field: &str) -> bool {
+        self.given.as_ref().is_some_and(|given| given.iter().any(|name| name == field))
+    }
+
+    /// Whether a server gets no value for this setting, unless it is a stage that is on.
+    pub fn leaves_to_server(&self, field: &str) -> bool {
+        self.given.is_some() && !self.is_given(field)
     }
 
     pub fn get(&self, stage: Stage) -> f64 {

@@ -1,5 +1,8 @@
-//! A request's body for each endpoint. A server with defaults of its own gets every sampler value; a hosted API, which
-//! may refuse even a neutral one, only those that act.
+//! A request's body for each endpoint.
+//!
+//! An audit and a repeat check are about the reply that the user's own program gets, so they send only what the user
+//! has set. Everything else must match the sliders, so a server with defaults of its own then gets every sampler value.
+//! A hosted API, which may refuse even a neutral value, gets only those that act.
 
 use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
@@ -72,13 +75,27 @@ pub fn body(
 /// The stages that are off here, but that this server may have on by a default of its own.
 pub fn left_to_server(endpoint: Endpoint, kind: Kind, sampling: &Sampling) -> Vec<&'static str> {
     let may_be_on = [Stage::TopK, Stage::TopP, Stage::MinP, Stage::Repetition];
+    let rarely_on = [Stage::Presence, Stage::Frequency].into_iter().filter(|_| sampling.given.is_some());
     let is_unsent = |stage: &Stage| !is_sent(endpoint, kind, sampling, *stage) && kind != Kind::OpenAi;
-    may_be_on.into_iter().filter(is_unsent).map(|stage| stage.definition().field).collect()
+    let stages = may_be_on.into_iter().chain(rarely_on).filter(is_unsent).map(|stage| stage.definition().field);
+    let has_own_window = sampling.has_penalty_or_bias() && has_window(kind) && window(sampling).is_none();
+    stages.chain(has_own_window.then_some("penalty_window")).collect()
+}
+
+fn has_window(kind: Kind) -> bool {
+    matches!(kind, Kind::LlamaCpp | Kind::Ollama)
+}
+
+/// `None` where it is left to the server.
+fn window(sampling: &Sampling) -> Option<usize> {
+    sampling.window.or(sampling.given.is_none().then_some(limits::CONTEXT))
 }
 
 fn is_sent(endpoint: Endpoint, kind: Kind, sampling: &Sampling, stage: Stage) -> bool {
     let takes_neutral_values = matches!(kind, Kind::LlamaCpp | Kind::Ollama | Kind::Vllm | Kind::Sglang);
-    endpoint.takes(kind, stage) && (sampling.is_on(stage) || takes_neutral_values || stage == Stage::Temperature)
+    let is_wanted =
+        if sampling.given.is_some() { sampling.is_given(stage.definition().field) } else { takes_neutral_values };
+    endpoint.takes(kind, stage) && (sampling.is_on(stage) || is_wanted || stage == Stage::Temperature)
 }
 
 fn samplers(endpoint: Endpoint, kind: Kind, request: &ReplyRequest) -> Value {
@@ -99,11 +116,10 @@ fn samplers(endpoint: Endpoint, kind: Kind, request: &ReplyRequest) -> Value {
     }
     let mut parts = vec![Value::Object(fields)];
     // The range that all servers take, and none reads as "random".
-    parts.extend((endpoint != Endpoint::Responses).then(|| json!({ "seed": request.seed % (1 << 31) })));
+    let sends_seed = endpoint != Endpoint::Responses && !sampling.leaves_to_server("seed");
+    parts.extend(sends_seed.then(|| json!({ "seed": request.seed % (1 << 31) })));
     parts.extend((!sampling.stop.is_empty()).then(|| json!({ "stop": sampling.stop })));
-    if matches!(kind, Kind::LlamaCpp | Kind::Ollama) {
-        parts.push(json!({ "repeat_last_n": sampling.window.unwrap_or(limits::CONTEXT) }));
-    }
+    parts.extend(window(sampling).filter(|_| has_window(kind)).map(|tokens| json!({ "repeat_last_n": tokens })));
     parts.extend((kind == Kind::LlamaCpp).then(|| llama_cpp_stages(sampling)));
     merge(parts)
 }
@@ -115,12 +131,19 @@ fn llama_cpp_stages(sampling: &Sampling) -> Value {
         Stage::Typical => "typ_p",
         _ => stage.definition().field,
     };
+    if sampling.leaves_to_server("order") {
+        return Value::Null;
+    }
     let mut samplers = Vec::new();
     for stage in sampling.order.stages() {
-        let is_wanted = !matches!(stage, Stage::Bias | Stage::Schema) && (stage.is_basic() || sampling.is_on(stage));
+        let may_be_on = stage.is_basic() || sampling.is_on(stage) || sampling.given.is_some();
+        let is_wanted = may_be_on && !matches!(stage, Stage::Bias | Stage::Schema);
         if is_wanted && !samplers.contains(&name(stage)) {
             samplers.push(name(stage));
         }
+    }
+    if sampling.given.is_some() {
+        return json!({ "samplers": samplers });
     }
     json!({
         "samplers": samplers,

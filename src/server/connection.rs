@@ -26,6 +26,8 @@ use crate::token::{Chat, ChatMessage, FIRST_OWN_ID, Learned, TokenId};
 const PROBE: &str = "My favourite animal is the";
 /// How many alternatives a wide request to llama.cpp asks for.
 const WIDE: usize = 1_000;
+/// The same for a whole reply under a schema, whose allowed tokens may lie far down the model's own ranking.
+const UNDER_A_SCHEMA: usize = 100;
 /// Without other traffic, identical requests start up to this far apart, so that they meet in changing batches.
 const STAGGER_MS: u64 = 250;
 
@@ -132,9 +134,12 @@ impl Server {
 
     fn own_settings(&self, chat: Option<Chat>, sampling: &Sampling) -> Vec<&'static str> {
         let Some((&route, kind)) = self.known_route(chat.is_some()).get().zip(self.kind()) else { return Vec::new() };
-        let request = ReplyRequest { sampling: sampling.clone(), ..ReplyRequest::new(chat, Vec::new()) };
+        let mut request = ReplyRequest { sampling: sampling.clone(), ..ReplyRequest::new(chat, Vec::new()) };
+        request.sampling.turn_off(Stage::Schema);
         let endpoint = self.endpoint(kind, route, &request).unwrap_or(route.endpoint);
-        let has_no_seed = endpoint == Endpoint::Responses || self.quirks().contains(&Quirk::NoSeed);
+        let has_no_seed = endpoint == Endpoint::Responses
+            || sampling.leaves_to_server("seed")
+            || self.quirks().contains(&Quirk::NoSeed);
         body::left_to_server(endpoint, kind, sampling).into_iter().chain(has_no_seed.then_some("seed")).collect()
     }
 
@@ -254,7 +259,11 @@ impl Server {
             }
             (Some(chat), _) => json!(chat.clone().continued(&self.text(&request.ids)?).messages),
         };
-        let alternatives = if request.is_wide && identity.kind == Kind::LlamaCpp { WIDE } else { route.top };
+        let alternatives = match identity.kind {
+            Kind::LlamaCpp if request.is_wide => WIDE,
+            Kind::LlamaCpp if request.sampling.is_on(Stage::Schema) && route.top > 0 => UNDER_A_SCHEMA,
+            _ => route.top,
+        };
         let mut body = body(endpoint, identity, request, prompt, alternatives)?;
         if request.sampling.is_on(Stage::Bias) {
             ensure!(body.get("logit_bias").is_none(), "the request has a logit_bias of its own; drop --bias and --ban");

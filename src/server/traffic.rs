@@ -15,8 +15,9 @@ pub fn before(request: &ReplyRequest, repeat: usize, learned: &Learned) -> Reply
     let mut stream = Stream::new(Purpose::Load, 0, repeat, request.ids.len());
     let mut up_to = |most: usize| (stream.uniform() * most as f64) as usize;
     let length = 1 + up_to(MOST_TOKENS);
-    let mut other =
-        ReplyRequest { length, sampling: Sampling::greedy(), repeat: None, is_wide: false, ..request.clone() };
+    let mut sampling = Sampling::greedy();
+    sampling.given.clone_from(&request.sampling.given);
+    let mut other = ReplyRequest { length, sampling, repeat: None, is_wide: false, ..request.clone() };
     let filler: String = (0..=up_to(MOST_WORDS)).map(|_| WORDS[up_to(WORDS.len())]).collect();
     let condition = Condition::of_repeat(repeat);
     match (&mut other.chat, condition) {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 
 use crate::limits;
-use crate::sampling::{Schema, Settings, Stage, check_stop};
+use crate::sampling::{Schema, Settings, Stage, check_stop, check_window};
 use crate::text::{cells, fields};
 use crate::token::{Chat, ChatMessage, Extras, secrets};
 
@@ -19,6 +19,8 @@ pub struct UserRequest {
     pub messages: Vec<ChatMessage>,
     pub stages: Vec<(Stage, f64)>,
     pub stop: Vec<String>,
+    /// How many of the last tokens its penalties count.
+    pub window: Option<usize>,
     pub seed: Option<u64>,
     pub length: Option<usize>,
     pub extras: Extras,
@@ -91,6 +93,12 @@ impl UserRequest {
                     value.as_u64().filter(|&length| length > 0).context("it takes a whole number from 1 up")?;
                 self.length = Some(length.min(limits::TOKENS as u64) as usize);
             }
+            "repeat_last_n" if is_unset => self.window = Some(limits::CONTEXT),
+            // With 0, which turns the penalties off, it goes to the server as it is.
+            "repeat_last_n" if *value != 0 => {
+                let tokens = check_window(value.as_f64().unwrap_or(f64::NAN)).map_err(|why| anyhow!(why))?;
+                self.window = Some(tokens as usize);
+            }
             "seed" => self.seed = Some(value.as_u64().context("it takes a whole number from 0 up")?),
             "stop" | "stop_sequences" => {
                 let list = if value.is_string() { Value::Array(vec![value.clone()]) } else { value.clone() };
@@ -115,12 +123,18 @@ impl UserRequest {
         ))
     }
 
+    /// The JSON names of the stages and the seed, as far as it sets them.
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        self.stages.iter().map(|(stage, _)| stage.definition().field).chain(self.seed.map(|_| "seed"))
+    }
+
     /// Lays the request's settings over these. What it doesn't set stays.
     pub fn over(&self, mut settings: Settings) -> Settings {
         self.stages.iter().for_each(|&(stage, value)| settings.sampling.set(stage, value));
         if !self.stop.is_empty() {
             settings.sampling.stop = self.stop[..].into();
         }
+        settings.sampling.window = self.window.or(settings.sampling.window);
         settings.sampling.schema = self.schema.clone().or(settings.sampling.schema);
         Settings { seed: self.seed.unwrap_or(settings.seed), ..settings }
     }

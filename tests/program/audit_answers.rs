@@ -186,8 +186,8 @@ fn a_reply_that_was_cut_short_or_biased_out_of_sight_gets_no_verdict() {
     }
     let biased = json!({ "messages": [{ "role": "user", "content": "Hi" }], "logit_bias": { "5": 3 } });
     sandbox.write("biased.json", biased.to_string());
-    for call in ["audit biased.json", "ties --messages biased.json"] {
-        sandbox.says(1, &Mock::of(Vllm).call(call), "before the request's logit_bias");
+    for call in ["audit biased.json --fail-on flips", "ties --messages biased.json"] {
+        assert!(sandbox.exits(1, &Mock::of(Vllm).call(call)).concat().contains("before the request's logit_bias"));
     }
 }
 

@@ -24,6 +24,7 @@ mod audit;
 mod audit_answers;
 mod audit_grading;
 mod audit_gate;
+mod audit_requests;
 mod schemas;
 mod servers;
 mod server_manners;

@@ -89,7 +89,7 @@ fn a_version_2_report_is_repeated_with_its_stages() {
     sandbox.write("earlier.json", include_str!("../fixtures/repeat-v2.json"));
     let again = sandbox.json("repeat --against earlier.json");
     let expected =
-        json!({ "version": 3, "against": { "outputs_changed": false }, "settings": { "dry": 0.8, "ban": ["."] } });
+        json!({ "version": 4, "against": { "outputs_changed": false }, "settings": { "dry": 0.8, "ban": ["."] } });
     assert_holds(&again, &expected, "");
     sandbox.says(1, "repeat --against earlier.json --ban ' start'", "The outputs changed");
 }

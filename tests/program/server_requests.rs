@@ -47,14 +47,15 @@ fn a_request_is_sent_whole_also_from_a_saved_report() {
 }
 
 #[test]
-fn a_batch_files_rows_are_sent_whole_or_refused() {
+fn a_batch_files_rows_are_sent_whole() {
     let sandbox = Sandbox::new();
     let row =
         |more: &str| format!(r#"{{"custom_id":"a","body":{{"messages":[{{"role":"user","content":"Hi"}}],{more}}}}}"#);
     sandbox.write("p.jsonl", row(r#""stop":"!","guided_choice":["a"]"#) + "\n" + &row(r#""presence_penalty":1"#));
     let mock = Mock::of(Vllm);
-    sandbox.says(1, &mock.call("audit p.jsonl --traffic off"), "line 2: it has a penalty of its own");
-    assert_holds(&mock.last_body(), &json!({ "stop": ["!"], "guided_choice": ["a"] }), "");
+    sandbox.ok(&mock.call("audit p.jsonl --traffic off"));
+    assert!(mock.bodies().iter().any(|body| body["stop"] == json!(["!"]) && body["guided_choice"] == json!(["a"])));
+    assert!(mock.last_body()["presence_penalty"] == 1.0 && mock.last_body()["stop"].is_null());
 }
 
 #[test]

@@ -92,23 +92,19 @@ fn every_sampler_value_is_sent_in_the_servers_own_words() {
     let sandbox = offline();
     let sent = |kind, flags: &str| {
         let mock = Mock::of(kind);
-        sandbox.ok(&mock.call(&format!("repeat A --traffic off --runs 1 -n 3 -t 0.7 --seed 4294967295 {flags}")));
+        sandbox.ok(&mock.call(&format!("generate A -n 3 -t 0.7 --seed 4294967295 {flags}")));
         mock.last_body()
     };
     let all = json!({ "temperature": 0.7, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "presence_penalty": 0.0, "seed": 2147483647 });
     let llama = sent(LlamaCpp, "--order llama.cpp");
     assert_holds(&llama, &all, "");
-    assert!(llama["samplers"] == json!(["top_k", "top_p", "min_p", "temperature"]) && llama["cache_prompt"] == false);
+    assert_eq!(llama["samplers"], json!(["top_k", "top_p", "min_p", "temperature"]));
     let ollama = sent(Ollama, "");
     assert_holds(&ollama["options"], &all, "");
     assert!(ollama["raw"] == true && ollama["options"]["repeat_penalty"] == 1.0);
     let vllm = sent(Vllm, "--reply-start Well");
     assert_holds(&vllm, &all, "");
-    assert!(
-        vllm["continue_final_message"] == true
-            && vllm["add_generation_prompt"] == false
-            && vllm["cache_salt"].is_string()
-    );
+    assert!(vllm["continue_final_message"] == true && vllm["add_generation_prompt"] == false);
     let hosted = sent(OpenAi, "--chat");
     assert!(
         hosted["max_completion_tokens"] == 3

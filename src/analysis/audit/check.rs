@@ -1,15 +1,17 @@
-//! The work on one reply once it is written: its labels' chances, and its margin.
+//! The work on one reply once it is written: its labels' chances, its margin, and what a draw may make of it.
 
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
 use super::plan::Plan;
+use super::reading::Reading;
 use super::record::{Finding, OtherReply};
 use crate::analysis::Job;
-use crate::analysis::answer::{Judge, Parts, Reader};
+use crate::analysis::answer::{Judge, Parts};
+use crate::analysis::draw_risk::DrawRisk;
 use crate::analysis::labels::ScoreLabels;
-use crate::analysis::margin::{MarginCheck, why_no_figures};
+use crate::analysis::margin::{Margin, MarginCheck, why_no_margin};
 use crate::analysis::runs::{Run, Stop};
 use crate::scorer::Engine;
 use crate::token::Vocabulary;
@@ -22,36 +24,44 @@ pub struct Check {
     judge: Arc<Judge>,
     labels: Option<ScoreLabels>,
     margin: MarginCheck,
+    /// If the request draws its tokens.
+    draw_risk: Option<DrawRisk>,
 }
 
 impl Check {
     /// Fails if the reply can't be graded.
-    pub fn new(plan: &Plan, case: usize, reader: Reader, reply: Run) -> Result<Self> {
-        let answer = plan.answer(&reader, &reply)?;
+    pub fn new(plan: &Plan, case: usize, reading: Reading, reply: Run) -> Result<Self> {
+        let answer = reading.answer(&reply)?;
+        let Reading { reader, lengths, vocabulary } = reading;
         let labels = plan.labels.as_ref().map(|labels| ScoreLabels::new(labels, &reader, &reply));
-        let lengths = plan.lengths(&reader);
-        let judge = Arc::new(Judge::new(reader, &reply, lengths, &plan.model.tokenizer.vocabulary));
-        Ok(Self { case, margin: MarginCheck::of_answer(&reply, Some(&judge)), reply, answer, judge, labels })
+        let judge = Arc::new(Judge::new(reader, &reply, lengths, &vocabulary));
+        let draw_risk = DrawRisk::new(&reply, &judge);
+        Ok(Self { case, margin: MarginCheck::of_answer(&reply, Some(&judge)), draw_risk, reply, answer, judge, labels })
+    }
+
+    fn with_draw_risk(&self, margin: Option<Margin>, parts: Parts) -> Option<Margin> {
+        margin.map(|margin| self.draw_risk.as_ref().map_or(margin, |risk| risk.added_to(margin, parts)))
     }
 
     /// What has been found, once the check is done.
-    pub fn finding(&self, vocabulary: &Vocabulary) -> Result<Finding> {
-        let Self { reply, margin, .. } = self;
+    pub fn finding(&self, vocabulary: &Vocabulary) -> Finding {
+        let reply = &self.reply;
         let message = reply.message(vocabulary);
-        Ok(Finding {
+        let margin = self.with_draw_risk(self.margin.margin(), Parts::ALL);
+        let fields = (0..self.judge.reader.field_names().count()).map(Parts::only);
+        Finding {
             case: self.case,
             prompt_length: reply.start.ids.len(),
-            margin: margin.margin().ok_or_else(|| anyhow::anyhow!(why_no_figures(reply)))?,
-            field_margins: (0..self.judge.reader.field_names().count())
-                .map(|field| margin.margin_of(Parts::only(field)))
-                .collect(),
+            why_no_margin: margin.is_none().then(|| why_no_margin(reply).into()),
+            margin,
+            field_margins: fields.map(|field| self.with_draw_risk(self.margin.margin_of(field), field)).collect(),
             reply: reply.ids(),
             message: (message.shown() != vocabulary.text(&reply.ids())).then(|| (*message).clone()),
             answer: self.answer.clone(),
             other_replies: self.other_replies(vocabulary),
             labels: self.labels.as_ref().map(ScoreLabels::result),
             grades: OnceLock::new(),
-        })
+        }
     }
 
     /// The different replies that the server gave to the same request.
@@ -81,14 +91,16 @@ impl Check {
 
 impl Job for Check {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        match &mut self.labels {
-            Some(labels) if !labels.is_done() => labels.step(engine),
+        match (&mut self.labels, &mut self.draw_risk) {
+            (Some(labels), _) if !labels.is_done() => labels.step(engine),
+            (_, Some(risk)) if !risk.is_done() => risk.step(engine),
             _ if self.margin.is_done() => Ok(()),
             _ => self.margin.step(engine),
         }
     }
 
     fn progress(&self) -> f64 {
-        self.margin.progress().min(self.labels.as_ref().map_or(1.0, Job::progress))
+        let labels = self.labels.as_ref().map_or(1.0, Job::progress);
+        self.margin.progress().min(labels).min(self.draw_risk.as_ref().map_or(1.0, Job::progress))
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod plan;
+mod reading;
 mod record;
 mod score;
 
@@ -12,10 +13,11 @@ use anyhow::{Result, bail};
 
 use self::check::Check;
 pub use self::plan::Plan;
+use self::reading::Reading;
 pub use self::record::{Finding, OtherReply, Record, Results, Subject};
 pub use self::score::{Confusion, FieldTally, Flaw, Grade, Tally, Unchecked};
 use super::Job;
-use super::answer::Reader;
+
 use super::runs::{Run, Runs, Stop};
 use crate::kernels::Interrupted;
 use crate::prompts::{Case, PromptSet};
@@ -32,8 +34,8 @@ pub struct Audit {
     pub results: Arc<Results>,
     /// How many cases have been taken up.
     taken: usize,
-    /// The case of each run, with the reader of its answer.
-    generating: Vec<(usize, Reader)>,
+    /// The case of each run, with how its reply is read.
+    generating: Vec<(usize, Reading)>,
     replies: Runs,
     checks: VecDeque<Check>,
 }
@@ -102,14 +104,19 @@ impl Audit {
         let mut runs = Vec::new();
         for number in batch {
             let case = set.case(number);
-            let reader = self.plan.reader(case);
-            match reader.check_expected().and_then(|()| self.plan.prompt(case)) {
-                Ok((prompt, warning)) => {
+            let reading = self.plan.reading(case);
+            let begin = || -> Result<_> {
+                reading.reader.check_expected()?;
+                let (prompt, warning) = self.plan.prompt(case)?;
+                Ok((self.plan.first_run(case, prompt, reading.lengths)?, warning))
+            };
+            match begin() {
+                Ok((run, warning)) => {
                     if let Some(warning) = warning.filter(|&warning| !self.results.warnings.contains_key(warning)) {
                         Arc::make_mut(&mut self.results).warnings.insert(warning.into(), case.line());
                     }
-                    runs.push(self.plan.first_run(case, prompt, self.plan.lengths(&reader)));
-                    self.generating.push((number, reader));
+                    runs.push(run);
+                    self.generating.push((number, reading));
                 }
                 Err(error) => self.fail(number, format!("{error:#}")),
             }
@@ -119,9 +126,8 @@ impl Audit {
 
     fn generate(&mut self, engine: &mut Engine) -> Result<()> {
         self.replies.step(engine)?;
-        for ((_, reader), run) in self.generating.iter().zip(&mut self.replies.runs) {
-            let is_past_usual = run.stop.is_none() && run.steps.len() >= self.plan.subject.length;
-            if is_past_usual && self.plan.is_read_far_enough(reader, run) {
+        for ((_, reading), run) in self.generating.iter().zip(&mut self.replies.runs) {
+            if run.stop.is_none() && run.steps.len() >= reading.lengths.usual && reading.is_far_enough(run) {
                 run.end_here(&self.plan.model.tokenizer.vocabulary);
             }
         }
@@ -130,23 +136,19 @@ impl Audit {
         }
         let Runs { runs, requests, .. } = std::mem::take(&mut self.replies);
         let mut longer = Vec::new();
-        for (index, ((case, reader), mut run)) in std::mem::take(&mut self.generating).into_iter().zip(runs).enumerate()
+        for (index, ((case, reading), mut run)) in
+            std::mem::take(&mut self.generating).into_iter().zip(runs).enumerate()
         {
-            let longest = self.plan.lengths(&reader).longest;
+            let longest = reading.lengths.longest;
             if let Some((_, why)) = requests.failures.iter().find(|(failed, _)| *failed == index) {
                 self.fail(case, why.clone());
-            } else if run.stop == Some(Stop::Length)
-                && run.length < longest
-                && !self.plan.is_read_far_enough(&reader, &run)
-            {
+            } else if run.stop == Some(Stop::Length) && run.length < longest && !reading.is_far_enough(&run) {
                 // Few servers can go on from a begun reply, so it is asked for again with more room.
                 longer.push(Run::new(run.start, run.settings, run.mode, longest));
-                self.generating.push((case, reader));
+                self.generating.push((case, reading));
             } else {
-                if run.length > self.plan.subject.length {
-                    self.plan.cut_after_answer(&reader, &mut run);
-                }
-                match Check::new(&self.plan, case, reader, run) {
+                reading.cut_after_answer(&mut run);
+                match Check::new(&self.plan, case, reading, run) {
                     Ok(check) => self.checks.push_back(check),
                     Err(error) => self.fail(case, error.to_string()),
                 }
@@ -166,7 +168,7 @@ impl Audit {
         let found = match check.step(engine) {
             Err(error) if error.is::<Interrupted>() => return Err(error),
             Ok(()) if !check.is_done() => return Ok(()),
-            stepped => stepped.and_then(|()| check.finding(&self.plan.model.tokenizer.vocabulary)),
+            stepped => stepped.map(|()| check.finding(&self.plan.model.tokenizer.vocabulary)),
         };
         let case = check.case;
         match found {

@@ -1,19 +1,19 @@
-//! What an audit asks of each prompt, and how far it reads each reply.
+//! What an audit asks of each prompt.
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 
+use super::reading::Reading;
 use super::record::Subject;
 use crate::analysis::answer::{Expected, LabelNames, Lengths, Reader};
 use crate::analysis::labels::Labels;
-use crate::analysis::runs::{CUT_SHORT, Mode, Run, Stop};
+use crate::analysis::runs::{Mode, Run};
 use crate::limits;
 use crate::model::ModelInfo;
 use crate::prompts::Case;
-use crate::sampling::{Sampling, Settings};
+use crate::sampling::{Sampling, Schema, Settings, Stage};
 use crate::scorer::{Arithmetic, Prefix};
-use crate::text::format::counted;
 
 /// How many tokens past `-n` a reply is read to see its answer end: a label at its start, or any other answer.
 const READ_ON_FOR_A_LABEL: usize = 16;
@@ -24,7 +24,7 @@ pub struct Plan {
     pub subject: Subject,
     pub model: Arc<ModelInfo>,
     pub arithmetic: Arithmetic,
-    /// Greedy, with any penalties and bias.
+    /// Greedy, with any schema, penalties and bias. The subject has the rest of what the user has set.
     pub sampling: Sampling,
     pub(super) label_names: Option<Arc<LabelNames>>,
     /// The labels in the model's tokens, for their chances.
@@ -51,8 +51,18 @@ impl Plan {
         }
     }
 
-    pub(super) fn lengths(&self, reader: &Reader) -> Lengths {
-        let usual = self.subject.length;
+    /// How many tokens of this case's reply are always read.
+    pub(super) fn usual_length(&self, case: Case) -> usize {
+        case.length().filter(|_| !self.subject.is_length_given).unwrap_or(self.subject.length)
+    }
+
+    pub(super) fn reading(&self, case: Case) -> Reading {
+        let reader = self.reader(case);
+        Reading { lengths: self.lengths(case, &reader), reader, vocabulary: self.model.tokenizer.vocabulary.clone() }
+    }
+
+    fn lengths(&self, case: Case, reader: &Reader) -> Lengths {
+        let usual = self.usual_length(case);
         let read_on = match reader {
             _ if reader.takes_whole_reply() && reader.expected.is_none() => 0,
             _ if reader.labels_at_start().is_some() => READ_ON_FOR_A_LABEL,
@@ -60,57 +70,37 @@ impl Plan {
         };
         let longest = (usual + read_on).min(limits::TOKENS);
         // A `-n` above the request's own limit overrides that limit.
-        match self.subject.request_length.filter(|limit| (usual..=longest).contains(limit)) {
+        match case.length().or(self.subject.request_length).filter(|limit| (usual..=longest).contains(limit)) {
             Some(limit) => Lengths { usual, longest: limit, ends_at_longest: true },
             None => Lengths { usual, longest, ends_at_longest: false },
         }
     }
 
-    /// A local run is ended as soon as it has been read far enough. A server can't be stopped, so it is first asked for less.
-    pub(super) fn first_run(&self, case: Case, prompt: Prefix, lengths: Lengths) -> Run {
-        let mut settings = Settings::of(self.sampling.clone());
-        settings.sampling.stop = [&settings.sampling.stop, case.stop()].concat().into();
-        let length = if prompt.source.scorer.capabilities().writes_replies { lengths.usual } else { lengths.longest };
-        Run::new(prompt, settings, Mode::Greedy, length)
+    /// The settings of this case's request, but for a schema of its own.
+    pub fn settings(&self, case: Case) -> Settings {
+        let mut settings = self.subject.settings.clone().unwrap_or_else(|| Settings::of(self.sampling.clone()));
+        // On screen, the penalties follow the sliders.
+        for stage in Stage::all().filter(|stage| stage.adjusts()) {
+            settings.sampling.copy(stage, &self.sampling);
+        }
+        settings.sampling.window = self.sampling.window.or(settings.sampling.window);
+        case.settings_under(settings)
     }
 
-    /// Whether the run has got far enough for its answer to be graded. Thinking isn't read on, as it may take far longer.
-    pub(super) fn is_read_far_enough(&self, reader: &Reader, run: &Run) -> bool {
-        let vocabulary = &self.model.tokenizer.vocabulary;
-        let message = run.message(vocabulary);
-        let is_mid_character = reader.expected.is_some() && vocabulary.ends_mid_character(&run.ids());
-        self.lengths(reader).has_ended(run)
-            || message.ends_in_thinking()
-            || (!is_mid_character && reader.is_complete(&reader.text_of(&message)))
-    }
-
-    /// A server that was asked again with more room writes on past the answer's end. Where the whole reply is the
-    /// answer, that would change it, so the reply is cut where a local one would have been ended.
-    pub(super) fn cut_after_answer(&self, reader: &Reader, run: &mut Run) {
-        let vocabulary = &self.model.tokenizer.vocabulary;
-        let ids = run.ids();
-        if !reader.takes_whole_reply() || run.message(vocabulary).answer() != vocabulary.text(&ids) {
-            return;
+    /// A server gets the request as it is. A local model writes its likeliest reply, which is ended as soon as it has
+    /// been read far enough. A server can't be stopped, so it is first asked for less.
+    pub(super) fn first_run(&self, case: Case, prompt: Prefix, lengths: Lengths) -> Result<Run> {
+        let mut settings = self.settings(case);
+        let is_served = prompt.source.scorer.capabilities().writes_replies;
+        if let Some(own) = case.schema().filter(|_| settings.sampling.schema.is_none()) {
+            settings.sampling.schema = Some(Schema::new(own).map_err(anyhow::Error::msg)?);
         }
-        let is_enough =
-            |&length: &usize| !vocabulary.is_stop(ids[length]) && reader.is_complete(&vocabulary.text(&ids[..length]));
-        if let Some(length) = (self.subject.length..ids.len()).find(is_enough) {
-            run.cut(length, vocabulary);
+        if is_served {
+            return Ok(Run::new(prompt, settings, Mode::Draw, lengths.usual));
         }
-    }
-
-    /// The answer of a run that has stopped. It fails if the reply can't be graded.
-    pub(super) fn answer(&self, reader: &Reader, run: &Run) -> Result<Option<String>> {
-        let message = run.message(&self.model.tokenizer.vocabulary);
-        ensure!(run.stop != Some(Stop::Server), CUT_SHORT);
-        if let Some(why) = message.why_no_answer().filter(|_| message.ends_in_thinking()) {
-            bail!(why);
+        if let Some(schema) = &settings.sampling.schema {
+            schema.check_start(prompt.reply_start()).map_err(anyhow::Error::msg)?;
         }
-        ensure!(
-            self.is_read_far_enough(reader, run),
-            "its answer hadn't ended after {}; raise -n, or say where a reply ends with --stop",
-            counted(run.steps.len(), "token")
-        );
-        Ok(reader.read(&reader.text_of(&message)).map(|answer| answer.text))
+        Ok(Run::new(prompt, settings, Mode::Greedy, lengths.longest))
     }
 }

@@ -10,7 +10,7 @@ use super::score::Grades;
 use super::{Audit, DEFAULT_LENGTH, Plan};
 use crate::analysis::answer::Rule;
 use crate::analysis::labels::LabelChances;
-use crate::analysis::margin::Margin;
+use crate::analysis::margin::{Margin, Verdict};
 use crate::limits;
 use crate::prompts::PromptSet;
 use crate::sampling::Settings;
@@ -31,6 +31,12 @@ pub struct Subject {
     /// The `max_tokens` of the user's own request, if it has any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_length: Option<usize>,
+    /// Whether `-n` has set the length, which then holds also for a row whose request has a limit of its own.
+    #[serde(default, rename = "n_is_given")]
+    pub is_length_given: bool,
+    /// What the user's request and flags have set. An audit that was begun on screen has none, and is greedy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Settings>,
 }
 
 /// The screen compares these after every key, so the prompts themselves aren't read.
@@ -39,12 +45,21 @@ impl PartialEq for Subject {
         Arc::ptr_eq(&self.set, &other.set)
             && (self.length, &self.labels, &self.rule, self.request_length)
                 == (other.length, &other.labels, &other.rule, other.request_length)
+            && (self.is_length_given, &self.settings) == (other.is_length_given, &other.settings)
     }
 }
 
 impl From<PromptSet> for Subject {
     fn from(set: PromptSet) -> Self {
-        Self { set: Arc::new(set), length: DEFAULT_LENGTH, labels: None, rule: None, request_length: None }
+        Self {
+            set: Arc::new(set),
+            length: DEFAULT_LENGTH,
+            labels: None,
+            rule: None,
+            request_length: None,
+            is_length_given: false,
+            settings: None,
+        }
     }
 }
 
@@ -59,7 +74,10 @@ pub struct Finding {
     pub message: Option<ReplyContent>,
     /// What the rule in use has read out of the reply.
     pub answer: Option<String>,
-    pub margin: Margin,
+    /// `None` where the reply's races can't be seen. Its answer is graded all the same.
+    pub margin: Option<Margin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why_no_margin: Option<String>,
     /// If an object is expected: the margin of each of its fields. `None` for one that no race can change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub field_margins: Vec<Option<Margin>>,
@@ -90,8 +108,13 @@ impl Finding {
 
     /// The whole answer's margin, and each field's.
     fn margins(&self) -> impl Iterator<Item = &Margin> {
-        [&self.margin].into_iter().chain(self.field_margins.iter().flatten())
+        self.margin.iter().chain(self.field_margins.iter().flatten())
     }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.margin.map(|margin| margin.verdict)
+    }
+
     pub fn message(&self, vocabulary: &Vocabulary) -> ReplyContent {
         self.message
             .clone()
@@ -133,7 +156,9 @@ struct Basis {
 
 impl Basis {
     fn of(plan: &Plan) -> Self {
-        let settings = Settings::of(plan.sampling.clone());
+        let mut settings = Settings::of(plan.sampling.clone());
+        // What the user has given is a part of the subject.
+        settings.sampling.given = None;
         Self { model_hash: plan.model.hash.clone(), arithmetic: plan.arithmetic.effective(), settings }
     }
 }
@@ -198,10 +223,16 @@ impl Record {
             "its audit has a finding for no prompt, or out of order"
         );
         for finding in findings {
-            let step = finding.margin.closest.position.checked_sub(finding.prompt_length);
+            let is_in_reply = |margin: &Margin| {
+                margin
+                    .closest
+                    .position
+                    .checked_sub(finding.prompt_length)
+                    .is_some_and(|step| step < finding.reply.len())
+            };
             let chances = finding.labels.as_ref().map(|chances| chances.probabilities.len());
             ensure!(
-                step.is_some_and(|step| step < finding.reply.len()) && chances == labels.map(<[_]>::len),
+                finding.margins().all(is_in_reply) && chances == labels.map(<[_]>::len),
                 "its audit's finding {} doesn't fit its reply or its labels",
                 finding.case
             );

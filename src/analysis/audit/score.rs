@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Audit, Finding};
 use crate::analysis::answer::Expected;
-use crate::analysis::margin::Verdict;
+use crate::analysis::margin::{Margin, Verdict};
 use crate::prompts::Case;
 
 const STOPPED: &str = "the audit was stopped before it";
@@ -72,11 +72,12 @@ pub struct FieldTally<'a> {
 pub struct Tally {
     /// Checked or not.
     pub rows: usize,
-    /// Those that were checked, each of which has a verdict.
+    /// Those that were checked. The next four add up to these.
     pub count: usize,
     pub flips: usize,
     pub at_risk: usize,
     pub holds: usize,
+    pub no_margin: usize,
     /// `None` where no answers are expected. Otherwise these four add up to the rows.
     pub right: Option<usize>,
     pub wrong: Option<usize>,
@@ -133,11 +134,16 @@ impl Audit {
         self.grades(finding).whole
     }
 
+    /// The margins of the prompts that have one.
+    pub fn margins(&self) -> impl Iterator<Item = &Margin> {
+        self.findings().filter_map(|finding| finding.margin.as_ref())
+    }
+
     /// Whether the reply is longer than `-n`, because its answer went on.
     pub fn was_read_on(&self, finding: &Finding) -> bool {
         // A server's reply may have a mark for its end, which is no token that was asked for.
         let written = finding.reply.iter().filter(|&&id| !self.plan.model.tokenizer.vocabulary.is_stop(id));
-        written.count() > self.plan.subject.length
+        written.count() > self.plan.usual_length(self.case(finding))
     }
 
     /// The name of each field that the prompt expects, and whether it was right.
@@ -169,7 +175,10 @@ impl Audit {
     /// Those that aren't right, if answers are expected, and then by fragility.
     pub fn worst_first(&self) -> Vec<&Finding> {
         let mut findings: Vec<&Finding> = self.findings().collect();
-        findings.sort_by(|a, b| a.margin.by_fragility(&b.margin));
+        findings.sort_by(|a, b| match (&a.margin, &b.margin) {
+            (Some(a), Some(b)) => a.by_fragility(b),
+            (a, b) => a.is_some().cmp(&b.is_some()),
+        });
         if self.set().has_expected() {
             findings.sort_by_cached_key(|finding| self.outcome(finding) == Grade::Right);
         }
@@ -180,7 +189,7 @@ impl Audit {
     pub fn tally(&self, template: Option<usize>) -> Tally {
         let set = self.set();
         let [flips, at_risk, holds] = Verdict::ALL
-            .map(|verdict| self.findings_of(template).filter(|finding| finding.margin.verdict == verdict).count());
+            .map(|verdict| self.findings_of(template).filter(|finding| finding.verdict() == Some(verdict)).count());
         let outcomes: Vec<Grade> = self.findings_of(template).map(|finding| self.outcome(finding)).collect();
         let with = |outcome| outcomes.iter().filter(|&&other| other == outcome).count();
         let all = set.case_count() + set.bad_rows.len() * set.cases_a_row();
@@ -191,6 +200,7 @@ impl Audit {
             flips,
             at_risk,
             holds,
+            no_margin: outcomes.len() - flips - at_risk - holds,
             right: set.has_expected().then(|| with(Grade::Right)),
             wrong: set.has_expected().then(|| with(Grade::Wrong)),
             unanswered: with(Grade::Unanswered),

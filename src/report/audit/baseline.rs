@@ -42,7 +42,7 @@ pub(super) struct EarlierPrompt {
     pub other_replies: Vec<EarlierReply>,
     pub is_right: Option<bool>,
     pub fields: Option<BTreeMap<String, EarlierField>>,
-    pub margin: EarlierMargin,
+    pub margin: Option<EarlierMargin>,
 }
 
 #[derive(Deserialize)]

@@ -44,8 +44,8 @@ pub struct Change {
     pub reply: String,
     pub earlier_reply: String,
     pub reply_changed: bool,
-    verdict: Verdict,
-    earlier_verdict: Verdict,
+    verdict: Option<Verdict>,
+    earlier_verdict: Option<Verdict>,
     is_right: Option<bool>,
     earlier_is_right: Option<bool>,
     /// Whether its answer, or one of its fields, was right before and isn't now.
@@ -86,8 +86,8 @@ impl Change {
             reply_changed: new_reply.is_some(),
             reply: new_reply.unwrap_or(first),
             earlier_reply: earlier.reply.clone(),
-            verdict: finding.margin.verdict,
-            earlier_verdict: earlier.margin.verdict,
+            verdict: finding.verdict(),
+            earlier_verdict: earlier.margin.as_ref().map(|margin| margin.verdict),
             is_right,
             earlier_is_right: earlier.is_right,
             is_worse: has_worse_field || (earlier.is_right, is_right) == (Some(true), Some(false)),
@@ -168,7 +168,7 @@ impl fmt::Display for Changes {
                 writeln!(f, "    was {}\n    now {}", quoted(&change.earlier_reply, 200), quoted(&change.reply, 200))?;
             }
             if change.verdict != change.earlier_verdict {
-                writeln!(f, "    {} → {}", change.earlier_verdict.name(), change.verdict.name())?;
+                writeln!(f, "    {} → {}", Verdict::name_of(change.earlier_verdict), Verdict::name_of(change.verdict))?;
             }
         }
         Ok(())

@@ -33,11 +33,12 @@ impl Gate<'_> {
         self.fail_on.contains(&kind)
     }
 
-    fn fails_verdict(&self, verdict: Verdict) -> bool {
+    /// An answer without a margin may be as fragile as any, so it passes no gate on verdicts.
+    fn fails_verdict(&self, verdict: Option<Verdict>) -> bool {
         match verdict {
-            Verdict::Flips => self.has(FailOn::Flips) || self.has(FailOn::AtRisk),
-            Verdict::AtRisk => self.has(FailOn::AtRisk),
-            Verdict::Holds => false,
+            Some(Verdict::Flips) | None => self.has(FailOn::Flips) || self.has(FailOn::AtRisk),
+            Some(Verdict::AtRisk) => self.has(FailOn::AtRisk),
+            Some(Verdict::Holds) => false,
         }
     }
 
@@ -45,12 +46,12 @@ impl Gate<'_> {
     pub fn faults(&self, audit: &Audit, finding: &Finding) -> Vec<&'static str> {
         let change = self.changes.and_then(|changes| changes.of_case(finding.case));
         let grade = audit.outcome(finding);
-        let verdict = finding.margin.verdict;
+        let verdict = finding.verdict();
         let faults = [
             (audit.set().has_expected() && grade != Grade::Right, grade.into()),
             (change.is_some_and(|change| change.is_worse), "worse than before"),
             (self.has(FailOn::Changed) && change.is_some_and(|change| change.reply_changed), "changed"),
-            (self.fails_verdict(verdict), verdict.name()),
+            (self.fails_verdict(verdict), verdict.map_or("no margin", Verdict::name)),
         ];
         faults.into_iter().filter(|&(applies, _)| applies).map(|(_, name)| name).collect()
     }
@@ -62,7 +63,7 @@ impl Gate<'_> {
         if tally.unchecked > 0 {
             reasons.push(format!("{} couldn't be checked.", counted(tally.unchecked, "row")));
         }
-        let has_failing_verdict = audit.findings().any(|finding| self.fails_verdict(finding.margin.verdict));
+        let has_failing_verdict = audit.findings().any(|finding| self.fails_verdict(finding.verdict()));
         if has_failing_verdict || (self.has(FailOn::Wrong) && tally.right != Some(tally.count)) {
             reasons.push(summary(&tally));
         }

@@ -67,7 +67,8 @@ fn of_finding(audit: &Audit, gate: &Gate, finding: &Finding) -> TestCase {
     lines.extend(case.expected().map(|expected| ("expected", expected.into())));
     let wrong_fields = audit.field_outcomes(finding).iter().filter(|(_, is_right)| !is_right);
     lines.extend(wrong_fields.map(|(name, _)| ("wrong field", name.clone())));
-    lines.push(("verdict", finding.margin.verdict.name().into()));
+    lines.extend(finding.verdict().map(|verdict| ("verdict", verdict.name().into())));
+    lines.extend(finding.why_no_margin.clone().map(|why| ("no margin", why)));
     let details: String = lines.iter().map(|(name, value)| format!("{name}: {}\n", text(value))).collect();
 
     let faults = gate.faults(audit, finding);

@@ -1,11 +1,12 @@
 //! An audit for a reader: the conclusions, the templates side by side, and then every prompt.
 
 use super::sentences::{
-    how_answers_are_read, read_on, saw_no_drift, summary, unanswered_examples, varying, warning, winner,
+    drawn, how_answers_are_read, read_on, saw_no_drift, summary, unanswered_examples, varying, warning, winner,
+    without_margin,
 };
 use crate::analysis::answer::Expected;
 use crate::analysis::audit::{Audit, Confusion, FieldTally, Finding};
-use crate::analysis::margin::Measure;
+use crate::analysis::margin::Verdict;
 use crate::limits;
 use crate::report::margin::{NO_DRIFT, measure, quoted};
 use crate::report::{Block, Grid};
@@ -34,18 +35,27 @@ pub fn text(audit: &Audit) -> String {
 }
 
 pub fn blocks(audit: &Audit, extent: Extent) -> Vec<Block> {
-    let against = audit.findings().next().map_or(Measure::SimulatedServer, |finding| finding.margin.measure);
-    let mut method = format!("{} Each answer was measured against {}.", how_answers_are_read(audit), measure(against));
-    if !against.is_simulated() && !audit.label_names().is_empty() {
-        method += " A label's chance is among the tokens that it showed.";
+    let mut method = how_answers_are_read(audit);
+    if let Some(margin) = audit.margins().next() {
+        method += &format!(" Each answer was measured against {}.", measure(margin.measure));
+        if !margin.measure.is_simulated() && !audit.label_names().is_empty() {
+            method += " A label's chance is among the tokens that it showed.";
+        }
     }
     let mut blocks = vec![Block::Words(summary(&audit.tally(None))), Block::Words(method)];
-    if let partial @ 1.. = audit.findings().filter(|finding| finding.margin.unmeasured > 0).count() {
-        let words =
-            format!("In {} of them, the server gave no figures for some token, such as the last.", count(partial));
+    if let partial @ 1.. = audit.margins().filter(|margin| margin.unmeasured > 0).count() {
+        let example = match audit.plan.sampling.schema {
+            Some(_) => "the last, or one where it showed too few of the tokens that the schema allows",
+            None => "the last, or one that a penalty of its own has chosen",
+        };
+        let words = format!(
+            "In {} of them, the server's figures don't show some token's race, such as {example}.",
+            count(partial)
+        );
         blocks.push(Block::Words(words));
     }
-    blocks.extend([read_on(audit), varying(audit)].into_iter().flatten().map(Block::Words));
+    blocks.extend(without_margin(audit).into_iter().map(Block::Words));
+    blocks.extend([drawn(audit), read_on(audit), varying(audit)].into_iter().flatten().map(Block::Words));
     blocks.extend(saw_no_drift(audit).then(|| Block::Words(NO_DRIFT.into())));
     match winner(audit) {
         None => blocks.extend(answers(audit, None)),
@@ -147,8 +157,16 @@ fn findings(audit: &Audit, extent: Extent) -> Grid {
     let shows_result = audit.set().has_expected() || audit.findings().any(|finding| finding.answer.is_none());
     let row = |finding: &Finding| {
         let case = audit.case(finding);
-        let race = finding.margin.closest;
-        let [first, second] = [race.first, race.second].map(|id| cells::head(&vocabulary.label(id), 12));
+        let figures = finding.margin.map(|margin| {
+            let race = margin.closest;
+            [
+                margin.change_probability.map(percent).unwrap_or_default(),
+                format::gap(Some(race.gap)),
+                format::gap(Some(margin.wobble)),
+                [race.first, race.second].map(|id| cells::head(&vocabulary.label(id), 12)).join(" / "),
+            ]
+        });
+        let [change, gap, wobble, race] = figures.unwrap_or_default();
         let chances = finding.labels.iter().flat_map(|chances| audit.label_names().iter().zip(&chances.probabilities));
         let chances: Vec<String> = chances
             .map(|(name, chance)| format!("{} {}", one_line(name), chance.map_or("?".into(), percent)))
@@ -156,10 +174,11 @@ fn findings(audit: &Audit, extent: Extent) -> Grid {
         let [expected, answer] = expected_and_answer(audit, finding);
         vec![
             if shows_result { <&str>::from(audit.outcome(finding)).into() } else { String::new() },
-            finding.margin.verdict.name().into(),
-            format::gap(Some(race.gap)),
-            format::gap(Some(finding.margin.wobble)),
-            format!("{first} / {second}"),
+            Verdict::name_of(finding.verdict()).into(),
+            change,
+            gap,
+            wobble,
+            race,
             place(audit, case.line(), case.template),
             cells::head(&one_line(&case.gist()), extent.cells),
             cells::head(&one_line(&expected), extent.cells * 5 / 8),
@@ -180,6 +199,7 @@ fn findings(audit: &Audit, extent: Extent) -> Grid {
     let headings = [
         "result",
         "verdict",
+        ">another answer",
         ">gap",
         ">wobble",
         "closest race",

@@ -72,7 +72,9 @@ struct Prompt<'a> {
     expected: Option<&'a str>,
     is_right: Option<bool>,
     result: Grade,
-    margin: MarginFields,
+    margin: Option<MarginFields>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why_no_margin: Option<&'a str>,
     labels: Option<Value>,
     fields: Option<Map<String, Value>>,
     other_replies: &'a [OtherReply],
@@ -169,7 +171,8 @@ fn prompt<'a>(request: &Request, audit: &'a Audit, finding: &'a Finding) -> Prom
         expected: case.expected(),
         is_right: case.expected().map(|_| result == Grade::Right),
         result,
-        margin: MarginFields::of(request, &finding.margin),
+        margin: finding.margin.as_ref().map(|margin| MarginFields::of(request, margin)),
+        why_no_margin: finding.why_no_margin.as_deref(),
         labels: finding.labels.as_ref().map(labels),
         fields: fields(request, audit, finding),
         other_replies: &finding.other_replies,
@@ -228,6 +231,12 @@ fn csv(audit: &Audit) -> Table {
             .and(&format!("{name}.is_right"), &["fields", name, "is_right"])
             .and(&format!("{name}.verdict"), &["fields", name, "margin", "verdict"])
             .and(&format!("{name}.right_in_all"), &["field_counts", name, "right"]);
+    }
+    if audit.margins().any(|margin| margin.change_probability.is_some()) {
+        table = table.and("change_probability", &["margin", "change_probability"]);
+    }
+    if audit.findings().any(|finding| finding.margin.is_none()) {
+        table = table.and("why_no_margin", &["why_no_margin"]);
     }
     if audit.findings().any(|finding| !finding.other_replies.is_empty()) {
         table = table.and("other_reply", &["other_replies", "0", "reply"]);

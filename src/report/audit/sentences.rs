@@ -1,9 +1,13 @@
 //! An audit's conclusions in words, for the text and the screen.
 
+use std::collections::BTreeMap;
+
 use crate::analysis::answer::Rule;
 use crate::analysis::audit::{Audit, Flaw, Tally};
+use crate::analysis::margin::Margin;
 use crate::report::margin::quoted;
-use crate::text::format::{count, counted};
+use crate::text::format::{count, counted, percent};
+use crate::text::one_line;
 
 /// A count with the words that agree with it: `1 reply has`, `2 replies have`.
 pub(super) fn verb(n: usize, one: &str, many: &str) -> String {
@@ -13,7 +17,8 @@ pub(super) fn verb(n: usize, one: &str, many: &str) -> String {
 /// `Of 12 prompts, 3 are fragile: 2 flip, 1 at risk.` Nothing is said of those that weren't checked but their number.
 pub fn summary(tally: &Tally) -> String {
     let all = counted(tally.rows, "prompt");
-    let fragile = match tally.fragile() {
+    let mut fragile = match tally.fragile() {
+        0 if tally.no_margin > 0 => String::new(),
         0 => "none is fragile".into(),
         fragile => {
             format!(
@@ -24,6 +29,10 @@ pub fn summary(tally: &Tally) -> String {
             )
         }
     };
+    if tally.no_margin > 0 {
+        let joint = if fragile.is_empty() { "" } else { "; " };
+        fragile += &format!("{joint}{} no margin, and may be fragile", verb(tally.no_margin, "has", "have"));
+    }
     let answers = match tally.right.zip(tally.wrong) {
         None if tally.unchecked == 0 => return format!("Of {all}, {fragile}."),
         None => format!("Of {all}, {} unchecked.", verb(tally.unchecked, "is", "are")),
@@ -146,5 +155,29 @@ pub fn winner(audit: &Audit) -> Option<String> {
 }
 
 pub fn saw_no_drift(audit: &Audit) -> bool {
-    audit.findings().next().is_some() && audit.findings().all(|finding| finding.margin.saw_no_drift())
+    audit.margins().next().is_some() && audit.margins().all(Margin::saw_no_drift)
+}
+
+/// Says why some prompts have no margin, once for each cause.
+pub fn without_margin(audit: &Audit) -> Vec<String> {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for why in audit.findings().filter_map(|finding| finding.why_no_margin.as_deref()) {
+        *counts.entry(why).or_default() += 1;
+    }
+    let sentence =
+        |(why, n)| format!("{} graded without a margin: {}.", verb(n, "prompt is", "prompts are"), one_line(why));
+    counts.into_iter().map(sentence).collect()
+}
+
+/// Says what the verdict means for requests that draw their tokens.
+pub fn drawn(audit: &Audit) -> Option<String> {
+    let drawn: Vec<&Margin> = audit.margins().filter(|margin| margin.change_probability.is_some()).collect();
+    let graded =
+        if drawn.first()?.measure.is_simulated() { " The likeliest reply is the one that is graded." } else { "" };
+    let mean = drawn.iter().filter_map(|margin| margin.change_probability).sum::<f64>() / drawn.len() as f64;
+    Some(format!(
+        "{} above T = 0, so the draw itself may give another answer. It does in {} of their runs, on average.{graded}",
+        verb(drawn.len(), "prompt is", "prompts are"),
+        percent(mean)
+    ))
 }

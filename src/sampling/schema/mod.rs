@@ -84,6 +84,11 @@ impl Schema {
         self.byte_walker().map(|_| ())
     }
 
+    /// The same, and also if no reply that starts like this can fit it.
+    pub fn check_start(&self, reply_start: &str) -> Result<(), String> {
+        self.byte_walker()?.after(&as_ids(reply_start.as_bytes()))?.map(|_| ()).ok_or_else(|| HAS_LEFT.into())
+    }
+
     fn byte_walker(&self) -> Result<&Walker, String> {
         let compile = || {
             let bytes = ApproximateTokEnv::single_byte_env();

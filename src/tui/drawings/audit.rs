@@ -1,6 +1,7 @@
 //! An audit's counts, over its worst prompts.
 
 use crate::analysis::audit::{Audit, Finding};
+use crate::analysis::margin::Verdict;
 use crate::drawing::{Bar, BarKind, Bars, Body, Panel, Piece, PieceKind};
 use crate::report::Grid;
 use crate::text::format::{count, counted};
@@ -44,7 +45,7 @@ pub fn audit(audit: &Audit, mask: &Masker) -> Vec<Body> {
         let case = audit.case(finding);
         let result = if audit.set().has_expected() { audit.outcome(finding).into() } else { "" };
         let reply = finding.message(&audit.plan.model.tokenizer.vocabulary).answer();
-        [result, finding.margin.verdict.name(), &case.gist(), case.expected().unwrap_or_default(), reply.trim()]
+        [result, Verdict::name_of(finding.verdict()), &case.gist(), case.expected().unwrap_or_default(), reply.trim()]
             .map(|words| mask.apply(&cells::head(&one_line(words), 200)))
     };
     let list =

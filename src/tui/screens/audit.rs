@@ -5,8 +5,9 @@ use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
 use super::screen::Screen;
-use super::{status, ties};
+use super::{status};
 use crate::analysis::audit::{Audit, Finding, Plan, Record, Subject};
+use crate::analysis::margin;
 use crate::drawing::Drawing;
 use crate::exploration::tree::{ChosenBy, Edge};
 use crate::exploration::{ScreenId, ViewState};
@@ -74,7 +75,8 @@ impl AuditScreen {
 
     /// `None` while the plan stays as it is, or the model isn't there.
     fn new_plan(&self, workspace: &Workspace) -> Option<Result<Plan>> {
-        let model = workspace.model_info().filter(|_| ties::check_verdict(workspace).is_ok())?;
+        let model =
+            workspace.model_info().filter(|_| margin::check_scorer(&workspace.document.source().scorer).is_ok())?;
         let arithmetic = workspace.document.arithmetic();
         let sampling = workspace.sampling().to_greedy();
         let is_same = |Audit { plan, .. }: &Audit| {
@@ -172,8 +174,11 @@ impl Screen for AuditScreen {
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
         let is_for_text = |job: &&Audit| text.source.scorer.model() == Some(&job.plan.model.spec);
-        if let Some(job) =
-            self.job.as_ref().filter(is_for_text).filter(|_| !self.is_at_rest && ties::check_verdict(workspace).is_ok())
+        if let Some(job) = self
+            .job
+            .as_ref()
+            .filter(is_for_text)
+            .filter(|_| !self.is_at_rest && margin::check_scorer(&workspace.document.source().scorer).is_ok())
         {
             workspace.want_experiment(AUDIT, job.clone());
         }
@@ -247,9 +252,9 @@ impl Screen for AuditScreen {
     fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
         let audit = self.finished(workspace)?;
         let against = audit
-            .findings()
+            .margins()
             .next()
-            .map(|finding| format!("measured against {}", report::margin::measure(finding.margin.measure)));
+            .map(|margin| format!("measured against {}", report::margin::measure(margin.measure)));
         Some(Drawing {
             text: Vec::new(),
             bodies: drawings::audit::audit(audit, &workspace.mask),
@@ -269,7 +274,7 @@ impl Screen for AuditScreen {
     }
 
     fn sentence(&self, workspace: &Workspace, theme: &Theme) -> Flow {
-        if let Err(why) = ties::check_verdict(workspace) {
+        if let Err(why) = margin::check_scorer(&workspace.document.source().scorer) {
             return Flow::of(format!("There is no audit here: {why}."), theme.tie);
         }
         if workspace.is_cut_off(workspace.model()) && !self.is_at_rest {
@@ -315,7 +320,7 @@ impl Screen for AuditScreen {
         let start = audit.plan.prompt(audit.case(finding)).and_then(|(prompt, _)| tree.add_prompt(&prompt));
         let end =
             start.and_then(|start| finding.reply.iter().try_fold(start, |node, &token| tree.add(node, greedy(token))));
-        let position = finding.margin.closest.position;
+        let position = finding.margin.map_or(finding.prompt_length, |margin| margin.closest.position);
         if let Some(end) = workspace.attempt(end) {
             workspace.document.fill_tree().visit(end);
             workspace.go(workspace.document.tree().path(end).get(position).copied().unwrap_or(end));

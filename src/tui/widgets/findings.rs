@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::theme::{BOLD, PLAIN, REVERSED, Theme};
 use crate::analysis::audit::{Audit, Finding, Grade};
-use crate::analysis::margin::Verdict;
+use crate::analysis::margin::{Margin, Verdict};
 use crate::text::format::{self, count};
 use crate::text::{cells, one_line};
 use crate::token::Spelling;
@@ -69,7 +69,7 @@ pub fn list(
     let first = (selected + 1).saturating_sub(panel.inside.lines());
     for (row, (index, finding)) in panel.inside.rows().zip(findings.iter().enumerate().skip(first)) {
         let [cursor, result, verdict, gap, race, prompt, reply, expected] = columns(row);
-        let closest = finding.margin.closest;
+
         let case = audit.case(finding);
         let is_selected = index == selected;
         canvas.target(row, Target::Run(index));
@@ -78,25 +78,10 @@ pub fn list(
         let is_fine = matches!(outcome, Grade::Right | Grade::Answered);
         canvas.put(result, <&str>::from(outcome), if is_fine { PLAIN } else { theme.error });
         canvas.fit(expected, spelling.mask.apply(&one_line(case.expected().unwrap_or_default())), PLAIN);
-        canvas.put(verdict, finding.margin.verdict.name(), style(finding.margin.verdict, theme));
-        let wobble = format!("±{}", format::gap(Some(finding.margin.wobble)));
-        if canvas.is_plain() {
-            // The list is in the order of this ratio.
-            canvas.put(
-                gap,
-                format!(
-                    "{:>6}",
-                    format::decimal(Some(closest.wobbles(finding.margin.wobble)).filter(|ratio| ratio.is_finite()), 1)
-                ),
-                PLAIN,
-            );
-        } else {
-            canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);
+        match &finding.margin {
+            Some(margin) => draw_margin(canvas, [verdict, gap, race], finding, margin, spelling),
+            None => _ = canvas.put(verdict, Verdict::name_of(None), theme.dim),
         }
-        let step = closest.position - finding.prompt_length;
-        let rivals =
-            [closest.first, closest.second].map(|id| cells::head(&spelling.after(&finding.reply[..step]).label(id), 9));
-        canvas.put(race, rivals.join(" / "), PLAIN);
         let number = case.template.filter(|_| is_numbered).map(|template| format!("{} ", template + 1));
         let gist = case.gist();
         let gist = spelling.mask.apply(&one_line(&gist[..gist.floor_char_boundary(1000)]));
@@ -104,7 +89,7 @@ pub fn list(
             prompt,
             [span(number.unwrap_or_default(), theme.fork), span(gist, if is_selected { REVERSED } else { BOLD })],
         );
-        draw_reply(canvas, reply, finding, step, spelling);
+        draw_reply(canvas, reply, finding, spelling);
     }
     let hidden = findings.len().saturating_sub(first + panel.inside.lines());
     if hidden > 0 {
@@ -112,17 +97,46 @@ pub fn list(
     }
 }
 
+fn draw_margin(
+    canvas: &mut Canvas,
+    [verdict, gap, race]: [Rect; 3],
+    finding: &Finding,
+    margin: &Margin,
+    spelling: &Spelling,
+) {
+    let theme = canvas.theme;
+    let closest = margin.closest;
+    canvas.put(verdict, margin.verdict.name(), style(margin.verdict, theme));
+    if let Some(chance) = margin.change_probability {
+        canvas.put(gap, format!("{} of draws", format::percent(chance)), PLAIN);
+    } else if canvas.is_plain() {
+        // The list is in the order of this ratio.
+        let ratio = Some(closest.wobbles(margin.wobble)).filter(|ratio| ratio.is_finite());
+        canvas.put(gap, format!("{:>6}", format::decimal(ratio, 1)), PLAIN);
+    } else {
+        let wobble = format!("±{}", format::gap(Some(margin.wobble)));
+        canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);
+    }
+    let spelling = spelling.after(&finding.reply[..closest.position - finding.prompt_length]);
+    canvas.put(race, [closest.first, closest.second].map(|id| cells::head(&spelling.label(id), 9)).join(" / "), PLAIN);
+}
+
 /// So that the token of the closest race is in view, underlined.
-fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &Finding, step: usize, spelling: &Spelling) {
+fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &Finding, spelling: &Spelling) {
     let mut pieces = spelling.pieces(&finding.reply);
     if let Some((last, _)) = pieces.last_mut().zip(finding.reply.last().filter(|&&id| spelling.vocabulary.is_stop(id)))
     {
         *last = " ‹end›".into();
     }
+    let Some(margin) = finding.margin else {
+        canvas.fit(row, pieces.concat().trim_start(), PLAIN);
+        return;
+    };
+    let step = margin.closest.position - finding.prompt_length;
     let room = row.cells().saturating_sub(cells::width(&pieces[step]) + 1);
     let before = cells::tail(pieces[..step].concat().trim_start(), room);
     let closest = if step == 0 { pieces[step].trim_start() } else { &pieces[step] };
-    let marked = style(finding.margin.verdict, canvas.theme).underlined();
+    let marked = style(margin.verdict, canvas.theme).underlined();
     canvas.spans(row, [span(before, PLAIN), span(closest, marked), span(pieces[step + 1..].concat(), PLAIN)]);
 }
 
@@ -131,9 +145,9 @@ pub fn histogram(canvas: &mut Canvas, area: Rect, findings: &[&Finding]) {
     let theme = canvas.theme;
     let mut inside = canvas.panel(area, "How many prompts have each gap in their closest race").inside;
     let mut bins: [Vec<Verdict>; BINS.len()] = Default::default();
-    for finding in findings {
-        let bin = BINS.iter().position(|&(_, end)| finding.margin.closest.gap < end).unwrap_or(BINS.len() - 1);
-        bins[bin].push(finding.margin.verdict);
+    for margin in findings.iter().filter_map(|finding| finding.margin) {
+        let bin = BINS.iter().position(|&(_, end)| margin.closest.gap < end).unwrap_or(BINS.len() - 1);
+        bins[bin].push(margin.verdict);
     }
     let most = bins.iter().map(Vec::len).max().unwrap_or(0).max(1);
     let width = inside.cells() / BINS.len();

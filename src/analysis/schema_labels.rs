@@ -1,0 +1,148 @@
+//! Labels' chances under a schema. At each token, the allowed ones share the whole chance, and a start that the schema
+//! lets end in only one way counts for that label at once.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Job;
+use super::runs::Step;
+use crate::sampling::{Sampling, Schema, Scores, Stage};
+use crate::scorer::{Engine, Prefix};
+use crate::token::{Chat, TokenId, Transcript, Vocabulary};
+
+const CHARTS_A_LABEL: usize = 4;
+/// The allowed tokens that are looked at in each chart.
+const TOKENS: usize = 64;
+/// A start with less chance than this isn't followed.
+const NEGLIGIBLE: f64 = 1e-4;
+/// A label's chance is unknown if what wasn't seen or followed may add more than this share to it.
+const TOLERATED: f64 = 0.1;
+
+/// Tokens that may yet become a label.
+#[derive(Clone)]
+struct Start {
+    ids: Vec<TokenId>,
+    chance: f64,
+}
+
+#[derive(Clone)]
+pub struct SchemaLabels {
+    /// In lower case.
+    names: Vec<String>,
+    schema: Arc<Schema>,
+    vocabulary: Arc<Vocabulary>,
+    /// Up to where the label goes.
+    text: Prefix,
+    /// The reply's own steps from there, for a server that can't go on from a begun reply.
+    steps: Vec<Step>,
+    chances: Vec<f64>,
+    unfollowed: Vec<Start>,
+    /// The chance that may lie with allowed tokens that a server didn't show, or with starts that can't be followed.
+    unknown: f64,
+    charts_left: usize,
+}
+
+/// A server's figures are from before its schema, so it gives the same without one, and can then go on from any token.
+fn without_constraints(text: &Prefix) -> Prefix {
+    let free = |transcript: &Arc<Transcript>| {
+        let chat = Chat { extras: transcript.chat.extras.of_prompt(), ..transcript.chat.clone() };
+        Arc::new(Transcript { chat, ..(**transcript).clone() })
+    };
+    Prefix { transcript: text.transcript.as_ref().map(free), ..text.clone() }
+}
+
+impl SchemaLabels {
+    pub fn new(
+        names: &[String],
+        schema: &Arc<Schema>,
+        vocabulary: &Arc<Vocabulary>,
+        text: &Prefix,
+        steps: &[Step],
+    ) -> Self {
+        Self {
+            names: names.iter().map(|name| name.to_lowercase()).collect(),
+            schema: schema.clone(),
+            vocabulary: vocabulary.clone(),
+            text: without_constraints(text),
+            steps: steps.into(),
+            chances: vec![0.0; names.len()],
+            unfollowed: vec![Start { ids: Vec::new(), chance: 1.0 }],
+            unknown: 0.0,
+            charts_left: CHARTS_A_LABEL * names.len(),
+        }
+    }
+
+    /// `None` for a label of which too little was seen. A chance is also given if less than one in a thousand is open.
+    pub fn chances(&self) -> Vec<Option<f64>> {
+        let open = self.unknown + self.unfollowed.iter().map(|start| start.chance).sum::<f64>();
+        self.chances.iter().map(|&chance| (open <= (TOLERATED * chance).max(1e-3)).then_some(chance)).collect()
+    }
+
+    fn scores_after(&self, start: &Start, engine: &mut Engine) -> Result<Option<Arc<Scores>>> {
+        let text = self.text.then(&start.ids);
+        if engine.info(&text.source)?.capabilities.continues(&text) {
+            return engine.next_of_more_tokens(&text).map(Some);
+        }
+        let is_along_reply = self.steps.iter().map(|step| step.id).take(start.ids.len()).eq(start.ids.iter().copied());
+        let step = self.steps.get(start.ids.len()).filter(|_| is_along_reply);
+        Ok(step.and_then(|step| Scores::of_summary(step.summary.own())).map(Arc::new))
+    }
+
+    fn follow(&mut self, start: &Start, scores: Arc<Scores>) {
+        let mut sampling = Sampling::default();
+        sampling.schema = Some(self.schema.clone());
+        let chart = self.text.then(&start.ids).distribution(scores.clone(), &sampling, &self.vocabulary);
+        if chart.problem().is_some() {
+            self.unknown += start.chance;
+            return;
+        }
+        if scores.unseen().is_some() {
+            // An allowed token that the server didn't show is no likelier than the last that it did.
+            let shown = chart.sum(&Vec::from_iter(1..=chart.left_by(Stage::Schema))).raw_probability;
+            let last = scores.raw_probability(scores.at_rank(scores.ranked().max(1)));
+            self.unknown += start.chance * last / (shown + last);
+        }
+        for rank in 1..=chart.kept().min(TOKENS) {
+            let ids = [&start.ids[..], &[chart.token_at(rank)]].concat();
+            self.count(Start { ids, chance: start.chance * chart.probability(rank) });
+        }
+    }
+
+    /// Gives a start's chance to its label, or keeps the start for later if it is still open.
+    fn count(&mut self, start: Start) {
+        let forced = self.schema.forced_after(&self.text.then(&start.ids).reply_bytes(&self.vocabulary));
+        let written = String::from_utf8_lossy(&[self.vocabulary.joined(&start.ids), forced].concat()).to_lowercase();
+        let written = written.trim_start_matches(|c: char| c.is_whitespace() || "\":".contains(c));
+        // A JSON value ends at one of these, or with the reply.
+        let ends_value = |rest: &str| rest.starts_with(['"', ',', '}', ']', '\n', '<']);
+        match self.names.iter().position(|name| written.strip_prefix(name).is_some_and(ends_value)) {
+            Some(label) => self.chances[label] += start.chance,
+            None if self.names.iter().any(|name| name.starts_with(written)) => self.unfollowed.push(start),
+            None => {}
+        }
+    }
+
+    fn likeliest(&self) -> Option<usize> {
+        let starts = self.unfollowed.iter().enumerate().filter(|(_, start)| start.chance > NEGLIGIBLE);
+        starts.max_by(|a, b| a.1.chance.total_cmp(&b.1.chance)).map(|(place, _)| place)
+    }
+}
+
+impl Job for SchemaLabels {
+    fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        let Some(place) = self.likeliest() else { return Ok(()) };
+        let scores = self.scores_after(&self.unfollowed[place], engine)?;
+        let start = self.unfollowed.swap_remove(place);
+        match scores {
+            Some(scores) => self.follow(&start, scores),
+            None => self.unknown += start.chance,
+        }
+        self.charts_left -= 1;
+        Ok(())
+    }
+
+    fn progress(&self) -> f64 {
+        if self.charts_left == 0 || self.likeliest().is_none() { 1.0 } else { 0.0 }
+    }
+}
