@@ -14,7 +14,7 @@ use crate::report::Format;
 use crate::sampling::random::parse_seed;
 use crate::sampling::{Bias, Order, Stage, check_stop, check_tie_gap, check_window};
 use crate::scorer::{ScorerId, TieBreak, check_noise};
-use crate::server::parse_address;
+use crate::server::{headers, parse_address};
 use crate::text::format::count;
 use crate::text::mask::Mask;
 use crate::token::unlabel;
@@ -72,6 +72,9 @@ pub struct Flags {
     /// Use llama.cpp, Ollama, vLLM or an API like OpenAI's, with --model if it has several; the key is NEARTIE_API_KEY
     #[arg(help_heading = "Server", long, value_name = "URL", conflicts_with_all = ["offline", "revision", "kernels"])]
     server: Option<String>,
+    /// Send this header to the server too; its value is written nowhere; can be repeated
+    #[arg(help_heading = "Server", long, value_name = "'NAME: VALUE'", allow_hyphen_values = true)]
+    header: Vec<String>,
     /// Requests that may be out at once [default: 4]
     #[arg(help_heading = "Server", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::PARALLEL))]
     parallel: Option<usize>,
@@ -148,7 +151,14 @@ impl Flags {
         put(&mut settings.sampling.order, &self.order);
         put(&mut settings.seed, &self.seed);
         put(&mut settings.tie_gap, &self.tie_gap);
+        ensure!(
+            self.header.is_empty() || self.server.is_some(),
+            Usage("--header is for a server; add --server".into())
+        );
         if let Some(address) = self.server()? {
+            for header in &self.header {
+                headers::add(&address, header).map_err(|error| Usage(error.to_string()))?;
+            }
             let saved = spec.host.address().map_or("", |_| &spec.model);
             *spec = ModelSpec::on_server(address, self.model.as_deref().unwrap_or(saved));
         } else if let Some(named) = self.model.as_deref().map(ModelSpec::named).transpose().map_err(|error| Usage(error.to_string()))?

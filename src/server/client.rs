@@ -9,6 +9,7 @@ use ureq::http::{Request, StatusCode, Uri};
 
 use super::address::{AZURE_QUERY, api_key, is_in_clear, is_loopback};
 use super::entries::list;
+use super::headers::{self, Header};
 use crate::text::format::size;
 use crate::text::{cells, one_line};
 use crate::{http, limits};
@@ -39,6 +40,7 @@ pub struct Client {
     agent: Agent,
     address: String,
     key: Option<String>,
+    headers: Vec<Header>,
     timeout: Duration,
     requests: AtomicUsize,
     has_answered: AtomicBool,
@@ -56,6 +58,7 @@ impl Client {
             agent: config.build().into(),
             address: address.into(),
             key,
+            headers: headers::for_address(address),
             timeout,
             requests: AtomicUsize::new(0),
             has_answered: AtomicBool::new(false),
@@ -120,10 +123,17 @@ impl Client {
     fn send_once(&self, path: &str, body: Option<&Value>) -> Result<(StatusCode, Option<Duration>, String), Failure> {
         let (root, query) = self.address.split_at(self.address.find('?').unwrap_or(self.address.len()));
         let mut request = Request::builder().uri(format!("{root}{path}{query}"));
+        let has_secret = self.key.is_some() || !self.headers.is_empty();
+        if has_secret && is_in_clear(root) && std::env::var_os(KEY_IN_CLEAR).is_none_or(|value| value != "1") {
+            let secret = if self.key.is_some() { "the key" } else { "--header" };
+            let why = "unencrypted to another machine; use https://, or if that is meant, set";
+            return Err(Failure::Other(format!("{root} would carry {secret} {why} {KEY_IN_CLEAR}=1")));
+        }
+        for Header { name, value } in &self.headers {
+            request = request.header(name, value);
+        }
         match &self.key {
-            Some(_) if is_in_clear(root) && std::env::var_os(KEY_IN_CLEAR).is_none_or(|value| value != "1") => {
-                let why = "would carry the key unencrypted to another machine; use https://, or if that is meant, set";
-                return Err(Failure::Other(format!("{root} {why} {KEY_IN_CLEAR}=1")));
+            Some(_) if self.headers.iter().any(|header| header.name == "authorization" || header.name == "api-key") => {
             }
             // Azure takes only its tokens as a bearer's, and they are JWTs.
             Some(key) if !query.is_empty() && !key.starts_with("eyJ") => request = request.header("api-key", key),
@@ -143,14 +153,22 @@ impl Client {
         let bytes = response.body_mut().with_config().limit(limits::REPLY_BYTES).read_to_vec();
         let text = String::from_utf8_lossy(&bytes.map_err(|error| self.explain(error, "the answer was cut off by"))?)
             .into_owned();
-        let text = match &self.key {
-            // Written again, as JSON has several ways to spell the same key.
-            Some(key) if key.len() >= SECRET_BYTES => {
-                serde_json::from_str::<Value>(&text).map_or(text, |answer| answer.to_string()).replace(key, "‹key›")
-            }
-            _ => text,
-        };
-        Ok((response.status(), http::retry_after(response.headers()), text))
+        Ok((response.status(), http::retry_after(response.headers()), self.without_long_secrets(text)))
+    }
+
+    fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.key.as_deref().into_iter().chain(self.headers.iter().flat_map(Header::secrets))
+    }
+
+    /// Takes the key and the headers' values out of a whole answer.
+    fn without_long_secrets(&self, text: String) -> String {
+        let mut secrets = self.secrets().filter(|secret| secret.len() >= SECRET_BYTES).peekable();
+        if secrets.peek().is_none() {
+            return text;
+        }
+        // It is written again, as JSON has several ways to spell the same text.
+        let text = serde_json::from_str::<Value>(&text).map_or(text, |answer| answer.to_string());
+        secrets.fold(text, |text, secret| text.replace(secret, "‹key›"))
     }
 
     fn explain(&self, error: ureq::Error, what: &str) -> Failure {
@@ -171,7 +189,9 @@ impl Client {
 
     /// On one line.
     pub fn without_key(&self, text: &str) -> String {
-        one_line(&self.key.as_ref().map_or_else(|| text.into(), |key| text.replace(key, "‹key›")))
+        // A header's value such as "1" or "eu" would be found all over the message.
+        let secrets = self.secrets().filter(|&secret| secret.len() > 3 || self.key.as_deref() == Some(secret));
+        one_line(&secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "‹key›")))
     }
 }
 

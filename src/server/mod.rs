@@ -3,6 +3,7 @@
 // Each module uses only those listed above it.
 mod address;
 mod entries;
+pub mod headers;
 mod client;
 mod identity;
 mod user_request;

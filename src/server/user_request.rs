@@ -118,7 +118,7 @@ impl UserRequest {
         let names: Vec<String> =
             self.withheld.iter().take(5).map(|name| format!("“{}”", cells::head(name, 30))).collect();
         Some(format!(
-            "left out of the request, and neither sent nor written: {}. A server's key comes from NEARTIE_API_KEY",
+            "left out of the request, and neither sent nor written: {}. A server's key comes from NEARTIE_API_KEY, and other headers from --header",
             names.join(", ")
         ))
     }

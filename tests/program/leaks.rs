@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::mock_server::{Kind, Mock, chat, entry, http};
 use crate::sandbox::Sandbox;
 
-const KEYS: [&str; 3] = ["PLANTED-BODY-KEY", "PLANTED-HEADER", "PLANTED-ENVIRONMENT-KEY"];
+const KEYS: [&str; 4] = ["PLANTED-BODY-KEY", "PLANTED-HEADER", "PLANTED-ENVIRONMENT-KEY", "planted-flag"];
 const SYSTEM: &str = "PLANTEDSYSTEM";
 const FOLDER: &str = "planted-folder";
 
@@ -68,6 +68,23 @@ fn no_output_about_a_server_has_a_key_and_no_slide_or_page_its_address_or_a_hidd
     sandbox.write("batch.jsonl", json!({ "custom_id": "1", "body": request() }).to_string());
     check_every_output(&sandbox, &mock.call("audit batch.jsonl -n 2"), 0, &private);
     assert_lacks(&json!(mock.bodies()).to_string(), &KEYS, "a request's body");
+}
+
+#[test]
+fn a_header_goes_to_its_server_and_into_no_output() {
+    let sandbox = planted();
+    let header = format!("--header 'X-Gateway: Token {}'", KEYS[3]);
+    let mock = Mock::with(Kind::Vllm, |seen| {
+        let echo = json!({ "error": format!("{} may not ask this", KEYS[3]) });
+        seen.body.to_string().contains("broken").then(|| http(400, "", echo))
+    });
+    sandbox.write("p.txt", "fine\nbroken\n");
+    check_every_output(&sandbox, &mock.call(&format!("audit p.txt -n 2 {header}")), 1, &[]);
+    assert!(mock.seen().iter().all(|seen| seen.head.contains("x-gateway: token planted-flag\r\n")));
+
+    let [_, error] = sandbox.exits(2, &mock.call("next a --header planted-flag"));
+    assert!(error.contains("a name, a colon and a value") && !error.contains(KEYS[3]), "{error}");
+    sandbox.says(2, &format!("next a {header}"), "add --server");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crossterm::event::KeyCode::*;
 use ratatui::layout::Rect;
 
 use super::screen::Screen;
-use super::{status};
+use super::status;
 use crate::analysis::audit::{Audit, Finding, Plan, Record, Subject};
 use crate::analysis::margin;
 use crate::drawing::Drawing;
