@@ -44,7 +44,9 @@ pub fn body(
             let is_chat = endpoint == Endpoint::OllamaChat;
             parts.push(if is_chat { json!({ "messages": prompt }) } else { json!({ "prompt": prompt, "raw": true }) });
             // Otherwise it cuts a long prompt without a word.
-            parts.extend([chat_figures, json!({ "options": options, "truncate": false, "shift": false })]);
+            parts.extend([chat_figures, json!({ "options": options, "truncate": false })]);
+            // A newer one would load the model anew for this, each time that another client has used it.
+            parts.extend((!identity.is_newer_ollama()).then(|| json!({ "shift": false })));
         }
         Endpoint::Completions => {
             parts.extend([json!({ "prompt": prompt, "max_tokens": length }), samplers]);
@@ -57,9 +59,10 @@ pub fn body(
         }
         Endpoint::Responses => {
             let own = json!({
-                "input": prompt, "max_output_tokens": length.max(SHORTEST_RESPONSE), "top_logprobs": top,
-                "include": ["message.output_text.logprobs"], "store": false,
+                "input": prompt, "max_output_tokens": length.max(SHORTEST_RESPONSE), "store": false,
             });
+            parts
+                .extend((top > 0).then(|| json!({ "top_logprobs": top, "include": ["message.output_text.logprobs"] })));
             parts.extend([own, samplers]);
         }
     }

@@ -8,6 +8,9 @@ use crate::token::{TokenId, byte_alphabet, sentencepiece_bytes};
 /// OpenAI and vLLM write -9999 for "no value", and llama.cpp the lowest float.
 const NO_VALUE: f64 = -9999.0;
 
+/// A token may end one character and begin the next, so a run of parts can be longer than one character's four.
+const MOST_PARTS: usize = 16;
+
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub id: Option<TokenId>,
@@ -86,8 +89,31 @@ fn of_parallel_lists(logprobs: &Value) -> Vec<Entry> {
     list(&logprobs["tokens"]).iter().enumerate().map(entry).collect()
 }
 
+/// SGLang writes a token that is only a part of a character with one Latin-1 letter for each byte. A run of such tokens
+/// is known by the text, which has the character that they spell, and not those letters.
+fn restore_latin_1(entries: &mut [Entry], text: &str) {
+    let as_bytes = |entry: &Entry| -> Option<Vec<u8>> {
+        let bytes: Vec<u8> =
+            str::from_utf8(&entry.chosen.bytes).ok()?.chars().map(|c| u8::try_from(c).ok()).collect::<Option<_>>()?;
+        str::from_utf8(&bytes).is_err().then_some(bytes)
+    };
+    let mut first = 0;
+    while first < entries.len() {
+        let parts: Vec<Vec<u8>> = entries[first..].iter().map_while(as_bytes).take(MOST_PARTS).collect();
+        let spells_text =
+            |&count: &usize| String::from_utf8(parts[..count].concat()).is_ok_and(|whole| text.contains(&whole));
+        let count = (2..=parts.len()).find(spells_text).unwrap_or(0);
+        for (Entry { chosen, top }, bytes) in entries[first..].iter_mut().zip(&parts[..count]) {
+            top.iter_mut().filter(|other| other.bytes == chosen.bytes).for_each(|own| own.bytes.clone_from(bytes));
+            chosen.bytes.clone_from(bytes);
+        }
+        first += count.max(1);
+    }
+}
+
 /// Some servers spell tokens as the tokenizer's file does, `Ġword` or `▁word`. Then no token has a real space.
 pub fn respell(entries: &mut [Entry], text: &str) {
+    restore_latin_1(entries, text);
     let mut all: Vec<&mut Candidate> =
         entries.iter_mut().flat_map(|entry| entry.top.iter_mut().chain([&mut entry.chosen])).collect();
     let has = |mark: char| all.iter().any(|token| String::from_utf8_lossy(&token.bytes).contains(mark));

@@ -40,6 +40,13 @@ impl Identity {
         self.kind == Kind::Ollama && (tag == "cloud" || tag.ends_with("-cloud"))
     }
 
+    /// Whether it is Ollama 0.30 or later, which passes its requests on to a llama-server.
+    pub fn is_newer_ollama(&self) -> bool {
+        let numbers =
+            self.version.iter().flat_map(|version| version.split('.')).map_while(|part| part.parse::<u32>().ok());
+        self.kind == Kind::Ollama && numbers.take(2).ge([0, 30])
+    }
+
     /// `wanted` is empty if the user named no model. Then `named`, a request's, is taken if the server may have it.
     pub fn find(client: &Client, wanted: &str, named: Option<&str>) -> Result<Self> {
         if let Some(deployment) = client.azure_deployment() {
@@ -64,6 +71,8 @@ impl Identity {
             Some("llamacpp") => (Kind::LlamaCpp, field("/props", "build_info")),
             Some("sglang") => (Kind::Sglang, None),
             Some("organization_owner") => (Kind::LmStudio, None),
+            // It answers Ollama's question for the version too, but ignores most of what Ollama takes.
+            Some("koboldcpp") => (Kind::Other, None),
             Some("vllm") => (Kind::Vllm, None),
             Some("openai" | "openai-internal" | "system") => (Kind::OpenAi, None),
             _ => field("/api/version", "version").map_or((Kind::Other, None), |version| (Kind::Ollama, Some(version))),
@@ -85,7 +94,9 @@ fn choose_model(models: &[&str], wanted: &str, kind: Kind) -> Result<String> {
         ("", [only]) => Ok((*only).into()),
         ("", _) => bail!("the server has several models; name one with --model: {names}"),
         _ => {
-            let is_listed = models.iter().any(|&name| name == wanted || name.strip_suffix(":latest") == Some(wanted));
+            let is_wanted = |name: &str| name == wanted || (kind == Kind::Ollama && name.eq_ignore_ascii_case(wanted));
+            let is_listed =
+                models.iter().any(|&name| is_wanted(name) || name.strip_suffix(":latest").is_some_and(is_wanted));
             // A hosted API has more names than it lists, and llama.cpp would answer with another model.
             ensure!(
                 is_listed || matches!(kind, Kind::OpenAi | Kind::LmStudio | Kind::Other),

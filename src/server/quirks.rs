@@ -13,6 +13,8 @@ pub enum Quirk {
     NoSeed,
     /// It takes no temperature, which is as good as 1.
     NoTemperature,
+    /// It gives no log-probabilities for a request with tools.
+    NoFiguresWithTools,
 }
 
 impl Quirk {
@@ -26,6 +28,8 @@ impl Quirk {
             Some(Self::NewerLimitName)
         } else if names_limit && (is_short("max_tokens") || is_short("max_completion_tokens")) {
             Some(Self::NoShortReply)
+        } else if body.get("tools").is_some() && is_named("logprobs") {
+            Some(Self::NoFiguresWithTools)
         } else if is_named("seed") {
             Some(Self::NoSeed)
         } else {
@@ -47,6 +51,10 @@ impl Quirk {
                     *limit = limit.as_u64().max(Some(SHORTEST_RESPONSE as u64)).into();
                 }
             }
+            Self::NoFiguresWithTools if fields.contains_key("tools") => {
+                fields.retain(|name, _| name != "logprobs" && name != "top_logprobs")
+            }
+            Self::NoFiguresWithTools => {}
             Self::NoSeed => _ = fields.shift_remove("seed"),
             Self::NoTemperature => fields.retain(|name, value| name != "temperature" || *value != 1.0),
         }

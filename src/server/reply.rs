@@ -63,6 +63,7 @@ impl Reply {
         learned: &Learned,
     ) -> Self {
         respell(&mut entries, &message.text);
+        entries.retain(|entry| !is_joined(entry));
         if background.has_stop_texts {
             entries.iter_mut().for_each(restore_held_back);
         }
@@ -128,6 +129,19 @@ fn restore_held_back(Entry { chosen, top }: &mut Entry) {
         Some(_) => {}
         None => chosen.id = None,
     }
+}
+
+/// From 0.30 on, Ollama joins a token that it has held back to the next one, whose figures the entry then has.
+/// Such a text isn't among its own alternatives, though its figure is that of one of them. It is taken as words.
+fn is_joined(Entry { chosen, top }: &Entry) -> bool {
+    let is_its_end = |other: &Candidate| {
+        let is_part = is_lossy(&other.bytes) || str::from_utf8(&other.bytes).is_err();
+        other.log_probability == chosen.log_probability && (chosen.bytes.ends_with(&other.bytes) || is_part)
+    };
+    chosen.id.is_none()
+        && chosen.log_probability.is_some()
+        && top.iter().all(|other| other.bytes != chosen.bytes)
+        && top.iter().any(is_its_end)
 }
 
 fn is_drafted(entry: &Entry) -> bool {

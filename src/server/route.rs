@@ -55,6 +55,11 @@ impl Route {
         }
         let text_only = by(endpoints[0], 0);
         match try_out(text_only, 1.0) {
+            // Only the Responses API serves some models.
+            Err(error) if is_refusal(&error) && is_chat => {
+                let responses = by(Endpoint::Responses, 0);
+                try_out(responses, 1.0).map(|_| responses).or(Err(error))
+            }
             Err(error) if is_refusal(&error) && !is_chat => {
                 Err(error.context("this server continues no plain text; try --chat"))
             }

@@ -27,6 +27,7 @@ mod audit_gate;
 mod audit_requests;
 mod schemas;
 mod servers;
+mod server_dialects;
 mod server_manners;
 mod server_requests;
 mod server_replies;
