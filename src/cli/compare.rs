@@ -26,6 +26,9 @@ pub fn run(args: &Compare) -> Result<()> {
     }
     let yours = args.yours.as_deref().map(Given::check_text).transpose().map_err(Usage)?;
     let mut session = Session::for_runs(&args.run_args)?;
+    // Only now is it known whether the model has a limit of its own.
+    let length = args.run_args.length()?;
+    check_size(args.runs.max(swept_runs), length)?;
     session.own_words = yours.clone().unwrap_or_default();
     let lineup = if args.ladder { Lineup::Ladder } else { Lineup::Seeds(args.runs) };
     let mut comparison = plan(&session, args, lineup, length)?;

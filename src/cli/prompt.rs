@@ -11,13 +11,16 @@ use jiff::civil::Date;
 use super::flags::{Flags, Switch};
 use super::{Usage, say, schema};
 use crate::exploration::Setup;
-use crate::limits;
 use crate::prompts::Frame;
-use crate::sampling::{Settings, Stage};
+use crate::sampling::{Order, Settings, Stage};
 use crate::scorer::{Input, List, Typed};
 use crate::server::UserRequest;
 use crate::text::files;
 use crate::token::{ChatMessage, TokenId, USER};
+use crate::{limits, model};
+
+const OLLAMAS_PENALTY: &str = "the model sets no repetition penalty, so it gets the 1.1 of Ollama 0.24; \
+    for a newer Ollama that has none, give --repetition-penalty 1";
 
 #[derive(Args)]
 pub struct PromptArgs {
@@ -75,6 +78,9 @@ pub struct ChatArgs {
     /// What `--messages` and `--schema` hold, once they are read. One of them may be standard input.
     #[arg(skip)]
     request: OnceLock<UserRequest>,
+    /// The limit on a reply that a model in Ollama has among its parameters.
+    #[arg(skip)]
+    models_length: OnceLock<usize>,
 }
 
 impl ChatArgs {
@@ -115,9 +121,22 @@ impl ChatArgs {
         Ok(request)
     }
 
-    /// Lays the request's settings over the defaults for this prompt, and the flags over those.
+    /// Starts from the defaults for this prompt. Over those go an Ollama model's parameters, the request's settings and the flags.
     pub fn setup(&self, flags: &Flags, defaults: Setup, input: &Input) -> Result<Setup> {
         let mut setup = defaults.suited_to(input);
+        let spec = flags.over(setup.clone(), false)?.spec;
+        if let Some(in_ollama) = input.is_chat().then(|| model::in_ollama(&spec)).flatten().transpose()? {
+            let parameters = in_ollama.parameters().with_context(|| format!("can't chat with {}", spec.model))?;
+            setup.settings = parameters.over(setup.settings);
+            setup.settings.sampling.order = Order::llama_cpp();
+            if let Some(length) = parameters.length {
+                self.models_length.get_or_init(|| length);
+            }
+            let mut given = self.request()?.given().chain(flags.given());
+            if in_ollama.lacks_repeat_penalty() && !given.any(|field| field == Stage::Repetition.definition().field) {
+                say("note", OLLAMAS_PENALTY);
+            }
+        }
         setup.settings = self.request()?.over(setup.settings);
         let setup = flags.over(setup, false)?;
         check_schema(&setup, input)?;
@@ -143,7 +162,7 @@ impl ChatArgs {
 
     /// The request's own limit on its reply.
     pub fn length(&self) -> Result<Option<usize>> {
-        Ok(self.request()?.length)
+        Ok(self.request()?.length.or(self.models_length.get().copied()))
     }
 
     pub fn frame(&self) -> Result<Frame> {

@@ -94,10 +94,7 @@ impl Session {
             self.announce("up to 12 requests of a token or so, to find out what it can do");
             server.connect(chat)?.inspect(|caveat| say("note", caveat));
         }
-        self.info
-            .iter()
-            .filter_map(|info| info.chat_note.filter(|_| chat.is_some()))
-            .for_each(|note| say("note", note));
+
         let model = self.provenance().model.unwrap_or_else(|| self.setup.spec.clone()).model;
         if let Some(named) = chat.and_then(|chat| chat.extras.model()).filter(|&named| named != model) {
             say("note", &format!("the request names the model {named}, but this is {model}; --model chooses another"));

@@ -58,8 +58,6 @@ pub struct ModelInfo {
     /// Covers the weights, the config and the kernels.
     pub hash: String,
     pub server: Option<Arc<Server>>,
-    /// What one who chats with it should know.
-    pub chat_note: Option<&'static str>,
 }
 
 impl ModelInfo {
@@ -74,7 +72,6 @@ impl ModelInfo {
             has_experts: false,
             hash: format!("{} {}", Option::<String>::from(spec.host.clone()).unwrap_or_default(), spec.model),
             server: server.map(Arc::new),
-            chat_note: None,
         }
     }
 
@@ -102,6 +99,12 @@ pub fn protect_files(spec: &ModelSpec) {
     }
 }
 
+/// The model in Ollama's store that this names, if it names one to run here.
+pub fn in_ollama(spec: &ModelSpec) -> Option<Result<gguf::ollama::OllamaModel>> {
+    let name = spec.model.strip_prefix(gguf::ollama::PREFIX).filter(|_| spec.host == Host::Local)?;
+    Some(gguf::ollama::find(name).with_context(|| format!("can't load {}", spec.model)))
+}
+
 pub struct Model {
     /// `None` for a model on a server or in a log.
     network: Option<Box<dyn Network>>,
@@ -124,12 +127,18 @@ impl Model {
     fn read(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
         if spec.is_gguf() {
             ensure!(spec.kernels == Kernels::Exact, "--kernels stock reads only safetensors; leave it out");
-            let gguf::locate::Located { parts, chat_note } = gguf::locate::locate(spec, access, progress)?;
+            let gguf::locate::Located { parts, in_ollama } = gguf::locate::locate(spec, access, progress)?;
             progress(Progress::Reading);
             let (tensors, header, config) = gguf::Tensors::open(&parts)?;
             let weights = Weights { files: WeightFiles::Gguf(tensors), has_own_head: !config.is_tied };
-            let read_tokenizer = |context| Tokenizer::of_gguf(&header.tokens()?, context);
-            return Self::build(spec, &config, &weights, threads, read_tokenizer, chat_note);
+            let read_tokenizer = |context| {
+                let tokenizer = Tokenizer::of_gguf(&header.tokens()?, context)?;
+                Ok(match &in_ollama {
+                    Some(model) => tokenizer.chatting_as_ollama(model.template()),
+                    None => tokenizer,
+                })
+            };
+            return Self::build(spec, &config, &weights, threads, read_tokenizer);
         }
         let ModelFiles { config, tokenizer, tokenizer_config, weights } = ModelFiles::locate(spec, access, progress)?;
         progress(Progress::Reading);
@@ -138,7 +147,7 @@ impl Model {
         let read_tokenizer = |context| {
             Tokenizer::load(&tokenizer, &tokenizer_config, config.vocabulary, context, config.start, &config.stops)
         };
-        Self::build(spec, &config, &weights, threads, read_tokenizer, None)
+        Self::build(spec, &config, &weights, threads, read_tokenizer)
     }
 
     /// `read_tokenizer` gets the length of the context.
@@ -148,7 +157,6 @@ impl Model {
         weights: &Weights,
         threads: &Threads,
         read_tokenizer: impl FnOnce(usize) -> Result<Tokenizer> + Send,
-        chat_note: Option<&'static str>,
     ) -> Result<Self> {
         let context = config.positions.min(limits::CONTEXT);
         let read_network = || -> Result<Box<dyn Network>> {
@@ -171,15 +179,8 @@ impl Model {
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
         let slot_floats = config.layers * 2 * config.heads.key_width();
         let has_experts = matches!(&config.family, Family::Decoder(options) if options.experts.is_some());
-        let info = Arc::new(ModelInfo {
-            spec: Arc::new(spec.clone()),
-            tokenizer,
-            context,
-            has_experts,
-            hash,
-            server: None,
-            chat_note,
-        });
+        let info =
+            Arc::new(ModelInfo { spec: Arc::new(spec.clone()), tokenizer, context, has_experts, hash, server: None });
         let mappings = match &weights.files {
             WeightFiles::Gguf(tensors) => tensors.mappings.clone(),
             WeightFiles::Safetensors(_) => Vec::new(),

@@ -27,6 +27,10 @@ pub const BIAS_IS_FIRST: &str = "bias and ban always come first, after only a sc
 const FIXED: [Stage; 2] = [Stage::Schema, Stage::Bias];
 
 impl Order {
+    pub fn llama_cpp() -> Self {
+        NAMED[1].1
+    }
+
     pub fn stages(self) -> [Stage; Stage::COUNT] {
         self.0
     }

@@ -1,4 +1,4 @@
-//! A model's chat template, applied as transformers applies it.
+//! A model's chat template, applied as transformers or Ollama applies it.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::chat::{ASSISTANT, Chat, ChatMessage, USER};
 use super::config::TokenizerConfig;
+use super::ollama_template::OllamaTemplate;
 use super::tojson::tojson;
 use crate::limits;
 use crate::text::files;
@@ -22,7 +23,12 @@ const MARK: [char; 2] = ['\u{F8FE}', '\u{F8FD}'];
 const FUEL: usize = 200_000;
 const FUEL_A_MESSAGE: usize = 2_000;
 
-pub struct ChatTemplate {
+pub enum ChatTemplate {
+    Jinja(Jinja),
+    Ollama(OllamaTemplate),
+}
+
+pub struct Jinja {
     source: String,
     /// `bos_token` and its like.
     special_tokens: BTreeMap<String, String>,
@@ -60,7 +66,7 @@ impl ChatTemplate {
     }
 
     pub fn new(source: String, special_tokens: BTreeMap<String, String>) -> Self {
-        Self { source: without_generation_tags(source), special_tokens }
+        Self::Jinja(Jinja { source: without_generation_tags(source), special_tokens })
     }
 
     pub fn render(&self, chat: &Chat) -> Result<Rendered> {
@@ -93,6 +99,15 @@ impl ChatTemplate {
     }
 
     fn apply(&self, chat: &Chat, add_generation_prompt: bool) -> Result<String> {
+        match self {
+            Self::Jinja(template) => template.write(chat, add_generation_prompt),
+            Self::Ollama(template) => template.write(chat),
+        }
+    }
+}
+
+impl Jinja {
+    fn write(&self, chat: &Chat, add_generation_prompt: bool) -> Result<String> {
         let mut environment = Environment::new();
         environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);

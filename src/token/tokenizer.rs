@@ -10,7 +10,10 @@ use tokenizers::DecoderWrapper;
 use super::config::TokenizerConfig;
 use super::splitter::Splitter;
 use super::template::{ChatTemplate, Rendered};
-use super::{Chat, ConfigFiles, GgufTokens, Learned, TokenId, TokenizerFiles, Transcript, Vocabulary, is_end_token};
+use super::{
+    Chat, ConfigFiles, GgufTokens, Learned, OllamaTemplate, TokenId, TokenizerFiles, Transcript, Vocabulary,
+    is_end_token,
+};
 use crate::limits;
 use crate::text::format::count;
 
@@ -110,6 +113,12 @@ impl Tokenizer {
             context,
             template: Ok(file.template.map(|source| ChatTemplate::new(source.into(), named.collect()))),
         })
+    }
+
+    /// With Ollama's way of writing a chat in the place of the file's, or with the reason why a chat is refused.
+    pub fn chatting_as_ollama(self, template: Result<OllamaTemplate>) -> Self {
+        let template = template.map(|template| Some(ChatTemplate::Ollama(template)));
+        Self { template: template.map_err(|error| format!("{error:#}")), ..self }
     }
 
     pub fn of_server(learned: Arc<Learned>) -> Self {

@@ -29,7 +29,10 @@ fn assert_is_the_file(sandbox: &Sandbox, name: &str) {
 
 fn add_to_ollama(sandbox: &mut Sandbox) {
     let layer = |kind: &str, digest: &str| json!({ "mediaType": format!("application/vnd.ollama.image.{kind}"), "digest": digest });
-    let manifest = json!({ "layers": [layer("model", "sha256:aa"), layer("template", "sha256:bb")] });
+    let manifest = json!({ "layers": [layer("model", "sha256:aa"), layer("template", "sha256:bb"), layer("system", "sha256:cc"), layer("params", "sha256:dd")] });
+    sandbox.write("ollama/blobs/sha256-bb", "{{ range .Messages }}{{ .Role }}:{{ .Content }};{{ end }}");
+    sandbox.write("ollama/blobs/sha256-cc", "Hi");
+    sandbox.write("ollama/blobs/sha256-dd", r#"{"stop": [";"], "top_k": 5, "num_ctx": 4096, "num_predict": 3}"#);
     sandbox.write("ollama/manifests/registry.ollama.ai/library/tiny/latest", manifest.to_string());
     sandbox.write("ollama/blobs/sha256-aa", file());
     sandbox.set("OLLAMA_MODELS", "ollama");
@@ -53,11 +56,27 @@ fn a_file_chats_shows_its_layers_and_is_judged_as_llama_cpp_runs_it() {
 }
 
 #[test]
-fn ollamas_name_reads_its_store_and_tells_of_its_own_template() {
+fn a_chat_with_ollamas_model_has_its_template_and_parameters() {
+    let mut sandbox = with_file();
+    add_to_ollama(&mut sandbox);
+    let run = sandbox.json("generate a --chat --model ollama:TINY:Latest --top-p 0.5");
+    assert_eq!(run["prompt_ids"], sandbox.json("next 'system:Hi;user:a;' --model tiny.gguf")["prompt_ids"]);
+    let settings = json!({
+        "temperature": 0.8, "top_k": 5, "top_p": 0.5, "repetition_penalty": 1.1, "penalty_window": 64, "stop": [";"], "n": 3,
+    });
+    crate::json::assert_holds(&run["settings"], &settings, "");
+
+    sandbox.write("ollama/blobs/sha256-dd", r#"{"mirostat": 2}"#);
+    sandbox.says(1, "next a --chat --model ollama:tiny", "“mirostat” can't be applied here; ask Ollama itself");
+    assert_is_the_file(&sandbox, "ollama:tiny");
+}
+
+#[test]
+fn ollamas_name_reads_its_store() {
     let mut sandbox = with_file();
     add_to_ollama(&mut sandbox);
     assert_is_the_file(&sandbox, "ollama:tiny");
-    sandbox.says(0, "next a --chat --model ollama:tiny:latest", "by a template of its own");
+
     sandbox.says(1, "next a --model ollama:tiny:1b", "has no tiny:1b; run `ollama pull tiny:1b`");
     sandbox.says(1, "next a --model ollama:../tiny", "isn't a name");
 }

@@ -10,14 +10,11 @@ use crate::model::repository::{Repository, Snapshot};
 use crate::model::{Access, ModelSpec, Progress, memory};
 use crate::text::files;
 
-const OLLAMAS_TEMPLATE: &str =
-    "Ollama writes this model's chats by a template of its own, and neartie by the file's, so their prompts may differ";
-
 pub struct Located {
     /// One file, or the parts in order.
     pub parts: Vec<PathBuf>,
-    /// What one who chats with it should know.
-    pub chat_note: Option<&'static str>,
+    /// If it comes from Ollama's store, which has its template too.
+    pub in_ollama: Option<ollama::OllamaModel>,
 }
 
 pub fn has_ending(name: &str) -> bool {
@@ -52,7 +49,7 @@ pub fn locate(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> 
     if let Some(name) = spec.model.strip_prefix(ollama::PREFIX) {
         let found = ollama::find(name)?;
         memory::check(found.file.metadata().with_context(|| format!("can't read {}", found.file.display()))?.len())?;
-        return Ok(Located { parts: vec![found.file], chat_note: found.has_own_template.then_some(OLLAMAS_TEMPLATE) });
+        return Ok(Located { parts: vec![found.file.clone()], in_ollama: Some(found) });
     }
     let parts = match on_hub(&spec.model) {
         Some((repository, kind)) => from_hub(repository, kind, &spec.revision, access, progress)?,
@@ -60,7 +57,7 @@ pub fn locate(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> 
     };
     let size = |path: &PathBuf| Ok(path.metadata().with_context(|| format!("can't read {}", path.display()))?.len());
     memory::check(parts.iter().map(size).sum::<Result<u64>>()?)?;
-    Ok(Located { parts, chat_note: None })
+    Ok(Located { parts, in_ollama: None })
 }
 
 /// The file whose name has this type as a word of its own, or is `kind` itself. Of several, the plainest.

@@ -2,34 +2,130 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 
 use super::THROUGH_A_SERVER;
 use crate::limits;
 use crate::model::hub::is_plain_path;
-use crate::text::files;
+use crate::server::UserRequest;
+use crate::text::{fields, files};
+use crate::token::{OLLAMA_WAY_OUT as WAY_OUT, OllamaTemplate};
 
 pub const PREFIX: &str = "ollama:";
 /// What a short name leaves out.
 const DEFAULT_PLACE: [&str; 2] = ["registry.ollama.ai", "library"];
 
+/// Parameters that say how a model is loaded, and change no reply that fits its context.
+const LOADING: [&str; 12] = [
+    "num_ctx",
+    "num_keep",
+    "num_batch",
+    "num_gpu",
+    "main_gpu",
+    "num_thread",
+    "use_mmap",
+    "use_mlock",
+    "low_vram",
+    "numa",
+    "f16_kv",
+    "penalize_newline",
+];
+
 #[derive(Deserialize)]
 struct Manifest {
+    config: Option<Layer>,
     layers: Vec<Layer>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Layer {
+    #[serde(default)]
     media_type: String,
     digest: String,
 }
 
 pub struct OllamaModel {
     pub file: PathBuf,
-    /// Whether it has a chat template or a system message apart from the file.
-    pub has_own_template: bool,
+    store: PathBuf,
+    manifest: Manifest,
+}
+
+impl Manifest {
+    fn layer(&self, kind: &str) -> Option<&Layer> {
+        self.layers.iter().rfind(|layer| layer.media_type.ends_with(&format!("image.{kind}")))
+    }
+}
+
+impl Layer {
+    fn path(&self, store: &Path) -> Result<PathBuf> {
+        let blob = Some(self.digest.replace(':', "-")).filter(|blob| is_plain_path(blob));
+        Ok(store.join("blobs").join(blob.context("its manifest is damaged")?))
+    }
+}
+
+impl OllamaModel {
+    fn text(&self, layer: Option<&Layer>) -> Result<Option<String>> {
+        // Line ends are kept as they are, as Ollama writes them into the prompt.
+        let read = |layer: &Layer| {
+            let bytes = files::read_bytes(&layer.path(&self.store)?, limits::PROMPT_BYTES)?;
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        layer.map(read).transpose()
+    }
+
+    fn json<T: DeserializeOwned + Default>(&self, kind: &str) -> Result<T> {
+        let parsed = self.text(self.manifest.layer(kind))?.map(|text| fields::from_json(&text)).transpose();
+        Ok(parsed.with_context(|| format!("its layer “{kind}” is damaged"))?.unwrap_or_default())
+    }
+
+    /// Fails, with the way out, if a chat can't be written here as Ollama would write it.
+    pub fn template(&self) -> Result<OllamaTemplate> {
+        let config = self.text(self.manifest.config.as_ref()).ok().flatten().unwrap_or_default();
+        let config: Value = serde_json::from_str(&config).unwrap_or_default();
+        if let Some(renderer) = config["renderer"].as_str().filter(|name| !name.is_empty()) {
+            bail!("Ollama writes this model's chats with its built-in renderer “{renderer}”; {WAY_OUT}");
+        }
+        let Some(source) = self.text(self.manifest.layer("template"))? else {
+            bail!(
+                "this model has no template in Ollama, whose versions differ in what they do then; give its Modelfile \
+                 a TEMPLATE, give --model the GGUF file that it was made from, or {WAY_OUT}"
+            );
+        };
+        let system = self.text(self.manifest.layer("system"))?.filter(|system| !system.is_empty());
+        Ok(OllamaTemplate { source, system, examples: self.json("messages")? })
+    }
+
+    /// The settings under which Ollama answers a chat: the model's parameters, over the defaults of Ollama 0.24.
+    pub fn parameters(&self) -> Result<UserRequest> {
+        let defaults =
+            json!({ "temperature": 0.8, "top_k": 40, "top_p": 0.9, "repeat_penalty": 1.1, "repeat_last_n": 64 });
+        let mut all: Map<String, Value> = serde_json::from_value(defaults)?;
+        all.extend(self.json::<Map<String, Value>>("params")?);
+        if all["repeat_last_n"] == 0 {
+            all.retain(|name, _| name != "repeat_last_n" && !name.ends_with("_penalty"));
+        }
+        let is_off = |name: &str, value: &Value| match name {
+            "mirostat" => *value == 0,
+            "mirostat_tau" | "mirostat_eta" => true,
+            "tfs_z" => value.as_f64() == Some(1.0),
+            _ => LOADING.contains(&name),
+        };
+        all.retain(|name, value| !is_off(name, value));
+        let request = UserRequest::of_fields(all)?;
+        if let Some((name, _)) = request.extras.fields().next() {
+            bail!("the model's parameter “{name}” can't be applied here; {WAY_OUT}");
+        }
+        Ok(request)
+    }
+
+    /// Whether it relies on Ollama's default, which differs between Ollama's versions.
+    pub fn lacks_repeat_penalty(&self) -> bool {
+        self.json::<Map<String, Value>>("params").is_ok_and(|own| !own.contains_key("repeat_penalty"))
+    }
 }
 
 /// The user's own, and then that of Ollama's service on Linux.
@@ -53,21 +149,25 @@ pub fn find(name: &str) -> Result<OllamaModel> {
     );
     let place: PathBuf = DEFAULT_PLACE[..3 - parts.len()].iter().chain(&parts).chain([&tag]).collect();
     let stores = stores();
-    let store = stores.iter().find(|store| store.join("manifests").join(&place).is_file()).with_context(|| {
+    let with_manifest = |store: &PathBuf| Some((store.clone(), in_any_case(&store.join("manifests"), &place)?));
+    let (store, manifest) = stores.iter().find_map(with_manifest).with_context(|| {
         format!(
             "Ollama's store at {} has no {path}:{tag}; run `ollama pull {name}`, or set OLLAMA_MODELS",
             stores[0].display()
         )
     })?;
-    let manifest = files::read_text(&store.join("manifests").join(place), limits::LESSON_BYTES)?;
+    let manifest = files::read_text(&manifest, limits::LESSON_BYTES)?;
     let manifest: Manifest = serde_json::from_str(&manifest).context("its manifest is damaged")?;
-    let layer = |kind: &str| manifest.layers.iter().find(|layer| layer.media_type.ends_with(&format!("image.{kind}")));
-    ensure!(layer("adapter").is_none(), "it has an adapter on top of its weights; {THROUGH_A_SERVER}");
-    let blob = layer("model").with_context(|| format!("it has no GGUF file on this machine; {THROUGH_A_SERVER}"))?;
-    let blob =
-        Some(blob.digest.replace(':', "-")).filter(|blob| is_plain_path(blob)).context("its manifest is damaged")?;
-    let has_own_template = ["template", "system", "messages"].into_iter().any(|kind| layer(kind).is_some());
-    Ok(OllamaModel { file: store.join("blobs").join(blob), has_own_template })
+    ensure!(manifest.layer("adapter").is_none(), "it has an adapter on top of its weights; {THROUGH_A_SERVER}");
+    let weights =
+        manifest.layer("model").with_context(|| format!("it has no GGUF file on this machine; {THROUGH_A_SERVER}"))?;
+    Ok(OllamaModel { file: weights.path(&store)?, store, manifest })
+}
+
+/// The file at this place under the folder. Ollama ignores the case of names and tags.
+fn in_any_case(folder: &Path, place: &Path) -> Option<PathBuf> {
+    let other_case = || files::below(folder, 4).into_iter().find(|other| other.as_os_str().eq_ignore_ascii_case(place));
+    Some(folder.join(place)).filter(|exact| exact.is_file()).or_else(|| Some(folder.join(other_case()?)))
 }
 
 /// As `find` takes them.

@@ -12,6 +12,7 @@ use super::reconcile::reconcile;
 use super::state::App;
 use super::{actions, answers, keymap, model_picker, mouse, typing};
 use crate::analysis::diff::Versus;
+use crate::model;
 use crate::model::{ModelInfo, Progress};
 use crate::scorer::{Input, ScorerId};
 use crate::tui::input::action::Action;
@@ -171,8 +172,10 @@ fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
     if is_new && was_picked && workspace.capabilities().shows_tokenizer && info.tokenizer.has_template() {
         workspace.inform("This model can chat too. “chat” in the : menu gives it the prompt as a message.");
     }
-    if let Some(note) = info.chat_note.filter(|_| is_new) {
-        workspace.inform(format!("{note}."));
+    if is_new && *info.spec != workspace.models.first && model::in_ollama(&info.spec).is_some() {
+        workspace.inform(
+            "The sliders stay as they are. To chat under Ollama's own parameters, start with --model and --chat.",
+        );
     }
     workspace.models.set_ready(info);
     pending::read_draft(workspace);

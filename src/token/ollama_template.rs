@@ -1,0 +1,201 @@
+//! A chat as Ollama writes it: by a Go template, with the model's own system message and examples.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use gotmpl::{Template, Value};
+
+use super::chat::{ASSISTANT, Chat, ChatMessage, SYSTEM, USER};
+
+pub const WAY_OUT: &str = "ask Ollama itself, with --server localhost:11434";
+/// A private-use character, which stands for the reply while a turn is written.
+const REPLY_MARK: char = '\u{F8FC}';
+/// Real templates go through the messages once or twice.
+const MOST_ROUNDS: u64 = 100_000;
+
+pub struct OllamaTemplate {
+    pub source: String,
+    /// It is used unless the chat starts with a system message of its own.
+    pub system: Option<String>,
+    /// These come before every chat.
+    pub examples: Vec<ChatMessage>,
+}
+
+/// One turn for a template of the older kind, which doesn't go through the messages itself.
+#[derive(Default)]
+struct Turn {
+    system: String,
+    prompt: String,
+    response: String,
+}
+
+fn object<const N: usize>(fields: [(&str, Value); N]) -> BTreeMap<String, Value> {
+    fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+impl OllamaTemplate {
+    pub fn write(&self, chat: &Chat) -> Result<String> {
+        let schema_fields = chat.extras.schema().map_or(0, |_| 1);
+        if chat.extras.acting().count() > schema_fields {
+            let names: Vec<&str> = chat.extras.acting().map(|(name, _)| name.as_str()).collect();
+            bail!(
+                "of the request's “{}”, only a schema can be applied here as Ollama would; {WAY_OUT}",
+                names.join("”, “")
+            );
+        }
+        let has_tool_use = |message: &ChatMessage| message.role == "tool" || message.more.contains_key("tool_calls");
+        ensure!(!chat.messages.iter().any(has_tool_use), "tool calls can't be written here as Ollama would; {WAY_OUT}");
+        let template = self.parsed(chat)?;
+        let shared = self.switches(chat)?;
+        let run = |own: BTreeMap<String, Value>| {
+            let fields: BTreeMap<String, Value> = shared.clone().into_iter().chain(own).collect();
+            template
+                .execute_to_string(&fields.into())
+                .map_err(|error| anyhow!("Ollama's template fails here: {error}; {WAY_OUT}"))
+        };
+        let messages = self.messages(chat);
+        if self.source.contains(".Messages") { run(as_list(&messages)) } else { self.turn_by_turn(&messages, &run) }
+    }
+
+    fn parsed(&self, chat: &Chat) -> Result<Template> {
+        let date = |date: jiff::civil::Date| move |_: &[Value]| Ok(Value::from(date.to_string()));
+        // Ollama adds the place of the reply to a template that has none.
+        let has_reply = self.source.contains(".Messages") || self.source.contains(".Response");
+        let source = format!("{}{}", self.source, if has_reply { "" } else { "{{ .Response }}" });
+        Template::new("ollama")
+            .max_range_iters(MOST_ROUNDS)
+            .func("currentDate", date(chat.date))
+            .func("yesterdayDate", date(chat.date.yesterday()?))
+            // Templates call these two only for tools, which are refused before.
+            .func("json", |_| Ok(Value::from("null")))
+            .func("toTypeScriptType", |_| Ok(Value::from("any")))
+            .parse(&source)
+            .map_err(|error| anyhow!("Ollama's template can't be read: {error}; {WAY_OUT}"))
+    }
+
+    /// The variables that don't depend on the messages. A model that can think does so unless it is told not to.
+    fn switches(&self, chat: &Chat) -> Result<BTreeMap<String, Value>> {
+        let can_think = self.source.contains(".Think");
+        let asked = chat
+            .extras
+            .think()
+            .map(|think| think.as_bool().with_context(|| format!("“think” takes true or false here; {WAY_OUT}")));
+        let think = asked.transpose()?.or(can_think.then_some(true));
+        ensure!(can_think || think != Some(true), "Ollama's template has no switch for thinking; drop --think");
+        Ok(object([
+            ("Think", Value::Bool(think == Some(true))),
+            ("IsThinkSet", Value::Bool(think.is_some())),
+            ("ThinkLevel", "".into()),
+            ("Tools", Vec::new().into()),
+        ]))
+    }
+
+    /// All the messages, in which those of one speaker that follow each other are joined.
+    fn messages(&self, chat: &Chat) -> Vec<ChatMessage> {
+        let system =
+            self.system.as_ref().filter(|_| chat.system().is_none()).map(|text| ChatMessage::new(SYSTEM, text));
+        let mut joined: Vec<ChatMessage> = Vec::new();
+        for message in system.iter().chain(&self.examples).chain(&chat.messages) {
+            match joined.last_mut().filter(|last| last.role == message.role) {
+                Some(last) => last.content += &format!("\n\n{}", message.content),
+                None => joined.push(message.clone()),
+            }
+        }
+        joined
+    }
+
+    /// Runs the template once for each turn, and ends the last where its reply begins.
+    fn turn_by_turn(
+        &self,
+        messages: &[ChatMessage],
+        run: &dyn Fn(BTreeMap<String, Value>) -> Result<String>,
+    ) -> Result<String> {
+        let write = |turn: &Turn, response: &str| {
+            run(object([
+                ("System", turn.system[..].into()),
+                ("Prompt", turn.prompt[..].into()),
+                ("Response", response.into()),
+            ]))
+        };
+        let (mut text, mut turn) = (String::new(), Turn::default());
+        for ChatMessage { role, content, .. } in messages {
+            let starts_turn = match &role[..] {
+                SYSTEM => !turn.prompt.is_empty() || !turn.response.is_empty(),
+                USER => !turn.response.is_empty(),
+                _ => false,
+            };
+            if starts_turn {
+                text += &write(&turn, &turn.response)?;
+                turn = Turn::default();
+            }
+            match &role[..] {
+                SYSTEM => turn.system.clone_from(content),
+                USER => turn.prompt.clone_from(content),
+                ASSISTANT => turn.response.clone_from(content),
+                _ => {}
+            }
+        }
+        let marked = write(&turn, &format!("{}{REPLY_MARK}", turn.response))?;
+        let start = marked.rsplit_once(REPLY_MARK).map_or(&marked[..], |(start, _)| start);
+        ensure!(
+            write(&turn, &turn.response)?.starts_with(start),
+            "what Ollama's template writes before a reply depends on that reply; {WAY_OUT}"
+        );
+        Ok(text + start)
+    }
+}
+
+/// The variables for a template that goes through the messages itself.
+fn as_list(messages: &[ChatMessage]) -> BTreeMap<String, Value> {
+    let entry = |message: &ChatMessage| {
+        let thinking = message.more.get("thinking").and_then(|thinking| thinking.as_str()).unwrap_or_default();
+        Value::from(object([
+            ("Role", message.role[..].into()),
+            ("Content", message.content[..].into()),
+            ("Thinking", thinking.into()),
+            ("ToolCalls", Vec::new().into()),
+        ]))
+    };
+    let system: Vec<&str> =
+        messages.iter().filter(|message| message.role == SYSTEM).map(|message| &message.content[..]).collect();
+    object([
+        ("System", system.join("\n\n").into()),
+        ("Messages", messages.iter().map(entry).collect::<Vec<_>>().into()),
+        ("Response", "".into()),
+    ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_says;
+
+    fn write(source: &str, messages: &[(&str, &str)]) -> Result<String> {
+        let template = OllamaTemplate { source: source.into(), system: Some("Be brief.".into()), examples: Vec::new() };
+        template.write(&Chat::today(messages.iter().map(|&(role, text)| ChatMessage::new(role, text)).collect()))
+    }
+
+    #[test]
+    fn a_template_gets_the_joined_messages_and_the_models_system_message() {
+        let source = r#"{{- $seen := 0 }}{{- range $i, $_ := .Messages }}
+            {{- $last := eq (len (slice $.Messages $i)) 1 }}{{ $seen = $i }}
+            {{- if eq .Role "system" }}{{ continue }}{{ end }}[{{ .Role }} {{ .Content }}]{{ if $last }}>{{ end }}
+            {{- end }}{{ .System }}{{ $seen }}{{ if .Tools }}tools{{ end }}"#;
+        assert_eq!(write(source, &[(USER, "a"), (USER, "b")]).unwrap(), "[user a\n\nb]>Be brief.1");
+        assert_eq!(write(source, &[(SYSTEM, "Own."), (USER, "a")]).unwrap(), "[user a]>Own.1");
+    }
+
+    #[test]
+    fn an_older_template_is_run_for_each_turn_and_ends_where_the_reply_begins() {
+        let source = "{{ if .System }}<{{ .System }}>{{ end }}Q:{{ .Prompt }} A:{{ .Response }}|";
+        let chat = [(USER, "a"), (ASSISTANT, "b"), (USER, "c")];
+        assert_eq!(write(source, &chat).unwrap(), "<Be brief.>Q:a A:b|Q:c A:");
+        assert_eq!(write("{{ .Prompt }};", &chat).unwrap(), "a;bc;");
+    }
+
+    #[test]
+    fn what_cant_be_written_names_the_way_through_a_server() {
+        assert_says(write("{{ .Prompt", &[(USER, "a")]), "--server");
+        assert_says(write("{{ .Prompt }}", &[(USER, "a"), ("tool", "b")]), "tool calls");
+    }
+}
