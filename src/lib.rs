@@ -16,6 +16,7 @@ mod scorer;
 mod prompts;
 mod analysis;
 mod exploration;
+mod view;
 mod report;
 mod drawing;
 mod page;

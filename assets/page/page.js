@@ -5,9 +5,10 @@
  * @typedef {{parent: ?number, reply: string, ladder: ?Ladder, best: number, labels: string[],
  *   next: Record<number, [string, number] | undefined>}} Place
  * @typedef {[field: string, value: number][]} Stages In the order in which they act.
- * @typedef {{start: number, stages: Stages, draws: number[][], showsScores: boolean, dealt: number[]}} ChartData
- * @typedef {{field: string, name: string, off: number, notches: number[]}} Slider
- * @typedef {{key: string, sliders: Slider[], charts: ChartData[], places: Place[]}} Data
+ * @typedef {{start: number, stages: Stages, draws: number[][], axis: number, tieGap: number, showsScores: boolean,
+ *   dealt: number[]}} ChartData
+ * @typedef {{field: string, name: string, off: number, notches: number[], whyCut: string}} Slider
+ * @typedef {{key: string, nearTie: string, sliders: Slider[], charts: ChartData[], places: Place[]}} Data
  */
 
 const BARS = 10;
@@ -66,13 +67,15 @@ function sum(values) {
 }
 
 /**
- * The chances of the tokens that the stages keep, best first.
+ * The chances of the tokens that the stages keep, best first, and how many tokens each stage has left.
  * @param {Float64Array} gaps
  * @param {Stages} stages
- * @returns {Float64Array}
+ * @returns {{chances: Float64Array, left: Stages}}
  */
 function chancesOf(gaps, stages) {
   let [kept, temperature] = [gaps.length, 1];
+  /** @type {Stages} */
+  const left = [];
   const weights = () => {
     const each = new Float64Array(kept);
     for (let index = 0; index < kept; index++) each[index] = Math.exp(-gaps[index] / temperature);
@@ -89,11 +92,22 @@ function chancesOf(gaps, stages) {
       const widest = (1e-12 - Math.log(value)) * temperature;
       while (kept > 1 && gaps[kept - 1] > widest) kept--;
     }
+    left.push([field, kept]);
   }
   const chances = weights();
   const total = sum(chances);
   for (let index = 0; index < kept; index++) chances[index] /= total;
-  return chances;
+  return { chances, left };
+}
+
+/**
+ * The first round number that holds the longest bar, as in the terminal.
+ * @param {number} longest
+ * @returns {number}
+ */
+function fittedAxis(longest) {
+  const ends = [6, 5, 4, 3, 2, 1].flatMap((power) => [1, 2, 3, 4, 6].map((digit) => digit / 10 ** power));
+  return ends.find((end) => end >= longest) ?? 1;
 }
 
 /**
@@ -118,6 +132,10 @@ class Chart {
     this.gaps = new Float64Array();
     /** @type {Float64Array} */
     this.chances = new Float64Array();
+    /** @type {Stages} How many tokens each stage has left. */
+    this.left = [];
+    /** @type {Float64Array} The model's own chances. */
+    this.own = new Float64Array();
     this.axis = 0;
     /** Each step back, and each draw that can't be followed, starts another run of random numbers. */
     this.run = 0;
@@ -130,6 +148,7 @@ class Chart {
     this.addSliders();
     this.go(this.place);
     this.dealt = this.data.dealt;
+    this.axis = this.data.axis;
     this.show();
     this.on(".draw", () => this.draw());
     this.on(".back", () => this.back());
@@ -205,12 +224,13 @@ class Chart {
   go(place) {
     this.place = place;
     this.gaps = place.ladder ? gapsOf(place.ladder) : new Float64Array();
-    this.axis = 0;
+    this.own = chancesOf(this.gaps, []).chances;
     this.weigh();
+    this.axis = fittedAxis(this.chances[0] ?? 1);
   }
 
   weigh() {
-    this.chances = this.place.ladder ? chancesOf(this.gaps, this.data.stages) : this.gaps;
+    ({ chances: this.chances, left: this.left } = chancesOf(this.gaps, this.place.ladder ? this.data.stages : []));
     this.drawn = 0;
     this.dealt = [];
   }
@@ -261,16 +281,21 @@ class Chart {
   /**
    * A token's row, or past the bars that of all others.
    * @param {number} index
-   * @returns {{label: string, chance: number, note: string, isDrawn: boolean}}
+   * @returns {{label: string, chance: number, note: string, isTied: boolean, isDrawn: boolean}}
    */
   row(index) {
     const isRest = index === BARS;
     const holds = (/** @type {number} */ rank) => (isRest ? rank > BARS : rank === index + 1);
-    let note = "";
+    const isNear = (/** @type {number} */ gap) => gap === 0 || gap < this.data.tieGap;
+    const isTied = !isRest && isNear(this.gaps[1]) && isNear(this.gaps[index]);
+    const cutBy = isRest ? undefined : this.left.find(([, kept]) => kept <= index)?.[0];
+    let note = isTied ? data.nearTie : "";
     if (this.dealt.length > 0) note = `won ${this.dealt.filter(holds).length}`;
-    else if (index >= this.chances.length) note = "cut";
     else if (this.data.showsScores && !isRest) note = `score ${(this.place.best - this.gaps[index]).toFixed(1)}`;
+    else if (cutBy === "temperature") note = `was ${percent(this.own[index])}`;
+    else if (cutBy) note = data.sliders.find(({ field }) => field === cutBy)?.whyCut ?? "";
     return {
+      isTied,
       label: isRest ? "all others" : (this.place.labels[index] ?? ""),
       chance: isRest ? sum(this.chances.subarray(BARS)) : (this.chances[index] ?? 0),
       note,
@@ -284,11 +309,13 @@ class Chart {
     this.figure.classList.toggle("ended", !this.place.ladder);
     const rows = all(this.figure, "svg.wide .row").map((_, index) => this.row(index));
     // The scale holds still, so that flattening can be seen, unless a bar outgrows it.
-    this.axis = Math.max(this.axis, Number.MIN_VALUE, ...rows.map((row) => row.chance));
+    this.axis = Math.max(this.axis, rows[0].chance);
     for (const svg of all(this.figure, "svg")) {
       all(svg, ".row").forEach((element, index) => {
-        const { label, chance, note, isDrawn } = rows[index];
-        const length = chance > 0 ? Math.max(1, (chance / this.axis) * Number(element.dataset.room)) : 0;
+        const { label, chance, note, isTied, isDrawn } = rows[index];
+        all(element, ".beyond")[0].textContent = chance > this.axis ? "››" : "";
+        element.classList.toggle("tied", isTied && chance > 0);
+        const length = chance > 0 ? Math.max(1, Math.min(1, chance / this.axis) * Number(element.dataset.room)) : 0;
         const [name, bar, figure, aside] = [".label", ".bar", ".figure", ".note"].map((part) => all(element, part)[0]);
         name.textContent = [...label].length > 12 ? `${[...label].slice(0, 11).join("")}…` : label;
         bar.setAttribute("width", length.toFixed(1));

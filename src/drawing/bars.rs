@@ -1,6 +1,8 @@
 //! Labelled bars on one scale.
 
 use super::sheet::{Align, Column, EM, Ink, Sheet, Type};
+use crate::text::format::percent;
+use crate::view::chart_rows::{ChartView, Row, RowKind};
 
 const ROW: f64 = 1.5;
 const THICKNESS: f64 = 1.08;
@@ -33,6 +35,8 @@ pub struct Bar {
 pub enum BarKind {
     #[default]
     Plain,
+    /// In a near-tie for first place.
+    Tied,
     Marked,
     Cut,
     /// All others together.
@@ -45,6 +49,25 @@ impl Bars {
         let axis =
             rows.iter().flat_map(|row| row.before.into_iter().chain([row.value])).fold(f64::MIN_POSITIVE, f64::max);
         Self { rows, axis, is_live: false }
+    }
+
+    /// The chart's own rows on its own scale. With `marks_selection`, the selected token stands out.
+    pub fn of_chart(view: &ChartView, marks_selection: bool) -> Self {
+        let bar = |row: &Row| Bar {
+            label: if row.kind == RowKind::Unseen { "unseen".into() } else { row.label.clone() },
+            value: row.chance,
+            figure: percent(row.chance),
+            note: row.remark(),
+            before: (row.cut_by.is_some() || row.is_lowered).then_some(row.own_chance),
+            kind: match row.kind {
+                RowKind::Above | RowKind::Rest | RowKind::Unseen => BarKind::Rest,
+                _ if row.cut_by.is_some() => BarKind::Cut,
+                _ if row.is_selected && marks_selection => BarKind::Marked,
+                _ if row.is_tied => BarKind::Tied,
+                _ => BarKind::Plain,
+            },
+        };
+        Self { rows: view.rows.iter().map(bar).collect(), axis: view.axis, is_live: false }
     }
 
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
@@ -61,6 +84,7 @@ impl Bars {
             let top = middle - THICKNESS / 2.0;
             let (ink, style) = match row.kind {
                 BarKind::Plain => (Ink::Blue, Type::PLAIN),
+                BarKind::Tied => (Ink::Blue, if self.is_live { Type::PLAIN } else { Type::BOLD }),
                 BarKind::Marked => (Ink::Orange, Type::BOLD),
                 BarKind::Cut | BarKind::Rest => (Ink::Faint, Type::PLAIN.ink(Ink::Dim)),
             };
@@ -77,10 +101,15 @@ impl Bars {
                 sheet.outline([start, top, length(before), THICKNESS]);
             }
             sheet.rectangle([start, top, length(row.value), THICKNESS], ink, " class=\"bar\"");
+            // A bar that is longer than the scale ends in arrows.
+            let arrows = if row.value > self.axis * (1.0 + 1e-9) { "››" } else { "" };
+            sheet.named_text("beyond", (start + room - GAP, middle), arrows, Type::PLAIN.aligned(Align::Right));
             let end = start + length(row.value.max(row.before.unwrap_or(0.0)));
             sheet.named_text("figure", (end + GAP, middle), &row.figure, Type { is_bold: false, ..style });
             let note = Type::SMALL.head(&row.note, note_width);
-            sheet.named_text("note", (column.right(), middle), &note, Type::SMALL.aligned(Align::Right));
+            let small =
+                if row.kind == BarKind::Tied && !self.is_live { Type::SMALL.ink(Ink::Orange) } else { Type::SMALL };
+            sheet.named_text("note", (column.right(), middle), &note, small.aligned(Align::Right));
             sheet.svg += "</g>\n";
         }
         self.rows.len() as f64 * ROW

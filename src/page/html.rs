@@ -12,6 +12,7 @@ use crate::drawing::{Drawing, Ink, PageFigure, Palette};
 use crate::report::{Block, Grid};
 use crate::sampling::Stage;
 use crate::scorer::Engine;
+use crate::view::chart_rows::{NEAR_TIE, why_cut};
 
 const TEMPLATE: &str = include_str!("../../assets/page/page.html");
 const STYLE: &str = include_str!("../../assets/page/page.css");
@@ -78,6 +79,7 @@ impl Page {
         let questions: Vec<_> = self.sections.iter().map(|section| (&section.say, &section.choices)).collect();
         let data = json!({
             "key": format!("neartie {:x}", xxhash_rust::xxh3::xxh3_64(format!("{} {questions:?}", self.title).as_bytes())),
+            "nearTie": NEAR_TIE,
             "sliders": Stage::BASIC.map(slider),
             "charts": charts.iter().zip(&recording.starts).map(|(chart, &start)| chart_data(chart, start)).collect::<Vec<_>>(),
             "places": recording.places,
@@ -129,7 +131,7 @@ fn slider(stage: Stage) -> Value {
         .into_iter()
         .map(|notch| if notch.is_finite() { notch } else { definition.off })
         .collect();
-    json!({ "field": definition.field, "name": stage.name(), "off": definition.off, "notches": notches })
+    json!({ "field": definition.field, "name": stage.name(), "off": definition.off, "notches": notches, "whyCut": why_cut(stage) })
 }
 
 fn chart_data(chart: &LiveChart, start: usize) -> Value {
@@ -139,6 +141,8 @@ fn chart_data(chart: &LiveChart, start: usize) -> Value {
         "start": start,
         "stages": stages.map(|stage| json!([stage.definition().field, sampling.get(stage)])).collect::<Vec<_>>(),
         "draws": chart.draws(),
+        "axis": chart.axis,
+        "tieGap": chart.settings.tie_gap,
         "showsScores": chart.shows_scores,
         "dealt": chart.dealt,
     })

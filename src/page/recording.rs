@@ -31,6 +31,8 @@ pub struct LiveChart {
     pub spelling: Spelling,
     /// As it first stands, without its text.
     pub drawing: Drawing,
+    /// The chance of a bar that fills the width, at first.
+    pub axis: f64,
     pub shows_scores: bool,
     /// The ranks that a deal of draws has picked, if there was one.
     pub dealt: Vec<usize>,

@@ -10,6 +10,7 @@ use crate::sampling::{Bias, Distribution, Stage, Tail, Unseen};
 use crate::text::cells;
 use crate::text::format::{self, count, counted, decimal, percent};
 use crate::token::TokenId;
+use crate::view::chart_rows::{NEAR_TIE, Row, why_cut};
 
 #[derive(Serialize)]
 struct Next {
@@ -103,24 +104,26 @@ pub fn report(request: &Request, distribution: &Distribution, top: usize) -> Res
         json!({ "top": top }),
         &next,
         Table::of_fields(&["candidates"], COLUMNS),
-        &(text(&next, distribution) + &moved(request, distribution, top)),
+        &(text(&next, distribution, request.setup.settings.tie_gap) + &moved(request, distribution, top)),
     )
 }
 
-fn text(next: &Next, distribution: &Distribution) -> String {
+fn text(next: &Next, distribution: &Distribution, tie_gap: f64) -> String {
     let scores = distribution.scores();
     let shown = Vec::from_iter(1..=next.candidates.len());
     let longest = shown.iter().map(|&rank| distribution.probability(rank)).fold(f64::MIN_POSITIVE, f64::max);
+    let tied = distribution.ranking().tied(tie_gap);
     let row = |(candidate, &rank): (&Candidate, &usize)| {
-        let probability = distribution.probability(rank);
-        let bar = cells::bar(probability / longest * BAR_CELLS, '▇');
+        let row = Row::of_token(distribution, rank, tied, candidate.token.label.clone());
+        let bar = cells::bar(row.chance / longest * BAR_CELLS, '▇');
+        let bar = if row.is_tied { format!("{bar} {NEAR_TIE}") } else { bar };
         [
             candidate.rank.map_or(format::UNKNOWN.into(), |rank| rank.to_string()),
-            candidate.token.label.clone(),
+            row.label,
             format::logit(candidate.logit),
-            percent(candidate.raw_probability),
-            percent(probability),
-            candidate.cut_by.map_or(bar, |stage| format!("cut by {stage}")),
+            percent(row.own_chance),
+            percent(row.chance),
+            row.cut_by.map_or(bar, why_cut),
         ]
     };
     let group = |name: String, raw_probability: f64, probability: Option<f64>| {

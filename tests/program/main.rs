@@ -40,6 +40,8 @@ mod real_servers_audits;
 mod smol_gguf;
 mod pictures;
 mod pinned;
+#[cfg(unix)]
+mod one_chart;
 mod repeat;
 mod input;
 mod downloads;

@@ -7,9 +7,9 @@ use crate::text::format::{self, count, percent};
 use crate::token::TokenId;
 use crate::tui::screens::screen::Screen;
 use crate::tui::screens::ties;
-use crate::tui::widgets::chart::{BARS, Chart};
 use crate::tui::workspace::pins;
 use crate::tui::workspace::state::Workspace;
+use crate::view::chart::{BARS, Chart};
 
 /// `None` while it isn't computed.
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {

@@ -12,10 +12,10 @@ use crate::scorer::{Arithmetic, Input, Prefix};
 use crate::tui::input::action::Action;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
-use crate::tui::widgets::chart::{Chart, RowNote};
 use crate::tui::workspace::document::{Document, Pending};
 use crate::tui::workspace::pending;
 use crate::tui::workspace::state::{Look, Move, Workspace};
+use crate::view::chart::{Chart, RowNote};
 
 pub struct LessonPlayer {
     pub lesson: Lesson,

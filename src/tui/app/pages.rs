@@ -4,14 +4,14 @@ use anyhow::{Result, bail, ensure};
 
 use super::message::PageOrder;
 use super::state::App;
-use crate::drawing::{Body, Drawing};
+use crate::drawing::{BarKind, Body, Drawing};
 use crate::exploration::{ScreenId, Setup};
 use crate::page::{LiveChart, Page, Section, View};
 use crate::scorer::TieBreak;
 use crate::text::{cells, one_line};
 use crate::tui::drawings;
-use crate::tui::widgets::chart::{BARS, RowNote};
 use crate::tui::widgets::text::Colouring;
+use crate::view::chart::{BARS, RowNote};
 
 impl App {
     /// The lesson that is on, or else the view with the chart at the cursor. The title may be empty.
@@ -83,9 +83,14 @@ impl App {
         (chart.selected, chart.scroll) = (1, 0);
         let mut bars = drawings::chart::bars(&chart, &workspace.spelling_next(), &workspace.look);
         bars.is_live = true;
+        // The page's script greys out what its sliders cut, and must be able to bring it back.
+        for bar in bars.rows.iter_mut().filter(|bar| bar.kind == BarKind::Cut) {
+            bar.kind = BarKind::Plain;
+        }
         let notes = [self.origin(), vec!["each bar is a token's chance of coming next".into()]].concat();
         Some(View::Live(Box::new(LiveChart {
             drawing: Drawing { text: Vec::new(), bodies: vec![Body::Bars(bars)], notes },
+            axis: chart.axis,
             settings: chart.settings,
             spelling: workspace.spelling(),
             shows_scores: workspace.look.row_note == Some(RowNote::Score),

@@ -1,59 +1,16 @@
 //! The chart, pinned charts side by side, and the curves against temperature.
 
-use crate::drawing::{Bar, BarKind, Bars, Body, Panel, Plot, Series};
-use crate::sampling::Stage;
-use crate::text::format::percent;
+use crate::drawing::{Bars, Body, Panel, Plot, Series};
+
 use crate::token::Spelling;
-use crate::tui::widgets::chart::{BARS, Chart};
 use crate::tui::widgets::side_by_side::Column;
 use crate::tui::workspace::state::Look;
+use crate::view::chart::{BARS, Chart, Marker};
+use crate::view::chart_rows::{ChartView, Showing};
 
 pub fn bars(chart: &Chart, spelling: &Spelling, look: &Look) -> Bars {
-    let rows = chart.rows(BARS + 1);
-    let distribution = &chart.distribution;
-    let notes = look.row_note.map(|note| chart.notes(note, &rows.ranks)).unwrap_or_default();
-    let won =
-        |holds: &dyn Fn(usize) -> bool| (!chart.dealt.is_empty()).then(|| format!("won {}", chart.tally_where(holds)));
-    let bar = |(index, &rank): (usize, &usize)| {
-        let id = chart.token_at(rank);
-        let cut = distribution.cut_by(rank);
-        let why = cut.map(|stage| match stage {
-            Stage::Bias => "banned".into(),
-            Stage::Schema => "cut by schema".into(),
-            _ => "cut".into(),
-        });
-        let own = chart.scores().raw_probability(id);
-        let is_lowered = distribution.adjustment(id) < 0.0;
-        Bar {
-            label: spelling.label(id),
-            value: distribution.probability(rank),
-            figure: percent(distribution.probability(rank)),
-            note: won(&|other| other == rank)
-                .or(notes.get(index).cloned())
-                .or(why)
-                .or(is_lowered.then(|| format!("was {}", percent(own))))
-                .unwrap_or_default(),
-            before: (cut.is_some() || is_lowered).then_some(own),
-            kind: match cut {
-                Some(_) => BarKind::Cut,
-                None if look.watched.is_some() && rank == chart.selected => BarKind::Marked,
-                None => BarKind::Plain,
-            },
-        }
-    };
-    let group = |label: &str, probability: Option<f64>, holds: &dyn Fn(usize) -> bool| Bar {
-        label: label.into(),
-        value: probability.unwrap_or(0.0),
-        figure: percent(probability),
-        note: won(holds).unwrap_or_default(),
-        before: None,
-        kind: BarKind::Rest,
-    };
-    let above = rows.above.map(|above| group("those above", above.probability.into(), &|rank| rank <= above.count));
-    let label = if chart.unseen_row(rows.rest.count).is_some() { "unseen" } else { "all others" };
-    let rest = (rows.rest.count > 0 || label == "unseen")
-        .then(|| group(label, rows.rest.probability.into(), &|rank| !rows.counted.contains(&rank)));
-    Bars::of(above.into_iter().chain(rows.ranks.iter().enumerate().map(bar)).chain(rest).collect())
+    let showing = Showing { room: BARS + 1, marker: Marker::Hidden, note: look.row_note };
+    Bars::of_chart(&ChartView::of(chart, spelling, showing), look.watched.is_some())
 }
 
 /// On one scale. `None` until all are scored.

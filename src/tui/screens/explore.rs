@@ -20,7 +20,6 @@ use crate::tui::input::action::Action;
 use crate::tui::tasks::protocol::Priority;
 use crate::tui::tasks::slots::{Status, TaskSlot};
 use crate::tui::widgets::canvas::{Canvas, Cut};
-use crate::tui::widgets::chart::{BARS, Chart, Marker};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::plain_bars::{self, MARGIN, PlainBars};
 use crate::tui::widgets::text::{self, Colouring};
@@ -30,6 +29,7 @@ use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::scoring::{self, CHART};
 use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{chat, navigation};
+use crate::view::chart::{BARS, Chart, Marker};
 
 /// What follows each visible candidate and the pending draw.
 const LOOK_AHEAD: TaskSlot<Predict> = TaskSlot::new("look-ahead", Priority::LookAhead).quiet();

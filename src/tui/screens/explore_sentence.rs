@@ -9,11 +9,11 @@ use crate::text::cells;
 use crate::text::format::{self, count, counted, percent};
 use crate::token::{Spelling, TokenId};
 use crate::tui::input::slider::Slider;
-use crate::tui::widgets::chart::{BARS, Chart, Marker};
 use crate::tui::widgets::stage_marks;
 use crate::tui::widgets::theme::{PLAIN, Theme};
 use crate::tui::workspace::made_draw::MadeDraw;
 use crate::tui::workspace::state::Workspace;
+use crate::view::chart::{BARS, Chart, Marker};
 
 /// With its style. `None` without a chart.
 pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)> {

@@ -9,11 +9,11 @@ use crate::scorer::{List, Prefix, Source};
 use crate::text::format::percent;
 use crate::text::{cells, one_line};
 use crate::token::Spelling;
-use crate::tui::widgets::chart::Chart;
 use crate::tui::widgets::side_by_side;
 use crate::tui::workspace::pins;
 use crate::tui::workspace::scoring::PINS;
 use crate::tui::workspace::state::Workspace;
+use crate::view::chart::Chart;
 
 /// The pins, and then the live chart.
 pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling) -> Vec<side_by_side::Column<'a>> {

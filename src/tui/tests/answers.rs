@@ -6,7 +6,7 @@ use super::*;
 use crate::analysis::Job;
 use crate::analysis::compare::find_loop;
 use crate::analysis::ties::{Scope, Ties, future_ids, rejoin};
-use crate::tui::widgets::chart::Chart;
+use crate::view::chart::Chart;
 
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()

@@ -20,7 +20,7 @@ use crate::tui::app::export_kind::Picture;
 use crate::tui::app::keymap;
 use crate::tui::app::message::Message;
 use crate::tui::screens::all::Screens;
-use crate::tui::widgets::chart::Chart;
+use crate::view::chart::Chart;
 
 #[derive(Clone, Debug)]
 enum Happening {

@@ -5,7 +5,6 @@ use ratatui::style::{Modifier, Style};
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target, span};
-use super::chart::{BARS, Chart, Marker, Rows};
 use super::flow::Flow;
 use super::stage_marks;
 use super::theme::{BOLD, PLAIN, REVERSED};
@@ -13,7 +12,9 @@ use crate::sampling::Tail;
 use crate::sampling::stages::SliderAccess;
 use crate::text::cells;
 use crate::text::format::{self, count, percent};
-use crate::token::Spelling;
+use crate::token::{Spelling, TokenId};
+use crate::view::chart::{BARS, Chart, Marker};
+use crate::view::chart_rows::{ChartView, Row, RowKind, Showing, why_cut};
 
 /// Borders, bars, the rest and the strip.
 pub const HEIGHT: usize = 2 + BARS + 2;
@@ -48,13 +49,8 @@ impl Columns {
 
 struct Bars<'a> {
     chart: &'a Chart,
-    spelling: &'a Spelling,
     axis: Axis,
     is_tall: bool,
-    /// The rank that the draw picks, if that is shown.
-    marked: Option<usize>,
-    /// How many ranks are in a near-tie.
-    tied: usize,
 }
 
 const TITLE: &str = "Next token";
@@ -72,31 +68,30 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
     let mut inside = panel.inside;
     // A few typed-in scores have room to spread out in a chart of the usual height.
     let is_tall = area.lines() >= TALL_HEIGHT.min(2 * chart.scores().len() + 6).max(HEIGHT);
-    let bars = Bars {
-        chart,
-        spelling,
-        axis: Axis { end: chart.axis, is_log },
-        is_tall,
-        marked: chart.marked(marker),
-        tied: chart.tied(),
-    };
     let strip = inside.take_bottom(1);
     inside.take_top(usize::from(is_tall));
     let pitch = 1 + usize::from(is_tall);
-    let Rows { above, ranks, counted, .. } = chart.rows(inside.lines() / pitch);
-    let digits = ranks.iter().max().map_or(2, |rank| rank.to_string().len().max(2));
+    let view = ChartView::of(chart, spelling, Showing { room: inside.lines() / pitch, marker, note: None });
+    let bars = Bars { chart, axis: Axis { end: view.axis, is_log }, is_tall };
+    let listed: Vec<usize> = (1..=chart.scroll).chain(view.ranks()).collect();
+    let digits = view.ranks().max().map_or(2, |rank| rank.to_string().len().max(2));
     let columns = |row: Rect| Columns::of(row, digits, !chart.dealt.is_empty());
 
     bars.headings(canvas, columns(Rect { y: area.y, height: inside.height.min(1), ..inside }), panel.top);
-    if let Some(above) = above {
-        bars.above(canvas, columns(inside.take_top(pitch).row(0)), above);
+    for row in &view.rows {
+        let line = inside.take_top(pitch).row(0);
+        let columns = columns(line);
+        match row.kind {
+            RowKind::Above => _ = canvas.fit(columns.label, format!("{} above", count(chart.scroll)), theme.dim),
+            RowKind::Token { rank, id } => {
+                canvas.target(line, Target::Rank(rank));
+                bars.candidate(canvas, columns, row, rank, id);
+            }
+            RowKind::Rest => bars.rest_bar(canvas, columns, chart.distribution.tail(&listed), &listed),
+            RowKind::Unseen => _ = canvas.fit(columns.label.union(columns.bar), &row.label, theme.dim),
+        }
+        figures(canvas, columns, row);
     }
-    for &rank in &ranks {
-        let row = inside.take_top(pitch).row(0);
-        canvas.target(row, Target::Rank(rank));
-        bars.candidate(canvas, columns(row), rank);
-    }
-    bars.rest(canvas, columns(inside.row(0)), &counted);
 
     let entropy = match chart.scores().raw_entropy_bits().zip(chart.distribution.entropy_bits()) {
         None => "unknown".into(),
@@ -124,6 +119,19 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
         false,
     );
     strip
+}
+
+/// Draws the columns that every kind of row has.
+fn figures(canvas: &mut Canvas, columns: Columns, row: &Row) {
+    let theme = canvas.theme;
+    let (plain, strong) = if row.cut_by.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };
+    if let Some(won) = row.won {
+        canvas.put_right(columns.tally, won.to_string(), if won > 0 { theme.accent } else { theme.dim });
+    }
+    let rest = canvas.put(columns.note, if row.is_drawn { " ◄" } else { "  " }, theme.drawn);
+    canvas.put(rest, if row.is_tied { "≈tie" } else { "" }, theme.tie);
+    canvas.put_right(columns.model, percent(row.own_chance), plain);
+    canvas.put_right(columns.now, percent(row.chance), strong);
 }
 
 impl Bars<'_> {
@@ -161,31 +169,29 @@ impl Bars<'_> {
         }
     }
 
-    fn candidate(&self, canvas: &mut Canvas, columns: Columns, rank: usize) {
+    fn candidate(&self, canvas: &mut Canvas, columns: Columns, row: &Row, rank: usize, id: TokenId) {
         let theme = canvas.theme;
         let chart = self.chart;
         let scores = self.chart.scores();
-        let id = chart.token_at(rank);
-        let cut = chart.distribution.cut_by(rank);
-        let probability = chart.distribution.probability(rank);
+        let (cut, probability, is_selected) = (row.cut_by, row.chance, row.is_selected);
         let (plain, strong) = if cut.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };
-        let is_selected = rank == chart.selected;
+
         canvas.put_right(
             columns.rank,
             if rank <= scores.ranked() { rank.to_string() } else { format::UNKNOWN.into() }
                 + if is_selected { " ►" } else { "  " },
             if is_selected { BOLD } else { theme.dim },
         );
-        canvas.fit(columns.label, self.spelling.label(id), if is_selected { REVERSED } else { strong });
+        canvas.fit(columns.label, &row.label, if is_selected { REVERSED } else { strong });
 
         let length = self.along(probability).min(1.0) * columns.bar.cells() as f64;
         let bar = cells::bar(length, if self.is_tall || theme.has_colour { '█' } else { '▇' });
-        canvas.put(columns.bar, &bar, if self.marked == Some(rank) { theme.drawn } else { theme.bar[0] });
+        canvas.put(columns.bar, &bar, if row.is_drawn { theme.drawn } else { theme.bar[0] });
         let mark = (self.along(scores.raw_probability(id)) * columns.bar.cells() as f64) as usize;
         match cut {
             Some(stage) => {
                 let rest = self.axis.ghost(canvas, columns.bar, scores.raw_probability(id));
-                canvas.fit(rest, format!("× cut by {}", stage.cut_name()), theme.dim);
+                canvas.fit(rest, format!("× {}", why_cut(stage)), theme.dim);
             }
             None if stage_marks::draw(canvas, columns.bar, self.axis, chart, rank) => {}
             None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
@@ -198,60 +204,7 @@ impl Bars<'_> {
             }
             None => _ = canvas.put(columns.bar.skip_columns(mark), "┃", Style::reset()),
         }
-        if !chart.dealt.is_empty() {
-            canvas.put_right(
-                columns.tally,
-                chart.tally(rank).to_string(),
-                if chart.tally(rank) > 0 { theme.accent } else { theme.dim },
-            );
-        }
-        let rest = canvas.put(columns.note, if self.marked == Some(rank) { " ◄" } else { "  " }, theme.drawn);
-        canvas.put(rest, if rank <= self.tied { "≈tie" } else { "" }, theme.tie);
         canvas.put_right(columns.logit, format::logit(scores.logit(id)), plain);
-        canvas.put_right(columns.model, percent(scores.raw_probability(id)), plain);
-        canvas.put_right(columns.now, percent(probability), strong);
-    }
-
-    fn above(&self, canvas: &mut Canvas, columns: Columns, above: Tail) {
-        let chart = self.chart;
-        canvas.fit(columns.label, format!("{} above", count(above.count)), canvas.theme.dim);
-        if !chart.dealt.is_empty() {
-            canvas.put_right(
-                columns.tally,
-                chart.tally_where(|rank| rank <= above.count).to_string(),
-                canvas.theme.accent,
-            );
-        }
-        canvas.put(
-            columns.note,
-            if self.marked.is_some_and(|rank| rank <= above.count) { " ◄" } else { "" },
-            canvas.theme.drawn,
-        );
-        canvas.put_right(columns.model, percent(above.raw_probability), PLAIN);
-        canvas.put_right(columns.now, percent(above.probability), BOLD);
-    }
-
-    fn rest(&self, canvas: &mut Canvas, columns: Columns, shown: &[usize]) {
-        let theme = canvas.theme;
-        let chart = self.chart;
-        let tail = self.chart.distribution.tail(shown);
-        if let Some(words) = chart.unseen_row(tail.count) {
-            canvas.fit(columns.label.union(columns.bar), words, theme.dim);
-        } else if tail.count == 0 {
-            return;
-        } else {
-            self.rest_bar(canvas, columns, tail, shown);
-        }
-        if !chart.dealt.is_empty() {
-            canvas.put_right(columns.tally, chart.tally_where(|rank| !shown.contains(&rank)).to_string(), theme.accent);
-        }
-        canvas.put(
-            columns.note,
-            if self.marked.is_none_or(|rank| shown.contains(&rank)) { "" } else { " ◄" },
-            theme.drawn,
-        );
-        canvas.put_right(columns.model, percent(tail.raw_probability), PLAIN);
-        canvas.put_right(columns.now, percent(tail.probability), BOLD);
     }
 
     fn rest_bar(&self, canvas: &mut Canvas, columns: Columns, tail: Tail, shown: &[usize]) {

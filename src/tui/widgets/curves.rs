@@ -3,11 +3,11 @@
 use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Cut};
-use super::chart::Chart;
 use super::plot;
 use super::theme::BOLD;
 use crate::text::format;
 use crate::token::Spelling;
+use crate::view::chart::Chart;
 
 /// From this width on, the curves stand beside the bars.
 pub const BESIDE: usize = 130;

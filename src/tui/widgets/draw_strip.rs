@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, span};
-use super::chart::{BARS, Chart, Marker};
 use super::theme::BOLD;
 use crate::token::Spelling;
+use crate::view::chart::{BARS, Chart, Marker};
 
 pub fn draw(canvas: &mut Canvas, mut row: Rect, chart: &Chart, spelling: &Spelling, marker: Marker) {
     let theme = canvas.theme;

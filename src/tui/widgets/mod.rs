@@ -6,7 +6,6 @@ pub mod canvas;
 pub mod svg;
 pub mod png;
 pub mod flow;
-pub mod chart;
 pub mod axis;
 pub mod stage_marks;
 pub mod draw_strip;

@@ -6,13 +6,13 @@ use ratatui::layout::Rect;
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target};
-use super::chart::{BARS, Chart};
 use super::flow::Flow;
 use super::plain_bars::{self, MARGIN};
 use super::theme::{BOLD, PLAIN};
 use crate::text::format::percent;
 use crate::text::mask::GLYPH;
 use crate::token::{Spelling, TokenId};
+use crate::view::chart::{BARS, Chart};
 
 pub struct Column<'a> {
     pub heading: String,

@@ -4,13 +4,13 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, Target};
-use super::chart::Chart;
 use super::plain_bars;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::sampling::{Order, Stage};
 use crate::text::cells;
 use crate::text::mask::Masker;
 use crate::tui::input::slider::{Controls, FOCUS_KEYS, Slider};
+use crate::view::chart::Chart;
 
 /// More sliders than fit these rows scroll with the focus.
 const MOST_ROWS: usize = 6;

@@ -5,11 +5,11 @@ use ratatui::style::Style;
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut};
-use super::chart::Chart;
 use super::theme::REVERSED;
 use crate::sampling::Mixture;
 use crate::text::cells;
 use crate::text::format::percent;
+use crate::view::chart::Chart;
 
 /// `50%`, as it was set.
 pub fn share(chance: f64) -> String {

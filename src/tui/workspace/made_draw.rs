@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::exploration::tree::NodeId;
 use crate::token::Spelling;
-use crate::tui::widgets::chart::{Chart, Marker};
+use crate::view::chart::{Chart, Marker};
 
 pub const FRAME: Duration = Duration::from_millis(30);
 const RUNNING_FRAMES: usize = 14;

@@ -6,7 +6,7 @@ use crate::analysis::predict::Predict;
 use crate::exploration::Pin;
 use crate::limits;
 use crate::scorer::{Input, Prefix};
-use crate::tui::widgets::chart::Chart;
+use crate::view::chart::Chart;
 
 pub fn toggle(workspace: &mut Workspace) {
     let Some(chart) = &workspace.chart else { return workspace.inform("There is no chart to pin yet.") };

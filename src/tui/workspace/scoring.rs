@@ -9,7 +9,7 @@ use crate::sampling::Scores;
 use crate::scorer::{OUTPUTS_A_PASS, Prefix};
 use crate::tui::tasks::protocol::{Priority, TaskUpdate};
 use crate::tui::tasks::slots::TaskSlot;
-use crate::tui::widgets::chart::Chart;
+use crate::view::chart::Chart;
 
 pub const CHART: TaskSlot<Predict> = TaskSlot::new("chart", Priority::Chart);
 pub const PINS: TaskSlot<Predict> = TaskSlot::new("pins", Priority::Chart);

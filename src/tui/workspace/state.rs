@@ -24,9 +24,9 @@ use crate::token::{Spelling, TokenId, Vocabulary};
 use crate::tui::input::slider::{Controls, Slider};
 use crate::tui::tasks::protocol::BackgroundJob;
 use crate::tui::tasks::slots::{TaskSlot, TaskSlots};
-use crate::tui::widgets::chart::{Chart, RowNote};
 use crate::tui::widgets::sliders::Sliders;
 use crate::tui::widgets::text::{Colouring, RunningText, TextPath};
+use crate::view::chart::{Chart, RowNote};
 
 pub struct Workspace {
     pub controls: Controls,

@@ -1,0 +1,147 @@
+//! The chart's rows, with their words and marks.
+
+use super::chart::{Chart, Marker, RowNote, Rows};
+use crate::sampling::{Distribution, Stage, Tail};
+use crate::text::format::{counted, percent};
+use crate::token::{Spelling, TokenId};
+
+pub const NEAR_TIE: &str = "near-tie";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RowKind {
+    /// The tokens that have scrolled off the top, taken together.
+    Above,
+    Token {
+        rank: usize,
+        id: TokenId,
+    },
+    /// All the tokens that have no row of their own.
+    Rest,
+    /// The same on a server, where they include the tokens that it doesn't show.
+    Unseen,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub kind: RowKind,
+    pub label: String,
+    /// Its chance under the settings.
+    pub chance: f64,
+    /// The chance that the model itself gave it.
+    pub own_chance: f64,
+    pub cut_by: Option<Stage>,
+    /// Whether a penalty or a bias has lowered its score.
+    pub is_lowered: bool,
+    /// Whether it is in a near-tie for first place.
+    pub is_tied: bool,
+    pub is_selected: bool,
+    /// Whether the draw that is being shown falls on it.
+    pub is_drawn: bool,
+    /// How many of the dealt draws it has won, if any were dealt.
+    pub won: Option<usize>,
+    /// Its score or its running total, if a lesson asks for those.
+    pub note: Option<String>,
+}
+
+/// Says why a stage has left a token out.
+pub fn why_cut(stage: Stage) -> String {
+    if stage == Stage::Bias { "banned".into() } else { format!("cut by {}", stage.label()) }
+}
+
+impl Row {
+    /// The row of the token at this rank, where `tied` tokens share first place.
+    pub fn of_token(distribution: &Distribution, rank: usize, tied: usize, label: String) -> Self {
+        let id = distribution.token_at(rank);
+        Self {
+            cut_by: distribution.cut_by(rank),
+            is_lowered: distribution.adjustment(id) < 0.0,
+            is_tied: tied > 1 && rank <= tied,
+            ..Self::of_group(RowKind::Token { rank, id }, label, distribution.sum(&[rank]))
+        }
+    }
+
+    fn of_group(kind: RowKind, label: String, sum: Tail) -> Self {
+        Self {
+            kind,
+            label,
+            chance: sum.probability,
+            own_chance: sum.raw_probability,
+            cut_by: None,
+            is_lowered: false,
+            is_tied: false,
+            is_selected: false,
+            is_drawn: false,
+            won: None,
+            note: None,
+        }
+    }
+
+    /// Its chance before the settings, as in `was 4.2%`.
+    pub fn was(&self) -> String {
+        format!("was {}", percent(self.own_chance))
+    }
+
+    /// What a chart without a column for the model's own chance says of a cut token. Under greedy, that is the race
+    /// that it has lost.
+    pub fn cut_remark(&self) -> Option<String> {
+        self.cut_by.map(|stage| if stage == Stage::Temperature { self.was() } else { why_cut(stage) })
+    }
+
+    /// The one thing that is said beside its bar, where there is room for only one.
+    pub fn remark(&self) -> String {
+        let won = self.won.map(|won| format!("won {won}"));
+        let lowered = self.is_lowered.then(|| self.was());
+        let tie = self.is_tied.then(|| NEAR_TIE.into());
+        won.or(self.note.clone()).or(self.cut_remark()).or(lowered).or(tie).unwrap_or_default()
+    }
+}
+
+/// How a chart is to be shown.
+#[derive(Clone, Copy)]
+pub struct Showing {
+    /// The most rows, with those for the tokens above and for the rest.
+    pub room: usize,
+    pub marker: Marker,
+    pub note: Option<RowNote>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChartView {
+    pub rows: Vec<Row>,
+    /// The chance of a bar that fills the width. It suits the single tokens, so the rest may be longer.
+    pub axis: f64,
+}
+
+impl ChartView {
+    pub fn of(chart: &Chart, spelling: &Spelling, Showing { room, marker, note }: Showing) -> Self {
+        let Rows { above, ranks, counted: listed, rest } = chart.rows(room);
+        let with_draws = |row: Row, holds: &dyn Fn(usize) -> bool| Row {
+            is_drawn: chart.marked(marker).is_some_and(holds),
+            won: (!chart.dealt.is_empty()).then(|| chart.tally_where(holds)),
+            ..row
+        };
+        let mut rows = Vec::new();
+        if let Some(above) = above {
+            let row = Row::of_group(RowKind::Above, format!("the {} above", counted(above.count, "token")), above);
+            rows.push(with_draws(row, &|rank| rank <= above.count));
+        }
+        let notes = note.map(|note| chart.notes(note, &ranks)).unwrap_or_default();
+        let tied = chart.tied();
+        for (index, &rank) in ranks.iter().enumerate() {
+            let row = Row::of_token(&chart.distribution, rank, tied, spelling.label(chart.token_at(rank)));
+            let row = Row { is_selected: rank == chart.selected, note: notes.get(index).cloned(), ..row };
+            rows.push(with_draws(row, &|other| other == rank));
+        }
+        let last = match chart.unseen_row(rest.count) {
+            Some(words) => Some(Row::of_group(RowKind::Unseen, words, rest)),
+            None => (rest.count > 0).then(|| Row::of_group(RowKind::Rest, "all others".into(), rest)),
+        };
+        rows.extend(last.map(|row| with_draws(row, &|rank| !listed.contains(&rank))));
+        Self { rows, axis: chart.axis }
+    }
+
+    /// The ranks of the tokens that have a row of their own.
+    pub fn ranks(&self) -> impl Iterator<Item = usize> {
+        self.rows.iter().filter_map(|row| if let RowKind::Token { rank, .. } = row.kind { Some(rank) } else { None })
+    }
+}

@@ -1,0 +1,5 @@
+//! What a view shows, decided once as plain data. The terminal, slides, pages and printed text only lay it out.
+
+// Each module uses only those listed above it.
+pub mod chart;
+pub mod chart_rows;
