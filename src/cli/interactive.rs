@@ -18,7 +18,8 @@ use crate::tui::{self, App, LastState, OpenFile, Pending, Preferences};
 
 pub fn explore(args: &Explore) -> Result<()> {
     let given = args.prompt.input(&args.typed)?;
-    let awaits_message = given.is_none() && args.prompt.chat.is_on();
+    let has_prompt = given.is_some();
+    let awaits_message = !has_prompt && args.prompt.chat.is_on();
     let input = match given {
         None if awaits_message => {
             Input::Chat(args.prompt.chat.frame()?.around(vec![ChatMessage::new(USER, DEFAULT_MESSAGE)])?)
@@ -31,6 +32,8 @@ pub fn explore(args: &Explore) -> Result<()> {
     let mut app = App::new(setup, Pending::Prompt(input));
     if awaits_message {
         app.edit_prompt();
+    } else if !has_prompt {
+        app.offer_example();
     }
     show_and_save(app, &args.screen, target, |_| ())
 }

@@ -366,7 +366,7 @@ fn without_home_the_cache_is_still_the_python_clients() {
 fn the_first_start_has_a_recorded_chart_and_quits_during_a_stall() {
     let (_hub, sandbox) = Hub::start(Fault::StallsHead);
     let mut pty = sandbox.pty("");
-    pty.wait_for("Downloading").wait_for("recorded").wait_for("␣wheat").send("0").wait_for("100%").send("q");
+    pty.wait_for("Downloading").wait_for("recorded").wait_for("␣wheat").send("\r0").wait_for("100%").send("q");
     assert!(pty.finish() == 0 && pty.is_restored());
 }
 

@@ -62,7 +62,7 @@ fn a_lesson_resumes_in_the_next_run_and_can_be_written_as_a_page_from_the_screen
     sandbox.write("other.toml", format!("title = 'Other'\n{steps}"));
     assert_eq!(sandbox.pty("lesson mine.toml").wait_for("1 of 2").send("\r").wait_for("2 of 2").send("q").finish(), 0);
     let mut pty = sandbox.pty("lesson mine.toml");
-    pty.wait_for("2 of 2").wait_for("where you left").send("x\r\r").wait_for("Wrote neartie-lesson.html");
+    pty.wait_for("2 of 2").wait_for("where you left").send("\x18\r\r").wait_for("Wrote neartie-lesson.html");
     pty.send("\r").wait_for("recap").send("\r").wait_for("Other · 1 of 2");
     sandbox.ok("lesson mine.toml -o direct.html");
     let words = |page: &str| sandbox.read(page).split("<script").next().map(str::to_owned);

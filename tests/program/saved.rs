@@ -143,10 +143,13 @@ fn a_failed_save_is_shown_and_one_can_save_elsewhere() {
     sandbox.write("state", "a file, where the folder of automatic saves should be");
     let mut pty = sandbox.pty("--probs go=1");
     pty.wait_for("100%").send(" ").wait_for("the automatic save failed");
-    pty.send("s\x15/dev/full\r").wait_for("No space left").send("s\r").wait_for("Wrote exploration.json");
-    pty.send("x\r\r").wait_for("Wrote neartie-explore.svg");
+    pty.send("\x13\x15/dev/full\r").wait_for("No space left").send("\x13\r").wait_for("Wrote exploration.json");
+    pty.send("\x18\r\r").wait_for("Wrote neartie-explore.svg");
     assert!(sandbox.read("neartie-explore.svg").starts_with("<svg"));
-    pty.send("x\r\x15slide.jpg\r").wait_for("must end in .svg or .png").send("\x15slide\r").wait_for("Wrote slide.svg");
+    pty.send("\x18\r\x15slide.jpg\r")
+        .wait_for("must end in .svg or .png")
+        .send("\x15slide\r")
+        .wait_for("Wrote slide.svg");
     std::fs::remove_file(sandbox.path("state")).unwrap();
     assert_eq!((pty.send("q").finish(), autosaves(&sandbox).len()), (0, 1));
 }
@@ -241,7 +244,7 @@ fn a_limit_on_file_sizes_gives_a_message_and_leaves_nothing_behind() {
     pty.wait_for("100%")
         .send(" ")
         .wait_for("the automatic save failed")
-        .send("s\r")
+        .send("\x13\r")
         .wait_for("can't write exploration.json");
     assert!(pty.send("q").finish() == 0 && pty.is_restored());
     assert_eq!(std::fs::read_dir(sandbox.path("state/neartie")).unwrap().count(), 0);
@@ -275,7 +278,7 @@ fn a_model_that_is_cut_short_while_it_is_open_is_named_and_the_work_is_saved() {
     let mut pty = sandbox.pty("ab --model m.gguf --save work.json");
     pty.wait_for("file_sep");
     std::fs::File::options().write(true).open(sandbox.path("m.gguf")).unwrap().set_len(100).unwrap();
-    pty.send("e").wait_for("cancel").send("a b a b\r").wait_for("m.gguf was cut short or changed").send("q");
+    pty.send("e").wait_for("when you're done").send("a b a b\r").wait_for("m.gguf was cut short or changed").send("q");
     assert!(pty.finish() == 0 && pty.is_restored());
     sandbox.write("m.gguf", include_bytes!("../inputs/eog-file-sep.gguf"));
     sandbox.ok("export work.json -o tree.csv --view tree");

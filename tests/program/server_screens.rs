@@ -118,7 +118,7 @@ fn a_log_is_walked_and_never_replaced() {
         .send(DOWN)
         .send(RIGHT)
         .wait_for("The log has no figures");
-    pty.send("s").wait_for("exploration.json").send("log.json\r").wait_for("would replace");
+    pty.send("\x13").wait_for("exploration.json").send("log.json\r").wait_for("would replace");
 }
 
 #[test]

@@ -230,12 +230,12 @@ fn a_sentence_typed_at_the_first_screen_becomes_the_prompt_and_changes_no_settin
     let type_in = |sentence: &str, milliseconds| {
         let sandbox = Sandbox::first_start();
         let mut pty = sandbox.pty(&format!("{TINY} --save work.json"));
-        pty.wait_for("Type your own text");
+        pty.wait_for("e your own text").send("e");
         for letter in sentence.chars() {
             pty.send(&letter.to_string());
             std::thread::sleep(Duration::from_millis(milliseconds));
         }
-        pty.wait_for("Esc cancel").send("\r").wait_for("Type your own text").wait_for(&format!("{sentence}▌"));
+        pty.wait_for("when you're done").send("\r").wait_for("e your own text").wait_for(&format!("{sentence}▌"));
         assert_eq!(pty.send("\x03").finish(), 0);
         let saved: serde_json::Value = serde_json::from_str(&sandbox.read("work.json")).unwrap();
         sandbox.ok(&format!("generate {TINY} -n 1 --save plain.json"));

@@ -1,8 +1,8 @@
-//! Keys and pastes in a dialog or the editor, and what follows from the user's answer.
+//! Keys in a dialog, pastes, and what follows from the user's answer.
 
 use std::path::PathBuf;
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 
 use super::dialog::{Dialog, LineInput, MenuChoice, Question};
 use super::export_kind::{ExportKind, Picture};
@@ -20,7 +20,6 @@ use crate::tui::screens::audit;
 use crate::tui::screens::compare::Compare;
 use crate::tui::widgets::overlay;
 use crate::tui::workspace::pending;
-use crate::tui::workspace::state::Workspace;
 
 /// The dialog has been taken out of the state; whatever keeps it open puts it back.
 /// Gives the action that was chosen from the `:` menu, if one was.
@@ -72,25 +71,6 @@ pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palett
         (Dialog::Help { .. }, _) => {}
     }
     None
-}
-
-pub fn editor_key(workspace: &mut Workspace, key: KeyEvent) {
-    let Some(editor) = &mut workspace.editor else { return };
-    match key.code {
-        KeyCode::Esc => pending::leave_editor(workspace),
-        KeyCode::Char('r') if key.modifiers == KeyModifiers::CONTROL => pending::revert_editor(workspace),
-        KeyCode::Enter if matches!(editor.draft, Some(Err(_))) => {}
-        KeyCode::Enter => {
-            let prompt = editor.input();
-            workspace.editor = None;
-            workspace.left_draft.take_if(|(_, draft)| *draft == prompt);
-            pending::set_prompt(workspace, prompt);
-        }
-        _ => {
-            editor.type_key(key);
-            pending::read_draft(workspace);
-        }
-    }
 }
 
 /// Opens the editor, or for typed-in scores a line with their list.

@@ -1,7 +1,7 @@
 //! Lays out a frame around the screen that is shown. Drawing only reads, and notes what the mouse can hit.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
 use super::dialog::Dialog;
@@ -16,7 +16,7 @@ use crate::text::cells;
 use crate::text::format::counted;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::experts;
-use crate::tui::widgets::canvas::{Canvas, Cut, Detail, span};
+use crate::tui::widgets::canvas::{Canvas, Cut, Detail, Target, span};
 use crate::tui::widgets::chrome;
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::overlay::{self, MenuItem};
@@ -28,12 +28,13 @@ const ABOUT_GPT2: &str = "GPT-2 is small and from 2019: it continues text, and k
 const SMALLEST: (u16, u16) = (50, 16);
 
 impl App {
-    /// A frame for the terminal. The mouse acts on what it drew, until the next one.
-    pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) {
+    /// A frame for the terminal. The mouse acts on what it drew, until the next one. Gives the place of the caret.
+    pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
         self.workspace.size = (buffer.area.width, buffer.area.height);
         let mut canvas = Canvas::new(buffer, theme, detail(self));
         frame(&mut canvas, self, true);
         self.targets = canvas.targets;
+        self.targets.iter().rfind(|(_, target)| *target == Target::Caret).map(|(area, _)| area.as_position())
     }
 }
 
@@ -144,6 +145,10 @@ fn only_text(canvas: &mut Canvas, app: &App, area: Rect) {
     text.ends_at_cursor = true;
     if app.lesson.as_ref().is_some_and(|player| player.covers_view()) {
         text.colouring = Colouring::default();
+    }
+    // The scores would give away the answer to a question about them.
+    if app.is_held_still() && !app.workspace.capabilities().reads_text {
+        return;
     }
     let mut area = area.skip_columns(plain_bars::MARGIN);
     area.take_right(1);

@@ -5,12 +5,12 @@ use ratatui::layout::Rect;
 use super::dialog::{Dialog, LineInput, Question};
 use super::keymap;
 use super::state::App;
-use crate::exploration::ScreenId;
+
 use crate::scorer::List;
 use crate::text::format::{count, counted};
 use crate::text::{cells, one_line};
 use crate::tui::input::action::Action;
-use crate::tui::widgets::canvas::{Canvas, Cut, span};
+use crate::tui::widgets::canvas::{Canvas, Cut, Target};
 use crate::tui::widgets::chrome::{self, KeyHint};
 use crate::tui::widgets::theme::{BOLD, REVERSED};
 use crate::tui::workspace::state::Workspace;
@@ -27,21 +27,25 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut row: Rect) {
                 .map(|prefix| counted(prefix.ids.len(), "token") + " ")
                 .unwrap_or_default();
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
-            if editor.is_chat() && editor.area.is_selecting() {
-                &[("Type", "to replace"), ("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel")]
+            if editor.is_example {
+                &[("Type", "your own text"), ("Space", "draw"), ("Enter", "to the chart"), ("Ctrl-C", "quit")]
+            } else if editor.is_chat() && editor.area.is_selecting() {
+                &[("Type", "to replace"), ("Enter", "send"), ("Tab", "other message"), ("Ctrl-R", "as it was")]
             } else if editor.is_chat() {
-                &[("Enter", "send"), ("Tab", "other message"), ("Esc", "cancel"), ("Ctrl-J", "new line")]
+                &[("Enter", "send"), ("Tab", "other message"), ("Ctrl-J", "new line"), ("Ctrl-R", "as it was")]
             } else if editor.area.is_selecting() {
-                &[("Type", "to replace the text"), ("End", "add to it"), ("Esc", "cancel")]
+                &[("Type", "to replace the text"), ("End", "add to it"), ("Enter", "to the chart")]
             } else {
-                &[("Enter", "done"), ("Esc", "cancel"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear")]
+                &[("Enter", "to the chart"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear"), ("Ctrl-R", "as it was")]
             }
         }
         (Some(Dialog::Line(LineInput { question, text, is_selected })), _) => {
             let (words, keys) = wording(question, &app.workspace);
             row = canvas.put(row, words, theme.accent);
             let shown = cells::tail(&one_line(text), row.cells().saturating_sub(3));
-            row = canvas.spans(row, [span(shown, if *is_selected { REVERSED } else { BOLD }), span("▌  ", BOLD)]);
+            row = canvas.fit(row, shown, if *is_selected { REVERSED } else { BOLD });
+            canvas.target(row, Target::Caret);
+            row = canvas.fit(row, "▌  ", BOLD);
             keys
         }
         (Some(Dialog::Replace(write, _)), _) => {
@@ -95,6 +99,9 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     let bindings = keymap::available(screen, workspace);
     let hint = |&action: &Action| -> Option<KeyHint> {
         let binding = bindings.iter().rfind(|binding| binding.has(action))?;
+        if !workspace.details && action == Action::Save {
+            return Some(("Ctrl-S".into(), "save"));
+        }
         let is_pause = action == Action::Play && workspace.moves.is_playing;
         Some((binding.label(), if is_pause { "pause" } else { binding.short }))
     };
@@ -121,9 +128,7 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
         actions.insert(0, Action::Play);
     }
     let mut hints: Vec<KeyHint> = actions.iter().filter_map(hint).collect();
-    if app.lesson.is_none() && screen.id() == ScreenId::Explore && workspace.capabilities().reads_text {
-        hints.insert(0, ("Type".into(), "your own text"));
-    }
+
     if !workspace.details {
         hints.truncate(if app.lesson.is_some() { 1 } else { 5 });
     }

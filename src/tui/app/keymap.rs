@@ -33,7 +33,7 @@ fn shared() -> Vec<Binding> {
         bind([(Char('g'), Action::Play)], "play", "play, pause"),
         bind([(Char('r'), Action::Reseed)], "new seed", "new seed"),
         bind([(Char('d'), Action::Deal)], "deal", "deal 100 draws here"),
-        bind([(Char('e'), Action::Edit)], "prompt", "edit the prompt"),
+        bind([(Char('e'), Action::Edit)], "your own text", "edit the text").named(["edit the prompt, or add to the text"]),
         bind([(Char('E'), Action::Examples)], "examples", "example prompts"),
         bind([(Char('#'), Action::Tokens)], "tokens", "show the tokens").named(["show the tokens, and a chat's template"]),
         bind([(Char('u'), Action::Undo), (Char('U'), Action::Redo)], "undo", "undo, redo").named(["undo", "redo"]),
@@ -46,7 +46,7 @@ fn shared() -> Vec<Binding> {
         bind([(Char('f'), Action::BigText), (Char('v'), Action::Curves)], "layout", "big text, curves against T").named(["big text on and off", "curves against temperature on and off"]),
         bind([(Char('a'), Action::NextPrecision)], "precision", "next precision"),
         bind([(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab), (Char('5'), Action::Show(ScreenId::Audit))], "views", "views").named(["show Explore", "show the Tree of paths", "show Compare: greedy against sampled", "show the Lab", "show Audit: many prompts"]),
-        bind([(Char('s'), Action::Save), (Char('x'), Action::Export)], "save", "save, export").named(["save the exploration", "export a picture or data"]),
+        bind([(Char('s'), Action::Save), (Char('x'), Action::Export)], "save", "save, export; or with Ctrl").named(["save the exploration", "export a picture or data"]),
         bind([(Char('L'), Action::Lessons)], "lessons", "lessons"),
         bind([(Esc, Action::Cancel)], "stop", "stop what is running"),
         bind([(Char('?'), Action::Help)], "help", "this help").named(["help: list the keys"]),
@@ -138,7 +138,7 @@ const FIRST_KEYS: [Action; 16] = {
         Tokens,
         Undo,
         Lessons,
-        Save,
+        Pin,
         Details,
         Palette,
         Quit,
@@ -153,6 +153,33 @@ pub fn for_help(screen: &dyn Screen, workspace: &Workspace) -> Vec<Binding> {
     all.retain(|binding| workspace.details || binding.keys.iter().any(is_first));
     all
 }
+
+/// The keys with Ctrl that work whichever has the focus, the text or the chart.
+pub fn with_control(key: KeyCode) -> Option<Action> {
+    match key {
+        Char('s') => Some(Action::Save),
+        Char('x') => Some(Action::Export),
+        _ => None,
+    }
+}
+
+/// In the plain view, a stray letter mustn't open a file's dialog or change a setting that is out of sight.
+/// Gives the way to do it on purpose, if this action's key is held back.
+pub fn held_back(action: Action, screen: &dyn Screen, workspace: &Workspace) -> Option<&'static str> {
+    let is_hidden = |slider: Slider| !screen.shown_sliders(workspace).contains(&slider);
+    match action {
+        _ if workspace.details || screen.shows_pipeline(workspace) => None,
+        Action::Save => Some("Ctrl-S saves. To type your own text, press e first."),
+        Action::Export => Some("Ctrl-X exports. To type your own text, press e first."),
+        Action::NextPrecision if screen.id().is_lab() || screen.id() == ScreenId::Diff => None,
+        Action::NextPrecision | Action::NextOrder => Some(OUT_OF_SIGHT),
+        Action::Nudge(slider @ Slider::Stage(_), _) if is_hidden(slider) => Some(OUT_OF_SIGHT),
+        _ => None,
+    }
+}
+
+const OUT_OF_SIGHT: &str =
+    "That key's setting is among the details, which . shows. To type your own text, press e first.";
 
 pub fn action(screen: &dyn Screen, workspace: &Workspace, key: KeyCode) -> Option<Action> {
     if workspace.arrows_move_slider && matches!(key, Left | Right) {

@@ -106,6 +106,6 @@ pub fn draw_recap(canvas: &mut Canvas, area: Rect, player: &LessonPlayer) {
     if let Some((_, title)) = lesson.next() {
         canvas.spans(inside.take_top(1), [span("Next lesson: ", PLAIN), span(one_line(&title), theme.accent)]);
     }
-    canvas.fit(inside.take_bottom(1), "x writes this lesson as a page to take home.", theme.dim);
+    canvas.fit(inside.take_bottom(1), "Ctrl-X writes this lesson as a page to take home.", theme.dim);
     draw_keys(canvas, panel.bottom, player);
 }

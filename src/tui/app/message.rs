@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use crossterm::event::{Event, KeyEvent};
+use crossterm::event::Event;
 
 use crate::exploration::Setup;
 use crate::lesson::Lesson;
@@ -16,8 +15,7 @@ use crate::tui::tasks::protocol::{TaskRequest, TaskUpdate};
 
 pub enum Message {
     Event(Event),
-    /// With the time since the key before it, by which typing is told from commands.
-    Key(KeyEvent, Duration),
+
     /// Time for the next picture of a draw.
     Frame,
     /// Time for the next token of play.

@@ -3,17 +3,30 @@
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::actions;
 use super::state::App;
+use super::{actions, field};
 use crate::exploration::ScreenId;
 use crate::tui::input::action::Action;
 use crate::tui::widgets::canvas::Target;
+use crate::tui::workspace::editor::Editor;
+use crate::tui::workspace::pending;
 
 pub fn mouse(app: &mut App, mouse: MouseEvent) {
     let position = Position::new(mouse.column, mouse.row);
     let target = app.targets.iter().rfind(|(area, _)| area.contains(position)).map(|&(_, target)| target);
     if app.is_held_still() && !matches!((mouse.kind, target), (MouseEventKind::Down(_), Some(Target::Choice(_)))) {
         return;
+    }
+    let is_on_text = matches!(target, Some(Target::Text | Target::Caret | Target::Node(_)));
+    if let Some(editor) = &mut app.workspace.editor {
+        match (mouse.kind, is_on_text) {
+            (MouseEventKind::Down(_), true) => return editor.drop_selection(),
+            (MouseEventKind::Down(_), false) => field::leave(&mut app.workspace),
+            _ => return,
+        }
+    } else if is_on_text && mouse.kind.is_down() && takes_typing(app, target) {
+        pending::edit_prompt(&mut app.workspace);
+        return app.workspace.editor.iter_mut().for_each(Editor::drop_selection);
     }
     match (mouse.kind, target) {
         (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, _) => {
@@ -40,6 +53,13 @@ pub fn mouse(app: &mut App, mouse: MouseEvent) {
     }
 }
 
+/// Whether a click on the text gives it the focus. With the details, a click on a token moves the cursor there.
+fn takes_typing(app: &App, target: Option<Target>) -> bool {
+    let workspace = &app.workspace;
+    let is_on_token = matches!(target, Some(Target::Node(_)));
+    workspace.screen == ScreenId::Explore && workspace.capabilities().reads_text && !(workspace.details && is_on_token)
+}
+
 /// A key may have come between the frame and the click, so a node or a rank may be gone.
 fn click(app: &mut App, target: Target, column: u16) {
     let workspace = &mut app.workspace;
@@ -56,7 +76,7 @@ fn click(app: &mut App, target: Target, column: u16) {
             }
         }
         Target::Node(node) if workspace.document.tree().contains(node) => workspace.go(node),
-        Target::Node(_) => {}
+        Target::Node(_) | Target::Text | Target::Caret => {}
         Target::Choice(choice) => {
             app.lesson.iter_mut().for_each(|player| player.pick(choice, workspace, &mut app.screens))
         }

@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::dialog::{Dialog, LineInput, Menu, Question};
 use super::lesson_player::LessonPlayer;
 use super::message::Effect;
-use super::sentence::KeyRun;
+
 use crate::analysis::audit::Subject;
 use crate::exploration::{Exploration, ScreenId, Setup, ViewState};
 use crate::lesson::Lesson;
@@ -38,8 +38,7 @@ pub struct App {
     pub(super) lesson_details: bool,
     /// Where each lesson was left, by its title.
     pub(super) lesson_steps: BTreeMap<String, usize>,
-    /// The keys that may yet turn out to be a sentence.
-    pub(super) key_run: Option<KeyRun>,
+
     /// Of the last event, if that was a click. Another on the same row takes it.
     pub(super) last_click: Option<Target>,
     pub(super) effects: Vec<Effect>,
@@ -58,7 +57,7 @@ impl App {
             temperature_before_greedy: 1.0,
             lesson_details: false,
             lesson_steps: BTreeMap::new(),
-            key_run: None,
+
             last_click: None,
             effects: Vec::new(),
         }
@@ -98,6 +97,14 @@ impl App {
 
     pub fn edit_prompt(&mut self) {
         pending::edit_prompt(&mut self.workspace);
+    }
+
+    /// Gives the text the focus, with the example selected, as a start without a prompt does.
+    pub fn offer_example(&mut self) {
+        pending::edit_prompt(&mut self.workspace);
+        if let Some(editor) = &mut self.workspace.editor {
+            editor.is_example = true;
+        }
     }
 
     /// Opens the editor, if the file was saved while a prompt was being written.

@@ -1,7 +1,6 @@
 //! One message in, effects out. Nothing here does I/O.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
@@ -10,7 +9,7 @@ use super::lesson_keys::LessonKey;
 use super::message::{Effect, Message, ModelPurpose};
 use super::reconcile::reconcile;
 use super::state::App;
-use super::{actions, answers, keymap, model_picker, mouse, typing};
+use super::{actions, answers, field, keymap, model_picker, mouse};
 use crate::analysis::diff::Versus;
 use crate::model;
 use crate::model::{ModelInfo, Progress};
@@ -26,8 +25,7 @@ impl App {
     pub(in crate::tui) fn update(&mut self, message: Message) -> Vec<Effect> {
         let workspace = &mut self.workspace;
         match message {
-            Message::Event(event) => on_event(self, event, Duration::MAX),
-            Message::Key(key, pause) => on_event(self, Event::Key(key), pause),
+            Message::Event(event) => on_event(self, event),
             Message::Frame => workspace.last_draw.iter_mut().for_each(MadeDraw::advance),
             Message::Tick if workspace.moves.is_playing && workspace.moves.waiting.is_empty() => {
                 navigation::queue(workspace, Move::Draw);
@@ -73,7 +71,7 @@ impl App {
     }
 }
 
-fn on_event(app: &mut App, event: Event, pause: Duration) {
+fn on_event(app: &mut App, event: Event) {
     if event.is_key_release() {
         return;
     }
@@ -83,13 +81,11 @@ fn on_event(app: &mut App, event: Event, pause: Duration) {
     if !event.is_mouse() {
         app.last_click = None;
     }
-    if event.is_mouse() || event.is_paste() {
-        app.key_run = None;
-    }
+
     app.workspace.may_send &= matches!(event, Event::Resize(..));
     match event {
-        Event::Key(key) => on_key(app, key, pause),
-        Event::Mouse(mouse) if app.dialog.is_none() && app.workspace.editor.is_none() => mouse::mouse(app, mouse),
+        Event::Key(key) => on_key(app, key),
+        Event::Mouse(mouse) if app.dialog.is_none() => mouse::mouse(app, mouse),
         Event::Paste(_) if app.is_held_still() && app.dialog.is_none() => {}
         Event::Paste(text) => answers::paste(app, &text),
         Event::Resize(columns, rows) => app.workspace.size = (columns, rows),
@@ -97,8 +93,8 @@ fn on_event(app: &mut App, event: Event, pause: Duration) {
     }
 }
 
-/// A key goes to the first that is there: a sentence, a dialog, the editor, the lesson, the keymap.
-fn on_key(app: &mut App, key: KeyEvent, pause: Duration) {
+/// A key goes to whichever has the focus: a dialog, the text, or else the lesson and the chart.
+fn on_key(app: &mut App, key: KeyEvent) {
     app.workspace.notice = None;
     // Some terminals send 0x08 for Backspace.
     let is_backspace = (key.code, key.modifiers) == (KeyCode::Char('h'), KeyModifiers::CONTROL);
@@ -109,14 +105,18 @@ fn on_key(app: &mut App, key: KeyEvent, pause: Duration) {
         app.effects.push(Effect::Quit);
     } else if is_control && key.code == KeyCode::Char('z') {
         app.effects.push(Effect::Suspend);
-    } else if !is_chord && typing::takes(app, key, pause) {
     } else if let Some(dialog) = app.dialog.take() {
         if let Some(chosen) = answers::dialog_key(app, dialog, key) {
             app.workspace.screen = chosen.screen.unwrap_or(app.workspace.screen);
             actions::act(app, chosen.action);
         }
+    } else if is_control && let Some(action) = keymap::with_control(key.code) {
+        field::leave(&mut app.workspace);
+        actions::act(app, action);
     } else if app.workspace.editor.is_some() {
-        answers::editor_key(&mut app.workspace, key);
+        if let Some(action) = field::key(&mut app.workspace, key) {
+            actions::act(app, action);
+        }
     } else if !is_chord {
         on_bound_key(app, key);
     }
@@ -149,11 +149,15 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
         Some(Action::Draw) if key.kind == KeyEventKind::Repeat && app.screen().shows_cursor() => {
             navigation::queue(&mut app.workspace, Move::Draw);
         }
+        Some(action) if let Some(way) = keymap::held_back(action, app.screen(), &app.workspace) => {
+            app.workspace.inform(way)
+        }
         Some(action) => actions::act(app, action),
         None => {
             if let KeyCode::Char(c @ '\u{80}'..) = key.code {
-                app.workspace
-                    .inform(format!("“{c}” is no key here: switch to a Latin keyboard layout, or use the mouse."));
+                app.workspace.inform(format!(
+                    "“{c}” is no key here: switch to a Latin keyboard layout, or click the text to type in it."
+                ));
             }
         }
     }

@@ -57,11 +57,9 @@ fn read(tell: impl Fn(Message), is_stopping: &AtomicBool) -> std::io::Result<()>
     let mut held_keys = HeldKeys::default();
     let mut windows_keys = WindowsKeys::default();
     let mut late_answer = LateAnswer::default();
-    let mut last_key: Option<Instant> = None;
+
     while !is_stopping.load(Ordering::SeqCst) {
-        // What is waiting already came together with the last key, however late it is read.
-        let is_burst = crossterm::event::poll(PASTE_GAP)?;
-        if !is_burst && !crossterm::event::poll(LOOK_UP)? {
+        if !crossterm::event::poll(LOOK_UP)? {
             continue;
         }
         let mut events = vec![crossterm::event::read()?];
@@ -80,13 +78,7 @@ fn read(tell: impl Fn(Message), is_stopping: &AtomicBool) -> std::io::Result<()>
         for event in events {
             match event {
                 Event::Key(key) if late_answer.takes(key) => {}
-                Event::Key(key) => {
-                    let now = Instant::now();
-                    let pause =
-                        last_key.map_or(Duration::MAX, |then| if is_burst { Duration::ZERO } else { now - then });
-                    last_key = Some(now);
-                    tell(Message::Key(held_keys.mark(key, now), pause));
-                }
+                Event::Key(key) => tell(Message::Event(Event::Key(held_keys.mark(key, Instant::now())))),
                 other => tell(Message::Event(other)),
             }
         }

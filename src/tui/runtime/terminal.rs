@@ -7,6 +7,7 @@ use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_ra
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
+use ratatui::layout::Position;
 
 /// Restores the terminal when dropped. It is never dropped itself, as ratatui would then
 /// print a complaint, and panic, if the terminal had closed.
@@ -42,8 +43,14 @@ impl Terminal {
         Ok(terminal)
     }
 
-    pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer)) -> std::io::Result<()> {
-        self.0.draw(|frame| paint(frame.buffer_mut())).map(drop)
+    /// `paint` gives the place of the caret, if text is being typed. An input method opens its window there.
+    pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer) -> Option<Position>) -> std::io::Result<()> {
+        let draw = |frame: &mut ratatui::Frame| {
+            if let Some(caret) = paint(frame.buffer_mut()) {
+                frame.set_cursor_position(caret);
+            }
+        };
+        self.0.draw(draw).map(drop)
     }
 
     /// Gives the shell its terminal back until the program is continued.

@@ -84,6 +84,7 @@ impl Explore {
             return side_by_side::draw(canvas, area, &pinned::columns(workspace, chart, spelling), self.has_log_axis);
         }
         let made = workspace.made_draw().filter(|draw| draw.is_moving() || !workspace.look.shows_next_draw);
+        let has_focus = workspace.editor.is_none() && !workspace.arrows_move_slider;
         let marker = match made {
             Some(draw) if draw.is_moving() => draw.marker(),
             None if workspace.look.shows_next_draw || !canvas.is_plain() => Marker::Pending,
@@ -93,7 +94,7 @@ impl Explore {
             let has_strip = made.is_some() || marker != Marker::Hidden;
             let spare = area.lines().saturating_sub(plain_bars::HEIGHT).min(2);
             let below = area.take_bottom(spare.max(has_strip.into()));
-            let shows_selection = !workspace.arrows_move_slider && workspace.moving_draw().is_none();
+            let shows_selection = has_focus && workspace.moving_draw().is_none();
             PlainBars {
                 chart,
                 spelling: &spelling,
@@ -108,7 +109,9 @@ impl Explore {
             bars::draw(canvas, area, chart, &spelling, self.has_log_axis, marker)
         };
         match made {
-            Some(draw) => draw_strip::draw(canvas, strip, &draw.chart, &draw.spelling, draw.marker()),
+            Some(draw) if draw.is_moving() => draw_strip::draw(canvas, strip, chart, &spelling, draw.marker()),
+            // The strip of that draw belongs to the chart before this one, so only its outcome stays.
+            Some(draw) => draw_strip::draw_outcome(canvas, strip, &draw.chart, &draw.spelling),
             None => draw_strip::draw(canvas, strip, chart, &spelling, marker),
         }
     }
@@ -122,6 +125,10 @@ fn plain_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> Rec
     let needed = text::rows_needed(canvas, &text, width).max(1);
     let chart_height = match area.lines() {
         _ if workspace.look.big_text => 6,
+        // The field's box needs three rows.
+        rows if text.editor.is_some() && rows < plain_bars::HEIGHT + 5 => {
+            (plain_bars::HEIGHT + 1).min(rows.saturating_sub(needed.min(4) + 2))
+        }
         rows if rows >= 2 * plain_bars::HEIGHT + 8 => 2 * plain_bars::HEIGHT + 2,
         // Any word may be the one that counts.
         rows if text.colouring == Colouring::Influence => {
@@ -132,6 +139,13 @@ fn plain_text(canvas: &mut Canvas, workspace: &Workspace, mut area: Rect) -> Rec
             .min(rows.saturating_sub(needed.min(if text.is_chat() { 4 } else { 2 }) + usize::from(has_legend))),
     };
     let chart = area.take_bottom(chart_height);
+    if text.editor.is_some() && area.lines() >= 3 {
+        let rows = text::rows_needed(canvas, &text, width.saturating_sub(1)).max(1) + 2;
+        area.take_top(area.lines().saturating_sub(rows) / 2);
+        let inside = text::field(canvas, area.take_top(rows).skip_columns(1), "").inside;
+        text::draw(canvas, inside, &text, &|_| None);
+        return chart;
+    }
     let mut area = area.skip_columns(MARGIN).take_left(width);
     if has_legend {
         canvas.spans_right(area.take_top(1), text::legend(text.colouring, canvas.theme));
@@ -173,7 +187,7 @@ impl Screen for Explore {
 
     fn footer(&self) -> &'static [Action] {
         use Action::*;
-        &[Draw, Take, Back, Lessons, Edit, Play, Pin, NextTie, Deal, Greedy, Find, Colour, Scale, Save]
+        &[Edit, Draw, Take, Back, Lessons, Play, Pin, NextTie, Deal, Greedy, Find, Colour, Scale, Save]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {

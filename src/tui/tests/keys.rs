@@ -55,9 +55,9 @@ fn typing_moves_the_chart_and_makes_one_root_on_enter() {
     assert_eq!(ui.app.workspace.document.tree().roots().count(), 1);
     assert_eq!(
         (ui.keys("\n").written().as_str(), ui.app.workspace.document.tree().roots().count()),
-        ("I sat on the edge of", 2)
+        ("I sat on the couch edge of", 1)
     );
-    assert_eq!(ui.keys("exyz⎋").written(), "I sat on the edge of");
+    assert_eq!((ui.keys("exyz⎋").written().as_str(), ui.app.workspace.document.tree().roots().count()), ("xyz", 2));
     ui.keys("2").shows("couch");
 }
 

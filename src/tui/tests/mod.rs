@@ -18,6 +18,7 @@ mod projector;
 mod race;
 mod random;
 mod screens;
+mod typing;
 mod views;
 mod work;
 

@@ -127,5 +127,5 @@ fn the_sentence_is_about_the_focused_stage() {
     let mut ui = plain(LOOP);
     ui.keys(":presence\n").shows("counts only the reply").keys(":xtc\n").shows("XTC does nothing here");
     ui.keys("R:ban\n").shows("␣start is banned").keys(":add bias\n").shows("1.00 is added to the score of ␣begin");
-    ui.keys(":layers\n").shows("Before penalties and bias, ␣start").keys("t").shows("temperature 0.95");
+    ui.keys(":layers\n").shows("Before penalties and bias, ␣start").keys(".t").shows("0.95");
 }

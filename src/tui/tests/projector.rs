@@ -29,19 +29,20 @@ fn open_lesson(name: &str) -> Headless {
 #[test]
 fn the_plain_view_has_at_most_thirteen_figures_and_shows_what_is_not_at_its_default() {
     let mut ui = plain(start(gpt2(), crate::scorer::DEFAULT_PROMPT));
-    let text = ui.shows("near-tie").shows("all others").shows("Type your own text").shows("a small, old model").text();
+    let text = ui.shows("near-tie").shows("all others").shows("your own text").shows("a small, old model").text();
     let below_tabs = text.lines().skip(1).flat_map(str::split_whitespace);
     let figures = below_tabs.filter(|word| word.contains(|c: char| c.is_ascii_digit())).count();
     assert!(
         figures <= 13 && !["min-p", "the draw", "Lab", "Audit"].iter().any(|word| text.contains(word)),
         "{figures} in\n{text}"
     );
-    ui.keys("Moa")
-        .shows("min-p")
+    ui.keys(".Mo.")
         .shows("in the order top-k, then top-p")
+        .keys(".a.")
+        .shows("min-p")
         .shows("gpt2 · f16")
         .keys(" ")
-        .shows("the draw");
+        .shows("the last draw");
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn the_plain_race_has_two_samples_and_says_how_they_were_drawn() {
     ui.shows("sampled at T 1.00, top-k 40").shows("↻").shows("Greedy loops from token");
     assert_eq!((ui.text().matches("sampled  ").count(), &data(&ui)["settings"]["top_k"]), (2, &40.into()));
     assert_eq!(ui.app.workspace.sampling(), &Default::default());
-    ui.keys("p").shows("sampled at T 1.00, top-p 0.95 ").keys("R:own top-k\n").shows("sampled at T 1.00 ");
+    ui.keys(".p.").shows("sampled at T 1.00, top-p 0.95 ").keys("R:own top-k\n").shows("sampled at T 1.00 ");
 }
 
 #[test]

@@ -103,11 +103,12 @@ fn a_click_on_what_a_key_has_just_removed_does_nothing() {
 }
 
 #[test]
-fn a_pasted_draft_is_there_again_after_escape() {
+fn pasted_text_outlasts_escape_and_can_be_taken_back() {
     let mut ui = couch();
     ui.event(Event::Paste("A long and careful draft".into())).keys("⎋");
-    assert_eq!(ui.written(), "I sat on the");
-    ui.keys("e").shows("A long and careful draft").shows("Ctrl-R goes back").keys("⎋e").shows("careful draft");
+    assert_eq!(ui.written(), "A long and careful draft");
+    assert_eq!(ui.keys("u").written(), "I sat on the");
+    ui.keys("eAnother draft");
     let control_r = crossterm::event::KeyEvent::new(KeyCode::Char('r'), crossterm::event::KeyModifiers::CONTROL);
     assert_eq!(ui.event(Event::Key(control_r)).written(), "I sat on the");
 

@@ -20,6 +20,10 @@ pub enum Target {
     Screen(ScreenId),
     /// With its track.
     Slider(Slider, Rect),
+    /// Where the next typed letter goes.
+    Caret,
+    /// The room that the text has, around its tokens.
+    Text,
     Rank(usize),
     Node(NodeId),
     /// On the map, where it may be only grown.

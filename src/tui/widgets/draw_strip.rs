@@ -8,6 +8,18 @@ use super::theme::BOLD;
 use crate::token::Spelling;
 use crate::view::chart::{BARS, Chart, Marker};
 
+/// Says where a draw has fallen, without the strip.
+pub fn draw_outcome(canvas: &mut Canvas, row: Rect, chart: &Chart, spelling: &Spelling) {
+    let theme = canvas.theme;
+    let outcome = [
+        span("the last draw: ", theme.dim),
+        span(format!("{:.2}", chart.draw.min(0.99)), BOLD),
+        span(" fell on ", theme.dim),
+        span(spelling.label(chart.token_at(chart.pick.0)), theme.drawn),
+    ];
+    canvas.spans(row, outcome);
+}
+
 pub fn draw(canvas: &mut Canvas, mut row: Rect, chart: &Chart, spelling: &Spelling, marker: Marker) {
     let theme = canvas.theme;
     let (name, place, verb) = match marker {

@@ -2,6 +2,7 @@
 
 use ratatui_textarea::TextArea;
 
+use super::canvas::Target;
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED, Theme};
 use crate::text::mask::Masker;
@@ -53,7 +54,8 @@ fn push_area(flow: &mut Flow, editor: &TextArea) -> usize {
         if row == cursor.0 {
             flow.push(part(0..cursor.1), style);
             let under = part(cursor.1..cursor.1 + 1);
-            cursor_piece = if under.is_empty() { flow.push("▌", PLAIN) } else { flow.push(under, REVERSED) };
+            let (caret, caret_style) = if under.is_empty() { ("▌".into(), PLAIN) } else { (under, REVERSED) };
+            cursor_piece = flow.push_target(caret, caret_style, Some(Target::Caret));
             flow.push(part(cursor.1 + 1..chars.len()), style);
         } else {
             flow.push(part(0..chars.len()), style);

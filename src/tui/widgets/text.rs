@@ -127,7 +127,7 @@ pub fn legend(colouring: Colouring, theme: &Theme) -> Vec<Span<'static>> {
 pub fn panel(canvas: &mut Canvas, area: Rect, text: &RunningText, reserved: usize) -> Panel {
     let theme = canvas.theme;
     let mut panel = match text.editor {
-        Some(_) => canvas.panel_in(area, "Edit the prompt", theme.accent),
+        Some(_) => field(canvas, area, "Edit the prompt"),
         None => {
             let panel = canvas.panel(area, "Text");
             canvas.label_spans(panel.top, legend(text.colouring, theme), true);
@@ -139,6 +139,13 @@ pub fn panel(canvas: &mut Canvas, area: Rect, text: &RunningText, reserved: usiz
     Panel { inside: spare, ..panel }
 }
 
+/// The box that shows that the text has the focus.
+pub fn field(canvas: &mut Canvas, area: Rect, title: &str) -> Panel {
+    let panel = canvas.panel_in(area, title, canvas.theme.accent);
+    canvas.label_right(panel.bottom, "Enter when you're done", canvas.theme.accent);
+    panel
+}
+
 /// `mark` may give a position a glyph of the caller's, in place of the near-tie's.
 pub fn draw(
     canvas: &mut Canvas,
@@ -146,6 +153,7 @@ pub fn draw(
     text: &RunningText,
     mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
 ) {
+    canvas.target(area, Target::Text);
     let (flow, cursor) = shown_flow(canvas, text, mark);
     let keeps_lines = if flow.has_turns() {
         area.lines() > 1

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::history::{Bookmark, Direction, History, State};
+use super::history::{Direction, History, State};
 use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Exploration, ModelIdentity, Pin, ViewState, models_in};
 use crate::model::{ModelInfo, ModelSpec};
@@ -164,21 +164,6 @@ impl Document {
         self.note_edit();
         let view_state = state.view_state.clone();
         Some((self.restore(state), view_state))
-    }
-
-    /// For `return_to`.
-    pub fn bookmark(&mut self, controls: &Controls, view_state: ViewState) -> Bookmark {
-        self.history.bookmark(self.state(controls, view_state))
-    }
-
-    /// As if nothing had been done since. Gives the settings of then.
-    pub fn return_to(&mut self, bookmark: &Bookmark) -> Controls {
-        // While the model loads, only settings can have changed.
-        if self.pending.is_some() || !self.tree.contains(bookmark.state.cursor) {
-            return bookmark.state.controls.clone();
-        }
-        let state = self.history.return_to(bookmark, self.revision, &mut self.tree);
-        self.restore(state)
     }
 
     fn restore(&mut self, State { cursor, pins, controls, .. }: State) -> Controls {

@@ -16,6 +16,8 @@ pub struct Editor {
     chat: Option<ChatDraft>,
     /// Whether anything has been written in it.
     pub is_edited: bool,
+    /// Whether it still holds the selected example with which the program started. Space then draws.
+    pub is_example: bool,
     /// The text as the model would read it, with any warning; `None` until there is a tokenizer.
     pub draft: Option<Result<(Prefix, Option<&'static str>)>>,
 }
@@ -43,7 +45,7 @@ fn text_area(text: &str) -> TextArea<'static> {
 
 impl Editor {
     pub fn of_text(text: &str) -> Self {
-        Self { area: text_area(text), chat: None, is_edited: false, draft: None }
+        Self { area: text_area(text), chat: None, is_edited: false, is_example: false, draft: None }
     }
 
     /// On the user's last message.
@@ -55,7 +57,13 @@ impl Editor {
         }
         let index = chat.question_index().unwrap_or(0);
         let area = text_area(&chat.messages[index].content);
-        Self { area, chat: Some(ChatDraft { chat, index, keeps_empty_system }), is_edited: false, draft: None }
+        Self {
+            area,
+            chat: Some(ChatDraft { chat, index, keeps_empty_system }),
+            is_edited: false,
+            is_example: false,
+            draft: None,
+        }
     }
 
     pub fn is_chat(&self) -> bool {
@@ -104,7 +112,14 @@ impl Editor {
         self.draft.as_ref()?.as_ref().ok().map(|(prefix, _)| prefix)
     }
 
+    /// From now on, typing adds to the text.
+    pub fn drop_selection(&mut self) {
+        self.area.cancel_selection();
+        self.is_example = false;
+    }
+
     pub fn type_key(&mut self, key: KeyEvent) {
+        self.is_example = false;
         let control = key.modifiers == KeyModifiers::CONTROL;
         let before = self.written();
         match key.code {
@@ -130,6 +145,7 @@ impl Editor {
             "the editor takes {} bytes; use --file for a longer prompt",
             format::count(limits::EDITOR_BYTES)
         );
+        self.is_example = false;
         self.is_edited |= self.area.insert_str(pasted);
         Ok(())
     }

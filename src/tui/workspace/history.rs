@@ -28,12 +28,6 @@ struct Step {
     state: State,
 }
 
-/// A point that the work can be put back to.
-pub struct Bookmark {
-    steps: usize,
-    pub(super) state: State,
-}
-
 #[derive(Default)]
 pub struct History {
     /// As last noted, with its revision.
@@ -99,26 +93,8 @@ impl History {
             to.push(Step { changes, state: now });
             step.state
         };
-        Some(self.arrive(state, revision))
-    }
-
-    pub fn bookmark(&mut self, state: State) -> Bookmark {
-        self.is_sliding = false;
-        Bookmark { steps: self.done.len(), state }
-    }
-
-    pub fn return_to(&mut self, bookmark: &Bookmark, revision: u64, tree: &mut Tree) -> State {
-        while self.done.len() > bookmark.steps {
-            self.travel(Direction::Undo, false, revision, tree);
-        }
-        while self.done.len() < bookmark.steps && self.travel(Direction::Redo, false, revision, tree).is_some() {}
-        self.undone.clear();
-        self.arrive(bookmark.state.clone(), revision)
-    }
-
-    fn arrive(&mut self, state: State, revision: u64) -> State {
         self.is_sliding = false;
         self.now = Some((state.clone(), revision));
-        state
+        Some(state)
     }
 }

@@ -5,10 +5,12 @@ use anyhow::Result;
 use super::document::Pending;
 use super::editor::Editor;
 use super::state::Workspace;
+use crate::exploration::tree::{ChosenBy, Edge};
 use crate::exploration::{ASSUMED_TEMPERATURE, Exploration, ScreenId, models_in};
 use crate::limits;
 use crate::model::ModelSpec;
 use crate::scorer::Input;
+use crate::token::TokenId;
 
 pub fn set_prompt(workspace: &mut Workspace, input: Input) {
     set_prompt_for(workspace, input, &workspace.model().clone());
@@ -34,7 +36,42 @@ pub fn prompt(workspace: &Workspace) -> Input {
     }
 }
 
-/// Opens the editor on the prompt, or on the draft that was left there.
+/// The text that the editor opens on: the prompt, with any words after it up to the cursor. Those are left out if the
+/// mask hides one of them, as the editor would show it.
+fn text_to_edit(workspace: &Workspace) -> Input {
+    let document = &workspace.document;
+    let text = document.tree().prefix(document.cursor());
+    let written = workspace.vocabulary().text(&text.ids[text.ids.len() - text.reply_length..]);
+    let goes_on = text.reply_length > 0 && text.transcript.is_none() && workspace.mask.apply(&written) == written;
+    let whole = workspace.model_info().filter(|_| goes_on).and_then(|info| Input::of(&text, &info.tokenizer));
+    whole.filter(|_| workspace.capabilities().reads_text).unwrap_or_else(|| prompt(workspace))
+}
+
+/// Closes the editor, and makes its text the one on screen.
+pub fn accept_draft(workspace: &mut Workspace) {
+    let Some(editor) = workspace.editor.take() else { return };
+    let input = editor.input();
+    workspace.left_draft.take_if(|(_, draft)| *draft == input);
+    let document = &workspace.document;
+    let shown = document.tree().prefix(document.cursor());
+    let follows_prompt = shown.reply_length > 0 && shown.transcript.is_none();
+    match editor.prefix().and_then(|typed| typed.ids.strip_prefix(&shown.ids[..])) {
+        // Words that were added after drawn ones join their path, so the draws can still be taken back.
+        Some(added) if follows_prompt => {
+            workspace.mask.spare(&workspace.vocabulary().text(added));
+            let by_hand = |&token: &TokenId| Edge { how: ChosenBy::Hand, ..Edge::given(token) };
+            let cursor = workspace.document.cursor();
+            let end =
+                added.iter().try_fold(cursor, |node, token| workspace.document.edit_tree().add(node, by_hand(token)));
+            if let Some(end) = workspace.attempt(end) {
+                workspace.go(end);
+            }
+        }
+        _ => set_prompt(workspace, input),
+    }
+}
+
+/// Opens the editor on the text, or on the draft that was left there.
 pub fn edit_prompt(workspace: &mut Workspace) {
     let prompt = prompt(workspace);
     match workspace.left_draft.clone() {
@@ -42,7 +79,7 @@ pub fn edit_prompt(workspace: &mut Workspace) {
             open_editor(workspace, &draft);
             workspace.inform("This is the draft that you left. Ctrl-R goes back to the prompt.");
         }
-        _ => open_editor(workspace, &prompt),
+        _ => open_editor(workspace, &text_to_edit(workspace)),
     }
 }
 
@@ -62,7 +99,7 @@ pub fn revert_editor(workspace: &mut Workspace) {
 
 pub fn open_editor(workspace: &mut Workspace, input: &Input) {
     workspace.moves.stop();
-    if !matches!(workspace.screen, ScreenId::Compare | ScreenId::Repeat) {
+    if !matches!(workspace.screen, ScreenId::Tree | ScreenId::Compare | ScreenId::Repeat) {
         workspace.screen = ScreenId::Explore;
     }
     workspace.editor = Some(match input {
@@ -77,7 +114,7 @@ pub fn open_editor(workspace: &mut Workspace, input: &Input) {
 pub fn continue_in_editor(workspace: &mut Workspace, input: &Input) {
     open_editor(workspace, input);
     if let Some(editor) = &mut workspace.editor {
-        editor.area.cancel_selection();
+        editor.drop_selection();
         editor.is_edited = true;
     }
 }

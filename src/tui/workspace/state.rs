@@ -186,8 +186,9 @@ impl Workspace {
     /// The text on screen: the editor's, or that up to the cursor.
     pub fn prefix(&self) -> Option<Prefix> {
         match &self.editor {
-            Some(editor) => editor.prefix().cloned(),
-            None => self.document.has_text().then(|| self.document.tree().prefix(self.document.cursor())),
+            // The untouched example has a recorded chart even before there is a tokenizer.
+            Some(editor) if !editor.is_example || editor.draft.is_some() => editor.prefix().cloned(),
+            _ => self.document.has_text().then(|| self.document.tree().prefix(self.document.cursor())),
         }
     }
 
