@@ -122,6 +122,19 @@ function percent(chance) {
   return `${share.toFixed(share < 0.995 ? 2 : 1)}%`;
 }
 
+/**
+ * One of the steps from score to chance, written as src/view/steps.rs writes it.
+ * @param {number} value
+ * @returns {string}
+ */
+function stepNumber(value) {
+  const size = Math.abs(value);
+  if (size === 0) return "0";
+  if (value > 0 && size < 0.005) return "<0.01";
+  const digits = size < 99.995 ? size.toFixed(2) : Math.round(size).toLocaleString("en");
+  return value < 0 ? `−${digits}` : digits;
+}
+
 class Chart {
   /** @param {HTMLElement} figure */
   constructor(figure) {
@@ -303,6 +316,21 @@ class Chart {
     };
   }
 
+  /**
+   * A row's score behind the best, that divided by T, and its weight. The row of all others has only a weight.
+   * @param {number} index
+   * @param {number} chance
+   * @returns {string[]}
+   */
+  steps(index, chance) {
+    if (!this.place.ladder) return ["", "", ""];
+    if (index === BARS) return ["", "", stepNumber(chance / this.chances[0])];
+    const temperature = this.data.stages.find(([field]) => field === "temperature")?.[1] ?? 1;
+    const score = -this.gaps[index];
+    const divided = score === 0 ? 0 : score / temperature;
+    return [score, divided, Math.exp(divided)].map(stepNumber);
+  }
+
   show() {
     all(this.figure, ".reply")[0].textContent = this.place.reply;
     all(this.figure, ".back")[0].ariaDisabled = String(this.place.parent === null);
@@ -321,7 +349,10 @@ class Chart {
         bar.setAttribute("width", length.toFixed(1));
         figure.setAttribute("x", (Number(element.dataset.start) + length + 8).toFixed(1));
         figure.textContent = percent(chance);
-        aside.textContent = note;
+        const steps = all(element, ".step");
+        steps.forEach((step, column) => (step.textContent = this.steps(index, chance)[column]));
+        // On a phone, the steps take the notes' room.
+        aside.textContent = steps.length > 0 && svg.classList.contains("narrow") ? "" : note;
         element.dataset.chance = String(chance);
         element.classList.toggle("cut", chance === 0);
         element.classList.toggle("drawn", isDrawn);

@@ -3,10 +3,13 @@
 use super::sheet::{Align, Column, EM, Ink, Sheet, Type};
 use crate::text::format::percent;
 use crate::view::chart_rows::{ChartView, Row, RowKind};
+use crate::view::steps;
 
 const ROW: f64 = 1.5;
 const THICKNESS: f64 = 1.08;
 const GAP: f64 = 0.5;
+/// The width of each of the steps' columns.
+const STEP: f64 = 3.0;
 /// A bar of any chance above 0 shows.
 const SHORTEST: f64 = 0.06;
 
@@ -26,6 +29,8 @@ pub struct Bar {
     /// The value in words.
     pub figure: String,
     pub note: String,
+    /// The steps from its score to its chance, if the chart shows those.
+    pub steps: Option<[String; 3]>,
     /// What it was before a cut or a penalty, drawn as an outline.
     pub before: Option<f64>,
     pub kind: BarKind,
@@ -58,6 +63,7 @@ impl Bars {
             value: row.chance,
             figure: percent(row.chance),
             note: row.remark(),
+            steps: row.steps.clone(),
             before: (row.cut_by.is_some() || row.is_lowered).then_some(row.own_chance),
             kind: match row.kind {
                 RowKind::Above | RowKind::Rest | RowKind::Unseen => BarKind::Rest,
@@ -70,14 +76,28 @@ impl Bars {
         Self { rows: view.rows.iter().map(bar).collect(), axis: view.axis, is_live: false }
     }
 
-    pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
+    pub(super) fn draw(&self, sheet: &mut Sheet, mut column: Column) -> f64 {
         let widest = |width: &dyn Fn(&Bar) -> f64| self.rows.iter().map(width).fold(0.0, f64::max);
         let least = |ems: f64| if self.is_live { ems } else { 0.0 };
         let label_width = widest(&|row| Type::BOLD.width(&row.label)).max(least(6.5)).min(column.width * 0.3);
         let figure_width = widest(&|row| Type::PLAIN.width(&row.figure)).max(least(4.0));
         let note_width = widest(&|row| Type::SMALL.width(&row.note)).max(least(3.6)).min(column.width * 0.28);
-        let start = column.left + label_width + GAP;
-        let room = column.right() - start - figure_width - note_width - 2.0 * GAP;
+        let has_steps = self.rows.iter().any(|row| row.steps.is_some());
+        // On a phone, the steps take the notes' room.
+        let note_width = if has_steps && column.is_narrow() { 0.0 } else { note_width };
+        let label_end = column.left + label_width;
+        let step_end = |step: usize| label_end + (step + 1) as f64 * STEP;
+        let start = if has_steps { step_end(2) } else { label_end } + GAP;
+        let heading_height = if has_steps { ROW } else { 0.0 };
+        if has_steps {
+            let middle = column.top + ROW / 2.0;
+            for (step, heading) in steps::HEADINGS.iter().enumerate() {
+                sheet.named_text("heading", (step_end(step), middle), heading, Type::SMALL.aligned(Align::Right));
+            }
+            sheet.named_text("heading", (start, middle), "chance", Type::SMALL);
+            column = column.below(ROW);
+        }
+        let room = (column.right() - start - figure_width - note_width - 2.0 * GAP).max(SHORTEST);
         let length = |value: f64| if value > 0.0 { (value / self.axis * room).clamp(SHORTEST, room) } else { 0.0 };
         for (index, row) in self.rows.iter().enumerate() {
             let middle = column.top + (index as f64 + 0.5) * ROW;
@@ -92,10 +112,18 @@ impl Bars {
                 &format!("<g class=\"row\" data-start=\"{:.1}\" data-room=\"{:.1}\">\n", start * EM, room * EM);
             sheet.named_text(
                 "label",
-                (start - GAP, middle),
+                (label_end, middle),
                 &style.head(&row.label, label_width),
                 style.aligned(Align::Right),
             );
+            for (step, figure) in row.steps.iter().flatten().enumerate() {
+                sheet.named_text(
+                    "step",
+                    (step_end(step), middle),
+                    figure,
+                    Type::SMALL.ink(Ink::Text).aligned(Align::Right),
+                );
+            }
             // A page's script moves the bars and their scale, and would leave an outline behind.
             if let Some(before) = row.before.filter(|&before| before > row.value && !self.is_live) {
                 sheet.outline([start, top, length(before), THICKNESS]);
@@ -112,6 +140,6 @@ impl Bars {
             sheet.named_text("note", (column.right(), middle), &note, small.aligned(Align::Right));
             sheet.svg += "</g>\n";
         }
-        self.rows.len() as f64 * ROW
+        heading_height + self.rows.len() as f64 * ROW
     }
 }

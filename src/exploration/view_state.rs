@@ -125,6 +125,9 @@ pub struct ViewState {
     /// Whether the details were off, as they then are in a picture of it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub plain: bool,
+    /// Whether the chart showed the steps from score to chance.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub steps: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub panel: Option<SavedPanel>,
     /// The stages that have been switched off, with the values that they come back at.
@@ -170,6 +173,7 @@ impl Default for ViewState {
             repeat: Experiment::new(20, 64),
             lab: Arithmetic::default(),
             plain: false,
+            steps: false,
             panel: None,
             switched_off: None,
             audit: None,

@@ -74,6 +74,10 @@ pub enum Which {
 pub enum TokenFigure {
     Label,
     Logit,
+    /// The steps: its score counted from the best, that divided by T, and its weight.
+    Score,
+    Divided,
+    Weight,
     Model,
     Now,
     Dealt,
@@ -134,7 +138,10 @@ const TOKENS: [(&str, Which); 6] = [
     ("favourite", Which::Favourite),
     ("watched", Which::Watched),
 ];
-const TRAITS: [(&str, TokenFigure); 6] = [
+const TRAITS: [(&str, TokenFigure); 9] = [
+    ("score", TokenFigure::Score),
+    ("divided", TokenFigure::Divided),
+    ("weight", TokenFigure::Weight),
     ("", TokenFigure::Label),
     ("logit", TokenFigure::Logit),
     ("model", TokenFigure::Model),
@@ -214,7 +221,7 @@ impl TryFrom<String> for Script {
                 let settings = Stage::numeric().map(|stage| stage.definition().field);
                 let names: Vec<&str> = settings.chain(NAMED.iter().map(|(name, _)| *name)).collect();
                 format!(
-                    "there is no figure {{{name}}}; use first, second, third, pick, favourite or watched (alone or with .logit, .model, .now, .dealt, .rank), or {}",
+                    "there is no figure {{{name}}}; use first, second, third, pick, favourite or watched (alone or with .logit, .score, .divided, .weight, .model, .now, .dealt, .rank), or {}",
                     names.join(", ")
                 )
             };

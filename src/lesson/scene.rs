@@ -39,10 +39,12 @@ pub struct Scene {
     pub tokens: Option<bool>,
     /// A token's text, which keeps a row on the chart and has figures. Empty for none.
     pub watch: Option<String>,
-    /// These three are for this step only: whether there is a chart, and each row has its score, or the running total.
+    /// These four are for this step only: whether there is a chart, and each row has its score, the running total, or
+    /// the steps from its score to its chance.
     pub chart: Option<bool>,
     pub scores: Option<bool>,
     pub totals: Option<bool>,
+    pub steps: Option<bool>,
     /// For Compare. An empty text, 0 beams and `off` take them away.
     #[serde(deserialize_with = "yours")]
     pub yours: Option<Option<String>>,

@@ -41,6 +41,8 @@ pub enum RowNote {
     Score,
     /// The sum of the chances down to there, which top-p goes by.
     Total,
+    /// The steps from its score to its chance, which have columns of their own.
+    Steps,
 }
 
 #[derive(Clone)]
@@ -107,6 +109,9 @@ impl Chart {
 
     /// For each of these ranks.
     pub fn notes(&self, note: RowNote, ranks: &[usize]) -> Vec<String> {
+        if note == RowNote::Steps {
+            return Vec::new();
+        }
         if note == RowNote::Score {
             return ranks
                 .iter()

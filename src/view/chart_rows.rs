@@ -1,6 +1,7 @@
 //! The chart's rows, with their words and marks.
 
 use super::chart::{Chart, Marker, RowNote, Rows};
+use super::steps::{self, Steps};
 use crate::sampling::{Distribution, Stage, Tail};
 use crate::text::format::{counted, percent};
 use crate::token::{Spelling, TokenId};
@@ -41,6 +42,8 @@ pub struct Row {
     pub won: Option<usize>,
     /// Its score or its running total, if a lesson asks for those.
     pub note: Option<String>,
+    /// Its score, that divided by T, and its weight, while the steps are shown. A row for several tokens has only the last.
+    pub steps: Option<[String; 3]>,
 }
 
 /// Says why a stage has left a token out.
@@ -73,6 +76,7 @@ impl Row {
             is_drawn: false,
             won: None,
             note: None,
+            steps: None,
         }
     }
 
@@ -137,6 +141,15 @@ impl ChartView {
             None => (rest.count > 0).then(|| Row::of_group(RowKind::Rest, "all others".into(), rest)),
         };
         rows.extend(last.map(|row| with_draws(row, &|rank| !listed.contains(&rank))));
+        if note == Some(RowNote::Steps) {
+            for row in &mut rows {
+                let weight = steps::total_weight(chart).map(|total| steps::number(row.chance * total));
+                row.steps = Some(match row.kind {
+                    RowKind::Token { id, .. } => Steps::of(chart, id).in_words(),
+                    _ => [String::new(), String::new(), weight.unwrap_or_default()],
+                });
+            }
+        }
         Self { rows, axis: chart.axis }
     }
 

@@ -2,4 +2,5 @@
 
 // Each module uses only those listed above it.
 pub mod chart;
+pub mod steps;
 pub mod chart_rows;

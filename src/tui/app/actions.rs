@@ -17,6 +17,7 @@ use crate::tui::tasks::slots::Status;
 use crate::tui::workspace::history::Direction;
 use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{chat, navigation, pending, pins, pipeline, scoring};
+use crate::view::chart::RowNote;
 
 const USUAL_BEAMS: usize = 4;
 
@@ -154,6 +155,9 @@ pub fn act(app: &mut App, action: Action) {
         Action::Pin => pins::toggle(workspace),
         Action::Unpin => pins::remove_all(workspace),
         Action::Colour => workspace.look.colouring = workspace.look.colouring.next(),
+        Action::Steps => {
+            workspace.look.row_note = (workspace.look.row_note != Some(RowNote::Steps)).then_some(RowNote::Steps)
+        }
         Action::BigText => workspace.look.big_text ^= true,
         Action::Scale => app.screens.explore.next_scale(workspace),
         Action::Curves => app.screens.explore.toggle_curves(workspace),
@@ -211,7 +215,9 @@ pub fn act(app: &mut App, action: Action) {
 fn screen_for(action: Action, shown: ScreenId) -> ScreenId {
     use Action::*;
     match action {
-        Find | Deal | Scale | Pin | Tokens | Influence | Closest | Ban | AddStage(Stage::Bias) => ScreenId::Explore,
+        Find | Steps | Deal | Scale | Pin | Tokens | Influence | Closest | Ban | AddStage(Stage::Bias) => {
+            ScreenId::Explore
+        }
         Curves if shown != ScreenId::Layers => ScreenId::Explore,
         Yours | Beams | Sweep(_) | CutTail => ScreenId::Compare,
         _ => shown,

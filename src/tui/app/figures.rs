@@ -10,6 +10,7 @@ use crate::tui::screens::ties;
 use crate::tui::workspace::pins;
 use crate::tui::workspace::state::Workspace;
 use crate::view::chart::{BARS, Chart};
+use crate::view::steps::{self, Steps};
 
 /// `None` while it isn't computed.
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
@@ -32,6 +33,9 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
                 TokenFigure::Label => workspace.spelling_next().mention(id),
                 TokenFigure::Rank => count(rank),
                 TokenFigure::Logit => format::logit(chart.scores().logit(id)),
+                TokenFigure::Score => steps::number(Steps::of(chart, id).score),
+                TokenFigure::Divided => steps::number(Steps::of(chart, id).divided),
+                TokenFigure::Weight => steps::number(Steps::of(chart, id).weight),
                 TokenFigure::Model => percent(chart.scores().raw_probability(id)),
                 TokenFigure::Now => percent(chart.distribution.probability(rank)),
                 TokenFigure::Dealt => (!chart.dealt.is_empty()).then(|| count(chart.tally(rank)))?,

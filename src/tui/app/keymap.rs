@@ -37,6 +37,7 @@ fn shared() -> Vec<Binding> {
         bind([(Char('E'), Action::Examples)], "examples", "example prompts"),
         bind([(Char('#'), Action::Tokens)], "tokens", "show the tokens").named(["show the tokens, and a chat's template"]),
         bind([(Char('u'), Action::Undo), (Char('U'), Action::Redo)], "undo", "undo, redo").named(["undo", "redo"]),
+        bind([(Char('S'), Action::Steps)], "steps", "steps from score to chance"),
         bind([(Char('|'), Action::Pin)], "pin", "pin this chart, or unpin it"),
         bind([(Char('.'), Action::Details)], "details", "details on and off"),
         bind([(Char(':'), Action::Palette)], "more", "find any action by name"),
@@ -123,7 +124,7 @@ pub fn available(screen: &dyn Screen, workspace: &Workspace) -> Vec<Binding> {
 }
 
 /// The plain view's help is short: these, and the screen's own.
-const FIRST_KEYS: [Action; 16] = {
+const FIRST_KEYS: [Action; 17] = {
     use Action::*;
     [
         Nudge(Slider::Stage(Stage::Temperature), true),
@@ -136,6 +137,7 @@ const FIRST_KEYS: [Action; 16] = {
         Back,
         Edit,
         Tokens,
+        Steps,
         Undo,
         Lessons,
         Pin,

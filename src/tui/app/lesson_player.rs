@@ -188,7 +188,9 @@ impl LessonPlayer {
         workspace.look.shows_next_draw |= self.wants_deal || scene.strip == Some(true);
         let look = &mut workspace.look;
         look.hides_chart = scene.chart.map_or(look.hides_chart, |is_shown| !is_shown);
-        for (is_shown, note) in [(scene.scores, RowNote::Score), (scene.totals, RowNote::Total)] {
+        for (is_shown, note) in
+            [(scene.scores, RowNote::Score), (scene.totals, RowNote::Total), (scene.steps, RowNote::Steps)]
+        {
             look.row_note = is_shown.map_or(look.row_note, |is_shown| is_shown.then_some(note));
         }
         workspace.look.shows_routers |= scene.routers == Some(true);

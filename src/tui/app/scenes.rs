@@ -6,6 +6,7 @@ use crate::sampling::Settings;
 use crate::tui::screens::all::Screens;
 use crate::tui::screens::influence;
 use crate::tui::workspace::state::Workspace;
+use crate::view::chart::RowNote;
 
 /// The part of a scene that lasts.
 pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
@@ -70,6 +71,7 @@ pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &S
         && is(goal.yours.as_ref().map(Option::is_some), screens.compare.options.yours.is_some())
         && [goal.chart, goal.scores, goal.totals].iter().all(Option::is_none)
         && is(goal.versus.map(Versus::Precision).as_ref(), &screens.diff.versus)
+        && is(goal.steps, workspace.look.row_note == Some(RowNote::Steps))
         && is(goal.details, workspace.details)
         && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
         && is(goal.tokens, workspace.look.shows_tokens)

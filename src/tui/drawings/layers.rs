@@ -22,6 +22,7 @@ pub fn layers(lens: &Lens, spelling: &Spelling) -> Body {
             figure: percent(value),
             note: format!("layer {}", index + 1),
             before: None,
+            steps: None,
             kind,
         }
     };

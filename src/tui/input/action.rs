@@ -46,6 +46,7 @@ pub enum Action {
     Scale,
     BigText,
     Curves,
+    Steps,
     NextPrecision,
     Show(ScreenId),
     Lab,

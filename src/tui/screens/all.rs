@@ -20,6 +20,7 @@ use crate::exploration::{SavedPanel, ScreenId, ViewState};
 use crate::tui::workspace::editor::Editor;
 use crate::tui::workspace::pipeline;
 use crate::tui::workspace::state::Workspace;
+use crate::view::chart::RowNote;
 
 pub struct Screens {
     pub explore: Explore,
@@ -117,6 +118,7 @@ impl Screens {
             view: workspace.screen,
             lab: workspace.controls.lab,
             plain: !workspace.details,
+            steps: workspace.look.row_note == Some(RowNote::Steps),
             panel: workspace.shows_pipeline.then_some(SavedPanel::Pipeline),
             switched_off: pipeline::switched_off(workspace),
             draft: workspace.editor.as_ref().filter(|editor| editor.is_edited).map(Editor::written),
@@ -158,6 +160,7 @@ impl Screens {
     pub fn restore(&mut self, workspace: &mut Workspace, saved: &ViewState) {
         workspace.screen = saved.view;
         workspace.controls.lab = saved.lab;
+        workspace.look.row_note = saved.steps.then_some(RowNote::Steps);
         workspace.replies = saved.replies.clone();
         workspace.shows_pipeline = saved.panel == Some(SavedPanel::Pipeline);
         workspace.last_on = saved.switched_off.clone().unwrap_or_default().sampling;

@@ -29,7 +29,7 @@ use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::scoring::{self, CHART};
 use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{chat, navigation};
-use crate::view::chart::{BARS, Chart, Marker};
+use crate::view::chart::{BARS, Chart, Marker, RowNote};
 
 /// What follows each visible candidate and the pending draw.
 const LOOK_AHEAD: TaskSlot<Predict> = TaskSlot::new("look-ahead", Priority::LookAhead).quiet();
@@ -90,9 +90,10 @@ impl Explore {
             None if workspace.look.shows_next_draw || !canvas.is_plain() => Marker::Pending,
             _ => Marker::Hidden,
         };
-        let strip = if canvas.is_plain() {
+        let shows_steps = workspace.look.row_note == Some(RowNote::Steps);
+        let strip = if canvas.is_plain() || shows_steps {
             let has_strip = made.is_some() || marker != Marker::Hidden;
-            let spare = area.lines().saturating_sub(plain_bars::HEIGHT).min(2);
+            let spare = area.lines().saturating_sub(plain_bars::HEIGHT + usize::from(shows_steps)).min(2);
             let below = area.take_bottom(spare.max(has_strip.into()));
             let shows_selection = has_focus && workspace.moving_draw().is_none();
             PlainBars {
@@ -293,6 +294,9 @@ impl Screen for Explore {
             (drawings::chart::side_by_side(&columns, &workspace.look)?, "all share one scale")
         } else if self.curves == Some(true) {
             (drawings::chart::curves(chart, &spelling), "each token's chance, before any filter")
+        } else if workspace.look.row_note == Some(RowNote::Steps) {
+            let bars = drawings::chart::bars(chart, &spelling, &workspace.look);
+            (Body::Bars(bars), "scores are counted from the best; a weight is e to the power of score ÷ T")
         } else {
             (
                 Body::Bars(drawings::chart::bars(chart, &spelling, &workspace.look)),

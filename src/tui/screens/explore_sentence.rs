@@ -13,7 +13,8 @@ use crate::tui::widgets::stage_marks;
 use crate::tui::widgets::theme::{PLAIN, Theme};
 use crate::tui::workspace::made_draw::MadeDraw;
 use crate::tui::workspace::state::Workspace;
-use crate::view::chart::{BARS, Chart, Marker};
+use crate::view::chart::{BARS, Chart, Marker, RowNote};
+use crate::view::steps;
 
 /// With its style. `None` without a chart.
 pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)> {
@@ -43,6 +44,8 @@ pub fn describe(workspace: &Workspace, theme: &Theme) -> Option<(String, Style)>
         )
     } else if let Some(text) = pinned::sentence(workspace, chart) {
         (text, PLAIN)
+    } else if workspace.look.row_note == Some(RowNote::Steps) {
+        (steps::sentence(chart), PLAIN)
     } else if workspace.look.shows_tokens && chart.prefix.transcript.is_some() {
         let tokens = counted(chart.prefix.ids.len(), "token");
         (

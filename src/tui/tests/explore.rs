@@ -3,6 +3,15 @@
 use crossterm::event::{KeyEvent, KeyModifiers};
 
 use super::*;
+
+#[test]
+fn the_steps_move_with_the_slider_and_are_saved() {
+    let mut ui = typed("tea=3,coffee=2,milk=1");
+    ui.keys(".S").shows("score    ÷ T weight").shows("−1.00  −1.00   0.37").shows("1 of 1.50 in all: 66.5%");
+    ui.keys("=0.5\n").shows("−1.00  −2.00   0.14").shows("−2.00  −4.00   0.02").shows("86.7%");
+    ui.reopened().shows("−1.00  −2.00   0.14");
+    ui.keys("0").shows("−1.00     −∞      0");
+}
 use crate::testing::Tiny;
 use crate::tui::tasks::protocol::Priority;
 

@@ -1,6 +1,7 @@
 //! The chart for the back row: a bar and one percentage for each candidate.
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target};
@@ -11,6 +12,7 @@ use crate::text::format::percent;
 use crate::token::Spelling;
 use crate::view::chart::{BARS, Chart, Marker, RowNote};
 use crate::view::chart_rows::{ChartView, NEAR_TIE, Row, RowKind, Showing};
+use crate::view::steps;
 
 /// The bars, and the row for all other tokens.
 pub const HEIGHT: usize = BARS + 1;
@@ -52,6 +54,11 @@ pub fn pitch(area: Rect, rows: usize) -> usize {
 impl PlainBars<'_> {
     pub fn draw(&self, canvas: &mut Canvas, mut area: Rect) {
         let chart = self.chart;
+        if self.note == Some(RowNote::Steps) {
+            let mut columns = Columns::of(area.take_top(1));
+            draw_steps(canvas, &mut columns, &steps::HEADINGS, canvas.theme.dim);
+            canvas.put_right(columns.figure, "chance", canvas.theme.dim);
+        }
         let pitch = pitch(area, chart.scores().len().min(HEIGHT));
         let showing = Showing { room: area.lines().div_ceil(pitch), marker: self.marker, note: self.note };
         let view = ChartView::of(chart, self.spelling, showing);
@@ -59,7 +66,15 @@ impl PlainBars<'_> {
         let mut tied = Rect::ZERO;
         for row in &view.rows {
             let line = area.take_top(pitch).row(0);
-            let columns = Columns::of(line);
+            let mut columns = Columns::of(line);
+            if let Some(steps) = row.steps.as_ref().filter(|_| !matches!(row.kind, RowKind::Above | RowKind::Unseen)) {
+                draw_steps(
+                    canvas,
+                    &mut columns,
+                    steps,
+                    if row.cut_by.is_some() { canvas.theme.dim } else { canvas.theme.accent },
+                );
+            }
             match row.kind {
                 RowKind::Token { rank, .. } => {
                     canvas.target(line, Target::Rank(rank));
@@ -113,6 +128,14 @@ impl PlainBars<'_> {
         }
         canvas.put_right(columns.figure, percent(row.chance), style);
     }
+}
+
+/// Draws the steps, in room that they take from the start of the bar.
+fn draw_steps(canvas: &mut Canvas, columns: &mut Columns, steps: &[impl AsRef<str>], style: Style) {
+    for step in steps {
+        canvas.put_right(columns.bar.take_left(7), step, style);
+    }
+    columns.bar.take_left(2);
 }
 
 /// Draws the row of all further tokens. Their bar may be far longer than the axis.
