@@ -32,6 +32,12 @@ pub const BIASES: usize = 1_000;
 pub const SCHEMA_BYTES: usize = 100_000;
 pub const STOP_TEXTS: usize = 64;
 pub const WINDOW: usize = 1_000_000;
+pub const WATCHED_WORDS: usize = 8;
+pub const WATCHED_TOKENS: usize = 16;
+/// The values that fill a prompt's blank.
+pub const BLANK_VALUES: usize = 20;
+/// Every token of every watched word after every prompt, as each takes a whole chart's scores.
+pub const WATCHED_CHARTS: usize = 400;
 pub const PINS: usize = 2;
 pub const NODES: usize = 100_000;
 /// A model with a longer context is used up to here.

@@ -33,6 +33,7 @@ pub mod sweep;
 #[cfg(test)]
 mod tests;
 pub mod ties;
+pub mod watch;
 pub mod windows;
 
 use anyhow::Result;

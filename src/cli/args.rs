@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::flags::{Flags, MORE_STAGES, OutputArgs, SaveArgs, within};
 use super::prompt::{ChatArgs, PromptArgs, TypedArgs};
+use super::watch::WatchArgs;
 use crate::analysis::answer::{LabelNames, Rule};
 use crate::analysis::sweep::Swept;
 use crate::exploration::ScreenId;
@@ -100,6 +101,8 @@ pub struct Explore {
     #[command(flatten)]
     pub typed: TypedArgs,
     #[command(flatten)]
+    pub watch: WatchArgs,
+    #[command(flatten)]
     pub screen: ScreenArgs,
     #[command(flatten)]
     pub save: SaveArgs,
@@ -123,6 +126,8 @@ pub struct Next {
     pub prompt: PromptArgs,
     #[command(flatten)]
     pub typed: TypedArgs,
+    #[command(flatten)]
+    pub watch: WatchArgs,
     /// How many tokens to list
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = within(limits::TOP_ROWS), allow_negative_numbers = true)]
     pub top: usize,

@@ -29,7 +29,9 @@ pub fn explore(args: &Explore) -> Result<()> {
     let setup = args.prompt.chat.setup(&args.screen.flags, Setup::for_screen(), &input)?;
     check_arithmetic(&setup, &input.scorer(&setup.spec))?;
     let target = SaveTarget::confirm(&args.save, &setup.models())?;
+    let words = args.watch.words(&input, &setup)?;
     let mut app = App::new(setup, Pending::Prompt(input));
+    app.watch(words, args.watch.each.clone());
     if awaits_message {
         app.edit_prompt();
     } else if !has_prompt {

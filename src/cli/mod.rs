@@ -2,6 +2,7 @@
 
 mod args;
 mod flags;
+mod watch;
 mod schema;
 mod prompt;
 mod save;

@@ -8,12 +8,18 @@ use super::progress::working;
 use super::session::Session;
 use crate::analysis::Job;
 use crate::analysis::predict::Predict;
+use crate::analysis::watch::Watch;
 use crate::exploration::Setup;
 use crate::report;
 
 pub fn run(args: &Next) -> Result<()> {
     let input = args.prompt.required(&args.typed)?;
-    let mut session = Session::start(args.prompt.chat.setup(&args.flags, Setup::fresh(), &input)?, &input, None)?;
+    let setup = args.prompt.chat.setup(&args.flags, Setup::fresh(), &input)?;
+    let words = args.watch.words(&input, &setup)?;
+    // With a blank, the chart is that of its first value.
+    let inputs = args.watch.each.as_ref().and_then(|blank| blank.fill(&input)).unwrap_or(vec![input]);
+    let mut session = Session::start(setup, &inputs[0], None)?;
+    session.own_words = words.list().join(" ");
     session.announce("1 request");
     let mut predicted = Predict::new(vec![session.prompt.clone()]).finish(&mut session.engine, &working())?;
     let scores = predicted.scores.remove(0);
@@ -21,5 +27,16 @@ pub fn run(args: &Next) -> Result<()> {
     if let Some(problem) = distribution.problem() {
         bail!(Usage(problem.into()));
     }
-    session.print(&report::next::report(&session.request(), &distribution, args.top)?, args.output.format())
+    let mut report = report::next::report(&session.request(), &distribution, args.top)?;
+    if !words.is_empty() {
+        let texts = inputs.iter().map(|input| Ok(session.read(input)?.0)).collect::<Result<_>>()?;
+        let watch = Watch::new(texts, &words, session.model()?).map_err(|error| Usage(error.to_string()))?;
+        let watch = watch.finish(&mut session.engine, &working())?;
+        let chances = watch.chances(&session.setup.settings.sampling, &session.vocabulary);
+        report = match &args.watch.each {
+            Some(blank) => report.with_variants(blank, &watch.texts, &chances),
+            None => report.with_watched(&chances[0]),
+        };
+    }
+    session.print(&report, args.output.format())
 }

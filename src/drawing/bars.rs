@@ -1,7 +1,7 @@
 //! Labelled bars on one scale.
 
 use super::sheet::{Align, Column, EM, Ink, Sheet, Type};
-use crate::text::format::percent;
+
 use crate::view::chart_rows::{ChartView, Row, RowKind};
 use crate::view::steps;
 
@@ -61,12 +61,13 @@ impl Bars {
         let bar = |row: &Row| Bar {
             label: if row.kind == RowKind::Unseen { "unseen".into() } else { row.label.clone() },
             value: row.chance,
-            figure: percent(row.chance),
+            figure: row.figure(),
             note: row.remark(),
             steps: row.steps.clone(),
             before: (row.cut_by.is_some() || row.is_lowered).then_some(row.own_chance),
             kind: match row.kind {
                 RowKind::Above | RowKind::Rest | RowKind::Unseen => BarKind::Rest,
+                RowKind::Watched => BarKind::Marked,
                 _ if row.cut_by.is_some() => BarKind::Cut,
                 _ if row.is_selected && marks_selection => BarKind::Marked,
                 _ if row.is_tied => BarKind::Tied,

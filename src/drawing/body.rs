@@ -1,15 +1,17 @@
 //! The kinds of figure.
 
-use super::bars::Bars;
+use super::bars::{Bar, Bars};
 use super::map::{self, Branch};
 use super::plot::Plot;
 use super::prose::{self, Keep, Piece, PieceKind};
 use super::race::Race;
 use super::sheet::{Column, Ink, Sheet};
 use super::table;
-use crate::report::Grid;
+use crate::report::{self, Grid};
+use crate::view::watched::{self, WordTable};
 
 const GUTTER: f64 = 1.5;
+const MOST_PANELS: usize = 3;
 
 #[derive(Clone, Debug)]
 pub enum Body {
@@ -34,6 +36,24 @@ pub struct Panel {
 impl Body {
     pub fn sentence(words: impl Into<String>) -> Self {
         Self::Words(vec![Piece::new(words, PieceKind::Plain)])
+    }
+
+    /// A panel of bars for each word, all on one scale. Too many words for that make a table of figures.
+    pub fn of_word_table(table: &WordTable) -> Self {
+        if table.words.len() > MOST_PANELS {
+            return Self::Table(report::watch::grid(table));
+        }
+        let panel = |(index, word): (usize, &String)| {
+            let bar = |(value, chances): &(String, Vec<f64>)| Bar {
+                label: value.clone(),
+                value: chances[index],
+                figure: watched::figure(chances[index]),
+                ..Bar::default()
+            };
+            let bars = Bars { rows: table.rows.iter().map(bar).collect(), axis: table.axis, is_live: false };
+            Panel { heading: word.clone(), body: Self::Bars(bars) }
+        };
+        Self::Panels(table.words.iter().enumerate().map(panel).collect())
     }
 
     /// Gives its height.

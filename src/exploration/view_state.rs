@@ -9,6 +9,7 @@ use crate::analysis::diff::DiffRecord;
 use crate::analysis::explain::ExplainRecord;
 use crate::analysis::given::Given;
 use crate::analysis::sweep::Swept;
+use crate::analysis::watch::{Blank, Words};
 use crate::limits;
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Input};
@@ -128,6 +129,10 @@ pub struct ViewState {
     /// Whether the chart showed the steps from score to chance.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub steps: bool,
+    #[serde(default, skip_serializing_if = "Words::is_empty")]
+    pub watch: Words,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub each: Option<Blank>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub panel: Option<SavedPanel>,
     /// The stages that have been switched off, with the values that they come back at.
@@ -174,6 +179,8 @@ impl Default for ViewState {
             lab: Arithmetic::default(),
             plain: false,
             steps: false,
+            watch: Words::default(),
+            each: None,
             panel: None,
             switched_off: None,
             audit: None,

@@ -8,6 +8,11 @@ use crate::sampling::Stage;
 pub enum Figure {
     Setting(Stage),
     Token(Which, TokenFigure),
+    /// The chance of a watched word, by its index, after the text with this index among those that fill the blank.
+    Word {
+        text: usize,
+        word: usize,
+    },
     Seed,
     Vocabulary,
     Rest,
@@ -155,6 +160,11 @@ impl Figure {
         fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
             table.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
         }
+        if let Some(place) = name.strip_prefix("chance.") {
+            let (text, word) = place.split_once('.').unwrap_or(("1", place));
+            let index = |number: &str| number.parse::<usize>().ok()?.checked_sub(1);
+            return Some(Self::Word { text: index(text)?, word: index(word)? });
+        }
         let (token, of) = name.split_once('.').unwrap_or((name, ""));
         let setting = Stage::numeric().find(|stage| stage.definition().field == name).map(Self::Setting);
         setting.or(find(&NAMED, name)).or_else(|| Some(Self::Token(find(&TOKENS, token)?, find(&TRAITS, of)?)))
@@ -221,7 +231,7 @@ impl TryFrom<String> for Script {
                 let settings = Stage::numeric().map(|stage| stage.definition().field);
                 let names: Vec<&str> = settings.chain(NAMED.iter().map(|(name, _)| *name)).collect();
                 format!(
-                    "there is no figure {{{name}}}; use first, second, third, pick, favourite or watched (alone or with .logit, .score, .divided, .weight, .model, .now, .dealt, .rank), or {}",
+                    "there is no figure {{{name}}}; use first, second, third, pick, favourite or watched (alone or with .logit, .score, .divided, .weight, .model, .now, .dealt, .rank), chance.1 for a watched word, or {}",
                     names.join(", ")
                 )
             };

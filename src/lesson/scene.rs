@@ -9,6 +9,7 @@ use strum::VariantArray;
 
 use crate::analysis::given::Given;
 use crate::analysis::sweep::Swept;
+use crate::analysis::watch::{Blank, Words};
 use crate::exploration::ScreenId;
 use crate::kernels::Precision;
 use crate::limits;
@@ -39,6 +40,10 @@ pub struct Scene {
     pub tokens: Option<bool>,
     /// A token's text, which keeps a row on the chart and has figures. Empty for none.
     pub watch: Option<String>,
+    /// Whole words whose chances are shown. An empty list takes them away.
+    pub words: Option<Words>,
+    /// Fills a blank in the prompt, for a table of prompts against those words.
+    pub each: Option<Blank>,
     /// These four are for this step only: whether there is a chart, and each row has its score, the running total, or
     /// the steps from its score to its chance.
     pub chart: Option<bool>,

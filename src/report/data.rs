@@ -48,6 +48,12 @@ impl Table {
         self
     }
 
+    /// With a further row for each object in this field of the report.
+    pub fn followed_by(self, field: &'static str) -> Self {
+        let rows = move |report: &Value| [(self.rows)(report), items(&report[field]).into()].concat();
+        Self { columns: self.columns, rows: Box::new(rows) }
+    }
+
     pub fn csv(&self, report: &Value) -> Result<String> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(self.columns.iter().map(|(heading, _)| cell(&heading[..].into())))?;

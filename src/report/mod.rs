@@ -13,6 +13,7 @@ pub mod margin;
 pub mod next;
 pub mod repeat;
 pub mod ties;
+pub mod watch;
 pub mod views;
 
 use std::sync::Arc;

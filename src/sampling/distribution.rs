@@ -121,6 +121,12 @@ impl Distribution {
         self.outcomes.iter().map(|outcome| outcome.chance * self.probability_in(outcome, rank)).sum()
     }
 
+    /// The same for a token whose rank isn't known, which this doesn't take either.
+    pub fn probability_of(&self, id: TokenId) -> f64 {
+        let kept = self.outcomes.iter().filter(|outcome| outcome.candidates.contains(id));
+        kept.map(|outcome| outcome.chance * outcome.probability(id)).fold(0.0, |sum, part| sum + part)
+    }
+
     fn probability_in(&self, outcome: &Outcome, rank: usize) -> f64 {
         if outcome.candidates.contains_rank(self.ranking(), rank) {
             outcome.probability(self.token_at(rank))

@@ -44,6 +44,7 @@ pub fn chance(log_probability: f64) -> String {
     match -log_probability / std::f64::consts::LN_10 {
         digits if digits < 3.0 || !digits.is_finite() => percent(log_probability.exp()),
         digits if digits < 6.0 => format!("1 in {}", count(10f64.powf(digits).round() as usize)),
+        digits if digits < 7.0 => format!("1 in {:.2} million", 10f64.powf(digits - 6.0)),
         digits if digits < 9.0 => format!("1 in {:.0} million", 10f64.powf(digits - 6.0)),
         digits if digits < 12.0 => format!("1 in {:.0} billion", 10f64.powf(digits - 9.0)),
         _ => "less than 1 in a trillion".into(),

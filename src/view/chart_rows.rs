@@ -2,6 +2,8 @@
 
 use super::chart::{Chart, Marker, RowNote, Rows};
 use super::steps::{self, Steps};
+use super::watched;
+use crate::analysis::watch::WordChance;
 use crate::sampling::{Distribution, Stage, Tail};
 use crate::text::format::{counted, percent};
 use crate::token::{Spelling, TokenId};
@@ -20,6 +22,8 @@ pub enum RowKind {
     Rest,
     /// The same on a server, where they include the tokens that it doesn't show.
     Unseen,
+    /// A word that the user watches. Its chance is also a part of some row above it.
+    Watched,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +84,11 @@ impl Row {
         }
     }
 
+    /// Its chance in words.
+    pub fn figure(&self) -> String {
+        if self.kind == RowKind::Watched { watched::figure(self.chance) } else { percent(self.chance) }
+    }
+
     /// Its chance before the settings, as in `was 4.2%`.
     pub fn was(&self) -> String {
         format!("was {}", percent(self.own_chance))
@@ -102,11 +111,12 @@ impl Row {
 
 /// How a chart is to be shown.
 #[derive(Clone, Copy)]
-pub struct Showing {
-    /// The most rows, with those for the tokens above and for the rest.
+pub struct Showing<'a> {
+    /// The most rows, with those for the tokens above, for the rest and for watched words.
     pub room: usize,
     pub marker: Marker,
     pub note: Option<RowNote>,
+    pub watched: &'a [WordChance],
 }
 
 #[derive(Clone, Debug)]
@@ -117,8 +127,10 @@ pub struct ChartView {
 }
 
 impl ChartView {
-    pub fn of(chart: &Chart, spelling: &Spelling, Showing { room, marker, note }: Showing) -> Self {
-        let Rows { above, ranks, counted: listed, rest } = chart.rows(room);
+    pub fn of(chart: &Chart, spelling: &Spelling, Showing { room, marker, note, watched }: Showing) -> Self {
+        // The best few tokens keep their rows, however many words are watched.
+        let watched = &watched[..watched.len().min(room.saturating_sub(4))];
+        let Rows { above, ranks, counted: listed, rest } = chart.rows(room - watched.len());
         let with_draws = |row: Row, holds: &dyn Fn(usize) -> bool| Row {
             is_drawn: chart.marked(marker).is_some_and(holds),
             won: (!chart.dealt.is_empty()).then(|| chart.tally_where(holds)),
@@ -149,6 +161,11 @@ impl ChartView {
                     _ => [String::new(), String::new(), weight.unwrap_or_default()],
                 });
             }
+        }
+        for word in watched {
+            let sum = Tail { count: 1, raw_probability: word.raw_probability, probability: word.probability };
+            let row = Row::of_group(RowKind::Watched, spelling.mask.apply(&watched::label(word)), sum);
+            rows.push(Row { note: (word.ids.len() > 1).then(|| counted(word.ids.len(), "token")), ..row });
         }
         Self { rows, axis: chart.axis }
     }

@@ -3,4 +3,5 @@
 // Each module uses only those listed above it.
 pub mod chart;
 pub mod steps;
+pub mod watched;
 pub mod chart_rows;

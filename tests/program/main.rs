@@ -40,6 +40,7 @@ mod real_servers_audits;
 mod smol_gguf;
 mod pictures;
 mod pinned;
+mod watch;
 #[cfg(unix)]
 mod one_chart;
 mod repeat;

@@ -5,6 +5,7 @@ use super::message::{Effect, ModelPurpose};
 use super::palette::Palette;
 use super::state::App;
 use super::{answers, model_picker};
+use crate::analysis::watch::{Watch, Words};
 use crate::exploration::ScreenId;
 use crate::sampling::{Bias, Stage, random};
 use crate::text::mask::Mask;
@@ -16,7 +17,7 @@ use crate::tui::screens::{influence, lab};
 use crate::tui::tasks::slots::Status;
 use crate::tui::workspace::history::Direction;
 use crate::tui::workspace::state::{Move, Workspace};
-use crate::tui::workspace::{chat, navigation, pending, pins, pipeline, scoring};
+use crate::tui::workspace::{chat, navigation, pending, pins, pipeline, scoring, watching};
 use crate::view::chart::RowNote;
 
 const USUAL_BEAMS: usize = 4;
@@ -192,7 +193,17 @@ pub fn act(app: &mut App, action: Action) {
             app.ask(Question::Versus, &versus);
         }
         Action::DiffText => app.ask(Question::DiffText, ""),
-        Action::Find => app.ask(Question::Find(Vec::new()), ""),
+        Action::Watch if Watch::check(workspace.capabilities()).is_ok() => app.ask(Question::Watch, ""),
+        // Where no whole word can be scored, a single token can still be looked for.
+        Action::Watch | Action::Find => app.ask(Question::Find(Vec::new()), ""),
+        Action::StopWatching => {
+            workspace.document.note_edit();
+            watching::set(workspace, Words::default(), None);
+        }
+        Action::FillBlank => {
+            let blank = workspace.watched.blank.clone().map(String::from).unwrap_or_default();
+            app.ask(Question::Blank, &blank);
+        }
         Action::Edit => answers::edit(app),
         Action::Save => {
             let name = workspace.document.file().map(|file| file.path.display().to_string());
@@ -215,9 +226,18 @@ pub fn act(app: &mut App, action: Action) {
 fn screen_for(action: Action, shown: ScreenId) -> ScreenId {
     use Action::*;
     match action {
-        Find | Steps | Deal | Scale | Pin | Tokens | Influence | Closest | Ban | AddStage(Stage::Bias) => {
-            ScreenId::Explore
-        }
+        Find
+        | Action::Watch
+        | FillBlank
+        | Steps
+        | Deal
+        | Scale
+        | Pin
+        | Tokens
+        | Influence
+        | Closest
+        | Ban
+        | AddStage(Stage::Bias) => ScreenId::Explore,
         Curves if shown != ScreenId::Layers => ScreenId::Explore,
         Yours | Beams | Sweep(_) | CutTail => ScreenId::Compare,
         _ => shown,

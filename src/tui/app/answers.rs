@@ -10,16 +10,19 @@ use super::message::{Effect, ModelPurpose, Write};
 use super::state::App;
 use super::{keymap, model_picker, palette};
 use crate::analysis::diff::Versus;
-use crate::analysis::given::Given;
+use crate::analysis::given::{Given, as_continuation};
+use crate::analysis::watch::{Blank, Watch};
 use crate::exploration::ScreenId;
 use crate::limits;
 use crate::sampling::random::parse_seed;
 use crate::scorer::{Input, List, Typed};
 use crate::text::files;
+use crate::token::unlabel;
 use crate::tui::screens::audit;
 use crate::tui::screens::compare::Compare;
 use crate::tui::widgets::overlay;
-use crate::tui::workspace::pending;
+use crate::tui::workspace::state::Workspace;
+use crate::tui::workspace::{pending, watching};
 
 /// The dialog has been taken out of the state; whatever keeps it open puts it back.
 /// Gives the action that was chosen from the `:` menu, if one was.
@@ -130,6 +133,8 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
     app.left_line.take_if(|left| left.asks_the_same(&question));
     let result = match &question {
         Question::Find(_) => Ok(()),
+        Question::Watch => watch(&mut app.workspace, &text),
+        Question::Blank => fill_blank(&mut app.workspace, &text),
         Question::Value(slider) => slider.type_in(&mut app.workspace.controls, &text),
         Question::Seed => parse_seed(&text).map(|seed| app.workspace.controls.settings.seed = seed),
         Question::Beams => set_beams(app, &text),
@@ -162,6 +167,33 @@ fn submit(app: &mut App, LineInput { question, text, .. }: LineInput) {
         let text = if let Question::Value(_) = question { String::new() } else { text };
         app.open_dialog(Dialog::Line(LineInput { question, text, is_selected: false }));
     }
+}
+
+/// A word that is one token is selected too, so that → takes it.
+fn watch(workspace: &mut Workspace, text: &str) -> Result<(), String> {
+    let words = workspace.watched.words.toggled(text)?;
+    if words.list().len() > workspace.watched.words.list().len()
+        && let Some((start, info)) = workspace.prefix().zip(workspace.model_info())
+    {
+        Watch::new(vec![start.clone()], &words, info).map_err(|error| error.to_string())?;
+        let word = as_continuation(&start, &unlabel(text), info);
+        workspace.token_to_select = info.tokenizer.vocabulary.spelled(&word).first().copied();
+    }
+    workspace.document.note_edit();
+    watching::set(workspace, words, workspace.watched.blank.clone());
+    Ok(())
+}
+
+fn fill_blank(workspace: &mut Workspace, text: &str) -> Result<(), String> {
+    let blank: Blank = text.parse()?;
+    if blank.fill(&pending::prompt(workspace)).is_none() {
+        workspace.inform(format!("Now press e, and write {} into the prompt.", blank.mark()));
+    } else if workspace.watched.words.is_empty() {
+        workspace.inform("Now press /, and name a word to watch.");
+    }
+    workspace.document.note_edit();
+    watching::set(workspace, workspace.watched.words.clone(), Some(blank));
+    Ok(())
 }
 
 fn explain(app: &mut App, reply: &str) -> anyhow::Result<()> {

@@ -16,6 +16,12 @@ impl Action {
         use Action::*;
         let capabilities = workspace.capabilities();
         let (is_available, why) = match self {
+            Draw | Take | Play | NextTie | Deal | Pin
+                if screen.id() == ScreenId::Explore && workspace.watched.filled_blank().is_some() =>
+            {
+                (false, "This prompt has a blank. To go on from one of its texts, press e and write a word there.")
+            }
+            FillBlank => return crate::analysis::watch::Watch::check(capabilities),
             Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => {
                 (screen.shows_cursor(), "That steps through the text, which this view doesn't show. 1 goes to Explore.")
             }

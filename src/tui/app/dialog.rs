@@ -43,6 +43,8 @@ pub enum Question {
     Reply,
     Versus,
     DiffText,
+    Watch,
+    Blank,
     /// With the ranks that match.
     Find(Vec<usize>),
     /// With the list that is being edited.

@@ -11,6 +11,7 @@ use crate::tui::workspace::pins;
 use crate::tui::workspace::state::Workspace;
 use crate::view::chart::{BARS, Chart};
 use crate::view::steps::{self, Steps};
+use crate::view::watched;
 
 /// `None` while it isn't computed.
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
@@ -45,6 +46,7 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
             let text = &chart()?.prefix;
             workspace.spelling_after(&text.cut(text.ids.len().checked_sub(1)?)).mention(*text.ids.last()?)
         }
+        Figure::Word { text, word } => watched::figure(workspace.watched.chances()?.get(text)?.get(word)?.probability),
         Figure::Seed => workspace.settings().seed.to_string(),
         Figure::Vocabulary => count(chart()?.scores().len()),
         Figure::Rest => {

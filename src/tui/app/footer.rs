@@ -73,6 +73,8 @@ fn wording(question: &Question, workspace: &Workspace) -> (String, &'static [(&'
         Question::Reply => ("Type or paste the reply: ".into(), &[("Enter", "explain"), ("Esc", "cancel")]),
         Question::Versus => ("Against a model, or a precision: ".into(), &[("Enter", "compare"), ("Esc", "cancel")]),
         Question::DiffText => ("Type or paste the text: ".into(), &[("Enter", "compare"), ("Esc", "cancel")]),
+        Question::Watch => ("Watch a word or a phrase: ".into(), &[("Enter", "watch, or stop"), ("Esc", "cancel")]),
+        Question::Blank => ("Fill a blank, as in job=nurse,cook: ".into(), SET),
         Question::Find(ranks) => {
             (format!("Find a token ({} found): ", count(ranks.len())), &[("Enter", "select"), ("↑ ↓", "other matches")])
         }

@@ -25,7 +25,7 @@ fn shared() -> Vec<Binding> {
         bind([(Char('o'), Action::NextOrder)], "order", "next order of the stages"),
         bind([(Up, Action::Select(-1)), (Down, Action::Select(1))], "select", "select").named(["select the row above", "select the row below"]),
         bind([(PageUp, Action::Select(-10)), (PageDown, Action::Select(10))], "page", "select ten away").named(["select ten rows up", "select ten rows down"]),
-        bind([(Char('/'), Action::Find)], "find", "find any token"),
+        bind([(Char('/'), Action::Watch)], "watch", "watch a word or a phrase"),
         bind([(Char(' '), Action::Draw)], "draw", "let the sampler draw"),
         bind([(Right, Action::Take)], "take", "take the selected token"),
         bind([(Left, Action::Back), (Backspace, Action::Back)], "back", "step back; the branch stays"),
@@ -57,7 +57,10 @@ fn shared() -> Vec<Binding> {
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 18] = [
+pub const MENU_ONLY: [(Action, &str); 21] = [
+    (Action::Find, "find any token"),
+    (Action::FillBlank, "fill a blank in the prompt: a table of prompts against watched words"),
+    (Action::StopWatching, "stop watching all words"),
     (Action::TypeSeed, "type a seed"),
     (Action::Models, "choose a model"),
     (Action::Server, "connect to a server"),
@@ -124,7 +127,7 @@ pub fn available(screen: &dyn Screen, workspace: &Workspace) -> Vec<Binding> {
 }
 
 /// The plain view's help is short: these, and the screen's own.
-const FIRST_KEYS: [Action; 17] = {
+const FIRST_KEYS: [Action; 18] = {
     use Action::*;
     [
         Nudge(Slider::Stage(Stage::Temperature), true),
@@ -138,6 +141,7 @@ const FIRST_KEYS: [Action; 17] = {
         Edit,
         Tokens,
         Steps,
+        Watch,
         Undo,
         Lessons,
         Pin,

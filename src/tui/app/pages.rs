@@ -62,6 +62,7 @@ impl App {
         let is_only_chart = workspace.screen == ScreenId::Explore
             && !self.shows_only_text()
             && workspace.document.pins().is_empty()
+            && workspace.watched.words.is_empty()
             && self.screens.explore.curves != Some(true)
             && !(look.shows_tokens || look.colouring != Colouring::Ties || look.row_note == Some(RowNote::Total))
             && workspace.chart.as_ref().is_some_and(|chart| look.watched.is_none() || chart.selected <= BARS);
@@ -77,11 +78,15 @@ impl App {
         let mut chart = workspace.chart.clone().filter(|_| !workspace.is_reply_finished())?;
         let source = &chart.prefix.source;
         let is_scored = workspace.capabilities().scores_every_token && workspace.can_score(source);
-        if !is_scored || !LiveChart::can_follow(workspace.sampling()) || source.arithmetic.tie_break == TieBreak::Coin {
+        if !is_scored
+            || workspace.watched.filled_blank().is_some()
+            || !LiveChart::can_follow(workspace.sampling())
+            || source.arithmetic.tie_break == TieBreak::Coin
+        {
             return None;
         }
         (chart.selected, chart.scroll) = (1, 0);
-        let mut bars = drawings::chart::bars(&chart, &workspace.spelling_next(), &workspace.look);
+        let mut bars = drawings::chart::bars(&chart, &workspace.spelling_next(), &workspace.look, &[]);
         bars.is_live = true;
         // The page's script greys out what its sliders cut, and must be able to bring it back.
         for bar in bars.rows.iter_mut().filter(|bar| bar.kind == BarKind::Cut) {

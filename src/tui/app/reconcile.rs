@@ -6,7 +6,7 @@ use crate::exploration::ScreenId;
 use crate::model::{ModelSpec, Progress};
 use crate::scorer::ScorerId;
 use crate::tui::workspace::models::ModelStatus;
-use crate::tui::workspace::{navigation, pending, pins, pipeline, scoring};
+use crate::tui::workspace::{navigation, pending, pins, pipeline, scoring, watching};
 
 pub fn reconcile(app: &mut App) {
     let App { workspace, screens, lesson, .. } = app;
@@ -52,6 +52,9 @@ pub fn reconcile(app: &mut App) {
 
     if let Some(text) = workspace.scorable_prefix() {
         scoring::want_tasks(workspace, &text);
+        if workspace.screen == ScreenId::Explore {
+            watching::follow(workspace, &text);
+        }
         if workspace.editor.is_none() {
             screen.want_tasks(workspace, &text);
         }

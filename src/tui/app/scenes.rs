@@ -6,6 +6,7 @@ use crate::sampling::Settings;
 use crate::tui::screens::all::Screens;
 use crate::tui::screens::influence;
 use crate::tui::workspace::state::Workspace;
+use crate::tui::workspace::watching;
 use crate::view::chart::RowNote;
 
 /// The part of a scene that lasts.
@@ -32,6 +33,10 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     scene.sweep.into_iter().for_each(|swept| screens.compare.set_sweep(swept));
     if let Some(text) = &scene.watch {
         workspace.look.watched = Some(text.clone()).filter(|text| !text.is_empty());
+    }
+    if scene.words.is_some() || scene.each.is_some() {
+        let words = scene.words.clone().unwrap_or_else(|| workspace.watched.words.clone());
+        watching::set(workspace, words, scene.each.clone().or(workspace.watched.blank.clone()));
     }
     if let Some(precision) = scene.versus {
         screens.diff.versus = Versus::Precision(precision);
@@ -72,6 +77,8 @@ pub fn meets(goal: &Scene, subject: &Subject, workspace: &Workspace, screens: &S
         && [goal.chart, goal.scores, goal.totals].iter().all(Option::is_none)
         && is(goal.versus.map(Versus::Precision).as_ref(), &screens.diff.versus)
         && is(goal.steps, workspace.look.row_note == Some(RowNote::Steps))
+        && is(goal.words.as_ref(), &workspace.watched.words)
+        && is(goal.each.as_ref().map(Some), workspace.watched.blank.as_ref())
         && is(goal.details, workspace.details)
         && goal.draws.is_none_or(|draws| drawn(workspace) >= draws.into())
         && is(goal.tokens, workspace.look.shows_tokens)

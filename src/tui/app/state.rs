@@ -10,6 +10,7 @@ use super::lesson_player::LessonPlayer;
 use super::message::Effect;
 
 use crate::analysis::audit::Subject;
+use crate::analysis::watch::{Blank, Words};
 use crate::exploration::{Exploration, ScreenId, Setup, ViewState};
 use crate::lesson::Lesson;
 use crate::model::ModelSpec;
@@ -19,8 +20,8 @@ use crate::tui::screens::all::Screens;
 use crate::tui::screens::screen::Screen;
 use crate::tui::widgets::canvas::Target;
 use crate::tui::workspace::document::{Document, OpenFile, Pending, Stamp};
-use crate::tui::workspace::pending;
 use crate::tui::workspace::state::Workspace;
+use crate::tui::workspace::{pending, watching};
 
 pub struct App {
     pub(in crate::tui) workspace: Workspace,
@@ -84,6 +85,10 @@ impl App {
         self.screens.audit.show(subject);
         self.allow_experiment();
         self.workspace.screen = ScreenId::Audit;
+    }
+
+    pub fn watch(&mut self, words: Words, blank: Option<Blank>) {
+        watching::set(&mut self.workspace, words, blank);
     }
 
     pub fn allow_server(&mut self, address: String) {

@@ -2,21 +2,22 @@
 
 use crate::drawing::{Bars, Body, Panel, Plot, Series};
 
+use crate::analysis::watch::WordChance;
 use crate::token::Spelling;
 use crate::tui::widgets::side_by_side::Column;
 use crate::tui::workspace::state::Look;
 use crate::view::chart::{BARS, Chart, Marker};
 use crate::view::chart_rows::{ChartView, Showing};
 
-pub fn bars(chart: &Chart, spelling: &Spelling, look: &Look) -> Bars {
-    let showing = Showing { room: BARS + 1, marker: Marker::Hidden, note: look.row_note };
+pub fn bars(chart: &Chart, spelling: &Spelling, look: &Look, watched: &[WordChance]) -> Bars {
+    let showing = Showing { room: BARS + 1 + watched.len(), marker: Marker::Hidden, note: look.row_note, watched };
     Bars::of_chart(&ChartView::of(chart, spelling, showing), look.watched.is_some())
 }
 
 /// On one scale. `None` until all are scored.
 pub fn side_by_side(columns: &[Column], look: &Look) -> Option<Body> {
     let all: Vec<Bars> =
-        columns.iter().map(|column| Some(bars(column.chart?, &column.spelling, look))).collect::<Option<_>>()?;
+        columns.iter().map(|column| Some(bars(column.chart?, &column.spelling, look, &[]))).collect::<Option<_>>()?;
     let axis = all.iter().map(|bars| bars.axis).fold(0.0, f64::max);
     let panel = |(column, bars): (&Column, Bars)| {
         let heading = column.heading();

@@ -18,8 +18,8 @@ use crate::analysis::diff::DiffRecord;
 use crate::analysis::explain::ExplainRecord;
 use crate::exploration::{SavedPanel, ScreenId, ViewState};
 use crate::tui::workspace::editor::Editor;
-use crate::tui::workspace::pipeline;
 use crate::tui::workspace::state::Workspace;
+use crate::tui::workspace::{pipeline, watching};
 use crate::view::chart::RowNote;
 
 pub struct Screens {
@@ -118,6 +118,8 @@ impl Screens {
             view: workspace.screen,
             lab: workspace.controls.lab,
             plain: !workspace.details,
+            watch: workspace.watched.words.clone(),
+            each: workspace.watched.blank.clone(),
             steps: workspace.look.row_note == Some(RowNote::Steps),
             panel: workspace.shows_pipeline.then_some(SavedPanel::Pipeline),
             switched_off: pipeline::switched_off(workspace),
@@ -154,12 +156,16 @@ impl Screens {
             // The replies are shown only for the experiment that they answer.
             (self.compare, self.repeat) = (Compare::new(then), RepeatPanel::new(then));
         }
+        if (&then.watch, &then.each) != (&now.watch, &now.each) {
+            watching::set(workspace, then.watch.clone(), then.each.clone());
+        }
         self.compare.options.yours.clone_from(&then.race.yours);
     }
 
     pub fn restore(&mut self, workspace: &mut Workspace, saved: &ViewState) {
         workspace.screen = saved.view;
         workspace.controls.lab = saved.lab;
+        watching::set(workspace, saved.watch.clone(), saved.each.clone());
         workspace.look.row_note = saved.steps.then_some(RowNote::Steps);
         workspace.replies = saved.replies.clone();
         workspace.shows_pipeline = saved.panel == Some(SavedPanel::Pipeline);

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use super::screen::Screen;
 use super::{explore_sentence, influence, pinned, ties};
 use crate::analysis::predict::{Predict, RankAll};
+use crate::analysis::watch::WordChance;
 use crate::drawing::{Body, Drawing};
 use crate::exploration::tree::NodeId;
 use crate::exploration::{ScreenId, ViewState};
@@ -23,13 +24,14 @@ use crate::tui::widgets::canvas::{Canvas, Cut};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::plain_bars::{self, MARGIN, PlainBars};
 use crate::tui::widgets::text::{self, Colouring};
-use crate::tui::widgets::theme::{BOLD, Theme};
-use crate::tui::widgets::{bars, curves, draw_strip, side_by_side};
+use crate::tui::widgets::theme::{BOLD, PLAIN, Theme};
+use crate::tui::widgets::{bars, curves, draw_strip, side_by_side, word_table};
 use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::scoring::{self, CHART};
 use crate::tui::workspace::state::{Move, Workspace};
 use crate::tui::workspace::{chat, navigation};
 use crate::view::chart::{BARS, Chart, Marker, RowNote};
+use crate::view::watched::WordTable;
 
 /// What follows each visible candidate and the pending draw.
 const LOOK_AHEAD: TaskSlot<Predict> = TaskSlot::new("look-ahead", Priority::LookAhead).quiet();
@@ -40,6 +42,8 @@ pub struct Explore {
     /// `None` shows the curves where there is room.
     pub curves: Option<bool>,
     has_log_axis: bool,
+    /// The first row of the table of watched words that is in view.
+    table_scroll: usize,
     /// The prompt whose closest race the cursor is to go to, once that is known.
     seeking: Option<NodeId>,
 }
@@ -90,10 +94,13 @@ impl Explore {
             None if workspace.look.shows_next_draw || !canvas.is_plain() => Marker::Pending,
             _ => Marker::Hidden,
         };
+        // While a draw is shown, its chart is that of the text before it.
+        let watched = if workspace.moving_draw().is_some() { &[] } else { watched_words(workspace) };
         let shows_steps = workspace.look.row_note == Some(RowNote::Steps);
         let strip = if canvas.is_plain() || shows_steps {
             let has_strip = made.is_some() || marker != Marker::Hidden;
-            let spare = area.lines().saturating_sub(plain_bars::HEIGHT + usize::from(shows_steps)).min(2);
+            let spare =
+                area.lines().saturating_sub(plain_bars::HEIGHT + usize::from(shows_steps) + watched.len()).min(2);
             let below = area.take_bottom(spare.max(has_strip.into()));
             let shows_selection = has_focus && workspace.moving_draw().is_none();
             PlainBars {
@@ -103,11 +110,12 @@ impl Explore {
                 marker,
                 shows_selection,
                 note: workspace.look.row_note,
+                watched,
             }
             .draw(canvas, area);
             below.row(0).skip_columns(MARGIN)
         } else {
-            bars::draw(canvas, area, chart, &spelling, self.has_log_axis, marker)
+            bars::draw(canvas, area, chart, &spelling, self.has_log_axis, marker, watched)
         };
         match made {
             Some(draw) if draw.is_moving() => draw_strip::draw(canvas, strip, chart, &spelling, draw.marker()),
@@ -116,6 +124,21 @@ impl Explore {
             None => draw_strip::draw(canvas, strip, chart, &spelling, marker),
         }
     }
+}
+
+fn watched_words(workspace: &Workspace) -> &[WordChance] {
+    workspace.watched.shown_chances().first().map_or(&[], Vec::as_slice)
+}
+
+/// The table of prompts against watched words, if the text on screen has a blank.
+fn table_of_words(workspace: &Workspace) -> Option<WordTable> {
+    Some(WordTable::new(workspace.watched.filled_blank()?, workspace.watched.shown_chances(), &workspace.mask))
+}
+
+/// Whether the watched words' chances are yet to come.
+fn awaits_words(workspace: &Workspace) -> bool {
+    let watched = &workspace.watched;
+    !watched.words.is_empty() && watched.chances().is_none() && watched.problem().is_none()
 }
 
 /// Draws the text without a box, and gives the chart's area. The chart holds still as the text grows.
@@ -188,7 +211,7 @@ impl Screen for Explore {
 
     fn footer(&self) -> &'static [Action] {
         use Action::*;
-        &[Edit, Draw, Take, Back, Lessons, Play, Pin, NextTie, Deal, Greedy, Find, Colour, Scale, Save]
+        &[Edit, Draw, Take, Back, Lessons, Play, Pin, NextTie, Deal, Greedy, Watch, Colour, Scale, Save]
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
@@ -235,6 +258,13 @@ impl Screen for Explore {
         } else {
             detailed_text(canvas, workspace, area)
         };
+        if let Some(table) = table_of_words(workspace) {
+            word_table::draw(canvas, area, &table, self.table_scroll);
+            if awaits_words(workspace) {
+                canvas.dim(area);
+            }
+            return;
+        }
         // What the model would write after its end mark is no part of the reply.
         if canvas.is_plain() && workspace.is_reply_finished() && workspace.moving_draw().is_none() {
             return Flow::of("The model has ended its reply.", canvas.theme.dim)
@@ -269,7 +299,9 @@ impl Screen for Explore {
         if !area.is_empty() {
             self.draw_chart(canvas, workspace, area, chart, spelling);
         }
-        if workspace.is_reply_finished() {
+        if workspace.is_reply_finished()
+            || (workspace.chart.is_some() && awaits_words(workspace) && !watched_words(workspace).is_empty())
+        {
             canvas.dim(whole);
         } else if workspace.chart.is_none() {
             canvas.dim(whole);
@@ -288,18 +320,20 @@ impl Screen for Explore {
             drawing.bodies.push(Body::sentence("The reply has ended."));
             return Some(drawing);
         }
-        let chart = workspace.chart.as_ref()?;
-        let (body, note) = if !workspace.document.pins().is_empty() {
+        let chart = workspace.chart.as_ref().filter(|_| !awaits_words(workspace))?;
+        let (body, note) = if let Some(table) = table_of_words(workspace) {
+            (Body::of_word_table(&table), "each figure is a word's chance of coming next")
+        } else if !workspace.document.pins().is_empty() {
             let columns = pinned::columns(workspace, chart, spelling);
             (drawings::chart::side_by_side(&columns, &workspace.look)?, "all share one scale")
         } else if self.curves == Some(true) {
             (drawings::chart::curves(chart, &spelling), "each token's chance, before any filter")
         } else if workspace.look.row_note == Some(RowNote::Steps) {
-            let bars = drawings::chart::bars(chart, &spelling, &workspace.look);
+            let bars = drawings::chart::bars(chart, &spelling, &workspace.look, watched_words(workspace));
             (Body::Bars(bars), "scores are counted from the best; a weight is e to the power of score ÷ T")
         } else {
             (
-                Body::Bars(drawings::chart::bars(chart, &spelling, &workspace.look)),
+                Body::Bars(drawings::chart::bars(chart, &spelling, &workspace.look, watched_words(workspace))),
                 "each bar is a token's chance of coming next",
             )
         };
@@ -313,6 +347,12 @@ impl Screen for Explore {
         if self.seeking.is_some() {
             return ties::verdict_sentence(workspace, theme);
         }
+        if let Some(problem) = workspace.watched.problem() {
+            return Flow::of(one_line(&format!("! {problem}")), theme.error);
+        }
+        if let Some(table) = table_of_words(workspace) {
+            return Flow::of(table.sentence(), PLAIN);
+        }
         if influence::is_on(workspace) && workspace.editor.is_none() && workspace.chart.is_some() {
             return influence::sentence(workspace, theme);
         }
@@ -321,11 +361,17 @@ impl Screen for Explore {
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
-        let chart = workspace.chart.as_ref()?;
+        let chart = workspace.chart.as_ref().filter(|_| !awaits_words(workspace))?;
         let request = Request { prompt: chart.prefix.clone(), ..request };
         let top = chart.selected.max(chart.scroll + BARS);
         let live = report::next::report(&request, &chart.distribution, top);
-        if workspace.document.pins().is_empty() {
+        let watched = &workspace.watched;
+        let live = live.map(|live| match (watched.chances(), watched.filled_blank()) {
+            (Some(chances), Some(blank)) => live.with_variants(blank, watched.texts(), chances),
+            (Some([words]), None) => live.with_watched(words),
+            _ => live,
+        });
+        if workspace.document.pins().is_empty() || watched.filled_blank().is_some() {
             return Some(live);
         }
         let pins = pinned::reports(workspace, &request, top)?;
@@ -333,7 +379,9 @@ impl Screen for Explore {
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        if let Some(chart) = &mut workspace.chart {
+        if let Some(blank) = workspace.watched.filled_blank() {
+            self.table_scroll = self.table_scroll.saturating_add_signed(by).min(blank.values.len() - 1);
+        } else if let Some(chart) = &mut workspace.chart {
             chart.select_by(by);
         }
     }
@@ -341,7 +389,7 @@ impl Screen for Explore {
     fn open(&mut self, workspace: &mut Workspace) {
         if workspace.is_reply_finished() {
             chat::write_next_message(workspace);
-        } else {
+        } else if workspace.watched.filled_blank().is_none() {
             navigation::queue(workspace, Move::Take);
         }
     }

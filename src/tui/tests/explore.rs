@@ -5,6 +5,15 @@ use crossterm::event::{KeyEvent, KeyModifiers};
 use super::*;
 
 #[test]
+fn a_watched_word_keeps_its_row_as_the_text_changes_until_it_is_named_again() {
+    let mut ui = start(gpt2(), "The first woman in space was");
+    ui.keys("./Valentina Tereshkova\n").shows("␣Valentina Tereshkova").shows("1 in 1.3").shows("6 tokens");
+    assert!(!ui.keys("eShe is").shows("␣Valentina Tereshkova").text().contains("1 in 1.3"));
+    assert!(!ui.keys("\n/Valentina Tereshkova\n").text().contains("Valentina"));
+    ui.keys("u").shows("␣Valentina Tereshkova");
+}
+
+#[test]
 fn the_steps_move_with_the_slider_and_are_saved() {
     let mut ui = typed("tea=3,coffee=2,milk=1");
     ui.keys(".S").shows("score    ÷ T weight").shows("−1.00  −1.00   0.37").shows("1 of 1.50 in all: 66.5%");

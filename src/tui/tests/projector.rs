@@ -89,7 +89,7 @@ fn no_mark_stands_inside_the_prompt_or_a_word() {
         start(gpt2(), prompt).shows(&format!("{prompt}▌")).keys("4").shows(prompt);
     }
     let mut ui = start(&Tiny::gpt2().load(), "a");
-    ui.keys("/b\n→←/c\n→").shows("ac▌");
+    ui.keys(":find any token\nb\n→←:find any token\nc\n→").shows("ac▌");
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn the_menu_finds_every_action_by_its_name_and_shows_its_key() {
 #[test]
 fn a_word_is_masked_across_tokens_on_every_screen_and_in_pictures_but_not_in_data() {
     let mut ui = start(&Tiny::gpt2().load(), "oh fu");
-    ui.keys("/c\n→").keys("/k\n").shows("►∗").keys("→").shows("oh ∗∗∗∗");
+    ui.keys(":find any token\nc\n→").keys(":find any token\nk\n").shows("►∗").keys("→").shows("oh ∗∗∗∗");
     for keys in ["1", "2", "4", ".1", "2", "4", "1|"] {
         let text = ui.keys(keys).shows("∗ masked").text();
         let slide = ui.export(&ExportKind::Picture(Picture { is_slide: true, ..Picture::default() }));

@@ -95,7 +95,7 @@ fn the_keys_offer_only_the_arithmetics_that_the_commands_accept() {
 #[test]
 fn a_click_on_what_a_key_has_just_removed_does_nothing() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
-    let (column, row) = ui.keys("/q\n→2").find("q‹");
+    let (column, row) = ui.keys(":find any token\nq\n→2").find("q‹");
     ui.press(key('D'));
     let kind = MouseEventKind::Down(MouseButton::Left);
     ui.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));

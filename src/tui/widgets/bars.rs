@@ -6,8 +6,9 @@ use ratatui::style::{Modifier, Style};
 use super::axis::Axis;
 use super::canvas::{Canvas, Cut, Target, span};
 use super::flow::Flow;
-use super::stage_marks;
 use super::theme::{BOLD, PLAIN, REVERSED};
+use super::{plain_bars, stage_marks};
+use crate::analysis::watch::WordChance;
 use crate::sampling::Tail;
 use crate::sampling::stages::SliderAccess;
 use crate::text::cells;
@@ -62,7 +63,15 @@ pub fn draw_empty(canvas: &mut Canvas, area: Rect, reason: &Flow) {
 }
 
 /// Gives the row for the strip.
-pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling, is_log: bool, marker: Marker) -> Rect {
+pub fn draw(
+    canvas: &mut Canvas,
+    area: Rect,
+    chart: &Chart,
+    spelling: &Spelling,
+    is_log: bool,
+    marker: Marker,
+    watched: &[WordChance],
+) -> Rect {
     let theme = canvas.theme;
     let panel = canvas.panel(area, TITLE);
     let mut inside = panel.inside;
@@ -71,7 +80,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
     let strip = inside.take_bottom(1);
     inside.take_top(usize::from(is_tall));
     let pitch = 1 + usize::from(is_tall);
-    let view = ChartView::of(chart, spelling, Showing { room: inside.lines() / pitch, marker, note: None });
+    let view = ChartView::of(chart, spelling, Showing { room: inside.lines() / pitch, marker, note: None, watched });
     let bars = Bars { chart, axis: Axis { end: view.axis, is_log }, is_tall };
     let listed: Vec<usize> = (1..=chart.scroll).chain(view.ranks()).collect();
     let digits = view.ranks().max().map_or(2, |rank| rank.to_string().len().max(2));
@@ -86,6 +95,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: &Chart, spelling: &Spelling,
             RowKind::Token { rank, id } => {
                 canvas.target(line, Target::Rank(rank));
                 bars.candidate(canvas, columns, row, rank, id);
+            }
+            RowKind::Watched => {
+                plain_bars::draw_watched(canvas, [columns.label, columns.bar, columns.now], bars.axis, row);
+                continue;
             }
             RowKind::Rest => bars.rest_bar(canvas, columns, chart.distribution.tail(&listed), &listed),
             RowKind::Unseen => _ = canvas.fit(columns.label.union(columns.bar), &row.label, theme.dim),

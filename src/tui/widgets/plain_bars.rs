@@ -8,6 +8,8 @@ use super::canvas::{Canvas, Cut, Target};
 
 use super::stage_marks;
 use super::theme::{BOLD, PLAIN, REVERSED};
+use crate::analysis::watch::WordChance;
+use crate::text::cells;
 use crate::text::format::percent;
 use crate::token::Spelling;
 use crate::view::chart::{BARS, Chart, Marker, RowNote};
@@ -44,6 +46,7 @@ pub struct PlainBars<'a> {
     pub marker: Marker,
     pub shows_selection: bool,
     pub note: Option<RowNote>,
+    pub watched: &'a [WordChance],
 }
 
 /// 2 where there is room for a blank row between the bars.
@@ -59,8 +62,9 @@ impl PlainBars<'_> {
             draw_steps(canvas, &mut columns, &steps::HEADINGS, canvas.theme.dim);
             canvas.put_right(columns.figure, "chance", canvas.theme.dim);
         }
-        let pitch = pitch(area, chart.scores().len().min(HEIGHT));
-        let showing = Showing { room: area.lines().div_ceil(pitch), marker: self.marker, note: self.note };
+        let pitch = pitch(area, chart.scores().len().min(HEIGHT) + self.watched.len());
+        let showing =
+            Showing { room: area.lines().div_ceil(pitch), marker: self.marker, note: self.note, watched: self.watched };
         let view = ChartView::of(chart, self.spelling, showing);
         let axis = Axis { end: view.axis, is_log: self.is_log };
         let mut tied = Rect::ZERO;
@@ -79,6 +83,12 @@ impl PlainBars<'_> {
                 RowKind::Token { rank, .. } => {
                     canvas.target(line, Target::Rank(rank));
                     self.candidate(canvas, &columns, axis, row, rank);
+                }
+                RowKind::Watched => {
+                    if self.note == Some(RowNote::Steps) {
+                        draw_steps(canvas, &mut columns, &[""; 3], PLAIN);
+                    }
+                    draw_watched(canvas, [columns.label, columns.bar, columns.figure], axis, row);
                 }
                 RowKind::Rest => rest(canvas, &columns, axis, row),
                 RowKind::Above | RowKind::Unseen => {
@@ -136,6 +146,20 @@ fn draw_steps(canvas: &mut Canvas, columns: &mut Columns, steps: &[impl AsRef<st
         canvas.put_right(columns.bar.take_left(7), step, style);
     }
     columns.bar.take_left(2);
+}
+
+/// Draws a watched word. Its label and its figure may be long, and then take room from its bar.
+pub fn draw_watched(canvas: &mut Canvas, [label, bar, figure]: [Rect; 3], axis: Axis, row: &Row) {
+    let style = canvas.theme.fork;
+    let mut line = label.union(figure);
+    let words = row.figure();
+    canvas.put_right(line.take_right(cells::width(&words) + 1), words, style.patch(BOLD));
+    let after_label = canvas.fit(line, &row.label, style.patch(BOLD));
+    // A bar that started further right would look longer than it is.
+    if after_label.x <= bar.x {
+        let length = axis.along(row.chance).min(1.0) * bar.cells() as f64;
+        canvas.put(bar.intersection(line), cells::bar(length, '▇'), style);
+    }
 }
 
 /// Draws the row of all further tokens. Their bar may be far longer than the axis.

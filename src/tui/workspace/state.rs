@@ -10,6 +10,7 @@ use super::document::{Document, Pending};
 use super::editor::Editor;
 use super::made_draw::MadeDraw;
 use super::models::{ModelStatus, Models};
+use super::watched::Watched;
 use crate::exploration::replies::Replies;
 use crate::exploration::tree::{ChosenBy, Edge, NodeId};
 use crate::exploration::{ScreenId, Setup};
@@ -46,6 +47,7 @@ pub struct Workspace {
     pub pinned_charts: Vec<Chart>,
     /// Cached, so that a step draws without waiting for the worker.
     pub recent_scores: VecDeque<(Prefix, Arc<Scores>)>,
+    pub watched: Watched,
     pub moves: Moves,
     pub tasks: TaskSlots,
     pub screen: ScreenId,
@@ -144,6 +146,7 @@ impl Workspace {
             pinned_charts: Vec::new(),
             details: false,
             recent_scores: VecDeque::new(),
+            watched: Watched::default(),
             moves: Moves::default(),
             tasks: TaskSlots::default(),
             screen: ScreenId::Explore,

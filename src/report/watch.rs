@@ -1,0 +1,56 @@
+//! Watched words, as an addition to the report of `next`.
+
+use serde_json::{Value, json};
+
+use super::data::items;
+use super::{Block, Grid, Report, Table};
+use crate::analysis::watch::{Blank, WordChance};
+use crate::scorer::Prefix;
+use crate::text::mask::{Mask, Masker};
+use crate::view::watched::{WordTable, figure, label};
+
+pub fn grid(table: &WordTable) -> Grid {
+    let headings: Vec<String> =
+        [table.corner.clone()].into_iter().chain(table.words.iter().map(|word| format!(">{word}"))).collect();
+    let row = |(value, chances): &(String, Vec<f64>)| {
+        [value.clone()].into_iter().chain(chances.iter().map(|&chance| figure(chance))).collect::<Vec<_>>()
+    };
+    Grid::new(headings.iter().map(String::as_str).collect::<Vec<_>>(), table.rows.iter().map(row))
+}
+
+/// One row for each word after each prompt.
+fn rows_of_variants(report: &Value) -> Vec<Value> {
+    let mut rows = Vec::new();
+    for variant in items(&report["variants"]) {
+        for mut row in items(&variant["watched"]).iter().cloned() {
+            row["value"] = variant["value"].clone();
+            rows.push(row);
+        }
+    }
+    rows
+}
+
+impl Report {
+    /// With the chances of these words. In a table they follow the candidates, and have no rank.
+    pub fn with_watched(mut self, words: &[WordChance]) -> Self {
+        self.json["watched"] = json!(words);
+        let row = |word: &WordChance| {
+            [label(word), word.ids.len().to_string(), figure(word.raw_probability), figure(word.probability)]
+        };
+        let grid = Grid::new(["watched", ">tokens", ">model", ">now"], words.iter().map(row));
+        self.text += &format!("\n{}", Block::text(&[Block::Table(grid)]));
+        Self { table: self.table.followed_by("watched"), ..self }
+    }
+
+    /// With the words' chances after each of the texts that fill a blank. In text and in a table, these take the chart's place.
+    pub fn with_variants(mut self, blank: &Blank, texts: &[Prefix], chances: &[Vec<WordChance>]) -> Self {
+        let variant = |((value, text), words): ((&String, &Prefix), &Vec<WordChance>)| json!({ "value": value, "prompt_ids": text.ids, "watched": words });
+        self.json["watched"] = json!(chances.first());
+        self.json["variants"] = blank.values.iter().zip(texts).zip(chances).map(variant).collect();
+        let table = WordTable::new(blank, chances, &Masker::from(Mask::Off));
+        let heading = self.text.lines().next().unwrap_or_default();
+        self.text =
+            format!("{heading}\n\n{}", Block::text(&[Block::Table(grid(&table)), Block::Words(table.sentence())]));
+        Self { table: Table::new(&["value", "text", "raw_probability", "probability"], rows_of_variants), ..self }
+    }
+}

@@ -1,0 +1,46 @@
+//! The words that the user watches, and their chances as they were last worked out.
+
+use crate::analysis::watch::{Blank, Watch, WordChance, Words};
+use crate::sampling::Sampling;
+use crate::scorer::Prefix;
+
+#[derive(Default)]
+pub struct Watched {
+    pub words: Words,
+    pub blank: Option<Blank>,
+    /// The job for the text on screen, or why there can be none. It is made once for each text.
+    pub(super) job: Option<(Prefix, Result<Watch, String>)>,
+    /// Whether that job is for the prompts that fill the blank.
+    pub(super) fills_blank: bool,
+    /// The results of that job under this sampling, for each of its texts.
+    pub(super) chances: Option<(Sampling, Vec<Vec<WordChance>>)>,
+    /// What was shown before, which keeps the chart's rows in place until the next results come.
+    pub(super) earlier: Vec<Vec<WordChance>>,
+}
+
+impl Watched {
+    /// The blank, if the text on screen has it. Its table then takes the chart's place.
+    pub fn filled_blank(&self) -> Option<&Blank> {
+        self.blank.as_ref().filter(|_| self.fills_blank)
+    }
+
+    /// For each text, each word's chance. `None` until they have been worked out.
+    pub fn chances(&self) -> Option<&[Vec<WordChance>]> {
+        self.chances.as_ref().map(|(_, chances)| &chances[..])
+    }
+
+    /// The same, or while they are on their way, those that were shown before.
+    pub fn shown_chances(&self) -> &[Vec<WordChance>] {
+        self.chances().unwrap_or(&self.earlier)
+    }
+
+    /// The texts that the chances are for.
+    pub fn texts(&self) -> &[Prefix] {
+        self.job.as_ref().and_then(|(_, job)| job.as_ref().ok()).map_or(&[], |job| &job.texts)
+    }
+
+    /// Why the words can't be watched after the text on screen.
+    pub fn problem(&self) -> Option<&str> {
+        self.job.as_ref()?.1.as_ref().err().map(String::as_str)
+    }
+}
