@@ -115,8 +115,12 @@ impl UserRequest {
         if self.withheld.is_empty() {
             return None;
         }
-        let names: Vec<String> =
-            self.withheld.iter().take(5).map(|name| format!("“{}”", cells::head(name, 30))).collect();
+        const MOST_NAMES: usize = 20;
+        let mut names: Vec<String> =
+            self.withheld.iter().take(MOST_NAMES).map(|name| format!("“{}”", cells::head(name, 30))).collect();
+        if self.withheld.len() > MOST_NAMES {
+            names.push(format!("and {} more", self.withheld.len() - MOST_NAMES));
+        }
         Some(format!(
             "left out of the request, and neither sent nor written: {}. A server's key comes from NEARTIE_API_KEY, and other headers from --header",
             names.join(", ")

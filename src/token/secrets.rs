@@ -8,7 +8,10 @@ const CONNECTION_FIELDS: [&str; 10] =
     ["url", "baseurl", "apibase", "apiurl", "azureendpoint", "extraquery", "defaultquery", "auth", "key", "token"];
 
 /// A text is a secret, however deep it lies in the request, if its field's name ends in one of these.
-const SECRET_ENDINGS: [&str; 19] = [
+const SECRET_ENDINGS: [&str; 22] = [
+    "authentication",
+    "connectionstring",
+    "embeddingkey",
     "apikey",
     "accesskey",
     "accesskeyid",
@@ -50,17 +53,22 @@ pub fn remove(request: &mut Map<String, Value>) -> Vec<String> {
 }
 
 fn remove_within(fields: &mut Map<String, Value>, removed: &mut Vec<String>) {
+    // A function has a name, and its parameters are a schema. Those of a data source say how to reach it.
+    let is_function = fields.contains_key("name");
+    let is_connection = fields.contains_key("endpoint");
     fields.retain(|name, value| {
         let letters = letters_of(name);
         // A number or a switch is never a secret, whatever its name.
         let may_hold_text = !value.is_number() && !value.is_boolean() && !value.is_null();
-        let has_secret_name = letters.ends_with("headers") || SECRET_ENDINGS.iter().any(|end| letters.ends_with(end));
+        let has_secret_name = letters.ends_with("headers")
+            || SECRET_ENDINGS.iter().any(|end| letters.ends_with(end))
+            || (is_connection && letters == "key");
         // `pad_token` only happens to end as Azure's `ad_token` does.
         if may_hold_text && has_secret_name && !letters.ends_with("padtoken") {
             removed.push(name.clone());
             return false;
         }
-        if !CONTENT_FIELDS.contains(&letters.as_str()) {
+        if !CONTENT_FIELDS.contains(&letters.as_str()) || (letters == "parameters" && !is_function) {
             remove_below(value, removed);
         }
         true
@@ -92,11 +100,14 @@ mod tests {
         let kept = json!({
             "model": "m",
             "metadata": { "team": "a" },
+            "data_sources": [{ "type": "azure_search", "parameters": { "endpoint": "e" } }],
             "chat_template_kwargs": { "pad_token": "<pad>" },
             "tools": [{ "type": "function", "function": { "name": "f", "parameters": schema } }, { "type": "mcp" }],
         });
         let mut request = kept.clone();
         request["api_key"] = json!("SECRET");
+        request["data_sources"][0]["parameters"]["key"] = json!("SECRET");
+        request["data_sources"][0]["parameters"]["authentication"] = json!({ "type": "api_key", "key": "SECRET" });
         request["base_url"] = json!("https://example.com/?key=SECRET");
         request["extra_headers"] = json!({ "X-Anything": "SECRET" });
         request["metadata"]["userApiKey"] = json!("SECRET");

@@ -80,8 +80,12 @@ impl Audit {
         match self.plan.model.spec.host.address() {
             Some(address) => {
                 let root = address.split('?').next().unwrap_or(address);
-                [address, root, host_and_port(address)]
-                    .iter()
+                let host = host_and_port(address);
+                // A gateway's path can name an account, and a server may quote it. The usual one names nothing.
+                let path = root.split_once(host).map(|(_, path)| path).filter(|path| path.len() > "/v1/".len());
+                [address, root, host]
+                    .into_iter()
+                    .chain(path)
                     .fold(message.into(), |text: String, name| text.replace(name, "the server"))
             }
             None => message.into(),
