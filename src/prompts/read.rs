@@ -135,6 +135,12 @@ impl Collector {
             let names = self.unused.join(", ");
             set.notes.push(format!("taken as data, and not sent: {names}; a request's own fields go under “body”"));
         }
+        if set.rows.iter().any(|row| row.messages.is_some())
+            && let Some(plain) = set.rows.iter().find(|row| row.messages.is_none())
+        {
+            let line = plain.line;
+            set.notes.push(format!("some rows are chats, and others, such as line {line}, are only a text"));
+        }
         if set.rows.iter().any(|row| row.expected.is_some()) {
             let without = set.rows.extract_if(.., |row| row.expected.is_none());
             let why = "it doesn't end with the assistant's expected answer, as other rows do";

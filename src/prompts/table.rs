@@ -110,6 +110,7 @@ pub fn read(mut records: impl Iterator<Item = Result<Record>>, columns: &Columns
         let record = record?;
         // Files that were joined repeat their header. In one column, that could be a prompt.
         if header.as_ref().is_some_and(|header| header.filled() > 1 && header.cells == record.cells) {
+            rows.note("a row that repeats the header is passed over".into());
             continue;
         }
         let row = || {
