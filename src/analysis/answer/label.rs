@@ -102,7 +102,12 @@ impl LabelNames {
         let mut origins = Vec::new();
         let mut haystack = String::new();
         for (at, c) in text.char_indices() {
-            push_folded(&mut haystack, c);
+            // Emphasis or quotes around one of a label's words don't part it from the others.
+            let is_in_word =
+                text[..at].ends_with(is_word_letter) && text[at + c.len_utf8()..].starts_with(is_word_letter);
+            let is_around_word =
+                "*_`\"“”".contains(c) && !is_in_word && !self.names.iter().any(|name| name.contains(c));
+            push_folded(&mut haystack, if is_around_word { ' ' } else { c });
             origins.resize(haystack.len(), at);
         }
         origins.push(text.len());

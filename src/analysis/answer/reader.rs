@@ -83,7 +83,10 @@ impl Reader {
             (Some(Rule::LastLabel), Some(labels)) => return Some(of_mention(labels, labels.mentions(reply).pop()?)),
             (Some(Rule::LastLabel), None) => return None,
             (None, None) => at(0..reply.len()),
-            (Some(Rule::LastNumber), _) => at(rule::last_number(reply)?),
+            (Some(Rule::LastNumber), _) => {
+                let bytes = rule::last_number(reply)?;
+                Answer { text: rule::without_currency(&reply[bytes.clone()]), bytes }
+            }
             (Some(Rule::Regex(pattern)), _) => at(rule::last_match(pattern, reply)?),
             (Some(Rule::Json(path)), _) => {
                 json::parse(reply)?;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::value;
 
+const CURRENCIES: &str = "$€£¥₹";
 const FORMS: &str = "the rules are last-label, last-number, json:PATH and regex:PATTERN";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,13 +89,20 @@ pub fn last_match(pattern: &Regex, reply: &str) -> Option<Range<usize>> {
 pub fn last_number(reply: &str) -> Option<Range<usize>> {
     // A hyphen is a minus sign only where no word or number stands right before it, unlike that in "7-1".
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:\B[-−])?(?:[0-9]+(?:,[0-9]+)*(?:\.[0-9]+)?|\B\.[0-9]+)").expect("a test reads numbers with it")
+        let sign = format!(r"(?:\B[-−][{CURRENCIES}]?)?");
+        let digits = r"(?:[0-9]+(?:,[0-9]+)*(?:\.[0-9]+)?|\B\.[0-9]+)";
+        // A fraction or a power of ten is taken whole, so that its last digits can't pass for the answer.
+        let ending = "(?:/[0-9]+|[eE][-+]?[0-9]+)?";
+        Regex::new(&format!("{sign}{digits}{ending}")).expect("a test reads numbers with it")
     });
     let found = NUMBER.find_iter(reply).last()?;
-    // Commas that don't group thousands stand between several numbers, as in "1,2,3".
-    let skipped = match value::number(found.as_str()) {
-        Some(_) => 0,
-        None => found.as_str().rfind(',').map_or(0, |comma| comma + 1),
-    };
+    // Commas that don't group thousands stand between several numbers, as in "1,2,3". A single one may be a decimal comma.
+    let is_list = found.as_str().matches(',').count() > 1 && value::number(&without_currency(found.as_str())).is_none();
+    let skipped = found.as_str().rfind(',').filter(|_| is_list).map_or(0, |comma| comma + 1);
     Some(found.start() + skipped..found.end())
+}
+
+/// A currency sign may stand between a minus sign and its digits.
+pub fn without_currency(number: &str) -> String {
+    number.replace(|c| CURRENCIES.contains(c), "")
 }
