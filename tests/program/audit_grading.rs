@@ -97,6 +97,15 @@ fn an_answer_that_n_cuts_off_is_read_on_unless_the_request_itself_cuts_it() {
 }
 
 #[test]
+fn a_small_n_lets_no_reply_pass_that_fails_when_it_is_read_whole() {
+    let sandbox = with_scripts(&[("yes|,| but| in| fact| no", json!("yes"))]);
+    let audit = sandbox.json(&obedient().call("audit p.jsonl --chat -n 3 --expect right --labels yes,no"));
+    assert_eq!(results(&audit), ["unanswered"]);
+    let sandbox = with_scripts(&[("Paris|,| Texas", json!("Paris"))]);
+    assert_eq!(results(&sandbox.json(&obedient().call("audit p.jsonl --chat -n 2 --expect right"))), ["wrong"]);
+}
+
+#[test]
 fn a_local_model_that_is_writing_ten_has_not_answered_one() {
     let sandbox = Sandbox::new();
     sandbox.write("p.jsonl", r#"{"text": "2+2=4, 3+3=6, 5+5=", "right": "1"}"#);

@@ -134,7 +134,8 @@ impl Reader {
             // Where no answer is expected, the first tokens are all that is asked about.
             _ if self.takes_whole_reply() => {
                 // After a digit, a comma or a full stop may be a part of the number.
-                let before_mark = start.strip_suffix(['.', ',', '!']).filter(|rest| !rest.ends_with(char::is_numeric));
+                let before_mark =
+                    start.trim_end().strip_suffix(['.', ',', '!']).filter(|rest| !rest.ends_with(char::is_numeric));
                 let ends_at_a_mark = before_mark.is_some() || start.ends_with('\n');
                 let is_decided = |expected: &Expected| {
                     !expected.may_be_met_by(start) || (ends_at_a_mark && expected.is_met_by(start))

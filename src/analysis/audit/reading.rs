@@ -17,8 +17,24 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Whether the run has got far enough for its answer to be graded. Thinking isn't read on, as it may take far longer.
+    /// Whether the run needs no more tokens. A chat's reply that could be graded is still read on while more of it could take
+    /// its answer away, so that a small `-n` can't make it pass.
     pub fn is_far_enough(&self, run: &Run) -> bool {
+        let Self { reader, lengths, vocabulary } = self;
+        let message = run.message(vocabulary);
+        let text = reader.text_of(&message);
+        // A plain text has no end of its own, so there `-n` says how much of it is the reply.
+        let expected = reader.expected.as_ref().filter(|_| run.start.transcript.is_some());
+        let may_lose_its_answer = expected.is_some_and(|expected| match reader.labels_at_start() {
+            Some(_) => !reader.is_final(&text),
+            None => reader.takes_whole_reply() && expected.may_be_met_by(&text),
+        });
+        let can_go_on = !lengths.has_ended(run) && !message.ends_in_thinking() && run.steps.len() < lengths.longest;
+        self.can_be_graded(run) && !(may_lose_its_answer && can_go_on)
+    }
+
+    /// Thinking isn't read on, as it may take far longer.
+    fn can_be_graded(&self, run: &Run) -> bool {
         let Self { reader, lengths, vocabulary } = self;
         let message = run.message(vocabulary);
         let is_mid_character = reader.expected.is_some() && vocabulary.ends_mid_character(&run.ids());
@@ -28,12 +44,13 @@ impl Reading {
     }
 
     /// A server that was asked again with more room writes on past the answer's end. Where the whole reply is the
-    /// answer, that would change it, so the reply is cut where a local one would have been ended.
+    /// answer, that would change it, so a plain text is cut where a local one would have been ended.
     pub fn cut_after_answer(&self, run: &mut Run) {
         let Self { reader, lengths, vocabulary } = self;
         let ids = run.ids();
         let was_read_on = run.length > lengths.usual;
-        if !was_read_on || !reader.takes_whole_reply() || run.message(vocabulary).answer() != vocabulary.text(&ids) {
+        let is_plain_text = reader.takes_whole_reply() && run.start.transcript.is_none();
+        if !was_read_on || !is_plain_text || run.message(vocabulary).answer() != vocabulary.text(&ids) {
             return;
         }
         let is_enough =
@@ -51,7 +68,7 @@ impl Reading {
             bail!(why);
         }
         ensure!(
-            self.is_far_enough(run),
+            self.can_be_graded(run),
             "its answer hadn't ended after {}; raise -n, or say where a reply ends with --stop",
             counted(run.steps.len(), "token")
         );

@@ -22,7 +22,14 @@ pub struct Walker {
 
 /// The cause of one of llguidance's errors, without the dump of its state that follows.
 pub fn cause(error: &anyhow::Error) -> String {
-    cells::head(&one_line(error.to_string().lines().next().unwrap_or_default()), 200)
+    let error = error.to_string();
+    let first = error.lines().next().unwrap_or_default();
+    // The cause of a pattern's error stands some lines further down.
+    let detail = error.lines().find_map(|line| line.strip_prefix("error:")).filter(|_| first.ends_with(':'));
+    match first {
+        "NoExtensionBias" => "no JSON can fit it".into(),
+        _ => cells::head(&one_line(&format!("{first}{}", detail.unwrap_or_default())), 200),
+    }
 }
 
 impl Walker {
