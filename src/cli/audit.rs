@@ -54,8 +54,8 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let report_target = |path: &Option<PathBuf>, mark| {
         path.as_deref().map(|path| SaveTarget::for_report(path, mark, args.save.force, &setup.models())).transpose()
     };
-    let junit_target = report_target(&args.junit, junit::MARK)?;
-    let markdown_target = report_target(&args.markdown, markdown::MARK)?;
+    let junit_target = report_target(&args.junit, junit::MARKS)?;
+    let markdown_target = report_target(&args.markdown, markdown::MARKS)?;
     if args.open {
         let app = App::new(setup, Pending::Prompt(sample));
         return interactive::show_and_save(app, &args.screen, target, |app| app.audit(subject));

@@ -1,13 +1,14 @@
 //! `--save` and `export`: asks before the work starts, so that none is wasted, and again if the file changes meanwhile.
 
-use std::fs::File;
-use std::io::{IsTerminal, Read};
+use std::fs;
+use std::io::IsTerminal;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::flags::SaveArgs;
 use crate::exploration::Exploration;
+use crate::limits;
 use crate::model::{self, ModelSpec};
 use crate::text::inputs::{self, Content};
 use crate::text::printable;
@@ -26,13 +27,12 @@ impl SaveTarget {
         args.save.as_deref().map(|path| Self::at(path, Content::SavedWork, args.force, models)).transpose()
     }
 
-    /// For a report that is written anew at every run. An empty file or an earlier such report, which has `mark` near
-    /// its start, is replaced without asking.
-    pub fn for_report(path: &Path, mark: &str, force: bool, models: &[ModelSpec]) -> Result<Self> {
-        let mut start = Vec::new();
-        let is_read =
-            path.is_file() && File::open(path).and_then(|file| file.take(200).read_to_end(&mut start)).is_ok();
-        let is_no_loss = is_read && (start.is_empty() || String::from_utf8_lossy(&start).contains(mark));
+    /// For a report that is written anew at every run. An empty file is replaced without asking, and so is an earlier
+    /// such report to which nothing has been added. That has one mark near its start and the other at its end.
+    pub fn for_report(path: &Path, [start, end]: [&str; 2], force: bool, models: &[ModelSpec]) -> Result<Self> {
+        let is_report = |text: &str| text.find(start).is_some_and(|at| at < 80) && text.trim_end().ends_with(end);
+        let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= limits::JSON_BYTES);
+        let is_no_loss = is_small && fs::read_to_string(path).is_ok_and(|text| text.is_empty() || is_report(&text));
         Self::at(path, Content::Other, force || is_no_loss, models)
     }
 

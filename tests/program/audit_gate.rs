@@ -110,6 +110,8 @@ fn markdown_has_the_outcome_and_keeps_replies_in_code_spans() {
 fn a_report_replaces_an_earlier_report_but_no_other_file() {
     let (sandbox, call) = with_reports();
     sandbox.says(1, &call, "1 row couldn't be checked");
+    sandbox.write("summary.md", sandbox.read("summary.md") + "My notes");
+    sandbox.says(1, &call, "summary.md exists");
     sandbox.write("summary.md", "My notes");
     sandbox.says(1, &call, "summary.md exists");
     assert_eq!(sandbox.read("summary.md"), "My notes");

@@ -76,7 +76,7 @@ impl Baseline {
     }
 
     /// Rows are matched by their id where both audits give them one, and otherwise by their text, so rows may come, go
-    /// and move. Rows with one id, or one text, are paired in their order.
+    /// and move. Rows that share an id are told apart by their text, and then by their order.
     pub fn pair_with(&self, set: &PromptSet) -> Pairing {
         let templates = self.settings.template.as_deref().unwrap_or_default();
         let mut by_id: HashMap<(&str, usize), VecDeque<usize>> = HashMap::new();
@@ -86,8 +86,14 @@ impl Baseline {
                 by_id.entry((id, template.unwrap_or(0))).or_default().push_back(index);
             }
         }
-        let mut pairs: Vec<Option<usize>> =
-            set.cases().map(|case| by_id.get_mut(&(case.id()?, case.template.unwrap_or(0)))?.pop_front()).collect();
+        let mut pairs: Vec<Option<usize>> = set
+            .cases()
+            .map(|case| {
+                let same_id = by_id.get_mut(&(case.id()?, case.template.unwrap_or(0)))?;
+                let text = case.text();
+                same_id.remove(same_id.iter().position(|&index| self.prompts[index].prompt == text).unwrap_or(0))
+            })
+            .collect();
 
         let mut is_paired = vec![false; self.prompts.len()];
         for &index in pairs.iter().flatten() {

@@ -89,7 +89,7 @@ impl Gate<'_> {
         }
         if self.has(FailOn::Worse) && changes.compared == 0 {
             reasons.push(
-                "No prompt is in the earlier audit; to compare rows whose text has changed, give them an id column."
+                "No prompt is in the earlier audit. Rows are matched by their id column, or without one by their text."
                     .into(),
             );
         }

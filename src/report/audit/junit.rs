@@ -9,8 +9,8 @@ use crate::prompts::Case;
 use crate::text::{cells, one_line, printable};
 
 const NAME: &str = "neartie audit";
-/// Every such report has this near its start, by which an earlier one is known.
-pub const MARK: &str = "<testsuites name=\"neartie audit\"";
+/// Every such report has these near its start and at its end, by which an earlier one is known.
+pub const MARKS: [&str; 2] = ["<testsuites name=\"neartie audit\"", "</testsuites>"];
 
 pub fn report(audit: &Audit, gate: &Gate) -> Result<String> {
     let checked = audit.findings().map(|finding| {
@@ -38,6 +38,15 @@ pub fn report(audit: &Audit, gate: &Gate) -> Result<String> {
             test.set_classname(suite_name.as_str());
             suite.add_test_case(test);
         }
+        report.add_test_suite(suite);
+    }
+    // The gate can fail as a whole, as when no row could be compared. The report must not look green then.
+    let reasons = gate.reasons(audit);
+    if report.failures + report.errors == 0 && !reasons.is_empty() {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type("gate").set_message(text(&reasons.join(" ")));
+        let mut suite = TestSuite::new("gate");
+        suite.add_test_case(TestCase::new("the audit as a whole", status));
         report.add_test_suite(suite);
     }
     Ok(report.to_string()?)

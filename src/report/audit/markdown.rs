@@ -11,8 +11,8 @@ use crate::limits;
 use crate::text::format::{count, counted};
 use crate::text::{cells, one_line};
 
-/// Every such summary begins with this, by which an earlier one is known.
-pub const MARK: &str = "<!-- neartie audit -->";
+/// Every such summary begins and ends with these, by which an earlier one is known.
+pub const MARKS: [&str; 2] = ["<!-- neartie audit -->", "<!-- end of neartie audit -->"];
 const MOST_ROWS: usize = 20;
 const LONGEST_QUOTE: usize = 160;
 
@@ -31,7 +31,8 @@ pub fn report(audit: &Audit, gate: &Gate, model: &str) -> String {
     let reasons = gate.reasons(audit);
     let outcome = if reasons.is_empty() { "passed" } else { "failed" };
     let tally = summary(&audit.tally(None));
-    let mut parts = vec![format!("{MARK}\n## The audit of {} on {} {outcome}", code(&audit.set().name), code(model))];
+    let [start, end] = MARKS;
+    let mut parts = vec![format!("{start}\n## The audit of {} on {} {outcome}", code(&audit.set().name), code(model))];
     parts.extend(reasons.iter().filter(|reason| **reason != tally).map(|reason| format!("**{reason}**")));
     parts.push(tally);
     parts.extend(winner(audit));
@@ -56,6 +57,7 @@ pub fn report(audit: &Audit, gate: &Gate, model: &str) -> String {
     let unchecked =
         unchecked.iter().map(|row| format!("- Line {}: {}", row.line, code(&audit.without_address(row.why()))));
     parts.extend(section("Unchecked rows", unchecked, MOST_ROWS));
+    parts.push(end.into());
     parts.join("\n\n") + "\n"
 }
 
