@@ -26,6 +26,7 @@ mod audit_grading;
 mod audit_gate;
 mod audit_requests;
 mod schemas;
+mod saved_versions;
 mod servers;
 mod server_dialects;
 mod server_manners;
