@@ -66,3 +66,6 @@ pub const PARALLEL: usize = 64;
 pub const TIMEOUT_SECONDS: usize = 86_400;
 /// One answer from a server.
 pub const REPLY_BYTES: u64 = 64_000_000;
+
+/// The characters of a learner's short answer in a lesson.
+pub const WRITTEN_ANSWER: usize = 200;

@@ -367,7 +367,10 @@ class Chart {
 class Lesson {
   constructor() {
     this.sections = all(document, "section");
-    /** @type {Record<number, number | undefined>} By section: the choice that was picked, or -1 where there was none to pick. */
+    /**
+     * By section: the choice that was picked, the answer that was written, or -1 where there was neither.
+     * @type {Record<number, number | string | undefined>}
+     */
     this.picks = {};
     // A browser may keep no storage for a file. The answers then last until the page is closed.
     try {
@@ -377,7 +380,14 @@ class Lesson {
     }
     this.sections.forEach((section, index) => {
       all(section, ".choice").forEach((button, choice) => button.addEventListener("click", () => this.pick(index, choice)));
-      all(section, ".reveal")[0]?.addEventListener("click", () => this.pick(index, -1));
+      const written = section.querySelector("textarea.written");
+      const answer = () => (written instanceof HTMLTextAreaElement ? written.value : -1);
+      all(section, ".reveal")[0]?.addEventListener("click", () => this.pick(index, answer()));
+      if (!(written instanceof HTMLTextAreaElement)) return;
+      written.value = String(this.picks[index] ?? "");
+      written.addEventListener("input", () => {
+        if (this.picks[index] !== undefined) this.keep({ ...this.picks, [index]: written.value });
+      });
     });
     all(document, ".copy")[0]?.addEventListener("click", () => this.copy());
     all(document, ".again")[0]?.addEventListener("click", () => {
@@ -400,7 +410,7 @@ class Lesson {
 
   /**
    * @param {number} index
-   * @param {number} choice
+   * @param {number | string} choice
    */
   pick(index, choice) {
     if (this.picks[index] !== undefined) return;
@@ -436,16 +446,18 @@ class Lesson {
         button.ariaDisabled = String(pick !== undefined);
         button.classList.toggle("right", pick !== undefined && String(choice) === section.dataset.answer);
       });
-      if (pick !== undefined && choices[pick]) {
+      if (typeof pick === "string") {
+        answers.push(`${index + 1}. ${all(section, ".say")[0].textContent}\nMy answer: ${pick}`.trim());
+      } else if (pick !== undefined && choices[pick]) {
         answers.push(`${index + 1}. ${all(section, ".say")[0].textContent}\nMy answer: ${choices[pick].textContent}. ${this.verdict(index)}`.trim());
       }
     });
-    const text = document.querySelector("textarea");
+    const text = /** @type {HTMLTextAreaElement | null} */ (document.querySelector(".answers textarea"));
     if (text) text.value = answers.join("\n\n");
   }
 
   async copy() {
-    const text = document.querySelector("textarea");
+    const text = /** @type {HTMLTextAreaElement | null} */ (document.querySelector(".answers textarea"));
     const status = all(document, ".ending .status")[0];
     text?.select();
     try {

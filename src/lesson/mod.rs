@@ -60,6 +60,12 @@ pub struct Step {
     pub goal: Option<Scene>,
     /// Replaces `say` once the goal is met, or on Enter if there is none.
     pub then: Option<Script>,
+    /// Whether the learner is asked to type a text in place of the scene's prompt.
+    #[serde(default)]
+    pub own_text: bool,
+    /// Whether the learner is asked to write a short answer.
+    #[serde(default)]
+    pub write: bool,
     /// With these it asks, and waits for one to be picked.
     choices: Option<Spanned<Vec<String>>>,
     /// The right one. Without it, the question is a guess.
@@ -82,7 +88,7 @@ impl Step {
 
     /// Whether it has a second part, which follows a pick, the learner's work or Enter.
     pub fn has_reveal(&self) -> bool {
-        self.goal.is_some() || self.then.is_some() || self.choices.is_some()
+        self.goal.is_some() || self.then.is_some() || self.choices.is_some() || self.write
     }
 
     /// The byte at which its question is wrong, and why.
@@ -96,6 +102,9 @@ impl Step {
                 let why =
                     format!("choices takes 2 to {MOST_CHOICES} different texts of up to {LONGEST_CHOICE} characters");
                 return Some((choices.span().start, why));
+            }
+            if self.own_text || self.write {
+                return Some((choices.span().start, "a step with choices can't have own_text or write too".into()));
             }
             if self.answer.is_none() && self.then.is_none() {
                 return Some((

@@ -36,6 +36,8 @@ pub struct Section {
     pub heading: String,
     pub say: String,
     pub before: Option<View>,
+    /// Whether the reader is asked to write a short answer.
+    pub is_written: bool,
     pub choices: Vec<String>,
     pub answer: Option<usize>,
     /// These two take the place of the view before, once the reader has answered or asked.
@@ -71,7 +73,7 @@ impl Page {
                 [&section.before, &section.after].map(|view| view.as_ref().map(|view| show(view, &mut charts)));
             let Section { heading, say, choices, answer, then, .. } = section;
             sections.push(json!({
-                "heading": heading, "say": say, "choices": choices, "answer": answer, "then": then,
+                "heading": heading, "say": say, "is_written": section.is_written, "choices": choices, "answer": answer, "then": then,
                 "before": before, "after": after, "blocks": section.blocks.iter().map(block).collect::<Vec<_>>(),
             }));
         }
@@ -87,7 +89,7 @@ impl Page {
         let context = json!({
             "title": self.title, "summary": self.summary, "recap": self.recap, "next": self.next,
             "sections": sections,
-            "asks": self.sections.iter().any(|section| !section.choices.is_empty()),
+            "asks": self.sections.iter().any(|section| section.is_written || !section.choices.is_empty()),
             "has_charts": !charts.is_empty(),
             "light": colours(Palette::Light), "dark": colours(Palette::Dark), "style": STYLE, "script": SCRIPT,
             // No text in it can close its element.

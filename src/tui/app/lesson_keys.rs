@@ -32,12 +32,14 @@ impl LessonPlayer {
             }
             other => other,
         };
-        let is_held_still = self.is_asking() || self.is_at_recap;
+        let is_held_still = self.is_asking() || self.is_writing() || self.is_at_recap;
         self.is_stopping = !is_held_still && self.stops_slider(action, workspace);
         let is_retry = key == KeyCode::Enter && pending::has_failed(workspace);
         let moves_slider = workspace.arrows_move_slider && matches!(key, KeyCode::Left | KeyCode::Right);
         match key {
             _ if self.is_stopping => {}
+            KeyCode::Char(letter) if self.is_writing() => self.write(&letter.to_string()),
+            KeyCode::Backspace if self.is_writing() => _ = self.written[self.index].pop(),
             _ if is_retry || (moves_slider && !is_held_still) => return LessonKey::Passed,
             KeyCode::Esc => return LessonKey::Left,
             KeyCode::Home => self.enter_step(0, workspace, screens),
@@ -49,6 +51,7 @@ impl LessonPlayer {
             _ if matches!(action, Some(Action::Quit | Action::Help | Action::Export)) => return LessonKey::Passed,
             _ if self.is_asking() => self.question_key(key, workspace, screens),
             KeyCode::Enter => return self.go_on(workspace, screens),
+            _ if self.is_writing() => {}
             _ if self.is_at_recap && action != Some(Action::Lessons) => {}
             _ => return LessonKey::Passed,
         }

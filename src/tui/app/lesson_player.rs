@@ -6,9 +6,11 @@ use super::figures;
 use super::scenes::{drawn, meets, set_scene};
 use crate::exploration::{Pin, ViewState};
 use crate::lesson::{Lesson, Part, Scene, Script, Step, Subject, prompt_set};
+use crate::limits;
 use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Input, Prefix};
+use crate::text::one_line;
 use crate::tui::input::action::Action;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;
@@ -28,6 +30,8 @@ pub struct LessonPlayer {
     pub highlighted: Option<usize>,
     /// For each step, the learner's last.
     picks: Vec<Option<usize>>,
+    /// For each step, the answer that the learner has written.
+    pub written: Vec<String>,
     /// The text on whose chart the watched token was last selected.
     watched_after: Option<Prefix>,
     /// The move that brought a slider to the step's goal. A key that is still held doesn't carry it past.
@@ -70,6 +74,18 @@ impl LessonPlayer {
         !self.is_revealed && !self.is_at_recap && !self.step().choices().is_empty()
     }
 
+    /// Whether the keys write the learner's short answer. The scene then holds still.
+    pub fn is_writing(&self) -> bool {
+        !self.is_revealed && !self.is_at_recap && self.step().write
+    }
+
+    /// Adds to the learner's short answer, as far as it has room.
+    pub fn write(&mut self, words: &str) {
+        let answer = &mut self.written[self.index];
+        let room = limits::WRITTEN_ANSWER.saturating_sub(answer.chars().count());
+        answer.extend(one_line(words).chars().take(room));
+    }
+
     /// A question that changes nothing is about what is there, which must wait out of sight.
     pub fn covers_view(&self) -> bool {
         self.is_asking() && self.step().goal.is_none()
@@ -85,6 +101,7 @@ impl LessonPlayer {
         match (&self.step().goal, &self.step().then) {
             _ if self.is_at_recap && self.lesson.next().is_some() => "next lesson",
             _ if self.is_at_recap => "finish",
+            _ if !self.is_revealed && (self.step().write || self.step().own_text) => "done",
             (Some(_), _) if !self.is_revealed => "do it for me",
             (_, Some(_)) if !self.is_revealed => "show the answer",
             _ if self.index + 1 == self.lesson.steps.len() && !self.has_recap() => "finish",
@@ -99,6 +116,7 @@ impl LessonPlayer {
         let document = std::mem::replace(&mut workspace.document, scratch);
         let mut player = Self {
             picks: vec![None; lesson.steps.len()],
+            written: vec![String::new(); lesson.steps.len()],
             lesson,
             is_at_recap: false,
             highlighted: None,
@@ -157,6 +175,10 @@ impl LessonPlayer {
         }
         workspace.chart = None;
         workspace.last_chart = None;
+        workspace.editor = None;
+        if self.step().own_text {
+            pending::open_editor(workspace, &self.subject(None).input);
+        }
     }
 
     /// From the first step to the start of this one.
@@ -218,7 +240,9 @@ impl LessonPlayer {
             chart.axis = chart.axis.max(*self.axis.get_or_insert_with(|| axis_for(chart, goal)));
         }
         self.select_watched(workspace);
-        if !self.is_revealed && !self.is_asking() {
+        if !self.is_revealed && self.step().own_text {
+            self.is_revealed = workspace.editor.is_none() && !self.step().write;
+        } else if !self.is_revealed && !self.is_asking() && !self.is_writing() {
             self.is_revealed = self
                 .step()
                 .goal
@@ -287,6 +311,9 @@ impl LessonPlayer {
         let picked = self.picks[self.index].map(|pick| &step.choices()[pick]);
         Some(match (picked, step.answer().map(|answer| &step.choices()[answer])) {
             _ if !self.is_revealed => return None,
+            _ if !self.written[self.index].trim().is_empty() => {
+                (format!("You wrote: “{}”", self.written[self.index].trim()), true)
+            }
             (Some(picked), Some(right)) if picked == right => (format!("✓ {right}."), true),
             (Some(_), Some(right)) => (format!("✗ The right answer: {right}."), false),
             (None, Some(right)) => (format!("{right}."), true),

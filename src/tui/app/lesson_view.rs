@@ -32,6 +32,12 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
             }
         }
     }
+    if player.is_writing() {
+        let mut answer = Flow::of("Your answer: ", theme.accent);
+        answer.push(player.written[player.index].clone(), BOLD);
+        answer.push("▌", theme.accent);
+        lines.push(answer);
+    }
     let width = area.cells().saturating_sub(4);
     let choices = choices(player, width, theme);
     let rows_of = |line: &Flow| line.wrap(width, false).len().max(1);
@@ -51,7 +57,10 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
     if player.is_stopping {
         canvas.label(panel.bottom, "the slider stops here", theme.tie);
     }
-    draw_keys(canvas, panel.bottom, player);
+    // While the text has the focus, the keys are its own.
+    if app.workspace.editor.is_none() {
+        draw_keys(canvas, panel.bottom, player);
+    }
 }
 
 fn draw_keys(canvas: &mut Canvas, edge: Rect, player: &LessonPlayer) {

@@ -164,7 +164,7 @@ impl App {
 
     /// By a lesson's open question, or its recap.
     pub(super) fn is_held_still(&self) -> bool {
-        self.lesson.as_ref().is_some_and(|player| player.is_asking() || player.is_at_recap)
+        self.lesson.as_ref().is_some_and(|player| player.is_asking() || player.is_writing() || player.is_at_recap)
     }
 
     pub(super) fn shows_only_text(&self) -> bool {

@@ -86,7 +86,9 @@ fn on_event(app: &mut App, event: Event) {
     match event {
         Event::Key(key) => on_key(app, key),
         Event::Mouse(mouse) if app.dialog.is_none() => mouse::mouse(app, mouse),
-        Event::Paste(_) if app.is_held_still() && app.dialog.is_none() => {}
+        Event::Paste(text) if app.is_held_still() && app.dialog.is_none() && app.workspace.editor.is_none() => {
+            app.lesson.iter_mut().filter(|player| player.is_writing()).for_each(|player| player.write(&text));
+        }
         Event::Paste(text) => answers::paste(app, &text),
         Event::Resize(columns, rows) => app.workspace.size = (columns, rows),
         _ => {}
@@ -113,6 +115,10 @@ fn on_key(app: &mut App, key: KeyEvent) {
     } else if is_control && let Some(action) = keymap::with_control(key.code) {
         field::leave(&mut app.workspace);
         actions::act(app, action);
+    } else if app.lesson.is_some() && matches!(key.code, KeyCode::PageUp | KeyCode::PageDown) {
+        // A clicker leads through a lesson wherever the focus is.
+        field::leave(&mut app.workspace);
+        on_bound_key(app, key);
     } else if app.workspace.editor.is_some() {
         if let Some(action) = field::key(&mut app.workspace, key) {
             actions::act(app, action);

@@ -16,6 +16,9 @@ use crate::tui::app::message::{Message, PageOrder};
 use crate::tui::app::state::App;
 use crate::tui::workspace::document::Pending;
 
+const NO_OWN_TEXT: &str =
+    " This page has no model, so it shows an example. Your own text works in the program neartie.";
+
 /// `models` are all that it needs.
 pub fn make(order: PageOrder, models: Vec<Arc<Model>>, isa: Isa, report: &dyn Fn(f64)) -> Result<String> {
     let (PageOrder::Ready(_, setup) | PageOrder::Lesson(_, setup)) = &order;
@@ -49,6 +52,12 @@ fn play(lesson: &Lesson, headless: &mut Headless, report: &dyn Fn(f64)) -> Resul
     for (index, step) in lesson.steps.iter().enumerate() {
         report(index as f64 / lesson.steps.len() as f64);
         let failed = || format!("step {} can't be recorded", index + 1);
+        let mut invitation = None;
+        if step.own_text {
+            // No model runs in a page, so it keeps the step's own prompt.
+            invitation = Some(look(headless).with_context(failed)?.0 + NO_OWN_TEXT);
+            headless.send(Message::Event(Event::Key(KeyCode::Esc.into())));
+        }
         let first = look(headless).with_context(failed)?;
         // A goal may be met from the start.
         let is_revealed = headless.app.lesson.as_ref().is_some_and(|player| player.is_revealed);
@@ -61,7 +70,8 @@ fn play(lesson: &Lesson, headless: &mut Headless, report: &dyn Fn(f64)) -> Resul
         let (then, after) = second.unzip();
         sections.push(Section {
             heading: format!("{} of {}", index + 1, lesson.steps.len()),
-            say: first.0,
+            say: invitation.unwrap_or(first.0),
+            is_written: step.write,
             before: Some(first.1),
             choices: step.choices().iter().map(|choice| one_line(choice)).collect(),
             answer: step.answer(),

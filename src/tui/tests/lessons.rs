@@ -125,6 +125,26 @@ fn own_lesson(steps: &str) -> Headless {
     ui
 }
 
+#[test]
+fn a_written_answer_takes_every_letter_and_changes_nothing_else() {
+    let mut ui = own_lesson("[[step]]\nset = { probs = 'a=.6,b=.4' }\nsay = 'Why?'\nwrite = true\nthen = 'Thanks.'");
+    ui.press(KeyCode::Backspace);
+    ui.keys("quite so, Tom").shows("Your answer: quite so, Tom▌");
+    assert_eq!(ui.app.workspace.settings().sampling.temperature(), 1.0);
+    ui.press(KeyCode::Enter);
+    ui.shows("You wrote: “quite so, Tom” Thanks.");
+}
+
+#[test]
+fn a_step_can_ask_for_the_learners_own_text() {
+    let mut ui = couch();
+    let lesson =
+        "title = 'Mine'\n[[step]]\nset = { prompt = 'A cup of' }\nsay = 'Type.'\nown_text = true\nthen = 'Well done.'";
+    ui.app.start_lesson(Lesson::parse(lesson).unwrap());
+    ui.keys("The nurse said that").shows("Type.").press(KeyCode::Enter);
+    ui.keys("").shows("Well done.").shows("14.9%");
+}
+
 const QUESTIONS: &str = r#"
 [[step]]
 set = { probs = "heads=.6,tails=.4", watch = "tails" }
