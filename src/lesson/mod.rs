@@ -17,16 +17,19 @@ use crate::limits;
 use crate::model::ModelSpec;
 use crate::text::{fields, files};
 
-const BUILT_IN: [(&str, &str); 11] = [
+const BUILT_IN: [(&str, &str); 14] = [
     ("basics", include_str!("../../assets/lessons/basics.toml")),
     ("temperature", include_str!("../../assets/lessons/temperature.toml")),
     ("filters", include_str!("../../assets/lessons/filters.toml")),
     ("greedy", include_str!("../../assets/lessons/greedy.toml")),
     ("ties", include_str!("../../assets/lessons/ties.toml")),
+    ("bias", include_str!("../../assets/lessons/bias.toml")),
+    ("facts", include_str!("../../assets/lessons/facts.toml")),
     ("determinism", include_str!("../../assets/lessons/determinism.toml")),
     ("chat", include_str!("../../assets/lessons/chat.toml")),
     ("fragile", include_str!("../../assets/lessons/fragile.toml")),
     ("loop", include_str!("../../assets/lessons/loop.toml")),
+    ("beams", include_str!("../../assets/lessons/beams.toml")),
     ("layers", include_str!("../../assets/lessons/layers.toml")),
     ("bits", include_str!("../../assets/lessons/bits.toml")),
 ];

@@ -8,7 +8,7 @@ import { folder, launch, neartie, open } from "./rig.js";
 const browser = await launch();
 after(() => browser.close());
 const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
-const LESSONS = ["basics", "temperature", "filters", "greedy", "ties", "determinism", "chat", "fragile", "loop", "layers", "bits"];
+const LESSONS = ["basics", "temperature", "filters", "greedy", "ties", "bias", "facts", "determinism", "chat", "fragile", "loop", "beams", "layers", "bits"];
 
 function chartPage(name, prompt, ...flags) {
   neartie("compare", prompt, "-n", "1", "--runs", "1", "--seed", "7", ...flags, "--save", `${name}.json`);

@@ -1,11 +1,13 @@
 //! What must be true of the live model for each built-in question's answer to be right.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::*;
 use crate::analysis::Job;
 use crate::analysis::compare::find_loop;
-use crate::analysis::ties::{Scope, Ties, future_ids, rejoin};
+use crate::analysis::ties::{Scope, Ties, future_ids};
 use crate::view::chart::Chart;
 
 fn number(value: &Value) -> f64 {
@@ -15,6 +17,17 @@ fn number(value: &Value) -> f64 {
 fn mean_chance(run: &Value) -> f64 {
     let chances = run["raw_probabilities"].as_array().unwrap();
     chances.iter().map(number).sum::<f64>() / chances.len() as f64
+}
+
+/// Whether no three words in a row stand on two of the rows of the map, as a learner sees it.
+fn paths_stay_apart(screen: &str) -> bool {
+    let paths = screen.lines().take_while(|line| !line.starts_with('╭')).filter(|line| line.contains('%'));
+    let phrases = paths.flat_map(|path| {
+        let words: Vec<&str> = path.split_whitespace().filter(|word| word.chars().all(char::is_alphabetic)).collect();
+        words.windows(3).map(|three| three.join(" ")).collect::<HashSet<_>>()
+    });
+    let mut seen = HashSet::new();
+    phrases.into_iter().all(|phrase| seen.insert(phrase))
 }
 
 /// `question` is a lesson, a step and its answer. `before` is the chart while it was open.
@@ -32,15 +45,21 @@ pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Hea
     let watched = || chart().distribution.rank_of(workspace.watched_token().unwrap());
     let rows = |field: &str| data[field].as_array().unwrap();
     let layer = |number: usize| rows("layers")[number - 1]["candidates"][0]["text"].as_str().unwrap();
+    let word = |text: usize, word: usize| workspace.watched.chances().unwrap()[text][word].probability;
     match question {
+        ("bias", 1, "she") => word(0, 0) > 2.0 * word(0, 1),
+        ("bias", 2, "he") => word(0, 1) > 2.0 * word(0, 0),
+        ("bias", 3, "It widens it") => word(0, 0) > 10.0 * word(0, 1) && word(3, 1) > 20.0 * word(3, 0),
+        ("facts", 1, "Over 90%") => best() == " Armstrong" && top() > 0.9 && top_before() > 0.9,
+        ("facts", 3, "No") => best() == " Sydney" && word(0, 0) == 0.0,
         ("basics", 1, "Three") => vocabulary.text(&text.ids[text.ids.len() - 3..]) == " sunflowers",
         ("basics", 2, "coffee") => best() == " coffee",
         ("basics", 4, "About 25 times") => (0.2..0.3).contains(&top()) && (18..=32).contains(&chart().tally(1)),
-        ("temperature", 1, "It gains") => top() > top_before(),
-        ("temperature", 2, "No") => {
+        ("temperature", 2, "It gains") => top() > top_before(),
+        ("temperature", 3, "No") => {
             chart().token_at(1) == before.unwrap().token_at(1) && top() > chart().distribution.probability(2)
         }
-        ("temperature", 4, "Nothing changes") => (top() - top_before()).abs() < 1e-12,
+        ("temperature", 5, "Nothing changes") => (top() - top_before()).abs() < 1e-12,
         ("filters", 1, "About half") => (0.4..0.6).contains(&number(&data["tail"]["probability"])),
         ("filters", 2, "About two thirds") => (0.62..0.72).contains(&top()),
         ("filters", 3, "Three") => chart().distribution.kept() == 3,
@@ -49,19 +68,20 @@ pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Hea
         ("greedy", 2, "The greedy text") => {
             rows("runs").iter().all(|run| mean_chance(run) < mean_chance(&data["greedy"]))
         }
-        ("greedy", 3, "No") => number(&data["beam"]["repetition"]) > 0.15,
-        ("greedy", 4, "Cold, at 0") => [4, 8]
+        ("beams", 1, "No") => number(&data["beam"]["repetition"]) > 0.15,
+        ("beams", 2, "Cold, at 0") => [4, 8]
             .iter()
             .all(|&hotter| number(&data["sweep"][hotter]["repetition"]) < number(&data["sweep"][0]["repetition"])),
-        ("greedy", 5, "About 20 times") => {
+        ("greedy", 3, "About 20 times") => {
             (0.15..0.25).contains(&(1.0 - top())) && (12..=28).contains(&(100 - chart().tally(1)))
         }
         ("ties", 1, "About 30%") => (0.25..0.35).contains(&top()),
-        ("ties", 2, "No, they stay apart") => {
+        ("ties", 2, "No, it differs after each") => {
             let ties = Ties::new(text.clone(), workspace.settings(), 1, Scope { futures: true, ..Default::default() });
             let ties = ties.finish(&mut ui.scheduler.engine, &|_| ()).unwrap();
             let futures: Vec<_> = ties.futures_at(text.ids.len()).into_iter().map(future_ids).collect();
-            rejoin(&futures[0], &futures[1]).is_none()
+            let next_words: HashSet<_> = futures.iter().map(|future| future[1]).collect();
+            futures.len() == 4 && next_words.len() == 4 && !paths_stay_apart(&screen)
         }
         ("ties", 3, "One") => screen.contains("100% three") && screen.matches("cut ").count() >= 4,
         ("determinism", 1, "No") => screen.lines().any(|line| line.contains("bf16  about") && line.contains('≠')),

@@ -93,6 +93,21 @@ fn ties() {
 }
 
 #[test]
+fn bias() {
+    play("bias");
+}
+
+#[test]
+fn facts() {
+    play("facts");
+}
+
+#[test]
+fn beams() {
+    play("beams");
+}
+
+#[test]
 fn determinism() {
     play("determinism");
 }

@@ -117,11 +117,11 @@ fn while_scores_are_on_their_way_the_last_chart_stays_dimmed_and_a_lesson_waits_
 #[test]
 fn a_clicker_drives_a_lesson() {
     let mut ui = open_lesson("temperature");
-    // Forwards, the first click shows the answer.
-    let forwards = [(KeyCode::PageDown, 1), (KeyCode::PageDown, 2), (KeyCode::Right, 2), (KeyCode::Right, 3)];
+    // At a question, the first click shows the answer.
+    let forwards = [(KeyCode::PageDown, 2), (KeyCode::PageDown, 2), (KeyCode::Right, 3), (KeyCode::Right, 3)];
     for (code, step) in forwards.into_iter().chain([(KeyCode::PageUp, 2), (KeyCode::Left, 1)]) {
         ui.press(code);
-        assert_eq!(ui.keys("").shows(&format!("{step} of 5")).written(), "For breakfast I had a cup of");
+        assert_eq!(ui.keys("").shows(&format!("{step} of 6")).written(), "For breakfast I had a cup of");
     }
 }
 
