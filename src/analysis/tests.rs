@@ -7,7 +7,7 @@ use super::explain::{Explain, ExplainRecord};
 use super::given::Given;
 use super::passage::{Passage, Split};
 use super::runs::{Mode, Run, Runs, Stop};
-use super::ties::{Departures, rejoin};
+use super::ties::{Departures, course_of, rejoin};
 use super::*;
 use crate::kernels::{Isa, Precision};
 use crate::sampling::{Sampling, Settings, Stage};
@@ -88,6 +88,8 @@ fn loops_and_rejoins_are_found() {
     assert_eq!(compare::repetition(&[1, 2, 3, 1, 2, 3]), 0.25);
     assert_eq!(rejoin(&[1, 4, 5, 6, 7, 8, 9], &[2, 3, 4, 5, 6, 7, 8]), Some((1, 2)));
     assert_eq!(rejoin(&[1, 4, 5, 6, 7, 8, 9], &[2, 4, 5, 6, 7, 8, 3]), None);
+    assert_eq!(course_of(&[1, 4, 5, 6, 7, 8, 9], &[2, 3, 4, 5, 6, 7, 8]), "share words, but end apart");
+    assert_eq!(course_of(&[1, 4, 5, 6, 7, 8, 9], &[2, 4, 5, 6, 7, 8, 9]), "meet again");
 }
 
 proptest! {

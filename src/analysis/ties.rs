@@ -52,6 +52,20 @@ pub fn rejoin(a: &[TokenId], b: &[TokenId]) -> Option<(usize, usize)> {
     starts.filter(agree).min_by_key(|&(i, j)| i + j)
 }
 
+/// Whether two futures have the same last tokens, as far as they were followed.
+pub fn end_alike(a: &[TokenId], b: &[TokenId]) -> bool {
+    a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count() >= REJOIN_TOKENS
+}
+
+/// What two futures do, in words that follow "they".
+pub fn course_of(a: &[TokenId], b: &[TokenId]) -> &'static str {
+    match rejoin(a, b) {
+        _ if end_alike(a, b) => "meet again",
+        Some(_) => "share words, but end apart",
+        None => "stay apart",
+    }
+}
+
 /// How sampling would leave a greedy run.
 pub struct Departures {
     /// For each step, the chance that a sampled run first leaves there: (1 − pᵢ) times the p before it.

@@ -13,7 +13,7 @@ use crate::analysis::influence::Influence;
 use crate::analysis::margin::{Race, Verdict};
 use crate::analysis::runs::{self, Run};
 use crate::analysis::scan::perplexity;
-use crate::analysis::ties::{Departures, NearTie, Ties, future_ids, rejoin};
+use crate::analysis::ties::{Departures, NearTie, Ties, course_of, end_alike, future_ids};
 use crate::text::format::{self, counted, percent};
 use crate::text::{cells, one_line};
 use crate::token::{ReplyContent, TokenId};
@@ -48,7 +48,7 @@ struct Tie {
     first: Contender,
     second: Contender,
     others: Vec<Contender>,
-    /// Whether the continuations of `first` and `second` meet again.
+    /// Whether the continuations of `first` and `second` end in the same tokens.
     rejoins: bool,
 }
 
@@ -108,7 +108,7 @@ pub fn report(
         let mut all = found.futures_at(tie.position).into_iter().map(contender);
         let first = all.next()?;
         let second = all.next()?;
-        let rejoins = rejoin(&first.continuation_ids, &second.continuation_ids).is_some();
+        let rejoins = end_alike(&first.continuation_ids, &second.continuation_ids);
         Some(Tie {
             position: tie.position,
             in_prompt: tie.in_prompt,
@@ -221,7 +221,7 @@ fn forks(request: &Request, found: &Found, greedy: &Run, in_prompt: bool) -> Res
             writeln!(text, "    {}", request.line(&contender.continuation_ids))?;
         }
         let which = if tie.others.is_empty() { "They" } else { "The first two" };
-        writeln!(text, "    → {which} {}.", if tie.rejoins { "meet again" } else { "stay apart" })?;
+        writeln!(text, "    → {which} {}.", course_of(&tie.first.continuation_ids, &tie.second.continuation_ids))?;
     }
     Ok(text)
 }

@@ -6,7 +6,7 @@ use super::canvas::{Canvas, Cut};
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN};
 use crate::analysis::runs::Run;
-use crate::analysis::ties::{future_ids, rejoin};
+use crate::analysis::ties::{course_of, future_ids, rejoin};
 use crate::token::Spelling;
 
 /// The verdict goes on `edge`, once the runs are done.
@@ -42,7 +42,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &[&Run], spel
     }
     if is_done {
         let label = |index: usize| spelling.mention(futures[index][0]);
-        let meet = if rejoin(&futures[0], &futures[1]).is_some() { "meet again" } else { "stay apart" };
+        let meet = course_of(&futures[0], &futures[1]);
         let hidden = all.len() - futures.len();
         let more = if hidden > 0 { format!(" ({hidden} more not shown)") } else { String::new() };
         canvas.label(edge, &format!("the texts after {} and {} {meet}{more}", label(0), label(1)), theme.tie);
