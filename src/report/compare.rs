@@ -144,13 +144,19 @@ pub fn sureness(comparison: &Comparison) -> Option<String> {
         format!("{} for greedy's tokens", percent(compare::mean_chance([greedy])?)),
         format!("{} for the sampled ones", percent(compare::mean_chance(sampled)?)),
     ];
+    let mut yours = String::new();
     for run in comparison.rows().skip(sampled.len() + 1) {
-        let whose = if run.mode == Mode::Beam { "the beam's" } else { "yours" };
-        parts.push(format!("{} for {whose}", percent(compare::mean_chance([run])?)));
+        if run.mode == Mode::Beam {
+            parts.push(format!("{} for the beam's", percent(compare::mean_chance([run])?)));
+        } else {
+            // A mean would flatter a long word, whose later tokens are all but sure.
+            let whole = compare::mean_log_probability(run)? * run.steps.len() as f64;
+            yours = format!("Your text's chance is {}. ", format::chance(whole));
+        }
     }
     let last = parts.pop()?;
     let loops = compare::find_loop(&greedy.ids()).map(|found| format!(" Greedy loops from token {}.", found.start + 1));
-    Some(format!("The model's mean chance is {} and {last}.{}", parts.join(", "), loops.unwrap_or_default()))
+    Some(format!("{yours}The model's mean chance is {} and {last}.{}", parts.join(", "), loops.unwrap_or_default()))
 }
 
 /// The value of a sweep at which the runs are about as surprising as the user's text.

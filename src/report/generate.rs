@@ -65,14 +65,17 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
             position,
             step.token.label.clone(),
             rank,
+            percent(step.raw_probability),
             percent(step.probability),
             of_run.summary.shown_gap(),
             draw,
             note.into(),
         ]
     };
-    let steps =
-        table([">", "token", ">rank", ">chance", ">gap", ">draw", ""], generated.steps.iter().zip(&run.steps).map(row));
+    let steps = table(
+        [">", "token", ">rank", ">model", ">now", ">gap", ">draw", ""],
+        generated.steps.iter().zip(&run.steps).map(row),
+    );
     let ending = match run.stop {
         Some(Stop::EndOfText) if run.start.transcript.is_some() => "\nStopped: the model ended its reply.\n",
         Some(Stop::EndOfText) => "\nStopped: the model ended the text.\n",

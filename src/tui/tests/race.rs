@@ -83,3 +83,9 @@ fn the_sweep_shows_repetition_falling_and_surprise_rising() {
         points[0]["loops"] == 5 && points[0]["distinct"] == 1 && points[8]["loops"] == 0 && points[8]["distinct"] == 5
     );
 }
+
+#[test]
+fn your_own_text_leads_with_its_whole_chance() {
+    let mut ui = start(gpt2(), "The first woman in space was");
+    ui.keys(".3y Valentina Tereshkova\n").shows("Your text's chance is 1 in 1.35 million.");
+}
