@@ -27,6 +27,7 @@ fn main() -> Result<()> {
         ("memory", memory),
         ("runs", runs),
         ("frames", frames),
+        ("typing", typing),
         ("schema", schema),
         ("tree", tree),
         ("map", map),
@@ -163,6 +164,33 @@ fn frames(rig: &mut Rig) -> Result<()> {
     screen.press(&"tt|tt|R".chars().map(Char).collect::<Vec<_>>());
     screen.settle();
     show("slider move to frame, with two pins", frame_time(&mut screen, [Char('t'), Char('T')])?, "ms");
+    Ok(())
+}
+
+fn typing(rig: &mut Rig) -> Result<()> {
+    let mut screen = rig.plain_screen("A", (160, 45))?;
+    screen.settle();
+    screen.press(&[Char('e')]);
+    let (mut letters, mut charts) = (Vec::new(), Vec::new());
+    for letter in "The first woman in space was a pilot from the north".chars() {
+        let start = Instant::now();
+        let with_letter = screen.press(&[Char(letter)]);
+        letters.push(start.elapsed().as_secs_f64() * 1e3);
+        while screen.step() && screen.press(&[]) == with_letter {}
+        charts.push(start.elapsed().as_secs_f64() * 1e3);
+    }
+    show("a typed letter to its frame", median(letters.len(), |index| Ok(letters[index]))?, "ms");
+    show("a typed letter to its chart", median(charts.len(), |index| Ok(charts[index]))?, "ms");
+
+    let table = || {
+        let jobs = "job=nurse,engineer,teacher,doctor,pilot,cook,farmer,lawyer,dancer,soldier";
+        let words = ["she", "he", "they", "the patient"].into_iter().flat_map(|word| ["--watch", word]);
+        let output =
+            Command::new(PROGRAM).args(["next", "The {job} said that", "--each", jobs]).args(words).output()?;
+        ensure!(output.status.success(), "next failed");
+        Ok(())
+    };
+    show("10 prompts by 4 words, with the model's load", median(5, |_| timed(table))?, "ms");
     Ok(())
 }
 
