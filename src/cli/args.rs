@@ -42,7 +42,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Show the distribution for the next token
-    #[command(after_help = "Example:\n  neartie next \"I sat on the\" -t 0.8 -k 40 -p 0.9")]
+    #[command(
+        after_help = "Example:\n  neartie next \"I sat on the\" -t 0.8 -k 40 -p 0.9\n  neartie next \"The {job} said that\" --each job=nurse,engineer --watch she --watch he\n\nA prompt is read as a piece from the middle of a document. To start one:\n  neartie next \"<|endoftext|>Once upon a\""
+    )]
     Next(Next),
     /// Show the best tokens after each of the model's layers
     #[command(after_help = "Example:\n  neartie layers \"I sat on the\" --top 3")]
