@@ -57,6 +57,12 @@ impl From<Blank> for String {
 }
 
 impl Blank {
+    /// The name of the first blank in a prompt, which is a word in braces.
+    pub fn name_in(prompt: &Input) -> Option<&str> {
+        let in_braces = prompt.text()?.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+        in_braces.into_iter().find(|name| !name.is_empty() && name.chars().all(char::is_alphanumeric))
+    }
+
     /// The blank as it stands in a prompt.
     pub fn mark(&self) -> String {
         format!("{{{}}}", self.name)

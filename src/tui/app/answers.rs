@@ -179,13 +179,24 @@ fn watch(workspace: &mut Workspace, text: &str) -> Result<(), String> {
         let word = as_continuation(&start, &unlabel(text), info);
         workspace.token_to_select = info.tokenizer.vocabulary.spelled(&word).first().copied();
     }
+    if workspace.watched.blank.is_none()
+        && let Some(name) = Blank::name_in(&pending::prompt(workspace))
+    {
+        workspace.inform(format!(
+            "The model reads {{{name}}} as it stands. To give it values, press : and choose “fill a blank”."
+        ));
+    }
     workspace.document.note_edit();
     watching::set(workspace, words, workspace.watched.blank.clone());
     Ok(())
 }
 
 fn fill_blank(workspace: &mut Workspace, text: &str) -> Result<(), String> {
-    let blank: Blank = text.parse()?;
+    // The prompt's own blank needn't be named again.
+    let blank: Blank = match Blank::name_in(&pending::prompt(workspace)).filter(|_| !text.contains('=')) {
+        Some(name) => format!("{name}={text}").parse()?,
+        None => text.parse()?,
+    };
     if blank.fill(&pending::prompt(workspace)).is_none() {
         workspace.inform(format!("Now press e, and write {} into the prompt.", blank.mark()));
     } else if workspace.watched.words.is_empty() {

@@ -114,3 +114,11 @@ fn a_lessons_text_cannot_send_a_control() {
     ui.app.start_lesson(lesson);
     ui.shows("‹1B›]0; · 1 of 1").shows("‹1B›[2J");
 }
+
+#[test]
+fn a_blank_is_pointed_out_and_never_continued_as_text() {
+    let mut ui = start(gpt2(), "The {job} said that");
+    ui.keys("./she\n").shows("The model reads {job} as it stands");
+    ui.keys(":fill a blank\nnurse,engineer\n").shows("14.9%").shows("0.81%");
+    ui.keys("2").shows("This prompt has a blank").shows("14.9%");
+}

@@ -21,6 +21,12 @@ pub fn set(workspace: &mut Workspace, words: Words, blank: Option<Blank>) {
     workspace.watched = Watched { words, blank, ..Watched::default() };
 }
 
+/// Whether the prompt has the blank, and so stands for a table of prompts against the watched words.
+pub fn has_table(workspace: &Workspace) -> bool {
+    let fills = |blank: &Blank| blank.fill(&pending::prompt(workspace)).is_some();
+    !workspace.watched.words.is_empty() && workspace.watched.blank.as_ref().is_some_and(fills)
+}
+
 /// The prompts that fill the blank, if the text on screen is a prompt that has it.
 fn filled(workspace: &Workspace, text: &Prefix) -> Option<Vec<Input>> {
     let blank = workspace.watched.blank.as_ref().filter(|_| text.reply_length == 0)?;
