@@ -28,15 +28,15 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut row: Rect) {
                 .unwrap_or_default();
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
             if editor.is_example {
-                &[("Type", "your own text"), ("Space", "draw"), ("Enter", "to the chart"), ("Ctrl-C", "quit")]
+                &[("Type", "your own text"), ("Space", "draw"), ("Enter", "done"), ("Ctrl-C", "quit")]
             } else if editor.is_chat() && editor.area.is_selecting() {
                 &[("Type", "to replace"), ("Enter", "send"), ("Tab", "other message"), ("Ctrl-R", "as it was")]
             } else if editor.is_chat() {
                 &[("Enter", "send"), ("Tab", "other message"), ("Ctrl-J", "new line"), ("Ctrl-R", "as it was")]
             } else if editor.area.is_selecting() {
-                &[("Type", "to replace the text"), ("End", "add to it"), ("Enter", "to the chart")]
+                &[("Type", "to replace the text"), ("End", "add to it"), ("Enter", "done")]
             } else {
-                &[("Enter", "to the chart"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear"), ("Ctrl-R", "as it was")]
+                &[("Enter", "done"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear"), ("Ctrl-R", "as it was")]
             }
         }
         (Some(Dialog::Line(LineInput { question, text, is_selected })), _) => {
@@ -120,7 +120,8 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     if app.lesson.is_some() {
         // The lesson has these keys for its own steps.
         let own = [Action::Open, Action::Lessons, Action::Take, Action::Back, Action::Across(true)];
-        actions.retain(|action| !own.contains(action) && !app.is_held_still());
+        // There is room for one hint, and steps ask for draws far more often than for typing.
+        actions.retain(|action| !own.contains(action) && *action != Action::Edit && !app.is_held_still());
     }
     if workspace.document.chat().is_some() {
         actions.iter_mut().filter(|action| **action == Action::Lessons).for_each(|action| *action = Action::Tokens);

@@ -32,7 +32,7 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
             }
         }
     }
-    if player.is_writing() {
+    if player.is_writing() && app.workspace.editor.is_none() {
         let mut answer = Flow::of("Your answer: ", theme.accent);
         answer.push(player.written[player.index].clone(), BOLD);
         answer.push("▌", theme.accent);
