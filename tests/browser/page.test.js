@@ -121,8 +121,8 @@ test("the mask applies to labels and to drawn text", async () => {
 });
 
 test("an audit's page has its conclusion and every row, also on a phone", async () => {
-  writeFileSync(join(folder, "days.csv"), 'text,next\n"Monday, Tuesday,",Wednesday\n"<b>One, two,",four\n');
-  neartie("audit", "days.csv", "--column", "text", "--expect", "next", "--labels", "Wednesday,three,four", "-n", "2", "--save", "days.json");
+  writeFileSync(join(folder, "days.csv"), 'text,next\n"Monday, Tuesday,",Wednesday\n"<b>One, two,",ten\n');
+  neartie("audit", "days.csv", "--column", "text", "--expect", "next", "--labels", "Wednesday,three,ten", "-n", "2", "--save", "days.json");
   neartie("export", "days.json", "-o", "days.html");
   const { page, troubles } = await open(browser, "days.html", PHONE);
   assert.match(await page.textContent("main"), /Of 2 prompts: 1 right, 1 wrong/);
