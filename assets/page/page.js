@@ -372,29 +372,39 @@ class Lesson {
      * @type {Record<number, number | string | undefined>}
      */
     this.picks = {};
-    // A browser may keep no storage for a file. The answers then last until the page is closed.
-    try {
-      this.picks = JSON.parse(localStorage.getItem(data.key) ?? "{}");
-    } catch {
-      this.picks = {};
-    }
+    this.load();
+    // Another tab of this page may answer too.
+    addEventListener("storage", () => {
+      this.load();
+      this.show();
+    });
     this.sections.forEach((section, index) => {
       all(section, ".choice").forEach((button, choice) => button.addEventListener("click", () => this.pick(index, choice)));
       const written = section.querySelector("textarea.written");
       const answer = () => (written instanceof HTMLTextAreaElement ? written.value : -1);
       all(section, ".reveal")[0]?.addEventListener("click", () => this.pick(index, answer()));
       if (!(written instanceof HTMLTextAreaElement)) return;
-      written.value = String(this.picks[index] ?? "");
       written.addEventListener("input", () => {
         if (this.picks[index] !== undefined) this.keep({ ...this.picks, [index]: written.value });
       });
     });
     all(document, ".copy")[0]?.addEventListener("click", () => this.copy());
     all(document, ".again")[0]?.addEventListener("click", () => {
+      if (!confirm("Erase all your answers, and start again?")) return;
+      all(document, ".written").forEach((written) => Object.assign(written, { value: "" }));
       this.keep({});
       all(document, ".choice, .reveal")[0].focus();
     });
     this.show();
+  }
+
+  /** A browser may keep no storage for a file. The answers then last until the page is closed. */
+  load() {
+    try {
+      this.picks = JSON.parse(localStorage.getItem(data.key) ?? "{}");
+    } catch {
+      this.picks = {};
+    }
   }
 
   /** @param {Lesson["picks"]} picks */
@@ -425,7 +435,7 @@ class Lesson {
   verdict(index) {
     const { answer } = this.sections[index].dataset;
     if (answer === undefined) return "";
-    return this.picks[index] === Number(answer) ? "Right." : `Not quite: ${all(this.sections[index], ".choice")[Number(answer)].textContent}.`;
+    return this.picks[index] === Number(answer) ? "Right." : `The answer is ${all(this.sections[index], ".choice")[Number(answer)].textContent}.`;
   }
 
   show() {
@@ -444,16 +454,25 @@ class Lesson {
       choices.forEach((button, choice) => {
         button.ariaPressed = String(choice === pick);
         button.ariaDisabled = String(pick !== undefined);
+        button.classList.toggle("wrong", choice === pick && (section.dataset.answer ?? String(choice)) !== String(choice));
         button.classList.toggle("right", pick !== undefined && String(choice) === section.dataset.answer);
       });
       if (typeof pick === "string") {
+        all(section, ".written:not(:focus)").forEach((written) => Object.assign(written, { value: pick }));
         answers.push(`${index + 1}. ${all(section, ".say")[0].textContent}\nMy answer: ${pick}`.trim());
       } else if (pick !== undefined && choices[pick]) {
         answers.push(`${index + 1}. ${all(section, ".say")[0].textContent}\nMy answer: ${choices[pick].textContent}. ${this.verdict(index)}`.trim());
       }
     });
     const text = /** @type {HTMLTextAreaElement | null} */ (document.querySelector(".answers textarea"));
-    if (text) text.value = answers.join("\n\n");
+    if (text) text.value = [...answers, ...this.score()].join("\n\n");
+  }
+
+  /** @returns {string[]} One line, or none if no question has a right answer. */
+  score() {
+    const judged = [...this.sections.entries()].filter(([, section]) => section.dataset.answer !== undefined);
+    const right = judged.filter(([index, section]) => this.picks[index] === Number(section.dataset.answer));
+    return judged.length > 0 ? [`Score: ${right.length} of ${judged.length}.`] : [];
   }
 
   async copy() {

@@ -92,13 +92,34 @@ test("answers survive a reload and can be copied, and what a teacher wrote stays
   const { page, troubles } = await open(browser, "mine.html", { permissions: ["clipboard-read", "clipboard-write"] });
   await page.getByRole("button", { name: hostile }).click();
   await page.reload();
-  assert.equal(await page.textContent(".verdict"), "Not quite: No.");
+  assert.equal(await page.textContent(".verdict"), "The answer is No.");
   await page.getByRole("button", { name: "Copy my answers" }).click();
   await page.getByText("Copied.").waitFor();
-  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), `${hostile}\n\n1. ${hostile}\nMy answer: ${hostile}. Not quite: No.`);
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), `${hostile}\n\n1. ${hostile}\nMy answer: ${hostile}. The answer is No.\n\nScore: 0 of 1.`);
   assert.deepEqual([await page.title(), await page.textContent(".prompt"), await page.locator("img, b").count()], [hostile, hostile, 0]);
+  page.once("dialog", (dialog) => dialog.dismiss());
+  await page.getByRole("button", { name: "Start again" }).click();
+  assert.ok(await page.locator(".then").isVisible());
+  page.once("dialog", (dialog) => dialog.accept());
   await page.getByRole("button", { name: "Start again" }).click();
   assert.ok(!(await page.locator(".then").isVisible()));
+  assert.deepEqual(troubles, []);
+});
+
+test("a written answer is kept and copied, and a second tab follows the first", async () => {
+  writeFileSync(join(folder, "write.toml"), 'title = "Why"\n[[step]]\nset = { probs = "a=.6,b=.4" }\nsay = "Why?"\nwrite = true\n');
+  neartie("lesson", "write.toml", "-o", "write.html");
+  const { page, troubles } = await open(browser, "write.html");
+  const second = await page.context().newPage();
+  await second.goto(page.url());
+  await page.getByRole("textbox", { name: "Why?" }).fill("Because <b>");
+  await page.getByRole("button", { name: "Done" }).click();
+  await second.locator(".ending").waitFor();
+  await page.reload();
+  for (const tab of [page, second]) {
+    assert.equal(await tab.inputValue(".written"), "Because <b>");
+    assert.equal(await tab.inputValue(".answers textarea"), "Why\n\n1. Why?\nMy answer: Because <b>");
+  }
   assert.deepEqual(troubles, []);
 });
 
