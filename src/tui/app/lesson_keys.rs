@@ -59,7 +59,7 @@ impl LessonPlayer {
     }
 
     /// A question is answered without a pick, as for a room that has voted by hand.
-    fn go_on(&mut self, workspace: &mut Workspace, screens: &mut Screens) -> LessonKey {
+    pub fn go_on(&mut self, workspace: &mut Workspace, screens: &mut Screens) -> LessonKey {
         if !self.is_revealed && self.step().has_reveal() {
             self.reveal(workspace, screens);
         } else if self.index + 1 < self.lesson.steps.len() {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use crossterm::event::{Event, KeyCode};
 
 use super::headless::Headless;
 use crate::kernels::Isa;
@@ -56,7 +55,8 @@ fn play(lesson: &Lesson, headless: &mut Headless, report: &dyn Fn(f64)) -> Resul
         if step.own_text {
             // No model runs in a page, so it keeps the step's own prompt.
             invitation = Some(look(headless).with_context(failed)?.0 + NO_OWN_TEXT);
-            headless.send(Message::Event(Event::Key(KeyCode::Esc.into())));
+            headless.app.workspace.editor = None;
+            headless.send(Message::Tick);
         }
         let first = look(headless).with_context(failed)?;
         // A goal may be met from the start.
@@ -96,5 +96,9 @@ fn look(headless: &mut Headless) -> Result<(String, View)> {
 }
 
 fn go_on(headless: &mut Headless) {
-    headless.send(Message::Event(Event::Key(KeyCode::PageDown.into())));
+    let App { lesson, workspace, screens, .. } = &mut headless.app;
+    if let Some(player) = lesson {
+        player.go_on(workspace, screens);
+    }
+    headless.send(Message::Tick);
 }
