@@ -15,6 +15,7 @@ pub fn key(workspace: &mut Workspace, key: KeyEvent) -> Option<Action> {
             return Some(Action::Draw);
         }
         KeyCode::Char('r') if key.modifiers == KeyModifiers::CONTROL => pending::revert_editor(workspace),
+        KeyCode::Enter if editor.is_example && editor.draft.is_none() => leave(workspace),
         KeyCode::Enter if matches!(editor.draft, Some(Err(_))) => {}
         KeyCode::Enter => pending::accept_draft(workspace),
         KeyCode::Esc => leave(workspace),
