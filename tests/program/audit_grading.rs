@@ -189,3 +189,11 @@ fn a_bad_rule_is_refused_before_any_model_loads() {
         sandbox.says(2, &format!("audit p.jsonl --model no/such-model --offline {flags}"), words);
     }
 }
+
+#[test]
+fn a_reply_that_n_cuts_inside_a_character_is_graded_at_that_characters_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.jsonl", r#"{"text": "我爱你，我爱你，我爱你，我", "right": "yes"}"#);
+    let audit = sandbox.json("audit p.jsonl -n 1 --expect right");
+    assert_holds(&audit["prompts"], &json!([{ "read_on": true, "result": "wrong" }]), "");
+}

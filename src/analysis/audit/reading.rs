@@ -53,8 +53,12 @@ impl Reading {
         if !was_read_on || !is_plain_text || run.message(vocabulary).answer() != vocabulary.text(&ids) {
             return;
         }
-        let is_enough =
-            |&length: &usize| !vocabulary.is_stop(ids[length]) && reader.is_complete(&vocabulary.text(&ids[..length]));
+        let is_enough = |&length: &usize| {
+            let start = &ids[..length];
+            !vocabulary.is_stop(ids[length])
+                && !vocabulary.ends_mid_character(start)
+                && reader.is_complete(&vocabulary.text(start))
+        };
         if let Some(length) = (lengths.usual..ids.len()).find(is_enough) {
             run.cut(length, vocabulary);
         }
