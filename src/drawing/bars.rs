@@ -8,8 +8,9 @@ use crate::view::steps;
 const ROW: f64 = 1.5;
 const THICKNESS: f64 = 1.08;
 const GAP: f64 = 0.5;
-/// The width of each of the steps' columns.
-const STEP: f64 = 3.0;
+/// The width of each of the steps' columns, and the same on a phone.
+const STEP: f64 = 3.8;
+const NARROW_STEP: f64 = 3.0;
 /// A bar of any chance above 0 shows.
 const SHORTEST: f64 = 0.06;
 
@@ -87,7 +88,8 @@ impl Bars {
         // On a phone, the steps take the notes' room.
         let note_width = if has_steps && column.is_narrow() { 0.0 } else { note_width };
         let label_end = column.left + label_width;
-        let step_end = |step: usize| label_end + (step + 1) as f64 * STEP;
+        let step_width = if column.is_narrow() { NARROW_STEP } else { STEP };
+        let step_end = |step: usize| label_end + (step + 1) as f64 * step_width;
         let start = if has_steps { step_end(2) } else { label_end } + GAP;
         let heading_height = if has_steps { ROW } else { 0.0 };
         if has_steps {
