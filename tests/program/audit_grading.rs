@@ -197,3 +197,27 @@ fn a_reply_that_n_cuts_inside_a_character_is_graded_at_that_characters_end() {
     let audit = sandbox.json("audit p.jsonl -n 1 --expect right");
     assert_holds(&audit["prompts"], &json!([{ "read_on": true, "result": "wrong" }]), "");
 }
+
+#[test]
+fn rows_that_share_an_id_are_paired_by_their_text() {
+    let (sandbox, mock) = (Sandbox::new(), obedient());
+    sandbox.write("p.csv", "id,text,right\nA,Say: yes,yes\nA,Say: no,yes\n");
+    let audit = "audit p.csv --expect right --labels yes,no";
+    sandbox.write("then.json", sandbox.json(&mock.call(audit)).to_string());
+    sandbox.write("p.csv", "id,text,right\nA,Say: no,yes\nA,Say: yes,yes\n");
+    let swapped = sandbox.json(&mock.call(&format!("{audit} --against then.json --fail-on worse")));
+    assert_holds(&swapped["against"], &json!({ "compared": 2, "worse": 0 }), "");
+}
+
+#[test]
+fn junit_fails_with_the_gate_even_if_no_row_does() {
+    let (sandbox, mock) = (Sandbox::new(), obedient());
+    sandbox.write("p.csv", "id,text,right\nA,Say: yes,yes\n");
+    let audit = "audit p.csv --expect right --labels yes,no";
+    sandbox.write("then.json", sandbox.json(&mock.call(audit)).to_string());
+    sandbox.write("p.csv", "id,text,right\nB,Say: yes,yes\n");
+    let gate = mock.call(&format!("{audit} --against then.json --fail-on worse --junit report.xml"));
+    sandbox.says(1, &gate, "No prompt is in the earlier audit");
+    let report = sandbox.read("report.xml");
+    assert!(report.contains("failures=\"1\"") && report.contains("the audit as a whole"), "{report}");
+}
