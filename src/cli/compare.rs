@@ -52,7 +52,7 @@ pub fn run(args: &Compare) -> Result<()> {
     let replies = Replies {
         compare: asked().map(|asked| asked.with_ladder(args.ladder).answered_by(&comparison.runs)),
         sweep: asked().zip(sweep).map(|(asked, sweep)| asked.sweeping(sweep.swept).answered_by(&sweep.runs)),
-        repeat: None,
+        ..Replies::default()
     };
     let sweep = args.sweep.map(|of| SweepPlan { of, runs: compare.runs });
     let race = RaceOptions { cuts_tail: false, beams: args.beams, yours, sweep };

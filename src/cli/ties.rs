@@ -8,6 +8,7 @@ use super::{Usage, args};
 use crate::analysis::influence::{Influence, NEEDS_EVERY_SCORE};
 use crate::analysis::ties::{Scope, Ties};
 use crate::analysis::{Job, margin};
+use crate::exploration::replies::{Replies, SavedVerdict};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report;
 
@@ -32,7 +33,9 @@ pub fn run(args::Ties { influence, details, run_args: args }: &args::Ties) -> Re
         _ => None,
     };
     let report = report::ties::report(&session.request(), &found, influence.as_ref(), length, *details)?;
-    session.finish(&report, &args.output, ViewState { view: ScreenId::Tree, ..ViewState::default() }, |tree| {
+    let verdict = session.info.as_ref().and_then(|model| SavedVerdict::of(model, &found));
+    let replies = Replies { verdict, ..Replies::default() };
+    session.finish(&report, &args.output, ViewState { view: ScreenId::Tree, replies, ..ViewState::default() }, |tree| {
         tree.graft_ties(&found)
     })
 }

@@ -1,16 +1,18 @@
-//! The replies that Compare and Repeat got from a server. A local model's runs aren't saved, as they can be made again.
+//! The replies that Compare, Repeat and the verdict got from a server. A local model's runs aren't saved, as they can be made again.
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::view_state::Experiment;
 use crate::analysis::compare::Comparison;
+use crate::analysis::margin::Margin;
 use crate::analysis::repeat::RepeatCheck;
 use crate::analysis::runs::{Mode, Runs};
 use crate::analysis::saved_runs::SavedRuns;
 use crate::analysis::sweep::{Sweep, Swept};
+use crate::analysis::ties::Ties;
 use crate::model::ModelInfo;
 use crate::sampling::Settings;
 use crate::scorer::Prefix;
@@ -25,6 +27,34 @@ pub struct Replies {
     pub sweep: Option<Answered>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Answered>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<SavedVerdict>,
+}
+
+/// The margin of a server's greedy reply, which took several requests to measure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedVerdict {
+    asked: Asked,
+    pub reply: Vec<TokenId>,
+    pub margin: Margin,
+}
+
+impl SavedVerdict {
+    /// Gives `None` for a local model, and for a job that has found no margin.
+    pub fn of(model: &ModelInfo, found: &Ties) -> Option<Self> {
+        let greedy = found.greedy();
+        let asked = Self::question(model, &greedy.start, &greedy.settings)?;
+        Some(Self { asked, reply: greedy.ids(), margin: found.margin()? })
+    }
+
+    /// Whether this is the verdict on that prompt under those settings.
+    pub fn is_about(&self, model: &ModelInfo, prompt: &Prefix, settings: &Settings) -> bool {
+        Self::question(model, prompt, settings).is_some_and(|asked| asked == self.asked)
+    }
+
+    fn question(model: &ModelInfo, prompt: &Prefix, settings: &Settings) -> Option<Asked> {
+        Asked::new(model, prompt, &Settings::of(settings.sampling.to_greedy()), Experiment::new(1, 1))
+    }
 }
 
 /// An experiment's runs, with the question that they answer. They are shown whenever the screen asks the same again.
@@ -88,7 +118,7 @@ impl Replies {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.all().next().is_none()
+        self.all().next().is_none() && self.verdict.is_none()
     }
 
     /// For undo: brings back the earlier replies to other questions. Gives whether there were any.
@@ -109,11 +139,16 @@ impl Replies {
 
     /// Every token that the replies name.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
-        self.all().flat_map(|answered| answered.got.ids())
+        let of_verdict = self.verdict.iter().flat_map(|it| it.reply.iter().copied().chain([it.margin.closest.second]));
+        self.all().flat_map(|answered| answered.got.ids()).chain(of_verdict)
     }
 
     /// Checks replies that come from a file.
     pub fn check(&self) -> Result<()> {
+        if let Some(SavedVerdict { asked, reply, margin }) = &self.verdict {
+            let positions = asked.prompt.len()..asked.prompt.len() + reply.len();
+            ensure!(positions.contains(&margin.closest.position), "a saved verdict's race lies outside its reply");
+        }
         self.all().try_for_each(|answered| answered.got.check())
     }
 }

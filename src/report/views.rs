@@ -6,8 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
+use super::margin::MarginFields;
 use super::{Report, Request, Table, Token};
 use crate::analysis::forecast;
+use crate::analysis::margin::Margin;
 use crate::analysis::scan::Scan;
 use crate::analysis::swaps::Swaps;
 use crate::exploration::tree::{ChosenBy, NodeId, Segment, Tree};
@@ -32,9 +34,11 @@ struct BranchRow {
     how_each: Vec<ChosenBy>,
 }
 
+/// `margin` is a server's saved verdict on the prompt.
 pub fn tree(
     request: &Request,
     tree: &Tree,
+    margin: Option<&Margin>,
     chance: &dyn Fn(NodeId) -> Option<f64>,
     vocabulary: &dyn Fn(&ScorerId) -> Arc<Vocabulary>,
 ) -> Result<Report> {
@@ -58,7 +62,11 @@ pub fn tree(
     let branches: Vec<BranchRow> = tree.outline().iter().enumerate().map(branch).collect();
     let columns =
         &["row", "parent_row", "position", "how", "raw_probability", "gap", "ids", "text", "probability", "how_each"];
-    request.report(json!({}), json!({ "branches": branches }), Table::of_fields(&["branches"], columns), "")
+    let mut body = json!({ "branches": branches });
+    if let Some(margin) = margin {
+        body["margin"] = json!(MarginFields::of(request, margin));
+    }
+    request.report(json!({}), body, Table::of_fields(&["branches"], columns), "")
 }
 
 #[derive(Serialize)]

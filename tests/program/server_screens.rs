@@ -170,3 +170,22 @@ fn runs_from_the_screen_are_in_the_automatic_save() {
     assert_eq!(pty.wait_until("the runs have ended", |pty| !pty.text().contains("Running")).send("q").finish(), 0);
     sandbox.pty("open").wait_for("not connected").wait_for("red fox runs far");
 }
+
+#[test]
+fn a_servers_verdict_is_saved_from_the_command_and_from_the_screen() {
+    let sandbox = Sandbox::first_start();
+    let mock = Mock::of(LlamaCpp);
+    let printed = sandbox.json(&mock.call("ties A -n 3 --save ties.json"));
+    let mut pty = sandbox.pty(&mock.call("A --save screen.json"));
+    assert_eq!(pty.wait_for("␣red").send(":margin\r").wait_for("holds against").send("q").finish(), 0);
+
+    let requests = mock.seen().len();
+    sandbox.ok("export ties.json -o tree.json");
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&sandbox.read("tree.json")).unwrap()["margin"],
+        printed["margin"]
+    );
+    sandbox.pty("open ties.json").wait_for("holds against");
+    sandbox.pty("open screen.json").wait_for("not connected").send(":margin\r").wait_for("holds against");
+    assert_eq!(mock.seen().len(), requests);
+}

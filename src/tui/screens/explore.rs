@@ -59,9 +59,10 @@ impl Explore {
 
     pub fn seek_closest(&mut self, workspace: &mut Workspace) {
         match ties::check_verdict(workspace) {
-            Ok(()) if workspace.is_cut_off(workspace.model()) => {
-                workspace.complain("the margin needs a server; “connect” in the : menu names one")
-            }
+            Ok(()) if workspace.is_cut_off(workspace.model()) => match ties::saved_verdict_in_words(workspace) {
+                Some(words) => workspace.inform(words),
+                None => workspace.complain("the margin needs a server; “connect” in the : menu names one"),
+            },
             Ok(()) => self.seeking = Some(workspace.document.prompt_end()),
             Err(why) => workspace.complain(why),
         }

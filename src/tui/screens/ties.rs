@@ -5,6 +5,7 @@ use crate::analysis::margin::{self, Margin};
 use crate::analysis::repeat;
 use crate::analysis::runs::Run;
 use crate::analysis::ties::{Scope, Ties};
+use crate::exploration::replies::SavedVerdict;
 use crate::exploration::tree::NodeId;
 use crate::report;
 use crate::sampling::Settings;
@@ -78,6 +79,18 @@ fn verdict(workspace: &Workspace) -> Option<(&Ties, Margin, String)> {
     Some((found, margin, report::margin::sentence(&margin, &spelling)))
 }
 
+/// The verdict that a server has given on the prompt on screen, if that is kept.
+pub fn saved_verdict(workspace: &Workspace) -> Option<&SavedVerdict> {
+    let saved = workspace.replies.verdict.as_ref()?;
+    saved.is_about(workspace.model_info()?, &workspace.document.prompt(), workspace.settings()).then_some(saved)
+}
+
+pub fn saved_verdict_in_words(workspace: &Workspace) -> Option<String> {
+    let SavedVerdict { reply, margin, .. } = saved_verdict(workspace)?;
+    let before_race = workspace.document.prompt().then(reply).cut(margin.closest.position);
+    Some(report::margin::sentence(margin, &workspace.spelling_after(&before_race)))
+}
+
 /// How far the work is, and then the verdict.
 pub fn verdict_sentence(workspace: &Workspace, theme: &Theme) -> Flow {
     let progress = |percent| format!("Checking whether a busy server changes the greedy text: {percent}%.");
@@ -88,6 +101,10 @@ pub fn verdict_sentence(workspace: &Workspace, theme: &Theme) -> Flow {
 pub fn go_to_closest(workspace: &mut Workspace) -> bool {
     let Some((found, margin, words)) = verdict(workspace) else { return false };
     let greedy = Some(found.greedy().clone()).filter(|greedy| greedy.start == workspace.document.prompt());
+    if let Some(saved) = workspace.model_info().and_then(|model| SavedVerdict::of(model, found)) {
+        workspace.replies.verdict = Some(saved);
+        workspace.document.note_new_replies();
+    }
     let Some(end) = greedy.and_then(|greedy| graft(workspace, &greedy)) else { return false };
     workspace.document.fill_tree().visit(end);
     workspace.go(workspace.document.tree().path(end)[margin.closest.position]);

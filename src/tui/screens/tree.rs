@@ -219,6 +219,7 @@ impl Screen for TreeScreen {
         let words = match workspace.tasks.status(GROW.id) {
             failed @ Some(Status::Failed(_)) => return status::sentence(failed, theme, status::running, || None),
             Some(_) if capabilities.costs_requests => return Flow::of("Growing the map. Esc stops.", theme.accent),
+            _ if let Some(verdict) = ties::saved_verdict_in_words(workspace) => verdict,
             _ if !capabilities.scores_new_text => "This is the logged reply. n goes to its next near-tie.".into(),
             _ if capabilities.costs_requests => format!(
                 "On a server, the map grows only when you press G, with a request for each token, up to {MOST_TOKENS_A_KEY}."
@@ -247,7 +248,8 @@ impl Screen for TreeScreen {
             if view.follows_sliders { view.chance(map.stretches.iter().find(starts_there)?) } else { None }
         };
         let vocabulary = |scorer: &ScorerId| workspace.models.vocabulary(scorer);
-        Some(report::views::tree(&request, workspace.document.tree(), &chance, &vocabulary))
+        let margin = ties::saved_verdict(workspace).map(|saved| &saved.margin);
+        Some(report::views::tree(&request, workspace.document.tree(), margin, &chance, &vocabulary))
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
