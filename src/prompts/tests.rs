@@ -341,3 +341,15 @@ fn a_list_fills_a_template_one_entry_a_line_and_a_dot_reaches_into_a_field() -> 
     assert_says(read_as("a.jsonl", nested, &recipe(None, &["{meta.tongue}"])), "no column “meta.tongue”");
     Ok(())
 }
+
+#[test]
+fn a_repeated_header_and_rows_of_two_kinds_each_get_a_note() -> Result<()> {
+    let joined = read("a.csv", "text,label\nHi,yes\ntext,label\nHo,no\n")?;
+    assert_eq!(prompts(&joined), ["Hi", "Ho"]);
+    assert_eq!(joined.notes, ["a row that repeats the header is passed over"]);
+
+    let chat = json!({ "messages": [{ "role": "user", "content": "Hi" }] });
+    let mixed = read("a.jsonl", format!("{chat}\n{}\n", json!({ "message": "server started" })))?;
+    assert_eq!(mixed.notes, ["X"]);
+    Ok(())
+}

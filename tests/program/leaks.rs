@@ -110,3 +110,28 @@ fn no_slide_or_page_about_a_local_model_has_its_path_or_a_hidden_system_message(
     let chat = "--messages request.json --model HuggingFaceTB/SmolLM2-360M-Instruct";
     check_every_output(&sandbox, &format!("generate -n 1 -t 0 {chat}"), 0, &[SYSTEM]);
 }
+
+#[test]
+fn a_gateways_path_that_an_error_quotes_is_on_no_page() {
+    let sandbox = Sandbox::new();
+    let mock = Mock::with(Kind::OpenAi, |seen| {
+        let error = json!({ "error": format!("no such route: {}", seen.path) });
+        seen.body.to_string().contains("broken").then(|| http(400, "", error))
+    });
+    sandbox.write("p.txt", "fine\nbroken\n");
+    sandbox.says(1, &format!("audit p.txt --chat -n 2 --save work.json --server {}/{FOLDER}/v1", mock.address), FOLDER);
+    sandbox.ok("export work.json -o page.html");
+    assert!(sandbox.read("page.html").contains("no such route"));
+    assert_lacks(&sandbox.read("page.html"), &[FOLDER], "the page");
+}
+
+#[test]
+fn the_note_on_secrets_names_every_one() {
+    let sandbox = Sandbox::new();
+    let names = ["api_key", "apiKey", "access_token", "client_secret", "password", "authorization"];
+    let mut request = json!({ "messages": [{ "role": "user", "content": "Hi" }] });
+    names.iter().for_each(|name| request[name] = KEYS[0].into());
+    sandbox.write("request.json", request.to_string());
+    let [_, notes] = sandbox.exits(0, &Mock::of(Kind::OpenAi).call("generate -n 1 --messages request.json"));
+    assert!(names.iter().all(|name| notes.contains(&format!("“{name}”"))), "{notes}");
+}
