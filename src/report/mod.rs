@@ -16,6 +16,7 @@ pub mod ties;
 pub mod watch;
 pub mod views;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -27,6 +28,7 @@ use self::grid::table;
 pub use self::grid::{Block, Grid};
 use crate::analysis::runs::Run;
 use crate::exploration::Setup;
+use crate::sampling::Sampling;
 use crate::scorer::{Capabilities, Prefix, Provenance};
 use crate::server::{RequestLimits, ServerSummary};
 use crate::text::format::counted;
@@ -105,6 +107,18 @@ impl Request<'_> {
 
     /// `own` is the command's own settings; `text` follows a heading that all commands share.
     fn report(&self, own: Value, body: impl Serialize, table: Table, text: &str) -> Result<Report> {
+        self.report_on_rows(&[], own, body, table, text)
+    }
+
+    /// The same for many prompts. `rows` has a sampling for each set of settings that their own requests give.
+    fn report_on_rows(
+        &self,
+        rows: &[Sampling],
+        own: Value,
+        body: impl Serialize,
+        table: Table,
+        text: &str,
+    ) -> Result<Report> {
         #[derive(Serialize)]
         struct Envelope<'a, T> {
             model: Option<&'a str>,
@@ -143,10 +157,20 @@ impl Request<'_> {
         // An audit has no one chat.
         let sent_chat = chat.as_ref().map(|chat| chat.whole.clone());
         let sent_chat = sent_chat.or((own["chat"] == true).then(|| Chat::asking("")));
-        let server = server.as_ref().map(|server| server.summary(sent_chat, sampling));
-        let (request_limits, own_settings) =
-            server.as_ref().map(|it| (it.request_limits, &it.own_settings[..])).unzip();
-        let own_settings = own_settings.unwrap_or_default();
+        let left_by_rows: Vec<Vec<&str>> = server
+            .iter()
+            .flat_map(|server| rows.iter().map(|row| server.own_settings(sent_chat.clone(), row)))
+            .collect();
+        let mut server = server.as_ref().map(|server| server.summary(sent_chat, sampling));
+        let request_limits = server.as_ref().map(|server| server.request_limits);
+        // These have no value for the request as a whole, though a row may have its own.
+        let own_settings = server.as_ref().map(|server| server.own_settings.clone()).unwrap_or_default();
+        if let Some(server) = &mut server {
+            let rows_leaving = |name: &&str| left_by_rows.iter().filter(|left| left.contains(name)).count();
+            (server.own_settings, server.own_settings_in_some_rows) =
+                own_settings.iter().partition(|name| rows_leaving(name) == left_by_rows.len());
+            server.own_settings_in_some_rows.retain(|name| rows_leaving(name) > 0);
+        }
         let typed = source.scorer.typed_scores().map(AsRef::as_ref);
         let settings = InForce { setup, typed, chat, request_limits, prompt, own };
         let mut json = serde_json::to_value(Envelope {
@@ -172,8 +196,19 @@ impl Request<'_> {
             format!(" · seed {}", self.setup.settings.seed)
         };
         let mut heading = format!("{title} · {how} · {sampling}{seed} · fingerprint {}\n", self.fingerprint());
-        if !own_settings.is_empty() {
-            heading += &format!("Left to the server's own defaults: {}\n", own_settings.join(", "));
+        let set_by_rows: BTreeSet<&str> =
+            rows.iter().flat_map(|row| row.given.iter().flat_map(|given| given.iter())).map(String::as_str).collect();
+        let set_by_rows: Vec<&str> = set_by_rows.into_iter().filter(|name| !sampling.is_given(name)).collect();
+        let (left, partly_left) =
+            server.as_ref().map(|it| (&it.own_settings[..], &it.own_settings_in_some_rows[..])).unwrap_or_default();
+        for (words, names) in [
+            ("Set by the rows' own requests", &set_by_rows[..]),
+            ("Left to the server's own defaults", left),
+            ("Left to them in the rows that don't set it", partly_left),
+        ] {
+            if !names.is_empty() {
+                heading += &format!("{words}: {}\n", names.join(", "));
+            }
         }
         if !self.prompt.ids.is_empty() {
             let prompt = self.prompt.line(&self.spelling());

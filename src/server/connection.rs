@@ -71,6 +71,9 @@ pub struct ServerSummary {
     requests: usize,
     /// The settings that aren't sent, so that the server's own defaults hold.
     pub own_settings: Vec<&'static str>,
+    /// In an audit: the settings that some rows send, and that others leave to the server.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_settings_in_some_rows: Vec<&'static str>,
     #[serde(skip)]
     pub request_limits: RequestLimits,
 }
@@ -128,11 +131,12 @@ impl Server {
             kind: self.kind(),
             requests: self.requests(),
             own_settings: self.own_settings(chat, sampling),
+            own_settings_in_some_rows: Vec::new(),
             request_limits: self.request_limits,
         }
     }
 
-    fn own_settings(&self, chat: Option<Chat>, sampling: &Sampling) -> Vec<&'static str> {
+    pub fn own_settings(&self, chat: Option<Chat>, sampling: &Sampling) -> Vec<&'static str> {
         let Some((&route, kind)) = self.known_route(chat.is_some()).get().zip(self.kind()) else { return Vec::new() };
         let mut request = ReplyRequest { sampling: sampling.clone(), ..ReplyRequest::new(chat, Vec::new()) };
         request.sampling.turn_off(Stage::Schema);

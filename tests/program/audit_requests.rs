@@ -58,6 +58,25 @@ fn a_batch_files_rows_keep_their_own_settings() {
 }
 
 #[test]
+fn a_setting_that_a_row_sends_is_not_said_to_be_left_to_the_server() {
+    let sandbox = Sandbox::new();
+    let row = |mut body: Value| {
+        body["messages"] = json!([{ "role": "user", "content": "Hi" }]);
+        json!({ "body": body }).to_string()
+    };
+    sandbox.write("batch.jsonl", [row(json!({ "seed": 2, "top_p": 0.9 })), row(json!({ "seed": 3 }))].join("\n"));
+    let call = Mock::of(Ollama).call("audit batch.jsonl -n 1");
+    let server = &sandbox.json(&call)["server"];
+    let left = list(&server["own_settings"]);
+    assert!(
+        left.contains(&json!("top_k")) && !left.contains(&json!("seed")) && !left.contains(&json!("top_p")),
+        "{server}"
+    );
+    assert_eq!(server["own_settings_in_some_rows"], json!(["top_p"]));
+    assert!(sandbox.ok(&call).contains("Set by the rows' own requests: seed, top_p\n"));
+}
+
+#[test]
 fn a_reply_is_graded_where_no_margin_can_be_measured() {
     let sandbox = Sandbox::new();
     sandbox.write("p.csv", "text,label\nHi,red\n");

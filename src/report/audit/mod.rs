@@ -20,6 +20,7 @@ use crate::analysis::answer::Expected;
 use crate::analysis::audit::{Audit, Finding, Grade, OtherReply, Tally, Unchecked};
 use crate::analysis::labels::LabelChances;
 use crate::limits;
+use crate::sampling::Sampling;
 use crate::scorer::Input;
 use crate::token::ChatMessage;
 
@@ -106,7 +107,19 @@ pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Re
         "date": set.frame.date.filter(|_| is_chat),
     });
     let text = listing::text(audit) + &changes.map(|changes| format!("\n{changes}")).unwrap_or_default();
-    request.report(settings, &body, csv(audit), &text)
+    request.report_on_rows(&kinds_of_sampling(request, audit), settings, &body, csv(audit), &text)
+}
+
+/// One sampling for each set of settings that the rows' own requests give.
+fn kinds_of_sampling(request: &Request, audit: &Audit) -> Vec<Sampling> {
+    let mut kinds: Vec<Sampling> = Vec::new();
+    for case in audit.set().cases().filter(|_| request.capabilities().writes_replies) {
+        let sampling = audit.plan.settings(case).sampling;
+        if kinds.iter().all(|kind| kind.given != sampling.given) {
+            kinds.push(sampling);
+        }
+    }
+    kinds
 }
 
 fn source(audit: &Audit, template: Option<usize>) -> Option<&str> {
