@@ -124,3 +124,10 @@ fn on_a_server_only_allowed_tokens_race_and_share_a_labels_chance() {
     assert!(row["answer"] == "Yes" && row["labels"]["probabilities"]["Yes"].is_null(), "{row}");
     assert_eq!(row["why_no_margin"], "the server showed too few of the tokens that the schema allows");
 }
+
+#[test]
+fn the_report_says_when_max_tokens_has_cut_off_a_reply_without_an_answer() {
+    let sandbox = with_request(json!({ "temperature": 0, "max_tokens": 2 }));
+    let report = sandbox.ok(&Mock::of(Ollama).call("audit p.csv --messages request.json --answer json:team"));
+    assert!(report.contains("The request's max_tokens cut 1 such reply off."), "{report}");
+}

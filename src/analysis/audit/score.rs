@@ -146,6 +146,13 @@ impl Audit {
         written.count() > self.plan.usual_length(self.case(finding))
     }
 
+    /// Whether the request's own limit on a reply's length has ended this reply.
+    pub fn was_cut_by_request(&self, finding: &Finding) -> bool {
+        let lengths = self.plan.reading(self.case(finding)).lengths;
+        let has_end_mark = finding.reply.last().is_some_and(|&id| self.plan.model.tokenizer.vocabulary.is_stop(id));
+        lengths.ends_at_longest && finding.reply.len() >= lengths.longest && !has_end_mark
+    }
+
     /// The name of each field that the prompt expects, and whether it was right.
     pub fn field_outcomes<'a>(&self, finding: &'a Finding) -> &'a [(String, bool)] {
         &self.grades(finding).fields

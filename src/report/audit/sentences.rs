@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::answer::Rule;
-use crate::analysis::audit::{Audit, Flaw, Tally};
+use crate::analysis::audit::{Audit, Finding, Flaw, Tally};
 use crate::analysis::margin::Margin;
 use crate::report::margin::quoted;
 use crate::text::format::{count, counted, percent};
@@ -90,13 +90,19 @@ pub fn unanswered_examples(audit: &Audit, template: Option<usize>) -> Option<Str
             examples.push(example);
         }
     }
+    let is_cut = |finding: &&Finding| finding.answer.is_none() && audit.was_cut_by_request(finding);
+    let cut = match audit.findings_of(template).filter(is_cut).count() {
+        0 => String::new(),
+        cut => format!(" The request's max_tokens cut {} off.", verb(cut, "such reply", "such replies")),
+    };
     let way_out = match audit.plan.subject.rule {
         None => {
             "If the answer stands elsewhere in a reply, say where with --answer: last-label, last-number, json:PATH or regex:PATTERN."
         }
         Some(_) => "Check that --answer and any --labels fit such replies.",
     };
-    (!examples.is_empty()).then(|| format!("No answer was found in replies such as {}. {way_out}", examples.join(", ")))
+    (!examples.is_empty())
+        .then(|| format!("No answer was found in replies such as {}.{cut} {way_out}", examples.join(", ")))
 }
 
 /// About replies that give no answer, or all the same one.
