@@ -98,9 +98,27 @@ fn a_bad_schema_is_refused_before_any_model_is_loaded() {
         (r#"{"name": "Mara"}"#, "would allow any JSON"),
         (r#"{"type": "array", "uniqueItems": true}"#, "uniqueItems"),
         (r#"{"$ref": "http://127.0.0.1:9/schema.json"}"#, "$ref"),
+        (r#"{"type": "string", "pattern": "(a"}"#, "pattern"),
+        (r##"{"$ref": "#"}"##, "itself"),
         (&too_long, "limit of 100,000 bytes"),
     ] {
         sandbox.write("schema.json", schema);
         sandbox.says(1, "next a --schema schema.json --model no-such-folder", words);
     }
+}
+
+#[test]
+fn the_map_and_the_race_on_screen_keep_to_the_schema() {
+    let sandbox = Sandbox::first_start();
+    sandbox.write("pet.json", r#"{ "enum": ["cat", "cow"] }"#);
+    sandbox.ok("generate 'My pet is a' --schema pet.json -n 1 --tie-gap 100 --save work.json");
+    sandbox.ok("export work.json --view compare -o race.json");
+    let race: Value = serde_json::from_str(&sandbox.read("race.json")).unwrap();
+    let is_pet = |run: &Value| run["text"] == "\"cat\"" || run["text"] == "\"cow\"";
+    assert!(is_pet(&race["greedy"]) && list(&race["runs"]).iter().all(is_pet), "{race}");
+
+    sandbox.ok("export work.json --view tree --slide -o map.svg");
+    let map = sandbox.read("map.svg");
+    let words = map.split("<desc>").nth(1).unwrap().split("</desc>").next().unwrap();
+    assert!(words.contains("cat") && words.contains("cow") && !words.contains("dog"), "{words}");
 }
