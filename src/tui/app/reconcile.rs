@@ -59,7 +59,8 @@ pub fn reconcile(app: &mut App) {
         if workspace.screen == ScreenId::Explore {
             watching::follow(workspace, &text);
         }
-        if workspace.editor.is_none() {
+        let follows_draft = workspace.screen != ScreenId::Explore && !workspace.capabilities().costs_requests;
+        if workspace.editor.is_none() || follows_draft {
             screen.want_tasks(workspace, &text);
         }
     }

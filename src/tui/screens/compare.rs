@@ -80,7 +80,7 @@ impl Compare {
 
     fn beam(&self, workspace: &Workspace) -> Option<Result<BeamSearch>> {
         let search = BeamSearch::new(
-            &workspace.document.prompt(),
+            &workspace.shown_prompt(),
             workspace.settings(),
             self.options.beams?,
             self.list.size.length,
@@ -92,7 +92,7 @@ impl Compare {
     pub fn given(text: Option<&str>, workspace: &Workspace) -> Option<Result<Given>> {
         let text = text?;
         match Given::check(workspace.capabilities()) {
-            Ok(()) => Some(Given::typed(&workspace.document.prompt(), text, workspace.model_info()?)),
+            Ok(()) => Some(Given::typed(&workspace.shown_prompt(), text, workspace.model_info()?)),
             Err(why) => Some(Err(anyhow::Error::msg(why))),
         }
     }
@@ -102,7 +102,7 @@ impl Compare {
     }
 
     fn comparison(&self, workspace: &Workspace) -> Comparison {
-        let prompt = workspace.document.prompt();
+        let prompt = workspace.shown_prompt();
         Comparison {
             runs: Runs::new(compare::plan(&prompt, &self.settings(workspace), self.lineup(), self.list.size.length)),
             beam: self.beam(workspace).and_then(Result::ok),
@@ -111,13 +111,13 @@ impl Compare {
     }
 
     fn sweep(&self, workspace: &Workspace, plan: SweepPlan) -> Sweep {
-        Sweep::new(&workspace.document.prompt(), workspace.settings(), plan.of, plan.runs, self.list.size.length)
+        Sweep::new(&workspace.shown_prompt(), workspace.settings(), plan.of, plan.runs, self.list.size.length)
     }
 
     fn draw_sweep(&self, canvas: &mut Canvas, workspace: &Workspace, area: Rect, plan: SweepPlan) {
         let title = format!("{} at each {}", counted(plan.runs, "sampled run"), plan.of.stage().name());
         let mut area = canvas.panel(area, &title).inside;
-        runs::prompt(canvas, area.take_top(2), &workspace.document.prompt(), &workspace.spelling());
+        runs::prompt(canvas, area.take_top(2), &workspace.shown_prompt(), &workspace.spelling());
         sweep_view(workspace, plan).draw(canvas, area.skip_columns(1));
     }
 
@@ -220,14 +220,14 @@ impl Screen for Compare {
             canvas.label_right(panel.top, &format!("sampled at {sampling}"), canvas.theme.dim);
         }
         let top = panel.inside.take_top(if area.lines() > 28 { 2 } else { 1 });
-        runs::prompt(canvas, top, &workspace.document.prompt(), &workspace.spelling());
+        runs::prompt(canvas, top, &workspace.shown_prompt(), &workspace.spelling());
         if let Some(comparison) = workspace.tasks.latest(RACE) {
             lanes::draw(canvas, panel, workspace, comparison, self.lineup(), &self.list);
         }
     }
 
     fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
-        let prompt = workspace.document.prompt();
+        let prompt = workspace.shown_prompt();
         let (bodies, note) = match self.options.sweep {
             Some(plan) => {
                 let view = Some(sweep_view(workspace, plan)).filter(|view| !view.points.is_empty())?;

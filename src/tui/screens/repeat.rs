@@ -42,7 +42,7 @@ impl RepeatPanel {
     }
 
     fn job(&self, workspace: &Workspace) -> RepeatCheck {
-        let prompt = workspace.document.prompt().under(self.source(workspace).arithmetic);
+        let prompt = workspace.shown_prompt().under(self.source(workspace).arithmetic);
         RepeatCheck::new(&prompt, workspace.settings(), self.list.size.runs, self.list.size.length)
     }
 }
@@ -112,7 +112,7 @@ impl Screen for RepeatPanel {
             },
             if lab.busy { theme.tie } else { theme.accent },
         );
-        let prompt = workspace.document.prompt();
+        let prompt = workspace.shown_prompt();
         let spelling = workspace.spelling().after(&prompt.ids);
         runs::prompt(canvas, panel.inside.take_top(1), &prompt, &workspace.spelling());
         let Some(RepeatCheck { runs: all, .. }) = workspace.tasks.latest(CHECK) else { return };
@@ -166,7 +166,7 @@ impl Screen for RepeatPanel {
     fn drawing(&self, workspace: &Workspace) -> Option<Drawing> {
         let runs = &workspace.tasks.finished(CHECK)?.runs.runs;
         let outputs = repeat::outputs(runs);
-        let prompt = workspace.document.prompt();
+        let prompt = workspace.shown_prompt();
         let started = runs.iter().filter(|run| run.has_reply()).count();
         let headline =
             format!("{} in {}", counted(repeat::distinct(&outputs), "different output"), counted(started, "run"));

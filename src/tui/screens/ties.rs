@@ -65,7 +65,7 @@ pub fn check_verdict(workspace: &Workspace) -> Result<(), &'static str> {
 
 pub fn want_verdict(workspace: &mut Workspace) {
     if check_verdict(workspace).is_ok() {
-        let prompt = workspace.document.prompt();
+        let prompt = workspace.shown_prompt();
         let length = repeat::run_length(&prompt.source.scorer, GREEDY_TOKENS);
         let settings = Settings::of(workspace.sampling().to_greedy());
         workspace.tasks.want(VERDICT, Ties::new(prompt, &settings, length, Scope { margin: true, ..Scope::default() }));

@@ -134,7 +134,7 @@ impl Screen for TreeScreen {
             workspace.tasks.want(GROW, Grow::new(tips, &workspace.controls.settings.sampling));
         }
         if !workspace.capabilities().costs_requests {
-            ties::want_greedy(workspace, workspace.document.prompt());
+            ties::want_greedy(workspace, workspace.shown_prompt());
             if workspace.details {
                 ties::want_verdict(workspace);
             }
@@ -153,7 +153,7 @@ impl Screen for TreeScreen {
         if let Some(forks) = workspace.tasks.take_latest(CHANCES) {
             self.growth.add_chances(&forks);
         }
-        self.growth.follow(workspace.document.prompt(), workspace.sampling());
+        self.growth.follow(workspace.shown_prompt(), workspace.sampling());
         if self.keeping.is_some() {
             self.keep_once_grown(workspace);
         }
@@ -274,10 +274,11 @@ impl Screen for TreeScreen {
 
 impl TreeScreen {
     fn paths<'a>(&'a self, workspace: &'a Workspace) -> Paths<'a> {
+        let (tree, cursor) = workspace.shown_tree();
         Paths {
-            tree: workspace.document.tree(),
+            tree,
             growth: &self.growth,
-            cursor: workspace.document.cursor(),
+            cursor,
             tie_gap: workspace.settings().tie_gap,
             scorer: workspace.scorer_info(),
         }

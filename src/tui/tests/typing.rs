@@ -84,3 +84,12 @@ fn in_the_plain_view_no_letter_opens_a_files_dialog_or_changes_a_hidden_setting(
     assert_eq!((ui.app.workspace.controls.clone(), ui.app.workspace.document.arithmetic()), before);
     ui.event(Event::Key(crossterm::event::KeyEvent::new(key('s'), KeyModifiers::CONTROL))).shows("Save as");
 }
+
+#[test]
+fn the_map_and_the_race_follow_while_one_types_and_the_work_gains_nothing_until_enter() {
+    let mut ui = couch();
+    let nodes = ui.keys(".2").app.workspace.document.tree().len();
+    ui.keys("eMonday, Tuesday,").shows("Enter when you're done").shows("Wednesday, Thursday");
+    assert_eq!(ui.app.workspace.document.tree().len(), nodes);
+    ui.keys("\n3eJanuary, February,").shows("Enter when you're done").shows("March, April");
+}

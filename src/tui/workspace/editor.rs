@@ -5,6 +5,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui_textarea::{CursorMove, TextArea};
 
 use crate::exploration::Draft;
+use crate::exploration::tree::{NodeId, Tree};
 use crate::limits;
 use crate::scorer::{Input, Prefix};
 use crate::text::format;
@@ -20,6 +21,8 @@ pub struct Editor {
     pub is_example: bool,
     /// The text as the model would read it, with any warning; `None` until there is a tokenizer.
     pub draft: Option<Result<(Prefix, Option<&'static str>)>>,
+    /// A tree that holds only the draft, with the draft's end. The map grows from it while the user types.
+    pub draft_tree: Option<(Tree, NodeId)>,
 }
 
 /// A chat, with a system message and a reply's start to fill in where it has none.
@@ -45,7 +48,7 @@ fn text_area(text: &str) -> TextArea<'static> {
 
 impl Editor {
     pub fn of_text(text: &str) -> Self {
-        Self { area: text_area(text), chat: None, is_edited: false, is_example: false, draft: None }
+        Self { area: text_area(text), chat: None, is_edited: false, is_example: false, draft: None, draft_tree: None }
     }
 
     /// On the user's last message.
@@ -63,6 +66,7 @@ impl Editor {
             is_edited: false,
             is_example: false,
             draft: None,
+            draft_tree: None,
         }
     }
 

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::document::Pending;
 use super::editor::Editor;
 use super::state::Workspace;
-use crate::exploration::tree::{ChosenBy, Edge};
+use crate::exploration::tree::{ChosenBy, Edge, Tree};
 use crate::exploration::{ASSUMED_TEMPERATURE, Exploration, ScreenId, models_in};
 use crate::limits;
 use crate::model::ModelSpec;
@@ -123,8 +123,13 @@ pub fn continue_in_editor(workspace: &mut Workspace, input: &Input) {
 pub fn read_draft(workspace: &mut Workspace) {
     let Some(editor) = &workspace.editor else { return };
     let draft = editor.input().read(workspace.model_info(), workspace.document.arithmetic());
+    // On a server, following the draft would cost a request for every letter.
+    let is_followed = editor.is_edited && !workspace.capabilities().costs_requests;
     if let Some(editor) = &mut workspace.editor {
         editor.draft = draft;
+        let mut tree = Tree::default();
+        let end = editor.prefix().filter(|_| is_followed).and_then(|prompt| tree.add_prompt(prompt).ok());
+        editor.draft_tree = end.map(|end| (tree, end));
     }
 }
 

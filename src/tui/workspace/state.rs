@@ -12,7 +12,7 @@ use super::made_draw::MadeDraw;
 use super::models::{ModelStatus, Models};
 use super::watched::Watched;
 use crate::exploration::replies::Replies;
-use crate::exploration::tree::{ChosenBy, Edge, NodeId};
+use crate::exploration::tree::{ChosenBy, Edge, NodeId, Tree};
 use crate::exploration::{ScreenId, Setup};
 use crate::kernels::Precision;
 use crate::limits;
@@ -193,6 +193,20 @@ impl Workspace {
             Some(editor) if !editor.is_example || editor.draft.is_some() => editor.prefix().cloned(),
             _ => self.document.has_text().then(|| self.document.tree().prefix(self.document.cursor())),
         }
+    }
+
+    /// The tree that the map shows, with its cursor. While the user types, it holds the draft alone.
+    pub fn shown_tree(&self) -> (&Tree, NodeId) {
+        match self.editor.as_ref().and_then(|editor| editor.draft_tree.as_ref()) {
+            Some((tree, end)) => (tree, *end),
+            None => (self.document.tree(), self.document.cursor()),
+        }
+    }
+
+    /// The prompt that runs start from. While the user types, that is the draft.
+    pub fn shown_prompt(&self) -> Prefix {
+        let (tree, cursor) = self.shown_tree();
+        tree.prefix(tree.root_of(cursor).prompt_end)
     }
 
     pub fn can_score(&self, source: &Source) -> bool {
