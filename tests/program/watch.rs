@@ -33,7 +33,17 @@ fn a_blank_gives_a_table_that_is_saved_and_exported() {
 
     if cfg!(unix) {
         let mut pty = sandbox.pty(&format!("{flags} --save work.json"));
-        assert_eq!(pty.wait_for("14.9%").wait_for("0.81%").send("0").wait_for("0%").send("0q").finish(), 0);
+        assert_eq!(
+            pty.wait_for("14.9%")
+                .wait_for("0.81%")
+                .send("S")
+                .wait_for("has a blank")
+                .send("0")
+                .wait_for("0%")
+                .send("0q")
+                .finish(),
+            0
+        );
         sandbox.ok("export work.json -o table.json");
         assert_eq!(serde_json::from_str::<Value>(&sandbox.read("table.json")).unwrap()["variants"], report["variants"]);
         for (output, flag) in [("table.svg", "--slide"), ("table.html", ""), ("table.csv", "")] {
@@ -52,4 +62,12 @@ fn too_much_or_what_cant_be_watched_gets_a_clear_error() {
     sandbox.says(2, &format!("next a --model tiny --watch {}", "a".repeat(17)), "may have 16");
     sandbox.says(2, "next a --watch a --each job=cook", "{job}, which the prompt doesn't have");
     sandbox.says(2, &Mock::of(Kind::Ollama).call("next a --watch a"), "takes a local model");
+}
+
+#[test]
+fn the_manuals_figures_for_a_prompt_at_a_documents_start_hold() {
+    let sandbox = Sandbox::new();
+    for (prompt, chance) in [("Once upon a", 0.177), ("<|endoftext|>Once upon a", 0.992)] {
+        assert_near(&sandbox.json(&format!("next '{prompt}' --watch time"))["watched"][0]["probability"], chance, 5e-4);
+    }
 }

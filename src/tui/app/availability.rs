@@ -9,6 +9,7 @@ use crate::tui::input::action::Action;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::screen::Screen;
 use crate::tui::workspace::state::Workspace;
+use crate::tui::workspace::watching;
 
 impl Action {
     /// Says why not, if it can't be done on this screen now.
@@ -16,10 +17,10 @@ impl Action {
         use Action::*;
         let capabilities = workspace.capabilities();
         let (is_available, why) = match self {
-            Draw | Take | Play | NextTie | Deal | Pin
-                if screen.id() == ScreenId::Explore && workspace.watched.filled_blank().is_some() =>
+            Draw | Take | Play | NextTie | Deal | Pin | Steps
+                if screen.id() == ScreenId::Explore && watching::filled_blank(workspace).is_some() =>
             {
-                (false, "This prompt has a blank. To go on from one of its texts, press e and write a word there.")
+                (false, watching::HAS_BLANK)
             }
             FillBlank => return crate::analysis::watch::Watch::check(capabilities),
             Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => {

@@ -11,6 +11,7 @@ use crate::scorer::TieBreak;
 use crate::text::{cells, one_line};
 use crate::tui::drawings;
 use crate::tui::widgets::text::Colouring;
+use crate::tui::workspace::watching;
 use crate::view::chart::{BARS, RowNote};
 
 impl App {
@@ -79,7 +80,7 @@ impl App {
         let source = &chart.prefix.source;
         let is_scored = workspace.capabilities().scores_every_token && workspace.can_score(source);
         if !is_scored
-            || workspace.watched.filled_blank().is_some()
+            || watching::filled_blank(workspace).is_some()
             || !LiveChart::can_follow(workspace.sampling())
             || source.arithmetic.tie_break == TieBreak::Coin
         {

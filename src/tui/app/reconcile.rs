@@ -42,9 +42,9 @@ pub fn reconcile(app: &mut App) {
     if workspace.screen == ScreenId::Layers && workspace.capabilities().hidden_layers.is_some() {
         workspace.screen = ScreenId::Explore;
     }
-    if matches!(workspace.screen, ScreenId::Tree | ScreenId::Compare) && watching::has_table(workspace) {
+    if matches!(workspace.screen, ScreenId::Tree | ScreenId::Compare) && watching::filled_blank(workspace).is_some() {
         workspace.screen = ScreenId::Explore;
-        workspace.inform("This prompt has a blank, so no text can go on from it. Press e, and write a word there.");
+        workspace.inform(watching::HAS_BLANK);
     }
     // A key, a lesson or an opened file may have changed the screen.
     screens.note_shown(workspace.screen);

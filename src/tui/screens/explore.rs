@@ -29,7 +29,7 @@ use crate::tui::widgets::{bars, curves, draw_strip, side_by_side, word_table};
 use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::scoring::{self, CHART};
 use crate::tui::workspace::state::{Move, Workspace};
-use crate::tui::workspace::{chat, navigation};
+use crate::tui::workspace::{chat, navigation, watching};
 use crate::view::chart::{BARS, Chart, Marker, RowNote};
 use crate::view::watched::WordTable;
 
@@ -133,7 +133,7 @@ fn watched_words(workspace: &Workspace) -> &[WordChance] {
 
 /// The table of prompts against watched words, if the text on screen has a blank.
 fn table_of_words(workspace: &Workspace) -> Option<WordTable> {
-    Some(WordTable::new(workspace.watched.filled_blank()?, workspace.watched.shown_chances(), &workspace.mask))
+    Some(WordTable::new(watching::filled_blank(workspace)?, workspace.watched.shown_chances(), &workspace.mask))
 }
 
 /// Whether the watched words' chances are yet to come.
@@ -367,12 +367,12 @@ impl Screen for Explore {
         let top = chart.selected.max(chart.scroll + BARS);
         let live = report::next::report(&request, &chart.distribution, top);
         let watched = &workspace.watched;
-        let live = live.map(|live| match (watched.chances(), watched.filled_blank()) {
+        let live = live.map(|live| match (watched.chances(), watching::filled_blank(workspace)) {
             (Some(chances), Some(blank)) => live.with_variants(blank, watched.texts(), chances),
             (Some([words]), None) => live.with_watched(words),
             _ => live,
         });
-        if workspace.document.pins().is_empty() || watched.filled_blank().is_some() {
+        if workspace.document.pins().is_empty() || watching::filled_blank(workspace).is_some() {
             return Some(live);
         }
         let pins = pinned::reports(workspace, &request, top)?;
@@ -380,7 +380,7 @@ impl Screen for Explore {
     }
 
     fn select(&mut self, workspace: &mut Workspace, by: isize) {
-        if let Some(blank) = workspace.watched.filled_blank() {
+        if let Some(blank) = watching::filled_blank(workspace) {
             self.table_scroll = self.table_scroll.saturating_add_signed(by).min(blank.values.len() - 1);
         } else if let Some(chart) = &mut workspace.chart {
             chart.select_by(by);
@@ -390,7 +390,7 @@ impl Screen for Explore {
     fn open(&mut self, workspace: &mut Workspace) {
         if workspace.is_reply_finished() {
             chat::write_next_message(workspace);
-        } else if workspace.watched.filled_blank().is_none() {
+        } else if watching::filled_blank(workspace).is_none() {
             navigation::queue(workspace, Move::Take);
         }
     }

@@ -19,11 +19,6 @@ pub struct Watched {
 }
 
 impl Watched {
-    /// The blank, if the text on screen has it. Its table then takes the chart's place.
-    pub fn filled_blank(&self) -> Option<&Blank> {
-        self.blank.as_ref().filter(|_| self.fills_blank)
-    }
-
     /// For each text, each word's chance. `None` until they have been worked out.
     pub fn chances(&self) -> Option<&[Vec<WordChance>]> {
         self.chances.as_ref().map(|(_, chances)| &chances[..])

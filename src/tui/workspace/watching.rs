@@ -21,15 +21,19 @@ pub fn set(workspace: &mut Workspace, words: Words, blank: Option<Blank>) {
     workspace.watched = Watched { words, blank, ..Watched::default() };
 }
 
-/// Whether the prompt has the blank, and so stands for a table of prompts against the watched words.
-pub fn has_table(workspace: &Workspace) -> bool {
-    let fills = |blank: &Blank| blank.fill(&pending::prompt(workspace)).is_some();
-    !workspace.watched.words.is_empty() && workspace.watched.blank.as_ref().is_some_and(fills)
+pub const HAS_BLANK: &str = "This prompt has a blank, so it stands for several. Press e, and write a word there.";
+
+/// The blank, if words are watched and the text on screen is a prompt that has it. Its table then takes the chart's place.
+pub fn filled_blank(workspace: &Workspace) -> Option<&Blank> {
+    filled(workspace).and(workspace.watched.blank.as_ref())
 }
 
-/// The prompts that fill the blank, if the text on screen is a prompt that has it.
-fn filled(workspace: &Workspace, text: &Prefix) -> Option<Vec<Input>> {
-    let blank = workspace.watched.blank.as_ref().filter(|_| text.reply_length == 0)?;
+/// The prompts that fill that blank.
+fn filled(workspace: &Workspace) -> Option<Vec<Input>> {
+    let blank = workspace.watched.blank.as_ref()?;
+    if workspace.watched.words.is_empty() || workspace.prefix()?.reply_length > 0 {
+        return None;
+    }
     blank.fill(&workspace.editor.as_ref().map_or_else(|| pending::prompt(workspace), Editor::input))
 }
 
@@ -47,7 +51,7 @@ pub fn follow(workspace: &mut Workspace, text: &Prefix) {
         return;
     }
     if workspace.watched.job.as_ref().is_none_or(|(known, _)| known != text) {
-        let filled = filled(workspace, text);
+        let filled = filled(workspace);
         let fills_blank = filled.is_some();
         let job = job(workspace, text, filled).map_err(|error| format!("{error:#}"));
         let watched = &mut workspace.watched;
