@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use crate::analysis::answer::{Lengths, Reader};
 use crate::analysis::runs::{CUT_SHORT, Run, Stop};
 use crate::text::format::counted;
-use crate::token::Vocabulary;
+use crate::token::{ReplyContent, Vocabulary};
 
 #[derive(Clone)]
 pub struct Reading {
@@ -30,17 +30,16 @@ impl Reading {
             None => reader.takes_whole_reply() && expected.may_be_met_by(&text),
         });
         let can_go_on = !lengths.has_ended(run) && !message.ends_in_thinking() && run.steps.len() < lengths.longest;
-        self.can_be_graded(run) && !(may_lose_its_answer && can_go_on)
+        self.can_be_graded(run, &message) && !(may_lose_its_answer && can_go_on)
     }
 
     /// Thinking isn't read on, as it may take far longer.
-    fn can_be_graded(&self, run: &Run) -> bool {
+    fn can_be_graded(&self, run: &Run, message: &ReplyContent) -> bool {
         let Self { reader, lengths, vocabulary } = self;
-        let message = run.message(vocabulary);
         let is_mid_character = reader.expected.is_some() && vocabulary.ends_mid_character(&run.ids());
         lengths.has_ended(run)
             || message.ends_in_thinking()
-            || (!is_mid_character && reader.is_complete(&reader.text_of(&message)))
+            || (!is_mid_character && reader.is_complete(&reader.text_of(message)))
     }
 
     /// A server that was asked again with more room writes on past the answer's end. Where the whole reply is the
@@ -72,7 +71,7 @@ impl Reading {
             bail!(why);
         }
         ensure!(
-            self.can_be_graded(run),
+            self.can_be_graded(run, &message),
             "its answer hadn't ended after {}; raise -n, or say where a reply ends with --stop",
             counted(run.steps.len(), "token")
         );
