@@ -190,6 +190,14 @@ fn a_question_holds_back_its_answer_until_one_is_picked() {
 }
 
 #[test]
+fn a_question_about_typed_in_scores_does_not_show_them() {
+    let mut ui =
+        own_lesson("[[step]]\nset = { logits = 'fox=7,hen=2' }\nsay = 'Who?'\nchoices = ['a', 'b']\nanswer = 'a'");
+    assert!(!ui.shows("Who?").text().contains("fox"));
+    ui.keys("1").shows("fox");
+}
+
+#[test]
 fn a_choice_can_be_clicked() {
     let mut ui = own_lesson(QUESTIONS);
     let (column, row) = ui.find("1  heads");
