@@ -29,7 +29,6 @@ pub struct Vocabulary {
     trie: Trie,
 }
 
-#[cfg(test)]
 impl PartialEq for Vocabulary {
     fn eq(&self, other: &Self) -> bool {
         (self.hash(), &self.end_tokens, &self.text_stops) == (other.hash(), &other.end_tokens, &other.text_stops)
