@@ -1,24 +1,18 @@
 //! Text and bars measured in terminal cells.
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
 pub fn width(text: &str) -> usize {
     text.width()
 }
 
-fn take(chars: impl Iterator<Item = char>, room: usize) -> impl Iterator<Item = char> {
-    chars.scan(room, |room, c| {
-        *room = room.checked_sub(c.width().unwrap_or(0))?;
-        Some(c)
-    })
-}
-
-/// The start of `text` in at most `room` cells.
+/// The start of `text` in at most `room` cells, with an ellipsis if that isn't all of it.
 pub fn head(text: &str, room: usize) -> String {
     match room {
         _ if width(text) <= room => text.to_owned(),
         0 => String::new(),
-        _ => take(text.chars(), room - 1).chain(['…']).collect(),
+        _ => format!("{}…", text.unicode_truncate(room - 1).0),
     }
 }
 
@@ -27,8 +21,7 @@ pub fn tail(text: &str, room: usize) -> String {
     if width(text) <= room || room == 0 {
         return head(text, room);
     }
-    let end: Vec<char> = take(text.chars().rev(), room - 1).collect();
-    ['…'].into_iter().chain(end.into_iter().rev()).collect()
+    format!("…{}", text.unicode_truncate_start(room - 1).0)
 }
 
 /// Exactly `room` cells, with the text on the left.
@@ -60,6 +53,7 @@ mod tests {
             [left("世界", 6), left("世界世界", 6), right("λόγος", 6), tail("世界世界", 5)],
             ["世界  ", "世界… ", " λόγος", "…世界"]
         );
+        assert_eq!([head("🇩🇪🇫🇷", 3), tail("abe\u{301}x", 3)], ["🇩🇪…", "…e\u{301}x"]);
         assert_eq!([bar(0.0, '█'), bar(1e-9, '█'), bar(2.5, '█')], ["", "▏", "██▌"]);
     }
 }
