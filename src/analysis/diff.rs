@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::passage::{Findings, Passage};
-use super::windows::{Lease, Windows};
+use super::walk::{Place, Walk};
+use super::windows::Windows;
 use crate::kernels::Precision;
 use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::Scores;
-use crate::scorer::{Arithmetic, Capabilities, Engine, Query, ScorerId, Source};
+use crate::scorer::{Arithmetic, Capabilities, Engine, ScorerId, Source};
 use crate::token::TokenId;
 
 /// Where the bands of `by_gap` start. The first is that of the near-ties.
@@ -149,7 +150,7 @@ pub struct Diff {
     /// If the two vocabularies are padded to different sizes: how many tokens both have, which are those compared.
     pub shared_tokens: Option<usize>,
     conditions: String,
-    lease: Lease,
+    walk: Walk,
 }
 
 /// The same question, however far each has got.
@@ -174,15 +175,16 @@ impl Diff {
         let side =
             |side: usize| format!("{} {}", sources[side].fingerprint(&models[side].hash), sources[side].arithmetic);
         let conditions = format!("{} {}", side(0), side(1));
+        let windows = Windows::new(&passage, passage.ids.len(), &models);
         Ok(Self {
-            windows: Windows::new(&passage, passage.ids.len(), &models),
+            windows,
             positions: Findings::under(found.as_ref(), &conditions),
             passage,
             versus,
             sources,
             shared_tokens: (own.len() != other.len()).then(|| own.len().min(other.len())),
             conditions,
-            lease: Lease::default(),
+            walk: Walk::in_windows(windows),
         })
     }
 
@@ -241,31 +243,22 @@ impl Diff {
 
 impl Job for Diff {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        let due = self.windows.next_pass(self.positions.len() + 1..self.passage.ids.len() + 1);
-        let owner = self.lease.owner(self.windows, due.start, engine);
-        let query = |source| {
-            let prefix = self.windows.before(&self.passage, due.end - 1, source);
-            Query { from: prefix.ids.len() + 1 - due.len(), prefix, owner }
-        };
-        let charts = engine.predict(&self.sources.each_ref().map(query))?;
-        let compare = |index: usize, first: &Arc<Scores>| match (self.shared_tokens, &charts[1][index]) {
-            (None, second) => Difference::of(first, second),
-            (Some(shared), second) => {
-                let [first, second] =
-                    [first, second].map(|scores| Scores::new(scores.logits()[..shared].iter().copied()));
-                Difference::of(&first, &second)
+        let texts = self.sources.each_ref().map(|source| self.passage.text(source));
+        let due = self.positions.len() + 1..self.passage.ids.len() + 1;
+        let shared_tokens = self.shared_tokens;
+        let compare = |place: Place| match shared_tokens {
+            None => Difference::of(place.scores[0], place.scores[1]),
+            Some(shared) => {
+                let of_shared = |side: usize| Scores::new(place.scores[side].logits()[..shared].iter().copied());
+                Difference::of(&of_shared(0), &of_shared(1))
             }
         };
-        let found = engine.compute.map(&charts[0], compare)?;
-        self.positions.extend(found);
-        if self.is_done() {
-            self.lease.release(engine);
-        }
+        self.positions.extend(self.walk.step(engine, &texts, due, compare)?);
         Ok(())
     }
 
     fn abandon(&mut self, engine: &mut Engine) {
-        self.lease.release(engine);
+        self.walk.end(engine);
     }
 
     fn progress(&self) -> f64 {

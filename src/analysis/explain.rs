@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::Job;
 use super::passage::{Findings, Passage, Split};
-use super::windows::{Lease, Windows};
-use super::{Job, given};
+use super::walk::{Place, Walk};
+use super::windows::Windows;
 use crate::model::ModelInfo;
 use crate::sampling::{Distribution, Sampling, Scores, Settings, Stage, schema};
 use crate::scorer::{Engine, Prefix, Source, request_after, wait_until};
@@ -145,7 +146,7 @@ pub struct Explain {
     pub tokens: Vec<Explained>,
     vocabulary: Arc<Vocabulary>,
     conditions: String,
-    lease: Lease,
+    walk: Walk,
     request: Option<PendingReply>,
 }
 
@@ -162,15 +163,16 @@ impl Explain {
         let passage = record.passage.clone();
         let settings = serde_json::json!(Settings::of(sampling.clone()));
         let conditions = format!("{} {} {settings}", source.fingerprint(&model.hash), source.arithmetic);
+        let windows = Windows::new(&passage, passage.ids.len() - 1, &[model]);
         let mut explain = Self {
-            windows: Windows::new(&passage, passage.ids.len() - 1, &[model]),
+            windows,
             tokens: Findings::under(record.found.as_ref(), &conditions),
             vocabulary: model.tokenizer.vocabulary.clone(),
             passage,
             source,
             sampling,
             conditions,
-            lease: Lease::default(),
+            walk: Walk::in_windows(windows),
             request: None,
         };
         explain.read_seen();
@@ -270,11 +272,10 @@ impl Job for Explain {
             return self.ask_server(engine);
         }
         let passage = &self.passage;
-        let due = self.windows.next_pass(passage.prompt_length + self.tokens.len()..passage.ids.len());
-        let start = self.windows.before(passage, due.start, &self.source);
-        let owner = self.lease.owner(self.windows, due.start, engine);
-        let read = |before: &Prefix, id, scores: &Arc<Scores>| {
-            let distribution = before.distribution(scores.clone(), &self.sampling, &self.vocabulary);
+        let due = passage.prompt_length + self.tokens.len()..passage.ids.len();
+        let read = |place: Place| {
+            let (id, scores) = (passage.ids[place.position], place.scores[0]);
+            let distribution = place.before().distribution(scores.clone(), &self.sampling, &self.vocabulary);
             match distribution.problem() {
                 // The token with which the reply left the schema is marked as cut, and the rest are still scored.
                 Some(problem) if problem != schema::HAS_LEFT => bail!("{problem}"),
@@ -282,17 +283,13 @@ impl Job for Explain {
                 _ => Ok(Explained::of(id, &distribution, &self.sampling)),
             }
         };
-        let scored = given::score(engine, &start, &[&passage.ids[due]], owner, read)?;
-        let scored = scored.into_iter().flatten().collect::<Result<Vec<_>>>()?;
-        self.tokens.extend(scored);
-        if self.is_done() {
-            self.lease.release(engine);
-        }
+        let scored = self.walk.step(engine, &[passage.text(&self.source)], due, read)?;
+        self.tokens.extend(scored.into_iter().collect::<Result<Vec<_>>>()?);
         Ok(())
     }
 
     fn abandon(&mut self, engine: &mut Engine) {
-        self.lease.release(engine);
+        self.walk.end(engine);
     }
 
     fn progress(&self) -> f64 {

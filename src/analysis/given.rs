@@ -6,10 +6,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::Job;
 use super::runs::{Mode, Run, Step, Stop};
+use super::walk::{Place, Walk};
 use crate::limits;
 use crate::model::ModelInfo;
 use crate::sampling::{Scores, Settings};
-use crate::scorer::{Capabilities, Engine, OUTPUTS_A_PASS, Owner, Prefix, Query};
+use crate::scorer::{Capabilities, Engine, Prefix, Query};
 use crate::text::cells;
 use crate::text::format::{count, counted};
 use crate::token::TokenId;
@@ -19,10 +20,10 @@ pub(super) fn score<T: Send>(
     engine: &mut Engine,
     start: &Prefix,
     continuations: &[&[TokenId]],
-    owner: Option<Owner>,
     read: impl Fn(&Prefix, TokenId, &Arc<Scores>) -> T + Sync,
 ) -> Result<Vec<Vec<T>>> {
-    let query = |ids: &&[TokenId]| Query { prefix: start.then(&ids[..ids.len() - 1]), from: start.ids.len(), owner };
+    let query =
+        |ids: &&[TokenId]| Query { prefix: start.then(&ids[..ids.len() - 1]), from: start.ids.len(), owner: None };
     let answers = engine.predict(&continuations.iter().map(query).collect::<Vec<_>>())?;
     let read_all = |(ids, scores): (&&[TokenId], &Vec<Arc<Scores>>)| {
         engine.compute.map(ids, |index, &id| read(&start.then(&ids[..index]), id, &scores[index]))
@@ -88,13 +89,14 @@ impl Given {
 impl Job for Given {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         let Run { start, settings, steps, .. } = &self.run;
-        let (done, rest) = self.ids.split_at(steps.len());
-        let due = &rest[..rest.len().min(OUTPUTS_A_PASS)];
+        let text = start.then(&self.ids);
         let vocabulary = engine.info(&start.source)?.vocabulary;
-        let step = |before: &Prefix, id, scores: &Arc<Scores>| {
-            Step::of_token(id, &before.distribution(scores.clone(), &settings.sampling, &vocabulary))
+        let step = |place: Place| {
+            let distribution = place.before().distribution(place.scores[0].clone(), &settings.sampling, &vocabulary);
+            Step::of_token(text.ids[place.position], &distribution)
         };
-        let scored = score(engine, &start.then(done), &[due], None, step)?.concat();
+        let due = start.ids.len() + steps.len()..text.ids.len();
+        let scored = Walk::whole().step(engine, std::slice::from_ref(&text), due, step)?;
         self.run.steps.extend(scored);
         self.run.stop = (self.run.steps.len() == self.ids.len()).then_some(Stop::Length);
         Ok(())

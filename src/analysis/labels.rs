@@ -177,7 +177,7 @@ impl Job for Spellings {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         let due = self.spellings.iter().skip(self.chances.len()).take(SPELLINGS_A_STEP).map(|(_, ids)| &ids[..]);
         let due: Vec<&[TokenId]> = due.collect();
-        let chances = given::score(engine, &self.text, &due, None, |_, id, scores| scores.raw_probability(id))?;
+        let chances = given::score(engine, &self.text, &due, |_, id, scores| scores.raw_probability(id))?;
         self.chances.extend(chances.iter().map(|each| each.iter().product::<f64>()));
         Ok(())
     }

@@ -33,6 +33,7 @@ pub mod sweep;
 #[cfg(test)]
 mod tests;
 pub mod ties;
+mod walk;
 pub mod watch;
 pub mod windows;
 

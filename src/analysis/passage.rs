@@ -109,6 +109,11 @@ impl Passage {
         &self.ids[self.prompt_length..]
     }
 
+    /// The whole text, for this source to score.
+    pub fn text(&self, source: &Source) -> Prefix {
+        self.before(self.ids.len(), source)
+    }
+
     /// The text before this position.
     pub fn before(&self, position: usize, source: &Source) -> Prefix {
         Prefix {

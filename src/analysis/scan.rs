@@ -1,12 +1,11 @@
 //! Scoring a text that is already there, under one source or several side by side.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 
 use super::Job;
-use crate::sampling::{RankAndChance, Sampling, Scores, Summary, noise};
-use crate::scorer::{Engine, OUTPUTS_A_PASS, Prefix, Query};
+use super::walk::{Place, Walk};
+use crate::sampling::{RankAndChance, Sampling, Summary, noise};
+use crate::scorer::{Engine, OUTPUTS_A_PASS, Prefix};
 use crate::token::TokenId;
 
 /// What one source makes of one position.
@@ -81,21 +80,20 @@ impl Job for Scan {
             self.prefixes.iter().zip(&mut self.readings).filter(|(_, readings)| self.from + readings.len() <= self.to);
         let behind = unfinished.min_by_key(|(_, readings)| if take_turns { readings.len() } else { 0 });
         let Some((prefix, readings)) = behind else { return Ok(()) };
-        let from = self.from + readings.len();
-        let query = Query { prefix: prefix.cut(self.to.min(from + OUTPUTS_A_PASS - 1)), from, owner: None };
-        let scores = engine.predict(&[query])?.concat();
         let vocabulary = engine.info(&prefix.source)?.vocabulary;
-        let read = |index: usize, own: &Arc<Scores>| {
-            let scores = prefix.adjust(from + index, own, &self.sampling, &vocabulary);
+        let read = |Place { position, scores: own, .. }: Place| {
+            let own = own[0];
+            let scores = prefix.adjust(position, own, &self.sampling, &vocabulary);
             Reading {
                 summary: scores.summary(),
                 best_logit: scores.best(),
                 own_logit: own.logit(scores.at_rank(1)),
-                standing: prefix.ids.get(from + index).map(|&id| own.standing(id)),
+                standing: prefix.ids.get(position).map(|&id| own.standing(id)),
                 flip_probability: noise::flip_probability(&scores, self.sigma),
             }
         };
-        readings.extend(engine.compute.map(&scores, read)?);
+        let due = self.from + readings.len()..self.to + 1;
+        readings.extend(Walk::whole().step(engine, std::slice::from_ref(prefix), due, read)?);
         Ok(())
     }
 

@@ -43,7 +43,7 @@ impl Tree {
         source: &Source,
     ) -> Result<NodeId> {
         if position > windows.length {
-            return self.add_prompt(&windows.before(passage, position, source));
+            return self.add_prompt(&windows.before(&passage.text(source), position));
         }
         let end = passage.ids.len().min(windows.length);
         let mut node = self.add_prompt(&passage.before(passage.prompt_length.min(end), source))?;
