@@ -9,10 +9,11 @@ use crossterm::event::KeyCode;
 use crate::analysis::beam::BeamSearch;
 use crate::analysis::runs::{Mode, Run, Runs};
 use crate::analysis::{Job, compare};
+use crate::backend::{Model, ModelSpec, Reach};
 use crate::exploration::tree::{ChosenBy, Edge, Tree};
 use crate::exploration::{Exploration, ModelIdentity, Setup, ViewState};
 use crate::kernels::{Isa, RECENT, Region, share};
-use crate::model::{Access, Model, ModelSpec, RECOMMENDED};
+use crate::model::RECOMMENDED;
 use crate::sampling::random::{Purpose, Stream};
 use crate::sampling::{Schema, Settings};
 use crate::scorer::{Engine, Input, Prefix, Query, Resources, ScorerId, Source};
@@ -42,7 +43,7 @@ impl Rig {
         setup.settings.seed = 7;
         setup.spec = ModelSpec::on_hub(model);
         let mut engine = Engine::new(&setup.resources, Isa::from_env()?)?;
-        let model = Arc::new(Model::load(&setup.spec, Access::default(), &engine.compute.threads, &|_| ())?);
+        let model = Arc::new(Model::load(&setup.spec, Reach::default(), &engine.compute.threads, &|_| ())?);
         engine.set_model(model.clone());
         let packed = std::mem::take(&mut *RECENT.lock().unwrap_or_else(PoisonError::into_inner));
         Ok(Self { setup, model, engine, weights: packed.iter().filter_map(Weak::upgrade).collect() })

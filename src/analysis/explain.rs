@@ -9,9 +9,9 @@ use super::Job;
 use super::passage::{Findings, Passage, Split};
 use super::walk::{Place, Walk};
 use super::windows::Windows;
-use crate::model::ModelInfo;
+use crate::backend::ModelInfo;
 use crate::sampling::{Distribution, Sampling, Scores, Settings, Stage, schema};
-use crate::scorer::{Engine, Prefix, Source, request_after, wait_until};
+use crate::scorer::{Compute, Engine, Prefix, ReplyWriter, Source, request_after, wait_until};
 use crate::server::{PendingReply, Reply, ReplyRequest};
 use crate::token::{TokenId, Vocabulary};
 
@@ -251,14 +251,14 @@ impl Explain {
         }
     }
 
-    fn ask_server(&mut self, engine: &mut Engine) -> Result<()> {
+    fn ask_server(&mut self, writer: &mut dyn ReplyWriter, compute: &Compute) -> Result<()> {
         let prompt = self.passage.before(self.passage.prompt_length, &self.source);
         if self.request.is_none() {
             let given = Some(self.vocabulary.text(self.passage.reply()));
-            self.request = Some(engine.start_reply(&self.source, ReplyRequest { given, ..request_after(&prompt)? })?);
+            self.request = Some(writer.start_reply(ReplyRequest { given, ..request_after(&prompt)? }));
         }
         let outcome = || self.request.as_ref().and_then(PendingReply::outcome);
-        wait_until(&engine.compute, || outcome().is_some())?;
+        wait_until(compute, || outcome().is_some())?;
         let reply: Arc<Reply> = outcome().context("the request is still out")?.clone().map_err(|why| anyhow!(why))?;
         self.passage = Arc::new((*self.passage).clone().with_seen_reply(&reply.tokens));
         self.read_seen();
@@ -268,8 +268,8 @@ impl Explain {
 
 impl Job for Explain {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        if self.source.scorer.capabilities().writes_replies {
-            return self.ask_server(engine);
+        if let Some((writer, compute)) = engine.writer(&self.source) {
+            return self.ask_server(writer, compute);
         }
         let passage = &self.passage;
         let due = passage.prompt_length + self.tokens.len()..passage.ids.len();

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::Job;
 use super::margin::Race;
-use crate::model::ModelInfo;
+use crate::backend::ModelInfo;
 use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input, Prefix, Query};
 

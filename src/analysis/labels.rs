@@ -11,7 +11,7 @@ use super::runs::Run;
 use super::schema_labels::SchemaLabels;
 use super::seen_labels::LabelSearch;
 use super::{Job, given};
-use crate::model::ModelInfo;
+use crate::backend::ModelInfo;
 use crate::scorer::{Engine, Prefix, ScorerId};
 use crate::token::{TokenId, Vocabulary};
 

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::given;
+use crate::backend::ModelInfo;
 use crate::limits;
-use crate::model::ModelInfo;
 use crate::sampling::{Scores, Summary};
 use crate::scorer::{Prefix, Source};
 use crate::server::Chosen;

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::runs::{Chance, Mode, Run, Step, Stop};
-
 use crate::sampling::Schema;
-use crate::scorer::{Engine, request_after, wait_until};
+use crate::scorer::{Compute, Engine, ReplyWriter, request_after, wait_until};
 use crate::server::{Chosen, Ending, PendingReply, Reply, ReplyRequest};
 use crate::token::Vocabulary;
 
@@ -39,9 +38,9 @@ impl Requests {
     }
 
     /// Sends what there is room for, and takes in the first reply that comes.
-    pub fn step(&mut self, runs: &mut [Run], engine: &mut Engine) -> Result<()> {
+    pub fn step(&mut self, runs: &mut [Run], writer: &mut dyn ReplyWriter, compute: &Compute) -> Result<()> {
         while let Some(run) = runs.get(self.taken)
-            && self.out.len() < engine.replies_at_once(&run.start.source)?
+            && self.out.len() < writer.replies_at_once()
         {
             if run.stop.is_none() {
                 let sampling = if run.mode == Mode::Greedy {
@@ -56,7 +55,7 @@ impl Requests {
                     repeat: (run.mode == Mode::Isolated).then_some(self.taken),
                     ..request_after(&run.start)?
                 };
-                self.out.push((self.taken, engine.start_reply(&run.start.source, ask)?));
+                self.out.push((self.taken, writer.start_reply(ask)));
             }
             self.taken += 1;
         }
@@ -66,9 +65,9 @@ impl Requests {
                 .enumerate()
                 .find_map(|(place, (run, pending))| Some((place, *run, pending.outcome()?.clone())))
         };
-        wait_until(&engine.compute, || self.out.is_empty() || first_back().is_some())?;
+        wait_until(compute, || self.out.is_empty() || first_back().is_some())?;
         let Some((place, index, outcome)) = first_back() else { return Ok(()) };
-        let scorer = engine.info(&runs[index].start.source)?;
+        let scorer = writer.info();
         self.had_traffic = scorer.capabilities.adds_traffic;
         match outcome {
             Ok(reply) => {

@@ -346,9 +346,9 @@ impl Runs {
 
 impl Job for Runs {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        if self.runs.first().is_some_and(|first| first.start.source.scorer.capabilities().writes_replies) {
+        if let Some((writer, compute)) = self.runs.first().and_then(|first| engine.writer(&first.start.source)) {
             self.wave = 0..self.runs.len();
-            return self.requests.step(&mut self.runs, engine);
+            return self.requests.step(&mut self.runs, writer, compute);
         }
         if self.wave_is_over() {
             self.admit(engine);

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Job, given};
+use crate::backend::ModelInfo;
 use crate::limits;
-use crate::model::ModelInfo;
 use crate::sampling::{Sampling, Scores};
 use crate::scorer::{Capabilities, Engine, Input, OUTPUTS_A_PASS, Prefix, Query};
 use crate::text::cells;

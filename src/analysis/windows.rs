@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::passage::Passage;
-use crate::model::ModelInfo;
+use crate::backend::ModelInfo;
 use crate::scorer::{OUTPUTS_A_PASS, Prefix};
 use crate::text::format::count;
 

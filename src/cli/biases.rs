@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{Usage, say};
-use crate::model::ModelInfo;
+use crate::backend::ModelInfo;
 use crate::sampling::{Bias, Sampling};
 use crate::scorer::ScorerId;
 use crate::token::Vocabulary;

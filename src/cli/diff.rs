@@ -34,7 +34,7 @@ pub fn run(args: &args::Diff) -> Result<()> {
     };
     let mut second = first.clone();
     if let Some(spec) = versus.model().filter(|&spec| *spec != *first.spec) {
-        let model = load_model(spec, session.setup.resources.access(false), &session.engine)?;
+        let model = load_model(spec, session.setup.resources.reach(false), &session.engine)?;
         second = model.info.clone();
         session.engine.set_model(model);
     }

@@ -38,9 +38,8 @@ pub fn run(args: &Export) -> Result<()> {
     }
 
     let engine = Engine::new(&app.setup().resources, isa()?)?;
-    let access = app.setup().resources.access(false);
-    let models =
-        app.wanted_models().iter().map(|spec| load_model(spec, access, &engine)).collect::<Result<Vec<_>>>()?;
+    let reach = app.setup().resources.reach(false);
+    let models = app.wanted_models().iter().map(|spec| load_model(spec, reach, &engine)).collect::<Result<Vec<_>>>()?;
     let mut headless = Headless::new(app, engine, models.clone());
     headless.settle(&working());
     if let Some(note) = headless.app.outcome()? {
@@ -65,7 +64,7 @@ pub fn lesson_page(lesson: Lesson, setup: Setup, output: &Path, force: bool) -> 
     app.start_lesson(lesson.clone());
     let specs = app.wanted_models();
     let target = SaveTarget::at(output, Content::Other, force, &specs)?;
-    let load = |spec| load_model(spec, setup.resources.access(lesson.models().any(|named| named == spec)), &engine);
+    let load = |spec| load_model(spec, setup.resources.reach(lesson.models().any(|named| named == spec)), &engine);
     let models = specs.iter().map(load).collect::<Result<_>>()?;
     target.write(make_page(PageOrder::Lesson(lesson, setup), models, isa()?, &working())?.as_bytes())
 }

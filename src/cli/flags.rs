@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::Usage;
+use crate::backend::ModelSpec;
 use crate::exploration::Setup;
 use crate::kernels::Precision;
 use crate::limits;
-use crate::model::{Kernels, ModelSpec};
+use crate::model::Kernels;
 use crate::report::Format;
 use crate::sampling::random::parse_seed;
 use crate::sampling::{Bias, Order, Stage, check_stop, check_tie_gap, check_window};

@@ -11,13 +11,14 @@ use jiff::civil::Date;
 use super::flags::{Flags, Switch};
 use super::{Usage, say, schema};
 use crate::exploration::Setup;
+use crate::limits;
+use crate::model::{self, OllamaModel};
 use crate::prompts::Frame;
 use crate::sampling::{Order, Settings, Stage};
 use crate::scorer::{Input, List, Typed};
 use crate::server::UserRequest;
 use crate::text::files;
 use crate::token::{ChatMessage, TokenId, USER};
-use crate::{limits, model};
 
 const OLLAMAS_PENALTY: &str = "the model sets no repetition penalty, so it gets the 1.1 of Ollama 0.24; \
     for a newer Ollama that has none, give --repetition-penalty 1";
@@ -125,8 +126,8 @@ impl ChatArgs {
     pub fn setup(&self, flags: &Flags, defaults: Setup, input: &Input) -> Result<Setup> {
         let mut setup = defaults.suited_to(input);
         let spec = flags.over(setup.clone(), false)?.spec;
-        if let Some(in_ollama) = input.is_chat().then(|| model::in_ollama(&spec)).flatten().transpose()? {
-            let parameters = in_ollama.parameters().with_context(|| format!("can't chat with {}", spec.model))?;
+        if let Some(in_ollama) = input.is_chat().then(|| spec.in_ollama()).flatten().transpose()? {
+            let parameters = parameters_of(&in_ollama).with_context(|| format!("can't chat with {}", spec.model))?;
             setup.settings = parameters.over(setup.settings);
             setup.settings.sampling.order = Order::llama_cpp();
             if let Some(length) = parameters.length {
@@ -176,6 +177,15 @@ impl ChatArgs {
             date: self.date,
         })
     }
+}
+
+/// The parameters of a model in Ollama, as a request that sets them.
+fn parameters_of(model: &OllamaModel) -> Result<UserRequest> {
+    let request = UserRequest::of_fields(model.parameters()?)?;
+    if let Some((name, _)) = request.extras.fields().next() {
+        return Err(OllamaModel::refusal_of(name));
+    }
+    Ok(request)
 }
 
 /// Refuses a schema that can't be applied, before any model is loaded. A server may take one that can't be used here.

@@ -7,13 +7,13 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::flags::SaveArgs;
+use crate::backend::ModelSpec;
 use crate::exploration::Exploration;
-use crate::limits;
-use crate::model::{self, ModelSpec};
 use crate::text::inputs::{self, Content};
 use crate::text::printable;
 use crate::text::saving::{self, FileVersion};
 use crate::tui::OpenFile;
+use crate::{limits, model};
 
 pub struct SaveTarget {
     pub file: OpenFile,
@@ -38,7 +38,7 @@ impl SaveTarget {
 
     pub fn at(path: &Path, content: Content, force: bool, models: &[ModelSpec]) -> Result<Self> {
         if path.exists() {
-            models.iter().for_each(model::protect_files);
+            models.iter().for_each(ModelSpec::protect_files);
         }
         // An input is refused before anything advises --force, which wouldn't help.
         inputs::check_output(path, content)?;

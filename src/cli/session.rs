@@ -14,12 +14,13 @@ use super::{Usage, args, print, say};
 use crate::analysis::Job;
 use crate::analysis::drift::{MOST_REPEATS, REPEATS};
 use crate::analysis::runs::{Run, Runs};
+use crate::backend::{Model, ModelInfo, ModelSpec, Reach};
 use crate::exploration::replies::Asked;
 use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Experiment, Exploration, ModelIdentity, Setup, ViewState};
 use crate::kernels::Isa;
 use crate::limits;
-use crate::model::{Access, Model, ModelInfo, ModelSpec, Progress};
+use crate::model::{Access, Progress};
 use crate::report::{Format, Report, Request};
 use crate::scorer::{Engine, Input, Prefix, Provenance, ScorerId, Source};
 use crate::text::format::{count, counted};
@@ -77,7 +78,7 @@ impl Session {
         let mut engine = Engine::new(&setup.resources, isa()?)?;
         let mut info = None;
         if let Some(spec) = scorer.model() {
-            let model = load_model(spec, setup.resources.access(input.is_chat()), &engine)?;
+            let model = load_model(spec, setup.resources.reach(input.is_chat()), &engine)?;
             info = Some(model.info.clone());
             engine.set_model(model);
         }
@@ -258,7 +259,7 @@ pub fn check_tree_size(save: &SaveArgs, tokens: usize) -> Result<()> {
     Ok(())
 }
 
-pub fn load_model(spec: &ModelSpec, access: Access, engine: &Engine) -> Result<Arc<Model>> {
+pub fn load_model(spec: &ModelSpec, reach: Reach, engine: &Engine) -> Result<Arc<Model>> {
     let bar = bar();
     let was_waiting = std::cell::Cell::new(false);
     let show = |progress: Progress| {
@@ -277,5 +278,5 @@ pub fn load_model(spec: &ModelSpec, access: Access, engine: &Engine) -> Result<A
         }
         bar.set_message(printable(&progress.to_string()));
     };
-    Model::load(spec, access, &engine.compute.threads, &show).map(Arc::new)
+    Model::load(spec, reach, &engine.compute.threads, &show).map(Arc::new)
 }

@@ -13,8 +13,9 @@ use super::{Draft, Exploration, LoggedReply, ModelIdentity, Pin, SavedPanel, Scr
 use crate::analysis::audit::Record;
 use crate::analysis::diff::DiffRecord;
 use crate::analysis::explain::ExplainRecord;
+use crate::backend::{Host, ModelSpec};
 use crate::limits;
-use crate::model::{Host, Kernels, ModelSpec};
+use crate::model::Kernels;
 use crate::sampling::{RankAndChance, Settings, Summary};
 use crate::scorer::{Arithmetic, Prefix, ScorerId, Source, Typed};
 use crate::text::format::{count, size};

@@ -10,7 +10,7 @@ use super::{Exploration, LogOrigin, ModelIdentity, ViewState};
 use crate::analysis::passage::{Passage, Split};
 use crate::analysis::requests::take_reply;
 use crate::analysis::runs::{Mode, Run};
-use crate::model::{ModelInfo, ModelSpec};
+use crate::backend::{ModelInfo, ModelSpec};
 use crate::sampling::{Settings, Stage};
 use crate::scorer::{Arithmetic, Input, Prefix};
 use crate::server::{Log, Reply, RequestLimits};
@@ -41,7 +41,7 @@ impl LoggedReply {
     }
 
     fn of(log: Log, learned: Arc<Learned>) -> Self {
-        let info = Arc::new(ModelInfo::of_remote(&ModelSpec::in_log(&log.model), RequestLimits::default(), learned));
+        let info = Arc::new(ModelInfo::of_remote(&ModelSpec::in_log(&log.model), learned));
         let mut settings = log.request.over(Settings::default());
         // The server's own grammar has shaped the reply, and may allow what the schema doesn't, such as a code fence.
         settings.sampling.schema = None;

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use self::tree::{NodeId, Tree};
-use crate::model::{ModelInfo, ModelSpec};
+use crate::backend::{ModelInfo, ModelSpec};
 use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Prefix, ScorerId};
 use crate::token::Learned;

@@ -13,7 +13,7 @@ use crate::analysis::runs::{Mode, Runs};
 use crate::analysis::saved_runs::SavedRuns;
 use crate::analysis::sweep::{Sweep, Swept};
 use crate::analysis::ties::Ties;
-use crate::model::ModelInfo;
+use crate::backend::ModelInfo;
 use crate::sampling::Settings;
 use crate::scorer::Prefix;
 use crate::token::{TokenId, Transcript};

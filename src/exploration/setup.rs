@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::{DEFAULT_CHAT_MODEL, ModelSpec};
+use crate::backend::ModelSpec;
+use crate::model::DEFAULT_CHAT_MODEL;
 use crate::sampling::Settings;
 use crate::sampling::random::random_seed;
 use crate::scorer::{Arithmetic, Input, Resources};

@@ -11,11 +11,12 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::backend::ModelSpec;
+use crate::limits;
+use crate::text::{fields, files};
+
 pub use self::figure::{Figure, Part, Script, TokenFigure, Which};
 pub use self::scene::{Scene, Subject, prompt_set};
-use crate::limits;
-use crate::model::ModelSpec;
-use crate::text::{fields, files};
 
 const BUILT_IN: [(&str, &str); 14] = [
     ("basics", include_str!("../../assets/lessons/basics.toml")),

@@ -9,7 +9,7 @@ use super::config::Config;
 use super::hub::{self, Cache, Download, Environment};
 use super::missing::{self, Missing};
 use super::repository::{Damaged, Folder, Repository, Snapshot};
-use super::{Access, DEFAULT_MODEL, ModelSpec, Progress, memory};
+use super::{Access, Checkpoint, DEFAULT_MODEL, Progress, memory};
 use crate::limits;
 use crate::text::files;
 use crate::token::{ConfigFiles, TokenizerFiles};
@@ -26,8 +26,8 @@ pub struct ModelFiles {
 }
 
 impl ModelFiles {
-    pub fn locate(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
-        let path = Path::new(&spec.model);
+    pub fn locate(spec: Checkpoint, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
+        let path = Path::new(spec.model);
         if path.is_dir() {
             return Self::from(&Folder(path)).map_err(|error| missing::explain(error, "the folder", &Folder(path)));
         }
@@ -35,10 +35,10 @@ impl ModelFiles {
             bail!("it is a file; give --model the folder that holds it, or a file whose name ends in .gguf");
         }
         ensure!(
-            spec.model.matches('/').count() <= 1 && hub::is_plain_path(&spec.model),
+            spec.model.matches('/').count() <= 1 && hub::is_plain_path(spec.model),
             "it is neither a folder nor a hub name such as {DEFAULT_MODEL}; give one with --model"
         );
-        ensure!(hub::is_plain_path(&spec.revision), "--revision takes a branch, a tag or a commit");
+        ensure!(hub::is_plain_path(spec.revision), "--revision takes a branch, a tag or a commit");
         Self::from_hub(spec, access, progress)
     }
 
@@ -58,9 +58,9 @@ impl ModelFiles {
     }
 
     /// A model that is whole in the cache never needs the network.
-    fn from_hub(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
+    fn from_hub(spec: Checkpoint, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
         let environment = Environment::read();
-        let cache = Cache::new(&environment.cache, &spec.model, &spec.revision);
+        let cache = Cache::new(&environment.cache, spec.model, spec.revision);
         let is_offline = access.offline || environment.offline;
         let lack = match Self::from(&Snapshot(&cache.known_snapshot())) {
             Err(error) if error.is::<Missing>() || error.is::<Damaged>() => error,

@@ -1,6 +1,7 @@
-//! Language models: finding their files, checking them, and running them.
+//! Models that run here: finding their files, checking them, and running them.
 
 mod catalogue;
+mod checkpoint;
 mod config;
 mod gguf;
 mod gpt2;
@@ -13,7 +14,6 @@ mod network;
 mod progress;
 mod repository;
 mod safetensors;
-mod spec;
 mod stock_llama;
 #[cfg(test)]
 mod tests;
@@ -24,12 +24,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 pub use self::catalogue::{CachedModel, RECOMMENDED, cached_models};
+pub use self::checkpoint::{Checkpoint, Kernels};
 use self::config::{Config, Family};
+pub use self::gguf::ollama::OllamaModel;
 use self::locate::ModelFiles;
 use self::network::Network;
 pub use self::progress::Progress;
 use self::safetensors::Safetensors;
-pub use self::spec::{Host, Kernels, ModelSpec, public_title};
 use self::weights::{WeightFiles, Weights};
 use crate::kernels::{self, Exact, Stock, Threads};
 use crate::limits;
@@ -40,91 +41,54 @@ use crate::token::{Learned, Tokenizer};
 pub const DEFAULT_MODEL: &str = "openai-community/gpt2";
 pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
 
-/// What may be asked of the hub, and how of a server.
+/// What may be asked of the hub.
 #[derive(Clone, Copy, Default)]
 pub struct Access {
     pub offline: bool,
     /// A model that was cached without its tokenizer's config gets that too, for its chat template.
     pub for_chat: bool,
-    pub request_limits: RequestLimits,
-}
-
-/// What the rest of the program needs to know of a loaded model.
-pub struct ModelInfo {
-    pub spec: Arc<ModelSpec>,
-    pub tokenizer: Tokenizer,
-    pub context: usize,
-    pub has_experts: bool,
-    /// Covers the weights, the config and the kernels.
-    pub hash: String,
-    pub server: Option<Arc<Server>>,
-}
-
-impl ModelInfo {
-    /// Of a model on a server or in a log. Contacts nothing.
-    pub fn of_remote(spec: &ModelSpec, request_limits: RequestLimits, learned: Arc<Learned>) -> Self {
-        let server =
-            spec.host.address().map(|address| Server::new(address, &spec.model, request_limits, learned.clone()));
-        Self {
-            spec: Arc::new(spec.clone()),
-            tokenizer: Tokenizer::of_server(learned),
-            context: limits::CONTEXT,
-            has_experts: false,
-            hash: format!("{} {}", Option::<String>::from(spec.host.clone()).unwrap_or_default(), spec.model),
-            server: server.map(Arc::new),
-        }
-    }
-
-    pub fn check_chat(&self) -> Result<()> {
-        let name = self.spec.short_name();
-        ensure!(
-            self.tokenizer.has_template(),
-            "{name} has no chat template, so it only continues text; {DEFAULT_CHAT_MODEL} has one"
-        );
-        Ok(())
-    }
 }
 
 /// Protects a model's files from being replaced by an output, before the model has been loaded.
 /// Nothing is downloaded, and a model that can't be found has no files to protect.
-pub fn protect_files(spec: &ModelSpec) {
+pub fn protect_files(spec: Checkpoint) {
     let access = Access { offline: true, ..Access::default() };
-    let paths = match spec.host {
-        Host::Local if spec.is_gguf() => gguf::locate::locate(spec, access, &|_| ()).map(|located| located.parts),
-        Host::Local => ModelFiles::locate(spec, access, &|_| ()).map(ModelFiles::paths),
-        Host::Server(_) | Host::Log => return,
+    let paths = if spec.is_gguf() {
+        gguf::locate::locate(spec, access, &|_| ()).map(|located| located.parts)
+    } else {
+        ModelFiles::locate(spec, access, &|_| ()).map(ModelFiles::paths)
     };
     for path in paths.unwrap_or_default() {
         inputs::protect(&path);
     }
 }
 
-/// The model in Ollama's store that this names, if it names one to run here.
-pub fn in_ollama(spec: &ModelSpec) -> Option<Result<gguf::ollama::OllamaModel>> {
-    let name = spec.model.strip_prefix(gguf::ollama::PREFIX).filter(|_| spec.host == Host::Local)?;
-    Some(gguf::ollama::find(name).with_context(|| format!("can't load {}", spec.model)))
+/// The model in Ollama's store that this names, if it names one.
+pub fn in_ollama(name: &str) -> Option<Result<OllamaModel>> {
+    Some(gguf::ollama::find(name.strip_prefix(gguf::ollama::PREFIX)?).with_context(|| format!("can't load {name}")))
 }
 
-pub struct Model {
-    /// `None` for a model on a server or in a log.
-    network: Option<Box<dyn Network>>,
-    pub info: Arc<ModelInfo>,
+/// A model that has just been read, with what its files say about it.
+pub struct Loaded {
+    pub model: LocalModel,
+    pub tokenizer: Tokenizer,
+    /// The longest text that it reads, in tokens.
+    pub context: usize,
+    pub has_experts: bool,
+    /// A hash of the weights, the config and the kernels.
+    pub hash: String,
+}
+
+pub struct LocalModel {
+    pub network: Box<dyn Network>,
     /// The size of one token's keys and values.
     pub slot_floats: usize,
     /// The files whose weights are read in place.
     mappings: Vec<Arc<gguf::Mapping>>,
 }
 
-impl Model {
-    pub fn load(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
-        if spec.host != Host::Local {
-            let info = Arc::new(ModelInfo::of_remote(spec, access.request_limits, Arc::default()));
-            return Ok(Self { network: None, info, slot_floats: 0, mappings: Vec::new() });
-        }
-        Self::read(spec, access, threads, progress).with_context(|| format!("can't load {}", spec.model))
-    }
-
-    fn read(spec: &ModelSpec, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
+impl LocalModel {
+    pub fn load(spec: Checkpoint, access: Access, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Loaded> {
         if spec.is_gguf() {
             ensure!(spec.kernels == Kernels::Exact, "--kernels stock reads only safetensors; leave it out");
             let gguf::locate::Located { parts, in_ollama } = gguf::locate::locate(spec, access, progress)?;
@@ -152,12 +116,12 @@ impl Model {
 
     /// `read_tokenizer` gets the length of the context.
     fn build(
-        spec: &ModelSpec,
+        spec: Checkpoint,
         config: &Config,
         weights: &Weights,
         threads: &Threads,
         read_tokenizer: impl FnOnce(usize) -> Result<Tokenizer> + Send,
-    ) -> Result<Self> {
+    ) -> Result<Loaded> {
         let context = config.positions.min(limits::CONTEXT);
         let read_network = || -> Result<Box<dyn Network>> {
             Ok(match (&config.family, spec.kernels) {
@@ -172,20 +136,19 @@ impl Model {
             })
         };
         let (tokenizer, network) = threads.run(|| rayon::join(|| read_tokenizer(context), read_network));
-        let network = Some(network?);
+        let network = network?;
         let tokenizer = tokenizer?;
         let identity =
             format!("{:x} {} {} {}", weights.finish()?, config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
         let slot_floats = config.layers * 2 * config.heads.key_width();
         let has_experts = matches!(&config.family, Family::Decoder(options) if options.experts.is_some());
-        let info =
-            Arc::new(ModelInfo { spec: Arc::new(spec.clone()), tokenizer, context, has_experts, hash, server: None });
+
         let mappings = match &weights.files {
             WeightFiles::Gguf(tensors) => tensors.mappings.clone(),
             WeightFiles::Safetensors(_) => Vec::new(),
         };
-        Ok(Self { network, info, slot_floats, mappings })
+        Ok(Loaded { model: Self { network, slot_floats, mappings }, tokenizer, context, has_experts, hash })
     }
 
     /// Runs work on the weights, and refuses its result if another program has changed their file.
@@ -193,9 +156,5 @@ impl Model {
         let result = work();
         self.mappings.iter().try_for_each(|mapping| mapping.check())?;
         result
-    }
-
-    pub fn network(&self) -> Result<&dyn Network> {
-        self.network.as_deref().context("the weights are on a server")
     }
 }

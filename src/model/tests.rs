@@ -142,7 +142,7 @@ fn an_adapter_that_is_not_merged_is_refused() {
 
 #[test]
 fn vocab_and_merges_give_the_ids_of_tokenizer_json() -> Result<()> {
-    let files = ModelFiles::locate(&ModelSpec::default(), Access::default(), &|_| ())?;
+    let files = ModelFiles::locate(ModelSpec::default().checkpoint(), Access::default(), &|_| ())?;
     let TokenizerFiles::Json(json) = &files.tokenizer else { panic!("GPT-2 has a tokenizer.json") };
     let folder = tempfile::tempdir()?;
     tokenizers::Model::save(tokenizers::Tokenizer::from_file(json).unwrap().get_model(), folder.path(), None).unwrap();

@@ -1,8 +1,9 @@
 //! What a scorer can do. Both front ends ask this.
 
 use super::{Arithmetic, Prefix};
+use crate::backend::{Host, ModelSpec};
 use crate::kernels::Precision;
-use crate::model::{Host, Kernels, ModelSpec};
+use crate::model::Kernels;
 use crate::server::Server;
 use crate::token::Chat;
 

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::interface::{Compute, Scorer};
 use super::local::LocalScorer;
 use super::logged::LogScorer;
-use super::served::ServerScorer;
+use super::served::ServerWriter;
 use super::typed::TypedScorer;
-use super::{Layer, Owner, Prefix, Query, ScorerId, ScorerInfo, Source};
+use super::{Layer, Owner, Prefix, Query, ReplyWriter, ScorerId, ScorerInfo, Source};
+use crate::backend::{Backend, Host, Model, ModelSpec, Reach};
 use crate::kernels::{Isa, Router, Threads};
-use crate::model::{Access, Host, Model, ModelSpec};
+use crate::model::Access;
 use crate::sampling::Scores;
 use crate::server::{PendingReply, ReplyRequest, RequestLimits};
 
@@ -27,8 +28,8 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn access(&self, for_chat: bool) -> Access {
-        Access { offline: self.offline, for_chat, request_limits: self.request_limits }
+    pub fn reach(&self, for_chat: bool) -> Reach {
+        Reach { hub: Access { offline: self.offline, for_chat }, request_limits: self.request_limits }
     }
 }
 
@@ -46,7 +47,8 @@ impl Default for Resources {
 pub struct Engine {
     scorers: Vec<(ScorerId, Box<dyn Scorer>)>,
     pub compute: Compute,
-    /// For each model.
+    writers: Vec<(ScorerId, Box<dyn ReplyWriter>)>,
+    /// The bytes that each model's cache may take.
     cache_budget: usize,
     owners: u64,
 }
@@ -56,26 +58,29 @@ impl Engine {
         let threads = Arc::new(Threads::new(resources.threads)?);
         Ok(Self {
             scorers: Vec::new(),
+            writers: Vec::new(),
             compute: Compute { isa, threads, interrupt: Arc::default(), keeps_scores: true, rows_computed: 0 },
             cache_budget: resources.cache_mb.saturating_mul(1_000_000),
             owners: 0,
         })
     }
 
-    /// With an empty cache.
+    /// Opens a model, with an empty cache.
     pub fn set_model(&mut self, model: Arc<Model>) {
         self.remove_model(&model.info.spec);
         let id = ScorerId::Model(model.info.spec.clone());
-        let scorer: Box<dyn Scorer> = match (&model.info.server, &model.info.spec.host) {
-            (Some(server), _) => Box::new(ServerScorer::new(server.clone())),
-            (None, Host::Log) => Box::new(LogScorer(model.info.tokenizer.vocabulary.clone())),
-            (None, _) => Box::new(LocalScorer::new(model, self.cache_budget)),
-        };
-        self.scorers.push((id, scorer));
+        match model.backend.clone() {
+            Backend::Local(local) => {
+                self.scorers.push((id, Box::new(LocalScorer::new(model.info.clone(), local, self.cache_budget))));
+            }
+            Backend::Log => self.scorers.push((id, Box::new(LogScorer(model.info.tokenizer.vocabulary.clone())))),
+            Backend::Server(server) => self.writers.push((id, Box::new(ServerWriter::new(server)))),
+        }
     }
 
     pub fn remove_model(&mut self, spec: &ModelSpec) {
         self.scorers.retain(|(id, _)| id.model() != Some(spec));
+        self.writers.retain(|(id, _)| id.model() != Some(spec));
     }
 
     /// Opens the scorer, if that needs no loading.
@@ -92,23 +97,29 @@ impl Engine {
     }
 
     pub fn info(&mut self, source: &Source) -> Result<ScorerInfo> {
-        self.scorer(&source.scorer).map(|(scorer, _)| scorer.info())
+        match self.writer(source) {
+            Some((writer, _)) => Ok(writer.info()),
+            None => self.scorer(&source.scorer).map(|(scorer, _)| scorer.info()),
+        }
     }
 
-    /// See [`Scorer::start_reply`].
-    pub fn start_reply(&mut self, source: &Source, ask: ReplyRequest) -> Result<PendingReply> {
-        self.scorer(&source.scorer)?.0.start_reply(ask)
-    }
-
-    /// See [`Scorer::replies_at_once`].
-    pub fn replies_at_once(&mut self, source: &Source) -> Result<usize> {
-        self.scorer(&source.scorer).map(|(scorer, _)| scorer.replies_at_once())
+    /// The source's back end, if it is one that writes replies. Any other scores every token.
+    pub fn writer(&mut self, source: &Source) -> Option<(&mut dyn ReplyWriter, &Compute)> {
+        let (_, writer) = self.writers.iter_mut().find(|(id, _)| *id == source.scorer)?;
+        Some((&mut **writer, &self.compute))
     }
 
     /// For each query, the scores of the positions that it asks for.
     pub fn predict(&mut self, queries: &[Query]) -> Result<Vec<Vec<Arc<Scores>>>> {
         let mut answers = Vec::with_capacity(queries.len());
         for batch in queries.chunk_by(|a, b| a.prefix.source.scorer == b.prefix.source.scorer) {
+            if let Some((writer, compute)) = self.writer(&batch[0].prefix.source) {
+                for Query { prefix, from, .. } in batch {
+                    ensure!(*from == prefix.ids.len(), "a server gives no scores inside a text");
+                    answers.push(vec![writer.best_after(prefix, false, compute)?]);
+                }
+                continue;
+            }
             let (scorer, compute) = self.scorer(&batch[0].prefix.source.scorer)?;
             answers.extend(scorer.predict(batch, compute)?);
         }
@@ -127,10 +138,12 @@ impl Engine {
         self.predict(&[Query::next(prefix.clone())])?.concat().pop().context("the scorer gave no scores")
     }
 
-    /// See [`Scorer::next_of_more_tokens`].
+    /// The same, with as many tokens as a server can show.
     pub fn next_of_more_tokens(&mut self, prefix: &Prefix) -> Result<Arc<Scores>> {
-        let (scorer, compute) = self.scorer(&prefix.source.scorer)?;
-        scorer.next_of_more_tokens(prefix, compute)
+        match self.writer(&prefix.source) {
+            Some((writer, compute)) => writer.best_after(prefix, true, compute),
+            None => self.next(prefix),
+        }
     }
 
     /// See [`Scorer::layers`]. Simulated noise goes on the last, as that is the chart's.
@@ -145,13 +158,17 @@ impl Engine {
 
     /// See [`Scorer::prefill`].
     pub fn prefill(&mut self, prefix: &Prefix) -> Result<Option<f64>> {
+        if self.writer(&prefix.source).is_some() {
+            return Ok(None);
+        }
         let (scorer, compute) = self.scorer(&prefix.source.scorer)?;
         scorer.prefill(prefix, compute)
     }
 
     /// See [`Scorer::has_room`].
     pub fn has_room(&mut self, source: &Source, tokens: usize, paths: usize) -> bool {
-        self.scorer(&source.scorer).is_ok_and(|(scorer, _)| scorer.has_room(tokens, paths))
+        self.writer(source).is_some()
+            || self.scorer(&source.scorer).is_ok_and(|(scorer, _)| scorer.has_room(tokens, paths))
     }
 
     pub fn new_owner(&mut self) -> Owner {

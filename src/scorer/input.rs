@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 use super::{Arithmetic, Prefix, ScorerId, Source, Typed};
-use crate::model::{ModelInfo, ModelSpec};
+use crate::backend::{ModelInfo, ModelSpec};
 use crate::token::{Chat, Prompt, TokenId, Tokenizer};
 
 pub const DEFAULT_PROMPT: &str = "The farmer planted a field of";

@@ -1,4 +1,4 @@
-//! The trait that every source of scores has.
+//! The two kinds of back end: one scores every token, and one writes replies.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,16 +12,26 @@ use crate::sampling::Scores;
 use crate::server::{PendingReply, ReplyRequest};
 use crate::token::Vocabulary;
 
+/// A back end that samples and writes whole replies itself, and shows only its best tokens. It is a server.
+pub trait ReplyWriter: Send {
+    fn info(&self) -> ScorerInfo;
+
+    /// The scores of the best tokens after a text. With `is_wide`, there are as many as it can show.
+    fn best_after(&mut self, prefix: &Prefix, is_wide: bool, compute: &Compute) -> Result<Arc<Scores>>;
+
+    /// Starts on a reply, and doesn't wait for it.
+    fn start_reply(&mut self, ask: ReplyRequest) -> PendingReply;
+
+    /// How many replies may be under way together.
+    fn replies_at_once(&self) -> usize;
+}
+
+/// A back end that scores every token, and leaves the sampling to this program.
 pub trait Scorer: Send {
     fn info(&self) -> ScorerInfo;
 
     /// For each query, the scores of the positions that it asks for, without simulated noise.
     fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>>;
-
-    /// Where a scorer shows only its best tokens: the scores after one text, with as many as it can give.
-    fn next_of_more_tokens(&mut self, prefix: &Prefix, compute: &mut Compute) -> Result<Arc<Scores>> {
-        self.predict(&[Query::next(prefix.clone())], compute)?.concat().pop().context("the scorer gave no scores")
-    }
 
     /// Reads one more piece of a text that is too long for one step, and gives the share that is
     /// read. `None` once `predict` has at most a step left to do.
@@ -37,16 +47,6 @@ pub trait Scorer: Send {
     /// Whether `paths` paths with `tokens` distinct tokens between them can advance together.
     fn has_room(&self, _tokens: usize, _paths: usize) -> bool {
         true
-    }
-
-    /// For a scorer that `writes_replies`: starts on a whole one, and doesn't wait for it.
-    fn start_reply(&mut self, _ask: ReplyRequest) -> Result<PendingReply> {
-        bail!("this scorer writes no replies itself")
-    }
-
-    /// How many of those may be under way together.
-    fn replies_at_once(&self) -> usize {
-        1
     }
 
     /// Forgets what it cached for these owners.

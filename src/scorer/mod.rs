@@ -1,4 +1,4 @@
-//! Where scores come from: the `Scorer` trait, its cases, and the engine that holds them.
+//! Where scores come from: the two traits for back ends, their cases, and the engine that holds them.
 
 // Each module uses only those listed above it.
 mod arithmetic;
@@ -22,7 +22,7 @@ pub use self::engine::{Engine, Resources};
 #[cfg(test)]
 pub use self::input::DEFAULT_PROMPT;
 pub use self::input::{DEFAULT_MESSAGE, Input};
-pub use self::interface::{Layer, Owner, Query, ScorerInfo};
+pub use self::interface::{Compute, Layer, Owner, Query, ReplyWriter, ScorerInfo};
 pub use self::local::OUTPUTS_A_PASS;
 pub use self::provenance::Provenance;
 pub use self::served::{ReplyEnded, request_after, wait_until};

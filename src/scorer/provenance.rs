@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Capabilities, ScorerId, capabilities};
-use crate::model::{ModelInfo, ModelSpec, public_title};
+use crate::backend::{ModelInfo, ModelSpec, public_title};
 use crate::server::Server;
 use crate::text::one_line;
 

@@ -1,4 +1,4 @@
-//! A server as a scorer. The scores for a text are those of the first token that it would write there.
+//! A server as a writer of replies. The scores for a text are those of the first token that it would write there.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::interface::{Compute, Scorer};
-use super::{Prefix, Query, ScorerInfo, capabilities};
+use super::{Prefix, Query, ReplyWriter, ScorerInfo, capabilities};
 use crate::kernels::Interrupted;
 use crate::limits;
 use crate::sampling::Scores;
@@ -30,7 +30,7 @@ impl std::fmt::Display for ReplyEnded {
 }
 const POLL: Duration = Duration::from_millis(2);
 
-pub struct ServerScorer {
+pub struct ServerWriter {
     server: Arc<Server>,
     /// Those that are out and those that came back, so that an interrupted request isn't sent again.
     replies: VecDeque<(ReplyRequest, PendingReply)>,
@@ -58,7 +58,7 @@ pub fn wait_until(compute: &Compute, is_ready: impl Fn() -> bool) -> Result<()> 
     Ok(())
 }
 
-impl ServerScorer {
+impl ServerWriter {
     pub fn new(server: Arc<Server>) -> Self {
         Self { server, replies: VecDeque::new() }
     }
@@ -115,7 +115,7 @@ impl ServerScorer {
     }
 }
 
-impl Scorer for ServerScorer {
+impl ReplyWriter for ServerWriter {
     fn info(&self) -> ScorerInfo {
         ScorerInfo {
             vocabulary: Arc::new(Vocabulary::of_server(self.server.learned.clone())),
@@ -124,20 +124,12 @@ impl Scorer for ServerScorer {
         }
     }
 
-    fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>> {
-        let answer = |Query { prefix, from, .. }: &Query| {
-            ensure!(*from == prefix.ids.len(), "a server gives no scores inside a text");
-            Ok(vec![self.next(prefix, false, compute)?])
-        };
-        queries.iter().map(answer).collect()
+    fn best_after(&mut self, prefix: &Prefix, is_wide: bool, compute: &Compute) -> Result<Arc<Scores>> {
+        self.next(prefix, is_wide, compute)
     }
 
-    fn next_of_more_tokens(&mut self, prefix: &Prefix, compute: &mut Compute) -> Result<Arc<Scores>> {
-        self.next(prefix, true, compute)
-    }
-
-    fn start_reply(&mut self, ask: ReplyRequest) -> Result<PendingReply> {
-        Ok(PendingReply::start(&self.server, ask))
+    fn start_reply(&mut self, ask: ReplyRequest) -> PendingReply {
+        PendingReply::start(&self.server, ask)
     }
 
     fn replies_at_once(&self) -> usize {

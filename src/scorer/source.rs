@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Arithmetic, Capabilities, TieBreak, Typed, capabilities};
-use crate::model::ModelSpec;
+use crate::backend::ModelSpec;
 use crate::sampling::random::Purpose;
 use crate::sampling::{Context, Distribution, Sampling, Scores};
 use crate::token::{ReplyContent, Spelling, TOKENS_A_WORD, TokenId, Transcript, Vocabulary};

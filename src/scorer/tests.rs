@@ -1,5 +1,6 @@
 //! A row's bits depend on its text and its arithmetic, and on nothing else.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -7,12 +8,11 @@ use anyhow::Result;
 
 use super::Arithmetic;
 use super::*;
+use crate::backend::Model;
 use crate::kernels::{Interrupted, Isa, Precision};
-use crate::model::Model;
 use crate::sampling::Scores;
 use crate::testing::tiny_gguf::TinyGguf;
 use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, load_gguf, prefix, smollm2};
-use std::collections::HashSet;
 
 const TEXT: &str = "The river rose all night, and by morning the lower town stood in brown water to the sills.";
 

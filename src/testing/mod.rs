@@ -22,15 +22,17 @@ use std::sync::{Arc, LazyLock, Once};
 use anyhow::Result;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::backend::{Model, ModelSpec, Reach};
+use crate::kernels::{Isa, Threads};
+use crate::model::{DEFAULT_MODEL, Kernels};
+use crate::scorer::{Arithmetic, Engine, Input, Prefix, Resources};
+
 pub use self::json::assert_holds;
 pub use self::tiny::Tiny;
-use crate::kernels::{Isa, Threads};
-use crate::model::{Access, DEFAULT_MODEL, Kernels, Model, ModelSpec};
-use crate::scorer::{Arithmetic, Engine, Input, Prefix, Resources};
 
 pub fn load(name: &str, kernels: Kernels) -> Result<Arc<Model>> {
     let spec = ModelSpec { model: name.into(), kernels, ..ModelSpec::default() };
-    Model::load(&spec, Access::default(), &Threads::new(2)?, &|_| ()).map(Arc::new)
+    Model::load(&spec, Reach::default(), &Threads::new(2)?, &|_| ()).map(Arc::new)
 }
 
 pub fn gpt2() -> &'static Arc<Model> {

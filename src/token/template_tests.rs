@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::*;
-use crate::model::{Kernels, Model};
+use crate::backend::Model;
+use crate::model::Kernels;
 use crate::testing::{Tiny, assert_says, load};
 use crate::text::mask::Mask;
 

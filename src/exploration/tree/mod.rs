@@ -13,14 +13,15 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use self::journal::Changes;
-pub use self::outline::Segment;
+use crate::backend::ModelSpec;
 use crate::limits;
-use crate::model::ModelSpec;
 use crate::sampling::{RankAndChance, Settings, Summary};
 use crate::scorer::{Arithmetic, Prefix, Source};
 use crate::text::format::count;
 use crate::token::{TokenId, Transcript};
+
+pub use self::journal::Changes;
+pub use self::outline::Segment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId(usize);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::ollama;
 use crate::model::hub::{self, Cache, Download, Environment};
 use crate::model::repository::{Repository, Snapshot};
-use crate::model::{Access, ModelSpec, Progress, memory};
+use crate::model::{Access, Checkpoint, Progress, memory};
 use crate::text::files;
 
 pub struct Located {
@@ -45,15 +45,15 @@ pub fn is_model_file(name: &str) -> bool {
     has_ending(name) && !name.contains("mmproj") && parts(name)[0] == name
 }
 
-pub fn locate(spec: &ModelSpec, access: Access, progress: &dyn Fn(Progress)) -> Result<Located> {
+pub fn locate(spec: Checkpoint, access: Access, progress: &dyn Fn(Progress)) -> Result<Located> {
     if let Some(name) = spec.model.strip_prefix(ollama::PREFIX) {
         let found = ollama::find(name)?;
         memory::check(found.file.metadata().with_context(|| format!("can't read {}", found.file.display()))?.len())?;
         return Ok(Located { parts: vec![found.file.clone()], in_ollama: Some(found) });
     }
-    let parts = match on_hub(&spec.model) {
-        Some((repository, kind)) => from_hub(repository, kind, &spec.revision, access, progress)?,
-        None => parts(&spec.model).into_iter().map(PathBuf::from).collect(),
+    let parts = match on_hub(spec.model) {
+        Some((repository, kind)) => from_hub(repository, kind, spec.revision, access, progress)?,
+        None => parts(spec.model).into_iter().map(PathBuf::from).collect(),
     };
     let size = |path: &PathBuf| Ok(path.metadata().with_context(|| format!("can't read {}", path.display()))?.len());
     memory::check(parts.iter().map(size).sum::<Result<u64>>()?)?;

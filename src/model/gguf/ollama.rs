@@ -100,7 +100,7 @@ impl OllamaModel {
     }
 
     /// The settings under which Ollama answers a chat: the model's parameters, over the defaults of Ollama 0.24.
-    pub fn parameters(&self) -> Result<UserRequest> {
+    pub fn parameters(&self) -> Result<Map<String, Value>> {
         let defaults =
             json!({ "temperature": 0.8, "top_k": 40, "top_p": 0.9, "repeat_penalty": 1.1, "repeat_last_n": 64 });
         let mut all: Map<String, Value> = serde_json::from_value(defaults)?;
@@ -115,11 +115,12 @@ impl OllamaModel {
             _ => LOADING.contains(&name),
         };
         all.retain(|name, value| !is_off(name, value));
-        let request = UserRequest::of_fields(all)?;
-        if let Some((name, _)) = request.extras.fields().next() {
-            bail!("the model's parameter “{name}” can't be applied here; {WAY_OUT}");
-        }
-        Ok(request)
+        Ok(all)
+    }
+
+    /// The error for one of its parameters that can't be applied here.
+    pub fn refusal_of(parameter: &str) -> anyhow::Error {
+        anyhow::anyhow!("the model's parameter “{parameter}” can't be applied here; {WAY_OUT}")
     }
 
     /// Whether it relies on Ollama's default, which differs between Ollama's versions.

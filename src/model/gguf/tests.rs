@@ -1,10 +1,12 @@
 use std::sync::{Arc, LazyLock};
 
-use candle_core::quantized::GgmlDType::{self, *};
+use candle_core::quantized::GgmlDType;
+use candle_core::quantized::GgmlDType::*;
 use candle_core::quantized::gguf_file::Value;
 use proptest::prelude::*;
 
-use crate::model::{Kernels, Model};
+use crate::backend::Model;
+use crate::model::Kernels;
 use crate::scorer::Query;
 use crate::testing::tiny_gguf::{TinyGguf, with_sentencepiece};
 use crate::testing::{Tiny, assert_all_close, assert_says, engine, load, load_gguf, prefix, seeded};

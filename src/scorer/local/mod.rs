@@ -11,8 +11,9 @@ use candle_core::{Storage, Tensor};
 use self::cache::{Cache, Entry, Parent};
 use super::interface::{Compute, Scorer};
 use super::{Layer, Owner, Prefix, Query, ScorerInfo, capabilities};
+use crate::backend::{Model, ModelInfo};
 use crate::kernels::{KvSlot, Pass, Router, RouterTap, Span, share};
-use crate::model::Model;
+use crate::model::LocalModel;
 use crate::sampling::Scores;
 
 /// Long prompts are read in pieces, which stay in the cache if the rest is cancelled.
@@ -20,16 +21,17 @@ const ROWS_A_PASS: usize = 252;
 pub const OUTPUTS_A_PASS: usize = 48;
 
 pub struct LocalScorer {
-    model: Arc<Model>,
+    info: Arc<ModelInfo>,
+    model: Arc<LocalModel>,
     cache: Cache,
 }
 
 impl Scorer for LocalScorer {
     fn info(&self) -> ScorerInfo {
         ScorerInfo {
-            vocabulary: self.model.info.tokenizer.vocabulary.clone(),
-            context: self.model.info.context,
-            capabilities: capabilities::of_model(&self.model.info.spec),
+            vocabulary: self.info.tokenizer.vocabulary.clone(),
+            context: self.info.context,
+            capabilities: capabilities::of_model(&self.info.spec),
         }
     }
 
@@ -71,14 +73,14 @@ impl Scorer for LocalScorer {
         compute.threads.run_awake(|| {
             let mut pass = Pass::new(compute.isa, arithmetic.precision, &spans, model.slot_floats, &compute.interrupt);
             pass.router_tap = Some(RouterTap { seen: Vec::new(), imposed: imposed.into() });
-            let scores = model.on_unchanged_weights(|| to_scores(&model.network()?.tap(&mut pass)?))?;
+            let scores = model.on_unchanged_weights(|| to_scores(&model.network.tap(&mut pass)?))?;
             let mut routers = pass.router_tap.unwrap_or_default().seen.into_iter();
             Ok(scores.into_iter().map(|scores| Layer { scores, router: routers.next() }).collect())
         })
     }
 
     fn has_room(&self, tokens: usize, paths: usize) -> bool {
-        cost(&self.model, tokens, paths) <= self.cache.budget - self.cache.budget / 8
+        cost(&self.model, &self.info, tokens, paths) <= self.cache.budget - self.cache.budget / 8
     }
 
     fn release(&mut self, owners: &[Owner]) {
@@ -92,14 +94,14 @@ impl Scorer for LocalScorer {
 }
 
 impl LocalScorer {
-    pub fn new(model: Arc<Model>, cache_bytes: usize) -> Self {
-        Self { model, cache: Cache::new(cache_bytes) }
+    pub fn new(info: Arc<ModelInfo>, model: Arc<LocalModel>, cache_bytes: usize) -> Self {
+        Self { info, model, cache: Cache::new(cache_bytes) }
     }
 
     /// Checks a new request. What it uses of the cache is safe from eviction until the next one.
     fn begin(&mut self, queries: &[Query]) -> Result<()> {
         for Query { prefix, .. } in queries {
-            self.model.info.tokenizer.check(&prefix.ids)?;
+            self.info.tokenizer.check(&prefix.ids)?;
             self.info().capabilities.check(&prefix.source.arithmetic).map_err(anyhow::Error::msg)?;
         }
         self.cache.tick();
@@ -139,12 +141,12 @@ impl LocalScorer {
         let Some((precision, leaves_logits_unrounded)) = rounding else { return Ok(false) };
 
         let model = &self.model;
-        self.cache.make_room(cost(model, rows, outputs));
+        self.cache.make_room(cost(model, &self.info, rows, outputs));
         let (pass, scores) = compute.threads.run_awake(|| -> Result<_> {
             let mut pass = Pass::new(compute.isa, precision, &spans, model.slot_floats, &compute.interrupt);
             pass.leaves_logits_unrounded = leaves_logits_unrounded;
             let scores = model.on_unchanged_weights(|| {
-                model.network()?.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))
+                model.network.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))
             })?;
             Ok((pass, scores))
         })?;
@@ -182,9 +184,9 @@ impl LocalScorer {
     }
 }
 
-fn cost(model: &Model, tokens: usize, outputs: usize) -> usize {
+fn cost(model: &LocalModel, info: &ModelInfo, tokens: usize, outputs: usize) -> usize {
     tokens * (Entry::OWN_BYTES + KvSlot::bytes_for(model.slot_floats))
-        + outputs * Scores::bytes_for(model.info.tokenizer.vocabulary.len())
+        + outputs * Scores::bytes_for(info.tokenizer.vocabulary.len())
 }
 
 fn to_scores(logits: &Tensor) -> Result<Vec<Arc<Scores>>> {

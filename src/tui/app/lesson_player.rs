@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::figures;
 use super::scenes::{drawn, meets, set_scene};
+use crate::backend::ModelSpec;
 use crate::exploration::{Pin, ViewState};
 use crate::lesson::{Lesson, Part, Scene, Script, Step, Subject, prompt_set};
 use crate::limits;
-use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::scorer::{Arithmetic, Input, Prefix};
 use crate::text::one_line;

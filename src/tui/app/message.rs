@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use crossterm::event::Event;
 
+use crate::backend::{ModelInfo, ModelSpec, Reach};
 use crate::exploration::Setup;
 use crate::lesson::Lesson;
-use crate::model::{Access, CachedModel, ModelInfo, ModelSpec, Progress};
+use crate::model::{CachedModel, Progress};
 use crate::page::Page;
 use crate::prompts::{PromptSet, Recipe};
 use crate::text::saving::FileVersion;
@@ -41,7 +42,7 @@ pub enum Message {
 /// What the runtime is to do.
 pub enum Effect {
     Task(TaskRequest),
-    LoadModel(ModelSpec, Access),
+    LoadModel(ModelSpec, Reach),
     UnloadModel(ModelSpec),
     ListCachedModels,
     ReadPrompts(PathBuf, Recipe),

@@ -2,8 +2,9 @@
 
 use super::message::Effect;
 use super::state::App;
+use crate::backend::ModelSpec;
 use crate::exploration::ScreenId;
-use crate::model::{ModelSpec, Progress};
+use crate::model::Progress;
 use crate::scorer::ScorerId;
 use crate::tui::workspace::models::ModelStatus;
 use crate::tui::workspace::{navigation, pending, pins, pipeline, scoring, watching};
@@ -96,7 +97,7 @@ fn load_and_unload(app: &mut App) {
             workspace.models.set_status(&model, ModelStatus::Loading(Progress::Reading));
             let for_chat = for_chat
                 || app.lesson.as_ref().is_some_and(|player| player.lesson.models().any(|named| *named == model));
-            app.effects.push(Effect::LoadModel(model, workspace.models.resources.access(for_chat)));
+            app.effects.push(Effect::LoadModel(model, workspace.models.resources.reach(for_chat)));
         }
     }
 }

@@ -8,12 +8,11 @@ use ratatui::layout::Rect;
 use super::dialog::{Dialog, LineInput, Menu, Question};
 use super::lesson_player::LessonPlayer;
 use super::message::Effect;
-
 use crate::analysis::audit::Subject;
 use crate::analysis::watch::{Blank, Words};
+use crate::backend::ModelSpec;
 use crate::exploration::{Exploration, ScreenId, Setup, ViewState};
 use crate::lesson::Lesson;
-use crate::model::ModelSpec;
 use crate::sampling::Settings;
 use crate::tui::input::slider::Slider;
 use crate::tui::screens::all::Screens;

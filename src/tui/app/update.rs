@@ -11,8 +11,8 @@ use super::reconcile::reconcile;
 use super::state::App;
 use super::{actions, answers, field, keymap, model_picker, mouse};
 use crate::analysis::diff::Versus;
-use crate::model;
-use crate::model::{ModelInfo, Progress};
+use crate::backend::ModelInfo;
+use crate::model::{self, Progress};
 use crate::scorer::{Input, ScorerId};
 use crate::tui::input::action::Action;
 use crate::tui::workspace::document::OpenFile;
@@ -182,7 +182,7 @@ fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
     if is_new && was_picked && workspace.capabilities().shows_tokenizer && info.tokenizer.has_template() {
         workspace.inform("This model can chat too. “chat” in the : menu gives it the prompt as a message.");
     }
-    if is_new && *info.spec != workspace.models.first && model::in_ollama(&info.spec).is_some() {
+    if is_new && *info.spec != workspace.models.first && info.spec.in_ollama().is_some() {
         workspace.inform(
             "The sliders stay as they are. To chat under Ollama's own parameters, start with --model and --chat.",
         );

@@ -12,10 +12,10 @@ use super::preferences::Preferences;
 use super::saver::Saver;
 use super::terminal::{self, Terminal};
 use super::worker::Worker;
+use crate::backend::ModelSpec;
 use crate::exploration::Exploration;
 use crate::kernels::Isa;
 use crate::lesson::Lesson;
-use crate::model::ModelSpec;
 use crate::scorer::Engine;
 use crate::text::inputs::{self, Content};
 use crate::text::mask;
@@ -151,7 +151,7 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
         for effect in self.app.update(message) {
             match effect {
                 Effect::Task(request) => self.worker.request(request),
-                Effect::LoadModel(spec, access) => self.worker.load(spec, access),
+                Effect::LoadModel(spec, reach) => self.worker.load(spec, reach),
                 Effect::UnloadModel(spec) => self.worker.unload(spec),
                 Effect::ReadPrompts(path, recipe) => self.worker.read_prompts(path, recipe),
                 Effect::ListCachedModels => self.worker.list_cached_models(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scheduler::Scheduler;
-use crate::model::Model;
+use crate::backend::Model;
 use crate::scorer::Engine;
 use crate::tui::app::message::{Effect, Message};
 use crate::tui::app::state::App;

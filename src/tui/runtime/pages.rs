@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 
 use super::headless::Headless;
+use crate::backend::Model;
 use crate::kernels::Isa;
 use crate::lesson::Lesson;
-use crate::model::Model;
 use crate::page::{Page, Section, View};
 use crate::scorer::{Engine, Input};
 use crate::text::one_line;

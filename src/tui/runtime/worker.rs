@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use anyhow::Result;
 
 use super::scheduler::{Scheduler, surviving_panics};
+use crate::backend::{Model, ModelSpec, Reach};
 use crate::kernels::{Isa, Threads};
-use crate::model::{Access, Model, ModelSpec, cached_models};
+use crate::model::cached_models;
 use crate::prompts::{PromptSet, Recipe};
 use crate::scorer::Engine;
 use crate::tui::app::message::Message;
@@ -60,14 +61,14 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
         }
     }
 
-    pub fn load(&self, spec: ModelSpec, access: Access) {
+    pub fn load(&self, spec: ModelSpec, reach: Reach) {
         let commands = self.commands.clone();
         let threads = self.threads.clone();
         let models = self.models.clone();
         let tell = self.tell.clone();
         std::thread::spawn(move || {
             let report = |progress| tell(Message::Loading(spec.clone(), progress));
-            match surviving_panics(|| Model::load(&spec, access, &threads, &report)) {
+            match surviving_panics(|| Model::load(&spec, reach, &threads, &report)) {
                 Ok(model) => {
                     let info = model.info.clone();
                     let model = Arc::new(model);

@@ -29,9 +29,9 @@ use crossterm::event::{Event, KeyCode};
 use super::app::export_kind::ExportKind;
 use super::app::message::Message;
 use super::{App, Headless, Pending};
+use crate::backend::{Model, ModelSpec};
 use crate::exploration::{Exploration, Setup};
 use crate::kernels::Isa;
-use crate::model::{Model, ModelSpec};
 use crate::scorer::{Engine, Input, List, Typed};
 use crate::testing::gpt2;
 

@@ -8,9 +8,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
+use crate::backend::Reach;
 use crate::exploration::tree::Tree;
 use crate::kernels::Threads;
-use crate::model::Access;
 use crate::sampling::Unseen;
 use crate::testing::mock_server::{Kind, Mock};
 use crate::testing::{Tiny, engine, seeded};
@@ -150,7 +150,7 @@ proptest! {
     ) {
         let mock = Mock::of(kind);
         let spec = ModelSpec::on_server(mock.address.clone(), "");
-        let model = Arc::new(Model::load(&spec, Access::default(), &Threads::new(1).unwrap(), &|_| ()).unwrap());
+        let model = Arc::new(Model::load(&spec, Reach::default(), &Threads::new(1).unwrap(), &|_| ()).unwrap());
         let mut ui = waiting_for(&spec, if is_chat || kind == Kind::OpenAi { Input::Chat(Chat::asking("Hi")) } else { Input::default() });
         ui.app.allow_server(mock.address.clone());
         put_through(&mut ui, &model, happenings, |chart| {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::history::{Direction, History, State};
+use crate::backend::{ModelInfo, ModelSpec};
 use crate::exploration::tree::{NodeId, Tree};
 use crate::exploration::{Exploration, ModelIdentity, Pin, ViewState, models_in};
-use crate::model::{ModelInfo, ModelSpec};
 use crate::sampling::{Scores, Settings};
 use crate::scorer::{Arithmetic, Input, Prefix, ScorerId, Source};
 use crate::text::saving::FileVersion;

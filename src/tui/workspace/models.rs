@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::{ModelInfo, ModelSpec, Progress};
+use crate::backend::{ModelInfo, ModelSpec};
+use crate::model::Progress;
 use crate::scorer::{Resources, ScorerId};
 use crate::token::Vocabulary;
 

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::document::Pending;
 use super::editor::Editor;
 use super::state::Workspace;
+use crate::backend::ModelSpec;
 use crate::exploration::tree::{ChosenBy, Edge, Tree};
 use crate::exploration::{ASSUMED_TEMPERATURE, Exploration, ScreenId, models_in};
 use crate::limits;
-use crate::model::ModelSpec;
 use crate::scorer::Input;
 use crate::token::TokenId;
 

@@ -6,7 +6,7 @@ use safetensors::SafeTensors;
 
 use super::document::Pending;
 use super::state::Workspace;
-use crate::model::ModelSpec;
+use crate::backend::ModelSpec;
 use crate::sampling::Scores;
 use crate::scorer::{Arithmetic, Input, Prefix};
 use crate::token::{TokenId, Vocabulary};

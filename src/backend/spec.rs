@@ -2,19 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DEFAULT_MODEL, gguf, hub};
+use crate::model::{self, Checkpoint, DEFAULT_MODEL, Kernels, OllamaModel};
 use crate::server::{host_and_port, parse_address};
-use crate::text::files;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Kernels {
-    /// Fixed-order sums: the same bits in any batch
-    #[default]
-    Exact,
-    /// candle's own operations, in f32 without a split
-    Stock,
-}
 
 /// Where a model's scores come from. Files have it as a server's address, or `log`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,32 +82,37 @@ impl ModelSpec {
 
     /// Reads what a user typed: a folder, a hub name, or the address of a page on the hub.
     pub fn named(text: &str) -> std::io::Result<Self> {
-        let folder = files::typed_path(text);
-        let (model, revision) =
-            if folder.is_dir() || (folder.is_file() && gguf::locate::has_ending(&folder.to_string_lossy())) {
-                // Made absolute, so that saved work opens from anywhere.
-                (std::path::absolute(folder)?.display().to_string(), None)
-            } else {
-                hub::parse_address(text, &hub::Environment::read().endpoint).unwrap_or((text.trim().into(), None))
-            };
+        let (model, revision) = Checkpoint::read_name(text)?;
         Ok(Self { model, revision: revision.unwrap_or(Self::default().revision), ..Self::default() })
     }
 
-    /// Known by its name alone.
-    pub fn is_gguf(&self) -> bool {
-        let name = &self.model;
-        self.host == Host::Local
-            && (gguf::locate::has_ending(name)
-                || name.starts_with(gguf::ollama::PREFIX)
-                || gguf::locate::on_hub(name).is_some())
+    /// The weights that it names, if it runs here.
+    pub fn checkpoint(&self) -> Checkpoint<'_> {
+        Checkpoint { model: &self.model, revision: &self.revision, kernels: self.kernels }
     }
 
-    /// `gpt2`, for a header.
+    pub fn is_gguf(&self) -> bool {
+        self.host.is_local() && self.checkpoint().is_gguf()
+    }
+
+    /// Protects a local model's files from being replaced by an output.
+    pub fn protect_files(&self) {
+        if self.host.is_local() {
+            model::protect_files(self.checkpoint());
+        }
+    }
+
+    /// The model in Ollama's store that this names, if it names one to run here.
+    pub fn in_ollama(&self) -> Option<anyhow::Result<OllamaModel>> {
+        if self.host.is_local() { model::in_ollama(&self.model) } else { None }
+    }
+
+    /// The last part of its name, such as `gpt2`, for a header.
     pub fn short_name(&self) -> &str {
         last_part(&self.model)
     }
 
-    /// With where it runs: `llama3 at localhost:11434`. `model` may be a server's own word for an unnamed one.
+    /// Its name with where it runs, such as `llama3 at localhost:11434`. `model` may be a server's own word for an unnamed one.
     pub fn title(&self, model: &str) -> String {
         match (&self.host, last_part(model)) {
             (Host::Local, name) => name.into(),
