@@ -350,6 +350,6 @@ fn a_repeated_header_and_rows_of_two_kinds_each_get_a_note() -> Result<()> {
 
     let chat = json!({ "messages": [{ "role": "user", "content": "Hi" }] });
     let mixed = read("a.jsonl", format!("{chat}\n{}\n", json!({ "message": "server started" })))?;
-    assert_eq!(mixed.notes, ["X"]);
+    assert_eq!(mixed.notes, ["some rows are chats, and others, such as line 2, are only a text"]);
     Ok(())
 }
