@@ -17,7 +17,9 @@ use crate::model::RECOMMENDED;
 use crate::sampling::random::{Purpose, Stream};
 use crate::sampling::{Schema, Settings};
 use crate::scorer::{Engine, Input, Prefix, Query, Resources, ScorerId, Source};
-use crate::tui::{App, Headless, Pending};
+use crate::session::Session;
+use crate::session::workspace::document::Pending;
+use crate::tui::{App, Headless};
 
 /// Each one's name, its weights in MB, and whether it chats.
 pub fn recommended_models() -> impl Iterator<Item = (&'static str, f64, bool)> {
@@ -113,7 +115,7 @@ impl Rig {
 
     /// The plain view of a prompt, with an empty cache.
     pub fn plain_screen(&self, prompt: &str, size: (u16, u16)) -> Result<Screen> {
-        let mut app = App::new(self.setup.clone(), Pending::Prompt(Input::Text(prompt.into())));
+        let mut app = App::new(Session::new(self.setup.clone(), Pending::Prompt(Input::Text(prompt.into()))));
         app.set_size(size);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, vec![self.model.clone()])))
     }
@@ -155,12 +157,12 @@ impl Rig {
     /// The interface at 160×45, on a saved exploration or else on the default prompt.
     pub fn screen(&self, file: Option<&Path>) -> Result<Screen> {
         let file = file.map(Exploration::open).transpose()?;
-        let mut app = App::new(
+        let mut app = App::new(Session::new(
             self.setup.clone(),
             file.map_or(Pending::Prompt(Input::default()), |file| Pending::File(Box::new(file), None)),
-        );
+        ));
         app.set_size((160, 45));
-        app.show_details(true, false);
+        app.session.show_details(true, false);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, vec![self.model.clone()])))
     }
 }
@@ -175,7 +177,7 @@ impl Screen {
     }
 
     pub fn settle(&mut self) {
-        self.0.settle(&|_| ());
+        self.0.settle();
     }
 
     /// One step of the worker's, unless it has nothing to do.
@@ -183,7 +185,7 @@ impl Screen {
         self.0.step()
     }
 
-    pub fn cache_bytes(&self) -> usize {
-        self.0.cache_bytes()
+    pub fn cache_bytes(&mut self) -> usize {
+        self.0.runner.engine().cache_bytes()
     }
 }

@@ -22,6 +22,7 @@ mod report;
 mod drawing;
 mod page;
 mod lesson;
+mod session;
 mod tui;
 mod cli;
 

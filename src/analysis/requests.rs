@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::runs::{Chance, Mode, Run, Step, Stop};
 use crate::sampling::Schema;
-use crate::scorer::{Compute, Engine, ReplyWriter, request_after, wait_until};
+use crate::scorer::{Compute, ReplyWriter, request_after, wait_until};
 use crate::server::{Chosen, Ending, PendingReply, Reply, ReplyRequest};
 use crate::token::Vocabulary;
 

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::args;
+use super::invocation::{Invocation, check_arithmetic};
 use super::save::SaveTarget;
-use super::session::{Session, check_arithmetic};
-use super::{Usage, interactive, say};
+use super::{Usage, args, interactive, say};
 use crate::analysis::answer::Rule;
 use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan, Record, Subject};
 use crate::analysis::margin;
@@ -21,8 +20,9 @@ use crate::report::audit::{junit, markdown};
 use crate::report::{self, Format};
 use crate::sampling::Settings;
 use crate::scorer::ScorerId;
+use crate::session::Session;
+use crate::session::workspace::document::Pending;
 use crate::text::format::counted;
-use crate::tui::{App, Pending};
 
 /// Errors past this many are only counted on standard error.
 const MOST_WARNINGS: usize = 20;
@@ -57,40 +57,41 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let junit_target = report_target(&args.junit, junit::MARKS)?;
     let markdown_target = report_target(&args.markdown, markdown::MARKS)?;
     if args.open {
-        let app = App::new(setup, Pending::Prompt(sample));
-        return interactive::show_and_save(app, &args.screen, target, |app| app.audit(subject));
+        let session = Session::new(setup, Pending::Prompt(sample));
+        return interactive::show_and_save(session, &args.screen, target, |app| app.session.audit(subject));
     }
 
-    let mut session = Session::start_for_many(setup.with_settings(settings), &sample, target)?;
+    let mut invocation = Invocation::start_for_many(setup.with_settings(settings), &sample, target)?;
     let for_labels =
         args.labels.as_ref().map(|_| ", and where it can go on from a begun reply, some to follow each label");
     let prompts = counted(subject.set.case_count(), "prompt");
-    session.announce(&format!(
+    invocation.announce(&format!(
         "{prompts}, each again if -n cuts its answer off, with up to {}{}",
-        session.margin_in_words(),
+        invocation.margin_in_words(),
         for_labels.unwrap_or_default()
     ));
-    let Setup { arithmetic, settings, .. } = &session.setup;
-    let mut audit = Audit::new(Plan::new(subject, session.model()?, *arithmetic, &settings.sampling)?);
-    session.work(&mut audit)?;
+    let Setup { arithmetic, settings, .. } = &invocation.setup;
+    let mut audit = Audit::new(Plan::new(subject, invocation.model()?, *arithmetic, &settings.sampling)?);
+    invocation.work(&mut audit)?;
     // A large report needs the cache's memory.
-    session.engine.remove_model(&session.setup.spec);
+    invocation.engine.remove_model(&invocation.setup.spec);
     warn(args, &audit);
 
-    let changes =
-        baseline.zip(pairing).map(|(baseline, pairing)| Changes::new(&baseline, &pairing, &session.request(), &audit));
+    let changes = baseline
+        .zip(pairing)
+        .map(|(baseline, pairing)| Changes::new(&baseline, &pairing, &invocation.request(), &audit));
     let gate = Gate { fail_on: &args.fail_on, min_right: args.min_right, changes: changes.as_ref() };
-    let report = report::audit::report(&session.request(), &audit, changes.as_ref())?;
+    let report = report::audit::report(&invocation.request(), &audit, changes.as_ref())?;
     let view_state =
         ViewState { view: ScreenId::Audit, audit: Some(Record::of(&audit)), plain: true, ..ViewState::default() };
     // Each output is written even if another can't be.
     let junit_written = junit_target.map_or(Ok(()), |target| target.write(junit::report(&audit, &gate)?.as_bytes()));
-    let model = session.request().provenance.public_title();
+    let model = invocation.request().provenance.public_title();
     let markdown_written =
         markdown_target.map_or(Ok(()), |target| target.write(markdown::report(&audit, &gate, &model).as_bytes()));
-    session.finish(&report, &args.output, view_state, |tree| {
+    invocation.finish(&report, &args.output, view_state, |tree| {
         let first_checked = audit.findings().next().map(|finding| audit.case(finding).input());
-        tree.add_prompt(&session.read(&first_checked.unwrap_or(sample))?.0)
+        tree.add_prompt(&invocation.read(&first_checked.unwrap_or(sample))?.0)
     })?;
     junit_written.and(markdown_written)?;
     if let Some(changes) = changes.as_ref().filter(|_| args.output.format() == Format::Csv) {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Usage;
 use super::args::Compare;
-use super::session::{Session, check_size, check_tree_size};
+use super::invocation::{Invocation, check_size, check_tree_size};
 use crate::analysis::beam::BeamSearch;
 use crate::analysis::compare::{self, Comparison, Lineup};
 use crate::analysis::given::Given;
@@ -25,30 +25,30 @@ pub fn run(args: &Compare) -> Result<()> {
         check_tree_size(&args.run_args.save, (args.runs + 1 + swept_runs) * length)?;
     }
     let yours = args.yours.as_deref().map(Given::check_text).transpose().map_err(Usage)?;
-    let mut session = Session::for_runs(&args.run_args)?;
+    let mut invocation = Invocation::for_runs(&args.run_args)?;
     // Only now is it known whether the model has a limit of its own.
     let length = args.run_args.length()?;
     check_size(args.runs.max(swept_runs), length)?;
-    session.own_words = yours.clone().unwrap_or_default();
+    invocation.own_words = yours.clone().unwrap_or_default();
     let lineup = if args.ladder { Lineup::Ladder } else { Lineup::Seeds(args.runs) };
-    let mut comparison = plan(&session, args, lineup, length)?;
+    let mut comparison = plan(&invocation, args, lineup, length)?;
     let mut sweep =
-        args.sweep.map(|swept| Sweep::new(&session.prompt, &session.setup.settings, swept, args.runs, length));
+        args.sweep.map(|swept| Sweep::new(&invocation.prompt, &invocation.setup.settings, swept, args.runs, length));
 
-    session.announce(&counted(comparison.runs.runs.len() + swept_runs, "request"));
-    session.engine.compute.keeps_scores = false;
-    session.work(&mut comparison)?;
-    if let Some(sweep) = sweep.as_mut().filter(|_| session.check_whole().is_ok()) {
-        session.work(sweep)?;
+    invocation.announce(&counted(comparison.runs.runs.len() + swept_runs, "request"));
+    invocation.engine.compute.keeps_scores = false;
+    invocation.work(&mut comparison)?;
+    if let Some(sweep) = sweep.as_mut().filter(|_| invocation.check_whole().is_ok()) {
+        invocation.work(sweep)?;
     }
     // Without the greedy run there is nothing to compare with.
     if !comparison.runs.runs[0].has_reply() {
-        return session.check_whole();
+        return invocation.check_whole();
     }
     comparison.interrupt();
-    let report = report::compare::report(&session.request(), &comparison, sweep.as_ref(), lineup, length)?;
+    let report = report::compare::report(&invocation.request(), &comparison, sweep.as_ref(), lineup, length)?;
     let compare = Experiment::new(args.runs, length);
-    let asked = || session.asked(compare);
+    let asked = || invocation.asked(compare);
     let replies = Replies {
         compare: asked().map(|asked| asked.with_ladder(args.ladder).answered_by(&comparison.runs)),
         sweep: asked().zip(sweep).map(|(asked, sweep)| asked.sweeping(sweep.swept).answered_by(&sweep.runs)),
@@ -58,11 +58,11 @@ pub fn run(args: &Compare) -> Result<()> {
     let race = RaceOptions { cuts_tail: false, beams: args.beams, yours, sweep };
     let view_state =
         ViewState { view: ScreenId::Compare, compare, ladder: args.ladder, race, replies, ..ViewState::default() };
-    session.finish(&report, &args.run_args.output, view_state, |tree| tree.graft_all(comparison.rows()))
+    invocation.finish(&report, &args.run_args.output, view_state, |tree| tree.graft_all(comparison.rows()))
 }
 
-fn plan(session: &Session, args: &Compare, lineup: Lineup, length: usize) -> Result<Comparison> {
-    let Session { prompt, setup, .. } = session;
+fn plan(invocation: &Invocation, args: &Compare, lineup: Lineup, length: usize) -> Result<Comparison> {
+    let Invocation { prompt, setup, .. } = invocation;
     let capabilities = prompt.source.scorer.capabilities();
     let beam = |width| {
         BeamSearch::check(capabilities).map_err(|why| Usage(format!("--beams: {why}")))?;
@@ -70,7 +70,7 @@ fn plan(session: &Session, args: &Compare, lineup: Lineup, length: usize) -> Res
     };
     let yours = |text: &str| {
         Given::check(capabilities).map_err(|why| Usage(format!("--yours: {why}")))?;
-        Given::typed(prompt, text, session.model()?)
+        Given::typed(prompt, text, invocation.model()?)
     };
     Ok(Comparison {
         runs: Runs::new(compare::plan(prompt, &setup.settings, lineup, length)),

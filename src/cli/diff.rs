@@ -2,9 +2,9 @@
 
 use anyhow::{Result, ensure};
 
+use super::invocation::{Invocation, load_model};
 use super::prompt::TypedArgs;
 use super::save::SaveTarget;
-use super::session::{Session, load_model};
 use super::{Usage, args};
 use crate::analysis::diff::{Diff, DiffRecord, Versus};
 use crate::analysis::passage::{Passage, Split};
@@ -26,28 +26,28 @@ pub fn run(args: &args::Diff) -> Result<()> {
 
     let mut models = setup.models();
     models.extend(versus.model().cloned());
-    let mut session = Session::load(setup, &input, SaveTarget::confirm(&args.save, &models)?)?;
-    let first = session.model()?.clone();
+    let mut invocation = Invocation::load(setup, &input, SaveTarget::confirm(&args.save, &models)?)?;
+    let first = invocation.model()?.clone();
     let passage = match &input {
         Input::Text(text) => Passage::of_text(text, &first)?,
-        _ => Passage::new(&session.read(&input)?.0, Split::Afresh, &first)?,
+        _ => Passage::new(&invocation.read(&input)?.0, Split::Afresh, &first)?,
     };
     let mut second = first.clone();
     if let Some(spec) = versus.model().filter(|&spec| *spec != *first.spec) {
-        let model = load_model(spec, session.setup.resources.reach(false), &session.engine)?;
+        let model = load_model(spec, invocation.setup.resources.reach(false), &invocation.engine)?;
         second = model.info.clone();
-        session.engine.set_model(model);
+        invocation.engine.set_model(model);
     }
-    session.prompt = passage.before(passage.ids.len(), &source);
-    session.engine.compute.keeps_scores = false;
+    invocation.prompt = passage.before(passage.ids.len(), &source);
+    invocation.engine.compute.keeps_scores = false;
     let mut diff = Diff::new(&DiffRecord::new(passage, versus), &source, [&first, &second])?;
-    session.work(&mut diff)?;
+    invocation.work(&mut diff)?;
     if diff.positions.is_empty() {
-        return session.check_whole();
+        return invocation.check_whole();
     }
-    let report = report::diff::report(&session.request(), &diff)?;
+    let report = report::diff::report(&invocation.request(), &diff)?;
     let view_state = ViewState { view: ScreenId::Diff, diff: Some(diff.record()), plain: true, ..ViewState::default() };
-    session.finish(&report, &args.output, view_state, |tree| {
+    invocation.finish(&report, &args.output, view_state, |tree| {
         tree.graft_passage(&diff.passage, diff.windows, diff.passage.ids.len().min(diff.windows.length), &source)
     })
 }

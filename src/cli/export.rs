@@ -5,16 +5,18 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::args::Export;
+use super::invocation::{isa, load_model};
 use super::progress::working;
 use super::save::SaveTarget;
-use super::session::{isa, load_model};
 use super::{Usage, interactive, say};
 use crate::exploration::Setup;
 use crate::lesson::Lesson;
 use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input};
+use crate::session::workspace::document::Pending;
+use crate::session::{ExportKind, PageOrder, Picture, Runner, Session, make_page};
 use crate::text::inputs::Content;
-use crate::tui::{App, ExportKind, Headless, PageOrder, Pending, Picture, ThemeChoice, make_page};
+use crate::tui::{App, ThemeChoice};
 
 pub fn run(args: &Export) -> Result<()> {
     let is_light = args.screen.theme == ThemeChoice::Light;
@@ -26,31 +28,51 @@ pub fn run(args: &Export) -> Result<()> {
         matches!(kind, ExportKind::Picture(_)) || !(args.slide || args.title.is_some() && kind != ExportKind::Page),
         Usage("--slide and --title are for pictures; end the output's name in .svg or .png".into())
     );
-    let mut app = interactive::reopen(&args.file, &args.screen, args.busy)?;
-    let target = SaveTarget::at(&args.output, Content::Other, args.force, &app.wanted_models())?;
-    if let Some(address) = args.screen.flags.server()? {
-        app.allow_server(address);
-        app.allow_experiment();
-    }
-    app.set_size(args.size);
+    let mut session = interactive::reopen(&args.file, &args.screen, args.busy)?;
+    let target = SaveTarget::at(&args.output, Content::Other, args.force, &session.wanted_models())?;
     if let Some(screen) = args.view {
-        app.show(screen);
+        session.show(screen);
+    }
+    if let Some(address) = args.screen.flags.server()? {
+        session.allow_server(address);
+        session.allow_experiment();
     }
 
-    let engine = Engine::new(&app.setup().resources, isa()?)?;
-    let reach = app.setup().resources.reach(false);
-    let models = app.wanted_models().iter().map(|spec| load_model(spec, reach, &engine)).collect::<Result<Vec<_>>>()?;
-    let mut headless = Headless::new(app, engine, models.clone());
-    headless.settle(&working());
-    if let Some(note) = headless.app.outcome()? {
-        say("warning", note);
+    let engine = Engine::new(&session.setup().resources, isa()?)?;
+    let reach = session.setup().resources.reach(false);
+    let models =
+        session.wanted_models().iter().map(|spec| load_model(spec, reach, &engine)).collect::<Result<Vec<_>>>()?;
+    let mut runner = Runner::new(engine, models.clone());
+    let mut finish = |session: &mut Session| -> Result<()> {
+        runner.finish(session, &working());
+        if let Some(note) = session.outcome()? {
+            say("warning", note);
+        }
+        Ok(())
+    };
+    if matches!(kind, ExportKind::Picture(Picture { is_slide: false, .. })) {
+        return target.write(&screen_picture(session, args.size, &kind, finish)?);
     }
+    finish(&mut session)?;
     if kind == ExportKind::Page {
-        let order = headless.app.page_order(args.title.as_deref().unwrap_or_default())?;
-        drop(headless);
+        let order = session.page_order(args.title.as_deref().unwrap_or_default())?;
+        drop(runner);
         return target.write(make_page(order, models, isa()?, &working())?.as_bytes());
     }
-    target.write(&headless.app.export(&kind)?)
+    target.write(&session.export(&kind)?)
+}
+
+/// A picture of the screen is the one export that needs the terminal's code. `finish` does the session's work.
+fn screen_picture(
+    session: Session,
+    size: (u16, u16),
+    kind: &ExportKind,
+    mut finish: impl FnMut(&mut Session) -> Result<()>,
+) -> Result<Vec<u8>> {
+    let mut app = App::new(session);
+    app.set_size(size);
+    finish(&mut app.session)?;
+    app.export(kind)
 }
 
 /// `neartie lesson NAME -o PAGE`
@@ -60,9 +82,9 @@ pub fn lesson_page(lesson: Lesson, setup: Setup, output: &Path, force: bool) -> 
     let has_own_sampling = setup.settings.sampling == Sampling::default();
     ensure!(has_own_sampling, Usage("a lesson sets its own sampling; put these settings into its steps".into()));
     let engine = Engine::new(&setup.resources, isa()?)?;
-    let mut app = App::new(setup.clone(), Pending::Prompt(Input::default()));
-    app.start_lesson(lesson.clone());
-    let specs = app.wanted_models();
+    let mut session = Session::new(setup.clone(), Pending::Prompt(Input::default()));
+    session.start_lesson(lesson.clone());
+    let specs = session.wanted_models();
     let target = SaveTarget::at(output, Content::Other, force, &specs)?;
     let load = |spec| load_model(spec, setup.resources.reach(lesson.models().any(|named| named == spec)), &engine);
     let models = specs.iter().map(load).collect::<Result<_>>()?;

@@ -6,15 +6,17 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::args::{self, Explore, Open, ScreenArgs};
+use super::invocation::{check_arithmetic, isa};
 use super::save::SaveTarget;
-use super::session::{check_arithmetic, isa};
 use super::{Usage, export, say};
 use crate::exploration::{Exploration, Setup, ViewState, autosave};
 use crate::lesson::Lesson;
 use crate::scorer::{DEFAULT_MESSAGE, Input, ScorerId, Source};
+use crate::session::Session;
+use crate::session::workspace::document::{OpenFile, Pending};
 use crate::text::saving::FileVersion;
 use crate::token::{ChatMessage, USER};
-use crate::tui::{self, App, LastState, OpenFile, Pending, Preferences};
+use crate::tui::{self, App, LastState, Preferences};
 
 pub fn explore(args: &Explore) -> Result<()> {
     let given = args.prompt.input(&args.typed)?;
@@ -30,27 +32,27 @@ pub fn explore(args: &Explore) -> Result<()> {
     check_arithmetic(&setup, &input.scorer(&setup.spec))?;
     let target = SaveTarget::confirm(&args.save, &setup.models())?;
     let words = args.watch.words(&input, &setup)?;
-    let mut app = App::new(setup, Pending::Prompt(input));
-    app.watch(words, args.watch.each.clone());
+    let mut session = Session::new(setup, Pending::Prompt(input));
+    session.watch(words, args.watch.each.clone());
     if awaits_message {
-        app.edit_prompt();
+        session.edit_prompt();
     } else if !has_prompt {
-        app.offer_example();
+        session.offer_example();
     }
-    show_and_save(app, &args.screen, target, |_| ())
+    show_and_save(session, &args.screen, target, |_| ())
 }
 
 /// At the end, the work goes to the target of `--save`.
 pub fn show_and_save(
-    mut app: App,
+    mut session: Session,
     screen: &ScreenArgs,
     target: Option<SaveTarget>,
     prepare: impl FnOnce(&mut App),
 ) -> Result<()> {
     if let Some(target) = &target {
-        app.set_file(target.file.clone());
+        session.set_file(target.file.clone());
     }
-    let ending = show(app, screen, prepare)?;
+    let ending = show(session, screen, prepare)?;
     let (Some(mut target), Some(exploration)) = (target, ending.exploration) else { return Ok(()) };
     if let Some(saved) = ending.file.filter(|saved| saved.path == target.file.path) {
         target.file = saved;
@@ -70,25 +72,28 @@ pub fn lesson(args: &args::Lesson) -> Result<()> {
         return export::lesson_page(lesson, setup, output, args.force);
     }
     let start = |app: &mut App| match lesson {
-        Some(lesson) => app.start_lesson(lesson),
+        Some(lesson) => app.session.start_lesson(lesson),
         None => app.offer_lessons(),
     };
-    show(App::new(setup, Pending::Prompt(Input::default())), &args.screen, start).map(drop)
+    show(Session::new(setup, Pending::Prompt(Input::default())), &args.screen, start).map(drop)
 }
 
 pub fn open(args: &Open) -> Result<()> {
     let path = args.file.clone().map_or_else(autosave::latest, Ok)?;
     let version = FileVersion::of(&path);
-    let mut app = reopen(&path, &args.screen, false)?;
+    let mut session = reopen(&path, &args.screen, false)?;
     // A save must not replace a log without asking.
-    if args.file.is_some() && path != Path::new("-") && ScorerId::of(&app.setup().spec).capabilities().scores_new_text {
-        app.set_file(OpenFile { path, version });
+    if args.file.is_some()
+        && path != Path::new("-")
+        && ScorerId::of(&session.setup().spec).capabilities().scores_new_text
+    {
+        session.set_file(OpenFile { path, version });
     }
-    show(app, &args.screen, App::resume_draft).map(drop)
+    show(session, &args.screen, |app| app.session.resume_draft()).map(drop)
 }
 
 /// The program on a saved exploration, with the flags laid over what the file says.
-pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
+pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<Session> {
     let mut exploration = Exploration::open(path)?;
     let Source { scorer, arithmetic: saved } = exploration.tree.root_of(exploration.cursor).source.clone();
     let base = Setup {
@@ -116,13 +121,13 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<App> {
         check_arithmetic(&lab, &scorer)?;
     }
     let view_state = ViewState { lab: lab.arithmetic, ..exploration.view_state.clone() };
-    let mut app = App::new(setup, Pending::File(Box::new(exploration), None));
-    app.set_view_state(&view_state);
-    app.show_details(screen.details || !view_state.plain, screen.details);
-    Ok(app)
+    let mut session = Session::new(setup, Pending::File(Box::new(exploration), None));
+    session.set_view_state(&view_state);
+    session.show_details(screen.details || !view_state.plain, screen.details);
+    Ok(session)
 }
 
-pub fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -> Result<LastState> {
+pub fn show(mut session: Session, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -> Result<LastState> {
     let message = "the interactive program needs a terminal; for pipes and scripts use next, generate, ties, compare or repeat (see --help)";
     ensure!(std::io::stdout().is_terminal(), Usage(message.into()));
     ensure!(
@@ -130,11 +135,12 @@ pub fn show(mut app: App, screen: &ScreenArgs, prepare: impl FnOnce(&mut App)) -
         Usage("this terminal can't draw a screen (TERM is dumb); use next, generate, ties, compare or repeat (see --help)".into())
     );
     let preferences = Preferences::read();
-    app.show_details(screen.details || preferences.details, screen.details);
-    app.resume_lessons(preferences.lessons);
+    session.show_details(screen.details || preferences.details, screen.details);
+    session.resume_lessons(preferences.lessons);
     if let Some(address) = screen.flags.server()? {
-        app.allow_server(address);
+        session.allow_server(address);
     }
+    let mut app = App::new(session);
     prepare(&mut app);
     let ending = tui::run(app, screen.theme, isa()?)?;
     if let Some(note) = &ending.note {

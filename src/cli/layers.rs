@@ -4,9 +4,9 @@ use anyhow::{Result, bail};
 
 use super::Usage;
 use super::args::Layers;
+use super::invocation::Invocation;
 use super::progress::working;
 use super::prompt::TypedArgs;
-use super::session::Session;
 use crate::analysis::Job;
 use crate::analysis::layers::Lens;
 use crate::exploration::Setup;
@@ -18,7 +18,7 @@ pub fn run(args: &Layers) -> Result<()> {
     if let Some(why) = input.scorer(&setup.spec).capabilities().hidden_layers {
         bail!(Usage(why.into()));
     }
-    let mut session = Session::start(setup, &input, None)?;
-    let lens = Lens::new(session.prompt.clone()).finish(&mut session.engine, &working())?;
-    session.print(&report::layers::report(&session.request(), &lens, args.top)?, args.output.format())
+    let mut invocation = Invocation::start(setup, &input, None)?;
+    let lens = Lens::new(invocation.prompt.clone()).finish(&mut invocation.engine, &working())?;
+    invocation.print(&report::layers::report(&invocation.request(), &lens, args.top)?, args.output.format())
 }

@@ -9,7 +9,7 @@ mod save;
 mod biases;
 mod progress;
 mod stopping;
-mod session;
+mod invocation;
 mod next;
 mod layers;
 mod generate;

@@ -12,7 +12,7 @@ use super::flags::{Flags, Switch};
 use super::{Usage, say, schema};
 use crate::exploration::Setup;
 use crate::limits;
-use crate::model::{self, OllamaModel};
+use crate::model::OllamaModel;
 use crate::prompts::Frame;
 use crate::sampling::{Order, Settings, Stage};
 use crate::scorer::{Input, List, Typed};

@@ -4,16 +4,16 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::Usage;
 use super::args::Repeat;
+use super::invocation::{Invocation, check_size, check_tree_size};
 use super::save::SaveTarget;
-use super::session::{Session, check_size, check_tree_size};
 use crate::analysis::repeat::{self, RepeatCheck};
 use crate::exploration::replies::Replies;
 use crate::exploration::{Experiment, ScreenId, Setup, ViewState};
 use crate::report::earlier::Earlier;
-use crate::report::repeat::{report, unanswered_in_words};
-
+use crate::report::repeat::report;
 use crate::scorer::Input;
 use crate::text::format::{count, counted};
+use crate::view::outputs::unanswered_in_words;
 
 pub fn run(args: &Repeat) -> Result<()> {
     let earlier = args.against.as_deref().map(Earlier::open).transpose()?;
@@ -63,25 +63,25 @@ pub fn run(args: &Repeat) -> Result<()> {
     )?;
 
     let target = SaveTarget::confirm(&args.run_args.save, &setup.models())?;
-    let mut session = Session::start(setup, &input, target)?;
+    let mut invocation = Invocation::start(setup, &input, target)?;
     if let Some(earlier) = &earlier {
-        earlier.check_tokens(&session.request())?;
+        earlier.check_tokens(&invocation.request())?;
     }
-    session.announce(&session.repeats_in_words(runs));
-    let mut check = RepeatCheck::new(&session.prompt, &session.setup.settings, runs, length);
-    session.work(&mut check)?;
+    invocation.announce(&invocation.repeats_in_words(runs));
+    let mut check = RepeatCheck::new(&invocation.prompt, &invocation.setup.settings, runs, length);
+    invocation.work(&mut check)?;
     check.runs.interrupt();
     let unchecked = check.runs.unchecked();
     if unchecked == runs {
-        return session.check_whole();
+        return invocation.check_whole();
     }
-    let change = earlier.map(|earlier| earlier.compare(&session.request(), &check.runs));
-    let report = report(&session.request(), &check, change.as_ref())?;
+    let change = earlier.map(|earlier| earlier.compare(&invocation.request(), &check.runs));
+    let report = report(&invocation.request(), &check, change.as_ref())?;
     let size = Experiment::new(runs, length);
     let replies =
-        Replies { repeat: session.asked(size).map(|asked| asked.answered_by(&check.runs)), ..Replies::default() };
+        Replies { repeat: invocation.asked(size).map(|asked| asked.answered_by(&check.runs)), ..Replies::default() };
     let view_state = ViewState { view: ScreenId::Repeat, repeat: size, replies, ..ViewState::default() };
-    session.finish(&report, &args.run_args.output, view_state, |tree| {
+    invocation.finish(&report, &args.run_args.output, view_state, |tree| {
         tree.graft_all(repeat::outputs(&check.runs.runs).iter().map(|output| output.run))
     })?;
     match change {

@@ -9,11 +9,11 @@ use anyhow::{Context, Result, ensure};
 use super::flags::SaveArgs;
 use crate::backend::ModelSpec;
 use crate::exploration::Exploration;
+use crate::limits;
+use crate::session::workspace::document::OpenFile;
 use crate::text::inputs::{self, Content};
 use crate::text::printable;
 use crate::text::saving::{self, FileVersion};
-use crate::tui::OpenFile;
-use crate::{limits, model};
 
 pub struct SaveTarget {
     pub file: OpenFile,

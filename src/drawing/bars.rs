@@ -49,17 +49,9 @@ pub enum BarKind {
     Rest,
 }
 
-impl Bars {
-    /// On a scale that the longest fills.
-    pub fn of(rows: Vec<Bar>) -> Self {
-        let axis =
-            rows.iter().flat_map(|row| row.before.into_iter().chain([row.value])).fold(f64::MIN_POSITIVE, f64::max);
-        Self { rows, axis, is_live: false }
-    }
-
-    /// The chart's own rows on its own scale. With `marks_selection`, the selected token stands out.
-    pub fn of_chart(view: &ChartView, marks_selection: bool) -> Self {
-        let bar = |row: &Row| Bar {
+impl Bar {
+    pub fn of_row(row: &Row, marks_selection: bool) -> Self {
+        Self {
             label: if row.kind == RowKind::Unseen { "unseen".into() } else { row.label.clone() },
             value: row.chance,
             figure: row.figure(),
@@ -74,8 +66,25 @@ impl Bars {
                 _ if row.is_tied => BarKind::Tied,
                 _ => BarKind::Plain,
             },
-        };
-        Self { rows: view.rows.iter().map(bar).collect(), axis: view.axis, is_live: false }
+        }
+    }
+}
+
+impl Bars {
+    /// On a scale that the longest fills.
+    pub fn of(rows: Vec<Bar>) -> Self {
+        let axis =
+            rows.iter().flat_map(|row| row.before.into_iter().chain([row.value])).fold(f64::MIN_POSITIVE, f64::max);
+        Self { rows, axis, is_live: false }
+    }
+
+    /// The chart's own rows on its own scale. With `marks_selection`, the selected token stands out.
+    pub fn of_chart(view: &ChartView, marks_selection: bool) -> Self {
+        Self {
+            rows: view.rows.iter().map(|row| Bar::of_row(row, marks_selection)).collect(),
+            axis: view.axis,
+            is_live: false,
+        }
     }
 
     pub(super) fn draw(&self, sheet: &mut Sheet, mut column: Column) -> f64 {

@@ -1,17 +1,15 @@
 //! The kinds of figure.
 
-use super::bars::{Bar, Bars};
-use super::map::{self, Branch};
+use super::bars::Bars;
+use super::map::{self, MapLine};
 use super::plot::Plot;
 use super::prose::{self, Keep, Piece, PieceKind};
-use super::race::Race;
+use super::race::Lanes;
 use super::sheet::{Column, Ink, Sheet};
 use super::table;
-use crate::report::{self, Grid};
-use crate::view::watched::{self, WordTable};
+use crate::view::grid::Grid;
 
 const GUTTER: f64 = 1.5;
-const MOST_PANELS: usize = 3;
 
 #[derive(Clone, Debug)]
 pub enum Body {
@@ -20,8 +18,8 @@ pub enum Body {
     Passage(Vec<Piece>),
     Bars(Bars),
     Plot(Plot),
-    Map(Vec<Branch>),
-    Race(Race),
+    Map(Vec<MapLine>),
+    Lanes(Lanes),
     Table(Grid),
     /// Side by side, where there is room.
     Panels(Vec<Panel>),
@@ -38,25 +36,12 @@ impl Body {
         Self::Words(vec![Piece::new(words, PieceKind::Plain)])
     }
 
-    /// A panel of bars for each word, all on one scale. Too many words for that make a table of figures.
-    pub fn of_word_table(table: &WordTable) -> Self {
-        if table.words.len() > MOST_PANELS {
-            return Self::Table(report::watch::grid(table));
-        }
-        let panel = |(index, word): (usize, &String)| {
-            let bar = |(value, chances): &(String, Vec<f64>)| Bar {
-                label: value.clone(),
-                value: chances[index],
-                figure: watched::figure(chances[index]),
-                ..Bar::default()
-            };
-            let bars = Bars { rows: table.rows.iter().map(bar).collect(), axis: table.axis, is_live: false };
-            Panel { heading: word.clone(), body: Self::Bars(bars) }
-        };
-        Self::Panels(table.words.iter().enumerate().map(panel).collect())
+    /// A few quiet words.
+    pub fn aside(words: impl Into<String>) -> Self {
+        Self::Words(vec![Piece::new(words, PieceKind::Dim)])
     }
 
-    /// Gives its height.
+    /// Draws the body, and gives its height.
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         match self {
             Self::Words(pieces) => prose::draw(sheet, column, pieces, 1.0, Keep::First(8)),
@@ -64,7 +49,7 @@ impl Body {
             Self::Bars(bars) => bars.draw(sheet, column),
             Self::Plot(plot) => plot.draw(sheet, column),
             Self::Map(branches) => map::draw(sheet, column, branches),
-            Self::Race(race) => race.draw(sheet, column),
+            Self::Lanes(race) => race.draw(sheet, column),
             Self::Table(grid) => table::draw(sheet, column, grid),
             Self::Panels(panels) => draw_panels(sheet, column, panels),
         }

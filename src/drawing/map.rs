@@ -1,7 +1,6 @@
 //! Paths that fork, from left to right. A line is as thick as its token is likely.
 
 use super::sheet::{Column, Ink, Sheet, Type};
-use crate::text::format::percent;
 
 const ROW: f64 = 2.7;
 const CURVE: f64 = 2.6;
@@ -9,27 +8,24 @@ const INDENT: f64 = 1.6;
 
 /// The text from one fork to the next. The first is the trunk, and a parent comes before its children.
 #[derive(Clone, Debug, Default)]
-pub struct Branch {
+pub struct MapLine {
     pub parent: Option<usize>,
     /// Its first token.
     pub name: String,
     pub rest: String,
     pub chance: Option<f64>,
+    pub chance_in_words: String,
     pub is_cut: bool,
     pub is_greedy: bool,
 }
 
-impl Branch {
+impl MapLine {
     fn ink(&self) -> Ink {
         match (self.is_cut, self.is_greedy) {
             (true, _) => Ink::Dim,
             (false, true) => Ink::Blue,
             (false, false) => Ink::Text,
         }
-    }
-
-    fn chance_in_words(&self) -> String {
-        self.chance.map(|chance| if chance > 0.0 { percent(chance) } else { "cut".into() }).unwrap_or_default()
     }
 
     /// Gives where the text ends.
@@ -40,7 +36,7 @@ impl Branch {
         let rest = if room > 1.0 { plain.head(&self.rest, room) } else { String::new() };
         let end = x + strong.width(&name) + plain.width(&rest);
         sheet.line_of_text((x, middle), &[(name, strong), (rest, plain)]);
-        sheet.text((x, middle + 1.1), &self.chance_in_words(), Type::SMALL);
+        sheet.text((x, middle + 1.1), &self.chance_in_words, Type::SMALL);
         end
     }
 
@@ -54,11 +50,11 @@ impl Branch {
     }
 }
 
-fn children(branches: &[Branch], parent: usize) -> impl DoubleEndedIterator<Item = usize> {
+fn children(branches: &[MapLine], parent: usize) -> impl DoubleEndedIterator<Item = usize> {
     (0..branches.len()).filter(move |&index| branches[index].parent == Some(parent))
 }
 
-pub fn draw(sheet: &mut Sheet, column: Column, branches: &[Branch]) -> f64 {
+pub fn draw(sheet: &mut Sheet, column: Column, branches: &[MapLine]) -> f64 {
     let mut top_down = Vec::new();
     let mut waiting = Vec::from_iter(branches.first().map(|_| 0));
     while let Some(index) = waiting.pop() {
@@ -74,7 +70,7 @@ pub fn draw(sheet: &mut Sheet, column: Column, branches: &[Branch]) -> f64 {
 }
 
 /// A fork stands midway between its first way and its last.
-fn draw_across(sheet: &mut Sheet, column: Column, branches: &[Branch], top_down: &[usize], likeliest: f64) -> f64 {
+fn draw_across(sheet: &mut Sheet, column: Column, branches: &[MapLine], top_down: &[usize], likeliest: f64) -> f64 {
     let mut middles = vec![0.0; branches.len()];
     let mut height = 0.0;
     for &leaf in top_down.iter().filter(|&&index| children(branches, index).next().is_none()) {
@@ -101,7 +97,7 @@ fn draw_across(sheet: &mut Sheet, column: Column, branches: &[Branch], top_down:
     height
 }
 
-fn draw_indented(sheet: &mut Sheet, column: Column, branches: &[Branch], top_down: &[usize], likeliest: f64) -> f64 {
+fn draw_indented(sheet: &mut Sheet, column: Column, branches: &[MapLine], top_down: &[usize], likeliest: f64) -> f64 {
     let mut places = vec![(0.0, 0.0); branches.len()];
     let mut height = 0.0;
     let mut lines = Vec::new();

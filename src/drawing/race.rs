@@ -8,7 +8,7 @@ const NAME: f64 = 6.2;
 const TRACE: f64 = 2.8;
 
 #[derive(Clone, Debug)]
-pub struct Race {
+pub struct Lanes {
     pub lanes: Vec<Trace>,
 }
 
@@ -16,12 +16,14 @@ pub struct Race {
 pub struct Trace {
     pub name: String,
     pub text: Vec<Piece>,
+    /// Where and why it parts from another. Only a page has room for this.
+    pub detail: String,
     /// `None` for one that isn't known. Without any, the lane is only its text.
     pub chances: Vec<Option<f64>>,
     pub ink: Ink,
 }
 
-impl Race {
+impl Lanes {
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let longest = self.lanes.iter().map(|lane| lane.chances.len()).max().unwrap_or(0).max(1);
         let mut height = 0.0;

@@ -1,7 +1,7 @@
 //! A few rows of words, in columns.
 
 use super::sheet::{Align, Column, Ink, Sheet, Type};
-use crate::report::Grid;
+use crate::view::grid::Grid;
 
 const ROW: f64 = 1.6;
 const GUTTER: f64 = 0.9;

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 
+use super::map::MapLine;
 use super::sheet::Type;
 use super::*;
 use crate::testing::seeded;
@@ -67,7 +68,7 @@ proptest! {
         let bodies = vec![
             Body::Words(pieces(PieceKind::Token)),
             Body::Bars(Bars::of(vec![Bar { label: text.clone(), note: text.clone(), ..Bar::default() }])),
-            Body::Map(vec![Branch { rest: text.clone(), ..Branch::default() }]),
+            Body::Map(vec![MapLine { rest: text.clone(), ..MapLine::default() }]),
         ];
         let slide = Drawing { text: pieces(PieceKind::Plain), bodies, notes: vec![text.clone()] }.slide(&text, Palette::Light);
         let document = resvg::usvg::roxmltree::Document::parse(&slide).unwrap();

@@ -13,7 +13,7 @@ use crate::analysis::runs::{Mode, Run};
 use crate::backend::{ModelInfo, ModelSpec};
 use crate::sampling::{Settings, Stage};
 use crate::scorer::{Arithmetic, Input, Prefix};
-use crate::server::{Log, Reply, RequestLimits};
+use crate::server::{Log, Reply};
 use crate::token::{Chat, Learned, TokenId, is_end_token};
 
 const NO_PROMPT: &str = "‹the log has no prompt›\n";

@@ -54,6 +54,11 @@ impl ScreenId {
         self.into()
     }
 
+    /// Whether the screen shows the text with its cursor. If not, the cursor can't be moved there.
+    pub fn shows_cursor(self) -> bool {
+        !matches!(self, Self::Compare | Self::Repeat | Self::Audit | Self::Explain | Self::Diff)
+    }
+
     pub fn is_lab(self) -> bool {
         Self::LAB.contains(&self)
     }

@@ -16,7 +16,7 @@ use crate::limits;
 use crate::text::{fields, files};
 
 pub use self::figure::{Figure, Part, Script, TokenFigure, Which};
-pub use self::scene::{Scene, Subject, prompt_set};
+pub use self::scene::{Scene, Topic, prompt_set};
 
 const BUILT_IN: [(&str, &str); 14] = [
     ("basics", include_str!("../../assets/lessons/basics.toml")),
@@ -42,7 +42,7 @@ pub struct Lesson {
     #[serde(default)]
     pub summary: String,
     #[serde(rename = "step")]
-    pub steps: Vec<Step>,
+    pub steps: Vec<LessonStep>,
     /// The points to take home.
     #[serde(default)]
     pub recap: Vec<String>,
@@ -55,7 +55,7 @@ pub struct Lesson {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Step {
+pub struct LessonStep {
     #[serde(default)]
     pub set: Scene,
     pub say: Script,
@@ -80,7 +80,7 @@ const MOST_CHOICES: usize = 6;
 const LONGEST_CHOICE: usize = 80;
 const LONGEST_RECAP: usize = 600;
 
-impl Step {
+impl LessonStep {
     pub fn choices(&self) -> &[String] {
         self.choices.as_ref().map_or(&[], |choices| choices.get_ref())
     }
@@ -176,7 +176,7 @@ impl Lesson {
         let is_long = lesson.recap.iter().map(|point| point.chars().count()).sum::<usize>() > LONGEST_RECAP;
         let long =
             is_long.then(|| (text.find("recap").unwrap_or(0), format!("the recap is over {LONGEST_RECAP} characters")));
-        match missing.or(long).or_else(|| lesson.steps.iter().find_map(Step::mistake)) {
+        match missing.or(long).or_else(|| lesson.steps.iter().find_map(LessonStep::mistake)) {
             Some((byte, why)) => bail!("line {}: {why}", fields::line_at(text, byte)),
             None => Ok(lesson),
         }

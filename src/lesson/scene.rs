@@ -122,12 +122,12 @@ pub struct Scene {
 
 /// What is scored, and by which model if the lesson names one.
 #[derive(Clone)]
-pub struct Subject {
+pub struct Topic {
     pub input: Input,
     pub model: Option<ModelSpec>,
 }
 
-impl Subject {
+impl Topic {
     /// Of scenes that follow each other: the last word on each part counts.
     pub fn of(scenes: &[&Scene]) -> Self {
         let latest = || scenes.iter().rev();
@@ -166,7 +166,7 @@ pub fn prompt_set(scenes: &[&Scene]) -> Option<anyhow::Result<PromptSet>> {
 }
 
 impl Scene {
-    pub fn changes_subject(&self) -> bool {
+    pub fn changes_topic(&self) -> bool {
         self.input().is_some()
             || self.model.is_some()
             || self.chat.is_some()

@@ -23,20 +23,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::catalogue::{CachedModel, RECOMMENDED, cached_models};
-pub use self::checkpoint::{Checkpoint, Kernels};
 use self::config::{Config, Family};
-pub use self::gguf::ollama::OllamaModel;
 use self::locate::ModelFiles;
 use self::network::Network;
-pub use self::progress::Progress;
 use self::safetensors::Safetensors;
 use self::weights::{WeightFiles, Weights};
 use crate::kernels::{self, Exact, Stock, Threads};
 use crate::limits;
-use crate::server::{RequestLimits, Server};
 use crate::text::inputs;
-use crate::token::{Learned, Tokenizer};
+use crate::token::Tokenizer;
+
+pub use self::catalogue::{CachedModel, RECOMMENDED, cached_models};
+pub use self::checkpoint::{Checkpoint, Kernels};
+pub use self::gguf::ollama::OllamaModel;
+pub use self::progress::Progress;
 
 pub const DEFAULT_MODEL: &str = "openai-community/gpt2";
 pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";

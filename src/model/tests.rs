@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::backend::{Model, ModelSpec};
 use crate::scorer::Query;
 use crate::testing::{SMOLLM2, Tiny, assert_all_close, assert_says, engine, gpt2, load, prefix, smollm2};
 use crate::token::TokenizerFiles;

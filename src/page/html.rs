@@ -9,10 +9,10 @@ use strum::VariantArray;
 
 use super::recording::{LiveChart, Recording};
 use crate::drawing::{Drawing, Ink, PageFigure, Palette};
-use crate::report::{Block, Grid};
 use crate::sampling::Stage;
 use crate::scorer::Engine;
 use crate::view::chart_rows::{NEAR_TIE, why_cut};
+use crate::view::grid::{Block, Grid};
 
 const TEMPLATE: &str = include_str!("../../assets/page/page.html");
 const STYLE: &str = include_str!("../../assets/page/page.css");

@@ -6,10 +6,11 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Report, Request, Table, Token, table};
+use super::{Report, Request, Table, Token};
 use crate::analysis::runs::{self, Run, Stop};
 use crate::text::format::{self, percent};
 use crate::token::{ReplyContent, TokenId};
+use crate::view::grid::table;
 
 #[derive(Serialize)]
 struct Generated {
@@ -19,11 +20,11 @@ struct Generated {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     more_choices: Vec<Arc<ReplyContent>>,
     stop: Option<Stop>,
-    steps: Vec<Step>,
+    steps: Vec<StepFields>,
 }
 
 #[derive(Serialize)]
-struct Step {
+struct StepFields {
     position: usize,
     #[serde(flatten)]
     token: Token,
@@ -40,7 +41,7 @@ const COLUMNS: &[&str] =
     &["position", "id", "label", "text", "rank", "logit", "raw_probability", "probability", "gap", "draw"];
 
 pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
-    let step = |(position, step): (usize, &runs::Step)| Step {
+    let step = |(position, step): (usize, &runs::Step)| StepFields {
         position,
         token: request.token(step.id),
         rank: step.rank,
@@ -56,7 +57,7 @@ pub fn report(request: &Request, run: &Run, length: usize) -> Result<Report> {
     let generated =
         Generated { ids: run.ids(), message: run.message(request.vocabulary), more_choices, stop: run.stop, steps };
 
-    let row = |(step, of_run): (&Step, &runs::Step)| {
+    let row = |(step, of_run): (&StepFields, &runs::Step)| {
         let position = (step.position + 1 - run.start.ids.len()).to_string();
         let rank = step.rank.map_or(format::UNKNOWN.into(), format::count);
         let draw = format::decimal(step.draw, 3);

@@ -5,15 +5,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::data::items;
-use super::{Report, Request, Table, Token, table};
+use super::{Report, Request, Table, Token};
 use crate::analysis::layers::Lens;
 use crate::kernels::Router;
-use crate::sampling::Sampling;
 use crate::scorer;
 use crate::text::format::{self, percent};
-use crate::token::{Spelling, TokenId};
-
-pub const CAVEAT: &str = "a way of reading the layers, not the model's own output";
+use crate::token::TokenId;
+use crate::view::grid::table;
+use crate::view::layers::{CAVEAT, conclusion, experts};
 
 #[derive(Serialize)]
 struct Layer<'a> {
@@ -44,26 +43,6 @@ const COLUMNS: &[&str] = &[
     "router/experts",
     "router/gap",
 ];
-
-/// When the final choice is made. `None` until the layers are read.
-pub fn conclusion(lens: &Lens, sampling: &Sampling, spelling: &Spelling) -> Option<String> {
-    let winner = spelling.mention(*lens.contenders(1).first()?);
-    let depth = lens.layers.len();
-    let lead = match lens.settles_at() {
-        1 => format!("{winner} leads in all {depth} layers."),
-        layer if layer == depth => format!("{winner} takes the lead only in the last of the {depth} layers."),
-        layer => format!("{winner} leads from layer {layer} of {depth} on."),
-    };
-    let router = lens.closest_router().map(|(layer, gap)| {
-        format!(" The closest choice of experts is in layer {layer}, by {}.", format::gap(Some(gap)))
-    });
-    let before = if sampling.adjusts() { "Before penalties and bias, " } else { "" };
-    Some(format!("{before}{lead}{}", router.unwrap_or_default()))
-}
-
-pub fn experts(router: &Router) -> String {
-    router.experts.iter().map(|expert| format!("{expert:>2}")).collect::<Vec<_>>().join(" ")
-}
 
 /// In the data, the stages act on each layer as they do on the last, which is `next`'s chart.
 pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {

@@ -7,7 +7,6 @@ pub mod diff;
 pub mod earlier;
 pub mod explain;
 pub mod generate;
-mod grid;
 pub mod layers;
 pub mod margin;
 pub mod next;
@@ -24,8 +23,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::data::Table;
-use self::grid::table;
-pub use self::grid::{Block, Grid};
 use crate::analysis::runs::Run;
 use crate::exploration::Setup;
 use crate::sampling::Sampling;

@@ -5,12 +5,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::data::items;
-use super::{Report, Request, Table, Token, table};
+use super::{Report, Request, Table, Token};
 use crate::sampling::{Bias, Distribution, Stage, Tail, Unseen};
 use crate::text::cells;
-use crate::text::format::{self, count, counted, decimal, percent};
+use crate::text::format::{self, count, decimal, percent};
 use crate::token::TokenId;
-use crate::view::chart_rows::{NEAR_TIE, Row, why_cut};
+use crate::view::chart_rows::{NEAR_TIE, Row, left_by_schema, why_cut};
+use crate::view::grid::table;
 
 #[derive(Serialize)]
 struct Next {
@@ -154,17 +155,6 @@ fn text(next: &Next, distribution: &Distribution, tie_gap: f64) -> String {
     let table = table([">rank", "token", logit, ">model", ">now", ""], rows);
     let schema = next.schema.as_ref().map(|_| left_by_schema(distribution) + "\n").unwrap_or_default();
     format!("{table}\ngap {} · top two {} · {ending}\n{schema}", format::gap(next.gap), format::odds(next.odds))
-}
-
-/// Says how much of the model's own chance the schema has left.
-pub fn left_by_schema(distribution: &Distribution) -> String {
-    let allowed = distribution.left_by(Stage::Schema);
-    match distribution.mass_left_by(Stage::Schema) {
-        Some(chance) => {
-            format!("The schema allows {}, to which the model gave {}.", counted(allowed, "token"), percent(chance))
-        }
-        None => format!("The schema allows {} of the tokens that the server shows.", count(allowed)),
-    }
 }
 
 /// Where the schema, penalties and bias have put the model's own best tokens.

@@ -18,12 +18,13 @@ use crate::analysis::runs::{Runs, Step};
 use crate::text::format::{self, count, counted, percent};
 use crate::text::one_line;
 use crate::token::{ReplyContent, TokenId};
+use crate::view::outputs::{BUSY_NOTE, drift_in_words, unanswered_in_words};
 
 #[derive(Serialize)]
 struct Repeated<'a> {
     version: u64,
     vocabulary_hash: String,
-    outputs: Vec<Entry>,
+    outputs: Vec<OutputFields>,
     distinct: usize,
     /// False if any run has no reply, or no answer.
     complete: bool,
@@ -48,7 +49,7 @@ struct Served<'a> {
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct OutputFields {
     hash: String,
     count: usize,
     ids: Vec<TokenId>,
@@ -80,31 +81,6 @@ struct Side {
 
 const COLUMNS: &[&str] = &["hash", "count", "fork/at", "fork/cause", "ids", "text"];
 
-pub const BUSY_NOTE: &str =
-    "A busy server adds its numbers in changing orders. Its load is simulated; the rounding is real.";
-
-/// What a real server's runs show beside their outputs.
-pub fn drift_in_words(runs: &Runs) -> String {
-    let drift = match (drift(&runs.runs), runs.runs.iter().find_map(|run| run.lacks_figures.as_deref())) {
-        (None, None) => "No two runs have log-probabilities to compare.".into(),
-        (None | Some(0.0), Some(why)) => format!("The drift is unknown: {why}."),
-        (Some(0.0), None) => "After the same text, the log-probabilities were equal in every run.".into(),
-        (drift, _) => {
-            format!("After the same text, a token's log-probability drifted by up to {}.", format::gap(drift))
-        }
-    };
-    match &runs.requests.failures[..] {
-        [] => drift,
-        all @ [(_, why), ..] => format!("{drift} Left out: {} that failed ({why}).", counted(all.len(), "request")),
-    }
-}
-
-/// `None` if every run has an answer.
-pub fn unanswered_in_words(runs: &Runs) -> Option<String> {
-    let sentence = |(why, runs): (&str, usize)| format!("{} gave no answer: {why}.", counted(runs, "run"));
-    Some(runs.unanswered().into_iter().map(sentence).collect::<Vec<_>>().join(" ")).filter(|words| !words.is_empty())
-}
-
 pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) -> Result<Report> {
     let RepeatCheck { runs, length, .. } = check;
     let outputs = repeat::outputs(&runs.runs);
@@ -113,7 +89,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
         gap: step.summary.gap(),
         stretch: step.draw.as_ref().map_or([None; 2], |draw| [draw.stretch.start, draw.stretch.end].map(Some)),
     };
-    let entry = |output: &Output| Entry {
+    let entry = |output: &Output| OutputFields {
         hash: repeat::hash(&output.ids),
         count: output.count,
         ids: output.ids.clone(),

@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::margin::{self, MarginFields};
-use super::{Report, Request, Table, Token, table};
+use super::margin::MarginFields;
+use super::{Report, Request, Table, Token};
 use crate::analysis::influence::Influence;
 use crate::analysis::margin::{Race, Verdict};
 use crate::analysis::runs::{self, Run};
@@ -17,6 +17,8 @@ use crate::analysis::ties::{Departures, NearTie, Ties, course_of, end_alike, fut
 use crate::text::format::{self, counted, percent};
 use crate::text::{cells, one_line};
 use crate::token::{ReplyContent, TokenId};
+use crate::view::grid::table;
+use crate::view::margin::{quoted, verdict, without_word};
 
 #[derive(Serialize)]
 struct Found {
@@ -26,7 +28,7 @@ struct Found {
     ties: Vec<Tie>,
     #[serde(flatten)]
     message: Arc<ReplyContent>,
-    steps: Vec<Step>,
+    steps: Vec<StepFields>,
     prompt_tokens: Vec<Given>,
     prompt_perplexity: Option<f64>,
     unstable_by: Option<&'static str>,
@@ -61,7 +63,7 @@ struct Contender {
 }
 
 #[derive(Serialize)]
-struct Step {
+struct StepFields {
     #[serde(flatten)]
     token: Token,
     gap: Option<f64>,
@@ -132,7 +134,7 @@ pub fn report(
     };
     let departures = Departures::of(greedy);
     let departures = departures.as_ref();
-    let step = |(index, step): (usize, &runs::Step)| Step {
+    let step = |(index, step): (usize, &runs::Step)| StepFields {
         token: request.token(step.id),
         gap: step.summary.gap(),
         leave_probability: departures.map(|departures| departures.first_at[index]),
@@ -182,14 +184,14 @@ fn answer(request: &Request, found: &Ties) -> String {
     // A long reply is quoted from shortly before the place where the two part.
     let skipped = if step > 12 { step - 6 } else { 0 };
     let other = request.vocabulary.text(&other[skipped..]);
-    let other = margin::quoted(&if skipped > 0 { format!("…{other}") } else { other }, 120);
+    let other = quoted(&if skipped > 0 { format!("…{other}") } else { other }, 120);
     format!(
         "{reply}It is closest to being another at token {}, where {} leads {} by {}: that one would be {other}.\n{}\n",
         step + 1,
         spelling.mention(first),
         spelling.mention(second),
         format::gap(Some(gap)),
-        margin::verdict(&margin)
+        verdict(&margin)
     )
 }
 
@@ -199,7 +201,7 @@ fn word_table(request: &Request, influence: &Influence) -> String {
     let row = |&(word, change): &(&str, f64)| {
         let bar = "▇".repeat((change.abs() / most * 12.0).round() as usize);
         let word = cells::head(&one_line(word), 24);
-        [word, format!("{change:+.2}"), bar, margin::without_word(influence, change, &request.spelling())]
+        [word, format!("{change:+.2}"), bar, without_word(influence, change, &request.spelling())]
     };
     format!("\n{}", table(["without the word", ">that gap moves", "", ""], words.iter().map(row)))
 }

@@ -3,20 +3,12 @@
 use serde_json::{Value, json};
 
 use super::data::items;
-use super::{Block, Grid, Report, Table};
+use super::{Report, Table};
 use crate::analysis::watch::{Blank, WordChance};
 use crate::scorer::Prefix;
 use crate::text::mask::{Mask, Masker};
-use crate::view::watched::{WordTable, figure, label};
-
-pub fn grid(table: &WordTable) -> Grid {
-    let headings: Vec<String> =
-        [table.corner.clone()].into_iter().chain(table.words.iter().map(|word| format!(">{word}"))).collect();
-    let row = |(value, chances): &(String, Vec<f64>)| {
-        [value.clone()].into_iter().chain(chances.iter().map(|&chance| figure(chance))).collect::<Vec<_>>()
-    };
-    Grid::new(headings.iter().map(String::as_str).collect::<Vec<_>>(), table.rows.iter().map(row))
-}
+use crate::view::grid::{Block, Grid};
+use crate::view::watched::{WordTable, figure, grid, label};
 
 /// One row for each word after each prompt.
 fn rows_of_variants(report: &Value) -> Vec<Value> {

@@ -10,11 +10,11 @@ use super::logged::LogScorer;
 use super::served::ServerWriter;
 use super::typed::TypedScorer;
 use super::{Layer, Owner, Prefix, Query, ReplyWriter, ScorerId, ScorerInfo, Source};
-use crate::backend::{Backend, Host, Model, ModelSpec, Reach};
+use crate::backend::{Backend, Model, ModelSpec, Reach};
 use crate::kernels::{Isa, Router, Threads};
 use crate::model::Access;
 use crate::sampling::Scores;
-use crate::server::{PendingReply, ReplyRequest, RequestLimits};
+use crate::server::RequestLimits;
 
 /// How much of the machine to use. None of it changes a bit of the exact kernels' results.
 #[derive(Clone, Copy, Debug, serde::Serialize)]

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::interface::{Compute, Scorer};
-use super::{Prefix, Query, ReplyWriter, ScorerInfo, capabilities};
+use super::interface::Compute;
+use super::{Prefix, ReplyWriter, ScorerInfo, capabilities};
 use crate::kernels::Interrupted;
 use crate::limits;
 use crate::sampling::Scores;

@@ -5,7 +5,7 @@ use super::steps::{self, Steps};
 use super::watched;
 use crate::analysis::watch::WordChance;
 use crate::sampling::{Distribution, Stage, Tail};
-use crate::text::format::{counted, percent};
+use crate::text::format::{count, counted, percent};
 use crate::token::{Spelling, TokenId};
 
 pub const NEAR_TIE: &str = "near-tie";
@@ -173,5 +173,29 @@ impl ChartView {
     /// The ranks of the tokens that have a row of their own.
     pub fn ranks(&self) -> impl Iterator<Item = usize> {
         self.rows.iter().filter_map(|row| if let RowKind::Token { rank, .. } = row.kind { Some(rank) } else { None })
+    }
+}
+
+/// Says how much of the model's own chance the schema has left.
+pub fn left_by_schema(distribution: &Distribution) -> String {
+    let allowed = distribution.left_by(Stage::Schema);
+    match distribution.mass_left_by(Stage::Schema) {
+        Some(chance) => {
+            format!("The schema allows {}, to which the model gave {}.", counted(allowed, "token"), percent(chance))
+        }
+        None => format!("The schema allows {} of the tokens that the server shows.", count(allowed)),
+    }
+}
+
+/// `50%`, as it was set.
+pub fn share(chance: f64) -> String {
+    percent(chance).replace(".0%", "%")
+}
+
+/// Says what a chart with this note shows, for a caption.
+pub fn meaning(note: Option<RowNote>) -> &'static str {
+    match note {
+        Some(RowNote::Steps) => "scores are counted from the best; a weight is e to the power of score ÷ T",
+        _ => "each bar is a token's chance of coming next",
     }
 }

@@ -1,5 +1,6 @@
 //! Watched words after each of the prompts that fill a blank: a table of prompts against words.
 
+use super::grid::Grid;
 use crate::analysis::watch::{Blank, WordChance};
 use crate::text::format::{self, percent};
 use crate::text::mask::Masker;
@@ -60,4 +61,13 @@ impl WordTable {
             _ => start.into(),
         }
     }
+}
+
+pub fn grid(table: &WordTable) -> Grid {
+    let headings: Vec<String> =
+        [table.corner.clone()].into_iter().chain(table.words.iter().map(|word| format!(">{word}"))).collect();
+    let row = |(value, chances): &(String, Vec<f64>)| {
+        [value.clone()].into_iter().chain(chances.iter().map(|&chance| figure(chance))).collect::<Vec<_>>()
+    };
+    Grid::new(headings.iter().map(String::as_str).collect::<Vec<_>>(), table.rows.iter().map(row))
 }

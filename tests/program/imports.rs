@@ -22,19 +22,15 @@ fn names_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
 #[test]
 fn no_module_uses_one_that_is_listed_below_it() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let folders = [
-        "",
-        "scorer",
-        "tui",
-        "tui/input",
-        "tui/widgets",
-        "tui/tasks",
-        "tui/workspace",
-        "tui/screens",
-        "tui/app",
-        "tui/runtime",
-    ];
-    for folder in folders {
+    let is_ordered = |file: &&PathBuf| {
+        file.ends_with("mod.rs") && std::fs::read_to_string(file).unwrap().contains("uses only those listed above")
+    };
+    let files = rust_files(&source);
+    let name =
+        |file: &PathBuf| file.parent().unwrap().strip_prefix(&source).unwrap().to_string_lossy().replace('\\', "/");
+    let folders: Vec<String> = files.iter().filter(is_ordered).map(name).chain([String::new()]).collect();
+    assert!(folders.iter().any(|folder| folder == "session/screens"));
+    for folder in &folders {
         let list = source.join(folder).join(if folder.is_empty() { "lib.rs" } else { "mod.rs" });
         let list = std::fs::read_to_string(list).unwrap();
         let modules: Vec<&str> =
@@ -57,5 +53,16 @@ fn no_module_uses_one_that_is_listed_below_it() {
                 assert!(below.is_none(), "{} uses {below:?}", file.display());
             }
         }
+    }
+}
+
+#[test]
+fn only_the_terminals_front_end_uses_the_terminals_libraries() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    for file in
+        ["view", "session", "drawing", "page", "report"].iter().flat_map(|folder| rust_files(&source.join(folder)))
+    {
+        let code = std::fs::read_to_string(&file).unwrap();
+        assert!(!code.contains("ratatui") && !code.contains("crossterm"), "{}", file.display());
     }
 }

@@ -10,7 +10,6 @@ use serde_json::{Map, Value, json};
 use super::THROUGH_A_SERVER;
 use crate::limits;
 use crate::model::hub::is_plain_path;
-use crate::server::UserRequest;
 use crate::text::{fields, files};
 use crate::token::{OLLAMA_WAY_OUT as WAY_OUT, OllamaTemplate};
 

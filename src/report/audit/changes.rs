@@ -8,8 +8,8 @@ use super::baseline::{Baseline, EarlierPrompt, Pairing};
 use crate::analysis::audit::{Audit, Finding, Grade};
 use crate::analysis::margin::Verdict;
 use crate::report::Request;
-use crate::report::margin::quoted;
 use crate::text::format::{count, counted};
+use crate::view::margin::quoted;
 
 #[derive(Serialize)]
 pub struct Changes {

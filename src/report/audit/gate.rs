@@ -1,10 +1,10 @@
 //! The conditions under which an audit fails, for CI.
 
 use super::changes::Changes;
-use super::sentences::{summary, verb};
 use crate::analysis::audit::{Audit, Finding, Grade};
 use crate::analysis::margin::Verdict;
 use crate::text::format::{count, counted, percent};
+use crate::view::audit::sentences::{summary, verb};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum FailOn {

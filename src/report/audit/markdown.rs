@@ -4,12 +4,12 @@
 //! is never put into a table, as renderers disagree on how a bar within a cell is escaped.
 
 use super::gate::Gate;
-use super::listing::expected_and_answer;
-use super::sentences::{summary, winner};
 use crate::analysis::audit::{Audit, Finding};
 use crate::limits;
 use crate::text::format::{count, counted};
 use crate::text::{cells, one_line};
+use crate::view::audit::listing::expected_and_answer;
+use crate::view::audit::sentences::{summary, winner};
 
 /// Every such summary begins and ends with these, by which an earlier one is known.
 pub const MARKS: [&str; 2] = ["<!-- neartie audit -->", "<!-- end of neartie audit -->"];

@@ -4,9 +4,7 @@ pub mod baseline;
 pub mod changes;
 pub mod gate;
 pub mod junit;
-pub mod listing;
 pub mod markdown;
-pub mod sentences;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -23,6 +21,7 @@ use crate::limits;
 use crate::sampling::Sampling;
 use crate::scorer::Input;
 use crate::token::ChatMessage;
+use crate::view::audit::{listing, sentences};
 
 const VERSION: u64 = 3;
 

@@ -11,7 +11,7 @@ use candle_core::{Storage, Tensor};
 use self::cache::{Cache, Entry, Parent};
 use super::interface::{Compute, Scorer};
 use super::{Layer, Owner, Prefix, Query, ScorerInfo, capabilities};
-use crate::backend::{Model, ModelInfo};
+use crate::backend::ModelInfo;
 use crate::kernels::{KvSlot, Pass, Router, RouterTap, Span, share};
 use crate::model::LocalModel;
 use crate::sampling::Scores;

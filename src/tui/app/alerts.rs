@@ -2,18 +2,18 @@
 
 use crate::exploration::ScreenId;
 use crate::model::Progress;
+use crate::session::Session;
+use crate::session::tasks::slots::Status;
+use crate::session::workspace::models::ModelStatus;
+use crate::session::workspace::pending;
 use crate::text::one_line;
-use crate::tui::screens::screen::Screen;
-use crate::tui::tasks::slots::Status;
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::{BOLD, Theme};
-use crate::tui::workspace::models::ModelStatus;
-use crate::tui::workspace::pending;
-use crate::tui::workspace::state::Workspace;
 
 /// What the user must see, even during a lesson.
-pub fn urgent(workspace: &Workspace, screen: &dyn Screen, theme: &Theme) -> Option<Flow> {
-    if let Some(notice) = &workspace.notice {
+pub fn urgent(session: &Session, theme: &Theme) -> Option<Flow> {
+    let workspace = &session.workspace;
+    if let Some(notice) = &workspace.desk.notice {
         return Some(if notice.is_error {
             Flow::of(format!("! {}", notice.text), theme.error)
         } else {
@@ -24,7 +24,7 @@ pub fn urgent(workspace: &Workspace, screen: &dyn Screen, theme: &Theme) -> Opti
     let recorded = if models.is_recorded(&workspace.document.source().scorer) { "Recorded chart. " } else { "" };
     let mut statuses = pending::wanted_models(workspace).into_iter().map(|model| models.status(model));
     let status = statuses.find(|status| !matches!(status, ModelStatus::Ready)).unwrap_or(&ModelStatus::Ready);
-    match (status, &workspace.editor) {
+    match (status, &workspace.draft) {
         (ModelStatus::Failed(error), _) => {
             Some(Flow::of(one_line(&format!("! {error}. {recorded}Enter tries again.")), theme.error))
         }
@@ -38,14 +38,14 @@ pub fn urgent(workspace: &Workspace, screen: &dyn Screen, theme: &Theme) -> Opti
             flow.push(one_line(&format!("{progress}. {recorded}")), BOLD);
             Some(flow)
         }
-        (_, Some(editor)) => match &editor.draft {
+        (_, Some(editor)) => match &editor.prompt {
             Some(Err(error)) => Some(Flow::of(one_line(&format!("! {error}")), theme.error)),
             draft => draft.iter().flatten().find_map(|(_, warning)| Some(Flow::of((*warning)?, theme.tie))),
         },
         _ if workspace.is_cut_off(workspace.model())
-            && workspace.tasks.status(screen.main_task()) != Some(&Status::Done)
+            && workspace.tasks.status(session.conditions().main_task()) != Some(&Status::Done)
             && !matches!(
-                workspace.screen,
+                workspace.desk.screen,
                 ScreenId::Explore | ScreenId::Tree | ScreenId::Audit | ScreenId::Explain
             ) =>
         {

@@ -1,20 +1,22 @@
 //! Whatever takes the keys for a while: a line to type in, a menu, a question, the help.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 
-use super::export_kind::{ExportKind, Picture};
-use super::message::{ModelPurpose, Write};
+use super::message::Write;
 use super::palette::Palette;
 use crate::backend::ModelSpec;
 use crate::lesson::{self, Example, Lesson};
 use crate::limits;
 use crate::scorer::List;
+use crate::session::answers::ModelPurpose;
+use crate::session::slider::Slider;
+use crate::session::workspace::state::Workspace;
+use crate::session::{ExportKind, Picture};
 use crate::text::format::count;
 use crate::text::saving::FileVersion;
 use crate::token::unlabel;
-use crate::tui::input::slider::Slider;
+use crate::tui::widgets::line::TypedText;
 use crate::tui::widgets::overlay::MenuItem;
-use crate::tui::workspace::state::Workspace;
 
 pub enum Dialog {
     Line(LineInput),
@@ -30,9 +32,7 @@ pub enum Dialog {
 
 pub struct LineInput {
     pub question: Question,
-    pub text: String,
-    /// Typing replaces a text that is selected.
-    pub is_selected: bool,
+    pub typed: TypedText,
 }
 
 pub enum Question {
@@ -136,7 +136,7 @@ impl LineInput {
     pub fn holds_writing(&self) -> bool {
         let is_for_text =
             matches!(self.question, Question::Yours | Question::Reply | Question::DiffText | Question::Scores(_));
-        is_for_text && !self.is_selected && !self.text.is_empty()
+        is_for_text && !self.typed.is_selected() && !self.typed.text().is_empty()
     }
 
     pub fn asks_the_same(&self, question: &Question) -> bool {
@@ -147,44 +147,34 @@ impl LineInput {
     }
 
     pub fn type_key(&mut self, key: KeyEvent, workspace: &mut Workspace) {
-        let before = self.text.len();
-        let control = key.modifiers == KeyModifiers::CONTROL;
-        if std::mem::take(&mut self.is_selected) && matches!(key.code, KeyCode::Char(_) | KeyCode::Backspace) {
-            self.text.clear();
-        }
-        match (key.code, &self.question, &mut workspace.chart) {
-            (KeyCode::Char('u'), ..) if control => self.text.clear(),
-            (KeyCode::Char(c), ..) if !control => self.text.push(c),
-            (KeyCode::Backspace, ..) => _ = self.text.pop(),
+        let before = self.typed.text();
+        match (key.code, &self.question, &mut workspace.charts.live) {
             (KeyCode::Up | KeyCode::Down, Question::Find(ranks), Some(chart)) if !ranks.is_empty() => {
                 let index = ranks.iter().position(|&rank| rank == chart.selected).unwrap_or(0);
                 chart.selected =
                     ranks[(index + if key.code == KeyCode::Down { 1 } else { ranks.len() - 1 }) % ranks.len()];
             }
-            _ => {}
+            (KeyCode::Up | KeyCode::Down | KeyCode::Tab | KeyCode::BackTab, ..) => {}
+            _ => self.typed.type_key(key),
         }
-        if self.text.len() != before {
+        if self.typed.text() != before {
             self.find(workspace);
         }
     }
 
     pub fn paste(&mut self, pasted: &str, workspace: &mut Workspace) {
-        if self.text.len() + pasted.len() > limits::EDITOR_BYTES {
+        if !self.typed.paste(pasted.trim_end_matches('\n')) {
             return workspace
                 .complain(format!("a line takes {} bytes, so nothing was pasted", count(limits::EDITOR_BYTES)));
         }
-        if std::mem::take(&mut self.is_selected) {
-            self.text.clear();
-        }
-        self.text += pasted.trim_end_matches('\n');
         self.find(workspace);
     }
 
     /// Whole words come before parts of words, and each kind in the model's order.
     fn find(&mut self, workspace: &mut Workspace) {
         let vocabulary = workspace.vocabulary();
-        let (Question::Find(ranks), Some(chart)) = (&mut self.question, &mut workspace.chart) else { return };
-        let typed = unlabel(&self.text);
+        let (Question::Find(ranks), Some(chart)) = (&mut self.question, &mut workspace.charts.live) else { return };
+        let typed = unlabel(&self.typed.text());
         let word = typed.trim();
         let folded = typed.to_lowercase();
         let closeness = |&id: &u32| match vocabulary.token_text(id) {

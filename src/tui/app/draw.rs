@@ -1,5 +1,6 @@
 //! Lays out a frame around the screen that is shown. Drawing only reads, and notes what the mouse can hit.
 
+use anyhow::Result;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
@@ -12,17 +13,18 @@ use crate::lesson::Scene;
 use crate::model::Kernels;
 use crate::sampling::Stage;
 use crate::scorer::{Provenance, ScorerId, Source};
+use crate::session::ExportKind;
+use crate::session::screens::lab::experts;
+use crate::session::slider::Slider;
 use crate::text::cells;
 use crate::text::format::counted;
-use crate::tui::input::slider::Slider;
-use crate::tui::screens::experts;
+use crate::tui::screens;
 use crate::tui::widgets::canvas::{Canvas, Cut, Detail, Target, span};
-use crate::tui::widgets::chrome;
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::overlay::{self, MenuItem};
-use crate::tui::widgets::text::Colouring;
 use crate::tui::widgets::theme::{BOLD, PLAIN, Theme};
-use crate::tui::widgets::{pipeline, plain_bars, sliders, text};
+use crate::tui::widgets::{chrome, pipeline, plain_bars, sliders, svg, text};
+use crate::view::colouring::Colouring;
 
 const ABOUT_GPT2: &str = "GPT-2 is small and from 2019: it continues text, and knows few facts.";
 const SMALLEST: (u16, u16) = (50, 16);
@@ -30,21 +32,31 @@ const SMALLEST: (u16, u16) = (50, 16);
 impl App {
     /// A frame for the terminal. The mouse acts on what it drew, until the next one. Gives the place of the caret.
     pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
-        self.workspace.size = (buffer.area.width, buffer.area.height);
+        self.size = buffer.area.as_size();
         let mut canvas = Canvas::new(buffer, theme, detail(self));
         frame(&mut canvas, self, true);
         self.targets = canvas.targets;
         self.targets.iter().rfind(|(_, target)| *target == Target::Caret).map(|(area, _)| area.as_position())
     }
+
+    /// Draws a picture of the screen. Every other kind of export is the session's own.
+    pub fn export(&self, kind: &ExportKind) -> Result<Vec<u8>> {
+        match kind {
+            ExportKind::Picture(choices) if !choices.is_slide => {
+                let theme = if choices.is_light { &Theme::LIGHT } else { &Theme::DARK };
+                choices.encode(svg::render(&picture(self, theme), theme, &choices.title))
+            }
+            _ => self.session.export(kind),
+        }
+    }
 }
 
 fn detail(app: &App) -> Detail {
-    if app.workspace.details { Detail::Full } else { Detail::Plain }
+    if app.session.workspace.desk.details { Detail::Full } else { Detail::Plain }
 }
 
 pub fn blank(app: &App) -> Buffer {
-    let (columns, rows) = app.workspace.size;
-    Buffer::empty(Rect::new(0, 0, columns, rows))
+    Buffer::empty(Rect::new(0, 0, app.size.width, app.size.height))
 }
 
 /// A frame without the keys, the notices and the dialogs.
@@ -56,7 +68,7 @@ pub fn picture(app: &App, theme: &Theme) -> Buffer {
 
 fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     let theme = canvas.theme;
-    let workspace = &app.workspace;
+    let workspace = &app.session.workspace;
     let mut area = canvas.buffer.area;
     let (columns, rows) = SMALLEST;
     if area.width < columns || area.height < rows {
@@ -69,25 +81,27 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     let after_tabs = chrome::header(
         canvas,
         &mut area,
-        &app.screens.tabs(workspace),
-        workspace.screen,
+        &app.session.screens.tabs(workspace),
+        workspace.desk.screen,
         source_line(app, theme, is_live),
     );
-    let recap = app.lesson.as_ref().filter(|player| player.is_at_recap);
-    if let Some(player) = app.lesson.as_ref().filter(|player| !player.is_at_recap) {
+    let recap = app.session.lesson.as_ref().filter(|player| player.is_at_recap);
+    if let Some(player) = app.session.lesson.as_ref().filter(|player| !player.is_at_recap) {
         lesson_view::draw_box(canvas, &mut area, app, player);
     }
-    let alert = alerts::urgent(workspace, app.screen(), theme).filter(|_| is_live);
-    if let Some(flow) = alert.or_else(|| app.lesson.is_none().then(|| app.screen().sentence(workspace, theme))) {
-        let margin = if workspace.details { 1 } else { plain_bars::MARGIN };
+    let alert = alerts::urgent(&app.session, theme).filter(|_| is_live);
+    if let Some(flow) = alert.or_else(|| {
+        app.session.lesson.is_none().then(|| Flow::of_remark(app.session.screen().sentence(workspace), theme))
+    }) {
+        let margin = if workspace.desk.details { 1 } else { plain_bars::MARGIN };
         let rows = flow.wrap(area.cells() - margin, false).len().clamp(1, 4);
         // Two rows are kept, so that the chart holds still as the sentence changes.
-        let mut room = area.take_bottom(if workspace.details || area.lines() < 20 { rows } else { rows.max(2) });
+        let mut room = area.take_bottom(if workspace.desk.details || area.lines() < 20 { rows } else { rows.max(2) });
         flow.draw(canvas, room.take_bottom(rows).skip_columns(margin));
     }
     match recap {
         Some(player) => lesson_view::draw_recap(canvas, area, player),
-        None if app.shows_only_text() => only_text(canvas, app, area),
+        None if app.session.shows_only_text() => only_text(canvas, app, area),
         None => screen_with_sliders(canvas, app, area),
     }
     chrome::mask_note(canvas, after_tabs);
@@ -97,13 +111,13 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     match &app.dialog {
         Some(Dialog::Help { scroll }) => {
             let about = is_gpt2(app).then_some(ABOUT_GPT2);
-            overlay::help(canvas, above_footer, &keymap::for_help(app.screen(), workspace), *scroll, about)
+            overlay::help(canvas, above_footer, &keymap::for_help(workspace), *scroll, about)
         }
         Some(Dialog::Menu(menu) | Dialog::Models(menu, _)) => {
             overlay::menu(canvas, above_footer, menu.title, &menu.items, menu.selected)
         }
         Some(Dialog::Palette(palette)) => {
-            let item = |entry: &palette::Entry| MenuItem { name: entry.name.clone(), note: entry.key.clone() };
+            let item = |entry: &palette::NamedAction| MenuItem { name: entry.name.clone(), note: entry.key.clone() };
             let items: Vec<MenuItem> = palette.matches().into_iter().map(item).collect();
             overlay::palette(canvas, above_footer, &palette.query, &items, palette.selected);
         }
@@ -113,41 +127,42 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
 }
 
 fn screen_with_sliders(canvas: &mut Canvas, app: &App, mut area: Rect) {
-    let workspace = &app.workspace;
-    let mut shown = app.screen().shown_sliders(workspace);
-    if app.screen().shows_pipeline(workspace) {
+    let workspace = &app.session.workspace;
+    let (conditions, ui) = (app.session.conditions(), app.ui());
+    let mut shown = conditions.shown_sliders(workspace);
+    if conditions.shows_pipeline(workspace) {
         let room = area.take_bottom(pipeline::height(&shown).min(area.lines() / 2));
-        pipeline::draw(canvas, room, &workspace.sliders(), &shown);
+        pipeline::draw(canvas, room, &ui.sliders(), &shown);
     } else if shown.contains(&Slider::Stage(Stage::Temperature)) {
         // The detailed Tree has this one on a border, as the Noise panel has its own.
-        shown.retain(|&slider| slider != Slider::TieGap || !workspace.details);
+        shown.retain(|&slider| slider != Slider::TieGap || !workspace.desk.details);
         // A lesson's words need the rows of the sliders that it isn't about.
-        if let Some(player) = app.lesson.as_ref().filter(|_| !workspace.details) {
+        if let Some(player) = app.session.lesson.as_ref().filter(|_| !workspace.desk.details) {
             let is_used = |slider: &Slider| {
                 let goal = player.step().goal.iter().flat_map(Scene::stages);
                 !slider.is_at_default(&workspace.controls)
                     || goal.map(|(stage, _)| Slider::Stage(stage)).any(|goal| goal == *slider)
             };
             shown.retain(|slider| {
-                *slider == Slider::Stage(Stage::Temperature) || *slider == workspace.focus || is_used(slider)
+                *slider == Slider::Stage(Stage::Temperature) || *slider == workspace.desk.focus || is_used(slider)
             });
         }
-        sliders::draw(canvas, &mut area, &workspace.sliders(), &shown);
+        sliders::draw(canvas, &mut area, &ui.sliders(), &shown);
     }
-    if workspace.editor.is_some() && workspace.screen != ScreenId::Explore {
-        text::panel(canvas, area.take_top(4), &workspace.running_text(), 0);
+    if workspace.draft.is_some() && workspace.desk.screen != ScreenId::Explore {
+        text::panel(canvas, area.take_top(4), &ui.text(), 0);
     }
-    app.screen().draw(canvas, workspace, area);
+    (screens::of(workspace.desk.screen).draw)(canvas, &ui, area);
 }
 
 fn only_text(canvas: &mut Canvas, app: &App, area: Rect) {
-    let mut text = app.workspace.running_text();
-    text.ends_at_cursor = true;
-    if app.lesson.as_ref().is_some_and(|player| player.covers_view()) {
-        text.colouring = Colouring::default();
+    let mut text = app.ui().text();
+    text.running.ends_at_cursor = true;
+    if app.session.lesson.as_ref().is_some_and(|player| player.covers_view()) {
+        text.running.colouring = Colouring::default();
     }
     // The scores would give away the answer to a question about them.
-    if app.is_held_still() && !app.workspace.capabilities().reads_text {
+    if app.session.is_held_still() && !app.session.workspace.capabilities().reads_text {
         return;
     }
     let mut area = area.skip_columns(plain_bars::MARGIN);
@@ -157,16 +172,17 @@ fn only_text(canvas: &mut Canvas, app: &App, area: Rect) {
 }
 
 fn is_gpt2(app: &App) -> bool {
-    app.workspace.document.source().scorer == ScorerId::default()
+    app.session.workspace.document.source().scorer == ScorerId::default()
 }
 
 /// Says where the figures come from. Only the live screen names a server's address; a picture of it doesn't.
 fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
-    let workspace = &app.workspace;
+    let workspace = &app.session.workspace;
     if let Some(model) = experts::recorded_model(workspace) {
         return vec![span("recorded ", theme.tie), span(format!("{model} "), PLAIN)];
     }
-    let Source { scorer, arithmetic } = app.screen().source(workspace);
+    let conditions = app.session.conditions();
+    let Source { scorer, arithmetic } = conditions.source.clone();
     let provenance = workspace.provenance(&scorer);
     let title = if is_live { provenance.title.clone() } else { provenance.public_title() };
     let Provenance { capabilities, requests, .. } = provenance;
@@ -180,26 +196,29 @@ fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
         " · saved, not connected".into()
     } else if capabilities.costs_requests {
         format!(" · {}", counted(requests, "request"))
-    } else if workspace.details || !arithmetic.is_default() {
+    } else if workspace.desk.details || !arithmetic.is_default() {
         format!(" · {arithmetic}")
     } else {
         String::new()
     };
-    let shows_seed = match app.lesson {
-        Some(_) => workspace.details || workspace.screen == ScreenId::Repeat,
-        None => workspace.details || workspace.look.shows_seed || !app.screen().shows_cursor(),
+    let shows_seed = match app.session.lesson {
+        Some(_) => workspace.desk.details || workspace.desk.screen == ScreenId::Repeat,
+        None => {
+            workspace.desk.details || workspace.look.shows_seed || !app.session.workspace.desk.screen.shows_cursor()
+        }
     };
-    let shows_seed = shows_seed && !matches!(workspace.screen, ScreenId::Audit | ScreenId::Explain | ScreenId::Diff);
+    let shows_seed =
+        shows_seed && !matches!(workspace.desk.screen, ScreenId::Audit | ScreenId::Explain | ScreenId::Diff);
     let seed = if shows_seed {
         format!(" · seed {seed}")
-    } else if is_gpt2(app) && arithmetic.is_empty() && app.lesson.is_none() {
+    } else if is_gpt2(app) && arithmetic.is_empty() && app.session.lesson.is_none() {
         ", a small, old model".into()
     } else {
         String::new()
     };
     // Penalties count on these screens too, though their sliders aren't there.
-    let greedy = app.screen().settings(workspace).sampling.to_greedy();
-    let is_unseen = greedy.adjusts() && !app.screen().sliders(workspace).contains(&Slider::Stage(Stage::Temperature));
+    let greedy = conditions.settings.sampling.to_greedy();
+    let is_unseen = greedy.adjusts() && !conditions.follows_temperature();
     let penalties =
         if is_unseen { format!(" · {}", workspace.mask.apply(&greedy.to_string())) } else { String::new() };
     vec![span(recorded, theme.tie), span(format!("{name}{stock}{arithmetic}{penalties}{seed} "), PLAIN)]

@@ -2,39 +2,62 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::tui::input::action::Action;
-use crate::tui::workspace::pending;
-use crate::tui::workspace::state::Workspace;
+use super::state::App;
+use crate::limits;
+use crate::session::action::Action;
+use crate::session::way::Way;
+use crate::session::workspace::pending;
+use crate::session::workspace::state::Workspace;
+use crate::text::format::count;
 
 /// Gives an action for the chart, if the key is meant for that.
-pub fn key(workspace: &mut Workspace, key: KeyEvent) -> Option<Action> {
-    let editor = workspace.editor.as_mut()?;
+pub fn key(app: &mut App, key: KeyEvent) -> Option<Action> {
+    let workspace = &mut app.session.workspace;
+    let editor = workspace.draft.as_mut()?;
     match key.code {
         KeyCode::Char(' ') if editor.is_example => {
             leave(workspace);
             return Some(Action::Draw);
         }
         KeyCode::Char('r') if key.modifiers == KeyModifiers::CONTROL => pending::revert_editor(workspace),
-        KeyCode::Enter if editor.is_example && editor.draft.is_none() => leave(workspace),
-        KeyCode::Enter if matches!(editor.draft, Some(Err(_))) => {}
+
+        KeyCode::Enter if matches!(editor.prompt, Some(Err(_))) => {}
         KeyCode::Enter => pending::accept_draft(workspace),
         KeyCode::Esc => leave(workspace),
-        // In a chat, Tab goes to the other messages.
-        KeyCode::Tab if !editor.is_chat() => leave(workspace),
+        // In a chat, Tab goes upwards to the other messages, as the system message is the one most often wanted.
+        KeyCode::Tab if editor.is_chat() => editor.edit_other_message(Way::Back),
+        KeyCode::BackTab if editor.is_chat() => editor.edit_other_message(Way::Forward),
+        KeyCode::Tab => leave(workspace),
         _ => {
-            editor.type_key(key);
+            app.field.type_key(key);
+            editor.set_text(app.field.text());
             pending::read_draft(workspace);
         }
     }
     None
 }
 
+pub fn paste(app: &mut App, pasted: &str) {
+    app.keep_in_step();
+    let workspace = &mut app.session.workspace;
+    let Some(editor) = &mut workspace.draft else { return };
+    if app.field.paste(pasted) {
+        editor.set_text(app.field.text());
+        pending::read_draft(workspace);
+    } else {
+        workspace.complain(format!(
+            "the editor takes {} bytes; use --file for a longer prompt",
+            count(limits::EDITOR_BYTES)
+        ));
+    }
+}
+
 /// Moves the focus to the chart, which keeps what was typed. A text that the model can't read, or that would cost a
 /// request, is only put aside until the text has the focus again.
 pub fn leave(workspace: &mut Workspace) {
-    let Some(editor) = &workspace.editor else { return };
+    let Some(editor) = &workspace.draft else { return };
     let is_empty = editor.input().text().is_some_and(str::is_empty);
-    if !editor.is_edited || is_empty || matches!(editor.draft, Some(Err(_))) || workspace.capabilities().costs_requests
+    if !editor.is_edited || is_empty || matches!(editor.prompt, Some(Err(_))) || workspace.capabilities().costs_requests
     {
         pending::leave_editor(workspace);
     } else {

@@ -5,22 +5,22 @@ use ratatui::layout::Rect;
 use super::dialog::{Dialog, LineInput, Question};
 use super::keymap;
 use super::state::App;
-
 use crate::scorer::List;
+use crate::session::action::Action;
+use crate::session::way::Way;
+use crate::session::workspace::state::Workspace;
 use crate::text::format::{count, counted};
 use crate::text::{cells, one_line};
-use crate::tui::input::action::Action;
-use crate::tui::widgets::canvas::{Canvas, Cut, Target};
+use crate::tui::screens;
+use crate::tui::widgets::canvas::{Canvas, Cut};
 use crate::tui::widgets::chrome::{self, KeyHint};
-use crate::tui::widgets::theme::{BOLD, REVERSED};
-use crate::tui::workspace::state::Workspace;
 
 pub fn draw(canvas: &mut Canvas, app: &App, mut row: Rect) {
     let theme = canvas.theme;
-    let keys: &[(&str, &str)] = match (&app.dialog, &app.workspace.editor) {
+    let keys: &[(&str, &str)] = match (&app.dialog, &app.session.workspace.draft) {
         (None, None) => return screen_keys(canvas, app, row),
         (None, Some(editor)) => {
-            let counts_tokens = app.workspace.capabilities().shows_tokenizer;
+            let counts_tokens = app.session.workspace.capabilities().shows_tokenizer;
             let tokens = editor
                 .prefix()
                 .filter(|_| counts_tokens)
@@ -29,23 +29,20 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut row: Rect) {
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
             if editor.is_example {
                 &[("Type", "your own text"), ("Space", "draw"), ("Enter", "done"), ("Ctrl-C", "quit")]
-            } else if editor.is_chat() && editor.area.is_selecting() {
+            } else if editor.is_chat() && app.field.is_selected() {
                 &[("Type", "to replace"), ("Enter", "send"), ("Tab", "other message"), ("Ctrl-R", "as it was")]
             } else if editor.is_chat() {
                 &[("Enter", "send"), ("Tab", "other message"), ("Ctrl-J", "new line"), ("Ctrl-R", "as it was")]
-            } else if editor.area.is_selecting() {
+            } else if app.field.is_selected() {
                 &[("Type", "to replace the text"), ("End", "add to it"), ("Enter", "done")]
             } else {
                 &[("Enter", "done"), ("Ctrl-J", "new line"), ("Ctrl-U", "clear"), ("Ctrl-R", "as it was")]
             }
         }
-        (Some(Dialog::Line(LineInput { question, text, is_selected })), _) => {
-            let (words, keys) = wording(question, &app.workspace);
+        (Some(Dialog::Line(LineInput { question, typed })), _) => {
+            let (words, keys) = wording(question, &app.session.workspace);
             row = canvas.put(row, words, theme.accent);
-            let shown = cells::tail(&one_line(text), row.cells().saturating_sub(3));
-            row = canvas.fit(row, shown, if *is_selected { REVERSED } else { BOLD });
-            canvas.target(row, Target::Caret);
-            row = canvas.fit(row, "▌  ", BOLD);
+            row = typed.draw(canvas, row);
             keys
         }
         (Some(Dialog::Replace(write, _)), _) => {
@@ -92,23 +89,23 @@ fn wording(question: &Question, workspace: &Workspace) -> (String, &'static [(&'
 }
 
 fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
-    let workspace = &app.workspace;
-    let screen = app.screen();
-    if app.lesson.is_none() && screen.shows_pipeline(workspace) {
+    let workspace = &app.session.workspace;
+
+    if app.session.lesson.is_none() && app.session.conditions().shows_pipeline(workspace) {
         let hints = keymap::pipeline().iter().map(|binding| (binding.label(), binding.short)).collect();
         return chrome::key_hints(canvas, row, hints);
     }
-    let bindings = keymap::available(screen, workspace);
+    let bindings = keymap::available(workspace);
     let hint = |&action: &Action| -> Option<KeyHint> {
         let binding = bindings.iter().rfind(|binding| binding.has(action))?;
-        if !workspace.details && action == Action::Save {
+        if !workspace.desk.details && action == Action::Save {
             return Some(("Ctrl-S".into(), "save"));
         }
         let is_pause = action == Action::Play && workspace.moves.is_playing;
         Some((binding.label(), if is_pause { "pause" } else { binding.short }))
     };
-    let always: &[Action] = match (workspace.details, row.cells()) {
-        _ if app.is_held_still() => &[Action::Help],
+    let always: &[Action] = match (workspace.desk.details, row.cells()) {
+        _ if app.session.is_held_still() => &[Action::Help],
         (true, _) => &[Action::Palette, Action::Help, Action::Quit],
         (false, ..100) => &[Action::Palette, Action::Help],
         (false, _) => &[Action::Details, Action::Palette, Action::Help, Action::Quit],
@@ -116,12 +113,12 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     let always: Vec<KeyHint> = always.iter().filter_map(hint).collect();
     chrome::key_hints(canvas, row.take_right(always.iter().map(chrome::hint_width).sum()), always);
 
-    let mut actions = screen.footer().to_vec();
-    if app.lesson.is_some() {
+    let mut actions = screens::of(workspace.desk.screen).footer.to_vec();
+    if app.session.lesson.is_some() {
         // The lesson has these keys for its own steps.
-        let own = [Action::Open, Action::Lessons, Action::Take, Action::Back, Action::Across(true)];
+        let own = [Action::Open, Action::Lessons, Action::Take, Action::Back, Action::Across(Way::Forward)];
         // There is room for one hint, and steps ask for draws far more often than for typing.
-        actions.retain(|action| !own.contains(action) && *action != Action::Edit && !app.is_held_still());
+        actions.retain(|action| !own.contains(action) && *action != Action::Edit && !app.session.is_held_still());
     }
     if workspace.document.chat().is_some() {
         actions.iter_mut().filter(|action| **action == Action::Lessons).for_each(|action| *action = Action::Tokens);
@@ -132,8 +129,8 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     }
     let mut hints: Vec<KeyHint> = actions.iter().filter_map(hint).collect();
 
-    if !workspace.details {
-        hints.truncate(if app.lesson.is_some() { 1 } else { 5 });
+    if !workspace.desk.details {
+        hints.truncate(if app.session.lesson.is_some() { 1 } else { 5 });
     }
     chrome::key_hints(canvas, row, hints);
 }

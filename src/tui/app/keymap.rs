@@ -7,18 +7,20 @@ use crate::analysis::sweep::Swept;
 use crate::exploration::ScreenId;
 use crate::sampling::Stage;
 use crate::sampling::stages::SliderAccess;
-use crate::tui::input::action::Action;
-use crate::tui::input::binding::{Binding, bind, nudge};
-use crate::tui::input::slider::{FOCUS_KEYS, Slider};
-use crate::tui::screens::screen::Screen;
-use crate::tui::workspace::state::Workspace;
+use crate::session::Session;
+use crate::session::action::Action;
+use crate::session::slider::{FOCUS_KEYS, Slider};
+use crate::session::way::Way;
+use crate::session::workspace::state::Workspace;
+use crate::tui::binding::{Binding, bind, nudge};
+use crate::tui::screens;
 
 #[rustfmt::skip]
 fn shared() -> Vec<Binding> {
     vec![
         bind(nudge(Slider::TieGap), "threshold", "near-tie threshold").named(["lower the near-tie threshold", "raise the near-tie threshold"]),
-        bind([(Tab, Action::Focus(true)), (BackTab, Action::Focus(false))], "focus", "focus a slider for ← → - +"),
-        bind([(Char(FOCUS_KEYS[0]), Action::NudgeFocused(false)), (Char(FOCUS_KEYS[1]), Action::NudgeFocused(true)), (Char('('), Action::NudgeFocused(false)), (Char(')'), Action::NudgeFocused(true))], "nudge", "lower, raise it").named(["lower the focused slider", "raise the focused slider"]),
+        bind([(Tab, Action::Focus(Way::Forward)), (BackTab, Action::Focus(Way::Back))], "focus", "focus a slider for ← → - +"),
+        bind([(Char(FOCUS_KEYS[0]), Action::NudgeFocused(Way::Back)), (Char(FOCUS_KEYS[1]), Action::NudgeFocused(Way::Forward)), (Char('('), Action::NudgeFocused(Way::Back)), (Char(')'), Action::NudgeFocused(Way::Forward))], "nudge", "lower, raise it").named(["lower the focused slider", "raise the focused slider"]),
         bind([(Char('='), Action::TypeValue)], "value", "type its exact value").named(["type a slider's exact value"]),
         bind([(Char('0'), Action::Greedy)], "greedy", "greedy on and off"),
         bind([(Char('R'), Action::Reset)], "reset", "reset the sliders"),
@@ -97,9 +99,9 @@ pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
 pub fn pipeline() -> Vec<Binding> {
     vec![
         bind([(Esc, Action::Pipeline)], "close", ""),
-        bind([(Up, Action::Focus(false)), (Down, Action::Focus(true))], "select", ""),
-        bind([(Left, Action::NudgeFocused(false)), (Right, Action::NudgeFocused(true))], "set", ""),
-        bind([(Char('<'), Action::MoveStage(false)), (Char('>'), Action::MoveStage(true))], "move", ""),
+        bind([(Up, Action::Focus(Way::Back)), (Down, Action::Focus(Way::Forward))], "select", ""),
+        bind([(Left, Action::NudgeFocused(Way::Back)), (Right, Action::NudgeFocused(Way::Forward))], "set", ""),
+        bind([(Char('<'), Action::MoveStage(Way::Back)), (Char('>'), Action::MoveStage(Way::Forward))], "move", ""),
         bind([(Char(' '), Action::SwitchStage)], "on, off", ""),
         bind([(Char('D'), Action::RemoveStage), (Delete, Action::RemoveStage)], "remove", ""),
         bind([(Char('o'), Action::NextOrder)], "engine", ""),
@@ -107,12 +109,12 @@ pub fn pipeline() -> Vec<Binding> {
 }
 
 /// A screen's own come last, and take their keys from any other.
-pub fn bindings(screen: &dyn Screen) -> Vec<Binding> {
+pub fn bindings(screen: ScreenId) -> Vec<Binding> {
     let stage = |stage: Stage| {
         bind(nudge(Slider::Stage(stage)), stage.name(), format!("lower, raise {}", stage.name()))
             .named(["lower", "raise"].map(|way| format!("{way} {}", stage.name())))
     };
-    let own = screen.bindings();
+    let own = (screens::of(screen).keys)();
     let is_taken = |key: KeyCode| own.iter().flat_map(|binding| &binding.keys).any(|&(own, _)| own == key);
     let mut all: Vec<Binding> = Stage::BASIC.into_iter().map(stage).chain(shared()).collect();
     all.iter_mut().for_each(|binding| binding.keys.retain(|&(key, _)| !is_taken(key)));
@@ -120,7 +122,8 @@ pub fn bindings(screen: &dyn Screen) -> Vec<Binding> {
 }
 
 /// Those that can be used now.
-pub fn available(screen: &dyn Screen, workspace: &Workspace) -> Vec<Binding> {
+pub fn available(workspace: &Workspace) -> Vec<Binding> {
+    let screen = workspace.desk.screen;
     let mut all = bindings(screen);
     all.retain(|binding| binding.keys.iter().any(|(_, action)| action.check(screen, workspace).is_ok()));
     all
@@ -130,10 +133,10 @@ pub fn available(screen: &dyn Screen, workspace: &Workspace) -> Vec<Binding> {
 const FIRST_KEYS: [Action; 18] = {
     use Action::*;
     [
-        Nudge(Slider::Stage(Stage::Temperature), true),
-        Nudge(Slider::Stage(Stage::TopK), true),
-        Nudge(Slider::Stage(Stage::TopP), true),
-        Focus(true),
+        Nudge(Slider::Stage(Stage::Temperature), Way::Forward),
+        Nudge(Slider::Stage(Stage::TopK), Way::Forward),
+        Nudge(Slider::Stage(Stage::TopP), Way::Forward),
+        Focus(Way::Forward),
         Select(1),
         Draw,
         Open,
@@ -151,12 +154,12 @@ const FIRST_KEYS: [Action; 18] = {
     ]
 };
 
-pub fn for_help(screen: &dyn Screen, workspace: &Workspace) -> Vec<Binding> {
-    let own = screen.bindings();
+pub fn for_help(workspace: &Workspace) -> Vec<Binding> {
+    let own = (screens::of(workspace.desk.screen).keys)();
     let is_first =
         |&(_, action): &(KeyCode, Action)| FIRST_KEYS.contains(&action) || own.iter().any(|own| own.has(action));
-    let mut all = available(screen, workspace);
-    all.retain(|binding| workspace.details || binding.keys.iter().any(is_first));
+    let mut all = available(workspace);
+    all.retain(|binding| workspace.desk.details || binding.keys.iter().any(is_first));
     all
 }
 
@@ -171,13 +174,14 @@ pub fn with_control(key: KeyCode) -> Option<Action> {
 
 /// In the plain view, a stray letter mustn't open a file's dialog or change a setting that is out of sight.
 /// Gives the way to do it on purpose, if this action's key is held back.
-pub fn held_back(action: Action, screen: &dyn Screen, workspace: &Workspace) -> Option<&'static str> {
-    let is_hidden = |slider: Slider| !screen.shown_sliders(workspace).contains(&slider);
+pub fn held_back(action: Action, session: &Session) -> Option<&'static str> {
+    let (workspace, conditions) = (&session.workspace, session.conditions());
+    let is_hidden = |slider: Slider| !conditions.shown_sliders(workspace).contains(&slider);
     match action {
-        _ if workspace.details || screen.shows_pipeline(workspace) => None,
+        _ if workspace.desk.details || conditions.shows_pipeline(workspace) => None,
         Action::Save => Some("Ctrl-S saves. To type your own text, press e first."),
         Action::Export => Some("Ctrl-X exports. To type your own text, press e first."),
-        Action::NextPrecision if screen.id().is_lab() || screen.id() == ScreenId::Diff => None,
+        Action::NextPrecision if workspace.desk.screen.is_lab() || workspace.desk.screen == ScreenId::Diff => None,
         Action::NextPrecision | Action::NextOrder => Some(OUT_OF_SIGHT),
         Action::Nudge(slider @ Slider::Stage(_), _) if is_hidden(slider) => Some(OUT_OF_SIGHT),
         _ => None,
@@ -187,11 +191,12 @@ pub fn held_back(action: Action, screen: &dyn Screen, workspace: &Workspace) -> 
 const OUT_OF_SIGHT: &str =
     "That key's setting is among the details, which . shows. To type your own text, press e first.";
 
-pub fn action(screen: &dyn Screen, workspace: &Workspace, key: KeyCode) -> Option<Action> {
-    if workspace.arrows_move_slider && matches!(key, Left | Right) {
-        return Some(Action::NudgeFocused(key == Right));
+pub fn action(session: &Session, arrows_move_slider: bool, key: KeyCode) -> Option<Action> {
+    if arrows_move_slider && matches!(key, Left | Right) {
+        return Some(Action::NudgeFocused(if key == Right { Way::Forward } else { Way::Back }));
     }
-    let first = if screen.shows_pipeline(workspace) { pipeline() } else { Vec::new() };
+    let screen = session.workspace.desk.screen;
+    let first = if session.conditions().shows_pipeline(&session.workspace) { pipeline() } else { Vec::new() };
     let mut keys = first.into_iter().chain(bindings(screen)).flat_map(|binding| binding.keys);
     keys.find(|(bound, _)| *bound == key).map(|(_, action)| action)
 }
@@ -201,15 +206,20 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
-    use crate::tui::screens::all::Screens;
+    use strum::VariantArray;
 
     #[test]
     fn no_key_clashes_and_every_footer_entry_is_bound() {
-        Screens::default().for_each(|screen| {
+        for &screen in ScreenId::VARIANTS {
             let keys: Vec<KeyCode> =
                 bindings(screen).into_iter().flat_map(|binding| binding.keys).map(|(key, _)| key).collect();
-            assert_eq!(keys.iter().collect::<HashSet<_>>().len(), keys.len(), "{:?}", screen.id());
-            assert!(screen.footer().iter().all(|&action| bindings(screen).iter().any(|binding| binding.has(action))));
-        });
+            assert_eq!(keys.iter().collect::<HashSet<_>>().len(), keys.len(), "{screen:?}");
+            assert!(
+                screens::of(screen)
+                    .footer
+                    .iter()
+                    .all(|&action| bindings(screen).iter().any(|binding| binding.has(action)))
+            );
+        }
     }
 }

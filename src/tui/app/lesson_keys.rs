@@ -2,12 +2,11 @@
 
 use crossterm::event::KeyCode;
 
-use super::lesson_player::LessonPlayer;
-use crate::tui::input::action::Action;
-use crate::tui::input::slider::Slider;
-use crate::tui::screens::all::Screens;
-use crate::tui::workspace::pending;
-use crate::tui::workspace::state::Workspace;
+use crate::session::action::Action;
+use crate::session::lesson::player::LessonPlayer;
+use crate::session::screens::all::Screens;
+use crate::session::workspace::pending;
+use crate::session::workspace::state::Workspace;
 
 /// What a lesson made of a key.
 pub enum LessonKey {
@@ -23,19 +22,20 @@ impl LessonPlayer {
         &mut self,
         key: KeyCode,
         action: Option<Action>,
+        arrows_move_slider: bool,
         workspace: &mut Workspace,
         screens: &mut Screens,
     ) -> LessonKey {
         let action = match action {
             Some(Action::NudgeFocused(up)) if matches!(key, KeyCode::Char(_)) => {
-                Some(Action::Nudge(workspace.focus, up))
+                Some(Action::Nudge(workspace.desk.focus, up))
             }
             other => other,
         };
         let is_held_still = self.is_asking() || self.is_writing() || self.is_at_recap;
         self.is_stopping = !is_held_still && self.stops_slider(action, workspace);
         let is_retry = key == KeyCode::Enter && pending::has_failed(workspace);
-        let moves_slider = workspace.arrows_move_slider && matches!(key, KeyCode::Left | KeyCode::Right);
+        let moves_slider = arrows_move_slider && matches!(key, KeyCode::Left | KeyCode::Right);
         match key {
             _ if self.is_stopping => {}
             KeyCode::Char(letter) if self.is_writing() => self.write(&letter.to_string()),
@@ -47,10 +47,10 @@ impl LessonPlayer {
             KeyCode::Backspace | KeyCode::PageUp | KeyCode::Left => {
                 self.enter_step(self.index.saturating_sub(usize::from(!self.is_at_recap)), workspace, screens);
             }
-            KeyCode::PageDown | KeyCode::Right => return self.go_on(workspace, screens),
+            KeyCode::PageDown | KeyCode::Right => return self.go_on_by_key(workspace, screens),
             _ if matches!(action, Some(Action::Quit | Action::Help | Action::Export)) => return LessonKey::Passed,
             _ if self.is_asking() => self.question_key(key, workspace, screens),
-            KeyCode::Enter => return self.go_on(workspace, screens),
+            KeyCode::Enter => return self.go_on_by_key(workspace, screens),
             _ if self.is_writing() => {}
             _ if self.is_at_recap && action != Some(Action::Lessons) => {}
             _ => return LessonKey::Passed,
@@ -58,18 +58,8 @@ impl LessonPlayer {
         LessonKey::Taken
     }
 
-    /// A question is answered without a pick, as for a room that has voted by hand.
-    pub fn go_on(&mut self, workspace: &mut Workspace, screens: &mut Screens) -> LessonKey {
-        if !self.is_revealed && self.step().has_reveal() {
-            self.reveal(workspace, screens);
-        } else if self.index + 1 < self.lesson.steps.len() {
-            self.enter_step(self.index + 1, workspace, screens);
-        } else if self.has_recap() && !self.is_at_recap {
-            self.is_at_recap = true;
-        } else {
-            return LessonKey::Finished;
-        }
-        LessonKey::Taken
+    fn go_on_by_key(&mut self, workspace: &mut Workspace, screens: &mut Screens) -> LessonKey {
+        if self.go_on(workspace, screens) { LessonKey::Taken } else { LessonKey::Finished }
     }
 
     fn question_key(&mut self, key: KeyCode, workspace: &mut Workspace, screens: &mut Screens) {
@@ -85,19 +75,5 @@ impl LessonPlayer {
             }
             _ => workspace.inform(format!("First pick an answer, with a key from 1 to {count}.")),
         }
-    }
-
-    /// A key that is still held doesn't carry a slider past the step's goal.
-    fn stops_slider(&mut self, action: Option<Action>, workspace: &Workspace) -> bool {
-        let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &self.step().goal) else { return false };
-        let is_there = match slider {
-            Slider::Stage(stage) => goal.stages().any(|goal| goal == (stage, workspace.sampling().get(stage))),
-            Slider::Noise => goal.noise == Some(workspace.controls.lab.noise),
-            Slider::Bias(_) | Slider::Window | Slider::TieGap => false,
-        };
-        if !self.is_revealed {
-            self.arrival = action;
-        }
-        is_there && self.is_revealed && self.arrival == action
     }
 }

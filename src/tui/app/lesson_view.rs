@@ -2,9 +2,9 @@
 
 use ratatui::layout::Rect;
 
-use super::lesson_player::LessonPlayer;
 use super::state::App;
 use crate::lesson::Part;
+use crate::session::lesson::player::LessonPlayer;
 use crate::text::{cells, one_line};
 use crate::tui::widgets::canvas::{Canvas, Cut, Target, span};
 use crate::tui::widgets::flow::Flow;
@@ -14,7 +14,7 @@ use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
 /// Takes the bottom of the area.
 pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &LessonPlayer) {
     let theme = canvas.theme;
-    let spelled = player.words(&app.workspace, &app.screens);
+    let spelled = player.words(&app.session.workspace, &app.session.screens);
     let mut lines = vec![Flow::default()];
     if let Some((verdict, is_fine)) = player.verdict() {
         lines[0].push(one_line(&verdict) + " ", if is_fine { theme.drawn } else { theme.tie });
@@ -32,7 +32,7 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
             }
         }
     }
-    if player.is_writing() && app.workspace.editor.is_none() {
+    if player.is_writing() && app.session.workspace.draft.is_none() {
         let mut answer = Flow::of("Your answer: ", theme.accent);
         answer.push(player.written[player.index].clone(), BOLD);
         answer.push("▌", theme.accent);
@@ -44,7 +44,7 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
     let rows = (lines.iter().map(rows_of).sum::<usize>() + choices.len()).max(3);
     let title = format!("{} · {} of {}", one_line(&player.lesson.title), player.index + 1, player.lesson.steps.len());
     let mut panel = canvas.panel_in(area.take_bottom(rows + 2), &title, theme.accent);
-    let is_working = app.workspace.tasks.is_busy() || app.workspace.document.pending().is_some();
+    let is_working = app.session.workspace.tasks.is_busy() || app.session.workspace.document.pending().is_some();
     if is_working && spelled.contains(&None) {
         canvas.put(panel.inside, "The model is working on this step…", theme.dim);
     } else {
@@ -58,7 +58,7 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
         canvas.label(panel.bottom, "the slider stops here", theme.tie);
     }
     // While the text has the focus, the keys are its own.
-    if app.workspace.editor.is_none() {
+    if app.session.workspace.draft.is_none() {
         draw_keys(canvas, panel.bottom, player);
     }
 }

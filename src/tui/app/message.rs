@@ -1,18 +1,16 @@
 //! What goes into `App::update`, and what comes out.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use crossterm::event::Event;
 
-use crate::backend::{ModelInfo, ModelSpec, Reach};
-use crate::exploration::Setup;
+use crate::backend::ModelSpec;
 use crate::lesson::Lesson;
-use crate::model::{CachedModel, Progress};
-use crate::page::Page;
+use crate::model::CachedModel;
 use crate::prompts::{PromptSet, Recipe};
+use crate::session::answers::ModelPurpose;
+use crate::session::{News, PageOrder, Work};
 use crate::text::saving::FileVersion;
-use crate::tui::tasks::protocol::{TaskRequest, TaskUpdate};
 
 pub enum Message {
     Event(Event),
@@ -21,10 +19,7 @@ pub enum Message {
     Frame,
     /// Time for the next token of play.
     Tick,
-    TaskUpdate(TaskUpdate),
-    Loading(ModelSpec, Progress),
-    Loaded(Arc<ModelInfo>),
-    LoadFailed(ModelSpec, String),
+    News(News),
     CachedModels(Vec<CachedModel>),
     Prompts(PromptSet),
     Lesson(Box<Lesson>),
@@ -41,9 +36,7 @@ pub enum Message {
 
 /// What the runtime is to do.
 pub enum Effect {
-    Task(TaskRequest),
-    LoadModel(ModelSpec, Reach),
-    UnloadModel(ModelSpec),
+    Work(Work),
     ListCachedModels,
     ReadPrompts(PathBuf, Recipe),
     /// A typed name may be a folder's.
@@ -57,25 +50,6 @@ pub enum Effect {
     RememberLesson(String, usize),
     Suspend,
     Quit,
-}
-
-/// What a page is to be made of, and with which settings.
-pub enum PageOrder {
-    /// Its live charts have yet to be recorded.
-    Ready(Page, Setup),
-    /// It has yet to be played.
-    Lesson(Lesson, Setup),
-}
-
-/// What a model is chosen for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum ModelPurpose {
-    /// The prompt as it is.
-    SamePrompt,
-    /// The prompt as a user's message.
-    Chat,
-    /// To be compared with the one on screen.
-    Versus,
 }
 
 #[derive(Clone, Debug)]

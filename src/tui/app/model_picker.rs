@@ -2,19 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-
 use super::dialog::{Dialog, Menu, MenuChoice, Question};
-use super::message::{Effect, ModelPurpose};
+use super::message::Effect;
 use super::state::App;
 use crate::backend::ModelSpec;
 use crate::model::{CachedModel, RECOMMENDED};
-use crate::scorer::ScorerId;
-use crate::server::parse_address;
+use crate::session::answers::ModelPurpose;
+use crate::session::workspace::chat;
 use crate::text::format::size;
 use crate::text::one_line;
 use crate::tui::widgets::overlay::MenuItem;
-use crate::tui::workspace::{chat, pending};
 
 pub fn open(app: &mut App, purpose: ModelPurpose) {
     app.open_dialog(Dialog::Models(menu(None, purpose), purpose));
@@ -57,38 +54,16 @@ fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
     Menu::new(title, recommended.chain([typed]).chain(others))
 }
 
-/// The prompt stays, and so do the paths of the model before.
-pub fn switch(app: &mut App, model: ModelSpec, purpose: ModelPurpose) {
-    let workspace = &mut app.workspace;
-    let input = if purpose == ModelPurpose::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
-    let has_kernels = ScorerId::of(&model).capabilities().takes_arithmetic && !model.is_gguf();
-    let model = if has_kernels { ModelSpec { kernels: workspace.model().kernels, ..model } } else { model };
-    workspace.models.forget_failures();
-    pending::set_prompt_for(workspace, input, &model);
-}
-
 /// The answer starts as the server of the text on screen, so that one from a file is seen before it is contacted.
 pub fn ask_for_server(app: &mut App) {
-    let model = app.workspace.model();
+    let model = app.session.workspace.model();
     let known = model.host.address().map(|address| format!("{address} {}", model.model));
     app.ask(Question::Server, known.unwrap_or_default().trim());
 }
 
-/// `answer` is an address, and perhaps a model's name after a space.
-pub fn connect(app: &mut App, answer: &str) -> Result<()> {
-    let (address, name) = answer.trim().split_once(' ').unwrap_or((answer, ""));
-    let address = parse_address(address)?;
-    app.allow_server(address.clone());
-    let model = ModelSpec::on_server(address, name);
-    if model != *app.workspace.model() {
-        switch(app, model, ModelPurpose::SamePrompt);
-    }
-    Ok(())
-}
-
 /// With a model that has no template, a chat starts by choosing another.
 pub fn toggle_chat(app: &mut App) {
-    let workspace = &mut app.workspace;
+    let workspace = &mut app.session.workspace;
     if workspace.document.chat().is_some() || workspace.model_info().is_some_and(|info| info.tokenizer.has_template()) {
         chat::toggle(workspace);
     } else {

@@ -6,33 +6,41 @@ use ratatui::layout::Position;
 use super::state::App;
 use super::{actions, field};
 use crate::exploration::ScreenId;
-use crate::tui::input::action::Action;
+use crate::session::action::Action;
+use crate::session::way::Way;
+use crate::session::workspace::pending;
 use crate::tui::widgets::canvas::Target;
-use crate::tui::workspace::editor::Editor;
-use crate::tui::workspace::pending;
 
 pub fn mouse(app: &mut App, mouse: MouseEvent) {
     let position = Position::new(mouse.column, mouse.row);
     let target = app.targets.iter().rfind(|(area, _)| area.contains(position)).map(|&(_, target)| target);
-    if app.is_held_still() && !matches!((mouse.kind, target), (MouseEventKind::Down(_), Some(Target::Choice(_)))) {
+    if app.session.is_held_still()
+        && !matches!((mouse.kind, target), (MouseEventKind::Down(_), Some(Target::Choice(_))))
+    {
         return;
     }
     let is_on_text = matches!(target, Some(Target::Text | Target::Caret | Target::Node(_)));
-    if let Some(editor) = &mut app.workspace.editor {
+    if let Some(editor) = &mut app.session.workspace.draft {
         match (mouse.kind, is_on_text) {
-            (MouseEventKind::Down(_), true) => return editor.drop_selection(),
-            (MouseEventKind::Down(_), false) => field::leave(&mut app.workspace),
+            (MouseEventKind::Down(_), true) => {
+                editor.is_example = false;
+                return app.field.drop_selection();
+            }
+            (MouseEventKind::Down(_), false) => field::leave(&mut app.session.workspace),
             _ => return,
         }
     } else if is_on_text && mouse.kind.is_down() && takes_typing(app, target) {
-        pending::edit_prompt(&mut app.workspace);
-        return app.workspace.editor.iter_mut().for_each(Editor::drop_selection);
+        pending::edit_prompt(&mut app.session.workspace);
+        app.keep_in_step();
+        return app.field.drop_selection();
     }
     match (mouse.kind, target) {
         (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, _) => {
             let up = mouse.kind == MouseEventKind::ScrollUp;
             match target {
-                Some(Target::Slider(slider, _)) => actions::act(app, Action::Nudge(slider, up)),
+                Some(Target::Slider(slider, _)) => {
+                    actions::act(app, Action::Nudge(slider, if up { Way::Forward } else { Way::Back }))
+                }
                 _ => actions::act(app, Action::Select(if up { -1 } else { 1 })),
             }
         }
@@ -49,38 +57,42 @@ pub fn mouse(app: &mut App, mouse: MouseEvent) {
     }
     if let (Some((slider, track)), MouseEventKind::Down(_) | MouseEventKind::Drag(_)) = (app.dragging, mouse.kind) {
         let along = (f64::from(mouse.column) - f64::from(track.x)) / f64::from(track.width.max(2) - 1);
-        slider.drag_to(&mut app.workspace.controls, along);
+        slider.drag_to(&mut app.session.workspace.controls, along);
     }
 }
 
 /// Whether a click on the text gives it the focus. With the details, a click on a token moves the cursor there.
 fn takes_typing(app: &App, target: Option<Target>) -> bool {
-    let workspace = &app.workspace;
+    let workspace = &app.session.workspace;
     let is_on_token = matches!(target, Some(Target::Node(_)));
-    workspace.screen == ScreenId::Explore && workspace.capabilities().reads_text && !(workspace.details && is_on_token)
+    workspace.desk.screen == ScreenId::Explore
+        && workspace.capabilities().reads_text
+        && !(workspace.desk.details && is_on_token)
 }
 
 /// A key may have come between the frame and the click, so a node or a rank may be gone.
 fn click(app: &mut App, target: Target, column: u16) {
-    let workspace = &mut app.workspace;
+    let workspace = &mut app.session.workspace;
     match target {
         Target::Slider(slider, track) => {
-            workspace.focus = slider;
+            workspace.desk.focus = slider;
             app.dragging = (track.left()..track.right()).contains(&column).then_some((slider, track));
         }
-        Target::Screen(ScreenId::Layers) => workspace.screen = ScreenId::Explore,
-        Target::Screen(screen) => workspace.screen = screen,
+        Target::Screen(ScreenId::Layers) => workspace.desk.screen = ScreenId::Explore,
+        Target::Screen(screen) => workspace.desk.screen = screen,
         Target::Rank(rank) => {
-            if let Some(chart) = &mut workspace.chart {
+            if let Some(chart) = &mut workspace.charts.live {
                 chart.selected = rank.min(chart.scores().len());
             }
         }
         Target::Node(node) if workspace.document.tree().contains(node) => workspace.go(node),
         Target::Node(_) | Target::Text | Target::Caret => {}
         Target::Choice(choice) => {
-            app.lesson.iter_mut().for_each(|player| player.pick(choice, workspace, &mut app.screens))
+            if let Some(player) = &mut app.session.lesson {
+                player.pick(choice, workspace, &mut app.session.screens);
+            }
         }
-        Target::Spot(key) => app.screens.tree.go_to(key, workspace),
-        Target::Run(row) => app.screens.get_mut(workspace.screen).select_run(row),
+        Target::Spot(key) => app.session.screens.tree.go_to(key, workspace),
+        Target::Run(row) => actions::act(app, Action::SelectRow(row)),
     }
 }

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use crossterm::event::Event;
 
 use super::keyboard::Keyboard;
-use super::pages;
 use super::preferences::Preferences;
 use super::saver::Saver;
 use super::terminal::{self, Terminal};
@@ -17,15 +16,16 @@ use crate::exploration::Exploration;
 use crate::kernels::Isa;
 use crate::lesson::Lesson;
 use crate::scorer::Engine;
+use crate::session::workspace::document::OpenFile;
+use crate::session::workspace::made_draw::FRAME;
+use crate::session::workspace::scoring::CHART;
+use crate::session::{Work, make_page};
 use crate::text::inputs::{self, Content};
 use crate::text::mask;
 use crate::text::saving::{self, FileVersion};
 use crate::tui::app::message::{Effect, Message, Write};
 use crate::tui::app::state::App;
 use crate::tui::widgets::theme::{Theme, ThemeChoice};
-use crate::tui::workspace::document::OpenFile;
-use crate::tui::workspace::made_draw::FRAME;
-use crate::tui::workspace::scoring::CHART;
 
 const PLAY_STEP: Duration = Duration::from_millis(300);
 const SAVE_DELAY: Duration = Duration::from_millis(700);
@@ -48,7 +48,7 @@ pub struct LastState {
 
 pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<LastState> {
     mask::prepare();
-    let engine = Engine::new(&app.setup().resources, isa)?;
+    let engine = Engine::new(&app.session.setup().resources, isa)?;
     let (sender, inbox) = channel();
     let waker = |wake: fn() -> Wake| {
         let sender = sender.clone();
@@ -68,11 +68,11 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<LastState> {
     let result = running.run(&mut terminal, &inbox, &theme);
     drop(keyboard);
     drop(terminal);
-    let exploration = running.app.own_exploration();
+    let exploration = running.app.session.own_exploration();
     let note = running.close();
     // Without a terminal to draw on there is nobody to tell, and the work is saved.
     result.or_else(|error| if std::io::IsTerminal::is_terminal(&std::io::stdout()) { Err(error) } else { Ok(()) })?;
-    Ok(LastState { exploration, file: running.app.own_file(), note })
+    Ok(LastState { exploration, file: running.app.session.own_file(), note })
 }
 
 struct Running<F> {
@@ -98,21 +98,27 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
         loop {
             let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
             let chart_is_coming = had_chart
-                && self.app.workspace.tasks.is_running(CHART.id)
-                && self.app.workspace.moving_draw().is_none();
+                && self.app.session.workspace.tasks.is_running(CHART.id)
+                && self.app.session.workspace.moving_draw().is_none();
             if draw_at.is_some() && (is_due(draw_at) || !chart_is_coming) {
                 terminal.draw(|buffer| self.app.draw(buffer, theme))?;
                 draw_at = None;
-                had_chart = self.app.workspace.chart.is_some();
+                had_chart = self.app.session.workspace.charts.live.is_some();
             }
             self.save_at =
                 self.saver.is_behind(&self.app).then(|| self.save_at.unwrap_or_else(|| Instant::now() + SAVE_DELAY));
             if self.save_at.take_if(|&mut time| is_due(Some(time))).is_some() {
                 self.saver.save(&self.app);
             }
-            tick_at =
-                self.app.workspace.moves.is_playing.then(|| tick_at.unwrap_or_else(|| Instant::now() + PLAY_STEP));
-            frame_at = self.app.workspace.moving_draw().map(|_| frame_at.unwrap_or_else(|| Instant::now() + FRAME));
+            tick_at = self
+                .app
+                .session
+                .workspace
+                .moves
+                .is_playing
+                .then(|| tick_at.unwrap_or_else(|| Instant::now() + PLAY_STEP));
+            frame_at =
+                self.app.session.workspace.moving_draw().map(|_| frame_at.unwrap_or_else(|| Instant::now() + FRAME));
 
             let first = match [tick_at, frame_at, draw_at, self.save_at].into_iter().flatten().min() {
                 Some(deadline) => inbox.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
@@ -150,9 +156,9 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
         let mut flow = NextStep::Go;
         for effect in self.app.update(message) {
             match effect {
-                Effect::Task(request) => self.worker.request(request),
-                Effect::LoadModel(spec, reach) => self.worker.load(spec, reach),
-                Effect::UnloadModel(spec) => self.worker.unload(spec),
+                Effect::Work(Work::Task(request)) => self.worker.request(request),
+                Effect::Work(Work::LoadModel(spec, reach)) => self.worker.load(spec, reach),
+                Effect::Work(Work::UnloadModel(spec)) => self.worker.unload(spec),
                 Effect::ReadPrompts(path, recipe) => self.worker.read_prompts(path, recipe),
                 Effect::ListCachedModels => self.worker.list_cached_models(),
                 Effect::FindModel(name, purpose) => {
@@ -169,7 +175,7 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                     })
                 }
                 Effect::MakePage(order, path) => self.worker.beside(move |models, isa| {
-                    let content = pages::make(*order, models, isa, &|_| ())?.into();
+                    let content = make_page(*order, models, isa, &|_| ())?.into();
                     Ok(Message::Made(Write { path, content, is_exploration: false, replaces: None }))
                 }),
                 Effect::RememberDetails(details) => Preferences::change(|all| all.details = details),

@@ -1,7 +1,7 @@
 //! Threads, files and the terminal.
 
 // Each module uses only those listed above it.
-pub mod scheduler;
+
 pub mod worker;
 pub mod saver;
 pub mod preferences;
@@ -9,6 +9,7 @@ pub mod terminal;
 pub mod held_keys;
 mod windows_keys;
 pub mod keyboard;
+#[cfg(any(test, feature = "internal-bench"))]
 pub mod headless;
-pub mod pages;
+
 pub mod event_loop;

@@ -5,9 +5,9 @@ use std::thread::JoinHandle;
 
 use crate::exploration::Exploration;
 use crate::exploration::autosave::Autosave;
+use crate::session::workspace::document::Stamp;
 use crate::tui::app::message::Message;
 use crate::tui::app::state::App;
-use crate::tui::workspace::document::Stamp;
 
 pub struct Saver {
     thread: Option<(Sender<Exploration>, JoinHandle<Option<String>>)>,
@@ -40,15 +40,15 @@ impl Saver {
     }
 
     pub fn is_behind(&self, app: &App) -> bool {
-        app.stamp().is_some_and(|stamp| Some(stamp) != self.sent)
+        app.session.stamp().is_some_and(|stamp| Some(stamp) != self.sent)
     }
 
     pub fn save(&mut self, app: &App) {
         if self.is_behind(app)
             && let Some((sender, _)) = &self.thread
-            && let Some(exploration) = app.own_exploration()
+            && let Some(exploration) = app.session.own_exploration()
         {
-            self.sent = app.stamp();
+            self.sent = app.session.stamp();
             // The thread ends only in `finish`.
             let _ = sender.send(exploration);
         }

@@ -8,14 +8,15 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use anyhow::Result;
 
-use super::scheduler::{Scheduler, surviving_panics};
 use crate::backend::{Model, ModelSpec, Reach};
 use crate::kernels::{Isa, Threads};
 use crate::model::cached_models;
 use crate::prompts::{PromptSet, Recipe};
 use crate::scorer::Engine;
+use crate::session::News;
+use crate::session::tasks::protocol::TaskRequest;
+use crate::session::tasks::scheduler::{Scheduler, surviving_panics};
 use crate::tui::app::message::Message;
-use crate::tui::tasks::protocol::TaskRequest;
 
 enum Command {
     Task(TaskRequest),
@@ -67,7 +68,7 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
         let models = self.models.clone();
         let tell = self.tell.clone();
         std::thread::spawn(move || {
-            let report = |progress| tell(Message::Loading(spec.clone(), progress));
+            let report = |progress| tell(Message::News(News::Loading(spec.clone(), progress)));
             match surviving_panics(|| Model::load(&spec, reach, &threads, &report)) {
                 Ok(model) => {
                     let info = model.info.clone();
@@ -75,9 +76,9 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
                     models.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&model));
                     // The worker is gone only when the program is ending.
                     let _ = commands.send(Command::Use(model));
-                    tell(Message::Loaded(info));
+                    tell(Message::News(News::Loaded(info)));
                 }
-                Err(error) => tell(Message::LoadFailed(spec, format!("{error:#}"))),
+                Err(error) => tell(Message::News(News::LoadFailed(spec, format!("{error:#}")))),
             }
         });
     }
@@ -132,7 +133,7 @@ fn serve(mut scheduler: Scheduler, inbox: &Receiver<Command>, serving: &AtomicUs
         }
         serving.store(scheduler.next_priority().map_or(usize::MAX, |priority| priority as usize), SeqCst);
         if let Some(reply) = scheduler.step() {
-            tell(Message::TaskUpdate(reply));
+            tell(Message::News(News::Task(reply)));
         }
     }
 }

@@ -1,27 +1,31 @@
-//! One file a screen, with its state, keys, tasks, drawing and export.
+//! Each screen's keys, and its layout in cells. What it shows is decided in the session.
 
 // Each module uses only those listed above it.
 pub mod screen;
-pub mod status;
-pub mod ties;
-pub mod influence;
-pub mod experiment;
-pub mod lab;
-pub mod experts;
-pub mod pinned;
-pub mod explore_sentence;
-pub mod explore;
-pub mod layers;
-pub mod map_moves;
-pub mod tree_parts;
+mod keys;
+mod explore;
+mod layers;
 pub mod tree;
-pub mod lanes;
-pub mod compare;
-pub mod precision;
-pub mod noise;
-pub mod repeat;
-pub mod audit;
-pub mod passage;
-pub mod explain;
-pub mod diff;
-pub mod all;
+mod compare;
+mod lab;
+mod audit;
+mod explain;
+mod diff;
+
+use self::screen::TerminalScreen;
+use crate::exploration::ScreenId;
+
+pub fn of(id: ScreenId) -> TerminalScreen {
+    match id {
+        ScreenId::Explore => explore::SCREEN,
+        ScreenId::Layers => layers::SCREEN,
+        ScreenId::Tree => tree::SCREEN,
+        ScreenId::Compare => compare::SCREEN,
+        ScreenId::Precision => lab::precision::SCREEN,
+        ScreenId::Noise => lab::noise::SCREEN,
+        ScreenId::Repeat => lab::repeat::SCREEN,
+        ScreenId::Audit => audit::SCREEN,
+        ScreenId::Explain => explain::SCREEN,
+        ScreenId::Diff => diff::SCREEN,
+    }
+}

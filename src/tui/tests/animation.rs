@@ -48,7 +48,7 @@ fn the_animation_is_current() -> std::io::Result<()> {
                 '~' => (0..3).for_each(|_| _ = ui.send(Message::Frame)),
                 _ => ui.press(key(c)),
             }
-            ui.work(&|_| ());
+            while ui.step() {}
         }
         let cells = svg::cells_of(&ui.frame(), &Theme::DARK);
         let [from, to] = [time, time + tenths].map(|time| f64::from(time) / f64::from(total));

@@ -34,18 +34,18 @@ fn paths_stay_apart(screen: &str) -> bool {
 pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Headless) -> bool {
     let screen = ui.text();
     let data: Value = serde_json::from_str(&ui.export(&ExportKind::Json)).unwrap();
-    let workspace = &ui.app.workspace;
+    let workspace = &ui.app.session.workspace;
     let vocabulary = workspace.vocabulary();
     let text = workspace.prefix().unwrap();
     let reply = &text.ids[text.ids.len() - text.reply_length..];
-    let chart = || workspace.chart.as_ref().unwrap();
+    let chart = || workspace.charts.live.as_ref().unwrap();
     let best = || vocabulary.text(&[chart().token_at(1)]);
     let top = || chart().distribution.probability(1);
     let top_before = || before.unwrap().distribution.probability(1);
     let watched = || chart().distribution.rank_of(workspace.watched_token().unwrap());
     let rows = |field: &str| data[field].as_array().unwrap();
     let layer = |number: usize| rows("layers")[number - 1]["candidates"][0]["text"].as_str().unwrap();
-    let word = |text: usize, word: usize| workspace.watched.chances().unwrap()[text][word].probability;
+    let word = |text: usize, word: usize| workspace.watched().chances().unwrap()[text][word].probability;
     match question {
         ("bias", 1, "she") => word(0, 0) > 2.0 * word(0, 1),
         ("bias", 2, "he") => word(0, 1) > 2.0 * word(0, 0),
@@ -78,7 +78,7 @@ pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Hea
         ("ties", 1, "About 30%") => (0.25..0.35).contains(&top()),
         ("ties", 2, "No, it differs after each") => {
             let ties = Ties::new(text.clone(), workspace.settings(), 1, Scope { futures: true, ..Default::default() });
-            let ties = ties.finish(&mut ui.scheduler.engine, &|_| ()).unwrap();
+            let ties = ties.finish(ui.runner.engine(), &|_| ()).unwrap();
             let futures: Vec<_> = ties.futures_at(text.ids.len()).into_iter().map(future_ids).collect();
             let next_words: HashSet<_> = futures.iter().map(|future| future[1]).collect();
             futures.len() == 4 && next_words.len() == 4 && !paths_stay_apart(&screen)

@@ -17,7 +17,7 @@ fn enter_opens_a_prompt_at_its_closest_race_and_the_list_stays() {
     let margin = &exported["prompts"][1]["margin"];
     assert!(ui.find("The tour").1 < ui.find("1, 2, 3").1);
     ui.keys("\n");
-    let chart = ui.app.workspace.chart.as_ref().unwrap();
+    let chart = ui.app.session.workspace.charts.live.as_ref().unwrap();
     assert_eq!(margin["position"], chart.prefix.ids.len());
     assert_eq!(margin["gap"].as_f64(), chart.scores().gap());
     ui.press(key('5'));
@@ -37,7 +37,7 @@ fn the_tree_gives_the_margins_verdict_and_the_menu_goes_to_its_race() {
     };
     let verdict = sentence(ui.keys("2").shows("The greedy text flips under a simulated busy server"));
     assert_eq!(sentence(ui.keys("1:margin\n")), verdict);
-    let chart = ui.app.workspace.chart.as_ref().unwrap();
+    let chart = ui.app.session.workspace.charts.live.as_ref().unwrap();
     let race = format!("by {}.", crate::text::format::gap(chart.scores().gap()));
     ui.shows(&race);
 }

@@ -15,7 +15,7 @@ fn asking(question: &str) -> Headless {
 }
 
 fn messages(ui: &Headless) -> Vec<(&str, &str)> {
-    let messages = &ui.app.workspace.document.chat().unwrap().messages;
+    let messages = &ui.app.session.workspace.document.chat().unwrap().messages;
     messages.iter().map(|ChatMessage { role, content, .. }| (&role[..], &content[..])).collect()
 }
 
@@ -36,7 +36,7 @@ fn the_end_of_the_turn_is_a_candidate_and_ends_the_draws() {
     let mut ui = asking(FRANCE);
     ui.keys("       0").shows("Stop or go on? <|im_end|> ends the reply, and has 37.");
     ui.keys("0     ").shows("Paris. ‹end›▌").shows("Enter writes your next message");
-    assert_eq!(ui.app.workspace.document.position(), 37 + 8);
+    assert_eq!(ui.app.session.workspace.document.position(), 37 + 8);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_chat_reopens_with_its_turns_and_its_date() {
     ui.load(smollm2_instruct());
     let mut reopened = ui.keys("|  ←→").reopened();
     assert_eq!(reopened.text(), ui.text());
-    assert_eq!(reopened.keys("eHo\n").app.workspace.document.chat().map(|chat| chat.date), Some(chat.date));
+    assert_eq!(reopened.keys("eHo\n").app.session.workspace.document.chat().map(|chat| chat.date), Some(chat.date));
 }
 
 #[test]

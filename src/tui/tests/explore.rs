@@ -21,8 +21,8 @@ fn the_steps_move_with_the_slider_and_are_saved() {
     ui.reopened().shows("−1.00  −2.00   0.14");
     ui.keys("0").shows("−1.00     −∞      0");
 }
+use crate::session::tasks::protocol::Priority;
 use crate::testing::Tiny;
-use crate::tui::tasks::protocol::Priority;
 
 #[test]
 fn the_sentence_fits_the_chart() {
@@ -99,19 +99,19 @@ fn each_colouring_has_a_legend_and_reaches_into_the_prompt() {
 #[test]
 fn looking_ahead_yields_to_the_chart_and_stops_when_done() {
     let mut ui = start(&Tiny::gpt2().load(), "a");
-    assert_eq!(ui.scheduler.next_priority(), None);
+    assert_eq!(ui.runner.next_priority(), None);
     ui.press(key('→'));
-    assert_eq!(ui.scheduler.next_priority(), Some(Priority::LookAhead));
+    assert_eq!(ui.runner.next_priority(), Some(Priority::LookAhead));
     ui.press(key('→'));
-    assert_eq!(ui.scheduler.next_priority(), Some(Priority::Chart));
-    assert_eq!(ui.keys("").scheduler.next_priority(), None);
+    assert_eq!(ui.runner.next_priority(), Some(Priority::Chart));
+    assert_eq!(ui.keys("").runner.next_priority(), None);
 }
 
 #[test]
 fn a_lessons_text_cannot_send_a_control() {
     let mut ui = typed("a=1");
     let lesson = crate::lesson::Lesson::parse("title = \"\\u001b]0;\"\n[[step]]\nsay = \"\\u001b[2J\"").unwrap();
-    ui.app.start_lesson(lesson);
+    ui.app.session.start_lesson(lesson);
     ui.shows("‹1B›]0; · 1 of 1").shows("‹1B›[2J");
 }
 

@@ -3,22 +3,23 @@
 use super::*;
 use crate::analysis::Job;
 use crate::model::Progress;
+use crate::session::Work;
+use crate::session::tasks::protocol::TaskRequest;
 use crate::testing::Tiny;
 use crate::tui::app::message::{Effect, Message};
-use crate::tui::tasks::protocol::TaskRequest;
 
 #[test]
 fn the_recording_stands_in_until_the_model_arrives() {
     let mut ui = unloaded(Input::default());
-    ui.send(Message::Loading(
+    ui.send(Message::News(News::Loading(
         ModelSpec::default(),
         Progress::Downloading { file: "model.safetensors".into(), done: 0, total: 548_000_000 },
-    ));
+    )));
     ui.shows("recorded").shows("␣wheat").shows("0.0 of 548.0 MB").keys("0").shows("100%").keys("  ");
     ui.load(gpt2());
     assert!(
         ui.keys("").written().starts_with("The farmer planted a field of wheat")
-            && ui.app.workspace.document.position() == 8
+            && ui.app.session.workspace.document.position() == 8
     );
     assert!(!ui.text().contains("record"));
 }
@@ -26,42 +27,42 @@ fn the_recording_stands_in_until_the_model_arrives() {
 #[test]
 fn a_model_that_will_not_load_can_be_tried_again() {
     let mut ui = unloaded(Input::Text("Hello".into()));
-    ui.send(Message::LoadFailed(ModelSpec::default(), "no network\x1b[2J".into()));
+    ui.send(Message::News(News::LoadFailed(ModelSpec::default(), "no network\x1b[2J".into())));
     ui.shows("no network‹1B›[2J").shows("Enter tries again").keys("t").shows("0.95");
-    assert!(matches!(ui.send(Message::Event(Event::Key(key('\n').into())))[..], [Effect::LoadModel(..)]));
+    assert!(matches!(ui.send(Message::Event(Event::Key(key('\n').into())))[..], [Effect::Work(Work::LoadModel(..))]));
     ui.load(gpt2());
-    assert!(ui.keys("").app.workspace.chart.is_some());
+    assert!(ui.keys("").app.session.workspace.charts.live.is_some());
 }
 
 #[test]
 fn without_a_model_no_steps_pile_up_out_of_sight() {
     let mut ui = unloaded(Input::default());
-    ui.send(Message::LoadFailed(ModelSpec::default(), "no network".into()));
+    ui.send(Message::News(News::LoadFailed(ModelSpec::default(), "no network".into())));
     assert_eq!(ui.keys("    ←").written(), "The farmer planted a field of");
 }
 
 #[test]
 fn a_prompt_entered_while_a_file_waits_for_its_model_joins_that_file() {
     let model = Tiny::gpt2().load();
-    let saved = start(&model, "ab").keys("   ").app.own_exploration().unwrap();
+    let saved = start(&model, "ab").keys("   ").app.session.own_exploration().unwrap();
     let mut ui = waiting_for(&model.info.spec, Input::default());
-    ui.app = App::new(ui.app.setup(), Pending::File(Box::new(saved), None));
+    ui.app = App::new(Session::new(ui.app.session.setup(), Pending::File(Box::new(saved), None)));
     ui.keys("ehi\n").load(&model);
-    assert_eq!((ui.keys("").written().as_str(), ui.app.workspace.document.tree().len()), ("hi", 6 + 3));
+    assert_eq!((ui.keys("").written().as_str(), ui.app.session.workspace.document.tree().len()), ("hi", 6 + 3));
 }
 
 #[test]
 fn a_full_context_says_so_and_one_can_step_back() {
     let mut ui = start(&Tiny::gpt2().load(), &"a".repeat(399));
-    assert_eq!(ui.keys("0     ").shows("The context is full").app.workspace.document.position(), 401);
-    assert!(ui.keys("2").keys("3").keys("4").keys("4").keys("1←").app.workspace.chart.is_some());
+    assert_eq!(ui.keys("0     ").shows("The context is full").app.session.workspace.document.position(), 401);
+    assert!(ui.keys("2").keys("3").keys("4").keys("4").keys("1←").app.session.workspace.charts.live.is_some());
 }
 
 #[test]
 fn a_prompt_that_is_too_long_opens_in_the_editor() {
     let mut ui = start(&Tiny::gpt2().load(), &"a".repeat(401));
     assert_eq!(
-        ui.shows("401 tokens and the model reads at most 400").keys("\n⌫\n").app.workspace.document.position(),
+        ui.shows("401 tokens and the model reads at most 400").keys("\n⌫\n").app.session.workspace.document.position(),
         400
     );
 }
@@ -72,7 +73,7 @@ fn logits_that_are_not_finite_spoil_only_their_own_chart() {
     // The embedding of position 3.
     tiny.tensors[1].2[3 * 32] = f32::NAN;
     let mut ui = start(&tiny.load(), "abc");
-    assert!(ui.keys("   ").shows("aren't finite").keys("←").app.workspace.chart.is_some());
+    assert!(ui.keys("   ").shows("aren't finite").keys("←").app.session.workspace.charts.live.is_some());
 }
 
 #[test]
@@ -93,11 +94,11 @@ fn a_panic_in_background_work_becomes_a_message_and_the_next_task_runs() {
     let mut ui = start(&Tiny::gpt2().load(), "abc");
     let effects = ui.app.update(Message::Event(Event::Key(key('3').into())));
     for effect in effects {
-        if let Effect::Task(request) = effect {
-            ui.scheduler.take(TaskRequest { job: request.job.map(|_| Box::new(Buggy) as _), ..request });
+        if let Effect::Work(Work::Task(request)) = effect {
+            ui.runner.take(Work::Task(TaskRequest { job: request.job.map(|_| Box::new(Buggy) as _), ..request }));
         }
     }
     ui.keys("").shows("a bug in neartie stopped this work: oh");
-    assert!(ui.keys("\n").app.workspace.tasks.any_failure().is_none());
+    assert!(ui.keys("\n").app.session.workspace.tasks.any_failure().is_none());
     ui.shows("greedy");
 }

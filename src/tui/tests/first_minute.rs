@@ -7,9 +7,9 @@ use proptest::sample::select;
 use super::*;
 use crate::exploration::ScreenId;
 use crate::lesson::Lesson;
+use crate::session::workspace::made_draw::FRAME;
 use crate::testing::{Tiny, seeded};
 use crate::tui::widgets::theme::Theme;
-use crate::tui::workspace::made_draw::FRAME;
 
 fn plain_couch() -> Headless {
     let mut ui = couch();
@@ -27,7 +27,7 @@ fn the_marker_runs_the_row_lights_up_in_the_old_chart_and_then_the_word_joins_th
     ui.press(key(' '));
     let mut places = Vec::new();
     let mut was_lit = false;
-    while ui.app.workspace.moving_draw().is_some() {
+    while ui.app.session.workspace.moving_draw().is_some() {
         places.push(ui.shows("I sat on the▌\n").shows("␣couch").find("▲").0);
         let sofa = ui.find("␣sofa");
         was_lit = Some(ui.frame()[sofa].fg) == Theme::DARK.drawn.fg;
@@ -43,9 +43,9 @@ fn any_key_finishes_a_draw_and_a_held_space_has_none_to_watch() {
     let mut ui = plain_couch();
     ui.press(key(' '));
     ui.press(key('↓'));
-    assert!(ui.shows("sofa▌").keys("").app.workspace.moving_draw().is_none());
+    assert!(ui.shows("sofa▌").keys("").app.session.workspace.moving_draw().is_none());
     ui.event(Event::Key(KeyEvent::new_with_kind(key(' '), KeyModifiers::NONE, KeyEventKind::Repeat)));
-    assert!(ui.app.workspace.moving_draw().is_none() && ui.app.workspace.document.position() == 6);
+    assert!(ui.app.session.workspace.moving_draw().is_none() && ui.app.session.workspace.document.position() == 6);
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn the_usual_keys_do_what_is_expected() {
     assert_eq!(ui.keys("").written(), "I sat on the bench");
     ui.keys("++-").shows("1.05").keys("\t←").shows("► top-k").shows("kept");
     assert_eq!(ui.written(), "I sat on the bench");
-    assert_eq!(ui.keys(":type a seed\n42\n").keys("r").keys("u").app.workspace.settings().seed, 42);
+    assert_eq!(ui.keys(":type a seed\n42\n").keys("r").keys("u").app.session.workspace.settings().seed, 42);
 }
 
 #[test]
@@ -90,19 +90,19 @@ fn any_text_shows_its_tokens() {
 fn compare_stays_and_a_lesson_resumes() {
     let mut ui = tiny();
     assert_eq!(
-        ui.keys("3g").shows("1 goes to Explore").keys("exy\n").shows("xy").app.workspace.screen,
+        ui.keys("3g").shows("1 goes to Explore").keys("exy\n").shows("xy").app.session.workspace.desk.screen,
         ScreenId::Compare
     );
     let lesson = || Lesson::parse("title = 'A'\n[[step]]\nsay = 'One'\n[[step]]\nsay = 'Two'").unwrap();
     for (keys, step) in [("\n⎋", "1 of 2"), ("\n", "2 of 2"), ("", "1 of 2")] {
-        ui.app.start_lesson(lesson());
+        ui.app.session.start_lesson(lesson());
         ui.shows(step).keys(keys);
     }
 }
 
 /// All that undo covers.
 fn work(ui: &Headless) -> String {
-    let workspace = &ui.app.workspace;
+    let workspace = &ui.app.session.workspace;
     let document = &workspace.document;
     let tree = document.tree();
     let nodes =
@@ -120,12 +120,12 @@ proptest! {
         ]), 1..25),
     ) {
         let mut ui = tiny();
-        let first = (ui.app.workspace.settings().clone(), ui.app.workspace.document.tree().len());
+        let first = (ui.app.session.workspace.settings().clone(), ui.app.session.workspace.document.tree().len());
         for action in actions {
             ui.keys(action);
-            if let (" ", Some(draw), true) = (action, ui.app.workspace.made_draw(), ui.app.workspace.document.pins().is_empty()) {
+            if let (" ", Some(draw), true) = (action, ui.app.session.workspace.made_draw(), ui.app.session.workspace.document.pins().is_empty()) {
                 let token = draw.chart.token_at(draw.chart.pick.0);
-                prop_assert_eq!(ui.app.workspace.prefix().unwrap().ids.last().copied(), Some(token));
+                prop_assert_eq!(ui.app.session.workspace.prefix().unwrap().ids.last().copied(), Some(token));
                 let label = draw.spelling.label(token);
                 ui.shows(&format!("fell on {label}"));
             }
@@ -137,7 +137,7 @@ proptest! {
         while !ui.keys("u").text().contains("nothing to undo") {
             steps += 1;
         }
-        let workspace = &ui.app.workspace;
+        let workspace = &ui.app.session.workspace;
         prop_assert_eq!((workspace.settings().clone(), workspace.document.tree().len()), first);
         prop_assert!(workspace.document.pins().is_empty());
         prop_assert_eq!(work(ui.keys(&"U".repeat(steps))), last);

@@ -10,36 +10,36 @@ use crate::testing::Tiny;
 fn stepping_back_and_drawing_again_gives_the_same_tokens() {
     let mut ui = couch();
     let first = ui.keys("     ").written();
-    let nodes = ui.app.workspace.document.tree().len();
-    assert_eq!((ui.keys("←←←   ").written(), ui.app.workspace.document.tree().len()), (first.clone(), nodes));
+    let nodes = ui.app.session.workspace.document.tree().len();
+    assert_eq!((ui.keys("←←←   ").written(), ui.app.session.workspace.document.tree().len()), (first.clone(), nodes));
     assert_ne!(ui.keys("⇱r     ").written(), first);
 }
 
 #[test]
 fn a_step_after_a_look_needs_no_word_with_the_worker() {
     let mut ui = couch();
-    assert_eq!(ui.app.workspace.document.tree().len(), 5, "looking ahead stays out of the tree");
+    assert_eq!(ui.app.session.workspace.document.tree().len(), 5, "looking ahead stays out of the tree");
     for c in "↓↓→".chars() {
         ui.press(key(c));
     }
-    assert_eq!((ui.written().as_str(), ui.app.workspace.chart.is_some()), ("I sat on the bench", true));
+    assert_eq!((ui.written().as_str(), ui.app.session.workspace.charts.live.is_some()), ("I sat on the bench", true));
     ui.keys("").press(key(' '));
-    assert_eq!(ui.app.workspace.chart.as_ref().unwrap().prefix.ids.len(), 6);
+    assert_eq!(ui.app.session.workspace.charts.live.as_ref().unwrap().prefix.ids.len(), 6);
 }
 
 #[test]
 fn sliders_never_run_the_model() {
     let mut ui = couch();
-    let rows = ui.scheduler.engine.compute.rows_computed;
+    let rows = ui.runner.engine().compute.rows_computed;
     "tttkkkppMo0".chars().for_each(|c| ui.press(key(c)));
     ui.shows("× cut by temperature").keys("0").shows("0.85");
-    assert!(ui.scheduler.engine.compute.rows_computed <= rows + 1, "at most a look at the new pick");
+    assert!(ui.runner.engine().compute.rows_computed <= rows + 1, "at most a look at the new pick");
 }
 
 #[test]
 fn a_drawn_token_leaves_earlier_ids_alone() {
     let mut ui = start(gpt2(), "good.\n\n");
-    assert_eq!(ui.keys("0 ").app.workspace.prefix().unwrap().ids[..3], [11274, 13, 628]);
+    assert_eq!(ui.keys("0 ").app.session.workspace.prefix().unwrap().ids[..3], [11274, 13, 628]);
 }
 
 #[test]
@@ -48,16 +48,19 @@ fn typing_moves_the_chart_and_makes_one_root_on_enter() {
     ui.keys("→e⇲");
     for c in " edge of".chars() {
         assert_eq!(
-            ui.keys(&c.to_string()).app.workspace.chart.as_ref().map(|chart| chart.prefix.clone()),
-            ui.app.workspace.prefix()
+            ui.keys(&c.to_string()).app.session.workspace.charts.live.as_ref().map(|chart| chart.prefix.clone()),
+            ui.app.session.workspace.prefix()
         );
     }
-    assert_eq!(ui.app.workspace.document.tree().roots().count(), 1);
+    assert_eq!(ui.app.session.workspace.document.tree().roots().count(), 1);
     assert_eq!(
-        (ui.keys("\n").written().as_str(), ui.app.workspace.document.tree().roots().count()),
+        (ui.keys("\n").written().as_str(), ui.app.session.workspace.document.tree().roots().count()),
         ("I sat on the couch edge of", 1)
     );
-    assert_eq!((ui.keys("exyz⎋").written().as_str(), ui.app.workspace.document.tree().roots().count()), ("xyz", 2));
+    assert_eq!(
+        (ui.keys("exyz⎋").written().as_str(), ui.app.session.workspace.document.tree().roots().count()),
+        ("xyz", 2)
+    );
     ui.keys("2").shows("couch");
 }
 
@@ -74,7 +77,7 @@ fn a_release_is_not_a_second_press() {
     for kind in [KeyEventKind::Press, KeyEventKind::Release] {
         ui.event(Event::Key(KeyEvent::new_with_kind(key('t'), KeyModifiers::NONE, kind)));
     }
-    assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.95);
+    assert_eq!(ui.app.session.workspace.settings().sampling.temperature(), 0.95);
 }
 
 #[test]
@@ -98,7 +101,8 @@ fn any_token_can_be_found_and_taken() {
 #[test]
 fn a_deal_is_a_hundred_draws_that_follow_the_sliders() {
     let mut ui = couch();
-    let tallies = |ui: &mut Headless| [1, 2, 3].map(|rank| ui.app.workspace.chart.as_ref().unwrap().tally(rank));
+    let tallies =
+        |ui: &mut Headless| [1, 2, 3].map(|rank| ui.app.session.workspace.charts.live.as_ref().unwrap().tally(rank));
     assert!(tallies(ui.keys("d")).iter().sum::<usize>() < 50);
     assert_eq!(tallies(ui.keys("\t=3\n")).iter().sum::<usize>(), 100);
     assert_eq!(tallies(ui.keys("0")), [100, 0, 0]);
@@ -110,6 +114,7 @@ fn the_mouse_drags_and_scrolls_sliders_and_picks_things() {
     let mouse = |ui: &mut Headless, kind, (column, row)| {
         ui.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
             .app
+            .session
             .workspace
             .settings()
             .sampling
@@ -124,30 +129,34 @@ fn the_mouse_drags_and_scrolls_sliders_and_picks_things() {
     for words in ["␣sofa", "sat", "Tree"] {
         let prefix = ui.find(words);
         mouse(&mut ui, MouseEventKind::Down(left), prefix);
-        assert!(words != "␣sofa" || ui.app.workspace.chart.as_ref().unwrap().selected == 5);
+        assert!(words != "␣sofa" || ui.app.session.workspace.charts.live.as_ref().unwrap().selected == 5);
     }
-    assert_eq!((ui.written().as_str(), ui.app.workspace.screen), ("I", ScreenId::Tree));
+    assert_eq!((ui.written().as_str(), ui.app.session.workspace.desk.screen), ("I", ScreenId::Tree));
 }
 
 #[test]
 fn n_follows_greedy_to_the_next_near_tie() {
     let mut ui = couch();
-    let is_tie = |ui: &mut Headless| ui.app.workspace.chart.as_ref().unwrap().scores().gap().unwrap() < 0.1;
-    assert!(is_tie(ui.keys("n")) && ui.app.workspace.document.position() > 4);
+    let is_tie =
+        |ui: &mut Headless| ui.app.session.workspace.charts.live.as_ref().unwrap().scores().gap().unwrap() < 0.1;
+    assert!(is_tie(ui.keys("n")) && ui.app.session.workspace.document.position() > 4);
     assert_eq!(ui.keys("N").written(), "I sat on the");
 }
 
 #[test]
 fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
-    let rows = ui.keys("3").scheduler.engine.compute.rows_computed;
+    let rows = ui.keys("3").runner.engine().compute.rows_computed;
     assert!(
-        ui.keys("]").scheduler.engine.compute.rows_computed == rows
-            && ui.keys("t").scheduler.engine.compute.rows_computed > rows
+        ui.keys("]").runner.engine().compute.rows_computed == rows
+            && ui.keys("t").runner.engine().compute.rows_computed > rows
     );
     ui.keys("t⎋").shows("Stopped").keys("\n").shows("2 sampled runs gave 2 different texts").keys("↓\n");
     assert_eq!(
-        (ui.app.workspace.screen, ui.app.workspace.document.tree()[ui.app.workspace.document.cursor()].children.len()),
+        (
+            ui.app.session.workspace.desk.screen,
+            ui.app.session.workspace.document.tree()[ui.app.session.workspace.document.cursor()].children.len()
+        ),
         (ScreenId::Explore, 2)
     );
 }
@@ -156,9 +165,9 @@ fn a_compared_run_opens_at_its_fork_and_reruns_reuse_the_cache() {
 fn a_busy_run_opens_with_the_logits_that_it_had() {
     let mut ui = start(gpt2(), "Tell me about Richard Feynman");
     ui.keys("0444<b").keys("\n").shows("modelled load");
-    let tree = ui.app.workspace.document.tree();
-    let chart = ui.app.workspace.chart.as_ref().unwrap();
-    assert_eq!(tree[ui.app.workspace.document.cursor()].summary, Some(chart.scores().summary()));
+    let tree = ui.app.session.workspace.document.tree();
+    let chart = ui.app.session.workspace.charts.live.as_ref().unwrap();
+    assert_eq!(tree[ui.app.session.workspace.document.cursor()].summary, Some(chart.scores().summary()));
     assert_eq!(chart.selected, 1);
     ui.keys("4b").shows(" 1 output ").shows("steady server");
 }
@@ -173,5 +182,5 @@ fn the_noise_adds_up_along_the_greedy_text_only() {
 fn typed_scores_can_be_edited() {
     let mut ui = typed("a=1,b=1");
     ui.shows("equal chances").keys("e⇲,c\n").shows("doesn't fit").keys("=9\n").shows("Almost settled: c");
-    assert!(ui.app.workspace.document.tree().roots().count() == 2 && ui.app.wanted_models().is_empty());
+    assert!(ui.app.session.workspace.document.tree().roots().count() == 2 && ui.app.session.wanted_models().is_empty());
 }

@@ -1,8 +1,8 @@
 //! The Layers screen, and the experts in the Lab.
 
 use super::*;
+use crate::session::Picture;
 use crate::testing::Tiny;
-use crate::tui::app::export_kind::Picture;
 
 #[test]
 fn the_layers_follow_the_text_say_what_they_are_and_are_saved_and_exported() {

@@ -11,10 +11,11 @@ use crate::tui::app::message::{Effect, Message};
 fn words(ui: &mut Headless) -> String {
     let words = ui
         .app
+        .session
         .lesson
         .as_ref()
         .unwrap()
-        .words(&ui.app.workspace, &ui.app.screens)
+        .words(&ui.app.session.workspace, &ui.app.session.screens)
         .into_iter()
         .collect::<Option<String>>();
     words.unwrap_or_else(|| panic!("a figure is missing in\n{}", ui.text()))
@@ -30,14 +31,14 @@ fn play(name: &str) {
     let mut screens = String::new();
     let lesson = Lesson::find(name.as_ref()).unwrap();
     assert!(lesson.steps.iter().filter(|step| step.answer().is_some()).count() >= 2 && !lesson.recap.is_empty());
-    ui.keys("t→").app.start_lesson(lesson);
+    ui.keys("t→").app.session.start_lesson(lesson);
     ui.send(Message::Tick);
     let mut before = None;
     loop {
         ui.keys("");
-        assert_eq!(ui.app.outcome().unwrap(), None);
+        assert_eq!(ui.app.session.outcome().unwrap(), None);
         screens += &(ui.text() + "\n");
-        let player = ui.app.lesson.as_ref().unwrap();
+        let player = ui.app.session.lesson.as_ref().unwrap();
         if player.is_at_recap {
             break;
         }
@@ -47,7 +48,7 @@ fn play(name: &str) {
                 let holds = answers::holds((name, step, &answer), before.as_ref(), &mut ui);
                 assert!(holds, "step {step}: “{answer}” is wrong on\n{}", ui.text());
             }
-            _ => before = ui.app.workspace.chart.clone(),
+            _ => before = ui.app.session.workspace.charts.live.clone(),
         }
         let said = words(&mut ui);
         transcript += &format!("{said}\n\n");
@@ -55,7 +56,7 @@ fn play(name: &str) {
     }
     ui.keys("⎋");
     assert_eq!(
-        (ui.written().as_str(), ui.app.workspace.settings().sampling.temperature()),
+        (ui.written().as_str(), ui.app.session.workspace.settings().sampling.temperature()),
         ("I sat on the couch", 0.95)
     );
     insta::assert_snapshot!(name, transcript);
@@ -135,7 +136,7 @@ fn inside_the_model() {
 fn own_lesson(steps: &str) -> Headless {
     let mut ui = typed("a=1,b=0");
     let lesson = format!("title = 'Mine'\nrecap = ['Remember this.']\nnext = 'filters'\n{steps}");
-    ui.app.start_lesson(Lesson::parse(&lesson).unwrap());
+    ui.app.session.start_lesson(Lesson::parse(&lesson).unwrap());
     ui.keys(".");
     ui
 }
@@ -145,7 +146,7 @@ fn a_written_answer_takes_every_letter_and_changes_nothing_else() {
     let mut ui = own_lesson("[[step]]\nset = { probs = 'a=.6,b=.4' }\nsay = 'Why?'\nwrite = true\nthen = 'Thanks.'");
     ui.press(KeyCode::Backspace);
     ui.keys("quite so, Tom").shows("Your answer: quite so, Tom▌");
-    assert_eq!(ui.app.workspace.settings().sampling.temperature(), 1.0);
+    assert_eq!(ui.app.session.workspace.settings().sampling.temperature(), 1.0);
     ui.press(KeyCode::Enter);
     ui.shows("You wrote: “quite so, Tom” Thanks.");
 }
@@ -155,7 +156,7 @@ fn a_step_can_ask_for_the_learners_own_text() {
     let mut ui = couch();
     let lesson =
         "title = 'Mine'\n[[step]]\nset = { prompt = 'A cup of' }\nsay = 'Type.'\nown_text = true\nthen = 'Well done.'";
-    ui.app.start_lesson(Lesson::parse(lesson).unwrap());
+    ui.app.session.start_lesson(Lesson::parse(lesson).unwrap());
     ui.keys("The nurse said that").shows("Type.").press(KeyCode::Enter);
     ui.keys("").shows("Well done.").shows("14.9%");
 }
@@ -182,7 +183,7 @@ fn a_question_holds_back_its_answer_until_one_is_picked() {
     assert!(ui.app.export(&ExportKind::Json).is_err());
     ui.keys("2").shows("✗ The right answer: heads. tails has 30.0%, at rank 2.").shows("60.0%");
     ui.keys("\n").shows("60.0%").keys("t").shows("First pick an answer").keys("4:");
-    assert_eq!(ui.app.workspace.sampling().temperature(), 1.0);
+    assert_eq!(ui.app.session.workspace.sampling().temperature(), 1.0);
     ui.keys("↓\n").shows("Your guess: More. It has 78.3%.");
     ui.keys("\n").shows("Remember this.").shows("You got 0 of 1 right.").shows("Next lesson: Top-k and top-p");
     let effects = ui.send(Message::Event(Event::Key(KeyCode::Enter.into())));
@@ -212,13 +213,13 @@ fn a_held_key_stops_a_slider_at_its_goal_which_reveals_the_rest() {
     );
     assert_eq!(words(ui.keys(&"t".repeat(30)).shows("slider stops here")), "88.1%");
     assert_eq!(words(ui.keys("T")), "88.1%", "the words keep their figures");
-    assert_eq!(ui.app.workspace.settings().sampling.temperature(), 0.55);
+    assert_eq!(ui.app.session.workspace.settings().sampling.temperature(), 0.55);
 }
 
 #[test]
 fn the_header_names_the_model_of_a_recording() {
     let mut ui = couch();
-    ui.app.start_lesson(
+    ui.app.session.start_lesson(
         Lesson::parse("title = 'A'\n[[step]]\nset = { view = 'precision', routers = true }\nsay = '{swaps}'").unwrap(),
     );
     let screen = ui.keys("").text();
@@ -229,9 +230,11 @@ fn the_header_names_the_model_of_a_recording() {
 #[test]
 fn a_steps_paragraphs_and_lists_keep_their_lines() {
     let mut ui = typed("a=1");
-    ui.app.start_lesson(crate::lesson::Lesson::parse(include_str!("../../../tests/inputs/paragraphs.toml")).unwrap());
+    ui.app
+        .session
+        .start_lesson(crate::lesson::Lesson::parse(include_str!("../../../tests/inputs/paragraphs.toml")).unwrap());
     ui.send(Message::Tick);
     let rows = ["Look at the chart.", "- first: ", "- second: ", "Is 1 < 2"].map(|words| ui.keys("").find(words).1);
     assert_eq!(rows.map(|row| row - rows[0]), [0, 2, 3, 5]);
-    assert!(ui.app.lesson_words().unwrap().starts_with("Look at the chart.\n\n- first: "));
+    assert!(ui.app.session.lesson_words().unwrap().starts_with("Look at the chart.\n\n- first: "));
 }

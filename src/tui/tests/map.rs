@@ -18,8 +18,9 @@ fn map_of(prompt: &str) -> Headless {
 }
 
 fn saved_nodes(ui: &Headless) -> usize {
-    let workspace = &ui.app.workspace;
-    let file = workspace.document.exploration(workspace.settings().clone(), ui.app.screens.view_state(workspace));
+    let workspace = &ui.app.session.workspace;
+    let file =
+        workspace.document.exploration(workspace.settings().clone(), ui.app.session.screens.view_state(workspace));
     file.unwrap().tree.len()
 }
 
@@ -31,17 +32,17 @@ fn it_opens_grown_and_saves_only_what_was_visited() {
         .shows("├  5.1% a few days,")
         .shows("├  4.9% about two weeks")
         .shows("└  4.9% two ");
-    assert_eq!((saved_nodes(&ui), ui.app.own_exploration().is_some(), ui.app.stamp()), (6, true, None));
+    assert_eq!((saved_nodes(&ui), ui.app.session.own_exploration().is_some(), ui.app.session.stamp()), (6, true, None));
 
     assert_eq!(ui.keys("↓").written(), "The tour went on for three");
     assert_eq!(ui.keys("→↓").written(), "The tour went on for three days, and the band");
     assert_eq!(ui.keys("←←").written(), "The tour went on for");
-    let tree = ui.reopened().app.workspace.document.tree().clone();
+    let tree = ui.reopened().app.session.workspace.document.tree().clone();
     let prompt_end = tree.roots().next().unwrap().prompt_end;
     assert_eq!(tree[prompt_end].children.len(), 1);
     assert!(tree.len() > 12);
     assert_eq!(
-        (ui.keys("→→\n").written().as_str(), ui.app.workspace.screen),
+        (ui.keys("→→\n").written().as_str(), ui.app.session.workspace.desk.screen),
         ("The tour went on for three days, and the band", ScreenId::Explore)
     );
 }
@@ -50,7 +51,7 @@ fn it_opens_grown_and_saves_only_what_was_visited() {
 fn its_chances_are_the_charts_and_a_cut_branch_is_dimmed() {
     let mut ui = map_of("The tour went on for");
     ui.keys("=0.5\n");
-    let chart = ui.app.workspace.chart.clone().unwrap();
+    let chart = ui.app.session.workspace.charts.live.clone().unwrap();
     for (rank, word) in [(1, "three"), (2, "a few"), (4, "two")] {
         ui.shows(&format!("{} {word}", crate::text::format::percent(chart.distribution.probability(rank))));
     }
@@ -126,8 +127,8 @@ fn its_data_has_what_it_grew_only_once_that_is_kept() {
 fn the_cursor_is_in_sight_among_two_thousand_nodes() {
     let mut ui = start(gpt2(), "I sat on the");
     let mut chance = Stream::new(Purpose::Trial, 0, 0, 0);
-    let mut nodes = vec![ui.app.workspace.document.cursor()];
-    let tree = ui.app.workspace.document.edit_tree();
+    let mut nodes = vec![ui.app.session.workspace.document.cursor()];
+    let tree = ui.app.session.workspace.document.edit_tree();
     let words: Vec<u32> = (1000..9000).filter(|&id| gpt2().info.tokenizer.vocabulary.bytes(id)[0] == b' ').collect();
     while tree.len() < 2000 {
         let mut node = nodes[(chance.uniform().powi(2) * nodes.len() as f64) as usize];
@@ -144,7 +145,7 @@ fn the_cursor_is_in_sight_among_two_thousand_nodes() {
         for key in "↓↓↓→↓→→↓←↓↓↓↓↓↓↓↓↓↓↓↓↓↓↓↓→↑↑←←".chars()
         {
             ui.press(super::key(key));
-            let last = ui.app.workspace.prefix().unwrap().ids.last().copied().unwrap();
+            let last = ui.app.session.workspace.prefix().unwrap().ids.last().copied().unwrap();
             // At the edge, a long token is cut.
             let word = gpt2().info.tokenizer.vocabulary.token_text(last);
             ui.shows(&word.trim().chars().take(5).collect::<String>());
@@ -164,10 +165,10 @@ proptest! {
         for key in keys {
             ui.keys(key).text();
         }
-        let tree = ui.app.workspace.document.tree().clone();
+        let tree = ui.app.session.workspace.document.tree().clone();
         for node in tree.roots().flat_map(|root| tree.below(root.top)) {
             let Some((parent, edge)) = &tree[node].link else { continue };
-            let rank = ui.scheduler.engine.next(&tree.prefix(*parent)).map(|scores| scores.rank_of(edge.token));
+            let rank = ui.runner.engine().next(&tree.prefix(*parent)).map(|scores| scores.rank_of(edge.token));
             match edge.how {
                 ChosenBy::Greedy => prop_assert_eq!(rank.unwrap(), 1),
                 ChosenBy::Grown => prop_assert!(rank.unwrap() > 1),

@@ -26,13 +26,14 @@ use std::sync::Arc;
 
 use crossterm::event::{Event, KeyCode};
 
-use super::app::export_kind::ExportKind;
 use super::app::message::Message;
-use super::{App, Headless, Pending};
+use super::{App, Headless};
 use crate::backend::{Model, ModelSpec};
 use crate::exploration::{Exploration, Setup};
 use crate::kernels::Isa;
 use crate::scorer::{Engine, Input, List, Typed};
+use crate::session::workspace::document::Pending;
+use crate::session::{ExportKind, News, Session};
 use crate::testing::gpt2;
 
 /// With the details on, before the model has loaded.
@@ -46,8 +47,8 @@ fn waiting_for(model: &ModelSpec, input: Input) -> Headless {
     setup.arithmetic.server_seed = 1;
     setup.resources.threads = 1;
     let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
-    let mut app = App::new(setup, Pending::Prompt(input));
-    app.show_details(true, false);
+    let mut app = App::new(Session::new(setup, Pending::Prompt(input)));
+    app.session.show_details(true, false);
     Headless::new(app, engine, Vec::new())
 }
 
@@ -88,26 +89,32 @@ impl Headless {
     /// Presses the keys in one burst, and lets the worker finish.
     fn keys(&mut self, keys: &str) -> &mut Self {
         keys.chars().for_each(|c| self.press(key(c)));
-        self.settle(&|_| ());
+        self.settle();
         self
+    }
+
+    fn load(&mut self, model: &Arc<Model>) {
+        self.runner.models.retain(|known| !Arc::ptr_eq(known, model));
+        self.offer(model).runner.engine().set_model(model.clone());
+        self.send(Message::News(News::Loaded(model.info.clone())));
     }
 
     /// The model loads if it is asked for.
     fn offer(&mut self, model: &Arc<Model>) -> &mut Self {
-        self.models.push(model.clone());
+        self.runner.models.push(model.clone());
         self
     }
 
     /// The program on what this one would save.
     fn reopened(&self) -> Self {
-        let file = Exploration::from_json(&self.app.own_exploration().unwrap().to_json().unwrap()).unwrap();
-        let setup = Setup { spec: file.origin.spec.clone(), ..self.app.setup() };
+        let file = Exploration::from_json(&self.app.session.own_exploration().unwrap().to_json().unwrap()).unwrap();
+        let setup = Setup { spec: file.origin.spec.clone(), ..self.app.session.setup() };
         let engine = Engine::new(&setup.resources, Isa::from_env().unwrap()).unwrap();
         let view_state = file.view_state.clone();
-        let mut app = App::new(setup, Pending::File(Box::new(file), None));
-        app.set_view_state(&view_state);
-        app.show_details(!view_state.plain, false);
-        let mut reopened = Self::new(app, engine, self.models.clone());
+        let mut app = App::new(Session::new(setup, Pending::File(Box::new(file), None)));
+        app.session.set_view_state(&view_state);
+        app.session.show_details(!view_state.plain, false);
+        let mut reopened = Self::new(app, engine, self.runner.models.clone());
         reopened.keys("");
         reopened
     }
@@ -142,6 +149,6 @@ impl Headless {
 
     /// The text up to the cursor.
     fn written(&self) -> String {
-        self.app.workspace.vocabulary().text(&self.app.workspace.prefix().unwrap().ids)
+        self.app.session.workspace.vocabulary().text(&self.app.session.workspace.prefix().unwrap().ids)
     }
 }

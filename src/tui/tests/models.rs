@@ -29,12 +29,15 @@ fn switching_keeps_the_prompt_and_the_old_paths_and_frees_the_old_weights() {
     let mut ui = with_three_models();
     ui.keys("0 ").keys(":model\n↓\n").shows("SmolLM2-135M");
     assert_eq!(
-        (ui.written().as_str(), ui.app.workspace.models.loaded()),
+        (ui.written().as_str(), ui.app.session.workspace.models.loaded()),
         ("I sat on the", vec![(*smollm2().info.spec).clone()])
     );
     ui.keys("2").shows("couch").shows("gpt2").keys("↑1");
-    assert_eq!((ui.written().as_str(), ui.app.workspace.models.loaded()), ("I sat on the", vec![ModelSpec::default()]));
-    assert!(ui.app.workspace.chart.is_some());
+    assert_eq!(
+        (ui.written().as_str(), ui.app.session.workspace.models.loaded()),
+        ("I sat on the", vec![ModelSpec::default()])
+    );
+    assert!(ui.app.session.workspace.charts.live.is_some());
     assert_eq!(ui.keys("2→1").written(), "I sat on the couch");
 }
 
@@ -43,7 +46,7 @@ fn a_pin_sets_two_models_side_by_side_follows_a_step_and_is_saved() {
     let mut ui = with_three_models();
     ui.keys("|:model\n↓\n").shows("pinned: gpt2").shows("now: SmolLM2-135M").shows("8.8%");
     ui.keys("/porch\n→");
-    let pin = &ui.app.workspace.document.pins()[0].prefix;
+    let pin = &ui.app.session.workspace.document.pins()[0].prefix;
     assert_eq!(gpt2().info.tokenizer.vocabulary.text(&pin.ids), "I sat on the porch");
     assert_eq!(ui.reopened().text(), ui.text());
     let exported: serde_json::Value = serde_json::from_str(&ui.export(&ExportKind::Json)).unwrap();
@@ -64,6 +67,6 @@ fn a_chat_on_a_model_without_a_template_starts_by_choosing_one_with() {
 fn after_a_model_that_will_not_load_another_can_be_chosen() {
     let mut ui = with_three_models();
     ui.keys("eHello\n:model\n↓↓↓\n");
-    ui.send(Message::LoadFailed(ModelSpec::on_hub(crate::model::DEFAULT_CHAT_MODEL), "no network".into()));
+    ui.send(Message::News(News::LoadFailed(ModelSpec::on_hub(crate::model::DEFAULT_CHAT_MODEL), "no network".into())));
     assert_eq!(ui.shows("no network").keys(":model\n\n").written(), "Hello");
 }

@@ -20,7 +20,7 @@ fn a_pasted_reply_is_explained_follows_the_sliders_and_opens_at_its_surprises() 
     assert_eq!(ui.reopened().export(&ExportKind::Csv), ui.export(&ExportKind::Csv));
     ui.keys("n").shows("Token 5 of the reply").keys("\n");
     assert_eq!(ui.written(), "The farmer planted a field of sunflowers,");
-    let chart = ui.app.workspace.chart.as_ref().unwrap();
+    let chart = ui.app.session.workspace.charts.live.as_ref().unwrap();
     assert_eq!(chart.selected, 109);
     ui.keys(":explain\n corn\ny rice\n").shows("field of ►rice").keys("2").shows("cut sunflowers");
 }
@@ -39,13 +39,13 @@ fn a_diff_opens_a_parting_with_both_charts_and_is_saved() {
     ui.keys(":diff\n\n").shows("f32 against int4");
     ui.event(Event::Paste("The farmer planted a field of sunflowers.".into())).keys("\nb");
     let other = ModelSpec::on_hub("distilbert/distilgpt2");
-    ui.keys("⎋").send(Message::ModelFound(other, crate::tui::app::message::ModelPurpose::Versus));
+    ui.keys("⎋").send(Message::ModelFound(other, crate::session::answers::ModelPurpose::Versus));
     ui.keys("").shows("gpt2 against distilgpt2").shows("≠ another token");
     insta::assert_snapshot!(ui.text());
     assert_eq!(ui.reopened().text(), ui.text());
     ui.keys("n\n").shows("pinned: distilgpt2").shows("now: gpt2");
-    let workspace = &ui.app.workspace;
-    assert_ne!(workspace.chart.as_ref().unwrap().token_at(1), workspace.pinned_charts[0].token_at(1));
+    let workspace = &ui.app.session.workspace;
+    assert_ne!(workspace.charts.live.as_ref().unwrap().token_at(1), workspace.charts.pinned[0].token_at(1));
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_pasted_text_outlasts_a_second_model_that_does_not_load() {
     let mut ui = farmer();
     ui.keys(":diff\n\n").event(Event::Paste("Bees visit the clover.".into())).keys("\n");
     let missing = ModelSpec::on_hub("nobody/nothing");
-    ui.send(Message::ModelFound(missing, crate::tui::app::message::ModelPurpose::Versus));
+    ui.send(Message::ModelFound(missing, crate::session::answers::ModelPurpose::Versus));
     ui.keys("bint8\n").shows("f32 against int8").shows("clover");
 }
 

@@ -2,7 +2,9 @@
 
 use super::*;
 use crate::sampling::Stage;
-use crate::tui::workspace::state::Workspace;
+use crate::session::workspace::charts::Charts;
+use crate::session::workspace::pipeline;
+use crate::session::workspace::state::Workspace;
 
 const LOOP: &str = "The library is a good place to start. The library is a good place to";
 
@@ -24,9 +26,9 @@ fn each_stage_is_out_of_sight_until_the_menu_adds_it_and_stays_until_a_reset() {
     for stage in Stage::numeric().filter(|stage| !stage.is_basic()) {
         assert!(!first_screen.contains(stage.label()));
         ui.keys(&format!(":add {}\n", stage.label()));
-        assert!(ui.app.workspace.sampling().is_on(stage), "{stage:?}");
-        let added = ui.app.workspace.sampling().get(stage);
-        assert!(ui.keys("(").app.workspace.sampling().get(stage) < added);
+        assert!(ui.app.session.workspace.sampling().is_on(stage), "{stage:?}");
+        let added = ui.app.session.workspace.sampling().get(stage);
+        assert!(ui.keys("(").app.session.workspace.sampling().get(stage) < added);
         assert!(row(ui.keys("=off\n"), &format!("   {} ", stage.label())).ends_with("off - +"));
         assert_eq!(ui.keys("R").text(), first_screen);
     }
@@ -46,7 +48,7 @@ fn xtc_shows_both_outcomes_and_the_draws_follow_their_mixture() {
     let mut ui = plain("Once upon a time there was");
     assert!(row(ui.keys(":xtc\n"), "␣a ").contains("cut 50% of the time"));
     assert!(row(&mut ui, "␣no ").contains("█▓"));
-    let chart = ui.keys("d").app.workspace.chart.as_ref().unwrap();
+    let chart = ui.keys("d").app.session.workspace.charts.live.as_ref().unwrap();
     assert_eq!(chart.distribution.probability(1), chart.scores().raw_probability(chart.token_at(1)) / 2.0);
     assert!((8..30).contains(&chart.tally(1)));
 }
@@ -82,11 +84,14 @@ fn the_pipeline_counts_moves_switches_and_removes() {
 fn stages_are_saved_with_the_exploration_even_when_switched_off() {
     let mut ui = start(gpt2(), LOOP);
     ui.keys(":dry\n:ban\n").keys(" |:xtc\n:window\n:pipeline\n↑< ");
-    assert!(!ui.app.workspace.sampling().is_on(Stage::Xtc));
+    assert!(!ui.app.session.workspace.sampling().is_on(Stage::Xtc));
     let mut reopened = ui.reopened();
-    assert_eq!(reopened.app.workspace.document.pins(), ui.app.workspace.document.pins());
-    assert_eq!(reopened.keys("↓").app.workspace.settings(), ui.keys(" ").keys(" ").app.workspace.settings());
-    assert_eq!(reopened.app.workspace.last_on.get(Stage::Xtc), 0.5);
+    assert_eq!(reopened.app.session.workspace.document.pins(), ui.app.session.workspace.document.pins());
+    assert_eq!(
+        reopened.keys("↓").app.session.workspace.settings(),
+        ui.keys(" ").keys(" ").app.session.workspace.settings()
+    );
+    assert_eq!(pipeline::switched_off(&reopened.app.session.workspace).unwrap().sampling.get(Stage::Xtc), 0.5);
 }
 
 #[test]
@@ -94,9 +99,9 @@ fn near_ties_along_the_text_are_those_after_the_penalties() {
     let mut ui = start(gpt2(), LOOP);
     ui.keys(":repetition\n");
     for _ in 0..2 {
-        assert!(ui.keys("n").app.workspace.chart.as_ref().unwrap().tied() > 1);
+        assert!(ui.keys("n").app.session.workspace.charts.live.as_ref().unwrap().tied() > 1);
     }
-    let Workspace { document, chart, .. } = &ui.app.workspace;
+    let Workspace { document, charts: Charts { live: chart, .. }, .. } = &ui.app.session.workspace;
     assert_eq!(document.tree()[document.cursor()].summary, Some(chart.as_ref().unwrap().scores().summary()));
     assert_eq!(document.tree().summary(document.cursor()).unwrap().gap(), chart.as_ref().unwrap().gap());
 }

@@ -2,10 +2,11 @@
 
 use super::*;
 use crate::lesson::Lesson;
+use crate::session::Picture;
 use crate::testing::Tiny;
 use crate::text::format::percent;
-use crate::tui::app::export_kind::Picture;
 use crate::tui::app::palette::Palette;
+use crate::tui::widgets::line::TypedText;
 use crate::tui::widgets::theme::Theme;
 
 fn plain(mut ui: Headless) -> Headless {
@@ -20,7 +21,7 @@ fn leaders_bar(ui: &mut Headless) -> usize {
 
 fn open_lesson(name: &str) -> Headless {
     let mut ui = couch();
-    ui.app.start_lesson(Lesson::find(name.as_ref()).unwrap());
+    ui.app.session.start_lesson(Lesson::find(name.as_ref()).unwrap());
     ui.send(Message::Tick);
     ui.keys("");
     ui
@@ -52,9 +53,9 @@ fn the_leaders_bar_never_shrinks_as_it_gains_and_a_lesson_step_has_one_axis() {
     assert!(lengths.is_sorted(), "{lengths:?}");
 
     let mut ui = open_lesson("filters");
-    let axis = ui.keys("3\n").app.workspace.chart.as_ref().unwrap().axis;
+    let axis = ui.keys("3\n").app.session.workspace.charts.live.as_ref().unwrap().axis;
     let before = leaders_bar(&mut ui);
-    assert_eq!(ui.keys("3").keys("").app.workspace.chart.as_ref().unwrap().axis, axis);
+    assert_eq!(ui.keys("3").keys("").app.session.workspace.charts.live.as_ref().unwrap().axis, axis);
     assert!(leaders_bar(&mut ui) > 2 * before);
 }
 
@@ -109,7 +110,7 @@ fn while_scores_are_on_their_way_the_last_chart_stays_dimmed_and_a_lesson_waits_
 
     let mut ui = open_lesson("ties");
     ui.press(key('⌫'));
-    ui.app.workspace.recent_scores.clear();
+    ui.app.session.workspace.charts.recent_scores.clear();
     ui.press(key('⌫'));
     assert!(!ui.shows("working on this step").text().contains("leads"));
 }
@@ -137,14 +138,14 @@ fn the_menu_finds_every_action_by_its_name_and_shows_its_key() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
     let (_, row) = ui.keys(":raise temp").find("► raise temperature");
     assert!(ui.text().lines().nth(row.into()).unwrap().contains(" T │"));
-    assert_eq!(ui.keys("\n").app.workspace.settings().sampling.temperature(), 1.05);
+    assert_eq!(ui.keys("\n").app.session.workspace.settings().sampling.temperature(), 1.05);
     ui.keys(":ladder\n").shows("up a ladder").keys(":zzz").shows("No action has those words");
 
-    let mut palette = Palette::new(&ui.app.screens, &ui.app.workspace);
+    let mut palette = Palette::new(&ui.app.session.workspace);
     let names: Vec<String> = palette.matches().iter().map(|entry| entry.name.clone()).collect();
     assert!(names.len() > 70);
     for name in names {
-        palette.query.clone_from(&name);
+        palette.query = TypedText::new(&name, false);
         assert_eq!(palette.matches().iter().filter(|entry| entry.name == name).count(), 1, "{name}");
     }
 }
@@ -159,7 +160,9 @@ fn a_word_is_masked_across_tokens_on_every_screen_and_in_pictures_but_not_in_dat
         assert!(!text.contains("fuck") && !slide.contains("fuck"), "{keys}\n{text}");
         assert!(slide.contains("masked"), "{keys}");
     }
-    let data = |ui: &mut Headless| (ui.export(&ExportKind::Json), ui.app.own_exploration().unwrap().to_json().unwrap());
+    let data = |ui: &mut Headless| {
+        (ui.export(&ExportKind::Json), ui.app.session.own_exploration().unwrap().to_json().unwrap())
+    };
     let masked = data(&mut ui);
     assert!(!ui.keys(":mask\n").shows("oh fuck").text().contains('∗'));
     assert_eq!(data(&mut ui), masked);
@@ -176,12 +179,12 @@ fn a_pin_stands_beside_the_live_chart_and_moves_along_with_a_step() {
     let mut ui = plain(couch());
     ui.keys("=0.5\n|").shows("Pinned.").keys("=1.5\n").shows("pinned: T 0.50").shows("now: T 1.50");
     let alone = |temperature: &str| {
-        let chart = couch().keys(&format!("={temperature}\n")).app.workspace.chart.clone().unwrap();
+        let chart = couch().keys(&format!("={temperature}\n")).app.session.workspace.charts.live.clone().unwrap();
         percent(chart.distribution.probability(1))
     };
     ui.shows(&format!("␣couch went from {} to {}", alone("0.5"), alone("1.5")));
     ui.keys("→").shows("␣and").shows("pinned: T 0.50 ");
-    assert_eq!(ui.app.workspace.document.pins()[0].prefix, ui.app.workspace.prefix().unwrap());
+    assert_eq!(ui.app.session.workspace.document.pins()[0].prefix, ui.app.session.workspace.prefix().unwrap());
     assert!(!ui.keys(":remove all pins\n").text().contains("pinned"));
 }
 

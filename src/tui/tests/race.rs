@@ -20,7 +20,7 @@ fn the_plain_race_has_two_samples_and_says_how_they_were_drawn() {
     let mut ui = race();
     ui.shows("sampled at T 1.00, top-k 40").shows("↻").shows("Greedy loops from token");
     assert_eq!((ui.text().matches("sampled  ").count(), &data(&ui)["settings"]["top_k"]), (2, &40.into()));
-    assert_eq!(ui.app.workspace.sampling(), &Default::default());
+    assert_eq!(ui.app.session.workspace.sampling(), &Default::default());
     ui.keys(".p.").shows("sampled at T 1.00, top-p 0.95 ").keys("R:own top-k\n").shows("sampled at T 1.00 ");
 }
 
@@ -30,14 +30,14 @@ fn the_rows_grow_together() {
     ui.keys("3:beam\n\n");
     ui.press(key('>'));
     let mut frames = std::collections::HashSet::new();
-    while let Some(reply) = ui.scheduler.step() {
+    while let Some(reply) = ui.runner.step() {
         if let Some(race) = reply.result.as_ref().unwrap().0.downcast_ref::<crate::analysis::compare::Comparison>() {
             let going: Vec<usize> = race.rows().filter(|run| run.stop.is_none()).map(|run| run.steps.len()).collect();
             assert!(
                 going.iter().all(|length| length.abs_diff(going[0]) <= 1) || race.rows().any(|run| run.stop.is_some())
             );
         }
-        ui.send(Message::TaskUpdate(reply));
+        ui.send(Message::News(News::Task(reply)));
         frames.insert(ui.text());
     }
     assert!(frames.len() > 20);
@@ -63,8 +63,8 @@ fn a_sweep_can_be_stopped_with_what_is_done_kept() {
     ui.keys("3yabc\n");
     ":sweep the\n".chars().for_each(|c| ui.press(key(c)));
     while !(60..70).any(|percent| ui.text().contains(&format!("Running: {percent}%"))) {
-        let reply = ui.scheduler.step().unwrap();
-        ui.send(Message::TaskUpdate(reply));
+        let reply = ui.runner.step().unwrap();
+        ui.send(Message::News(News::Task(reply)));
     }
     let part = data(ui.keys("⎋").shows("Stopped part-way").shows("yours "))["sweep"].as_array().unwrap().clone();
     let whole = data(ui.keys("\n").shows("nearest to yours at temperature"))["sweep"].as_array().unwrap().clone();

@@ -6,20 +6,20 @@ use std::sync::LazyLock;
 use crossterm::event::{KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
 use proptest::sample::select;
+use strum::VariantArray;
 
 use super::*;
 use crate::backend::Reach;
+use crate::exploration::ScreenId;
 use crate::exploration::tree::Tree;
 use crate::kernels::Threads;
 use crate::sampling::Unseen;
+use crate::session::Picture;
 use crate::testing::mock_server::{Kind, Mock};
 use crate::testing::{Tiny, engine, seeded};
 use crate::token::Chat;
-use crate::tui::ExportKind;
-use crate::tui::app::export_kind::Picture;
 use crate::tui::app::keymap;
 use crate::tui::app::message::Message;
-use crate::tui::screens::all::Screens;
 use crate::view::chart::Chart;
 
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ enum Happening {
 fn any_happening() -> impl Strategy<Value = Happening> {
     use MouseEventKind::*;
     let mut bound = Vec::new();
-    Screens::default().for_each(|screen| {
+    ScreenId::VARIANTS.iter().for_each(|&screen| {
         for (key, _) in keymap::bindings(screen).into_iter().flat_map(|binding| binding.keys) {
             bound.extend((!bound.contains(&key)).then_some(key));
         }
@@ -84,20 +84,20 @@ fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>
             Happening::Event(event) => _ = ui.event(event),
             Happening::Menu(words) => format!(":{words}\n").chars().for_each(|c| ui.press(key(c))),
             Happening::Tick => _ = ui.send(Message::Tick),
-            Happening::Loaded if ui.app.workspace.models.info(&model.info.spec).is_none() => ui.load(model),
+            Happening::Loaded if ui.app.session.workspace.models.info(&model.info.spec).is_none() => ui.load(model),
             Happening::Loaded => {}
-            Happening::Work(steps) => late.extend((0..steps).filter_map(|_| ui.scheduler.step())),
+            Happening::Work(steps) => late.extend((0..steps).filter_map(|_| ui.runner.step())),
             Happening::Replies(count) => {
                 for reply in late.drain(..count.min(late.len())) {
                     assert!(!reply.result.as_ref().is_err_and(|error| error.contains("a bug")), "{reply:?}");
-                    ui.send(Message::TaskUpdate(reply));
+                    ui.send(Message::News(News::Task(reply)));
                 }
             }
         }
         assert!(!ui.frame().content.iter().any(|cell| cell.symbol().contains(crate::text::is_control)));
         assert!(!ui.text().contains("NaN"), "{}", ui.text());
-        if let Some(chart) = &ui.app.workspace.chart {
-            assert_eq!(Some(chart.prefix.clone()), ui.app.workspace.prefix());
+        if let Some(chart) = &ui.app.session.workspace.charts.live {
+            assert_eq!(Some(chart.prefix.clone()), ui.app.session.workspace.prefix());
             check(chart);
         }
     }
@@ -105,9 +105,9 @@ fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>
 
 /// Whatever was made can be saved and opened.
 fn reopened_tree(ui: &Headless) -> Tree {
-    let workspace = &ui.app.workspace;
+    let workspace = &ui.app.session.workspace;
     let Some(saved) =
-        workspace.document.exploration(workspace.settings().clone(), ui.app.screens.view_state(workspace))
+        workspace.document.exploration(workspace.settings().clone(), ui.app.session.screens.view_state(workspace))
     else {
         return Tree::default();
     };
@@ -152,7 +152,7 @@ proptest! {
         let spec = ModelSpec::on_server(mock.address.clone(), "");
         let model = Arc::new(Model::load(&spec, Reach::default(), &Threads::new(1).unwrap(), &|_| ()).unwrap());
         let mut ui = waiting_for(&spec, if is_chat || kind == Kind::OpenAi { Input::Chat(Chat::asking("Hi")) } else { Input::default() });
-        ui.app.allow_server(mock.address.clone());
+        ui.app.session.allow_server(mock.address.clone());
         put_through(&mut ui, &model, happenings, |chart| {
             let is_toys = |unseen: Unseen| (unseen.raw_probability - 0.2).abs() < 1e-9;
             assert!(chart.scores().unseen().is_none_or(is_toys));

@@ -3,9 +3,8 @@
 use ratatui::style::Color;
 
 use super::*;
-use crate::tui::ExportKind;
+use crate::session::Picture;
 use crate::tui::app::draw;
-use crate::tui::app::export_kind::Picture;
 use crate::tui::widgets::theme::Theme;
 
 #[test]

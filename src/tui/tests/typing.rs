@@ -11,8 +11,8 @@ use crate::testing::{Tiny, seeded};
 /// The program as it starts without a prompt.
 fn cold_start(model: &Arc<Model>) -> Headless {
     let mut ui = start(model, "The farmer");
-    ui.app.show_details(false, false);
-    ui.app.offer_example();
+    ui.app.session.show_details(false, false);
+    ui.app.session.offer_example();
     ui
 }
 
@@ -36,7 +36,7 @@ proptest! {
         if has_drawn {
             ui.keys(" ").keys("e");
         }
-        let controls = ui.app.workspace.controls.clone();
+        let controls = ui.app.session.workspace.controls.clone();
         for (letter, is_pause) in text.chars().zip(pauses) {
             ui.press(KeyCode::Char(letter));
             if is_pause {
@@ -45,7 +45,7 @@ proptest! {
         }
         ui.press(way_out);
         prop_assert_eq!(ui.keys("").written(), text);
-        prop_assert!(ui.app.workspace.editor.is_none() && ui.app.workspace.controls == controls);
+        prop_assert!(ui.app.session.workspace.draft.is_none() && ui.app.session.workspace.controls == controls);
     }
 }
 
@@ -54,7 +54,7 @@ fn the_screen_shows_which_has_the_focus_and_space_draws_on_the_example() {
     let mut ui = cold_start(gpt2());
     assert!(!ui.keys("").shows("Enter when you're done").shows("Type your own text").text().contains('►'));
     let text = ui.keys(" ").shows("►").shows("e your own text").text();
-    assert!(ui.app.workspace.document.position() == 3 && !text.contains("Enter when"), "{text}");
+    assert!(ui.app.session.workspace.document.position() == 3 && !text.contains("Enter when"), "{text}");
 }
 
 #[test]
@@ -73,23 +73,23 @@ fn the_tree_stays_while_its_text_is_typed_and_the_terminals_cursor_is_at_the_car
     let (column, row) = ui.keys(".2eq s").find("q s▌");
     let mut buffer = ui.frame();
     let caret = ui.app.draw(&mut buffer, &crate::tui::widgets::theme::Theme::DARK);
-    assert_eq!((caret, ui.app.workspace.screen), (Some((column + 3, row).into()), ScreenId::Tree));
+    assert_eq!((caret, ui.app.session.workspace.desk.screen), (Some((column + 3, row).into()), ScreenId::Tree));
 }
 
 #[test]
 fn in_the_plain_view_no_letter_opens_a_files_dialog_or_changes_a_hidden_setting() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
-    let before = (ui.keys(".").app.workspace.controls.clone(), ui.app.workspace.document.arithmetic());
+    let before = (ui.keys(".").app.session.workspace.controls.clone(), ui.app.session.workspace.document.arithmetic());
     ui.keys("aoM").keys("s").shows("Ctrl-S saves").keys("x").shows("Ctrl-X exports");
-    assert_eq!((ui.app.workspace.controls.clone(), ui.app.workspace.document.arithmetic()), before);
+    assert_eq!((ui.app.session.workspace.controls.clone(), ui.app.session.workspace.document.arithmetic()), before);
     ui.event(Event::Key(crossterm::event::KeyEvent::new(key('s'), KeyModifiers::CONTROL))).shows("Save as");
 }
 
 #[test]
 fn the_map_and_the_race_follow_while_one_types_and_the_work_gains_nothing_until_enter() {
     let mut ui = couch();
-    let nodes = ui.keys(".2").app.workspace.document.tree().len();
+    let nodes = ui.keys(".2").app.session.workspace.document.tree().len();
     ui.keys("eMonday, Tuesday,").shows("Enter when you're done").shows("Wednesday, Thursday");
-    assert_eq!(ui.app.workspace.document.tree().len(), nodes);
+    assert_eq!(ui.app.session.workspace.document.tree().len(), nodes);
     ui.keys("\n3eJanuary, February,").shows("Enter when you're done").shows("March, April");
 }

@@ -12,8 +12,8 @@ use crate::testing::{Tiny, engine, prefix};
 
 /// Lets the worker take one step, and delivers its reply.
 fn step(ui: &mut Headless) {
-    let reply = ui.scheduler.step().unwrap();
-    ui.send(Message::TaskUpdate(reply));
+    let reply = ui.runner.step().unwrap();
+    ui.send(Message::News(News::Task(reply)));
 }
 
 #[test]
@@ -26,9 +26,9 @@ fn the_noise_trials_go_in_short_steps_and_the_chart_comes_between_them() {
     }
     ui.shows("Running the trials: 0%").press(key('1'));
     ui.press(key('←'));
-    assert!(ui.app.workspace.chart.is_none());
+    assert!(ui.app.session.workspace.charts.live.is_none());
     step(&mut ui);
-    assert!(ui.app.workspace.chart.is_some());
+    assert!(ui.app.session.workspace.charts.live.is_some());
 }
 
 #[test]
@@ -54,8 +54,8 @@ fn a_long_prompt_is_read_with_progress_and_only_once() {
     step(&mut ui);
     ui.shows("Reading the text: 66%");
     step(&mut ui);
-    assert!(ui.app.workspace.chart.is_some());
-    assert_eq!(ui.scheduler.engine.compute.rows_computed, 380);
+    assert!(ui.app.session.workspace.charts.live.is_some());
+    assert_eq!(ui.runner.engine().compute.rows_computed, 380);
 }
 
 #[test]
@@ -65,8 +65,8 @@ fn a_held_key_leaves_at_most_one_step_to_do() {
         for _ in 0..90 {
             ui.event(Event::Key(KeyEvent::new_with_kind(key(held), KeyModifiers::NONE, KeyEventKind::Repeat)));
         }
-        let at_release = ui.app.workspace.document.position();
-        assert_eq!(ui.keys("").app.workspace.document.position(), at_release + 1);
+        let at_release = ui.app.session.workspace.document.position();
+        assert_eq!(ui.keys("").app.session.workspace.document.position(), at_release + 1);
     }
 }
 
@@ -74,12 +74,12 @@ fn a_held_key_leaves_at_most_one_step_to_do() {
 fn a_stopped_or_replaced_repeat_check_frees_its_cache() {
     for last_key in ['⎋', 't'] {
         let mut ui = start(&Tiny::gpt2().load(), "ab");
-        let before = ui.keys("44").scheduler.engine.cache_bytes();
+        let before = ui.keys("44").runner.engine().cache_bytes();
         ui.press(key('4'));
         step(&mut ui);
-        assert!(ui.scheduler.engine.cache_bytes() > before);
+        assert!(ui.runner.engine().cache_bytes() > before);
         ui.press(key(last_key));
-        assert_eq!(ui.scheduler.engine.cache_bytes(), before);
+        assert_eq!(ui.runner.engine().cache_bytes(), before);
     }
 }
 

@@ -12,8 +12,8 @@ use super::theme::{BOLD, Theme};
 use crate::exploration::ScreenId;
 use crate::exploration::growth::TextKey;
 use crate::exploration::tree::NodeId;
+use crate::session::slider::Slider;
 use crate::text::mask::GLYPH;
-use crate::tui::input::slider::Slider;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {

@@ -4,54 +4,45 @@ use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Cut};
 use super::theme::{BOLD, PLAIN};
-use crate::analysis::audit::Confusion;
+use crate::text::cells;
 use crate::text::format::count;
-use crate::text::mask::Masker;
-use crate::text::{cells, one_line};
+use crate::view::audit::ConfusionView;
 
 const NARROWEST_COLUMN: usize = 8;
 const WIDEST_COLUMN: usize = 16;
 
-fn height(table: &Confusion) -> usize {
+fn height(table: &ConfusionView) -> usize {
     table.rows.len() + 3
 }
 
 /// With a column for the expected label.
-fn columns(table: &Confusion) -> usize {
+fn columns(table: &ConfusionView) -> usize {
     table.rows[0].1.len() + 1
 }
 
-pub fn fits(table: &Confusion, area: Rect) -> bool {
+pub fn fits(table: &ConfusionView, area: Rect) -> bool {
     height(table) <= area.lines() / 2 && columns(table) * NARROWEST_COLUMN + 4 <= area.cells()
 }
 
 /// Takes its room from the foot of `area`.
-pub fn draw(
-    canvas: &mut Canvas,
-    area: &mut Rect,
-    table: &Confusion,
-    labels: &[String],
-    template: Option<usize>,
-    mask: &Masker,
-) {
+pub fn draw(canvas: &mut Canvas, area: &mut Rect, table: &ConfusionView) {
     let theme = canvas.theme;
-    let of_template = template.map(|template| format!(", template {}", template + 1)).unwrap_or_default();
-    let mut inside =
-        canvas.panel(area.take_bottom(height(table)), &format!("The labels that were given{of_template}")).inside;
+
+    let mut inside = canvas.panel(area.take_bottom(height(table)), &table.title).inside;
     let width = (inside.cells() / columns(table)).min(WIDEST_COLUMN);
-    let name = |label: &str| cells::head(&mask.apply(&one_line(label)), width - 1);
+    let name = |label: &str| cells::head(label, width - 1);
     let mut top = inside.take_top(1);
     canvas.put(top.take_left(width), if table.rows[0].0.is_some() { "expected" } else { "" }, theme.dim);
-    for label in labels.iter().map(String::as_str).chain(["no label"]) {
+    for label in &table.given {
         canvas.put_right(top.take_left(width), name(label), theme.dim);
     }
     for (index, ((expected, counts), mut row)) in table.rows.iter().zip(inside.rows()).enumerate() {
-        canvas.put(row.take_left(width), name(expected.unwrap_or("replies")), BOLD);
+        canvas.put(row.take_left(width), name(expected.as_deref().unwrap_or("replies")), BOLD);
         for (given, &times) in counts.iter().enumerate() {
             let style = match (times, expected) {
                 (0, _) => theme.dim,
                 (_, Some(_)) if given == index => BOLD,
-                (_, None) if given < labels.len() => PLAIN,
+                (_, None) if given + 1 < table.given.len() => PLAIN,
                 _ => theme.error,
             };
             canvas.put_right(row.take_left(width), count(times), style);

@@ -6,25 +6,20 @@ use super::canvas::{Canvas, Cut};
 use super::plot;
 use super::theme::BOLD;
 use crate::text::format;
-use crate::token::Spelling;
-use crate::view::chart::Chart;
+use crate::view::curves::CurvesView;
 
 /// From this width on, the curves stand beside the bars.
 pub const BESIDE: usize = 130;
 
-pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, spelling: &Spelling) {
+/// `view` makes the curves of so many tokens, each through so many points.
+pub fn draw(canvas: &mut Canvas, area: Rect, view: impl FnOnce(usize, usize) -> CurvesView) {
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Probability against temperature");
-    let Some(chart) = chart else { return };
-    let scores = chart.distribution.ranking();
-    let among = scores.unseen().map(|unseen| format!("among the top {}, ", unseen.after)).unwrap_or_default();
-    canvas.label_right(panel.bottom, &format!("{among}before any filter · v hides"), theme.dim);
-    let now = chart.settings.sampling.temperature();
-    // Further curves lie on top of each other.
-    let ids = scores.top(if canvas.is_plain() { 3 } else { plot::MOST_CURVES });
-    let hottest: f64 = if now > 2.0 { 10.0 } else { 2.0 };
     let mut plot = panel.inside;
-    plot::key(canvas, plot.take_top(1), ids, spelling);
+    let CurvesView { names, points, hottest, now, note } =
+        view(plot::curve_count(canvas), plot.cells().saturating_sub(5));
+    canvas.label_right(panel.bottom, &format!("{note} · v hides"), theme.dim);
+    plot::key(canvas, plot.take_top(1), &names);
     let mut below = plot.take_bottom(1);
     let side = plot.take_left(5);
     below.take_left(5);
@@ -33,12 +28,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, chart: Option<&Chart>, spelling: &S
     }
 
     let last = (plot.cells() - 1) as f64;
-    let temperatures: Vec<f64> =
-        (0..plot.cells()).map(|column| (hottest * column as f64 / last).max(f64::MIN_POSITIVE)).collect();
-    let shares = |(temperature, total): (&f64, f64)| {
-        ids.iter().map(|&id| (-scores.behind(id) / temperature).exp() / total).collect()
-    };
-    let columns: Vec<Vec<f64>> = temperatures.iter().zip(scores.total_weights(&temperatures)).map(shares).collect();
+    let columns: Vec<Vec<f64>> = points.into_iter().map(|(_, chances)| chances).collect();
     let marked = (now / hottest * last).round().min(last) as usize;
     plot::draw(canvas, plot, &columns, Some(marked));
     canvas.put_right(side.row(0), "100% ", theme.dim);

@@ -4,16 +4,16 @@ use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Cut};
 use super::theme::{BOLD, PLAIN};
-use crate::analysis::audit::FieldTally;
+use crate::text::cells;
 use crate::text::format::{count, counted};
-use crate::text::mask::Masker;
-use crate::text::{cells, one_line};
+use crate::view::audit::FieldRow;
 
 const NAME_CELLS: usize = 18;
 const FIGURES_CELLS: usize = 30;
 
 /// Takes its room from the foot of `area`. If not all fields fit, those with the most wrong answers are shown.
-pub fn draw(canvas: &mut Canvas, area: &mut Rect, mut fields: Vec<FieldTally>, mask: &Masker) {
+pub fn draw(canvas: &mut Canvas, area: &mut Rect, fields: &[FieldRow]) {
+    let mut fields: Vec<&FieldRow> = fields.iter().collect();
     let theme = canvas.theme;
     let rows = fields.len().min((area.lines() / 2).saturating_sub(2).max(1));
     let panel = canvas.panel(area.take_bottom(rows + 2), "Right answers, field by field");
@@ -22,13 +22,13 @@ pub fn draw(canvas: &mut Canvas, area: &mut Rect, mut fields: Vec<FieldTally>, m
         canvas.label(panel.bottom, &counted(fields.len() - rows, "more field"), theme.accent);
     }
     for (mut row, field) in panel.inside.rows().zip(&fields) {
-        canvas.fit(row.take_left(NAME_CELLS), mask.apply(&one_line(field.name)), BOLD);
+        canvas.fit(row.take_left(NAME_CELLS), &field.name, BOLD);
         let figures = row.take_right(FIGURES_CELLS);
         let bar = cells::bar(field.right as f64 / field.count as f64 * row.cells() as f64, '▇');
         let rest = canvas.put(row, bar, theme.accent);
         canvas.put(rest, "░".repeat(rest.cells()), theme.faint);
         let rest = canvas.put(figures, format!("  {} of {} right", count(field.right), count(field.count)), PLAIN);
-        if let fragile @ 1.. = field.flips + field.at_risk {
+        if let fragile @ 1.. = field.fragile {
             canvas.put(rest, format!(", {} fragile", count(fragile)), theme.tie);
         }
     }

@@ -5,22 +5,11 @@ use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::analysis::audit::{Audit, Finding, Grade};
-use crate::analysis::margin::{Margin, Verdict};
+use crate::analysis::margin::Verdict;
+use crate::text::cells;
 use crate::text::format::{self, count};
-use crate::text::{cells, one_line};
-use crate::token::Spelling;
-
-/// Each bin's name, and the gap under which it ends.
-const BINS: [(&str, f64); 7] = [
-    ("<0.1", 0.1),
-    ("0.1-0.25", 0.25),
-    ("0.25-0.5", 0.5),
-    ("0.5-1", 1.0),
-    ("1-2", 2.0),
-    ("2-4", 4.0),
-    ("4+", f64::INFINITY),
-];
+use crate::view::audit::AuditView;
+use crate::view::audit::rows::{AuditRow, ClosestRace};
 
 fn style(verdict: Verdict, theme: &Theme) -> Style {
     match verdict {
@@ -30,18 +19,10 @@ fn style(verdict: Verdict, theme: &Theme) -> Style {
     }
 }
 
-pub fn list(
-    canvas: &mut Canvas,
-    mut panel: Panel,
-    audit: &Audit,
-    findings: &[&Finding],
-    selected: usize,
-    spelling: &Spelling,
-) {
+pub fn list(canvas: &mut Canvas, mut panel: Panel, view: &AuditView, selected: usize) {
     let theme = canvas.theme;
-    let is_numbered = audit.set().templates.len() > 1;
-    let has_expected = audit.set().has_expected();
-    let shows_result = has_expected || findings.iter().any(|finding| finding.answer.is_none());
+    let AuditView { has_expected, shows_results: shows_result, .. } = *view;
+    let is_numbered = view.templates.len() > 1;
     // Where there are right answers, those matter more than the figures.
     let shows_gap = !(has_expected && canvas.is_plain());
     let shows_race = !canvas.is_plain() && (!has_expected || panel.inside.cells() >= 120);
@@ -67,43 +48,36 @@ pub fn list(
         canvas.put(cell, heading, theme.dim);
     }
     let first = (selected + 1).saturating_sub(panel.inside.lines());
-    for (row, (index, finding)) in panel.inside.rows().zip(findings.iter().enumerate().skip(first)) {
+    for (row, finding) in panel.inside.rows().zip(view.rows.iter().filter(|finding| finding.place >= first)) {
         let [cursor, result, verdict, gap, race, prompt, reply, expected] = columns(row);
-
-        let case = audit.case(finding);
+        let index = finding.place;
         let is_selected = index == selected;
         canvas.target(row, Target::Run(index));
         canvas.put(cursor, if is_selected { "►" } else { "" }, BOLD);
-        let outcome = audit.outcome(finding);
-        let is_fine = matches!(outcome, Grade::Right | Grade::Answered);
-        canvas.put(result, <&str>::from(outcome), if is_fine { PLAIN } else { theme.error });
-        canvas.fit(expected, spelling.mask.apply(&one_line(case.expected().unwrap_or_default())), PLAIN);
-        match &finding.margin {
-            Some(margin) => draw_margin(canvas, [verdict, gap, race], finding, margin, spelling),
+
+        canvas.put(result, <&str>::from(finding.grade), if finding.is_fine() { PLAIN } else { theme.error });
+        canvas.fit(expected, &finding.expected, PLAIN);
+        match &finding.race {
+            Some(closest) => draw_margin(canvas, [verdict, gap, race], closest),
             None => _ = canvas.put(verdict, Verdict::name_of(None), theme.dim),
         }
-        let number = case.template.filter(|_| is_numbered).map(|template| format!("{} ", template + 1));
-        let gist = case.gist();
-        let gist = spelling.mask.apply(&one_line(&gist[..gist.floor_char_boundary(1000)]));
+        let number = finding.template.map(|template| format!("{template} "));
         canvas.spans(
             prompt,
-            [span(number.unwrap_or_default(), theme.fork), span(gist, if is_selected { REVERSED } else { BOLD })],
+            [
+                span(number.unwrap_or_default(), theme.fork),
+                span(&finding.gist, if is_selected { REVERSED } else { BOLD }),
+            ],
         );
-        draw_reply(canvas, reply, finding, spelling);
+        draw_reply(canvas, reply, finding);
     }
-    let hidden = findings.len().saturating_sub(first + panel.inside.lines());
+    let hidden = view.checked.saturating_sub(first + panel.inside.lines());
     if hidden > 0 {
         canvas.label(panel.bottom, &format!("↓ {} more", count(hidden)), theme.accent);
     }
 }
 
-fn draw_margin(
-    canvas: &mut Canvas,
-    [verdict, gap, race]: [Rect; 3],
-    finding: &Finding,
-    margin: &Margin,
-    spelling: &Spelling,
-) {
+fn draw_margin(canvas: &mut Canvas, [verdict, gap, race]: [Rect; 3], ClosestRace { margin, tokens, .. }: &ClosestRace) {
     let theme = canvas.theme;
     let closest = margin.closest;
     canvas.put(verdict, margin.verdict.name(), style(margin.verdict, theme));
@@ -117,22 +91,17 @@ fn draw_margin(
         let wobble = format!("±{}", format::gap(Some(margin.wobble)));
         canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);
     }
-    let spelling = spelling.after(&finding.reply[..closest.position - finding.prompt_length]);
-    canvas.put(race, [closest.first, closest.second].map(|id| cells::head(&spelling.label(id), 9)).join(" / "), PLAIN);
+    canvas.put(race, tokens.each_ref().map(|label| cells::head(label, 9)).join(" / "), PLAIN);
 }
 
-/// So that the token of the closest race is in view, underlined.
-fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &Finding, spelling: &Spelling) {
-    let mut pieces = spelling.pieces(&finding.reply);
-    if let Some((last, _)) = pieces.last_mut().zip(finding.reply.last().filter(|&&id| spelling.vocabulary.is_stop(id)))
-    {
-        *last = " ‹end›".into();
-    }
-    let Some(margin) = finding.margin else {
+/// Draws the reply so that the token of the closest race is in view, underlined.
+fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &AuditRow) {
+    let pieces = &finding.reply;
+    let Some(ClosestRace { margin, step, .. }) = finding.race else {
         canvas.fit(row, pieces.concat().trim_start(), PLAIN);
         return;
     };
-    let step = margin.closest.position - finding.prompt_length;
+
     let room = row.cells().saturating_sub(cells::width(&pieces[step]) + 1);
     let before = cells::tail(pieces[..step].concat().trim_start(), room);
     let closest = if step == 0 { pieces[step].trim_start() } else { &pieces[step] };
@@ -141,17 +110,13 @@ fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &Finding, spelling: &Spel
 }
 
 /// One column a bin, with the most fragile at its foot.
-pub fn histogram(canvas: &mut Canvas, area: Rect, findings: &[&Finding]) {
+pub fn histogram(canvas: &mut Canvas, area: Rect, bins: &[(&str, Vec<Verdict>)]) {
     let theme = canvas.theme;
     let mut inside = canvas.panel(area, "How many prompts have each gap in their closest race").inside;
-    let mut bins: [Vec<Verdict>; BINS.len()] = Default::default();
-    for margin in findings.iter().filter_map(|finding| finding.margin) {
-        let bin = BINS.iter().position(|&(_, end)| margin.closest.gap < end).unwrap_or(BINS.len() - 1);
-        bins[bin].push(margin.verdict);
-    }
-    let most = bins.iter().map(Vec::len).max().unwrap_or(0).max(1);
-    let width = inside.cells() / BINS.len();
-    for ((name, _), verdicts) in BINS.iter().zip(&bins) {
+
+    let most = bins.iter().map(|(_, verdicts)| verdicts.len()).max().unwrap_or(0).max(1);
+    let width = inside.cells() / bins.len();
+    for (name, verdicts) in bins {
         let mut column = inside.take_left(width);
         canvas.put(column.take_bottom(1), name, theme.dim);
         let eighths = (verdicts.len() * column.lines() * 8).div_ceil(most);

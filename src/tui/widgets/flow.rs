@@ -5,8 +5,10 @@ use ratatui::style::Style;
 use unicode_width::UnicodeWidthChar;
 
 use super::canvas::{Canvas, Cut, Target};
+use super::theme::Theme;
 use crate::text::mask::GLYPH;
 use crate::text::{cells, joins_previous};
+use crate::view::remark::Remark;
 
 #[derive(Default)]
 pub struct Flow {
@@ -34,6 +36,10 @@ pub struct Wrapped<'a> {
 impl Flow {
     pub fn of(text: impl Into<String>, style: Style) -> Self {
         Self { pieces: vec![(text.into(), style, None)], speakers: Vec::new() }
+    }
+
+    pub fn of_remark(remark: Remark, theme: &Theme) -> Self {
+        Self::of(remark.text, theme.tone(remark.tone))
     }
 
     /// Gives the piece's index. The text must be safe to show already.

@@ -5,11 +5,8 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Cut};
 use super::plot;
 use super::theme::{BOLD, PLAIN};
-use crate::analysis::layers::Lens;
-use crate::report::layers::{CAVEAT, experts};
-use crate::scorer::Layer;
-use crate::text::format::{self, percent};
-use crate::token::Spelling;
+use crate::text::format::percent;
+use crate::view::layers::{CAVEAT, LayerRow, LayersView};
 
 const NUMBER_CELLS: usize = 6;
 const TOKEN_CELLS: usize = 21;
@@ -17,8 +14,7 @@ const GAP_CELLS: usize = 8;
 const LEAST_PLOT_CELLS: usize = 34;
 
 pub struct Layers<'a> {
-    pub lens: &'a Lens,
-    pub spelling: &'a Spelling,
+    pub view: &'a LayersView,
     /// How many of the last layers have scrolled out of sight.
     pub scroll: usize,
     /// Where there is room for the table or the curves, but not for both.
@@ -36,8 +32,8 @@ impl Layers<'_> {
     /// Gives the number of layers that there was no room for.
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) -> usize {
         let mut inside = frame(canvas, area);
-        let routers = self.lens.layers.iter().filter_map(|layer| layer.router.as_ref());
-        let router_cells = routers.map(|router| experts(router).len().max(8) + 1 + GAP_CELLS).max().unwrap_or(0);
+        let routers = self.view.layers.iter().filter_map(|layer| layer.router.as_ref());
+        let router_cells = routers.map(|router| router.experts.len().max(8) + 1 + GAP_CELLS).max().unwrap_or(0);
         let least = NUMBER_CELLS + router_cells + TOKEN_CELLS;
         let plot_cells = match inside.cells().saturating_sub(least) {
             spare if spare >= LEAST_PLOT_CELLS + TOKEN_CELLS => {
@@ -60,7 +56,7 @@ impl Layers<'_> {
 
     fn table(&self, canvas: &mut Canvas, mut area: Rect, router_cells: usize) -> usize {
         let theme = canvas.theme;
-        let layers = &self.lens.layers;
+        let layers = &self.view.layers;
         let fits_only_without_heading = area.lines() == layers.len();
         let mut heading = area.take_top(if fits_only_without_heading { 0 } else { 1 });
         let pitch = if area.lines() >= 2 * layers.len() { 2 } else { 1 };
@@ -73,15 +69,14 @@ impl Layers<'_> {
         canvas.put(over_router, "experts", theme.dim);
         canvas.put(heading, if is_whole { "best, at T = 1" } else { "best (↑ ↓ scroll)" }, theme.dim);
 
-        let closest = self.lens.closest_router().map(|(number, _)| number);
         for (layer, number) in layers[start..end].iter().zip(start + 1..) {
             let mut row = area.take_top(pitch).row(0);
             canvas.put(row.take_left(NUMBER_CELLS), format!("{number:>3}"), theme.dim);
             let mut of_router = row.take_right(router_cells);
             if let Some(router) = &layer.router {
-                let style = if closest == Some(number) { theme.tie } else { PLAIN };
-                canvas.put_right(of_router.take_right(GAP_CELLS), format::gap(Some(router.gap)) + " ", style);
-                canvas.put(of_router, experts(router), style);
+                let style = if router.is_closest { theme.tie } else { PLAIN };
+                canvas.put_right(of_router.take_right(GAP_CELLS), format!("{} ", router.gap), style);
+                canvas.put(of_router, &router.experts, style);
             }
             self.tokens(canvas, row, layer);
         }
@@ -89,30 +84,28 @@ impl Layers<'_> {
     }
 
     /// A final contender has the colour of its curve.
-    fn tokens(&self, canvas: &mut Canvas, mut row: Rect, layer: &Layer) {
+    fn tokens(&self, canvas: &mut Canvas, mut row: Rect, layer: &LayerRow) {
         let theme = canvas.theme;
-        let contenders = self.lens.contenders(curve_count(canvas));
-        for (index, &id) in layer.scores.top((row.cells() / TOKEN_CELLS).clamp(1, 5)).iter().enumerate() {
+        for (index, token) in layer.tokens.iter().take((row.cells() / TOKEN_CELLS).max(1)).enumerate() {
             let mut cell = row.take_left(TOKEN_CELLS).take_left(TOKEN_CELLS - 2);
-            let colour = contenders.iter().position(|&other| other == id).map_or(PLAIN, |place| theme.rank(place + 1));
+            let colour = token.contender.map_or(PLAIN, |place| theme.rank(place + 1));
             let (label, figure) = if index == 0 { (colour.patch(BOLD), PLAIN) } else { (colour, theme.dim) };
-            canvas.put_right(cell.take_right(7), percent(layer.scores.raw_probability(id)), figure);
-            canvas.fit(cell, self.spelling.label(id), label);
+            canvas.put_right(cell.take_right(7), percent(token.chance), figure);
+            canvas.fit(cell, &token.label, label);
         }
     }
 
     fn curves(&self, canvas: &mut Canvas, mut area: Rect) {
         let dim = canvas.theme.dim;
-        let ids = self.lens.contenders(curve_count(canvas));
-        plot::key(canvas, area.take_top(1), ids, self.spelling);
+        plot::key(canvas, area.take_top(1), &self.view.contenders);
         let side = area.take_left(7);
         let below = area.take_bottom(1);
         if area.lines() < 2 || area.cells() < 2 {
             return;
         }
-        let chances = |layer: &Layer| ids.iter().map(|&id| layer.scores.raw_probability(id)).collect();
-        let points: Vec<Vec<f64>> = self.lens.layers.iter().map(chances).collect();
-        let top = (points.iter().flatten().fold(0.01, |most: f64, &chance| most.max(chance)) * 10.0).ceil() / 10.0;
+
+        let points: Vec<Vec<f64>> = self.view.layers.iter().map(|layer| layer.chances.clone()).collect();
+        let top = self.view.top;
         let last = points.len() - 1;
         let heights = |column: usize| {
             let place = (column * last) as f64 / (area.cells() - 1) as f64;
@@ -130,8 +123,4 @@ impl Layers<'_> {
             canvas.put(below.skip_columns(column), number, dim);
         }
     }
-}
-
-fn curve_count(canvas: &Canvas) -> usize {
-    if canvas.is_plain() { 3 } else { plot::MOST_CURVES }
 }

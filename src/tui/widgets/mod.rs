@@ -4,7 +4,7 @@
 pub mod theme;
 pub mod canvas;
 pub mod svg;
-pub mod png;
+
 pub mod flow;
 pub mod axis;
 pub mod stage_marks;
@@ -18,14 +18,16 @@ pub mod curves;
 pub mod layers;
 pub mod sliders;
 pub mod pipeline;
+pub mod line;
 pub mod editor;
 pub mod text;
 pub mod passage;
 pub mod futures;
-pub mod map_layout;
+
 pub mod map;
 pub mod timeline;
 pub mod routers;
+pub mod precisions;
 pub mod runs;
 pub mod race;
 pub mod sweep;

@@ -2,10 +2,11 @@
 
 use ratatui::layout::{Constraint, Rect};
 
-use super::canvas::{Canvas, Cut, span};
+use super::canvas::{Canvas, Cut};
+use super::line::TypedText;
 use super::theme::{BOLD, PLAIN, REVERSED};
-use crate::text::{cells, one_line};
-use crate::tui::input::binding::Binding;
+use crate::text::one_line;
+use crate::tui::binding::Binding;
 
 const HELP_COLUMN: usize = 38;
 
@@ -59,11 +60,11 @@ pub fn menu(canvas: &mut Canvas, area: Rect, title: &str, items: &[MenuItem], se
 }
 
 /// The actions that match what has been typed, each with its key.
-pub fn palette(canvas: &mut Canvas, area: Rect, query: &str, items: &[MenuItem], selected: usize) {
+pub fn palette(canvas: &mut Canvas, area: Rect, query: &TypedText, items: &[MenuItem], selected: usize) {
     let theme = canvas.theme;
     let mut inside = canvas.overlay(centred(area, 66, 18), "Find an action").inside;
-    let typed = cells::tail(&(one_line(query) + "▌"), inside.cells().saturating_sub(2));
-    canvas.spans(inside.take_top(2), [span(": ", theme.accent), span(typed, BOLD)]);
+    let row = canvas.put(inside.take_top(2).row(0), ": ", theme.accent);
+    query.draw(canvas, row);
     if items.is_empty() {
         canvas.put(inside, "No action has those words.", theme.dim);
     }

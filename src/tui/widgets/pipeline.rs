@@ -5,8 +5,8 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Cut};
 use super::sliders::{self, Sliders};
 use super::theme::{BOLD, PLAIN, REVERSED};
+use crate::session::slider::Slider;
 use crate::text::format::percent;
-use crate::tui::input::slider::Slider;
 
 /// With its borders.
 pub fn height(rows: &[Slider]) -> usize {

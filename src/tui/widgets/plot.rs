@@ -5,18 +5,21 @@ use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, span};
 use super::theme::BOLD;
-use crate::token::{Spelling, TokenId};
+use crate::view::curves::MOST_CURVES;
 
-pub const MOST_CURVES: usize = 5;
 const MONO_GLYPHS: [&str; MOST_CURVES] = ["●", "○", "+", "×", "·"];
 
-pub fn key(canvas: &mut Canvas, row: Rect, ids: &[TokenId], spelling: &Spelling) {
+pub fn curve_count(canvas: &Canvas) -> usize {
+    if canvas.is_plain() { 3 } else { MOST_CURVES }
+}
+
+pub fn key(canvas: &mut Canvas, row: Rect, names: &[String]) {
     let theme = canvas.theme;
-    let entry = |(index, &id)| {
+    let entry = |(index, name)| {
         let glyph = if theme.has_colour { "■" } else { MONO_GLYPHS[index] };
-        span(format!("{glyph} {}  ", spelling.label(id)), theme.rank(index + 1).patch(BOLD))
+        span(format!("{glyph} {name}  "), theme.rank(index + 1).patch(BOLD))
     };
-    canvas.spans(row, ids.iter().enumerate().map(entry));
+    canvas.spans(row, names.iter().enumerate().map(entry));
 }
 
 /// `columns` has each curve's height, from 0 to 1, for each column of the plot. One may be `marked` with a line.

@@ -3,31 +3,27 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::canvas::{Canvas, Cut, Target};
-use super::runs::{self, NAME_CELLS, RunRow};
-use super::theme::{BOLD, PLAIN, REVERSED};
+use super::canvas::{Canvas, Cut, Panel, Target, span};
+use super::flow::Flow;
+use super::runs::{self, NAME_CELLS};
+use super::theme::{BOLD, PLAIN, REVERSED, Theme};
 use super::timeline;
+use crate::analysis::runs::Mode;
 use crate::text::cells;
-use crate::token::Spelling;
+use crate::text::format::counted;
+use crate::view::race::{DroppedBeams, Lane, RaceView};
 
 const TALLEST_TRACE: usize = 6;
 
-pub struct Lane {
-    pub run: RunRow,
-    /// `None` for a chance that a server didn't show.
-    pub trace: Vec<Option<f64>>,
-    pub ink: Style,
-}
-
-pub struct RaceView<'a> {
-    pub lanes: &'a [Lane],
+struct Lanes<'a> {
+    lanes: &'a [Lane],
     /// The `row` of a run.
-    pub selected: usize,
+    selected: usize,
     /// The most tokens that a lane will have.
-    pub length: usize,
-    pub spelling: &'a Spelling,
+    length: usize,
+
     /// Whether each text shows in full, however few lanes then fit.
-    pub is_big: bool,
+    is_big: bool,
 }
 
 /// The rows of each lane.
@@ -49,18 +45,18 @@ impl Heights {
     }
 }
 
-impl RaceView<'_> {
+impl Lanes<'_> {
     /// How many tokens share a mark, where there are more than cells.
-    pub fn tokens_a_mark(&self, area: Rect) -> usize {
+    fn tokens_a_mark(&self, area: Rect) -> usize {
         self.length.div_ceil(area.cells().saturating_sub(NAME_CELLS).max(1))
     }
 
     /// Gives the number of lanes that are out of sight.
-    pub fn draw(&self, canvas: &mut Canvas, mut area: Rect) -> usize {
+    fn draw(&self, canvas: &mut Canvas, mut area: Rect) -> usize {
         let Some(last) = self.lanes.len().checked_sub(1) else { return 0 };
         let selected = self.lanes.iter().position(|lane| lane.run.row >= self.selected).unwrap_or(last);
         let text_cells = area.cells().saturating_sub(NAME_CELLS + cells::width(&self.lanes[0].run.figures)).max(1);
-        let rows_of = |lane: &Lane| runs::flow(canvas, self.spelling, &lane.run, 0).wrap(text_cells, false).len();
+        let rows_of = |lane: &Lane| runs::flow(canvas, &lane.run, 0).wrap(text_cells, false).len();
         // The texts' rows are guessed from the length, so that the lanes hold still as they grow.
         let longest_text = match self.is_big {
             true => self.lanes.iter().map(rows_of).max().unwrap_or(1),
@@ -83,10 +79,10 @@ impl RaceView<'_> {
         let together = self.tokens_a_mark(block);
         let mut side = block.take_left(NAME_CELLS);
         let rest = canvas.put(side, if is_selected { "►" } else { " " }, BOLD);
-        canvas.fit(rest, &lane.run.name, lane.ink.patch(if is_selected { REVERSED } else { BOLD }));
+        canvas.fit(rest, &lane.run.name, ink(lane.mode, theme).patch(if is_selected { REVERSED } else { BOLD }));
         let mut text = block.take_top(heights.text);
         canvas.put_right(text.take_right(cells::width(&lane.run.figures)), &lane.run.figures, PLAIN);
-        runs::flow(canvas, self.spelling, &lane.run, 0).draw(canvas, text);
+        runs::flow(canvas, &lane.run, 0).draw(canvas, text);
 
         side.take_top(heights.text);
         side.take_right(1);
@@ -97,14 +93,65 @@ impl RaceView<'_> {
         let pitch = (block.cells() / self.length.div_ceil(together).max(1)).clamp(1, 4);
         for (index, chances) in lane.trace.chunks(together).enumerate() {
             let column = block.skip_columns(index * pitch).take_left((pitch - 1).max(1));
-            let is_looping = lane.run.looping.is_some_and(|found| index * together >= found.start);
+            let is_looping = lane.loops_from.is_some_and(|start| index * together >= start);
             match chances.iter().copied().sum::<Option<f64>>() {
                 Some(sum) => {
-                    let ink = if is_looping { theme.tie.not_bold() } else { lane.ink };
+                    let ink = if is_looping { theme.tie.not_bold() } else { ink(lane.mode, theme) };
                     timeline::column(canvas, column, sum / chances.len() as f64, ink);
                 }
                 None => _ = canvas.put(column.row(column.lines().saturating_sub(1)), "?", theme.dim),
             }
         }
+    }
+}
+
+/// Draws the lanes in a panel, and with the details what is known of the selected one. `selected` is the `row` of a run.
+pub fn draw(canvas: &mut Canvas, mut panel: Panel, view: &RaceView, selected: usize, is_big: bool) {
+    let theme = canvas.theme;
+    let is_plain = canvas.is_plain();
+    if !is_plain && let Some(lane) = view.lanes.iter().find(|lane| lane.run.row >= selected).or(view.lanes.last()) {
+        let area = &mut panel.inside;
+        if let Some(beams) = &lane.dropped {
+            draw_dropped(canvas, area.take_bottom(area.lines() / 3), beams);
+        }
+        let detail = lane.run.detail.as_ref().map(|detail| format!("◆ {} {detail}", lane.run.name));
+        let detail = Flow::of(detail.unwrap_or_default(), theme.fork);
+        detail.draw(canvas, area.take_bottom(detail.wrap(area.cells(), false).len().clamp(1, 2)));
+    }
+    let lanes = Lanes { lanes: &view.lanes, selected, length: view.length, is_big };
+    let hidden = lanes.draw(canvas, panel.inside);
+    let edge =
+        if hidden > 0 { canvas.label(panel.bottom, &format!("↕ {hidden} more"), theme.accent) } else { panel.bottom };
+    let marks = match lanes.tokens_a_mark(panel.inside) {
+        1 => "bars: the model's chance for each token".into(),
+        tokens => format!("bars: the model's mean chance for {}", counted(tokens, "token")),
+    };
+    let legend = match is_plain {
+        true if edge.cells() >= 72 => format!("{marks}  ◆ leaves greedy  ↻ loop"),
+        true if edge.cells() >= 50 => format!("{marks}  ↻ loop"),
+        true => marks,
+        false => format!("{marks} · repeats, mean log p"),
+    };
+    canvas.label_right(edge, &legend, theme.dim);
+}
+
+fn ink(mode: Mode, theme: &Theme) -> Style {
+    match mode {
+        Mode::Greedy => theme.rank(1),
+        Mode::Beam => theme.rank(3),
+        Mode::Given => theme.drawn.not_bold(),
+        Mode::Draw | Mode::Isolated => theme.rank(5),
+    }
+}
+
+/// Draws the beams that a search has dropped, each by the end of its text.
+fn draw_dropped(canvas: &mut Canvas, mut area: Rect, dropped: &DroppedBeams) {
+    let dim = canvas.theme.dim;
+    canvas.fit(area.take_top(1), &dropped.heading, dim);
+    for (row, (figures, text)) in area.rows().zip(&dropped.beams) {
+        canvas.spans(
+            row,
+            [span(figures, dim), span(cells::tail(text, row.cells().saturating_sub(figures.len())), PLAIN)],
+        );
     }
 }

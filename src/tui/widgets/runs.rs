@@ -5,27 +5,10 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, REVERSED};
-use crate::analysis::compare::Loop;
 use crate::scorer::Prefix;
-use crate::text::{cells, mask};
-use crate::token::{Spelling, TokenId};
-
-pub struct RunRow {
-    /// What selects it.
-    pub row: usize,
-    pub name: String,
-    /// Under the name.
-    pub aside: String,
-    pub ids: Vec<TokenId>,
-    /// How many tokens it shares with the run that it is set against.
-    pub shared: usize,
-    pub looping: Option<Loop>,
-    /// Whether it has left that run.
-    pub parts: bool,
-    pub detail: Option<String>,
-    /// At the right edge.
-    pub figures: String,
-}
+use crate::text::cells;
+use crate::token::Spelling;
+use crate::view::runs::{Role, RunRow, RunToken};
 
 pub fn prompt(canvas: &mut Canvas, row: Rect, prompt: &Prefix, spelling: &Spelling) {
     let text = prompt.line(spelling);
@@ -54,7 +37,7 @@ fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<u
 }
 
 /// Where rows are short, only the selected run's detail shows, at the bottom.
-pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usize, spelling: &Spelling, is_big: bool) {
+pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usize, is_big: bool) {
     let theme = canvas.theme;
     let mut area = panel.inside;
     let Some(last) = entries.len().checked_sub(1) else { return };
@@ -69,7 +52,7 @@ pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usi
     }
     let text_rows = |entry: &RunRow| {
         let width = area.cells().saturating_sub(NAME_CELLS + cells::width(&entry.figures));
-        flow(canvas, spelling, entry, 0).wrap(width, false).len()
+        flow(canvas, entry, 0).wrap(width, false).len()
     };
     let needs: Vec<usize> = entries.iter().map(|entry| text_rows(entry) + usize::from(is_roomy)).collect();
     let one_line_is_enough = (canvas.is_plain() && area.lines() >= entries.len())
@@ -107,47 +90,32 @@ pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usi
         }
         // A long shared start gives way, so that the fork is in view.
         let lengths: Vec<usize> =
-            spelling.pieces(&entry.ids[..entry.shared]).iter().map(|piece| cells::width(piece)).collect();
-        let fits = flow(canvas, spelling, entry, 0).wrap(block.cells(), false).len() <= block.lines()
-            || entry.shared == entry.ids.len();
+            entry.tokens[..entry.shared()].iter().map(|token| cells::width(&token.text)).collect();
+        let fits = flow(canvas, entry, 0).wrap(block.cells(), false).len() <= block.lines()
+            || lengths.len() == entry.tokens.len();
         let skip = (0..lengths.len())
             .find(|&skip| fits || lengths[skip..].iter().sum::<usize>() <= block.cells() * block.lines() / 3);
-        flow(canvas, spelling, entry, skip.unwrap_or(0)).draw(canvas, block);
+        flow(canvas, entry, skip.unwrap_or(0)).draw(canvas, block);
     }
 }
 
-pub fn flow(canvas: &Canvas, spelling: &Spelling, entry: &RunRow, skip: usize) -> Flow {
+/// A run's text, without its first `skip` tokens.
+pub fn flow(canvas: &Canvas, entry: &RunRow, skip: usize) -> Flow {
     let theme = canvas.theme;
-    let looping = entry.looping;
-    let mut flow = Flow::of(if skip > 0 { "…" } else { "" }, theme.dim);
-    let pieces = spelling.pieces(&entry.ids);
-    // The rest of such a sentence is seldom fit for a room either.
-    if pieces.iter().any(|piece| piece.contains(mask::GLYPH)) {
-        return Flow::of(format!("{} folded away, as it has a masked word", mask::GLYPH), theme.dim);
+    if let Some(why) = &entry.folded {
+        return Flow::of(why, theme.dim);
     }
-    for (index, piece) in pieces.iter().enumerate().skip(skip) {
-        let into_loop = looping.and_then(|found| Some((index.checked_sub(found.start)?, found.period)));
-        let is_fork = entry.parts && index == entry.shared;
-        let starts_lap = into_loop.is_some_and(|(into, period)| into % period == 0 && (period > 2 || into == 0));
-        let marks: Vec<_> = [is_fork.then_some(("◆", theme.fork)), starts_lap.then_some(("↻", theme.tie))]
-            .into_iter()
-            .flatten()
-            .collect();
-        let style = if is_fork {
-            theme.fork
-        } else if index < entry.shared {
-            theme.dim
-        } else if into_loop.is_some() {
-            theme.tie.not_bold()
-        } else {
-            PLAIN
+    let mut flow = Flow::of(if skip > 0 { "…" } else { "" }, theme.dim);
+    for (index, RunToken { text, role, starts_lap }) in entry.tokens.iter().enumerate().skip(skip) {
+        let marks = [(*role == Role::Fork).then_some(("◆", theme.fork)), starts_lap.then_some(("↻", theme.tie))];
+        let style = match role {
+            Role::Fork => theme.fork,
+            Role::Shared => theme.dim,
+            Role::Looping => theme.tie.not_bold(),
+            Role::Own => PLAIN,
         };
-        flow.push_marked(
-            if index == 0 { piece.strip_prefix(' ').unwrap_or(piece) } else { piece },
-            &marks,
-            style,
-            None,
-        );
+        let text = if index == 0 { text.strip_prefix(' ').unwrap_or(text) } else { text };
+        flow.push_marked(text, &marks.into_iter().flatten().collect::<Vec<_>>(), style, None);
     }
     flow
 }

@@ -7,9 +7,9 @@ use super::canvas::{Canvas, Cut, Target};
 use super::plain_bars;
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::sampling::{Order, Stage};
+use crate::session::slider::{Controls, FOCUS_KEYS, Slider};
 use crate::text::cells;
 use crate::text::mask::Masker;
-use crate::tui::input::slider::{Controls, FOCUS_KEYS, Slider};
 use crate::view::chart::Chart;
 
 /// More sliders than fit these rows scroll with the focus.

@@ -10,11 +10,7 @@ use crate::sampling::Mixture;
 use crate::text::cells;
 use crate::text::format::percent;
 use crate::view::chart::Chart;
-
-/// `50%`, as it was set.
-pub fn share(chance: f64) -> String {
-    percent(chance).replace(".0%", "%")
-}
+use crate::view::chart_rows::share;
 
 /// For a token that no stage has cut. False if there is nothing to show.
 pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usize) -> bool {

@@ -8,108 +8,30 @@ use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::editor::{self, EditorView};
 use super::flow::Flow;
 use super::theme::{BOLD, PLAIN, Theme};
-use crate::exploration::tree::{Node, NodeId, Tree};
 use crate::sampling::Summary;
-use crate::scorer::List;
 use crate::text::{cells, one_line};
-use crate::token::Spelling;
+use crate::view::colouring::{Colouring, scale};
+use crate::view::text::{RunningText, TextPath};
 
 /// Only about this many tokens on each side of the cursor are laid out.
 const WINDOW: usize = 1024;
 
-/// The path through the cursor.
-pub struct TextPath<'a> {
-    pub tree: &'a Tree,
-    pub cursor: NodeId,
-    pub spelling: Spelling,
-    pub tie_gap: f64,
-}
-
-pub struct RunningText<'a> {
-    pub path: TextPath<'a>,
-    /// Shown in place of the path.
+pub struct TextOnScreen<'a> {
+    pub running: RunningText<'a>,
+    /// While there is an editor, it is shown in the place of the text.
     pub editor: Option<EditorView<'a>>,
-    /// A prompt that waits for the tokenizer, also shown in its place.
-    pub waiting: Option<&'a str>,
-    pub ends_at_cursor: bool,
-    pub colouring: Colouring,
-    pub shows_tokens: bool,
-    /// For each position of the prompt, how far leaving out its word moves a gap.
-    pub influence: Option<Vec<Option<f64>>>,
 }
 
-impl RunningText<'_> {
+impl TextOnScreen<'_> {
     pub fn is_chat(&self) -> bool {
-        self.editor.map_or(self.path.tree.transcript(self.path.cursor).is_some(), |editor| editor.messages.is_some())
+        self.editor.map_or(self.running.path.tree.transcript(self.running.path.cursor).is_some(), |editor| {
+            editor.messages.is_some()
+        })
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Colouring {
-    #[default]
-    Ties,
-    Gap,
-    Probability,
-    Rank,
-    Entropy,
-    /// Only from the menu.
-    Influence,
-    /// Only in a diff.
-    Divergence,
-}
-
-impl Colouring {
-    pub fn next(self) -> Self {
-        match self {
-            Self::Ties => Self::Gap,
-            Self::Gap => Self::Probability,
-            Self::Probability => Self::Rank,
-            Self::Rank => Self::Entropy,
-            Self::Entropy | Self::Influence | Self::Divergence => Self::Ties,
-        }
-    }
-}
-
-/// For each step up in heat, its name and the value from which it starts.
-pub fn steps(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64; 4])> {
-    match colouring {
-        Colouring::Ties => None,
-        Colouring::Gap => Some(("gap", ["2 or more", "<2", "<0.5", "<0.1", "<0.02"], [-2.0, -0.5, -0.1, -0.02])),
-        Colouring::Probability => {
-            Some(("probability", ["50% or more", "<50%", "<10%", "<1%", "<0.1%"], [-0.5, -0.1, -0.01, -0.001]))
-        }
-        Colouring::Rank => Some(("rank", ["1", "2-3", "4-10", "11-100", ">100"], [1.0, 3.0, 10.0, 100.0])),
-        Colouring::Influence => {
-            Some(("leaving it out moves the gap", ["a little", ">0.1", ">0.25", ">0.5", ">1"], [0.1, 0.25, 0.5, 1.0]))
-        }
-        Colouring::Divergence => {
-            Some(("divergence", ["small", ">0.01", ">0.05", ">0.2", ">1"], [0.01, 0.05, 0.2, 1.0]))
-        }
-        Colouring::Entropy => Some(("entropy in bits", ["up to 2", ">2", ">4", ">6", ">8"], [2.0, 4.0, 6.0, 8.0])),
-    }
-}
-
-pub fn heat(text: &RunningText, node: &Node) -> Option<usize> {
-    let before = || text.path.tree.summary(node.parent()?);
-    let colouring = text.colouring;
-    let value = match colouring {
-        Colouring::Ties | Colouring::Divergence => return None,
-        Colouring::Gap => -before()?.gap()?,
-        Colouring::Probability => -node.edge()?.standing?.raw_probability,
-        Colouring::Rank => node.edge()?.standing?.rank as f64,
-        Colouring::Entropy => before()?.entropy_bits?,
-        Colouring::Influence => text.influence.as_ref()?.get(node.depth - 1).copied()??.abs(),
-    };
-    heat_of(colouring, value)
-}
-
-/// `value` grows with the heat, as the steps do.
-pub fn heat_of(colouring: Colouring, value: f64) -> Option<usize> {
-    Some(steps(colouring)?.2.iter().filter(|&&start| value > start).count())
 }
 
 pub fn legend(colouring: Colouring, theme: &Theme) -> Vec<Span<'static>> {
-    match steps(colouring) {
+    match scale(colouring) {
         None => vec![
             span("≈", theme.tie),
             span(" near-tie  ", theme.dim),
@@ -124,13 +46,13 @@ pub fn legend(colouring: Colouring, theme: &Theme) -> Vec<Span<'static>> {
 }
 
 /// The text in its own box, with the legend. `reserved` rows at the bottom are left to the caller.
-pub fn panel(canvas: &mut Canvas, area: Rect, text: &RunningText, reserved: usize) -> Panel {
+pub fn panel(canvas: &mut Canvas, area: Rect, text: &TextOnScreen, reserved: usize) -> Panel {
     let theme = canvas.theme;
     let mut panel = match text.editor {
         Some(_) => field(canvas, area, "Edit the prompt"),
         None => {
             let panel = canvas.panel(area, "Text");
-            canvas.label_spans(panel.top, legend(text.colouring, theme), true);
+            canvas.label_spans(panel.top, legend(text.running.colouring, theme), true);
             panel
         }
     };
@@ -150,7 +72,7 @@ pub fn field(canvas: &mut Canvas, area: Rect, title: &str) -> Panel {
 pub fn draw(
     canvas: &mut Canvas,
     area: Rect,
-    text: &RunningText,
+    text: &TextOnScreen,
     mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
 ) {
     canvas.target(area, Target::Text);
@@ -167,20 +89,22 @@ pub fn draw(
     wrapped.draw(canvas, area, wrapped.scroll_to(cursor, area.lines()));
 }
 
-pub fn rows_needed(canvas: &Canvas, text: &RunningText, width: usize) -> usize {
+pub fn rows_needed(canvas: &Canvas, text: &TextOnScreen, width: usize) -> usize {
     let (flow, _) = shown_flow(canvas, text, &|_| None);
     flow.wrap(width, text.editor.is_some() || flow.has_turns()).len()
 }
 
 fn shown_flow(
     canvas: &Canvas,
-    text: &RunningText,
+    text: &TextOnScreen,
     mark: &dyn Fn(usize) -> Option<(&'static str, Style)>,
 ) -> (Flow, usize) {
-    match (text.editor, text.waiting) {
-        (Some(editor), _) => editor::flow(editor, &text.path.spelling.mask, canvas.theme),
-        (_, Some(prompt)) => (Flow::of(cells::tail(&text.path.spelling.mask.apply(&one_line(prompt)), 4000), BOLD), 0),
-        _ => text_flow(text, canvas, mark),
+    match (text.editor, text.running.waiting) {
+        (Some(editor), _) => editor::flow(editor, &text.running.path.spelling.mask, canvas.theme),
+        (_, Some(prompt)) => {
+            (Flow::of(cells::tail(&text.running.path.spelling.mask.apply(&one_line(prompt)), 4000), BOLD), 0)
+        }
+        _ => text_flow(&text.running, canvas, mark),
     }
 }
 
@@ -194,7 +118,7 @@ fn text_flow(
     let theme = canvas.theme;
     let line = tree.line(cursor);
     let here = tree[cursor].depth;
-    let typed = tree.root_of(cursor).source.scorer.typed_scores();
+
     let transcript = tree.transcript(tree.end(cursor));
     // A cursor inside the prompt may be among the template's tokens, so they show.
     let folded = transcript.filter(|transcript| !text.shows_tokens && here >= transcript.length);
@@ -203,10 +127,11 @@ fn text_flow(
     let pieces = spelling.pieces(&tree.tokens(&shown[1..]));
     let mut flow = Flow::default();
     let mut cursor = 0;
-    if let Some(typed) = typed.filter(|_| pieces.is_empty()) {
-        let (List::Logits(list) | List::Probs(list)) = &typed.list;
+    if pieces.is_empty()
+        && let Some(list) = text.typed_scores()
+    {
         flow.push("Typed-in scores: ", theme.dim);
-        flow.push(cells::head(&spelling.mask.apply(&one_line(&list.replace(',', ", "))), 160) + " ", BOLD);
+        flow.push(list + " ", BOLD);
     }
     for (index, &id) in shown.iter().enumerate() {
         let position = first + index;
@@ -235,7 +160,7 @@ fn text_flow(
         let own_mark = mark(position).or((is_tie && !is_given).then_some(("≈", theme.tie)));
         let marks: Vec<_> =
             (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();
-        let style = match heat(text, node) {
+        let style = match text.heat(node) {
             Some(heat) => theme.heat[heat],
             None if position >= here => theme.dim,
             None if is_template => theme.fork,

@@ -3,6 +3,8 @@
 use ratatui::style::{Color, Modifier, Style};
 use terminal_colorsaurus::{QueryOptions, ThemeMode, theme_mode};
 
+use crate::view::remark::Tone;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum ThemeChoice {
     /// Ask the terminal for its background
@@ -115,6 +117,17 @@ impl Theme {
             }
             ThemeChoice::Auto | ThemeChoice::Dark => Self::DARK,
             ThemeChoice::Light => Self::LIGHT,
+        }
+    }
+
+    pub fn tone(&self, tone: Tone) -> Style {
+        match tone {
+            Tone::Plain => PLAIN,
+            Tone::Quiet => self.dim,
+            Tone::Strong => BOLD,
+            Tone::Working => self.accent,
+            Tone::Caution => self.tie,
+            Tone::Error => self.error,
         }
     }
 

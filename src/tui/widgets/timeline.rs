@@ -8,9 +8,9 @@ use super::theme::BOLD;
 use crate::analysis::runs::Run;
 use crate::analysis::ties::Departures;
 use crate::exploration::growth::{Paths, Spot};
+use crate::session::slider::Slider;
 use crate::text::format::percent;
 use crate::token::{Spelling, TokenId, shared_start};
-use crate::tui::input::slider::Slider;
 
 /// From a gap of 10 at the bottom to 0.001 at the top.
 const DECADES: usize = 4;

@@ -1,0 +1,64 @@
+//! An audit's counts as bars, and on a slide its worst prompts below them.
+
+use super::{Bar, BarKind, Bars, Body, Panel};
+use crate::analysis::margin::Verdict;
+use crate::text::cells;
+use crate::text::format::{count, counted};
+use crate::view::audit::AuditView;
+use crate::view::audit::rows::AuditRow;
+use crate::view::exhibit::Extent;
+use crate::view::grid::Grid;
+
+const MOST_ROWS: usize = 10;
+
+pub fn audit(view: &AuditView, extent: Extent) -> Vec<Body> {
+    let tally = &view.tally;
+    let panel = |heading: &str, counts: Vec<(&str, usize, BarKind)>| {
+        let bar = |(label, n, kind): (&str, usize, BarKind)| Bar {
+            label: label.into(),
+            value: n as f64,
+            figure: count(n),
+            kind,
+            ..Bar::default()
+        };
+        let bars = Bars { axis: tally.rows.max(1) as f64, ..Bars::of(counts.into_iter().map(bar).collect()) };
+        Panel { heading: heading.into(), body: Body::Bars(bars) }
+    };
+    let unchecked = Some(("unchecked", tally.unchecked, BarKind::Rest)).filter(|_| tally.unchecked > 0);
+    let answers = tally.right.zip(tally.wrong).map(|(right, wrong)| {
+        let counts = [
+            ("right", right, BarKind::Plain),
+            ("wrong", wrong, BarKind::Marked),
+            ("no answer", tally.unanswered, BarKind::Rest),
+        ];
+        panel("Answers", counts.into_iter().chain(unchecked).collect())
+    });
+    let verdicts = [
+        ("holds", tally.holds, BarKind::Plain),
+        ("at risk", tally.at_risk, BarKind::Marked),
+        ("flips", tally.flips, BarKind::Marked),
+    ];
+    let verdicts = panel("Verdicts", verdicts.into_iter().chain(unchecked).collect());
+
+    let shown = if answers.is_some() { MOST_ROWS / 2 } else { MOST_ROWS };
+    let fields: Vec<_> =
+        view.fields.iter().take(MOST_ROWS / 2).map(|field| (&field.name[..], field.right, BarKind::Plain)).collect();
+    let fields = (!fields.is_empty()).then(|| panel("Right, by field", fields));
+    let mut bodies = vec![Body::Panels(answers.into_iter().chain(fields).chain([verdicts]).collect())];
+    // A page lists every prompt in a form of its own.
+    if extent == Extent::Slide {
+        let row = |row: &AuditRow| {
+            let result = if view.has_expected { row.grade.into() } else { "" };
+            let reply = row.message.clone().unwrap_or_else(|| row.reply.concat().replace(" ‹end›", ""));
+            [result, Verdict::name_of(row.verdict()), &row.gist, &row.expected, reply.trim()]
+                .map(|words| cells::head(words, 200))
+        };
+        let headings = ["answer", "verdict", "prompt", "expected", "reply"];
+        bodies.push(Body::Table(Grid::new(headings, view.rows.iter().take(shown).map(row)).filled()));
+        if view.checked > shown {
+            bodies
+                .push(Body::aside(format!("and {}, none of them worse", counted(view.checked - shown, "more prompt"))));
+        }
+    }
+    bodies
+}

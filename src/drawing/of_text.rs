@@ -1,0 +1,71 @@
+//! Texts as a figure's pieces.
+
+use super::{Body, Ink, Piece, PieceKind};
+use crate::text::cells;
+use crate::view::colouring::{Colouring, scale};
+use crate::view::exhibit::Extent;
+use crate::view::passage::{Mark, PassageToken, PassageView};
+use crate::view::text::{Lead, TextToken};
+
+/// A slide shows at most so much of the end of the text above its figure.
+const MOST_TOKENS: usize = 200;
+const MOST_CELLS: usize = 600;
+
+pub fn lead(lead: &Lead, extent: Extent) -> Vec<Piece> {
+    let (tokens, are_apart, goes_on) = match lead {
+        Lead::None => return Vec::new(),
+        Lead::TypedScores(list) => {
+            return vec![Piece::new("Typed-in scores: ", PieceKind::Dim), Piece::new(list, PieceKind::Plain)];
+        }
+        Lead::Prompt(text) => {
+            let text = if extent == Extent::Slide { cells::tail(text, MOST_CELLS) } else { text.clone() };
+            return vec![Piece::new(text, PieceKind::Plain), Piece::new(" …", PieceKind::Dim)];
+        }
+        Lead::Tokens { tokens, are_apart, goes_on, .. } => (tokens, *are_apart, *goes_on),
+    };
+    let piece = |token: &TextToken| {
+        let kind = match token.heat {
+            _ if are_apart => PieceKind::Token,
+            Some(heat @ 1..) => PieceKind::Heat(heat),
+            None if !token.is_in_prompt => PieceKind::Strong(Ink::Blue),
+            _ => PieceKind::Plain,
+        };
+        Piece::new(&token.text, kind)
+    };
+    let first = if extent == Extent::Slide { tokens.len().saturating_sub(MOST_TOKENS) } else { 0 };
+    tokens[first..].iter().map(piece).chain(goes_on.then(|| Piece::new(" ____", PieceKind::Dim))).collect()
+}
+
+/// The passage with its legend.
+pub fn passage(view: &PassageView) -> Vec<Body> {
+    let mut pieces = Vec::new();
+    for PassageToken { text, mark, .. } in &view.tokens {
+        let Some(Mark { heat, is_flagged }) = *mark else {
+            pieces.push(Piece::new(text, PieceKind::Dim));
+            continue;
+        };
+        let mut word = &text[..];
+        if is_flagged {
+            word = text.strip_prefix(' ').unwrap_or(text);
+            let space = &text[..text.len() - word.len()];
+            pieces.push(Piece::new(format!("{space}{}", view.flag.glyph), PieceKind::Strong(Ink::Text)));
+        }
+        pieces.push(Piece::new(word, if heat > 0 { PieceKind::Heat(heat) } else { PieceKind::Plain }));
+    }
+    [Body::Passage(pieces)].into_iter().chain(legend(view.colouring)).collect()
+}
+
+/// The key to a text's colours, if it has any.
+pub fn legend(colouring: Colouring) -> Option<Body> {
+    let (name, labels, _) = scale(colouring)?;
+    let swatch = |(heat, label): (usize, &str)| {
+        let kind = if heat > 0 { PieceKind::Heat(heat) } else { PieceKind::Plain };
+        Piece::new(format!(" {}", label.replace(' ', "\u{a0}")), kind)
+    };
+    Some(Body::Words(
+        [Piece::new(format!("{name}:"), PieceKind::Dim)]
+            .into_iter()
+            .chain(labels.into_iter().enumerate().map(swatch))
+            .collect(),
+    ))
+}

@@ -1,0 +1,115 @@
+//! What follows from a text that the user has given: a word to watch, a reply to explain, a model to use.
+
+use anyhow::Result;
+
+use super::Session;
+use super::screens::compare::Compare;
+use super::workspace::state::Workspace;
+use super::workspace::{chat, pending, watching};
+use crate::analysis::given::{Given, as_continuation};
+use crate::analysis::watch::{Blank, Watch};
+use crate::backend::ModelSpec;
+use crate::exploration::ScreenId;
+use crate::limits;
+use crate::scorer::ScorerId;
+use crate::server::parse_address;
+use crate::token::unlabel;
+
+/// A word that is one token is selected too, so that → takes it.
+pub fn watch(workspace: &mut Workspace, text: &str) -> Result<(), String> {
+    let words = workspace.watched.words.toggled(text)?;
+    if words.list().len() > workspace.watched.words.list().len()
+        && let Some((start, info)) = workspace.prefix().zip(workspace.model_info())
+    {
+        Watch::new(vec![start.clone()], &words, info).map_err(|error| error.to_string())?;
+        let word = as_continuation(&start, &unlabel(text), info);
+        workspace.charts.token_to_select = info.tokenizer.vocabulary.spelled(&word).first().copied();
+    }
+    if workspace.watched.blank.is_none()
+        && let Some(name) = Blank::name_in(&pending::prompt(workspace))
+    {
+        workspace.inform(format!(
+            "The model reads {{{name}}} as it stands. To give it values, press : and choose “fill a blank”."
+        ));
+    }
+    workspace.document.note_edit();
+    watching::set(workspace, words, workspace.watched.blank.clone());
+    Ok(())
+}
+
+pub fn fill_blank(workspace: &mut Workspace, text: &str) -> Result<(), String> {
+    // The prompt's own blank needn't be named again.
+    let blank: Blank = match Blank::name_in(&pending::prompt(workspace)).filter(|_| !text.contains('=')) {
+        Some(name) => format!("{name}={text}").parse()?,
+        None => text.parse()?,
+    };
+    if blank.fill(&pending::prompt(workspace)).is_none() {
+        workspace.inform(format!("Now press e, and write {} into the prompt.", blank.mark()));
+    } else if workspace.watched.words.is_empty() {
+        workspace.inform("Now press /, and name a word to watch.");
+    }
+    workspace.document.note_edit();
+    watching::set(workspace, workspace.watched.words.clone(), Some(blank));
+    Ok(())
+}
+
+pub fn explain(session: &mut Session, reply: &str) -> anyhow::Result<()> {
+    session.screens.explain.set_reply(reply, &mut session.workspace)?;
+    session.workspace.desk.screen = ScreenId::Explain;
+    Ok(())
+}
+
+pub fn set_beams(session: &mut Session, text: &str) -> Result<(), String> {
+    let beams = text.trim().parse().ok().filter(|&beams| beams <= limits::BEAMS);
+    let beams = beams.ok_or_else(|| format!("beams takes a whole number from 0 to {}", limits::BEAMS))?;
+    session.screens.compare.options.beams = (beams > 0).then_some(beams);
+    Ok(())
+}
+
+/// An empty answer takes away the row that is there.
+pub fn set_yours(session: &mut Session, text: &str) -> Result<(), String> {
+    let yours = &mut session.screens.compare.options.yours;
+    if text.is_empty() && yours.take().is_some() {
+        session.workspace.document.note_edit();
+        return Ok(());
+    }
+    let text = Given::check_text(text)?;
+    Compare::given(Some(&text), &session.workspace).transpose().map_err(|error| error.to_string())?;
+    session.workspace.mask.spare(&text);
+    session.workspace.document.note_edit();
+    *yours = Some(text);
+    Ok(())
+}
+
+/// The prompt stays, and so do the paths of the model before.
+pub fn switch(session: &mut Session, model: ModelSpec, purpose: ModelPurpose) {
+    let workspace = &mut session.workspace;
+    let input = if purpose == ModelPurpose::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
+    let has_kernels = ScorerId::of(&model).capabilities().takes_arithmetic && !model.is_gguf();
+    let model = if has_kernels { ModelSpec { kernels: workspace.model().kernels, ..model } } else { model };
+    workspace.models.forget_failures();
+    pending::set_prompt_for(workspace, input, &model);
+}
+
+/// `answer` is an address, and perhaps a model's name after a space.
+pub fn connect(session: &mut Session, answer: &str) -> Result<()> {
+    let (address, name) = answer.trim().split_once(' ').unwrap_or((answer, ""));
+    let address = parse_address(address)?;
+    session.allow_server(address.clone());
+    let model = ModelSpec::on_server(address, name);
+    if model != *session.workspace.model() {
+        switch(session, model, ModelPurpose::SamePrompt);
+    }
+    Ok(())
+}
+
+/// What a model is chosen for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ModelPurpose {
+    /// The prompt as it is.
+    SamePrompt,
+    /// The prompt as a user's message.
+    Chat,
+    /// To be compared with the one on screen.
+    Versus,
+}

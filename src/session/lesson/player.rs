@@ -1,0 +1,386 @@
+//! A lesson in progress. It drives the real screens on a scratch tree, with the user's work put aside.
+
+use anyhow::Result;
+
+use super::figures;
+use super::scenes::{drawn, meets, set_scene};
+use crate::backend::ModelSpec;
+use crate::exploration::{Pin, ViewState};
+use crate::lesson::{Lesson, LessonStep, Part, Scene, Script, Topic, prompt_set};
+use crate::limits;
+use crate::sampling::Settings;
+use crate::scorer::{Arithmetic, Input, Prefix};
+use crate::session::action::Action;
+use crate::session::screens::all::Screens;
+use crate::session::slider::Slider;
+use crate::session::workspace::desk::Look;
+use crate::session::workspace::document::{Document, Pending};
+use crate::session::workspace::moves::Move;
+use crate::session::workspace::pending;
+use crate::session::workspace::state::Workspace;
+use crate::text::one_line;
+use crate::view::chart::{Chart, RowNote};
+
+pub struct LessonPlayer {
+    pub lesson: Lesson,
+    pub index: usize,
+    /// Whether the step has got to its second text.
+    pub is_revealed: bool,
+    /// After the last step.
+    pub is_at_recap: bool,
+    /// The choice that Enter would pick.
+    pub highlighted: Option<usize>,
+    /// For each step, the learner's last.
+    picks: Vec<Option<usize>>,
+    /// For each step, the answer that the learner has written.
+    pub written: Vec<String>,
+    /// The text on whose chart the watched token was last selected.
+    watched_after: Option<Prefix>,
+    /// The move that brought a slider to the step's goal. A key that is still held doesn't carry it past.
+    arrival: Option<Action>,
+    /// Whether the last key was ignored because the slider had reached the goal.
+    pub is_stopping: bool,
+    /// A script with its figures as they first stood. They are kept, as the words around them may not hold for others.
+    settled: Option<(Script, Vec<String>)>,
+    /// A deal waits for its chart.
+    wants_deal: bool,
+    /// The axis that holds every bar of this step, from its start to its goal.
+    axis: Option<f64>,
+    /// Whether its steps show the details without asking for them.
+    details: bool,
+    /// For the steps that name none.
+    pub model: ModelSpec,
+    /// A pin waits for its model.
+    wants_pin: bool,
+    pub aside: Aside,
+}
+
+pub struct Aside {
+    pub document: Document,
+    pub settings: Settings,
+    pub view_state: ViewState,
+    details: bool,
+}
+
+impl LessonPlayer {
+    pub fn step(&self) -> &LessonStep {
+        &self.lesson.steps[self.index]
+    }
+
+    pub fn script(&self) -> &Script {
+        self.step().then.as_ref().filter(|_| self.is_revealed).unwrap_or(&self.step().say)
+    }
+
+    /// Whether a question is open. The scene then holds still.
+    pub fn is_asking(&self) -> bool {
+        !self.is_revealed && !self.is_at_recap && !self.step().choices().is_empty()
+    }
+
+    /// Whether the keys write the learner's short answer. The scene then holds still.
+    pub fn is_writing(&self) -> bool {
+        !self.is_revealed && !self.is_at_recap && self.step().write
+    }
+
+    /// Adds to the learner's short answer, as far as it has room.
+    pub fn write(&mut self, words: &str) {
+        let answer = &mut self.written[self.index];
+        let room = limits::WRITTEN_ANSWER.saturating_sub(answer.chars().count());
+        answer.extend(one_line(words).chars().take(room));
+    }
+
+    /// A question that changes nothing is about what is there, which must wait out of sight.
+    pub fn covers_view(&self) -> bool {
+        self.is_asking() && self.step().goal.is_none()
+    }
+
+    pub fn has_recap(&self) -> bool {
+        let lesson = &self.lesson;
+        !lesson.recap.is_empty() || lesson.next().is_some() || lesson.steps.iter().any(|step| step.answer().is_some())
+    }
+
+    /// What Enter does now.
+    pub fn next_words(&self) -> &'static str {
+        match (&self.step().goal, &self.step().then) {
+            _ if self.is_at_recap && self.lesson.next().is_some() => "next lesson",
+            _ if self.is_at_recap => "finish",
+            _ if !self.is_revealed && (self.step().write || self.step().own_text) => "done",
+            (Some(_), _) if !self.is_revealed => "do it for me",
+            (_, Some(_)) if !self.is_revealed => "show the answer",
+            _ if self.index + 1 == self.lesson.steps.len() && !self.has_recap() => "finish",
+            _ => "next",
+        }
+    }
+
+    pub fn start(lesson: Lesson, step: usize, details: bool, workspace: &mut Workspace, screens: &mut Screens) -> Self {
+        let view_state = screens.view_state(workspace);
+        let model = workspace.model().clone();
+        let scratch = Document::new(Pending::Prompt(Input::default()), Arithmetic::default(), &model);
+        let document = std::mem::replace(&mut workspace.document, scratch);
+        let mut player = Self {
+            picks: vec![None; lesson.steps.len()],
+            written: vec![String::new(); lesson.steps.len()],
+            lesson,
+            is_at_recap: false,
+            highlighted: None,
+            watched_after: None,
+            index: 0,
+            is_revealed: false,
+            arrival: None,
+            is_stopping: false,
+            settled: None,
+            wants_deal: false,
+            axis: None,
+            details,
+            model,
+            wants_pin: false,
+            aside: Aside {
+                document,
+                settings: workspace.settings().clone(),
+                view_state,
+                details: workspace.desk.details,
+            },
+        };
+        player.enter_step(step.min(player.lesson.steps.len() - 1), workspace, screens);
+        player
+    }
+
+    pub fn leave(self, workspace: &mut Workspace, screens: &mut Screens) {
+        workspace.document = self.aside.document;
+        workspace.controls.settings = self.aside.settings;
+        workspace.desk.details = self.aside.details;
+        reset_screens(workspace, screens, &self.aside.view_state);
+    }
+
+    /// Rebuilds the scene from the first step on, so that the words fit whatever the learner did meanwhile.
+    pub fn enter_step(&mut self, index: usize, workspace: &mut Workspace, screens: &mut Screens) {
+        self.index = index;
+        self.is_revealed = false;
+        (self.is_at_recap, self.highlighted, self.watched_after) = (false, None, None);
+        self.picks[index] = None;
+        self.arrival = None;
+        self.settled = None;
+        self.axis = None;
+        workspace.desk.details = self.details;
+        self.wants_pin = self.step().set.pin.is_some();
+        let Topic { input, model } = self.topic(None);
+        let lab = Arithmetic { server_seed: self.aside.view_state.lab.server_seed, ..Arithmetic::default() };
+        workspace.controls.settings = Settings { seed: self.aside.settings.seed, ..Settings::default() };
+        workspace.document =
+            Document::new(Pending::Prompt(input), Arithmetic::default(), model.as_ref().unwrap_or(&self.model));
+        reset_screens(workspace, screens, &ViewState { lab, ..ViewState::default() });
+        for scene in self.scenes() {
+            set_scene(scene, workspace, screens);
+        }
+        if let Some(set) = prompt_set(&self.scenes().collect::<Vec<_>>()).and_then(|set| workspace.attempt(set)) {
+            screens.audit.show(set.into());
+        }
+        self.play_scene(&self.step().set.clone(), workspace);
+        // A stage that the learner is to move has its slider, and the focus.
+        for (stage, value) in self.step().goal.iter().flat_map(Scene::stages).filter(|(stage, _)| !stage.is_basic()) {
+            workspace.last_on.set(stage, value);
+            workspace.desk.focus = Slider::Stage(stage);
+        }
+        workspace.charts.live = None;
+        workspace.charts.earlier = None;
+        workspace.draft = None;
+        if self.step().own_text {
+            pending::open_editor(workspace, &self.topic(None).input);
+        }
+    }
+
+    /// From the first step to the start of this one.
+    fn scenes(&self) -> impl Iterator<Item = &Scene> {
+        let earlier = self.lesson.steps[..self.index].iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
+        earlier.chain([&self.step().set])
+    }
+
+    /// This step's, with a goal or a pin laid over it.
+    fn topic(&self, last: Option<&Scene>) -> Topic {
+        Topic::of(&self.scenes().chain(last).collect::<Vec<_>>())
+    }
+
+    /// `None` until its model is there.
+    fn pin(&self, workspace: &Workspace) -> Option<Result<Pin>> {
+        let scene = self.step().set.pin.as_deref()?;
+        let Topic { input, model } = self.topic(Some(scene));
+        let info = workspace.models.info(model.as_ref().unwrap_or(&self.model));
+        let sampling = scene.over(workspace.sampling().clone());
+        Some(input.read(info, Arithmetic::default())?.map(|(prefix, _)| Pin { prefix, sampling }))
+    }
+
+    /// The part of a scene that belongs to one step.
+    fn play_scene(&mut self, scene: &Scene, workspace: &mut Workspace) {
+        for _ in drawn(workspace) + workspace.moves.waiting.len()..usize::from(scene.draws.unwrap_or(0)) {
+            workspace.moves.waiting.push_back(Move::Draw);
+        }
+        self.wants_deal = scene.deal == Some(true);
+        workspace.look.shows_next_draw |= self.wants_deal || scene.strip == Some(true);
+        let look = &mut workspace.look;
+        look.hides_chart = scene.chart.map_or(look.hides_chart, |is_shown| !is_shown);
+        for (is_shown, note) in
+            [(scene.scores, RowNote::Score), (scene.totals, RowNote::Total), (scene.steps, RowNote::Steps)]
+        {
+            look.row_note = is_shown.map_or(look.row_note, |is_shown| is_shown.then_some(note));
+        }
+        workspace.look.shows_routers |= scene.routers == Some(true);
+    }
+
+    /// After every message: deals once the chart is there, and sees whether the learner has met the goal.
+    pub fn update(&mut self, workspace: &mut Workspace, screens: &Screens) {
+        if self.wants_pin
+            && let Some(pin) = self.pin(workspace)
+        {
+            self.wants_pin = false;
+            let pin = workspace.attempt(pin);
+            workspace.document.edit_pins().extend(pin);
+        }
+        if let Some(chart) = &mut workspace.charts.live
+            && workspace.moves.waiting.is_empty()
+            && std::mem::take(&mut self.wants_deal)
+        {
+            chart.deal(true);
+        }
+        if let Some(chart) = &mut workspace.charts.live
+            && workspace.moves.waiting.is_empty()
+        {
+            let goal = self.lesson.steps[self.index].goal.as_ref();
+            chart.axis = chart.axis.max(*self.axis.get_or_insert_with(|| axis_for(chart, goal)));
+        }
+        self.select_watched(workspace);
+        if !self.is_revealed && self.step().own_text {
+            self.is_revealed = workspace.draft.is_none() && !self.step().write;
+        } else if !self.is_revealed && !self.is_asking() && !self.is_writing() {
+            self.is_revealed =
+                self.step().goal.as_ref().is_some_and(|goal| meets(goal, &self.topic(Some(goal)), workspace, screens));
+        }
+    }
+
+    /// Once on each chart, so that the arrows still work.
+    fn select_watched(&mut self, workspace: &mut Workspace) {
+        let token = workspace.watched_token();
+        let Some(chart) =
+            workspace.charts.live.as_mut().filter(|chart| self.watched_after.as_ref() != Some(&chart.prefix))
+        else {
+            return;
+        };
+        let Some(text) = &workspace.look.watched else { return };
+        self.watched_after = Some(chart.prefix.clone());
+        match token {
+            Some(token) => chart.selected = chart.distribution.rank_of(token),
+            None => workspace.complain(format!("this lesson watches “{text}”, which isn't one token of this model")),
+        }
+    }
+
+    /// Each part of the present text; `None` for a figure that isn't computed.
+    pub fn words(&self, workspace: &Workspace, screens: &Screens) -> Vec<Option<String>> {
+        let spell = |part: &Part| match part {
+            Part::Words(words) => Some(words.clone()),
+            Part::Figure(figure) => figures::spell(*figure, workspace, screens.get(workspace.desk.screen)),
+        };
+        match &self.settled {
+            Some((script, words)) if script == self.script() => words.iter().cloned().map(Some).collect(),
+            _ => self.script().0.iter().map(spell).collect(),
+        }
+    }
+
+    pub fn settle_words(&mut self, workspace: &Workspace, screens: &Screens) {
+        let is_still =
+            workspace.moves.waiting.is_empty() && workspace.document.pending().is_none() && workspace.draft.is_none();
+        if is_still && let Some(words) = self.words(workspace, screens).into_iter().collect() {
+            self.settled = Some((self.script().clone(), words));
+        }
+    }
+
+    /// Brings the step's goal about, and goes to its second text.
+    pub fn reveal(&mut self, workspace: &mut Workspace, screens: &mut Screens) {
+        self.is_revealed = true;
+        let goal = self.step().goal.clone().unwrap_or_default();
+        if goal.changes_topic() {
+            let Topic { input, model } = self.topic(Some(&goal));
+            pending::set_prompt_for(workspace, input, model.as_ref().unwrap_or(&self.model));
+        }
+        set_scene(&goal, workspace, screens);
+        self.play_scene(&goal, workspace);
+    }
+
+    pub fn pick(&mut self, choice: usize, workspace: &mut Workspace, screens: &mut Screens) {
+        if self.is_asking() && choice < self.step().choices().len() {
+            self.picks[self.index] = Some(choice);
+            self.reveal(workspace, screens);
+        }
+    }
+
+    /// How the learner's pick stands, once the answer is out.
+    pub fn verdict(&self) -> Option<(String, bool)> {
+        let step = self.step();
+        let picked = self.picks[self.index].map(|pick| &step.choices()[pick]);
+        Some(match (picked, step.answer().map(|answer| &step.choices()[answer])) {
+            _ if !self.is_revealed => return None,
+            _ if !self.written[self.index].trim().is_empty() => {
+                (format!("You wrote: “{}”", self.written[self.index].trim()), true)
+            }
+            (Some(picked), Some(right)) if picked == right => (format!("✓ {right}."), true),
+            (Some(_), Some(right)) => (format!("✗ The right answer: {right}."), false),
+            (None, Some(right)) => (format!("{right}."), true),
+            (picked, None) => (format!("Your guess: {}.", picked?), true),
+        })
+    }
+
+    /// How many picks were right, of those that have a right answer.
+    pub fn score(&self) -> (usize, usize) {
+        let judged =
+            self.lesson.steps.iter().zip(&self.picks).filter_map(|(step, pick)| Some(step.answer()? == (*pick)?));
+        (judged.clone().filter(|&is_right| is_right).count(), judged.count())
+    }
+}
+
+fn axis_for(chart: &Chart, goal: Option<&Scene>) -> f64 {
+    let mut at_goal = chart.clone();
+    if let Some(goal) = goal {
+        at_goal.follow(&chart.settings.with(goal.over(chart.settings.sampling.clone())), false);
+    }
+    chart.fitted_axis().max(at_goal.fitted_axis())
+}
+
+fn reset_screens(workspace: &mut Workspace, screens: &mut Screens, view_state: &ViewState) {
+    workspace.moves.stop();
+    workspace.look = Look::default();
+    workspace.moves.continued.clear();
+    workspace.charts.last_draw = None;
+    screens.restore(workspace, view_state);
+    if let Some(chart) = &mut workspace.charts.live {
+        chart.deal(false);
+    }
+}
+
+/// Moving on.
+impl LessonPlayer {
+    /// Goes to the next answer or step, and gives false if there is none. A question is answered without a pick, as for a
+    /// room that has voted by hand.
+    pub fn go_on(&mut self, workspace: &mut Workspace, screens: &mut Screens) -> bool {
+        if !self.is_revealed && self.step().has_reveal() {
+            self.reveal(workspace, screens);
+        } else if self.index + 1 < self.lesson.steps.len() {
+            self.enter_step(self.index + 1, workspace, screens);
+        } else if self.has_recap() && !self.is_at_recap {
+            self.is_at_recap = true;
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// A key that is still held doesn't carry a slider past the step's goal.
+    pub fn stops_slider(&mut self, action: Option<Action>, workspace: &Workspace) -> bool {
+        let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &self.step().goal) else { return false };
+        let is_there = match slider {
+            Slider::Stage(stage) => goal.stages().any(|goal| goal == (stage, workspace.sampling().get(stage))),
+            Slider::Noise => goal.noise == Some(workspace.controls.lab.noise),
+            Slider::Bias(_) | Slider::Window | Slider::TieGap => false,
+        };
+        if !self.is_revealed {
+            self.arrival = action;
+        }
+        is_there && self.is_revealed && self.arrival == action
+    }
+}

@@ -1,0 +1,65 @@
+//! Does a session's work on the calling thread, for an export, a test or a benchmark.
+
+use std::sync::Arc;
+
+use super::tasks::protocol::TaskUpdate;
+use super::tasks::scheduler::Scheduler;
+use super::{News, Session, Work};
+use crate::backend::Model;
+use crate::scorer::Engine;
+
+pub struct Runner {
+    scheduler: Scheduler,
+    /// These models are there at once, whenever the session asks for them.
+    pub models: Vec<Arc<Model>>,
+}
+
+impl Runner {
+    pub fn new(engine: Engine, models: Vec<Arc<Model>>) -> Self {
+        Self { scheduler: Scheduler::new(engine), models }
+    }
+
+    pub fn engine(&mut self) -> &mut Engine {
+        &mut self.scheduler.engine
+    }
+
+    /// Takes on a piece of work. Gives the news of a model that it has loaded.
+    pub fn take(&mut self, work: Work) -> Option<News> {
+        match work {
+            Work::Task(request) => self.scheduler.take(request),
+            Work::UnloadModel(spec) => self.scheduler.engine.remove_model(&spec),
+            Work::LoadModel(spec, _) => {
+                let model = self.models.iter().find(|model| *model.info.spec == spec)?;
+                self.scheduler.engine.set_model(model.clone());
+                return Some(News::Loaded(model.info.clone()));
+            }
+        }
+        None
+    }
+
+    #[cfg(test)]
+    pub fn next_priority(&self) -> Option<super::tasks::protocol::Priority> {
+        self.scheduler.next_priority()
+    }
+
+    /// Runs one step of the most urgent task. Gives `None` if there is nothing to do.
+    pub fn step(&mut self) -> Option<TaskUpdate> {
+        self.scheduler.step()
+    }
+
+    /// Runs all that the session needs to its end. `report` hears how far the present task is.
+    pub fn finish(&mut self, session: &mut Session, report: &dyn Fn(f64)) {
+        loop {
+            let mut news: Vec<News> = session.reconcile().into_iter().filter_map(|work| self.take(work)).collect();
+            if news.is_empty() {
+                let Some(update) = self.step() else { break };
+                if let Ok((_, progress)) = update.result {
+                    report(progress);
+                }
+                news.push(News::Task(update));
+            }
+            news.into_iter().for_each(|news| session.receive(news));
+        }
+        session.workspace.finish_draw();
+    }
+}

@@ -1,0 +1,177 @@
+//! The list of screens.
+
+use strum::VariantArray;
+
+use super::audit::AuditScreen;
+use super::compare::Compare;
+use super::diff::DiffScreen;
+use super::explain::ExplainScreen;
+use super::explore::Explore;
+use super::lab::noise::NoisePanel;
+use super::lab::precision::PrecisionPanel;
+use super::lab::repeat::RepeatPanel;
+use super::layers::LayersScreen;
+use super::screen::Screen;
+use super::tree::TreeScreen;
+use crate::analysis::audit::Record;
+use crate::analysis::diff::DiffRecord;
+use crate::analysis::explain::ExplainRecord;
+use crate::exploration::{SavedPanel, ScreenId, ViewState};
+use crate::session::workspace::editor::Editor;
+use crate::session::workspace::state::Workspace;
+use crate::session::workspace::{pipeline, watching};
+use crate::view::chart::RowNote;
+
+pub struct Screens {
+    pub explore: Explore,
+    pub layers: LayersScreen,
+    pub tree: TreeScreen,
+    pub compare: Compare,
+    precision: PrecisionPanel,
+    noise: NoisePanel,
+    pub repeat: RepeatPanel,
+    pub audit: AuditScreen,
+    pub explain: ExplainScreen,
+    pub diff: DiffScreen,
+    /// `None` until the Lab has been opened.
+    last_lab: Option<ScreenId>,
+    has_shown_audit: bool,
+}
+
+impl Default for Screens {
+    fn default() -> Self {
+        Self {
+            explore: Explore::default(),
+            layers: LayersScreen::default(),
+            tree: TreeScreen::default(),
+            compare: Compare::new(&ViewState::default()),
+            precision: PrecisionPanel,
+            noise: NoisePanel,
+            repeat: RepeatPanel::new(&ViewState::default()),
+            audit: AuditScreen::default(),
+            explain: ExplainScreen::default(),
+            diff: DiffScreen::default(),
+            last_lab: None,
+            has_shown_audit: false,
+        }
+    }
+}
+
+impl Screens {
+    pub fn get(&self, id: ScreenId) -> &dyn Screen {
+        match id {
+            ScreenId::Explore => &self.explore,
+            ScreenId::Layers => &self.layers,
+            ScreenId::Tree => &self.tree,
+            ScreenId::Compare => &self.compare,
+            ScreenId::Precision => &self.precision,
+            ScreenId::Noise => &self.noise,
+            ScreenId::Repeat => &self.repeat,
+            ScreenId::Audit => &self.audit,
+            ScreenId::Explain => &self.explain,
+            ScreenId::Diff => &self.diff,
+        }
+    }
+
+    pub fn get_mut(&mut self, id: ScreenId) -> &mut dyn Screen {
+        match id {
+            ScreenId::Explore => &mut self.explore,
+            ScreenId::Layers => &mut self.layers,
+            ScreenId::Tree => &mut self.tree,
+            ScreenId::Compare => &mut self.compare,
+            ScreenId::Precision => &mut self.precision,
+            ScreenId::Noise => &mut self.noise,
+            ScreenId::Repeat => &mut self.repeat,
+            ScreenId::Audit => &mut self.audit,
+            ScreenId::Explain => &mut self.explain,
+            ScreenId::Diff => &mut self.diff,
+        }
+    }
+
+    /// The panel that the Lab's tab leads to.
+    pub fn lab(&self) -> ScreenId {
+        self.last_lab.unwrap_or(ScreenId::Precision)
+    }
+
+    pub fn note_shown(&mut self, screen: ScreenId) {
+        self.last_lab = Some(screen).filter(|screen| screen.is_lab()).or(self.last_lab);
+        self.has_shown_audit |= screen == ScreenId::Audit;
+    }
+
+    /// Lab and Audit join the others with the details, or once they have been opened.
+    pub fn tabs(&self, workspace: &Workspace) -> Vec<(&'static str, ScreenId)> {
+        let first = if workspace.desk.screen == ScreenId::Layers { ScreenId::Layers } else { ScreenId::Explore };
+        let lab = (workspace.desk.details || self.last_lab.is_some()).then_some(("4 Lab", self.lab()));
+        let audit = (workspace.desk.details || self.has_shown_audit).then_some(("5 Audit", ScreenId::Audit));
+        let main = [("1 Explore", first), ("2 Tree", ScreenId::Tree), ("3 Compare", ScreenId::Compare)];
+        main.into_iter().chain(lab).chain(audit).collect()
+    }
+
+    pub fn for_each(&mut self, mut act: impl FnMut(&mut dyn Screen)) {
+        for &id in ScreenId::VARIANTS {
+            act(self.get_mut(id));
+        }
+    }
+
+    pub fn view_state(&self, workspace: &Workspace) -> ViewState {
+        let mut saved = ViewState {
+            view: workspace.desk.screen,
+            lab: workspace.controls.lab,
+            plain: !workspace.desk.details,
+            watch: workspace.watched.words.clone(),
+            each: workspace.watched.blank.clone(),
+            steps: workspace.look.row_note == Some(RowNote::Steps),
+            panel: workspace.desk.shows_pipeline.then_some(SavedPanel::Pipeline),
+            switched_off: pipeline::switched_off(workspace),
+            draft: workspace.draft.as_ref().filter(|editor| editor.is_edited).map(Editor::written),
+            replies: workspace.replies.clone(),
+            ..ViewState::default()
+        };
+        for &id in ScreenId::VARIANTS {
+            self.get(id).store(&mut saved);
+        }
+        saved
+    }
+
+    /// For undo and redo: brings back the findings and texts that have been replaced since then. Work that has only got
+    /// further stays as it is, so that undoing a draw doesn't set back an audit that was running meanwhile.
+    pub fn take_back(&mut self, workspace: &mut Workspace, then: &ViewState) {
+        fn was_replaced<T>(then: &Option<T>, now: &Option<T>, goes_on_in: fn(&T, &T) -> bool) -> bool {
+            match (then, now) {
+                (Some(then), Some(now)) => !goes_on_in(then, now),
+                _ => then.is_some() != now.is_some(),
+            }
+        }
+        let now = self.view_state(workspace);
+        if was_replaced(&then.audit, &now.audit, Record::goes_on_in) {
+            self.audit.restore(then);
+        }
+        if was_replaced(&then.explain, &now.explain, ExplainRecord::goes_on_in) {
+            self.explain.restore(then);
+        }
+        if was_replaced(&then.diff, &now.diff, DiffRecord::goes_on_in) {
+            self.diff.restore(then);
+        }
+        if workspace.replies.take_back(&then.replies) {
+            // The replies are shown only for the experiment that they answer.
+            (self.compare, self.repeat) = (Compare::new(then), RepeatPanel::new(then));
+        }
+        if (&then.watch, &then.each) != (&now.watch, &now.each) {
+            watching::set(workspace, then.watch.clone(), then.each.clone());
+        }
+        self.compare.options.yours.clone_from(&then.race.yours);
+    }
+
+    pub fn restore(&mut self, workspace: &mut Workspace, saved: &ViewState) {
+        workspace.desk.screen = saved.view;
+        workspace.controls.lab = saved.lab;
+        watching::set(workspace, saved.watch.clone(), saved.each.clone());
+        workspace.look.row_note = saved.steps.then_some(RowNote::Steps);
+        workspace.replies = saved.replies.clone();
+        workspace.desk.shows_pipeline = saved.panel == Some(SavedPanel::Pipeline);
+        workspace.last_on = saved.switched_off.clone().unwrap_or_default().sampling;
+        saved.race.yours.iter().for_each(|text| workspace.mask.spare(text));
+        self.for_each(|screen| screen.restore(saved));
+        workspace.models.versus = self.diff.versus.model().cloned();
+    }
+}

@@ -1,0 +1,74 @@
+//! Explore with the prompt's words coloured by how much each moves the race at the cursor.
+
+use crate::analysis::influence::Influence;
+use crate::analysis::margin::Race;
+use crate::session::screens::status;
+use crate::session::tasks::protocol::Priority;
+use crate::session::tasks::slots::TaskSlot;
+use crate::session::workspace::state::Workspace;
+use crate::view::colouring::Colouring;
+use crate::view::margin::{quoted, without_word};
+use crate::view::remark::{Remark, Tone};
+use crate::view::text::RunningText;
+
+const INFLUENCE: TaskSlot<Influence> = TaskSlot::new("influence", Priority::Panel);
+
+pub fn is_on(workspace: &Workspace) -> bool {
+    workspace.look.colouring == Colouring::Influence
+}
+
+pub fn toggle(workspace: &mut Workspace) {
+    workspace.look.colouring = if is_on(workspace) { Colouring::default() } else { Colouring::Influence };
+}
+
+/// `None` where there is no race that follows the whole prompt.
+fn job(workspace: &Workspace) -> Option<Influence> {
+    let chart = workspace
+        .charts
+        .live
+        .as_ref()
+        .filter(|chart| chart.prefix.source.scorer.reads_text() && workspace.capabilities().scores_every_token)?;
+    let prompt = workspace.document.prompt();
+    let scores = chart.greedy_scores();
+    let race = Race {
+        position: chart.prefix.ids.len(),
+        gap: scores.gap()?,
+        first: scores.at_rank(1),
+        second: scores.at_rank(2),
+    };
+    let model = workspace.model_info().filter(|_| chart.prefix.ids.starts_with(&prompt.ids))?;
+    Some(Influence::new(model, &chart.prefix, prompt.ids.len(), race, workspace.sampling()))
+}
+
+pub fn want(workspace: &mut Workspace) {
+    if is_on(workspace)
+        && !workspace.moves.is_playing
+        && let Some(job) = job(workspace)
+    {
+        workspace.tasks.want(INFLUENCE, job);
+    }
+}
+
+pub fn running_text(workspace: &Workspace) -> RunningText<'_> {
+    RunningText { influence: workspace.tasks.latest(INFLUENCE).map(Influence::by_token), ..workspace.running_text() }
+}
+
+/// The word that moves the race most, and how that would stand without it.
+pub fn strongest(workspace: &Workspace) -> Option<(String, String)> {
+    let influence = workspace.tasks.finished(INFLUENCE)?;
+    let &(word, change) = influence.strongest().first()?;
+    Some((quoted(&workspace.mask.apply(word), 24), without_word(influence, change, &workspace.spelling_next())))
+}
+
+pub fn sentence(workspace: &Workspace) -> Remark {
+    let Some(status) = workspace.tasks.status(INFLUENCE.id) else {
+        return Remark::of("A word's influence is on a race after the prompt. End goes there.", Tone::Plain);
+    };
+    let conclusion = || {
+        let (word, outcome) = strongest(workspace)?;
+        Some(format!(
+            "Each word was left out in turn. {word} moves the race of the top two most: without it, {outcome}."
+        ))
+    };
+    status::sentence(Some(status), |percent| format!("Leaving out each word in turn: {percent}%."), conclusion)
+}

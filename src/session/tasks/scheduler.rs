@@ -1,0 +1,66 @@
+//! Runs the most urgent task, one short step at a time.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyhow::{Result, anyhow};
+
+use crate::kernels::Interrupted;
+use crate::scorer::Engine;
+use crate::session::tasks::protocol::{BackgroundJob, Priority, SlotId, TaskRequest, TaskUpdate};
+
+struct Scheduled {
+    slot: SlotId,
+    ticket: u64,
+    job: Box<dyn BackgroundJob>,
+}
+
+pub struct Scheduler {
+    pub engine: Engine,
+    /// Most urgent first.
+    queue: Vec<Scheduled>,
+}
+
+impl Scheduler {
+    pub fn new(engine: Engine) -> Self {
+        Self { engine, queue: Vec::new() }
+    }
+
+    pub fn take(&mut self, TaskRequest { slot, ticket, job }: TaskRequest) {
+        for mut replaced in self.queue.extract_if(.., |scheduled| scheduled.slot == slot) {
+            replaced.job.abandon(&mut self.engine);
+        }
+        self.queue.extend(job.map(|job| Scheduled { slot, ticket, job }));
+        self.queue.sort_by_key(|scheduled| (scheduled.slot.priority, scheduled.ticket));
+    }
+
+    /// Of the task that `step` would run.
+    pub fn next_priority(&self) -> Option<Priority> {
+        self.queue.first().map(|scheduled| scheduled.slot.priority)
+    }
+
+    /// `None` when there is nothing to do, or the step was interrupted.
+    pub fn step(&mut self) -> Option<TaskUpdate> {
+        let Scheduled { ticket, job, .. } = self.queue.first_mut()?;
+        let ticket = *ticket;
+        let result = match surviving_panics(|| if job.is_done() { Ok(()) } else { job.step(&mut self.engine) }) {
+            Ok(()) => Ok((job.snapshot(), job.progress())),
+            Err(error) if error.is::<Interrupted>() => return None,
+            Err(error) => {
+                job.abandon(&mut self.engine);
+                Err(format!("{error:#}"))
+            }
+        };
+        if result.is_err() || job.is_done() {
+            self.queue.remove(0);
+        }
+        Some(TaskUpdate { ticket, result })
+    }
+}
+
+/// A bug in background work shouldn't end a lecture.
+pub fn surviving_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(anyhow!("a bug in neartie stopped this work: {}", message.unwrap_or("no details")))
+    })
+}

@@ -1,0 +1,71 @@
+//! What the user has before them: the screen, the slider in focus, and how the text is drawn.
+
+use crate::exploration::ScreenId;
+use crate::sampling::Stage;
+use crate::session::slider::Slider;
+use crate::view::chart::RowNote;
+use crate::view::colouring::Colouring;
+use crate::view::map::{PAGE_ROOM, SLIDE_ROOM};
+use crate::view::map_layout::MapRoom;
+
+pub struct Desk {
+    pub screen: ScreenId,
+    /// Whether every figure shows, or the plain view.
+    pub details: bool,
+    pub focus: Slider,
+    /// Whether the pipeline stands in the place of the sliders.
+    pub shows_pipeline: bool,
+    pub notice: Option<Notice>,
+    pub room: FrontEndRoom,
+}
+
+/// How much the front end can show. The session needs this to know how much is worth computing.
+#[derive(Clone, Copy)]
+pub struct FrontEndRoom {
+    /// Whether the curves fit beside the chart.
+    pub is_wide: bool,
+    /// The room in which the map is shown now. The arrows move within that map.
+    pub map: MapRoom,
+    /// Another room that the map may get next, and is grown for too.
+    pub other_map: MapRoom,
+}
+
+impl Default for Desk {
+    fn default() -> Self {
+        Self {
+            screen: ScreenId::Explore,
+            details: false,
+            focus: Slider::Stage(Stage::Temperature),
+            shows_pipeline: false,
+            notice: None,
+            // Without a terminal, what is wanted is a page or a slide.
+            room: FrontEndRoom { is_wide: false, map: PAGE_ROOM, other_map: SLIDE_ROOM },
+        }
+    }
+}
+
+/// Choices that change only how text is drawn.
+#[derive(Clone, Default)]
+pub struct Look {
+    pub colouring: Colouring,
+    pub big_text: bool,
+    /// Whether each token is set apart from the next, with those of a chat's template.
+    pub shows_tokens: bool,
+    /// Whether the strip shows where the next draw would fall, as after a deal.
+    pub shows_next_draw: bool,
+    /// In the plain view, the seed appears once chance has had a part.
+    pub shows_seed: bool,
+    /// Whether the Lab's precisions give way to the experts, recorded if the model has none.
+    pub shows_routers: bool,
+    /// A lesson may show the text alone, a note beside each bar, or a token that it names.
+    pub hides_chart: bool,
+    pub row_note: Option<RowNote>,
+    pub watched: Option<String>,
+}
+
+/// Shown until the next key.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub text: String,
+    pub is_error: bool,
+}

@@ -1,0 +1,84 @@
+//! The models that the interface has asked for, and how far each is.
+
+use std::sync::Arc;
+
+use crate::backend::{ModelInfo, ModelSpec};
+use crate::model::Progress;
+use crate::scorer::{Resources, ScorerId};
+use crate::token::Vocabulary;
+
+pub enum ModelStatus {
+    /// Not asked for yet, or unloaded.
+    Absent,
+    Loading(Progress),
+    Ready,
+    Failed(String),
+}
+
+pub struct Models {
+    /// The one that the program was started with.
+    pub first: ModelSpec,
+    /// The second model of the Diff screen.
+    pub versus: Option<ModelSpec>,
+    pub resources: Resources,
+    statuses: Vec<(ModelSpec, ModelStatus)>,
+    /// These outlive the weights, so that a model's paths can still be read.
+    infos: Vec<Arc<ModelInfo>>,
+    /// While recorded logits stand in for the default model: its vocabulary.
+    pub recorded: Option<Arc<Vocabulary>>,
+}
+
+impl Models {
+    pub fn new(first: ModelSpec, resources: Resources) -> Self {
+        Self { first, versus: None, resources, statuses: Vec::new(), infos: Vec::new(), recorded: None }
+    }
+
+    pub fn status(&self, model: &ModelSpec) -> &ModelStatus {
+        self.statuses.iter().find(|(spec, _)| spec == model).map_or(&ModelStatus::Absent, |(_, status)| status)
+    }
+
+    pub fn set_status(&mut self, model: &ModelSpec, status: ModelStatus) {
+        self.statuses.retain(|(spec, _)| spec != model);
+        self.statuses.push((model.clone(), status));
+    }
+
+    pub fn set_ready(&mut self, info: Arc<ModelInfo>) {
+        self.set_status(&info.spec, ModelStatus::Ready);
+        self.infos.retain(|known| known.spec != info.spec);
+        self.infos.push(info);
+    }
+
+    /// Those that have their weights in memory.
+    pub fn loaded(&self) -> Vec<ModelSpec> {
+        let ready = self.statuses.iter().filter(|(_, status)| matches!(status, ModelStatus::Ready));
+        ready.map(|(spec, _)| spec.clone()).collect()
+    }
+
+    /// So that they are tried again.
+    pub fn forget_failures(&mut self) {
+        self.statuses.retain(|(_, status)| !matches!(status, ModelStatus::Failed(_)));
+    }
+
+    pub fn has_failed(&self, model: &ModelSpec) -> bool {
+        matches!(self.status(model), ModelStatus::Failed(_))
+    }
+
+    pub fn info(&self, model: &ModelSpec) -> Option<&Arc<ModelInfo>> {
+        self.infos.iter().find(|info| *info.spec == *model)
+    }
+
+    pub fn is_recorded(&self, scorer: &ScorerId) -> bool {
+        self.recorded.is_some() && *scorer == ScorerId::default()
+    }
+
+    /// Empty for a model that has never been loaded.
+    pub fn vocabulary(&self, scorer: &ScorerId) -> Arc<Vocabulary> {
+        match scorer {
+            ScorerId::Typed(typed) => typed.vocabulary.clone(),
+            ScorerId::Model(_) if self.is_recorded(scorer) => self.recorded.clone().unwrap_or_default(),
+            ScorerId::Model(model) => {
+                self.info(model).map(|info| info.tokenizer.vocabulary.clone()).unwrap_or_default()
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Keeps the chart, and the figures along the text, in step with the text on screen.
+
+use std::sync::Arc;
+
+use super::state::Workspace;
+use crate::analysis::predict::Predict;
+use crate::analysis::scan::Scan;
+use crate::sampling::Scores;
+use crate::scorer::{OUTPUTS_A_PASS, Prefix};
+use crate::session::tasks::protocol::{Priority, TaskUpdate};
+use crate::session::tasks::slots::TaskSlot;
+use crate::view::chart::Chart;
+
+pub const CHART: TaskSlot<Predict> = TaskSlot::new("chart", Priority::Chart);
+pub const PINS: TaskSlot<Predict> = TaskSlot::new("pins", Priority::Chart);
+const TEXT_FIGURES: TaskSlot<Scan> = TaskSlot::new("text figures", Priority::Text);
+const RECENT_SCORES: usize = 32;
+
+pub fn want_tasks(workspace: &mut Workspace, prefix: &Prefix) {
+    let capabilities = workspace.capabilities();
+    let is_unasked = capabilities.costs_requests && (workspace.draft.is_some() || workspace.is_reply_finished());
+    if workspace.charts.live.is_none() && !workspace.is_context_full() && !is_unasked {
+        workspace.tasks.want(CHART, Predict::new(vec![prefix.clone()]));
+    }
+    if workspace.draft.is_none()
+        && capabilities.scores_every_token
+        && let Some(scan) = unscored_piece(workspace)
+    {
+        workspace.tasks.want(TEXT_FIGURES, scan);
+    }
+}
+
+pub fn receive(workspace: &mut Workspace, mut reply: TaskUpdate) {
+    // An error may quote the text of a bias.
+    reply.result = reply.result.map_err(|error| workspace.mask.apply(&error));
+    if let Some(error) = workspace.tasks.receive(reply) {
+        workspace.moves.stop();
+        workspace.complain(error);
+    }
+    remember_scores(workspace, CHART);
+    remember_scores(workspace, PINS);
+    if let Some(scan) = workspace.tasks.take_latest(TEXT_FIGURES) {
+        let end = workspace.document.tree().end(workspace.document.cursor());
+        workspace.document.fill_tree().record(end, &scan);
+    }
+}
+
+/// Moves any scores that have come back in this slot to the recent ones.
+pub fn remember_scores(workspace: &mut Workspace, slot: TaskSlot<Predict>) {
+    let Some(predicted) = workspace.tasks.take_latest(slot) else { return };
+    let recent = &mut workspace.charts.recent_scores;
+    recent.extend(predicted.prefixes.iter().cloned().zip(predicted.scores.iter().cloned()));
+    recent.drain(..recent.len().saturating_sub(RECENT_SCORES));
+}
+
+/// Drops a chart of another text, makes one if the scores are at hand, and applies the settings.
+pub fn sync_chart(workspace: &mut Workspace) {
+    follow_text(workspace, false);
+}
+
+pub fn refit_axis(workspace: &mut Workspace) {
+    follow_text(workspace, true);
+}
+
+fn follow_text(workspace: &mut Workspace, refit: bool) {
+    let prefix = workspace.prefix();
+    if let Some(old) = workspace.charts.live.take_if(|chart| Some(&chart.prefix) != prefix.as_ref()) {
+        let spelling = workspace.spelling_after(&old.prefix);
+        workspace.charts.earlier = Some((old, spelling));
+    }
+    let settings = workspace.settings().clone();
+    let vocabulary = workspace.vocabulary();
+    let is_editing = workspace.draft.is_some();
+    let new = prefix
+        .filter(|_| workspace.charts.live.is_none())
+        .and_then(|prefix| Some((at_hand(workspace, &prefix)?, prefix)));
+    let cursor = workspace.document.cursor();
+    let tree = workspace.document.fill_tree();
+    tree.adjust_to(&settings.sampling);
+    if let Some((scores, prefix)) = new {
+        let onward = tree[cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
+        let selected = onward.map(|edge| edge.token).filter(|&token| scores.contains(token));
+        workspace.charts.live = Some(Chart::new(prefix, scores, settings.clone(), vocabulary.clone(), selected));
+    }
+    if let Some(chart) = &mut workspace.charts.live {
+        chart.follow(&settings, refit);
+        if !is_editing && tree.summary(cursor).is_none() {
+            tree.note(cursor, &chart.greedy_scores().summary(), &settings.sampling);
+        }
+    }
+}
+
+/// The scores after this text, if they take no work.
+pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
+    let recent = || {
+        workspace
+            .charts
+            .recent_scores
+            .iter()
+            .find(|(known, _)| known.scores_like(text))
+            .map(|(_, scores)| scores.clone())
+    };
+    workspace.document.seen_scores(text).or_else(recent)
+}
+
+/// The first stretch of the line whose figures are missing.
+fn unscored_piece(workspace: &Workspace) -> Option<Scan> {
+    let tree = workspace.document.tree();
+    let line = workspace.document.line();
+    let first = workspace.document.source().first_scored();
+    let lacks = |&position: &usize| {
+        tree.summary(line[position]).is_none()
+            || tree[line[position + 1]].edge().is_some_and(|edge| edge.standing.is_none())
+    };
+    let from = (first..line.len() - 1).find(lacks)?;
+    let last = (from..(from + OUTPUTS_A_PASS - 1).min(line.len() - 1)).rfind(lacks)?;
+    Some(
+        Scan::new(vec![tree.prefix(line[last + 1])], from, workspace.scorer_info().context, 0.0)
+            .under(workspace.sampling()),
+    )
+}

@@ -1,0 +1,193 @@
+//! The map: where the text's paths part, with the chance of each way.
+
+use std::ops::Range;
+
+use super::grid::Grid;
+use super::map_layout::{Map, MapRoom, Stretch};
+use crate::exploration::growth::{Paths, Spot, TextKey};
+use crate::exploration::tree::{Segment, Tree};
+use crate::scorer::Prefix;
+use crate::text::format::{count, percent};
+use crate::token::Spelling;
+
+/// What a slide holds in type that the back row can read.
+pub const SLIDE_ROOM: MapRoom = MapRoom { cells: 76, rows: 7 };
+
+/// A page opens the same forks as a slide, and has rows for more of the user's own.
+pub const PAGE_ROOM: MapRoom = MapRoom { cells: 76, rows: 14 };
+
+pub struct MapToken {
+    pub text: String,
+    pub key: TextKey,
+    pub is_in_prompt: bool,
+    pub is_selected: bool,
+}
+
+/// The text from one open fork to the next, or to the map's edge.
+#[derive(Default)]
+pub struct Branch {
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    pub row: usize,
+    /// How many characters come before it in its row.
+    pub column: usize,
+    /// Whether it is in sight, or one in sight hangs from it. The other fields are filled in only if so.
+    pub is_needed: bool,
+    pub tokens: Vec<MapToken>,
+    /// The chance of its first token at its fork.
+    pub chance: Option<f64>,
+    /// Whether its fork is a near-tie.
+    pub is_tie: bool,
+    /// Whether the sliders cut it, or a token on the way to it.
+    pub is_cut: bool,
+    /// Whether the top token was taken at every fork on the way to it.
+    pub is_greedy: bool,
+    pub leads_to_cursor: bool,
+    pub is_folded: bool,
+    /// Whether its first token differs from that of another way only by the space that it starts with.
+    pub has_twin: bool,
+    /// How many more of the user's own paths part from it out of sight.
+    pub more_paths: usize,
+}
+
+impl Branch {
+    pub fn chance_in_words(&self) -> String {
+        self.chance.map(|chance| if chance > 0.0 { percent(chance) } else { "cut".into() }).unwrap_or_default()
+    }
+}
+
+pub struct MapView {
+    /// The first is the trunk, and a parent comes before its children.
+    pub branches: Vec<Branch>,
+    pub rows: usize,
+    pub shown_rows: Range<usize>,
+    /// Whether the text's start is out of sight.
+    pub skips_start: bool,
+    /// Says which chances the forks have.
+    pub legend: &'static str,
+    /// How the selected branch came about, and the gap at its fork.
+    pub selection: Option<String>,
+}
+
+/// The chance of a stretch's first token at its fork: under the settings, or else the model's own.
+pub fn chance_at_fork(map: &Map, paths: &Paths, stretch: &Stretch, follows_sliders: bool) -> Option<f64> {
+    let fork = map.stretches[stretch.parent?].last();
+    if follows_sliders {
+        paths.growth.chance(stretch.spots[0]).map(|(chance, _)| chance.probability)
+    } else {
+        paths.own_chance(fork, stretch.spots[0])
+    }
+}
+
+impl MapView {
+    /// Without `follows_sliders`, the chances are the model's own.
+    pub fn of(map: &Map, paths: &Paths, follows_sliders: bool) -> Self {
+        let outline = |stretch: &Stretch| Branch {
+            parent: stretch.parent,
+            children: stretch.children.clone(),
+            row: stretch.row,
+            column: stretch.column,
+            ..Branch::default()
+        };
+        let mut branches: Vec<Branch> = map.stretches.iter().map(outline).collect();
+        for index in map.shown().flat_map(|(index, _)| map.ancestry(index)) {
+            branches[index].is_needed = true;
+        }
+        for index in map.ancestry(map.selected.0) {
+            branches[index].leads_to_cursor = true;
+        }
+        for (index, stretch) in map.stretches.iter().enumerate() {
+            if !branches[index].is_needed {
+                continue;
+            }
+            let first = stretch.spots[0];
+            let fork = stretch.parent.map(|parent| map.stretches[parent].last());
+            let best = fork.and_then(|fork| paths.summary(fork)?.leaders.first().map(|&(token, _)| token));
+            let (is_parent_cut, is_parent_greedy) =
+                stretch.parent.map_or((false, true), |parent| (branches[parent].is_cut, branches[parent].is_greedy));
+            let branch = &mut branches[index];
+            branch.chance = chance_at_fork(map, paths, stretch, follows_sliders);
+            branch.is_tie = fork.is_some_and(|fork| paths.is_tie(fork));
+            branch.is_cut = is_parent_cut || (follows_sliders && !first.is_in_prompt && branch.chance == Some(0.0));
+            branch.is_greedy = is_parent_greedy && (fork.is_none() || first.is_in_prompt || best == first.token);
+            branch.is_folded = paths.is_folded(stretch.last());
+            branch.has_twin = has_twin(map, paths, index);
+            branch.more_paths = paths_out_of_sight(paths, stretch);
+            let token = |(at, (spot, piece)): (usize, (&Spot, &String))| MapToken {
+                text: piece.clone(),
+                key: spot.key,
+                is_in_prompt: spot.is_in_prompt,
+                is_selected: map.selected == (index, Some(at)) && (index > 0 || !spot.is_in_prompt),
+            };
+            branch.tokens = stretch.spots.iter().zip(&stretch.pieces).enumerate().map(token).collect();
+        }
+        let legend = match (follows_sliders, map.closest_races.is_empty()) {
+            _ if map.rows == 1 => "",
+            (true, true) => "chances at these settings",
+            (false, true) => "the model's own chances",
+            (true, false) => "no near-tie: the closest races",
+            (false, false) => "no near-tie: the closest races, with the model's own chances",
+        };
+        let (rows, shown_rows) = (map.rows, map.shown_rows.clone());
+        Self { branches, rows, shown_rows, skips_start: map.start > 0, legend, selection: selection(map, paths) }
+    }
+
+    /// Says how many rows are out of sight, above and below.
+    pub fn more_rows(&self) -> String {
+        let sides = [("↑", self.shown_rows.start), ("↓", self.rows - self.shown_rows.end)];
+        let notes = sides
+            .into_iter()
+            .filter(|&(_, rows)| rows > 0)
+            .map(|(arrow, rows)| format!("{arrow} {} more", count(rows)));
+        notes.collect::<Vec<_>>().join("  ")
+    }
+}
+
+fn has_twin(map: &Map, paths: &Paths, index: usize) -> bool {
+    let stretches = &map.stretches;
+    let bytes = |index: usize| stretches[index].spots[0].token.map(|token| paths.scorer.vocabulary.bytes(token));
+    let word = bytes(index).and_then(|bytes| bytes.strip_prefix(b" "));
+    let mut ways = stretches[index].parent.iter().flat_map(|&parent| &stretches[parent].children);
+    word.is_some() && ways.any(|&other| bytes(other) == word)
+}
+
+fn paths_out_of_sight(paths: &Paths, stretch: &Stretch) -> usize {
+    match stretch.spots[0].node {
+        Some(node) if stretch.children.is_empty() => {
+            paths.tree.below(node).filter(|&node| paths.tree[node].children.is_empty()).count() - 1
+        }
+        _ => 0,
+    }
+}
+
+fn selection(map: &Map, paths: &Paths) -> Option<String> {
+    let stretch = &map.stretches[map.selected.0];
+    let how = paths.tree[stretch.spots[0].node?].edge()?.how.name();
+    let gap = paths.summary(map.stretches[stretch.parent?].last()).map(|summary| summary.shown_gap());
+    Some(gap.map_or(how.into(), |gap| format!("{how} · gap {gap}")))
+}
+
+/// Every path of the user's own, whole, as a table. A row goes on from the row that it names.
+pub fn own_paths(tree: &Tree, spelling_of: &dyn Fn(&Prefix) -> Spelling) -> Grid {
+    let row = |(number, segment): (usize, &Segment)| {
+        let nodes = tree.segment_nodes(segment);
+        let first = &tree[segment.first];
+        let before = tree.prefix(first.parent().unwrap_or(segment.first));
+        let spelling = spelling_of(&before);
+        let mut pieces = spelling.pieces(&tree.tokens(&nodes));
+        if let Some(transcript) = &tree.root_of(segment.first).transcript {
+            let given = nodes.iter().filter(|&&node| tree[node].edge().is_some() && tree[node].is_in_prompt()).count();
+            transcript.fold(before.ids.len(), &mut pieces[..given]);
+            super::text::hide_start(&mut pieces[..given]);
+        }
+        [
+            count(number),
+            segment.parent.map(|parent| count(parent + 1)).unwrap_or_default(),
+            pieces.concat(),
+            first.edge().map_or("prompt", |edge| edge.how.name()).into(),
+            first.edge().and_then(|edge| edge.standing).map(|it| percent(it.raw_probability)).unwrap_or_default(),
+        ]
+    };
+    let headings = [">path", ">after path", "text", "its first token", ">the model's chance"];
+    Grid::new(headings, (1..).zip(&tree.outline()).map(row)).filled()
+}

@@ -1,0 +1,127 @@
+//! One position of the text in four number formats.
+
+use super::grid::Grid;
+use crate::analysis::scan::Scan;
+use crate::kernels::Precision;
+use crate::text::format::{self, count, counted};
+use crate::token::{Spelling, TokenId};
+
+pub struct Leader {
+    pub label: String,
+    pub logit: f64,
+    /// Whether no token is ahead of it.
+    pub is_first: bool,
+    /// Its rank in f32, if it is among the leaders there.
+    pub rank_in_f32: Option<usize>,
+}
+
+/// What one precision makes of the position.
+pub struct Outcome {
+    /// Whether its best token is another than that of f32.
+    pub flips: bool,
+    pub gap: Option<f64>,
+    /// What is rounded, or how coarsely.
+    pub step: String,
+    /// The best comes first.
+    pub leaders: Vec<Leader>,
+}
+
+pub struct PrecisionRow {
+    pub name: &'static str,
+    /// What the format keeps of a number.
+    pub keeps: &'static str,
+    pub is_chosen: bool,
+    /// `None` until the position has been scored.
+    pub here: Option<Outcome>,
+    /// How many tokens of the whole text flip, and how many tie exactly. `None` until the scan has begun.
+    pub totals: Option<[String; 2]>,
+}
+
+pub struct PrecisionsView {
+    /// The first is f32.
+    pub rows: Vec<PrecisionRow>,
+}
+
+impl Outcome {
+    pub fn winner(&self) -> String {
+        format!("{}{}", if self.flips { "≠ " } else { "" }, self.leaders[0].label)
+    }
+
+    pub fn is_exact_tie(&self) -> bool {
+        self.gap == Some(0.0)
+    }
+
+    fn of(scan: &Scan, source: usize, precision: Precision, position: usize, spelling: &Spelling) -> Option<Self> {
+        let reading = scan.at(source, position)?;
+        let leader = |&(id, behind): &(TokenId, f64)| Leader {
+            label: spelling.label(id),
+            logit: reading.best_logit - behind,
+            is_first: behind == 0.0,
+            rank_in_f32: scan
+                .at(0, position)
+                .and_then(|f32| f32.summary.leaders.iter().position(|it| it.0 == id))
+                .map(|index| index + 1),
+        };
+        Some(Self {
+            flips: scan.flips(source, position),
+            gap: reading.summary.gap(),
+            step: match precision.step_near(reading.own_logit) {
+                _ if scan.sampling.adjusts() => "after penalties".into(),
+                _ if matches!(precision, Precision::Int8 | Precision::Int4) => "weights only".into(),
+                _ if precision == Precision::Ggml => "8-bit inputs".into(),
+                step if step < 1e-3 => format!("step {step:.1e}"),
+                step => format!("step {step}"),
+            },
+            leaders: reading.summary.leaders.iter().map(leader).collect(),
+        })
+    }
+}
+
+impl PrecisionsView {
+    /// `scan` has the text in each of these precisions.
+    pub fn of(
+        precisions: &[Precision],
+        chosen: Precision,
+        scan: Option<&Scan>,
+        position: usize,
+        spelling: &Spelling,
+    ) -> Self {
+        let row = |(source, &precision): (usize, &Precision)| {
+            let totals = |scan: &Scan| {
+                let flips = match source {
+                    0 => format!("of {} tokens:", count(scan.readings[0].len())),
+                    _ => counted(scan.count_flips(source), "flip"),
+                };
+                [flips, counted(scan.count_exact_ties(source), "exact tie")]
+            };
+            PrecisionRow {
+                name: precision.name(),
+                keeps: keeps(precision),
+                is_chosen: precision == chosen,
+                here: scan.and_then(|scan| Outcome::of(scan, source, precision, position, spelling)),
+                totals: scan.map(totals),
+            }
+        };
+        Self { rows: precisions.iter().enumerate().map(row).collect() }
+    }
+
+    pub fn grid(&self) -> Grid {
+        let row = |row: &PrecisionRow| {
+            let lead = |here: &Outcome| if here.is_exact_tie() { "exact tie".into() } else { format::gap(here.gap) };
+            let [winner, lead] = row.here.as_ref().map(|here| [here.winner(), lead(here)]).unwrap_or_default();
+            [row.name.into(), row.keeps.into(), winner, lead]
+        };
+        Grid::new(["format", "keeps", "comes first", ">leads by"], self.rows.iter().map(row))
+    }
+}
+
+fn keeps(precision: Precision) -> &'static str {
+    match precision {
+        Precision::F32 => "about 7 digits",
+        Precision::F16 => "about 3 digits",
+        Precision::Bf16 => "about 2 digits",
+        Precision::Int8 => "rounded weights",
+        Precision::Int4 => "4-bit weights",
+        Precision::Ggml => "as in llama.cpp",
+    }
+}

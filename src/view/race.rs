@@ -1,0 +1,94 @@
+//! The race of the greedy run against sampled ones, a beam search and the user's own text.
+
+use super::race_words::{departure, kind, loop_note, name};
+use super::runs::RunRow;
+use crate::analysis::beam::{BeamSearch, Dropped};
+use crate::analysis::compare::{self, Comparison, Lineup};
+use crate::analysis::runs::{Mode, Run};
+use crate::text::format::{self, counted};
+use crate::token::{Spelling, shared_start};
+
+pub struct Lane {
+    pub run: RunRow,
+    pub mode: Mode,
+    /// The model's own chance for each token. `None` is one that a server didn't show.
+    pub trace: Vec<Option<f64>>,
+    /// The token from which on it repeats itself.
+    pub loops_from: Option<usize>,
+    /// For a beam search, the texts that it dropped.
+    pub dropped: Option<DroppedBeams>,
+}
+
+pub struct DroppedBeams {
+    pub heading: String,
+    /// The figures and the text of each, the latest first.
+    pub beams: Vec<(String, String)>,
+}
+
+pub struct RaceView {
+    pub lanes: Vec<Lane>,
+    /// The most tokens that a lane will have.
+    pub length: usize,
+}
+
+impl RaceView {
+    /// `spelling` is for what follows the prompt. The details name each run's seed, and give its figures.
+    pub fn of(comparison: &Comparison, lineup: Lineup, spelling: &Spelling, with_details: bool) -> Self {
+        let greedy = &comparison.runs.runs[0];
+        // The ladder's first rung repeats the greedy run.
+        let first = usize::from(lineup == Lineup::Ladder);
+        let lane = |(index, run): (usize, &Run)| {
+            let ids = run.ids();
+            let leaves = departure(greedy, run, spelling);
+            let looping = compare::find_loop(&ids);
+            let shared = if index <= first { 0 } else { shared_start(&greedy.ids(), &ids) };
+            let text = RunRow::new(index, &ids, spelling, shared, leaves.is_some(), looping);
+            let row = RunRow {
+                name: if with_details || lineup == Lineup::Ladder { name(run, lineup) } else { kind(run).into() },
+                detail: if index <= first {
+                    looping.map(loop_note)
+                } else {
+                    leaves.or(Some("keeps to the greedy text".into()))
+                },
+                figures: if with_details { figures(run) } else { String::new() },
+                ..text
+            };
+            let dropped = match &comparison.beam {
+                Some(search) if with_details && run.mode == Mode::Beam => Some(dropped(search, spelling)),
+                _ => None,
+            };
+            Lane {
+                run: row,
+                mode: run.mode,
+                trace: compare::trace(run),
+                loops_from: looping.map(|it| it.start),
+                dropped,
+            }
+        };
+        let lanes: Vec<Lane> = comparison.rows().enumerate().skip(first).map(lane).collect();
+        Self { length: lanes.iter().map(|lane| lane.trace.len()).fold(greedy.length, usize::max), lanes }
+    }
+}
+
+fn figures(run: &Run) -> String {
+    let mean = compare::mean_log_probability(run).map(|mean| mean.clamp(-99.0, 0.0));
+    format!("{:4.0}% {:>6}", 100.0 * compare::repetition(&run.ids()), format::decimal(mean, 2))
+}
+
+fn dropped(search: &BeamSearch, spelling: &Spelling) -> DroppedBeams {
+    const MOST_LISTED: usize = 40;
+    let all = search.dropped();
+    let winner = format::decimal(search.best().map(|beam| beam.log_probability), 1);
+    let listed = |beam: &Dropped| {
+        let figures = format!("token {:<3} {:>7}  ", beam.ids.len(), format::decimal(beam.log_probability, 1));
+        (figures, spelling.pieces(&beam.ids).concat())
+    };
+    DroppedBeams {
+        heading: format!(
+            "{} dropped {}, the latest first. Its own log p is {winner}.",
+            counted(search.width, "beam"),
+            counted(all.len(), "text")
+        ),
+        beams: all.iter().rev().take(MOST_LISTED).map(listed).collect(),
+    }
+}
