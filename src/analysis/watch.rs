@@ -123,10 +123,10 @@ impl Words {
 
 /// One word after one text.
 #[derive(Clone, Debug)]
-struct Watched {
+pub struct WordTokens {
     /// With the space that a writer would put before it there.
-    text: String,
-    ids: Vec<TokenId>,
+    pub text: String,
+    pub ids: Vec<TokenId>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -143,7 +143,7 @@ pub struct Watch {
     pub texts: Vec<Prefix>,
     typed: Words,
     /// For each text, its words.
-    words: Vec<Vec<Watched>>,
+    words: Vec<Vec<WordTokens>>,
     /// Every text that comes before a token of a word, each once.
     befores: Vec<Prefix>,
     /// The scores after those, as far as they have come. They are kept, so that the chances can follow the sliders.
@@ -172,8 +172,8 @@ impl Watch {
         let mut befores: Vec<Prefix> = Vec::new();
         let mut words = Vec::new();
         for start in &texts {
-            let own: Vec<Watched> =
-                typed.0.iter().map(|word| Watched::after(start, word, model)).collect::<Result<_>>()?;
+            let own: Vec<WordTokens> =
+                typed.0.iter().map(|word| WordTokens::after(start, word, model)).collect::<Result<_>>()?;
             for before in own.iter().flat_map(|word| (0..word.ids.len()).map(|length| start.then(&word.ids[..length])))
             {
                 if !befores.contains(&before) {
@@ -195,7 +195,7 @@ impl Watch {
         let charts = self.befores.iter().zip(&self.scores);
         let charts: Vec<_> =
             charts.map(|(text, scores)| (text, text.distribution(scores.clone(), sampling, vocabulary))).collect();
-        let chance = |start: &Prefix, Watched { text, ids }: &Watched| {
+        let chance = |start: &Prefix, WordTokens { text, ids }: &WordTokens| {
             let mut chance =
                 WordChance { text: text.clone(), ids: ids.clone(), raw_probability: 1.0, probability: 1.0 };
             for (length, &id) in ids.iter().enumerate() {
@@ -214,8 +214,8 @@ impl Watch {
     }
 }
 
-impl Watched {
-    fn after(start: &Prefix, typed: &str, model: &ModelInfo) -> Result<Self> {
+impl WordTokens {
+    pub fn after(start: &Prefix, typed: &str, model: &ModelInfo) -> Result<Self> {
         let text = given::as_continuation(start, typed, model);
         let name = cells::head(typed.trim(), 30);
         let ids =

@@ -14,6 +14,7 @@ use crate::exploration::ScreenId;
 use crate::limits;
 use crate::prompts::Wording;
 use crate::report::audit::gate::FailOn;
+use crate::session::export::Animation;
 use crate::tui::ThemeChoice;
 
 const EXAMPLES: &str = r#"Examples:
@@ -87,7 +88,7 @@ pub enum Command {
     Lesson(Lesson),
     /// Open a saved exploration or a logged API response, or resume the latest work
     Open(Open),
-    /// Write a view of a saved exploration as SVG, PNG, a page, CSV or JSON
+    /// Write a view of a saved exploration as SVG, PNG, a GIF, a page, CSV or JSON
     #[command(after_help = "Example:\n  neartie export work.json -o slide.png --slide --view tree --theme light")]
     Export(Export),
     /// Print a completion script
@@ -355,9 +356,12 @@ pub struct Lesson {
     /// basics, temperature, filters, greedy, ties, determinism, chat, fragile, loop, layers, bits, or a TOML file; without it, a menu
     #[arg(value_name = "NAME|FILE")]
     pub name: Option<PathBuf>,
-    /// Write the lesson as one HTML page, which needs no model and no network
-    #[arg(short, long, value_name = "PAGE.html", requires = "name")]
+    /// Write the lesson as one HTML page, which needs no model and no network, or with --slide as slides
+    #[arg(short, long, value_name = "OUT", requires = "name")]
     pub output: Option<PathBuf>,
+    /// Write a slide for each question and each answer: -o NAME.png gives NAME-01.png and so on
+    #[arg(long, requires = "output")]
+    pub slide: bool,
     /// Replace a file of that name without asking
     #[arg(long, requires = "output")]
     pub force: bool,
@@ -377,7 +381,7 @@ pub struct Open {
 pub struct Export {
     /// A saved exploration
     pub file: PathBuf,
-    /// The file to write; its ending (.svg, .png, .html, .csv or .json) chooses the format
+    /// The file to write; its ending (.svg, .png, .gif, .html, .csv or .json) chooses the format
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// Replace a file of that name without asking
@@ -389,6 +393,9 @@ pub struct Export {
     /// A drawn figure at 16:9, in place of a picture of the screen
     #[arg(long, conflicts_with = "size")]
     pub slide: bool,
+    /// What moves in a GIF
+    #[arg(long, value_enum, value_name = "WHAT", conflicts_with_all = ["size", "view"])]
+    pub animate: Option<Animation>,
     /// A heading for the picture or the page
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub title: Option<String>,

@@ -1,20 +1,22 @@
-//! `neartie export`
+//! `neartie export`, and `neartie lesson` with an output.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::args::Export;
+use super::args::{self, Export};
 use super::invocation::{isa, load_model};
 use super::progress::working;
 use super::save::SaveTarget;
 use super::{Usage, interactive, say};
-use crate::exploration::Setup;
+use crate::exploration::{ScreenId, Setup};
 use crate::lesson::Lesson;
 use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input};
+use crate::session::export::{ExportKind, Picture, SlowExport, deck};
 use crate::session::workspace::document::Pending;
-use crate::session::{ExportKind, PageOrder, Picture, Runner, Session, make_page};
+use crate::session::{Runner, Session};
+use crate::text::format::counted;
 use crate::text::inputs::Content;
 use crate::tui::{App, ThemeChoice};
 
@@ -22,15 +24,23 @@ pub fn run(args: &Export) -> Result<()> {
     let is_light = args.screen.theme == ThemeChoice::Light;
     let picture =
         Picture { is_png: false, is_light, is_slide: args.slide, title: args.title.clone().unwrap_or_default() };
-    let kind = ExportKind::by_ending(&args.output, picture);
-    let kind = kind.ok_or_else(|| Usage("the output's name must end in .svg, .png, .html, .csv or .json".into()))?;
+    let is_gif = args.output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gif"));
+    ensure!(is_gif || args.animate.is_none(), Usage("--animate makes a GIF; end the output's name in .gif".into()));
     ensure!(
-        matches!(kind, ExportKind::Picture(_)) || !(args.slide || args.title.is_some() && kind != ExportKind::Page),
+        !is_gif || args.animate.is_some(),
+        Usage("say what moves in the GIF: --animate temperature, or --animate draws".into())
+    );
+    let kind = ExportKind::by_ending(&args.output, picture, args.animate);
+    let kind =
+        kind.ok_or_else(|| Usage("the output's name must end in .svg, .png, .gif, .html, .csv or .json".into()))?;
+    let is_picture = matches!(kind, ExportKind::Picture(_) | ExportKind::Gif(..));
+    ensure!(
+        is_picture || !(args.slide || args.title.is_some() && kind != ExportKind::Page),
         Usage("--slide and --title are for pictures; end the output's name in .svg or .png".into())
     );
     let mut session = interactive::reopen(&args.file, &args.screen, args.busy)?;
     let target = SaveTarget::at(&args.output, Content::Other, args.force, &session.wanted_models())?;
-    if let Some(screen) = args.view {
+    if let Some(screen) = args.view.or(args.animate.map(|_| ScreenId::Explore)) {
         session.show(screen);
     }
     if let Some(address) = args.screen.flags.server()? {
@@ -54,10 +64,9 @@ pub fn run(args: &Export) -> Result<()> {
         return target.write(&screen_picture(session, args.size, &kind, finish)?);
     }
     finish(&mut session)?;
-    if kind == ExportKind::Page {
-        let order = session.page_order(args.title.as_deref().unwrap_or_default())?;
+    if let Some(export) = session.slow_export(&kind, args.title.as_deref().unwrap_or_default()) {
         drop(runner);
-        return target.write(make_page(order, models, isa()?, &working())?.as_bytes());
+        return target.write(&export?.make(models, isa()?, &working())?);
     }
     target.write(&session.export(&kind)?)
 }
@@ -75,18 +84,45 @@ fn screen_picture(
     app.export(kind)
 }
 
-/// `neartie lesson NAME -o PAGE`
-pub fn lesson_page(lesson: Lesson, setup: Setup, output: &Path, force: bool) -> Result<()> {
-    let is_page = ExportKind::by_ending(output, Picture::default()) == Some(ExportKind::Page);
-    ensure!(is_page, Usage("a lesson is written as a page; end the output's name in .html".into()));
+/// Writes a lesson as a page, or as a deck of slides.
+pub fn lesson(lesson: Lesson, setup: Setup, output: &Path, args: &args::Lesson) -> Result<()> {
+    let picture = Picture { is_light: args.screen.theme == ThemeChoice::Light, is_slide: true, ..Picture::default() };
+    let slides = match (ExportKind::by_ending(output, picture, None), args.slide) {
+        (Some(ExportKind::Page), false) => None,
+        (Some(ExportKind::Picture(picture)), true) => Some(picture),
+        (_, true) => bail!(Usage("slides are pictures; end the output's name in .png or .svg".into())),
+        (_, false) => bail!(Usage(
+            "a lesson is written as a page; end the output's name in .html, or add --slide for slides".into()
+        )),
+    };
     let has_own_sampling = setup.settings.sampling == Sampling::default();
     ensure!(has_own_sampling, Usage("a lesson sets its own sampling; put these settings into its steps".into()));
     let engine = Engine::new(&setup.resources, isa()?)?;
     let mut session = Session::new(setup.clone(), Pending::Prompt(Input::default()));
     session.start_lesson(lesson.clone());
     let specs = session.wanted_models();
-    let target = SaveTarget::at(output, Content::Other, force, &specs)?;
+    let target = |path: &Path| SaveTarget::at(path, Content::Other, args.force, &specs);
+    let first_target = target(&if slides.is_some() { numbered(output, 1) } else { output.into() })?;
     let load = |spec| load_model(spec, setup.resources.reach(lesson.models().any(|named| named == spec)), &engine);
     let models = specs.iter().map(load).collect::<Result<_>>()?;
-    target.write(make_page(PageOrder::Lesson(lesson, setup), models, isa()?, &working())?.as_bytes())
+    let Some(picture) = slides else {
+        return first_target.write(&SlowExport::of_lesson(lesson, setup).make(models, isa()?, &working())?);
+    };
+    let files = deck::slides(&lesson, setup, &mut Runner::new(engine, models), &picture, &working())?;
+    // No slide is written until each may be, so a refusal leaves an earlier deck whole.
+    let later_targets =
+        (2..=files.len()).map(|number| target(&numbered(output, number))).collect::<Result<Vec<_>>>()?;
+    for (target, file) in [first_target].iter().chain(&later_targets).zip(&files) {
+        target.write(file)?;
+    }
+    say("note", &format!("wrote {}, from {} on", counted(files.len(), "slide"), numbered(output, 1).display()));
+    Ok(())
+}
+
+/// The name of a deck's slide, such as `deck-01.png` for `deck.png`.
+fn numbered(path: &Path, number: usize) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("-{number:02}."));
+    name.push(path.extension().unwrap_or_default());
+    path.with_file_name(name)
 }

@@ -69,7 +69,7 @@ pub fn lesson(args: &args::Lesson) -> Result<()> {
     );
     check_arithmetic(&setup, &ScorerId::of(&setup.spec))?;
     if let Some((lesson, output)) = lesson.clone().zip(args.output.as_ref()) {
-        return export::lesson_page(lesson, setup, output, args.force);
+        return export::lesson(lesson, setup, output, args);
     }
     let start = |app: &mut App| match lesson {
         Some(lesson) => app.session.start_lesson(lesson),

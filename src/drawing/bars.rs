@@ -1,14 +1,14 @@
 //! Labelled bars on one scale.
 
 use super::sheet::{Align, Column, EM, Ink, Sheet, Type};
-
+use crate::text::in_type;
 use crate::view::chart_rows::{ChartView, Row, RowKind};
 use crate::view::steps;
 
 const ROW: f64 = 1.5;
 const THICKNESS: f64 = 1.08;
 const GAP: f64 = 0.5;
-/// The width of each of the steps' columns, and the same on a phone.
+/// The width of each of the steps' columns, and the same in a narrow panel.
 const STEP: f64 = 3.8;
 const NARROW_STEP: f64 = 3.0;
 /// A bar of any chance above 0 shows.
@@ -19,8 +19,8 @@ pub struct Bars {
     pub rows: Vec<Bar>,
     /// The value of a bar that fills the room.
     pub axis: f64,
-    /// Whether a page's script will rewrite the rows, so that they need room for any label and note.
-    pub is_live: bool,
+    /// Whether the rows will change, on a page or in a moving picture. Their columns then have fixed widths.
+    pub holds_still: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -52,7 +52,7 @@ pub enum BarKind {
 impl Bar {
     pub fn of_row(row: &Row, marks_selection: bool) -> Self {
         Self {
-            label: if row.kind == RowKind::Unseen { "unseen".into() } else { row.label.clone() },
+            label: if row.kind == RowKind::Unseen { "unseen".into() } else { in_type(&row.label, None) },
             value: row.chance,
             figure: row.figure(),
             note: row.remark(),
@@ -62,6 +62,7 @@ impl Bar {
                 RowKind::Above | RowKind::Rest | RowKind::Unseen => BarKind::Rest,
                 RowKind::Watched => BarKind::Marked,
                 _ if row.cut_by.is_some() => BarKind::Cut,
+                _ if row.is_drawn => BarKind::Marked,
                 _ if row.is_selected && marks_selection => BarKind::Marked,
                 _ if row.is_tied => BarKind::Tied,
                 _ => BarKind::Plain,
@@ -75,7 +76,7 @@ impl Bars {
     pub fn of(rows: Vec<Bar>) -> Self {
         let axis =
             rows.iter().flat_map(|row| row.before.into_iter().chain([row.value])).fold(f64::MIN_POSITIVE, f64::max);
-        Self { rows, axis, is_live: false }
+        Self { rows, axis, holds_still: false }
     }
 
     /// The chart's own rows on its own scale. With `marks_selection`, the selected token stands out.
@@ -83,18 +84,18 @@ impl Bars {
         Self {
             rows: view.rows.iter().map(|row| Bar::of_row(row, marks_selection)).collect(),
             axis: view.axis,
-            is_live: false,
+            holds_still: false,
         }
     }
 
     pub(super) fn draw(&self, sheet: &mut Sheet, mut column: Column) -> f64 {
         let widest = |width: &dyn Fn(&Bar) -> f64| self.rows.iter().map(width).fold(0.0, f64::max);
-        let least = |ems: f64| if self.is_live { ems } else { 0.0 };
-        let label_width = widest(&|row| Type::BOLD.width(&row.label)).max(least(6.5)).min(column.width * 0.3);
-        let figure_width = widest(&|row| Type::PLAIN.width(&row.figure)).max(least(4.0));
-        let note_width = widest(&|row| Type::SMALL.width(&row.note)).max(least(3.6)).min(column.width * 0.28);
+        let width = |fixed: f64, own: &dyn Fn(&Bar) -> f64| if self.holds_still { fixed } else { widest(own) };
+        let label_width = width(7.5, &|row| Type::BOLD.width(&row.label)).min(column.width * 0.3);
+        let figure_width = width(4.0, &|row| Type::PLAIN.width(&row.figure));
+        let note_width = width(5.4, &|row| Type::SMALL.width(&row.note)).min(column.width * 0.28);
         let has_steps = self.rows.iter().any(|row| row.steps.is_some());
-        // On a phone, the steps take the notes' room.
+        // In a narrow panel, the steps take the notes' room.
         let note_width = if has_steps && column.is_narrow() { 0.0 } else { note_width };
         let label_end = column.left + label_width;
         let step_width = if column.is_narrow() { NARROW_STEP } else { STEP };
@@ -104,9 +105,9 @@ impl Bars {
         if has_steps {
             let middle = column.top + ROW / 2.0;
             for (step, heading) in steps::HEADINGS.iter().enumerate() {
-                sheet.named_text("heading", (step_end(step), middle), heading, Type::SMALL.aligned(Align::Right));
+                sheet.text((step_end(step), middle), heading, Type::SMALL.aligned(Align::Right));
             }
-            sheet.named_text("heading", (start, middle), "chance", Type::SMALL);
+            sheet.text((start, middle), "chance", Type::SMALL);
             column = column.below(ROW);
         }
         let room = (column.right() - start - figure_width - note_width - 2.0 * GAP).max(SHORTEST);
@@ -116,40 +117,28 @@ impl Bars {
             let top = middle - THICKNESS / 2.0;
             let (ink, style) = match row.kind {
                 BarKind::Plain => (Ink::Blue, Type::PLAIN),
-                BarKind::Tied => (Ink::Blue, if self.is_live { Type::PLAIN } else { Type::BOLD }),
+                BarKind::Tied => (Ink::Blue, Type::BOLD),
                 BarKind::Marked => (Ink::Orange, Type::BOLD),
                 BarKind::Cut | BarKind::Rest => (Ink::Faint, Type::PLAIN.ink(Ink::Dim)),
             };
-            sheet.svg +=
-                &format!("<g class=\"row\" data-start=\"{:.1}\" data-room=\"{:.1}\">\n", start * EM, room * EM);
-            sheet.named_text(
-                "label",
-                (label_end, middle),
-                &style.head(&row.label, label_width),
-                style.aligned(Align::Right),
-            );
+            sheet.svg += "<g class=\"row\">\n";
+            sheet.text((label_end, middle), &style.head(&row.label, label_width), style.aligned(Align::Right));
             for (step, figure) in row.steps.iter().flatten().enumerate() {
-                sheet.named_text(
-                    "step",
-                    (step_end(step), middle),
-                    figure,
-                    Type::SMALL.ink(Ink::Text).aligned(Align::Right),
-                );
+                sheet.text((step_end(step), middle), figure, Type::SMALL.ink(Ink::Text).aligned(Align::Right));
             }
-            // A page's script moves the bars and their scale, and would leave an outline behind.
-            if let Some(before) = row.before.filter(|&before| before > row.value && !self.is_live) {
+
+            if let Some(before) = row.before.filter(|&before| before > row.value) {
                 sheet.outline([start, top, length(before), THICKNESS]);
             }
             sheet.rectangle([start, top, length(row.value), THICKNESS], ink, " class=\"bar\"");
             // A bar that is longer than the scale ends in arrows.
             let arrows = if row.value > self.axis * (1.0 + 1e-9) { "››" } else { "" };
-            sheet.named_text("beyond", (start + room - GAP, middle), arrows, Type::PLAIN.aligned(Align::Right));
+            sheet.text((start + room - GAP, middle), arrows, Type::PLAIN.aligned(Align::Right));
             let end = start + length(row.value.max(row.before.unwrap_or(0.0)));
-            sheet.named_text("figure", (end + GAP, middle), &row.figure, Type { is_bold: false, ..style });
+            sheet.text((end + GAP, middle), &row.figure, Type { is_bold: false, ..style });
             let note = Type::SMALL.head(&row.note, note_width);
-            let small =
-                if row.kind == BarKind::Tied && !self.is_live { Type::SMALL.ink(Ink::Orange) } else { Type::SMALL };
-            sheet.named_text("note", (column.right(), middle), &note, small.aligned(Align::Right));
+            let small = if row.kind == BarKind::Tied { Type::SMALL.ink(Ink::Orange) } else { Type::SMALL };
+            sheet.text((column.right(), middle), &note, small.aligned(Align::Right));
             sheet.svg += "</g>\n";
         }
         heading_height + self.rows.len() as f64 * ROW

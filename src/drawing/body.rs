@@ -3,11 +3,12 @@
 use super::bars::Bars;
 use super::map::{self, MapLine};
 use super::plot::Plot;
-use super::prose::{self, Keep, Piece, PieceKind};
+use super::prose::{self, Keep};
 use super::race::Lanes;
 use super::sheet::{Column, Ink, Sheet};
-use super::table;
+use super::{DrawnSlider, Piece, PieceKind, controls, table};
 use crate::view::grid::Grid;
+use crate::view::strip::StripView;
 
 const GUTTER: f64 = 1.5;
 
@@ -17,11 +18,13 @@ pub enum Body {
     /// A longer text, coloured token by token.
     Passage(Vec<Piece>),
     Bars(Bars),
+    Strip(StripView),
+    Slider(DrawnSlider),
     Plot(Plot),
     Map(Vec<MapLine>),
     Lanes(Lanes),
     Table(Grid),
-    /// Side by side, where there is room.
+    /// These stand side by side.
     Panels(Vec<Panel>),
 }
 
@@ -36,6 +39,15 @@ impl Body {
         Self::Words(vec![Piece::new(words, PieceKind::Plain)])
     }
 
+    /// Gives its bars columns of fixed widths, so that they don't jump from one picture to the next.
+    pub fn hold_still(&mut self) {
+        match self {
+            Self::Bars(bars) => bars.holds_still = true,
+            Self::Panels(panels) => panels.iter_mut().for_each(|panel| panel.body.hold_still()),
+            _ => {}
+        }
+    }
+
     /// A few quiet words.
     pub fn aside(words: impl Into<String>) -> Self {
         Self::Words(vec![Piece::new(words, PieceKind::Dim)])
@@ -47,6 +59,8 @@ impl Body {
             Self::Words(pieces) => prose::draw(sheet, column, pieces, 1.0, Keep::First(8)),
             Self::Passage(pieces) => prose::draw(sheet, column, pieces, 1.15, Keep::First(usize::MAX)),
             Self::Bars(bars) => bars.draw(sheet, column),
+            Self::Strip(strip) => controls::draw_strip(sheet, column, strip),
+            Self::Slider(slider) => slider.draw(sheet, column),
             Self::Plot(plot) => plot.draw(sheet, column),
             Self::Map(branches) => map::draw(sheet, column, branches),
             Self::Lanes(race) => race.draw(sheet, column),
@@ -60,12 +74,7 @@ fn draw_panels(sheet: &mut Sheet, column: Column, panels: &[Panel]) -> f64 {
     let heading = |sheet: &mut Sheet, column, panel: &Panel| {
         prose::draw(sheet, column, &[Piece::new(&panel.heading, PieceKind::Strong(Ink::Text))], 1.0, Keep::First(3))
     };
-    if column.is_narrow() {
-        return panels.iter().fold(0.0, |height, panel| {
-            let height = height + heading(sheet, column.below(height), panel);
-            height + panel.body.draw(sheet, column.below(height)) + 0.5
-        });
-    }
+
     let pitch = (column.width + GUTTER) / panels.len().max(1) as f64;
     let own = |index: usize| Column { left: column.left + index as f64 * pitch, width: pitch - GUTTER, ..column };
     let top = panels.iter().enumerate().map(|(index, panel)| heading(sheet, own(index), panel)).fold(0.0, f64::max);

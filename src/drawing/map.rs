@@ -4,7 +4,6 @@ use super::sheet::{Column, Ink, Sheet, Type};
 
 const ROW: f64 = 2.7;
 const CURVE: f64 = 2.6;
-const INDENT: f64 = 1.6;
 
 /// The text from one fork to the next. The first is the trunk, and a parent comes before its children.
 #[derive(Clone, Debug, Default)]
@@ -62,11 +61,7 @@ pub fn draw(sheet: &mut Sheet, column: Column, branches: &[MapLine]) -> f64 {
         waiting.extend(children(branches, index).rev());
     }
     let likeliest = branches.iter().filter_map(|branch| branch.chance).fold(f64::MIN_POSITIVE, f64::max);
-    if column.is_narrow() {
-        draw_indented(sheet, column, branches, &top_down, likeliest)
-    } else {
-        draw_across(sheet, column, branches, &top_down, likeliest)
-    }
+    draw_across(sheet, column, branches, &top_down, likeliest)
 }
 
 /// A fork stands midway between its first way and its last.
@@ -93,28 +88,6 @@ fn draw_across(sheet: &mut Sheet, column: Column, branches: &[MapLine], top_down
         }
         let is_fork = children(branches, index).next().is_some();
         ends[index] = branch.draw(sheet, (x, middles[index]), column.right() - if is_fork { CURVE + 4.0 } else { 0.0 });
-    }
-    height
-}
-
-fn draw_indented(sheet: &mut Sheet, column: Column, branches: &[MapLine], top_down: &[usize], likeliest: f64) -> f64 {
-    let mut places = vec![(0.0, 0.0); branches.len()];
-    let mut height = 0.0;
-    let mut lines = Vec::new();
-    for &index in top_down {
-        let branch = &branches[index];
-        let middle = column.top + height + 0.8;
-        let x = branch.parent.map_or(column.left, |parent| places[parent].0 + INDENT);
-        height += if branch.parent.is_some() { ROW - 0.2 } else { 1.8 };
-        places[index] = (x, column.top + height - 0.1);
-        if let Some((left, foot)) = branch.parent.map(|parent| places[parent]) {
-            lines.push(([(left + 0.4, foot), (left + 0.4, middle), (x - 0.3, middle)], branch.stroke(likeliest)));
-        }
-        branch.draw(sheet, (x, middle), column.right());
-    }
-    // The first way's line lies on top of the longer ones.
-    for (points, (ink, thickness, dashes)) in lines.into_iter().rev() {
-        sheet.line(&points, ink, thickness, dashes);
     }
     height
 }

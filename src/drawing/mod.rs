@@ -1,14 +1,17 @@
-//! Figures that are drawn from the data, with shapes and proportional type. One layout serves slides and pages.
+//! Each view as a figure of a few kinds of body. They are drawn here as SVG for slides; a page sets them as HTML.
 
 // Each module uses only those listed above it.
 mod metrics;
 mod sheet;
+mod piece;
+mod right_to_left;
 mod prose;
 mod bars;
 mod plot;
 mod map;
 mod race;
 mod table;
+mod controls;
 mod body;
 mod frame;
 mod of_text;
@@ -16,14 +19,17 @@ mod of_runs;
 mod of_audit;
 mod of_view;
 pub mod png;
+pub mod gif;
 #[cfg(test)]
 mod tests;
 
 pub use self::bars::{Bar, BarKind, Bars};
 pub use self::body::{Body, Panel};
-pub use self::frame::{Drawing, PageFigure};
+pub use self::controls::DrawnSlider;
+pub use self::frame::Drawing;
+pub use self::map::MapLine;
 
+pub use self::piece::{Piece, PieceKind};
 pub use self::plot::{Plot, Series};
-pub use self::prose::{Piece, PieceKind};
 pub use self::race::{Lanes, Trace};
 pub use self::sheet::{Ink, Palette, escaped};

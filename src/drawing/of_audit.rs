@@ -49,7 +49,7 @@ pub fn audit(view: &AuditView, extent: Extent) -> Vec<Body> {
     if extent == Extent::Slide {
         let row = |row: &AuditRow| {
             let result = if view.has_expected { row.grade.into() } else { "" };
-            let reply = row.message.clone().unwrap_or_else(|| row.reply.concat().replace(" ‹end›", ""));
+            let reply = row.reply_in_words();
             [result, Verdict::name_of(row.verdict()), &row.gist, &row.expected, reply.trim()]
                 .map(|words| cells::head(words, 200))
         };

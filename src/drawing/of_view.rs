@@ -5,6 +5,8 @@ use super::map::MapLine;
 use super::{Bar, BarKind, Bars, Body, Drawing, Plot, Series, of_audit, of_runs, of_text};
 use crate::analysis::flips::Contender;
 use crate::text::format::percent;
+use crate::text::in_type;
+use crate::view::chart_rows::ALL_OTHERS;
 use crate::view::curves::CurvesView;
 use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::grid::Block;
@@ -35,14 +37,17 @@ impl Drawing {
                 });
             }
         }
-        Self { text: of_text::lead(&exhibit.lead, extent), bodies, notes: exhibit.notes.clone() }
+        Self { text: of_text::lead(&exhibit.lead, extent), bodies, notes: exhibit.notes.clone(), preface: Vec::new() }
     }
 }
 
 fn bodies_of(view: &View, extent: Extent) -> Vec<Body> {
     match view {
         View::Text(sentence) => Vec::from_iter(sentence.map(Body::sentence)),
-        View::Chart { chart, marks_selection } => vec![Body::Bars(Bars::of_chart(chart, *marks_selection))],
+        View::Chart { chart, marks_selection, strip } => [Body::Bars(Bars::of_chart(chart, *marks_selection))]
+            .into_iter()
+            .chain(strip.clone().map(Body::Strip))
+            .collect(),
         View::Words(table) => vec![word_table(table)],
         View::Pins(view) => vec![pins(view)],
         View::Curves(view) => vec![curves(view)],
@@ -73,7 +78,7 @@ fn word_table(table: &WordTable) -> Body {
             figure: watched::figure(chances[index]),
             ..Bar::default()
         };
-        let bars = Bars { rows: table.rows.iter().map(bar).collect(), axis: table.axis, is_live: false };
+        let bars = Bars { rows: table.rows.iter().map(bar).collect(), axis: table.axis, holds_still: false };
         Panel { heading: word.clone(), body: Body::Bars(bars) }
     };
     Body::Panels(table.words.iter().enumerate().map(panel).collect())
@@ -84,13 +89,13 @@ const MOST_PANELS: usize = 3;
 fn pins(view: &PinsView) -> Body {
     let panel = |(index, column): (usize, &PinColumn)| {
         let bar = |row: &PinRow| match &row.cells[index] {
-            PinCell::Token(token) => Bar { label: row.label.clone(), ..Bar::of_row(token, false) },
+            PinCell::Token(token) => Bar { label: in_type(&row.label, None), ..Bar::of_row(token, false) },
             PinCell::Absent(why) => {
-                Bar { label: row.label.clone(), figure: (*why).into(), kind: BarKind::Cut, ..Bar::default() }
+                Bar { label: in_type(&row.label, None), figure: (*why).into(), kind: BarKind::Cut, ..Bar::default() }
             }
         };
         let rest = column.rest.map(|value| Bar {
-            label: "all others".into(),
+            label: ALL_OTHERS.into(),
             value,
             figure: percent(value),
             kind: BarKind::Rest,

@@ -1,6 +1,7 @@
 //! Curves over one axis, each with its own dashes and its name in a key.
 
-use super::sheet::{Align, Column, Ink, Sheet, Type};
+use super::sheet::{Align, Column, EM, FONT, Ink, Sheet, Type};
+use super::{Palette, escaped};
 
 const HEIGHT: f64 = 10.5;
 const SIDE: f64 = 2.8;
@@ -57,6 +58,20 @@ impl Plot {
             x += 3.6 + Type::BOLD.width(&name);
         }
         height
+    }
+
+    /// The plot in a page's colours. It is drawn wide and narrow, and the style sheet shows the one that suits the window.
+    pub fn for_page(&self) -> String {
+        let picture = |(width, class): (f64, &str)| {
+            let mut sheet = Sheet::new(Palette::Page);
+            let height = self.draw(&mut sheet, Column { left: 0.0, top: 0.0, width }) + 0.3;
+            let (width, height, words) = (width * EM, height * EM, escaped(&self.in_words()));
+            format!(
+                "<svg class=\"{class}\" viewBox=\"0 0 {width:.0} {height:.0}\" {FONT} direction=\"ltr\" role=\"img\" aria-label=\"{words}\">\n{}</svg>",
+                sheet.svg
+            )
+        };
+        [(44.0, "wide"), (22.0, "narrow")].map(picture).concat()
     }
 
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {

@@ -8,6 +8,11 @@ use resvg::usvg::{self, fontdb};
 const LEAST_WIDTH: f32 = 1920.0;
 
 pub fn render(svg: &str) -> Result<Vec<u8>> {
+    Ok(pixels(svg, |own| own.max(LEAST_WIDTH))?.encode_png()?)
+}
+
+/// `width` turns the width that the SVG names into that of the pixels.
+pub fn pixels(svg: &str, width: impl Fn(f32) -> f32) -> Result<Pixmap> {
     let fonts = usvg::FontdbResolver::new(|| {
         let mut fonts = fontdb::Database::new();
         for font in
@@ -22,9 +27,9 @@ pub fn render(svg: &str) -> Result<Vec<u8>> {
     let resolvers = usvg::Resolvers { font: &fonts, ..usvg::Resolvers::default() };
     let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)?;
     let size = tree.size();
-    let scale = (LEAST_WIDTH / size.width()).max(1.0);
+    let scale = width(size.width()) / size.width();
     let pixmap = Pixmap::new((size.width() * scale).round() as u32, (size.height() * scale).round() as u32);
     let mut pixmap = pixmap.context("the picture is too large")?;
     resvg::render(&tree, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
-    Ok(pixmap.encode_png()?)
+    Ok(pixmap)
 }

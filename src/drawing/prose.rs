@@ -1,34 +1,14 @@
 //! Running text, wrapped, whose tokens may be set apart or coloured.
 
+use crate::text::{in_type, is_right_to_left};
 use super::sheet::{Column, Ink, Sheet, Type};
+use super::{Piece, PieceKind, right_to_left};
 
 const LINE: f64 = 1.45;
 const BOXED_LINE: f64 = 1.8;
 const PADDING: f64 = 0.2;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Piece {
-    /// Safe to show already.
-    pub text: String,
-    pub kind: PieceKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum PieceKind {
-    Plain,
-    Dim,
-    Strong(Ink),
-    /// In a box of its own.
-    Token,
-    /// On a ground whose strength is this, from 1 to 4.
-    Heat(usize),
-}
-
 impl Piece {
-    pub fn new(text: impl Into<String>, kind: PieceKind) -> Self {
-        Self { text: text.into(), kind }
-    }
-
     fn style(&self, size: f64) -> Type {
         let style = match self.kind {
             PieceKind::Dim => Type::PLAIN.ink(Ink::Dim),
@@ -100,6 +80,13 @@ pub enum Keep {
 
 /// Gives its height.
 pub fn draw(sheet: &mut Sheet, column: Column, pieces: &[Piece], size: f64, keep: Keep) -> f64 {
+    let mut previous = None;
+    let set = |piece: &Piece| {
+        let text = in_type(&piece.text, previous);
+        previous = text.chars().next_back().or(previous);
+        Piece::new(text, piece.kind)
+    };
+    let pieces: &[Piece] = &pieces.iter().map(set).collect::<Vec<_>>();
     let mut lines = wrap(pieces, column.width - size, size);
     match keep {
         Keep::First(most) if lines.len() > most => {
@@ -116,7 +103,10 @@ pub fn draw(sheet: &mut Sheet, column: Column, pieces: &[Piece], size: f64, keep
     let pitch = size * if has_grounds { BOXED_LINE } else { LINE };
     for (index, line) in lines.iter().enumerate() {
         let middle = column.top + (index as f64 + 0.5) * pitch;
-        if has_grounds {
+        if has_grounds && line.iter().any(|piece| piece.text.contains(is_right_to_left)) {
+            let words = right_to_left::arranged(line, right_to_left::starts_so(pieces));
+            draw_on_grounds(sheet, (column.left, middle), &words, size);
+        } else if has_grounds {
             draw_on_grounds(sheet, (column.left, middle), line, size);
         } else {
             let join = |same: &[Piece]| (text_of(same), same[0].style(size));

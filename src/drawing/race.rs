@@ -1,6 +1,7 @@
 //! Texts, each over a bar for each of its tokens.
 
-use super::prose::{self, Keep, Piece};
+use super::Piece;
+use super::prose::{self, Keep};
 use super::sheet::{Align, Column, Ink, Sheet, Type};
 use crate::text::format::percent;
 
@@ -33,12 +34,11 @@ impl Lanes {
                 &Type::BOLD.head(&lane.name, NAME - 0.4),
                 Type::BOLD.ink(lane.ink),
             );
-            let (indent, lines) = if column.is_narrow() { (0.0, 5) } else { (NAME, 2) };
-            height += if column.is_narrow() { 1.4 } else { 0.0 };
-            height += prose::draw(sheet, column.below(height).indented(indent), &lane.text, 0.95, Keep::First(lines))
-                .max(1.4);
+
+            height +=
+                prose::draw(sheet, column.below(height).indented(NAME), &lane.text, 0.95, Keep::First(2)).max(1.4);
             if !lane.chances.is_empty() {
-                lane.draw_trace(sheet, column.below(height + 0.4).indented(indent.max(2.8)), longest);
+                lane.draw_trace(sheet, column.below(height + 0.4).indented(NAME), longest);
                 height += TRACE + 0.8;
             }
             height += 0.5;
@@ -48,10 +48,14 @@ impl Lanes {
 }
 
 impl Trace {
+    /// Sums the bars up for a screen reader.
+    pub fn mean_in_words(&self) -> String {
+        let sum: Option<f64> = self.chances.iter().copied().sum();
+        format!("(a mean chance of {})", percent(sum.map(|sum| sum / self.chances.len() as f64)))
+    }
+
     fn draw_trace(&self, sheet: &mut Sheet, column: Column, longest: usize) {
-        if let Some(sum) = self.chances.iter().copied().sum::<Option<f64>>() {
-            sheet.describe(&format!("(a mean chance of {})", percent(sum / self.chances.len() as f64)));
-        }
+        sheet.describe(&self.mean_in_words());
         let bottom = column.top + TRACE;
         for (y, label) in [(column.top, "100%"), (bottom, "0")] {
             sheet.line(&[(column.left, y), (column.right(), y)], Ink::Faint, 0.05, &[]);

@@ -2,7 +2,8 @@
 
 use super::metrics;
 
-/// SVG units.
+pub const FONT: &str = "font-family=\"'DejaVu Sans', Verdana, sans-serif\"";
+/// An em is so many units of the SVG.
 pub const EM: f64 = 16.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,19 +27,26 @@ pub enum Ink {
 }
 
 impl Palette {
-    pub fn colour(self, ink: Ink) -> String {
-        let (light, dark) = match ink {
-            Ink::Paper => ("#ffffff", "#16181d"),
-            Ink::Text => ("#1c2333", "#eef0f4"),
-            Ink::Dim => ("#596273", "#a9b1c0"),
-            Ink::Faint => ("#c9ced8", "#484f5e"),
-            Ink::Blue => ("#1d4fd0", "#5b9bff"),
-            Ink::Orange => ("#c75c00", "#ffb45e"),
+    /// The red, green and blue of an ink. A page's palette starts out as the light one.
+    pub fn channels(self, ink: Ink) -> [u8; 3] {
+        let (light, dark): (u32, u32) = match ink {
+            Ink::Paper => (0xffffff, 0x16181d),
+            Ink::Text => (0x1c2333, 0xeef0f4),
+            Ink::Dim => (0x596273, 0xa9b1c0),
+            Ink::Faint => (0xc9ced8, 0x484f5e),
+            Ink::Blue => (0x1d4fd0, 0x5b9bff),
+            Ink::Orange => (0xc75c00, 0xffb45e),
         };
-        match self {
-            Self::Light => light.into(),
-            Self::Dark => dark.into(),
-            Self::Page => format!("var(--{})", <&str>::from(ink)),
+        let [_, channels @ ..] = if self == Self::Dark { dark } else { light }.to_be_bytes();
+        channels
+    }
+
+    pub fn colour(self, ink: Ink) -> String {
+        let [red, green, blue] = self.channels(ink);
+        if self == Self::Page {
+            format!("var(--{})", <&str>::from(ink))
+        } else {
+            format!("#{red:02x}{green:02x}{blue:02x}")
         }
     }
 }
@@ -101,7 +109,7 @@ impl Column {
         Self { left: self.left + by, width: self.width - by, ..self }
     }
 
-    /// As on a phone, where parts stand over each other.
+    /// Whether it is as narrow as one of several panels.
     pub fn is_narrow(self) -> bool {
         self.width < 30.0
     }
@@ -142,22 +150,17 @@ impl Sheet {
 
     /// `middle` is the height of the middle of its line.
     pub fn text(&mut self, (x, middle): (f64, f64), text: &str, style: Type) {
-        if !text.trim().is_empty() {
-            self.named_text("", (x, middle), text, style);
+        if text.trim().is_empty() {
+            return;
         }
-    }
-
-    /// With a class, by which a page's script finds it.
-    pub fn named_text(&mut self, class: &str, (x, middle): (f64, f64), text: &str, style: Type) {
         self.describe(text);
-        let class = if class.is_empty() { String::new() } else { format!(" class=\"{class}\"") };
         let anchor = match style.align {
             Align::Left => "",
             Align::Middle => " text-anchor=\"middle\"",
             Align::Right => " text-anchor=\"end\"",
         };
         self.svg += &format!(
-            "<text{class} x=\"{}\" y=\"{}\" font-size=\"{}\" fill=\"{}\"{}{anchor}>{}</text>\n",
+            "<text x=\"{}\" y=\"{}\" font-size=\"{}\" fill=\"{}\"{}{anchor}>{}</text>\n",
             units(x),
             units(middle + 0.35 * style.size),
             units(style.size),

@@ -7,7 +7,7 @@ const ROW: f64 = 1.6;
 const GUTTER: f64 = 0.9;
 
 pub fn draw(sheet: &mut Sheet, column: Column, grid: &Grid) -> f64 {
-    let style = Type { size: if column.is_narrow() { 0.85 } else { 1.0 }, ..Type::PLAIN };
+    let style = Type::PLAIN;
     let widest = |(index, (heading, _)): (usize, (&str, bool))| {
         grid.rows.iter().map(|row| style.width(&row[index])).fold(Type::SMALL.width(heading), f64::max)
     };

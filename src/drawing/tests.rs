@@ -33,19 +33,10 @@ fn bars_are_as_long_as_their_values() {
     let bar = |value| Bar { label: "a".into(), value, ..Bar::default() };
     let drawing =
         Drawing { bodies: vec![Body::Bars(Bars::of(vec![bar(0.6), bar(0.15), bar(0.0)]))], ..Drawing::default() };
-    let svg = drawing.for_page(&[(40.0, "")]).svg;
+    let svg = drawing.slide("", Palette::Light);
     let width = |line: &str| line.split("width=\"").nth(1)?.split('"').next()?.parse::<f64>().ok();
     let widths: Vec<f64> = svg.lines().filter(|line| line.contains("class=\"bar\"")).filter_map(width).collect();
     assert!((widths[0] / widths[1] - 4.0).abs() < 0.01 && widths[2] == 0.0, "{widths:?}");
-}
-
-#[test]
-fn only_bars_that_hold_still_have_an_outline() {
-    let has_outline = |is_live| {
-        let bars = Bars { is_live, ..Bars::of(vec![Bar { before: Some(0.5), ..Bar::default() }]) };
-        Drawing { bodies: vec![Body::Bars(bars)], ..Drawing::default() }.for_page(&[(40.0, "")]).svg.contains("<path")
-    };
-    assert_eq!([has_outline(false), has_outline(true)], [true, false]);
 }
 
 #[test]
@@ -53,7 +44,7 @@ fn a_coloured_text_of_three_lines_keeps_its_start_above_a_chart() {
     let shows_start = |kind| {
         let text = vec![Piece::new(format!("First{}", " word".repeat(28)), kind)];
         let bodies = vec![Body::Bars(Bars::of(vec![Bar::default()]))];
-        Drawing { text, bodies, notes: Vec::new() }.for_page(&[(40.0, "")]).svg.contains("First")
+        Drawing { text, bodies, ..Drawing::default() }.slide("", Palette::Light).contains("First")
     };
     assert_eq!([shows_start(PieceKind::Heat(1)), shows_start(PieceKind::Plain)], [true, false]);
 }
@@ -70,7 +61,7 @@ proptest! {
             Body::Bars(Bars::of(vec![Bar { label: text.clone(), note: text.clone(), ..Bar::default() }])),
             Body::Map(vec![MapLine { rest: text.clone(), ..MapLine::default() }]),
         ];
-        let slide = Drawing { text: pieces(PieceKind::Plain), bodies, notes: vec![text.clone()] }.slide(&text, Palette::Light);
+        let slide = Drawing { text: pieces(PieceKind::Plain), bodies, notes: vec![text.clone()], preface: Vec::new() }.slide(&text, Palette::Light);
         let document = resvg::usvg::roxmltree::Document::parse(&slide).unwrap();
         let known = ["svg", "desc", "rect", "g", "text", "tspan", "path"];
         prop_assert!(document.descendants().filter(|node| node.is_element()).all(|node| known.contains(&node.tag_name().name())));

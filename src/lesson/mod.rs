@@ -41,6 +41,8 @@ pub struct Lesson {
     pub title: String,
     #[serde(default)]
     pub summary: String,
+    /// The language of its words, which a page tells the browser.
+    pub language: Option<Language>,
     #[serde(rename = "step")]
     pub steps: Vec<LessonStep>,
     /// The points to take home.
@@ -67,6 +69,8 @@ pub struct LessonStep {
     /// Whether the learner is asked to type a text in place of the scene's prompt.
     #[serde(default)]
     pub own_text: bool,
+    /// Replaces `say` on a page or a slide, for a step whose words only fit the terminal.
+    pub on_page: Option<String>,
     /// Whether the learner is asked to write a short answer.
     #[serde(default)]
     pub write: bool,
@@ -74,6 +78,21 @@ pub struct LessonStep {
     choices: Option<Spanned<Vec<String>>>,
     /// The right one. Without it, the question is a guess.
     answer: Option<Spanned<String>>,
+}
+
+/// A language's code, such as `he` or `pt-BR`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Language(pub String);
+
+impl TryFrom<String> for Language {
+    type Error = &'static str;
+
+    fn try_from(code: String) -> Result<Self, Self::Error> {
+        let is_part = |part: &str| (1..=8).contains(&part.len()) && part.chars().all(|c| c.is_ascii_alphanumeric());
+        let is_code = code.split('-').all(is_part) && code.split('-').next().is_some_and(|first| first.len() <= 3);
+        if is_code { Ok(Self(code)) } else { Err("language takes a code, such as \"en\", \"he\" or \"pt-BR\"") }
+    }
 }
 
 const MOST_CHOICES: usize = 6;

@@ -174,6 +174,12 @@ impl Scene {
             || self.reply_start.is_some()
     }
 
+    /// Whether it sets nothing but the four basic sliders, draws and a deal, which is all that a page's reader can do.
+    pub fn is_only_sliders_and_draws(&self) -> bool {
+        let Self { temperature, top_k, top_p, min_p, draws, deal, .. } = *self;
+        *self == Self { temperature, top_k, top_p, min_p, draws, deal, ..Self::default() }
+    }
+
     pub fn input(&self) -> Option<Input> {
         self.logits.clone().or(self.probs.clone()).map(Input::Typed).or(self.prompt.clone().map(Input::Text))
     }

@@ -7,23 +7,30 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
-use super::recording::{LiveChart, Recording};
-use crate::drawing::{Drawing, Ink, PageFigure, Palette};
-use crate::sampling::Stage;
+use super::live_chart::{self, LiveChart};
+use super::recording::{self, Recording};
+use super::{audit, markup, parts};
+use crate::drawing::{Drawing, Ink, Palette};
+use crate::sampling::{Sampling, Stage};
 use crate::scorer::Engine;
+use crate::text::in_type;
 use crate::view::chart_rows::{NEAR_TIE, why_cut};
+use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::grid::{Block, Grid};
 
 const TEMPLATE: &str = include_str!("../../assets/page/page.html");
-const STYLE: &str = include_str!("../../assets/page/page.css");
-const SCRIPT: &str = include_str!("../../assets/page/page.js");
-/// A figure is laid out twice, at so many ems, and the style sheet shows the one that suits the window.
-const WIDTHS: [(f64, &str); 2] = [(44.0, "wide"), (22.0, "narrow")];
+const MODULES: [&str; 3] = [
+    include_str!("../../assets/page/recording.js"),
+    include_str!("../../assets/page/worksheet.js"),
+    include_str!("../../assets/page/page.js"),
+];
 
 /// All its words are safe to show, and masked.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Page {
     pub title: String,
+    /// The code of its language, if that isn't English.
+    pub language: Option<String>,
     pub summary: String,
     pub sections: Vec<Section>,
     pub recap: Vec<String>,
@@ -31,126 +38,146 @@ pub struct Page {
     pub next: Option<String>,
 }
 
-#[derive(Clone, Default)]
 pub struct Section {
     pub heading: String,
     pub say: String,
-    pub before: Option<View>,
+    pub shown: Shown,
     /// Whether the reader is asked to write a short answer.
     pub is_written: bool,
     pub choices: Vec<String>,
-    pub answer: Option<usize>,
-    /// These two take the place of the view before, once the reader has answered or asked.
-    pub then: Option<String>,
-    pub after: Option<View>,
-    pub blocks: Vec<Block>,
+    /// What follows once the reader has answered, or has done what was asked.
+    pub answer: Option<Answer>,
+    /// Whether its chart goes on from the text that the reader has drawn in the section before.
+    pub continues: bool,
 }
 
-#[derive(Clone)]
-pub enum View {
+pub struct Answer {
+    /// The right one among the choices, if there is one.
+    pub right: Option<usize>,
+    pub then: Vec<ThenPart>,
+    pub shown: Shown,
+    pub task: Option<Task>,
+}
+
+pub enum ThenPart {
+    Words(String),
+    /// A figure that depends on the reader's draws. The script knows it by its name, and the rank of its token.
+    Figure {
+        name: &'static str,
+        rank: usize,
+        recorded: String,
+    },
+}
+
+/// What the reader is asked to do on the section's live chart.
+pub struct Task {
+    /// Where the sliders must stand, if that is a part of it.
+    pub sampling: Option<Sampling>,
+    /// How many tokens must follow the prompt.
+    pub length: Option<u8>,
+    pub deal: bool,
+}
+
+pub enum Shown {
     Live(Box<LiveChart>),
-    Recorded(Drawing),
+    Recorded(Box<Exhibit>),
 }
 
-#[derive(Serialize)]
-struct ShownView {
-    svg: String,
-    words: String,
-    caption: String,
-    /// Its index among the live charts.
-    chart: Option<usize>,
-    /// The text above a live chart.
-    prompt: Option<String>,
+impl Section {
+    /// A section that asks nothing.
+    pub fn of(heading: &str, say: &str, shown: Shown) -> Self {
+        Self {
+            heading: heading.into(),
+            say: say.into(),
+            shown,
+            is_written: false,
+            choices: Vec::new(),
+            answer: None,
+            continues: false,
+        }
+    }
+
+    /// What the template needs. Its live charts join `charts`.
+    fn context<'a>(&'a self, charts: &mut Vec<&'a LiveChart>) -> Value {
+        let part = |part: &ThenPart| match part {
+            ThenPart::Words(words) => markup::text(words),
+            ThenPart::Figure { name, rank, recorded } => {
+                format!("<span data-figure=\"{name}\" data-rank=\"{rank}\">{}</span>", markup::text(recorded))
+            }
+        };
+        let answer = self.answer.as_ref();
+        let choices: Vec<String> = self.choices.iter().map(|choice| in_type(choice, None)).collect();
+        json!({
+            "heading": self.heading,
+            "say": in_type(&self.say, None),
+            "is_written": self.is_written,
+            "choices": choices,
+            "answer": answer.and_then(|answer| choices.get(answer.right?)),
+            "is_task": answer.is_some_and(|answer| answer.task.is_some()),
+            "then": answer.map(|answer| answer.then.iter().map(part).collect::<String>()),
+            "before": self.shown.html(charts, true),
+            // A task goes on in the reader's own chart, so the recorded one is only for a page without its script.
+            "after": answer.map(|answer| answer.shown.html(charts, answer.task.is_none())),
+        })
+    }
+
+    /// What the script needs.
+    fn data(&self) -> Value {
+        let task = |Task { sampling, length, deal }: &Task| json!({ "stages": sampling.as_ref().map_or(json!([]), live_chart::stages), "length": length, "deal": deal });
+        let answer = self.answer.as_ref();
+        json!({ "answer": answer.and_then(|answer| answer.right), "task": answer.and_then(|answer| answer.task.as_ref()).map(task), "continues": self.continues })
+    }
+}
+
+impl Shown {
+    fn html<'a>(&'a self, charts: &mut Vec<&'a LiveChart>, may_be_live: bool) -> String {
+        match self {
+            Self::Live(chart) if may_be_live => {
+                charts.push(chart);
+                chart.figure(Some(charts.len() - 1))
+            }
+            Self::Live(chart) => chart.figure(None),
+            Self::Recorded(exhibit) => {
+                let rows = if let View::Audit(view) = &exhibit.view { audit::rows(view) } else { String::new() };
+                markup::figure(&Drawing::of(exhibit, Extent::Whole)) + &markup::blocks(&exhibit.appendix) + &rows
+            }
+        }
+    }
 }
 
 impl Page {
-    /// Records what its live charts need.
+    /// Records what its live charts need, and writes the file.
     pub fn html(&self, engine: &mut Engine, report: &dyn Fn(f64)) -> Result<String> {
         let mut charts = Vec::new();
-        let mut sections = Vec::new();
-        for section in &self.sections {
-            let [before, after] =
-                [&section.before, &section.after].map(|view| view.as_ref().map(|view| show(view, &mut charts)));
-            let Section { heading, say, choices, answer, then, .. } = section;
-            sections.push(json!({
-                "heading": heading, "say": say, "is_written": section.is_written, "choices": choices, "answer": answer, "then": then,
-                "before": before, "after": after, "blocks": section.blocks.iter().map(block).collect::<Vec<_>>(),
-            }));
-        }
+        let sections: Vec<Value> = self.sections.iter().map(|section| section.context(&mut charts)).collect();
         let recording = Recording::make(&charts, engine, report)?;
+        let chart = |(chart, &start): (&&LiveChart, &usize)| {
+            let mut data = chart.data();
+            (data["start"], data["draws"]) = (json!(start), json!(recording::draws(chart)));
+            data
+        };
         let questions: Vec<_> = self.sections.iter().map(|section| (&section.say, &section.choices)).collect();
         let data = json!({
             "key": format!("neartie {:x}", xxhash_rust::xxh3::xxh3_64(format!("{} {questions:?}", self.title).as_bytes())),
-            "nearTie": NEAR_TIE,
-            "sliders": Stage::BASIC.map(slider),
-            "charts": charts.iter().zip(&recording.starts).map(|(chart, &start)| chart_data(chart, start)).collect::<Vec<_>>(),
+            "wording": live_chart::wording(),
+            "steps": self.sections.iter().map(Section::data).collect::<Vec<_>>(),
+            "charts": charts.iter().zip(&recording.starts).map(chart).collect::<Vec<_>>(),
             "places": recording.places,
         });
         let context = json!({
-            "title": self.title, "summary": self.summary, "recap": self.recap, "next": self.next,
+            "head": parts::head("'none'"),
+            "language": self.language.as_deref().unwrap_or("en"),
+            "title": in_type(&self.title, None),
+            "summary": in_type(&self.summary, None),
+            "recap": self.recap.iter().map(|point| in_type(point, None)).collect::<Vec<_>>(),
+            "next": self.next,
             "sections": sections,
             "asks": self.sections.iter().any(|section| section.is_written || !section.choices.is_empty()),
+            "has_answers": self.sections.iter().any(|section| section.answer.is_some()),
             "has_charts": !charts.is_empty(),
-            "light": colours(Palette::Light), "dark": colours(Palette::Dark), "style": STYLE, "script": SCRIPT,
-            // No text in it can close its element.
-            "data": data.to_string().replace('<', "\\u003c"),
+            "script": parts::script(&MODULES),
+            "data": parts::data(&data),
         });
-        let mut environment = Environment::new();
-        environment.set_auto_escape_callback(|_| AutoEscape::Html);
-        Ok(environment.render_str(TEMPLATE, Serde(&context))?)
+        parts::render(TEMPLATE, &context)
     }
-}
-
-fn show<'a>(view: &'a View, charts: &mut Vec<&'a LiveChart>) -> ShownView {
-    let (drawing, chart) = match view {
-        View::Recorded(drawing) => (drawing, None),
-        View::Live(chart) => {
-            charts.push(chart);
-            (&chart.drawing, Some(charts.len() - 1))
-        }
-    };
-    let PageFigure { svg, words, caption } = drawing.for_page(&WIDTHS);
-    let prompt = chart.map(|chart| charts[chart].prompt());
-    ShownView { svg, words, caption, chart, prompt }
-}
-
-fn block(block: &Block) -> Value {
-    let table = |grid: &Grid| {
-        let columns: Vec<Value> =
-            grid.columns().map(|(name, is_number)| json!({ "name": name, "is_number": is_number })).collect();
-        json!({ "columns": columns, "rows": grid.rows })
-    };
-    match block {
-        Block::Heading(words) => json!({ "heading": words }),
-        Block::Words(words) => json!({ "words": words }),
-        Block::Table(grid) => table(grid),
-    }
-}
-
-fn slider(stage: Stage) -> Value {
-    let definition = stage.definition();
-    let notches: Vec<f64> = (definition.notches)()
-        .into_iter()
-        .map(|notch| if notch.is_finite() { notch } else { definition.off })
-        .collect();
-    json!({ "field": definition.field, "name": stage.name(), "off": definition.off, "notches": notches, "whyCut": why_cut(stage) })
-}
-
-fn chart_data(chart: &LiveChart, start: usize) -> Value {
-    let sampling = &chart.settings.sampling;
-    let stages = sampling.order.stages().into_iter().filter(|stage| stage.is_basic());
-    json!({
-        "start": start,
-        "stages": stages.map(|stage| json!([stage.definition().field, sampling.get(stage)])).collect::<Vec<_>>(),
-        "draws": chart.draws(),
-        "axis": chart.axis,
-        "tieGap": chart.settings.tie_gap,
-        "showsScores": chart.shows_scores,
-        "dealt": chart.dealt,
-    })
-}
-
-/// As the style sheet's variables.
-fn colours(palette: Palette) -> String {
-    Ink::VARIANTS.iter().map(|&ink| format!("--{}: {};", <&str>::from(ink), palette.colour(ink))).collect()
 }

@@ -2,8 +2,12 @@
 
 // Each module uses only those listed above it.
 mod ladder;
+pub mod place;
+pub mod markup;
+mod audit;
+pub mod live_chart;
 mod recording;
+pub mod parts;
 mod html;
 
-pub use self::html::{Page, Section, View};
-pub use self::recording::LiveChart;
+pub use self::html::{Answer, Page, Section, Shown, Task, ThenPart};

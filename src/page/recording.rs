@@ -1,4 +1,4 @@
-//! The scores behind a page's live charts: at each chart, and along the ways that its draws are likely to go.
+//! The scores behind a page's live charts: at each chart, and along the ways that a reader is likely to go from there.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,230 +6,269 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::ladder::Ladder;
-use crate::drawing::Drawing;
+use super::live_chart::LiveChart;
+use super::place::{self, Naming, Place, PlacePlan};
 use crate::sampling::{Sampling, Scores, Settings, Stage, random};
-use crate::scorer::{Engine, Prefix, Query};
-use crate::text::cells;
-use crate::token::{Spelling, TokenId};
+use crate::scorer::{Engine, Prefix};
+use crate::token::TokenId;
+use crate::view::chart::BARS;
 
-/// About 3 KB each.
-const MOST_PLACES: usize = 400;
+/// A page holds so many ladders. With its names, each takes about 4 KB.
+const MOST_LADDERS: usize = 320;
 const STEPS_BACK: usize = 60;
 const STEPS_ON: usize = 12;
-/// So many runs of draws use recorded random numbers, and find their way recorded.
-const RUNS: u64 = 3;
-const NAMED_AT_A_CHART: usize = 1000;
-const NAMED_FURTHER_ON: usize = 50;
-const BARS: usize = 10;
+/// So many runs of draws have recorded random numbers, and each step back starts the next.
+const RUNS: u64 = 12;
+/// So many of those runs are followed all the way, and the others for a few tokens.
+const LONG_RUNS: u64 = 3;
+const FEW_STEPS: usize = 3;
+const AT_A_CHART: Naming = Naming { best: 1000, sample_step: 1.02 };
+const FURTHER_ON: Naming = Naming { best: 30, sample_step: 1.12 };
+const TEXTS_A_PASS: usize = 32;
 
-/// A chart whose sliders work.
-#[derive(Clone)]
-pub struct LiveChart {
-    pub text: Prefix,
-    pub settings: Settings,
-    pub spelling: Spelling,
-    /// As it first stands, without its text.
-    pub drawing: Drawing,
-    /// The chance of a bar that fills the width, at first.
-    pub axis: f64,
-    pub shows_scores: bool,
-    /// The ranks that a deal of draws has picked, if there was one.
-    pub dealt: Vec<usize>,
+/// How far back a chart can step: to the prompt, if that is near.
+fn first_text(chart: &LiveChart) -> Prefix {
+    chart.text.cut(chart.text.ids.len() - chart.text.reply_length.min(STEPS_BACK))
 }
 
-impl LiveChart {
-    /// The page's script has the four basic stages.
-    pub fn can_follow(sampling: &Sampling) -> bool {
-        sampling.active().all(Stage::is_basic)
-    }
-
-    /// The end of the prompt. Less is shown of a chat, whose start is usually a system message that isn't meant for readers.
-    pub(super) fn prompt(&self) -> String {
-        let prompt = self.text.cut(self.text.ids.len() - self.text.reply_length);
-        cells::tail(&prompt.line(&self.spelling), if prompt.transcript.is_some() { 140 } else { 600 })
-    }
-
-    /// How far back the page can step: to the prompt, if that is near.
-    fn first_text(&self) -> Prefix {
-        self.text.cut(self.text.ids.len() - self.text.reply_length.min(STEPS_BACK))
-    }
-
-    /// For each run, the random number at each position from the first text on.
-    pub(super) fn draws(&self) -> Vec<Vec<f64>> {
-        let positions = self.first_text().ids.len()..self.text.ids.len() + STEPS_ON;
-        let run = |run| {
-            positions.clone().map(|position| random::draw(self.settings.seed.wrapping_add(run), position)).collect()
-        };
-        (0..RUNS).map(run).collect()
-    }
+/// For each run, the random number at each position from the chart's first text on.
+pub fn draws(chart: &LiveChart) -> Vec<Vec<f64>> {
+    let positions = first_text(chart).ids.len()..chart.text.ids.len() + STEPS_ON;
+    let run =
+        |run| positions.clone().map(|position| random::draw(chart.settings.seed.wrapping_add(run), position)).collect();
+    (0..RUNS).map(run).collect()
 }
 
-/// A text, and what follows it.
 #[derive(Serialize)]
-pub struct Place {
+pub struct RecordedPlace {
+    #[serde(flatten)]
+    place: Place,
+    parent: Option<usize>,
+    /// By rank, a token's label and the place that it leads to.
+    next: BTreeMap<usize, (String, usize)>,
     #[serde(skip)]
     text: Prefix,
-    /// A chart whose spelling it has.
+    /// A chart whose spelling and watched words it has.
     #[serde(skip)]
     chart: usize,
     #[serde(skip)]
-    named: usize,
-    parent: Option<usize>,
-    reply: String,
-    /// `None` where the text has ended.
-    ladder: Option<Ladder>,
-    best: f64,
-    /// Of the best tokens.
-    labels: Vec<String>,
-    /// By rank: a token's label, and the place that it leads to.
-    next: BTreeMap<usize, (String, usize)>,
+    naming: Naming,
+    /// The best tokens, each with the model's own chance for it. There are none until the place is scored.
+    #[serde(skip)]
+    best: Vec<(TokenId, f64)>,
+    /// The model's own chance of getting here from a chart.
+    #[serde(skip)]
+    likelihood: f64,
 }
 
-enum Course {
-    /// These tokens, last first.
-    Given(Vec<TokenId>),
-    Rank(usize),
-    Draws {
-        sampling: Sampling,
-        seed: u64,
-        left: usize,
-    },
-}
-
+/// Goes from place to place, and so has them recorded. It first takes its given tokens, and then draws.
 struct Walker {
     place: usize,
-    course: Course,
+    /// The last of these is taken first.
+    given: Vec<TokenId>,
+    sampling: Sampling,
+    seed: u64,
+    draws_left: usize,
+}
+
+impl Walker {
+    /// A walker that only has its place scored, after it has taken any given tokens.
+    fn at(place: usize, given: Vec<TokenId>) -> Self {
+        Self { place, given, sampling: Sampling::default(), seed: 0, draws_left: 0 }
+    }
 }
 
 pub struct Recording<'a> {
     charts: &'a [&'a LiveChart],
-    pub places: Vec<Place>,
+    pub places: Vec<RecordedPlace>,
     /// Where each chart first stands.
     pub starts: Vec<usize>,
+    /// How many ladders the places hold, or will hold once they are scored.
+    ladders: usize,
 }
 
 impl<'a> Recording<'a> {
     pub fn make(charts: &'a [&'a LiveChart], engine: &mut Engine, report: &dyn Fn(f64)) -> Result<Self> {
-        let mut recording = Self { charts, places: Vec::new(), starts: Vec::new() };
-        let mut walkers = Vec::new();
-        for (index, chart) in charts.iter().enumerate() {
-            let first = chart.first_text();
-            let given = chart.text.ids[first.ids.len()..].iter().rev().copied().collect();
-            let known = recording.places.iter().position(|place| place.text == first);
-            let place = known.unwrap_or_else(|| recording.add(first, index, None));
-            walkers.push(Walker { place, course: Course::Given(given) });
+        let mut recording = Self { charts, places: Vec::new(), starts: Vec::new(), ladders: 0 };
+        let firsts: Vec<usize> = (0..charts.len()).map(|chart| recording.first_place(chart)).collect();
+        let to_start = |(chart, &first): (&&LiveChart, &usize)| {
+            Walker::at(first, chart.text.ids[recording.places[first].text.ids.len()..].iter().rev().copied().collect())
+        };
+        let walkers = charts.iter().zip(&firsts).map(to_start).collect();
+        recording.starts = recording.walk(walkers, engine, usize::MAX, &|_| ())?;
+        for &place in recording.starts.iter().chain(&firsts) {
+            (recording.places[place].naming, recording.places[place].likelihood) = (AT_A_CHART, 1.0);
         }
-        recording.walk(&mut walkers, engine, usize::MAX, &|_| ())?;
-        recording.starts = walkers.iter().map(|walker| walker.place).collect();
-
-        walkers.clear();
-        for (chart, &place) in charts.iter().zip(&recording.starts) {
-            recording.places[place].named = NAMED_AT_A_CHART;
+        // What is needed most comes first, as the room may run out.
+        let (mut needed, mut welcome) = (Vec::new(), Vec::new());
+        for ((chart, &start), &first) in charts.iter().zip(&recording.starts).zip(&firsts) {
             let Settings { sampling, seed, .. } = &chart.settings;
-            let draws = |sampling: &Sampling, run: u64, left| Course::Draws {
+            let run = |place, run: u64, draws_left| Walker {
                 sampling: sampling.clone(),
                 seed: seed.wrapping_add(run),
-                left,
+                draws_left,
+                ..Walker::at(place, Vec::new())
             };
-            let at = |temperature| sampling.clone().with(Stage::Temperature, temperature);
-            let courses = (0..RUNS)
-                .map(|run| draws(sampling, run, STEPS_ON))
-                .chain([draws(&at(0.0), 0, STEPS_ON)])
-                .chain([0.5, 1.0, 1.5].map(|temperature| draws(&at(temperature), 0, STEPS_ON / 2)))
-                .chain((1..=BARS).map(Course::Rank));
-            walkers.extend(courses.map(|course| Walker { place, course }));
+            let picks = |place: usize, draws| {
+                recording.places[place]
+                    .best
+                    .iter()
+                    .map(move |&(id, _)| Walker { given: vec![id], ..run(place, 0, draws) })
+            };
+            let at = |temperature, draws| Walker {
+                sampling: sampling.clone().with(Stage::Temperature, temperature),
+                ..run(start, 0, draws)
+            };
+            needed.extend(
+                (0..LONG_RUNS).map(|number| run(start, number, STEPS_ON)).chain(picks(start, 0)).chain(picks(first, 0)),
+            );
+            welcome.extend((0..RUNS).flat_map(|number| [start, first].map(|place| run(place, number, FEW_STEPS))));
+            welcome.extend(
+                [at(0.0, STEPS_ON), at(0.5, FEW_STEPS), at(1.5, FEW_STEPS)]
+                    .into_iter()
+                    .chain(picks(start, 2 * FEW_STEPS)),
+            );
         }
-        recording.walk(&mut walkers, engine, MOST_PLACES, report)?;
+        for walkers in [needed, welcome] {
+            recording.walk(walkers, engine, MOST_LADDERS, report)?;
+        }
+        while let walkers @ [_, ..] = &mut recording.likeliest_unrecorded()[..] {
+            let walkers = walkers.iter().map(|&place| Walker::at(place, Vec::new())).collect();
+            recording.walk(walkers, engine, MOST_LADDERS, report)?;
+        }
         Ok(recording)
     }
 
-    fn add(&mut self, text: Prefix, chart: usize, parent: Option<usize>) -> usize {
-        let spelling = &self.charts[chart].spelling;
-        let prompt = text.cut(text.ids.len() - text.reply_length);
-        let reply = spelling.after(&prompt.ids).pieces(&text.ids[prompt.ids.len()..]).concat();
-        self.places.push(Place {
-            reply: cells::tail(&reply, 600),
+    /// Charts that start from the same text, and watch the same, share their places.
+    fn first_place(&mut self, chart: usize) -> usize {
+        let text = first_text(self.charts[chart]);
+        let watched = |chart: usize| (&self.charts[chart].watching.words, self.charts[chart].watching.token);
+        let known = self.places.iter().position(|place| place.text == text && watched(place.chart) == watched(chart));
+        known.unwrap_or_else(|| self.add(text, chart, None, 1.0))
+    }
+
+    fn add(&mut self, text: Prefix, chart: usize, parent: Option<usize>, likelihood: f64) -> usize {
+        let LiveChart { spelling, watching, .. } = self.charts[chart];
+        self.ladders += PlacePlan::new(text.clone(), watching).queries().count();
+        let place = Place::ended(&text, spelling);
+        self.places.push(RecordedPlace {
+            place,
+            parent,
+            next: BTreeMap::new(),
             text,
             chart,
-            named: NAMED_FURTHER_ON,
-            parent,
-            ladder: None,
-            best: 0.0,
-            labels: Vec::new(),
-            next: BTreeMap::new(),
+            naming: FURTHER_ON,
+            best: Vec::new(),
+            likelihood,
         });
         self.places.len() - 1
     }
 
-    /// All go one token at a time, until their courses end or there are so many places.
-    fn walk(&mut self, walkers: &mut [Walker], engine: &mut Engine, most: usize, report: &dyn Fn(f64)) -> Result<()> {
-        let mut going: Vec<&mut Walker> = walkers.iter_mut().collect();
-        while !going.is_empty() {
-            let mut open = Vec::new();
-            for walker in going {
-                let text = &self.places[walker.place].text;
-                let scorer = engine.info(&text.source)?;
-                let has_ended =
-                    text.reply_length > 0 && text.ids.last().is_some_and(|&last| scorer.vocabulary.is_stop(last));
-                let is_given = matches!(&walker.course, Course::Given(ids) if !ids.is_empty());
-                if text.ids.len() <= scorer.context && (!has_ended || is_given) {
-                    open.push(walker);
-                }
-            }
-            going = Vec::new();
-            while !open.is_empty() {
-                let wave: Vec<&mut Walker> = open.drain(..open.len().min(32)).collect();
-                let queries: Vec<Query> =
-                    wave.iter().map(|walker| Query::next(self.places[walker.place].text.clone())).collect();
-                for (walker, scores) in wave.into_iter().zip(engine.predict(&queries)?.concat()) {
-                    self.fill(walker.place, &scores);
-                    if self.step(walker, &scores, most) {
-                        going.push(walker);
-                    }
-                }
-            }
-            report(self.places.len() as f64 / most as f64);
+    /// The place after this token, which is added if it is new.
+    fn after(&mut self, from: usize, rank: usize, id: TokenId, chance: f64) -> usize {
+        let RecordedPlace { next, text, chart, likelihood, .. } = &self.places[from];
+        if let Some(&(_, known)) = next.get(&rank) {
+            return known;
         }
-        Ok(())
+        let label = place::label(id, &self.charts[*chart].spelling.after(&text.ids));
+        let added = self.add(text.then(&[id]), *chart, Some(from), likelihood * chance);
+        self.places[from].next.insert(rank, (label, added));
+        added
     }
 
-    fn fill(&mut self, place: usize, scores: &Scores) {
-        let place = &mut self.places[place];
-        let spelling = self.charts[place.chart].spelling.after(&place.text.ids);
-        place.ladder.get_or_insert_with(|| Ladder::of(scores));
-        place.best = (scores.best() * 1e4).round() / 1e4;
-        let unnamed = scores.top(place.named).iter().skip(place.labels.len());
-        place.labels.extend(unnamed.map(|&id| spelling.label(id)).collect::<Vec<_>>());
-    }
-
-    /// True if the walker has moved.
-    fn step(&mut self, walker: &mut Walker, scores: &Arc<Scores>, most: usize) -> bool {
-        let place = &self.places[walker.place];
-        let spelling = self.charts[place.chart].spelling.after(&place.text.ids);
-        let rank = match &mut walker.course {
-            Course::Given(ids) => ids.pop().map(|id| scores.rank_of(id)),
-            Course::Rank(rank) => Some(std::mem::take(rank)).filter(|rank| (1..=scores.len()).contains(rank)),
-            // The draw falls where it will on the page.
-            Course::Draws { sampling, seed, left: left @ 1.. } => place.ladder.as_ref().map(|ladder| {
-                *left -= 1;
-                let distribution = place.text.distribution(ladder.scores().into(), sampling, &spelling.vocabulary);
-                distribution.pick(random::draw(*seed, place.text.ids.len())).0
-            }),
-            Course::Draws { .. } => None,
-        };
-        let Some(rank) = rank else { return false };
-        let from = walker.place;
-        walker.place = match place.next.get(&rank) {
-            Some(&(_, known)) => known,
-            None if self.places.len() >= most => return false,
-            None => {
-                let id = scores.at_rank(rank);
-                let added = self.add(place.text.then(&[id]), place.chart, Some(from));
-                self.places[from].next.insert(rank, (spelling.label(id), added));
-                added
+    /// Adds the places that a draw is likeliest to reach, as far as there is room, and gives them.
+    fn likeliest_unrecorded(&mut self) -> Vec<usize> {
+        let mut open = Vec::new();
+        // Typed-in scores are the same everywhere, and not worth more room.
+        for (index, place) in self.places.iter().enumerate().filter(|(_, place)| place.text.source.scorer.reads_text())
+        {
+            let unrecorded = (1..).zip(&place.best).filter(|(rank, _)| !place.next.contains_key(rank));
+            open.extend(unrecorded.map(|(rank, &(id, chance))| (place.likelihood * chance, index, rank, id, chance)));
+        }
+        open.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut added = Vec::new();
+        for (_, from, rank, id, chance) in open.into_iter().take(TEXTS_A_PASS) {
+            if self.ladders < MOST_LADDERS {
+                added.push(self.after(from, rank, id, chance));
             }
+        }
+        added
+    }
+
+    /// All go one token at a time, until they are done or there are so many ladders. Gives the place at which each ends.
+    fn walk(
+        &mut self,
+        mut walkers: Vec<Walker>,
+        engine: &mut Engine,
+        most: usize,
+        report: &dyn Fn(f64),
+    ) -> Result<Vec<usize>> {
+        let mut going: Vec<usize> = (0..walkers.len()).collect();
+        while !going.is_empty() {
+            let mut by_place: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+            for index in std::mem::take(&mut going) {
+                let Walker { place, given, .. } = &walkers[index];
+                let text = &self.places[*place].text;
+                let scorer = engine.info(&text.source)?;
+                // The user's own text may go on past an end token.
+                if !Place::has_ended(text, &scorer) || (!given.is_empty() && text.ids.len() <= scorer.context) {
+                    by_place.entry(*place).or_default().push(index);
+                }
+            }
+            for wave in by_place.into_iter().collect::<Vec<_>>().chunks(TEXTS_A_PASS) {
+                let scores = self.score(wave.iter().map(|&(place, _)| place), engine)?;
+                for ((_, here), scores) in wave.iter().zip(scores) {
+                    going.extend(here.iter().copied().filter(|&index| self.step(&mut walkers[index], &scores, most)));
+                }
+            }
+            report((self.ladders as f64 / most as f64).min(1.0));
+        }
+        Ok(walkers.into_iter().map(|walker| walker.place).collect())
+    }
+
+    /// Fills these places, and gives the scores of each.
+    fn score(&mut self, places: impl Iterator<Item = usize>, engine: &mut Engine) -> Result<Vec<Arc<Scores>>> {
+        let plan = |index: usize| {
+            (index, PlacePlan::new(self.places[index].text.clone(), &self.charts[self.places[index].chart].watching))
         };
+        let plans: Vec<(usize, PlacePlan)> = places.map(plan).collect();
+        let mut answers = Vec::new();
+        for queries in plans.iter().flat_map(|(_, plan)| plan.queries()).collect::<Vec<_>>().chunks(TEXTS_A_PASS) {
+            answers.extend(engine.predict(queries)?.concat());
+        }
+        let mut answers = answers.into_iter();
+        let fill = |(index, plan): &(usize, PlacePlan)| {
+            let own: Vec<Arc<Scores>> = answers.by_ref().take(plan.queries().count()).collect();
+            let recorded = &mut self.places[*index];
+            recorded.place = plan.place(&own, &self.charts[recorded.chart].spelling, recorded.naming);
+            recorded.best = own[0].top(BARS).iter().map(|&id| (id, own[0].raw_probability(id))).collect();
+            own[0].clone()
+        };
+        Ok(plans.iter().map(fill).collect())
+    }
+
+    /// Gives true if the walker has moved.
+    fn step(&mut self, walker: &mut Walker, scores: &Scores, most: usize) -> bool {
+        let RecordedPlace { place, text, chart, next, .. } = &self.places[walker.place];
+        let rank = match (walker.given.pop(), &place.ladder) {
+            (Some(id), _) => scores.rank_of(id),
+            // The draw falls where it will on the page, which has the ladder in the place of the scores.
+            (None, Some(ladder)) if walker.draws_left > 0 => {
+                walker.draws_left -= 1;
+                let distribution = text.distribution(
+                    ladder.scores().into(),
+                    &walker.sampling,
+                    &self.charts[*chart].spelling.vocabulary,
+                );
+                distribution.pick(random::draw(walker.seed, text.ids.len())).0
+            }
+            (None, _) => return false,
+        };
+        if self.ladders >= most && !next.contains_key(&rank) {
+            return false;
+        }
+        let id = scores.at_rank(rank);
+        walker.place = self.after(walker.place, rank, id, scores.raw_probability(id));
         true
     }
 }

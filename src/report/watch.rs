@@ -27,7 +27,7 @@ impl Report {
     pub fn with_watched(mut self, words: &[WordChance]) -> Self {
         self.json["watched"] = json!(words);
         let row = |word: &WordChance| {
-            [label(word), word.ids.len().to_string(), figure(word.raw_probability), figure(word.probability)]
+            [label(&word.text), word.ids.len().to_string(), figure(word.raw_probability), figure(word.probability)]
         };
         let grid = Grid::new(["watched", ">tokens", ">model", ">now"], words.iter().map(row));
         self.text += &format!("\n{}", Block::text(&[Block::Table(grid)]));

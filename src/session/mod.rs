@@ -14,16 +14,12 @@ mod news;
 mod reconcile;
 mod actions;
 pub mod answers;
-mod export_kind;
-mod exports;
 mod runner;
-mod pages;
-mod page_maker;
+pub mod export;
 
 pub use self::actions::Handled;
-pub use self::export_kind::{ExportKind, Picture};
+
 pub use self::news::{News, Work};
-pub use self::page_maker::make as make_page;
-pub use self::pages::PageOrder;
+
 pub use self::runner::Runner;
 pub use self::state::Session;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use anyhow::{Result, bail};
+
 use super::tasks::protocol::TaskUpdate;
 use super::tasks::scheduler::Scheduler;
 use super::{News, Session, Work};
@@ -21,6 +23,22 @@ impl Runner {
 
     pub fn engine(&mut self) -> &mut Engine {
         &mut self.scheduler.engine
+    }
+
+    /// Says so if the session wants a model that isn't among those at hand.
+    pub fn check_models(&self, session: &Session) -> Result<()> {
+        match session.wanted_models().iter().find(|&spec| self.models.iter().all(|model| *model.info.spec != *spec)) {
+            Some(missing) => bail!("{} hasn't loaded yet", missing.model),
+            None => Ok(()),
+        }
+    }
+
+    /// The engine, with every model that is at hand. A session may have unloaded some.
+    pub fn engine_with_all_models(&mut self) -> &mut Engine {
+        for model in &self.models {
+            self.scheduler.engine.set_model(model.clone());
+        }
+        self.engine()
     }
 
     /// Takes on a piece of work. Gives the news of a model that it has loaded.

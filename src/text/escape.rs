@@ -40,7 +40,7 @@ fn is_odd_space(c: char) -> bool {
     c != ' ' && get_general_category(c) == Category::SpaceSeparator
 }
 
-fn is_right_to_left(c: char) -> bool {
+pub fn is_right_to_left(c: char) -> bool {
     matches!(c as u32, 0x590..=0x8FF | 0xFB1D..=0xFDFF | 0xFE70..=0xFEFF | 0x10800..=0x10FFF | 0x1E800..=0x1EFFF)
 }
 
@@ -88,6 +88,31 @@ pub fn one_line(text: &str) -> String {
     readable(text.as_bytes(), None)
 }
 
+/// Prepares a text that is safe for a terminal to be set in type, on a slide or a page. Type has no cells, so it can have
+/// the letters of a right-to-left script, and the characters that join an emoji, which a terminal gets as their codes.
+/// Controls stay spelled out. `previous` is the character that stands before the text.
+pub fn in_type(spelled: &str, previous: Option<char>) -> String {
+    let mut parts = spelled.split("‹U+");
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let base = text.chars().next_back().or(previous).filter(|&base| base != '›' && base != '␣' && base != ' ');
+        let is_fit = |c: char| match c {
+            '\u{fe0e}' | '\u{fe0f}' | '\u{20e3}' => base.is_some_and(|base| !base.is_ascii_alphabetic()),
+            '\u{200d}' => base.is_some_and(|base| !base.is_ascii()),
+            '\u{1f3fb}'..='\u{1f3ff}' => true,
+            _ => is_right_to_left(c) && !is_control(c) && (base.is_some() || !joins_previous(c)),
+        };
+        let coded = part
+            .split_once('›')
+            .and_then(|(code, rest)| Some((char::from_u32(u32::from_str_radix(code, 16).ok()?)?, rest)));
+        match coded {
+            Some((c, rest)) if is_fit(c) => text.extend([c].into_iter().chain(rest.chars())),
+            _ => text.extend(["‹U+", part]),
+        }
+    }
+    text
+}
+
 /// For flowing output: lines and scripts stay as they are, and only controls are spelled out.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
@@ -116,6 +141,16 @@ mod tests {
             assert_eq!(one_line(text), text);
         }
         assert_eq!(one_line("1\u{a0}km\u{202e}a\u{200d}b"), "1 km‹U+202E›a‹U+200D›b");
+    }
+
+    #[test]
+    fn type_gets_scripts_and_emoji_back_but_no_control() {
+        for text in ["עברית", "مرحبا", "❤️", "👍🏽", "👩‍👧", "1️⃣"] {
+            assert_eq!(in_type(&visible(text.as_bytes()), None), text);
+        }
+        assert_eq!(in_type(&one_line("\u{fe0f}"), Some('❤')), "\u{fe0f}");
+        let controls = one_line("\u{fe0f}a\u{200d}b\u{202e}\u{61c}");
+        assert_eq!(in_type(&controls, None), controls);
     }
 
     #[test]

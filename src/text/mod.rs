@@ -9,4 +9,4 @@ pub mod inputs;
 pub mod mask;
 pub mod saving;
 
-pub use self::escape::{is_control, joins_previous, one_line, printable, readable, visible};
+pub use self::escape::{in_type, is_control, is_right_to_left, joins_previous, one_line, printable, readable, visible};

@@ -36,7 +36,8 @@ pub enum Marker {
 }
 
 /// What stands beside each bar.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum RowNote {
     Score,
     /// The sum of the chances down to there, which top-p goes by.

@@ -9,6 +9,7 @@ use crate::text::format::{count, counted, percent};
 use crate::token::{Spelling, TokenId};
 
 pub const NEAR_TIE: &str = "near-tie";
+pub const ALL_OTHERS: &str = "all others";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RowKind {
@@ -150,7 +151,7 @@ impl ChartView {
         }
         let last = match chart.unseen_row(rest.count) {
             Some(words) => Some(Row::of_group(RowKind::Unseen, words, rest)),
-            None => (rest.count > 0).then(|| Row::of_group(RowKind::Rest, "all others".into(), rest)),
+            None => (rest.count > 0).then(|| Row::of_group(RowKind::Rest, ALL_OTHERS.into(), rest)),
         };
         rows.extend(last.map(|row| with_draws(row, &|rank| !listed.contains(&rank))));
         if note == Some(RowNote::Steps) {
@@ -164,8 +165,8 @@ impl ChartView {
         }
         for word in watched {
             let sum = Tail { count: 1, raw_probability: word.raw_probability, probability: word.probability };
-            let row = Row::of_group(RowKind::Watched, spelling.mask.apply(&watched::label(word)), sum);
-            rows.push(Row { note: (word.ids.len() > 1).then(|| counted(word.ids.len(), "token")), ..row });
+            let row = Row::of_group(RowKind::Watched, spelling.mask.apply(&watched::label(&word.text)), sum);
+            rows.push(Row { note: watched::note(&word.ids), ..row });
         }
         Self { rows, axis: chart.axis }
     }

@@ -1,7 +1,7 @@
 //! A finished view with all that it needs to stand on its own, on a slide or on a page.
 
 use super::audit::AuditView;
-use super::chart_rows::ChartView;
+use super::chart_rows::{ChartView, Row, RowKind};
 use super::curves::CurvesView;
 use super::diff::DiffView;
 use super::experts::ExpertsView;
@@ -14,6 +14,7 @@ use super::outputs::OutputsView;
 use super::pins::PinsView;
 use super::precisions::PrecisionsView;
 use super::race::RaceView;
+use super::strip::StripView;
 use super::sweep::SweepView;
 use super::text::Lead;
 use super::watched::WordTable;
@@ -34,6 +35,7 @@ pub enum View {
         chart: ChartView,
         /// Whether the selected token stands out, as when a lesson is about it.
         marks_selection: bool,
+        strip: Option<StripView>,
     },
     Words(WordTable),
     Pins(PinsView),
@@ -69,6 +71,27 @@ impl Exhibit {
 }
 
 impl View {
+    /// The greatest chance of a single token or word, in a view that has bars of such chances.
+    pub fn longest_bar(&self) -> f64 {
+        let of_token =
+            |row: &Row| if matches!(row.kind, RowKind::Token { .. } | RowKind::Watched) { row.chance } else { 0.0 };
+        match self {
+            Self::Chart { chart, .. } => chart.rows.iter().map(of_token).fold(0.0, f64::max),
+            Self::Words(WordTable { axis, .. }) | Self::Pins(PinsView { axis, .. }) => *axis,
+            _ => 0.0,
+        }
+    }
+
+    /// Puts such a view on another scale.
+    pub fn set_axis(&mut self, end: f64) {
+        if let Self::Chart { chart: ChartView { axis, .. }, .. }
+        | Self::Words(WordTable { axis, .. })
+        | Self::Pins(PinsView { axis, .. }) = self
+        {
+            *axis = end;
+        }
+    }
+
     /// Says what the view shows and how to read it, for a reader who has never used the program.
     pub fn how_to_read(&self) -> &'static str {
         match self {

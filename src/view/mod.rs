@@ -10,6 +10,7 @@ pub mod chart;
 pub mod steps;
 pub mod watched;
 pub mod chart_rows;
+pub mod strip;
 pub mod pins;
 pub mod curves;
 pub mod layers;

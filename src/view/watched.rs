@@ -2,14 +2,20 @@
 
 use super::grid::Grid;
 use crate::analysis::watch::{Blank, WordChance};
-use crate::text::format::{self, percent};
+use crate::text::format::{self, counted, percent};
 use crate::text::mask::Masker;
 use crate::text::{one_line, visible};
+use crate::token::TokenId;
 
 /// A word as the chart shows a token, with its space in sight.
-pub fn label(word: &WordChance) -> String {
-    let text = visible(word.text.as_bytes());
+pub fn label(word: &str) -> String {
+    let text = visible(word.as_bytes());
     text.strip_prefix(' ').map_or(text.clone(), |rest| format!("␣{rest}"))
+}
+
+/// Says how many tokens a word has, if it has several.
+pub fn note(ids: &[TokenId]) -> Option<String> {
+    (ids.len() > 1).then(|| counted(ids.len(), "token"))
 }
 
 /// A long word's chance may be far too small for a percentage, and is then given as one in so many.
@@ -36,7 +42,7 @@ impl WordTable {
         };
         Self {
             corner: one_line(&blank.mark()),
-            words: chances.iter().take(1).flatten().map(|word| mask.apply(&label(word))).collect(),
+            words: chances.iter().take(1).flatten().map(|word| mask.apply(&label(&word.text))).collect(),
             rows: blank.values.iter().zip(chances).map(row).collect(),
             axis: chances.iter().flatten().map(|word| word.probability).fold(f64::MIN_POSITIVE, f64::max),
         }

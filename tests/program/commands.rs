@@ -173,7 +173,7 @@ fn every_view_exports_in_every_format() {
     let exported: Value = serde_json::from_str(&sandbox.read("out.json")).unwrap();
     assert_eq!([list(&exported["runs"]).len(), list(&exported["greedy"]["ids"]).len()], [2, 3]);
     sandbox.says(2, "export work.json -o work.json", "would replace work.json, which this command reads");
-    sandbox.says(2, "export work.json -o out.gif", ".svg, .png, .html, .csv or .json");
+    sandbox.says(2, "export work.json -o out.bmp", ".svg, .png, .gif, .html, .csv or .json");
 }
 
 #[test]

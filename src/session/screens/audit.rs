@@ -19,8 +19,7 @@ use crate::session::tasks::slots::{Status, TaskSlot};
 use crate::session::workspace::state::Workspace;
 use crate::text::format::{count, counted};
 use crate::text::one_line;
-use crate::view::audit::listing::{self, Detail};
-use crate::view::audit::{AuditView, sentences};
+use crate::view::audit::{AuditView, listing, sentences};
 use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::grid::Block;
 use crate::view::remark::{Remark, Tone};
@@ -198,7 +197,7 @@ impl Screen for AuditScreen {
                 Block::Words(words) => Block::Words(workspace.mask.apply(&audit.without_address(&words))),
                 Block::Table(grid) => Block::Table(grid.map_cells(|cell| workspace.mask.apply(cell))),
             };
-            exhibit.appendix = listing::blocks(audit, Detail::PAGE).into_iter().map(masked).collect();
+            exhibit.appendix = listing::conclusions(audit).into_iter().map(masked).collect();
         }
         Some(exhibit)
     }

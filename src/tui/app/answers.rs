@@ -14,9 +14,9 @@ use crate::exploration::ScreenId;
 use crate::sampling::random::parse_seed;
 use crate::scorer::{Input, List, Typed};
 use crate::session::answers::{self, ModelPurpose};
+use crate::session::export::{ExportKind, Picture};
 use crate::session::screens::audit;
 use crate::session::workspace::pending;
-use crate::session::{ExportKind, Picture};
 use crate::text::files;
 use crate::tui::widgets::line::TypedText;
 use crate::tui::widgets::overlay;
@@ -195,18 +195,22 @@ fn export(app: &mut App, mut path: PathBuf, chosen: &ExportKind) -> Result<(), S
     if path.extension().is_none() {
         path.set_extension(chosen.ending());
     }
-    let picture = if let ExportKind::Picture(picture) = chosen { picture.clone() } else { Picture::default() };
-    let kind = match (ExportKind::by_ending(&path, picture), chosen) {
+    let (picture, animation) = match chosen {
+        ExportKind::Picture(picture) => (picture.clone(), None),
+        ExportKind::Gif(animation, picture) => (picture.clone(), Some(*animation)),
+        _ => (Picture::default(), None),
+    };
+    let kind = match (ExportKind::by_ending(&path, picture, animation), chosen) {
         (Some(kind @ ExportKind::Picture(_)), ExportKind::Picture(_)) => kind,
         (_, ExportKind::Picture(_)) => return Err("a picture's name must end in .svg or .png".into()),
         (Some(kind), _) if kind == *chosen => kind,
         _ => return Err(format!("this format's name must end in .{}", chosen.ending())),
     };
-    if kind == ExportKind::Page {
-        let order = app.session.page_order("");
-        if let Some(order) = app.session.workspace.attempt(order) {
-            app.session.workspace.inform("Recording the page. You can go on meanwhile.");
-            app.effects.push(Effect::MakePage(Box::new(order), path));
+    if let Some(export) = app.session.slow_export(&kind, "") {
+        if let Some(export) = app.session.workspace.attempt(export) {
+            let name = if kind == ExportKind::Page { "page" } else { "moving picture" };
+            app.session.workspace.inform(format!("Recording the {name}. You can go on meanwhile."));
+            app.effects.push(Effect::Export(Box::new(export), path));
         }
         return Ok(());
     }

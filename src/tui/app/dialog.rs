@@ -9,9 +9,9 @@ use crate::lesson::{self, Example, Lesson};
 use crate::limits;
 use crate::scorer::List;
 use crate::session::answers::ModelPurpose;
+use crate::session::export::{Animation, ExportKind, Picture};
 use crate::session::slider::Slider;
 use crate::session::workspace::state::Workspace;
-use crate::session::{ExportKind, Picture};
 use crate::text::format::count;
 use crate::text::saving::FileVersion;
 use crate::token::unlabel;
@@ -97,6 +97,7 @@ impl Menu {
         let picture = |is_png, is_light, is_slide| {
             ExportKind::Picture(Picture { is_png, is_light, is_slide, title: String::new() })
         };
+        let gif = |animation| ExportKind::Gif(animation, Picture { is_light: true, ..Picture::default() });
         let kinds = [
             (picture(false, false, false), "SVG, dark", "this view as a picture"),
             (picture(false, true, false), "SVG, light", "this view as a picture, for white pages"),
@@ -106,6 +107,8 @@ impl Menu {
             (picture(true, true, false), "PNG, light", "this view as a picture, for white pages"),
             (picture(true, true, true), "Slide, light", "a drawn figure at 16:9; a PNG, or an SVG if the name ends so"),
             (picture(true, false, true), "Slide, dark", "the same on a dark ground"),
+            (gif(Animation::Temperature), "GIF of the temperature", "the chart as the slider sweeps from cold to hot"),
+            (gif(Animation::Draws), "GIF of the draws", "a sentence that is written draw by draw"),
             (ExportKind::Page, "Page", "this lesson or view as one HTML file, with working sliders"),
         ];
         let is_slide = |kind: &ExportKind| matches!(kind, ExportKind::Picture(Picture { is_slide: true, .. }));

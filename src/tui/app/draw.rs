@@ -13,7 +13,7 @@ use crate::lesson::Scene;
 use crate::model::Kernels;
 use crate::sampling::Stage;
 use crate::scorer::{Provenance, ScorerId, Source};
-use crate::session::ExportKind;
+use crate::session::export::{ExportKind, Picture};
 use crate::session::screens::lab::experts;
 use crate::session::slider::Slider;
 use crate::text::cells;

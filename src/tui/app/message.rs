@@ -9,7 +9,8 @@ use crate::lesson::Lesson;
 use crate::model::CachedModel;
 use crate::prompts::{PromptSet, Recipe};
 use crate::session::answers::ModelPurpose;
-use crate::session::{News, PageOrder, Work};
+use crate::session::export::SlowExport;
+use crate::session::{News, Work};
 use crate::text::saving::FileVersion;
 
 pub enum Message {
@@ -23,7 +24,7 @@ pub enum Message {
     CachedModels(Vec<CachedModel>),
     Prompts(PromptSet),
     Lesson(Box<Lesson>),
-    /// What `Effect::MakePage` has made.
+    /// What `Effect::Export` has made.
     Made(Write),
     /// What `Effect::FindModel` found.
     ModelFound(ModelSpec, ModelPurpose),
@@ -42,7 +43,7 @@ pub enum Effect {
     /// A typed name may be a folder's.
     FindModel(String, ModelPurpose),
     ReadLesson(PathBuf),
-    MakePage(Box<PageOrder>, PathBuf),
+    Export(Box<SlowExport>, PathBuf),
     Write(Write),
     /// These two are for the next start.
     RememberDetails(bool),

@@ -16,10 +16,10 @@ use crate::exploration::Exploration;
 use crate::kernels::Isa;
 use crate::lesson::Lesson;
 use crate::scorer::Engine;
+use crate::session::Work;
 use crate::session::workspace::document::OpenFile;
 use crate::session::workspace::made_draw::FRAME;
 use crate::session::workspace::scoring::CHART;
-use crate::session::{Work, make_page};
 use crate::text::inputs::{self, Content};
 use crate::text::mask;
 use crate::text::saving::{self, FileVersion};
@@ -174,8 +174,8 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                         Err(error) => Message::Trouble(format!("{error:#}")),
                     })
                 }
-                Effect::MakePage(order, path) => self.worker.beside(move |models, isa| {
-                    let content = make_page(*order, models, isa, &|_| ())?.into();
+                Effect::Export(export, path) => self.worker.beside(move |models, isa| {
+                    let content = export.make(models, isa, &|_| ())?;
                     Ok(Message::Made(Write { path, content, is_exploration: false, replaces: None }))
                 }),
                 Effect::RememberDetails(details) => Preferences::change(|all| all.details = details),

@@ -1,7 +1,7 @@
 //! The Layers screen, and the experts in the Lab.
 
 use super::*;
-use crate::session::Picture;
+use crate::session::export::{ExportKind, Picture};
 use crate::testing::Tiny;
 
 #[test]

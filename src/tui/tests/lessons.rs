@@ -236,5 +236,5 @@ fn a_steps_paragraphs_and_lists_keep_their_lines() {
     ui.send(Message::Tick);
     let rows = ["Look at the chart.", "- first: ", "- second: ", "Is 1 < 2"].map(|words| ui.keys("").find(words).1);
     assert_eq!(rows.map(|row| row - rows[0]), [0, 2, 3, 5]);
-    assert!(ui.app.session.lesson_words().unwrap().starts_with("Look at the chart.\n\n- first: "));
+    assert!(ui.app.session.lesson_parts().unwrap()[0].1.starts_with("Look at the chart.\n\n- first: "));
 }

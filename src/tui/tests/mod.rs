@@ -32,8 +32,9 @@ use crate::backend::{Model, ModelSpec};
 use crate::exploration::{Exploration, Setup};
 use crate::kernels::Isa;
 use crate::scorer::{Engine, Input, List, Typed};
+use crate::session::export::ExportKind;
 use crate::session::workspace::document::Pending;
-use crate::session::{ExportKind, News, Session};
+use crate::session::{News, Session};
 use crate::testing::gpt2;
 
 /// With the details on, before the model has loaded.

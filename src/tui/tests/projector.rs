@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::lesson::Lesson;
-use crate::session::Picture;
+use crate::session::export::{ExportKind, Picture};
 use crate::testing::Tiny;
 use crate::text::format::percent;
 use crate::tui::app::palette::Palette;

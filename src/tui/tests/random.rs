@@ -14,7 +14,7 @@ use crate::exploration::ScreenId;
 use crate::exploration::tree::Tree;
 use crate::kernels::Threads;
 use crate::sampling::Unseen;
-use crate::session::Picture;
+use crate::session::export::{ExportKind, Picture};
 use crate::testing::mock_server::{Kind, Mock};
 use crate::testing::{Tiny, engine, seeded};
 use crate::token::Chat;

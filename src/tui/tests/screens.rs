@@ -3,7 +3,7 @@
 use ratatui::style::Color;
 
 use super::*;
-use crate::session::Picture;
+use crate::session::export::{ExportKind, Picture};
 use crate::tui::app::draw;
 use crate::tui::widgets::theme::Theme;
 

@@ -17,24 +17,22 @@ use crate::view::margin::{NO_DRIFT, measure, quoted};
 /// With more labels, a confusion table is too wide, and only its mistakes are listed.
 const WIDEST_CONFUSION: usize = 8;
 
-/// How much of each prompt is listed.
-#[derive(Clone, Copy)]
-pub struct Detail {
-    /// Of a prompt, or a reply.
-    cells: usize,
-    unchecked: usize,
-}
-
-impl Detail {
-    const PRINTED: Self = Self { cells: 32, unchecked: 20 };
-    pub const PAGE: Self = Self { cells: 600, unchecked: usize::MAX };
-}
+/// Printed text has so many cells of a prompt or a reply, and lists so many unchecked prompts.
+const CELLS: usize = 32;
+const MOST_UNCHECKED: usize = 20;
 
 pub fn text(audit: &Audit) -> String {
-    Block::text(&blocks(audit, Detail::PRINTED))
+    let mut blocks = conclusions(audit);
+    blocks.extend(audit.findings().next().map(|_| Block::Table(findings(audit))));
+    blocks.extend(unchecked(audit).take(MOST_UNCHECKED).map(Block::Words));
+    if let more @ 1.. = audit.unchecked().len().saturating_sub(MOST_UNCHECKED) {
+        blocks.push(Block::Words(format!("And {} more; --json and --csv list them all.", count(more))));
+    }
+    Block::text(&blocks)
 }
 
-pub fn blocks(audit: &Audit, extent: Detail) -> Vec<Block> {
+/// All that comes before the list of prompts.
+pub fn conclusions(audit: &Audit) -> Vec<Block> {
     let mut method = how_answers_are_read(audit);
     if let Some(margin) = audit.margins().next() {
         method += &format!(" Each answer was measured against {}.", measure(margin.measure));
@@ -60,7 +58,7 @@ pub fn blocks(audit: &Audit, extent: Detail) -> Vec<Block> {
     match winner(audit) {
         None => blocks.extend(answers(audit, None)),
         Some(winner) => {
-            blocks.extend([Block::Table(templates(audit, extent)), Block::Words(winner)]);
+            blocks.extend([Block::Table(templates(audit)), Block::Words(winner)]);
             for template in 0..audit.set().templates.len() {
                 let answers = answers(audit, Some(template));
                 blocks.extend((!answers.is_empty()).then(|| Block::Heading(format!("Template {}", template + 1))));
@@ -68,17 +66,16 @@ pub fn blocks(audit: &Audit, extent: Detail) -> Vec<Block> {
             }
         }
     }
-    blocks.extend(audit.findings().next().map(|_| Block::Table(findings(audit, extent))));
-    blocks.extend(unchecked(audit, extent));
+
     blocks
 }
 
-fn templates(audit: &Audit, extent: Detail) -> Grid {
+fn templates(audit: &Audit) -> Grid {
     let row = |template: usize| {
         let tally = audit.tally(Some(template));
         let answers = [tally.right, tally.wrong].map(|n| n.map(count).unwrap_or_default());
         let rest = [tally.unanswered, tally.unchecked, tally.flips, tally.at_risk, tally.holds].map(count);
-        let source = quoted(&audit.set().templates[template].source, extent.cells.max(60));
+        let source = quoted(&audit.set().templates[template].source, 60);
         [count(template + 1)].into_iter().chain(answers).chain(rest).chain([source]).collect::<Vec<_>>()
     };
     let headings = [">template", ">right", ">wrong", ">unanswered", ">unchecked", ">flips", ">at risk", ">holds", ""];
@@ -152,7 +149,7 @@ pub fn expected_and_answer(audit: &Audit, finding: &Finding) -> [String; 2] {
     ]
 }
 
-fn findings(audit: &Audit, extent: Detail) -> Grid {
+fn findings(audit: &Audit) -> Grid {
     let vocabulary = &audit.plan.model.tokenizer.vocabulary;
     let shows_result = audit.set().has_expected() || audit.findings().any(|finding| finding.answer.is_none());
     let row = |finding: &Finding| {
@@ -180,17 +177,17 @@ fn findings(audit: &Audit, extent: Detail) -> Grid {
             wobble,
             race,
             place(audit, case.line(), case.template),
-            cells::head(&one_line(&case.gist()), extent.cells),
-            cells::head(&one_line(&expected), extent.cells * 5 / 8),
-            cells::head(&one_line(&answer), extent.cells * 5 / 8),
+            cells::head(&one_line(&case.gist()), CELLS),
+            cells::head(&one_line(&expected), CELLS * 5 / 8),
+            cells::head(&one_line(&answer), CELLS * 5 / 8),
             cells::head(
                 one_line(&ReplyContent { thinking: None, ..finding.message(vocabulary) }.shown()).trim(),
-                extent.cells,
+                CELLS,
             ),
             finding
                 .other_replies
                 .first()
-                .map(|other| cells::head(one_line(&other.reply).trim(), extent.cells))
+                .map(|other| cells::head(one_line(&other.reply).trim(), CELLS))
                 .unwrap_or_default(),
             chances.join(", "),
         ]
@@ -214,14 +211,8 @@ fn findings(audit: &Audit, extent: Detail) -> Grid {
     Grid::new(headings, audit.worst_first().into_iter().map(row)).filled()
 }
 
-fn unchecked(audit: &Audit, extent: Detail) -> Vec<Block> {
-    let all = audit.unchecked();
-    let listed = all.iter().take(extent.unchecked);
-    let lines =
-        listed.map(|row| format!("Unchecked, line {}: {}", place(audit, row.line, row.template), one_line(row.why())));
-    let more = all.len().checked_sub(extent.unchecked).filter(|&more| more > 0);
-    lines
-        .chain(more.map(|more| format!("And {} more; --json and --csv list them all.", count(more))))
-        .map(Block::Words)
-        .collect()
+/// Says of each unchecked prompt where it stands in its file, and why it wasn't checked.
+pub fn unchecked(audit: &Audit) -> impl Iterator<Item = String> {
+    let all = audit.unchecked().into_iter();
+    all.map(|row| format!("Unchecked, line {}: {}", place(audit, row.line, row.template), one_line(row.why())))
 }

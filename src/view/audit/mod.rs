@@ -52,6 +52,8 @@ pub struct AuditView {
     pub checked: usize,
     /// Those of the checked prompts that were asked for.
     pub rows: Vec<AuditRow>,
+    /// Says of each prompt that wasn't checked why not.
+    pub unchecked: Vec<String>,
     /// This and the confusion table are of the selected row's template, or else of all.
     pub fields: Vec<FieldRow>,
     pub confusion: Option<ConfusionView>,
@@ -90,6 +92,10 @@ impl AuditView {
         Self {
             tally: audit.tally(None),
             checked: ranked.len(),
+            unchecked: listing::unchecked(audit)
+                .take(wanted.end)
+                .map(|why| shown(&audit.without_address(&why)))
+                .collect(),
             has_expected: audit.set().has_expected(),
             shows_results: audit.set().has_expected()
                 || ranked.iter().any(|finding: &&Finding| finding.answer.is_none()),

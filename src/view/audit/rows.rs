@@ -4,13 +4,16 @@ use super::listing;
 use crate::analysis::audit::{Audit, Finding, Grade, OtherReply};
 use crate::analysis::margin::{Margin, Verdict};
 use crate::scorer::{Input, ScorerId};
-use crate::text::format::percent;
+use crate::text::format::{self, percent};
 use crate::text::one_line;
 use crate::token::Spelling;
-use crate::view::margin::quoted;
+use crate::view::margin::{self, quoted};
 
 /// A row is laid out in every frame, so only so many bytes of a very long prompt are read.
 const MOST_BYTES: usize = 20_000;
+
+/// Stands for the token that ends a reply.
+const END: &str = " ‹end›";
 
 /// The closest race of a reply.
 pub struct ClosestRace {
@@ -19,6 +22,17 @@ pub struct ClosestRace {
     pub tokens: [String; 2],
     /// The index of the reply's piece at which it was run.
     pub step: usize,
+}
+
+impl ClosestRace {
+    pub fn in_words(&self) -> String {
+        let [first, second] = &self.tokens;
+        format!(
+            "{first} led {second} by {} in score. {}",
+            format::gap(Some(self.margin.closest.gap)),
+            margin::verdict(&self.margin)
+        )
+    }
 }
 
 pub struct AuditRow {
@@ -56,7 +70,7 @@ impl AuditRow {
         if finding.reply.last().is_some_and(|&id| spelling.vocabulary.is_stop(id))
             && let Some(last) = reply.last_mut()
         {
-            *last = " ‹end›".into();
+            *last = END.into();
         }
         let race = finding.margin.map(|margin| {
             let step = margin.closest.position - finding.prompt_length;
@@ -107,6 +121,17 @@ impl AuditRow {
 
     pub fn verdict(&self) -> Option<Verdict> {
         self.race.as_ref().map(|race| race.margin.verdict)
+    }
+
+    pub fn is_fragile(&self) -> bool {
+        matches!(self.verdict(), Some(Verdict::Flips | Verdict::AtRisk))
+    }
+
+    /// The reply as a reader would quote it.
+    pub fn reply_in_words(&self) -> String {
+        self.message
+            .clone()
+            .unwrap_or_else(|| self.reply.iter().filter(|piece| *piece != END).map(String::as_str).collect())
     }
 
     pub fn is_fine(&self) -> bool {

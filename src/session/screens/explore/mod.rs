@@ -26,12 +26,13 @@ use crate::session::workspace::state::Workspace;
 use crate::session::workspace::{chat, navigation, watching};
 use crate::text::format::count;
 use crate::text::one_line;
-use crate::view::chart::{BARS, Marker};
+use crate::view::chart::{BARS, Chart, Marker};
 use crate::view::chart_rows::{self, ChartView, Showing};
 use crate::view::curves::CurvesView;
 use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::pins::PinsView;
 use crate::view::remark::{Remark, Tone};
+use crate::view::strip::StripView;
 use crate::view::text::Lead;
 use crate::view::watched::WordTable;
 
@@ -75,6 +76,17 @@ impl Explore {
         let fits = workspace.charts.live.as_ref().is_none_or(|chart| chart.axis == chart.fitted_axis());
         self.has_log_axis = fits && !self.has_log_axis;
         scoring::refit_axis(workspace);
+    }
+}
+
+/// The chart with its watched words, and with its strip if the marker shows.
+pub fn chart_view(workspace: &Workspace, chart: &Chart, marker: Marker) -> View {
+    let (spelling, watched) = (workspace.spelling_next(), watched_words(workspace));
+    let showing = Showing { room: BARS + 1 + watched.len(), marker, note: workspace.look.row_note, watched };
+    View::Chart {
+        chart: ChartView::of(chart, &spelling, showing),
+        marks_selection: workspace.look.watched.is_some(),
+        strip: (marker != Marker::Hidden).then(|| StripView::of(chart, &spelling, marker)),
     }
 }
 
@@ -153,13 +165,8 @@ impl Screen for Explore {
         } else if self.curves == Some(true) {
             (View::Curves(CurvesView::of(chart, &spelling, 3, 101)), "each token's chance, before any filter")
         } else {
-            let (note, watched) = (workspace.look.row_note, watched_words(workspace));
-            let showing = Showing { room: BARS + 1 + watched.len(), marker: Marker::Hidden, note, watched };
-            let view = View::Chart {
-                chart: ChartView::of(chart, &spelling, showing),
-                marks_selection: workspace.look.watched.is_some(),
-            };
-            (view, chart_rows::meaning(note))
+            let marker = if workspace.look.shows_next_draw { Marker::Pending } else { Marker::Hidden };
+            (chart_view(workspace, chart, marker), chart_rows::meaning(workspace.look.row_note))
         };
         let among = chart.distribution.among_top().map(|top| format!("shares among the top {top}"));
         Some(Exhibit::of(Lead::up_to_cursor(&text, true), view, among.into_iter().chain([note.into()])))

@@ -1,22 +1,22 @@
-//! The screen that is shown, as a picture or as data.
+//! The screen that is shown, as a slide or as data.
 
 use anyhow::{Context, Result, bail};
 
-use super::export_kind::{ExportKind, Picture};
-use super::screens::lab::experts;
-use super::state::Session;
+use super::{ExportKind, Picture};
 use crate::drawing::Drawing;
 use crate::exploration::{ScreenId, Setup};
 use crate::model::Kernels;
 use crate::report::{Format, Report, Request};
 use crate::sampling::{Order, Settings};
 use crate::scorer::{Prefix, Source};
+use crate::session::Session;
+use crate::session::screens::lab::experts;
 use crate::text::mask::Mask;
 use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::text::Lead;
 
 impl Session {
-    /// Gives a slide or data. A page takes longer, and is made from `page_order`.
+    /// Gives a slide or data. A page or a GIF takes longer, and is a `SlowExport`.
     pub fn export(&self, kind: &ExportKind) -> Result<Vec<u8>> {
         match kind {
             ExportKind::Picture(picture) if picture.is_slide => picture.encode(self.slide(picture)?),
@@ -26,7 +26,7 @@ impl Session {
             }
             ExportKind::Csv => Ok(report(self)?.render(Format::Csv)?.into()),
             ExportKind::Json => Ok(report(self)?.render(Format::Json)?.into()),
-            ExportKind::Page => bail!("a page must be recorded first"),
+            ExportKind::Page | ExportKind::Gif(..) => bail!("this export must be recorded first"),
         }
     }
 

@@ -12,6 +12,15 @@ pub enum ExportKind {
     Csv,
     Json,
     Page,
+    Gif(Animation, Picture),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Animation {
+    /// Sweep the temperature on a fixed scale
+    Temperature,
+    /// Write a sentence, draw by draw
+    Draws,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,13 +41,15 @@ impl ExportKind {
             Self::Csv => "csv",
             Self::Json => "json",
             Self::Page => "html",
+            Self::Gif(..) => "gif",
         }
     }
 
-    /// What a file's ending asks for; `picture` has the other choices for one.
-    pub fn by_ending(path: &Path, picture: Picture) -> Option<Self> {
+    /// What a file's ending asks for; `picture` has the other choices for a picture, and a GIF needs an animation.
+    pub fn by_ending(path: &Path, picture: Picture, animation: Option<Animation>) -> Option<Self> {
         match path.extension()?.to_string_lossy().to_lowercase().as_str() {
             ending @ ("svg" | "png") => Some(Self::Picture(Picture { is_png: ending == "png", ..picture })),
+            "gif" => Some(Self::Gif(animation?, picture)),
             "csv" => Some(Self::Csv),
             "json" => Some(Self::Json),
             "html" | "htm" => Some(Self::Page),
