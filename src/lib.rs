@@ -23,6 +23,7 @@ mod drawing;
 mod page;
 mod lesson;
 mod session;
+mod room;
 mod tui;
 mod cli;
 

@@ -69,3 +69,10 @@ pub const REPLY_BYTES: u64 = 64_000_000;
 
 /// The characters of a learner's short answer in a lesson.
 pub const WRITTEN_ANSWER: usize = 200;
+
+/// A student in the room may send so much. The tokens include a chat's template, and those that were drawn.
+pub const ROOM_BODY_BYTES: usize = 16_384;
+pub const ROOM_TEXT_CHARACTERS: usize = 1000;
+pub const ROOM_TOKENS: usize = 400;
+pub const GUESS_CHARACTERS: usize = 30;
+pub const ROOM_PHONES: usize = 1000;

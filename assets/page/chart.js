@@ -17,6 +17,7 @@ import { Sliders } from "./sliders.js";
  * @typedef {object} Source
  * @property {(place: Place, rank: number) => Promise<Taken>} take
  * @property {?(place: Place, rank: number) => boolean} goesOn Whether there is a chart after that token. It is null if there always is.
+ * @property {(place: Place) => ?Promise<Taken>} [before] The place before the first of the path, if there is one.
  * @property {(position: number) => number} random The random number for a draw at this position of the path.
  * @property {() => void} stepBack Called at each step back, after which the random numbers must be others.
  * @typedef {Showing & {stages: Stages, axis: number, dealt: number[]}} ChartData
@@ -163,10 +164,11 @@ export class Chart {
     this.go([...this.path, taken]);
   }
 
-  back() {
-    if (this.path.length === 1) return this.say("This is the start of the text.");
+  async back() {
+    const earlier = this.path.length === 1 ? await this.source.before?.(this.place) : null;
+    if (this.path.length === 1 && !earlier) return this.say("This is the start of the text.");
     this.source.stepBack();
-    this.go(this.path.slice(0, -1));
+    this.go(earlier ? [earlier] : this.path.slice(0, -1));
     this.invite();
   }
 
@@ -199,7 +201,7 @@ export class Chart {
   show() {
     one(this.figure, ".reply").textContent = this.place.reply;
     one(this.figure, ".settings").textContent = this.sliders.inWords();
-    one(this.figure, ".back").setAttribute("aria-disabled", String(this.path.length === 1));
+    one(this.figure, ".back").setAttribute("aria-disabled", String(this.path.length === 1 && this.place.reply === ""));
     this.figure.classList.toggle("ended", !this.place.ladder);
     one(this.figure, ".ending-note").textContent = this.place.ladder ? "" : this.path[this.path.length - 1].remark;
     if (this.place.ladder) {

@@ -14,6 +14,7 @@ use crate::exploration::ScreenId;
 use crate::limits;
 use crate::prompts::Wording;
 use crate::report::audit::gate::FailOn;
+use crate::room::{Listen, PublicUrl};
 use crate::session::export::Animation;
 use crate::tui::ThemeChoice;
 
@@ -86,6 +87,11 @@ pub enum Command {
         after_help = "Examples:\n  neartie lesson\n  neartie lesson temperature\n  neartie lesson my-class.toml -o page.html"
     )]
     Lesson(Lesson),
+    /// Serve a page on which students try their own words, vote and guess, from their phones
+    #[command(
+        after_help = "Examples:\n  neartie serve --listen 0.0.0.0\n  neartie serve --lesson basics --listen 0.0.0.0:8080"
+    )]
+    Serve(Serve),
     /// Open a saved exploration or a logged API response, or resume the latest work
     Open(Open),
     /// Write a view of a saved exploration as SVG, PNG, a GIF, a page, CSV or JSON
@@ -367,6 +373,21 @@ pub struct Lesson {
     pub force: bool,
     #[command(flatten)]
     pub screen: ScreenArgs,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// Lead the room through this lesson: a built-in one, or a TOML file
+    #[arg(long, value_name = "NAME|FILE")]
+    pub lesson: Option<PathBuf>,
+    /// The address to listen on, with or without a port; 0.0.0.0 opens the room to the network [default: this computer only]
+    #[arg(long, value_name = "ADDRESS")]
+    pub listen: Option<Listen>,
+    /// The address that students open, where a proxy passes their requests on
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<PublicUrl>,
+    #[command(flatten)]
+    pub explore: Explore,
 }
 
 #[derive(Args)]

@@ -19,6 +19,12 @@ use crate::token::{ChatMessage, USER};
 use crate::tui::{self, App, LastState, Preferences};
 
 pub fn explore(args: &Explore) -> Result<()> {
+    let (session, target) = start(args)?;
+    show_and_save(session, &args.screen, target, |_| ())
+}
+
+/// The session that these arguments ask for, and the target of `--save`.
+pub fn start(args: &Explore) -> Result<(Session, Option<SaveTarget>)> {
     let given = args.prompt.input(&args.typed)?;
     let has_prompt = given.is_some();
     let awaits_message = !has_prompt && args.prompt.chat.is_on();
@@ -39,7 +45,7 @@ pub fn explore(args: &Explore) -> Result<()> {
     } else if !has_prompt {
         session.offer_example();
     }
-    show_and_save(session, &args.screen, target, |_| ())
+    Ok((session, target))
 }
 
 /// At the end, the work goes to the target of `--save`.

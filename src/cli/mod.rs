@@ -21,6 +21,7 @@ mod diff;
 mod interactive;
 mod audit;
 mod export;
+mod serve;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
@@ -74,6 +75,7 @@ fn dispatch(cli: Cli) -> Result<()> {
         Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Diff(args)) => diff::run(&args),
         Some(Command::Lesson(args)) => interactive::lesson(&args),
+        Some(Command::Serve(args)) => serve::run(&args),
         Some(Command::Open(args)) => interactive::open(&args),
         Some(Command::Export(args)) => export::run(&args),
         Some(Command::Completions { shell }) => {

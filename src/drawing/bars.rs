@@ -1,6 +1,6 @@
 //! Labelled bars on one scale.
 
-use super::sheet::{Align, Column, EM, Ink, Sheet, Type};
+use super::sheet::{Align, Column, Ink, Sheet, Type};
 use crate::text::in_type;
 use crate::view::chart_rows::{ChartView, Row, RowKind};
 use crate::view::steps;

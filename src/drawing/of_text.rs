@@ -13,7 +13,7 @@ const MOST_CELLS: usize = 600;
 
 pub fn lead(lead: &Lead, extent: Extent) -> Vec<Piece> {
     let (tokens, are_apart, goes_on) = match lead {
-        Lead::None => return Vec::new(),
+        Lead::None | Lead::Words(_) => return Vec::new(),
         Lead::TypedScores(list) => {
             return vec![Piece::new("Typed-in scores: ", PieceKind::Dim), Piece::new(list, PieceKind::Plain)];
         }

@@ -2,11 +2,11 @@
 
 use super::body::Panel;
 use super::map::MapLine;
-use super::{Bar, BarKind, Bars, Body, Drawing, Plot, Series, of_audit, of_runs, of_text};
+use super::{Bar, BarKind, Bars, Body, Drawing, Piece, PieceKind, Plot, Series, of_audit, of_runs, of_text};
 use crate::analysis::flips::Contender;
 use crate::text::format::percent;
 use crate::text::in_type;
-use crate::view::chart_rows::ALL_OTHERS;
+use crate::view::chart_rows::{ALL_OTHERS, RowKind};
 use crate::view::curves::CurvesView;
 use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::grid::Block;
@@ -24,8 +24,10 @@ const MOST_LAYERS: usize = 12;
 impl Drawing {
     pub fn of(exhibit: &Exhibit, extent: Extent) -> Self {
         let mut bodies = Vec::new();
-        if let Lead::Tokens { colouring, .. } = exhibit.lead {
-            bodies.extend(of_text::legend(colouring));
+        match &exhibit.lead {
+            Lead::Tokens { colouring, .. } => bodies.extend(of_text::legend(*colouring)),
+            Lead::Words(words) => bodies.push(Body::Passage(vec![Piece::new(words, PieceKind::Plain)])),
+            _ => {}
         }
         bodies.extend(bodies_of(&exhibit.view, extent));
         // A page sets its appendix apart from the figure.
@@ -49,7 +51,8 @@ fn bodies_of(view: &View, extent: Extent) -> Vec<Body> {
             .chain(strip.clone().map(Body::Strip))
             .collect(),
         View::Words(table) => vec![word_table(table)],
-        View::Pins(view) => vec![pins(view)],
+        View::Pins(view) | View::Guesses(view) => vec![pins(view)],
+        View::Votes(panel) => vec![shares(panel)],
         View::Curves(view) => vec![curves(view)],
         View::Layers(view) if extent == Extent::Whole => vec![layers(view), Body::Table(view.grid())],
         View::Layers(view) => vec![layers(view)],
@@ -89,6 +92,10 @@ const MOST_PANELS: usize = 3;
 fn pins(view: &PinsView) -> Body {
     let panel = |(index, column): (usize, &PinColumn)| {
         let bar = |row: &PinRow| match &row.cells[index] {
+            // Whole words stand out only among single tokens, so here the first column alone has their colour.
+            PinCell::Token(word) if word.kind == RowKind::Watched && index > 0 => {
+                Bar { label: in_type(&row.label, None), kind: BarKind::Plain, ..Bar::of_row(word, false) }
+            }
             PinCell::Token(token) => Bar { label: in_type(&row.label, None), ..Bar::of_row(token, false) },
             PinCell::Absent(why) => {
                 Bar { label: in_type(&row.label, None), figure: (*why).into(), kind: BarKind::Cut, ..Bar::default() }

@@ -1,8 +1,8 @@
 //! Running text, wrapped, whose tokens may be set apart or coloured.
 
-use crate::text::{in_type, is_right_to_left};
 use super::sheet::{Column, Ink, Sheet, Type};
 use super::{Piece, PieceKind, right_to_left};
+use crate::text::{in_type, is_right_to_left};
 
 const LINE: f64 = 1.45;
 const BOXED_LINE: f64 = 1.8;

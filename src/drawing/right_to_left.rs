@@ -1,8 +1,8 @@
 //! Puts a line of coloured tokens into the order in which it is seen, where it has words that run from right to left.
 //! Such a script joins its letters, so each word is set whole, on the ground of its hottest token.
 
-use crate::text::{is_right_to_left};
 use super::{Piece, PieceKind};
+use crate::text::is_right_to_left;
 
 /// Whether the first letter of a text runs from right to left, and so the text as a whole does.
 pub fn starts_so(pieces: &[Piece]) -> bool {

@@ -9,6 +9,7 @@ mod setup;
 #[cfg(test)]
 mod tests;
 pub mod tree;
+mod guesses;
 mod view_state;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::sampling::{Sampling, Settings};
 use crate::scorer::{Prefix, ScorerId};
 use crate::token::Learned;
 
+pub use self::guesses::RoomGuesses;
 pub use self::logged::{ASSUMED_TEMPERATURE, LoggedReply};
 pub use self::setup::Setup;
 pub use self::view_state::{Draft, Experiment, RaceOptions, SavedPanel, ScreenId, SweepPlan, ViewState};

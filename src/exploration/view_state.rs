@@ -3,6 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::RoomGuesses;
 use super::replies::Replies;
 use crate::analysis::audit::Record;
 use crate::analysis::diff::DiffRecord;
@@ -45,6 +46,7 @@ pub enum ScreenId {
     Audit,
     Explain,
     Diff,
+    Room,
 }
 
 impl ScreenId {
@@ -56,7 +58,7 @@ impl ScreenId {
 
     /// Whether the screen shows the text with its cursor. If not, the cursor can't be moved there.
     pub fn shows_cursor(self) -> bool {
-        !matches!(self, Self::Compare | Self::Repeat | Self::Audit | Self::Explain | Self::Diff)
+        !matches!(self, Self::Compare | Self::Repeat | Self::Audit | Self::Explain | Self::Diff | Self::Room)
     }
 
     pub fn is_lab(self) -> bool {
@@ -151,6 +153,8 @@ pub struct ViewState {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<DiffRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub room: Option<RoomGuesses>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub draft: Option<Draft>,
     #[serde(default, skip_serializing_if = "Replies::is_empty")]
     pub replies: Replies,
@@ -191,6 +195,7 @@ impl Default for ViewState {
             audit: None,
             explain: None,
             diff: None,
+            room: None,
             draft: None,
             replies: Replies::default(),
         }

@@ -1,22 +1,16 @@
 //! A page's parts, and the file that they become.
 
 use anyhow::Result;
-use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment};
-use serde::Serialize;
 use serde_json::{Value, json};
-use strum::VariantArray;
 
 use super::live_chart::{self, LiveChart};
 use super::recording::{self, Recording};
 use super::{audit, markup, parts};
-use crate::drawing::{Drawing, Ink, Palette};
-use crate::sampling::{Sampling, Stage};
+use crate::drawing::Drawing;
+use crate::sampling::Sampling;
 use crate::scorer::Engine;
 use crate::text::in_type;
-use crate::view::chart_rows::{NEAR_TIE, why_cut};
 use crate::view::exhibit::{Exhibit, Extent, View};
-use crate::view::grid::{Block, Grid};
 
 const TEMPLATE: &str = include_str!("../../assets/page/page.html");
 const MODULES: [&str; 3] = [
@@ -139,7 +133,9 @@ impl Shown {
             Self::Live(chart) => chart.figure(None),
             Self::Recorded(exhibit) => {
                 let rows = if let View::Audit(view) = &exhibit.view { audit::rows(view) } else { String::new() };
-                markup::figure(&Drawing::of(exhibit, Extent::Whole)) + &markup::blocks(&exhibit.appendix) + &rows
+                markup::figure(&Drawing::of(exhibit, Extent::Whole), "Recorded figure")
+                    + &markup::blocks(&exhibit.appendix)
+                    + &rows
             }
         }
     }

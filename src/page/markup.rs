@@ -13,12 +13,12 @@ pub fn text(words: &str) -> String {
     escaped(&in_type(words, None))
 }
 
-/// A drawing with its text and its caption.
-pub fn figure(drawing: &Drawing) -> String {
+/// A drawing with its text and its caption, which starts with when it was made.
+pub fn figure(drawing: &Drawing, when: &str) -> String {
     let lead = if drawing.text.is_empty() { String::new() } else { prose("text", &drawing.text) };
     let content: String = [lead].into_iter().chain(drawing.bodies.iter().map(body)).collect();
     let caption = text(&drawing.caption(&content));
-    format!("<figure>{content}<figcaption dir=\"auto\">Recorded figure · {caption}</figcaption></figure>\n")
+    format!("<figure>{content}<figcaption dir=\"auto\">{when} · {caption}</figcaption></figure>\n")
 }
 
 pub fn blocks(blocks: &[Block]) -> String {

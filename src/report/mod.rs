@@ -7,6 +7,7 @@ pub mod diff;
 pub mod earlier;
 pub mod explain;
 pub mod generate;
+pub mod guesses;
 pub mod layers;
 pub mod margin;
 pub mod next;
@@ -230,6 +231,11 @@ impl Request<'_> {
 }
 
 impl Report {
+    /// Its JSON with only these fields.
+    pub fn fields(mut self, names: &[&str]) -> Value {
+        names.iter().map(|&name| (name, self.json[name].take())).collect()
+    }
+
     pub fn render(&self, format: Format) -> Result<String> {
         match format {
             Format::Text => Ok(printable(&self.text)),

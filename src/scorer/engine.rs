@@ -165,6 +165,11 @@ impl Engine {
         scorer.prefill(prefix, compute)
     }
 
+    /// See [`Scorer::cached_tokens`].
+    pub fn cached_tokens(&mut self, prefix: &Prefix) -> usize {
+        self.scorer(&prefix.source.scorer).map_or(0, |(scorer, _)| scorer.cached_tokens(prefix))
+    }
+
     /// See [`Scorer::has_room`].
     pub fn has_room(&mut self, source: &Source, tokens: usize, paths: usize) -> bool {
         self.writer(source).is_some()

@@ -39,6 +39,11 @@ pub trait Scorer: Send {
         Ok(None)
     }
 
+    /// How many of this text's first tokens it has read already, and so needn't read again.
+    fn cached_tokens(&mut self, _prefix: &Prefix) -> usize {
+        0
+    }
+
     /// What each block has made of the last token, first to last. `imposed` overrules that token's routers.
     fn layers(&mut self, _prefix: &Prefix, _imposed: &[Router], _compute: &mut Compute) -> Result<Vec<Layer>> {
         bail!("this scorer has no layers")

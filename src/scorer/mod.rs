@@ -19,7 +19,6 @@ mod tests;
 pub use self::arithmetic::{Arithmetic, TieBreak, check_noise};
 pub use self::capabilities::Capabilities;
 pub use self::engine::{Engine, Resources};
-#[cfg(test)]
 pub use self::input::DEFAULT_PROMPT;
 pub use self::input::{DEFAULT_MESSAGE, Input};
 pub use self::interface::{Compute, Layer, Owner, Query, ReplyWriter, ScorerInfo};

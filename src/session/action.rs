@@ -73,6 +73,13 @@ pub enum Action {
     NextMessage,
     Tokens,
     Slide,
+    OpenRoom,
+    CloseRoom,
+    /// Shows the room's address.
+    Invite,
+    AskRoom,
+    /// Shows or hides the room's votes on a lesson's question.
+    Votes,
     Palette,
     Help,
     Quit,
@@ -98,6 +105,11 @@ pub enum Action {
     Busy,
     Coin,
     CheckTheRest,
+    ShowGuesses,
+    DrawFromRoom,
+    DealFromRoom,
+    LetThrough,
+    LetAllThrough,
     /// Goes to another surprise in a reply, or another parting in a diff.
     NextPlace(Way),
 }

@@ -68,6 +68,10 @@ fn carry_out(session: &mut Session, action: Action) -> Handled {
         | Action::Coin
         | Action::NextPlace(_)
         | Action::SelectRow(_)
+        | Action::ShowGuesses
+        | Action::DrawFromRoom
+        | Action::DealFromRoom
+        | Action::LetAllThrough
         | Action::CheckTheRest => screen.act(action, workspace),
         Action::Curves if workspace.desk.screen == ScreenId::Layers => screen.act(action, workspace),
         Action::Select(by) => screen.select(workspace, by),
@@ -154,6 +158,16 @@ fn carry_out(session: &mut Session, action: Action) -> Handled {
             workspace.mask.switch = if is_on { Mask::On } else { Mask::Off };
             workspace.inform(if is_on { "Obscene words are masked." } else { "The mask is off: every word shows." });
         }
+        Action::AskRoom => session.screens.room.ask(workspace),
+        Action::CloseRoom => {
+            workspace.inform("The room has closed.");
+            session.close_room();
+        }
+        Action::Votes => {
+            if let Some(ballot) = workspace.audience.as_mut().and_then(|audience| audience.ballot.as_mut()) {
+                ballot.is_shown ^= true;
+            }
+        }
         Action::Tokens => workspace.look.shows_tokens ^= true,
         Action::NextMessage => chat::write_next_message(workspace),
         Action::Influence => influence::toggle(workspace),
@@ -201,6 +215,9 @@ fn carry_out(session: &mut Session, action: Action) -> Handled {
         | Action::Chat
         | Action::Lessons
         | Action::Help
+        | Action::OpenRoom
+        | Action::Invite
+        | Action::LetThrough
         | Action::Quit => return Handled::ByFrontEnd,
     }
     Handled::BySession

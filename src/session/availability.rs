@@ -5,6 +5,7 @@ use crate::analysis::diff;
 use crate::analysis::given::Given;
 use crate::analysis::influence::NEEDS_EVERY_SCORE;
 use crate::exploration::ScreenId;
+use crate::scorer::ScorerId;
 use crate::session::action::Action;
 use crate::session::slider::Slider;
 use crate::session::workspace::state::Workspace;
@@ -29,6 +30,18 @@ impl Action {
                 capabilities.scores_every_token,
                 "Lessons need a local model's every score. “model” in the : menu chooses one.",
             ),
+            OpenRoom => (
+                ScorerId::of(workspace.model()).capabilities().scores_every_token,
+                "A room needs a local model: a server may charge for every student's request, and shows too few scores.",
+            ),
+            CloseRoom | Invite | AskRoom => {
+                (workspace.audience().is_some(), "No room is open. “open the room” in the : menu opens one.")
+            }
+            Votes => (
+                workspace.audience().is_some_and(|audience| audience.ballot.is_some()),
+                "A room votes on a lesson's questions, and there is no vote now.",
+            ),
+            LetAllThrough => (screen == ScreenId::Room, "That is for the room's guesses, which 6 shows."),
             Influence => (capabilities.scores_every_token, NEEDS_EVERY_SCORE),
             Beams => return BeamSearch::check(capabilities),
             Yours => return Given::check(capabilities),

@@ -11,6 +11,7 @@ pub mod lesson;
 mod availability;
 mod state;
 mod news;
+mod polls;
 mod reconcile;
 mod actions;
 pub mod answers;

@@ -14,6 +14,7 @@ impl Session {
     /// Brings all that follows from the state up to date, and gives the work that is now needed.
     pub fn reconcile(&mut self) -> Vec<Work> {
         let mut work: Vec<Work> = follow_state(self).into_iter().map(Work::Task).collect();
+        self.follow_lesson_with_ballot();
         work.extend(load_and_unload(self));
         work
     }

@@ -11,6 +11,7 @@ use crate::backend::Model;
 use crate::scorer::Engine;
 
 pub struct Runner {
+    engine: Engine,
     scheduler: Scheduler,
     /// These models are there at once, whenever the session asks for them.
     pub models: Vec<Arc<Model>>,
@@ -18,11 +19,11 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(engine: Engine, models: Vec<Arc<Model>>) -> Self {
-        Self { scheduler: Scheduler::new(engine), models }
+        Self { engine, scheduler: Scheduler::default(), models }
     }
 
     pub fn engine(&mut self) -> &mut Engine {
-        &mut self.scheduler.engine
+        &mut self.engine
     }
 
     /// Says so if the session wants a model that isn't among those at hand.
@@ -36,7 +37,7 @@ impl Runner {
     /// The engine, with every model that is at hand. A session may have unloaded some.
     pub fn engine_with_all_models(&mut self) -> &mut Engine {
         for model in &self.models {
-            self.scheduler.engine.set_model(model.clone());
+            self.engine.set_model(model.clone());
         }
         self.engine()
     }
@@ -44,11 +45,11 @@ impl Runner {
     /// Takes on a piece of work. Gives the news of a model that it has loaded.
     pub fn take(&mut self, work: Work) -> Option<News> {
         match work {
-            Work::Task(request) => self.scheduler.take(request),
-            Work::UnloadModel(spec) => self.scheduler.engine.remove_model(&spec),
+            Work::Task(request) => self.scheduler.take(request, &mut self.engine),
+            Work::UnloadModel(spec) => self.engine.remove_model(&spec),
             Work::LoadModel(spec, _) => {
                 let model = self.models.iter().find(|model| *model.info.spec == spec)?;
-                self.scheduler.engine.set_model(model.clone());
+                self.engine.set_model(model.clone());
                 return Some(News::Loaded(model.info.clone()));
             }
         }
@@ -62,7 +63,7 @@ impl Runner {
 
     /// Runs one step of the most urgent task. Gives `None` if there is nothing to do.
     pub fn step(&mut self) -> Option<TaskUpdate> {
-        self.scheduler.step()
+        self.scheduler.step(&mut self.engine)
     }
 
     /// Runs all that the session needs to its end. `report` hears how far the present task is.

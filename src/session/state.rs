@@ -80,7 +80,11 @@ impl Session {
     pub fn wanted_models(&self) -> Vec<ModelSpec> {
         let of_lesson = self.lesson.iter().flat_map(|player| player.lesson.models());
         let mut wanted = Vec::new();
-        for model in pending::wanted_models(&self.workspace).into_iter().chain(of_lesson) {
+        for model in pending::wanted_models(&self.workspace)
+            .into_iter()
+            .chain(of_lesson)
+            .chain(self.workspace.audience().map(|audience| &audience.model))
+        {
             if !wanted.contains(model) {
                 wanted.push(model.clone());
             }

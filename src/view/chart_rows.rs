@@ -68,6 +68,11 @@ impl Row {
         }
     }
 
+    /// A row without a label, for a whole word that has this chance.
+    pub fn of_word(chance: f64) -> Self {
+        Self::of_group(RowKind::Watched, String::new(), Tail { count: 1, raw_probability: chance, probability: chance })
+    }
+
     fn of_group(kind: RowKind, label: String, sum: Tail) -> Self {
         Self {
             kind,

@@ -11,6 +11,7 @@ use super::layers::LayersView;
 use super::map::MapView;
 use super::noise::NoiseView;
 use super::outputs::OutputsView;
+use super::passage::BarPanel;
 use super::pins::PinsView;
 use super::precisions::PrecisionsView;
 use super::race::RaceView;
@@ -51,6 +52,8 @@ pub enum View {
     Audit(Box<AuditView>),
     Explain(ExplainView),
     Diff(DiffView),
+    Guesses(PinsView),
+    Votes(BarPanel),
 }
 
 pub struct Exhibit {
@@ -105,6 +108,10 @@ impl View {
             Self::Pins(_) => {
                 "These charts of the next token share one scale. Each heading says what sets its chart apart."
             }
+            Self::Guesses(_) => {
+                "A room of people guessed the next word. Their guesses stand beside the model's chances for the same words, on one scale."
+            }
+            Self::Votes(_) => "Each bar is the share of a room's votes that an answer got.",
             Self::Curves(_) => {
                 "Each line follows one token's chance of coming next as the temperature rises from left to right."
             }

@@ -28,4 +28,6 @@ pub mod audit;
 pub mod passage;
 pub mod explain;
 pub mod diff;
+pub mod guesses;
+pub mod votes;
 pub mod exhibit;

@@ -40,6 +40,18 @@ pub struct PassageView {
 }
 
 impl PassageView {
+    /// Leaves only the end of a chat's prompt, as its start is usually a system message that isn't meant for readers.
+    pub fn hide_start_of_prompt(&mut self, prompt_length: usize) {
+        let mut pieces: Vec<String> = self
+            .tokens
+            .iter()
+            .take_while(|token| token.position < prompt_length)
+            .map(|token| token.text.clone())
+            .collect();
+        super::text::hide_start(&mut pieces);
+        self.tokens.iter_mut().zip(pieces).for_each(|(token, piece)| token.text = piece);
+    }
+
     /// Says which tokens these are, if they aren't all, and what the flag means.
     pub fn notes(&self) -> Vec<String> {
         self.part.iter().cloned().chain([format!("{} {}", self.flag.glyph, self.flag.meaning)]).collect()

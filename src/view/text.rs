@@ -61,6 +61,8 @@ pub struct TextToken {
 pub enum Lead {
     None,
     TypedScores(String),
+    /// Words that aren't the model's text, such as a question.
+    Words(String),
     /// A prompt from which the view's texts go on.
     Prompt(String),
     Tokens {

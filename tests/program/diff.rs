@@ -35,7 +35,7 @@ fn a_long_file_is_compared_in_windows_saved_and_exported() {
         sandbox.ok(&format!("export work.json -o {output}"));
     }
     assert_eq!(serde_json::from_str::<Value>(&sandbox.read("a.json")).unwrap()["positions"], report["positions"]);
-    assert!(sandbox.read("a.html").contains("partings that diverge most"));
+    assert!(sandbox.read("a.html").contains("Where they part"));
 }
 
 #[test]

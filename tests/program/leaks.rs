@@ -91,9 +91,7 @@ fn a_header_goes_to_its_server_and_into_no_output() {
 fn no_output_about_a_log_has_its_key() {
     let sandbox = planted();
     let response = chat("Fox", json!([entry(("Fox", -0.5), &[("Fox", -0.5), ("Owl", -1.5)])]));
-    // Explain shows as much of the prompt as fits, so this system message is longer than a slide or a page has room for.
-    let mut request = request();
-    request["messages"][0]["content"] = json!(format!("{SYSTEM} {}", "Keep to the rules of the house. ".repeat(200)));
+    let request = request();
     sandbox.write("log.json", json!({ "request": request, "response": response }).to_string());
     check_every_output(&sandbox, "explain --log log.json", 0, &[SYSTEM]);
 }
@@ -119,7 +117,11 @@ fn a_gateways_path_that_an_error_quotes_is_on_no_page() {
         seen.body.to_string().contains("broken").then(|| http(400, "", error))
     });
     sandbox.write("p.txt", "fine\nbroken\n");
-    sandbox.says(1, &format!("audit p.txt --chat -n 2 --save work.json --server {}/{FOLDER}/v1", mock.address), FOLDER);
+    sandbox.says(
+        1,
+        &format!("audit p.txt --chat --model toy -n 2 --save work.json --server {}/{FOLDER}/v1", mock.address),
+        FOLDER,
+    );
     sandbox.ok("export work.json -o page.html");
     assert!(sandbox.read("page.html").contains("no such route"));
     assert_lacks(&sandbox.read("page.html"), &[FOLDER], "the page");

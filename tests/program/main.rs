@@ -14,6 +14,7 @@ mod mock_hub;
 #[path = "../common/mock_server.rs"]
 mod mock_server;
 mod samplers;
+mod room;
 mod sandbox;
 mod commands;
 mod compare;
@@ -39,6 +40,7 @@ mod real_servers;
 mod real_servers_audits;
 #[path = "../common/smol_gguf.rs"]
 mod smol_gguf;
+mod pages;
 mod pictures;
 mod pinned;
 mod watch;

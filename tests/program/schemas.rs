@@ -98,7 +98,7 @@ fn a_bad_schema_is_refused_before_any_model_is_loaded() {
         (r#"{"name": "Mara"}"#, "would allow any JSON"),
         (r#"{"type": "array", "uniqueItems": true}"#, "uniqueItems"),
         (r#"{"$ref": "http://127.0.0.1:9/schema.json"}"#, "$ref"),
-        (r#"{"type": "string", "pattern": "(a"}"#, "pattern"),
+        (r#"{"type": "string", "pattern": "(a"}"#, "unclosed group"),
         (r##"{"$ref": "#"}"##, "itself"),
         (&too_long, "limit of 100,000 bytes"),
     ] {

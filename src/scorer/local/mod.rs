@@ -45,11 +45,15 @@ impl Scorer for LocalScorer {
         Ok(answers)
     }
 
+    fn cached_tokens(&mut self, prefix: &Prefix) -> usize {
+        self.read_cache(&Query::next(prefix.clone()), &mut Vec::new()).map_or(prefix.ids.len(), |(_, past)| past.len())
+    }
+
     fn prefill(&mut self, prefix: &Prefix, compute: &mut Compute) -> Result<Option<f64>> {
         let queries = [Query::next(prefix.clone())];
         self.begin(&queries)?;
         let length = prefix.ids.len();
-        let cached = self.read_cache(&queries[0], &mut Vec::new()).map_or(length, |(_, past)| past.len());
+        let cached = self.cached_tokens(prefix);
         if cached + ROWS_A_PASS >= length {
             return Ok(None);
         }

@@ -37,6 +37,9 @@ impl Session {
     /// The screen's view, with notes on where its figures come from and which settings they hold for.
     pub fn exhibit(&self, extent: Extent) -> Result<Exhibit> {
         let workspace = &self.workspace;
+        if let Some((question, votes)) = self.shown_votes() {
+            return Ok(Exhibit::of(Lead::Words(question.replace('\n', " ")), View::Votes(votes), [""]));
+        }
         if self.shows_only_text() {
             return Ok(Exhibit::of(
                 Lead::up_to_cursor(&workspace.running_text(), true),

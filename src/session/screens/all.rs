@@ -11,6 +11,7 @@ use super::lab::noise::NoisePanel;
 use super::lab::precision::PrecisionPanel;
 use super::lab::repeat::RepeatPanel;
 use super::layers::LayersScreen;
+use super::room::RoomScreen;
 use super::screen::Screen;
 use super::tree::TreeScreen;
 use crate::analysis::audit::Record;
@@ -33,6 +34,7 @@ pub struct Screens {
     pub audit: AuditScreen,
     pub explain: ExplainScreen,
     pub diff: DiffScreen,
+    pub room: RoomScreen,
     /// `None` until the Lab has been opened.
     last_lab: Option<ScreenId>,
     has_shown_audit: bool,
@@ -51,6 +53,7 @@ impl Default for Screens {
             audit: AuditScreen::default(),
             explain: ExplainScreen::default(),
             diff: DiffScreen::default(),
+            room: RoomScreen::default(),
             last_lab: None,
             has_shown_audit: false,
         }
@@ -70,6 +73,7 @@ impl Screens {
             ScreenId::Audit => &self.audit,
             ScreenId::Explain => &self.explain,
             ScreenId::Diff => &self.diff,
+            ScreenId::Room => &self.room,
         }
     }
 
@@ -85,6 +89,7 @@ impl Screens {
             ScreenId::Audit => &mut self.audit,
             ScreenId::Explain => &mut self.explain,
             ScreenId::Diff => &mut self.diff,
+            ScreenId::Room => &mut self.room,
         }
     }
 
@@ -104,7 +109,11 @@ impl Screens {
         let lab = (workspace.desk.details || self.last_lab.is_some()).then_some(("4 Lab", self.lab()));
         let audit = (workspace.desk.details || self.has_shown_audit).then_some(("5 Audit", ScreenId::Audit));
         let main = [("1 Explore", first), ("2 Tree", ScreenId::Tree), ("3 Compare", ScreenId::Compare)];
-        main.into_iter().chain(lab).chain(audit).collect()
+        main.into_iter()
+            .chain(lab)
+            .chain(audit)
+            .chain(self.room.has_guesses().then_some(("6 Room", ScreenId::Room)))
+            .collect()
     }
 
     pub fn for_each(&mut self, mut act: impl FnMut(&mut dyn Screen)) {
@@ -151,6 +160,9 @@ impl Screens {
         }
         if was_replaced(&then.diff, &now.diff, DiffRecord::goes_on_in) {
             self.diff.restore(then);
+        }
+        if was_replaced(&then.room, &now.room, |then, now| then.ids == now.ids && then.total() <= now.total()) {
+            self.room.restore(then);
         }
         if workspace.replies.take_back(&then.replies) {
             // The replies are shown only for the experiment that they answer.

@@ -151,7 +151,10 @@ impl Screen for ExplainScreen {
 
     fn exhibit(&self, workspace: &Workspace, extent: Extent) -> Option<Exhibit> {
         let job = self.finished(workspace)?;
-        let (view, notes) = self.view(workspace, passage::most_tokens(extent))?;
+        let (mut view, notes) = self.view(workspace, passage::most_tokens(extent))?;
+        if job.passage.transcript.is_some() {
+            view.passage.hide_start_of_prompt(job.passage.prompt_length);
+        }
         let (appendix, notes) = match extent {
             Extent::Slide => (vec![Block::Words(explain::answer(job, &workspace.spelling()))], notes),
             Extent::Whole => (explain::blocks(job, &workspace.spelling(), usize::MAX), Vec::new()),

@@ -14,4 +14,5 @@ pub mod lab;
 pub mod audit;
 pub mod explain;
 pub mod diff;
+pub mod room;
 pub mod all;

@@ -14,20 +14,20 @@ struct Scheduled {
     job: Box<dyn BackgroundJob>,
 }
 
+#[derive(Default)]
 pub struct Scheduler {
-    pub engine: Engine,
     /// Most urgent first.
     queue: Vec<Scheduled>,
 }
 
 impl Scheduler {
-    pub fn new(engine: Engine) -> Self {
-        Self { engine, queue: Vec::new() }
+    pub fn abandon_all(&mut self, engine: &mut Engine) {
+        self.queue.drain(..).for_each(|mut scheduled| scheduled.job.abandon(engine));
     }
 
-    pub fn take(&mut self, TaskRequest { slot, ticket, job }: TaskRequest) {
+    pub fn take(&mut self, TaskRequest { slot, ticket, job }: TaskRequest, engine: &mut Engine) {
         for mut replaced in self.queue.extract_if(.., |scheduled| scheduled.slot == slot) {
-            replaced.job.abandon(&mut self.engine);
+            replaced.job.abandon(engine);
         }
         self.queue.extend(job.map(|job| Scheduled { slot, ticket, job }));
         self.queue.sort_by_key(|scheduled| (scheduled.slot.priority, scheduled.ticket));
@@ -39,14 +39,14 @@ impl Scheduler {
     }
 
     /// `None` when there is nothing to do, or the step was interrupted.
-    pub fn step(&mut self) -> Option<TaskUpdate> {
+    pub fn step(&mut self, engine: &mut Engine) -> Option<TaskUpdate> {
         let Scheduled { ticket, job, .. } = self.queue.first_mut()?;
         let ticket = *ticket;
-        let result = match surviving_panics(|| if job.is_done() { Ok(()) } else { job.step(&mut self.engine) }) {
+        let result = match surviving_panics(|| if job.is_done() { Ok(()) } else { job.step(engine) }) {
             Ok(()) => Ok((job.snapshot(), job.progress())),
             Err(error) if error.is::<Interrupted>() => return None,
             Err(error) => {
-                job.abandon(&mut self.engine);
+                job.abandon(engine);
                 Err(format!("{error:#}"))
             }
         };

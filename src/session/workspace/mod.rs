@@ -11,6 +11,7 @@ pub mod moves;
 pub mod charts;
 pub mod desk;
 pub mod consent;
+pub mod audience;
 pub mod state;
 pub mod recording;
 pub mod pending;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::audience::Audience;
 use super::charts::Charts;
 use super::consent::Consent;
 use super::desk::{Desk, Look, Notice};
@@ -50,6 +51,8 @@ pub struct Workspace {
     /// The value that each stage last had while it was on. A stage that is here keeps its slider.
     pub(in crate::session) last_on: Sampling,
     pub(in crate::session) consent: Consent,
+    /// The room, while one is open.
+    pub(in crate::session) audience: Option<Audience>,
     /// What Compare and Repeat last got from a server.
     pub(in crate::session) replies: Replies,
 }
@@ -71,8 +74,13 @@ impl Workspace {
             watched: Watched::default(),
             last_on: Sampling::default(),
             consent: Consent::default(),
+            audience: None,
             replies: Replies::default(),
         }
+    }
+
+    pub fn audience(&self) -> Option<&Audience> {
+        self.audience.as_ref()
     }
 
     pub fn watched(&self) -> &Watched {

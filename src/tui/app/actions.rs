@@ -47,6 +47,9 @@ fn ask_or_open(app: &mut App, action: Action) {
             let name = workspace.document.file().map(|file| file.path.display().to_string());
             (Question::Save, name.unwrap_or("exploration.json".into()))
         }
+        Action::LetThrough => (Question::LetThrough, String::new()),
+        Action::OpenRoom => return app.open_dialog(Dialog::Menu(Menu::rooms())),
+        Action::Invite => return app.open_dialog(Dialog::Invitation),
         Action::Edit => return answers::edit(app),
         Action::Examples => return app.open_dialog(Dialog::Menu(Menu::examples())),
         Action::Export => return app.open_dialog(Dialog::Menu(Menu::exports(false, lesson.is_some()))),

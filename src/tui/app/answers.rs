@@ -69,7 +69,8 @@ pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palett
             );
             app.dialog = Some(Dialog::Help { scroll: (scroll + 1).min(most) });
         }
-        (Dialog::Help { .. }, _) => {}
+        (Dialog::Invitation, KeyCode::Char('q')) => app.effects.push(Effect::Quit),
+        (Dialog::Help { .. } | Dialog::Invitation, _) => {}
     }
     None
 }
@@ -112,6 +113,7 @@ fn choose(app: &mut App, choice: MenuChoice) {
         MenuChoice::Lesson(lesson) => app.session.start_lesson(lesson),
         MenuChoice::Export(ExportKind::Picture(slide)) if slide.is_slide => app.ask(Question::Title(slide), ""),
         MenuChoice::Export(kind) => ask_where(app, kind),
+        MenuChoice::Room(listen) => app.effects.push(Effect::Listen(listen)),
     }
 }
 
@@ -136,6 +138,7 @@ fn submit(app: &mut App, LineInput { question, typed }: LineInput) {
         Question::Find(_) => Ok(()),
         Question::Watch => answers::watch(&mut app.session.workspace, &text),
         Question::Blank => answers::fill_blank(&mut app.session.workspace, &text),
+        Question::LetThrough => app.session.screens.room.let_through(Some(&text)),
         Question::Value(slider) => slider.type_in(&mut app.session.workspace.controls, &text),
         Question::Seed => parse_seed(&text).map(|seed| app.session.workspace.controls.settings.seed = seed),
         Question::Beams => answers::set_beams(&mut app.session, &text),

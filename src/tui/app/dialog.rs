@@ -7,6 +7,7 @@ use super::palette::Palette;
 use crate::backend::ModelSpec;
 use crate::lesson::{self, Example, Lesson};
 use crate::limits;
+use crate::room::Listen;
 use crate::scorer::List;
 use crate::session::answers::ModelPurpose;
 use crate::session::export::{Animation, ExportKind, Picture};
@@ -28,6 +29,7 @@ pub enum Dialog {
     Help {
         scroll: usize,
     },
+    Invitation,
 }
 
 pub struct LineInput {
@@ -45,6 +47,7 @@ pub enum Question {
     DiffText,
     Watch,
     Blank,
+    LetThrough,
     /// With the ranks that match.
     Find(Vec<usize>),
     /// With the list that is being edited.
@@ -71,6 +74,7 @@ pub enum MenuChoice {
     Model(ModelSpec, ModelPurpose),
     TypeModel(ModelPurpose),
     Export(ExportKind),
+    Room(Listen),
 }
 
 impl Menu {
@@ -83,6 +87,22 @@ impl Menu {
         let entry =
             |Example { prompt, shows }| (MenuItem { name: prompt.clone(), note: shows }, MenuChoice::Prompt(prompt));
         Self::new("Example prompts", lesson::examples().into_iter().map(entry))
+    }
+
+    /// Opening the room to the network takes a choice, and isn't the first.
+    pub fn rooms() -> Self {
+        let choices = [
+            (Listen::THIS_COMPUTER, "Only this computer", "to try the students' page in a browser here"),
+            (
+                Listen::NETWORK,
+                "Every device on this network",
+                "whoever has the address can use the model, and can't see your work",
+            ),
+        ];
+        let entry = |(listen, name, note): (_, &str, &str)| {
+            (MenuItem { name: name.into(), note: note.into() }, MenuChoice::Room(listen))
+        };
+        Self::new("Who may join the room?", choices.into_iter().map(entry))
     }
 
     pub fn lessons() -> Self {

@@ -13,17 +13,17 @@ use crate::lesson::Scene;
 use crate::model::Kernels;
 use crate::sampling::Stage;
 use crate::scorer::{Provenance, ScorerId, Source};
-use crate::session::export::{ExportKind, Picture};
+use crate::session::export::ExportKind;
 use crate::session::screens::lab::experts;
 use crate::session::slider::Slider;
 use crate::text::cells;
-use crate::text::format::counted;
+use crate::text::format::{count, counted};
 use crate::tui::screens;
 use crate::tui::widgets::canvas::{Canvas, Cut, Detail, Target, span};
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::overlay::{self, MenuItem};
 use crate::tui::widgets::theme::{BOLD, PLAIN, Theme};
-use crate::tui::widgets::{chrome, pipeline, plain_bars, sliders, svg, text};
+use crate::tui::widgets::{chrome, invitation, pipeline, plain_bars, sliders, svg, text, votes};
 use crate::view::colouring::Colouring;
 
 const ABOUT_GPT2: &str = "GPT-2 is small and from 2019: it continues text, and knows few facts.";
@@ -101,6 +101,7 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     }
     match recap {
         Some(player) => lesson_view::draw_recap(canvas, area, player),
+        None if let Some((_, votes)) = app.session.shown_votes() => votes::draw(canvas, area, &votes),
         None if app.session.shows_only_text() => only_text(canvas, app, area),
         None => screen_with_sliders(canvas, app, area),
     }
@@ -115,6 +116,11 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
         }
         Some(Dialog::Menu(menu) | Dialog::Models(menu, _)) => {
             overlay::menu(canvas, above_footer, menu.title, &menu.items, menu.selected)
+        }
+        Some(Dialog::Invitation)
+            if let Some((invitation, audience)) = app.invitation.as_ref().zip(workspace.audience()) =>
+        {
+            invitation::draw(canvas, above_footer, invitation, audience.joined);
         }
         Some(Dialog::Palette(palette)) => {
             let item = |entry: &palette::NamedAction| MenuItem { name: entry.name.clone(), note: entry.key.clone() };
@@ -207,8 +213,8 @@ fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
             workspace.desk.details || workspace.look.shows_seed || !app.session.workspace.desk.screen.shows_cursor()
         }
     };
-    let shows_seed =
-        shows_seed && !matches!(workspace.desk.screen, ScreenId::Audit | ScreenId::Explain | ScreenId::Diff);
+    let shows_seed = shows_seed
+        && !matches!(workspace.desk.screen, ScreenId::Audit | ScreenId::Explain | ScreenId::Diff | ScreenId::Room);
     let seed = if shows_seed {
         format!(" · seed {seed}")
     } else if is_gpt2(app) && arithmetic.is_empty() && app.session.lesson.is_none() {
@@ -221,5 +227,11 @@ fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
     let is_unseen = greedy.adjusts() && !conditions.follows_temperature();
     let penalties =
         if is_unseen { format!(" · {}", workspace.mask.apply(&greedy.to_string())) } else { String::new() };
-    vec![span(recorded, theme.tie), span(format!("{name}{stock}{arithmetic}{penalties}{seed} "), PLAIN)]
+    let joined =
+        workspace.audience().map(|audience| format!("{} joined · ", count(audience.joined))).unwrap_or_default();
+    vec![
+        span(joined, theme.accent),
+        span(recorded, theme.tie),
+        span(format!("{name}{stock}{arithmetic}{penalties}{seed} "), PLAIN),
+    ]
 }

@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use super::dialog::{Dialog, LineInput, Question};
 use super::keymap;
 use super::state::App;
+use crate::exploration::ScreenId;
 use crate::scorer::List;
 use crate::session::action::Action;
 use crate::session::way::Way;
@@ -55,6 +56,7 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut row: Rect) {
         (Some(Dialog::Menu(_) | Dialog::Models(..) | Dialog::Palette(_)), _) => {
             &[("↑ ↓", "choose"), ("Enter", "open"), ("Esc", "close")]
         }
+        (Some(Dialog::Invitation), _) => &[("Enter", "go on"), ("J", "shows this again"), ("q", "quit")],
         (Some(Dialog::Help { .. }), _) => &[("Esc", "close")],
     };
     chrome::key_hints(canvas, row, keys.iter().map(|&(key, what)| (key.into(), what)).collect());
@@ -64,6 +66,7 @@ fn wording(question: &Question, workspace: &Workspace) -> (String, &'static [(&'
     const SET: &[(&str, &str)] = &[("Enter", "set"), ("Esc", "cancel")];
     match question {
         Question::Value(slider) => (format!("{} = ", slider.name(&workspace.controls, &workspace.mask)), SET),
+        Question::LetThrough => ("The guess to show: ".into(), SET),
         Question::Seed => ("seed = ".into(), SET),
         Question::Beams => ("Beams, or 0 for none: ".into(), SET),
         Question::Yours => ("How would you go on? ".into(), &[("Enter", "score it"), ("Esc", "cancel")]),
@@ -122,6 +125,15 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
     }
     if workspace.document.chat().is_some() {
         actions.iter_mut().filter(|action| **action == Action::Lessons).for_each(|action| *action = Action::Tokens);
+    }
+    if workspace.desk.screen == ScreenId::Room {
+        // While the room is asked there is only one thing to do, and afterwards it is done.
+        actions.retain(|&action| (action == Action::ShowGuesses) == app.session.screens.room.is_asking());
+    } else if workspace.audience().is_some()
+        && app.session.lesson.is_none()
+        && workspace.desk.screen == ScreenId::Explore
+    {
+        actions.splice(2..2, [Action::AskRoom, Action::Invite]);
     }
     if workspace.moves.is_playing {
         actions.retain(|&action| action != Action::Play);

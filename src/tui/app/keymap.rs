@@ -48,8 +48,11 @@ fn shared() -> Vec<Binding> {
         bind([(Char('z'), Action::Scale)], "scale", "refit the axis, then log").named(["refit the axis, then make it logarithmic"]),
         bind([(Char('f'), Action::BigText), (Char('v'), Action::Curves)], "layout", "big text, curves against T").named(["big text on and off", "curves against temperature on and off"]),
         bind([(Char('a'), Action::NextPrecision)], "precision", "next precision"),
-        bind([(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab), (Char('5'), Action::Show(ScreenId::Audit))], "views", "views").named(["show Explore", "show the Tree of paths", "show Compare: greedy against sampled", "show the Lab", "show Audit: many prompts"]),
+        bind([(Char('1'), Action::Show(ScreenId::Explore)), (Char('2'), Action::Show(ScreenId::Tree)), (Char('3'), Action::Show(ScreenId::Compare)), (Char('4'), Action::Lab), (Char('5'), Action::Show(ScreenId::Audit)), (Char('6'), Action::Show(ScreenId::Room))], "views", "views").named(["show Explore", "show the Tree of paths", "show Compare: greedy against sampled", "show the Lab", "show Audit: many prompts", "show the room's guesses"]),
         bind([(Char('s'), Action::Save), (Char('x'), Action::Export)], "save", "save, export; or with Ctrl").named(["save the exploration", "export a picture or data"]),
+        bind([(Char('A'), Action::AskRoom)], "ask the room", "ask the room for a word").named(["ask the room for the next word"]),
+        bind([(Char('V'), Action::Votes)], "votes", "show, hide the room's votes"),
+        bind([(Char('J'), Action::Invite)], "address", "the room's address, to join"),
         bind([(Char('L'), Action::Lessons)], "lessons", "lessons"),
         bind([(Esc, Action::Cancel)], "stop", "stop what is running"),
         bind([(Char('?'), Action::Help)], "help", "this help").named(["help: list the keys"]),
@@ -59,7 +62,7 @@ fn shared() -> Vec<Binding> {
 }
 
 /// These have no key, and are in the menu alone.
-pub const MENU_ONLY: [(Action, &str); 21] = [
+pub const MENU_ONLY: [(Action, &str); 24] = [
     (Action::Find, "find any token"),
     (Action::FillBlank, "fill a blank in the prompt: a table of prompts against watched words"),
     (Action::StopWatching, "stop watching all words"),
@@ -78,6 +81,9 @@ pub const MENU_ONLY: [(Action, &str); 21] = [
     (Action::Sweep(Swept::Temperature), "sweep the temperature: on and off"),
     (Action::Sweep(Swept::TopP), "sweep top-p: on and off"),
     (Action::CutTail, "Compare's own top-k for its samples: on and off"),
+    (Action::OpenRoom, "open the room: students join with their phones"),
+    (Action::CloseRoom, "close the room"),
+    (Action::LetAllThrough, "let all held-back guesses through, except masked words"),
     (Action::Slide, "export a slide"),
     (Action::Mask, "mask obscene words: on and off"),
     (Action::Unpin, "remove all pins"),
@@ -130,7 +136,7 @@ pub fn available(workspace: &Workspace) -> Vec<Binding> {
 }
 
 /// The plain view's help is short: these, and the screen's own.
-const FIRST_KEYS: [Action; 18] = {
+const FIRST_KEYS: [Action; 21] = {
     use Action::*;
     [
         Nudge(Slider::Stage(Stage::Temperature), Way::Forward),
@@ -147,6 +153,9 @@ const FIRST_KEYS: [Action; 18] = {
         Watch,
         Undo,
         Lessons,
+        AskRoom,
+        Votes,
+        Invite,
         Pin,
         Details,
         Palette,

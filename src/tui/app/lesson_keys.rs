@@ -48,7 +48,13 @@ impl LessonPlayer {
                 self.enter_step(self.index.saturating_sub(usize::from(!self.is_at_recap)), workspace, screens);
             }
             KeyCode::PageDown | KeyCode::Right => return self.go_on_by_key(workspace, screens),
-            _ if matches!(action, Some(Action::Quit | Action::Help | Action::Export)) => return LessonKey::Passed,
+            _ if matches!(
+                action,
+                Some(Action::Quit | Action::Help | Action::Export | Action::Votes | Action::Invite)
+            ) =>
+            {
+                return LessonKey::Passed;
+            }
             _ if self.is_asking() => self.question_key(key, workspace, screens),
             KeyCode::Enter => return self.go_on_by_key(workspace, screens),
             _ if self.is_writing() => {}

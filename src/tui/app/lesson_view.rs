@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use super::state::App;
 use crate::lesson::Part;
 use crate::session::lesson::player::LessonPlayer;
+use crate::text::format::counted;
 use crate::text::{cells, one_line};
 use crate::tui::widgets::canvas::{Canvas, Cut, Target, span};
 use crate::tui::widgets::flow::Flow;
@@ -53,6 +54,14 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
             line.draw(canvas, panel.inside.take_top(rows_of(line)));
         }
         below.rows().zip(choices).for_each(|(row, choices)| choices.draw(canvas, row));
+    }
+    if let Some(ballot) = app.session.workspace.audience().and_then(|audience| audience.ballot.as_ref()) {
+        let votes = counted(ballot.counts.iter().sum(), "vote");
+        canvas.label_right(
+            panel.top,
+            &format!("{votes} · V {} them", if ballot.is_shown { "hides" } else { "shows" }),
+            theme.tie,
+        );
     }
     if player.is_stopping {
         canvas.label(panel.bottom, "the slider stops here", theme.tie);

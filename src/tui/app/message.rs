@@ -8,8 +8,10 @@ use crate::backend::ModelSpec;
 use crate::lesson::Lesson;
 use crate::model::CachedModel;
 use crate::prompts::{PromptSet, Recipe};
+use crate::room::{Entrance, Listen};
 use crate::session::answers::ModelPurpose;
 use crate::session::export::SlowExport;
+use crate::session::workspace::audience::RoomNews;
 use crate::session::{News, Work};
 use crate::text::saving::FileVersion;
 
@@ -21,6 +23,9 @@ pub enum Message {
     /// Time for the next token of play.
     Tick,
     News(News),
+    Room(RoomNews),
+    /// What `Effect::Listen` has bound.
+    Listening(Entrance),
     CachedModels(Vec<CachedModel>),
     Prompts(PromptSet),
     Lesson(Box<Lesson>),
@@ -49,6 +54,11 @@ pub enum Effect {
     RememberDetails(bool),
     /// By its title, the step at which it stands.
     RememberLesson(String, usize),
+    Listen(Listen),
+    OpenRoom {
+        entrance: Entrance,
+        is_chat: bool,
+    },
     Suspend,
     Quit,
 }

@@ -52,9 +52,10 @@ impl Palette {
             }
         };
         add(keymap::bindings(shown), None);
-        // Two screens are opened by their questions alone.
+        // Three screens are opened by their questions alone.
         let can_show = |other| {
-            !matches!(other, ScreenId::Explain | ScreenId::Diff) && Action::Show(other).check(shown, workspace).is_ok()
+            !matches!(other, ScreenId::Explain | ScreenId::Diff | ScreenId::Room)
+                && Action::Show(other).check(shown, workspace).is_ok()
         };
         for &other in ScreenId::VARIANTS.iter().filter(|&&other| other != shown && can_show(other)) {
             add((screens::of(other).keys)(), Some(other));

@@ -6,6 +6,7 @@ use ratatui::layout::{Rect, Size};
 
 use super::dialog::{Dialog, LineInput, Menu, Question};
 use super::message::Effect;
+use crate::room::Entrance;
 use crate::session::Session;
 use crate::session::slider::Slider;
 use crate::session::workspace::desk::FrontEndRoom;
@@ -14,6 +15,7 @@ use crate::tui::screens::screen::Ui;
 use crate::tui::screens::tree;
 use crate::tui::widgets::canvas::Target;
 use crate::tui::widgets::curves;
+use crate::tui::widgets::invitation::Invitation;
 use crate::tui::widgets::line::TypedText;
 
 pub struct App {
@@ -34,6 +36,8 @@ pub struct App {
     pub(super) dragging: Option<(Slider, Rect)>,
     /// What the last event hit, if that was a click. Another click on the same row takes it.
     pub(super) last_click: Option<Target>,
+    /// The address of the room that was last opened. It holds the secret, so it stays out of the session and of every export.
+    pub(super) invitation: Option<Invitation>,
     pub(super) effects: Vec<Effect>,
 }
 
@@ -50,6 +54,7 @@ impl App {
             map_area: Cell::new(None),
             dragging: None,
             last_click: None,
+            invitation: None,
             effects: Vec::new(),
         }
     }
@@ -78,6 +83,16 @@ impl App {
     pub fn set_size(&mut self, (columns, rows): (u16, u16)) {
         self.size = Size::new(columns, rows);
         self.keep_in_step();
+    }
+
+    /// Has the room served from this entrance, and shows its address. Any earlier room closes.
+    pub fn open_room(&mut self, entrance: Entrance) {
+        self.session.close_room();
+        self.session.open_room();
+        self.invitation =
+            Some(Invitation { address: entrance.address.clone(), is_open_to_others: entrance.is_open_to_others });
+        self.effects.push(Effect::OpenRoom { entrance, is_chat: self.session.workspace.document.chat().is_some() });
+        self.open_dialog(Dialog::Invitation);
     }
 
     pub fn offer_lessons(&mut self) {

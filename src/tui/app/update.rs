@@ -27,6 +27,8 @@ impl App {
             }
             Message::Tick => self.session.tick(),
             Message::News(news) => self.session.receive(news),
+            Message::Room(news) => self.session.hear(&news),
+            Message::Listening(entrance) => self.open_room(entrance),
             Message::Lesson(lesson) => self.session.start_lesson(*lesson),
             Message::Made(write) => self.effects.push(Effect::Write(write)),
             Message::Prompts(set) => self.session.audit(set.into()),

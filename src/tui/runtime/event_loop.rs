@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use crossterm::event::Event;
 
+use super::hosting::Hosting;
 use super::keyboard::Keyboard;
 use super::preferences::Preferences;
 use super::saver::Saver;
@@ -15,6 +16,7 @@ use crate::backend::ModelSpec;
 use crate::exploration::Exploration;
 use crate::kernels::Isa;
 use crate::lesson::Lesson;
+use crate::room::Entrance;
 use crate::scorer::Engine;
 use crate::session::Work;
 use crate::session::workspace::document::OpenFile;
@@ -58,7 +60,8 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<LastState> {
     let stop = waker(|| Wake::Stop);
     let tell = move |message| _ = sender.send(Wake::Message(Box::new(message)));
     let saver = Saver::start(tell.clone());
-    let mut running = Running { app, worker: Worker::start(engine, tell.clone()), saver, save_at: None };
+    let mut running =
+        Running { app, worker: Worker::start(engine, tell.clone()), saver, save_at: None, hosting: Hosting::Closed };
     running.handle(Message::Tick);
 
     // This asks the terminal for its colours, so it comes before the thread that reads the keys.
@@ -80,6 +83,7 @@ struct Running<F> {
     worker: Worker<F>,
     saver: Saver,
     save_at: Option<Instant>,
+    hosting: Hosting,
 }
 
 #[derive(PartialEq)]
@@ -89,7 +93,7 @@ enum NextStep {
     Stop,
 }
 
-impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
+impl<F: Fn(Message) + Clone + Send + Sync + 'static> Running<F> {
     fn run(&mut self, terminal: &mut Terminal, inbox: &Receiver<Wake>, theme: &Theme) -> std::io::Result<()> {
         let mut tick_at = None;
         let mut frame_at = None;
@@ -180,9 +184,20 @@ impl<F: Fn(Message) + Clone + Send + 'static> Running<F> {
                 }),
                 Effect::RememberDetails(details) => Preferences::change(|all| all.details = details),
                 Effect::RememberLesson(title, step) => Preferences::change(|all| _ = all.lessons.insert(title, step)),
+                Effect::Listen(listen) => {
+                    flow = self.handle(match Entrance::bind(listen, None) {
+                        Ok(entrance) => Message::Listening(entrance),
+                        Err(error) => Message::Trouble(format!("{error:#}")),
+                    })
+                }
+                Effect::OpenRoom { entrance, is_chat } => self.hosting = Hosting::WaitingForModel { entrance, is_chat },
                 Effect::Suspend => flow = NextStep::Suspend,
                 Effect::Quit => flow = NextStep::Stop,
             }
+        }
+        if let Err(error) = self.hosting.follow(&self.app.session, &self.worker) {
+            self.app.session.close_room();
+            self.app.session.workspace.complain(error.context("the room can't be opened"));
         }
         flow
     }

@@ -12,4 +12,5 @@ pub mod keyboard;
 #[cfg(any(test, feature = "internal-bench"))]
 pub mod headless;
 
+mod hosting;
 pub mod event_loop;

@@ -12,9 +12,10 @@ use crate::backend::{Model, ModelSpec, Reach};
 use crate::kernels::{Isa, Threads};
 use crate::model::cached_models;
 use crate::prompts::{PromptSet, Recipe};
+use crate::room::{Clerk, Entrance, Host, Room};
 use crate::scorer::Engine;
 use crate::session::News;
-use crate::session::tasks::protocol::TaskRequest;
+use crate::session::tasks::protocol::{Priority, TaskRequest};
 use crate::session::tasks::scheduler::{Scheduler, surviving_panics};
 use crate::tui::app::message::Message;
 
@@ -22,6 +23,9 @@ enum Command {
     Task(TaskRequest),
     Use(Arc<Model>),
     Drop(ModelSpec),
+    ServeRoom(Box<Clerk>),
+    /// A request from the room is waiting.
+    Wake,
 }
 
 pub struct Worker<F> {
@@ -36,7 +40,7 @@ pub struct Worker<F> {
     tell: F,
 }
 
-impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
+impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
     pub fn start(engine: Engine, tell: F) -> Self {
         let (commands, inbox) = channel();
         let worker = Self {
@@ -50,7 +54,7 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
         };
         let serving = worker.serving.clone();
         let tell = worker.tell.clone();
-        std::thread::spawn(move || serve(Scheduler::new(engine), &inbox, &serving, tell));
+        std::thread::spawn(move || serve(engine, &inbox, &serving, tell));
         worker
     }
 
@@ -83,6 +87,19 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
         });
     }
 
+    /// Opens the room, whose requests are answered between the teacher's tasks.
+    pub fn serve_room(&self, entrance: Entrance, host: Host) -> Result<Room> {
+        let (commands, tell) = (self.commands.clone(), self.tell.clone());
+        let (room, clerk) = Room::open(
+            entrance,
+            host,
+            move || _ = commands.send(Command::Wake),
+            move |news| tell(Message::Room(news)),
+        )?;
+        let _ = self.commands.send(Command::ServeRoom(Box::new(clerk)));
+        Ok(room)
+    }
+
     pub fn unload(&self, spec: ModelSpec) {
         let _ = self.commands.send(Command::Drop(spec));
     }
@@ -112,27 +129,40 @@ impl<F: Fn(Message) + Clone + Send + 'static> Worker<F> {
     }
 }
 
-fn serve(mut scheduler: Scheduler, inbox: &Receiver<Command>, serving: &AtomicUsize, tell: impl Fn(Message)) {
+/// The teacher's most urgent tasks come before the room, and interrupt it. Their other tasks take turns with it.
+const BEFORE_THE_ROOM: Priority = Priority::Growth;
+
+fn serve(mut engine: Engine, inbox: &Receiver<Command>, serving: &AtomicUsize, tell: impl Fn(Message)) {
+    let mut scheduler = Scheduler::default();
+    let mut clerk: Option<Box<Clerk>> = None;
+    let mut is_rooms_turn = false;
     loop {
         // Until the task is known, any request interrupts: one may arrive just after the inbox is emptied.
         serving.store(usize::MAX, SeqCst);
-        let first = match scheduler.next_priority() {
-            Some(_) => None,
-            None => match inbox.recv() {
-                Ok(command) => Some(command),
-                Err(_) => return,
-            },
-        };
-        scheduler.engine.compute.interrupt.store(false, SeqCst);
+        let mut first = None;
+        if scheduler.next_priority().is_none() && !clerk.as_ref().is_some_and(|clerk| clerk.has_work()) {
+            let Ok(command) = inbox.recv() else { return };
+            first = Some(command);
+        }
+        engine.compute.interrupt.store(false, SeqCst);
         for command in first.into_iter().chain(inbox.try_iter()) {
             match command {
-                Command::Task(request) => scheduler.take(request),
-                Command::Use(model) => scheduler.engine.set_model(model),
-                Command::Drop(spec) => scheduler.engine.remove_model(&spec),
+                Command::Task(request) => scheduler.take(request, &mut engine),
+                Command::Use(model) => engine.set_model(model),
+                Command::Drop(spec) => engine.remove_model(&spec),
+                Command::ServeRoom(new) => clerk = Some(new),
+                Command::Wake => {}
             }
         }
-        serving.store(scheduler.next_priority().map_or(usize::MAX, |priority| priority as usize), SeqCst);
-        if let Some(reply) = scheduler.step() {
+        let own = scheduler.next_priority();
+        is_rooms_turn = own.is_none_or(|priority| priority > BEFORE_THE_ROOM && !is_rooms_turn);
+        if is_rooms_turn && let Some(clerk) = clerk.as_mut().filter(|clerk| clerk.has_work()) {
+            serving.store(BEFORE_THE_ROOM as usize, SeqCst);
+            clerk.step(&mut engine);
+            continue;
+        }
+        serving.store(own.map_or(usize::MAX, |priority| priority as usize), SeqCst);
+        if let Some(reply) = scheduler.step(&mut engine) {
             tell(Message::News(News::Task(reply)));
         }
     }

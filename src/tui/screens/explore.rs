@@ -15,6 +15,7 @@ use crate::tui::widgets::{bars, curves, draw_strip, futures, side_by_side, text,
 use crate::view::chart::{Chart, Marker, RowNote};
 use crate::view::colouring::Colouring;
 use crate::view::curves::CurvesView;
+use crate::view::pins::PinsView;
 
 pub const SCREEN: TerminalScreen = TerminalScreen {
     keys: Vec::new,
@@ -96,7 +97,10 @@ fn draw_chart(canvas: &mut Canvas, ui: &Ui, mut area: Rect, chart: &Chart, spell
     let workspace = ui.workspace;
     let is_log = ui.screens.explore.has_log_axis;
     if !workspace.document.pins().is_empty() {
-        return side_by_side::draw(canvas, area, &pinned::columns(workspace, chart, spelling), is_log);
+        let charts = pinned::columns(workspace, chart, spelling);
+        let headings: Vec<String> =
+            charts.iter().enumerate().map(|(index, pinned)| pinned.heading(index + 1 == charts.len())).collect();
+        return side_by_side::draw(canvas, area, &headings, |room| PinsView::of(&charts, room), is_log);
     }
     let made = workspace.made_draw().filter(|draw| draw.is_moving() || !workspace.look.shows_next_draw);
     let has_focus = workspace.draft.is_none() && !ui.has_arrows;

@@ -11,6 +11,7 @@ mod lab;
 mod audit;
 mod explain;
 mod diff;
+mod room;
 
 use self::screen::TerminalScreen;
 use crate::exploration::ScreenId;
@@ -27,5 +28,6 @@ pub fn of(id: ScreenId) -> TerminalScreen {
         ScreenId::Audit => audit::SCREEN,
         ScreenId::Explain => explain::SCREEN,
         ScreenId::Diff => diff::SCREEN,
+        ScreenId::Room => room::SCREEN,
     }
 }

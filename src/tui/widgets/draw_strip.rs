@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use super::canvas::{Canvas, Cut, span};
 use super::theme::BOLD;
 use crate::token::Spelling;
-use crate::view::chart::{BARS, Chart, Marker};
+use crate::view::chart::{Chart, Marker};
 use crate::view::strip::{StripPart, StripView};
 
 /// Says where a draw has fallen, without the strip.

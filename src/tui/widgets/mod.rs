@@ -34,5 +34,7 @@ pub mod sweep;
 pub mod confusion;
 pub mod fields;
 pub mod findings;
+pub mod votes;
+pub mod invitation;
 pub mod chrome;
 pub mod overlay;

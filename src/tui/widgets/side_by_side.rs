@@ -8,20 +8,26 @@ use super::flow::Flow;
 use super::plain_bars::{self, MARGIN};
 use super::theme::{BOLD, PLAIN};
 use crate::text::format::percent;
-use crate::view::chart_rows::RowKind;
-use crate::view::pins::{PinCell, Pinned, PinsView};
+use crate::view::chart_rows::{Row, RowKind};
+use crate::view::pins::{PinCell, PinsView};
 
-/// The live chart is the last column.
-pub fn draw(canvas: &mut Canvas, mut area: Rect, charts: &[Pinned], is_log: bool) {
+/// `view` makes the rows for so many words. The live chart is the last column.
+pub fn draw(
+    canvas: &mut Canvas,
+    mut area: Rect,
+    headings: &[String],
+    view: impl FnOnce(usize) -> PinsView,
+    is_log: bool,
+) {
     let theme = canvas.theme;
 
     let mut left = area.take_left(MARGIN + 12);
-    let width = area.cells().saturating_sub(1) / charts.len();
-    let mut areas: Vec<Rect> = charts.iter().map(|_| area.take_left(width).skip_columns(1)).collect();
-    let headings: Vec<Flow> = charts
+    let width = area.cells().saturating_sub(1) / headings.len();
+    let mut areas: Vec<Rect> = headings.iter().map(|_| area.take_left(width).skip_columns(1)).collect();
+    let headings: Vec<Flow> = headings
         .iter()
         .enumerate()
-        .map(|(index, pinned)| Flow::of(pinned.heading(index + 1 == charts.len()), theme.rank(index + 1).patch(BOLD)))
+        .map(|(index, heading)| Flow::of(heading, theme.rank(index + 1).patch(BOLD)))
         .collect();
     let heading_rows =
         headings.iter().map(|heading| heading.wrap(width.max(3) - 2, false).len()).max().unwrap_or(1).min(2);
@@ -30,7 +36,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, charts: &[Pinned], is_log: bool
         heading.draw(canvas, area.take_top(heading_rows).take_left(width.saturating_sub(2)));
     }
 
-    let PinsView { columns, rows, axis } = PinsView::of(charts, left.lines().saturating_sub(1));
+    let PinsView { columns, rows, axis } = view(left.lines().saturating_sub(1));
     let axis = Axis { end: axis, is_log };
     let pitch = plain_bars::pitch(left, rows.len() + 1);
     for (number, row) in rows.iter().enumerate() {
@@ -45,7 +51,17 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, charts: &[Pinned], is_log: bool
                     continue;
                 }
             };
-            canvas.put_right(cell.take_left(6), token.figure(), if token.chance > 0.0 { BOLD } else { theme.dim });
+            if let Some(note) = &token.note {
+                canvas.put(cell.take_right(12).skip_columns(1), note, theme.dim);
+            } else if rows.iter().any(|row| matches!(&row.cells[0], PinCell::Token(Row { note: Some(_), .. }))) {
+                // Bars on one scale need the same room.
+                cell.take_right(12);
+            }
+            canvas.put_right(
+                cell.take_left(6),
+                percent(token.chance),
+                if token.chance > 0.0 { BOLD } else { theme.dim },
+            );
             axis.bar(canvas, cell.skip_columns(1), token.chance, theme.rank(index + 1));
             if index + 1 == columns.len()
                 && let RowKind::Token { rank, .. } = token.kind

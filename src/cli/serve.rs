@@ -1,0 +1,68 @@
+//! `neartie serve`
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::args::Serve;
+use super::invocation::{isa, load_model};
+use super::{Usage, interactive, print, say};
+use crate::lesson::Lesson;
+use crate::room::{Entrance, Host, Listen, Room};
+use crate::scorer::Engine;
+use crate::session::Session;
+
+pub fn run(args: &Serve) -> Result<()> {
+    let lesson = args.lesson.as_deref().map(Lesson::find).transpose()?;
+    let (mut session, target) = interactive::start(&args.explore)?;
+    session.check_room().map_err(|why| Usage(why.into()))?;
+    let has_terminal = std::io::stdout().is_terminal();
+    ensure!(
+        has_terminal || lesson.is_none(),
+        Usage("a lesson is led from the teacher's screen, so --lesson needs a terminal".into())
+    );
+    // A port that is in use is found before any model is loaded.
+    let entrance = Entrance::bind(args.listen.unwrap_or(Listen::THIS_COMPUTER), args.public_url.as_ref())?;
+    if !has_terminal {
+        return without_terminal(&session, entrance);
+    }
+    // The room's first screen is its address, so no text waits to be typed over.
+    session.workspace.draft = None;
+    interactive::show_and_save(session, &args.explore.screen, target, |app| {
+        app.open_room(entrance);
+        if let Some(lesson) = lesson {
+            app.session.start_lesson(lesson);
+        }
+    })
+}
+
+/// Serves the students' page until the program is stopped.
+fn without_terminal(session: &Session, entrance: Entrance) -> Result<()> {
+    let setup = session.setup();
+    let is_chat = session.workspace.document.chat().is_some();
+    let mut engine = Engine::new(&setup.resources, isa()?)?;
+    let model = load_model(&setup.spec, setup.resources.reach(is_chat), &engine)?;
+    if is_chat {
+        model.info.check_chat()?;
+    }
+    engine.set_model(model.clone());
+    let is_stopped = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, is_stopped.clone())?;
+    }
+    let (address, local) = (entrance.address.clone(), entrance.local);
+    let this_thread = std::thread::current();
+    let host = Host { model: model.info.clone(), arithmetic: setup.arithmetic, mask: setup.mask, is_chat };
+    let (_room, mut clerk) = Room::open(entrance, host, move || this_thread.unpark(), |_| ())?;
+    print(format!("{address}\n").as_bytes())?;
+    say("note", &format!("the room listens on {local}, until Ctrl-C"));
+    while !is_stopped.load(Relaxed) {
+        if clerk.has_work() { clerk.step(&mut engine) } else { std::thread::park_timeout(Duration::from_millis(100)) }
+    }
+    Ok(())
+}

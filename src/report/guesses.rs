@@ -1,0 +1,30 @@
+//! A room's guesses for the next word.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Report, Request, Table};
+use crate::analysis::watch::WordChance;
+use crate::exploration::RoomGuesses;
+use crate::token::TokenId;
+
+const COLUMNS: &[&str] = &["text", "count", "raw_probability", "probability", "model_probability"];
+
+/// `words` are the model's chances for the first of the guesses that are shown.
+pub fn report(request: &Request, guesses: &RoomGuesses, words: &[WordChance]) -> Result<Report> {
+    let room = guesses.distribution(&request.setup.settings.sampling);
+    let guess = |(index, (text, count)): (usize, &(String, usize))| {
+        json!({
+            "text": text,
+            "count": count,
+            "raw_probability": *count as f64 / guesses.total() as f64,
+            "probability": room.as_ref().map(|room| room.probability_of(index as TokenId)),
+            "model_probability": words.get(index).map(|word| word.probability),
+        })
+    };
+    let body = json!({
+        "guesses": guesses.shown.iter().enumerate().map(guess).collect::<Vec<_>>(),
+        "held_back": guesses.held_back.iter().sum::<usize>(),
+    });
+    request.report(json!({}), &body, Table::of_fields(&["guesses"], COLUMNS), "")
+}

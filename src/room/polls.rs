@@ -1,0 +1,106 @@
+//! Who is in the room, what they are asked, and their answers. One phone has one answer, which is its last.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, Instant};
+
+use hyper::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use unicode_normalization::UnicodeNormalization;
+
+use super::refusal::Refusal;
+use crate::limits;
+use crate::session::workspace::audience::{Poll, RoomNews};
+use crate::text::format::count;
+
+/// A phone counts as joined for so long after its last request. Its page asks for news more often than that.
+const PRESENCE: Duration = Duration::from_secs(45);
+
+#[derive(Default)]
+pub struct Polls {
+    last_seen: HashMap<String, Instant>,
+    /// The poll that is open, if one is.
+    pub open: Option<Poll>,
+    /// The poll that the answers are for, which may have closed since.
+    answered: u64,
+    votes: BTreeMap<String, usize>,
+    guesses: BTreeMap<String, String>,
+}
+
+/// The JSON of an answer.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    poll: u64,
+    choice: Option<usize>,
+    guess: Option<String>,
+}
+
+impl Polls {
+    pub fn see(&mut self, phone: &str) -> Result<(), Refusal> {
+        if self.last_seen.len() >= limits::ROOM_PHONES && !self.last_seen.contains_key(phone) {
+            return Err(full());
+        }
+        self.last_seen.insert(phone.into(), Instant::now());
+        Ok(())
+    }
+
+    pub fn ask(&mut self, poll: Option<Poll>) {
+        if let Some(poll) = poll.as_ref().filter(|poll| poll.id != self.answered) {
+            self.answered = poll.id;
+            self.votes.clear();
+            self.guesses.clear();
+        }
+        self.open = poll;
+    }
+
+    pub fn answer(&mut self, phone: &str, Answer { poll, choice, guess }: Answer) -> Result<(), Refusal> {
+        let Some(open) = self.open.as_ref().filter(|open| open.id == poll) else {
+            return Err(Refusal::new(StatusCode::CONFLICT, "That question has closed."));
+        };
+        let is_new = !self.votes.contains_key(phone) && !self.guesses.contains_key(phone);
+        if is_new && self.votes.len() + self.guesses.len() >= limits::ROOM_PHONES {
+            return Err(full());
+        }
+        match (choice, guess) {
+            (Some(choice), None) if choice < open.choices.len() => _ = self.votes.insert(phone.into(), choice),
+            (None, Some(guess)) if open.choices.is_empty() => _ = self.guesses.insert(phone.into(), one_word(&guess)?),
+            _ => return Err(Refusal::bad_request("that is no answer to this question")),
+        }
+        Ok(())
+    }
+
+    /// This phone's own answer to the open poll, so that its page can show it after a reload.
+    pub fn own_answer(&self, phone: &str) -> Value {
+        json!({ "choice": self.votes.get(phone), "guess": self.guesses.get(phone) })
+    }
+
+    pub fn news(&mut self) -> RoomNews {
+        self.last_seen.retain(|_, seen| seen.elapsed() < PRESENCE);
+        let (votes, guesses) = (self.votes.values().copied().collect(), self.guesses.values().cloned().collect());
+        RoomNews { joined: self.last_seen.len(), poll: self.answered, votes, guesses }
+    }
+}
+
+fn full() -> Refusal {
+    Refusal::new(
+        StatusCode::SERVICE_UNAVAILABLE,
+        format!("The room is full: it takes {} phones.", count(limits::ROOM_PHONES)),
+    )
+}
+
+/// A guess without the spaces and the punctuation around it. A guess of punctuation alone stays as it is.
+fn one_word(guess: &str) -> Result<String, Refusal> {
+    let guess: String = guess.trim().nfc().collect();
+    let word = guess.trim_matches(|c: char| c.is_ascii_punctuation() || "“”‘’…".contains(c));
+    let word = if word.is_empty() { &guess } else { word };
+    if word.chars().count() > limits::GUESS_CHARACTERS {
+        return Err(Refusal::too_long(format!("A guess may have {} characters.", limits::GUESS_CHARACTERS)));
+    }
+    // A label's own marks would be read as the spaces and line ends that they stand for.
+    let is_no_letter = |c: char| c.is_whitespace() || c.is_control() || "␣↵⇥‹".contains(c);
+    if word.is_empty() || word.contains(is_no_letter) {
+        return Err(Refusal::new(StatusCode::BAD_REQUEST, "Guess one word, without spaces."));
+    }
+    Ok(word.into())
+}

@@ -1,0 +1,146 @@
+//! What the room answers to each request. Nothing is served without the secret, and no file ever is.
+
+use std::net::IpAddr;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::{Body, Bytes, Incoming};
+use hyper::header::{self, HeaderValue};
+use hyper::{Method, Request, Response, StatusCode};
+use serde_json::{Value, json};
+use subtle::ConstantTimeEq;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::Host;
+use super::clerk::{SharedCounter, lock};
+use super::order::{Order, Wanted};
+use super::polls::Polls;
+use super::queue::Client;
+use super::refusal::{Refusal, Served};
+use crate::exploration::ScreenId;
+use crate::limits;
+use crate::text::format::count;
+
+/// A client has so long to send a request's headers, and as long again for its body.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// A request for news is answered after so long even if there are none, before a proxy would give up on it.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const PHONE_HEADER: &str = "x-phone";
+
+pub struct Routes {
+    pub secret: String,
+    pub host: Host,
+    pub page: Bytes,
+    pub counter: SharedCounter,
+    pub polls: Mutex<Polls>,
+    /// Counts the changes of the poll. It is `None` once the room has closed.
+    pub version: watch::Sender<Option<u64>>,
+    /// Tells the model's thread that a request waits.
+    pub wake_clerk: Box<dyn Fn() + Send + Sync>,
+}
+
+fn response(status: StatusCode, kind: &'static str, body: Bytes) -> Response<Full<Bytes>> {
+    let mut response = Response::new(Full::new(body));
+    *response.status_mut() = status;
+    let headers = [
+        (header::CONTENT_TYPE, kind),
+        (header::CACHE_CONTROL, "no-store"),
+        // The address holds the secret, so no other site may learn it.
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+fn json_response(status: StatusCode, value: &Value) -> Response<Full<Bytes>> {
+    response(status, "application/json", value.to_string().into())
+}
+
+impl Routes {
+    pub async fn answer(&self, request: Request<Incoming>, from: IpAddr) -> Response<Full<Bytes>> {
+        // A proxy may leave a path of its own before the secret.
+        let mut parts = request.uri().path().split('/');
+        if !parts.any(|part| part.as_bytes().ct_eq(self.secret.as_bytes()).into()) {
+            let words =
+                "There is no room at this address. It may have closed; the teacher's screen has the right one.\n";
+            return response(StatusCode::NOT_FOUND, "text/plain; charset=utf-8", words.into());
+        }
+        let route: String = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/");
+        if route.is_empty() && request.method() == Method::GET {
+            return self.page(request.uri().path().ends_with('/'));
+        }
+        match self.serve(&route, request, from).await {
+            Ok(value) => json_response(StatusCode::OK, &value),
+            Err(Refusal { status, why }) => json_response(status, &json!({ "error": why })),
+        }
+    }
+
+    /// The page's own requests are relative to its address, so that must end in a slash.
+    fn page(&self, has_slash: bool) -> Response<Full<Bytes>> {
+        match HeaderValue::try_from(format!("{}/", self.secret)) {
+            Ok(with_slash) if !has_slash => {
+                let mut redirect = response(StatusCode::TEMPORARY_REDIRECT, "text/plain", Bytes::new());
+                redirect.headers_mut().insert(header::LOCATION, with_slash);
+                redirect
+            }
+            _ => response(StatusCode::OK, "text/html; charset=utf-8", self.page.clone()),
+        }
+    }
+
+    async fn serve(&self, route: &str, request: Request<Incoming>, from: IpAddr) -> Served {
+        let name = request.headers().get(PHONE_HEADER).and_then(|name| name.to_str().ok());
+        let phone = name.filter(|name| (8..=64).contains(&name.len())).map(str::to_owned);
+        if let Some(phone) = &phone {
+            lock(&self.polls).see(phone)?;
+        }
+        let wanted = match (request.method(), route) {
+            (&Method::GET, "news") => return self.news(phone.as_deref(), request.uri().query()).await,
+            (&Method::POST, "answer") => {
+                let phone = phone.ok_or_else(|| Refusal::bad_request("an answer must name its phone"))?;
+                let answer = serde_json::from_slice(&body(request).await?).map_err(Refusal::bad_request)?;
+                let mut polls = lock(&self.polls);
+                return polls.answer(&phone, answer).map(|()| polls.own_answer(&phone));
+            }
+            (&Method::POST, "next") => Wanted::Next,
+            (&Method::POST, "place") => Wanted::Place,
+            (&Method::POST, "map") => Wanted::View(ScreenId::Tree),
+            (&Method::POST, "race") => Wanted::View(ScreenId::Compare),
+            (_, "next") => return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "Send this request with POST.")),
+            _ => return Err(Refusal::new(StatusCode::NOT_FOUND, "The room has no such page.")),
+        };
+        let order = Order::read(wanted, &body(request).await?, &self.host)?;
+        if let Some(served) = order.if_ended(&self.host) {
+            return served;
+        }
+        let answer = lock(&self.counter).add(phone.map_or(Client::Address(from), Client::Phone), order)?;
+        (self.wake_clerk)();
+        answer.await.unwrap_or_else(|_| Err(Refusal::closed()))
+    }
+
+    /// Gives the open poll, as soon as that isn't the one whose version the page has seen.
+    async fn news(&self, phone: Option<&str>, query: Option<&str>) -> Served {
+        let seen: Option<u64> = query.and_then(|query| query.strip_prefix("seen=")?.parse().ok());
+        let mut versions = self.version.subscribe();
+        // Whether news has come or the wait has run out, the answer is how things stand.
+        let _ = timeout(LONGEST_WAIT, versions.wait_for(|now| now.is_none() || *now != seen)).await;
+        let version = versions.borrow().ok_or_else(Refusal::closed)?;
+        let polls = lock(&self.polls);
+        Ok(json!({ "version": version, "poll": polls.open, "own": polls.own_answer(phone.unwrap_or_default()) }))
+    }
+}
+
+async fn body(request: Request<Incoming>) -> Result<Bytes, Refusal> {
+    let too_long = || Refusal::too_long(format!("A request may have {} bytes.", count(limits::ROOM_BODY_BYTES)));
+    if request.body().size_hint().lower() > limits::ROOM_BODY_BYTES as u64 {
+        return Err(too_long());
+    }
+    match timeout(PATIENCE, Limited::new(request.into_body(), limits::ROOM_BODY_BYTES).collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_long()),
+        Ok(Err(_)) => Err(Refusal::bad_request("the request broke off")),
+        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "The request took too long to arrive.")),
+    }
+}

@@ -1,0 +1,38 @@
+//! The page that a student's phone gets. It is the chart of a take-home page, with live scores.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Host;
+use crate::limits;
+use crate::page::{live_chart, parts};
+use crate::sampling::Settings;
+use crate::scorer::{DEFAULT_MESSAGE, DEFAULT_PROMPT};
+use crate::text::mask::Mask;
+use crate::text::one_line;
+
+const TEMPLATE: &str = include_str!("../../assets/page/room.html");
+const MODULES: [&str; 3] = [
+    include_str!("../../assets/page/connection.js"),
+    include_str!("../../assets/page/poll.js"),
+    include_str!("../../assets/page/room.js"),
+];
+
+pub fn html(host: &Host) -> Result<String> {
+    let data = json!({
+        "wording": live_chart::wording(),
+        "chart": live_chart::chart_data(&Settings::default(), None, 1.0, &[]),
+        "isChat": host.is_chat,
+        "example": if host.is_chat { DEFAULT_MESSAGE } else { DEFAULT_PROMPT },
+    });
+    let context = json!({
+        "head": parts::head("'self'"),
+        "model": one_line(host.model.spec.short_name()),
+        "can_chat": host.model.tokenizer.has_template(),
+        "is_masked": host.mask == Mask::On,
+        "most_characters": limits::ROOM_TEXT_CHARACTERS,
+        "script": parts::script(&MODULES),
+        "data": parts::data(&data),
+    });
+    parts::render(TEMPLATE, &context)
+}

@@ -1,0 +1,61 @@
+//! The open room as a session knows it: how many have joined, what they are asked, and what they have answered.
+//! No phone's name and no student's own text ever gets here.
+
+use serde::Serialize;
+
+use crate::backend::ModelSpec;
+
+/// What the phones are asked.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Poll {
+    /// Each asking has another number, so that a late answer isn't counted for the next one.
+    pub id: u64,
+    /// A lesson's question, or the text whose next word is to be guessed.
+    pub words: String,
+    /// The question's choices. There are none where a word is to be guessed.
+    pub choices: Vec<String>,
+}
+
+/// How things stand in the room.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RoomNews {
+    pub joined: usize,
+    /// The poll that the answers are for.
+    pub poll: u64,
+    /// Each phone's last answer: a choice's number, or a word.
+    pub votes: Vec<usize>,
+    pub guesses: Vec<String>,
+}
+
+pub struct Audience {
+    /// The model that the room is served by, which stays loaded while the room is open.
+    pub model: ModelSpec,
+    pub joined: usize,
+    pub ballot: Option<Ballot>,
+    polls: u64,
+}
+
+/// The votes on one step of a lesson.
+pub struct Ballot {
+    pub poll: u64,
+    /// The lesson's title, and the step's index.
+    pub step: (String, usize),
+    pub question: String,
+    /// Whether the question is still open.
+    pub is_open: bool,
+    /// How many have picked each choice.
+    pub counts: Vec<usize>,
+    pub is_shown: bool,
+}
+
+impl Audience {
+    pub fn new(model: ModelSpec) -> Self {
+        Self { model, joined: 0, ballot: None, polls: 0 }
+    }
+
+    /// A number for another poll.
+    pub fn new_poll(&mut self) -> u64 {
+        self.polls += 1;
+        self.polls
+    }
+}

@@ -1,0 +1,56 @@
+//! The room while the terminal program runs: it opens once its model has loaded, and then follows the session's polls.
+
+use anyhow::Result;
+
+use super::worker::Worker;
+use crate::room::{Entrance, Host, Room};
+use crate::scorer::Arithmetic;
+use crate::session::Session;
+use crate::session::workspace::models::ModelStatus;
+use crate::tui::app::message::Message;
+
+#[derive(Default)]
+pub enum Hosting {
+    #[default]
+    Closed,
+    /// Phones that connect meanwhile wait for their page.
+    WaitingForModel {
+        entrance: Entrance,
+        is_chat: bool,
+    },
+    Open(Room),
+}
+
+impl Hosting {
+    /// Brings the room in line with the session. This is called after every message.
+    pub fn follow<F: Fn(Message) + Clone + Send + Sync + 'static>(
+        &mut self,
+        session: &Session,
+        worker: &Worker<F>,
+    ) -> Result<()> {
+        let Some(audience) = session.workspace.audience() else {
+            *self = Self::Closed;
+            return Ok(());
+        };
+        let models = &session.workspace.models;
+        *self = match (std::mem::take(self), models.info(&audience.model)) {
+            (Self::WaitingForModel { entrance, is_chat }, Some(model))
+                if matches!(models.status(&audience.model), ModelStatus::Ready) =>
+            {
+                let is_chat = is_chat && model.tokenizer.has_template();
+                let host = Host {
+                    model: model.clone(),
+                    arithmetic: Arithmetic::default(),
+                    mask: session.workspace.mask.switch,
+                    is_chat,
+                };
+                Self::Open(worker.serve_room(entrance, host)?)
+            }
+            (unchanged, _) => unchanged,
+        };
+        if let Self::Open(room) = self {
+            room.ask(session.poll());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,25 @@
+//! How a room has voted on a lesson's question.
+
+use super::passage::{BarPanel, LabelledBar};
+use super::remark::{Remark, Tone};
+use crate::text::format::{count, counted};
+use crate::text::one_line;
+
+/// `right` is the index of the right answer, once that may be shown.
+pub fn bars(choices: &[String], votes: &[usize], right: Option<usize>) -> BarPanel {
+    let total: usize = votes.iter().sum();
+    let bar = |(index, choice): (usize, &String)| {
+        let own = votes.get(index).copied().unwrap_or(0);
+        LabelledBar {
+            name: one_line(choice),
+            label: String::new(),
+            length: own as f64 / total.max(1) as f64,
+            figure: count(own),
+            note: Remark::of(if right == Some(index) { "✓ right" } else { "" }, Tone::Strong),
+        }
+    };
+    BarPanel {
+        title: format!("The room's {}", counted(total, "vote")),
+        bars: choices.iter().enumerate().map(bar).collect(),
+    }
+}
