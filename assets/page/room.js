@@ -21,6 +21,7 @@ const connection = new Connection();
 /** @implements {Source} */
 class LiveScores {
   constructor() {
+    /** @type {Source["goesOn"]} */
     this.goesOn = null;
   }
 
@@ -68,7 +69,10 @@ class Desk {
     this.source = new LiveScores();
     this.figure = one(document, "figure");
     this.text = /** @type {HTMLTextAreaElement} */ (one(document, ".own-text"));
-    [this.asChat, this.steps, this.watch] = [".as-chat", ".with-steps-switch", ".watch"].map((name) => /** @type {HTMLInputElement} */ (one(document, name)));
+    const input = (/** @type {string} */ selector) => /** @type {HTMLInputElement} */ (one(document, selector));
+    this.asChat = input(".as-chat");
+    this.steps = input(".with-steps-switch");
+    this.watch = input(".watch");
     /** @type {?Chart} There is none until the first scores have come. */
     this.chart = null;
     /** These end the request for a chart, and for a view, that is under way. */

@@ -8,7 +8,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 
 import { chromium } from "playwright-core";
 
-const program = process.env.NEARTIE ?? fileURLToPath(new URL("../../target/release/neartie", import.meta.url));
+export const program = process.env.NEARTIE ?? fileURLToPath(new URL("../../target/release/neartie", import.meta.url));
 export const folder = mkdtempSync(join(tmpdir(), "neartie-pages-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 
@@ -16,10 +16,26 @@ export function neartie(...words) {
   return execFileSync(program, words, { cwd: folder, encoding: "utf8", env: { ...process.env, XDG_STATE_HOME: folder } });
 }
 
+export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
+export const chances = (page) => page.$$eval(".row", (rows) => rows.map((row) => Number(row.dataset.chance)));
+export const overflow = (page) => page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
+
+export function onPath(name) {
+  const path = process.env.PATH.split(delimiter).map((place) => join(place, name)).find((path) => existsSync(path));
+  if (!path) throw new Error(`these tests need ${name} on PATH`);
+  return path;
+}
+
+/** Waits until something holds. If it never does, `why` says what was seen. */
+export async function until(holds, why = () => `never saw ${holds}`) {
+  for (const deadline = Date.now() + 120000; !(await holds()); ) {
+    if (Date.now() > deadline) throw new Error(why());
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+}
+
 export function launch() {
-  const onPath = process.env.PATH.split(delimiter).map((place) => join(place, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
-  if (!executablePath) throw new Error("these tests need chromium on PATH, or its path in CHROMIUM");
+  const executablePath = process.env.CHROMIUM ?? onPath("chromium");
   return chromium.launch({ executablePath, args: ["--disable-background-networking", "--disable-quic"] });
 }
 
