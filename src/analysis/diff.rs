@@ -17,7 +17,7 @@ use crate::sampling::Scores;
 use crate::scorer::{Arithmetic, Capabilities, Engine, ScorerId, Source};
 use crate::token::TokenId;
 
-/// Where the bands of `by_gap` start. The first is that of the near-ties.
+/// The gaps at which the bands of `by_gap` start. The first band holds the near-ties.
 const GAPS: [f64; 5] = [0.0, 0.1, 0.5, 1.0, 2.0];
 
 /// What the first model is compared with.
@@ -26,7 +26,7 @@ const GAPS: [f64; 5] = [0.0, 0.1, 0.5, 1.0, 2.0];
 pub enum Versus {
     /// The same model in this precision.
     Precision(Precision),
-    /// In f32.
+    /// Another model, which runs in f32.
     Model(ModelSpec),
 }
 
@@ -45,7 +45,7 @@ impl Versus {
         Self::precision(text).map_or_else(|| ModelSpec::named(text).map(Self::Model), Ok)
     }
 
-    /// As it is typed.
+    /// Gives the name as the user types it.
     pub fn name(&self) -> &str {
         match self {
             Self::Precision(precision) => precision.name(),
@@ -57,7 +57,7 @@ impl Versus {
         if let Self::Model(model) = self { Some(model) } else { None }
     }
 
-    /// Says why not, if the two can't be compared.
+    /// Gives the second source, or says why it can't be compared with the first.
     pub fn source(&self, first: &Source) -> Result<Source, &'static str> {
         let second = match self {
             Self::Precision(precision) => first.under(Arithmetic { precision: *precision, ..first.arithmetic }),
@@ -83,9 +83,9 @@ pub fn check_scorer(capabilities: Capabilities) -> Result<(), &'static str> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
-    /// Of the second chart from the first, in nats.
+    /// The KL divergence of the second chart from the first, in nats.
     pub kl: f64,
-    /// In the first chart.
+    /// The gap between the two best tokens of the first chart.
     pub gap: Option<f64>,
     /// Each chart's best token, with its chance there.
     pub best: [(TokenId, f64); 2],
@@ -111,7 +111,7 @@ pub struct GapBand {
     pub flips: usize,
 }
 
-/// As it is saved.
+/// A diff as it is saved in an exploration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DiffRecord {
     pub passage: Arc<Passage>,
@@ -145,7 +145,7 @@ pub struct Diff {
     pub versus: Versus,
     pub sources: [Source; 2],
     pub windows: Windows,
-    /// From position 1 on, as far as it has got.
+    /// The difference at each position from 1 on, as far as the job has got.
     pub positions: Vec<Difference>,
     /// If the two vocabularies are padded to different sizes: how many tokens both have, which are those compared.
     pub shared_tokens: Option<usize>,
@@ -153,7 +153,7 @@ pub struct Diff {
     walk: Walk,
 }
 
-/// The same question, however far each has got.
+/// Two diffs are equal if they ask the same question, however far each has got.
 impl PartialEq for Diff {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.passage, &other.passage) && self.sources == other.sources
@@ -161,7 +161,7 @@ impl PartialEq for Diff {
 }
 
 impl Diff {
-    /// It goes on from what the record has found under the same conditions.
+    /// Makes a diff that goes on from what the record has found under the same conditions.
     pub fn new(record: &DiffRecord, first: &Source, models: [&ModelInfo; 2]) -> Result<Self> {
         let DiffRecord { passage, versus, found } = record.clone();
         let sources = [first.clone(), versus.source(first).map_err(anyhow::Error::msg)?];
@@ -211,7 +211,7 @@ impl Diff {
         self.positions.get(position.checked_sub(1)?)
     }
 
-    /// Each with its position.
+    /// Gives the positions at which the two top tokens differ, each with its difference.
     pub fn partings(&self) -> impl Iterator<Item = (usize, &Difference)> {
         (1..).zip(&self.positions).filter(|(_, difference)| difference.is_parting())
     }

@@ -24,21 +24,21 @@ const SURPRISE: f64 = 0.01;
 pub enum Fate {
     Kept,
     Cut(Stage),
-    /// It depends on scores that a server didn't show.
+    /// The outcome depends on scores that a server didn't show.
     #[default]
     Unknown,
 }
 
-/// A figure is `None` where a server doesn't show it.
+/// What is known about one token of the reply. A field is `None` where a server doesn't show it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Explained {
-    /// After penalties and bias, as are the gap and the best token.
+    /// The token's rank after penalties and bias. The gap and the best token are taken after those too.
     pub rank: Option<usize>,
     pub raw_probability: Option<f64>,
     pub probability: Option<f64>,
     pub fate: Fate,
     pub gap: Option<f64>,
-    /// With the model's own chance for it.
+    /// The best token at this position, with the model's own chance for it.
     pub best: Option<(TokenId, f64)>,
     /// For a token that lies outside a server's list and has no figure: the most that its chance can be.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,12 +89,12 @@ impl Explained {
         if let Fate::Cut(stage) = self.fate { Some(stage) } else { None }
     }
 
-    /// `None` if the model's own choice is unknown.
+    /// Whether the token is the one that greedy would take. Gives `None` if the best token is unknown.
     pub fn is_greedy(&self) -> Option<bool> {
         self.best.map(|_| self.rank == Some(1))
     }
 
-    /// The model's own chance for it, or the most that it can be.
+    /// Gives the model's own chance for the token, or else the most that this chance can be.
     pub fn chance_or_bound(&self) -> Option<f64> {
         self.raw_probability.or(self.at_most)
     }
@@ -110,7 +110,7 @@ fn cuts_nothing(sampling: &Sampling) -> bool {
     !sampling.is_greedy() && sampling.active().all(only_shifts) && !sampling.biases().iter().any(|bias| bias.is_ban())
 }
 
-/// As it is saved.
+/// An explained reply as it is saved in an exploration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExplainRecord {
     pub passage: Arc<Passage>,
@@ -142,7 +142,7 @@ pub struct Explain {
     pub source: Source,
     pub sampling: Sampling,
     pub windows: Windows,
-    /// For the reply's tokens, as far as they are scored.
+    /// The findings for the reply's tokens, as far as they have been scored.
     pub tokens: Vec<Explained>,
     vocabulary: Arc<Vocabulary>,
     conditions: String,
@@ -150,7 +150,7 @@ pub struct Explain {
     request: Option<PendingReply>,
 }
 
-/// The same question, however far each has got.
+/// Two jobs are equal if they ask the same question, however far each has got.
 impl PartialEq for Explain {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.passage, &other.passage) && (&self.source, &self.sampling) == (&other.source, &other.sampling)
@@ -158,7 +158,7 @@ impl PartialEq for Explain {
 }
 
 impl Explain {
-    /// It goes on from what the record has found under the same conditions.
+    /// Makes a job that goes on from what the record has found under the same conditions.
     pub fn new(record: &ExplainRecord, source: Source, sampling: Sampling, model: &ModelInfo) -> Self {
         let passage = record.passage.clone();
         let settings = serde_json::json!(Settings::of(sampling.clone()));

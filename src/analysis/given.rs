@@ -47,7 +47,7 @@ pub(super) fn tokens(text: &str, model: &ModelInfo) -> Result<Vec<TokenId>> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Given {
     ids: Vec<TokenId>,
-    /// With a step for each token that has been scored.
+    /// The continuation as a run, with a step for each token that has been scored.
     pub run: Run,
 }
 
@@ -62,7 +62,7 @@ impl Given {
         }
     }
 
-    /// What can be said of a typed text without the model.
+    /// Makes those checks of a typed text that need no model, and gives the text back.
     pub fn check_text(text: &str) -> Result<String, String> {
         if text.trim().is_empty() {
             return Err("your text is empty; type how you would go on".into());

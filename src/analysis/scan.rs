@@ -11,12 +11,12 @@ use crate::token::TokenId;
 /// What one source makes of one position.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
-    /// After the scan's penalties and bias, as is `best_logit`.
+    /// The best tokens after the scan's penalties and bias. `best_logit` is taken after those too.
     pub summary: Summary,
     pub best_logit: f64,
     /// The model's own logit for that best token.
     pub own_logit: f64,
-    /// Of the token that the text has here; `None` after its end.
+    /// The rank and chance of the token that the text has here. It is `None` after the text's end.
     pub standing: Option<RankAndChance>,
     /// The chance that the scan's noise changes the best token.
     pub flip_probability: f64,
@@ -37,7 +37,7 @@ pub struct Scan {
     to: usize,
     sigma: f64,
     pub sampling: Sampling,
-    /// For each prefix, from position `from` on.
+    /// The readings of each prefix, from position `from` on.
     pub readings: Vec<Vec<Reading>>,
 }
 
@@ -48,7 +48,7 @@ impl Scan {
         Self { readings: vec![Vec::new(); prefixes.len()], prefixes, from, to, sigma, sampling: Sampling::greedy() }
     }
 
-    /// With the races as greedy sees them under these settings.
+    /// Makes the scan see each race as greedy does under these settings, after their penalties and bias.
     pub fn under(self, sampling: &Sampling) -> Self {
         Self { sampling: sampling.to_greedy(), ..self }
     }
@@ -105,7 +105,7 @@ impl Job for Scan {
     }
 }
 
-/// `None` for a text with no scored token.
+/// Gives the perplexity of a text's tokens, or `None` if no token was scored.
 pub fn perplexity(standings: impl Iterator<Item = RankAndChance>) -> Option<f64> {
     let (sum, count) =
         standings.fold((0.0, 0.0), |(sum, count), standing| (sum - standing.raw_probability.ln(), count + 1.0));

@@ -28,8 +28,8 @@ impl Place<'_> {
 #[derive(Clone, Debug)]
 pub(super) struct Walk {
     windows: Windows,
-    /// Where the window starts that is now in the cache, and its owner there. A text in one window has no owner, so
-    /// that others can share its cache.
+    /// The start of the window that is now in the cache, and its owner there. A text that fits one window has no owner,
+    /// so that other jobs can share its cache.
     cached: Option<(usize, Owner)>,
 }
 

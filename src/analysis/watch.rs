@@ -68,7 +68,8 @@ impl Blank {
         format!("{{{}}}", self.name)
     }
 
-    /// This prompt with each value in the blank's place. `None` if it has no such blank.
+    /// Gives the prompt once for each value, with that value in the blank's place. Gives `None` if the prompt has no
+    /// such blank.
     pub fn fill(&self, prompt: &Input) -> Option<Vec<Input>> {
         let text = prompt.text().filter(|text| text.contains(&self.mark()))?;
         Some(self.values.iter().map(|value| prompt.with_text(text.replace(&self.mark(), value))).collect())
@@ -109,7 +110,7 @@ impl Words {
         self.0.is_empty()
     }
 
-    /// With this word added, or without it if it is watched already.
+    /// Gives the list with this word added, or without it if it is watched already.
     pub fn toggled(&self, typed: &str) -> Result<Self, String> {
         let word = unlabel(typed);
         let mut words = self.0.clone();
@@ -124,7 +125,7 @@ impl Words {
 /// One word after one text.
 #[derive(Clone, Debug)]
 pub struct WordTokens {
-    /// With the space that a writer would put before it there.
+    /// The word, with the space that a writer would put before it after this text.
     pub text: String,
     pub ids: Vec<TokenId>,
 }
@@ -133,7 +134,7 @@ pub struct WordTokens {
 pub struct WordChance {
     pub text: String,
     pub ids: Vec<TokenId>,
-    /// Each of these is the product of its tokens' chances.
+    /// The product of the model's own chances for the word's tokens. `probability` is that product after the stages.
     pub raw_probability: f64,
     pub probability: f64,
 }
@@ -142,11 +143,12 @@ pub struct WordChance {
 pub struct Watch {
     pub texts: Vec<Prefix>,
     typed: Words,
-    /// For each text, its words.
+    /// The tokens of each watched word after each of the texts.
     words: Vec<Vec<WordTokens>>,
-    /// Every text that comes before a token of a word, each once.
+    /// Every text that comes before a token of a word, without repeats.
     befores: Vec<Prefix>,
-    /// The scores after those, as far as they have come. They are kept, so that the chances can follow the sliders.
+    /// The scores after each of `befores`, as far as the job has got. They are kept, so that the chances can follow the
+    /// sliders.
     scores: Vec<Arc<Scores>>,
 }
 
@@ -157,7 +159,7 @@ impl PartialEq for Watch {
 }
 
 impl Watch {
-    /// Says why not, if this scorer can't give a word's chance.
+    /// Checks that this scorer can give a word's chance, and says why if it can't.
     pub fn check(capabilities: Capabilities) -> Result<(), &'static str> {
         match capabilities {
             Capabilities { reads_text: false, .. } => Err("Typed-in scores read no text, so no word can be watched."),
@@ -190,7 +192,7 @@ impl Watch {
         Ok(Self { texts, typed: typed.clone(), words, befores, scores: Vec::new() })
     }
 
-    /// For each text, each word's chance under this sampling. The job must be done.
+    /// Gives each word's chance after each text, under this sampling. The job must be done.
     pub fn chances(&self, sampling: &Sampling, vocabulary: &Vocabulary) -> Vec<Vec<WordChance>> {
         let charts = self.befores.iter().zip(&self.scores);
         let charts: Vec<_> =
