@@ -11,7 +11,7 @@ use crate::model::{Access, DEFAULT_CHAT_MODEL, Loaded, LocalModel, Progress};
 use crate::server::{RequestLimits, Server};
 use crate::token::{Learned, Tokenizer};
 
-/// What may be asked of the hub, and how much of a server.
+/// How far a load may reach: whether it may ask the hub, and the limits on requests to a server.
 #[derive(Clone, Copy, Default)]
 pub struct Reach {
     pub hub: Access,
@@ -26,7 +26,7 @@ pub struct ModelInfo {
     pub has_experts: bool,
     /// A hash of the weights, the config and the kernels, or else a server's address with the model's name there.
     pub hash: String,
-    /// The model's server, which reports ask what it has found out so far.
+    /// The model's server, if it has one. Reports ask it for what its probes have found out so far.
     pub server: Option<Arc<Server>>,
 }
 

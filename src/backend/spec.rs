@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::model::{self, Checkpoint, DEFAULT_MODEL, Kernels, OllamaModel};
 use crate::server::{host_and_port, parse_address};
 
-/// Where a model's scores come from. Files have it as a server's address, or `log`.
+/// Where a model's scores come from. A saved file holds this as a server's address, or as `log`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Option<String>", into = "Option<String>")]
 pub enum Host {
     #[default]
     Local,
     Server(String),
-    /// Only what a server once answered.
+    /// A log, which holds only what a server once answered.
     Log,
 }
 
@@ -53,7 +53,8 @@ impl From<Host> for Option<String> {
 /// Which model to load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelSpec {
-    /// A hub name, a folder, or a GGUF file by its path, Ollama's name or the hub's. On a server, its name there, which may be left empty for the only one.
+    /// A hub name, a folder, or a GGUF file by its path, Ollama's name or the hub's. For a server, this is the model's
+    /// name there, which may be empty if the server has only one model.
     pub model: String,
     pub revision: String,
     pub kernels: Kernels,
@@ -86,7 +87,7 @@ impl ModelSpec {
         Ok(Self { model, revision: revision.unwrap_or(Self::default().revision), ..Self::default() })
     }
 
-    /// The weights that it names, if it runs here.
+    /// Gives the weights that the spec names. They mean something only for a local model.
     pub fn checkpoint(&self) -> Checkpoint<'_> {
         Checkpoint { model: &self.model, revision: &self.revision, kernels: self.kernels }
     }
@@ -102,17 +103,18 @@ impl ModelSpec {
         }
     }
 
-    /// The model in Ollama's store that this names, if it names one to run here.
+    /// Finds the model in Ollama's store, if the spec names a local model from there.
     pub fn in_ollama(&self) -> Option<anyhow::Result<OllamaModel>> {
         if self.host.is_local() { model::in_ollama(&self.model) } else { None }
     }
 
-    /// The last part of its name, such as `gpt2`, for a header.
+    /// Gives the last part of the model's name, such as `gpt2`, for a header.
     pub fn short_name(&self) -> &str {
         last_part(&self.model)
     }
 
-    /// Its name with where it runs, such as `llama3 at localhost:11434`. `model` may be a server's own word for an unnamed one.
+    /// Gives the model's name with where it runs, such as `llama3 at localhost:11434`. `model` may be the name that a
+    /// server reports for a model that the user left unnamed.
     pub fn title(&self, model: &str) -> String {
         match (&self.host, last_part(model)) {
             (Host::Local, name) => name.into(),
