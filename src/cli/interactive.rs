@@ -48,7 +48,7 @@ pub fn start(args: &Explore) -> Result<(Session, Option<SaveTarget>)> {
     Ok((session, target))
 }
 
-/// At the end, the work goes to the target of `--save`.
+/// Runs the terminal program, and at its end saves the work to the target of `--save`.
 pub fn show_and_save(
     mut session: Session,
     screen: &ScreenArgs,
@@ -98,7 +98,7 @@ pub fn open(args: &Open) -> Result<()> {
     show(session, &args.screen, |app| app.session.resume_draft()).map(drop)
 }
 
-/// The program on a saved exploration, with the flags laid over what the file says.
+/// Makes a session from a saved exploration. The flags overrule the settings in the file.
 pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<Session> {
     let mut exploration = Exploration::open(path)?;
     let Source { scorer, arithmetic: saved } = exploration.tree.root_of(exploration.cursor).source.clone();
