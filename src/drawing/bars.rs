@@ -8,10 +8,10 @@ use crate::view::steps;
 const ROW: f64 = 1.5;
 const THICKNESS: f64 = 1.08;
 const GAP: f64 = 0.5;
-/// The width of each of the steps' columns, and the same in a narrow panel.
+/// The width of each column of the steps from score to chance. `NARROW_STEP` takes its place in a narrow panel.
 const STEP: f64 = 3.8;
 const NARROW_STEP: f64 = 3.0;
-/// A bar of any chance above 0 shows.
+/// The least length of a bar, so that any chance above 0 can be seen.
 const SHORTEST: f64 = 0.06;
 
 #[derive(Clone, Debug, Default)]
@@ -30,9 +30,9 @@ pub struct Bar {
     /// The value in words.
     pub figure: String,
     pub note: String,
-    /// The steps from its score to its chance, if the chart shows those.
+    /// The steps from the token's score to its chance, if the chart shows those.
     pub steps: Option<[String; 3]>,
-    /// What it was before a cut or a penalty, drawn as an outline.
+    /// The value before a cut or a penalty, which is drawn as an outline.
     pub before: Option<f64>,
     pub kind: BarKind,
 }
@@ -41,11 +41,11 @@ pub struct Bar {
 pub enum BarKind {
     #[default]
     Plain,
-    /// In a near-tie for first place.
+    /// A token in a near-tie for first place.
     Tied,
     Marked,
     Cut,
-    /// All others together.
+    /// A bar that stands for all other tokens together.
     Rest,
 }
 
@@ -72,14 +72,14 @@ impl Bar {
 }
 
 impl Bars {
-    /// On a scale that the longest fills.
+    /// Puts the bars on a scale that the longest of them fills.
     pub fn of(rows: Vec<Bar>) -> Self {
         let axis =
             rows.iter().flat_map(|row| row.before.into_iter().chain([row.value])).fold(f64::MIN_POSITIVE, f64::max);
         Self { rows, axis, holds_still: false }
     }
 
-    /// The chart's own rows on its own scale. With `marks_selection`, the selected token stands out.
+    /// Makes bars of a chart's rows, on the chart's own scale. With `marks_selection`, the selected token stands out.
     pub fn of_chart(view: &ChartView, marks_selection: bool) -> Self {
         Self {
             rows: view.rows.iter().map(|row| Bar::of_row(row, marks_selection)).collect(),

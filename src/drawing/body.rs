@@ -1,4 +1,4 @@
-//! The kinds of figure.
+//! The kinds of body that a drawing is made of.
 
 use super::bars::Bars;
 use super::map::{self, MapLine};
@@ -24,7 +24,7 @@ pub enum Body {
     Map(Vec<MapLine>),
     Lanes(Lanes),
     Table(Grid),
-    /// These stand side by side.
+    /// Several bodies that stand side by side.
     Panels(Vec<Panel>),
 }
 
@@ -39,7 +39,7 @@ impl Body {
         Self::Words(vec![Piece::new(words, PieceKind::Plain)])
     }
 
-    /// Gives its bars columns of fixed widths, so that they don't jump from one picture to the next.
+    /// Gives the body's bars columns of fixed widths, so that they don't jump from one picture to the next.
     pub fn hold_still(&mut self) {
         match self {
             Self::Bars(bars) => bars.holds_still = true,
@@ -48,7 +48,7 @@ impl Body {
         }
     }
 
-    /// A few quiet words.
+    /// Makes a body of a few dimmed words.
     pub fn aside(words: impl Into<String>) -> Self {
         Self::Words(vec![Piece::new(words, PieceKind::Dim)])
     }

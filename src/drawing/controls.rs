@@ -9,9 +9,9 @@ const THICKNESS: f64 = 0.9;
 
 #[derive(Clone, Debug)]
 pub struct DrawnSlider {
-    /// Its name and its value.
+    /// The slider's name and value.
     pub words: String,
-    /// Where its knob is, from 0 to 1.
+    /// Where the knob is, from 0 to 1.
     pub position: f64,
 }
 

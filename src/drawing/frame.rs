@@ -6,22 +6,22 @@ use super::sheet::{Column, EM, FONT, Ink, Palette, Sheet, escaped};
 use super::{Piece, PieceKind};
 use crate::text::{mask, one_line};
 
-/// A slide's width in ems: the first at which all fits.
+/// The widths in ems that a slide may have. The first one at which everything fits is used.
 const SLIDE_WIDTHS: std::ops::RangeInclusive<u32> = 40..=160;
 
 #[derive(Clone, Debug, Default)]
 pub struct Drawing {
     /// A lesson's words, which come before all else.
     pub preface: Vec<Body>,
-    /// The text that it is about, above it.
+    /// The text that the drawing is about, which stands above the bodies.
     pub text: Vec<Piece>,
     pub bodies: Vec<Body>,
-    /// What its figures come from, and how to read it.
+    /// The notes for the caption: where the numbers come from, and how to read the drawing.
     pub notes: Vec<String>,
 }
 
 impl Drawing {
-    /// The notes, with the key to the mask if the words that are shown have any masked.
+    /// Joins the notes into a caption. It explains the mask's glyph if any of the `shown` words are masked.
     pub fn caption(&self, shown: &str) -> String {
         let masked = shown.contains(mask::GLYPH).then(|| format!("{} masked", mask::GLYPH));
         self.notes.iter().cloned().chain(masked).collect::<Vec<_>>().join(" · ")
@@ -30,7 +30,7 @@ impl Drawing {
     /// Draws all but the caption, and gives the height.
     fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let is_alone = self.bodies.iter().all(|body| matches!(body, Body::Words(_)));
-        // Boxes and colours are themselves what the figure shows.
+        // A text with boxes or colours is itself part of what the drawing shows, so it gets more lines.
         let lines_above_a_body = if self.text.iter().any(Piece::has_ground) { 4 } else { 2 };
         let lines = if is_alone { 8 } else { lines_above_a_body };
         let mut height = self.preface.iter().fold(0.0, |height, body| height + body.draw(sheet, column.below(height)));

@@ -11,10 +11,10 @@ use super::{Ink, Palette, png};
 
 const WIDTH: u16 = 1280;
 const HEIGHT: u16 = 720;
-/// A slide's colours are its inks, smoothed into the paper in so many shades.
+/// A GIF's colours are the slide's inks, each blended into the paper in this many shades.
 const SHADES: usize = 40;
 
-/// `order` gives the slides by their indices, each with how many hundredths of a second it stays.
+/// Encodes slides as a GIF. `order` lists the slides by index, each with the hundredths of a second for which it stays.
 pub fn encode(slides: &[String], order: &[(usize, u16)], palette: Palette) -> Result<Vec<u8>> {
     let colours = colours(palette);
     let frame = |svg: &String| -> Result<Frame> {

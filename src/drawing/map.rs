@@ -5,11 +5,12 @@ use super::sheet::{Column, Ink, Sheet, Type};
 const ROW: f64 = 2.7;
 const CURVE: f64 = 2.6;
 
-/// The text from one fork to the next. The first is the trunk, and a parent comes before its children.
+/// A branch's text from one fork to the next. In a list of these, the first is the trunk, and a parent comes before its
+/// children.
 #[derive(Clone, Debug, Default)]
 pub struct MapLine {
     pub parent: Option<usize>,
-    /// Its first token.
+    /// The branch's first token.
     pub name: String,
     pub rest: String,
     pub chance: Option<f64>,
@@ -27,7 +28,7 @@ impl MapLine {
         }
     }
 
-    /// Gives where the text ends.
+    /// Draws the branch's text, and gives the x at which it ends.
     fn draw(&self, sheet: &mut Sheet, (x, middle): (f64, f64), right: f64) -> f64 {
         let [strong, plain] = [Type::BOLD, Type::PLAIN].map(|style| style.ink(self.ink()));
         let name = strong.head(&self.name, right - x);
@@ -64,7 +65,8 @@ pub fn draw(sheet: &mut Sheet, column: Column, branches: &[MapLine]) -> f64 {
     draw_across(sheet, column, branches, &top_down, likeliest)
 }
 
-/// A fork stands midway between its first way and its last.
+/// Draws the branches from left to right, and gives the height. A fork stands midway between its first child and its
+/// last.
 fn draw_across(sheet: &mut Sheet, column: Column, branches: &[MapLine], top_down: &[usize], likeliest: f64) -> f64 {
     let mut middles = vec![0.0; branches.len()];
     let mut height = 0.0;

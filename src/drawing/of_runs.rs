@@ -9,7 +9,7 @@ use crate::view::race::{Lane, RaceView};
 use crate::view::runs::{Role, RunRow, RunToken};
 use crate::view::sweep::{Reading, SweepView, SweptFigure};
 
-/// A slide has room for so many runs.
+/// The most runs that a slide has room for.
 const MOST_LANES: usize = 6;
 
 /// A run's text without its first `skipped` tokens, with a glyph where it parts and where it starts to repeat itself.
@@ -39,7 +39,7 @@ fn text(run: &RunRow, skipped: usize) -> Vec<Piece> {
     pieces
 }
 
-/// The lanes, with a word on any that a slide leaves out.
+/// Makes the body of the lanes, and a line that counts any that a slide leaves out.
 fn lanes(mut lanes: Vec<Trace>, noun: &str, extent: Extent) -> Vec<Body> {
     let more = if extent == Extent::Slide { lanes.len().saturating_sub(MOST_LANES) } else { 0 };
     lanes.truncate(lanes.len() - more);
@@ -60,7 +60,7 @@ pub fn race(view: &RaceView, extent: Extent) -> Vec<Body> {
         },
     };
     let mut runs: Vec<&Lane> = view.lanes.iter().collect();
-    // The beam and the user's text stay, where samples must give way.
+    // Where a slide has too little room, samples are left out before the beam and the user's text.
     if extent == Extent::Slide && runs.len() > MOST_LANES {
         runs.sort_by_key(|lane| lane.mode == Mode::Draw);
     }

@@ -1,4 +1,4 @@
-//! Texts as a figure's pieces.
+//! Turns a view's texts into the pieces of a drawing.
 
 use super::{Body, Ink, Piece, PieceKind};
 use crate::text::cells;
@@ -7,7 +7,7 @@ use crate::view::exhibit::Extent;
 use crate::view::passage::{Mark, PassageToken, PassageView};
 use crate::view::text::{Lead, TextToken};
 
-/// A slide shows at most so much of the end of the text above its figure.
+/// A slide shows at most this many tokens from the end of the text above its bodies.
 const MOST_TOKENS: usize = 200;
 const MOST_CELLS: usize = 600;
 

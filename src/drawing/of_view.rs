@@ -1,4 +1,4 @@
-//! Which kinds of figure each view is laid out as.
+//! Chooses the bodies that each view is drawn as.
 
 use super::body::Panel;
 use super::map::MapLine;
@@ -18,7 +18,7 @@ use crate::view::pins::{PinCell, PinColumn, PinRow, PinsView};
 use crate::view::text::Lead;
 use crate::view::watched::{self, WordTable};
 
-/// A slide has room for so many layers.
+/// The most layers that a slide has room for.
 const MOST_LAYERS: usize = 12;
 
 impl Drawing {

@@ -4,7 +4,7 @@ use super::Ink;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Piece {
-    /// Safe to show already.
+    /// The words, already escaped and masked.
     pub text: String,
     pub kind: PieceKind,
 }
@@ -14,9 +14,9 @@ pub enum PieceKind {
     Plain,
     Dim,
     Strong(Ink),
-    /// In a box of its own.
+    /// A token in a box of its own.
     Token,
-    /// On a ground whose strength is this, from 1 to 4.
+    /// Text on a coloured ground, with the colour's strength from 1 to 4.
     Heat(usize),
 }
 

@@ -14,26 +14,26 @@ const STROKES: [(Ink, &[f64]); 4] =
 pub struct Plot {
     pub series: Vec<Series>,
     pub across: &'static str,
-    /// The first and the last are the ends of the axis.
+    /// The values that are labelled on the horizontal axis. The first and the last are its ends.
     pub ticks: Vec<f64>,
     /// The upright axis runs from 0 to here.
     pub top: f64,
     pub unit: &'static str,
-    /// Where the setting stands.
+    /// The setting's present value, which is marked by an upright line.
     pub marker: Option<f64>,
-    /// A named line across it.
+    /// A horizontal line across the plot, with its name and its height.
     pub level: Option<(String, f64)>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Series {
-    /// Empty for the only one.
+    /// The line's name in the key. It is empty if the plot has only one line.
     pub name: String,
     pub points: Vec<(f64, f64)>,
 }
 
 impl Plot {
-    /// Some points of each line, for a screen reader.
+    /// Describes some points of each line, for a screen reader.
     fn in_words(&self) -> String {
         let series = |Series { name, points }: &Series| {
             let some = points.iter().step_by(points.len().div_ceil(10).max(1));

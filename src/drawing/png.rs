@@ -11,7 +11,7 @@ pub fn render(svg: &str) -> Result<Vec<u8>> {
     Ok(pixels(svg, |own| own.max(LEAST_WIDTH))?.encode_png()?)
 }
 
-/// `width` turns the width that the SVG names into that of the pixels.
+/// Renders an SVG. `width` turns the width that the SVG names into the width in pixels.
 pub fn pixels(svg: &str, width: impl Fn(f32) -> f32) -> Result<Pixmap> {
     let fonts = usvg::FontdbResolver::new(|| {
         let mut fonts = fontdb::Database::new();
@@ -20,7 +20,7 @@ pub fn pixels(svg: &str, width: impl Fn(f32) -> f32) -> Result<Pixmap> {
         {
             fonts.load_font_data(font.to_vec());
         }
-        // For the scripts that DejaVu lacks.
+        // The system's fonts cover the scripts that DejaVu lacks.
         fonts.load_system_fonts();
         fonts
     });

@@ -78,7 +78,7 @@ pub enum Keep {
     Last(usize),
 }
 
-/// Gives its height.
+/// Draws the pieces as wrapped text, and gives their height.
 pub fn draw(sheet: &mut Sheet, column: Column, pieces: &[Piece], size: f64, keep: Keep) -> f64 {
     let mut previous = None;
     let set = |piece: &Piece| {

@@ -17,9 +17,9 @@ pub struct Lanes {
 pub struct Trace {
     pub name: String,
     pub text: Vec<Piece>,
-    /// Where and why it parts from another. Only a page has room for this.
+    /// Where and why this run parts from another. Only a page has room for this.
     pub detail: String,
-    /// `None` for one that isn't known. Without any, the lane is only its text.
+    /// The chance of each token, or `None` where it isn't known. If the list is empty, the lane shows only its text.
     pub chances: Vec<Option<f64>>,
     pub ink: Ink,
 }

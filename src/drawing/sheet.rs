@@ -3,14 +3,14 @@
 use super::metrics;
 
 pub const FONT: &str = "font-family=\"'DejaVu Sans', Verdana, sans-serif\"";
-/// An em is so many units of the SVG.
+/// The number of SVG units in one em.
 pub const EM: f64 = 16.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Palette {
     Light,
     Dark,
-    /// The page's style sheet has the colours.
+    /// The colours are variables of the page's style sheet.
     Page,
 }
 
@@ -88,7 +88,7 @@ impl Type {
     }
 }
 
-/// Where a part of a figure goes. It takes the height that it needs.
+/// The place where a part of a drawing goes. It has no height, as each part takes as much as it needs.
 #[derive(Clone, Copy)]
 pub struct Column {
     pub left: f64,
@@ -109,7 +109,7 @@ impl Column {
         Self { left: self.left + by, width: self.width - by, ..self }
     }
 
-    /// Whether it is as narrow as one of several panels.
+    /// Whether the column is as narrow as one of several panels.
     pub fn is_narrow(self) -> bool {
         self.width < 30.0
     }
@@ -148,7 +148,7 @@ impl Sheet {
         }
     }
 
-    /// `middle` is the height of the middle of its line.
+    /// Draws one line of text. `middle` is the y of the line's middle.
     pub fn text(&mut self, (x, middle): (f64, f64), text: &str, style: Type) {
         if text.trim().is_empty() {
             return;
@@ -170,7 +170,7 @@ impl Sheet {
         );
     }
 
-    /// Texts that run on from each other, so that no gap opens in a narrower font.
+    /// Draws several texts as one SVG element, so that no gap opens between them in a narrower font.
     pub fn line_of_text(&mut self, (x, middle): (f64, f64), parts: &[(String, Type)]) {
         let Some((_, first)) = parts.first() else { return };
         self.describe(&parts.iter().map(|(text, _)| text.as_str()).collect::<String>());
@@ -187,7 +187,7 @@ impl Sheet {
         );
     }
 
-    /// Left, top, width and height. `more` holds any further attributes.
+    /// Draws a rectangle. `sides` are its left, top, width and height, and `more` holds any further attributes.
     pub fn rectangle(&mut self, sides: [f64; 4], ink: Ink, more: &str) {
         let [x, y, width, height] = sides.map(units);
         let fill = self.palette.colour(ink);
@@ -206,7 +206,7 @@ impl Sheet {
         self.path(&format!("M{}", points.join("L")), ink, thickness, dashes);
     }
 
-    /// It leaves level, and arrives level.
+    /// Draws an S-shaped curve that is horizontal at both ends.
     pub fn curve(&mut self, from: (f64, f64), to: (f64, f64), ink: Ink, thickness: f64, dashes: &[f64]) {
         let [x0, y0, x1, y1, between] = [from.0, from.1, to.0, to.1, from.0.midpoint(to.0)].map(units);
         self.path(&format!("M{x0} {y0}C{between} {y0} {between} {y1} {x1} {y1}"), ink, thickness, dashes);

@@ -5,7 +5,7 @@ use super::sheet::Type;
 use super::*;
 use crate::testing::seeded;
 
-/// By the luminance that WCAG defines.
+/// Gives the contrast ratio of two inks, as WCAG defines it.
 fn contrast(palette: Palette, a: Ink, b: Ink) -> f64 {
     let luminance = |ink| {
         let hex = palette.colour(ink);
