@@ -20,11 +20,12 @@ pub enum Figure {
     Gap,
     Odds,
     Entropy,
-    /// Of the pinned chart: its best token, that token's chance, and its entropy.
+    /// The pinned chart's best token. The next two are that token's chance and the chart's entropy.
     PinFirst,
     PinFirstNow,
     PinEntropy,
-    /// What is taken off the logit of the model's own best token; and of the pinned chart, that and the logit itself.
+    /// What is taken off the logit of the model's own best token. The next two are that amount and the logit itself in
+    /// the pinned chart.
     Penalty,
     PinPenalty,
     PinLogit,
@@ -35,7 +36,8 @@ pub enum Figure {
     Distinct,
     GreedyChance,
     GreedyRepetition,
-    /// The model's mean chance for the tokens of these rows.
+    /// The model's mean chance for the tokens of Compare's greedy run. The next two are the same for its samples and
+    /// its beam.
     GreedyMean,
     SampledMean,
     BeamMean,
@@ -58,7 +60,8 @@ pub enum Figure {
     Swaps,
     BeforeSwaps,
     AfterSwaps,
-    /// Of a diff: the share of places with the same top token, and the flips among the near-ties and the widest leads.
+    /// The share of a diff's places that have the same top token. The next two are the flips among its near-ties and
+    /// among its widest leads.
     SameTop,
     TieFlips,
     ClearFlips,
@@ -67,11 +70,11 @@ pub enum Figure {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Which {
     Rank(usize),
-    /// The one that the draw picks.
+    /// The token that the draw picks.
     Pick,
-    /// The model's own best, wherever penalties have put it.
+    /// The model's own best token, wherever penalties have put it.
     Favourite,
-    /// The one that the scene names.
+    /// The token that the scene's `watch` names.
     Watched,
 }
 
@@ -79,7 +82,8 @@ pub enum Which {
 pub enum TokenFigure {
     Label,
     Logit,
-    /// The steps: its score counted from the best, that divided by T, and its weight.
+    /// The token's score, counted from the best. The next two are the further steps: that score divided by T, and its
+    /// weight.
     Score,
     Divided,
     Weight,
@@ -181,7 +185,7 @@ pub enum Part {
 #[serde(try_from = "String")]
 pub struct Script(pub Vec<Part>);
 
-/// More wouldn't fit beside the chart.
+/// The most characters in a step's text. More wouldn't fit beside the chart.
 const LONGEST: usize = 600;
 
 /// As in Markdown, a blank line ends a paragraph and each entry of a list has a line of its own. Other lines run on.

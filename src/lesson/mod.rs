@@ -41,16 +41,16 @@ pub struct Lesson {
     pub title: String,
     #[serde(default)]
     pub summary: String,
-    /// The language of its words, which a page tells the browser.
+    /// The language of the lesson's words, which a page tells the browser.
     pub language: Option<Language>,
     #[serde(rename = "step")]
     pub steps: Vec<LessonStep>,
     /// The points to take home.
     #[serde(default)]
     pub recap: Vec<String>,
-    /// A built-in lesson's name, or a file beside this one.
+    /// The lesson that follows: a built-in lesson's name, or a file beside this one.
     next: Option<Spanned<String>>,
-    /// The folder of its file.
+    /// The folder that holds the lesson's file.
     #[serde(skip)]
     folder: PathBuf,
 }
@@ -74,9 +74,9 @@ pub struct LessonStep {
     /// Whether the learner is asked to write a short answer.
     #[serde(default)]
     pub write: bool,
-    /// With these it asks, and waits for one to be picked.
+    /// The answers to choose from. A step that has them is a question, and waits for one to be picked.
     choices: Option<Spanned<Vec<String>>>,
-    /// The right one. Without it, the question is a guess.
+    /// The right choice. Without it, the question asks for a guess.
     answer: Option<Spanned<String>>,
 }
 
@@ -104,17 +104,17 @@ impl LessonStep {
         self.choices.as_ref().map_or(&[], |choices| choices.get_ref())
     }
 
-    /// An index into the choices.
+    /// Gives the index of the right answer among the choices.
     pub fn answer(&self) -> Option<usize> {
         self.choices().iter().position(|choice| self.answer.as_ref().is_some_and(|answer| answer.get_ref() == choice))
     }
 
-    /// Whether it has a second part, which follows a pick, the learner's work or Enter.
+    /// Whether the step has a second part, which follows a pick, the learner's work or Enter.
     pub fn has_reveal(&self) -> bool {
         self.goal.is_some() || self.then.is_some() || self.choices.is_some() || self.write
     }
 
-    /// The byte at which its question is wrong, and why.
+    /// Finds a mistake in the step's question, and gives its byte in the file with the reason.
     fn mistake(&self) -> Option<(usize, String)> {
         let all = self.choices();
         if let Some(choices) = &self.choices {
@@ -146,7 +146,7 @@ impl Lesson {
         BUILT_IN.iter().map(|(_, text)| Self::parse(text).expect("a test reads every built-in lesson")).collect()
     }
 
-    /// A built-in lesson by its name, or a file.
+    /// Reads a built-in lesson by its name, or else a lesson's file.
     pub fn find(name: &Path) -> Result<Self> {
         if let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| Path::new(built_in) == name) {
             return Self::parse(text);
@@ -171,7 +171,7 @@ impl Lesson {
         }
     }
 
-    /// Those that it names.
+    /// Gives the models that the lesson's scenes name.
     pub fn models(&self) -> impl Iterator<Item = &ModelSpec> {
         let scenes = self.steps.iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
         scenes

@@ -20,7 +20,8 @@ use crate::scorer::{Input, List, Typed, check_noise};
 use crate::text::fields::Checked;
 use crate::token::{Chat, ChatMessage, USER};
 
-/// Each value is checked as it is read, so that a mistake is reported with its own line.
+/// What a step sets, or asks the learner to reach. Each value is checked as it is read, so that a mistake is reported
+/// with its own line.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Scene {
@@ -38,32 +39,34 @@ pub struct Scene {
     /// Whether the tokens are set apart, with those of a chat's template.
     #[serde(alias = "template")]
     pub tokens: Option<bool>,
-    /// A token's text, which keeps a row on the chart and has figures. Empty for none.
+    /// The text of a token that keeps a row on the chart, and that the step's words can give figures for. An empty text
+    /// watches none.
     pub watch: Option<String>,
     /// Whole words whose chances are shown. An empty list takes them away.
     pub words: Option<Words>,
     /// Fills a blank in the prompt, for a table of prompts against those words.
     pub each: Option<Blank>,
-    /// These four are for this step only: whether there is a chart, and each row has its score, the running total, or
-    /// the steps from its score to its chance.
+    /// Whether there is a chart. The next three say whether each row has its score, the running total, or the steps
+    /// from its score to its chance. All four hold for this step only.
     pub chart: Option<bool>,
     pub scores: Option<bool>,
     pub totals: Option<bool>,
     pub steps: Option<bool>,
-    /// For Compare. An empty text, 0 beams and `off` take them away.
+    /// The user's text in Compare, followed by Compare's beams and its sweep. An empty text, 0 beams and `off` take
+    /// them away.
     #[serde(deserialize_with = "yours")]
     pub yours: Option<Option<String>>,
     #[serde(deserialize_with = "beams")]
     pub beams: Option<Option<usize>>,
     #[serde(deserialize_with = "sweep")]
     pub sweep: Option<Option<Swept>>,
-    /// For this step only: a chart to set beside the live one, by what differs.
+    /// A chart to set beside the live one for this step only. Its scene names only what differs.
     pub pin: Option<Box<Scene>>,
     /// Colours the prompt's words by their influence.
     pub influence: Option<bool>,
     /// The rows for Audit. Without them, it takes the built-in reviews.
     prompts: Option<Vec<String>>,
-    /// Wraps each of those.
+    /// A template that wraps each of Audit's rows.
     #[serde(deserialize_with = "wording")]
     wording: Option<Wording>,
     pub view: Option<ScreenId>,
@@ -91,7 +94,7 @@ pub struct Scene {
     xtc: Option<f64>,
     #[serde(deserialize_with = "window")]
     penalty_window: Option<usize>,
-    /// Each `TEXT=X`. With `ban`, it replaces those of the earlier steps.
+    /// The biases, each written as `TEXT=X`. Together with `ban`, they replace those of the earlier steps.
     #[serde(deserialize_with = "biases")]
     bias: Option<Vec<Bias>>,
     #[serde(deserialize_with = "bans")]
@@ -100,7 +103,7 @@ pub struct Scene {
     pub seed: Option<u64>,
     pub server_seed: Option<u64>,
     pub precision: Option<Precision>,
-    /// For the diff.
+    /// The precision that Diff compares the model with.
     pub versus: Option<Precision>,
     pub busy: Option<bool>,
     #[serde(deserialize_with = "noise")]
@@ -110,13 +113,13 @@ pub struct Scene {
     pub details: Option<bool>,
     pub pipeline: Option<bool>,
     layers: Option<bool>,
-    /// For this step only: the Lab's precisions give way to the experts.
+    /// Whether the Lab's precisions give way to the experts, for this step only.
     pub routers: Option<bool>,
     /// Shows the draw's strip, for this step only.
     pub strip: Option<bool>,
-    /// For this step only.
+    /// Whether 100 draws are dealt, for this step only.
     pub deal: Option<bool>,
-    /// Tokens drawn after the prompt, for this step only.
+    /// How many tokens are drawn after the prompt, for this step only.
     pub draws: Option<u8>,
 }
 
@@ -128,7 +131,7 @@ pub struct Topic {
 }
 
 impl Topic {
-    /// Of scenes that follow each other: the last word on each part counts.
+    /// Gives the topic after these scenes. For each part, the last scene that sets it counts.
     pub fn of(scenes: &[&Scene]) -> Self {
         let latest = || scenes.iter().rev();
         let frame = frame(scenes);
@@ -174,7 +177,8 @@ impl Scene {
             || self.reply_start.is_some()
     }
 
-    /// Whether it sets nothing but the four basic sliders, draws and a deal, which is all that a page's reader can do.
+    /// Whether the scene sets nothing but the four basic sliders, draws and a deal, which is all that a page's reader
+    /// can do.
     pub fn is_only_sliders_and_draws(&self) -> bool {
         let Self { temperature, top_k, top_p, min_p, draws, deal, .. } = *self;
         *self == Self { temperature, top_k, top_p, min_p, draws, deal, ..Self::default() }
@@ -184,7 +188,7 @@ impl Scene {
         self.logits.clone().or(self.probs.clone()).map(Input::Typed).or(self.prompt.clone().map(Input::Text))
     }
 
-    /// `sampling`, with what this scene sets of it.
+    /// Gives `sampling` with this scene's settings laid over it.
     pub fn over(&self, mut sampling: Sampling) -> Sampling {
         sampling.order = self.order.unwrap_or(sampling.order);
         sampling.window = self.penalty_window.or(sampling.window);
@@ -198,7 +202,7 @@ impl Scene {
         self.stages().fold(sampling, |sampling, (stage, value)| sampling.with(stage, value))
     }
 
-    /// The screen that it shows, when this one was shown before.
+    /// Gives the screen that is shown after this scene, if `shown` was shown before it.
     pub fn screen_after(&self, shown: ScreenId) -> ScreenId {
         match (self.view.unwrap_or(shown), self.layers) {
             (ScreenId::Explore, Some(true)) => ScreenId::Layers,
