@@ -33,9 +33,9 @@ struct Body {
 #[derive(Serialize)]
 struct RunFields {
     kind: &'static str,
-    /// `None` unless it is sampled.
+    /// The run's seed. Only a sampled run has one.
     seed: Option<u64>,
-    /// `None` for the user's text.
+    /// The run's temperature. The user's own text has none.
     temperature: Option<f64>,
     ids: Vec<TokenId>,
     #[serde(flatten)]
@@ -45,7 +45,7 @@ struct RunFields {
     repetition: f64,
     mean_log_probability: Option<f64>,
     raw_probabilities: Vec<Option<f64>>,
-    /// Of a beam search.
+    /// The beams that were dropped on the way. Only a beam search has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     dropped: Option<Vec<DroppedBeam>>,
 }

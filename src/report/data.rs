@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::text::{is_control, printable};
 
-/// JSON allows some controls unescaped, which a terminal would still obey.
+/// Writes a value as JSON, and escapes the control characters that JSON allows but a terminal would obey.
 pub fn json(value: &Value) -> Result<String> {
     let mut text = String::new();
     for c in serde_json::to_string(value)?.chars() {
@@ -30,25 +30,26 @@ pub struct Table {
 type RowsOf = Box<dyn Fn(&Value) -> Vec<Value>>;
 
 impl Table {
-    /// `columns` are paths within a row, such as `first/label`.
+    /// Makes a table of the rows that `rows` picks from a report. `columns` are paths within a row, such as
+    /// `first/label`.
     pub fn new(columns: &[&str], rows: impl Fn(&Value) -> Vec<Value> + 'static) -> Self {
         let columns = columns.iter().map(|path| (path.replace('/', "_"), format!("/{path}"))).collect();
         Self { columns, rows: Box::new(rows) }
     }
 
-    /// With a row for each object in these fields of the report.
+    /// Makes a table with a row for each object in these fields of the report.
     pub fn of_fields(fields: &'static [&'static str], columns: &[&str]) -> Self {
         Self::new(columns, |report| fields.iter().flat_map(|&field| items(&report[field])).cloned().collect())
     }
 
-    /// With one more column, under a heading of its own.
+    /// Adds a column under a heading of its own.
     pub fn and(mut self, heading: &str, path: &[&str]) -> Self {
         let pointer = path.iter().map(|name| format!("/{}", name.replace('~', "~0").replace('/', "~1"))).collect();
         self.columns.push((heading.into(), pointer));
         self
     }
 
-    /// With a further row for each object in this field of the report.
+    /// Adds a further row for each object in this field of the report.
     pub fn followed_by(self, field: &'static str) -> Self {
         let rows = move |report: &Value| [(self.rows)(report), items(&report[field]).into()].concat();
         Self { columns: self.columns, rows: Box::new(rows) }
@@ -65,7 +66,7 @@ impl Table {
     }
 }
 
-/// Those of a list, or else the value itself.
+/// Gives the items of a list. Null has no items, and any other value is its own only item.
 pub fn items(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],

@@ -38,7 +38,7 @@ pub struct Size {
 #[derive(Deserialize)]
 struct InputKind {
     chat: Option<bool>,
-    /// In a report about a server.
+    /// The prompt in words, which only a report about a server has.
     prompt: Option<String>,
     logits: Option<String>,
     probs: Option<String>,
@@ -94,7 +94,8 @@ impl Earlier {
         Ok(Self { setup, size: settings(text)?, input, results })
     }
 
-    /// The prompt and the outputs are ids, which mean nothing to a model with other tokens.
+    /// Checks that the model has the earlier report's tokens. The prompt and the outputs are ids, which mean nothing to
+    /// a model with other tokens.
     pub fn check_tokens(&self, request: &Request) -> Result<()> {
         let then = &self.setup.spec.model;
         let now = &request.setup.spec.model;
@@ -140,7 +141,7 @@ impl Earlier {
     }
 }
 
-/// Whether it is a report, and of a version that is known.
+/// Checks that the JSON is a report, and that its version isn't newer than `newest`.
 pub(super) fn check_label(text: &str, newest: u64) -> Result<()> {
     #[derive(Deserialize)]
     struct Label {

@@ -10,7 +10,7 @@ use crate::token::TokenId;
 
 const COLUMNS: &[&str] = &["text", "count", "raw_probability", "probability", "model_probability"];
 
-/// `words` are the model's chances for the first of the guesses that are shown.
+/// Reports a room's guesses. `words` has the model's chances for the first few of the guesses that are shown.
 pub fn report(request: &Request, guesses: &RoomGuesses, words: &[WordChance]) -> Result<Report> {
     let room = guesses.distribution(&request.setup.settings.sampling);
     let guess = |(index, (text, count)): (usize, &(String, usize))| {

@@ -44,7 +44,8 @@ const COLUMNS: &[&str] = &[
     "router/gap",
 ];
 
-/// In the data, the stages act on each layer as they do on the last, which is `next`'s chart.
+/// Reports each layer's best tokens. In JSON and CSV, the stages act on each layer as they do on the last, which is
+/// `next`'s chart.
 pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
     let mut layers = Vec::new();
     for (layer, read) in (1..).zip(&lens.layers) {
@@ -69,7 +70,7 @@ pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
     request.report(json!({ "top": top }), json!({ "layers": layers }), table, &text(request, lens, top))
 }
 
-/// One for each candidate of each layer.
+/// Gives one CSV row for each candidate of each layer.
 fn rows(report: &Value) -> Vec<Value> {
     let mut rows = Vec::new();
     for layer in items(&report["layers"]) {
@@ -82,7 +83,7 @@ fn rows(report: &Value) -> Vec<Value> {
     rows
 }
 
-/// The model's own figures, as on screen.
+/// Writes the table of layers. As on screen, its chances are the model's own, from before any stage.
 fn text(request: &Request, lens: &Lens, top: usize) -> String {
     let row = |(number, scorer::Layer { scores, router }): (usize, &scorer::Layer)| {
         let token = |&id: &TokenId| format!("{} {}", request.vocabulary.label(id), percent(scores.raw_probability(id)));

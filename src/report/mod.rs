@@ -41,7 +41,7 @@ pub enum Format {
     Csv,
 }
 
-/// What was asked.
+/// The prompt, the settings and the model that a report is about.
 pub struct Request<'a> {
     pub setup: Setup,
     pub prompt: Prefix,
@@ -57,7 +57,8 @@ pub struct Token {
     label: String,
 }
 
-/// `messages` is the whole chat, with what `system` and `reply_start` repeat.
+/// A chat as it stands in a report's `settings`. `system` and `reply_start` repeat parts of the whole chat's
+/// `messages`.
 #[derive(Serialize)]
 struct ChatInForce<'a> {
     chat: bool,
@@ -94,7 +95,7 @@ impl Request<'_> {
         self.provenance.capabilities
     }
 
-    /// Data is never masked.
+    /// Gives the spelling for a report, in which no word is ever masked.
     fn spelling(&self) -> Spelling {
         Spelling::new(self.vocabulary.clone(), Mask::Off)
     }
@@ -103,12 +104,14 @@ impl Request<'_> {
         self.prompt.source.fingerprint(&self.provenance.hash)
     }
 
-    /// `own` is the command's own settings; `text` follows a heading that all commands share.
+    /// Makes a report with the fields and the heading that all commands share. `own` holds the command's own settings,
+    /// and `text` follows the heading.
     fn report(&self, own: Value, body: impl Serialize, table: Table, text: &str) -> Result<Report> {
         self.report_on_rows(&[], own, body, table, text)
     }
 
-    /// The same for many prompts. `rows` has a sampling for each set of settings that their own requests give.
+    /// Makes a report about many prompts. `rows` has a sampling for each set of settings that the prompts' own requests
+    /// give.
     fn report_on_rows(
         &self,
         rows: &[Sampling],
@@ -138,7 +141,7 @@ impl Request<'_> {
             chat: Option<ChatInForce<'a>>,
             #[serde(flatten)]
             request_limits: Option<RequestLimits>,
-            /// A server's ids can't stand for it.
+            /// The prompt in words, for a server, whose token ids mean nothing outside this run.
             #[serde(skip_serializing_if = "Option::is_none")]
             prompt: Option<String>,
             #[serde(flatten)]
@@ -152,7 +155,7 @@ impl Request<'_> {
         let is_in_words = chat.is_none() && !self.capabilities().shows_tokenizer;
         let prompt = is_in_words.then(|| self.vocabulary.text(&self.prompt.ids));
         let sampling = &self.setup.settings.sampling;
-        // An audit has no one chat.
+        // An audit has a chat for each row, so an empty chat stands in for them.
         let sent_chat = chat.as_ref().map(|chat| chat.whole.clone());
         let sent_chat = sent_chat.or((own["chat"] == true).then(|| Chat::asking("")));
         let left_by_rows: Vec<Vec<&str>> = server
@@ -161,7 +164,7 @@ impl Request<'_> {
             .collect();
         let mut server = server.as_ref().map(|server| server.summary(sent_chat, sampling));
         let request_limits = server.as_ref().map(|server| server.request_limits);
-        // These have no value for the request as a whole, though a row may have its own.
+        // These settings have no value for the request as a whole, though a row may have its own.
         let own_settings = server.as_ref().map(|server| server.own_settings.clone()).unwrap_or_default();
         if let Some(server) = &mut server {
             let rows_leaving = |name: &&str| left_by_rows.iter().filter(|left| left.contains(name)).count();
@@ -219,19 +222,19 @@ impl Request<'_> {
         Ok(Report { json, table, text: format!("{heading}\n{text}") })
     }
 
-    /// All that a run says, on one line.
+    /// Gives all that a run says, on one line.
     fn said(&self, run: &Run) -> String {
         one_line(&run.message(self.vocabulary).shown())
     }
 
-    /// Tokens' text on one line.
+    /// Gives the text of these tokens on one line.
     fn line(&self, ids: &[TokenId]) -> String {
         one_line(&self.vocabulary.text(ids))
     }
 }
 
 impl Report {
-    /// Its JSON with only these fields.
+    /// Gives the report's JSON with only these fields.
     pub fn fields(mut self, names: &[&str]) -> Value {
         names.iter().map(|&name| (name, self.json[name].take())).collect()
     }

@@ -16,7 +16,7 @@ use crate::view::grid::table;
 #[derive(Serialize)]
 struct Next {
     candidates: Vec<Candidate>,
-    /// `None` where it would count unseen tokens, as for the tail.
+    /// How many tokens the stages keep. It is `None` if that would count tokens that a server didn't show.
     kept: Option<usize>,
     tail: Rest,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,9 +32,9 @@ struct Next {
 #[derive(Serialize)]
 struct LeftBySchema {
     allowed: usize,
-    /// The model's own chance for the allowed tokens together. `None` on a server, which shows only some of them.
+    /// The model's own chance for the allowed tokens together. It is `None` on a server, which shows only some of them.
     raw_probability: Option<f64>,
-    /// Those of the model's own best tokens that it forbids.
+    /// Those of the model's own best tokens that the schema forbids.
     forbidden: Vec<Candidate>,
 }
 
@@ -47,12 +47,12 @@ struct Rest {
 
 #[derive(Serialize)]
 struct Candidate {
-    /// `None` for a token that a server wrote from outside its best few.
+    /// The rank, which is `None` for a token that a server wrote from outside its best few.
     rank: Option<usize>,
     #[serde(flatten)]
     token: Token,
     logit: f64,
-    /// After penalties and bias; minus infinity for a ban.
+    /// The logit after penalties and bias. A ban makes it minus infinity.
     adjusted_logit: f64,
     raw_probability: f64,
     probability: Option<f64>,
@@ -182,7 +182,7 @@ fn moved(request: &Request, distribution: &Distribution, top: usize) -> String {
 }
 
 impl Report {
-    /// For a report of `next`, with those of the charts that are pinned beside it.
+    /// Adds the reports of the pinned charts to a report of `next`.
     pub fn with_pins(mut self, pins: Vec<Self>) -> Self {
         self.json["pins"] = pins.into_iter().map(|pin| pin.json).collect();
         Self { table: Table::new(&[&["chart"], COLUMNS].concat(), rows_with_pins), ..self }

@@ -26,7 +26,7 @@ struct Repeated<'a> {
     vocabulary_hash: String,
     outputs: Vec<OutputFields>,
     distinct: usize,
-    /// False if any run has no reply, or no answer.
+    /// Whether every run has a reply, and every reply an answer.
     complete: bool,
     unchecked: usize,
     unanswered: usize,
@@ -61,9 +61,9 @@ struct OutputFields {
 
 #[derive(Serialize)]
 struct Fork {
-    /// Indexes `outputs`.
+    /// The index in `outputs` of the output that this one parts from.
     from: usize,
-    /// Indexes `ids`.
+    /// The index in `ids` of the first token that differs.
     at: usize,
     draw: Option<f64>,
     there: Side,
@@ -128,7 +128,7 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
     request.report(json!({ "n": length, "runs": runs.runs.len() }), &body, Table::new(COLUMNS, rows), &text)
 }
 
-/// One for each output, and one for the runs that gave none.
+/// Gives one CSV row for each output, and one for the runs that gave none.
 fn rows(report: &Value) -> Vec<Value> {
     let unchecked = (report["unchecked"] != 0).then(|| json!({ "hash": "unchecked", "count": report["unchecked"] }));
     items(&report["outputs"]).iter().cloned().chain(unchecked).collect()

@@ -24,17 +24,17 @@ struct BranchRow {
     position: usize,
     how: Option<ChosenBy>,
     raw_probability: Option<f64>,
-    /// At the fork that it hangs from.
+    /// The gap between the two best tokens at the fork that the branch hangs from.
     gap: Option<f64>,
     ids: Vec<u32>,
     text: String,
-    /// After all stages, if its fork is on the map.
+    /// The chance of the branch's first token after all stages, if its fork is on the map.
     probability: Option<f64>,
-    /// How each of its tokens was chosen. A path that was drawn may go on with tokens that weren't.
+    /// How each of the branch's tokens was chosen. A path that was drawn may go on with tokens that weren't.
     how_each: Vec<ChosenBy>,
 }
 
-/// `margin` is a server's saved verdict on the prompt.
+/// Reports every branch of the tree. `margin` is a server's saved verdict on the prompt.
 pub fn tree(
     request: &Request,
     tree: &Tree,
@@ -79,7 +79,7 @@ struct Position {
     logit: f64,
     gap: Option<f64>,
     flip_probability: f64,
-    /// Up to and including this token of the reply.
+    /// The chance that noise has changed the reply, up to and including this token.
     change_probability: Option<f64>,
 }
 
@@ -104,7 +104,7 @@ pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
 }
 
 impl Report {
-    /// For a scan of a mixture of experts.
+    /// Adds the swapped experts to the report of a scan, for a mixture of experts.
     pub fn with_swaps(mut self, swaps: &Swaps) -> Result<Self> {
         self.json["experts"] = serde_json::to_value(swaps)?;
         Ok(self)

@@ -23,7 +23,7 @@ fn rows_of_variants(report: &Value) -> Vec<Value> {
 }
 
 impl Report {
-    /// With the chances of these words. In a table they follow the candidates, and have no rank.
+    /// Adds the chances of these words. In CSV they follow the candidates, and have no rank.
     pub fn with_watched(mut self, words: &[WordChance]) -> Self {
         self.json["watched"] = json!(words);
         let row = |word: &WordChance| {
@@ -34,7 +34,8 @@ impl Report {
         Self { table: self.table.followed_by("watched"), ..self }
     }
 
-    /// With the words' chances after each of the texts that fill a blank. In text and in a table, these take the chart's place.
+    /// Adds the words' chances after each of the texts that fill a blank. In text and in CSV, these take the chart's
+    /// place.
     pub fn with_variants(mut self, blank: &Blank, texts: &[Prefix], chances: &[Vec<WordChance>]) -> Self {
         let variant = |((value, text), words): ((&String, &Prefix), &Vec<WordChance>)| json!({ "value": value, "prompt_ids": text.ids, "watched": words });
         self.json["watched"] = json!(chances.first());
