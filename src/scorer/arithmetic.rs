@@ -39,7 +39,7 @@ pub struct Arithmetic {
     /// Which of several identical requests this is.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub run: usize,
-    /// The logits come without their last rounding, which hides how near a race came to tipping.
+    /// Whether the logits skip their last rounding, which would hide how near a race came to tipping.
     #[serde(skip)]
     pub leaves_logits_unrounded: bool,
 }
@@ -73,7 +73,7 @@ impl Arithmetic {
         self.busy || self.noise > 0.0 || self.tie_break == TieBreak::Coin
     }
 
-    /// Without the values that have no effect, so that equal results compare equal.
+    /// Gives the arithmetic without the values that have no effect, so that two with equal results compare equal.
     pub fn effective(self) -> Self {
         if self.has_chance() { self } else { Self { server_seed: 0, run: 0, ..self } }
     }
@@ -82,7 +82,7 @@ impl Arithmetic {
         self.effective() == Self::default()
     }
 
-    /// The precision and split alone: no load, noise or coin.
+    /// Keeps only the precision and the split, and drops the load, the noise and the coin.
     pub fn steady(self) -> Self {
         Self { precision: self.precision, split: self.split, ..Self::default() }
     }
@@ -116,7 +116,7 @@ pub fn check_noise(sigma: f64) -> Result<f64, String> {
     if fits { Ok(sigma.abs()) } else { Err(format!("noise takes a number from 0 to {}, such as 0.01", limits::NOISE)) }
 }
 
-/// `bf16 · modelled load · server seed 12`: the precision, and whatever else isn't plain.
+/// Writes the precision and whatever else differs from the default, as in `bf16 · modelled load · server seed 12`.
 impl std::fmt::Display for Arithmetic {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let parts = [

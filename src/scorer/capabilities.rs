@@ -1,4 +1,4 @@
-//! What a scorer can do. Both front ends ask this.
+//! What a scorer can do. Screens and commands ask this, and never which kind of back end it is.
 
 use super::{Arithmetic, Prefix};
 use crate::backend::{Host, ModelSpec};
@@ -9,48 +9,51 @@ use crate::token::Chat;
 
 #[derive(Clone, Copy)]
 pub struct Capabilities {
-    /// Its scores depend on the text. Without that there is no prompt, and no continuation to follow.
+    /// Whether the scores depend on the text. If they don't, there is no prompt, and no continuation to follow.
     pub reads_text: bool,
-    /// It can score a text that it hasn't scored before. A log can't.
+    /// Whether the scorer can score a text that it hasn't scored before. A log can't.
     pub scores_new_text: bool,
-    /// Scoring texts that nobody asked for yet costs little, and changes no other score.
+    /// Whether scoring texts that nobody has asked for yet costs little, and changes no other score.
     pub looks_ahead: bool,
-    /// It scores every token, and those of a given text too. A server shows its best few, and only for its reply.
+    /// Whether the scorer scores every token, also within a given text. A server shows its best few, and only for its
+    /// own reply.
     pub scores_every_token: bool,
-    /// Its tokens and its chat template are known. Otherwise a prompt is held as words, and tokens are known by their text.
+    /// Whether the model's tokens and chat template are known. Otherwise a prompt is held as words, and tokens are
+    /// known by their text.
     pub shows_tokenizer: bool,
-    /// It samples and writes whole replies itself, in place of giving scores token by token.
+    /// Whether the back end samples and writes whole replies itself, in place of giving scores token by token.
     pub writes_replies: bool,
-    /// It can go on from a part of a chat's reply.
+    /// Whether the scorer can go on from a part of a chat's reply.
     pub continues_reply: bool,
-    /// Each score takes a request, which can cost money, so nothing is scored unless the user asks.
+    /// Whether each score takes a request. That can cost money, so nothing is then scored unless the user asks.
     pub costs_requests: bool,
-    /// It isn't known to be the user's own, so the user is told of every request beforehand.
+    /// Whether the server may belong to somebody else. The user is then told of every request beforehand.
     pub may_charge: bool,
-    /// A repeated request goes among others, with its cache warm and cold, as on a server that the user hosts.
+    /// Whether a repeated request is sent among others, with the cache warm and cold, as on a server that the user
+    /// hosts.
     pub adds_traffic: bool,
-    /// Its arithmetic is chosen here. Otherwise it has its own, which can only be measured.
+    /// Whether this program chooses the arithmetic. Otherwise the back end has its own, which can only be measured.
     pub takes_arithmetic: bool,
-    /// Unloading it frees memory, and loses nothing.
+    /// Whether the model's weights are in memory here, so that unloading it frees memory and loses nothing.
     pub holds_weights: bool,
-    /// Why its layers can't be read, if they can't.
+    /// Why the model's layers can't be read, if they can't.
     pub hidden_layers: Option<&'static str>,
-    /// Those that the Lab sets side by side.
+    /// The precisions that the Lab sets side by side.
     pub precisions: [Precision; 4],
-    /// What a busy server computes in.
+    /// The precision in which a busy server would run this model.
     pub served_in: Precision,
     pub(super) check_arithmetic: fn(&Arithmetic) -> Result<(), &'static str>,
 }
 
 impl Capabilities {
-    /// Whether it can go on from any token that follows this text.
+    /// Whether the scorer can go on from any token that follows this text.
     pub fn continues(&self, text: &Prefix) -> bool {
         let can_go_on =
             |chat: &Chat| self.continues_reply && (self.shows_tokenizer || chat.extras.constraint().is_none());
         self.reads_text && text.transcript.as_ref().is_none_or(|transcript| can_go_on(&transcript.chat))
     }
 
-    /// Says why not, if it can't run under this arithmetic.
+    /// Checks that the scorer can run under this arithmetic, and says why if it can't.
     pub fn check(&self, arithmetic: &Arithmetic) -> Result<(), &'static str> {
         (self.check_arithmetic)(arithmetic)
     }
@@ -137,7 +140,7 @@ pub(super) fn of_model(spec: &ModelSpec) -> Capabilities {
     }
 }
 
-/// With what its probes have shown so far.
+/// Gives a server's capabilities as its probes have shown them so far.
 pub(super) fn of_server(server: &Server) -> Capabilities {
     Capabilities {
         continues_reply: server.continues_reply(),

@@ -22,7 +22,7 @@ pub struct Resources {
     pub offline: bool,
     pub threads: usize,
     pub cache_mb: usize,
-    /// A report has them only if it is about a server.
+    /// The limits on requests to a server. A report lists them only if it is about a server.
     #[serde(skip)]
     pub request_limits: RequestLimits,
 }
@@ -83,7 +83,7 @@ impl Engine {
         self.writers.retain(|(id, _)| id.model() != Some(spec));
     }
 
-    /// Opens the scorer, if that needs no loading.
+    /// Finds an open scorer. Typed-in scores need no loading, so they are opened here on first use.
     fn scorer(&mut self, id: &ScorerId) -> Result<(&mut dyn Scorer, &mut Compute)> {
         let index = match (self.scorers.iter().position(|(open, _)| open == id), id) {
             (Some(index), _) => index,
@@ -138,7 +138,7 @@ impl Engine {
         self.predict(&[Query::next(prefix.clone())])?.concat().pop().context("the scorer gave no scores")
     }
 
-    /// The same, with as many tokens as a server can show.
+    /// Like `next`, but asks a server for as many tokens as it can show.
     pub fn next_of_more_tokens(&mut self, prefix: &Prefix) -> Result<Arc<Scores>> {
         match self.writer(&prefix.source) {
             Some((writer, compute)) => writer.best_after(prefix, true, compute),
@@ -146,7 +146,7 @@ impl Engine {
         }
     }
 
-    /// See [`Scorer::layers`]. Simulated noise goes on the last, as that is the chart's.
+    /// See [`Scorer::layers`]. Simulated noise is added to the last layer, whose scores are the chart's.
     pub fn layers(&mut self, prefix: &Prefix, imposed: &[Router]) -> Result<Vec<Layer>> {
         let (scorer, compute) = self.scorer(&prefix.source.scorer)?;
         let mut layers = scorer.layers(prefix, imposed, compute)?;

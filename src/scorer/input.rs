@@ -26,7 +26,8 @@ impl Default for Input {
 }
 
 impl Input {
-    /// This text in a form that another model can read. `None` inside a character or a chat's template, or after its end.
+    /// Gives this text in a form that another model can read. Gives `None` if the text ends inside a character or a
+    /// chat's template, or after the reply's end.
     pub fn of(text: &Prefix, tokenizer: &Tokenizer) -> Option<Self> {
         let vocabulary = &tokenizer.vocabulary;
         let Some(transcript) = &text.transcript else {
@@ -37,7 +38,7 @@ impl Input {
         goes_on.then(|| Self::Chat(transcript.chat.clone().continued(&vocabulary.text(reply))))
     }
 
-    /// `model` is the one to read it, if it needs one.
+    /// Gives the scorer for this input: `model`, unless the input is typed-in scores.
     pub fn scorer(&self, model: &ModelSpec) -> ScorerId {
         match self {
             Self::Text(_) | Self::Chat(_) | Self::Ids(_) => ScorerId::of(model),
@@ -54,7 +55,7 @@ impl Input {
         }
     }
 
-    /// With another text in the place of that one.
+    /// Gives this input with another text in the place of its prompt, or of its chat's question.
     pub fn with_text(&self, text: String) -> Self {
         let Self::Chat(chat) = self else { return Self::Text(text) };
         let mut chat = chat.clone();
@@ -68,7 +69,8 @@ impl Input {
         matches!(self, Self::Chat(_))
     }
 
-    /// The prompt, with any warning about how it was read. `None` if it needs the missing model.
+    /// Tokenises the prompt, and gives it with any warning about how it was read. Gives `None` if that needs a model
+    /// and there is none.
     pub fn read(
         &self,
         model: Option<&Arc<ModelInfo>>,

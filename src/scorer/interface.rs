@@ -16,7 +16,7 @@ use crate::token::Vocabulary;
 pub trait ReplyWriter: Send {
     fn info(&self) -> ScorerInfo;
 
-    /// The scores of the best tokens after a text. With `is_wide`, there are as many as it can show.
+    /// Gives the scores of the best tokens after a text. With `is_wide`, there are as many as the back end can show.
     fn best_after(&mut self, prefix: &Prefix, is_wide: bool, compute: &Compute) -> Result<Arc<Scores>>;
 
     /// Starts on a reply, and doesn't wait for it.
@@ -33,13 +33,13 @@ pub trait Scorer: Send {
     /// For each query, the scores of the positions that it asks for, without simulated noise.
     fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>>;
 
-    /// Reads one more piece of a text that is too long for one step, and gives the share that is
-    /// read. `None` once `predict` has at most a step left to do.
+    /// Reads one more piece of a text that is too long for one step, and gives the share that is read. Gives `None`
+    /// once `predict` has at most a step left to do.
     fn prefill(&mut self, _prefix: &Prefix, _compute: &mut Compute) -> Result<Option<f64>> {
         Ok(None)
     }
 
-    /// How many of this text's first tokens it has read already, and so needn't read again.
+    /// How many of this text's first tokens the scorer has cached, and so needn't read again.
     fn cached_tokens(&mut self, _prefix: &Prefix) -> usize {
         0
     }
@@ -54,7 +54,7 @@ pub trait Scorer: Send {
         true
     }
 
-    /// Forgets what it cached for these owners.
+    /// Forgets what was cached for these owners.
     fn release(&mut self, _owners: &[Owner]) {}
 
     #[cfg(any(test, feature = "internal-bench"))]
@@ -105,7 +105,7 @@ pub struct Compute {
     pub interrupt: Arc<AtomicBool>,
     /// Whether scores stay cached after the request for them. Where none is asked for twice, they only take memory.
     pub keeps_scores: bool,
-    /// Token positions that a model has really run.
+    /// How many token positions a model has really computed, and not taken from the cache.
     pub rows_computed: usize,
 }
 

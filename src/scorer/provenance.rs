@@ -8,16 +8,16 @@ use crate::server::Server;
 use crate::text::one_line;
 
 pub struct Provenance {
-    /// With a server's own name for a model that the user left unnamed. `None` for typed-in scores.
+    /// The model, under the server's own name for it if the user left it unnamed. It is `None` for typed-in scores.
     pub model: Option<ModelSpec>,
-    /// `gpt2` or `llama3 at localhost:11434`, for a heading.
+    /// The model's name for a heading, such as `gpt2` or `llama3 at localhost:11434`.
     pub title: String,
     /// What a fingerprint is made from: the weights, or a server's address and model.
     pub hash: String,
     pub capabilities: Capabilities,
-    /// How many requests its scores have taken.
+    /// How many requests have been sent to the model's server.
     pub requests: usize,
-    /// For the `server` field of reports.
+    /// The model's server, from which reports fill their `server` field.
     pub server: Option<Arc<Server>>,
 }
 
@@ -27,7 +27,8 @@ impl Provenance {
         self.model.as_ref().map_or_else(|| self.title.clone(), |model| one_line(&public_title(model)))
     }
 
-    /// `info` is missing while a model isn't loaded, and `hash` is then the one that its work was saved with.
+    /// Gathers what is known of a scorer. `info` is missing while a model isn't loaded, and `hash` is then the one that
+    /// its work was saved with.
     pub fn of(scorer: &ScorerId, info: Option<&ModelInfo>, hash: &str) -> Self {
         let Some((info, server)) = info.and_then(|info| Some((info, info.server.as_ref()?))) else {
             return Self {

@@ -19,7 +19,7 @@ const KEPT_REPLIES: usize = 1024;
 /// A server that can't continue a reply is asked for its own, in lengths of this many tokens.
 const STRIDE: usize = 32;
 
-/// A text has no scores, as the server would write nothing after it.
+/// The error for a text that has no scores, because the server would write nothing after it.
 #[derive(Debug)]
 pub struct ReplyEnded;
 
@@ -32,11 +32,12 @@ const POLL: Duration = Duration::from_millis(2);
 
 pub struct ServerWriter {
     server: Arc<Server>,
-    /// Those that are out and those that came back, so that an interrupted request isn't sent again.
+    /// The requests that are out and those that came back. They are kept so that an interrupted request isn't sent
+    /// again.
     replies: VecDeque<(ReplyRequest, PendingReply)>,
 }
 
-/// For one greedy token after this text.
+/// Makes the request for one greedy token after this text.
 pub fn request_after(prefix: &Prefix) -> Result<ReplyRequest> {
     let (chat, ids) = match &prefix.transcript {
         None => (None, &prefix.ids[..]),
@@ -49,7 +50,7 @@ pub fn request_after(prefix: &Prefix) -> Result<ReplyRequest> {
     Ok(ReplyRequest::new(chat, ids.into()))
 }
 
-/// Stops early on an interrupt.
+/// Waits until `is_ready` holds, and stops early on an interrupt.
 pub fn wait_until(compute: &Compute, is_ready: impl Fn() -> bool) -> Result<()> {
     while !is_ready() {
         ensure!(!compute.interrupt.load(Ordering::Relaxed), Interrupted);

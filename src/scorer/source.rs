@@ -11,7 +11,7 @@ use crate::token::{ReplyContent, Spelling, TOKENS_A_WORD, TokenId, Transcript, V
 /// Names a scorer. Cached scores are keyed by it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ScorerId {
-    /// One that the program loads, one on a server, or one in a log.
+    /// A model that the program loads, that runs on a server, or that a log tells of.
     Model(Arc<ModelSpec>),
     Typed(Arc<Typed>),
 }
@@ -27,7 +27,7 @@ impl ScorerId {
         Self::Model(Arc::new(spec.clone()))
     }
 
-    /// Known before anything is loaded, so that a wrong call fails at once.
+    /// Gives the capabilities that are known before anything is loaded, so that a wrong call fails at once.
     pub fn capabilities(&self) -> Capabilities {
         match self {
             Self::Model(spec) => capabilities::of_model(spec),
@@ -39,7 +39,7 @@ impl ScorerId {
         self.capabilities().reads_text
     }
 
-    /// The model that must be loaded for it.
+    /// Gives the model that must be loaded for this scorer.
     pub fn model(&self) -> Option<&ModelSpec> {
         match self {
             Self::Model(spec) => Some(spec),
@@ -47,7 +47,7 @@ impl ScorerId {
         }
     }
 
-    /// For editing and saving them.
+    /// Gives the typed-in scores, if that is what this scorer is, for editing and saving.
     pub fn typed_scores(&self) -> Option<&Arc<Typed>> {
         match self {
             Self::Model(_) => None,
@@ -55,7 +55,7 @@ impl ScorerId {
         }
     }
 
-    /// `gpt2`, for a heading.
+    /// Gives the scorer's name for a heading, such as `gpt2`.
     pub fn name(&self) -> String {
         match self {
             Self::Model(spec) => spec.title(&spec.model),
@@ -97,9 +97,9 @@ impl Source {
 pub struct Prefix {
     pub source: Source,
     pub ids: Arc<[TokenId]>,
-    /// How many of them came after the prompt. Some penalties count only those.
+    /// How many of the tokens came after the prompt. Some penalties count only those.
     pub reply_length: usize,
-    /// If the text starts as a chat. Only a server, which gets the messages, reads it.
+    /// The chat that the text starts with, if any. A server is sent its messages in place of the tokens.
     pub transcript: Option<Arc<Transcript>>,
 }
 
@@ -156,7 +156,7 @@ impl Prefix {
         }
     }
 
-    /// Whether the same scores follow both.
+    /// Whether the same scores follow this text and the other.
     pub fn scores_like(&self, other: &Self) -> bool {
         self.ids == other.ids && self.source == other.source && self.transcript == other.transcript
     }
@@ -170,7 +170,7 @@ impl Prefix {
         Self { source: self.source.under(arithmetic), ..self.clone() }
     }
 
-    /// On one line, with a chat's template folded away.
+    /// Gives the text on one line, with a chat's template folded away.
     pub fn line(&self, spelling: &Spelling) -> String {
         spelling.line(&self.ids, self.transcript.as_deref())
     }

@@ -96,7 +96,7 @@ fn smollm2_has_the_same_bits_however_it_is_run() {
 #[test]
 fn every_arithmetic_has_its_own_bits_however_it_is_run() {
     for model in [Tiny::gpt2, Tiny::llama, Tiny::qwen2, Tiny::qwen3, Tiny::granite].map(|make| make().load()) {
-        // Long enough to be read in several passes.
+        // The text is long enough to be read in several passes.
         let texts = arithmetics().map(|arithmetic| prefix(&model, &TEXT.repeat(3)).under(arithmetic));
         texts.iter().for_each(|text| assert_invariant(&model, text));
         let together = engine(&model).predict(&texts.clone().map(Query::next)).unwrap().concat();

@@ -30,14 +30,14 @@ impl Typed {
     }
 }
 
-/// All else follows from the list.
+/// Only the lists are compared, as the other fields follow from them.
 impl PartialEq for Typed {
     fn eq(&self, other: &Self) -> bool {
         self.list == other.list
     }
 }
 
-/// Within f16's range, so that every precision can hold it.
+/// The largest logit that may be typed. It is within f16's range, so that every precision can hold it.
 const LARGEST_LOGIT: f64 = 60_000.0;
 
 impl TryFrom<List> for Typed {
