@@ -18,7 +18,7 @@ pub enum Action {
     AddStage(Stage),
     AddWindow,
     Ban,
-    /// These three are for the stage that has the focus.
+    /// Moves the stage that has the focus. The next two switch and remove that stage.
     MoveStage(Way),
     SwitchStage,
     RemoveStage,

@@ -21,9 +21,9 @@ use crate::view::chart::RowNote;
 /// Who has to carry an action out.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Handled {
-    /// The session has done it, or has said why it can't.
+    /// The session has carried the action out, or has said why it can't.
     BySession,
-    /// It is allowed, but needs a question, a menu or a file, which only a front end has.
+    /// The action is allowed, but needs a question, a menu or a file, which only a front end has.
     ByFrontEnd,
 }
 

@@ -15,7 +15,7 @@ use crate::scorer::ScorerId;
 use crate::server::parse_address;
 use crate::token::unlabel;
 
-/// A word that is one token is selected too, so that → takes it.
+/// Starts or stops watching a word. A new word that is one token is selected too, so that → takes it.
 pub fn watch(workspace: &mut Workspace, text: &str) -> Result<(), String> {
     let words = workspace.watched.words.toggled(text)?;
     if words.list().len() > workspace.watched.words.list().len()
@@ -66,7 +66,7 @@ pub fn set_beams(session: &mut Session, text: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// An empty answer takes away the row that is there.
+/// Sets the user's own text in Compare. An empty text takes away the row that is there.
 pub fn set_yours(session: &mut Session, text: &str) -> Result<(), String> {
     let yours = &mut session.screens.compare.options.yours;
     if text.is_empty() && yours.take().is_some() {
@@ -81,7 +81,7 @@ pub fn set_yours(session: &mut Session, text: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// The prompt stays, and so do the paths of the model before.
+/// Switches to another model. The prompt stays, and so do the paths of the model before.
 pub fn switch(session: &mut Session, model: ModelSpec, purpose: ModelPurpose) {
     let workspace = &mut session.workspace;
     let input = if purpose == ModelPurpose::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
@@ -91,7 +91,7 @@ pub fn switch(session: &mut Session, model: ModelSpec, purpose: ModelPurpose) {
     pending::set_prompt_for(workspace, input, &model);
 }
 
-/// `answer` is an address, and perhaps a model's name after a space.
+/// Connects to a server. `answer` is its address, and perhaps a model's name after a space.
 pub fn connect(session: &mut Session, answer: &str) -> Result<()> {
     let (address, name) = answer.trim().split_once(' ').unwrap_or((answer, ""));
     let address = parse_address(address)?;
@@ -106,10 +106,10 @@ pub fn connect(session: &mut Session, answer: &str) -> Result<()> {
 /// What a model is chosen for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ModelPurpose {
-    /// The prompt as it is.
+    /// The model is to read the prompt as it is.
     SamePrompt,
-    /// The prompt as a user's message.
+    /// The model is to read the prompt as a user's message.
     Chat,
-    /// To be compared with the one on screen.
+    /// The model is to be compared with the one on screen.
     Versus,
 }

@@ -12,7 +12,7 @@ use crate::session::workspace::state::Workspace;
 use crate::session::workspace::watching;
 
 impl Action {
-    /// Says why not, if it can't be done on this screen now.
+    /// Checks that the action can be done on this screen now, and says why if it can't.
     pub fn check(self, screen: ScreenId, workspace: &Workspace) -> Result<(), &'static str> {
         use Action::*;
         let capabilities = workspace.capabilities();

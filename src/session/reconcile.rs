@@ -1,4 +1,4 @@
-//! After every message: brings all that follows from the state up to date, and asks for the work that it lacks.
+//! Brings all that follows from the state up to date after every change, and asks for the work that is missing.
 
 use super::Work;
 use super::state::Session;

@@ -26,7 +26,7 @@ impl Runner {
         &mut self.engine
     }
 
-    /// Says so if the session wants a model that isn't among those at hand.
+    /// Fails if the session wants a model that the runner doesn't have.
     pub fn check_models(&self, session: &Session) -> Result<()> {
         match session.wanted_models().iter().find(|&spec| self.models.iter().all(|model| *model.info.spec != *spec)) {
             Some(missing) => bail!("{} hasn't loaded yet", missing.model),
@@ -34,7 +34,7 @@ impl Runner {
         }
     }
 
-    /// The engine, with every model that is at hand. A session may have unloaded some.
+    /// Gives the engine, after opening all of the runner's models again. A session may have unloaded some.
     pub fn engine_with_all_models(&mut self) -> &mut Engine {
         for model in &self.models {
             self.engine.set_model(model.clone());

@@ -7,19 +7,19 @@ use crate::scorer::{Arithmetic, check_noise};
 use crate::text::format;
 use crate::text::mask::Masker;
 
-/// These lower and raise whichever slider has the focus.
+/// The keys that lower and raise whichever slider has the focus.
 pub const FOCUS_KEYS: [char; 2] = ['-', '+'];
 
 /// All that sliders move.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Controls {
     pub settings: Settings,
-    /// The Lab's own. Each root of the tree has another.
+    /// The arithmetic of the Lab's panels. Each root of the tree has an arithmetic of its own.
     pub lab: Arithmetic,
 }
 
 impl Controls {
-    /// The stage in whose value alone these differ from the earlier ones.
+    /// Gives the stage whose value has changed, if nothing else differs from the earlier controls.
     pub fn moved_slider(&self, earlier: &Self) -> Option<Stage> {
         let stage = Stage::numeric()
             .find(|&stage| self.settings.sampling.get(stage) != earlier.settings.sampling.get(stage))?;
@@ -31,9 +31,10 @@ impl Controls {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slider {
-    /// For `Stage::Bias`, it stands for all biases while they are switched off, and doesn't move. Nor does the schema's.
+    /// A stage's slider. That of `Stage::Bias` stands for all biases while they are switched off. It doesn't move, nor
+    /// does the schema's.
     Stage(Stage),
-    /// By its index among the biases.
+    /// The slider of the bias with this index.
     Bias(usize),
     Window,
     TieGap,
@@ -66,7 +67,7 @@ impl Slider {
         controls.settings.sampling.biases().get(index)
     }
 
-    /// Those that lower and raise it, if it has its own.
+    /// Gives the keys that lower and raise the slider, if it has its own.
     pub fn keys(self) -> Option<[char; 2]> {
         match self {
             Self::Stage(stage) if let SliderAccess::Key(letter) = stage.definition().access => {
@@ -78,7 +79,7 @@ impl Slider {
         }
     }
 
-    /// Infinity is an "off" that lies past the largest value, as for top-k.
+    /// Gives the values at which the slider stops. Infinity is an "off" that lies past the largest value, as for top-k.
     fn notches(self) -> Vec<f64> {
         match self {
             Self::Stage(stage) => (stage.definition().notches)(),
@@ -133,7 +134,7 @@ impl Slider {
         }
     }
 
-    /// Moves it to the next notch.
+    /// Moves the slider to its next notch.
     pub fn nudge(self, controls: &mut Controls, way: Way) {
         let now = self.get(controls);
         let mut notches = self.notches().into_iter();

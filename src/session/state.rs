@@ -76,7 +76,8 @@ impl Session {
         self.workspace.setup()
     }
 
-    /// Each once. A lesson has all of its own ready, so that no step waits.
+    /// Gives the models that must be loaded, without repeats. All of a lesson's models are among them, so that no step
+    /// waits.
     pub fn wanted_models(&self) -> Vec<ModelSpec> {
         let of_lesson = self.lesson.iter().flat_map(|player| player.lesson.models());
         let mut wanted = Vec::new();
@@ -130,7 +131,8 @@ impl Session {
         self.workspace.document.set_file(Some(file));
     }
 
-    /// `in_lessons` is for when the user has asked for them by name.
+    /// Turns the details on or off. `in_lessons` turns them on in lessons too, which is for a user who has asked for
+    /// them by a flag.
     pub fn show_details(&mut self, details: bool, in_lessons: bool) {
         self.workspace.desk.details = details;
         self.lesson_details = in_lessons;
@@ -144,7 +146,7 @@ impl Session {
         self.screens.restore(&mut self.workspace, view_state);
     }
 
-    /// The step at which each was left in an earlier run, by its title.
+    /// Takes the step at which each lesson was left in an earlier run, by the lesson's title.
     pub fn resume_lessons(&mut self, steps: BTreeMap<String, usize>) {
         self.lesson_steps = steps;
     }
@@ -165,7 +167,7 @@ impl Session {
         }
     }
 
-    /// By a lesson's open question, or its recap.
+    /// Whether a lesson keeps the scene from changing, because it waits for an answer or shows its recap.
     pub fn is_held_still(&self) -> bool {
         self.lesson.as_ref().is_some_and(|player| player.is_asking() || player.is_writing() || player.is_at_recap)
     }
@@ -175,12 +177,12 @@ impl Session {
         hides_chart || self.lesson.as_ref().is_some_and(LessonPlayer::covers_view)
     }
 
-    /// The one that is shown.
+    /// Gives the screen that is shown.
     pub fn screen(&self) -> &dyn Screen {
         self.screens.get(self.workspace.desk.screen)
     }
 
-    /// For a run without a terminal: the error that would be showing, or else any notice.
+    /// Gives the error that a terminal would be showing, or else any notice. This is for a run without a terminal.
     pub fn outcome(&self) -> Result<Option<&str>> {
         match (self.workspace.tasks.any_failure(), &self.workspace.desk.notice) {
             (Some(error), _) => bail!("{error}"),

@@ -13,7 +13,7 @@ use crate::view::chart::{BARS, Chart};
 use crate::view::steps::{self, Steps};
 use crate::view::watched;
 
-/// `None` while it isn't computed.
+/// Gives a figure's value as text, or `None` while it hasn't been computed.
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
     let chart = || workspace.charts.live.as_ref();
     let pinned = || pins::chart_of(workspace, workspace.document.pins().last()?);
@@ -76,7 +76,7 @@ fn favourite(chart: &Chart) -> TokenId {
     chart.scores().at_rank(1)
 }
 
-/// What is taken off its logit.
+/// Gives the amount that penalties and bias take off the logit of the model's own best token.
 fn penalty(chart: &Chart) -> String {
     format::decimal(0.0 - chart.distribution.adjustment(favourite(chart)), 1)
 }

@@ -26,31 +26,31 @@ pub struct LessonPlayer {
     pub index: usize,
     /// Whether the step has got to its second text.
     pub is_revealed: bool,
-    /// After the last step.
+    /// Whether the recap is shown, which follows the last step.
     pub is_at_recap: bool,
     /// The choice that Enter would pick.
     pub highlighted: Option<usize>,
-    /// For each step, the learner's last.
+    /// The choice that the learner last picked at each step.
     picks: Vec<Option<usize>>,
     /// For each step, the answer that the learner has written.
     pub written: Vec<String>,
     /// The text on whose chart the watched token was last selected.
     watched_after: Option<Prefix>,
-    /// The move that brought a slider to the step's goal. A key that is still held doesn't carry it past.
+    /// The action that brought a slider to the step's goal. A key that is still held doesn't carry the slider past it.
     arrival: Option<Action>,
     /// Whether the last key was ignored because the slider had reached the goal.
     pub is_stopping: bool,
     /// A script with its figures as they first stood. They are kept, as the words around them may not hold for others.
     settled: Option<(Script, Vec<String>)>,
-    /// A deal waits for its chart.
+    /// Whether a deal waits for its chart.
     wants_deal: bool,
     /// The axis that holds every bar of this step, from its start to its goal.
     axis: Option<f64>,
-    /// Whether its steps show the details without asking for them.
+    /// Whether the lesson's steps show the details without asking for them.
     details: bool,
-    /// For the steps that name none.
+    /// The model for the steps that name none.
     pub model: ModelSpec,
-    /// A pin waits for its model.
+    /// Whether a pin waits for its model.
     wants_pin: bool,
     pub aside: Aside,
 }
@@ -81,14 +81,15 @@ impl LessonPlayer {
         !self.is_revealed && !self.is_at_recap && self.step().write
     }
 
-    /// Adds to the learner's short answer, as far as it has room.
+    /// Adds to the learner's short answer, up to its limit.
     pub fn write(&mut self, words: &str) {
         let answer = &mut self.written[self.index];
         let room = limits::WRITTEN_ANSWER.saturating_sub(answer.chars().count());
         answer.extend(one_line(words).chars().take(room));
     }
 
-    /// A question that changes nothing is about what is there, which must wait out of sight.
+    /// Whether the view is hidden. A question without a goal is about what is on screen already, so the view would give
+    /// the answer away.
     pub fn covers_view(&self) -> bool {
         self.is_asking() && self.step().goal.is_none()
     }
@@ -98,7 +99,7 @@ impl LessonPlayer {
         !lesson.recap.is_empty() || lesson.next().is_some() || lesson.steps.iter().any(|step| step.answer().is_some())
     }
 
-    /// What Enter does now.
+    /// Says what Enter does now, for the footer.
     pub fn next_words(&self) -> &'static str {
         match (&self.step().goal, &self.step().then) {
             _ if self.is_at_recap && self.lesson.next().is_some() => "next lesson",
@@ -188,18 +189,18 @@ impl LessonPlayer {
         }
     }
 
-    /// From the first step to the start of this one.
+    /// Gives the scenes and goals from the first step to the start of this one.
     fn scenes(&self) -> impl Iterator<Item = &Scene> {
         let earlier = self.lesson.steps[..self.index].iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
         earlier.chain([&self.step().set])
     }
 
-    /// This step's, with a goal or a pin laid over it.
+    /// Gives this step's topic, with a goal's or a pin's scene laid over it.
     fn topic(&self, last: Option<&Scene>) -> Topic {
         Topic::of(&self.scenes().chain(last).collect::<Vec<_>>())
     }
 
-    /// `None` until its model is there.
+    /// Makes the step's pin. Gives `None` if the step has none, or while its model is loading.
     fn pin(&self, workspace: &Workspace) -> Option<Result<Pin>> {
         let scene = self.step().set.pin.as_deref()?;
         let Topic { input, model } = self.topic(Some(scene));
@@ -208,7 +209,7 @@ impl LessonPlayer {
         Some(input.read(info, Arithmetic::default())?.map(|(prefix, _)| Pin { prefix, sampling }))
     }
 
-    /// The part of a scene that belongs to one step.
+    /// Applies the part of a scene that holds for one step only.
     fn play_scene(&mut self, scene: &Scene, workspace: &mut Workspace) {
         for _ in drawn(workspace) + workspace.moves.waiting.len()..usize::from(scene.draws.unwrap_or(0)) {
             workspace.moves.waiting.push_back(Move::Draw);
@@ -225,7 +226,8 @@ impl LessonPlayer {
         workspace.look.shows_routers |= scene.routers == Some(true);
     }
 
-    /// After every message: deals once the chart is there, and sees whether the learner has met the goal.
+    /// Makes a waiting pin or deal once it can be made, and sees whether the learner has met the goal. This is called
+    /// after every change.
     pub fn update(&mut self, workspace: &mut Workspace, screens: &Screens) {
         if self.wants_pin
             && let Some(pin) = self.pin(workspace)
@@ -255,7 +257,7 @@ impl LessonPlayer {
         }
     }
 
-    /// Once on each chart, so that the arrows still work.
+    /// Selects the watched token. It does so only once on each chart, so that the arrows still work.
     fn select_watched(&mut self, workspace: &mut Workspace) {
         let token = workspace.watched_token();
         let Some(chart) =
@@ -271,7 +273,7 @@ impl LessonPlayer {
         }
     }
 
-    /// Each part of the present text; `None` for a figure that isn't computed.
+    /// Gives each part of the present text, with `None` for a figure that hasn't been computed.
     pub fn words(&self, workspace: &Workspace, screens: &Screens) -> Vec<Option<String>> {
         let spell = |part: &Part| match part {
             Part::Words(words) => Some(words.clone()),
@@ -310,7 +312,7 @@ impl LessonPlayer {
         }
     }
 
-    /// How the learner's pick stands, once the answer is out.
+    /// Says how the learner's answer stands, and whether to show it as right. Gives `None` until the answer is out.
     pub fn verdict(&self) -> Option<(String, bool)> {
         let step = self.step();
         let picked = self.picks[self.index].map(|pick| &step.choices()[pick]);
@@ -326,7 +328,7 @@ impl LessonPlayer {
         })
     }
 
-    /// How many picks were right, of those that have a right answer.
+    /// Counts the right picks, and all picks on questions that have a right answer.
     pub fn score(&self) -> (usize, usize) {
         let judged =
             self.lesson.steps.iter().zip(&self.picks).filter_map(|(step, pick)| Some(step.answer()? == (*pick)?));
@@ -353,7 +355,6 @@ fn reset_screens(workspace: &mut Workspace, screens: &mut Screens, view_state: &
     }
 }
 
-/// Moving on.
 impl LessonPlayer {
     /// Goes to the next answer or step, and gives false if there is none. A question is answered without a pick, as for a
     /// room that has voted by hand.
@@ -370,7 +371,8 @@ impl LessonPlayer {
         true
     }
 
-    /// A key that is still held doesn't carry a slider past the step's goal.
+    /// Says whether to ignore this action, so that a key that is still held doesn't carry a slider past the step's
+    /// goal.
     pub fn stops_slider(&mut self, action: Option<Action>, workspace: &Workspace) -> bool {
         let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &self.step().goal) else { return false };
         let is_there = match slider {

@@ -9,7 +9,7 @@ use crate::session::workspace::state::Workspace;
 use crate::session::workspace::watching;
 use crate::view::chart::RowNote;
 
-/// The part of a scene that lasts.
+/// Applies the part of a scene that lasts into later steps.
 pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
     let settings = &mut workspace.controls.settings;
     let lab = &mut workspace.controls.lab;
@@ -49,7 +49,7 @@ pub fn drawn(workspace: &Workspace) -> usize {
     workspace.document.position().saturating_sub(workspace.document.tree()[workspace.document.prompt_end()].depth)
 }
 
-/// `topic` is that of the lesson so far, with this goal.
+/// Whether the learner has reached a goal. `topic` is that of the lesson so far, with this goal laid over it.
 pub fn meets(goal: &Scene, topic: &Topic, workspace: &Workspace, screens: &Screens) -> bool {
     fn is<T: PartialEq>(wanted: Option<T>, now: T) -> bool {
         wanted.is_none_or(|wanted| wanted == now)

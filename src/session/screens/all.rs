@@ -35,7 +35,7 @@ pub struct Screens {
     pub explain: ExplainScreen,
     pub diff: DiffScreen,
     pub room: RoomScreen,
-    /// `None` until the Lab has been opened.
+    /// The Lab's panel that was shown last. It is `None` until the Lab has been opened.
     last_lab: Option<ScreenId>,
     has_shown_audit: bool,
 }
@@ -103,7 +103,7 @@ impl Screens {
         self.has_shown_audit |= screen == ScreenId::Audit;
     }
 
-    /// Lab and Audit join the others with the details, or once they have been opened.
+    /// Gives the header's tabs. Lab and Audit are among them with the details on, or once they have been opened.
     pub fn tabs(&self, workspace: &Workspace) -> Vec<(&'static str, ScreenId)> {
         let first = if workspace.desk.screen == ScreenId::Layers { ScreenId::Layers } else { ScreenId::Explore };
         let lab = (workspace.desk.details || self.last_lab.is_some()).then_some(("4 Lab", self.lab()));
@@ -142,8 +142,8 @@ impl Screens {
         saved
     }
 
-    /// For undo and redo: brings back the findings and texts that have been replaced since then. Work that has only got
-    /// further stays as it is, so that undoing a draw doesn't set back an audit that was running meanwhile.
+    /// Brings back the findings and texts that have been replaced since `then`, for undo and redo. Work that has only
+    /// got further stays as it is, so that undoing a draw doesn't set back an audit that was running meanwhile.
     pub fn take_back(&mut self, workspace: &mut Workspace, then: &ViewState) {
         fn was_replaced<T>(then: &Option<T>, now: &Option<T>, goes_on_in: fn(&T, &T) -> bool) -> bool {
             match (then, now) {

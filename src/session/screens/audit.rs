@@ -31,16 +31,17 @@ const ROWS_A_SLIDE: usize = 10;
 
 #[derive(Default)]
 pub struct AuditScreen {
-    /// Until the user gives prompts, some examples stand in.
+    /// The user's prompts, and what was found for them. Until the user gives prompts, some examples stand in.
     record: Option<Record>,
-    /// For the model on screen, ready to go on from what has been found.
+    /// The audit for the model on screen, ready to go on from what has been found.
     job: Option<Audit>,
-    /// A saved audit is shown as it was found, until the user asks for the rest.
+    /// Whether a saved audit is shown as it was found. It stays so until the user asks for the rest.
     is_at_rest: bool,
     selected: usize,
 }
 
-/// Rows become what the prompt on screen is: plain text, or messages after the same system message.
+/// Gives the recipe that makes each row like the prompt on screen: plain text, or a message after the same system
+/// message.
 pub fn recipe(workspace: &Workspace) -> Recipe {
     let chat = workspace.document.chat();
     let system = chat.and_then(|chat| chat.system()).map(Into::into);
@@ -62,12 +63,13 @@ impl AuditScreen {
         *self = Self { record: Some(Record::new(subject)), ..Self::default() };
     }
 
-    /// That of its prompts.
+    /// Gives the name of the set of prompts that is being audited.
     pub fn name(&self) -> Option<String> {
         Some(one_line(&self.job.as_ref()?.set().name))
     }
 
-    /// `None` while the plan stays as it is, or the model isn't there.
+    /// Makes a plan if the model or the settings have changed. Gives `None` if the present plan still holds, or if
+    /// there is no model that can be audited.
     fn new_plan(&self, workspace: &Workspace) -> Option<Result<Plan>> {
         let model =
             workspace.model_info().filter(|_| margin::check_scorer(&workspace.document.source().scorer).is_ok())?;
@@ -178,7 +180,7 @@ impl Screen for AuditScreen {
     }
 
     fn conditions(&self, workspace: &Workspace) -> Conditions {
-        // Its replies are greedy, so only penalties and bias count, which the header names.
+        // An audit's replies are greedy, so only penalties and bias count, and the header names those.
         Conditions { sliders: Vec::new(), ..Conditions::of_task(workspace, AUDIT.id) }
     }
 

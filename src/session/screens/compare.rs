@@ -39,7 +39,7 @@ const LEAST_SWEEP_RUNS: usize = 5;
 
 pub struct Compare {
     list: RunList,
-    /// One seed at several temperatures, in place of several seeds.
+    /// Whether the samples use one seed at several temperatures, in place of several seeds.
     pub ladder: bool,
     pub options: RaceOptions,
 }
@@ -111,7 +111,7 @@ impl Compare {
         Some(BeamSearch::check(workspace.capabilities()).map(|()| search).map_err(anyhow::Error::msg))
     }
 
-    /// `None` without a text, or while the model loads.
+    /// Makes the job that scores the user's text. Gives `None` without a text, or while the model loads.
     pub fn given(text: Option<&str>, workspace: &Workspace) -> Option<Result<Given>> {
         let text = text?;
         match Given::check(workspace.capabilities()) {

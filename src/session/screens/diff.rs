@@ -33,16 +33,16 @@ const DIFF: TaskSlot<Diff> = TaskSlot::new("diff", Priority::Experiment).stoppab
 #[derive(Default)]
 pub struct DiffScreen {
     pub versus: Versus,
-    /// Without one that fits the model, the text on screen stands in.
+    /// The user's text, and what was found for it. If there is none that fits the model, the text on screen stands in.
     record: Option<DiffRecord>,
-    /// For the models on screen, as far as it has got; or why there is none.
+    /// The diff of the models on screen as far as it has got, or why there is none.
     job: Option<Result<Diff, String>>,
-    /// A position.
+    /// The selected position in the text.
     selected: usize,
 }
 
 impl DiffScreen {
-    /// On the text that this screen shows, or else on that of Explore.
+    /// Compares the model with `versus` on the text that this screen shows, or else on Explore's text.
     pub fn compare_with(&mut self, versus: Versus, workspace: &mut Workspace) -> Result<()> {
         versus.source(workspace.document.source()).map_err(anyhow::Error::msg)?;
         let recorded = self.own_record(workspace).map(|record| &record.passage);
@@ -80,7 +80,7 @@ impl DiffScreen {
         self.record.as_ref().filter(|record| passage::fits(&record.passage, workspace))
     }
 
-    /// The view of at most so many tokens as far as it has got, with a note if the text was read in windows.
+    /// Gives the view of at most `most` tokens as far as the diff has got, with a note if the text was read in windows.
     pub fn view(&self, workspace: &Workspace, most: usize) -> Option<(DiffView, Option<String>)> {
         let diff = self.diff()?;
         Some((
@@ -146,7 +146,7 @@ impl Screen for DiffScreen {
         workspace.models.versus = self.versus.model().cloned();
         self.job = if workspace.desk.screen == ScreenId::Diff { self.plan(workspace) } else { None };
         let Some(diff) = self.diff() else { return };
-        // It opens at the first parting, once there is one.
+        // The selection starts at the first parting, once there is one.
         let first = diff.partings().next().map(|(position, _)| position).or(diff.is_done().then_some(1));
         self.selected = if self.selected == 0 { first.unwrap_or(0) } else { self.selected.min(diff.passage.ids.len()) };
     }

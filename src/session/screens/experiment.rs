@@ -16,7 +16,7 @@ pub struct RunList {
 }
 
 impl RunList {
-    /// The second row is the first that has a fork to explain.
+    /// Starts with the second row selected, as that is the first with a fork to explain.
     pub fn new(size: Experiment) -> Self {
         Self { size, selected: 1 }
     }
@@ -38,14 +38,15 @@ impl RunList {
     }
 }
 
-/// An experiment goes on, and its results stay, while the user looks elsewhere.
+/// Keeps an experiment running, and its results at hand, while the user looks at another screen.
 pub fn keep_running(workspace: &mut Workspace, slot: SlotId) {
     if workspace.scorable_prefix().is_some() {
         workspace.tasks.keep(slot);
     }
 }
 
-/// The question that an experiment of this size puts to a server. `None` for a local model, or before there is a prompt.
+/// Gives the question that an experiment of this size puts to a server. Gives `None` for a local model, or before there
+/// is a prompt.
 pub fn asked(workspace: &Workspace, settings: &Settings, size: Experiment) -> Option<Asked> {
     if !workspace.capabilities().costs_requests || !workspace.document.has_text() {
         return None;
@@ -79,7 +80,7 @@ where
     }
 }
 
-/// The run joins the tree, beside the one that it parts from, and the cursor goes to the fork.
+/// Adds a run to the tree, beside the one that it parts from, and puts the cursor at the fork.
 pub fn open_run(workspace: &mut Workspace, run: &Run, other: &Run) {
     let grafted = workspace.document.edit_tree().graft_fork(run, other);
     if let Some(fork) = workspace.attempt(grafted) {

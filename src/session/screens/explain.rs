@@ -27,11 +27,12 @@ const EXPLAIN: TaskSlot<Explain> = TaskSlot::new("explain", Priority::Experiment
 
 #[derive(Default)]
 pub struct ExplainScreen {
-    /// Without one that fits the model, the reply on screen stands in.
+    /// The user's reply, and what was found for it. If there is none that fits the model, the reply on screen stands
+    /// in.
     record: Option<ExplainRecord>,
-    /// For the model and the settings on screen, as far as it has got.
+    /// The job for the model and the settings on screen, as far as it has got.
     job: Option<Explain>,
-    /// A position.
+    /// The selected position in the text.
     selected: usize,
 }
 
@@ -43,7 +44,8 @@ impl ExplainScreen {
         passage.map(|passage| workspace.vocabulary().text(passage.reply())).or_else(message).unwrap_or_default()
     }
 
-    /// The reply on screen keeps its own tokens. Any other joins the tree, so that the next one doesn't lose it.
+    /// Sets the reply to explain. The reply on screen keeps its own tokens. Any other joins the tree, so that it isn't
+    /// lost when the next one is given.
     pub fn set_reply(&mut self, reply: &str, workspace: &mut Workspace) -> Result<()> {
         let ready = passage::on_screen(workspace).zip(workspace.model_info().cloned());
         let (on_screen, model) = ready.context("the model hasn't loaded yet")?;
@@ -85,7 +87,7 @@ impl ExplainScreen {
         Some(Explain::new(&record, source.clone(), sampling.clone(), model))
     }
 
-    /// The view of at most so many tokens as far as it has got, with notes on how the reply was read.
+    /// Gives the view of at most `most` tokens as far as the job has got, with notes on how the reply was read.
     pub fn view(&self, workspace: &Workspace, most: usize) -> Option<(ExplainView, Vec<String>)> {
         let job = self.job.as_ref()?;
         Some((ExplainView::of(job, Span { selected: self.selected, most }, &workspace.spelling()), explain::notes(job)))

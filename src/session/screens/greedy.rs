@@ -19,7 +19,7 @@ const VERDICT: TaskSlot<Ties> = TaskSlot::new("verdict", Priority::Idle).quiet()
 const FUTURES: TaskSlot<Ties> = TaskSlot::new("futures", Priority::Idle);
 pub const GREEDY_TOKENS: usize = 32;
 
-/// `prompt` is the document's, under the arithmetic that the screen is about.
+/// Asks for the greedy text. `prompt` is the document's, under the arithmetic that the screen is about.
 pub fn want_greedy(workspace: &mut Workspace, prompt: Prefix) {
     let length = repeat::run_length(&prompt.source.scorer, GREEDY_TOKENS);
     let settings = Settings { seed: 0, ..workspace.settings().clone() };
@@ -42,7 +42,7 @@ fn graft(workspace: &mut Workspace, greedy: &Run) -> Option<NodeId> {
     workspace.attempt(grafted)
 }
 
-/// Gives a prompt that nothing follows its greedy continuation, once.
+/// Adds the greedy continuation to a prompt that nothing follows. It does so only once for each prompt.
 pub fn continue_bare_prompt(workspace: &mut Workspace, prompt: &Prefix) {
     let document = &workspace.document;
     let end = document.prompt_end();
@@ -53,7 +53,7 @@ pub fn continue_bare_prompt(workspace: &mut Workspace, prompt: &Prefix) {
     }
 }
 
-/// Says why not, if there is no verdict with this scorer and these settings.
+/// Checks that this scorer and these settings allow a verdict, and says why if they don't.
 pub fn check_verdict(workspace: &Workspace) -> Result<(), &'static str> {
     let scorer = &workspace.document.source().scorer;
     margin::check_scorer(scorer).and(margin::check_sampling(scorer, workspace.sampling()))
@@ -87,13 +87,14 @@ pub fn saved_verdict_in_words(workspace: &Workspace) -> Option<String> {
     Some(crate::view::margin::sentence(margin, &workspace.spelling_after(&before_race)))
 }
 
-/// How far the work is, and then the verdict.
+/// Says how far the work on the verdict is, or gives the verdict once it is there.
 pub fn verdict_sentence(workspace: &Workspace) -> Remark {
     let progress = |percent| format!("Checking whether a busy server changes the greedy text: {percent}%.");
     status::sentence(workspace.tasks.status(VERDICT.id), progress, || Some(verdict(workspace)?.2))
 }
 
-/// Once the verdict is there: puts the cursor on its race, and says so. True if it did.
+/// Puts the cursor on the verdict's closest race, and tells the user the verdict. Gives false while there is no
+/// verdict.
 pub fn go_to_closest(workspace: &mut Workspace) -> bool {
     let Some((found, margin, words)) = verdict(workspace) else { return false };
     let greedy = Some(found.greedy().clone()).filter(|greedy| greedy.start == workspace.document.prompt());
@@ -108,7 +109,8 @@ pub fn go_to_closest(workspace: &mut Workspace) -> bool {
     true
 }
 
-/// Of a near-tie at the cursor, where `text` ends.
+/// Asks for the greedy text after each contender, if there is a near-tie at the cursor. `text` is the text up to the
+/// cursor.
 pub fn want_futures(workspace: &mut Workspace, text: &Prefix) {
     let capabilities = workspace.capabilities();
     let tie_gap = workspace.settings().tie_gap;

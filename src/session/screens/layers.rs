@@ -34,7 +34,7 @@ pub struct LayersScreen {
 }
 
 impl LayersScreen {
-    /// The view with so many contenders, once the layers have been read.
+    /// Gives the view with this many contenders, once the layers have been read.
     pub fn view(workspace: &Workspace, contenders: usize) -> Option<LayersView> {
         Some(LayersView::of(workspace.tasks.finished(LENS)?, &workspace.spelling_next(), contenders))
     }
@@ -52,7 +52,7 @@ impl Screen for LayersScreen {
     }
 
     fn conditions(&self, workspace: &Workspace) -> Conditions {
-        // Its figures are from before any stage.
+        // The layers' chances are from before any stage, so no slider changes them.
         Conditions { sliders: Vec::new(), ..Conditions::usual(workspace) }
     }
 

@@ -12,7 +12,7 @@ use crate::session::way::Way;
 use crate::session::workspace::state::Workspace;
 use crate::view::exhibit::Extent;
 
-/// The line through the cursor. `None` until there is one, and its model has loaded.
+/// Gives the line through the cursor as a passage. Gives `None` until there is a text, and its model has loaded.
 pub fn on_screen(workspace: &Workspace) -> Option<Result<Passage>> {
     let document = &workspace.document;
     let tree = document.tree();
@@ -32,7 +32,8 @@ pub fn on_screen(workspace: &Workspace) -> Option<Result<Passage>> {
     Some(passage.map(|passage| Passage { seen: seen.collect(), ..passage }))
 }
 
-/// Whether its ids mean the same to the model on screen. A server's are those that it has shown.
+/// Whether the passage's ids mean the same to the model on screen. A server has ids only for the tokens that it has
+/// shown.
 pub fn fits(passage: &Passage, workspace: &Workspace) -> bool {
     let vocabulary = workspace.vocabulary();
     workspace.document.identity(workspace.model()).vocabulary_hash == passage.vocabulary_hash
@@ -43,7 +44,7 @@ pub fn step(selected: usize, by: isize, places: RangeInclusive<usize>) -> usize 
     selected.saturating_add_signed(by).min(*places.end()).max(*places.start())
 }
 
-/// The next place that is sought, round the end of the text.
+/// Finds the next place in this direction for which `is_sought` holds. The search wraps around the ends of the text.
 pub fn seek(
     selected: usize,
     way: Way,
@@ -56,7 +57,7 @@ pub fn seek(
     if is_forward { round.next() } else { round.next_back() }
 }
 
-/// The passage joins the tree, and the cursor goes before this position.
+/// Adds the passage to the tree, and puts the cursor before this position.
 pub fn open(workspace: &mut Workspace, passage: &Passage, windows: Windows, position: usize, source: &Source) {
     let node = workspace.document.edit_tree().graft_passage(passage, windows, position, source);
     if let Some(node) = workspace.attempt(node) {

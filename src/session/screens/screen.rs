@@ -20,13 +20,14 @@ pub trait Screen {
     /// Carries out an action that is this screen's own. Every screen also hears `Cancel`, whether it is shown or not.
     fn act(&mut self, _action: Action, _workspace: &mut Workspace) {}
 
-    /// Moves the selection by so many rows.
+    /// Moves the selection by this many rows.
     fn select(&mut self, workspace: &mut Workspace, by: isize);
 
     /// Puts the cursor on what is selected, before Explore comes up.
     fn open(&mut self, _workspace: &mut Workspace) {}
 
-    /// Asks for the work that it needs. This is called after every change while it is shown, with the text on screen.
+    /// Asks for the tasks that the screen needs. This is called after every change while the screen is shown, with the
+    /// text on screen.
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix);
 
     /// Takes in results, and keeps work that goes on in the background. This is called after every change, shown or not.
@@ -36,21 +37,22 @@ pub trait Screen {
         Conditions::usual(workspace)
     }
 
-    /// Its view, for a slide or a page. Gives `None` while that isn't computed.
+    /// Gives the screen's view for a slide or a page, or `None` while that hasn't been computed.
     fn exhibit(&self, workspace: &Workspace, extent: Extent) -> Option<Exhibit>;
 
-    /// One plain sentence about what it shows.
+    /// Gives one plain sentence about what the screen shows.
     fn sentence(&self, workspace: &Workspace) -> Remark;
 
-    /// Its data, for CSV and JSON. Gives `None` while that isn't finished. `request` has the document's prompt.
+    /// Gives the screen's data for CSV and JSON, or `None` while its work isn't finished. `request` has the document's
+    /// prompt.
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>>;
 
-    /// A lesson's figure that only this screen has. Gives `None` while it isn't computed.
+    /// Gives a lesson's figure that only this screen has, or `None` while it hasn't been computed.
     fn figure(&self, _workspace: &Workspace, _figure: Figure) -> Option<String> {
         None
     }
 
-    /// Writes what is saved of its state.
+    /// Writes the part of the screen's state that is saved.
     fn store(&self, _saved: &mut ViewState) {}
 
     /// Starts afresh from a saved state.
@@ -61,9 +63,10 @@ pub trait Screen {
 pub struct Conditions {
     pub source: Source,
     pub settings: Settings,
-    /// The sliders that change its figures.
+    /// The sliders that change the screen's figures.
     pub sliders: Vec<Slider>,
-    /// The tasks that make its figures. Enter starts them after a failure or a stop, and where they cost requests.
+    /// The tasks that make the screen's figures. Enter starts them after a failure or a stop, and where they cost
+    /// requests.
     pub tasks: Vec<SlotId>,
 }
 
@@ -96,7 +99,8 @@ impl Conditions {
         workspace.desk.shows_pipeline && self.follows_temperature()
     }
 
-    /// Without the details, a slider shows only if the screen is about it, or it has been moved or added.
+    /// Gives the sliders that are on screen. Without the details, a slider shows only if the screen is about it, or it
+    /// has been moved or added.
     pub fn shown_sliders(&self, workspace: &Workspace) -> Vec<Slider> {
         if self.shows_pipeline(workspace) {
             return pipeline::rows(workspace);

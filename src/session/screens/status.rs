@@ -4,7 +4,7 @@ use crate::session::tasks::slots::Status;
 use crate::text::one_line;
 use crate::view::remark::{Remark, Tone};
 
-/// How far the slot's task is, or else its `conclusion`. `progress` words a whole percentage.
+/// Says how far a task is, or gives its `conclusion` once it is done. `progress` puts a whole percentage into words.
 pub fn sentence(
     status: Option<&Status>,
     progress: fn(f64) -> String,

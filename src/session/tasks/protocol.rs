@@ -1,11 +1,11 @@
-//! What the interface and the worker send each other.
+//! What a session and the worker send each other.
 
 use std::any::Any;
 use std::sync::Arc;
 
 use crate::analysis::Job;
 
-/// Most urgent first. Of two equal tasks, the older goes first.
+/// How urgent a task is, from the most urgent down. Of two tasks with one priority, the older goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     Chart,
@@ -24,9 +24,9 @@ pub enum Priority {
 pub struct SlotId {
     pub name: &'static str,
     pub priority: Priority,
-    /// Whether Esc stops it.
+    /// Whether Esc stops the slot's task.
     pub is_stoppable: bool,
-    /// Work that nobody asked for fails in silence; the error shows if the user goes there.
+    /// Whether the task fails in silence, as work does that nobody asked for. The error shows if the user goes there.
     pub is_quiet: bool,
 }
 
@@ -44,18 +44,18 @@ impl<J: Job + Clone + Send + Sync + 'static> BackgroundJob for J {
     }
 }
 
-/// Replaces whatever the worker has in this slot.
+/// A request that replaces whatever the worker has in a slot.
 pub struct TaskRequest {
     pub slot: SlotId,
-    /// Replies carry it, so that late ones can be dropped.
+    /// A number that each update of this task carries, so that late updates can be dropped.
     pub ticket: u64,
-    /// `None` leaves the slot empty.
+    /// The job to run. `None` leaves the slot empty.
     pub job: Option<Box<dyn BackgroundJob>>,
 }
 
 #[derive(Debug)]
 pub struct TaskUpdate {
     pub ticket: u64,
-    /// With the progress, where 1 is done.
+    /// The job as it stands, with its progress from 0 to 1, or else its error.
     pub result: Result<(Snapshot, f64), String>,
 }

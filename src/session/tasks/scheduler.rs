@@ -16,7 +16,7 @@ struct Scheduled {
 
 #[derive(Default)]
 pub struct Scheduler {
-    /// Most urgent first.
+    /// The tasks that are waiting, with the most urgent first.
     queue: Vec<Scheduled>,
 }
 
@@ -33,12 +33,12 @@ impl Scheduler {
         self.queue.sort_by_key(|scheduled| (scheduled.slot.priority, scheduled.ticket));
     }
 
-    /// Of the task that `step` would run.
+    /// Gives the priority of the task that `step` would run.
     pub fn next_priority(&self) -> Option<Priority> {
         self.queue.first().map(|scheduled| scheduled.slot.priority)
     }
 
-    /// `None` when there is nothing to do, or the step was interrupted.
+    /// Runs one step of the most urgent task. Gives `None` if there is nothing to do, or the step was interrupted.
     pub fn step(&mut self, engine: &mut Engine) -> Option<TaskUpdate> {
         let Scheduled { ticket, job, .. } = self.queue.first_mut()?;
         let ticket = *ticket;
@@ -57,7 +57,7 @@ impl Scheduler {
     }
 }
 
-/// A bug in background work shouldn't end a lecture.
+/// Runs the work, and turns a panic into an error, so that a bug in background work doesn't end a lecture.
 pub fn surviving_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

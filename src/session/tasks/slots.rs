@@ -1,5 +1,5 @@
-//! The tasks that the interface wants. After every message it says afresh what it wants in each slot,
-//! and only the differences go to the worker.
+//! The tasks that a session wants. After every change it says afresh what it wants in each slot, and only the
+//! differences go to the worker.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -39,7 +39,7 @@ impl<J> TaskSlot<J> {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {
-    /// It waits for the user's word.
+    /// The task waits for the user's consent.
     Held,
     Running(f64),
     Done,
@@ -107,7 +107,7 @@ impl TaskSlots {
         });
     }
 
-    /// Whether the slot has this job, and it has been started.
+    /// Whether the slot has this job, and the job has been started.
     pub fn has_started<J: PartialEq + 'static>(&self, slot: TaskSlot<J>, job: &J) -> bool {
         self.has(slot.id, job) && self.status(slot.id) != Some(&Status::Held)
     }
@@ -125,14 +125,14 @@ impl TaskSlots {
         self.task(slot).is_some_and(|task| task.asked.downcast_ref() == Some(job))
     }
 
-    /// Wants whatever the slot has.
+    /// Keeps whatever task the slot has from being dropped as unwanted.
     pub fn keep(&mut self, slot: SlotId) {
         if let Some(task) = self.task_mut(slot) {
             task.is_wanted = true;
         }
     }
 
-    /// So that the same job starts again when it is next wanted.
+    /// Empties the slot, so that the same job starts again when it is next wanted.
     pub fn forget(&mut self, slot: SlotId) {
         self.tasks.retain(|task| task.slot != slot);
     }
@@ -152,7 +152,7 @@ impl TaskSlots {
         std::mem::take(&mut self.requests)
     }
 
-    /// Gives the error, if the user should see one.
+    /// Takes in a task's update. Gives its error, if the user should see one.
     pub fn receive(&mut self, reply: TaskUpdate) -> Option<String> {
         let task = self.tasks.iter_mut().find(|task| task.ticket == reply.ticket && task.is_running())?;
         match reply.result {
@@ -179,7 +179,7 @@ impl TaskSlots {
         self.tasks.iter_mut().find(|task| task.slot == slot)
     }
 
-    /// `None` for an empty slot.
+    /// Gives the status of the slot's task, or `None` for an empty slot.
     pub fn status(&self, slot: SlotId) -> Option<&Status> {
         self.task(slot).map(|task| &task.status)
     }
@@ -208,7 +208,8 @@ impl TaskSlots {
         self.latest(slot).filter(|_| is_done)
     }
 
-    /// For results that are moved elsewhere: gives each reply once.
+    /// Takes the job with its results out of the slot, for a caller that keeps them elsewhere. Each update is given
+    /// only once.
     pub fn take_latest<J: Send + Sync + 'static>(&mut self, slot: TaskSlot<J>) -> Option<Arc<J>> {
         self.task_mut(slot.id)?.latest.take()?.downcast().ok()
     }

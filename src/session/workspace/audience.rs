@@ -22,7 +22,7 @@ pub struct RoomNews {
     pub joined: usize,
     /// The poll that the answers are for.
     pub poll: u64,
-    /// Each phone's last answer: a choice's number, or a word.
+    /// The number of the choice that each phone picked last. `guesses` has each phone's last word.
     pub votes: Vec<usize>,
     pub guesses: Vec<String>,
 }

@@ -10,7 +10,7 @@ use crate::view::map_layout::MapRoom;
 
 pub struct Desk {
     pub screen: ScreenId,
-    /// Whether every figure shows, or the plain view.
+    /// Whether the details are on. Otherwise the screens show their plain view.
     pub details: bool,
     pub focus: Slider,
     /// Whether the pipeline stands in the place of the sliders.
@@ -44,7 +44,7 @@ impl Default for Desk {
     }
 }
 
-/// Choices that change only how text is drawn.
+/// Choices that change only how the text and the chart are drawn.
 #[derive(Clone, Default)]
 pub struct Look {
     pub colouring: Colouring,
@@ -53,17 +53,17 @@ pub struct Look {
     pub shows_tokens: bool,
     /// Whether the strip shows where the next draw would fall, as after a deal.
     pub shows_next_draw: bool,
-    /// In the plain view, the seed appears once chance has had a part.
+    /// Whether the plain view shows the seed, which it does once chance has had a part.
     pub shows_seed: bool,
     /// Whether the Lab's precisions give way to the experts, recorded if the model has none.
     pub shows_routers: bool,
-    /// A lesson may show the text alone, a note beside each bar, or a token that it names.
+    /// Whether a lesson shows the text alone. A lesson may also set a note beside each bar, or a token to watch.
     pub hides_chart: bool,
     pub row_note: Option<RowNote>,
     pub watched: Option<String>,
 }
 
-/// Shown until the next key.
+/// A message to the user, which is shown until the next key.
 #[derive(Clone, Debug)]
 pub struct Notice {
     pub text: String,

@@ -18,11 +18,11 @@ use crate::token::Chat;
 /// What is to be shown as soon as the model allows.
 pub enum Pending {
     Prompt(Input),
-    /// With any prompt that was entered meanwhile, which joins its tree.
+    /// A saved exploration, with any prompt that was entered meanwhile. That prompt joins the file's tree.
     File(Box<Exploration>, Option<Input>),
 }
 
-/// Differs whenever there is something new to save.
+/// A value that differs whenever there is something new to save.
 pub type Stamp = (usize, u64, NodeId, Settings, ViewState);
 
 /// The file that `s` may replace without asking, for as long as nobody else writes it.
@@ -34,11 +34,11 @@ pub struct OpenFile {
 
 pub struct Document {
     tree: Tree,
-    /// While something is pending, this is on an empty root that stands in for it.
+    /// The user's place in the tree. While something is pending, the cursor is on an empty root that stands in for it.
     cursor: NodeId,
     pins: Vec<Pin>,
     pending: Option<Pending>,
-    /// The models that its figures came from.
+    /// The models that the document's figures came from.
     identities: Vec<ModelIdentity>,
     /// Where the cursor stood before its latest steps, until the pins of other models have followed.
     stepped_from: Option<NodeId>,
@@ -47,7 +47,7 @@ pub struct Document {
     revision: u64,
     /// Whether a server has answered an experiment, which is worth saving though it is no edit.
     has_new_replies: bool,
-    /// For work from a file, until it differs: the settings and the cursor that it opened with.
+    /// The settings and the cursor that a file opened with. They are dropped as soon as either changes.
     as_opened: Option<(Settings, NodeId)>,
     /// A warning about how a prompt was read, with that prompt's end.
     warning: Option<(NodeId, &'static str)>,
@@ -76,7 +76,7 @@ impl Document {
         self.file.as_ref()
     }
 
-    /// About how the prompt was read, while the cursor is at its end.
+    /// Gives any warning about how the prompt was read, while the cursor is at the prompt's end.
     pub fn warning(&self) -> Option<&'static str> {
         self.warning.filter(|&(end, _)| end == self.cursor).map(|(_, warning)| warning)
     }
@@ -84,7 +84,7 @@ impl Document {
 
 /// Changing.
 impl Document {
-    /// For an edit of the user's.
+    /// Gives the tree for an edit of the user's, and raises the revision.
     pub fn edit_tree(&mut self) -> &mut Tree {
         self.note_edit();
         &mut self.tree
@@ -95,7 +95,7 @@ impl Document {
         &mut self.pins
     }
 
-    /// For work that is saved with it, but held elsewhere.
+    /// Raises the revision. Call this after changing work that is saved with the document, but held elsewhere.
     pub fn note_edit(&mut self) {
         self.revision += 1;
     }
@@ -104,7 +104,7 @@ impl Document {
         self.has_new_replies = true;
     }
 
-    /// For figures and continuations that the program adds unasked.
+    /// Gives the tree without raising the revision, for figures and continuations that the program adds unasked.
     pub fn fill_tree(&mut self) -> &mut Tree {
         &mut self.tree
     }
@@ -136,7 +136,7 @@ impl Document {
 
 /// Undo.
 impl Document {
-    /// After every message: an edit, or other settings, become a step that can be undone.
+    /// Makes an edit, or a change of the settings, a step that can be undone. This is called after every change.
     pub fn note_changes(&mut self, controls: &Controls, view_state: ViewState) {
         let differs = |(then, cursor): &mut (Settings, NodeId)| *then != controls.settings || *cursor != self.cursor;
         if self.as_opened.take_if(differs).is_some() {
@@ -157,7 +157,8 @@ impl Document {
         }
     }
 
-    /// Gives the settings and the screens' work that go with the state. `None` if there is nothing to undo, or to redo.
+    /// Undoes or redoes a step, and gives the settings and the screens' work that go with it. Gives `None` if there is
+    /// no such step.
     pub fn travel(&mut self, direction: Direction) -> Option<(Controls, Arc<ViewState>)> {
         let is_unsettled = self.pending.is_some() || !self.has_text();
         let state = self.history.travel(direction, is_unsettled, self.revision + 1, &mut self.tree)?;
@@ -167,7 +168,7 @@ impl Document {
     }
 
     fn restore(&mut self, WorkState { cursor, pins, controls, .. }: WorkState) -> Controls {
-        // It may have stood on a continuation that the program added, which is gone now.
+        // The cursor may have stood on a continuation that the program added, which is gone now.
         let mut upwards = self.tree.path(cursor).into_iter().rev();
         let cursor = upwards.find(|&node| self.tree.contains(node)).unwrap_or(cursor);
         (self.cursor, self.pins) = (cursor, pins);
@@ -327,7 +328,7 @@ impl Document {
         Ok(())
     }
 
-    /// `None` while there is nothing worth an automatic save.
+    /// Gives the stamp of the work as it stands, or `None` while there is nothing worth an automatic save.
     pub fn stamp(&self, settings: Settings, view_state: ViewState) -> Option<Stamp> {
         let is_worth_it = (self.revision > 0 || self.has_new_replies || view_state.draft.is_some())
             && self.tree.roots().any(|root| root.has_prompt());

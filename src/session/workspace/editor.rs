@@ -14,9 +14,9 @@ pub struct Editor {
     chat: Option<ChatDraft>,
     /// Set while the front end has yet to put `text` into its own field, because the session has changed it.
     opening: Option<Opening>,
-    /// Whether anything has been written in it.
+    /// Whether the user has changed the text.
     pub is_edited: bool,
-    /// Whether it still holds the selected example with which the program started. Space then draws.
+    /// Whether the editor still holds the selected example with which the program started. Space then draws.
     pub is_example: bool,
     /// The text as the model would read it, with any warning. It is `None` until there is a tokenizer.
     pub prompt: Option<Result<(Prefix, Option<&'static str>)>>,
@@ -27,9 +27,9 @@ pub struct Editor {
 /// How a text first stands in a front end's field.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Opening {
-    /// Typing replaces it.
+    /// The text is selected, so typing replaces it.
     Selected,
-    /// Typing adds to it.
+    /// The cursor is at the end, so typing adds to the text.
     CursorAtEnd,
 }
 
@@ -38,7 +38,7 @@ struct ChatDraft {
     chat: Chat,
     /// The message that is being written.
     index: usize,
-    /// An empty system message is dropped, unless the chat came with one.
+    /// Whether the chat came with an empty system message. If it didn't, an empty one is dropped.
     keeps_empty_system: bool,
 }
 
@@ -55,7 +55,7 @@ impl Editor {
         }
     }
 
-    /// Opens on the user's last message.
+    /// Opens the editor on the user's last message.
     pub fn of_chat(chat: &Chat) -> Self {
         let keeps_empty_system = chat.system() == Some("");
         let mut chat = chat.clone().with_system(chat.system().unwrap_or_default());

@@ -12,7 +12,7 @@ pub struct WorkState {
     pub cursor: NodeId,
     pub pins: Vec<Pin>,
     pub controls: Controls,
-    /// What the screens hold of it, such as an audit's findings.
+    /// The work that the screens hold, such as an audit's findings.
     pub view_state: Arc<ViewState>,
 }
 
@@ -23,14 +23,14 @@ pub enum Direction {
 }
 
 struct UndoStep {
-    /// Taking them back leads to `state`.
+    /// The changes to the tree. Taking them back leads to `state`.
     changes: Changes,
     state: WorkState,
 }
 
 #[derive(Default)]
 pub struct History {
-    /// As last noted, with its revision.
+    /// The state that was last noted, with its revision.
     now: Option<(WorkState, u64)>,
     done: Vec<UndoStep>,
     undone: Vec<UndoStep>,
@@ -61,7 +61,8 @@ impl History {
         self.is_sliding = is_slide;
     }
 
-    /// What has changed without an edit joins the last step. Before a redo it stays apart, as that takes it back first.
+    /// Adds to the last step what has changed without an edit. While there is a step to redo, such changes stay apart,
+    /// as a redo takes them back first.
     fn absorb(&mut self, tree: &mut Tree) {
         if self.undone.is_empty() {
             let changes = tree.take_changes();
@@ -71,7 +72,8 @@ impl History {
         }
     }
 
-    /// An edit that `is_unsettled`, such as a prompt that waits for its model, is simply dropped by an undo.
+    /// Undoes or redoes a step, and gives the state that this leads to. If the last edit `is_unsettled`, such as a
+    /// prompt that waits for its model, it is simply dropped.
     pub fn travel(
         &mut self,
         direction: Direction,

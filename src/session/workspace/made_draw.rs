@@ -11,10 +11,10 @@ const RUNNING_FRAMES: usize = 14;
 const LIT_FRAMES: usize = 14;
 
 pub struct MadeDraw {
-    /// That which it was drawn from, under the settings of that moment.
+    /// The chart that the token was drawn from, under the settings of that moment.
     pub chart: Chart,
     pub spelling: Spelling,
-    /// Of the token that it picked.
+    /// The node of the token that was picked.
     pub node: NodeId,
     frame: usize,
 }
@@ -40,7 +40,8 @@ impl MadeDraw {
         self.frame = RUNNING_FRAMES + LIT_FRAMES;
     }
 
-    /// It runs to the far end of the strip, and comes back ever more slowly.
+    /// Gives the marker's place in this frame. The marker runs to the far end of the strip, and comes back ever more
+    /// slowly.
     pub fn marker(&self) -> Marker {
         let turn = RUNNING_FRAMES as f64 * 0.4;
         match self.frame as f64 {

@@ -1,4 +1,4 @@
-//! The models that the interface has asked for, and how far each is.
+//! The models that the session has asked for, and how far each has loaded.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::scorer::{Resources, ScorerId};
 use crate::token::Vocabulary;
 
 pub enum ModelStatus {
-    /// Not asked for yet, or unloaded.
+    /// The model hasn't been asked for yet, or has been unloaded.
     Absent,
     Loading(Progress),
     Ready,
@@ -16,15 +16,16 @@ pub enum ModelStatus {
 }
 
 pub struct Models {
-    /// The one that the program was started with.
+    /// The model that the program was started with.
     pub first: ModelSpec,
     /// The second model of the Diff screen.
     pub versus: Option<ModelSpec>,
     pub resources: Resources,
     statuses: Vec<(ModelSpec, ModelStatus)>,
-    /// These outlive the weights, so that a model's paths can still be read.
+    /// What is known of each model that has ever loaded. It outlives the weights, so that a model's paths can still be
+    /// read.
     infos: Vec<Arc<ModelInfo>>,
-    /// While recorded logits stand in for the default model: its vocabulary.
+    /// The default model's vocabulary, while recorded logits stand in for that model.
     pub recorded: Option<Arc<Vocabulary>>,
 }
 
@@ -48,13 +49,13 @@ impl Models {
         self.infos.push(info);
     }
 
-    /// Those that have their weights in memory.
+    /// Gives the models that are loaded and ready.
     pub fn loaded(&self) -> Vec<ModelSpec> {
         let ready = self.statuses.iter().filter(|(_, status)| matches!(status, ModelStatus::Ready));
         ready.map(|(spec, _)| spec.clone()).collect()
     }
 
-    /// So that they are tried again.
+    /// Forgets which models failed to load, so that they are tried again.
     pub fn forget_failures(&mut self) {
         self.statuses.retain(|(_, status)| !matches!(status, ModelStatus::Failed(_)));
     }
@@ -71,7 +72,7 @@ impl Models {
         self.recorded.is_some() && *scorer == ScorerId::default()
     }
 
-    /// Empty for a model that has never been loaded.
+    /// Gives a scorer's vocabulary, which is empty for a model that has never been loaded.
     pub fn vocabulary(&self, scorer: &ScorerId) -> Arc<Vocabulary> {
         match scorer {
             ScorerId::Typed(typed) => typed.vocabulary.clone(),

@@ -8,10 +8,10 @@ use crate::exploration::tree::NodeId;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Move {
     Draw,
-    /// The same, so that it can be seen to happen.
+    /// A draw whose marker is seen to run along the strip.
     WatchedDraw,
     Take,
-    /// On to the next near-tie.
+    /// A move on to the next near-tie.
     Seek {
         has_moved: bool,
         tokens_left: usize,

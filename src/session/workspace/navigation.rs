@@ -14,7 +14,7 @@ use crate::session::tasks::slots::Status;
 
 /// How far past the end of the line `n` follows the greedy path.
 const SEEK_TOKENS: usize = 64;
-/// Keys pressed while the model is away don't pile up beyond this.
+/// The most moves that may wait, so that keys don't pile up while the model is busy.
 const MOST_WAITING: usize = 32;
 
 pub fn queue(workspace: &mut Workspace, next: Move) {
@@ -26,7 +26,7 @@ pub fn queue(workspace: &mut Workspace, next: Move) {
     }
 }
 
-/// Carries out the first waiting move, if it can be. True if the cursor may have moved.
+/// Carries out the first waiting move, if its chart is there. Gives true if the cursor may have moved.
 pub fn make_next_move(workspace: &mut Workspace) -> bool {
     let Some(&next) = workspace.moves.waiting.front().filter(|_| workspace.draft.is_none()) else { return false };
     if workspace.is_context_full() || workspace.is_reply_finished() {

@@ -114,7 +114,7 @@ pub fn open_editor(workspace: &mut Workspace, input: &Input) {
     read_draft(workspace);
 }
 
-/// With the cursor after the text, which more typing adds to.
+/// Opens the editor with the cursor after the text, so that typing adds to it.
 pub fn continue_in_editor(workspace: &mut Workspace, input: &Input) {
     open_editor(workspace, input);
     if let Some(editor) = &mut workspace.draft {
@@ -137,7 +137,8 @@ pub fn read_draft(workspace: &mut Workspace) {
     }
 }
 
-/// The models that are needed now: for the chart, the pins, what waits, and paths that can't be read without.
+/// Gives the models that are needed now: for the chart, the pins, Diff, a waiting prompt or file, and paths whose
+/// tokens can't be read without their model.
 pub fn wanted_models(workspace: &Workspace) -> Vec<&ModelSpec> {
     let document = &workspace.document;
     let mut wanted = match document.pending() {
@@ -160,13 +161,13 @@ pub fn has_failed(workspace: &Workspace) -> bool {
     wanted_models(workspace).into_iter().any(|model| workspace.models.has_failed(model))
 }
 
-/// Each model of a file, and the one that is to stand for it.
+/// Gives each model of a file, with the model that is to stand for it.
 fn models_for<'a>(workspace: &'a Workspace, file: &'a Exploration) -> Vec<(&'a ModelSpec, &'a ModelSpec)> {
     let pair = |saved: &'a ModelSpec| (saved, if *saved == file.origin.spec { &workspace.models.first } else { saved });
     models_in(&file.tree, &file.pins).into_iter().map(pair).collect()
 }
 
-/// Shows what waits, if it can be shown now.
+/// Shows the waiting prompt or file, if its models are there now.
 pub fn show(workspace: &mut Workspace) {
     let models = &workspace.models;
     // A file opens without a model that only some of its paths need.

@@ -29,7 +29,7 @@ fn is_of(chart: &Chart, pin: &Pin) -> bool {
     chart.prefix == pin.prefix && chart.settings.sampling == pin.sampling
 }
 
-/// `None` until it has been scored.
+/// Gives a pin's chart, or `None` until the pin has been scored.
 pub fn chart_of<'a>(workspace: &'a Workspace, pin: &Pin) -> Option<&'a Chart> {
     workspace.charts.pinned.iter().find(|chart| is_of(chart, pin))
 }

@@ -10,7 +10,7 @@ use crate::session::way::Way;
 
 const USUAL_WINDOW: usize = 64;
 
-/// After every message.
+/// Notes the value of each stage that is on, so that it can come back at that value. This is called after every change.
 pub fn remember(workspace: &mut Workspace) {
     let Workspace { controls, last_on, .. } = workspace;
     let sampling = &controls.settings.sampling;
@@ -24,7 +24,7 @@ fn is_listed(workspace: &Workspace, stage: Stage) -> bool {
     workspace.sampling().is_on(stage) || workspace.last_on.is_on(stage)
 }
 
-/// For saving: the stages that are off but on screen, with their last values.
+/// Gives the stages that are off but on screen, with their last values, for saving.
 pub fn switched_off(workspace: &Workspace) -> Option<Settings> {
     let mut off = Sampling::default();
     off.window = workspace.last_on.window.filter(|_| workspace.sampling().window.is_none());
@@ -48,7 +48,7 @@ fn sliders_of(workspace: &Workspace, stages: impl Iterator<Item = Stage>) -> Vec
     sliders
 }
 
-/// The basic four, and those that have been added.
+/// Gives the sliders of the four basic stages, and of those that have been added.
 pub fn sliders(workspace: &Workspace) -> Vec<Slider> {
     sliders_of(workspace, Stage::all().filter(|&stage| stage.is_basic() || is_listed(workspace, stage)))
 }
@@ -100,7 +100,7 @@ pub fn bias_selected(workspace: &mut Workspace, amount: f64) {
     }
 }
 
-/// Trades places with its neighbour in the panel.
+/// Swaps the focused stage with its neighbour in the pipeline's panel.
 pub fn move_focused(workspace: &mut Workspace, way: Way) {
     let mut stages: Vec<Stage> = rows(workspace).into_iter().filter_map(Slider::stage).collect();
     stages.dedup();

@@ -33,7 +33,7 @@ fn read() -> Option<Recording> {
     })
 }
 
-/// Only if the recording is exactly what the model would show.
+/// Shows the recorded chart in the place of the model's, but only if the model would show exactly the same.
 pub fn stand_in(workspace: &mut Workspace) {
     let is_default = matches!(workspace.document.pending(), Some(Pending::Prompt(input)) if *input == Input::default())
         && workspace.model_info().is_none()

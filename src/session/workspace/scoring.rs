@@ -90,7 +90,7 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
     }
 }
 
-/// The scores after this text, if they take no work.
+/// Gives the scores after this text, if they are known without any work.
 pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
     let recent = || {
         workspace
@@ -103,7 +103,7 @@ pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
     workspace.document.seen_scores(text).or_else(recent)
 }
 
-/// The first stretch of the line whose figures are missing.
+/// Makes a scan of the first stretch of the line whose figures are missing.
 fn unscored_piece(workspace: &Workspace) -> Option<Scan> {
     let tree = workspace.document.tree();
     let line = workspace.document.line();

@@ -44,11 +44,11 @@ pub struct Workspace {
     pub desk: Desk,
     pub look: Look,
     pub mask: Masker,
-    /// What was in the editor when Esc closed it, after the prompt that was on screen then. It is never saved, as the
-    /// user has put it away.
+    /// The prompt that was on screen when Esc closed the editor, and the draft that was left in it. The draft is never
+    /// saved, as the user has put it away.
     pub(super) left_draft: Option<(Input, Input)>,
     pub(in crate::session) watched: Watched,
-    /// The value that each stage last had while it was on. A stage that is here keeps its slider.
+    /// The value that each stage last had while it was on. A stage that has such a value keeps its slider.
     pub(in crate::session) last_on: Sampling,
     pub(in crate::session) consent: Consent,
     /// The room, while one is open.
@@ -87,7 +87,7 @@ impl Workspace {
         &self.watched
     }
 
-    /// Consent to a task holds only until the user does something else.
+    /// Withdraws the consent to tasks, which holds only until the user does something else.
     pub fn withdraw_consent_to_tasks(&mut self) {
         self.consent.allow_tasks([]);
     }
@@ -146,18 +146,18 @@ impl Workspace {
         source.scorer.model().is_none_or(is_ready)
     }
 
-    /// Whether it is a log, or on a server that the user hasn't named.
+    /// Whether the model can't be asked, because it is a log, or is on a server that the user hasn't named.
     pub fn is_cut_off(&self, model: &ModelSpec) -> bool {
         let is_unnamed = |address| !self.consent.allows_server(address);
         !ScorerId::of(model).capabilities().scores_new_text || model.host.address().is_some_and(is_unnamed)
     }
 
-    /// Of the text on screen.
+    /// Gives the capabilities of the scorer of the text on screen.
     pub fn capabilities(&self) -> Capabilities {
         self.document.source().scorer.capabilities()
     }
 
-    /// Starts at once, or where it costs requests, when the user says so.
+    /// Asks for an experiment. It starts at once, unless it costs requests and the user hasn't allowed it yet.
     pub fn want_experiment<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
         if self.consent.use_for(slot.id) || !self.capabilities().costs_requests {
             self.tasks.want(slot, job);
@@ -186,7 +186,7 @@ impl Workspace {
         self.prefix().filter(|prefix| self.can_score(&prefix.source))
     }
 
-    /// Of the text on screen, as far as it is known yet.
+    /// Describes the scorer of the text on screen, as far as it is known yet.
     pub fn scorer_info(&self) -> ScorerInfo {
         let scorer = &self.document.source().scorer;
         let info = scorer.model().and_then(|model| self.models.info(model));
@@ -201,12 +201,12 @@ impl Workspace {
         self.scorer_info().vocabulary
     }
 
-    /// For a whole text, or a token out of context.
+    /// Gives the spelling for a whole text, or for a token that follows no text.
     pub fn spelling(&self) -> Spelling {
         Spelling::new(self.vocabulary(), self.mask.clone())
     }
 
-    /// For tokens that follow the text on screen.
+    /// Gives the spelling for tokens that follow the text on screen.
     pub fn spelling_next(&self) -> Spelling {
         self.spelling_after(&self.prefix().unwrap_or_default())
     }
@@ -239,7 +239,7 @@ impl Workspace {
         self.charts.last_draw.as_ref().filter(|draw| draw.node == self.document.cursor() && self.draft.is_none())
     }
 
-    /// The same, while it is still to be seen happening.
+    /// Gives the draw that led to the cursor, while Explore is still animating it.
     pub fn moving_draw(&self) -> Option<&MadeDraw> {
         self.made_draw().filter(|draw| draw.is_moving() && self.desk.screen == ScreenId::Explore)
     }
@@ -250,7 +250,7 @@ impl Workspace {
         self.document.go(node);
     }
 
-    /// What the user has typed is never masked, nor its repeats.
+    /// Exempts the user's own words from the mask, wherever they come up.
     pub fn spare(&mut self, input: &Input) {
         match input {
             Input::Text(text) => self.mask.spare(text),
@@ -273,12 +273,13 @@ impl Workspace {
         result.map_err(|error| self.complain(error)).ok()
     }
 
-    /// Whether the scorer can run that way; if not, says why.
+    /// Whether the scorer can run under this arithmetic. If it can't, the user is told why.
     pub fn allows(&mut self, arithmetic: &Arithmetic) -> bool {
         self.scorer_info().capabilities.check(arithmetic).map_err(|why| self.complain(why)).is_ok()
     }
 
-    /// The nearest precision, forwards or backwards, that the scorer can run; if there is none, says why.
+    /// Gives this arithmetic with the nearest precision, forwards or backwards, that the scorer can run. If there is
+    /// none, the user is told why.
     pub fn next_precision(&mut self, from: Arithmetic, way: Way) -> Option<Arithmetic> {
         let capabilities = self.scorer_info().capabilities;
         let onwards = capabilities.precisions.into_iter().cycle().skip(from.precision.place() + 1);

@@ -8,23 +8,23 @@ use crate::scorer::Prefix;
 pub struct Watched {
     pub words: Words,
     pub blank: Option<Blank>,
-    /// The job for the text on screen, or why there can be none. It is made once for each text.
+    /// The text on screen with its job, or with the reason why there can be none. The job is made once for each text.
     pub(super) job: Option<(Prefix, Result<Watch, String>)>,
-    /// Whether that job is for the prompts that fill the blank.
+    /// Whether `job` is for the prompts that fill the blank.
     pub(super) fills_blank: bool,
-    /// The results of that job under this sampling, for each of its texts.
+    /// Each word's chance after each of the job's texts, with the sampling that those chances hold for.
     pub(super) chances: Option<(Sampling, Vec<Vec<WordChance>>)>,
     /// What was shown before, which keeps the chart's rows in place until the next results come.
     pub(super) earlier: Vec<Vec<WordChance>>,
 }
 
 impl Watched {
-    /// For each text, each word's chance. `None` until they have been worked out.
+    /// Gives each word's chance after each text, or `None` until they have been worked out.
     pub fn chances(&self) -> Option<&[Vec<WordChance>]> {
         self.chances.as_ref().map(|(_, chances)| &chances[..])
     }
 
-    /// The same, or while they are on their way, those that were shown before.
+    /// Gives the chances, or while those are on their way, the ones that were shown before.
     pub fn shown_chances(&self) -> &[Vec<WordChance>] {
         self.chances().unwrap_or(&self.earlier)
     }

@@ -27,7 +27,7 @@ pub fn filled_blank(workspace: &Workspace) -> Option<&Blank> {
     filled(workspace).and(workspace.watched.blank.as_ref())
 }
 
-/// The prompts that fill that blank.
+/// Gives the prompts that fill the blank, if words are watched and the text on screen is a prompt that has the blank.
 fn filled(workspace: &Workspace) -> Option<Vec<Input>> {
     let blank = workspace.watched.blank.as_ref()?;
     if workspace.watched.words.is_empty() || workspace.prefix()?.reply_length > 0 {
@@ -44,7 +44,8 @@ fn job(workspace: &Workspace, text: &Prefix, filled: Option<Vec<Input>>) -> Resu
     Watch::new(texts, &workspace.watched.words, info)
 }
 
-/// After every message: asks for the scores that the words need after this text, and applies the sliders to them.
+/// Asks for the scores that the watched words need after this text, and applies the sliders to them. This is called
+/// after every change.
 pub fn follow(workspace: &mut Workspace, text: &Prefix) {
     if workspace.watched.words.is_empty() {
         return;

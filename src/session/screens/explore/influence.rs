@@ -21,7 +21,8 @@ pub fn toggle(workspace: &mut Workspace) {
     workspace.look.colouring = if is_on(workspace) { Colouring::default() } else { Colouring::Influence };
 }
 
-/// `None` where there is no race that follows the whole prompt.
+/// Makes the job for the race at the cursor. Gives `None` if there is no race there, or the cursor is inside the
+/// prompt.
 fn job(workspace: &Workspace) -> Option<Influence> {
     let chart = workspace
         .charts
@@ -53,7 +54,7 @@ pub fn running_text(workspace: &Workspace) -> RunningText<'_> {
     RunningText { influence: workspace.tasks.latest(INFLUENCE).map(Influence::by_token), ..workspace.running_text() }
 }
 
-/// The word that moves the race most, and how that would stand without it.
+/// Gives the word that moves the race most, and how the race would stand without it.
 pub fn strongest(workspace: &Workspace) -> Option<(String, String)> {
     let influence = workspace.tasks.finished(INFLUENCE)?;
     let &(word, change) = influence.strongest().first()?;

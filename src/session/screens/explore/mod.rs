@@ -36,13 +36,13 @@ use crate::view::strip::StripView;
 use crate::view::text::Lead;
 use crate::view::watched::WordTable;
 
-/// What follows each visible candidate and the pending draw.
+/// The task that scores what follows each visible candidate and the pending draw.
 const LOOK_AHEAD: TaskSlot<Predict> = TaskSlot::new("look-ahead", Priority::LookAhead).quiet();
 const RANK_ALL: TaskSlot<RankAll> = TaskSlot::new("rank all", Priority::Idle).quiet();
 
 #[derive(Default)]
 pub struct Explore {
-    /// `None` shows the curves where there is room.
+    /// Whether the user wants the curves. With `None`, they show if the details are on and there is room.
     pub curves: Option<bool>,
     pub has_log_axis: bool,
     /// The first row of the table of watched words that is in view.

@@ -15,7 +15,7 @@ use crate::token::Spelling;
 use crate::view::chart::Chart;
 use crate::view::pins::Pinned;
 
-/// The pins, and then the live chart.
+/// Gives a column for each pin, and then one for the live chart.
 pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling) -> Vec<Pinned<'a>> {
     let pins = workspace.document.pins();
     let all: Vec<Pin> = pins
@@ -42,7 +42,7 @@ pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling
     pins.iter().enumerate().map(column).chain([live]).collect()
 }
 
-/// Each thing in which two charts can differ, in words.
+/// Describes a pin by each thing in which two charts can differ.
 fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) -> Vec<String> {
     let Source { scorer, arithmetic } = &prefix.source;
     let origin = match scorer.typed_scores().map(|typed| &typed.list) {
@@ -62,7 +62,8 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
         .collect()
 }
 
-/// A long text is shown from the word at which it parts from the others. Of a chat, what was said.
+/// Quotes a pin's text. A long text is shown from the word at which it parts from the others, and a chat as its
+/// messages.
 fn quote(workspace: &Workspace, prefix: &Prefix, all: &[Pin]) -> String {
     let text_of = |prefix: &Prefix| {
         let spelling = Spelling::new(workspace.models.vocabulary(&prefix.source.scorer), workspace.mask.clone());
@@ -84,7 +85,7 @@ fn quote(workspace: &Workspace, prefix: &Prefix, all: &[Pin]) -> String {
 
 const TEXT_CELLS: usize = 30;
 
-/// What `next` gives for each pin; `None` until all are scored.
+/// Gives the report of `next` for each pin, or `None` until all of them are scored.
 pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Result<Vec<Report>>> {
     let report = |pin: &Pin| {
         let chart = pins::chart_of(workspace, pin)?;

@@ -94,7 +94,7 @@ fn made(draw: &MadeDraw) -> String {
     }
 }
 
-/// Why the focused stage does nothing here, though it is on.
+/// Says why the focused stage does nothing here, though it is on.
 fn idle_stage(chart: &Chart, focus: Slider) -> Option<String> {
     let stage = focus.stage().filter(|&stage| chart.settings.sampling.is_on(stage))?;
     let has_cut = chart.distribution.mixture(1).is_some() || chart.distribution.cut_by(1).is_some();
@@ -108,7 +108,7 @@ fn idle_stage(chart: &Chart, focus: Slider) -> Option<String> {
     }
 }
 
-/// What a schema has left, and the model's own favourite if that is forbidden.
+/// Says what a schema has left, and names the model's own best token if that is forbidden.
 fn schema(chart: &Chart, spelling: &Spelling) -> Option<String> {
     chart.settings.sampling.schema.as_ref()?;
     let favourite = Some(chart.scores().at_rank(1)).filter(|&id| chart.distribution.is_forbidden(id));
@@ -116,7 +116,7 @@ fn schema(chart: &Chart, spelling: &Spelling) -> Option<String> {
     Some(left_by_schema(&chart.distribution) + &wish.unwrap_or_default())
 }
 
-/// By XTC or by typical sampling.
+/// Says that XTC or typical sampling cuts the best token, if one of them does.
 fn best_is_cut(chart: &Chart, first: &str) -> Option<String> {
     match (chart.distribution.mixture(1), chart.distribution.cut_by(1)) {
         (Some(Mixture { chance, acted: 0.0, .. }), None) => Some(format!(
@@ -133,7 +133,7 @@ fn best_is_cut(chart: &Chart, first: &str) -> Option<String> {
     }
 }
 
-/// For the token of the focused bias, or else the best one that a penalty or a bias has moved.
+/// Says what a penalty or a bias has done to the token of the focused bias, or else to the best token that was moved.
 fn adjusted(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option<String> {
     let distribution = &chart.distribution;
     let raised = || distribution.ranking().top(BARS).iter().copied().find(|&id| distribution.adjustment(id) > 0.0);
@@ -159,7 +159,7 @@ fn adjusted(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option
     })
 }
 
-/// In a chat, where the end of the reply is one of the two best tokens.
+/// Gives the chance that a chat's reply ends here, if its end is one of the two best tokens.
 fn stop_or_go_on(chart: &Chart, spelling: &Spelling) -> Option<String> {
     chart.prefix.transcript.as_ref()?;
     let rank = (1..=chart.scores().len().min(2)).find(|&rank| spelling.vocabulary.is_stop(chart.token_at(rank)))?;
@@ -168,7 +168,7 @@ fn stop_or_go_on(chart: &Chart, spelling: &Spelling) -> Option<String> {
     Some(format!("{start} {end} ends the reply, and has {}.", percent(chart.distribution.probability(rank))))
 }
 
-/// Where the chart is mostly parts of characters.
+/// Explains pieces of characters, if the best token is one or the chart has three or more.
 fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option<String> {
     let pieces: Vec<TokenId> =
         chart.scores().top(BARS).iter().copied().filter(|&id| spelling.vocabulary.is_byte_piece(id)).collect();
@@ -181,7 +181,7 @@ fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Opt
     ))
 }
 
-/// Where they cut more than half.
+/// Says how much the filters cut, if that is more than half of the chance.
 fn filters(chart: &Chart) -> Option<String> {
     let kept = Some(chart.distribution.kept())
         .filter(|&kept| kept < 2048 && !chart.distribution.keeps_unseen() && !chart.settings.sampling.is_greedy())?;

@@ -1,4 +1,5 @@
-//! In the Lab's precisions: whether rounding swaps an expert. A lesson shows a recording where the model has none.
+//! The part of the Lab's precisions that shows whether rounding swaps an expert. For a model without experts, a lesson
+//! shows a recording.
 
 use std::sync::LazyLock;
 
@@ -36,7 +37,7 @@ pub fn finished(workspace: &Workspace) -> Option<&Swaps> {
     workspace.tasks.finished(SWAPS).map(|job| &job.found)
 }
 
-/// Under bf16.
+/// Gives a lesson's figure about the experts that bf16 swaps.
 pub fn figure(workspace: &Workspace, figure: Figure) -> Option<String> {
     let found = if are_live(workspace) { finished(workspace)? } else { &RECORDING.swaps };
     let trial = found.trials.iter().find(|trial| trial.precision == Precision::Bf16)?;

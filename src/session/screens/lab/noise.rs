@@ -27,7 +27,8 @@ pub const NOISE_TRIALS: TaskSlot<Trials> = TaskSlot::new("noise trials", Priorit
 
 pub struct NoisePanel;
 
-/// The figures are about the greedy text without the noise.
+/// Gives the prompt under the Lab's arithmetic without its noise. The panel's numbers are about the greedy text after
+/// it.
 fn quiet_prompt(workspace: &Workspace) -> Prefix {
     workspace.document.prompt().under(workspace.controls.lab.steady())
 }

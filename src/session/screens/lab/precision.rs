@@ -117,7 +117,7 @@ impl Screen for PrecisionPanel {
     }
 }
 
-/// The chosen one is always among them.
+/// Gives the four precisions to compare. The chosen one is always among them.
 fn precisions(workspace: &Workspace) -> [Precision; 4] {
     let mut all = workspace.capabilities().precisions;
     let chosen = workspace.controls.lab.precision;

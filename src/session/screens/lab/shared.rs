@@ -47,7 +47,8 @@ pub fn next_precision(workspace: &mut Workspace, way: Way) {
     }
 }
 
-/// Along the line in each of these precisions, leaving out the far start of a long prompt.
+/// Asks for a scan of the line through the cursor in each of these precisions. It leaves out the far start of a long
+/// prompt.
 pub fn want_scan(workspace: &mut Workspace, precisions: &[Precision], sigma: f64) {
     let document = &workspace.document;
     let line = document.tree().prefix(document.tree().end(document.cursor()));
@@ -64,7 +65,7 @@ pub fn scan_report(workspace: &Workspace, request: Request) -> Option<Result<Rep
     Some(report::views::scan(&request, workspace.tasks.finished(LAB_SCAN)?))
 }
 
-/// In place of a panel's sentence, if its scorer's arithmetic can't be changed.
+/// Gives the sentence that replaces a panel's own if the scorer's arithmetic can't be changed.
 pub fn refusal(workspace: &Workspace) -> Option<Remark> {
     let words = "A server has its own arithmetic, so none is simulated here. l goes on to Repeat, which measures it.";
     (!workspace.capabilities().takes_arithmetic).then(|| Remark::of(words, Tone::Plain))

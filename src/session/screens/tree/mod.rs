@@ -34,13 +34,13 @@ use crate::view::text::Lead;
 
 const GROW: TaskSlot<Grow> = TaskSlot::new("growth", Priority::Growth);
 const CHANCES: TaskSlot<ForkChances> = TaskSlot::new("chances at forks", Priority::Chart);
-/// On a server, each is a request.
+/// The most tokens that one press of `G` grows on a server, where each token is a request.
 const MOST_TOKENS_A_KEY: usize = 300;
 
 #[derive(Default)]
 pub struct TreeScreen {
     growth: Growth,
-    /// After `G`: how many more tokens it may grow. Then the map joins the user's work.
+    /// How many more tokens the map may grow after `G` was pressed. Once it has grown, it joins the user's work.
     keeping: Option<usize>,
 }
 
@@ -205,7 +205,7 @@ impl TreeScreen {
         if workspace.capabilities().costs_requests { self.keeping.unwrap_or(0) } else { usize::MAX }
     }
 
-    /// The texts that it grows next.
+    /// Gives the texts that the map grows next.
     fn tips(&self, workspace: &Workspace, paths: &Paths, map: &Map) -> Vec<Prefix> {
         let mut tips = map.tips(paths);
         // The details show the gaps along the whole greedy text.
@@ -218,7 +218,7 @@ impl TreeScreen {
         tips.iter().map(|tip| paths.text(tip)).filter(|text| can_go_on(text, &paths.scorer)).take(most).collect()
     }
 
-    /// Adds all that the map shows to a tree, and gives the first node of each stretch.
+    /// Adds all that the map shows to a tree.
     fn graft_map(&self, map: &Map, tree: &mut Tree, settings: &Settings) -> Result<()> {
         for index in 0..map.stretches.len() {
             self.growth.graft(tree, &map.path_through(index), settings)?;
@@ -241,7 +241,7 @@ impl TreeScreen {
         }
     }
 
-    /// What was only grown on the way becomes the user's.
+    /// Moves the cursor to a place on the map. The grown tokens on the way there join the user's tree.
     fn visit(&self, (path, depth): Destination, workspace: &mut Workspace) {
         if let Some(nodes) = self.graft(&path, workspace) {
             workspace.document.fill_tree().visit(nodes[nodes.len() - 1]);
@@ -257,7 +257,7 @@ impl TreeScreen {
         workspace.attempt(nodes)
     }
 
-    /// A click on the map, or on the line that the details show.
+    /// Moves the cursor to the token that was clicked, on the map or on the line that the details show.
     pub fn go_to(&self, key: TextKey, workspace: &mut Workspace) {
         let map = self.map(workspace, &self.paths(workspace));
         let on_line =
@@ -294,7 +294,7 @@ pub fn follows_sliders(workspace: &Workspace) -> bool {
     workspace.capabilities().scores_every_token && workspace.can_score(workspace.document.source())
 }
 
-/// Those in sight whose chances aren't known at the present settings, each with its tokens.
+/// Gives the forks in sight whose chances aren't known at the present settings, each with its tokens.
 fn forks_without_chances(workspace: &Workspace, paths: &Paths, map: &Map) -> Vec<(Prefix, Vec<TokenId>)> {
     let is_known = |spot| paths.growth.chance(spot).is_some_and(|(_, sampling)| sampling == workspace.sampling());
     let mut due: Vec<usize> = map.shown().flat_map(|(index, _)| map.ancestry(index)).collect();
@@ -310,7 +310,8 @@ fn forks_without_chances(workspace: &Workspace, paths: &Paths, map: &Map) -> Vec
     due.chunk_by(|&a, &b| map.stretches[a].parent == map.stretches[b].parent).filter_map(fork).collect()
 }
 
-/// The selected branch, or from the trunk the part after the prompt that the cursor is in, or else the whole prompt.
+/// Deletes the selected branch. On the trunk, it deletes the part after the prompt that the cursor is in, or else the
+/// whole prompt.
 fn remove(map: &Map, workspace: &mut Workspace) {
     let tree = workspace.document.tree();
     let cursor = workspace.document.cursor();

@@ -26,7 +26,7 @@ pub fn neighbours(tree: &Tree, cursor: NodeId) -> (Vec<NodeId>, Vec<NodeId>) {
     (ends().take_while(|&end| end != own).collect(), ends().skip_while(|&end| end != own).skip(1).collect())
 }
 
-/// So many rows down, and past the first or the last to another prompt.
+/// Gives the place `by` rows further down. Past the first or the last row, that is another prompt.
 pub fn down(map: &Map, paths: &Paths, by: isize) -> Option<Destination> {
     let (selected, _) = map.selected;
     let from = &map.stretches[selected];
@@ -43,7 +43,7 @@ pub fn down(map: &Map, paths: &Paths, by: isize) -> Option<Destination> {
     in_row.min_by_key(|&index| map.stretches[index].column.abs_diff(from.column)).map(|index| stretch(map, index))
 }
 
-/// Through the next fork, or without one to the end of what is in sight.
+/// Gives the place just after the next fork, or without a fork the end of what is in sight.
 pub fn right(map: &Map) -> Destination {
     let (selected, _) = map.selected;
     let children = &map.stretches[selected].children;
@@ -61,7 +61,8 @@ pub fn right(map: &Map) -> Destination {
     }
 }
 
-/// To the start of the branch, then to the one before it, and from the trunk back to what is out of sight.
+/// Gives the start of the selected branch, or from there the start of its parent. On the trunk, it leads back to what
+/// is out of sight.
 pub fn left(map: &Map, paths: &Paths) -> Destination {
     let cursor = paths.tree[paths.cursor].depth;
     match (map.selected, map.stretches[map.selected.0].parent) {
