@@ -10,10 +10,10 @@ use crate::session::way::Way;
 #[derive(Clone)]
 pub struct Binding {
     pub keys: Vec<(KeyCode, Action)>,
-    /// For the footer.
+    /// The word or two that the footer shows.
     pub short: &'static str,
     pub help: String,
-    /// For the menu, one for each key. Without them, each is named by the help.
+    /// The name of each key's action in the menu. Without names, the menu uses `help`.
     names: Vec<String>,
 }
 
@@ -27,7 +27,7 @@ pub fn nudge(slider: Slider) -> [(KeyCode, Action); 2] {
 }
 
 impl Binding {
-    /// `t T`
+    /// Gives the keys as the help and the footer name them, such as `t T`.
     pub fn label(&self) -> String {
         self.keys.iter().filter_map(|&(key, _)| key_name(key)).collect::<Vec<_>>().join(" ")
     }
@@ -40,7 +40,7 @@ impl Binding {
         Self { names: names.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// For the menu: each key's name, what that key does in words, and its action.
+    /// Gives the menu's entries: each key's name, what that key does in words, and its action.
     pub fn entries(&self) -> impl Iterator<Item = (String, &str, &Action)> {
         self.keys.iter().enumerate().filter_map(|(index, (key, action))| {
             Some((key_name(*key)?, self.names.get(index).unwrap_or(&self.help).as_str(), action))
@@ -48,7 +48,7 @@ impl Binding {
     }
 }
 
-/// `None` for a second key that goes without saying.
+/// Gives a key's name, or `None` for a second key that goes without saying.
 fn key_name(key: KeyCode) -> Option<String> {
     Some(match key {
         KeyCode::BackTab | KeyCode::Delete | KeyCode::Backspace | KeyCode::Char('(' | ')') => return None,

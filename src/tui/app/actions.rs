@@ -22,7 +22,7 @@ pub fn act(app: &mut App, action: Action) {
     if app.session.act(action) == Handled::ByFrontEnd {
         ask_or_open(app, action);
     }
-    // A lesson's view is its own, and isn't remembered.
+    // The details that a lesson shows are its own, so they aren't remembered as a preference.
     if action == Action::Details && app.session.lesson.is_none() {
         app.effects.push(Effect::RememberDetails(app.session.workspace.desk.details));
     }

@@ -21,8 +21,8 @@ use crate::text::files;
 use crate::tui::widgets::line::TypedText;
 use crate::tui::widgets::overlay;
 
-/// The dialog has been taken out of the state; whatever keeps it open puts it back.
-/// Gives the action that was chosen from the `:` menu, if one was.
+/// Handles a key in a dialog, and gives any action that was chosen from the `:` menu. The dialog has been taken out of
+/// the app, so each case that keeps it open puts it back.
 pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palette::NamedAction> {
     match (dialog, key.code) {
         (Dialog::Line(line), KeyCode::Esc) if line.holds_writing() => app.left_line = Some(line),
@@ -127,7 +127,7 @@ fn ask_where(app: &mut App, kind: ExportKind) {
     app.ask(Question::Export(kind), &name);
 }
 
-/// A wrong answer is explained, and the question is asked again.
+/// Acts on the answer to a question. A wrong answer is explained, and the question is asked again.
 fn submit(app: &mut App, LineInput { question, typed }: LineInput) {
     let text = typed.text();
     if text.trim().is_empty() && !matches!(question, Question::Title(_) | Question::Yours) {

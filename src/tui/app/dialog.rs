@@ -24,7 +24,7 @@ pub enum Dialog {
     Menu(Menu),
     Models(Menu, ModelPurpose),
     Palette(Palette),
-    /// Whether to replace this file after all.
+    /// The question whether to replace this file after all.
     Replace(Write, FileVersion),
     Help {
         scroll: usize,
@@ -48,9 +48,9 @@ pub enum Question {
     Watch,
     Blank,
     LetThrough,
-    /// With the ranks that match.
+    /// A search for a token, with the ranks that match so far.
     Find(Vec<usize>),
-    /// With the list that is being edited.
+    /// An edit of typed-in scores, with the list as it was.
     Scores(List),
     Save,
     Model(ModelPurpose),
@@ -63,7 +63,7 @@ pub enum Question {
 pub struct Menu {
     pub title: &'static str,
     pub items: Vec<MenuItem>,
-    /// One for each item.
+    /// The choice that each item stands for.
     choices: Vec<MenuChoice>,
     pub selected: usize,
 }
@@ -89,7 +89,8 @@ impl Menu {
         Self::new("Example prompts", lesson::examples().into_iter().map(entry))
     }
 
-    /// Opening the room to the network takes a choice, and isn't the first.
+    /// Makes the menu of who may join the room. The first choice is this computer alone, so opening the room to the
+    /// network is deliberate.
     pub fn rooms() -> Self {
         let choices = [
             (Listen::THIS_COMPUTER, "Only this computer", "to try the students' page in a browser here"),
@@ -112,7 +113,7 @@ impl Menu {
         Self::new("Lessons", Lesson::built_in().into_iter().map(entry))
     }
 
-    /// In a lesson, its page is selected.
+    /// Makes the menu of exports. In a lesson, it starts with the page selected.
     pub fn exports(slides_only: bool, is_in_lesson: bool) -> Self {
         let picture = |is_png, is_light, is_slide| {
             ExportKind::Picture(Picture { is_png, is_light, is_slide, title: String::new() })
@@ -155,7 +156,7 @@ impl Menu {
 }
 
 impl LineInput {
-    /// Whether it holds a text of the user's own, which would be a loss, and not just a name or a number.
+    /// Whether the line holds a text that the user would be sorry to lose, and not just a name or a number.
     pub fn holds_writing(&self) -> bool {
         let is_for_text =
             matches!(self.question, Question::Yours | Question::Reply | Question::DiffText | Question::Scores(_));
@@ -193,7 +194,8 @@ impl LineInput {
         self.find(workspace);
     }
 
-    /// Whole words come before parts of words, and each kind in the model's order.
+    /// Finds the tokens that match the typed text, and selects the best. Whole words come before parts of words, and
+    /// each kind is in the model's order.
     fn find(&mut self, workspace: &mut Workspace) {
         let vocabulary = workspace.vocabulary();
         let (Question::Find(ranks), Some(chart)) = (&mut self.question, &mut workspace.charts.live) else { return };

@@ -30,7 +30,8 @@ const ABOUT_GPT2: &str = "GPT-2 is small and from 2019: it continues text, and k
 const SMALLEST: (u16, u16) = (50, 16);
 
 impl App {
-    /// A frame for the terminal. The mouse acts on what it drew, until the next one. Gives the place of the caret.
+    /// Draws a frame for the terminal, and gives the place of the caret. The mouse acts on this frame until the next
+    /// one.
     pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
         self.size = buffer.area.as_size();
         let mut canvas = Canvas::new(buffer, theme, detail(self));
@@ -59,7 +60,7 @@ pub fn blank(app: &App) -> Buffer {
     Buffer::empty(Rect::new(0, 0, app.size.width, app.size.height))
 }
 
-/// A frame without the keys, the notices and the dialogs.
+/// Draws a frame without the keys, the notices and the dialogs.
 pub fn picture(app: &App, theme: &Theme) -> Buffer {
     let mut buffer = blank(app);
     frame(&mut Canvas::new(&mut buffer, theme, detail(app)), app, false);
@@ -140,9 +141,9 @@ fn screen_with_sliders(canvas: &mut Canvas, app: &App, mut area: Rect) {
         let room = area.take_bottom(pipeline::height(&shown).min(area.lines() / 2));
         pipeline::draw(canvas, room, &ui.sliders(), &shown);
     } else if shown.contains(&Slider::Stage(Stage::Temperature)) {
-        // The detailed Tree has this one on a border, as the Noise panel has its own.
+        // With the details, the Tree draws the near-tie slider on a border, as the Noise panel does with its own.
         shown.retain(|&slider| slider != Slider::TieGap || !workspace.desk.details);
-        // A lesson's words need the rows of the sliders that it isn't about.
+        // A lesson's words need room, so the sliders that its step isn't about are left out.
         if let Some(player) = app.session.lesson.as_ref().filter(|_| !workspace.desk.details) {
             let is_used = |slider: &Slider| {
                 let goal = player.step().goal.iter().flat_map(Scene::stages);
@@ -222,7 +223,7 @@ fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
     } else {
         String::new()
     };
-    // Penalties count on these screens too, though their sliders aren't there.
+    // Penalties count even on a screen that has no sliders for them, so the header names them there.
     let greedy = conditions.settings.sampling.to_greedy();
     let is_unseen = greedy.adjusts() && !conditions.follows_temperature();
     let penalties =

@@ -1,4 +1,4 @@
-//! The keys while the text has the focus. Every printable one types.
+//! The keys while the text has the focus. Every printable key is typed into it.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -10,7 +10,7 @@ use crate::session::workspace::pending;
 use crate::session::workspace::state::Workspace;
 use crate::text::format::count;
 
-/// Gives an action for the chart, if the key is meant for that.
+/// Handles a key in the text's field. Gives an action if the key is meant for the chart.
 pub fn key(app: &mut App, key: KeyEvent) -> Option<Action> {
     let workspace = &mut app.session.workspace;
     let editor = workspace.draft.as_mut()?;

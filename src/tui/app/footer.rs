@@ -127,7 +127,7 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
         actions.iter_mut().filter(|action| **action == Action::Lessons).for_each(|action| *action = Action::Tokens);
     }
     if workspace.desk.screen == ScreenId::Room {
-        // While the room is asked there is only one thing to do, and afterwards it is done.
+        // While the room is being asked, the only hint is to show its guesses. Afterwards that hint is dropped.
         actions.retain(|&action| (action == Action::ShowGuesses) == app.session.screens.room.is_asking());
     } else if workspace.audience().is_some()
         && app.session.lesson.is_none()

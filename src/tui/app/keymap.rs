@@ -61,7 +61,7 @@ fn shared() -> Vec<Binding> {
     ]
 }
 
-/// These have no key, and are in the menu alone.
+/// The actions that have no key, and are in the menu alone.
 pub const MENU_ONLY: [(Action, &str); 24] = [
     (Action::Find, "find any token"),
     (Action::FillBlank, "fill a blank in the prompt: a table of prompts against watched words"),
@@ -89,7 +89,7 @@ pub const MENU_ONLY: [(Action, &str); 24] = [
     (Action::Unpin, "remove all pins"),
 ];
 
-/// The stages that are out of sight until the menu adds them.
+/// Gives the menu's entries that add a stage, a ban or a window, which are out of sight until then.
 pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
     let entry = |stage: Stage| match stage.definition().access {
         SliderAccess::Menu { entry, .. } => Some((Action::AddStage(stage), entry)),
@@ -100,7 +100,7 @@ pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
     Stage::all().filter_map(entry).chain(more)
 }
 
-/// While the pipeline is open, these come before any other meaning of their keys.
+/// Gives the pipeline's keys. While it is open, they come before any other meaning of the same keys.
 #[rustfmt::skip]
 pub fn pipeline() -> Vec<Binding> {
     vec![
@@ -114,7 +114,7 @@ pub fn pipeline() -> Vec<Binding> {
     ]
 }
 
-/// A screen's own come last, and take their keys from any other.
+/// Gives all of a screen's bindings. Its own come last, and take their keys from any shared binding.
 pub fn bindings(screen: ScreenId) -> Vec<Binding> {
     let stage = |stage: Stage| {
         bind(nudge(Slider::Stage(stage)), stage.name(), format!("lower, raise {}", stage.name()))
@@ -127,7 +127,7 @@ pub fn bindings(screen: ScreenId) -> Vec<Binding> {
     [all, own].concat()
 }
 
-/// Those that can be used now.
+/// Gives the bindings that can be used now.
 pub fn available(workspace: &Workspace) -> Vec<Binding> {
     let screen = workspace.desk.screen;
     let mut all = bindings(screen);
@@ -135,7 +135,7 @@ pub fn available(workspace: &Workspace) -> Vec<Binding> {
     all
 }
 
-/// The plain view's help is short: these, and the screen's own.
+/// The actions that the plain view's short help lists, beside the screen's own.
 const FIRST_KEYS: [Action; 21] = {
     use Action::*;
     [
@@ -172,7 +172,7 @@ pub fn for_help(workspace: &Workspace) -> Vec<Binding> {
     all
 }
 
-/// The keys with Ctrl that work whichever has the focus, the text or the chart.
+/// Gives the action of a key with Ctrl. These keys work whether the text or the chart has the focus.
 pub fn with_control(key: KeyCode) -> Option<Action> {
     match key {
         Char('s') => Some(Action::Save),

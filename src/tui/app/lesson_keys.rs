@@ -17,7 +17,7 @@ pub enum LessonKey {
 }
 
 impl LessonPlayer {
-    /// `action` is what the key does outside a lesson.
+    /// Offers a key to the lesson. `action` is what the key does outside a lesson.
     pub fn key(
         &mut self,
         key: KeyCode,
@@ -43,7 +43,7 @@ impl LessonPlayer {
             _ if is_retry || (moves_slider && !is_held_still) => return LessonKey::Passed,
             KeyCode::Esc => return LessonKey::Left,
             KeyCode::Home => self.enter_step(0, workspace, screens),
-            // A clicker sends these pairs.
+            // A presentation clicker sends PageUp and PageDown, or ← and →.
             KeyCode::Backspace | KeyCode::PageUp | KeyCode::Left => {
                 self.enter_step(self.index.saturating_sub(usize::from(!self.is_at_recap)), workspace, screens);
             }

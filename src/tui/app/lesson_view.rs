@@ -12,7 +12,7 @@ use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::plain_bars::MARGIN;
 use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
 
-/// Takes the bottom of the area.
+/// Draws the box with the step's words and choices, and takes its rows from the bottom of the area.
 pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &LessonPlayer) {
     let theme = canvas.theme;
     let spelled = player.words(&app.session.workspace, &app.session.screens);
@@ -82,7 +82,7 @@ fn draw_keys(canvas: &mut Canvas, edge: Rect, player: &LessonPlayer) {
     canvas.label_spans(edge, keys.concat(), true);
 }
 
-/// As many to a row as fit whole.
+/// Lays out an open question's choices, with as many to a row as fit whole.
 fn choices(player: &LessonPlayer, width: usize, theme: &Theme) -> Vec<Flow> {
     let mut rows: Vec<Flow> = Vec::new();
     let mut used = usize::MAX / 2;

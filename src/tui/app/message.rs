@@ -18,9 +18,9 @@ use crate::text::saving::FileVersion;
 pub enum Message {
     Event(Event),
 
-    /// Time for the next picture of a draw.
+    /// It is time for the next frame of a draw's animation.
     Frame,
-    /// Time for the next token of play.
+    /// It is time to draw the next token of a text that is being played.
     Tick,
     News(News),
     Room(RoomNews),
@@ -33,9 +33,9 @@ pub enum Message {
     Made(Write),
     /// What `Effect::FindModel` found.
     ModelFound(ModelSpec, ModelPurpose),
-    /// The write now holds the version that it made.
+    /// The outcome of `Effect::Write`. Its `replaces` now holds the version of the file that it made.
     Written(Write, Result<(), String>),
-    /// Another file is there than the write may replace.
+    /// A write was held back, because the file at its path isn't the one that it may replace.
     InTheWay(Write, FileVersion),
     Trouble(String),
 }
@@ -45,14 +45,14 @@ pub enum Effect {
     Work(Work),
     ListCachedModels,
     ReadPrompts(PathBuf, Recipe),
-    /// A typed name may be a folder's.
+    /// Finds the model that a typed name means. That needs I/O, as the name may be a folder's.
     FindModel(String, ModelPurpose),
     ReadLesson(PathBuf),
     Export(Box<SlowExport>, PathBuf),
     Write(Write),
-    /// These two are for the next start.
+    /// Remembers for the next start whether the details are on.
     RememberDetails(bool),
-    /// By its title, the step at which it stands.
+    /// Remembers for the next start the step at which the lesson with this title stands.
     RememberLesson(String, usize),
     Listen(Listen),
     OpenRoom {
@@ -68,6 +68,6 @@ pub struct Write {
     pub path: PathBuf,
     pub content: Vec<u8>,
     pub is_exploration: bool,
-    /// The one file that may be lost: that which was opened, saved, or given up by the user.
+    /// The one version of a file that may be replaced: the one that the user opened, saved, or agreed to give up.
     pub replaces: Option<FileVersion>,
 }

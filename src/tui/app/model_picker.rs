@@ -26,7 +26,8 @@ pub fn add_cached(app: &mut App, cached: &[CachedModel]) {
     }
 }
 
-/// `cached` is `None` until the cache has been read. Its models come last, so that no row moves.
+/// Makes the menu of models. `cached` is `None` until the cache has been read. Its further models come last, so that no
+/// row moves.
 fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
     let entry = |name: &str, note| {
         let spec = ModelSpec::on_hub(name);
@@ -54,14 +55,15 @@ fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
     Menu::new(title, recommended.chain([typed]).chain(others))
 }
 
-/// The answer starts as the server of the text on screen, so that one from a file is seen before it is contacted.
+/// Asks for a server's address. The answer starts as the server of the text on screen, so that the user sees one from a
+/// file before it is contacted.
 pub fn ask_for_server(app: &mut App) {
     let model = app.session.workspace.model();
     let known = model.host.address().map(|address| format!("{address} {}", model.model));
     app.ask(Question::Server, known.unwrap_or_default().trim());
 }
 
-/// With a model that has no template, a chat starts by choosing another.
+/// Turns chat on or off. If the model has no chat template, the user is asked to choose another.
 pub fn toggle_chat(app: &mut App) {
     let workspace = &mut app.session.workspace;
     if workspace.document.chat().is_some() || workspace.model_info().is_some_and(|info| info.tokenizer.has_template()) {

@@ -70,7 +70,7 @@ fn takes_typing(app: &App, target: Option<Target>) -> bool {
         && !(workspace.desk.details && is_on_token)
 }
 
-/// A key may have come between the frame and the click, so a node or a rank may be gone.
+/// Acts on a click. A key may have come between the frame and the click, so a node or a rank may be gone.
 fn click(app: &mut App, target: Target, column: u16) {
     let workspace = &mut app.session.workspace;
     match target {

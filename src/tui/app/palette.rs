@@ -16,9 +16,9 @@ pub struct NamedAction {
     pub name: String,
     pub key: String,
     pub action: Action,
-    /// The screen that it belongs to, if that isn't the one shown.
+    /// The screen that the action belongs to, if that isn't the one shown.
     pub screen: Option<ScreenId>,
-    /// Found by, but not shown.
+    /// Further words that the search matches, but the menu doesn't show.
     other_words: &'static str,
 }
 
@@ -52,7 +52,7 @@ impl Palette {
             }
         };
         add(keymap::bindings(shown), None);
-        // Three screens are opened by their questions alone.
+        // Explain, Diff and Room each start with a question, so their own keys aren't offered from other screens.
         let can_show = |other| {
             !matches!(other, ScreenId::Explain | ScreenId::Diff | ScreenId::Room)
                 && Action::Show(other).check(shown, workspace).is_ok()
@@ -67,7 +67,7 @@ impl Palette {
         Self { entries, query: TypedText::new("", false), selected: 0 }
     }
 
-    /// Those that hold every word typed. Names that start with it come first.
+    /// Gives the entries that hold every typed word. Those whose names start with the query come first.
     pub fn matches(&self) -> Vec<&NamedAction> {
         let query = self.query.text().to_lowercase();
         let holds_all = |entry: &&NamedAction| {

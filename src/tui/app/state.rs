@@ -24,9 +24,9 @@ pub struct App {
     /// The field in which the session's draft is typed.
     pub(super) field: TypedText,
     pub(super) dialog: Option<Dialog>,
-    /// A line that Esc has closed with a text in it. The text is there again when the same is next asked.
+    /// A line that Esc closed with a text in it. The text is there again when the same question is next asked.
     pub(super) left_line: Option<LineInput>,
-    /// After Tab, the arrows move the slider in focus, until any key that isn't for a slider.
+    /// Whether ← and → move the slider in focus. They do so from Tab until any key that isn't for a slider.
     pub(super) arrows_move_slider: bool,
     /// What the last frame drew for the mouse to hit.
     pub(super) targets: Vec<(Rect, Target)>,

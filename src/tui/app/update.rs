@@ -1,4 +1,4 @@
-//! One message in, effects out. Nothing here does I/O.
+//! `App::update`, which takes one message and gives effects. Nothing here does I/O.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
@@ -132,7 +132,7 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
         let outcome =
             player.key(key.code, action, app.arrows_move_slider, &mut app.session.workspace, &mut app.session.screens);
         let is_finished = matches!(outcome, LessonKey::Finished);
-        // One that is finished starts afresh next time.
+        // A finished lesson starts afresh next time.
         let step = if is_finished || player.is_at_recap { 0 } else { player.index };
         let (title, next) = (player.lesson.title.clone(), player.lesson.next());
         if app.session.note_lesson_step(&title, step) {

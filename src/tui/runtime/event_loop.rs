@@ -43,7 +43,7 @@ enum Wake {
 
 pub struct LastState {
     pub exploration: Option<Exploration>,
-    /// The file that it was last saved to, or opened from.
+    /// The file that the exploration was last saved to, or opened from.
     pub file: Option<OpenFile>,
     pub note: Option<String>,
 }
@@ -211,7 +211,7 @@ impl<F> Running<F> {
     }
 }
 
-/// A panic, too, keeps the work.
+/// The work is saved on a panic too.
 impl<F> Drop for Running<F> {
     fn drop(&mut self) {
         self.close();

@@ -55,7 +55,7 @@ impl Headless {
         self.runner.step().map(|update| self.send(Message::News(News::Task(update)))).is_some()
     }
 
-    /// Runs every task to its end, and any draw.
+    /// Runs every task to its end, and finishes any draw's animation.
     pub fn settle(&mut self) {
         while self.step() {}
         self.app.session.workspace.finish_draw();

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyEventKind};
 
-/// Keyboards repeat at 10 to 60 a second, which no finger keeps up.
+/// The longest gap between a held key's repeats. Keyboards repeat 10 to 60 times a second, which no finger keeps up.
 const SLOWEST_REPEAT: Duration = Duration::from_millis(110);
 /// Closer together than this, keys come from a script, or were held up on their way.
 const BURST: Duration = Duration::from_millis(8);

@@ -13,7 +13,7 @@ use crate::tui::app::message::Message;
 pub enum Hosting {
     #[default]
     Closed,
-    /// Phones that connect meanwhile wait for their page.
+    /// The address is bound, but the model is still loading. Phones that connect meanwhile wait for their page.
     WaitingForModel {
         entrance: Entrance,
         is_chat: bool,

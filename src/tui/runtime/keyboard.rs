@@ -17,18 +17,18 @@ const PASTE_GAP: Duration = Duration::from_millis(4);
 /// The rest of a sequence follows its ESC within this time, even over a slow line.
 const ESCAPE_GAP: Duration = Duration::from_millis(50);
 
-/// How often a reader that nothing wakes sees whether it is to stop.
+/// How often the reading thread checks whether it is to stop. On Unix, a signal wakes it instead.
 const LOOK_UP: Duration = if cfg!(unix) { Duration::from_secs(3600) } else { Duration::from_millis(100) };
 
 /// Reads on a thread of its own until it is dropped. What is typed after that is for the next reader.
 pub struct Keyboard {
     is_stopping: Arc<AtomicBool>,
-    /// Closes when the thread ends.
+    /// A channel that closes when the thread ends.
     ended: Receiver<()>,
 }
 
 impl Keyboard {
-    /// `on_loss` is called if the terminal goes away.
+    /// Starts the reading thread. `on_loss` is called if the terminal goes away.
     pub fn start(tell: impl Fn(Message) + Send + 'static, on_loss: impl FnOnce() + Send + 'static) -> Self {
         let (alive, ended) = channel();
         let is_stopping = Arc::new(AtomicBool::new(false));

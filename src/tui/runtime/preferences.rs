@@ -1,4 +1,5 @@
-//! What is remembered from one start to the next. Losing it does no harm, so it fails in silence.
+//! What is remembered from one start to the next. Losing it does no harm, so a failure to read or write it isn't
+//! reported.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,7 +16,7 @@ use crate::text::{fields, files, saving};
 #[serde(default)]
 pub struct Preferences {
     pub details: bool,
-    /// By its title, the step at which each lesson was left.
+    /// The step at which each lesson was left, by the lesson's title.
     pub lessons: BTreeMap<String, usize>,
 }
 

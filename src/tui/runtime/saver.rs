@@ -26,13 +26,13 @@ impl Saver {
             while let Ok(exploration) = inbox.recv() {
                 let exploration = inbox.try_iter().last().unwrap_or(exploration);
                 let result = save(&exploration);
-                // Once is enough: a lecture can go on without it.
+                // Only the first of several failures in a row is reported, as a lecture can go on without saves.
                 if let (Err(failure), None | Some(Ok(()))) = (&result, &last) {
                     tell(Message::Trouble(format!("{failure}. s saves elsewhere.")));
                 }
                 last = Some(result.map_err(|_| exploration));
             }
-            // What stood in the way may be gone by the end.
+            // A failed save is tried once more at the end, as its cause may be gone by then.
             let failure = last?.or_else(|unsaved| save(&unsaved)).err();
             failure.or(Some("your work is saved; neartie open resumes it".into()))
         });

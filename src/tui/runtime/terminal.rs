@@ -9,8 +9,8 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
-/// Restores the terminal when dropped. It is never dropped itself, as ratatui would then
-/// print a complaint, and panic, if the terminal had closed.
+/// The terminal, which is restored when this is dropped. ratatui's terminal inside is never dropped, as it would print
+/// a complaint, and panic, if the window had closed.
 pub struct Terminal(std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<Stdout>>>);
 
 fn enter() -> std::io::Result<()> {
@@ -20,7 +20,7 @@ fn enter() -> std::io::Result<()> {
     execute!(stdout(), EnterAlternateScreen, EnableMouseCapture)
 }
 
-/// Tries everything, as the terminal may be gone.
+/// Leaves each of the terminal's modes. It ignores errors, as the terminal may be gone.
 fn leave() {
     let _ = execute!(stdout(), DisableBracketedPaste);
     let _ = execute!(stdout(), DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
@@ -43,7 +43,8 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// `paint` gives the place of the caret, if text is being typed. An input method opens its window there.
+    /// Draws a frame. `paint` gives the place of the caret if text is being typed, as an input method opens its window
+    /// there.
     pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer) -> Option<Position>) -> std::io::Result<()> {
         let draw = |frame: &mut ratatui::Frame| {
             if let Some(caret) = paint(frame.buffer_mut()) {
@@ -69,7 +70,7 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        // The hook has done it for a panic, and a second time would put the cursor back over the message.
+        // After a panic, the hook has restored the terminal. Doing so again would put the cursor back over the message.
         if !std::thread::panicking() {
             leave();
         }

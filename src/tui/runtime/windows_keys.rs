@@ -4,7 +4,8 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 /// A dead key reports one of these when it is released, and no press.
 const ACCENTS: &str = "^`~'\"´¨";
-/// Fingers that roll over the keys can press two at once, and sometimes three.
+/// The fewest keys in a burst that count as a paste. Fingers that roll over the keys can press two at once, and
+/// sometimes three.
 const SHORTEST_PASTE: usize = 4;
 
 #[derive(Default)]
@@ -14,7 +15,7 @@ pub struct WindowsKeys {
 }
 
 impl WindowsKeys {
-    /// `burst` is the events that came with next to no time between them.
+    /// Translates a burst of events, which are those that came with next to no time between them.
     pub fn read(&mut self, burst: Vec<Event>) -> Vec<Event> {
         let plain = |event| match event {
             Event::Key(key) => self.press(key).map(Event::Key),

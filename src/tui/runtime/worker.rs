@@ -35,7 +35,7 @@ pub struct Worker<F> {
     interrupt: Arc<AtomicBool>,
     threads: Arc<Threads>,
     isa: Isa,
-    /// Those that have been loaded, for as long as the engine has them.
+    /// The models that have been loaded, for as long as the engine has them.
     models: Arc<Mutex<Vec<Weak<Model>>>>,
     tell: F,
 }
@@ -58,7 +58,7 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
         worker
     }
 
-    /// Work that is no more urgent stops at its next layer.
+    /// Sends a task to the worker. If the running task is no more urgent, it is interrupted at its next layer.
     pub fn request(&self, request: TaskRequest) {
         let priority = request.slot.priority as usize;
         if self.commands.send(Command::Task(request)).is_ok() && priority <= self.serving.load(SeqCst) {
@@ -104,7 +104,7 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
         let _ = self.commands.send(Command::Drop(spec));
     }
 
-    /// Long work on the models that are loaded, in an engine of its own, so that the screen goes on.
+    /// Runs long work on the loaded models on a thread of its own, so that the screen goes on.
     pub fn beside(&self, work: impl FnOnce(Vec<Arc<Model>>, Isa) -> Result<Message> + Send + 'static) {
         let models =
             self.models.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect();
@@ -117,7 +117,7 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
     pub fn read_prompts(&self, path: PathBuf, recipe: Recipe) {
         let tell = self.tell.clone();
         std::thread::spawn(move || {
-            // Standard input is the keyboard here.
+            // Standard input is the keyboard here, so `-` names a file.
             let set = PromptSet::open(&if path == Path::new("-") { "./-".into() } else { path }, &recipe);
             tell(set.map_or_else(|error| Message::Trouble(format!("{error:#}")), Message::Prompts));
         });

@@ -37,7 +37,7 @@ fn draw(canvas: &mut Canvas, ui: &Ui, mut area: Rect) {
         Some(AuditView { confusion: Some(table), .. }) if confusion::fits(table, area) => {
             confusion::draw(canvas, &mut area, table)
         }
-        // A short list is worth more whole than its histogram is.
+        // The histogram is left out where that lets a short list be shown whole.
         _ if canvas.is_plain() && (area.lines().saturating_sub(10)..area.lines() - 4).contains(&count) => {}
         Some(view) => findings::histogram(canvas, area.take_bottom((area.lines() / 4).max(5)), &view.histogram),
         None => {}

@@ -153,7 +153,7 @@ fn plain_text(canvas: &mut Canvas, ui: &Ui, mut area: Rect) -> Rect {
             (plain_bars::HEIGHT + 1).min(rows.saturating_sub(needed.min(4) + 2))
         }
         rows if rows >= 2 * plain_bars::HEIGHT + 8 => 2 * plain_bars::HEIGHT + 2,
-        // Any word may be the one that counts.
+        // Any word may be the one with the most influence, so the whole text gets room before the chart.
         rows if text.running.colouring == Colouring::Influence => {
             rows.saturating_sub(needed + 1).clamp(6, plain_bars::HEIGHT + 2)
         }

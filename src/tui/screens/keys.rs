@@ -15,7 +15,7 @@ pub fn size_keys() -> [Binding; 2] {
     ]
 }
 
-/// `what` is the kind of place that `n` seeks.
+/// Gives the keys that move through a passage. `what` is the kind of place that `n` seeks.
 pub fn passage_keys(short: &'static str, what: &str) -> [Binding; 2] {
     let seek = [(Char('n'), Action::NextPlace(Way::Forward)), (Char('N'), Action::NextPlace(Way::Back))];
     let across = [(Left, Action::Across(Way::Back)), (Right, Action::Across(Way::Forward))];

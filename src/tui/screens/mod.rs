@@ -1,4 +1,4 @@
-//! Each screen's keys, and its layout in cells. What it shows is decided in the session.
+//! Each screen's keys, and its layout in cells. What a screen shows is decided in the session.
 
 // Each module uses only those listed above it.
 pub mod screen;

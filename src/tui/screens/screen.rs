@@ -41,7 +41,7 @@ impl<'a> Ui<'a> {
         self.with_field(self.workspace.running_text())
     }
 
-    /// The field takes the text's place while there is a draft.
+    /// Pairs a text with the field, which takes the text's place while there is a draft.
     pub fn with_field(&self, running: RunningText<'a>) -> TextOnScreen<'a> {
         let editor =
             self.workspace.draft.as_ref().map(|draft| EditorView { area: self.field, messages: draft.messages() });

@@ -10,13 +10,13 @@ const LOG_DECADES: f64 = 4.0;
 
 #[derive(Clone, Copy)]
 pub struct Axis {
-    /// The probability at the right end, unless it is logarithmic.
+    /// The probability at the right end of a linear axis.
     pub end: f64,
     pub is_log: bool,
 }
 
 impl Axis {
-    /// From 0 to 1 along the axis, or beyond.
+    /// Gives a probability's place along the axis, from 0 to 1. It is greater if the axis is too short.
     pub fn along(self, probability: f64) -> f64 {
         if self.is_log { (1.0 + probability.log10() / LOG_DECADES).max(0.0) } else { probability / self.end }
     }
@@ -26,7 +26,7 @@ impl Axis {
         canvas.put(row, cells::bar(length, if canvas.theme.has_colour { '█' } else { '▇' }), style);
     }
 
-    /// The shade of the bar that a cut token had. Gives the room after it, which is enough for a few words.
+    /// Draws the shade of the bar that a cut token had. Gives the room after it, which is enough for a few words.
     pub fn ghost(self, canvas: &mut Canvas, row: Rect, probability: f64) -> Rect {
         let length = (self.along(probability).min(1.0) * row.cells() as f64).round() as usize;
         canvas.put(row, "░".repeat(length), canvas.theme.faint);

@@ -17,9 +17,9 @@ use crate::token::{Spelling, TokenId};
 use crate::view::chart::{BARS, Chart, Marker};
 use crate::view::chart_rows::{ChartView, Row, RowKind, Showing, why_cut};
 
-/// Borders, bars, the rest and the strip.
+/// The rows that the chart needs for its borders, its bars, the rest and the strip.
 pub const HEIGHT: usize = 2 + BARS + 2;
-/// With a blank row after each bar.
+/// The rows that the chart needs if each bar has a blank row after it.
 pub const TALL_HEIGHT: usize = 2 + 2 * BARS + 4;
 
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ pub fn draw_empty(canvas: &mut Canvas, area: Rect, reason: &Flow) {
     reason.draw(canvas, panel.inside);
 }
 
-/// Gives the row for the strip.
+/// Draws the chart in its box, and gives the row for the strip.
 pub fn draw(
     canvas: &mut Canvas,
     area: Rect,
@@ -210,7 +210,7 @@ impl Bars<'_> {
             None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
             // In the bar's last cell, the mark would only hide its end.
             None if mark == length as usize && length >= 0.125 => {}
-            // Where the sliders have changed nothing, it would say nothing.
+            // Where the sliders have changed nothing, the mark would say nothing.
             None if (probability / scores.raw_probability(id) - 1.0).abs() < 1e-9 => {}
             None if mark < length as usize => {
                 _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.bar[0].add_modifier(Modifier::REVERSED))

@@ -18,7 +18,7 @@ use crate::text::mask::GLYPH;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
     Screen(ScreenId),
-    /// With its track.
+    /// A slider, with the cells of its track.
     Slider(Slider, Rect),
     /// Where the next typed letter goes.
     Caret,
@@ -26,10 +26,10 @@ pub enum Target {
     Text,
     Rank(usize),
     Node(NodeId),
-    /// On the map, where it may be only grown.
+    /// A token on the map, which may be only grown and so have no node.
     Spot(TextKey),
     Run(usize),
-    /// Of a lesson's question.
+    /// One of the choices of a lesson's question.
     Choice(usize),
 }
 
@@ -45,7 +45,7 @@ pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
     pub targets: Vec<(Rect, Target)>,
-    /// It may have been cut off or drawn over since.
+    /// Whether a masked word has been drawn. It may have been cut off or drawn over since.
     has_put_mask: bool,
 }
 
@@ -53,7 +53,7 @@ pub fn span<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Span<'a> {
     Span::styled(text, style)
 }
 
-/// Printable ASCII, lines and blocks.
+/// Whether a character surely takes one cell, as printable ASCII, lines and blocks do.
 fn fills_one_cell(symbol: char) -> bool {
     matches!(symbol, ' '..='~' | '─'..='▟')
 }
@@ -129,12 +129,12 @@ impl<'b> Canvas<'b> {
         self.buffer.set_style(area, Style::reset().patch(dim));
     }
 
-    /// Whether a masked word has been drawn.
+    /// Whether a masked word is still to be seen in the frame.
     pub fn shows_mask(&self) -> bool {
         self.has_put_mask && self.buffer.content.iter().any(|cell| cell.symbol().starts_with(GLYPH))
     }
 
-    /// On the first row of `area`. Gives what is left of the area to the right.
+    /// Writes a text on the first row of `area`, and gives what is left of the area to the right.
     pub fn put(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
         let text = text.as_ref();
         if area.is_empty() || text.is_empty() {

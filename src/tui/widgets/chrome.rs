@@ -11,8 +11,8 @@ use crate::text::cells;
 /// A key, and what it does.
 pub type KeyHint = (String, &'static str);
 
-/// The tabs, and on the right where the figures come from, which gets a second row if it needs one.
-/// Gives the room after the tabs, for `mask_note`.
+/// Draws the tabs, and on the right where the figures come from, which gets a second row if it needs one. Gives the
+/// room after the tabs, for `mask_note`.
 pub fn header(
     canvas: &mut Canvas,
     area: &mut Rect,
@@ -37,11 +37,11 @@ pub fn header(
 
 const MASK_NOTE: &str = " ∗ masked";
 
-/// Once all else is drawn: says so if a word was masked.
+/// Adds a note if a word was masked. Call this once all else has been drawn.
 pub fn mask_note(canvas: &mut Canvas, row: Rect) {
     if canvas.shows_mask() {
         let rest = canvas.put(row, MASK_NOTE, canvas.theme.tie);
-        // It may have run into a long name.
+        // The note may have run into a long model name.
         if canvas.buffer.cell(rest.as_position()).is_some_and(|cell| !rest.is_empty() && cell.symbol() != " ") {
             canvas.put(rest, " …", PLAIN);
         }
@@ -52,7 +52,7 @@ pub fn hint_width((key, what): &KeyHint) -> usize {
     cells::width(key) + what.len() + 3
 }
 
-/// As many as fit whole.
+/// Draws as many of the hints as fit whole.
 pub fn key_hints(canvas: &mut Canvas, mut row: Rect, hints: Vec<KeyHint>) {
     for hint in hints {
         if hint_width(&hint) > row.cells() {

@@ -15,7 +15,7 @@ fn height(table: &ConfusionView) -> usize {
     table.rows.len() + 3
 }
 
-/// With a column for the expected label.
+/// Counts the table's columns, including the one for the expected label.
 fn columns(table: &ConfusionView) -> usize {
     table.rows[0].1.len() + 1
 }
@@ -24,7 +24,7 @@ pub fn fits(table: &ConfusionView, area: Rect) -> bool {
     height(table) <= area.lines() / 2 && columns(table) * NARROWEST_COLUMN + 4 <= area.cells()
 }
 
-/// Takes its room from the foot of `area`.
+/// Draws the table, and takes its rows from the foot of `area`.
 pub fn draw(canvas: &mut Canvas, area: &mut Rect, table: &ConfusionView) {
     let theme = canvas.theme;
 

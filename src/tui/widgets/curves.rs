@@ -11,7 +11,7 @@ use crate::view::curves::CurvesView;
 /// From this width on, the curves stand beside the bars.
 pub const BESIDE: usize = 130;
 
-/// `view` makes the curves of so many tokens, each through so many points.
+/// Draws the curves in a box. `view` makes them, given the number of tokens and the number of points on each curve.
 pub fn draw(canvas: &mut Canvas, area: Rect, view: impl FnOnce(usize, usize) -> CurvesView) {
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Probability against temperature");

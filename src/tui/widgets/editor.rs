@@ -12,11 +12,11 @@ use crate::token::ChatMessage;
 #[derive(Clone, Copy)]
 pub struct EditorView<'a> {
     pub area: &'a TextArea<'static>,
-    /// A chat's, and the index of the one that is in the area.
+    /// A chat's messages, and the index of the one that is in `area`.
     pub messages: Option<(&'a [ChatMessage], usize)>,
 }
 
-/// With the index of the cursor's piece.
+/// Lays out the editor's text, and gives it with the index of the cursor's piece.
 pub fn flow(editor: EditorView, mask: &Masker, theme: &Theme) -> (Flow, usize) {
     let mut flow = Flow::default();
     let Some((messages, edited)) = editor.messages else {

@@ -11,7 +11,8 @@ use crate::view::audit::FieldRow;
 const NAME_CELLS: usize = 18;
 const FIGURES_CELLS: usize = 30;
 
-/// Takes its room from the foot of `area`. If not all fields fit, those with the most wrong answers are shown.
+/// Draws the fields, and takes their rows from the foot of `area`. If not all fields fit, those with the most wrong
+/// answers are shown.
 pub fn draw(canvas: &mut Canvas, area: &mut Rect, fields: &[FieldRow]) {
     let mut fields: Vec<&FieldRow> = fields.iter().collect();
     let theme = canvas.theme;

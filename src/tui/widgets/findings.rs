@@ -109,7 +109,7 @@ fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &AuditRow) {
     canvas.spans(row, [span(before, PLAIN), span(closest, marked), span(pieces[step + 1..].concat(), PLAIN)]);
 }
 
-/// One column a bin, with the most fragile at its foot.
+/// Draws one column for each bin, with the most fragile prompts at its foot.
 pub fn histogram(canvas: &mut Canvas, area: Rect, bins: &[(&str, Vec<Verdict>)]) {
     let theme = canvas.theme;
     let mut inside = canvas.panel(area, "How many prompts have each gap in their closest race").inside;

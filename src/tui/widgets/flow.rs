@@ -29,7 +29,7 @@ struct Fragment {
 pub struct Wrapped<'a> {
     flow: &'a Flow,
     lines: Vec<Vec<Fragment>>,
-    /// Of the lines that don't start a turn.
+    /// The indent of the lines that don't start a turn.
     indent: usize,
 }
 
@@ -42,7 +42,7 @@ impl Flow {
         Self::of(remark.text, theme.tone(remark.tone))
     }
 
-    /// Gives the piece's index. The text must be safe to show already.
+    /// Adds a piece, and gives its index. The text must be escaped and masked already.
     pub fn push(&mut self, text: impl Into<String>, style: Style) -> usize {
         self.push_target(text, style, None)
     }
@@ -52,7 +52,7 @@ impl Flow {
         self.pieces.len() - 1
     }
 
-    /// What follows is this speaker's, on lines of its own where lines are kept.
+    /// Starts a speaker's turn, which begins on a new line if lines are kept.
     pub fn start_turn(&mut self, speaker: &str, style: Style) {
         if !self.pieces.is_empty() {
             self.push(" ", Style::new());
@@ -65,12 +65,14 @@ impl Flow {
         !self.speakers.is_empty()
     }
 
-    /// For a token whose marks may not stand in the text: it is underlined, in the colour of the last one.
+    /// Gives the style of a token whose marks can't stand in the text. It is underlined, in the colour of the last
+    /// mark.
     pub fn marked_style(style: Style, marks: &[(&str, Style)]) -> Style {
         marks.last().map_or(style, |&(_, mark)| style.patch(mark).underlined())
     }
 
-    /// A token with glyphs in front of it, after its leading space. They never split a word.
+    /// Adds a token with glyphs in front of it, after its leading space. Inside a word, the token is underlined
+    /// instead.
     pub fn push_marked(&mut self, token: &str, marks: &[(&str, Style)], style: Style, target: Option<Target>) {
         let is_in_word = |c: char| c.is_alphanumeric() || joins_previous(c) || c == GLYPH;
         let previous = self.pieces.iter().rev().find_map(|(text, ..)| text.chars().next_back());
@@ -90,7 +92,7 @@ impl Flow {
         self.push_target(word, style, target);
     }
 
-    /// A line also ends after `↵` if `keeps_lines`.
+    /// Wraps the text at this width. With `keeps_lines`, a line also ends after `↵` and before a turn.
     pub fn wrap(&self, width: usize, keeps_lines: bool) -> Wrapped<'_> {
         let each = |(piece, (text, ..)): (usize, &(String, Style, _))| {
             text.char_indices().map(move |(at, c)| (piece, at, c)).collect::<Vec<_>>()
@@ -126,7 +128,7 @@ impl Flow {
         Wrapped { flow: self, lines, indent }
     }
 
-    /// As much as fits, with an ellipsis if that isn't all.
+    /// Draws as much of the text as fits, with an ellipsis if that isn't all.
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
         let wrapped = self.wrap(area.cells(), false);
         let mut end = wrapped.draw(canvas, area, 0);
@@ -148,7 +150,7 @@ impl Wrapped<'_> {
         (line + 1 + rows.saturating_sub(1) / 3).min(self.len()).saturating_sub(rows).min(line)
     }
 
-    /// Gives the rest of the last row drawn.
+    /// Draws the lines from `first` on, and gives the rest of the last row that was drawn.
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, first: usize) -> Rect {
         let mut rest = area.row(0);
         for (row, line) in area.rows().zip(self.lines.iter().skip(first)) {

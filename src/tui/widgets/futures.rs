@@ -9,7 +9,7 @@ use crate::analysis::runs::Run;
 use crate::analysis::ties::{course_of, future_ids, rejoin};
 use crate::token::Spelling;
 
-/// The verdict goes on `edge`, once the runs are done.
+/// Draws each contender's continuation. Once the runs are done, `edge` says whether the first two meet again.
 pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &[&Run], spelling: &Spelling) {
     let theme = canvas.theme;
     if runs.len() < 2 {
@@ -17,7 +17,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &[&Run], spel
     }
     let is_done = runs.iter().all(|run| run.stop.is_some());
     let all: Vec<_> = runs.iter().map(|run| future_ids(run)).collect();
-    // One to a row where they fit, or else in columns with room for about forty cells of text.
+    // The futures get a row each where they fit, or else columns with room for about forty cells of text.
     let is_stacked = area.lines() >= all.len();
     let narrowest = (40 / area.lines().max(1)).max(18) + 4;
     let futures = &all[..if is_stacked { all.len() } else { all.len().min((area.cells() / narrowest).max(2)) }];

@@ -49,8 +49,8 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, invitation: &Invitation, joined
     }
 }
 
-/// Takes the left of the area. A module is one cell wide and half a cell high, or some multiple of that.
-/// Gives false if there is no room for the code.
+/// Draws the code at the left of the area, and gives false if there is no room for it. A module is one cell wide and
+/// half a cell high, or some multiple of that.
 fn draw_code(canvas: &mut Canvas, area: &mut Rect, code: &QrCode) -> bool {
     let modules = code.width() + 2 * BORDER;
     let scale = (2 * area.lines() / modules).min(area.cells().saturating_sub(16) / modules);

@@ -17,11 +17,11 @@ pub struct Layers<'a> {
     pub view: &'a LayersView,
     /// How many of the last layers have scrolled out of sight.
     pub scroll: usize,
-    /// Where there is room for the table or the curves, but not for both.
+    /// Whether the curves win where there is room for them or for the table, but not for both.
     pub prefers_curves: bool,
 }
 
-/// Gives its inside.
+/// Draws the box, and gives its inside.
 pub fn frame(canvas: &mut Canvas, area: Rect) -> Rect {
     let panel = canvas.panel(area, "The best tokens after each layer");
     canvas.label_right(panel.bottom, CAVEAT, canvas.theme.tie);
@@ -29,7 +29,7 @@ pub fn frame(canvas: &mut Canvas, area: Rect) -> Rect {
 }
 
 impl Layers<'_> {
-    /// Gives the number of layers that there was no room for.
+    /// Draws the table and the curves, and gives the number of layers that there was no room for.
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) -> usize {
         let mut inside = frame(canvas, area);
         let routers = self.view.layers.iter().filter_map(|layer| layer.router.as_ref());
@@ -83,7 +83,7 @@ impl Layers<'_> {
         layers.len() - (end - start)
     }
 
-    /// A final contender has the colour of its curve.
+    /// Draws a layer's best tokens. A final contender has the colour of its curve.
     fn tokens(&self, canvas: &mut Canvas, mut row: Rect, layer: &LayerRow) {
         let theme = canvas.theme;
         for (index, token) in layer.tokens.iter().take((row.cells() / TOKEN_CELLS).max(1)).enumerate() {

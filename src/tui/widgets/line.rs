@@ -14,7 +14,7 @@ pub struct TypedText {
 }
 
 impl TypedText {
-    /// The cursor stands after the text. If the text is selected, typing replaces it.
+    /// Starts with the cursor after the text. If the text is selected, typing replaces it.
     pub fn new(text: &str, is_selected: bool) -> Self {
         let mut area = TextArea::from(text.split('\n'));
         area.set_hard_tab_indent(true);
@@ -59,7 +59,7 @@ impl TypedText {
         }
     }
 
-    /// Gives false, and pastes nothing, if the text would be too long.
+    /// Pastes at the cursor. Gives false, and pastes nothing, if the text would be too long.
     pub fn paste(&mut self, pasted: &str) -> bool {
         let fits = self.text().len() + pasted.len() <= limits::EDITOR_BYTES;
         if fits {

@@ -19,7 +19,7 @@ fn centred(area: Rect, width: usize, height: usize) -> Rect {
     area.centered(Constraint::Length(width as u16), Constraint::Length(height as u16))
 }
 
-/// Columns and rows.
+/// Gives the help's number of columns and of rows.
 fn help_shape(width: u16, bindings: usize) -> (usize, usize) {
     let columns = if usize::from(width) >= 2 * HELP_COLUMN + 4 { 2 } else { 1 };
     (columns, bindings.div_ceil(columns))

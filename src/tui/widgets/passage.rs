@@ -9,7 +9,7 @@ use super::theme::{BOLD, PLAIN};
 use crate::text::cells;
 use crate::view::passage::{BarPanel, LabelledBar, PassageToken, PassageView};
 
-/// About so many tokens are laid out at a time.
+/// About this many tokens are laid out at a time.
 pub const TOKENS_AT_A_TIME: usize = 1536;
 
 /// Draws the text in a panel, with the legend under the text. The panel takes the top of `area`, and leaves `spare` rows at least.

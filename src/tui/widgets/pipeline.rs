@@ -8,7 +8,7 @@ use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::session::slider::Slider;
 use crate::text::format::percent;
 
-/// With its borders.
+/// Gives the panel's height, including its borders.
 pub fn height(rows: &[Slider]) -> usize {
     rows.len() + 2
 }

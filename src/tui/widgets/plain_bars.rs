@@ -16,12 +16,12 @@ use crate::view::chart::{BARS, Chart, Marker, RowNote};
 use crate::view::chart_rows::{ChartView, NEAR_TIE, Row, RowKind, Showing};
 use crate::view::steps;
 
-/// The bars, and the row for all other tokens.
+/// The rows that the chart needs for its bars, and for all other tokens.
 pub const HEIGHT: usize = BARS + 1;
-/// For the mark of the selected row.
+/// The cells at the left that hold the mark of the selected row.
 pub const MARGIN: usize = 3;
 
-/// The sliders have the same columns.
+/// The columns of a row of the chart. The plain view's sliders use the same ones.
 pub struct Columns {
     pub mark: Rect,
     pub label: Rect,
@@ -49,7 +49,7 @@ pub struct PlainBars<'a> {
     pub watched: &'a [WordChance],
 }
 
-/// 2 where there is room for a blank row between the bars.
+/// Gives the rows from one bar to the next: 2 if there is room for a blank row between them, or else 1.
 pub fn pitch(area: Rect, rows: usize) -> usize {
     if area.lines() + 1 >= 2 * rows { 2 } else { 1 }
 }

@@ -22,10 +22,11 @@ pub fn key(canvas: &mut Canvas, row: Rect, names: &[String]) {
     canvas.spans(row, names.iter().enumerate().map(entry));
 }
 
-/// `columns` has each curve's height, from 0 to 1, for each column of the plot. One may be `marked` with a line.
+/// Draws the curves. `columns` has each curve's height, from 0 to 1, for each column of the plot. One column may be
+/// `marked` with a line.
 pub fn draw(canvas: &mut Canvas, plot: Rect, columns: &[Vec<f64>], marked: Option<usize>) {
     let theme = canvas.theme;
-    // Two dots to a cell, one above the other.
+    // Each cell holds two dots, one above the other.
     let dots = 2 * plot.lines();
     let dot = |share: f64| ((1.0 - share).max(0.0) * (dots - 1) as f64).round() as usize;
     let mut owners = vec![None; dots];

@@ -17,7 +17,7 @@ const TALLEST_TRACE: usize = 6;
 
 struct Lanes<'a> {
     lanes: &'a [Lane],
-    /// The `row` of a run.
+    /// The `row` of the selected run.
     selected: usize,
     /// The most tokens that a lane will have.
     length: usize,
@@ -26,7 +26,7 @@ struct Lanes<'a> {
     is_big: bool,
 }
 
-/// The rows of each lane.
+/// How many rows each part of a lane gets.
 #[derive(Clone, Copy)]
 struct Heights {
     text: usize,
@@ -51,7 +51,7 @@ impl Lanes<'_> {
         self.length.div_ceil(area.cells().saturating_sub(NAME_CELLS).max(1))
     }
 
-    /// Gives the number of lanes that are out of sight.
+    /// Draws the lanes that fit, and gives the number of those that are out of sight.
     fn draw(&self, canvas: &mut Canvas, mut area: Rect) -> usize {
         let Some(last) = self.lanes.len().checked_sub(1) else { return 0 };
         let selected = self.lanes.iter().position(|lane| lane.run.row >= self.selected).unwrap_or(last);

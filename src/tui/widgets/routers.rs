@@ -8,10 +8,10 @@ use super::timeline::column;
 use crate::text::format::{self, percent};
 use crate::view::experts::{ExpertsView, RouterGap};
 
-/// The heading, a row for each precision, and the borders.
+/// The rows that the table needs for its heading, each precision, and the borders.
 pub const HEIGHT: usize = 6;
 
-/// With room, the gaps stand above the swaps.
+/// Draws the table of swaps, and the routers' gaps above it if there is room.
 pub fn draw(canvas: &mut Canvas, mut area: Rect, view: &ExpertsView) {
     let theme = canvas.theme;
     let mut table = area.take_bottom(view.rows.len().max(3) + 1);
@@ -37,7 +37,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, view: &ExpertsView) {
     }
 }
 
-/// One column a layer, on a log scale: the closer the choice, the taller.
+/// Draws one column for each layer, on a log scale. The closer the router's choice, the taller the column.
 fn gaps(canvas: &mut Canvas, mut area: Rect, view: &ExpertsView) {
     let theme = canvas.theme;
 

@@ -23,7 +23,7 @@ pub const NAME_CELLS: usize = 11;
 fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<usize> {
     let mut heights: Vec<usize> = needs.iter().map(|&need| need.min(least).max(least.min(2))).collect();
     let mut spare = rows.saturating_sub(heights.iter().sum());
-    // The others are set against the first, so that is shown whole.
+    // The other runs are set against the first, so that one is shown whole.
     let more = needs[0].saturating_sub(heights[0]).min(spare);
     heights[0] += more;
     spare -= more;
@@ -36,7 +36,7 @@ fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<u
     heights.into_iter().map(|height| (height + usize::from(spare + 1 >= needs.len())).min(rows)).collect()
 }
 
-/// Where rows are short, only the selected run's detail shows, at the bottom.
+/// Draws the runs. Where rows are short, only the selected run's detail shows, at the bottom.
 pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usize, is_big: bool) {
     let theme = canvas.theme;
     let mut area = panel.inside;

@@ -11,7 +11,7 @@ use crate::text::format::percent;
 use crate::view::chart_rows::{Row, RowKind};
 use crate::view::pins::{PinCell, PinsView};
 
-/// `view` makes the rows for so many words. The live chart is the last column.
+/// Draws the charts side by side, with the live one last. `view` makes their rows, given how many fit.
 pub fn draw(
     canvas: &mut Canvas,
     mut area: Rect,

@@ -12,20 +12,20 @@ use crate::text::cells;
 use crate::text::mask::Masker;
 use crate::view::chart::Chart;
 
-/// More sliders than fit these rows scroll with the focus.
+/// The most rows for sliders. If there are more sliders than fit, they scroll with the focus.
 const MOST_ROWS: usize = 6;
 
 pub struct Sliders<'a> {
     pub controls: &'a Controls,
     pub mask: &'a Masker,
-    /// Whether the arrows move the focused one.
+    /// Whether the arrows move the focused slider.
     pub has_arrows: bool,
     pub focus: Slider,
     pub chart: Option<&'a Chart>,
 }
 
 impl Sliders<'_> {
-    /// `t T`. A slider without keys of its own is reached with Tab.
+    /// Names a slider's keys, such as `t T`. A slider without keys of its own is reached with Tab.
     fn keys(&self, slider: Slider) -> String {
         let keys = slider.keys().or((self.focus == slider).then_some(FOCUS_KEYS));
         keys.map_or("Tab".into(), |[down, up]| format!("{down} {up}"))
@@ -39,7 +39,7 @@ impl Sliders<'_> {
         }
     }
 
-    /// `40 kept`, for a filter.
+    /// Says how many tokens a filter leaves, as in `40 kept`.
     fn kept(&self, slider: Slider) -> Option<String> {
         let cuts = |stage: Stage| stage == Stage::Schema || (stage != Stage::Temperature && !stage.adjusts());
         let filter = slider.stage().filter(|&stage| cuts(stage))?;
@@ -47,13 +47,13 @@ impl Sliders<'_> {
     }
 }
 
-/// Up to `room` of them, with the focused one.
+/// Gives up to `room` neighbouring sliders, among them the focused one.
 pub fn around_focus(all: &[Slider], focus: Slider, room: usize) -> &[Slider] {
     let end = all.iter().position(|&slider| slider == focus).map_or(0, |index| index + 1).max(room).min(all.len());
     &all[end.saturating_sub(room)..end]
 }
 
-/// Cuts its rows off the bottom of `area`.
+/// Draws the sliders, and takes their rows from the bottom of `area`.
 pub fn draw(canvas: &mut Canvas, area: &mut Rect, sliders: &Sliders, shown: &[Slider]) {
     if !canvas.is_plain() || shown.len() > MOST_ROWS {
         return draw_in_pairs(canvas, area.take_bottom(shown.len().div_ceil(2).min(MOST_ROWS)), sliders, shown);

@@ -12,7 +12,7 @@ use crate::text::format::percent;
 use crate::view::chart::Chart;
 use crate::view::chart_rows::share;
 
-/// For a token that no stage has cut. False if there is nothing to show.
+/// Draws the marks of a token that no stage has cut. Gives false if there is nothing to show.
 pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usize) -> bool {
     let theme = canvas.theme;
     let cells = |probability: f64| (axis.along(probability).min(1.0) * row.cells() as f64).round() as usize;

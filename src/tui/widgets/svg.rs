@@ -23,7 +23,7 @@ fn hex(colour: Color, default: &str) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-/// Left, top, width and height within the cell, and opacity.
+/// Gives a block character's left, top, width and height within its cell, and its opacity.
 fn block(c: char) -> Option<[f64; 5]> {
     let eighths = |from: char| f64::from((c as u32).abs_diff(from as u32) + 1) / 8.0;
     Some(match c {
@@ -40,7 +40,7 @@ fn block(c: char) -> Option<[f64; 5]> {
     })
 }
 
-/// A path from the cell's top left corner.
+/// Gives the SVG path of a corner or a joint of lines, from its cell's top left corner.
 fn joint(c: char) -> Option<&'static str> {
     Some(match c {
         '╭' => "m10 10q-5 0-5 5v5",
@@ -60,7 +60,7 @@ fn ink_and_paper(theme: &Theme) -> (&'static str, &'static str) {
     if theme.is_light { ("#1c1c1c", "#ffffff") } else { ("#eeeeee", "#16181d") }
 }
 
-/// Just large enough for the cells and the title, which may be empty.
+/// Renders the cells as an SVG that is just large enough for them and the title, which may be empty.
 pub fn render(buffer: &Buffer, theme: &Theme, title: &str) -> String {
     let top = MARGIN + if title.is_empty() { 0.0 } else { 2.0 * HEIGHT };
     let width = f64::from(buffer.area.width) * WIDTH;
@@ -80,7 +80,7 @@ pub fn page(theme: &Theme, (width, height): (f64, f64), scale: f64, corner: u32,
     )
 }
 
-/// Above the cells, as large as fits their width.
+/// Sets the title above the cells, as large as fits their width.
 fn heading(title: &str, theme: &Theme, width: f64) -> String {
     if title.is_empty() {
         return String::new();

@@ -68,7 +68,7 @@ pub fn field(canvas: &mut Canvas, area: Rect, title: &str) -> Panel {
     panel
 }
 
-/// `mark` may give a position a glyph of the caller's, in place of the near-tie's.
+/// Draws the text. `mark` may give a position a glyph of the caller's, in place of the near-tie's.
 pub fn draw(
     canvas: &mut Canvas,
     area: Rect,
@@ -108,7 +108,7 @@ fn shown_flow(
     }
 }
 
-/// With the index of the cursor's piece.
+/// Lays out the running text, and gives it with the index of the cursor's piece.
 fn text_flow(
     text: &RunningText,
     canvas: &Canvas,

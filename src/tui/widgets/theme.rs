@@ -31,9 +31,9 @@ pub struct Theme {
     pub drawn: Style,
     /// Behind a token that is set apart from the next.
     pub token: Style,
-    /// For curves, and charts side by side.
+    /// The colours of curves, and of charts side by side.
     series: [Style; 5],
-    /// From calm to hot.
+    /// The five degrees of heat, from calm to hot.
     pub heat: [Style; 5],
 }
 

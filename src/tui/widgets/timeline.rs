@@ -12,7 +12,7 @@ use crate::session::slider::Slider;
 use crate::text::format::percent;
 use crate::token::{Spelling, TokenId, shared_start};
 
-/// From a gap of 10 at the bottom to 0.001 at the top.
+/// How many powers of ten the axis spans, from a gap of 10 at the bottom to 0.001 at the top.
 const DECADES: usize = 4;
 
 /// Which positions of a text have a column.
@@ -47,7 +47,8 @@ pub fn column(canvas: &mut Canvas, area: Rect, share: f64, style: ratatui::style
     }
 }
 
-/// `greedy` is the prompt's greedy run, which gives the row of where sampled runs leave it.
+/// Draws the gaps along the line. `greedy` is the prompt's greedy run, for the row that shows where sampled runs leave
+/// it.
 pub fn draw(
     canvas: &mut Canvas,
     area: Rect,

@@ -9,7 +9,7 @@ use super::theme::{BOLD, PLAIN};
 use crate::text::cells;
 use crate::view::watched::{WordTable, figure};
 
-/// `first` is the first row to show, if not all of them fit.
+/// Draws the table. `first` is the first row to show, if not all of them fit.
 pub fn draw(canvas: &mut Canvas, area: Rect, table: &WordTable, first: usize) {
     let theme = canvas.theme;
     let mut area = area.skip_columns(MARGIN);

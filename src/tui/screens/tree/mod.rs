@@ -82,7 +82,7 @@ fn draw(canvas: &mut Canvas, ui: &Ui, area: Rect) {
     }
 }
 
-/// The header, a slider, the sentence and the footer take at least so many.
+/// The fewest rows that the header, a slider, the sentence and the footer take together.
 const ROWS_AROUND: u16 = 4;
 
 /// The parts of the screen. Those of the details are empty in the plain view.

@@ -33,7 +33,7 @@ impl Rows {
         Self { earlier, skipped, map: area, later }
     }
 
-    /// `skipped` is the start of the text that the map has no room for.
+    /// Draws the map, and the other prompts around it. `skipped` is the start of the text that the map has no room for.
     pub fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, skipped: &Prefix, view: &MapView) {
         let (earlier, later) = neighbours(workspace);
         other_prompt(canvas, self.earlier, workspace, "↑", earlier.last(), earlier.len());
@@ -57,7 +57,7 @@ fn neighbours(workspace: &Workspace) -> (Vec<NodeId>, Vec<NodeId>) {
     moves::neighbours(tree, cursor)
 }
 
-/// Draws the nearest of so many other prompts, with whatever sets its scores apart.
+/// Draws the nearest of `all` other prompts, with whatever sets its scores apart.
 fn other_prompt(
     canvas: &mut Canvas,
     mut row: Rect,
@@ -80,7 +80,7 @@ fn other_prompt(
     let notes = cells::head(&notes.into_iter().flatten().collect::<Vec<_>>().join(" · "), row.cells() / 2);
     canvas.put_right(row.take_right(cells::width(&notes) + 1), notes, theme.dim);
     let spelling = Spelling::new(workspace.models.vocabulary(&text.source.scorer), workspace.mask.clone());
-    // Chats start alike, and differ further on.
+    // Chats start alike and differ further on, so a chat's prompt is shown by its end.
     let start = if text.transcript.is_some() { tree.prefix(end) } else { text.cut(text.ids.len().min(row.cells())) };
     let cut = if text.transcript.is_some() { cells::tail } else { cells::head };
     let line = cut(start.line(&spelling).trim_end(), row.cells().saturating_sub(2));
