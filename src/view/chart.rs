@@ -19,7 +19,7 @@ pub struct Rows {
     /// The ranks that have scrolled off the top.
     pub above: Option<Tail>,
     pub ranks: Vec<usize>,
-    /// Those above and those shown: all but the rest.
+    /// The ranks above and those shown, which are all that `rest` leaves out.
     pub counted: Vec<usize>,
     pub rest: Tail,
 }
@@ -28,9 +28,9 @@ pub struct Rows {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Marker {
     Hidden,
-    /// Where the next draw would fall.
+    /// The marker stands where the next draw would fall.
     Pending,
-    /// On its way, at this share of the strip.
+    /// The marker is on its way, at this share of the strip.
     Running(f64),
     Landed,
 }
@@ -40,9 +40,9 @@ pub enum Marker {
 #[serde(rename_all = "lowercase")]
 pub enum RowNote {
     Score,
-    /// The sum of the chances down to there, which top-p goes by.
+    /// The sum of the chances down to this row, which top-p goes by.
     Total,
-    /// The steps from its score to its chance, which have columns of their own.
+    /// The steps from the token's score to its chance, which have columns of their own.
     Steps,
 }
 
@@ -55,13 +55,13 @@ pub struct Chart {
     pub draw: f64,
     /// The pending draw: the rank that Space would take, and its stretch.
     pub pick: (usize, Range<f64>),
-    /// A rank.
+    /// The rank of the selected token.
     pub selected: usize,
     /// How many ranks are above the first row.
     pub scroll: usize,
     /// The probability at the right end of the linear axis.
     pub axis: f64,
-    /// How many times 100 draws were dealt here, and the ranks that the last ones pick now.
+    /// How many times 100 draws were dealt here. `dealt` has the ranks that the last 100 pick now.
     deals: usize,
     pub dealt: Vec<usize>,
 }
@@ -94,12 +94,12 @@ impl Chart {
         chart
     }
 
-    /// The model's own.
+    /// Gives the model's own scores, from before any stage.
     pub fn scores(&self) -> &Arc<Scores> {
         self.distribution.scores()
     }
 
-    /// As greedy sees them.
+    /// Gives the scores as greedy sees them, after penalties and bias.
     pub fn greedy_scores(&self) -> Arc<Scores> {
         let sampling = &self.settings.sampling;
         if sampling.adjusts_first() {
@@ -108,7 +108,7 @@ impl Chart {
         self.prefix.adjust(self.prefix.ids.len(), self.scores(), &sampling.to_greedy(), &self.vocabulary)
     }
 
-    /// For each of these ranks.
+    /// Gives the note for each of these ranks. The steps have columns of their own, and give none.
     pub fn notes(&self, note: RowNote, ranks: &[usize]) -> Vec<String> {
         if note == RowNote::Steps {
             return Vec::new();
@@ -127,13 +127,13 @@ impl Chart {
         ranks.iter().map(total).collect()
     }
 
-    /// After penalties and bias.
+    /// Gives the gap between the two best tokens, after penalties and bias.
     pub fn gap(&self) -> Option<f64> {
         self.distribution.ranking().gap()
     }
 
-    /// The axis holds still, so that flattening can be seen, unless it is to be refitted. It grows
-    /// just enough for the longest bar, which so never shrinks as it gains.
+    /// Applies new settings. Unless it is to be refitted, the axis holds still, so that flattening can be seen. It
+    /// grows just enough for the longest bar, so a bar never gets shorter as its chance rises.
     pub fn follow(&mut self, settings: &Settings, refit: bool) {
         let before = self.longest();
         let length_before = before / self.axis;
@@ -174,7 +174,7 @@ impl Chart {
         self.distribution.token_at(rank)
     }
 
-    /// `None` if the scorer has no such token, or doesn't show it.
+    /// Gives the rank of the token with these bytes, or `None` if the scorer has no such token, or doesn't show it.
     pub fn rank_of_bytes(&self, vocabulary: &Vocabulary, bytes: &[u8]) -> Option<usize> {
         let near = (1..=self.scores().len().min(64)).find(|&rank| vocabulary.bytes(self.token_at(rank)) == bytes);
         near.or_else(|| Some(self.distribution.rank_of(vocabulary.find(bytes)?)))
@@ -185,7 +185,8 @@ impl Chart {
         matches!(marker, Marker::Pending | Marker::Landed).then_some(self.pick.0)
     }
 
-    /// For a server, what the row after the bars holds, if `more` of its tokens aren't on screen.
+    /// Gives the label of a server's row after the bars. `more` is how many of the tokens that it showed aren't on
+    /// screen.
     pub fn unseen_row(&self, more: usize) -> Option<String> {
         self.scores().unseen().map(|_| match (self.distribution.among_top(), more) {
             (Some(top), _) => format!("{more} more; shares are among the top {top}"),
@@ -194,13 +195,13 @@ impl Chart {
         })
     }
 
-    /// How many tokens a stage leaves. `20+` where that includes a server's unseen ones.
+    /// Says how many tokens a stage leaves. A plus, as in `20+`, stands for a server's unseen ones.
     pub fn left_by(&self, stage: Stage) -> String {
         let left = self.distribution.left_by(stage);
         count(left) + if self.scores().unseen().is_some_and(|unseen| unseen.after <= left) { "+" } else { "" }
     }
 
-    /// Of the bars and their outlines.
+    /// Gives the greatest chance among the bars and their outlines.
     pub fn longest(&self) -> f64 {
         let outlines = self.lowered().map(|id| self.scores().raw_probability(id));
         let spared = self.distribution.mixture(1).map(|mixture| mixture.spared);
@@ -241,7 +242,7 @@ impl Chart {
         Some(self.distribution.ranking().tied(self.settings.tie_gap)).filter(|&tied| tied > 1).unwrap_or(0)
     }
 
-    /// `room` includes the rows for the ranks above and for the rest.
+    /// Chooses the rows. `room` includes those for the ranks above and for the rest.
     pub fn rows(&self, room: usize) -> Rows {
         let above: Vec<usize> = (1..=self.scroll).collect();
         let ranks = self.ranks(room.min(BARS + 1).saturating_sub(1 + usize::from(self.scroll > 0)));
@@ -255,7 +256,8 @@ impl Chart {
         self.dealt.iter().filter(|&&rank| holds(rank)).count()
     }
 
-    /// The ranks to show in so many rows. Fallen tokens, and a selection from further down, take the last ones.
+    /// Gives the ranks to show in this many rows. Tokens that a penalty has pushed down, and a selection from further
+    /// down, take the last rows.
     pub fn ranks(&self, rows: usize) -> Vec<usize> {
         let mut ranks: Vec<usize> = (self.scroll + 1..=self.scores().len()).take(rows).collect();
         let has_fallen = |rank: &usize| self.scroll == 0 && *rank > rows;

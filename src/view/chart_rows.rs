@@ -21,7 +21,7 @@ pub enum RowKind {
     },
     /// All the tokens that have no row of their own.
     Rest,
-    /// The same on a server, where they include the tokens that it doesn't show.
+    /// The rest on a server, where it includes the tokens that the server doesn't show.
     Unseen,
     /// A word that the user watches. Its chance is also a part of some row above it.
     Watched,
@@ -31,23 +31,24 @@ pub enum RowKind {
 pub struct Row {
     pub kind: RowKind,
     pub label: String,
-    /// Its chance under the settings.
+    /// The row's chance under the settings.
     pub chance: f64,
-    /// The chance that the model itself gave it.
+    /// The model's own chance for the row, from before any stage.
     pub own_chance: f64,
     pub cut_by: Option<Stage>,
-    /// Whether a penalty or a bias has lowered its score.
+    /// Whether a penalty or a bias has lowered the token's score.
     pub is_lowered: bool,
-    /// Whether it is in a near-tie for first place.
+    /// Whether the token is in a near-tie for first place.
     pub is_tied: bool,
     pub is_selected: bool,
-    /// Whether the draw that is being shown falls on it.
+    /// Whether the draw that is being shown falls on this row.
     pub is_drawn: bool,
-    /// How many of the dealt draws it has won, if any were dealt.
+    /// How many of the dealt draws the row has won, if any were dealt.
     pub won: Option<usize>,
-    /// Its score or its running total, if a lesson asks for those.
+    /// The token's score or running total if a lesson asks for those, or a watched word's count of tokens.
     pub note: Option<String>,
-    /// Its score, that divided by T, and its weight, while the steps are shown. A row for several tokens has only the last.
+    /// The token's score, that divided by T, and its weight, while the steps are shown. A row for several tokens has
+    /// only the weight.
     pub steps: Option<[String; 3]>,
 }
 
@@ -90,12 +91,12 @@ impl Row {
         }
     }
 
-    /// Its chance in words.
+    /// Gives the row's chance in words.
     pub fn figure(&self) -> String {
         if self.kind == RowKind::Watched { watched::figure(self.chance) } else { percent(self.chance) }
     }
 
-    /// Its chance before the settings, as in `was 4.2%`.
+    /// Gives the row's chance before the settings, as in `was 4.2%`.
     pub fn was(&self) -> String {
         format!("was {}", percent(self.own_chance))
     }
@@ -106,7 +107,7 @@ impl Row {
         self.cut_by.map(|stage| if stage == Stage::Temperature { self.was() } else { why_cut(stage) })
     }
 
-    /// The one thing that is said beside its bar, where there is room for only one.
+    /// Gives the one thing to say beside the row's bar, where there is room for only one.
     pub fn remark(&self) -> String {
         let won = self.won.map(|won| format!("won {won}"));
         let lowered = self.is_lowered.then(|| self.was());
@@ -193,7 +194,7 @@ pub fn left_by_schema(distribution: &Distribution) -> String {
     }
 }
 
-/// `50%`, as it was set.
+/// Writes a chance as a user would set it, such as `50%`.
 pub fn share(chance: f64) -> String {
     percent(chance).replace(".0%", "%")
 }

@@ -8,9 +8,9 @@ pub enum Colouring {
     Probability,
     Rank,
     Entropy,
-    /// Only the menu turns this one on.
+    /// How much each word of the prompt moves the race. Only the menu turns this colouring on.
     Influence,
-    /// Only a diff has this one.
+    /// How far two models' charts are apart. Only a diff has this colouring.
     Divergence,
 }
 

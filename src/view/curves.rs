@@ -3,7 +3,7 @@
 use super::chart::Chart;
 use crate::token::Spelling;
 
-/// Further curves would lie on top of each other.
+/// The most curves in a plot. Further ones would lie on top of each other.
 pub const MOST_CURVES: usize = 5;
 
 pub struct CurvesView {
@@ -12,13 +12,13 @@ pub struct CurvesView {
     /// Temperatures in even steps from 0 to `hottest`, each with every curve's chance there.
     pub points: Vec<(f64, Vec<f64>)>,
     pub hottest: f64,
-    /// Where the slider stands.
+    /// The temperature at which the slider stands.
     pub now: f64,
     pub note: String,
 }
 
 impl CurvesView {
-    /// The curves of so many tokens, each through so many points.
+    /// Makes the curves of the best `tokens` tokens, each through `points` points.
     pub fn of(chart: &Chart, spelling: &Spelling, tokens: usize, points: usize) -> Self {
         let scores = chart.distribution.ranking();
         let now = chart.settings.sampling.temperature();

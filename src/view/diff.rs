@@ -77,7 +77,7 @@ pub fn names(diff: &Diff) -> [String; 2] {
     diff.names().map(|name| cells::tail(&one_line(&name), 28))
 }
 
-/// Three significant digits.
+/// Writes a divergence with three significant digits.
 pub fn divergence(kl: f64) -> String {
     match kl {
         0.0 => "0".into(),
@@ -94,7 +94,7 @@ pub fn band_name(band: &GapBand) -> String {
     }
 }
 
-/// `None` for an empty band.
+/// Gives the share of a band's places at which the top token flips, or `None` for an empty band.
 pub fn flip_share(band: &GapBand) -> Option<f64> {
     (band.count > 0).then(|| band.flips as f64 / band.count as f64)
 }

@@ -60,7 +60,7 @@ pub struct Exhibit {
     /// The text that the view is about.
     pub lead: Lead,
     pub view: View,
-    /// Where its figures come from, and what its marks mean.
+    /// Notes on where the view's figures come from, and on what its marks mean.
     pub notes: Vec<String>,
     /// The tables and sentences that a whole document has after the view.
     pub appendix: Vec<Block>,
@@ -85,7 +85,7 @@ impl View {
         }
     }
 
-    /// Puts such a view on another scale.
+    /// Sets the end of the scale, in a view that has bars of the chances of tokens or words.
     pub fn set_axis(&mut self, end: f64) {
         if let Self::Chart { chart: ChartView { axis, .. }, .. }
         | Self::Words(WordTable { axis, .. })

@@ -11,12 +11,12 @@ pub struct SwapRow {
     pub swaps: String,
     /// The chance of f32's best token in this precision.
     pub chance: f64,
-    /// Its chance in f32 with this precision's experts.
+    /// The chance of that token in f32, with the experts that this precision picks.
     pub by_swaps_alone: f64,
 }
 
 pub struct RouterGap {
-    /// From 0 to 1 on a log scale: the closer the choice, the greater.
+    /// How close the router's choice is, from 0 to 1 on a log scale.
     pub closeness: f64,
     pub is_swapped: bool,
 }
@@ -26,7 +26,7 @@ pub struct ExpertsView {
     pub label: String,
     pub chance: f64,
     pub rows: Vec<SwapRow>,
-    /// One for each layer.
+    /// The router's gap in each layer.
     pub gaps: Vec<RouterGap>,
     pub closest_gap: Option<f64>,
 }

@@ -93,7 +93,7 @@ pub fn blocks(explain: &Explain, spelling: &Spelling, most_rows: usize) -> Vec<B
     blocks
 }
 
-/// Empty for a token that is kept.
+/// Says what the settings do to a token. The text is empty for a token that is kept.
 pub fn fate(token: &Explained) -> String {
     match token.fate {
         Fate::Kept => String::new(),
@@ -141,7 +141,8 @@ fn least_likely(explain: &Explain, named: &dyn Fn(usize, TokenId) -> String) -> 
     })
 }
 
-/// Whether the settings could have written it, where it leaves the greedy path, and its least likely token.
+/// Says whether the settings could have written the reply, where it leaves the greedy path, and which token is least
+/// likely.
 pub fn answer(explain: &Explain, spelling: &Spelling) -> String {
     let passage = &explain.passage;
     let mention = |position: usize, id| spelling.after(&passage.ids[..position]).mention(id);

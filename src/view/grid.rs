@@ -20,7 +20,7 @@ impl Grid {
         self.headings.iter().map(|heading| heading.strip_prefix('>').map_or((&heading[..], false), |name| (name, true)))
     }
 
-    /// Without the columns that have nothing in them.
+    /// Drops the columns that have nothing in them.
     pub fn filled(self) -> Self {
         let is_filled: Vec<bool> =
             (0..self.headings.len()).map(|column| self.rows.iter().any(|row| !row[column].is_empty())).collect();

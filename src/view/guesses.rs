@@ -9,12 +9,12 @@ use crate::exploration::RoomGuesses;
 use crate::text::format::count;
 use crate::token::{Spelling, TokenId};
 
-/// So many of the room's words get a row, and the model's own best fill the rest.
+/// The most of the room's words that get a row. The model's own best fill the other rows.
 pub const MOST_WORDS: usize = 7;
 const ROWS: usize = 9;
 
-/// `words` are the model's chances for the first of the guesses that are shown. `dealt` are the guesses that some draws
-/// from the room have picked, by their places among all.
+/// Sets the room's guesses beside the model's chart. `words` has the model's chances for the first few of the guesses
+/// that are shown. `dealt` has the index of the guess that each dealt draw has picked.
 pub fn beside_model(
     guesses: &RoomGuesses,
     words: &[WordChance],

@@ -13,7 +13,7 @@ const TOKENS_A_LAYER: usize = 5;
 pub struct LayerToken {
     pub label: String,
     pub chance: f64,
-    /// Its place among the final contenders, counted from 0, if it is one.
+    /// The token's place among the final contenders, counted from 0, if it is one.
     pub contender: Option<usize>,
 }
 
@@ -27,7 +27,7 @@ pub struct PickedExperts {
 }
 
 pub struct LayerRow {
-    /// The best comes first.
+    /// The layer's best tokens, from the best down.
     pub tokens: Vec<LayerToken>,
     pub router: Option<PickedExperts>,
     /// The chance of each final contender.
@@ -84,7 +84,7 @@ impl LayersView {
 
 pub const CAVEAT: &str = "a way of reading the layers, not the model's own output";
 
-/// When the final choice is made. `None` until the layers are read.
+/// Says in which layer the final choice is made. Gives `None` until the layers are read.
 pub fn conclusion(lens: &Lens, sampling: &Sampling, spelling: &Spelling) -> Option<String> {
     let winner = spelling.mention(*lens.contenders(1).first()?);
     let depth = lens.layers.len();

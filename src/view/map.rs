@@ -29,24 +29,24 @@ pub struct Branch {
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     pub row: usize,
-    /// How many characters come before it in its row.
+    /// How many cells come before the branch in its row.
     pub column: usize,
-    /// Whether it is in sight, or one in sight hangs from it. The other fields are filled in only if so.
+    /// Whether the branch is in sight, or one in sight hangs from it. The fields below are filled in only if so.
     pub is_needed: bool,
     pub tokens: Vec<MapToken>,
-    /// The chance of its first token at its fork.
+    /// The chance of the branch's first token at its fork.
     pub chance: Option<f64>,
-    /// Whether its fork is a near-tie.
+    /// Whether the branch's fork is a near-tie.
     pub is_tie: bool,
-    /// Whether the sliders cut it, or a token on the way to it.
+    /// Whether the sliders cut the branch, or a token on the way to it.
     pub is_cut: bool,
-    /// Whether the top token was taken at every fork on the way to it.
+    /// Whether the top token was taken at every fork on the way to the branch.
     pub is_greedy: bool,
     pub leads_to_cursor: bool,
     pub is_folded: bool,
-    /// Whether its first token differs from that of another way only by the space that it starts with.
+    /// Whether the branch's first token differs from a sibling's only by the space that it starts with.
     pub has_twin: bool,
-    /// How many more of the user's own paths part from it out of sight.
+    /// How many more of the user's own paths part from the branch out of sight.
     pub more_paths: usize,
 }
 
@@ -57,7 +57,7 @@ impl Branch {
 }
 
 pub struct MapView {
-    /// The first is the trunk, and a parent comes before its children.
+    /// The branches. The first is the trunk, and a parent comes before its children.
     pub branches: Vec<Branch>,
     pub rows: usize,
     pub shown_rows: Range<usize>,
@@ -80,7 +80,7 @@ pub fn chance_at_fork(map: &Map, paths: &Paths, stretch: &Stretch, follows_slide
 }
 
 impl MapView {
-    /// Without `follows_sliders`, the chances are the model's own.
+    /// Makes the view of a map. Without `follows_sliders`, the chances are the model's own.
     pub fn of(map: &Map, paths: &Paths, follows_sliders: bool) -> Self {
         let outline = |stretch: &Stretch| Branch {
             parent: stretch.parent,

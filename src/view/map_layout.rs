@@ -10,7 +10,7 @@ use crate::token::{Spelling, TOKENS_A_WORD, TokenId};
 
 /// How many tokens ahead the map looks for its first fork.
 pub const HORIZON: usize = 24;
-/// A space, the joint and a chance.
+/// The cells that a fork takes: a space, the joint and a chance.
 pub const FORK_CELLS: usize = 8;
 /// A fork opens only with this much room for its texts.
 const LEAST_TEXT: usize = 12;
@@ -24,7 +24,7 @@ pub struct MapRoom {
 }
 
 impl MapRoom {
-    /// In a tall room, every other row stays blank.
+    /// Gives how many rows the map tries to fill. In a tall room, every other row stays blank.
     fn rows_to_fill(self) -> usize {
         self.rows.div_ceil(2).max(self.rows.min(7))
     }
@@ -37,9 +37,9 @@ impl MapRoom {
 /// The text from one open fork to the next, or to the edge.
 pub struct Stretch {
     pub spots: Vec<Spot>,
-    /// One for each spot. Empty for a stretch that is out of sight and has no fork.
+    /// The text of each spot. The list is empty for a stretch that is out of sight and has no fork.
     pub pieces: Vec<String>,
-    /// The tokens just before it, whose last word it may finish.
+    /// The tokens just before the stretch, whose last word it may finish.
     before: Vec<TokenId>,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
@@ -48,7 +48,7 @@ pub struct Stretch {
 }
 
 impl Stretch {
-    /// The column after so many of its pieces.
+    /// Gives the column after this many of the stretch's pieces.
     pub fn column_after(&self, pieces: usize) -> usize {
         self.column + self.pieces.iter().take(pieces).map(|piece| cells::width(piece)).sum::<usize>()
     }
@@ -60,19 +60,19 @@ impl Stretch {
 
 pub struct Map {
     pub room: MapRoom,
-    /// From the root, through the cursor.
+    /// The path from the root, through the cursor.
     pub line: Vec<Spot>,
-    /// The spots of the line before this one are out of sight.
+    /// The index in `line` of the first spot that is in sight.
     pub start: usize,
-    /// The first is the trunk, and a parent comes before its children.
+    /// The stretches. The first is the trunk, and a parent comes before its children.
     pub stretches: Vec<Stretch>,
     pub rows: usize,
     pub shown_rows: Range<usize>,
     /// The stretch that has the cursor, and where in it, unless that is out of sight.
     pub selected: (usize, Option<usize>),
-    /// These stand in for near-ties, if the text has none.
+    /// The closest races, which stand in for near-ties if the text has none.
     pub closest_races: Vec<TextKey>,
-    /// From the root to where the search for a first fork goes on.
+    /// The path from the root to where the search for a first fork goes on.
     searching: Option<Vec<Spot>>,
 }
 
@@ -115,7 +115,7 @@ impl Map {
         !paths.is_folded(spot) && (paths.own_children(spot).len() > 1 || self.ways(paths, spot).len() > 1)
     }
 
-    /// The trunk leaves room for the first fork, and for the cursor.
+    /// Gives the depth at which the trunk starts, so that there is room for the first fork and for the cursor.
     fn first_shown(&self, paths: &Paths, spelling: &Spelling) -> usize {
         let cursor = paths.tree[paths.cursor].depth;
         let prompt_end = paths.prompt_length().min(self.line.len() - 1);
@@ -145,7 +145,7 @@ impl Map {
         }
     }
 
-    /// With as much of what follows `first` as may be needed.
+    /// Adds a stretch that starts at `first`, with as much of what follows as may be needed.
     fn add_stretch(&mut self, paths: &Paths, first: Spot, before: Vec<TokenId>, parent: Option<usize>, column: usize) {
         let mut spots = vec![first];
         let mut end = column;
@@ -178,7 +178,8 @@ impl Map {
         }
     }
 
-    /// The earliest first. The user's own forks, and those on the way to the cursor, open even if rows are short.
+    /// Opens the forks that there is room for, the earliest first. The user's own forks, and those on the way to the
+    /// cursor, open even if rows are short.
     fn open_forks(&mut self, paths: &Paths, spelling: &Spelling) {
         let cursor = paths.tree[paths.cursor].depth;
         let next_fork = |map: &Self, index: usize, from: usize| {
@@ -214,7 +215,7 @@ impl Map {
         }
     }
 
-    /// A first child goes on in its parent's row.
+    /// Gives each stretch its row. A first child goes on in its parent's row.
     fn place_rows(&mut self) {
         let mut row = 0;
         let mut waiting = vec![0];
@@ -242,19 +243,19 @@ impl Map {
         self.stretches.iter().enumerate().find_map(place)
     }
 
-    /// From a stretch back to the trunk.
+    /// Gives the index of this stretch, and those of its ancestors back to the trunk.
     pub fn ancestry(&self, index: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(index), |&index| self.stretches[index].parent)
     }
 
-    /// From the root to the last token of this stretch that is in sight.
+    /// Gives the path from the root to the last token of this stretch that is in sight.
     pub fn path_through(&self, index: usize) -> Vec<Spot> {
         let stretch = &self.stretches[index];
         let in_sight = (1..stretch.spots.len()).take_while(|&at| stretch.column_after(at) < self.room.cells).count();
         self.path_to(index, in_sight)
     }
 
-    /// From the root to one spot of this stretch.
+    /// Gives the path from the root to one spot of this stretch.
     pub fn path_to(&self, index: usize, at: usize) -> Vec<Spot> {
         let mut parts: Vec<&[Spot]> = self.ancestry(index).map(|index| &self.stretches[index].spots[..]).collect();
         parts[0] = &parts[0][..=at];
@@ -266,7 +267,7 @@ impl Map {
         self.stretches.iter().enumerate().filter(|(_, stretch)| self.shown_rows.contains(&stretch.row))
     }
 
-    /// The paths to the spots that must be scored before it is whole.
+    /// Gives the paths to the spots that must be scored before the map is whole.
     pub fn tips(&self, paths: &Paths) -> Vec<Vec<Spot>> {
         let mut tips = Vec::from_iter(self.searching.clone());
         for (index, stretch) in self.shown() {
@@ -287,7 +288,7 @@ fn last_tokens(before: &[TokenId], spots: &[Spot]) -> Vec<TokenId> {
     all[all.len().saturating_sub(TOKENS_A_WORD)..].into()
 }
 
-/// One piece for each spot, with a chat's template folded away.
+/// Gives one piece of text for each spot, with a chat's template folded away.
 fn spell(spots: &[Spot], before: &[TokenId], paths: &Paths, spelling: &Spelling) -> Vec<String> {
     let root = paths.tree.root_of(paths.cursor);
     let (top, tokens) = spots.split_at(usize::from(spots[0].token.is_none()));

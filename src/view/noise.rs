@@ -16,13 +16,13 @@ pub struct ChangeSoFar {
 }
 
 pub struct NoiseView {
-    /// Each with its label, the best first. There are none until the trials are done.
+    /// The contenders with their labels, the best first. There are none until the trials are done.
     pub contenders: Vec<(String, Contender)>,
     /// How often the best token loses, as predicted and as measured.
     pub losses: Option<String>,
     /// The position of the reply's first token.
     pub reply_start: usize,
-    /// One for each token of the reply.
+    /// The chance of a change so far, at each token of the reply.
     pub changes: Vec<ChangeSoFar>,
 }
 

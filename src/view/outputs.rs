@@ -13,12 +13,12 @@ pub struct OutputsView {
     pub headline: String,
     /// The words that follow the headline: in how many runs, and how much all share.
     pub subline: String,
-    /// The commonest comes first.
+    /// One row for each output, the commonest first.
     pub rows: Vec<RunRow>,
 }
 
 impl OutputsView {
-    /// `spelling` is for what follows the prompt. The details give each output's hash.
+    /// Makes the view of these runs. `spelling` is for what follows the prompt. The details give each output's hash.
     pub fn of(all: &Runs, spelling: &Spelling, with_details: bool) -> Self {
         let outputs = repeat::outputs(&all.runs);
         let distinct = repeat::distinct(&outputs);
@@ -67,7 +67,7 @@ pub fn drift_in_words(runs: &Runs) -> String {
     }
 }
 
-/// `None` if every run has an answer.
+/// Says how many runs gave no answer, and why. Gives `None` if every run has one.
 pub fn unanswered_in_words(runs: &Runs) -> Option<String> {
     let sentence = |(why, runs): (&str, usize)| format!("{} gave no answer: {why}.", counted(runs, "run"));
     Some(runs.unanswered().into_iter().map(sentence).collect::<Vec<_>>().join(" ")).filter(|words| !words.is_empty())

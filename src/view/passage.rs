@@ -17,7 +17,7 @@ pub struct Mark {
 pub struct PassageToken {
     pub position: usize,
     pub text: String,
-    /// `None` for a position that isn't scored.
+    /// The token's heat and flag. A position that isn't scored has none.
     pub mark: Option<Mark>,
 }
 
@@ -25,7 +25,7 @@ pub struct PassageToken {
 #[derive(Clone, Copy)]
 pub struct Flag {
     pub glyph: &'static str,
-    /// What it means, in words that follow the glyph.
+    /// What the flag means, in words that follow the glyph.
     pub meaning: &'static str,
 }
 
@@ -62,7 +62,7 @@ impl PassageView {
 pub struct LabelledBar {
     pub name: String,
     pub label: String,
-    /// From 0 to 1.
+    /// The bar's length, from 0 to 1.
     pub length: f64,
     pub figure: String,
     pub note: Remark,
@@ -82,7 +82,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// Those of the positions before `end` that it covers. They stay the same while the selection moves a little.
+    /// Gives the positions before `end` that the span covers. They stay the same while the selection moves a little.
     pub(super) fn within(self, end: usize) -> Range<usize> {
         let third = self.most / 3;
         let start = ((self.selected / third).saturating_sub(1) * third).min(end.saturating_sub(self.most));

@@ -9,19 +9,19 @@ use crate::token::Spelling;
 
 /// One of the charts that are to stand side by side.
 pub struct Pinned<'a> {
-    /// What sets it apart from the others, if anything does.
+    /// What sets this chart apart from the others, if anything does.
     pub differences: String,
-    /// `None` until it has been scored.
+    /// The chart, which is `None` until it has been scored.
     pub chart: Option<&'a Chart>,
-    /// Whether its scores are on their way. They aren't where a server gave none, or wasn't asked.
+    /// Whether the chart's scores are on their way. They aren't where a server gave none, or wasn't asked.
     pub is_coming: bool,
     pub spelling: Spelling,
 }
 
 pub struct PinColumn {
-    /// What sets it apart, for a reader who doesn't know of pins.
+    /// What sets this chart apart, for a reader who doesn't know of pins.
     pub heading: String,
-    /// Why it has no figures, if it has none.
+    /// Why the chart has no figures, if it has none.
     pub lack: Option<&'static str>,
     /// The chance of all the tokens that have no row, if there are any.
     pub rest: Option<f64>,
@@ -35,11 +35,11 @@ pub enum PinCell {
 
 pub struct PinRow {
     pub label: String,
-    /// One for each column.
+    /// The token's cell in each column.
     pub cells: Vec<PinCell>,
 }
 
-/// The live chart is the last column.
+/// Charts side by side. The live chart is the last column.
 pub struct PinsView {
     pub columns: Vec<PinColumn>,
     pub rows: Vec<PinRow>,
@@ -101,7 +101,7 @@ fn matched_ranks(charts: &[Pinned], room: usize) -> Vec<Vec<Option<usize>>> {
 }
 
 impl PinsView {
-    /// `room` is the most rows for single tokens.
+    /// Makes the view of these charts. `room` is the most rows for single tokens.
     pub fn of(charts: &[Pinned], room: usize) -> Self {
         let ranks = matched_ranks(charts, room.min(BARS));
         let column = |(index, pinned): (usize, &Pinned)| {
@@ -116,7 +116,8 @@ impl PinsView {
         };
         let row = |ranks: &Vec<Option<usize>>| {
             let cells: Vec<PinCell> = charts.iter().zip(ranks).map(|(pinned, &rank)| pinned.cell(rank)).collect();
-            // Each column's text may make a word of the token that is masked.
+            // A token may complete a masked word after one column's text and not after another's. The masked label
+            // wins.
             let labels =
                 cells.iter().filter_map(|cell| if let PinCell::Token(row) = cell { Some(&row.label) } else { None });
             PinRow { label: labels.max_by_key(|label| label.contains(mask::GLYPH)).cloned().unwrap_or_default(), cells }

@@ -9,20 +9,20 @@ use crate::token::{Spelling, TokenId};
 pub struct Leader {
     pub label: String,
     pub logit: f64,
-    /// Whether no token is ahead of it.
+    /// Whether no other token is ahead of this one.
     pub is_first: bool,
-    /// Its rank in f32, if it is among the leaders there.
+    /// The token's rank in f32, if it is among the leaders there.
     pub rank_in_f32: Option<usize>,
 }
 
 /// What one precision makes of the position.
 pub struct Outcome {
-    /// Whether its best token is another than that of f32.
+    /// Whether this precision's best token differs from f32's.
     pub flips: bool,
     pub gap: Option<f64>,
     /// What is rounded, or how coarsely.
     pub step: String,
-    /// The best comes first.
+    /// The best tokens, from the best down.
     pub leaders: Vec<Leader>,
 }
 
@@ -31,14 +31,14 @@ pub struct PrecisionRow {
     /// What the format keeps of a number.
     pub keeps: &'static str,
     pub is_chosen: bool,
-    /// `None` until the position has been scored.
+    /// The outcome at the cursor. It is `None` until that position has been scored.
     pub here: Option<Outcome>,
-    /// How many tokens of the whole text flip, and how many tie exactly. `None` until the scan has begun.
+    /// How many tokens of the whole text flip, and how many tie exactly. They are `None` until the scan has begun.
     pub totals: Option<[String; 2]>,
 }
 
 pub struct PrecisionsView {
-    /// The first is f32.
+    /// One row for each precision, starting with f32.
     pub rows: Vec<PrecisionRow>,
 }
 
@@ -78,7 +78,7 @@ impl Outcome {
 }
 
 impl PrecisionsView {
-    /// `scan` has the text in each of these precisions.
+    /// Makes the view of one position. `scan` has the text in each of these precisions.
     pub fn of(
         precisions: &[Precision],
         chosen: Precision,

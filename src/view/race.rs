@@ -13,7 +13,7 @@ pub struct Lane {
     pub mode: Mode,
     /// The model's own chance for each token. `None` is one that a server didn't show.
     pub trace: Vec<Option<f64>>,
-    /// The token from which on it repeats itself.
+    /// The index of the token from which the run repeats itself.
     pub loops_from: Option<usize>,
     /// For a beam search, the texts that it dropped.
     pub dropped: Option<DroppedBeams>,
@@ -21,7 +21,7 @@ pub struct Lane {
 
 pub struct DroppedBeams {
     pub heading: String,
-    /// The figures and the text of each, the latest first.
+    /// The figures and the text of each dropped beam, the latest first.
     pub beams: Vec<(String, String)>,
 }
 
@@ -32,7 +32,8 @@ pub struct RaceView {
 }
 
 impl RaceView {
-    /// `spelling` is for what follows the prompt. The details name each run's seed, and give its figures.
+    /// Makes the view of a comparison. `spelling` is for what follows the prompt. The details name each run's seed, and
+    /// give its figures.
     pub fn of(comparison: &Comparison, lineup: Lineup, spelling: &Spelling, with_details: bool) -> Self {
         let greedy = &comparison.runs.runs[0];
         // The ladder's first rung repeats the greedy run.

@@ -18,7 +18,7 @@ pub fn kind(run: &Run) -> &'static str {
     }
 }
 
-/// Its kind, or if it is sampled, `seed 7` or `T 0.70`.
+/// Names a run by its kind, or a sampled one by its seed or temperature, as in `seed 7` or `T 0.70`.
 pub fn name(run: &Run, lineup: Lineup) -> String {
     match (run.mode, lineup) {
         (Mode::Draw, Lineup::Seeds(_)) => format!("seed {}", run.settings.seed),
@@ -27,7 +27,7 @@ pub fn name(run: &Run, lineup: Lineup) -> String {
     }
 }
 
-/// In bits a token.
+/// Turns a mean log-probability into surprise, in bits a token.
 pub fn surprise(mean_log_probability: Option<f64>) -> Option<f64> {
     mean_log_probability.map(|mean| 0.0 - mean / LN_2)
 }
@@ -60,7 +60,7 @@ pub fn summary(greedy: &Run, runs: &[Run]) -> String {
         let unanswered = runs.iter().filter(|run| run.why_no_answer().is_some()).count();
         return format!("{runs_gave} In {}, there is no answer: {why}.", format::count(unanswered));
     }
-    // The chance of the greedy text is another at each temperature.
+    // The greedy text has a different chance at each temperature, so a ladder has no one chance to give.
     if runs.iter().any(|run| run.settings.sampling != greedy.settings.sampling) {
         return runs_gave;
     }
@@ -75,7 +75,7 @@ pub fn summary(greedy: &Run, runs: &[Run]) -> String {
     }
 }
 
-/// What the traces show. `None` where some of their chances are unknown.
+/// Compares the model's mean chance for each kind of run, in words. Gives `None` if some of the chances are unknown.
 pub fn sureness(comparison: &Comparison) -> Option<String> {
     let (greedy, sampled) = comparison.runs.runs.split_first()?;
     let mut parts = vec![

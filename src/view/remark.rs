@@ -4,7 +4,7 @@
 pub enum Tone {
     #[default]
     Plain,
-    /// It is of little weight, such as a word on why a place is empty.
+    /// The tone for words of little weight, such as those on why a place is empty.
     Quiet,
     Strong,
     /// Work is under way.

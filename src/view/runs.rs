@@ -6,7 +6,7 @@ use crate::token::{Spelling, TokenId};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// The run that it is set against has this token too.
+    /// The run that this one is set against has the token too.
     Shared,
     /// The run parts from the other one here.
     Fork,
@@ -22,23 +22,24 @@ pub struct RunToken {
 }
 
 pub struct RunRow {
-    /// The number that selects it.
+    /// The number that selects this row.
     pub row: usize,
     pub name: String,
     /// A second, quieter name.
     pub aside: String,
-    /// Empty for a run that is folded away.
+    /// The run's tokens. There are none if the run is folded away.
     pub tokens: Vec<RunToken>,
-    /// Says why its text isn't shown, if it isn't.
+    /// Why the run's text isn't shown, if it isn't.
     pub folded: Option<String>,
-    /// Where and why it leaves the other run.
+    /// Where and why this run leaves the other one.
     pub detail: Option<String>,
-    /// Its repetition and its mean log-probability, if the view has those.
+    /// The run's repetition and mean log-probability, if the view has those.
     pub figures: String,
 }
 
 impl RunRow {
-    /// `shared` is how many tokens it shares with the run that it is set against, and `parts` whether it then leaves it.
+    /// Makes a run's row. `shared` is how many tokens the run shares with the one that it is set against, and `parts`
+    /// is whether it then leaves that one.
     pub fn new(
         row: usize,
         ids: &[TokenId],
@@ -48,7 +49,7 @@ impl RunRow {
         looping: Option<Loop>,
     ) -> Self {
         let pieces = spelling.pieces(ids);
-        // The rest of a sentence with a masked word is seldom fit for a room either.
+        // A run with a masked word is folded away, as the rest of its sentence is seldom fit for a classroom either.
         let is_folded = pieces.iter().any(|piece| piece.contains(mask::GLYPH));
         let token = |(index, text): (usize, String)| {
             let into_loop = looping.and_then(|found| Some((index.checked_sub(found.start)?, found.period)));
@@ -72,7 +73,7 @@ impl RunRow {
         }
     }
 
-    /// How many tokens it shares with the other run.
+    /// How many tokens this run shares with the other one.
     pub fn shared(&self) -> usize {
         self.tokens.iter().take_while(|token| token.role == Role::Shared).count()
     }

@@ -16,7 +16,7 @@ pub struct Steps {
     pub weight: f64,
 }
 
-/// With a real minus sign, and fewer decimals as it grows.
+/// Writes a number with a real minus sign, and with fewer decimals as it grows.
 pub fn number(value: f64) -> String {
     let size = value.abs();
     let digits = match size {
@@ -30,7 +30,7 @@ pub fn number(value: f64) -> String {
 }
 
 impl Steps {
-    /// At T = 0, every token but the best is infinitely far behind.
+    /// Works out a token's steps. At T = 0, every token but the best is infinitely far behind.
     pub fn of(chart: &Chart, id: TokenId) -> Self {
         let score = -chart.distribution.ranking().behind(id);
         let divided = if score == 0.0 { 0.0 } else { score / chart.settings.sampling.temperature() };
@@ -42,7 +42,7 @@ impl Steps {
     }
 }
 
-/// The weight of all the tokens that can be drawn. `None` where the chances aren't plain shares of it.
+/// Gives the weight of all the tokens that can be drawn, or `None` if the chances aren't plain shares of it.
 pub fn total_weight(chart: &Chart) -> Option<f64> {
     let distribution = &chart.distribution;
     let best = distribution.probability(1);

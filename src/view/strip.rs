@@ -8,7 +8,7 @@ use crate::token::Spelling;
 #[derive(Clone, Debug)]
 pub struct StripPart {
     pub rank: usize,
-    /// Where it ends. It starts where the one before it ends.
+    /// Where this part ends, from 0 to 1. It starts where the one before it ends.
     pub end: f64,
     pub is_hit: bool,
 }

@@ -20,17 +20,17 @@ pub enum Reading {
 pub struct SweptFigure {
     pub title: &'static str,
     pub decimals: usize,
-    /// One for each value of the setting.
+    /// The reading at each value of the setting.
     pub readings: Vec<Reading>,
     pub yours: Option<f64>,
-    /// Where its scale ends.
+    /// The value at which the scale ends.
     pub top: f64,
 }
 
 pub struct SweepView {
     pub setting: &'static str,
     pub values: &'static [f64],
-    /// Where the slider stands.
+    /// The value at which the setting's slider stands.
     pub now: f64,
     /// Says how many runs each value has.
     pub title: String,
@@ -39,7 +39,7 @@ pub struct SweepView {
 }
 
 impl SweepView {
-    /// `points` are those that are done.
+    /// Makes the view of a sweep. `points` has the values whose runs are done.
     pub fn of(swept: Swept, runs: usize, points: &[Point], yours: Option<&Run>, now: f64) -> Self {
         // The scale ends at a multiple of `step`.
         let measure = |title, decimals, step: f64, of_point: fn(&Point) -> Option<f64>, yours: Option<f64>| {

@@ -6,7 +6,8 @@ use crate::scorer::{List, Prefix};
 use crate::text::{cells, one_line};
 use crate::token::{Spelling, TokenId};
 
-/// So many cells of a chat's prompt are shown. Its start is usually a system message, which isn't meant for readers.
+/// The most cells of a chat's prompt that are shown. Its start is usually a system message, which isn't meant for
+/// readers.
 const CHAT_CELLS: usize = 140;
 
 /// The path through the cursor.

@@ -5,7 +5,7 @@ use super::remark::{Remark, Tone};
 use crate::text::format::{count, counted};
 use crate::text::one_line;
 
-/// `right` is the index of the right answer, once that may be shown.
+/// Makes a bar for each choice. `right` is the index of the right answer, once that may be shown.
 pub fn bars(choices: &[String], votes: &[usize], right: Option<usize>) -> BarPanel {
     let total: usize = votes.iter().sum();
     let bar = |(index, choice): (usize, &String)| {

@@ -18,7 +18,7 @@ pub fn note(ids: &[TokenId]) -> Option<String> {
     (ids.len() > 1).then(|| counted(ids.len(), "token"))
 }
 
-/// A long word's chance may be far too small for a percentage, and is then given as one in so many.
+/// Writes a word's chance. A long word's may be far too small for a percentage, and is then given as one in so many.
 pub fn figure(chance: f64) -> String {
     if chance > 0.0 && chance < 1e-4 { format::chance(chance.ln()) } else { percent(chance) }
 }
@@ -35,7 +35,7 @@ pub struct WordTable {
 }
 
 impl WordTable {
-    /// `chances` has an entry for each of the blank's values.
+    /// Makes the table. `chances` has an entry for each of the blank's values.
     pub fn new(blank: &Blank, chances: &[Vec<WordChance>], mask: &Masker) -> Self {
         let row = |(value, words): (&String, &Vec<WordChance>)| {
             (mask.apply(&one_line(value)), words.iter().map(|word| word.probability).collect())
@@ -48,7 +48,7 @@ impl WordTable {
         }
     }
 
-    /// Says how to read it, by the first word's highest and lowest chance.
+    /// Says how to read the table, by the first word's highest and lowest chance.
     pub fn sentence(&self) -> String {
         let by_chance = |a: &&(String, Vec<f64>), b: &&(String, Vec<f64>)| {
             a.1.first().partial_cmp(&b.1.first()).unwrap_or(std::cmp::Ordering::Equal)
