@@ -78,9 +78,9 @@ impl Explained {
             at_most,
             rank,
             raw_probability: scores.contains(id).then(|| scores.raw_probability(id)),
-            probability: rank.filter(|_| is_exact).map(|rank| distribution.probability(rank)),
+            probability: if is_exact { rank.map(|rank| distribution.probability(rank)) } else { None },
             fate,
-            gap: ranking.gap().filter(|_| has_ranks && scores.ranked() > 1),
+            gap: if has_ranks && scores.ranked() > 1 { ranking.gap() } else { None },
             best: best.map(|best| (best, scores.raw_probability(best))),
         }
     }
