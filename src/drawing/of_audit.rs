@@ -24,7 +24,7 @@ pub fn audit(view: &AuditView, extent: Extent) -> Vec<Body> {
         let bars = Bars { axis: tally.rows.max(1) as f64, ..Bars::of(counts.into_iter().map(bar).collect()) };
         Panel { heading: heading.into(), body: Body::Bars(bars) }
     };
-    let unchecked = Some(("unchecked", tally.unchecked, BarKind::Rest)).filter(|_| tally.unchecked > 0);
+    let unchecked = if tally.unchecked > 0 { Some(("unchecked", tally.unchecked, BarKind::Rest)) } else { None };
     let answers = tally.right.zip(tally.wrong).map(|(right, wrong)| {
         let counts = [
             ("right", right, BarKind::Plain),

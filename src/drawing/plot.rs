@@ -95,8 +95,10 @@ impl Plot {
         for (series, (ink, dashes)) in self.series.iter().zip(STROKES).filter(|(series, _)| !series.points.is_empty()) {
             let points: Vec<(f64, f64)> = series.points.iter().map(|&(across, up)| (x(across), y(up))).collect();
             sheet.line(&points, ink, 0.2, dashes);
-            for &(x, y) in points.iter().filter(|_| points.len() <= 12) {
-                sheet.rectangle([x - 0.22, y - 0.22, 0.44, 0.44], ink, "");
+            if points.len() <= 12 {
+                for &(x, y) in &points {
+                    sheet.rectangle([x - 0.22, y - 0.22, 0.44, 0.44], ink, "");
+                }
             }
         }
         if let Some((name, value)) = &self.level {

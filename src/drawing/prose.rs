@@ -35,8 +35,11 @@ pub fn text_of(pieces: &[Piece]) -> String {
 fn wrap(pieces: &[Piece], width: f64, size: f64) -> Vec<Vec<Piece>> {
     let mut words: Vec<Vec<Piece>> = Vec::new();
     for piece in pieces {
-        let spaces = piece.text.match_indices(' ').map(|(at, _)| at).filter(|_| piece.kind != PieceKind::Token);
-        let starts: Vec<usize> = [0].into_iter().chain(spaces).chain([piece.text.len()]).collect();
+        let mut starts = vec![0];
+        if piece.kind != PieceKind::Token {
+            starts.extend(piece.text.match_indices(' ').map(|(at, _)| at));
+        }
+        starts.push(piece.text.len());
         for part in starts.windows(2).map(|pair| &piece.text[pair[0]..pair[1]]).filter(|part| !part.is_empty()) {
             let whole = Piece::new(part, piece.kind);
             let letters = part.chars().map(|c| Piece::new(c, piece.kind));
@@ -45,13 +48,11 @@ fn wrap(pieces: &[Piece], width: f64, size: f64) -> Vec<Vec<Piece>> {
                 let fits = |word: &&mut Vec<Piece>| {
                     word.iter().chain([&part]).map(|part| part.width(size)).sum::<f64>() <= width
                 };
-                match words
-                    .last_mut()
-                    .filter(fits)
-                    .filter(|_| !part.text.starts_with(' ') && part.kind != PieceKind::Token)
-                {
-                    Some(word) => word.push(part),
-                    None => words.push(vec![part]),
+                let starts_word = part.text.starts_with(' ') || part.kind == PieceKind::Token;
+                if !starts_word && let Some(word) = words.last_mut().filter(fits) {
+                    word.push(part);
+                } else {
+                    words.push(vec![part]);
                 }
             }
         }
@@ -66,7 +67,9 @@ fn wrap(pieces: &[Piece], width: f64, size: f64) -> Vec<Vec<Piece>> {
             used = 0.0;
         }
         used += width_of(&word);
-        lines.last_mut().into_iter().for_each(|line| line.append(&mut word));
+        if let Some(line) = lines.last_mut() {
+            line.append(&mut word);
+        }
     }
     lines
 }
