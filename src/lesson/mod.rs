@@ -136,7 +136,10 @@ impl LessonStep {
                 ));
             }
         }
-        let answer = self.answer.as_ref().filter(|_| self.answer().is_none())?;
+        if self.answer().is_some() {
+            return None;
+        }
+        let answer = self.answer.as_ref()?;
         Some((answer.span().start, format!("the answer “{}” isn't one of this step's choices", answer.get_ref())))
     }
 }
