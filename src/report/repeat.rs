@@ -176,7 +176,9 @@ fn text(request: &Request, repeated: &Repeated, all: &Runs) -> Result<String> {
     }
     text.extend(unanswered_in_words(all).map(|words| words + "\n"));
     let arithmetic = request.prompt.source.arithmetic;
-    if let Some(logit) = runs.first().and_then(|run| run.steps.first()?.logit).filter(|_| arithmetic.busy) {
+    if arithmetic.busy
+        && let Some(logit) = runs.first().and_then(|run| run.steps.first()?.logit)
+    {
         let precision = arithmetic.precision;
         let step = format::setting(precision.step_near(logit));
         let beside = if precision.is_coarse_near(logit) { ", which is coarser than in most models" } else { "" };
