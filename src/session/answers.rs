@@ -39,9 +39,9 @@ pub fn watch(workspace: &mut Workspace, text: &str) -> Result<(), String> {
 
 pub fn fill_blank(workspace: &mut Workspace, text: &str) -> Result<(), String> {
     // The prompt's own blank needn't be named again.
-    let blank: Blank = match Blank::name_in(&pending::prompt(workspace)).filter(|_| !text.contains('=')) {
-        Some(name) => format!("{name}={text}").parse()?,
-        None => text.parse()?,
+    let blank: Blank = match Blank::name_in(&pending::prompt(workspace)) {
+        Some(name) if !text.contains('=') => format!("{name}={text}").parse()?,
+        _ => text.parse()?,
     };
     if blank.fill(&pending::prompt(workspace)).is_none() {
         workspace.inform(format!("Now press e, and write {} into the prompt.", blank.mark()));

@@ -60,7 +60,9 @@ fn follow_state(session: &mut Session) -> Vec<TaskRequest> {
     screens.note_shown(workspace.desk.screen);
     let screen = screens.get(workspace.desk.screen);
     let sliders = screen.conditions(workspace).shown_sliders(workspace);
-    if let Some(&first) = sliders.first().filter(|_| !sliders.contains(&workspace.desk.focus)) {
+    if !sliders.contains(&workspace.desk.focus)
+        && let Some(&first) = sliders.first()
+    {
         workspace.desk.focus = first;
     }
 

@@ -68,7 +68,10 @@ impl LessonPlayer {
     }
 
     pub fn script(&self) -> &Script {
-        self.step().then.as_ref().filter(|_| self.is_revealed).unwrap_or(&self.step().say)
+        match &self.step().then {
+            Some(then) if self.is_revealed => then,
+            _ => &self.step().say,
+        }
     }
 
     /// Whether a question is open. The scene then holds still.

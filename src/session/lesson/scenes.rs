@@ -30,7 +30,9 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     let race = &mut screens.compare.options;
     race.beams = scene.beams.unwrap_or(race.beams);
     race.yours = scene.yours.clone().unwrap_or(race.yours.take());
-    scene.sweep.into_iter().for_each(|swept| screens.compare.set_sweep(swept));
+    if let Some(swept) = scene.sweep {
+        screens.compare.set_sweep(swept);
+    }
     if let Some(text) = &scene.watch {
         workspace.look.watched = Some(text.clone()).filter(|text| !text.is_empty());
     }

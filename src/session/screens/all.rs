@@ -99,7 +99,9 @@ impl Screens {
     }
 
     pub fn note_shown(&mut self, screen: ScreenId) {
-        self.last_lab = Some(screen).filter(|screen| screen.is_lab()).or(self.last_lab);
+        if screen.is_lab() {
+            self.last_lab = Some(screen);
+        }
         self.has_shown_audit |= screen == ScreenId::Audit;
     }
 
@@ -182,7 +184,9 @@ impl Screens {
         workspace.replies = saved.replies.clone();
         workspace.desk.shows_pipeline = saved.panel == Some(SavedPanel::Pipeline);
         workspace.last_on = saved.switched_off.clone().unwrap_or_default().sampling;
-        saved.race.yours.iter().for_each(|text| workspace.mask.spare(text));
+        if let Some(text) = &saved.race.yours {
+            workspace.mask.spare(text);
+        }
         self.for_each(|screen| screen.restore(saved));
         workspace.models.versus = self.diff.versus.model().cloned();
     }

@@ -71,8 +71,10 @@ impl AuditScreen {
     /// Makes a plan if the model or the settings have changed. Gives `None` if the present plan still holds, or if
     /// there is no model that can be audited.
     fn new_plan(&self, workspace: &Workspace) -> Option<Result<Plan>> {
-        let model =
-            workspace.model_info().filter(|_| margin::check_scorer(&workspace.document.source().scorer).is_ok())?;
+        if margin::check_scorer(&workspace.document.source().scorer).is_err() {
+            return None;
+        }
+        let model = workspace.model_info()?;
         let arithmetic = workspace.document.arithmetic();
         let sampling = workspace.sampling().to_greedy();
         let is_same = |Audit { plan, .. }: &Audit| {
@@ -113,12 +115,12 @@ impl AuditScreen {
 
     /// The audit as far as it has got.
     pub fn audit<'a>(&'a self, workspace: &'a Workspace) -> Option<&'a Audit> {
-        self.job.as_ref().filter(|_| self.is_at_rest || workspace.tasks.status(AUDIT.id).is_some())
+        if self.is_at_rest || workspace.tasks.status(AUDIT.id).is_some() { self.job.as_ref() } else { None }
     }
 
     fn finished<'a>(&'a self, workspace: &'a Workspace) -> Option<&'a Audit> {
         let has_ended = matches!(workspace.tasks.status(AUDIT.id), Some(Status::Done | Status::Stopped));
-        self.job.as_ref().filter(|_| self.is_at_rest || has_ended)
+        if self.is_at_rest || has_ended { self.job.as_ref() } else { None }
     }
 
     fn check_the_rest(&mut self, workspace: &mut Workspace) {
@@ -145,12 +147,10 @@ impl Screen for AuditScreen {
     }
 
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix) {
-        let is_for_text = |job: &&Audit| text.source.scorer.model() == Some(&job.plan.model.spec);
-        if let Some(job) = self
-            .job
-            .as_ref()
-            .filter(is_for_text)
-            .filter(|_| !self.is_at_rest && margin::check_scorer(&workspace.document.source().scorer).is_ok())
+        if let Some(job) = &self.job
+            && text.source.scorer.model() == Some(&job.plan.model.spec)
+            && !self.is_at_rest
+            && margin::check_scorer(&workspace.document.source().scorer).is_ok()
         {
             workspace.want_experiment(AUDIT, job.clone());
         }
@@ -166,12 +166,17 @@ impl Screen for AuditScreen {
             self.job = plan.map(|plan| Audit::resume(plan, found.unwrap_or_default()));
             self.selected = 0;
         }
-        let Some(job) = self.job.as_mut().filter(|_| !self.is_at_rest) else { return };
+        if self.is_at_rest {
+            return;
+        }
+        let Some(job) = &mut self.job else { return };
         if let Some(latest) = workspace.tasks.latest(AUDIT).filter(|&latest| latest == job) {
             job.results = latest.results.clone();
             // What was found with another model is kept until this one has found something.
-            if job.findings().next().is_some() {
-                self.record.iter_mut().for_each(|record| *record = Record::of(job));
+            if job.findings().next().is_some()
+                && let Some(record) = &mut self.record
+            {
+                *record = Record::of(job);
             }
         }
         if workspace.document.source().scorer.model() == Some(&job.plan.model.spec) {

@@ -138,7 +138,9 @@ impl Compare {
     }
 
     fn conclusion(&self, workspace: &Workspace) -> Option<String> {
-        if let Some(sweep) = workspace.tasks.finished(SWEEP).filter(|_| self.options.sweep.is_some()) {
+        if self.options.sweep.is_some()
+            && let Some(sweep) = workspace.tasks.finished(SWEEP)
+        {
             let nearest = own_run(workspace).and_then(|yours| nearest_to_yours(sweep, yours));
             let meaning = "Repetition is the share of three-token phrases that came before. The less likely the model found a token, the greater its surprise.";
             return Some(nearest.unwrap_or(meaning.into()));
@@ -147,7 +149,10 @@ impl Compare {
         let (greedy, sampled) = comparison.runs.runs.split_first()?;
         let is_simple =
             !workspace.desk.details && !self.ladder && sampled.iter().all(|run| run.why_no_answer().is_none());
-        Some(sureness(comparison).filter(|_| is_simple).unwrap_or_else(|| summary(greedy, sampled)))
+        if is_simple && let Some(words) = sureness(comparison) {
+            return Some(words);
+        }
+        Some(summary(greedy, sampled))
     }
 }
 
@@ -237,7 +242,8 @@ impl Screen for Compare {
     fn report(&self, workspace: &Workspace, mut request: Request) -> Option<Result<Report>> {
         let comparison = workspace.tasks.finished(RACE)?;
         let sweep = match self.options.sweep {
-            Some(_) => Some(workspace.tasks.latest(SWEEP).filter(|_| !workspace.tasks.is_running(SWEEP.id))?),
+            Some(_) if workspace.tasks.is_running(SWEEP.id) => return None,
+            Some(_) => Some(workspace.tasks.latest(SWEEP)?),
             None => None,
         };
         request.setup.settings = self.settings(workspace);
@@ -250,7 +256,10 @@ impl Screen for Compare {
     }
 
     fn open(&mut self, workspace: &mut Workspace) {
-        let Some(comparison) = workspace.tasks.latest(RACE).filter(|_| self.options.sweep.is_none()) else { return };
+        if self.options.sweep.is_some() {
+            return;
+        }
+        let Some(comparison) = workspace.tasks.latest(RACE) else { return };
         let Some(run) = comparison.rows().take(self.list.selected + 1).last().cloned() else { return };
         let greedy = comparison.runs.runs[0].clone();
         experiment::open_run(workspace, &run, &greedy);

@@ -45,12 +45,8 @@ impl DiffScreen {
     /// Compares the model with `versus` on the text that this screen shows, or else on Explore's text.
     pub fn compare_with(&mut self, versus: Versus, workspace: &mut Workspace) -> Result<()> {
         versus.source(workspace.document.source()).map_err(anyhow::Error::msg)?;
-        let recorded = self.own_record(workspace).map(|record| &record.passage);
-        let passage = match self
-            .diff()
-            .map(|diff| &diff.passage)
-            .or(recorded.filter(|_| workspace.desk.screen == ScreenId::Diff))
-        {
+        let record = if workspace.desk.screen == ScreenId::Diff { self.own_record(workspace) } else { None };
+        let passage = match self.diff().map(|diff| &diff.passage).or(record.map(|record| &record.passage)) {
             Some(passage) => (**passage).clone(),
             None => passage::on_screen(workspace).context("the model hasn't loaded yet")??,
         };
@@ -96,7 +92,10 @@ impl DiffScreen {
     }
 
     fn plan(&mut self, workspace: &Workspace) -> Option<Result<Diff, String>> {
-        let source = Some(workspace.document.source()).filter(|_| workspace.document.pending().is_none())?;
+        if workspace.document.pending().is_some() {
+            return None;
+        }
+        let source = workspace.document.source();
         if self.diff().is_some_and(|diff| diff.sources[0] == *source && diff.versus == self.versus) {
             return self.job.take();
         }

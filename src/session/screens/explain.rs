@@ -75,8 +75,10 @@ impl ExplainScreen {
     }
 
     fn plan(&mut self, workspace: &Workspace) -> Option<Explain> {
-        let is_there = workspace.document.pending().is_none() && workspace.capabilities().reads_text;
-        let model = workspace.model_info().filter(|_| is_there)?;
+        if workspace.document.pending().is_some() || !workspace.capabilities().reads_text {
+            return None;
+        }
+        let model = workspace.model_info()?;
         let (source, sampling) = (workspace.document.source(), workspace.sampling());
         if self.job.as_ref().is_some_and(|job| (&job.source, &job.sampling) == (source, sampling)) {
             return self.job.take();
@@ -136,10 +138,11 @@ impl Screen for ExplainScreen {
         };
         if let Some((job, latest)) = self.job.as_mut().filter(is_ours).zip(latest.as_deref()) {
             *job = latest.clone();
-            self.record
-                .iter_mut()
-                .filter(|record| passage::fits(&record.passage, workspace))
-                .for_each(|record| *record = job.record());
+            if let Some(record) = &mut self.record
+                && passage::fits(&record.passage, workspace)
+            {
+                *record = job.record();
+            }
         }
         self.job = if workspace.desk.screen == ScreenId::Explain { self.plan(workspace) } else { None };
         if let Some(job) = &self.job {

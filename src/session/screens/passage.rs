@@ -17,7 +17,10 @@ pub fn on_screen(workspace: &Workspace) -> Option<Result<Passage>> {
     let document = &workspace.document;
     let tree = document.tree();
     let has_text = document.pending().is_none() && document.has_text() && workspace.capabilities().reads_text;
-    let model = workspace.model_info().filter(|_| has_text)?;
+    if !has_text {
+        return None;
+    }
+    let model = workspace.model_info()?;
     let line = document.line();
     let text = tree.prefix(*line.last()?);
     let reply = &line[line.len() - text.reply_length..];

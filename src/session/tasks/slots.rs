@@ -205,7 +205,7 @@ impl TaskSlots {
 
     pub fn finished<J: 'static>(&self, slot: TaskSlot<J>) -> Option<&J> {
         let is_done = self.status(slot.id) == Some(&Status::Done);
-        self.latest(slot).filter(|_| is_done)
+        if is_done { self.latest(slot) } else { None }
     }
 
     /// Takes the job with its results out of the slot, for a caller that keeps them elsewhere. Each update is given

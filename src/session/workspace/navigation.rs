@@ -28,7 +28,10 @@ pub fn queue(workspace: &mut Workspace, next: Move) {
 
 /// Carries out the first waiting move, if its chart is there. Gives true if the cursor may have moved.
 pub fn make_next_move(workspace: &mut Workspace) -> bool {
-    let Some(&next) = workspace.moves.waiting.front().filter(|_| workspace.draft.is_none()) else { return false };
+    if workspace.draft.is_some() {
+        return false;
+    }
+    let Some(&next) = workspace.moves.waiting.front() else { return false };
     if workspace.is_context_full() || workspace.is_reply_finished() {
         workspace.moves.stop();
         return false;
@@ -39,8 +42,8 @@ pub fn make_next_move(workspace: &mut Workspace) -> bool {
         }
         return false;
     };
-    if let Some(problem) =
-        chart.distribution.problem().filter(|_| workspace.capabilities().scores_every_token).map(str::to_owned)
+    if workspace.capabilities().scores_every_token
+        && let Some(problem) = chart.distribution.problem().map(str::to_owned)
     {
         workspace.moves.stop();
         workspace.complain(workspace.mask.apply(&problem));

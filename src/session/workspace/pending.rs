@@ -43,8 +43,14 @@ fn text_to_edit(workspace: &Workspace) -> Input {
     let text = document.tree().prefix(document.cursor());
     let written = workspace.vocabulary().text(&text.ids[text.ids.len() - text.reply_length..]);
     let goes_on = text.reply_length > 0 && text.transcript.is_none() && workspace.mask.apply(&written) == written;
-    let whole = workspace.model_info().filter(|_| goes_on).and_then(|info| Input::of(&text, &info.tokenizer));
-    whole.filter(|_| workspace.capabilities().reads_text).unwrap_or_else(|| prompt(workspace))
+    if goes_on
+        && workspace.capabilities().reads_text
+        && let Some(info) = workspace.model_info()
+        && let Some(whole) = Input::of(&text, &info.tokenizer)
+    {
+        return whole;
+    }
+    prompt(workspace)
 }
 
 /// Closes the editor, and makes its text the one on screen.
@@ -132,7 +138,7 @@ pub fn read_draft(workspace: &mut Workspace) {
     if let Some(editor) = &mut workspace.draft {
         editor.prompt = draft;
         let mut tree = Tree::default();
-        let end = editor.prefix().filter(|_| is_followed).and_then(|prompt| tree.add_prompt(prompt).ok());
+        let end = if is_followed { editor.prefix().and_then(|prompt| tree.add_prompt(prompt).ok()) } else { None };
         editor.tree = end.map(|end| (tree, end));
     }
 }
@@ -150,7 +156,9 @@ pub fn wanted_models(workspace: &Workspace) -> Vec<&ModelSpec> {
         _ => Vec::from_iter(document.source().scorer.model()),
     };
     wanted.extend(document.pins().iter().filter_map(|pin| pin.prefix.source.scorer.model()));
-    wanted.extend(workspace.models.versus.iter().filter(|_| workspace.desk.screen == ScreenId::Diff));
+    if workspace.desk.screen == ScreenId::Diff {
+        wanted.extend(&workspace.models.versus);
+    }
     let roots = document.tree().roots().filter(|root| root.has_prompt()).filter_map(|root| root.source.scorer.model());
     wanted.extend(roots.filter(|model| workspace.models.info(model).is_none() && !workspace.models.has_failed(model)));
     wanted

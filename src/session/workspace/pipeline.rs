@@ -27,7 +27,9 @@ fn is_listed(workspace: &Workspace, stage: Stage) -> bool {
 /// Gives the stages that are off but on screen, with their last values, for saving.
 pub fn switched_off(workspace: &Workspace) -> Option<Settings> {
     let mut off = Sampling::default();
-    off.window = workspace.last_on.window.filter(|_| workspace.sampling().window.is_none());
+    if workspace.sampling().window.is_none() {
+        off.window = workspace.last_on.window;
+    }
     let shows = |stage: Stage| !stage.is_basic() || workspace.desk.shows_pipeline;
     for stage in Stage::all().filter(|&stage| shows(stage) && !workspace.sampling().is_on(stage)) {
         off.copy(stage, &workspace.last_on);
@@ -90,7 +92,8 @@ pub fn bias_selected(workspace: &mut Workspace, amount: f64) {
     }
     let added = sampling.set_bias(Bias { text: text.into(), amount });
     let tried = chart.prefix.distribution(chart.scores().clone(), &sampling, &vocabulary);
-    match (added, tried.problem().filter(|_| chart.distribution.problem().is_none())) {
+    let new_problem = if chart.distribution.problem().is_none() { tried.problem() } else { None };
+    match (added, new_problem) {
         (Err(why), _) => workspace.complain(why),
         (_, Some(why)) => workspace.complain(format!("that ban isn't set: with it, {why}")),
         (Ok(index), None) => {

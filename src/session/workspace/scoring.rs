@@ -71,14 +71,15 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
     let settings = workspace.settings().clone();
     let vocabulary = workspace.vocabulary();
     let is_editing = workspace.draft.is_some();
-    let new = prefix
-        .filter(|_| workspace.charts.live.is_none())
-        .and_then(|prefix| Some((at_hand(workspace, &prefix)?, prefix)));
+    let new = match prefix {
+        Some(prefix) if workspace.charts.live.is_none() => at_hand(workspace, &prefix).map(|scores| (scores, prefix)),
+        _ => None,
+    };
     let cursor = workspace.document.cursor();
     let tree = workspace.document.fill_tree();
     tree.adjust_to(&settings.sampling);
     if let Some((scores, prefix)) = new {
-        let onward = tree[cursor].next.and_then(|next| tree[next].edge()).filter(|_| !is_editing);
+        let onward = if is_editing { None } else { tree[cursor].next.and_then(|next| tree[next].edge()) };
         let selected = onward.map(|edge| edge.token).filter(|&token| scores.contains(token));
         workspace.charts.live = Some(Chart::new(prefix, scores, settings.clone(), vocabulary.clone(), selected));
     }

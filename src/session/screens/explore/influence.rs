@@ -37,7 +37,10 @@ fn job(workspace: &Workspace) -> Option<Influence> {
         first: scores.at_rank(1),
         second: scores.at_rank(2),
     };
-    let model = workspace.model_info().filter(|_| chart.prefix.ids.starts_with(&prompt.ids))?;
+    if !chart.prefix.ids.starts_with(&prompt.ids) {
+        return None;
+    }
+    let model = workspace.model_info()?;
     Some(Influence::new(model, &chart.prefix, prompt.ids.len(), race, workspace.sampling()))
 }
 

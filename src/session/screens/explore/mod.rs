@@ -111,7 +111,9 @@ impl Screen for Explore {
             if let Some(job) = look_ahead(workspace) {
                 workspace.tasks.want(LOOK_AHEAD, job);
             }
-            if let Some(chart) = workspace.charts.live.as_ref().filter(|_| !workspace.moves.is_playing) {
+            if !workspace.moves.is_playing
+                && let Some(chart) = &workspace.charts.live
+            {
                 workspace.tasks.want(RANK_ALL, RankAll::new(chart.scores().clone()));
             }
         }
@@ -152,7 +154,10 @@ impl Screen for Explore {
         if workspace.is_reply_finished() {
             return Some(Exhibit::of(Lead::up_to_cursor(&text, false), View::Text(Some("The reply has ended.")), [""]));
         }
-        let chart = workspace.charts.live.as_ref().filter(|_| !awaits_words(workspace))?;
+        if awaits_words(workspace) {
+            return None;
+        }
+        let chart = workspace.charts.live.as_ref()?;
         let spelling = workspace.spelling_next();
         let (view, note) = if let Some(table) = table_of_words(workspace) {
             (View::Words(table), "each figure is a word's chance of coming next")
@@ -189,7 +194,10 @@ impl Screen for Explore {
     }
 
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>> {
-        let chart = workspace.charts.live.as_ref().filter(|_| !awaits_words(workspace))?;
+        if awaits_words(workspace) {
+            return None;
+        }
+        let chart = workspace.charts.live.as_ref()?;
         let request = Request { prompt: chart.prefix.clone(), ..request };
         let top = chart.selected.max(chart.scroll + BARS);
         let live = report::next::report(&request, &chart.distribution, top);
@@ -231,7 +239,9 @@ fn look_ahead(workspace: &Workspace) -> Option<Predict> {
     let chart =
         workspace.charts.live.as_ref().filter(|chart| chart.prefix.ids.len() < workspace.scorer_info().context)?;
     let mut ranks = if workspace.moves.is_playing { Vec::new() } else { chart.ranks(BARS) };
-    ranks.extend(Some(chart.pick.0).filter(|pick| !ranks.contains(pick)));
+    if !ranks.contains(&chart.pick.0) {
+        ranks.push(chart.pick.0);
+    }
     let prefixes = ranks.into_iter().map(|rank| chart.prefix.then(&[chart.token_at(rank)]));
     let unknown: Vec<Prefix> = prefixes
         .filter(|prefix| workspace.charts.recent_scores.iter().all(|(known, _)| !known.scores_like(prefix)))

@@ -79,7 +79,7 @@ fn quote(workspace: &Workspace, prefix: &Prefix, all: &[Pin]) -> String {
     let shared_with =
         |other: &Pin| text.bytes().zip(text_of(&other.prefix).bytes()).take_while(|(a, b)| a == b).count();
     let shared = text.floor_char_boundary(all.iter().map(shared_with).min().unwrap_or(0));
-    let skipped = text[..shared].trim_end().rfind(' ').filter(|_| cells::width(&text) > TEXT_CELLS).unwrap_or(0);
+    let skipped = if cells::width(&text) > TEXT_CELLS { text[..shared].trim_end().rfind(' ').unwrap_or(0) } else { 0 };
     format!("“{}{}”", if skipped > 0 { "…" } else { "" }, cells::head(text[skipped..].trim_start(), TEXT_CELLS))
 }
 

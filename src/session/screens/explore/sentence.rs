@@ -17,7 +17,9 @@ use crate::view::steps;
 pub fn describe(workspace: &Workspace) -> Option<(String, Tone)> {
     let document = &workspace.document;
     let spelling = workspace.spelling_next();
-    if let Some(warning) = document.warning().filter(|_| workspace.draft.is_none()) {
+    if workspace.draft.is_none()
+        && let Some(warning) = document.warning()
+    {
         return Some((warning.into(), Tone::Caution));
     }
     if let Some(draw) = workspace.moving_draw() {

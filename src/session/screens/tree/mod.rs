@@ -71,10 +71,11 @@ impl Screen for TreeScreen {
         let maps = [map, other_map].map(|room| Map::new(&paths, &workspace.spelling(), room));
         let tips = without_repeats(maps.iter().flat_map(|map| self.tips(workspace, &paths, map)));
         let tips: Vec<Prefix> = tips.into_iter().take(self.most_tips(workspace)).collect();
-        let forks = maps.iter().filter(|_| follows_sliders(workspace));
-        let forks = without_repeats(forks.flat_map(|map| forks_without_chances(workspace, &paths, map)));
-        if !forks.is_empty() {
-            workspace.tasks.want(CHANCES, ForkChances::new(forks, &workspace.controls.settings.sampling));
+        if follows_sliders(workspace) {
+            let forks = without_repeats(maps.iter().flat_map(|map| forks_without_chances(workspace, &paths, map)));
+            if !forks.is_empty() {
+                workspace.tasks.want(CHANCES, ForkChances::new(forks, &workspace.controls.settings.sampling));
+            }
         }
         if !tips.is_empty() {
             workspace.tasks.want(GROW, Grow::new(tips, &workspace.controls.settings.sampling));
