@@ -90,7 +90,7 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     if let Some(player) = app.session.lesson.as_ref().filter(|player| !player.is_at_recap) {
         lesson_view::draw_box(canvas, &mut area, app, player);
     }
-    let alert = alerts::urgent(&app.session, theme).filter(|_| is_live);
+    let alert = if is_live { alerts::urgent(&app.session, theme) } else { None };
     if let Some(flow) = alert.or_else(|| {
         app.session.lesson.is_none().then(|| Flow::of_remark(app.session.screen().sentence(workspace), theme))
     }) {
@@ -144,7 +144,9 @@ fn screen_with_sliders(canvas: &mut Canvas, app: &App, mut area: Rect) {
         // With the details, the Tree draws the near-tie slider on a border, as the Noise panel does with its own.
         shown.retain(|&slider| slider != Slider::TieGap || !workspace.desk.details);
         // A lesson's words need room, so the sliders that its step isn't about are left out.
-        if let Some(player) = app.session.lesson.as_ref().filter(|_| !workspace.desk.details) {
+        if !workspace.desk.details
+            && let Some(player) = &app.session.lesson
+        {
             let is_used = |slider: &Slider| {
                 let goal = player.step().goal.iter().flat_map(Scene::stages);
                 !slider.is_at_default(&workspace.controls)

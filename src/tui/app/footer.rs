@@ -22,11 +22,10 @@ pub fn draw(canvas: &mut Canvas, app: &App, mut row: Rect) {
         (None, None) => return screen_keys(canvas, app, row),
         (None, Some(editor)) => {
             let counts_tokens = app.session.workspace.capabilities().shows_tokenizer;
-            let tokens = editor
-                .prefix()
-                .filter(|_| counts_tokens)
-                .map(|prefix| counted(prefix.ids.len(), "token") + " ")
-                .unwrap_or_default();
+            let tokens = match editor.prefix() {
+                Some(prefix) if counts_tokens => counted(prefix.ids.len(), "token") + " ",
+                _ => String::new(),
+            };
             canvas.put_right(row.take_right(tokens.len()), tokens, theme.dim);
             if editor.is_example {
                 &[("Type", "your own text"), ("Space", "draw"), ("Enter", "done"), ("Ctrl-C", "quit")]

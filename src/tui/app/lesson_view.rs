@@ -22,7 +22,8 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
     }
     // A question without a `then` has nothing more to say.
     let is_said = player.is_revealed && player.step().then.is_none() && !player.step().choices().is_empty();
-    for (part, spelled) in player.script().0.iter().zip(&spelled).filter(|_| !is_said) {
+    let parts = if is_said { &[] } else { &player.script().0[..] };
+    for (part, spelled) in parts.iter().zip(&spelled) {
         let style = if let Part::Figure(_) = part { theme.accent } else { PLAIN };
         for (index, words) in spelled.as_deref().unwrap_or("…").split('\n').enumerate() {
             if index > 0 {
@@ -84,9 +85,12 @@ fn draw_keys(canvas: &mut Canvas, edge: Rect, player: &LessonPlayer) {
 
 /// Lays out an open question's choices, with as many to a row as fit whole.
 fn choices(player: &LessonPlayer, width: usize, theme: &Theme) -> Vec<Flow> {
+    if !player.is_asking() {
+        return Vec::new();
+    }
     let mut rows: Vec<Flow> = Vec::new();
     let mut used = usize::MAX / 2;
-    for (index, choice) in player.step().choices().iter().enumerate().filter(|_| player.is_asking()) {
+    for (index, choice) in player.step().choices().iter().enumerate() {
         let choice = one_line(choice);
         let needed = cells::width(&choice) + 4;
         if used + needed > width {

@@ -60,13 +60,11 @@ fn draw(canvas: &mut Canvas, ui: &Ui, area: Rect) {
         return draw_chart(canvas, ui, area, &chart, draw.spelling.clone());
     }
     let live = workspace.charts.live.as_ref().map(|chart| (chart, workspace.spelling_next()));
-    let Some((chart, spelling)) = live.or(workspace
-        .charts
-        .earlier
-        .as_ref()
-        .filter(|_| is_waiting)
-        .map(|(chart, spelling)| (chart, spelling.clone())))
-    else {
+    let earlier = match &workspace.charts.earlier {
+        Some((chart, spelling)) if is_waiting => Some((chart, spelling.clone())),
+        _ => None,
+    };
+    let Some((chart, spelling)) = live.or(earlier) else {
         let reason = Flow::of_remark(why_no_chart(workspace), canvas.theme);
         return if canvas.is_plain() {
             reason.draw(canvas, area.skip_columns(MARGIN))

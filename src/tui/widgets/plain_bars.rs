@@ -71,7 +71,9 @@ impl PlainBars<'_> {
         for row in &view.rows {
             let line = area.take_top(pitch).row(0);
             let mut columns = Columns::of(line);
-            if let Some(steps) = row.steps.as_ref().filter(|_| !matches!(row.kind, RowKind::Above | RowKind::Unseen)) {
+            if let Some(steps) = &row.steps
+                && !matches!(row.kind, RowKind::Above | RowKind::Unseen)
+            {
                 draw_steps(
                     canvas,
                     &mut columns,

@@ -82,7 +82,9 @@ fn draw_in_pairs(canvas: &mut Canvas, area: Rect, sliders: &Sliders, all: &[Slid
     let shown = around_focus(all, sliders.focus, if all.len() > room { room - 1 } else { room });
     for (index, &slider) in shown.iter().enumerate() {
         let mut half = place(index);
-        if let Some(kept) = sliders.kept(slider).filter(|_| area.cells() >= 76) {
+        if area.cells() >= 76
+            && let Some(kept) = sliders.kept(slider)
+        {
             let style = if slider.is_at_default(sliders.controls) { canvas.theme.dim } else { PLAIN };
             canvas.put_right(half.take_right(12), kept + " ", style);
         }
@@ -140,7 +142,9 @@ fn draw_plain(canvas: &mut Canvas, area: Rect, sliders: &Sliders, shown: &[Slide
         draw_track(canvas, row, track, sliders, slider);
         canvas.put_right(columns.figure, slider.shown(sliders.controls), BOLD);
         let rest = canvas.put(columns.note, format!(" {} ", sliders.keys(slider)), theme.accent);
-        if let Some(kept) = sliders.kept(slider).filter(|_| !slider.is_at_default(sliders.controls)) {
+        if !slider.is_at_default(sliders.controls)
+            && let Some(kept) = sliders.kept(slider)
+        {
             canvas.fit(rest, kept, PLAIN);
         } else if sliders.focus == slider && slider.keys().is_some() && shown.len() > 1 {
             canvas.put(rest, if sliders.has_arrows { "or ← →" } else { "or - +" }, theme.dim);

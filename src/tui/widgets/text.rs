@@ -167,9 +167,14 @@ fn text_flow(
             None if is_given => BOLD,
             None => theme.accent,
         };
-        let piece =
-            piece.strip_suffix(' ').filter(|_| position + 1 == here).map_or(piece.clone(), |start| format!("{start}␣"));
-        if let Some(edge) = node.edge().filter(|_| text.shows_tokens && !is_template) {
+        let piece = match piece.strip_suffix(' ') {
+            Some(start) if position + 1 == here => format!("{start}␣"),
+            _ => piece.clone(),
+        };
+        if text.shows_tokens
+            && !is_template
+            && let Some(edge) = node.edge()
+        {
             let shown = if piece.is_empty() { spelling.label(edge.token) } else { piece.replace(' ', "␣") };
             flow.push_target(shown, style.patch(theme.token), Some(Target::Node(id)));
             flow.push(" ", PLAIN);
