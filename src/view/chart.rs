@@ -265,7 +265,9 @@ impl Chart {
         let wanted: Vec<usize> = fallen.take(FALLEN_ROWS.min(rows / 3)).chain([self.selected]).collect();
         for &rank in &wanted {
             let spare = ranks.iter().rposition(|other| !wanted.contains(other));
-            if let Some(index) = spare.filter(|_| !ranks.contains(&rank)) {
+            if !ranks.contains(&rank)
+                && let Some(index) = spare
+            {
                 ranks[index] = rank;
             }
         }

@@ -75,7 +75,7 @@ pub fn blocks(explain: &Explain, spelling: &Spelling, most_rows: usize) -> Vec<B
     }
     let row = |(position, id, token): (usize, TokenId, &Explained)| {
         let spelling = spelling.after(&explain.passage.ids[..position]);
-        let own = token.best.filter(|_| token.rank != Some(1));
+        let own = if token.rank == Some(1) { None } else { token.best };
         [
             count(position + 1 - explain.passage.prompt_length),
             spelling.label(id),

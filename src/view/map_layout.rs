@@ -153,8 +153,11 @@ impl Map {
             if end >= self.room.cells + SPARE_CELLS || paths.is_folded(spots[spots.len() - 1]) {
                 break;
             }
-            let token = spot.token.filter(|_| !spot.is_in_prompt);
-            end += token.map_or(0, |token| paths.scorer.vocabulary.token_text(token).chars().count());
+            if !spot.is_in_prompt
+                && let Some(token) = spot.token
+            {
+                end += paths.scorer.vocabulary.token_text(token).chars().count();
+            }
             spots.push(spot);
         }
         self.stretches.push(Stretch {
@@ -297,7 +300,9 @@ fn spell(spots: &[Spot], before: &[TokenId], paths: &Paths, spelling: &Spelling)
     if let Some((transcript, first)) = root.transcript.as_ref().zip(tokens.first()) {
         transcript.fold(first.depth - 1, &mut pieces[..tokens.iter().take_while(|spot| spot.is_in_prompt).count()]);
     }
-    if let Some(first) = pieces.first_mut().filter(|_| paths.scorer.vocabulary.is_spaced()) {
+    if paths.scorer.vocabulary.is_spaced()
+        && let Some(first) = pieces.first_mut()
+    {
         first.insert(0, ' ');
     }
     let name = if root.source.scorer.reads_text() { "" } else { "typed-in scores:" };
