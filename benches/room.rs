@@ -81,7 +81,9 @@ fn student(address: &str, number: u32, start: Instant) -> Vec<Result<Duration>> 
         }
         let sent = Instant::now();
         let request = agent.post(format!("{address}place")).header("x-phone", format!("student-{number}"));
-        last = serde_json::from_str(&request.send(json!({ "prompt": prompt, "reply": reply }).to_string())?.body_mut().read_to_string()?)?;
+        last = serde_json::from_str(
+            &request.send(json!({ "prompt": prompt, "reply": reply }).to_string())?.body_mut().read_to_string()?,
+        )?;
         ensure!(last["place"].is_object(), "no chart");
         Ok(sent.elapsed())
     };
@@ -90,7 +92,9 @@ fn student(address: &str, number: u32, start: Instant) -> Vec<Result<Duration>> 
 
 fn spread(mut times: Vec<Duration>) -> String {
     times.sort();
-    let at = |percent: usize| times.get(times.len().saturating_sub(1) * percent / 100).map_or(f64::NAN, |time| time.as_secs_f64() * 1e3);
+    let at = |percent: usize| {
+        times.get(times.len().saturating_sub(1) * percent / 100).map_or(f64::NAN, |time| time.as_secs_f64() * 1e3)
+    };
     format!("median {:.1} ms, 95th percentile {:.1} ms, longest {:.1} ms", at(50), at(95), at(100))
 }
 
