@@ -13,7 +13,7 @@ use super::args::Serve;
 use super::invocation::{isa, load_model};
 use super::{Usage, interactive, print, say};
 use crate::lesson::Lesson;
-use crate::room::{Entrance, Host, Listen, Room};
+use crate::room::{Entrance, Listen, Room, RoomModel};
 use crate::scorer::Engine;
 use crate::session::Session;
 
@@ -57,7 +57,7 @@ fn without_terminal(session: &Session, entrance: Entrance) -> Result<()> {
     }
     let (address, local) = (entrance.address.clone(), entrance.local);
     let this_thread = std::thread::current();
-    let host = Host { model: model.info.clone(), arithmetic: setup.arithmetic, mask: setup.mask, is_chat };
+    let host = RoomModel { model: model.info.clone(), arithmetic: setup.arithmetic, mask: setup.mask, is_chat };
     let (_room, mut clerk) = Room::open(entrance, host, move || this_thread.unpark(), |_| ())?;
     print(format!("{address}\n").as_bytes())?;
     say("note", &format!("the room listens on {local}, until Ctrl-C"));

@@ -7,7 +7,7 @@ use crate::view::exhibit::Extent;
 use crate::view::outputs::OutputsView;
 use crate::view::race::{Lane, RaceView};
 use crate::view::runs::{Role, RunRow, RunToken};
-use crate::view::sweep::{Reading, SweepView, SweptFigure};
+use crate::view::sweep::{SweepView, SweptFigure, SweptValue};
 
 /// The most runs that a slide has room for.
 const MOST_LANES: usize = 6;
@@ -84,8 +84,8 @@ pub fn outputs(view: &OutputsView, extent: Extent) -> Vec<Body> {
 
 pub fn sweep(view: &SweepView) -> Body {
     let panel = |measure: &SweptFigure| {
-        let point = |(&value, reading): (&f64, &Reading)| {
-            if let Reading::Known(figure) = *reading { Some((value, figure)) } else { None }
+        let point = |(&value, reading): (&f64, &SweptValue)| {
+            if let SweptValue::Known(figure) = *reading { Some((value, figure)) } else { None }
         };
         let plot = Plot {
             series: vec![Series {

@@ -8,7 +8,7 @@ use hyper::StatusCode;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::Host;
+use super::RoomModel;
 use super::order::{Order, Wanted};
 use super::queue::{Client, Turns};
 use super::refusal::{Refusal, Served};
@@ -91,14 +91,14 @@ impl Counter {
 
 pub struct Clerk {
     counter: SharedCounter,
-    host: Host,
+    host: RoomModel,
     view: Option<(ViewJob, oneshot::Sender<Served>)>,
     /// Charts and views take turns, while both wait.
     is_views_turn: bool,
 }
 
 impl Clerk {
-    pub(super) fn new(counter: SharedCounter, host: Host) -> Self {
+    pub(super) fn new(counter: SharedCounter, host: RoomModel) -> Self {
         Self { counter, host, view: None, is_views_turn: false }
     }
 
@@ -204,7 +204,7 @@ impl Waiting {
     }
 
     /// Takes in the scores of its turn. Gives its answer, if that is complete.
-    fn take_in(&mut self, scores: Vec<Arc<Scores>>, host: &Host) -> Option<Served> {
+    fn take_in(&mut self, scores: Vec<Arc<Scores>>, host: &RoomModel) -> Option<Served> {
         if self.is_far_behind() {
             self.read += TOKENS_A_TURN;
             return None;
@@ -229,7 +229,7 @@ impl Waiting {
     }
 }
 
-fn next(order: &Order, scores: Arc<Scores>, host: &Host) -> Result<Value> {
+fn next(order: &Order, scores: Arc<Scores>, host: &RoomModel) -> Result<Value> {
     let vocabulary = &order.spelling.vocabulary;
     let request = Request {
         setup: Setup { settings: order.settings.clone(), mask: Mask::Off, ..Setup::for_screen() },

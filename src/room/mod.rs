@@ -17,5 +17,5 @@ mod server;
 
 pub use self::clerk::Clerk;
 pub use self::entrance::{Entrance, Listen, PublicUrl};
-pub use self::order::Host;
+pub use self::order::RoomModel;
 pub use self::server::Room;

@@ -20,7 +20,7 @@ use crate::token::{Chat, Spelling, TokenId};
 
 /// The model that serves the room. Nothing else of the teacher's work is in here.
 #[derive(Clone)]
-pub struct Host {
+pub struct RoomModel {
     pub model: Arc<ModelInfo>,
     pub arithmetic: Arithmetic,
     pub mask: Mask,
@@ -70,7 +70,7 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn read(wanted: Wanted, body: &[u8], host: &Host) -> Result<Self, Refusal> {
+    pub fn read(wanted: Wanted, body: &[u8], host: &RoomModel) -> Result<Self, Refusal> {
         let fields: Fields = serde_json::from_slice(body).map_err(Refusal::bad_request)?;
         let typed = || [&fields.prompt].into_iter().chain(fields.words.list());
         if typed().any(|text| text.chars().count() > limits::ROOM_TEXT_CHARACTERS) {
@@ -142,7 +142,7 @@ impl Order {
     }
 
     /// The answer for a text after which there is no chart, if this is one.
-    pub fn if_ended(&self, host: &Host) -> Option<Served> {
+    pub fn if_ended(&self, host: &RoomModel) -> Option<Served> {
         let is_stop =
             self.text.reply_length > 0 && self.text.ids.last().is_some_and(|&id| self.spelling.vocabulary.is_stop(id));
         let is_full = self.text.ids.len() > host.model.context;

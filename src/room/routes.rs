@@ -13,7 +13,7 @@ use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::Host;
+use super::RoomModel;
 use super::clerk::{SharedCounter, lock};
 use super::order::{Order, Wanted};
 use super::polls::Polls;
@@ -31,7 +31,7 @@ const PHONE_HEADER: &str = "x-phone";
 
 pub struct Routes {
     pub secret: String,
-    pub host: Host,
+    pub host: RoomModel,
     pub page: Bytes,
     pub counter: SharedCounter,
     pub polls: Mutex<Polls>,

@@ -20,7 +20,7 @@ use tokio::time::{sleep, timeout};
 
 use super::clerk::{SharedCounter, lock};
 use super::routes::{PATIENCE, Routes};
-use super::{Clerk, Entrance, Host, student_page};
+use super::{Clerk, Entrance, RoomModel, student_page};
 use crate::limits;
 use crate::session::workspace::audience::{Poll, RoomNews};
 use crate::text::mask;
@@ -49,7 +49,7 @@ impl Room {
     /// `wake_clerk` is called whenever the clerk has a new request, and `tell` whenever the room's answers have changed.
     pub fn open(
         entrance: Entrance,
-        host: Host,
+        host: RoomModel,
         wake_clerk: impl Fn() + Send + Sync + 'static,
         tell: impl Fn(RoomNews) + Send + Sync + 'static,
     ) -> Result<(Self, Clerk)> {

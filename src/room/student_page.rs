@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Host;
+use super::RoomModel;
 use crate::limits;
 use crate::page::{live_chart, parts};
 use crate::sampling::Settings;
@@ -18,7 +18,7 @@ const MODULES: [&str; 3] = [
     include_str!("../../assets/page/room.js"),
 ];
 
-pub fn html(host: &Host) -> Result<String> {
+pub fn html(host: &RoomModel) -> Result<String> {
     let data = json!({
         "wording": live_chart::wording(),
         "chart": live_chart::chart_data(&Settings::default(), None, 1.0, &[]),

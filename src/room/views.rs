@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Host;
+use super::RoomModel;
 use super::order::Order;
 use super::refusal::{Refusal, Served};
 use crate::drawing::Drawing;
@@ -22,7 +22,7 @@ pub struct ViewJob {
 
 impl ViewJob {
     /// The view starts from the student's prompt, and follows their sliders.
-    pub fn new(order: &Order, screen: ScreenId, host: &Host) -> Self {
+    pub fn new(order: &Order, screen: ScreenId, host: &RoomModel) -> Self {
         let spec = (*host.model.spec).clone();
         let setup = Setup {
             spec,

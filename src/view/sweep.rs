@@ -8,7 +8,7 @@ use crate::analysis::sweep::{Point, Swept};
 use crate::text::format::{self, counted};
 
 #[derive(Clone, Copy)]
-pub enum Reading {
+pub enum SweptValue {
     /// The runs at this value haven't ended yet.
     Pending,
     /// A server didn't show the figures.
@@ -21,7 +21,7 @@ pub struct SweptFigure {
     pub title: &'static str,
     pub decimals: usize,
     /// The reading at each value of the setting.
-    pub readings: Vec<Reading>,
+    pub readings: Vec<SweptValue>,
     pub yours: Option<f64>,
     /// The value at which the scale ends.
     pub top: f64,
@@ -44,8 +44,8 @@ impl SweepView {
         // The scale ends at a multiple of `step`.
         let measure = |title, decimals, step: f64, of_point: fn(&Point) -> Option<f64>, yours: Option<f64>| {
             let reading = |value: &f64| match points.iter().find(|point| point.value == *value) {
-                Some(point) => of_point(point).map_or(Reading::Unknown, Reading::Known),
-                None => Reading::Pending,
+                Some(point) => of_point(point).map_or(SweptValue::Unknown, SweptValue::Known),
+                None => SweptValue::Pending,
             };
             let highest = points.iter().filter_map(of_point).chain(yours).fold(1.0, f64::max);
             let readings = swept.values().iter().map(reading).collect();
@@ -71,9 +71,9 @@ impl SweepView {
 
     pub fn grid(&self) -> Grid {
         let cell = |measure: &SweptFigure, index: usize| match measure.readings[index] {
-            Reading::Pending => String::new(),
-            Reading::Unknown => format::UNKNOWN.into(),
-            Reading::Known(figure) => format::decimal(figure, 1),
+            SweptValue::Pending => String::new(),
+            SweptValue::Unknown => format::UNKNOWN.into(),
+            SweptValue::Known(figure) => format::decimal(figure, 1),
         };
         let row = |(index, value): (usize, &f64)| {
             [value.to_string(), cell(&self.repetition, index), cell(&self.surprise, index)]

@@ -316,7 +316,7 @@ impl LessonPlayer {
     }
 
     /// Says how the learner's answer stands, and whether to show it as right. Gives `None` until the answer is out.
-    pub fn verdict(&self) -> Option<(String, bool)> {
+    pub fn feedback(&self) -> Option<(String, bool)> {
         let step = self.step();
         let picked = self.picks[self.index].map(|pick| &step.choices()[pick]);
         Some(match (picked, step.answer().map(|answer| &step.choices()[answer])) {

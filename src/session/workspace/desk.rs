@@ -16,12 +16,12 @@ pub struct Desk {
     /// Whether the pipeline stands in the place of the sliders.
     pub shows_pipeline: bool,
     pub notice: Option<Notice>,
-    pub room: FrontEndRoom,
+    pub space: FrontEndSpace,
 }
 
 /// How much the front end can show. The session needs this to know how much is worth computing.
 #[derive(Clone, Copy)]
-pub struct FrontEndRoom {
+pub struct FrontEndSpace {
     /// Whether the curves fit beside the chart.
     pub is_wide: bool,
     /// The room in which the map is shown now. The arrows move within that map.
@@ -39,7 +39,7 @@ impl Default for Desk {
             shows_pipeline: false,
             notice: None,
             // Without a terminal, what is wanted is a page or a slide.
-            room: FrontEndRoom { is_wide: false, map: PAGE_ROOM, other_map: SLIDE_ROOM },
+            space: FrontEndSpace { is_wide: false, map: PAGE_ROOM, other_map: SLIDE_ROOM },
         }
     }
 }

@@ -17,8 +17,8 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
     let theme = canvas.theme;
     let spelled = player.words(&app.session.workspace, &app.session.screens);
     let mut lines = vec![Flow::default()];
-    if let Some((verdict, is_fine)) = player.verdict() {
-        lines[0].push(one_line(&verdict) + " ", if is_fine { theme.drawn } else { theme.tie });
+    if let Some((feedback, is_fine)) = player.feedback() {
+        lines[0].push(one_line(&feedback) + " ", if is_fine { theme.drawn } else { theme.tie });
     }
     // A question without a `then` has nothing more to say.
     let is_said = player.is_revealed && player.step().then.is_none() && !player.step().choices().is_empty();

@@ -9,7 +9,7 @@ use super::message::Effect;
 use crate::room::Entrance;
 use crate::session::Session;
 use crate::session::slider::Slider;
-use crate::session::workspace::desk::FrontEndRoom;
+use crate::session::workspace::desk::FrontEndSpace;
 use crate::session::workspace::editor::{Editor, Opening};
 use crate::tui::screens::screen::Ui;
 use crate::tui::screens::tree;
@@ -74,7 +74,8 @@ impl App {
     pub(super) fn keep_in_step(&mut self) {
         let workspace = &mut self.session.workspace;
         let (map, other_map) = tree::map_rooms(workspace, self.size, self.map_area.get());
-        workspace.desk.room = FrontEndRoom { is_wide: usize::from(self.size.width) >= curves::BESIDE, map, other_map };
+        workspace.desk.space =
+            FrontEndSpace { is_wide: usize::from(self.size.width) >= curves::BESIDE, map, other_map };
         if let Some((text, opening)) = workspace.draft.as_mut().and_then(Editor::take_opening) {
             self.field = TypedText::new(text, opening == Opening::Selected);
         }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::worker::Worker;
-use crate::room::{Entrance, Host, Room};
+use crate::room::{Entrance, Room, RoomModel};
 use crate::scorer::Arithmetic;
 use crate::session::Session;
 use crate::session::workspace::models::ModelStatus;
@@ -38,7 +38,7 @@ impl Hosting {
                 if matches!(models.status(&audience.model), ModelStatus::Ready) =>
             {
                 let is_chat = is_chat && model.tokenizer.has_template();
-                let host = Host {
+                let host = RoomModel {
                     model: model.clone(),
                     arithmetic: Arithmetic::default(),
                     mask: session.workspace.mask.switch,

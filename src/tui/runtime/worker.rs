@@ -12,7 +12,7 @@ use crate::backend::{Model, ModelSpec, Reach};
 use crate::kernels::{Isa, Threads};
 use crate::model::cached_models;
 use crate::prompts::{PromptSet, Recipe};
-use crate::room::{Clerk, Entrance, Host, Room};
+use crate::room::{Clerk, Entrance, Room, RoomModel};
 use crate::scorer::Engine;
 use crate::session::News;
 use crate::session::tasks::protocol::{Priority, TaskRequest};
@@ -88,7 +88,7 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
     }
 
     /// Opens the room, whose requests are answered between the teacher's tasks.
-    pub fn serve_room(&self, entrance: Entrance, host: Host) -> Result<Room> {
+    pub fn serve_room(&self, entrance: Entrance, host: RoomModel) -> Result<Room> {
         let (commands, tell) = (self.commands.clone(), self.tell.clone());
         let (room, clerk) = Room::open(
             entrance,

@@ -7,7 +7,7 @@ use super::canvas::{Canvas, Cut, span};
 use super::theme::{BOLD, PLAIN};
 use super::timeline;
 use crate::text::format::{UNKNOWN, decimal};
-use crate::view::sweep::{Reading, SweepView, SweptFigure};
+use crate::view::sweep::{SweepView, SweptFigure, SweptValue};
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, view: &SweepView) {
     let mut left = area.take_left(area.cells() / 2);
@@ -43,11 +43,11 @@ fn plot(canvas: &mut Canvas, mut area: Rect, view: &SweepView, measure: &SweptFi
     let Some(last_row) = area.lines().checked_sub(1) else { return };
     let rows_up = |figure: f64| figure / top * area.lines() as f64;
     for (index, &reading) in measure.readings.iter().enumerate() {
-        let Reading::Known(figure) = reading else {
+        let SweptValue::Known(figure) = reading else {
             // An empty place would read as zero.
             canvas.put(
                 cell(area, index).row(last_row),
-                if matches!(reading, Reading::Pending) { "…" } else { UNKNOWN },
+                if matches!(reading, SweptValue::Pending) { "…" } else { UNKNOWN },
                 theme.dim,
             );
             continue;

@@ -53,7 +53,7 @@ pub struct Explore {
 
 impl Explore {
     pub fn shows_curves(&self, workspace: &Workspace) -> bool {
-        self.curves.unwrap_or(workspace.desk.details && workspace.desk.room.is_wide)
+        self.curves.unwrap_or(workspace.desk.details && workspace.desk.space.is_wide)
     }
 
     pub fn toggle_curves(&mut self, workspace: &Workspace) {

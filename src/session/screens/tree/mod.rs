@@ -20,7 +20,7 @@ use crate::session::slider::Slider;
 use crate::session::tasks::protocol::Priority;
 use crate::session::tasks::slots::{Status, TaskSlot};
 use crate::session::way::Way;
-use crate::session::workspace::desk::FrontEndRoom;
+use crate::session::workspace::desk::FrontEndSpace;
 use crate::session::workspace::pipeline;
 use crate::session::workspace::state::Workspace;
 use crate::text::format::counted;
@@ -67,7 +67,7 @@ impl Screen for TreeScreen {
 
     fn want_tasks(&self, workspace: &mut Workspace, _text: &Prefix) {
         let paths = self.paths(workspace);
-        let FrontEndRoom { map, other_map, .. } = workspace.desk.room;
+        let FrontEndSpace { map, other_map, .. } = workspace.desk.space;
         let maps = [map, other_map].map(|room| Map::new(&paths, &workspace.spelling(), room));
         let tips = without_repeats(maps.iter().flat_map(|map| self.tips(workspace, &paths, map)));
         let tips: Vec<Prefix> = tips.into_iter().take(self.most_tips(workspace)).collect();
@@ -199,7 +199,7 @@ impl TreeScreen {
 
     /// The map as the front end shows it.
     fn map(&self, workspace: &Workspace, paths: &Paths) -> Map {
-        Map::new(paths, &workspace.spelling(), workspace.desk.room.map)
+        Map::new(paths, &workspace.spelling(), workspace.desk.space.map)
     }
 
     fn most_tips(&self, workspace: &Workspace) -> usize {
