@@ -8,7 +8,7 @@ use super::flow::Flow;
 use super::plain_bars::{self, MARGIN};
 use super::theme::{BOLD, PLAIN};
 use crate::text::format::percent;
-use crate::view::chart_rows::{Row, RowKind};
+use crate::view::chart_rows::{NEAR_TIE, Row, RowKind};
 use crate::view::pins::{PinCell, PinsView};
 
 /// Draws the charts side by side, with the live one last. `view` makes their rows, given how many fit.
@@ -62,7 +62,18 @@ pub fn draw(
                 percent(token.chance),
                 if token.chance > 0.0 { BOLD } else { theme.dim },
             );
-            axis.bar(canvas, cell.skip_columns(1), token.chance, theme.rank(index + 1));
+            let bar = cell.skip_columns(1);
+            axis.bar(canvas, bar, token.chance, theme.rank(index + 1));
+            // A mark goes after the bar. Where its words don't fit there, a near-tie has only its sign.
+            let after = bar.skip_columns(
+                (axis.along(token.chance) * bar.cells() as f64).ceil() as usize + usize::from(token.chance > 0.0),
+            );
+            match token.cut_remark() {
+                Some(words) => _ = canvas.fit(after, words, theme.dim),
+                None if token.is_tied && after.cells() >= NEAR_TIE.len() => _ = canvas.put(after, NEAR_TIE, theme.tie),
+                None if token.is_tied => _ = canvas.put(cell, "≈", theme.tie),
+                None => {}
+            }
             if index + 1 == columns.len()
                 && let RowKind::Token { rank, .. } = token.kind
             {
