@@ -92,6 +92,11 @@ impl ModelSpec {
         Checkpoint { model: &self.model, revision: &self.revision, kernels: self.kernels }
     }
 
+    /// Whether it names a model in Ollama's store. The store isn't read for this.
+    pub fn is_ollamas(&self) -> bool {
+        self.host.is_local() && self.model.starts_with(model::OLLAMA_PREFIX)
+    }
+
     pub fn is_gguf(&self) -> bool {
         self.host.is_local() && self.checkpoint().is_gguf()
     }

@@ -63,6 +63,9 @@ pub fn protect_files(spec: Checkpoint) {
     }
 }
 
+/// The name of a model in Ollama's store starts with this.
+pub const OLLAMA_PREFIX: &str = gguf::ollama::PREFIX;
+
 /// The model in Ollama's store that this names, if it names one.
 pub fn in_ollama(name: &str) -> Option<Result<OllamaModel>> {
     Some(gguf::ollama::find(name.strip_prefix(gguf::ollama::PREFIX)?).with_context(|| format!("can't load {name}")))

@@ -59,7 +59,7 @@ fn on_model_loaded(workspace: &mut Workspace, info: Arc<ModelInfo>) {
     if is_new && was_picked && workspace.capabilities().shows_tokenizer && info.tokenizer.has_template() {
         workspace.inform("This model can chat too. “chat” in the : menu gives it the prompt as a message.");
     }
-    if is_new && *info.spec != workspace.models.first && info.spec.in_ollama().is_some() {
+    if is_new && *info.spec != workspace.models.first && info.spec.is_ollamas() {
         workspace.inform(
             "The sliders stay as they are. To chat under Ollama's own parameters, start with --model and --chat.",
         );
