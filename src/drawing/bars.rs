@@ -91,7 +91,7 @@ impl Bars {
     pub(super) fn draw(&self, sheet: &mut Sheet, mut column: Column) -> f64 {
         let widest = |width: &dyn Fn(&Bar) -> f64| self.rows.iter().map(width).fold(0.0, f64::max);
         let width = |fixed: f64, own: &dyn Fn(&Bar) -> f64| if self.holds_still { fixed } else { widest(own) };
-        let label_width = width(7.5, &|row| Type::BOLD.width(&row.label)).min(column.width * 0.3);
+        let label_width = width(7.5, &|row| Type::BOLD.width(&row.label)).min(column.width * 0.36);
         let figure_width = width(4.0, &|row| Type::PLAIN.width(&row.figure));
         let note_width = width(5.4, &|row| Type::SMALL.width(&row.note)).min(column.width * 0.28);
         let has_steps = self.rows.iter().any(|row| row.steps.is_some());

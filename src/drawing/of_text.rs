@@ -1,7 +1,9 @@
 //! Turns a view's texts into the pieces of a drawing.
 
+use unicode_width::UnicodeWidthChar;
+
 use super::{Body, Ink, Piece, PieceKind};
-use crate::text::cells;
+use crate::text::{cells, joins_previous};
 use crate::view::colouring::{Colouring, scale};
 use crate::view::exhibit::Extent;
 use crate::view::passage::{Mark, PassageToken, PassageView};
@@ -39,16 +41,24 @@ pub fn lead(lead: &Lead, extent: Extent) -> Vec<Piece> {
 /// The passage with its legend.
 pub fn passage(view: &PassageView) -> Vec<Body> {
     let mut pieces = Vec::new();
+    let mut word_start = 0;
     for PassageToken { text, mark, .. } in &view.tokens {
         let Some(Mark { heat, is_flagged }) = *mark else {
             pieces.push(Piece::new(text, PieceKind::Dim));
+            word_start = pieces.len();
             continue;
         };
-        let mut word = &text[..];
-        if is_flagged {
-            word = text.strip_prefix(' ').unwrap_or(text);
-            let space = &text[..text.len() - word.len()];
-            pieces.push(Piece::new(format!("{space}{}", view.flag.glyph), PieceKind::Strong(Ink::Text)));
+        let word = text.strip_prefix(' ').unwrap_or(text);
+        if word.len() < text.len() {
+            pieces.push(Piece::new(" ", PieceKind::Plain));
+        }
+        if !goes_on_word(&pieces, word) {
+            word_start = pieces.len();
+        }
+        // The flag stands before the word, as it would part joined letters or an emoji.
+        let flag = Piece::new(view.flag.glyph, PieceKind::Strong(Ink::Text));
+        if is_flagged && pieces.get(word_start) != Some(&flag) {
+            pieces.insert(word_start, flag);
         }
         pieces.push(Piece::new(word, if heat > 0 { PieceKind::Heat(heat) } else { PieceKind::Plain }));
     }
@@ -68,4 +78,14 @@ pub fn legend(colouring: Colouring) -> Option<Body> {
             .chain(labels.into_iter().enumerate().map(swatch))
             .collect(),
     ))
+}
+
+/// Whether this token's text belongs with the one before it: as a further letter of a word, or a part of a character.
+fn goes_on_word(before: &[Piece], text: &str) -> bool {
+    // Scripts with wide letters have no spaces, and each letter stands for itself.
+    let is_letter = |c: char| joins_previous(c) || (c.is_alphanumeric() && c.width() == Some(1));
+    match before.iter().rev().find_map(|piece| piece.text.chars().next_back()) {
+        None | Some(' ') => false,
+        Some(last) => text.is_empty() || text.starts_with("‹U+") || (is_letter(last) && text.starts_with(is_letter)),
+    }
 }

@@ -168,6 +168,14 @@ fn lanes(Lanes { lanes }: &Lanes) -> String {
     lanes.iter().map(lane).collect()
 }
 
+/// A figure after a right-to-left word would be turned around with it, so the two are set apart.
+fn cell_text(words: &str) -> String {
+    match words.rsplit_once(' ') {
+        Some((label, figure)) if figure.ends_with('%') => format!("<bdi>{}</bdi> {}", text(label), text(figure)),
+        _ => text(words),
+    }
+}
+
 fn table(grid: &Grid) -> String {
     let class = |is_number: bool, words: &str| match is_number {
         _ if words.chars().count() > LONG_CELL => " class=\"long\"",
@@ -177,7 +185,7 @@ fn table(grid: &Grid) -> String {
     let heading = |(name, is_number)| format!("<th scope=\"col\"{}>{}</th>", class(is_number, ""), text(name));
     let row = |row: &Vec<String>| {
         let cell = |(words, (_, is_number)): (&String, (&str, bool))| {
-            format!("<td{}><bdi>{}</bdi></td>", class(is_number, words), text(words))
+            format!("<td{}><bdi>{}</bdi></td>", class(is_number, words), cell_text(words))
         };
         format!("<tr>{}</tr>\n", row.iter().zip(grid.columns()).map(cell).collect::<String>())
     };
