@@ -211,6 +211,7 @@ export class Chart {
       this.showRows(rows);
       this.showStrip(rows);
     }
+    one(this.figure, ".mask-note").hidden = !`${this.place.reply}${this.bars.textContent}`.includes("∗");
     this.figure.dispatchEvent(new Event("chart"));
   }
 
@@ -271,7 +272,7 @@ export class Chart {
   showStrip(rows) {
     const stretch = (/** @type {Row} */ { kind, rank, chance }) => {
       const isHit = this.drawn !== null && (kind === "rest" ? this.drawn.rank > BARS : this.drawn.rank === rank);
-      const element = make("span", `${kind} ${isHit ? "drawn" : ""}`);
+      const element = make("span", `${kind === "rest" ? "rest" : ""} ${isHit ? "drawn" : ""}`);
       element.style.width = `${100 * chance}%`;
       return element;
     };

@@ -41,23 +41,23 @@ impl LiveChart {
         let prompt = prompt_in_words(&self.text.cut(self.text.ids.len() - self.text.reply_length), &self.spelling);
         let (before, reply) = self.text.ids.split_at(self.text.ids.len() - self.text.reply_length);
         let reply = self.spelling.after(before).pieces(reply).concat();
+        let bars = markup::bars(&self.bars);
         let order = self.settings.sampling.order;
         let mut notes = vec![meaning(self.note).to_owned()];
         notes.extend((order != Order::default()).then(|| format!("order {order}")));
-        notes.extend(
-            (self.spelling.mask.switch == Mask::On).then(|| format!("{} stands for a masked word", mask::GLYPH)),
-        );
         format!(
             "<figure{index}><p class=\"text\" dir=\"auto\"><span class=\"prompt\">{}</span><span class=\"reply\">{}</span> \
              <span class=\"blank\" aria-hidden=\"true\">____</span></p>\n\
              <div class=\"stage\" dir=\"ltr\">{}<p class=\"ending-note\"></p></div>\n\
-             <figcaption dir=\"ltr\">Recorded scores · {} · <span class=\"settings\">{}</span> · {}</figcaption></figure>\n",
+             <figcaption dir=\"ltr\">Recorded scores · {} · <span class=\"settings\">{}</span> · {}<span class=\"mask-note\"{}> · {} masked</span></figcaption></figure>\n",
             text(&prompt),
             text(&reply),
-            markup::bars(&self.bars),
+            bars,
             text(&self.origin.join(" · ")),
             text(&self.settings.sampling.to_string()),
             text(&notes.join(" · ")),
+            if [&reply, &bars].iter().any(|shown| shown.contains(mask::GLYPH)) { "" } else { " hidden" },
+            mask::GLYPH,
         )
     }
 

@@ -29,7 +29,7 @@ pub fn html(host: &RoomModel) -> Result<String> {
         "head": parts::head("'self'"),
         "model": one_line(host.model.spec.short_name()),
         "can_chat": host.model.tokenizer.has_template(),
-        "is_masked": host.mask == Mask::On,
+
         "most_characters": limits::ROOM_TEXT_CHARACTERS,
         "script": parts::script(&MODULES),
         "data": parts::data(&data),
