@@ -15,7 +15,7 @@ pub fn bars(choices: &[String], votes: &[usize], right: Option<usize>) -> BarPan
             label: String::new(),
             length: own as f64 / total.max(1) as f64,
             figure: count(own),
-            note: Remark::of(if right == Some(index) { "✓ right" } else { "" }, Tone::Strong),
+            note: if right == Some(index) { Remark::of("✓ right", Tone::Strong) } else { Remark::default() },
         }
     };
     BarPanel {

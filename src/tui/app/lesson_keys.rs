@@ -2,6 +2,7 @@
 
 use crossterm::event::KeyCode;
 
+use crate::exploration::ScreenId;
 use crate::session::action::Action;
 use crate::session::lesson::player::LessonPlayer;
 use crate::session::screens::all::Screens;
@@ -41,6 +42,8 @@ impl LessonPlayer {
             KeyCode::Char(letter) if self.is_writing() => self.write(&letter.to_string()),
             KeyCode::Backspace if self.is_writing() => _ = self.written[self.index].pop(),
             _ if is_retry || (moves_slider && !is_held_still) => return LessonKey::Passed,
+            // While the room guesses in the middle of a lesson, these two keys are that screen's.
+            KeyCode::Enter | KeyCode::Esc if workspace.desk.screen == ScreenId::Room => return LessonKey::Passed,
             KeyCode::Esc => return LessonKey::Left,
             KeyCode::Home => self.enter_step(0, workspace, screens),
             // A presentation clicker sends PageUp and PageDown, or ← and →.

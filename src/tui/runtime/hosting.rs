@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::worker::Worker;
 use crate::room::{Entrance, Room, RoomModel};
-use crate::scorer::Arithmetic;
 use crate::session::Session;
 use crate::session::workspace::models::ModelStatus;
 use crate::tui::app::message::Message;
@@ -40,7 +39,7 @@ impl Hosting {
                 let is_chat = is_chat && model.tokenizer.has_template();
                 let host = RoomModel {
                     model: model.clone(),
-                    arithmetic: Arithmetic::default(),
+                    arithmetic: session.workspace.document.arithmetic(),
                     mask: session.workspace.mask.switch,
                     is_chat,
                 };

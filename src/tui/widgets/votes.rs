@@ -6,6 +6,7 @@ use super::canvas::{Canvas, Cut, span};
 use super::theme::BOLD;
 use crate::text::cells;
 use crate::view::passage::BarPanel;
+use crate::view::remark::Tone;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, votes: &BarPanel) {
     let theme = canvas.theme;
@@ -16,7 +17,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, votes: &BarPanel) {
         votes.bars.iter().map(|bar| cells::width(&bar.name)).max().unwrap_or(0).min(inside.cells() / 2) + 2;
     for bar in &votes.bars {
         let mut row = inside.take_top(pitch).row(0);
-        let is_right = !bar.note.text.is_empty();
+        let is_right = bar.note.tone == Tone::Strong;
         canvas.fit(row.take_left(name_width).take_left(name_width - 1), &bar.name, BOLD);
         let length = bar.length * row.cells().saturating_sub(14) as f64;
         let rest = canvas.put(row, cells::bar(length, '▇'), if is_right { theme.drawn } else { theme.bar[0] });
