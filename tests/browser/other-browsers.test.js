@@ -37,7 +37,7 @@ async function webkit() {
     return value;
   };
   await until(() => fetch(`http://127.0.0.1:${port}/status`).catch(() => false));
-  const session = `session/${(await call("session", { capabilities: {} })).sessionId}`;
+  const session = `session/${(await call("session", { capabilities: { alwaysMatch: { timeouts: { implicit: 60000 } } } })).sessionId}`;
   return {
     open: (url) => call(`${session}/url`, { url }),
     click: async (value) => call(`${session}/element/${Object.values(await call(`${session}/element`, { using: "css selector", value }))[0]}/click`, {}),
@@ -72,7 +72,10 @@ for (const start of [firefox, webkit]) {
     await browser.open(pathToFileURL(join(folder, "days.html")).href);
     await browser.click('input[value="wrong"]');
     assert.equal(await browser.run('[...document.querySelectorAll(".case")].filter((row) => row.offsetHeight > 0).length'), 1);
-    await browser.click(".case.wrong summary");
+    // A row is laid out only once it is near the window.
+    await browser.run('document.querySelector(".case.wrong").scrollIntoView()');
+    await until(async () => (await text(".case.wrong summary")).includes("One, two,"));
+    await browser.click(".case.wrong summary .line");
     await until(async () => /Expected\s+ten/.test(await text(".case.wrong")));
   });
 }

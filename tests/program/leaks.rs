@@ -114,7 +114,8 @@ fn a_gateways_path_that_an_error_quotes_is_on_no_page() {
     let sandbox = Sandbox::new();
     let mock = Mock::with(Kind::OpenAi, |seen| {
         let error = json!({ "error": format!("no such route: {}", seen.path) });
-        seen.body.to_string().contains("broken").then(|| http(400, "", error))
+        let reply = chat("Fox", json!([entry(("Fox", -0.5), &[("Fox", -0.5), ("Owl", -1.5)])]));
+        Some(if seen.body.to_string().contains("broken") { http(400, "", error) } else { http(200, "", reply) })
     });
     sandbox.write("p.txt", "fine\nbroken\n");
     sandbox.says(

@@ -4,7 +4,7 @@ use crate::sandbox::Sandbox;
 
 /// The words of an SVG or a page, in their order.
 fn without_markup(file: &str) -> String {
-    let drawn = &file[file.find("class=\"row\"").unwrap()..];
+    let drawn = &file[file.find("class=\"row").unwrap()..];
     drawn.split('<').filter_map(|part| Some(part.split_once('>')?.1)).collect::<Vec<_>>().join(" ")
 }
 

@@ -61,11 +61,10 @@ fn a_long_diff_and_a_long_reply_have_every_token_of_their_json() {
     sandbox.ok("diff --file text.txt --versus int4 --save work.json");
     let (page, diff) = page_and_data(&sandbox, "diff");
     assert!(list(&diff["positions"]).len() > 400 && seen(&page).contains(&squeezed(&text)));
-    let partings = list(&diff["positions"]).iter().filter(|place| place["same_top"] == false).count();
-    assert_eq!(
-        (page.matches('≠').count() - 2, page.matches("<tr>").count() - 2 - list(&diff["by_gap"]).len()),
-        (partings, partings)
-    );
+    let partings =
+        list(&diff["positions"]).iter().filter(|place| place["first"]["id"] != place["second"]["id"]).count();
+    assert!(partings > 0);
+    assert_eq!(page.matches("<tr>").count() - 2 - list(&diff["by_gap"]).len(), partings);
 
     sandbox.ok(&format!("explain 'A list:' --reply '{text}' --save work.json --force"));
     let (page, explained) = page_and_data(&sandbox, "explain");
@@ -76,9 +75,10 @@ fn a_long_diff_and_a_long_reply_have_every_token_of_their_json() {
 #[test]
 fn an_audits_page_has_every_row_of_its_json_with_its_template() {
     let sandbox = Sandbox::new();
-    let rows: String = (1..=30).map(|number| format!("{number} and one more is,{}\n", number + 1)).collect();
+    let rows: String = (1..=30).map(|number| format!("{number} and one more is,{}\n", number % 3 + 2)).collect();
     sandbox.write("sums.csv", format!("text,next\n{rows}"));
-    sandbox.ok("audit sums.csv --column text --expect next --template 'Sum: {text}' --answer last-number -n 2 --save work.json");
+    sandbox
+        .ok("audit sums.csv --column text --expect next --template 'Sum: {text}' --labels 2,3,4 -n 2 --save work.json");
     let (page, audit) = page_and_data(&sandbox, "audit");
     assert_has_all(&page, &audit["prompts"], "reply", 30);
     assert!((1..=30).all(|number| seen(&page).contains(&format!("PromptSum:{number}andonemoreis"))));

@@ -220,7 +220,7 @@ fn address_on(pty: &mut crate::pty::Pty) -> String {
 /// The poll that is open, as soon as there is one.
 #[cfg(unix)]
 fn open_poll(address: &str) -> Value {
-    let mut news = json!({ "version": "" });
+    let mut news = Value::Null;
     while news["poll"].is_null() {
         news = ok(address, &format!("news?seen={}", news["version"]), "", Value::Null);
     }

@@ -99,7 +99,7 @@ fn a_bad_schema_is_refused_before_any_model_is_loaded() {
         (r#"{"type": "array", "uniqueItems": true}"#, "uniqueItems"),
         (r#"{"$ref": "http://127.0.0.1:9/schema.json"}"#, "$ref"),
         (r#"{"type": "string", "pattern": "(a"}"#, "unclosed group"),
-        (r##"{"$ref": "#"}"##, "itself"),
+        (r##"{"$ref": "#"}"##, "no JSON can fit it"),
         (&too_long, "limit of 100,000 bytes"),
     ] {
         sandbox.write("schema.json", schema);
