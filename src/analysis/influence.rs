@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::Job;
-use super::margin::Race;
+use super::verdict::TokenRace;
 use crate::backend::ModelInfo;
 use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input, Prefix, Query};
@@ -23,7 +23,7 @@ pub struct Influence {
     prompt_length: usize,
     input: Input,
     sampling: Sampling,
-    pub race: Race,
+    pub race: TokenRace,
     /// Their bytes in the prompt, or in a chat's question.
     words: Vec<Range<usize>>,
     /// For each word so far. Above zero, the leader gains without it.
@@ -38,7 +38,13 @@ impl PartialEq for Influence {
 
 impl Influence {
     /// `text` starts with a prompt of `prompt_length` tokens, and goes at least as far as the race.
-    pub fn new(model: &Arc<ModelInfo>, text: &Prefix, prompt_length: usize, race: Race, sampling: &Sampling) -> Self {
+    pub fn new(
+        model: &Arc<ModelInfo>,
+        text: &Prefix,
+        prompt_length: usize,
+        race: TokenRace,
+        sampling: &Sampling,
+    ) -> Self {
         let input = match &text.transcript {
             Some(transcript) => Input::Chat(transcript.chat.clone()),
             None => Input::Text(model.tokenizer.editable(&text.ids[..prompt_length])),
@@ -119,7 +125,7 @@ impl Job for Influence {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         let due = self.words[self.gap_changes.len()..].iter().take(TOKENS_A_STEP.div_ceil(self.text.ids.len()).min(24));
         let queries = due.map(|word| self.without(word)).collect::<Result<Vec<_>>>()?;
-        let Race { first, second, gap, .. } = self.race;
+        let TokenRace { first, second, gap, .. } = self.race;
         for (Query { prefix, from, .. }, scores) in queries.iter().zip(engine.predict(&queries)?.concat()) {
             let scores = prefix.adjust(*from, &scores, &self.sampling, &self.model.tokenizer.vocabulary);
             self.gap_changes.push(scores.logit(first) - scores.logit(second) - gap);

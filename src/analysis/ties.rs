@@ -3,9 +3,9 @@
 use anyhow::{Result, bail, ensure};
 
 use super::Job;
-use super::margin::{self, Margin, MarginCheck};
 use super::runs::{Chance, Mode, Run, Runs};
 use super::scan::Scan;
+use super::verdict::{self, Margin, MarginCheck};
 use crate::sampling::{Sampling, Settings, Summary};
 use crate::scorer::{Engine, Prefix, ScorerInfo};
 use crate::text::format::{counted, percent};
@@ -191,7 +191,7 @@ pub struct Ties {
 impl Ties {
     pub fn new(start: Prefix, settings: &Settings, length: usize, scope: Scope) -> Self {
         Self {
-            scope: Scope { margin: scope.margin && margin::check_scorer(&start.source.scorer).is_ok(), ..scope },
+            scope: Scope { margin: scope.margin && verdict::check_scorer(&start.source.scorer).is_ok(), ..scope },
             greedy: Runs::new([Run::new(start, settings.clone(), Mode::Greedy, length)]),
             prompt: None,
             futures: None,
@@ -244,9 +244,9 @@ impl Ties {
         let greedy = self.greedy();
         let has_figures = greedy.steps.iter().any(|step| step.summary.gap().is_some());
         ensure!(
-            has_figures && margin::why_misleading(greedy).is_none(),
+            has_figures && verdict::why_misleading(greedy).is_none(),
             "{}; the repeat check works on its text alone",
-            margin::why_no_margin(greedy)
+            verdict::why_no_margin(greedy)
         );
         if let Some(why) = greedy.why_no_answer().filter(|_| greedy.answer_start > 0) {
             bail!("there is no verdict, as {why}");

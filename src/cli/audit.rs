@@ -10,7 +10,7 @@ use super::save::SaveTarget;
 use super::{Usage, args, interactive, say};
 use crate::analysis::answer::Rule;
 use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan, Record, Subject};
-use crate::analysis::margin;
+use crate::analysis::verdict;
 use crate::exploration::{ScreenId, Setup, ViewState};
 use crate::prompts::{PromptSet, Recipe};
 use crate::report::audit::baseline::Baseline;
@@ -48,7 +48,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let subject = subject(args, set, baseline.as_ref(), settings.clone())?;
     let scorer = ScorerId::of(&setup.spec);
     check_arithmetic(&setup, &scorer)?;
-    margin::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
+    verdict::check_scorer(&scorer).map_err(|why| Usage(why.into()))?;
 
     let target = SaveTarget::confirm(&args.save, &setup.models())?;
     let report_target = |path: &Option<PathBuf>, mark| {

@@ -7,7 +7,7 @@ use super::progress::working;
 use super::{Usage, args};
 use crate::analysis::influence::{Influence, NEEDS_EVERY_SCORE};
 use crate::analysis::ties::{Scope, Ties};
-use crate::analysis::{Job, margin};
+use crate::analysis::{Job, verdict};
 use crate::exploration::replies::{Replies, SavedVerdict};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report;
@@ -16,10 +16,10 @@ pub fn run(args::Ties { influence, details, run_args: args }: &args::Ties) -> Re
     let mut invocation = Invocation::for_runs(args)?;
     if *influence {
         ensure!(invocation.prompt.source.scorer.capabilities().scores_every_token, Usage(NEEDS_EVERY_SCORE.into()));
-        margin::check_scorer(&invocation.prompt.source.scorer).map_err(|why| Usage(why.into()))?;
+        verdict::check_scorer(&invocation.prompt.source.scorer).map_err(|why| Usage(why.into()))?;
     }
     let settings = &invocation.setup.settings;
-    margin::check_sampling(&invocation.prompt.source.scorer, &settings.sampling).map_err(anyhow::Error::msg)?;
+    verdict::check_sampling(&invocation.prompt.source.scorer, &settings.sampling).map_err(anyhow::Error::msg)?;
     invocation
         .announce(&format!("1 request, up to {}, and one for each side of a close race", invocation.margin_in_words()));
     let length = args.length()?;

@@ -1,7 +1,7 @@
 //! An audit's counts as bars, and on a slide its worst prompts below them.
 
 use super::{Bar, BarKind, Bars, Body, Panel};
-use crate::analysis::margin::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::text::cells;
 use crate::text::format::{count, counted};
 use crate::view::audit::AuditView;

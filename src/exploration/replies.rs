@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::view_state::Experiment;
 use crate::analysis::compare::Comparison;
-use crate::analysis::margin::Margin;
 use crate::analysis::repeat::RepeatCheck;
 use crate::analysis::runs::{Mode, Runs};
 use crate::analysis::saved_runs::SavedRuns;
 use crate::analysis::sweep::{Sweep, Swept};
 use crate::analysis::ties::Ties;
+use crate::analysis::verdict::Margin;
 use crate::backend::ModelInfo;
 use crate::sampling::Settings;
 use crate::scorer::Prefix;

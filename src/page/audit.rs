@@ -1,7 +1,7 @@
 //! An audit's prompts as a list that can be filtered, in which each row opens on all that is known of it.
 
 use super::markup::text;
-use crate::analysis::margin::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::text::format::count;
 use crate::view::audit::AuditView;
 use crate::view::audit::rows::AuditRow;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Request, Token};
-use crate::analysis::margin::{Margin, Race, Verdict};
+use crate::analysis::verdict::{Margin, TokenRace, Verdict};
 use crate::view::margin::measure;
 
 #[derive(Serialize)]
@@ -24,7 +24,7 @@ pub struct MarginFields {
 
 impl MarginFields {
     pub fn of(request: &Request, margin: &Margin) -> Self {
-        let Margin { verdict, closest: Race { position, first, second, gap }, wobble, smallest_gap, .. } = *margin;
+        let Margin { verdict, closest: TokenRace { position, first, second, gap }, wobble, smallest_gap, .. } = *margin;
         let [first, second] = [first, second].map(|id| request.token(id));
         Self {
             verdict,

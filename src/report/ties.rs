@@ -10,10 +10,10 @@ use serde_json::json;
 use super::margin::MarginFields;
 use super::{Report, Request, Table, Token};
 use crate::analysis::influence::Influence;
-use crate::analysis::margin::{Race, Verdict};
 use crate::analysis::runs::{self, Run};
 use crate::analysis::scan::perplexity;
 use crate::analysis::ties::{Departures, NearTie, Ties, course_of, end_alike, future_ids};
+use crate::analysis::verdict::{TokenRace, Verdict};
 use crate::text::format::{self, counted, percent};
 use crate::text::{cells, one_line};
 use crate::token::{ReplyContent, TokenId};
@@ -178,7 +178,7 @@ fn answer(request: &Request, found: &Ties) -> String {
     let Some((margin, other)) = found.margin().zip(found.other_reply()) else {
         return reply + "There is no verdict, as these kernels can't score the reply again in other arithmetics.\n";
     };
-    let Race { position, first, second, gap } = margin.closest;
+    let TokenRace { position, first, second, gap } = margin.closest;
     let step = position - greedy.start.ids.len();
     let spelling = request.spelling();
     // A long reply is quoted from shortly before the place where the two part.

@@ -1,8 +1,7 @@
 //! A verdict and the influence of words, in words.
 
-use crate::analysis::drift::{MOST_REPEATS, REPEATS};
 use crate::analysis::influence::Influence;
-use crate::analysis::margin::{Margin, Measure, Race, Verdict};
+use crate::analysis::verdict::{MOST_REPEATS, Margin, Measure, REPEATS, TokenRace, Verdict};
 use crate::text::{cells, format, one_line};
 use crate::token::Spelling;
 
@@ -55,7 +54,7 @@ fn caveats(margin: &Margin) -> String {
 
 /// For a screen, in two rows.
 pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
-    let Race { first, second, gap, .. } = margin.closest;
+    let TokenRace { first, second, gap, .. } = margin.closest;
     let [first, second] = [first, second].map(|id| cells::head(&spelling.mention(id), 16));
     let fate = match margin.verdict {
         Verdict::Flips => "flips under",
@@ -73,7 +72,7 @@ pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
 
 /// How the race stands without one word: `“Positive” would lead by 0.52`.
 pub fn without_word(influence: &Influence, gap_change: f64, spelling: &Spelling) -> String {
-    let Race { first, second, gap, .. } = influence.race;
+    let TokenRace { first, second, gap, .. } = influence.race;
     let leader = cells::head(&spelling.mention(if gap + gap_change >= 0.0 { first } else { second }), 16);
     format!("{leader} would lead by {}", format::gap(Some((gap + gap_change).abs())))
 }

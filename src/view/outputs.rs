@@ -2,9 +2,9 @@
 
 use super::runs::RunRow;
 use crate::analysis::Job;
-use crate::analysis::drift::drift;
 use crate::analysis::repeat::{self, Output};
 use crate::analysis::runs::Runs;
+use crate::analysis::verdict::drift;
 use crate::text::format::{self, counted};
 use crate::token::Spelling;
 

@@ -9,10 +9,9 @@ use super::reading::Reading;
 use super::record::{Finding, OtherReply};
 use crate::analysis::Job;
 use crate::analysis::answer::{Judge, Parts};
-use crate::analysis::draw_risk::DrawRisk;
 use crate::analysis::labels::ScoreLabels;
-use crate::analysis::margin::{Margin, MarginCheck, why_no_margin};
 use crate::analysis::runs::{Run, Stop};
+use crate::analysis::verdict::{DrawRisk, Margin, MarginCheck, why_no_margin};
 use crate::scorer::Engine;
 use crate::token::Vocabulary;
 

@@ -10,7 +10,7 @@ use super::score::Grades;
 use super::{Audit, DEFAULT_LENGTH, Plan};
 use crate::analysis::answer::Rule;
 use crate::analysis::labels::LabelChances;
-use crate::analysis::margin::{Margin, Verdict};
+use crate::analysis::verdict::{Margin, Verdict};
 use crate::limits;
 use crate::prompts::PromptSet;
 use crate::sampling::Settings;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Audit, Finding};
 use crate::analysis::answer::Expected;
-use crate::analysis::margin::{Margin, Verdict};
+use crate::analysis::verdict::{Margin, Verdict};
 use crate::prompts::Case;
 
 const STOPPED: &str = "the audit was stopped before it";

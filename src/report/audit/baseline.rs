@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde::Deserialize;
 
 use super::VERSION;
-use crate::analysis::margin::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::limits;
 use crate::prompts::PromptSet;
 use crate::report::earlier::check_label;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::baseline::{Baseline, EarlierPrompt, Pairing};
 use crate::analysis::audit::{Audit, Finding, Grade};
-use crate::analysis::margin::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::report::Request;
 use crate::text::format::{count, counted};
 use crate::view::margin::quoted;

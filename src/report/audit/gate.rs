@@ -2,7 +2,7 @@
 
 use super::changes::Changes;
 use crate::analysis::audit::{Audit, Finding, Grade};
-use crate::analysis::margin::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::text::format::{count, counted, percent};
 use crate::view::audit::sentences::{summary, verb};
 

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::screen::{Conditions, Screen};
 use super::status;
 use crate::analysis::audit::{Audit, Plan, Record, Subject};
-use crate::analysis::margin;
+use crate::analysis::verdict;
 use crate::exploration::tree::{ChosenBy, Edge};
 use crate::exploration::{ScreenId, ViewState};
 use crate::kernels::Precision;
@@ -71,7 +71,7 @@ impl AuditScreen {
     /// Makes a plan if the model or the settings have changed. Gives `None` if the present plan still holds, or if
     /// there is no model that can be audited.
     fn new_plan(&self, workspace: &Workspace) -> Option<Result<Plan>> {
-        if margin::check_scorer(&workspace.document.source().scorer).is_err() {
+        if verdict::check_scorer(&workspace.document.source().scorer).is_err() {
             return None;
         }
         let model = workspace.model_info()?;
@@ -150,7 +150,7 @@ impl Screen for AuditScreen {
         if let Some(job) = &self.job
             && text.source.scorer.model() == Some(&job.plan.model.spec)
             && !self.is_at_rest
-            && margin::check_scorer(&workspace.document.source().scorer).is_ok()
+            && verdict::check_scorer(&workspace.document.source().scorer).is_ok()
         {
             workspace.want_experiment(AUDIT, job.clone());
         }
@@ -210,7 +210,7 @@ impl Screen for AuditScreen {
     }
 
     fn sentence(&self, workspace: &Workspace) -> Remark {
-        if let Err(why) = margin::check_scorer(&workspace.document.source().scorer) {
+        if let Err(why) = verdict::check_scorer(&workspace.document.source().scorer) {
             return Remark::of(format!("There is no audit here: {why}."), Tone::Caution);
         }
         if workspace.is_cut_off(workspace.model()) && !self.is_at_rest {

@@ -1,10 +1,10 @@
 //! The job that `ties` runs, as the screens use it: for the greedy text, its verdict, and the futures of a near-tie.
 
 use super::status;
-use crate::analysis::margin::{self, Margin};
 use crate::analysis::repeat;
 use crate::analysis::runs::Run;
 use crate::analysis::ties::{Scope, Ties};
+use crate::analysis::verdict::{self, Margin};
 use crate::exploration::replies::SavedVerdict;
 use crate::exploration::tree::NodeId;
 use crate::sampling::Settings;
@@ -56,7 +56,7 @@ pub fn continue_bare_prompt(workspace: &mut Workspace, prompt: &Prefix) {
 /// Checks that this scorer and these settings allow a verdict, and says why if they don't.
 pub fn check_verdict(workspace: &Workspace) -> Result<(), &'static str> {
     let scorer = &workspace.document.source().scorer;
-    margin::check_scorer(scorer).and(margin::check_sampling(scorer, workspace.sampling()))
+    verdict::check_scorer(scorer).and(verdict::check_sampling(scorer, workspace.sampling()))
 }
 
 pub fn want_verdict(workspace: &mut Workspace) {

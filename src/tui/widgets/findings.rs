@@ -5,7 +5,7 @@ use ratatui::style::Style;
 
 use super::canvas::{Canvas, Cut, Panel, Target, span};
 use super::theme::{BOLD, PLAIN, REVERSED, Theme};
-use crate::analysis::margin::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::text::cells;
 use crate::text::format::{self, count};
 use crate::view::audit::AuditView;

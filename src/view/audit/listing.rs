@@ -6,7 +6,7 @@ use super::sentences::{
 };
 use crate::analysis::answer::Expected;
 use crate::analysis::audit::{Audit, Confusion, FieldTally, Finding};
-use crate::analysis::margin::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::limits;
 use crate::text::format::{self, count, percent};
 use crate::text::{cells, one_line};

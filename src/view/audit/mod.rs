@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use self::rows::AuditRow;
 use crate::analysis::audit::{Audit, FieldTally, Finding, Tally};
-use crate::analysis::margin::Verdict;
+use crate::analysis::verdict::Verdict;
 use crate::text::one_line;
 use crate::token::Spelling;
 

@@ -2,7 +2,7 @@
 
 use super::listing;
 use crate::analysis::audit::{Audit, Finding, Grade, OtherReply};
-use crate::analysis::margin::{Margin, Verdict};
+use crate::analysis::verdict::{Margin, Verdict};
 use crate::scorer::{Input, ScorerId};
 use crate::text::format::{self, percent};
 use crate::text::one_line;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::analysis::answer::Rule;
 use crate::analysis::audit::{Audit, Finding, Flaw, Tally};
-use crate::analysis::margin::Margin;
+use crate::analysis::verdict::Margin;
 use crate::text::format::{count, counted, percent};
 use crate::text::one_line;
 use crate::view::margin::quoted;

@@ -1,7 +1,7 @@
 //! Explore with the prompt's words coloured by how much each moves the race at the cursor.
 
 use crate::analysis::influence::Influence;
-use crate::analysis::margin::Race;
+use crate::analysis::verdict::TokenRace;
 use crate::session::screens::status;
 use crate::session::tasks::protocol::Priority;
 use crate::session::tasks::slots::TaskSlot;
@@ -31,7 +31,7 @@ fn job(workspace: &Workspace) -> Option<Influence> {
         .filter(|chart| chart.prefix.source.scorer.reads_text() && workspace.capabilities().scores_every_token)?;
     let prompt = workspace.document.prompt();
     let scores = chart.greedy_scores();
-    let race = Race {
+    let race = TokenRace {
         position: chart.prefix.ids.len(),
         gap: scores.gap()?,
         first: scores.at_rank(1),

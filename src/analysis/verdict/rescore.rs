@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Job;
-use super::answer::{Judge, Parts};
 use super::detours::{self, Detours};
-use super::margin::{Margin, Measure, Race, Verdict};
-use super::runs::Run;
+use super::margin::{Margin, Measure, Verdict};
+use super::token_race::TokenRace;
+use crate::analysis::Job;
+use crate::analysis::answer::{Judge, Parts};
+use crate::analysis::runs::Run;
 use crate::kernels::{Precision, to_bf16};
 use crate::sampling::{Sampling, Scores};
 use crate::scorer::{Arithmetic, Engine, OUTPUTS_A_PASS, Prefix, Query, TieBreak};
 use crate::token::TokenId;
 
 // These two are fitted to benches/prompts, and `cargo bench --bench audit -- margin` tries them on others.
-/// A race that is within this many wobbles of a loss is close.
-const CLOSE_WOBBLES: f64 = 3.0;
+/// A race that is within this many times its largest shift of a loss is close.
+const CLOSE_SHIFTS: f64 = 3.0;
 /// A close race whose mean lead is within this many standard deviations of a loss is at risk.
 const AT_RISK_DEVIATIONS: f64 = 3.0;
 /// On a GGUF file, a real llama.cpp scatters around the exact gap by chances of its own. So a race is at risk if
@@ -31,9 +32,9 @@ const LOAD_SEED: u64 = 987_654_321;
 /// One race, over the trials so far.
 #[derive(Clone, Debug, PartialEq)]
 struct Contest {
-    race: Race,
+    race: TokenRace,
     /// The largest change in the gap under the splits, and at least the precision's step at this logit.
-    wobble: f64,
+    largest_shift: f64,
     /// Before the logits' last rounding, a lead under this can lose.
     safe_lead: f64,
     /// How far the greedy token was ahead before that rounding, in each trial.
@@ -42,7 +43,7 @@ struct Contest {
 
 impl Contest {
     fn close_gap(&self) -> f64 {
-        self.safe_lead + CLOSE_WOBBLES * self.wobble
+        self.safe_lead + CLOSE_SHIFTS * self.largest_shift
     }
 
     fn is_close(&self) -> bool {
@@ -71,11 +72,11 @@ struct Trial {
 }
 
 impl Trial {
-    fn lead(&self, race: &Race) -> f64 {
+    fn lead(&self, race: &TokenRace) -> f64 {
         self.adjusted.logit(race.first) - self.adjusted.logit(race.second)
     }
 
-    fn unrounded_lead(&self, race: &Race) -> f64 {
+    fn unrounded_lead(&self, race: &TokenRace) -> f64 {
         let lost = |id| self.unrounded.logit(id) - self.rounded.logit(id);
         self.lead(race) + lost(race.first) - lost(race.second)
     }
@@ -110,16 +111,16 @@ impl Rescore {
     pub fn new(greedy: &Run, judge: Option<&Arc<Judge>>) -> Self {
         let sampling = greedy.settings.sampling.to_greedy();
         let precision = greedy.start.source.scorer.capabilities().served_in;
-        let contest = |race: Race| {
+        let contest = |race: TokenRace| {
             let logit = greedy.steps[race.position - greedy.start.ids.len()].logit;
             let step = precision.step_near(logit.unwrap_or_default());
             // Rounding can make a tie of a lead, but never a loss. The lower id wins a tie.
             let wins_ties = race.first < race.second && greedy.start.source.arithmetic.tie_break == TieBreak::First;
             let safe_lead = if wins_ties && !sampling.adjusts() { 0.0 } else { step };
-            Contest { race, wobble: step, safe_lead, leads: Vec::new() }
+            Contest { race, largest_shift: step, safe_lead, leads: Vec::new() }
         };
         let mut rescore = Self {
-            contests: Race::deciding(greedy, judge.map(Arc::as_ref)).into_iter().map(contest).collect(),
+            contests: TokenRace::deciding(greedy, judge.map(Arc::as_ref)).into_iter().map(contest).collect(),
             greedy: greedy.clone(),
             text: greedy.start.then(&greedy.ids()),
             sampling,
@@ -142,10 +143,10 @@ impl Rescore {
         } else {
             Verdict::Holds
         };
-        let mut races: Vec<_> = self.counted(parts).map(|contest| (contest.race, contest.wobble)).collect();
+        let mut races: Vec<_> = self.counted(parts).map(|contest| (contest.race, contest.largest_shift)).collect();
         if races.is_empty() && parts == Parts::ALL {
             // No race can change the answer, so the margin names the closest of those that can't.
-            races = self.contests.iter().map(|contest| (contest.race, contest.wobble)).collect();
+            races = self.contests.iter().map(|contest| (contest.race, contest.largest_shift)).collect();
         }
         Margin::new(
             verdict,
@@ -256,7 +257,7 @@ impl Rescore {
         for contest in self.contests.iter_mut().filter(|contest| contest.race.position == trial.position) {
             contest.leads.push(trial.unrounded_lead(&contest.race));
             if self.round == 0 {
-                contest.wobble = contest.wobble.max((trial.lead(&contest.race) - contest.race.gap).abs());
+                contest.largest_shift = contest.largest_shift.max((trial.lead(&contest.race) - contest.race.gap).abs());
             }
         }
     }

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Job;
-use super::answer::{Judge, Parts};
 use super::detours::{self, Detours};
-use super::margin::{Margin, Race, Verdict, deciding_steps};
-use super::runs::Run;
+use super::margin::{Margin, Verdict};
+use super::token_race::{TokenRace, deciding_steps};
+use crate::analysis::Job;
+use crate::analysis::answer::{Judge, Parts};
+use crate::analysis::runs::Run;
 use crate::scorer::Engine;
 
 /// A rival with less chance than this isn't followed.
@@ -25,7 +26,7 @@ const AT_RISK: f64 = 0.01;
 struct Fork {
     position: usize,
     /// Each with its chance.
-    rivals: Vec<(Race, f64)>,
+    rivals: Vec<(TokenRace, f64)>,
     /// The chance of all tokens behind those.
     rest: f64,
 }
@@ -40,16 +41,16 @@ pub struct DrawRisk {
 }
 
 impl Fork {
-    fn at(reply: &Run, step: usize, races: &[Race]) -> Self {
+    fn at(reply: &Run, step: usize, races: &[TokenRace]) -> Self {
         let position = reply.start.ids.len() + step;
         let races = races.iter().filter(|race| race.position == position);
-        let odds = |race: &Race| (-race.gap / reply.settings.sampling.temperature()).exp();
+        let odds = |race: &TokenRace| (-race.gap / reply.settings.sampling.temperature()).exp();
         // Where a server's unseen tokens would be needed, the chance is a share among those that it shows.
         let among_shown = || 1.0 / (1.0 + races.clone().map(odds).sum::<f64>());
         let own = reply.steps[step].probability().filter(|&chance| chance > 0.0).unwrap_or_else(among_shown);
         // Filters cut from the bottom, so the chance that is left goes to the best rivals first.
         let mut rest = 1.0 - own;
-        let mut take_share = |race: &Race| {
+        let mut take_share = |race: &TokenRace| {
             let share = (own * odds(race)).min(rest);
             rest -= share;
             share
@@ -64,14 +65,14 @@ impl DrawRisk {
         if reply.settings.sampling.is_greedy() {
             return None;
         }
-        let races = Race::deciding(reply, Some(judge));
+        let races = TokenRace::deciding(reply, Some(judge));
         let forks = (0..deciding_steps(reply, Some(judge))).map(|step| Fork::at(reply, step, &races)).collect();
         Some(Self { reply: reply.clone(), judge: judge.clone(), forks, detours: None })
     }
 
     /// The rivals that change these parts of the answer.
-    fn changing<'a>(&'a self, fork: &'a Fork, parts: Parts) -> impl Iterator<Item = (Race, f64)> {
-        let counts = move |race: &Race| {
+    fn changing<'a>(&'a self, fork: &'a Fork, parts: Parts) -> impl Iterator<Item = (TokenRace, f64)> {
+        let counts = move |race: &TokenRace| {
             detours::counts(Some(&self.judge), self.detours.as_ref(), race.position, race.second, parts)
         };
         fork.rivals.iter().copied().filter(move |(race, _)| counts(race))
@@ -105,7 +106,7 @@ impl Job for DrawRisk {
         if let Some(detours) = &mut self.detours {
             return detours.step(engine);
         }
-        let mut rivals: Vec<(Race, f64)> = self.forks.iter().flat_map(|fork| &fork.rivals).copied().collect();
+        let mut rivals: Vec<(TokenRace, f64)> = self.forks.iter().flat_map(|fork| &fork.rivals).copied().collect();
         rivals.retain(|&(_, chance)| chance >= FOLLOWED);
         rivals.sort_by(|a, b| b.1.total_cmp(&a.1));
         let may_generate = engine.info(&self.reply.start.source)?.capabilities.continues(&self.reply.start);

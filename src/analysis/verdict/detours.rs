@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Job;
-use super::answer::{Judge, Parts};
-use super::margin::Race;
-use super::runs::{Mode, Run, Runs, Stop};
+use super::token_race::TokenRace;
+use crate::analysis::Job;
+use crate::analysis::answer::{Judge, Parts};
+use crate::analysis::runs::{Mode, Run, Runs, Stop};
 use crate::scorer::Engine;
 use crate::token::TokenId;
 
@@ -23,7 +23,7 @@ pub struct Detours {
     /// Whether the scorer may be asked to go on from a rival.
     may_generate: bool,
     /// Each race that is followed, with the parts of the answer that it has been seen to change so far.
-    followed: Vec<(Race, Parts)>,
+    followed: Vec<(TokenRace, Parts)>,
     /// The paths that are being followed, and for each the index of the race that it began with.
     runs: Runs,
     origins: Vec<usize>,
@@ -39,10 +39,10 @@ struct Turn {
 }
 
 impl Detours {
-    pub fn new(judge: &Arc<Judge>, greedy: &Run, races: Vec<Race>, close_gap: f64, may_generate: bool) -> Self {
+    pub fn new(judge: &Arc<Judge>, greedy: &Run, races: Vec<TokenRace>, close_gap: f64, may_generate: bool) -> Self {
         // Another turn in the thinking may lead anywhere, so only races after it are followed.
         let greedy = &greedy.answering();
-        let races: Vec<Race> = races.into_iter().filter(|race| race.position >= greedy.start.ids.len()).collect();
+        let races: Vec<TokenRace> = races.into_iter().filter(|race| race.position >= greedy.start.ids.len()).collect();
         let mut detours = Self {
             judge: judge.clone(),
             greedy: greedy.clone(),
@@ -104,7 +104,7 @@ fn reply_of(greedy: &Run, path: &Run) -> Vec<TokenId> {
     [&path.start.ids[greedy.start.ids.len()..], &path.ids()].concat()
 }
 
-fn turn(origin: usize, greedy: &Run, path: &Run, race: Race) -> Turn {
+fn turn(origin: usize, greedy: &Run, path: &Run, race: TokenRace) -> Turn {
     let reply = [&reply_of(greedy, path)[..race.position - greedy.start.ids.len()], &[race.second]].concat();
     Turn { origin, reply, displaced: race.first }
 }
@@ -127,7 +127,8 @@ impl Job for Detours {
             reply.truncate(settled.unwrap_or(reply.len()));
             self.followed[origin].1 |= self.judge.changes_in(&reply);
             let end = self.greedy.start.ids.len() + reply.len();
-            let close = Race::with_each_rival(&path).filter(|race| race.position < end && race.gap <= self.close_gap);
+            let close =
+                TokenRace::with_each_rival(&path).filter(|race| race.position < end && race.gap <= self.close_gap);
             further.extend(close.map(|race| turn(origin, &self.greedy, &path, race)));
         }
         self.set_out(further);

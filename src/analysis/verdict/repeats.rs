@@ -1,18 +1,19 @@
-//! How far a server's log-probabilities move between identical requests, before any token differs.
+//! The margin on a real server, which is measured by sending the same request again.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Job;
-use super::answer::{Judge, Parts};
 use super::detours::{self, Detours};
-use super::margin::{Margin, Measure, Race, Verdict, deciding_steps, why_misleading};
-use super::runs::{Mode, Run, Runs, Stop};
+use super::margin::{LEAST_WOBBLE, Margin, Measure, Verdict};
+use super::obstacles::why_misleading;
+use super::token_race::{TokenRace, deciding_steps};
+use crate::analysis::Job;
+use crate::analysis::answer::{Judge, Parts};
+use crate::analysis::runs::{Mode, Run, Runs, Stop};
 use crate::sampling::Settings;
 use crate::scorer::Engine;
-use crate::token::{TokenId, shared_start};
+use crate::token::shared_start;
 
 /// How often a greedy request is sent again for its margin.
 pub const REPEATS: usize = 4;
@@ -23,40 +24,13 @@ pub const MOST_REPEATS: usize = 12;
 const CLOSE_WOBBLES: f64 = 8.0;
 /// A dozen repeats can show as little as two thirds of a server's real scatter, so three wobbles would be too few.
 const AT_RISK_WOBBLES: f64 = 5.0;
-/// A server that has shown no drift may yet have this much.
-pub const LEAST_WOBBLE: f64 = 0.01;
-
-/// The largest difference between two runs' log-probabilities for one token after the same text.
-/// `None` if no token has two.
-pub fn drift<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<f64> {
-    // A trie numbers the texts.
-    let mut texts: HashMap<(usize, TokenId), usize> = HashMap::new();
-    let mut ranges: HashMap<(usize, TokenId), (f64, f64)> = HashMap::new();
-    let mut drift: Option<f64> = None;
-    for run in runs {
-        let mut text = 0;
-        for step in &run.steps {
-            for (id, value) in step.summary.seen() {
-                let widen = |(least, most): &mut (f64, f64)| {
-                    *least = least.min(value);
-                    *most = most.max(value);
-                    drift = Some(drift.unwrap_or(0.0).max(*most - *least));
-                };
-                ranges.entry((text, id)).and_modify(widen).or_insert((value, value));
-            }
-            let new = texts.len() + 1;
-            text = *texts.entry((text, step.id)).or_insert(new);
-        }
-    }
-    drift
-}
 
 /// The margin on a server, where the wobble is measured.
 #[derive(Clone, Debug)]
 pub struct Repeats {
     greedy: Run,
     judge: Option<Arc<Judge>>,
-    races: Vec<Race>,
+    races: Vec<TokenRace>,
     runs: Runs,
     measure: Measure,
     /// With a judge, these are followed once the wobble is known.
@@ -73,7 +47,7 @@ impl Repeats {
     pub fn new(greedy: &Run, judge: Option<&Arc<Judge>>) -> Self {
         let races = match why_misleading(greedy) {
             Some(_) => Vec::new(),
-            None => Race::deciding(greedy, judge.map(Arc::as_ref)),
+            None => TokenRace::deciding(greedy, judge.map(Arc::as_ref)),
         };
         // An audit grades every reply, and so sends the request again even if there is no race to measure.
         let runs = Runs::new(vec![repeat_of(greedy); if races.is_empty() && judge.is_none() { 0 } else { REPEATS }]);
@@ -88,7 +62,7 @@ impl Repeats {
     }
 
     /// The race's gap in each run that got there, once for each different result.
-    fn gaps(&self, race: &Race) -> Vec<f64> {
+    fn gaps(&self, race: &TokenRace) -> Vec<f64> {
         let step = race.position - self.greedy.start.ids.len();
         let ids = self.greedy.ids();
         let in_run = |run: &Run| {
@@ -117,11 +91,11 @@ impl Repeats {
     }
 
     /// The races that may change these parts of the answer, each with its wobble.
-    fn counted(&self, parts: Parts) -> Vec<(Race, f64)> {
-        let counts = |race: &&Race| {
+    fn counted(&self, parts: Parts) -> Vec<(TokenRace, f64)> {
+        let counts = |race: &&TokenRace| {
             detours::counts(self.judge.as_deref(), self.detours.as_ref(), race.position, race.second, parts)
         };
-        let with_wobble = |races: &[Race]| {
+        let with_wobble = |races: &[TokenRace]| {
             let wobble = self.wobble(races[0].position);
             races.iter().filter(counts).map(|&race| (race, wobble)).collect::<Vec<_>>()
         };
@@ -129,7 +103,7 @@ impl Repeats {
     }
 
     /// Those of the counted races whose mean lead is at most so many wobbles.
-    fn within(&self, wobbles: f64, parts: Parts) -> Vec<(Race, f64)> {
+    fn within(&self, wobbles: f64, parts: Parts) -> Vec<(TokenRace, f64)> {
         self.counted(parts).into_iter().filter(|(race, wobble)| mean(&self.gaps(race)) <= wobbles * wobble).collect()
     }
 

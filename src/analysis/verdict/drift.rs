@@ -1,0 +1,31 @@
+//! How far a server's log-probabilities move between identical requests, before any token differs.
+
+use std::collections::HashMap;
+
+use crate::analysis::runs::Run;
+use crate::token::TokenId;
+
+/// The largest difference between two runs' log-probabilities for one token after the same text.
+/// `None` if no token has two.
+pub fn drift<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<f64> {
+    // A trie numbers the texts.
+    let mut texts: HashMap<(usize, TokenId), usize> = HashMap::new();
+    let mut ranges: HashMap<(usize, TokenId), (f64, f64)> = HashMap::new();
+    let mut drift: Option<f64> = None;
+    for run in runs {
+        let mut text = 0;
+        for step in &run.steps {
+            for (id, value) in step.summary.seen() {
+                let widen = |(least, most): &mut (f64, f64)| {
+                    *least = least.min(value);
+                    *most = most.max(value);
+                    drift = Some(drift.unwrap_or(0.0).max(*most - *least));
+                };
+                ranges.entry((text, id)).and_modify(widen).or_insert((value, value));
+            }
+            let new = texts.len() + 1;
+            text = *texts.entry((text, step.id)).or_insert(new);
+        }
+    }
+    drift
+}
