@@ -271,7 +271,7 @@ impl Ties {
             ties.sort_by_key(|tie| tie.position);
             self.futures = Some(Runs::new(ties.iter().flat_map(|tie| futures_of(tie.position, &tie.contenders))));
         } else if self.scope.margin && self.check.is_none() {
-            self.check = Some(MarginCheck::new(self.greedy()));
+            self.check = Some(MarginCheck::at_zero(self.greedy(), None));
         } else if let Some(Margin { closest, .. }) = self.margin()
             && self.scope.futures
             && self.runner_up.is_none()

@@ -13,7 +13,7 @@ use super::stopping::{self, Stopped};
 use super::{Usage, args, print, say};
 use crate::analysis::Job;
 use crate::analysis::runs::{Run, Runs};
-use crate::analysis::verdict::{MOST_REPEATS, REPEATS};
+use crate::analysis::verdict::MOST_REPEATS;
 use crate::backend::{Model, ModelInfo, ModelSpec, Reach};
 use crate::exploration::replies::Asked;
 use crate::exploration::tree::{NodeId, Tree};
@@ -131,7 +131,7 @@ impl Invocation {
 
     /// The same for a margin.
     pub fn margin_in_words(&self) -> String {
-        self.repeats_in_words(if self.provenance().capabilities.adds_traffic { MOST_REPEATS } else { REPEATS })
+        self.repeats_in_words(MOST_REPEATS)
     }
 
     pub fn model(&self) -> Result<&Arc<ModelInfo>> {

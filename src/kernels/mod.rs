@@ -32,7 +32,7 @@ pub use experts::{GatedMlp, Router, RouterTap};
 pub use matrix::Matrix;
 pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
-pub use precision::{Precision, to_bf16};
+pub use precision::Precision;
 pub use simd::Isa;
 pub use stock::Stock;
 pub use threads::{Threads, share};

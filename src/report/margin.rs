@@ -15,7 +15,7 @@ pub struct MarginFields {
     gap: f64,
     wobble: f64,
     smallest_gap: f64,
-    measured_against: String,
+    measured_against: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     unmeasured: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,7 +34,7 @@ impl MarginFields {
             gap,
             wobble,
             smallest_gap,
-            measured_against: measure(margin.measure),
+            measured_against: measure(margin),
             unmeasured: (!margin.measure.is_simulated()).then_some(margin.unmeasured),
             change_probability: margin.change_probability,
         }

@@ -1,21 +1,23 @@
 //! A verdict and the influence of words, in words.
 
 use crate::analysis::influence::Influence;
-use crate::analysis::verdict::{MOST_REPEATS, Margin, Measure, REPEATS, TokenRace, Verdict};
+use crate::analysis::verdict::{Margin, Measure, TokenRace, Verdict};
 use crate::text::{cells, format, one_line};
 use crate::token::Spelling;
 
 /// What a verdict was measured against.
-pub fn measure(measure: Measure) -> String {
-    match measure {
-        Measure::SimulatedServer => "bf16 with each split of a simulated busy server".into(),
+pub fn measure(margin: &Margin) -> &'static str {
+    match margin.measure {
+        // A saved margin without a chance was made by a version that tried every split.
+        Measure::SimulatedServer if margin.change_probability.is_none() => {
+            "bf16 with each split of a simulated busy server"
+        }
+        Measure::SimulatedServer => "bf16 on a simulated busy server",
         Measure::SimulatedLlamaCpp => {
-            "this file in a simulated llama.cpp: 8-bit activations, f16 keys and values, changing splits".into()
+            "this file in a simulated llama.cpp: 8-bit activations, f16 keys and values, changing splits"
         }
-        Measure::RealRepeats => format!("the drift in {REPEATS} repeats on the server"),
-        Measure::RealTraffic => {
-            format!("{REPEATS} to {MOST_REPEATS} repeats among other traffic, with the cache warm and cold")
-        }
+        Measure::RealRepeats => "the drift in repeats on the server",
+        Measure::RealTraffic => "repeats among other traffic, with the cache warm and cold",
     }
 }
 
@@ -33,7 +35,7 @@ pub fn verdict(margin: &Margin) -> String {
     format!(
         "Verdict: {}. Measured against {}, {meaning}. The wobble there is {wobble}.{caveats}",
         margin.verdict.name(),
-        measure(margin.measure)
+        measure(margin)
     )
 }
 
@@ -63,9 +65,9 @@ pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
     };
     let gap = format::gap(Some(gap));
     let cause = match margin.measure {
-        Measure::SimulatedServer => "a simulated busy server's rounding".into(),
-        Measure::SimulatedLlamaCpp => "a simulated llama.cpp's rounding".into(),
-        real => measure(real),
+        Measure::SimulatedServer => "a simulated busy server's rounding",
+        Measure::SimulatedLlamaCpp => "a simulated llama.cpp's rounding",
+        _ => measure(margin),
     };
     format!("The greedy text {fate} {cause}. Its closest race: {first} leads {second} by {gap}.{}", caveats(margin))
 }

@@ -1,4 +1,4 @@
-//! The work on one reply once it is written: its labels' chances, its margin, and what a draw may make of it.
+//! The work on one reply once it is written: its labels' chances and its margin.
 
 use std::sync::{Arc, OnceLock};
 
@@ -11,7 +11,7 @@ use crate::analysis::Job;
 use crate::analysis::answer::{Judge, Parts};
 use crate::analysis::labels::ScoreLabels;
 use crate::analysis::runs::{Run, Stop};
-use crate::analysis::verdict::{DrawRisk, Margin, MarginCheck, why_no_margin};
+use crate::analysis::verdict::{MarginCheck, why_no_margin};
 use crate::scorer::Engine;
 use crate::token::Vocabulary;
 
@@ -22,9 +22,7 @@ pub struct Check {
     answer: Option<String>,
     judge: Arc<Judge>,
     labels: Option<ScoreLabels>,
-    margin: MarginCheck,
-    /// If the request draws its tokens.
-    draw_risk: Option<DrawRisk>,
+    pub margin: MarginCheck,
 }
 
 impl Check {
@@ -34,26 +32,21 @@ impl Check {
         let Reading { reader, lengths, vocabulary } = reading;
         let labels = plan.labels.as_ref().map(|labels| ScoreLabels::new(labels, &reader, &reply));
         let judge = Arc::new(Judge::new(reader, &reply, lengths, &vocabulary));
-        let draw_risk = DrawRisk::new(&reply, &judge);
-        Ok(Self { case, margin: MarginCheck::of_answer(&reply, Some(&judge)), draw_risk, reply, answer, judge, labels })
-    }
-
-    fn with_draw_risk(&self, margin: Option<Margin>, parts: Parts) -> Option<Margin> {
-        margin.map(|margin| self.draw_risk.as_ref().map_or(margin, |risk| risk.added_to(margin, parts)))
+        Ok(Self { case, margin: MarginCheck::new(&reply, Some(&judge)), reply, answer, judge, labels })
     }
 
     /// What has been found, once the check is done.
     pub fn finding(&self, vocabulary: &Vocabulary) -> Finding {
         let reply = &self.reply;
         let message = reply.message(vocabulary);
-        let margin = self.with_draw_risk(self.margin.margin(), Parts::ALL);
+        let margin = self.margin.margin();
         let fields = (0..self.judge.reader.field_names().count()).map(Parts::only);
         Finding {
             case: self.case,
             prompt_length: reply.start.ids.len(),
             why_no_margin: margin.is_none().then(|| why_no_margin(reply).into()),
             margin,
-            field_margins: fields.map(|field| self.with_draw_risk(self.margin.margin_of(field), field)).collect(),
+            field_margins: fields.map(|field| self.margin.margin_of(field)).collect(),
             reply: reply.ids(),
             message: (message.shown() != vocabulary.text(&reply.ids())).then(|| (*message).clone()),
             answer: self.answer.clone(),
@@ -90,9 +83,8 @@ impl Check {
 
 impl Job for Check {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        match (&mut self.labels, &mut self.draw_risk) {
-            (Some(labels), _) if !labels.is_done() => labels.step(engine),
-            (_, Some(risk)) if !risk.is_done() => risk.step(engine),
+        match &mut self.labels {
+            Some(labels) if !labels.is_done() => labels.step(engine),
             _ if self.margin.is_done() => Ok(()),
             _ => self.margin.step(engine),
         }
@@ -100,6 +92,6 @@ impl Job for Check {
 
     fn progress(&self) -> f64 {
         let labels = self.labels.as_ref().map_or(1.0, Job::progress);
-        self.margin.progress().min(labels).min(self.draw_risk.as_ref().map_or(1.0, Job::progress))
+        self.margin.progress().min(labels)
     }
 }

@@ -6,7 +6,7 @@ mod reading;
 mod record;
 mod score;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -27,6 +27,8 @@ use crate::server::host_and_port;
 pub const DEFAULT_LENGTH: usize = 16;
 /// Prompts whose replies are generated together.
 const BATCH: usize = 12;
+/// A server's usual wobble is the mean over so many of the latest prompts that have shown any.
+const WOBBLES_KEPT: usize = 32;
 
 #[derive(Clone)]
 pub struct Audit {
@@ -38,6 +40,8 @@ pub struct Audit {
     generating: Vec<(usize, Reading)>,
     replies: Runs,
     checks: VecDeque<Check>,
+    /// The wobble that a server has shown for each of the latest cases.
+    wobbles: BTreeMap<usize, f64>,
 }
 
 impl PartialEq for Audit {
@@ -56,7 +60,15 @@ impl Audit {
 
     /// It checks the prompts that these results have no finding for.
     pub fn resume(plan: Plan, results: Arc<Results>) -> Self {
-        Self { plan, results, taken: 0, generating: Vec::new(), replies: Runs::default(), checks: VecDeque::new() }
+        Self {
+            plan,
+            results,
+            taken: 0,
+            generating: Vec::new(),
+            replies: Runs::default(),
+            checks: VecDeque::new(),
+            wobbles: BTreeMap::new(),
+        }
     }
 
     pub fn set(&self) -> &PromptSet {
@@ -169,7 +181,15 @@ impl Audit {
 
     fn check(&mut self, engine: &mut Engine) -> Result<()> {
         let Some(check) = self.checks.front_mut() else { return Ok(()) };
-        let found = match check.step(engine) {
+        check.margin.learn_servers_wobble(self.wobbles.values().sum::<f64>() / self.wobbles.len().max(1) as f64);
+        let stepped = check.step(engine);
+        if let Some(wobble) = check.margin.servers_wobble() {
+            self.wobbles.insert(check.case, wobble);
+            if self.wobbles.len() > WOBBLES_KEPT {
+                self.wobbles.pop_first();
+            }
+        }
+        let found = match stepped {
             Err(error) if error.is::<Interrupted>() => return Err(error),
             Ok(()) if !check.is_done() => return Ok(()),
             stepped => stepped.map(|()| check.finding(&self.plan.model.tokenizer.vocabulary)),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::draw_risk::DrawRisk;
 use super::margin::Margin;
 use super::repeats::Repeats;
 use super::rescore::Rescore;
@@ -12,60 +13,90 @@ use crate::analysis::answer::{Judge, Parts};
 use crate::analysis::runs::Run;
 use crate::scorer::Engine;
 
+/// The ways to find out what a server's rounding does to a reply.
 #[derive(Clone, Debug, PartialEq)]
-pub enum MarginCheck {
+enum RoundingCheck {
     Local(Box<Rescore>),
     Served(Box<Repeats>),
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct MarginCheck {
+    rounding: RoundingCheck,
+    draw: Option<DrawRisk>,
+}
+
 impl MarginCheck {
-    pub fn new(greedy: &Run) -> Self {
-        Self::of_answer(greedy, None)
-    }
-
-    /// With a judge, a race counts only if its sides end in different answers.
-    pub fn of_answer(greedy: &Run, judge: Option<&Arc<Judge>>) -> Self {
-        if greedy.start.source.scorer.capabilities().takes_arithmetic {
-            Self::Local(Box::new(Rescore::new(greedy, judge)))
+    /// Checks a reply against rounding alone. With a judge, a race counts only if its sides end in different answers.
+    pub fn at_zero(reply: &Run, judge: Option<&Arc<Judge>>) -> Self {
+        let rounding = if reply.start.source.scorer.capabilities().takes_arithmetic {
+            RoundingCheck::Local(Box::new(Rescore::new(reply, judge)))
         } else {
-            Self::Served(Box::new(Repeats::new(greedy, judge)))
-        }
+            RoundingCheck::Served(Box::new(Repeats::new(reply, judge)))
+        };
+        Self { rounding, draw: None }
     }
 
-    /// The margin of the whole answer, once the check is done. `None` for a reply without a race.
+    /// Checks a reply under its own settings, so that above T = 0 the draw counts too.
+    pub fn new(reply: &Run, judge: Option<&Arc<Judge>>) -> Self {
+        Self { draw: DrawRisk::new(reply, judge), ..Self::at_zero(reply, judge) }
+    }
+
+    /// The margin of the whole answer, once the check is done. It is `None` for a reply without a race.
     pub fn margin(&self) -> Option<Margin> {
         self.margin_of(Parts::ALL)
     }
 
-    /// The same for some parts of the answer.
+    /// The margin of some parts of the answer.
     pub fn margin_of(&self, parts: Parts) -> Option<Margin> {
-        match self {
-            Self::Local(rescore) => rescore.margin(parts),
-            Self::Served(repeats) => repeats.margin(parts),
+        let margin = match &self.rounding {
+            RoundingCheck::Local(rescore) => rescore.margin(parts),
+            RoundingCheck::Served(repeats) => repeats.margin(parts),
+        }?;
+        Some(self.draw.as_ref().map_or(margin, |draw| draw.added_to(margin, parts)))
+    }
+
+    /// The wobble that a real server has shown for this reply so far.
+    pub fn servers_wobble(&self) -> Option<f64> {
+        match &self.rounding {
+            RoundingCheck::Local(_) => None,
+            RoundingCheck::Served(repeats) => repeats.wobble(),
+        }
+    }
+
+    /// Takes the wobble that the server has shown for other prompts. It stands in where this reply's figures don't move.
+    pub fn learn_servers_wobble(&mut self, wobble: f64) {
+        if let RoundingCheck::Served(repeats) = &mut self.rounding {
+            repeats.wobble_elsewhere = wobble;
         }
     }
 
     /// The replies that a real server gave when the request was sent again.
     pub fn repeats(&self) -> &[Run] {
-        match self {
-            Self::Local(_) => &[],
-            Self::Served(repeats) => repeats.runs(),
+        match &self.rounding {
+            RoundingCheck::Local(_) => &[],
+            RoundingCheck::Served(repeats) => repeats.runs(),
+        }
+    }
+
+    fn rounding_job(&self) -> &dyn Job {
+        match &self.rounding {
+            RoundingCheck::Local(rescore) => &**rescore,
+            RoundingCheck::Served(repeats) => &**repeats,
         }
     }
 }
 
 impl Job for MarginCheck {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        match self {
-            Self::Local(rescore) => rescore.step(engine),
-            Self::Served(repeats) => repeats.step(engine),
+        match (&mut self.draw, &mut self.rounding) {
+            (Some(draw), _) if !draw.is_done() => draw.step(engine),
+            (_, RoundingCheck::Local(rescore)) => rescore.step(engine),
+            (_, RoundingCheck::Served(repeats)) => repeats.step(engine),
         }
     }
 
     fn progress(&self) -> f64 {
-        match self {
-            Self::Local(rescore) => rescore.progress(),
-            Self::Served(repeats) => repeats.progress(),
-        }
+        self.rounding_job().progress().min(self.draw.as_ref().map_or(1.0, Job::progress))
     }
 }

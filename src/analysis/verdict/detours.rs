@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::chance::{self, RaceRisk};
 use super::token_race::TokenRace;
 use crate::analysis::Job;
 use crate::analysis::answer::{Judge, Parts};
@@ -58,6 +59,15 @@ impl Detours {
         detours
     }
 
+    /// Follows the rivals of the close races among these, the likeliest first.
+    pub fn of_close_races(judge: &Arc<Judge>, greedy: &Run, risks: &[RaceRisk], may_generate: bool) -> Self {
+        let mut close: Vec<&RaceRisk> =
+            risks.iter().filter(|risk| risk.is_close() && !risk.race.stands_for_the_rest(greedy)).collect();
+        close.sort_by(|a, b| b.chance.total_cmp(&a.chance));
+        let races = close.iter().map(|risk| risk.race).collect();
+        Self::new(judge, greedy, races, chance::close_gap(risks), may_generate)
+    }
+
     /// The parts of the answer that change if this rival wins at this position. `None` if it wasn't followed.
     pub fn changes_by(&self, position: usize, rival: TokenId) -> Option<Parts> {
         let followed = self.followed.iter().find(|(race, _)| (race.position, race.second) == (position, rival));
@@ -94,9 +104,14 @@ impl Detours {
 }
 
 /// Whether a race counts towards the verdict on these parts of the answer. Without a judge, every race counts.
-pub fn counts(judge: Option<&Judge>, detours: Option<&Detours>, position: usize, rival: TokenId, parts: Parts) -> bool {
-    let followed = detours.and_then(|detours| detours.changes_by(position, rival));
-    judge.is_none_or(|judge| followed.unwrap_or_else(|| judge.open_at(position)).overlaps(parts))
+pub fn counts(judge: Option<&Judge>, detours: Option<&Detours>, race: &TokenRace, parts: Parts) -> bool {
+    let followed = detours.and_then(|detours| detours.changes_by(race.position, race.second));
+    judge.is_none_or(|judge| followed.unwrap_or_else(|| judge.open_at(race.position)).overlaps(parts))
+}
+
+/// The risks of the races that count towards the verdict on these parts of the answer.
+pub fn changing(judge: Option<&Judge>, detours: Option<&Detours>, risks: &[RaceRisk], parts: Parts) -> Vec<RaceRisk> {
+    risks.iter().copied().filter(|risk| counts(judge, detours, &risk.race, parts)).collect()
 }
 
 /// The reply along a path, from the end of the prompt on.
@@ -113,7 +128,9 @@ impl Job for Detours {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         self.runs.step(engine)?;
         for run in self.runs.runs.iter_mut().filter(|run| run.stop.is_none() && !run.steps.is_empty()) {
-            run.stop = self.judge.is_settled(&reply_of(&self.greedy, run)).then_some(Stop::Length);
+            if self.judge.is_settled(&reply_of(&self.greedy, run)) {
+                run.stop = Some(Stop::Length);
+            }
         }
         if !self.runs.is_done() {
             return Ok(());

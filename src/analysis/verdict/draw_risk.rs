@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::chance;
 use super::detours::{self, Detours};
-use super::margin::{Margin, Verdict};
+use super::margin::Margin;
 use super::token_race::{TokenRace, deciding_steps};
 use crate::analysis::Job;
 use crate::analysis::answer::{Judge, Parts};
@@ -16,27 +17,25 @@ use crate::analysis::runs::Run;
 use crate::scorer::Engine;
 
 /// A rival with less chance than this isn't followed.
-const FOLLOWED: f64 = 0.002;
-/// An answer that changes in one run of twenty flips, and one that does in one of a hundred is at risk.
-const FLIPS: f64 = 0.05;
-const AT_RISK: f64 = 0.01;
+const FOLLOWED: f64 = 0.000_5;
 
 /// What a draw may give at one position, other than the reply's own token.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 struct Fork {
     position: usize,
-    /// Each with its chance.
+    /// Each rival that is known, with the chance that it is drawn.
     rivals: Vec<(TokenRace, f64)>,
     /// The chance of all tokens behind those.
     rest: f64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct DrawRisk {
     reply: Run,
-    judge: Arc<Judge>,
+    /// Without a judge, every other token gives another reply, and nothing needs to be followed.
+    judge: Option<Arc<Judge>>,
     forks: Vec<Fork>,
-    /// `None` until the first step.
+    /// With a judge, the detours are planned in the first step.
     detours: Option<Detours>,
 }
 
@@ -60,44 +59,41 @@ impl Fork {
 }
 
 impl DrawRisk {
-    /// `None` at T = 0.
-    pub fn new(reply: &Run, judge: &Arc<Judge>) -> Option<Self> {
+    /// Gives `None` at T = 0.
+    pub fn new(reply: &Run, judge: Option<&Arc<Judge>>) -> Option<Self> {
         if reply.settings.sampling.is_greedy() {
             return None;
         }
-        let races = TokenRace::deciding(reply, Some(judge));
-        let forks = (0..deciding_steps(reply, Some(judge))).map(|step| Fork::at(reply, step, &races)).collect();
-        Some(Self { reply: reply.clone(), judge: judge.clone(), forks, detours: None })
+        let races = TokenRace::deciding(reply, judge.map(Arc::as_ref));
+        let steps = 0..deciding_steps(reply, judge.map(Arc::as_ref));
+        let forks = steps.map(|step| Fork::at(reply, step, &races)).collect();
+        Some(Self { reply: reply.clone(), judge: judge.cloned(), forks, detours: None })
     }
 
     /// The rivals that change these parts of the answer.
     fn changing<'a>(&'a self, fork: &'a Fork, parts: Parts) -> impl Iterator<Item = (TokenRace, f64)> {
-        let counts = move |race: &TokenRace| {
-            detours::counts(Some(&self.judge), self.detours.as_ref(), race.position, race.second, parts)
-        };
+        let counts = move |race: &TokenRace| detours::counts(self.judge.as_deref(), self.detours.as_ref(), race, parts);
         fork.rivals.iter().copied().filter(move |(race, _)| counts(race))
     }
 
-    /// The margin against rounding, with this risk to these parts of the answer added.
+    /// Adds the draw's risk to these parts of the answer to a margin against rounding.
+    ///
+    /// The draw and the rounding tip the same races, so their chances don't add up. The larger one stands.
     pub fn added_to(&self, margin: Margin, parts: Parts) -> Margin {
-        let stays = |fork: &Fork| {
-            let rest = if self.judge.open_at(fork.position).overlaps(parts) { fork.rest } else { 0.0 };
-            1.0 - rest - self.changing(fork, parts).map(|(_, chance)| chance).sum::<f64>()
+        let changes_at = |fork: &Fork| {
+            let is_open = self.judge.as_ref().is_none_or(|judge| judge.open_at(fork.position).overlaps(parts));
+            let rest = if is_open { fork.rest } else { 0.0 };
+            rest + self.changing(fork, parts).map(|(_, chance)| chance).sum::<f64>()
         };
-        let chance = (1.0 - self.forks.iter().map(stays).product::<f64>()).clamp(0.0, 1.0);
-        let verdict = match chance {
-            FLIPS.. => Verdict::Flips,
-            AT_RISK.. => Verdict::AtRisk,
-            _ => Verdict::Holds,
-        };
+        let mut with_draw = Margin { includes_draw: true, ..margin };
+        with_draw = with_draw.at_least(chance::of_any(self.forks.iter().map(changes_at)));
         let rivals = self.forks.iter().flat_map(|fork| self.changing(fork, parts));
-        let likeliest = rivals.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| verdict < margin.verdict);
-        Margin {
-            verdict: verdict.min(margin.verdict),
-            closest: likeliest.map_or(margin.closest, |(race, _)| race),
-            change_probability: Some(chance),
-            ..margin
+        if with_draw.change_probability > margin.change_probability
+            && let Some((likeliest, _)) = rivals.max_by(|a, b| a.1.total_cmp(&b.1))
+        {
+            with_draw.closest = likeliest;
         }
+        with_draw
     }
 }
 
@@ -106,16 +102,17 @@ impl Job for DrawRisk {
         if let Some(detours) = &mut self.detours {
             return detours.step(engine);
         }
+        let Some(judge) = &self.judge else { return Ok(()) };
         let mut rivals: Vec<(TokenRace, f64)> = self.forks.iter().flat_map(|fork| &fork.rivals).copied().collect();
         rivals.retain(|&(_, chance)| chance >= FOLLOWED);
         rivals.sort_by(|a, b| b.1.total_cmp(&a.1));
         let may_generate = engine.info(&self.reply.start.source)?.capabilities.continues(&self.reply.start);
         let races = rivals.into_iter().map(|(race, _)| race).collect();
-        self.detours = Some(Detours::new(&self.judge, &self.reply, races, 0.0, may_generate));
+        self.detours = Some(Detours::new(judge, &self.reply, races, 0.0, may_generate));
         Ok(())
     }
 
     fn progress(&self) -> f64 {
-        self.detours.as_ref().map_or(0.0, Job::progress)
+        if self.judge.is_none() { 1.0 } else { self.detours.as_ref().map_or(0.0, Job::progress) }
     }
 }

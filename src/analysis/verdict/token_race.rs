@@ -9,7 +9,7 @@ use crate::token::TokenId;
 /// Two tokens that compete for one position.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TokenRace {
-    /// In the prompt and the reply together.
+    /// The position counts the tokens of the prompt and the reply together.
     pub position: usize,
     pub first: TokenId,
     pub second: TokenId,
@@ -17,7 +17,7 @@ pub struct TokenRace {
 }
 
 impl TokenRace {
-    /// Position by position of a greedy run, its token against each of the next best, the closest first.
+    /// Sets each token of a run against each of the next best ones, position by position and the closest rival first.
     pub fn with_each_rival(greedy: &Run) -> impl Iterator<Item = Self> {
         greedy.steps.iter().zip(greedy.start.ids.len()..).flat_map(move |(step, position)| {
             let leaders = &step.summary.leaders;
@@ -40,7 +40,7 @@ impl TokenRace {
     /// Whether its rival is the last that is known at its position, and so stands for all the tokens behind it too.
     /// That isn't so where a schema has ruled those out, or where a server's list leaves them hardly any chance.
     pub fn stands_for_the_rest(&self, run: &Run) -> bool {
-        let summary = &run.steps[self.position - run.start.ids.len()].summary;
+        let summary = &run.steps[self.step_in(run)].summary;
         let unseen = 1.0 - summary.seen().map(|(_, figure)| figure.exp()).sum::<f64>();
         let is_rest_negligible = summary.seen().last().is_some_and(|(_, figure)| unseen < 0.1 * figure.exp());
         !is_rest_negligible
@@ -48,13 +48,13 @@ impl TokenRace {
             && summary.leaders.len() >= summary.own().leaders.len()
     }
 
-    /// Its gap, counted in wobbles.
-    pub fn wobbles(&self, wobble: f64) -> f64 {
-        if self.gap <= 0.0 { 0.0 } else { self.gap / wobble }
+    /// The index of this race's step in the run that it comes from.
+    pub fn step_in(&self, run: &Run) -> usize {
+        self.position - run.start.ids.len()
     }
 }
 
-/// How many steps of a run have a say in its reply, or with a judge in its answer. All of its thinking has.
+/// How many steps of a run have a say in its reply, or with a judge in its answer. Every step of its thinking has a say.
 pub fn deciding_steps(greedy: &Run, judge: Option<&Judge>) -> usize {
     let answer = &greedy.ids()[greedy.answer_start..];
     greedy.answer_start + judge.map_or(answer.len(), |judge| judge.deciding_tokens(answer))

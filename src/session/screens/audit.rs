@@ -193,10 +193,8 @@ impl Screen for AuditScreen {
         let audit = self.finished(workspace)?;
         let rows = if extent == Extent::Slide { ROWS_A_SLIDE } else { usize::MAX };
         let view = AuditView::of(audit, 0..rows, None, &workspace.spelling());
-        let against = audit
-            .margins()
-            .next()
-            .map(|margin| format!("measured against {}", crate::view::margin::measure(margin.measure)));
+        let against =
+            audit.margins().next().map(|margin| format!("measured against {}", crate::view::margin::measure(margin)));
         let mut exhibit = Exhibit::of(Lead::None, View::Audit(Box::new(view)), against);
         if extent == Extent::Whole {
             let masked = |block| match block {

@@ -85,7 +85,7 @@ fn draw_margin(canvas: &mut Canvas, [verdict, gap, race]: [Rect; 3], ClosestRace
         canvas.put(gap, format!("{} of draws", format::percent(chance)), PLAIN);
     } else if canvas.is_plain() {
         // The list is in the order of this ratio.
-        let ratio = Some(closest.wobbles(margin.wobble)).filter(|ratio| ratio.is_finite());
+        let ratio = Some(closest.gap.max(0.0) / margin.wobble).filter(|ratio| ratio.is_finite());
         canvas.put(gap, format!("{:>6}", format::decimal(ratio, 1)), PLAIN);
     } else {
         let wobble = format!("±{}", format::gap(Some(margin.wobble)));

@@ -35,7 +35,7 @@ pub fn text(audit: &Audit) -> String {
 pub fn conclusions(audit: &Audit) -> Vec<Block> {
     let mut method = how_answers_are_read(audit);
     if let Some(margin) = audit.margins().next() {
-        method += &format!(" Each answer was measured against {}.", measure(margin.measure));
+        method += &format!(" Each answer was measured against {}.", measure(margin));
         if !margin.measure.is_simulated() && !audit.label_names().is_empty() {
             method += " A label's chance is among the tokens that it showed.";
         }

@@ -177,7 +177,7 @@ pub fn without_margin(audit: &Audit) -> Vec<String> {
 
 /// Says what the verdict means for requests that draw their tokens.
 pub fn drawn(audit: &Audit) -> Option<String> {
-    let drawn: Vec<&Margin> = audit.margins().filter(|margin| margin.change_probability.is_some()).collect();
+    let drawn: Vec<&Margin> = audit.margins().filter(|margin| margin.includes_draw).collect();
     let graded =
         if drawn.first()?.measure.is_simulated() { " The likeliest reply is the one that is graded." } else { "" };
     let mean = drawn.iter().filter_map(|margin| margin.change_probability).sum::<f64>() / drawn.len() as f64;
