@@ -44,6 +44,11 @@ pub trait Job {
     /// Gives back what it holds in the engine, if it won't be finished.
     fn abandon(&mut self, _engine: &mut Engine) {}
 
+    /// Whether it has requests out to a server, and its next step would only wait for one of them.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
     /// From 0 to 1, which means done.
     fn progress(&self) -> f64;
 

@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 
 use super::runs::{Chance, Mode, Run, Step, Stop};
 use crate::sampling::Schema;
-use crate::scorer::{Compute, ReplyWriter, request_after, wait_until};
-use crate::server::{Chosen, Ending, PendingReply, Reply, ReplyRequest};
+use crate::scorer::{Compute, ReplyWriter, request_after, wait_a_moment, wait_until};
+use crate::server::{Chosen, Delivery, Ending, PendingReply, Reply, ReplyRequest};
 use crate::token::Vocabulary;
 
 /// Under a schema, a token without an allowed rival in sight is safe if the server's list reaches this far behind it.
@@ -37,10 +37,36 @@ impl Requests {
         Self { failures, fingerprints, had_traffic, ..Self::default() }
     }
 
-    /// Sends what there is room for, and takes in the first reply that comes.
+    /// The first reply that has come back: its place among those that are out, the index of its run, and the reply itself.
+    fn first_back(&self) -> Option<(usize, usize, Delivery)> {
+        self.out.iter().enumerate().find_map(|(place, (run, pending))| Some((place, *run, pending.outcome()?.clone())))
+    }
+
+    /// Whether requests are out, and none of them has come back.
+    pub fn is_waiting(&self) -> bool {
+        !self.out.is_empty() && self.first_back().is_none()
+    }
+
+    /// Sends what the server has room for. If it can send nothing, it takes in the first reply that comes.
+    /// A step that has sent something doesn't wait, so that other jobs can send theirs too.
     pub fn step(&mut self, runs: &mut [Run], writer: &mut dyn ReplyWriter, compute: &Compute) -> Result<()> {
+        let taken_before = self.taken;
+        self.send(runs, writer)?;
+        if self.taken > taken_before {
+            Ok(())
+        } else if self.out.is_empty() {
+            // Other jobs' requests take up all the room.
+            wait_a_moment(compute)
+        } else {
+            self.take_in(runs, writer, compute)
+        }
+    }
+
+    /// Nothing is sent while a reply waits to be read, because that reply may be a failure which ends the job.
+    fn send(&mut self, runs: &[Run], writer: &mut dyn ReplyWriter) -> Result<()> {
         while let Some(run) = runs.get(self.taken)
-            && self.out.len() < writer.replies_at_once()
+            && writer.has_room_for_a_reply()
+            && self.first_back().is_none()
         {
             if run.stop.is_none() {
                 let sampling = if run.mode == Mode::Greedy {
@@ -59,14 +85,12 @@ impl Requests {
             }
             self.taken += 1;
         }
-        let first_back = || {
-            self.out
-                .iter()
-                .enumerate()
-                .find_map(|(place, (run, pending))| Some((place, *run, pending.outcome()?.clone())))
-        };
-        wait_until(compute, || self.out.is_empty() || first_back().is_some())?;
-        let Some((place, index, outcome)) = first_back() else { return Ok(()) };
+        Ok(())
+    }
+
+    fn take_in(&mut self, runs: &mut [Run], writer: &dyn ReplyWriter, compute: &Compute) -> Result<()> {
+        wait_until(compute, || !self.is_waiting())?;
+        let Some((place, index, outcome)) = self.first_back() else { return Ok(()) };
         let scorer = writer.info();
         self.had_traffic = scorer.capabilities.adds_traffic;
         match outcome {

@@ -380,6 +380,10 @@ impl Job for Runs {
         engine.release(&self.owners);
     }
 
+    fn is_waiting(&self) -> bool {
+        self.requests.is_waiting()
+    }
+
     fn progress(&self) -> f64 {
         let share = |run: &Run| if run.stop.is_some() { 1.0 } else { run.steps.len() as f64 / run.length as f64 };
         let done = self.wave.start as f64 + self.runs[self.wave.clone()].iter().map(share).sum::<f64>();

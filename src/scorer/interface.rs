@@ -22,8 +22,8 @@ pub trait ReplyWriter: Send {
     /// Starts on a reply, and doesn't wait for it.
     fn start_reply(&mut self, ask: ReplyRequest) -> PendingReply;
 
-    /// How many replies may be under way together.
-    fn replies_at_once(&self) -> usize;
+    /// Whether one more reply may be started now, beside those that are under way.
+    fn has_room_for_a_reply(&self) -> bool;
 }
 
 /// A back end that scores every token, and leaves the sampling to this program.

@@ -24,6 +24,6 @@ pub use self::input::{DEFAULT_MESSAGE, Input};
 pub use self::interface::{Compute, Layer, Owner, Query, ReplyWriter, ScorerInfo};
 pub use self::local::OUTPUTS_A_PASS;
 pub use self::provenance::Provenance;
-pub use self::served::{ReplyEnded, request_after, wait_until};
+pub use self::served::{ReplyEnded, request_after, wait_a_moment, wait_until};
 pub use self::source::{Prefix, ScorerId, Source};
 pub use self::typed_list::{List, Typed};

@@ -53,9 +53,15 @@ pub fn request_after(prefix: &Prefix) -> Result<ReplyRequest> {
 /// Waits until `is_ready` holds, and stops early on an interrupt.
 pub fn wait_until(compute: &Compute, is_ready: impl Fn() -> bool) -> Result<()> {
     while !is_ready() {
-        ensure!(!compute.interrupt.load(Ordering::Relaxed), Interrupted);
-        std::thread::sleep(POLL);
+        wait_a_moment(compute)?;
     }
+    Ok(())
+}
+
+/// Fails on an interrupt.
+pub fn wait_a_moment(compute: &Compute) -> Result<()> {
+    ensure!(!compute.interrupt.load(Ordering::Relaxed), Interrupted);
+    std::thread::sleep(POLL);
     Ok(())
 }
 
@@ -68,8 +74,7 @@ impl ServerWriter {
         let pending = match self.replies.iter().find(|(known, _)| *known == ask) {
             Some((_, pending)) => pending.clone(),
             None => {
-                let out = || self.replies.iter().filter(|(_, pending)| pending.outcome().is_none()).count();
-                wait_until(compute, || out() < self.server.request_limits.parallel)?;
+                wait_until(compute, || self.server.has_room())?;
                 self.replies.drain(..self.replies.len().saturating_sub(KEPT_REPLIES));
                 let pending = PendingReply::start(&self.server, ask.clone());
                 self.replies.push_back((ask, pending.clone()));
@@ -133,7 +138,7 @@ impl ReplyWriter for ServerWriter {
         PendingReply::start(&self.server, ask)
     }
 
-    fn replies_at_once(&self) -> usize {
-        self.server.request_limits.parallel
+    fn has_room_for_a_reply(&self) -> bool {
+        self.server.has_room()
     }
 }

@@ -18,6 +18,7 @@ use super::reply::{Background, Reply};
 use super::request::{Endpoint, ReplyRequest};
 use super::route::Route;
 use super::shapes::Choice;
+use super::under_way::UnderWay;
 use super::{given, traffic};
 use crate::sampling::random::random_seed;
 use crate::sampling::{Bias, Sampling, Stage};
@@ -52,6 +53,7 @@ pub struct Server {
     pub address: String,
     pub request_limits: RequestLimits,
     pub learned: Arc<Learned>,
+    pub(super) under_way: UnderWay,
     wanted_model: String,
     client: Client,
     identity: OnceLock<Identity>,
@@ -84,6 +86,7 @@ impl Server {
             address: address.into(),
             request_limits,
             learned,
+            under_way: UnderWay::default(),
             wanted_model: wanted_model.into(),
             client: Client::new(address, Duration::from_secs(request_limits.timeout as u64)),
             identity: OnceLock::new(),
@@ -97,6 +100,11 @@ impl Server {
 
     pub fn requests(&self) -> usize {
         self.client.requests()
+    }
+
+    /// Whether one more request may go out now, beside those that are under way.
+    pub fn has_room(&self) -> bool {
+        self.under_way.count() < self.request_limits.parallel
     }
 
     /// As far as it is known yet.

@@ -16,6 +16,7 @@ mod given;
 mod quirks;
 mod route;
 mod traffic;
+mod under_way;
 mod connection;
 mod pending;
 #[cfg(test)]
@@ -28,4 +29,5 @@ pub use self::pending::PendingReply;
 pub use self::reply::{Chosen, Reply};
 pub use self::request::ReplyRequest;
 pub use self::shapes::Ending;
+pub use self::under_way::Delivery;
 pub use self::user_request::UserRequest;

@@ -2,10 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::reply::Reply;
+use super::under_way::Delivery;
 use super::{ReplyRequest, Server};
-
-pub type Delivery = Result<Arc<Reply>, Arc<str>>;
 
 /// Once every copy is dropped, the request isn't sent or tried again.
 #[derive(Clone, Debug)]
@@ -15,6 +13,7 @@ impl PendingReply {
     pub fn start(server: &Arc<Server>, ask: ReplyRequest) -> Self {
         let pending = Self(Arc::default());
         let outcome = Arc::downgrade(&pending.0);
+        server.under_way.add(outcome.clone());
         let server = server.clone();
         std::thread::spawn(move || {
             let is_wanted = || outcome.strong_count() > 0;

@@ -83,11 +83,17 @@ impl Check {
 
 impl Job for Check {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
+        // On a server, the labels are followed while the margin's repeats are out.
+        let can_margin_go_on = !self.margin.is_done() && !self.margin.is_waiting();
         match &mut self.labels {
-            Some(labels) if !labels.is_done() => labels.step(engine),
+            Some(labels) if !labels.is_done() && !can_margin_go_on => labels.step(engine),
             _ if self.margin.is_done() => Ok(()),
             _ => self.margin.step(engine),
         }
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.margin.is_waiting() && self.labels.as_ref().is_none_or(Job::is_done)
     }
 
     fn progress(&self) -> f64 {

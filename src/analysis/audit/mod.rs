@@ -21,7 +21,7 @@ use super::Job;
 use super::runs::{Run, Runs, Stop};
 use crate::kernels::Interrupted;
 use crate::prompts::{Case, PromptSet};
-use crate::scorer::Engine;
+use crate::scorer::{Engine, wait_until};
 use crate::server::host_and_port;
 
 pub const DEFAULT_LENGTH: usize = 16;
@@ -179,8 +179,16 @@ impl Audit {
         Ok(())
     }
 
+    /// Takes one step of one check. On a server, as many checks take turns as requests may be out at once.
     fn check(&mut self, engine: &mut Engine) -> Result<()> {
-        let Some(check) = self.checks.front_mut() else { return Ok(()) };
+        let at_once = self.plan.model.server.as_ref().map_or(1, |server| server.request_limits.parallel);
+        let at_once = at_once.min(self.checks.len());
+        let first_ready = || self.checks.iter().take(at_once).position(|check| !check.is_waiting());
+        wait_until(&engine.compute, || first_ready().is_some())?;
+        let Some(turn) = first_ready() else { return Ok(()) };
+        // The check whose turn it is goes to the back of those that take turns.
+        self.checks.make_contiguous()[turn..at_once].rotate_left(1);
+        let check = &mut self.checks[at_once - 1];
         check.margin.learn_servers_wobble(self.wobbles.values().sum::<f64>() / self.wobbles.len().max(1) as f64);
         let stepped = check.step(engine);
         if let Some(wobble) = check.margin.servers_wobble() {
@@ -199,7 +207,7 @@ impl Audit {
             Ok(finding) => Arc::make_mut(&mut self.results).add(finding),
             Err(error) => self.fail(case, format!("{error:#}")),
         }
-        self.checks.pop_front();
+        self.checks.remove(at_once - 1);
         Ok(())
     }
 }

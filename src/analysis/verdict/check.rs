@@ -96,6 +96,10 @@ impl Job for MarginCheck {
         }
     }
 
+    fn is_waiting(&self) -> bool {
+        self.rounding_job().is_waiting() || self.draw.as_ref().is_some_and(Job::is_waiting)
+    }
+
     fn progress(&self) -> f64 {
         self.rounding_job().progress().min(self.draw.as_ref().map_or(1.0, Job::progress))
     }

@@ -152,6 +152,10 @@ impl Job for Detours {
         Ok(())
     }
 
+    fn is_waiting(&self) -> bool {
+        self.runs.is_waiting()
+    }
+
     fn progress(&self) -> f64 {
         if self.origins.is_empty() { 1.0 } else { 0.0 }
     }

@@ -112,6 +112,10 @@ impl Job for DrawRisk {
         Ok(())
     }
 
+    fn is_waiting(&self) -> bool {
+        self.detours.as_ref().is_some_and(Job::is_waiting)
+    }
+
     fn progress(&self) -> f64 {
         if self.judge.is_none() { 1.0 } else { self.detours.as_ref().map_or(0.0, Job::progress) }
     }

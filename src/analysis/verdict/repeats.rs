@@ -262,6 +262,10 @@ impl Job for Repeats {
         Ok(())
     }
 
+    fn is_waiting(&self) -> bool {
+        self.repeats.is_waiting() || self.detours.as_ref().is_some_and(Job::is_waiting)
+    }
+
     fn progress(&self) -> f64 {
         if self.detours.as_ref().is_some_and(|detours| !detours.is_done()) { 0.9 } else { self.repeats.progress() }
     }
