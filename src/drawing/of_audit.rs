@@ -8,6 +8,7 @@ use crate::view::audit::AuditView;
 use crate::view::audit::rows::AuditRow;
 use crate::view::exhibit::Extent;
 use crate::view::grid::Grid;
+use crate::view::margin::changes;
 
 const MOST_ROWS: usize = 10;
 
@@ -50,10 +51,11 @@ pub fn audit(view: &AuditView, extent: Extent) -> Vec<Body> {
         let row = |row: &AuditRow| {
             let result = if view.has_expected { row.grade.into() } else { "" };
             let reply = row.reply_in_words();
-            [result, Verdict::name_of(row.verdict()), &row.gist, &row.expected, reply.trim()]
+            let chance = row.race.as_ref().map(|race| changes(&race.margin)).unwrap_or_default();
+            [result, Verdict::name_of(row.verdict()), &chance, &row.gist, &row.expected, reply.trim()]
                 .map(|words| cells::head(words, 200))
         };
-        let headings = ["answer", "verdict", "prompt", "expected", "reply"];
+        let headings = ["answer", "verdict", "changes", "prompt", "expected", "reply"];
         bodies.push(Body::Table(Grid::new(headings, view.rows.iter().take(shown).map(row)).filled()));
         if view.checked > shown {
             bodies

@@ -2,7 +2,7 @@
 
 use super::markup::text;
 use crate::analysis::verdict::Verdict;
-use crate::text::format::count;
+use crate::text::format::{count, share_of_runs};
 use crate::view::audit::AuditView;
 use crate::view::audit::rows::AuditRow;
 
@@ -41,6 +41,10 @@ fn case(row: &AuditRow, view: &AuditView) -> String {
         |words: &str, is_bad: bool| format!("<span class=\"tag{}\">{words}</span> ", if is_bad { " bad" } else { "" });
     let result = if view.shows_results { tag(row.grade.into(), !row.is_fine()) } else { String::new() };
     let template = row.template.map(|number| format!(", template {number}")).unwrap_or_default();
+    let chance = match row.race.as_ref().and_then(|race| race.margin.change_probability) {
+        Some(chance) if row.is_fragile() => format!("changes in {} · ", share_of_runs(chance)),
+        _ => String::new(),
+    };
     let expected =
         if row.is_fine() || row.expected.is_empty() { String::new() } else { format!("expected {} · ", row.expected) };
     let piece = |(step, piece): (usize, &String)| match &row.race {
@@ -62,7 +66,7 @@ fn case(row: &AuditRow, view: &AuditView) -> String {
         Some(format!("<dt>{name}</dt><dd dir=\"auto\">{}</dd>", words.filter(|words| !words.is_empty())?))
     };
     format!(
-        "<details class=\"case{}{}\"><summary>{result}{}<span class=\"detail\">line {}{template}</span>\
+        "<details class=\"case{}{}\"><summary>{result}{}<span class=\"detail\">{chance}line {}{template}</span>\
          <span class=\"line strong\" dir=\"auto\">{}</span><span class=\"line\">{}replied <bdi>{}</bdi></span></summary><dl>{}</dl></details>\n",
         if row.is_fine() { "" } else { " wrong" },
         if row.is_fragile() { " fragile" } else { "" },

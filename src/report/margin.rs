@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Request, Token};
-use crate::analysis::verdict::{Margin, TokenRace, Verdict};
+use crate::analysis::verdict::{Margin, Seen, TokenRace, Verdict};
 use crate::view::margin::measure;
 
 #[derive(Serialize)]
@@ -18,8 +18,9 @@ pub struct MarginFields {
     measured_against: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     unmeasured: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     change_probability: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seen: Option<Seen>,
 }
 
 impl MarginFields {
@@ -37,6 +38,7 @@ impl MarginFields {
             measured_against: measure(margin),
             unmeasured: (!margin.measure.is_simulated()).then_some(margin.unmeasured),
             change_probability: margin.change_probability,
+            seen: margin.seen,
         }
     }
 }

@@ -191,7 +191,7 @@ fn answer(request: &Request, found: &Ties) -> String {
         spelling.mention(first),
         spelling.mention(second),
         format::gap(Some(gap)),
-        verdict(&margin)
+        verdict(&margin, "reply")
     )
 }
 

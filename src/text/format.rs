@@ -39,6 +39,53 @@ pub fn percent(probability: impl Into<Option<f64>>) -> String {
     }
 }
 
+/// A chance as so many times in so many, in the round numbers that people use: 7 in 10, 1 in 3, 1 in 20.
+enum Odds {
+    AlmostNever,
+    About(usize, usize),
+    AlmostAlways,
+}
+
+impl Odds {
+    fn of(chance: f64) -> Self {
+        match chance {
+            0.95.. => Self::AlmostAlways,
+            0.55.. => Self::About((chance * 10.0).round() as usize, 10),
+            0.37..0.45 => Self::About(2, 5),
+            0.001.. => {
+                let runs = 1.0 / chance;
+                let unit = if runs < 15.0 {
+                    1.0
+                } else if runs < 100.0 {
+                    10.0
+                } else {
+                    100.0
+                };
+                Self::About(1, ((runs / unit).round() * unit) as usize)
+            }
+            _ => Self::AlmostNever,
+        }
+    }
+}
+
+/// The chance of something in one run, in words that follow "in": `about 1 run in 20`.
+pub fn share_of_runs(chance: f64) -> String {
+    match Odds::of(chance) {
+        Odds::AlmostNever => "fewer than 1 run in 1,000".into(),
+        Odds::About(times, runs) => format!("about {} in {}", counted(times, "run"), count(runs)),
+        Odds::AlmostAlways => "nearly every run".into(),
+    }
+}
+
+/// The same chance for a column of a table: `1 in 20`.
+pub fn one_in(chance: f64) -> String {
+    match Odds::of(chance) {
+        Odds::AlmostNever => "<1 in 1,000".into(),
+        Odds::About(times, runs) => format!("{times} in {}", count(runs)),
+        Odds::AlmostAlways => ">9 in 10".into(),
+    }
+}
+
 /// From its natural logarithm, a probability that may be far too small for a percentage: `1 in 3 billion`.
 pub fn chance(log_probability: f64) -> String {
     match -log_probability / std::f64::consts::LN_10 {
@@ -113,6 +160,13 @@ pub fn size(bytes: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_chance_is_said_in_round_numbers() {
+        let shown = [0.0, 0.001, 0.0042, 0.048, 0.11, 0.4, 0.5, 0.72, 0.99].map(one_in).join("; ");
+        assert_eq!(shown, "<1 in 1,000; 1 in 1,000; 1 in 200; 1 in 20; 1 in 9; 2 in 5; 1 in 2; 7 in 10; >9 in 10");
+        assert_eq!([0.05, 0.7].map(share_of_runs), ["about 1 run in 20", "about 7 runs in 10"]);
+    }
 
     #[test]
     fn rounding_keeps_the_ends_of_the_scale_honest() {

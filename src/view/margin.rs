@@ -1,7 +1,7 @@
 //! A verdict and the influence of words, in words.
 
 use crate::analysis::influence::Influence;
-use crate::analysis::verdict::{Margin, Measure, TokenRace, Verdict};
+use crate::analysis::verdict::{Margin, Measure, Seen, TokenRace, Verdict};
 use crate::text::{cells, format, one_line};
 use crate::token::Spelling;
 
@@ -21,21 +21,56 @@ pub fn measure(margin: &Margin) -> &'static str {
     }
 }
 
-/// What a verdict means, with the figures behind it.
-pub fn verdict(margin: &Margin) -> String {
-    let wobble = format::gap(Some(margin.wobble));
-    let caveats = caveats(margin);
-    let meaning = match margin.verdict {
-        Verdict::Flips if !margin.measure.is_simulated() => "another token wins or ties",
-        Verdict::Flips => "another token wins",
-        Verdict::AtRisk if margin.unmeasured > 0 => "the reply stays, but not surely",
-        Verdict::AtRisk => "the reply stays, but only just",
-        Verdict::Holds => "the reply stays",
+/// The verdict and its chance, in words that follow a subject: `is at risk: it changes in about 1 run in 200`.
+fn fate(margin: &Margin) -> String {
+    let verdict = match margin.verdict {
+        Verdict::Flips => "flips",
+        Verdict::AtRisk => "is at risk",
+        Verdict::Holds => "holds",
     };
+    let draw = if margin.includes_draw { ", the draw included" } else { "" };
+    match margin.change_probability {
+        Some(chance) => format!("{verdict}: it changes in {}{draw}", format::share_of_runs(chance)),
+        None => verdict.into(),
+    }
+}
+
+/// The chance of another answer, for a column of a table.
+pub fn changes(margin: &Margin) -> String {
+    margin.change_probability.map(format::one_in).unwrap_or_default()
+}
+
+/// How many of a server's runs gave another answer, for a column of a table. It is empty if none did.
+pub fn seen_changes(margin: &Margin) -> String {
+    match margin.seen {
+        Some(Seen { runs, changed: changed @ 1.. }) => format!("{changed} of {runs}"),
+        _ => String::new(),
+    }
+}
+
+pub const SIMULATED: &str = "That is simulated, not seen on a server.";
+
+/// Says whether a change was seen on a server, or only simulated or estimated.
+fn evidence(margin: &Margin) -> String {
+    match margin.seen {
+        _ if margin.measure.is_simulated() => SIMULATED.into(),
+        Some(Seen { runs, changed: 0 }) => {
+            format!("That is estimated: no change was seen in {}.", format::counted(runs, "run"))
+        }
+        Some(_) => format!("A change was seen on the server, in {} runs.", seen_changes(margin)),
+        None => "That was measured on the server.".into(),
+    }
+}
+
+/// What a verdict means, with the figures behind it. `subject` is "reply" or "answer".
+pub fn verdict(margin: &Margin, subject: &str) -> String {
     format!(
-        "Verdict: {}. Measured against {}, {meaning}. The wobble there is {wobble}.{caveats}",
-        margin.verdict.name(),
-        measure(margin)
+        "The {subject} {}. {}\nMeasured against {}. The wobble at that token is {}.{}",
+        fate(margin),
+        evidence(margin),
+        measure(margin),
+        format::gap(Some(margin.wobble)),
+        caveats(margin)
     )
 }
 
@@ -54,22 +89,18 @@ fn caveats(margin: &Margin) -> String {
     caveats
 }
 
-/// For a screen, in two rows.
+/// The verdict and its closest race, in the few rows that a screen has.
 pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
     let TokenRace { first, second, gap, .. } = margin.closest;
     let [first, second] = [first, second].map(|id| cells::head(&spelling.mention(id), 16));
-    let fate = match margin.verdict {
-        Verdict::Flips => "flips under",
-        Verdict::AtRisk => "is at risk from",
-        Verdict::Holds => "holds against",
-    };
     let gap = format::gap(Some(gap));
-    let cause = match margin.measure {
-        Measure::SimulatedServer => "a simulated busy server's rounding",
-        Measure::SimulatedLlamaCpp => "a simulated llama.cpp's rounding",
-        _ => measure(margin),
-    };
-    format!("The greedy text {fate} {cause}. Its closest race: {first} leads {second} by {gap}.{}", caveats(margin))
+    let subject = if margin.includes_draw { "The reply" } else { "The greedy text" };
+    format!(
+        "{subject} {}. {} Its closest race: {first} leads {second} by {gap}.{}",
+        fate(margin),
+        evidence(margin),
+        caveats(margin)
+    )
 }
 
 /// How the race stands without one word: `“Positive” would lead by 0.52`.

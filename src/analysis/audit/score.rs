@@ -78,6 +78,8 @@ pub struct Tally {
     pub at_risk: usize,
     pub holds: usize,
     pub no_margin: usize,
+    /// The share of runs that can be expected to give another answer, over the rows that have a chance.
+    pub change_probability: Option<f64>,
     /// `None` where no answers are expected. Otherwise these four add up to the rows.
     pub right: Option<usize>,
     pub wrong: Option<usize>,
@@ -199,6 +201,8 @@ impl Audit {
             .map(|verdict| self.findings_of(template).filter(|finding| finding.verdict() == Some(verdict)).count());
         let outcomes: Vec<Grade> = self.findings_of(template).map(|finding| self.outcome(finding)).collect();
         let with = |outcome| outcomes.iter().filter(|&&other| other == outcome).count();
+        let chances: Vec<f64> =
+            self.findings_of(template).filter_map(|finding| finding.margin?.change_probability).collect();
         let all = set.case_count() + set.bad_rows.len() * set.cases_a_row();
         let rows = if template.is_some() { all / set.cases_a_row() } else { all };
         Tally {
@@ -208,6 +212,7 @@ impl Audit {
             at_risk,
             holds,
             no_margin: outcomes.len() - flips - at_risk - holds,
+            change_probability: (!chances.is_empty()).then(|| chances.iter().sum::<f64>() / chances.len() as f64),
             right: set.has_expected().then(|| with(Grade::Right)),
             wrong: set.has_expected().then(|| with(Grade::Wrong)),
             unanswered: with(Grade::Unanswered),

@@ -21,7 +21,7 @@ mod check;
 pub use self::chance::Verdict;
 pub use self::check::MarginCheck;
 pub use self::drift::drift;
-pub use self::margin::{Margin, Measure};
+pub use self::margin::{Margin, Measure, Seen};
 pub use self::obstacles::{check_sampling, check_scorer, why_misleading, why_no_margin};
 pub use self::repeats::MOST_REPEATS;
 pub use self::rescore::TRIALS;

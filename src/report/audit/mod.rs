@@ -220,7 +220,7 @@ fn csv(audit: &Audit) -> Table {
         rows.map(with_counts).collect()
     };
     let mut table = Table::new(&["index", "line", "template", "prompt", "reply"], rows);
-    for name in ["verdict", "position", "first", "second", "gap", "wobble", "smallest_gap"] {
+    for name in ["verdict", "position", "first", "second", "gap", "wobble", "smallest_gap", "change_probability"] {
         let is_token = matches!(name, "first" | "second");
         table = if is_token { table.and(name, &["margin", name, "label"]) } else { table.and(name, &["margin", name]) };
     }
@@ -244,9 +244,7 @@ fn csv(audit: &Audit) -> Table {
             .and(&format!("{name}.verdict"), &["fields", name, "margin", "verdict"])
             .and(&format!("{name}.right_in_all"), &["field_counts", name, "right"]);
     }
-    if audit.margins().any(|margin| margin.change_probability.is_some()) {
-        table = table.and("change_probability", &["margin", "change_probability"]);
-    }
+
     if audit.findings().any(|finding| finding.margin.is_none()) {
         table = table.and("why_no_margin", &["why_no_margin"]);
     }

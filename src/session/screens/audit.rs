@@ -8,7 +8,6 @@ use crate::analysis::audit::{Audit, Plan, Record, Subject};
 use crate::analysis::verdict;
 use crate::exploration::tree::{ChosenBy, Edge};
 use crate::exploration::{ScreenId, ViewState};
-use crate::kernels::Precision;
 use crate::lesson::{self, Figure};
 use crate::prompts::{Frame, PromptSet, REVIEWS, Recipe};
 use crate::report::{self, Report, Request};
@@ -216,15 +215,11 @@ impl Screen for AuditScreen {
         }
         let conclusion = || {
             let audit = self.finished(workspace)?;
-            let meaning = match workspace.capabilities().takes_arithmetic {
-                false if sentences::saw_no_drift(audit) => crate::view::margin::NO_DRIFT,
-                false => "A reply flips if a repeat on the server gave another, or tied.",
-                true if workspace.capabilities().served_in == Precision::Ggml => {
-                    "A reply flips if a simulated llama.cpp's rounding lets another token win."
-                }
-                true => "A reply flips if a simulated busy server's rounding lets another token win.",
+            let meaning = match sentences::share_of_changes(audit) {
+                _ if sentences::saw_no_drift(audit) => crate::view::margin::NO_DRIFT.into(),
+                share => share.unwrap_or_default(),
             };
-            let more = sentences::winner(audit).or_else(|| sentences::warning(audit, None)).unwrap_or(meaning.into());
+            let more = sentences::winner(audit).or_else(|| sentences::warning(audit, None)).unwrap_or(meaning);
             Some(workspace.mask.apply(&format!("{} {more}", sentences::summary(&audit.tally(None)))))
         };
         status::sentence(workspace.tasks.status(AUDIT.id), status::running, conclusion)

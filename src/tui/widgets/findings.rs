@@ -10,6 +10,7 @@ use crate::text::cells;
 use crate::text::format::{self, count};
 use crate::view::audit::AuditView;
 use crate::view::audit::rows::{AuditRow, ClosestRace};
+use crate::view::margin::changes;
 
 fn style(verdict: Verdict, theme: &Theme) -> Style {
     match verdict {
@@ -23,22 +24,22 @@ pub fn list(canvas: &mut Canvas, mut panel: Panel, view: &AuditView, selected: u
     let theme = canvas.theme;
     let AuditView { has_expected, shows_results: shows_result, .. } = *view;
     let is_numbered = view.templates.len() > 1;
-    // Where there are right answers, those matter more than the figures.
-    let shows_gap = !(has_expected && canvas.is_plain());
+    let shows_gap = !canvas.is_plain() && panel.inside.cells() >= 100 + 30 * usize::from(has_expected);
     let shows_race = !canvas.is_plain() && (!has_expected || panel.inside.cells() >= 120);
     let columns = |mut row: Rect| {
-        let [cursor, result, verdict, gap, race] =
-            [(2, true), (11, shows_result), (8, true), (16, shows_gap), (22, shows_race)]
+        let [cursor, result, verdict, chance, gap, race] =
+            [(2, true), (11, shows_result), (8, true), (12, true), (14, shows_gap), (22, shows_race)]
                 .map(|(width, is_shown)| row.take_left(if is_shown { width } else { 0 }));
         let mut expected = row.take_right(if has_expected { (row.cells() / 4).min(16) } else { 0 });
         expected.take_left(2);
-        [cursor, result, verdict, gap, race, row.take_left(row.cells() / 2), row.skip_columns(2), expected]
+        [cursor, result, verdict, chance, gap, race, row.take_left(row.cells() / 2), row.skip_columns(2), expected]
     };
     let headings = [
         "",
         "answer",
         "verdict",
-        if canvas.is_plain() { "gap ÷ rounding" } else { "gap ± rounding" },
+        "changes",
+        "gap ± wobble",
         "closest race",
         if is_numbered { "template, prompt" } else { "prompt" },
         "reply",
@@ -49,7 +50,7 @@ pub fn list(canvas: &mut Canvas, mut panel: Panel, view: &AuditView, selected: u
     }
     let first = (selected + 1).saturating_sub(panel.inside.lines());
     for (row, finding) in panel.inside.rows().zip(view.rows.iter().filter(|finding| finding.place >= first)) {
-        let [cursor, result, verdict, gap, race, prompt, reply, expected] = columns(row);
+        let [cursor, result, verdict, chance, gap, race, prompt, reply, expected] = columns(row);
         let index = finding.place;
         let is_selected = index == selected;
         canvas.target(row, Target::Run(index));
@@ -58,7 +59,7 @@ pub fn list(canvas: &mut Canvas, mut panel: Panel, view: &AuditView, selected: u
         canvas.put(result, <&str>::from(finding.grade), if finding.is_fine() { PLAIN } else { theme.error });
         canvas.fit(expected, &finding.expected, PLAIN);
         match &finding.race {
-            Some(closest) => draw_margin(canvas, [verdict, gap, race], closest),
+            Some(closest) => draw_margin(canvas, [verdict, chance, gap, race], closest),
             None => _ = canvas.put(verdict, Verdict::name_of(None), theme.dim),
         }
         let number = finding.template.map(|template| format!("{template} "));
@@ -77,20 +78,17 @@ pub fn list(canvas: &mut Canvas, mut panel: Panel, view: &AuditView, selected: u
     }
 }
 
-fn draw_margin(canvas: &mut Canvas, [verdict, gap, race]: [Rect; 3], ClosestRace { margin, tokens, .. }: &ClosestRace) {
+fn draw_margin(
+    canvas: &mut Canvas,
+    [verdict, chance, gap, race]: [Rect; 4],
+    ClosestRace { margin, tokens, .. }: &ClosestRace,
+) {
     let theme = canvas.theme;
     let closest = margin.closest;
     canvas.put(verdict, margin.verdict.name(), style(margin.verdict, theme));
-    if let Some(chance) = margin.change_probability {
-        canvas.put(gap, format!("{} of draws", format::percent(chance)), PLAIN);
-    } else if canvas.is_plain() {
-        // The list is in the order of this ratio.
-        let ratio = Some(closest.gap.max(0.0) / margin.wobble).filter(|ratio| ratio.is_finite());
-        canvas.put(gap, format!("{:>6}", format::decimal(ratio, 1)), PLAIN);
-    } else {
-        let wobble = format!("±{}", format::gap(Some(margin.wobble)));
-        canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);
-    }
+    canvas.put(chance, changes(margin), PLAIN);
+    let wobble = format!("±{}", format::gap(Some(margin.wobble)));
+    canvas.spans(gap, [span(cells::left(&format::gap(Some(closest.gap)), 7), PLAIN), span(wobble, theme.dim)]);
     canvas.put(race, tokens.each_ref().map(|label| cells::head(label, 9)).join(" / "), PLAIN);
 }
 

@@ -1,8 +1,8 @@
 //! An audit for a reader: the conclusions, the templates side by side, and then every prompt.
 
 use super::sentences::{
-    drawn, how_answers_are_read, read_on, saw_no_drift, summary, unanswered_examples, varying, warning, winner,
-    without_margin,
+    drawn, how_answers_are_read, read_on, saw_no_drift, share_of_changes, summary, unanswered_examples, varying,
+    warning, winner, without_margin,
 };
 use crate::analysis::answer::Expected;
 use crate::analysis::audit::{Audit, Confusion, FieldTally, Finding};
@@ -12,7 +12,7 @@ use crate::text::format::{self, count, percent};
 use crate::text::{cells, one_line};
 use crate::token::ReplyContent;
 use crate::view::grid::{Block, Grid};
-use crate::view::margin::{NO_DRIFT, measure, quoted};
+use crate::view::margin::{NO_DRIFT, changes, measure, quoted, seen_changes};
 
 /// With more labels, a confusion table is too wide, and only its mistakes are listed.
 const WIDEST_CONFUSION: usize = 8;
@@ -40,7 +40,9 @@ pub fn conclusions(audit: &Audit) -> Vec<Block> {
             method += " A label's chance is among the tokens that it showed.";
         }
     }
-    let mut blocks = vec![Block::Words(summary(&audit.tally(None))), Block::Words(method)];
+    let mut blocks = vec![Block::Words(summary(&audit.tally(None)))];
+    blocks.extend(share_of_changes(audit).map(Block::Words));
+    blocks.push(Block::Words(method));
     if let partial @ 1.. = audit.margins().filter(|margin| margin.unmeasured > 0).count() {
         let example = match audit.plan.sampling.schema {
             Some(_) => "the last, or one where it showed too few of the tokens that the schema allows",
@@ -157,13 +159,14 @@ fn findings(audit: &Audit) -> Grid {
         let figures = finding.margin.map(|margin| {
             let race = margin.closest;
             [
-                margin.change_probability.map(percent).unwrap_or_default(),
+                changes(&margin),
+                seen_changes(&margin),
                 format::gap(Some(race.gap)),
                 format::gap(Some(margin.wobble)),
                 [race.first, race.second].map(|id| cells::head(&vocabulary.label(id), 12)).join(" / "),
             ]
         });
-        let [change, gap, wobble, race] = figures.unwrap_or_default();
+        let [change, seen, gap, wobble, race] = figures.unwrap_or_default();
         let chances = finding.labels.iter().flat_map(|chances| audit.label_names().iter().zip(&chances.probabilities));
         let chances: Vec<String> = chances
             .map(|(name, chance)| format!("{} {}", one_line(name), chance.map_or("?".into(), percent)))
@@ -173,6 +176,7 @@ fn findings(audit: &Audit) -> Grid {
             if shows_result { <&str>::from(audit.outcome(finding)).into() } else { String::new() },
             Verdict::name_of(finding.verdict()).into(),
             change,
+            seen,
             gap,
             wobble,
             race,
@@ -196,7 +200,8 @@ fn findings(audit: &Audit) -> Grid {
     let headings = [
         "result",
         "verdict",
-        ">another answer",
+        ">changes",
+        ">seen",
         ">gap",
         ">wobble",
         "closest race",

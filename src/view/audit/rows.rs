@@ -30,7 +30,7 @@ impl ClosestRace {
         format!(
             "{first} led {second} by {} in score. {}",
             format::gap(Some(self.margin.closest.gap)),
-            margin::verdict(&self.margin)
+            margin::verdict(&self.margin, "answer")
         )
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use crate::analysis::answer::Rule;
 use crate::analysis::audit::{Audit, Finding, Flaw, Tally};
 use crate::analysis::verdict::Margin;
-use crate::text::format::{count, counted, percent};
+use crate::text::format::{count, counted, share_of_runs};
 use crate::text::one_line;
-use crate::view::margin::quoted;
+use crate::view::margin::{SIMULATED, quoted};
 
 /// A count with the words that agree with it: `1 reply has`, `2 replies have`.
 pub fn verb(n: usize, one: &str, many: &str) -> String {
@@ -175,15 +175,23 @@ pub fn without_margin(audit: &Audit) -> Vec<String> {
     counts.into_iter().map(sentence).collect()
 }
 
+/// Says what share of all runs can be expected to give another answer, and whether any was seen to.
+pub fn share_of_changes(audit: &Audit) -> Option<String> {
+    let share = share_of_runs(audit.tally(None).change_probability?);
+    let seen = || audit.margins().filter_map(|margin| margin.seen);
+    let evidence = match seen().filter(|seen| seen.changed > 0).count() {
+        _ if seen().next().is_none() => SIMULATED.into(),
+        0 => "That is estimated from the server's figures: no answer was seen to change.".into(),
+        changed => format!("On the server, {} seen to change.", verb(changed, "answer was", "answers were")),
+    };
+    Some(format!("Over all prompts, expect another answer in {share}. {evidence}"))
+}
+
 /// Says what the verdict means for requests that draw their tokens.
 pub fn drawn(audit: &Audit) -> Option<String> {
     let drawn: Vec<&Margin> = audit.margins().filter(|margin| margin.includes_draw).collect();
     let graded =
         if drawn.first()?.measure.is_simulated() { " The likeliest reply is the one that is graded." } else { "" };
-    let mean = drawn.iter().filter_map(|margin| margin.change_probability).sum::<f64>() / drawn.len() as f64;
-    Some(format!(
-        "{} above T = 0, so the draw itself may give another answer. It does in {} of their runs, on average.{graded}",
-        verb(drawn.len(), "prompt is", "prompts are"),
-        percent(mean)
-    ))
+    let prompts = verb(drawn.len(), "prompt is", "prompts are");
+    Some(format!("{prompts} above T = 0, so the chance of another answer includes the draw.{graded}"))
 }
