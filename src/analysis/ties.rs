@@ -1,11 +1,14 @@
 //! Where a prompt is fragile, and whether that matters.
 
-use anyhow::{Result, bail, ensure};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Job;
+use super::answer::{Judge, Reading};
 use super::runs::{Chance, Mode, Run, Runs};
 use super::scan::Scan;
-use super::verdict::{self, Margin, MarginCheck};
+use super::verdict::{self, Deciders, Margin, MarginCheck};
 use crate::sampling::{Sampling, Settings, Summary};
 use crate::scorer::{Engine, Prefix, ScorerInfo};
 use crate::text::format::{counted, percent};
@@ -168,10 +171,13 @@ pub struct Scope {
     /// Where each contender leads.
     pub futures: bool,
     pub margin: bool,
+    /// Whether the margin includes the draw at the settings' temperature. Otherwise it is about T = 0.
+    pub draw: bool,
 }
 
 impl Scope {
-    pub const ALL: Self = Self { prompt: true, futures: true, margin: true };
+    /// Every part, with the margin at T = 0.
+    pub const ALL: Self = Self { prompt: true, futures: true, margin: true, draw: false };
 }
 
 /// A prompt's greedy continuation, its near-ties and its margin. Each part is planned when those before it are done.
@@ -183,6 +189,9 @@ pub struct Ties {
     /// In the order of the text, where neighbouring runs share most of their start.
     futures: Option<Runs>,
     check: Option<MarginCheck>,
+    /// How the reply's answer is read, if the margin is about that answer and not about every token.
+    reading: Option<Reading>,
+    deciders: Option<Deciders>,
     /// Where the second token of the closest race leads.
     runner_up: Option<Runs>,
     is_planned: bool,
@@ -196,9 +205,29 @@ impl Ties {
             prompt: None,
             futures: None,
             check: None,
+            reading: None,
+            deciders: None,
             runner_up: None,
             is_planned: false,
         }
+    }
+
+    /// Reads an answer out of the reply, and finds the tokens that decide it. The reply is read on until its answer ends.
+    pub fn with_reading(mut self, reading: Reading) -> Self {
+        self.greedy.runs[0].length = reading.lengths.longest;
+        Self { reading: Some(reading), ..self }
+    }
+
+    /// `None` unless an answer is read.
+    pub fn deciders(&self) -> Option<&Deciders> {
+        self.deciders.as_ref().filter(|deciders| deciders.is_done())
+    }
+
+    /// Fails if an answer is to be read, and the greedy run has stopped inside it.
+    fn judge(&self) -> Result<Option<Arc<Judge>>> {
+        let Some(reading) = &self.reading else { return Ok(None) };
+        reading.answer(self.greedy()).context("the reply can't be read")?;
+        Ok(Some(Arc::new(Judge::new(reading.reader.clone(), self.greedy(), reading.lengths, &reading.vocabulary))))
     }
 
     /// As far as it has got.
@@ -263,6 +292,7 @@ impl Ties {
         if self.scope.margin || self.scope.prompt {
             self.check_greedy()?;
         }
+        let judge = self.judge()?;
         if self.scope.prompt && self.prompt.is_none() && scorer.capabilities.scores_every_token {
             let scan = Scan::new(vec![start.clone()], start.source.first_scored(), scorer.context, 0.0);
             self.prompt = Some(scan.under(&settings.sampling));
@@ -271,7 +301,13 @@ impl Ties {
             ties.sort_by_key(|tie| tie.position);
             self.futures = Some(Runs::new(ties.iter().flat_map(|tie| futures_of(tie.position, &tie.contenders))));
         } else if self.scope.margin && self.check.is_none() {
-            self.check = Some(MarginCheck::at_zero(self.greedy(), None));
+            let check = if self.scope.draw { MarginCheck::new } else { MarginCheck::at_zero };
+            self.check = Some(check(self.greedy(), judge.as_ref()));
+        } else if let Some((reading, judge)) = self.reading.as_ref().zip(judge)
+            && self.deciders.is_none()
+        {
+            let can_follow = |text: &Prefix| can_go_on(text, scorer);
+            self.deciders = Some(Deciders::new(self.greedy(), reading, &judge, self.check.as_ref(), can_follow));
         } else if let Some(Margin { closest, .. }) = self.margin()
             && self.scope.futures
             && self.runner_up.is_none()
@@ -284,11 +320,12 @@ impl Ties {
     }
 
     fn unfinished_part(&mut self) -> Option<&mut dyn Job> {
-        let parts: [Option<&mut dyn Job>; 5] = [
+        let parts: [Option<&mut dyn Job>; 6] = [
             Some(&mut self.greedy),
             self.prompt.as_mut().map(|part| part as _),
             self.futures.as_mut().map(|part| part as _),
             self.check.as_mut().map(|part| part as _),
+            self.deciders.as_mut().map(|part| part as _),
             self.runner_up.as_mut().map(|part| part as _),
         ];
         parts.into_iter().flatten().find(|part| !part.is_done())
@@ -300,6 +337,9 @@ impl Job for Ties {
         if let Some(part) = self.unfinished_part() {
             part.step(engine)?;
         }
+        if let Some(reading) = &self.reading {
+            reading.end_if_far_enough(&mut self.greedy.runs[0]);
+        }
         while !self.is_planned && self.unfinished_part().is_none() {
             self.plan(&engine.info(&self.greedy().start.source)?)?;
         }
@@ -307,14 +347,16 @@ impl Job for Ties {
     }
 
     fn progress(&self) -> f64 {
-        let Scope { prompt, futures, margin } = self.scope;
+        let Scope { prompt, futures, margin, .. } = self.scope;
         let later = [
             self.prompt.as_ref().map(Job::progress),
             self.futures.as_ref().map(Job::progress),
             self.check.as_ref().map(Job::progress),
+            self.deciders.as_ref().map(Job::progress),
         ];
         let done = self.greedy.progress() + later.into_iter().flatten().sum::<f64>();
-        let parts = 1.0 + f64::from(prompt) + f64::from(futures) + f64::from(margin);
+        let parts =
+            1.0 + f64::from(prompt) + f64::from(futures) + f64::from(margin) + f64::from(self.reading.is_some());
         if self.is_planned { 1.0 } else { (done / parts).min(0.99) }
     }
 }

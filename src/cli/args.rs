@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::Usage;
 use super::flags::{Flags, MORE_STAGES, OutputArgs, SaveArgs, within};
 use super::prompt::{ChatArgs, PromptArgs, TypedArgs};
 use super::watch::WatchArgs;
@@ -181,6 +182,34 @@ impl RunArgs {
     }
 }
 
+/// How an answer is read out of a reply.
+#[derive(Args)]
+pub struct AnswerArgs {
+    /// The answers that a reply may give, such as Positive,Negative
+    #[arg(long, value_name = "A,B", allow_hyphen_values = true, value_parser = labels)]
+    pub labels: Option<Arc<[String]>>,
+    /// Where a reply's answer stands: last-label, last-number, json:PATH or regex:PATTERN [default: a label at its start, or without --labels the whole reply]
+    #[arg(long, value_name = "RULE")]
+    pub answer: Option<Rule>,
+}
+
+impl AnswerArgs {
+    /// A rule such as `last-number` needs the whole of a reply that may reason first.
+    const LENGTH_WITH_A_RULE: usize = 256;
+
+    /// How many tokens are read if nothing else says so. It is `None` where the command's own default holds.
+    pub fn default_length(&self) -> Option<usize> {
+        self.answer.is_some().then_some(Self::LENGTH_WITH_A_RULE)
+    }
+
+    pub fn check(&self) -> Result<(), Usage> {
+        if self.labels.is_none() && self.answer == Some(Rule::LastLabel) {
+            return Err(Usage("--answer last-label needs the labels to look for; add --labels".into()));
+        }
+        Ok(())
+    }
+}
+
 #[derive(Args)]
 pub struct Ties {
     /// Show how much leaving out each word of the prompt moves the closest race
@@ -189,6 +218,8 @@ pub struct Ties {
     /// Also list the near-ties inside the prompt, and where sampled runs leave the greedy text
     #[arg(long)]
     pub details: bool,
+    #[command(flatten)]
+    pub answers: AnswerArgs,
     #[command(flatten)]
     pub run_args: RunArgs,
 }
@@ -212,12 +243,8 @@ pub struct Audit {
     /// The sheet of an .xlsx file that has several
     #[arg(long, value_name = "NAME")]
     pub sheet: Option<String>,
-    /// The answers that a reply may give, such as Positive,Negative
-    #[arg(long, value_name = "A,B", allow_hyphen_values = true, value_parser = labels)]
-    pub labels: Option<Arc<[String]>>,
-    /// Where a reply's answer stands: last-label, last-number, json:PATH or regex:PATTERN [default: a label at its start, or without --labels the whole reply]
-    #[arg(long, value_name = "RULE")]
-    pub answer: Option<Rule>,
+    #[command(flatten)]
+    pub answers: AnswerArgs,
     /// The column that holds the right answers [default: a chat's final assistant message]
     #[arg(long, value_name = "COLUMN")]
     pub expect: Option<String>,

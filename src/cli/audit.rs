@@ -8,7 +8,6 @@ use anyhow::{Result, ensure};
 use super::invocation::{Invocation, check_arithmetic};
 use super::save::SaveTarget;
 use super::{Usage, args, interactive, say};
-use crate::analysis::answer::Rule;
 use crate::analysis::audit::{Audit, DEFAULT_LENGTH, Plan, Record, Subject};
 use crate::analysis::verdict;
 use crate::exploration::{ScreenId, Setup, ViewState};
@@ -26,8 +25,6 @@ use crate::text::format::counted;
 
 /// Errors past this many are only counted on standard error.
 const MOST_WARNINGS: usize = 20;
-/// A rule such as `last-number` needs the whole of a reply that may reason first.
-const LENGTH_WITH_A_RULE: usize = 256;
 
 pub fn run(args: &args::Audit) -> Result<()> {
     let baseline = args.against.as_deref().map(Baseline::open).transpose()?;
@@ -63,7 +60,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
 
     let mut invocation = Invocation::start_for_many(setup.with_settings(settings), &sample, target)?;
     let for_labels =
-        args.labels.as_ref().map(|_| ", and where it can go on from a begun reply, some to follow each label");
+        args.answers.labels.as_ref().map(|_| ", and where it can go on from a begun reply, some to follow each label");
     let prompts = counted(subject.set.case_count(), "prompt");
     invocation.announce(&format!(
         "{prompts}, each again if -n cuts its answer off, with up to {}{}",
@@ -117,10 +114,7 @@ fn check_flags(args: &args::Audit, baseline: Option<&Baseline>) -> Result<()> {
         baseline.is_none_or(Baseline::is_graded) || !args.fail_on.contains(&FailOn::Worse),
         Usage("--fail-on worse needs an earlier audit that knew the right answers; write it anew with --expect".into())
     );
-    ensure!(
-        args.labels.is_some() || args.answer != Some(Rule::LastLabel),
-        Usage("--answer last-label needs the labels to look for; add --labels".into())
-    );
+    args.answers.check()?;
     let outputs = [&args.junit, &args.markdown, &args.save.save].into_iter().flatten();
     let outputs: Vec<PathBuf> = outputs.map(std::path::absolute).collect::<Result<_, _>>()?;
     ensure!(
@@ -156,7 +150,7 @@ fn read_prompts(args: &args::Audit, earlier: Option<&Baseline>) -> Result<Prompt
 fn subject(args: &args::Audit, set: PromptSet, earlier: Option<&Baseline>, settings: Settings) -> Result<Subject> {
     let earlier_length = earlier.map(|earlier| earlier.settings.n);
     let request_length = args.chat.length()?;
-    let default_length = if args.answer.is_some() { LENGTH_WITH_A_RULE } else { DEFAULT_LENGTH };
+    let default_length = args.answers.default_length().unwrap_or(DEFAULT_LENGTH);
     let length = args.n.or(earlier_length).or(request_length).unwrap_or(default_length);
     if let Some(then) = earlier_length.filter(|&then| then != length) {
         say("warning", &format!("the earlier audit had -n {then}, so replies may differ only in length; drop -n"));
@@ -164,8 +158,8 @@ fn subject(args: &args::Audit, set: PromptSet, earlier: Option<&Baseline>, setti
     Ok(Subject {
         set: Arc::new(set),
         length,
-        labels: args.labels.clone(),
-        rule: args.answer.clone(),
+        labels: args.answers.labels.clone(),
+        rule: args.answers.answer.clone(),
         request_length,
         is_length_given: args.n.is_some(),
         settings: Some(settings),

@@ -148,7 +148,7 @@ impl ChatArgs {
     /// to a server whatever the user hasn't set.
     pub fn as_the_user_set(&self, flags: &Flags, mut settings: Settings) -> Result<Settings> {
         let given: BTreeSet<&str> = self.request()?.given().chain(flags.given()).collect();
-        if !given.contains(Stage::Temperature.definition().field) {
+        if !self.sets_temperature(flags)? {
             settings.sampling.set(Stage::Temperature, 0.0);
             if self.messages.is_some() {
                 say(
@@ -159,6 +159,12 @@ impl ChatArgs {
         }
         settings.sampling.given = Some(given.into_iter().map(String::from).collect());
         Ok(settings)
+    }
+
+    /// Whether the user has given a temperature, in the request or by its flag.
+    pub fn sets_temperature(&self, flags: &Flags) -> Result<bool> {
+        let field = Stage::Temperature.definition().field;
+        Ok(self.request()?.given().chain(flags.given()).any(|given| given == field))
     }
 
     /// The request's own limit on its reply.

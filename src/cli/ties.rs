@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::invocation::Invocation;
 use super::progress::working;
 use super::{Usage, args};
+use crate::analysis::answer::{AnswerRule, Reading};
 use crate::analysis::influence::{Influence, NEEDS_EVERY_SCORE};
 use crate::analysis::ties::{Scope, Ties};
 use crate::analysis::{Job, verdict};
@@ -12,7 +13,8 @@ use crate::exploration::replies::{Replies, SavedVerdict};
 use crate::exploration::{ScreenId, ViewState};
 use crate::report;
 
-pub fn run(args::Ties { influence, details, run_args: args }: &args::Ties) -> Result<()> {
+pub fn run(args::Ties { influence, details, answers, run_args: args }: &args::Ties) -> Result<()> {
+    answers.check()?;
     let mut invocation = Invocation::for_runs(args)?;
     if *influence {
         ensure!(invocation.prompt.source.scorer.capabilities().scores_every_token, Usage(NEEDS_EVERY_SCORE.into()));
@@ -22,9 +24,16 @@ pub fn run(args::Ties { influence, details, run_args: args }: &args::Ties) -> Re
     verdict::check_sampling(&invocation.prompt.source.scorer, &settings.sampling).map_err(anyhow::Error::msg)?;
     invocation
         .announce(&format!("1 request, up to {}, and one for each side of a close race", invocation.margin_in_words()));
-    let length = args.length()?;
-    let found = Ties::new(invocation.prompt.clone(), settings, length, Scope::ALL)
-        .finish(&mut invocation.engine, &working())?;
+    let request_limit = args.prompt.chat.length()?;
+    let length = args.n.or(request_limit).or(answers.default_length()).unwrap_or(args.length()?);
+    // As in an audit, the verdict is about T = 0 unless the user has set a temperature.
+    let scope = Scope { draw: args.prompt.chat.sets_temperature(&args.flags)?, ..Scope::ALL };
+    let mut job = Ties::new(invocation.prompt.clone(), settings, length, scope);
+    let rule = AnswerRule::new(answers.labels.clone(), answers.answer.clone());
+    if let Some(rule) = &rule {
+        job = job.with_reading(Reading::new(rule.reader(), length, request_limit, &invocation.vocabulary));
+    }
+    let found = job.finish(&mut invocation.engine, &working())?;
     let influence = match (found.margin(), &invocation.info) {
         (Some(margin), Some(model)) if *influence => {
             let job =
@@ -39,7 +48,7 @@ pub fn run(args::Ties { influence, details, run_args: args }: &args::Ties) -> Re
     invocation.finish(
         &report,
         &args.output,
-        ViewState { view: ScreenId::Tree, replies, ..ViewState::default() },
+        ViewState { view: ScreenId::Tree, replies, answers: rule, ..ViewState::default() },
         |tree| tree.graft_ties(&found),
     )
 }

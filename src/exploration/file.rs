@@ -359,6 +359,9 @@ impl Exploration {
         if let Some(Draft::Chat(chat)) = &file.view_state.draft {
             chat.check()?;
         }
+        if let Some(answers) = &file.view_state.answers {
+            answers.check()?;
+        }
         file.view_state.replies.check()?;
         file.view_state.audit.iter().try_for_each(Record::check)?;
         file.view_state.explain.iter().try_for_each(ExplainRecord::check)?;

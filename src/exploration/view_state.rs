@@ -5,6 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::RoomGuesses;
 use super::replies::Replies;
+use crate::analysis::answer::AnswerRule;
 use crate::analysis::audit::Record;
 use crate::analysis::diff::DiffRecord;
 use crate::analysis::explain::ExplainRecord;
@@ -140,6 +141,9 @@ pub struct ViewState {
     pub watch: Words,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub each: Option<Blank>,
+    /// How the map reads an answer out of each branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<AnswerRule>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub panel: Option<SavedPanel>,
     /// The stages that have been switched off, with the values that they come back at.
@@ -190,6 +194,7 @@ impl Default for ViewState {
             steps: false,
             watch: Words::default(),
             each: None,
+            answers: None,
             panel: None,
             switched_off: None,
             audit: None,

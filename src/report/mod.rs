@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod compare;
 mod data;
+mod deciders;
 pub mod diff;
 pub mod earlier;
 pub mod explain;

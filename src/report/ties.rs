@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
+use super::deciders::DeciderFields;
 use super::margin::MarginFields;
 use super::{Report, Request, Table, Token};
 use crate::analysis::influence::Influence;
@@ -23,6 +24,8 @@ use crate::view::margin::{quoted, verdict, without_word};
 #[derive(Serialize)]
 struct Found {
     margin: Option<MarginFields>,
+    #[serde(flatten)]
+    deciders: Option<DeciderFields>,
     #[serde(skip_serializing_if = "Option::is_none")]
     influence: Option<Vec<Word>>,
     ties: Vec<Tie>,
@@ -139,10 +142,11 @@ pub fn report(
         gap: step.summary.gap(),
         leave_probability: departures.map(|departures| departures.first_at[index]),
     };
-    let is_fragile = margin.is_some_and(|margin| margin.verdict != Verdict::Holds);
+    let is_fragile = margin.is_some_and(|margin| margin.verdict != Verdict::Holds && !margin.includes_draw);
     let word = |(word, gap_change): (&str, f64)| Word { word: word.into(), gap_change };
     let body = Found {
         margin: margin.as_ref().map(|margin| MarginFields::of(request, margin)),
+        deciders: found.deciders().map(|deciders| DeciderFields::of(request, deciders)),
         influence: influence.map(|influence| influence.by_word().map(word).collect()),
         ties: found.near_ties().iter().filter_map(tie).collect(),
         message: greedy.message(request.vocabulary),
@@ -159,7 +163,11 @@ pub fn report(
         leave_by_spread: departures.map(|departures| departures.by_spread),
     };
     let words = influence.map(|influence| word_table(request, influence)).unwrap_or_default();
-    let mut text = answer(request, found) + &forks(request, &body, greedy, false)? + &words;
+    let mut text = answer(request, found);
+    if let Some(deciders) = &body.deciders {
+        text += &deciders.text(request, greedy)?;
+    }
+    text += &(forks(request, &body, greedy, false)? + &words);
     if with_details {
         text += &forks(request, &body, greedy, true)?;
         text += &leaving(&body, departures)?;
@@ -191,7 +199,7 @@ fn answer(request: &Request, found: &Ties) -> String {
         spelling.mention(first),
         spelling.mention(second),
         format::gap(Some(gap)),
-        verdict(&margin, "reply")
+        verdict(&margin, if found.deciders().is_some() { "answer" } else { "reply" })
     )
 }
 

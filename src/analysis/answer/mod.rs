@@ -7,12 +7,18 @@ mod label;
 mod rule;
 mod expected;
 mod reader;
+mod answer_rule;
+mod ending;
 mod judge;
+mod reading;
 #[cfg(test)]
 mod tests;
 
+pub use self::answer_rule::AnswerRule;
+pub use self::ending::Ending;
 pub use self::expected::Expected;
 pub use self::judge::{Judge, Lengths, Parts};
 pub use self::label::LabelNames;
 pub use self::reader::Reader;
+pub use self::reading::Reading;
 pub use self::rule::Rule;

@@ -5,10 +5,9 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 
 use super::plan::Plan;
-use super::reading::Reading;
 use super::record::{Finding, OtherReply};
 use crate::analysis::Job;
-use crate::analysis::answer::{Judge, Parts};
+use crate::analysis::answer::{Judge, Parts, Reading};
 use crate::analysis::labels::ScoreLabels;
 use crate::analysis::runs::{Run, Stop};
 use crate::analysis::verdict::{MarginCheck, why_no_margin};

@@ -2,7 +2,6 @@
 
 mod check;
 mod plan;
-mod reading;
 mod record;
 mod score;
 
@@ -13,10 +12,10 @@ use anyhow::{Result, bail};
 
 use self::check::Check;
 pub use self::plan::Plan;
-use self::reading::Reading;
 pub use self::record::{Finding, OtherReply, Record, Results, Subject};
 pub use self::score::{Confusion, FieldTally, Flaw, Grade, Tally, Unchecked};
 use super::Job;
+use super::answer::Reading;
 
 use super::runs::{Run, Runs, Stop};
 use crate::kernels::Interrupted;
@@ -143,9 +142,7 @@ impl Audit {
     fn generate(&mut self, engine: &mut Engine) -> Result<()> {
         self.replies.step(engine)?;
         for ((_, reading), run) in self.generating.iter().zip(&mut self.replies.runs) {
-            if run.stop.is_none() && run.steps.len() >= reading.lengths.usual && reading.is_far_enough(run) {
-                run.end_here(&self.plan.model.tokenizer.vocabulary);
-            }
+            reading.end_if_far_enough(run);
         }
         if !self.replies.is_done() {
             return Ok(());

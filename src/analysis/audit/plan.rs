@@ -4,20 +4,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::reading::Reading;
 use super::record::Subject;
-use crate::analysis::answer::{Expected, LabelNames, Lengths, Reader};
+use crate::analysis::answer::{Expected, LabelNames, Lengths, Reader, Reading};
 use crate::analysis::labels::Labels;
 use crate::analysis::runs::{Mode, Run};
 use crate::backend::ModelInfo;
-use crate::limits;
 use crate::prompts::Case;
 use crate::sampling::{Sampling, Schema, Settings, Stage};
 use crate::scorer::{Arithmetic, Prefix};
-
-/// How many tokens past `-n` a reply is read to see its answer end: a label at its start, or any other answer.
-const READ_ON_FOR_A_LABEL: usize = 16;
-const READ_ON: usize = 128;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -57,23 +51,8 @@ impl Plan {
     }
 
     pub(super) fn reading(&self, case: Case) -> Reading {
-        let reader = self.reader(case);
-        Reading { lengths: self.lengths(case, &reader), reader, vocabulary: self.model.tokenizer.vocabulary.clone() }
-    }
-
-    fn lengths(&self, case: Case, reader: &Reader) -> Lengths {
-        let usual = self.usual_length(case);
-        let read_on = match reader {
-            _ if reader.takes_whole_reply() && reader.expected.is_none() => 0,
-            _ if reader.labels_at_start().is_some() => READ_ON_FOR_A_LABEL,
-            _ => READ_ON,
-        };
-        let longest = (usual + read_on).min(limits::TOKENS);
-        // A `-n` above the request's own limit overrides that limit.
-        match case.length().or(self.subject.request_length).filter(|limit| (usual..=longest).contains(limit)) {
-            Some(limit) => Lengths { usual, longest: limit, ends_at_longest: true },
-            None => Lengths { usual, longest, ends_at_longest: false },
-        }
+        let request_limit = case.length().or(self.subject.request_length);
+        Reading::new(self.reader(case), self.usual_length(case), request_limit, &self.model.tokenizer.vocabulary)
     }
 
     /// The settings of this case's request, but for a schema of its own.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::score::Grades;
 use super::{Audit, DEFAULT_LENGTH, Plan};
-use crate::analysis::answer::Rule;
+use crate::analysis::answer::{AnswerRule, Rule};
 use crate::analysis::labels::LabelChances;
 use crate::analysis::verdict::{Margin, Verdict};
 use crate::limits;
@@ -213,9 +213,7 @@ impl Record {
         let Results { findings, failures, .. } = &*self.results;
         self.subject.set.check()?;
         let labels = self.subject.labels.as_deref();
-        let are_labels = |names: &[String]| names.len() <= limits::LABELS && names.iter().all(|name| !name.is_empty());
-        ensure!(labels.is_none_or(are_labels), "its audit has an empty label, or too many");
-        ensure!(labels.is_some() || self.subject.rule != Some(Rule::LastLabel), "its audit reads labels, but has none");
+        AnswerRule { labels: self.subject.labels.clone(), rule: self.subject.rule.clone() }.check()?;
         let cases = findings.iter().map(|finding| finding.case);
         ensure!(
             cases.clone().is_sorted_by(|a, b| a < b)

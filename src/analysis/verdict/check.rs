@@ -8,6 +8,7 @@ use super::draw_risk::DrawRisk;
 use super::margin::Margin;
 use super::repeats::Repeats;
 use super::rescore::Rescore;
+use super::token_race::TokenRace;
 use crate::analysis::Job;
 use crate::analysis::answer::{Judge, Parts};
 use crate::analysis::runs::Run;
@@ -77,6 +78,24 @@ impl MarginCheck {
             RoundingCheck::Local(_) => &[],
             RoundingCheck::Served(repeats) => repeats.runs(),
         }
+    }
+
+    /// The races that rounding may tip, whether or not that would change the answer.
+    pub(super) fn close_races(&self) -> Vec<TokenRace> {
+        let risks = match &self.rounding {
+            RoundingCheck::Local(rescore) => rescore.risks(),
+            RoundingCheck::Served(repeats) => repeats.risks(),
+        };
+        risks.iter().filter(|risk| risk.is_close()).map(|risk| risk.race).collect()
+    }
+
+    /// The greedy run that starts after this race's rival, if the check has written it.
+    pub(super) fn path_after(&self, race: &TokenRace) -> Option<&Run> {
+        let detours = match &self.rounding {
+            RoundingCheck::Local(rescore) => rescore.detours(),
+            RoundingCheck::Served(repeats) => repeats.detours(),
+        };
+        detours?.path_after(race)
     }
 
     fn rounding_job(&self) -> &dyn Job {

@@ -25,6 +25,8 @@ pub struct Detours {
     may_generate: bool,
     /// Each race that is followed, with the parts of the answer that it has been seen to change so far.
     followed: Vec<(TokenRace, Parts)>,
+    /// Where each rival has led when no further race tipped.
+    first_paths: Vec<(TokenRace, Run)>,
     /// The paths that are being followed, and for each the index of the race that it began with.
     runs: Runs,
     origins: Vec<usize>,
@@ -50,6 +52,7 @@ impl Detours {
             close_gap,
             may_generate,
             followed: races.iter().map(|&race| (race, Parts::NONE)).collect(),
+            first_paths: Vec::new(),
             runs: Runs::default(),
             origins: Vec::new(),
             paths_left: MOST_PATHS,
@@ -72,6 +75,11 @@ impl Detours {
     pub fn changes_by(&self, position: usize, rival: TokenId) -> Option<Parts> {
         let followed = self.followed.iter().find(|(race, _)| (race.position, race.second) == (position, rival));
         followed.map(|&(_, parts)| parts)
+    }
+
+    /// The greedy run that starts after this race's rival, if it was written.
+    pub fn path_after(&self, race: &TokenRace) -> Option<&Run> {
+        self.first_paths.iter().find(|(own, _)| own == race).map(|(_, path)| path)
     }
 
     fn set_out(&mut self, turns: Vec<Turn>) {
@@ -147,6 +155,10 @@ impl Job for Detours {
             let close =
                 TokenRace::with_each_rival(&path).filter(|race| race.position < end && race.gap <= self.close_gap);
             further.extend(close.map(|race| turn(origin, &self.greedy, &path, race)));
+            let race = self.followed[origin].0;
+            if path.start.ids.len() == race.position + 1 {
+                self.first_paths.push((race, path));
+            }
         }
         self.set_out(further);
         Ok(())

@@ -17,9 +17,11 @@ mod rescore;
 mod repeats;
 mod draw_risk;
 mod check;
+mod deciders;
 
 pub use self::chance::Verdict;
 pub use self::check::MarginCheck;
+pub use self::deciders::{Deciders, Rival};
 pub use self::drift::drift;
 pub use self::margin::{Margin, Measure, Seen};
 pub use self::obstacles::{check_sampling, check_scorer, why_misleading, why_no_margin};

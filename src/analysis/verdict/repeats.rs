@@ -71,6 +71,10 @@ impl Repeats {
         &self.repeats.runs
     }
 
+    pub fn detours(&self) -> Option<&Detours> {
+        self.detours.as_ref()
+    }
+
     /// The different figures that the runs show at this step, among the runs that got there by the same tokens.
     /// A server that takes a whole prompt from its cache repeats its figures exactly, which says nothing new.
     fn figures_at(&self, step: usize) -> Vec<&Summary> {
@@ -100,7 +104,7 @@ impl Repeats {
     }
 
     /// The risk of every race.
-    fn risks(&self) -> Vec<RaceRisk> {
+    pub fn risks(&self) -> Vec<RaceRisk> {
         let assumed = self.wobble().unwrap_or(0.0).max(self.wobble_elsewhere);
         let mut risks = Vec::new();
         for (step, races) in self.races_by_step() {

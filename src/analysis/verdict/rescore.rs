@@ -76,6 +76,10 @@ impl Rescore {
         self.steps.iter().flat_map(|trials| trials.risks(largest_distance)).collect()
     }
 
+    pub fn detours(&self) -> Option<&Detours> {
+        self.detours.as_ref()
+    }
+
     pub fn margin(&self, parts: Parts) -> Option<Margin> {
         let risks = self.risks();
         let counted = detours::changing(self.judge.as_deref(), self.detours.as_ref(), &risks, parts);

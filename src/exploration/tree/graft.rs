@@ -7,6 +7,7 @@ use crate::analysis::compare;
 use crate::analysis::passage::{Passage, Split};
 use crate::analysis::runs::{Mode, Run, Step};
 use crate::analysis::ties::Ties;
+use crate::analysis::verdict::{Deciders, Rival};
 use crate::analysis::windows::Windows;
 use crate::sampling::{RankAndChance, Settings};
 use crate::scorer::Source;
@@ -107,15 +108,29 @@ impl Tree {
             let best = &greedy.steps[tie.position - greedy.start.ids.len()];
             let futures = found.futures_at(tie.position);
             for ((future, &(token, gap)), rank) in futures.into_iter().zip(&best.summary.leaders).zip(1..) {
-                let standing =
-                    best.raw_probability().map(|best| RankAndChance { rank, raw_probability: best * (-gap).exp() });
-                // After a penalty, a gap no longer tells where the model itself put a token.
-                let standing = standing.filter(|_| best.summary.own.is_none());
+                let standing = standing_behind(best, rank, gap);
                 let how = if rank == 1 { ChosenBy::Greedy } else { ChosenBy::Grown };
                 let contender = self.add(path[tie.position], Edge { token, how, under: None, standing })?;
                 self.extend(contender, future)?;
             }
         }
+        for Rival { race, path: rivals_path, .. } in found.deciders().into_iter().flat_map(Deciders::rivals) {
+            let best = &greedy.steps[race.step_in(greedy)];
+            let place = best.summary.leaders.iter().position(|&(id, _)| id == race.second);
+            let standing = place.and_then(|place| standing_behind(best, place + 1, race.gap));
+            let edge = Edge { token: race.second, how: ChosenBy::Grown, under: None, standing };
+            let rival = self.add(path[race.position], edge)?;
+            self.extend(rival, rivals_path)?;
+        }
         Ok(self.root_of(end).prompt_end)
     }
+}
+
+/// Where the model put the token of this rank, which trails a greedy step's own by this gap.
+fn standing_behind(best: &Step, rank: usize, gap: f64) -> Option<RankAndChance> {
+    // After a penalty, a gap no longer tells where the model itself put a token.
+    if best.summary.own.is_some() {
+        return None;
+    }
+    Some(RankAndChance { rank, raw_probability: best.raw_probability()? * (-gap).exp() })
 }

@@ -1,22 +1,58 @@
-//! How far one row's reply is read, and the answer that it gives.
+//! How far one reply is read, and the answer that it gives.
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::analysis::answer::{Lengths, Reader};
+use super::judge::Lengths;
+use super::reader::Reader;
 use crate::analysis::runs::{CUT_SHORT, Run, Stop};
+use crate::limits;
 use crate::text::format::counted;
 use crate::token::{ReplyContent, Vocabulary};
 
-#[derive(Clone)]
+/// How many tokens past `-n` a reply is read to see its answer end: a label at its start, or any other answer.
+const READ_ON_FOR_A_LABEL: usize = 16;
+const READ_ON: usize = 128;
+
+#[derive(Clone, Debug)]
 pub struct Reading {
     pub reader: Reader,
     pub lengths: Lengths,
     pub vocabulary: Arc<Vocabulary>,
 }
 
+/// A job's vocabulary follows from its model, which the job compares anyway.
+impl PartialEq for Reading {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.reader, self.lengths) == (&other.reader, other.lengths)
+    }
+}
+
 impl Reading {
+    /// `usual` tokens are always read. `request_limit` is the `max_tokens` of the user's own request, if it has any.
+    pub fn new(reader: Reader, usual: usize, request_limit: Option<usize>, vocabulary: &Arc<Vocabulary>) -> Self {
+        let read_on = match &reader {
+            _ if reader.takes_whole_reply() && reader.expected.is_none() => 0,
+            _ if reader.labels_at_start().is_some() => READ_ON_FOR_A_LABEL,
+            _ => READ_ON,
+        };
+        let longest = (usual + read_on).min(limits::TOKENS);
+        // A `-n` above the request's own limit overrides that limit.
+        let lengths = match request_limit.filter(|limit| (usual..=longest).contains(limit)) {
+            Some(limit) => Lengths { usual, longest: limit, ends_at_longest: true },
+            None => Lengths { usual, longest, ends_at_longest: false },
+        };
+        Self { reader, lengths, vocabulary: vocabulary.clone() }
+    }
+
+    /// Ends a local run that has its usual length, once it needs no more tokens.
+    pub fn end_if_far_enough(&self, run: &mut Run) {
+        if run.stop.is_none() && run.steps.len() >= self.lengths.usual && self.is_far_enough(run) {
+            run.end_here(&self.vocabulary);
+        }
+    }
+
     /// Whether the run needs no more tokens. A chat's reply that could be graded is still read on while more of it could take
     /// its answer away, so that a small `-n` can't make it pass.
     pub fn is_far_enough(&self, run: &Run) -> bool {

@@ -1,0 +1,39 @@
+//! How the user has asked for answers to be read, in the form that a saved exploration keeps.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::label::LabelNames;
+use super::reader::Reader;
+use super::rule::Rule;
+use crate::limits;
+
+/// What `--labels` and `--answer` have said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AnswerRule {
+    pub labels: Option<Arc<[String]>>,
+    #[serde(rename = "answer")]
+    pub rule: Option<Rule>,
+}
+
+impl AnswerRule {
+    /// Gives `None` if neither is set, as then the whole reply is the answer.
+    pub fn new(labels: Option<Arc<[String]>>, rule: Option<Rule>) -> Option<Self> {
+        (labels.is_some() || rule.is_some()).then_some(Self { labels, rule })
+    }
+
+    pub fn reader(&self) -> Reader {
+        let labels = self.labels.as_ref().map(|names| Arc::new(LabelNames::new(names)));
+        Reader { rule: self.rule.clone(), labels, expected: None }
+    }
+
+    /// Checks a rule that comes from a file.
+    pub fn check(&self) -> Result<()> {
+        let are_labels = |names: &[String]| names.len() <= limits::LABELS && names.iter().all(|name| !name.is_empty());
+        ensure!(self.labels.as_deref().is_none_or(are_labels), "it has an empty label, or too many");
+        ensure!(self.labels.is_some() || self.rule != Some(Rule::LastLabel), "it reads labels, but has none");
+        Ok(())
+    }
+}

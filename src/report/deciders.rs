@@ -1,0 +1,84 @@
+//! The tokens that decide a reply's answer, as data and in words.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Request, Token};
+use crate::view::grid::table;
+use crate::analysis::answer::Ending;
+use crate::analysis::runs::Run;
+use crate::analysis::verdict::{Deciders, Rival};
+use crate::text::cells;
+use crate::text::format::{self, count, counted};
+use crate::view::margin::quoted;
+
+#[derive(Serialize)]
+pub struct DeciderFields {
+    answer: Option<String>,
+    deciders: Vec<Decider>,
+    /// How many rivals are close, and how many of them couldn't be followed to the end of an answer.
+    close_rivals: usize,
+    unfinished_rivals: usize,
+}
+
+#[derive(Serialize)]
+struct Decider {
+    position: usize,
+    gap: f64,
+    first: Token,
+    second: Token,
+    answer: Option<String>,
+}
+
+impl DeciderFields {
+    pub fn of(request: &Request, deciders: &Deciders) -> Self {
+        let decider = |Rival { race, ending, .. }| Decider {
+            position: race.position,
+            gap: race.gap,
+            first: request.token(race.first),
+            second: request.token(race.second),
+            answer: ending.answer().map(String::from),
+        };
+        Self {
+            answer: deciders.own_ending().answer().map(String::from),
+            deciders: deciders.deciding().map(decider).collect(),
+            close_rivals: deciders.rivals().count(),
+            unfinished_rivals: deciders.rivals().filter(|rival| rival.ending == Ending::Unfinished).count(),
+        }
+    }
+
+    /// The reply's answer, and a table of the tokens that would change it.
+    pub fn text(&self, request: &Request, greedy: &Run) -> Result<String> {
+        let shown = |answer: &Option<String>| answer.as_ref().map_or("none".into(), |answer| quoted(answer, 40));
+        let mut text = format!("\nAnswer: {}. ", shown(&self.answer));
+        let close = counted(self.close_rivals, "close rival");
+        match self.deciders.len() {
+            _ if self.close_rivals == 0 => write!(text, "No token has a close rival; a wider --tie-gap follows more.")?,
+            0 => write!(text, "Of {close}, none ends in another answer.")?,
+            1 => write!(text, "Of {close}, 1 ends in another answer.")?,
+            many => write!(text, "Of {close}, {} end in another answer.", count(many))?,
+        }
+        if self.unfinished_rivals > 0 {
+            write!(text, " {} couldn't be followed to the end of an answer.", count(self.unfinished_rivals))?;
+        }
+        text.push('\n');
+        if self.deciders.is_empty() {
+            return Ok(text);
+        }
+        let whole = greedy.start.then(&greedy.ids());
+        let row = |decider: &Decider| {
+            [
+                count(decider.position - greedy.start.ids.len() + 1),
+                cells::tail(&whole.cut(decider.position).line(&request.spelling()), 30),
+                decider.first.label.clone(),
+                decider.second.label.clone(),
+                format::gap(Some(decider.gap)),
+                shown(&decider.answer),
+            ]
+        };
+        let headings = [">token", "after", "written", "rival", ">gap", "the rival's answer"];
+        Ok(format!("{text}\n{}", table(headings, self.deciders.iter().map(row))))
+    }
+}
