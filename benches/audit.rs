@@ -1,12 +1,17 @@
 //! The audit's speed and memory, and the calibration of its verdicts, through the real binary.
-//! `cargo bench --bench audit -- margin` (or `speed`, `answers`, `scale`) runs one group. A language model wrote the prompts.
+//! `cargo bench --bench audit -- margin` (or `speed`, `answers`, `tickets`, `scale`) runs one group. A language model wrote the prompts.
 //! The verdict's factors are fitted to those in prompts/, and `margin` reports on those in prompts/held-out/.
+
+#[path = "common/calibration.rs"]
+mod calibration;
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+
+use self::calibration::{Outcome, RUNS};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_neartie");
 const CHAT: [&str; 3] = ["--chat", "--model", "HuggingFaceTB/SmolLM2-135M-Instruct"];
@@ -15,7 +20,13 @@ const TICKETS: &str = include_str!("../assets/tickets.csv");
 
 fn main() -> Result<()> {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    for (name, group) in [("speed", speed as fn() -> _), ("answers", answers), ("scale", scale), ("margin", margin)] {
+    for (name, group) in [
+        ("speed", speed as fn() -> _),
+        ("answers", answers),
+        ("tickets", tickets),
+        ("scale", scale),
+        ("margin", margin),
+    ] {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {
             group()?;
         }
@@ -76,6 +87,44 @@ fn answers() -> Result<()> {
     Ok(())
 }
 
+/// The tickets after a few examples, beside the build that NEARTIE_BASELINE names: on safetensors, on the GGUF file in
+/// NEARTIE_GGUF, and on the server in NEARTIE_SERVER. Without one of the last two, its row is left out.
+fn tickets() -> Result<()> {
+    let baseline = std::env::var("NEARTIE_BASELINE").unwrap_or(PROGRAM.into());
+    let [tickets, examples] = ["assets/tickets.csv", "benches/prompts/tickets-examples.json"]
+        .map(|file| format!("{}/{file}", env!("CARGO_MANIFEST_DIR")));
+    let audit =
+        ["audit", &tickets, "--messages", &examples, "--labels", "Billing,Technical,Shipping", "--expect", "label"];
+    for (name, flag, model) in [
+        ("GGUF", "--model", std::env::var("NEARTIE_GGUF").ok()),
+        ("safetensors", "--model", Some(CHAT[2].into())),
+        ("server", "--server", std::env::var("NEARTIE_SERVER").ok()),
+    ] {
+        let Some(model) = model else { continue };
+        let cost = |program: &str| -> Result<[f64; 3]> {
+            let (start, busy_before) = (Instant::now(), children_seconds());
+            let report = json_of(program, &audit, &[flag, &model])?;
+            let requests = report["server"]["requests"].as_f64().unwrap_or(0.0);
+            Ok([start.elapsed().as_secs_f64(), children_seconds() - busy_before, requests])
+        };
+        let (then, now) = (cost(&baseline)?, cost(PROGRAM)?);
+        for (index, unit) in ["s", "s of CPU time", "requests"].into_iter().enumerate() {
+            let (then, now) = (then[index], now[index]);
+            if then > 0.0 {
+                println!("30 tickets, {name}: {now:.1} {unit} against {then:.1}, {:.2} ×", now / then);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The CPU time of all the programs that this one has run. It comes from /proc, and so is 0 on other systems than Linux.
+fn children_seconds() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    let hundredths = status.split_whitespace().skip(15).take(2).filter_map(|field| field.parse::<f64>().ok());
+    hundredths.sum::<f64>() / 100.0
+}
+
 /// Short prompts and replies, so that ten thousand take minutes. Memory comes from /proc, so needs Linux.
 fn scale() -> Result<()> {
     for count in [1, 1_000, 10_000] {
@@ -109,26 +158,20 @@ fn scale() -> Result<()> {
     Ok(())
 }
 
-struct Outcome {
-    /// Whether any run on the busy server gave another reply than the audit's.
-    has_changed: bool,
-    verdict: String,
-}
-
-/// Each prompt's verdict beside what twenty runs of `repeat --busy` do to it. The replies' lengths take turns.
+/// Each prompt's chance beside what twenty runs of `repeat --busy` do to it. The replies' lengths take turns.
 fn outcomes(prompts: &str, model: &[&str]) -> Result<Vec<Outcome>> {
     let mut outcomes = Vec::new();
     for (turn, length) in ["2", "8", "16"].into_iter().enumerate() {
         let rows: Vec<&str> = prompts.lines().skip(turn).step_by(3).collect();
         let audit = neartie(&["audit", &file_of(&rows)?.to_string_lossy(), "-n", length], model)?;
         for (row, found) in rows.iter().zip(audit["prompts"].as_array().context("no prompts")?) {
-            let repeat = neartie(&["repeat", row, "-n", length, "--busy", "--server-seed", "1"], model)?;
-            let margin = &found["margin"];
-
-            outcomes.push(Outcome {
-                has_changed: repeat["distinct"] != 1 || repeat["outputs"][0]["text"] != found["reply"],
-                verdict: margin["verdict"].as_str().context("no verdict")?.into(),
-            });
+            let runs = RUNS.to_string();
+            let repeat =
+                neartie(&["repeat", row, "-n", length, "--runs", &runs, "--busy", "--server-seed", "1"], model)?;
+            let outputs = repeat["outputs"].as_array().context("no outputs")?;
+            let others = outputs.iter().filter(|output| output["text"] != found["reply"]);
+            let changed: u64 = others.filter_map(|output| output["count"].as_u64()).sum();
+            outcomes.push(Outcome::new(found, changed as usize)?);
         }
     }
     Ok(outcomes)
@@ -140,13 +183,7 @@ fn margin() -> Result<()> {
         ("SmolLM2-135M-Instruct", include_str!("prompts/held-out/chat.txt"), &CHAT),
         ("SmolLM2-360M-Instruct", include_str!("prompts/held-out/tasks.txt"), &CHAT[..1]),
     ] {
-        let outcomes = outcomes(prompts, model)?;
-        for (kind, has_changed) in [("changed", true), ("left alone", false)] {
-            let of_kind = || outcomes.iter().filter(|outcome| outcome.has_changed == has_changed);
-            let [flips, at_risk, holds] = ["flips", "at_risk", "holds"]
-                .map(|verdict| of_kind().filter(|outcome| outcome.verdict == verdict).count());
-            println!("{name}, {kind}: {flips} flips, {at_risk} at risk, {holds} holds");
-        }
+        calibration::print(name, &outcomes(prompts, model)?);
     }
     Ok(())
 }

@@ -1,6 +1,10 @@
 //! The calibration of the verdict on a real llama-server, whose address is in NEARTIE_SERVER.
 //! `cargo bench --bench server` reports on prompts that the factors weren't fitted to; `-- fit` on those that they were.
 //! If NEARTIE_GGUF names the server's file, the verdict that is simulated on that file is reported too.
+//! If NEARTIE_RUNS names a file, the server's replies are kept there, and a later call reads them in place of posting again.
+
+#[path = "common/calibration.rs"]
+mod calibration;
 
 use std::process::Command;
 use std::sync::Mutex;
@@ -10,9 +14,9 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
+use self::calibration::{Outcome, RUNS};
+
 const LENGTHS: [usize; 3] = [2, 4, 8];
-/// How often each prompt is posted.
-const ROUNDS: usize = 8;
 const CLIENTS: usize = 4;
 
 fn main() -> Result<()> {
@@ -21,7 +25,14 @@ fn main() -> Result<()> {
     let is_fit = std::env::args().any(|argument| argument == "fit");
     let prompts = if is_fit { include_str!("prompts/chat.txt") } else { include_str!("prompts/held-out/chat.txt") };
     let prompts: Vec<&str> = prompts.lines().take(100).collect();
-    let replies = replies_under_traffic(&address, &prompts)?;
+    let kept = std::env::var("NEARTIE_RUNS").ok();
+    let replies = match kept.as_ref().and_then(|path| std::fs::read(path).ok()) {
+        Some(bytes) => serde_json::from_slice(&bytes)?,
+        None => replies_under_traffic(&address, &prompts)?,
+    };
+    if let Some(path) = kept {
+        std::fs::write(path, json!(replies).to_string())?;
+    }
     for (flag, model) in [("--server", Some(address)), ("--model", std::env::var("NEARTIE_GGUF").ok())] {
         if let Some(model) = model {
             report(&[flag, &model], &prompts, &replies)?;
@@ -30,22 +41,18 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// A prompt has changed if any of the server's replies to it differs from the audit's.
+/// A run has changed if its reply differs from the audit's.
 fn report(model: &[&str], prompts: &[&str], replies: &[(usize, Value)]) -> Result<()> {
     let mut outcomes = Vec::new();
     for (turn, length) in LENGTHS.into_iter().enumerate() {
         let numbers: Vec<usize> = (turn..prompts.len()).step_by(LENGTHS.len()).collect();
         let audit = audit(model, &numbers.iter().map(|&number| prompts[number]).collect::<Vec<_>>(), length)?;
         for (number, found) in numbers.into_iter().zip(audit["prompts"].as_array().context("no prompts")?) {
-            let has_changed = replies.iter().any(|(prompt, reply)| *prompt == number && *reply != found["reply"]);
-            outcomes.push((has_changed, found["margin"]["verdict"].clone()));
+            let changed = replies.iter().filter(|(prompt, reply)| *prompt == number && *reply != found["reply"]);
+            outcomes.push(Outcome::new(found, changed.count())?);
         }
     }
-    for (kind, has_changed) in [("changed", true), ("left alone", false)] {
-        let [flips, at_risk, holds] = ["flips", "at_risk", "holds"]
-            .map(|verdict| outcomes.iter().filter(|outcome| outcome.0 == has_changed && outcome.1 == verdict).count());
-        println!("{}, {kind}: {flips} flips, {at_risk} at risk, {holds} holds", model[0]);
-    }
+    calibration::print(model[0], &outcomes);
     Ok(())
 }
 
@@ -63,7 +70,7 @@ fn audit(model: &[&str], prompts: &[&str], length: usize) -> Result<Value> {
 fn replies_under_traffic(address: &str, prompts: &[&str]) -> Result<Vec<(usize, Value)>> {
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     let mut queue: Vec<(usize, bool)> =
-        (0..prompts.len() * ROUNDS).map(|turn| (turn % prompts.len(), random.random_bool(0.75))).collect();
+        (0..prompts.len() * RUNS).map(|turn| (turn % prompts.len(), random.random_bool(0.75))).collect();
     queue.shuffle(&mut random);
     let queue = Mutex::new(queue);
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).max_idle_connections(0).build().into();
