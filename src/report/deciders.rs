@@ -6,12 +6,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Request, Token};
-use crate::view::grid::table;
 use crate::analysis::answer::Ending;
 use crate::analysis::runs::Run;
 use crate::analysis::verdict::{Deciders, Rival};
 use crate::text::cells;
 use crate::text::format::{self, count, counted};
+use crate::view::grid::table;
 use crate::view::margin::quoted;
 
 #[derive(Serialize)]

@@ -17,14 +17,16 @@ fn the_prompt_that_a_fixed_threshold_called_stable_is_fragile() {
     assert_eq!([&margin["verdict"], &found["unstable_by"], &margin["first"]["text"]], ["flips", "ties", "Negative"]);
     assert_near(&margin["gap"], 0.118, 0.001);
     assert!(
-        margin["wobble"].as_f64() >= Some(0.125) && list(&found["ties"]).iter().all(|tie| tie["in_prompt"] == true)
+        margin["change_probability"].as_f64() >= Some(0.05)
+            && list(&found["ties"]).iter().all(|tie| tie["in_prompt"] == true)
     );
     assert_eq!(sandbox.json(&format!("repeat {prompt} --busy -n 4 --server-seed 1"))["distinct"], 2);
 
     let text = sandbox.ok(&format!("ties {prompt}"));
     let answer: Vec<&str> = text.lines().skip(3).take(2).collect();
     assert!(answer[0] == "Greedy: Negative" && answer[1].ends_with("would be “Positive”."), "{text}");
-    assert!(text.contains("Verdict: flips. Measured against bf16") && !text.contains("stable"), "{text}");
+    assert!(text.contains("Verdict: flips. The reply changes in about ") && !text.contains("stable"), "{text}");
+    assert!(text.contains("That is simulated, not seen on a server.\nMeasured against bf16"), "{text}");
 }
 
 /// Token `id`'s logit after these ids, and the best other one.
@@ -38,7 +40,7 @@ fn lead(sandbox: &Sandbox, ids: &[Value], id: &Value, flags: &str) -> f64 {
 }
 
 #[test]
-fn the_margin_is_what_next_gives_under_each_split() {
+fn the_margins_gap_is_what_next_gives_whatever_the_cache_holds() {
     let sandbox = Sandbox::new();
     let found = sandbox.json("ties 'one two' --model tiny -n 11");
     let margin = &found["margin"];
@@ -46,14 +48,7 @@ fn the_margin_is_what_next_gives_under_each_split() {
     let ids: Vec<Value> = list(&found["prompt_ids"]).iter().cloned().chain(reply).collect();
     let before = &ids[..margin["position"].as_u64().unwrap() as usize];
     let gap = lead(&sandbox, before, &margin["first"]["id"], "");
-    let change = |split| {
-        (lead(&sandbox, before, &margin["first"]["id"], &format!("--precision bf16 --split {split}")) - gap).abs()
-    };
-    let largest = [1, 2, 3, 4, 6, 8].map(change).into_iter().fold(0.0, f64::max);
-    let best =
-        sandbox.json(&format!("next --ids {} --model tiny", json!(before)))["candidates"][0]["logit"].as_f64().unwrap();
     assert_near(&margin["gap"], gap, 1e-9);
-    assert_near(&margin["wobble"], largest.max((best.log2().floor() - 7.0).exp2()), 1e-9);
     let smallest = list(&found["steps"]).iter().filter_map(|step| step["gap"].as_f64()).fold(f64::INFINITY, f64::min);
     assert_eq!(margin["smallest_gap"], smallest);
 

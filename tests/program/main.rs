@@ -26,6 +26,8 @@ mod audit_answers;
 mod audit_grading;
 mod audit_gate;
 mod audit_requests;
+mod chance;
+mod deciders;
 mod schemas;
 mod saved_versions;
 mod servers;

@@ -18,6 +18,8 @@ mod repeats;
 mod draw_risk;
 mod check;
 mod deciders;
+#[cfg(test)]
+mod tests;
 
 pub use self::chance::Verdict;
 pub use self::check::MarginCheck;

@@ -1,0 +1,47 @@
+//! How much the margin computes on a local model.
+
+use anyhow::Result;
+
+use super::MarginCheck;
+use super::rescore::TRIALS;
+use crate::analysis::Job;
+use crate::analysis::runs::{Mode, Run, Runs};
+use crate::sampling::{Sampling, Settings};
+use crate::scorer::{Engine, Prefix};
+use crate::testing::{Tiny, engine, prefix};
+
+const LENGTH: usize = 8;
+
+fn greedy(engine: &mut Engine, prompt: Prefix) -> Result<Run> {
+    let run = Run::new(prompt, Settings::of(Sampling::greedy()), Mode::Greedy, LENGTH);
+    Ok(Runs::new([run]).finish(engine, &|_| ())?.runs.remove(0))
+}
+
+/// Gives the reply's steps these gaps, and counts the token positions that the model then runs for its margin.
+fn check_with_gaps(engine: &mut Engine, mut reply: Run, gaps: [f64; LENGTH]) -> Result<usize> {
+    for (step, gap) in reply.steps.iter_mut().zip(gaps) {
+        step.summary.leaders.truncate(2);
+        step.summary.leaders[1].1 = gap;
+    }
+    let before = engine.compute.rows_computed;
+    MarginCheck::at_zero(&reply, None).finish(engine, &|_| ())?;
+    Ok(engine.compute.rows_computed - before)
+}
+
+#[test]
+fn trials_go_only_as_far_as_a_close_race_and_share_the_start_of_their_prompts() -> Result<()> {
+    let model = Tiny::gpt2().load();
+    let mut engine = engine(&model);
+    let start = "a".repeat(40);
+    let mut check = |end: &str, gaps| {
+        let reply = greedy(&mut engine, prefix(&model, &format!("{start}{end}")))?;
+        check_with_gaps(&mut engine, reply, gaps)
+    };
+    // Without a close race, a single trial reads as far as the smallest gap.
+    assert_eq!(check("b", [9.0, 8.0, 9.0, 9.0, 9.0, 9.0, 9.0, 9.0])?, 42);
+    // The first trial finds the start in the cache, and the others have to read it.
+    let close_at_the_third = [9.0, 9.0, 0.0, 9.0, 9.0, 9.0, 9.0, 9.0];
+    assert_eq!(check("c", close_at_the_third)?, (TRIALS - 1) * 40 + TRIALS * 3);
+    assert_eq!(check("d", close_at_the_third)?, TRIALS * 3);
+    Ok(())
+}
