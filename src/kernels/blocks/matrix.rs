@@ -34,6 +34,11 @@ impl BlockRows {
         &self.file[self.start + row * self.row_bytes..][..self.row_bytes]
     }
 
+    /// Where the file goes on after so many rows. It is only for prefetching, and may lie beyond the file.
+    pub(super) fn address_after(&self, rows: usize) -> *const u8 {
+        self.file.as_ptr().wrapping_add(self.start + rows * self.row_bytes)
+    }
+
     /// The weights of one output, as `precision` would store them.
     pub(super) fn unpack(&self, isa: Isa, output: usize, precision: Precision, into: &mut [Lanes]) {
         self.kind.run(Unpack { isa, row: self.row(output), precision, into });

@@ -4,6 +4,7 @@
 // Each module uses only those listed above it.
 mod activations;
 mod format;
+mod levels;
 mod plain;
 mod q4;
 mod q5;
@@ -16,7 +17,10 @@ mod types;
 mod matrix;
 mod lone_row;
 mod tiles;
+mod integer_product;
 mod product;
+#[cfg(test)]
+mod tests;
 
 pub use self::matrix::{BlockMatrix, BlockRows};
 pub(super) use self::product::product;

@@ -1,9 +1,12 @@
 //! The matrix product on blocks. Each output has sixteen chains of fused multiply-adds, each over every sixteenth input,
 //! which are folded at the end. With a split, each part of the inputs has its own sixteen, and the parts are added in order.
+//! Under `--precision ggml`, quantised weights go through `integer_product` instead.
 
 use std::cell::RefCell;
 
-use super::activations::Rounding;
+use super::activations::{InputGroup, Rounding};
+use super::format::GROUP;
+use super::integer_product::{self, IntegerProduct, IntegerTile};
 use super::lone_row::LoneRow;
 use super::matrix::{BlockMatrix, BlockRows};
 use super::tiles::{Aligned, Tile, Tiles, most_rows};
@@ -24,6 +27,7 @@ thread_local! {
 enum Inputs {
     Lone(Vec<Aligned>),
     Tiles(Vec<Tile>),
+    Integers(Vec<IntegerTile>),
 }
 
 /// Some outputs of one part.
@@ -73,6 +77,7 @@ pub fn product(linear: &Linear<BlockMatrix>) -> Vec<f32> {
             Inputs::Tiles(tiles) => SCRATCH.with_borrow_mut(|scratch| {
                 isa.run(Tiles { isa, precision, part, first, inputs: weight.inputs, tiles, out, scratch });
             }),
+            Inputs::Integers(tiles) => part.kind.run_quantised(IntegerProduct { isa, part, first, tiles, out }),
         }
         isa.run(Finish { linear, order: &order, first: *in_matrix, out });
     });
@@ -82,6 +87,9 @@ pub fn product(linear: &Linear<BlockMatrix>) -> Vec<f32> {
 /// `order` has the rows of each split together.
 fn prepare(linear: &Linear<BlockMatrix>, order: &[usize], rounding: Rounding) -> Inputs {
     let Linear { isa, splits, x, weight, precision, .. } = *linear;
+    if rounding.is_to_integers() {
+        return Inputs::Integers(quantise(linear, order, rounding));
+    }
     if splits == [1] && !precision.rounds_weights() {
         let mut row: Vec<Aligned> = x.as_chunks().0.iter().copied().map(Aligned).collect();
         isa.run(Round(rounding, bytemuck::cast_slice_mut(&mut row)));
@@ -97,6 +105,38 @@ fn prepare(linear: &Linear<BlockMatrix>, order: &[usize], rounding: Rounding) ->
         *tile = Some(Tile::new(&values, weight.inputs, splits[rows[0]]));
     });
     Inputs::Tiles(jobs.into_iter().filter_map(|(_, tile)| tile).collect())
+}
+
+fn quantise(linear: &Linear<BlockMatrix>, order: &[usize], rounding: Rounding) -> Vec<IntegerTile> {
+    let Linear { isa, splits, x, weight, .. } = *linear;
+    let mut jobs = Vec::new();
+    for mut rest in order.chunk_by(|&a, &b| splits[a] == splits[b]) {
+        while !rest.is_empty() {
+            let rows;
+            (rows, rest) = rest.split_at(integer_product::most_rows(isa).min(1 << rest.len().ilog2()));
+            jobs.push((rows, IntegerTile { rows: rows.len(), split: splits[rows[0]], groups: Vec::new() }));
+        }
+    }
+    share(&mut jobs, |(rows, tile)| {
+        let mut own = vec![InputGroup::default(); weight.inputs / GROUP];
+        tile.groups = vec![InputGroup::default(); rows.len() * own.len()];
+        for (place, row) in rows.iter().enumerate() {
+            isa.run(Quantise(rounding, &x[row * weight.inputs..][..weight.inputs], &mut own));
+            for (groups, group) in tile.groups.chunks_mut(rows.len()).zip(&own) {
+                groups[place] = *group;
+            }
+        }
+    });
+    jobs.into_iter().map(|(_, tile)| tile).collect()
+}
+
+struct Quantise<'a>(Rounding, &'a [f32], &'a mut [InputGroup]);
+
+impl Kernel for Quantise<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) {
+        self.0.quantise(self.1, self.2);
+    }
 }
 
 struct Round<'a>(Rounding, &'a mut [f32]);

@@ -1,7 +1,8 @@
 //! 256 weights of 2 bits.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
-use crate::kernels::simd::Simd;
+use super::levels::{Blocks, Form, Levels, Quantised};
+use crate::kernels::simd::{Integers, Simd};
 
 /// A byte for each 16 weights, with their scale and their offset; the levels; and what those two are multiples of.
 pub struct Q2K;
@@ -21,5 +22,29 @@ impl Format for Q2K {
             *weights = simd.fma(simd.floats(simd.bits(levels, 2 * (group % 4) as u32, 2, 0, NO_BITS)), step, least);
         }
         weights
+    }
+}
+
+impl Quantised for Q2K {
+    const FORM: Form = Form::SmallHalves;
+
+    #[inline(always)]
+    fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
+        let units = blocks.four_words(68)[3];
+        let (step_unit, base_unit) = (blocks.f16(units, 0), blocks.negated(blocks.f16(units, 1)));
+        // The first sixteen of these are the scales, and the rest the offsets.
+        let scales = blocks.nibbles(0);
+        for part in 0..2 {
+            let packed = blocks.eight_words(16 + 32 * part);
+            for quarter in 0..4 {
+                let mut levels = Levels::new(blocks.fields(packed, 2 * quarter, 2), step_unit, base_unit);
+                for half in 0..2 {
+                    let index = 8 * part + 2 * quarter + half;
+                    levels.steps[half] = blocks.multiple(step_unit, &scales, index, 0);
+                    levels.bases[half] = blocks.multiple(base_unit, &scales, 16 + index, 0);
+                }
+                take(levels);
+            }
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! 256 weights of 3 bits.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
-use crate::kernels::simd::Simd;
+use super::levels::{Blocks, Form, Levels, Quantised};
+use crate::kernels::simd::{Integers, Simd};
 
 /// The third bits; the lower two; a scale of 6 bits for each 16 weights; and what those are multiples of. Levels count from -4.
 pub struct Q3K;
@@ -24,5 +25,30 @@ impl Format for Q3K {
             *weights = simd.fma(simd.floats(levels), step, times(simd, step, -4.0));
         }
         weights
+    }
+}
+
+impl Quantised for Q3K {
+    const FORM: Form = Form::SmallHalves;
+
+    #[inline(always)]
+    fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
+        let (thirds, unit) = (blocks.eight_words(0), blocks.f16(blocks.four_words(94)[3], 1));
+        let packed = blocks.four_words(92);
+        let mut scales = packed;
+        for (index, scale) in scales.iter_mut().enumerate() {
+            let low = blocks.field(packed[1 + index % 2], 4 * (index / 2), 4);
+            *scale = blocks.join(low, 4, blocks.field(packed[3], 2 * index, 2));
+        }
+        for part in 0..2 {
+            let low = blocks.eight_words(32 + 32 * part);
+            for quarter in 0..4 {
+                let group = 4 * part + quarter;
+                let words = blocks.join_all(blocks.fields(low, 2 * quarter, 2), 2, blocks.fields(thirds, group, 1));
+                let steps =
+                    [blocks.multiple(unit, &scales, 2 * group, 32), blocks.multiple(unit, &scales, 2 * group + 1, 32)];
+                take(Levels::around(blocks.simd, 4.0, words, steps));
+            }
+        }
     }
 }

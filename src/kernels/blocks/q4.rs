@@ -1,7 +1,8 @@
 //! 32 weights of 4 bits.
 
 use super::format::{Format, nibbles, scale, times};
-use crate::kernels::simd::Simd;
+use super::levels::{Blocks, Form, Levels, Quantised};
+use crate::kernels::simd::{Integers, Simd};
 
 /// A scale, and the nibbles, which count from -8.
 pub struct Q4_0;
@@ -28,5 +29,25 @@ impl Format for Q4_1 {
         let (step, least) = (scale(simd, block, 0), scale(simd, block, 2));
         let [low, high] = nibbles(simd, block, 4);
         [simd.fma(low, step, least), simd.fma(high, step, least)]
+    }
+}
+
+impl Quantised for Q4_0 {
+    const FORM: Form = Form::Small;
+
+    #[inline(always)]
+    fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
+        let step = blocks.f16(blocks.four_words(0)[0], 0);
+        take(Levels::around(blocks.simd, 8.0, blocks.nibbles(2), [step; 2]));
+    }
+}
+
+impl Quantised for Q4_1 {
+    const FORM: Form = Form::Small;
+
+    #[inline(always)]
+    fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
+        let scales = blocks.four_words(0)[0];
+        take(Levels::new(blocks.nibbles(4), blocks.f16(scales, 0), blocks.f16(scales, 1)));
     }
 }

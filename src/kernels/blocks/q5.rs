@@ -1,7 +1,8 @@
 //! 32 weights of 5 bits. The fifth bits stand together, before the nibbles.
 
 use super::format::{Format, bytes, field, scale};
-use crate::kernels::simd::Simd;
+use super::levels::{Blocks, Form, Levels, Quantised, Words};
+use crate::kernels::simd::{Integers, Simd};
 
 /// A scale, and the levels, which count from -16.
 pub struct Q5_0;
@@ -56,5 +57,37 @@ impl Format for Q5_1 {
         let (step, least) = (scale(simd, block, 0), scale(simd, block, 2));
         let [low, high] = levels(simd, block, 4, &UNSIGNED);
         [simd.fma(low, step, least), simd.fma(high, step, least)]
+    }
+}
+
+/// Joins the nibbles from byte `at` on with their fifth bits.
+#[inline(always)]
+fn five_bits<I: Integers>(blocks: Blocks<I>, at: usize, fifths: I::Words) -> Words<I> {
+    let simd = blocks.simd;
+    let mut words = blocks.nibbles(at);
+    for (index, word) in words.iter_mut().enumerate() {
+        *word = simd.or(*word, simd.spread_bits(simd.shift_right(fifths, 4 * index as u32)));
+    }
+    words
+}
+
+impl Quantised for Q5_0 {
+    const FORM: Form = Form::Small;
+
+    #[inline(always)]
+    fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
+        let [first, second, ..] = blocks.four_words(0);
+        let fifths = blocks.join(blocks.simd.shift_right(first, 16), 16, second);
+        take(Levels::around(blocks.simd, 16.0, five_bits(blocks, 6, fifths), [blocks.f16(first, 0); 2]));
+    }
+}
+
+impl Quantised for Q5_1 {
+    const FORM: Form = Form::Small;
+
+    #[inline(always)]
+    fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
+        let [scales, fifths, ..] = blocks.four_words(0);
+        take(Levels::new(five_bits(blocks, 8, fifths), blocks.f16(scales, 0), blocks.f16(scales, 1)));
     }
 }

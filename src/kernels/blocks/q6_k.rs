@@ -1,7 +1,8 @@
 //! 256 weights of 6 bits.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
-use crate::kernels::simd::Simd;
+use super::levels::{Blocks, Form, Levels, Quantised};
+use crate::kernels::simd::{Integers, Simd};
 
 /// The lower four bits; the upper two; a signed scale for each 16 weights; and what those are multiples of. Levels count from -32.
 pub struct Q6K;
@@ -22,5 +23,26 @@ impl Format for Q6K {
             *weights = simd.fma(simd.floats(levels), step, times(simd, step, -32.0));
         }
         weights
+    }
+}
+
+impl Quantised for Q6K {
+    const FORM: Form = Form::SmallHalves;
+
+    #[inline(always)]
+    fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
+        let (scales, unit) = (blocks.four_words(192), blocks.f16(blocks.four_words(194)[3], 1));
+        for part in 0..2 {
+            let low = [blocks.eight_words(64 * part), blocks.eight_words(64 * part + 32)];
+            let high = blocks.eight_words(128 + 32 * part);
+            for quarter in 0..4 {
+                let nibbles = blocks.fields(low[quarter % 2], 4 * (quarter / 2), 4);
+                let words = blocks.join_all(nibbles, 4, blocks.fields(high, 2 * quarter, 2));
+                let first = 8 * part + 2 * quarter;
+                let steps =
+                    [blocks.multiple(unit, &scales, first, 128), blocks.multiple(unit, &scales, first + 1, 128)];
+                take(Levels::around(blocks.simd, 32.0, words, steps));
+            }
+        }
     }
 }

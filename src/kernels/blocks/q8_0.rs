@@ -1,7 +1,8 @@
 //! A scale, and 32 signed bytes.
 
 use super::format::{Format, field, scale};
-use crate::kernels::simd::Simd;
+use super::levels::{Blocks, Form, Levels, Quantised};
+use crate::kernels::simd::{Integers, Simd};
 
 pub struct Q8_0;
 
@@ -13,5 +14,15 @@ impl Format for Q8_0 {
         let step = scale(simd, block, 0);
         let (first, second) = (simd.widen(field(block, 2), true), simd.widen(field(block, 18), true));
         [simd.mul(simd.floats(first), step), simd.mul(simd.floats(second), step)]
+    }
+}
+
+impl Quantised for Q8_0 {
+    const FORM: Form = Form::Signed;
+
+    #[inline(always)]
+    fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
+        let step = blocks.f16(blocks.four_words(0)[0], 0);
+        take(Levels::around(blocks.simd, 0.0, blocks.eight_words(2), [step; 2]));
     }
 }

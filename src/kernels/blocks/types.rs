@@ -4,6 +4,7 @@ use candle_core::quantized::GgmlDType;
 
 use super::activations::Rounding;
 use super::format::{Format, GROUP};
+use super::levels::Quantised;
 use super::{plain, q2_k, q3_k, q4, q4_k, q5, q6_k, q8_0};
 
 /// Work to compile for every block type.
@@ -13,17 +14,24 @@ pub trait ForFormat {
     fn run<F: Format>(self) -> Self::Output;
 }
 
+/// Work to compile for every block type that has levels.
+pub trait ForQuantised {
+    fn run<F: Quantised>(self);
+}
+
 macro_rules! block_types {
-    ($($name:ident: $format:ty),+ $(,)?) => {
+    ($($plain:ident: $plain_format:ty),+; $($name:ident: $format:ty),+ $(,)?) => {
         /// By candle's names.
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub enum BlockType {
+            $($plain,)+
             $($name),+
         }
 
         impl BlockType {
             pub fn of(stored: GgmlDType) -> Option<Self> {
                 match stored {
+                    $(GgmlDType::$plain => Some(Self::$plain),)+
                     $(GgmlDType::$name => Some(Self::$name),)+
                     _ => None,
                 }
@@ -31,6 +39,15 @@ macro_rules! block_types {
 
             pub(super) fn run<W: ForFormat>(self, work: W) -> W::Output {
                 match self {
+                    $(Self::$plain => work.run::<$plain_format>(),)+
+                    $(Self::$name => work.run::<$format>()),+
+                }
+            }
+
+            /// The type must be one whose inputs are rounded to integers.
+            pub(super) fn run_quantised(self, work: impl ForQuantised) {
+                match self {
+                    $(Self::$plain)|+ => unreachable!("{self:?} has no levels"),
                     $(Self::$name => work.run::<$format>()),+
                 }
             }
@@ -41,7 +58,7 @@ macro_rules! block_types {
 block_types! {
     F32: plain::F32,
     F16: plain::F16,
-    BF16: plain::Bf16,
+    BF16: plain::Bf16;
     Q4_0: q4::Q4_0,
     Q4_1: q4::Q4_1,
     Q5_0: q5::Q5_0,

@@ -1,6 +1,10 @@
 //! Sixteen logical lanes on any instruction set. Kernels are written once against [`Simd`].
 
+mod integers;
+
 use anyhow::{Result, bail};
+
+pub use self::integers::{IntegerKernel, Integers, Vector};
 
 pub const LANES: usize = 16;
 pub type Lanes = [f32; LANES];
@@ -281,10 +285,10 @@ mod x86 {
     }
 
     #[derive(Clone, Copy)]
-    struct Avx2;
+    pub(super) struct Avx2;
 
     #[derive(Clone, Copy)]
-    struct Avx512;
+    pub(super) struct Avx512;
 
     #[target_feature(enable = "avx2,fma,f16c")]
     pub fn with_avx2(kernel: impl Kernel) {
