@@ -8,7 +8,6 @@ use candle_core::{CpuStorage, CustomOp2, Device, Shape, Tensor};
 use rayon::prelude::*;
 
 use super::linear::Linear;
-use super::precision::to_f16;
 use super::rowwise::{Row, RowOp};
 use super::threads::{ROWS_A_JOB, share, zeros};
 use super::{BlockMatrix, Fill, Form, GatedMlp, Heads, Matrix, Ops, Packed, Pass, Precision, attention, experts};
@@ -148,11 +147,11 @@ impl Ops for Exact {
     }
 
     fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor> {
+        let qkv = &match pass.precision {
+            Precision::Ggml => by_rows("to f16", pass, RowOp::Round(Precision::F16), qkv, qkv)?,
+            _ => qkv.clone(),
+        };
         apply("attention", qkv, qkv, |qkv, _| {
-            let qkv = &match pass.precision {
-                Precision::Ggml => Cow::Owned(qkv.iter().copied().map(to_f16).collect()),
-                _ => Cow::Borrowed(qkv),
-            };
             pass.remember(layer, 2 * heads.key_width(), qkv);
             attention::attention(pass, layer, qkv, heads)
         })

@@ -22,6 +22,7 @@ pub enum RowOp<'a> {
     SiluTimes,
     Add,
     Times(f32),
+    Round(Precision),
     /// Turns the first `width` values, head by head. The other row is cosines, then sines.
     Rotate {
         width: usize,
@@ -78,6 +79,7 @@ impl RowOp<'_> {
             }
             RowOp::Add => out.iter_mut().zip(other).for_each(|(x, y)| *x += y),
             RowOp::Times(factor) => out.iter_mut().for_each(|x| *x *= factor),
+            RowOp::Round(format) => format.round(out),
             RowOp::Rotate { width } => {
                 let (cosines, sines) = other.split_at(other.len() / 2);
                 for head in out[..width].chunks_mut(other.len()) {

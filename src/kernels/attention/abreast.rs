@@ -81,16 +81,11 @@ fn score<S: Simd, const N: usize, const WIDTH: usize>(
         for first in (0..queries.len().div_ceil(LANES)).step_by(WIDTH) {
             // What would be one lane of a dot product is a chain of its own here.
             for lane in 0..LANES / 2 {
-                let mut chains = [[[simd.splat(0.0); WIDTH]; KEYS]; 2];
-                for (chains, lane) in chains.iter_mut().zip([lane, lane + LANES / 2]) {
-                    for part in 0..N {
-                        let vectors = load(simd, &columns[part][lane].0[first * LANES..]);
-                        add_products(simd, |key| tile[key][part][lane], vectors, chains);
-                    }
-                }
+                let early = chain::<S, N, WIDTH>(simd, tile, &columns, lane, first);
+                let late = chain::<S, N, WIDTH>(simd, tile, &columns, lane + LANES / 2, first);
                 for key in 0..KEYS {
                     for vector in 0..WIDTH {
-                        folded[lane][key][vector] = simd.add(chains[0][key][vector], chains[1][key][vector]);
+                        folded[lane][key][vector] = simd.add(early[key][vector], late[key][vector]);
                     }
                 }
             }
@@ -105,6 +100,22 @@ fn score<S: Simd, const N: usize, const WIDTH: usize>(
             }
         }
     }
+}
+
+/// One lane's share of the dot products of these keys with the vectors of queries from `first` on.
+#[inline(always)]
+fn chain<S: Simd, const N: usize, const WIDTH: usize>(
+    simd: S,
+    keys: [&[Lanes; N]; KEYS],
+    columns: &[[Column; LANES]; N],
+    lane: usize,
+    first: usize,
+) -> [[S::Vector; WIDTH]; KEYS] {
+    let mut sums = [[simd.splat(0.0); WIDTH]; KEYS];
+    for (part, columns) in columns.iter().enumerate() {
+        add_products(simd, |key| keys[key][part][lane], load(simd, &columns[lane].0[first * LANES..]), &mut sums);
+    }
+    sums
 }
 
 /// Down each query's lane. Sixteen keys at a time make loops that are long enough to be vectorised.
