@@ -25,7 +25,7 @@ fn the_prompt_that_a_fixed_threshold_called_stable_is_fragile() {
     let text = sandbox.ok(&format!("ties {prompt}"));
     let answer: Vec<&str> = text.lines().skip(3).take(2).collect();
     assert!(answer[0] == "Greedy: Negative" && answer[1].ends_with("would be “Positive”."), "{text}");
-    assert!(text.contains("Verdict: flips. The reply changes in about ") && !text.contains("stable"), "{text}");
+    assert!(text.contains("The reply flips: it changes in about ") && !text.contains("stable"), "{text}");
     assert!(text.contains("That is simulated, not seen on a server.\nMeasured against bf16"), "{text}");
 }
 

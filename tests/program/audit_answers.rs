@@ -161,7 +161,7 @@ fn a_short_outage_is_outlasted_and_a_long_one_is_never_an_all_clear() {
         })
     };
     sandbox.write("then.json", sandbox.ok(&failing(0..12).call("audit p.txt --json")));
-    let [text, error] = sandbox.exits(1, &failing(60..9999).call("audit p.txt --against then.json --traffic off"));
+    let [text, error] = sandbox.exits(1, &failing(36..9999).call("audit p.txt --against then.json --traffic off"));
     assert!(
         error.contains("18 rows couldn't be checked") && text.contains("Of 30 prompts, 18 are unchecked."),
         "{text}"
@@ -265,7 +265,7 @@ fn what_is_done_is_written_however_a_run_is_stopped() {
     assert!(code == 130 && repeat["outputs"][0]["count"] == 3 && repeat["unchecked"] == 17, "{repeat}");
     let (code, compare, _) = stop("compare a", 3, "HUP");
     assert!(code == 129 && list(&compare["runs"]).len() == 2, "{compare}");
-    let (code, audit, mock) = stop("audit p.txt", 60, "TERM");
+    let (code, audit, mock) = stop("audit p.txt", 36, "TERM");
     assert!(code == 143 && audit["complete"] == false && audit["summary"]["unchecked"] == 18, "{audit}");
 
     hangs.store(false, SeqCst);

@@ -170,7 +170,7 @@ fn every_reply_that_a_server_gave_is_graded_and_compared() {
         });
         let report = sandbox.failing_json(&fickle.call(&format!("{audit} --against before.json --fail-on {gate}")));
         let expected =
-            json!([{ "reply": "yes", "result": "wrong", "other_replies": [{ "answer": "no", "count": 4 }] }]);
+            json!([{ "reply": "yes", "result": "wrong", "other_replies": [{ "answer": "no", "count": 2 }] }]);
         assert_holds(&report["prompts"], &expected, "");
     }
 }

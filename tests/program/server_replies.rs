@@ -57,7 +57,7 @@ fn a_label_is_read_after_the_thinking_whose_races_count_too() {
         })
     };
     let call = "audit p.txt --chat --labels Yes,No";
-    for (gap, verdict) in [(5.0, "holds"), (0.001, "at_risk")] {
+    for (gap, verdict) in [(5.0, "holds"), (0.02, "at_risk")] {
         let expected = json!({ "reply": "Yes", "thinking": "No", "answer": "Yes", "margin": { "verdict": verdict } });
         assert_holds(&sandbox.json(&thinking(gap, "Yes").call(call))["prompts"][0], &expected, "");
     }
@@ -74,7 +74,7 @@ fn a_tiny_gap_an_exact_tie_with_the_end_and_a_forced_token_never_hold() {
         });
         Sandbox::new().json(&mock.call("ties A --chat --tie-gap 0"))["margin"]["verdict"].clone()
     };
-    assert_eq!(verdict("ab", entry(("b", -1.0), &[("b", -1.0), ("c", -1.000_001)])), "at_risk");
+    assert_eq!(verdict("ab", entry(("b", -1.0), &[("b", -1.0), ("c", -1.000_001)])), "flips");
     assert_eq!(verdict("a", entry(("", -1.0), &[("", -1.0), ("c", -1.0)])), "flips");
     assert_eq!(verdict("ab", entry(("b", -9.0), &[("c", -1.0), ("d", -2.0)])), "at_risk");
     assert_eq!(verdict("ab", entry(("b", -2.0), &[("c", -1.0), ("b", -2.0), ("d", -4.0)])), "holds");

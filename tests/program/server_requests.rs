@@ -55,7 +55,8 @@ fn a_batch_files_rows_are_sent_whole() {
     let mock = Mock::of(Vllm);
     sandbox.ok(&mock.call("audit p.jsonl --traffic off"));
     assert!(mock.bodies().iter().any(|body| body["stop"] == json!(["!"]) && body["guided_choice"] == json!(["a"])));
-    assert!(mock.last_body()["presence_penalty"] == 1.0 && mock.last_body()["stop"].is_null());
+    let penalised: Vec<Value> = mock.bodies().into_iter().filter(|body| body["presence_penalty"] == 1.0).collect();
+    assert!(!penalised.is_empty() && penalised.iter().all(|body| body["stop"].is_null()));
 }
 
 #[test]

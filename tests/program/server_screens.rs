@@ -35,7 +35,7 @@ fn only_a_step_or_enter_sends_a_request_and_the_screen_counts_them() {
     pty.send(LEFT).wait_for("␣red").send("3").wait_for("Enter sends them").send("\r").wait_for("2 sampled runs gave");
     pty.send("t").wait_for("Enter sends them");
     assert_eq!(mock.seen().len(), 7);
-    pty.send(":margin\r").wait_for("holds against 4 to 12 repeats");
+    pty.send(":margin\r").wait_for("The greedy text holds");
     pty.send("444").wait_for("real server");
     assert!(!pty.text().contains("b busy"), "{}", pty.text());
 }
@@ -177,7 +177,7 @@ fn a_servers_verdict_is_saved_from_the_command_and_from_the_screen() {
     let mock = Mock::of(LlamaCpp);
     let printed = sandbox.json(&mock.call("ties A -n 3 --save ties.json"));
     let mut pty = sandbox.pty(&mock.call("A --save screen.json"));
-    assert_eq!(pty.wait_for("␣red").send(":margin\r").wait_for("holds against").send("q").finish(), 0);
+    assert_eq!(pty.wait_for("␣red").send(":margin\r").wait_for("The greedy text holds").send("q").finish(), 0);
 
     let requests = mock.seen().len();
     sandbox.ok("export ties.json -o tree.json");
@@ -185,7 +185,7 @@ fn a_servers_verdict_is_saved_from_the_command_and_from_the_screen() {
         serde_json::from_str::<serde_json::Value>(&sandbox.read("tree.json")).unwrap()["margin"],
         printed["margin"]
     );
-    sandbox.pty("open ties.json").wait_for("holds against");
-    sandbox.pty("open screen.json").wait_for("not connected").send(":margin\r").wait_for("holds against");
+    sandbox.pty("open ties.json").wait_for("The greedy text holds");
+    sandbox.pty("open screen.json").wait_for("not connected").send(":margin\r").wait_for("The greedy text holds");
     assert_eq!(mock.seen().len(), requests);
 }

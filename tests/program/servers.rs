@@ -313,7 +313,7 @@ fn the_margin_uses_the_measured_drift() {
     let far = margin(0.5, 99);
     assert_near(&far["wobble"], 0.01, 1e-9);
     assert_holds(&far, &json!({ "verdict": "holds", "measured_against": "the drift in repeats on the server" }), "");
-    assert_eq!([&margin(0.07, 99)["verdict"], &margin(0.5, 2)["verdict"]], ["at_risk", "flips"]);
+    assert_eq!([&margin(0.06, 99)["verdict"], &margin(0.5, 2)["verdict"]], ["at_risk", "flips"]);
 }
 
 #[test]

@@ -28,5 +28,4 @@ pub use self::drift::drift;
 pub use self::margin::{Margin, Measure, Seen};
 pub use self::obstacles::{check_sampling, check_scorer, why_misleading, why_no_margin};
 pub use self::repeats::MOST_REPEATS;
-pub use self::rescore::TRIALS;
 pub use self::token_race::TokenRace;
