@@ -16,7 +16,7 @@ fn reasoning() -> Mock {
         let number = if prompt.contains("three") { " 3" } else { " 2" };
         let steps = [
             vec![(" two", -1.0), (" three", -1.05), (" four", -9.0)],
-            vec![(" so", -1.0), (" thus", -1.02), (" ever", -1.08), (" but", -9.0)],
+            vec![(" so", -1.5), (" thus", -1.52), (" ever", -1.58), (" but", -9.0)],
             vec![(number, -0.01), (" 9", -9.0)],
         ];
         let mut entries: Vec<Value> =

@@ -420,7 +420,7 @@ fn one_text_is_one_reply_and_an_error_with_status_200_is_none() {
 #[test]
 fn a_verdict_says_how_many_tokens_had_no_figures() {
     let text = offline().ok(&Mock::of(Ollama).call("ties A"));
-    assert!(text.contains("Verdict: holds.") && text.contains("1 token had no figures"), "{text}");
+    assert!(text.contains("The reply holds") && text.contains("1 token had no figures"), "{text}");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn the_tree_gives_the_margins_verdict_and_the_menu_goes_to_its_race() {
     let sentence = |ui: &mut Headless| {
         ui.text().split("The greedy text ").nth(1).unwrap().split_whitespace().take(14).collect::<String>()
     };
-    let verdict = sentence(ui.keys("2").shows("The greedy text flips under a simulated busy server"));
+    let verdict = sentence(ui.keys("2").shows("The greedy text flips: it changes in"));
     assert_eq!(sentence(ui.keys("1:margin\n")), verdict);
     let chart = ui.app.session.workspace.charts.live.as_ref().unwrap();
     let race = format!("by {}.", crate::text::format::gap(chart.scores().gap()));
