@@ -1,6 +1,6 @@
 //! One model on one server. Nothing is sent until something is asked, and then it first finds out what the server can do.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ const WIDE: usize = 1_000;
 const UNDER_A_SCHEMA: usize = 100;
 /// Without other traffic, identical requests start up to this far apart, so that they meet in changing batches.
 const STAGGER_MS: u64 = 250;
+/// How many chats are remembered as llama.cpp's template has written them out.
+const KEPT_PROMPTS: usize = 32;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct RequestLimits {
@@ -64,6 +66,8 @@ pub struct Server {
     quirks: Mutex<Vec<Quirk>>,
     /// The ids that this server has given. One from a saved file may be another model's.
     given_ids: Mutex<HashSet<TokenId>>,
+    /// The latest requests to apply llama.cpp's template, each with the prompt that it gave.
+    templated: Mutex<VecDeque<(Value, String)>>,
 }
 
 /// What a report says of a server.
@@ -95,6 +99,7 @@ impl Server {
             probing: Mutex::default(),
             quirks: Mutex::default(),
             given_ids: Mutex::default(),
+            templated: Mutex::default(),
         }
     }
 
@@ -260,10 +265,9 @@ impl Server {
             (Some(chat), Endpoint::LlamaCpp) => {
                 let messages = json!({ "model": identity.model, "messages": chat.messages });
                 let body = merge([messages, body::extras(&chat.extras, endpoint, identity.kind)?]);
-                let answer = self.client.send("/apply-template", Some(&body), is_wanted)?;
-                let prompt = answer["prompt"].as_str().context("the server applied no template")?;
-                before = prompt.to_owned() + &self.text(&request.ids).unwrap_or_default();
-                self.text_and_ids(prompt, &request.ids)?
+                let prompt = self.apply_template(body, is_wanted)?;
+                before = prompt.clone() + &self.text(&request.ids).unwrap_or_default();
+                self.text_and_ids(&prompt, &request.ids)?
             }
             (None, _) => self.text(&request.ids)?.into(),
             (Some(chat), Endpoint::OllamaChat) => {
@@ -295,6 +299,20 @@ impl Server {
             Background { before: &before, has_stop_texts: !request.sampling.stop.is_empty(), alternatives };
         let fingerprint = answer["system_fingerprint"].as_str().map(String::from).or_else(|| identity.version.clone());
         Ok(Reply { fingerprint, ..Reply::new(choices, background, &self.learned) })
+    }
+
+    /// Has llama.cpp write a chat out as a prompt. It is asked only once, however many paths go on from that chat.
+    fn apply_template(&self, body: Value, is_wanted: &dyn Fn() -> bool) -> Result<String> {
+        let templated = || self.templated.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, prompt)) = templated().iter().find(|(known, _)| *known == body) {
+            return Ok(prompt.clone());
+        }
+        let answer = self.client.send("/apply-template", Some(&body), is_wanted)?;
+        let prompt = answer["prompt"].as_str().context("the server applied no template")?;
+        let mut templated = templated();
+        templated.push_front((body, prompt.into()));
+        templated.truncate(KEPT_PROMPTS);
+        Ok(prompt.into())
     }
 
     /// A refusal that names its way out is followed, now and in later requests.

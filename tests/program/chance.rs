@@ -165,3 +165,11 @@ fn several_prompts_checks_go_out_at_once_up_to_the_limit() {
     // Each prompt has only two repeats, so five at once belong to three prompts.
     assert_eq!(load.lock().unwrap().most, 5);
 }
+
+#[test]
+fn llama_cpp_applies_a_chats_template_once_for_all_its_paths() {
+    let mock = Mock::of(LlamaCpp);
+    Sandbox::new().ok(&mock.call("ties A --chat --tie-gap 1 --parallel 1 --traffic off"));
+    let sent_to = |path: &str| mock.seen().iter().filter(|seen| seen.path == path).count();
+    assert!(sent_to("/completion") > 3 && sent_to("/apply-template") == 1, "{:?}", mock.seen());
+}
