@@ -1,9 +1,13 @@
 //! Paths that fork, from left to right. A line is as thick as its token is likely.
 
 use super::sheet::{Column, Ink, Sheet, Type};
+use crate::text::cells;
+use crate::view::map::DECIDES;
 
 const ROW: f64 = 2.7;
 const CURVE: f64 = 2.6;
+/// The most room that an answer takes at the end of its line.
+const ANSWER: f64 = 8.0;
 
 /// A branch's text from one fork to the next. In a list of these, the first is the trunk, and a parent comes before its
 /// children.
@@ -17,6 +21,11 @@ pub struct MapLine {
     pub chance_in_words: String,
     pub is_cut: bool,
     pub is_greedy: bool,
+    /// The answer in which it ends, and whether that is another than the first line's.
+    pub answer: Option<String>,
+    pub has_other_answer: bool,
+    /// Whether it ends in a fork that decides the answer.
+    pub decides: bool,
 }
 
 impl MapLine {
@@ -28,14 +37,32 @@ impl MapLine {
         }
     }
 
+    /// What follows its text: its answer, or the mark of a fork that decides. It is empty where answers aren't read.
+    pub fn mark(&self) -> (String, Ink) {
+        let words = match &self.answer {
+            Some(answer) => format!(" → {}", cells::head(answer, 40)),
+            None if self.decides => format!(" {DECIDES}"),
+            None => String::new(),
+        };
+        (words, if self.decides || self.has_other_answer { Ink::Orange } else { Ink::Text })
+    }
+
     /// Draws the branch's text, and gives the x at which it ends.
     fn draw(&self, sheet: &mut Sheet, (x, middle): (f64, f64), right: f64) -> f64 {
         let [strong, plain] = [Type::BOLD, Type::PLAIN].map(|style| style.ink(self.ink()));
+        let (mark, mark_ink) = self.mark();
+        let mark_style = Type::BOLD.ink(mark_ink);
+        let mark = mark_style.head(&mark, ANSWER);
+        let right = right - mark_style.width(&mark);
         let name = strong.head(&self.name, right - x);
         let room = right - x - strong.width(&name);
         let rest = if room > 1.0 { plain.head(&self.rest, room) } else { String::new() };
-        let end = x + strong.width(&name) + plain.width(&rest);
-        sheet.line_of_text((x, middle), &[(name, strong), (rest, plain)]);
+        let end = x + strong.width(&name) + plain.width(&rest) + mark_style.width(&mark);
+        let mut parts = vec![(name, strong), (rest, plain)];
+        if !mark.is_empty() {
+            parts.push((mark, mark_style));
+        }
+        sheet.line_of_text((x, middle), &parts);
         sheet.text((x, middle + 1.1), &self.chance_in_words, Type::SMALL);
         end
     }
@@ -79,6 +106,7 @@ fn draw_across(sheet: &mut Sheet, column: Column, branches: &[MapLine], top_down
             middles[index] = f64::midpoint(middles[first], middles[last]);
         }
     }
+    let for_answers = if branches.iter().any(|branch| branch.answer.is_some()) { ANSWER } else { 0.0 };
     let mut ends = vec![0.0; branches.len()];
     for &index in top_down {
         let branch = &branches[index];
@@ -89,7 +117,8 @@ fn draw_across(sheet: &mut Sheet, column: Column, branches: &[MapLine], top_down
             sheet.curve((ends[parent] + 0.3, middles[parent]), (x - 0.3, middles[index]), ink, thickness, dashes);
         }
         let is_fork = children(branches, index).next().is_some();
-        ends[index] = branch.draw(sheet, (x, middles[index]), column.right() - if is_fork { CURVE + 4.0 } else { 0.0 });
+        let kept_for_ways = if is_fork { CURVE + 4.0 + for_answers } else { 0.0 };
+        ends[index] = branch.draw(sheet, (x, middles[index]), column.right() - kept_for_ways);
     }
     height
 }

@@ -178,6 +178,9 @@ fn map(view: &MapView) -> Body {
             chance_in_words: branch.chance_in_words(),
             is_cut: branch.is_cut,
             is_greedy: index > 0 && branch.is_greedy,
+            answer: branch.answer.clone(),
+            has_other_answer: branch.has_other_answer,
+            decides: branch.decides,
         }
     };
     Body::Map(kept.iter().map(branch).collect())

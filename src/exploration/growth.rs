@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::tree::{ChosenBy, Edge, NodeId, Tree};
+use crate::analysis::answer::{Ending, Reader};
 use crate::analysis::grow::{ForkChance, ForkChances, Grow};
 use crate::sampling::{Sampling, Scores, Settings, Summary};
 use crate::scorer::{Prefix, ScorerInfo};
@@ -109,6 +110,10 @@ pub struct Paths<'a> {
     pub cursor: NodeId,
     pub tie_gap: f64,
     pub scorer: ScorerInfo,
+    /// How an answer is read out of a path, if the user has said so.
+    pub reader: Option<Reader>,
+    /// The settings whose stop texts end a path's reply.
+    pub sampling: &'a Sampling,
 }
 
 impl<'a> Paths<'a> {
@@ -140,6 +145,19 @@ impl<'a> Paths<'a> {
         let own = path.iter().take_while(|spot| spot.node.is_some()).count();
         let grown: Vec<TokenId> = path[own..].iter().filter_map(|spot| spot.token).collect();
         self.tree.prefix(path[..own].last().and_then(|spot| spot.node).unwrap_or(self.cursor)).then(&grown)
+    }
+
+    /// The answer that a path from the root has given so far. It is `None` unless answers are read.
+    pub fn ending(&self, path: &[Spot]) -> Option<Ending> {
+        let (reader, &last) = self.reader.as_ref().zip(path.last())?;
+        let prompt_spots = path.iter().take_while(|spot| spot.is_in_prompt || spot.token.is_none()).count();
+        let reply: Vec<TokenId> = path[prompt_spots..].iter().filter_map(|spot| spot.token).collect();
+        let vocabulary = &self.scorer.vocabulary;
+        let has_ended = reply.last().is_some_and(|&token| vocabulary.is_stop(token))
+            || self.growth.summaries.get(&last.key).is_some_and(Option::is_none)
+            || self.sampling.find_stop(&vocabulary.text(&reply)).is_some();
+        let message = self.text(&path[..prompt_spots]).message(&reply, self.sampling, vocabulary);
+        Some(Ending::of(reader, &message, has_ended))
     }
 
     pub fn summary(&self, spot: Spot) -> Option<&'a Summary> {

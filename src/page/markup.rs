@@ -137,8 +137,12 @@ fn map_line(lines: &[MapLine], index: usize) -> String {
         (false, true) => ("greedy", "blue"),
         (false, false) => ("", "strong"),
     };
+    let mark = match line.mark() {
+        (words, _) if words.is_empty() => words,
+        (words, ink) => format!("<span class=\"{}\">{}</span>", ink_class(ink), text(&words)),
+    };
     format!(
-        "<li class=\"{class}\" style=\"border-width: {:.1}px\"><span class=\"chance\">{}</span> <bdi><span class=\"{name_class}\">{}</span>{}</bdi>{}</li>\n",
+        "<li class=\"{class}\" style=\"border-width: {:.1}px\"><span class=\"chance\">{}</span> <bdi><span class=\"{name_class}\">{}</span>{}</bdi>{mark}{}</li>\n",
         1.0 + 5.0 * line.chance.unwrap_or(0.0) / likeliest,
         text(&line.chance_in_words),
         text(&line.name),

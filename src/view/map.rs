@@ -16,6 +16,11 @@ pub const SLIDE_ROOM: MapRoom = MapRoom { cells: 76, rows: 7 };
 /// A page opens the same forks as a slide, and has rows for more of the user's own.
 pub const PAGE_ROOM: MapRoom = MapRoom { cells: 76, rows: 14 };
 
+/// Marks a fork that decides the answer.
+pub const DECIDES: &str = "◆";
+/// Says what the answers and their marks mean.
+pub const ANSWERS_LEGEND: &str = "→ is a path's answer, and ◆ a fork that decides it";
+
 pub struct MapToken {
     pub text: String,
     pub key: TextKey,
@@ -48,6 +53,12 @@ pub struct Branch {
     pub has_twin: bool,
     /// How many more of the user's own paths part from the branch out of sight.
     pub more_paths: usize,
+    /// The answer in which its row ends, if answers are read and it is the last branch of that row.
+    pub answer: Option<String>,
+    /// Whether that answer is another than the one in the map's first row.
+    pub has_other_answer: bool,
+    /// Whether it ends in a fork whose ways lead to different answers.
+    pub decides: bool,
 }
 
 impl Branch {
@@ -63,6 +74,8 @@ pub struct MapView {
     pub shown_rows: Range<usize>,
     /// Whether the text's start is out of sight.
     pub skips_start: bool,
+    /// Whether each row ends in its answer.
+    pub has_answers: bool,
     /// Says which chances the forks have.
     pub legend: &'static str,
     /// How the selected branch came about, and the gap at its fork.
@@ -112,6 +125,10 @@ impl MapView {
             branch.is_greedy = is_parent_greedy && (fork.is_none() || first.is_in_prompt || best == first.token);
             branch.is_folded = paths.is_folded(stretch.last());
             branch.has_twin = has_twin(map, paths, index);
+            branch.answer.clone_from(&stretch.answer);
+            let endings = stretch.ending.as_ref().zip(map.stretches[0].ending.as_ref());
+            branch.has_other_answer = endings.is_some_and(|(own, first)| own.differs_from(first));
+            branch.decides = map.decides(stretch);
             branch.more_paths = paths_out_of_sight(paths, stretch);
             let token = |(at, (spot, piece)): (usize, (&Spot, &String))| MapToken {
                 text: piece.clone(),
@@ -129,7 +146,15 @@ impl MapView {
             (false, false) => "no near-tie: the closest races, with the model's own chances",
         };
         let (rows, shown_rows) = (map.rows, map.shown_rows.clone());
-        Self { branches, rows, shown_rows, skips_start: map.start > 0, legend, selection: selection(map, paths) }
+        Self {
+            branches,
+            rows,
+            shown_rows,
+            skips_start: map.start > 0,
+            has_answers: paths.reader.is_some(),
+            legend,
+            selection: selection(map, paths),
+        }
     }
 
     /// Says how many rows are out of sight, above and below.

@@ -4,14 +4,19 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use crate::analysis::answer::Ending;
 use crate::exploration::growth::{Paths, Spot, TextKey};
-use crate::text::cells;
+use crate::text::{cells, one_line};
 use crate::token::{Spelling, TOKENS_A_WORD, TokenId};
 
 /// How many tokens ahead the map looks for its first fork.
 pub const HORIZON: usize = 24;
 /// The cells that a fork takes: a space, the joint and a chance.
 pub const FORK_CELLS: usize = 8;
+/// Where answers are read, they take so many cells at the end of each row.
+pub const ANSWER_CELLS: usize = 16;
+/// A path grows past the edge until its answer is complete, but to no more tokens than `ties` reads by default.
+const LONGEST_REPLY: usize = 384;
 /// A fork opens only with this much room for its texts.
 const LEAST_TEXT: usize = 12;
 /// Paths grow a little past the edge, so that they also fill a somewhat different room.
@@ -45,6 +50,10 @@ pub struct Stretch {
     pub children: Vec<usize>,
     pub column: usize,
     pub row: usize,
+    /// Where answers are read: the one that it leads to, along the first way at each of its forks.
+    pub ending: Option<Ending>,
+    /// That answer as it is shown, for a stretch that ends a row in sight.
+    pub answer: Option<String>,
 }
 
 impl Stretch {
@@ -77,7 +86,10 @@ pub struct Map {
 }
 
 impl Map {
-    pub fn new(paths: &Paths, spelling: &Spelling, room: MapRoom) -> Self {
+    pub fn new(paths: &Paths, spelling: &Spelling, mut room: MapRoom) -> Self {
+        if paths.reader.is_some() {
+            room.cells = room.cells.saturating_sub(ANSWER_CELLS).max(1);
+        }
         let (closest_races, searching) = match paths.closest_races(HORIZON) {
             Ok(races) => (races, None),
             Err(path) => (Vec::new(), Some(path)),
@@ -104,7 +116,44 @@ impl Map {
                 map.spell(index, paths, spelling);
             }
         }
+        if paths.reader.is_some() {
+            map.read_answers(paths, spelling);
+        }
         map
+    }
+
+    /// From the root through this stretch, and on past the edge as far as the reply is known.
+    fn whole_path(&self, paths: &Paths, index: usize) -> Vec<Spot> {
+        let stretch = &self.stretches[index];
+        let mut path = self.path_to(index, stretch.spots.len() - 1);
+        path.extend(paths.onward_from(stretch.last()));
+        path
+    }
+
+    /// Children come after their parent, so going backwards finds each fork's ways already read.
+    fn read_answers(&mut self, paths: &Paths, spelling: &Spelling) {
+        for index in (0..self.stretches.len()).rev() {
+            if let Some(&first_way) = self.stretches[index].children.first() {
+                self.stretches[index].ending = self.stretches[first_way].ending.clone();
+                continue;
+            }
+            let ending = paths.ending(&self.whole_path(paths, index));
+            let stretch = &mut self.stretches[index];
+            if self.shown_rows.contains(&stretch.row) {
+                stretch.answer = ending.as_ref().map(|ending| match ending {
+                    Ending::Answer(text) => spelling.mask.apply(&one_line(text)),
+                    Ending::NoAnswer => "no answer".into(),
+                    Ending::Unfinished => "…".into(),
+                });
+            }
+            stretch.ending = ending;
+        }
+    }
+
+    /// Whether this stretch ends in a fork whose ways lead to different answers.
+    pub fn decides(&self, stretch: &Stretch) -> bool {
+        let endings = || stretch.children.iter().filter_map(|&way| self.stretches[way].ending.as_ref());
+        endings().any(|ending| endings().any(|other| ending.differs_from(other)))
     }
 
     fn ways(&self, paths: &Paths, spot: Spot) -> Vec<Spot> {
@@ -168,6 +217,8 @@ impl Map {
             children: Vec::new(),
             column,
             row: 0,
+            ending: None,
+            answer: None,
         });
     }
 
@@ -280,6 +331,14 @@ impl Map {
             let is_new =
                 |&at: &usize| self.searching.as_ref().is_none_or(|path| path.last() != Some(&stretch.spots[at]));
             tips.extend(unscored.take_while(in_reach).filter(is_new).map(|at| self.path_to(index, at)));
+            if stretch.children.is_empty() && stretch.ending == Some(Ending::Unfinished) {
+                let path = self.whole_path(paths, index);
+                let end = path[path.len() - 1];
+                let is_due = paths.is_tip(end) && end.depth < paths.prompt_length() + LONGEST_REPLY;
+                if is_due && tips.iter().all(|tip| tip.last() != Some(&end)) {
+                    tips.push(path);
+                }
+            }
         }
         tips
     }

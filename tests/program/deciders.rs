@@ -72,23 +72,50 @@ fn a_label_is_decided_by_its_first_token_and_has_the_audits_margin() {
 #[test]
 fn each_decider_of_a_reply_that_reasons_gives_its_answer_when_it_is_forced() {
     let sandbox = Sandbox::new();
-    let question = "'Tom has 3 bags of 4 apples and eats 2. How many are left?'";
-    let found = sandbox.json(&format!("ties {question} {CHAT} --answer last-number --stop . --tie-gap 1"));
+    let question = "'Tom has 12 apples and eats 5. How many are left?'";
+    let found = sandbox.json(&format!("ties {question} {CHAT} --answer last-number --tie-gap 0.3"));
     let deciders = list(&found["deciders"]);
     assert!(!deciders.is_empty() && deciders.len() < found["close_rivals"].as_u64().unwrap() as usize, "{found}");
     let reply = list(&found["steps"]).iter().map(|step| &step["id"]);
     let ids: Vec<&Value> = list(&found["prompt_ids"]).iter().chain(reply).collect();
     let prompt_length = list(&found["prompt_ids"]).len();
-    for decider in deciders.iter().take(3) {
+    for decider in deciders {
         let position = decider["position"].as_u64().unwrap() as usize;
         let forced: Vec<&Value> = ids[..position].iter().copied().chain([&decider["second"]["id"]]).collect();
         let model = "--model HuggingFaceTB/SmolLM2-135M-Instruct";
-        let rest = sandbox.json(&format!("generate --ids {} {model} -t 0 -n 256 --stop .", json!(forced)));
+        let rest = sandbox.json(&format!("generate --ids {} {model} -t 0 -n 256", json!(forced)));
         let before = list(&found["steps"])[..position - prompt_length].iter().map(|step| &step["text"]);
         let text: String =
             before.chain([&decider["second"]["text"], &rest["text"]]).map(|it| it.as_str().unwrap()).collect();
-        let sentence = text.split('.').next().unwrap();
-        let last_number = sentence.rsplit(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty());
+        let last_number = text.rsplit(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty());
         assert!(decider["answer"] == json!(last_number) && decider["answer"] != found["answer"], "{decider}: {text}");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_map_shows_each_answer_and_marks_only_the_fork_that_decides() {
+    let sandbox = Sandbox::first_start();
+    sandbox.ok(&reasoning().call("ties Q --answer last-number --traffic off --save work.json"));
+    let mut pty = sandbox.pty("open work.json");
+    let terminal = pty.wait_for("→ 3").text();
+    let row = |word: &str| terminal.lines().find(|row| row.contains(word) && row.contains('→')).unwrap_or_default();
+    assert!(row(" two").contains("Q ◆") && row(" two").contains('┬') && row(" two").contains("→ 2"), "{terminal}");
+    assert!(row("thus").contains("→ 2") && row("ever").contains("→ …") && row("three").contains("→ 3"), "{terminal}");
+
+    sandbox.ok("export work.json --slide -o slide.svg");
+    sandbox.ok("export work.json -o page.html");
+    for file in ["slide.svg", "page.html"].map(|name| sandbox.read(name)) {
+        assert!(file.contains(" → 2") && file.contains(" → 3") && file.contains("> ◆<"), "{file}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_row_that_is_opened_from_an_audit_brings_its_labels_to_the_map() {
+    let sandbox = Sandbox::first_start();
+    sandbox.write("p.txt", "I sat on the\n");
+    let mut pty = sandbox.pty("audit p.txt -n 1 --labels couch,floor --open");
+    pty.wait_for("Of 1 prompt").send("\r").wait_for("␣couch").send("2").wait_for("→ couch");
+    pty.wait_for("→ no answer").wait_for("couch ◆");
 }

@@ -98,7 +98,8 @@ impl Tree {
         Ok(self.path(end)[run.start.ids.len() + compare::divergence(run, other).unwrap_or(0)])
     }
 
-    /// Adds the greedy run with a branch for each rival, and gives the end of the prompt.
+    /// Adds the greedy run with a branch for each rival. It gives the node before the closest token that decides the
+    /// answer, or else the end of the prompt.
     pub fn graft_ties(&mut self, found: &Ties) -> Result<NodeId> {
         let greedy = found.greedy();
         let end = self.graft(greedy)?;
@@ -122,7 +123,10 @@ impl Tree {
             let rival = self.add(path[race.position], edge)?;
             self.extend(rival, rivals_path)?;
         }
-        Ok(self.root_of(end).prompt_end)
+        match found.deciders().and_then(|deciders| deciders.deciding().next()) {
+            Some(closest) => Ok(path[closest.race.position]),
+            None => Ok(self.root_of(end).prompt_end),
+        }
     }
 }
 

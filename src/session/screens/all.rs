@@ -131,6 +131,7 @@ impl Screens {
             plain: !workspace.desk.details,
             watch: workspace.watched.words.clone(),
             each: workspace.watched.blank.clone(),
+            answers: workspace.desk.answers.clone(),
             steps: workspace.look.row_note == Some(RowNote::Steps),
             panel: workspace.desk.shows_pipeline.then_some(SavedPanel::Pipeline),
             switched_off: pipeline::switched_off(workspace),
@@ -178,6 +179,7 @@ impl Screens {
 
     pub fn restore(&mut self, workspace: &mut Workspace, saved: &ViewState) {
         workspace.desk.screen = saved.view;
+        workspace.desk.answers.clone_from(&saved.answers);
         workspace.controls.lab = saved.lab;
         watching::set(workspace, saved.watch.clone(), saved.each.clone());
         workspace.look.row_note = saved.steps.then_some(RowNote::Steps);

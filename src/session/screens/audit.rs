@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::screen::{Conditions, Screen};
 use super::status;
+use crate::analysis::answer::AnswerRule;
 use crate::analysis::audit::{Audit, Plan, Record, Subject};
 use crate::analysis::verdict;
 use crate::exploration::tree::{ChosenBy, Edge};
@@ -247,6 +248,8 @@ impl Screen for AuditScreen {
             start.and_then(|start| finding.reply.iter().try_fold(start, |node, &token| tree.add(node, greedy(token))));
         let position = finding.margin.map_or(finding.prompt_length, |margin| margin.closest.position);
         if let Some(end) = workspace.attempt(end) {
+            let Subject { labels, rule, .. } = &audit.plan.subject;
+            workspace.desk.answers = AnswerRule::new(labels.clone(), rule.clone());
             workspace.document.fill_tree().visit(end);
             workspace.go(workspace.document.tree().path(end).get(position).copied().unwrap_or(end));
         }

@@ -1,5 +1,6 @@
 //! What the user has before them: the screen, the slider in focus, and how the text is drawn.
 
+use crate::analysis::answer::AnswerRule;
 use crate::exploration::ScreenId;
 use crate::sampling::Stage;
 use crate::session::slider::Slider;
@@ -15,6 +16,8 @@ pub struct Desk {
     pub focus: Slider,
     /// Whether the pipeline stands in the place of the sliders.
     pub shows_pipeline: bool,
+    /// How the map reads an answer out of each path. It comes from `ties`, or from the audit whose row was opened.
+    pub answers: Option<AnswerRule>,
     pub notice: Option<Notice>,
     pub space: FrontEndSpace,
 }
@@ -37,6 +40,7 @@ impl Default for Desk {
             details: false,
             focus: Slider::Stage(Stage::Temperature),
             shows_pipeline: false,
+            answers: None,
             notice: None,
             // Without a terminal, what is wanted is a page or a slide.
             space: FrontEndSpace { is_wide: false, map: PAGE_ROOM, other_map: SLIDE_ROOM },

@@ -6,8 +6,8 @@ use super::canvas::{Canvas, Cut, Target};
 use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::text::cells;
 use crate::text::format::count;
-use crate::view::map::{Branch, MapView};
-use crate::view::map_layout::FORK_CELLS;
+use crate::view::map::{Branch, DECIDES, MapView};
+use crate::view::map_layout::{ANSWER_CELLS, FORK_CELLS};
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, map: &MapView) {
     // With room to spare, a blank row sets the paths apart.
@@ -18,7 +18,12 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, map: &MapView) {
         joints(canvas, area, map, fork, pitch);
     }
     for branch in map.branches.iter().filter(|branch| map.shown_rows.contains(&branch.row)) {
-        text(canvas, row(branch.row), branch, map.skips_start);
+        let mut row = row(branch.row);
+        let end = row.take_right(if map.has_answers { ANSWER_CELLS } else { 0 });
+        text(canvas, row, branch, map.skips_start);
+        if let Some(answer) = &branch.answer {
+            canvas.fit(end, format!(" → {answer}"), if branch.has_other_answer { canvas.theme.tie } else { BOLD });
+        }
     }
 }
 
@@ -30,12 +35,17 @@ fn joints(canvas: &mut Canvas, area: Rect, map: &MapView, fork: &Branch, pitch: 
     let (first, last) = (lines[0], lines[lines.len() - 1]);
     for line in first.max(shown.start)..shown.end.min(last + 1) {
         let joint = match lines.binary_search(&line) {
+            Ok(0) if fork.decides => DECIDES,
             Ok(0) => "┬",
             Ok(_) if line == last => "└",
             Ok(_) => "├",
             Err(_) => "│",
         };
-        let style = if lit.is_some_and(|lit| line <= lit) { canvas.theme.accent } else { canvas.theme.dim };
+        let style = match joint {
+            DECIDES => canvas.theme.tie,
+            _ if lit.is_some_and(|lit| line <= lit) => canvas.theme.accent,
+            _ => canvas.theme.dim,
+        };
         canvas.put(area.row(line - shown.start).skip_columns(column), joint, style);
     }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use self::moves::Destination;
 use super::screen::{Conditions, Screen};
 use super::{greedy, status};
+use crate::analysis::answer::AnswerRule;
 use crate::analysis::grow::{ForkChances, Grow};
 use crate::analysis::ties::{Departures, can_go_on};
 use crate::exploration::growth::{Growth, Paths, Spot, TextKey};
@@ -27,7 +28,7 @@ use crate::text::format::counted;
 use crate::token::TokenId;
 use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::grid::Block;
-use crate::view::map::{MapView, PAGE_ROOM, SLIDE_ROOM, chance_at_fork, own_paths};
+use crate::view::map::{ANSWERS_LEGEND, MapView, PAGE_ROOM, SLIDE_ROOM, chance_at_fork, own_paths};
 use crate::view::map_layout::{HORIZON, Map, Stretch};
 use crate::view::remark::{Remark, Tone};
 use crate::view::text::Lead;
@@ -118,9 +119,8 @@ impl Screen for TreeScreen {
         let spelling = workspace.spelling();
         let map = Map::new(&paths, &spelling, if extent == Extent::Slide { SLIDE_ROOM } else { PAGE_ROOM });
         let view = MapView::of(&map, &paths, follows_sliders(workspace));
-        let notes =
-            [view.legend, &view.more_rows(), "a line is as thick as its token is likely", "blue is greedy's way"]
-                .map(str::to_owned);
+        let marks = if view.has_answers { ANSWERS_LEGEND } else { "a line is as thick as its token is likely" };
+        let notes = [view.legend, &view.more_rows(), marks, "blue is greedy's way"].map(str::to_owned);
         let lead =
             if view.skips_start { Lead::prompt(&paths.text(&map.line[..map.start]), &spelling) } else { Lead::None };
         let mut exhibit = Exhibit::of(lead, View::Map(view), notes);
@@ -147,6 +147,7 @@ impl Screen for TreeScreen {
             _ if workspace.desk.details => {
                 greedy::greedy(workspace).and_then(Departures::of).map(|leaving| leaving.in_words()).unwrap_or_default()
             }
+            _ if workspace.desk.answers.is_some() => format!("Paths fork at close rivals: {ANSWERS_LEGEND}."),
             _ if self.paths(workspace).closest_races(HORIZON).is_ok_and(|races| !races.is_empty()) => {
                 format!("No near-tie in the next {HORIZON} tokens, so the closest races stand in for them.")
             }
@@ -194,6 +195,8 @@ impl TreeScreen {
             cursor,
             tie_gap: workspace.settings().tie_gap,
             scorer: workspace.scorer_info(),
+            reader: workspace.desk.answers.as_ref().map(AnswerRule::reader),
+            sampling: workspace.sampling(),
         }
     }
 
