@@ -25,4 +25,6 @@ all(document, "section.part").forEach((section, step) => {
   }
 });
 new Worksheet(data.key, data.steps, charts);
+// On paper no row can be opened, so those that need a look are printed open.
+addEventListener("beforeprint", () => all(document, "details.wrong, details.fragile").forEach((row) => row.setAttribute("open", "")));
 document.documentElement.classList.add("scripted");

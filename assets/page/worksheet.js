@@ -8,7 +8,8 @@ import { percent } from "./numbers.js";
 
 /**
  * @typedef {object} Task What a step asks the reader to do on its chart.
- * @property {Stages} stages Where the sliders must stand.
+  * @property {Stages} stages Where all the sliders stand once it is done.
+ * @property {string[]} moved The sliders that the reader is asked to move.
  * @property {?number} length How many tokens the path must have.
  * @property {boolean} deal
  * @typedef {{answer: ?number, task: ?Task, continues: boolean}} StepData With `continues`, the step goes on from the reader's text.
@@ -96,13 +97,23 @@ export class Worksheet {
    */
   check(index, task, chart) {
     if (this.sections[index].hidden || this.answer(index) || chart.drawn) return;
-    const hasSettings = task.stages.every(([field, value]) => chart.sliders.stage(field)[1] === value);
-    const isLongEnough = task.length === null || chart.path.length > task.length || !chart.place.ladder;
+    const isThere = (/** @type {Stages[number]} */ [field, value]) => chart.sliders.stage(field)[1] === value;
+    const hasSettings = task.stages.filter(([field]) => task.moved.includes(field)).every(isThere);
+    // Where the recording stops there is no chart, so that can't end a step whose answer is about the chart.
+    const needsChart = this.sections[index].querySelector(".then [data-figure]") !== null;
+    const isLongEnough = task.length === null || (chart.place.ladder ? chart.path.length > task.length : !needsChart);
     if (!hasSettings || !isLongEnough || (task.deal && chart.dealt.length === 0)) return;
     const figures = all(this.sections[index], ".then [data-figure]").map((figure) => figureOn(chart, figure) ?? figure.textContent ?? "");
     this.give(index, { figures, ranks: chart.path.slice(1).map(({ rank }) => rank) });
-    // The answer's words are about the step's own text, unless the step asked for another.
-    if (task.length === null && !task.deal && chart.path !== chart.start) chart.inTurn(() => chart.go(chart.start));
+    // The answer's words are about the step's own settings, and about its own text unless the step asked for another.
+    const goesBack = task.length === null && !task.deal && chart.path !== chart.start;
+    if (goesBack || (!task.deal && !task.stages.every(isThere))) {
+      chart.inTurn(() => {
+        chart.sliders.set(task.stages);
+        chart.go(goesBack ? chart.start : chart.path);
+        chart.say("The chart is back at this step's own text and settings, which the answer is about.");
+      });
+    }
   }
 
   /**
@@ -115,7 +126,7 @@ export class Worksheet {
     const ranks = own ?? (continues ? this.answer(index - 1)?.ranks : undefined);
     if (!chart || this.restored.has(index)) return;
     this.restored.add(index);
-    if (task && this.answer(index)) chart.inTurn(() => (chart.sliders.set(task.stages), chart.slid()));
+    if (task && this.answer(index)) chart.inTurn(() => (chart.sliders.set(task.stages), chart.scores.follow()));
     if (!ranks) return;
     const recording = /** @type {Recording} */ (chart.source);
     const path = chart.start.slice(0, 1);
@@ -227,6 +238,13 @@ function doTask({ stages, length, deal }, chart) {
   chart.inTurn(async () => {
     chart.sliders.set(stages);
     chart.scores.follow();
+        if (length !== null && !chart.place.ladder) {
+      // The first run of draws from the step's own text and settings is always recorded.
+      chart.reset();
+      chart.sliders.set(stages);
+      chart.scores.follow();
+      /** @type {Recording} */ (chart.source).run = 0;
+    }
     if (deal && !chart.place.ladder) chart.go(chart.start);
     while (length !== null && chart.path.length <= length && chart.place.ladder) {
       // Only the last of several draws is shown as it happens.

@@ -1,10 +1,14 @@
 //! An audit's prompts as a list that can be filtered, in which each row opens on all that is known of it.
 
 use super::markup::text;
+use crate::analysis::audit::Grade;
 use crate::analysis::verdict::Verdict;
 use crate::text::format::{count, share_of_runs};
 use crate::view::audit::AuditView;
 use crate::view::audit::rows::AuditRow;
+
+const TERMS: &str = "A reply is fragile if the same request could get another answer. That happens where two tokens nearly tie: a server rounds its \
+numbers, often to a short format called bf16, and adds them in an order that changes with its load. The wobble is how far that moves a token's lead.";
 
 pub fn rows(view: &AuditView) -> String {
     let mut html = String::from("<div class=\"audit\">\n");
@@ -26,7 +30,7 @@ pub fn rows(view: &AuditView) -> String {
             count(rows)
         );
     }
-    html += "</fieldset>\n";
+    html += &format!("</fieldset><p class=\"detail\">{TERMS}</p>\n");
     html.extend(view.rows.iter().map(|row| case(row, view)));
     html.extend(view.unchecked.iter().map(|why| format!("<p class=\"case wrong\">{}</p>\n", text(why))));
     html + "</div>\n"
@@ -52,11 +56,20 @@ fn case(row: &AuditRow, view: &AuditView) -> String {
         _ => lines(piece),
     };
     let reply: String = row.reply.iter().enumerate().map(piece).collect();
+    let why_not_right = match row.grade {
+        Grade::Wrong => Some(format!("{} That isn't the expected answer.", view.rule)),
+        Grade::Unanswered => Some(format!("{} This reply has none.", view.rule)),
+        _ => None,
+    };
     let facts = [
         ("Prompt", Some(lines(&row.prompt))),
-        ("Reply", Some(if reply.is_empty() { lines(row.message.as_deref().unwrap_or_default()) } else { reply })),
+        (
+            if row.is_cut_off { "Reply, as far as the audit read it" } else { "Reply" },
+            Some(if reply.is_empty() { lines(row.message.as_deref().unwrap_or_default()) } else { reply }),
+        ),
         ("The whole message", row.message.as_deref().map(lines)),
         ("Expected", Some(text(&row.expected))),
+        ("Why it isn't right", why_not_right.as_deref().map(text)),
         ("Answer", row.answered.as_deref().map(text)),
         ("Closest race, at the marked token", row.race.as_ref().map(|race| text(&race.in_words()))),
         ("Other replies", Some(lines(&row.other_replies.join("↵")))),

@@ -7,7 +7,7 @@ use super::live_chart::{self, LiveChart};
 use super::recording::{self, Recording};
 use super::{audit, markup, parts};
 use crate::drawing::Drawing;
-use crate::sampling::Sampling;
+use crate::sampling::{Sampling, Stage};
 use crate::scorer::Engine;
 use crate::text::in_type;
 use crate::view::exhibit::{Exhibit, Extent, View};
@@ -65,8 +65,10 @@ pub enum ThenPart {
 
 /// What the reader is asked to do on the section's live chart.
 pub struct Task {
-    /// Where the sliders must stand, if that is a part of it.
-    pub sampling: Option<Sampling>,
+    /// The sliders that are to be moved.
+    pub moved: Vec<Stage>,
+    /// Where all the sliders stand once it is done.
+    pub sampling: Sampling,
     /// How many tokens must follow the prompt.
     pub length: Option<u8>,
     pub deal: bool,
@@ -117,7 +119,11 @@ impl Section {
 
     /// What the script needs.
     fn data(&self) -> Value {
-        let task = |Task { sampling, length, deal }: &Task| json!({ "stages": sampling.as_ref().map_or(json!([]), live_chart::stages), "length": length, "deal": deal });
+        let task = |Task { moved, sampling, length, deal }: &Task| {
+            let stages = if moved.is_empty() { json!([]) } else { live_chart::stages(sampling) };
+            let moved: Vec<&str> = moved.iter().map(|stage| stage.definition().field).collect();
+            json!({ "stages": stages, "moved": moved, "length": length, "deal": deal })
+        };
         let answer = self.answer.as_ref();
         json!({ "answer": answer.and_then(|answer| answer.right), "task": answer.and_then(|answer| answer.task.as_ref()).map(task), "continues": self.continues })
     }

@@ -123,6 +123,8 @@ test("a draw at any temperature shows its word", async () => {
 test("colours and the caption follow the sliders, in print too, and Reset brings them back", async () => {
   const { page } = await open(browser, chartPage("cut", "I sat on the", "-k", "3"));
   assert.equal(await page.locator(".row.cut").count(), 7);
+  const widths = await page.$$eval(".strip span", (parts) => parts.map((part) => part.offsetWidth / part.parentElement.offsetWidth));
+  (await chances(page)).forEach((chance, row) => assert.ok(Math.abs(widths[row] - chance) < 0.003));
   await page.getByRole("slider", { name: "top-k" }).press("End");
   await page.getByRole("slider", { name: "temperature" }).press("ArrowLeft");
   await page.emulateMedia({ media: "print" });

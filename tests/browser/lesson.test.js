@@ -63,12 +63,34 @@ test("the lesson goes on from the reader's own word, also after a reload", async
   await sections[4].getByRole("button", { name: "␣tea" }).tap();
   for (const reloads of [false, true]) {
     if (reloads) await page.reload();
-    assert.match(await sections[4].locator(".then").innerText(), /It fell on ␣tea,/);
+    assert.match(await sections[4].locator(".then").innerText(), /␣tea has joined the text/);
     for (const section of sections.slice(4, 6)) await section.locator("> figure .reply", { hasText: "tea" }).waitFor();
   }
   await sections[5].getByRole("button", { name: "Do it for me" }).tap();
   await sections[5].locator(".then").waitFor();
   assert.match(await sections[5].locator("> figure .reply").textContent(), /^ tea.{5}/);
+});
+
+test("a wrong slider or a pick doesn't stall a step, and a draw off the recording doesn't end one", async () => {
+  const { page } = await open(browser, "temperature.html");
+  const sections = await page.locator("section.part").all();
+  for (const section of sections.slice(1, 3)) await section.locator(".choice").first().click();
+  const chart = sections[3].locator("> figure");
+  await chart.getByRole("button", { name: "␣tea" }).click();
+  await chart.locator("summary").click();
+  await chart.getByRole("slider", { name: "top-p" }).press("ArrowLeft");
+  await chart.getByRole("slider", { name: "temperature" }).press("Home");
+  await chart.getByText("back at this step's own text").waitFor();
+  assert.deepEqual([await sections[3].locator(".then").isVisible(), await chart.locator(".settings").innerText()], [true, "T 0.00"]);
+
+  const basics = await (await open(browser, "basics.html", PHONE)).page.locator("section.part").all();
+  for (const section of basics.slice(0, 4)) await doStep(section);
+  await basics[4].getByRole("slider", { name: "temperature" }).press("End");
+  await basics[4].locator(".draw").tap();
+  await basics[4].locator("> figure .ending-note").waitFor();
+  assert.ok(!(await basics[4].locator(".then").isVisible()));
+  await basics[4].getByRole("button", { name: "Do it for me" }).tap();
+  assert.match(await basics[4].locator(".then:visible").innerText(), /␣coffee has joined/);
 });
 
 test("watched words and a watched token follow the sliders", async () => {

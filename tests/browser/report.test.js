@@ -22,7 +22,7 @@ for (const javaScriptEnabled of [true, false]) {
     assert.equal(await page.locator(".case:visible").count(), 2);
     await page.getByLabel("Not right (1)").tap();
     await page.locator(".case:visible summary").tap();
-    assert.match(await page.locator(".case:visible").innerText(), /Prompt\s+<b>https:[^]*One, two,\s+Reply\s+three[^]*Expected\s+ten[^]*Closest race[^]* led /);
+    assert.match(await page.locator(".case:visible").innerText(), /Prompt\s+<b>https:[^]*One, two,\s+Reply, as far[^]*three[^]*Expected\s+ten\s+Why it isn't right[^]*Closest race[^]* led /);
     await page.getByLabel(/Fragile/).tap();
     assert.equal(await page.locator(".case:visible").count(), await page.locator(".case.fragile").count());
     assert.deepEqual(troubles, []);
@@ -33,6 +33,8 @@ test("a long link pushes nothing off a phone, or off the paper", async () => {
   const { page } = await open(browser, "days.html", PHONE);
   await page.locator(".case summary").first().tap();
   assert.equal(await overflow(page), 0);
+  await page.locator(".case summary").first().tap();
+  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
   await page.emulateMedia({ media: "print" });
-  assert.equal(await overflow(page), 0);
+  assert.deepEqual([await overflow(page), await page.locator(".wrong[open]").count()], [0, 1]);
 });

@@ -39,7 +39,11 @@ fn a_race_and_its_tree_have_every_run_and_branch_of_their_json() {
     sandbox.ok("compare 'The library is a good place to' --runs 9 -n 48 -k 40 --seed 7 --save work.json");
     let (page, race) = page_and_data(&sandbox, "compare");
     assert_has_all(&page, &race["runs"], "text", 9);
-    assert!(page.contains("Greedy always takes the top token") && !page.contains("<svg"));
+    assert!(
+        page.contains("Greedy always takes the top token")
+            && page.contains("9 sampled runs gave")
+            && !page.contains("<svg")
+    );
     let (page, tree) = page_and_data(&sandbox, "tree");
     assert_has_all(&page, &tree["branches"], "text", 10);
     assert!(page.contains("This map follows the text"));

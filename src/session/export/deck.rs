@@ -34,7 +34,9 @@ pub fn slides(
             preface.push(Body::Passage((1..).zip(step.choices()).map(choice).collect()));
         }
         slides.push((title.clone(), Drawing { preface, ..question.shown }));
-        if let Some(answer) = answer {
+        // A written answer without words after it leaves nothing new to show.
+        let has_news = step.then.is_some() || step.goal.is_some() || step.answer().is_some();
+        if has_news && let Some(answer) = answer {
             let right = step.answer().map(|right| format!("{}. ", one_line(&step.choices()[right])));
             let preface =
                 paragraphs(Piece::new(right.unwrap_or_default(), PieceKind::Strong(Ink::Orange)), &answer.words());

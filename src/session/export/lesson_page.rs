@@ -62,7 +62,8 @@ fn task(step: &LessonStep, before: &Shown, after: &Moment<Shown>) -> Option<Task
         return None;
     }
     let task = Task {
-        sampling: goal.stages().next().map(|_| goal.over(chart.settings.sampling.clone())),
+        moved: goal.stages().map(|(stage, _)| stage).collect(),
+        sampling: goal.over(chart.settings.sampling.clone()),
         length: goal.draws,
         deal: goal.deal == Some(true),
     };

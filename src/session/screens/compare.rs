@@ -219,13 +219,21 @@ impl Screen for Compare {
             let appendix = if extent == Extent::Whole { vec![Block::Table(view.grid())] } else { Vec::new() };
             return Some(Exhibit { appendix, ..Exhibit::of(lead, View::Sweep(view), [note]) });
         }
-        workspace.tasks.finished(RACE)?;
+        let comparison = workspace.tasks.finished(RACE)?;
+        let (greedy, sampled) = comparison.runs.runs.split_first()?;
+        let mut appendix = Vec::new();
+        if extent == Extent::Whole {
+            appendix.extend([summary(greedy, sampled)].into_iter().chain(sureness(comparison)).map(Block::Words));
+        }
         let notes = [
             "a bar is the model's own chance for the token that was written",
             "◆ leaves greedy",
             "↻ it repeats itself",
         ];
-        Some(Exhibit::of(lead, View::Race(self.race_view(workspace, extent == Extent::Whole)?), notes))
+        Some(Exhibit {
+            appendix,
+            ..Exhibit::of(lead, View::Race(self.race_view(workspace, extent == Extent::Whole)?), notes)
+        })
     }
 
     fn sentence(&self, workspace: &Workspace) -> Remark {

@@ -44,6 +44,8 @@ pub struct ConfusionView {
 pub struct AuditView {
     pub tally: Tally,
     pub has_expected: bool,
+    /// Says how an answer is read out of a reply.
+    pub rule: String,
     /// Whether a row's result says more than that it was answered.
     pub shows_results: bool,
     /// The source of each template that wraps the rows.
@@ -97,6 +99,7 @@ impl AuditView {
                 .map(|why| shown(&audit.without_address(&why)))
                 .collect(),
             has_expected: audit.set().has_expected(),
+            rule: shown(&sentences::how_answers_are_read(audit)),
             shows_results: audit.set().has_expected()
                 || ranked.iter().any(|finding: &&Finding| finding.answer.is_none()),
             templates: audit.set().templates.iter().map(|template| shown(&template.source)).collect(),

@@ -28,7 +28,7 @@ impl ClosestRace {
     pub fn in_words(&self) -> String {
         let [first, second] = &self.tokens;
         format!(
-            "{first} led {second} by {} in score. {}",
+            "“{first}” led “{second}” by {} in score. {}",
             format::gap(Some(self.margin.closest.gap)),
             margin::verdict(&self.margin, "answer")
         )
@@ -51,6 +51,8 @@ pub struct AuditRow {
     pub reply: Vec<String>,
     /// What the reply says in full, if that is more than its tokens show.
     pub message: Option<String>,
+    /// Whether the audit stopped reading the reply before the model had ended it.
+    pub is_cut_off: bool,
     pub expected: String,
     pub grade: Grade,
     /// What was read out of the reply, where that isn't plain to see.
@@ -108,6 +110,7 @@ impl AuditRow {
             gist: shown(&case.gist()),
             prompt: shown(case.input().text().unwrap_or_default()),
             wording: case.wording().map(|template| (shown(&template.source), reply_start())),
+            is_cut_off: finding.message.is_none() && reply.last().is_some_and(|last| last != END),
             reply,
             message: finding.message.as_ref().map(|message| shown(&message.shown())),
             expected: shown(case.expected().unwrap_or_default()),
