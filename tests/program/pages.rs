@@ -167,14 +167,15 @@ fn a_gif_sweeps_the_temperature_on_one_scale_or_draws_a_sentence() {
 
 #[cfg(unix)]
 #[test]
-fn the_export_menu_has_both_moving_pictures() {
+fn the_export_menu_writes_a_moving_picture_and_a_page_with_the_loaded_model() {
     let sandbox = Sandbox::first_start();
-    let mut pty = sandbox.pty("--probs heads=.6,tails=.4");
-    pty.wait_for("60.0%")
+    let mut pty = sandbox.pty("ab --model tiny");
+    pty.wait_for("all others")
         .send("\x18\x1b[A\x1b[A")
         .wait_for("► GIF of the draws")
         .send("\x1b[A")
         .wait_for("► GIF of the temperature");
     pty.send("\r\r").wait_for("Wrote neartie-explore.gif");
     assert!(std::fs::read(sandbox.path("neartie-explore.gif")).unwrap().starts_with(b"GIF89a"));
+    pty.send("\x18\x1b[A\r\r").wait_for("Wrote neartie-explore.html");
 }

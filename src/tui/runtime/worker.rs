@@ -36,7 +36,7 @@ pub struct Worker<F> {
     threads: Arc<Threads>,
     isa: Isa,
     /// The models that have been loaded, for as long as the engine has them.
-    models: Arc<Mutex<Vec<Weak<Model>>>>,
+    models: Arc<Mutex<Vec<Arc<Model>>>>,
     tell: F,
 }
 
@@ -77,7 +77,7 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
                 Ok(model) => {
                     let info = model.info.clone();
                     let model = Arc::new(model);
-                    models.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&model));
+                    models.lock().unwrap_or_else(PoisonError::into_inner).push(model.clone());
                     // The worker is gone only when the program is ending.
                     let _ = commands.send(Command::Use(model));
                     tell(Message::News(News::Loaded(info)));
@@ -101,13 +101,13 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
     }
 
     pub fn unload(&self, spec: ModelSpec) {
+        self.models.lock().unwrap_or_else(PoisonError::into_inner).retain(|model| *model.info.spec != spec);
         let _ = self.commands.send(Command::Drop(spec));
     }
 
     /// Runs long work on the loaded models on a thread of its own, so that the screen goes on.
     pub fn beside(&self, work: impl FnOnce(Vec<Arc<Model>>, Isa) -> Result<Message> + Send + 'static) {
-        let models =
-            self.models.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect();
+        let models = self.models.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let (isa, tell) = (self.isa, self.tell.clone());
         std::thread::spawn(move || {
             tell(surviving_panics(|| work(models, isa)).unwrap_or_else(|error| Message::Trouble(format!("{error:#}"))));
