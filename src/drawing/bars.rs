@@ -88,11 +88,12 @@ impl Bars {
         }
     }
 
-    pub(super) fn draw(&self, sheet: &mut Sheet, mut column: Column) -> f64 {
-        let widest = |width: &dyn Fn(&Bar) -> f64| self.rows.iter().map(width).fold(0.0, f64::max);
+    /// The columns are wide enough for all of `measured`. Bars that share a scale must share those, or their room would differ.
+    pub(super) fn draw(&self, sheet: &mut Sheet, mut column: Column, measured: &[Bar]) -> f64 {
+        let widest = |width: &dyn Fn(&Bar) -> f64| measured.iter().map(width).fold(0.0, f64::max);
         let width = |fixed: f64, own: &dyn Fn(&Bar) -> f64| if self.holds_still { fixed } else { widest(own) };
         let label_width = width(7.5, &|row| Type::BOLD.width(&row.label)).min(column.width * 0.36);
-        let figure_width = width(4.0, &|row| Type::PLAIN.width(&row.figure));
+        let figure_width = width(4.0, &|row| Type::PLAIN.width(&row.figure)).min(column.width * 0.3);
         let note_width = width(5.4, &|row| Type::SMALL.width(&row.note)).min(column.width * 0.28);
         let has_steps = self.rows.iter().any(|row| row.steps.is_some());
         // In a narrow panel, the steps take the notes' room.

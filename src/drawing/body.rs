@@ -58,7 +58,7 @@ impl Body {
         match self {
             Self::Words(pieces) => prose::draw(sheet, column, pieces, 1.0, Keep::First(8)),
             Self::Passage(pieces) => prose::draw(sheet, column, pieces, 1.15, Keep::First(usize::MAX)),
-            Self::Bars(bars) => bars.draw(sheet, column),
+            Self::Bars(bars) => bars.draw(sheet, column, &bars.rows),
             Self::Strip(strip) => controls::draw_strip(sheet, column, strip),
             Self::Slider(slider) => slider.draw(sheet, column),
             Self::Plot(plot) => plot.draw(sheet, column),
@@ -78,9 +78,16 @@ fn draw_panels(sheet: &mut Sheet, column: Column, panels: &[Panel]) -> f64 {
     let pitch = (column.width + GUTTER) / panels.len().max(1) as f64;
     let own = |index: usize| Column { left: column.left + index as f64 * pitch, width: pitch - GUTTER, ..column };
     let top = panels.iter().enumerate().map(|(index, panel)| heading(sheet, own(index), panel)).fold(0.0, f64::max);
-    top + panels
-        .iter()
-        .enumerate()
-        .map(|(index, panel)| panel.body.draw(sheet, own(index).below(top)))
-        .fold(0.0, f64::max)
+    let on_scale = |axis: f64| {
+        let rows = panels.iter().filter_map(|panel| match &panel.body {
+            Body::Bars(bars) if bars.axis == axis => Some(&bars.rows),
+            _ => None,
+        });
+        rows.flatten().cloned().collect::<Vec<_>>()
+    };
+    let draw = |(index, panel): (usize, &Panel)| match &panel.body {
+        Body::Bars(bars) => bars.draw(sheet, own(index).below(top), &on_scale(bars.axis)),
+        body => body.draw(sheet, own(index).below(top)),
+    };
+    top + panels.iter().enumerate().map(draw).fold(0.0, f64::max)
 }

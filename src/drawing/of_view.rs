@@ -26,7 +26,9 @@ impl Drawing {
         let mut bodies = Vec::new();
         match &exhibit.lead {
             Lead::Tokens { colouring, .. } => bodies.extend(of_text::legend(*colouring)),
-            Lead::Words(words) => bodies.push(Body::Passage(vec![Piece::new(words, PieceKind::Plain)])),
+            Lead::Words(words) => {
+                bodies.extend(words.split('\n').map(|line| Body::Passage(vec![Piece::new(line, PieceKind::Plain)])))
+            }
             _ => {}
         }
         bodies.extend(bodies_of(&exhibit.view, extent));
@@ -92,11 +94,16 @@ const MOST_PANELS: usize = 3;
 fn pins(view: &PinsView) -> Body {
     let panel = |(index, column): (usize, &PinColumn)| {
         let bar = |row: &PinRow| match &row.cells[index] {
-            // Whole words stand out only among single tokens, so here the first column alone has their colour.
-            PinCell::Token(word) if word.kind == RowKind::Watched && index > 0 => {
-                Bar { label: in_type(&row.label, None), kind: BarKind::Plain, ..Bar::of_row(word, false) }
+            PinCell::Token(token) => {
+                // A long figure for a tiny chance would take the room of every bar.
+                let bar = Bar {
+                    label: in_type(&row.label, None),
+                    figure: percent(token.chance),
+                    ..Bar::of_row(token, false)
+                };
+                // Where the rows are a room's words, its column has one colour and the model's another.
+                if token.kind == RowKind::Watched && index > 0 { Bar { kind: BarKind::Plain, ..bar } } else { bar }
             }
-            PinCell::Token(token) => Bar { label: in_type(&row.label, None), ..Bar::of_row(token, false) },
             PinCell::Absent(why) => {
                 Bar { label: in_type(&row.label, None), figure: (*why).into(), kind: BarKind::Cut, ..Bar::default() }
             }

@@ -40,6 +40,19 @@ fn bars_are_as_long_as_their_values() {
 }
 
 #[test]
+fn panels_on_one_scale_give_equal_values_equal_bars_whatever_their_words() {
+    let panel = |words: &str| {
+        let bar = Bar { label: words.into(), note: words.into(), value: 0.5, ..Bar::default() };
+        Panel { heading: String::new(), body: Body::Bars(Bars { axis: 1.0, ..Bars::of(vec![bar]) }) }
+    };
+    let svg = Drawing { bodies: vec![Body::Panels(vec![panel("a"), panel("a longer one")])], ..Drawing::default() }
+        .slide("", Palette::Light);
+    let widths: Vec<_> =
+        svg.lines().filter(|line| line.contains("class=\"bar\"")).map(|line| line.split('"').nth(5)).collect();
+    assert!(widths.len() == 2 && widths[0] == widths[1], "{widths:?}");
+}
+
+#[test]
 fn a_coloured_text_of_three_lines_keeps_its_start_above_a_chart() {
     let shows_start = |kind| {
         let text = vec![Piece::new(format!("First{}", " word".repeat(28)), kind)];

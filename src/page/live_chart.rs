@@ -7,7 +7,7 @@ use super::place::Watching;
 use crate::drawing::Bars;
 use crate::sampling::{Order, Sampling, Settings, Stage};
 use crate::scorer::Prefix;
-use crate::text::mask::{self, Mask};
+use crate::text::mask;
 use crate::token::Spelling;
 use crate::view::chart::RowNote;
 use crate::view::chart_rows::{ALL_OTHERS, NEAR_TIE, meaning, why_cut};

@@ -23,9 +23,19 @@ pub struct Polls {
     pub open: Option<Poll>,
     /// The poll that the answers are for, which may have closed since.
     answered: u64,
+    answers: Answers,
+    /// The answers to the latest earlier polls, which count again if the teacher goes back to one.
+    earlier: BTreeMap<u64, Answers>,
+}
+
+/// The answers to one poll, by phone.
+#[derive(Default)]
+struct Answers {
     votes: BTreeMap<String, usize>,
     guesses: BTreeMap<String, String>,
 }
+
+const EARLIER_POLLS: usize = 100;
 
 /// The JSON of an answer.
 #[derive(Deserialize)]
@@ -47,9 +57,12 @@ impl Polls {
 
     pub fn ask(&mut self, poll: Option<Poll>) {
         if let Some(poll) = poll.as_ref().filter(|poll| poll.id != self.answered) {
+            self.earlier.insert(self.answered, std::mem::take(&mut self.answers));
             self.answered = poll.id;
-            self.votes.clear();
-            self.guesses.clear();
+            self.answers = self.earlier.remove(&poll.id).unwrap_or_default();
+            if self.earlier.len() > EARLIER_POLLS {
+                self.earlier.pop_first();
+            }
         }
         self.open = poll;
     }
@@ -58,13 +71,14 @@ impl Polls {
         let Some(open) = self.open.as_ref().filter(|open| open.id == poll) else {
             return Err(Refusal::new(StatusCode::CONFLICT, "That question has closed."));
         };
-        let is_new = !self.votes.contains_key(phone) && !self.guesses.contains_key(phone);
-        if is_new && self.votes.len() + self.guesses.len() >= limits::ROOM_PHONES {
+        let Answers { votes, guesses } = &mut self.answers;
+        let is_new = !votes.contains_key(phone) && !guesses.contains_key(phone);
+        if is_new && votes.len() + guesses.len() >= limits::ROOM_PHONES {
             return Err(full());
         }
         match (choice, guess) {
-            (Some(choice), None) if choice < open.choices.len() => _ = self.votes.insert(phone.into(), choice),
-            (None, Some(guess)) if open.choices.is_empty() => _ = self.guesses.insert(phone.into(), one_word(&guess)?),
+            (Some(choice), None) if choice < open.choices.len() => _ = votes.insert(phone.into(), choice),
+            (None, Some(guess)) if open.choices.is_empty() => _ = guesses.insert(phone.into(), one_word(&guess)?),
             _ => return Err(Refusal::bad_request("that is no answer to this question")),
         }
         Ok(())
@@ -72,12 +86,13 @@ impl Polls {
 
     /// This phone's own answer to the open poll, so that its page can show it after a reload.
     pub fn own_answer(&self, phone: &str) -> Value {
-        json!({ "choice": self.votes.get(phone), "guess": self.guesses.get(phone) })
+        json!({ "choice": self.answers.votes.get(phone), "guess": self.answers.guesses.get(phone) })
     }
 
     pub fn news(&mut self) -> RoomNews {
         self.last_seen.retain(|_, seen| seen.elapsed() < PRESENCE);
-        let (votes, guesses) = (self.votes.values().copied().collect(), self.guesses.values().cloned().collect());
+        let votes = self.answers.votes.values().copied().collect();
+        let guesses = self.answers.guesses.values().cloned().collect();
         RoomNews { joined: self.last_seen.len(), poll: self.answered, votes, guesses }
     }
 }
@@ -91,7 +106,8 @@ fn full() -> Refusal {
 
 /// A guess without the spaces and the punctuation around it. A guess of punctuation alone stays as it is.
 fn one_word(guess: &str) -> Result<String, Refusal> {
-    let guess: String = guess.trim().nfc().collect();
+    // Some phones type a curly apostrophe, and others a straight one.
+    let guess: String = guess.trim().replace('’', "'").nfc().collect();
     let word = guess.trim_matches(|c: char| c.is_ascii_punctuation() || "“”‘’…".contains(c));
     let word = if word.is_empty() { &guess } else { word };
     if word.chars().count() > limits::GUESS_CHARACTERS {

@@ -8,7 +8,6 @@ use crate::limits;
 use crate::page::{live_chart, parts};
 use crate::sampling::Settings;
 use crate::scorer::{DEFAULT_MESSAGE, DEFAULT_PROMPT};
-use crate::text::mask::Mask;
 use crate::text::one_line;
 
 const TEMPLATE: &str = include_str!("../../assets/page/room.html");

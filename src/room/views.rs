@@ -34,6 +34,8 @@ impl ViewJob {
         let mut session = Session::new(setup, Pending::Prompt(order.input.clone()));
         session.receive(News::Loaded(host.model.clone()));
         session.show(screen);
+        // The race's chances are to be those of the student's chart, so it gets no top-k of its own.
+        session.screens.compare.options.cuts_tail = false;
         Self { session, scheduler: Scheduler::default() }
     }
 

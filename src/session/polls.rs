@@ -2,6 +2,7 @@
 
 use super::Session;
 use super::action::Action;
+use super::screens::room;
 use super::workspace::audience::{Audience, Ballot, Poll, RoomNews};
 use crate::text::one_line;
 use crate::view::passage::BarPanel;
@@ -15,7 +16,8 @@ impl Session {
 
     /// From now on the model that is on screen serves a room.
     pub fn open_room(&mut self) {
-        self.workspace.audience = Some(Audience::new(self.workspace.model().clone()));
+        self.workspace.audience =
+            Some(Audience::new(self.workspace.model().clone(), self.screens.room.last_poll() + 1));
     }
 
     pub fn close_room(&mut self) {
@@ -51,21 +53,34 @@ impl Session {
         let asking = self.lesson.as_ref().filter(|player| player.is_asking() && self.workspace.audience.is_some());
         let parts = asking.map(|player| player.words(&self.workspace, &self.screens)).unwrap_or_default();
         let words: String = parts.iter().map(|part| part.as_deref().unwrap_or("…")).collect();
-        let question = words.split('\n').map(one_line).collect::<Vec<_>>().join("\n");
+        let mut question = words.split('\n').map(one_line).collect::<Vec<_>>().join("\n");
+        // Most questions are about the text on the projector, which a phone or a slide doesn't otherwise show.
+        if asking.is_some()
+            && self.workspace.capabilities().reads_text
+            && let Some(text) = self.workspace.prefix()
+        {
+            question += &format!("\n“{} …”", room::asked_text(&text, &self.workspace.spelling()));
+        }
         let Some(audience) = &mut self.workspace.audience else { return };
         let Some(player) = self.lesson.as_ref().filter(|player| !player.is_at_recap) else {
             audience.ballot = None;
             return;
         };
         let step = (player.lesson.title.clone(), player.index);
-        audience.ballot.take_if(|ballot| ballot.step != step || (player.is_asking() && !ballot.is_open));
+        audience.ballot.take_if(|ballot| ballot.step != step);
         match &mut audience.ballot {
-            Some(ballot) if player.is_asking() => ballot.question = question,
+            Some(ballot) if player.is_asking() => (ballot.question, ballot.is_open) = (question, true),
             Some(ballot) => ballot.is_open = false,
             None if player.is_asking() => {
                 let counts = vec![0; player.step().choices().len()];
-                audience.ballot =
-                    Some(Ballot { poll: audience.new_poll(), step, is_open: true, counts, is_shown: false, question });
+                audience.ballot = Some(Ballot {
+                    poll: audience.poll_on(&step),
+                    step,
+                    is_open: true,
+                    counts,
+                    is_shown: false,
+                    question,
+                });
             }
             None => {}
         }

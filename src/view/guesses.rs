@@ -6,6 +6,7 @@ use super::pins::{PinCell, PinColumn, PinRow, PinsView};
 use super::watched;
 use crate::analysis::watch::WordChance;
 use crate::exploration::RoomGuesses;
+use crate::sampling::Sampling;
 use crate::text::format::count;
 use crate::token::{Spelling, TokenId};
 
@@ -58,10 +59,17 @@ pub fn beside_model(
         rest: Some(if rest < 1e-9 { 0.0 } else { rest }),
     };
     let room_rest = if room.is_some() { 1.0 - room_listed } else { 0.0 };
+    // Once a slider has moved, the bars are no longer plain shares of the guesses.
+    let sampling = &chart.settings.sampling;
+    let under = if *sampling == Sampling::default() {
+        String::new()
+    } else {
+        format!(", at {}", spelling.mask.apply(&sampling.to_string()))
+    };
     let chance = |cell: &PinCell| if let PinCell::Token(row) = cell { row.chance } else { 0.0 };
     PinsView {
         columns: vec![
-            column(format!("the room: {}", in_words(guesses.total())), room_rest),
+            column(format!("the room: {}{under}", in_words(guesses.total())), room_rest),
             column(model.into(), 1.0 - model_listed),
         ],
         axis: rows.iter().flat_map(|row| &row.cells).map(chance).fold(f64::MIN_POSITIVE, f64::max),

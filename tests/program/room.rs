@@ -257,7 +257,9 @@ fn guesses_reach_the_screen_only_as_the_rule_allows_and_can_be_cooled_drawn_save
         .send(" ")
         .wait_for("fell on “moon”")
         .wait_for("I sat on the moon");
-    assert_eq!(pty.send("6").wait_for("3 said it").send("q").finish(), 0);
+    // Asking about another text loses nothing until a guess for that has come.
+    pty.send("A").wait_for("0 guesses so far").send("\r").wait_for("3 said it").send("A").wait_for("8 guesses so far");
+    assert_eq!(pty.send("q").finish(), 0);
 
     sandbox.ok("export work.json --slide -o slide.svg");
     sandbox.ok("export work.json -o data.json");
@@ -295,14 +297,18 @@ fn the_menu_asks_who_may_join_and_votes_stay_hidden_until_they_are_shown() {
     assert!(!pty.wait_for("3 votes").wait_for("3 joined").text().contains('▇'));
     assert!(!pty.send("V").wait_for("The room's 3 votes").text().contains("✓"));
     pty.send("\x1b[6~").wait_for(" 2  ✓ right");
-    pty.send("\x18")
-        .wait_for("Export")
-        .send("\x1b[A\x1b[A\x1b[A\x1b[A\r\r")
-        .wait_for("Export to")
-        .send("votes.svg\r")
-        .wait_for("Wrote");
-    assert!(sandbox.read("votes.svg").contains("How many tokens"));
+    pty.send("\x18").wait_for("Export").send("\r\r").wait_for("Export to").send("votes.svg\r").wait_for("Wrote");
+    assert!(
+        sandbox.read("votes.svg").contains("How many tokens")
+            && sandbox.read("votes.svg").contains("The farmer planted")
+    );
     assert_eq!(send(&format!("{address}answer"), "phone-04", &json!({ "poll": poll["id"], "choice": 0 })).0, 409);
+    pty.send("\x1b[6~")
+        .wait_for("0 votes")
+        .send("\x1b[5~")
+        .wait_for("3 votes")
+        .send("\x1b")
+        .wait_for("Back at your own work");
     pty.send(":close the room\r").wait_for("The room has closed.");
     assert!(TcpStream::connect(address.split('/').nth(2).unwrap()).is_err());
 }

@@ -38,7 +38,7 @@ impl Session {
     pub fn exhibit(&self, extent: Extent) -> Result<Exhibit> {
         let workspace = &self.workspace;
         if let Some((question, votes)) = self.shown_votes() {
-            return Ok(Exhibit::of(Lead::Words(question.replace('\n', " ")), View::Votes(votes), [""]));
+            return Ok(Exhibit::of(Lead::Words(question.into()), View::Votes(votes), [""]));
         }
         if self.shows_only_text() {
             return Ok(Exhibit::of(

@@ -41,6 +41,8 @@ pub struct RoomScreen {
     /// The guesses that the last deal has picked, by their places among all, and the settings that it was made under.
     dealt: Option<(Vec<usize>, Settings)>,
     deals: usize,
+    /// What the room guessed before the present asking. It counts until a new guess has come, so that a stray key loses nothing.
+    earlier: Option<Box<Self>>,
 }
 
 struct Asking {
@@ -69,6 +71,11 @@ impl RoomScreen {
         self.guesses.as_ref().map_or(0, RoomGuesses::total)
     }
 
+    /// The number of the last poll for guesses, or 0.
+    pub fn last_poll(&self) -> u64 {
+        self.asking.as_ref().map_or(0, |asking| asking.poll)
+    }
+
     pub fn poll(&self) -> Option<Poll> {
         let asking = self.asking.as_ref().filter(|asking| asking.is_open)?;
         Some(Poll { id: asking.poll, words: asking.words.clone(), choices: Vec::new() })
@@ -90,7 +97,19 @@ impl RoomScreen {
             .map(|&id| vocabulary.token_text(id).trim().to_lowercase())
             .collect();
         let (ids, words) = (chart.prefix.ids.to_vec(), asked_text(&chart.prefix, &workspace.spelling()));
+        workspace.moves.stop();
+        workspace.desk.screen = ScreenId::Room;
         let Some(audience) = &mut workspace.audience else { return };
+        // Asked about the same text again, the room adds to its guesses.
+        if let Some(asking) = &mut self.asking
+            && audience.has_made(asking.poll)
+            && self.guesses.as_ref().is_some_and(|guesses| guesses.ids == ids)
+        {
+            asking.is_open = true;
+            return;
+        }
+        self.stop_asking();
+        let earlier = (self.guess_count() > 0).then(|| Box::new(std::mem::take(self)));
         let asking = Asking {
             poll: audience.new_poll(),
             words,
@@ -102,21 +121,26 @@ impl RoomScreen {
         *self = Self {
             guesses: Some(RoomGuesses { ids, ..RoomGuesses::default() }),
             asking: Some(asking),
+            earlier,
             ..Self::default()
         };
-        workspace.moves.stop();
         workspace.document.note_edit();
-        workspace.desk.screen = ScreenId::Room;
     }
 
     pub fn hear(&mut self, news: &RoomNews) {
         if let Some(asking) = self.asking.as_mut().filter(|asking| asking.poll == news.poll) {
             asking.given.clone_from(&news.guesses);
             self.sort_guesses();
+            if self.guess_count() > 0 {
+                self.earlier = None;
+            }
         }
     }
 
     pub fn stop_asking(&mut self) {
+        if let Some(earlier) = self.earlier.take() {
+            *self = *earlier;
+        }
         if let Some(asking) = &mut self.asking {
             asking.is_open = false;
         }
@@ -131,6 +155,9 @@ impl RoomScreen {
         match (word.map(|word| word.trim().to_lowercase()), &mut asking.let_through) {
             (Some(word), _) if asking.given.iter().all(|given| given.to_lowercase() != word) => {
                 return Err("nobody has guessed that word".into());
+            }
+            (Some(word), _) if Masker::from(Mask::On).apply(&word) != word => {
+                return Err("the mask hides that word, so it stays held back".into());
             }
             (Some(word), Some(words)) => words.push(word),
             (_, all) => *all = None,
@@ -242,7 +269,7 @@ impl RoomScreen {
 }
 
 /// The text as the phones get it. Of a chat, the system message stays with the teacher.
-fn asked_text(text: &Prefix, spelling: &Spelling) -> String {
+pub fn asked_text(text: &Prefix, spelling: &Spelling) -> String {
     let Some(transcript) = &text.transcript else { return cells::tail(&text.line(spelling), 600) };
     let reply = spelling.pieces(text.ids.get(transcript.length..).unwrap_or_default()).concat();
     let question = spelling.mask.apply(&one_line(transcript.chat.question()));
@@ -312,6 +339,14 @@ impl Screen for RoomScreen {
             Some(_) if self.chart(workspace).is_none() && !workspace.tasks.is_busy() => {
                 "The text that the room was asked about is gone, or is another model's.".into()
             }
+            Some(guesses)
+                if let Some((dealt, _)) =
+                    self.dealt.as_ref().filter(|(_, settings)| settings == workspace.settings()) =>
+            {
+                let others =
+                    dealt.iter().filter(|&&index| index >= guesses.shown.len().min(guesses::MOST_WORDS)).count();
+                format!("Of {DEAL} draws from the room, {others} fell on all others.")
+            }
             Some(guesses) => {
                 let held = guesses::held_back_in_words(guesses).map(|held| format!(" {held}.")).unwrap_or_default();
                 format!("The room is a language model too: its guesses can be cooled, and drawn from.{held}")
@@ -326,7 +361,7 @@ impl Screen for RoomScreen {
     }
 
     fn store(&self, saved: &mut ViewState) {
-        saved.room.clone_from(&self.guesses);
+        saved.room.clone_from(&self.earlier.as_deref().unwrap_or(self).guesses);
     }
 
     fn restore(&mut self, saved: &ViewState) {

@@ -1,6 +1,9 @@
 //! The open room as a session knows it: how many have joined, what they are asked, and what they have answered.
 //! No phone's name and no student's own text ever gets here.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use serde::Serialize;
 
 use crate::backend::ModelSpec;
@@ -32,7 +35,10 @@ pub struct Audience {
     pub model: ModelSpec,
     pub joined: usize,
     pub ballot: Option<Ballot>,
-    polls: u64,
+    /// The number of the poll on each step that has been voted on, by the lesson's title and the step's index.
+    steps: BTreeMap<(String, usize), u64>,
+    /// The numbers of the polls that this room has been asked.
+    polls: Range<u64>,
 }
 
 /// The votes on one step of a lesson.
@@ -49,13 +55,25 @@ pub struct Ballot {
 }
 
 impl Audience {
-    pub fn new(model: ModelSpec) -> Self {
-        Self { model, joined: 0, ballot: None, polls: 0 }
+    /// `first_poll` is a number that no earlier room's poll had.
+    pub fn new(model: ModelSpec, first_poll: u64) -> Self {
+        Self { model, joined: 0, ballot: None, steps: BTreeMap::new(), polls: first_poll..first_poll }
+    }
+
+    /// The number of the poll on a lesson's step. It stays the same, so that the votes are still there on going back.
+    pub fn poll_on(&mut self, step: &(String, usize)) -> u64 {
+        let poll = self.steps.get(step).copied().unwrap_or_else(|| self.new_poll());
+        self.steps.insert(step.clone(), poll);
+        poll
     }
 
     /// A number for another poll.
     pub fn new_poll(&mut self) -> u64 {
-        self.polls += 1;
-        self.polls
+        self.polls.end += 1;
+        self.polls.end - 1
+    }
+
+    pub fn has_made(&self, poll: u64) -> bool {
+        self.polls.contains(&poll)
     }
 }

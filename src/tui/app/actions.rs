@@ -52,6 +52,9 @@ fn ask_or_open(app: &mut App, action: Action) {
         Action::Invite => return app.open_dialog(Dialog::Invitation),
         Action::Edit => return answers::edit(app),
         Action::Examples => return app.open_dialog(Dialog::Menu(Menu::examples())),
+        Action::Export if app.session.shown_votes().is_some() => {
+            return app.open_dialog(Dialog::Menu(Menu::exports(true, true)));
+        }
         Action::Export => return app.open_dialog(Dialog::Menu(Menu::exports(false, lesson.is_some()))),
         Action::Slide => return app.open_dialog(Dialog::Menu(Menu::exports(true, lesson.is_some()))),
         Action::Palette => return app.open_dialog(Dialog::Palette(Palette::new(workspace))),

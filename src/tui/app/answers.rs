@@ -120,6 +120,8 @@ fn choose(app: &mut App, choice: MenuChoice) {
 fn ask_where(app: &mut App, kind: ExportKind) {
     let subject = if app.session.lesson.is_some() && kind == ExportKind::Page {
         "lesson"
+    } else if app.session.shown_votes().is_some() {
+        "votes"
     } else {
         app.session.workspace.desk.screen.name()
     };

@@ -167,14 +167,18 @@ pub fn draw_watched(canvas: &mut Canvas, [label, bar, figure]: [Rect; 3], axis: 
 /// Draws the row of all further tokens. Their bar may be far longer than the axis.
 fn rest(canvas: &mut Canvas, columns: &Columns, axis: Axis, row: &Row) {
     let theme = canvas.theme;
-    let mut bar = columns.bar;
     canvas.fit(columns.label, &row.label, theme.dim);
-    let length = axis.along(row.chance) * bar.cells() as f64;
+    draw_rest_bar(canvas, columns.bar, axis, row.chance);
+    canvas.put_right(columns.figure, percent(row.chance), PLAIN);
+}
+
+pub fn draw_rest_bar(canvas: &mut Canvas, mut bar: Rect, axis: Axis, chance: f64) {
+    let theme = canvas.theme;
+    let length = axis.along(chance) * bar.cells() as f64;
     canvas.put(bar, "▒".repeat((length.ceil() as usize).min(bar.cells())), theme.faint);
     if length > bar.cells() as f64 {
         canvas.put(bar.take_right(2), "››", theme.dim);
     }
-    canvas.put_right(columns.figure, percent(row.chance), PLAIN);
 }
 
 /// Draws whether the draw picks this row, and then its wins in a deal or else its note.

@@ -38,6 +38,9 @@ pub fn draw(
 
     let PinsView { columns, rows, axis } = view(left.lines().saturating_sub(1));
     let axis = Axis { end: axis, is_log };
+    // Bars on one scale need the same room, so every column keeps that of a note.
+    let has_note = |cell: &PinCell| matches!(cell, PinCell::Token(Row { note: Some(_), .. }));
+    let note_cells = if rows.iter().flat_map(|row| &row.cells).any(has_note) { 12 } else { 0 };
     let pitch = plain_bars::pitch(left, rows.len() + 1);
     for (number, row) in rows.iter().enumerate() {
         let line = left.row(number * pitch);
@@ -51,12 +54,11 @@ pub fn draw(
                     continue;
                 }
             };
-            if let Some(note) = &token.note {
-                canvas.put(cell.take_right(12).skip_columns(1), note, theme.dim);
-            } else if rows.iter().any(|row| matches!(&row.cells[0], PinCell::Token(Row { note: Some(_), .. }))) {
-                // Bars on one scale need the same room.
-                cell.take_right(12);
-            }
+            canvas.put(
+                cell.take_right(note_cells).skip_columns(1),
+                token.note.as_deref().unwrap_or_default(),
+                theme.dim,
+            );
             canvas.put_right(
                 cell.take_left(6),
                 percent(token.chance),
@@ -86,7 +88,10 @@ pub fn draw(
         canvas.put(area, column.lack.unwrap_or_default(), theme.dim);
         if let Some(rest) = column.rest {
             canvas.put(left.row(rows.len() * pitch).skip_columns(MARGIN), "all others", theme.dim);
-            canvas.put_right(area.row(rows.len() * pitch).take_left(6), percent(rest), PLAIN);
+            let mut cell = area.row(rows.len() * pitch);
+            canvas.put_right(cell.take_left(6), percent(rest), PLAIN);
+            cell.take_right(note_cells);
+            plain_bars::draw_rest_bar(canvas, cell.skip_columns(1), axis, rest);
         }
     }
 }
