@@ -30,6 +30,8 @@ pub enum ChatTemplate {
 
 pub struct Jinja {
     source: String,
+    /// Some models have a second template, for chats that offer tools.
+    tool_source: Option<String>,
     /// `bos_token` and its like.
     special_tokens: BTreeMap<String, String>,
 }
@@ -54,19 +56,26 @@ impl ChatTemplate {
                 None => special_tokens.remove(name),
             };
         }
-        let in_config = config.get("chat_template").and_then(|template| match template {
-            Value::Array(named) => named.iter().find(|one| one["name"] == "default")?["template"].as_str(),
-            single => single.as_str(),
-        });
-        let source = own_file
-            .map(|path| files::read_text(path, limits::JSON_BYTES))
-            .transpose()?
-            .or(in_config.map(str::to_owned));
-        Ok(source.map(|source| Self::new(source, special_tokens)))
+        let in_config = |name: &str| match config.get("chat_template")? {
+            Value::Array(named) => named.iter().find(|one| one["name"] == name)?["template"].as_str(),
+            single if name == "default" => single.as_str(),
+            _ => None,
+        };
+        Ok(match own_file {
+            Some(path) => Self::of_sources(Some(&files::read_text(path, limits::JSON_BYTES)?), None, special_tokens),
+            None => Self::of_sources(in_config("default"), in_config("tool_use"), special_tokens),
+        })
     }
 
-    pub fn new(source: String, special_tokens: BTreeMap<String, String>) -> Self {
-        Self::Jinja(Jinja { source: without_generation_tags(source), special_tokens })
+    /// A model that has only a template for tools uses that for every chat, as it does in llama.cpp.
+    pub fn of_sources(
+        source: Option<&str>,
+        tool_source: Option<&str>,
+        special_tokens: BTreeMap<String, String>,
+    ) -> Option<Self> {
+        let source = without_generation_tags(source.or(tool_source)?.into());
+        let tool_source = tool_source.map(|source| without_generation_tags(source.into()));
+        Some(Self::Jinja(Jinja { source, tool_source, special_tokens }))
     }
 
     pub fn render(&self, chat: &Chat) -> Result<Rendered> {
@@ -128,10 +137,14 @@ impl Jinja {
         context["add_generation_prompt"] = add_generation_prompt.into();
         context["tools"] = Value::Null;
         context["documents"] = Value::Null;
-        for (name, value) in chat.extras.for_template(&self.source)? {
+        let source = match &self.tool_source {
+            Some(source) if chat.extras.fields().any(|(name, _)| name == "tools") => source,
+            _ => &self.source,
+        };
+        for (name, value) in chat.extras.for_template(source)? {
             context[name] = value;
         }
-        environment.render_str(&self.source, Serde(&context)).map_err(|error| {
+        environment.render_str(source, Serde(&context)).map_err(|error| {
             let line = error.line().unwrap_or(1);
             let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
             match error.kind() {

@@ -104,14 +104,15 @@ impl Tokenizer {
     pub fn of_gguf(file: &GgufTokens, context: usize) -> Result<Self> {
         let (splitter, always_first) = file.splitter()?;
         let named = [("bos_token", file.start), ("eos_token", file.stops.first().copied())];
-        let named = named.into_iter().filter_map(|(name, id)| Some((name.into(), file.tokens[id? as usize].into())));
+        let named =
+            named.into_iter().filter_map(|(name, id)| Some((name.into(), file.tokens[id? as usize].to_string())));
         Ok(Self {
             inner: Some(splitter),
             always_first,
             vocabulary: Arc::new(Vocabulary::new(file.bytes(), file.end_tokens())),
             start: file.start.or(file.stops.first().copied()),
             context,
-            template: Ok(file.template.map(|source| ChatTemplate::new(source.into(), named.collect()))),
+            template: Ok(ChatTemplate::of_sources(file.template, file.tool_template, named.collect())),
         })
     }
 

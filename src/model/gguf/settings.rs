@@ -116,10 +116,10 @@ impl Header {
         Ok(GgufTokens {
             model,
             pre: self.text(&key("pre")),
-            tokens: texts("tokens")?,
+            tokens: texts("tokens")?.into_iter().map(Into::into).collect(),
             kinds: self.list(&key("token_type"), kind)?,
             scores: self.list(&key("scores"), |value| value.to_f32().ok())?,
-            merges: texts("merges")?,
+            merges: texts("merges")?.into_iter().map(str::as_bytes).collect(),
             start: id("bos").or(start),
             stops: [id("eos").or(end), id("eot"), id("eom")].into_iter().flatten().collect(),
             code_ends: ["fim_pad", "fim_rep", "fim_sep"].map(id),
@@ -127,6 +127,7 @@ impl Header {
             adds_start: flag("add_bos_token"),
             adds_space: flag("add_space_prefix"),
             template: self.text("tokenizer.chat_template"),
+            tool_template: self.text("tokenizer.chat_template.tool_use"),
         })
     }
 }

@@ -56,7 +56,7 @@ fn what_would_give_other_scores_is_refused_by_name() {
     let text = |text: &str| Value::String(text.into());
     for (key, value, words) in [
         ("general.architecture", text("gemma3"), "its family, gemma3, doesn't run in neartie; run it in llama-server"),
-        ("tokenizer.ggml.pre", text("tekken"), "its pre-tokenizer, tekken, isn't supported"),
+        ("tokenizer.ggml.pre", text("jais"), "its pre-tokenizer, jais, isn't supported"),
         ("tokenizer.ggml.model", text("t5"), "its kind of tokenizer, t5,"),
         ("llama.rope.scaling.type", text("yarn"), "a scaled rotation"),
         ("llama.rope.dimension_count", Value::U32(8), "only a part of each head"),
