@@ -45,7 +45,7 @@ pub const CONTEXT: usize = 16_384;
 /// A full context still yields one token.
 pub const DEPTH: usize = CONTEXT + 1;
 /// With its tokens and merges.
-pub const GGUF_HEADER_BYTES: usize = 16_000_000;
+pub const GGUF_HEADER_BYTES: usize = 32_000_000;
 pub const VOCABULARY: usize = 1_000_000;
 pub const LAYERS: usize = 256;
 pub const WIDTH: usize = 65_536;

@@ -99,7 +99,7 @@ impl LocalModel {
             let (tensors, header, config) = gguf::Tensors::open(&parts)?;
             let weights = Weights { files: WeightFiles::Gguf(tensors), has_own_head: !config.is_tied };
             let read_tokenizer = |context| {
-                let tokenizer = Tokenizer::of_gguf(&header.tokens()?, context)?;
+                let tokenizer = Tokenizer::of_gguf(&header.tokens(config.vocabulary)?, context)?;
                 Ok(match &in_ollama {
                     Some(model) => tokenizer.chatting_as_ollama(model.template()),
                     None => tokenizer,

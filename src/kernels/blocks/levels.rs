@@ -56,8 +56,13 @@ pub struct Strip<'a> {
 }
 
 impl<'a> Strip<'a> {
+    #[inline]
     pub fn new(row_bytes: usize, row: impl Fn(usize) -> &'a [u8]) -> Self {
-        Self { rows: std::array::from_fn(|lane| &row(lane)[..row_bytes]), row_bytes }
+        let mut rows = [&[][..]; LANES];
+        for (lane, own) in rows.iter_mut().enumerate() {
+            *own = &row(lane)[..row_bytes];
+        }
+        Self { rows, row_bytes }
     }
 
     pub fn row_bytes(&self) -> usize {

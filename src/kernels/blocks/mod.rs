@@ -13,6 +13,7 @@ mod q2_k;
 mod q3_k;
 mod q4_k;
 mod q6_k;
+mod iq4;
 mod types;
 mod matrix;
 mod lone_row;

@@ -1,11 +1,9 @@
 //! The list of block types.
 
-use candle_core::quantized::GgmlDType;
-
 use super::activations::Rounding;
 use super::format::{Format, GROUP};
 use super::levels::Quantised;
-use super::{plain, q2_k, q3_k, q4, q4_k, q5, q6_k, q8_0};
+use super::{iq4, plain, q2_k, q3_k, q4, q4_k, q5, q6_k, q8_0};
 
 /// Work to compile for every block type.
 pub trait ForFormat {
@@ -20,8 +18,10 @@ pub trait ForQuantised {
 }
 
 macro_rules! block_types {
-    ($($plain:ident: $plain_format:ty),+; $($name:ident: $format:ty),+ $(,)?) => {
-        /// By candle's names.
+    (
+        $($plain_number:literal $plain:ident: $plain_format:ty),+;
+        $($number:literal $name:ident: $format:ty),+ $(,)?
+    ) => {
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub enum BlockType {
             $($plain,)+
@@ -29,10 +29,11 @@ macro_rules! block_types {
         }
 
         impl BlockType {
-            pub fn of(stored: GgmlDType) -> Option<Self> {
-                match stored {
-                    $(GgmlDType::$plain => Some(Self::$plain),)+
-                    $(GgmlDType::$name => Some(Self::$name),)+
+            /// The type that has this number in a GGUF file.
+            pub fn numbered(number: u32) -> Option<Self> {
+                match number {
+                    $($plain_number => Some(Self::$plain),)+
+                    $($number => Some(Self::$name),)+
                     _ => None,
                 }
             }
@@ -56,19 +57,21 @@ macro_rules! block_types {
 }
 
 block_types! {
-    F32: plain::F32,
-    F16: plain::F16,
-    BF16: plain::Bf16;
-    Q4_0: q4::Q4_0,
-    Q4_1: q4::Q4_1,
-    Q5_0: q5::Q5_0,
-    Q5_1: q5::Q5_1,
-    Q8_0: q8_0::Q8_0,
-    Q2K: q2_k::Q2K,
-    Q3K: q3_k::Q3K,
-    Q4K: q4_k::Q4K,
-    Q5K: q4_k::Q5K,
-    Q6K: q6_k::Q6K,
+    0 F32: plain::F32,
+    1 F16: plain::F16,
+    30 BF16: plain::Bf16;
+    2 Q4_0: q4::Q4_0,
+    3 Q4_1: q4::Q4_1,
+    6 Q5_0: q5::Q5_0,
+    7 Q5_1: q5::Q5_1,
+    8 Q8_0: q8_0::Q8_0,
+    10 Q2K: q2_k::Q2K,
+    11 Q3K: q3_k::Q3K,
+    12 Q4K: q4_k::Q4K,
+    13 Q5K: q4_k::Q5K,
+    14 Q6K: q6_k::Q6K,
+    20 Iq4Nl: iq4::Iq4Nl,
+    23 Iq4Xs: iq4::Iq4Xs,
 }
 
 struct Describe;
@@ -87,6 +90,12 @@ impl BlockType {
     pub fn bytes_for(self, weights: usize) -> Option<usize> {
         let (each, bytes, _) = self.run(Describe);
         weights.is_multiple_of(each).then_some(weights / each)?.checked_mul(bytes)
+    }
+
+    /// The bytes that a tensor of so many weights takes in its file. Unquantised ones need not fill a group.
+    pub fn stored_bytes(self, weights: usize) -> Option<usize> {
+        let (each, bytes, rounding) = self.run(Describe);
+        if rounding.is_to_integers() { (weights / each).checked_mul(bytes) } else { weights.checked_mul(bytes / each) }
     }
 
     pub(super) fn rounding(self) -> Rounding {

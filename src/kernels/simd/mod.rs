@@ -60,6 +60,12 @@ pub trait Simd: Copy {
         ints
     }
 
+    /// The table's entries for the lower halves of these bytes, and then for their upper halves.
+    #[inline(always)]
+    fn look_up_nibbles(self, table: &[i8; LANES], bytes: &[u8; LANES]) -> [[u8; LANES]; 2] {
+        [0, 4].map(|shift| bytes.map(|byte| table[usize::from(byte >> shift & 15)] as u8))
+    }
+
     /// So many bits of each lane from bit `from` on, moved to bit `to` and joined with `onto`.
     #[inline(always)]
     fn bits(self, x: Ints, from: u32, count: u32, to: u32, mut onto: Ints) -> Ints {
@@ -321,6 +327,16 @@ mod x86 {
             })
         }
         #[inline(always)]
+        fn look_up_nibbles(self, table: &[i8; 16], bytes: &[u8; 16]) -> [[u8; 16]; 2] {
+            let (table, bytes) = (bytemuck::cast(*table), bytemuck::cast(*bytes));
+            // SAFETY: `self` proves that the processor has the instructions.
+            bytemuck::cast(unsafe {
+                let low = _mm_and_si128(bytes, _mm_set1_epi8(15));
+                let high = _mm_and_si128(_mm_srli_epi16::<4>(bytes), _mm_set1_epi8(15));
+                [_mm_shuffle_epi8(table, low), _mm_shuffle_epi8(table, high)]
+            })
+        }
+        #[inline(always)]
         fn bits(self, x: Ints, from: u32, count: u32, to: u32, onto: Ints) -> Ints {
             let x: [__m256i; 2] = bytemuck::cast(x);
             let mut onto: [__m256i; 2] = bytemuck::cast(onto);
@@ -457,6 +473,10 @@ mod x86 {
             [unsafe { _mm512_cvtepi32_ps(bytemuck::cast(x)) }]
         }
         #[inline(always)]
+        fn look_up_nibbles(self, table: &[i8; 16], bytes: &[u8; 16]) -> [[u8; 16]; 2] {
+            Avx2.look_up_nibbles(table, bytes)
+        }
+        #[inline(always)]
         fn transpose(self, from: &[Lanes], into: &mut [Lanes], pitch: usize) {
             Avx2.transpose(from, into, pitch);
         }
@@ -519,5 +539,16 @@ mod arm {
 
     impl Simd for Neon {
         lanewise!(float32x4_t, [0, 1, 2, 3], vdupq_n_f32, vaddq_f32, vmulq_f32, |a, b, c| vfmaq_f32(c, a, b));
+
+        #[inline(always)]
+        fn look_up_nibbles(self, table: &[i8; 16], bytes: &[u8; 16]) -> [[u8; 16]; 2] {
+            // SAFETY: every 64-bit Arm processor has the instructions, and each load and each result is sixteen bytes.
+            unsafe {
+                let (table, bytes) = (vld1q_u8(table.as_ptr().cast()), vld1q_u8(bytes.as_ptr()));
+                let halves =
+                    [vqtbl1q_u8(table, vandq_u8(bytes, vdupq_n_u8(15))), vqtbl1q_u8(table, vshrq_n_u8::<4>(bytes))];
+                std::mem::transmute::<[uint8x16_t; 2], [[u8; 16]; 2]>(halves)
+            }
+        }
     }
 }

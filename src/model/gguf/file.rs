@@ -1,47 +1,46 @@
-//! One GGUF file, mapped, with its header checked against its length.
+//! One GGUF file, mapped, with its table of tensors checked against its length.
 
 use std::collections::HashMap;
-use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use candle_core::quantized::gguf_file::{Content, Value};
+use anyhow::{Result, bail};
 use memmap2::Mmap;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::THROUGH_A_SERVER;
+use super::header::{Header, Listed};
 use super::mapping::Mapping;
 use crate::kernels::BlockType;
 use crate::limits;
-use crate::text::format::{count, size};
+use crate::text::format::count;
 
 /// A fingerprint takes so many bytes from the start, the middle and the end of each tensor.
 const SAMPLE_BYTES: usize = 256;
-/// ggml's numbers for the types that candle doesn't read.
-const OTHER_TYPES: [(&str, &str); 13] = [
-    ("16", "IQ2_XXS"),
-    ("17", "IQ2_XS"),
-    ("18", "IQ3_XXS"),
-    ("19", "IQ1_S"),
-    ("20", "IQ4_NL"),
-    ("21", "IQ3_S"),
-    ("22", "IQ2_S"),
-    ("23", "IQ4_XS"),
-    ("29", "IQ1_M"),
-    ("34", "TQ1_0"),
-    ("35", "TQ2_0"),
-    ("39", "MXFP4"),
-    ("40", "NVFP4"),
+/// ggml's numbers for the types that aren't read here.
+const OTHER_TYPES: [(u32, &str); 13] = [
+    (9, "Q8_1"),
+    (15, "Q8_K"),
+    (16, "IQ2_XXS"),
+    (17, "IQ2_XS"),
+    (18, "IQ3_XXS"),
+    (19, "IQ1_S"),
+    (21, "IQ3_S"),
+    (22, "IQ2_S"),
+    (29, "IQ1_M"),
+    (34, "TQ1_0"),
+    (35, "TQ2_0"),
+    (39, "MXFP4"),
+    (40, "NVFP4"),
 ];
+/// Ollama keeps a model's parts for images, for sound and for guessing ahead in the same file, under these prefixes.
+const OTHER_PARTS: [&str; 5] = ["v.", "vision_tower.", "a.", "mm.", "mtp."];
 
-pub struct Header(pub HashMap<String, Value>);
-
-/// It lies within its file.
+/// A tensor that lies within its file.
 pub struct Stored {
     pub file: Arc<Mmap>,
     pub start: usize,
-    /// The slowest dimension first.
+    /// The slowest dimension comes first.
     pub shape: Vec<usize>,
     pub kind: BlockType,
 }
@@ -49,12 +48,12 @@ pub struct Stored {
 pub struct GgufFile {
     pub header: Header,
     pub tensors: HashMap<String, Stored>,
-    /// Of the header and of samples, so that it needs no pass over the file.
+    /// Covers the header and samples of the tensors, so that it needs no pass over the file.
     pub hash: u64,
     pub mapping: Arc<Mapping>,
 }
 
-/// It may be, and yet have a type that can't be read here.
+/// A file may be whole, and yet have a type that can't be read here.
 pub fn is_whole(path: &Path) -> bool {
     GgufFile::open(path).map_or_else(|error| error.is::<Unsupported>(), |_| true)
 }
@@ -63,25 +62,28 @@ pub fn is_whole(path: &Path) -> bool {
 #[error("it has weights of type {0}, which neartie doesn't read; {THROUGH_A_SERVER}")]
 struct Unsupported(String);
 
+impl Unsupported {
+    fn numbered(number: u32) -> Self {
+        let known = OTHER_TYPES.iter().find(|(known, _)| *known == number);
+        Self(known.map_or_else(|| number.to_string(), |(_, name)| name.to_string()))
+    }
+}
+
 impl GgufFile {
     pub fn open(path: &Path) -> Result<Self> {
         let mapping = Arc::new(Mapping::open(path)?);
         let file = mapping.bytes.clone();
-        ensure!(!file.starts_with(b"version https://git-lfs"), "it is only a git-lfs pointer; run git lfs pull");
-        ensure!(file.starts_with(b"GGUF"), "it isn't a GGUF file");
-        let content = read_header(&file[..file.len().min(limits::GGUF_HEADER_BYTES)])?;
+        let (header, mut listed) = Header::read(file.clone())?;
         let mut hash = Xxh3::new();
-        hash.update(&file[..file.len().min(limits::GGUF_HEADER_BYTES).min(content.tensor_data_offset as usize)]);
-        let mut infos = Vec::from_iter(content.tensor_infos);
-        infos.sort_by(|a, b| a.0.cmp(&b.0));
+        hash.update(&file[..file.len().min(limits::GGUF_HEADER_BYTES).min(header.data_start as usize)]);
+        listed.retain(|tensor| !OTHER_PARTS.iter().any(|prefix| tensor.name.starts_with(prefix)));
+        listed.sort_by(|a, b| a.name.cmp(&b.name));
         let mut tensors = HashMap::new();
-        for (name, info) in infos {
-            let kind = BlockType::of(info.ggml_dtype).ok_or_else(|| Unsupported(format!("{:?}", info.ggml_dtype)))?;
-            let weights = info.shape.dims().iter().try_fold(1_usize, |product, &size| product.checked_mul(size));
-            let bytes = weights
-                .and_then(|weights| (weights / info.ggml_dtype.block_size()).checked_mul(info.ggml_dtype.type_size()));
-            let start =
-                content.tensor_data_offset.checked_add(info.offset).and_then(|start| usize::try_from(start).ok());
+        for Listed { name, shape, type_number, offset } in listed {
+            let kind = BlockType::numbered(type_number).ok_or_else(|| Unsupported::numbered(type_number))?;
+            let weights = shape.iter().try_fold(1_usize, |product, &size| product.checked_mul(size));
+            let bytes = weights.and_then(|weights| kind.stored_bytes(weights));
+            let start = header.data_start.checked_add(offset).and_then(|start| usize::try_from(start).ok());
             let Some((start, bytes)) =
                 start.zip(bytes).filter(|&(start, bytes)| start.saturating_add(bytes) <= file.len())
             else {
@@ -90,66 +92,8 @@ impl GgufFile {
             for at in [0, bytes / 2, bytes.saturating_sub(SAMPLE_BYTES)] {
                 hash.update(&file[start + at..start + bytes.min(at + SAMPLE_BYTES)]);
             }
-            tensors.insert(name, Stored { file: file.clone(), start, shape: info.shape.dims().into(), kind });
+            tensors.insert(name, Stored { file: file.clone(), start, shape, kind });
         }
-        Ok(Self { header: Header(content.metadata), tensors, hash: hash.digest(), mapping })
-    }
-}
-
-/// As `start` is all that candle sees, no count in it can ask for much memory.
-fn read_header(start: &[u8]) -> Result<Content> {
-    ensure!(!has_no_alignment(start), "it is damaged: general.alignment is 0");
-    Content::read(&mut Cursor::new(start)).map_err(|error| {
-        let error = error.to_string();
-        let error = error.lines().next().unwrap_or_default();
-        match error.strip_prefix("unknown dtype for tensor ") {
-            Some(number) => {
-                let known = OTHER_TYPES.iter().find(|(known, _)| *known == number);
-                Unsupported(known.map_or(number, |(_, name)| name).into()).into()
-            }
-            None => {
-                anyhow!("its header is cut off, damaged or over {} ({error})", size(limits::GGUF_HEADER_BYTES as u64))
-            }
-        }
-    })
-}
-
-/// candle would divide by it.
-fn has_no_alignment(header: &[u8]) -> bool {
-    const KEY: &[u8] = b"general.alignment";
-    let after_keys = header.windows(KEY.len()).enumerate().filter(|(_, bytes)| bytes[0] == KEY[0] && *bytes == KEY);
-    after_keys.map(|(at, _)| &header[at + KEY.len()..]).any(|value| {
-        matches!(value, [0 | 1, 0, 0, 0, 0, ..] | [2 | 3, 0, 0, 0, 0, 0, ..] | [4 | 5, 0, 0, 0, 0, 0, 0, 0, ..])
-    })
-}
-
-/// Whatever its width and sign.
-pub fn whole(value: &Value) -> Option<u64> {
-    match *value {
-        Value::I8(n) => n.try_into().ok(),
-        Value::I16(n) => n.try_into().ok(),
-        Value::I32(n) => n.try_into().ok(),
-        Value::I64(n) => n.try_into().ok(),
-        _ => value.to_u64().ok(),
-    }
-}
-
-impl Header {
-    pub fn text(&self, key: &str) -> Option<&str> {
-        if let Value::String(text) = self.0.get(key)? { Some(text) } else { None }
-    }
-
-    pub fn number(&self, key: &str) -> Option<u64> {
-        whole(self.0.get(key)?)
-    }
-
-    /// Empty if there is none.
-    pub fn list<'a, T>(&'a self, key: &str, item: impl Fn(&'a Value) -> Option<T>) -> Result<Vec<T>> {
-        let items = match self.0.get(key) {
-            None => Some(Vec::new()),
-            Some(Value::Array(items)) => items.iter().map(item).collect(),
-            Some(_) => None,
-        };
-        items.with_context(|| format!("it is damaged: {key} has the wrong type"))
+        Ok(Self { header, tensors, hash: hash.digest(), mapping })
     }
 }

@@ -2,8 +2,10 @@
 
 // Each module uses only those listed above it.
 mod mapping;
+mod header;
 mod file;
 mod settings;
+mod tokens;
 mod tensors;
 pub mod ollama;
 pub mod locate;

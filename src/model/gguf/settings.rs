@@ -1,13 +1,11 @@
 //! A GGUF header as the config and the tokenizer that it describes.
 
 use anyhow::{Context, Result, bail, ensure};
-use candle_core::quantized::gguf_file::Value;
 use serde_json::json;
 
 use super::THROUGH_A_SERVER;
-use super::file::{Header, whole};
+use super::header::{Header, Value};
 use crate::model::config::Config;
-use crate::token::{GgufTokens, TokenId, TokenKind};
 
 /// Each key under the family's name, with transformers' name for it.
 const OPTIONS: [(&str, &str); 16] = [
@@ -52,12 +50,12 @@ impl Header {
     /// `is_tied` is whether the file lacks an output layer.
     pub fn config(&self, is_tied: bool) -> Result<Config> {
         let family = self.family()?;
-        let option = |key: &str| match self.0.get(&format!("{family}.{key}"))? {
-            Value::F32(number) => Some(json!(number)),
-            other => Some(whole(other).map_or(json!("something else"), |number| json!(number))),
+        let option = |key: &str| match self.values(&format!("{family}.{key}")).next()? {
+            Value::Real(number) => Some(json!(number)),
+            other => Some(other.whole().map_or(json!("something else"), |number| json!(number))),
         };
         let is_pooled = self.number(&format!("{family}.pooling_type")).is_some_and(|pooling| pooling > 0);
-        let reads_both_ways = matches!(self.0.get(&format!("{family}.attention.causal")), Some(Value::Bool(false)));
+        let reads_both_ways = self.flag(&format!("{family}.attention.causal")) == Some(false);
         ensure!(!is_pooled && !reads_both_ways, "it is an embedding model, which gives vectors and writes no text");
         let heads = option("attention.head_count");
         let mut options = json!({
@@ -93,41 +91,5 @@ impl Header {
             bail!("it is a {family} with {what}, which neartie doesn't run; {THROUGH_A_SERVER}");
         }
         Ok(config)
-    }
-
-    pub fn tokens(&self) -> Result<GgufTokens<'_>> {
-        let key = |name: &str| format!("tokenizer.ggml.{name}");
-        let texts =
-            |name| self.list(&key(name), |value| if let Value::String(text) = value { Some(&text[..]) } else { None });
-        let id = |name: &str| self.number(&key(&format!("{name}_token_id"))).and_then(|id| TokenId::try_from(id).ok());
-        let flag = |name| self.0.get(&key(name)).and_then(|value| value.to_bool().ok());
-        let kind = |value| {
-            Some(match whole(value)? {
-                2..=4 => TokenKind::Special,
-                5 => TokenKind::Unused,
-                _ => TokenKind::Plain,
-            })
-        };
-        ensure!(flag("add_eos_token") != Some(true), "it ends every prompt with its end token; {THROUGH_A_SERVER}");
-        let model = self.text(&key("model")).context("it has no tokenizer")?;
-        // These are the ids that llama.cpp takes where the header gives none.
-        let [start, end, unknown] =
-            if model == "llama" { [Some(1), Some(2), Some(0)] } else { [Some(11), Some(11), None] };
-        Ok(GgufTokens {
-            model,
-            pre: self.text(&key("pre")),
-            tokens: texts("tokens")?.into_iter().map(Into::into).collect(),
-            kinds: self.list(&key("token_type"), kind)?,
-            scores: self.list(&key("scores"), |value| value.to_f32().ok())?,
-            merges: texts("merges")?.into_iter().map(str::as_bytes).collect(),
-            start: id("bos").or(start),
-            stops: [id("eos").or(end), id("eot"), id("eom")].into_iter().flatten().collect(),
-            code_ends: ["fim_pad", "fim_rep", "fim_sep"].map(id),
-            unknown: id("unknown").or(unknown),
-            adds_start: flag("add_bos_token"),
-            adds_space: flag("add_space_prefix"),
-            template: self.text("tokenizer.chat_template"),
-            tool_template: self.text("tokenizer.chat_template.tool_use"),
-        })
     }
 }

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::THROUGH_A_SERVER;
-use super::file::{GgufFile, Header, Stored};
+use super::file::{GgufFile, Stored};
+use super::header::Header;
 use super::mapping::Mapping;
 use crate::kernels::{BlockMatrix, BlockRows, BlockType};
 use crate::model::config::{Config, Family};

@@ -76,8 +76,8 @@ fn what_would_give_other_scores_is_refused_by_name() {
     let name = b"token_embd.weight";
     let after_name = bytes.windows(name.len()).position(|window| window == name).unwrap() + name.len();
     // Past the count of dimensions, and the two of them.
-    bytes[after_name + 4 + 2 * 8] = 23;
-    assert_says(load_gguf(&bytes), "weights of type IQ4_XS, which neartie doesn't read; run it in llama-server");
+    bytes[after_name + 4 + 2 * 8] = 21;
+    assert_says(load_gguf(&bytes), "weights of type IQ3_S, which neartie doesn't read; run it in llama-server");
 }
 
 #[test]

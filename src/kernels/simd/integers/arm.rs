@@ -81,6 +81,11 @@ impl<const HAS_DOT: bool> Integers for NeonIntegers<HAS_DOT> {
         words
     }
     #[inline(always)]
+    fn look_up(self, table: &[i8; LANES], x: Self::Words) -> Self::Words {
+        // SAFETY: every 64-bit Arm processor has the instructions, and the load reads the table's sixteen bytes.
+        x.map(|x| unsafe { vreinterpretq_s32_s8(vqtbl1q_s8(vld1q_s8(table.as_ptr()), vreinterpretq_u8_s32(x))) })
+    }
+    #[inline(always)]
     fn dot_small(self, sums: Self::Words, weights: [Self::Words; 2], x: [i32; 2]) -> Self::Words {
         self.dot_signed(sums, weights, x)
     }

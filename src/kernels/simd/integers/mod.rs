@@ -34,6 +34,9 @@ pub trait Integers: Copy {
     /// Reads the lower half of each lane as an f16.
     fn f16_to_floats(self, x: Self::Words) -> Vector<Self>;
 
+    /// Replaces each byte, which is at most 15, by that entry of the table.
+    fn look_up(self, table: &[i8; LANES], x: Self::Words) -> Self::Words;
+
     /// Reads four words from each of sixteen places. The result's vector `i` has word `i` of every place.
     fn transpose<'a>(self, place: impl Fn(usize) -> &'a [u8; LANES]) -> [Self::Words; 4];
 

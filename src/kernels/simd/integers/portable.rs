@@ -50,6 +50,10 @@ impl Integers for Portable {
     fn transpose<'a>(self, place: impl Fn(usize) -> &'a [u8; LANES]) -> [Ints; 4] {
         from_fn(|word| from_fn(|lane| i32::from_le_bytes(place(lane).as_chunks().0[word])))
     }
+    #[inline(never)]
+    fn look_up(self, table: &[i8; LANES], x: Ints) -> Ints {
+        x.map(|word| i32::from_le_bytes(word.to_le_bytes().map(|byte| table[usize::from(byte & 15)] as u8)))
+    }
     fn dot_small(self, sums: Ints, weights: [Ints; 2], x: [i32; 2]) -> Ints {
         self.dot_signed(sums, weights, x)
     }

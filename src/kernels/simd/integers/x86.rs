@@ -76,6 +76,12 @@ impl Integers for Avx2 {
         words
     }
     #[inline(always)]
+    fn look_up(self, table: &[i8; LANES], [first, second]: Self::Words) -> Self::Words {
+        let table = cast([*table; 2]);
+        // SAFETY: `self` proves that the processor has the instruction.
+        unsafe { [_mm256_shuffle_epi8(table, first), _mm256_shuffle_epi8(table, second)] }
+    }
+    #[inline(always)]
     fn dot_small(self, mut sums: Self::Words, weights: [Self::Words; 2], x: [i32; 2]) -> Self::Words {
         for (half, sum) in sums.iter_mut().enumerate() {
             // SAFETY: `self` proves that the processor has the instructions.
@@ -143,6 +149,11 @@ impl Integers for Vnni {
             )
         };
         [[a], [b], [c], [d]]
+    }
+    #[inline(always)]
+    fn look_up(self, table: &[i8; LANES], [x]: Self::Words) -> Self::Words {
+        // SAFETY: `self` proves that the processor has the instruction.
+        [unsafe { _mm512_shuffle_epi8(cast([*table; 4]), x) }]
     }
     #[inline(always)]
     fn dot_small(self, [sums]: Self::Words, [[first], [second]]: [Self::Words; 2], x: [i32; 2]) -> Self::Words {
