@@ -2,15 +2,19 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::ops::Range;
 
 use anyhow::Result;
 use candle_core::{CpuStorage, CustomOp2, Device, Shape, Tensor};
 use rayon::prelude::*;
 
 use super::linear::Linear;
-use super::rowwise::{Row, RowOp};
+use super::rowwise::{InPlace, Row, RowOp};
 use super::threads::{ROWS_A_JOB, share, zeros};
-use super::{BlockMatrix, Fill, Form, GatedMlp, Heads, Matrix, Ops, Packed, Pass, Precision, attention, experts};
+use super::{
+    Activation, BlockMatrix, DeltaNet, Fill, Form, GatedMlp, Heads, Lookback, Matrix, Ops, Packed, Pass, Precision,
+    attention, experts,
+};
 
 pub struct Exact;
 
@@ -146,27 +150,70 @@ impl Ops for Exact {
         by_rows("add", pass, RowOp::Add, x, y)
     }
 
-    fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor> {
+    fn attention(pass: &mut Pass, lookback: Lookback, qkv: &Tensor, heads: Heads) -> Result<Tensor> {
         let qkv = &match pass.precision {
             Precision::Ggml => by_rows("to f16", pass, RowOp::Round(Precision::F16), qkv, qkv)?,
             _ => qkv.clone(),
         };
         apply("attention", qkv, qkv, |qkv, _| {
-            pass.remember(layer, 2 * heads.key_width(), qkv);
-            attention::attention(pass, layer, qkv, heads)
+            if !lookback.is_borrowed {
+                pass.remember(lookback.start, 2 * heads.key_width(), qkv);
+            }
+            attention::attention(pass, lookback, qkv, heads)
         })
     }
 }
 
 /// What the decoder needs besides.
 impl Exact {
-    pub fn rms_norm(pass: &Pass, x: &Tensor, gain: &[f32], epsilon: f32) -> Result<Tensor> {
-        by_rows("rms norm", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), group: gain.len(), epsilon }, x, x)
+    /// Norms each `group` of values on its own, such as a head, as far as there are gains.
+    pub fn group_norms(pass: &Pass, x: &Tensor, gain: &[f32], group: usize, epsilon: f32) -> Result<Tensor> {
+        by_rows("group norms", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), group, epsilon }, x, x)
     }
 
-    /// Norms each query and each key of `qkv` on its own. `gain` spans them all.
-    pub fn head_norms(pass: &Pass, qkv: &Tensor, gain: &[f32], heads: Heads, epsilon: f32) -> Result<Tensor> {
-        by_rows("head norms", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), group: heads.size, epsilon }, qkv, qkv)
+    /// Takes these columns of each row, in this order.
+    pub fn columns(x: &Tensor, ranges: &[Range<usize>]) -> Result<Tensor> {
+        let width = x.dim(1)?;
+        apply("columns", x, x, |x, _| {
+            let pieces = x.chunks(width).flat_map(|row| ranges.iter().map(|range| &row[range.clone()]));
+            pieces.collect::<Vec<_>>().concat()
+        })
+    }
+
+    pub fn times_sigmoid(pass: &Pass, x: &Tensor, gate: &Tensor) -> Result<Tensor> {
+        by_rows("sigmoid gate", pass, RowOp::TimesSigmoid, x, gate)
+    }
+
+    pub fn times_silu(pass: &Pass, x: &Tensor, gate: &Tensor) -> Result<Tensor> {
+        by_rows("silu gate", pass, RowOp::SiluTimes, gate, x)
+    }
+
+    /// Activates the product, and multiplies it by `other`.
+    pub fn gate(pass: &Pass, x: &Tensor, weight: &Matrix, activation: Activation, other: &Tensor) -> Result<Tensor> {
+        product(pass, x, weight, None, activation.then_times(), other)
+    }
+
+    pub fn scaled_linear(pass: &Pass, x: &Tensor, weight: &Matrix, factor: f32) -> Result<Tensor> {
+        product(pass, x, weight, None, &[RowOp::Times(factor)], x)
+    }
+
+    /// The output layer, with logits that stay within `cap` of 0. They are rounded only once, after that.
+    pub fn capped_logits(pass: &Pass, x: &Tensor, weight: &Matrix, cap: f32) -> Result<Tensor> {
+        let precision = pass.precision.for_embeddings();
+        apply("capped logits", x, x, |x, _| {
+            let linear = Linear::plain(pass, &pass.splits, x, weight);
+            let mut logits = Linear { rounds_outputs: false, precision, ..linear }.compute();
+            let precision = if pass.leaves_logits_unrounded { Precision::F32 } else { precision };
+            share(&mut Vec::from_iter(logits.chunks_mut(1 << 14)), |out| {
+                pass.isa.run(InPlace { op: RowOp::Cap(cap), precision, out });
+            });
+            logits
+        })
+    }
+
+    /// See [`DeltaNet::apply`].
+    pub fn delta_net(pass: &mut Pass, x: &Tensor, layer: &DeltaNet) -> Result<Tensor> {
+        apply("delta net", x, x, |x, _| layer.apply(pass, x))
     }
 
     pub fn times(pass: &Pass, x: Tensor, factor: f32) -> Result<Tensor> {
@@ -185,8 +232,8 @@ impl Exact {
     }
 
     /// What the MLP's last layer takes.
-    pub fn swiglu(pass: &Pass, x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
-        apply("swiglu", x, x, |x, _| mlp.inner(pass, &pass.splits, x))
+    pub fn gated_inner(pass: &Pass, x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
+        apply("gated inner", x, x, |x, _| mlp.inner(pass, &pass.splits, x))
     }
 
     /// Each row goes through the `count` experts with its best `scores`.
@@ -206,8 +253,9 @@ impl Exact {
         Ok(Tensor::from_vec(table, ((), 2 * frequencies.len()), &Device::Cpu)?)
     }
 
-    /// Rotary position embedding, on the queries and keys of `qkv`.
+    /// Rotary position embedding, on the queries of `qkv`, and on its keys if it has any.
     pub fn rotate(pass: &Pass, qkv: &Tensor, angles: &Tensor, heads: Heads) -> Result<Tensor> {
-        by_rows("rope", pass, RowOp::Rotate { width: heads.query_width() + heads.key_width() }, qkv, angles)
+        let width = qkv.dim(1)?.min(heads.query_width() + heads.key_width());
+        by_rows("rope", pass, RowOp::Rotate { width, head_size: heads.size }, qkv, angles)
     }
 }

@@ -7,8 +7,27 @@ use super::rowwise::{RowOp, exp};
 use super::threads::share;
 use super::{Matrix, Pass};
 
-/// SwiGLU: `down(silu(gate(x)) · up(x))`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub enum Activation {
+    #[default]
+    Silu,
+    /// In its tanh form.
+    Gelu,
+}
+
+impl Activation {
+    /// The operations that activate a row and multiply it by another.
+    pub(super) fn then_times(self) -> &'static [RowOp<'static>] {
+        match self {
+            Self::Silu => &[RowOp::SiluTimes],
+            Self::Gelu => &[RowOp::Gelu, RowOp::Multiply],
+        }
+    }
+}
+
+/// `down(activation(gate(x)) · up(x))`.
 pub struct GatedMlp {
+    pub activation: Activation,
     pub gate: Matrix,
     pub up: Matrix,
     pub down: Matrix,
@@ -18,7 +37,8 @@ impl GatedMlp {
     /// All but `down`.
     pub(super) fn inner(&self, pass: &Pass, splits: &[usize], x: &[f32]) -> Vec<f32> {
         let up = Linear::plain(pass, splits, x, &self.up).compute();
-        Linear { then: &[RowOp::SiluTimes], other: &up, ..Linear::plain(pass, splits, x, &self.gate) }.compute()
+        Linear { then: self.activation.then_times(), other: &up, ..Linear::plain(pass, splits, x, &self.gate) }
+            .compute()
     }
 }
 

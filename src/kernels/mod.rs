@@ -4,6 +4,7 @@
 mod width;
 mod attention;
 mod blocks;
+mod delta_net;
 mod exact;
 mod experts;
 mod linear;
@@ -21,14 +22,16 @@ mod stock;
 mod tests;
 mod threads;
 mod tile;
+mod trace;
 
 use anyhow::Result;
 use candle_core::Tensor;
 
-pub use attention::{HEAD_SIZES, Heads};
+pub use attention::{HEAD_SIZES, Heads, Lookback};
 pub use blocks::{BlockMatrix, BlockRows, BlockType};
+pub use delta_net::{DeltaNet, DeltaShape};
 pub use exact::Exact;
-pub use experts::{GatedMlp, Router, RouterTap};
+pub use experts::{Activation, GatedMlp, Router, RouterTap};
 pub use matrix::Matrix;
 pub use packed::{Form, Layout, Packed};
 pub use pass::{Interrupted, KvSlot, Pass, Span};
@@ -36,6 +39,7 @@ pub use precision::Precision;
 pub use simd::Isa;
 pub use stock::Stock;
 pub use threads::{Threads, share};
+pub use trace::{Footprint, Trace, TraceKind};
 pub use width::Width;
 #[cfg(feature = "internal-bench")]
 pub use {packed::RECENT, region::Region};
@@ -70,6 +74,7 @@ pub trait Ops: 'static {
         weight: &Self::Matrix,
         bias: Option<&[f32]>,
     ) -> Result<Tensor>;
-    /// Causal attention. A row of `qkv` is its queries, keys and values; the last two join the cache.
-    fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor>;
+    /// Causal attention. A row of `qkv` is its queries, keys and values; the last two join the cache. A layer that
+    /// borrows its keys and values has only queries.
+    fn attention(pass: &mut Pass, lookback: Lookback, qkv: &Tensor, heads: Heads) -> Result<Tensor>;
 }

@@ -9,7 +9,7 @@ use candle_core::{Device, Tensor};
 
 use super::simd::LANES;
 use super::threads::{ROWS_A_JOB, share};
-use super::{Isa, Precision, RouterTap};
+use super::{Footprint, Isa, Precision, RouterTap, Trace, TraceKind};
 
 /// Newer work made this pass stale. Nothing is wrong.
 #[derive(Debug, thiserror::Error)]
@@ -45,12 +45,13 @@ impl KvSlot {
         size_of_val(&self.memory[..]) + self.foreign_bytes
     }
 
-    fn layer(&self, layer: usize, width: usize) -> &[f32] {
-        &self.memory[self.start + layer * width..][..width]
+    fn part(&self, start: usize, width: usize) -> &[f32] {
+        &self.memory[self.start + start..][..width]
     }
 }
 
 /// One text in a pass.
+#[derive(Default)]
 pub struct Span<'a> {
     pub ids: &'a [u32],
     /// The slots of the tokens that are already computed.
@@ -59,6 +60,10 @@ pub struct Span<'a> {
     pub splits: Vec<usize>,
     /// How many of the last tokens need their logits.
     pub outputs: usize,
+    /// For a recurrent model: a state, or else the start of the text, and then the update of every later token of the past.
+    pub traces: Vec<Arc<Trace>>,
+    /// For a recurrent model: the trace that each new token leaves, if any.
+    pub leaves: Vec<Option<TraceKind>>,
 }
 
 impl Span<'_> {
@@ -77,6 +82,10 @@ pub struct Pass<'a> {
     pub(super) splits: Vec<usize>,
     /// One for each new token; attention fills them.
     pub fresh: Vec<KvSlot>,
+    /// For a recurrent model, one for each new token; its recurrent layers fill them.
+    pub fresh_traces: Vec<Option<Trace>>,
+    /// The rows that are still in the pass, once the others have left it.
+    kept_rows: Option<Tensor>,
     /// Token positions that the model runs.
     pub rows: usize,
     /// In the last layer, only the rows that need logits attend.
@@ -90,12 +99,13 @@ impl<'a> Pass<'a> {
         isa: Isa,
         precision: Precision,
         spans: &'a [Span],
-        slot_floats: usize,
+        footprint: Footprint,
         interrupt: &'a AtomicBool,
     ) -> Self {
         let splits: Vec<usize> = spans.iter().flat_map(|span| &span.splits).copied().collect();
         let mut fresh: Vec<KvSlot> = splits.iter().map(|_| KvSlot::default()).collect();
-        share(&mut fresh, |slot| *slot = KvSlot::new(slot_floats));
+        share(&mut fresh, |slot| *slot = KvSlot::new(footprint.keys_and_values));
+        let leaves = spans.iter().flat_map(|span| &span.leaves);
         Self {
             isa,
             precision,
@@ -104,6 +114,8 @@ impl<'a> Pass<'a> {
             rows: splits.len(),
             splits,
             fresh,
+            fresh_traces: leaves.map(|kind| kind.map(|kind| Trace::new(kind, footprint))).collect(),
+            kept_rows: None,
             is_last_layer: false,
             router_tap: None,
             interrupt,
@@ -136,8 +148,13 @@ impl<'a> Pass<'a> {
             return Ok(None);
         }
         self.splits = rows.iter().map(|&row| self.splits[row as usize]).collect();
-        let rows = Tensor::new(rows, &Device::Cpu)?;
-        Ok(Some([tensors[0].index_select(&rows, 0)?, tensors[1].index_select(&rows, 0)?]))
+        self.kept_rows = Some(Tensor::new(rows, &Device::Cpu)?);
+        Ok(Some([self.kept(tensors[0])?, self.kept(tensors[1])?]))
+    }
+
+    /// Takes the rows that are still in the pass from a tensor that has all of them.
+    pub fn kept(&self, all: &Tensor) -> Result<Tensor> {
+        Ok(if let Some(rows) = &self.kept_rows { all.index_select(rows, 0)? } else { all.clone() })
     }
 
     /// In a pass of one token: goes on with these versions of its row, as one tensor.
@@ -154,23 +171,23 @@ impl<'a> Pass<'a> {
         Ok(Tensor::from_vec(values, scores.shape(), &Device::Cpu)?)
     }
 
-    /// Stores the last `width` values of each row of `qkv` as this layer's keys and values.
-    pub(super) fn remember(&mut self, layer: usize, width: usize, qkv: &[f32]) {
+    /// Stores the last `width` values of each row of `qkv` in its token's slot, from `start` on.
+    pub(super) fn remember(&mut self, start: usize, width: usize, qkv: &[f32]) {
         let row_width = qkv.len() / self.fresh.len();
         let mut jobs: Vec<_> = self.fresh.chunks_mut(ROWS_A_JOB).zip(qkv.chunks(ROWS_A_JOB * row_width)).collect();
         share(&mut jobs, |(slots, rows)| {
             for (slot, row) in slots.iter_mut().zip(rows.chunks(row_width)) {
-                slot.memory[slot.start + layer * width..][..width].copy_from_slice(&row[row_width - width..]);
+                slot.memory[slot.start + start..][..width].copy_from_slice(&row[row_width - width..]);
             }
         });
     }
 
-    /// For each span and each of its tokens, this layer's keys and values.
-    pub(super) fn keys_and_values(&self, layer: usize, width: usize) -> Vec<Vec<&[f32]>> {
+    /// For each span and each of its tokens, the keys and values that lie in its slot from `start` on.
+    pub(super) fn keys_and_values(&self, start: usize, width: usize) -> Vec<Vec<&[f32]>> {
         let mut fresh = self.fresh.iter();
         let text = |span: &'a Span| {
             let slots = span.past.iter().map(Arc::as_ref).chain(fresh.by_ref().take(span.splits.len()));
-            slots.map(|slot| slot.layer(layer, width)).collect()
+            slots.map(|slot| slot.part(start, width)).collect()
         };
         self.spans.iter().map(text).collect()
     }

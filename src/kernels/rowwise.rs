@@ -20,12 +20,19 @@ pub enum RowOp<'a> {
     Gelu,
     /// SiLU of the row, times the other row.
     SiluTimes,
+    /// The row, times the sigmoid of the other row.
+    TimesSigmoid,
+    Multiply,
     Add,
+    /// Bends each value smoothly to lie within this distance of 0.
+    Cap(f32),
     Times(f32),
     Round(Precision),
-    /// Turns the first `width` values, head by head. The other row is cosines, then sines.
+    /// Turns the first `width` values, head by head. The other row is cosines, then sines. If it is shorter than a
+    /// head, the rest of each head stays as it is.
     Rotate {
         width: usize,
+        head_size: usize,
     },
 }
 
@@ -44,6 +51,20 @@ impl Kernel for Row<'_> {
         let Self { op, precision, x, other, out } = self;
         out.copy_from_slice(x);
         op.apply(simd, precision, out, other);
+    }
+}
+
+/// An operation without a second operand, whose result replaces its input.
+pub struct InPlace<'a> {
+    pub op: RowOp<'a>,
+    pub precision: Precision,
+    pub out: &'a mut [f32],
+}
+
+impl Kernel for InPlace<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        self.op.apply(simd, self.precision, self.out, &[]);
     }
 }
 
@@ -77,12 +98,24 @@ impl RowOp<'_> {
                     *x = *x / (1.0 + exp(-*x)) * factor;
                 }
             }
+            RowOp::TimesSigmoid => {
+                for (x, gate) in out.iter_mut().zip(other) {
+                    *x /= 1.0 + exp(-gate);
+                }
+            }
+            RowOp::Cap(cap) => {
+                // tanh y is 1 − 2 / (1 + exp 2y).
+                for x in out.iter_mut() {
+                    *x = cap * (1.0 - 2.0 / (1.0 + exp(2.0 * *x / cap)));
+                }
+            }
+            RowOp::Multiply => out.iter_mut().zip(other).for_each(|(x, y)| *x *= y),
             RowOp::Add => out.iter_mut().zip(other).for_each(|(x, y)| *x += y),
             RowOp::Times(factor) => out.iter_mut().for_each(|x| *x *= factor),
             RowOp::Round(format) => format.round(out),
-            RowOp::Rotate { width } => {
+            RowOp::Rotate { width, head_size } => {
                 let (cosines, sines) = other.split_at(other.len() / 2);
-                for head in out[..width].chunks_mut(other.len()) {
+                for head in out[..width].chunks_mut(head_size) {
                     let (first, second) = head.split_at_mut(cosines.len());
                     for (((a, b), &cos), &sin) in first.iter_mut().zip(second).zip(cosines).zip(sines) {
                         (*a, *b) = (a.mul_add(cos, -*b * sin), b.mul_add(cos, *a * sin));
@@ -105,7 +138,7 @@ pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
 }
 
 #[inline(always)]
-fn sum_of_squares<S: Simd>(simd: S, values: &[f32]) -> f32 {
+pub fn sum_of_squares<S: Simd>(simd: S, values: &[f32]) -> f32 {
     let mut total = simd.splat(0.0);
     for lanes in values.as_chunks::<LANES>().0 {
         total = simd.fma(simd.load(lanes), simd.load(lanes), total);

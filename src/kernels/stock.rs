@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::{Device, Tensor};
 use candle_transformers::utils::build_causal_mask;
 
-use super::{BlockMatrix, Fill, Form, Heads, Layout, Ops, Pass};
+use super::{BlockMatrix, Fill, Form, Heads, Layout, Lookback, Ops, Pass};
 
 pub struct Stock;
 
@@ -54,13 +54,13 @@ impl Ops for Stock {
         Ok((x + y)?)
     }
 
-    fn attention(pass: &mut Pass, layer: usize, qkv: &Tensor, heads: Heads) -> Result<Tensor> {
+    fn attention(pass: &mut Pass, Lookback { start, .. }: Lookback, qkv: &Tensor, heads: Heads) -> Result<Tensor> {
         let width = heads.key_width();
-        pass.remember(layer, 2 * width, &qkv.flatten_all()?.to_vec1()?);
+        pass.remember(start, 2 * width, &qkv.flatten_all()?.to_vec1()?);
         let by_head = |x: Tensor| x.reshape(((), heads.query, heads.size))?.transpose(0, 1)?.contiguous();
         let mut mixed = Vec::new();
         let mut row = 0;
-        for (span, text) in pass.spans.iter().zip(pass.keys_and_values(layer, 2 * width)) {
+        for (span, text) in pass.spans.iter().zip(pass.keys_and_values(start, 2 * width)) {
             let new = span.new_tokens().len();
             let cached = Tensor::from_vec(text.concat(), (text.len(), 2 * width), &Device::Cpu)?;
             let queries = by_head(qkv.narrow(0, row, new)?.narrow(1, 0, width)?)?;

@@ -76,7 +76,7 @@ proptest! {
 }
 
 /// One layer's attention over a text, in passes of so many rows.
-fn attend(isa: Isa, qkv: &[f32], heads: Heads, rows_a_pass: usize) -> Vec<u32> {
+fn attend(isa: Isa, qkv: &[f32], heads: Heads, window: Option<usize>, rows_a_pass: usize) -> Vec<u32> {
     let slot_floats = 2 * heads.key_width();
     let width = heads.query_width() + slot_floats;
     let interrupt = AtomicBool::new(false);
@@ -85,10 +85,12 @@ fn attend(isa: Isa, qkv: &[f32], heads: Heads, rows_a_pass: usize) -> Vec<u32> {
     for qkv in qkv.chunks(rows_a_pass * width) {
         let rows = qkv.len() / width;
         let ids = vec![0; past.len() + rows];
-        let spans = [Span { ids: &ids, past: past.clone(), splits: vec![1; rows], outputs: 1 }];
-        let mut pass = Pass::new(isa, Precision::F32, &spans, slot_floats, &interrupt);
+        let spans = [Span { ids: &ids, past: past.clone(), splits: vec![1; rows], outputs: 1, ..Span::default() }];
+        let footprint = Footprint { keys_and_values: slot_floats, ..Footprint::default() };
+        let mut pass = Pass::new(isa, Precision::F32, &spans, footprint, &interrupt);
+        let lookback = Lookback { window, ..Lookback::default() };
         pass.remember(0, slot_floats, qkv);
-        bits.extend(attention::attention(&pass, 0, qkv, heads).into_iter().map(f32::to_bits));
+        bits.extend(attention::attention(&pass, lookback, qkv, heads).into_iter().map(f32::to_bits));
         past.extend(pass.fresh.into_iter().map(Arc::new));
     }
     bits
@@ -104,12 +106,23 @@ proptest! {
         sharing in prop::sample::select(vec![1, 2, 3, 7]),
         tokens in 1..130usize,
         rows_a_pass in 2..130usize,
+        window in prop::option::of(1..70usize),
     ) {
         let heads = Heads { query: key_value * sharing, key_value, size, scale: 0.3 };
         let qkv = normals(4, tokens * (heads.query_width() + 2 * heads.key_width()));
-        let expected = attend(Isa::default(), &qkv, heads, 1);
+        let expected = attend(Isa::default(), &qkv, heads, window, 1);
+        // The last token's first query, by the definition.
+        let rows: Vec<&[f32]> = qkv.chunks(qkv.len() / tokens).collect();
+        let seen = &rows[tokens.saturating_sub(window.unwrap_or(tokens))..];
+        let dot = |row: &[f32]| (0..size).map(|i| f64::from(rows[tokens - 1][i] * row[heads.query_width() + i])).sum::<f64>();
+        let weights: Vec<f64> = seen.iter().map(|row| (0.3 * dot(row)).exp()).collect();
+        for (i, &found) in expected[(tokens - 1) * heads.query_width()..][..size].iter().enumerate() {
+            let values = seen.iter().map(|row| f64::from(row[heads.query_width() + heads.key_width() + i]));
+            let mixed = values.zip(&weights).map(|(value, weight)| value * weight).sum::<f64>() / weights.iter().sum::<f64>();
+            prop_assert!((f64::from(f32::from_bits(found)) - mixed).abs() < 1e-4);
+        }
         for isa in instruction_sets() {
-            prop_assert!(attend(isa, &qkv, heads, rows_a_pass) == expected, "{:?}", isa);
+            prop_assert!(attend(isa, &qkv, heads, window, rows_a_pass) == expected, "{:?}", isa);
         }
     }
 }

@@ -4,9 +4,10 @@ use anyhow::Result;
 use candle_core::Tensor;
 use rayon::prelude::*;
 
+use super::config::Gpt2Shape;
 use super::network::Layers;
 use super::{Config, Weights};
-use crate::kernels::{Heads, Layout, Ops, Pass};
+use crate::kernels::{Footprint, Heads, Layout, Lookback, Ops, Pass};
 
 pub const EMBEDDING: &str = "wte.weight";
 
@@ -30,8 +31,12 @@ struct Block<O: Ops> {
 }
 
 impl<O: Ops> Layers for Gpt2<O> {
-    /// They are added to the stream at the start.
-    type Positions = ();
+    /// The positions are added to the stream at the start.
+    type RowFacts = ();
+
+    fn footprint(&self) -> Footprint {
+        Footprint { keys_and_values: self.blocks.len() * 2 * self.heads.key_width(), ..Footprint::default() }
+    }
 
     fn depth(&self) -> usize {
         self.blocks.len()
@@ -46,10 +51,11 @@ impl<O: Ops> Layers for Gpt2<O> {
     fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, _: &()) -> Result<Tensor> {
         let Block { attention_norm, qkv, .. } = &self.blocks[layer];
         let qkv = O::linear(pass, &attention_norm.apply::<O>(pass, x)?, &qkv.weight, Some(&qkv.bias))?;
-        O::attention(pass, layer, &qkv, self.heads)
+        let lookback = Lookback { start: layer * 2 * self.heads.key_width(), ..Lookback::default() };
+        O::attention(pass, lookback, &qkv, self.heads)
     }
 
-    fn feed_forward(&self, pass: &mut Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor> {
+    fn feed_forward(&self, pass: &mut Pass, layer: usize, x: &Tensor, gathered: &Tensor, _: &()) -> Result<Tensor> {
         let Block { attention_out, mlp_norm, up, down, .. } = &self.blocks[layer];
         let x = O::linear_onto(pass, x, gathered, &attention_out.weight, Some(&attention_out.bias))?;
         let inner = O::linear_gelu(pass, &mlp_norm.apply::<O>(pass, &x)?, &up.weight, Some(&up.bias))?;
@@ -62,8 +68,8 @@ impl<O: Ops> Layers for Gpt2<O> {
 }
 
 impl<O: Ops> Gpt2<O> {
-    pub fn load(config: &Config, weights: &Weights) -> Result<Self> {
-        let width = config.heads.query_width();
+    pub fn load(config: &Config, shape: Gpt2Shape, weights: &Weights) -> Result<Self> {
+        let width = config.width;
         let table = |name, rows| weights.matrix::<O>(&[(name, rows)], width, Layout::ByOutput);
         let norm = |name: &str| -> Result<Norm> {
             let part = |part| weights.values(&format!("{name}.{part}"), &[width]);
@@ -76,13 +82,13 @@ impl<O: Ops> Gpt2<O> {
                 qkv: dense("attn.c_attn", width, 3 * width)?,
                 attention_out: dense("attn.c_proj", width, width)?,
                 mlp_norm: norm(&format!("h.{layer}.ln_2"))?,
-                up: dense("mlp.c_fc", width, config.inner)?,
-                down: dense("mlp.c_proj", config.inner, width)?,
+                up: dense("mlp.c_fc", width, shape.inner)?,
+                down: dense("mlp.c_proj", shape.inner, width)?,
             })
         };
         let (tokens, blocks) = rayon::join(
             || table(EMBEDDING, config.vocabulary),
-            || (0..config.layers).into_par_iter().with_max_len(1).map(block).collect::<Result<_>>(),
+            || (0..shape.layers).into_par_iter().with_max_len(1).map(block).collect::<Result<_>>(),
         );
         Ok(Self {
             tokens: tokens?,
@@ -90,7 +96,7 @@ impl<O: Ops> Gpt2<O> {
             blocks: blocks?,
             final_norm: norm("ln_f")?,
             head: weights.own_head::<O>(config.vocabulary, width)?,
-            heads: config.heads,
+            heads: shape.heads,
         })
     }
 }

@@ -9,7 +9,7 @@ use super::config::Config;
 use super::hub::{self, Cache, Download, Environment};
 use super::missing::{self, Missing};
 use super::repository::{Damaged, Folder, Repository, Snapshot};
-use super::{Access, Checkpoint, DEFAULT_MODEL, Progress, memory};
+use super::{Access, Checkpoint, DEFAULT_MODEL, Progress, families, memory};
 use crate::limits;
 use crate::text::files;
 use crate::token::{ConfigFiles, TokenizerFiles};
@@ -90,7 +90,7 @@ impl ModelFiles {
     /// snapshot that has them has the optional files too.
     pub fn from(repository: &dyn Repository) -> Result<Self> {
         let read = |path: PathBuf| files::read_text(&path, limits::JSON_BYTES);
-        let mut config = Config::parse(&read(repository.get("config.json")?.ok_or(Missing::Config)?)?)?;
+        let mut config = families::parse_config(&read(repository.get("config.json")?.ok_or(Missing::Config)?)?)?;
         if let Some(generation) = repository.get("generation_config.json")? {
             config.add_generation_config(&read(generation)?)?;
         }

@@ -3,6 +3,7 @@
 mod catalogue;
 mod checkpoint;
 mod config;
+mod families;
 mod gguf;
 mod gpt2;
 mod hub;
@@ -23,12 +24,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use self::config::{Config, Family};
+use self::config::{Body, Config};
 use self::locate::ModelFiles;
 use self::network::Network;
 use self::safetensors::Safetensors;
 use self::weights::{WeightFiles, Weights};
-use crate::kernels::{self, Exact, Stock, Threads};
+use crate::kernels::{self, Exact, Footprint, Stock, Threads};
 use crate::limits;
 use crate::text::inputs;
 use crate::token::Tokenizer;
@@ -84,8 +85,7 @@ pub struct Loaded {
 
 pub struct LocalModel {
     pub network: Box<dyn Network>,
-    /// The size of one token's keys and values.
-    pub slot_floats: usize,
+    pub footprint: Footprint,
     /// The files whose weights are read in place.
     mappings: Vec<Arc<gguf::Mapping>>,
 }
@@ -109,7 +109,11 @@ impl LocalModel {
         }
         let ModelFiles { config, tokenizer, tokenizer_config, weights } = ModelFiles::locate(spec, access, progress)?;
         progress(Progress::Reading);
-        let files = Safetensors::open(&weights, config.family.embedding_name(), config.is_tied)?;
+        let embedding = match config.body {
+            Body::Gpt2(_) => gpt2::EMBEDDING,
+            Body::Decoder(_) => decoder::EMBEDDING,
+        };
+        let files = Safetensors::open(&weights, embedding, config.is_tied)?;
         let weights = Weights { has_own_head: files.has_own_head, files: WeightFiles::Safetensors(files) };
         let read_tokenizer = |context| {
             Tokenizer::load(&tokenizer, &tokenizer_config, config.vocabulary, context, config.start, &config.stops)
@@ -127,15 +131,11 @@ impl LocalModel {
     ) -> Result<Loaded> {
         let context = config.positions.min(limits::CONTEXT);
         let read_network = || -> Result<Box<dyn Network>> {
-            Ok(match (&config.family, spec.kernels) {
-                (Family::Gpt2, Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(config, weights)?),
-                (Family::Gpt2, Kernels::Stock) => Box::new(gpt2::Gpt2::<Stock>::load(config, weights)?),
-                (Family::Decoder(options), Kernels::Exact) => {
-                    Box::new(decoder::Decoder::load(config, options, weights)?)
-                }
-                (Family::Decoder(options), Kernels::Stock) => {
-                    Box::new(stock_llama::StockLlama::load(config, options, weights)?)
-                }
+            Ok(match (&config.body, spec.kernels) {
+                (Body::Gpt2(shape), Kernels::Exact) => Box::new(gpt2::Gpt2::<Exact>::load(config, *shape, weights)?),
+                (Body::Gpt2(shape), Kernels::Stock) => Box::new(gpt2::Gpt2::<Stock>::load(config, *shape, weights)?),
+                (Body::Decoder(design), Kernels::Exact) => Box::new(decoder::Decoder::load(config, design, weights)?),
+                (Body::Decoder(_), Kernels::Stock) => Box::new(stock_llama::StockLlama::load(config, weights)?),
             })
         };
         let (tokenizer, network) = threads.run(|| rayon::join(|| read_tokenizer(context), read_network));
@@ -144,14 +144,13 @@ impl LocalModel {
         let identity =
             format!("{:x} {} {} {}", weights.finish()?, config.identity(), spec.kernels as u8, kernels::VERSION);
         let hash = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
-        let slot_floats = config.layers * 2 * config.heads.key_width();
-        let has_experts = matches!(&config.family, Family::Decoder(options) if options.experts.is_some());
+        let (footprint, has_experts) = (network.footprint(), config.has_experts());
 
         let mappings = match &weights.files {
             WeightFiles::Gguf(tensors) => tensors.mappings.clone(),
             WeightFiles::Safetensors(_) => Vec::new(),
         };
-        Ok(Loaded { model: Self { network, slot_floats, mappings }, tokenizer, context, has_experts, hash })
+        Ok(Loaded { model: Self { network, footprint, mappings }, tokenizer, context, has_experts, hash })
     }
 
     /// Runs work on the weights, and refuses its result if another program has changed their file.

@@ -3,9 +3,11 @@
 use anyhow::{Result, bail};
 use candle_core::Tensor;
 
-use crate::kernels::Pass;
+use crate::kernels::{Footprint, Pass};
 
 pub trait Network: Send + Sync {
+    fn footprint(&self) -> Footprint;
+
     /// The logits of the rows that want them, if any do. New keys and values stay in the pass.
     fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>>;
 
@@ -17,47 +19,60 @@ pub trait Network: Send + Sync {
 
 /// A family writes these parts, and gets `forward`. `x` is the residual stream, one row a token.
 pub trait Layers: Send + Sync {
-    /// What every block needs to know of the rows' positions.
-    type Positions;
+    /// What every block needs to know of the rows besides the stream, such as their positions.
+    type RowFacts;
 
     fn depth(&self) -> usize;
 
-    fn embed(&self, pass: &Pass) -> Result<(Tensor, Self::Positions)>;
+    fn footprint(&self) -> Footprint;
+
+    fn embed(&self, pass: &Pass) -> Result<(Tensor, Self::RowFacts)>;
 
     /// The first half of a block: what each row gathers from the tokens up to it.
-    fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, positions: &Self::Positions) -> Result<Tensor>;
+    fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, facts: &Self::RowFacts) -> Result<Tensor>;
 
     /// The second half, row by row: adds what was gathered to the stream, and then the MLP's output.
-    fn feed_forward(&self, pass: &mut Pass, layer: usize, x: &Tensor, gathered: &Tensor) -> Result<Tensor>;
+    fn feed_forward(
+        &self,
+        pass: &mut Pass,
+        layer: usize,
+        x: &Tensor,
+        gathered: &Tensor,
+        facts: &Self::RowFacts,
+    ) -> Result<Tensor>;
 
     /// The final norm and the output layer.
     fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor>;
 }
 
 impl<L: Layers> Network for L {
+    fn footprint(&self) -> Footprint {
+        Layers::footprint(self)
+    }
+
     fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
-        let (mut x, positions) = self.embed(pass)?;
+        let (mut x, facts) = self.embed(pass)?;
         for layer in 0..self.depth() {
             pass.check()?;
             pass.is_last_layer = layer + 1 == self.depth();
-            let mut gathered = self.attend(pass, layer, &x, &positions)?;
+            let mut gathered = self.attend(pass, layer, &x, &facts)?;
             if pass.is_last_layer {
                 let Some(outputs) = pass.keep_outputs([&x, &gathered])? else { return Ok(None) };
                 [x, gathered] = outputs;
             }
-            x = self.feed_forward(pass, layer, &x, &gathered)?;
+            x = self.feed_forward(pass, layer, &x, &gathered, &facts)?;
         }
         pass.check()?;
         self.head(pass, &x).map(Some)
     }
 
     fn tap(&self, pass: &mut Pass) -> Result<Tensor> {
-        let (mut x, positions) = self.embed(pass)?;
+        let (mut x, facts) = self.embed(pass)?;
         let mut streams = Vec::new();
         for layer in 0..self.depth() {
             pass.check()?;
-            let gathered = self.attend(pass, layer, &x, &positions)?;
-            x = self.feed_forward(pass, layer, &x, &gathered)?;
+            let gathered = self.attend(pass, layer, &x, &facts)?;
+            x = self.feed_forward(pass, layer, &x, &gathered, &facts)?;
             streams.push(x.clone());
         }
         let streams = pass.stack(&streams)?;

@@ -18,7 +18,8 @@ use crate::text::inputs;
 pub const HEAD: &str = "lm_head.weight";
 
 /// What wraps a model in training adds these to the names of its tensors, and so do the model's own classes.
-const WRAPPERS: [&str; 9] = [
+const WRAPPERS: [&str; 10] = [
+    "language_model",
     "module",
     "_orig_mod",
     "_forward_module",
@@ -128,6 +129,10 @@ impl Safetensors {
         Ok(Reader { weights: self, name: name.into(), file, width, left: shape.iter().product(), hash: Xxh3::new() })
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.tensors.contains_key(&bare_name(name))
+    }
+
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let mut reader = self.reader(name, shape)?;
         let mut values = vec![0.0; reader.left];
@@ -153,12 +158,20 @@ impl Safetensors {
         })
     }
 
-    /// The matrices of a `[count, outputs, inputs]` tensor, each cut into `pieces` by its outputs.
-    pub fn stack<O: Ops>(&self, name: &str, shape: [usize; 3], pieces: usize) -> Result<Vec<O::Matrix>> {
-        let [count, outputs, inputs] = shape;
-        let mut reader = self.reader(name, &shape)?;
+    /// As `Weights::stack`.
+    pub fn stack<O: Ops>(
+        &self,
+        name: &str,
+        count: &[usize],
+        shape: [usize; 2],
+        pieces: usize,
+    ) -> Result<Vec<O::Matrix>> {
+        let [outputs, inputs] = shape;
+        let mut reader = self.reader(name, &[count, &shape].concat())?;
         let form = Form { inputs, outputs: outputs / pieces, layout: Layout::ByOutput, width: reader.width };
-        (0..count * pieces).map(|_| O::matrix(form, &mut |chunk| reader.read(chunk))).collect()
+        (0..count.iter().product::<usize>() * pieces)
+            .map(|_| O::matrix(form, &mut |chunk| reader.read(chunk)))
+            .collect()
     }
 
     /// Of the tensors that have been read, whatever their order, spelling and type on disk.

@@ -4,31 +4,30 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::llama::{Cache, Llama, LlamaConfig};
 
-use super::config::{DecoderOptions, Kind};
 use super::network::Network;
 use super::{Config, Weights};
-use crate::kernels::Pass;
+use crate::kernels::{Footprint, Pass};
 use crate::limits;
 
 pub struct StockLlama {
     model: Llama,
     empty_cache: Cache,
+    /// What candle's cache holds of each token.
+    footprint: Footprint,
 }
 
 impl StockLlama {
-    pub fn load(config: &Config, options: &DecoderOptions, weights: &Weights) -> Result<Self> {
-        ensure!(
-            options.kind == Kind::Llama && config.width == config.heads.query_width(),
-            "--kernels stock runs only GPT-2, and Llama without a head_dim of its own; leave it out for this model"
-        );
-        let width = config.heads.query_width();
-        let keys = config.heads.key_width();
-        let inner = config.inner;
+    pub fn load(config: &Config, weights: &Weights) -> Result<Self> {
+        let llama = config.for_candle.as_deref().context(
+            "--kernels stock runs only GPT-2, and Llama without a head_dim of its own; leave it out for this model",
+        )?;
+        let (width, inner, layers) = (config.width, llama.intermediate_size, llama.num_hidden_layers);
+        let keys = width / llama.num_attention_heads * llama.num_key_value_heads();
         // The library panics on a missing tensor, so every one is read and checked first.
         let mut tensors = HashMap::new();
         let mut read = |name: &str, shape: &[usize]| -> Result<()> {
@@ -53,21 +52,25 @@ impl StockLlama {
             ("mlp.up_proj", &[inner, width]),
             ("mlp.down_proj", &[width, inner]),
         ];
-        for layer in 0..config.layers {
+        for layer in 0..layers {
             parts.iter().try_for_each(|(part, shape)| read(&format!("model.layers.{layer}.{part}"), shape))?;
         }
         let max_position_embeddings = config.positions.min(limits::CONTEXT);
         let tie_word_embeddings = Some(!weights.has_own_head);
-        let config =
-            LlamaConfig { max_position_embeddings, tie_word_embeddings, ..options.llama.clone() }.into_config(false);
+        let config = LlamaConfig { max_position_embeddings, tie_word_embeddings, ..llama.clone() }.into_config(false);
         Ok(Self {
             model: Llama::load(VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu), &config)?,
             empty_cache: Cache::new(true, DType::F32, &config, &Device::Cpu)?,
+            footprint: Footprint { keys_and_values: layers * 2 * keys, ..Footprint::default() },
         })
     }
 }
 
 impl Network for StockLlama {
+    fn footprint(&self) -> Footprint {
+        self.footprint
+    }
+
     fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>> {
         let mut logits = Vec::new();
         let mut slots = 0;

@@ -23,6 +23,24 @@ impl Weights {
         self.has_own_head.then(|| self.matrix::<O>(&[(HEAD, vocabulary)], width, Layout::ByOutput)).transpose()
     }
 
+    pub fn is_gguf(&self) -> bool {
+        matches!(self.files, WeightFiles::Gguf(_))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        match &self.files {
+            WeightFiles::Safetensors(files) => files.has(name),
+            WeightFiles::Gguf(files) => files.has(name),
+        }
+    }
+
+    /// Says that the model needs no such tensor, so that a file which has it isn't refused.
+    pub fn leave_unread(&self, name: &str) {
+        if let WeightFiles::Gguf(files) = &self.files {
+            files.leave_unread(name);
+        }
+    }
+
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         match &self.files {
             WeightFiles::Safetensors(files) => files.values(name, shape),
@@ -38,11 +56,18 @@ impl Weights {
         }
     }
 
-    /// The matrices of a `[count, outputs, inputs]` tensor, each cut into `pieces` by its outputs.
-    pub fn stack<O: Ops>(&self, name: &str, shape: [usize; 3], pieces: usize) -> Result<Vec<O::Matrix>> {
+    /// The matrices of a tensor, each cut into `pieces` by its outputs. The tensor's dimensions are those of `count`,
+    /// which is empty for a lone matrix, and then the outputs and the inputs that `shape` gives.
+    pub fn stack<O: Ops>(
+        &self,
+        name: &str,
+        count: &[usize],
+        shape: [usize; 2],
+        pieces: usize,
+    ) -> Result<Vec<O::Matrix>> {
         match &self.files {
-            WeightFiles::Safetensors(files) => files.stack::<O>(name, shape, pieces),
-            WeightFiles::Gguf(files) => files.stack(name, shape, pieces)?.into_iter().map(O::in_place).collect(),
+            WeightFiles::Safetensors(files) => files.stack::<O>(name, count, shape, pieces),
+            WeightFiles::Gguf(files) => files.stack(name, count, shape, pieces)?.into_iter().map(O::in_place).collect(),
         }
     }
 

@@ -1,14 +1,13 @@
 //! Attention for many queries of one key head, as in a prompt. Each query has a lane of its own, so no lanes
 //! are shuffled. Every sum has the terms and the order that it has in `in_turn`, and so the same bits.
 
-use std::array;
 use std::cell::RefCell;
 use std::ops::{Add, Mul};
 
 use bytemuck::{Pod, Zeroable};
 
 use super::Heads;
-use super::query::{Query, head_at, load, mix, prefetch};
+use super::query::{Query, head_at, load, mix, mix_one, prefetch};
 use crate::kernels::rowwise::exp;
 use crate::kernels::simd::{LANES, Lanes, Simd};
 use crate::kernels::tile::{TILE_ROWS, add_products};
@@ -49,6 +48,7 @@ pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&
     }
     let weights = &mut buffer[..longest];
     for (lane, query) in queries.iter().enumerate() {
+        weights[..query.hidden].iter_mut().for_each(|column| column.0[lane] = f32::NEG_INFINITY);
         weights[query.sees..].iter_mut().for_each(|column| column.0[lane] = f32::NEG_INFINITY);
     }
     softmax(weights);
@@ -184,7 +184,6 @@ fn gather<S: Simd, const N: usize>(simd: S, queries: &mut [Query], weights: &[Co
     }
     for (lane, query) in queries.iter_mut().enumerate() {
         let tokens = taken[lane / TILE_ROWS]..query.sees;
-        let weights = weights[tokens.clone()].iter().map(|column| array::from_ref(&column.0[lane]));
-        mix::<S, N, 1, N>(simd, array::from_mut(query), weights, &values[tokens]);
+        mix_one(simd, query, weights[tokens.clone()].iter().map(|column| &column.0[lane]), &values[tokens]);
     }
 }

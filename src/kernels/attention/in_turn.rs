@@ -1,9 +1,7 @@
 //! Attention for a few queries, as in a step. They take turns, and a head's values fill the lanes.
 
-use std::array;
-
 use super::Heads;
-use super::query::{Query, head_at, load, mix, prefetch};
+use super::query::{Query, head_at, load, mix_one, prefetch};
 use crate::kernels::rowwise::{exp, sum};
 use crate::kernels::simd::{LANES, Lanes, Simd};
 
@@ -37,6 +35,7 @@ pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&
         }
     }
     for (query, weights) in queries.iter().zip(weights.chunks_mut(stride)) {
+        weights[..query.hidden].fill(f32::NEG_INFINITY);
         weights[query.sees..].fill(f32::NEG_INFINITY);
         softmax(simd, &mut weights[..query.sees.next_multiple_of(LANES)]);
     }
@@ -45,7 +44,7 @@ pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&
         for (query, weights) in queries.iter_mut().zip(weights.chunks(stride)) {
             let seen = query.sees.saturating_sub(start).min(KEY_BLOCK);
             let values = &values.at(simd, heads.key_width() + query.offset)[..seen];
-            mix::<S, N, 1, N>(simd, array::from_mut(query), weights[start..].iter().map(array::from_ref), values);
+            mix_one(simd, query, weights[start..].iter(), values);
         }
     }
 }

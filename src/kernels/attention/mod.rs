@@ -5,15 +5,28 @@ mod abreast;
 mod in_turn;
 mod query;
 
+use serde::Serialize;
+
 use self::abreast::QUERIES;
 use self::query::Query;
 use super::simd::{Kernel, LANES, Simd};
 use super::threads::{share, zeros};
 use super::{Pass, Precision};
 
-pub const HEAD_SIZES: [usize; 7] = [16, 32, 48, 64, 80, 96, 128];
+pub const HEAD_SIZES: [usize; 9] = [16, 32, 48, 64, 80, 96, 128, 256, 512];
 
-#[derive(Clone, Copy, Debug)]
+/// Which keys and values a layer's queries meet.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Lookback {
+    /// Where they lie in each token's slot.
+    pub start: usize,
+    /// Whether an earlier layer has put them there.
+    pub is_borrowed: bool,
+    /// How many tokens a query sees at most, with its own.
+    pub window: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Heads {
     pub query: usize,
     pub key_value: usize,
@@ -33,11 +46,11 @@ impl Heads {
     }
 }
 
-pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f32> {
-    let width = heads.query_width() + 2 * heads.key_width();
+pub fn attention(pass: &Pass, lookback: Lookback, qkv: &[f32], heads: Heads) -> Vec<f32> {
+    let width = heads.query_width() + if lookback.is_borrowed { 0 } else { 2 * heads.key_width() };
     let mut result = zeros(qkv.len() / width * heads.query_width());
     let mut rows = qkv.chunks(width).zip(result.chunks_mut(heads.query_width()));
-    let texts = pass.keys_and_values(layer, 2 * heads.key_width());
+    let texts = pass.keys_and_values(lookback.start, 2 * heads.key_width());
     let sharing = heads.query / heads.key_value;
     let mut pieces = Vec::new();
     for (span, text) in pass.spans.iter().zip(&texts) {
@@ -53,8 +66,9 @@ pub fn attention(pass: &Pass, layer: usize, qkv: &[f32], heads: Heads) -> Vec<f3
         pieces.resize_with(first_job + blocks * jobs_a_block, empty);
         for (index, (row, out)) in rows.by_ref().take(new).skip(new - asking).enumerate() {
             let sees = span.ids.len() - asking + index + 1;
+            let hidden = lookback.window.map_or(0, |window| sees.saturating_sub(window));
             for (head, (query, out)) in row.chunks(heads.size).zip(out.chunks_mut(heads.size)).enumerate() {
-                let query = Query { query, out, offset: head / sharing * heads.size, sees };
+                let query = Query { query, out, offset: head / sharing * heads.size, hidden, sees };
                 let block = (index * heads_a_job + head % heads_a_job) / QUERIES;
                 pieces[first_job + head / heads_a_job * blocks + block].queries.push(query);
             }
@@ -82,7 +96,9 @@ impl Kernel for &mut Attend<'_> {
             4 => self.piece::<S, 4>(simd),
             5 => self.piece::<S, 5>(simd),
             6 => self.piece::<S, 6>(simd),
-            _ => self.piece::<S, 8>(simd),
+            8 => self.piece::<S, 8>(simd),
+            16 => self.piece::<S, 16>(simd),
+            _ => self.piece::<S, 32>(simd),
         }
     }
 }
@@ -91,6 +107,12 @@ impl Attend<'_> {
     #[inline(always)]
     fn piece<S: Simd, const N: usize>(&mut self, simd: S) {
         let Self { queries, text, heads, precision } = self;
+        // Tokens that no query sees are dropped, but only in whole vectors, so that each of the others keeps its lane.
+        let dropped = queries.iter().map(|query| query.hidden).min().unwrap_or(0) / LANES * LANES;
+        for query in queries.iter_mut() {
+            (query.hidden, query.sees) = (query.hidden - dropped, query.sees - dropped);
+        }
+        let text = &text[dropped..];
         if queries.len() >= QUERIES / 2 && queries.iter().all(|query| query.offset == queries[0].offset) {
             abreast::attend::<S, N>(simd, queries, text, *heads);
         } else {

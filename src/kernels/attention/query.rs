@@ -8,7 +8,9 @@ pub struct Query<'a> {
     pub out: &'a mut [f32],
     /// Where its head starts among the keys.
     pub offset: usize,
-    /// How many tokens it attends to.
+    /// How many tokens at the start of the text lie outside its window.
+    pub hidden: usize,
+    /// How many tokens the text has up to its own.
     pub sees: usize,
 }
 
@@ -32,6 +34,22 @@ pub fn load<S: Simd, const N: usize>(simd: S, head: &[f32]) -> [S::Vector; N] {
         *vector = simd.load(lanes);
     }
     vectors
+}
+
+/// Adds the weighted values to the output of one query. A long head goes in parts, whose sums fit into the registers.
+#[inline(always)]
+pub fn mix_one<'a, S: Simd, const N: usize>(
+    simd: S,
+    query: &mut Query,
+    weights: impl Iterator<Item = &'a f32> + Clone,
+    values: &[&[Lanes; N]],
+) {
+    let (query, weights) = (std::array::from_mut(query), weights.map(std::array::from_ref));
+    if const { N > 8 } {
+        mix::<S, N, 1, 8>(simd, query, weights, values);
+    } else {
+        mix::<S, N, 1, N>(simd, query, weights, values);
+    }
 }
 
 /// Adds the weighted values to the outputs of `ROWS` queries, `PARTS` vectors of each at a time.

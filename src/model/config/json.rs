@@ -1,7 +1,7 @@
 //! Reading a config's options, with messages that name them.
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::kernels::{HEAD_SIZES, Heads};
 use crate::limits;
@@ -18,6 +18,64 @@ impl Json {
                 options.entry(option).or_insert(value);
             }
         }
+    }
+
+    /// Removes an option, and gives its value or null.
+    pub fn take(&mut self, option: &str) -> Value {
+        self.0.as_object_mut().and_then(|options| options.remove(option)).unwrap_or_default()
+    }
+
+    /// Removes options that have been dealt with, so that no later check refuses them.
+    pub fn forget(&mut self, options: &[&str]) {
+        for option in options {
+            self.take(option);
+        }
+    }
+
+    /// The options under this one. There are none if it is absent.
+    pub fn section(&self, option: &str) -> Result<Self> {
+        match &self.0[option] {
+            Value::Null => Ok(Self(json!({}))),
+            section @ Value::Object(_) => Ok(Self(section.clone())),
+            other => bail!("{option} = {other} isn't supported; choose another model"),
+        }
+    }
+
+    /// A number above 0, or `None` if the option is absent.
+    pub fn positive(&self, option: &str) -> Result<Option<f32>> {
+        match &self.0[option] {
+            Value::Null => Ok(None),
+            value => match value.as_f64().map(|number| number as f32) {
+                Some(number) if number > 0.0 => Ok(Some(number)),
+                _ => bail!("{option} must be a number above 0, not {value}"),
+            },
+        }
+    }
+
+    /// For each layer, whether `layer_types` makes it of this kind rather than one of full attention. Without that list,
+    /// only the last of every few layers has full attention, and the option `period` says how many those are.
+    pub fn take_layer_types(&mut self, kind: &str, period: &str) -> Result<Vec<bool>> {
+        let layers = self.size("num_hidden_layers", limits::LAYERS)?;
+        let listed = self.take("layer_types");
+        if listed.is_null() {
+            let period = self.size(period, usize::MAX)?;
+            return Ok((1..=layers).map(|number| !number.is_multiple_of(period)).collect());
+        }
+        let Some(listed) = listed.as_array().filter(|listed| listed.len() == layers) else {
+            bail!("layer_types must list a kind for each of the {layers} layers");
+        };
+        if let Some(other) = listed.iter().find(|&layer| layer != kind && layer != "full_attention") {
+            bail!("layer_types has {other}, which isn't supported; choose another model");
+        }
+        Ok(listed.iter().map(|layer| layer == kind).collect())
+    }
+
+    /// The heads, from the options that all decoders share.
+    pub fn decoder_heads(&self) -> Result<Heads> {
+        let shared =
+            if self.0["num_key_value_heads"].is_null() { "num_attention_heads" } else { "num_key_value_heads" };
+        let size = if self.0["head_dim"].is_null() { None } else { Some("head_dim") };
+        self.heads("hidden_size", "num_attention_heads", shared, size)
     }
 
     pub fn number(&self, option: &str) -> Result<f32> {
@@ -40,9 +98,16 @@ impl Json {
         }
     }
 
+    /// A size that the kernels take in whole vectors.
+    pub fn multiple_of_16(&self, option: &str, limit: usize) -> Result<usize> {
+        let size = self.size(option, limit)?;
+        ensure!(size.is_multiple_of(16), "{option} = {size} isn't supported; it must be a multiple of 16");
+        Ok(size)
+    }
+
     /// `size` names the option that gives a head's size, if one does. Otherwise the heads share the width.
     pub fn heads(&self, width: &str, query: &str, key_value: &str, size: Option<&str>) -> Result<Heads> {
-        let total = self.size(width, limits::WIDTH)?;
+        let total = self.multiple_of_16(width, limits::WIDTH)?;
         let queries = self.size(query, limits::WIDTH)?;
         let shared = self.size(key_value, limits::WIDTH)?;
         let (size, origin) = match size {
@@ -53,7 +118,6 @@ impl Json {
             None => bail!("{query} must divide {width}"),
         };
         ensure!(HEAD_SIZES.contains(&size), "{origin} isn't supported; a head's size must be one of {HEAD_SIZES:?}");
-        ensure!(total.is_multiple_of(16), "{width} = {total} isn't supported; it must be a multiple of 16");
         ensure!(queries.is_multiple_of(shared), "{key_value} must divide {query}");
         Ok(Heads { query: queries, key_value: shared, size, scale: (size as f32).sqrt().recip() })
     }

@@ -160,6 +160,10 @@ impl Header {
         Ok((header, tensors))
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.entries.keys().map(String::as_str)
+    }
+
     pub fn is_list(&self, key: &str) -> bool {
         self.entries.get(key).is_some_and(|entry| entry.is_list)
     }

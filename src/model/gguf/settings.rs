@@ -1,34 +1,34 @@
-//! A GGUF header as the config and the tokenizer that it describes.
+//! A GGUF header as the config that it describes.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::THROUGH_A_SERVER;
 use super::header::{Header, Value};
-use crate::model::config::Config;
+use crate::limits;
+use crate::model::config::{Config, Json};
+use crate::model::families::{self, Family, GgufForm, Names};
 
-/// Each key under the family's name, with transformers' name for it.
-const OPTIONS: [(&str, &str); 16] = [
-    ("context_length", "max_position_embeddings"),
-    ("embedding_length", "hidden_size"),
-    ("block_count", "num_hidden_layers"),
-    ("feed_forward_length", "intermediate_size"),
-    ("feed_forward_length", "n_inner"),
-    ("attention.head_count", "num_attention_heads"),
-    ("attention.key_length", "head_dim"),
-    ("attention.layer_norm_epsilon", "layer_norm_epsilon"),
-    ("attention.layer_norm_rms_epsilon", "rms_norm_eps"),
-    ("rope.freq_base", "rope_theta"),
-    ("expert_count", "num_local_experts"),
-    ("expert_used_count", "num_experts_per_tok"),
-    ("embedding_scale", "embedding_multiplier"),
-    ("residual_scale", "residual_multiplier"),
-    ("attention.scale", "attention_multiplier"),
-    ("logit_scale", "logits_scaling"),
+/// The options that any family may have. One that a family doesn't build is refused when it reads them.
+const OPTIONS: Names = &[
+    ("max_position_embeddings", "context_length"),
+    ("hidden_size", "embedding_length"),
+    ("num_hidden_layers", "block_count"),
+    ("intermediate_size", "feed_forward_length"),
+    ("num_attention_heads", "attention.head_count"),
+    ("num_key_value_heads", "attention.head_count"),
+    ("num_key_value_heads", "attention.head_count_kv"),
+    ("head_dim", "attention.key_length"),
+    ("rms_norm_eps", "attention.layer_norm_rms_epsilon"),
+    ("rope_theta", "rope.freq_base"),
+    ("embedding_multiplier", "embedding_scale"),
+    ("residual_multiplier", "residual_scale"),
+    ("attention_multiplier", "attention.scale"),
+    ("logits_scaling", "logit_scale"),
 ];
 
 impl Header {
-    pub fn family(&self) -> Result<&str> {
+    pub fn family(&self) -> Result<(&'static Family, &'static GgufForm)> {
         match self.text("general.type") {
             Some("adapter") => bail!(
                 "it is a LoRA adapter, not a whole model; merge it into its base model with llama-export-lora, or \
@@ -40,56 +40,94 @@ impl Header {
             Some("imatrix") => bail!("it is an importance matrix for llama-quantize, not a model"),
             _ => {}
         }
-        match self.text("general.architecture") {
-            Some(family @ ("gpt2" | "llama" | "qwen2" | "qwen3" | "granitemoe")) => Ok(family),
-            Some(other) => bail!("its family, {other}, doesn't run in neartie; {THROUGH_A_SERVER}"),
-            None => bail!("it names no general.architecture, so it is no model"),
-        }
+        let name = self.text("general.architecture").context("it names no general.architecture, so it is no model")?;
+        families::of_architecture(name)
+            .with_context(|| format!("its family, {}, doesn't run in neartie; {THROUGH_A_SERVER}", name.escape_debug()))
     }
 
-    /// `is_tied` is whether the file lacks an output layer.
-    pub fn config(&self, is_tied: bool) -> Result<Config> {
-        let family = self.family()?;
-        let option = |key: &str| match self.values(&format!("{family}.{key}")).next()? {
-            Value::Real(number) => Some(json!(number)),
-            other => Some(other.whole().map_or(json!("something else"), |number| json!(number))),
-        };
-        let is_pooled = self.number(&format!("{family}.pooling_type")).is_some_and(|pooling| pooling > 0);
-        let reads_both_ways = self.flag(&format!("{family}.attention.causal")) == Some(false);
-        ensure!(!is_pooled && !reads_both_ways, "it is an embedding model, which gives vectors and writes no text");
-        let heads = option("attention.head_count");
-        let mut options = json!({
-            "model_type": family,
-            "tie_word_embeddings": is_tied,
-            "vocab_size": self.list("tokenizer.ggml.tokens", Some)?.len(),
-            "num_key_value_heads": option("attention.head_count_kv").or(heads),
-            "head_dim": null,
-        });
-        for (key, name) in OPTIONS {
-            option(key).into_iter().for_each(|value| options[name] = value);
-        }
-        let config = Config::of_options(options)
-            .with_context(|| format!("its header has what neartie can't run; {THROUGH_A_SERVER}"))?;
+    /// The last layers of some files only guess further tokens ahead, and take no part in the scores.
+    pub fn guessing_layers(&self, form: &GgufForm) -> std::ops::Range<u64> {
+        let number = |key: &str| self.number(&format!("{}.{key}", form.architecture)).unwrap_or(0);
+        number("block_count").saturating_sub(number("nextn_predict_layers"))..number("block_count")
+    }
 
-        let head_size = Some(json!(config.heads.size));
-        let is_plain = |key: &str, plain: &Option<serde_json::Value>| option(key).is_none() || option(key) == *plain;
-        let scaling = self.text(&format!("{family}.rope.scaling.type"));
-        let has_factor =
-            ["rope.scaling.factor", "rope.scale_linear"].iter().any(|key| !is_plain(key, &Some(json!(1.0))));
-        let unbuilt = [
-            (scaling.map_or(has_factor, |scaling| scaling != "none"), "a scaled rotation, such as YaRN"),
-            (
-                !is_plain("rope.scaling.attn_factor", &Some(json!(1.0))),
-                "a factor on its rotation (rope.scaling.attn_factor)",
-            ),
-            (!is_plain("rope.dimension_count", &head_size), "a rotation of only a part of each head"),
-            (!is_plain("attention.value_length", &head_size), "values of another size than its keys"),
-            (!is_plain("attention.sliding_window", &Some(json!(0))), "a sliding window"),
-            (family != "granitemoe" && !is_plain("expert_count", &Some(json!(0))), "experts"),
-        ];
-        if let Some((_, what)) = unbuilt.iter().find(|(has_it, _)| *has_it) {
-            bail!("it is a {family} with {what}, which neartie doesn't run; {THROUGH_A_SERVER}");
+    /// `is_tied` is whether the file lacks an output layer, and `embedded` how many tokens its embedding has.
+    pub fn config(&self, is_tied: bool, embedded: usize) -> Result<Config> {
+        let (family, form) = self.family()?;
+        let mut keys = self.keys_of(form.architecture);
+        let is_pooled = keys.0["pooling_type"].as_u64().is_some_and(|pooling| pooling > 0);
+        let reads_both_ways = keys.0["attention.causal"] == false;
+        ensure!(!is_pooled && !reads_both_ways, "it is an embedding model, which gives vectors and writes no text");
+        let tokens = self.values("tokenizer.ggml.tokens").count();
+        // Ollama's files of Gemma 3 list one more token, which stands for a picture.
+        let vocabulary = if tokens == embedded.saturating_add(1) { embedded } else { tokens };
+        let mut options = Json(json!({ "tie_word_embeddings": is_tied, "vocab_size": vocabulary, "head_dim": null }));
+        for (option, key) in OPTIONS.iter().chain(form.options) {
+            if !keys.0[key].is_null() {
+                options.0[option] = as_one_value(&keys.0[key]);
+            }
+        }
+        let guessing = self.guessing_layers(form);
+        if !guessing.is_empty() {
+            options.0["num_hidden_layers"] = json!(guessing.start);
+        }
+        let cannot_run = || format!("its header has what neartie can't run; {THROUGH_A_SERVER}");
+        (form.translate)(&mut keys, &mut options).with_context(cannot_run)?;
+        let head_size = keys.0["attention.key_length"].as_u64();
+        let head_size = head_size.or_else(|| Some(options.decoder_heads().ok()?.size as u64));
+        let config = (family.read)(options).with_context(cannot_run)?;
+        if let Some(what) = unbuilt(&keys, head_size.unwrap_or(0)) {
+            bail!("it is a {} with {what}, which neartie doesn't run; {THROUGH_A_SERVER}", form.architecture);
         }
         Ok(config)
     }
+
+    /// The keys that start with the architecture's name, without that.
+    fn keys_of(&self, architecture: &str) -> Json {
+        let as_json = |value: Value| match value {
+            Value::Whole(number) => value.whole().map_or(json!(number as f64), |number| json!(number)),
+            Value::Real(number) if number.is_finite() => json!(number),
+            Value::Real(number) => json!(number.to_string()),
+            Value::Flag(flag) => json!(flag),
+            Value::Text(text) => json!(String::from_utf8_lossy(text)),
+        };
+        let entry = |key: &str| {
+            let own = key.strip_prefix(architecture)?.strip_prefix('.')?;
+            // These lists have an item a layer, so one more than that is enough to refuse them.
+            let mut values = self.values(key).take(limits::LAYERS + 1).map(as_json);
+            Some((own.to_owned(), if self.is_list(key) { values.collect() } else { values.next()? }))
+        };
+        Json(serde_json::Value::Object(self.keys().filter_map(entry).collect()))
+    }
+}
+
+/// A size may be listed for each layer, with 0 for the layers that don't have it. It is one value if the others agree.
+fn as_one_value(value: &serde_json::Value) -> serde_json::Value {
+    let mut sizes = value.as_array().into_iter().flatten().filter(|&size| *size != 0);
+    match sizes.next() {
+        Some(first) if sizes.all(|size| size == first) => first.clone(),
+        _ => value.clone(),
+    }
+}
+
+/// Names the first thing that would change the maths among the keys that the family has left.
+fn unbuilt(keys: &Json, head_size: u64) -> Option<&'static str> {
+    let differs = |key: &str, plain: f64| !keys.0[key].is_null() && keys.0[key].as_f64() != Some(plain);
+    // llama.cpp reads a factor of 0 as none.
+    let has_factor =
+        ["rope.scaling.factor", "rope.scale_linear"].iter().any(|key| differs(key, 1.0) && differs(key, 0.0));
+    let is_scaled = match keys.0["rope.scaling.type"].as_str() {
+        Some("none") => false,
+        Some("linear") | None => has_factor,
+        Some(_) => true,
+    };
+    let checks = [
+        (is_scaled, "a scaled rotation, such as YaRN"),
+        (differs("rope.scaling.attn_factor", 1.0), "a factor on its rotation (rope.scaling.attn_factor)"),
+        (differs("rope.dimension_count", head_size as f64), "a rotation of only a part of each head"),
+        (differs("attention.value_length", head_size as f64), "values of another size than its keys"),
+        (differs("attention.sliding_window", 0.0), "a sliding window"),
+        (differs("expert_count", 0.0), "experts"),
+    ];
+    checks.into_iter().find(|(has_it, _)| *has_it).map(|(_, what)| what)
 }

@@ -11,24 +11,16 @@ use super::file::{GgufFile, Stored};
 use super::header::Header;
 use super::mapping::Mapping;
 use crate::kernels::{BlockMatrix, BlockRows, BlockType};
-use crate::model::config::{Config, Family};
+use crate::model::config::{Body, Config};
+use crate::model::families::{GgufForm, Names};
 
-/// Each part of a name in transformers, with llama.cpp's.
-const NAMES: [(&str, &str); 26] = [
+/// The names that most families share. A family's own come before these.
+const NAMES: Names = &[
     ("model.embed_tokens", "token_embd"),
-    ("wte", "token_embd"),
-    ("wpe", "position_embd"),
     ("model.norm", "output_norm"),
-    ("ln_f", "output_norm"),
     ("lm_head", "output"),
     ("input_layernorm", "attn_norm"),
-    ("ln_1", "attn_norm"),
     ("post_attention_layernorm", "ffn_norm"),
-    ("ln_2", "ffn_norm"),
-    ("attn.c_attn", "attn_qkv"),
-    ("attn.c_proj", "attn_output"),
-    ("mlp.c_fc", "ffn_up"),
-    ("mlp.c_proj", "ffn_down"),
     ("self_attn.q_proj", "attn_q"),
     ("self_attn.k_proj", "attn_k"),
     ("self_attn.v_proj", "attn_v"),
@@ -38,22 +30,12 @@ const NAMES: [(&str, &str); 26] = [
     ("mlp.gate_proj", "ffn_gate"),
     ("mlp.up_proj", "ffn_up"),
     ("mlp.down_proj", "ffn_down"),
-    ("block_sparse_moe.router.layer", "ffn_gate_inp"),
-    ("block_sparse_moe.input_linear", "ffn_gate_exps"),
-    ("block_sparse_moe.output_linear", "ffn_down_exps"),
 ];
-/// Llama 3's scaling, as what each frequency is divided by.
+/// What each frequency of the first rotation is divided by, as in Llama 3's scaling.
 const ROPE_DIVISORS: &str = "rope_freqs.weight";
 
-fn own_name(name: &str) -> String {
-    let in_block = name.strip_prefix("model.layers.").or(name.strip_prefix("h.")).and_then(|rest| rest.split_once('.'));
-    let (block, rest) = in_block.map_or((String::new(), name), |(layer, rest)| (format!("blk.{layer}."), rest));
-    let (part, kind) = rest.rsplit_once('.').unwrap_or((rest, ""));
-    let part = NAMES.iter().find(|(theirs, _)| *theirs == part).map_or(part, |(_, own)| own);
-    format!("{block}{part}.{kind}")
-}
-
 pub struct Tensors {
+    form: &'static GgufForm,
     all: HashMap<String, Stored>,
     used: Mutex<HashSet<String>>,
     /// The size of a head, if the rows of queries and keys are interleaved.
@@ -77,22 +59,54 @@ impl Tensors {
             count == parts.len() as u64,
             "it is one of {count} parts, whose names must end like -00001-of-{count:05}.gguf"
         );
-        header.family()?;
+        let (_, form) = header.family()?;
         for path in &parts[1..] {
             let part = open(path)?;
             all.extend(part.tensors);
             mappings.push(part.mapping);
             hash = hash.rotate_left(1) ^ part.hash;
         }
-        let mut config = header.config(!all.contains_key("output.weight"))?;
-        let interleaved = matches!(header.family()?, "llama" | "granitemoe").then_some(config.heads.size);
-        let tensors = Self { all, used: Mutex::default(), interleaved, hash, mappings };
-        if let Family::Decoder(options) = &mut config.family
-            && tensors.all.contains_key(ROPE_DIVISORS)
-        {
-            options.rope_divisors = tensors.values(ROPE_DIVISORS, &[config.heads.size / 2])?;
+        let guessing = header.guessing_layers(form);
+        let layer_of = |name: &str| name.strip_prefix("blk.")?.split('.').next()?.parse().ok();
+        all.retain(|name, _| !layer_of(name).is_some_and(|layer| guessing.contains(&layer)));
+        let embedded = all.get("token_embd.weight").and_then(|table| table.shape.first().copied());
+        let mut config = header.config(!all.contains_key("output.weight"), embedded.unwrap_or(0))?;
+        let mut tensors = Self { form, all, used: Mutex::default(), interleaved: None, hash, mappings };
+        if let Body::Decoder(design) = &mut config.body {
+            if form.interleaves_heads {
+                tensors.interleaved = design.attentions().next().map(|(_, attention)| attention.heads.size);
+            }
+            if form.needs_rope_divisors || tensors.all.contains_key(ROPE_DIVISORS) {
+                let frequencies = &mut design.rotations[0];
+                let divisors = tensors.values(ROPE_DIVISORS, &[frequencies.len()])?;
+                frequencies.iter_mut().zip(divisors).for_each(|(frequency, divisor)| *frequency /= divisor);
+            }
         }
         Ok((tensors, header, config))
+    }
+
+    /// The file's name for the tensor that has this one in transformers.
+    fn own_name(&self, name: &str) -> String {
+        let in_block =
+            name.strip_prefix("model.layers.").or(name.strip_prefix("h.")).and_then(|rest| rest.split_once('.'));
+        let (block, rest) = in_block.map_or((String::new(), name), |(layer, rest)| (format!("blk.{layer}."), rest));
+        let renamed = |names: Names| {
+            let rename = |(theirs, own): &(&str, &str)| {
+                let ending = rest.strip_prefix(theirs).filter(|ending| ["", ".weight", ".bias"].contains(ending))?;
+                Some(format!("{block}{own}{ending}"))
+            };
+            let candidates: Vec<String> = names.iter().filter_map(rename).collect();
+            candidates.iter().find(|&name| self.all.contains_key(name)).or(candidates.first()).cloned()
+        };
+        renamed(self.form.tensors).or_else(|| renamed(NAMES)).unwrap_or_else(|| format!("{block}{rest}"))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.all.contains_key(&self.own_name(name))
+    }
+
+    pub fn leave_unread(&self, name: &str) {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(self.own_name(name));
     }
 
     fn stored(&self, name: &str, shape: &[usize]) -> Result<&Stored> {
@@ -125,7 +139,7 @@ impl Tensors {
     }
 
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let name = own_name(name);
+        let name = self.own_name(name);
         let count: usize = shape.iter().product();
         match self.stored(&name, shape)? {
             // Such a tensor may be shorter than a block.
@@ -136,24 +150,30 @@ impl Tensors {
                 .copied()
                 .map(f32::from_le_bytes)
                 .collect()),
+            Stored { file, start, kind: BlockType::F16, .. } => {
+                let halves = file[*start..][..2 * count].as_chunks().0;
+                Ok(halves.iter().map(|&bytes| half::f16::from_le_bytes(bytes).to_f32()).collect())
+            }
             _ => Ok(self.rows(&name, shape, 0)?.values(shape.last().copied().unwrap_or(1))),
         }
     }
 
     /// From the named parts, each with its number of outputs.
     pub fn matrix(&self, parts: &[(&str, usize)], inputs: usize) -> Result<BlockMatrix> {
-        let part = |&(name, outputs): &(&str, usize)| self.rows(&own_name(name), &[outputs, inputs], 0);
+        let part = |&(name, outputs): &(&str, usize)| self.rows(&self.own_name(name), &[outputs, inputs], 0);
         Ok(BlockMatrix { inputs, parts: parts.iter().map(part).collect::<Result<_>>()? })
     }
 
     /// As `Weights::stack`. The two pieces of the experts' first layer are two tensors here.
-    pub fn stack(&self, name: &str, [count, outputs, inputs]: [usize; 3], pieces: usize) -> Result<Vec<BlockMatrix>> {
-        let names = [own_name(name), own_name(name).replace("ffn_gate", "ffn_up")];
+    pub fn stack(&self, name: &str, count: &[usize], shape: [usize; 2], pieces: usize) -> Result<Vec<BlockMatrix>> {
+        let [outputs, inputs] = shape;
+        let names = [self.own_name(name), self.own_name(name).replace("ffn_gate", "ffn_up")];
+        let shape = [count, &[outputs / pieces, inputs]].concat();
         let matrix = |index: usize| {
-            let rows = self.rows(&names[index % pieces], &[count, outputs / pieces, inputs], index / pieces)?;
+            let rows = self.rows(&names[index % pieces], &shape, index / pieces)?;
             Ok(BlockMatrix { inputs, parts: vec![rows] })
         };
-        (0..count * pieces).map(matrix).collect()
+        (0..count.iter().product::<usize>() * pieces).map(matrix).collect()
     }
 
     /// A tensor that nothing has asked for would be left out of the scores.

@@ -55,7 +55,7 @@ fn parts_are_one_model_by_any_of_their_names_and_a_missing_one_is_named() {
 fn what_would_give_other_scores_is_refused_by_name() {
     let text = |text: &str| Value::String(text.into());
     for (key, value, words) in [
-        ("general.architecture", text("gemma3"), "its family, gemma3, doesn't run in neartie; run it in llama-server"),
+        ("general.architecture", text("mamba"), "its family, mamba, doesn't run in neartie; run it in llama-server"),
         ("tokenizer.ggml.pre", text("jais"), "its pre-tokenizer, jais, isn't supported"),
         ("tokenizer.ggml.model", text("t5"), "its kind of tokenizer, t5,"),
         ("llama.rope.scaling.type", text("yarn"), "a scaled rotation"),

@@ -1,14 +1,15 @@
 //! The local model as a scorer: many paths in one pass, computing only what its cache lacks.
 
 mod cache;
+mod checkpoints;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use candle_core::{Storage, Tensor};
 
-use self::cache::{Cache, Entry, Parent};
+use self::cache::{Cache, Entry, Parent, Resumption};
 use super::interface::{Compute, Scorer};
 use super::{Layer, Owner, Prefix, Query, ScorerInfo, capabilities};
 use crate::backend::ModelInfo;
@@ -46,7 +47,7 @@ impl Scorer for LocalScorer {
     }
 
     fn cached_tokens(&mut self, prefix: &Prefix) -> usize {
-        self.read_cache(&Query::next(prefix.clone()), &mut Vec::new()).map_or(prefix.ids.len(), |(_, past)| past.len())
+        self.read_cache(&Query::next(prefix.clone()), &mut Vec::new()).map_or(prefix.ids.len(), |from| from.past.len())
     }
 
     fn prefill(&mut self, prefix: &Prefix, compute: &mut Compute) -> Result<Option<f64>> {
@@ -62,20 +63,26 @@ impl Scorer for LocalScorer {
     }
 
     fn layers(&mut self, prefix: &Prefix, imposed: &[Router], compute: &mut Compute) -> Result<Vec<Layer>> {
-        self.predict(&[Query::next(prefix.clone())], compute)?;
         let arithmetic = &prefix.source.arithmetic;
         let last = prefix.ids.len() - 1;
-        let mut parent = Parent::start(arithmetic, None);
-        let mut past = Vec::new();
-        for &id in &prefix.ids[..last] {
-            let entry = self.cache.get(parent, id).context("the text has left the cache")?;
-            parent = entry.as_parent();
-            past.push(entry.slot.clone());
+        let mut before_last = |scorer: &mut Self| -> Result<Resumption> {
+            scorer.predict(&[Query::next(prefix.clone())], compute)?;
+            let is_recurrent = scorer.model.footprint.is_recurrent();
+            Ok(scorer.cache.resume(Parent::start(arithmetic, None), &prefix.ids[..last], is_recurrent))
+        };
+        let mut from = before_last(self)?;
+        if from.past.len() < last {
+            // The scores were cached, but the recurrent state before them wasn't. Computing them again brings it back.
+            self.cache.drop_scores();
+            from = before_last(self)?;
         }
-        let spans = [Span { ids: &prefix.ids, past, splits: vec![arithmetic.split_at(last)], outputs: 1 }];
+        ensure!(from.past.len() == last, "the text has left the cache");
+        let Resumption { past, traces, .. } = from;
+        let splits = vec![arithmetic.split_at(last)];
+        let spans = [Span { ids: &prefix.ids, past, splits, outputs: 1, traces, leaves: Vec::new() }];
         let model = &self.model;
         compute.threads.run_awake(|| {
-            let mut pass = Pass::new(compute.isa, arithmetic.precision, &spans, model.slot_floats, &compute.interrupt);
+            let mut pass = Pass::new(compute.isa, arithmetic.precision, &spans, model.footprint, &compute.interrupt);
             pass.router_tap = Some(RouterTap { seen: Vec::new(), imposed: imposed.into() });
             let scores = model.on_unchanged_weights(|| to_scores(&model.network.tap(&mut pass)?))?;
             let mut routers = pass.router_tap.unwrap_or_default().seen.into_iter();
@@ -84,7 +91,8 @@ impl Scorer for LocalScorer {
     }
 
     fn has_room(&self, tokens: usize, paths: usize) -> bool {
-        cost(&self.model, &self.info, tokens, paths) <= self.cache.budget - self.cache.budget / 8
+        let traces = checkpoints::bytes_needed(self.model.footprint, tokens, paths);
+        cost(&self.model, &self.info, tokens, paths) + traces <= self.cache.budget - self.cache.budget / 8
     }
 
     fn release(&mut self, owners: &[Owner]) {
@@ -121,7 +129,7 @@ impl LocalScorer {
         let mut rounding = None;
         let mut claimed = HashSet::new();
         for (index, (query, answer)) in queries.iter().zip(answers.iter_mut()).enumerate() {
-            let Some((parent, past)) = self.read_cache(query, answer) else { continue };
+            let Some(Resumption { parent, past, traces }) = self.read_cache(query, answer) else { continue };
             let ids = &query.prefix.ids;
             let arithmetic = &query.prefix.source.arithmetic;
             let start = past.len();
@@ -135,7 +143,11 @@ impl LocalScorer {
                 && claimed.insert((parent, ids[start]))
             {
                 let splits = (start..end).map(|position| arithmetic.split_at(position)).collect();
-                let span = Span { ids: &ids[..end], past, splits, outputs: end.saturating_sub(first_output) };
+                let mut span = Span { ids: &ids[..end], past, splits, traces, ..Span::default() };
+                span.outputs = end.saturating_sub(first_output);
+                if self.model.footprint.is_recurrent() {
+                    span.leaves = checkpoints::plan(&span, ids.len(), &spans);
+                }
                 rows += end - start;
                 outputs += span.outputs;
                 spans.push(span);
@@ -145,9 +157,11 @@ impl LocalScorer {
         let Some((precision, leaves_logits_unrounded)) = rounding else { return Ok(false) };
 
         let model = &self.model;
-        self.cache.make_room(cost(model, &self.info, rows, outputs));
+        let leaves = spans.iter().flat_map(|span| span.leaves.iter().flatten());
+        let trace_floats: usize = leaves.map(|&kind| model.footprint.trace_floats(kind)).sum();
+        self.cache.make_room(cost(model, &self.info, rows, outputs) + trace_floats * size_of::<f32>());
         let (pass, scores) = compute.threads.run_awake(|| -> Result<_> {
-            let mut pass = Pass::new(compute.isa, precision, &spans, model.slot_floats, &compute.interrupt);
+            let mut pass = Pass::new(compute.isa, precision, &spans, model.footprint, &compute.interrupt);
             pass.leaves_logits_unrounded = leaves_logits_unrounded;
             let scores = model.on_unchanged_weights(|| {
                 model.network.forward(&mut pass)?.map_or(Ok(Vec::new()), |logits| to_scores(&logits))
@@ -156,6 +170,7 @@ impl LocalScorer {
         })?;
         compute.rows_computed += pass.rows;
         let mut slots = pass.fresh.into_iter();
+        let mut traces = pass.fresh_traces.into_iter();
         let mut scores = scores.into_iter();
         for (span, (index, mut parent)) in spans.iter().zip(parents) {
             let owner = queries[index].owner;
@@ -163,33 +178,39 @@ impl LocalScorer {
                 let scores = if position + span.outputs >= span.ids.len() { scores.next() } else { None };
                 answers[index].extend(scores.clone());
                 // An isolated run never asks twice, so its scores aren't worth their room.
-                parent =
-                    self.cache.insert((parent, span.ids[position]), slot, scores.filter(|_| owner.is_none()), owner);
+                let scores = if owner.is_none() { scores } else { None };
+                parent = self.cache.insert((parent, span.ids[position]), slot, traces.next().flatten(), scores, owner);
             }
         }
         Ok(true)
     }
 
     /// Follows a query through the cache, collecting scores, up to the first token that must be run.
-    fn read_cache(&mut self, query: &Query, answer: &mut Vec<Arc<Scores>>) -> Option<(Parent, Vec<Arc<KvSlot>>)> {
+    fn read_cache(&mut self, query: &Query, answer: &mut Vec<Arc<Scores>>) -> Option<Resumption> {
         let ids = &query.prefix.ids;
-        let mut parent = Parent::start(&query.prefix.source.arithmetic, query.owner);
-        let mut past = Vec::new();
-        while query.from + answer.len() <= ids.len() {
-            let Some(entry) = self.cache.get(parent, ids[past.len()]) else { return Some((parent, past)) };
+        let start = Parent::start(&query.prefix.source.arithmetic, query.owner);
+        let (mut parent, mut past) = (start, Vec::new());
+        loop {
+            if query.from + answer.len() > ids.len() {
+                return None;
+            }
+            let Some(entry) = self.cache.get(parent, ids[past.len()]) else { break };
             if past.len() + 1 == query.from + answer.len() {
-                let Some(scores) = entry.read_scores() else { return Some((parent, past)) };
+                let Some(scores) = entry.read_scores() else { break };
                 answer.push(scores);
             }
             parent = entry.as_parent();
             past.push(entry.slot.clone());
         }
-        None
+        Some(match self.model.footprint.is_recurrent() {
+            true => self.cache.resume(start, &ids[..past.len()], true),
+            false => Resumption { parent, past, traces: Vec::new() },
+        })
     }
 }
 
 fn cost(model: &LocalModel, info: &ModelInfo, tokens: usize, outputs: usize) -> usize {
-    tokens * (Entry::OWN_BYTES + KvSlot::bytes_for(model.slot_floats))
+    tokens * (Entry::OWN_BYTES + KvSlot::bytes_for(model.footprint.keys_and_values))
         + outputs * Scores::bytes_for(info.tokenizer.vocabulary.len())
 }
 

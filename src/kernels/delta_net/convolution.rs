@@ -1,0 +1,37 @@
+//! Makes a token's queries, keys and values from its own inputs and those of the few tokens before it.
+
+use super::DeltaShape;
+use crate::kernels::rowwise::{exp, sum_of_squares};
+use crate::kernels::simd::{Kernel, Simd};
+
+pub struct Convolve<'a> {
+    pub shape: DeltaShape,
+    pub taps: &'a [f32],
+    /// For each row, the inputs of the tokens that it spans. Its own come last.
+    pub windows: &'a [&'a [&'a [f32]]],
+    /// Starts as zeros.
+    pub out: &'a mut [f32],
+}
+
+impl Kernel for Convolve<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { shape, taps, windows, out } = self;
+        for (out, window) in out.chunks_mut(shape.channels()).zip(windows) {
+            for (inputs, weights) in window.iter().zip(taps.chunks(shape.channels())) {
+                for ((sum, input), &weight) in out.iter_mut().zip(*inputs).zip(weights) {
+                    *sum = input.mul_add(weight, *sum);
+                }
+            }
+            for x in out.iter_mut() {
+                *x /= 1.0 + exp(-*x);
+            }
+            // Keys get the length 1, and queries that of a softmax's usual scale.
+            for (index, head) in out[..2 * shape.key_width()].chunks_mut(shape.key_size).enumerate() {
+                let length = if index < shape.key_heads { (shape.key_size as f32).sqrt().recip() } else { 1.0 };
+                let scale = length / (sum_of_squares(simd, head) + 1e-6).sqrt();
+                head.iter_mut().for_each(|x| *x *= scale);
+            }
+        }
+    }
+}
