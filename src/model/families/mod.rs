@@ -3,6 +3,7 @@
 
 mod gpt2;
 mod llama;
+mod smollm3;
 mod qwen2;
 mod qwen3;
 mod qwen3_5;
@@ -18,6 +19,7 @@ use super::config::{Config, Json};
 const FAMILIES: &[Family] = &[
     gpt2::GPT2,
     llama::LLAMA,
+    smollm3::SMOLLM3,
     qwen2::QWEN2,
     qwen3::QWEN3,
     qwen3_5::QWEN3_5,
