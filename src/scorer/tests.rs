@@ -12,7 +12,9 @@ use crate::backend::Model;
 use crate::kernels::{Interrupted, Isa, Precision};
 use crate::sampling::Scores;
 use crate::testing::tiny_gguf::TinyGguf;
-use crate::testing::{Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, load_gguf, prefix, smollm2};
+use crate::testing::{
+    Tiny, assert_says, engine, engine_with, gpt2, instruction_sets, load_converted, load_gguf, prefix, smollm2,
+};
 
 const TEXT: &str = "The river rose all night, and by morning the lower town stood in brown water to the sills.";
 
@@ -198,5 +200,65 @@ fn logits_that_are_not_finite_are_an_error() {
     let model = tiny.load();
     for arithmetic in arithmetics() {
         assert_says(engine(&model).next(&prefix(&model, "a").under(arithmetic)), "aren't finite");
+    }
+}
+
+#[test]
+fn the_newer_families_have_the_same_bits_however_they_are_run() {
+    let as_llama_cpp = Arithmetic { precision: Precision::Ggml, busy: true, ..Arithmetic::default() };
+    for family in crate::testing::converted::FAMILIES {
+        let (folder, file) = (load_converted(family), load_converted(&format!("{family}.gguf")));
+        let mut seen = HashSet::new();
+        for (model, arithmetic) in arithmetics().map(|own| (&folder, own)).into_iter().chain([(&file, as_llama_cpp)]) {
+            // The text is longer than the sliding window, and holds two recurrent states.
+            let text = prefix(model, TEXT).under(arithmetic);
+            assert_invariant(model, &text);
+            let chart = engine(model).next(&text).unwrap();
+            assert_eq!(bits(&engine(model).layers(&text, &[]).unwrap().last().unwrap().scores), bits(&chart));
+            assert!(seen.insert(bits(&chart)), "{family} under {arithmetic}");
+        }
+    }
+}
+
+#[test]
+fn a_branch_of_a_recurrent_model_runs_one_token_near_the_end_and_starts_from_a_state_elsewhere() {
+    let model = load_converted("qwen3_5");
+    let prompt = prefix(&model, &TEXT.repeat(5));
+    let length = prompt.ids.len();
+    let mut warm = engine(&model);
+    let mut rows_for = |text: &Prefix| {
+        let before = warm.compute.rows_computed;
+        assert_eq!(bits(&warm.next(text).unwrap()), bits(&engine(&model).next(text).unwrap()));
+        warm.compute.rows_computed - before
+    };
+    assert_eq!(rows_for(&prompt), length);
+    let mut text = prompt.clone();
+    for id in 10..80 {
+        text = text.then(&[id]);
+        assert_eq!(rows_for(&text), 1);
+    }
+    for kept in length - 32..length + 70 {
+        assert_eq!(rows_for(&text.cut(kept).then(&[4])), 1, "after {kept} tokens");
+    }
+    // The prompt's first pass left a state after 252 tokens.
+    assert_eq!(rows_for(&prompt.cut(260).then(&[4])), 9);
+    assert_eq!(rows_for(&prompt.cut(100).then(&[4])), 101);
+    assert_eq!(rows_for(&prompt.cut(99).then(&[4])), 1);
+}
+
+#[test]
+fn a_recurrent_model_gives_the_same_bits_whatever_its_cache_has_dropped() {
+    let model = load_converted("qwen3_5");
+    let text = prefix(&model, &TEXT.repeat(4));
+    let expected = at_once(&mut engine(&model), &text);
+    let resources = Resources { cache_mb: 1, threads: 1, ..Resources::default() };
+    let mut small = engine_with(&model, resources, Isa::from_env().unwrap());
+    for end in 1..=text.ids.len() {
+        assert_eq!(bits(&small.next(&text.cut(end)).unwrap()), expected[end - 1]);
+    }
+    assert_eq!(small.compute.rows_computed, text.ids.len(), "a step never loses the traces that it needs");
+    for end in (1..text.ids.len()).rev().step_by(37) {
+        let layers = small.layers(&text.cut(end), &[]).unwrap();
+        assert_eq!(bits(&layers.last().unwrap().scores), expected[end - 1]);
     }
 }

@@ -73,6 +73,13 @@ mod big_models {
     const GRANITE: &str = "ibm-granite/granite-3.1-1b-a400m-instruct";
 
     #[test]
+    #[ignore = "downloads 0.7 GB"]
+    fn dense_granite_4_matches_transformers() -> Result<()> {
+        let granite = load("ibm-granite/granite-4.0-350m", Kernels::Exact)?;
+        assert_matches(&granite, include_str!("../../tests/reference/chat/granite4.json"))
+    }
+
+    #[test]
     #[ignore = "downloads 2.7 GB"]
     fn the_recorded_routers_are_granites() -> Result<()> {
         let granite = load(GRANITE, Kernels::Exact)?;

@@ -9,6 +9,8 @@ pub mod pty;
 #[expect(dead_code, reason = "the tests of the binary use more of it")]
 #[path = "../../tests/common/mock_server.rs"]
 pub mod mock_server;
+#[path = "../../tests/common/converted.rs"]
+pub mod converted;
 mod chat_reference;
 mod reference;
 #[path = "../../tests/common/tiny.rs"]
@@ -71,6 +73,11 @@ impl Tiny {
     pub fn load(&self) -> Arc<Model> {
         self.load_with(Kernels::Exact).unwrap()
     }
+}
+
+/// Loads one of the files or folders of `converted`.
+pub fn load_converted(name: &str) -> Arc<Model> {
+    load(&converted::path(name).to_string_lossy(), Kernels::Exact).unwrap()
 }
 
 pub fn load_gguf(bytes: &[u8]) -> Result<Arc<Model>> {

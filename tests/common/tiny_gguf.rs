@@ -65,6 +65,16 @@ impl TinyGguf {
         file
     }
 
+    /// Reads a file, to change it. Its `dequantised` is only a placeholder.
+    #[allow(dead_code, reason = "only the unit tests need it")]
+    pub fn read(path: &std::path::Path) -> Self {
+        let mut file = std::fs::File::open(path).expect("the file is there");
+        let content = gguf_file::Content::read(&mut file).expect("the file is whole");
+        let read = |name: &String| Ok((name.clone(), content.tensor(&mut file, name, &Device::Cpu)?));
+        let tensors = content.tensor_infos.keys().map(read).collect::<Result<_>>().expect("the tensors are whole");
+        Self { header: content.metadata.into_iter().collect(), tensors, dequantised: Tiny::llama() }
+    }
+
     pub fn with(mut self, key: &str, value: Value) -> Self {
         self.header.insert(key.into(), value);
         self

@@ -1,6 +1,8 @@
 //! The real binary, as users and scripts run it.
 #![cfg(test)]
 
+#[path = "../common/converted.rs"]
+mod converted;
 #[path = "../common/json.rs"]
 mod json;
 #[path = "../common/pty.rs"]
@@ -40,6 +42,7 @@ mod logs;
 mod outputs;
 mod real_servers;
 mod real_servers_audits;
+mod real_servers_families;
 #[path = "../common/smol_gguf.rs"]
 mod smol_gguf;
 mod pages;
@@ -53,6 +56,7 @@ mod input;
 mod downloads;
 mod model_files;
 mod gguf;
+mod families;
 mod imports;
 mod build;
 #[cfg(unix)]

@@ -9,6 +9,7 @@ use candle_core::quantized::GgmlDType;
 use safetensors::SafeTensors;
 use serde_json::{Value, json};
 
+use crate::real_servers_families::assert_same_chart;
 use crate::sandbox::{Sandbox, assert_near, list};
 use crate::tiny::Tiny;
 use crate::tiny_gguf::{TinyGguf, with_sentencepiece};
@@ -269,20 +270,7 @@ fn every_familys_file_gives_the_chart_that_llama_cpp_does() {
     let sandbox = Sandbox::new();
     for make in [Tiny::gpt2, Tiny::llama, Tiny::qwen2, Tiny::qwen3, Tiny::granite] {
         sandbox.write("tiny.gguf", TinyGguf::new(make(), GgmlDType::F32).bytes());
-        let port = free_port();
-        let flags = ["-m", "tiny.gguf", "--host", "127.0.0.1", "--port", &port];
-        let _llama = Running::start(sandbox.other_program("llama-server").args(flags));
-        // These models write stray bytes, for which the server shows nothing; the bias makes them write a letter.
-        until_it_succeeds(&mut sandbox.command(&format!("generate a -n 1 --bias A=100 --server 127.0.0.1:{port}")));
-        let request = json!({ "prompt": "I sat on the", "n_predict": 1, "n_probs": 10, "logit_bias": [["A", 100]] });
-        let served = post(&port, "/completion", &request.to_string());
-        let served = list(&served["completion_probabilities"][0]["top_logprobs"]);
-        let local = sandbox.json("next 'I sat on the' --model tiny.gguf --top 257");
-        assert_eq!(served.len(), 10);
-        for theirs in served {
-            let ours = list(&local["candidates"]).iter().find(|ours| ours["id"] == theirs["id"]).unwrap();
-            assert_near(&theirs["logprob"], ours["raw_probability"].as_f64().unwrap().ln(), 0.02);
-        }
+        assert_same_chart(&sandbox, "tiny.gguf", "--model tiny.gguf", 0.02);
     }
 }
 

@@ -23,19 +23,27 @@ const QUANTISED: &[(BlockType, &[usize])] = &[
     (BlockType::Q4K, &[0, 2]),
     (BlockType::Q5K, &[0, 2]),
     (BlockType::Q6K, &[208]),
+    (BlockType::Iq4Nl, &[0]),
+    (BlockType::Iq4Xs, &[0]),
 ];
 
 /// A matrix of arbitrary bytes, so that the extreme levels occur too. Only its scales are kept finite.
 fn arbitrary_matrix(kind: BlockType, scales: &[usize], inputs: usize, outputs: usize, seed: u64) -> BlockMatrix {
-    let row_bytes = kind.bytes_for(inputs).unwrap();
-    let mut file = MmapMut::map_anon(outputs * row_bytes).unwrap();
+    let mut file = vec![0; outputs * kind.bytes_for(inputs).unwrap()];
     for (byte, x) in file.iter_mut().zip(Stream::new(Purpose::Trial, seed, 0, 0).normals()) {
         *byte = (x.to_bits() >> 20) as u8;
     }
     for block in file.chunks_mut(kind.bytes_for(32).or(kind.bytes_for(256)).unwrap()) {
         scales.iter().for_each(|at| block[at + 1] &= 0xAF);
     }
-    let file = Arc::new(file.make_read_only().unwrap());
+    matrix_of(kind, inputs, &file)
+}
+
+fn matrix_of(kind: BlockType, inputs: usize, bytes: &[u8]) -> BlockMatrix {
+    let row_bytes = kind.bytes_for(inputs).unwrap();
+    let mut file = MmapMut::map_anon(bytes.len()).unwrap();
+    file.copy_from_slice(bytes);
+    let (file, outputs) = (Arc::new(file.make_read_only().unwrap()), bytes.len() / row_bytes);
     BlockMatrix { inputs, parts: vec![BlockRows { file, start: 0, row_bytes, outputs, kind, interleaved: None }] }
 }
 
@@ -108,4 +116,18 @@ fn an_input_that_is_not_a_number_is_not_hidden_by_the_rounding() {
     assert_eq!(in_ggml(Isa::default(), &weight, &x, &[1]), [0.0]);
     x[3] = f32::NAN;
     assert!(!in_ggml(Isa::default(), &weight, &x, &[1])[0].is_finite());
+}
+
+#[test]
+fn the_iq4_types_give_the_weights_that_llama_cpp_reads() {
+    let expected: serde_json::Value =
+        serde_json::from_str(include_str!("../../../tests/reference/families/expected.json")).unwrap();
+    for (name, kind) in [("IQ4_NL", BlockType::Iq4Nl), ("IQ4_XS", BlockType::Iq4Xs)] {
+        let bytes: Vec<u8> = serde_json::from_value(expected[name]["bytes"].clone()).unwrap();
+        let weights: Vec<f32> = serde_json::from_value(expected[name]["weights"].clone()).unwrap();
+        let matrix = matrix_of(kind, 256, &bytes);
+        for isa in instruction_sets() {
+            assert_eq!(matrix.column(isa, 0, Precision::F32), weights, "{name} on {isa:?}");
+        }
+    }
 }

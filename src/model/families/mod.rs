@@ -10,6 +10,8 @@ mod qwen3_5;
 mod granite;
 mod gemma3;
 mod gemma4;
+#[cfg(test)]
+mod tests;
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;

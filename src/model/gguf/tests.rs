@@ -59,6 +59,7 @@ fn what_would_give_other_scores_is_refused_by_name() {
         ("tokenizer.ggml.pre", text("jais"), "its pre-tokenizer, jais, isn't supported"),
         ("tokenizer.ggml.model", text("t5"), "its kind of tokenizer, t5,"),
         ("llama.rope.scaling.type", text("yarn"), "a scaled rotation"),
+        ("llama.rope.scaling.factor", Value::F32(2.0), "a scaled rotation"),
         ("llama.rope.dimension_count", Value::U32(8), "only a part of each head"),
         ("llama.block_count", Value::U32(1), "a tensor that this family doesn't, blk.1."),
         ("llama.block_count", Value::U32(3), "it has no tensor blk.2."),
@@ -143,4 +144,84 @@ fn a_sentencepiece_file_without_token_ids_gets_those_of_llama_cpp() {
     assert_eq!(prefix(&model, "the").ids[0], 1);
     assert!(model.info.tokenizer.vocabulary.is_stop(2));
     assert_eq!(logits(&model), logits(&load_gguf(&with_sentencepiece().bytes()).unwrap()));
+}
+
+#[test]
+fn a_linear_scaling_by_one_changes_nothing() {
+    let linear = |factor| {
+        let file = llama().with("llama.rope.scaling.type", Value::String("linear".into()));
+        load_gguf(&file.with("llama.rope.scaling.factor", Value::F32(factor)).bytes())
+    };
+    assert_eq!(logits(&linear(1.0).unwrap()), logits(&load_gguf(&llama().bytes()).unwrap()));
+    assert_says(linear(2.0), "a scaled rotation");
+}
+
+#[test]
+fn a_separate_template_writes_the_chats_that_offer_tools() {
+    use crate::token::Chat;
+    let for_tools = Value::String("{{ tools | length if tools else 0 }} tools".into());
+    let only_for_tools = || llama().with("tokenizer.chat_template.tool_use", for_tools.clone());
+    let both = only_for_tools().with("tokenizer.chat_template", Value::String("plain".into()));
+    let tools = serde_json::from_value(serde_json::json!({ "tools": [{ "type": "function" }] })).unwrap();
+    let (plain, with_tools) = (Chat::asking("Hi"), Chat { extras: tools, ..Chat::asking("Hi") });
+    for (file, chat, text) in
+        [(&both, &plain, "plain"), (&both, &with_tools, "1 tools"), (&only_for_tools(), &plain, "0 tools")]
+    {
+        let tokenizer = &load_gguf(&file.bytes()).unwrap().info.tokenizer;
+        assert_eq!(tokenizer.vocabulary.text(&tokenizer.encode_chat(chat).unwrap().ids), text);
+    }
+}
+
+/// These need llama-tokenize on the path, and llama.cpp's source where `LLAMA_CPP_SOURCE` says.
+mod real_servers {
+    use std::path::{Path, PathBuf};
+
+    use super::*;
+    use crate::model::gguf::file::GgufFile;
+    use crate::token::Tokenizer;
+
+    const MORE: &str = "  the hat's     THAT'LL camelCaseWord HTTPServer an\tate é e\u{301} ÉCOLE école 1234567.89 a/b//\n\n\r\n \
+        x=f(y)+$2^3|~; «Größe» 日本語 हिन्दी ภาษาไทย \u{10FFFD} </s><bos><|turn>user\n<turn|><|im_start|>\n\n\n<|im_end|> ▁ ";
+
+    fn vocabulary(name: &str) -> PathBuf {
+        let source = std::env::var_os("LLAMA_CPP_SOURCE").expect("LLAMA_CPP_SOURCE names llama.cpp's source");
+        Path::new(&source).join(format!("models/ggml-vocab-{name}.gguf"))
+    }
+
+    fn assert_splits_as_llama_cpp(file: &Path) {
+        let header = GgufFile::open(file).unwrap().header;
+        let tokenizer = Tokenizer::of_gguf(&header.tokens(usize::MAX).unwrap(), usize::MAX).unwrap();
+        let their_cases = std::fs::read_to_string(vocabulary("qwen35").with_extension("gguf.inp")).unwrap();
+        let text =
+            [&their_cases, MORE, &"\n".repeat(70), include_str!("../../../README.md"), include_str!("header.rs"), "."]
+                .concat();
+        let mut command = std::process::Command::new("llama-tokenize");
+        let output = command.arg("-m").arg(file).args(["-p", &text, "--ids", "--no-escape", "--log-disable"]).output();
+        let theirs: Vec<u32> = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+        let ours = tokenizer.encode(&text).unwrap().ids;
+        let same = crate::token::shared_start(&ours, &theirs);
+        let rest = |ids: &[u32]| tokenizer.vocabulary.pieces(&ids[same..ids.len().min(same + 6)]);
+        assert!(ours == theirs, "{}: {:?} against {:?}", file.display(), rest(&ours), rest(&theirs));
+    }
+
+    #[test]
+    #[ignore = "needs llama-tokenize"]
+    fn real_vocabularies_give_the_ids_that_llama_cpp_does() {
+        for name in ["gemma-4", "qwen35", "qwen2", "llama-bpe", "llama-spm", "gpt-2", "starcoder"] {
+            assert_splits_as_llama_cpp(&vocabulary(name));
+        }
+    }
+
+    /// llama.cpp's source has no vocabulary with these, so Llama 3's is given each in turn.
+    #[test]
+    #[ignore = "needs llama-tokenize"]
+    fn the_pre_tokenizers_default_and_tekken_give_the_ids_that_llama_cpp_does() {
+        for name in ["default", "tekken"] {
+            let changed =
+                TinyGguf::read(&vocabulary("llama-bpe")).with("tokenizer.ggml.pre", Value::String(name.into()));
+            let file = tempfile::Builder::new().prefix(name).tempfile().unwrap();
+            std::fs::write(&file, changed.bytes()).unwrap();
+            assert_splits_as_llama_cpp(file.path());
+        }
+    }
 }
