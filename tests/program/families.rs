@@ -23,7 +23,7 @@ fn each_family_has_layers_precisions_schemas_a_verdict_and_saved_work() {
         let depth = &config.get("text_config").unwrap_or(&config)["num_hidden_layers"];
         sandbox.write("prompts.txt", "one\ntwo\n");
         sandbox.write("schema.json", json!({ "enum": ["yes", "no"] }).to_string());
-        for (model, precision) in [("model", "int8"), ("model.gguf", "ggml")] {
+        for (model, precision) in [("model", "f16"), ("model.gguf", "ggml")] {
             let json = |command: &str| sandbox.json(&format!("{command} --model {model}"));
             assert_eq!(*depth, list(&json("layers the")["layers"]).len(), "{family}");
             let mean_kl = json(&format!("diff 'he sat on the mat' --versus {precision}"))["mean_kl"].as_f64().unwrap();
