@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 /// How models mark the start and the end of their thinking.
-const THINKING_MARKS: [(&str, &str); 3] = [
+const THINKING_MARKS: [(&str, &str); 4] = [
     ("<think>", "</think>"),
     ("[THINK]", "[/THINK]"),
+    ("<|channel>thought", "<channel|>"),
     ("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),
 ];
 
@@ -87,6 +88,7 @@ mod tests {
             ("", "<think>\nNo?\n</think>\n\nYes", Some("No?"), "Yes"),
             ("assistant\n<think>\n", "No?</think>Yes", Some("No?"), "Yes"),
             ("", "No?</think>Yes", Some("No?"), "Yes"),
+            ("", "<|channel>thought\nNo?\n<channel|>Yes", Some("No?"), "Yes"),
             ("<think>\n", "Yes, or", Some("Yes, or"), ""),
             ("<think>\n\n</think>\n\n", "Yes", None, "Yes"),
             ("", "Use <think> and </think>", None, "Use <think> and </think>"),

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::chat::{ASSISTANT, Chat, ChatMessage, USER};
 use super::config::TokenizerConfig;
-use super::ollama_template::OllamaTemplate;
+use super::ollama::OllamaTemplate;
 use super::tojson::tojson;
 use crate::limits;
 use crate::text::files;

@@ -102,29 +102,70 @@ fn the_families_real_chat_templates_give_the_prompts_that_llama_cpp_does() {
     }
 }
 
+/// Has a real Ollama convert a family's checkpoint into the model `tiny`. Gives the sandbox, the server and its port.
+fn made_by_ollama(family: &str, modelfile_lines: &str) -> (Sandbox, Running, String) {
+    let mut sandbox = with_family(family);
+    // Ollama reads the size of Gemma 4's larger heads only under this older name.
+    let mut config: Value = serde_json::from_str(&sandbox.read("model/config.json")).unwrap();
+    config["text_config"]["global_head_dim"] = json!(32);
+    sandbox.write("model/config.json", config.to_string());
+    let tokens = json!({ "bos_token": "<bos>", "eos_token": "<eos>", "add_bos_token": family == "gemma4" });
+    sandbox.write("model/tokenizer_config.json", tokens.to_string());
+    sandbox.write("Modelfile", format!("FROM ./model\n{modelfile_lines}"));
+    let (store, port) = (sandbox.path("store"), free_port());
+    sandbox.set("OLLAMA_HOST", format!("127.0.0.1:{port}")).set("OLLAMA_NO_CLOUD", "1");
+    sandbox.set("OLLAMA_MODELS", store);
+    let ollama = |arguments: &[&str]| {
+        let mut command = sandbox.other_program("ollama");
+        command.env("HOME", sandbox.path("")).args(arguments);
+        command
+    };
+    let server = Running::start(&mut ollama(&["serve"]));
+    until_it_succeeds(&mut ollama(&["create", "tiny"]));
+    (sandbox, server, port)
+}
+
+#[test]
+#[ignore = "needs ollama"]
+fn ollamas_built_in_renderers_write_the_prompts_that_neartie_does() {
+    let chats: [&[(&str, &str)]; 4] = [
+        &[("user", " Name a colour.\n")],
+        &[("system", "Answer in French. "), ("user", "Hi"), ("assistant", " Salut. "), ("user", "Name a colour.")],
+        &[("user", "Hi"), ("user", "Anyone there?"), ("system", "Be kind."), ("user", "Hello?")],
+        &[("user", "Hi"), ("assistant", "THINKING Hello."), ("user", "Name a colour.")],
+    ];
+    let families =
+        [("gemma4", "gemma4", "<|channel>thought\nHm<channel|>"), ("qwen3_5", "qwen3.5", "<think>Hm</think>")];
+    for (family, renderer, thinking) in families {
+        let modelfile = format!("RENDERER {renderer}\nPARSER {renderer}\nSYSTEM Be brief.\n");
+        let (sandbox, _server, port) = made_by_ollama(family, &modelfile);
+        for (chat, think) in chats.iter().flat_map(|chat| [None, Some(false), Some(true)].map(|think| (chat, think))) {
+            let message =
+                |(role, text): &(&str, &str)| json!({ "role": role, "content": text.replace("THINKING ", thinking) });
+            let mut request = json!({ "messages": chat.iter().map(message).collect::<Value>() });
+            if let Some(think) = think {
+                request["think"] = json!(think);
+            }
+            sandbox.write("request.json", request.to_string());
+            let ours = sandbox.json("next --messages request.json --model ollama:tiny");
+
+            request["model"] = json!("tiny");
+            request["_debug_render_only"] = json!(true);
+            let answer = post(&port, "/api/chat", &request.to_string());
+            // `--file` drops the last line end of its file.
+            sandbox.write("prompt.txt", format!("{}\n", answer["_debug_info"]["rendered_template"].as_str().unwrap()));
+            let theirs = sandbox.json("next --model ollama:tiny --file prompt.txt");
+            assert_eq!(ours["prompt_ids"], theirs["prompt_ids"], "{family}, {request}: {answer}");
+        }
+    }
+}
+
 /// Ollama has a converter of its own, whose files differ from llama.cpp's and hold the vision tower too.
 #[test]
 #[ignore = "needs ollama"]
 fn what_ollama_makes_of_a_checkpoint_gives_the_checkpoints_chart() {
     for family in ["gemma4", "qwen3_5"] {
-        let mut sandbox = with_family(family);
-        // Ollama reads the size of Gemma 4's larger heads only under this older name.
-        let mut config: Value = serde_json::from_str(&sandbox.read("model/config.json")).unwrap();
-        config["text_config"]["global_head_dim"] = json!(32);
-        sandbox.write("model/config.json", config.to_string());
-        let tokens = json!({ "bos_token": "<bos>", "eos_token": "<eos>", "add_bos_token": family == "gemma4" });
-        sandbox.write("model/tokenizer_config.json", tokens.to_string());
-        sandbox.write("Modelfile", "FROM ./model\n");
-        let store = sandbox.path("store");
-        sandbox.set("OLLAMA_HOST", format!("127.0.0.1:{}", free_port())).set("OLLAMA_NO_CLOUD", "1");
-        sandbox.set("OLLAMA_MODELS", store);
-        let ollama = |arguments: &[&str]| {
-            let mut command = sandbox.other_program("ollama");
-            command.env("HOME", sandbox.path("")).args(arguments);
-            command
-        };
-        let _server = Running::start(&mut ollama(&["serve"]));
-        until_it_succeeds(&mut ollama(&["create", "tiny"]));
+        let (sandbox, _server, _) = made_by_ollama(family, "");
         let [made, original] =
             ["ollama:tiny", "model"].map(|model| sandbox.json(&format!("next '{TEXT}' --model {model}")));
         assert_eq!(made["prompt_ids"], original["prompt_ids"], "{family}");

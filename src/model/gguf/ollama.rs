@@ -11,7 +11,7 @@ use super::THROUGH_A_SERVER;
 use crate::limits;
 use crate::model::hub::is_plain_path;
 use crate::text::{fields, files};
-use crate::token::{OLLAMA_WAY_OUT as WAY_OUT, OllamaTemplate};
+use crate::token::{ChatWriter, GoTemplate, OLLAMA_WAY_OUT as WAY_OUT, OllamaTemplate, Renderer};
 
 pub const PREFIX: &str = "ollama:";
 /// What a short name leaves out.
@@ -83,10 +83,18 @@ impl OllamaModel {
 
     /// Fails, with the way out, if a chat can't be written here as Ollama would write it.
     pub fn template(&self) -> Result<OllamaTemplate> {
+        let system = self.text(self.manifest.layer("system"))?.filter(|system| !system.is_empty());
+        Ok(OllamaTemplate { writer: self.writer()?, system, examples: self.json("messages")? })
+    }
+
+    fn writer(&self) -> Result<ChatWriter> {
         let config = self.text(self.manifest.config.as_ref()).ok().flatten().unwrap_or_default();
         let config: Value = serde_json::from_str(&config).unwrap_or_default();
-        if let Some(renderer) = config["renderer"].as_str().filter(|name| !name.is_empty()) {
-            bail!("Ollama writes this model's chats with its built-in renderer “{renderer}”; {WAY_OUT}");
+        if let Some(name) = config["renderer"].as_str().filter(|name| !name.is_empty()) {
+            let Some(renderer) = Renderer::named(name) else {
+                bail!("Ollama writes this model's chats with its built-in renderer “{name}”; {WAY_OUT}");
+            };
+            return Ok(ChatWriter::BuiltIn(renderer));
         }
         let Some(source) = self.text(self.manifest.layer("template"))? else {
             bail!(
@@ -94,8 +102,7 @@ impl OllamaModel {
                  a TEMPLATE, give --model the GGUF file that it was made from, or {WAY_OUT}"
             );
         };
-        let system = self.text(self.manifest.layer("system"))?.filter(|system| !system.is_empty());
-        Ok(OllamaTemplate { source, system, examples: self.json("messages")? })
+        Ok(ChatWriter::Template(GoTemplate { source }))
     }
 
     /// The settings under which Ollama answers a chat: the model's parameters, over the defaults of Ollama 0.24.

@@ -1,24 +1,21 @@
-//! A chat as Ollama writes it: by a Go template, with the model's own system message and examples.
+//! The Go template of a model in Ollama, with the variables that Ollama gives it.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use gotmpl::{Template, Value};
+use jiff::civil::Date;
 
-use super::chat::{ASSISTANT, Chat, ChatMessage, SYSTEM, USER};
+use super::WAY_OUT;
+use crate::token::chat::{ASSISTANT, ChatMessage, SYSTEM, USER};
 
-pub const WAY_OUT: &str = "ask Ollama itself, with --server localhost:11434";
 /// A private-use character, which stands for the reply while a turn is written.
 const REPLY_MARK: char = '\u{F8FC}';
 /// Real templates go through the messages once or twice.
 const MOST_ROUNDS: u64 = 100_000;
 
-pub struct OllamaTemplate {
+pub struct GoTemplate {
     pub source: String,
-    /// It is used unless the chat starts with a system message of its own.
-    pub system: Option<String>,
-    /// These come before every chat.
-    pub examples: Vec<ChatMessage>,
 }
 
 /// One turn for a template of the older kind, which doesn't go through the messages itself.
@@ -33,39 +30,30 @@ fn object<const N: usize>(fields: [(&str, Value); N]) -> BTreeMap<String, Value>
     fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-impl OllamaTemplate {
-    pub fn write(&self, chat: &Chat) -> Result<String> {
-        let schema_fields = chat.extras.schema().map_or(0, |_| 1);
-        if chat.extras.acting().count() > schema_fields {
-            let names: Vec<&str> = chat.extras.acting().map(|(name, _)| name.as_str()).collect();
-            bail!(
-                "of the request's “{}”, only a schema can be applied here as Ollama would; {WAY_OUT}",
-                names.join("”, “")
-            );
-        }
-        let has_tool_use = |message: &ChatMessage| message.role == "tool" || message.more.contains_key("tool_calls");
-        ensure!(!chat.messages.iter().any(has_tool_use), "tool calls can't be written here as Ollama would; {WAY_OUT}");
-        let template = self.parsed(chat)?;
-        let shared = self.switches(chat)?;
+impl GoTemplate {
+    /// `think` is the request's switch for thinking, if it has one.
+    pub fn write(&self, messages: &[&ChatMessage], think: Option<bool>, today: Date) -> Result<String> {
+        let template = self.parsed(today)?;
+        let shared = self.switches(think)?;
         let run = |own: BTreeMap<String, Value>| {
             let fields: BTreeMap<String, Value> = shared.clone().into_iter().chain(own).collect();
             template
                 .execute_to_string(&fields.into())
                 .map_err(|error| anyhow!("Ollama's template fails here: {error}; {WAY_OUT}"))
         };
-        let messages = self.messages(chat);
+        let messages = joined(messages);
         if self.source.contains(".Messages") { run(as_list(&messages)) } else { self.turn_by_turn(&messages, &run) }
     }
 
-    fn parsed(&self, chat: &Chat) -> Result<Template> {
-        let date = |date: jiff::civil::Date| move |_: &[Value]| Ok(Value::from(date.to_string()));
+    fn parsed(&self, today: Date) -> Result<Template> {
+        let date = |date: Date| move |_: &[Value]| Ok(Value::from(date.to_string()));
         // Ollama adds the place of the reply to a template that has none.
         let has_reply = self.source.contains(".Messages") || self.source.contains(".Response");
         let source = format!("{}{}", self.source, if has_reply { "" } else { "{{ .Response }}" });
         Template::new("ollama")
             .max_range_iters(MOST_ROUNDS)
-            .func("currentDate", date(chat.date))
-            .func("yesterdayDate", date(chat.date.yesterday()?))
+            .func("currentDate", date(today))
+            .func("yesterdayDate", date(today.yesterday()?))
             // Templates call these two only for tools, which are refused before.
             .func("json", |_| Ok(Value::from("null")))
             .func("toTypeScriptType", |_| Ok(Value::from("any")))
@@ -74,13 +62,9 @@ impl OllamaTemplate {
     }
 
     /// The variables that don't depend on the messages. A model that can think does so unless it is told not to.
-    fn switches(&self, chat: &Chat) -> Result<BTreeMap<String, Value>> {
+    fn switches(&self, asked: Option<bool>) -> Result<BTreeMap<String, Value>> {
         let can_think = self.source.contains(".Think");
-        let asked = chat
-            .extras
-            .think()
-            .map(|think| think.as_bool().with_context(|| format!("“think” takes true or false here; {WAY_OUT}")));
-        let think = asked.transpose()?.or(can_think.then_some(true));
+        let think = asked.or(can_think.then_some(true));
         ensure!(can_think || think != Some(true), "Ollama's template has no switch for thinking; drop --think");
         Ok(object([
             ("Think", Value::Bool(think == Some(true))),
@@ -88,20 +72,6 @@ impl OllamaTemplate {
             ("ThinkLevel", "".into()),
             ("Tools", Vec::new().into()),
         ]))
-    }
-
-    /// All the messages, in which those of one speaker that follow each other are joined.
-    fn messages(&self, chat: &Chat) -> Vec<ChatMessage> {
-        let system =
-            self.system.as_ref().filter(|_| chat.system().is_none()).map(|text| ChatMessage::new(SYSTEM, text));
-        let mut joined: Vec<ChatMessage> = Vec::new();
-        for message in system.iter().chain(&self.examples).chain(&chat.messages) {
-            match joined.last_mut().filter(|last| last.role == message.role) {
-                Some(last) => last.content += &format!("\n\n{}", message.content),
-                None => joined.push(message.clone()),
-            }
-        }
-        joined
     }
 
     /// Runs the template once for each turn, and ends the last where its reply begins.
@@ -145,6 +115,18 @@ impl OllamaTemplate {
     }
 }
 
+/// Messages of one speaker that follow each other become one message.
+fn joined(messages: &[&ChatMessage]) -> Vec<ChatMessage> {
+    let mut joined: Vec<ChatMessage> = Vec::new();
+    for &message in messages {
+        match joined.last_mut().filter(|last| last.role == message.role) {
+            Some(last) => last.content += &format!("\n\n{}", message.content),
+            None => joined.push(message.clone()),
+        }
+    }
+    joined
+}
+
 /// The variables for a template that goes through the messages itself.
 fn as_list(messages: &[ChatMessage]) -> BTreeMap<String, Value> {
     let entry = |message: &ChatMessage| {
@@ -169,9 +151,11 @@ fn as_list(messages: &[ChatMessage]) -> BTreeMap<String, Value> {
 mod tests {
     use super::*;
     use crate::testing::assert_says;
+    use crate::token::{Chat, ChatWriter, OllamaTemplate};
 
     fn write(source: &str, messages: &[(&str, &str)]) -> Result<String> {
-        let template = OllamaTemplate { source: source.into(), system: Some("Be brief.".into()), examples: Vec::new() };
+        let writer = ChatWriter::Template(GoTemplate { source: source.into() });
+        let template = OllamaTemplate { writer, system: Some("Be brief.".into()), examples: Vec::new() };
         template.write(&Chat::today(messages.iter().map(|&(role, text)| ChatMessage::new(role, text)).collect()))
     }
 

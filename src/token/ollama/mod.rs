@@ -1,0 +1,54 @@
+//! A chat as Ollama writes it, with the model's own system message and examples.
+
+mod go_template;
+mod renderer;
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub use self::go_template::GoTemplate;
+pub use self::renderer::Renderer;
+use super::chat::{Chat, ChatMessage, SYSTEM};
+
+pub const WAY_OUT: &str = "ask Ollama itself, with --server localhost:11434";
+
+pub struct OllamaTemplate {
+    pub writer: ChatWriter,
+    /// The model's own system message is used unless the chat starts with another.
+    pub system: Option<String>,
+    /// The example messages come before every chat.
+    pub examples: Vec<ChatMessage>,
+}
+
+/// Ollama has two ways to turn messages into text. A model names the one that it needs.
+pub enum ChatWriter {
+    Template(GoTemplate),
+    BuiltIn(Renderer),
+}
+
+impl OllamaTemplate {
+    pub fn write(&self, chat: &Chat) -> Result<String> {
+        let schema_fields = chat.extras.schema().map_or(0, |_| 1);
+        if chat.extras.acting().count() > schema_fields {
+            let names: Vec<&str> = chat.extras.acting().map(|(name, _)| name.as_str()).collect();
+            bail!(
+                "of the request's “{}”, only a schema can be applied here as Ollama would; {WAY_OUT}",
+                names.join("”, “")
+            );
+        }
+        let has_tool_use = |message: &ChatMessage| message.role == "tool" || message.more.contains_key("tool_calls");
+        ensure!(!chat.messages.iter().any(has_tool_use), "tool calls can't be written here as Ollama would; {WAY_OUT}");
+        let as_switch = |think: &serde_json::Value| {
+            think.as_bool().with_context(|| format!("“think” takes true or false here; {WAY_OUT}"))
+        };
+        let think = chat.extras.think().map(as_switch).transpose()?;
+
+        let own_system = self.system.as_ref().filter(|_| chat.system().is_none());
+        let own_system = own_system.map(|text| ChatMessage::new(SYSTEM, text));
+        let messages: Vec<&ChatMessage> = own_system.iter().chain(&self.examples).chain(&chat.messages).collect();
+        match &self.writer {
+            ChatWriter::Template(template) => template.write(&messages, think, chat.date),
+            // Both families can think, and Ollama lets them unless the request says otherwise.
+            ChatWriter::BuiltIn(renderer) => Ok(renderer.write(&messages, think.unwrap_or(true))),
+        }
+    }
+}
