@@ -34,6 +34,11 @@ impl Precision {
         self.into()
     }
 
+    /// What a fingerprint takes in for this precision. It must change with any change that moves this precision's bits alone.
+    pub fn identity(self) -> &'static str {
+        if self == Self::Ggml { "ggml in integers" } else { self.name() }
+    }
+
     /// Its index in either of those lists. The last place is for any of the quantised ones.
     pub fn place(self) -> usize {
         (self as usize).min(Self::ALL.len() - 1)

@@ -87,7 +87,7 @@ impl Source {
             ScorerId::Model(_) => model_hash.to_owned(),
             ScorerId::Typed(typed) => format!("{:?}", typed.list),
         };
-        let all = format!("{origin} {} {split} {busy} {noise} {}", precision.name(), tie_break as u8);
+        let all = format!("{origin} {} {split} {busy} {noise} {}", precision.identity(), tie_break as u8);
         format!("{:012x}", xxhash_rust::xxh3::xxh3_64(all.as_bytes()) >> 16)
     }
 }

@@ -6,8 +6,9 @@ use candle_core::quantized::gguf_file::Value;
 use proptest::prelude::*;
 
 use crate::backend::Model;
+use crate::kernels::Precision;
 use crate::model::Kernels;
-use crate::scorer::Query;
+use crate::scorer::{Arithmetic, Query};
 use crate::testing::tiny_gguf::{TinyGguf, with_sentencepiece};
 use crate::testing::{Tiny, assert_all_close, assert_says, engine, load, load_gguf, prefix, seeded};
 
@@ -35,6 +36,22 @@ fn every_type_and_family_gives_the_logits_of_its_dequantised_weights() {
     for make in [Tiny::gpt2, Tiny::qwen2, Tiny::qwen3, Tiny::granite] {
         assert_matches_its_own_weights(make(), Q4_0);
     }
+}
+
+/// If this fails after a change to the integer kernels, change `Precision::identity` too, so that fingerprints tell.
+#[test]
+fn the_bits_of_ggml_are_pinned_together_with_its_name_in_fingerprints() {
+    let arithmetic = Arithmetic { precision: Precision::Ggml, ..Arithmetic::default() };
+    let hashes = [Q8_0, Q4_0, Q4K, Q6K].map(|kind| {
+        let model = load_gguf(&TinyGguf::new(Tiny::llama(), kind).bytes()).unwrap();
+        let query = Query::next(prefix(&model, "I sat on the").under(arithmetic));
+        let scores = engine(&model).predict(&[query]).unwrap().concat();
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(scores[0].logits())))
+    });
+    assert_eq!(
+        (Precision::Ggml.identity(), &hashes.join(" ")[..]),
+        ("ggml in integers", "4041364d1a7b98b5 7a0f8c1ed4d70425 64695f920a9601d6 5f2d81f4f1ae96c0")
+    );
 }
 
 #[test]
