@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::{Args, Parser, Subcommand};
 
 use super::Usage;
-use super::flags::{Flags, MORE_STAGES, OutputArgs, SaveArgs, within};
+use super::flags::{Flags, OutputArgs, SaveArgs, within};
 use super::prompt::{ChatArgs, PromptArgs, TypedArgs};
 use super::watch::WatchArgs;
 use crate::analysis::answer::{LabelNames, Rule};
@@ -60,8 +60,7 @@ pub enum Command {
     Ties(Ties),
     /// Find the wrong and the fragile answers in a file of prompts
     #[command(
-        mut_args = hide_what_an_audit_seldom_needs,
-        after_help = "The flags for penalties, bias and arithmetic that the other commands list work here too.\n\nExample:\n  neartie audit reviews.csv --chat --template \"Good or bad? {text}\" --labels good,bad --expect label"
+        after_help = "Example:\n  neartie audit reviews.csv --chat --template \"Good or bad? {text}\" --labels good,bad --expect label"
     )]
     Audit(Audit),
     /// Set the greedy run beside sampled ones, with seeds S, S+1, …
@@ -79,7 +78,6 @@ pub enum Command {
     Explain(Explain),
     /// Find where two models, or two precisions, part on a text
     #[command(
-        mut_args = hide_sampling,
         after_help = "Examples:\n  neartie diff \"The tour went on for three days.\" --versus int4\n  neartie diff --file text.txt --model f16.gguf --versus Q4_K_M.gguf"
     )]
     Diff(Diff),
@@ -121,10 +119,10 @@ pub struct Explore {
 #[derive(Args)]
 pub struct ScreenArgs {
     /// Colours for a dark or a light background; NO_COLOR turns them off
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(help_heading = "Display", long, value_enum, default_value_t)]
     pub theme: ThemeChoice,
     /// Show every figure, in place of the plain view
-    #[arg(long)]
+    #[arg(help_heading = "Display", long)]
     pub details: bool,
     #[command(flatten)]
     pub flags: Flags,
@@ -290,14 +288,6 @@ fn share(text: &str) -> Result<f64, String> {
         .ok_or_else(|| "a share is from 0 to 1, such as 0.9, or from 0% to 100%".into())
 }
 
-fn hide_what_an_audit_seldom_needs(flag: clap::Arg) -> clap::Arg {
-    let is_about_scores =
-        flag.get_help_heading().is_some_and(|heading| ["Sampling", MORE_STAGES, "Arithmetic"].contains(&heading));
-    let is_seldom = ["theme", "details", "cache_mb", "mask", "date"].contains(&flag.get_id().as_str());
-    let is_hidden = (is_about_scores && flag.get_id() != "stop") || is_seldom;
-    flag.hide(is_hidden)
-}
-
 fn labels(text: &str) -> Result<Arc<[String]>, String> {
     let labels: Vec<String> =
         text.split(',').map(str::trim).filter(|label| !label.is_empty()).map(Into::into).collect();
@@ -375,13 +365,6 @@ pub struct Diff {
     pub output: OutputArgs,
     #[command(flatten)]
     pub save: SaveArgs,
-}
-
-/// A diff is of the models' own chances.
-fn hide_sampling(flag: clap::Arg) -> clap::Arg {
-    let is_hidden =
-        flag.get_help_heading().is_some_and(|heading| ["Sampling", MORE_STAGES, "Server"].contains(&heading));
-    flag.hide(is_hidden)
 }
 
 #[derive(Args)]

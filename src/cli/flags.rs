@@ -106,7 +106,7 @@ pub struct Flags {
     kernels: Option<Kernels>,
 
     /// Hide obscene words in what is shown [default: on for screens and pictures, off for printed text]
-    #[arg(help_heading = "Output", long, value_enum)]
+    #[arg(help_heading = "Display", long, value_enum)]
     mask: Option<Mask>,
 }
 

@@ -2,6 +2,7 @@
 
 mod args;
 mod flags;
+mod help;
 mod watch;
 mod schema;
 mod prompt;
@@ -28,7 +29,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 
 use self::args::{Cli, Command};
 use self::stopping::Stopped;
@@ -45,9 +46,10 @@ pub fn run() -> ExitCode {
     // With a handler, a write past the limit on file sizes fails with an error instead of killing the program.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
-    let definition = Cli::command();
-    let arguments = command_first(&definition, std::env::args_os().collect());
-    let result = refuse_misspelt_command(&definition, &arguments).and_then(|()| match Cli::try_parse_from(arguments) {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let definition = help::for_arguments(&arguments);
+    let arguments = command_first(&definition, arguments);
+    let result = refuse_misspelt_command(&definition, &arguments).and_then(|()| match parse(definition, arguments) {
         Ok(cli) => dispatch(cli),
         Err(help) if !help.use_stderr() => Ok(help.print().or_else(ignore_closed_pipe)?),
         // clap quotes the arguments as they came, so its message goes the same safe way as ours.
@@ -60,6 +62,10 @@ pub fn run() -> ExitCode {
     }
     say("error", &format!("{error:#}"));
     ExitCode::from(if error.is::<Usage>() || error.is::<ReplacesInput>() { 2 } else { 1 })
+}
+
+fn parse(definition: clap::Command, arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
+    Cli::from_arg_matches_mut(&mut definition.try_get_matches_from(arguments)?)
 }
 
 fn dispatch(cli: Cli) -> Result<()> {
@@ -80,7 +86,7 @@ fn dispatch(cli: Cli) -> Result<()> {
         Some(Command::Export(args)) => export::run(&args),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "neartie", &mut script);
+            clap_complete::generate(shell, &mut help::with_all_flags(), "neartie", &mut script);
             print(&script)
         }
         Some(Command::Man) => print(&man_page()?),
@@ -89,7 +95,7 @@ fn dispatch(cli: Cli) -> Result<()> {
 
 /// One page, with each command's own flags after those that they share.
 fn man_page() -> Result<Vec<u8>> {
-    let top = Cli::command();
+    let top = help::with_all_flags();
     let mut page = Vec::new();
     clap_mangen::Man::new(top.clone()).render(&mut page)?;
     for command in top.get_subcommands() {

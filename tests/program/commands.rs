@@ -190,9 +190,23 @@ fn every_view_works_on_llama() {
 #[test]
 fn help_completions_and_the_man_page_know_the_flags() {
     let sandbox = Sandbox::new();
-    for line in ["repeat --help", "completions bash", "completions zsh", "completions fish", "man"] {
+    for line in ["repeat --help-all", "completions bash", "completions zsh", "completions fish", "man"] {
         let text = String::from_utf8(sandbox.command(line).output().unwrap().stdout).unwrap().replace('\\', "");
         assert!(text.contains("against") && text.contains("tie-gap"), "{line}");
     }
     assert!(sandbox.ok("--help").contains("Examples:"));
+}
+
+#[test]
+fn help_lists_what_a_command_needs_and_the_other_flags_still_work() {
+    let sandbox = Sandbox::new();
+    let flags = |line: &str| sandbox.ok(line).lines().filter(|line| line.trim_start().starts_with('-')).count();
+    for command in ["", "next", "layers", "generate", "ties", "compare", "repeat", "explain", "diff", "lesson", "open"] {
+        assert!(flags(&format!("{command} --help")) <= 28, "{command}");
+    }
+    assert!(flags("export --help") <= 18 && flags("export --help-all") >= 40);
+    let short = sandbox.ok("next --help");
+    assert!(short.contains("--top-k") && short.contains("--help-all") && !short.contains("--dry"), "{short}");
+    assert!(sandbox.ok("next --help-all").contains("--dry"));
+    assert_eq!(sandbox.json("next a --model tiny --dry 0.5")["settings"]["dry"], 0.5);
 }

@@ -1,0 +1,82 @@
+//! Decides which flags each command's `--help` lists.
+//!
+//! Most commands accept some forty shared flags, and need only a few of them. `--help` lists a command's own flags and
+//! those few. The others still work, and `--help-all`, the man page and the completions have them all.
+
+use std::ffi::OsString;
+
+use clap::{Arg, ArgAction, Command, CommandFactory};
+
+use super::args::Cli;
+use super::flags::MORE_STAGES;
+
+/// A flag under one of these headings is shared between commands.
+const SHARED_HEADINGS: [&str; 7] = ["Chat", "Sampling", MORE_STAGES, "Model", "Server", "Arithmetic", "Display"];
+
+/// The long names of the shared flags that this command's `--help` lists, with spaces between them.
+fn needed_by(command: &str) -> &'static str {
+    match command {
+        "neartie" => "chat system temperature top-k top-p seed model offline server theme details",
+        "next" => "chat system temperature top-k top-p min-p model server",
+        "layers" => "chat model",
+        "generate" => "chat system messages temperature top-k top-p min-p seed stop model server",
+        "ties" => "chat system messages tie-gap model server",
+        "audit" => "chat system messages think schema temperature stop model server header parallel",
+        "compare" => "chat temperature top-k top-p seed model server",
+        "repeat" => "chat messages temperature seed model server parallel traffic precision noise server-seed",
+        "explain" => "chat system messages temperature top-k top-p min-p model server",
+        "diff" => "chat model precision",
+        "lesson" => "model offline theme",
+        "open" => "model server theme details",
+        "export" => "temperature top-k top-p seed theme details",
+        _ => "chat model offline theme",
+    }
+}
+
+/// The command line with every flag on show.
+pub fn with_all_flags() -> Command {
+    let add_help = |command: Command| {
+        let short = Arg::new("help").short('h').long("help").action(ArgAction::HelpShort);
+        let long = Arg::new("help_all").long("help-all").action(ArgAction::HelpLong);
+        command
+            .disable_help_flag(true)
+            .arg(short.help_heading(None::<&str>).help("List the flags that are usually needed"))
+            .arg(long.help_heading(None::<&str>).help("List every flag that this command accepts"))
+    };
+    add_help(Cli::command()).mut_subcommands(add_help)
+}
+
+/// The command line that parses these arguments. Unless they ask for `--help-all`, its help is the short one.
+pub fn for_arguments(arguments: &[OsString]) -> Command {
+    if arguments.iter().any(|argument| argument == "--help-all") {
+        return with_all_flags();
+    }
+    hide_unneeded(with_all_flags()).mut_subcommands(hide_unneeded)
+}
+
+fn hide_unneeded(command: Command) -> Command {
+    let needed = needed_by(command.get_name());
+    command.mut_args(|flag| {
+        let is_shared = flag.get_help_heading().is_some_and(|heading| SHARED_HEADINGS.contains(&heading));
+        let is_needed = needed.split(' ').any(|name| flag.get_long() == Some(name));
+        if is_shared && !is_needed { flag.hide(true) } else { flag }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_flag_that_a_command_needs_is_one_that_it_has() {
+        let top = with_all_flags();
+        for command in top.get_subcommands().chain([&top]) {
+            let has = |name: &str| command.get_arguments().any(|flag| flag.get_long() == Some(name));
+            // `man` and `completions` take none of the shared flags.
+            if has("model") {
+                let missing: Vec<&str> = needed_by(command.get_name()).split(' ').filter(|name| !has(name)).collect();
+                assert!(missing.is_empty(), "{} has no {missing:?}", command.get_name());
+            }
+        }
+    }
+}
