@@ -20,11 +20,11 @@ use crate::session::export::Animation;
 use crate::tui::ThemeChoice;
 
 const EXAMPLES: &str = r#"Examples:
-  neartie                                       explore a first prompt
-  neartie lesson                                take a guided tour
+  neartie                                       open the explorer, and type a prompt
+  neartie lesson                                choose a guided lesson
   neartie open                                  resume the latest work
   neartie --chat "Name a colour."               ask a chat model
-  neartie --probs "nice=.75,dog=.23,car=.02"    no model, no download
+  neartie --probs "nice=.75,dog=.23,car=.02"    try the sliders without a model
   neartie next "The capital of France is" -t 0.7 -p 0.9
   neartie ties "The tour went on for"
   neartie audit prompts.csv --chat
@@ -44,18 +44,18 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show the distribution for the next token
+    /// Show each likely next token with its chance
     #[command(
         after_help = "Example:\n  neartie next \"I sat on the\" -t 0.8 -k 40 -p 0.9\n  neartie next \"The {job} said that\" --each job=nurse,engineer --watch she --watch he\n\nA prompt is read as a piece from the middle of a document. To start one:\n  neartie next \"<|endoftext|>Once upon a\""
     )]
     Next(Next),
-    /// Show the best tokens after each of the model's layers
+    /// Show which tokens lead after each of the model's layers
     #[command(after_help = "Example:\n  neartie layers \"I sat on the\" --top 3")]
     Layers(Layers),
-    /// Generate one run, step by step
+    /// Continue a prompt, and show how each token was chosen
     #[command(after_help = "Example:\n  neartie generate \"Once upon a time\" -n 16 --seed 7")]
     Generate(RunArgs),
-    /// Say whether a prompt's greedy reply is fragile, and find its near-ties
+    /// Find where a reply nearly went another way, and say whether a server may change it
     #[command(after_help = "Example:\n  neartie ties \"The tour went on for\" --influence")]
     Ties(Ties),
     /// Find the wrong and the fragile answers in a file of prompts
@@ -63,10 +63,10 @@ pub enum Command {
         after_help = "Example:\n  neartie audit reviews.csv --chat --template \"Good or bad? {text}\" --labels good,bad --expect label"
     )]
     Audit(Audit),
-    /// Set the greedy run beside sampled ones, with seeds S, S+1, …
+    /// Compare the greedy text (always the top token) with sampled texts
     #[command(after_help = "Example:\n  neartie compare \"The library is a good place to\" --runs 5 --seed 7")]
     Compare(Compare),
-    /// Send one request many times and count the outputs; T defaults to 0
+    /// Send one request many times, by default at temperature 0, and count the outputs
     #[command(
         after_help = "Examples:\n  neartie repeat \"Tell me about Richard Feynman\" -n 64 --busy\n  neartie repeat \"I sat on the\" --json > earlier.json\n  neartie repeat --against earlier.json"
     )]
@@ -76,12 +76,12 @@ pub enum Command {
         after_help = "Examples:\n  neartie explain \"The farmer planted a field of\" --reply \" sunflowers\" -k 40\n  neartie explain --log response.json"
     )]
     Explain(Explain),
-    /// Find where two models, or two precisions, part on a text
+    /// Find where two models, or two precisions, disagree about a text
     #[command(
         after_help = "Examples:\n  neartie diff \"The tour went on for three days.\" --versus int4\n  neartie diff --file text.txt --model f16.gguf --versus Q4_K_M.gguf"
     )]
     Diff(Diff),
-    /// Take a guided tour
+    /// Take a guided lesson, or write one out for a class
     #[command(
         after_help = "Examples:\n  neartie lesson\n  neartie lesson temperature\n  neartie lesson my-class.toml -o page.html"
     )]
@@ -91,12 +91,12 @@ pub enum Command {
         after_help = "Examples:\n  neartie serve --listen 0.0.0.0\n  neartie serve --lesson basics --listen 0.0.0.0:8080"
     )]
     Serve(Serve),
-    /// Open a saved exploration or a logged API response, or resume the latest work
+    /// Open saved work or a logged API response, or resume the latest work
     Open(Open),
     /// Write a view of a saved exploration as SVG, PNG, a GIF, a page, CSV or JSON
     #[command(after_help = "Example:\n  neartie export work.json -o slide.png --slide --view tree --theme light")]
     Export(Export),
-    /// Print a completion script
+    /// Print a script that completes neartie's commands and flags in a shell
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
@@ -118,10 +118,10 @@ pub struct Explore {
 
 #[derive(Args)]
 pub struct ScreenArgs {
-    /// Colours for a dark or a light background; NO_COLOR turns them off
+    /// Use colours for a dark or a light background; NO_COLOR turns colours off
     #[arg(help_heading = "Display", long, value_enum, default_value_t)]
     pub theme: ThemeChoice,
-    /// Show every figure, in place of the plain view
+    /// Show all the numbers and sliders, in place of the plain view
     #[arg(help_heading = "Display", long)]
     pub details: bool,
     #[command(flatten)]
@@ -163,7 +163,7 @@ pub struct Layers {
 pub struct RunArgs {
     #[command(flatten)]
     pub prompt: PromptArgs,
-    /// How many new tokens a run has [default: 32]
+    /// How many tokens to generate [default: 32]
     #[arg(short, value_name = "N", value_parser = within(limits::TOKENS), allow_negative_numbers = true)]
     pub n: Option<usize>,
     #[command(flatten)]
@@ -210,7 +210,7 @@ impl AnswerArgs {
 
 #[derive(Args)]
 pub struct Ties {
-    /// Show how much leaving out each word of the prompt moves the closest race
+    /// Show how much leaving out each word of the prompt changes the reply's closest race between two tokens
     #[arg(long)]
     pub influence: bool,
     /// Also list the near-ties inside the prompt, and where sampled runs leave the greedy text
@@ -224,18 +224,18 @@ pub struct Ties {
 
 #[derive(Args)]
 pub struct Audit {
-    /// One prompt a line, or a .csv, .tsv, .xlsx, .json or .jsonl file; - is standard input
+    /// A text file with one prompt on each line, or a .csv, .tsv, .xlsx, .json or .jsonl file; - is standard input
     pub file: PathBuf,
     /// How many tokens of each reply are read; an answer that goes on is read further [default: the request's own limit, or 16, or 256 with --answer]
     #[arg(short, value_name = "N", value_parser = within(limits::TOKENS), allow_negative_numbers = true)]
     pub n: Option<usize>,
-    /// Wraps each row, with {text} or a column's name in braces; give several to compare them
+    /// Put each row into this text, at {text} or at a column's name in braces; give several to compare them
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = Wording::parse)]
     pub template: Vec<Wording>,
     /// The column that holds the prompts
     #[arg(long, value_name = "NAME")]
     pub column: Option<String>,
-    /// The first row is data, and the columns are named 1, 2, …
+    /// Read the first row as data, and name the columns 1, 2, …
     #[arg(long)]
     pub no_header: bool,
     /// The sheet of an .xlsx file that has several
@@ -246,7 +246,7 @@ pub struct Audit {
     /// The column that holds the right answers [default: a chat's final assistant message]
     #[arg(long, value_name = "COLUMN")]
     pub expect: Option<String>,
-    /// Exit with 1 if any prompt is one of these, with commas between them; an unchecked one always does
+    /// Exit with 1 if any row has one of these results, given with commas; a row that couldn't be checked always fails
     #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',')]
     pub fail_on: Vec<FailOn>,
     /// Exit with 1 unless at least this share of the rows is right, such as 0.9 or 90%
@@ -298,19 +298,19 @@ fn labels(text: &str) -> Result<Arc<[String]>, String> {
 
 #[derive(Args)]
 pub struct Compare {
-    /// How many sampled runs
+    /// How many texts to sample; each takes the next seed
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = within(limits::RUNS), allow_negative_numbers = true)]
     pub runs: usize,
-    /// One seed at T = 0, 0.3, 0.7, 1, 1.5 and 2 instead
+    /// Sample with one seed at the temperatures 0, 0.3, 0.7, 1, 1.5 and 2, in place of several seeds
     #[arg(long)]
     pub ladder: bool,
-    /// Add a beam search with so many beams
+    /// Add a beam search that keeps this many texts at each step
     #[arg(long, value_name = "N", value_parser = within(limits::BEAMS), allow_negative_numbers = true)]
     pub beams: Option<usize>,
     /// Score your own continuation beside the model's
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub yours: Option<String>,
-    /// Give the runs' repetition and surprise at each value of this setting
+    /// Sample again at each value of this setting, and show how repetitive and how surprising the texts are
     #[arg(long, value_enum, value_name = "SETTING")]
     pub sweep: Option<Swept>,
     #[command(flatten)]
@@ -322,7 +322,7 @@ pub struct Repeat {
     /// How many times to send the request [default: 20]
     #[arg(long, value_name = "N", value_parser = within(limits::RUNS), allow_negative_numbers = true)]
     pub runs: Option<usize>,
-    /// Give each run a changing split, as load would; precision defaults to bf16
+    /// Simulate a busy server, which adds its numbers in changing orders; the precision is then bf16, or ggml for a GGUF file
     #[arg(long)]
     pub busy: bool,
     /// Repeat the request of an earlier --json report; exit 1 if the outputs changed
@@ -354,7 +354,7 @@ pub struct Explain {
 
 #[derive(Args)]
 pub struct Diff {
-    /// Another model, as for --model, or a precision of this one: f16, bf16, int8, int4 or ggml
+    /// What to compare with: another model, named as for --model, or a precision of this one: f16, bf16, int8, int4 or ggml
     #[arg(long, value_name = "MODEL|PRECISION")]
     pub versus: String,
     #[command(flatten)]
@@ -369,7 +369,7 @@ pub struct Diff {
 
 #[derive(Args)]
 pub struct Lesson {
-    /// basics, temperature, filters, greedy, ties, determinism, chat, fragile, loop, layers, bits, or a TOML file; without it, a menu
+    /// A built-in lesson, such as basics or temperature, or a TOML file of your own; without it, a menu lists them all
     #[arg(value_name = "NAME|FILE")]
     pub name: Option<PathBuf>,
     /// Write the lesson as one HTML page, which needs no model and no network, or with --slide as slides
@@ -402,7 +402,7 @@ pub struct Serve {
 
 #[derive(Args)]
 pub struct Open {
-    /// Without it, the latest automatic save
+    /// The file to open [default: the latest automatic save]
     pub file: Option<PathBuf>,
     #[command(flatten)]
     pub screen: ScreenArgs,
@@ -410,7 +410,7 @@ pub struct Open {
 
 #[derive(Args)]
 pub struct Export {
-    /// A saved exploration
+    /// Work that Ctrl-S or --save has written, or a logged API response
     pub file: PathBuf,
     /// The file to write; its ending (.svg, .png, .gif, .html, .csv or .json) chooses the format
     #[arg(short, long, value_name = "OUT")]
@@ -421,7 +421,7 @@ pub struct Export {
     /// The view to write [default: the one that was saved]
     #[arg(long, value_enum, value_name = "NAME")]
     pub view: Option<ScreenId>,
-    /// A drawn figure at 16:9, in place of a picture of the screen
+    /// Draw the view as a 16:9 slide, in place of a picture of the screen
     #[arg(long, conflicts_with = "size")]
     pub slide: bool,
     /// What moves in a GIF
@@ -430,10 +430,10 @@ pub struct Export {
     /// A heading for the picture or the page
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub title: Option<String>,
-    /// The picture's size in cells
+    /// The size of a picture of the screen, in characters
     #[arg(long, value_name = "COLSxROWS", default_value = "100x30", value_parser = size)]
     pub size: (u16, u16),
-    /// Run the repeat view on the busy server
+    /// Simulate a busy server in the repeat view
     #[arg(long)]
     pub busy: bool,
     #[command(flatten)]

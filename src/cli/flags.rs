@@ -38,45 +38,45 @@ pub struct Flags {
     /// Never choose this token, such as " cat"; can be repeated
     #[arg(help_heading = MORE_STAGES, long, value_name = "TEXT", allow_hyphen_values = true, value_parser = Bias::ban)]
     ban: Vec<Bias>,
-    /// The penalties count only the last N tokens [default: all, and 64 for --dry]
+    /// Let the penalties count only the last N tokens [default: all, and 64 for --dry]
     #[arg(help_heading = MORE_STAGES, long, value_name = "N", allow_hyphen_values = true, value_parser = |text: &str| check_window(number(text)))]
     penalty_window: Option<f64>,
-    /// transformers (the default), llama.cpp, vllm, or the stages with commas
+    /// The order of the samplers: transformers (the default), llama.cpp, vllm, or their names with commas
     #[arg(help_heading = "Sampling", long)]
     order: Option<Order>,
-    /// End a run where its reply holds this text, such as "\n"; can be repeated
+    /// End the reply as soon as it contains this text, such as "\n"; can be repeated
     #[arg(help_heading = "Sampling", long, value_name = "TEXT", allow_hyphen_values = true)]
     stop: Vec<String>,
-    /// Fixes the draws [default: random]
+    /// The seed of the random draws; the same seed gives the same text [default: random]
     #[arg(help_heading = "Sampling", long, allow_negative_numbers = true, value_parser = parse_seed)]
     seed: Option<u64>,
-    /// A gap under this is a near-tie [default: 0.1]
+    /// Call it a near-tie if the top two logits are closer than this [default: 0.1]
     #[arg(help_heading = "Sampling", long, value_name = "GAP", allow_hyphen_values = true, value_parser = |text: &str| check_tie_gap(number(text)))]
     tie_gap: Option<f64>,
 
-    /// A hub name or address, a folder, FILE.gguf, ollama:NAME or OWNER/REPO:Q4_K_M; GPT-2, Llama, Qwen2, Qwen3 or Granite MoE [default: openai-community/gpt2]
+    /// The model: its name or address on Hugging Face, a folder, FILE.gguf, ollama:NAME or OWNER/REPO:Q4_K_M [default: openai-community/gpt2]
     #[arg(help_heading = "Model", long, value_name = "NAME|PATH")]
     model: Option<String>,
-    /// A branch, tag or commit on the hub [default: main]
+    /// The model's branch, tag or commit on Hugging Face [default: main]
     #[arg(help_heading = "Model", long)]
     revision: Option<String>,
     /// Never use the network
     #[arg(help_heading = "Model", long)]
     offline: bool,
-    /// Threads that run the model [default: one a core, up to 8]
+    /// How many threads run the model [default: one for each core, up to 8]
     #[arg(help_heading = "Model", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::THREADS))]
     threads: Option<usize>,
-    /// Memory for cached keys, values and logits [default: 512]
+    /// How much memory may hold the model's results for reuse [default: 512]
     #[arg(help_heading = "Model", long, value_name = "MB", allow_negative_numbers = true, value_parser = within(limits::CACHE_MB))]
     cache_mb: Option<usize>,
 
-    /// Use llama.cpp, Ollama, vLLM or an API like OpenAI's, with --model if it has several; the key is NEARTIE_API_KEY
+    /// Ask this server in place of a local model: llama.cpp, Ollama, vLLM or an API like OpenAI's; put any key into NEARTIE_API_KEY
     #[arg(help_heading = "Server", long, value_name = "URL", conflicts_with_all = ["offline", "revision", "kernels"])]
     server: Option<String>,
-    /// Send this header to the server too; its value is written nowhere; can be repeated
+    /// Add this header to each request; its value is never written to any output; can be repeated
     #[arg(help_heading = "Server", long, value_name = "'NAME: VALUE'", allow_hyphen_values = true)]
     header: Vec<String>,
-    /// Requests that may be out at once [default: 4]
+    /// How many requests may be waiting for an answer at once [default: 4]
     #[arg(help_heading = "Server", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::PARALLEL))]
     parallel: Option<usize>,
     /// Send other requests around a repeated one, as real load would [default: on for a server that you host]
@@ -86,22 +86,22 @@ pub struct Flags {
     #[arg(help_heading = "Server", long, value_name = "SECONDS", allow_negative_numbers = true, value_parser = within(limits::TIMEOUT_SECONDS))]
     timeout: Option<usize>,
 
-    /// The number format [default: f32]
+    /// The number format in which the model computes [default: f32]
     #[arg(help_heading = "Arithmetic", long, value_enum)]
     precision: Option<Precision>,
     /// Cut each sum of the linear layers into N parts, as a GPU does [default: 1]
     #[arg(help_heading = "Arithmetic", long, value_name = "N", allow_negative_numbers = true, value_parser = within(limits::SPLIT))]
     split: Option<usize>,
-    /// Simulated Gaussian noise on the logits [default: 0]
+    /// Add Gaussian noise of this standard deviation to the logits [default: 0]
     #[arg(help_heading = "Arithmetic", long, value_name = "SIGMA", allow_hyphen_values = true, value_parser = |text: &str| check_noise(number(text)))]
     noise: Option<f64>,
-    /// Who wins an exact tie at T = 0 [default: first]
+    /// Which token wins an exact tie at temperature 0 [default: first]
     #[arg(help_heading = "Arithmetic", long, value_enum)]
     tie_break: Option<TieBreak>,
-    /// Fixes load, noise and coin tosses [default: random]
+    /// The seed of the simulated load, the noise and the coin tosses [default: random]
     #[arg(help_heading = "Arithmetic", long, value_name = "SEED", allow_negative_numbers = true, value_parser = parse_seed)]
     server_seed: Option<u64>,
-    /// Whose operations run the model [default: exact]
+    /// Which implementation of the model's arithmetic to use [default: exact]
     #[arg(help_heading = "Arithmetic", long, value_enum)]
     kernels: Option<Kernels>,
 
@@ -252,7 +252,7 @@ impl OutputArgs {
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("written").multiple(true))]
 pub struct SaveArgs {
-    /// Write an exploration for neartie open and neartie export
+    /// Also save the work in this file, for neartie open and neartie export
     #[arg(help_heading = "Output", long, value_name = "FILE", group = "written")]
     pub save: Option<PathBuf>,
     /// Replace a file that exists without asking

@@ -46,17 +46,17 @@ struct TextArgs {
 
 #[derive(Args, Default)]
 pub struct TypedArgs {
-    /// Logits that stand in for model and prompt, such as "three=2.005,four=2"
+    /// Use these logits in place of a model and a prompt, such as "three=2.005,four=2"
     #[arg(long, value_name = "LIST", group = "input", allow_hyphen_values = true, value_parser = |text: &str| Typed::try_from(List::Logits(text.into())))]
     logits: Option<Typed>,
-    /// Probabilities that stand in for them, such as "nice=.75,dog=.23,car=.02"
+    /// Use these probabilities in place of a model and a prompt, such as "nice=.75,dog=.23,car=.02"
     #[arg(long, value_name = "LIST", group = "input", allow_hyphen_values = true, value_parser = |text: &str| Typed::try_from(List::Probs(text.into())))]
     probs: Option<Typed>,
 }
 
 #[derive(Args)]
 pub struct ChatArgs {
-    /// The prompt is a user's message, put into the model's chat template [default model: SmolLM2-360M-Instruct]
+    /// Send the prompt as a user's message to a chat model [default model: SmolLM2-360M-Instruct]
     #[arg(help_heading = "Chat", long)]
     chat: bool,
     /// The system message; implies --chat
@@ -65,7 +65,7 @@ pub struct ChatArgs {
     /// Text that the reply starts with; implies --chat
     #[arg(help_heading = "Chat", long, value_name = "TEXT", allow_hyphen_values = true)]
     reply_start: Option<String>,
-    /// A whole JSON request, or a list of {role, content}, which a prompt follows; a final assistant message is continued; implies --chat
+    /// A JSON file with a whole request, or with a list of {role, content}; any prompt is added as the last message; implies --chat
     #[arg(help_heading = "Chat", long, value_name = "FILE")]
     messages: Option<PathBuf>,
     /// Whether a thinking model thinks [default: the template's or the server's own]; implies --chat

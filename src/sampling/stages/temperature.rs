@@ -14,7 +14,7 @@ pub const DEFINITION: Definition = Definition {
     may_cut_best: false,
     short_flag: Some('t'),
     value_name: "T",
-    help: "Divides the logits; 0 is greedy [default: 1]",
+    help: "Divide the logits by T: lower is more predictable, and 0 always takes the top token [default: 1]",
     range: 0.0..=f64::MAX,
     is_whole: false,
     accepts: "a number from 0 up, with a point, such as 0.7",

@@ -14,7 +14,7 @@ pub const DEFINITION: Definition = Definition {
     may_cut_best: false,
     short_flag: Some('p'),
     value_name: "P",
-    help: "Keep the fewest tokens that hold this much probability [default: 1, off]",
+    help: "Keep the best tokens until their probabilities add up to P [default: 1, off]",
     range: 0.0..=1.0,
     is_whole: false,
     accepts: "a number from 0 to 1 (off), such as 0.9",
