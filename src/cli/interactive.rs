@@ -71,7 +71,7 @@ pub fn lesson(args: &args::Lesson) -> Result<()> {
     let setup = args.screen.flags.over(Setup::for_screen(), false)?;
     ensure!(
         ScorerId::of(&setup.spec).capabilities().scores_every_token,
-        Usage("lessons need a local model's every score; drop --server".into())
+        Usage("lessons need the score of every token, which only a local model gives; drop --server".into())
     );
     check_arithmetic(&setup, &ScorerId::of(&setup.spec))?;
     if let Some((lesson, output)) = lesson.clone().zip(args.output.as_ref()) {

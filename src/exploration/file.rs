@@ -245,7 +245,7 @@ impl Exploration {
         let text = serde_json::to_string(&file)? + "\n";
         ensure!(
             text.len() as u64 <= limits::JSON_BYTES,
-            "it would be over {}, and so never open",
+            "it would be over {}, which is too large to open again",
             size(limits::JSON_BYTES)
         );
         Ok(text)
@@ -271,7 +271,7 @@ impl Exploration {
         let label = label.context("it is damaged, or isn't JSON")?;
         ensure!(
             label.format.as_deref() == Some(FORMAT),
-            "it isn't an exploration, which s and --save write, or a server's response"
+            "it isn't an exploration, as Ctrl-S and --save write, nor a server's response"
         );
         if let Some(version) = label.version.filter(|&version| version > VERSION) {
             bail!("a newer neartie wrote it (format {version}; this one reads up to {VERSION}); upgrade neartie");

@@ -206,7 +206,7 @@ impl Request<'_> {
         for (words, names) in [
             ("Set by the rows' own requests", &set_by_rows[..]),
             ("Left to the server's own defaults", left),
-            ("Left to them in the rows that don't set it", partly_left),
+            ("Left to the server in the rows that don't set it", partly_left),
         ] {
             if !names.is_empty() {
                 heading += &format!("{words}: {}\n", names.join(", "));

@@ -102,7 +102,7 @@ impl ServerWriter {
         let reply = self.reply(ask, compute)?;
         ensure!(
             reply.tokens.iter().map(|token| token.id).take(so_far.len()).eq(so_far.iter().copied()),
-            "this server can't continue a reply, so only its own greedy one has figures"
+            "this server can't continue a reply, so there are figures only along its own greedy reply"
         );
         match reply.tokens.get(so_far.len()).and_then(|token| token.scores.clone()) {
             Some(scores) => Ok(scores),

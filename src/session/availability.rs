@@ -23,12 +23,13 @@ impl Action {
                 (false, watching::HAS_BLANK)
             }
             FillBlank => return crate::analysis::watch::Watch::check(capabilities),
-            Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => {
-                (screen.shows_cursor(), "That steps through the text, which this view doesn't show. 1 goes to Explore.")
-            }
+            Draw | Take | Back | ToPrompt | ToEnd | Play | NextTie | PreviousTie | Colour => (
+                screen.shows_cursor(),
+                "That key moves along the text, which this view doesn't show. 1 goes to Explore.",
+            ),
             Lessons => (
                 capabilities.scores_every_token,
-                "Lessons need a local model's every score. “model” in the : menu chooses one.",
+                "Lessons need a local model, not a server. “model” in the : menu chooses one.",
             ),
             OpenRoom => (
                 ScorerId::of(workspace.model()).capabilities().scores_every_token,
@@ -49,7 +50,9 @@ impl Action {
             Diff | DiffText => return diff::check_scorer(capabilities),
             Layers | Show(ScreenId::Layers) => return capabilities.hidden_layers.map_or(Ok(()), Err),
             Tokens => (capabilities.shows_tokenizer, "A server splits the text and applies its template out of sight."),
-            NextMessage => (workspace.document.chat().is_some(), "This is no chat. “chat” in the : menu makes it one."),
+            NextMessage => {
+                (workspace.document.chat().is_some(), "This prompt isn't a chat. “chat” in the : menu makes it one.")
+            }
             NextPrecision | NextSplit | NewServerSeed | Busy | Coin | Nudge(Slider::Noise, _) => {
                 (capabilities.takes_arithmetic, "A server has its own arithmetic and its own load.")
             }

@@ -88,7 +88,8 @@ pub fn blocks(explain: &Explain, spelling: &Spelling, most_rows: usize) -> Vec<B
     let headings = [">", "token", ">rank", ">chance", "greedy's choice", "these settings"];
     blocks.push(Block::Table(Grid::new(headings, places.into_iter().map(row)).filled()));
     let perplexity = explain.perplexity().map(|perplexity| format!("Perplexity {perplexity:.1}."));
-    let share = explain.greedy_share().map(|share| format!("{} of the tokens are greedy's choice.", percent(share)));
+    let share =
+        explain.greedy_share().map(|share| format!("{} of the tokens were the model's top choice.", percent(share)));
     blocks.extend(perplexity.into_iter().chain(share).chain(notes(explain)).map(Block::Words));
     blocks
 }

@@ -86,7 +86,7 @@ fn dropped(search: &BeamSearch, spelling: &Spelling) -> DroppedBeams {
     };
     DroppedBeams {
         heading: format!(
-            "{} dropped {}, the latest first. Its own log p is {winner}.",
+            "{} dropped {}, the latest first. The winner's log p is {winner}.",
             counted(search.width, "beam"),
             counted(all.len(), "text")
         ),

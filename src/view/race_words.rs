@@ -102,5 +102,5 @@ pub fn nearest_to_yours(sweep: &Sweep, yours: &Run) -> Option<String> {
     let own = compare::mean_log_probability(yours)?;
     let distance = |point: Point| Some((point.value, (point.mean_log_probability? - own).abs()));
     let (value, _) = sweep.points().into_iter().filter_map(distance).min_by(|a, b| a.1.total_cmp(&b.1))?;
-    Some(format!("In surprise, the runs come nearest to yours at {} {value}.", sweep.swept.stage().name()))
+    Some(format!("The runs' surprise is nearest to your text's at {} {value}.", sweep.swept.stage().name()))
 }

@@ -201,7 +201,8 @@ fn help_completions_and_the_man_page_know_the_flags() {
 fn help_lists_what_a_command_needs_and_the_other_flags_still_work() {
     let sandbox = Sandbox::new();
     let flags = |line: &str| sandbox.ok(line).lines().filter(|line| line.trim_start().starts_with('-')).count();
-    for command in ["", "next", "layers", "generate", "ties", "compare", "repeat", "explain", "diff", "lesson", "open"] {
+    for command in ["", "next", "layers", "generate", "ties", "compare", "repeat", "explain", "diff", "lesson", "open"]
+    {
         assert!(flags(&format!("{command} --help")) <= 28, "{command}");
     }
     assert!(flags("export --help") <= 18 && flags("export --help-all") >= 40);

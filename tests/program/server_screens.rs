@@ -128,7 +128,7 @@ fn the_map_of_a_server_grows_on_request_and_is_kept() {
     let mut pty = sandbox.pty(&mock.call("A --tie-gap 1"));
     pty.wait_for("␣red").send("2").wait_for("30.0% blue").wait_for("the model's own chances");
     assert_eq!(mock.seen().len(), 3);
-    pty.send("G").wait_for("joined your work").wait_for("runs");
+    pty.send("G").wait_for("now includes the map").wait_for("runs");
     pty.send(":beam").wait_for("No action has those words");
 }
 

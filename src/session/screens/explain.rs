@@ -170,7 +170,7 @@ impl Screen for ExplainScreen {
 
     fn sentence(&self, workspace: &Workspace) -> Remark {
         let Some(job) = &self.job else {
-            return Remark::of("Paste a reply to the prompt, or type one after y.", Tone::Caution);
+            return Remark::of("Paste a reply to this prompt, or press y and type one.", Tone::Caution);
         };
         let answer = || Some(explain::answer(job, &workspace.spelling()));
         let status = if job.is_done() { Some(&Status::Done) } else { workspace.tasks.status(EXPLAIN.id) };

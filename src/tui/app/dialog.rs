@@ -188,8 +188,10 @@ impl LineInput {
 
     pub fn paste(&mut self, pasted: &str, workspace: &mut Workspace) {
         if !self.typed.paste(pasted.trim_end_matches('\n')) {
-            return workspace
-                .complain(format!("a line takes {} bytes, so nothing was pasted", count(limits::EDITOR_BYTES)));
+            return workspace.complain(format!(
+                "this line holds at most {} bytes, so nothing was pasted",
+                count(limits::EDITOR_BYTES)
+            ));
         }
         self.find(workspace);
     }

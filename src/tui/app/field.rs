@@ -46,7 +46,7 @@ pub fn paste(app: &mut App, pasted: &str) {
         pending::read_draft(workspace);
     } else {
         workspace.complain(format!(
-            "the editor takes {} bytes; use --file for a longer prompt",
+            "the editor holds at most {} bytes; use --file for a longer prompt",
             count(limits::EDITOR_BYTES)
         ));
     }

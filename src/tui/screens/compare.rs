@@ -29,7 +29,7 @@ pub const SCREEN: TerminalScreen = TerminalScreen {
 
 fn keys() -> Vec<Binding> {
     let yours = bind([(Char('y'), Action::Yours)], "yours", "yours: type how you would go on");
-    let ladder = bind([(Char('l'), Action::Ladder)], "ladder", "seeds or a ladder of T");
+    let ladder = bind([(Char('l'), Action::Ladder)], "ladder", "ladder of temperatures");
     [yours, ladder].into_iter().chain(size_keys()).collect()
 }
 
@@ -41,7 +41,7 @@ fn draw(canvas: &mut Canvas, ui: &Ui, area: Rect) {
         runs::prompt(canvas, area.take_top(2), &workspace.shown_prompt(), &workspace.spelling());
         return sweep::draw(canvas, area.skip_columns(1), &view);
     }
-    let title = if screen.ladder { "The same draws up a ladder of temperatures" } else { "Greedy against sampled" };
+    let title = if screen.ladder { "One seed at a ladder of rising temperatures" } else { "Greedy against sampled" };
     let mut panel = canvas.panel(area, title);
     if !screen.ladder {
         let sampling = workspace.mask.apply(&screen.settings(workspace).sampling.to_string());

@@ -175,7 +175,7 @@ fn a_busy_run_opens_with_the_logits_that_it_had() {
 #[test]
 fn the_noise_adds_up_along_the_greedy_text_only() {
     let mut ui = start(gpt2(), "The library is a good place to");
-    ui.keys("   44WWWWWWW").shows("The sum ends at token 1").keys("G").shows("the 32-token reply in 23.3%");
+    ui.keys("   44WWWWWWW").shows("The total stops at token 1").keys("G").shows("the 32-token reply in 23.3%");
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn the_users_own_branches_are_forks_and_can_be_folded_kept_and_deleted() {
     ui.keys("2").shows("by hand").shows("I sat on ┬").keys("←F").shows("I sat on [folded]");
     assert_eq!(ui.keys("F").keys("↓").written(), "I sat on the");
     let visited = saved_nodes(&ui);
-    let kept = saved_nodes(ui.keys("G").shows("joined your work"));
+    let kept = saved_nodes(ui.keys("G").shows("now includes the map"));
     assert!(kept > visited + 20);
     assert!(saved_nodes(ui.keys("→").keys("D")) < kept);
     assert_eq!(saved_nodes(ui.keys("u")), kept);

@@ -139,7 +139,7 @@ fn the_menu_finds_every_action_by_its_name_and_shows_its_key() {
     let (_, row) = ui.keys(":raise temp").find("► raise temperature");
     assert!(ui.text().lines().nth(row.into()).unwrap().contains(" T │"));
     assert_eq!(ui.keys("\n").app.session.workspace.settings().sampling.temperature(), 1.05);
-    ui.keys(":ladder\n").shows("up a ladder").keys(":zzz").shows("No action has those words");
+    ui.keys(":ladder\n").shows("at a ladder").keys(":zzz").shows("No action has those words");
 
     let mut palette = Palette::new(&ui.app.session.workspace);
     let names: Vec<String> = palette.matches().iter().map(|entry| entry.name.clone()).collect();

@@ -67,7 +67,7 @@ fn a_sweep_can_be_stopped_with_what_is_done_kept() {
         ui.send(Message::News(News::Task(reply)));
     }
     let part = data(ui.keys("⎋").shows("Stopped part-way").shows("yours "))["sweep"].as_array().unwrap().clone();
-    let whole = data(ui.keys("\n").shows("nearest to yours at temperature"))["sweep"].as_array().unwrap().clone();
+    let whole = data(ui.keys("\n").shows("nearest to your text's at temperature"))["sweep"].as_array().unwrap().clone();
     assert!((1..9).contains(&part.len()) && whole.len() == 9 && whole.starts_with(&part));
     assert_eq!(ui.reopened().text(), ui.text());
 }

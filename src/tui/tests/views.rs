@@ -23,7 +23,7 @@ fn long_jobs_stream_with_progress_and_can_be_stopped() {
 #[test]
 fn the_ladder_is_one_seed_at_six_temperatures() {
     let mut ui = start(&Tiny::gpt2().load(), "ab");
-    ui.keys("3l").shows("up a ladder");
+    ui.keys("3l").shows("at a ladder");
     assert!(["0.00", "0.30", "0.70", "1.00", "1.50", "2.00"].map(|rung| ui.find(&format!("T {rung}  ")).1).is_sorted());
 }
 

@@ -143,7 +143,7 @@ pub fn winner(audit: &Audit) -> Option<String> {
     let right = tally.right.map(|right| format!("{} of {} right", count(right), count(tally.rows)));
     let name = numbers(&best);
     Some(match right {
-        _ if best.len() > 1 => format!("Templates {name} are level."),
+        _ if best.len() > 1 => format!("Templates {name} do equally well."),
         right if sound.len() == 1 => {
             let right = right.map(|right| format!(", with {right}")).unwrap_or_default();
             format!("Only template {name} tells the rows apart{right}.")

@@ -66,7 +66,7 @@ pub fn strongest(workspace: &Workspace) -> Option<(String, String)> {
 
 pub fn sentence(workspace: &Workspace) -> Remark {
     let Some(status) = workspace.tasks.status(INFLUENCE.id) else {
-        return Remark::of("A word's influence is on a race after the prompt. End goes there.", Tone::Plain);
+        return Remark::of("Influence is measured on a token after the prompt. Press End to go there.", Tone::Plain);
     };
     let conclusion = || {
         let (word, outcome) = strongest(workspace)?;

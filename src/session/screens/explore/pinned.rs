@@ -104,7 +104,7 @@ pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Resu
 pub fn sentence(workspace: &Workspace, live: &Chart) -> Option<String> {
     let pin = workspace.document.pins().last()?;
     if pin.prefix == live.prefix && pin.sampling == live.settings.sampling {
-        return Some("Pinned. Now change a slider, the prompt or the model, and compare. | unpins.".into());
+        return Some("Pinned. Now change a slider, the prompt or the model, and compare. Press | to unpin.".into());
     }
     let pinned = pins::chart_of(workspace, pin)?;
     let id = live.token_at(live.selected);

@@ -140,7 +140,7 @@ fn conclusion(workspace: &Workspace) -> Option<String> {
     let is_cut_short = scan.is_done() && start + tokens < scan.prefixes[0].ids.len();
     Some(match tokens {
         _ if is_cut_short => format!(
-            "The noise changes this token in {here} of runs. The sum ends at token {tokens}, which isn't the top one; G follows the top tokens."
+            "The noise changes this token in {here} of runs. The total stops at token {tokens}, which isn't the top one. Press G to follow the top tokens."
         ),
         1 => format!("The noise changes this token in {here} of runs."),
         _ => format!("The noise changes this token in {here} of runs, the {tokens}-token reply in {last}."),

@@ -159,7 +159,7 @@ fn conclusion(workspace: &Workspace) -> Option<String> {
     } else if lab.has_chance() {
         "At temperature 0, the server tosses a coin at each exact tie.".into()
     } else if workspace.models.first.kernels == Kernels::Stock {
-        "candle's own sums can change with other requests, but these runs have the same company.".into()
+        "Under --kernels stock, results can change with the batch, but these runs are all batched alike.".into()
     } else {
         "This server adds its numbers in one order, so every run is the same. b makes it busy.".into()
     })

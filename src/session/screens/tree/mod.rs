@@ -149,7 +149,7 @@ impl Screen for TreeScreen {
             }
             _ if workspace.desk.answers.is_some() => format!("Paths fork at close rivals: {ANSWERS_LEGEND}."),
             _ if self.paths(workspace).closest_races(HORIZON).is_ok_and(|races| !races.is_empty()) => {
-                format!("No near-tie in the next {HORIZON} tokens, so the closest races stand in for them.")
+                format!("No near-tie in the next {HORIZON} tokens, so the map forks where the top two are closest.")
             }
             _ => "Paths fork where tokens nearly tie. Each goes on with the top token.".into(),
         };
@@ -240,7 +240,7 @@ impl TreeScreen {
             let grafted = self.graft_map(&map, workspace.document.edit_tree(), &workspace.controls.settings);
             let added = workspace.document.tree().len() - before;
             if workspace.attempt(grafted).is_some() && !has_failed {
-                workspace.inform(format!("{} of the map joined your work.", counted(added, "more token")));
+                workspace.inform(format!("Your work now includes the map: {}.", counted(added, "more token")));
             }
         }
     }
