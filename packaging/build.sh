@@ -18,7 +18,7 @@ fi
 python -m pip install --quiet 'maturin>=1.9,<2'
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
-maturin build --release --out "$work" ${flags[@]+"${flags[@]}"}
+maturin build --profile dist --out "$work" ${flags[@]+"${flags[@]}"}
 
 # The archive gets the very binary of the wheel.
 python -m pip install --quiet --no-index --force-reinstall "$work"/*.whl
