@@ -43,7 +43,16 @@ pub fn with_all_flags() -> Command {
             .arg(short.help_heading(None::<&str>).help("List the flags that are usually needed"))
             .arg(long.help_heading(None::<&str>).help("List every flag that this command accepts"))
     };
-    add_help(Cli::command()).mut_subcommands(add_help)
+    add_help(Cli::command()).mut_subcommands(|command| add_help(state_default_temperature(command)))
+}
+
+/// The shared help of `--temperature` gives 1 as its default, but these two commands start from 0.
+fn state_default_temperature(command: Command) -> Command {
+    if !["audit", "repeat"].contains(&command.get_name()) {
+        return command;
+    }
+    let help = "Divide the logits by T; 0 always takes the top token [default: the request's own, or 0]";
+    command.mut_args(|flag| if flag.get_long() == Some("temperature") { flag.help(help) } else { flag })
 }
 
 /// The command line that parses these arguments. Unless they ask for `--help-all`, its help is the short one.

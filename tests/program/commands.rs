@@ -208,6 +208,7 @@ fn help_lists_what_a_command_needs_and_the_other_flags_still_work() {
     assert!(flags("export --help") <= 18 && flags("export --help-all") >= 40);
     let short = sandbox.ok("next --help");
     assert!(short.contains("--top-k") && short.contains("--help-all") && !short.contains("--dry"), "{short}");
+    assert!(sandbox.ok("repeat --help").split_whitespace().collect::<String>().contains("own,or0]"));
     assert!(sandbox.ok("next --help-all").contains("--dry"));
     assert_eq!(sandbox.json("next a --model tiny --dry 0.5")["settings"]["dry"], 0.5);
 }
