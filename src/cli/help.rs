@@ -27,9 +27,10 @@ fn needed_by(command: &str) -> &'static str {
         "explain" => "chat system messages temperature top-k top-p min-p model server",
         "diff" => "chat model precision",
         "lesson" => "model offline theme",
+        "serve" => "chat model offline theme",
         "open" => "model server theme details",
         "export" => "temperature top-k top-p seed theme details",
-        _ => "chat model offline theme",
+        _ => "model",
     }
 }
 
