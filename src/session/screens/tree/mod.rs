@@ -120,7 +120,7 @@ impl Screen for TreeScreen {
         let map = Map::new(&paths, &spelling, if extent == Extent::Slide { SLIDE_ROOM } else { PAGE_ROOM });
         let view = MapView::of(&map, &paths, follows_sliders(workspace));
         let marks = if view.has_answers { ANSWERS_LEGEND } else { "a line is as thick as its token is likely" };
-        let notes = [view.legend, &view.more_rows(), marks, "blue is greedy's way"].map(str::to_owned);
+        let notes = [view.legend, &view.more_rows(), marks, "blue is the greedy path"].map(str::to_owned);
         let lead =
             if view.skips_start { Lead::prompt(&paths.text(&map.line[..map.start]), &spelling) } else { Lead::None };
         let mut exhibit = Exhibit::of(lead, View::Map(view), notes);
