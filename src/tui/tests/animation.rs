@@ -1,4 +1,4 @@
-//! The README's animation is made of the program's own frames.
+//! The animation in docs/views.md is made of the program's own frames.
 
 use super::*;
 use crate::tui::widgets::svg;
