@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the README's pictures with the neartie on PATH. Usage: pictures.sh FOLDER
+# Makes the pictures of the views with the neartie on PATH. Usage: pictures.sh FOLDER
 set -e
 out=$1
 work=$(mktemp -d)
@@ -17,4 +17,3 @@ picture explore "--size 80x24" compare "I sat on the" -n 1 --runs 1 -t 0.8 -k 40
 picture tree "--size 100x30" ties "The tour went on for"
 picture compare "--size 100x32 --theme light" compare "The library is a good place to" --runs 2 -k 40 --beams 4
 picture repeat "--size 100x24 --busy" generate "Tell me about Richard Feynman" -n 1 -t 0
-neartie export "$work/tree.json" --slide --theme light --title "One word changes the rest" --force -o "$out/slide.svg"

@@ -45,7 +45,7 @@ fn send(address: &str, phone: &str, body: &Value) -> (u16, String) {
 }
 
 #[track_caller]
-fn ok(address: &str, route: &str, phone: &str, body: Value) -> Value {
+pub fn ok(address: &str, route: &str, phone: &str, body: Value) -> Value {
     let (status, answer) = send(&format!("{address}{route}"), phone, &body);
     assert_eq!(status, 200, "{answer}");
     serde_json::from_str(&answer).unwrap()
@@ -207,7 +207,7 @@ fn behind_a_proxy_the_address_is_the_public_one_and_the_proxys_path_may_stay() {
 }
 
 #[cfg(unix)]
-fn address_on(pty: &mut crate::pty::Pty) -> String {
+pub fn address_on(pty: &mut crate::pty::Pty) -> String {
     pty.wait_for("Join the room")
         .wait_for("shows this again")
         .text()
@@ -219,7 +219,7 @@ fn address_on(pty: &mut crate::pty::Pty) -> String {
 
 /// The poll that is open, as soon as there is one.
 #[cfg(unix)]
-fn open_poll(address: &str) -> Value {
+pub fn open_poll(address: &str) -> Value {
     let mut news = Value::Null;
     while news["poll"].is_null() {
         news = ok(address, &format!("news?seen={}", news["version"]), "", Value::Null);
