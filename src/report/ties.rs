@@ -194,7 +194,7 @@ fn answer(request: &Request, found: &Ties) -> String {
     let other = request.vocabulary.text(&other[skipped..]);
     let other = quoted(&if skipped > 0 { format!("…{other}") } else { other }, 120);
     format!(
-        "{reply}It is closest to being another at token {}, where {} leads {} by {}: that one would be {other}.\n{}\n",
+        "{reply}Its closest race is at token {}, where {} leads {} by {}. With the rival, the reply would be {other}.\n{}\n",
         step + 1,
         spelling.mention(first),
         spelling.mention(second),
