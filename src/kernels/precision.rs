@@ -49,6 +49,10 @@ impl Precision {
         if self == Self::Int4 { Self::F32 } else { self }
     }
 
+    pub fn quantises_weights(self) -> bool {
+        matches!(self, Self::Int8 | Self::Int4)
+    }
+
     pub fn rounds_weights(self) -> bool {
         !matches!(self, Self::F32 | Self::Ggml)
     }

@@ -37,7 +37,8 @@ pub struct Rescore {
     measure: Measure,
     /// One for each step of the reply, up to the last one that has a say in the answer.
     steps: Vec<Trials>,
-    /// The first walk is in the reply's own arithmetic, whose scores are mostly still cached. The others are the trials.
+    /// The first walk gives the scores that the trials are measured from. As a rule it is in the reply's own arithmetic,
+    /// whose scores are mostly still cached. The others are the trials.
     walks: Vec<Walk>,
     /// With a judge, the rivals of the close races are followed once the trials are done.
     detours: Option<Detours>,
@@ -61,7 +62,11 @@ impl Rescore {
         // A trial in the reply's own arithmetic would move nothing.
         let others = Arithmetic::of_a_busy_server(precision).into_iter().filter(|&other| other != own.steady());
         let trials = others.take(TRIALS).map(|other| Arithmetic { leaves_logits_unrounded: true, ..other });
-        let walks = [own].into_iter().chain(trials).map(|arithmetic| Walk { arithmetic, done: 0, goal: 0 }).collect();
+        // A trial can't also quantise the weights, and a server that has them quantised keeps them so. The trials' moves
+        // are therefore measured from the plain weights, and then applied to the reply's own gaps.
+        let start =
+            if own.precision.quantises_weights() { Arithmetic { precision: Precision::F32, ..own } } else { own };
+        let walks = [start].into_iter().chain(trials).map(|arithmetic| Walk { arithmetic, done: 0, goal: 0 }).collect();
         let measure = if precision == Precision::Ggml { Measure::SimulatedLlamaCpp } else { Measure::SimulatedServer };
         let mut rescore = Self { greedy: greedy.clone(), judge: judge.cloned(), measure, steps, walks, detours: None };
         if let Some(smallest) = races.iter().min_by(|a, b| a.gap.total_cmp(&b.gap)) {

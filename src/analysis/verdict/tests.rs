@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::MarginCheck;
 use super::rescore::TRIALS;
+use super::{MarginCheck, Verdict};
 use crate::analysis::Job;
 use crate::analysis::runs::{Mode, Run, Runs};
+use crate::kernels::Precision;
 use crate::sampling::{Sampling, Settings};
-use crate::scorer::{Engine, Prefix};
+use crate::scorer::{Arithmetic, Engine, Prefix};
 use crate::testing::{Tiny, engine, prefix};
 
 const LENGTH: usize = 8;
@@ -26,6 +27,29 @@ fn check_with_gaps(engine: &mut Engine, mut reply: Run, gaps: [f64; LENGTH]) -> 
     let before = engine.compute.rows_computed;
     MarginCheck::at_zero(&reply, None).finish(engine, &|_| ())?;
     Ok(engine.compute.rows_computed - before)
+}
+
+#[test]
+fn what_a_quantisation_does_to_every_run_alike_is_no_chance_of_a_change() -> Result<()> {
+    let model = Tiny::gpt2().load();
+    let mut engine = engine(&model);
+    let mut verdict_under = |precision, text: &str| {
+        let mut reply =
+            greedy(&mut engine, prefix(&model, text).under(Arithmetic { precision, ..Arithmetic::default() }))?;
+        // Every reply is given the same gaps, so that only the trials' moves can tell the precisions apart.
+        for step in &mut reply.steps {
+            step.summary.leaders.truncate(2);
+            step.summary.leaders[1].1 = 0.3;
+        }
+        let margin = MarginCheck::at_zero(&reply, None).finish(&mut engine, &|_| ())?.margin();
+        anyhow::Ok(margin.unwrap().verdict)
+    };
+    for text in ["one", "two", "three", "four", "five"] {
+        for precision in [Precision::F32, Precision::Int8, Precision::Int4] {
+            assert_eq!(verdict_under(precision, text)?, Verdict::Holds, "{text} in {precision:?}");
+        }
+    }
+    Ok(())
 }
 
 #[test]
