@@ -164,7 +164,8 @@ impl fmt::Display for Changes {
             };
             let id = change.id.as_ref().map(|id| format!(" (id {})", quoted(id, 30))).unwrap_or_default();
             writeln!(f, "  line {}{id}: {}{trend}", change.line, quoted(&change.gist, 60))?;
-            if change.reply_changed {
+            // A reply that was only read further counts as the same, but it may still have earned another grade.
+            if change.reply_changed || (!trend.is_empty() && change.reply != change.earlier_reply) {
                 writeln!(f, "    was {}\n    now {}", quoted(&change.earlier_reply, 200), quoted(&change.reply, 200))?;
             }
             if change.verdict != change.earlier_verdict {
