@@ -143,6 +143,8 @@ pub struct Next {
     pub flags: Flags,
     #[command(flatten)]
     pub output: OutputArgs,
+    #[command(flatten)]
+    pub save: SaveArgs,
 }
 
 #[derive(Args)]

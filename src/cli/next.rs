@@ -1,15 +1,16 @@
 //! `neartie next`
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::Usage;
 use super::args::Next;
 use super::invocation::Invocation;
 use super::progress::working;
+use super::save::SaveTarget;
 use crate::analysis::Job;
 use crate::analysis::predict::Predict;
 use crate::analysis::watch::Watch;
-use crate::exploration::Setup;
+use crate::exploration::{Setup, ViewState};
 use crate::report;
 
 pub fn run(args: &Next) -> Result<()> {
@@ -17,8 +18,13 @@ pub fn run(args: &Next) -> Result<()> {
     let setup = args.prompt.chat.setup(&args.flags, Setup::fresh(), &input)?;
     let words = args.watch.words(&input, &setup)?;
     // With a blank, the chart is that of its first value.
-    let inputs = args.watch.each.as_ref().and_then(|blank| blank.fill(&input)).unwrap_or(vec![input]);
-    let mut invocation = Invocation::start(setup, &inputs[0], None)?;
+    let inputs = args.watch.each.as_ref().and_then(|blank| blank.fill(&input)).unwrap_or(vec![input.clone()]);
+    ensure!(
+        args.save.save.is_none() || !input.scorer(&setup.spec).capabilities().costs_requests,
+        Usage("next can't save a server's chart; use generate --save, which keeps the chart of each token".into())
+    );
+    let target = SaveTarget::confirm(&args.save, &setup.models())?;
+    let mut invocation = Invocation::start(setup, &inputs[0], target)?;
     invocation.own_words = words.list().join(" ");
     invocation.announce("1 request");
     let mut predicted = Predict::new(vec![invocation.prompt.clone()]).finish(&mut invocation.engine, &working())?;
@@ -39,5 +45,8 @@ pub fn run(args: &Next) -> Result<()> {
             None => report.with_watched(&chances[0]),
         };
     }
-    invocation.print(&report, args.output.format())
+    // The saved text keeps its blank, which the screen fills again.
+    let text = if args.watch.each.is_some() { invocation.read(&input)?.0 } else { invocation.prompt.clone() };
+    let view_state = ViewState { watch: words, each: args.watch.each.clone(), ..ViewState::default() };
+    invocation.finish(&report, &args.output, view_state, |tree| tree.add_prompt(&text))
 }

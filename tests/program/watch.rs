@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::mock_server::{Kind, Mock};
-use crate::sandbox::{Sandbox, assert_near, list};
+use crate::sandbox::{Sandbox, assert_near, closed_port, list};
 
 #[test]
 fn a_words_chance_is_the_product_of_its_tokens_and_follows_the_settings() {
@@ -70,4 +70,17 @@ fn the_manuals_figures_for_a_prompt_at_a_documents_start_hold() {
     for (prompt, chance) in [("Once upon a", 0.177), ("<|endoftext|>Once upon a", 0.992)] {
         assert_near(&sandbox.json(&format!("next '{prompt}' --watch time"))["watched"][0]["probability"], chance, 5e-4);
     }
+}
+
+#[test]
+fn next_saves_its_prompt_with_the_watched_words_and_the_blank() {
+    let sandbox = Sandbox::new();
+    let table =
+        sandbox.json("next 'The {job} said that' --each job=nurse,engineer --watch she -t 0.7 --save table.json");
+    sandbox.ok("export table.json -o exported.json");
+    let exported: Value = serde_json::from_str(&sandbox.read("exported.json")).unwrap();
+    assert_eq!(exported["variants"], table["variants"]);
+
+    let (address, _held) = closed_port();
+    sandbox.says(2, &format!("next a --server {address} --save served.json"), "use generate --save");
 }
