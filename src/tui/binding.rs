@@ -1,4 +1,4 @@
-//! Keys with their words. The help and the footer are made from these.
+//! Key bindings, each with its description. The help and the footer's key hints are built from them.
 
 use crossterm::event::KeyCode;
 
@@ -6,14 +6,15 @@ use crate::session::action::Action;
 use crate::session::slider::{FOCUS_KEYS, Slider};
 use crate::session::way::Way;
 
-/// One line of the help: a few keys, each with what it does.
+/// A group of related keys, each with its action. The group takes one line in the help.
 #[derive(Clone)]
 pub struct Binding {
     pub keys: Vec<(KeyCode, Action)>,
-    /// The word or two that the footer shows.
+    /// The word or two that describe this binding in the footer.
     pub short: &'static str,
     pub help: String,
-    /// The name of each key's action in the menu. Without names, the menu uses `help`.
+    /// The name of each key's action in the `:` menu, in the order of `keys`. For a key without a name, the menu uses
+    /// `help`.
     names: Vec<String>,
 }
 
@@ -27,7 +28,7 @@ pub fn nudge(slider: Slider) -> [(KeyCode, Action); 2] {
 }
 
 impl Binding {
-    /// Gives the keys as the help and the footer name them, such as `t T`.
+    /// Returns the names of this binding's keys as the help and the footer show them, such as `t T`.
     pub fn label(&self) -> String {
         self.keys.iter().filter_map(|&(key, _)| key_name(key)).collect::<Vec<_>>().join(" ")
     }
@@ -40,7 +41,7 @@ impl Binding {
         Self { names: names.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// Gives the menu's entries: each key's name, what that key does in words, and its action.
+    /// Returns this binding's entries for the `:` menu. Each entry is a key's name, a description and the action.
     pub fn entries(&self) -> impl Iterator<Item = (String, &str, &Action)> {
         self.keys.iter().enumerate().filter_map(|(index, (key, action))| {
             Some((key_name(*key)?, self.names.get(index).unwrap_or(&self.help).as_str(), action))
@@ -48,7 +49,8 @@ impl Binding {
     }
 }
 
-/// Gives a key's name, or `None` for a second key that goes without saying.
+/// Returns the name under which a key is shown, or `None` for an alternative key that the help doesn't list, such as
+/// Backspace for ←.
 fn key_name(key: KeyCode) -> Option<String> {
     Some(match key {
         KeyCode::BackTab | KeyCode::Delete | KeyCode::Backspace | KeyCode::Char('(' | ')') => return None,

@@ -1,4 +1,5 @@
-//! The terminal's front end on a session: key → action → update → draw, with the model on another thread.
+//! The terminal interface. A key press becomes an action, the action updates the state, and the state is rendered. The
+//! model runs on another thread.
 
 // Each folder uses only those listed above it.
 mod binding;

@@ -1,4 +1,5 @@
-//! The actions that need a question, a menu or a file. All others are the session's.
+//! Carries out the user's actions. Those that need a question, a menu or a file are handled here, and all others by
+//! `Session::act`.
 
 use super::dialog::{Dialog, Menu, Question};
 use super::message::Effect;
@@ -22,7 +23,8 @@ pub fn act(app: &mut App, action: Action) {
     if app.session.act(action) == Handled::ByFrontEnd {
         ask_or_open(app, action);
     }
-    // The details that a lesson shows are its own, so they aren't remembered as a preference.
+    // Save the choice between the plain and the detailed view as a preference, but not during a lesson, which has its
+    // own setting for that.
     if action == Action::Details && app.session.lesson.is_none() {
         app.effects.push(Effect::RememberDetails(app.session.workspace.desk.details));
     }
@@ -40,7 +42,7 @@ fn ask_or_open(app: &mut App, action: Action) {
         Action::Diff => (Question::Versus, screens.diff.versus.name().to_owned()),
         Action::DiffText => (Question::DiffText, String::new()),
         Action::Watch if Watch::check(workspace.capabilities()).is_ok() => (Question::Watch, String::new()),
-        // Where no whole word can be scored, a single token can still be looked for.
+        // Watching a whole word falls back to searching for a single token if the model can't score whole words.
         Action::Watch | Action::Find => (Question::Find(Vec::new()), String::new()),
         Action::FillBlank => (Question::Blank, workspace.watched().blank.clone().map(String::from).unwrap_or_default()),
         Action::Save => {

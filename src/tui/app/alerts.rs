@@ -1,4 +1,4 @@
-//! Notices, errors and the model's loading, which take the place of a screen's sentence.
+//! Builds the notices, errors and model-loading progress that are shown in place of a screen's one-sentence summary.
 
 use crate::exploration::ScreenId;
 use crate::model::Progress;
@@ -10,7 +10,8 @@ use crate::text::one_line;
 use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::theme::{BOLD, Theme};
 
-/// What the user must see, even during a lesson.
+/// Returns the message that the user must see even during a lesson, such as a notice, an error or the progress of
+/// loading a model. Returns `None` if there is no such message.
 pub fn urgent(session: &Session, theme: &Theme) -> Option<Flow> {
     let workspace = &session.workspace;
     if let Some(notice) = &workspace.desk.notice {

@@ -1,4 +1,4 @@
-//! Keys in a dialog, pastes, and what follows from the user's answer.
+//! Handles key presses in dialogs and pasted text, and acts on what the user enters or chooses in a dialog.
 
 use std::path::PathBuf;
 
@@ -21,8 +21,8 @@ use crate::text::files;
 use crate::tui::widgets::line::TypedText;
 use crate::tui::widgets::overlay;
 
-/// Handles a key in a dialog, and gives any action that was chosen from the `:` menu. The dialog has been taken out of
-/// the app, so each case that keeps it open puts it back.
+/// Handles a key press in a dialog, and returns the action that the user chose from the `:` menu, if any. The caller
+/// has taken the dialog out of `app`, so each match arm that keeps the dialog open must put it back.
 pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palette::NamedAction> {
     match (dialog, key.code) {
         (Dialog::Line(line), KeyCode::Esc) if line.holds_writing() => app.left_line = Some(line),
@@ -75,7 +75,8 @@ pub fn dialog_key(app: &mut App, dialog: Dialog, key: KeyEvent) -> Option<palett
     None
 }
 
-/// Opens the editor, or for typed-in scores a line with their list.
+/// Opens the prompt editor. If typed-in scores stand in for a model, it opens an input line for editing that list of
+/// scores instead.
 pub fn edit(app: &mut App) {
     match app.session.workspace.document.source().scorer.typed_scores().map(|typed| typed.list.clone()) {
         Some(list) => {
@@ -129,7 +130,8 @@ fn ask_where(app: &mut App, kind: ExportKind) {
     app.ask(Question::Export(kind), &name);
 }
 
-/// Acts on the answer to a question. A wrong answer is explained, and the question is asked again.
+/// Acts on what the user entered in an input line. If the entry is invalid, this shows why and opens the input line
+/// again.
 fn submit(app: &mut App, LineInput { question, typed }: LineInput) {
     let text = typed.text();
     if text.trim().is_empty() && !matches!(question, Question::Title(_) | Question::Yours) {

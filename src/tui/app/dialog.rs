@@ -1,4 +1,4 @@
-//! Whatever takes the keys for a while: a line to type in, a menu, a question, the help.
+//! The dialogs, which receive all key presses while they are open: input lines, menus, confirmations and the help.
 
 use crossterm::event::{KeyCode, KeyEvent};
 
@@ -24,7 +24,8 @@ pub enum Dialog {
     Menu(Menu),
     Models(Menu, ModelPurpose),
     Palette(Palette),
-    /// The question whether to replace this file after all.
+    /// A dialog that asks whether a write may overwrite an existing file. It holds the pending write and the version of
+    /// the file that is on disk.
     Replace(Write, FileVersion),
     Help {
         scroll: usize,
@@ -48,9 +49,9 @@ pub enum Question {
     Watch,
     Blank,
     LetThrough,
-    /// A search for a token, with the ranks that match so far.
+    /// The input line searches for a token. This holds the ranks of the tokens that match what has been typed so far.
     Find(Vec<usize>),
-    /// An edit of typed-in scores, with the list as it was.
+    /// The input line edits the typed-in scores. This holds the list of scores from before the edit.
     Scores(List),
     Save,
     Model(ModelPurpose),
@@ -63,7 +64,7 @@ pub enum Question {
 pub struct Menu {
     pub title: &'static str,
     pub items: Vec<MenuItem>,
-    /// The choice that each item stands for.
+    /// What choosing each of the menu's items does, in the same order as `items`.
     choices: Vec<MenuChoice>,
     pub selected: usize,
 }
@@ -89,8 +90,8 @@ impl Menu {
         Self::new("Example prompts", lesson::examples().into_iter().map(entry))
     }
 
-    /// Makes the menu of who may join the room. The first choice is this computer alone, so opening the room to the
-    /// network is deliberate.
+    /// Builds the menu that asks who may join the room. The first item allows only this computer, so that the user
+    /// can't open the room to the network by accident.
     pub fn rooms() -> Self {
         let choices = [
             (Listen::THIS_COMPUTER, "Only this computer", "to try the students' page in a browser here"),
@@ -113,7 +114,8 @@ impl Menu {
         Self::new("Lessons", Lesson::built_in().into_iter().map(entry))
     }
 
-    /// Makes the menu of exports. In a lesson, it starts with the page selected.
+    /// Builds the menu of export formats. In a lesson, the HTML page is selected at first, unless the menu lists only
+    /// slides.
     pub fn exports(slides_only: bool, is_in_lesson: bool) -> Self {
         let picture = |is_png, is_light, is_slide| {
             ExportKind::Picture(Picture { is_png, is_light, is_slide, title: String::new() })
@@ -156,7 +158,8 @@ impl Menu {
 }
 
 impl LineInput {
-    /// Whether the line holds a text that the user would be sorry to lose, and not just a name or a number.
+    /// Whether this input line contains writing that is worth keeping if the line is closed, such as a reply, and not
+    /// just a name or a number.
     pub fn holds_writing(&self) -> bool {
         let is_for_text =
             matches!(self.question, Question::Yours | Question::Reply | Question::DiffText | Question::Scores(_));
@@ -196,8 +199,8 @@ impl LineInput {
         self.find(workspace);
     }
 
-    /// Finds the tokens that match the typed text, and selects the best. Whole words come before parts of words, and
-    /// each kind is in the model's order.
+    /// If this input line is a token search, finds the tokens that match the typed text and selects the best match in
+    /// the chart. Whole-word matches come before partial ones, and each group is sorted by rank.
     fn find(&mut self, workspace: &mut Workspace) {
         let vocabulary = workspace.vocabulary();
         let (Question::Find(ranks), Some(chart)) = (&mut self.question, &mut workspace.charts.live) else { return };

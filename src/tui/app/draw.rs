@@ -1,4 +1,5 @@
-//! Lays out a frame around the screen that is shown. Drawing only reads, and notes what the mouse can hit.
+//! Renders a whole frame: the current screen, and the header, footer and dialogs around it. Rendering doesn't change
+//! the user's work, and records which areas the mouse can click.
 
 use anyhow::Result;
 use ratatui::buffer::Buffer;
@@ -30,8 +31,8 @@ const ABOUT_GPT2: &str = "GPT-2 is small and from 2019: it continues text, and k
 const SMALLEST: (u16, u16) = (50, 16);
 
 impl App {
-    /// Draws a frame for the terminal, and gives the place of the caret. The mouse acts on this frame until the next
-    /// one.
+    /// Renders a frame into `buffer`, and returns the position of the text caret if there is one. Mouse events are
+    /// matched against this frame until the next one is rendered.
     pub(in crate::tui) fn draw(&mut self, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
         self.size = buffer.area.as_size();
         let mut canvas = Canvas::new(buffer, theme, detail(self));
@@ -40,7 +41,8 @@ impl App {
         self.targets.iter().rfind(|(_, target)| *target == Target::Caret).map(|(area, _)| area.as_position())
     }
 
-    /// Draws a picture of the screen. Every other kind of export is the session's own.
+    /// Returns the bytes of an exported file. A picture of the terminal screen is rendered here, and every other kind
+    /// of export is left to `Session::export`.
     pub fn export(&self, kind: &ExportKind) -> Result<Vec<u8>> {
         match kind {
             ExportKind::Picture(choices) if !choices.is_slide => {
@@ -60,7 +62,7 @@ pub fn blank(app: &App) -> Buffer {
     Buffer::empty(Rect::new(0, 0, app.size.width, app.size.height))
 }
 
-/// Draws a frame without the keys, the notices and the dialogs.
+/// Renders the current screen for export as a picture, without the key hints, notices and dialogs.
 pub fn picture(app: &App, theme: &Theme) -> Buffer {
     let mut buffer = blank(app);
     frame(&mut Canvas::new(&mut buffer, theme, detail(app)), app, false);
@@ -96,7 +98,8 @@ fn frame(canvas: &mut Canvas, app: &App, is_live: bool) {
     }) {
         let margin = if workspace.desk.details { 1 } else { plain_bars::MARGIN };
         let rows = flow.wrap(area.cells() - margin, false).len().clamp(1, 4);
-        // Two rows are kept, so that the chart holds still as the sentence changes.
+        // In the plain view, if the window is tall enough, reserve at least two rows for the message, so that the chart
+        // doesn't move when the message's length changes.
         let mut room = area.take_bottom(if workspace.desk.details || area.lines() < 20 { rows } else { rows.max(2) });
         flow.draw(canvas, room.take_bottom(rows).skip_columns(margin));
     }
@@ -141,9 +144,10 @@ fn screen_with_sliders(canvas: &mut Canvas, app: &App, mut area: Rect) {
         let room = area.take_bottom(pipeline::height(&shown).min(area.lines() / 2));
         pipeline::draw(canvas, room, &ui.sliders(), &shown);
     } else if shown.contains(&Slider::Stage(Stage::Temperature)) {
-        // With the details, the Tree draws the near-tie slider on a border, as the Noise panel does with its own.
+        // In the detailed view, leave out the slider for the near-tie threshold. The Tree screen paints it on a panel's
+        // border, as the Noise screen does with the noise slider.
         shown.retain(|&slider| slider != Slider::TieGap || !workspace.desk.details);
-        // A lesson's words need room, so the sliders that its step isn't about are left out.
+        // A lesson's text needs space, so the plain view hides the sliders that the current step doesn't use.
         if !workspace.desk.details
             && let Some(player) = &app.session.lesson
         {
@@ -170,7 +174,8 @@ fn only_text(canvas: &mut Canvas, app: &App, area: Rect) {
     if app.session.lesson.as_ref().is_some_and(|player| player.covers_view()) {
         text.running.colouring = Colouring::default();
     }
-    // The scores would give away the answer to a question about them.
+    // With typed-in scores, the text area lists the scores. Paint nothing while a lesson waits for an answer, as the
+    // list would give the answer away.
     if app.session.is_held_still() && !app.session.workspace.capabilities().reads_text {
         return;
     }
@@ -184,7 +189,8 @@ fn is_gpt2(app: &App) -> bool {
     app.session.workspace.document.source().scorer == ScorerId::default()
 }
 
-/// Says where the figures come from. Only the live screen names a server's address; a picture of it doesn't.
+/// Builds the header's description of where the numbers come from, such as the model, the arithmetic and the seed. A
+/// server's address is included only if `is_live`, so an exported picture doesn't reveal it.
 fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
     let workspace = &app.session.workspace;
     if let Some(model) = experts::recorded_model(workspace) {
@@ -225,7 +231,8 @@ fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
     } else {
         String::new()
     };
-    // Penalties count even on a screen that has no sliders for them, so the header names them there.
+    // Penalties also apply on screens that have no sliders for them, so on those screens the header lists the
+    // penalties.
     let greedy = conditions.settings.sampling.to_greedy();
     let is_unseen = greedy.adjusts() && !conditions.follows_temperature();
     let penalties =

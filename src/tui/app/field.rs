@@ -1,4 +1,5 @@
-//! The keys while the text has the focus. Every printable key is typed into it.
+//! Handles key presses while the prompt editor has the focus. Printable keys are then typed into the prompt, and don't
+//! act as shortcuts.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -10,7 +11,8 @@ use crate::session::workspace::pending;
 use crate::session::workspace::state::Workspace;
 use crate::text::format::count;
 
-/// Handles a key in the text's field. Gives an action if the key is meant for the chart.
+/// Handles a key press in the prompt editor. Returns an action if the key is meant for the chart instead, as Space is
+/// while the editor still shows the example prompt.
 pub fn key(app: &mut App, key: KeyEvent) -> Option<Action> {
     let workspace = &mut app.session.workspace;
     let editor = workspace.draft.as_mut()?;
@@ -24,7 +26,8 @@ pub fn key(app: &mut App, key: KeyEvent) -> Option<Action> {
         KeyCode::Enter if matches!(editor.prompt, Some(Err(_))) => {}
         KeyCode::Enter => pending::accept_draft(workspace),
         KeyCode::Esc => leave(workspace),
-        // In a chat, Tab goes upwards to the other messages, as the system message is the one most often wanted.
+        // In a chat, Tab moves to the previous message and not the next, because the system message at the top is the
+        // one that users most often want to edit.
         KeyCode::Tab if editor.is_chat() => editor.edit_other_message(Way::Back),
         KeyCode::BackTab if editor.is_chat() => editor.edit_other_message(Way::Forward),
         KeyCode::Tab => leave(workspace),
@@ -52,8 +55,9 @@ pub fn paste(app: &mut App, pasted: &str) {
     }
 }
 
-/// Moves the focus to the chart, which keeps what was typed. A text that the model can't read, or that would cost a
-/// request, is only put aside until the text has the focus again.
+/// Closes the prompt editor and moves the focus to the chart. Edited text that isn't empty becomes the prompt, unless
+/// the model can't read it or reading it would cost a server request. In those two cases, the text is kept for the next
+/// time that the editor opens.
 pub fn leave(workspace: &mut Workspace) {
     let Some(editor) = &workspace.draft else { return };
     let is_empty = editor.input().text().is_some_and(str::is_empty);

@@ -1,4 +1,5 @@
-//! The bottom row: the keys that matter now, or the line that is being typed.
+//! Paints the bottom row of the window, which shows hints for the most useful keys, or the input line that is being
+//! typed in.
 
 use ratatui::layout::Rect;
 
@@ -117,16 +118,18 @@ fn screen_keys(canvas: &mut Canvas, app: &App, mut row: Rect) {
 
     let mut actions = screens::of(workspace.desk.screen).footer.to_vec();
     if app.session.lesson.is_some() {
-        // The lesson has these keys for its own steps.
+        // Leave out the hints for these actions, because a lesson uses their keys to move between its steps.
         let own = [Action::Open, Action::Lessons, Action::Take, Action::Back, Action::Across(Way::Forward)];
-        // There is room for one hint, and steps ask for draws far more often than for typing.
+        // Also leave out the hint for editing. A lesson may have space for only one hint, and its steps ask the user to
+        // draw a token far more often than to type.
         actions.retain(|action| !own.contains(action) && *action != Action::Edit && !app.session.is_held_still());
     }
     if workspace.document.chat().is_some() {
         actions.iter_mut().filter(|action| **action == Action::Lessons).for_each(|action| *action = Action::Tokens);
     }
     if workspace.desk.screen == ScreenId::Room {
-        // While the room is being asked, the only hint is to show its guesses. Afterwards that hint is dropped.
+        // While students are still guessing, keep only the hint for showing their guesses. Afterwards, keep every hint
+        // except that one.
         actions.retain(|&action| (action == Action::ShowGuesses) == app.session.screens.room.is_asking());
     } else if workspace.audience().is_some()
         && app.session.lesson.is_none()

@@ -1,4 +1,4 @@
-//! The keys that work on every screen. Each screen adds its own.
+//! The key bindings that work on every screen. Each screen adds bindings of its own to these.
 
 use crossterm::event::KeyCode;
 use crossterm::event::KeyCode::*;
@@ -61,7 +61,7 @@ fn shared() -> Vec<Binding> {
     ]
 }
 
-/// The actions that have no key, and are in the menu alone.
+/// The actions that have no key and can be chosen only from the `:` menu, each with its name in that menu.
 pub const MENU_ONLY: [(Action, &str); 24] = [
     (Action::Find, "find any token"),
     (Action::FillBlank, "fill a blank in the prompt: a table of prompts against watched words"),
@@ -89,7 +89,8 @@ pub const MENU_ONLY: [(Action, &str); 24] = [
     (Action::Unpin, "remove all pins"),
 ];
 
-/// Gives the menu's entries that add a stage, a ban or a window, which are out of sight until then.
+/// Returns the entries of the `:` menu that add a sampling stage, ban a token, or limit penalties to recent tokens. The
+/// sliders for these settings are hidden until the user adds them.
 pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
     let entry = |stage: Stage| match stage.definition().access {
         SliderAccess::Menu { entry, .. } => Some((Action::AddStage(stage), entry)),
@@ -100,7 +101,8 @@ pub fn additions() -> impl Iterator<Item = (Action, &'static str)> {
     Stage::all().filter_map(entry).chain(more)
 }
 
-/// Gives the pipeline's keys. While it is open, they come before any other meaning of the same keys.
+/// Returns the key bindings of the pipeline panel, which lists the sampling stages in order. While that panel is open,
+/// these bindings override any others for the same keys.
 #[rustfmt::skip]
 pub fn pipeline() -> Vec<Binding> {
     vec![
@@ -114,7 +116,8 @@ pub fn pipeline() -> Vec<Binding> {
     ]
 }
 
-/// Gives all of a screen's bindings. Its own come last, and take their keys from any shared binding.
+/// Returns all the key bindings of a screen: the shared ones, and then the screen's own. A key that the screen binds
+/// itself is removed from the shared bindings.
 pub fn bindings(screen: ScreenId) -> Vec<Binding> {
     let stage = |stage: Stage| {
         bind(nudge(Slider::Stage(stage)), stage.name(), format!("lower, raise {}", stage.name()))
@@ -127,7 +130,7 @@ pub fn bindings(screen: ScreenId) -> Vec<Binding> {
     [all, own].concat()
 }
 
-/// Gives the bindings that can be used now.
+/// Returns the current screen's key bindings that have at least one action that can be carried out now.
 pub fn available(workspace: &Workspace) -> Vec<Binding> {
     let screen = workspace.desk.screen;
     let mut all = bindings(screen);
@@ -135,7 +138,8 @@ pub fn available(workspace: &Workspace) -> Vec<Binding> {
     all
 }
 
-/// The actions that the plain view's short help lists, beside the screen's own.
+/// The actions whose keys the help lists in the plain view, in addition to the current screen's own keys. The detailed
+/// view lists every available key.
 const FIRST_KEYS: [Action; 21] = {
     use Action::*;
     [
@@ -172,7 +176,8 @@ pub fn for_help(workspace: &Workspace) -> Vec<Binding> {
     all
 }
 
-/// Gives the action of a key with Ctrl. These keys work whether the text or the chart has the focus.
+/// Returns the action for `key` pressed with Ctrl, if there is one. These shortcuts work whether the prompt editor or
+/// the chart has the focus.
 pub fn with_control(key: KeyCode) -> Option<Action> {
     match key {
         Char('s') => Some(Action::Save),
@@ -181,8 +186,9 @@ pub fn with_control(key: KeyCode) -> Option<Action> {
     }
 }
 
-/// In the plain view, a stray letter mustn't open a file's dialog or change a setting that is out of sight.
-/// Gives the way to do it on purpose, if this action's key is held back.
+/// If the key for `action` is disabled, returns a message that says how to do the action on purpose. Such keys are
+/// disabled in the plain view, so that a stray letter can't open a file dialog or change a setting that isn't on
+/// screen.
 pub fn held_back(action: Action, session: &Session) -> Option<&'static str> {
     let (workspace, conditions) = (&session.workspace, session.conditions());
     let is_hidden = |slider: Slider| !conditions.shown_sliders(workspace).contains(&slider);

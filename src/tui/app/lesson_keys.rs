@@ -1,4 +1,4 @@
-//! What the keys do while a lesson is on.
+//! Handles key presses while a lesson is playing.
 
 use crossterm::event::KeyCode;
 
@@ -9,7 +9,8 @@ use crate::session::screens::all::Screens;
 use crate::session::workspace::pending;
 use crate::session::workspace::state::Workspace;
 
-/// What a lesson made of a key.
+/// The result of offering a key press to a lesson: the lesson handled the key, passed it on to the screen, was left
+/// early, or was finished.
 pub enum LessonKey {
     Taken,
     Passed,
@@ -18,7 +19,7 @@ pub enum LessonKey {
 }
 
 impl LessonPlayer {
-    /// Offers a key to the lesson. `action` is what the key does outside a lesson.
+    /// Lets the lesson handle a key press before the screen does. `action` is what the key would do outside a lesson.
     pub fn key(
         &mut self,
         key: KeyCode,
@@ -42,11 +43,12 @@ impl LessonPlayer {
             KeyCode::Char(letter) if self.is_writing() => self.write(&letter.to_string()),
             KeyCode::Backspace if self.is_writing() => _ = self.written[self.index].pop(),
             _ if is_retry || (moves_slider && !is_held_still) => return LessonKey::Passed,
-            // While the room guesses in the middle of a lesson, these two keys are that screen's.
+            // If the screen of students' guesses is open during a lesson, Enter and Esc go to that screen and not to
+            // the lesson.
             KeyCode::Enter | KeyCode::Esc if workspace.desk.screen == ScreenId::Room => return LessonKey::Passed,
             KeyCode::Esc => return LessonKey::Left,
             KeyCode::Home => self.enter_step(0, workspace, screens),
-            // A presentation clicker sends PageUp and PageDown, or ← and →.
+            // These keys step back and forward, because a presentation remote sends PageUp and PageDown, or ← and →.
             KeyCode::Backspace | KeyCode::PageUp | KeyCode::Left => {
                 self.enter_step(self.index.saturating_sub(usize::from(!self.is_at_recap)), workspace, screens);
             }

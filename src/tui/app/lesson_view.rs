@@ -1,4 +1,4 @@
-//! What a lesson draws: its box of words and choices, and its recap.
+//! Paints a lesson: the box with the current step's text and choices, and the recap at the end.
 
 use ratatui::layout::Rect;
 
@@ -12,7 +12,8 @@ use crate::tui::widgets::flow::Flow;
 use crate::tui::widgets::plain_bars::MARGIN;
 use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED, Theme};
 
-/// Draws the box with the step's words and choices, and takes its rows from the bottom of the area.
+/// Paints the box with the current lesson step's text and choices at the bottom of `area`, and shrinks `area` by the
+/// rows used.
 pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &LessonPlayer) {
     let theme = canvas.theme;
     let spelled = player.words(&app.session.workspace, &app.session.screens);
@@ -20,7 +21,8 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
     if let Some((feedback, is_fine)) = player.feedback() {
         lines[0].push(one_line(&feedback) + " ", if is_fine { theme.drawn } else { theme.tie });
     }
-    // A question without a `then` has nothing more to say.
+    // Once a multiple-choice question has been answered, show only the feedback, unless the step has follow-up text in
+    // its `then` field.
     let is_said = player.is_revealed && player.step().then.is_none() && !player.step().choices().is_empty();
     let parts = if is_said { &[] } else { &player.script().0[..] };
     for (part, spelled) in parts.iter().zip(&spelled) {
@@ -67,7 +69,7 @@ pub fn draw_box(canvas: &mut Canvas, area: &mut Rect, app: &App, player: &Lesson
     if player.is_stopping {
         canvas.label(panel.bottom, "the slider stops here", theme.tie);
     }
-    // While the text has the focus, the keys are its own.
+    // Hide the lesson's key hints while the prompt editor is open, because the editor then receives those keys.
     if app.session.workspace.draft.is_none() {
         draw_keys(canvas, panel.bottom, player);
     }
@@ -83,7 +85,8 @@ fn draw_keys(canvas: &mut Canvas, edge: Rect, player: &LessonPlayer) {
     canvas.label_spans(edge, keys.concat(), true);
 }
 
-/// Lays out an open question's choices, with as many to a row as fit whole.
+/// Lays out the choices of a lesson's unanswered question, with as many on each row as fit whole. Returns no rows if no
+/// question is waiting.
 fn choices(player: &LessonPlayer, width: usize, theme: &Theme) -> Vec<Flow> {
     if !player.is_asking() {
         return Vec::new();

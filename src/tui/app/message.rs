@@ -1,4 +1,4 @@
-//! What goes into `App::update`, and what comes out.
+//! The messages that `App::update` receives, and the effects that it returns.
 
 use std::path::PathBuf;
 
@@ -18,41 +18,44 @@ use crate::text::saving::FileVersion;
 pub enum Message {
     Event(Event),
 
-    /// It is time for the next frame of a draw's animation.
+    /// A timer message that advances the animation of a random draw by one frame.
     Frame,
-    /// It is time to draw the next token of a text that is being played.
+    /// A timer message that draws the next token while the text is being generated automatically.
     Tick,
     News(News),
     Room(RoomNews),
-    /// What `Effect::Listen` has bound.
+    /// The result of `Effect::Listen`: the bound socket and the address at which students can join the room.
     Listening(Entrance),
     CachedModels(Vec<CachedModel>),
     Prompts(PromptSet),
     Lesson(Box<Lesson>),
-    /// What `Effect::Export` has made.
+    /// The result of `Effect::Export`: the exported content, which is ready to be written to its file.
     Made(Write),
-    /// What `Effect::FindModel` found.
+    /// The result of `Effect::FindModel`: the model that the typed name refers to, and what the user wants it for.
     ModelFound(ModelSpec, ModelPurpose),
-    /// The outcome of `Effect::Write`. Its `replaces` now holds the version of the file that it made.
+    /// The result of `Effect::Write`. The `replaces` field of the `Write` now holds the version of the file that is on
+    /// disk after the write.
     Written(Write, Result<(), String>),
-    /// A write was held back, because the file at its path isn't the one that it may replace.
+    /// Reports that a write wasn't carried out, because it would overwrite a file that the user hasn't agreed to
+    /// replace. The `FileVersion` describes that file.
     InTheWay(Write, FileVersion),
     Trouble(String),
 }
 
-/// What the runtime is to do.
+/// A side effect, such as I/O or background work, that `App::update` asks the event loop to carry out.
 pub enum Effect {
     Work(Work),
     ListCachedModels,
     ReadPrompts(PathBuf, Recipe),
-    /// Finds the model that a typed name means. That needs I/O, as the name may be a folder's.
+    /// Finds the model that a typed name refers to. This needs I/O, as the name may be that of a local folder.
     FindModel(String, ModelPurpose),
     ReadLesson(PathBuf),
     Export(Box<SlowExport>, PathBuf),
     Write(Write),
-    /// Remembers for the next start whether the details are on.
+    /// Saves whether the detailed view is on, for the next time that the program starts.
     RememberDetails(bool),
-    /// Remembers for the next start the step at which the lesson with this title stands.
+    /// Saves a lesson's title and the index of its current step, so that the lesson resumes there the next time that
+    /// the program starts.
     RememberLesson(String, usize),
     Listen(Listen),
     OpenRoom {
@@ -68,6 +71,7 @@ pub struct Write {
     pub path: PathBuf,
     pub content: Vec<u8>,
     pub is_exploration: bool,
-    /// The one version of a file that may be replaced: the one that the user opened, saved, or agreed to give up.
+    /// The version of the file at `path` that this write may overwrite: the version that the user opened, saved, or
+    /// agreed to replace. If it is `None`, the user is asked before any existing file is overwritten.
     pub replaces: Option<FileVersion>,
 }

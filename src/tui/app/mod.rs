@@ -1,4 +1,5 @@
-//! What surrounds the screens: the keymap, dialogs, and `update`, which does no I/O.
+//! The parts of the terminal interface that all screens share: the key bindings, the dialogs, and `App::update`, which
+//! does no I/O.
 
 // Each module uses only those listed above it.
 pub mod message;

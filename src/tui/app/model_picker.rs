@@ -1,4 +1,4 @@
-//! Choosing a model: the menu's entries, and the switch.
+//! The menu for choosing a model, and the actions that connect to a server or turn chat on and off.
 
 use std::path::Path;
 
@@ -26,8 +26,8 @@ pub fn add_cached(app: &mut App, cached: &[CachedModel]) {
     }
 }
 
-/// Makes the menu of models. `cached` is `None` until the cache has been read. Its further models come last, so that no
-/// row moves.
+/// Builds the menu of models. `cached` lists the models that are already on disk, and is `None` until they have been
+/// listed. Those that aren't among the recommended models come last, so that no row moves when the list arrives.
 fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
     let entry = |name: &str, note| {
         let spec = ModelSpec::on_hub(name);
@@ -55,8 +55,8 @@ fn menu(cached: Option<&[CachedModel]>, purpose: ModelPurpose) -> Menu {
     Menu::new(title, recommended.chain([typed]).chain(others))
 }
 
-/// Asks for a server's address. The answer starts as the server of the text on screen, so that the user sees one from a
-/// file before it is contacted.
+/// Opens an input line for a server's address. If the text on screen came from a server, the line starts with that
+/// address, so that the user sees an address from a saved file before it is contacted.
 pub fn ask_for_server(app: &mut App) {
     let model = app.session.workspace.model();
     let known = model.host.address().map(|address| format!("{address} {}", model.model));

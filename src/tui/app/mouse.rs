@@ -1,4 +1,4 @@
-//! The mouse acts on what the last frame drew.
+//! Handles mouse events, by matching their position against the clickable areas of the last rendered frame.
 
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
@@ -61,7 +61,8 @@ pub fn mouse(app: &mut App, mouse: MouseEvent) {
     }
 }
 
-/// Whether a click on the text gives it the focus. With the details, a click on a token moves the cursor there.
+/// Whether a click on the prompt or the reply opens the prompt editor. In the detailed view, a click on a token moves
+/// the cursor to that token instead.
 fn takes_typing(app: &App, target: Option<Target>) -> bool {
     let workspace = &app.session.workspace;
     let is_on_token = matches!(target, Some(Target::Node(_)));
@@ -70,7 +71,8 @@ fn takes_typing(app: &App, target: Option<Target>) -> bool {
         && !(workspace.desk.details && is_on_token)
 }
 
-/// Acts on a click. A key may have come between the frame and the click, so a node or a rank may be gone.
+/// Acts on a click on `target`. A key press may have changed the state since the frame was rendered, so the clicked
+/// tree node or chart row may no longer exist.
 fn click(app: &mut App, target: Target, column: u16) {
     let workspace = &mut app.session.workspace;
     match target {

@@ -1,4 +1,5 @@
-//! The `:` menu, which finds any action by name. It is made from the key bindings.
+//! The `:` menu, in which the user searches for any action by name. Most of its entries are built from the key
+//! bindings.
 
 use crossterm::event::{KeyCode, KeyEvent};
 use strum::VariantArray;
@@ -16,9 +17,9 @@ pub struct NamedAction {
     pub name: String,
     pub key: String,
     pub action: Action,
-    /// The screen that the action belongs to, if that isn't the one shown.
+    /// The screen to switch to before this action is carried out, or `None` if the action works on the current screen.
     pub screen: Option<ScreenId>,
-    /// Further words that the search matches, but the menu doesn't show.
+    /// Extra words by which a search finds this entry. The menu doesn't show them.
     other_words: &'static str,
 }
 
@@ -52,7 +53,8 @@ impl Palette {
             }
         };
         add(keymap::bindings(shown), None);
-        // Explain, Diff and Room each start with a question, so their own keys aren't offered from other screens.
+        // The Explain, Diff and Room screens each need some input before they open, so their actions aren't offered
+        // from other screens.
         let can_show = |other| {
             !matches!(other, ScreenId::Explain | ScreenId::Diff | ScreenId::Room)
                 && Action::Show(other).check(shown, workspace).is_ok()
@@ -67,7 +69,8 @@ impl Palette {
         Self { entries, query: TypedText::new("", false), selected: 0 }
     }
 
-    /// Gives the entries that hold every typed word. Those whose names start with the query come first.
+    /// Returns the menu entries that contain every word of the query. Entries whose names start with the query come
+    /// first.
     pub fn matches(&self) -> Vec<&NamedAction> {
         let query = self.query.text().to_lowercase();
         let holds_all = |entry: &&NamedAction| {

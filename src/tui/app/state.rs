@@ -1,4 +1,5 @@
-//! A session, with all that the terminal adds to it.
+//! The state of the terminal interface: the `Session` with the user's work, and terminal-only state such as dialogs and
+//! mouse targets.
 
 use std::cell::Cell;
 
@@ -21,22 +22,27 @@ use crate::tui::widgets::line::TypedText;
 pub struct App {
     pub session: Session,
     pub(super) size: Size,
-    /// The field in which the session's draft is typed.
+    /// The text field of the prompt editor, which holds what the user is typing and the caret.
     pub(super) field: TypedText,
     pub(super) dialog: Option<Dialog>,
-    /// A line that Esc closed with a text in it. The text is there again when the same question is next asked.
+    /// The last input line that the user closed with Esc while it contained writing. That writing is restored when the
+    /// same question is next asked.
     pub(super) left_line: Option<LineInput>,
-    /// Whether ← and → move the slider in focus. They do so from Tab until any key that isn't for a slider.
+    /// Whether ← and → move the focused slider. Tab turns this on, and any action that isn't about a slider turns it
+    /// off.
     pub(super) arrows_move_slider: bool,
-    /// What the last frame drew for the mouse to hit.
+    /// The clickable areas of the last rendered frame, each with the thing that it shows.
     pub(super) targets: Vec<(Rect, Target)>,
-    /// The size of the last frame that had the Tree, and the Tree's area in it.
+    /// The size of the last frame that showed the Tree screen, and the area that the screen had in it. It is `None`
+    /// until that screen has been shown.
     map_area: Cell<Option<(Size, Rect)>>,
-    /// The slider under the mouse, with its track.
+    /// The slider that the mouse is dragging, if any, with the area of its track.
     pub(super) dragging: Option<(Slider, Rect)>,
-    /// What the last event hit, if that was a click. Another click on the same row takes it.
+    /// What the user last clicked on, until the next event that isn't from the mouse. A second click on the same row
+    /// acts like Enter on that row.
     pub(super) last_click: Option<Target>,
-    /// The address of the room that was last opened. It holds the secret, so it stays out of the session and of every export.
+    /// The address of the room that was last opened. The address contains the room's secret, so it is kept here, out of
+    /// the `Session` and of every export.
     pub(super) invitation: Option<Invitation>,
     pub(super) effects: Vec<Effect>,
 }
@@ -70,7 +76,8 @@ impl App {
         }
     }
 
-    /// Tells the session how much room the window has, and takes over any text that the session has put into the draft.
+    /// Keeps the `Session` and the terminal in step. It tells the session how much space the window has, and copies any
+    /// text that the session has put in the prompt editor into the terminal's text field.
     pub(super) fn keep_in_step(&mut self) {
         let workspace = &mut self.session.workspace;
         let (map, other_map) = tree::map_rooms(workspace, self.size, self.map_area.get());
@@ -86,7 +93,8 @@ impl App {
         self.keep_in_step();
     }
 
-    /// Has the room served from this entrance, and shows its address. Any earlier room closes.
+    /// Opens the room on the socket in `entrance`, and shows the address at which students can join. Any room that was
+    /// already open is closed first.
     pub fn open_room(&mut self, entrance: Entrance) {
         self.session.close_room();
         self.session.open_room();

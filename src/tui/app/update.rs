@@ -1,4 +1,5 @@
-//! `App::update`, which takes one message and gives effects. Nothing here does I/O.
+//! Defines `App::update`, which applies one message to the app's state and returns the side effects to carry out.
+//! Nothing here does I/O.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
@@ -53,7 +54,8 @@ impl App {
         self.keep_in_step();
         self.effects.extend(self.session.reconcile().into_iter().map(Effect::Work));
         self.keep_in_step();
-        // A prompt that the model can't read has opened the editor.
+        // The prompt editor opens by itself if the model can't read the prompt. Close any dialog, so that the editor
+        // gets the keys.
         if self.session.workspace.draft.is_some() {
             self.dialog = None;
         }
@@ -93,10 +95,11 @@ fn on_event(app: &mut App, event: Event) {
     }
 }
 
-/// A key goes to whichever has the focus: a dialog, the text, or else the lesson and the chart.
+/// Sends a key press to whatever has the focus: an open dialog, else the prompt editor, else the lesson and then the
+/// current screen.
 fn on_key(app: &mut App, key: KeyEvent) {
     app.session.workspace.desk.notice = None;
-    // Some terminals send 0x08 for Backspace.
+    // Treat Ctrl-H as Backspace, because some terminals send that byte (0x08) for the Backspace key.
     let is_backspace = (key.code, key.modifiers) == (KeyCode::Char('h'), KeyModifiers::CONTROL);
     let key = if is_backspace { KeyCode::Backspace.into() } else { key };
     let is_control = key.modifiers == KeyModifiers::CONTROL;
@@ -114,7 +117,8 @@ fn on_key(app: &mut App, key: KeyEvent) {
         field::leave(&mut app.session.workspace);
         actions::act(app, action);
     } else if app.session.lesson.is_some() && matches!(key.code, KeyCode::PageUp | KeyCode::PageDown) {
-        // A clicker leads through a lesson wherever the focus is.
+        // A presentation remote sends PageUp and PageDown, so those keys step through a lesson even if the prompt
+        // editor has the focus.
         field::leave(&mut app.session.workspace);
         on_bound_key(app, key);
     } else if app.session.workspace.draft.is_some() {
@@ -132,7 +136,7 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
         let outcome =
             player.key(key.code, action, app.arrows_move_slider, &mut app.session.workspace, &mut app.session.screens);
         let is_finished = matches!(outcome, LessonKey::Finished);
-        // A finished lesson starts afresh next time.
+        // Record step 0 for a finished lesson, so that it starts from the beginning next time.
         let step = if is_finished || player.is_at_recap { 0 } else { player.index };
         let (title, next) = (player.lesson.title.clone(), player.lesson.next());
         if app.session.note_lesson_step(&title, step) {
@@ -148,7 +152,8 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
             }
         }
     }
-    // A held key repeats faster than the model steps. Its moves don't pile up, so they stop with the key.
+    // A held key repeats faster than the model can add tokens. Ignore a repeat while earlier moves are still queued, so
+    // that the text stops growing when the key is released.
     let is_behind = key.kind == KeyEventKind::Repeat && !app.session.workspace.moves.waiting.is_empty();
     match action {
         Some(Action::Draw | Action::Take | Action::NextTie) if is_behind => {}

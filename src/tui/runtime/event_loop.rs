@@ -1,4 +1,4 @@
-//! The event loop: wait for an event, drain the rest, draw once.
+//! The event loop, which waits for an event, handles any others that are queued, and then renders one frame.
 
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
@@ -31,7 +31,8 @@ use crate::tui::widgets::theme::{Theme, ThemeChoice};
 
 const PLAY_STEP: Duration = Duration::from_millis(300);
 const SAVE_DELAY: Duration = Duration::from_millis(700);
-/// A chart that is about to arrive is worth a short wait, which saves a flash of empty bars.
+/// The longest time by which a frame is delayed while the next chart is being computed. The short wait avoids a flash
+/// of empty bars.
 const CHART_GRACE: Duration = Duration::from_millis(45);
 
 enum Wake {
@@ -43,7 +44,7 @@ enum Wake {
 
 pub struct LastState {
     pub exploration: Option<Exploration>,
-    /// The file that the exploration was last saved to, or opened from.
+    /// The file that the exploration was last saved to or opened from, if there is one.
     pub file: Option<OpenFile>,
     pub note: Option<String>,
 }
@@ -64,7 +65,8 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<LastState> {
         Running { app, worker: Worker::start(engine, tell.clone()), saver, save_at: None, hosting: Hosting::Closed };
     running.handle(Message::Tick);
 
-    // This asks the terminal for its colours, so it comes before the thread that reads the keys.
+    // Choosing the theme may ask the terminal for its colours. That must happen before the keyboard thread starts, or
+    // the thread would consume the terminal's response.
     let theme = Theme::choose(theme);
     let mut terminal = Terminal::open().context("can't take over the terminal")?;
     let keyboard = Keyboard::start(tell, stop);
@@ -73,7 +75,8 @@ pub fn run(app: App, theme: ThemeChoice, isa: Isa) -> Result<LastState> {
     drop(terminal);
     let exploration = running.app.session.own_exploration();
     let note = running.close();
-    // Without a terminal to draw on there is nobody to tell, and the work is saved.
+    // Ignore the error if the terminal has gone: nobody could read a message, and the user's work has already been
+    // saved.
     result.or_else(|error| if std::io::IsTerminal::is_terminal(&std::io::stdout()) { Err(error) } else { Ok(()) })?;
     Ok(LastState { exploration, file: running.app.session.own_file(), note })
 }
@@ -133,7 +136,8 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Running<F> {
                 frame_at.take_if(|&mut time| is_due(Some(time))).map(|_| Wake::Message(Box::new(Message::Frame)));
             for wake in first.into_iter().chain(tick).chain(frame).chain(inbox.try_iter().take(256)) {
                 let flow = match wake {
-                    // Mouse capture reports every move, and none of them changes anything.
+                    // The terminal reports every movement of the mouse. A movement with no button held changes nothing,
+                    // so skip it without rendering a frame.
                     Wake::Message(message) if matches!(&*message, Message::Event(Event::Mouse(mouse)) if mouse.kind.is_moved()) =>
                     {
                         continue;
@@ -204,14 +208,15 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Running<F> {
 }
 
 impl<F> Running<F> {
-    /// Saves a last time, and says how that went.
+    /// Autosaves the user's work one last time, and returns a message that says whether that succeeded. Returns `None`
+    /// if there was never anything to save.
     fn close(&mut self) -> Option<String> {
         self.saver.save(&self.app);
         self.saver.finish()
     }
 }
 
-/// The work is saved on a panic too.
+/// Saves the user's work on drop, so that it is saved even if the event loop panics.
 impl<F> Drop for Running<F> {
     fn drop(&mut self) {
         self.close();
@@ -220,7 +225,8 @@ impl<F> Drop for Running<F> {
 
 fn perform(write: Write) -> Message {
     let content = if write.is_exploration { Content::SavedWork } else { Content::Other };
-    // An input is refused outright, so the user isn't asked whether to replace it.
+    // A file that the program has read as input may never be overwritten, so refuse before the user is asked whether to
+    // replace it.
     if let Err(refusal) = inputs::check_output(&write.path, content) {
         return Message::Trouble(refusal.to_string());
     }

@@ -1,4 +1,4 @@
-//! The terminal's front end on one thread and without a terminal, for tests and benchmarks.
+//! Runs the terminal interface on a single thread and without a real terminal, for tests and benchmarks.
 
 use std::sync::Arc;
 
@@ -25,7 +25,8 @@ impl Headless {
         headless
     }
 
-    /// Passes work on to the runner, and gives back the other effects. A model that the runner lacks is one of those.
+    /// Sends a message to the app, passes any background work that results to `runner`, and returns the remaining
+    /// effects. A request to load a model that `runner` doesn't have is returned among those effects.
     pub(in crate::tui) fn send(&mut self, message: Message) -> Vec<Effect> {
         let mut others = Vec::new();
         let mut news = Vec::new();
@@ -50,12 +51,12 @@ impl Headless {
         self.send(Message::Event(Event::Key(key.into())));
     }
 
-    /// Runs one step of the most urgent task. Gives false if there was nothing to do.
+    /// Runs one step of the most urgent background task. Returns false if there was nothing to do.
     pub fn step(&mut self) -> bool {
         self.runner.step().map(|update| self.send(Message::News(News::Task(update)))).is_some()
     }
 
-    /// Runs every task to its end, and finishes any draw's animation.
+    /// Runs every background task to its end, and skips to the end of any animation of a random draw.
     pub fn settle(&mut self) {
         while self.step() {}
         self.app.session.workspace.finish_draw();

@@ -1,12 +1,15 @@
-//! Tells a held key from a pressed one. Most terminals send both alike, so only the timing shows it.
+//! Detects when a key is being held down. Most terminals send its repeats as ordinary presses, so only their timing
+//! shows the difference.
 
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyEventKind};
 
-/// The longest gap between a held key's repeats. Keyboards repeat 10 to 60 times a second, which no finger keeps up.
+/// The longest interval between two presses that still count as repeats of a held key. Keyboards repeat 10 to 60 times
+/// a second, which is faster than a person keeps tapping.
 const SLOWEST_REPEAT: Duration = Duration::from_millis(110);
-/// Closer together than this, keys come from a script, or were held up on their way.
+/// Presses that are closer together than this don't count as repeats of a held key. They come from a script, or were
+/// delayed and then arrived together.
 const BURST: Duration = Duration::from_millis(8);
 const REPEATS_TO_BE_SURE: usize = 3;
 
@@ -17,7 +20,8 @@ pub struct HeldKeys {
 }
 
 impl HeldKeys {
-    /// Marks the presses of a held key as repeats.
+    /// Returns the key event, with its kind changed to `Repeat` if the timing of recent presses shows that the key is
+    /// being held down.
     pub fn mark(&mut self, key: KeyEvent, now: Instant) -> KeyEvent {
         match self.last.replace((key.code, now)) {
             Some((code, then))

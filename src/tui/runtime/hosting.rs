@@ -1,4 +1,5 @@
-//! The room while the terminal program runs: it opens once its model has loaded, and then follows the session's polls.
+//! Hosts the room from the terminal interface. The room opens once its model has loaded, and is then kept up to date
+//! with the question that students are to answer.
 
 use anyhow::Result;
 
@@ -12,7 +13,7 @@ use crate::tui::app::message::Message;
 pub enum Hosting {
     #[default]
     Closed,
-    /// The address is bound, but the model is still loading. Phones that connect meanwhile wait for their page.
+    /// The room's socket is bound, but its model is still loading. Phones that connect meanwhile wait for the page.
     WaitingForModel {
         entrance: Entrance,
         is_chat: bool,
@@ -21,7 +22,8 @@ pub enum Hosting {
 }
 
 impl Hosting {
-    /// Brings the room in line with the session. This is called after every message.
+    /// Opens or closes the room as `session` requires, and passes it the current question for the students. The event
+    /// loop calls this after every message.
     pub fn follow<F: Fn(Message) + Clone + Send + Sync + 'static>(
         &mut self,
         session: &Session,

@@ -1,4 +1,5 @@
-//! Reads the terminal's events, without those that only look like keys.
+//! Reads the terminal's input events, and filters out fragments of escape sequences that would be mistaken for key
+//! presses.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,19 +12,22 @@ use super::held_keys::HeldKeys;
 use super::windows_keys::WindowsKeys;
 use crate::tui::app::message::Message;
 
-/// Pasted keys follow each other within this time, and typed ones don't.
+/// On Windows, key events that follow each other within this time are read as one batch, which may be a paste. Typed
+/// keys come further apart.
 const PASTE_GAP: Duration = Duration::from_millis(4);
 
-/// The rest of a sequence follows its ESC within this time, even over a slow line.
+/// How long to wait after an ESC byte for the rest of an escape sequence. It is long enough even for a slow connection.
 const ESCAPE_GAP: Duration = Duration::from_millis(50);
 
-/// How often the reading thread checks whether it is to stop. On Unix, a signal wakes it instead.
+/// How often the keyboard thread checks whether it should stop. On Unix the interval is very long, because a signal
+/// wakes the thread instead.
 const LOOK_UP: Duration = if cfg!(unix) { Duration::from_secs(3600) } else { Duration::from_millis(100) };
 
-/// Reads on a thread of its own until it is dropped. What is typed after that is for the next reader.
+/// Reads the terminal's input on a background thread until this value is dropped. Anything typed after that is left for
+/// the next reader, such as the shell.
 pub struct Keyboard {
     is_stopping: Arc<AtomicBool>,
-    /// A channel that closes when the thread ends.
+    /// A channel that closes when the keyboard thread ends, so that `drop` can wait for it.
     ended: Receiver<()>,
 }
 
@@ -46,7 +50,8 @@ impl Keyboard {
 impl Drop for Keyboard {
     fn drop(&mut self) {
         self.is_stopping.store(true, Ordering::SeqCst);
-        // The reader takes this for a resize, and wakes.
+        // Wake the keyboard thread with SIGWINCH, which it reads as a resize of the window, so that it sees the stop
+        // flag.
         #[cfg(unix)]
         let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
         let _ = self.ended.recv_timeout(Duration::from_millis(500));
@@ -86,7 +91,9 @@ fn read(tell: impl Fn(Message), is_stopping: &AtomicBool) -> std::io::Result<()>
     Ok(())
 }
 
-/// Reads on after `ESC [` came as two keys. An arrow becomes itself, and a mouse report or any other sequence nothing.
+/// Reads the rest of an escape sequence whose start, `ESC [`, arrived as two separate key presses. An arrow key's
+/// sequence is returned as that key, and any other sequence, such as a mouse report, is dropped. If the keys don't form
+/// a sequence, they are returned unchanged.
 fn torn_sequence(mut events: Vec<Event>) -> std::io::Result<Vec<Event>> {
     while crossterm::event::poll(ESCAPE_GAP)? {
         let event = crossterm::event::read()?;
@@ -106,8 +113,9 @@ fn torn_sequence(mut events: Vec<Event>) -> std::io::Result<Vec<Event>> {
     Ok(events)
 }
 
-/// A terminal's answer about its colours that comes after the wait for it, such as `ESC ] 11;rgb:ffff/ffff/ffff BEL`.
-/// crossterm reads it as Alt-], one key for each character, and Ctrl-G or Alt-\.
+/// Recognises the terminal's response to the query about its colours, if that arrives after the query has timed out, so
+/// that it isn't handled as typing. A response looks like `ESC ] 11;rgb:ffff/ffff/ffff BEL`, and crossterm reads it as
+/// `Alt-]`, one key for each character, and then `Ctrl-G` or `Alt-\`.
 #[derive(Default)]
 struct LateAnswer {
     so_far: Option<String>,

@@ -1,4 +1,5 @@
-//! Threads, files and the terminal.
+//! The parts of the terminal interface that do I/O: the event loop, the background threads, saving files and
+//! controlling the terminal.
 
 // Each module uses only those listed above it.
 

@@ -1,5 +1,5 @@
-//! What is remembered from one start to the next. Losing it does no harm, so a failure to read or write it isn't
-//! reported.
+//! The user's preferences, which are kept in a file between starts of the program. Losing them does no harm, so a
+//! failure to read or write the file isn't reported.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use crate::text::{fields, files, saving};
 #[serde(default)]
 pub struct Preferences {
     pub details: bool,
-    /// The step at which each lesson was left, by the lesson's title.
+    /// The index of the step at which the user left each lesson, keyed by the lesson's title.
     pub lessons: BTreeMap<String, usize>,
 }
 

@@ -1,4 +1,4 @@
-//! Writes automatic saves on a thread of its own.
+//! Autosaves the user's exploration on a background thread.
 
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
@@ -26,13 +26,14 @@ impl Saver {
             while let Ok(exploration) = inbox.recv() {
                 let exploration = inbox.try_iter().last().unwrap_or(exploration);
                 let result = save(&exploration);
-                // Only the first of several failures in a row is reported, as a lecture can go on without saves.
+                // Report only the first of several failed saves in a row, so that repeated errors don't disrupt a
+                // lecture, which can go on without saves.
                 if let (Err(failure), None | Some(Ok(()))) = (&result, &last) {
                     tell(Message::Trouble(format!("{failure}. s saves elsewhere.")));
                 }
                 last = Some(result.map_err(|_| exploration));
             }
-            // A failed save is tried once more at the end, as its cause may be gone by then.
+            // If the last save failed, try it once more before the thread ends, as the cause may have gone by now.
             let failure = last?.or_else(|unsaved| save(&unsaved)).err();
             failure.or(Some("your work is saved; neartie open resumes it".into()))
         });
@@ -49,12 +50,13 @@ impl Saver {
             && let Some(exploration) = app.session.own_exploration()
         {
             self.sent = app.session.stamp();
-            // The thread ends only in `finish`.
+            // Ignore the result: the receiving thread keeps running until `finish` is called.
             let _ = sender.send(exploration);
         }
     }
 
-    /// Waits for the last save, and says how that went.
+    /// Waits for the last autosave, and returns a message that says whether it succeeded. Returns `None` if there was
+    /// never anything to save, or if this has been called before.
     pub fn finish(&mut self) -> Option<String> {
         let (sender, thread) = self.thread.take()?;
         drop(sender);

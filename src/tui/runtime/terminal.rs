@@ -1,4 +1,4 @@
-//! Entering and leaving the terminal's modes, on every way out.
+//! Puts the terminal into raw, full-screen mode, and restores it however the program exits or is suspended.
 
 use std::io::{Stdout, stdout};
 
@@ -9,18 +9,19 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
-/// The terminal, which is restored when this is dropped. ratatui's terminal inside is never dropped, as it would print
-/// a complaint, and panic, if the window had closed.
+/// The terminal in full-screen mode, which is restored when this value is dropped. The ratatui `Terminal` inside is
+/// never dropped, as its destructor would print an error, and panic, if the window had closed.
 pub struct Terminal(std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<Stdout>>>);
 
 fn enter() -> std::io::Result<()> {
     enable_raw_mode()?;
-    // An old Windows console has no bracketed paste; all else still works there.
+    // Ignore a failure here: an old Windows console has no bracketed paste, but everything else works there.
     let _ = execute!(stdout(), EnableBracketedPaste);
     execute!(stdout(), EnterAlternateScreen, EnableMouseCapture)
 }
 
-/// Leaves each of the terminal's modes. It ignores errors, as the terminal may be gone.
+/// Restores the terminal by turning off each mode that `enter` turned on. Errors are ignored, as the terminal may have
+/// gone.
 fn leave() {
     let _ = execute!(stdout(), DisableBracketedPaste);
     let _ = execute!(stdout(), DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
@@ -32,7 +33,8 @@ impl Terminal {
         let default_hook = std::panic::take_hook();
         let interface = std::thread::current().id();
         std::panic::set_hook(Box::new(move |panic| {
-            // Other threads' panics are caught, and shown inside the interface.
+            // Restore the terminal and print the panic only on the interface's own thread. Panics on other threads are
+            // caught, and shown as errors inside the interface.
             if std::thread::current().id() == interface {
                 leave();
                 default_hook(panic);
@@ -43,8 +45,8 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// Draws a frame. `paint` gives the place of the caret if text is being typed, as an input method opens its window
-    /// there.
+    /// Renders a frame by calling `paint`, which returns the caret's position if text is being typed. The terminal's
+    /// cursor is moved there, because an input method (IME) opens its window at the cursor.
     pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer) -> Option<Position>) -> std::io::Result<()> {
         let draw = |frame: &mut ratatui::Frame| {
             if let Some(caret) = paint(frame.buffer_mut()) {
@@ -54,7 +56,8 @@ impl Terminal {
         self.0.draw(draw).map(drop)
     }
 
-    /// Gives the shell its terminal back until the program is continued.
+    /// Suspends the program, as Ctrl-Z does, and hands the terminal back to the shell until the program is resumed. On
+    /// systems other than Unix, this only repaints the screen.
     pub fn suspend(&mut self) -> std::io::Result<()> {
         #[cfg(unix)]
         {
@@ -62,7 +65,8 @@ impl Terminal {
             signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
             enter()?;
         }
-        // Unlike `clear`, this redraws all without asking the terminal for its cursor.
+        // Force a full repaint by resizing to the same size. Unlike `clear`, this doesn't have to ask the terminal
+        // where its cursor is.
         let area = self.0.get_frame().area();
         self.0.resize(area)
     }
@@ -70,15 +74,17 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        // After a panic, the hook has restored the terminal. Doing so again would put the cursor back over the message.
+        // After a panic, the panic hook has already restored the terminal. Doing so again would move the cursor back
+        // over the panic's message.
         if !std::thread::panicking() {
             leave();
         }
     }
 }
 
-/// Calls `stop` on a signal to end or when the terminal closes, and `suspend` on a signal to pause.
-/// `redraw` follows a resize, which crossterm's reader misses while it waits after a key that it doesn't know.
+/// Starts threads that watch for signals. They call `stop` on a signal to terminate or when the terminal closes,
+/// `suspend` on SIGTSTP, and `redraw` when the window is resized. Resizes are watched here because crossterm misses
+/// them while it waits for more input after a key that it doesn't recognise.
 #[cfg(unix)]
 pub fn watch(
     stop: impl Fn() + Clone + Send + 'static,
@@ -99,7 +105,8 @@ pub fn watch(
             }
         }
     });
-    // crossterm's reader spins on a hang-up, and SIGHUP may be ignored or never come.
+    // Detect a closed terminal by polling it. crossterm's reader loops forever after a hang-up, and SIGHUP may be
+    // ignored or never be sent.
     std::thread::spawn(move || {
         let terminal = stdout();
         let mut watched = [PollFd::new(&terminal, PollFlags::empty())];
@@ -122,7 +129,8 @@ mod tests {
 
     const ON_PTY: &str = "NEARTIE_TEST_ON_PTY";
 
-    /// Starts one of these tests again on a pty, where it fails, and checks what is left on screen.
+    /// Runs the named test in a child process on a pseudo-terminal, where it fails on purpose. Then checks that the
+    /// terminal was restored, and that the failure's message is still on screen.
     fn assert_restored_after(test: &str) {
         let mut command = portable_pty::CommandBuilder::new(std::env::current_exe().expect("the test binary"));
         command.args(["--nocapture", test]);

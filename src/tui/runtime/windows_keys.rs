@@ -1,21 +1,24 @@
-//! Makes the events of a Windows console what other terminals send: presses only, and pastes.
+//! Converts a Windows console's input to the form that other terminals send: key presses without releases, and a paste
+//! as a single event.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
-/// A dead key reports one of these when it is released, and no press.
+/// The accents of dead keys, which modify the next letter. Windows reports a dead key as a release of one of these
+/// characters, with no press, and that release must not be typed.
 const ACCENTS: &str = "^`~'\"´¨";
-/// The fewest keys in a burst that count as a paste. Fingers that roll over the keys can press two at once, and
-/// sometimes three.
+/// The smallest number of keys that count as a paste when they arrive together. A fast typist can press two keys at
+/// once, and sometimes three.
 const SHORTEST_PASTE: usize = 4;
 
 #[derive(Default)]
 pub struct WindowsKeys {
-    /// The characters that are down.
+    /// The characters whose keys have been pressed and not yet released.
     pressed: Vec<char>,
 }
 
 impl WindowsKeys {
-    /// Translates a burst of events, which are those that came with next to no time between them.
+    /// Converts a batch of Windows console events that arrived almost at once into key presses, or into a single paste
+    /// event.
     pub fn read(&mut self, burst: Vec<Event>) -> Vec<Event> {
         let plain = |event| match event {
             Event::Key(key) => self.press(key).map(Event::Key),
@@ -30,22 +33,26 @@ impl WindowsKeys {
         if !key.is_release() {
             self.pressed.retain(|&down| down != c);
             self.pressed.push(c);
-            // AltGr arrives as Ctrl+Alt. With a plain letter, it was really those two.
+            // Windows reports AltGr as Ctrl+Alt, so drop those modifiers to type the character. With an ASCII letter or
+            // digit, the user really did press Ctrl and Alt.
             let is_alt_gr =
                 key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) && !c.is_ascii_alphanumeric();
             return Some(if is_alt_gr { key.code.into() } else { key });
         }
-        // A key may go up as another character than it went down, if Shift went up first.
+        // Match this release to an earlier press, and drop it. If Shift was released first, the two may name different
+        // characters, so fall back to the oldest press.
         if !self.pressed.is_empty() {
             self.pressed.remove(self.pressed.iter().position(|&down| down == c).unwrap_or(0));
             return None;
         }
-        // An Alt code has only a release. So has the letter of a shortcut that Windows took, such as Win+P.
+        // This release had no press. A character entered with Alt and the number pad arrives like that, and should be
+        // typed. Dead keys and the letters of shortcuts that Windows handled, such as Win+P, also do, and are dropped.
         (!c.is_ascii_alphanumeric() && c != ' ' && !ACCENTS.contains(c)).then(|| key.code.into())
     }
 }
 
-/// The text of keys that no hand could have typed, nor a held key have sent.
+/// Returns the text of these key presses if they look like a paste: too many at once for typing, and not all the same
+/// key, as a held key's would be. Otherwise returns `None`.
 fn as_paste(presses: &[Event]) -> Option<String> {
     let character = |event: &Event| match event.as_key_event()?.code {
         KeyCode::Char(c) => Some(c),

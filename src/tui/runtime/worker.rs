@@ -24,18 +24,18 @@ enum Command {
     Use(Arc<Model>),
     Drop(ModelSpec),
     ServeRoom(Box<Clerk>),
-    /// A request from the room is waiting.
+    /// Wakes the worker thread, because a request from a student's phone is waiting.
     Wake,
 }
 
 pub struct Worker<F> {
     commands: Sender<Command>,
-    /// The priority of the task being run, as a number.
+    /// The `Priority` of the task that the worker thread is running, as a number. A lower number is more urgent.
     serving: Arc<AtomicUsize>,
     interrupt: Arc<AtomicBool>,
     threads: Arc<Threads>,
     isa: Isa,
-    /// The models that have been loaded, for as long as the engine has them.
+    /// The models that are currently loaded. A model is removed from this list when it is unloaded from the engine.
     models: Arc<Mutex<Vec<Arc<Model>>>>,
     tell: F,
 }
@@ -58,7 +58,8 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
         worker
     }
 
-    /// Sends a task to the worker. If the running task is no more urgent, it is interrupted at its next layer.
+    /// Sends a task to the worker thread. Unless the running task is more urgent, that task is interrupted before the
+    /// model's next layer.
     pub fn request(&self, request: TaskRequest) {
         let priority = request.slot.priority as usize;
         if self.commands.send(Command::Task(request)).is_ok() && priority <= self.serving.load(SeqCst) {
@@ -78,7 +79,7 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
                     let info = model.info.clone();
                     let model = Arc::new(model);
                     models.lock().unwrap_or_else(PoisonError::into_inner).push(model.clone());
-                    // The worker is gone only when the program is ending.
+                    // Ignore a failure to send: the worker thread is gone only when the program is ending.
                     let _ = commands.send(Command::Use(model));
                     tell(Message::News(News::Loaded(info)));
                 }
@@ -87,7 +88,8 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
         });
     }
 
-    /// Opens the room, whose requests are answered between the teacher's tasks.
+    /// Opens the room. The worker thread answers the students' requests in between the tasks of the user, who is the
+    /// teacher.
     pub fn serve_room(&self, entrance: Entrance, host: RoomModel) -> Result<Room> {
         let (commands, tell) = (self.commands.clone(), self.tell.clone());
         let (room, clerk) = Room::open(
@@ -105,7 +107,8 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
         let _ = self.commands.send(Command::Drop(spec));
     }
 
-    /// Runs long work on the loaded models on a thread of its own, so that the screen goes on.
+    /// Runs slow work, such as an export, on a new thread with access to the loaded models, so that the interface stays
+    /// responsive. The result or the error is sent back as a message.
     pub fn beside(&self, work: impl FnOnce(Vec<Arc<Model>>, Isa) -> Result<Message> + Send + 'static) {
         let models = self.models.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let (isa, tell) = (self.isa, self.tell.clone());
@@ -117,7 +120,7 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
     pub fn read_prompts(&self, path: PathBuf, recipe: Recipe) {
         let tell = self.tell.clone();
         std::thread::spawn(move || {
-            // Standard input is the keyboard here, so `-` names a file.
+            // Standard input is the keyboard in the terminal interface, so treat `-` as the name of a file.
             let set = PromptSet::open(&if path == Path::new("-") { "./-".into() } else { path }, &recipe);
             tell(set.map_or_else(|error| Message::Trouble(format!("{error:#}")), Message::Prompts));
         });
@@ -129,7 +132,8 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
     }
 }
 
-/// The teacher's most urgent tasks come before the room, and interrupt it. Their other tasks take turns with it.
+/// The lowest priority at which the teacher's own tasks run before, and interrupt, the requests from students in the
+/// room. Less urgent tasks take turns with those requests.
 const BEFORE_THE_ROOM: Priority = Priority::Growth;
 
 fn serve(mut engine: Engine, inbox: &Receiver<Command>, serving: &AtomicUsize, tell: impl Fn(Message)) {
@@ -137,7 +141,8 @@ fn serve(mut engine: Engine, inbox: &Receiver<Command>, serving: &AtomicUsize, t
     let mut clerk: Option<Box<Clerk>> = None;
     let mut is_rooms_turn = false;
     loop {
-        // Until the task is known, any request interrupts: one may arrive just after the inbox is emptied.
+        // Until the next task has been chosen, let a request of any priority interrupt, because a request may arrive
+        // just after the inbox has been emptied.
         serving.store(usize::MAX, SeqCst);
         let mut first = None;
         if scheduler.next_priority().is_none() && !clerk.as_ref().is_some_and(|clerk| clerk.has_work()) {

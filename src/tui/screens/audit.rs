@@ -1,4 +1,5 @@
-//! The Audit in the terminal: its prompts with the worst first, above its counts.
+//! The keys and layout of the Audit screen, which lists the audited prompts with the worst first, above a summary of
+//! the results.
 
 use crossterm::event::KeyCode::Char;
 use ratatui::layout::Rect;
@@ -27,7 +28,7 @@ fn keys() -> Vec<Binding> {
 fn draw(canvas: &mut Canvas, ui: &Ui, mut area: Rect) {
     let (workspace, screen) = (ui.workspace, &ui.screens.audit);
     let selected = screen.selected();
-    // Only rows that could be in sight are wanted.
+    // Build only the rows of the audit that could be visible with the current selection.
     let wanted = selected.saturating_sub(area.lines())..selected.max(area.lines()) + 1;
     let view = screen.audit(workspace).map(|audit| AuditView::of(audit, wanted, Some(selected), &workspace.spelling()));
     let count = view.as_ref().map_or(0, |view| view.checked);
@@ -37,7 +38,7 @@ fn draw(canvas: &mut Canvas, ui: &Ui, mut area: Rect) {
         Some(AuditView { confusion: Some(table), .. }) if confusion::fits(table, area) => {
             confusion::draw(canvas, &mut area, table)
         }
-        // The histogram is left out where that lets a short list be shown whole.
+        // In the plain view, leave out the histogram if that makes space to show the whole list of prompts.
         _ if canvas.is_plain() && (area.lines().saturating_sub(10)..area.lines() - 4).contains(&count) => {}
         Some(view) => findings::histogram(canvas, area.take_bottom((area.lines() / 4).max(5)), &view.histogram),
         None => {}
@@ -54,7 +55,8 @@ fn draw(canvas: &mut Canvas, ui: &Ui, mut area: Rect) {
     findings::list(canvas, panel, &view, selected);
 }
 
-/// Draws the selected prompt's wording above the list, and its answer and its labels' chances below.
+/// Paints the details of the selected audit row: its template above the list of prompts, and its answer and the chance
+/// of each label below the list.
 fn draw_selected(canvas: &mut Canvas, panel: &mut Panel, row: &AuditRow) {
     if let Some((template, reply_start)) = &row.wording {
         let mut wording = Flow::of(template, canvas.theme.fork);

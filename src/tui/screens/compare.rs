@@ -1,4 +1,5 @@
-//! Compare in the terminal: the race, or a sweep.
+//! The keys and layout of the Compare screen, which shows greedy and sampled runs together, or how runs change across
+//! the values of one setting.
 
 use crossterm::event::KeyCode::Char;
 use ratatui::layout::Rect;

@@ -1,4 +1,4 @@
-//! Explain in the terminal.
+//! The keys and layout of the Explain screen, which shows how likely the model found each token of a given reply.
 
 use crossterm::event::KeyCode::Char;
 use ratatui::layout::Rect;

@@ -1,4 +1,4 @@
-//! Explore in the terminal: the text above the chart.
+//! The keys and layout of the Explore screen, which shows the prompt and the reply above the chart of next tokens.
 
 use ratatui::layout::Rect;
 
@@ -48,14 +48,16 @@ fn draw(canvas: &mut Canvas, ui: &Ui, area: Rect) {
         }
         return;
     }
-    // What the model would write after its end mark is no part of the reply.
+    // Once the model has ended its reply, the plain view shows no chart, since any further tokens wouldn't be part of
+    // the reply.
     if canvas.is_plain() && workspace.is_reply_finished() && workspace.moving_draw().is_none() {
         return Flow::of("The model has ended its reply.", canvas.theme.dim).draw(canvas, area.skip_columns(MARGIN));
     }
     let is_waiting = workspace.tasks.is_running(CHART.id);
     if let Some(draw) = workspace.moving_draw() {
         let mut chart = draw.chart.clone();
-        // A token from further down gets the last row once it is drawn.
+        // Select the drawn token once the draw has picked it. If it ranks too low to be visible, that puts it in the
+        // chart's last row.
         chart.selected = chart.marked(draw.marker()).unwrap_or(chart.selected);
         return draw_chart(canvas, ui, area, &chart, draw.spelling.clone());
     }
@@ -107,7 +109,8 @@ fn draw_chart(canvas: &mut Canvas, ui: &Ui, mut area: Rect, chart: &Chart, spell
         None if workspace.look.shows_next_draw || !canvas.is_plain() => Marker::Pending,
         _ => Marker::Hidden,
     };
-    // While a draw is shown, its chart is that of the text before it.
+    // Hide the words whose chances the user is watching while a draw is animated, because the chart on screen is then
+    // the one from before the drawn token was added.
     let watched = if workspace.moving_draw().is_some() { &[] } else { watched_words(workspace) };
     let shows_steps = workspace.look.row_note == Some(RowNote::Steps);
     let strip = if canvas.is_plain() || shows_steps {
@@ -131,13 +134,15 @@ fn draw_chart(canvas: &mut Canvas, ui: &Ui, mut area: Rect, chart: &Chart, spell
     };
     match made {
         Some(draw) if draw.is_moving() => draw_strip::draw(canvas, strip, chart, &spelling, draw.marker()),
-        // The strip of that draw belongs to the chart before this one, so only its outcome stays.
+        // The finished draw was made from the previous chart, so show only which token it picked, and not the strip of
+        // that chart's chances.
         Some(draw) => draw_strip::draw_outcome(canvas, strip, &draw.chart, &draw.spelling),
         None => draw_strip::draw(canvas, strip, chart, &spelling, marker),
     }
 }
 
-/// Draws the text without a box, and gives the chart's area. The chart holds still as the text grows.
+/// Paints the prompt and the reply for the plain view, and returns the area left for the chart. The text has no box
+/// unless it is being edited, and the chart stays in place as the text grows.
 fn plain_text(canvas: &mut Canvas, ui: &Ui, mut area: Rect) -> Rect {
     let workspace = ui.workspace;
     let text = ui.with_field(influence::running_text(workspace));
@@ -146,12 +151,13 @@ fn plain_text(canvas: &mut Canvas, ui: &Ui, mut area: Rect) -> Rect {
     let needed = text::rows_needed(canvas, &text, width).max(1);
     let chart_height = match area.lines() {
         _ if workspace.look.big_text => 6,
-        // The field's box needs three rows.
+        // In a short window, shrink the chart, because the prompt editor's box needs at least three rows.
         rows if text.editor.is_some() && rows < plain_bars::HEIGHT + 5 => {
             (plain_bars::HEIGHT + 1).min(rows.saturating_sub(needed.min(4) + 2))
         }
         rows if rows >= 2 * plain_bars::HEIGHT + 8 => 2 * plain_bars::HEIGHT + 2,
-        // Any word may be the one with the most influence, so the whole text gets room before the chart.
+        // The text is coloured by how much each word influences the next token. Any word could matter most, so shrink
+        // the chart to fit the whole text.
         rows if text.running.colouring == Colouring::Influence => {
             rows.saturating_sub(needed + 1).clamp(6, plain_bars::HEIGHT + 2)
         }
@@ -176,10 +182,11 @@ fn plain_text(canvas: &mut Canvas, ui: &Ui, mut area: Rect) -> Rect {
     chart
 }
 
-/// Draws the text in its box, with the futures of a near-tie, and gives the chart's area.
+/// Paints the prompt and the reply in a box for the detailed view, and returns the area left for the chart. At a
+/// near-tie, the box also shows how the text would continue after each contender.
 fn detailed_text(canvas: &mut Canvas, ui: &Ui, mut area: Rect) -> Rect {
     let workspace = ui.workspace;
-    // Where rows are short, as under a lesson, the text gives up its box before the chart gives up a bar.
+    // In a short area, as during a lesson, paint the text without its box, so that the chart can keep more of its bars.
     let is_tight = area.lines() < bars::HEIGHT + 3 && !workspace.look.big_text && workspace.draft.is_none();
     if is_tight {
         let width = area.cells().saturating_sub(4);

@@ -1,4 +1,4 @@
-//! The keys that several screens share.
+//! The key bindings that several screens share.
 
 use crossterm::event::KeyCode::{Char, Left, Right};
 
@@ -15,7 +15,8 @@ pub fn size_keys() -> [Binding; 2] {
     ]
 }
 
-/// Gives the keys that move through a passage. `what` is the kind of place that `n` seeks.
+/// Returns the bindings that move the selection through a text on the Explain and Diff screens. `what` names the kind
+/// of token that `n` jumps to, such as a surprise, and `short` is that name for the footer.
 pub fn passage_keys(short: &'static str, what: &str) -> [Binding; 2] {
     let seek = [(Char('n'), Action::NextPlace(Way::Forward)), (Char('N'), Action::NextPlace(Way::Back))];
     let across = [(Left, Action::Across(Way::Back)), (Right, Action::Across(Way::Forward))];

@@ -1,4 +1,4 @@
-//! The layers in the terminal.
+//! The keys and layout of the Layers screen, which shows the likeliest next tokens after each layer of the model.
 
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;

@@ -1,4 +1,4 @@
-//! Each screen's keys, and its layout in cells. What a screen shows is decided in the session.
+//! Each screen's key bindings and its layout in the terminal. What a screen shows is decided in the `session` module.
 
 // Each module uses only those listed above it.
 pub mod screen;

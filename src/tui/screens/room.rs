@@ -1,4 +1,4 @@
-//! The room's guesses in the terminal.
+//! The keys and layout of the Room screen, which shows the students' guesses for the next word.
 
 use crossterm::event::KeyCode::{self, Char};
 use ratatui::layout::Rect;

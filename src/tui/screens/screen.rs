@@ -1,4 +1,4 @@
-//! What the terminal adds to a session's screen: its keys, and its layout in cells.
+//! Defines what each screen needs in the terminal: its key bindings, its footer hints and the function that paints it.
 
 use std::cell::Cell;
 
@@ -17,22 +17,23 @@ use crate::tui::widgets::text::TextOnScreen;
 use crate::view::text::RunningText;
 
 pub struct TerminalScreen {
-    /// The keys that work on this screen alone. They come before any other meaning.
+    /// Returns the key bindings that work only on this screen. They override any shared bindings for the same keys.
     pub keys: fn() -> Vec<Binding>,
     /// The actions whose keys the footer shows, the most useful first.
     pub footer: &'static [Action],
     pub draw: fn(&mut Canvas, &Ui, Rect),
 }
 
-/// All that a frame is drawn from.
+/// All the state that a screen needs in order to paint itself.
 pub struct Ui<'a> {
     pub workspace: &'a Workspace,
     pub screens: &'a Screens,
-    /// The field in which any draft is typed.
+    /// The text field of the prompt editor, which is shown while the user edits the prompt.
     pub field: &'a TextArea<'static>,
-    /// Whether the arrows move the slider in focus.
+    /// Whether ← and → move the focused slider.
     pub has_arrows: bool,
-    /// Here the Tree notes the frame's size and its own area, from which the map's room follows.
+    /// Where the Tree screen records the frame's size and its own area when it is painted. The space available to the
+    /// map is worked out from these.
     pub map_area: &'a Cell<Option<(Size, Rect)>>,
 }
 
@@ -41,7 +42,8 @@ impl<'a> Ui<'a> {
         self.with_field(self.workspace.running_text())
     }
 
-    /// Pairs a text with the field, which takes the text's place while there is a draft.
+    /// Bundles the prompt and the reply in `running` with the prompt editor, if that is open. An open editor is painted
+    /// in their place.
     pub fn with_field(&self, running: RunningText<'a>) -> TextOnScreen<'a> {
         let editor =
             self.workspace.draft.as_ref().map(|draft| EditorView { area: self.field, messages: draft.messages() });
@@ -50,7 +52,8 @@ impl<'a> Ui<'a> {
 
     pub fn sliders(&self) -> Sliders<'a> {
         let Workspace { controls, mask, desk, charts, .. } = self.workspace;
-        // What a filter keeps at the cursor says nothing about a reply that is being explained.
+        // Give the sliders no chart on the Explain screen. They would show how many next tokens each filter keeps at
+        // the cursor, which has nothing to do with the reply that is being explained.
         let chart = if desk.screen == ScreenId::Explain { None } else { charts.live.as_ref() };
         Sliders { controls, mask, has_arrows: self.has_arrows, focus: desk.focus, chart }
     }

@@ -1,10 +1,11 @@
-//! The animation in docs/views.md is made of the program's own frames.
+//! Checks that the animation in docs/views.md matches the frames that the program renders now.
 
 use super::*;
 use crate::tui::widgets::svg;
 use crate::tui::widgets::theme::Theme;
 
-/// Keys, and the tenths of a second for which the frame after them stays. `~` lets a draw go on for three frames.
+/// The steps of the animation. Each has the keys to press, and how long the resulting frame is shown, in tenths of a
+/// second. `~` isn't a key: it advances the animation of a random draw by three frames.
 const SCRIPT: [(&str, u32); 24] = [
     ("", 20),
     ("ttt", 3),
@@ -34,7 +35,8 @@ const SCRIPT: [(&str, u32); 24] = [
 
 const STILL: u32 = 56;
 
-/// With `NEARTIE_RECORD=1` this writes the animation anew instead.
+/// Checks that assets/demo.svg matches what the program renders now. With `NEARTIE_RECORD=1`, the test rewrites that
+/// file instead.
 #[test]
 fn the_animation_is_current() -> std::io::Result<()> {
     let mut ui = start(gpt2(), crate::scorer::DEFAULT_PROMPT);
@@ -52,7 +54,8 @@ fn the_animation_is_current() -> std::io::Result<()> {
         }
         let cells = svg::cells_of(&ui.frame(), &Theme::DARK);
         let [from, to] = [time, time + tenths].map(|time| f64::from(time) / f64::from(total));
-        // A viewer that doesn't animate shows the frame in which a draw has landed.
+        // An SVG viewer that can't animate shows only one frame: the one at time `STILL`, in which a random draw has
+        // just picked its token.
         let at_rest = if time == STILL { "visible" } else { "hidden" };
         frames += &format!(
             "<g transform=\"translate(10 10)\" visibility=\"{at_rest}\"><animate attributeName=\"visibility\" \

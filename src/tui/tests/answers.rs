@@ -1,4 +1,4 @@
-//! What must be true of the live model for each built-in question's answer to be right.
+//! Checks that the stated answer to each question in the built-in lessons is true of the real model's output.
 
 use std::collections::HashSet;
 
@@ -19,7 +19,8 @@ fn mean_chance(run: &Value) -> f64 {
     chances.iter().map(number).sum::<f64>() / chances.len() as f64
 }
 
-/// Whether no three words in a row stand on two of the rows of the map, as a learner sees it.
+/// Whether the paths in the map on `screen` all read differently, in that no sequence of three words appears on two of
+/// the map's rows.
 fn paths_stay_apart(screen: &str) -> bool {
     let paths = screen.lines().take_while(|line| !line.starts_with('╭')).filter(|line| line.contains('%'));
     let phrases = paths.flat_map(|path| {
@@ -30,7 +31,8 @@ fn paths_stay_apart(screen: &str) -> bool {
     phrases.into_iter().all(|phrase| seen.insert(phrase))
 }
 
-/// `question` is a lesson, a step and its answer. `before` is the chart while it was open.
+/// Whether a lesson's stated answer is true of what `ui` now shows. `question` is the lesson's name, the step's number
+/// and that answer. `before` is the chart from before the answer was revealed.
 pub fn holds(question: (&str, usize, &str), before: Option<&Chart>, ui: &mut Headless) -> bool {
     let screen = ui.text();
     let data: Value = serde_json::from_str(&ui.export(&ExportKind::Json)).unwrap();

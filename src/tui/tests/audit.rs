@@ -1,4 +1,4 @@
-//! The Audit screen, the margin and influence.
+//! Tests of the Audit screen, of the margin, and of colouring the prompt's words by their influence on the next token.
 
 use super::*;
 use crate::prompts::{PromptSet, Recipe};

@@ -1,4 +1,4 @@
-//! Chats on screen.
+//! Tests of how chats are shown and edited.
 
 use super::*;
 use crate::testing::smollm2_instruct;
@@ -6,7 +6,7 @@ use crate::token::{Chat, ChatMessage};
 
 const FRANCE: &str = "What is the capital of France?";
 
-/// Greedy, in the plain view.
+/// Starts the interface on a chat that asks `question`, in the plain view and with greedy decoding.
 fn asking(question: &str) -> Headless {
     let mut ui = waiting_for(&smollm2_instruct().info.spec, Input::Chat(Chat::asking(question)));
     ui.load(smollm2_instruct());

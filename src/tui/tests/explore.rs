@@ -1,4 +1,4 @@
-//! What the Explore view says, and the ways to look at it.
+//! Tests of what the Explore screen shows, and of its display options.
 
 use crossterm::event::{KeyEvent, KeyModifiers};
 

@@ -1,4 +1,4 @@
-//! A failure is shown inside the interface, and the user carries on.
+//! Tests that failures are shown inside the interface, and that the user can carry on afterwards.
 
 use super::*;
 use crate::analysis::Job;
@@ -70,7 +70,7 @@ fn a_prompt_that_is_too_long_opens_in_the_editor() {
 #[test]
 fn logits_that_are_not_finite_spoil_only_their_own_chart() {
     let mut tiny = Tiny::gpt2();
-    // The embedding of position 3.
+    // Put a NaN in the embedding of position 3, so that the logits aren't finite from that position on.
     tiny.tensors[1].2[3 * 32] = f32::NAN;
     let mut ui = start(&tiny.load(), "abc");
     assert!(ui.keys("   ").shows("aren't finite").keys("←").app.session.workspace.charts.live.is_some());

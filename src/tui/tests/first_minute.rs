@@ -1,4 +1,4 @@
-//! The draw that can be watched, the usual keys, and undo.
+//! Tests of what a new user tries first: the animation of a random draw, the common keys, and undo.
 
 use crossterm::event::{KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
@@ -100,7 +100,7 @@ fn compare_stays_and_a_lesson_resumes() {
     }
 }
 
-/// All that undo covers.
+/// Returns all the state that undo must restore, as a string that tests can compare.
 fn work(ui: &Headless) -> String {
     let workspace = &ui.app.session.workspace;
     let document = &workspace.document;

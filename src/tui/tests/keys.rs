@@ -1,4 +1,4 @@
-//! What keys, pastes and the mouse do.
+//! Tests of what keys, pastes and the mouse do.
 
 use crossterm::event::{KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 

@@ -1,4 +1,4 @@
-//! The Layers screen, and the experts in the Lab.
+//! Tests of the Layers screen, and of how the Precision screen shows the routing in a mixture-of-experts model.
 
 use super::*;
 use crate::session::export::{ExportKind, Picture};

@@ -1,4 +1,5 @@
-//! Every lesson, played on the real model. The snapshots hold its words, and the screen beside them.
+//! Plays every built-in lesson on the real model. The snapshots record each lesson's text, and the whole screen at each
+//! step.
 
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
@@ -7,7 +8,7 @@ use crate::lesson::Lesson;
 use crate::testing::{smollm2, smollm2_instruct};
 use crate::tui::app::message::{Effect, Message};
 
-/// What the lesson says now, with every figure computed.
+/// Returns the text that the lesson shows now, with its computed values filled in. Panics if a value is still missing.
 fn words(ui: &mut Headless) -> String {
     let words = ui
         .app
@@ -21,7 +22,8 @@ fn words(ui: &mut Headless) -> String {
     words.unwrap_or_else(|| panic!("a figure is missing in\n{}", ui.text()))
 }
 
-/// With a clicker alone. Each right answer is held against what the screen then has.
+/// Plays the named lesson to its end with PageDown alone, as a presentation remote would. It checks each question's
+/// stated answer against what the screen then shows.
 fn play(name: &str) {
     let mut ui = couch();
     if ["chat", "fragile"].contains(&name) {

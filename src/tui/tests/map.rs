@@ -1,4 +1,4 @@
-//! The Tree's map.
+//! Tests of the map on the Tree screen.
 
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
@@ -146,7 +146,8 @@ fn the_cursor_is_in_sight_among_two_thousand_nodes() {
         {
             ui.press(super::key(key));
             let last = ui.app.session.workspace.prefix().unwrap().ids.last().copied().unwrap();
-            // At the edge, a long token is cut.
+            // Look for only the token's first five characters, since a long token may be truncated at the edge of the
+            // screen.
             let word = gpt2().info.tokenizer.vocabulary.token_text(last);
             ui.shows(&word.trim().chars().take(5).collect::<String>());
         }

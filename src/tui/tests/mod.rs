@@ -1,4 +1,4 @@
-//! The interface without a terminal.
+//! Tests that drive the interface without a real terminal, and the helpers that they share.
 
 mod animation;
 mod answers;
@@ -37,7 +37,7 @@ use crate::session::workspace::document::Pending;
 use crate::session::{News, Session};
 use crate::testing::gpt2;
 
-/// With the details on, before the model has loaded.
+/// Starts the interface on `input` in the detailed view, with the default model not yet loaded.
 fn unloaded(input: Input) -> Headless {
     waiting_for(&ModelSpec::default(), input)
 }
@@ -87,7 +87,7 @@ fn key(c: char) -> KeyCode {
 }
 
 impl Headless {
-    /// Presses the keys in one burst, and lets the worker finish.
+    /// Presses all the keys with no background work in between, and then runs that work to its end.
     fn keys(&mut self, keys: &str) -> &mut Self {
         keys.chars().for_each(|c| self.press(key(c)));
         self.settle();
@@ -100,13 +100,13 @@ impl Headless {
         self.send(Message::News(News::Loaded(model.info.clone())));
     }
 
-    /// The model loads if it is asked for.
+    /// Makes `model` available, so that it loads if the app asks for it.
     fn offer(&mut self, model: &Arc<Model>) -> &mut Self {
         self.runner.models.push(model.clone());
         self
     }
 
-    /// The program on what this one would save.
+    /// Saves the current exploration as JSON, and returns a new interface that has opened that JSON.
     fn reopened(&self) -> Self {
         let file = Exploration::from_json(&self.app.session.own_exploration().unwrap().to_json().unwrap()).unwrap();
         let setup = Setup { spec: file.origin.spec.clone(), ..self.app.session.setup() };
@@ -137,7 +137,7 @@ impl Headless {
         self
     }
 
-    /// The column and row at which some words start.
+    /// Returns the column and row at which `words` first appear on screen. Panics if they aren't there.
     #[track_caller]
     fn find(&mut self, words: &str) -> (u16, u16) {
         let place = |(row, line): (usize, &str)| Some((line[..line.find(words)?].chars().count() as u16, row as u16));
@@ -148,7 +148,7 @@ impl Headless {
         String::from_utf8(self.app.export(kind).unwrap()).unwrap()
     }
 
-    /// The text up to the cursor.
+    /// Returns the prompt and the reply, up to the cursor.
     fn written(&self) -> String {
         self.app.session.workspace.vocabulary().text(&self.app.session.workspace.prefix().unwrap().ids)
     }

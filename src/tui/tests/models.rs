@@ -1,11 +1,11 @@
-//! Several models in one exploration.
+//! Tests of using several models in one exploration.
 
 use super::*;
 use crate::model::CachedModel;
 use crate::testing::{smollm2, smollm2_instruct};
 use crate::tui::app::message::Effect;
 
-/// In the plain view.
+/// Starts the interface on GPT-2 in the plain view, with two SmolLM2 models available to switch to.
 fn with_three_models() -> Headless {
     let mut ui = couch();
     ui.offer(smollm2()).offer(smollm2_instruct()).keys(".");

@@ -1,4 +1,5 @@
-//! The Explain and Diff screens.
+//! Tests of the Explain screen, which scores a given reply, and of the Diff screen, which compares two models or
+//! precisions on a text.
 
 use super::*;
 use crate::testing::{load, smollm2_instruct};

@@ -1,4 +1,5 @@
-//! The stages from the menu: their sliders, their marks on the chart, and the pipeline.
+//! Tests of the sampling stages that are added from the `:` menu: their sliders, their marks on the chart, and the
+//! panel that lists the stages in order.
 
 use super::*;
 use crate::sampling::Stage;

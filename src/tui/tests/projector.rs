@@ -1,4 +1,5 @@
-//! The plain view, the mask, the menu and the pins.
+//! Tests of the features for teaching with a projector: the plain view, the masking of obscene words, the `:` menu and
+//! pinned charts.
 
 use super::*;
 use crate::lesson::Lesson;
@@ -14,7 +15,7 @@ fn plain(mut ui: Headless) -> Headless {
     ui
 }
 
-/// The cells of the longest bar.
+/// Returns the length of the longest bar on screen, in whole cells.
 fn leaders_bar(ui: &mut Headless) -> usize {
     ui.text().lines().map(|line| line.matches('█').count()).max().unwrap()
 }
@@ -118,7 +119,8 @@ fn while_scores_are_on_their_way_the_last_chart_stays_dimmed_and_a_lesson_waits_
 #[test]
 fn a_clicker_drives_a_lesson() {
     let mut ui = open_lesson("temperature");
-    // At a question, the first click shows the answer.
+    // At a question, the first key press reveals the answer and only the second moves on, so each step number is
+    // expected twice.
     let forwards = [(KeyCode::PageDown, 2), (KeyCode::PageDown, 2), (KeyCode::Right, 3), (KeyCode::Right, 3)];
     for (code, step) in forwards.into_iter().chain([(KeyCode::PageUp, 2), (KeyCode::Left, 1)]) {
         ui.press(code);

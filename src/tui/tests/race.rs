@@ -1,4 +1,5 @@
-//! Compare's race and its sweep.
+//! Tests of the Compare screen, which shows greedy and sampled runs together, or how runs change across the values of
+//! one setting.
 
 use serde_json::Value;
 

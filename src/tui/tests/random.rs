@@ -1,4 +1,5 @@
-//! Random input and late replies, through update and draw.
+//! Property tests that feed the interface random input and delayed results of background work, and render a frame after
+//! each event.
 
 use std::collections::VecDeque;
 use std::sync::LazyLock;
@@ -25,13 +26,13 @@ use crate::view::chart::Chart;
 #[derive(Clone, Debug)]
 enum Happening {
     Event(Event),
-    /// Typed into the `:` menu.
+    /// The user types these words into the `:` menu, and presses Enter.
     Menu(&'static str),
     Tick,
     Loaded,
-    /// The worker takes so many steps, and its replies wait.
+    /// The background worker takes this many steps. Its results are queued, and not yet delivered to the app.
     Work(usize),
-    /// So many waiting replies arrive.
+    /// Up to this many of the background worker's queued results are delivered to the app.
     Replies(usize),
 }
 
@@ -67,7 +68,7 @@ fn any_happening() -> impl Strategy<Value = Happening> {
     ]
 }
 
-/// Its context is short, so that some runs fill it.
+/// A tiny GPT-2 with a chat template. Its context is only 40 tokens, so that some of the random tests fill it.
 static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     let mut tiny = Tiny::gpt2();
     tiny.config["n_positions"] = 40.into();
@@ -76,7 +77,8 @@ static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     tiny.load_beside(&[("chat_template.jinja", "{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<|endoftext|>{% endfor %}{{ 'a:' if add_generation_prompt }}")])
 });
 
-/// Puts the program through all that, and checks each chart against the text on screen.
+/// Applies each of the `happenings` to the interface. After each one, it checks that the frame has no control
+/// characters or NaNs, and that any chart belongs to the current text and passes `check`.
 fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>, mut check: impl FnMut(&Chart)) {
     let mut late = VecDeque::new();
     for happening in happenings {
@@ -103,7 +105,8 @@ fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>
     }
 }
 
-/// Whatever was made can be saved and opened.
+/// Saves the exploration as JSON, checks that it can be read back, and returns the tree that was read. The tree is
+/// empty if there is nothing to save.
 fn reopened_tree(ui: &Headless) -> Tree {
     let workspace = &ui.app.session.workspace;
     let Some(saved) =

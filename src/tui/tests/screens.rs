@@ -1,4 +1,4 @@
-//! Screens as snapshots, with colours and pictures asserted apart.
+//! Snapshot tests of each screen's text. Colours and exported pictures are checked by separate assertions.
 
 use ratatui::style::Color;
 

@@ -1,4 +1,5 @@
-//! Either the text or the chart has the focus, and no key's meaning is guessed.
+//! Tests that the focus alone decides what a key does: in the prompt editor it types, and on the chart it is a
+//! shortcut.
 
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
@@ -8,7 +9,8 @@ use super::*;
 use crate::exploration::ScreenId;
 use crate::testing::{Tiny, seeded};
 
-/// The program as it starts without a prompt.
+/// Starts the interface as it is when the user gives no prompt: in the plain view, with an example in the prompt
+/// editor.
 fn cold_start(model: &Arc<Model>) -> Headless {
     let mut ui = start(model, "The farmer");
     ui.app.session.show_details(false, false);

@@ -1,4 +1,4 @@
-//! Compare's ladder, and the Lab.
+//! Tests of the Compare screen's runs at rising temperatures, and of the Precision, Noise and Repeat screens.
 
 use super::*;
 use crate::exploration::{ScreenId, ViewState};

@@ -1,4 +1,4 @@
-//! Background work yields, shows its progress, and stops.
+//! Tests that background work gives way to more urgent work, shows its progress, and can be stopped.
 
 use crossterm::event::{KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
@@ -10,7 +10,7 @@ use crate::kernels::Interrupted;
 use crate::sampling::Settings;
 use crate::testing::{Tiny, engine, prefix};
 
-/// Lets the worker take one step, and delivers its reply.
+/// Runs one step of background work, and delivers its result to the app.
 fn step(ui: &mut Headless) {
     let reply = ui.runner.step().unwrap();
     ui.send(Message::News(News::Task(reply)));

@@ -1,4 +1,4 @@
-//! From a probability to the length of a bar.
+//! Converts a probability to the length of a bar, on a linear or a logarithmic axis.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -16,7 +16,8 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// Gives a probability's place along the axis, from 0 to 1. It is greater if the axis is too short.
+    /// Returns a probability's position along the axis, from 0 at the left end to 1 at the right. The result is above 1
+    /// if the probability is beyond the end of the axis.
     pub fn along(self, probability: f64) -> f64 {
         if self.is_log { (1.0 + probability.log10() / LOG_DECADES).max(0.0) } else { probability / self.end }
     }
@@ -26,7 +27,8 @@ impl Axis {
         canvas.put(row, cells::bar(length, if canvas.theme.has_colour { '█' } else { '▇' }), style);
     }
 
-    /// Draws the shade of the bar that a cut token had. Gives the room after it, which is enough for a few words.
+    /// Paints a faint bar for the probability that a token had before a filter cut it. Returns the part of the row in
+    /// which to put a short note: after the bar, or overlapping it if fewer than 20 cells would be left.
     pub fn ghost(self, canvas: &mut Canvas, row: Rect, probability: f64) -> Rect {
         let length = (self.along(probability).min(1.0) * row.cells() as f64).round() as usize;
         canvas.put(row, "░".repeat(length), canvas.theme.faint);

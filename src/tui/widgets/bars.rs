@@ -1,4 +1,4 @@
-//! The chart with all its figures.
+//! Paints the chart in the detailed view, with each token's rank, logit and chances beside its bar.
 
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
@@ -17,9 +17,10 @@ use crate::token::{Spelling, TokenId};
 use crate::view::chart::{BARS, Chart, Marker};
 use crate::view::chart_rows::{ChartView, Row, RowKind, Showing, why_cut};
 
-/// The rows that the chart needs for its borders, its bars, the rest and the strip.
+/// The number of rows that the chart needs: two for its borders, one for each bar, one for the tail, and one for the
+/// strip that shows the random draw.
 pub const HEIGHT: usize = 2 + BARS + 2;
-/// The rows that the chart needs if each bar has a blank row after it.
+/// The number of rows that the chart needs if each bar has a blank row after it.
 pub const TALL_HEIGHT: usize = 2 + 2 * BARS + 4;
 
 #[derive(Clone, Copy)]
@@ -56,13 +57,14 @@ struct Bars<'a> {
 
 const TITLE: &str = "Next token";
 
-/// The box, with the reason why it has no chart.
+/// Paints the chart's box with no bars, and with `reason` inside it to say why there is no chart.
 pub fn draw_empty(canvas: &mut Canvas, area: Rect, reason: &Flow) {
     let panel = canvas.panel(area, TITLE);
     reason.draw(canvas, panel.inside);
 }
 
-/// Draws the chart in its box, and gives the row for the strip.
+/// Paints the chart in its box. Returns the bottom row inside the box, where the caller paints the strip that shows the
+/// random draw.
 pub fn draw(
     canvas: &mut Canvas,
     area: Rect,
@@ -75,7 +77,8 @@ pub fn draw(
     let theme = canvas.theme;
     let panel = canvas.panel(area, TITLE);
     let mut inside = panel.inside;
-    // A few typed-in scores have room to spread out in a chart of the usual height.
+    // Put a blank row between the bars if there is space. With only a few typed-in scores, a chart of the usual height
+    // has that space.
     let is_tall = area.lines() >= TALL_HEIGHT.min(2 * chart.scores().len() + 6).max(HEIGHT);
     let strip = inside.take_bottom(1);
     inside.take_top(usize::from(is_tall));
@@ -134,7 +137,8 @@ pub fn draw(
     strip
 }
 
-/// Draws the columns that every kind of row has.
+/// Paints the columns that the chart's token rows and summary rows share: how many trial draws the row won, its marks
+/// for being drawn or in a near-tie, the model's own chance, and the chance now.
 fn figures(canvas: &mut Canvas, columns: Columns, row: &Row) {
     let theme = canvas.theme;
     let (plain, strong) = if row.cut_by.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };
@@ -152,7 +156,8 @@ impl Bars<'_> {
         self.axis.along(probability)
     }
 
-    /// The axis and the names of the columns, on the top border.
+    /// Paints the axis labels and the column headings on the chart's top border. `free` is the part of that border that
+    /// the title leaves.
     fn headings(&self, canvas: &mut Canvas, columns: Columns, free: Rect) {
         let dim = Style::reset().patch(canvas.theme.dim);
         let bar = columns.bar;
@@ -208,9 +213,10 @@ impl Bars<'_> {
             }
             None if stage_marks::draw(canvas, columns.bar, self.axis, chart, rank) => {}
             None if mark >= columns.bar.cells() => canvas.put_right(columns.bar, "›", PLAIN),
-            // In the bar's last cell, the mark would only hide its end.
+            // Leave out the `┃` that marks the model's own chance if it falls in the bar's last cell, where it would
+            // hide the end of the bar.
             None if mark == length as usize && length >= 0.125 => {}
-            // Where the sliders have changed nothing, the mark would say nothing.
+            // Leave out the `┃` that marks the model's own chance if the settings haven't changed this token's chance.
             None if (probability / scores.raw_probability(id) - 1.0).abs() < 1e-9 => {}
             None if mark < length as usize => {
                 _ = canvas.put(columns.bar.skip_columns(mark), "┃", theme.bar[0].add_modifier(Modifier::REVERSED))
@@ -226,7 +232,7 @@ impl Bars<'_> {
         canvas.fit(columns.label, format!("{} more", count(tail.count)), theme.dim);
         let length = (self.along(tail.probability) * columns.bar.cells() as f64).ceil() as usize;
         canvas.put(columns.bar, "▒".repeat(length.min(columns.bar.cells())), theme.faint);
-        // Words on the bar are drawn as part of it, so that it doesn't look shorter.
+        // Paint any words that lie on the tail's bar in reverse video, so that the bar doesn't look shorter than it is.
         let mut end = columns.bar;
         let on_bar = theme.dim.add_modifier(Modifier::REVERSED);
         if length > end.cells() {

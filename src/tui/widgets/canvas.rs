@@ -1,4 +1,5 @@
-//! Drawing that clips instead of panicking, and notes what the mouse can hit on the way.
+//! Paints into a terminal buffer. Anything that doesn't fit is clipped instead of causing a panic, and the areas that
+//! the mouse can click are recorded.
 
 use std::borrow::Cow;
 
@@ -18,22 +19,24 @@ use crate::text::mask::GLYPH;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
     Screen(ScreenId),
-    /// A slider, with the cells of its track.
+    /// A slider that the mouse can click, with the area of its track.
     Slider(Slider, Rect),
-    /// Where the next typed letter goes.
+    /// The text caret, where the next typed character goes.
     Caret,
-    /// The room that the text has, around its tokens.
+    /// The background of the area that shows the prompt and the reply. The tokens in that area are targets of their
+    /// own.
     Text,
     Rank(usize),
     Node(NodeId),
-    /// A token on the map, which may be only grown and so have no node.
+    /// A token on the map, identified by a hash of the text up to it. It may have no `NodeId`, since the map also shows
+    /// paths that aren't in the user's saved tree.
     Spot(TextKey),
     Run(usize),
-    /// One of the choices of a lesson's question.
+    /// One of the choices of a lesson's question, by its index.
     Choice(usize),
 }
 
-/// How much a frame shows.
+/// Which of two views is rendered: the detailed view with all its numbers, or the simpler plain view.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Detail {
     Full,
@@ -45,7 +48,7 @@ pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
     pub targets: Vec<(Rect, Target)>,
-    /// Whether a masked word has been drawn. It may have been cut off or drawn over since.
+    /// Whether a masked word has been painted in this frame. The word may have been clipped or painted over since.
     has_put_mask: bool,
 }
 
@@ -53,12 +56,13 @@ pub fn span<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Span<'a> {
     Span::styled(text, style)
 }
 
-/// Whether a character surely takes one cell, as printable ASCII, lines and blocks do.
+/// Whether a character is certain to be one cell wide, as printable ASCII, box-drawing and block characters are.
 fn fills_one_cell(symbol: char) -> bool {
     matches!(symbol, ' '..='~' | '─'..='▟')
 }
 
-/// Cuts off a rectangle, never outside it. Each `take` shrinks the original by what it returns.
+/// Methods for slicing up a rectangle, whose results never reach outside it. Each `take_` method returns a slice from
+/// one side, and shrinks the original rectangle by that slice.
 pub trait Cut: Sized {
     fn take_top(&mut self, rows: usize) -> Self;
     fn take_bottom(&mut self, rows: usize) -> Self;
@@ -123,24 +127,25 @@ impl<'b> Canvas<'b> {
         self.detail != Detail::Full
     }
 
-    /// Greys out what has been drawn there.
+    /// Greys out whatever has already been painted in `area`.
     pub fn dim(&mut self, area: Rect) {
         let dim = if self.theme.has_colour { self.theme.faint } else { self.theme.dim };
         self.buffer.set_style(area, Style::reset().patch(dim));
     }
 
-    /// Whether a masked word is still to be seen in the frame.
+    /// Whether a word that was masked as obscene is still visible in the frame.
     pub fn shows_mask(&self) -> bool {
         self.has_put_mask && self.buffer.content.iter().any(|cell| cell.symbol().starts_with(GLYPH))
     }
 
-    /// Writes a text on the first row of `area`, and gives what is left of the area to the right.
+    /// Writes `text` on the first row of `area`, and returns the part of the area to the right of it.
     pub fn put(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
         let text = text.as_ref();
         if area.is_empty() || text.is_empty() {
             return area;
         }
-        // Most of a frame is figures and bars, which need no search for graphemes and their widths.
+        // Take a fast path if every character is one cell wide. Most of a frame is numbers and bars, which don't need
+        // to be split into graphemes and measured.
         if text.chars().all(fills_one_cell) && self.buffer.area.intersection(area) == area {
             let start = self.buffer.index_of(area.x, area.y);
             let mut columns = 0;
@@ -155,7 +160,7 @@ impl<'b> Canvas<'b> {
         area.skip_columns(usize::from(end - area.x))
     }
 
-    /// Like `put`, with an ellipsis if it doesn't fit.
+    /// Writes `text` on the first row of `area`, as `put` does, but ends it with an ellipsis if it doesn't fit.
     pub fn fit(&mut self, area: Rect, text: impl AsRef<str>, style: Style) -> Rect {
         self.put(area, crate::text::cells::head(text.as_ref(), area.cells()), style)
     }
@@ -192,13 +197,14 @@ impl<'b> Canvas<'b> {
         Panel { inside: area.inner(Margin::new(2, 1)), top, bottom: edges.row(edges.lines() - 1) }
     }
 
-    /// A panel over what has been drawn.
+    /// Clears `area` and paints a box there, on top of whatever was painted before.
     pub fn overlay(&mut self, area: Rect, title: &str) -> Panel {
         Clear.render(area, self.buffer);
         self.panel_in(area, title, self.theme.accent)
     }
 
-    /// Words on a border, free of the border's own style.
+    /// Writes `text` on a box's border, with a space on each side and without inheriting the border's style. Returns
+    /// the rest of the border.
     pub fn label(&mut self, edge: Rect, text: &str, style: Style) -> Rect {
         self.fit(edge, format!(" {text} "), Style::reset().patch(style))
     }
@@ -214,7 +220,7 @@ impl<'b> Canvas<'b> {
     }
 }
 
-/// The inside of a box, and the free parts of its top and bottom borders.
+/// The areas of a painted box that are still free: its inside, and the unused parts of its top and bottom borders.
 pub struct Panel {
     pub inside: Rect,
     pub top: Rect,

@@ -1,4 +1,4 @@
-//! What surrounds every screen: the tabs, and the keys in the footer.
+//! Paints what surrounds every screen: the tabs in the header, and the key hints in the footer.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -8,11 +8,11 @@ use super::theme::{PLAIN, REVERSED};
 use crate::exploration::ScreenId;
 use crate::text::cells;
 
-/// A key, and what it does.
+/// A hint in the footer: the name of a key, and a word or two on what the key does.
 pub type KeyHint = (String, &'static str);
 
-/// Draws the tabs, and on the right where the figures come from, which gets a second row if it needs one. Gives the
-/// room after the tabs, for `mask_note`.
+/// Paints the header at the top of `area`, with the screens' tabs on the left and `status` on the right. The status
+/// moves to a second row if it doesn't fit. Returns the space after the tabs, which `mask_note` uses.
 pub fn header(
     canvas: &mut Canvas,
     area: &mut Rect,
@@ -37,11 +37,12 @@ pub fn header(
 
 const MASK_NOTE: &str = " ∗ masked";
 
-/// Adds a note if a word was masked. Call this once all else has been drawn.
+/// Writes "∗ masked" in `row` if the frame shows a word that was masked as obscene. Call this after everything else
+/// that could show such a word has been painted.
 pub fn mask_note(canvas: &mut Canvas, row: Rect) {
     if canvas.shows_mask() {
         let rest = canvas.put(row, MASK_NOTE, canvas.theme.tie);
-        // The note may have run into a long model name.
+        // If the note has overwritten the start of a long model name, add an ellipsis between the two.
         if canvas.buffer.cell(rest.as_position()).is_some_and(|cell| !rest.is_empty() && cell.symbol() != " ") {
             canvas.put(rest, " …", PLAIN);
         }
@@ -52,7 +53,7 @@ pub fn hint_width((key, what): &KeyHint) -> usize {
     cells::width(key) + what.len() + 3
 }
 
-/// Draws as many of the hints as fit whole.
+/// Paints key hints along `row`, and stops at the first hint that doesn't fit whole.
 pub fn key_hints(canvas: &mut Canvas, mut row: Rect, hints: Vec<KeyHint>) {
     for hint in hints {
         if hint_width(&hint) > row.cells() {

@@ -1,4 +1,4 @@
-//! An audit's confusion table: for each expected label, which labels were given.
+//! Paints an audit's confusion matrix, which counts, for each expected label, how often the model gave each label.
 
 use ratatui::layout::Rect;
 
@@ -24,7 +24,7 @@ pub fn fits(table: &ConfusionView, area: Rect) -> bool {
     height(table) <= area.lines() / 2 && columns(table) * NARROWEST_COLUMN + 4 <= area.cells()
 }
 
-/// Draws the table, and takes its rows from the foot of `area`.
+/// Paints the confusion matrix at the bottom of `area`, and shrinks `area` by the rows used.
 pub fn draw(canvas: &mut Canvas, area: &mut Rect, table: &ConfusionView) {
     let theme = canvas.theme;
 

@@ -1,4 +1,4 @@
-//! The best tokens' probabilities against temperature, before any filter.
+//! Plots how the top tokens' probabilities change with the temperature, before any filter is applied.
 
 use ratatui::layout::Rect;
 
@@ -8,10 +8,12 @@ use super::theme::BOLD;
 use crate::text::format;
 use crate::view::curves::CurvesView;
 
-/// From this width on, the curves stand beside the bars.
+/// The smallest window width, in cells, at which the detailed view shows the plot of probability against temperature
+/// beside the chart by default.
 pub const BESIDE: usize = 130;
 
-/// Draws the curves in a box. `view` makes them, given the number of tokens and the number of points on each curve.
+/// Paints the plot of probability against temperature in a box. `view` computes the curves, given the number of tokens
+/// to plot and the number of points on each curve.
 pub fn draw(canvas: &mut Canvas, area: Rect, view: impl FnOnce(usize, usize) -> CurvesView) {
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Probability against temperature");

@@ -1,4 +1,5 @@
-//! The ranks side by side from 0 to 1, with the marker of the random number that picks one.
+//! Paints the strip that illustrates a random draw. The tokens' chances lie end to end from 0 to 1, in order of rank,
+//! and a marker shows the random number that picks one of the tokens.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -9,7 +10,7 @@ use crate::token::Spelling;
 use crate::view::chart::{Chart, Marker};
 use crate::view::strip::{StripPart, StripView};
 
-/// Says where a draw has fallen, without the strip.
+/// Writes one line with the last draw's random number and the token that it picked.
 pub fn draw_outcome(canvas: &mut Canvas, row: Rect, chart: &Chart, spelling: &Spelling) {
     let theme = canvas.theme;
     let outcome = [

@@ -1,4 +1,4 @@
-//! The prompt editor: its text with the cursor, among a chat's other messages.
+//! Lays out the prompt editor: the text that is being edited, its caret, and in a chat the other messages.
 
 use ratatui_textarea::TextArea;
 
@@ -12,11 +12,13 @@ use crate::token::ChatMessage;
 #[derive(Clone, Copy)]
 pub struct EditorView<'a> {
     pub area: &'a TextArea<'static>,
-    /// A chat's messages, and the index of the one that is in `area`.
+    /// A chat's messages, and the index of the message that is being edited in `area`. It is `None` if the prompt isn't
+    /// a chat.
     pub messages: Option<(&'a [ChatMessage], usize)>,
 }
 
-/// Lays out the editor's text, and gives it with the index of the cursor's piece.
+/// Lays out the prompt editor's text as styled pieces, and returns them with the index of the piece that holds the
+/// caret.
 pub fn flow(editor: EditorView, mask: &Masker, theme: &Theme) -> (Flow, usize) {
     let mut flow = Flow::default();
     let Some((messages, edited)) = editor.messages else {
@@ -40,7 +42,8 @@ fn push_area(flow: &mut Flow, editor: &TextArea) -> usize {
     let cursor = editor.cursor();
     let lines = editor.lines();
     let mut cursor_piece = 0;
-    // The old text starts selected, and any key that moves ends that.
+    // Highlight the whole text while it is selected. The editor can open with all of its text selected, and any key
+    // that moves the caret cancels the selection.
     let style = if editor.is_selecting() { REVERSED } else { BOLD };
     for (row, line) in lines.iter().enumerate() {
         let is_last = row + 1 == lines.len();

@@ -1,4 +1,4 @@
-//! An audit's count of right answers for each field of the expected objects.
+//! Paints the summary of an audit whose answers are JSON objects: for each field, how many replies had the right value.
 
 use ratatui::layout::Rect;
 
@@ -11,8 +11,8 @@ use crate::view::audit::FieldRow;
 const NAME_CELLS: usize = 18;
 const FIGURES_CELLS: usize = 30;
 
-/// Draws the fields, and takes their rows from the foot of `area`. If not all fields fit, those with the most wrong
-/// answers are shown.
+/// Paints a bar for each JSON field's share of right answers at the bottom of `area`, and shrinks `area` by the rows
+/// used. If not all the fields fit, those with the most wrong answers are shown.
 pub fn draw(canvas: &mut Canvas, area: &mut Rect, fields: &[FieldRow]) {
     let mut fields: Vec<&FieldRow> = fields.iter().collect();
     let theme = canvas.theme;

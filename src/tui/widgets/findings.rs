@@ -1,4 +1,5 @@
-//! An audit's prompts as a list, and a histogram of their gaps.
+//! Paints an audit's results: a list with one row for each prompt, and a histogram of the gaps in the prompts' closest
+//! races.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -92,7 +93,8 @@ fn draw_margin(
     canvas.put(race, tokens.each_ref().map(|label| cells::head(label, 9)).join(" / "), PLAIN);
 }
 
-/// Draws the reply so that the token of the closest race is in view, underlined.
+/// Paints an audited prompt's reply on one row. The token with the closest race is underlined, and the start of the
+/// reply is shortened if needed to keep that token visible.
 fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &AuditRow) {
     let pieces = &finding.reply;
     let Some(ClosestRace { margin, step, .. }) = finding.race else {
@@ -107,7 +109,8 @@ fn draw_reply(canvas: &mut Canvas, row: Rect, finding: &AuditRow) {
     canvas.spans(row, [span(before, PLAIN), span(closest, marked), span(pieces[step + 1..].concat(), PLAIN)]);
 }
 
-/// Draws one column for each bin, with the most fragile prompts at its foot.
+/// Paints a histogram of the gaps in the audited prompts' closest races. Each column is coloured by its prompts'
+/// verdicts, with the most fragile at the bottom.
 pub fn histogram(canvas: &mut Canvas, area: Rect, bins: &[(&str, Vec<Verdict>)]) {
     let theme = canvas.theme;
     let mut inside = canvas.panel(area, "How many prompts have each gap in their closest race").inside;

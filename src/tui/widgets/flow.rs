@@ -1,4 +1,4 @@
-//! Styled pieces of text, wrapped at spaces by cell width.
+//! Word-wraps and paints text that is made of pieces with different styles.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -13,14 +13,14 @@ use crate::view::remark::Remark;
 #[derive(Default)]
 pub struct Flow {
     pieces: Vec<(String, Style, Option<Target>)>,
-    /// The pieces that name a chat's speakers.
+    /// The indices in `pieces` of the pieces that name a speaker in a chat, such as "user".
     speakers: Vec<usize>,
 }
 
-/// The column that the speakers' names take.
+/// The width, in cells, of the column that holds the speakers' names in a chat.
 const SPEAKER_CELLS: usize = 11;
 
-/// Part of one piece, by its bytes.
+/// The part of one piece of styled text that falls on one wrapped line, as the piece's index and a range of its bytes.
 struct Fragment {
     piece: usize,
     bytes: std::ops::Range<usize>,
@@ -29,7 +29,7 @@ struct Fragment {
 pub struct Wrapped<'a> {
     flow: &'a Flow,
     lines: Vec<Vec<Fragment>>,
-    /// The indent of the lines that don't start a turn.
+    /// The indent, in cells, of each line that doesn't start with the name of a speaker in a chat.
     indent: usize,
 }
 
@@ -42,7 +42,8 @@ impl Flow {
         Self::of(remark.text, theme.tone(remark.tone))
     }
 
-    /// Adds a piece, and gives its index. The text must be escaped and masked already.
+    /// Appends a piece of styled text, and returns its index. The caller must already have escaped control characters
+    /// and masked obscene words in `text`.
     pub fn push(&mut self, text: impl Into<String>, style: Style) -> usize {
         self.push_target(text, style, None)
     }
@@ -52,7 +53,8 @@ impl Flow {
         self.pieces.len() - 1
     }
 
-    /// Starts a speaker's turn, which begins on a new line if lines are kept.
+    /// Starts a message in a chat by appending its speaker's name. The message begins on a new line if `wrap` is called
+    /// with `keeps_lines`.
     pub fn start_turn(&mut self, speaker: &str, style: Style) {
         if !self.pieces.is_empty() {
             self.push(" ", Style::new());
@@ -65,14 +67,14 @@ impl Flow {
         !self.speakers.is_empty()
     }
 
-    /// Gives the style of a token whose marks can't stand in the text. It is underlined, in the colour of the last
-    /// mark.
+    /// Returns the style for a token whose marks, such as `≈` for a near-tie, can't be inserted into the text. The
+    /// token is underlined instead, in the colour of the last mark. With no marks, `style` is unchanged.
     pub fn marked_style(style: Style, marks: &[(&str, Style)]) -> Style {
         marks.last().map_or(style, |&(_, mark)| style.patch(mark).underlined())
     }
 
-    /// Adds a token with glyphs in front of it, after its leading space. Inside a word, the token is underlined
-    /// instead.
+    /// Appends a token with `marks`, such as `≈` for a near-tie, between its leading space and its letters. If the
+    /// token continues a word, the marks would split that word, so the token is underlined instead.
     pub fn push_marked(&mut self, token: &str, marks: &[(&str, Style)], style: Style, target: Option<Target>) {
         let is_in_word = |c: char| c.is_alphanumeric() || joins_previous(c) || c == GLYPH;
         let previous = self.pieces.iter().rev().find_map(|(text, ..)| text.chars().next_back());
@@ -92,7 +94,8 @@ impl Flow {
         self.push_target(word, style, target);
     }
 
-    /// Wraps the text at this width. With `keeps_lines`, a line also ends after `↵` and before a turn.
+    /// Wraps the text into lines of at most `width` cells. With `keeps_lines`, a line also ends after `↵`, which stands
+    /// for a line break, and before each speaker's name in a chat.
     pub fn wrap(&self, width: usize, keeps_lines: bool) -> Wrapped<'_> {
         let each = |(piece, (text, ..)): (usize, &(String, Style, _))| {
             text.char_indices().map(move |(at, c)| (piece, at, c)).collect::<Vec<_>>()
@@ -128,7 +131,7 @@ impl Flow {
         Wrapped { flow: self, lines, indent }
     }
 
-    /// Draws as much of the text as fits, with an ellipsis if that isn't all.
+    /// Wraps the text and paints as much of it as fits in `area`, ending with an ellipsis if some is left out.
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
         let wrapped = self.wrap(area.cells(), false);
         let mut end = wrapped.draw(canvas, area, 0);
@@ -144,13 +147,14 @@ impl Wrapped<'_> {
         self.lines.len()
     }
 
-    /// The first line to draw so that `piece` is in view, with a little of what follows.
+    /// Returns the first line to paint so that `piece`, and a little of what follows it, is visible in an area of
+    /// `rows` rows.
     pub fn scroll_to(&self, piece: usize, rows: usize) -> usize {
         let line = self.lines.iter().position(|line| line.iter().any(|fragment| fragment.piece >= piece)).unwrap_or(0);
         (line + 1 + rows.saturating_sub(1) / 3).min(self.len()).saturating_sub(rows).min(line)
     }
 
-    /// Draws the lines from `first` on, and gives the rest of the last row that was drawn.
+    /// Paints the wrapped lines from index `first` on, and returns the unused part of the last row that was painted.
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, first: usize) -> Rect {
         let mut rest = area.row(0);
         for (row, line) in area.rows().zip(self.lines.iter().skip(first)) {

@@ -1,4 +1,4 @@
-//! At a near-tie: each contender's greedy continuation, side by side.
+//! Shows how the text would continue greedily after each contender in a near-tie.
 
 use ratatui::layout::Rect;
 
@@ -9,7 +9,8 @@ use crate::analysis::runs::Run;
 use crate::analysis::ties::{course_of, future_ids, rejoin};
 use crate::token::Spelling;
 
-/// Draws each contender's continuation. Once the runs are done, `edge` says whether the first two meet again.
+/// Paints the greedy continuation after each contender in a near-tie. Once all the runs have finished, a label on the
+/// border `edge` says whether the first two continuations converge on the same tokens.
 pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &[&Run], spelling: &Spelling) {
     let theme = canvas.theme;
     if runs.len() < 2 {
@@ -17,12 +18,14 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, edge: Rect, runs: &[&Run], spel
     }
     let is_done = runs.iter().all(|run| run.stop.is_some());
     let all: Vec<_> = runs.iter().map(|run| future_ids(run)).collect();
-    // The futures get a row each where they fit, or else columns with room for about forty cells of text.
+    // Give each continuation one row if they all fit. Otherwise put them in columns, each with space for about forty
+    // cells of text.
     let is_stacked = area.lines() >= all.len();
     let narrowest = (40 / area.lines().max(1)).max(18) + 4;
     let futures = &all[..if is_stacked { all.len() } else { all.len().min((area.cells() / narrowest).max(2)) }];
     let width = area.cells() / futures.len();
-    // The first other future that this one meets, and from which of its own tokens on.
+    // Finds the first other continuation that converges with the continuation `ours`. Returns its index, and the
+    // position in `ours` from which the two have the same tokens.
     let meeting = |ours: usize| {
         let mut others = (0..futures.len()).filter(|&other| other != ours && is_done);
         others.find_map(|other| Some((other, rejoin(&futures[ours], &futures[other])?.0)))

@@ -1,4 +1,4 @@
-//! The room's address, with a QR code that is as large as the window allows.
+//! Shows students the room's address, with a QR code that is as large as the window allows.
 
 use qrcode::{EcLevel, QrCode};
 use ratatui::layout::Rect;
@@ -10,9 +10,10 @@ use super::flow::Flow;
 use super::theme::{BOLD, PLAIN};
 use crate::text::format::count;
 
-/// A scanner needs a blank border around the code. The standard asks for four modules, and two are enough for phones.
+/// The width of the blank border that a scanner needs around a QR code, in modules (the code's small squares). The
+/// standard asks for four, but two are enough for phones.
 const BORDER: usize = 2;
-/// Scanners expect dark on light, whatever the theme.
+/// The QR code's colours, which are black on white in every theme, because scanners expect dark on light.
 const INK: Style = Style::new().fg(Color::Indexed(16)).bg(Color::Indexed(231));
 
 #[derive(Clone)]
@@ -49,8 +50,8 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, invitation: &Invitation, joined
     }
 }
 
-/// Draws the code at the left of the area, and gives false if there is no room for it. A module is one cell wide and
-/// half a cell high, or some multiple of that.
+/// Paints the QR code at the left of `area`, and returns false if it doesn't fit. Each of the code's small squares is
+/// one cell wide and half a cell high, or a whole multiple of that.
 fn draw_code(canvas: &mut Canvas, area: &mut Rect, code: &QrCode) -> bool {
     let modules = code.width() + 2 * BORDER;
     let scale = (2 * area.lines() / modules).min(area.cells().saturating_sub(16) / modules);

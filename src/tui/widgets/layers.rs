@@ -1,4 +1,5 @@
-//! The best tokens after each layer, beside the curves of the final contenders.
+//! Paints a table of the likeliest next tokens after each layer of the model, beside a plot of how the final top
+//! tokens' chances change from layer to layer.
 
 use ratatui::layout::Rect;
 
@@ -15,13 +16,13 @@ const LEAST_PLOT_CELLS: usize = 34;
 
 pub struct Layers<'a> {
     pub view: &'a LayersView,
-    /// How many of the last layers have scrolled out of sight.
+    /// How far the table is scrolled up, as the number of the model's last layers that are hidden below it.
     pub scroll: usize,
-    /// Whether the curves win where there is room for them or for the table, but not for both.
+    /// Whether to show the plot and not the table when the area is too narrow for both.
     pub prefers_curves: bool,
 }
 
-/// Draws the box, and gives its inside.
+/// Paints the box for the table of layers, and returns the area inside it.
 pub fn frame(canvas: &mut Canvas, area: Rect) -> Rect {
     let panel = canvas.panel(area, "The best tokens after each layer");
     canvas.label_right(panel.bottom, CAVEAT, canvas.theme.tie);
@@ -29,7 +30,7 @@ pub fn frame(canvas: &mut Canvas, area: Rect) -> Rect {
 }
 
 impl Layers<'_> {
-    /// Draws the table and the curves, and gives the number of layers that there was no room for.
+    /// Paints the table of layers and the plot, and returns the number of layers that didn't fit in the table.
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) -> usize {
         let mut inside = frame(canvas, area);
         let routers = self.view.layers.iter().filter_map(|layer| layer.router.as_ref());
@@ -83,7 +84,8 @@ impl Layers<'_> {
         layers.len() - (end - start)
     }
 
-    /// Draws a layer's best tokens. A final contender has the colour of its curve.
+    /// Paints one layer's likeliest tokens on a row. A token that has a curve in the plot gets the colour of that
+    /// curve.
     fn tokens(&self, canvas: &mut Canvas, mut row: Rect, layer: &LayerRow) {
         let theme = canvas.theme;
         for (index, token) in layer.tokens.iter().take((row.cells() / TOKEN_CELLS).max(1)).enumerate() {

@@ -1,4 +1,4 @@
-//! A text that is being typed. The keys that edit it are the same in every field.
+//! An editable text field. Every input in the interface uses it, so the editing keys are the same everywhere.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Rect;
@@ -14,7 +14,8 @@ pub struct TypedText {
 }
 
 impl TypedText {
-    /// Starts with the cursor after the text. If the text is selected, typing replaces it.
+    /// Makes a text field that holds `text`, with the caret at the end. With `is_selected`, the text starts out
+    /// selected, so typing replaces it.
     pub fn new(text: &str, is_selected: bool) -> Self {
         let mut area = TextArea::from(text.split('\n'));
         area.set_hard_tab_indent(true);
@@ -51,7 +52,7 @@ impl TypedText {
                 self.area.cancel_selection();
                 self.area.input(KeyEvent { modifiers: key.modifiers - KeyModifiers::SHIFT, ..key });
             }
-            // Windows reports AltGr as Ctrl with Alt.
+            // Windows reports AltGr as Ctrl+Alt, so type the character, and don't treat the key as a shortcut.
             KeyCode::Char(c) if key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) => {
                 self.area.insert_char(c)
             }
@@ -59,7 +60,8 @@ impl TypedText {
         }
     }
 
-    /// Pastes at the cursor. Gives false, and pastes nothing, if the text would be too long.
+    /// Inserts `pasted` at the caret. Returns false, and inserts nothing, if the text would become longer than
+    /// `limits::EDITOR_BYTES`.
     pub fn paste(&mut self, pasted: &str) -> bool {
         let fits = self.text().len() + pasted.len() <= limits::EDITOR_BYTES;
         if fits {
@@ -68,7 +70,8 @@ impl TypedText {
         fits
     }
 
-    /// Draws the text on one row with the cursor in sight, and gives what is left of the row.
+    /// Paints the field's text on one row, shortened so that the caret is visible, and returns the unused part of the
+    /// row.
     pub fn draw(&self, canvas: &mut Canvas, row: Rect) -> Rect {
         let (cursor, lines) = (self.area.cursor(), self.area.lines());
         let earlier: usize = lines[..cursor.0].iter().map(|line| line.chars().count() + 1).sum();

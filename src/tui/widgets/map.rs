@@ -1,4 +1,4 @@
-//! The paths as a map, read from left to right.
+//! Paints the map of paths, in which the text runs from left to right and branches at each fork.
 
 use ratatui::layout::Rect;
 
@@ -10,7 +10,7 @@ use crate::view::map::{Branch, DECIDES, MapView};
 use crate::view::map_layout::{ANSWER_CELLS, FORK_CELLS};
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, map: &MapView) {
-    // With room to spare, a blank row sets the paths apart.
+    // Put a blank row between the paths if there is enough space.
     let pitch = if 2 * map.rows - 1 <= area.lines() { 2 } else { 1 };
     area.take_top(area.lines().saturating_sub(pitch * map.rows) / 3);
     let row = |row: usize| area.row(pitch * row.saturating_sub(map.shown_rows.start));

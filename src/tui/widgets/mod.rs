@@ -1,4 +1,5 @@
-//! The parts that screens are drawn with. Each takes data and a theme, and knows nothing of the app.
+//! The widgets from which the screens are built. Each widget paints the data that it is given in a theme's colours, and
+//! doesn't depend on `App`.
 
 // Each module uses only those listed above it.
 pub mod theme;

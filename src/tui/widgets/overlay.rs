@@ -1,4 +1,4 @@
-//! The help and the menus, over the view.
+//! Paints the help and the menus, which appear on top of the current screen.
 
 use ratatui::layout::{Constraint, Rect};
 
@@ -19,13 +19,13 @@ fn centred(area: Rect, width: usize, height: usize) -> Rect {
     area.centered(Constraint::Length(width as u16), Constraint::Length(height as u16))
 }
 
-/// Gives the help's number of columns and of rows.
+/// Returns the numbers of columns and of rows in which the help lists this many key bindings, in an area of this width.
 fn help_shape(width: u16, bindings: usize) -> (usize, usize) {
     let columns = if usize::from(width) >= 2 * HELP_COLUMN + 4 { 2 } else { 1 };
     (columns, bindings.div_ceil(columns))
 }
 
-/// How far the help can scroll in an area of this size.
+/// Returns how many rows of the help don't fit in an area of this size, which is how far the help can scroll.
 pub fn hidden_help_rows(width: u16, height: u16, bindings: usize) -> usize {
     (help_shape(width, bindings).1 + 2).saturating_sub(height.into())
 }
@@ -59,7 +59,7 @@ pub fn menu(canvas: &mut Canvas, area: Rect, title: &str, items: &[MenuItem], se
     }
 }
 
-/// The actions that match what has been typed, each with its key.
+/// Paints the `:` menu: the search query, and the actions that match it, each with its key.
 pub fn palette(canvas: &mut Canvas, area: Rect, query: &TypedText, items: &[MenuItem], selected: usize) {
     let theme = canvas.theme;
     let mut inside = canvas.overlay(centred(area, 66, 18), "Find an action").inside;

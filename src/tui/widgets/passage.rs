@@ -1,4 +1,4 @@
-//! A given text, coloured token by token, with one place selected.
+//! Paints the text on the Explain and Diff screens, with each token coloured and one token selected.
 
 use ratatui::layout::Rect;
 
@@ -9,10 +9,11 @@ use super::theme::{BOLD, PLAIN};
 use crate::text::cells;
 use crate::view::passage::{BarPanel, LabelledBar, PassageToken, PassageView};
 
-/// About this many tokens are laid out at a time.
+/// The approximate number of tokens that are laid out at once. A longer text is shown one part at a time.
 pub const TOKENS_AT_A_TIME: usize = 1536;
 
-/// Draws the text in a panel, with the legend under the text. The panel takes the top of `area`, and leaves `spare` rows at least.
+/// Paints the coloured text in a box at the top of `area`, with the colours' legend on the bottom border. It shrinks
+/// `area` by the rows used, and leaves at least `spare` rows unless the box would then have fewer than three.
 pub fn draw(canvas: &mut Canvas, area: &mut Rect, view: &PassageView, spare: usize) {
     let theme = canvas.theme;
     let mut flow = Flow::default();
@@ -25,7 +26,7 @@ pub fn draw(canvas: &mut Canvas, area: &mut Rect, view: &PassageView, spare: usi
             marks.insert(0, ("►", theme.accent));
             style = style.patch(BOLD).underlined();
         }
-        // The space before a word stays blank, so that words stand apart.
+        // Paint a token's leading space without the token's colour, so that neighbouring words stay distinct.
         let word = piece.strip_prefix(' ').filter(|word| !word.is_empty());
         if word.is_some() {
             flow.push(" ", PLAIN);
@@ -45,7 +46,7 @@ pub fn draw(canvas: &mut Canvas, area: &mut Rect, view: &PassageView, spare: usi
     wrapped.draw(canvas, panel.inside, wrapped.scroll_to(selected_piece, panel.inside.lines()));
 }
 
-/// Draws the bars in a panel that takes the top of `area`.
+/// Paints labelled bars in a box at the top of `area`, and shrinks `area` by the rows used.
 pub fn draw_bars(canvas: &mut Canvas, area: &mut Rect, BarPanel { title, bars }: &BarPanel) {
     let widest = |of: fn(&LabelledBar) -> &str| bars.iter().map(|bar| cells::width(of(bar))).max().unwrap_or(0);
     let inside = canvas.panel(area.take_top(bars.len() + 2), title).inside;

@@ -1,4 +1,5 @@
-//! The stages in their order, each with its slider and what it leaves.
+//! Paints the panel that lists the sampling stages in order. Each row has a stage's slider, and how many tokens and how
+//! much probability remain after that stage.
 
 use ratatui::layout::Rect;
 
@@ -8,7 +9,7 @@ use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::session::slider::Slider;
 use crate::text::format::percent;
 
-/// Gives the panel's height, including its borders.
+/// Returns the height of a panel with one row for each of these sliders, including its borders.
 pub fn height(rows: &[Slider]) -> usize {
     rows.len() + 2
 }

@@ -1,4 +1,5 @@
-//! The chart for the back row: a bar and one percentage for each candidate.
+//! Paints the chart in the plain view, with just a bar and one percentage for each token, so that it can be read from
+//! the back of a classroom.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -16,12 +17,13 @@ use crate::view::chart::{BARS, Chart, Marker, RowNote};
 use crate::view::chart_rows::{ChartView, NEAR_TIE, Row, RowKind, Showing};
 use crate::view::steps;
 
-/// The rows that the chart needs for its bars, and for all other tokens.
+/// The number of rows that the plain chart needs: one for each bar, and one for the tail.
 pub const HEIGHT: usize = BARS + 1;
-/// The cells at the left that hold the mark of the selected row.
+/// The width of the chart's left margin, in cells. The `►` that marks the selected row goes there.
 pub const MARGIN: usize = 3;
 
-/// The columns of a row of the chart. The plain view's sliders use the same ones.
+/// The areas into which one row of the plain chart is divided. The plain view's sliders use the same columns, so that
+/// they line up with the chart.
 pub struct Columns {
     pub mark: Rect,
     pub label: Rect,
@@ -49,7 +51,8 @@ pub struct PlainBars<'a> {
     pub watched: &'a [WordChance],
 }
 
-/// Gives the rows from one bar to the next: 2 if there is room for a blank row between them, or else 1.
+/// Returns the distance in rows from one bar to the next: 2 if `area` has space for blank rows between this many bars,
+/// or else 1.
 pub fn pitch(area: Rect, rows: usize) -> usize {
     if area.lines() + 1 >= 2 * rows { 2 } else { 1 }
 }
@@ -129,7 +132,8 @@ impl PlainBars<'_> {
                 let rest = axis.ghost(canvas, columns.bar, row.own_chance);
                 canvas.fit(rest, words, theme.dim);
             }
-            // The race stays visible behind greedy's choice.
+            // With greedy decoding, the top token's bar is at 100%. Mark the model's own chance on that bar, so that
+            // the user can still see how close the race was.
             None if self.chart.settings.sampling.takes_the_best() => {
                 let was = row.was();
                 let length = (axis.along(row.own_chance) * columns.bar.cells() as f64).round() as usize;
@@ -142,7 +146,8 @@ impl PlainBars<'_> {
     }
 }
 
-/// Draws the steps, in room that they take from the start of the bar.
+/// Paints the intermediate values that lead from a token's score to its chance, or their headings. They go in columns
+/// taken from the left of the bar's area.
 fn draw_steps(canvas: &mut Canvas, columns: &mut Columns, steps: &[impl AsRef<str>], style: Style) {
     for step in steps {
         canvas.put_right(columns.bar.take_left(7), step, style);
@@ -150,21 +155,23 @@ fn draw_steps(canvas: &mut Canvas, columns: &mut Columns, steps: &[impl AsRef<st
     columns.bar.take_left(2);
 }
 
-/// Draws a watched word. Its label and its figure may be long, and then take room from its bar.
+/// Paints the chart row for a word whose chance the user has asked to watch. A long label or a long number takes space
+/// from the row's bar.
 pub fn draw_watched(canvas: &mut Canvas, [label, bar, figure]: [Rect; 3], axis: Axis, row: &Row) {
     let style = canvas.theme.fork;
     let mut line = label.union(figure);
     let words = row.figure();
     canvas.put_right(line.take_right(cells::width(&words) + 1), words, style.patch(BOLD));
     let after_label = canvas.fit(line, &row.label, style.patch(BOLD));
-    // A bar that started further right would look longer than it is.
+    // Leave out the bar if the label runs into its column. Moving the bar to the right would make its value look larger
+    // than it is.
     if after_label.x <= bar.x {
         let length = axis.along(row.chance).min(1.0) * bar.cells() as f64;
         canvas.put(bar.intersection(line), cells::bar(length, '▇'), style);
     }
 }
 
-/// Draws the row of all further tokens. Their bar may be far longer than the axis.
+/// Paints the chart's row for the tail, whose total chance may be far beyond the end of the axis.
 fn rest(canvas: &mut Canvas, columns: &Columns, axis: Axis, row: &Row) {
     let theme = canvas.theme;
     canvas.fit(columns.label, &row.label, theme.dim);
@@ -181,7 +188,8 @@ pub fn draw_rest_bar(canvas: &mut Canvas, mut bar: Rect, axis: Axis, chance: f64
     }
 }
 
-/// Draws whether the draw picks this row, and then its wins in a deal or else its note.
+/// Paints the column at the right of a chart row. It has `◄` if the draw picks this token, and then how many of the
+/// trial draws the token won, or the row's note if the user hasn't asked for trial draws.
 fn draw_note(canvas: &mut Canvas, area: Rect, row: &Row) {
     let theme = canvas.theme;
     let rest = canvas.put(area, if row.is_drawn { "◄" } else { " " }, theme.drawn);

@@ -1,4 +1,4 @@
-//! A few curves in a box of cells, each in the colour of a rank.
+//! Plots a few curves in terminal cells, each in its own colour.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -22,11 +22,11 @@ pub fn key(canvas: &mut Canvas, row: Rect, names: &[String]) {
     canvas.spans(row, names.iter().enumerate().map(entry));
 }
 
-/// Draws the curves. `columns` has each curve's height, from 0 to 1, for each column of the plot. One column may be
-/// `marked` with a line.
+/// Paints curves in the area `plot`. `columns[x][curve]` is a curve's height, from 0 to 1, in column `x`. If `marked`
+/// names a column, that column gets a vertical line.
 pub fn draw(canvas: &mut Canvas, plot: Rect, columns: &[Vec<f64>], marked: Option<usize>) {
     let theme = canvas.theme;
-    // Each cell holds two dots, one above the other.
+    // Each terminal cell shows two points of the plot, one above the other, by means of half-block characters.
     let dots = 2 * plot.lines();
     let dot = |share: f64| ((1.0 - share).max(0.0) * (dots - 1) as f64).round() as usize;
     let mut owners = vec![None; dots];

@@ -1,4 +1,4 @@
-//! One position of the text in four number formats.
+//! Compares the top tokens at one position of the text under each of four precisions.
 
 use ratatui::layout::Rect;
 
@@ -7,7 +7,7 @@ use super::theme::{BOLD, PLAIN, REVERSED};
 use crate::text::format;
 use crate::view::precisions::{Outcome, PrecisionsView};
 
-/// Draws one row for each precision, with the token that it puts first.
+/// Paints one row for each precision, with the token that ranks first under that precision.
 pub fn draw_winners(canvas: &mut Canvas, area: Rect, view: &PrecisionsView) {
     let theme = canvas.theme;
     let panel = canvas.panel(area, "Which token comes first here, as the numbers are rounded");
@@ -25,7 +25,8 @@ pub fn draw_winners(canvas: &mut Canvas, area: Rect, view: &PrecisionsView) {
     }
 }
 
-/// Draws one box for each precision, with its best tokens and its totals.
+/// Paints one box for each precision, with its top tokens at the cursor, and its counts of flips and ties over the
+/// whole text.
 pub fn draw_columns(canvas: &mut Canvas, mut area: Rect, view: &PrecisionsView) {
     let theme = canvas.theme;
     let width = area.cells() / view.rows.len();
@@ -57,7 +58,7 @@ fn draw_outcome(canvas: &mut Canvas, mut area: Rect, here: &Outcome) {
     for (mut row, leader) in area.rows().zip(&here.leaders) {
         let logit = if row.cells() >= 20 { format::logit(leader.logit) } else { format!("{:.2}", leader.logit) };
         canvas.put_right(row.take_right(logit.len() + 1), logit, if leader.is_first { BOLD } else { PLAIN });
-        // A token keeps the colour of its rank in f32.
+        // Colour each token by its rank in f32, so that it has the same colour in every precision's box.
         canvas.fit(row, &leader.label, leader.rank_in_f32.map_or(PLAIN, |rank| theme.rank(rank)).patch(BOLD));
     }
 }

@@ -1,4 +1,5 @@
-//! Runs side by side, each over its trace: a mark for each token, as high as the model's own chance for it.
+//! Paints the Compare screen's runs, one below the other. Each run has a lane: its text, above a small bar for each
+//! token that is as high as the model's own chance for that token.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -17,16 +18,16 @@ const TALLEST_TRACE: usize = 6;
 
 struct Lanes<'a> {
     lanes: &'a [Lane],
-    /// The `row` of the selected run.
+    /// The selected run, identified by the value of its `RunRow::row` field.
     selected: usize,
-    /// The most tokens that a lane will have.
+    /// The greatest number of tokens that any of the runs will have when it is finished.
     length: usize,
 
-    /// Whether each text shows in full, however few lanes then fit.
+    /// Whether each run's text is shown in full, even if fewer runs then fit on screen.
     is_big: bool,
 }
 
-/// How many rows each part of a lane gets.
+/// How many rows each run gets for its text, for the bars of its tokens' chances, and for the blank space below them.
 #[derive(Clone, Copy)]
 struct Heights {
     text: usize,
@@ -46,18 +47,20 @@ impl Heights {
 }
 
 impl Lanes<'_> {
-    /// How many tokens share a mark, where there are more than cells.
+    /// Returns how many of a run's tokens are averaged into each bar. It is more than 1 if the runs can have more
+    /// tokens than `area` has columns for bars.
     fn tokens_a_mark(&self, area: Rect) -> usize {
         self.length.div_ceil(area.cells().saturating_sub(NAME_CELLS).max(1))
     }
 
-    /// Draws the lanes that fit, and gives the number of those that are out of sight.
+    /// Paints as many runs as fit, including the selected run, and returns the number of runs that didn't fit.
     fn draw(&self, canvas: &mut Canvas, mut area: Rect) -> usize {
         let Some(last) = self.lanes.len().checked_sub(1) else { return 0 };
         let selected = self.lanes.iter().position(|lane| lane.run.row >= self.selected).unwrap_or(last);
         let text_cells = area.cells().saturating_sub(NAME_CELLS + cells::width(&self.lanes[0].run.figures)).max(1);
         let rows_of = |lane: &Lane| runs::flow(canvas, &lane.run, 0).wrap(text_cells, false).len();
-        // The texts' rows are guessed from the length, so that the lanes hold still as they grow.
+        // Unless the texts are shown in full, estimate their rows from the runs' final length, so that the layout
+        // doesn't shift as tokens arrive.
         let longest_text = match self.is_big {
             true => self.lanes.iter().map(rows_of).max().unwrap_or(1),
             false => (5 * self.length).div_ceil(text_cells),
@@ -105,7 +108,8 @@ impl Lanes<'_> {
     }
 }
 
-/// Draws the lanes in a panel, and with the details what is known of the selected one. `selected` is the `row` of a run.
+/// Paints the runs in `panel`, each with bars for its tokens' chances. The detailed view adds notes on the selected
+/// run, which is the one whose `RunRow::row` is `selected`.
 pub fn draw(canvas: &mut Canvas, mut panel: Panel, view: &RaceView, selected: usize, is_big: bool) {
     let theme = canvas.theme;
     let is_plain = canvas.is_plain();
@@ -144,7 +148,8 @@ fn ink(mode: Mode, theme: &Theme) -> Style {
     }
 }
 
-/// Draws the beams that a search has dropped, each by the end of its text.
+/// Paints the candidate texts that a beam search has discarded, one to a row. A text that doesn't fit is shown by its
+/// end.
 fn draw_dropped(canvas: &mut Canvas, mut area: Rect, dropped: &DroppedBeams) {
     let dim = canvas.theme.dim;
     canvas.fit(area.take_top(1), &dropped.heading, dim);

@@ -1,4 +1,5 @@
-//! The experts that rounding swaps, and the routers' gaps that explain them.
+//! Shows where rounding makes a mixture-of-experts model choose different experts, and how close the choice of experts
+//! was in each layer.
 
 use ratatui::layout::Rect;
 
@@ -8,10 +9,12 @@ use super::timeline::column;
 use crate::text::format::{self, percent};
 use crate::view::experts::{ExpertsView, RouterGap};
 
-/// The rows that the table needs for its heading, each precision, and the borders.
+/// The number of rows that the table of changed experts needs: a heading, a row for each precision that is compared
+/// with f32, and two borders.
 pub const HEIGHT: usize = 6;
 
-/// Draws the table of swaps, and the routers' gaps above it if there is room.
+/// Paints a table of the experts that each precision chooses differently from f32. If there is space, bars above the
+/// table show how close each layer's choice of experts was.
 pub fn draw(canvas: &mut Canvas, mut area: Rect, view: &ExpertsView) {
     let theme = canvas.theme;
     let mut table = area.take_bottom(view.rows.len().max(3) + 1);
@@ -37,7 +40,8 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, view: &ExpertsView) {
     }
 }
 
-/// Draws one column for each layer, on a log scale. The closer the router's choice, the taller the column.
+/// Paints a vertical bar for each layer of a mixture-of-experts model, on a log scale. The nearer the layer came to
+/// choosing a different expert, the taller its bar.
 fn gaps(canvas: &mut Canvas, mut area: Rect, view: &ExpertsView) {
     let theme = canvas.theme;
 

@@ -1,4 +1,5 @@
-//! A list of runs, each with the start that it shares dimmed and the place where it parts marked.
+//! Paints a list of runs. The opening tokens that a run shares with a run above it are dimmed, and the first token that
+//! differs is marked.
 
 use ratatui::layout::Rect;
 
@@ -19,11 +20,13 @@ pub fn prompt(canvas: &mut Canvas, row: Rect, prompt: &Prefix, spelling: &Spelli
 
 pub const NAME_CELLS: usize = 11;
 
-/// Gives each run a row or two, and shares out the rest to those that need more, from the selected one on.
+/// Divides `rows` screen rows among the runs, and returns each run's height. `needs` has the rows that each run's whole
+/// text would take. Every run gets a minimum that `least` sets. Spare rows go to the first run, and then to the others
+/// in turn, starting with `selected`.
 fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<usize> {
     let mut heights: Vec<usize> = needs.iter().map(|&need| need.min(least).max(least.min(2))).collect();
     let mut spare = rows.saturating_sub(heights.iter().sum());
-    // The other runs are set against the first, so that one is shown whole.
+    // The other runs are compared with the first run, so give it spare rows first, to show it whole if possible.
     let more = needs[0].saturating_sub(heights[0]).min(spare);
     heights[0] += more;
     spare -= more;
@@ -32,11 +35,12 @@ fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<u
         heights[index] += more;
         spare -= more;
     }
-    // With room to spare, a blank row sets the runs apart.
+    // Put a blank row between the runs if there is enough space.
     heights.into_iter().map(|height| (height + usize::from(spare + 1 >= needs.len())).min(rows)).collect()
 }
 
-/// Draws the runs. Where rows are short, only the selected run's detail shows, at the bottom.
+/// Paints the list of runs. The detailed view adds a note under each run, or, if space is short, only the selected
+/// run's note at the bottom.
 pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usize, is_big: bool) {
     let theme = canvas.theme;
     let mut area = panel.inside;
@@ -88,7 +92,8 @@ pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usi
             }
             block = text;
         }
-        // A long shared start gives way, so that the fork is in view.
+        // If the run doesn't fit, leave out some of the opening tokens that it shares with another run, so that the
+        // first token that differs is visible.
         let lengths: Vec<usize> =
             entry.tokens[..entry.shared()].iter().map(|token| cells::width(&token.text)).collect();
         let fits = flow(canvas, entry, 0).wrap(block.cells(), false).len() <= block.lines()
@@ -99,7 +104,7 @@ pub fn draw(canvas: &mut Canvas, panel: Panel, entries: &[RunRow], selected: usi
     }
 }
 
-/// A run's text, without its first `skip` tokens.
+/// Lays out a run's text as styled pieces, without its first `skip` tokens.
 pub fn flow(canvas: &Canvas, entry: &RunRow, skip: usize) -> Flow {
     let theme = canvas.theme;
     if let Some(why) = &entry.folded {

@@ -1,4 +1,5 @@
-//! Pinned charts beside the live one, on one axis. Rows are matched by their tokens' bytes.
+//! Paints the charts that the user has pinned for comparison beside the current chart, all on the same scale. Tokens
+//! with the same bytes share a row.
 
 use ratatui::layout::Rect;
 
@@ -11,7 +12,8 @@ use crate::text::format::percent;
 use crate::view::chart_rows::{NEAR_TIE, Row, RowKind};
 use crate::view::pins::{PinCell, PinsView};
 
-/// Draws the charts side by side, with the live one last. `view` makes their rows, given how many fit.
+/// Paints several charts side by side, with the current chart last. `view` builds their rows, given the number of rows
+/// that fit.
 pub fn draw(
     canvas: &mut Canvas,
     mut area: Rect,
@@ -38,7 +40,8 @@ pub fn draw(
 
     let PinsView { columns, rows, axis } = view(left.lines().saturating_sub(1));
     let axis = Axis { end: axis, is_log };
-    // Bars on one scale need the same room, so every column keeps that of a note.
+    // If any chart has a note, reserve space for notes in every chart, because bars on the same scale need areas of the
+    // same width.
     let has_note = |cell: &PinCell| matches!(cell, PinCell::Token(Row { note: Some(_), .. }));
     let note_cells = if rows.iter().flat_map(|row| &row.cells).any(has_note) { 12 } else { 0 };
     let pitch = plain_bars::pitch(left, rows.len() + 1);
@@ -66,7 +69,8 @@ pub fn draw(
             );
             let bar = cell.skip_columns(1);
             axis.bar(canvas, bar, token.chance, theme.rank(index + 1));
-            // A mark goes after the bar. Where its words don't fit there, a near-tie has only its sign.
+            // The words that say that a token was cut or is in a near-tie go after its bar. If "near-tie" doesn't fit
+            // there, `≈` is shown before the bar instead.
             let after = bar.skip_columns(
                 (axis.along(token.chance) * bar.cells() as f64).ceil() as usize + usize::from(token.chance > 0.0),
             );

@@ -1,4 +1,4 @@
-//! The sliders, each filter with the number of tokens that it leaves.
+//! Paints the sliders for the settings. A filter's slider also shows how many tokens the filter keeps.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -12,20 +12,22 @@ use crate::text::cells;
 use crate::text::mask::Masker;
 use crate::view::chart::Chart;
 
-/// The most rows for sliders. If there are more sliders than fit, they scroll with the focus.
+/// The greatest number of rows that the sliders may take. If there are more sliders than fit, they scroll to keep the
+/// focused slider visible.
 const MOST_ROWS: usize = 6;
 
 pub struct Sliders<'a> {
     pub controls: &'a Controls,
     pub mask: &'a Masker,
-    /// Whether the arrows move the focused slider.
+    /// Whether ← and → move the focused slider.
     pub has_arrows: bool,
     pub focus: Slider,
     pub chart: Option<&'a Chart>,
 }
 
 impl Sliders<'_> {
-    /// Names a slider's keys, such as `t T`. A slider without keys of its own is reached with Tab.
+    /// Returns the keys that lower and raise a slider, such as `t T`. A slider without keys of its own shows `Tab`, or
+    /// the keys for the focused slider once it has the focus.
     fn keys(&self, slider: Slider) -> String {
         let keys = slider.keys().or((self.focus == slider).then_some(FOCUS_KEYS));
         keys.map_or("Tab".into(), |[down, up]| format!("{down} {up}"))
@@ -39,7 +41,8 @@ impl Sliders<'_> {
         }
     }
 
-    /// Says how many tokens a filter leaves, as in `40 kept`.
+    /// Returns how many tokens remain after this slider's filter, as in `40 kept`. Returns `None` if the slider isn't
+    /// for a filter, or if there is no chart.
     fn kept(&self, slider: Slider) -> Option<String> {
         let cuts = |stage: Stage| stage == Stage::Schema || (stage != Stage::Temperature && !stage.adjusts());
         let filter = slider.stage().filter(|&stage| cuts(stage))?;
@@ -47,13 +50,13 @@ impl Sliders<'_> {
     }
 }
 
-/// Gives up to `room` neighbouring sliders, among them the focused one.
+/// Returns at most `room` consecutive sliders from `all`, chosen so that they include the focused slider.
 pub fn around_focus(all: &[Slider], focus: Slider, room: usize) -> &[Slider] {
     let end = all.iter().position(|&slider| slider == focus).map_or(0, |index| index + 1).max(room).min(all.len());
     &all[end.saturating_sub(room)..end]
 }
 
-/// Draws the sliders, and takes their rows from the bottom of `area`.
+/// Paints the sliders at the bottom of `area`, and shrinks `area` by the rows used.
 pub fn draw(canvas: &mut Canvas, area: &mut Rect, sliders: &Sliders, shown: &[Slider]) {
     if !canvas.is_plain() || shown.len() > MOST_ROWS {
         return draw_in_pairs(canvas, area.take_bottom(shown.len().div_ceil(2).min(MOST_ROWS)), sliders, shown);
@@ -95,7 +98,7 @@ fn draw_in_pairs(canvas: &mut Canvas, area: Rect, sliders: &Sliders, all: &[Slid
     }
 }
 
-/// One slider, on the border of a box.
+/// Paints one slider on the border of a box.
 pub fn draw_on_border(canvas: &mut Canvas, mut edge: Rect, sliders: &Sliders, slider: Slider) {
     canvas.put(edge.take_left(1), " ", PLAIN);
     draw_one(canvas, edge, sliders, slider);
@@ -125,7 +128,7 @@ pub fn draw_track(canvas: &mut Canvas, area: Rect, track: Rect, sliders: &Slider
     canvas.target(area, Target::Slider(slider, track));
 }
 
-/// One slider a row, in the columns of the plain chart.
+/// Paints one slider on each row, lined up with the columns of the plain view's chart.
 fn draw_plain(canvas: &mut Canvas, area: Rect, sliders: &Sliders, shown: &[Slider]) {
     let theme = canvas.theme;
     for (row, &slider) in area.rows().zip(shown) {

@@ -1,4 +1,5 @@
-//! What a penalty, a bias or XTC did to a bar, drawn over it.
+//! Marks a token's bar with how its chance was changed by a penalty, a bias, or XTC (a stage that sometimes cuts the
+//! top tokens).
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -12,7 +13,8 @@ use crate::text::format::percent;
 use crate::view::chart::Chart;
 use crate::view::chart_rows::share;
 
-/// Draws the marks of a token that no stage has cut. Gives false if there is nothing to show.
+/// Paints marks over the bar of the token at `rank`, to show how a penalty, a bias or a randomly acting stage changed
+/// its chance. The token must be one that no stage has cut. Returns false if there is nothing to mark.
 pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usize) -> bool {
     let theme = canvas.theme;
     let cells = |probability: f64| (axis.along(probability).min(1.0) * row.cells() as f64).round() as usize;
@@ -40,7 +42,8 @@ pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usi
     if cells(before) < cells(now) {
         canvas.put(row.skip_columns(cells(before)), "┃", theme.bar[0].patch(REVERSED));
     }
-    // The words go after the outline, or else within the bar or the outline, and so hide neither's end.
+    // Put the label after both the bar and the shading that shows its earlier length. If the label doesn't fit there,
+    // put it inside the bar or the shading, where it hides the end of neither.
     let words = format!(" {words} ");
     let width = cells::width(&words);
     let dim = Style::reset().patch(theme.dim);

@@ -1,5 +1,5 @@
-//! A screen as SVG. Blocks and lines are shapes and every character has its own place, so the
-//! picture doesn't depend on the viewer's font.
+//! Converts a terminal screen to SVG. Block and line characters become shapes, and every other character is positioned
+//! individually, so the picture's layout doesn't depend on the viewer's font.
 
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};
@@ -12,7 +12,8 @@ const WIDTH: f64 = 10.0;
 const HEIGHT: f64 = 20.0;
 const MARGIN: f64 = 10.0;
 
-/// A colour of the 256-colour palette's cube or grey ramp.
+/// Converts a colour from the fixed part of the 256-colour terminal palette (16 to 255) to `#rrggbb`. Any other colour
+/// gives `default`.
 fn hex(colour: Color, default: &str) -> String {
     let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
     let [red, green, blue] = match colour {
@@ -23,7 +24,8 @@ fn hex(colour: Color, default: &str) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-/// Gives a block character's left, top, width and height within its cell, and its opacity.
+/// Returns the rectangle that a block or line character fills, as its left, top, width and height in fractions of a
+/// cell, and its opacity. Returns `None` for any other character.
 fn block(c: char) -> Option<[f64; 5]> {
     let eighths = |from: char| f64::from((c as u32).abs_diff(from as u32) + 1) / 8.0;
     Some(match c {
@@ -40,7 +42,8 @@ fn block(c: char) -> Option<[f64; 5]> {
     })
 }
 
-/// Gives the SVG path of a corner or a joint of lines, from its cell's top left corner.
+/// Returns the SVG path for a box-drawing corner or junction, relative to the top left corner of its cell. Returns
+/// `None` for any other character.
 fn joint(c: char) -> Option<&'static str> {
     Some(match c {
         '╭' => "m10 10q-5 0-5 5v5",
@@ -80,7 +83,8 @@ pub fn page(theme: &Theme, (width, height): (f64, f64), scale: f64, corner: u32,
     )
 }
 
-/// Sets the title above the cells, as large as fits their width.
+/// Returns the SVG element for the title above the picture, in the largest font size, up to a limit, that fits in
+/// `width`.
 fn heading(title: &str, theme: &Theme, width: f64) -> String {
     if title.is_empty() {
         return String::new();
@@ -109,7 +113,8 @@ pub fn cells_of(buffer: &Buffer, theme: &Theme) -> String {
         let width = width * WIDTH;
         let height = height * HEIGHT;
         let opacity = if opacity < 1.0 { format!(" opacity=\"{opacity}\"") } else { String::new() };
-        // Smoothed edges would leave seams between blocks, and crisp ones could lose a thin line.
+        // Turn off anti-aliasing for large rectangles, where it would leave seams between neighbours. Thin lines keep
+        // it, as they could vanish without it.
         let edges = if width.min(height) > 2.0 { " shape-rendering=\"crispEdges\"" } else { "" };
         shapes += &format!(
             "<rect x=\"{x:.1}\" y=\"{y:.1}\" width=\"{width:.2}\" height=\"{height:.1}\" fill=\"{fill}\"{opacity}{edges}/>\n"
@@ -117,7 +122,8 @@ pub fn cells_of(buffer: &Buffer, theme: &Theme) -> String {
     };
     for (y, row) in (0..).map(f64::from).zip(buffer.content.chunks(usize::from(buffer.area.width).max(1))) {
         let mut x = 0.0;
-        // Equal neighbours make one shape, without seams, and letters in one style make one text.
+        // Merge neighbouring cells that have the same style. Identical blocks become one rectangle, which avoids seams,
+        // and ASCII characters become one `<text>` element.
         let is_letter = |cell: &Cell| cell.symbol().is_ascii();
         let joins = |a: &Cell, b: &Cell| {
             let fills_cell = a.symbol().chars().next().and_then(block).is_some_and(|shape| shape[2] == 1.0);

@@ -1,4 +1,5 @@
-//! Repetition and surprise at each value of a setting, as bars, with the user's own text as a line across them.
+//! Paints two bar graphs of how repetitive and how surprising the runs are at each value of a setting. If the user has
+//! typed a continuation, its values are shown as a line across the bars.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -37,14 +38,14 @@ fn plot(canvas: &mut Canvas, mut area: Rect, view: &SweepView, measure: &SweptFi
     }
 
     let top = measure.top;
-    // The top row is for the figure over the tallest bar.
+    // Keep the top row free for the number that is printed above the tallest bar.
     let whole = area;
     area.take_top(1);
     let Some(last_row) = area.lines().checked_sub(1) else { return };
     let rows_up = |figure: f64| figure / top * area.lines() as f64;
     for (index, &reading) in measure.readings.iter().enumerate() {
         let SweptValue::Known(figure) = reading else {
-            // An empty place would read as zero.
+            // Show a placeholder for a value that is pending or unknown, since an empty column would look like zero.
             canvas.put(
                 cell(area, index).row(last_row),
                 if matches!(reading, SweptValue::Pending) { "…" } else { UNKNOWN },

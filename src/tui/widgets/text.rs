@@ -1,4 +1,5 @@
-//! The running text with its marks and colours, or the prompt editor in its place.
+//! Paints the prompt and the reply, with their colours and their marks for near-ties and forks. While the prompt editor
+//! is open, it is painted in their place.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -13,12 +14,13 @@ use crate::text::{cells, one_line};
 use crate::view::colouring::{Colouring, scale};
 use crate::view::text::{RunningText, TextPath};
 
-/// Only about this many tokens on each side of the cursor are laid out.
+/// Limits how much of a long text is laid out: at most this many tokens after the cursor, and at most twice as many
+/// before it.
 const WINDOW: usize = 1024;
 
 pub struct TextOnScreen<'a> {
     pub running: RunningText<'a>,
-    /// While there is an editor, it is shown in the place of the text.
+    /// The prompt editor, if it is open. It is then shown in place of the prompt and the reply.
     pub editor: Option<EditorView<'a>>,
 }
 
@@ -45,7 +47,8 @@ pub fn legend(colouring: Colouring, theme: &Theme) -> Vec<Span<'static>> {
     }
 }
 
-/// The text in its own box, with the legend. `reserved` rows at the bottom are left to the caller.
+/// Paints the prompt and the reply in a box, with the legend for their colours. The bottom `reserved` rows are left
+/// empty for the caller, and are the inside of the returned `Panel`.
 pub fn panel(canvas: &mut Canvas, area: Rect, text: &TextOnScreen, reserved: usize) -> Panel {
     let theme = canvas.theme;
     let mut panel = match text.editor {
@@ -61,14 +64,15 @@ pub fn panel(canvas: &mut Canvas, area: Rect, text: &TextOnScreen, reserved: usi
     Panel { inside: spare, ..panel }
 }
 
-/// The box that shows that the text has the focus.
+/// Paints the highlighted box that surrounds the prompt editor, which shows that the editor has the focus.
 pub fn field(canvas: &mut Canvas, area: Rect, title: &str) -> Panel {
     let panel = canvas.panel_in(area, title, canvas.theme.accent);
     canvas.label_right(panel.bottom, "Enter when you're done", canvas.theme.accent);
     panel
 }
 
-/// Draws the text. `mark` may give a position a glyph of the caller's, in place of the near-tie's.
+/// Paints the prompt and the reply, or the prompt editor, scrolled so that the cursor is visible. For each token's
+/// position, `mark` may return a symbol to show there, which replaces any `≈` for a near-tie.
 pub fn draw(
     canvas: &mut Canvas,
     area: Rect,
@@ -80,7 +84,8 @@ pub fn draw(
     let keeps_lines = if flow.has_turns() {
         area.lines() > 1
     } else if text.is_chat() {
-        // A template has many short lines, and is best seen whole.
+        // The chat's template is visible, and it has many short lines. Keep its line breaks only if the whole text then
+        // fits.
         flow.wrap(area.cells(), true).len() <= area.lines()
     } else {
         area.lines() > 3 || text.editor.is_some()
@@ -108,7 +113,8 @@ fn shown_flow(
     }
 }
 
-/// Lays out the running text, and gives it with the index of the cursor's piece.
+/// Lays out the prompt and the reply as styled pieces, and returns them with the index of the piece that holds the
+/// cursor.
 fn text_flow(
     text: &RunningText,
     canvas: &Canvas,
@@ -120,7 +126,8 @@ fn text_flow(
     let here = tree[cursor].depth;
 
     let transcript = tree.transcript(tree.end(cursor));
-    // A cursor inside the prompt may be among the template's tokens, so they show.
+    // Hide the tokens that a chat template adds, unless the user asked to see tokens or the cursor is inside the
+    // prompt, where it may be on one of them.
     let folded = transcript.filter(|transcript| !text.shows_tokens && here >= transcript.length);
     let first = (here / WINDOW).saturating_sub(1) * WINDOW;
     let shown = &line[first..line.len().min(here + WINDOW)];
@@ -156,7 +163,7 @@ fn text_flow(
         };
         let is_tie = tree.summary(id).is_some_and(contends);
         let is_given = node.is_in_prompt();
-        // A given token can't flip, so its near-tie isn't marked.
+        // A token in the prompt can't flip, so it isn't marked as a near-tie.
         let own_mark = mark(position).or((is_tie && !is_given).then_some(("≈", theme.tie)));
         let marks: Vec<_> =
             (before.children.len() > 1).then_some(("◆", theme.fork)).into_iter().chain(own_mark).collect();

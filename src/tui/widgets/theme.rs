@@ -1,4 +1,5 @@
-//! Colours by role. All are from the fixed part of the 256-colour palette, which every terminal shows alike.
+//! The colour themes, which give a style for each purpose. Every colour is from the fixed part of the 256-colour
+//! palette, which all terminals show alike.
 
 use ratatui::style::{Color, Modifier, Style};
 use terminal_colorsaurus::{QueryOptions, ThemeMode, theme_mode};
@@ -17,23 +18,26 @@ pub enum ThemeChoice {
 pub struct Theme {
     pub is_light: bool,
     pub has_colour: bool,
-    /// Secondary text, still readable from the back.
+    /// The style of secondary text. It is dimmed, but can still be read from the back of a classroom.
     pub dim: Style,
-    /// Borders and tracks.
+    /// The style of boxes' borders and sliders' tracks.
     pub faint: Style,
     pub accent: Style,
     pub tie: Style,
     pub fork: Style,
     pub error: Style,
-    /// Every bar of a chart, and a shade of that for neighbours in the strip.
+    /// The first style is that of every bar in a chart. The second is another shade, which alternates with it to tell
+    /// neighbouring tokens apart in the strip that shows a random draw.
     pub bar: [Style; 2],
-    /// The token that a draw picks.
+    /// The style of the token that a random draw picks.
     pub drawn: Style,
-    /// Behind a token that is set apart from the next.
+    /// The style, usually a background colour, that shows where each token starts and ends when a text is shown as
+    /// separate tokens.
     pub token: Style,
-    /// The colours of curves, and of charts side by side.
+    /// The colours that tell apart the curves in a plot, or several charts side by side.
     series: [Style; 5],
-    /// The five degrees of heat, from calm to hot.
+    /// The five styles of the heat scale that colours tokens by a measure such as their gap or probability, from no
+    /// highlight to the strongest.
     pub heat: [Style; 5],
 }
 

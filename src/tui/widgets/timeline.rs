@@ -1,4 +1,4 @@
-//! The gap at every position of the line, on a log scale: the closer the race, the taller the bar.
+//! Paints a bar for the gap at each token of the current path, on a log scale. The closer the race, the taller the bar.
 
 use ratatui::layout::Rect;
 
@@ -15,29 +15,32 @@ use crate::token::{Spelling, TokenId, shared_start};
 /// How many powers of ten the axis spans, from a gap of 10 at the bottom to 0.001 at the top.
 const DECADES: usize = 4;
 
-/// Which positions of a text have a column.
+/// The horizontal layout of a graph that has one column for each token position: which positions are visible, and how
+/// far apart their columns are.
 pub struct Columns {
     pub positions: std::ops::Range<usize>,
-    /// Cells from one column to the next.
+    /// The distance in cells from the start of one column to the start of the next.
     pitch: usize,
 }
 
 impl Columns {
     pub fn new(all: std::ops::Range<usize>, here: usize, cells: usize) -> Self {
-        // Bars that stand apart are worth a little scrolling.
+        // Use at least two cells for each column, so that the bars don't touch, as long as about three quarters of the
+        // positions still fit on screen.
         let pitch = (cells / all.len().max(1)).clamp(if all.len() * 3 <= cells * 2 { 2 } else { 1 }, 4);
         let first = here.saturating_sub(cells / pitch / 2).min(all.end.saturating_sub(cells / pitch)).max(all.start);
         Self { positions: first..all.end.min(first + cells / pitch), pitch }
     }
 
-    /// One position's share of `area`, less a gutter if there is room for one.
+    /// Returns the column of `area` that belongs to a token position, without the blank cell that separates wide
+    /// columns. The result is empty if the position isn't visible.
     pub fn cut(&self, area: Rect, position: usize) -> Rect {
         let width = if self.positions.contains(&position) { (self.pitch - 1).max(1) } else { 0 };
         area.skip_columns(position.saturating_sub(self.positions.start) * self.pitch).take_left(width)
     }
 }
 
-/// A bar from the bottom of `area`, to `share` of its height.
+/// Paints a vertical bar that rises from the bottom of `area` to the fraction `share` of its height.
 pub fn column(canvas: &mut Canvas, area: Rect, share: f64, style: ratatui::style::Style) {
     let eighths = ((share.min(1.0) * 8.0 * area.lines() as f64).round() as usize).max(usize::from(share > 0.0));
     for (level, row) in area.rows().rev().enumerate() {
@@ -47,8 +50,8 @@ pub fn column(canvas: &mut Canvas, area: Rect, share: f64, style: ratatui::style
     }
 }
 
-/// Draws the gaps along the line. `greedy` is the prompt's greedy run, for the row that shows where sampled runs leave
-/// it.
+/// Paints a bar for the gap at each token of the current path. `greedy` is the prompt's greedy run. If it is given, the
+/// bottom row shows how likely a sampled run is to first differ from it at each token.
 pub fn draw(
     canvas: &mut Canvas,
     area: Rect,

@@ -1,4 +1,4 @@
-//! The room's votes as bars, large enough for the back row.
+//! Paints the students' votes as bars, large enough to be read from the back of a classroom.
 
 use ratatui::layout::Rect;
 

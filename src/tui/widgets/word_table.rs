@@ -1,4 +1,5 @@
-//! The table of prompts against watched words, with a bar in each cell.
+//! Paints a table with a row for each variant of the prompt, and a column for each word that the user is watching. Each
+//! entry shows that word's chance as a number and a bar.
 
 use ratatui::layout::Rect;
 
@@ -9,7 +10,8 @@ use super::theme::{BOLD, PLAIN};
 use crate::text::cells;
 use crate::view::watched::{WordTable, figure};
 
-/// Draws the table. `first` is the first row to show, if not all of them fit.
+/// Paints the table of each word's chance after each prompt. `first` is the index of the first row to show, if not all
+/// the rows fit.
 pub fn draw(canvas: &mut Canvas, area: Rect, table: &WordTable, first: usize) {
     let theme = canvas.theme;
     let mut area = area.skip_columns(MARGIN);

@@ -1,4 +1,5 @@
-//! The Lab's three panels in the terminal.
+//! The keys and layout of the Lab's three screens (Precision, Noise and Repeat), which show how arithmetic can change a
+//! reply.
 
 // Each module uses only those listed above it.
 mod shared;

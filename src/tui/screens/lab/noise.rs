@@ -1,4 +1,5 @@
-//! The Lab's noise in the terminal.
+//! The keys and layout of the Noise screen, which shows how often random noise in the logits would change the top token
+//! and the reply.
 
 use crossterm::event::KeyCode::Char;
 use ratatui::layout::Rect;

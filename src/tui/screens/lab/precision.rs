@@ -1,4 +1,4 @@
-//! The Lab's precisions in the terminal.
+//! The keys and layout of the Precision screen, which shows where another number format would change the top token.
 
 use crossterm::event::KeyCode::Char;
 use ratatui::layout::Rect;
@@ -48,11 +48,13 @@ fn draw(canvas: &mut Canvas, ui: &Ui, mut area: Rect) {
         draw_experts(canvas, workspace, area.take_bottom(height.max(area.lines().saturating_sub(20))));
     }
     let height = if canvas.is_plain() { Precision::ALL.len() + 2 } else { 12 };
-    // In a tall window, the answer stays near the text that it is about.
+    // The plain view uses at most 20 rows, so that in a tall window the table of precisions stays near the text that it
+    // describes.
     area = area.take_top(if canvas.is_plain() { 20 } else { area.lines() });
     let columns = area.take_bottom(height.min(area.lines().saturating_sub(4)));
     let panel = shared::panel(canvas, area, ScreenId::Precision);
-    // The plain view marks the chosen precision's flips alone, so that they can be counted.
+    // In the plain view, mark only the flips that the chosen precision causes, so that the user can count them.
+    // Otherwise, or if f32 is chosen, mark the flips of every precision.
     let chosen = Some(workspace.controls.lab.precision).filter(|&chosen| canvas.is_plain() && chosen != Precision::F32);
     let who = chosen.map_or("rounding", Precision::name);
     canvas.label_right(panel.top, &format!("≠ {who} picks another token here"), theme.error);

@@ -1,4 +1,4 @@
-//! The Lab's repeat check in the terminal.
+//! The keys and layout of the Repeat screen, which runs the same prompt many times and lists the different replies.
 
 use crossterm::event::KeyCode::Char;
 use ratatui::layout::Rect;

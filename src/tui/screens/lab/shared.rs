@@ -1,4 +1,4 @@
-//! The keys and the box that the Lab's three panels share.
+//! The key bindings and the surrounding box that the Precision, Noise and Repeat screens share.
 
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -24,7 +24,8 @@ pub fn server_keys() -> [Binding; 2] {
     ]
 }
 
-/// A box whose title is the Lab's three panels.
+/// Paints a box with clickable tabs for the Precision, Noise and Repeat screens on its top border. The tab of `shown`
+/// is highlighted.
 pub fn panel(canvas: &mut Canvas, area: Rect, shown: ScreenId) -> Panel {
     let mut panel = canvas.panel(area, "");
     for screen in ScreenId::LAB {

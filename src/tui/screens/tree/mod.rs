@@ -1,4 +1,5 @@
-//! The Tree in the terminal: the map, and with the details the gaps along the text.
+//! The keys and layout of the Tree screen. It shows the map of paths, and in the detailed view also the gap at each
+//! token of the text.
 
 mod parts;
 
@@ -82,10 +83,12 @@ fn draw(canvas: &mut Canvas, ui: &Ui, area: Rect) {
     }
 }
 
-/// The fewest rows that the header, a slider, the sentence and the footer take together.
+/// The smallest number of rows that the window needs around the Tree screen: one each for the header, a slider, the
+/// summary sentence and the footer.
 const ROWS_AROUND: u16 = 4;
 
-/// The parts of the screen. Those of the details are empty in the plain view.
+/// The areas into which the Tree screen is divided. The plain view uses only `paths` and `legend`, and leaves the other
+/// areas empty.
 #[derive(Default)]
 struct Areas {
     text: Rect,
@@ -115,8 +118,8 @@ fn room(area: Rect) -> MapRoom {
     MapRoom { cells: area.cells().max(1), rows: area.lines().max(1) }
 }
 
-/// The room that the map has now, and the most that it could get in a window of this size. `drawn` is the size of the
-/// last frame that had the map, and the Tree's area in it.
+/// Returns the space that the map has now, and the most space that it could get in a window of this size. `drawn` is
+/// the size of the last frame that showed the map, with the Tree screen's area in that frame.
 pub fn map_rooms(workspace: &Workspace, size: Size, drawn: Option<(Size, Rect)>) -> (MapRoom, MapRoom) {
     let room_in = |area| room(Rows::of(Areas::of(area, !workspace.desk.details).paths, workspace).map);
     let largest = room_in(Rect::new(0, 0, size.width, size.height.saturating_sub(ROWS_AROUND)));

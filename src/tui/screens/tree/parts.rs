@@ -1,4 +1,5 @@
-//! What stands around the map: other prompts, its legend, and in the details the list of near-ties.
+//! Paints what surrounds the map on the Tree screen: the exploration's other prompts, and in the detailed view the list
+//! of near-ties.
 
 use ratatui::layout::Rect;
 
@@ -16,7 +17,8 @@ use crate::tui::widgets::map;
 use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED};
 use crate::view::map::MapView;
 
-/// The rows of the map's area.
+/// The map's area, divided from top to bottom into a row for an earlier prompt, a row for the start of the text that
+/// doesn't fit in the map, the map itself, and a row for a later prompt.
 pub struct Rows {
     earlier: Rect,
     skipped: Rect,
@@ -33,7 +35,8 @@ impl Rows {
         Self { earlier, skipped, map: area, later }
     }
 
-    /// Draws the map, and the other prompts around it. `skipped` is the start of the text that the map has no room for.
+    /// Paints the map, with the exploration's neighbouring prompts above and below it. `skipped` is the start of the
+    /// text, which the map has no space for.
     pub fn draw(&self, canvas: &mut Canvas, workspace: &Workspace, skipped: &Prefix, view: &MapView) {
         let (earlier, later) = neighbours(workspace);
         other_prompt(canvas, self.earlier, workspace, "↑", earlier.last(), earlier.len());
@@ -57,7 +60,8 @@ fn neighbours(workspace: &Workspace) -> (Vec<NodeId>, Vec<NodeId>) {
     moves::neighbours(tree, cursor)
 }
 
-/// Draws the nearest of `all` other prompts, with whatever sets its scores apart.
+/// Paints one row for the neighbouring prompt that ends at the node `end`. The row names that prompt's model if it
+/// isn't the current one, any non-default arithmetic, and `all`, the number of prompts in that direction.
 fn other_prompt(
     canvas: &mut Canvas,
     mut row: Rect,
@@ -80,14 +84,16 @@ fn other_prompt(
     let notes = cells::head(&notes.into_iter().flatten().collect::<Vec<_>>().join(" · "), row.cells() / 2);
     canvas.put_right(row.take_right(cells::width(&notes) + 1), notes, theme.dim);
     let spelling = Spelling::new(workspace.models.vocabulary(&text.source.scorer), workspace.mask.clone());
-    // Chats start alike and differ further on, so a chat's prompt is shown by its end.
+    // Chats all start alike and differ further on, so show the end of a chat's prompt, and the start of any other
+    // prompt.
     let start = if text.transcript.is_some() { tree.prefix(end) } else { text.cut(text.ids.len().min(row.cells())) };
     let cut = if text.transcript.is_some() { cells::tail } else { cells::head };
     let line = cut(start.line(&spelling).trim_end(), row.cells().saturating_sub(2));
     canvas.spans(row, [span(format!("{arrow} "), theme.accent), span(line, theme.dim)]);
 }
 
-/// The line's near-ties, closest first, with those inside the prompt set apart.
+/// Paints a list of the near-ties along the current path, with the smallest gap first. Near-ties inside the prompt get
+/// a heading of their own, since they can't flip.
 pub fn tie_list(canvas: &mut Canvas, area: Rect, paths: &Paths, line: &[Spot], spelling: &Spelling) {
     let theme = canvas.theme;
     let tree = paths.tree;
