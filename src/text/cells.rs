@@ -1,4 +1,4 @@
-//! Text and bars measured in terminal cells.
+//! Measures, shortens and pads text in terminal cells, and builds bars out of block characters.
 
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
@@ -7,7 +7,7 @@ pub fn width(text: &str) -> usize {
     text.width()
 }
 
-/// The start of `text` in at most `room` cells, with an ellipsis if that isn't all of it.
+/// Returns the start of `text` in at most `room` cells, with an ellipsis at the end if anything was left out.
 pub fn head(text: &str, room: usize) -> String {
     match room {
         _ if width(text) <= room => text.to_owned(),
@@ -16,7 +16,7 @@ pub fn head(text: &str, room: usize) -> String {
     }
 }
 
-/// The end of `text` in at most `room` cells.
+/// Returns the end of `text` in at most `room` cells, with an ellipsis in front if anything was left out.
 pub fn tail(text: &str, room: usize) -> String {
     if width(text) <= room || room == 0 {
         return head(text, room);
@@ -24,19 +24,20 @@ pub fn tail(text: &str, room: usize) -> String {
     format!("…{}", text.unicode_truncate_start(room - 1).0)
 }
 
-/// Exactly `room` cells, with the text on the left.
+/// Pads or shortens `text` to exactly `room` cells, aligned to the left.
 pub fn left(text: &str, room: usize) -> String {
     let text = head(text, room);
     format!("{text}{}", " ".repeat(room.saturating_sub(width(&text))))
 }
 
-/// Exactly `room` cells, with the text on the right.
+/// Pads or shortens `text` to exactly `room` cells, aligned to the right.
 pub fn right(text: &str, room: usize) -> String {
     let text = head(text, room);
     format!("{}{text}", " ".repeat(room.saturating_sub(width(&text))))
 }
 
-/// A bar of `cells` cells, to the nearest eighth. Anything above zero shows.
+/// Returns a horizontal bar that is `cells` cells long, to the nearest eighth of a cell. `body` fills the whole cells.
+/// Any length above zero gets at least one eighth, so that it is visible.
 pub fn bar(cells: f64, body: char) -> String {
     let eighths = ((cells * 8.0).round() as usize).max(usize::from(cells > 0.0));
     let end = (eighths % 8).checked_sub(1).map(|index| ['▏', '▎', '▍', '▌', '▋', '▊', '▉'][index]);

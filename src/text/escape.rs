@@ -1,11 +1,13 @@
-//! Turns any text into text that a terminal can only print.
+//! Escapes control characters and other troublesome characters, so that printing a string can't send commands to a
+//! terminal.
 
 use std::fmt::Write;
 
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 use unicode_width::UnicodeWidthChar;
 
-/// Characters that act on a terminal or on the text around them.
+/// Whether `c` is a control, format or separator character, which could command a terminal or change how the text
+/// around it is laid out.
 pub fn is_control(c: char) -> bool {
     matches!(
         get_general_category(c),
@@ -13,19 +15,20 @@ pub fn is_control(c: char) -> bool {
     )
 }
 
-/// Whether this character sits on the one before it, as an accent or an Indic vowel sign does.
+/// Whether `c` combines with the character before it, as an accent or an Indic vowel sign does.
 pub fn joins_previous(c: char) -> bool {
     is_joiner(c)
         || matches!(get_general_category(c), Category::NonspacingMark | Category::SpacingMark | Category::EnclosingMark)
         || (c.width() == Some(0) && !is_control(c))
 }
 
-/// Persian and Indic words are spelled with these.
+/// Whether `c` is the zero-width joiner or non-joiner, which Persian and Indic words need for their spelling.
 fn is_joiner(c: char) -> bool {
     matches!(c, '\u{200c}' | '\u{200d}')
 }
 
-/// `previous` is the character before it, if that was shown.
+/// Whether `c` must be shown as its code, such as `‹U+200B›`, and not as itself. `previous` is the character that was
+/// shown just before `c`, if there is one.
 fn is_spelled_out(c: char, previous: Option<char>) -> bool {
     let changes_width = matches!(c as u32, 0xFE00..=0xFE0F | 0x1F3FB..=0x1F3FF | 0xFFFE | 0xFFFF);
     let has_no_glyph = matches!(get_general_category(c), Category::PrivateUse | Category::Unassigned);
@@ -50,14 +53,15 @@ fn push_code(text: &mut String, c: char) {
         if c.is_ascii() { write!(text, "‹{:02X}›", c as u32) } else { write!(text, "‹U+{:04X}›", c as u32) };
 }
 
-/// For running text in a line of cells, in any script. Bytes that aren't a character show as `‹F0›`.
-/// `previous` is the character that was shown before.
+/// Escapes prose in any script for display on one line of a terminal. A byte that isn't valid UTF-8 is shown as its
+/// code, such as `‹F0›`. `previous` is the character that was shown just before these bytes.
 pub fn readable(bytes: &[u8], previous: Option<char>) -> String {
     escape(bytes, previous, |_| false)
 }
 
-/// For one token in a table. Its kind of space must show, and a terminal might turn the figures
-/// beside a right-to-left word around.
+/// Escapes one token for display in a table. Unlike `readable`, this also shows unusual spaces and right-to-left
+/// letters as their codes: the user must be able to tell kinds of space apart, and a terminal might reverse the numbers
+/// beside a right-to-left word.
 pub fn visible(bytes: &[u8]) -> String {
     escape(bytes, None, |c| is_odd_space(c) || is_right_to_left(c))
 }
@@ -88,9 +92,9 @@ pub fn one_line(text: &str) -> String {
     readable(text.as_bytes(), None)
 }
 
-/// Prepares a text that is safe for a terminal to be set in type, on a slide or a page. Type has no cells, so it can have
-/// the letters of a right-to-left script, and the characters that join an emoji, which a terminal gets as their codes.
-/// Controls stay spelled out. `previous` is the character that stands before the text.
+/// Converts a string that was escaped for a terminal into one for a slide or a web page. Those have no grid of cells,
+/// so codes such as `‹U+05D0›` are turned back into characters if they stand for right-to-left letters or parts of an
+/// emoji. Control characters stay as codes. `previous` is the character that comes just before the string.
 pub fn in_type(spelled: &str, previous: Option<char>) -> String {
     let mut parts = spelled.split("‹U+");
     let mut text = parts.next().unwrap_or_default().to_owned();
@@ -113,7 +117,8 @@ pub fn in_type(spelled: &str, previous: Option<char>) -> String {
     text
 }
 
-/// For flowing output: lines and scripts stay as they are, and only controls are spelled out.
+/// Replaces control characters with their codes, for printed output that isn't laid out in cells. Line breaks and the
+/// letters of every script stay as they are.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {

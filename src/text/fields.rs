@@ -1,4 +1,4 @@
-//! Reading the fields of JSON and TOML files, with messages in users' words.
+//! Parses JSON and TOML, with error messages that name the line and the field, and avoid Rust's type names.
 
 use std::fmt;
 
@@ -8,10 +8,12 @@ use serde::de::{DeserializeOwned, DeserializeSeed, Error, Visitor};
 
 use super::format::count;
 
-/// Unknown fields are skipped as they are read, as long as `T` flattens nothing.
+/// Parses JSON into a `T`. Unknown fields are skipped without being held in memory, as long as `T` doesn't use
+/// `#[serde(flatten)]`.
 pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| {
-        // Keeping track of the field is slow, so it takes a second reading.
+        // Parse a second time to find out which field failed. Tracking the field is slow, so the first parse doesn't do
+        // it.
         let again = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(&message[..], |(start, _)| start);
@@ -19,7 +21,7 @@ pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     })
 }
 
-/// Lines count from 1.
+/// Returns the number of the line that contains this byte offset. The first line is 1.
 pub fn line_at(text: &str, byte: usize) -> usize {
     1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count()
 }
@@ -31,7 +33,8 @@ pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
         .map_err(|error| explain(error.inner().message(), line(error.inner()), Some(error.path())))
 }
 
-/// serde says what it expected by the name of a Rust type.
+/// Rewrites a parse error for the user, and adds its line and field. serde names a Rust type as what it expected, so
+/// that name is replaced with plain words.
 fn explain(message: &str, line: usize, field: Option<&serde_path_to_error::Path>) -> anyhow::Error {
     let (found, expected) = message.rsplit_once(", expected ").unwrap_or((message, ""));
     let whole = |most: u64| format!("{found}, expected a whole number from 0 to {most}");
@@ -48,7 +51,8 @@ fn explain(message: &str, line: usize, field: Option<&serde_path_to_error::Path>
     };
     match field.filter(|field| field.iter().next().is_some()) {
         Some(field) => {
-            // toml reads a value that keeps its place in the file through a field of its own, which no user has written.
+            // To record a value's position in the file, the toml crate adds a private field to its path. No user wrote
+            // that field, so it is left out of the message.
             let field = field.to_string().replace(".$__serde_spanned_private_value", "");
             anyhow!("line {line}: {message} (in {field})")
         }
@@ -56,7 +60,8 @@ fn explain(message: &str, line: usize, field: Option<&serde_path_to_error::Path>
     }
 }
 
-/// For `deserialize_with`: a whole number from 1 to `MOST`.
+/// Deserialises a whole number from 1 to `MOST`, and rejects any other value. It is meant for serde's
+/// `deserialize_with`.
 pub fn up_to<'de, const MOST: usize, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
     let check = |value: f64| {
         let fits = value.fract() == 0.0 && (1.0..=MOST as f64).contains(&value);
@@ -65,13 +70,13 @@ pub fn up_to<'de, const MOST: usize, D: Deserializer<'de>>(deserializer: D) -> R
     Checked(check).deserialize(deserializer).map(|value| value as usize)
 }
 
-/// The same, for a field that may be missing.
+/// Deserialises a whole number from 1 to `MOST`, as `up_to` does, for an optional field.
 pub fn up_to_or_none<'de, const MOST: usize, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
     up_to::<MOST, D>(deserializer).map(Some)
 }
 
-/// A number that must pass a check. The check's message names the range, so it is also the message
-/// for a value that is no number at all.
+/// Deserialises a number and validates it with the function `F`. That function's error message names the allowed range,
+/// so the range is also quoted when the value isn't a number at all.
 pub struct Checked<F>(pub F);
 
 impl<'de, F: Fn(f64) -> Result<f64, String>> DeserializeSeed<'de> for Checked<F> {

@@ -1,4 +1,4 @@
-//! Reading text files as editors save them.
+//! Reads text files, whichever line ends and byte order mark an editor saved them with.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::format::count;
 use super::inputs;
 
-/// The text of a file, with `\n` line ends. `-` is standard input.
+/// Reads a text file of at most `limit` bytes, and converts its line ends to `\n`. The path `-` means standard input.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     decode(read_bytes(path, limit)?).with_context(|| format!("can't read {}", path.display()))
 }
@@ -17,7 +17,7 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || {
         let mut bytes = Vec::new();
         if path == Path::new("-") {
-            // The shell may have connected a file to standard input.
+            // The shell may have redirected a file to standard input, and no output may overwrite that file.
             inputs::protect(Path::new("/dev/stdin"));
             std::io::stdin().lock().take(limit + 1).read_to_end(&mut bytes)?;
         } else {
@@ -40,7 +40,8 @@ pub fn unix_line_ends(text: &str) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
 }
 
-/// A path typed inside the program, where no shell expands `~/`. One that is copied or dropped may be in quotes.
+/// Parses a path that the user typed inside the program. It expands `~/`, since no shell has done so, and removes the
+/// quotes that a pasted or dragged-in path may have.
 pub fn typed_path(text: &str) -> PathBuf {
     let text = text.trim();
     let path =
@@ -49,7 +50,8 @@ pub fn typed_path(text: &str) -> PathBuf {
     in_home.unwrap_or_else(|| path.into())
 }
 
-/// The files in a folder and in those within it, to this depth, as paths from it. What can't be read is left out.
+/// Lists the files in `folder` and its subfolders, down to `depth` levels, as paths relative to `folder`. Anything that
+/// can't be read is left out.
 pub fn below(folder: &Path, depth: usize) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten().filter(|_| depth > 0) {

@@ -1,14 +1,14 @@
-//! Numbers as people read them. Rounding never turns "almost" into "all" or "tiny" into "none".
+//! Formats numbers for people to read. A chance just under 100% is never rounded up to 100%, nor a tiny one down to 0%.
 
-/// In the place of a figure that a server doesn't give. JSON has null for one.
+/// What is printed in place of a number that the server didn't report. JSON output has null there instead.
 pub const UNKNOWN: &str = "?";
 
-/// With so many decimals.
+/// Formats `value` with this many decimal places, or as `UNKNOWN` if it is `None`.
 pub fn decimal(value: impl Into<Option<f64>>, decimals: usize) -> String {
     value.into().map_or(UNKNOWN.into(), |value| format!("{value:.decimals$}"))
 }
 
-/// `50,257`
+/// Formats a whole number with commas between the thousands, as in `50,257`.
 pub fn count(n: usize) -> String {
     let digits = n.to_string();
     let mut text = String::new();
@@ -21,12 +21,12 @@ pub fn count(n: usize) -> String {
     text
 }
 
-/// `1 token`, `2 tokens`
+/// Formats a count with its noun in the singular or the plural, as in `1 token` or `2 tokens`.
 pub fn counted(n: usize, noun: &str) -> String {
     format!("{} {noun}{}", count(n), if n == 1 { "" } else { "s" })
 }
 
-/// At most six characters.
+/// Formats a probability as a percentage of at most six characters, or as `UNKNOWN` if it is `None`.
 pub fn percent(probability: impl Into<Option<f64>>) -> String {
     let Some(probability) = probability.into() else { return UNKNOWN.into() };
     match probability * 100.0 {
@@ -39,7 +39,7 @@ pub fn percent(probability: impl Into<Option<f64>>) -> String {
     }
 }
 
-/// A chance as so many times in so many, in the round numbers that people use: 7 in 10, 1 in 3, 1 in 20.
+/// A chance expressed as "so many times in so many", in round numbers such as 7 in 10, 1 in 3 or 1 in 20.
 enum Odds {
     AlmostNever,
     About(usize, usize),
@@ -68,7 +68,8 @@ impl Odds {
     }
 }
 
-/// The chance of something in one run, in words that follow "in": `about 1 run in 20`.
+/// Formats the chance that something happens in a run, as in `about 1 run in 20`. The phrase is worded to follow "in"
+/// in a sentence.
 pub fn share_of_runs(chance: f64) -> String {
     match Odds::of(chance) {
         Odds::AlmostNever => "fewer than 1 run in 1,000".into(),
@@ -77,7 +78,7 @@ pub fn share_of_runs(chance: f64) -> String {
     }
 }
 
-/// The same chance for a column of a table: `1 in 20`.
+/// Formats a chance in round numbers, short enough for a column of a table, as in `1 in 20`.
 pub fn one_in(chance: f64) -> String {
     match Odds::of(chance) {
         Odds::AlmostNever => "<1 in 1,000".into(),
@@ -86,7 +87,8 @@ pub fn one_in(chance: f64) -> String {
     }
 }
 
-/// From its natural logarithm, a probability that may be far too small for a percentage: `1 in 3 billion`.
+/// Formats a probability that is given as its natural logarithm. A probability under 1 in 1,000 is too small for a
+/// percentage, and is written as in `1 in 3 billion`.
 pub fn chance(log_probability: f64) -> String {
     match -log_probability / std::f64::consts::LN_10 {
         digits if digits < 3.0 || !digits.is_finite() => percent(log_probability.exp()),
@@ -98,21 +100,24 @@ pub fn chance(log_probability: f64) -> String {
     }
 }
 
-/// Small gaps keep two significant digits. `None` is the gap of a token without a rival.
+/// Formats the gap between two logits, with at least two significant digits however small it is. `None` means that the
+/// token has no rival, and is shown as `∞`.
 pub fn gap(gap: Option<f64>) -> String {
     match gap {
         None => "∞".into(),
         Some(0.0) => "0".into(),
         Some(g) if !(1e-4..1e5).contains(&g) => format!("{g:.1e}"),
         Some(g) if g < 1e-3 => format!("{g:.5}"),
-        // Just under 0.1, three digits would read as the usual threshold itself.
+        // A gap just under 0.1 gets four decimals too. With three it would be rounded to 0.100, which is the default
+        // threshold for a near-tie.
         Some(g) if g < 0.01 || (0.0995..0.1).contains(&g) => format!("{g:.4}"),
         Some(g) if g < 0.1 => format!("{g:.3}"),
         Some(g) => format!("{g:.2}"),
     }
 }
 
-/// How two tokens share their chances: `50.2 to 49.8`. `None` is where only one of them can come.
+/// Formats the ratio of two tokens' chances as shares of 100, as in `50.2 to 49.8`. `odds` is `None` if the two don't
+/// compete, as when a filter has cut one of them.
 pub fn odds(odds: Option<f64>) -> String {
     match odds.map(|odds| 100.0 / (1.0 + odds)) {
         None => "no contest".into(),
@@ -122,7 +127,8 @@ pub fn odds(odds: Option<f64>) -> String {
     }
 }
 
-/// The one way to name a place: `token 3 of the reply`.
+/// Describes a token's position, as in `token 3 of the reply`. Messages use this function so that they all word a
+/// position in the same way.
 pub fn place(position: usize, prompt_length: usize) -> String {
     match position.checked_sub(prompt_length) {
         Some(step) => format!("token {} of the reply", step + 1),
@@ -130,7 +136,7 @@ pub fn place(position: usize, prompt_length: usize) -> String {
     }
 }
 
-/// At most eight characters.
+/// Formats a logit in at most eight characters.
 pub fn logit(logit: f64) -> String {
     match logit.abs() {
         f64::INFINITY => "-∞".into(),
@@ -139,7 +145,7 @@ pub fn logit(logit: f64) -> String {
     }
 }
 
-/// A setting, with every digit that was typed.
+/// Formats the value of a setting without rounding away any digit that the user typed.
 pub fn setting(value: f64) -> String {
     let short = format!("{value:.2}");
     if value != 0.0 && !(1e-4..1e4).contains(&value) {
@@ -151,7 +157,7 @@ pub fn setting(value: f64) -> String {
     }
 }
 
-/// Of a file, or of memory.
+/// Formats the size of a file or of memory, in MB or GB.
 pub fn size(bytes: u64) -> String {
     let megabytes = bytes as f64 / 1e6;
     if megabytes < 999.5 { format!("{megabytes:.0} MB") } else { format!("{:.1} GB", megabytes / 1e3) }

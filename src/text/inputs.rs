@@ -1,7 +1,7 @@
-//! The files that this run of the program has read. No output may replace one of them.
+//! Records the files that this process has read, so that no output overwrites one of them.
 //!
-//! The list is global because the promise is about the whole process: prompts, logs, baselines and models are read in
-//! many places and on several threads, and every write has to know of all of them.
+//! The record is global because that guarantee covers the whole process: prompts, logs, baselines and models are read
+//! in many places and on several threads, and every write must be checked against all of those files.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -11,10 +11,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, ensure};
 
-/// What a file holds, as far as that decides whether it may be replaced.
+/// The kind of content that a file has, which decides whether the program may overwrite the file after reading it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Content {
-    /// An exploration or the preferences. The program reads these in order to write a newer version in their place.
+    /// A saved exploration or the user's preferences. The program reads such a file in order to write a newer version
+    /// in its place, so overwriting it is allowed.
     SavedWork,
     Other,
 }
@@ -23,33 +24,36 @@ pub enum Content {
 #[error("the output would replace {}, which this command reads; choose another name", .0.display())]
 pub struct ReplacesInput(PathBuf);
 
-/// Each file by its canonical path, so that a link or another spelling of the name is the same file.
+/// Locks and returns the record of the files that this process has read. The keys are canonical paths, so that a
+/// symbolic link or another spelling of a path counts as the same file.
 fn files_read() -> MutexGuard<'static, BTreeMap<PathBuf, Content>> {
     static FILES: Mutex<BTreeMap<PathBuf, Content>> = Mutex::new(BTreeMap::new());
     FILES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Opens a file for reading, and protects it from every output.
+/// Opens a file for reading, and records it as an input so that no output may overwrite it.
 pub fn open(path: &Path) -> io::Result<File> {
     protect(path);
     File::open(path)
 }
 
-/// Protects a file that has been read in another way, or that will be read later.
+/// Records a file as an input, so that no output may overwrite it. Call this for a file that was read without `open`,
+/// or that will be read later.
 pub fn protect(path: &Path) {
     if let Ok(path) = path.canonicalize() {
         files_read().entry(path).or_insert(Content::Other);
     }
 }
 
-/// Notes that a file which was read has turned out to be saved work, so that newer saved work may replace it.
+/// Records that an input file is a saved exploration or the preferences, so that a newer version may overwrite it.
 pub fn mark_as_saved_work(path: &Path) {
     if let Ok(path) = path.canonicalize() {
         files_read().insert(path, Content::SavedWork);
     }
 }
 
-/// Fails if writing this content to the path would destroy an input. A terminal or a pipe can't be destroyed.
+/// Fails if writing this kind of content to `path` would overwrite a file that the program has read. Saved work may
+/// replace saved work, and writing to a terminal or a pipe is harmless.
 pub fn check_output(path: &Path, content: Content) -> Result<()> {
     let read_as = path.canonicalize().ok().and_then(|path| files_read().get(&path).copied());
     let is_harmless = match read_as {

@@ -1,4 +1,5 @@
-//! Hides obscene and sexual words and slurs, for a projector. It changes only what is shown.
+//! Masks obscene words, sexual words and slurs, so that the screen is safe to project in a class. Only the display
+//! changes, and never the underlying data.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -6,16 +7,17 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use rustrict::{Censor, Type};
 use serde::Serialize;
 
-/// Stands for each letter of a masked word.
+/// The character that is shown in place of each letter of a masked word.
 pub const GLYPH: char = '∗';
 const MOST_REMEMBERED: usize = 100_000;
 
 const ENDINGS: &str = "s e es d ed ing in er ers y ier iest ly ion ions al ia ic ish ness oris";
-/// These count inside a longer word too.
+/// Obscene words that are masked even when they are only part of a longer word.
 const NEVER_INNOCENT: [&str; 8] = ["fuck", "shit", "cunt", "whore", "slut", "porn", "nigger", "bitch"];
-/// rustrict lacks these, or rates them as mildly as "damn".
+/// Extra words to mask, which the rustrict profanity filter doesn't list, or rates as mildly as "damn".
 const UNLISTED: [&str; 2] = ["piss", "fisted"];
-/// Ordinary words that rustrict flags: who people are, what they believe, history, health, and pieces of words.
+/// Ordinary words that are never masked, although the rustrict profanity filter flags them. They are words for
+/// identities, beliefs, history and health, and fragments of words.
 const READABLE: &str = include_str!("../../assets/readable-words.txt");
 /// Phrases and names in which a word that is otherwise masked is innocent.
 const PHRASES: &str = include_str!("../../assets/readable-phrases.txt");
@@ -27,11 +29,11 @@ pub enum Mask {
     Off,
 }
 
-/// The mask as it is applied, which spares what the user has typed.
+/// Masks obscene words in text when it is switched on, except for words that the user has typed.
 #[derive(Clone)]
 pub struct Masker {
     pub switch: Mask,
-    /// The words of that which would be masked, in lower case.
+    /// The obscene words that the user has typed, in lower case. They are shown unmasked.
     spared: Arc<BTreeSet<String>>,
 }
 
@@ -41,7 +43,7 @@ impl From<Mask> for Masker {
     }
 }
 
-/// Each with its first byte.
+/// Splits `text` into words of letters, and returns each word with the byte offset at which it starts.
 fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let parts = text.split_inclusive(|c: char| !c.is_alphabetic());
     let placed = parts.scan(0, |start, part| Some((std::mem::replace(start, *start + part.len()), part)));
@@ -50,7 +52,8 @@ fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
         .filter(|(_, word)| !word.is_empty())
 }
 
-/// Whether the word at this index is in an innocent phrase. A capital there must be one here too.
+/// Whether the word at `index` is part of one of the innocent phrases in `PHRASES`. A word that is capitalised in that
+/// list matches only if it is capitalised in `words` too.
 fn is_in_phrase(words: &[(usize, &str)], index: usize) -> bool {
     let is_same = |(listed, (_, word)): (&&str, &(usize, &str))| {
         listed.eq_ignore_ascii_case(word)
@@ -77,7 +80,8 @@ impl Masker {
         pieces.concat()
     }
 
-    /// Words are judged whole, across the borders of the pieces. `before` is the text that they follow.
+    /// Masks the obscene words in consecutive pieces of text, such as tokens, in place. The pieces are joined for the
+    /// check, so a word that is split between them is still found. `before` is the text that precedes the first piece.
     pub fn apply_to_pieces(&self, before: &str, pieces: &mut [String]) {
         if self.switch == Mask::Off {
             return;
@@ -102,12 +106,13 @@ impl Masker {
     }
 }
 
-/// Reads the word list, which takes a frame or two, on another thread.
+/// Starts loading the list of obscene words on a background thread, since loading it would hold up the screen for a
+/// frame or two.
 pub fn prepare() {
     std::thread::spawn(|| is_obscene("a"));
 }
 
-/// Verdicts are remembered, as every frame asks about the same words.
+/// Whether `word` should be masked. The results are cached, because every frame checks the same words.
 fn is_obscene(word: &str) -> bool {
     static VERDICTS: LazyLock<Mutex<HashMap<String, bool>>> = LazyLock::new(Mutex::default);
     let mut verdicts = VERDICTS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -120,7 +125,9 @@ fn is_obscene(word: &str) -> bool {
     *verdicts.entry(word.into()).or_insert(judge(&word.to_lowercase()))
 }
 
-/// rustrict also flags a word for what it contains, as "Hancock", so its match must be the word itself.
+/// Decides whether a lower-case word is obscene. The rustrict profanity filter also flags innocent words that contain
+/// an obscene one, such as "Hancock", so its match usually counts only if it covers the whole word, apart from an
+/// ending.
 fn judge(word: &str) -> bool {
     let threshold = Type::SEXUAL | Type::OFFENSIVE | (Type::PROFANE & Type::MODERATE_OR_HIGHER);
     let mut censor = Censor::from_str(word);
@@ -129,7 +136,8 @@ fn judge(word: &str) -> bool {
     let is_listed = unmatched.len() < censored.len() && is_ending(unmatched);
     let is_compound = censored.contains('*') && NEVER_INNOCENT.iter().any(|part| word.contains(part));
     let is_readable = || READABLE.split_whitespace().any(|stem| word.strip_prefix(stem).is_some_and(is_ending));
-    // Some verbs are listed only with the final e that their "-ing" drops.
+    // The profanity filter lists some verbs only with their final "e", so a word that ends in "ing" is also checked
+    // with "e" in place of that ending.
     let is_its_verb = || word.strip_suffix("ing").is_some_and(|stem| stem.len() > 3 && judge(&format!("{stem}e")));
     let is_unlisted = UNLISTED.iter().any(|stem| word.strip_prefix(stem).is_some_and(is_ending));
     (is_listed || is_unlisted || is_compound || is_its_verb()) && !is_readable()

@@ -1,4 +1,4 @@
-//! Text as people read and save it: numbers, widths, escaping and files.
+//! Helpers for text: formatting numbers, measuring widths, escaping, masking, and reading and saving files.
 
 pub mod cells;
 mod escape;

@@ -1,4 +1,5 @@
-//! Writing files whole or not at all. Every file that the program writes for a user goes through here.
+//! Writes files atomically: either whole or not at all. Every file that the program writes for a user goes through this
+//! module.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -12,20 +13,21 @@ use super::inputs::{self, Content};
 const TEMPORARY_PREFIX: &str = ".neartie-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
 
-/// Replaces `path` in one step, so that a crash or a full disk leaves the old file as it was.
-/// A file that the program has read is refused.
+/// Writes `bytes` to `path` atomically, so that a crash or a full disk leaves the old file as it was. It fails if that
+/// would overwrite one of the program's input files.
 pub fn write_whole(path: &Path, content: Content, bytes: &[u8]) -> Result<()> {
     inputs::check_output(path, content)?;
     replace(path, bytes, false).with_context(|| format!("can't write {}", path.display()))
 }
 
-/// Like `write_whole`, for saved work that only its owner may read.
+/// Writes saved work atomically, as `write_whole` does, to a file that only its owner may read.
 pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     inputs::check_output(path, Content::SavedWork)?;
     replace(path, bytes, true).with_context(|| format!("can't write {}", path.display()))
 }
 
-/// Takes all rights on a file or folder from other users. Windows keeps each user's data private by itself.
+/// On Unix, removes all of other users' permissions on a file or folder. Windows needs no such change, as it keeps each
+/// user's data private by default.
 pub fn make_private(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     {
@@ -39,7 +41,8 @@ pub fn make_private(path: &Path) -> io::Result<()> {
 }
 
 fn replace(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
-    // A link keeps pointing at the new content, and a device is written to, never replaced.
+    // Resolve symbolic links, so that the file behind a link is replaced and the link stays. A device or a pipe is
+    // written to directly, and never replaced.
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     if target.exists() && !target.is_file() {
         return fs::write(target, content);
@@ -49,10 +52,11 @@ fn replace(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
     let mut builder = tempfile::Builder::new();
     let mut temporary =
         builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX).make_in(folder, |path| File::create_new(path))?;
-    // The lock tells other programs that this file is in use. Some file systems have none.
+    // The lock tells other neartie processes not to clean up this temporary file. A failure is ignored, as some file
+    // systems have no locks.
     let _ = temporary.as_file().try_lock();
     if let Ok(old) = target.metadata() {
-        // Nor do all have permissions.
+        // Keep the old file's permissions. A failure is ignored, as some file systems have no permissions.
         let _ = temporary.as_file().set_permissions(old.permissions());
     }
     if is_private {
@@ -65,7 +69,9 @@ fn replace(path: &Path, content: &[u8], is_private: bool) -> io::Result<()> {
     Ok(())
 }
 
-/// Windows can't replace a file that another program has open. A virus scanner soon lets go, and a spreadsheet doesn't.
+/// Renames a file, and on Windows retries briefly if access is denied. Windows can't replace a file that another
+/// program has open. A virus scanner soon closes the file, but a spreadsheet program doesn't, so the last failure asks
+/// the user to close it.
 fn rename(from: &Path, to: &Path) -> io::Result<()> {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
@@ -80,7 +86,8 @@ fn rename(from: &Path, to: &Path) -> io::Result<()> {
     Err(io::Error::other("it is read-only, or another program has it open; close it there"))
 }
 
-/// Removes the temporary files of saves that were killed. A failure here doesn't matter to the save.
+/// Removes the temporary files that killed processes left in `folder` in the middle of a save. Errors are ignored, as
+/// they don't affect the current save.
 fn sweep(folder: &Path) {
     let is_ours = |name: &str| name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX);
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
@@ -90,14 +97,15 @@ fn sweep(folder: &Path) {
     }
 }
 
-/// A file that is new and empty may be just about to be locked.
+/// Whether this temporary file was left behind, which is so if no process holds its lock. A file that is empty and
+/// under a minute old doesn't count, as its writer may be just about to lock it.
 fn is_abandoned(path: &Path) -> io::Result<bool> {
     let file = path.symlink_metadata()?;
     let is_old = file.modified()?.elapsed().is_ok_and(|age| age > Duration::from_secs(60));
     Ok(file.is_file() && (file.len() > 0 || is_old) && File::open(path)?.try_lock().is_ok())
 }
 
-/// Tells whether a file has been written since it was last looked at.
+/// A file's modification time and length. Comparing two of these shows whether the file was written in between.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FileVersion {
     modified: Option<SystemTime>,
@@ -105,7 +113,8 @@ pub struct FileVersion {
 }
 
 impl FileVersion {
-    /// `None` if there is no ordinary file to lose.
+    /// Reads the file's current modification time and length. Returns `None` if there is no regular file at `path`, so
+    /// that a write there would lose nothing.
     pub fn of(path: &Path) -> Option<Self> {
         let file = path.metadata().ok().filter(|file| file.is_file())?;
         Some(Self { modified: file.modified().ok(), length: file.len() })
