@@ -1,4 +1,5 @@
-//! Chat models against what transformers computes for them, in tests/reference.
+//! Tests that chat models give the same results as Python's transformers library, whose results are recorded in
+//! tests/reference.
 
 use serde::Deserialize;
 
@@ -52,7 +53,8 @@ fn assert_matches(model: &Arc<Model>, reference: &str) -> Result<()> {
             assert_eq!(router.experts, expected.experts);
             assert_close(router.gap, expected.gap, 0.002);
         }
-        // A reference that is shorter has met the end of the turn.
+        // Allow at least 12 tokens. A recorded reply with fewer tokens ended by itself, so this run must stop at the
+        // same place.
         let run = Run::new(start, Settings::default(), Mode::Greedy, case.greedy_ids.len().max(12));
         assert_eq!(Runs::new([run]).finish(&mut engine, &|_| ())?.runs[0].ids(), case.greedy_ids);
     }

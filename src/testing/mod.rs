@@ -1,4 +1,4 @@
-//! What the unit tests share. Each real model is downloaded if need be, and loaded once.
+//! Helpers that the unit tests share. Each real model is downloaded if need be, and loaded once.
 
 #[path = "../../tests/common/json.rs"]
 mod json;
@@ -56,7 +56,8 @@ pub fn smollm2_instruct() -> &'static Arc<Model> {
 }
 
 impl Tiny {
-    /// With more files in its folder, by their names.
+    /// Loads this tiny test model from a temporary folder that also holds `files`, each given as a name and its
+    /// content.
     pub fn load_beside(&self, files: &[(&str, &str)]) -> Arc<Model> {
         let folder = tempfile::tempdir().unwrap();
         self.write(folder.path());
@@ -75,7 +76,8 @@ impl Tiny {
     }
 }
 
-/// Loads one of the files or folders of `converted`.
+/// Loads the small test model with this name from tests/reference/families. The name is that of a folder or a GGUF
+/// file.
 pub fn load_converted(name: &str) -> Arc<Model> {
     load(&converted::path(name).to_string_lossy(), Kernels::Exact).unwrap()
 }
@@ -86,7 +88,7 @@ pub fn load_gguf(bytes: &[u8]) -> Result<Arc<Model>> {
     load(&file.path().to_string_lossy(), Kernels::Exact)
 }
 
-/// With one thread, as the tests run side by side.
+/// Makes an engine that runs `model`. The engine uses one thread, because the tests run in parallel.
 pub fn engine(model: &Arc<Model>) -> Engine {
     engine_with(model, Resources { threads: 1, ..Resources::default() }, Isa::from_env().unwrap())
 }
@@ -119,8 +121,9 @@ pub fn assert_all_close(seen: impl IntoIterator<Item = f64>, expected: &[f64], t
     }
 }
 
-/// Every instruction set that this processor has. It says which, past the test harness's capture,
-/// so that a passing run shows what it covered.
+/// Returns every instruction set that this processor supports. The first call also prints their names straight to
+/// standard error, which the test harness doesn't capture, so that a passing run shows which instruction sets it
+/// covered.
 pub fn instruction_sets() -> Vec<Isa> {
     static SAID: Once = Once::new();
     let available = Isa::available();
@@ -143,7 +146,8 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
-/// A tokenizer.json like Llama 2's, which puts a space in front of every text. It knows "Yes", "no" and line breaks.
+/// Returns a tiny tokenizer.json that, like Llama 2's, puts a space in front of every text. Its vocabulary covers
+/// "Yes", "no" and line breaks.
 pub fn sentencepiece() -> String {
     let tokens = ["<unk>", "<0x0A>", "▁", "Y", "e", "s", "n", "o", "es", "Yes", "▁Yes", "no", "▁no"];
     let vocab: serde_json::Map<_, _> = tokens.into_iter().zip(0..).map(|(text, id)| (text.into(), id.into())).collect();

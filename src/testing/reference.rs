@@ -1,4 +1,5 @@
-//! The real models against what transformers computes for them, in tests/reference.
+//! Tests that the real models give the same results as Python's transformers library, whose results are recorded in
+//! tests/reference.
 
 use serde::Deserialize;
 
@@ -89,13 +90,15 @@ fn smollm2_matches_transformers() -> Result<()> {
     assert_matches(smollm2(), include_str!("../../tests/reference/smollm2.json"))
 }
 
-/// With `NEARTIE_TINY=FOLDER` this also leaves the models there, for tests/reference/tiny/make.py.
+/// Checks the logits of three tiny generated models against those that transformers computed. With
+/// `NEARTIE_TINY=FOLDER`, the test also writes the models to that folder, for tests/reference/tiny/make.py to read.
 #[test]
 fn generated_qwens_and_granite_match_transformers() -> Result<()> {
     #[derive(Deserialize)]
     struct Expected {
         ids: Vec<TokenId>,
-        /// After each of the ids, those of every sixteenth token.
+        /// The expected logits, with one list for each position in `ids`. Each list covers only every sixteenth token
+        /// of the vocabulary.
         logits: Vec<Vec<f64>>,
     }
     let models = [("qwen2", Tiny::qwen2()), ("qwen3", Tiny::qwen3()), ("granitemoe", Tiny::granite())];
