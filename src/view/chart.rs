@@ -1,4 +1,5 @@
-//! The state of the chart: one text's distribution, and how it is being looked at.
+//! Holds the state of the chart: the next-token chances after one text, together with the selection, the scrolling and
+//! the scale.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,39 +11,43 @@ use crate::text::format::{count, percent};
 use crate::token::{TokenId, Vocabulary};
 
 pub const BARS: usize = 10;
-/// Tokens that a penalty has pushed off the chart keep up to this many rows.
+/// The maximum number of rows that the chart keeps for top tokens that a penalty has pushed below its last row.
 const FALLEN_ROWS: usize = 3;
 pub const DEAL: usize = 100;
 
-/// What a chart lists in the room that it has.
+/// The tokens that a chart lists in the number of rows that is available.
 pub struct Rows {
-    /// The ranks that have scrolled off the top.
+    /// The count and the total chance of the tokens that have scrolled off the top. It is `None` if the chart isn't
+    /// scrolled.
     pub above: Option<Tail>,
     pub ranks: Vec<usize>,
-    /// The ranks above and those shown, which are all that `rest` leaves out.
+    /// The ranks of the tokens that are shown or have scrolled off the top. `rest` sums up all the other tokens.
     pub counted: Vec<usize>,
     pub rest: Tail,
 }
 
-/// What is shown of a chart's draw.
+/// The state of the marker that shows where a draw's random number falls among the tokens' chances, which are laid end
+/// to end from 0 to 1.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Marker {
     Hidden,
-    /// The marker stands where the next draw would fall.
+    /// The marker shows where the next draw's random number would fall.
     Pending,
-    /// The marker is on its way, at this share of the strip.
+    /// The marker is being animated towards the draw's random number, and is now at this position between 0 and 1.
     Running(f64),
     Landed,
 }
 
-/// What stands beside each bar.
+/// The kind of extra number that is shown beside each bar of the chart.
 #[derive(Clone, Copy, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RowNote {
     Score,
-    /// The sum of the chances down to this row, which top-p goes by.
+    /// The running total of the chances from the top token down to this row. Top-p compares this total with its
+    /// threshold.
     Total,
-    /// The steps from the token's score to its chance, which have columns of their own.
+    /// The three numbers that lead to a token's chance: its score, the score divided by T, and its weight. Each has its
+    /// own column.
     Steps,
 }
 
@@ -53,15 +58,17 @@ pub struct Chart {
     vocabulary: Arc<Vocabulary>,
     pub distribution: Distribution,
     pub draw: f64,
-    /// The pending draw: the rank that Space would take, and its stretch.
+    /// The result of the next draw, which the Space key makes: the rank of the token that it would pick, and the range
+    /// of random numbers that pick that token.
     pub pick: (usize, Range<f64>),
     /// The rank of the selected token.
     pub selected: usize,
-    /// How many ranks are above the first row.
+    /// The number of tokens that have scrolled off the top of the chart.
     pub scroll: usize,
-    /// The probability at the right end of the linear axis.
+    /// The probability at the right end of the bars' linear scale.
     pub axis: f64,
-    /// How many times 100 draws were dealt here. `dealt` has the ranks that the last 100 pick now.
+    /// How many times the user has asked for a batch of 100 draws on this chart. `dealt` has the rank of the token that
+    /// each draw of the latest batch picks under the current settings.
     deals: usize,
     pub dealt: Vec<usize>,
 }
@@ -99,7 +106,8 @@ impl Chart {
         self.distribution.scores()
     }
 
-    /// Gives the scores as greedy sees them, after penalties and bias.
+    /// Returns the scores from which greedy picks the top token, which are the model's scores after any penalties and
+    /// bias.
     pub fn greedy_scores(&self) -> Arc<Scores> {
         let sampling = &self.settings.sampling;
         if sampling.adjusts_first() {
@@ -108,7 +116,8 @@ impl Chart {
         self.prefix.adjust(self.prefix.ids.len(), self.scores(), &sampling.to_greedy(), &self.vocabulary)
     }
 
-    /// Gives the note for each of these ranks. The steps have columns of their own, and give none.
+    /// Returns the text to show beside the bar of each of these ranks: the token's score, or the running total of the
+    /// chances. For `RowNote::Steps` the vector is empty, as those numbers have separate columns.
     pub fn notes(&self, note: RowNote, ranks: &[usize]) -> Vec<String> {
         if note == RowNote::Steps {
             return Vec::new();
@@ -132,8 +141,9 @@ impl Chart {
         self.distribution.ranking().gap()
     }
 
-    /// Applies new settings. Unless it is to be refitted, the axis holds still, so that flattening can be seen. It
-    /// grows just enough for the longest bar, so a bar never gets shorter as its chance rises.
+    /// Applies new settings to the chart. If `refit` is true, the scale is fitted to the new bars. Otherwise it stays
+    /// fixed, so that the user can see the chances even out, and only grows as far as the longest bar needs. Either
+    /// way, the longest bar never gets shorter while its chance rises.
     pub fn follow(&mut self, settings: &Settings, refit: bool) {
         let before = self.longest();
         let length_before = before / self.axis;
@@ -149,7 +159,8 @@ impl Chart {
         if *settings != self.settings {
             let chosen = (self.selected > 1).then(|| self.token_at(self.selected));
             self.distribution = self.prefix.distribution(self.scores().clone(), &settings.sampling, &self.vocabulary);
-            // A token that the user has selected stays so when a penalty moves it, unless it is banned.
+            // If a penalty changes the selected token's rank, the selection follows that token, unless the token is now
+            // banned.
             let moves = settings.sampling.adjusts() || self.settings.sampling.adjusts();
             if let Some(id) = chosen.filter(|&id| moves && self.distribution.adjustment(id).is_finite()) {
                 self.selected = self.distribution.rank_of(id);
@@ -174,19 +185,21 @@ impl Chart {
         self.distribution.token_at(rank)
     }
 
-    /// Gives the rank of the token with these bytes, or `None` if the scorer has no such token, or doesn't show it.
+    /// Returns the rank of the token with these bytes, or `None` if the model has no such token, or a server didn't
+    /// show it.
     pub fn rank_of_bytes(&self, vocabulary: &Vocabulary, bytes: &[u8]) -> Option<usize> {
         let near = (1..=self.scores().len().min(64)).find(|&rank| vocabulary.bytes(self.token_at(rank)) == bytes);
         near.or_else(|| Some(self.distribution.rank_of(vocabulary.find(bytes)?)))
     }
 
-    /// The rank that the marker points at.
+    /// Returns the rank of the token that the draw's marker points at, or `None` while the marker is hidden or moving.
     pub fn marked(&self, marker: Marker) -> Option<usize> {
         matches!(marker, Marker::Pending | Marker::Landed).then_some(self.pick.0)
     }
 
-    /// Gives the label of a server's row after the bars. `more` is how many of the tokens that it showed aren't on
-    /// screen.
+    /// Returns the label of the last row of a server's chart, which sums up all the tokens that have no bar. `more` is
+    /// the number of tokens that the server reported but that aren't on screen. Returns `None` if every token's score
+    /// is known.
     pub fn unseen_row(&self, more: usize) -> Option<String> {
         self.scores().unseen().map(|_| match (self.distribution.among_top(), more) {
             (Some(top), _) => format!("{more} more; shares are among the top {top}"),
@@ -195,25 +208,28 @@ impl Chart {
         })
     }
 
-    /// Says how many tokens a stage leaves. A plus, as in `20+`, stands for a server's unseen ones.
+    /// Returns the number of tokens that remain after `stage`, as text. A plus sign, as in `20+`, means that tokens
+    /// that the server didn't show may remain too.
     pub fn left_by(&self, stage: Stage) -> String {
         let left = self.distribution.left_by(stage);
         count(left) + if self.scores().unseen().is_some_and(|unseen| unseen.after <= left) { "+" } else { "" }
     }
 
-    /// Gives the greatest chance among the bars and their outlines.
+    /// Returns the greatest chance that the chart's scale must fit. That includes the outlines, which show the chance
+    /// that a token had before it was lowered.
     pub fn longest(&self) -> f64 {
         let outlines = self.lowered().map(|id| self.scores().raw_probability(id));
         let spared = self.distribution.mixture(1).map(|mixture| mixture.spared);
         outlines.chain(spared).fold(self.distribution.greatest_probability(), f64::max)
     }
 
-    /// Those of the model's own best tokens that a penalty or a bias has lowered, best first.
+    /// Returns the tokens among the model's own top ten whose scores a penalty or a bias has lowered, best first.
     pub fn lowered(&self) -> impl Iterator<Item = TokenId> {
         self.scores().top(BARS).iter().copied().filter(|&id| self.distribution.adjustment(id) < 0.0)
     }
 
-    /// The first round number that holds the longest bar.
+    /// Returns an end for the chart's scale: the smallest round number, such as 0.2 or 0.6, that is at least as great
+    /// as the longest bar.
     pub fn fitted_axis(&self) -> f64 {
         let longest = self.longest();
         let mut ends = (-6..0).flat_map(|power| [1.0, 2.0, 3.0, 4.0, 6.0].map(|digit| digit / 10f64.powi(-power)));
@@ -225,24 +241,25 @@ impl Chart {
         self.pick_again();
     }
 
-    /// How many of the dealt draws pick this rank.
+    /// Returns how many draws in the latest batch of 100 pick the token at `rank`.
     pub fn tally(&self, rank: usize) -> usize {
         self.tally_where(|dealt| dealt == rank)
     }
 
     pub fn select_by(&mut self, rows: isize) {
         self.selected = self.selected.saturating_add_signed(rows).clamp(1, self.scores().len());
-        // Once it has scrolled, one row counts the ranks above.
+        // When the chart is scrolled, its first row sums up the tokens above, so one token fewer is visible.
         let least = if self.selected <= BARS { 0 } else { self.selected - (BARS - 1) };
         self.scroll = self.scroll.clamp(least, self.selected - 1);
     }
 
-    /// How many tokens are in a near-tie for first place; 0 if there is none.
+    /// Returns the number of tokens that are in a near-tie for first place, or 0 if there is no near-tie.
     pub fn tied(&self) -> usize {
         Some(self.distribution.ranking().tied(self.settings.tie_gap)).filter(|&tied| tied > 1).unwrap_or(0)
     }
 
-    /// Chooses the rows. `room` includes those for the ranks above and for the rest.
+    /// Chooses the tokens that the chart lists in at most `room` rows. That number includes the summary rows for the
+    /// tokens scrolled off the top and for the tail.
     pub fn rows(&self, room: usize) -> Rows {
         let above: Vec<usize> = (1..=self.scroll).collect();
         let ranks = self.ranks(room.min(BARS + 1).saturating_sub(1 + usize::from(self.scroll > 0)));
@@ -251,13 +268,13 @@ impl Chart {
         Rows { above: (self.scroll > 0).then(|| self.distribution.sum(&above)), ranks, counted, rest }
     }
 
-    /// How many of the dealt draws pick a rank for which this holds.
+    /// Returns how many draws in the latest batch of 100 pick a rank for which the predicate `holds` is true.
     pub fn tally_where(&self, holds: impl Fn(usize) -> bool) -> usize {
         self.dealt.iter().filter(|&&rank| holds(rank)).count()
     }
 
-    /// Gives the ranks to show in this many rows. Tokens that a penalty has pushed down, and a selection from further
-    /// down, take the last rows.
+    /// Returns the ranks of the tokens to show in this many rows. The last rows go to top tokens that a penalty has
+    /// pushed off the chart, and to the selected token if it wouldn't be visible otherwise.
     pub fn ranks(&self, rows: usize) -> Vec<usize> {
         let mut ranks: Vec<usize> = (self.scroll + 1..=self.scores().len()).take(rows).collect();
         let has_fallen = |rank: &usize| self.scroll == 0 && *rank > rows;

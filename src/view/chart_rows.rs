@@ -1,4 +1,4 @@
-//! The chart's rows, with their words and marks.
+//! Builds the rows of the chart, each with its label, its chance, its note and its highlighting.
 
 use super::chart::{Chart, Marker, RowNote, Rows};
 use super::steps::{self, Steps};
@@ -13,17 +13,18 @@ pub const ALL_OTHERS: &str = "all others";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RowKind {
-    /// The tokens that have scrolled off the top, taken together.
+    /// The row sums up the tokens that have scrolled off the top of the chart.
     Above,
     Token {
         rank: usize,
         id: TokenId,
     },
-    /// All the tokens that have no row of their own.
+    /// The row sums up all the remaining tokens, which have no row of their own.
     Rest,
-    /// The rest on a server, where it includes the tokens that the server doesn't show.
+    /// The row sums up the remaining tokens of a server's chart, including those that the server doesn't show.
     Unseen,
-    /// A word that the user watches. Its chance is also a part of some row above it.
+    /// The row is for a word that the user has asked to watch. The word's chance is also included in one of the rows
+    /// above it.
     Watched,
 }
 
@@ -41,24 +42,26 @@ pub struct Row {
     /// Whether the token is in a near-tie for first place.
     pub is_tied: bool,
     pub is_selected: bool,
-    /// Whether the draw that is being shown falls on this row.
+    /// Whether the draw that is being shown picks this row's token, or one of its tokens.
     pub is_drawn: bool,
-    /// How many of the dealt draws the row has won, if any were dealt.
+    /// How many draws in the latest batch of 100 picked this row. It is `None` if no batch has been drawn.
     pub won: Option<usize>,
-    /// The token's score or running total if a lesson asks for those, or a watched word's count of tokens.
+    /// Extra text beside the row's bar. For a token, it is the score or the running total of the chances, if a lesson
+    /// asks for one. For a watched word, it is the word's number of tokens.
     pub note: Option<String>,
-    /// The token's score, that divided by T, and its weight, while the steps are shown. A row for several tokens has
-    /// only the weight.
+    /// The three numbers that lead to the token's chance, as text, if the chart shows them: its score, the score
+    /// divided by T, and its weight (e to that power). A row for several tokens has only the weight.
     pub steps: Option<[String; 3]>,
 }
 
-/// Says why a stage has left a token out.
+/// Returns the note for a token that `stage` has cut, such as "cut by top-k" or "banned".
 pub fn why_cut(stage: Stage) -> String {
     if stage == Stage::Bias { "banned".into() } else { format!("cut by {}", stage.label()) }
 }
 
 impl Row {
-    /// The row of the token at this rank, where `tied` tokens share first place.
+    /// Makes the chart's row for the token at `rank`. `tied` is the number of tokens that are in a near-tie for first
+    /// place.
     pub fn of_token(distribution: &Distribution, rank: usize, tied: usize, label: String) -> Self {
         let id = distribution.token_at(rank);
         Self {
@@ -69,7 +72,7 @@ impl Row {
         }
     }
 
-    /// A row without a label, for a whole word that has this chance.
+    /// Makes an unlabelled chart row for a whole word with the given chance.
     pub fn of_word(chance: f64) -> Self {
         Self::of_group(RowKind::Watched, String::new(), Tail { count: 1, raw_probability: chance, probability: chance })
     }
@@ -91,7 +94,7 @@ impl Row {
         }
     }
 
-    /// Gives the row's chance in words.
+    /// Formats the row's chance for display, usually as a percentage.
     pub fn figure(&self) -> String {
         if self.kind == RowKind::Watched { watched::figure(self.chance) } else { percent(self.chance) }
     }
@@ -101,13 +104,14 @@ impl Row {
         format!("was {}", percent(self.own_chance))
     }
 
-    /// What a chart without a column for the model's own chance says of a cut token. Under greedy, that is the race
-    /// that it has lost.
+    /// Returns the note for a token that was cut, or `None` if it wasn't. The note is for a chart that has no column
+    /// for the model's own chance. It names the filter, except under greedy, where it gives the chance that the token
+    /// had, to show how narrowly it lost.
     pub fn cut_remark(&self) -> Option<String> {
         self.cut_by.map(|stage| if stage == Stage::Temperature { self.was() } else { why_cut(stage) })
     }
 
-    /// Gives the one thing to say beside the row's bar, where there is room for only one.
+    /// Returns the most important note for this row, for layouts that can show only one note beside each bar.
     pub fn remark(&self) -> String {
         let won = self.won.map(|won| format!("won {won}"));
         let lowered = self.is_lowered.then(|| self.was());
@@ -116,10 +120,11 @@ impl Row {
     }
 }
 
-/// How a chart is to be shown.
+/// The options for how a chart is shown.
 #[derive(Clone, Copy)]
 pub struct Showing<'a> {
-    /// The most rows, with those for the tokens above, for the rest and for watched words.
+    /// The maximum number of rows, including the rows for watched words and the summary rows for the tokens above and
+    /// below those shown.
     pub room: usize,
     pub marker: Marker,
     pub note: Option<RowNote>,
@@ -129,13 +134,14 @@ pub struct Showing<'a> {
 #[derive(Clone, Debug)]
 pub struct ChartView {
     pub rows: Vec<Row>,
-    /// The chance of a bar that fills the width. It suits the single tokens, so the rest may be longer.
+    /// The chance at which a bar fills the chart's width. It is chosen to fit the single tokens, so a row that sums up
+    /// many tokens may exceed it.
     pub axis: f64,
 }
 
 impl ChartView {
     pub fn of(chart: &Chart, spelling: &Spelling, Showing { room, marker, note, watched }: Showing) -> Self {
-        // The best few tokens keep their rows, however many words are watched.
+        // The watched words are limited so that four rows always remain for the chart's own tokens.
         let watched = &watched[..watched.len().min(room.saturating_sub(4))];
         let Rows { above, ranks, counted: listed, rest } = chart.rows(room - watched.len());
         let with_draws = |row: Row, holds: &dyn Fn(usize) -> bool| Row {
@@ -183,7 +189,8 @@ impl ChartView {
     }
 }
 
-/// Says how much of the model's own chance the schema has left.
+/// Returns a sentence on how many tokens the schema allows and, if it is known, how much of the model's own chance they
+/// have together.
 pub fn left_by_schema(distribution: &Distribution) -> String {
     let allowed = distribution.left_by(Stage::Schema);
     match distribution.mass_left_by(Stage::Schema) {
@@ -194,12 +201,13 @@ pub fn left_by_schema(distribution: &Distribution) -> String {
     }
 }
 
-/// Writes a chance as a user would set it, such as `50%`.
+/// Formats a chance as a percentage without a trailing `.0`, such as `50%`.
 pub fn share(chance: f64) -> String {
     percent(chance).replace(".0%", "%")
 }
 
-/// Says what a chart with this note shows, for a caption.
+/// Returns the phrase for a caption that explains how to read the chart. `note` is the kind of extra number that is
+/// shown beside the bars.
 pub fn meaning(note: Option<RowNote>) -> &'static str {
     match note {
         Some(RowNote::Steps) => "scores are counted from the best; a weight is e to the power of score ÷ T",

@@ -1,4 +1,4 @@
-//! What the colour of a text's tokens can show, and its scale.
+//! Defines the quantities by which a text's tokens can be coloured, and the colour scale for each.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Colouring {
@@ -8,9 +8,11 @@ pub enum Colouring {
     Probability,
     Rank,
     Entropy,
-    /// How much each word of the prompt moves the race. Only the menu turns this colouring on.
+    /// Colours each word of the prompt by how much leaving it out changes the gap of a race in the reply. Only the menu
+    /// turns this colouring on.
     Influence,
-    /// How far two models' charts are apart. Only a diff has this colouring.
+    /// Colours each token by how much two models' chances differ at its position. Only the Diff view uses this
+    /// colouring.
     Divergence,
 }
 
@@ -26,7 +28,9 @@ impl Colouring {
     }
 }
 
-/// The colouring's name, the name of each degree of heat, and the value from which each hotter one starts.
+/// Returns the colour scale of `colouring`: its name, a label for each of the five levels of colour intensity, and the
+/// four thresholds between the levels. The thresholds are negated for a quantity whose small values get the strongest
+/// colour. `Ties` has no scale.
 pub fn scale(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [f64; 4])> {
     match colouring {
         Colouring::Ties => None,
@@ -45,7 +49,8 @@ pub fn scale(colouring: Colouring) -> Option<(&'static str, [&'static str; 5], [
     }
 }
 
-/// The degree of heat of a value, from 0 to 4. A greater value is hotter.
+/// Returns the colour intensity for `value`, from 0 to 4, where a greater value gets a stronger colour. Returns `None`
+/// if `colouring` has no scale.
 pub fn heat_of(colouring: Colouring, value: f64) -> Option<usize> {
     Some(scale(colouring)?.2.iter().filter(|&&start| value > start).count())
 }

@@ -1,24 +1,27 @@
-//! The best tokens' chances against the temperature, before any filter.
+//! Computes the curves that show how the best tokens' chances change with the temperature, before any filter is
+//! applied.
 
 use super::chart::Chart;
 use crate::token::Spelling;
 
-/// The most curves in a plot. Further ones would lie on top of each other.
+/// The maximum number of curves in the plot. The curves of further tokens would lie on top of each other.
 pub const MOST_CURVES: usize = 5;
 
 pub struct CurvesView {
     /// The label of each curve's token.
     pub names: Vec<String>,
-    /// Temperatures in even steps from 0 to `hottest`, each with every curve's chance there.
+    /// The plotted points. Each has a temperature, in even steps from 0 to `hottest`, and the chance of every curve's
+    /// token at that temperature.
     pub points: Vec<(f64, Vec<f64>)>,
     pub hottest: f64,
-    /// The temperature at which the slider stands.
+    /// The current temperature setting.
     pub now: f64,
     pub note: String,
 }
 
 impl CurvesView {
-    /// Makes the curves of the best `tokens` tokens, each through `points` points.
+    /// Computes a curve of chance against temperature for each of the chart's best tokens. `tokens` is the number of
+    /// curves, and `points` is the number of points on each.
     pub fn of(chart: &Chart, spelling: &Spelling, tokens: usize, points: usize) -> Self {
         let scores = chart.distribution.ranking();
         let now = chart.settings.sampling.temperature();

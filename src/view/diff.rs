@@ -1,4 +1,5 @@
-//! A text, coloured by how far two models' charts are apart at each place, with the answer in words.
+//! Builds the Diff view: a text whose tokens are coloured by how much two models' chances differ at each position, with
+//! a written summary.
 
 use super::colouring::{Colouring, heat_of};
 use super::grid::{Block, Grid};
@@ -12,7 +13,7 @@ use crate::token::{Spelling, TOKENS_A_WORD};
 
 pub struct DiffView {
     pub passage: PassageView,
-    /// The two top tokens at the selected place, once it is scored.
+    /// A bar for each model's top token at the selected position. This is `None` until that position has been scored.
     pub selected: Option<BarPanel>,
     pub by_gap: BarPanel,
 }
@@ -77,7 +78,8 @@ pub fn names(diff: &Diff) -> [String; 2] {
     diff.names().map(|name| cells::tail(&one_line(&name), 28))
 }
 
-/// Writes a divergence with three significant digits.
+/// Formats the KL divergence between two models' chances, with three significant digits, or in scientific notation if
+/// it is tiny.
 pub fn divergence(kl: f64) -> String {
     match kl {
         0.0 => "0".into(),
@@ -94,7 +96,8 @@ pub fn band_name(band: &GapBand) -> String {
     }
 }
 
-/// Gives the share of a band's places at which the top token flips, or `None` for an empty band.
+/// `band` groups the positions of a text whose gap lies in one range. Returns the fraction of them at which the two
+/// models have different top tokens, or `None` if the group is empty.
 pub fn flip_share(band: &GapBand) -> Option<f64> {
     (band.count > 0).then(|| band.flips as f64 / band.count as f64)
 }

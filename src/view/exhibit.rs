@@ -1,4 +1,5 @@
-//! A finished view with all that it needs to stand on its own, on a slide or on a page.
+//! Defines `Exhibit`: a finished view together with its prompt and its explanatory notes, ready to be put on a slide or
+//! a page.
 
 use super::audit::AuditView;
 use super::chart_rows::{ChartView, Row, RowKind};
@@ -20,21 +21,22 @@ use super::sweep::SweepView;
 use super::text::Lead;
 use super::watched::WordTable;
 
-/// How much of a view is wanted.
+/// How much of a view's content is to be shown.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Extent {
-    /// What the back row can read on one slide.
+    /// Only as much is shown as fits on one slide, in letters that can be read from the back of a classroom.
     Slide,
-    /// Every run, branch, token and row.
+    /// Everything is shown: every run, branch, token and row.
     Whole,
 }
 
 pub enum View {
-    /// There is nothing but the text, and perhaps a sentence in the place of a chart.
+    /// The view shows only the prompt and reply, without a chart. The string, if there is one, is a sentence to show
+    /// where the chart would be.
     Text(Option<&'static str>),
     Chart {
         chart: ChartView,
-        /// Whether the selected token stands out, as when a lesson is about it.
+        /// Whether the selected token's bar is highlighted, for example because a lesson is about that token.
         marks_selection: bool,
         strip: Option<StripView>,
     },
@@ -57,12 +59,12 @@ pub enum View {
 }
 
 pub struct Exhibit {
-    /// The text that the view is about.
+    /// The text that is shown above the view, which is usually the prompt that the view is about.
     pub lead: Lead,
     pub view: View,
-    /// Notes on where the view's figures come from, and on what its marks mean.
+    /// Notes for the caption, on where the view's numbers come from and what its symbols mean.
     pub notes: Vec<String>,
-    /// The tables and sentences that a whole document has after the view.
+    /// Further tables and sentences, which an exported document shows after the view.
     pub appendix: Vec<Block>,
 }
 
@@ -74,7 +76,8 @@ impl Exhibit {
 }
 
 impl View {
-    /// The greatest chance of a single token or word, in a view that has bars of such chances.
+    /// Returns the greatest chance of any single token or word in the view's bar charts, or 0 if the view has no such
+    /// chart.
     pub fn longest_bar(&self) -> f64 {
         let of_token =
             |row: &Row| if matches!(row.kind, RowKind::Token { .. } | RowKind::Watched) { row.chance } else { 0.0 };
@@ -85,7 +88,8 @@ impl View {
         }
     }
 
-    /// Sets the end of the scale, in a view that has bars of the chances of tokens or words.
+    /// Sets the chance at which a bar fills the available width. It does nothing unless the view is a bar chart of the
+    /// chances of tokens or words.
     pub fn set_axis(&mut self, end: f64) {
         if let Self::Chart { chart: ChartView { axis, .. }, .. }
         | Self::Words(WordTable { axis, .. })

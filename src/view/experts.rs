@@ -1,4 +1,5 @@
-//! The experts that rounding swaps, and the routers' gaps that explain them.
+//! Builds the view for a mixture-of-experts model that shows where rounding makes a layer's router pick a different
+//! expert (a swap), and how close each router's choice was.
 
 use super::grid::Grid;
 use crate::analysis::swaps::{Swap, Swaps, Trial};
@@ -7,26 +8,29 @@ use crate::text::format::{count, percent};
 pub struct SwapRow {
     pub precision: &'static str,
     pub count: usize,
-    /// The first swap, and how many more there are.
+    /// A description of the first expert that this precision replaces with another, and of how many more such
+    /// replacements there are.
     pub swaps: String,
-    /// The chance of f32's best token in this precision.
+    /// The chance, computed in this precision, of the token that is best in f32.
     pub chance: f64,
-    /// The chance of that token in f32, with the experts that this precision picks.
+    /// The chance of f32's best token if the model computes in f32 but uses the experts that this precision picks. It
+    /// shows the effect of the changed experts without the rounding.
     pub by_swaps_alone: f64,
 }
 
 pub struct RouterGap {
-    /// How close the router's choice is, from 0 to 1 on a log scale.
+    /// How nearly this layer's router picked a different expert, on a log scale from 0 (a clear choice) to 1 (almost a
+    /// tie).
     pub closeness: f64,
     pub is_swapped: bool,
 }
 
 pub struct ExpertsView {
-    /// The best token in f32, and its chance there.
+    /// The on-screen spelling of the token that is best in f32. `chance` is that token's chance in f32.
     pub label: String,
     pub chance: f64,
     pub rows: Vec<SwapRow>,
-    /// The router's gap in each layer.
+    /// For each layer, how close its router's choice of experts was.
     pub gaps: Vec<RouterGap>,
     pub closest_gap: Option<f64>,
 }

@@ -1,4 +1,5 @@
-//! A given reply, coloured by the model's chance for each token, with the answer in words.
+//! Builds the Explain view: a given reply whose tokens are coloured by the model's chance for each, with a written
+//! summary of whether the settings could have produced it.
 
 use super::colouring::{Colouring, heat_of};
 use super::grid::{Block, Grid};
@@ -15,7 +16,8 @@ use crate::token::{Spelling, TokenId};
 
 pub struct ExplainView {
     pub passage: PassageView,
-    /// The selected token beside greedy's choice, once it is scored.
+    /// Bars that compare the selected token with the token that greedy would choose there. This is `None` until the
+    /// selected token has been scored.
     pub selected: Option<BarPanel>,
 }
 
@@ -94,7 +96,8 @@ pub fn blocks(explain: &Explain, spelling: &Spelling, most_rows: usize) -> Vec<B
     blocks
 }
 
-/// Says what the settings do to a token. The text is empty for a token that is kept.
+/// Returns a note on whether the settings cut this token, such as "cut by top-k". The note is empty if the token is
+/// kept.
 pub fn fate(token: &Explained) -> String {
     match token.fate {
         Fate::Kept => String::new(),
@@ -107,7 +110,7 @@ fn cutter(stage: Stage) -> &'static str {
     if stage == Stage::Temperature { "T = 0" } else { stage.cut_name() }
 }
 
-/// How the reply was read.
+/// Returns caveats on how the reply was tokenised and scored, such as that a server didn't show some of the numbers.
 pub fn notes(explain: &Explain) -> Vec<String> {
     let afresh = "The reply was split into tokens afresh; the model may have split it another way.";
     let unseen = format!("{UNKNOWN} is a figure that the server didn't show.");
@@ -124,7 +127,8 @@ pub fn notes(explain: &Explain) -> Vec<String> {
     notes.into_iter().flatten().collect()
 }
 
-/// Names the least likely token, and claims no more than the figures bear out.
+/// Returns a sentence that names the reply's least likely token. If a server didn't show the chances of some tokens,
+/// the sentence is qualified accordingly.
 fn least_likely(explain: &Explain, named: &dyn Fn(usize, TokenId) -> String) -> Option<String> {
     let chances =
         explain.places().filter_map(|(position, id, token)| Some((position, id, token, token.chance_or_bound()?)));
@@ -142,8 +146,8 @@ fn least_likely(explain: &Explain, named: &dyn Fn(usize, TokenId) -> String) -> 
     })
 }
 
-/// Says whether the settings could have written the reply, where it leaves the greedy path, and which token is least
-/// likely.
+/// Returns a summary that says whether the settings could have produced the reply, where it first differs from the
+/// greedy reply, and which of its tokens is least likely.
 pub fn answer(explain: &Explain, spelling: &Spelling) -> String {
     let passage = &explain.passage;
     let mention = |position: usize, id| spelling.after(&passage.ids[..position]).mention(id);

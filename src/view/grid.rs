@@ -1,8 +1,8 @@
-//! Tables of words, for printed text, figures and pages.
+//! Defines tables of strings, which printed reports, slides and pages all use.
 
 use crate::text::cells;
 
-/// Rows of words. A heading that starts with `>` is over numbers.
+/// A table of strings. A heading that starts with `>` marks a column of numbers, which is aligned to the right.
 #[derive(Clone, Debug)]
 pub struct Grid {
     headings: Vec<String>,
@@ -15,12 +15,12 @@ impl Grid {
         Self { headings, rows: rows.into_iter().map(Into::into).collect() }
     }
 
-    /// Each heading, and whether it is over numbers.
+    /// Returns each column's heading, without any leading `>`, and whether the column contains numbers.
     pub fn columns(&self) -> impl Iterator<Item = (&str, bool)> {
         self.headings.iter().map(|heading| heading.strip_prefix('>').map_or((&heading[..], false), |name| (name, true)))
     }
 
-    /// Drops the columns that have nothing in them.
+    /// Removes the table's columns in which every cell is empty.
     pub fn filled(self) -> Self {
         let is_filled: Vec<bool> =
             (0..self.headings.len()).map(|column| self.rows.iter().any(|row| !row[column].is_empty())).collect();
@@ -39,7 +39,7 @@ impl Grid {
     }
 }
 
-/// A part of a report that is printed, or put on a page.
+/// One heading, paragraph or table of a report, which can be printed or put on a page.
 #[derive(Clone, Debug)]
 pub enum Block {
     Heading(String),
@@ -59,7 +59,8 @@ impl Block {
     }
 }
 
-/// Columns aligned by cell width. A heading that starts with `>` aligns its column to the right.
+/// Formats a table as plain text, with its columns padded to equal width in terminal cells. A heading that starts with
+/// `>` aligns its column to the right.
 pub fn table<'a>(headings: impl AsRef<[&'a str]>, rows: impl IntoIterator<Item = impl Into<Vec<String>>>) -> String {
     let headings = headings.as_ref();
     let top = headings.iter().map(|heading| heading.strip_prefix('>').unwrap_or(heading).to_owned()).collect();

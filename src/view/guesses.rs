@@ -1,4 +1,4 @@
-//! A room's guesses for the next word, beside the model's chances for the same words.
+//! Builds the view that shows the students' guesses for the next word beside the model's chances for the same words.
 
 use super::chart::Chart;
 use super::chart_rows::Row;
@@ -10,12 +10,14 @@ use crate::sampling::Sampling;
 use crate::text::format::count;
 use crate::token::{Spelling, TokenId};
 
-/// The most of the room's words that get a row. The model's own best fill the other rows.
+/// The maximum number of the students' guessed words that get a row. The remaining rows show the model's own best
+/// tokens.
 pub const MOST_WORDS: usize = 7;
 const ROWS: usize = 9;
 
-/// Sets the room's guesses beside the model's chart. `words` has the model's chances for the first few of the guesses
-/// that are shown. `dealt` has the index of the guess that each dealt draw has picked.
+/// Makes two bar charts side by side: the students' guesses, and the model's chances. `words` has the model's chances
+/// for the first few words of `guesses.shown`. If a batch of draws was made from the guesses, `dealt` has the index of
+/// the guess that each draw picked.
 pub fn beside_model(
     guesses: &RoomGuesses,
     words: &[WordChance],
@@ -37,7 +39,7 @@ pub fn beside_model(
         rows.push(PinRow { label, cells: cells.map(PinCell::Token).into() });
     }
     let mut room_listed: f64 = (0..rows.len()).map(room_chance).sum();
-    // A word's chance is a part of that of its first token, so words that start alike may overlap.
+    // This sum can count some chance twice, because one guessed word may be the start of another.
     let mut model_listed: f64 = words.iter().map(|word| word.probability).sum();
     let unguessed =
         (1..=chart.scores().len()).filter(|&rank| words.iter().all(|word| word.ids != [chart.token_at(rank)]));
@@ -59,7 +61,8 @@ pub fn beside_model(
         rest: Some(if rest < 1e-9 { 0.0 } else { rest }),
     };
     let room_rest = if room.is_some() { 1.0 - room_listed } else { 0.0 };
-    // Once a slider has moved, the bars are no longer plain shares of the guesses.
+    // The sampling settings also apply to the guesses. Unless they are the defaults, the bars aren't plain fractions of
+    // the guesses, so the heading names the settings.
     let sampling = &chart.settings.sampling;
     let under = if *sampling == Sampling::default() {
         String::new()
@@ -81,7 +84,8 @@ pub fn in_words(guesses: usize) -> String {
     format!("{} {}", count(guesses), if guesses == 1 { "guess" } else { "guesses" })
 }
 
-/// Says how many guesses aren't shown by name, if there are any.
+/// Returns a note on how many guesses are held back, which means that they are counted but their words aren't shown.
+/// Returns `None` if there are none.
 pub fn held_back_in_words(guesses: &RoomGuesses) -> Option<String> {
     let held: usize = guesses.held_back.iter().sum();
     (held > 0).then(|| {

@@ -1,4 +1,5 @@
-//! The best tokens after each layer, and the chances of the final contenders along the way.
+//! Builds the view of the best next tokens after each of the model's layers. It also follows the chances of the tokens
+//! that lead after the last layer, from layer to layer.
 
 use super::grid::Grid;
 use crate::analysis::layers::Lens;
@@ -13,16 +14,18 @@ const TOKENS_A_LAYER: usize = 5;
 pub struct LayerToken {
     pub label: String,
     pub chance: f64,
-    /// The token's place among the final contenders, counted from 0, if it is one.
+    /// The token's index among the tokens that lead after the last layer (`LayersView::contenders`), or `None` if it
+    /// isn't one of them.
     pub contender: Option<usize>,
 }
 
-/// The experts that a layer has picked.
+/// The experts that one layer of a mixture-of-experts model has picked.
 pub struct PickedExperts {
     pub experts: String,
-    /// How far the last picked expert was ahead of the next.
+    /// How far the lowest-scoring expert that was picked is ahead of the best expert that wasn't, formatted for
+    /// display.
     pub gap: String,
-    /// Whether no other layer's choice was closer.
+    /// Whether this layer's choice of experts was the closest of all the layers.
     pub is_closest: bool,
 }
 
@@ -30,14 +33,15 @@ pub struct LayerRow {
     /// The layer's best tokens, from the best down.
     pub tokens: Vec<LayerToken>,
     pub router: Option<PickedExperts>,
-    /// The chance of each final contender.
+    /// The chance, after this layer, of each token that leads after the last layer. The order is that of
+    /// `LayersView::contenders`.
     pub chances: Vec<f64>,
 }
 
 pub struct LayersView {
     pub layers: Vec<LayerRow>,
     pub contenders: Vec<String>,
-    /// The chance at which the curves' scale ends.
+    /// The chance at the top of the vertical axis, in the plot of chances by layer.
     pub top: f64,
 }
 
@@ -70,7 +74,7 @@ impl LayersView {
         }
     }
 
-    /// Every layer with its best tokens.
+    /// Returns a table with a row for each layer, which lists that layer's best tokens.
     pub fn grid(&self) -> Grid {
         let row = |(number, layer): (usize, &LayerRow)| {
             let tokens = layer.tokens.iter().map(|token| format!("{} {}", token.label, percent(token.chance)));
@@ -84,7 +88,8 @@ impl LayersView {
 
 pub const CAVEAT: &str = "a way of reading the layers, not the model's own output";
 
-/// Says in which layer the final choice is made. Gives `None` until the layers are read.
+/// Returns a sentence that says from which layer on the model's top token is in the lead. Returns `None` until the
+/// layers' scores have been computed.
 pub fn conclusion(lens: &Lens, sampling: &Sampling, spelling: &Spelling) -> Option<String> {
     let winner = spelling.mention(*lens.contenders(1).first()?);
     let depth = lens.layers.len();

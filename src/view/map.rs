@@ -1,4 +1,4 @@
-//! The map: where the text's paths part, with the chance of each way.
+//! Builds the view of the map, which shows where the text's paths fork, and the chance of each branch.
 
 use std::ops::Range;
 
@@ -10,15 +10,17 @@ use crate::scorer::Prefix;
 use crate::text::format::{count, percent};
 use crate::token::Spelling;
 
-/// What a slide holds in type that the back row can read.
+/// The size of the map on a slide, in character cells and rows. It is small enough for the letters to be read from the
+/// back of a classroom.
 pub const SLIDE_ROOM: MapRoom = MapRoom { cells: 76, rows: 7 };
 
-/// A page opens the same forks as a slide, and has rows for more of the user's own.
+/// The size of the map on a page. The map expands the same forks as on a slide, and the extra rows are for more of the
+/// paths that the user has made.
 pub const PAGE_ROOM: MapRoom = MapRoom { cells: 76, rows: 14 };
 
-/// Marks a fork that decides the answer.
+/// The symbol that marks a fork whose branches lead to different answers.
 pub const DECIDES: &str = "◆";
-/// Says what the answers and their marks mean.
+/// The legend for a map that shows answers, which explains the map's two symbols.
 pub const ANSWERS_LEGEND: &str = "→ is a path's answer, and ◆ a fork that decides it";
 
 pub struct MapToken {
@@ -28,22 +30,23 @@ pub struct MapToken {
     pub is_selected: bool,
 }
 
-/// The text from one open fork to the next, or to the map's edge.
+/// One branch of the map. Its text runs from one fork that is shown to the next, or to the map's right edge.
 #[derive(Default)]
 pub struct Branch {
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     pub row: usize,
-    /// How many cells come before the branch in its row.
+    /// The horizontal position at which the branch starts, in terminal cells from the map's left edge.
     pub column: usize,
-    /// Whether the branch is in sight, or one in sight hangs from it. The fields below are filled in only if so.
+    /// Whether this branch, or one of its descendants, is in the visible rows. The fields below are filled in only if
+    /// this is true.
     pub is_needed: bool,
     pub tokens: Vec<MapToken>,
     /// The chance of the branch's first token at its fork.
     pub chance: Option<f64>,
     /// Whether the branch's fork is a near-tie.
     pub is_tie: bool,
-    /// Whether the sliders cut the branch, or a token on the way to it.
+    /// Whether the sampling settings cut the branch's first token, or the first token of one of its ancestors.
     pub is_cut: bool,
     /// Whether the top token was taken at every fork on the way to the branch.
     pub is_greedy: bool,
@@ -51,13 +54,14 @@ pub struct Branch {
     pub is_folded: bool,
     /// Whether the branch's first token differs from a sibling's only by the space that it starts with.
     pub has_twin: bool,
-    /// How many more of the user's own paths part from the branch out of sight.
+    /// The number of further paths that the user has made, which fork off this branch but aren't shown on the map.
     pub more_paths: usize,
-    /// The answer in which its row ends, if answers are read and it is the last branch of that row.
+    /// The answer that this branch's path leads to. It is `None` unless the map shows answers and this is the last
+    /// branch of its row.
     pub answer: Option<String>,
-    /// Whether that answer is another than the one in the map's first row.
+    /// Whether this branch's path leads to a different answer from the path in the map's first row.
     pub has_other_answer: bool,
-    /// Whether it ends in a fork whose ways lead to different answers.
+    /// Whether this branch ends in a fork whose paths lead to different answers.
     pub decides: bool,
 }
 
@@ -68,21 +72,24 @@ impl Branch {
 }
 
 pub struct MapView {
-    /// The branches. The first is the trunk, and a parent comes before its children.
+    /// All the map's branches. The first is the text before any fork, and a parent comes before its children.
     pub branches: Vec<Branch>,
     pub rows: usize,
     pub shown_rows: Range<usize>,
-    /// Whether the text's start is out of sight.
+    /// Whether the start of the text is cut off at the map's left edge.
     pub skips_start: bool,
-    /// Whether each row ends in its answer.
+    /// Whether the map shows each path's answer at the end of its row.
     pub has_answers: bool,
-    /// Says which chances the forks have.
+    /// A note on how to read the forks, such as whether their chances are the model's own or those under the current
+    /// settings.
     pub legend: &'static str,
-    /// How the selected branch came about, and the gap at its fork.
+    /// A note on how the selected branch's first token was chosen, with the gap at its fork.
     pub selection: Option<String>,
 }
 
-/// The chance of a stretch's first token at its fork: under the settings, or else the model's own.
+/// Returns the chance of the first token of the branch `stretch`, or `None` if it is unknown or the branch has no
+/// parent. This is the chance under the current settings if `follows_sliders` is true, and otherwise the model's own
+/// chance.
 pub fn chance_at_fork(map: &Map, paths: &Paths, stretch: &Stretch, follows_sliders: bool) -> Option<f64> {
     let fork = map.stretches[stretch.parent?].last();
     if follows_sliders {
@@ -93,7 +100,8 @@ pub fn chance_at_fork(map: &Map, paths: &Paths, stretch: &Stretch, follows_slide
 }
 
 impl MapView {
-    /// Makes the view of a map. Without `follows_sliders`, the chances are the model's own.
+    /// Makes the view of a map. It shows the chances under the current settings if `follows_sliders` is true, and
+    /// otherwise the model's own chances.
     pub fn of(map: &Map, paths: &Paths, follows_sliders: bool) -> Self {
         let outline = |stretch: &Stretch| Branch {
             parent: stretch.parent,
@@ -157,7 +165,7 @@ impl MapView {
         }
     }
 
-    /// Says how many rows are out of sight, above and below.
+    /// Returns a note on how many of the map's rows are scrolled out of view, above and below.
     pub fn more_rows(&self) -> String {
         let sides = [("↑", self.shown_rows.start), ("↓", self.rows - self.shown_rows.end)];
         let notes = sides
@@ -192,7 +200,8 @@ fn selection(map: &Map, paths: &Paths) -> Option<String> {
     Some(gap.map_or(how.into(), |gap| format!("{how} · gap {gap}")))
 }
 
-/// Every path of the user's own, whole, as a table. A row goes on from the row that it names.
+/// Returns a table of all the paths that the user has made, with their full text. Each row is one branch, and gives the
+/// number of the row that it continues.
 pub fn own_paths(tree: &Tree, spelling_of: &dyn Fn(&Prefix) -> Spelling) -> Grid {
     let row = |(number, segment): (usize, &Segment)| {
         let nodes = tree.segment_nodes(segment);

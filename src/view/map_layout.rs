@@ -1,4 +1,5 @@
-//! Which forks the map opens in the room that it has, and where each stretch of text goes.
+//! Lays out the map: decides which forks are expanded in the available space, and gives each branch's text its row and
+//! column.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,15 +12,17 @@ use crate::token::{Spelling, TOKENS_A_WORD, TokenId};
 
 /// How many tokens ahead the map looks for its first fork.
 pub const HORIZON: usize = 24;
-/// The cells that a fork takes: a space, the joint and a chance.
+/// The width of a fork on the map, in terminal cells. It covers a space, the connecting line and the branch's chance.
 pub const FORK_CELLS: usize = 8;
-/// Where answers are read, they take so many cells at the end of each row.
+/// The width, in terminal cells, that is reserved at the end of each row if the map shows the paths' answers.
 pub const ANSWER_CELLS: usize = 16;
-/// A path grows past the edge until its answer is complete, but to no more tokens than `ties` reads by default.
+/// The maximum number of tokens in a reply that is generated beyond the map's right edge in order to find its answer.
+/// It equals the default limit of the `ties` command.
 const LONGEST_REPLY: usize = 384;
-/// A fork opens only with this much room for its texts.
+/// A fork is expanded only if at least this many terminal cells remain to its right for the text of its branches.
 const LEAST_TEXT: usize = 12;
-/// Paths grow a little past the edge, so that they also fill a somewhat different room.
+/// Paths are generated this many terminal cells beyond the map's right edge, so that they still fill the map if its
+/// size changes a little.
 const SPARE_CELLS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +32,8 @@ pub struct MapRoom {
 }
 
 impl MapRoom {
-    /// Gives how many rows the map tries to fill. In a tall room, every other row stays blank.
+    /// Returns how many rows of branches the map tries to show. A tall map uses only half its height, so that every
+    /// other row can stay blank.
     fn rows_to_fill(self) -> usize {
         self.rows.div_ceil(2).max(self.rows.min(7))
     }
@@ -39,25 +43,27 @@ impl MapRoom {
     }
 }
 
-/// The text from one open fork to the next, or to the edge.
+/// The layout of one branch of the map. Its text runs from one expanded fork to the next, or to the map's right edge.
 pub struct Stretch {
     pub spots: Vec<Spot>,
-    /// The text of each spot. The list is empty for a stretch that is out of sight and has no fork.
+    /// The text of each token in `spots`. It is left empty for a branch that isn't visible and has no fork.
     pub pieces: Vec<String>,
-    /// The tokens just before the stretch, whose last word it may finish.
+    /// The tokens just before this branch. They are needed to spell it, because its first token may finish their last
+    /// word.
     before: Vec<TokenId>,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     pub column: usize,
     pub row: usize,
-    /// Where answers are read: the one that it leads to, along the first way at each of its forks.
+    /// The answer that this branch leads to, if the first child is taken at every later fork. It is `None` if the map
+    /// doesn't show answers.
     pub ending: Option<Ending>,
-    /// That answer as it is shown, for a stretch that ends a row in sight.
+    /// The answer in `ending`, formatted for display. It is set only for a branch that is the last of a visible row.
     pub answer: Option<String>,
 }
 
 impl Stretch {
-    /// Gives the column after this many of the stretch's pieces.
+    /// Returns the map column at which this branch's first `pieces` tokens end.
     pub fn column_after(&self, pieces: usize) -> usize {
         self.column + self.pieces.iter().take(pieces).map(|piece| cells::width(piece)).sum::<usize>()
     }
@@ -69,19 +75,22 @@ impl Stretch {
 
 pub struct Map {
     pub room: MapRoom,
-    /// The path from the root, through the cursor.
+    /// The token positions along the current path, which starts at the tree's root and passes through the cursor.
     pub line: Vec<Spot>,
-    /// The index in `line` of the first spot that is in sight.
+    /// The index in `line` of the first token position that is visible on the map.
     pub start: usize,
-    /// The stretches. The first is the trunk, and a parent comes before its children.
+    /// All the map's branches. The first is the text before any fork, and a parent comes before its children.
     pub stretches: Vec<Stretch>,
     pub rows: usize,
     pub shown_rows: Range<usize>,
-    /// The stretch that has the cursor, and where in it, unless that is out of sight.
+    /// Where the cursor is: an index into `stretches`, and an index into that branch's tokens. The second is `None` if
+    /// the cursor isn't on the map.
     pub selected: (usize, Option<usize>),
-    /// The closest races, which stand in for near-ties if the text has none.
+    /// The positions of the text's closest races, which the map shows as forks if the text has no near-tie. Otherwise
+    /// the vector is empty.
     pub closest_races: Vec<TextKey>,
-    /// The path from the root to where the search for a first fork goes on.
+    /// While the search for the map's first fork is unfinished, this is the path from the root to the position that
+    /// must be scored next.
     searching: Option<Vec<Spot>>,
 }
 
@@ -122,7 +131,8 @@ impl Map {
         map
     }
 
-    /// From the root through this stretch, and on past the edge as far as the reply is known.
+    /// Returns the path from the root through the branch at `index`, continued beyond the map's right edge as far as
+    /// the reply has been generated.
     fn whole_path(&self, paths: &Paths, index: usize) -> Vec<Spot> {
         let stretch = &self.stretches[index];
         let mut path = self.path_to(index, stretch.spots.len() - 1);
@@ -130,7 +140,8 @@ impl Map {
         path
     }
 
-    /// Children come after their parent, so going backwards finds each fork's ways already read.
+    /// Works out the answer that each branch leads to. Children come after their parent in `stretches`, so going
+    /// backwards means that a branch's children are done before the branch itself.
     fn read_answers(&mut self, paths: &Paths, spelling: &Spelling) {
         for index in (0..self.stretches.len()).rev() {
             if let Some(&first_way) = self.stretches[index].children.first() {
@@ -150,7 +161,7 @@ impl Map {
         }
     }
 
-    /// Whether this stretch ends in a fork whose ways lead to different answers.
+    /// Returns whether the branch `stretch` ends in a fork whose paths lead to different answers.
     pub fn decides(&self, stretch: &Stretch) -> bool {
         let endings = || stretch.children.iter().filter_map(|&way| self.stretches[way].ending.as_ref());
         endings().any(|ending| endings().any(|other| ending.differs_from(other)))
@@ -164,14 +175,16 @@ impl Map {
         !paths.is_folded(spot) && (paths.own_children(spot).len() > 1 || self.ways(paths, spot).len() > 1)
     }
 
-    /// Gives the depth at which the trunk starts, so that there is room for the first fork and for the cursor.
+    /// Returns the index of the first token that the map shows. Earlier tokens are cut off, so that both the first fork
+    /// and the cursor fit on the map.
     fn first_shown(&self, paths: &Paths, spelling: &Spelling) -> usize {
         let cursor = paths.tree[paths.cursor].depth;
         let prompt_end = paths.prompt_length().min(self.line.len() - 1);
         let is_fork = |depth: usize| self.is_fork(paths, self.line[depth]);
         let horizon = self.line.len().min(cursor.max(prompt_end) + HORIZON);
         let first_fork = (0..horizon).find(|&depth| is_fork(depth)).unwrap_or(prompt_end);
-        // The earliest depth from which the text up to `end` fits.
+        // `fitting` returns the index of the earliest token from which the text up to token `end` fits into `room`
+        // terminal cells.
         let fitting = |end: usize, room: usize, counts_forks: bool| {
             let from = end.saturating_sub(2 * self.room.cells);
             let pieces = spell(&self.line[from..=end], &last_tokens(&[], &self.line[..from]), paths, spelling);
@@ -189,12 +202,13 @@ impl Map {
         let for_cursor = fitting(cursor, self.room.last_fork_column() + FORK_CELLS, true);
         match for_fork.max(for_cursor) {
             0 => 0,
-            // An ellipsis takes a cell.
+            // The start of the text is cut off, so one cell is reserved for the ellipsis that shows this.
             _ => for_fork.max(fitting(cursor, self.room.last_fork_column() + FORK_CELLS - 1, true)),
         }
     }
 
-    /// Adds a stretch that starts at `first`, with as much of what follows as may be needed.
+    /// Adds a branch that starts at the token `first`. It gets enough of the following tokens to reach a little beyond
+    /// the map's right edge.
     fn add_stretch(&mut self, paths: &Paths, first: Spot, before: Vec<TokenId>, parent: Option<usize>, column: usize) {
         let mut spots = vec![first];
         let mut end = column;
@@ -232,8 +246,8 @@ impl Map {
         }
     }
 
-    /// Opens the forks that there is room for, the earliest first. The user's own forks, and those on the way to the
-    /// cursor, open even if rows are short.
+    /// Expands as many forks into branches as fit on the map, the earliest first. Forks that the user has made, and
+    /// forks on the path to the cursor, are expanded even if the map is short of rows.
     fn open_forks(&mut self, paths: &Paths, spelling: &Spelling) {
         let cursor = paths.tree[paths.cursor].depth;
         let next_fork = |map: &Self, index: usize, from: usize| {
@@ -269,7 +283,7 @@ impl Map {
         }
     }
 
-    /// Gives each stretch its row. A first child goes on in its parent's row.
+    /// Assigns a row of the map to each branch. A branch's first child continues in the same row.
     fn place_rows(&mut self) {
         let mut row = 0;
         let mut waiting = vec![0];
@@ -290,26 +304,28 @@ impl Map {
         self.shown_rows = first..self.rows.min(first + self.room.rows);
     }
 
-    /// The stretch that has this text's last token, and where in it.
+    /// Finds the last token of the text that `key` identifies. Returns the index of its branch and its index within
+    /// that branch, or `None` if it isn't on the map.
     pub fn find(&self, key: TextKey) -> Option<(usize, usize)> {
         let place =
             |(index, stretch): (usize, &Stretch)| Some((index, stretch.spots.iter().position(|spot| spot.key == key)?));
         self.stretches.iter().enumerate().find_map(place)
     }
 
-    /// Gives the index of this stretch, and those of its ancestors back to the trunk.
+    /// Returns `index`, followed by the indexes of that branch's parent, its grandparent and so on, back to the map's
+    /// first branch.
     pub fn ancestry(&self, index: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(index), |&index| self.stretches[index].parent)
     }
 
-    /// Gives the path from the root to the last token of this stretch that is in sight.
+    /// Returns the path from the root to the last visible token of the branch at `index`.
     pub fn path_through(&self, index: usize) -> Vec<Spot> {
         let stretch = &self.stretches[index];
         let in_sight = (1..stretch.spots.len()).take_while(|&at| stretch.column_after(at) < self.room.cells).count();
         self.path_to(index, in_sight)
     }
 
-    /// Gives the path from the root to one spot of this stretch.
+    /// Returns the path from the root to token number `at` of the branch at `index`.
     pub fn path_to(&self, index: usize, at: usize) -> Vec<Spot> {
         let mut parts: Vec<&[Spot]> = self.ancestry(index).map(|index| &self.stretches[index].spots[..]).collect();
         parts[0] = &parts[0][..=at];
@@ -321,7 +337,7 @@ impl Map {
         self.stretches.iter().enumerate().filter(|(_, stretch)| self.shown_rows.contains(&stretch.row))
     }
 
-    /// Gives the paths to the spots that must be scored before the map is whole.
+    /// Returns the paths whose next token the model still has to score before the map is complete.
     pub fn tips(&self, paths: &Paths) -> Vec<Vec<Spot>> {
         let mut tips = Vec::from_iter(self.searching.clone());
         for (index, stretch) in self.shown() {
@@ -350,7 +366,8 @@ fn last_tokens(before: &[TokenId], spots: &[Spot]) -> Vec<TokenId> {
     all[all.len().saturating_sub(TOKENS_A_WORD)..].into()
 }
 
-/// Gives one piece of text for each spot, with a chat's template folded away.
+/// Returns the text to show for each token position in `spots`. The markup that a chat template adds to the prompt is
+/// hidden.
 fn spell(spots: &[Spot], before: &[TokenId], paths: &Paths, spelling: &Spelling) -> Vec<String> {
     let root = paths.tree.root_of(paths.cursor);
     let (top, tokens) = spots.split_at(usize::from(spots[0].token.is_none()));

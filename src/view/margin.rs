@@ -1,14 +1,17 @@
-//! A verdict and the influence of words, in words.
+//! Writes the sentences that describe a margin and its verdict, and those that say how a word of the prompt affects a
+//! race.
 
 use crate::analysis::influence::Influence;
 use crate::analysis::verdict::{Margin, Measure, Seen, TokenRace, Verdict};
 use crate::text::{cells, format, one_line};
 use crate::token::Spelling;
 
-/// What a verdict was measured against.
+/// Returns a phrase that names the source of variation against which the margin was measured, such as a simulated busy
+/// server or repeats on a real one.
 pub fn measure(margin: &Margin) -> &'static str {
     match margin.measure {
-        // A saved margin without a chance was made by a version that tried every split.
+        // A saved margin that has no `change_probability` was written by an older version of neartie, which tried every
+        // split in turn.
         Measure::SimulatedServer if margin.change_probability.is_none() => {
             "bf16 with each split of a simulated busy server"
         }
@@ -21,7 +24,8 @@ pub fn measure(margin: &Margin) -> &'static str {
     }
 }
 
-/// The verdict and its chance, in words that follow a subject: `is at risk: it changes in about 1 run in 200`.
+/// Describes the verdict and the chance of a change, as a phrase that can follow "The answer". An example is `is at
+/// risk: it changes in about 1 run in 200`.
 fn fate(margin: &Margin) -> String {
     let verdict = match margin.verdict {
         Verdict::Flips => "flips",
@@ -35,12 +39,13 @@ fn fate(margin: &Margin) -> String {
     }
 }
 
-/// The chance of another answer, for a column of a table.
+/// Formats the chance of a different answer for a table cell. The string is empty if that chance is unknown.
 pub fn changes(margin: &Margin) -> String {
     margin.change_probability.map(format::one_in).unwrap_or_default()
 }
 
-/// How many of a server's runs gave another answer, for a column of a table. It is empty if none did.
+/// Formats how many of a server's runs gave a different answer, such as `2 of 20`, for a table cell. The string is
+/// empty if no run did.
 pub fn seen_changes(margin: &Margin) -> String {
     match margin.seen {
         Some(Seen { runs, changed: changed @ 1.. }) => format!("{changed} of {runs}"),
@@ -50,7 +55,8 @@ pub fn seen_changes(margin: &Margin) -> String {
 
 pub const SIMULATED: &str = "That is simulated, not seen on a server.";
 
-/// Says whether a change was seen on a server, or only simulated or estimated.
+/// Returns a sentence that says whether a change of answer was actually seen on a server, or was only simulated or
+/// estimated.
 fn evidence(margin: &Margin) -> String {
     match margin.seen {
         _ if margin.measure.is_simulated() => SIMULATED.into(),
@@ -62,7 +68,8 @@ fn evidence(margin: &Margin) -> String {
     }
 }
 
-/// What a verdict means, with the figures behind it. `subject` is "reply" or "answer".
+/// Explains the margin's verdict in a few sentences, with the chance of a change, the evidence for it and the wobble.
+/// `subject` is what the verdict is about: "reply" or "answer".
 pub fn verdict(margin: &Margin, subject: &str) -> String {
     format!(
         "The {subject} {}. {}\nMeasured against {}. The wobble at that token is {}.{}",
@@ -76,7 +83,8 @@ pub fn verdict(margin: &Margin, subject: &str) -> String {
 
 pub const NO_DRIFT: &str = "Hardly any drift was seen, but a busier server may have more.";
 
-/// What a verdict from a server leaves open.
+/// Returns warnings about the limits of a verdict that was measured on a server: that hardly any drift was seen, or
+/// that some tokens had no log-probabilities. The string is empty if neither applies.
 fn caveats(margin: &Margin) -> String {
     let mut caveats = String::new();
     if margin.saw_no_drift() && margin.verdict == Verdict::Holds {
@@ -89,7 +97,7 @@ fn caveats(margin: &Margin) -> String {
     caveats
 }
 
-/// The verdict and its closest race, in the few rows that a screen has.
+/// Describes the margin's verdict and its closest race, briefly enough for the few lines that are available on screen.
 pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
     let TokenRace { first, second, gap, .. } = margin.closest;
     let [first, second] = [first, second].map(|id| cells::head(&spelling.mention(id), 16));
@@ -103,7 +111,8 @@ pub fn sentence(margin: &Margin, spelling: &Spelling) -> String {
     )
 }
 
-/// How the race stands without one word: `“Positive” would lead by 0.52`.
+/// Says which token would lead the race if one word were left out of the prompt, as in `“Positive” would lead by 0.52`.
+/// `gap_change` is how much leaving that word out changes the gap.
 pub fn without_word(influence: &Influence, gap_change: f64, spelling: &Spelling) -> String {
     let TokenRace { first, second, gap, .. } = influence.race;
     let leader = cells::head(&spelling.mention(if gap + gap_change >= 0.0 { first } else { second }), 16);

@@ -1,4 +1,5 @@
-//! What each view shows, decided once as plain data. The terminal, slides, pages and printed text only lay it out.
+//! Computes the content of each view as plain data. The code for the terminal, slides, pages and printed text only lays
+//! that data out, so they all show the same thing.
 
 // Each module uses only those listed above it.
 pub mod remark;

@@ -1,4 +1,5 @@
-//! What simulated noise does: who comes first at one position, and how the chance of a change adds up over a reply.
+//! Builds the view of what simulated noise in the logits does: how often each token comes first at one position, and
+//! how the chance of a changed reply grows from token to token.
 
 use crate::analysis::flips::{Contender, TRIALS};
 use crate::analysis::forecast;
@@ -6,23 +7,25 @@ use crate::analysis::scan::Scan;
 use crate::text::format::{count, percent};
 use crate::token::Spelling;
 
-/// A token that flips with at least this chance makes a jump that is marked.
+/// A token of the reply is highlighted if noise flips its race with at least this chance.
 const JUMP: f64 = 0.01;
 
 pub struct ChangeSoFar {
-    /// The chance that the reply has changed by this token.
+    /// The chance that noise has changed the reply at this token or at an earlier one.
     pub chance: f64,
     pub is_jump: bool,
 }
 
 pub struct NoiseView {
-    /// The contenders with their labels, the best first. There are none until the trials are done.
+    /// The tokens that noise could put first, each with its on-screen spelling, best first. The vector is empty until
+    /// the simulated trials have finished.
     pub contenders: Vec<(String, Contender)>,
-    /// How often the best token loses, as predicted and as measured.
+    /// A line of text on how often noise makes the best token lose, both as predicted by formula and as measured in the
+    /// trials.
     pub losses: Option<String>,
-    /// The position of the reply's first token.
+    /// The index of the reply's first token in the whole text, which includes the prompt.
     pub reply_start: usize,
-    /// The chance of a change so far, at each token of the reply.
+    /// For each token of the reply, the chance that noise has changed the reply up to that token.
     pub changes: Vec<ChangeSoFar>,
 }
 

@@ -1,4 +1,4 @@
-//! The different outputs of a request that was sent many times.
+//! Builds the view that lists the different outputs of a request that was sent many times.
 
 use super::runs::RunRow;
 use crate::analysis::Job;
@@ -9,16 +9,18 @@ use crate::text::format::{self, counted};
 use crate::token::Spelling;
 
 pub struct OutputsView {
-    /// How many different outputs there are.
+    /// The view's heading, which says how many different outputs there are.
     pub headline: String,
-    /// The words that follow the headline: in how many runs, and how much all share.
+    /// The text that follows the heading. It gives the number of runs, and how many tokens all the outputs share at
+    /// their start.
     pub subline: String,
     /// One row for each output, the commonest first.
     pub rows: Vec<RunRow>,
 }
 
 impl OutputsView {
-    /// Makes the view of these runs. `spelling` is for what follows the prompt. The details give each output's hash.
+    /// Makes the view of the outputs of the runs in `all`. `spelling` must be set up for the tokens that follow the
+    /// prompt. If `with_details` is true, each output is shown with its hash.
     pub fn of(all: &Runs, spelling: &Spelling, with_details: bool) -> Self {
         let outputs = repeat::outputs(&all.runs);
         let distinct = repeat::distinct(&outputs);
@@ -51,7 +53,8 @@ impl OutputsView {
 pub const BUSY_NOTE: &str =
     "A busy server adds its numbers in changing orders. Its load is simulated; the rounding is real.";
 
-/// What a real server's runs show beside their outputs.
+/// Returns sentences on how much a server's log-probabilities drifted between the runs, and on any requests that
+/// failed.
 pub fn drift_in_words(runs: &Runs) -> String {
     let drift = match (drift(&runs.runs), runs.runs.iter().find_map(|run| run.lacks_figures.as_deref())) {
         (None, None) => "No two runs have log-probabilities to compare.".into(),

@@ -1,4 +1,4 @@
-//! A given text, coloured token by token, as Explain and Diff show it.
+//! Builds a given text whose tokens are coloured one by one, as the Explain and Diff views show it.
 
 use std::ops::Range;
 
@@ -17,15 +17,15 @@ pub struct Mark {
 pub struct PassageToken {
     pub position: usize,
     pub text: String,
-    /// The token's heat and flag. A position that isn't scored has none.
+    /// The token's colour intensity, and whether a symbol flags it. This is `None` if the token hasn't been scored.
     pub mark: Option<Mark>,
 }
 
-/// The glyph before a flagged token.
+/// The symbol that is shown before a notable token, such as `✗` for a token that the settings cut, with its meaning.
 #[derive(Clone, Copy)]
 pub struct Flag {
     pub glyph: &'static str,
-    /// What the flag means, in words that follow the glyph.
+    /// What the symbol means, as a phrase that follows it in the legend, such as "marks a cut token".
     pub meaning: &'static str,
 }
 
@@ -35,12 +35,14 @@ pub struct PassageView {
     pub selected: usize,
     pub colouring: Colouring,
     pub flag: Flag,
-    /// Says which tokens these are, if they aren't all.
+    /// A note on which part of the text is shown, such as "tokens 1 to 200 of 900". It is `None` if the whole text is
+    /// shown.
     pub part: Option<String>,
 }
 
 impl PassageView {
-    /// Leaves only the end of a chat's prompt, as its start is usually a system message that isn't meant for readers.
+    /// Hides all but the end of a chat's prompt, because its start is usually a system message that isn't meant for
+    /// readers.
     pub fn hide_start_of_prompt(&mut self, prompt_length: usize) {
         let mut pieces: Vec<String> = self
             .tokens
@@ -52,13 +54,14 @@ impl PassageView {
         self.tokens.iter_mut().zip(pieces).for_each(|(token, piece)| token.text = piece);
     }
 
-    /// Says which tokens these are, if they aren't all, and what the flag means.
+    /// Returns the notes for the caption: which part of the text is shown, if not all of it is, and what the symbol
+    /// before flagged tokens means.
     pub fn notes(&self) -> Vec<String> {
         self.part.iter().cloned().chain([format!("{} {}", self.flag.glyph, self.flag.meaning)]).collect()
     }
 }
 
-/// One of the few bars that are set under the text.
+/// One bar of a small bar chart, such as the one under a coloured text that gives details of the selected token.
 pub struct LabelledBar {
     pub name: String,
     pub label: String,
@@ -73,16 +76,17 @@ pub struct BarPanel {
     pub bars: Vec<LabelledBar>,
 }
 
-/// Which positions of a passage are wanted.
+/// Which part of a long text to show: a window of tokens around the selected one.
 #[derive(Clone, Copy)]
 pub struct Span {
     pub selected: usize,
-    /// The most positions around the selected one.
+    /// The maximum number of tokens in the window around the selected token.
     pub most: usize,
 }
 
 impl Span {
-    /// Gives the positions before `end` that the span covers. They stay the same while the selection moves a little.
+    /// Returns the range of token positions to show, all of them before `end`. The range moves in jumps of a third of
+    /// its length, so that it stays still while the selection moves a little.
     pub(super) fn within(self, end: usize) -> Range<usize> {
         let third = self.most / 3;
         let start = ((self.selected / third).saturating_sub(1) * third).min(end.saturating_sub(self.most));
@@ -90,7 +94,8 @@ impl Span {
     }
 }
 
-/// The tokens at these positions, and a note if those aren't all. One past the text, a blank stands for the token to come.
+/// Returns the tokens of `passage` at `positions`, and a note on which part they are if they aren't the whole text. The
+/// position just past the end of the text is shown as `____`, which stands for the next token.
 pub(super) fn tokens(
     passage: &Passage,
     positions: Range<usize>,
@@ -100,7 +105,7 @@ pub(super) fn tokens(
     let ids = &passage.ids;
     let end = positions.end.min(ids.len());
     let mut pieces = spelling.after(&ids[..positions.start]).pieces(&ids[positions.start..end]);
-    // A chat's template is folded away, unless it is scored too.
+    // The markup that a chat template adds to the prompt is hidden, unless the prompt's tokens are scored too.
     if let Some(transcript) = &passage.transcript
         && mark(1).is_none()
     {

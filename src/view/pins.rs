@@ -1,4 +1,5 @@
-//! Pinned charts beside the live one, on one scale. Rows are matched by their tokens' bytes.
+//! Builds the view that shows pinned charts, which the user has kept for comparison, beside the current chart on one
+//! scale. Tokens are matched across the charts by their bytes.
 
 use std::collections::HashSet;
 
@@ -7,39 +8,43 @@ use super::chart_rows::Row;
 use crate::text::mask;
 use crate::token::Spelling;
 
-/// One of the charts that are to stand side by side.
+/// One of the charts that are shown side by side for comparison.
 pub struct Pinned<'a> {
-    /// What sets this chart apart from the others, if anything does.
+    /// A description of how this chart differs from the charts beside it, such as in a setting. It is empty if there is
+    /// no difference.
     pub differences: String,
     /// The chart, which is `None` until it has been scored.
     pub chart: Option<&'a Chart>,
-    /// Whether the chart's scores are on their way. They aren't where a server gave none, or wasn't asked.
+    /// Whether the chart's scores are still being computed. It is false if they will never come, because a server gave
+    /// none or wasn't asked.
     pub is_coming: bool,
     pub spelling: Spelling,
 }
 
 pub struct PinColumn {
-    /// What sets this chart apart, for a reader who doesn't know of pins.
+    /// The column's heading. Where possible it only says how this chart differs from the other charts, so that it makes
+    /// sense to a reader who doesn't know about pinning.
     pub heading: String,
-    /// Why the chart has no figures, if it has none.
+    /// The message to show in place of the chart if it has no scores, such as "Scoring…".
     pub lack: Option<&'static str>,
-    /// The chance of all the tokens that have no row, if there are any.
+    /// The total chance of the tokens that have no row in this chart, or `None` if there are no such tokens.
     pub rest: Option<f64>,
 }
 
 pub enum PinCell {
     Token(Row),
-    /// Why this chart has no figure for the row's token.
+    /// This chart has no chance to show for the row's token. The string gives the reason, such as "no such token".
     Absent(&'static str),
 }
 
 pub struct PinRow {
     pub label: String,
-    /// The token's cell in each column.
+    /// What each of the charts shows for this row's token, in the order of the columns.
     pub cells: Vec<PinCell>,
 }
 
-/// Charts side by side. The live chart is the last column.
+/// Several charts side by side, one in each column. The last column is the current chart, and those before it are the
+/// ones that the user has kept for comparison.
 pub struct PinsView {
     pub columns: Vec<PinColumn>,
     pub rows: Vec<PinRow>,
@@ -76,8 +81,9 @@ impl Pinned<'_> {
     }
 }
 
-/// For each row, its token's rank in each chart. The rows are the tokens that any of the models likes best, and the
-/// selected one, in the order of the live chart. Only a penalty or a bias changes them, so they hold still.
+/// Chooses the tokens that get a row, and returns each token's rank in each chart. They are the likeliest tokens of any
+/// of the charts, plus the selected token, sorted by their rank in the last chart. Of the settings, only a penalty or a
+/// bias affects this choice, so the rows stay in place while other sliders move.
 fn matched_ranks(charts: &[Pinned], room: usize) -> Vec<Vec<Option<usize>>> {
     let mut best: Vec<(f64, &[u8])> = Vec::new();
     for (index, pinned) in charts.iter().enumerate() {
@@ -101,7 +107,7 @@ fn matched_ranks(charts: &[Pinned], room: usize) -> Vec<Vec<Option<usize>>> {
 }
 
 impl PinsView {
-    /// Makes the view of these charts. `room` is the most rows for single tokens.
+    /// Makes the view that shows `charts` side by side. `room` is the maximum number of token rows.
     pub fn of(charts: &[Pinned], room: usize) -> Self {
         let ranks = matched_ranks(charts, room.min(BARS));
         let column = |(index, pinned): (usize, &Pinned)| {
@@ -116,8 +122,8 @@ impl PinsView {
         };
         let row = |ranks: &Vec<Option<usize>>| {
             let cells: Vec<PinCell> = charts.iter().zip(ranks).map(|(pinned, &rank)| pinned.cell(rank)).collect();
-            // A token may complete a masked word after one column's text and not after another's. The masked label
-            // wins.
+            // The charts may follow different texts, so the same token may complete an offensive word in one chart and
+            // not in another. If any chart masks the token, the row uses the masked spelling.
             let labels =
                 cells.iter().filter_map(|cell| if let PinCell::Token(row) = cell { Some(&row.label) } else { None });
             PinRow { label: labels.max_by_key(|label| label.contains(mask::GLYPH)).cloned().unwrap_or_default(), cells }

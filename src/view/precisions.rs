@@ -1,4 +1,4 @@
-//! One position of the text in four number formats.
+//! Builds the view that compares the best next tokens at one position of the text, as computed in several precisions.
 
 use super::grid::Grid;
 use crate::analysis::scan::Scan;
@@ -11,16 +11,17 @@ pub struct Leader {
     pub logit: f64,
     /// Whether no other token is ahead of this one.
     pub is_first: bool,
-    /// The token's rank in f32, if it is among the leaders there.
+    /// The token's rank in f32, or `None` if it isn't among the top few tokens in f32.
     pub rank_in_f32: Option<usize>,
 }
 
-/// What one precision makes of the position.
+/// The result of scoring one position of the text in one precision.
 pub struct Outcome {
     /// Whether this precision's best token differs from f32's.
     pub flips: bool,
     pub gap: Option<f64>,
-    /// What is rounded, or how coarsely.
+    /// A short note on this precision's rounding: either the distance between neighbouring numbers near the best logit,
+    /// or what gets rounded, such as "weights only".
     pub step: String,
     /// The best tokens, from the best down.
     pub leaders: Vec<Leader>,
@@ -28,12 +29,13 @@ pub struct Outcome {
 
 pub struct PrecisionRow {
     pub name: &'static str,
-    /// What the format keeps of a number.
+    /// A short description of how accurate this number format is, such as "about 3 digits".
     pub keeps: &'static str,
     pub is_chosen: bool,
-    /// The outcome at the cursor. It is `None` until that position has been scored.
+    /// This precision's result at the cursor's position. It is `None` until that position has been scored.
     pub here: Option<Outcome>,
-    /// How many tokens of the whole text flip, and how many tie exactly. They are `None` until the scan has begun.
+    /// Two counts over the whole text, formatted for display: the positions at which this precision's top token differs
+    /// from f32's, and the exact ties. This is `None` until the scoring of the text has begun.
     pub totals: Option<[String; 2]>,
 }
 
@@ -78,7 +80,8 @@ impl Outcome {
 }
 
 impl PrecisionsView {
-    /// Makes the view of one position. `scan` has the text in each of these precisions.
+    /// Makes the view that compares `precisions` at one position of the text. `scan` has the text's scores in each of
+    /// those precisions, in the same order.
     pub fn of(
         precisions: &[Precision],
         chosen: Precision,

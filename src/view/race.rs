@@ -1,4 +1,4 @@
-//! The race of the greedy run against sampled ones, a beam search and the user's own text.
+//! Builds the view that compares the greedy run with sampled runs, a beam search and a text that the user supplied.
 
 use super::race_words::{departure, kind, loop_note, name};
 use super::runs::RunRow;
@@ -11,32 +11,34 @@ use crate::token::{Spelling, shared_start};
 pub struct Lane {
     pub run: RunRow,
     pub mode: Mode,
-    /// The model's own chance for each token. `None` is one that a server didn't show.
+    /// The model's own chance for each of the run's tokens, or `None` where a server didn't show it.
     pub trace: Vec<Option<f64>>,
-    /// The index of the token from which the run repeats itself.
+    /// The index of the token at which the run starts to repeat itself, or `None` if it never does.
     pub loops_from: Option<usize>,
-    /// For a beam search, the texts that it dropped.
+    /// The candidate texts that this run discarded, if it is a beam search and details are shown.
     pub dropped: Option<DroppedBeams>,
 }
 
 pub struct DroppedBeams {
     pub heading: String,
-    /// The figures and the text of each dropped beam, the latest first.
+    /// For each candidate that the beam search discarded, its length and log-probability as one string, and its text as
+    /// another. The most recently discarded comes first.
     pub beams: Vec<(String, String)>,
 }
 
 pub struct RaceView {
     pub lanes: Vec<Lane>,
-    /// The most tokens that a lane will have.
+    /// The number of tokens that the longest run will have once all the runs are finished.
     pub length: usize,
 }
 
 impl RaceView {
-    /// Makes the view of a comparison. `spelling` is for what follows the prompt. The details name each run's seed, and
-    /// give its figures.
+    /// Makes the view of the runs in `comparison`. `spelling` must be set up for the tokens that follow the prompt. If
+    /// `with_details` is true, each run is shown with its seed, its repetition and its mean log-probability.
     pub fn of(comparison: &Comparison, lineup: Lineup, spelling: &Spelling, with_details: bool) -> Self {
         let greedy = &comparison.runs.runs[0];
-        // The ladder's first rung repeats the greedy run.
+        // `Lineup::Ladder` makes one run at each of several temperatures. The first of those equals the greedy run, so
+        // the greedy run itself is skipped.
         let first = usize::from(lineup == Lineup::Ladder);
         let lane = |(index, run): (usize, &Run)| {
             let ids = run.ids();

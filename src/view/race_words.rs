@@ -1,4 +1,4 @@
-//! What is said of a greedy run and of the runs beside it.
+//! Writes the names and sentences that describe a greedy run and the runs that are compared with it.
 
 use std::f64::consts::LN_2;
 
@@ -18,7 +18,8 @@ pub fn kind(run: &Run) -> &'static str {
     }
 }
 
-/// Names a run by its kind, or a sampled one by its seed or temperature, as in `seed 7` or `T 0.70`.
+/// Returns the name to show for a run. A sampled run is named like `seed 7` or `T 0.70`, by its seed or its
+/// temperature. Any other run is named by its kind, such as `greedy`.
 pub fn name(run: &Run, lineup: Lineup) -> String {
     match (run.mode, lineup) {
         (Mode::Draw, Lineup::Seeds(_)) => format!("seed {}", run.settings.seed),
@@ -27,12 +28,13 @@ pub fn name(run: &Run, lineup: Lineup) -> String {
     }
 }
 
-/// Turns a mean log-probability into surprise, in bits a token.
+/// Converts a mean log-probability into the mean surprise, in bits per token.
 pub fn surprise(mean_log_probability: Option<f64>) -> Option<f64> {
     mean_log_probability.map(|mean| 0.0 - mean / LN_2)
 }
 
-/// Where a run leaves the greedy one, and why.
+/// Describes the first token at which `run` differs from the greedy run, with that token's rank, chance and gap.
+/// Returns `None` if the runs don't differ.
 pub fn departure(greedy: &Run, run: &Run, spelling: &Spelling) -> Option<String> {
     let index = compare::divergence(greedy, run)?;
     let step = &run.steps[index];
@@ -60,7 +62,8 @@ pub fn summary(greedy: &Run, runs: &[Run]) -> String {
         let unanswered = runs.iter().filter(|run| run.why_no_answer().is_some()).count();
         return format!("{runs_gave} In {}, there is no answer: {why}.", format::count(unanswered));
     }
-    // The greedy text has a different chance at each temperature, so a ladder has no one chance to give.
+    // The chance of sampling the greedy text depends on the settings. If the runs have different settings, such as
+    // several temperatures, there is no single chance to report.
     if runs.iter().any(|run| run.settings.sampling != greedy.settings.sampling) {
         return runs_gave;
     }
@@ -75,7 +78,8 @@ pub fn summary(greedy: &Run, runs: &[Run]) -> String {
     }
 }
 
-/// Compares the model's mean chance for each kind of run, in words. Gives `None` if some of the chances are unknown.
+/// Returns sentences that compare the model's mean chance per token in the greedy run, the sampled runs and any beam
+/// search. Returns `None` if some of the chances are unknown.
 pub fn sureness(comparison: &Comparison) -> Option<String> {
     let (greedy, sampled) = comparison.runs.runs.split_first()?;
     let mut parts = vec![
@@ -87,7 +91,8 @@ pub fn sureness(comparison: &Comparison) -> Option<String> {
         if run.mode == Mode::Beam {
             parts.push(format!("{} for the beam's", percent(compare::mean_chance([run])?)));
         } else {
-            // A mean would flatter a long word, whose later tokens are all but sure.
+            // For the user's own text, the chance of the whole text is given. A mean per token would make a long word
+            // look too likely, because its later tokens are almost certain.
             let whole = compare::mean_log_probability(run)? * run.steps.len() as f64;
             yours = format!("Your text's chance is {}. ", format::chance(whole));
         }
@@ -97,7 +102,8 @@ pub fn sureness(comparison: &Comparison) -> Option<String> {
     Some(format!("{yours}The model's mean chance is {} and {last}.{}", parts.join(", "), loops.unwrap_or_default()))
 }
 
-/// The value of a sweep at which the runs are about as surprising as the user's text.
+/// A sweep samples runs at several values of one setting. Returns a sentence that names the value whose runs are
+/// closest in surprise to the user's own text, `yours`.
 pub fn nearest_to_yours(sweep: &Sweep, yours: &Run) -> Option<String> {
     let own = compare::mean_log_probability(yours)?;
     let distance = |point: Point| Some((point.value, (point.mean_log_probability? - own).abs()));

@@ -1,13 +1,13 @@
-//! A sentence for the user, with the tone in which it is said.
+//! Defines `Remark`, a short message for the user together with its tone, such as a warning or an error.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Tone {
     #[default]
     Plain,
-    /// The tone for words of little weight, such as those on why a place is empty.
+    /// The tone for unimportant messages, such as a note on why a part of the screen is empty.
     Quiet,
     Strong,
-    /// Work is under way.
+    /// The tone for messages which say that work is in progress.
     Working,
     Caution,
     Error,
@@ -15,7 +15,7 @@ pub enum Tone {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Remark {
-    /// The words, which are safe to show.
+    /// The text of the message. Any control characters in it are already escaped, so it can be printed as it is.
     pub text: String,
     pub tone: Tone,
 }

@@ -1,4 +1,5 @@
-//! A run's text, with the start that it shares with another, the token at which it parts, and any loop.
+//! Prepares a run's text for comparison with another run. It marks the start that the two runs share, the first token
+//! that differs, and any part where the run repeats itself.
 
 use crate::analysis::compare::Loop;
 use crate::text::mask;
@@ -6,9 +7,9 @@ use crate::token::{Spelling, TokenId};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// The run that this one is set against has the token too.
+    /// The token is in the start that this run shares with the run that it is compared with.
     Shared,
-    /// The run parts from the other one here.
+    /// The token is the first at which this run differs from the run that it is compared with.
     Fork,
     Looping,
     Own,
@@ -17,29 +18,30 @@ pub enum Role {
 pub struct RunToken {
     pub text: String,
     pub role: Role,
-    /// Whether a loop starts another lap here.
+    /// Whether this token starts a repetition of the phrase, in a run that repeats one phrase over and over.
     pub starts_lap: bool,
 }
 
 pub struct RunRow {
-    /// The number that selects this row.
+    /// The index by which this run is identified when the user selects it.
     pub row: usize,
     pub name: String,
-    /// A second, quieter name.
+    /// Secondary text that is shown less prominently beside the run's name, such as the hash of its output.
     pub aside: String,
-    /// The run's tokens. There are none if the run is folded away.
+    /// The run's tokens. The vector is empty if the run's text is hidden because it contains a masked word.
     pub tokens: Vec<RunToken>,
-    /// Why the run's text isn't shown, if it isn't.
+    /// The message to show in place of the run's text if that text is hidden, or `None` if the text is shown.
     pub folded: Option<String>,
-    /// Where and why this run leaves the other one.
+    /// A note on where and why this run differs from the run that it is compared with.
     pub detail: Option<String>,
-    /// The run's repetition and mean log-probability, if the view has those.
+    /// The run's share of repeated phrases and its mean log-probability, formatted for display. The string is empty if
+    /// the view doesn't show them.
     pub figures: String,
 }
 
 impl RunRow {
-    /// Makes a run's row. `shared` is how many tokens the run shares with the one that it is set against, and `parts`
-    /// is whether it then leaves that one.
+    /// Makes the row for a run with the tokens `ids`. `shared` is the number of tokens at its start that equal those of
+    /// the run that it is compared with, and `parts` is true if the two runs differ after that.
     pub fn new(
         row: usize,
         ids: &[TokenId],
@@ -49,7 +51,8 @@ impl RunRow {
         looping: Option<Loop>,
     ) -> Self {
         let pieces = spelling.pieces(ids);
-        // A run with a masked word is folded away, as the rest of its sentence is seldom fit for a classroom either.
+        // If the run contains a masked (offensive) word, its whole text is hidden, because the rest of such a sentence
+        // is seldom fit for a classroom either.
         let is_folded = pieces.iter().any(|piece| piece.contains(mask::GLYPH));
         let token = |(index, text): (usize, String)| {
             let into_loop = looping.and_then(|found| Some((index.checked_sub(found.start)?, found.period)));
@@ -73,7 +76,7 @@ impl RunRow {
         }
     }
 
-    /// How many tokens this run shares with the other one.
+    /// Returns the number of tokens at this run's start that equal those of the run that it is compared with.
     pub fn shared(&self) -> usize {
         self.tokens.iter().take_while(|token| token.role == Role::Shared).count()
     }

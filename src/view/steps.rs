@@ -1,22 +1,24 @@
-//! The steps from a token's score to its chance, in small numbers. They show why the temperature works.
+//! Computes the intermediate numbers between a token's score and its chance: the score relative to the best, that score
+//! divided by T, and the resulting weight. They show a learner how the temperature works.
 
 use super::chart::Chart;
 use crate::text::format::{count, percent};
 use crate::token::TokenId;
 
-/// The names of the steps. The chance follows them.
+/// The headings of the three columns that show how a score becomes a chance. The column for the chance itself comes
+/// after them.
 pub const HEADINGS: [&str; 3] = ["score", "÷ T", "weight"];
 
 #[derive(Clone, Copy)]
 pub struct Steps {
-    /// The score, counted from the best one, which so has 0.
+    /// The token's score minus the best token's score, so the best token has 0 and the other tokens have 0 or less.
     pub score: f64,
     pub divided: f64,
-    /// e to the power of the divided score.
+    /// The token's weight, which is e to the power of `divided`. A token's chance is proportional to its weight.
     pub weight: f64,
 }
 
-/// Writes a number with a real minus sign, and with fewer decimals as it grows.
+/// Formats a number with a typographic minus sign. It has two decimals if its size is under 100, and none otherwise.
 pub fn number(value: f64) -> String {
     let size = value.abs();
     let digits = match size {
@@ -30,7 +32,8 @@ pub fn number(value: f64) -> String {
 }
 
 impl Steps {
-    /// Works out a token's steps. At T = 0, every token but the best is infinitely far behind.
+    /// Computes the relative score, the divided score and the weight of the token `id`. At T = 0, the divided score of
+    /// every token behind the best is minus infinity.
     pub fn of(chart: &Chart, id: TokenId) -> Self {
         let score = -chart.distribution.ranking().behind(id);
         let divided = if score == 0.0 { 0.0 } else { score / chart.settings.sampling.temperature() };
@@ -42,14 +45,16 @@ impl Steps {
     }
 }
 
-/// Gives the weight of all the tokens that can be drawn, or `None` if the chances aren't plain shares of it.
+/// Returns the sum of the weights of all the tokens that can be drawn, where the best token's weight is 1. Returns
+/// `None` if, under the current stages, a token's chance isn't simply its weight divided by that sum.
 pub fn total_weight(chart: &Chart) -> Option<f64> {
     let distribution = &chart.distribution;
     let best = distribution.probability(1);
     (best > 0.0 && distribution.mixture(1).is_none()).then(|| 1.0 / best)
 }
 
-/// Explains the columns by the leader's own figures.
+/// Returns sentences that explain how a score becomes a weight and then a chance, with the top token's numbers as the
+/// example.
 pub fn sentence(chart: &Chart) -> String {
     let start = "Scores are counted from the best, and divided by T. A weight is e to that power.";
     match total_weight(chart) {

@@ -1,4 +1,5 @@
-//! The bars laid end to end from 0 to 1, with the random number that falls on one of them.
+//! Builds the strip that illustrates a draw. The tokens' chances are laid end to end from 0 to 1, and a random number
+//! picks the token on whose segment it falls.
 
 use std::ops::Range;
 
@@ -8,7 +9,7 @@ use crate::token::Spelling;
 #[derive(Clone, Debug)]
 pub struct StripPart {
     pub rank: usize,
-    /// Where this part ends, from 0 to 1. It starts where the one before it ends.
+    /// Where this token's segment of the strip ends, from 0 to 1. The segment starts where the previous one ends.
     pub end: f64,
     pub is_hit: bool,
 }
@@ -16,11 +17,12 @@ pub struct StripPart {
 #[derive(Clone, Debug)]
 pub struct StripView {
     pub name: String,
-    /// The best tokens. All others fill what is left.
+    /// The strip's segments for the best tokens. The remainder of the strip, up to 1, stands for all other tokens.
     pub parts: Vec<StripPart>,
-    /// Where the marker stands, if it shows.
+    /// The position of the marker for the draw's random number, from 0 to 1. It is `None` if the marker is hidden.
     pub marker: Option<f64>,
-    /// The words that follow the number, and the label of the token that it picks.
+    /// The result of the draw: a phrase to show after the random number, such as " fell on ", and the spelling of the
+    /// token that is picked. It is `None` while the marker is hidden or moving.
     pub outcome: Option<(&'static str, String)>,
 }
 
@@ -50,7 +52,8 @@ impl StripView {
         }
     }
 
-    /// The random number, which is never rounded up to 1.
+    /// Formats the draw's random number with two decimals, and never rounds it up to 1. The string is empty if the
+    /// marker is hidden.
     pub fn number(&self) -> String {
         self.marker.map(|place| format!("{:.2}", place.min(0.99))).unwrap_or_default()
     }

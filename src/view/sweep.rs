@@ -1,4 +1,5 @@
-//! Repetition and surprise at each value of a setting, with those of the user's own text beside them.
+//! Builds the view of a sweep, which samples runs at several values of one setting. It shows how repetitive and how
+//! surprising the runs are at each value, and the same measures for a text that the user supplied.
 
 use super::grid::Grid;
 use super::race_words::surprise;
@@ -9,39 +10,41 @@ use crate::text::format::{self, counted};
 
 #[derive(Clone, Copy)]
 pub enum SweptValue {
-    /// The runs at this value haven't ended yet.
+    /// The runs at this value of the setting haven't finished yet.
     Pending,
-    /// A server didn't show the figures.
+    /// The measure can't be computed, because a server didn't show the log-probabilities that it needs.
     Unknown,
     Known(f64),
 }
 
-/// One of the two things that are measured at each value.
+/// One of the two quantities, repetition or surprise, that are measured for the runs at each value of a setting.
 pub struct SweptFigure {
     pub title: &'static str,
     pub decimals: usize,
-    /// The reading at each value of the setting.
+    /// The measured quantity at each value of the setting, in the order of `SweepView::values`.
     pub readings: Vec<SweptValue>,
     pub yours: Option<f64>,
-    /// The value at which the scale ends.
+    /// The value at the top of the plot's vertical axis.
     pub top: f64,
 }
 
 pub struct SweepView {
     pub setting: &'static str,
     pub values: &'static [f64],
-    /// The value at which the setting's slider stands.
+    /// The current value of the setting that is being varied.
     pub now: f64,
-    /// Says how many runs each value has.
+    /// The view's title, which says how many runs are sampled at each value of the setting.
     pub title: String,
     pub repetition: SweptFigure,
     pub surprise: SweptFigure,
 }
 
 impl SweepView {
-    /// Makes the view of a sweep. `points` has the values whose runs are done.
+    /// Makes the view of the runs at several values of the setting `swept`. `points` has the results for the values
+    /// whose runs have finished.
     pub fn of(swept: Swept, runs: usize, points: &[Point], yours: Option<&Run>, now: f64) -> Self {
-        // The scale ends at a multiple of `step`.
+        // `measure` collects one quantity at every value of the setting. The top of its plot's scale is rounded up to a
+        // multiple of `step`.
         let measure = |title, decimals, step: f64, of_point: fn(&Point) -> Option<f64>, yours: Option<f64>| {
             let reading = |value: &f64| match points.iter().find(|point| point.value == *value) {
                 Some(point) => of_point(point).map_or(SweptValue::Unknown, SweptValue::Known),

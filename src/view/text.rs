@@ -1,4 +1,4 @@
-//! The text that a view is about, with each token's colour.
+//! Builds the prompt and reply that are shown above a view, with the colour of each token.
 
 use super::colouring::{Colouring, heat_of};
 use crate::exploration::tree::{Node, NodeId, Tree};
@@ -6,11 +6,11 @@ use crate::scorer::{List, Prefix};
 use crate::text::{cells, one_line};
 use crate::token::{Spelling, TokenId};
 
-/// The most cells of a chat's prompt that are shown. Its start is usually a system message, which isn't meant for
-/// readers.
+/// The maximum width of a chat's prompt that is shown, in terminal cells. Only the end is kept, because the start is
+/// usually a system message, which isn't meant for readers.
 const CHAT_CELLS: usize = 140;
 
-/// The path through the cursor.
+/// The path of the exploration's tree that the cursor is on, with what is needed to show its text.
 pub struct TextPath<'a> {
     pub tree: &'a Tree,
     pub cursor: NodeId,
@@ -20,17 +20,19 @@ pub struct TextPath<'a> {
 
 pub struct RunningText<'a> {
     pub path: TextPath<'a>,
-    /// A prompt that waits for the tokenizer, and is shown in the place of the path.
+    /// A prompt that can't be tokenised yet, because the tokenizer isn't loaded. If it is set, it is shown instead of
+    /// the text of `path`.
     pub waiting: Option<&'a str>,
     pub ends_at_cursor: bool,
     pub colouring: Colouring,
     pub shows_tokens: bool,
-    /// For each position of the prompt, how far leaving out its word moves a gap.
+    /// For each token of the prompt, how much the gap of a race in the reply changes if that token's word is left out.
     pub influence: Option<Vec<Option<f64>>>,
 }
 
 impl RunningText<'_> {
-    /// The degree of heat of this node's token, if the colouring gives it one.
+    /// Returns the colour intensity of this node's token, from 0 to 4, or `None` if the current colouring has no value
+    /// for it.
     pub fn heat(&self, node: &Node) -> Option<usize> {
         let before = || self.path.tree.summary(node.parent()?);
         let value = match self.colouring {
@@ -44,7 +46,7 @@ impl RunningText<'_> {
         heat_of(self.colouring, value)
     }
 
-    /// The list of typed-in scores, if those stand in for the model.
+    /// Returns the typed-in scores formatted for display, or `None` if the text is scored by a model.
     pub fn typed_scores(&self) -> Option<String> {
         let TextPath { tree, cursor, ref spelling, .. } = self.path;
         let (List::Logits(list) | List::Probs(list)) = &tree.root_of(cursor).source.scorer.typed_scores()?.list;
@@ -58,20 +60,20 @@ pub struct TextToken {
     pub heat: Option<usize>,
 }
 
-/// The text above a view.
+/// The text that is shown above a view, such as the prompt that the view is about.
 pub enum Lead {
     None,
     TypedScores(String),
-    /// Words that aren't the model's text, such as a question.
+    /// Text that isn't a prompt or a reply, such as a question for the reader.
     Words(String),
-    /// A prompt from which the view's texts go on.
+    /// The prompt that all the runs in the view continue.
     Prompt(String),
     Tokens {
         tokens: Vec<TextToken>,
-        /// Whether each token is set apart from the next.
+        /// Whether each token is shown separately, so that the boundaries between tokens are visible.
         are_apart: bool,
         colouring: Colouring,
-        /// Whether a token is still to come, for which a blank stands.
+        /// Whether another token is still to come. If so, `____` is shown after the text.
         goes_on: bool,
     },
 }
@@ -111,13 +113,14 @@ impl Lead {
     }
 }
 
-/// A prompt on one line. Of a chat, only the end is given.
+/// Returns the prompt's text on one line. For a chat, only the last `CHAT_CELLS` cells are returned.
 pub fn prompt_in_words(prompt: &Prefix, spelling: &Spelling) -> String {
     let line = prompt.line(spelling);
     if prompt.transcript.is_some() { cells::tail(&line, CHAT_CELLS) } else { line }
 }
 
-/// Empties all but the last pieces of a chat's prompt, and leaves an ellipsis in their place.
+/// Hides the start of a long chat prompt. `pieces` has the text of each token. Those before the last `CHAT_CELLS` cells
+/// are emptied, and one ellipsis marks the omission.
 pub(super) fn hide_start(pieces: &mut [String]) {
     let mut used = 0;
     let hidden = pieces.iter().rposition(|piece| {

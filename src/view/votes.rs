@@ -1,11 +1,12 @@
-//! How a room has voted on a lesson's question.
+//! Builds the bar chart of how the students in a room voted on a lesson's question.
 
 use super::passage::{BarPanel, LabelledBar};
 use super::remark::{Remark, Tone};
 use crate::text::format::{count, counted};
 use crate::text::one_line;
 
-/// Makes a bar for each choice. `right` is the index of the right answer, once that may be shown.
+/// Makes a bar for each choice of a question, which shows its share of the votes. `right` is the index of the correct
+/// choice, or `None` while that isn't to be revealed.
 pub fn bars(choices: &[String], votes: &[usize], right: Option<usize>) -> BarPanel {
     let total: usize = votes.iter().sum();
     let bar = |(index, choice): (usize, &String)| {

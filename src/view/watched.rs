@@ -1,4 +1,5 @@
-//! Watched words after each of the prompts that fill a blank: a table of prompts against words.
+//! Formats the chances of watched words, which the user has asked about by name. If the prompt has a placeholder with
+//! several values, this builds a table of each word's chance for each value.
 
 use super::grid::Grid;
 use crate::analysis::watch::{Blank, WordChance};
@@ -7,35 +8,38 @@ use crate::text::mask::Masker;
 use crate::text::{one_line, visible};
 use crate::token::TokenId;
 
-/// A word as the chart shows a token, with its space in sight.
+/// Spells a word in the way that the chart spells a token, with a leading space shown as `␣`.
 pub fn label(word: &str) -> String {
     let text = visible(word.as_bytes());
     text.strip_prefix(' ').map_or(text.clone(), |rest| format!("␣{rest}"))
 }
 
-/// Says how many tokens a word has, if it has several.
+/// Returns a note such as "3 tokens" for a word that has several tokens, or `None` for a word that has one.
 pub fn note(ids: &[TokenId]) -> Option<String> {
     (ids.len() > 1).then(|| counted(ids.len(), "token"))
 }
 
-/// Writes a word's chance. A long word's may be far too small for a percentage, and is then given as one in so many.
+/// Formats a word's chance as a percentage. A chance under 0.01%, which a long word may well have, is written in the
+/// form "1 in N" instead.
 pub fn figure(chance: f64) -> String {
     if chance > 0.0 && chance < 1e-4 { format::chance(chance.ln()) } else { percent(chance) }
 }
 
 #[derive(Clone, Debug)]
 pub struct WordTable {
-    /// The blank's name.
+    /// The heading of the table's first column, which is the name of the placeholder in the prompt.
     pub corner: String,
     pub words: Vec<String>,
-    /// Each value of the blank, with each word's chance after it.
+    /// One row for each value of the prompt's placeholder. A row has that value, and the chance of each of `words`
+    /// after the prompt with that value filled in.
     pub rows: Vec<(String, Vec<f64>)>,
-    /// The chance of a bar that fills its cell.
+    /// The chance at which a bar fills the whole width of its table cell.
     pub axis: f64,
 }
 
 impl WordTable {
-    /// Makes the table. `chances` has an entry for each of the blank's values.
+    /// Makes the table of the watched words' chances. `blank` is the prompt's placeholder with its values, and
+    /// `chances` has the words' chances for each of those values.
     pub fn new(blank: &Blank, chances: &[Vec<WordChance>], mask: &Masker) -> Self {
         let row = |(value, words): (&String, &Vec<WordChance>)| {
             (mask.apply(&one_line(value)), words.iter().map(|word| word.probability).collect())
@@ -48,7 +52,8 @@ impl WordTable {
         }
     }
 
-    /// Says how to read the table, by the first word's highest and lowest chance.
+    /// Returns sentences that explain how to read the table. As an example, they give the rows in which the first word
+    /// has its highest and its lowest chance.
     pub fn sentence(&self) -> String {
         let by_chance = |a: &&(String, Vec<f64>), b: &&(String, Vec<f64>)| {
             a.1.first().partial_cmp(&b.1.first()).unwrap_or(std::cmp::Ordering::Equal)

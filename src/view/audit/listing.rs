@@ -1,4 +1,5 @@
-//! An audit for a reader: the conclusions, the templates side by side, and then every prompt.
+//! Presents an audit as sentences and tables: first the conclusions, then a comparison of the templates, and then every
+//! prompt.
 
 use super::sentences::{
     drawn, how_answers_are_read, read_on, saw_no_drift, share_of_changes, summary, unanswered_examples, varying,
@@ -14,10 +15,12 @@ use crate::token::ReplyContent;
 use crate::view::grid::{Block, Grid};
 use crate::view::margin::{NO_DRIFT, changes, measure, quoted, seen_changes};
 
-/// With more labels, a confusion table is too wide, and only its mistakes are listed.
+/// The maximum number of labels for which the full table of expected against given labels is shown. With more labels it
+/// would be too wide, so only the mistakes are listed.
 const WIDEST_CONFUSION: usize = 8;
 
-/// Printed text has so many cells of a prompt or a reply, and lists so many unchecked prompts.
+/// The maximum width of a prompt or a reply in the printed table, in terminal cells. `MOST_UNCHECKED` is the maximum
+/// number of unchecked prompts that are printed.
 const CELLS: usize = 32;
 const MOST_UNCHECKED: usize = 20;
 
@@ -31,7 +34,7 @@ pub fn text(audit: &Audit) -> String {
     Block::text(&blocks)
 }
 
-/// All that comes before the list of prompts.
+/// Returns the sentences and tables that summarise the audit. They come before the list of prompts.
 pub fn conclusions(audit: &Audit) -> Vec<Block> {
     let mut method = how_answers_are_read(audit);
     if let Some(margin) = audit.margins().next() {
@@ -91,7 +94,8 @@ fn answers(audit: &Audit, template: Option<usize>) -> Vec<Block> {
     confusion.into_iter().chain(fields(audit, template).map(Block::Table)).chain(words).collect()
 }
 
-/// Each expected field's count of right answers. `None` unless objects are expected.
+/// Returns a table with a row for each field of the expected JSON answers, which counts how often that field was right
+/// or fragile. Returns `None` if the expected answers aren't JSON objects.
 pub fn fields(audit: &Audit, template: Option<usize>) -> Option<Grid> {
     let tallies = audit.field_tallies(template);
     let row = |field: &FieldTally| {
@@ -132,7 +136,9 @@ fn place(audit: &Audit, line: usize, template: Option<usize>) -> String {
     }
 }
 
-/// What a row expects, and what was read out of its reply where that isn't plain to see. Of an object, only the wrong fields are given.
+/// Returns a row's expected answer, and the answer that was extracted from its reply. The latter is empty where it is
+/// obvious from the reply, because no `--answer` rule was needed. If the expected answer is a JSON object, both strings
+/// give only the fields that were wrong.
 pub fn expected_and_answer(audit: &Audit, finding: &Finding) -> [String; 2] {
     let text = audit.case(finding).expected().unwrap_or_default();
     let outcomes = audit.field_outcomes(finding);
@@ -216,7 +222,7 @@ fn findings(audit: &Audit) -> Grid {
     Grid::new(headings, audit.worst_first().into_iter().map(row)).filled()
 }
 
-/// Says of each unchecked prompt where it stands in its file, and why it wasn't checked.
+/// Returns a line for each unchecked prompt, with its line number in the file and the reason why it wasn't checked.
 pub fn unchecked(audit: &Audit) -> impl Iterator<Item = String> {
     let all = audit.unchecked().into_iter();
     all.map(|row| format!("Unchecked, line {}: {}", place(audit, row.line, row.template), one_line(row.why())))

@@ -1,4 +1,4 @@
-//! An audit: its counts, and its prompts with the worst first.
+//! Defines the view of an audit, which has the audit's counts and its prompts, sorted from worst to best.
 
 // Each module uses only those listed above it.
 pub mod sentences;
@@ -13,7 +13,7 @@ use crate::analysis::verdict::Verdict;
 use crate::text::one_line;
 use crate::token::Spelling;
 
-/// Each bin of the histogram, by its name and the gap under which it ends.
+/// The bins of the histogram of gaps. Each has a label and an exclusive upper bound for the gap.
 const BINS: [(&str, f64); 7] = [
     ("<0.1", 0.1),
     ("0.1-0.25", 0.25),
@@ -24,7 +24,7 @@ const BINS: [(&str, f64); 7] = [
     ("4+", f64::INFINITY),
 ];
 
-/// How one expected field has fared.
+/// The audit's results for one field of the expected JSON answers: how often it was right, and how often fragile.
 pub struct FieldRow {
     pub name: String,
     pub right: usize,
@@ -32,39 +32,44 @@ pub struct FieldRow {
     pub fragile: usize,
 }
 
-/// For each expected label, how often each label was given.
+/// A confusion matrix, which counts for each expected label how often the model gave each label.
 pub struct ConfusionView {
     pub title: String,
-    /// The labels, and last the words for giving none.
+    /// The column headings: every label that the model could give, and then "no label".
     pub given: Vec<String>,
-    /// Each row's expected label and its counts. Without expected answers, there is one row without a label.
+    /// The rows of the matrix, each with an expected label and a count for each column. If the audit has no expected
+    /// answers, there is a single row, whose label is `None`.
     pub rows: Vec<(Option<String>, Vec<usize>)>,
 }
 
 pub struct AuditView {
     pub tally: Tally,
     pub has_expected: bool,
-    /// Says how an answer is read out of a reply.
+    /// A sentence that says how the audit extracts the answer from a reply.
     pub rule: String,
-    /// Whether a row's result says more than that it was answered.
+    /// Whether each row's result, such as "right" or "unanswered", is worth showing. It is false if there are no
+    /// expected answers and every reply has an answer.
     pub shows_results: bool,
-    /// The source of each template that wraps the rows.
+    /// The text of each of the audit's templates.
     pub templates: Vec<String>,
     /// How many prompts have been checked.
     pub checked: usize,
-    /// Those of the checked prompts that were asked for.
+    /// The checked prompts in the range that the caller of `AuditView::of` asked for, worst first.
     pub rows: Vec<AuditRow>,
-    /// Says of each prompt that wasn't checked why not.
+    /// A line for each unchecked prompt, which says why it wasn't checked.
     pub unchecked: Vec<String>,
-    /// This and the confusion table are of the selected row's template, or else of all.
+    /// The results for each field of the expected JSON answers. Like `confusion`, they cover only the selected row's
+    /// template, or all templates if no row is selected.
     pub fields: Vec<FieldRow>,
     pub confusion: Option<ConfusionView>,
-    /// For each range of the closest race's gap, its name and the verdicts of its prompts, the most fragile first.
+    /// A histogram of the prompts by the gap of their closest race. Each entry has a bin's label and the verdicts of
+    /// the prompts in that bin, the most fragile first.
     pub histogram: Vec<(&'static str, Vec<Verdict>)>,
 }
 
 impl AuditView {
-    /// `wanted` are places in the order from the worst to the best, as is `selected`.
+    /// Makes the view of `audit`, with the prompts sorted from worst to best. `wanted` is the range of that sorted list
+    /// to include, and `selected` is the index in it of the selected prompt.
     pub fn of(audit: &Audit, wanted: Range<usize>, selected: Option<usize>, spelling: &Spelling) -> Self {
         let ranked = audit.worst_first();
         let shown = |text: &str| spelling.mask.apply(&one_line(text));

@@ -1,4 +1,4 @@
-//! One checked prompt of an audit, with all that a reader may want to know of it.
+//! Defines `AuditRow`, which has all the details that are shown for one checked prompt of an audit.
 
 use super::listing;
 use crate::analysis::audit::{Audit, Finding, Grade, OtherReply};
@@ -9,18 +9,19 @@ use crate::text::one_line;
 use crate::token::Spelling;
 use crate::view::margin::{self, quoted};
 
-/// A row is laid out in every frame, so only so many bytes of a very long prompt are read.
+/// The maximum number of bytes of a prompt or reply that an audit's row shows. Rows are laid out again for every frame
+/// on screen, so a very long text would be slow.
 const MOST_BYTES: usize = 20_000;
 
-/// Stands for the token that ends a reply.
+/// The text that is shown in place of the token that ends a reply.
 const END: &str = " ‹end›";
 
 /// The closest race of a reply.
 pub struct ClosestRace {
     pub margin: Margin,
-    /// The labels of the token that won and of its rival.
+    /// The on-screen spellings of the token that won the race and of its rival.
     pub tokens: [String; 2],
-    /// The index of the reply's piece at which it was run.
+    /// The index of the token in the reply at which this race took place.
     pub step: usize,
 }
 
@@ -36,31 +37,34 @@ impl ClosestRace {
 }
 
 pub struct AuditRow {
-    /// Its place in the order from the worst to the best.
+    /// The row's index when the audit's prompts are sorted from worst to best.
     pub place: usize,
     pub line: usize,
-    /// Its template's number, counted from 1, if there are several.
+    /// The number of the row's template, counted from 1. It is `None` unless the audit has several templates.
     pub template: Option<usize>,
-    /// The row's own text, without a template.
+    /// The row's text as it is in the file of prompts, without the template around it.
     pub gist: String,
-    /// What the model was asked: the row in its template.
+    /// The prompt that the model was given, which is the row's text inserted into the template.
     pub prompt: String,
-    /// Its template's source, and how the reply was begun for the model.
+    /// The text of the row's template, and a note that quotes the start of the reply if one was supplied to the model.
+    /// This is `None` if the row has no template.
     pub wording: Option<(String, Option<String>)>,
-    /// The reply, token by token.
+    /// The text of each token of the reply.
     pub reply: Vec<String>,
-    /// What the reply says in full, if that is more than its tokens show.
+    /// The whole reply, including any thinking or refusal. It is `None` if the tokens in `reply` already show all of
+    /// it.
     pub message: Option<String>,
-    /// Whether the audit stopped reading the reply before the model had ended it.
+    /// Whether the audit stopped generating the reply before the model had ended it.
     pub is_cut_off: bool,
     pub expected: String,
     pub grade: Grade,
-    /// What was read out of the reply, where that isn't plain to see.
+    /// A sentence that gives the answer that was extracted from the reply. It is `None` if there is no answer, or if
+    /// the answer is obvious from the reply.
     pub answered: Option<String>,
     pub race: Option<ClosestRace>,
-    /// Says what else a server replied to the same request.
+    /// A sentence for each different reply that a server gave when the same request was sent again.
     pub other_replies: Vec<String>,
-    /// Each label's chance.
+    /// A line of text that gives the model's chance for each of the allowed labels, if those chances are known.
     pub label_chances: Option<String>,
 }
 
@@ -130,7 +134,7 @@ impl AuditRow {
         matches!(self.verdict(), Some(Verdict::Flips | Verdict::AtRisk))
     }
 
-    /// The reply as a reader would quote it.
+    /// Returns the whole reply as one string, without the marker for its end token.
     pub fn reply_in_words(&self) -> String {
         self.message
             .clone()

@@ -1,4 +1,4 @@
-//! An audit's conclusions in words, for the text and the screen.
+//! Words an audit's conclusions as sentences, which both the printed report and the screen use.
 
 use std::collections::BTreeMap;
 
@@ -9,12 +9,14 @@ use crate::text::format::{count, counted, share_of_runs};
 use crate::text::one_line;
 use crate::view::margin::{SIMULATED, quoted};
 
-/// A count with the words that agree with it: `1 reply has`, `2 replies have`.
+/// Formats the count `n`, followed by the singular words `one` or the plural words `many`, as in `1 reply has` and `2
+/// replies have`.
 pub fn verb(n: usize, one: &str, many: &str) -> String {
     format!("{} {}", count(n), if n == 1 { one } else { many })
 }
 
-/// `Of 12 prompts, 3 are fragile: 2 flip, 1 at risk.` Nothing is said of those that weren't checked but their number.
+/// Summarises an audit's counts, as in `Of 12 prompts, 3 are fragile: 2 flip, 1 at risk.` Unchecked prompts are only
+/// counted, and nothing else is claimed about them.
 pub fn summary(tally: &Tally) -> String {
     let all = counted(tally.rows, "prompt");
     let mut fragile = match tally.fragile() {
@@ -47,7 +49,7 @@ pub fn summary(tally: &Tally) -> String {
     }
 }
 
-/// Says which rule has read the answers.
+/// Returns a sentence that says how the audit extracts the answer from a reply.
 pub fn how_answers_are_read(audit: &Audit) -> String {
     let has_fields = audit.findings().any(|finding| !audit.field_outcomes(finding).is_empty());
     let answer = match &audit.plan.subject.rule {
@@ -62,7 +64,8 @@ pub fn how_answers_are_read(audit: &Audit) -> String {
     format!("A reply's answer is {answer}.")
 }
 
-/// Says how many replies are longer than `-n`.
+/// Returns a sentence on how many replies were generated past the token limit `-n` to reach the end of their answer, or
+/// `None` if no reply was.
 pub fn read_on(audit: &Audit) -> Option<String> {
     let length = audit.plan.subject.length;
     let longer = audit.findings().filter(|finding| audit.was_read_on(finding)).count();
@@ -71,7 +74,8 @@ pub fn read_on(audit: &Audit) -> Option<String> {
     })
 }
 
-/// Says how many prompts got several replies from a server.
+/// Returns a sentence on how many prompts got a different reply when they were sent to the server again, or `None` if
+/// no prompt did.
 pub fn varying(audit: &Audit) -> Option<String> {
     let varying = audit.findings().filter(|finding| !finding.other_replies.is_empty()).count();
     let grading = if audit.set().has_expected() { " A prompt is right only if all its replies are." } else { "" };
@@ -79,7 +83,8 @@ pub fn varying(audit: &Audit) -> Option<String> {
         .then(|| format!("{} another reply when sent again.{grading}", verb(varying, "prompt got", "prompts got")))
 }
 
-/// Quotes a few replies in which the rule finds no answer, and names the way to another rule.
+/// Quotes a few replies in which the audit found no answer, and suggests how to change the way answers are extracted,
+/// with `--answer`. Returns `None` if there is no such reply to quote.
 pub fn unanswered_examples(audit: &Audit, template: Option<usize>) -> Option<String> {
     const EXAMPLES: usize = 3;
     let mut examples: Vec<String> = Vec::new();
@@ -105,7 +110,8 @@ pub fn unanswered_examples(audit: &Audit, template: Option<usize>) -> Option<Str
         .then(|| format!("No answer was found in replies such as {}.{cut} {way_out}", examples.join(", ")))
 }
 
-/// About replies that give no answer, or all the same one.
+/// Returns a warning if some replies contain no answer, or if all the answers are the same. Otherwise it returns
+/// `None`.
 pub fn warning(audit: &Audit, template: Option<usize>) -> Option<String> {
     let answer = if audit.label_names().is_empty() { "answer" } else { "label" };
     let without = Some(audit.tally(template).unanswered).filter(|&n| n > 0);
@@ -120,7 +126,8 @@ pub fn warning(audit: &Audit, template: Option<usize>) -> Option<String> {
     }
 }
 
-/// Of several templates.
+/// Returns a sentence on which of the audit's templates did best, or on why none wins. Returns `None` if there are
+/// fewer than two templates.
 pub fn winner(audit: &Audit) -> Option<String> {
     let templates = 0..audit.set().templates.len();
     if templates.len() < 2 {
@@ -164,7 +171,7 @@ pub fn saw_no_drift(audit: &Audit) -> bool {
     audit.margins().next().is_some() && audit.margins().all(Margin::saw_no_drift)
 }
 
-/// Says why some prompts have no margin, once for each cause.
+/// Returns a sentence for each reason why some prompts have no margin, with the number of prompts that it applies to.
 pub fn without_margin(audit: &Audit) -> Vec<String> {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for why in audit.findings().filter_map(|finding| finding.why_no_margin.as_deref()) {
@@ -175,7 +182,8 @@ pub fn without_margin(audit: &Audit) -> Vec<String> {
     counts.into_iter().map(sentence).collect()
 }
 
-/// Says what share of all runs can be expected to give another answer, and whether any was seen to.
+/// Returns sentences on what fraction of runs, over all prompts, can be expected to give a different answer, and on
+/// whether such a change was actually seen on a server.
 pub fn share_of_changes(audit: &Audit) -> Option<String> {
     let share = share_of_runs(audit.tally(None).change_probability?);
     let seen = || audit.margins().filter_map(|margin| margin.seen);
@@ -187,7 +195,8 @@ pub fn share_of_changes(audit: &Audit) -> Option<String> {
     Some(format!("Over all prompts, expect another answer in {share}. {evidence}"))
 }
 
-/// Says what the verdict means for requests that draw their tokens.
+/// Returns a note that, for prompts with a temperature above 0, the chance of another answer includes the randomness of
+/// the draw. Returns `None` if there are no such prompts.
 pub fn drawn(audit: &Audit) -> Option<String> {
     let drawn: Vec<&Margin> = audit.margins().filter(|margin| margin.includes_draw).collect();
     let graded =
