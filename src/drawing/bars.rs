@@ -1,4 +1,4 @@
-//! Labelled bars on one scale.
+//! Lays out a bar chart for a slide: labelled horizontal bars that share one scale.
 
 use super::sheet::{Align, Column, Ink, Sheet, Type};
 use crate::text::in_type;
@@ -8,18 +8,20 @@ use crate::view::steps;
 const ROW: f64 = 1.5;
 const THICKNESS: f64 = 1.08;
 const GAP: f64 = 0.5;
-/// The width of each column of the steps from score to chance. `NARROW_STEP` takes its place in a narrow panel.
+/// The width, in ems, of each of the three columns that show how a token's score becomes its chance. A narrow panel
+/// uses `NARROW_STEP` instead.
 const STEP: f64 = 3.8;
 const NARROW_STEP: f64 = 3.0;
-/// The least length of a bar, so that any chance above 0 can be seen.
+/// The minimum length of a bar, in ems, so that any chance above 0 can be seen.
 const SHORTEST: f64 = 0.06;
 
 #[derive(Clone, Debug, Default)]
 pub struct Bars {
     pub rows: Vec<Bar>,
-    /// The value of a bar that fills the room.
+    /// The value at the end of the scale. A bar with this value fills the whole width that is available for bars.
     pub axis: f64,
-    /// Whether the rows will change, on a page or in a moving picture. Their columns then have fixed widths.
+    /// Whether the bar chart's columns have fixed widths. This stops them from jumping when the rows change, as they do
+    /// on a page or in an animation.
     pub holds_still: bool,
 }
 
@@ -27,12 +29,13 @@ pub struct Bars {
 pub struct Bar {
     pub label: String,
     pub value: f64,
-    /// The value in words.
+    /// The bar's value, formatted as the text that is shown beside the bar.
     pub figure: String,
     pub note: String,
-    /// The steps from the token's score to its chance, if the chart shows those.
+    /// The three numbers that lead to the token's chance, as text: its score, the score divided by T, and its weight.
+    /// This is `None` if the chart doesn't show them.
     pub steps: Option<[String; 3]>,
-    /// The value before a cut or a penalty, which is drawn as an outline.
+    /// The value that the bar had before a filter cut its token or a penalty lowered it. It is shown as an outline.
     pub before: Option<f64>,
     pub kind: BarKind,
 }
@@ -41,11 +44,12 @@ pub struct Bar {
 pub enum BarKind {
     #[default]
     Plain,
-    /// A token in a near-tie for first place.
+    /// The bar's token is in a near-tie for first place.
     Tied,
     Marked,
     Cut,
-    /// A bar that stands for all other tokens together.
+    /// The bar stands for a group of tokens together, such as all those that have no bar of their own, and is painted
+    /// faintly.
     Rest,
 }
 
@@ -72,14 +76,15 @@ impl Bar {
 }
 
 impl Bars {
-    /// Puts the bars on a scale that the longest of them fills.
+    /// Makes a bar chart of `rows`, scaled so that the longest bar fills the available width.
     pub fn of(rows: Vec<Bar>) -> Self {
         let axis =
             rows.iter().flat_map(|row| row.before.into_iter().chain([row.value])).fold(f64::MIN_POSITIVE, f64::max);
         Self { rows, axis, holds_still: false }
     }
 
-    /// Makes bars of a chart's rows, on the chart's own scale. With `marks_selection`, the selected token stands out.
+    /// Makes a bar for each row of the chart `view`, and keeps that chart's scale. If `marks_selection` is true, the
+    /// selected token's bar is highlighted.
     pub fn of_chart(view: &ChartView, marks_selection: bool) -> Self {
         Self {
             rows: view.rows.iter().map(|row| Bar::of_row(row, marks_selection)).collect(),
@@ -88,7 +93,9 @@ impl Bars {
         }
     }
 
-    /// The columns are wide enough for all of `measured`. Bars that share a scale must share those, or their room would differ.
+    /// Paints the bars, and returns their height. The text columns are made wide enough for every bar in `measured`.
+    /// Bar charts that share a scale must pass the same `measured`, or equal values would get bars of different
+    /// lengths.
     pub(super) fn draw(&self, sheet: &mut Sheet, mut column: Column, measured: &[Bar]) -> f64 {
         let widest = |width: &dyn Fn(&Bar) -> f64| measured.iter().map(width).fold(0.0, f64::max);
         let width = |fixed: f64, own: &dyn Fn(&Bar) -> f64| if self.holds_still { fixed } else { widest(own) };
@@ -96,7 +103,7 @@ impl Bars {
         let figure_width = width(4.0, &|row| Type::PLAIN.width(&row.figure)).min(column.width * 0.3);
         let note_width = width(5.4, &|row| Type::SMALL.width(&row.note)).min(column.width * 0.28);
         let has_steps = self.rows.iter().any(|row| row.steps.is_some());
-        // In a narrow panel, the steps take the notes' room.
+        // A narrow panel can't fit both the score columns (`steps`) and the notes, so the notes are left out.
         let note_width = if has_steps && column.is_narrow() { 0.0 } else { note_width };
         let label_end = column.left + label_width;
         let step_width = if column.is_narrow() { NARROW_STEP } else { STEP };
@@ -132,7 +139,7 @@ impl Bars {
                 sheet.outline([start, top, length(before), THICKNESS]);
             }
             sheet.rectangle([start, top, length(row.value), THICKNESS], ink, " class=\"bar\"");
-            // A bar that is longer than the scale ends in arrows.
+            // A bar whose value is beyond the end of the scale is clipped, and arrows at its end show that.
             let arrows = if row.value > self.axis * (1.0 + 1e-9) { "››" } else { "" };
             sheet.text((start + room - GAP, middle), arrows, Type::PLAIN.aligned(Align::Right));
             let end = start + length(row.value.max(row.before.unwrap_or(0.0)));

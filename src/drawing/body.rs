@@ -1,4 +1,4 @@
-//! The kinds of body that a drawing is made of.
+//! Defines `Body`, which is one part of the content of a slide or a page, such as a bar chart, a plot or a table.
 
 use super::bars::Bars;
 use super::map::{self, MapLine};
@@ -15,7 +15,7 @@ const GUTTER: f64 = 1.5;
 #[derive(Clone, Debug)]
 pub enum Body {
     Words(Vec<Piece>),
-    /// A longer text, coloured token by token.
+    /// A long text that is shown in full, and in which each token may have its own colour.
     Passage(Vec<Piece>),
     Bars(Bars),
     Strip(StripView),
@@ -24,7 +24,7 @@ pub enum Body {
     Map(Vec<MapLine>),
     Lanes(Lanes),
     Table(Grid),
-    /// Several bodies that stand side by side.
+    /// Several parts of a drawing that stand side by side, each under its own heading.
     Panels(Vec<Panel>),
 }
 
@@ -39,7 +39,8 @@ impl Body {
         Self::Words(vec![Piece::new(words, PieceKind::Plain)])
     }
 
-    /// Gives the body's bars columns of fixed widths, so that they don't jump from one picture to the next.
+    /// Fixes the column widths of every bar chart in this body, so that the columns don't jump from one frame of an
+    /// animation to the next.
     pub fn hold_still(&mut self) {
         match self {
             Self::Bars(bars) => bars.holds_still = true,
@@ -48,12 +49,12 @@ impl Body {
         }
     }
 
-    /// Makes a body of a few dimmed words.
+    /// Makes a short remark in dimmed text, such as "and 3 more runs".
     pub fn aside(words: impl Into<String>) -> Self {
         Self::Words(vec![Piece::new(words, PieceKind::Dim)])
     }
 
-    /// Draws the body, and gives its height.
+    /// Paints this part of the drawing onto `sheet`, and returns the height that it takes.
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         match self {
             Self::Words(pieces) => prose::draw(sheet, column, pieces, 1.0, Keep::First(8)),

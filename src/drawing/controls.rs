@@ -1,4 +1,5 @@
-//! The strip on which a draw falls, and a slider.
+//! Paints two things on slides: a slider, and the strip, which lays the tokens' chances end to end from 0 to 1 and
+//! shows where a draw's random number falls.
 
 use super::Ink;
 use super::sheet::{Align, Column, Sheet, Type};
@@ -11,11 +12,12 @@ const THICKNESS: f64 = 0.9;
 pub struct DrawnSlider {
     /// The slider's name and value.
     pub words: String,
-    /// Where the knob is, from 0 to 1.
+    /// The position of the slider's knob, from 0 at the left end to 1 at the right end.
     pub position: f64,
 }
 
-/// Draws the strip with its words beside it, and gives its height.
+/// Paints the tokens' chances end to end as one strip, with a marker at the draw's random number and a description
+/// beside it. Returns the height used.
 pub fn draw_strip(sheet: &mut Sheet, column: Column, strip: &StripView) -> f64 {
     let width = column.width * 0.58;
     let part = |sheet: &mut Sheet, from: f64, to: f64, ink, more| {
@@ -46,7 +48,7 @@ pub fn draw_strip(sheet: &mut Sheet, column: Column, strip: &StripView) -> f64 {
 }
 
 impl DrawnSlider {
-    /// Draws the slider, and gives its height.
+    /// Paints the slider, and returns its height.
     pub fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let middle = column.top + 0.8;
         let (left, right) = (column.left + 11.5, column.right());

@@ -1,4 +1,4 @@
-//! A whole figure, and how it is laid out on a slide.
+//! Defines `Drawing`, the whole content of one slide or of one illustration on a page, and lays it out as an SVG slide.
 
 use super::body::Body;
 use super::prose::{self, Keep};
@@ -6,14 +6,15 @@ use super::sheet::{Column, EM, FONT, Ink, Palette, Sheet, escaped};
 use super::{Piece, PieceKind};
 use crate::text::{mask, one_line};
 
-/// The widths in ems that a slide may have. The first one at which everything fits is used.
+/// The range of widths, in ems, that a slide may have. The smallest width at which everything fits is used, because it
+/// gives the largest letters.
 const SLIDE_WIDTHS: std::ops::RangeInclusive<u32> = 40..=160;
 
 #[derive(Clone, Debug, Default)]
 pub struct Drawing {
-    /// A lesson's words, which come before all else.
+    /// The words of a lesson's step, which are shown at the top, above the rest of the drawing.
     pub preface: Vec<Body>,
-    /// The text that the drawing is about, which stands above the bodies.
+    /// The prompt or reply that the drawing is about. It is shown above the charts and tables in `bodies`.
     pub text: Vec<Piece>,
     pub bodies: Vec<Body>,
     /// The notes for the caption: where the numbers come from, and how to read the drawing.
@@ -21,16 +22,18 @@ pub struct Drawing {
 }
 
 impl Drawing {
-    /// Joins the notes into a caption. It explains the mask's glyph if any of the `shown` words are masked.
+    /// Joins the drawing's notes into a caption. If the text `shown` contains the symbol that replaces masked
+    /// (censored) words, the caption also explains that symbol.
     pub fn caption(&self, shown: &str) -> String {
         let masked = shown.contains(mask::GLYPH).then(|| format!("{} masked", mask::GLYPH));
         self.notes.iter().cloned().chain(masked).collect::<Vec<_>>().join(" · ")
     }
 
-    /// Draws all but the caption, and gives the height.
+    /// Paints everything in the drawing except the caption, and returns the height used.
     fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let is_alone = self.bodies.iter().all(|body| matches!(body, Body::Words(_)));
-        // A text with boxes or colours is itself part of what the drawing shows, so it gets more lines.
+        // If the prompt's tokens are boxed or coloured, the prompt carries information of its own, so it may take more
+        // lines.
         let lines_above_a_body = if self.text.iter().any(Piece::has_ground) { 4 } else { 2 };
         let lines = if is_alone { 8 } else { lines_above_a_body };
         let mut height = self.preface.iter().fold(0.0, |height, body| height + body.draw(sheet, column.below(height)));
@@ -50,12 +53,13 @@ impl Drawing {
         })
     }
 
-    /// The drawing as an SVG of 1920 × 1080, in the largest type that fits. The title may be empty.
+    /// Renders the drawing as an SVG slide of 1920 × 1080, at the largest font size that fits. `title` may be empty.
     pub fn slide(&self, title: &str, palette: Palette) -> String {
         Self::slides(std::slice::from_ref(self), title, palette).concat()
     }
 
-    /// Several slides in one size of type, whose last bodies stand in the same place.
+    /// Renders each drawing as an SVG slide. All the slides use one font size, and their content ends at the same
+    /// height, so that the last chart stays in place from slide to slide.
     pub fn slides(drawings: &[Self], title: &str, palette: Palette) -> Vec<String> {
         let title = one_line(title);
         let fits =
@@ -83,18 +87,19 @@ impl Drawing {
     }
 }
 
-/// A slide of some width, on which only the title has been drawn.
+/// The measurements of a slide at one trial width, and its SVG, on which only the title has been painted so far.
 struct SlideLayout {
     sheet: Sheet,
-    /// The room below the title.
+    /// The area of the slide below the title.
     column: Column,
-    /// How much height the drawing leaves. It is negative if the drawing doesn't fit.
+    /// The height that is left over once the drawing is on the slide. It is negative if the drawing doesn't fit.
     spare: f64,
     caption: String,
     caption_top: f64,
 }
 
-/// The title and the caption keep their size on the slide, so they are measured in this share of its width.
+/// The unit of length for a slide's title, caption and margins, as a fraction of the slide's width. They therefore keep
+/// their size when the rest of the slide is scaled to fit.
 const UNIT: f64 = 1.0 / 48.0;
 
 impl SlideLayout {
@@ -102,7 +107,8 @@ impl SlideLayout {
         let unit = width * UNIT;
         let column = Column { left: 2.4 * unit, top: 1.4 * unit, width: width - 4.8 * unit };
         let mut sheet = Sheet::new(palette);
-        // Under a lesson's words, the title only says where in the lesson one is.
+        // On a slide that has a lesson's words, the title only says where in the lesson the reader is, so it is small
+        // and dim.
         let (kind, size) =
             if drawing.preface.is_empty() { (PieceKind::Strong(Ink::Text), 1.7) } else { (PieceKind::Dim, 0.9) };
         let column = column.below(

@@ -1,4 +1,4 @@
-//! Slides as the frames of a GIF.
+//! Encodes SVG slides as the frames of an animated GIF.
 
 use std::collections::HashMap;
 
@@ -11,17 +11,20 @@ use super::{Ink, Palette, png};
 
 const WIDTH: u16 = 1280;
 const HEIGHT: u16 = 720;
-/// A GIF's colours are the slide's inks, each blended into the paper in this many shades.
+/// The number of shades of each foreground colour in the GIF's palette. The shades blend that colour with the slide's
+/// background.
 const SHADES: usize = 40;
 
-/// Encodes slides as a GIF. `order` lists the slides by index, each with the hundredths of a second for which it stays.
+/// Encodes SVG slides as an animated GIF. Each entry of `order` is one frame: an index into `slides`, and how long that
+/// slide is shown, in hundredths of a second.
 pub fn encode(slides: &[String], order: &[(usize, u16)], palette: Palette) -> Result<Vec<u8>> {
     let colours = colours(palette);
     let frame = |svg: &String| -> Result<Frame> {
         let pixels = png::pixels(svg, |_| f32::from(WIDTH))?;
         let mut nearest = HashMap::new();
         let mut indices = Vec::with_capacity(pixels.data().len() / 4);
-        // Most pixels lie in long runs of one colour.
+        // Most neighbouring pixels have the same colour, so the palette index is looked up once for each sequence of
+        // equal pixels.
         for run in pixels.data().as_chunks::<4>().0.chunk_by(|a, b| a == b) {
             let index = *nearest.entry(run[0]).or_insert_with(|| nearest_colour(&colours, run[0]));
             indices.resize(indices.len() + run.len(), index);

@@ -1,4 +1,5 @@
-//! Paths that fork, from left to right. A line is as thick as its token is likely.
+//! Paints the map of forking paths on a slide, from left to right. The likelier a branch's first token is, the thicker
+//! is the line that leads to it.
 
 use super::sheet::{Column, Ink, Sheet, Type};
 use crate::text::cells;
@@ -6,11 +7,11 @@ use crate::view::map::DECIDES;
 
 const ROW: f64 = 2.7;
 const CURVE: f64 = 2.6;
-/// The most room that an answer takes at the end of its line.
+/// The maximum width, in ems, of the answer that is shown at the end of a path.
 const ANSWER: f64 = 8.0;
 
-/// A branch's text from one fork to the next. In a list of these, the first is the trunk, and a parent comes before its
-/// children.
+/// One branch of the map, with its text from one fork to the next. In a list of `MapLine`s, the first is the text
+/// before any fork, and a parent comes before its children.
 #[derive(Clone, Debug, Default)]
 pub struct MapLine {
     pub parent: Option<usize>,
@@ -21,10 +22,11 @@ pub struct MapLine {
     pub chance_in_words: String,
     pub is_cut: bool,
     pub is_greedy: bool,
-    /// The answer in which it ends, and whether that is another than the first line's.
+    /// The answer at which this branch's path ends, if one is shown. `has_other_answer` is true if it differs from the
+    /// answer of the map's top path.
     pub answer: Option<String>,
     pub has_other_answer: bool,
-    /// Whether it ends in a fork that decides the answer.
+    /// Whether this branch ends in a fork whose paths lead to different answers.
     pub decides: bool,
 }
 
@@ -37,7 +39,8 @@ impl MapLine {
         }
     }
 
-    /// What follows its text: its answer, or the mark of a fork that decides. It is empty where answers aren't read.
+    /// Returns the label that follows the branch's text, and its colour. The label is the path's answer, or else the
+    /// symbol for a fork that decides the answer. It is empty if the map doesn't show answers.
     pub fn mark(&self) -> (String, Ink) {
         let words = match &self.answer {
             Some(answer) => format!(" → {}", cells::head(answer, 40)),
@@ -47,7 +50,7 @@ impl MapLine {
         (words, if self.decides || self.has_other_answer { Ink::Orange } else { Ink::Text })
     }
 
-    /// Draws the branch's text, and gives the x at which it ends.
+    /// Paints the branch's text and its chance, and returns the x coordinate at which the text ends.
     fn draw(&self, sheet: &mut Sheet, (x, middle): (f64, f64), right: f64) -> f64 {
         let [strong, plain] = [Type::BOLD, Type::PLAIN].map(|style| style.ink(self.ink()));
         let (mark, mark_ink) = self.mark();
@@ -92,8 +95,8 @@ pub fn draw(sheet: &mut Sheet, column: Column, branches: &[MapLine]) -> f64 {
     draw_across(sheet, column, branches, &top_down, likeliest)
 }
 
-/// Draws the branches from left to right, and gives the height. A fork stands midway between its first child and its
-/// last.
+/// Paints the branches from left to right, and returns the total height. A branch that forks is placed vertically
+/// midway between its first and last child.
 fn draw_across(sheet: &mut Sheet, column: Column, branches: &[MapLine], top_down: &[usize], likeliest: f64) -> f64 {
     let mut middles = vec![0.0; branches.len()];
     let mut height = 0.0;

@@ -1,4 +1,5 @@
-//! How wide a text is, in ems. The font is DejaVu Sans; the usual fallbacks are no wider.
+//! Measures the width of a text in ems. The measurements are for DejaVu Sans, and the usual fallback fonts are no
+//! wider.
 
 use std::sync::LazyLock;
 
@@ -23,7 +24,7 @@ pub fn width(text: &str, is_bold: bool) -> f64 {
     text.chars().map(advance).sum()
 }
 
-/// The start of `text` in at most `room` ems, with an ellipsis if that isn't all of it.
+/// Shortens `text` to a width of at most `room` ems. If anything is cut off its end, an ellipsis is added.
 pub fn head(text: &str, room: f64, is_bold: bool) -> String {
     let text = &text[..text.floor_char_boundary(2000)];
     if width(text, is_bold) <= room + 1e-9 {

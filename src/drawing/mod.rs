@@ -1,4 +1,5 @@
-//! Each view as a figure of a few kinds of body. They are drawn here as SVG for slides; a page sets them as HTML.
+//! Turns each view into a `Drawing`, which is built from a few kinds of part, such as bars, plots and tables. This
+//! module renders drawings as SVG slides, and the `page` module renders them as HTML.
 
 // Each module uses only those listed above it.
 mod metrics;

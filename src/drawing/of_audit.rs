@@ -1,4 +1,4 @@
-//! An audit's counts as bars, and on a slide its worst prompts below them.
+//! Turns an audit into bar charts of its counts. A slide also gets a table of the worst prompts below them.
 
 use super::{Bar, BarKind, Bars, Body, Panel};
 use crate::analysis::verdict::Verdict;
@@ -46,7 +46,7 @@ pub fn audit(view: &AuditView, extent: Extent) -> Vec<Body> {
         view.fields.iter().take(MOST_ROWS / 2).map(|field| (&field.name[..], field.right, BarKind::Plain)).collect();
     let fields = (!fields.is_empty()).then(|| panel("Right, by field", fields));
     let mut bodies = vec![Body::Panels(answers.into_iter().chain(fields).chain([verdicts]).collect())];
-    // A page lists every prompt in a form of its own.
+    // Only a slide gets the table of the worst prompts, because a page has its own list of every prompt.
     if extent == Extent::Slide {
         let row = |row: &AuditRow| {
             let result = if view.has_expected { row.grade.into() } else { "" };

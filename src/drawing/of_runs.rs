@@ -1,4 +1,5 @@
-//! The race, the outputs of a repeated request and the sweep, as figures.
+//! Makes the drawings for three views of many runs: the greedy run beside sampled runs, the outputs of a repeated
+//! request, and the results over a range of values of one setting (a sweep).
 
 use super::{Body, Ink, Lanes, Panel, Piece, PieceKind, Plot, Series, Trace};
 use crate::analysis::runs::Mode;
@@ -12,7 +13,8 @@ use crate::view::sweep::{SweepView, SweptFigure, SweptValue};
 /// The most runs that a slide has room for.
 const MOST_LANES: usize = 6;
 
-/// A run's text without its first `skipped` tokens, with a glyph where it parts and where it starts to repeat itself.
+/// Returns a run's text without its first `skipped` tokens. `◆` marks where the run first differs from the run that it
+/// is compared with, and `↻` marks where it starts to repeat itself.
 fn text(run: &RunRow, skipped: usize) -> Vec<Piece> {
     if let Some(why) = &run.folded {
         return vec![Piece::new(why, PieceKind::Dim)];
@@ -39,7 +41,8 @@ fn text(run: &RunRow, skipped: usize) -> Vec<Piece> {
     pieces
 }
 
-/// Makes the body of the lanes, and a line that counts any that a slide leaves out.
+/// Lays out the runs in `lanes` one below the other. A slide shows at most `MOST_LANES` of them, followed by a line
+/// that says how many were left out.
 fn lanes(mut lanes: Vec<Trace>, noun: &str, extent: Extent) -> Vec<Body> {
     let more = if extent == Extent::Slide { lanes.len().saturating_sub(MOST_LANES) } else { 0 };
     lanes.truncate(lanes.len() - more);
@@ -60,7 +63,8 @@ pub fn race(view: &RaceView, extent: Extent) -> Vec<Body> {
         },
     };
     let mut runs: Vec<&Lane> = view.lanes.iter().collect();
-    // Where a slide has too little room, samples are left out before the beam and the user's text.
+    // If a slide can't fit all the runs, the sampled runs are moved to the end, so that they are left out rather than
+    // the beam search's text or the user's own.
     if extent == Extent::Slide && runs.len() > MOST_LANES {
         runs.sort_by_key(|lane| lane.mode == Mode::Draw);
     }
@@ -69,7 +73,8 @@ pub fn race(view: &RaceView, extent: Extent) -> Vec<Body> {
 
 pub fn outputs(view: &OutputsView, extent: Extent) -> Vec<Body> {
     let trace = |row: &RunRow| {
-        // On a slide, a long shared start gives way, so that the fork is in view.
+        // A slide skips most of a long start that this output shares with another, so that the token at which they
+        // differ is visible.
         let skipped = if extent == Extent::Slide { row.shared().saturating_sub(8) } else { 0 };
         let detail = [Some(&row.aside).filter(|aside| !aside.is_empty()), row.detail.as_ref()];
         let detail = detail.into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");

@@ -1,4 +1,4 @@
-//! Turns a view's texts into the pieces of a drawing.
+//! Turns the prompt or reply that a view shows into styled spans of text (`Piece`s) for a drawing.
 
 use unicode_width::UnicodeWidthChar;
 
@@ -9,7 +9,7 @@ use crate::view::exhibit::Extent;
 use crate::view::passage::{Mark, PassageToken, PassageView};
 use crate::view::text::{Lead, TextToken};
 
-/// A slide shows at most this many tokens from the end of the text above its bodies.
+/// The maximum number of tokens in the text that a slide shows above its charts. A longer text loses its start.
 const MOST_TOKENS: usize = 200;
 const MOST_CELLS: usize = 600;
 
@@ -38,7 +38,7 @@ pub fn lead(lead: &Lead, extent: Extent) -> Vec<Piece> {
     tokens[first..].iter().map(piece).chain(goes_on.then(|| Piece::new(" ____", PieceKind::Dim))).collect()
 }
 
-/// The passage with its legend.
+/// Lays out a text whose tokens are coloured one by one, followed by the key to the colours.
 pub fn passage(view: &PassageView) -> Vec<Body> {
     let mut pieces = Vec::new();
     let mut word_start = 0;
@@ -55,7 +55,8 @@ pub fn passage(view: &PassageView) -> Vec<Body> {
         if !goes_on_word(&pieces, word) {
             word_start = pieces.len();
         }
-        // The flag stands before the word, as it would part joined letters or an emoji.
+        // The symbol that flags a token goes before the token's whole word. Inside the word, it would break up joined
+        // letters or an emoji.
         let flag = Piece::new(view.flag.glyph, PieceKind::Strong(Ink::Text));
         if is_flagged && pieces.get(word_start) != Some(&flag) {
             pieces.insert(word_start, flag);
@@ -65,7 +66,7 @@ pub fn passage(view: &PassageView) -> Vec<Body> {
     [Body::Passage(pieces)].into_iter().chain(legend(view.colouring)).collect()
 }
 
-/// The key to a text's colours, if it has any.
+/// Returns the key that explains the colours of a text's tokens, or `None` if `colouring` has no colour scale.
 pub fn legend(colouring: Colouring) -> Option<Body> {
     let (name, labels, _) = scale(colouring)?;
     let swatch = |(heat, label): (usize, &str)| {
@@ -80,9 +81,11 @@ pub fn legend(colouring: Colouring) -> Option<Body> {
     ))
 }
 
-/// Whether this token's text belongs with the one before it: as a further letter of a word, or a part of a character.
+/// Returns whether the token `text` continues the word at the end of `before`, either with further letters or with a
+/// part of the same character.
 fn goes_on_word(before: &[Piece], text: &str) -> bool {
-    // Scripts with wide letters have no spaces, and each letter stands for itself.
+    // Scripts with double-width letters, such as Chinese, have no spaces, so each such letter counts as a word of its
+    // own.
     let is_letter = |c: char| joins_previous(c) || (c.is_alphanumeric() && c.width() == Some(1));
     match before.iter().rev().find_map(|piece| piece.text.chars().next_back()) {
         None | Some(' ') => false,

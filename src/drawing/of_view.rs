@@ -1,4 +1,4 @@
-//! Chooses the bodies that each view is drawn as.
+//! Turns each kind of view into the parts of a drawing, such as bar charts, plots and tables.
 
 use super::body::Panel;
 use super::map::MapLine;
@@ -18,7 +18,7 @@ use crate::view::pins::{PinCell, PinColumn, PinRow, PinsView};
 use crate::view::text::Lead;
 use crate::view::watched::{self, WordTable};
 
-/// The most layers that a slide has room for.
+/// The maximum number of a model's layers that get a bar of their own, which is as many as fit on a slide.
 const MOST_LAYERS: usize = 12;
 
 impl Drawing {
@@ -32,7 +32,8 @@ impl Drawing {
             _ => {}
         }
         bodies.extend(bodies_of(&exhibit.view, extent));
-        // A page sets its appendix apart from the figure.
+        // The appendix (the tables and sentences that follow the view) is part of the drawing only on a slide. A page
+        // renders it separately.
         if extent == Extent::Slide {
             for block in &exhibit.appendix {
                 bodies.push(match block {
@@ -71,7 +72,8 @@ fn bodies_of(view: &View, extent: Extent) -> Vec<Body> {
     }
 }
 
-/// A panel of bars for each word, all on one scale. Too many words for that make a table of figures.
+/// Shows the chances of the words that the user watches as one bar chart for each word, all on the same scale. With
+/// more than `MOST_PANELS` words, it makes a table of numbers instead.
 fn word_table(table: &WordTable) -> Body {
     if table.words.len() > MOST_PANELS {
         return Body::Table(watched::grid(table));
@@ -95,13 +97,15 @@ fn pins(view: &PinsView) -> Body {
     let panel = |(index, column): (usize, &PinColumn)| {
         let bar = |row: &PinRow| match &row.cells[index] {
             PinCell::Token(token) => {
-                // A long figure for a tiny chance would take the room of every bar.
+                // The chance is always written as a percentage here. The longer form for a tiny chance would take width
+                // from every bar.
                 let bar = Bar {
                     label: in_type(&row.label, None),
                     figure: percent(token.chance),
                     ..Bar::of_row(token, false)
                 };
-                // Where the rows are a room's words, its column has one colour and the model's another.
+                // When the rows are a class's guesses, the first column (the class) keeps its highlight colour, and the
+                // model's column gets the plain colour.
                 if token.kind == RowKind::Watched && index > 0 { Bar { kind: BarKind::Plain, ..bar } } else { bar }
             }
             PinCell::Absent(why) => {
@@ -217,7 +221,7 @@ fn noise(view: &NoiseView) -> Body {
     Body::Panels(panels)
 }
 
-/// Bars of shares, on a scale from 0 to 1.
+/// Turns `panel` into a titled bar chart of fractions, on a scale from 0 to 1.
 fn shares(panel: &BarPanel) -> Body {
     let bar = |bar: &LabelledBar| Bar {
         label: bar.name.clone(),

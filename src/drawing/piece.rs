@@ -1,10 +1,10 @@
-//! A piece of running text, with how it is set.
+//! Defines `Piece`, a span of text together with its style.
 
 use super::Ink;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Piece {
-    /// The words, already escaped and masked.
+    /// The text of this span. Its control characters are already escaped, and any offensive words masked.
     pub text: String,
     pub kind: PieceKind,
 }
@@ -14,9 +14,9 @@ pub enum PieceKind {
     Plain,
     Dim,
     Strong(Ink),
-    /// A token in a box of its own.
+    /// The span is one token, and is shown in a box of its own.
     Token,
-    /// Text on a coloured ground, with the colour's strength from 1 to 4.
+    /// The span has a coloured background. The number is the strength of the colour, from 1 to 4.
     Heat(usize),
 }
 

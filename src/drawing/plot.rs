@@ -1,11 +1,11 @@
-//! Curves over one axis, each with its own dashes and its name in a key.
+//! Paints line plots. Each line has its own dash pattern, and is named in a key.
 
 use super::sheet::{Align, Column, EM, FONT, Ink, Sheet, Type};
 use super::{Palette, escaped};
 
 const HEIGHT: f64 = 10.5;
 const SIDE: f64 = 2.8;
-/// The room for a line's name in the key, in ems.
+/// The maximum width of a line's name in the plot's key, in ems.
 const NAME: f64 = 9.0;
 const STROKES: [(Ink, &[f64]); 4] =
     [(Ink::Blue, &[]), (Ink::Orange, &[0.6, 0.25]), (Ink::Text, &[0.15, 0.2]), (Ink::Dim, &[0.8, 0.2, 0.15, 0.2])];
@@ -14,14 +14,14 @@ const STROKES: [(Ink, &[f64]); 4] =
 pub struct Plot {
     pub series: Vec<Series>,
     pub across: &'static str,
-    /// The values that are labelled on the horizontal axis. The first and the last are its ends.
+    /// The values that are labelled on the horizontal axis. The first and the last value are the ends of that axis.
     pub ticks: Vec<f64>,
-    /// The upright axis runs from 0 to here.
+    /// The value at the top of the vertical axis, which starts at 0.
     pub top: f64,
     pub unit: &'static str,
-    /// The setting's present value, which is marked by an upright line.
+    /// The current value of the setting on the horizontal axis. If it is given, a vertical line marks it.
     pub marker: Option<f64>,
-    /// A horizontal line across the plot, with its name and its height.
+    /// The name and the y value of a horizontal reference line across the plot, if there is one.
     pub level: Option<(String, f64)>,
 }
 
@@ -60,7 +60,8 @@ impl Plot {
         height
     }
 
-    /// The plot in a page's colours. It is drawn wide and narrow, and the style sheet shows the one that suits the window.
+    /// Renders the plot as SVG for an HTML page, in the page's colours. The result has a wide and a narrow version, and
+    /// the style sheet shows whichever suits the window.
     pub fn for_page(&self) -> String {
         let picture = |(width, class): (f64, &str)| {
             let mut sheet = Sheet::new(Palette::Page);
@@ -103,7 +104,8 @@ impl Plot {
         }
         if let Some((name, value)) = &self.level {
             sheet.line(&[(left, y(*value)), (right, y(*value))], Ink::Orange, 0.15, &[0.6, 0.25]);
-            // The name goes to the end at which the curve is further away.
+            // The reference line's name goes at whichever end of the plot the first curve is further from that line, so
+            // that they don't overlap.
             let ends = self.series.first().and_then(|series| series.points.first().zip(series.points.last()));
             let is_left = ends.is_none_or(|(first, last)| (first.1 - value).abs() > (last.1 - value).abs());
             let (at, align) = if is_left { (left + 0.3, Align::Left) } else { (right - 0.3, Align::Right) };

@@ -1,17 +1,18 @@
-//! An SVG as a PNG, for slide programs that take no SVG.
+//! Renders an SVG as a PNG, for presentation programs that can't import SVG.
 
 use anyhow::{Context, Result};
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{self, fontdb};
 
-/// A picture is drawn at least this wide, to stay sharp on a projector.
+/// The minimum width of a PNG, in pixels, so that it stays sharp on a projector.
 const LEAST_WIDTH: f32 = 1920.0;
 
 pub fn render(svg: &str) -> Result<Vec<u8>> {
     Ok(pixels(svg, |own| own.max(LEAST_WIDTH))?.encode_png()?)
 }
 
-/// Renders an SVG. `width` turns the width that the SVG names into the width in pixels.
+/// Renders an SVG to pixels. The function `width` takes the width that the SVG declares, and returns the width in
+/// pixels at which to render it.
 pub fn pixels(svg: &str, width: impl Fn(f32) -> f32) -> Result<Pixmap> {
     let fonts = usvg::FontdbResolver::new(|| {
         let mut fonts = fontdb::Database::new();

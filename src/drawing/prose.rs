@@ -1,4 +1,4 @@
-//! Running text, wrapped, whose tokens may be set apart or coloured.
+//! Wraps and paints paragraphs of text on a slide. Single tokens may be boxed or have a coloured background.
 
 use super::sheet::{Column, Ink, Sheet, Type};
 use super::{Piece, PieceKind, right_to_left};
@@ -31,7 +31,8 @@ pub fn text_of(pieces: &[Piece]) -> String {
     pieces.iter().map(|piece| piece.text.clone() + if piece.kind == PieceKind::Token { " " } else { "" }).collect()
 }
 
-/// Lines break before a space or a box, and inside a word only if that is longer than a line.
+/// Wraps `pieces` into lines of at most `width` ems. A line breaks before a space or a boxed token, and inside a word
+/// only if that word is longer than a line.
 fn wrap(pieces: &[Piece], width: f64, size: f64) -> Vec<Vec<Piece>> {
     let mut words: Vec<Vec<Piece>> = Vec::new();
     for piece in pieces {
@@ -74,14 +75,14 @@ fn wrap(pieces: &[Piece], width: f64, size: f64) -> Vec<Vec<Piece>> {
     lines
 }
 
-/// Which lines stay, where there are too many.
+/// Which lines of a wrapped text are kept if it has too many: at most this number from its start, or from its end.
 #[derive(Clone, Copy)]
 pub enum Keep {
     First(usize),
     Last(usize),
 }
 
-/// Draws the pieces as wrapped text, and gives their height.
+/// Paints `pieces` as a wrapped paragraph, and returns its height.
 pub fn draw(sheet: &mut Sheet, column: Column, pieces: &[Piece], size: f64, keep: Keep) -> f64 {
     let mut previous = None;
     let set = |piece: &Piece| {

@@ -1,4 +1,4 @@
-//! Texts, each over a bar for each of its tokens.
+//! Paints several runs one below the other. Under each run's text is a row of bars, one for the chance of each token.
 
 use super::Piece;
 use super::prose::{self, Keep};
@@ -17,9 +17,11 @@ pub struct Lanes {
 pub struct Trace {
     pub name: String,
     pub text: Vec<Piece>,
-    /// Where and why this run parts from another. Only a page has room for this.
+    /// A sentence on where and why this run differs from the run that it is compared with. Pages show it, but slides
+    /// have no space for it.
     pub detail: String,
-    /// The chance of each token, or `None` where it isn't known. If the list is empty, the lane shows only its text.
+    /// The chance of each of the run's tokens, or `None` where it isn't known. If the vector is empty, the run's text
+    /// is shown without bars.
     pub chances: Vec<Option<f64>>,
     pub ink: Ink,
 }
@@ -48,7 +50,7 @@ impl Lanes {
 }
 
 impl Trace {
-    /// Sums the bars up for a screen reader.
+    /// Describes the mean chance of the run's tokens. A screen reader gets this in place of the bars.
     pub fn mean_in_words(&self) -> String {
         let sum: Option<f64> = self.chances.iter().copied().sum();
         format!("(a mean chance of {})", percent(sum.map(|sum| sum / self.chances.len() as f64)))

@@ -1,15 +1,17 @@
-//! Puts a line of coloured tokens into the order in which it is seen, where it has words that run from right to left.
-//! Such a script joins its letters, so each word is set whole, on the ground of its hottest token.
+//! Puts a line of coloured tokens into visual order, for lines that have words in a right-to-left script. Such a script
+//! may join its letters, so each word is painted whole, on the strongest background colour that any of its tokens has.
 
 use super::{Piece, PieceKind};
 use crate::text::is_right_to_left;
 
-/// Whether the first letter of a text runs from right to left, and so the text as a whole does.
+/// Returns whether the first letter in `pieces` belongs to a right-to-left script. That letter decides the direction of
+/// the whole text.
 pub fn starts_so(pieces: &[Piece]) -> bool {
     pieces.iter().flat_map(|piece| piece.text.chars()).find(|c| c.is_alphabetic()).is_some_and(is_right_to_left)
 }
 
-/// The line's words from left to right, each after a space.
+/// Joins the tokens of `line` into words, and returns the words in visual order from left to right, each with a space
+/// before it. `runs_leftwards` is true if the text as a whole is right-to-left.
 pub fn arranged(line: &[Piece], runs_leftwards: bool) -> Vec<Piece> {
     let mut words: Vec<Piece> = Vec::new();
     for piece in line {
@@ -31,7 +33,8 @@ pub fn arranged(line: &[Piece], runs_leftwards: bool) -> Vec<Piece> {
     if runs_leftwards {
         words.reverse();
     }
-    // The marks around a word make its punctuation go to its far end, as it would in a whole line.
+    // A right-to-left word is wrapped in Unicode right-to-left marks (U+200F), so that its trailing punctuation appears
+    // on its left, as it would in a whole line.
     let set = |word: &Piece| {
         let mark = if goes_leftwards(word) { "\u{200f}" } else { "" };
         Piece::new(format!(" {mark}{}{mark}", word.text), word.kind)

@@ -1,4 +1,5 @@
-//! The SVG that a figure is drawn on. All lengths are in ems of its usual type.
+//! Defines `Sheet`, the SVG canvas on which slides and plots are painted. All lengths are in ems of the normal font
+//! size.
 
 use super::metrics;
 
@@ -10,11 +11,12 @@ pub const EM: f64 = 16.0;
 pub enum Palette {
     Light,
     Dark,
-    /// The colours are variables of the page's style sheet.
+    /// The palette for an HTML page, in which each colour is a CSS variable of the page's style sheet.
     Page,
 }
 
-/// Blue and orange differ in lightness too, and nothing is told by colour alone.
+/// The colours that a drawing can use. For readers who can't tell hues apart, blue and orange also differ in lightness,
+/// and no information is given by colour alone.
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Ink {
@@ -27,7 +29,8 @@ pub enum Ink {
 }
 
 impl Palette {
-    /// The red, green and blue of an ink. A page's palette starts out as the light one.
+    /// Returns the red, green and blue values of the colour `ink` in this palette. `Palette::Page` gives the same
+    /// values as `Palette::Light`.
     pub fn channels(self, ink: Ink) -> [u8; 3] {
         let (light, dark): (u32, u32) = match ink {
             Ink::Paper => (0xffffff, 0x16181d),
@@ -88,7 +91,8 @@ impl Type {
     }
 }
 
-/// The place where a part of a drawing goes. It has no height, as each part takes as much as it needs.
+/// The area in which a part of a drawing is painted. It has no height, because each part takes as much height as it
+/// needs.
 #[derive(Clone, Copy)]
 pub struct Column {
     pub left: f64,
@@ -109,7 +113,7 @@ impl Column {
         Self { left: self.left + by, width: self.width - by, ..self }
     }
 
-    /// Whether the column is as narrow as one of several panels.
+    /// Returns whether this area is under 30 ems wide, as it is when several panels stand side by side.
     pub fn is_narrow(self) -> bool {
         self.width < 30.0
     }
@@ -118,8 +122,8 @@ impl Column {
 pub struct Sheet {
     pub palette: Palette,
     pub svg: String,
-    /// Every text that has been drawn, in order. A figure's description for screen readers is made of these, so it
-    /// can't hold a word that the figure has cut off.
+    /// Every string that has been painted on the sheet, in order. The SVG's description for screen readers is built
+    /// from these strings, so it never includes a word that was cut off in the picture.
     shown: Vec<String>,
 }
 
@@ -136,19 +140,20 @@ impl Sheet {
         Self { palette, svg: String::new(), shown: Vec::new() }
     }
 
-    /// All that the sheet says, for a screen reader.
+    /// Returns all the sheet's text as one string, for a screen reader.
     pub fn in_words(&self) -> String {
         self.shown.join(" ")
     }
 
-    /// Adds words for a screen reader. They must stand for something that is drawn, such as the height of a line.
+    /// Adds `words` to the description for screen readers, without painting them. They must describe something that is
+    /// visible, such as the height of a curve.
     pub fn describe(&mut self, words: &str) {
         if !words.trim().is_empty() {
             self.shown.push(words.trim().into());
         }
     }
 
-    /// Draws one line of text. `middle` is the y of the line's middle.
+    /// Paints one line of text. `middle` is the y coordinate of the line's vertical centre.
     pub fn text(&mut self, (x, middle): (f64, f64), text: &str, style: Type) {
         if text.trim().is_empty() {
             return;
@@ -170,7 +175,8 @@ impl Sheet {
         );
     }
 
-    /// Draws several texts as one SVG element, so that no gap opens between them in a narrower font.
+    /// Paints several differently styled strings on one line. They form a single SVG element, so that no gaps open
+    /// between them if the viewer uses a narrower font.
     pub fn line_of_text(&mut self, (x, middle): (f64, f64), parts: &[(String, Type)]) {
         let Some((_, first)) = parts.first() else { return };
         self.describe(&parts.iter().map(|(text, _)| text.as_str()).collect::<String>());
@@ -187,7 +193,8 @@ impl Sheet {
         );
     }
 
-    /// Draws a rectangle. `sides` are its left, top, width and height, and `more` holds any further attributes.
+    /// Paints a filled rectangle. `sides` are its left, top, width and height, and `more` is any further SVG
+    /// attributes.
     pub fn rectangle(&mut self, sides: [f64; 4], ink: Ink, more: &str) {
         let [x, y, width, height] = sides.map(units);
         let fill = self.palette.colour(ink);
@@ -206,7 +213,7 @@ impl Sheet {
         self.path(&format!("M{}", points.join("L")), ink, thickness, dashes);
     }
 
-    /// Draws an S-shaped curve that is horizontal at both ends.
+    /// Paints an S-shaped curve between two points. The curve is horizontal at both ends.
     pub fn curve(&mut self, from: (f64, f64), to: (f64, f64), ink: Ink, thickness: f64, dashes: &[f64]) {
         let [x0, y0, x1, y1, between] = [from.0, from.1, to.0, to.1, from.0.midpoint(to.0)].map(units);
         self.path(&format!("M{x0} {y0}C{between} {y0} {between} {y1} {x1} {y1}"), ink, thickness, dashes);

@@ -1,4 +1,4 @@
-//! A few rows of words, in columns.
+//! Paints a small table of text on a slide.
 
 use super::sheet::{Align, Column, Ink, Sheet, Type};
 use crate::view::grid::Grid;
@@ -12,7 +12,7 @@ pub fn draw(sheet: &mut Sheet, column: Column, grid: &Grid) -> f64 {
         grid.rows.iter().map(|row| style.width(&row[index])).fold(Type::SMALL.width(heading), f64::max)
     };
     let mut widths: Vec<f64> = grid.columns().enumerate().map(widest).collect();
-    // The widest columns give way.
+    // If the table is too wide, the widest columns are narrowed until it fits.
     let room = column.width - GUTTER * widths.len().saturating_sub(1) as f64;
     let mut most = room;
     while widths.iter().map(|width| width.min(most)).sum::<f64>() > room && most > 1.0 {
@@ -27,7 +27,7 @@ pub fn draw(sheet: &mut Sheet, column: Column, grid: &Grid) -> f64 {
         places.push((at, align, width));
         x += width + GUTTER;
     }
-    // The cells are drawn row by row, which is the order that a screen reader gets them in.
+    // The cells are painted row by row, because a screen reader reads them in the order in which they were painted.
     for (line, row) in grid.rows.iter().enumerate() {
         for (cell, &(at, align, width)) in row.iter().zip(&places) {
             sheet.text((at, column.top + (line as f64 + 1.6) * ROW), &style.head(cell, width), style.aligned(align));

@@ -5,7 +5,7 @@ use super::sheet::Type;
 use super::*;
 use crate::testing::seeded;
 
-/// Gives the contrast ratio of two inks, as WCAG defines it.
+/// Returns the contrast ratio of two colours, as the accessibility guidelines (WCAG) define it.
 fn contrast(palette: Palette, a: Ink, b: Ink) -> f64 {
     let luminance = |ink| {
         let hex = palette.colour(ink);
