@@ -1,4 +1,5 @@
-//! An audit's prompts as a list that can be filtered, in which each row opens on all that is known of it.
+//! Renders an audit's prompts as an HTML list that the reader can filter. Each row expands to show all the details of
+//! its prompt.
 
 use super::markup::text;
 use crate::analysis::audit::Grade;

@@ -1,4 +1,4 @@
-//! A page's parts, and the file that they become.
+//! Defines a page and its sections, and renders them as one HTML file.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -19,16 +19,16 @@ const MODULES: [&str; 3] = [
     include_str!("../../assets/page/page.js"),
 ];
 
-/// All its words are safe to show, and masked.
+/// The content of one HTML page. In all its strings, control characters are already escaped and offensive words masked.
 #[derive(Default)]
 pub struct Page {
     pub title: String,
-    /// The code of its language, if that isn't English.
+    /// The code of the page's language, such as `de`. `None` means English.
     pub language: Option<String>,
     pub summary: String,
     pub sections: Vec<Section>,
     pub recap: Vec<String>,
-    /// The title of the lesson that follows.
+    /// The title of the lesson that follows this page's lesson, if there is one.
     pub next: Option<String>,
 }
 
@@ -39,14 +39,15 @@ pub struct Section {
     /// Whether the reader is asked to write a short answer.
     pub is_written: bool,
     pub choices: Vec<String>,
-    /// What follows once the reader has answered, or has done what was asked.
+    /// What the section reveals once the reader has answered its question or completed its task. It is `None` if there
+    /// is nothing to reveal.
     pub answer: Option<Answer>,
-    /// Whether its chart goes on from the text that the reader has drawn in the section before.
+    /// Whether this section's chart continues the text that the reader generated in the previous section.
     pub continues: bool,
 }
 
 pub struct Answer {
-    /// The right one among the choices, if there is one.
+    /// The index of the correct choice in the section's `choices`, or `None` if no choice counts as correct.
     pub right: Option<usize>,
     pub then: Vec<ThenPart>,
     pub shown: Shown,
@@ -55,7 +56,8 @@ pub struct Answer {
 
 pub enum ThenPart {
     Words(String),
-    /// A figure that depends on the reader's draws. The script knows it by its name, and the rank of its token.
+    /// A value in the explanation that depends on the reader's own draws, so the page's script fills it in. `name` says
+    /// which value it is, `rank` says which token it is about, and `recorded` is shown until then.
     Figure {
         name: &'static str,
         rank: usize,
@@ -63,13 +65,13 @@ pub enum ThenPart {
     },
 }
 
-/// What the reader is asked to do on the section's live chart.
+/// What the reader is asked to do with the section's interactive chart.
 pub struct Task {
-    /// The sliders that are to be moved.
+    /// The stages whose sliders the reader must move.
     pub moved: Vec<Stage>,
-    /// Where all the sliders stand once it is done.
+    /// The settings of all the sliders once the task is done.
     pub sampling: Sampling,
-    /// How many tokens must follow the prompt.
+    /// The number of tokens that the reader must add after the prompt, or `None` if the task doesn't ask for any.
     pub length: Option<u8>,
     pub deal: bool,
 }
@@ -80,7 +82,7 @@ pub enum Shown {
 }
 
 impl Section {
-    /// A section that asks nothing.
+    /// Makes a section that only shows something, and has no question or task for the reader.
     pub fn of(heading: &str, say: &str, shown: Shown) -> Self {
         Self {
             heading: heading.into(),
@@ -93,7 +95,8 @@ impl Section {
         }
     }
 
-    /// What the template needs. Its live charts join `charts`.
+    /// Returns the values that the HTML template needs to render this section. The section's interactive charts are
+    /// appended to `charts`.
     fn context<'a>(&'a self, charts: &mut Vec<&'a LiveChart>) -> Value {
         let part = |part: &ThenPart| match part {
             ThenPart::Words(words) => markup::text(words),
@@ -112,12 +115,14 @@ impl Section {
             "is_task": answer.is_some_and(|answer| answer.task.is_some()),
             "then": answer.map(|answer| answer.then.iter().map(part).collect::<String>()),
             "before": self.shown.html(charts, true),
-            // A task goes on in the reader's own chart, so the recorded one is only for a page without its script.
+            // After a task, the reader carries on in the same interactive chart. The chart of the result is therefore
+            // static, and is only for a browser that doesn't run the script.
             "after": answer.map(|answer| answer.shown.html(charts, answer.task.is_none())),
         })
     }
 
-    /// What the script needs.
+    /// Returns the JSON that the page's script needs for this section: the correct choice, the task, and whether the
+    /// chart continues the previous one.
     fn data(&self) -> Value {
         let task = |Task { moved, sampling, length, deal }: &Task| {
             let stages = if moved.is_empty() { json!([]) } else { live_chart::stages(sampling) };
@@ -148,7 +153,8 @@ impl Shown {
 }
 
 impl Page {
-    /// Records what its live charts need, and writes the file.
+    /// Runs the model to record the scores that the page's interactive charts need, and returns the whole HTML file.
+    /// `report` is called with the progress, from 0 to 1.
     pub fn html(&self, engine: &mut Engine, report: &dyn Fn(f64)) -> Result<String> {
         let mut charts = Vec::new();
         let sections: Vec<Value> = self.sections.iter().map(|section| section.context(&mut charts)).collect();

@@ -1,12 +1,14 @@
-//! A whole vocabulary's scores in a few hundred numbers: how far some ranks trail the best. page.js reads them back.
+//! Compresses the scores of a whole vocabulary into a few hundred numbers, called a ladder. For selected ranks, called
+//! rungs, it stores how far that rank's score is behind the best score. The page's script rebuilds the scores from
+//! them.
 
 use crate::sampling::Scores;
 
-/// Up to here every rank is a rung. Further rungs lie a fiftieth apart.
+/// Up to this rank, the score of every rank is stored. Beyond it, each stored rank is 2% greater than the one before.
 const EVERY_RANK: usize = 200;
 const UNITS: f64 = 1e6;
 
-/// From 1 to `count`.
+/// Returns the ranks whose scores are stored, in rising order. The first is 1 and the last is `count`.
 fn rungs(count: usize) -> impl Iterator<Item = usize> {
     let next =
         move |&rank: &usize| (rank < count).then(|| count.min(rank + if rank < EVERY_RANK { 1 } else { rank / 50 }));
@@ -15,9 +17,10 @@ fn rungs(count: usize) -> impl Iterator<Item = usize> {
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Ladder {
-    /// The tokens that have any chance.
+    /// The number of tokens that have a finite score, and so a chance above 0.
     pub count: usize,
-    /// How much further each rung trails than the one before, in millionths.
+    /// For each stored rank after the first, how much lower its score is than that of the previous stored rank, in
+    /// millionths.
     steps: Vec<u64>,
 }
 
@@ -30,7 +33,8 @@ impl Ladder {
         Self { count, steps: gaps.windows(2).map(|pair| pair[1] - pair[0]).collect() }
     }
 
-    /// As the page has them, best first: between two rungs they fall evenly.
+    /// Rebuilds the scores of all ranks, best first, as the page's script does. Scores between two stored ranks are
+    /// interpolated linearly.
     pub fn scores(&self) -> Scores {
         let mut logits = vec![0.0];
         let mut gap = 0.0;

@@ -1,4 +1,4 @@
-//! A chart whose sliders work on a page.
+//! Defines the interactive chart of an HTML page, whose sliders the reader can move.
 
 use serde_json::{Value, json};
 
@@ -17,25 +17,29 @@ use crate::view::text::prompt_in_words;
 pub struct LiveChart {
     pub text: Prefix,
     pub settings: Settings,
-    /// The spelling of a whole text.
+    /// Turns tokens into the text that is shown. It is set up for the start of a text, not for continuing one with
+    /// `Spelling::after`.
     pub spelling: Spelling,
     pub watching: Watching,
     pub note: Option<RowNote>,
-    /// The rows as they first stand, which is all that a page without its script has.
+    /// The chart's bars in their initial state. They are all that the reader sees if the page's script doesn't run.
     pub bars: Bars,
-    /// The ranks that a deal of draws has picked, if there was one.
+    /// The rank of the token that each draw picked, if a batch of 100 draws was made on this chart. Otherwise it is
+    /// empty.
     pub dealt: Vec<usize>,
-    /// Says where its scores come from.
+    /// Notes for the caption that say where the chart's scores come from.
     pub origin: Vec<String>,
 }
 
 impl LiveChart {
-    /// The page's script has the four basic stages.
+    /// Returns whether the page's script can reproduce `sampling`. The script implements only the four stages in
+    /// `Stage::BASIC`.
     pub fn can_follow(sampling: &Sampling) -> bool {
         sampling.active().all(Stage::is_basic)
     }
 
-    /// `index` is its place among the page's live charts. Without one, the script leaves it alone.
+    /// Renders the chart as an HTML `<figure>`. `index` is its position among the page's interactive charts. If it is
+    /// `None`, the script ignores the chart, which stays static.
     pub(super) fn figure(&self, index: Option<usize>) -> String {
         let index = index.map(|index| format!(" data-chart=\"{index}\"")).unwrap_or_default();
         let prompt = prompt_in_words(&self.text.cut(self.text.ids.len() - self.text.reply_length), &self.spelling);
@@ -66,18 +70,20 @@ impl LiveChart {
     }
 }
 
-/// The values of the four basic sliders, in the order in which they act.
+/// Returns the name and value of each of the four stages in `Stage::BASIC` as JSON, in the order in which the stages
+/// are applied.
 pub fn stages(sampling: &Sampling) -> Value {
     let basic = sampling.order.stages().into_iter().filter(|stage| stage.is_basic());
     basic.map(|stage| json!([stage.definition().field, sampling.get(stage)])).collect()
 }
 
-/// How a chart first stands, for assets/page/chart.js.
+/// Returns a chart's initial state as the JSON that `assets/page/chart.js` reads.
 pub fn chart_data(settings: &Settings, note: Option<RowNote>, axis: f64, dealt: &[usize]) -> Value {
     json!({ "stages": stages(&settings.sampling), "tieGap": settings.tie_gap, "note": note, "axis": axis, "dealt": dealt })
 }
 
-/// The chart's words and its sliders, which the script takes from here so that they are the terminal's.
+/// Returns the chart's fixed labels and the definitions of its sliders as JSON. The page's script reads them from this
+/// JSON, so that they match those in the terminal.
 pub fn wording() -> Value {
     let slider = |stage: Stage| {
         let definition = stage.definition();

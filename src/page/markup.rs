@@ -1,19 +1,21 @@
-//! A figure's bodies as HTML. Text stays text and wraps; only a plot is a picture.
+//! Renders the parts of a drawing, such as bars, tables and paragraphs, as HTML. Text stays real text that the browser
+//! can wrap, and only plots become SVG images.
 
 use crate::drawing::{Bar, BarKind, Bars, Body, Drawing, Ink, Lanes, MapLine, Panel, Piece, PieceKind, Trace, escaped};
 use crate::text::in_type;
 use crate::view::grid::{Block, Grid};
 use crate::view::steps::HEADINGS;
 
-/// A cell with more characters than this may be broken anywhere, so that a long link can't widen its table.
+/// A table cell with more characters than this may wrap at any character, so that a long URL can't widen its table.
 const LONG_CELL: usize = 24;
 
-/// Any words as the content of an element or of an attribute.
+/// Escapes `words` so that they can be used as the content of an HTML element or attribute.
 pub fn text(words: &str) -> String {
     escaped(&in_type(words, None))
 }
 
-/// A drawing with its text and its caption, which starts with when it was made.
+/// Renders a drawing as an HTML `<figure>` with a caption. The caption starts with `when`, which says when the drawing
+/// was made, as in "Recorded figure".
 pub fn figure(drawing: &Drawing, when: &str) -> String {
     let lead = if drawing.text.is_empty() { String::new() } else { prose("text", &drawing.text) };
     let content: String = [lead].into_iter().chain(drawing.bodies.iter().map(body)).collect();
@@ -68,7 +70,8 @@ fn prose(class: &str, pieces: &[Piece]) -> String {
             PieceKind::Token => "token".into(),
             PieceKind::Heat(heat) => format!("heat-{heat}"),
         };
-        // The space before a word stays blank, so that words stand apart.
+        // A leading space goes outside the styled `<span>`, so that it has no background colour and words stay visibly
+        // separate.
         let word = words.trim_start_matches(' ');
         html += &words[..words.len() - word.len()];
         let word = if *kind == PieceKind::Token { escaped(word) } else { escaped(word).replace('↵', "↵\n") };
@@ -77,7 +80,8 @@ fn prose(class: &str, pieces: &[Piece]) -> String {
     html + "</p>\n"
 }
 
-/// The script of a live chart makes the same rows.
+/// Renders a bar chart as HTML. The script of an interactive chart builds the same markup for its rows, so the two must
+/// agree.
 pub fn bars(bars: &Bars) -> String {
     let has_steps = bars.rows.iter().any(|row| row.steps.is_some());
     let steps = |steps: &[&str]| {
@@ -126,7 +130,8 @@ pub fn bars(bars: &Bars) -> String {
     format!("<div class=\"bars{class}\" dir=\"ltr\">{heading}{}</div>\n", bars.rows.iter().map(row).collect::<String>())
 }
 
-/// One stretch of the map with all that hangs from it. The line beside a way is as thick as its token is likely.
+/// Renders the map's branch at `index`, with all its descendants, as nested HTML lists. The likelier a branch's first
+/// token is, the thicker is the border beside it.
 fn map_line(lines: &[MapLine], index: usize) -> String {
     let Some(line) = lines.get(index) else { return String::new() };
     let likeliest = lines.iter().filter_map(|line| line.chance).fold(f64::MIN_POSITIVE, f64::max);
@@ -172,7 +177,8 @@ fn lanes(Lanes { lanes }: &Lanes) -> String {
     lanes.iter().map(lane).collect()
 }
 
-/// A figure after a right-to-left word would be turned around with it, so the two are set apart.
+/// Escapes the text of a table cell. In a cell such as `word 12%`, the word is isolated with `<bdi>`, because a
+/// right-to-left word would otherwise swap places with the percentage.
 fn cell_text(words: &str) -> String {
     match words.rsplit_once(' ') {
         Some((label, figure)) if figure.ends_with('%') => format!("<bdi>{}</bdi> {}", text(label), text(figure)),

@@ -1,4 +1,5 @@
-//! One HTML file that needs no network and no model: recorded scores, a small script, and a lesson's questions.
+//! Writes a page: one HTML file that needs no network and no model. The file contains scores that were computed in
+//! advance, a small script, and a lesson's questions.
 
 // Each module uses only those listed above it.
 mod ladder;

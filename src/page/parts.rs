@@ -1,4 +1,5 @@
-//! What every page has: its head with the style sheet, its data, and its script.
+//! Builds the parts that every HTML page has: the `<head>` with the style sheet, the embedded JSON data, and the
+//! script.
 
 use anyhow::Result;
 use minijinja::value::Serde;
@@ -10,7 +11,7 @@ use crate::drawing::{Ink, Palette};
 
 const STYLE: &str = include_str!("../../assets/page/page.css");
 
-/// The modules that make a chart work, each after those that it imports.
+/// The JavaScript modules that make a chart interactive. Each is listed after the modules that it imports.
 const CHART_MODULES: [&str; 6] = [
     include_str!("../../assets/page/dom.js"),
     include_str!("../../assets/page/chances.js"),
@@ -20,7 +21,8 @@ const CHART_MODULES: [&str; 6] = [
     include_str!("../../assets/page/chart.js"),
 ];
 
-/// The start of the head. `connects_to` is where the script may send requests, as a content security policy names it.
+/// Returns the tags that start the `<head>` of every page, including the style sheet. `connects_to` says where the
+/// script may send requests, as the `connect-src` value of a content security policy.
 pub fn head(connects_to: &str) -> String {
     let colours = |palette: Palette| -> String {
         Ink::VARIANTS.iter().map(|&ink| format!("--{}: {};", <&str>::from(ink), palette.colour(ink))).collect()
@@ -37,8 +39,8 @@ pub fn head(connects_to: &str) -> String {
     )
 }
 
-/// The chart's modules and these further ones as one script. A page is one file, so its modules share a scope and need
-/// no imports. Each import must stand on one line.
+/// Concatenates the chart's JavaScript modules and `own_modules` into one script. A page is a single file, so the
+/// modules share one scope, and their `import` lines are removed. For that to work, each import must be on one line.
 pub fn script(own_modules: &[&str]) -> String {
     let lines = CHART_MODULES.iter().chain(own_modules).flat_map(|module| module.lines());
     lines
@@ -47,12 +49,14 @@ pub fn script(own_modules: &[&str]) -> String {
         .collect()
 }
 
-/// Data for the script, in which no text can close the element that holds it.
+/// Serialises `value` as JSON to embed in the page. Every `<` is escaped, so that no string in the data can close the
+/// `<script>` element around it.
 pub fn data(value: &Value) -> String {
     value.to_string().replace('<', "\\u003c")
 }
 
-/// Fills a template. Every value is escaped, unless the template marks it as safe.
+/// Renders an HTML template with the values in `context`. Every value is HTML-escaped, unless the template marks it as
+/// safe.
 pub fn render(template: &str, context: &Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.set_auto_escape_callback(|_| AutoEscape::Html);

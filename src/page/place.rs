@@ -1,4 +1,5 @@
-//! All that a page's chart needs to know of one text. assets/page/rows.js reads it.
+//! Defines `Place`, the data that a page's chart needs to show the next-token chances after one text.
+//! `assets/page/rows.js` reads it.
 
 use std::sync::Arc;
 
@@ -13,25 +14,26 @@ use crate::text::{cells, in_type};
 use crate::token::{Spelling, TokenId};
 use crate::view::watched;
 
-/// So many characters of the text after the prompt are shown.
+/// The maximum width of the reply that a page's chart shows, in terminal cells. A longer reply loses its start.
 const REPLY_CELLS: usize = 2000;
 
-/// What keeps a row of its own on a chart.
+/// The words and the token that always get a row on a chart, however unlikely they are.
 #[derive(Clone, Default)]
 pub struct Watching {
     pub words: Words,
-    /// The model that splits those words into tokens.
+    /// The model whose tokenizer splits `words` into tokens.
     pub model: Option<Arc<ModelInfo>>,
-    /// The token that a lesson is about.
+    /// The token that a lesson is about, if there is one.
     pub token: Option<TokenId>,
 }
 
-/// How many tokens of a place have their names recorded.
+/// Which of a chart's tokens have their spelling stored in the page. Storing the whole vocabulary would make the page
+/// too large.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Naming {
-    /// Every token up to this rank is named.
+    /// The spelling of every token up to this rank is stored.
     pub best: usize,
-    /// Further on, a token is named whenever the rank has grown by this factor.
+    /// Beyond the rank `best`, only some tokens' spellings are stored: one each time the rank has grown by this factor.
     pub sample_step: f64,
 }
 
@@ -39,9 +41,10 @@ pub struct Naming {
 pub struct Place {
     /// The text after the prompt.
     reply: String,
-    /// This is `None` where the text has ended.
+    /// The scores of all possible next tokens, in compressed form. This is `None` if the text has ended, so that no
+    /// token follows.
     pub ladder: Option<Ladder>,
-    /// The best score.
+    /// The score of the top token.
     best: f64,
     labels: Vec<String>,
     samples: Vec<(usize, String)>,
@@ -53,7 +56,8 @@ pub struct Place {
 struct Word {
     label: String,
     note: String,
-    /// Whether it is the token that a lesson is about, which needs no row of its own while it is among the best.
+    /// Whether this entry is the single token that a lesson is about, and not a word that the user watches. That token
+    /// needs no extra row while it is among the chart's top tokens.
     is_one_token: bool,
     tokens: Vec<WordToken>,
 }
@@ -62,11 +66,13 @@ struct Word {
 struct WordToken {
     rank: usize,
     gap: f64,
-    /// The scores among which it is drawn. The first token has those of the place.
+    /// The compressed scores of all tokens at this token's position in the word. This is `None` for the word's first
+    /// token, which uses the scores in `Place::ladder`.
     ladder: Option<Ladder>,
 }
 
-/// A place that has yet to be scored.
+/// A text whose next-token scores are still to be computed, with the words to watch after it. Once the scores are
+/// known, it becomes a `Place`.
 pub struct PlacePlan {
     pub text: Prefix,
     words: Vec<WordTokens>,
@@ -74,45 +80,51 @@ pub struct PlacePlan {
 }
 
 impl Place {
-    /// A place without scores. `spelling` is for a whole text.
+    /// Makes the chart data for a text that no token follows, so it has the reply but no scores. `spelling` must be set
+    /// up for the start of the text.
     pub fn ended(text: &Prefix, spelling: &Spelling) -> Self {
         let (prompt, reply) = text.ids.split_at(text.ids.len() - text.reply_length);
         let reply = cells::tail(&spelling.after(prompt).pieces(reply).concat(), REPLY_CELLS);
         Self { reply: in_type(&reply, None), ..Self::default() }
     }
 
-    /// Whether nothing can follow this text, because the model has ended it or has no more room.
+    /// Returns whether no token can follow `text`, because the model has written an end token or its context is full.
     pub fn has_ended(text: &Prefix, scorer: &ScorerInfo) -> bool {
         let is_stop = text.reply_length > 0 && text.ids.last().is_some_and(|&last| scorer.vocabulary.is_stop(last));
         is_stop || text.ids.len() > scorer.context
     }
 }
 
-/// A token's label as a page has it. `spelling` is for what follows the text.
+/// Returns a token's spelling as a page shows it. `spelling` must be set up, with `Spelling::after`, for the text that
+/// the token follows.
 pub fn label(id: TokenId, spelling: &Spelling) -> String {
     in_type(&spelling.label(id), None)
 }
 
 impl PlacePlan {
-    /// A word for which the model has no room after this text is left out.
+    /// Plans the scoring of `text` and of the watched words after it. A word that wouldn't fit into the model's context
+    /// is left out.
     pub fn new(text: Prefix, watching: &Watching) -> Self {
         let split = |word: &String| WordTokens::after(&text, word, watching.model.as_ref()?).ok();
         Self { words: watching.words.list().iter().filter_map(split).collect(), token: watching.token, text }
     }
 
-    /// The text itself, and then each text that comes before a later token of a watched word.
+    /// Returns the queries to send to the model. The first asks for the next-token scores after the text. For a watched
+    /// word of several tokens, one more query asks for the scores of each token after the word's first.
     pub fn queries(&self) -> impl Iterator<Item = Query> {
         let befores =
             self.words.iter().flat_map(|word| (1..word.ids.len()).map(|length| self.text.then(&word.ids[..length])));
         [self.text.clone()].into_iter().chain(befores).map(Query::next)
     }
 
-    /// `answers` gives the scores for its queries, and `spelling` is for a whole text.
+    /// Builds the chart data from the model's scores. `answers` has the scores for each query from `queries`, in order.
+    /// `spelling` must be set up for the start of the text.
     pub fn place(&self, answers: &[Arc<Scores>], spelling: &Spelling, naming: Naming) -> Place {
         let (scores, mut later) = (&answers[0], answers[1..].iter());
         let next = spelling.after(&self.text.ids);
         let ladder = Ladder::of(scores);
-        // A token without any chance has an endless gap, which JSON can't hold. It lies past the ladder's end anyway.
+        // A token with a chance of 0 is infinitely far behind the best, and JSON has no infinity, so the gap is capped.
+        // The cap does no harm, as such a token's rank is beyond the ranks whose scores are stored.
         let token = |scores: &Scores, id, ladder| WordToken {
             rank: scores.rank_of(id),
             gap: scores.behind(id).min(f64::MAX),

@@ -1,4 +1,5 @@
-//! The scores behind a page's live charts: at each chart, and along the ways that a reader is likely to go from there.
+//! Computes in advance the scores that a page's interactive charts need, since a page has no model. It covers the text
+//! of each chart, and the continuations that a reader is likely to generate from there.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,25 +14,30 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::TokenId;
 use crate::view::chart::BARS;
 
-/// A page holds so many ladders. With its names, each takes about 4 KB.
+/// The limit on how many sets of next-token scores (`Ladder`s) a page stores. Each takes about 4 KB, including its
+/// tokens' spellings.
 const MOST_LADDERS: usize = 320;
 const STEPS_BACK: usize = 60;
 const STEPS_ON: usize = 12;
-/// So many runs of draws have recorded random numbers, and each step back starts the next.
+/// The number of runs for which a page stores the random numbers of the draws. Each time the reader goes back in the
+/// text, the page moves on to the next run's numbers.
 const RUNS: u64 = 12;
-/// So many of those runs are followed all the way, and the others for a few tokens.
+/// The number of a chart's sampled runs whose scores are stored for the full `STEPS_ON` tokens. The other runs are
+/// stored for only `FEW_STEPS` tokens.
 const LONG_RUNS: u64 = 3;
 const FEW_STEPS: usize = 3;
 const AT_A_CHART: Naming = Naming { best: 1000, sample_step: 1.02 };
 const FURTHER_ON: Naming = Naming { best: 30, sample_step: 1.12 };
 const TEXTS_A_PASS: usize = 32;
 
-/// How far back a chart can step: to the prompt, if that is near.
+/// Returns the shortest text to which the reader can take the chart back by removing tokens. That is the prompt, unless
+/// the reply has more than `STEPS_BACK` tokens.
 fn first_text(chart: &LiveChart) -> Prefix {
     chart.text.cut(chart.text.ids.len() - chart.text.reply_length.min(STEPS_BACK))
 }
 
-/// For each run, the random number at each position from the chart's first text on.
+/// Returns the random numbers for the chart's draws. Each of the `RUNS` runs has one number for each token position,
+/// starting at the end of `first_text`.
 pub fn draws(chart: &LiveChart) -> Vec<Vec<f64>> {
     let positions = first_text(chart).ids.len()..chart.text.ids.len() + STEPS_ON;
     let run =
@@ -44,27 +50,30 @@ pub struct RecordedPlace {
     #[serde(flatten)]
     place: Place,
     parent: Option<usize>,
-    /// By rank, a token's label and the place that it leads to.
+    /// The stored continuations of this text. The key is the rank of the next token, and the value is that token's
+    /// spelling and the index in `Recording::places` of the text that results.
     next: BTreeMap<usize, (String, usize)>,
     #[serde(skip)]
     text: Prefix,
-    /// A chart whose spelling and watched words it has.
+    /// The index of the chart whose token spelling and watched words are used for this text.
     #[serde(skip)]
     chart: usize,
     #[serde(skip)]
     naming: Naming,
-    /// The best tokens, each with the model's own chance for it. There are none until the place is scored.
+    /// The likeliest next tokens after this text, each with the model's own chance. The vector is empty until the text
+    /// has been scored.
     #[serde(skip)]
     best: Vec<(TokenId, f64)>,
-    /// The model's own chance of getting here from a chart.
+    /// The model's own chance of generating this text, starting from the text of a chart.
     #[serde(skip)]
     likelihood: f64,
 }
 
-/// Goes from place to place, and so has them recorded. It first takes its given tokens, and then draws.
+/// A simulated reader who extends a text one token at a time, so that the scores after each text on the way get stored.
+/// It first appends the tokens in `given`, and then draws tokens at random.
 struct Walker {
     place: usize,
-    /// The last of these is taken first.
+    /// The tokens to append before any are drawn, in reverse order, so that the next one can be popped off the end.
     given: Vec<TokenId>,
     sampling: Sampling,
     seed: u64,
@@ -72,7 +81,8 @@ struct Walker {
 }
 
 impl Walker {
-    /// A walker that only has its place scored, after it has taken any given tokens.
+    /// Makes a simulated reader who starts at the stored text `place`, appends the tokens in `given` and makes no
+    /// draws. It serves to get those texts scored.
     fn at(place: usize, given: Vec<TokenId>) -> Self {
         Self { place, given, sampling: Sampling::default(), seed: 0, draws_left: 0 }
     }
@@ -81,9 +91,10 @@ impl Walker {
 pub struct Recording<'a> {
     charts: &'a [&'a LiveChart],
     pub places: Vec<RecordedPlace>,
-    /// Where each chart first stands.
+    /// For each chart, the index in `places` of the text that the chart shows at first.
     pub starts: Vec<usize>,
-    /// How many ladders the places hold, or will hold once they are scored.
+    /// How many sets of next-token scores the texts in `places` have in total, counting those that are still to be
+    /// computed.
     ladders: usize,
 }
 
@@ -99,7 +110,8 @@ impl<'a> Recording<'a> {
         for &place in recording.starts.iter().chain(&firsts) {
             (recording.places[place].naming, recording.places[place].likelihood) = (AT_A_CHART, 1.0);
         }
-        // What is needed most comes first, as the room may run out.
+        // The page may reach its size limit, so the essential continuations (`needed`) are recorded before the optional
+        // ones (`welcome`).
         let (mut needed, mut welcome) = (Vec::new(), Vec::new());
         for ((chart, &start), &first) in charts.iter().zip(&recording.starts).zip(&firsts) {
             let Settings { sampling, seed, .. } = &chart.settings;
@@ -139,7 +151,8 @@ impl<'a> Recording<'a> {
         Ok(recording)
     }
 
-    /// Charts that start from the same text, and watch the same, share their places.
+    /// Returns the index in `places` of the shortest text that this chart can go back to, and adds that text if it is
+    /// new. Charts share the entry if they have the same such text and watch the same words and token.
     fn first_place(&mut self, chart: usize) -> usize {
         let text = first_text(self.charts[chart]);
         let watched = |chart: usize| (&self.charts[chart].watching.words, self.charts[chart].watching.token);
@@ -164,7 +177,8 @@ impl<'a> Recording<'a> {
         self.places.len() - 1
     }
 
-    /// The place after this token, which is added if it is new.
+    /// Returns the index in `places` of the text that results from appending the token `id` to the text at index
+    /// `from`. The text is added if it is new.
     fn after(&mut self, from: usize, rank: usize, id: TokenId, chance: f64) -> usize {
         let RecordedPlace { next, text, chart, likelihood, .. } = &self.places[from];
         if let Some(&(_, known)) = next.get(&rank) {
@@ -176,10 +190,11 @@ impl<'a> Recording<'a> {
         added
     }
 
-    /// Adds the places that a draw is likeliest to reach, as far as there is room, and gives them.
+    /// Adds a batch of the texts that a draw is likeliest to reach and that aren't stored yet, as far as the page's
+    /// size limit allows. Returns their indexes in `places`.
     fn likeliest_unrecorded(&mut self) -> Vec<usize> {
         let mut open = Vec::new();
-        // Typed-in scores are the same everywhere, and not worth more room.
+        // Typed-in scores are the same after every text, so no more of the page's space is spent on them.
         for (index, place) in self.places.iter().enumerate().filter(|(_, place)| place.text.source.scorer.reads_text())
         {
             let unrecorded = (1..).zip(&place.best).filter(|(rank, _)| !place.next.contains_key(rank));
@@ -195,7 +210,9 @@ impl<'a> Recording<'a> {
         added
     }
 
-    /// All go one token at a time, until they are done or there are so many ladders. Gives the place at which each ends.
+    /// Advances all the simulated readers in `walkers` one token at a time, and stores the scores after each text that
+    /// they reach. No new text is added once `most` sets of scores are stored. Returns the index of the text at which
+    /// each reader stopped.
     fn walk(
         &mut self,
         mut walkers: Vec<Walker>,
@@ -210,7 +227,8 @@ impl<'a> Recording<'a> {
                 let Walker { place, given, .. } = &walkers[index];
                 let text = &self.places[*place].text;
                 let scorer = engine.info(&text.source)?;
-                // The user's own text may go on past an end token.
+                // An end token normally stops a text, but tokens that the user supplied may continue past one, as long
+                // as they fit the context.
                 if !Place::has_ended(text, &scorer) || (!given.is_empty() && text.ids.len() <= scorer.context) {
                     by_place.entry(*place).or_default().push(index);
                 }
@@ -226,7 +244,8 @@ impl<'a> Recording<'a> {
         Ok(walkers.into_iter().map(|walker| walker.place).collect())
     }
 
-    /// Fills these places, and gives the scores of each.
+    /// Runs the model on the texts at these indexes, stores the chart data for each text, and returns each text's
+    /// next-token scores.
     fn score(&mut self, places: impl Iterator<Item = usize>, engine: &mut Engine) -> Result<Vec<Arc<Scores>>> {
         let plan = |index: usize| {
             (index, PlacePlan::new(self.places[index].text.clone(), &self.charts[self.places[index].chart].watching))
@@ -247,12 +266,14 @@ impl<'a> Recording<'a> {
         Ok(plans.iter().map(fill).collect())
     }
 
-    /// Gives true if the walker has moved.
+    /// Advances the simulated reader `walker` by one token. Returns false if it has no token left to take, or if its
+    /// next text is new and the page already stores `most` sets of scores.
     fn step(&mut self, walker: &mut Walker, scores: &Scores, most: usize) -> bool {
         let RecordedPlace { place, text, chart, next, .. } = &self.places[walker.place];
         let rank = match (walker.given.pop(), &place.ladder) {
             (Some(id), _) => scores.rank_of(id),
-            // The draw falls where it will on the page, which has the ladder in the place of the scores.
+            // The draw uses the compressed scores (`ladder`) and not the exact ones, so that it picks the same token as
+            // the page's script will.
             (None, Some(ladder)) if walker.draws_left > 0 => {
                 walker.draws_left -= 1;
                 let distribution = text.distribution(
