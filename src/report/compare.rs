@@ -1,4 +1,4 @@
-//! The greedy run beside sampled ones.
+//! Writes the report of the `compare` command, which sets the greedy run beside sampled runs.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ struct RunFields {
     kind: &'static str,
     /// The run's seed. Only a sampled run has one.
     seed: Option<u64>,
-    /// The run's temperature. The user's own text has none.
+    /// The run's temperature. It is `None` for a text that the user supplied.
     temperature: Option<f64>,
     ids: Vec<TokenId>,
     #[serde(flatten)]
@@ -45,7 +45,7 @@ struct RunFields {
     repetition: f64,
     mean_log_probability: Option<f64>,
     raw_probabilities: Vec<Option<f64>>,
-    /// The beams that were dropped on the way. Only a beam search has them.
+    /// The candidate texts that a beam search discarded along the way. This is `None` for every other kind of run.
     #[serde(skip_serializing_if = "Option::is_none")]
     dropped: Option<Vec<DroppedBeam>>,
 }

@@ -1,4 +1,5 @@
-//! JSON and CSV in which users' text stays text.
+//! Writes JSON and CSV with escaping, so that a user's text can't act as a terminal control code or a spreadsheet
+//! formula.
 
 use std::fmt::Write;
 
@@ -20,9 +21,10 @@ pub fn json(value: &Value) -> Result<String> {
     Ok(text + "\n")
 }
 
-/// How a report's JSON becomes its CSV.
+/// Describes how a report's JSON is turned into CSV: which JSON values are the rows, and which of their fields are the
+/// columns.
 pub struct Table {
-    /// Each heading, with the JSON pointer to its cell within a row.
+    /// For each CSV column, its heading and the JSON pointer that finds its value within a row.
     columns: Vec<(String, String)>,
     rows: RowsOf,
 }
@@ -30,26 +32,26 @@ pub struct Table {
 type RowsOf = Box<dyn Fn(&Value) -> Vec<Value>>;
 
 impl Table {
-    /// Makes a table of the rows that `rows` picks from a report. `columns` are paths within a row, such as
-    /// `first/label`.
+    /// Describes a CSV table. The function `rows` extracts the rows from a report's JSON. Each of `columns` is the path
+    /// to a value within a row, such as `first/label`.
     pub fn new(columns: &[&str], rows: impl Fn(&Value) -> Vec<Value> + 'static) -> Self {
         let columns = columns.iter().map(|path| (path.replace('/', "_"), format!("/{path}"))).collect();
         Self { columns, rows: Box::new(rows) }
     }
 
-    /// Makes a table with a row for each object in these fields of the report.
+    /// Describes a CSV table that has a row for each object found under the keys `fields` of a report's JSON.
     pub fn of_fields(fields: &'static [&'static str], columns: &[&str]) -> Self {
         Self::new(columns, |report| fields.iter().flat_map(|&field| items(&report[field])).cloned().collect())
     }
 
-    /// Adds a column under a heading of its own.
+    /// Adds a CSV column named `heading`, whose value is found by following the keys in `path` within each row.
     pub fn and(mut self, heading: &str, path: &[&str]) -> Self {
         let pointer = path.iter().map(|name| format!("/{}", name.replace('~', "~0").replace('/', "~1"))).collect();
         self.columns.push((heading.into(), pointer));
         self
     }
 
-    /// Adds a further row for each object in this field of the report.
+    /// Appends a CSV row for each object found under the key `field` of the report's JSON.
     pub fn followed_by(self, field: &'static str) -> Self {
         let rows = move |report: &Value| [(self.rows)(report), items(&report[field]).into()].concat();
         Self { columns: self.columns, rows: Box::new(rows) }
@@ -66,7 +68,8 @@ impl Table {
     }
 }
 
-/// Gives the items of a list. Null has no items, and any other value is its own only item.
+/// Returns a JSON value as a slice: the elements of an array, nothing for null, and otherwise the value itself as the
+/// only element.
 pub fn items(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
@@ -79,7 +82,8 @@ fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(" "),
-        // A spreadsheet would run these as formulas; the apostrophe tells it not to.
+        // A spreadsheet would run a cell that starts with one of these characters as a formula. A leading apostrophe
+        // makes it plain text.
         Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{}", printable(text)),
         Value::String(text) => printable(text),
         other => other.to_string(),

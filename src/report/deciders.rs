@@ -1,4 +1,4 @@
-//! The tokens that decide a reply's answer, as data and in words.
+//! Reports the deciding tokens of a reply, both as JSON fields and as printed text.
 
 use std::fmt::Write;
 
@@ -18,7 +18,8 @@ use crate::view::margin::quoted;
 pub struct DeciderFields {
     answer: Option<String>,
     deciders: Vec<Decider>,
-    /// How many rivals are close, and how many of them couldn't be followed to the end of an answer.
+    /// The number of rival tokens that came close to a token of the reply. `unfinished_rivals` counts those whose
+    /// continuation couldn't be generated as far as the end of an answer.
     close_rivals: usize,
     unfinished_rivals: usize,
 }
@@ -49,7 +50,8 @@ impl DeciderFields {
         }
     }
 
-    /// The reply's answer, and a table of the tokens that would change it.
+    /// Returns printed text that states the reply's answer, followed by a table of the rival tokens that would change
+    /// that answer.
     pub fn text(&self, request: &Request, greedy: &Run) -> Result<String> {
         let shown = |answer: &Option<String>| answer.as_ref().map_or("none".into(), |answer| quoted(answer, 40));
         let mut text = format!("\nAnswer: {}. ", shown(&self.answer));

@@ -1,4 +1,4 @@
-//! Where two models part.
+//! Writes the report of the `diff` command, which shows where two models' predictions for the same text differ.
 
 use anyhow::Result;
 use serde::Serialize;

@@ -1,4 +1,5 @@
-//! Reads an earlier report of the repeat check, and says what has changed since.
+//! Reads an earlier JSON report of the `repeat` command, which sends one request many times, and says what has changed
+//! since.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -38,7 +39,7 @@ pub struct Size {
 #[derive(Deserialize)]
 struct InputKind {
     chat: Option<bool>,
-    /// The prompt in words, which only a report about a server has.
+    /// The prompt as text. Only a report about a server has this, as other reports give the prompt as token ids.
     prompt: Option<String>,
     logits: Option<String>,
     probs: Option<String>,
@@ -69,7 +70,8 @@ pub struct Change {
     pub outputs_changed: bool,
     #[serde(skip)]
     is_complete: bool,
-    /// The first index into `ids` at which an output of one report leaves all outputs of the other.
+    /// The earliest token index at which an output in one of the two reports differs from every output in the other
+    /// report. It is `None` if there is no such output.
     diverges_at: Option<usize>,
 }
 
@@ -88,14 +90,15 @@ impl Earlier {
             None if chat == Some(true) => Input::Chat(settings(text)?),
             None => prompt.map_or_else(|| Input::Ids(results.prompt_ids.clone()), Input::Text),
         };
-        // The resources belong to the machine, so a file doesn't set them.
+        // Resource limits, such as the number of threads, depend on the current machine, so they aren't read from the
+        // report.
         let setup =
             Setup { settings: settings(text)?, arithmetic: settings(text)?, spec: settings(text)?, ..Setup::fresh() };
         Ok(Self { setup, size: settings(text)?, input, results })
     }
 
-    /// Checks that the model has the earlier report's tokens. The prompt and the outputs are ids, which mean nothing to
-    /// a model with other tokens.
+    /// Checks that the current model has the same vocabulary as the earlier report's model. The report stores its
+    /// prompt and outputs as token ids, which would mean something else in another vocabulary.
     pub fn check_tokens(&self, request: &Request) -> Result<()> {
         let then = &self.setup.spec.model;
         let now = &request.setup.spec.model;
@@ -113,7 +116,8 @@ impl Earlier {
             self.results.outputs.iter().map(|output| (&output.ids[..], output.count)).collect();
         now.sort_unstable();
         then.sort_unstable();
-        // In sorted order, the most similar output is a neighbour of the place where this one would go.
+        // `leaves` returns the longest start that `ids` shares with any of `others`, or `None` if `ids` is one of them.
+        // `others` is sorted, so only the two neighbours of the point where `ids` would be inserted need checking.
         let leaves = |ids: &[TokenId], others: &[(&[TokenId], usize)]| {
             let place = others.binary_search_by_key(&ids, |other| other.0).err()?;
             others.iter().skip(place.saturating_sub(1)).take(2).map(|other| shared_start(ids, other.0)).max()
@@ -126,7 +130,8 @@ impl Earlier {
             .min();
         let fingerprint_changed = self.results.fingerprint != request.fingerprint()
             || self.results.server_fingerprints != runs.requests.fingerprints;
-        // Counts can be compared only between equal numbers of runs, and on a server they vary by chance.
+        // How often each output came is compared only if both reports have the same number of runs. It is never
+        // compared for a server, where those counts vary by chance.
         let total =
             |outputs: &[(&[TokenId], usize)]| outputs.iter().map(|&(_, count)| count).fold(0, usize::saturating_add);
         let counts_matter = total(&now) == total(&then) && request.capabilities().takes_arithmetic;
@@ -154,8 +159,8 @@ pub(super) fn check_label(text: &str, newest: u64) -> Result<()> {
     Ok(())
 }
 
-/// One part of the report's `settings`. Reading each part on its own keeps the line of a mistake,
-/// which flattening them would lose.
+/// Deserialises the fields of `T` from the `settings` object of the report `text`. Each group of settings is read
+/// separately, because `#[serde(flatten)]` would lose the line number of an error.
 fn settings<T: DeserializeOwned>(text: &str) -> Result<T> {
     #[derive(Deserialize)]
     struct Part<T> {

@@ -1,4 +1,5 @@
-//! A given reply, token by token, under the answer in words.
+//! Writes the report of the `explain` command: a summary of whether the settings could have written a given reply, and
+//! then the numbers for each of its tokens.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -12,7 +13,7 @@ use crate::token::TokenId;
 use crate::view::explain::blocks;
 use crate::view::grid::Block;
 
-/// A longer reply has only its least likely tokens in a printed table.
+/// The maximum number of tokens in the printed table. For a longer reply, only the least likely tokens are listed.
 pub(super) const MOST_ROWS: usize = 60;
 const COLUMNS: &[&str] = &[
     "position",

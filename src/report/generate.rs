@@ -1,4 +1,4 @@
-//! One run, step by step.
+//! Writes the report of the `generate` command, which lists one run token by token.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! A room's guesses for the next word.
+//! Writes the report of the guesses that students in a room made for the next word.
 
 use anyhow::Result;
 use serde_json::json;
@@ -10,7 +10,8 @@ use crate::token::TokenId;
 
 const COLUMNS: &[&str] = &["text", "count", "raw_probability", "probability", "model_probability"];
 
-/// Reports a room's guesses. `words` has the model's chances for the first few of the guesses that are shown.
+/// Reports the students' guesses for the next word. `words` has the model's chances for the first few words of
+/// `guesses.shown`, in the same order.
 pub fn report(request: &Request, guesses: &RoomGuesses, words: &[WordChance]) -> Result<Report> {
     let room = guesses.distribution(&request.setup.settings.sampling);
     let guess = |(index, (text, count)): (usize, &(String, usize))| {

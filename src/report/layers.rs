@@ -1,4 +1,4 @@
-//! The best tokens after each layer.
+//! Writes the report of which next tokens would lead if the model stopped after each of its layers.
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -44,8 +44,8 @@ const COLUMNS: &[&str] = &[
     "router/gap",
 ];
 
-/// Reports each layer's best tokens. In JSON and CSV, the stages act on each layer as they do on the last, which is
-/// `next`'s chart.
+/// Reports the `top` best tokens after each of the model's layers. In JSON and CSV, the sampling stages are applied to
+/// every layer's scores, so the last layer matches the output of the `next` command.
 pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
     let mut layers = Vec::new();
     for (layer, read) in (1..).zip(&lens.layers) {
@@ -70,7 +70,7 @@ pub fn report(request: &Request, lens: &Lens, top: usize) -> Result<Report> {
     request.report(json!({ "top": top }), json!({ "layers": layers }), table, &text(request, lens, top))
 }
 
-/// Gives one CSV row for each candidate of each layer.
+/// Flattens the report's JSON into CSV rows, one for each listed token of each layer.
 fn rows(report: &Value) -> Vec<Value> {
     let mut rows = Vec::new();
     for layer in items(&report["layers"]) {

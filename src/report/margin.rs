@@ -1,4 +1,4 @@
-//! The margin as data.
+//! Defines the fields with which a margin appears in JSON reports.
 
 use serde::Serialize;
 

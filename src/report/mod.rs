@@ -1,4 +1,5 @@
-//! Results as text, JSON and CSV, for the commands and for export. The JSON fields are a contract.
+//! Formats results as text, JSON and CSV, for the commands and for export. Users' scripts rely on the JSON fields, so
+//! they must stay stable.
 
 pub mod audit;
 pub mod compare;
@@ -58,8 +59,8 @@ pub struct Token {
     label: String,
 }
 
-/// A chat as it stands in a report's `settings`. `system` and `reply_start` repeat parts of the whole chat's
-/// `messages`.
+/// A chat as it appears in the `settings` of a JSON report. `system` and `reply_start` repeat the system message and
+/// the given start of the reply, which are also in `messages`.
 #[derive(Serialize)]
 struct ChatInForce<'a> {
     chat: bool,
@@ -96,7 +97,8 @@ impl Request<'_> {
         self.provenance.capabilities
     }
 
-    /// Gives the spelling for a report, in which no word is ever masked.
+    /// Returns the `Spelling` that turns tokens into text for a report. Unlike the screen, a report never masks
+    /// offensive words.
     fn spelling(&self) -> Spelling {
         Spelling::new(self.vocabulary.clone(), Mask::Off)
     }
@@ -105,14 +107,14 @@ impl Request<'_> {
         self.prompt.source.fingerprint(&self.provenance.hash)
     }
 
-    /// Makes a report with the fields and the heading that all commands share. `own` holds the command's own settings,
-    /// and `text` follows the heading.
+    /// Makes a report with the JSON fields and the printed heading that all commands share. `own` is the settings that
+    /// are specific to the command, and `text` is printed after the heading.
     fn report(&self, own: Value, body: impl Serialize, table: Table, text: &str) -> Result<Report> {
         self.report_on_rows(&[], own, body, table, text)
     }
 
-    /// Makes a report about many prompts. `rows` has a sampling for each set of settings that the prompts' own requests
-    /// give.
+    /// Makes a report like `Self::report`, but about many prompts, each of which may have sampling settings of its own.
+    /// `rows` lists the distinct settings among those prompts.
     fn report_on_rows(
         &self,
         rows: &[Sampling],
@@ -142,7 +144,8 @@ impl Request<'_> {
             chat: Option<ChatInForce<'a>>,
             #[serde(flatten)]
             request_limits: Option<RequestLimits>,
-            /// The prompt in words, for a server, whose token ids mean nothing outside this run.
+            /// The prompt as text. It is given only for a server, because neartie makes up the ids of a server's
+            /// tokens, and they mean nothing once the program exits.
             #[serde(skip_serializing_if = "Option::is_none")]
             prompt: Option<String>,
             #[serde(flatten)]
@@ -156,7 +159,8 @@ impl Request<'_> {
         let is_in_words = chat.is_none() && !self.capabilities().shows_tokenizer;
         let prompt = is_in_words.then(|| self.vocabulary.text(&self.prompt.ids));
         let sampling = &self.setup.settings.sampling;
-        // An audit has a chat for each row, so an empty chat stands in for them.
+        // An audit of chats has a different chat in each row, and none for the report as a whole. An empty chat is used
+        // in their place, to ask the server's client which settings a chat request would send.
         let sent_chat = chat.as_ref().map(|chat| chat.whole.clone());
         let sent_chat = sent_chat.or((own["chat"] == true).then(|| Chat::asking("")));
         let left_by_rows: Vec<Vec<&str>> = server
@@ -165,7 +169,8 @@ impl Request<'_> {
             .collect();
         let mut server = server.as_ref().map(|server| server.summary(sent_chat, sampling));
         let request_limits = server.as_ref().map(|server| server.request_limits);
-        // These settings have no value for the request as a whole, though a row may have its own.
+        // These are the names of the settings that the request leaves to the server's defaults. A single row of an
+        // audit may still set them.
         let own_settings = server.as_ref().map(|server| server.own_settings.clone()).unwrap_or_default();
         if let Some(server) = &mut server {
             let rows_leaving = |name: &&str| left_by_rows.iter().filter(|left| left.contains(name)).count();
@@ -223,7 +228,7 @@ impl Request<'_> {
         Ok(Report { json, table, text: format!("{heading}\n{text}") })
     }
 
-    /// Gives all that a run says, on one line.
+    /// Returns the run's whole reply on one line, including any thinking or refusal.
     fn said(&self, run: &Run) -> String {
         one_line(&run.message(self.vocabulary).shown())
     }
@@ -235,7 +240,7 @@ impl Request<'_> {
 }
 
 impl Report {
-    /// Gives the report's JSON with only these fields.
+    /// Returns the report's JSON, reduced to the top-level fields in `names`.
     pub fn fields(mut self, names: &[&str]) -> Value {
         names.iter().map(|&name| (name, self.json[name].take())).collect()
     }

@@ -1,4 +1,4 @@
-//! The distribution for the next token.
+//! Writes the report of the `next` command, which lists the chances of the next token.
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -16,7 +16,7 @@ use crate::view::grid::table;
 #[derive(Serialize)]
 struct Next {
     candidates: Vec<Candidate>,
-    /// How many tokens the stages keep. It is `None` if that would count tokens that a server didn't show.
+    /// The number of tokens that no stage has cut. It is `None` if those include tokens that a server didn't show.
     kept: Option<usize>,
     tail: Rest,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,9 +32,10 @@ struct Next {
 #[derive(Serialize)]
 struct LeftBySchema {
     allowed: usize,
-    /// The model's own chance for the allowed tokens together. It is `None` on a server, which shows only some of them.
+    /// The sum of the model's own chances for all the tokens that the schema allows. It is `None` for a server, which
+    /// shows only some of those tokens.
     raw_probability: Option<f64>,
-    /// Those of the model's own best tokens that the schema forbids.
+    /// The tokens that are among the model's own best, but that the schema forbids.
     forbidden: Vec<Candidate>,
 }
 
@@ -47,12 +48,13 @@ struct Rest {
 
 #[derive(Serialize)]
 struct Candidate {
-    /// The rank, which is `None` for a token that a server wrote from outside its best few.
+    /// The token's rank. It is `None` if a server wrote this token although it wasn't among the best few that the
+    /// server showed.
     rank: Option<usize>,
     #[serde(flatten)]
     token: Token,
     logit: f64,
-    /// The logit after penalties and bias. A ban makes it minus infinity.
+    /// The token's logit after any penalties and bias have been applied. It is minus infinity for a banned token.
     adjusted_logit: f64,
     raw_probability: f64,
     probability: Option<f64>,
@@ -157,7 +159,8 @@ fn text(next: &Next, distribution: &Distribution, tie_gap: f64) -> String {
     format!("{table}\ngap {} · top two {} · {ending}\n{schema}", format::gap(next.gap), format::odds(next.odds))
 }
 
-/// Where the schema, penalties and bias have put the model's own best tokens.
+/// Returns a line for each of the model's `top` best tokens that the schema, a penalty or a bias has affected. The line
+/// says what happened to the token, and which rank and chance it had before.
 fn moved(request: &Request, distribution: &Distribution, top: usize) -> String {
     let scores = distribution.scores();
     let line = |(&id, own_rank): (&TokenId, usize)| {
@@ -182,7 +185,8 @@ fn moved(request: &Request, distribution: &Distribution, top: usize) -> String {
 }
 
 impl Report {
-    /// Adds the reports of the pinned charts to a report of `next`.
+    /// Adds the reports of pinned charts to a report of the `next` command. A pinned chart is one that the user has
+    /// kept for comparison.
     pub fn with_pins(mut self, pins: Vec<Self>) -> Self {
         self.json["pins"] = pins.into_iter().map(|pin| pin.json).collect();
         Self { table: Table::new(&[&["chart"], COLUMNS].concat(), rows_with_pins), ..self }

@@ -1,4 +1,4 @@
-//! The repeat check.
+//! Writes the report of the `repeat` command, which runs one request many times and lists the different outputs.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -26,7 +26,7 @@ struct Repeated<'a> {
     vocabulary_hash: String,
     outputs: Vec<OutputFields>,
     distinct: usize,
-    /// Whether every run has a reply, and every reply an answer.
+    /// Whether every run produced a reply, and every reply contains an answer.
     complete: bool,
     unchecked: usize,
     unanswered: usize,
@@ -41,7 +41,8 @@ struct Repeated<'a> {
 #[derive(Serialize)]
 struct Served<'a> {
     drift: Option<f64>,
-    /// Whether the runs went among other requests, with the cache warm and cold.
+    /// Whether neartie sent other requests between the runs, so that the server's prompt cache was sometimes warm and
+    /// sometimes cold.
     traffic: bool,
     failed: usize,
     failures: BTreeSet<&'a str>,
@@ -61,9 +62,9 @@ struct OutputFields {
 
 #[derive(Serialize)]
 struct Fork {
-    /// The index in `outputs` of the output that this one parts from.
+    /// The index in the report's `outputs` of the output from which this one branches off.
     from: usize,
-    /// The index in `ids` of the first token that differs.
+    /// The index, in the output's `ids`, of the first token at which the two outputs differ.
     at: usize,
     draw: Option<f64>,
     there: Side,
@@ -128,7 +129,8 @@ pub fn report(request: &Request, check: &RepeatCheck, against: Option<&Change>) 
     request.report(json!({ "n": length, "runs": runs.runs.len() }), &body, Table::new(COLUMNS, rows), &text)
 }
 
-/// Gives one CSV row for each output, and one for the runs that gave none.
+/// Returns one CSV row for each distinct output, and one more row that counts the runs that gave no output, if there
+/// were any.
 fn rows(report: &Value) -> Vec<Value> {
     let unchecked = (report["unchecked"] != 0).then(|| json!({ "hash": "unchecked", "count": report["unchecked"] }));
     items(&report["outputs"]).iter().cloned().chain(unchecked).collect()

@@ -1,4 +1,4 @@
-//! The near-ties of a prompt and its greedy continuation.
+//! Writes the report of the `ties` command, which lists the near-ties in a prompt and in its greedy reply.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -95,7 +95,8 @@ const COLUMNS: &[&str] = &[
     "rejoins",
 ];
 
-/// `with_details` adds the ties inside the prompt to the text, and where sampled runs leave.
+/// Makes the report of the near-ties in `found`. If `with_details` is true, the printed text also lists the near-ties
+/// inside the prompt, and says where sampled runs are likely to depart from the greedy reply.
 pub fn report(
     request: &Request,
     found: &Ties,
@@ -189,7 +190,8 @@ fn answer(request: &Request, found: &Ties) -> String {
     let TokenRace { position, first, second, gap } = margin.closest;
     let step = position - greedy.start.ids.len();
     let spelling = request.spelling();
-    // A long reply is quoted from shortly before the place where the two part.
+    // If the closest race comes late in the reply, the alternative reply is quoted only from a few tokens before that
+    // race.
     let skipped = if step > 12 { step - 6 } else { 0 };
     let other = request.vocabulary.text(&other[skipped..]);
     let other = quoted(&if skipped > 0 { format!("…{other}") } else { other }, 120);
@@ -214,7 +216,8 @@ fn word_table(request: &Request, influence: &Influence) -> String {
     format!("\n{}", table(["without the word", ">that gap moves", "", ""], words.iter().map(row)))
 }
 
-/// The near-ties after the prompt, or those inside it, each with where its tokens lead.
+/// Lists near-ties as printed text, each with the continuations that its tokens lead to. It lists those inside the
+/// prompt if `in_prompt` is true, and otherwise those in the reply.
 fn forks(request: &Request, found: &Found, greedy: &Run, in_prompt: bool) -> Result<String> {
     let whole = greedy.start.then(&greedy.ids());
     let ties: Vec<&Tie> = found.ties.iter().filter(|tie| tie.in_prompt == in_prompt).collect();
@@ -236,7 +239,8 @@ fn forks(request: &Request, found: &Found, greedy: &Run, in_prompt: bool) -> Res
     Ok(text)
 }
 
-/// Where sampled runs leave the greedy text.
+/// Returns printed text on how likely a sampled run is to depart from the greedy reply, and at which token that is
+/// likeliest.
 fn leaving(found: &Found, departures: Option<&Departures>) -> Result<String> {
     let Some(departures) = departures else {
         return Ok(

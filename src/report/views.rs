@@ -1,4 +1,5 @@
-//! The data behind the views that have no command: the tree, the precisions and the noise.
+//! Writes the JSON and CSV exports of the views that have no command of their own: the tree of paths, the comparison of
+//! precisions, and the simulated noise.
 
 use std::sync::Arc;
 
@@ -24,17 +25,19 @@ struct BranchRow {
     position: usize,
     how: Option<ChosenBy>,
     raw_probability: Option<f64>,
-    /// The gap between the two best tokens at the fork that the branch hangs from.
+    /// The gap between the two best tokens at the fork where this branch starts.
     gap: Option<f64>,
     ids: Vec<u32>,
     text: String,
     /// The chance of the branch's first token after all stages, if its fork is on the map.
     probability: Option<f64>,
-    /// How each of the branch's tokens was chosen. A path that was drawn may go on with tokens that weren't.
+    /// How each of the branch's tokens was chosen, for example by a draw or by the user. This can vary within one
+    /// branch.
     how_each: Vec<ChosenBy>,
 }
 
-/// Reports every branch of the tree. `margin` is a server's saved verdict on the prompt.
+/// Reports every branch of the tree of paths. `margin` is the saved margin of a server's reply to the prompt, if there
+/// is one.
 pub fn tree(
     request: &Request,
     tree: &Tree,
@@ -73,7 +76,7 @@ pub fn tree(
 struct Position {
     position: usize,
     precision: Precision,
-    /// The best token.
+    /// The top token at this position, in this precision.
     #[serde(flatten)]
     token: Token,
     logit: f64,
@@ -83,7 +86,8 @@ struct Position {
     change_probability: Option<f64>,
 }
 
-/// Every position of a scan, under each of its precisions.
+/// Reports the top token and its gap at every position of a text, once for each precision in which `scan` has scored
+/// that text.
 pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
     let mut positions = Vec::new();
     let start = request.prompt.ids.len();
@@ -104,7 +108,8 @@ pub fn scan(request: &Request, scan: &Scan) -> Result<Report> {
 }
 
 impl Report {
-    /// Adds the swapped experts to the report of a scan, for a mixture of experts.
+    /// Adds `swaps` to the JSON of a report on precisions. For a mixture-of-experts model, `swaps` lists where rounding
+    /// made a layer pick different experts.
     pub fn with_swaps(mut self, swaps: &Swaps) -> Result<Self> {
         self.json["experts"] = serde_json::to_value(swaps)?;
         Ok(self)

@@ -1,4 +1,4 @@
-//! Watched words, as an addition to the report of `next`.
+//! Adds the chances of watched words, which the user has asked about by name, to the report of the `next` command.
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use crate::text::mask::{Mask, Masker};
 use crate::view::grid::{Block, Grid};
 use crate::view::watched::{WordTable, figure, grid, label};
 
-/// One row for each word after each prompt.
+/// Returns the CSV rows for a prompt with several variants: one row for each watched word after each variant.
 fn rows_of_variants(report: &Value) -> Vec<Value> {
     let mut rows = Vec::new();
     for variant in items(&report["variants"]) {
@@ -23,7 +23,8 @@ fn rows_of_variants(report: &Value) -> Vec<Value> {
 }
 
 impl Report {
-    /// Adds the chances of these words. In CSV they follow the candidates, and have no rank.
+    /// Adds the chances of the watched `words` to the report. In CSV, their rows follow those of the top tokens, and
+    /// have no rank.
     pub fn with_watched(mut self, words: &[WordChance]) -> Self {
         self.json["watched"] = json!(words);
         let row = |word: &WordChance| {
@@ -34,8 +35,9 @@ impl Report {
         Self { table: self.table.followed_by("watched"), ..self }
     }
 
-    /// Adds the words' chances after each of the texts that fill a blank. In text and in CSV, these take the chart's
-    /// place.
+    /// Adds the watched words' chances after each variant of the prompt. `blank` is a placeholder in the prompt with
+    /// its list of values, and `texts` has the prompt filled in with each value. In printed text and in CSV, these
+    /// chances replace the list of top tokens.
     pub fn with_variants(mut self, blank: &Blank, texts: &[Prefix], chances: &[Vec<WordChance>]) -> Self {
         let variant = |((value, text), words): ((&String, &Prefix), &Vec<WordChance>)| json!({ "value": value, "prompt_ids": text.ids, "watched": words });
         self.json["watched"] = json!(chances.first());

@@ -1,4 +1,4 @@
-//! An earlier audit's JSON, and which of its prompts are those of this audit.
+//! Reads the JSON report of an earlier audit, and matches its prompts with those of the current audit.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::Path;
@@ -14,7 +14,7 @@ use crate::prompts::PromptSet;
 use crate::report::earlier::check_label;
 use crate::text::{fields, files};
 
-/// What `audit --json` wrote.
+/// An earlier audit, as read from the report that `audit --json` wrote.
 #[derive(Deserialize)]
 pub struct Baseline {
     pub(super) fingerprint: String,
@@ -60,7 +60,8 @@ pub(super) struct EarlierMargin {
     pub verdict: Verdict,
 }
 
-/// For each case of a set of prompts, the index of the baseline's prompt that it is, if any.
+/// For each prompt of the current audit, the index of the same prompt in the baseline, or `None` if the baseline
+/// doesn't have it.
 pub struct Pairing(pub(super) Vec<Option<usize>>);
 
 impl Baseline {
@@ -70,13 +71,14 @@ impl Baseline {
         parsed.with_context(|| format!("{} isn't a readable report from audit --json", path.display()))
     }
 
-    /// Whether it had expected answers, and so says which of its replies were right.
+    /// Returns whether the baseline audit had expected answers, and so records which of its replies were right.
     pub fn is_graded(&self) -> bool {
         self.prompts.iter().any(|prompt| prompt.is_right.is_some())
     }
 
-    /// Rows are matched by their id where both audits give them one, and otherwise by their text, so rows may come, go
-    /// and move. Rows that share an id are told apart by their text, and then by their order.
+    /// Matches each prompt in `set` with the same prompt in the baseline. Rows are matched by their id if they have one
+    /// in both audits, and otherwise by their text, so rows may be added, removed or reordered. Rows that share an id
+    /// are told apart by their text, and then by their order.
     pub fn pair_with(&self, set: &PromptSet) -> Pairing {
         let templates = self.settings.template.as_deref().unwrap_or_default();
         let mut by_id: HashMap<(&str, usize), VecDeque<usize>> = HashMap::new();
@@ -107,7 +109,8 @@ impl Baseline {
             by_text.into_iter().map(|((text, has_id), indexes)| ((text.into(), has_id), indexes)).collect();
         for (case, pair) in set.cases().zip(&mut pairs).filter(|(_, pair)| pair.is_none()) {
             let mut take = |has_id: bool| by_text.get_mut(&(case.text(), has_id))?.pop_front();
-            // Two rows with different ids are different rows, whatever their text.
+            // A row that has an id is matched by text only with a baseline row that has no id. Two rows with different
+            // ids are different rows, even if their text is equal.
             *pair = take(false).or_else(|| if case.id().is_none() { take(true) } else { None });
         }
         Pairing(pairs)

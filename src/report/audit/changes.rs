@@ -18,14 +18,16 @@ pub struct Changes {
     pub changed: Vec<Change>,
     /// How many prompts both audits checked.
     pub compared: usize,
-    /// How many only this audit has, and how many of the earlier one's are no longer in the file.
+    /// The number of prompts that only the current audit has. `removed` is the number of the baseline's prompts that
+    /// are no longer in the file.
     pub added: usize,
     pub removed: usize,
-    /// How many of the earlier one's `--limit` has left out.
+    /// The number of the baseline's prompts that the current audit skipped because of `--limit`.
     left_out: usize,
-    /// How many this audit couldn't check.
+    /// The number of prompts that the current audit couldn't check.
     unchecked: usize,
-    /// How many were right before and aren't now, and how many the other way round.
+    /// The number of prompts whose answer, or a field of it, was right in the baseline and isn't now. `better` is the
+    /// number whose answer wasn't right in the baseline and is now.
     pub worse: usize,
     pub better: usize,
 }
@@ -40,7 +42,8 @@ pub struct Change {
     prompt: String,
     #[serde(skip)]
     gist: String,
-    /// The first reply that the earlier audit didn't see, or else the first of all.
+    /// The prompt's reply in the current audit. If repeats gave several replies, this is the first that the baseline
+    /// doesn't have, or the very first if the baseline has them all.
     pub reply: String,
     pub earlier_reply: String,
     pub reply_changed: bool,
@@ -48,7 +51,7 @@ pub struct Change {
     earlier_verdict: Option<Verdict>,
     is_right: Option<bool>,
     earlier_is_right: Option<bool>,
-    /// Whether its answer, or one of its fields, was right before and isn't now.
+    /// Whether the prompt's answer, or one field of a JSON answer, was right in the baseline and isn't now.
     pub is_worse: bool,
 }
 
@@ -57,11 +60,13 @@ impl Change {
         (self.earlier_is_right, self.is_right) == (Some(false), Some(true))
     }
 
-    /// `None` if nothing has changed.
+    /// Compares one prompt's result in the current audit (`finding`) with its result in the baseline (`earlier`).
+    /// Returns `None` if nothing has changed.
     fn of(audit: &Audit, finding: &Finding, earlier: &EarlierPrompt) -> Option<Self> {
         let case = audit.case(finding);
         let first = finding.message(&audit.plan.model.tokenizer.vocabulary).answer();
-        // If only one audit read on past `-n`, its reply is longer without being another.
+        // An audit may generate past the token limit `-n` to reach the end of an answer. If only one of the two audits
+        // did so, a reply that merely extends the other reply counts as the same.
         let only_one_read_on = audit.was_read_on(finding) != earlier.read_on;
         let is_same = |now: &str, then: &str| {
             now == then || (only_one_read_on && (now.starts_with(then) || then.starts_with(now)))
@@ -99,7 +104,8 @@ impl Change {
 }
 
 impl Changes {
-    /// `pairing` is of the whole file, of which the audit may have only the first rows.
+    /// Compares `audit` with the baseline. The `Pairing` matches every prompt of the file with the baseline's prompts,
+    /// although `audit` may cover only the file's first rows.
     pub fn new(baseline: &Baseline, Pairing(pairs): &Pairing, request: &Request, audit: &Audit) -> Self {
         let paired = || audit.findings().filter_map(|finding| Some((finding, &baseline.prompts[pairs[finding.case]?])));
         let changed: Vec<Change> =
@@ -118,7 +124,8 @@ impl Changes {
         }
     }
 
-    /// A changed verdict alone doesn't count.
+    /// Returns the number of prompts whose reply differs from the baseline's. A prompt where only the verdict changed
+    /// isn't counted.
     pub fn changed_replies(&self) -> usize {
         self.changed.iter().filter(|change| change.reply_changed).count()
     }
@@ -127,7 +134,8 @@ impl Changes {
         self.changed.binary_search_by_key(&case, |change| change.case).ok().map(|place| &self.changed[place])
     }
 
-    /// The counts in a few sentences, which quote nothing of the user's.
+    /// Summarises the changes since the baseline in a few sentences. They contain only counts, and never quote a prompt
+    /// or a reply.
     pub fn summary(&self) -> String {
         let mut words = match self.compared {
             0 => "Against the earlier audit: no prompt could be compared.".into(),
@@ -164,7 +172,8 @@ impl fmt::Display for Changes {
             };
             let id = change.id.as_ref().map(|id| format!(" (id {})", quoted(id, 30))).unwrap_or_default();
             writeln!(f, "  line {}{id}: {}{trend}", change.line, quoted(&change.gist, 60))?;
-            // A reply that was only read further counts as the same, but it may still have earned another grade.
+            // A reply that was only generated to a greater length counts as unchanged, but its answer may still have
+            // got worse or better. Both replies are printed in that case too.
             if change.reply_changed || (!trend.is_empty() && change.reply != change.earlier_reply) {
                 writeln!(f, "    was {}\n    now {}", quoted(&change.earlier_reply, 200), quoted(&change.reply, 200))?;
             }

@@ -1,4 +1,4 @@
-//! The conditions under which an audit fails, for CI.
+//! Decides whether an audit passes or fails, so that it can be used as a check in CI.
 
 use super::changes::Changes;
 use crate::analysis::audit::{Audit, Finding, Grade};
@@ -23,7 +23,7 @@ pub enum FailOn {
 
 pub struct Gate<'a> {
     pub fail_on: &'a [FailOn],
-    /// The least share of all rows that must be right.
+    /// The smallest fraction of all rows that must be right for the audit to pass, as set by `--min-right`.
     pub min_right: Option<f64>,
     pub changes: Option<&'a Changes>,
 }
@@ -33,7 +33,8 @@ impl Gate<'_> {
         self.fail_on.contains(&kind)
     }
 
-    /// An answer without a margin may be as fragile as any, so it passes no gate on verdicts.
+    /// Returns whether `verdict` makes the audit fail under the `--fail-on` conditions. A missing verdict is treated
+    /// like "flips", because an answer that couldn't be measured may be just as fragile.
     fn fails_verdict(&self, verdict: Option<Verdict>) -> bool {
         match verdict {
             Some(Verdict::Flips) | None => self.has(FailOn::Flips) || self.has(FailOn::AtRisk),
@@ -42,7 +43,8 @@ impl Gate<'_> {
         }
     }
 
-    /// What is amiss with one prompt, in a word or two each: an answer that isn't right, and whatever else this gate fails on.
+    /// Lists what is wrong with one prompt's result, in a few words for each fault. An answer that isn't right, or that
+    /// has got worse, is always listed. A changed reply or a fragile verdict is listed only if `--fail-on` names it.
     pub fn faults(&self, audit: &Audit, finding: &Finding) -> Vec<&'static str> {
         let change = self.changes.and_then(|changes| changes.of_case(finding.case));
         let grade = audit.outcome(finding);
@@ -56,7 +58,8 @@ impl Gate<'_> {
         faults.into_iter().filter(|&(applies, _)| applies).map(|(_, name)| name).collect()
     }
 
-    /// Every reason for which the audit fails, each as a sentence that quotes nothing of the user's. None means that it passes.
+    /// Returns every reason why the audit fails, each as a sentence that never quotes a prompt or a reply. An empty
+    /// vector means that the audit passes.
     pub fn reasons(&self, audit: &Audit) -> Vec<String> {
         let tally = audit.tally(None);
         let mut reasons = Vec::new();
@@ -69,7 +72,8 @@ impl Gate<'_> {
         }
         let right = tally.right.unwrap_or(0);
         let share = right as f64 / tally.rows as f64;
-        // A share such as 70% isn't exact in binary, and 7 of 10 must reach it.
+        // A fraction such as 70% isn't exact in floating point. The small tolerance makes sure that 7 right out of 10
+        // meets a minimum of 70%.
         if let Some(least) = self.min_right.filter(|least| share < least - 1e-12) {
             let [share, least] = [share, least].map(percent);
             reasons.push(format!(

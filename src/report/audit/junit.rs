@@ -1,4 +1,5 @@
-//! An audit as JUnit XML, which CI services show as a list of tests: one for each row in each template.
+//! Writes an audit as JUnit XML, which CI services show as a list of tests. Each row of the file is one test, or one
+//! for each template if there are several.
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -9,7 +10,8 @@ use crate::prompts::Case;
 use crate::text::{cells, one_line, printable};
 
 const NAME: &str = "neartie audit";
-/// Every such report has these near its start and at its end, by which an earlier one is known.
+/// Two strings that every JUnit report of neartie's contains, near its start and at its end. They are used to recognise
+/// an existing file as an earlier report.
 pub const MARKS: [&str; 2] = ["<testsuites name=\"neartie audit\"", "</testsuites>"];
 
 pub fn report(audit: &Audit, gate: &Gate) -> Result<String> {
@@ -40,7 +42,8 @@ pub fn report(audit: &Audit, gate: &Gate) -> Result<String> {
         }
         report.add_test_suite(suite);
     }
-    // The gate can fail as a whole, as when no row could be compared. The report must not look green then.
+    // An audit can fail although no single test does, for example if no row could be compared with the baseline. A
+    // failing test is then added, so that the report doesn't look like a pass.
     let reasons = gate.reasons(audit);
     if report.failures + report.errors == 0 && !reasons.is_empty() {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
@@ -52,12 +55,13 @@ pub fn report(audit: &Audit, gate: &Gate) -> Result<String> {
     Ok(report.to_string()?)
 }
 
-/// XML has no way to write a control character, or the two code points that are no characters.
+/// Makes `text` safe for XML, which can't represent control characters or the code points U+FFFE and U+FFFF.
 fn text(text: &str) -> String {
     printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-/// A row's id names it from one run to the next. A row without one is named by its line and its words.
+/// Returns the name of the test for one row. This is the row's id if it has one, since that stays the same from audit
+/// to audit. Otherwise it is the row's line number and the start of its text.
 fn name(line: usize, case: Option<Case>) -> String {
     match case {
         Some(case) => {

@@ -1,7 +1,7 @@
-//! An audit's summary in Markdown, short enough for a comment on a pull request.
+//! Writes an audit's summary in Markdown, short enough for a comment on a pull request.
 //!
-//! Whatever a user or a model wrote stands in a code span, where it can't become a link, a mention or HTML. Such text
-//! is never put into a table, as renderers disagree on how a bar within a cell is escaped.
+//! All text that a user or a model wrote is put in a code span, where it can't become a link, an @-mention or HTML.
+//! Such text is never put into a table, because renderers disagree on how a `|` within a cell is escaped.
 
 use super::gate::Gate;
 use crate::analysis::audit::{Audit, Finding};
@@ -11,7 +11,8 @@ use crate::text::{cells, one_line};
 use crate::view::audit::listing::expected_and_answer;
 use crate::view::audit::sentences::{summary, winner};
 
-/// Every such summary begins and ends with these, by which an earlier one is known.
+/// The HTML comments with which every Markdown summary begins and ends. They are used to recognise an existing file as
+/// an earlier summary.
 pub const MARKS: [&str; 2] = ["<!-- neartie audit -->", "<!-- end of neartie audit -->"];
 const MOST_ROWS: usize = 20;
 const LONGEST_QUOTE: usize = 160;
@@ -21,7 +22,8 @@ fn code(text: &str) -> String {
     if text.is_empty() {
         return "*nothing*".into();
     }
-    // A span ends only at a run of backticks as long as the one that began it.
+    // A Markdown code span ends only at a sequence of as many backticks as began it, so the delimiter is made longer
+    // than any sequence of backticks in the text.
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, space) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
     format!("{fence}{space}{text}{space}{fence}")
@@ -47,7 +49,7 @@ pub fn report(audit: &Audit, gate: &Gate, model: &str) -> String {
 
     let mut amiss: Vec<&Finding> =
         audit.worst_first().into_iter().filter(|finding| !gate.faults(audit, finding).is_empty()).collect();
-    // What has got worse is what a reviewer has to see first.
+    // Rows that have got worse since the baseline go first, because a reviewer most needs to see them.
     amiss.sort_by_key(|finding| {
         !gate.changes.and_then(|changes| changes.of_case(finding.case)).is_some_and(|change| change.is_worse)
     });
@@ -61,7 +63,8 @@ pub fn report(audit: &Audit, gate: &Gate, model: &str) -> String {
     parts.join("\n\n") + "\n"
 }
 
-/// A heading over a list. `None` if the list is empty.
+/// Formats a Markdown heading followed by at most `most` of the `entries`, and says how many were left out. Returns
+/// `None` if there are no entries.
 fn section(heading: &str, entries: impl ExactSizeIterator<Item = String>, most: usize) -> Option<String> {
     let more = entries.len().saturating_sub(most);
     let list = entries.take(most).collect::<Vec<_>>().join("\n");

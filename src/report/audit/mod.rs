@@ -1,4 +1,4 @@
-//! An audit as JSON and CSV: each prompt's reply, answer and margin, and what stayed unchecked.
+//! Writes an audit as JSON and CSV, with each prompt's reply, answer and margin, and the rows that couldn't be checked.
 
 pub mod baseline;
 pub mod changes;
@@ -29,10 +29,11 @@ const VERSION: u64 = 3;
 struct Body<'a> {
     version: u64,
     summary: Score<'a>,
-    /// False if anything stayed unchecked.
+    /// Whether every row of the audit was checked.
     complete: bool,
     templates: Vec<Score<'a>>,
-    /// Indexes `templates`.
+    /// The indexes in `templates` of the templates that did best. This is `None` if the templates weren't all checked
+    /// on the same rows.
     best_templates: Option<Vec<usize>>,
     prompts: Vec<Prompt<'a>>,
     unchecked: Vec<Value>,
@@ -50,7 +51,8 @@ struct Score<'a> {
     tally: Tally,
     warning: Option<String>,
     confusion: Option<Vec<Value>>,
-    /// The counts of each expected field, by its name.
+    /// If the expected answers are JSON objects, this maps each field's name to its counts, such as how often it was
+    /// right.
     fields: Option<Map<String, Value>>,
 }
 
@@ -109,7 +111,8 @@ pub fn report(request: &Request, audit: &Audit, changes: Option<&Changes>) -> Re
     request.report_on_rows(&kinds_of_sampling(request, audit), settings, &body, csv(audit), &text)
 }
 
-/// One sampling for each set of settings that the rows' own requests give.
+/// Returns the distinct sampling settings among the audit's rows, as a row may be a request with settings of its own.
+/// The vector is empty for a local model.
 fn kinds_of_sampling(request: &Request, audit: &Audit) -> Vec<Sampling> {
     let mut kinds: Vec<Sampling> = Vec::new();
     for case in audit.set().cases().filter(|_| request.capabilities().writes_replies) {
@@ -204,14 +207,15 @@ fn unchecked(audit: &Audit, row: &Unchecked) -> Value {
     })
 }
 
-/// The worst first, and the unchecked last.
+/// Makes the audit's CSV table. The worst prompts come first, and the unchecked rows last.
 fn csv(audit: &Audit) -> Table {
     let cases: Vec<usize> = audit.findings().map(|finding| finding.case).collect();
     let order: Vec<usize> =
         audit.worst_first().iter().filter_map(|finding| cases.binary_search(&finding.case).ok()).collect();
     let rows = move |report: &Value| {
         let rows = order.iter().map(|&place| &report["prompts"][place]).chain(items(&report["unchecked"]));
-        // A table has no place for a summary, so every row repeats each field's count.
+        // CSV has no place for a summary, so the audit's totals for each field of the JSON answers are repeated in
+        // every row.
         let with_counts = |row: &Value| {
             let mut row = row.clone();
             row["field_counts"] = report["summary"]["fields"].clone();
