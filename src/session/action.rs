@@ -1,4 +1,4 @@
-//! What a user can ask of a session.
+//! The `Action` enum, which lists the commands that a user can give to a session.
 
 use super::slider::Slider;
 use super::way::Way;
@@ -18,14 +18,15 @@ pub enum Action {
     AddStage(Stage),
     AddWindow,
     Ban,
-    /// Moves the stage that has the focus. The next two switch and remove that stage.
+    /// Moves the focused stage earlier or later in the order of stages. `SwitchStage` turns the focused stage on or
+    /// off, and `RemoveStage` removes it.
     MoveStage(Way),
     SwitchStage,
     RemoveStage,
     Pipeline,
     Layers,
     Select(isize),
-    /// Selects the row or the place with this number, as a click does.
+    /// Selects the row, or the token position in a text, that has this index. A mouse click sends this action.
     SelectRow(usize),
     Find,
     Watch,
@@ -75,10 +76,10 @@ pub enum Action {
     Slide,
     OpenRoom,
     CloseRoom,
-    /// Shows the room's address.
+    /// Shows the URL at which students can join the room.
     Invite,
     AskRoom,
-    /// Shows or hides the room's votes on a lesson's question.
+    /// Shows or hides the students' votes on a lesson's question.
     Votes,
     Palette,
     Help,
@@ -86,7 +87,7 @@ pub enum Action {
     Open,
     Cancel,
 
-    // Each of the rest is one screen's own, or a few screens'.
+    // The actions below belong to one screen or a few screens, unlike the general actions above.
     Across(Way),
     Grow,
     Fold,
@@ -110,6 +111,7 @@ pub enum Action {
     DealFromRoom,
     LetThrough,
     LetAllThrough,
-    /// Goes to another surprise in a reply, or another parting in a diff.
+    /// Selects the next or previous notable token. In Explain that is a token that was unlikely or was cut, and in Diff
+    /// it is a position where the two models have different top tokens.
     NextPlace(Way),
 }

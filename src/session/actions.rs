@@ -1,4 +1,4 @@
-//! What each action does.
+//! Carries out each `Action` on a session.
 
 use super::screens::explore::influence;
 use super::screens::lab;
@@ -18,12 +18,14 @@ use crate::session::workspace::{chat, navigation, pending, pins, pipeline, scori
 use crate::text::mask::Mask;
 use crate::view::chart::RowNote;
 
-/// Who has to carry an action out.
+/// The result of `Session::act`, which says whether the session has dealt with the action or the front end must carry
+/// it out.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Handled {
-    /// The session has carried the action out, or has said why it can't.
+    /// The session has carried the action out, or has told the user why the action isn't available.
     BySession,
-    /// The action is allowed, but needs a question, a menu or a file, which only a front end has.
+    /// The action is allowed, but the front end must carry it out, because it needs a dialog, a menu or access to a
+    /// file.
     ByFrontEnd,
 }
 
@@ -44,7 +46,8 @@ fn carry_out(session: &mut Session, action: Action) -> Handled {
         matches!(action, Action::Draw | Action::Play | Action::Deal | Action::Reseed | Action::TypeSeed);
     workspace.look.shows_next_draw |= matches!(action, Action::Deal | Action::Reseed);
 
-    // Another size or line-up leads to other replies, which replace those that were paid for.
+    // Changing the number, length or kind of an experiment's runs will replace the stored replies from a server, which
+    // may have cost money. Record such a change as an edit, so that it can be undone.
     let changes_experiment = matches!(action, Action::Runs(_) | Action::Length(_) | Action::Ladder | Action::Sweep(_));
     if changes_experiment && !workspace.replies.is_empty() {
         workspace.document.note_edit();
@@ -223,7 +226,8 @@ fn carry_out(session: &mut Session, action: Action) -> Handled {
     Handled::BySession
 }
 
-/// An action on the chart or on the race brings up the screen that has it.
+/// Returns the screen to show for this action. An action on the chart switches to Explore, an action on Compare's runs
+/// switches to Compare, and any other action stays on the screen `shown`.
 fn screen_for(action: Action, shown: ScreenId) -> ScreenId {
     use Action::*;
     match action {
@@ -245,7 +249,8 @@ fn screen_for(action: Action, shown: ScreenId) -> ScreenId {
     }
 }
 
-/// Enter tries again after a failure or a stop, and otherwise opens the selection in Explore.
+/// Handles the Enter key. It retries a model that failed to load, or starts the screen's task if that has failed, was
+/// stopped or awaits consent. Otherwise it opens the selected item in Explore.
 fn open(workspace: &mut Workspace, screen: &mut dyn Screen) {
     let conditions = screen.conditions(workspace);
     if pending::has_failed(workspace) {

@@ -1,4 +1,4 @@
-//! What follows from a text that the user has given: a word to watch, a reply to explain, a model to use.
+//! Applies what the user has entered in a dialog, such as a word to watch, a reply to explain or a model to use.
 
 use anyhow::Result;
 
@@ -15,7 +15,8 @@ use crate::scorer::ScorerId;
 use crate::server::parse_address;
 use crate::token::unlabel;
 
-/// Starts or stops watching a word. A new word that is one token is selected too, so that → takes it.
+/// Adds the word in `text` to the words whose chances the chart shows, or removes the word if it is there already. A
+/// newly added word that is a single token is also selected, so that the → key appends it to the text.
 pub fn watch(workspace: &mut Workspace, text: &str) -> Result<(), String> {
     let words = workspace.watched.words.toggled(text)?;
     if words.list().len() > workspace.watched.words.list().len()
@@ -38,7 +39,8 @@ pub fn watch(workspace: &mut Workspace, text: &str) -> Result<(), String> {
 }
 
 pub fn fill_blank(workspace: &mut Workspace, text: &str) -> Result<(), String> {
-    // The prompt's own blank needn't be named again.
+    // If the prompt has a `{name}` placeholder, the user may type the placeholder's values alone, without `name=`
+    // before them.
     let blank: Blank = match Blank::name_in(&pending::prompt(workspace)) {
         Some(name) if !text.contains('=') => format!("{name}={text}").parse()?,
         _ => text.parse()?,
@@ -66,7 +68,8 @@ pub fn set_beams(session: &mut Session, text: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// Sets the user's own text in Compare. An empty text takes away the row that is there.
+/// Sets the continuation that the user has written, which Compare scores and shows as a row beside the model's runs. An
+/// empty `text` removes that row if there is one.
 pub fn set_yours(session: &mut Session, text: &str) -> Result<(), String> {
     let yours = &mut session.screens.compare.options.yours;
     if text.is_empty() && yours.take().is_some() {
@@ -81,7 +84,7 @@ pub fn set_yours(session: &mut Session, text: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// Switches to another model. The prompt stays, and so do the paths of the model before.
+/// Switches to another model, and gives it the current prompt. The paths of the previous model stay in the tree.
 pub fn switch(session: &mut Session, model: ModelSpec, purpose: ModelPurpose) {
     let workspace = &mut session.workspace;
     let input = if purpose == ModelPurpose::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };
@@ -91,7 +94,8 @@ pub fn switch(session: &mut Session, model: ModelSpec, purpose: ModelPurpose) {
     pending::set_prompt_for(workspace, input, &model);
 }
 
-/// Connects to a server. `answer` is its address, and perhaps a model's name after a space.
+/// Connects to a server. `answer` is what the user typed: the server's address, optionally followed by a space and a
+/// model's name.
 pub fn connect(session: &mut Session, answer: &str) -> Result<()> {
     let (address, name) = answer.trim().split_once(' ').unwrap_or((answer, ""));
     let address = parse_address(address)?;
@@ -103,13 +107,13 @@ pub fn connect(session: &mut Session, answer: &str) -> Result<()> {
     Ok(())
 }
 
-/// What a model is chosen for.
+/// The reason why the user is choosing a model, which decides how the chosen model is used.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ModelPurpose {
-    /// The model is to read the prompt as it is.
+    /// The chosen model replaces the current model, and reads the same prompt unchanged.
     SamePrompt,
-    /// The model is to read the prompt as a user's message.
+    /// The chosen model replaces the current model, and reads the prompt as a user's message in a chat.
     Chat,
-    /// The model is to be compared with the one on screen.
+    /// The chosen model is compared with the current model on the Diff screen.
     Versus,
 }

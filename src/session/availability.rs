@@ -1,4 +1,4 @@
-//! When each action is available. The keys, the footer, the help and the menu all ask here.
+//! Decides when each action is available. The key handling, the footer, the help and the menu all use this one check.
 
 use crate::analysis::beam::BeamSearch;
 use crate::analysis::diff;
@@ -12,7 +12,8 @@ use crate::session::workspace::state::Workspace;
 use crate::session::workspace::watching;
 
 impl Action {
-    /// Checks that the action can be done on this screen now, and says why if it can't.
+    /// Checks that this action is available on `screen` in the current state. The error is a sentence that tells the
+    /// user why it isn't.
     pub fn check(self, screen: ScreenId, workspace: &Workspace) -> Result<(), &'static str> {
         use Action::*;
         let capabilities = workspace.capabilities();

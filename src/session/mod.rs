@@ -1,4 +1,5 @@
-//! The user's work and a lesson's progress, apart from any way of showing them. The terminal and `export` both drive it.
+//! A session keeps the user's work and a lesson's progress, independently of how they are displayed. Both the terminal
+//! interface and the `export` command drive a session.
 
 // Each module uses only those listed above it.
 pub mod way;

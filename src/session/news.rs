@@ -1,4 +1,5 @@
-//! What a session asks of whoever runs its models, and what it hears back.
+//! The messages between a session and the code that runs its models. The session sends out `Work`, and receives `News`
+//! in return.
 
 use std::sync::Arc;
 

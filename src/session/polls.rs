@@ -1,4 +1,4 @@
-//! What a session asks an open room, and what it does with the answers.
+//! Decides which poll the students in an open room are asked, and records their answers in the session.
 
 use super::Session;
 use super::action::Action;
@@ -9,12 +9,12 @@ use crate::view::passage::BarPanel;
 use crate::view::votes;
 
 impl Session {
-    /// Says why not, if the room can't be served by the model that is on screen.
+    /// Checks that the current model can serve a room. The error is a sentence that tells the user why it can't.
     pub fn check_room(&self) -> Result<(), &'static str> {
         Action::OpenRoom.check(self.workspace.desk.screen, &self.workspace)
     }
 
-    /// From now on the model that is on screen serves a room.
+    /// Records that a room is now open, and that the current model serves it.
     pub fn open_room(&mut self) {
         self.workspace.audience =
             Some(Audience::new(self.workspace.model().clone(), self.screens.room.last_poll() + 1));
@@ -25,7 +25,8 @@ impl Session {
         self.screens.room.stop_asking();
     }
 
-    /// What the phones are to be asked now.
+    /// Returns the poll that the students' phones should show now: the lesson's open question, or else a request to
+    /// guess the next word. Returns `None` if nothing is being asked.
     pub fn poll(&self) -> Option<Poll> {
         let ballot = self.workspace.audience.as_ref()?.ballot.as_ref().filter(|ballot| ballot.is_open);
         let (Some(ballot), Some(player)) = (ballot, &self.lesson) else { return self.screens.room.poll() };
@@ -48,13 +49,15 @@ impl Session {
         self.screens.room.hear(news);
     }
 
-    /// Opens a ballot whenever the lesson comes to a question, and drops it when the lesson leaves that step.
+    /// Keeps the room's vote in step with the lesson. A vote opens when the lesson reaches a multiple-choice question,
+    /// closes when the answer is revealed, and is dropped when the lesson leaves that step.
     pub(super) fn follow_lesson_with_ballot(&mut self) {
         let asking = self.lesson.as_ref().filter(|player| player.is_asking() && self.workspace.audience.is_some());
         let parts = asking.map(|player| player.words(&self.workspace, &self.screens)).unwrap_or_default();
         let words: String = parts.iter().map(|part| part.as_deref().unwrap_or("…")).collect();
         let mut question = words.split('\n').map(one_line).collect::<Vec<_>>().join("\n");
-        // Most questions are about the text on the projector, which a phone or a slide doesn't otherwise show.
+        // Append the text on the teacher's screen to the question. Most questions are about that text, and a phone or a
+        // slide of the votes wouldn't otherwise show it.
         if asking.is_some()
             && self.workspace.capabilities().reads_text
             && let Some(text) = self.workspace.prefix()
@@ -86,7 +89,8 @@ impl Session {
         }
     }
 
-    /// The lesson's question and the votes on it, while the teacher shows them.
+    /// Returns the lesson's question and a bar chart of the students' votes on it. Returns `None` unless the teacher
+    /// has chosen to show the votes.
     pub fn shown_votes(&self) -> Option<(&str, BarPanel)> {
         let ballot = self.workspace.audience.as_ref()?.ballot.as_ref().filter(|ballot| ballot.is_shown)?;
         let player = self.lesson.as_ref()?;

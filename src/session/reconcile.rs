@@ -1,4 +1,5 @@
-//! Brings all that follows from the state up to date after every change, and asks for the work that is missing.
+//! After every change to a session, updates the derived state, such as the chart, and requests any background work that
+//! is still needed.
 
 use super::Work;
 use super::state::Session;
@@ -11,7 +12,8 @@ use crate::session::workspace::models::ModelStatus;
 use crate::session::workspace::{navigation, pending, pins, pipeline, scoring, watching};
 
 impl Session {
-    /// Brings all that follows from the state up to date, and gives the work that is now needed.
+    /// Updates all derived state, such as the chart and the lesson's progress. Returns the work that the caller must
+    /// now pass on: tasks to start or cancel, and models to load or unload.
     pub fn reconcile(&mut self) -> Vec<Work> {
         let mut work: Vec<Work> = follow_state(self).into_iter().map(Work::Task).collect();
         self.follow_lesson_with_ballot();
@@ -35,7 +37,7 @@ fn follow_state(session: &mut Session) -> Vec<TaskRequest> {
     }
     pins::follow_step(workspace);
     screens.for_each(|screen| screen.update(workspace));
-    // A screen may have moved the cursor.
+    // Update the chart again, because a screen's `update` may have moved the cursor.
     scoring::sync_chart(workspace);
     if let Some(chart) = &mut workspace.charts.live
         && let Some(token) = workspace.charts.token_to_select.take()
@@ -56,7 +58,8 @@ fn follow_state(session: &mut Session) -> Vec<TaskRequest> {
         workspace.desk.screen = ScreenId::Explore;
         workspace.inform(watching::HAS_BLANK);
     }
-    // A key, a lesson or an opened file may have changed the screen.
+    // Record which screen is shown. This is done here because a key, a lesson or an opened file can each change the
+    // screen.
     screens.note_shown(workspace.desk.screen);
     let screen = screens.get(workspace.desk.screen);
     let sliders = screen.conditions(workspace).shown_sliders(workspace);
@@ -91,9 +94,11 @@ fn load_and_unload(session: &mut Session) -> Vec<Work> {
     let mut work = Vec::new();
     let wanted = session.wanted_models();
     let workspace = &mut session.workspace;
-    // Typed-in scores want no model, and leave the last one in place for the next prompt.
+    // A model counts as unused only if some other model is wanted. Typed-in scores need no model, so the last model
+    // stays loaded for the next prompt.
     let is_idle = |model: &ModelSpec| !wanted.is_empty() && !wanted.contains(model);
-    // A server takes no memory, and holds the tokens of its paths.
+    // Unload only models that have weights in memory. A server's back end takes next to no memory, and it stores the
+    // tokens that its paths refer to.
     for model in workspace
         .models
         .loaded()

@@ -1,4 +1,4 @@
-//! Does a session's work on the calling thread, for an export, a test or a benchmark.
+//! Runs a session's background work synchronously on the calling thread, for an export, a test or a benchmark.
 
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ use crate::scorer::Engine;
 pub struct Runner {
     engine: Engine,
     scheduler: Scheduler,
-    /// These models are there at once, whenever the session asks for them.
+    /// Models that are already loaded. The runner supplies one of them immediately whenever the session asks to load
+    /// it.
     pub models: Vec<Arc<Model>>,
 }
 
@@ -34,7 +35,8 @@ impl Runner {
         }
     }
 
-    /// Gives the engine, after opening all of the runner's models again. A session may have unloaded some.
+    /// Adds all of the runner's models to the engine again, and returns the engine. This is needed because a session
+    /// may have unloaded some of the models.
     pub fn engine_with_all_models(&mut self) -> &mut Engine {
         for model in &self.models {
             self.engine.set_model(model.clone());
@@ -42,7 +44,8 @@ impl Runner {
         self.engine()
     }
 
-    /// Takes on a piece of work. Gives the news of a model that it has loaded.
+    /// Handles one piece of work: schedules a task, or loads or unloads a model. Returns `News::Loaded` if it loaded a
+    /// model, and otherwise `None`.
     pub fn take(&mut self, work: Work) -> Option<News> {
         match work {
             Work::Task(request) => self.scheduler.take(request, &mut self.engine),
@@ -66,7 +69,8 @@ impl Runner {
         self.scheduler.step(&mut self.engine)
     }
 
-    /// Runs all that the session needs to its end. `report` hears how far the present task is.
+    /// Runs the session's background work until none is left. After each step, `report` is called with the progress of
+    /// the task that ran, from 0 to 1.
     pub fn finish(&mut self, session: &mut Session, report: &dyn Fn(f64)) {
         loop {
             let mut news: Vec<News> = session.reconcile().into_iter().filter_map(|work| self.take(work)).collect();

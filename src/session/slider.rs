@@ -1,4 +1,4 @@
-//! The sliders and their notches.
+//! The sliders with which the user changes settings, and the values at which each slider stops.
 
 use super::way::Way;
 use crate::sampling::stages::SliderAccess;
@@ -10,16 +10,18 @@ use crate::text::mask::Masker;
 /// The keys that lower and raise whichever slider has the focus.
 pub const FOCUS_KEYS: [char; 2] = ['-', '+'];
 
-/// All that sliders move.
+/// All the values that the sliders can change.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Controls {
     pub settings: Settings,
-    /// The arithmetic of the Lab's panels. Each root of the tree has an arithmetic of its own.
+    /// The arithmetic that the Lab's panels (Precision, Noise and Repeat) experiment with. It is separate from the
+    /// arithmetic that each prompt in the tree is scored with.
     pub lab: Arithmetic,
 }
 
 impl Controls {
-    /// Gives the stage whose value has changed, if nothing else differs from the earlier controls.
+    /// If these controls differ from `earlier` only in the value of one stage, returns that stage. Otherwise returns
+    /// `None`.
     pub fn moved_slider(&self, earlier: &Self) -> Option<Stage> {
         let stage = Stage::numeric()
             .find(|&stage| self.settings.sampling.get(stage) != earlier.settings.sampling.get(stage))?;
@@ -31,10 +33,10 @@ impl Controls {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slider {
-    /// A stage's slider. That of `Stage::Bias` stands for all biases while they are switched off. It doesn't move, nor
-    /// does the schema's.
+    /// The slider for a stage. `Stage(Stage::Bias)` is a single row that represents all biases while they are switched
+    /// off. Neither that row nor the schema's row can be moved to another value.
     Stage(Stage),
-    /// The slider of the bias with this index.
+    /// The slider for the amount of one token's logit bias, identified by its index in the list of biases.
     Bias(usize),
     Window,
     TieGap,
@@ -67,7 +69,7 @@ impl Slider {
         controls.settings.sampling.biases().get(index)
     }
 
-    /// Gives the keys that lower and raise the slider, if it has its own.
+    /// Returns the two keys that lower and raise this slider, or `None` if the slider has no keys of its own.
     pub fn keys(self) -> Option<[char; 2]> {
         match self {
             Self::Stage(stage) if let SliderAccess::Key(letter) = stage.definition().access => {
@@ -79,7 +81,8 @@ impl Slider {
         }
     }
 
-    /// Gives the values at which the slider stops. Infinity is an "off" that lies past the largest value, as for top-k.
+    /// Returns the values at which the slider stops, in ascending order. A final value of infinity means "off", for a
+    /// setting such as top-k that is switched off by moving past its largest value.
     fn notches(self) -> Vec<f64> {
         match self {
             Self::Stage(stage) => (stage.definition().notches)(),
@@ -134,7 +137,7 @@ impl Slider {
         }
     }
 
-    /// Moves the slider to its next notch.
+    /// Moves the slider to the next higher or lower of the values at which it stops, depending on `way`.
     pub fn nudge(self, controls: &mut Controls, way: Way) {
         let now = self.get(controls);
         let mut notches = self.notches().into_iter();
@@ -145,7 +148,7 @@ impl Slider {
         self.set(controls, next.unwrap_or(now));
     }
 
-    /// Where the knob is, from 0 to 1.
+    /// Returns the position of the slider's knob along its track, from 0 at the lowest value to 1 at the highest.
     pub fn position(self, controls: &Controls) -> f64 {
         let notches = self.notches();
         let below = notches.iter().filter(|&&notch| notch < self.get(controls)).count();

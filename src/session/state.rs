@@ -1,6 +1,8 @@
-//! A session: the user's work, the screens that show it, and any lesson. It does no I/O and prints nothing.
+//! A `Session` contains the user's work, the screens that show it, and any lesson in progress. It does no I/O and
+//! prints nothing.
 //!
-//! A front end calls `act` or `receive`, then `reconcile`, and passes on the work that this asks for.
+//! A front end calls `act` or `receive`, and then `reconcile`. It passes the work that `reconcile` returns to the code
+//! that runs the models.
 
 use std::collections::BTreeMap;
 
@@ -24,11 +26,11 @@ pub struct Session {
     pub workspace: Workspace,
     pub screens: Screens,
     pub lesson: Option<LessonPlayer>,
-    /// The temperature that comes back when greedy is switched off.
+    /// The temperature to restore when the user switches greedy decoding off again.
     pub(super) temperature_before_greedy: f64,
-    /// Whether a lesson starts with the details on.
+    /// Whether lessons start in the detailed display, and not the plain one.
     lesson_details: bool,
-    /// Where each lesson was left, by its title.
+    /// The index of the step at which the user left each lesson, by the lesson's title.
     lesson_steps: BTreeMap<String, usize>,
 }
 
@@ -44,28 +46,32 @@ impl Session {
         }
     }
 
-    /// What the figures of the screen that is shown hold for.
+    /// Returns the model, the settings and the tasks that produce the numbers on the current screen.
     pub fn conditions(&self) -> Conditions {
         self.screen().conditions(&self.workspace)
     }
 
-    /// Lets the experiment of the screen that is shown start without Enter, even where it costs requests.
+    /// Lets the current screen's tasks start without waiting for the user to press Enter, even if they send requests to
+    /// a server.
     pub fn allow_experiment(&mut self) {
         let tasks = self.conditions().tasks;
         self.workspace.consent.allow_tasks(tasks);
     }
 
-    /// Notes the step at which the lesson stands, and says whether that is another than before.
+    /// Records the step that the user has reached in the lesson with this title. Returns true if that differs from the
+    /// step recorded before.
     pub fn note_lesson_step(&mut self, title: &str, step: usize) -> bool {
         self.lesson_steps.insert(title.into(), step).unwrap_or(0) != step
     }
 
-    /// Takes the lesson to its next answer or step. Gives false if there is none.
+    /// Reveals the answer to the lesson's current step, or else goes to the next step. Returns false if the lesson is
+    /// at its end, or no lesson is in progress.
     pub fn advance_lesson(&mut self) -> bool {
         self.lesson.as_mut().is_some_and(|player| player.go_on(&mut self.workspace, &mut self.screens))
     }
 
-    /// Draws a token if the text is being played. A front end calls this at the pace of the play.
+    /// Queues the draw of one more token if automatic generation is on. A front end calls this on a timer, which sets
+    /// the speed of generation.
     pub fn tick(&mut self) {
         if self.workspace.moves.is_playing && self.workspace.moves.waiting.is_empty() {
             navigation::queue(&mut self.workspace, Move::Draw);
@@ -76,8 +82,8 @@ impl Session {
         self.workspace.setup()
     }
 
-    /// Gives the models that must be loaded, without repeats. All of a lesson's models are among them, so that no step
-    /// waits.
+    /// Returns the models that must be loaded, without duplicates. These include every model of the current lesson, so
+    /// that no step has to wait for a model to load.
     pub fn wanted_models(&self) -> Vec<ModelSpec> {
         let of_lesson = self.lesson.iter().flat_map(|player| player.lesson.models());
         let mut wanted = Vec::new();
@@ -112,7 +118,8 @@ impl Session {
         pending::edit_prompt(&mut self.workspace);
     }
 
-    /// Gives the text the focus, with the example selected, as a start without a prompt does.
+    /// Opens the prompt editor with the example prompt selected, so that typing replaces the example. The program
+    /// starts this way when it is given no prompt.
     pub fn offer_example(&mut self) {
         pending::edit_prompt(&mut self.workspace);
         if let Some(editor) = &mut self.workspace.draft {
@@ -120,7 +127,8 @@ impl Session {
         }
     }
 
-    /// Opens the editor, if the file was saved while a prompt was being written.
+    /// Reopens the editor on the unfinished prompt, if the file that is being opened was saved while the user was
+    /// editing a prompt.
     pub fn resume_draft(&mut self) {
         let Some(Pending::File(file, _)) = self.workspace.document.pending() else { return };
         let Some(draft) = file.view_state.draft.clone() else { return };
@@ -131,8 +139,9 @@ impl Session {
         self.workspace.document.set_file(Some(file));
     }
 
-    /// Turns the details on or off. `in_lessons` turns them on in lessons too, which is for a user who has asked for
-    /// them by a flag.
+    /// Chooses the detailed display if `details` is true, and otherwise the plain display. If `in_lessons` is true,
+    /// lessons use the detailed display too. That is meant for a user who has asked for details with a command-line
+    /// flag.
     pub fn show_details(&mut self, details: bool, in_lessons: bool) {
         self.workspace.desk.details = details;
         self.lesson_details = in_lessons;
@@ -146,7 +155,8 @@ impl Session {
         self.screens.restore(&mut self.workspace, view_state);
     }
 
-    /// Takes the step at which each lesson was left in an earlier run, by the lesson's title.
+    /// Sets the step at which each lesson will resume, keyed by the lesson's title. The steps come from an earlier use
+    /// of the program.
     pub fn resume_lessons(&mut self, steps: BTreeMap<String, usize>) {
         self.lesson_steps = steps;
     }
@@ -167,7 +177,8 @@ impl Session {
         }
     }
 
-    /// Whether a lesson keeps the scene from changing, because it waits for an answer or shows its recap.
+    /// Whether a lesson currently stops the user from changing the text and the settings, because it is waiting for an
+    /// answer or showing its recap.
     pub fn is_held_still(&self) -> bool {
         self.lesson.as_ref().is_some_and(|player| player.is_asking() || player.is_writing() || player.is_at_recap)
     }
@@ -182,7 +193,9 @@ impl Session {
         self.screens.get(self.workspace.desk.screen)
     }
 
-    /// Gives the error that a terminal would be showing, or else any notice. This is for a run without a terminal.
+    /// Reports how the session's work went, for callers that have no terminal. Fails with the error of any failed task,
+    /// or with the error message that a terminal would show. Otherwise returns the current notice to the user, if there
+    /// is one.
     pub fn outcome(&self) -> Result<Option<&str>> {
         match (self.workspace.tasks.any_failure(), &self.workspace.desk.notice) {
             (Some(error), _) => bail!("{error}"),
@@ -191,7 +204,8 @@ impl Session {
         }
     }
 
-    /// The user's own work, which a lesson has only put aside.
+    /// Returns the user's own document, settings and screen state. During a lesson, these are the ones that were stored
+    /// when the lesson began, and not the lesson's temporary ones.
     fn own_work(&self) -> (&Document, Settings, ViewState) {
         match &self.lesson {
             Some(LessonPlayer { aside, .. }) => (&aside.document, aside.settings.clone(), aside.view_state.clone()),

@@ -1,4 +1,4 @@
-//! The two ways in which something can be moved.
+//! The direction, back or forward, in which a selection or a slider is moved.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
@@ -16,7 +16,7 @@ impl Way {
         }
     }
 
-    /// The neighbour of an index in a ring of `count` places.
+    /// Returns the index before or after `index` in a list of `count` items, wrapping around at the ends.
     pub fn around(self, index: usize, count: usize) -> usize {
         (index + count).wrapping_add_signed(self.step()) % count
     }

@@ -1,4 +1,5 @@
-//! Moving pictures of the chart: a sweep of the temperature, or a sentence that is drawn token by token.
+//! Exports the chart as an animated GIF. The GIF shows either the temperature moving down and up, or a sentence being
+//! sampled token by token.
 
 use anyhow::{Result, ensure};
 
@@ -15,21 +16,24 @@ use crate::view::chart::Marker;
 use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::strip::StripView;
 
-/// The sweep starts above 0, where the leader's bar would dwarf those of every other temperature.
+/// The lowest temperature in the animation. It is above 0, because at 0 the top token's bar would be far longer than
+/// the bars at every other temperature.
 const COLDEST: f64 = 0.2;
 const HOTTEST: f64 = 2.0;
 const TEMPERATURE_STEP: f64 = 0.05;
-/// A sentence ends at a full stop once it has so many tokens, and otherwise after the most.
+/// The fewest tokens that the animated sentence must have before `.`, `!` or `?` may end it. The sentence ends after
+/// `MOST_DRAWS` tokens in any case.
 const FEWEST_DRAWS: usize = 5;
 const MOST_DRAWS: usize = 16;
 
-/// These are in hundredths of a second.
+/// This constant and the next three give how long each kind of frame is shown, in hundredths of a second.
 const SLIDER_FRAME: u16 = 10;
 const BEFORE_A_DRAW: u16 = 70;
 const AFTER_A_DRAW: u16 = 90;
 const REST: u16 = 120;
 
-/// `session` is a copy of the user's, which this changes freely.
+/// Renders the animation, and returns the bytes of the GIF file. `session` must be a copy of the user's session,
+/// because this function changes it.
 pub fn gif(mut session: Session, runner: &mut Runner, animation: Animation, picture: &Picture) -> Result<Vec<u8>> {
     runner.check_models(&session)?;
     session.show(ScreenId::Explore);
@@ -43,7 +47,8 @@ pub fn gif(mut session: Session, runner: &mut Runner, animation: Animation, pict
     gif::encode(&Drawing::slides(&drawings, &picture.title, palette), &order, palette)
 }
 
-/// The pictures, and the order in which they are shown, each with how long it stays.
+/// The pictures of an animation, and the sequence in which to show them. Each entry of the sequence has a picture's
+/// index and its duration in hundredths of a second.
 type Frames = (Vec<Drawing>, Vec<(usize, u16)>);
 
 fn still_drawing(exhibit: &Exhibit) -> Drawing {
@@ -53,7 +58,8 @@ fn still_drawing(exhibit: &Exhibit) -> Drawing {
 }
 
 fn sweep(session: &mut Session, runner: &mut Runner) -> Result<Frames> {
-    // A finished reply has no chart, but its prompt has.
+    // There is no chart after a reply that has ended, so move the cursor back to the end of the prompt, where there is
+    // a chart.
     if session.workspace.is_reply_finished() {
         session.act(Action::ToPrompt);
     }
@@ -66,7 +72,8 @@ fn sweep(session: &mut Session, runner: &mut Runner) -> Result<Frames> {
         runner.finish(session, &|_| ());
         exhibits.push(session.exhibit(Extent::Slide)?);
     }
-    // One scale holds the longest bar of the whole sweep, so that a bar's length means the same in every picture.
+    // Give every picture the same axis, long enough for the longest bar at any temperature, so that a bar's length
+    // means the same throughout.
     let axis = exhibits.iter().map(|exhibit| exhibit.view.longest_bar()).fold(f64::MIN_POSITIVE, f64::max);
     let drawing = |(index, exhibit): (usize, &mut Exhibit)| {
         exhibit.view.set_axis(axis);
@@ -75,7 +82,7 @@ fn sweep(session: &mut Session, runner: &mut Runner) -> Result<Frames> {
         drawing.bodies.push(Body::Slider(DrawnSlider { words, position: temperature(index) / HOTTEST }));
         drawing
     };
-    // It starts at the user's own temperature, as some programs show only the first picture.
+    // The animation starts at the user's current temperature, because some programs show only the first frame of a GIF.
     let first = (((own - COLDEST) / TEMPERATURE_STEP).round().max(0.0) as usize).min(last);
     let order = (first..last).chain((1..=last).rev()).chain(0..first);
     let order = order.map(|index| (index, if index == 0 || index == last { REST } else { SLIDER_FRAME })).collect();
@@ -121,7 +128,8 @@ fn sentence(session: &mut Session, runner: &mut Runner) -> Result<Frames> {
         if is_last {
             break;
         }
-        // A token from further down gets the last row once it is drawn.
+        // Select the token that was drawn. If it ranks too low to have a row in the chart, selecting it shows it in the
+        // last row.
         chart.selected = chart.pick.0;
         exhibit.view = explore::chart_view(workspace, &chart, Marker::Landed);
         show(&exhibit, AFTER_A_DRAW);

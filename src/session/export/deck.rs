@@ -1,4 +1,4 @@
-//! A lesson as slides: one for each question, one for each answer, and the recap.
+//! Exports a lesson as slides: one for each step's question, one for each step's answer, and one for the closing recap.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -12,7 +12,8 @@ use crate::session::{Runner, Session};
 use crate::text::one_line;
 use crate::view::exhibit::Extent;
 
-/// Gives the files in their order.
+/// Plays the lesson through, and returns the bytes of each slide's image file, in order. `report` is called with the
+/// progress, as a fraction of 1.
 pub fn slides(
     lesson: &Lesson,
     setup: Setup,
@@ -27,14 +28,15 @@ pub fn slides(
         let title = format!("{} · {} of {}", lesson.title, index + 1, lesson.steps.len());
         let mut preface = paragraphs(Piece::new("", PieceKind::Plain), &question.words());
         if !step.choices().is_empty() {
-            // Each choice is one box, so that none is broken across lines.
+            // Lay each of the question's choices out as one unbreakable box, so that no choice wraps across lines.
             let choice = |(number, choice): (usize, &String)| {
                 Piece::new(format!("{number}. {}", one_line(choice)), PieceKind::Token)
             };
             preface.push(Body::Passage((1..).zip(step.choices()).map(choice).collect()));
         }
         slides.push((title.clone(), Drawing { preface, ..question.shown }));
-        // A written answer without words after it leaves nothing new to show.
+        // Add an answer slide only if the step has follow-up text, a goal or a right choice. A step that only asks for
+        // a written answer has nothing new to show.
         let has_news = step.then.is_some() || step.goal.is_some() || step.answer().is_some();
         if has_news && let Some(answer) = answer {
             let right = step.answer().map(|right| format!("{}. ", one_line(&step.choices()[right])));
@@ -54,7 +56,7 @@ pub fn slides(
     slides.par_iter().map(|(title, drawing)| picture.encode(drawing.slide(title, picture.palette()))).collect()
 }
 
-/// A step's words, of which the first paragraph follows `start`.
+/// Splits `words` into one paragraph for each line, and puts `start` at the beginning of the first paragraph.
 fn paragraphs(start: Piece, words: &str) -> Vec<Body> {
     let mut start = Some(start);
     let paragraph =

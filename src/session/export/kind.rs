@@ -1,4 +1,4 @@
-//! What an export can be.
+//! The file formats that can be exported, and their options.
 
 use std::path::Path;
 
@@ -27,9 +27,10 @@ pub enum Animation {
 pub struct Picture {
     pub is_png: bool,
     pub is_light: bool,
-    /// The view as a drawn figure at 16:9, in place of the screen's cells.
+    /// Whether the picture shows the view laid out as a 16:9 slide. Otherwise the picture is a screenshot of the
+    /// terminal.
     pub is_slide: bool,
-    /// Empty for none.
+    /// The title to show on the picture. An empty string means that there is no title.
     pub title: String,
 }
 
@@ -45,7 +46,8 @@ impl ExportKind {
         }
     }
 
-    /// What a file's ending asks for; `picture` has the other choices for a picture, and a GIF needs an animation.
+    /// Chooses the kind of export from the file extension of `path`. `picture` supplies the other options for an image.
+    /// Returns `None` for an unknown extension, or for a GIF when `animation` is `None`.
     pub fn by_ending(path: &Path, picture: Picture, animation: Option<Animation>) -> Option<Self> {
         match path.extension()?.to_string_lossy().to_lowercase().as_str() {
             ending @ ("svg" | "png") => Some(Self::Picture(Picture { is_png: ending == "png", ..picture })),
@@ -63,7 +65,8 @@ impl Picture {
         if self.is_light { Palette::Light } else { Palette::Dark }
     }
 
-    /// The bytes of the file that holds this drawing.
+    /// Returns the bytes of the image file for this SVG source: a rendered PNG if `is_png` is set, and otherwise the
+    /// SVG itself.
     pub fn encode(&self, svg: String) -> Result<Vec<u8>> {
         if self.is_png { png::render(&svg) } else { Ok(svg.into()) }
     }

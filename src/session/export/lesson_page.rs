@@ -1,4 +1,4 @@
-//! A lesson as a worksheet on one page.
+//! Exports a lesson as a worksheet in a single HTML page.
 
 use anyhow::Result;
 
@@ -54,7 +54,8 @@ pub fn page(lesson: &Lesson, setup: Setup, runner: &mut Runner, report: &dyn Fn(
     })
 }
 
-/// What the reader can do on the page to meet the step's goal. Gives `None` if the page can only show it done.
+/// Returns the exercise by which a reader of the page can meet the step's goal, by moving sliders or drawing tokens.
+/// Returns `None` if the step has no goal that can be met on a page, which then only shows the result.
 fn task(step: &LessonStep, before: &Shown, after: &Moment<Shown>) -> Option<Task> {
     let goal = step.goal.as_ref()?;
     let Shown::Live(chart) = before else { return None };
@@ -67,14 +68,16 @@ fn task(step: &LessonStep, before: &Shown, after: &Moment<Shown>) -> Option<Task
         length: goal.draws,
         deal: goal.deal == Some(true),
     };
-    // After draws of the reader's own, every figure in the answer must be one that the script can work out.
+    // If the reader makes random draws, the values quoted in the step's answer depend on those draws. The exercise is
+    // then offered only if the page's script can compute every such value.
     let is_by_chance = task.length.is_some() || task.deal;
     let can_be_worded =
         after.parts.iter().filter_map(|(figure, _)| *figure).all(|figure| on_readers_chart(figure).is_some());
     (!is_by_chance || can_be_worded).then_some(task)
 }
 
-/// The name by which assets/page/worksheet.js knows a figure, and the rank of its token.
+/// For a value that a lesson quotes, returns the name that `assets/page/worksheet.js` uses for it and the rank of the
+/// token that it describes. Returns `None` if that script can't compute the value.
 fn on_readers_chart(figure: Figure) -> Option<(&'static str, usize)> {
     match figure {
         Figure::Last => Some(("last", 0)),

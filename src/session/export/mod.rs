@@ -1,4 +1,4 @@
-//! What leaves a session: data, slides, pages, decks and moving pictures.
+//! Exports from a session: CSV and JSON data, slides, pages, decks and animated GIFs.
 
 // Each module uses only those listed above it.
 mod kind;

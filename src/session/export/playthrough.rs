@@ -1,4 +1,4 @@
-//! Plays a lesson from its first step to its last, for a page or a deck of slides.
+//! Plays a lesson from its first step to its last without a user, and records each step for a page or a deck of slides.
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -11,9 +11,11 @@ use crate::text::one_line;
 
 const NO_OWN_TEXT: &str = " Here there is no model, so this is an example. Your own text works in the program neartie.";
 
-/// A step's words and what is shown with them, before or after its answer.
+/// A snapshot of a lesson's step, taken either before or after its answer is revealed. It has the step's wording and
+/// the view that goes with it.
 pub struct Moment<T> {
-    /// Each part of the words, with the figure that it spells if it is one.
+    /// The step's wording, in pieces. A piece that is a computed value comes with the `Figure` placeholder that it
+    /// fills, and a piece of fixed wording comes with `None`.
     pub parts: Vec<(Option<Figure>, String)>,
     pub shown: T,
 }
@@ -30,8 +32,9 @@ impl<T> Moment<T> {
 }
 
 impl Session {
-    /// The lesson's present words. It is an error if the step isn't what its file asks for, which no reader of a page
-    /// could mend.
+    /// Returns the current wording of the lesson's step in pieces, each with the `Figure` placeholder that it fills, if
+    /// any. Fails if the chart can't be computed as the step specifies or a placeholder has no value, because the
+    /// reader of an exported page couldn't fix that.
     pub fn lesson_parts(&self) -> Result<Vec<(Option<Figure>, String)>> {
         if let Some(problem) = self.workspace.charts.live.as_ref().and_then(|chart| chart.distribution.problem()) {
             bail!("{problem}");
@@ -49,7 +52,8 @@ impl Session {
     }
 }
 
-/// `look` takes down what a session shows. The runner must have all the lesson's models.
+/// Plays every step of the lesson, and records it before and after its answer is revealed. `look` captures what the
+/// session shows at each of those moments. `runner` must have all the models that the lesson uses.
 pub fn play<T>(
     lesson: &Lesson,
     setup: Setup,
@@ -71,7 +75,8 @@ pub fn play<T>(
         let failed = || format!("step {} can't be recorded", index + 1);
         let mut question = moment(&mut session).with_context(failed)?;
         if step.own_text {
-            // Nobody types here, so the step keeps its own prompt.
+            // This step asks the learner to type a prompt, but nobody types during an export. Close the editor, so that
+            // the step keeps the prompt from the lesson file.
             session.workspace.draft = None;
             question.shown = moment(&mut session).with_context(failed)?.shown;
             question.parts.push((None, NO_OWN_TEXT.into()));
@@ -79,7 +84,8 @@ pub fn play<T>(
         if let Some(words) = &step.on_page {
             question.parts = vec![(None, one_line(words))];
         }
-        // A goal may be met from the start.
+        // The step may be revealed already, because its goal can be met from the start. Then there is no separate
+        // answer to record.
         let is_revealed = session.lesson.as_ref().is_some_and(|player| player.is_revealed);
         let mut answer = None;
         if step.has_reveal() && !is_revealed {

@@ -1,4 +1,4 @@
-//! What is on screen, as a page or a part of one.
+//! Turns the current screen into an HTML page, or into one section of a lesson's page.
 
 use anyhow::Result;
 
@@ -17,7 +17,8 @@ use crate::view::colouring::Colouring;
 use crate::view::exhibit::{Exhibit, Extent, View};
 
 impl Session {
-    /// The view with a sentence on how to read it, and the chart at the cursor. The title may be empty.
+    /// Builds a page with the current view, a sentence on how to read the view, and, where possible, an interactive
+    /// chart of the token after the cursor. If `title` is empty, a title is made from the screen or the prompt.
     pub(super) fn report_page(&self, title: &str) -> Result<Page> {
         let workspace = &self.workspace;
         let exhibit = self.exhibit(Extent::Whole)?;
@@ -28,7 +29,8 @@ impl Session {
             Some(live) if is_only_chart => sections.push(Section::of("", how_to_read, live)),
             live => {
                 sections.push(Section::of("", how_to_read, Shown::Recorded(Box::new(exhibit))));
-                // These three views are about other texts than the one at the cursor.
+                // Audit, Explain and Diff aren't about the text at the cursor, so their pages don't get the chart for
+                // that text.
                 if !matches!(workspace.desk.screen, ScreenId::Audit | ScreenId::Explain | ScreenId::Diff) {
                     sections.extend(live.map(|live| Section::of("The next token", "", live)));
                 }
@@ -45,20 +47,23 @@ impl Session {
         Ok(Page { title, sections, ..Page::default() })
     }
 
-    /// What a lesson's step shows: a chart whose sliders work, or else the view without its appendix.
+    /// Returns what the page shows for the current step of a lesson. That is an interactive chart if possible, and
+    /// otherwise a static copy of the view without the tables and sentences that normally follow it.
     pub(super) fn shown_in_lesson(&self) -> Result<Shown> {
         let exhibit = Exhibit { appendix: Vec::new(), ..self.exhibit(Extent::Whole)? };
         let live = if self.is_only_chart(&exhibit) { self.live_chart() } else { None };
         Ok(live.unwrap_or(Shown::Recorded(Box::new(exhibit))))
     }
 
-    /// Whether a live chart shows all that the exhibit does.
+    /// Whether the exhibit is a plain chart with the default display options, so that the page's interactive chart can
+    /// replace it without losing anything.
     fn is_only_chart(&self, exhibit: &Exhibit) -> bool {
         let look = &self.workspace.look;
         matches!(exhibit.view, View::Chart { .. }) && !look.shows_tokens && look.colouring == Colouring::Ties
     }
 
-    /// Gives `None` where the page's script couldn't follow the sliders.
+    /// Builds the page's interactive chart for the text at the cursor. Returns `None` if there is no chart, or if the
+    /// page's script couldn't recompute the chart when the reader moves a slider.
     fn live_chart(&self) -> Option<Shown> {
         let workspace = &self.workspace;
         let mut chart = workspace.charts.live.clone()?;

@@ -1,4 +1,5 @@
-//! The exports that need the model again, and so are made apart from the session that asks for them.
+//! Exports that must run the model again, which are pages and GIFs. They are made with their own engine, separately
+//! from the session that requests them.
 
 use std::sync::Arc;
 
@@ -20,15 +21,16 @@ pub struct SlowExport {
 }
 
 enum Content {
-    /// A page whose live charts have yet to be recorded.
+    /// A page of one view. The scores for its interactive charts still have to be computed.
     Report(Page),
-    /// A lesson that has yet to be played.
+    /// A lesson that still has to be played through to make its page.
     Lesson(Lesson),
     Animation(Box<Exploration>, Animation, Picture),
 }
 
 impl Session {
-    /// Gives `None` for a kind that `export` makes at once. The title is that of a page, and may be empty.
+    /// Prepares the export of a page or a GIF. Returns `None` for the other kinds, which `Session::export` makes at
+    /// once. `title` is used only for a page, and may be empty.
     pub fn slow_export(&self, kind: &ExportKind, title: &str) -> Option<Result<SlowExport>> {
         match kind {
             ExportKind::Page => Some(self.page_export(title)),
@@ -37,7 +39,8 @@ impl Session {
         }
     }
 
-    /// The page of the lesson that is on, or else of the view.
+    /// Prepares the export of a page. The page shows the whole lesson if one is being played, and otherwise the current
+    /// view.
     fn page_export(&self, title: &str) -> Result<SlowExport> {
         if let Some(player) = &self.lesson {
             let setup = Setup { spec: player.model.clone(), settings: player.aside.settings.clone(), ..self.setup() };
@@ -46,7 +49,7 @@ impl Session {
         Ok(SlowExport { setup: self.setup(), content: Content::Report(self.report_page(title)?) })
     }
 
-    /// A moving picture of the chart that is on screen.
+    /// Prepares the export of an animated GIF of the chart that is on screen.
     fn animation_export(&self, animation: Animation, picture: &Picture) -> Result<SlowExport> {
         ensure!(!self.is_held_still(), "a moving picture would give the lesson's answer away, so it waits for yours");
         let workspace = &self.workspace;
@@ -62,7 +65,7 @@ impl SlowExport {
         Self { setup, content: Content::Lesson(lesson) }
     }
 
-    /// Gives the file. `models` are all that it needs.
+    /// Runs the export, and returns the bytes of the file. `models` must include every model that the export needs.
     pub fn make(self, models: Vec<Arc<Model>>, isa: Isa, report: &dyn Fn(f64)) -> Result<Vec<u8>> {
         let mut runner = Runner::new(Engine::new(&self.setup.resources, isa)?, models);
         match self.content {

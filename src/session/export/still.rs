@@ -1,4 +1,4 @@
-//! The screen that is shown, as a slide or as data.
+//! Exports the current screen as a slide, or as CSV or JSON data.
 
 use anyhow::{Context, Result, bail};
 
@@ -16,7 +16,8 @@ use crate::view::exhibit::{Exhibit, Extent, View};
 use crate::view::text::Lead;
 
 impl Session {
-    /// Gives a slide or data. A page or a GIF takes longer, and is a `SlowExport`.
+    /// Returns the bytes of a slide, a CSV file or a JSON file for the current screen. Any other kind is an error.
+    /// Pages and GIFs take longer, and are made by `SlowExport`.
     pub fn export(&self, kind: &ExportKind) -> Result<Vec<u8>> {
         match kind {
             ExportKind::Picture(picture) if picture.is_slide => picture.encode(self.slide(picture)?),
@@ -34,7 +35,8 @@ impl Session {
         Ok(Drawing::of(&self.exhibit(Extent::Slide)?, Extent::Slide).slide(&picture.title, picture.palette()))
     }
 
-    /// The screen's view, with notes on where its figures come from and which settings they hold for.
+    /// Returns the current screen's view, ready for a slide or a page. The view gets notes that name the model and the
+    /// settings with which its numbers were computed.
     pub fn exhibit(&self, extent: Extent) -> Result<Exhibit> {
         let workspace = &self.workspace;
         if let Some((question, votes)) = self.shown_votes() {
@@ -53,7 +55,8 @@ impl Session {
         let Settings { sampling, seed, .. } = &conditions.settings;
         let mut notes = self.origin();
         match &exhibit.view {
-            // The heading of each pin names its own settings.
+            // A view of pinned charts needs no note on the settings, because each chart's heading names its own
+            // settings.
             View::Pins(_) => {}
             _ if conditions.follows_temperature() => notes.push(workspace.mask.apply(&sampling.to_string())),
             _ if sampling.to_greedy().adjusts() => notes.push(workspace.mask.apply(&sampling.to_greedy().to_string())),
@@ -69,7 +72,8 @@ impl Session {
         Ok(Exhibit { notes, ..exhibit })
     }
 
-    /// Where the screen's figures come from.
+    /// Returns short notes on where the screen's numbers come from: the model, whether they were recorded earlier, and
+    /// any kernels or arithmetic that aren't the default.
     pub(super) fn origin(&self) -> Vec<String> {
         let workspace = &self.workspace;
         if let Some(model) = experts::recorded_model(workspace) {

@@ -1,4 +1,4 @@
-//! A lesson's figures, read from what is on screen.
+//! Fills in the placeholders in a lesson's wording, such as a token's chance, with values from the current screen.
 
 use crate::analysis::ties::Departures;
 use crate::lesson::{Figure, TokenFigure, Which};
@@ -13,7 +13,8 @@ use crate::view::chart::{BARS, Chart};
 use crate::view::steps::{self, Steps};
 use crate::view::watched;
 
-/// Gives a figure's value as text, or `None` while it hasn't been computed.
+/// Returns the value for the placeholder `figure`, formatted for display. Returns `None` if the value hasn't been
+/// computed yet.
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
     let chart = || workspace.charts.live.as_ref();
     let pinned = || pins::chart_of(workspace, workspace.document.pins().last()?);
@@ -71,12 +72,12 @@ pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Opti
     })
 }
 
-/// The model's own best token.
+/// Returns the token with the highest logit, before any penalty or bias is applied.
 fn favourite(chart: &Chart) -> TokenId {
     chart.scores().at_rank(1)
 }
 
-/// Gives the amount that penalties and bias take off the logit of the model's own best token.
+/// Formats the amount that penalties and biases subtract from the logit of the model's original top token.
 fn penalty(chart: &Chart) -> String {
     format::decimal(0.0 - chart.distribution.adjustment(favourite(chart)), 1)
 }

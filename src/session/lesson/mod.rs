@@ -1,4 +1,4 @@
-//! Playing a lesson on the real screens.
+//! Plays a lesson by driving the same screens that the user normally works in.
 
 // Each module uses only those listed above it.
 pub mod figures;

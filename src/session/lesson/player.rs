@@ -1,4 +1,5 @@
-//! A lesson in progress. It drives the real screens on a scratch tree, with the user's work put aside.
+//! The state of a lesson that is being played. The lesson drives the normal screens with a temporary document, and the
+//! user's own work is stored until the lesson ends.
 
 use anyhow::Result;
 
@@ -24,33 +25,42 @@ use crate::view::chart::{Chart, RowNote};
 pub struct LessonPlayer {
     pub lesson: Lesson,
     pub index: usize,
-    /// Whether the step has got to its second text.
+    /// Whether the current step's answer has been revealed or its goal has been met. The step then shows its follow-up
+    /// wording (`then`) in place of its opening wording (`say`).
     pub is_revealed: bool,
-    /// Whether the recap is shown, which follows the last step.
+    /// Whether the lesson is showing its closing recap, which follows the last step.
     pub is_at_recap: bool,
-    /// The choice that Enter would pick.
+    /// The index of the highlighted choice in the current question, which Enter would pick. It is `None` while no
+    /// choice is highlighted.
     pub highlighted: Option<usize>,
-    /// The choice that the learner last picked at each step.
+    /// For each step, the index of the choice that the learner last picked, or `None` if the learner has picked nothing
+    /// there.
     picks: Vec<Option<usize>>,
     /// For each step, the answer that the learner has written.
     pub written: Vec<String>,
-    /// The text on whose chart the watched token was last selected.
+    /// The text of the last chart on which the player selected the token that the lesson asks the learner to watch.
+    /// This keeps the token from being selected again on the same chart.
     watched_after: Option<Prefix>,
-    /// The action that brought a slider to the step's goal. A key that is still held doesn't carry the slider past it.
+    /// The last slider action before the current step was revealed. Repeats of this action are ignored while the slider
+    /// is at the step's goal, so that a held key doesn't overshoot.
     arrival: Option<Action>,
-    /// Whether the last key was ignored because the slider had reached the goal.
+    /// Whether the last key was ignored because the slider had already reached the value that the step asks for.
     pub is_stopping: bool,
-    /// A script with its figures as they first stood. They are kept, as the words around them may not hold for others.
+    /// The step's wording, and its pieces with the placeholders filled in by the first values that were computed. These
+    /// values stay fixed, because the sentences around them might be untrue of later values.
     settled: Option<(Script, Vec<String>)>,
-    /// Whether a deal waits for its chart.
+    /// Whether the step has asked for a deal, which is a batch of 100 draws tallied on the chart, and is still waiting
+    /// for the chart.
     wants_deal: bool,
-    /// The axis that holds every bar of this step, from its start to its goal.
+    /// The length of chart axis that fits every bar of this step, both at the starting settings and at the goal's
+    /// settings. It is `None` until the step has a chart.
     axis: Option<f64>,
-    /// Whether the lesson's steps show the details without asking for them.
+    /// Whether each step starts in the detailed display, and not the plain one, even if the step doesn't ask for it.
     details: bool,
-    /// The model for the steps that name none.
+    /// The model to use for steps that don't name a model.
     pub model: ModelSpec,
-    /// Whether a pin waits for its model.
+    /// Whether the step has asked for a pinned chart that hasn't been added yet, because the chart's model is still
+    /// loading.
     wants_pin: bool,
     pub aside: Aside,
 }
@@ -74,25 +84,28 @@ impl LessonPlayer {
         }
     }
 
-    /// Whether a question is open. The scene then holds still.
+    /// Whether the current step is a multiple-choice question that hasn't been answered yet. Meanwhile the learner
+    /// can't change the text or the settings.
     pub fn is_asking(&self) -> bool {
         !self.is_revealed && !self.is_at_recap && !self.step().choices().is_empty()
     }
 
-    /// Whether the keys write the learner's short answer. The scene then holds still.
+    /// Whether the current step is waiting for the learner to type a short answer. Meanwhile the keys go into that
+    /// answer, and don't change the text or the settings.
     pub fn is_writing(&self) -> bool {
         !self.is_revealed && !self.is_at_recap && self.step().write
     }
 
-    /// Adds to the learner's short answer, up to its limit.
+    /// Appends `words` to the learner's written answer for this step, up to `limits::WRITTEN_ANSWER` characters in
+    /// total.
     pub fn write(&mut self, words: &str) {
         let answer = &mut self.written[self.index];
         let room = limits::WRITTEN_ANSWER.saturating_sub(answer.chars().count());
         answer.extend(one_line(words).chars().take(room));
     }
 
-    /// Whether the view is hidden. A question without a goal is about what is on screen already, so the view would give
-    /// the answer away.
+    /// Whether the view must be hidden while the current question is open. A question without a goal asks about the
+    /// current state and not about a change, so the view would give the answer away.
     pub fn covers_view(&self) -> bool {
         self.is_asking() && self.step().goal.is_none()
     }
@@ -102,7 +115,7 @@ impl LessonPlayer {
         !lesson.recap.is_empty() || lesson.next().is_some() || lesson.steps.iter().any(|step| step.answer().is_some())
     }
 
-    /// Says what Enter does now, for the footer.
+    /// Returns the footer's short description of what the Enter key does at this point of the lesson.
     pub fn next_words(&self) -> &'static str {
         match (&self.step().goal, &self.step().then) {
             _ if self.is_at_recap && self.lesson.next().is_some() => "next lesson",
@@ -155,7 +168,8 @@ impl LessonPlayer {
         reset_screens(workspace, screens, &self.aside.view_state);
     }
 
-    /// Rebuilds the scene from the first step on, so that the words fit whatever the learner did meanwhile.
+    /// Starts the step at `index`. It resets the screens and replays the setup and the goal of every earlier step, so
+    /// that the screen matches this step's wording whatever the learner has changed.
     pub fn enter_step(&mut self, index: usize, workspace: &mut Workspace, screens: &mut Screens) {
         self.index = index;
         self.is_revealed = false;
@@ -179,7 +193,7 @@ impl LessonPlayer {
             screens.audit.show(set.into());
         }
         self.play_scene(&self.step().set.clone(), workspace);
-        // A stage that the learner is to move has its slider, and the focus.
+        // If the step's goal uses a stage that has no slider by default, give the stage a slider and focus that slider.
         for (stage, value) in self.step().goal.iter().flat_map(Scene::stages).filter(|(stage, _)| !stage.is_basic()) {
             workspace.last_on.set(stage, value);
             workspace.desk.focus = Slider::Stage(stage);
@@ -192,18 +206,21 @@ impl LessonPlayer {
         }
     }
 
-    /// Gives the scenes and goals from the first step to the start of this one.
+    /// Returns, in order, the changes to the screen that lead to the start of the current step: each earlier step's
+    /// setup and goal, and then this step's setup.
     fn scenes(&self) -> impl Iterator<Item = &Scene> {
         let earlier = self.lesson.steps[..self.index].iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
         earlier.chain([&self.step().set])
     }
 
-    /// Gives this step's topic, with a goal's or a pin's scene laid over it.
+    /// Returns the prompt and the model that the current step uses. If `last` is given, such as the setup of a goal or
+    /// of a pinned chart, any prompt or model that it sets takes precedence.
     fn topic(&self, last: Option<&Scene>) -> Topic {
         Topic::of(&self.scenes().chain(last).collect::<Vec<_>>())
     }
 
-    /// Makes the step's pin. Gives `None` if the step has none, or while its model is loading.
+    /// Builds the pinned chart's text and settings that the current step asks for. Returns `None` if the step pins no
+    /// chart, or while that chart's model is loading.
     fn pin(&self, workspace: &Workspace) -> Option<Result<Pin>> {
         let scene = self.step().set.pin.as_deref()?;
         let Topic { input, model } = self.topic(Some(scene));
@@ -212,7 +229,8 @@ impl LessonPlayer {
         Some(input.read(info, Arithmetic::default())?.map(|(prefix, _)| Pin { prefix, sampling }))
     }
 
-    /// Applies the part of a scene that holds for one step only.
+    /// Applies those parts of a step's setup or goal that last for one step only, such as drawing tokens and hiding the
+    /// chart. `set_scene` applies the parts that carry over to later steps.
     fn play_scene(&mut self, scene: &Scene, workspace: &mut Workspace) {
         for _ in drawn(workspace) + workspace.moves.waiting.len()..usize::from(scene.draws.unwrap_or(0)) {
             workspace.moves.waiting.push_back(Move::Draw);
@@ -229,8 +247,8 @@ impl LessonPlayer {
         workspace.look.shows_routers |= scene.routers == Some(true);
     }
 
-    /// Makes a waiting pin or deal once it can be made, and sees whether the learner has met the goal. This is called
-    /// after every change.
+    /// Brings the lesson up to date after every change to the session. It adds any pinned chart or batch of draws that
+    /// the step was waiting to make, and checks whether the learner has met the step's goal.
     pub fn update(&mut self, workspace: &mut Workspace, screens: &Screens) {
         if self.wants_pin
             && let Some(pin) = self.pin(workspace)
@@ -260,7 +278,8 @@ impl LessonPlayer {
         }
     }
 
-    /// Selects the watched token. It does so only once on each chart, so that the arrows still work.
+    /// Selects the chart's row for the token that the lesson asks the learner to watch. This happens only once for each
+    /// chart, so that the arrow keys can still move the selection.
     fn select_watched(&mut self, workspace: &mut Workspace) {
         let token = workspace.watched_token();
         let Some(chart) =
@@ -276,7 +295,8 @@ impl LessonPlayer {
         }
     }
 
-    /// Gives each part of the present text, with `None` for a figure that hasn't been computed.
+    /// Returns the step's current wording in pieces, with the placeholders filled in. A piece is `None` if its value
+    /// hasn't been computed yet.
     pub fn words(&self, workspace: &Workspace, screens: &Screens) -> Vec<Option<String>> {
         let spell = |part: &Part| match part {
             Part::Words(words) => Some(words.clone()),
@@ -296,7 +316,8 @@ impl LessonPlayer {
         }
     }
 
-    /// Brings the step's goal about, and goes to its second text.
+    /// Reveals the current step's answer: applies the step's goal to the screens on the learner's behalf, and switches
+    /// to the step's follow-up wording.
     pub fn reveal(&mut self, workspace: &mut Workspace, screens: &mut Screens) {
         self.is_revealed = true;
         let goal = self.step().goal.clone().unwrap_or_default();
@@ -315,7 +336,8 @@ impl LessonPlayer {
         }
     }
 
-    /// Says how the learner's answer stands, and whether to show it as right. Gives `None` until the answer is out.
+    /// Returns the line of feedback on the learner's answer, with a flag that is false only for a wrong choice. Returns
+    /// `None` before the step is revealed, or if there is nothing to say.
     pub fn feedback(&self) -> Option<(String, bool)> {
         let step = self.step();
         let picked = self.picks[self.index].map(|pick| &step.choices()[pick]);
@@ -331,7 +353,8 @@ impl LessonPlayer {
         })
     }
 
-    /// Counts the right picks, and all picks on questions that have a right answer.
+    /// Returns how many questions the learner got right, and how many the learner answered. Only questions that have a
+    /// right choice are counted.
     pub fn score(&self) -> (usize, usize) {
         let judged =
             self.lesson.steps.iter().zip(&self.picks).filter_map(|(step, pick)| Some(step.answer()? == (*pick)?));
@@ -359,8 +382,9 @@ fn reset_screens(workspace: &mut Workspace, screens: &mut Screens, view_state: &
 }
 
 impl LessonPlayer {
-    /// Goes to the next answer or step, and gives false if there is none. A question is answered without a pick, as for a
-    /// room that has voted by hand.
+    /// Advances the lesson: reveals the current step's answer, or else goes to the next step or the recap. Returns
+    /// false at the end of the lesson. A question is revealed without recording a choice, which suits a class that has
+    /// voted by a show of hands.
     pub fn go_on(&mut self, workspace: &mut Workspace, screens: &mut Screens) -> bool {
         if !self.is_revealed && self.step().has_reveal() {
             self.reveal(workspace, screens);
@@ -374,8 +398,8 @@ impl LessonPlayer {
         true
     }
 
-    /// Says whether to ignore this action, so that a key that is still held doesn't carry a slider past the step's
-    /// goal.
+    /// Returns true if this action should be ignored, because it repeats the key that has just brought a slider to the
+    /// step's goal. This keeps a held key from moving the slider past the goal.
     pub fn stops_slider(&mut self, action: Option<Action>, workspace: &Workspace) -> bool {
         let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &self.step().goal) else { return false };
         let is_there = match slider {

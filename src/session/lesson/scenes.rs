@@ -1,4 +1,5 @@
-//! Setting a lesson's scene on the screens, and telling whether the learner has brought one about.
+//! A `Scene` is the state of the screens that a lesson's step sets up or gives as its goal, such as the prompt and the
+//! settings. This module applies scenes, and checks whether the learner has reached a goal.
 
 use crate::analysis::diff::Versus;
 use crate::lesson::{Scene, Topic};
@@ -9,7 +10,8 @@ use crate::session::workspace::state::Workspace;
 use crate::session::workspace::watching;
 use crate::view::chart::RowNote;
 
-/// Applies the part of a scene that lasts into later steps.
+/// Applies those parts of a step's setup or goal that carry over to later steps, such as the sampling settings and
+/// which screen is shown.
 pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
     let settings = &mut workspace.controls.settings;
     let lab = &mut workspace.controls.lab;
@@ -46,12 +48,13 @@ pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens
     screens.explore.curves = scene.curves.or(screens.explore.curves);
 }
 
-/// How many tokens follow the prompt, up to the cursor.
+/// Returns the number of tokens between the end of the prompt and the cursor.
 pub fn drawn(workspace: &Workspace) -> usize {
     workspace.document.position().saturating_sub(workspace.document.tree()[workspace.document.prompt_end()].depth)
 }
 
-/// Whether the learner has reached a goal. `topic` is that of the lesson so far, with this goal laid over it.
+/// Whether the current state matches everything that a step's `goal` specifies. `topic` is the prompt and the model
+/// that the lesson would have after applying this goal.
 pub fn meets(goal: &Scene, topic: &Topic, workspace: &Workspace, screens: &Screens) -> bool {
     fn is<T: PartialEq>(wanted: Option<T>, now: T) -> bool {
         wanted.is_none_or(|wanted| wanted == now)

@@ -1,4 +1,4 @@
-//! The list of screens.
+//! `Screens` owns the state of every screen, and saves and restores that state.
 
 use strum::VariantArray;
 
@@ -35,7 +35,8 @@ pub struct Screens {
     pub explain: ExplainScreen,
     pub diff: DiffScreen,
     pub room: RoomScreen,
-    /// The Lab's panel that was shown last. It is `None` until the Lab has been opened.
+    /// Which of the Lab's three panels (Precision, Noise or Repeat) was shown last. It is `None` until the user has
+    /// opened the Lab tab.
     last_lab: Option<ScreenId>,
     has_shown_audit: bool,
 }
@@ -93,7 +94,7 @@ impl Screens {
         }
     }
 
-    /// The panel that the Lab's tab leads to.
+    /// Returns the screen that the Lab tab opens: the Lab panel that was shown last, or Precision at first.
     pub fn lab(&self) -> ScreenId {
         self.last_lab.unwrap_or(ScreenId::Precision)
     }
@@ -105,7 +106,8 @@ impl Screens {
         self.has_shown_audit |= screen == ScreenId::Audit;
     }
 
-    /// Gives the header's tabs. Lab and Audit are among them with the details on, or once they have been opened.
+    /// Returns the title and the screen of each tab in the header. The Lab and Audit tabs appear only in the detailed
+    /// display, or once the user has opened them.
     pub fn tabs(&self, workspace: &Workspace) -> Vec<(&'static str, ScreenId)> {
         let first = if workspace.desk.screen == ScreenId::Layers { ScreenId::Layers } else { ScreenId::Explore };
         let lab = (workspace.desk.details || self.last_lab.is_some()).then_some(("4 Lab", self.lab()));
@@ -145,8 +147,9 @@ impl Screens {
         saved
     }
 
-    /// Brings back the findings and texts that have been replaced since `then`, for undo and redo. Work that has only
-    /// got further stays as it is, so that undoing a draw doesn't set back an audit that was running meanwhile.
+    /// Restores the screens' results and inputs from the earlier state `then`, for undo and redo. Only results that
+    /// have since been replaced are restored. Results that have merely progressed are kept, so that undoing a draw
+    /// doesn't set back an audit that was running meanwhile.
     pub fn take_back(&mut self, workspace: &mut Workspace, then: &ViewState) {
         fn was_replaced<T>(then: &Option<T>, now: &Option<T>, goes_on_in: fn(&T, &T) -> bool) -> bool {
             match (then, now) {
@@ -168,7 +171,8 @@ impl Screens {
             self.room.restore(then);
         }
         if workspace.replies.take_back(&then.replies) {
-            // The replies are shown only for the experiment that they answer.
+            // Also restore the options of Compare and Repeat, because a server's stored replies are shown only when the
+            // experiment's options match those that produced the replies.
             (self.compare, self.repeat) = (Compare::new(then), RepeatPanel::new(then));
         }
         if (&then.watch, &then.each) != (&now.watch, &now.each) {

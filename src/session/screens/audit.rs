@@ -1,4 +1,4 @@
-//! Screen 5: many prompts, the worst first.
+//! The Audit screen (tab 5), which checks many prompts and lists those with the worst results first.
 
 use anyhow::Result;
 
@@ -31,17 +31,19 @@ const ROWS_A_SLIDE: usize = 10;
 
 #[derive(Default)]
 pub struct AuditScreen {
-    /// The user's prompts, and what was found for them. Until the user gives prompts, some examples stand in.
+    /// The prompts that the user has given, and the audit's results for them. While this is `None`, built-in example
+    /// prompts are audited.
     record: Option<Record>,
-    /// The audit for the model on screen, ready to go on from what has been found.
+    /// The audit job for the current model and settings, with its results so far, from which it can resume.
     job: Option<Audit>,
-    /// Whether a saved audit is shown as it was found. It stays so until the user asks for the rest.
+    /// Whether the screen shows saved results without running the audit. This stays true until the user asks to check
+    /// the remaining prompts.
     is_at_rest: bool,
     selected: usize,
 }
 
-/// Gives the recipe that makes each row like the prompt on screen: plain text, or a message after the same system
-/// message.
+/// Returns the rules for turning each row of a file into a prompt of the same kind as the current prompt. A row becomes
+/// either plain text, or a chat message after the current system message.
 pub fn recipe(workspace: &Workspace) -> Recipe {
     let chat = workspace.document.chat();
     let system = chat.and_then(|chat| chat.system()).map(Into::into);
@@ -68,8 +70,8 @@ impl AuditScreen {
         Some(one_line(&self.job.as_ref()?.set().name))
     }
 
-    /// Makes a plan if the model or the settings have changed. Gives `None` if the present plan still holds, or if
-    /// there is no model that can be audited.
+    /// Makes a new plan for the audit if there is none yet, or if the model, the arithmetic or the sampling settings
+    /// have changed. Returns `None` if the current plan is still valid, or if there is no model that can be audited.
     fn new_plan(&self, workspace: &Workspace) -> Option<Result<Plan>> {
         if verdict::check_scorer(&workspace.document.source().scorer).is_err() {
             return None;
@@ -98,7 +100,8 @@ impl AuditScreen {
         self.job.as_ref().is_some_and(|job| job.set().has_expected())
     }
 
-    /// Names the first unchecked prompt, or else says what was odd about the file.
+    /// Returns the note that goes under the audit. The note counts the unchecked prompts and says why the first one is
+    /// unchecked. If there are none, it gives the first warning from reading the file of prompts.
     pub fn footnote(&self, workspace: &Workspace) -> Option<Remark> {
         let audit = self.audit(workspace)?;
         let unchecked = self.finished(workspace).map(Audit::unchecked).unwrap_or_default();
@@ -113,7 +116,8 @@ impl AuditScreen {
         ))
     }
 
-    /// The audit as far as it has got.
+    /// Returns the audit with its results so far, or `None` if it has neither been requested nor restored from saved
+    /// results.
     pub fn audit<'a>(&'a self, workspace: &'a Workspace) -> Option<&'a Audit> {
         if self.is_at_rest || workspace.tasks.status(AUDIT.id).is_some() { self.job.as_ref() } else { None }
     }
@@ -172,7 +176,8 @@ impl Screen for AuditScreen {
         let Some(job) = &mut self.job else { return };
         if let Some(latest) = workspace.tasks.latest(AUDIT).filter(|&latest| latest == job) {
             job.results = latest.results.clone();
-            // What was found with another model is kept until this one has found something.
+            // Overwrite the saved results only once this job has a result of its own, so that another model's results
+            // aren't lost before then.
             if job.findings().next().is_some()
                 && let Some(record) = &mut self.record
             {
@@ -185,7 +190,8 @@ impl Screen for AuditScreen {
     }
 
     fn conditions(&self, workspace: &Workspace) -> Conditions {
-        // An audit's replies are greedy, so only penalties and bias count, and the header names those.
+        // Show no sliders. An audit's replies are greedy, so only penalties and biases affect them, and the header
+        // already names those.
         Conditions { sliders: Vec::new(), ..Conditions::of_task(workspace, AUDIT.id) }
     }
 

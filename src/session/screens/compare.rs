@@ -1,4 +1,5 @@
-//! Screen 3: a race of the greedy run and sampled ones, or a sweep over one setting.
+//! The Compare screen (tab 3). It shows the greedy run beside several sampled runs, or a sweep, which plots how the
+//! runs change over the values of one setting.
 
 use anyhow::Result;
 
@@ -32,14 +33,16 @@ use crate::view::text::Lead;
 
 const RACE: TaskSlot<Comparison> = TaskSlot::new("compare", Priority::Experiment).stoppable();
 const SWEEP: TaskSlot<Sweep> = TaskSlot::new("sweep", Priority::LookAhead).stoppable();
-/// The top-k of GPT-2's published samples. Without a cut, one draw from the far tail spoils most samples of a small model.
+/// The top-k that Compare applies by default when the user has set no filter. GPT-2's published samples used the same
+/// value. Without a filter, a single draw of a very unlikely token spoils most samples from a small model.
 const FAIR_TOP_K: f64 = 40.0;
-/// Fewer runs at each value would give a ragged plot.
+/// The fewest runs that a sweep makes at each value of its setting. With fewer runs, the plot would be too noisy.
 const LEAST_SWEEP_RUNS: usize = 5;
 
 pub struct Compare {
     list: RunList,
-    /// Whether the samples use one seed at several temperatures, in place of several seeds.
+    /// Whether the sampled runs use one seed at several temperatures. Otherwise they use several seeds at one
+    /// temperature.
     pub ladder: bool,
     pub options: RaceOptions,
 }
@@ -57,7 +60,8 @@ impl Compare {
         self.options.sweep.map(|plan| plan.of)
     }
 
-    /// The settings of the sampled runs.
+    /// Returns the settings for the sampled runs: the user's settings, with top-k set to `FAIR_TOP_K` if Compare adds
+    /// its default filter.
     pub fn settings(&self, workspace: &Workspace) -> Settings {
         let mut settings = workspace.settings().clone();
         if self.adds_top_k(workspace) {
@@ -70,14 +74,16 @@ impl Compare {
         self.list.selected
     }
 
-    /// The race as far as it has got.
+    /// Returns the view that lists the runs, with the tokens generated so far. Returns `None` before the first results
+    /// arrive.
     pub fn race_view(&self, workspace: &Workspace, with_details: bool) -> Option<RaceView> {
         let comparison = workspace.tasks.latest(RACE)?;
         let spelling = workspace.spelling().after(&comparison.runs.runs[0].start.ids);
         Some(RaceView::of(comparison, self.lineup(), &spelling, with_details))
     }
 
-    /// The sweep as far as it has got, if one takes the place of the race.
+    /// Returns the plot of the runs over one setting's values, with the results so far. Returns `None` if the screen is
+    /// listing individual runs instead.
     pub fn sweep_view(&self, workspace: &Workspace) -> Option<SweepView> {
         let SweepPlan { of, runs } = self.options.sweep?;
         let points = workspace.tasks.latest(SWEEP).map(Sweep::points).unwrap_or_default();
@@ -88,7 +94,8 @@ impl Compare {
         if self.ladder { Lineup::Ladder } else { Lineup::Seeds(self.list.size.runs) }
     }
 
-    /// The first run that gets a row: the ladder's first rung repeats the greedy run.
+    /// Returns the index of the first run that is shown as a row. When the runs step through temperatures, the first of
+    /// those steps repeats the greedy run, so one row is skipped.
     fn first_row(&self) -> usize {
         usize::from(self.ladder)
     }
@@ -111,7 +118,8 @@ impl Compare {
         Some(BeamSearch::check(workspace.capabilities()).map(|()| search).map_err(anyhow::Error::msg))
     }
 
-    /// Makes the job that scores the user's text. Gives `None` without a text, or while the model loads.
+    /// Makes the job that scores a continuation that the user has written. Returns `None` if `text` is `None`, or while
+    /// the model is loading.
     pub fn given(text: Option<&str>, workspace: &Workspace) -> Option<Result<Given>> {
         let text = text?;
         match Given::check(workspace.capabilities()) {
@@ -156,7 +164,7 @@ impl Compare {
     }
 }
 
-/// The user's text, once it is scored.
+/// Returns the continuation that the user wrote, as a run, once the model has finished scoring it.
 fn own_run(workspace: &Workspace) -> Option<&Run> {
     workspace.tasks.latest(RACE)?.yours.as_ref().map(|yours| &yours.run).filter(|run| run.stop.is_some())
 }
@@ -206,7 +214,8 @@ impl Screen for Compare {
     }
 
     fn conditions(&self, workspace: &Workspace) -> Conditions {
-        // One Enter sends both the sweep and the race.
+        // List both tasks during a sweep, so that one press of Enter allows the requests to a server for both the sweep
+        // and the individual runs.
         let tasks = if self.options.sweep.is_some() { vec![SWEEP.id, RACE.id] } else { vec![RACE.id] };
         Conditions { settings: self.settings(workspace), tasks, ..Conditions::usual(workspace) }
     }

@@ -1,4 +1,5 @@
-//! Where do two models part? A text, coloured by how far their charts are apart at each place.
+//! The Diff screen, which shows where two models disagree. Each token of a text is coloured by how much the models'
+//! predictions differ at that position.
 
 use std::sync::Arc;
 
@@ -33,16 +34,19 @@ const DIFF: TaskSlot<Diff> = TaskSlot::new("diff", Priority::Experiment).stoppab
 #[derive(Default)]
 pub struct DiffScreen {
     pub versus: Versus,
-    /// The user's text, and what was found for it. If there is none that fits the model, the text on screen stands in.
+    /// The text that the user chose to compare, and the results for it. If this is `None` or its tokens don't belong to
+    /// the current model's vocabulary, Explore's text is compared instead.
     record: Option<DiffRecord>,
-    /// The diff of the models on screen as far as it has got, or why there is none.
+    /// The job that compares the two models, with its results so far, or the reason why they can't be compared. It is
+    /// `None` while another screen is shown or a model is loading.
     job: Option<Result<Diff, String>>,
-    /// The selected position in the text.
+    /// The position of the selected token in the compared text. It is 0 until a token has been selected.
     selected: usize,
 }
 
 impl DiffScreen {
-    /// Compares the model with `versus` on the text that this screen shows, or else on Explore's text.
+    /// Opens the Diff screen to compare the current model with `versus`. The text to compare is the one that this
+    /// screen already shows, or else Explore's text.
     pub fn compare_with(&mut self, versus: Versus, workspace: &mut Workspace) -> Result<()> {
         versus.source(workspace.document.source()).map_err(anyhow::Error::msg)?;
         let record = if workspace.desk.screen == ScreenId::Diff { self.own_record(workspace) } else { None };
@@ -76,7 +80,8 @@ impl DiffScreen {
         self.record.as_ref().filter(|record| passage::fits(&record.passage, workspace))
     }
 
-    /// Gives the view of at most `most` tokens as far as the diff has got, with a note if the text was read in windows.
+    /// Returns the view of the results so far, limited to `most` tokens. It comes with a note if the text was longer
+    /// than the context, and so was scored in several windows.
     pub fn view(&self, workspace: &Workspace, most: usize) -> Option<(DiffView, Option<String>)> {
         let diff = self.diff()?;
         Some((
@@ -85,7 +90,8 @@ impl DiffScreen {
         ))
     }
 
-    /// The diff, once it is done or has been stopped part-way.
+    /// Returns the comparison if it has results and is no longer running, because it has finished or was stopped
+    /// part-way.
     fn finished(&self, workspace: &Workspace) -> Option<&Diff> {
         self.diff()
             .filter(|diff| !diff.positions.is_empty() && (diff.is_done() || !workspace.tasks.is_running(DIFF.id)))
@@ -145,7 +151,8 @@ impl Screen for DiffScreen {
         workspace.models.versus = self.versus.model().cloned();
         self.job = if workspace.desk.screen == ScreenId::Diff { self.plan(workspace) } else { None };
         let Some(diff) = self.diff() else { return };
-        // The selection starts at the first parting, once there is one.
+        // If nothing is selected yet, select the first position where the models' top tokens differ, as soon as one is
+        // found. If the comparison ends without one, select position 1.
         let first = diff.partings().next().map(|(position, _)| position).or(diff.is_done().then_some(1));
         self.selected = if self.selected == 0 { first.unwrap_or(0) } else { self.selected.min(diff.passage.ids.len()) };
     }
@@ -194,7 +201,8 @@ impl Screen for DiffScreen {
         passage::open(workspace, &diff.passage, diff.windows, position, &diff.sources[0]);
         let prefix = Prefix { source: diff.sources[1].clone(), ..workspace.prefix().unwrap_or_default() };
         let pin = Pin { prefix, sampling: workspace.sampling().clone() };
-        // The user's own pins stay, as far as there is room; one from an earlier look makes way.
+        // Pin the second model's chart, replacing any earlier pin of the same model and arithmetic. The user's other
+        // pins stay, unless the oldest must go to keep within `limits::PINS`.
         let pins = workspace.document.edit_pins();
         pins.retain(|other| other.prefix.source != pin.prefix.source);
         pins.push(pin);

@@ -1,4 +1,5 @@
-//! What Compare and Repeat share: a list of runs, its size, and the selected row.
+//! Code that the Compare and Repeat screens share. Both show a list of runs, with a number of runs, a length and a
+//! selected row.
 
 use crate::analysis::runs::Run;
 use crate::exploration::Experiment;
@@ -16,7 +17,7 @@ pub struct RunList {
 }
 
 impl RunList {
-    /// Starts with the second row selected, as that is the first with a fork to explain.
+    /// Creates the list with the second row selected, because that is the first row that can fork from a row above it.
     pub fn new(size: Experiment) -> Self {
         Self { size, selected: 1 }
     }
@@ -25,7 +26,8 @@ impl RunList {
         self.selected = self.selected.min(rows - 1).saturating_add_signed(by).min(rows - 1);
     }
 
-    /// Selects a row or changes the size. Any other action leaves the list as it is.
+    /// Handles the actions that select a row, or change the number or the length of the runs. Other actions are
+    /// ignored.
     pub fn act(&mut self, action: Action) {
         let Experiment { runs, length } = self.size;
         match action {
@@ -38,15 +40,15 @@ impl RunList {
     }
 }
 
-/// Keeps an experiment running, and its results at hand, while the user looks at another screen.
+/// Keeps the task in `slot` running, and keeps its results, even while the user looks at another screen.
 pub fn keep_running(workspace: &mut Workspace, slot: SlotId) {
     if workspace.scorable_prefix().is_some() {
         workspace.tasks.keep(slot);
     }
 }
 
-/// Gives the question that an experiment of this size puts to a server. Gives `None` for a local model, or before there
-/// is a prompt.
+/// Describes what an experiment asks of a server (the model, the prompt, the settings and the size), so that stored
+/// replies can be matched to it. Returns `None` for a local model, or while there is no prompt.
 pub fn asked(workspace: &Workspace, settings: &Settings, size: Experiment) -> Option<Asked> {
     if !workspace.capabilities().costs_requests || !workspace.document.has_text() {
         return None;
@@ -54,8 +56,8 @@ pub fn asked(workspace: &Workspace, settings: &Settings, size: Experiment) -> Op
     Asked::new(workspace.model_info()?, &workspace.document.prompt(), settings, size)
 }
 
-/// Keeps a server's replies to the job once they are in, and shows the kept ones whenever the same is asked again,
-/// also when the server isn't connected.
+/// Stores a server's replies to `job` in the workspace as they arrive. If `job` hasn't started and the stored replies
+/// were made for the same request `asked`, they are shown as its result, even when the server isn't connected.
 pub fn keep_replies<J>(workspace: &mut Workspace, slot: TaskSlot<J>, job: J, asked: Asked)
 where
     J: MadeOfRuns + BackgroundJob + Clone + PartialEq + 'static,
@@ -63,7 +65,8 @@ where
     let kept = J::place(&mut workspace.replies).clone().filter(|kept| kept.asked == asked);
     if !workspace.tasks.has_started(slot, &job) {
         let Some(kept) = kept else { return };
-        // Enter runs an experiment again that was stopped part-way.
+        // Don't reuse the stored replies if they are incomplete and the user has just pressed Enter to run the
+        // experiment again.
         let is_run_again = workspace.consent.allows_task(slot.id) && kept.got.was_interrupted();
         if !is_run_again && let Some(result) = job.clone().finished_with(kept.got.after(&workspace.document.prompt())) {
             workspace.tasks.settle(slot, job, result);
@@ -73,14 +76,14 @@ where
     workspace.tasks.keep(slot.id);
     let Some(runs) = workspace.tasks.latest(slot).map(J::runs) else { return };
     let replies = runs.runs.iter().filter(|run| run.has_reply()).count();
-    // Replies are kept as they come, so that a stop or a failure loses none.
+    // Store the replies whenever another has arrived, so that none is lost if the experiment is stopped or fails.
     if replies > kept.map_or(0, |kept| kept.got.replies()) {
         *J::place(&mut workspace.replies) = Some(asked.answered_by(runs));
         workspace.document.note_new_replies();
     }
 }
 
-/// Adds a run to the tree, beside the one that it parts from, and puts the cursor at the fork.
+/// Adds both `run` and `other` to the tree, and puts the cursor at the fork where the two runs first differ.
 pub fn open_run(workspace: &mut Workspace, run: &Run, other: &Run) {
     let grafted = workspace.document.edit_tree().graft_fork(run, other);
     if let Some(fork) = workspace.attempt(grafted) {

@@ -1,4 +1,4 @@
-//! Why did it say that? A given reply, coloured by the model's chance for each token.
+//! The Explain screen. It shows a given reply, with each token coloured by the chance that the model gave it.
 
 use anyhow::{Context, Result, ensure};
 
@@ -27,25 +27,27 @@ const EXPLAIN: TaskSlot<Explain> = TaskSlot::new("explain", Priority::Experiment
 
 #[derive(Default)]
 pub struct ExplainScreen {
-    /// The user's reply, and what was found for it. If there is none that fits the model, the reply on screen stands
-    /// in.
+    /// The reply that the user has given, and the results for it. If this is `None` or its tokens don't belong to the
+    /// current model's vocabulary, the reply in Explore is explained instead.
     record: Option<ExplainRecord>,
-    /// The job for the model and the settings on screen, as far as it has got.
+    /// The job that scores the reply with the current model and settings, with its results so far.
     job: Option<Explain>,
-    /// The selected position in the text.
+    /// The position of the selected token, counted from the start of the prompt.
     selected: usize,
 }
 
 impl ExplainScreen {
-    /// What follows the prompt on screen, or else its final assistant message.
+    /// Returns the text that follows the prompt on the current path. If nothing follows and the prompt is a chat that
+    /// ends in an assistant message, returns that message. Otherwise the result is empty.
     pub fn reply_on_screen(workspace: &Workspace) -> String {
         let passage = passage::on_screen(workspace).and_then(Result::ok).filter(|passage| !passage.reply().is_empty());
         let message = || workspace.document.chat()?.reply_start().map(Into::into);
         passage.map(|passage| workspace.vocabulary().text(passage.reply())).or_else(message).unwrap_or_default()
     }
 
-    /// Sets the reply to explain. The reply on screen keeps its own tokens. Any other joins the tree, so that it isn't
-    /// lost when the next one is given.
+    /// Sets the reply to explain. If `reply` equals the reply on the current path, that path's tokens are used as they
+    /// are. Any other reply is tokenised and, for a local model, added to the tree, so that it isn't lost when the user
+    /// gives the next reply.
     pub fn set_reply(&mut self, reply: &str, workspace: &mut Workspace) -> Result<()> {
         let ready = passage::on_screen(workspace).zip(workspace.model_info().cloned());
         let (on_screen, model) = ready.context("the model hasn't loaded yet")?;
@@ -89,13 +91,14 @@ impl ExplainScreen {
         Some(Explain::new(&record, source.clone(), sampling.clone(), model))
     }
 
-    /// Gives the view of at most `most` tokens as far as the job has got, with notes on how the reply was read.
+    /// Returns the view of the results so far, limited to `most` tokens, together with notes on how the reply was
+    /// tokenised and scored.
     pub fn view(&self, workspace: &Workspace, most: usize) -> Option<(ExplainView, Vec<String>)> {
         let job = self.job.as_ref()?;
         Some((ExplainView::of(job, Span { selected: self.selected, most }, &workspace.spelling()), explain::notes(job)))
     }
 
-    /// The job, once it is done or has been stopped part-way.
+    /// Returns the job if it has results and is no longer running, because it has finished or was stopped part-way.
     fn finished(&self, workspace: &Workspace) -> Option<&Explain> {
         self.job
             .as_ref()
@@ -130,7 +133,8 @@ impl Screen for ExplainScreen {
 
     fn update(&mut self, workspace: &mut Workspace) {
         let latest = workspace.tasks.take_latest(EXPLAIN);
-        // A server answers with its own tokens, and so with another passage.
+        // Accept the update if it is for our job. A server reports its own tokens for the reply, so its update doesn't
+        // equal our job, and is matched by its model and arithmetic instead.
         let is_ours = |job: &&mut Explain| {
             latest.as_deref().is_some_and(|latest| {
                 latest == *job || (latest.source == job.source && !latest.passage.seen.is_empty())

@@ -1,4 +1,5 @@
-//! The job that `ties` runs, as the screens use it: for the greedy text, its verdict, and the futures of a near-tie.
+//! Runs the job behind the `neartie ties` command for the screens. The job gives the greedy reply, the verdict on that
+//! reply, and the greedy continuation after each contender in a near-tie.
 
 use super::status;
 use crate::analysis::repeat;
@@ -19,7 +20,8 @@ const VERDICT: TaskSlot<Ties> = TaskSlot::new("verdict", Priority::Idle).quiet()
 const FUTURES: TaskSlot<Ties> = TaskSlot::new("futures", Priority::Idle);
 pub const GREEDY_TOKENS: usize = 32;
 
-/// Asks for the greedy text. `prompt` is the document's, under the arithmetic that the screen is about.
+/// Requests the greedy reply to `prompt` as a background task. The caller passes the current prompt, with the
+/// arithmetic that its screen is examining.
 pub fn want_greedy(workspace: &mut Workspace, prompt: Prefix) {
     let length = repeat::run_length(&prompt.source.scorer, GREEDY_TOKENS);
     let settings = Settings { seed: 0, ..workspace.settings().clone() };
@@ -30,7 +32,8 @@ pub fn greedy(workspace: &Workspace) -> Option<&Run> {
     workspace.tasks.finished(GREEDY_TEXT).map(Ties::greedy)
 }
 
-/// Adds the greedy text to the tree, if it is finished for this prompt, and gives its end.
+/// Adds the greedy reply to the tree, and returns the reply's last node. Returns `None` if the greedy reply to `prompt`
+/// hasn't been computed, or can't be added.
 pub fn graft_greedy(workspace: &mut Workspace, prompt: &Prefix) -> Option<NodeId> {
     let greedy = greedy(workspace).filter(|greedy| greedy.start == *prompt)?.clone();
     graft(workspace, &greedy)
@@ -42,7 +45,7 @@ fn graft(workspace: &mut Workspace, greedy: &Run) -> Option<NodeId> {
     workspace.attempt(grafted)
 }
 
-/// Adds the greedy continuation to a prompt that nothing follows. It does so only once for each prompt.
+/// Adds the greedy reply to the tree if no token follows the prompt yet. This happens only once for each prompt.
 pub fn continue_bare_prompt(workspace: &mut Workspace, prompt: &Prefix) {
     let document = &workspace.document;
     let end = document.prompt_end();
@@ -53,7 +56,8 @@ pub fn continue_bare_prompt(workspace: &mut Workspace, prompt: &Prefix) {
     }
 }
 
-/// Checks that this scorer and these settings allow a verdict, and says why if they don't.
+/// Checks that a verdict can be computed with the current model and sampling settings. The error tells the user why it
+/// can't.
 pub fn check_verdict(workspace: &Workspace) -> Result<(), &'static str> {
     let scorer = &workspace.document.source().scorer;
     verdict::check_scorer(scorer).and(verdict::check_sampling(scorer, workspace.sampling()))
@@ -75,7 +79,7 @@ fn verdict(workspace: &Workspace) -> Option<(&Ties, Margin, String)> {
     Some((found, margin, crate::view::margin::sentence(&margin, &spelling)))
 }
 
-/// The verdict that a server has given on the prompt on screen, if that is kept.
+/// Returns the stored verdict that was measured on a server, if it is for the current model, prompt and settings.
 pub fn saved_verdict(workspace: &Workspace) -> Option<&SavedVerdict> {
     let saved = workspace.replies.verdict.as_ref()?;
     saved.is_about(workspace.model_info()?, &workspace.document.prompt(), workspace.settings()).then_some(saved)
@@ -87,14 +91,14 @@ pub fn saved_verdict_in_words(workspace: &Workspace) -> Option<String> {
     Some(crate::view::margin::sentence(margin, &workspace.spelling_after(&before_race)))
 }
 
-/// Says how far the work on the verdict is, or gives the verdict once it is there.
+/// Returns a sentence that gives the progress of computing the verdict, or the verdict itself once it is known.
 pub fn verdict_sentence(workspace: &Workspace) -> Remark {
     let progress = |percent| format!("Checking whether a busy server changes the greedy text: {percent}%.");
     status::sentence(workspace.tasks.status(VERDICT.id), progress, || Some(verdict(workspace)?.2))
 }
 
-/// Puts the cursor on the verdict's closest race, and tells the user the verdict. Gives false while there is no
-/// verdict.
+/// Moves the cursor to the race that is likeliest to change the greedy reply, and tells the user the verdict. Returns
+/// false if the verdict for this prompt isn't ready yet.
 pub fn go_to_closest(workspace: &mut Workspace) -> bool {
     let Some((found, margin, words)) = verdict(workspace) else { return false };
     let greedy = Some(found.greedy().clone()).filter(|greedy| greedy.start == workspace.document.prompt());
@@ -109,8 +113,8 @@ pub fn go_to_closest(workspace: &mut Workspace) -> bool {
     true
 }
 
-/// Asks for the greedy text after each contender, if there is a near-tie at the cursor. `text` is the text up to the
-/// cursor.
+/// If there is a near-tie at the cursor, requests the greedy continuation after each contender as a background task.
+/// `text` is the text up to the cursor.
 pub fn want_futures(workspace: &mut Workspace, text: &Prefix) {
     let capabilities = workspace.capabilities();
     let tie_gap = workspace.settings().tie_gap;
@@ -128,7 +132,8 @@ pub fn are_futures_due(workspace: &Workspace) -> bool {
     workspace.tasks.status(FUTURES.id).is_some()
 }
 
-/// The greedy text after each contender of the near-tie at the cursor, as far as it has got.
+/// Returns the greedy continuation after each contender in the near-tie at the cursor, with the tokens generated so
+/// far.
 pub fn futures(workspace: &Workspace) -> Vec<&Run> {
     workspace.tasks.latest(FUTURES).map(|found| found.futures_at(found.greedy().start.ids.len())).unwrap_or_default()
 }

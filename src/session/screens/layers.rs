@@ -1,4 +1,4 @@
-//! What each of the model's layers has made of the text.
+//! The Layers screen, which shows which next token the model would predict after each of its layers.
 
 use std::cell::Cell;
 
@@ -26,15 +26,16 @@ const LENS: TaskSlot<Lens> = TaskSlot::new("layers", Priority::Growth);
 
 #[derive(Default)]
 pub struct LayersScreen {
-    /// How many of the last layers have scrolled out of sight.
+    /// The scroll position of the list of layers, as the number of final layers that are scrolled out of view.
     pub scroll: usize,
     pub prefers_curves: bool,
-    /// How many layers the last frame had no room for.
+    /// How many layers didn't fit on the screen when it was last rendered. This is the limit for `scroll`.
     pub hidden: Cell<usize>,
 }
 
 impl LayersScreen {
-    /// Gives the view with this many contenders, once the layers have been read.
+    /// Returns the view of the layers, which tracks as many tokens as `contenders` gives. Returns `None` until every
+    /// layer's prediction has been computed.
     pub fn view(workspace: &Workspace, contenders: usize) -> Option<LayersView> {
         Some(LayersView::of(workspace.tasks.finished(LENS)?, &workspace.spelling_next(), contenders))
     }
@@ -52,7 +53,7 @@ impl Screen for LayersScreen {
     }
 
     fn conditions(&self, workspace: &Workspace) -> Conditions {
-        // The layers' chances are from before any stage, so no slider changes them.
+        // Show no sliders, because each layer's chances are computed before any stage is applied.
         Conditions { sliders: Vec::new(), ..Conditions::usual(workspace) }
     }
 

@@ -1,4 +1,5 @@
-//! One file or folder a screen: its state, its actions, the work that it needs, and the views that it shows.
+//! The screens that the user can switch between. Each screen has a file or a folder with its state, its actions, the
+//! background tasks that it needs, and the views that it shows.
 
 // Each module uses only those listed above it.
 pub mod screen;

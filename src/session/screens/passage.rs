@@ -1,4 +1,5 @@
-//! What Explain and Diff share: the text on screen as a passage, and moving through its places.
+//! Code that the Explain and Diff screens share. It turns the current text into a `Passage`, which is a prompt and a
+//! reply as tokens, and moves the selection among those tokens.
 
 use std::ops::RangeInclusive;
 
@@ -12,7 +13,8 @@ use crate::session::way::Way;
 use crate::session::workspace::state::Workspace;
 use crate::view::exhibit::Extent;
 
-/// Gives the line through the cursor as a passage. Gives `None` until there is a text, and its model has loaded.
+/// Returns the prompt and the reply on the path through the cursor, as a `Passage`. Returns `None` until there is a
+/// text and its model has loaded.
 pub fn on_screen(workspace: &Workspace) -> Option<Result<Passage>> {
     let document = &workspace.document;
     let tree = document.tree();
@@ -35,8 +37,9 @@ pub fn on_screen(workspace: &Workspace) -> Option<Result<Passage>> {
     Some(passage.map(|passage| Passage { seen: seen.collect(), ..passage }))
 }
 
-/// Whether the passage's ids mean the same to the model on screen. A server has ids only for the tokens that it has
-/// shown.
+/// Whether the passage's token ids are valid for the current model: the vocabulary must be the same, and must contain
+/// every id. The second check matters for a server, whose vocabulary has only the tokens that the server has returned
+/// so far.
 pub fn fits(passage: &Passage, workspace: &Workspace) -> bool {
     let vocabulary = workspace.vocabulary();
     workspace.document.identity(workspace.model()).vocabulary_hash == passage.vocabulary_hash
@@ -47,7 +50,8 @@ pub fn step(selected: usize, by: isize, places: RangeInclusive<usize>) -> usize 
     selected.saturating_add_signed(by).min(*places.end()).max(*places.start())
 }
 
-/// Finds the next place in this direction for which `is_sought` holds. The search wraps around the ends of the text.
+/// Finds the next position after or before `selected`, depending on `way`, for which `is_sought` returns true. The
+/// search wraps around the ends of `places`.
 pub fn seek(
     selected: usize,
     way: Way,
@@ -60,7 +64,7 @@ pub fn seek(
     if is_forward { round.next() } else { round.next_back() }
 }
 
-/// Adds the passage to the tree, and puts the cursor before this position.
+/// Adds the passage's tokens to the tree, and puts the cursor just before the token at `position`.
 pub fn open(workspace: &mut Workspace, passage: &Passage, windows: Windows, position: usize, source: &Source) {
     let node = workspace.document.edit_tree().graft_passage(passage, windows, position, source);
     if let Some(node) = workspace.attempt(node) {
@@ -68,7 +72,8 @@ pub fn open(workspace: &mut Workspace, passage: &Passage, windows: Windows, posi
     }
 }
 
-/// How many tokens of a passage are shown.
+/// Returns the most tokens of a text that Explain or Diff shows in an export: 200 on a slide, and all of them
+/// otherwise.
 pub fn most_tokens(extent: Extent) -> usize {
     match extent {
         Extent::Slide => 200,

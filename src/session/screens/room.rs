@@ -1,4 +1,4 @@
-//! The room's guesses for the next word, beside the model's chart.
+//! The Room screen, which shows the students' guesses for the next word beside the model's chart.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -30,30 +30,35 @@ use crate::view::remark::{Remark, Tone};
 use crate::view::text::Lead;
 
 const WORDS: TaskSlot<Watch> = TaskSlot::new("the room's words", Priority::Chart);
-/// A word that only one person gave is shown if the model ranks it among so many.
+/// A word that only one student guessed is still shown if it is among this many of the model's top tokens.
 const PLAUSIBLE_RANKS: usize = 100;
 
 #[derive(Default)]
 pub struct RoomScreen {
     guesses: Option<RoomGuesses>,
-    /// The guesses as they came, while this run of the program has them. Only `guesses` is ever saved.
+    /// The current or latest poll, with the guesses exactly as the students sent them. This exists only in memory, and
+    /// only `guesses` is saved to a file.
     asking: Option<Asking>,
-    /// The guesses that the last deal has picked, by their places among all, and the settings that it was made under.
+    /// The result of the last batch of random draws from the students' guesses: the index of the guess that each draw
+    /// picked, and the settings at the time.
     dealt: Option<(Vec<usize>, Settings)>,
     deals: usize,
-    /// What the room guessed before the present asking. It counts until a new guess has come, so that a stray key loses nothing.
+    /// The screen's state before the current poll was opened. It is kept, saved and restored until the first new guess
+    /// arrives, so that opening a poll by accident loses no guesses.
     earlier: Option<Box<Self>>,
 }
 
 struct Asking {
     poll: u64,
-    /// The text as the phones show it.
+    /// The text whose next word the students are guessing, as their phones show it.
     words: String,
     is_open: bool,
     given: Vec<String>,
-    /// The model's best tokens after the text, in lower case.
+    /// The model's top tokens after the poll's text, in lower case. A guess in this list is shown even if only one
+    /// student made it.
     plausible: Vec<String>,
-    /// The words that the teacher has let through, in lower case. `None` lets all through.
+    /// The guessed words that the teacher has approved for display, in lower case. `None` means that the teacher has
+    /// approved all words.
     let_through: Option<Vec<String>>,
 }
 
@@ -62,7 +67,8 @@ impl RoomScreen {
         self.guesses.is_some()
     }
 
-    /// Whether guesses are still coming in. Neither they nor the chart show meanwhile, as the room would copy them.
+    /// Whether the poll for guesses is still open. Meanwhile the screen hides both the guesses and the model's chart,
+    /// because students would copy them.
     pub fn is_asking(&self) -> bool {
         self.asking.as_ref().is_some_and(|asking| asking.is_open)
     }
@@ -71,7 +77,7 @@ impl RoomScreen {
         self.guesses.as_ref().map_or(0, RoomGuesses::total)
     }
 
-    /// The number of the last poll for guesses, or 0.
+    /// Returns the id of the latest poll for guesses, or 0 if there has been no such poll.
     pub fn last_poll(&self) -> u64 {
         self.asking.as_ref().map_or(0, |asking| asking.poll)
     }
@@ -81,7 +87,7 @@ impl RoomScreen {
         Some(Poll { id: asking.poll, words: asking.words.clone(), choices: Vec::new() })
     }
 
-    /// Asks the room for the word that follows the text on screen.
+    /// Opens a poll that asks the students to guess the word that follows the text on screen.
     pub fn ask(&mut self, workspace: &mut Workspace) {
         let can_be_asked = workspace.capabilities().reads_text && workspace.capabilities().scores_every_token;
         let Some(chart) =
@@ -100,7 +106,8 @@ impl RoomScreen {
         workspace.moves.stop();
         workspace.desk.screen = ScreenId::Room;
         let Some(audience) = &mut workspace.audience else { return };
-        // Asked about the same text again, the room adds to its guesses.
+        // If the students are asked about the same text again, reopen the earlier poll, so that new guesses are added
+        // to the old ones.
         if let Some(asking) = &mut self.asking
             && audience.has_made(asking.poll)
             && self.guesses.as_ref().is_some_and(|guesses| guesses.ids == ids)
@@ -146,7 +153,8 @@ impl RoomScreen {
         }
     }
 
-    /// Lets one word be shown, or without one, all that the mask allows.
+    /// Approves the guessed `word` for display, or approves all guesses if `word` is `None`. Words that the obscenity
+    /// mask hides stay hidden either way.
     pub fn let_through(&mut self, word: Option<&str>) -> Result<(), String> {
         let asking = self
             .asking
@@ -166,8 +174,8 @@ impl RoomScreen {
         Ok(())
     }
 
-    /// Decides which guesses may be shown. The mask holds a word back even where the teacher has switched it off for
-    /// the model's words.
+    /// Counts the students' guesses, and divides them into words that are shown and words that are withheld. Obscene
+    /// words are always withheld, even if the teacher has switched off the masking of the model's words.
     fn sort_guesses(&mut self) {
         let (Some(asking), Some(guesses)) = (&self.asking, &mut self.guesses) else { return };
         let mut spellings: BTreeMap<String, Vec<&String>> = BTreeMap::new();
@@ -192,7 +200,7 @@ impl RoomScreen {
         self.dealt = None;
     }
 
-    /// The chart of the text that the room was asked about, if that is the one on screen.
+    /// Returns the current chart if it is for the text that the students were asked about, and otherwise `None`.
     fn chart<'a>(&self, workspace: &'a Workspace) -> Option<&'a Chart> {
         workspace
             .charts
@@ -201,12 +209,13 @@ impl RoomScreen {
             .filter(|chart| self.guesses.as_ref().is_some_and(|guesses| guesses.ids[..] == chart.prefix.ids[..]))
     }
 
-    /// The job that gives the model's chances for the room's commonest words.
+    /// Makes the job that computes the model's chance for each of the words that the students guessed most often.
     fn job(&self, workspace: &Workspace) -> Option<Watch> {
         let words: Vec<String> =
             self.guesses.as_ref()?.shown.iter().take(guesses::MOST_WORDS).map(|(word, _)| word.clone()).collect();
         let (text, model) = (&self.chart(workspace)?.prefix, workspace.model_info()?);
-        // The list ends before a word that the model can't score, so that each chance stays beside its own word.
+        // Cut the list of words off before the first word that the model can't score. Skipping that word instead would
+        // pair the later chances with the wrong words.
         let can_be_scored =
             |length: &usize| Watch::new(vec![text.clone()], &words[..*length].to_vec().try_into().ok()?, model).ok();
         (0..=words.len()).rev().find_map(|length| can_be_scored(&length))
@@ -217,7 +226,8 @@ impl RoomScreen {
         done.chances(workspace.sampling(), &workspace.vocabulary()).pop()
     }
 
-    /// The guesses beside the model's chances, once the asking is over and those are known.
+    /// Returns the view of the students' guesses beside the model's chances. Returns `None` until the poll has closed
+    /// and the model's chances have been computed.
     pub fn view(&self, workspace: &Workspace) -> Option<PinsView> {
         let dealt = self
             .dealt
@@ -229,7 +239,8 @@ impl RoomScreen {
         Some(guesses::beside_model(self.guesses.as_ref()?, &words, chart, &workspace.spelling_next(), &model, dealt))
     }
 
-    /// So many draws from the room. Gives the random number of each, and the place of its guess among all.
+    /// Makes `count` random draws from the students' guesses. For each draw, returns the random number and the index of
+    /// the guess that it picked.
     fn draws(&mut self, workspace: &Workspace, count: usize) -> Vec<(f64, usize)> {
         let Some(guesses) = self.guesses.as_ref().filter(|_| !self.is_asking()) else { return Vec::new() };
         let Some(room) = guesses.distribution(workspace.sampling()) else { return Vec::new() };
@@ -241,7 +252,7 @@ impl RoomScreen {
             .collect()
     }
 
-    /// Draws one guess, which joins the text.
+    /// Draws one of the students' guesses at random, and appends that word to the text.
     fn draw(&mut self, workspace: &mut Workspace) {
         let (Some(&(number, index)), Some(text)) =
             (self.draws(workspace, 1).first(), self.chart(workspace).map(|chart| chart.prefix.clone()))
@@ -268,7 +279,8 @@ impl RoomScreen {
     }
 }
 
-/// The text as the phones get it. Of a chat, the system message stays with the teacher.
+/// Formats the text that is sent to the students' phones with a poll. For a chat, only the user's last message and the
+/// reply are sent, so students don't see the system message.
 pub fn asked_text(text: &Prefix, spelling: &Spelling) -> String {
     let Some(transcript) = &text.transcript else { return cells::tail(&text.line(spelling), 600) };
     let reply = spelling.pieces(text.ids.get(transcript.length..).unwrap_or_default()).concat();
@@ -307,7 +319,8 @@ impl Screen for RoomScreen {
     fn update(&mut self, workspace: &mut Workspace) {
         let Some(guesses) = self.guesses.as_ref().filter(|_| workspace.desk.screen == ScreenId::Room) else { return };
         let (tree, cursor) = (workspace.document.tree(), workspace.document.cursor());
-        // The screen is about the text that the room was asked, wherever the cursor has been since.
+        // While this screen is shown, move the cursor back to the text that the students were asked about, even if the
+        // user has moved it since.
         let roots = [tree.root_of(cursor)]
             .into_iter()
             .chain(tree.roots())

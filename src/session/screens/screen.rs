@@ -1,4 +1,5 @@
-//! What a screen is. It holds its own state, and gets the shared state as a `Workspace`.
+//! The `Screen` trait, which every screen implements. A screen owns its own state, and is passed the state that all
+//! screens share as a `Workspace`.
 
 use anyhow::Result;
 
@@ -17,66 +18,73 @@ use crate::view::exhibit::{Exhibit, Extent};
 use crate::view::remark::Remark;
 
 pub trait Screen {
-    /// Carries out an action that is this screen's own. Every screen also hears `Cancel`, whether it is shown or not.
+    /// Carries out an action that is specific to this screen. `Action::Cancel` is sent to every screen, including those
+    /// that aren't shown.
     fn act(&mut self, _action: Action, _workspace: &mut Workspace) {}
 
     /// Moves the selection by this many rows.
     fn select(&mut self, workspace: &mut Workspace, by: isize);
 
-    /// Puts the cursor on what is selected, before Explore comes up.
+    /// Moves the cursor to the item that is selected on this screen. This is called when the user presses Enter, just
+    /// before the session switches to Explore.
     fn open(&mut self, _workspace: &mut Workspace) {}
 
-    /// Asks for the tasks that the screen needs. This is called after every change while the screen is shown, with the
-    /// text on screen.
+    /// Requests the background tasks that this screen needs. This is called after every change while the screen is
+    /// shown. `text` is the text up to the cursor, or the text in the editor.
     fn want_tasks(&self, workspace: &mut Workspace, text: &Prefix);
 
-    /// Takes in results, and keeps work that goes on in the background. This is called after every change, shown or not.
+    /// Collects the results of this screen's tasks, and marks the tasks that should keep running in the background.
+    /// This is called after every change, whether or not the screen is shown.
     fn update(&mut self, _workspace: &mut Workspace) {}
 
     fn conditions(&self, workspace: &Workspace) -> Conditions {
         Conditions::usual(workspace)
     }
 
-    /// Gives the screen's view for a slide or a page, or `None` while that hasn't been computed.
+    /// Returns the screen's view for a slide or a page, or `None` if the view's results haven't been computed yet.
     fn exhibit(&self, workspace: &Workspace, extent: Extent) -> Option<Exhibit>;
 
     /// Gives one plain sentence about what the screen shows.
     fn sentence(&self, workspace: &Workspace) -> Remark;
 
-    /// Gives the screen's data for CSV and JSON, or `None` while its work isn't finished. `request` has the document's
-    /// prompt.
+    /// Returns the screen's data for a CSV or JSON export, or `None` if the screen's tasks haven't finished. `request`
+    /// carries the current prompt and settings.
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>>;
 
-    /// Gives a lesson's figure that only this screen has, or `None` while it hasn't been computed.
+    /// Returns the value for a placeholder in a lesson's wording, for values that only this screen computes. Returns
+    /// `None` if this screen has no such value, or hasn't computed it yet.
     fn figure(&self, _workspace: &Workspace, _figure: Figure) -> Option<String> {
         None
     }
 
-    /// Writes the part of the screen's state that is saved.
+    /// Copies the part of this screen's state that is saved with the exploration into the given `ViewState`.
     fn store(&self, _saved: &mut ViewState) {}
 
-    /// Starts afresh from a saved state.
+    /// Resets this screen, and loads its state from the given `ViewState`.
     fn restore(&mut self, _saved: &ViewState) {}
 }
 
-/// What a screen's figures come from, and hold for.
+/// Describes how a screen's numbers are produced: with which model and arithmetic, under which settings, and by which
+/// tasks.
 pub struct Conditions {
     pub source: Source,
     pub settings: Settings,
-    /// The sliders that change the screen's figures.
+    /// The sliders that affect the numbers on this screen.
     pub sliders: Vec<Slider>,
-    /// The tasks that make the screen's figures. Enter starts them after a failure or a stop, and where they cost
-    /// requests.
+    /// The background tasks that compute the screen's numbers. Pressing Enter restarts them after a failure or a stop,
+    /// and starts them if they need consent to send requests to a server.
     pub tasks: Vec<SlotId>,
 }
 
 impl Conditions {
-    /// The conditions of the chart, which most screens share.
+    /// Returns the default conditions, which most screens use: the current model, settings and sliders, with the task
+    /// that computes the chart.
     pub fn usual(workspace: &Workspace) -> Self {
         Self::of_task(workspace, CHART.id)
     }
 
-    /// The usual conditions, for figures that this task makes.
+    /// Returns conditions with the current model, settings and sliders, for a screen whose numbers are computed by
+    /// `task`.
     pub fn of_task(workspace: &Workspace, task: SlotId) -> Self {
         Self {
             source: workspace.document.source().clone(),
@@ -86,7 +94,7 @@ impl Conditions {
         }
     }
 
-    /// The task whose progress the screen's sentence reports.
+    /// Returns the screen's first task, whose progress is reported in the screen's one-sentence summary.
     pub fn main_task(&self) -> SlotId {
         self.tasks[0]
     }
@@ -99,8 +107,8 @@ impl Conditions {
         workspace.desk.shows_pipeline && self.follows_temperature()
     }
 
-    /// Gives the sliders that are on screen. Without the details, a slider shows only if the screen is about it, or it
-    /// has been moved or added.
+    /// Returns the sliders to display. The detailed display has all of the screen's sliders. The plain display has only
+    /// the screen's main sliders, and those that the user has moved or added.
     pub fn shown_sliders(&self, workspace: &Workspace) -> Vec<Slider> {
         if self.shows_pipeline(workspace) {
             return pipeline::rows(workspace);

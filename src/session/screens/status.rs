@@ -1,10 +1,11 @@
-//! The sentence of a screen whose work takes a while.
+//! Builds the one-sentence summary for a screen whose results come from a background task.
 
 use crate::session::tasks::slots::Status;
 use crate::text::one_line;
 use crate::view::remark::{Remark, Tone};
 
-/// Says how far a task is, or gives its `conclusion` once it is done. `progress` puts a whole percentage into words.
+/// Returns a sentence about a task's status, such as its progress or its error. Once the task is done, the sentence
+/// comes from `conclusion`. `progress` formats the sentence for a running task from a whole-number percentage.
 pub fn sentence(
     status: Option<&Status>,
     progress: fn(f64) -> String,

@@ -1,17 +1,18 @@
-//! What a session and the worker send each other.
+//! The messages that a session and the worker thread send each other about background tasks.
 
 use std::any::Any;
 use std::sync::Arc;
 
 use crate::analysis::Job;
 
-/// How urgent a task is, from the most urgent down. Of two tasks with one priority, the older goes first.
+/// The priority of a background task. The variants are listed from most to least urgent. Of two tasks with the same
+/// priority, the older task runs first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     Chart,
     Growth,
     GreedyText,
-    /// Figures that the text on screen still lacks.
+    /// The priority for scoring the tokens of the text on screen that don't have their chances and gaps yet.
     Text,
     Panel,
     Experiment,
@@ -19,21 +20,24 @@ pub enum Priority {
     Idle,
 }
 
-/// Names a slot, which holds one task at a time.
+/// Identifies a slot, which is a named place for one background task. A new task in a slot replaces the slot's previous
+/// task.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SlotId {
     pub name: &'static str,
     pub priority: Priority,
     /// Whether Esc stops the slot's task.
     pub is_stoppable: bool,
-    /// Whether the task fails in silence, as work does that nobody asked for. The error shows if the user goes there.
+    /// Whether an error in this slot's task is kept from the user, which suits work such as prefetching that the user
+    /// didn't ask for. The error appears only if the user later needs that result.
     pub is_quiet: bool,
 }
 
-/// A copy of a job as it stands, with its results so far.
+/// A type-erased copy of a job, with the results that the job had computed when it was copied.
 pub type Snapshot = Arc<dyn Any + Send + Sync>;
 
-/// Any job that can be copied can run on the worker.
+/// A job that can run on the worker thread, and send back copies of itself to report its results. Every job that can be
+/// cloned and shared between threads implements this trait.
 pub trait BackgroundJob: Job + Send {
     fn snapshot(&self) -> Snapshot;
 }
@@ -44,18 +48,19 @@ impl<J: Job + Clone + Send + Sync + 'static> BackgroundJob for J {
     }
 }
 
-/// A request that replaces whatever the worker has in a slot.
+/// A request to the worker thread to replace or cancel the task in one slot.
 pub struct TaskRequest {
     pub slot: SlotId,
-    /// A number that each update of this task carries, so that late updates can be dropped.
+    /// A number that identifies this task. Each of the task's updates carries the same number, so that the session can
+    /// ignore updates from a task that it has replaced.
     pub ticket: u64,
-    /// The job to run. `None` leaves the slot empty.
+    /// The job to run. `None` cancels the slot's task without starting another.
     pub job: Option<Box<dyn BackgroundJob>>,
 }
 
 #[derive(Debug)]
 pub struct TaskUpdate {
     pub ticket: u64,
-    /// The job as it stands, with its progress from 0 to 1, or else its error.
+    /// A copy of the job with its results so far and its progress from 0 to 1, or the error message if the job failed.
     pub result: Result<(Snapshot, f64), String>,
 }

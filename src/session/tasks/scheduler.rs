@@ -1,4 +1,4 @@
-//! Runs the most urgent task, one short step at a time.
+//! Runs background tasks one short step at a time, always choosing the most urgent task.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -57,7 +57,8 @@ impl Scheduler {
     }
 }
 
-/// Runs the work, and turns a panic into an error, so that a bug in background work doesn't end a lecture.
+/// Runs `work`, and turns a panic into an error, so that a bug in a background task doesn't crash the program, for
+/// example in the middle of a lecture.
 pub fn surviving_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

@@ -1,18 +1,19 @@
-//! The tasks that a session wants. After every change it says afresh what it wants in each slot, and only the
-//! differences go to the worker.
+//! Tracks a session's background tasks, each in a named slot. After every change the session declares again which job
+//! it wants in each slot, and only new and cancelled tasks are sent to the worker thread.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::protocol::{BackgroundJob, Priority, SlotId, Snapshot, TaskRequest, TaskUpdate};
 
-/// A slot for jobs of type `J`. Screens declare theirs as constants.
+/// A named place for one background job of type `J` at a time. Each screen declares its slots as constants.
 pub struct TaskSlot<J> {
     pub id: SlotId,
     job: PhantomData<J>,
 }
 
-// Deriving these two would demand that the job can be copied too.
+// `Clone` and `Copy` are implemented by hand, because deriving them would require the job type `J` to implement them
+// too.
 impl<J> Clone for TaskSlot<J> {
     fn clone(&self) -> Self {
         *self
@@ -39,7 +40,7 @@ impl<J> TaskSlot<J> {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {
-    /// The task waits for the user's consent.
+    /// The task hasn't started, because it would send requests to a server and the user hasn't agreed to that yet.
     Held,
     Running(f64),
     Done,
@@ -50,7 +51,8 @@ pub enum Status {
 struct Task {
     slot: SlotId,
     ticket: u64,
-    /// The job before its first step, to compare with what is wanted next.
+    /// A copy of the job as it was first requested. Later requests for the slot are compared with this copy, so that
+    /// the same job isn't restarted.
     asked: Snapshot,
     status: Status,
     latest: Option<Snapshot>,
@@ -74,9 +76,10 @@ pub struct TaskSlots {
     tickets: u64,
 }
 
-/// Asking for work.
+/// These methods start, keep and stop tasks, and receive their updates.
 impl TaskSlots {
-    /// Starts the job, unless the slot already has an equal one.
+    /// Starts `job` in `slot`, replacing any other task there. If the slot already has an equal job, that task is kept
+    /// instead.
     pub fn want<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
         if self.has(slot.id, &job) {
             return self.keep(slot.id);
@@ -89,7 +92,8 @@ impl TaskSlots {
         self.requests.push(TaskRequest { slot: slot.id, ticket, job: Some(Box::new(job)) });
     }
 
-    /// Like `want`, but a new job isn't started.
+    /// Puts `job` into `slot` without starting it, to wait for the user's consent. If the slot already has an equal
+    /// job, that task is kept as it is.
     pub fn hold<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
         if self.has(slot.id, &job) {
             return self.keep(slot.id);
@@ -107,12 +111,12 @@ impl TaskSlots {
         });
     }
 
-    /// Whether the slot has this job, and the job has been started.
+    /// Whether `slot` contains a job equal to `job` that has been started, and so isn't waiting for the user's consent.
     pub fn has_started<J: PartialEq + 'static>(&self, slot: TaskSlot<J>, job: &J) -> bool {
         self.has(slot.id, job) && self.status(slot.id) != Some(&Status::Held)
     }
 
-    /// Fills the slot as if the job had just run to this result.
+    /// Marks `job` as finished in `slot` without running it, and stores `result` as its outcome.
     pub fn settle<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J, result: J) {
         let id = slot.id;
         self.hold(slot, job);
@@ -125,19 +129,19 @@ impl TaskSlots {
         self.task(slot).is_some_and(|task| task.asked.downcast_ref() == Some(job))
     }
 
-    /// Keeps whatever task the slot has from being dropped as unwanted.
+    /// Marks the slot's task as still wanted, so that the next call of `take_requests` doesn't cancel it.
     pub fn keep(&mut self, slot: SlotId) {
         if let Some(task) = self.task_mut(slot) {
             task.is_wanted = true;
         }
     }
 
-    /// Empties the slot, so that the same job starts again when it is next wanted.
+    /// Removes the slot's task, so that the same job starts from the beginning the next time that it is requested.
     pub fn forget(&mut self, slot: SlotId) {
         self.tasks.retain(|task| task.slot != slot);
     }
 
-    /// Stops the stoppable tasks, and keeps their results so far.
+    /// Stops every running task that the user is allowed to stop with Esc, and keeps its results so far.
     pub fn stop(&mut self) {
         for task in self.tasks.iter_mut().filter(|task| task.slot.is_stoppable && task.is_running()) {
             task.status = Status::Stopped;
@@ -145,14 +149,16 @@ impl TaskSlots {
         }
     }
 
-    /// Drops the tasks that nothing has wanted since the last call, and gives what the worker must hear.
+    /// Drops the tasks that haven't been requested or kept since the last call. Returns the requests to start and
+    /// cancel tasks that must now be sent to the worker thread.
     pub fn take_requests(&mut self) -> Vec<TaskRequest> {
         let unwanted = self.tasks.extract_if(.., |task| !std::mem::take(&mut task.is_wanted));
         self.requests.extend(unwanted.filter(Task::is_running).map(|task| task.cancellation()));
         std::mem::take(&mut self.requests)
     }
 
-    /// Takes in a task's update. Gives its error, if the user should see one.
+    /// Stores an update from the worker thread in the task that it belongs to. Returns the task's error if it failed
+    /// and the user should be told.
     pub fn receive(&mut self, reply: TaskUpdate) -> Option<String> {
         let task = self.tasks.iter_mut().find(|task| task.ticket == reply.ticket && task.is_running())?;
         match reply.result {
@@ -169,7 +175,7 @@ impl TaskSlots {
     }
 }
 
-/// Reading what has come back.
+/// These methods read the status and the results of tasks.
 impl TaskSlots {
     fn task(&self, slot: SlotId) -> Option<&Task> {
         self.tasks.iter().find(|task| task.slot == slot)
@@ -198,7 +204,8 @@ impl TaskSlots {
             .find_map(|task| if let Status::Failed(error) = &task.status { Some(&error[..]) } else { None })
     }
 
-    /// The job with its results so far.
+    /// Returns the latest copy of the slot's job, with its results so far. Returns `None` if the slot has no update
+    /// from the worker thread.
     pub fn latest<J: 'static>(&self, slot: TaskSlot<J>) -> Option<&J> {
         self.task(slot.id)?.latest.as_ref()?.downcast_ref()
     }
@@ -208,8 +215,8 @@ impl TaskSlots {
         if is_done { self.latest(slot) } else { None }
     }
 
-    /// Takes the job with its results out of the slot, for a caller that keeps them elsewhere. Each update is given
-    /// only once.
+    /// Removes the latest copy of the slot's job, with its results, and returns it to a caller that stores the results
+    /// elsewhere. Later calls return `None` until another update arrives.
     pub fn take_latest<J: Send + Sync + 'static>(&mut self, slot: TaskSlot<J>) -> Option<Arc<J>> {
         self.task_mut(slot.id)?.latest.take()?.downcast().ok()
     }

@@ -1,4 +1,4 @@
-//! The charts that are on screen, and the scores that are at hand for others.
+//! The charts that are on screen, and a cache of recent scores from which other charts can be made.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,15 +11,17 @@ use crate::view::chart::Chart;
 
 #[derive(Default)]
 pub struct Charts {
-    /// The chart of the text on screen, once that has been scored.
+    /// The chart of the tokens that may follow the text on screen. It is `None` until that text has been scored.
     pub live: Option<Chart>,
-    /// The chart that was shown before, which stays on screen until the next one comes.
+    /// The previous chart, with the `Spelling` that displays its tokens. It stays on screen until the chart for the new
+    /// text is ready.
     pub earlier: Option<(Chart, Spelling)>,
-    /// The charts of those pins that have been scored.
+    /// The charts that the user has pinned for comparison. A pinned chart appears here once its text has been scored.
     pub pinned: Vec<Chart>,
-    /// Recent scores are kept, so that a step has its chart without waiting for the worker.
+    /// A cache of the scores after recently scored texts. It lets the chart appear at once when the cursor moves,
+    /// without waiting for the worker thread.
     pub recent_scores: VecDeque<(Prefix, Arc<Scores>)>,
     pub last_draw: Option<MadeDraw>,
-    /// The next chart selects this token in the place of its best.
+    /// A token whose row is to be selected as soon as there is a chart, in place of the default selection.
     pub token_to_select: Option<TokenId>,
 }

@@ -1,11 +1,11 @@
-//! Turning a prompt into a chat and back, and going on to a chat's next message.
+//! Converts a plain prompt into a chat and back, and starts the user's next message in a chat.
 
 use super::pending;
 use super::state::Workspace;
 use crate::scorer::Input;
 use crate::token::{Chat, ChatMessage, USER};
 
-/// The present prompt as a user's message, unless it is a chat already.
+/// Returns the current prompt as a chat. A plain prompt becomes the user's message, and a chat is returned unchanged.
 pub fn as_chat(workspace: &Workspace) -> Input {
     match pending::prompt(workspace) {
         Input::Text(text) => Input::Chat(Chat::asking(&text)),
@@ -18,7 +18,8 @@ pub fn toggle(workspace: &mut Workspace) {
     pending::set_prompt(workspace, other.unwrap_or_else(|| as_chat(workspace)));
 }
 
-/// Opens the editor on a new message, after the reply as far as the cursor.
+/// Opens the editor on a new, empty message from the user. The model's reply up to the cursor becomes the message
+/// before it.
 pub fn write_next_message(workspace: &mut Workspace) {
     let text = workspace.document.tree().prefix(workspace.document.cursor());
     let Some(transcript) = &text.transcript else { return };

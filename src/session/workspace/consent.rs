@@ -1,12 +1,14 @@
-//! What the user has agreed to send to a server, where a request may cost money or give a text away.
+//! Records which servers the user has allowed neartie to contact, and which tasks may send requests. Consent is needed
+//! because a request may cost money or disclose a private text.
 
 use crate::session::tasks::protocol::SlotId;
 
 #[derive(Default)]
 pub struct Consent {
-    /// The addresses that the user has named. No other server is contacted, whatever a file says.
+    /// The addresses of the servers that the user has named. No other server is contacted, even if an opened file names
+    /// one.
     servers: Vec<String>,
-    /// The tasks that the user has just asked for. Each may start once.
+    /// The tasks that the user has just allowed to send requests to a server. The consent lets each task start once.
     tasks: Vec<SlotId>,
 }
 
@@ -19,7 +21,7 @@ impl Consent {
         self.servers.iter().any(|allowed| allowed == address)
     }
 
-    /// Replaces any earlier consent to tasks.
+    /// Allows each of these tasks to start once, and withdraws any earlier consent to other tasks.
     pub fn allow_tasks(&mut self, tasks: impl Into<Vec<SlotId>>) {
         self.tasks = tasks.into();
     }
@@ -28,7 +30,8 @@ impl Consent {
         self.tasks.contains(&task)
     }
 
-    /// Says whether this task may start, and uses up the consent to it.
+    /// Returns whether the user has allowed this task to start, and removes that consent so that it can't be used
+    /// twice.
     pub fn use_for(&mut self, task: SlotId) -> bool {
         self.tasks.extract_if(.., |allowed| *allowed == task).count() > 0
     }

@@ -1,4 +1,4 @@
-//! What the user has before them: the screen, the slider in focus, and how the text is drawn.
+//! The state of the user interface: which screen is shown, which slider has the focus, and how the text is displayed.
 
 use crate::analysis::answer::AnswerRule;
 use crate::exploration::ScreenId;
@@ -11,25 +11,29 @@ use crate::view::map_layout::MapRoom;
 
 pub struct Desk {
     pub screen: ScreenId,
-    /// Whether the details are on. Otherwise the screens show their plain view.
+    /// Whether the screens use their detailed display, with more numbers and sliders. Otherwise they use their simpler,
+    /// plain display.
     pub details: bool,
     pub focus: Slider,
-    /// Whether the pipeline stands in the place of the sliders.
+    /// Whether the pipeline panel, which lists the stages in the order in which they are applied, is shown in place of
+    /// the usual sliders.
     pub shows_pipeline: bool,
-    /// How the map reads an answer out of each path. It comes from `ties`, or from the audit whose row was opened.
+    /// The rule by which the map extracts an answer from each path, or `None` if the map shows no answers. The rule
+    /// comes from the `ties` command, or from the audit whose row the user opened.
     pub answers: Option<AnswerRule>,
     pub notice: Option<Notice>,
     pub space: FrontEndSpace,
 }
 
-/// How much the front end can show. The session needs this to know how much is worth computing.
+/// The space that the front end has for displaying views. The session uses this to compute no more than can be shown.
 #[derive(Clone, Copy)]
 pub struct FrontEndSpace {
-    /// Whether the curves fit beside the chart.
+    /// Whether the screen is wide enough to show the curves of chance against temperature beside the chart.
     pub is_wide: bool,
-    /// The room in which the map is shown now. The arrows move within that map.
+    /// The size at which the map is displayed now. The arrow keys move through the map as it is laid out at this size.
     pub map: MapRoom,
-    /// Another room that the map may get next, and is grown for too.
+    /// A second size at which the map may be displayed next. Enough of the map's tokens are generated to fill this size
+    /// too.
     pub other_map: MapRoom,
 }
 
@@ -42,26 +46,31 @@ impl Default for Desk {
             shows_pipeline: false,
             answers: None,
             notice: None,
-            // Without a terminal, what is wanted is a page or a slide.
+            // Without a terminal, the map is exported as a page or a slide, so use those two sizes by default.
             space: FrontEndSpace { is_wide: false, map: PAGE_ROOM, other_map: SLIDE_ROOM },
         }
     }
 }
 
-/// Choices that change only how the text and the chart are drawn.
+/// Display options, which change only how the text and the chart are rendered.
 #[derive(Clone, Default)]
 pub struct Look {
     pub colouring: Colouring,
     pub big_text: bool,
-    /// Whether each token is set apart from the next, with those of a chat's template.
+    /// Whether the text is displayed with visible boundaries between its tokens, including the tokens that a chat
+    /// template adds.
     pub shows_tokens: bool,
-    /// Whether the strip shows where the next draw would fall, as after a deal.
+    /// Whether a marker shows where the next draw would fall on the strip that lays the chart's bars end to end. This
+    /// is switched on after a batch of draws, for example.
     pub shows_next_draw: bool,
-    /// Whether the plain view shows the seed, which it does once chance has had a part.
+    /// Whether the seed is shown even in the plain display. This becomes true once the user has made a draw or changed
+    /// the seed.
     pub shows_seed: bool,
-    /// Whether the Lab's precisions give way to the experts, recorded if the model has none.
+    /// Whether the Precision panel shows how rounding changes the experts that a mixture-of-experts model picks, in
+    /// place of its usual comparison. Recorded results are shown if the current model has no experts.
     pub shows_routers: bool,
-    /// Whether a lesson shows the text alone. A lesson may also set a note beside each bar, or a token to watch.
+    /// Whether a lesson has hidden the chart, so that only the text is shown. A lesson can also set `row_note`, which
+    /// adds a value beside each bar, and `watched`, which names a token for the learner to watch.
     pub hides_chart: bool,
     pub row_note: Option<RowNote>,
     pub watched: Option<String>,

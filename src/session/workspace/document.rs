@@ -1,4 +1,5 @@
-//! The user's work: the tree, their place in it, and the pins. Each edit raises one revision, which saving and undo go by.
+//! A `Document` is the user's work: the tree of paths, the cursor in that tree, and the pinned charts. Each edit
+//! increments a revision number, which autosave and undo use to detect changes.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,17 +16,20 @@ use crate::session::slider::Controls;
 use crate::text::saving::FileVersion;
 use crate::token::Chat;
 
-/// What is to be shown as soon as the model allows.
+/// A prompt or a saved file that can't be shown until its model has loaded.
 pub enum Pending {
     Prompt(Input),
-    /// A saved exploration, with any prompt that was entered meanwhile. That prompt joins the file's tree.
+    /// A saved exploration that is being opened, and any prompt that the user entered while waiting for it. That prompt
+    /// is added to the exploration's tree once the file has opened.
     File(Box<Exploration>, Option<Input>),
 }
 
-/// A value that differs whenever there is something new to save.
+/// A summary of the user's work that changes whenever there is something new to save. It consists of the tree's size,
+/// the revision number, the cursor, the settings and the screens' state.
 pub type Stamp = (usize, u64, NodeId, Settings, ViewState);
 
-/// The file that `s` may replace without asking, for as long as nobody else writes it.
+/// The file that the document was opened from or last saved to. Saving may overwrite this file without asking, as long
+/// as no other program has changed it since.
 #[derive(Clone)]
 pub struct OpenFile {
     pub path: PathBuf,
@@ -34,27 +38,32 @@ pub struct OpenFile {
 
 pub struct Document {
     tree: Tree,
-    /// The user's place in the tree. While something is pending, the cursor is on an empty root that stands in for it.
+    /// The node of the tree that the user is at. While a prompt or a file waits for its model, the cursor is on an
+    /// empty placeholder root.
     cursor: NodeId,
     pins: Vec<Pin>,
     pending: Option<Pending>,
-    /// The models that the document's figures came from.
+    /// The identity of each model that produced the scores in this document, including the hash of its weights.
     identities: Vec<ModelIdentity>,
-    /// Where the cursor stood before its latest steps, until the pins of other models have followed.
+    /// The node that the cursor was on before its latest moves. It is kept until `follow_step` has moved the pinned
+    /// charts of other models along with the cursor.
     stepped_from: Option<NodeId>,
     file: Option<OpenFile>,
-    /// Counts the user's edits. At 0, nothing is saved automatically.
+    /// A counter that goes up with each of the user's edits. While it is 0, the document has no edits to save
+    /// automatically.
     revision: u64,
-    /// Whether a server has answered an experiment, which is worth saving though it is no edit.
+    /// Whether a server has sent replies for an experiment. Such replies are worth saving automatically, even though
+    /// they aren't an edit by the user.
     has_new_replies: bool,
-    /// The settings and the cursor that a file opened with. They are dropped as soon as either changes.
+    /// The settings and the cursor at the moment when a file was opened. As soon as either changes, this becomes `None`
+    /// and the document counts as edited.
     as_opened: Option<(Settings, NodeId)>,
-    /// A warning about how a prompt was read, with that prompt's end.
+    /// A warning from tokenising a prompt, together with the last node of that prompt.
     warning: Option<(NodeId, &'static str)>,
     history: History,
 }
 
-/// Reading.
+/// These methods give read-only access to the document.
 impl Document {
     pub fn tree(&self) -> &Tree {
         &self.tree
@@ -76,15 +85,15 @@ impl Document {
         self.file.as_ref()
     }
 
-    /// Gives any warning about how the prompt was read, while the cursor is at the prompt's end.
+    /// Returns the warning from tokenising the prompt, if there was one and the cursor is at the end of that prompt.
     pub fn warning(&self) -> Option<&'static str> {
         self.warning.filter(|&(end, _)| end == self.cursor).map(|(_, warning)| warning)
     }
 }
 
-/// Changing.
+/// These methods change the document.
 impl Document {
-    /// Gives the tree for an edit of the user's, and raises the revision.
+    /// Returns the tree so that the caller can make an edit for the user, and increments the revision number.
     pub fn edit_tree(&mut self) -> &mut Tree {
         self.note_edit();
         &mut self.tree
@@ -95,7 +104,8 @@ impl Document {
         &mut self.pins
     }
 
-    /// Raises the revision. Call this after changing work that is saved with the document, but held elsewhere.
+    /// Increments the revision number, which marks the document as edited. Call this after changing state that is saved
+    /// with the document but stored elsewhere, such as an audit's prompts.
     pub fn note_edit(&mut self) {
         self.revision += 1;
     }
@@ -104,7 +114,8 @@ impl Document {
         self.has_new_replies = true;
     }
 
-    /// Gives the tree without raising the revision, for figures and continuations that the program adds unasked.
+    /// Returns the tree for changes that don't count as the user's edits, such as scores and continuations that the
+    /// program adds by itself. The revision number stays the same.
     pub fn fill_tree(&mut self) -> &mut Tree {
         &mut self.tree
     }
@@ -117,7 +128,8 @@ impl Document {
         self.pending.take()
     }
 
-    /// Puts the cursor at the end of the prompt that was waiting.
+    /// Adds a tokenised prompt to the tree, and moves the cursor to its end. `warning` is any warning from tokenising
+    /// it.
     pub fn show_prompt(&mut self, prompt: &Prefix, warning: Option<&'static str>) -> Result<()> {
         let end = self.tree.add_prompt(prompt)?;
         self.go(end);
@@ -125,7 +137,9 @@ impl Document {
         Ok(())
     }
 
-    /// After a step, `follow` gets each pin of another scorer, with the text before and after the step.
+    /// If the cursor has moved since the last call, calls `follow` for each pinned chart that belongs to another model.
+    /// The arguments are the pinned chart's text, which `follow` may change, and the cursor's text before and after the
+    /// move.
     pub fn follow_step(&mut self, follow: impl Fn(&mut Prefix, &Prefix, &Prefix)) {
         let Some(from) = self.stepped_from.take() else { return };
         let [before, now] = [from, self.cursor].map(|node| self.tree.prefix(node));
@@ -134,9 +148,10 @@ impl Document {
     }
 }
 
-/// Undo.
+/// These methods implement undo and redo.
 impl Document {
-    /// Makes an edit, or a change of the settings, a step that can be undone. This is called after every change.
+    /// Records an undo step if the document has been edited or the settings have changed. This is called after every
+    /// change to the session.
     pub fn note_changes(&mut self, controls: &Controls, view_state: ViewState) {
         let differs = |(then, cursor): &mut (Settings, NodeId)| *then != controls.settings || *cursor != self.cursor;
         if self.as_opened.take_if(differs).is_some() {
@@ -157,8 +172,8 @@ impl Document {
         }
     }
 
-    /// Undoes or redoes a step, and gives the settings and the screens' work that go with it. Gives `None` if there is
-    /// no such step.
+    /// Undoes or redoes one step, and returns the settings and the screens' state that the caller must restore with it.
+    /// Returns `None` if there is nothing to undo or redo.
     pub fn travel(&mut self, direction: Direction) -> Option<(Controls, Arc<ViewState>)> {
         let is_unsettled = self.pending.is_some() || !self.has_text();
         let state = self.history.travel(direction, is_unsettled, self.revision + 1, &mut self.tree)?;
@@ -168,7 +183,8 @@ impl Document {
     }
 
     fn restore(&mut self, WorkState { cursor, pins, controls, .. }: WorkState) -> Controls {
-        // The cursor may have stood on a continuation that the program added, which is gone now.
+        // The restored cursor may be on a continuation that the program added by itself and that is no longer in the
+        // tree. In that case, use its nearest ancestor that still exists.
         let mut upwards = self.tree.path(cursor).into_iter().rev();
         let cursor = upwards.find(|&node| self.tree.contains(node)).unwrap_or(cursor);
         (self.cursor, self.pins) = (cursor, pins);
@@ -212,7 +228,8 @@ impl Document {
         known.cloned().unwrap_or_else(|| ModelIdentity::new(model, None))
     }
 
-    /// Notes which weights a model has now. Figures from others are dropped.
+    /// Records the hash of a loaded model's weights. If the tree's scores for this model weren't computed with the same
+    /// weights, they are discarded.
     pub fn identify(&mut self, info: &ModelInfo) {
         if self.identities.iter().any(|known| known.spec == *info.spec && known.model_hash == info.hash) {
             return;
@@ -250,7 +267,7 @@ impl Document {
         self.tree.reply_start(self.cursor)
     }
 
-    /// What a server showed after this text, if the tree has that.
+    /// Returns the scores that a server reported for the token after `text`, if they are stored in the tree.
     pub fn seen_scores(&self, text: &Prefix) -> Option<Arc<Scores>> {
         let roots = self.tree.roots().filter(|root| {
             root.source.scorer == text.source.scorer && !root.source.scorer.capabilities().scores_every_token
@@ -259,7 +276,7 @@ impl Document {
         summaries.find_map(Scores::of_summary).map(Arc::new)
     }
 
-    /// The prompt that waits for its model.
+    /// Returns the prompt that is waiting for its model to load, if there is one.
     pub fn waiting_prompt(&self) -> Option<&Input> {
         match &self.pending {
             Some(Pending::Prompt(input)) => Some(input),
@@ -268,7 +285,8 @@ impl Document {
         }
     }
 
-    /// The chat that the prompt is, or will be.
+    /// Returns the chat's messages if the prompt is a chat. A chat that is still waiting for its model takes precedence
+    /// over the prompt at the cursor.
     pub fn chat(&self) -> Option<&Chat> {
         match self.waiting_prompt() {
             Some(Input::Chat(chat)) => Some(chat),
@@ -276,7 +294,8 @@ impl Document {
         }
     }
 
-    /// The arithmetic for a new prompt: the present one, but never one run of a busy server.
+    /// Returns the arithmetic to use for a new prompt. This is the current prompt's arithmetic with the busy-server
+    /// simulation switched off, so that a new prompt isn't tied to one simulated run.
     pub fn arithmetic(&self) -> Arithmetic {
         Arithmetic { busy: false, run: 0, ..self.source().arithmetic }
     }
@@ -299,7 +318,8 @@ impl Document {
         self.cursor = node;
     }
 
-    /// A pin that reads the text at the cursor goes where the cursor goes.
+    /// Moves pinned charts along with the cursor. Each pinned chart that has the same model and text as the cursor is
+    /// given the text at `node`, and keeps its own arithmetic.
     fn move_pins_along(&mut self, node: NodeId) {
         let here = self.tree.prefix(self.cursor);
         let there = self.tree.prefix(node);
@@ -310,7 +330,8 @@ impl Document {
         }
     }
 
-    /// Leaves the text for a stand-in, until this prompt can be shown.
+    /// Stores `input` as the prompt to show once `model` has loaded. Until then, the cursor is moved to an empty
+    /// placeholder root.
     pub fn wait_for(&mut self, input: Input, model: &ModelSpec) -> Result<()> {
         let scorer = ScorerId::of(model);
         let arithmetic =
@@ -328,7 +349,8 @@ impl Document {
         Ok(())
     }
 
-    /// Gives the stamp of the work as it stands, or `None` while there is nothing worth an automatic save.
+    /// Returns a `Stamp` of the current work, which callers compare with an earlier one to detect unsaved changes.
+    /// Returns `None` while there is nothing worth saving automatically.
     pub fn stamp(&self, settings: Settings, view_state: ViewState) -> Option<Stamp> {
         let is_worth_it = (self.revision > 0 || self.has_new_replies || view_state.draft.is_some())
             && self.tree.roots().any(|root| root.has_prompt());

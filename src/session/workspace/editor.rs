@@ -1,4 +1,4 @@
-//! The prompt editor. The chart follows its draft.
+//! The state of the prompt editor. While the user types, the chart shows what would follow the edited text.
 
 use anyhow::Result;
 
@@ -12,19 +12,23 @@ pub struct Editor {
     /// The text that is being written: the whole prompt, or one message of a chat.
     text: String,
     chat: Option<ChatDraft>,
-    /// Set while the front end has yet to put `text` into its own field, because the session has changed it.
+    /// How the front end should present `text` in its input field. This is `Some` from when the session changes `text`
+    /// until the front end has copied it into the field.
     opening: Option<Opening>,
     /// Whether the user has changed the text.
     pub is_edited: bool,
-    /// Whether the editor still holds the selected example with which the program started. Space then draws.
+    /// Whether the editor still contains the example prompt that the program started with, selected and unchanged. In
+    /// that state the Space key draws a token instead of typing a space.
     pub is_example: bool,
-    /// The text as the model would read it, with any warning. It is `None` until there is a tokenizer.
+    /// The edited text as tokens, with any warning, or the error from tokenising it. It is `None` until the model's
+    /// tokenizer has loaded.
     pub prompt: Option<Result<(Prefix, Option<&'static str>)>>,
-    /// A tree that holds only the draft, with the draft's end. The map grows from it while the user types.
+    /// A temporary tree that contains only the edited prompt, and that prompt's last node. The map is built from this
+    /// tree while the user types.
     pub tree: Option<(Tree, NodeId)>,
 }
 
-/// How a text first stands in a front end's field.
+/// How the editor's text is presented when it is first put into the front end's input field.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Opening {
     /// The text is selected, so typing replaces it.
@@ -33,12 +37,14 @@ pub enum Opening {
     CursorAtEnd,
 }
 
-/// A chat, with a system message and a reply's start to fill in where it has none.
+/// A chat that is being edited. If the chat has no system message, or no final assistant message to start the reply,
+/// empty ones are added for the user to fill in.
 struct ChatDraft {
     chat: Chat,
-    /// The message that is being written.
+    /// The index in `chat.messages` of the message that is being edited.
     index: usize,
-    /// Whether the chat came with an empty system message. If it didn't, an empty one is dropped.
+    /// Whether the original chat had an empty system message. If it didn't, a system message that the user leaves empty
+    /// is removed from the result.
     keeps_empty_system: bool,
 }
 
@@ -55,7 +61,7 @@ impl Editor {
         }
     }
 
-    /// Opens the editor on the user's last message.
+    /// Creates an editor for a chat, starting on the user's last message.
     pub fn of_chat(chat: &Chat) -> Self {
         let keeps_empty_system = chat.system() == Some("");
         let mut chat = chat.clone().with_system(chat.system().unwrap_or_default());
@@ -71,7 +77,8 @@ impl Editor {
         self.chat.is_some()
     }
 
-    /// A chat's messages, and the index of the one that is being written.
+    /// Returns the chat's messages and the index of the message that is being edited, or `None` if the prompt isn't a
+    /// chat.
     pub fn messages(&self) -> Option<(&[ChatMessage], usize)> {
         self.chat.as_ref().map(|draft| (&draft.chat.messages[..], draft.index))
     }
@@ -95,30 +102,32 @@ impl Editor {
         Draft::Chat(chat)
     }
 
-    /// The draft's tokens, if the model can read it.
+    /// Returns the edited text as tokens, or `None` if tokenising failed or the tokenizer hasn't loaded.
     pub fn prefix(&self) -> Option<&Prefix> {
         self.prompt.as_ref()?.as_ref().ok().map(|(prefix, _)| prefix)
     }
 
-    /// Gives the text once after the session has changed it, for the front end to put into its field.
+    /// If the session has changed the editor's text, returns the text and how to present it, for the front end to put
+    /// into its input field. Each change is returned only once.
     pub fn take_opening(&mut self) -> Option<(&str, Opening)> {
         Some((&self.text, self.opening.take()?))
     }
 
-    /// From now on, typing adds to the text.
+    /// Deselects the editor's text and puts the cursor at its end, so that typing adds to the text instead of replacing
+    /// it.
     pub fn drop_selection(&mut self) {
         self.opening = Some(Opening::CursorAtEnd);
         self.is_example = false;
     }
 
-    /// Takes over what the front end's field holds now.
+    /// Replaces the editor's text with the current contents of the front end's input field.
     pub fn set_text(&mut self, text: String) {
         self.is_example = false;
         self.is_edited |= text != self.text;
         self.text = text;
     }
 
-    /// Goes on to the neighbouring message of a chat.
+    /// Switches to editing the chat's previous or next message, depending on `way`, and wraps around at the ends.
     pub fn edit_other_message(&mut self, way: Way) {
         let Some(ChatDraft { chat, index, .. }) = &mut self.chat else { return };
         chat.messages[*index].content = std::mem::take(&mut self.text);

@@ -1,4 +1,5 @@
-//! Undo and redo. A step holds the tree's changes, and all else as it was before them.
+//! The history for undo and redo. Each step stores the changes that were made to the tree, and a snapshot of the other
+//! state from before those changes.
 
 use std::sync::Arc;
 
@@ -6,13 +7,13 @@ use crate::exploration::tree::{Changes, NodeId, Tree};
 use crate::exploration::{Pin, ViewState};
 use crate::session::slider::Controls;
 
-/// The user's work beside the tree.
+/// A snapshot of everything other than the tree that undo restores.
 #[derive(Clone)]
 pub struct WorkState {
     pub cursor: NodeId,
     pub pins: Vec<Pin>,
     pub controls: Controls,
-    /// The work that the screens hold, such as an audit's findings.
+    /// The state of the screens, including their results, such as those of an audit.
     pub view_state: Arc<ViewState>,
 }
 
@@ -23,18 +24,20 @@ pub enum Direction {
 }
 
 struct UndoStep {
-    /// The changes to the tree. Taking them back leads to `state`.
+    /// The changes that this step made to the tree. Reverting them gives the tree that goes with `state`.
     changes: Changes,
     state: WorkState,
 }
 
 #[derive(Default)]
 pub struct History {
-    /// The state that was last noted, with its revision.
+    /// The most recently recorded state, and the document's revision number at that time. It is `None` until `note` is
+    /// first called.
     now: Option<(WorkState, u64)>,
     done: Vec<UndoStep>,
     undone: Vec<UndoStep>,
-    /// Whether the last step only moved a slider, so that more notches of that slider join it.
+    /// Whether the last undo step only moved a slider. If so, further moves of the same slider are merged into that
+    /// step.
     is_sliding: bool,
 }
 
@@ -61,8 +64,8 @@ impl History {
         self.is_sliding = is_slide;
     }
 
-    /// Adds to the last step what has changed without an edit. While there is a step to redo, such changes stay apart,
-    /// as a redo takes them back first.
+    /// Merges changes to the tree that weren't the user's edits, such as automatic continuations, into the last undo
+    /// step. While there is a step to redo, the changes are left unmerged, because a redo reverts them first.
     fn absorb(&mut self, tree: &mut Tree) {
         if self.undone.is_empty() {
             let changes = tree.take_changes();
@@ -72,8 +75,9 @@ impl History {
         }
     }
 
-    /// Undoes or redoes a step, and gives the state that this leads to. If the last edit `is_unsettled`, such as a
-    /// prompt that waits for its model, it is simply dropped.
+    /// Undoes or redoes one step in `tree`, and returns the other state to restore, or `None` if there is no such step.
+    /// `is_unsettled` means that the latest edit isn't in the history yet, such as a prompt that waits for its model.
+    /// In that case only that edit is discarded.
     pub fn travel(
         &mut self,
         direction: Direction,

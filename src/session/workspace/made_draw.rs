@@ -1,4 +1,5 @@
-//! The draw that was last made. Its token is in the tree at once, and the screen shows for a moment how it got there.
+//! The animation of the most recent draw. The drawn token is added to the tree at once, and the screen then briefly
+//! shows how the token was picked.
 
 use std::time::Duration;
 
@@ -11,10 +12,10 @@ const RUNNING_FRAMES: usize = 14;
 const LIT_FRAMES: usize = 14;
 
 pub struct MadeDraw {
-    /// The chart that the token was drawn from, under the settings of that moment.
+    /// The chart from which the token was drawn, with the settings at the time of the draw.
     pub chart: Chart,
     pub spelling: Spelling,
-    /// The node of the token that was picked.
+    /// The tree's node for the token that was drawn.
     pub node: NodeId,
     frame: usize,
 }
@@ -40,8 +41,8 @@ impl MadeDraw {
         self.frame = RUNNING_FRAMES + LIT_FRAMES;
     }
 
-    /// Gives the marker's place in this frame. The marker runs to the far end of the strip, and comes back ever more
-    /// slowly.
+    /// Returns the position of the draw's marker in the current frame of the animation. The marker runs to the far end
+    /// of the strip of bars, and then moves back ever more slowly until it lands on the drawn token.
     pub fn marker(&self) -> Marker {
         let turn = RUNNING_FRAMES as f64 * 0.4;
         match self.frame as f64 {

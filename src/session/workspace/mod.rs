@@ -1,4 +1,5 @@
-//! What all screens show and change: the document, the models, the settings and the chart.
+//! The workspace is the state that all screens share and can change: the user's document, the models, the settings and
+//! the chart.
 
 // Each module uses only those listed above it.
 pub mod history;

@@ -1,4 +1,4 @@
-//! The models that the session has asked for, and how far each has loaded.
+//! Tracks the models that the session has asked for, and the loading status of each.
 
 use std::sync::Arc;
 
@@ -18,14 +18,16 @@ pub enum ModelStatus {
 pub struct Models {
     /// The model that the program was started with.
     pub first: ModelSpec,
-    /// The second model of the Diff screen.
+    /// The model with which the Diff screen compares the current model, or `None` if Diff isn't set to use a second
+    /// model.
     pub versus: Option<ModelSpec>,
     pub resources: Resources,
     statuses: Vec<(ModelSpec, ModelStatus)>,
-    /// What is known of each model that has ever loaded. It outlives the weights, so that a model's paths can still be
-    /// read.
+    /// The metadata and the tokenizer of every model that has loaded in this session. They are kept after a model's
+    /// weights are unloaded, so that the tokens on that model's paths can still be displayed.
     infos: Vec<Arc<ModelInfo>>,
-    /// The default model's vocabulary, while recorded logits stand in for that model.
+    /// The default model's vocabulary, taken from the built-in recording of its first chart. This is `Some` only while
+    /// that recording is shown because the model itself hasn't loaded.
     pub recorded: Option<Arc<Vocabulary>>,
 }
 
@@ -72,7 +74,8 @@ impl Models {
         self.recorded.is_some() && *scorer == ScorerId::default()
     }
 
-    /// Gives a scorer's vocabulary, which is empty for a model that has never been loaded.
+    /// Returns the vocabulary of a model or of typed-in scores. The vocabulary is empty for a model that has never been
+    /// loaded.
     pub fn vocabulary(&self, scorer: &ScorerId) -> Arc<Vocabulary> {
         match scorer {
             ScorerId::Typed(typed) => typed.vocabulary.clone(),

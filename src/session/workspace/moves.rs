@@ -1,17 +1,20 @@
-//! The steps through the text that wait for their charts.
+//! The queue of moves through the text, such as draws, that the user has requested but that must wait until their chart
+//! has been computed.
 
 use std::collections::VecDeque;
 
 use crate::exploration::tree::NodeId;
 
-/// A step through the text that needs the chart, which may not be there yet.
+/// A move forward through the text. A move needs the chart at the cursor, so it is queued until that chart has been
+/// computed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Move {
     Draw,
-    /// A draw whose marker is seen to run along the strip.
+    /// A draw that is animated, with a marker that runs along the strip of bars and lands on the drawn token.
     WatchedDraw,
     Take,
-    /// A move on to the next near-tie.
+    /// Moves the cursor forward to the next near-tie. If the path ends first, up to `tokens_left` greedy tokens are
+    /// added to it.
     Seek {
         has_moved: bool,
         tokens_left: usize,
@@ -21,9 +24,10 @@ pub enum Move {
 #[derive(Default)]
 pub struct Moves {
     pub waiting: VecDeque<Move>,
-    /// Whether each tick draws a token.
+    /// Whether automatic generation is on, so that each call of `Session::tick` draws another token.
     pub is_playing: bool,
-    /// The prompts that have been given their greedy continuation. Each gets it only once.
+    /// The last node of each prompt to which the program has automatically added the greedy reply. This list keeps a
+    /// prompt from getting that reply twice.
     pub continued: Vec<NodeId>,
 }
 

@@ -1,4 +1,4 @@
-//! Moving through the text.
+//! Moves the cursor through the text: drawing or picking a token, stepping back, jumping to near-ties, and undoing.
 
 use std::sync::Arc;
 
@@ -12,9 +12,9 @@ use crate::exploration::tree::{ChosenBy, Edge, NodeId};
 use crate::scorer::Arithmetic;
 use crate::session::tasks::slots::Status;
 
-/// How far past the end of the line `n` follows the greedy path.
+/// The most greedy tokens that one search for the next near-tie (the `n` key) adds beyond the end of the current path.
 const SEEK_TOKENS: usize = 64;
-/// The most moves that may wait, so that keys don't pile up while the model is busy.
+/// The most moves that may wait in the queue, so that key presses don't pile up while the model is busy.
 const MOST_WAITING: usize = 32;
 
 pub fn queue(workspace: &mut Workspace, next: Move) {
@@ -26,7 +26,8 @@ pub fn queue(workspace: &mut Workspace, next: Move) {
     }
 }
 
-/// Carries out the first waiting move, if its chart is there. Gives true if the cursor may have moved.
+/// Carries out the first move in the queue, if the chart at the cursor is ready. Returns true if a move was carried
+/// out, in which case the cursor may have moved.
 pub fn make_next_move(workspace: &mut Workspace) -> bool {
     if workspace.draft.is_some() {
         return false;
@@ -80,7 +81,8 @@ fn take(workspace: &mut Workspace, rank: usize, how: ChosenBy) {
     let token = chart.token_at(rank);
     let tree = workspace.document.tree();
     let cursor = workspace.document.cursor();
-    // A server's prompt is held as words, and its token may be the same word.
+    // For a server, neartie splits the prompt into words, because it doesn't have the server's tokenizer. If the chosen
+    // token is spelled like the prompt's next word, reuse that word's id, so that no duplicate branch is made.
     let vocabulary = workspace.vocabulary();
     let given =
         tree[cursor].children.iter().filter_map(|&child| tree[child].edge()).find(|edge| edge.how == ChosenBy::Given);
@@ -139,7 +141,8 @@ pub fn previous_tie(workspace: &mut Workspace) {
     }
 }
 
-/// Undoes or redoes one step, and gives what the screens held then.
+/// Undoes or redoes one step, and returns the screens' state that the caller must restore with it. If there is no such
+/// step, tells the user and returns `None`.
 pub fn travel(workspace: &mut Workspace, direction: Direction) -> Option<Arc<ViewState>> {
     workspace.moves.stop();
     let Some((controls, view_state)) = workspace.document.travel(direction) else {
@@ -164,7 +167,7 @@ pub fn back(workspace: &mut Workspace) {
     }
 }
 
-/// Copies the line to a root with this arithmetic, and goes there.
+/// Copies the cursor's path to a root of the tree that is scored with `arithmetic`, and moves the cursor to the copy.
 pub fn go_under(workspace: &mut Workspace, arithmetic: Arithmetic) {
     if workspace.document.has_text() && workspace.allows(&arithmetic) {
         let cursor = workspace.document.cursor();

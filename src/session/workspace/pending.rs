@@ -1,4 +1,5 @@
-//! New prompts and opened files, which may have to wait for their models.
+//! Handles new prompts, the prompt editor and opened files. A prompt or a file may have to wait for its model to load
+//! before it is shown.
 
 use anyhow::Result;
 
@@ -23,7 +24,7 @@ pub fn set_prompt_for(workspace: &mut Workspace, input: Input, model: &ModelSpec
     workspace.attempt(waiting);
 }
 
-/// The present prompt, as one would type it.
+/// Returns the current prompt as the user would type it, as plain text or a chat and not as tokens.
 pub fn prompt(workspace: &Workspace) -> Input {
     let document = &workspace.document;
     match (document.chat(), document.waiting_prompt(), workspace.model_info()) {
@@ -36,8 +37,8 @@ pub fn prompt(workspace: &Workspace) -> Input {
     }
 }
 
-/// The text that the editor opens on: the prompt, with any words after it up to the cursor. Those are left out if the
-/// mask hides one of them, as the editor would show it.
+/// Returns the text to put into the editor: the prompt, followed by the reply up to the cursor. The reply is left out
+/// if it contains a masked obscene word, because the editor would show that word unmasked.
 fn text_to_edit(workspace: &Workspace) -> Input {
     let document = &workspace.document;
     let text = document.tree().prefix(document.cursor());
@@ -53,10 +54,11 @@ fn text_to_edit(workspace: &Workspace) -> Input {
     prompt(workspace)
 }
 
-/// Closes the editor, and makes its text the one on screen.
+/// Closes the editor, and makes the edited text the current text.
 pub fn accept_draft(workspace: &mut Workspace) {
     let Some(editor) = workspace.draft.take() else { return };
-    // Before there is a tokenizer, the untouched example keeps its recorded chart.
+    // If the user accepts the unchanged example prompt before the tokenizer has loaded, change nothing, so that the
+    // example's built-in recorded chart stays on screen.
     if editor.is_example && editor.prompt.is_none() {
         return;
     }
@@ -66,7 +68,8 @@ pub fn accept_draft(workspace: &mut Workspace) {
     let shown = document.tree().prefix(document.cursor());
     let follows_prompt = shown.reply_length > 0 && shown.transcript.is_none();
     match editor.prefix().and_then(|typed| typed.ids.strip_prefix(&shown.ids[..])) {
-        // Words that were added after drawn ones join their path, so the draws can still be taken back.
+        // If the user only appended words after a reply, add them to the reply's path instead of making a new prompt.
+        // The user can then still step back through the earlier draws.
         Some(added) if follows_prompt => {
             workspace.mask.spare(&workspace.vocabulary().text(added));
             let by_hand = |&token: &TokenId| Edge { how: ChosenBy::Hand, ..Edge::given(token) };
@@ -81,7 +84,8 @@ pub fn accept_draft(workspace: &mut Workspace) {
     }
 }
 
-/// Opens the editor on the text, or on the draft that was left there.
+/// Opens the editor on the current text. If the user earlier closed the editor on this prompt with unfinished changes,
+/// those changes are restored instead.
 pub fn edit_prompt(workspace: &mut Workspace) {
     let prompt = prompt(workspace);
     match workspace.left_draft.clone() {
@@ -93,7 +97,7 @@ pub fn edit_prompt(workspace: &mut Workspace) {
     }
 }
 
-/// Closes the editor, and keeps what was written in it for the next time that it opens.
+/// Closes the editor without applying its changes, and keeps the edited text for the next time that the editor opens.
 pub fn leave_editor(workspace: &mut Workspace) {
     let Some(editor) = workspace.draft.take() else { return };
     if editor.is_edited && editor.input().text().is_some_and(|text| !text.is_empty()) {
@@ -101,7 +105,7 @@ pub fn leave_editor(workspace: &mut Workspace) {
     }
 }
 
-/// Drops the draft, and starts the editor afresh on the prompt.
+/// Discards the user's unfinished changes, and reopens the editor on the current text.
 pub fn revert_editor(workspace: &mut Workspace) {
     workspace.left_draft = None;
     edit_prompt(workspace);
@@ -120,7 +124,7 @@ pub fn open_editor(workspace: &mut Workspace, input: &Input) {
     read_draft(workspace);
 }
 
-/// Opens the editor with the cursor after the text, so that typing adds to it.
+/// Opens the editor on `input` with the cursor at the end, so that typing adds to the text.
 pub fn continue_in_editor(workspace: &mut Workspace, input: &Input) {
     open_editor(workspace, input);
     if let Some(editor) = &mut workspace.draft {
@@ -133,7 +137,8 @@ pub fn continue_in_editor(workspace: &mut Workspace, input: &Input) {
 pub fn read_draft(workspace: &mut Workspace) {
     let Some(editor) = &workspace.draft else { return };
     let draft = editor.input().read(workspace.model_info(), workspace.document.arithmetic());
-    // On a server, following the draft would cost a request for every letter.
+    // Build the map from the edited text only if scoring is free. On a server, that would cost a request for every
+    // letter typed.
     let is_followed = editor.is_edited && !workspace.capabilities().costs_requests;
     if let Some(editor) = &mut workspace.draft {
         editor.prompt = draft;
@@ -143,8 +148,8 @@ pub fn read_draft(workspace: &mut Workspace) {
     }
 }
 
-/// Gives the models that are needed now: for the chart, the pins, Diff, a waiting prompt or file, and paths whose
-/// tokens can't be read without their model.
+/// Returns the models that must be loaded now. These are the models for the chart, the pinned charts, the Diff screen
+/// and any waiting prompt or file, and any model whose vocabulary is still needed to display its paths.
 pub fn wanted_models(workspace: &Workspace) -> Vec<&ModelSpec> {
     let document = &workspace.document;
     let mut wanted = match document.pending() {
@@ -164,21 +169,23 @@ pub fn wanted_models(workspace: &Workspace) -> Vec<&ModelSpec> {
     wanted
 }
 
-/// Whether the chart or a pin lacks a model that wouldn't load.
+/// Whether any model that is needed now, for example by the chart or a pinned chart, has failed to load.
 pub fn has_failed(workspace: &Workspace) -> bool {
     wanted_models(workspace).into_iter().any(|model| workspace.models.has_failed(model))
 }
 
-/// Gives each model of a file, with the model that is to stand for it.
+/// Pairs each model that a saved file names with the model to load for it. The file's main model is paired with the
+/// model that the program was started with, and every other model is paired with itself.
 fn models_for<'a>(workspace: &'a Workspace, file: &'a Exploration) -> Vec<(&'a ModelSpec, &'a ModelSpec)> {
     let pair = |saved: &'a ModelSpec| (saved, if *saved == file.origin.spec { &workspace.models.first } else { saved });
     models_in(&file.tree, &file.pins).into_iter().map(pair).collect()
 }
 
-/// Shows the waiting prompt or file, if its models are there now.
+/// Shows the prompt or the saved file that has been waiting for its models, if those models have now loaded.
 pub fn show(workspace: &mut Workspace) {
     let models = &workspace.models;
-    // A file opens without a model that only some of its paths need.
+    // A file needn't wait for a secondary model that has failed to load, because only some of the file's paths use that
+    // model.
     let is_settled =
         |model| models.info(model).is_some() || (*model != workspace.models.first && models.has_failed(model));
     let can_show = match workspace.document.pending() {
@@ -211,7 +218,7 @@ fn show_prompt(workspace: &mut Workspace, mut input: Input) {
     }
     workspace.spare(&input);
     let Some(read) = input.read(workspace.model_info(), workspace.document.arithmetic()) else { return };
-    // A prompt that the model can't read goes into the editor, to be mended.
+    // If the prompt can't be tokenised or added to the tree, open it in the editor so that the user can fix it.
     if let Err(error) = read.and_then(|(prompt, warning)| workspace.document.show_prompt(&prompt, warning)) {
         continue_in_editor(workspace, &input);
         workspace.complain(error);
@@ -226,7 +233,8 @@ fn show_file(workspace: &mut Workspace, mut file: Exploration) -> Result<()> {
     }
     for (saved, now) in models {
         if let Some(notice) = workspace.models.info(&now).map_or(Ok(None), |info| file.adopt(&saved, info))? {
-            // Figures from other weights would overwrite the file's own, so a save asks first.
+            // The file's scores will now come from different weights. Forget the file's path, so that saving asks
+            // before it overwrites the original scores.
             workspace.document.set_file(None);
             workspace.inform(notice);
         }

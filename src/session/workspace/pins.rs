@@ -1,4 +1,4 @@
-//! Charts that are kept beside the live one.
+//! Pins are charts that the user keeps on screen, to compare them with the chart at the cursor.
 
 use super::scoring::{PINS, at_hand};
 use super::state::Workspace;
@@ -29,12 +29,13 @@ fn is_of(chart: &Chart, pin: &Pin) -> bool {
     chart.prefix == pin.prefix && chart.settings.sampling == pin.sampling
 }
 
-/// Gives a pin's chart, or `None` until the pin has been scored.
+/// Returns the chart to show for a pin, or `None` until the pin's text has been scored.
 pub fn chart_of<'a>(workspace: &'a Workspace, pin: &Pin) -> Option<&'a Chart> {
     workspace.charts.pinned.iter().find(|chart| is_of(chart, pin))
 }
 
-/// After a step, a pin of another model that was reading the same text reads on, in its own tokens.
+/// After the cursor has moved, updates the pinned charts of other models. Each such chart that had the same text as the
+/// cursor gets the cursor's new text, tokenised by that chart's own model.
 pub fn follow_step(workspace: &mut Workspace) {
     let Workspace { document, models, .. } = workspace;
     let info = |text: &Prefix| models.info(text.source.scorer.model()?);
@@ -49,7 +50,8 @@ pub fn follow_step(workspace: &mut Workspace) {
     });
 }
 
-/// Drops the charts of pins that are gone, and makes those whose scores are at hand.
+/// Brings the list of pinned charts up to date. It drops the charts whose pins were removed, and builds a chart for
+/// each new pin whose scores are already known.
 pub fn sync_charts(workspace: &mut Workspace) {
     let pins = workspace.document.pins().to_vec();
     workspace.charts.pinned.retain(|chart| pins.iter().any(|pin| is_of(chart, pin)));

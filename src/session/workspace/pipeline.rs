@@ -1,4 +1,5 @@
-//! Which stages have a slider, and adding, moving, switching and removing them.
+//! Decides which stages have a slider, and lets the user add stages, reorder them, switch them on or off, and remove
+//! them.
 
 use super::desk::Desk;
 use super::scoring;
@@ -10,7 +11,8 @@ use crate::session::way::Way;
 
 const USUAL_WINDOW: usize = 64;
 
-/// Notes the value of each stage that is on, so that it can come back at that value. This is called after every change.
+/// Records the value of each stage that is on, so that switching the stage off and on again restores that value. This
+/// is called after every change.
 pub fn remember(workspace: &mut Workspace) {
     let Workspace { controls, last_on, .. } = workspace;
     let sampling = &controls.settings.sampling;
@@ -24,7 +26,8 @@ fn is_listed(workspace: &Workspace, stage: Stage) -> bool {
     workspace.sampling().is_on(stage) || workspace.last_on.is_on(stage)
 }
 
-/// Gives the stages that are off but on screen, with their last values, for saving.
+/// Returns the last values of the stages that are switched off but still listed on screen, so that they can be saved.
+/// Returns `None` if there are no such stages.
 pub fn switched_off(workspace: &Workspace) -> Option<Settings> {
     let mut off = Sampling::default();
     if workspace.sampling().window.is_none() {
@@ -50,12 +53,14 @@ fn sliders_of(workspace: &Workspace, stages: impl Iterator<Item = Stage>) -> Vec
     sliders
 }
 
-/// Gives the sliders of the four basic stages, and of those that have been added.
+/// Returns the sliders for temperature, top-k, top-p and min-p, which are always available, and for any other stages
+/// that the user has added.
 pub fn sliders(workspace: &Workspace) -> Vec<Slider> {
     sliders_of(workspace, Stage::all().filter(|&stage| stage.is_basic() || is_listed(workspace, stage)))
 }
 
-/// The panel's rows: the temperature, and the stages that are on or have been, in their order.
+/// Returns the rows of the panel that lists the stages in the order in which they are applied. The panel has the
+/// temperature, and each stage that is on or was on earlier.
 pub fn rows(workspace: &Workspace) -> Vec<Slider> {
     let stages = workspace.sampling().order.stages().into_iter();
     sliders_of(workspace, stages.filter(|&stage| stage == Stage::Temperature || is_listed(workspace, stage)))
@@ -103,7 +108,8 @@ pub fn bias_selected(workspace: &mut Workspace, amount: f64) {
     }
 }
 
-/// Swaps the focused stage with its neighbour in the pipeline's panel.
+/// Moves the focused stage one place earlier or later in the order of stages, by swapping it with its neighbour in the
+/// pipeline panel.
 pub fn move_focused(workspace: &mut Workspace, way: Way) {
     let mut stages: Vec<Stage> = rows(workspace).into_iter().filter_map(Slider::stage).collect();
     stages.dedup();
@@ -145,7 +151,8 @@ pub fn remove_focused(workspace: &mut Workspace) {
 }
 
 pub fn reset(workspace: &mut Workspace) {
-    // The stop texts and the schema came from the command line, and no key could bring them back.
+    // Reset the sampling settings, but keep the stop strings and the schema. Those came from the command line, so the
+    // user couldn't set them again from the keyboard.
     let earlier = std::mem::take(&mut workspace.controls.settings.sampling);
     workspace.controls.settings.sampling.copy(Stage::Schema, &earlier);
     workspace.controls.settings.sampling.stop = earlier.stop;

@@ -1,4 +1,5 @@
-//! GPT-2's logits for the default prompt, recorded, so that the first start has a chart while it downloads.
+//! A built-in recording of GPT-2's logits for the default prompt. It lets the program show a chart on its first start,
+//! while the model is still downloading.
 
 use std::sync::Arc;
 
@@ -33,7 +34,8 @@ fn read() -> Option<Recording> {
     })
 }
 
-/// Shows the recorded chart in the place of the model's, but only if the model would show exactly the same.
+/// Shows the built-in recorded chart while the model isn't loaded. This happens only with the default model, prompt and
+/// arithmetic, for which the model would give exactly the same chart.
 pub fn stand_in(workspace: &mut Workspace) {
     let is_default = matches!(workspace.document.pending(), Some(Pending::Prompt(input)) if *input == Input::default())
         && workspace.model_info().is_none()
@@ -55,7 +57,8 @@ mod tests {
     use super::*;
     use crate::testing::{engine, gpt2, prefix};
 
-    /// With `NEARTIE_RECORD=1` this writes the recording anew instead.
+    /// Checks that the built-in recording matches GPT-2's real output. With `NEARTIE_RECORD=1`, the test rewrites the
+    /// recording instead.
     #[test]
     fn the_recording_is_the_live_model() -> anyhow::Result<()> {
         let prompt = prefix(gpt2(), crate::scorer::DEFAULT_PROMPT);

@@ -1,4 +1,4 @@
-//! Keeps the chart, and the figures along the text, in step with the text on screen.
+//! Keeps the chart, and the chance and gap of each token in the text, up to date as the text on screen changes.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub fn want_tasks(workspace: &mut Workspace, prefix: &Prefix) {
 }
 
 pub fn receive(workspace: &mut Workspace, mut reply: TaskUpdate) {
-    // An error may quote the text of a bias.
+    // Mask obscene words in the error message, because it may quote the token that a logit bias names.
     reply.result = reply.result.map_err(|error| workspace.mask.apply(&error));
     if let Some(error) = workspace.tasks.receive(reply) {
         workspace.moves.stop();
@@ -45,7 +45,8 @@ pub fn receive(workspace: &mut Workspace, mut reply: TaskUpdate) {
     }
 }
 
-/// Moves any scores that have come back in this slot to the recent ones.
+/// Moves any scores that the task in `slot` has returned into the cache of recent scores, and evicts the oldest entries
+/// if the cache is full.
 pub fn remember_scores(workspace: &mut Workspace, slot: TaskSlot<Predict>) {
     let Some(predicted) = workspace.tasks.take_latest(slot) else { return };
     let recent = &mut workspace.charts.recent_scores;
@@ -53,7 +54,8 @@ pub fn remember_scores(workspace: &mut Workspace, slot: TaskSlot<Predict>) {
     recent.drain(..recent.len().saturating_sub(RECENT_SCORES));
 }
 
-/// Drops a chart of another text, makes one if the scores are at hand, and applies the settings.
+/// Brings the chart up to date. It drops the chart if the text has changed, builds a new chart if the new text's scores
+/// are already known, and applies the current settings.
 pub fn sync_chart(workspace: &mut Workspace) {
     follow_text(workspace, false);
 }
@@ -91,7 +93,8 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
     }
 }
 
-/// Gives the scores after this text, if they are known without any work.
+/// Returns the scores for the token after `text` if they are already stored in the tree or in the cache of recent
+/// scores. The model isn't run.
 pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
     let recent = || {
         workspace
@@ -104,7 +107,8 @@ pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
     workspace.document.seen_scores(text).or_else(recent)
 }
 
-/// Makes a scan of the first stretch of the line whose figures are missing.
+/// Makes a job that scores the first range of positions on the cursor's path that lack their chances or gaps. Returns
+/// `None` if every position has them.
 fn unscored_piece(workspace: &Workspace) -> Option<Scan> {
     let tree = workspace.document.tree();
     let line = workspace.document.line();

@@ -1,4 +1,4 @@
-//! The state that all screens share, and what they ask of it.
+//! The `Workspace` struct, which is the state that all screens share, and its helper methods.
 
 use std::fmt;
 use std::sync::Arc;
@@ -34,7 +34,8 @@ use crate::view::text::{RunningText, TextPath};
 
 pub struct Workspace {
     pub document: Document,
-    /// The text that is being written. While there is one, it is the text on screen.
+    /// The prompt editor, or `None` while it is closed. While the editor is open, its text is the text that is shown
+    /// and scored.
     pub draft: Option<Editor>,
     pub controls: Controls,
     pub models: Models,
@@ -44,16 +45,18 @@ pub struct Workspace {
     pub desk: Desk,
     pub look: Look,
     pub mask: Masker,
-    /// The prompt that was on screen when Esc closed the editor, and the draft that was left in it. The draft is never
-    /// saved, as the user has put it away.
+    /// The prompt that was current when the user closed the editor with Esc, and the unfinished text that was in the
+    /// editor. That text is never saved to a file, because the user dismissed it.
     pub(super) left_draft: Option<(Input, Input)>,
     pub(in crate::session) watched: Watched,
-    /// The value that each stage last had while it was on. A stage that has such a value keeps its slider.
+    /// The value that each stage last had while it was on. A stage with a value here still has its slider shown after
+    /// it is switched off.
     pub(in crate::session) last_on: Sampling,
     pub(in crate::session) consent: Consent,
-    /// The room, while one is open.
+    /// The session's record of the open room and its polls, or `None` if no room is open.
     pub(in crate::session) audience: Option<Audience>,
-    /// What Compare and Repeat last got from a server.
+    /// The latest replies that a server sent for the Compare and Repeat screens, and the latest verdict that was
+    /// measured on a server.
     pub(in crate::session) replies: Replies,
 }
 
@@ -87,19 +90,20 @@ impl Workspace {
         &self.watched
     }
 
-    /// Withdraws the consent to tasks, which holds only until the user does something else.
+    /// Withdraws the user's consent for tasks to send requests to a server. That consent is meant to last only until
+    /// the user's next action.
     pub fn withdraw_consent_to_tasks(&mut self) {
         self.consent.allow_tasks([]);
     }
 
-    /// Ends the showing of a draw at once.
+    /// Skips to the end of the animation of the last draw.
     pub fn finish_draw(&mut self) {
         if let Some(draw) = &mut self.charts.last_draw {
             draw.finish();
         }
     }
 
-    /// Every value in force, as a report lists them.
+    /// Returns the current settings, arithmetic, model and other options, in the form in which a report lists them.
     pub fn setup(&self) -> Setup {
         Setup {
             settings: self.controls.settings.clone(),
@@ -118,16 +122,19 @@ impl Workspace {
         &self.controls.settings.sampling
     }
 
-    /// The text on screen: the editor's, or that up to the cursor.
+    /// Returns the tokens of the text on screen: the editor's text while the editor is open, and otherwise the text up
+    /// to the cursor. Returns `None` if there is no tokenised text yet.
     pub fn prefix(&self) -> Option<Prefix> {
         match &self.draft {
-            // The untouched example has a recorded chart even before there is a tokenizer.
+            // Use the editor's tokens, unless the editor has the unchanged example prompt and the tokenizer hasn't
+            // loaded. In that case the document already has the example's tokens, from a built-in recording.
             Some(editor) if !editor.is_example || editor.prompt.is_some() => editor.prefix().cloned(),
             _ => self.document.has_text().then(|| self.document.tree().prefix(self.document.cursor())),
         }
     }
 
-    /// The tree that the map shows, with its cursor. While the user types, it holds the draft alone.
+    /// Returns the tree that the map should show, and the cursor in that tree. While the user is editing the prompt for
+    /// a local model, this is a temporary tree that contains only the edited prompt.
     pub fn shown_tree(&self) -> (&Tree, NodeId) {
         match self.draft.as_ref().and_then(|editor| editor.tree.as_ref()) {
             Some((tree, end)) => (tree, *end),
@@ -135,7 +142,8 @@ impl Workspace {
         }
     }
 
-    /// The prompt that runs start from. While the user types, that is the draft.
+    /// Returns the prompt from which runs should start. While the user is editing the prompt for a local model, this is
+    /// the edited prompt.
     pub fn shown_prompt(&self) -> Prefix {
         let (tree, cursor) = self.shown_tree();
         tree.prefix(tree.root_of(cursor).prompt_end)
@@ -146,18 +154,21 @@ impl Workspace {
         source.scorer.model().is_none_or(is_ready)
     }
 
-    /// Whether the model can't be asked, because it is a log, or is on a server that the user hasn't named.
+    /// Whether no new text can be scored with this model, either because it is only a log of past replies, or because
+    /// it is on a server that the user hasn't allowed neartie to contact.
     pub fn is_cut_off(&self, model: &ModelSpec) -> bool {
         let is_unnamed = |address| !self.consent.allows_server(address);
         !ScorerId::of(model).capabilities().scores_new_text || model.host.address().is_some_and(is_unnamed)
     }
 
-    /// Gives the capabilities of the scorer of the text on screen.
+    /// Returns what the current source of scores can do. That source may be a local model, a server, a log or typed-in
+    /// scores.
     pub fn capabilities(&self) -> Capabilities {
         self.document.source().scorer.capabilities()
     }
 
-    /// Asks for an experiment. It starts at once, unless it costs requests and the user hasn't allowed it yet.
+    /// Requests `job` as a background task in `slot`. The job starts at once, unless it would send requests to a server
+    /// and the user hasn't agreed to that yet.
     pub fn want_experiment<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
         if self.consent.use_for(slot.id) || !self.capabilities().costs_requests {
             self.tasks.want(slot, job);
@@ -166,7 +177,8 @@ impl Workspace {
         }
     }
 
-    /// The model of the text on screen, and so of the next prompt.
+    /// Returns the model of the text on screen, which the next prompt will use too. For typed-in scores, returns the
+    /// model that the program was started with.
     pub fn model(&self) -> &ModelSpec {
         self.document.source().scorer.model().unwrap_or(&self.models.first)
     }
@@ -181,12 +193,13 @@ impl Workspace {
         Provenance::of(scorer, info.map(AsRef::as_ref), &hash)
     }
 
-    /// The text on screen, if the worker can score it.
+    /// Returns the text on screen, or `None` if it can't be scored now, for example because its model hasn't loaded.
     pub fn scorable_prefix(&self) -> Option<Prefix> {
         self.prefix().filter(|prefix| self.can_score(&prefix.source))
     }
 
-    /// Describes the scorer of the text on screen, as far as it is known yet.
+    /// Returns the vocabulary, the context length and the capabilities of the current model or typed-in scores. Until a
+    /// model has loaded, its vocabulary and context length are placeholders.
     pub fn scorer_info(&self) -> ScorerInfo {
         let scorer = &self.document.source().scorer;
         let info = scorer.model().and_then(|model| self.models.info(model));
@@ -201,12 +214,14 @@ impl Workspace {
         self.scorer_info().vocabulary
     }
 
-    /// Gives the spelling for a whole text, or for a token that follows no text.
+    /// Returns the `Spelling`, which turns tokens into display strings with obscene words masked. This one assumes no
+    /// preceding text, so use it for a whole text or for a token on its own.
     pub fn spelling(&self) -> Spelling {
         Spelling::new(self.vocabulary(), self.mask.clone())
     }
 
-    /// Gives the spelling for tokens that follow the text on screen.
+    /// Returns the `Spelling` for displaying tokens that come next after the text on screen. It takes that text into
+    /// account when it masks obscene words.
     pub fn spelling_next(&self) -> Spelling {
         self.spelling_after(&self.prefix().unwrap_or_default())
     }
@@ -219,7 +234,7 @@ impl Workspace {
         self.draft.is_none() && self.document.position() > self.scorer_info().context
     }
 
-    /// Whether the cursor is at the end of a chat's reply.
+    /// Whether the prompt is a chat and the cursor is on the stop token that ended the model's reply.
     pub fn is_reply_finished(&self) -> bool {
         let tree = self.document.tree();
         let cursor = self.document.cursor();
@@ -227,14 +242,15 @@ impl Workspace {
         self.draft.is_none() && tree[cursor].edge().is_some_and(is_stop) && tree.transcript(cursor).is_some()
     }
 
-    /// The token that the lesson watches: its exact text, or else with a space before it.
+    /// Returns the token that the lesson asks the learner to watch. It looks up the lesson's exact string first, and
+    /// then that string with a leading space.
     pub fn watched_token(&self) -> Option<TokenId> {
         let text = self.look.watched.as_ref()?;
         let vocabulary = self.vocabulary();
         [text.clone(), format!(" {text}")].iter().find_map(|text| vocabulary.find(text.as_bytes()))
     }
 
-    /// The draw that led to the cursor.
+    /// Returns the most recent draw, if the cursor is still on the token that it picked and the editor is closed.
     pub fn made_draw(&self) -> Option<&MadeDraw> {
         self.charts.last_draw.as_ref().filter(|draw| draw.node == self.document.cursor() && self.draft.is_none())
     }
@@ -250,7 +266,8 @@ impl Workspace {
         self.document.go(node);
     }
 
-    /// Exempts the user's own words from the mask, wherever they come up.
+    /// Exempts the words in the user's own `input` from the masking of obscene words, wherever those words appear
+    /// later.
     pub fn spare(&mut self, input: &Input) {
         match input {
             Input::Text(text) => self.mask.spare(text),
@@ -268,18 +285,18 @@ impl Workspace {
         self.desk.notice = Some(Notice { text: one_line(&format!("{error:#}")), is_error: true });
     }
 
-    /// Shows an error and lets the user carry on.
+    /// Returns the value in `result`. If `result` is an error, shows the error to the user and returns `None`.
     pub fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.complain(error)).ok()
     }
 
-    /// Whether the scorer can run under this arithmetic. If it can't, the user is told why.
+    /// Whether the current model can run with this arithmetic. If it can't, the user is told why.
     pub fn allows(&mut self, arithmetic: &Arithmetic) -> bool {
         self.scorer_info().capabilities.check(arithmetic).map_err(|why| self.complain(why)).is_ok()
     }
 
-    /// Gives this arithmetic with the nearest precision, forwards or backwards, that the scorer can run. If there is
-    /// none, the user is told why.
+    /// Returns `from` with its precision changed to the next or previous one that the current model supports, depending
+    /// on `way`. If no other precision is supported, tells the user why and returns `None`.
     pub fn next_precision(&mut self, from: Arithmetic, way: Way) -> Option<Arithmetic> {
         let capabilities = self.scorer_info().capabilities;
         let onwards = capabilities.precisions.into_iter().cycle().skip(from.precision.place() + 1);
@@ -293,7 +310,7 @@ impl Workspace {
     }
 }
 
-/// The text, as views take it.
+/// These methods package the current text in the forms that the `view` module needs to display it.
 impl Workspace {
     pub fn text_path(&self) -> TextPath<'_> {
         TextPath {
@@ -305,7 +322,8 @@ impl Workspace {
     }
 
     pub fn running_text(&self) -> RunningText<'_> {
-        // The word joins the text when the draw has been seen.
+        // While a draw is being animated, show the text only up to the token before it, so that the drawn token appears
+        // when the animation ends.
         let before_draw = self.moving_draw().and_then(|draw| self.document.tree()[draw.node].parent());
         RunningText {
             path: TextPath { cursor: before_draw.unwrap_or(self.document.cursor()), ..self.text_path() },

@@ -1,4 +1,4 @@
-//! The words that the user watches, and their chances as they were last worked out.
+//! The words whose chance of coming next the user has asked to see, and their most recently computed chances.
 
 use crate::analysis::watch::{Blank, Watch, WordChance, Words};
 use crate::sampling::Sampling;
@@ -8,33 +8,39 @@ use crate::scorer::Prefix;
 pub struct Watched {
     pub words: Words,
     pub blank: Option<Blank>,
-    /// The text on screen with its job, or with the reason why there can be none. The job is made once for each text.
+    /// The text on screen, paired with the job that scores the watched words after it, or with the reason why no such
+    /// job can be made. The job is rebuilt only when the text changes.
     pub(super) job: Option<(Prefix, Result<Watch, String>)>,
-    /// Whether `job` is for the prompts that fill the blank.
+    /// Whether `job` scores several variants of the prompt, one for each value of the prompt's `{name}` placeholder.
     pub(super) fills_blank: bool,
-    /// Each word's chance after each of the job's texts, with the sampling that those chances hold for.
+    /// The sampling settings that were applied, and the resulting chances. There is one list for each of the job's
+    /// texts, with the chance of each watched word after that text.
     pub(super) chances: Option<(Sampling, Vec<Vec<WordChance>>)>,
-    /// What was shown before, which keeps the chart's rows in place until the next results come.
+    /// The watched words' chances for the previous text. They stay on screen until the new chances arrive, so that the
+    /// chart's rows don't jump.
     pub(super) earlier: Vec<Vec<WordChance>>,
 }
 
 impl Watched {
-    /// Gives each word's chance after each text, or `None` until they have been worked out.
+    /// Returns, for each scored text, the chance of each watched word after that text. Returns `None` until the chances
+    /// have been computed.
     pub fn chances(&self) -> Option<&[Vec<WordChance>]> {
         self.chances.as_ref().map(|(_, chances)| &chances[..])
     }
 
-    /// Gives the chances, or while those are on their way, the ones that were shown before.
+    /// Returns the watched words' chances to display: the current chances if they are ready, and otherwise those for
+    /// the previous text.
     pub fn shown_chances(&self) -> &[Vec<WordChance>] {
         self.chances().unwrap_or(&self.earlier)
     }
 
-    /// The texts that the chances are for.
+    /// Returns the texts after which the watched words are scored, in the same order as the lists from `chances`.
     pub fn texts(&self) -> &[Prefix] {
         self.job.as_ref().and_then(|(_, job)| job.as_ref().ok()).map_or(&[], |job| &job.texts)
     }
 
-    /// Why the words can't be watched after the text on screen.
+    /// Returns the reason why the watched words can't be scored after the text on screen, or `None` if there is no
+    /// problem.
     pub fn problem(&self) -> Option<&str> {
         self.job.as_ref()?.1.as_ref().err().map(String::as_str)
     }

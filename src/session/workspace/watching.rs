@@ -1,4 +1,4 @@
-//! Keeps the chances of the watched words in step with the text and the sliders.
+//! Recomputes the chances of the words that the user watches whenever the text or the sliders change.
 
 use anyhow::{Context, Result};
 
@@ -22,12 +22,14 @@ pub fn set(workspace: &mut Workspace, words: Words, blank: Option<Blank>) {
 
 pub const HAS_BLANK: &str = "This prompt has a blank, so it stands for several. Press e, and write a word there.";
 
-/// The blank, if words are watched and the text on screen is a prompt that has it. Its table then takes the chart's place.
+/// Returns the prompt's `{name}` placeholder with its values, if the user watches some words and the text on screen is
+/// a prompt that contains the placeholder. A table of the words' chances for each value then replaces the chart.
 pub fn filled_blank(workspace: &Workspace) -> Option<&Blank> {
     filled(workspace).and(workspace.watched.blank.as_ref())
 }
 
-/// Gives the prompts that fill the blank, if words are watched and the text on screen is a prompt that has the blank.
+/// Returns one variant of the prompt for each value of its `{name}` placeholder. Returns `None` unless the user watches
+/// some words and the text on screen is a prompt that contains the placeholder.
 fn filled(workspace: &Workspace) -> Option<Vec<Input>> {
     let blank = workspace.watched.blank.as_ref()?;
     if workspace.watched.words.is_empty() || workspace.prefix()?.reply_length > 0 {
@@ -44,8 +46,8 @@ fn job(workspace: &Workspace, text: &Prefix, filled: Option<Vec<Input>>) -> Resu
     Watch::new(texts, &workspace.watched.words, info)
 }
 
-/// Asks for the scores that the watched words need after this text, and applies the sliders to them. This is called
-/// after every change.
+/// Requests the scores that are needed for the watched words after `text`. Once the scores arrive, computes the words'
+/// chances with the current settings. This is called after every change while Explore is shown.
 pub fn follow(workspace: &mut Workspace, text: &Prefix) {
     if workspace.watched.words.is_empty() {
         return;

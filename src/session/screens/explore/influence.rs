@@ -1,4 +1,5 @@
-//! Explore with the prompt's words coloured by how much each moves the race at the cursor.
+//! Explore's influence colouring. Each word of the prompt is coloured by how much leaving it out changes the gap
+//! between the top two tokens at the cursor.
 
 use crate::analysis::influence::Influence;
 use crate::analysis::verdict::TokenRace;
@@ -21,8 +22,8 @@ pub fn toggle(workspace: &mut Workspace) {
     workspace.look.colouring = if is_on(workspace) { Colouring::default() } else { Colouring::Influence };
 }
 
-/// Makes the job for the race at the cursor. Gives `None` if there is no race there, or the cursor is inside the
-/// prompt.
+/// Makes the job that measures how each word of the prompt affects the race between the top two tokens at the cursor.
+/// Returns `None` if a local model gives no such race there, or if the cursor is inside the prompt.
 fn job(workspace: &Workspace) -> Option<Influence> {
     let chart = workspace
         .charts
@@ -57,7 +58,8 @@ pub fn running_text(workspace: &Workspace) -> RunningText<'_> {
     RunningText { influence: workspace.tasks.latest(INFLUENCE).map(Influence::by_token), ..workspace.running_text() }
 }
 
-/// Gives the word that moves the race most, and how the race would stand without it.
+/// Returns the prompt's word whose removal changes the race at the cursor most, and a phrase that describes the race
+/// without that word.
 pub fn strongest(workspace: &Workspace) -> Option<(String, String)> {
     let influence = workspace.tasks.finished(INFLUENCE)?;
     let &(word, change) = influence.strongest().first()?;

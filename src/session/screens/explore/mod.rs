@@ -1,4 +1,4 @@
-//! Screen 1: the text, and the chart of what may follow.
+//! The Explore screen (tab 1), which shows the text and the chart of the tokens that may come next.
 
 // Each module uses only those listed above it.
 pub mod influence;
@@ -36,18 +36,22 @@ use crate::view::strip::StripView;
 use crate::view::text::Lead;
 use crate::view::watched::WordTable;
 
-/// The task that scores what follows each visible candidate and the pending draw.
+/// The task that prefetches the scores after each token in the chart, and after the token that the next draw would
+/// pick.
 const LOOK_AHEAD: TaskSlot<Predict> = TaskSlot::new("look-ahead", Priority::LookAhead).quiet();
 const RANK_ALL: TaskSlot<RankAll> = TaskSlot::new("rank all", Priority::Idle).quiet();
 
 #[derive(Default)]
 pub struct Explore {
-    /// Whether the user wants the curves. With `None`, they show if the details are on and there is room.
+    /// Whether the user wants to see the curves that plot each token's chance against the temperature. With `None`, the
+    /// curves are shown in the detailed display if the terminal is wide enough.
     pub curves: Option<bool>,
     pub has_log_axis: bool,
-    /// The first row of the table of watched words that is in view.
+    /// The index of the first visible row in the table that gives the watched words' chances for each variant of the
+    /// prompt.
     pub table_scroll: usize,
-    /// The prompt whose closest race the cursor is to go to, once that is known.
+    /// Set to the prompt's last node while the user waits to jump to the race that is likeliest to flip in that
+    /// prompt's greedy reply. The cursor moves there once the margin has been computed.
     seeking: Option<NodeId>,
 }
 
@@ -71,7 +75,8 @@ impl Explore {
         }
     }
 
-    /// Refits the axis, or if it fits already, switches between linear and log.
+    /// Refits the chart's axis to its longest bar. If the axis fits already, switches between a linear and a
+    /// logarithmic scale instead.
     pub fn next_scale(&mut self, workspace: &mut Workspace) {
         let fits = workspace.charts.live.as_ref().is_none_or(|chart| chart.axis == chart.fitted_axis());
         self.has_log_axis = fits && !self.has_log_axis;
@@ -79,7 +84,8 @@ impl Explore {
     }
 }
 
-/// The chart with its watched words, and with its strip if the marker shows.
+/// Builds the view of the chart, with a row for each word that the user watches. Unless `marker` is hidden, the view
+/// includes the strip that lays the bars end to end to show where a draw falls.
 pub fn chart_view(workspace: &Workspace, chart: &Chart, marker: Marker) -> View {
     let (spelling, watched) = (workspace.spelling_next(), watched_words(workspace));
     let showing = Showing { room: BARS + 1 + watched.len(), marker, note: workspace.look.row_note, watched };
@@ -94,12 +100,13 @@ pub fn watched_words(workspace: &Workspace) -> &[WordChance] {
     workspace.watched.shown_chances().first().map_or(&[], Vec::as_slice)
 }
 
-/// The table of prompts against watched words, if the text on screen has a blank.
+/// Returns a table of each watched word's chance after each variant of the prompt. Returns `None` unless words are
+/// watched and the prompt has a `{name}` placeholder with values to fill in.
 pub fn table_of_words(workspace: &Workspace) -> Option<WordTable> {
     Some(WordTable::new(watching::filled_blank(workspace)?, workspace.watched.shown_chances(), &workspace.mask))
 }
 
-/// Whether the watched words' chances are yet to come.
+/// Whether the user is watching words whose chances are still being computed.
 pub fn awaits_words(workspace: &Workspace) -> bool {
     let watched = &workspace.watched;
     !watched.words.is_empty() && watched.chances().is_none() && watched.problem().is_none()
@@ -249,7 +256,7 @@ fn look_ahead(workspace: &Workspace) -> Option<Predict> {
     (!unknown.is_empty()).then(|| Predict::new(unknown))
 }
 
-/// Says why the text on screen has no chart.
+/// Returns a message that tells the user why there is no chart for the text on screen.
 pub fn why_no_chart(workspace: &Workspace) -> Remark {
     let costs_requests = workspace.capabilities().costs_requests;
     match (workspace.tasks.status(CHART.id), workspace.models.status(workspace.model())) {

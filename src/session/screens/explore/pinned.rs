@@ -1,4 +1,5 @@
-//! Explore with pins: the columns, each headed by what sets it apart.
+//! Explore's display of pinned charts, which the user has kept for comparison. Each chart is a column, whose heading
+//! says how it differs from the other charts.
 
 use anyhow::Result;
 
@@ -15,7 +16,7 @@ use crate::token::Spelling;
 use crate::view::chart::Chart;
 use crate::view::pins::Pinned;
 
-/// Gives a column for each pin, and then one for the live chart.
+/// Returns a column for each pinned chart, followed by a column for `live`, the chart at the cursor.
 pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling) -> Vec<Pinned<'a>> {
     let pins = workspace.document.pins();
     let all: Vec<Pin> = pins
@@ -42,7 +43,8 @@ pub fn columns<'a>(workspace: &'a Workspace, live: &'a Chart, spelling: Spelling
     pins.iter().enumerate().map(column).chain([live]).collect()
 }
 
-/// Describes a pin by each thing in which two charts can differ.
+/// Describes a pinned chart with one string for each property in which charts can differ, such as each stage, the model
+/// and the text. Every chart gets these strings in the same order.
 fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) -> Vec<String> {
     let Source { scorer, arithmetic } = &prefix.source;
     let origin = match scorer.typed_scores().map(|typed| &typed.list) {
@@ -52,7 +54,7 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
     let stage = |stage: Stage| workspace.mask.apply(&sampling.describe(stage));
     let window = sampling.window.map_or("no window".into(), |tokens| format!("window {tokens}"));
     let order = sampling.order.name().map_or_else(|| sampling.order.to_string(), |name| format!("{name}'s order"));
-    // A server's precision is its own secret.
+    // Leave the arithmetic out for a server, because neartie can't know which precision a server uses.
     let arithmetic =
         if scorer.capabilities().takes_arithmetic { arithmetic.effective().to_string() } else { String::new() };
     let kind = if prefix.transcript.is_some() { "chat" } else { "plain text" };
@@ -62,8 +64,8 @@ fn describe(workspace: &Workspace, Pin { prefix, sampling }: &Pin, all: &[Pin]) 
         .collect()
 }
 
-/// Quotes a pin's text. A long text is shown from the word at which it parts from the others, and a chat as its
-/// messages.
+/// Returns a short quotation of a pinned chart's text, for its heading. A long text is quoted from the word where the
+/// texts in `all` first differ. A chat is quoted as its messages, without the template.
 fn quote(workspace: &Workspace, prefix: &Prefix, all: &[Pin]) -> String {
     let text_of = |prefix: &Prefix| {
         let spelling = Spelling::new(workspace.models.vocabulary(&prefix.source.scorer), workspace.mask.clone());
@@ -85,7 +87,8 @@ fn quote(workspace: &Workspace, prefix: &Prefix, all: &[Pin]) -> String {
 
 const TEXT_CELLS: usize = 30;
 
-/// Gives the report of `next` for each pin, or `None` until all of them are scored.
+/// Returns, for each pinned chart, the report that `neartie next` would give. Returns `None` until every pinned chart
+/// has been scored.
 pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Result<Vec<Report>>> {
     let report = |pin: &Pin| {
         let chart = pins::chart_of(workspace, pin)?;
@@ -100,7 +103,8 @@ pub fn reports(workspace: &Workspace, live: &Request, top: usize) -> Option<Resu
     workspace.document.pins().iter().map(report).collect()
 }
 
-/// Follows the selected token from the last pin to the live chart.
+/// Returns a sentence that compares the selected token's chance in the last pinned chart with its chance in `live`, the
+/// chart at the cursor. If the two charts are the same, the sentence suggests changing something.
 pub fn sentence(workspace: &Workspace, live: &Chart) -> Option<String> {
     let pin = workspace.document.pins().last()?;
     if pin.prefix == live.prefix && pin.sampling == live.settings.sampling {

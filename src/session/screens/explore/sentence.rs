@@ -1,4 +1,4 @@
-//! Explore's one sentence about the chart.
+//! Chooses and writes the single sentence with which the Explore screen describes the current chart.
 
 use super::pinned;
 use crate::sampling::{Bias, Mixture, Stage};
@@ -13,7 +13,8 @@ use crate::view::chart_rows::{self, left_by_schema};
 use crate::view::remark::Tone;
 use crate::view::steps;
 
-/// Gives the sentence with its tone, or `None` without a chart.
+/// Returns the sentence that describes the current chart, and the tone in which to show it, such as plain or
+/// cautionary. Returns `None` if there is no chart and nothing else to say.
 pub fn describe(workspace: &Workspace) -> Option<(String, Tone)> {
     let document = &workspace.document;
     let spelling = workspace.spelling_next();
@@ -96,7 +97,7 @@ fn made(draw: &MadeDraw) -> String {
     }
 }
 
-/// Says why the focused stage does nothing here, though it is on.
+/// If the stage whose slider has the focus is on but has no effect on this chart, returns a sentence that says why.
 fn idle_stage(chart: &Chart, focus: Slider) -> Option<String> {
     let stage = focus.stage().filter(|&stage| chart.settings.sampling.is_on(stage))?;
     let has_cut = chart.distribution.mixture(1).is_some() || chart.distribution.cut_by(1).is_some();
@@ -110,7 +111,8 @@ fn idle_stage(chart: &Chart, focus: Slider) -> Option<String> {
     }
 }
 
-/// Says what a schema has left, and names the model's own best token if that is forbidden.
+/// If a schema is set, returns a sentence on how many tokens the schema still allows. The sentence also names the
+/// model's top token if the schema forbids that token.
 fn schema(chart: &Chart, spelling: &Spelling) -> Option<String> {
     chart.settings.sampling.schema.as_ref()?;
     let favourite = Some(chart.scores().at_rank(1)).filter(|&id| chart.distribution.is_forbidden(id));
@@ -118,7 +120,8 @@ fn schema(chart: &Chart, spelling: &Spelling) -> Option<String> {
     Some(left_by_schema(&chart.distribution) + &wish.unwrap_or_default())
 }
 
-/// Says that XTC or typical sampling cuts the best token, if one of them does.
+/// If the XTC stage or the typical-sampling stage cuts the top token, returns a sentence that says so. `first` is the
+/// top token as it is displayed.
 fn best_is_cut(chart: &Chart, first: &str) -> Option<String> {
     match (chart.distribution.mixture(1), chart.distribution.cut_by(1)) {
         (Some(Mixture { chance, acted: 0.0, .. }), None) => Some(format!(
@@ -135,7 +138,9 @@ fn best_is_cut(chart: &Chart, first: &str) -> Option<String> {
     }
 }
 
-/// Says what a penalty or a bias has done to the token of the focused bias, or else to the best token that was moved.
+/// Returns a sentence on how a penalty or a bias has changed one token's score, or `None` if it finds no such token. It
+/// prefers the token whose bias slider has the focus, then the likeliest token that was lowered, then the likeliest
+/// that was raised.
 fn adjusted(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option<String> {
     let distribution = &chart.distribution;
     let raised = || distribution.ranking().top(BARS).iter().copied().find(|&id| distribution.adjustment(id) > 0.0);
@@ -161,7 +166,7 @@ fn adjusted(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option
     })
 }
 
-/// Gives the chance that a chat's reply ends here, if its end is one of the two best tokens.
+/// In a chat, if one of the top two tokens would end the reply, returns a sentence that gives that token's chance.
 fn stop_or_go_on(chart: &Chart, spelling: &Spelling) -> Option<String> {
     chart.prefix.transcript.as_ref()?;
     let rank = (1..=chart.scores().len().min(2)).find(|&rank| spelling.vocabulary.is_stop(chart.token_at(rank)))?;
@@ -170,7 +175,8 @@ fn stop_or_go_on(chart: &Chart, spelling: &Spelling) -> Option<String> {
     Some(format!("{start} {end} ends the reply, and has {}.", percent(chart.distribution.probability(rank))))
 }
 
-/// Explains pieces of characters, if the best token is one or the chart has three or more.
+/// Returns a sentence that explains tokens that contain only some bytes of a character. It is given only if the top
+/// token is such a token, or the chart has at least three of them.
 fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option<String> {
     let pieces: Vec<TokenId> =
         chart.scores().top(BARS).iter().copied().filter(|&id| spelling.vocabulary.is_byte_piece(id)).collect();
@@ -183,7 +189,8 @@ fn byte_pieces(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Opt
     ))
 }
 
-/// Says how much the filters cut, if that is more than half of the chance.
+/// If the filters cut tokens whose chances add up to more than half, returns a sentence that says how many tokens
+/// remain and how much chance was cut.
 fn filters(chart: &Chart) -> Option<String> {
     let kept = Some(chart.distribution.kept())
         .filter(|&kept| kept < 2048 && !chart.distribution.keeps_unseen() && !chart.settings.sampling.is_greedy())?;

@@ -1,5 +1,5 @@
-//! The part of the Lab's precisions that shows whether rounding swaps an expert. For a model without experts, a lesson
-//! shows a recording.
+//! The part of the Precision panel that shows whether rounding makes a mixture-of-experts model route a token to a
+//! different expert. If the current model has no experts, a lesson shows results that were recorded on another model.
 
 use std::sync::LazyLock;
 
@@ -21,7 +21,8 @@ pub fn are_live(workspace: &Workspace) -> bool {
     workspace.capabilities().hidden_layers.is_none() && workspace.model_info().is_some_and(|model| model.has_experts)
 }
 
-/// The model whose recording is on screen in the place of the live one.
+/// Returns the name of the model on which the results about experts were recorded, if the screen shows those recorded
+/// results in place of the current model's.
 pub fn recorded_model(workspace: &Workspace) -> Option<&'static str> {
     let is_shown = workspace.look.shows_routers && workspace.desk.screen == ScreenId::Precision;
     (is_shown && !are_live(workspace)).then(|| &RECORDING.model[..])
@@ -37,7 +38,8 @@ pub fn finished(workspace: &Workspace) -> Option<&Swaps> {
     workspace.tasks.finished(SWAPS).map(|job| &job.found)
 }
 
-/// Gives a lesson's figure about the experts that bf16 swaps.
+/// Returns the value for one of a lesson's placeholders about the experts that are chosen differently in bf16. Returns
+/// `None` for any other placeholder, or while the value is being computed.
 pub fn figure(workspace: &Workspace, figure: Figure) -> Option<String> {
     let found = if are_live(workspace) { finished(workspace)? } else { &RECORDING.swaps };
     let trial = found.trials.iter().find(|trial| trial.precision == Precision::Bf16)?;
@@ -49,7 +51,8 @@ pub fn figure(workspace: &Workspace, figure: Figure) -> Option<String> {
     }
 }
 
-/// The view as far as it has got, or the recorded one where the model has no experts.
+/// Returns the view of which experts change under rounding, with the results so far. If the current model has no
+/// experts, the view shows the recorded results.
 pub fn view(workspace: &Workspace) -> Option<ExpertsView> {
     if !are_live(workspace) {
         return Some(ExpertsView::of(&RECORDING.swaps, RECORDING.label.clone()));

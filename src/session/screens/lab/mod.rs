@@ -1,4 +1,4 @@
-//! The Lab's three panels.
+//! The three panels of the Lab tab, which show why a reply can change: Precision, Noise and Repeat.
 
 // Each module uses only those listed above it.
 pub mod shared;

@@ -1,4 +1,5 @@
-//! The Lab's noise: the chance that one position flips, and how it adds up over a reply.
+//! The Lab's Noise panel. It shows the chance that simulated noise on the logits flips the token at one position, and
+//! how these chances accumulate over a reply.
 
 use anyhow::Result;
 
@@ -27,8 +28,8 @@ pub const NOISE_TRIALS: TaskSlot<Trials> = TaskSlot::new("noise trials", Priorit
 
 pub struct NoisePanel;
 
-/// Gives the prompt under the Lab's arithmetic without its noise. The panel's numbers are about the greedy text after
-/// it.
+/// Returns the prompt with the precision and the split that are set in the Lab, but without noise or load. The Noise
+/// panel's numbers are about the greedy reply to this prompt.
 fn quiet_prompt(workspace: &Workspace) -> Prefix {
     workspace.document.prompt().under(workspace.controls.lab.steady())
 }
@@ -41,7 +42,7 @@ fn follow_greedy_text(workspace: &mut Workspace) {
 }
 
 impl NoisePanel {
-    /// The view as far as the work has got.
+    /// Builds the Noise panel's view from the results that have been computed so far.
     pub fn view(workspace: &Workspace) -> NoiseView {
         let contenders = workspace.tasks.finished(NOISE_TRIALS).map_or(&[][..], |trials| &trials.contenders);
         NoiseView::of(
@@ -86,7 +87,7 @@ impl Screen for NoisePanel {
             server_seed: lab.server_seed,
             ..lab.steady()
         });
-        // This panel is about T = 0, so no other slider counts.
+        // Show only the noise slider. This panel assumes a temperature of 0, so the other sliders don't apply.
         Conditions { source, sliders: vec![Slider::Noise], ..Conditions::of_task(workspace, LAB_SCAN.id) }
     }
 

@@ -1,4 +1,4 @@
-//! The Lab's precisions: the same position in four number formats.
+//! The Lab's Precision panel, which shows the scores at the cursor as they are computed in four number formats.
 
 use anyhow::Result;
 
@@ -25,7 +25,7 @@ use crate::view::text::Lead;
 pub struct PrecisionPanel;
 
 impl PrecisionPanel {
-    /// The view as far as the scan has got.
+    /// Builds the Precision panel's view from the scores that have been computed so far.
     pub fn view(workspace: &Workspace) -> PrecisionsView {
         let (chosen, scan) = (workspace.controls.lab.precision, workspace.tasks.latest(LAB_SCAN));
         PrecisionsView::of(
@@ -117,7 +117,7 @@ impl Screen for PrecisionPanel {
     }
 }
 
-/// Gives the four precisions to compare. The chosen one is always among them.
+/// Returns the four precisions that the panel compares. The precision that the user has chosen is always among them.
 fn precisions(workspace: &Workspace) -> [Precision; 4] {
     let mut all = workspace.capabilities().precisions;
     let chosen = workspace.controls.lab.precision;

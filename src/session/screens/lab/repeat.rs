@@ -1,4 +1,4 @@
-//! The Lab's repeat check: one request, many times.
+//! The Lab's Repeat panel, which runs the same request many times to see whether the replies differ.
 
 use anyhow::Result;
 
@@ -53,7 +53,8 @@ impl RepeatPanel {
 
 fn toggle_busy(workspace: &mut Workspace) {
     let lab = workspace.controls.lab;
-    // In f32 the effect is real but far too rare to show in twenty runs.
+    // When the busy server is switched on in f32, also switch to the precision that servers usually run this model in.
+    // In f32, changing load does flip tokens, but far too rarely to be seen in twenty runs.
     let precision =
         if !lab.busy && lab.precision == Precision::F32 { workspace.capabilities().served_in } else { lab.precision };
     shared::set_arithmetic(workspace, Arithmetic { busy: !lab.busy, split: 1, precision, ..lab });

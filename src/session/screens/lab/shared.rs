@@ -1,4 +1,5 @@
-//! What the Lab's three panels share: one arithmetic, its keys, and the scan along the text.
+//! Code that the Lab's three panels share: the actions that change their common arithmetic, and the task that scores
+//! each position of the text.
 
 use anyhow::Result;
 
@@ -47,8 +48,8 @@ pub fn next_precision(workspace: &mut Workspace, way: Way) {
     }
 }
 
-/// Asks for a scan of the line through the cursor in each of these precisions. It leaves out the far start of a long
-/// prompt.
+/// Requests a task that scores each position of the path through the cursor, in each of these precisions. The early
+/// part of a long prompt is skipped. `sigma` is the standard deviation of the simulated noise.
 pub fn want_scan(workspace: &mut Workspace, precisions: &[Precision], sigma: f64) {
     let document = &workspace.document;
     let line = document.tree().prefix(document.tree().end(document.cursor()));
@@ -65,7 +66,8 @@ pub fn scan_report(workspace: &Workspace, request: Request) -> Option<Result<Rep
     Some(report::views::scan(&request, workspace.tasks.finished(LAB_SCAN)?))
 }
 
-/// Gives the sentence that replaces a panel's own if the scorer's arithmetic can't be changed.
+/// If the model's arithmetic can't be changed, as on a server, returns a sentence that says so. The panel shows this
+/// sentence in place of its usual one.
 pub fn refusal(workspace: &Workspace) -> Option<Remark> {
     let words = "A server has its own arithmetic, so none is simulated here. l goes on to Repeat, which measures it.";
     (!workspace.capabilities().takes_arithmetic).then(|| Remark::of(words, Tone::Plain))

@@ -1,4 +1,4 @@
-//! Screen 2: a map of where the text's paths part.
+//! The Tree screen (tab 2), which shows the map of the text's paths and their forks.
 
 pub mod moves;
 
@@ -35,13 +35,14 @@ use crate::view::text::Lead;
 
 const GROW: TaskSlot<Grow> = TaskSlot::new("growth", Priority::Growth);
 const CHANCES: TaskSlot<ForkChances> = TaskSlot::new("chances at forks", Priority::Chart);
-/// The most tokens that one press of `G` grows on a server, where each token is a request.
+/// The most tokens that one press of the `G` key adds to the map on a server, where each token costs a request.
 const MOST_TOKENS_A_KEY: usize = 300;
 
 #[derive(Default)]
 pub struct TreeScreen {
     growth: Growth,
-    /// How many more tokens the map may grow after `G` was pressed. Once it has grown, it joins the user's work.
+    /// Set after the user presses `G` to grow the map and keep it. The value is how many more tokens may be requested
+    /// from a server. When growing ends, the map's tokens are added to the user's tree, and this returns to `None`.
     keeping: Option<usize>,
 }
 
@@ -160,7 +161,8 @@ impl Screen for TreeScreen {
         let paths = self.paths(workspace);
         let map = self.map(workspace, &paths);
 
-        // The data holds the user's own paths. What the map has grown beside them joins it only once `G` has kept it.
+        // The report lists only the paths in the user's tree. Branches that the map has generated for display are
+        // included only after the user has kept them with the `G` key.
         let chance = |node: NodeId| {
             let starts_there = |stretch: &&Stretch| stretch.spots[0].node == Some(node);
             if follows_sliders(workspace) {
@@ -200,7 +202,7 @@ impl TreeScreen {
         }
     }
 
-    /// The map as the front end shows it.
+    /// Lays the map out at the size at which the front end currently displays it.
     fn map(&self, workspace: &Workspace, paths: &Paths) -> Map {
         Map::new(paths, &workspace.spelling(), workspace.desk.space.map)
     }
@@ -209,10 +211,11 @@ impl TreeScreen {
         if workspace.capabilities().costs_requests { self.keeping.unwrap_or(0) } else { usize::MAX }
     }
 
-    /// Gives the texts that the map grows next.
+    /// Returns the full text of each branch of the map that should be extended by another token.
     fn tips(&self, workspace: &Workspace, paths: &Paths, map: &Map) -> Vec<Prefix> {
         let mut tips = map.tips(paths);
-        // The details show the gaps along the whole greedy text.
+        // The detailed display shows the gaps along the whole greedy reply, so also extend the cursor's path until that
+        // reply has its full length.
         let end = map.line[map.line.len() - 1];
         let is_short = workspace.desk.details && end.depth < paths.prompt_length() + greedy::GREEDY_TOKENS;
         if is_short && paths.is_tip(end) && tips.iter().all(|tip| tip.last() != Some(&end)) {
@@ -222,7 +225,7 @@ impl TreeScreen {
         tips.iter().map(|tip| paths.text(tip)).filter(|text| can_go_on(text, &paths.scorer)).take(most).collect()
     }
 
-    /// Adds all that the map shows to a tree.
+    /// Adds every path on the map to `tree`, including the tokens that were generated only for display.
     fn graft_map(&self, map: &Map, tree: &mut Tree, settings: &Settings) -> Result<()> {
         for index in 0..map.stretches.len() {
             self.growth.graft(tree, &map.path_through(index), settings)?;
@@ -245,7 +248,8 @@ impl TreeScreen {
         }
     }
 
-    /// Moves the cursor to a place on the map. The grown tokens on the way there join the user's tree.
+    /// Moves the cursor to a position on the map. Any tokens on that path that were generated only for display are
+    /// first added to the user's tree.
     fn visit(&self, (path, depth): Destination, workspace: &mut Workspace) {
         if let Some(nodes) = self.graft(&path, workspace) {
             workspace.document.fill_tree().visit(nodes[nodes.len() - 1]);
@@ -261,7 +265,8 @@ impl TreeScreen {
         workspace.attempt(nodes)
     }
 
-    /// Moves the cursor to the token that was clicked, on the map or on the line that the details show.
+    /// Moves the cursor to the token that was clicked. The token is either on the map, or on the cursor's path, which
+    /// the detailed display shows separately.
     pub fn go_to(&self, key: TextKey, workspace: &mut Workspace) {
         let map = self.map(workspace, &self.paths(workspace));
         let on_line =
@@ -293,12 +298,14 @@ fn without_repeats<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     kept
 }
 
-/// Whether the forks' chances follow the sliders. A server shows too few tokens for that.
+/// Whether the chances at the map's forks are recomputed when the sliders move. This needs a loaded model that scores
+/// every token, and a server returns too few tokens for it.
 pub fn follows_sliders(workspace: &Workspace) -> bool {
     workspace.capabilities().scores_every_token && workspace.can_score(workspace.document.source())
 }
 
-/// Gives the forks in sight whose chances aren't known at the present settings, each with its tokens.
+/// Returns the visible forks whose chances haven't been computed for the current settings. Each fork is given as the
+/// text before it, and the first token of each branch that lacks a chance.
 fn forks_without_chances(workspace: &Workspace, paths: &Paths, map: &Map) -> Vec<(Prefix, Vec<TokenId>)> {
     let is_known = |spot| paths.growth.chance(spot).is_some_and(|(_, sampling)| sampling == workspace.sampling());
     let mut due: Vec<usize> = map.shown().flat_map(|(index, _)| map.ancestry(index)).collect();
@@ -314,8 +321,8 @@ fn forks_without_chances(workspace: &Workspace, paths: &Paths, map: &Map) -> Vec
     due.chunk_by(|&a, &b| map.stretches[a].parent == map.stretches[b].parent).filter_map(fork).collect()
 }
 
-/// Deletes the selected branch. On the trunk, it deletes the part after the prompt that the cursor is in, or else the
-/// whole prompt.
+/// Deletes the selected branch of the map. If the selection is before the first fork, it deletes the reply that the
+/// cursor is in. If the cursor is in no reply, it deletes the whole prompt, unless that is the only prompt.
 fn remove(map: &Map, workspace: &mut Workspace) {
     let tree = workspace.document.tree();
     let cursor = workspace.document.cursor();
