@@ -1,4 +1,5 @@
-//! Answers the waiting requests on the thread that has the engine, in short steps and several to a pass.
+//! The `Clerk` answers the students' waiting requests, on the thread that owns the engine. It works in short steps, and
+//! batches several requests into one forward pass of the model.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -23,31 +24,34 @@ use crate::session::tasks::scheduler::surviving_panics;
 use crate::text::mask::Mask;
 use crate::view::chart::BARS;
 
-/// A pass reads about so many new tokens, which keeps it short.
+/// The number of new tokens at which the clerk stops adding requests to a forward pass. The limit keeps each pass
+/// short.
 const TOKENS_A_PASS: usize = 96;
-/// A long text is read so many tokens at each of its turns.
+/// The most tokens of one request's text that the model reads in one pass. A longer text is read over several passes,
+/// taking turns with the other requests.
 const TOKENS_A_TURN: usize = 48;
-/// So many maps and races may wait. They are made one after the other.
+/// The most requests for a Tree or Compare view that may wait in the queue. These views are computed one at a time.
 const MOST_VIEWS: usize = 40;
-/// A page gets the names of the best tokens, and the ids of some more, so that most draws take one request.
+/// Limits the token names that a student's page is sent to those of the top `BARS` tokens. The page also gets the ids
+/// of the top `KNOWN_IDS` tokens, so that most draws need only one request.
 const NAMING: Naming = Naming { best: BARS, sample_step: f64::INFINITY };
 const KNOWN_IDS: usize = 300;
 
 pub struct Waiting {
     pub order: Order,
     pub reply: oneshot::Sender<Served>,
-    /// How many of its text's tokens are in the engine's cache, as far as is known.
+    /// How many tokens of this request's text are known to be in the engine's cache.
     read: usize,
-    /// The scores for its queries, as far as they have come.
+    /// The scores that the model has returned so far for this request, in the order of its queries.
     scores: Vec<Arc<Scores>>,
 }
 
-/// What the HTTP thread and the clerk share.
+/// The queues of waiting requests. The HTTP thread adds requests to them, and the `Clerk` takes the requests out.
 #[derive(Default)]
 pub struct Counter {
     charts: Turns<Waiting>,
     views: VecDeque<(Client, Waiting)>,
-    /// The clients whose requests the clerk has in hand.
+    /// The client of each chart request that the clerk has taken from the queue and is scoring now.
     in_hand: Vec<Client>,
     is_closed: bool,
 }
@@ -83,7 +87,8 @@ impl Counter {
         Ok(answer)
     }
 
-    /// Drops all that waits. Those requests are then told that the room has closed.
+    /// Drops every waiting request, and refuses new ones from now on. The senders of the dropped requests are told that
+    /// the room has closed.
     pub fn close(&mut self) {
         *self = Self { is_closed: true, ..Self::default() };
     }
@@ -93,7 +98,8 @@ pub struct Clerk {
     counter: SharedCounter,
     host: RoomModel,
     view: Option<(ViewJob, oneshot::Sender<Served>)>,
-    /// Charts and views take turns, while both wait.
+    /// Whether the latest step worked on a Tree or Compare view, and not on charts. The clerk alternates between the
+    /// two kinds of request while both are waiting.
     is_views_turn: bool,
 }
 
@@ -107,7 +113,8 @@ impl Clerk {
         self.view.is_some() || !counter.views.is_empty() || counter.charts.len() > 0
     }
 
-    /// Does about one pass of work. If the engine is interrupted, the requests keep their places.
+    /// Works on the waiting requests for about one forward pass of the model. If the engine is interrupted, the
+    /// requests stay queued for a later step.
     pub fn step(&mut self, engine: &mut Engine) {
         let counter = lock(&self.counter);
         let has_views = self.view.is_some() || !counter.views.is_empty();
@@ -140,7 +147,8 @@ impl Clerk {
             && queries.len() < OUTPUTS_A_PASS
             && let Some((client, mut waiting)) = counter.charts.next()
         {
-            // A phone that has typed on, or gone away, no longer listens.
+            // Skip a request whose sender no longer waits for the response, because the student has typed more or has
+            // left.
             if waiting.reply.is_closed() {
                 continue;
             }
@@ -173,7 +181,8 @@ impl Clerk {
     }
 }
 
-/// The cause may name a file on this computer, so it stays here.
+/// Returns a generic error for a request that the model couldn't score. The cause isn't sent to the student, because it
+/// may name a file on this computer.
 fn failure(_cause: &anyhow::Error) -> Refusal {
     Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "The model couldn't score this text.")
 }
@@ -183,12 +192,13 @@ impl Waiting {
         PlacePlan::new(self.order.text.clone(), &self.order.watching)
     }
 
-    /// Whether more of its text is unread than one turn may read.
+    /// Whether this request's text has more unread tokens than the model may read for one request in one pass.
     fn is_far_behind(&self) -> bool {
         self.order.text.ids.len() > self.read + TOKENS_A_TURN
     }
 
-    /// What it asks at this turn, and about how many new tokens that takes.
+    /// Returns the queries that this request adds to the next forward pass, and about how many new tokens the model
+    /// must read for them.
     fn next_queries(&self) -> (Vec<Query>, usize) {
         let Order { text, take, wanted, .. } = &self.order;
         let unread = text.ids.len().saturating_sub(self.read).max(1);
@@ -203,7 +213,8 @@ impl Waiting {
         }
     }
 
-    /// Takes in the scores of its turn. Gives its answer, if that is complete.
+    /// Processes the scores that the latest pass returned for this request. Returns the response to send, or `None` if
+    /// the request needs another pass.
     fn take_in(&mut self, scores: Vec<Arc<Scores>>, host: &RoomModel) -> Option<Served> {
         if self.is_far_behind() {
             self.read += TOKENS_A_TURN;
@@ -239,6 +250,7 @@ fn next(order: &Order, scores: Arc<Scores>, host: &RoomModel) -> Result<Value> {
     };
     let report =
         report::next::report(&request, &order.text.distribution(scores, &order.settings.sampling, vocabulary), BARS)?;
-    // The other fields would name the model's folder on this computer.
+    // Send only these two fields of the report, because the other fields would reveal the model's folder on this
+    // computer.
     Ok(report.fields(&["prompt_ids", "candidates"]))
 }

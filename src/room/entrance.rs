@@ -1,4 +1,5 @@
-//! Where the room listens, and the address with its secret that students open.
+//! Opens the socket on which the room's server listens, and builds the URL that students open. The URL contains a
+//! random secret.
 
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
@@ -7,11 +8,12 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow};
 use hyper::Uri;
 
-/// These leave out the characters that are easily mistaken for others. Each holds five bits.
+/// The 32 characters from which the secret in the room's URL is made, so each character carries five bits. Letters that
+/// are easily misread are left out.
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const SECRET_CHARACTERS: usize = 14;
 
-/// An address to listen on. Without a port, any free one is taken.
+/// The IP address and port on which the room's server listens. If the user gives no port, any free port is used.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Listen(SocketAddr);
 
@@ -32,7 +34,7 @@ impl FromStr for Listen {
     }
 }
 
-/// The address under which a proxy passes requests on to the room.
+/// The public URL of a reverse proxy that forwards the students' requests to the room.
 #[derive(Clone, Debug)]
 pub struct PublicUrl(String);
 
@@ -52,15 +54,16 @@ impl FromStr for PublicUrl {
     }
 }
 
-/// A socket that is listening, though nothing answers on it yet.
+/// The room's listening socket and its URL, before a server has been started to accept connections on the socket.
 pub struct Entrance {
     pub(super) listener: TcpListener,
     pub(super) secret: String,
-    /// What students open. It ends in a slash.
+    /// The URL that students open. It ends in the room's secret and a slash.
     pub address: String,
-    /// Where it listens.
+    /// The local IP address and port to which the socket is bound.
     pub local: SocketAddr,
-    /// Whether another device can open that address.
+    /// Whether other devices can reach the room. This is false if the room listens only on a loopback address and has
+    /// no public URL.
     pub is_open_to_others: bool,
 }
 
@@ -88,11 +91,12 @@ impl Entrance {
     }
 }
 
-/// This computer's address on its network. Connecting a UDP socket only asks the system for a route, and sends nothing.
+/// Returns this computer's IP address on its network, by connecting a UDP socket and reading the socket's local
+/// address. Connecting only asks the system for a route, and sends nothing.
 fn own_address() -> Result<IpAddr> {
     let route = || {
         let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
-        // This address is set aside for examples, so no computer has it.
+        // The address 192.0.2.1 is reserved for documentation, so no real computer has it.
         socket.connect((Ipv4Addr::new(192, 0, 2, 1), 9))?;
         socket.local_addr()
     };

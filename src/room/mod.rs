@@ -1,7 +1,8 @@
-//! The room: a page that is served to every student's phone, with scores from the model that runs here.
+//! The server for the room: a web page that is served to every student's phone, with scores from the model that runs on
+//! this computer.
 //!
-//! One thread speaks HTTP, and never touches the model. It puts each request into a fair queue, from which the `Clerk`
-//! takes them on the thread that has the engine.
+//! One thread handles HTTP, and never touches the model. That thread puts each request into a queue in which the
+//! clients take turns. The `Clerk` takes the requests from the queue on the thread that owns the engine.
 
 // Each module uses only those listed above it.
 mod refusal;

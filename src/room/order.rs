@@ -1,4 +1,4 @@
-//! What a student asks of the model, read and checked.
+//! Parses and validates a student's request to the model. The result is an `Order`.
 
 use std::sync::Arc;
 
@@ -18,26 +18,27 @@ use crate::text::format::count;
 use crate::text::mask::{Mask, Masker};
 use crate::token::{Chat, Spelling, TokenId};
 
-/// The model that serves the room. Nothing else of the teacher's work is in here.
+/// The model that answers the room's requests, and the options with which it runs. Requests have access to nothing else
+/// of the teacher's session.
 #[derive(Clone)]
 pub struct RoomModel {
     pub model: Arc<ModelInfo>,
     pub arithmetic: Arithmetic,
     pub mask: Mask,
-    /// Whether a text is a message to a chat model, unless the request says otherwise.
+    /// Whether a student's prompt is treated as a message to a chat model by default. A request can override this.
     pub is_chat: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wanted {
-    /// The best tokens, as `next --json` gives them.
+    /// The request asks for the likeliest next tokens, in the format that `neartie next --json` prints.
     Next,
-    /// The scores for the page's chart.
+    /// The request asks for the scores from which the student's page builds its chart.
     Place,
     View(ScreenId),
 }
 
-/// The JSON of a request. `next` needs only the prompt and the sliders.
+/// The JSON body of a student's request. A request to the `next` route needs only the prompt and the sampling settings.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Fields {
@@ -47,10 +48,11 @@ struct Fields {
     top_k: Option<f64>,
     top_p: Option<f64>,
     min_p: Option<f64>,
-    /// The tokens that were drawn or picked after the prompt.
+    /// The tokens that the student has drawn or picked after the prompt.
     #[serde(default)]
     reply: Vec<TokenId>,
-    /// The rank of one more token, whose id the page doesn't know.
+    /// The rank of a token to append after `reply`. The student's page sends a rank when it doesn't know the token's
+    /// id.
     take: Option<usize>,
     #[serde(default)]
     words: Words,
@@ -65,7 +67,8 @@ pub struct Order {
     pub take: Option<usize>,
     pub settings: Settings,
     pub watching: Watching,
-    /// The spelling of a whole text, which spares what this student has typed.
+    /// Turns token ids into the strings that the student sees, starting from the beginning of the text. Obscene words
+    /// that this student typed are not masked.
     pub spelling: Spelling,
 }
 
@@ -130,9 +133,10 @@ impl Order {
     }
 }
 
-/// Answering.
+/// These methods build the response to a student's request.
 impl Order {
-    /// What the page's chart gets for this text. `best` are the ids of the best tokens after it.
+    /// Builds the JSON from which the student's page renders the chart that follows this request's text. `best` lists
+    /// the ids of the likeliest next tokens.
     pub fn answer(&self, place: Place, best: &[TokenId]) -> Value {
         let (before, reply) = self.text.ids.split_at(self.text.ids.len() - self.text.reply_length);
         let label = reply
@@ -141,7 +145,8 @@ impl Order {
         json!({ "place": place, "reply": reply, "label": label, "best": best })
     }
 
-    /// The answer for a text after which there is no chart, if this is one.
+    /// Returns the response at once if the model needn't be asked: either the text exceeds the model's context, or a
+    /// chart was requested after a stop token. Otherwise returns `None`.
     pub fn if_ended(&self, host: &RoomModel) -> Option<Served> {
         let is_stop =
             self.text.reply_length > 0 && self.text.ids.last().is_some_and(|&id| self.spelling.vocabulary.is_stop(id));

@@ -1,4 +1,5 @@
-//! Who is in the room, what they are asked, and their answers. One phone has one answer, which is its last.
+//! Tracks which phones are in the room, which poll is open, and how each phone has answered. Only a phone's latest
+//! answer to a poll counts.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
@@ -13,22 +14,24 @@ use crate::limits;
 use crate::session::workspace::audience::{Poll, RoomNews};
 use crate::text::format::count;
 
-/// A phone counts as joined for so long after its last request. Its page asks for news more often than that.
+/// How long a phone still counts as present in the room after its last request. The student's page asks for updates
+/// more often than this.
 const PRESENCE: Duration = Duration::from_secs(45);
 
 #[derive(Default)]
 pub struct Polls {
     last_seen: HashMap<String, Instant>,
-    /// The poll that is open, if one is.
+    /// The poll that students can answer now, or `None` if no poll is open.
     pub open: Option<Poll>,
-    /// The poll that the answers are for, which may have closed since.
+    /// The id of the poll to which `answers` belongs. That poll may have closed since.
     answered: u64,
     answers: Answers,
-    /// The answers to the latest earlier polls, which count again if the teacher goes back to one.
+    /// The answers to the most recent earlier polls, by poll id. A poll's answers count again if the teacher goes back
+    /// to that poll.
     earlier: BTreeMap<u64, Answers>,
 }
 
-/// The answers to one poll, by phone.
+/// The students' answers to one poll, keyed by the name of each student's phone.
 #[derive(Default)]
 struct Answers {
     votes: BTreeMap<String, usize>,
@@ -37,7 +40,7 @@ struct Answers {
 
 const EARLIER_POLLS: usize = 100;
 
-/// The JSON of an answer.
+/// The JSON body that a phone sends to answer a poll, with either the index of a choice or a guessed word.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Answer {
@@ -84,7 +87,8 @@ impl Polls {
         Ok(())
     }
 
-    /// This phone's own answer to the open poll, so that its page can show it after a reload.
+    /// Returns this phone's own answer to the latest poll as JSON, so that the student's page can show the answer again
+    /// after a reload.
     pub fn own_answer(&self, phone: &str) -> Value {
         json!({ "choice": self.answers.votes.get(phone), "guess": self.answers.guesses.get(phone) })
     }
@@ -104,16 +108,18 @@ fn full() -> Refusal {
     )
 }
 
-/// A guess without the spaces and the punctuation around it. A guess of punctuation alone stays as it is.
+/// Checks that a student's guess is one short word, and returns it without surrounding spaces and punctuation. A guess
+/// that consists only of punctuation keeps its punctuation.
 fn one_word(guess: &str) -> Result<String, Refusal> {
-    // Some phones type a curly apostrophe, and others a straight one.
+    // Replace curly apostrophes with straight ones, because phones differ in which kind they type.
     let guess: String = guess.trim().replace('’', "'").nfc().collect();
     let word = guess.trim_matches(|c: char| c.is_ascii_punctuation() || "“”‘’…".contains(c));
     let word = if word.is_empty() { &guess } else { word };
     if word.chars().count() > limits::GUESS_CHARACTERS {
         return Err(Refusal::too_long(format!("A guess may have {} characters.", limits::GUESS_CHARACTERS)));
     }
-    // A label's own marks would be read as the spaces and line ends that they stand for.
+    // Also reject the symbols with which neartie displays tokens, such as `␣` and `↵`. Later code would read them as
+    // the spaces and line ends that they stand for.
     let is_no_letter = |c: char| c.is_whitespace() || c.is_control() || "␣↵⇥‹".contains(c);
     if word.is_empty() || word.contains(is_no_letter) {
         return Err(Refusal::new(StatusCode::BAD_REQUEST, "Guess one word, without spaces."));

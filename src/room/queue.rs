@@ -1,4 +1,5 @@
-//! The requests that wait for the model. Each client has a line of its own, and the lines take turns.
+//! A fair queue for the requests that wait for the model. Each client has its own queue, and the clients are served in
+//! turn.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
@@ -7,15 +8,17 @@ use hyper::StatusCode;
 
 use super::refusal::Refusal;
 
-/// A phone has one chart and one view under way. More than this is a flood.
+/// The most requests that one phone may have waiting at once. A student's page normally has at most one chart and one
+/// view in progress, so more than this limit is treated as flooding.
 const MOST_OF_A_PHONE: usize = 4;
-/// Requests that name no phone share the line of their address, which may be that of a whole class.
+/// The most requests without a phone's name that one IP address may have waiting at once. The limit is high because a
+/// whole class may share one address.
 const MOST_OF_AN_ADDRESS: usize = 128;
 const MOST_IN_ALL: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Client {
-    /// By the random name that its page has made for itself.
+    /// A client that is identified by the random name that the student's page has generated for itself.
     Phone(String),
     Address(IpAddr),
 }
@@ -35,7 +38,8 @@ impl<T> Turns<T> {
         self.lines.iter().map(|(_, line)| line.len()).sum()
     }
 
-    /// Says why not, if this client may not add a request. `elsewhere` of its requests have left the queue unanswered.
+    /// Checks that this client may add another request, and returns the refusal if the client or the whole queue is at
+    /// its limit. `elsewhere` counts the client's unanswered requests that aren't in this queue.
     pub fn check(&self, client: &Client, elsewhere: usize) -> Result<(), Refusal> {
         let own = self.lines.iter().find(|(other, _)| other == client).map_or(0, |(_, line)| line.len()) + elsewhere;
         let most = if let Client::Phone(_) = client { MOST_OF_A_PHONE } else { MOST_OF_AN_ADDRESS };
@@ -63,12 +67,13 @@ impl<T> Turns<T> {
         self.line(client).push_back(request);
     }
 
-    /// Gives a request that isn't finished its place back, at the head of its own line.
+    /// Puts an unfinished request back at the front of its client's queue.
     pub fn put_back(&mut self, client: &Client, request: T) {
         self.line(client).push_front(request);
     }
 
-    /// The first request of the line whose turn it is. That line then goes to the back.
+    /// Removes and returns the first request of the client whose turn it is. That client then goes behind all the other
+    /// clients.
     pub fn next(&mut self) -> Option<(Client, T)> {
         let (client, mut line) = self.lines.pop_front()?;
         let request = line.pop_front()?;

@@ -1,4 +1,4 @@
-//! Why a request isn't served.
+//! The error that the room sends when it can't serve a request: an HTTP status and a message.
 
 use std::fmt::Display;
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub status: StatusCode,
-    /// A sentence that the student's page shows as it is.
+    /// The reason for the refusal, as a sentence that the student's page shows unchanged.
     pub why: String,
 }
 
@@ -30,5 +30,5 @@ impl Refusal {
     }
 }
 
-/// What the model's thread sends back for a request.
+/// The result of a student's request, which the model's thread sends back: either the JSON response or a refusal.
 pub type Served = Result<Value, Refusal>;

@@ -1,4 +1,5 @@
-//! What the room answers to each request. Nothing is served without the secret, and no file ever is.
+//! The room's HTTP routes. A request is served only if its path contains the room's secret, and no route serves a file
+//! from disk.
 
 use std::net::IpAddr;
 use std::sync::Mutex;
@@ -23,9 +24,10 @@ use crate::exploration::ScreenId;
 use crate::limits;
 use crate::text::format::count;
 
-/// A client has so long to send a request's headers, and as long again for its body.
+/// The time that a client has to send a request's headers. The client then has the same time again to send the body.
 pub const PATIENCE: Duration = Duration::from_secs(5);
-/// A request for news is answered after so long even if there are none, before a proxy would give up on it.
+/// The longest that the `news` route waits for the poll to change. After this time it responds anyway, before a proxy
+/// would time the request out.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const PHONE_HEADER: &str = "x-phone";
 
@@ -35,9 +37,10 @@ pub struct Routes {
     pub page: Bytes,
     pub counter: SharedCounter,
     pub polls: Mutex<Polls>,
-    /// Counts the changes of the poll. It is `None` once the room has closed.
+    /// A counter that goes up whenever a poll opens, closes or changes, which wakes the requests that wait for such a
+    /// change. It is `None` once the room has closed.
     pub version: watch::Sender<Option<u64>>,
-    /// Tells the model's thread that a request waits.
+    /// A callback that tells the model's thread that a new request is in the queue.
     pub wake_clerk: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -47,7 +50,7 @@ fn response(status: StatusCode, kind: &'static str, body: Bytes) -> Response<Ful
     let headers = [
         (header::CONTENT_TYPE, kind),
         (header::CACHE_CONTROL, "no-store"),
-        // The address holds the secret, so no other site may learn it.
+        // The page's URL contains the room's secret, so the browser must not send the URL to other sites as a referrer.
         (header::REFERRER_POLICY, "no-referrer"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
@@ -61,7 +64,7 @@ fn json_response(status: StatusCode, value: &Value) -> Response<Full<Bytes>> {
 
 impl Routes {
     pub async fn answer(&self, request: Request<Incoming>, from: IpAddr) -> Response<Full<Bytes>> {
-        // A proxy may leave a path of its own before the secret.
+        // Look for the secret in every segment of the path, because a proxy may put its own prefix before the secret.
         let mut parts = request.uri().path().split('/');
         if !parts.any(|part| part.as_bytes().ct_eq(self.secret.as_bytes()).into()) {
             let words =
@@ -78,7 +81,8 @@ impl Routes {
         }
     }
 
-    /// The page's own requests are relative to its address, so that must end in a slash.
+    /// Serves the student's page, or redirects to the same URL with a trailing slash if that is missing. The page
+    /// requests relative URLs, which resolve correctly only with the slash.
     fn page(&self, has_slash: bool) -> Response<Full<Bytes>> {
         match HeaderValue::try_from(format!("{}/", self.secret)) {
             Ok(with_slash) if !has_slash => {
@@ -120,11 +124,13 @@ impl Routes {
         answer.await.unwrap_or_else(|_| Err(Refusal::closed()))
     }
 
-    /// Gives the open poll, as soon as that isn't the one whose version the page has seen.
+    /// Handles a long-polling request from a student's page. Waits until the poll's version differs from the `seen`
+    /// version in the query, or for `LONGEST_WAIT`. Then returns the open poll and this phone's own answer.
     async fn news(&self, phone: Option<&str>, query: Option<&str>) -> Served {
         let seen: Option<u64> = query.and_then(|query| query.strip_prefix("seen=")?.parse().ok());
         let mut versions = self.version.subscribe();
-        // Whether news has come or the wait has run out, the answer is how things stand.
+        // The result of the wait is ignored, because the response gives the current state whether the poll changed or
+        // the wait timed out.
         let _ = timeout(LONGEST_WAIT, versions.wait_for(|now| now.is_none() || *now != seen)).await;
         let version = versions.borrow().ok_or_else(Refusal::closed)?;
         let polls = lock(&self.polls);

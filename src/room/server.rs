@@ -1,4 +1,4 @@
-//! The thread that takes connections, for as long as the room is open.
+//! The room's HTTP server, which accepts connections on its own thread for as long as the room is open.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -25,20 +25,25 @@ use crate::limits;
 use crate::session::workspace::audience::{Poll, RoomNews};
 use crate::text::mask;
 
-/// A browser keeps a few connections, and a whole class may share one address.
+/// The most connections that may be open in total, followed by the most from one IP address. Both limits are high,
+/// because each browser keeps a few connections open and a whole class may share one address.
 const MOST_CONNECTIONS: usize = 4000;
 const MOST_OF_AN_ADDRESS: usize = 3000;
-/// The teacher's screen hears of changes at most so often, however fast answers come.
+/// How often the server checks for new students and new answers to pass on to the teacher's screen. This limits the
+/// rate of updates, however fast answers arrive.
 const NEWS_INTERVAL: Duration = Duration::from_millis(150);
-/// When the room closes, phones that wait for news have so long to hear of it.
+/// How long the server keeps running after the room closes, so that phones with a waiting request can be told of the
+/// closing.
 const FAREWELL: Duration = Duration::from_millis(200);
-/// After a refusal, what the client is still sending is read for so long. Closing at once could destroy the refusal.
+/// How long the server keeps reading and discarding a client's data before it closes the connection. Closing with
+/// unread data could reset the connection, and the client would lose the error response that it was just sent.
 const LINGER: Duration = Duration::from_secs(2);
-/// A client that doesn't read its answers is cut off after so long. A page simply connects again.
+/// The longest that any connection stays open. This cuts off a client that never reads its responses, while a student's
+/// page simply reconnects.
 const LONGEST_CONNECTION: Duration = Duration::from_secs(600);
 const STALLED: &[u8] = b"HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-length: 37\r\n\r\nThe request took too long to arrive.\n";
 
-/// The room closes when this is dropped.
+/// A handle to the room's running server. Dropping the handle closes the room.
 pub struct Room {
     routes: Arc<Routes>,
     thread: Option<JoinHandle<()>>,
@@ -46,14 +51,19 @@ pub struct Room {
 }
 
 impl Room {
-    /// `wake_clerk` is called whenever the clerk has a new request, and `tell` whenever the room's answers have changed.
+    /// Starts the room's server on a new thread. Returns its handle, and the `Clerk` that must be run to answer
+    /// requests for the model.
+    ///
+    /// The server calls `wake_clerk` whenever it queues a request for the clerk, and `tell` whenever the number of
+    /// students or their answers to a poll have changed.
     pub fn open(
         entrance: Entrance,
         host: RoomModel,
         wake_clerk: impl Fn() + Send + Sync + 'static,
         tell: impl Fn(RoomNews) + Send + Sync + 'static,
     ) -> Result<(Self, Clerk)> {
-        // The usual limit on open files is too low for a large class. If it can't be raised, fewer phones can join.
+        // Raise the limit on open files, because the usual limit is too low for a large class. If this fails, fewer
+        // phones can join.
         let _ = rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS as u64);
         mask::prepare();
         let counter = SharedCounter::default();
@@ -75,7 +85,8 @@ impl Room {
         let mut versions = routes.version.subscribe();
         let thread = std::thread::spawn(move || {
             runtime.block_on(async {
-                // An error means that the room is gone, which is what this waits for.
+                // Wait until the room closes. An error means that the room has been dropped, which counts as closing
+                // too.
                 let _ = versions.wait_for(Option::is_none).await;
                 sleep(FAREWELL).await;
             });
@@ -83,11 +94,13 @@ impl Room {
         Ok((Self { routes, thread: Some(thread), tell }, Clerk::new(counter, host)))
     }
 
-    /// Puts this poll to the phones, unless they have it already.
+    /// Sets the poll that the phones show, or closes the open poll if `poll` is `None`. Does nothing if the poll hasn't
+    /// changed.
     pub fn ask(&self, poll: Option<Poll>) {
         let mut polls = lock(&self.routes.polls);
         if polls.open != poll {
-            // Every answer that a phone was thanked for is counted, also one of the last moment.
+            // Report the old poll's answers once more before replacing it, so that an answer that was accepted at the
+            // last moment is still counted.
             (self.tell)(polls.news());
             polls.ask(poll);
             drop(polls);
@@ -101,7 +114,8 @@ impl Drop for Room {
         lock(&self.routes.counter).close();
         self.routes.version.send_replace(None);
         if let Some(thread) = self.thread.take() {
-            // A thread that has panicked has nothing left to close.
+            // Ignore the error from `join`. It means that the server's thread panicked, and then there is nothing left
+            // to shut down.
             let _ = thread.join();
         }
     }
@@ -111,7 +125,8 @@ async fn pass_on_news(routes: Arc<Routes>, tell: Arc<dyn Fn(RoomNews) + Send + S
     let mut told = RoomNews::default();
     loop {
         sleep(NEWS_INTERVAL).await;
-        // The lock is held while the news is told, so that older news can't overtake that of a change of poll.
+        // Keep the lock while calling `tell`. Otherwise this update could arrive after the newer one that `Room::ask`
+        // sends when the poll changes.
         let mut polls = lock(&routes.polls);
         let news = polls.news();
         if news != told {
@@ -125,7 +140,8 @@ async fn take_connections(listener: TcpListener, routes: Arc<Routes>) {
     let open: Arc<Mutex<HashMap<IpAddr, usize>>> = Arc::default();
     loop {
         let Ok((stream, peer)) = listener.accept().await else {
-            // The system may be out of files, until some connection has closed.
+            // `accept` can fail because the system has run out of file descriptors, so wait for some connections to
+            // close and try again.
             sleep(NEWS_INTERVAL).await;
             continue;
         };
@@ -139,7 +155,7 @@ async fn take_connections(listener: TcpListener, routes: Arc<Routes>) {
         *counts.entry(from).or_default() += 1;
         let (open, routes) = (open.clone(), routes.clone());
         tokio::spawn(async move {
-            // However a connection ends, there is nobody to tell.
+            // Ignore the result, because there is nobody to whom a connection's error or timeout could be reported.
             let _ = timeout(LONGEST_CONNECTION, converse(stream, from, &routes)).await;
             lock(&open).retain(|address, count| {
                 *count -= usize::from(*address == from);
@@ -159,7 +175,8 @@ async fn converse(mut stream: TcpStream, from: IpAddr, routes: &Routes) -> std::
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(limits::ROOM_BODY_BYTES);
     let ended = http.serve_connection(TokioIo::new(&mut stream), service).await;
-    // A connection that has only been idle since its last answer is closed without a word.
+    // Send a timeout response only if the client never completed a request. A connection that has merely been idle
+    // since its last response is closed silently.
     if ended.is_err_and(|error| error.is_timeout()) && requests.load(Relaxed) == 0 {
         stream.write_all(STALLED).await?;
     }

@@ -1,4 +1,5 @@
-//! The page that a student's phone gets. It is the chart of a take-home page, with live scores.
+//! Builds the HTML page for a student's phone. It has the same chart as an exported page, but gets its scores from the
+//! running model.
 
 use anyhow::Result;
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! A student's map or race. Each is made by a session of its own, which is thrown away afterwards.
+//! Computes a Tree or Compare view for a student. Each request gets its own `Session`, which is dropped afterwards.
 
 use anyhow::Result;
 use serde_json::json;
@@ -21,7 +21,7 @@ pub struct ViewJob {
 }
 
 impl ViewJob {
-    /// The view starts from the student's prompt, and follows their sliders.
+    /// Prepares to compute the view of `screen`, with the prompt and the sampling settings from the student's request.
     pub fn new(order: &Order, screen: ScreenId, host: &RoomModel) -> Self {
         let spec = (*host.model.spec).clone();
         let setup = Setup {
@@ -34,12 +34,14 @@ impl ViewJob {
         let mut session = Session::new(setup, Pending::Prompt(order.input.clone()));
         session.receive(News::Loaded(host.model.clone()));
         session.show(screen);
-        // The race's chances are to be those of the student's chart, so it gets no top-k of its own.
+        // Turn off the top-k that Compare adds by default, so that its runs use the same chances as the student's
+        // chart.
         session.screens.compare.options.cuts_tail = false;
         Self { session, scheduler: Scheduler::default() }
     }
 
-    /// Does about one pass of work. Gives the view as HTML once there is no more to do.
+    /// Works on the view for about one forward pass of the model. Returns the response with the view's HTML once no
+    /// work is left, and `None` until then.
     pub fn step(&mut self, engine: &mut Engine) -> Option<Served> {
         for work in self.session.reconcile() {
             if let Work::Task(request) = work {
@@ -55,7 +57,7 @@ impl ViewJob {
         None
     }
 
-    /// Gives back what its tasks hold in the engine.
+    /// Cancels this view's tasks, and frees the resources that they use in the engine.
     pub fn abandon(&mut self, engine: &mut Engine) {
         self.scheduler.abandon_all(engine);
     }
