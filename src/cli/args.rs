@@ -1,4 +1,5 @@
-//! The commands. One definition feeds parsing, help, the man page and completions.
+//! Defines the commands and their arguments. Parsing, the help, the man page and the shell completions are all
+//! generated from these definitions.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -194,10 +195,12 @@ pub struct AnswerArgs {
 }
 
 impl AnswerArgs {
-    /// A rule such as `last-number` needs the whole of a reply that may reason first.
+    /// The default number of tokens to read from a reply when `--answer` is given. It is large because a rule such as
+    /// `last-number` needs the whole reply, and the model may reason before it answers.
     const LENGTH_WITH_A_RULE: usize = 256;
 
-    /// How many tokens are read if nothing else says so. It is `None` where the command's own default holds.
+    /// Returns the default number of tokens to read from a reply if `--answer` is given. Without that flag it returns
+    /// `None`, and the command uses its own default.
     pub fn default_length(&self) -> Option<usize> {
         self.answer.is_some().then_some(Self::LENGTH_WITH_A_RULE)
     }

@@ -1,4 +1,4 @@
-//! `neartie audit`
+//! The `neartie audit` command, which finds the wrong and the fragile answers in a file of prompts.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,14 +23,16 @@ use crate::session::Session;
 use crate::session::workspace::document::Pending;
 use crate::text::format::counted;
 
-/// Errors past this many are only counted on standard error.
+/// The greatest number of failed rows whose errors are printed on standard error. If more rows fail, one further
+/// warning gives the total.
 const MOST_WARNINGS: usize = 20;
 
 pub fn run(args: &args::Audit) -> Result<()> {
     let baseline = args.against.as_deref().map(Baseline::open).transpose()?;
     check_flags(args, baseline.as_ref())?;
     let mut set = read_prompts(args, baseline.as_ref())?;
-    // Rows are paired before any are left out, so that those aren't taken for rows that are gone.
+    // Match the file's rows to the baseline's rows before `--limit` drops any. Otherwise the dropped rows would be
+    // reported as having been removed from the file.
     let pairing = baseline.as_ref().map(|baseline| baseline.pair_with(&set));
     if let Some(limit) = args.limit {
         set.keep_first(limit)?;
@@ -70,7 +72,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let Setup { arithmetic, settings, .. } = &invocation.setup;
     let mut audit = Audit::new(Plan::new(subject, invocation.model()?, *arithmetic, &settings.sampling)?);
     invocation.work(&mut audit)?;
-    // A large report needs the cache's memory.
+    // Unload the model and its cache, because building a large report needs that memory.
     invocation.engine.remove_model(&invocation.setup.spec);
     warn(args, &audit);
 
@@ -81,7 +83,8 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let report = report::audit::report(&invocation.request(), &audit, changes.as_ref())?;
     let view_state =
         ViewState { view: ScreenId::Audit, audit: Some(Record::of(&audit)), plain: true, ..ViewState::default() };
-    // Each output is written even if another can't be.
+    // Errors from writing the JUnit and Markdown files are returned only later, so that one failed output doesn't
+    // prevent the other outputs.
     let junit_written = junit_target.map_or(Ok(()), |target| target.write(junit::report(&audit, &gate)?.as_bytes()));
     let model = invocation.request().provenance.public_title();
     let markdown_written =
@@ -102,7 +105,7 @@ pub fn run(args: &args::Audit) -> Result<()> {
     Ok(())
 }
 
-/// Refuses flags that can't work together, before anything is loaded.
+/// Fails if the flags can't work together. This runs before the prompts or the model are loaded.
 fn check_flags(args: &args::Audit, baseline: Option<&Baseline>) -> Result<()> {
     for (kind, name) in [(FailOn::Changed, "changed"), (FailOn::Worse, "worse")] {
         ensure!(

@@ -1,4 +1,5 @@
-//! `--bias` and `--ban` name a token by its text. This checks those texts against the model, before any work.
+//! `--bias` and `--ban` name a token by its text. This module checks that the model has those tokens, before any work
+//! starts.
 
 use anyhow::{Result, bail};
 
@@ -8,7 +9,9 @@ use crate::sampling::{Bias, Sampling};
 use crate::scorer::ScorerId;
 use crate::token::Vocabulary;
 
-/// A server checks them itself.
+/// Fails unless the text of each `--bias` and `--ban` is a single token in the vocabulary, and prints a note if the
+/// user probably meant another token. Nothing is checked for a server, which is asked about its tokens when the request
+/// is sent.
 pub fn check_biases(
     sampling: &Sampling,
     scorer: &ScorerId,
@@ -53,7 +56,8 @@ pub fn check_biases(
     Ok(())
 }
 
-/// An API's `logit_bias` takes ids, so digits may have been meant as one.
+/// If the text of a bias is a number that is also a token id, returns a hint on how to name the token with that id. The
+/// `logit_bias` field of server APIs takes ids, so the user may have meant an id here too.
 fn id_hint(bias: &Bias, vocabulary: &Vocabulary) -> Option<String> {
     let id = bias.text.parse().ok().filter(|&id| vocabulary.contains(id) && !vocabulary.is_byte_piece(id))?;
     let label = vocabulary.label(id);

@@ -1,4 +1,4 @@
-//! `neartie compare`
+//! The `neartie compare` command, which compares the greedy text with sampled texts.
 
 use anyhow::Result;
 
@@ -21,12 +21,13 @@ pub fn run(args: &Compare) -> Result<()> {
     check_size(args.runs.max(swept_runs), length)?;
     check_tree_size(&args.run_args.save, (args.runs + 1 + usize::from(args.beams.is_some())) * length)?;
     if args.run_args.flags.server()?.is_some() {
-        // A server's sweep is saved too.
+        // With a server, the runs of `--sweep` are saved too, so they count towards the limit on a saved file's size.
         check_tree_size(&args.run_args.save, (args.runs + 1 + swept_runs) * length)?;
     }
     let yours = args.yours.as_deref().map(Given::check_text).transpose().map_err(Usage)?;
     let mut invocation = Invocation::for_runs(&args.run_args)?;
-    // Only now is it known whether the model has a limit of its own.
+    // Read the reply's length again, because a model from Ollama can set its own limit on that length, and the model's
+    // parameters have only now been read.
     let length = args.run_args.length()?;
     check_size(args.runs.max(swept_runs), length)?;
     invocation.own_words = yours.clone().unwrap_or_default();
@@ -41,7 +42,8 @@ pub fn run(args: &Compare) -> Result<()> {
     if let Some(sweep) = sweep.as_mut().filter(|_| invocation.check_whole().is_ok()) {
         invocation.work(sweep)?;
     }
-    // Without the greedy run there is nothing to compare with.
+    // The first run is the greedy one. If it has no reply, there is nothing to compare the sampled runs with, so no
+    // report is printed.
     if !comparison.runs.runs[0].has_reply() {
         return invocation.check_whole();
     }

@@ -1,4 +1,4 @@
-//! `neartie diff`
+//! The `neartie diff` command, which finds where two models, or two precisions, disagree about a text.
 
 use anyhow::{Result, ensure};
 

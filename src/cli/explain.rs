@@ -1,4 +1,4 @@
-//! `neartie explain`
+//! The `neartie explain` command, which says whether a model could have written a given reply under given settings.
 
 use std::path::Path;
 
@@ -85,7 +85,8 @@ fn of_log(args: &args::Explain, path: &Path) -> Result<(Invocation, Passage)> {
     Ok((invocation, passage))
 }
 
-/// A server gets one request, and so isn't tried out first.
+/// Loads the model and reads the prompt, as `Invocation::start` does. It skips the trial requests that find out what a
+/// server can do, because scoring the reply takes only one request.
 fn start(setup: Setup, input: &Input, args: &args::Explain) -> Result<Invocation> {
     let target = SaveTarget::confirm(&args.save, &setup.models())?;
     let mut invocation = Invocation::load(setup, input, target)?;

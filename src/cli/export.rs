@@ -1,4 +1,4 @@
-//! `neartie export`, and `neartie lesson` with an output.
+//! The commands that write pictures, pages and tables to files: `neartie export`, and `neartie lesson` with `--output`.
 
 use std::path::{Path, PathBuf};
 
@@ -71,7 +71,8 @@ pub fn run(args: &Export) -> Result<()> {
     target.write(&session.export(&kind)?)
 }
 
-/// A picture of the screen is the one export that needs the terminal's code. `finish` does the session's work.
+/// Renders the terminal screen at `size` and returns the bytes of the picture file. This is the only export that needs
+/// the terminal interface's code. The `finish` callback runs the session's pending computations to their end first.
 fn screen_picture(
     session: Session,
     size: (u16, u16),
@@ -109,7 +110,8 @@ pub fn lesson(lesson: Lesson, setup: Setup, output: &Path, args: &args::Lesson) 
         return first_target.write(&SlowExport::of_lesson(lesson, setup).make(models, isa()?, &working())?);
     };
     let files = deck::slides(&lesson, setup, &mut Runner::new(engine, models), &picture, &working())?;
-    // No slide is written until each may be, so a refusal leaves an earlier deck whole.
+    // Check that every slide's file may be written before writing any of them. If one file is refused, a deck that is
+    // already on disk then stays unchanged.
     let later_targets =
         (2..=files.len()).map(|number| target(&numbered(output, number))).collect::<Result<Vec<_>>>()?;
     for (target, file) in [first_target].iter().chain(&later_targets).zip(&files) {
@@ -119,7 +121,7 @@ pub fn lesson(lesson: Lesson, setup: Setup, output: &Path, args: &args::Lesson) 
     Ok(())
 }
 
-/// The name of a deck's slide, such as `deck-01.png` for `deck.png`.
+/// Returns the file name of the slide with this number, such as `deck-01.png` for slide 1 of `deck.png`.
 fn numbered(path: &Path, number: usize) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(format!("-{number:02}."));

@@ -1,4 +1,5 @@
-//! The flags that commands share, checked once into the program's own types.
+//! The flags that several commands share. Their values are validated once, here, and converted into the program's own
+//! types.
 
 use std::path::PathBuf;
 
@@ -111,17 +112,19 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// Checked here, as clap's message would repeat an address that holds a password.
+    /// Returns the validated address from `--server`, or `None` without that flag. The address is validated here and
+    /// not by clap, because clap's error message would quote it, and it may contain a password.
     pub fn server(&self) -> Result<Option<String>> {
         self.server.as_deref().map(parse_address).transpose().map_err(|error| Usage(error.to_string()).into())
     }
 
-    /// Whether this stage's flag was given.
+    /// Returns whether the user gave the flag for this sampling stage.
     pub fn sets(&self, stage: Stage) -> bool {
         self.stages.0.iter().any(|&(given, _)| given == stage)
     }
 
-    /// The JSON names of the stages, the seed and the order, as far as their flags were given.
+    /// Returns the JSON names of the sampling settings that the user gave as flags. Only the numeric stages, the seed
+    /// and the order of the stages are covered.
     pub fn given(&self) -> impl Iterator<Item = &'static str> {
         let stages = self.stages.0.iter().map(|(stage, _)| stage.definition().field);
         stages.chain(self.seed.map(|_| "seed")).chain(self.order.map(|_| "order"))
@@ -163,7 +166,8 @@ impl Flags {
             let saved = spec.host.address().map_or("", |_| &spec.model);
             *spec = ModelSpec::on_server(address, self.model.as_deref().unwrap_or(saved));
         } else if let Some(named) = self.model.as_deref().map(ModelSpec::named).transpose().map_err(|error| Usage(error.to_string()))?
-            // Naming the model that a file already has keeps the file's revision.
+            // If `--model` names the model that `setup` already has, and asks for no special revision, keep the
+            // revision in `setup`, which may come from a saved file.
             && ((&named.model, &named.host) != (&spec.model, &spec.host) || named.revision != ModelSpec::default().revision)
         {
             *spec = ModelSpec { kernels: spec.kernels, ..named };
@@ -193,7 +197,8 @@ impl Flags {
     }
 }
 
-/// A flag for each stage, and the values of those that were given.
+/// The sampling stages whose flags the user gave, each with its value. The `Args` implementation defines one flag for
+/// every stage that takes a number.
 struct StageFlags(Vec<(Stage, f64)>);
 
 impl Args for StageFlags {
@@ -260,7 +265,8 @@ pub struct SaveArgs {
     pub force: bool,
 }
 
-/// Anything else fails the range check that follows, whose message gives the form.
+/// Parses a flag's value as a number, and returns NaN if it isn't one. NaN fails the caller's range check, whose error
+/// message tells the user which values the flag takes.
 fn number(text: &str) -> f64 {
     text.trim().parse().unwrap_or(f64::NAN)
 }

@@ -1,4 +1,4 @@
-//! `neartie generate`
+//! The `neartie generate` command, which continues a prompt and shows how each token was chosen.
 
 use anyhow::Result;
 
@@ -14,7 +14,8 @@ pub fn run(args: &RunArgs) -> Result<()> {
     let run = &invocation.generate(vec![run])?[0];
     let report = report::generate::report(&invocation.request(), run, args.length()?)?;
     invocation.finish(&report, &args.output, ViewState::default(), |tree| {
-        // A server has given no scores for what follows the run, so the file opens at its start.
+        // Choose where the saved file opens. With a server it opens at the end of the prompt, because the server gave
+        // no scores for the token after the reply. With a local model it opens at the end of the reply.
         if run.start.source.scorer.capabilities().costs_requests { tree.graft_all([run]) } else { tree.graft(run) }
     })
 }

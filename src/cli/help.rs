@@ -1,7 +1,8 @@
 //! Decides which flags each command's `--help` lists.
 //!
 //! Most commands accept some forty shared flags, and need only a few of them. `--help` lists a command's own flags and
-//! those few. The others still work, and `--help-all`, the man page and the completions have them all.
+//! the few shared flags that it needs. The unlisted flags still work, and `--help-all`, the man page and the
+//! completions list every flag.
 
 use std::ffi::OsString;
 
@@ -10,7 +11,7 @@ use clap::{Arg, ArgAction, Command, CommandFactory};
 use super::args::Cli;
 use super::flags::MORE_STAGES;
 
-/// A flag under one of these headings is shared between commands.
+/// The help headings under which the flags that several commands share are listed.
 const SHARED_HEADINGS: [&str; 7] = ["Chat", "Sampling", MORE_STAGES, "Model", "Server", "Arithmetic", "Display"];
 
 /// The long names of the shared flags that this command's `--help` lists, with spaces between them.
@@ -34,7 +35,7 @@ fn needed_by(command: &str) -> &'static str {
     }
 }
 
-/// The command line with every flag on show.
+/// Returns clap's definition of the command line, with no flag hidden from the help.
 pub fn with_all_flags() -> Command {
     let add_help = |command: Command| {
         let short = Arg::new("help").short('h').long("help").action(ArgAction::HelpShort);
@@ -47,7 +48,8 @@ pub fn with_all_flags() -> Command {
     add_help(Cli::command()).mut_subcommands(|command| add_help(state_default_temperature(command)))
 }
 
-/// The shared help of `--temperature` gives 1 as its default, but these two commands start from 0.
+/// Rewrites the help of `--temperature` for `audit` and `repeat`. The shared help gives 1 as the default, but these two
+/// commands default to 0.
 fn state_default_temperature(command: Command) -> Command {
     if !["audit", "repeat"].contains(&command.get_name()) {
         return command;
@@ -56,7 +58,8 @@ fn state_default_temperature(command: Command) -> Command {
     command.mut_args(|flag| if flag.get_long() == Some("temperature") { flag.help(help) } else { flag })
 }
 
-/// The command line that parses these arguments. Unless they ask for `--help-all`, its help is the short one.
+/// Returns the clap definition with which to parse `arguments`. Unless they include `--help-all`, the definition's help
+/// hides the shared flags that a command rarely needs.
 pub fn for_arguments(arguments: &[OsString]) -> Command {
     if arguments.iter().any(|argument| argument == "--help-all") {
         return with_all_flags();

@@ -1,4 +1,4 @@
-//! `neartie`, `neartie lesson` and `neartie open`.
+//! The commands that start the interactive terminal program: plain `neartie`, `neartie lesson` and `neartie open`.
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -23,7 +23,8 @@ pub fn explore(args: &Explore) -> Result<()> {
     show_and_save(session, &args.screen, target, |_| ())
 }
 
-/// The session that these arguments ask for, and the target of `--save`.
+/// Builds the interactive session that the arguments describe. Also returns the file that `--save` names, if that flag
+/// was given.
 pub fn start(args: &Explore) -> Result<(Session, Option<SaveTarget>)> {
     let given = args.prompt.input(&args.typed)?;
     let has_prompt = given.is_some();
@@ -48,7 +49,8 @@ pub fn start(args: &Explore) -> Result<(Session, Option<SaveTarget>)> {
     Ok((session, target))
 }
 
-/// Runs the terminal program, and at its end saves the work to the target of `--save`.
+/// Runs the interactive terminal program. When the user quits, it saves their work to `target`, the file that `--save`
+/// names, if there is one.
 pub fn show_and_save(
     mut session: Session,
     screen: &ScreenArgs,
@@ -88,7 +90,8 @@ pub fn open(args: &Open) -> Result<()> {
     let path = args.file.clone().map_or_else(autosave::latest, Ok)?;
     let version = FileVersion::of(&path);
     let mut session = reopen(&path, &args.screen, false)?;
-    // A save must not replace a log without asking.
+    // Make the opened file the one that later saves go to, but only if the user named it and it is saved work. A
+    // server's logged response is excluded, because a save must not overwrite a log without asking.
     if args.file.is_some()
         && path != Path::new("-")
         && ScorerId::of(&session.setup().spec).capabilities().scores_new_text
@@ -115,7 +118,8 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<Session> {
         "{}: this reply has no log-probabilities of alternatives; send the request with logprobs and top_logprobs, or score it with --model",
         path.display()
     );
-    // What a file holds always opens; only what the flags change can be a wrong call.
+    // Validate the arithmetic only if the flags changed it or changed the model. A saved file must always open with its
+    // own settings, so only the flags can cause a usage error.
     if setup.arithmetic != saved || setup.spec != base.spec {
         check_arithmetic(&setup, &scorer)?;
     }

@@ -1,4 +1,5 @@
-//! What the commands share: the model with a progress bar, the prompt, the output and `--save`.
+//! The steps that the non-interactive commands share: loading the model with a progress bar, reading the prompt,
+//! printing the report, and writing the file for `--save`.
 
 use std::sync::Arc;
 
@@ -34,7 +35,8 @@ pub struct Invocation {
     pub prompt: Prefix,
     pub vocabulary: Arc<Vocabulary>,
     pub info: Option<Arc<ModelInfo>>,
-    /// What the user has typed beside the prompt, which is never masked either.
+    /// Text that the user supplied in addition to the prompt, such as the value of `--yours`. When obscene words are
+    /// hidden in the output, the words of this text and of the prompt stay visible.
     pub own_words: String,
     save: Option<SaveTarget>,
     stopped: Option<Stopped>,
@@ -56,13 +58,16 @@ impl Invocation {
         Ok(())
     }
 
-    /// On the figures of a log.
+    /// Creates an invocation that uses the log-probabilities in a server's logged response in place of a model. `info`
+    /// describes the log's model and tokens.
     pub fn of_log(setup: Setup, info: &Arc<ModelInfo>, save: Option<SaveTarget>) -> Result<Self> {
         let invocation = Self::load(Setup { spec: (*info.spec).clone(), ..setup }, &Input::default(), save)?;
         Ok(Self { vocabulary: info.tokenizer.vocabulary.clone(), info: Some(info.clone()), ..invocation })
     }
 
-    /// For many prompts that are like this one. Its own `prompt` is empty.
+    /// Loads the model, or connects to the server, for a command that runs many prompts. `sample` is one typical
+    /// prompt, which is used to check that the model accepts prompts of that kind. The result's `prompt` field stays
+    /// empty.
     pub fn start_for_many(setup: Setup, sample: &Input, save: Option<SaveTarget>) -> Result<Self> {
         let invocation = Self::load(setup, sample, save)?;
         if sample.is_chat() {
@@ -71,7 +76,7 @@ impl Invocation {
         invocation.connect(sample)
     }
 
-    /// Without a prompt, and without a request to any server.
+    /// Loads the model and creates the invocation, but leaves its `prompt` empty and sends no request to any server.
     pub fn load(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
         let scorer = input.scorer(&setup.spec);
         check_arithmetic(&setup, &scorer)?;
@@ -87,7 +92,9 @@ impl Invocation {
         Ok(Self { setup, engine, prompt, vocabulary, info, own_words: String::new(), save, stopped: None })
     }
 
-    /// If the model is on a server: fails early if that can't be used, and says what its figures lack.
+    /// Makes the checks that come before the real work. If the model is on a server, this sends trial requests, fails
+    /// if the server can't be used, and prints a note if its log-probabilities are missing or limited. For a local
+    /// model, it checks `--bias` and `--ban`.
     pub fn connect(self, input: &Input) -> Result<Self> {
         let chat = if let Input::Chat(chat) = input { Some(chat) } else { None };
         if let Some(server) = self.provenance().server {
@@ -114,14 +121,16 @@ impl Invocation {
         Provenance::of(&self.prompt.source.scorer, info, info.map_or("", |info| &info.hash))
     }
 
-    /// Says what is about to be sent, if that may cost money.
+    /// Prints a note about the requests that are about to be sent, if the server may charge for them. `requests`
+    /// describes them in words.
     pub fn announce(&self, requests: &str) {
         if self.provenance().capabilities.may_charge {
             say("note", &format!("this server may charge; sending {requests}"));
         }
     }
 
-    /// What so many repeats of a request take.
+    /// Returns a phrase for the requests needed to repeat one request `repeats` times, such as "4 repeats, each after
+    /// another request". It is used in the note about a server's possible charges.
     pub fn repeats_in_words(&self, repeats: usize) -> String {
         match self.provenance().capabilities.adds_traffic {
             true => format!("{}, each after another request", counted(repeats, "repeat")),
@@ -129,7 +138,8 @@ impl Invocation {
         }
     }
 
-    /// The same for a margin.
+    /// Returns a phrase such as "4 repeats" for the greatest number of times that a request is repeated to measure the
+    /// margin of one reply.
     pub fn margin_in_words(&self) -> String {
         self.repeats_in_words(MOST_REPEATS)
     }
@@ -138,7 +148,8 @@ impl Invocation {
         self.info.as_ref().context("the model isn't loaded")
     }
 
-    /// With any warning about how it was read.
+    /// Tokenises `input` as a prompt for the loaded model. Returns the prompt, and a warning for the user if tokenising
+    /// gave one.
     pub fn read(&self, input: &Input) -> Result<(Prefix, Option<&'static str>)> {
         input.read(self.info.as_ref(), self.setup.arithmetic).context("the model isn't loaded")?
     }
@@ -159,18 +170,21 @@ impl Invocation {
         Ok(runs.runs)
     }
 
-    /// To the job's end, or until a signal comes.
+    /// Runs `job` until it is done or a signal such as Ctrl-C stops it. The signal is remembered, so that `check_whole`
+    /// can report it.
     pub fn work(&mut self, job: &mut impl Job) -> Result<()> {
         self.stopped = stopping::work(job, &mut self.engine)?;
         Ok(())
     }
 
-    /// Fails if a signal has cut the work short.
+    /// Fails if a signal such as Ctrl-C stopped the last job before it was done.
     pub fn check_whole(&self) -> Result<()> {
         self.stopped.map_or(Ok(()), |stopped| Err(stopped.into()))
     }
 
-    /// What an experiment of this size has asked of a server, so that its replies can be saved. `None` for a local model.
+    /// Returns a record of the model, prompt and settings with which the server was asked for runs of this number and
+    /// length. The record is saved together with the server's replies. Returns `None` for a local model, whose replies
+    /// aren't saved.
     pub fn asked(&self, size: Experiment) -> Option<Asked> {
         Asked::new(self.info.as_deref()?, &self.prompt, &self.setup.settings, size)
     }
@@ -184,7 +198,8 @@ impl Invocation {
         }
     }
 
-    /// JSON and CSV are data, so only text is masked.
+    /// Prints the report in `format`. If masking is on, obscene words are hidden in plain text output, but never in
+    /// JSON or CSV, which other programs read as data.
     pub fn print(&self, report: &Report, format: Format) -> Result<()> {
         let output = report.render(format)?;
         if format != Format::Text || self.setup.mask == Mask::Off {
@@ -200,7 +215,9 @@ impl Invocation {
         print(shown.as_bytes())
     }
 
-    /// Prints the report, and saves the tree that `build` makes; it gives the node to open at. If one fails, the other is still done.
+    /// Prints the report and, if `--save` was given, saves the exploration. `build` adds the command's results to an
+    /// empty tree of paths, and returns the node at which the saved file will open. Printing and saving are both
+    /// attempted, even if one of them fails.
     pub fn finish(
         &self,
         report: &Report,
@@ -264,7 +281,8 @@ pub fn load_model(spec: &ModelSpec, reach: Reach, engine: &Engine) -> Result<Arc
     let was_waiting = std::cell::Cell::new(false);
     let show = |progress: Progress| {
         let is_waiting = matches!(progress, Progress::Waiting | Progress::Retrying { .. });
-        // Without a bar, a silent wait would look like a hang.
+        // If the progress bar is hidden, print a note when the download starts to wait or retry. A silent wait would
+        // look like a hang.
         if !was_waiting.replace(is_waiting) && is_waiting && bar.is_hidden() {
             say("note", &progress.to_string());
         }

@@ -1,4 +1,4 @@
-//! `neartie layers`
+//! The `neartie layers` command, which shows the likeliest next tokens after each of the model's layers.
 
 use anyhow::{Result, bail};
 

@@ -1,4 +1,4 @@
-//! The command line.
+//! The command-line interface: parses the arguments, runs the chosen command and reports any error.
 
 mod args;
 mod flags;
@@ -36,14 +36,17 @@ use self::stopping::Stopped;
 use crate::text::inputs::ReplacesInput;
 use crate::text::printable;
 
-/// A wrong call, as opposed to a failure.
+/// An error in how the program was called, such as flags that conflict. It gives the exit code 2, whereas a failure
+/// during the work gives 1.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Usage(String);
 
-/// Runs the program on the process's arguments. The code is 0, 1 for a failure, 2 for a wrong call, or 130 for Ctrl-C.
+/// Runs the program on the process's arguments, and returns the exit code: 0 for success, 1 for a failure, 2 for a
+/// usage error, or 130 for Ctrl-C.
 pub fn run() -> ExitCode {
-    // With a handler, a write past the limit on file sizes fails with an error instead of killing the program.
+    // Install a handler for `SIGXFSZ`, so that a write past the system's limit on file sizes returns an error instead
+    // of killing the program.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let arguments: Vec<OsString> = std::env::args_os().collect();
@@ -52,7 +55,8 @@ pub fn run() -> ExitCode {
     let result = refuse_misspelt_command(&definition, &arguments).and_then(|()| match parse(definition, arguments) {
         Ok(cli) => dispatch(cli),
         Err(help) if !help.use_stderr() => Ok(help.print().or_else(ignore_closed_pipe)?),
-        // clap quotes the arguments as they came, so its message goes the same safe way as ours.
+        // clap's message quotes the arguments unescaped. Turn it into one of our own errors, so that any control
+        // characters in it are escaped before it is printed.
         Err(error) => Err(Usage(error.to_string().trim_start_matches("error: ").trim_end().into()).into()),
     });
     let Err(error) = result else { return ExitCode::SUCCESS };
@@ -93,7 +97,7 @@ fn dispatch(cli: Cli) -> Result<()> {
     }
 }
 
-/// One page, with each command's own flags after those that they share.
+/// Renders a single man page for the whole program. It lists the shared flags first, and then each command's own flags.
 fn man_page() -> Result<Vec<u8>> {
     let top = help::with_all_flags();
     let mut page = Vec::new();
@@ -113,7 +117,8 @@ fn man_page() -> Result<Vec<u8>> {
     Ok(page)
 }
 
-/// `neartie --seed 7 lesson` would otherwise explore the prompt "lesson".
+/// Moves a command's name to the front of the arguments if flags come before it. Otherwise `neartie --seed 7 lesson`
+/// would take "lesson" as a prompt to explore.
 fn command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<OsString> {
     let mut index = 1;
     while let Some(word) = arguments.get(index).and_then(|word| word.to_str()).filter(|&word| word != "--") {
@@ -133,7 +138,8 @@ fn command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<OsStr
     arguments
 }
 
-/// `neartie genrate` would otherwise explore the prompt "genrate".
+/// Fails with a suggestion if the first argument looks like a misspelt command. Otherwise `neartie genrate` would take
+/// "genrate" as a prompt to explore.
 fn refuse_misspelt_command(cli: &clap::Command, arguments: &[OsString]) -> Result<()> {
     let Some(word) =
         arguments.get(1).and_then(|word| word.to_str()).filter(|word| word.chars().all(char::is_lowercase))
@@ -162,6 +168,6 @@ fn print(output: &[u8]) -> Result<()> {
 }
 
 fn say(kind: &str, message: &str) {
-    // With standard error gone there is nobody left to tell.
+    // Ignore a failure to write to standard error, because there is nowhere else to report it.
     let _ = writeln!(std::io::stderr(), "{kind}: {}", printable(message));
 }

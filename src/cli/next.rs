@@ -1,4 +1,4 @@
-//! `neartie next`
+//! The `neartie next` command, which shows each likely next token with its chance.
 
 use anyhow::{Result, bail, ensure};
 
@@ -17,7 +17,8 @@ pub fn run(args: &Next) -> Result<()> {
     let input = args.prompt.required(&args.typed)?;
     let setup = args.prompt.chat.setup(&args.flags, Setup::fresh(), &input)?;
     let words = args.watch.words(&input, &setup)?;
-    // With a blank, the chart is that of its first value.
+    // `--each` fills a `{NAME}` placeholder in the prompt with each of several values, which gives one prompt for each
+    // value. The chart is computed for the first of these prompts.
     let inputs = args.watch.each.as_ref().and_then(|blank| blank.fill(&input)).unwrap_or(vec![input.clone()]);
     ensure!(
         args.save.save.is_none() || !input.scorer(&setup.spec).capabilities().costs_requests,
@@ -45,7 +46,8 @@ pub fn run(args: &Next) -> Result<()> {
             None => report.with_watched(&chances[0]),
         };
     }
-    // The saved text keeps its blank, which the screen fills again.
+    // With `--each`, save the prompt with its `{NAME}` placeholder unfilled. The interactive program fills the
+    // placeholder again when the file is opened.
     let text = if args.watch.each.is_some() { invocation.read(&input)?.0 } else { invocation.prompt.clone() };
     let view_state = ViewState { watch: words, each: args.watch.each.clone(), ..ViewState::default() };
     invocation.finish(&report, &args.output, view_state, |tree| tree.add_prompt(&text))

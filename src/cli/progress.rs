@@ -1,4 +1,4 @@
-//! Progress bars. One shows on standard error if that is a terminal, and goes when it is dropped.
+//! Progress bars. A bar is shown on standard error if that is a terminal, and is erased when the bar is dropped.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 

@@ -122,7 +122,8 @@ impl ChatArgs {
         Ok(request)
     }
 
-    /// Starts from the defaults for this prompt. Over those go an Ollama model's parameters, the request's settings and the flags.
+    /// Combines the model and the settings for this prompt from four sources. Each source overrides those before it:
+    /// `defaults`, the parameters of a model from Ollama, the request in `--messages`, and the flags.
     pub fn setup(&self, flags: &Flags, defaults: Setup, input: &Input) -> Result<Setup> {
         let mut setup = defaults.suited_to(input);
         let spec = flags.over(setup.clone(), false)?.spec;
@@ -144,8 +145,8 @@ impl ChatArgs {
         Ok(setup)
     }
 
-    /// The settings of an audit or a repeat check. Those are at T = 0 unless the user has set a temperature, and leave
-    /// to a server whatever the user hasn't set.
+    /// Adapts `settings` for the `audit` and `repeat` commands. The temperature becomes 0 unless the user has set one.
+    /// The result also records which settings the user has given, so that a server uses its own defaults for the rest.
     pub fn as_the_user_set(&self, flags: &Flags, mut settings: Settings) -> Result<Settings> {
         let given: BTreeSet<&str> = self.request()?.given().chain(flags.given()).collect();
         if !self.sets_temperature(flags)? {
@@ -161,13 +162,14 @@ impl ChatArgs {
         Ok(settings)
     }
 
-    /// Whether the user has given a temperature, in the request or by its flag.
+    /// Returns whether the user has given a temperature, either in the request in `--messages` or with `--temperature`.
     pub fn sets_temperature(&self, flags: &Flags) -> Result<bool> {
         let field = Stage::Temperature.definition().field;
         Ok(self.request()?.given().chain(flags.given()).any(|given| given == field))
     }
 
-    /// The request's own limit on its reply.
+    /// Returns the limit on the reply's length, in tokens, that the request in `--messages` sets, or else the limit in
+    /// the parameters of a model from Ollama. Returns `None` if neither sets a limit.
     pub fn length(&self) -> Result<Option<usize>> {
         Ok(self.request()?.length.or(self.models_length.get().copied()))
     }
@@ -185,7 +187,8 @@ impl ChatArgs {
     }
 }
 
-/// The parameters of a model in Ollama, as a request that sets them.
+/// Reads the sampling parameters that Ollama stores with a model, and returns them as a `UserRequest` with those
+/// settings. Fails if the model has a parameter that neartie can't apply.
 fn parameters_of(model: &OllamaModel) -> Result<UserRequest> {
     let request = UserRequest::of_fields(model.parameters()?)?;
     if let Some((name, _)) = request.extras.fields().next() {
@@ -194,7 +197,8 @@ fn parameters_of(model: &OllamaModel) -> Result<UserRequest> {
     Ok(request)
 }
 
-/// Refuses a schema that can't be applied, before any model is loaded. A server may take one that can't be used here.
+/// Fails if the JSON schema can't be applied, before any model is loaded. If the model is on a server, a schema that
+/// neartie itself doesn't support only gives a note, because the server may support it.
 fn check_schema(setup: &Setup, input: &Input) -> Result<()> {
     let Some(schema) = &setup.settings.sampling.schema else { return Ok(()) };
     let capabilities = input.scorer(&setup.spec).capabilities();
@@ -215,7 +219,8 @@ fn check_schema(setup: &Setup, input: &Input) -> Result<()> {
 }
 
 impl PromptArgs {
-    /// `None` if the call has no prompt.
+    /// Returns the prompt that the arguments give, wrapped in a chat if a chat flag is set. Returns `None` if they give
+    /// no prompt.
     pub fn input(&self, typed: &TypedArgs) -> Result<Option<Input>> {
         let plain = self.text.input(typed)?;
         if !self.chat.is_on() {

@@ -1,4 +1,4 @@
-//! `neartie repeat`
+//! The `neartie repeat` command, which sends one request many times and counts the different outputs.
 
 use anyhow::{Result, anyhow, bail, ensure};
 

@@ -1,4 +1,5 @@
-//! `--save` and `export`: asks before the work starts, so that none is wasted, and again if the file changes meanwhile.
+//! Writes output files, such as those of `--save` and `export`. The user is asked about replacing an existing file
+//! before the work starts, so that a refusal wastes no work, and is asked again if the file changes during the work.
 
 use std::fs;
 use std::io::IsTerminal;
@@ -22,13 +23,15 @@ pub struct SaveTarget {
 }
 
 impl SaveTarget {
-    /// The target of `--save`, if there is one. `models` are those that the command is about to load.
+    /// Checks that the file named by `--save` may be written, and returns it, or `None` without that flag. `models` are
+    /// the models that the command is about to load, whose files must not be overwritten.
     pub fn confirm(args: &SaveArgs, models: &[ModelSpec]) -> Result<Option<Self>> {
         args.save.as_deref().map(|path| Self::at(path, Content::SavedWork, args.force, models)).transpose()
     }
 
-    /// For a report that is written anew at every run. An empty file is replaced without asking, and so is an earlier
-    /// such report to which nothing has been added. That has one mark near its start and the other at its end.
+    /// Checks that a report file may be written, for a report that each call of the command writes again. An existing
+    /// file is replaced without asking if it is empty, or if it is an earlier report to which nothing has been added.
+    /// Such a report is recognised by the text `start` near its beginning and the text `end` at its end.
     pub fn for_report(path: &Path, [start, end]: [&str; 2], force: bool, models: &[ModelSpec]) -> Result<Self> {
         let is_report = |text: &str| text.find(start).is_some_and(|at| at < 80) && text.trim_end().ends_with(end);
         let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= limits::JSON_BYTES);
@@ -40,7 +43,8 @@ impl SaveTarget {
         if path.exists() {
             models.iter().for_each(ModelSpec::protect_files);
         }
-        // An input is refused before anything advises --force, which wouldn't help.
+        // Refuse to overwrite one of the command's input files. This check comes before the error that suggests
+        // `--force`, because that flag doesn't allow overwriting an input.
         inputs::check_output(path, content)?;
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         ensure!(
@@ -64,7 +68,9 @@ impl SaveTarget {
         saving::write_whole(&self.file.path, self.content, bytes)
     }
 
-    /// Gives the version that may now be replaced.
+    /// Asks the user whether to replace the file, and fails unless they agree. It doesn't ask with `--force`, or if the
+    /// file is missing or unchanged since it was last checked. Returns the file's present version on disk, which may
+    /// now be replaced.
     fn ask_to_replace(&self, why: &str) -> Result<Option<FileVersion>> {
         let found = FileVersion::of(&self.file.path);
         if self.force || found.is_none() || found == self.file.version {

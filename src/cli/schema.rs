@@ -1,4 +1,4 @@
-//! The file that `--schema` names.
+//! Reads the JSON schema from the file that `--schema` names.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,9 +10,10 @@ use crate::limits;
 use crate::sampling::Schema;
 use crate::text::{fields, files};
 
-/// A schema without any of these allows all JSON.
+/// The JSON Schema keywords by which a file is recognised as a schema. A schema with none of them would allow any JSON.
 const KEYWORDS: [&str; 9] = ["type", "properties", "items", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"];
-/// Where a schema stands in a whole request, in its `response_format`, and in that one's `json_schema`.
+/// The JSON pointers at which to look for a schema that is wrapped in a larger object. The file may be a whole request,
+/// only the request's `response_format`, or only the `json_schema` inside that.
 const WRAPPED: [&str; 3] = ["/response_format/json_schema/schema", "/json_schema/schema", "/schema"];
 
 pub fn read(path: &Path) -> Result<Arc<Schema>> {

@@ -1,4 +1,4 @@
-//! `neartie serve`
+//! The `neartie serve` command, which serves the room: the web page that students open on their phones.
 
 use std::io::IsTerminal;
 use std::sync::Arc;
@@ -26,12 +26,13 @@ pub fn run(args: &Serve) -> Result<()> {
         has_terminal || lesson.is_none(),
         Usage("a lesson is led from the teacher's screen, so --lesson needs a terminal".into())
     );
-    // A port that is in use is found before any model is loaded.
+    // Bind the port now, so that a port that is already in use is reported before any model is loaded.
     let entrance = Entrance::bind(args.listen.unwrap_or(Listen::THIS_COMPUTER), args.public_url.as_ref())?;
     if !has_terminal {
         return without_terminal(&session, entrance);
     }
-    // The room's first screen is its address, so no text waits to be typed over.
+    // Close the prompt editor, which is open if no prompt was given. The teacher's first screen should show the room's
+    // address instead.
     session.workspace.draft = None;
     interactive::show_and_save(session, &args.explore.screen, target, |app| {
         app.open_room(entrance);
@@ -41,7 +42,7 @@ pub fn run(args: &Serve) -> Result<()> {
     })
 }
 
-/// Serves the students' page until the program is stopped.
+/// Serves the students' web page, without the teacher's terminal screen, until Ctrl-C or `SIGTERM` stops the program.
 fn without_terminal(session: &Session, entrance: Entrance) -> Result<()> {
     let setup = session.setup();
     let is_chat = session.workspace.document.chat().is_some();

@@ -1,4 +1,4 @@
-//! Ctrl-C, a kill or a hang-up ends long work early, so that what is done can still be written.
+//! Stops a long job early on Ctrl-C, `SIGTERM` or `SIGHUP`, so that the results so far can still be printed and saved.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,7 +17,8 @@ const SIGNALS: [i32; 3] = [consts::SIGINT, consts::SIGTERM, consts::SIGHUP];
 #[cfg(not(unix))]
 const SIGNALS: [i32; 2] = [consts::SIGINT, consts::SIGTERM];
 
-/// A signal came, and what was done has been written.
+/// The error that a command returns when a signal stopped its work early. Any partial results have already been written
+/// by then.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("stopped part-way")]
 pub struct Stopped {
@@ -25,13 +26,15 @@ pub struct Stopped {
 }
 
 impl Stopped {
-    /// As a shell gives it: 130 for Ctrl-C.
+    /// Returns the exit code that a shell reports for this signal: 128 plus the signal's number, which is 130 for
+    /// Ctrl-C.
     pub fn exit_code(self) -> u8 {
         128 + self.signal
     }
 }
 
-/// Runs the job to its end, or until a signal comes. A second Ctrl-C ends the program at once.
+/// Runs the job with a progress bar until it is done, and returns `None`, or until a signal stops it, and returns that
+/// signal. A second Ctrl-C ends the program at once.
 pub fn work(job: &mut impl Job, engine: &mut Engine) -> Result<Option<Stopped>> {
     let interrupt = &engine.compute.interrupt;
     let received = Arc::new(AtomicUsize::new(0));

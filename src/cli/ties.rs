@@ -1,4 +1,4 @@
-//! `neartie ties`
+//! The `neartie ties` command, which finds the near-ties in a reply and says whether a server may change the reply.
 
 use anyhow::{Result, ensure};
 
@@ -26,7 +26,8 @@ pub fn run(args::Ties { influence, details, answers, run_args: args }: &args::Ti
         .announce(&format!("1 request, up to {}, and one for each side of a close race", invocation.margin_in_words()));
     let request_limit = args.prompt.chat.length()?;
     let length = args.n.or(request_limit).or(answers.default_length()).unwrap_or(args.length()?);
-    // As in an audit, the verdict is about T = 0 unless the user has set a temperature.
+    // The verdict takes random sampling into account only if the user has set a temperature. Otherwise it describes the
+    // greedy reply at temperature 0, as in an audit.
     let scope = Scope { draw: args.prompt.chat.sets_temperature(&args.flags)?, ..Scope::ALL };
     let mut job = Ties::new(invocation.prompt.clone(), settings, length, scope);
     let rule = AnswerRule::new(answers.labels.clone(), answers.answer.clone());

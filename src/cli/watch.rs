@@ -1,4 +1,5 @@
-//! The flags that watch whole words, and that fill a blank in the prompt.
+//! The flag `--watch`, which asks for the chances of whole words or phrases, and the flag `--each`, which fills a
+//! `{NAME}` placeholder in the prompt with several values.
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
@@ -19,7 +20,8 @@ pub struct WatchArgs {
 }
 
 impl WatchArgs {
-    /// The words to watch. It fails, before any model is loaded, if they don't suit this prompt or this model.
+    /// Returns the words given with `--watch`, whose chances are to be shown. It fails, before any model is loaded, if
+    /// this kind of model can't score such words, or if the prompt lacks the placeholder that `--each` names.
     pub fn words(&self, input: &Input, setup: &Setup) -> Result<Words> {
         let words = Words::try_from(self.watch.clone()).map_err(Usage)?;
         if !words.is_empty()
