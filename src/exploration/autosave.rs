@@ -1,4 +1,5 @@
-//! Automatic saves. Each start of the program has a file of its own, made at its first real change.
+//! Saves the user's work automatically. Each start of the program gets its own file, which is created when the user
+//! first changes their work.
 
 use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -9,16 +10,19 @@ use etcetera::BaseStrategy;
 use super::Exploration;
 use crate::text::saving;
 
-/// A save goes once there are so many newer ones that are at least as large.
+/// An automatic save is deleted once this many newer saves exist that are at least as large. Small trials therefore
+/// can't push out larger work.
 const KEPT: usize = 100;
 
 pub fn folder() -> Result<PathBuf> {
     let folders = etcetera::choose_base_strategy().context("there is no home folder for automatic saves")?;
-    // Windows has no folder for state. This one is its local application data, which stays on the machine.
+    // Windows has no standard folder for a program's state, so the cache folder is used there. On Windows that is the
+    // local application data folder, which isn't synchronised to other machines.
     Ok(folders.state_dir().unwrap_or_else(|| folders.cache_dir()).join("neartie"))
 }
 
-/// It is private, as saves hold the user's prompts.
+/// Creates the folder for automatic saves, and returns its path. The folder is made private to the user, because the
+/// saves contain their prompts.
 pub fn create_folder() -> Result<PathBuf> {
     let folder = folder()?;
     let created = std::fs::create_dir_all(&folder).and_then(|()| saving::make_private(&folder));
@@ -26,7 +30,7 @@ pub fn create_folder() -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// Newest first.
+/// Returns the paths of all automatic saves, with the most recently modified first.
 fn all() -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder()?).into_iter().flatten().flatten();
     let ours = entries.filter(|entry| {
@@ -58,7 +62,7 @@ impl Autosave {
         let sizes: Vec<u64> = saves.iter().map(|path| path.metadata().map_or(0, |file| file.len())).collect();
         for (index, path) in saves.iter().enumerate() {
             let newer_and_as_large = sizes[..index].iter().filter(|&&newer| newer >= sizes[index]).count();
-            // Another instance may have removed it meanwhile.
+            // Errors are ignored, because another running copy of neartie may have removed this file in the meantime.
             let _ = if newer_and_as_large >= KEPT { std::fs::remove_file(path) } else { saving::make_private(path) };
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! An exploration's saved file. docs/files.md describes the format.
+//! Reads and writes the JSON file in which an exploration is saved. `docs/files.md` describes the format.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -25,7 +25,8 @@ use crate::token::{Learned, TokenId, Transcript};
 const FORMAT: &str = "neartie exploration";
 pub(super) const VERSION: u64 = 5;
 
-/// Nothing here is flattened, as serde would then hold every unknown field in memory.
+/// The top-level JSON object of a saved exploration. No field uses `#[serde(flatten)]`, because serde would then buffer
+/// every unknown field in memory.
 #[derive(Serialize, Deserialize)]
 struct File {
     format: String,
@@ -66,12 +67,13 @@ struct SavedModel {
 struct SavedServer {
     #[serde(rename = "address")]
     host: Host,
-    /// The bytes of each id that the file uses.
+    /// The bytes of each of the server's tokens that the saved file refers to, by token id.
     tokens: BTreeMap<TokenId, Vec<u8>>,
 }
 
 impl SavedModel {
-    /// `ids` are all that the file uses.
+    /// Builds the saved description of a model. `ids` returns every token id that the file uses, so that the bytes of
+    /// those tokens can be saved if the model isn't local.
     fn new(identity: &ModelIdentity, ids: &dyn Fn() -> Vec<TokenId>) -> Self {
         let ModelIdentity { spec: ModelSpec { model, revision, kernels, host }, model_hash, vocabulary_hash, learned } =
             identity.clone();
@@ -110,7 +112,8 @@ struct SavedPin {
     settings: Settings,
 }
 
-/// With neither `typed` nor `other_model`, it is the main model's.
+/// One root of the tree as it is saved: a prompt, and what scores it. If `typed` (typed-in scores) and `other_model`
+/// are both `None`, the exploration's main model scores the prompt.
 #[derive(Serialize, Deserialize)]
 struct SavedRoot {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -163,7 +166,8 @@ impl Exploration {
         let index: HashMap<NodeId, usize> = order.iter().copied().zip(0..).collect();
         let mut chosen_under = Vec::new();
         let mut intern = |settings: &Settings| {
-            // Neighbours mostly share their settings, so a short look back keeps the table small.
+            // Reuse an equal entry among the last 64 in the file's table of settings. Neighbouring nodes mostly have
+            // the same settings, so this short search is enough to keep the table small.
             let recent = (0..chosen_under.len()).rev().take(64).find(|&index| chosen_under[index] == *settings);
             recent.unwrap_or_else(|| {
                 chosen_under.push(settings.clone());
@@ -252,7 +256,8 @@ impl Exploration {
     }
 
     pub fn from_json(text: &str) -> Result<Self> {
-        /// Counts the lists without holding them.
+        /// A first, cheap reading of the file, which gets its format, its version and the lengths of its lists. The
+        /// lists' entries are skipped, so an oversized file can be refused without loading them.
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Label {
@@ -348,7 +353,8 @@ impl Exploration {
         ensure!(file.pins.len() <= limits::PINS, "it has more than {} pins", limits::PINS);
         let pin = |saved: SavedPin| {
             let source = source(&saved.typed, saved.other_model, saved.arithmetic)?;
-            // A file that is older than the field has the pin's prompt in its tree.
+            // Older files don't store `reply_length` for a pinned chart. In that case, find the chart's tokens in the
+            // tree, which knows where the prompt ends and the reply begins.
             let in_tree =
                 || tree.roots().find_map(|root| Some(tree.prefix(tree.find(root.top, &saved.ids)?).reply_length));
             let reply_length = saved.reply_length.or_else(in_tree).unwrap_or(0);

@@ -1,4 +1,5 @@
-//! The paths that the map grows beside the user's own. They aren't the user's work until they are visited.
+//! The paths that the map generates automatically, which are called "grown" paths here. They are kept apart from the
+//! tree of paths that the user made, and are added to that tree only when the user visits them.
 
 use std::collections::HashMap;
 
@@ -14,7 +15,7 @@ use crate::token::TokenId;
 
 const CLOSEST_RACES: usize = 3;
 
-/// Stands for a text, by a hash of its tokens.
+/// A hash of a text's tokens, used as the key for that text in hash maps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TextKey(u64);
 
@@ -28,13 +29,15 @@ impl TextKey {
     }
 }
 
-/// The end of a text, in the user's tree or only grown.
+/// A position on a path, just after one token or at the root. The position may be a node in the user's tree, or may lie
+/// on a path that the map generated automatically.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spot {
     pub key: TextKey,
-    /// `None` at a root.
+    /// The token that leads to this position. It is `None` at a root of the tree, which has no token.
     pub token: Option<TokenId>,
-    /// `None` if it is only grown.
+    /// This position's node in the user's tree. It is `None` if the position exists only on a path that the map
+    /// generated automatically.
     pub node: Option<NodeId>,
     pub depth: usize,
     pub is_in_prompt: bool,
@@ -42,16 +45,20 @@ pub struct Spot {
 
 #[derive(Default)]
 pub struct Growth {
-    /// The prompt and the greedy settings that all of it holds for.
+    /// The prompt and the greedy sampling settings for which the data in this struct was computed. The data is
+    /// discarded when either changes.
     under: Option<(Prefix, Sampling)>,
-    /// `None` where a server ends its reply.
+    /// A summary of the next-token scores after each text that has been scored. The value is `None` if a server ended
+    /// its reply at that text.
     summaries: HashMap<TextKey, Option<Summary>>,
-    /// Of the last token of each text, with the settings that gave it.
+    /// For each text, the chance of its last token, together with the sampling settings under which that chance was
+    /// computed.
     chances: HashMap<TextKey, (ForkChance, Sampling)>,
 }
 
 impl Growth {
-    /// Starts afresh, unless it was grown from this prompt, and greedy still chooses alike.
+    /// Discards all automatically generated paths if the prompt has changed, or if the settings have changed in a way
+    /// that affects greedy generation.
     pub fn follow(&mut self, prompt: Prefix, sampling: &Sampling) {
         let under = Some((prompt, sampling.to_greedy()));
         if self.under != under {
@@ -75,12 +82,14 @@ impl Growth {
         self.summaries.get(&key)?.as_ref()
     }
 
-    /// The latest that is known, with its settings.
+    /// Returns the most recently computed chance of the token at `spot`, with the sampling settings under which it was
+    /// computed. Returns `None` if no chance has been computed yet.
     pub fn chance(&self, spot: Spot) -> Option<&(ForkChance, Sampling)> {
         self.chances.get(&spot.key)
     }
 
-    /// Adds a path from a root to the tree, with its figures, and gives a node for each of its spots.
+    /// Copies `path`, which must start at a root, into the user's tree, together with the scores and chances that are
+    /// known for it. Returns the tree's node for each position on the path.
     pub fn graft(&self, tree: &mut Tree, path: &[Spot], settings: &Settings) -> Result<Vec<NodeId>> {
         let mut nodes: Vec<NodeId> = path.iter().map_while(|spot| spot.node).collect();
         for pair in path[nodes.len().saturating_sub(1)..].windows(2) {
@@ -103,16 +112,17 @@ impl Growth {
     }
 }
 
-/// The user's tree and the growth as one, under the cursor's root.
+/// A combined, read-only view of the paths in the user's tree and the paths that the map generated automatically. It
+/// covers only the prompt that the cursor is under.
 pub struct Paths<'a> {
     pub tree: &'a Tree,
     pub growth: &'a Growth,
     pub cursor: NodeId,
     pub tie_gap: f64,
     pub scorer: ScorerInfo,
-    /// How an answer is read out of a path, if the user has said so.
+    /// Finds the answer in a path's reply. It is `None` unless the user has given labels or a rule for answers.
     pub reader: Option<Reader>,
-    /// The settings whose stop texts end a path's reply.
+    /// The current sampling settings. A path's reply ends when it contains one of their stop texts.
     pub sampling: &'a Sampling,
 }
 
@@ -121,7 +131,7 @@ impl<'a> Paths<'a> {
         self.tree[self.tree.root_of(self.cursor).prompt_end].depth
     }
 
-    /// From the root to this node.
+    /// Returns the positions on the path from the root of the tree to `node`, including both ends.
     pub fn path_to(&self, node: NodeId) -> Vec<Spot> {
         let mut key = TextKey::default();
         let spot = |node: NodeId| {
@@ -133,21 +143,22 @@ impl<'a> Paths<'a> {
         self.tree.path(node).into_iter().map(spot).collect()
     }
 
-    /// Through the cursor, and on as far as it is known.
+    /// Returns the path from the root to the cursor, continued past the cursor for as long as a next token is known.
     pub fn line(&self) -> Vec<Spot> {
         let mut line = self.path_to(self.cursor);
         line.extend(self.onward_from(line[line.len() - 1]));
         line
     }
 
-    /// The text at the end of a path from the root.
+    /// Returns the text that `path` spells, as tokens that can be scored. The path must start at the root.
     pub fn text(&self, path: &[Spot]) -> Prefix {
         let own = path.iter().take_while(|spot| spot.node.is_some()).count();
         let grown: Vec<TokenId> = path[own..].iter().filter_map(|spot| spot.token).collect();
         self.tree.prefix(path[..own].last().and_then(|spot| spot.node).unwrap_or(self.cursor)).then(&grown)
     }
 
-    /// The answer that a path from the root has given so far. It is `None` unless answers are read.
+    /// Returns the answer in the reply that `path` spells, or says that the reply has no answer or is unfinished. The
+    /// path must start at the root. Returns `None` if the user has set no way to find answers.
     pub fn ending(&self, path: &[Spot]) -> Option<Ending> {
         let (reader, &last) = self.reader.as_ref().zip(path.last())?;
         let prompt_spots = path.iter().take_while(|spot| spot.is_in_prompt || spot.token.is_none()).count();
@@ -164,7 +175,8 @@ impl<'a> Paths<'a> {
         spot.node.and_then(|node| self.tree.summary(node)).or_else(|| self.growth.summary(spot.key))
     }
 
-    /// Whether the model chooses what follows: the prompt is over, and the text isn't.
+    /// Returns whether the model chooses the token after `spot`. That is so if the prompt is complete there, the reply
+    /// hasn't reached an end token, and the text still fits the context.
     pub fn is_open(&self, spot: Spot) -> bool {
         match spot.token {
             _ if spot.depth > self.scorer.context => false,
@@ -173,7 +185,8 @@ impl<'a> Paths<'a> {
         }
     }
 
-    /// Whether it has yet to be scored.
+    /// Returns whether the model chooses the token after `spot`, but the scores for that token haven't been computed
+    /// yet.
     pub fn is_tip(&self, spot: Spot) -> bool {
         self.is_open(spot) && self.summary(spot).is_none() && !self.growth.summaries.contains_key(&spot.key)
     }
@@ -186,7 +199,7 @@ impl<'a> Paths<'a> {
         spot.node.is_some_and(|node| self.tree[node].folded)
     }
 
-    /// The user's own branches there.
+    /// Returns the children of `spot` in the user's tree. Paths that the map generated automatically aren't included.
     pub fn own_children(&self, spot: Spot) -> &'a [NodeId] {
         spot.node.map_or(&[], |node| &self.tree[node].children)
     }
@@ -204,7 +217,8 @@ impl<'a> Paths<'a> {
         self.summary(spot).filter(|_| self.is_open(spot)).map_or(&[], |summary| &summary.leaders)
     }
 
-    /// What follows a spot: the way last visited, and past the user's tree the top token.
+    /// Returns the positions that follow `spot`, in order. Within the user's tree it follows the child that was last
+    /// visited, and beyond the tree it follows the top token for as long as scores are known.
     pub fn onward_from(&self, spot: Spot) -> impl Iterator<Item = Spot> {
         let next = |&spot: &Spot| match spot.node.and_then(|node| self.tree[node].next) {
             Some(next) => self.own_child(spot, next),
@@ -213,7 +227,10 @@ impl<'a> Paths<'a> {
         std::iter::successors(Some(spot), next).skip(1)
     }
 
-    /// The user's branches and those of a near-tie, the best first. `is_race` counts the top two as tied.
+    /// Returns the branches that the map shows after `spot`: its children in the user's tree, and the contenders if
+    /// there is a near-tie. The top token is also added if there are no children, or if a child was added as a rival.
+    /// If `is_race` is true, the top two tokens are included even without a near-tie. A branch that continues the
+    /// prompt comes first, and the rest are sorted by rank.
     pub fn ways(&self, spot: Spot, is_race: bool) -> Vec<Spot> {
         let own = self.own_children(spot);
         let is_rival = |&child: &NodeId| self.tree[child].edge().is_some_and(|edge| edge.how == ChosenBy::Grown);
@@ -234,8 +251,9 @@ impl<'a> Paths<'a> {
         ways
     }
 
-    /// Among so many tokens along the first way from the prompt; none if those have a near-tie.
-    /// Where that isn't known yet, the error is the path to the spot that must be scored.
+    /// Finds the few positions with the smallest gaps in the first `tokens` tokens after the prompt, following the
+    /// first branch at each fork. Returns an empty list if any of those positions has a near-tie. If a position hasn't
+    /// been scored yet, the error is the path to that position, so that the caller can score it.
     pub fn closest_races(&self, tokens: usize) -> Result<Vec<TextKey>, Vec<Spot>> {
         let mut path = self.path_to(self.tree.root_of(self.cursor).prompt_end);
         let mut races = Vec::new();
@@ -255,7 +273,8 @@ impl<'a> Paths<'a> {
         Ok(races.into_iter().take(CLOSEST_RACES).map(|(_, key)| key).collect())
     }
 
-    /// The model's own chance for a way, as far as the tree knows it.
+    /// Returns the model's own chance for the token at `way`, which is a branch that follows `fork`. Returns `None` if
+    /// that chance is neither stored in the tree nor among the log-probabilities that a server gave at `fork`.
     pub fn own_chance(&self, fork: Spot, way: Spot) -> Option<f64> {
         let saved = way.node.and_then(|node| self.tree[node].edge()?.standing).map(|standing| standing.raw_probability);
         let seen = || self.summary(fork)?.seen().find(|&(token, _)| way.token == Some(token));

@@ -1,4 +1,4 @@
-//! What a room has guessed for the next word of a text.
+//! The guesses that the students in a room have made for the next word of a text.
 
 use std::sync::Arc;
 
@@ -9,15 +9,16 @@ use crate::sampling::{Distribution, Sampling, Scores, Stage};
 use crate::scorer::Prefix;
 use crate::token::{TokenId, Vocabulary};
 
-/// Only the guesses that may be shown are kept with their words. Of the others, only the counts are kept.
+/// The students' guesses for the next word. A guess that may be shown to the class is stored with its word and its
+/// count. For a guess that must stay hidden, such as an obscene word, only the count is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct RoomGuesses {
-    /// The tokens of the text that the room was asked about.
+    /// The tokens of the text whose next word the students were asked to guess.
     pub ids: Vec<TokenId>,
-    /// Each word with how many gave it, the commonest first.
+    /// Each guessed word that may be shown, with the number of students who guessed it. The commonest word comes first.
     pub shown: Vec<(String, usize)>,
-    /// How many gave each of the words that are held back.
+    /// For each guessed word that is hidden from the class, the number of students who guessed it.
     pub held_back: Vec<usize>,
 }
 
@@ -49,7 +50,8 @@ impl TryFrom<Unchecked> for RoomGuesses {
 }
 
 impl RoomGuesses {
-    /// The count of each different guess: first those that are shown, and then those that are held back.
+    /// Returns the number of students behind each different guess, first for the shown words and then for the hidden
+    /// words.
     pub fn counts(&self) -> impl Iterator<Item = usize> {
         self.shown.iter().map(|&(_, count)| count).chain(self.held_back.iter().copied())
     }
@@ -58,7 +60,9 @@ impl RoomGuesses {
         self.counts().sum()
     }
 
-    /// The room as a language model, under the four basic sliders. Its tokens are the guesses in the order of `counts`.
+    /// Treats the students' guesses as a language model, in which each different guess is a token whose logit is the
+    /// logarithm of its count. Returns that model's chances after the temperature, top-k, top-p and min-p of
+    /// `sampling`, or `None` if nobody has guessed. The token ids follow the order of `counts`.
     pub fn distribution(&self, sampling: &Sampling) -> Option<Distribution> {
         if self.total() == 0 {
             return None;

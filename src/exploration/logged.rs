@@ -1,4 +1,4 @@
-//! A logged API response as an exploration, with no server.
+//! Turns a server's logged response into an exploration, without contacting the server.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,20 +20,23 @@ const NO_PROMPT: &str = "‹the log has no prompt›\n";
 
 pub const ASSUMED_TEMPERATURE: &str = "The log gives no temperature, so 1 is assumed; the server's default may differ.";
 
-/// A log with its own tokens.
+/// A reply that was read from a server's logged response, with its prompt and settings. Its token ids refer to a
+/// vocabulary that is built from the tokens in the log.
 pub struct LoggedReply {
     pub info: Arc<ModelInfo>,
-    /// The request's.
+    /// The settings of the logged request, with the defaults for any that it doesn't set.
     pub settings: Settings,
     input: Input,
     pub reply: Reply,
     lacks_temperature: bool,
-    /// The request's limit on the reply's length, if the log has more tokens than that.
+    /// The logged request's limit on the reply's length, in tokens. It is `None` unless the logged reply is longer than
+    /// that limit.
     exceeded_limit: Option<usize>,
 }
 
 impl LoggedReply {
-    /// `None` if the text holds no response.
+    /// Parses `text` as a log. Returns `None` if it contains no server response, and an error if it contains one that
+    /// can't be read.
     pub fn read(text: &str) -> Option<Result<Self>> {
         let learned = Arc::new(Learned::default());
         let log = Log::read(text, &learned)?;
@@ -43,10 +46,12 @@ impl LoggedReply {
     fn of(log: Log, learned: Arc<Learned>) -> Self {
         let info = Arc::new(ModelInfo::of_remote(&ModelSpec::in_log(&log.model), learned));
         let mut settings = log.request.over(Settings::default());
-        // The server's own grammar has shaped the reply, and may allow what the schema doesn't, such as a code fence.
+        // Don't apply the request's schema here. The server enforced the schema with its own grammar, which may allow
+        // text that the schema doesn't, such as a Markdown code fence.
         settings.sampling.schema = None;
         let lacks_temperature = log.request.stages.iter().all(|&(stage, _)| stage != Stage::Temperature);
-        // Words without figures aren't the server's tokens, so they can't show that a limit was passed.
+        // Count only the tokens that have a log-probability. The rest are words into which neartie split the text, and
+        // not the server's real tokens, so they can't prove that the reply passed its length limit.
         let scored = log.reply.tokens.iter().filter(|token| token.log_probability.is_some()).count();
         let exceeded_limit = log.request.length.filter(|&limit| scored > limit);
         let input = match log.prompt.filter(|prompt| !prompt.is_empty()) {
@@ -58,7 +63,8 @@ impl LoggedReply {
         Self { info, settings, input, reply: log.reply, lacks_temperature, exceeded_limit }
     }
 
-    /// Adds what the log's request says, or fails to say, about how the reply was written.
+    /// Returns `passage`, the text to be scored, with two facts from the logged request added: any length limit that
+    /// the reply exceeded, and whether the request left out the temperature.
     fn under_request(&self, passage: Passage) -> Passage {
         Passage { length_limit: self.exceeded_limit, lacks_temperature: self.lacks_temperature, ..passage }
     }
@@ -67,12 +73,14 @@ impl LoggedReply {
         self.reply.tokens.iter().any(|token| token.log_probability.is_some())
     }
 
-    /// Whether it says what the sampler's settings were.
+    /// Returns whether the log includes the request, and so tells which sampling settings were used. A log without a
+    /// prompt is taken to have no request.
     pub fn has_request(&self) -> bool {
         self.input != Input::Text(NO_PROMPT.into())
     }
 
-    /// With the log's own figures.
+    /// Returns the logged prompt and reply as one text, in which the reply's tokens carry the log-probabilities that
+    /// the log gives.
     pub fn passage(&self) -> Result<Passage> {
         let tokens = match &self.reply.tokens[..] {
             [rest @ .., last] if !rest.is_empty() && last.log_probability.is_none() && self.is_end(last.id) => rest,
@@ -86,12 +94,13 @@ impl LoggedReply {
         is_end_token(self.info.tokenizer.vocabulary.bytes(id))
     }
 
-    /// The prompt, for another model to read.
+    /// Returns the logged prompt in a form that another model can read. Fails if the log has no prompt.
     pub fn prompt(&self) -> Result<Input> {
         for_another_model(self.input.clone())
     }
 
-    /// For a model to score, after that prompt. The log's pieces stay as they are, if they are this model's tokens.
+    /// Returns `prompt` followed by the logged reply, in the tokens of `model`, so that `model` can score the reply.
+    /// Each logged token is kept as it is if `model` has the same token, and is tokenised again otherwise.
     pub fn passage_for(&self, prompt: &Prefix, model: &ModelInfo) -> Result<Passage> {
         let constraint = if let Input::Chat(chat) = &self.input { chat.extras.constraint() } else { None };
         Ok(self.under_request(Passage { constraint: constraint.map(Into::into), ..self.in_tokens_of(prompt, model)? }))
@@ -106,7 +115,8 @@ impl LoggedReply {
         }
         let mut ids = Vec::new();
         let mut split = Split::AsWritten;
-        // An end that has no figures may have been a stop text's.
+        // Skip an end token that has no log-probability. The reply may have ended at a stop text, in which case the
+        // model never wrote an end token.
         for token in tokens.iter().filter(|token| token.log_probability.is_some() || !self.is_end(token.id)) {
             let own = model.tokenizer.tokens_of_logged(token.id, logged.bytes(token.id))?;
             if own.len() != 1 || token.log_probability.is_none() {
@@ -141,7 +151,8 @@ impl Exploration {
         for choice in run.choices() {
             tree.add_steps(start, &choice.steps, ChosenBy::Logged, None)?;
         }
-        // It opens at the answer, if the thinking has led to one.
+        // Put the cursor after the model's thinking, where the final reply starts. If the log has nothing after the
+        // thinking, put the cursor at the end of the prompt.
         let thinking = Some(run.answer_start).filter(|&steps| steps < run.steps.len()).unwrap_or(0);
         let cursor = tree.find(start, &run.ids()[..thinking]).unwrap_or(start);
         Ok(Self {
@@ -160,7 +171,8 @@ impl Exploration {
         self.tree.roots().flat_map(|root| self.tree.below(root.top)).any(|node| self.tree[node].summary.is_some())
     }
 
-    /// Turns a log into the same prompt and replies in a model's own tokens, for that to score.
+    /// Rebuilds an exploration that came from a log, with the same prompt and replies in the tokens of the model that
+    /// `info` describes, so that this model can score them.
     pub(super) fn carry_log_to(&mut self, info: &Arc<ModelInfo>) -> Result<()> {
         let log = &self.tree;
         let learned = self.origin.learned.clone().unwrap_or_default();

@@ -1,4 +1,5 @@
-//! An exploration: the tree of paths, with its model, settings and view.
+//! An exploration is the user's work as it is saved: the tree of paths, together with the model, the settings and the
+//! state of the views.
 
 pub mod autosave;
 mod file;
@@ -27,14 +28,15 @@ pub use self::logged::{ASSUMED_TEMPERATURE, LoggedReply};
 pub use self::setup::Setup;
 pub use self::view_state::{Draft, Experiment, RaceOptions, SavedPanel, ScreenId, SweepPlan, ViewState};
 
-/// The model that an exploration's ids and figures came from.
+/// Identifies the model from which an exploration's token ids and scores came.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelIdentity {
     pub spec: ModelSpec,
-    /// Both are empty while no model has been loaded.
+    /// A hash that identifies the model. This field and `vocabulary_hash` are both empty until a model has been loaded.
     pub model_hash: String,
     pub vocabulary_hash: String,
-    /// Of a server: what its ids stand for.
+    /// For a model on a server or in a log, the bytes of each token id that has been seen so far. It is `None` for a
+    /// local model.
     pub learned: Option<Arc<Learned>>,
 }
 
@@ -47,7 +49,8 @@ impl ModelIdentity {
     }
 }
 
-/// A chart that is kept beside the live one.
+/// A chart that the user has pinned, so that it stays on screen beside the current chart. It is stored as the text and
+/// the sampling settings from which it is computed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pin {
     pub prefix: Prefix,
@@ -56,26 +59,27 @@ pub struct Pin {
 
 #[derive(Clone, Debug)]
 pub struct Exploration {
-    /// The main model, which `--model` replaces.
+    /// The exploration's main model. Opening the file with `--model` replaces this model.
     pub origin: ModelIdentity,
-    /// Any others that a root or a pin has.
+    /// The models other than the main one that a prompt in the tree or a pinned chart uses.
     pub others: Vec<ModelIdentity>,
     pub settings: Settings,
     pub view_state: ViewState,
     pub tree: Tree,
     pub cursor: NodeId,
     pub pins: Vec<Pin>,
-    /// Set if it was just made from a server's logged response. Such a file is the user's record, and is never saved over.
+    /// This is `Some` if the exploration was just built from a server's logged response, and not from a saved
+    /// exploration. The log is the user's own record, so a save never overwrites it.
     pub log: Option<LogOrigin>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct LogOrigin {
-    /// Whether the logged request leaves the temperature to the server.
+    /// Whether the logged request sets no temperature, so that the server used its own default.
     pub lacks_temperature: bool,
 }
 
-/// Each model that a root or a pin has, once.
+/// Returns the models that the tree's prompts and the pinned charts use, without duplicates.
 pub fn models_in<'a>(tree: &'a Tree, pins: &'a [Pin]) -> Vec<&'a ModelSpec> {
     let sources = tree.roots().map(|root| &root.source).chain(pins.iter().map(|pin| &pin.prefix.source));
     let mut models = Vec::new();
@@ -92,7 +96,9 @@ impl Exploration {
         models_in(&self.tree, &self.pins).contains(&model)
     }
 
-    /// Carries what was made with the model `saved` over to the one now loaded, and says so if that is another.
+    /// Switches everything that was made with the model `saved` over to the loaded model that `info` describes. If the
+    /// weights differ, the saved scores are discarded and a notice for the user is returned. Fails if the loaded model
+    /// has different tokens, unless `saved` is a log, whose text is tokenised again.
     pub fn adopt(&mut self, saved: &ModelSpec, info: &Arc<ModelInfo>) -> Result<Option<String>> {
         if !ScorerId::of(saved).capabilities().scores_new_text && *saved != *info.spec {
             self.carry_log_to(info)?;

@@ -1,4 +1,5 @@
-//! The replies that Compare, Repeat and the verdict got from a server. A local model's runs aren't saved, as they can be made again.
+//! Stores the replies that a server gave for the Compare screen, the Repeat screen and the verdict, so that they can be
+//! saved. A local model's runs aren't stored here, because they can be computed again.
 
 use std::sync::Arc;
 
@@ -18,7 +19,8 @@ use crate::sampling::Settings;
 use crate::scorer::Prefix;
 use crate::token::{TokenId, Transcript};
 
-/// The latest replies of each experiment.
+/// The most recent replies that a server gave for each kind of work: a comparison, a sweep over one setting's values, a
+/// repeat check, and a verdict.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Replies {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,7 +33,8 @@ pub struct Replies {
     pub verdict: Option<SavedVerdict>,
 }
 
-/// The margin of a server's greedy reply, which took several requests to measure.
+/// The margin of a server's greedy reply, with the reply and the request that it belongs to. It is saved because
+/// measuring it took several requests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SavedVerdict {
     asked: Asked,
@@ -40,14 +43,15 @@ pub struct SavedVerdict {
 }
 
 impl SavedVerdict {
-    /// Gives `None` for a local model, and for a job that has found no margin.
+    /// Builds the verdict to save from the result of a search for near-ties. Returns `None` for a local model, or if
+    /// the search found no margin.
     pub fn of(model: &ModelInfo, found: &Ties) -> Option<Self> {
         let greedy = found.greedy();
         let asked = Self::question(model, &greedy.start, &greedy.settings)?;
         Some(Self { asked, reply: greedy.ids(), margin: found.margin()? })
     }
 
-    /// Whether this is the verdict on that prompt under those settings.
+    /// Returns whether this saved verdict was measured for the given model, prompt and settings.
     pub fn is_about(&self, model: &ModelInfo, prompt: &Prefix, settings: &Settings) -> bool {
         Self::question(model, prompt, settings).is_some_and(|asked| asked == self.asked)
     }
@@ -57,21 +61,24 @@ impl SavedVerdict {
     }
 }
 
-/// An experiment's runs, with the question that they answer. They are shown whenever the screen asks the same again.
+/// The runs that a server returned, together with a record of what was requested. A screen shows these runs again,
+/// without new requests, whenever it would request exactly the same.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answered {
     pub asked: Asked,
     pub got: Arc<SavedRuns>,
 }
 
-/// The screen compares these after every key, so the runs themselves aren't read.
+/// Compares two sets of runs by pointer, and not by content. The interactive program makes this comparison after every
+/// key press, so it must be cheap.
 impl PartialEq for Answered {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.got, &other.got)
     }
 }
 
-/// All that an experiment's requests depend on.
+/// Everything that determines the requests for a set of runs on a server. Saved replies are reused only if their
+/// `Asked` equals the current one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Asked {
     model_hash: String,
@@ -79,14 +86,16 @@ pub struct Asked {
     #[serde(skip_serializing_if = "Option::is_none")]
     transcript: Option<Arc<Transcript>>,
     settings: Settings,
-    /// The size that the screen is set to. A command may have made more runs than a screen can, or longer ones.
+    /// The number and length of the runs, as the screen is set. A command-line call may have made more or longer runs
+    /// than a screen allows, and this field then has the screen's limits.
     size: Experiment,
     pub ladder: bool,
     pub swept: Option<Swept>,
 }
 
 impl Asked {
-    /// Gives `None` for a model whose runs cost no requests.
+    /// Records the model, prompt, settings and size of a set of runs. Returns `None` unless the model is on a server,
+    /// because only runs that cost requests are saved.
     pub fn new(model: &ModelInfo, prompt: &Prefix, settings: &Settings, size: Experiment) -> Option<Self> {
         prompt.source.scorer.capabilities().costs_requests.then(|| Self {
             model_hash: model.hash.clone(),
@@ -121,7 +130,8 @@ impl Replies {
         self.all().next().is_none() && self.verdict.is_none()
     }
 
-    /// For undo: brings back the earlier replies to other questions. Gives whether there were any.
+    /// Restores the replies in `then`, an earlier state, for undo. The replies of each kind are restored only if the
+    /// current ones are missing or belong to different requests. Returns whether anything was restored.
     pub fn take_back(&mut self, then: &Self) -> bool {
         let mut has_changed = false;
         for (now, then) in
@@ -137,13 +147,13 @@ impl Replies {
         has_changed
     }
 
-    /// Every token that the replies name.
+    /// Returns every token id that the stored replies and the stored verdict refer to.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
         let of_verdict = self.verdict.iter().flat_map(|it| it.reply.iter().copied().chain([it.margin.closest.second]));
         self.all().flat_map(|answered| answered.got.ids()).chain(of_verdict)
     }
 
-    /// Checks replies that come from a file.
+    /// Checks that the replies are consistent, after they have been read from a saved file.
     pub fn check(&self) -> Result<()> {
         if let Some(SavedVerdict { asked, reply, margin }) = &self.verdict {
             let positions = asked.prompt.len()..asked.prompt.len() + reply.len();
@@ -153,14 +163,16 @@ impl Replies {
     }
 }
 
-/// A job whose result on a server is a list of runs.
+/// A job whose result on a server is a list of runs, so that the job can be rebuilt from saved runs without new
+/// requests.
 pub trait MadeOfRuns: Sized {
-    /// Where its replies are kept.
+    /// Returns the field of `replies` in which the runs of this kind of job are stored.
     fn place(replies: &mut Replies) -> &mut Option<Answered>;
 
     fn runs(&self) -> &Runs;
 
-    /// The job as it is once these runs have come back. `None` if they are too few to show.
+    /// Returns this job in its finished state, with `runs` as its result. Returns `None` if too few of the runs have a
+    /// reply for a result to be shown.
     fn finished_with(self, runs: Runs) -> Option<Self>;
 }
 
@@ -175,7 +187,7 @@ impl MadeOfRuns for Comparison {
 
     fn finished_with(self, Runs { mut runs, requests, .. }: Runs) -> Option<Self> {
         runs.retain(|run| run.has_reply());
-        // Without the greedy run there is nothing to compare with.
+        // The first run must be the greedy one. Without it there is nothing to compare the sampled runs with.
         (runs.first()?.mode == Mode::Greedy).then(|| Self { runs: Runs::ended(runs, requests), ..self })
     }
 }

@@ -1,4 +1,4 @@
-//! Everything that a call has settled: what to score, and every value in force.
+//! The complete configuration of one call of the program: the model to use, and the final value of every setting.
 
 use serde::Serialize;
 
@@ -9,7 +9,8 @@ use crate::sampling::random::random_seed;
 use crate::scorer::{Arithmetic, Input, Resources};
 use crate::text::mask::Mask;
 
-/// In JSON, each value stands under its flag's name.
+/// The model and all the settings that a command runs with. In JSON, each value's key is the name of the flag that sets
+/// it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Setup {
     #[serde(flatten)]
@@ -20,33 +21,36 @@ pub struct Setup {
     pub spec: ModelSpec,
     #[serde(flatten)]
     pub resources: Resources,
-    /// Of what is shown. No figure depends on it, and no file sets it.
+    /// Whether obscene words are hidden in what is shown. This changes no computed number, and is never read from a
+    /// saved file.
     pub mask: Mask,
 }
 
 impl Setup {
-    /// With the default model for this kind of prompt.
+    /// Returns this setup with the default chat model if `input` is a chat, and unchanged otherwise.
     pub fn suited_to(self, input: &Input) -> Self {
         if input.is_chat() { Self { spec: ModelSpec::on_hub(DEFAULT_CHAT_MODEL), ..self } } else { self }
     }
 
-    /// With these settings. Only a server can be left to choose some of them.
+    /// Returns this setup with its settings replaced. `sampling.given` asks a server to use its own defaults for the
+    /// settings that the user didn't give, so it is cleared unless the model is on a server.
     pub fn with_settings(self, mut settings: Settings) -> Self {
         settings.sampling.given = settings.sampling.given.filter(|_| self.spec.host.address().is_some());
         Self { settings, ..self }
     }
 
-    /// The models that it names, as a list.
+    /// Returns this setup's model as a list of one, for functions that take a list of models.
     pub fn models(&self) -> Vec<ModelSpec> {
         vec![self.spec.clone()]
     }
 
-    /// The defaults of the interface and of pictures.
+    /// Returns the defaults for the interactive program and for exported pictures. They are those of `fresh`, except
+    /// that obscene words are hidden.
     pub fn for_screen() -> Self {
         Self { mask: Mask::On, ..Self::fresh() }
     }
 
-    /// The defaults, with both seeds chosen at random.
+    /// Returns the default setup, with random values for the sampling seed and for the simulated server's seed.
     pub fn fresh() -> Self {
         Self {
             settings: Settings { seed: random_seed(), ..Settings::default() },

@@ -8,7 +8,8 @@ use crate::sampling::{RankAndChance, Sampling, Stage, Summary};
 use crate::scorer::{Arithmetic, List, Prefix};
 use crate::testing::{Tiny, assert_holds, assert_says, gpt2, seeded};
 
-/// Written by the first release, and never to be changed.
+/// A saved exploration in format version 1, as the first release wrote it. The file must never be edited, because it
+/// tests that old files still open.
 const VERSION_1: &str = include_str!("../../tests/fixtures/exploration-v1.json");
 
 fn changed(pointer: &str, value: Value) -> Result<Exploration> {
@@ -56,7 +57,8 @@ fn a_version_1_file_opens_with_every_path() -> Result<()> {
     assert_eq!(typed.source.scorer.typed_scores().unwrap().list, List::Probs("a=.6,b=.4,c=0".into()));
     assert!(tree[typed.top].folded);
 
-    // Each leaf's reply: its length, its first two tokens, and how the first was chosen.
+    // For each leaf of the tree, check the reply that ends there: its length, its first two tokens, and how its first
+    // token was chosen.
     let leaves = tree.roots().flat_map(|root| tree.below(root.top)).filter(|&node| tree[node].children.is_empty());
     let reply = |leaf| {
         let nodes: Vec<NodeId> = tree.path(leaf).into_iter().filter(|&node| !tree[node].is_in_prompt()).collect();
@@ -90,7 +92,8 @@ fn saving_a_version_1_file_again_loses_nothing() -> Result<()> {
     assert_saves_whole(VERSION_1)
 }
 
-/// In the newest version, whichever it came in.
+/// Asserts that opening `file` and saving it again keeps every value in it. Only the format version changes, to the
+/// newest one.
 #[track_caller]
 fn assert_saves_whole(file: &str) -> Result<()> {
     let mut expected: serde_json::Value = serde_json::from_str(file)?;

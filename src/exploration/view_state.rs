@@ -1,4 +1,4 @@
-//! The view that was open, and the experiments set up in the others.
+//! The state of the views as it is saved with an exploration: which view was open, and each view's options and results.
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -18,7 +18,8 @@ use crate::scorer::{Arithmetic, Input};
 use crate::text::fields;
 use crate::token::Chat;
 
-/// The Lab is three screens, and Layers, Explain and Diff are reached from the menu.
+/// Names a screen of the interactive program. `Precision`, `Noise` and `Repeat` together make up the part that is
+/// called the Lab. The user reaches `Layers`, `Explain` and `Diff` from the menu.
 #[derive(
     Clone,
     Copy,
@@ -57,7 +58,8 @@ impl ScreenId {
         self.into()
     }
 
-    /// Whether the screen shows the text with its cursor. If not, the cursor can't be moved there.
+    /// Returns whether this screen shows the current text with the cursor in it. The user can't move the cursor on a
+    /// screen that doesn't show it.
     pub fn shows_cursor(self) -> bool {
         !matches!(self, Self::Compare | Self::Repeat | Self::Audit | Self::Explain | Self::Diff | Self::Room)
     }
@@ -67,7 +69,7 @@ impl ScreenId {
     }
 }
 
-/// The size of a Compare or Repeat experiment.
+/// How many runs the Compare or the Repeat screen generates, and how many tokens each run may have.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
     #[serde(deserialize_with = "fields::up_to::<{ limits::SCREEN_RUNS }, _>")]
@@ -77,17 +79,20 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    /// As near to this size as the interface goes.
+    /// Creates an `Experiment` with the number of runs and their length clamped to the ranges that the interactive
+    /// program allows.
     pub fn new(runs: usize, length: usize) -> Self {
         Self { runs: runs.clamp(1, limits::SCREEN_RUNS), length: length.clamp(1, limits::SCREEN_TOKENS) }
     }
 }
 
-/// What Compare has beside its greedy and sampled runs.
+/// The Compare screen's options: what it shows in addition to the greedy run and the sampled runs, and how it filters
+/// the sampled runs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RaceOptions {
-    /// Whether its samples get a top-k of their own, while the user has set no filter.
+    /// Whether the Compare screen applies a top-k filter of its own to the sampled runs when the user has set no
+    /// filter.
     pub cuts_tail: bool,
     #[serde(
         deserialize_with = "fields::up_to_or_none::<{ limits::BEAMS }, _>",
@@ -103,7 +108,7 @@ pub struct RaceOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SweepPlan {
     pub of: Swept,
-    /// At each value.
+    /// How many runs are sampled at each value of the setting that is being varied.
     #[serde(deserialize_with = "fields::up_to::<{ limits::SCREEN_RUNS }, _>")]
     pub runs: usize,
 }
@@ -112,13 +117,14 @@ fn yours<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error>
     Given::check_text(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
 }
 
-/// What can be opened from the menu, over a view.
+/// A panel that the user had opened from the menu, on top of a view, when the exploration was saved.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SavedPanel {
-    /// In place of the sliders.
+    /// The panel that lists the sampling stages in their order. It is shown in place of the sliders.
     Pipeline,
-    /// Files up to version 3 have this for the Layers screen.
+    /// Only files up to format version 3 have this value. It means that the Layers screen was open, and is converted to
+    /// that screen on loading.
     Layers,
 }
 
@@ -131,25 +137,27 @@ pub struct ViewState {
     pub race: RaceOptions,
     pub repeat: Experiment,
     pub lab: Arithmetic,
-    /// Whether the details were off, as they then are in a picture of it.
+    /// Whether the plain view was on, which hides the detailed numbers and sliders. A picture exported from the saved
+    /// file hides them too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub plain: bool,
-    /// Whether the chart showed the steps from score to chance.
+    /// Whether the chart showed the intermediate steps by which each token's score becomes its chance.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub steps: bool,
     #[serde(default, skip_serializing_if = "Words::is_empty")]
     pub watch: Words,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub each: Option<Blank>,
-    /// How the map reads an answer out of each branch.
+    /// The rule by which the map finds the answer in each branch's reply. It is `None` if the user has set no rule.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<AnswerRule>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub panel: Option<SavedPanel>,
-    /// The stages that have been switched off, with the values that they come back at.
+    /// The sampling stages that the user has switched off for now, each with the value that it gets when it is switched
+    /// on again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub switched_off: Option<Settings>,
-    /// Of the user's own prompts.
+    /// The saved audit of the user's own prompts, if they have run one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Record>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -164,7 +172,7 @@ pub struct ViewState {
     pub replies: Replies,
 }
 
-/// A prompt that was being written in the editor.
+/// An unfinished prompt that was open in the editor when the exploration was saved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Draft {

@@ -1,4 +1,5 @@
-//! Adding the results of an analysis to the tree, for the commands and the screens alike.
+//! Adds the results of an analysis, such as generated runs, to the tree of paths. Both the commands and the interactive
+//! screens use these functions.
 
 use anyhow::{Context, Result};
 
@@ -13,13 +14,14 @@ use crate::sampling::{RankAndChance, Settings};
 use crate::scorer::Source;
 
 impl Tree {
-    /// Adds a run that starts at a prompt, and gives its last node.
+    /// Adds the run's prompt, if the tree doesn't have it yet, and then the run's tokens. Returns the node of the run's
+    /// last token.
     pub fn graft(&mut self, run: &Run) -> Result<NodeId> {
         let start = self.add_prompt(&run.start)?;
         self.extend(start, run)
     }
 
-    /// Adds a run that starts at `node`, and gives its last node.
+    /// Adds the run's tokens as a path below `node`, and returns the node of the last token.
     pub fn extend(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
         let how = match run.mode {
             Mode::Beam => ChosenBy::Beam,
@@ -35,7 +37,9 @@ impl Tree {
         )
     }
 
-    /// Adds as much of a passage as the model reads with this position, and gives the node before that.
+    /// Adds to the tree the part of `passage` that the model reads when it scores the token at `position`. A passage
+    /// that is longer than the context is read in `windows`, so only one window is added. Returns the node just before
+    /// the token at `position`.
     pub fn graft_passage(
         &mut self,
         passage: &Passage,
@@ -75,8 +79,8 @@ impl Tree {
         })
     }
 
-    /// Adds a run that starts at `node`'s text. If it ran under another arithmetic, its figures don't
-    /// hold here, and only its tokens are carried over.
+    /// Adds below `node` a run that continues the text of `node`, and returns the last node. If the run used a
+    /// different arithmetic from the root of `node`, its scores aren't valid there, so only its tokens are copied.
     pub fn extend_or_carry(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
         if run.start.source.arithmetic.effective() == self.root_of(node).source.arithmetic.effective() {
             return self.extend(node, run);
@@ -84,13 +88,14 @@ impl Tree {
         run.ids().into_iter().try_fold(node, |node, token| self.add(node, Edge::carried(token)))
     }
 
-    /// Adds runs that start at a prompt, and gives the end of the first one's prompt.
+    /// Adds each run together with its prompt, and returns the node at which the first run's prompt ends.
     pub fn graft_all<'a>(&mut self, runs: impl IntoIterator<Item = &'a Run>) -> Result<NodeId> {
         let ends = runs.into_iter().flat_map(Run::choices).map(|run| self.graft(run)).collect::<Result<Vec<_>>>()?;
         Ok(self.root_of(*ends.first().context("there are no runs")?).prompt_end)
     }
 
-    /// Adds `run` beside `other`, makes it the path last visited, and gives the node at which they part.
+    /// Adds both `other` and `run`, and marks `run` as the path that was last visited. Returns the node at which the
+    /// two runs fork.
     pub fn graft_fork(&mut self, run: &Run, other: &Run) -> Result<NodeId> {
         self.graft(other)?;
         let end = self.graft(run)?;
@@ -98,8 +103,8 @@ impl Tree {
         Ok(self.path(end)[run.start.ids.len() + compare::divergence(run, other).unwrap_or(0)])
     }
 
-    /// Adds the greedy run with a branch for each rival. It gives the node before the closest token that decides the
-    /// answer, or else the end of the prompt.
+    /// Adds the greedy run that `found` analysed, with a branch for each rival token. Returns the node before the
+    /// deciding token that has the closest race, or the end of the prompt if there is no deciding token.
     pub fn graft_ties(&mut self, found: &Ties) -> Result<NodeId> {
         let greedy = found.greedy();
         let end = self.graft(greedy)?;
@@ -130,9 +135,12 @@ impl Tree {
     }
 }
 
-/// Where the model put the token of this rank, which trails a greedy step's own by this gap.
+/// Computes the rank and the model's own chance of a token that has this `rank` and trails the top token by `gap`.
+/// `best` is the step of the greedy run at which the top token was chosen. Returns `None` if the chance can't be
+/// derived from the gap.
 fn standing_behind(best: &Step, rank: usize, gap: f64) -> Option<RankAndChance> {
-    // After a penalty, a gap no longer tells where the model itself put a token.
+    // If a penalty or a bias has changed the scores, the gap is between the changed scores, so it doesn't give the
+    // model's own rank or chance.
     if best.summary.own.is_some() {
         return None;
     }

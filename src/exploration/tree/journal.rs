@@ -1,18 +1,18 @@
-//! Every change to the tree's shape is noted, so that it can be taken back exactly.
+//! Records every change to the tree's shape, so that the change can be undone exactly.
 
 use super::{NodeId, Tree};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Change {
     Attached(NodeId),
-    /// From this place among its parent's children.
+    /// The node was removed from the tree. The number is the index that it had among its parent's children.
     Detached(NodeId, usize),
-    /// The node's `next` was this before.
+    /// The node's `next` field (its last visited child) was changed. The second value is what `next` was before.
     Visited(NodeId, Option<NodeId>),
     Folded(NodeId),
 }
 
-/// Oldest first. They can be taken back only while none has come after them.
+/// A list of changes to the tree, oldest first. They can be undone only after all later changes have been undone.
 #[derive(Clone, Debug, Default)]
 pub struct Changes(pub(super) Vec<Change>);
 
@@ -23,12 +23,13 @@ impl Changes {
 }
 
 impl Tree {
-    /// Those since the last call.
+    /// Returns the changes that were made to the tree since the last call, and clears the record of them.
     pub fn take_changes(&mut self) -> Changes {
         std::mem::take(&mut self.journal)
     }
 
-    /// Takes back all since `take_changes`, and then these. Gives the changes that would make these again.
+    /// Undoes any changes made since the last call of `take_changes`, and then undoes `changes`. Returns a list that
+    /// redoes `changes` when it is passed to `revert` in turn.
     pub fn revert(&mut self, mut changes: Changes) -> Changes {
         let mut since = self.take_changes();
         self.take_back(&mut since);
@@ -48,7 +49,7 @@ impl Tree {
         }
     }
 
-    /// With all below it.
+    /// Puts `node` and all its descendants into the tree, with `node` at index `place` among its parent's children.
     pub(super) fn attach(&mut self, node: NodeId, place: usize) {
         self.reachable += self.below(node).count();
         let root = self[node].root;

@@ -1,4 +1,5 @@
-//! Every explored path, as an arena of nodes.
+//! The tree of all the paths that the user has explored. Its nodes are stored in one vector and refer to each other by
+//! index.
 
 mod graft;
 mod journal;
@@ -33,12 +34,13 @@ pub enum ChosenBy {
     Greedy,
     Drawn,
     Hand,
-    /// A rival in a near-tie, or in one of the closest races.
+    /// The token was added automatically as a rival of the top token, either in a near-tie or at one of the reply's
+    /// smallest gaps.
     Grown,
     Beam,
-    /// Chosen under another arithmetic, and copied here.
+    /// The token was chosen under another arithmetic, and was copied into this path.
     Carried,
-    /// Read from a log, which doesn't say how it was chosen.
+    /// The token was read from a server's logged response, which doesn't say how it was chosen.
     Logged,
 }
 
@@ -57,7 +59,7 @@ impl ChosenBy {
     }
 }
 
-/// A token, and how it came to follow its parent.
+/// The link from a node's parent to the node: the token that the node adds, and how that token was chosen.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edge {
     pub token: TokenId,
@@ -76,17 +78,21 @@ impl Edge {
     }
 }
 
-/// The text from its root up to here.
+/// A node of the tree of paths. It represents the text made of all the tokens from its root down to the node.
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// `None` at a root, which holds no token.
+    /// The node's parent, and the token that leads from the parent to this node. It is `None` at a root, which has no
+    /// token.
     pub link: Option<(NodeId, Edge)>,
-    /// The number of tokens in the text, which is the position of the next.
+    /// The number of tokens from the root up to and including this node. This is also the index that the next token
+    /// will have in the text.
     pub depth: usize,
-    /// Of the model's own scores for what follows. [`Tree::summary`] has the penalties and the bias too.
+    /// A summary of the model's own scores for the token after this node, or `None` if they aren't known.
+    /// [`Tree::summary`] returns the summary with the penalties and the bias applied.
     pub summary: Option<Summary>,
     pub children: Vec<NodeId>,
-    /// The child last visited.
+    /// The child of this node that the user visited last, or its first child if none was visited. It is `None` at a
+    /// leaf.
     pub next: Option<NodeId>,
     pub folded: bool,
     root: usize,
@@ -101,19 +107,20 @@ impl Node {
         self.link.as_ref().map(|(_, edge)| edge)
     }
 
-    /// A root, or a given token.
+    /// Returns whether this node is a part of the prompt: either a root, or a token that was given as input.
     pub fn is_in_prompt(&self) -> bool {
         self.edge().is_none_or(|edge| edge.how == ChosenBy::Given)
     }
 }
 
-/// A prompt and the source that scores it.
+/// The start of one tree of paths: a prompt, together with the model (or typed-in scores) and the arithmetic that score
+/// it.
 #[derive(Clone, Debug)]
 pub struct Root {
     pub source: Source,
     pub top: NodeId,
     pub prompt_end: NodeId,
-    /// If the prompt is a chat.
+    /// If the prompt is a chat, its messages and the positions of their tokens. It is `None` for plain text.
     pub transcript: Option<Arc<Transcript>>,
     deleted: bool,
 }
@@ -124,7 +131,8 @@ impl Root {
     }
 }
 
-/// Deleted nodes stay in the arena, out of reach, so that ids stay valid and undo is cheap.
+/// All the paths that the user has explored, with one root for each prompt. A deleted node is only unlinked and stays
+/// in `nodes`, so that every `NodeId` stays valid and undo is cheap.
 #[derive(Clone, Debug, Default)]
 pub struct Tree {
     nodes: Vec<Node>,
@@ -175,7 +183,7 @@ impl Tree {
         NodeId(self.nodes.len() - 1)
     }
 
-    /// A root whose prompt is still empty.
+    /// Adds a root whose prompt is still empty, and returns the root's node.
     pub fn add_root(&mut self, source: Source) -> Result<NodeId> {
         self.room_for(1)?;
         let top = self.push(None, 0, self.roots.len());
@@ -190,7 +198,8 @@ impl Tree {
         self.roots[root].transcript = transcript;
     }
 
-    /// The end of this prompt, under a new root if it hasn't one yet.
+    /// Adds `prompt` under a new root, unless the tree already has the same prompt with the same model and arithmetic.
+    /// Returns the node at which the prompt ends.
     pub fn add_prompt(&mut self, prompt: &Prefix) -> Result<NodeId> {
         let same = |root: &&Root| {
             let ours = &root.source;
@@ -218,7 +227,8 @@ impl Tree {
         ids.iter().try_fold(from, |node, &token| self.child(node, token))
     }
 
-    /// The child with this token. One that is already there keeps the way it was first chosen.
+    /// Adds a child with the token of `edge` to `parent`, and returns the child. If `parent` already has a child with
+    /// that token, that child is returned, and it keeps its record of how it was first chosen.
     pub fn add(&mut self, parent: NodeId, edge: Edge) -> Result<NodeId> {
         if let Some(child) = self.child(parent, edge.token) {
             self.set_standing(child, edge.standing);
@@ -238,7 +248,8 @@ impl Tree {
         }
     }
 
-    /// Copies the line through `node` to a root with other arithmetic, and gives `node`'s copy.
+    /// Copies the path through `node`, from the root to the last visited leaf, to a root that has the same prompt but
+    /// uses `arithmetic`. Returns the copy of `node`.
     pub fn copy_under(&mut self, node: NodeId, arithmetic: Arithmetic) -> Result<NodeId> {
         let prompt = self.prefix(self.root_of(node).prompt_end).under(arithmetic);
         let end = self.add_prompt(&prompt)?;
@@ -256,7 +267,8 @@ impl Tree {
         self.roots.iter_mut().map(|root| &mut root.source)
     }
 
-    /// For when the figures came from other weights.
+    /// Discards the scores, ranks and chances that are stored for the paths of `model`, and keeps the tokens. This is
+    /// needed when those numbers were computed with different weights.
     pub fn forget_figures(&mut self, model: &ModelSpec) {
         self.adjusted.forget();
         for node in self.nodes.iter_mut().filter(|node| self.roots[node.root].source.scorer.model() == Some(model)) {
@@ -267,29 +279,32 @@ impl Tree {
         }
     }
 
-    /// From the root to `node`, so that a node's index is its depth.
+    /// Returns the nodes from the root to `node`, including both. A node's index in the result equals its depth.
     pub fn path(&self, node: NodeId) -> Vec<NodeId> {
         let mut path: Vec<NodeId> = std::iter::successors(Some(node), |&node| self[node].parent()).collect();
         path.reverse();
         path
     }
 
-    /// Where the children last visited lead from here.
+    /// Returns the leaf that is reached from `node` by always following the child that was last visited.
     pub fn end(&self, node: NodeId) -> NodeId {
         std::iter::successors(Some(node), |&node| self[node].next).last().unwrap_or(node)
     }
 
-    /// The path through `node`, from the root to where it was last followed.
+    /// Returns the whole path through `node`: from the root to `node`, and on through the last visited children to a
+    /// leaf.
     pub fn line(&self, node: NodeId) -> Vec<NodeId> {
         self.path(self.end(node))
     }
 
-    /// How many of the line's tokens were given: the prompt's, unless the line branches off inside it.
+    /// Returns the number of prompt tokens on the path through `node`, which is the index at which the reply starts.
+    /// This is the prompt's full length, unless the path branches off inside the prompt.
     pub fn reply_start(&self, node: NodeId) -> usize {
         self.line(node)[1..].iter().filter(|&&node| self[node].is_in_prompt()).count()
     }
 
-    /// False for a deleted node, and may be for one of another tree.
+    /// Returns whether `node` is still a part of this tree, and hasn't been deleted. For an id from another tree, the
+    /// result may be either true or false.
     pub fn contains(&self, node: NodeId) -> bool {
         let is_attached =
             |&node: &NodeId| self[node].parent().is_none_or(|parent| self[parent].children.contains(&node));
@@ -307,7 +322,8 @@ impl Tree {
         Prefix { source, ids: self.tokens(&path).into(), reply_length, transcript: self.transcript(node).cloned() }
     }
 
-    /// Its root's, unless the path to `node` has left the prompt before that ended.
+    /// Returns the chat that is the prompt of `node`, with the positions of its messages' tokens. Returns `None` if the
+    /// prompt is plain text, or if the path to `node` branches off inside the prompt.
     pub fn transcript(&self, node: NodeId) -> Option<&Arc<Transcript>> {
         let transcript = self.root_of(node).transcript.as_ref()?;
         let mut upwards = std::iter::successors(Some(node), |&node| self[node].parent());
@@ -315,7 +331,8 @@ impl Tree {
         self[last].is_in_prompt().then_some(transcript)
     }
 
-    /// Makes the path to `node` the one last visited, and opens folds along it.
+    /// Marks each node on the path to `node` as its parent's last visited child, and expands any collapsed branches on
+    /// that path.
     pub fn visit(&mut self, mut node: NodeId) {
         while let Some(parent) = self[node].parent() {
             self.set_next(parent, Some(node));
@@ -326,13 +343,14 @@ impl Tree {
         }
     }
 
-    /// `node` and all below it, parents before children.
+    /// Returns `node` and all its descendants, with each parent before its children.
     pub fn below(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         let mut waiting = vec![node];
         std::iter::from_fn(move || waiting.pop().inspect(|&node| waiting.extend(self[node].children.iter().rev())))
     }
 
-    /// Takes away `node` and all below it; a part of a prompt takes its whole root.
+    /// Deletes `node` and all its descendants. If `node` is a part of a prompt, the whole prompt is deleted, with every
+    /// path under it.
     pub fn delete(&mut self, node: NodeId) {
         let gone = if self[node].is_in_prompt() { self.root_of(node).top } else { node };
         self.detach(gone);

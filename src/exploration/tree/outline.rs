@@ -1,13 +1,14 @@
-//! The tree as rows: each unbranched segment is one.
+//! Lists the tree of paths as the rows of an outline. Each row is a segment, which is a chain of nodes without a fork.
 
 use super::{NodeId, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Segment {
     pub first: NodeId,
-    /// A fork, a leaf, or the end of a prompt.
+    /// The segment's last node, which is a fork, a leaf, or the end of a prompt.
     pub last: NodeId,
-    /// The row that it hangs from.
+    /// The index, in the outline, of the segment that this segment branches from. It is `None` for a segment that
+    /// starts at a root.
     pub parent: Option<usize>,
 }
 
@@ -21,7 +22,8 @@ impl Tree {
         Segment { first, last, parent }
     }
 
-    /// Top to bottom.
+    /// Returns the tree's segments (chains of nodes without a fork) in depth-first order, which is the order in which
+    /// they are listed.
     pub fn outline(&self) -> Vec<Segment> {
         let mut waiting: Vec<Segment> = self.roots().map(|root| self.segment(root.top, None)).collect();
         waiting.reverse();

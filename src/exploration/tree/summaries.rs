@@ -1,4 +1,5 @@
-//! The figures at each node. Those after penalties and bias hold for one setting only, and aren't saved.
+//! Stores a summary of the next-token scores at each node of the tree. Summaries of the scores after penalties, a bias
+//! or a schema are kept separately and aren't saved, because they are valid only for the current settings.
 
 use std::collections::HashMap;
 
@@ -8,7 +9,8 @@ use crate::sampling::{Sampling, Summary};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Adjusted {
-    /// `None` without any penalty or bias.
+    /// The greedy sampling settings under which `summaries` were computed. It is `None` if no penalty, bias or schema
+    /// changes the scores.
     under: Option<Sampling>,
     summaries: HashMap<NodeId, Summary>,
 }
@@ -20,7 +22,8 @@ impl Adjusted {
 }
 
 impl Tree {
-    /// From now on, summaries are those that greedy sees under these settings.
+    /// Makes `summary` return the scores as they are after the penalties, bias and schema that greedy generation
+    /// applies under `sampling`. Summaries that were adjusted for other settings are discarded.
     pub fn adjust_to(&mut self, sampling: &Sampling) {
         let under = Some(sampling.to_greedy()).filter(Sampling::adjusts);
         if under != self.adjusted.under {
@@ -28,12 +31,14 @@ impl Tree {
         }
     }
 
-    /// Of the scores for what follows a node, if it is known.
+    /// Returns the summary of the scores for the token after `node`, with the current penalties, bias and schema
+    /// applied. Returns `None` if those scores aren't known yet.
     pub fn summary(&self, node: NodeId) -> Option<&Summary> {
         if self.adjusted.under.is_some() { self.adjusted.summaries.get(&node) } else { self[node].summary.as_ref() }
     }
 
-    /// `summary` is what greedy sees under `sampling`.
+    /// Stores a summary of the scores for the token after `node`. `summary` must describe the scores after the
+    /// penalties, bias and schema that greedy generation applies under `sampling`.
     pub fn note(&mut self, node: NodeId, summary: &Summary, sampling: &Sampling) {
         self[node].summary = Some(summary.own().clone());
         if self.adjusted.under == Some(sampling.to_greedy()) {
@@ -41,7 +46,8 @@ impl Tree {
         }
     }
 
-    /// Notes what a scan of the path to `end` has read so far.
+    /// Copies into the tree the results that `scan` has so far. The scan scores each position on the path from the root
+    /// to `end`, which gives each node its summary and each token its rank and chance.
     pub fn record(&mut self, end: NodeId, scan: &Scan) {
         let path = self.path(end);
         for (position, &node) in path.iter().enumerate() {
