@@ -6,16 +6,18 @@ use super::{Recipe, Row};
 use crate::text::cells;
 use crate::token::{ChatMessage, SYSTEM, USER};
 
-/// A column with one of these names holds the prompt.
+/// The column names that are recognised as the prompt's column when the user doesn't give `--column`.
 const PROMPT_NAMES: [&str; 6] = ["prompt", "text", "question", "input", "query", "message"];
-/// Beside one of those, or beside a context, it is the prompt's first part.
+/// The name of a column that contains an instruction. If the row also has a column from `PROMPT_NAMES` or `COMPANIONS`,
+/// the instruction becomes the first part of the prompt. Otherwise it is the whole prompt.
 const INSTRUCTION: &str = "instruction";
 pub const ID: &str = "id";
 const SYSTEM_NAMES: [&str; 3] = ["system", "system_prompt", "instructions"];
-/// These are a part of the prompt too, but only the user knows where they go.
+/// The names of columns that belong in the prompt together with its main column. Unless such a column follows an
+/// instruction, neartie can't tell where it goes, and asks the user for a template.
 const COMPANIONS: [&str; 4] = ["context", "passage", "choices", "options"];
 
-/// Names are equal whatever their case, and the spaces around and within them.
+/// Returns whether two column names are the same when case, white space, underscores and hyphens are ignored.
 pub fn is_same_name(a: &str, b: &str) -> bool {
     fn plain(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|&c| !c.is_whitespace() && c != '_' && c != '-').flat_map(char::to_lowercase)
@@ -23,23 +25,25 @@ pub fn is_same_name(a: &str, b: &str) -> bool {
     plain(a).eq(plain(b))
 }
 
-/// The columns that a recipe reads.
+/// Says which columns to read from a file, according to the user's flags and templates in `recipe`.
 pub struct Columns<'a> {
     recipe: &'a Recipe,
     needs_text: bool,
     in_templates: Vec<&'a str>,
 }
 
-/// Where they are in a row.
+/// The indices of the columns from which a row's prompt, system message, expected answer, id and template values are
+/// read.
 #[derive(Default)]
 pub struct Places<'a> {
-    /// Its parts, in order.
+    /// The indices of the columns that are joined to make the prompt, in the order in which they are joined.
     text: Vec<usize>,
     system: Option<usize>,
     expected: Option<usize>,
     id: Option<usize>,
     in_templates: Vec<(&'a str, usize)>,
-    /// Says so, if the prompt is made of several columns.
+    /// A note that tells the user which columns were combined, if the prompt or the chat is made of more than one
+    /// column.
     pub note: Option<String>,
 }
 
@@ -78,7 +82,7 @@ impl<'a> Columns<'a> {
         &self.in_templates
     }
 
-    /// That of `--column`.
+    /// Returns the name of the prompt's column if the user gave it with `--column`.
     pub fn chosen(&self) -> Option<&str> {
         self.recipe.column.as_deref()
     }
@@ -87,13 +91,13 @@ impl<'a> Columns<'a> {
         self.recipe.no_header
     }
 
-    /// The columns that the user has named, in flags and in templates.
+    /// Returns the names of the columns that the user has asked for with `--column`, with `--expect`, or in a template.
     pub fn named(&self) -> impl Iterator<Item = &str> {
         let flags = self.recipe.column.iter().chain(&self.recipe.expect).map(String::as_str);
         flags.chain(self.in_templates.iter().copied())
     }
 
-    /// Whether the user has named any.
+    /// Returns whether the user has named any column, in a flag or in a template.
     pub fn are_named(&self) -> bool {
         self.named().next().is_some()
     }
@@ -102,12 +106,14 @@ impl<'a> Columns<'a> {
         self.named().any(|name| is_same_name(name, cell))
     }
 
-    /// Whether a row with this cell may be the header.
+    /// Returns whether `cell` is the name of a column that would be read: a name that the user gave, or a usual name
+    /// for the prompt's column. A row with such a cell may be the table's header.
     pub fn has(&self, cell: &str) -> bool {
         self.is_named(cell) || (self.needs_text && self.recipe.column.is_none() && is_usual(cell))
     }
 
-    /// In a row of a table, or of JSON without messages.
+    /// Finds the prompt's columns, and the other columns to be read, among `headings`. The headings are a table's
+    /// header, or the keys of a JSON row that has no chat messages.
     pub fn find(&self, headings: &[&str]) -> Result<Places<'a>> {
         let mut places = self.find_beside_text(headings)?;
         let headings = Headings(headings);
@@ -119,7 +125,8 @@ impl<'a> Columns<'a> {
         Ok(places)
     }
 
-    /// In a table without a header. If only its last column is filled, that holds the prompts.
+    /// Finds the columns to read in a table that has no header, whose columns are named by `numbers`. `is_one_column`
+    /// means that only the last column has values. That column is then the prompt, unless the user has named columns.
     pub fn find_by_number(&self, numbers: &[String], is_one_column: bool) -> Result<Places<'a>> {
         if is_one_column && !self.are_named() {
             return Ok(Places { text: vec![numbers.len() - 1], ..Places::default() });
@@ -127,7 +134,8 @@ impl<'a> Columns<'a> {
         self.find(&numbers.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
-    /// Those of `--expect` and of the templates.
+    /// Finds the columns other than the prompt's among `headings`: the expected answer from `--expect`, the columns
+    /// that templates name, and the id.
     pub fn find_beside_text(&self, headings: &[&str]) -> Result<Places<'a>> {
         let headings = Headings(headings);
         Ok(Places {
@@ -152,12 +160,13 @@ pub fn is_system(name: &str) -> bool {
 }
 
 impl Places<'_> {
-    /// The columns that the prompt itself is made of.
+    /// Returns the indices of the columns that are joined to make the prompt.
     pub fn prompt_columns(&self) -> &[usize] {
         &self.text
     }
 
-    /// Among the columns that nothing else uses.
+    /// Finds the columns of the prompt and of the system message by their usual names. Columns that `--expect` or a
+    /// template already uses are skipped. Fails if the choice is ambiguous.
     fn find_usual(&mut self, headings: &Headings) -> Result<()> {
         let is_free =
             |&index: &usize| Some(index) != self.expected && self.in_templates.iter().all(|&(_, used)| used != index);
@@ -189,12 +198,13 @@ impl Places<'_> {
         Ok(())
     }
 
-    /// The column of the expected answer.
+    /// Returns the index of the column with the expected answer, or `None` without `--expect`.
     pub fn expected_column(&self) -> Option<usize> {
         self.expected
     }
 
-    /// `cell` gives a row's cell by its column.
+    /// Builds a `Row` from one row of the file. The `cell` callback returns that row's value in the column with a given
+    /// index.
     pub fn row(&self, cell: impl Fn(usize) -> Result<String>) -> Result<Row> {
         let mut row = self.row_without_text(&cell)?;
         let is_filled = |text: &String| !text.trim().is_empty();
@@ -216,7 +226,8 @@ impl Places<'_> {
             self.in_templates.iter().map(|&(name, index)| Ok((name.into(), cell(index)?))).collect::<Result<_>>()?;
         let expected = self.expected.map(cell).transpose()?.map(|expected| expected.trim().to_owned());
         ensure!(expected.as_deref() != Some(""), "its expected answer is empty");
-        // A row whose id is blank or broken can still be audited, and is then known by its text.
+        // A blank or unreadable id is no error. The row is still audited, and is matched with an earlier audit's rows
+        // by its text.
         let id =
             self.id.and_then(|column| cell(column).ok()).map(|id| id.trim().to_owned()).filter(|id| !id.is_empty());
         Ok(Row { id, cells, expected, ..Row::default() })

@@ -1,4 +1,4 @@
-//! CSV as spreadsheets save it: with commas, semicolons, tabs or bars between its cells.
+//! Reads CSV files as spreadsheets save them, with commas, semicolons, tabs or vertical bars between the cells.
 
 use anyhow::{Result, ensure};
 
@@ -9,9 +9,10 @@ use crate::limits;
 use crate::text::format::count;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
-/// For a table of one column, in which a spreadsheet leaves the others unquoted. Text never holds it.
+/// The delimiter that is used for a table with only one column. It is the NUL byte, which text never contains, so no
+/// line is split. A spreadsheet may leave commas and semicolons unquoted in such a table.
 const NO_DELIMITER: u8 = 0;
-/// The delimiter is told from so much of the file.
+/// How many bytes at the start of the file are examined to detect the delimiter.
 const START_BYTES: usize = 200_000;
 
 const OPEN_QUOTE: &str = "a quote isn't closed where its cell ends; write \"\" for one within quotes";
@@ -28,7 +29,8 @@ pub fn read(text: &str, columns: &Columns, rows: &mut Collector) -> Result<()> {
     let delimiter = find_delimiter(text, columns);
     let cells = text.bytes().filter(|&byte| byte == delimiter).count();
     ensure!(cells <= limits::TABLE_CELLS, "it has over {} cells; split it", count(limits::TABLE_CELLS));
-    // Many programs write tabs between cells and never quote one. Quotes that don't pair up show that this is such a file.
+    // Many programs write tab-separated files without ever quoting a cell. If the quotes in a tab-separated file don't
+    // pair up, assume that it is such a file, and read its quotes as ordinary characters.
     let has_plain_quotes = delimiter == b'\t'
         && records(text, delimiter, Quotes::AroundCells).any(|record| record.fault.as_deref() == Some(OPEN_QUOTE));
     if has_plain_quotes {
@@ -38,13 +40,15 @@ pub fn read(text: &str, columns: &Columns, rows: &mut Collector) -> Result<()> {
     table::read(records(text, delimiter, quotes).map(Ok), columns, rows)
 }
 
-/// Whether a file that isn't named as a table starts like one: with names, above rows of as many cells.
+/// Returns whether the text starts like a table: with a row of column names, and with the same number of cells in most
+/// rows. This is for files whose extension doesn't tell their format.
 pub fn has_header(text: &str) -> bool {
     let is_name = |cell: &str| cell.starts_with(char::is_alphabetic) && cell.split_whitespace().count() <= 3;
     DELIMITERS.into_iter().any(|delimiter| {
         let rows = first_rows(text, delimiter);
         let Some(first) = rows.first().filter(|first| first.cells.len() > 1) else { return false };
-        // In a sentence, a space follows the comma.
+        // Split the raw line, without trimming the cells. In a sentence a space follows each comma, so the pieces of a
+        // sentence don't pass as column names.
         let line = text.lines().nth(first.line - 1).unwrap_or_default();
         let has_only_names = line.split(char::from(delimiter)).all(|cell| is_name(cell.trim_matches('"')));
         let has_usual_name = first.cells.iter().any(|cell| is_usual(cell));
@@ -56,13 +60,15 @@ fn first_rows(text: &str, delimiter: u8) -> Vec<Record> {
     records(&text[..text.floor_char_boundary(START_BYTES)], delimiter, Quotes::AroundCells).take(HEADER_ROWS).collect()
 }
 
-/// Whether most rows have the same several cells.
+/// Returns whether more than half of the rows have the same number of cells, and that number is at least two.
 fn is_regular(rows: &[Record]) -> bool {
     let as_wide = |row: &Record| rows.iter().filter(|other| other.cells.len() == row.cells.len()).count();
     rows.iter().any(|row| row.cells.len() > 1 && as_wide(row) * 2 > rows.len())
 }
 
-/// The one that gives a header with a wanted name, or else a regular table.
+/// Detects the file's delimiter. It prefers a delimiter that gives a header with the name of a column to be read, and
+/// then one that splits most rows into the same number of cells. Returns `NO_DELIMITER` if the file has only one
+/// column.
 fn find_delimiter(text: &str, columns: &Columns) -> u8 {
     let tables = DELIMITERS.map(|delimiter| (delimiter, first_rows(text, delimiter)));
     let headers =
@@ -75,12 +81,13 @@ fn find_delimiter(text: &str, columns: &Columns) -> u8 {
         let is_one_column = !line.bytes().any(|byte| DELIMITERS.contains(&byte));
         return if is_one_column { NO_DELIMITER } else { delimiter };
     }
-    // Sentences have commas too, so those come last.
+    // Try the delimiters in reverse order, so that the comma is tried last. Ordinary sentences contain commas too.
     tables.iter().rfind(|(_, rows)| is_regular(rows)).map_or(NO_DELIMITER, |(delimiter, _)| *delimiter)
 }
 
-/// Spaces around a cell are dropped, unless quotes say that they are meant. A faulty row may have swallowed the lines
-/// below it, so each of those is given as a faulty row too, and none goes uncounted.
+/// Parses the text into rows of cells. Spaces around a cell are dropped, unless the cell is in quotes. A row with an
+/// error, such as an unclosed quote, may have absorbed the lines below it. Each of those lines is also returned as a
+/// row with an error, so that no line is lost silently.
 fn records(text: &str, delimiter: u8, quotes: Quotes) -> impl Iterator<Item = Record> {
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
@@ -122,15 +129,17 @@ fn records(text: &str, delimiter: u8, quotes: Quotes) -> impl Iterator<Item = Re
     all.flatten()
 }
 
-/// Whether a record of several lines could as well be several rows, because each line has the same number of tabs.
+/// Returns whether a record that spans several lines could equally be several separate rows, because each of its lines
+/// has the same number of tabs.
 fn holds_whole_rows(raw: &str) -> bool {
     let mut tabs = raw.lines().map(|line| line.matches('\t').count()).peekable();
     let first = tabs.next().unwrap_or(0);
     first > 0 && tabs.peek().is_some() && tabs.all(|count| count == first)
 }
 
-/// For each cell, whether it is in quotes. `None` if a quote is open or closed too soon: the csv crate reads past
-/// those, which would merge rows or drop quotes unseen.
+/// Returns, for each cell of the raw CSV record, whether the cell is in quotes. Returns `None` if a quote is never
+/// closed, or is closed before its cell ends. The csv crate accepts those mistakes, and would silently merge rows or
+/// drop quotes.
 fn quoted_cells(raw: &str, delimiter: char) -> Option<Vec<bool>> {
     let mut cells = Vec::new();
     let mut rest = raw;

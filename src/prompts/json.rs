@@ -1,4 +1,5 @@
-//! Splits JSON into rows: one on each line, one after another, or the entries of a list. Only one is held at a time.
+//! Splits a JSON file into rows. The file may have one value on each line, several values one after another, or a list
+//! of values. Only one row's parsed JSON is in memory at a time.
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::de::IgnoredAny;
@@ -10,7 +11,8 @@ use super::read::Collector;
 use crate::limits;
 use crate::text::format::size;
 
-/// Whether a file that isn't named as JSON starts as a list or an object.
+/// Returns whether the text starts with a complete JSON list or object that has nothing after it on its last line. This
+/// is for files whose extension doesn't tell their format.
 pub fn is_json(text: &str) -> bool {
     let is_whole =
         |first: &str| text.trim_start()[first.len()..].lines().next().is_none_or(|rest| rest.trim().is_empty());
@@ -54,7 +56,8 @@ fn parse(source: &str) -> Result<Value> {
     serde_json::from_str(source).map_err(|error| anyhow!("it isn't JSON, from column {}", error.column()))
 }
 
-/// The source of each value from here on, up to the end of the list or object that they are in. A key is a value too.
+/// Returns the source text of each JSON value in `rest`, up to the end of the enclosing list or object. An object's
+/// keys are returned as values too.
 fn values(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches([',', ':', ' ', '\t', '\n']);
@@ -66,7 +69,9 @@ fn values(mut rest: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The document itself, or the one list in an object that is no row. A list of messages is one chat, and so a row.
+/// Returns the source text of the JSON list whose entries are the file's rows. That is the document itself if it is a
+/// list, or the only list in an object that merely wraps it. Returns `None` if the document is a single row. A list of
+/// chat messages counts as a single row.
 fn list_of_rows(document: &str) -> Option<&str> {
     let holds_rows = |list: &str| {
         let is_message = |first: &str| parse(first).is_ok_and(|first| json_row::is_message(&first));
@@ -85,7 +90,8 @@ fn list_of_rows(document: &str) -> Option<&str> {
     (lists.len() == 1).then(|| lists[0])
 }
 
-/// The lines on which pieces of a text start, asked for in their order.
+/// Finds the line number on which a slice of a text starts. The slices must be looked up in the order in which they
+/// occur in the text.
 struct LineCounter<'a> {
     rest: &'a str,
     line: usize,

@@ -1,4 +1,5 @@
-//! One row of JSON, in the shapes that eval sets, chat data and batch requests have.
+//! Reads one JSON value as a row of an audit. It accepts the layouts that evaluation sets, chat data sets and files of
+//! batch requests use.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
@@ -10,14 +11,16 @@ use super::read::Collector;
 use crate::server::UserRequest;
 use crate::token::{ASSISTANT, Chat, ChatMessage, SYSTEM, USER};
 
-/// The fields of an object with one of these names count as the row's own.
+/// The keys under which a JSON row may nest its data. The fields of an object under one of these keys are treated as
+/// top-level fields of the row.
 const WRAPPERS: [&str; 8] = ["body", "params", "request", "vars", "item", "input", "inputs", "outputs"];
-/// Those of them in which a batch file has its request.
+/// The keys under which a row of a batch file has its API request. They are a subset of `WRAPPERS`.
 const REQUEST_WRAPPERS: [&str; 3] = ["body", "params", "request"];
-/// A list of messages under one of these names is the prompt.
+/// The keys under which a JSON row may have its list of chat messages. That list is then the row's prompt.
 const CHAT_NAMES: [&str; 7] = ["messages", "conversations", "conversation", "contents", "chat", "input", "prompt"];
 
-/// Beside a row's messages these are a request's fields, and not columns of data.
+/// The keys that are treated as fields of an API request, and not as columns of data, when they are in the same object
+/// as a row's chat messages.
 const REQUEST_FIELDS: [&str; 29] = [
     "stop",
     "stop_sequences",
@@ -54,7 +57,8 @@ type Fields = Map<String, Value>;
 
 pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row> {
     let request = whole_request(&value);
-    // A named object stays whole, even if its name is that of a wrapper, such as `outputs`.
+    // Look up the columns that the user has named before nested objects are flattened into the row. An object that the
+    // user has named then stays available as a whole, even if its key is in `WRAPPERS`, as `outputs` is.
     let named_field =
         |name: &str| nested_field(&value, name).or_else(|| value.get(name).filter(|field| field.is_object()).cloned());
     let nested: Fields = columns.named().filter_map(|name| Some((name.into(), named_field(name)?))).collect();
@@ -83,7 +87,8 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
         let places = columns.find(&headings)?;
         for &column in places.prompt_columns() {
             let name = headings[column];
-            // A list of several texts may be several prompts, so only a template joins one.
+            // Refuse an object or a list of several texts as the prompt, because such a list may be meant as several
+            // prompts. A list is joined into one text only if the user names it in a template.
             let is_one_text = !fields[name].is_object() && fields[name].as_array().is_none_or(|list| list.len() <= 1);
             ensure!(is_one_text, "its “{name}” isn't one text; to write it into the prompt, name it in a --template");
         }
@@ -117,7 +122,8 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
     with_request(row, request, columns, rows)
 }
 
-/// A list of several expected answers stays a list, which means any of its entries.
+/// If the row's expected answer is a list with several entries, or with a nested list, stores it as JSON text and not
+/// as joined lines. The audit then accepts any entry of the list as right.
 fn with_expected_list(row: Row, expected: Option<&Value>) -> Row {
     match expected {
         Some(list @ Value::Array(entries)) if entries.len() > 1 || entries.iter().any(Value::is_array) => {
@@ -127,14 +133,16 @@ fn with_expected_list(row: Row, expected: Option<&Value>) -> Row {
     }
 }
 
-/// That of a batch file's row. What stands beside it is data, and is never sent.
+/// Returns the API request that is nested in a row of a batch file, or `None` if the row has no such request. The row's
+/// fields outside the request are data, and are never sent to a server.
 fn whole_request(row: &Value) -> Option<Fields> {
     let is_batch = ["custom_id", "url"].iter().any(|name| row.get(name).is_some());
     let mut wrapped = REQUEST_WRAPPERS.iter().filter_map(|name| row.get(name)?.as_object());
     wrapped.find(|fields| is_batch || fields.contains_key("messages")).cloned()
 }
 
-/// Whether a field gives the row its prompt or its answer.
+/// Returns whether the field with this name is read as the row's prompt, messages, system message or id, or as a column
+/// that the user has named.
 fn is_read(name: &str, columns: &Columns) -> bool {
     CHAT_NAMES.contains(&name) || is_system(name) || is_same_name(name, ID) || columns.has(name)
 }
@@ -163,7 +171,8 @@ fn unwrapped(mut fields: Fields) -> Fields {
     fields
 }
 
-/// The value at a name with dots, such as `meta.lang` or `choices.0`, in the row itself or under one of its wrappers.
+/// Returns the value at a dotted path, such as `meta.lang` or `choices.0`. The path may start at the row itself, or at
+/// one of its objects listed in `WRAPPERS`. Returns `None` if `name` has no dot or nothing is found.
 fn nested_field(row: &Value, name: &str) -> Option<Value> {
     if !name.contains('.') {
         return None;
@@ -173,7 +182,8 @@ fn nested_field(row: &Value, name: &str) -> Option<Value> {
     places.find_map(|place| place.pointer(&pointer)).cloned()
 }
 
-/// A list is written one entry a line, and an object as JSON.
+/// Converts a JSON value to the text of a cell. A list is written with one entry on each line, an object is written as
+/// JSON, and null is empty.
 fn text_of(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
@@ -188,14 +198,15 @@ pub fn is_message(value: &Value) -> bool {
     (has("role") && (has("content") || has("parts"))) || (has("from") && has("value"))
 }
 
-/// Those under `name`, after any system message that stands beside them.
+/// Reads the list of chat messages in the field `name`. If the row has a separate field with a system message, that
+/// message is put first.
 fn messages(fields: &Fields, name: &str) -> Result<Vec<ChatMessage>> {
     let list = fields[name].as_array().with_context(|| format!("its “{name}” isn't a list"))?;
     let system = fields.iter().find(|(name, system)| is_system(name) && !system.is_null() && *system != "");
     let system = system.map(|(_, content)| json!({ "role": SYSTEM, "content": content }));
     let read = |(message, number): (&Value, usize)| {
         let field = |names: &[&str]| names.iter().find_map(|name| message.get(name));
-        // ShareGPT and Gemini have their own names for the speakers.
+        // Translate the role names of ShareGPT data and of Gemini's API into the usual `user` and `assistant`.
         let role = match field(&["role", "from"]).and_then(Value::as_str) {
             Some("human") => Some(USER),
             Some("gpt" | "model" | "bot") => Some(ASSISTANT),

@@ -1,4 +1,5 @@
-//! Many prompts from a file: plain text, a table or JSON, each row wrapped in templates.
+//! Reads the prompts for an audit from a file of plain text, a table or JSON. Each row of the file can be put into one
+//! or more of the audit's templates.
 
 mod columns;
 mod delimited;
@@ -23,7 +24,8 @@ use crate::scorer::Input;
 use crate::text::format::{count, counted};
 use crate::token::{Chat, ChatMessage, Extras, USER};
 
-/// Short reviews for the lesson, and for a first look at the Audit screen.
+/// A built-in file of short reviews. It is the sample input for the lesson on audits, and for a first look at the Audit
+/// screen.
 pub const REVIEWS: &str = include_str!("../../assets/reviews.txt");
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,30 +33,34 @@ pub struct PromptSet {
     pub name: String,
     pub templates: Vec<Wording>,
     pub frame: Frame,
-    /// There is at least one. Either all have an expected answer, or none has.
+    /// The rows of the file that could be read as prompts. There is at least one. Either every row has an expected
+    /// answer, or no row has.
     rows: Vec<Row>,
     pub bad_rows: Vec<BadRow>,
-    /// What the user should know about how the file was read.
+    /// Notes for the user about how the file was read, such as which line was taken as the header.
     pub notes: Vec<String>,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Row {
     line: usize,
-    /// The cell of a column named `id`, by which the row is known from one audit to the next.
+    /// The row's value in the column named `id`, if it has one. It is used to match the row with the same row in an
+    /// earlier audit.
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<String>,
-    /// `None` where only named columns are used.
+    /// The row's prompt, which a template inserts at `{text}`. It is `None` if the templates use only other columns, by
+    /// their names.
     text: Option<String>,
-    /// The columns that templates name, each with its cell.
+    /// The name of each column that a template refers to, with this row's value in that column.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     cells: Vec<(String, String)>,
-    /// If the row is a chat of its own, whose last question is the text.
+    /// The row's messages, if the row is a whole chat. The `text` field is then the chat's last user message.
     #[serde(skip_serializing_if = "Option::is_none")]
     messages: Option<Vec<ChatMessage>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expected: Option<String>,
-    /// Of a row that is a whole request.
+    /// If the row is a whole API request, the request's fields that neartie passes on without treating them as
+    /// settings, such as `tools`.
     #[serde(default, skip_serializing_if = "Extras::is_empty")]
     extras: Extras,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -75,19 +81,21 @@ pub struct BadRow {
     pub why: String,
 }
 
-/// One row in one wording.
+/// One prompt of an audit: one row of the file, combined with one of the audit's templates if there are any.
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
-    /// Of its row, among those that could be read.
+    /// The index of this prompt's row among the file's rows that could be read.
     pub index: usize,
     pub template: Option<usize>,
     set: &'a PromptSet,
 }
 
-/// What goes around the text of a chat.
+/// The parts of a chat that are the same for every prompt, such as the system message, any earlier messages and the
+/// start of the reply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
-    /// Whether a row of plain text is a user's message. A row of messages is a chat anyway.
+    /// Whether a row of plain text is sent as a user's message in a chat. A row that has its own messages is a chat
+    /// whatever this says.
     pub is_chat: bool,
     pub earlier: Vec<ChatMessage>,
     pub system: Option<String>,
@@ -123,7 +131,7 @@ impl Frame {
 }
 
 impl PromptSet {
-    /// Without a template, each row is one prompt as it stands.
+    /// Returns how many prompts each row gives: one for each template, or just one if there are no templates.
     pub fn cases_a_row(&self) -> usize {
         self.templates.len().max(1)
     }
@@ -132,7 +140,8 @@ impl PromptSet {
         self.rows.len() * self.cases_a_row()
     }
 
-    /// Row by row, and within a row template by template.
+    /// Returns the prompt with this index. Prompts are numbered row by row, and within a row in the order of the
+    /// templates.
     pub fn case(&self, number: usize) -> Case<'_> {
         let template = (!self.templates.is_empty()).then_some(number % self.cases_a_row());
         Case { index: number / self.cases_a_row(), template, set: self }
@@ -142,7 +151,8 @@ impl PromptSet {
         (0..self.case_count()).map(|number| self.case(number))
     }
 
-    /// Keeps only the first so many rows of the file, good or bad, and notes that.
+    /// Keeps only the first `limit` rows of the file, counting rows that couldn't be read too. If any rows are dropped,
+    /// it adds a note for the user.
     pub fn keep_first(&mut self, limit: usize) -> Result<()> {
         let all = self.rows.len() + self.bad_rows.len();
         if limit >= all {
@@ -171,13 +181,15 @@ impl PromptSet {
         self.rows[0].expected.is_some()
     }
 
-    /// A prompt that can stand for them all: a chat if any is, and short enough for any model if one is.
+    /// Returns one representative prompt, with which the model is chosen and checked. It prefers a row that is a chat,
+    /// and then a row that is short enough for any model.
     pub fn sample(&self) -> Input {
         let rank = |case: &Case| (case.row().messages.is_none(), case.gist().len() > 1_000);
         self.cases().min_by_key(rank).map(Case::input).unwrap_or_default()
     }
 
-    /// Of one that a saved file holds.
+    /// Checks that a set of prompts from a saved file is valid: its size and its rows' settings are in range, and
+    /// either all rows or none have an expected answer.
     pub fn check(&self) -> Result<()> {
         ensure!((1..=limits::AUDIT_PROMPTS).contains(&self.case_count()), "its audit has no prompts, or too many");
         let is_uniform = self.rows.iter().all(|row| row.expected.is_some() == self.has_expected());
@@ -208,7 +220,8 @@ impl<'a> Case<'a> {
         self.row().expected.as_deref()
     }
 
-    /// These settings, with those of the row's own request wherever the user hasn't given one for all rows.
+    /// Returns `settings` with the sampling settings of this row's own request applied. A setting that the user gave
+    /// for the whole audit wins over the row's value, except that the stop texts of both are combined.
     pub fn settings_under(self, mut settings: Settings) -> Settings {
         let (row, for_all) = (self.row(), settings.sampling.clone());
         let sampling = &mut settings.sampling;
@@ -227,12 +240,12 @@ impl<'a> Case<'a> {
         settings
     }
 
-    /// The JSON schema of its own request.
+    /// Returns the JSON schema in this row's own request, if the row is a request and has a schema.
     pub fn schema(self) -> Option<serde_json::Value> {
         self.row().extras.schema()
     }
 
-    /// The limit that its own request sets on the reply.
+    /// Returns the limit on the reply's length, in tokens, if this row is a request that sets one.
     pub fn length(self) -> Option<usize> {
         self.row().length
     }
@@ -241,14 +254,16 @@ impl<'a> Case<'a> {
         self.template.map(|template| &self.set.templates[template])
     }
 
-    /// The row's own words, for a list.
+    /// Returns the row's own text and cells on one line, without the template around them. This is how the row is shown
+    /// in a list.
     pub fn gist(self) -> String {
         let Row { text, cells, .. } = self.row();
         let cells = cells.iter().map(|(_, cell)| &cell[..]);
         text.as_deref().into_iter().chain(cells).collect::<Vec<_>>().join(" · ")
     }
 
-    /// The prompt, or a chat's last question.
+    /// Returns the row's text with the template applied. It is the whole prompt for plain text, and the last user
+    /// message for a chat.
     pub fn text(self) -> String {
         match self.wording() {
             Some(wording) => wording.fill(self.row()),
@@ -256,7 +271,8 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// It is made afresh each time, as all of them together may be far larger than the file.
+    /// Builds the complete prompt or chat that the model gets for this row. The result isn't stored, because all the
+    /// complete prompts together may be far larger than the file.
     pub fn input(self) -> Input {
         let frame = &self.set.frame;
         let extras = self.row().extras.and(&frame.extras);

@@ -1,4 +1,5 @@
-//! From a file to a set of prompts: which format it is in, and the limits that all formats share.
+//! Reads a file into a set of prompts. This module detects the file's format, and enforces the size limits that apply
+//! to every format.
 
 use std::path::Path;
 
@@ -11,24 +12,26 @@ use crate::text::format::{count, size};
 use crate::text::{cells, files};
 use crate::token::Chat;
 
-/// How a file's rows become prompts.
+/// The user's options for turning a file's rows into prompts, such as which columns to read and which templates to
+/// apply.
 #[derive(Clone, Default)]
 pub struct Recipe {
     pub column: Option<String>,
-    /// The column of the expected answers.
+    /// The name of the column with the expected answers, from `--expect`.
     pub expect: Option<String>,
-    /// The first row is data, and the columns go by their numbers.
+    /// Whether the file has no header. Its first row is then data, and its columns are named 1, 2 and so on.
     pub no_header: bool,
     pub sheet: Option<String>,
     pub templates: Vec<Wording>,
     pub frame: Frame,
 }
 
-/// Takes the rows as they are read, so that a file is refused as soon as it passes a limit.
+/// Collects a file's rows as they are read, so that the file is refused as soon as it passes a size limit.
 pub(super) struct Collector {
     set: PromptSet,
     bytes: usize,
-    /// Fields beside a row's messages that nothing reads, as far as a note has room for them.
+    /// The names of the fields in JSON chat rows that were neither read nor sent. A note lists them for the user, so at
+    /// most `MOST_UNUSED` are kept.
     unused: Vec<String>,
 }
 
@@ -36,12 +39,13 @@ const MOST_UNUSED: usize = 20;
 const MOST_NOTES: usize = 20;
 
 impl PromptSet {
-    /// `-` is standard input.
+    /// Reads the prompts from the file at `path`, or from standard input if the path is `-`.
     pub fn open(path: &Path, recipe: &Recipe) -> Result<Self> {
         Self::parse(path, files::read_bytes(path, limits::AUDIT_BYTES)?, recipe)
     }
 
-    /// The name's ending tells the format, or else the content does.
+    /// Parses a file's bytes into prompts. The format is chosen by the extension of `name`, or by the content if the
+    /// extension doesn't tell.
     pub(super) fn parse(name: &Path, bytes: Vec<u8>, recipe: &Recipe) -> Result<Self> {
         let mut rows = Collector::new(&name.file_name().unwrap_or_default().to_string_lossy(), recipe);
         let ending = name.extension().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -80,7 +84,8 @@ fn read(ending: &str, bytes: Vec<u8>, recipe: &Recipe, rows: &mut Collector) -> 
 
 impl Collector {
     fn new(name: &str, recipe: &Recipe) -> Self {
-        // A saved audit keeps the day that its chats were written on.
+        // Fix the date now, because a chat template may write today's date into the prompt. A saved audit then has the
+        // same prompts when it is opened on another day.
         let date = recipe.frame.date.or(Some(Chat::today(Vec::new()).date));
         let frame = Frame { date, ..recipe.frame.clone() };
         Self {
@@ -102,7 +107,8 @@ impl Collector {
         }
         let prompts = (self.set.rows.len() + self.set.bad_rows.len()) * self.set.cases_a_row();
         ensure!(prompts <= limits::AUDIT_PROMPTS, "it makes over {} prompts; split it", count(limits::AUDIT_PROMPTS));
-        // A spreadsheet stores a text once, however many rows have it.
+        // Limit the total size of the rows' texts too. A small spreadsheet can expand enormously, because it stores a
+        // text only once, however many rows use it.
         ensure!(
             self.bytes as u64 <= limits::AUDIT_BYTES,
             "its prompts are over {}; split it",
@@ -115,7 +121,8 @@ impl Collector {
         lines.try_for_each(|(line, text)| self.push(line, Ok(Row { text: Some(text.into()), ..Row::default() })))
     }
 
-    /// Each note is said once, however many rows give rise to it.
+    /// Adds a note for the user about how the file was read. A repeated note is ignored, and at most `MOST_NOTES` are
+    /// kept.
     pub fn note(&mut self, note: String) {
         if self.set.notes.len() < MOST_NOTES && !self.set.notes.contains(&note) {
             self.set.notes.push(note);

@@ -1,4 +1,4 @@
-//! One cell of a spreadsheet, as the text that the spreadsheet shows for it.
+//! Converts one cell of a spreadsheet to the text that a spreadsheet program would show for it.
 
 use calamine::{DataRef, ExcelDateTime, Style};
 use jiff::civil::{Date, date};
@@ -6,19 +6,22 @@ use ssfmt::{FormatOptions, NumberFormat};
 
 use crate::text::files;
 
-/// Excel's own limit for a number format's code.
+/// The greatest length of a number format's code, such as `0.00%`, that is applied. Excel has the same limit.
 const LONGEST_FORMAT: usize = 255;
-/// The built-in formats for a date, and for a date with a time. How they look depends on the reader's country.
+/// The ids of Excel's built-in formats for a date, and for a date with a time. How they look depends on the user's
+/// locale, so such cells are written in ISO 8601 instead.
 const LOCAL_DATE_FORMATS: [u32; 2] = [14, 22];
 
 #[derive(Clone)]
 pub struct SheetCell {
     pub text: String,
-    /// Why the text is no value, as for `#N/A`.
+    /// Why the cell has no usable value, for example because it contains the error `#N/A`. It is `None` for a normal
+    /// cell.
     pub fault: Option<String>,
 }
 
-/// Gives `None` for a style that says nothing of how a number or a date looks.
+/// Returns the format in which a cell with this style shows a number or a date. Returns `None` if the style has no
+/// usable format, as with Excel's "General" and text formats, or a date format that depends on the locale.
 pub fn number_format(style: &Style) -> Option<NumberFormat> {
     let format = style.number_format.as_ref()?;
     let code = &format.format_code;
@@ -30,7 +33,8 @@ pub fn number_format(style: &Style) -> Option<NumberFormat> {
 }
 
 impl SheetCell {
-    /// A program that writes a formula, unlike a spreadsheet, usually stores no result for it.
+    /// Returns a cell that is marked as unusable because it has a formula but no stored result. This is usual in a file
+    /// that a script wrote, whereas a spreadsheet program stores each result.
     pub fn uncomputed_formula() -> Self {
         let why = "it has a formula without a stored result; open the file in a spreadsheet program and save it";
         Self { text: "=".into(), fault: Some(why.into()) }
@@ -64,12 +68,14 @@ impl SheetCell {
     }
 }
 
-/// A spreadsheet shows at most 15 digits, which hides the rounding in a sum such as 1.1 × 3.
+/// Formats a number with at most 15 significant digits, as a spreadsheet does. This hides the floating-point error in a
+/// result such as 1.1 × 3.
 fn with_fifteen_digits(number: f64) -> String {
     format!("{number:.14e}").parse().unwrap_or(number).to_string()
 }
 
-/// The formats count days from 1900, but a workbook from an old Mac counts them from 1904.
+/// Returns the date as a number of days in Excel's 1900 date system, which the number formats expect. A workbook from
+/// an old Mac counts days from 1904, so its dates are shifted.
 fn days_since_1900(moment: &ExcelDateTime) -> f64 {
     const DAYS_BETWEEN: f64 = 1462.0;
     let (year, month, day, ..) = moment.to_ymd_hms_milli();

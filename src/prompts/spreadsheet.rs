@@ -1,4 +1,4 @@
-//! One sheet of an .xlsx file, read cell by cell.
+//! Reads the prompts from one sheet of an .xlsx file, cell by cell.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Cursor, Read};
@@ -61,7 +61,8 @@ fn check_row_size(row: u32, bytes: usize) -> Result<()> {
     Ok(())
 }
 
-/// The cells that have a formula and no result. They would otherwise be taken for blank, and their rows be skipped.
+/// Returns the positions of the cells that have a formula but no stored result. These cells would otherwise be read as
+/// blank, and their rows would be skipped without a warning.
 fn uncomputed_formulas(workbook: &mut Workbook, sheet: &str) -> Result<HashSet<Position>> {
     let mut reader = workbook.worksheet_cells_reader(sheet).context(UNREADABLE)?;
     let mut found = HashSet::new();
@@ -73,13 +74,16 @@ fn uncomputed_formulas(workbook: &mut Workbook, sheet: &str) -> Result<HashSet<P
     Ok(found)
 }
 
-/// A file stores a merged cell's value once, at its top left, but it holds for every row and column that it covers.
+/// Copies the value of a merged cell into each row that the cell covers. An .xlsx file stores that value only once, at
+/// the top left of the merged range.
 struct MergedCells {
-    /// The last row and column of each merged cell, by its first.
+    /// Maps the top left position of each merged range to its bottom right position.
     ends: HashMap<Position, Position>,
-    /// The merged cells that reach down into the present row, by their first column, each with its end.
+    /// The merged ranges that cover the row being read, keyed by their first column. Each has its bottom right position
+    /// and its value.
     open: BTreeMap<u32, (Position, SheetCell)>,
-    /// How many cells have been filled in from above.
+    /// How many values have been copied down from merged cells in earlier rows. The count is checked against the limit
+    /// on a table's cells.
     copies: usize,
 }
 
@@ -92,7 +96,8 @@ impl MergedCells {
         }
     }
 
-    /// The row with the values of the merged cells that cover it. A row without a value of its own is blank.
+    /// Builds the record for one row from its own `cells` and the values of the merged cells that cover it. Returns
+    /// `None` if the row has no value of its own, because such a row counts as blank.
     fn record(&mut self, row: u32, mut cells: BTreeMap<u32, SheetCell>) -> Result<Option<Record>> {
         if cells.is_empty() {
             return Ok(None);
@@ -122,14 +127,16 @@ impl MergedCells {
     }
 }
 
-/// By unpacking it, as the sizes that it states may be false.
+/// Fails if the .xlsx archive unpacks to more than the size limits. It measures this by really unpacking each part,
+/// because the sizes that the archive declares may be false.
 fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).context(UNREADABLE)?;
     let mut room = limits::AUDIT_BYTES;
     for index in 0..archive.len() {
         let part = archive.by_index(index).context(UNREADABLE)?;
         let name = part.name().context(UNREADABLE)?.to_lowercase();
-        // These are held in memory, where they take many times their size.
+        // The styles, theme, workbook and shared strings get lower limits. These parts are parsed whole into memory,
+        // where they take many times their size in the file.
         let own_limit = match ["styles", "theme", "workbook"].iter().any(|held| name.contains(held)) {
             true => limits::ROW_BYTES as u64,
             false if name.contains("sharedstrings") => limits::AUDIT_BYTES / 2,
@@ -143,7 +150,8 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// The one that is named, or the only one that shows anything.
+/// Returns the name of the sheet to read: the sheet that the user named, or else the only visible sheet that isn't
+/// empty. Fails if there is no such sheet, or if there are several.
 fn choose_sheet(workbook: &mut Workbook, named: Option<&str>) -> Result<String> {
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.retain(|sheet| {

@@ -1,4 +1,5 @@
-//! The rows of a table, from CSV or a spreadsheet: its header, any title above that, and the data below.
+//! Reads a table from a CSV file or a spreadsheet. It finds the header, skips any title above the header, and turns the
+//! rows below into prompts.
 
 use std::ops::RangeInclusive;
 
@@ -8,25 +9,27 @@ use super::columns::Columns;
 use super::read::Collector;
 use crate::text::cells;
 
-/// The header is among the first so many rows.
+/// How many non-blank rows at the top of a table are searched for its header.
 pub const HEADER_ROWS: usize = 20;
 
-/// A row that isn't blank.
+/// One non-blank row of a table, as it was read from the file.
 #[derive(Default)]
 pub struct Record {
     pub line: usize,
     /// The row's cells, without the blank ones at its end.
     pub cells: Vec<String>,
-    /// Why none of the cells can be trusted.
+    /// An error that makes the whole row unusable, such as an unclosed quote. It is `None` if the row was read
+    /// properly.
     pub fault: Option<String>,
-    /// The columns whose cell has no value, such as `#N/A`, each with the reason. Such a cell only spoils a row that uses it.
+    /// The columns in which this row has no usable value, for example because of the error `#N/A`, each with the
+    /// reason. The row is refused only if the audit reads one of these columns.
     pub broken_cells: Vec<(usize, String)>,
-    /// The runs of columns that are merged into one cell, whose value stands in the first.
+    /// The ranges of columns that are merged into one cell in this row. Each range's value is in its first column.
     pub merged_columns: Vec<RangeInclusive<usize>>,
 }
 
 impl Record {
-    /// Gives `None` for a blank row.
+    /// Creates a record without the blank cells at the row's end. Returns `None` if all the cells are blank.
     pub fn new(line: usize, mut cells: Vec<String>, fault: Option<String>) -> Option<Self> {
         while cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}
         (!cells.is_empty()).then_some(Self { line, cells, fault, ..Self::default() })
@@ -46,7 +49,9 @@ impl Record {
     }
 }
 
-/// The first row with a wanted name, if all above it is a title. A row as wide as it is data, and then so is it.
+/// Returns the index of the header: the first row that contains the name of a column to be read, and has only titles
+/// above it. A title has fewer filled cells than the header, or one cell if the header is just one name that the user
+/// gave. Any other row above would be data, and then the matching row would be data too.
 pub fn named_header(first_rows: &[Record], columns: &Columns) -> Option<usize> {
     (0..first_rows.len()).find(|&index| {
         let row = &first_rows[index];
@@ -60,7 +65,8 @@ fn is_sentence(cell: &str) -> bool {
     cell.split_whitespace().count() > 3 || cell.trim_end().ends_with(['.', '?', '!', '。', '？', '！'])
 }
 
-/// `None` if the first row is data.
+/// Returns the index of the header among `first_rows`, or `None` if the table has no header and its first row is data.
+/// Fails if it can't tell which is the case.
 fn find_header(first_rows: &[Record], columns: &Columns, rows: &mut Collector) -> Result<Option<usize>> {
     if columns.no_header() {
         return Ok(None);
@@ -108,7 +114,8 @@ pub fn read(mut records: impl Iterator<Item = Result<Record>>, columns: &Columns
     places.note.iter().for_each(|note| rows.note(note.clone()));
     for record in first_rows.into_iter().map(Ok).chain(records) {
         let record = record?;
-        // Files that were joined repeat their header. In one column, that could be a prompt.
+        // Skip a row that repeats the header, as happens when several files were concatenated. In a table with one
+        // column the row is kept, because it could be a real prompt.
         if header.as_ref().is_some_and(|header| header.filled() > 1 && header.cells == record.cells) {
             rows.note("a row that repeats the header is passed over".into());
             continue;

@@ -30,13 +30,14 @@ fn bad_lines(set: &PromptSet) -> Vec<usize> {
     set.bad_rows.iter().map(|row| row.line).collect()
 }
 
-/// General, a percentage, leading zeros, dollars, a time, a date, a weekday and a date in words.
+/// The cell styles of the test workbooks. In order, their number formats are: General, a percentage, leading zeros,
+/// dollars, a time, a date, a weekday, and a date with the month's name.
 const STYLES: &str = r#"<styleSheet>
     <numFmts><numFmt numFmtId="166" formatCode="dddd"/><numFmt numFmtId="167" formatCode="d mmm yyyy"/><numFmt numFmtId="164" formatCode="000"/><numFmt numFmtId="165" formatCode="&quot;$&quot;#,##0.00_)"/></numFmts>
     <cellXfs><xf numFmtId="0"/><xf numFmtId="9"/><xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="20"/><xf numFmtId="14"/><xf numFmtId="166"/><xf numFmtId="167"/></cellXfs>
 </styleSheet>"#;
 
-/// Each sheet is its name and the XML of its rows.
+/// Builds the bytes of a minimal .xlsx file. Each entry of `sheets` is a sheet's name and the XML of its rows.
 fn workbook(sheets: &[(&str, &str)], shared_strings: &str) -> Vec<u8> {
     let relations = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let relation = |id: usize, kind: &str, target: &str| {
@@ -192,7 +193,7 @@ fn a_data_cell_is_never_taken_for_the_header() -> Result<()> {
     let numbered = Recipe { column: Some("1".into()), expect: Some("2".into()), ..no_header };
     let set = read_as("a.csv", intents, &numbered)?;
     assert_eq!((set.case_count(), set.case(2).expected()), (4, Some("question")));
-    // Sentences with commas are no table.
+    // Lines of ordinary sentences that contain commas must be read as whole prompts, and not as a CSV table.
     assert_eq!(read("-", "Yes, please\nNo, thanks\n")?.case_count(), 2);
     Ok(())
 }
@@ -307,7 +308,7 @@ fn quotes_in_a_file_with_tabs_swallow_no_row() -> Result<()> {
     let set = read("a.tsv", include_bytes!("../../tests/inputs/leading-quote.tsv"))?;
     assert_eq!((set.case_count(), bad_lines(&set)), (5, vec![]));
     assert_eq!(set.case(0).text(), "\"Great\" is not the word. Say: no");
-    // A spreadsheet's own quotes are still taken off.
+    // Quotes that pair up around a cell, as a spreadsheet writes them, are still removed in a tab-separated file.
     assert_eq!(prompts(&read("a.tsv", "text\tlabel\n\"two\nlines\"\tyes\n")?), ["two\nlines"]);
     let paired_by_chance = read("a.tsv", "text\tlabel\n\"open\ta\nplain\tb\nclose\"\tc\nfine\td\n")?;
     assert_eq!((prompts(&paired_by_chance), bad_lines(&paired_by_chance)), (vec!["fine".into()], vec![2, 3, 4]));
@@ -316,7 +317,8 @@ fn quotes_in_a_file_with_tabs_swallow_no_row() -> Result<()> {
 
 proptest::proptest! {
     #![proptest_config(crate::testing::seeded(2_000))]
-    /// A line that a well-formed quote has joined to a prompt is in that prompt. Any other is a row, good or bad.
+    /// Every line of a table must be accounted for. It is either a part of a prompt (several lines can be, if quotes
+    /// join them), or is reported as a bad row.
     #[test]
     fn no_line_of_a_table_disappears(
         lines in proptest::collection::vec("\"?x[\" ]{0,2}", 1..6),

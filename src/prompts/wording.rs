@@ -1,4 +1,5 @@
-//! A template for a row, such as `Review: {text}`. A chat's template is another thing.
+//! An audit's template, such as `Review: {text}`, into which each row of the file is inserted. It has nothing to do
+//! with a model's chat template.
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -9,13 +10,15 @@ use super::Row;
 #[serde(try_from = "String", into = "String")]
 pub struct Wording {
     pub source: String,
-    /// Words, each followed by the name of what goes in after them.
+    /// The parsed template, as a list of pieces. Each piece is some literal text, and the name in the placeholder that
+    /// follows that text, if one does.
     parts: Vec<(String, Option<String>)>,
 }
 
 impl Wording {
-    /// Only a name in braces is special, so JSON needs no escapes. `{{name}}` writes `{name}`.
-    /// A name may have dots, as `{meta.lang}` has for a field within a field.
+    /// Parses a template, and fails if it has no placeholder. Only a name in braces is a placeholder, so JSON in a
+    /// template needs no escapes. `{{name}}` gives the literal text `{name}`. A name may have dots, as in
+    /// `{meta.lang}`, to refer to a nested field.
     pub fn parse(source: &str) -> Result<Self> {
         let is_name = |name: &str| {
             let is_plain = |part: &str| {
@@ -47,7 +50,9 @@ impl Wording {
         self.parts.iter().filter_map(|(_, name)| name.as_deref())
     }
 
-    /// A row has a cell for each name but `text`, unless it was saved when a name with dots was still plain text.
+    /// Returns the template with each placeholder replaced by the row's value for it. `{text}` gets the row's prompt. A
+    /// dotted name for which the row has no value is left as literal text, because older saved audits didn't treat such
+    /// names as placeholders.
     pub(super) fn fill(&self, row: &Row) -> String {
         let mut text = String::new();
         for (words, name) in &self.parts {
