@@ -1,4 +1,5 @@
-//! A server's address, as people paste it.
+//! Parses a server's address in the various forms in which users paste it, and classifies the address as local, private
+//! or public.
 
 use std::net::IpAddr;
 
@@ -18,7 +19,8 @@ const ENDPOINTS: [&str; 8] = [
     "/api/tags",
 ];
 
-/// The server's root, without `/v1` or an endpoint. No message repeats the text, which may hold a secret.
+/// Normalises a server's address to its base URL, without `/v1` or an endpoint's path. No error message quotes `text`,
+/// because it may contain a password or a key.
 pub fn parse_address(text: &str) -> Result<String> {
     let text = text.trim().split('#').next().unwrap_or_default();
     let (text, query) = text.split_at(text.find('?').unwrap_or(text.len()));
@@ -42,7 +44,9 @@ pub fn parse_address(text: &str) -> Result<String> {
     Ok(address + query)
 }
 
-/// Plain HTTP for this machine and for a port of its own, but a key never leaves the machine that way by a guess.
+/// Chooses `http` or `https` for an address that was given without a scheme. Ports 443 and 8443 get HTTPS. Otherwise
+/// this machine gets HTTP, and another machine gets HTTPS without a port and HTTP with one. That last case fails if an
+/// API key is set, so that a guess never sends the key unencrypted over the network.
 fn usual_scheme(address: &str, has_key: bool) -> Result<&'static str> {
     let uri: Uri = format!("http://{address}").parse().unwrap_or_default();
     match uri.port_u16() {
@@ -60,7 +64,7 @@ pub(super) fn api_key() -> Option<String> {
     std::env::var("NEARTIE_API_KEY").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
 }
 
-/// `localhost:8080`
+/// Returns the host and port of an address, such as `localhost:8080` for `http://localhost:8080/api`.
 pub fn host_and_port(address: &str) -> &str {
     address.split(['/', '?']).nth(2).unwrap_or(address)
 }
@@ -69,12 +73,14 @@ fn host_of(address: &str) -> String {
     address.parse::<Uri>().unwrap_or_default().host().unwrap_or_default().into()
 }
 
-/// Whether anyone on the way could read what is sent there.
+/// Returns whether requests to this address travel unencrypted to another machine, so that anyone on the network path
+/// could read them.
 pub(super) fn is_in_clear(address: &str) -> bool {
     address.starts_with("http://") && !is_loopback(&host_of(address))
 }
 
-/// Whether it is this machine, or one on its private network.
+/// Returns whether the address is on this machine or on a private network. This is judged from the IP address or the
+/// host name alone.
 pub(super) fn is_private(address: &str) -> bool {
     let host = host_of(address);
     match host.trim_matches(['[', ']']).parse() {

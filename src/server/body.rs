@@ -1,8 +1,9 @@
-//! A request's body for each endpoint.
+//! Builds the JSON body of a request for each kind of endpoint.
 //!
-//! An audit and a repeat check are about the reply that the user's own program gets, so they send only what the user
-//! has set. Everything else must match the sliders, so a server with defaults of its own then gets every sampler value.
-//! A hosted API, which may refuse even a neutral value, gets only those that act.
+//! The `audit` and `repeat` commands examine the reply that the user's own program would get, so they send only the
+//! settings that the user has given. Everywhere else the reply must match the settings that neartie shows, so a server
+//! that has defaults of its own gets a value for every sampler. A hosted API may refuse a sampler even at the value
+//! that turns it off, so it gets only the samplers that are on.
 
 use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
@@ -15,10 +16,12 @@ use crate::sampling::stages::{dry, xtc};
 use crate::sampling::{Sampling, Stage};
 use crate::token::Extras;
 
-/// The Responses API takes no shorter reply, and some chat models neither.
+/// The lowest limit on a reply's length, in tokens, that OpenAI's Responses API accepts. Some chat models have the same
+/// minimum.
 pub const SHORTEST_RESPONSE: usize = 16;
 
-/// `prompt` is a text, or messages. `top` alternatives are asked for at each position.
+/// Builds the JSON body with which `request` is sent to `endpoint`. `prompt` is either a text or a list of chat
+/// messages. `top` is the number of top tokens whose log-probabilities are requested at each position.
 pub fn body(
     endpoint: Endpoint,
     identity: &Identity,
@@ -43,9 +46,11 @@ pub fn body(
             let options = merge([own_options.unwrap_or_default(), samplers, json!({ "num_predict": length })]);
             let is_chat = endpoint == Endpoint::OllamaChat;
             parts.push(if is_chat { json!({ "messages": prompt }) } else { json!({ "prompt": prompt, "raw": true }) });
-            // Otherwise it cuts a long prompt without a word.
+            // Without `"truncate": false`, Ollama silently shortens a prompt that is too long for the context.
             parts.extend([chat_figures, json!({ "options": options, "truncate": false })]);
-            // A newer one would load the model anew for this, each time that another client has used it.
+            // `"shift": false` stops Ollama from dropping old tokens when the context is full. It is sent only to
+            // versions before 0.30. A newer Ollama would reload the model for this option whenever another client had
+            // used the model in between.
             parts.extend((!identity.is_newer_ollama()).then(|| json!({ "shift": false })));
         }
         Endpoint::Completions => {
@@ -75,7 +80,8 @@ pub fn body(
     Ok(merge(parts.into_iter().chain([extras, cache])))
 }
 
-/// The stages that are off here, but that this server may have on by a default of its own.
+/// Returns the JSON names of the sampling settings that the request doesn't send, and that this server may turn on by
+/// its own defaults.
 pub fn left_to_server(endpoint: Endpoint, kind: Kind, sampling: &Sampling) -> Vec<&'static str> {
     let may_be_on = [Stage::TopK, Stage::TopP, Stage::MinP, Stage::Repetition];
     let rarely_on = [Stage::Presence, Stage::Frequency].into_iter().filter(|_| sampling.given.is_some());
@@ -89,7 +95,8 @@ fn has_window(kind: Kind) -> bool {
     matches!(kind, Kind::LlamaCpp | Kind::Ollama)
 }
 
-/// `None` where it is left to the server.
+/// Returns how many of the last tokens the server's penalties should count. Returns `None` if no value is to be sent,
+/// so that the server uses its own default.
 fn window(sampling: &Sampling) -> Option<usize> {
     sampling.window.or(sampling.given.is_none().then_some(limits::CONTEXT))
 }
@@ -118,7 +125,8 @@ fn samplers(endpoint: Endpoint, kind: Kind, request: &ReplyRequest) -> Value {
         fields.insert(name.into(), value);
     }
     let mut parts = vec![Value::Object(fields)];
-    // The range that all servers take, and none reads as "random".
+    // The seed is sent modulo 2^31. Every server accepts seeds in that range, and no server takes one of them to mean
+    // "choose a random seed".
     let sends_seed = endpoint != Endpoint::Responses && !sampling.leaves_to_server("seed");
     parts.extend(sends_seed.then(|| json!({ "seed": request.seed % (1 << 31) })));
     parts.extend((!sampling.stop.is_empty()).then(|| json!({ "stop": sampling.stop })));
@@ -127,7 +135,8 @@ fn samplers(endpoint: Endpoint, kind: Kind, request: &ReplyRequest) -> Value {
     merge(parts)
 }
 
-/// Their order, and the values that only llama.cpp takes.
+/// Returns the request fields that only llama.cpp takes: the order of the samplers, and fixed values for its extra
+/// sampler options, so that it samples as neartie does.
 fn llama_cpp_stages(sampling: &Sampling) -> Value {
     let name = |stage: Stage| match stage {
         Stage::Repetition | Stage::Presence | Stage::Frequency => "penalties",
@@ -159,7 +168,9 @@ fn llama_cpp_stages(sampling: &Sampling) -> Value {
     })
 }
 
-/// The user's own fields as they are, with `think` in the server's words.
+/// Returns the extra fields of the user's own request, such as `tools`, to be added to the body. They are passed on
+/// unchanged, except that the `think` switch is translated into the field that this server uses for it. For Ollama's
+/// chat endpoint, `for_ollama` translates all the fields.
 pub fn extras(extras: &Extras, endpoint: Endpoint, kind: Kind) -> Result<Value> {
     if endpoint == Endpoint::OllamaChat {
         return for_ollama(extras);
@@ -183,7 +194,9 @@ pub fn extras(extras: &Extras, endpoint: Endpoint, kind: Kind) -> Result<Value> 
     Ok(fields)
 }
 
-/// Only its own endpoint can be told not to cut the prompt, and that ignores a field that it doesn't know.
+/// Translates the extra fields of the user's request for Ollama's native chat endpoint. That endpoint is used because
+/// only it can be told not to truncate the prompt. It silently ignores unknown fields, so this function fails on a
+/// field that it can't translate.
 fn for_ollama(extras: &Extras) -> Result<Value> {
     let mut fields = json!({});
     for (name, value) in extras.acting() {
@@ -207,7 +220,8 @@ fn for_ollama(extras: &Extras) -> Result<Value> {
     Ok(fields)
 }
 
-/// Of two fields with one name, the later wins. What is no object adds nothing.
+/// Merges JSON objects into one. If two objects have the same key, the later value wins. Values that aren't objects,
+/// such as null, are ignored.
 pub fn merge(objects: impl IntoIterator<Item = Value>) -> Value {
     let fields =
         objects.into_iter().filter_map(|object| if let Value::Object(fields) = object { Some(fields) } else { None });

@@ -1,4 +1,5 @@
-//! One JSON request to a server: the key, retries, limits, and what each failure means.
+//! Sends one JSON request to a server. This module adds the API key, retries, enforces the limits on time and size, and
+//! classifies failures.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
@@ -18,18 +19,20 @@ const KEY_IN_CLEAR: &str = "NEARTIE_KEY_OVER_HTTP";
 const RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// A shorter key, such as `ollama`, may be a word of a reply, and so is taken out of messages only.
+/// The shortest key or header value, in bytes, that is redacted from a server's whole response. A shorter key, such as
+/// `ollama`, could be an ordinary word in a reply, so it is redacted only from error messages.
 const SECRET_BYTES: usize = 12;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    /// The server doesn't know the endpoint or a field, so another form of the request may do.
+    /// The server rejected the request, for example because it doesn't know the endpoint or a field. The request may
+    /// succeed in another form.
     #[error("{0}")]
     Refused(String),
-    /// The key is missing, wrong, or not allowed this.
+    /// The API key is missing or wrong, or lacks the permission for this request.
     #[error("{0}")]
     Forbidden(String),
-    /// The request never got there.
+    /// The connection was refused, so the request never reached the server.
     #[error("{0}")]
     Unreached(String),
     #[error("{0}")]
@@ -48,7 +51,8 @@ pub struct Client {
 
 impl Client {
     pub fn new(address: &str, timeout: Duration) -> Self {
-        // A connection that the server has closed meanwhile would fail a request that can't safely be sent twice.
+        // Don't reuse connections. If the server had closed an idle connection, the next request on it would fail, and
+        // that request couldn't safely be sent again.
         let mut config = http::config().timeout_global(Some(timeout)).max_idle_connections(0);
         if address.parse::<Uri>().is_ok_and(|uri| uri.host().is_some_and(is_loopback)) {
             config = config.proxy(None);
@@ -65,7 +69,8 @@ impl Client {
         }
     }
 
-    /// Azure has the model's name in the address.
+    /// Returns the deployment's name from an Azure address, or `None` for any other address. Azure names the model in
+    /// the address in this way.
     pub fn azure_deployment(&self) -> Option<&str> {
         Some(self.address.split_once(AZURE_QUERY)?.0.split_once("/deployments/")?.1)
     }
@@ -74,7 +79,8 @@ impl Client {
         self.requests.load(Ordering::Relaxed)
     }
 
-    /// A GET, or with a body a POST. A server that is busy or out of order is asked again while the answer `is_wanted`.
+    /// Sends a GET request, or a POST request if there is a `body`, and returns the JSON response. If the server is
+    /// busy or temporarily down, the request is retried a few times, for as long as `is_wanted` returns true.
     pub fn send(&self, path: &str, body: Option<&Value>, is_wanted: &dyn Fn() -> bool) -> Result<Value, Failure> {
         let mut tries = 0;
         let pause = |wait| {
@@ -85,7 +91,8 @@ impl Client {
             let usual_wait = FIRST_WAIT * 2u32.pow(tries);
             tries += 1;
             let (status, asked_wait, text) = match self.send_once(path, body) {
-                // One that has answered before may be restarting.
+                // Retry a refused connection only if this server has responded before, because then it may just be
+                // restarting.
                 Err(Failure::Unreached(_))
                     if self.has_answered.load(Ordering::Relaxed) && tries <= RETRIES && pause(usual_wait) =>
                 {
@@ -135,7 +142,8 @@ impl Client {
         match &self.key {
             Some(_) if self.headers.iter().any(|header| header.name == "authorization" || header.name == "api-key") => {
             }
-            // Azure takes only its tokens as a bearer's, and they are JWTs.
+            // Azure (whose addresses have a query) wants an API key in the `api-key` header. It accepts only its access
+            // tokens as bearer tokens, and those are JWTs, which start with `eyJ`.
             Some(key) if !query.is_empty() && !key.starts_with("eyJ") => request = request.header("api-key", key),
             Some(key) => request = request.header("authorization", format!("Bearer {key}")),
             None => {}
@@ -160,13 +168,15 @@ impl Client {
         self.key.as_deref().into_iter().chain(self.headers.iter().flat_map(Header::secrets))
     }
 
-    /// Takes the key and the headers' values out of a whole answer.
+    /// Redacts the API key and the values of `--header` from the text of a server's response, if they are at least
+    /// `SECRET_BYTES` long.
     fn without_long_secrets(&self, text: String) -> String {
         let mut secrets = self.secrets().filter(|secret| secret.len() >= SECRET_BYTES).peekable();
         if secrets.peek().is_none() {
             return text;
         }
-        // It is written again, as JSON has several ways to spell the same text.
+        // Parse and serialise the JSON again before searching it. JSON can escape the same string in several ways, and
+        // an escaped secret wouldn't be found.
         let text = serde_json::from_str::<Value>(&text).map_or(text, |answer| answer.to_string());
         secrets.fold(text, |text, secret| text.replace(secret, "‹key›"))
     }
@@ -187,22 +197,26 @@ impl Client {
         })
     }
 
-    /// On one line.
+    /// Returns `text` as a single line, with the API key and the values of `--header` redacted, for use in an error
+    /// message.
     pub fn without_key(&self, text: &str) -> String {
-        // A header's value such as "1" or "eu" would be found all over the message.
+        // Don't redact a header value of three bytes or fewer, such as "1" or "eu", because it would match ordinary
+        // text all over the message. The API key is redacted whatever its length.
         let secrets = self.secrets().filter(|&secret| secret.len() > 3 || self.key.as_deref() == Some(secret));
         one_line(&secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "‹key›")))
     }
 }
 
-/// Each server has a place of its own for it.
+/// Finds the error message in a server's JSON response. Each kind of server puts it under a different key, so several
+/// keys are tried.
 pub fn error_message(answer: &Value) -> Option<String> {
     match answer {
         Value::String(message) => Some(message.clone()),
         Value::Array(errors) => errors.iter().find_map(error_message),
         Value::Object(_) => {
             let message = ["error", "message", "detail", "msg"].iter().find_map(|name| error_message(&answer[name]))?;
-            // FastAPI names the field apart.
+            // A server built on FastAPI gives the name of the rejected field separately, in `loc`. Put that name before
+            // the message.
             let field = list(&answer["loc"]).last().and_then(Value::as_str);
             Some(field.map_or(message.clone(), |field| format!("{field}: {message}")))
         }

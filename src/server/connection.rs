@@ -1,4 +1,5 @@
-//! One model on one server. Nothing is sent until something is asked, and then it first finds out what the server can do.
+//! The connection to one model on one server. Nothing is sent until the first request is needed, and trial requests
+//! then find out first what the server can do.
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -25,22 +26,26 @@ use crate::sampling::{Bias, Sampling, Stage};
 use crate::token::{Chat, ChatMessage, FIRST_OWN_ID, Learned, TokenId};
 
 const PROBE: &str = "My favourite animal is the";
-/// How many alternatives a wide request to llama.cpp asks for.
+/// How many top tokens llama.cpp is asked to report for each position when a request has `is_wide` set, which asks for
+/// far more than the usual number.
 const WIDE: usize = 1_000;
-/// The same for a whole reply under a schema, whose allowed tokens may lie far down the model's own ranking.
+/// How many top tokens llama.cpp is asked to report for each position of a reply under a schema. This is more than
+/// usual, because the tokens that the schema allows may have a low rank in the model's own scores.
 const UNDER_A_SCHEMA: usize = 100;
-/// Without other traffic, identical requests start up to this far apart, so that they meet in changing batches.
+/// The longest random delay, in milliseconds, before each repeat of a request. It is used when neartie sends no extra
+/// requests as load, so that the parallel repeats land in varying batches on the server.
 const STAGGER_MS: u64 = 250;
-/// How many chats are remembered as llama.cpp's template has written them out.
+/// How many prompts are cached after llama.cpp has produced them by applying its chat template.
 const KEPT_PROMPTS: usize = 32;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct RequestLimits {
-    /// How many requests may be out at once.
+    /// The greatest number of requests that may be in progress at the same time.
     pub parallel: usize,
-    /// In seconds, for one request.
+    /// How long to wait for the response to one request, in seconds.
     pub timeout: usize,
-    /// Whether a repeated request goes among others. `None` is yes on the user's own server.
+    /// Whether to send an extra request before each repeat of a request, to imitate real load. With `None`, this is
+    /// done only on a server that the user hosts.
     #[serde(skip)]
     pub traffic: Option<bool>,
 }
@@ -61,23 +66,27 @@ pub struct Server {
     identity: OnceLock<Identity>,
     text_route: OnceLock<Route>,
     chat_route: OnceLock<Route>,
-    /// Held while finding out, so that requests that start together do it once.
+    /// This lock is held while trial requests find out what the server can do, so that threads that start together send
+    /// those trials only once.
     probing: Mutex<()>,
     quirks: Mutex<Vec<Quirk>>,
-    /// The ids that this server has given. One from a saved file may be another model's.
+    /// The token ids that this server has reported since the program started. Only these are sent back to it as ids,
+    /// because an id from a saved file may belong to another model.
     given_ids: Mutex<HashSet<TokenId>>,
-    /// The latest requests to apply llama.cpp's template, each with the prompt that it gave.
+    /// A cache of the latest calls to llama.cpp's `/apply-template`, newest first. Each entry is the request's body and
+    /// the prompt that the server returned.
     templated: Mutex<VecDeque<(Value, String)>>,
 }
 
-/// What a report says of a server.
+/// The facts about a server that are included in a report.
 #[derive(Serialize)]
 pub struct ServerSummary {
     kind: Option<Kind>,
     requests: usize,
-    /// The settings that aren't sent, so that the server's own defaults hold.
+    /// The names of the sampling settings that neartie doesn't send, so that the server uses its own defaults for them.
     pub own_settings: Vec<&'static str>,
-    /// In an audit: the settings that some rows send, and that others leave to the server.
+    /// In an audit, the names of the sampling settings that only some rows send. The server uses its own defaults for
+    /// them in the remaining rows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_settings_in_some_rows: Vec<&'static str>,
     #[serde(skip)]
@@ -107,34 +116,38 @@ impl Server {
         self.client.requests()
     }
 
-    /// Whether one more request may go out now, beside those that are under way.
+    /// Returns whether another request may be sent now without exceeding the limit of `--parallel`.
     pub fn has_room(&self) -> bool {
         self.under_way.count() < self.request_limits.parallel
     }
 
-    /// As far as it is known yet.
+    /// Returns the name of the model that is used on the server. Until the server has been identified, this is the name
+    /// that the user asked for, which may be empty.
     pub fn model(&self) -> &str {
         self.identity.get().map_or(&self.wanted_model, |identity| &identity.model)
     }
 
-    /// `None` before the first request.
+    /// Returns which server software this is, or `None` if the server hasn't been identified yet.
     pub fn kind(&self) -> Option<Kind> {
         self.identity.get().map(|identity| identity.kind)
     }
 
-    /// Whether it can go on from a part of a chat's reply. Ollama leaves that to each model's template.
+    /// Returns whether the server can continue a chat's reply that is already partly written. Ollama is excluded,
+    /// because there it depends on each model's chat template.
     pub fn continues_reply(&self) -> bool {
         matches!(self.kind(), Some(Kind::LlamaCpp | Kind::Vllm | Kind::Sglang))
     }
 
-    /// Whether it is a program that people host themselves, on this machine or its private network. Any other may charge.
+    /// Returns whether the user probably hosts this server: it runs self-hosted software such as llama.cpp, on this
+    /// machine or on a private network. Any other server may charge for requests.
     pub fn is_users_own(&self) -> bool {
         let is_self_hosted =
             |identity: &Identity| !matches!(identity.kind, Kind::OpenAi | Kind::Other) && !identity.is_relayed();
         is_private(&self.address) && self.identity.get().is_some_and(is_self_hosted)
     }
 
-    /// Whether a repeated request goes among others, with its prompt's cache warm and cold.
+    /// Returns whether an extra request is sent before each repeat of a request. The extra requests imitate real load,
+    /// and vary how much of the prompt is in the server's cache.
     pub fn adds_traffic(&self) -> bool {
         self.request_limits.traffic.unwrap_or_else(|| self.is_users_own())
     }
@@ -164,18 +177,22 @@ impl Server {
         self.quirks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Finds out what kind it is, which costs nothing. A chat's request may name the model.
+    /// Finds out which server software this is and which of its models to use, with requests that generate nothing and
+    /// so cost nothing. The result is cached. If the user named no model, the `model` field of the request in `chat` is
+    /// used.
     pub fn identify(&self, chat: Option<&Chat>) -> Result<&Identity> {
         let named = chat.and_then(|chat| chat.extras.model());
         get_or_find(&self.identity, || Identity::find(&self.client, &self.wanted_model, named))
     }
 
-    /// Finds out what the server can do, and says what its figures may lack.
+    /// Finds out what the server can do, with trial requests if needed. Returns a note for the user if the server gives
+    /// no log-probabilities, or gives usable ones only under some settings.
     pub fn connect(&self, chat: Option<&Chat>) -> Result<Option<&'static str>> {
         Ok(self.route(chat)?.1.lacks_figures(&Sampling::default().with(Stage::Temperature, 0.5)))
     }
 
-    /// The sampling under which a reply has the model's own log-probabilities: greedy, where the server allows.
+    /// Returns sampling settings under which this server reports the model's own log-probabilities. They are greedy if
+    /// the server allows that, and otherwise the defaults, with a temperature of 1.
     pub fn sampling_for_scores(&self, is_chat: bool) -> Sampling {
         let greedy = Sampling::greedy();
         let has_figures = self.known_route(is_chat).get().is_none_or(|route| route.lacks_figures(&greedy).is_none());
@@ -190,7 +207,8 @@ impl Server {
         if is_chat { &self.chat_route } else { &self.text_route }
     }
 
-    /// Waits for the reply. A length of 0 only connects.
+    /// Sends `request` and blocks until the reply arrives. If the request's `length` is 0, this only finds out what the
+    /// server can do, and returns an empty reply.
     pub(super) fn ask(&self, request: &ReplyRequest, is_wanted: &dyn Fn() -> bool) -> Result<Reply> {
         if let Some(reply) = &request.given {
             let identity = self.identify(request.chat.as_ref())?;
@@ -205,7 +223,8 @@ impl Server {
         match request.repeat {
             Some(repeat) if self.adds_traffic() => {
                 let other = traffic::before(request, repeat, &self.learned);
-                // It is only company. If the server is failing, the request itself will say so.
+                // This extra request only adds load, so its result is ignored. If the server is failing, the real
+                // request that follows will report the error.
                 let _ = self.send(identity, Route { top: 0, ..route }, &other, is_wanted);
             }
             Some(_) if self.request_limits.parallel > 1 => {
@@ -214,7 +233,7 @@ impl Server {
             _ => {}
         }
         let mut reply = self.send(identity, route, request, is_wanted)?;
-        // A server may write more than was asked for.
+        // A server may generate more tokens than the request asked for, so cut the reply to the requested length.
         if reply.tokens.iter().filter(|token| token.scores.is_some()).count() > request.length {
             reply.cut(request.length, &self.learned);
         }
@@ -224,11 +243,13 @@ impl Server {
         Ok(reply)
     }
 
-    /// A whole chat goes where the user's own program would send it.
+    /// Chooses the endpoint for `request`, and fails if the server can't handle the request. A chat whose reply hasn't
+    /// been begun goes to a chat endpoint, as it would from the user's own program.
     fn endpoint(&self, kind: Kind, route: Route, request: &ReplyRequest) -> Result<Endpoint> {
         let is_begun =
             !request.ids.is_empty() || request.chat.as_ref().is_some_and(|chat| chat.reply_start().is_some());
-        // A schema travels in the chat's request, in which each server gets it in its own words.
+        // A schema can only be sent as a field of a chat's request, which is translated into the form that each server
+        // expects.
         let sends_schema = request.chat.as_ref().is_some_and(|chat| chat.extras.schema().is_some());
         ensure!(
             sends_schema || request.sampling.schema.is_none(),
@@ -301,7 +322,8 @@ impl Server {
         Ok(Reply { fingerprint, ..Reply::new(choices, background, &self.learned) })
     }
 
-    /// Has llama.cpp write a chat out as a prompt. It is asked only once, however many paths go on from that chat.
+    /// Asks llama.cpp to apply its chat template to the messages in `body`, and returns the resulting prompt. Recent
+    /// results are cached, so that many paths that continue the same chat need only one such request.
     fn apply_template(&self, body: Value, is_wanted: &dyn Fn() -> bool) -> Result<String> {
         let templated = || self.templated.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, prompt)) = templated().iter().find(|(known, _)| *known == body) {
@@ -315,7 +337,8 @@ impl Server {
         Ok(prompt.into())
     }
 
-    /// A refusal that names its way out is followed, now and in later requests.
+    /// Posts `body` to `path`. If the server refuses it with a message that points to a known workaround (a `Quirk`),
+    /// the body is changed and sent again. The same change is applied to all later requests.
     fn post(&self, path: &str, mut body: Value, is_wanted: &dyn Fn() -> bool) -> Result<Value, Failure> {
         self.quirks().iter().for_each(|quirk| quirk.apply(&mut body));
         loop {
@@ -329,9 +352,12 @@ impl Server {
         }
     }
 
-    /// For llama.cpp, which would give the bias to each token of a longer text.
+    /// Builds one entry of llama.cpp's `logit_bias` list, by asking the server for the id of the token that `bias`
+    /// names. The text isn't sent in place of the id, because llama.cpp would bias every token of a text that has
+    /// several.
     fn logit_bias(&self, identity: &Identity, bias: &Bias, is_wanted: &dyn Fn() -> bool) -> Result<Value> {
-        // SentencePiece puts a space before a text's first word, but not before the word after a line break.
+        // Tokenise the text alone, and then after a line break. A SentencePiece tokenizer adds a space before the first
+        // word of a text, but not after a line break, so only the second try finds a token without a leading space.
         for before in ["", "\n"] {
             let body =
                 json!({ "model": identity.model, "content": format!("{before}{}", bias.text), "with_pieces": true });
@@ -350,7 +376,9 @@ impl Server {
         text.context("this server can't go on from a part of a character")
     }
 
-    /// llama.cpp takes both in one list, so the tokens of a path stay as they were chosen.
+    /// Builds the `prompt` field for llama.cpp from the text `start` followed by the tokens `ids`. llama.cpp accepts
+    /// text and ids in one list. The final tokens whose ids came from this server are sent as ids, so that they aren't
+    /// tokenised differently, and the tokens before them are sent as text.
     fn text_and_ids(&self, start: &str, ids: &[TokenId]) -> Result<Value> {
         let given = self.given_ids.lock().unwrap_or_else(PoisonError::into_inner);
         let (as_text, as_ids) = ids.split_at(ids.iter().rposition(|id| !given.contains(id)).map_or(0, |last| last + 1));
@@ -367,7 +395,8 @@ impl Server {
         let identity = self.identify(chat)?;
         let try_out = |route, temperature| {
             let probe = match chat {
-                // With thinking off, a model may give figures that it otherwise refuses.
+                // Copy the chat's thinking options into the trial request. Some models give log-probabilities only when
+                // thinking is off.
                 Some(chat) => ReplyRequest::new(
                     Some(Chat { extras: chat.extras.of_thinking(), ..Chat::asking(PROBE) }),
                     Vec::new(),
@@ -383,7 +412,8 @@ impl Server {
     }
 }
 
-/// A failure isn't kept, so that it can be tried again.
+/// Returns the value in `cell`, and computes it with `find` if the cell is empty. An error isn't stored, so the next
+/// call tries again.
 fn get_or_find<T>(cell: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
     match cell.get() {
         Some(known) => Ok(known),

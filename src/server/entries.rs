@@ -1,14 +1,18 @@
-//! The log-probabilities of an answer, position by position, in each shape that servers give them.
+//! Parses the log-probabilities in a server's response into one entry for each position of the reply. It handles each
+//! of the JSON layouts that servers use.
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::token::{TokenId, byte_alphabet, sentencepiece_bytes};
 
-/// OpenAI and vLLM write -9999 for "no value", and llama.cpp the lowest float.
+/// A log-probability at or below this value is treated as missing. OpenAI and vLLM write -9999 for "no value", and
+/// llama.cpp writes the lowest possible float.
 const NO_VALUE: f64 = -9999.0;
 
-/// A token may end one character and begin the next, so a run of parts can be longer than one character's four.
+/// The greatest number of consecutive tokens that are joined to rebuild characters whose UTF-8 bytes were split between
+/// tokens. A character has at most four bytes, but one token may end a character and begin the next, so more than four
+/// tokens may be needed.
 const MOST_PARTS: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -18,20 +22,21 @@ pub struct Candidate {
     pub log_probability: Option<f64>,
 }
 
-/// One position of a reply.
+/// What a server reported for one position of a reply: the token that it chose, and the likeliest tokens there.
 #[derive(Clone)]
 pub struct Entry {
     pub chosen: Candidate,
-    /// In the server's order.
+    /// The likeliest tokens at this position, in the order in which the server listed them.
     pub top: Vec<Candidate>,
 }
 
-/// Empty for anything else.
+/// Returns the elements of a JSON array, or an empty slice if the value isn't an array.
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Gemini's API writes a name as `logProbability`, and its Python library as `log_probability`.
+/// Looks up a field by its camelCase `name`, and then by the same name in snake_case. Gemini's API writes
+/// `logProbability`, whereas its Python library writes `log_probability`.
 pub fn field_of_gemini<'a>(value: &'a Value, name: &str) -> &'a Value {
     value.get(name).unwrap_or_else(|| {
         let with_underscores = |c: char| if c.is_uppercase() { format!("_{}", c.to_lowercase()) } else { c.into() };
@@ -39,13 +44,15 @@ pub fn field_of_gemini<'a>(value: &'a Value, name: &str) -> &'a Value {
     })
 }
 
-/// A token whose figure is no log-probability, as it stands for a chance of over 100%. Rounding may add a little.
+/// Returns a token of `entry` whose log-probability is above 0, together with that value. Such a value is impossible,
+/// because it means a chance of over 100%. Up to 0.01 is tolerated as a rounding error.
 pub fn impossible_figure(entry: &Entry) -> Option<(&Candidate, f64)> {
     let mut figures = entry.top.iter().chain([&entry.chosen]).filter_map(|token| Some((token, token.log_probability?)));
     figures.find(|&(_, figure)| figure > 0.01)
 }
 
-/// From a list, from parallel lists, or from Gemini's two lists. Null has none.
+/// Parses a response's log-probabilities into one entry for each position. They may be a list of objects, parallel
+/// lists of tokens and values, or Gemini's two lists of chosen and top tokens. A JSON null gives no entries.
 pub fn read(logprobs: &Value) -> Result<Vec<Entry>> {
     if logprobs["tokens"].is_array() {
         return Ok(of_parallel_lists(logprobs));
@@ -75,7 +82,8 @@ fn candidate(value: &Value) -> Option<Candidate> {
     })
 }
 
-/// With a map from text to log-probability at each position.
+/// Parses the log-probabilities of OpenAI's completions format, which has the parallel lists `tokens`, `token_logprobs`
+/// and `top_logprobs`. The last has a map from token text to log-probability for each position.
 fn of_parallel_lists(logprobs: &Value) -> Vec<Entry> {
     let candidate =
         |text: &str, value: &Value| Candidate { id: None, bytes: text.into(), log_probability: log_probability(value) };
@@ -89,8 +97,9 @@ fn of_parallel_lists(logprobs: &Value) -> Vec<Entry> {
     list(&logprobs["tokens"]).iter().enumerate().map(entry).collect()
 }
 
-/// SGLang writes a token that is only a part of a character with one Latin-1 letter for each byte. A run of such tokens
-/// is known by the text, which has the character that they spell, and not those letters.
+/// Restores the real bytes of tokens that contain only a part of a UTF-8 character. SGLang writes each byte of such a
+/// token as one Latin-1 letter. Consecutive tokens are converted back if their bytes together spell characters that
+/// occur in `text`, the reply's text.
 fn restore_latin_1(entries: &mut [Entry], text: &str) {
     let as_bytes = |entry: &Entry| -> Option<Vec<u8>> {
         let bytes: Vec<u8> =
@@ -111,7 +120,9 @@ fn restore_latin_1(entries: &mut [Entry], text: &str) {
     }
 }
 
-/// Some servers spell tokens as the tokenizer's file does, `Ġword` or `▁word`. Then no token has a real space.
+/// Converts the tokens in `entries` to their real bytes. Some servers spell tokens as the tokenizer's file does, such
+/// as `Ġword` or `▁word` for " word". That spelling is assumed if such a mark occurs in the tokens but not in the
+/// reply's `text`, and no token contains a real space.
 pub fn respell(entries: &mut [Entry], text: &str) {
     restore_latin_1(entries, text);
     let mut all: Vec<&mut Candidate> =

@@ -1,4 +1,5 @@
-//! Having a server score a given reply: by `echo` for plain text, and by vLLM's `prompt_logprobs` for a chat.
+//! Asks a server for the log-probabilities of a reply that the user supplies. This uses the `echo` option for plain
+//! text, and vLLM's `prompt_logprobs` option for a chat.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -11,10 +12,11 @@ use super::shapes::{Choice, Ending};
 use crate::token::{Chat, ReplyContent};
 
 const WAY_OUT: &str = "give --model its GGUF file or its weights, in place of --server";
-/// As many as every server with `echo` gives.
+/// How many top tokens are requested for each position. Every server that supports `echo` allows this many.
 const ALTERNATIVES: usize = 5;
 
-/// Refuses, by name, a server that is known not to do it.
+/// Builds the endpoint and the body of a request that makes the server score `reply`. If this kind of server is known
+/// to be unable to do that, it fails with a message that names the server.
 pub fn request(identity: &Identity, chat: Option<&Chat>, prompt: &str, reply: &str) -> Result<(Endpoint, Value)> {
     let name = match (identity.kind, chat) {
         (Kind::Vllm, _) | (Kind::Sglang | Kind::Other, None) => None,
@@ -39,13 +41,15 @@ pub fn request(identity: &Identity, chat: Option<&Chat>, prompt: &str, reply: &s
     Ok((Endpoint::Chat, merge([extras(&chat.extras.of_prompt(), Endpoint::Chat, identity.kind)?, shared, own])))
 }
 
-/// The entries that spell the reply, out of those for the whole text.
+/// Extracts the log-probabilities of the tokens of `reply` from the server's response, which covers the prompt as well.
+/// Fails if the response's last tokens don't spell the reply.
 pub fn choice(answer: &Value, reply: &str) -> Result<Choice> {
     let mut all = match &answer["prompt_logprobs"] {
         Value::Null => entries::read(&answer["choices"][0]["logprobs"])?,
         by_id => list(by_id).iter().filter_map(entry_by_id).collect(),
     };
-    // After an echo comes the one token that it wrote itself.
+    // With `echo`, the last entry is for the one new token that the server generated after the given text, so drop that
+    // entry.
     if answer["prompt_logprobs"].is_null() {
         all.pop();
     }
@@ -63,7 +67,8 @@ pub fn choice(answer: &Value, reply: &str) -> Result<Choice> {
     Ok(Choice { message, entries: all.split_off(first), ending: Some(Ending::Length), ..Choice::default() })
 }
 
-/// The text's own token comes first, and then the best ones.
+/// Parses one position of vLLM's `prompt_logprobs`, which is a map keyed by token id. The map lists the token that is
+/// actually in the text first, and then the top tokens.
 fn entry_by_id(position: &Value) -> Option<Entry> {
     let candidate = |token: &Value| Candidate {
         id: None,

@@ -1,15 +1,17 @@
-//! The headers that `--header` adds, as a gateway may need. Their values are secrets, like the key.
+//! The extra HTTP headers that `--header` adds to requests, for example for an API gateway. Their values are treated as
+//! secrets, like the API key.
 
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use ureq::http::{HeaderName, HeaderValue};
 
-/// These describe the request itself, so another value would break it.
+/// The headers that `--header` may not set. They describe the HTTP request itself, so a different value would break the
+/// request.
 const RESERVED: [&str; 5] = ["host", "content-length", "content-type", "transfer-encoding", "connection"];
 
-/// Each header with the address that it was given for. They are kept here, apart from every setting, so that nothing
-/// that is saved or printed can hold one.
+/// Every header given with `--header`, with the server address that it was given for. The headers are kept in this
+/// global and not with the settings, so that they can never end up in a saved file or a printed report.
 static GIVEN: Mutex<Vec<(String, Header)>> = Mutex::new(Vec::new());
 
 #[derive(Clone, PartialEq)]
@@ -19,7 +21,8 @@ pub struct Header {
 }
 
 impl Header {
-    /// No message quotes the text, as any part of a mistyped one may be the secret.
+    /// Parses a header of the form `Name: value`. No error message quotes `text`, because any part of a mistyped header
+    /// may be the secret.
     fn parse(text: &str) -> Result<Self> {
         let form = "--header takes a name, a colon and a value on one line, such as 'X-Team: search'";
         let (name, value) = text.trim().split_once(':').context(form)?;
@@ -30,13 +33,15 @@ impl Header {
         Ok(Self { name, value: value.into() })
     }
 
-    /// The texts that no output may hold: the value, and the part of it after a scheme such as `Bearer`.
+    /// Returns the strings that must be redacted from all output: the header's whole value, and the part of the value
+    /// after a first word such as `Bearer`.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
         [&self.value[..]].into_iter().chain(self.value.split_once(' ').map(|(_, rest)| rest.trim()))
     }
 }
 
-/// From now on, this header goes with every request to this address, and to no other.
+/// Parses `text` as a header and registers it, so that it is sent with the requests to `address` and to no other
+/// server.
 pub fn add(address: &str, text: &str) -> Result<()> {
     let entry = (address.to_owned(), Header::parse(text)?);
     let mut given = GIVEN.lock().unwrap_or_else(PoisonError::into_inner);

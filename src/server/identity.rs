@@ -1,4 +1,4 @@
-//! Which kind of server is at an address, and which of its models is meant.
+//! Finds out which server software runs at an address, and which of the server's models to use.
 
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
@@ -20,41 +20,46 @@ pub enum Kind {
     #[serde(rename = "lm-studio")]
     LmStudio,
     OpenAi,
-    /// Any other that speaks OpenAI's protocol.
+    /// Any other server whose API is compatible with OpenAI's.
     Other,
 }
 
 pub struct Identity {
     pub kind: Kind,
     pub model: String,
-    /// What OpenAI's endpoints start with here.
+    /// The prefix of the paths of this server's OpenAI-compatible endpoints. It is either `/v1` or empty.
     pub base: &'static str,
-    /// Stands in for a fingerprint, where replies have none.
+    /// The version of the server's software, if it reports one. It is used as a reply's fingerprint when the response
+    /// has no `system_fingerprint`.
     pub version: Option<String>,
 }
 
 impl Identity {
-    /// Whether Ollama passes this model's requests on to its metered service, as it does for a tag such as `120b-cloud`.
+    /// Returns whether the server is Ollama and forwards this model's requests to Ollama's paid cloud service, as it
+    /// does for a model with a tag such as `120b-cloud`.
     pub fn is_relayed(&self) -> bool {
         let tag = self.model.rsplit_once(':').map_or("", |(_, tag)| tag).to_lowercase();
         self.kind == Kind::Ollama && (tag == "cloud" || tag.ends_with("-cloud"))
     }
 
-    /// Whether it is Ollama 0.30 or later, which passes its requests on to a llama-server.
+    /// Returns whether the server is Ollama 0.30 or later, which forwards its requests to llama.cpp's `llama-server`.
     pub fn is_newer_ollama(&self) -> bool {
         let numbers =
             self.version.iter().flat_map(|version| version.split('.')).map_while(|part| part.parse::<u32>().ok());
         self.kind == Kind::Ollama && numbers.take(2).ge([0, 30])
     }
 
-    /// `wanted` is empty if the user named no model. Then `named`, a request's, is taken if the server may have it.
+    /// Queries the server to find out which software it runs, and chooses the model. `wanted` is the name from
+    /// `--model`, and is empty without that flag. In that case `named`, the model in the user's own request, is used,
+    /// unless the server is self-hosted software with only one model.
     pub fn find(client: &Client, wanted: &str, named: Option<&str>) -> Result<Self> {
         if let Some(deployment) = client.azure_deployment() {
             return Ok(Self { kind: Kind::OpenAi, model: deployment.into(), base: "", version: None });
         }
         let get = |path: &str| match client.send(path, None, &|| true) {
             Err(Failure::Refused(_)) => Ok(None),
-            // A key may be allowed to ask a model, but not to list them.
+            // An API key may be allowed to use a model but not to list the models. That is no error if the user has
+            // named a model.
             Err(Failure::Forbidden(_)) if !wanted.is_empty() || named.is_some() => Ok(None),
             Err(Failure::Forbidden(why)) => {
                 Err(Failure::Other(format!("{why}, or if it only can't list models, name one with --model")))
@@ -71,7 +76,8 @@ impl Identity {
             Some("llamacpp") => (Kind::LlamaCpp, field("/props", "build_info")),
             Some("sglang") => (Kind::Sglang, None),
             Some("organization_owner") => (Kind::LmStudio, None),
-            // It answers Ollama's question for the version too, but ignores most of what Ollama takes.
+            // KoboldCpp also responds to Ollama's `/api/version`, but it ignores most of Ollama's request fields, so it
+            // must not be taken for Ollama.
             Some("koboldcpp") => (Kind::Other, None),
             Some("vllm") => (Kind::Vllm, None),
             Some("openai" | "openai-internal" | "system") => (Kind::OpenAi, None),
@@ -80,7 +86,8 @@ impl Identity {
         let models: Vec<&str> = entries.iter().filter_map(|entry| entry["id"].as_str()).collect();
         let is_only_choice = models.len() == 1 && !matches!(kind, Kind::OpenAi | Kind::Other);
         let wanted = named.filter(|_| wanted.is_empty() && !is_only_choice).unwrap_or(wanted);
-        // `ollama:NAME` is how the same model is named without a server.
+        // Accept the prefix `ollama:` before the model's name, because that is how the user names the same model when
+        // it runs locally, without `--server`.
         let wanted = if kind == Kind::Ollama { wanted.strip_prefix("ollama:").unwrap_or(wanted) } else { wanted };
         Ok(Self { kind, model: choose_model(&models, wanted, kind)?, base, version })
     }
@@ -97,7 +104,8 @@ fn choose_model(models: &[&str], wanted: &str, kind: Kind) -> Result<String> {
             let is_wanted = |name: &str| name == wanted || (kind == Kind::Ollama && name.eq_ignore_ascii_case(wanted));
             let is_listed =
                 models.iter().any(|&name| is_wanted(name) || name.strip_suffix(":latest").is_some_and(is_wanted));
-            // A hosted API has more names than it lists, and llama.cpp would answer with another model.
+            // Refuse a model that the server doesn't list, because llama.cpp would silently use another model. Hosted
+            // APIs and LM Studio are exempt, because they can accept names that they don't list.
             ensure!(
                 is_listed || matches!(kind, Kind::OpenAi | Kind::LmStudio | Kind::Other),
                 "the server has no model {wanted}; it has {}",

@@ -1,4 +1,5 @@
-//! A logged answer of any server: alone, beside its request, in a batch's output, or as the chunks of a stream.
+//! Parses a file in which a server's response was logged. The file may contain the response alone, the response with
+//! its request, a line of a batch job's output, or the chunks of a streamed response.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
@@ -12,21 +13,23 @@ use crate::token::{Learned, SYSTEM, USER, is_end_token};
 
 pub struct Log {
     pub model: String,
-    /// As far as the log has it.
+    /// The messages and settings of the logged request. Whatever the log doesn't include is left empty.
     pub request: UserRequest,
-    /// If that is plain text.
+    /// The logged prompt, if it is plain text. It is `None` for a chat, or if the log has no request.
     pub prompt: Option<String>,
     pub reply: Reply,
 }
 
-/// The whole file, or one line of it.
+/// One JSON value from a log, or the error from parsing it. The value is the whole file, one line of the file, or one
+/// entry of a top-level list.
 struct Record {
     line: usize,
     value: Result<Value>,
 }
 
 impl Log {
-    /// `None` if the text holds no answer.
+    /// Parses `text` as a log. Returns `None` if it contains no server response, and an error if it contains one that
+    /// can't be read.
     pub fn read(text: &str, learned: &Learned) -> Option<Result<Self>> {
         let records = records(text);
         let is_answer = |value: &Value| is_event(value) || Choice::all_in(body_of(value)).is_ok();
@@ -51,7 +54,8 @@ impl Log {
             } else if body["choices"].as_array().is_some_and(Vec::is_empty)
                 || request_in(body).is_some() && Choice::all_in(body).is_err()
             {
-                // A stream's count of tokens, or the request on a line of its own.
+                // Skip a record that has no part of the reply: a stream's chunk that only counts the tokens used, or
+                // the request on a line of its own.
                 continue;
             } else {
                 Choice::all_in(body).with_context(place)?
@@ -81,7 +85,8 @@ impl Log {
     }
 }
 
-/// With `echo`, a server writes the prompt before its reply. Its first token then has no figures, as nothing comes before it.
+/// Removes the prompt from the start of a logged reply, where a server puts it if the request has `echo`. Without the
+/// request, an echo is recognised by a first token that has no log-probability, since no text comes before that token.
 fn remove_echo(choice: &mut Choice, prompt: Option<&str>, asks_for_echo: bool) -> Result<()> {
     let starts_unscored = |first: &Entry| first.chosen.log_probability.is_none() && first.top.is_empty();
     let goes_on_scored = choice.entries.iter().skip(1).any(|entry| entry.chosen.log_probability.is_some());
@@ -92,10 +97,11 @@ fn remove_echo(choice: &mut Choice, prompt: Option<&str>, asks_for_echo: bool) -
     let prompt = prompt.context(
         "it begins with an echo of its prompt, and doesn't say where that ends; log the request too, with its prompt as text",
     )?;
-    // llama.cpp takes `echo`, and ignores it.
+    // If the reply doesn't start with the prompt, there is nothing to remove. llama.cpp accepts `echo` but ignores it.
     let Some(reply) = choice.message.text.strip_prefix(prompt) else { return Ok(()) };
     choice.message.text = reply.into();
-    // The reply's entries are counted from the end, as the echo may begin with a start token that the text lacks.
+    // Find the reply's first entry by counting bytes back from the end. Counting from the start wouldn't work, because
+    // the echoed tokens may begin with a start token that isn't in the prompt's text.
     let mut first = choice.entries.len();
     let mut bytes = 0;
     respell(&mut choice.entries, prompt);
@@ -124,7 +130,8 @@ fn records(text: &str) -> Vec<Record> {
     }
 }
 
-/// Python writes `-Infinity` and `NaN`, which JSON lacks. They become null.
+/// Replaces `Infinity`, `-Infinity` and `NaN` outside strings with `null`. Python writes these values into JSON, but
+/// they aren't valid JSON.
 fn without_infinities(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;
@@ -140,13 +147,15 @@ fn without_infinities(text: &str) -> String {
     plain
 }
 
-/// The part of a record that is the server's answer.
+/// Returns the server's response from a logged record. Batch outputs and logging libraries nest the response under
+/// various keys, and otherwise the record is the response itself.
 fn body_of(record: &Value) -> &Value {
     let places = ["/response/body", "/response", "/result/message", "/kwargs"];
     places.iter().filter_map(|place| record.pointer(place)).find(|body| body.is_object()).unwrap_or(record)
 }
 
-/// Whether nothing more of this reply is to come.
+/// Returns whether `record` completes the reply that `part` belongs to, because it is a whole response or the last
+/// chunk of a stream.
 fn is_last(record: &Value, part: &Choice) -> bool {
     let body = body_of(record);
     let is_chunk = body["choices"][0]["delta"].is_object() || body["candidates"].is_array() || is_event(record);
@@ -156,12 +165,14 @@ fn is_last(record: &Value, part: &Choice) -> bool {
     !is_open && (!is_chunk || part.ending.is_some())
 }
 
-/// Of the Responses API's stream.
+/// Returns whether the record is an event from a stream of OpenAI's Responses API.
 fn is_event(record: &Value) -> bool {
     record["type"].as_str().is_some_and(|kind| kind.starts_with("response."))
 }
 
-/// The last event repeats the whole reply, but may lack the log-probabilities that the others had.
+/// Parses one event from a stream of OpenAI's Responses API into a part of the reply. The final event repeats the whole
+/// reply, so it replaces what has been collected in `so_far`. If it lacks log-probabilities, those of the earlier
+/// events are kept.
 fn of_event(event: &Value, so_far: &mut Vec<Choice>) -> Result<Vec<Choice>> {
     match event["type"].as_str().unwrap_or_default() {
         "response.output_text.delta" => {
@@ -179,7 +190,9 @@ fn of_event(event: &Value, so_far: &mut Vec<Choice>) -> Result<Vec<Choice>> {
     }
 }
 
-/// A request that stands alone is told from a record with its answer, whose other fields are no part of it.
+/// Returns the fields of the request in a logged record, or `None` if the record has no request. If the prompt and the
+/// response are mixed in one object, only the prompt and a few known settings are taken, because the other fields
+/// belong to the response.
 fn request_in(record: &Value) -> Option<Map<String, Value>> {
     let prompts = ["messages", "prompt", "input"];
     let has_prompt = |request: &&Value| prompts.iter().any(|name| request.get(name).is_some());
@@ -193,7 +206,8 @@ fn request_in(record: &Value) -> Option<Map<String, Value>> {
     Some(fields)
 }
 
-/// With its prompt, if that is plain text.
+/// Parses the fields of a logged request. Returns its messages and settings, and also its prompt if that is plain text
+/// and not a chat.
 fn read_request(mut fields: Map<String, Value>) -> Result<(UserRequest, Option<String>)> {
     let mut take = |name| fields.shift_remove(name).filter(|value| !value.is_null());
     let prompt = take("prompt").and_then(|prompt| prompt.as_str().map(String::from));

@@ -1,4 +1,4 @@
-//! Models that run elsewhere: llama.cpp, Ollama, vLLM, and APIs that speak OpenAI's protocol.
+//! The client for models that run on a server: llama.cpp, Ollama, vLLM, and any API that is compatible with OpenAI's.
 
 // Each module uses only those listed above it.
 mod address;

@@ -1,11 +1,13 @@
-//! A request on a thread of its own, so that nothing else has to wait for it.
+//! Sends a request to a server on a thread of its own, so that the caller isn't blocked while it waits for the
+//! response.
 
 use std::sync::{Arc, OnceLock};
 
 use super::under_way::Delivery;
 use super::{ReplyRequest, Server};
 
-/// Once every copy is dropped, the request isn't sent or tried again.
+/// A handle to a request that is being sent in the background. Once every clone of the handle has been dropped, the
+/// request isn't sent if it hasn't been yet, and isn't retried.
 #[derive(Clone, Debug)]
 pub struct PendingReply(Arc<OnceLock<Delivery>>);
 
@@ -25,7 +27,7 @@ impl PendingReply {
         pending
     }
 
-    /// `None` while it is out.
+    /// Returns the reply or the error once the request has finished, and `None` while it is still in progress.
     pub fn outcome(&self) -> Option<&Delivery> {
         self.0.get()
     }

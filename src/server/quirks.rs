@@ -1,4 +1,5 @@
-//! What a server has refused, where its refusal names a way out that changes no reply.
+//! Workarounds for servers that refuse a field of a request. Each workaround is recognised from the server's error
+//! message, and changes the request without changing what the model is asked to write.
 
 use serde_json::Value;
 
@@ -6,19 +7,24 @@ use super::body::SHORTEST_RESPONSE;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Quirk {
-    /// It wants the limit under OpenAI's newer name.
+    /// The server wants the reply's length limit as `max_completion_tokens`, which is OpenAI's newer name for
+    /// `max_tokens`.
     NewerLimitName,
-    /// It writes no reply of a single token.
+    /// The server refuses a very low limit on the reply's length, such as one token, so the limit is raised to
+    /// `SHORTEST_RESPONSE`.
     NoShortReply,
     NoSeed,
-    /// It takes no temperature, which is as good as 1.
+    /// The server refuses the `temperature` field. The field is left out if its value is 1, because that gives the same
+    /// result.
     NoTemperature,
-    /// It gives no log-probabilities for a request with tools.
+    /// The server refuses to give log-probabilities for a request that has `tools`, so such requests don't ask for
+    /// them.
     NoFiguresWithTools,
 }
 
 impl Quirk {
-    /// The one that explains why this body was refused with this message.
+    /// Returns the quirk that explains why the server refused the request `body` with the message `refusal`, or `None`
+    /// if no known quirk does.
     pub fn behind(refusal: &str, body: &Value) -> Option<Self> {
         let words: Vec<&str> = refusal.split(|c: char| c != '_' && !c.is_alphanumeric()).collect();
         let is_named = |name: &str| words.contains(&name) && body.get(name).is_some();

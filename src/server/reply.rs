@@ -1,4 +1,5 @@
-//! An answer as tokens with scores. Text that no entry describes becomes words without any.
+//! Converts a server's response into a reply made of tokens with scores. Any text for which the server gave no
+//! log-probabilities is split into words, which become tokens without scores.
 
 use std::sync::Arc;
 
@@ -7,19 +8,22 @@ use super::shapes::{Choice, Ending};
 use crate::sampling::Scores;
 use crate::token::{END, FIRST_OWN_ID, Learned, ReplyContent, TokenId, is_end_token};
 
-/// The most alternatives that every server gives.
+/// How many top tokens are normally requested for each position of a reply. This is the most that all the supported
+/// servers allow.
 pub const TOP: usize = 20;
-/// What a server prints for a part of a character.
+/// The Unicode replacement character, which a server sends as the text of a token that is only a part of a UTF-8
+/// character.
 const LOST: &str = "\u{fffd}";
 
-/// An entry is looked for within this many bytes of the one before.
+/// How many bytes of the reply's text may be skipped when searching for the next token that the server listed.
 const LONGEST_SKIP: usize = 1024;
 
 #[derive(Debug)]
 pub struct Chosen {
     pub id: TokenId,
     pub log_probability: Option<f64>,
-    /// Those that it was chosen from. It may be among the unseen.
+    /// The scores of the top tokens at this token's position, or `None` if the server gave none. The chosen token
+    /// itself may not be among those top tokens.
     pub scores: Option<Arc<Scores>>,
 }
 
@@ -29,28 +33,32 @@ const DRAFTED: &str = "the server gave certainty and no alternatives, as llama.c
 pub struct Reply {
     pub tokens: Vec<Chosen>,
     pub message: Arc<ReplyContent>,
-    /// How many of the tokens are its thinking.
+    /// The index in `tokens` at which the model's thinking ends and its final reply starts. It is 0 if there is no
+    /// thinking.
     pub answer_start: usize,
     pub ending: Ending,
     pub fingerprint: Option<String>,
-    /// Why some or all of its tokens have no figures, if that is known.
+    /// Why some or all of the reply's tokens have no log-probabilities, if the reason is known.
     pub lacks_figures: Option<&'static str>,
-    /// If the request asked for several.
+    /// The further replies in the same response, if the request asked for more than one.
     pub more_choices: Vec<Reply>,
 }
 
-/// What is known of a reply beside the server's answer.
+/// The facts about a request that are needed to interpret the server's response to it.
 #[derive(Clone, Copy, Default)]
 pub struct Background<'a> {
-    /// The end of the prompt, where a template may have opened the thinking.
+    /// The text that comes before the reply, if it is known. A chat template may have ended it with a tag such as
+    /// `<think>`, and the reply then starts inside the model's thinking.
     pub before: &'a str,
     pub has_stop_texts: bool,
-    /// How many alternatives were asked for, if that is more than `TOP`.
+    /// How many top tokens were requested for each position. A value below `TOP`, such as the default of 0, is treated
+    /// as `TOP`.
     pub alternatives: usize,
 }
 
 impl Reply {
-    /// Of an answer's choices. Without any, it is empty.
+    /// Builds a reply from the first of a response's `choices` (its alternative replies), and puts the rest into
+    /// `more_choices`. Without any choices, the reply is empty.
     pub fn new(choices: Vec<Choice>, background: Background, learned: &Learned) -> Self {
         let mut choices = choices.into_iter();
         let first = Self::of_choice(choices.next().unwrap_or_default(), background, learned);
@@ -85,7 +93,8 @@ impl Reply {
 
         let mut tokens = reader.tokens;
         let has_end = tokens.last().and_then(|last| learned.bytes(last.id)).is_some_and(is_end_token);
-        // A stop text shows as tokens that the text lacks.
+        // A server removes a stop text from the reply's text, but still lists its tokens. So if the tokens are longer
+        // than the text, the reply may have ended at a stop text.
         let is_past_text = answer.iter().map(|entry| entry.chosen.bytes.len()).sum::<usize>() > message.text.len();
         let met_stop_text = background.has_stop_texts && is_past_text && message.tool_calls.is_empty() && !has_end;
         let ending = if ending == Ending::Stop && met_stop_text { Ending::StopText } else { ending };
@@ -122,7 +131,9 @@ fn unscored(id: TokenId) -> Chosen {
     Chosen { id, log_probability: None, scores: None }
 }
 
-/// llama.cpp holds back what may begin a stop text, and an entry has the text that was sent with it, not its token's.
+/// Gives an entry's chosen token its own text, taken from the top token with the same id. llama.cpp delays streaming
+/// any text that may be the start of a stop text, and labels each entry with the text that it released at that step,
+/// which may not be the token's own text.
 fn restore_held_back(Entry { chosen, top }: &mut Entry) {
     match top.iter().find(|other| chosen.id.is_some() && other.id == chosen.id) {
         Some(own) if str::from_utf8(&own.bytes).is_ok() => chosen.bytes = own.bytes.clone(),
@@ -131,8 +142,10 @@ fn restore_held_back(Entry { chosen, top }: &mut Entry) {
     }
 }
 
-/// From 0.30 on, Ollama joins a token that it has held back to the next one, whose figures the entry then has.
-/// Such a text isn't among its own alternatives, though its figure is that of one of them. It is taken as words.
+/// Returns whether Ollama has merged two tokens in this entry. From version 0.30 on, it joins a token that it delayed
+/// as a possible stop text to the next token, and reports only the second token's log-probabilities. The merged text
+/// then isn't among the top tokens, although its log-probability equals that of one of them. The caller drops such an
+/// entry, so its text becomes words without scores.
 fn is_joined(Entry { chosen, top }: &Entry) -> bool {
     let is_its_end = |other: &Candidate| {
         let is_part = is_lossy(&other.bytes) || str::from_utf8(&other.bytes).is_err();
@@ -148,11 +161,13 @@ fn is_drafted(entry: &Entry) -> bool {
     entry.top.is_empty() && entry.chosen.log_probability == Some(0.0)
 }
 
-/// How many entries come before the answer's. The thinking may hold the same words as that.
+/// Returns the index of the first entry after the model's thinking, where the final reply starts. A plain search for
+/// the final reply's text isn't enough, because the thinking may contain the same words.
 fn answer_start(entries: &[Entry], message: &ReplyContent) -> usize {
     let pieces: Vec<String> = entries.iter().map(|entry| String::from_utf8_lossy(&entry.chosen.bytes).into()).collect();
     let joined = pieces.concat();
-    // Past its first character that takes several bytes, the text may be spelled otherwise.
+    // Search only for the ASCII start of the final reply's text, because the tokens may spell a character of several
+    // bytes differently from the text.
     let text = message.text.trim_start();
     let opening =
         Some(&text[..text.find(|c: char| !c.is_ascii()).unwrap_or(text.len())]).filter(|start| !start.is_empty());
@@ -175,10 +190,10 @@ fn answer_start(entries: &[Entry], message: &ReplyContent) -> usize {
     pieces.iter().position(reaches_answer).unwrap_or(entries.len())
 }
 
-/// Collects a reply's tokens.
+/// Builds a reply's list of tokens, by matching the server's log-probability entries against the reply's text.
 struct Reader<'a> {
     learned: &'a Learned,
-    /// How many alternatives.
+    /// The greatest number of top tokens that are kept for each position.
     kept: usize,
     ending: Ending,
     tokens: Vec<Chosen>,
@@ -189,19 +204,23 @@ impl Reader<'_> {
         self.tokens.extend(self.learned.learn_words(&String::from_utf8_lossy(bytes)).into_iter().map(unscored));
     }
 
-    /// For a part that the server has reworded: the entries as they are, or without any, the words.
+    /// Adds the tokens for a part of the reply whose text the server may have reformatted, such as the thinking or a
+    /// tool call. It takes the tokens in `entries` without matching them against `text`. If there are no entries, it
+    /// adds the words of `text` without scores.
     fn take_or_words(&mut self, entries: &[Entry], text: &str) {
         let written: Vec<u8> = entries.iter().flat_map(|entry| &entry.chosen.bytes).copied().collect();
         self.align(entries, if entries.is_empty() { text.into() } else { String::from_utf8_lossy(&written) }.as_ref());
     }
 
-    /// Gives each entry its place in the text.
+    /// Finds each entry's token in `text`, in order, and adds it to the reply. An entry that can't be found is skipped,
+    /// and text that no entry covers is added as words without scores.
     fn align(&mut self, entries: &[Entry], text: &str) {
         let mut rest = text.as_bytes();
         let mut follows_part = false;
         for (index, entry) in entries.iter().enumerate() {
             let mut bytes = &entry.chosen.bytes[..];
-            // A token that ends the reply is no part of its text.
+            // Check whether this entry is the end token that finished the reply. Such a token has an entry, but doesn't
+            // appear in the reply's text.
             let may_end = index + 1 == entries.len()
                 && (self.ending == Ending::Stop || !bytes.is_empty() || entry.chosen.id.is_some());
             let is_end = may_end && is_end_token(bytes) && (bytes.is_empty() || !rest.ends_with(bytes));
@@ -210,11 +229,13 @@ impl Reader<'_> {
             if is_part || is_mid_character || holds_earlier_parts(entry) {
                 continue;
             }
-            // A server may trim the space at the start of a reply.
+            // A server may trim the white space at the start of the reply's text, so the first token is also matched
+            // without its leading white space.
             if rest.len() == text.len() && !rest.starts_with(bytes) && rest.starts_with(bytes.trim_ascii_start()) {
                 bytes = bytes.trim_ascii_start();
             }
-            // So it does a stop text, whose tokens have races like any other.
+            // A server also removes a stop text from the end of the reply's text. The stop text's tokens are kept
+            // although they aren't found, because they can have close rivals like any other token.
             let is_trimmed = bytes.starts_with(rest) && matches!(self.ending, Ending::Stop | Ending::StopText);
             let skipped = if is_end { Some(rest.len()) } else { find(rest, bytes).or(is_trimmed.then_some(0)) };
             let Some(skipped) = skipped else { continue };
@@ -230,18 +251,22 @@ fn find(text: &[u8], bytes: &[u8]) -> Option<usize> {
     (0..=text.len().min(LONGEST_SKIP)).find(|&start| text[start..].starts_with(bytes))
 }
 
-/// Without an id, such bytes don't say which token is meant.
+/// Returns whether a token's bytes are empty or contain the Unicode replacement character. Such bytes don't identify
+/// the token, unless the server also gives its id.
 fn is_lossy(bytes: &[u8]) -> bool {
     bytes.is_empty() || find(bytes, LOST.as_bytes()).is_some()
 }
 
-/// llama.cpp gives a whole character to the token that finishes it, with the alternatives for that last part.
+/// Returns whether the entry's text includes bytes of earlier tokens. When a character is split between tokens,
+/// llama.cpp reports the whole character as the text of the last token, while the entry's top tokens are candidates for
+/// only the last bytes.
 fn holds_earlier_parts(Entry { chosen, top }: &Entry) -> bool {
     chosen.id.is_some() && top.iter().any(|other| other.id == chosen.id && other.bytes != chosen.bytes)
 }
 
-/// Without ids, several tokens may be printed alike. The one that was written is told from the others by its figure.
-/// If it is less likely than every listed token, it comes after all of its namesakes.
+/// Returns the index of `chosen` among the tokens in `listed` that have the same text. A server that gives no ids can
+/// show different tokens with the same text, so the closest log-probability decides. If `chosen` is less likely than
+/// every listed token, the result is one past the last token with that text.
 fn place_among_namesakes(chosen: &Candidate, listed: &[Candidate]) -> usize {
     const ROUNDING: f64 = 0.01;
     let Some(own) = chosen.log_probability else { return 0 };
@@ -261,7 +286,8 @@ fn chosen(entry: &Entry, is_end: bool, kept: usize, learned: &Learned) -> Chosen
         None if candidate.bytes.is_empty() => learned.learn_lookalike(if is_end { END } else { LOST }.as_bytes(), nth),
         _ => learned.learn_lookalike(&candidate.bytes, nth),
     };
-    // vLLM lists the sampled token first, whatever its rank. If it is worse than all others, that rank is unknown.
+    // vLLM lists the sampled token first, whatever its rank. If the first token is less likely than all the rest, its
+    // true rank is unknown, so it is left out of the ranked list.
     let is_out_of_place = top.len() > 2
         && is_chosen(&top[0])
         && top[0].log_probability == chosen.log_probability
@@ -273,14 +299,15 @@ fn chosen(entry: &Entry, is_end: bool, kept: usize, learned: &Learned) -> Chosen
         let is_new = |id: &TokenId| seen.iter().all(|(other, _)| other != id);
         seen.extend((0..=seen.len()).map(|nth| learn(candidate, nth)).find(is_new).zip(candidate.log_probability));
     }
-    // In an exact tie, the server's choice is the leader.
+    // Sort the tokens from likeliest to least likely. In an exact tie, the token that the server chose comes first.
     seen.sort_by(|a, b| b.1.total_cmp(&a.1).then((b.0 == id).cmp(&(a.0 == id))));
     seen.truncate(kept);
     let is_outside =
         |value: &f64| seen.last().is_some_and(|last| last.1 >= *value) && seen.iter().all(|other| other.0 != id);
     let outsider = chosen.log_probability.filter(is_outside);
     seen.extend(outsider.map(|value| (id, value)));
-    // A server can be set to give logits in their place.
+    // A server can be configured to report raw logits in place of log-probabilities. Detect this from chances that add
+    // up to more than 1, and discard the values in that case.
     let are_probabilities =
         seen.iter().map(|(_, value)| value.exp()).sum::<f64>() < 1.01 && impossible_figure(entry).is_none();
     let scores = Scores::of_seen(seen).map(|scores| Arc::new(scores.ending_in_outsider(outsider.is_some())));

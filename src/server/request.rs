@@ -1,4 +1,4 @@
-//! What to ask of a server, and the endpoints that may answer it.
+//! Describes a request for a reply, and the server endpoints to which such a request can be sent.
 
 use super::identity::{Identity, Kind};
 use crate::sampling::{Sampling, Stage};
@@ -6,23 +6,26 @@ use crate::token::{Chat, TokenId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReplyRequest {
-    /// `None` for plain text.
+    /// The chat to reply to. It is `None` if the prompt is plain text.
     pub chat: Option<Chat>,
-    /// The plain text, or the reply so far.
+    /// The tokens to continue from. For plain text they are the whole text, and for a chat they are the part of the
+    /// reply that is already written.
     pub ids: Vec<TokenId>,
     pub sampling: Sampling,
     pub seed: u64,
     pub length: usize,
-    /// For one of several identical requests: its number, which decides what it meets on the server.
+    /// If this request is one of several identical repeats, its index among them. The index decides how much of the
+    /// prompt should be in the server's cache, and which extra request is sent before it.
     pub repeat: Option<usize>,
-    /// Whether to ask for far more alternatives than usual, where the server allows that.
+    /// Whether to ask for the log-probabilities of far more top tokens than usual. Only llama.cpp is asked for more.
     pub is_wide: bool,
-    /// A reply to score, in place of writing one.
+    /// If this is `Some`, the server is asked for the log-probabilities of this reply, and not to generate a reply of
+    /// its own.
     pub given: Option<String>,
 }
 
 impl ReplyRequest {
-    /// For one greedy token.
+    /// Creates a request for one greedy token that follows `chat` and `ids`.
     pub fn new(chat: Option<Chat>, ids: Vec<TokenId>) -> Self {
         Self { chat, ids, sampling: Sampling::greedy(), seed: 0, length: 1, repeat: None, is_wide: false, given: None }
     }
@@ -32,7 +35,8 @@ impl ReplyRequest {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Condition {
     Cold,
-    /// A request with the same start has just come.
+    /// The server has cached a part of the prompt, because it has just received another request whose prompt starts in
+    /// the same way.
     PartlyWarm,
     Warm,
 }
@@ -77,7 +81,8 @@ impl Endpoint {
         }
     }
 
-    /// The name of a setting or a field of the request that this endpoint has no place for.
+    /// Returns the name of a setting or field in `request` that this endpoint doesn't support, or `None` if it supports
+    /// them all.
     pub fn lacks(self, kind: Kind, request: &ReplyRequest) -> Option<String> {
         let sampling = &request.sampling;
         let has_window = matches!(kind, Kind::LlamaCpp | Kind::Ollama);

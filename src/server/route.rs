@@ -1,4 +1,5 @@
-//! Which endpoint gives a server's log-probabilities, and whether they are the model's own.
+//! Finds out which of a server's endpoints gives log-probabilities, and whether those are the model's own or have been
+//! changed by the sampling settings.
 
 use anyhow::Result;
 
@@ -8,29 +9,32 @@ use super::reply::{Reply, TOP};
 use super::request::Endpoint;
 use crate::sampling::{Sampling, Stage};
 
-/// What older APIs allow in place of `TOP`.
+/// The number of top tokens to request for each position if a server refuses `TOP`. Older APIs allow only this many.
 const FEWER: usize = 5;
 
-/// How plain text, or a chat, is best sent to a server.
+/// The best way to send one kind of prompt (plain text or a chat) to a server: the endpoint to use, and which
+/// log-probabilities it gives.
 #[derive(Clone, Copy)]
 pub struct Route {
     pub endpoint: Endpoint,
-    /// 0 if it gives no log-probabilities.
+    /// How many top tokens to request for each position. It is 0 if the server gives no log-probabilities.
     pub top: usize,
     pub figures: Figures,
 }
 
-/// When a server's log-probabilities are the model's own.
+/// The temperatures at which a server reports the model's own log-probabilities, unchanged by the sampling settings.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Figures {
     Always,
-    /// They follow the temperature, except that T = 0 counts as 1, as in SGLang.
+    /// The server applies the temperature before it reports log-probabilities, but reports unchanged ones at
+    /// temperature 0, as SGLang does. They are therefore the model's own at temperatures 1 and 0.
     AtOneAndZero,
     AtOne,
 }
 
 impl Route {
-    /// `try_out` asks for one token by a route, at a temperature.
+    /// Finds the best endpoint for plain text or for a chat on this kind of server, by trying the candidates in turn.
+    /// The `try_out` callback requests one token by a given route, at a given temperature.
     pub fn find(kind: Kind, is_chat: bool, try_out: &dyn Fn(Self, f64) -> Result<Reply>) -> Result<Self> {
         let by = |endpoint, top| Self { endpoint, top, figures: Figures::Always };
         let endpoints = match (kind, is_chat) {
@@ -45,7 +49,8 @@ impl Route {
             for route in [TOP, FEWER].map(|top| by(endpoint, top)) {
                 match try_out(route, 1.0) {
                     Ok(reply) if let Some(spread) = spread(&reply) => return route.with_figures(spread, try_out),
-                    // The answer after the thinking may have figures all the same.
+                    // The trial reply ended while the model was still thinking. Accept this route, because the text
+                    // after the thinking may have log-probabilities even though the thinking has none.
                     Ok(reply) if reply.message.ends_in_thinking() => return Ok(route),
                     Ok(_) => break,
                     Err(error) if is_refusal(&error) => {}
@@ -55,7 +60,8 @@ impl Route {
         }
         let text_only = by(endpoints[0], 0);
         match try_out(text_only, 1.0) {
-            // Only the Responses API serves some models.
+            // The chat endpoint refused the request, so try OpenAI's Responses API, which is the only endpoint for some
+            // models.
             Err(error) if is_refusal(&error) && is_chat => {
                 let responses = by(Endpoint::Responses, 0);
                 try_out(responses, 1.0).map(|_| responses).or(Err(error))
@@ -67,10 +73,12 @@ impl Route {
         }
     }
 
-    /// After the temperature, half of it would double every gap.
+    /// Tests whether the server applies the temperature before it reports log-probabilities, and returns this route
+    /// with `figures` set accordingly. `warm` is the gap between the first and fifth tokens at temperature 1. If the
+    /// server applies the temperature first, that gap doubles at temperature 0.5.
     fn with_figures(self, warm: f64, try_out: &dyn Fn(Self, f64) -> Result<Reply>) -> Result<Self> {
         let spread_at = |temperature| match try_out(self, temperature) {
-            // A model that takes no other temperature.
+            // A refusal is no error here, because some models accept no temperature other than 1.
             Err(error) if matches!(error.downcast_ref(), Some(Failure::Refused(_))) => Ok(None),
             reply => reply.map(|reply| spread(&reply)),
         };
@@ -84,7 +92,8 @@ impl Route {
         Ok(Self { figures, ..self })
     }
 
-    /// What a reply under this sampling lacks.
+    /// Returns a message that says why a reply under `sampling` has no usable log-probabilities on this server, or
+    /// `None` if it has them.
     pub fn lacks_figures(self, sampling: &Sampling) -> Option<&'static str> {
         let acting = || sampling.active().filter(|&stage| stage != Stage::Schema);
         let is_plain = acting().next().is_none();
@@ -102,7 +111,8 @@ impl Route {
     }
 }
 
-/// How far the first token's fifth alternative trails its best.
+/// Returns the gap between the top token and the fifth token (or the last, if fewer are ranked) at the first position
+/// of the reply that has scores. Returns `None` if no position has scores.
 fn spread(reply: &Reply) -> Option<f64> {
     let scores = reply.tokens.iter().find_map(|token| token.scores.as_ref())?;
     Some(scores.behind(scores.at_rank(scores.ranked().min(FEWER - 1))))

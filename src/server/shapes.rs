@@ -1,4 +1,5 @@
-//! What an answer says, found by the shape that arrives, not by the endpoint.
+//! Parses the text, the tool calls and the reason for stopping out of a server's JSON response. The format is
+//! recognised from the JSON itself, whichever endpoint it came from.
 
 use anyhow::{Result, bail};
 use serde_json::Value;
@@ -9,20 +10,24 @@ use crate::token::{ReplyContent, ToolCall};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
-    /// The model ended its reply. OpenAI's protocol says the same of a stop text.
+    /// The model ended its reply by itself. OpenAI's protocol also reports this reason when a stop text ended the
+    /// reply.
     Stop,
     StopText,
     Length,
-    /// The server cut it short, as Ollama does a long repetition, or a content filter.
+    /// The server cut the reply short for another reason. For example, Ollama stops a long repetition, and a content
+    /// filter can stop a reply.
     Cut,
 }
 
-/// One choice of an answer, or one chunk of that.
+/// One of the alternative replies in a server's response, which the API calls choices. In a streamed response, it is
+/// the part of such a reply that one chunk carries.
 #[derive(Clone, Default)]
 pub struct Choice {
     pub index: u64,
     pub message: ReplyContent,
-    /// There may be fewer than there are tokens.
+    /// The log-probabilities that the server gave, with one entry for each token. Some of the reply's tokens may have
+    /// no entry.
     pub entries: Vec<Entry>,
     pub ending: Option<Ending>,
 }
@@ -32,7 +37,8 @@ fn first_text<'a>(places: impl IntoIterator<Item = &'a Value>) -> Option<&'a str
 }
 
 impl Choice {
-    /// Of a whole answer, or of one chunk of a stream. There is at least one.
+    /// Parses all the alternative replies in a whole response, or in one chunk of a stream. It fails if the response is
+    /// an error or contains no reply, so the result is never empty.
     pub fn all_in(answer: &Value) -> Result<Vec<Self>> {
         refuse_error(answer)?;
         match [&answer["choices"], &answer["candidates"]].into_iter().map(list).find(|choices| !choices.is_empty()) {
@@ -57,7 +63,7 @@ impl Choice {
         let calls =
             list(&message["tool_calls"]).iter().chain(message.get("function_call").filter(|call| call.is_object()));
         read.message.tool_calls.extend(calls.map(tool_call));
-        // The last is LangChain's place.
+        // Look for log-probabilities under each key that is in use. LangChain puts them under `response_metadata`.
         for place in ["/logprobs", "/completion_probabilities", "/response_metadata/logprobs"] {
             read.entries.extend(entries::read(choice.pointer(place).unwrap_or_default())?);
         }
@@ -65,7 +71,8 @@ impl Choice {
         Ok(read)
     }
 
-    /// A text, or a list of chunks, which may hold further lists.
+    /// Adds the content of a message to this reply. `content` is a string, a typed block such as a tool call, or a list
+    /// of such values, and blocks may be nested. `is_thinking` says that the content is a part of the model's thinking.
     fn add_content(&mut self, content: &Value, is_thinking: bool) -> Result<()> {
         let kind = content["type"].as_str().unwrap_or_default();
         match content {
@@ -99,7 +106,7 @@ impl Choice {
         }
     }
 
-    /// Adds the next chunk of a stream.
+    /// Appends the next chunk of a streamed response to this reply.
     pub fn append(&mut self, chunk: Self) {
         let ReplyContent { text, thinking, tool_calls, refusal } = chunk.message;
         self.add_text(&text, false);
@@ -155,7 +162,8 @@ fn ending(choice: &Value) -> Result<Option<Ending>> {
         "/status",
     ];
     let reason = first_text(places.iter().filter_map(|place| choice.pointer(place))).map(str::to_lowercase);
-    // vLLM and SGLang name the stop text that they met.
+    // vLLM and SGLang report the stop text that ended a reply in a separate field, `stop_reason` or `matched_stop`.
+    // That distinguishes a stop text from the model's own end.
     let met_stop_text =
         choice["stop_reason"].is_string() && choice["finish_reason"].is_string() || choice["matched_stop"].is_string();
     Ok(match reason.as_deref() {

@@ -1,4 +1,4 @@
-//! Reading replies, in each shape, without a server.
+//! Tests that each server's JSON format for responses is parsed correctly. No server is contacted.
 
 use serde_json::{Value, json};
 
@@ -11,7 +11,8 @@ use crate::testing::assert_says;
 use crate::testing::mock_server::{chat, entry};
 use crate::token::Learned;
 
-/// With each token's text and its gap.
+/// Parses a server's response. Returns the reply, and for each of its tokens the token's text and the gap between the
+/// top two tokens at that position.
 fn read(answer: &Value) -> (Reply, Vec<(String, Option<f64>)>) {
     let learned = Learned::default();
     let background = Background { has_stop_texts: true, ..Background::default() };
@@ -23,7 +24,7 @@ fn read(answer: &Value) -> (Reply, Vec<(String, Option<f64>)>) {
     (reply, tokens)
 }
 
-/// With a rival so far behind.
+/// Builds the log-probability entry for one position, at which `token` was chosen and leads its only rival by `gap`.
 fn leads(token: &str, gap: f64) -> Value {
     entry((token, -1.0), &[(token, -1.0), ("other", -1.0 - gap)])
 }

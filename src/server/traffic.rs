@@ -1,5 +1,5 @@
-//! Other requests around a repeated one. Its arithmetic changes with its company in a batch, and with how much of its
-//! prompt comes from the cache.
+//! Builds the extra requests that are sent between the repeats of a request, to imitate real load. A server's
+//! arithmetic depends on which other requests share a batch, and on how much of the prompt is already in its cache.
 
 use super::request::{Condition, ReplyRequest};
 use crate::sampling::Sampling;
@@ -10,7 +10,9 @@ const WORDS: [&str; 8] = [" and", " then", " some", " other", " words", " come",
 const MOST_WORDS: usize = 12;
 const MOST_TOKENS: usize = 4;
 
-/// The request that goes just before this repeat, and leaves the cache as its condition says.
+/// Builds the extra request that is sent just before repeat number `repeat` of `request`. Its prompt shares none, a
+/// part or all of the real prompt, as `Condition::of_repeat` decides, so that the server has that much of the real
+/// prompt in its cache.
 pub fn before(request: &ReplyRequest, repeat: usize, learned: &Learned) -> ReplyRequest {
     let mut stream = Stream::new(Purpose::Load, 0, repeat, request.ids.len());
     let mut up_to = |most: usize| (stream.uniform() * most as f64) as usize;

@@ -1,18 +1,19 @@
-//! Counts the requests that are out, so that all jobs together keep to `--parallel`.
+//! Counts the requests that are in progress, so that all jobs together stay within the limit that `--parallel` sets.
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use super::reply::Reply;
 
-/// What a request comes back with: a reply, or the message of its failure.
+/// The result of a request to a server: the reply, or the error message if the request failed.
 pub type Delivery = Result<Arc<Reply>, Arc<str>>;
 
-/// The requests that are out to one server, whichever job has sent them.
+/// The requests to one server that are still in progress, from all jobs together.
 #[derive(Default)]
 pub(super) struct UnderWay(Mutex<Vec<Weak<OnceLock<Delivery>>>>);
 
 impl UnderWay {
-    /// Leaves out the requests that have come back, and those that nobody waits for any more.
+    /// Locks the list of requests and returns it, after removing the requests that have finished and those that no
+    /// caller is waiting for any more.
     fn list(&self) -> MutexGuard<'_, Vec<Weak<OnceLock<Delivery>>>> {
         let mut list = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         list.retain(|request| request.upgrade().is_some_and(|outcome| outcome.get().is_none()));

@@ -1,4 +1,5 @@
-//! A request as the user's own program sends it, from `--messages`, a log or a batch file.
+//! Parses an API request as the user's own program would send it. The request comes from `--messages`, a log or a batch
+//! file.
 
 use std::sync::Arc;
 
@@ -10,7 +11,8 @@ use crate::sampling::{Schema, Settings, Stage, check_stop, check_window};
 use crate::text::{cells, fields};
 use crate::token::{Chat, ChatMessage, Extras, secrets};
 
-/// How the reply is delivered, which neartie chooses itself.
+/// The request fields that control how the response is delivered, such as streaming and log-probabilities. They are
+/// dropped from the user's request, because neartie sets them itself.
 const DELIVERY: [&str; 6] = ["stream", "stream_options", "logprobs", "top_logprobs", "n_probs", "include"];
 const LENGTHS: [&str; 5] = ["max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict", "num_predict"];
 
@@ -19,19 +21,22 @@ pub struct UserRequest {
     pub messages: Vec<ChatMessage>,
     pub stages: Vec<(Stage, f64)>,
     pub stop: Vec<String>,
-    /// How many of the last tokens its penalties count.
+    /// How many of the most recent tokens the penalties count, from the request's `repeat_last_n`. It is `None` if the
+    /// request doesn't set that.
     pub window: Option<usize>,
     pub seed: Option<u64>,
     pub length: Option<usize>,
     pub extras: Extras,
-    /// That of its `response_format`, which also stays among the extras, for a server.
+    /// The JSON schema that the request sets, for example in `response_format`. The original field also stays in
+    /// `extras`, so that it is sent on to a server.
     pub schema: Option<Arc<Schema>>,
-    /// The names of the keys, headers and addresses that were taken out of it.
+    /// The names of the fields that were removed from the request because they may contain secrets, such as API keys,
+    /// headers and addresses.
     pub withheld: Vec<String>,
 }
 
 impl UserRequest {
-    /// A JSON list of messages, or a request that has one under `messages`.
+    /// Parses JSON that is either a list of chat messages, or a whole request with such a list under `messages`.
     pub fn from_json(text: &str) -> Result<Self> {
         #[derive(serde::Deserialize)]
         struct WithMessages {
@@ -49,15 +54,17 @@ impl UserRequest {
         Ok(request)
     }
 
-    /// From all that stands beside the messages or the prompt.
+    /// Builds a request without messages from `fields`, which are all of a JSON request's fields except its messages or
+    /// prompt. Known sampling settings are parsed, secrets are removed, and the remaining fields go into `extras`.
     pub fn of_fields(mut fields: Map<String, Value>) -> Result<Self> {
-        // OpenAI's clients send these as the request's own.
+        // Move the fields of `extra_body` to the top level, as OpenAI's client libraries do when they send a request.
         if let Some(Value::Object(more)) = fields.get_mut("extra_body").map(Value::take) {
             fields.extend(more);
         }
         let mut request = Self { withheld: secrets::remove(&mut fields), ..Self::default() };
         let mut rest = request.take_settings(fields)?;
-        // Ollama has its samplers one level down.
+        // Ollama's requests have their sampling settings inside an `options` object, so read the settings from there
+        // too.
         if let Some(Value::Object(options)) = rest.get_mut("options") {
             *options = request.take_settings(std::mem::take(options))?;
         }
@@ -66,7 +73,8 @@ impl UserRequest {
         Ok(Self { extras, schema, ..request })
     }
 
-    /// Gives the fields that are no settings.
+    /// Stores in `self` each of `fields` that is a known setting, and returns the remaining fields. Fields that are
+    /// null are dropped.
     fn take_settings(&mut self, fields: Map<String, Value>) -> Result<Map<String, Value>> {
         let mut rest = Map::new();
         for (name, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
@@ -77,9 +85,10 @@ impl UserRequest {
         Ok(rest)
     }
 
-    /// False if it is none.
+    /// Stores one field of a request in `self` if it is a known setting. Returns whether the field was recognised,
+    /// which includes fields that are deliberately ignored.
     fn take_setting(&mut self, name: &str, value: &Value) -> Result<bool> {
-        // Servers take -1 for "off", "random" and "no limit".
+        // Servers accept -1 to mean "off" for top-k, "random" for the seed, and "no limit" for a length.
         let is_unset = *value == -1;
         match name {
             _ if let Some(stage) = stage_named(name) => {
@@ -94,7 +103,8 @@ impl UserRequest {
                 self.length = Some(length.min(limits::TOKENS as u64) as usize);
             }
             "repeat_last_n" if is_unset => self.window = Some(limits::CONTEXT),
-            // With 0, which turns the penalties off, it goes to the server as it is.
+            // A `repeat_last_n` of 0 turns the penalties off. That value isn't parsed as a setting here, so it is
+            // passed on to the server unchanged.
             "repeat_last_n" if *value != 0 => {
                 let tokens = check_window(value.as_f64().unwrap_or(f64::NAN)).map_err(|why| anyhow!(why))?;
                 self.window = Some(tokens as usize);
@@ -110,7 +120,8 @@ impl UserRequest {
         Ok(true)
     }
 
-    /// Tells the user which secrets were left out, as a server may have needed them.
+    /// Returns a note that tells the user which secret fields were removed from the request, because a server may have
+    /// needed them. Returns `None` if no field was removed.
     pub fn note_on_secrets(&self) -> Option<String> {
         if self.withheld.is_empty() {
             return None;
@@ -127,12 +138,13 @@ impl UserRequest {
         ))
     }
 
-    /// The JSON names of the stages and the seed, as far as it sets them.
+    /// Returns the JSON names of the sampling stages that this request sets, and `seed` if it sets the seed.
     pub fn given(&self) -> impl Iterator<Item = &'static str> {
         self.stages.iter().map(|(stage, _)| stage.definition().field).chain(self.seed.map(|_| "seed"))
     }
 
-    /// Lays the request's settings over these. What it doesn't set stays.
+    /// Returns `settings` with the values that this request sets in place of their own. Settings that the request
+    /// doesn't mention stay unchanged.
     pub fn over(&self, mut settings: Settings) -> Settings {
         self.stages.iter().for_each(|&(stage, value)| settings.sampling.set(stage, value));
         if !self.stop.is_empty() {
