@@ -1,4 +1,4 @@
-//! The fixed-order kernels as candle custom operations.
+//! Wraps neartie's own kernels, which always add in the same order, as custom operations of the candle tensor library.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -18,7 +18,8 @@ use super::{
 
 pub struct Exact;
 
-/// A custom operation from a closure, which can borrow packed weights and the cache.
+/// A candle custom operation that calls a closure. The closure can borrow data that isn't a tensor, such as packed
+/// weights and the attention cache.
 struct Custom<F> {
     name: &'static str,
     compute: RefCell<F>,
@@ -80,7 +81,8 @@ fn by_rows(name: &'static str, pass: &Pass, op: RowOp, x: &Tensor, other: &Tenso
     })
 }
 
-/// A linear layer, and `then` on its result. `other` is the second operand of those operations.
+/// Applies a linear layer to `x`, and then applies the element-wise operations in `then` to the result. `other` is the
+/// second operand of those operations.
 fn product(
     pass: &Pass,
     x: &Tensor,
@@ -95,7 +97,7 @@ fn product(
     })
 }
 
-/// A gain or a bias, as the pass's format stores it.
+/// Returns `values`, which are a norm's gains or a layer's bias, rounded to the precision of `pass`.
 fn rounded<'a>(pass: &Pass, values: &'a [f32]) -> Cow<'a, [f32]> {
     let mut values = Cow::Borrowed(values);
     if pass.precision.rounds_weights() {
@@ -164,14 +166,15 @@ impl Ops for Exact {
     }
 }
 
-/// What the decoder needs besides.
+/// Further operations that the models in `model::decoder` need beyond those of the `Ops` trait.
 impl Exact {
-    /// Norms each `group` of values on its own, such as a head, as far as there are gains.
+    /// Applies RMS normalisation separately to each group of `group` values in a row, such as each attention head.
+    /// Values past the length of `gain` aren't normalised.
     pub fn group_norms(pass: &Pass, x: &Tensor, gain: &[f32], group: usize, epsilon: f32) -> Result<Tensor> {
         by_rows("group norms", pass, RowOp::RmsNorm { gain: &rounded(pass, gain), group, epsilon }, x, x)
     }
 
-    /// Takes these columns of each row, in this order.
+    /// Returns a tensor with only the columns of `x` that lie in `ranges`, in the order in which the ranges are listed.
     pub fn columns(x: &Tensor, ranges: &[Range<usize>]) -> Result<Tensor> {
         let width = x.dim(1)?;
         apply("columns", x, x, |x, _| {
@@ -188,7 +191,7 @@ impl Exact {
         by_rows("silu gate", pass, RowOp::SiluTimes, gate, x)
     }
 
-    /// Activates the product, and multiplies it by `other`.
+    /// Multiplies `x` by `weight`, applies `activation`, and multiplies the result element by element by `other`.
     pub fn gate(pass: &Pass, x: &Tensor, weight: &Matrix, activation: Activation, other: &Tensor) -> Result<Tensor> {
         product(pass, x, weight, None, activation.then_times(), other)
     }
@@ -197,7 +200,8 @@ impl Exact {
         product(pass, x, weight, None, &[RowOp::Times(factor)], x)
     }
 
-    /// The output layer, with logits that stay within `cap` of 0. They are rounded only once, after that.
+    /// Applies the model's output layer, and smoothly limits the logits to the range from `-cap` to `cap`. The logits
+    /// are rounded only once, after they have been limited.
     pub fn capped_logits(pass: &Pass, x: &Tensor, weight: &Matrix, cap: f32) -> Result<Tensor> {
         let precision = pass.precision.for_embeddings();
         apply("capped logits", x, x, |x, _| {
@@ -211,7 +215,7 @@ impl Exact {
         })
     }
 
-    /// See [`DeltaNet::apply`].
+    /// Runs a recurrent DeltaNet layer on `x`. [`DeltaNet::apply`] describes what a row of `x` contains.
     pub fn delta_net(pass: &mut Pass, x: &Tensor, layer: &DeltaNet) -> Result<Tensor> {
         apply("delta net", x, x, |x, _| layer.apply(pass, x))
     }
@@ -220,7 +224,8 @@ impl Exact {
         if factor == 1.0 { Ok(x) } else { by_rows("times", pass, RowOp::Times(factor), &x, &x) }
     }
 
-    /// Adds the product, times a factor, to the residual stream.
+    /// Multiplies `x` by `weight` and by `factor`, and returns the result added to `stream`, the model's residual
+    /// stream.
     pub fn scaled_linear_onto(
         pass: &Pass,
         stream: &Tensor,
@@ -231,17 +236,20 @@ impl Exact {
         product(pass, x, weight, None, &[RowOp::Times(factor), RowOp::Add], stream)
     }
 
-    /// What the MLP's last layer takes.
+    /// Computes `activation(gate(x)) · up(x)` for a gated feed-forward block. The result is the input of the block's
+    /// final `down` matrix.
     pub fn gated_inner(pass: &Pass, x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
         apply("gated inner", x, x, |x, _| mlp.inner(pass, &pass.splits, x))
     }
 
-    /// Each row goes through the `count` experts with its best `scores`.
+    /// Runs a mixture-of-experts layer. Each row of `x` goes through the `count` experts that have the highest router
+    /// `scores` for that row.
     pub fn mix_experts(pass: &Pass, x: &Tensor, scores: &Tensor, experts: &[GatedMlp], count: usize) -> Result<Tensor> {
         apply("experts", x, scores, |x, scores| experts::mix(pass, x, scores, experts, count))
     }
 
-    /// For each row, the cosines and then the sines of its position times each frequency.
+    /// Returns the table for rotary position embedding. Each new token has a row with the cosines of its position times
+    /// each frequency, followed by the sines.
     pub fn angles(pass: &Pass, frequencies: &[f32]) -> Result<Tensor> {
         let mut table = Vec::new();
         for position in pass.positions() {
@@ -253,7 +261,7 @@ impl Exact {
         Ok(Tensor::from_vec(table, ((), 2 * frequencies.len()), &Device::Cpu)?)
     }
 
-    /// Rotary position embedding, on the queries of `qkv`, and on its keys if it has any.
+    /// Applies rotary position embedding to the queries in `qkv`, and also to the keys if `qkv` has any.
     pub fn rotate(pass: &Pass, qkv: &Tensor, angles: &Tensor, heads: Heads) -> Result<Tensor> {
         let width = qkv.dim(1)?.min(heads.query_width() + heads.key_width());
         by_rows("rope", pass, RowOp::Rotate { width, head_size: heads.size }, qkv, angles)

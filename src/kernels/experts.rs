@@ -1,4 +1,5 @@
-//! A mixture of experts: each row goes through the few feed-forward blocks that a router picks for it.
+//! A mixture-of-experts layer. A router picks a few feed-forward blocks, the experts, for each token, and the token
+//! goes through only those blocks.
 
 use serde::Serialize;
 
@@ -11,12 +12,13 @@ use super::{Matrix, Pass};
 pub enum Activation {
     #[default]
     Silu,
-    /// In its tanh form.
+    /// The GELU activation, in its tanh approximation.
     Gelu,
 }
 
 impl Activation {
-    /// The operations that activate a row and multiply it by another.
+    /// Returns the operations that apply this activation to a row and then multiply it element by element by a second
+    /// row.
     pub(super) fn then_times(self) -> &'static [RowOp<'static>] {
         match self {
             Self::Silu => &[RowOp::SiluTimes],
@@ -25,7 +27,7 @@ impl Activation {
     }
 }
 
-/// `down(activation(gate(x)) · up(x))`.
+/// A gated feed-forward block, which computes `down(activation(gate(x)) · up(x))`.
 pub struct GatedMlp {
     pub activation: Activation,
     pub gate: Matrix,
@@ -34,7 +36,7 @@ pub struct GatedMlp {
 }
 
 impl GatedMlp {
-    /// All but `down`.
+    /// Computes `activation(gate(x)) · up(x)`, which is the input of the block's final `down` matrix.
     pub(super) fn inner(&self, pass: &Pass, splits: &[usize], x: &[f32]) -> Vec<f32> {
         let up = Linear::plain(pass, splits, x, &self.up).compute();
         Linear { then: self.activation.then_times(), other: &up, ..Linear::plain(pass, splits, x, &self.gate) }
@@ -42,26 +44,30 @@ impl GatedMlp {
     }
 }
 
-/// What one layer's router chose for one token.
+/// The experts that the router of one mixture-of-experts layer chose for one token.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Router {
-    /// The best first.
+    /// The indices of the chosen experts, with the highest router score first.
     pub experts: Vec<usize>,
-    /// The last one in minus the first one out; infinite if none is out.
+    /// The router score of the last chosen expert minus that of the best expert that wasn't chosen. It is infinite if
+    /// every expert was chosen.
     pub gap: f64,
 }
 
-/// Watches the routers in a pass of one token.
+/// Records which experts each layer's router chooses during a forward pass of one token, and can override those
+/// choices.
 #[derive(Default)]
 pub struct RouterTap {
-    /// One for each layer so far.
+    /// The router's own choice of experts in each layer that has run so far.
     pub seen: Vec<Router>,
-    /// Choices to impose, layer by layer.
+    /// For each layer, the experts that must be used in place of the router's own choice. Layers past the end of this
+    /// list aren't overridden.
     pub imposed: Vec<Router>,
 }
 
 impl RouterTap {
-    /// Notes what these scores choose, and then rules out the experts that an imposed choice lacks.
+    /// Records the `count` experts with the highest router `scores`. If `imposed` prescribes the experts for this
+    /// layer, it then sets the score of every other expert to minus infinity.
     pub fn watch(&mut self, scores: &mut [f32], count: usize) {
         let ranked = rank(scores);
         let first_out = ranked.get(count).map_or(f32::NEG_INFINITY, |&expert| scores[expert]);
@@ -75,14 +81,16 @@ impl RouterTap {
     }
 }
 
-/// Of equal scores, the first wins.
+/// Returns the indices of the experts, sorted from the highest score to the lowest. Among equal scores, the lower index
+/// comes first.
 fn rank(scores: &[f32]) -> Vec<usize> {
     let mut experts: Vec<usize> = (0..scores.len()).collect();
     experts.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
     experts
 }
 
-/// The best `count` experts, each with its share of their softmax.
+/// Returns the `count` experts with the highest scores, each with its weight. The weights are the softmax of the scores
+/// of those experts alone.
 fn route(pass: &Pass, scores: &[f32], count: usize) -> Vec<(usize, f32)> {
     let mut best = rank(scores);
     best.truncate(count);
@@ -93,8 +101,9 @@ fn route(pass: &Pass, scores: &[f32], count: usize) -> Vec<(usize, f32)> {
     best.into_iter().zip(shares).collect()
 }
 
-/// `scores` has the router's score of each expert for each row of `x`. A row's experts are added in
-/// the order of their numbers, whichever other rows they serve.
+/// Sends each row of `x` through its best `count` experts, and returns the weighted sum of their outputs. `scores` has
+/// the router's score of each expert for each row. A row's expert outputs are always added in the order of the experts'
+/// indices, so the result doesn't depend on the other rows.
 pub fn mix(pass: &Pass, x: &[f32], scores: &[f32], experts: &[GatedMlp], count: usize) -> Vec<f32> {
     let Pass { precision, ref splits, .. } = *pass;
     let width = x.len() / splits.len();

@@ -1,5 +1,6 @@
-//! The matrix product. Each output is one chain of fused multiply-adds in input order, or with a
-//! split, several chains over consecutive inputs that are then added in order.
+//! The matrix product. Each output is computed as one chain, which is a running sum of fused multiply-adds in input
+//! order. With a split, each part of the inputs has a chain of its own, and the chains' results are then added in
+//! order.
 
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
@@ -12,40 +13,46 @@ use super::tile::{Ahead, TILE_ROWS, Tile};
 use super::width::{Bf16Lanes, F16Lanes, Stored, Width};
 use super::{Precision, lone_row};
 
-/// A band of so many tiles stays in the second-level cache while it goes through all panels.
+/// The greatest number of tiles (groups of up to six input rows) in a band. A band is the set of rows that stays in the
+/// second-level cache while it is multiplied by the whole weight matrix.
 const BAND_TILES: usize = 8;
-/// Weights at a lower precision are rounded again for each band, so those bands are larger.
+/// Replaces `BAND_TILES` when the weights must be rounded to a lower precision. The rounding is repeated for each band
+/// (a batch of input rows), so larger bands save work.
 const ROUNDING_BAND_TILES: usize = 64;
-/// With fewer jobs than these, one more for one thread is felt.
+/// The number of jobs for each thread that a product aims to have at least. With fewer jobs, a thread that gets one job
+/// more than the other threads delays the result noticeably.
 const JOBS_A_THREAD: usize = 4;
-/// The weights of so many inputs stay in the first-level cache while a band's tiles visit them.
+/// The number of inputs that are processed as one block. The weights of a block stay in the first-level cache while all
+/// the rows of a job are multiplied by them.
 const BLOCK_INPUTS: usize = 128;
 const AHEAD_BYTES: usize = 2048;
 
-/// `x` times the weights.
+/// Describes one linear layer to compute: the rows of `x` times `weight`, plus a bias, followed by any element-wise
+/// operations.
 pub struct Linear<'a, W = Packed> {
     pub isa: Isa,
     pub precision: Precision,
-    /// Whether the outputs are rounded to it, as well as the weights.
+    /// `true` if the outputs are rounded to `precision`. The weights are rounded in either case.
     pub rounds_outputs: bool,
-    /// One for each row of `x`.
+    /// For each row of `x`, the number of parts into which its sums are split.
     pub splits: &'a [usize],
     pub x: &'a [f32],
     pub weight: &'a W,
     pub outputs: usize,
-    /// Empty for none.
+    /// The bias that is added to each output. It is empty if the layer has no bias.
     pub bias: &'a [f32],
-    /// Operations on single values that follow at once, while the outputs are in the cache.
+    /// Element-wise operations that are applied straight after the product, while the outputs are still in the
+    /// processor's cache.
     pub then: &'a [RowOp<'a>],
-    /// Their second operand, with the shape of the result.
+    /// The second operand of the operations in `then`. It has the same shape as the result.
     pub other: &'a [f32],
 }
 
-/// One panel of outputs, for one band of tiles.
+/// One job of a matrix product. It computes one panel (64 outputs) for the input rows in `tiles`.
 struct OutputPart<'a, 'b> {
     panel: usize,
     tiles: &'a [Tile<'a>],
-    /// This panel's piece of each of their rows.
+    /// For each row in `tiles`, the part of the result that this job writes.
     out: &'a mut [&'b mut [MaybeUninit<f32>]],
 }
 
@@ -58,7 +65,8 @@ impl Linear<'_> {
         let mut order: Vec<usize> = (0..splits.len()).collect();
         order.sort_by_key(|&row| splits[row]);
         let groups = order.chunk_by(|&a, &b| splits[a] == splits[b]);
-        // Even tiles: twenty rows go faster as four fives than as three sixes and a two.
+        // Divide the rows into tiles (groups that are multiplied together) of nearly equal size. Twenty rows go faster
+        // as four tiles of five than as three of six and one of two.
         let tile_rows = groups.flat_map(|group| group.chunks(group.len().div_ceil(group.len().div_ceil(TILE_ROWS))));
         let tiles: Vec<Tile> =
             tile_rows.map(|rows| Tile { rows, split: splits[rows[0]], x: self.x, inputs: weight.inputs }).collect();
@@ -84,19 +92,21 @@ impl Linear<'_> {
         share(&mut jobs, |job| {
             SCRATCH.with_borrow_mut(|scratch| self.isa.run(PanelProduct { linear: self, job, scratch }));
         });
-        // SAFETY: each piece of each row belongs to one job, which has written all of it.
+        // SAFETY: every element of `result` up to `count` belongs to exactly one job, and each job has written all its
+        // elements.
         unsafe { result.set_len(count) };
         result
     }
 
-    /// Whether the weights are read as they are stored.
+    /// Returns `true` if the weights can be used as they are stored, without being rounded to `precision` first.
     fn is_direct(&self) -> bool {
         self.weight.width.fits(self.precision)
     }
 }
 
 impl<W> Linear<'_, W> {
-    /// All that follows the sums, for one row's outputs from `start` on.
+    /// Adds the bias to the sums in `out`, rounds them if `rounds_outputs` is set, and applies the operations in
+    /// `then`. `out` has the outputs of `row` from index `start` on.
     #[inline(always)]
     pub fn finish<S: Simd>(&self, simd: S, row: usize, start: usize, out: &mut [f32]) {
         out.iter_mut().zip(self.bias.get(start..).unwrap_or_default()).for_each(|(sum, bias)| *sum += bias);
@@ -114,21 +124,22 @@ impl<W> Linear<'_, W> {
 struct Scratch {
     chains: Vec<AlignedLanes>,
     totals: Vec<AlignedLanes>,
-    /// One block of weights at a lower precision.
+    /// A buffer for one block of weights after they have been rounded to a lower precision.
     rounded: Vec<AlignedLanes>,
 }
 
-/// The first `count` of a buffer that grows as needed.
+/// Returns the first `count` elements of `buffer`, and grows the buffer first if it is too short.
 fn first(buffer: &mut Vec<AlignedLanes>, count: usize) -> &mut [PanelLanes] {
     buffer.resize(buffer.len().max(count), AlignedLanes::default());
     bytemuck::cast_slice_mut(&mut buffer[..count])
 }
 
-/// For each row of a job. All zero between jobs.
+/// The running sums of one job of a matrix product, with an entry for each of the job's rows. They are all zero between
+/// jobs.
 struct Sums<'a> {
-    /// The chains that are under way.
+    /// For each row, the running sums over the current part of the split.
     chains: &'a mut [PanelLanes],
-    /// Those that have ended, added up.
+    /// For each row, the total of the parts of the split that are already finished.
     totals: &'a mut [PanelLanes],
 }
 
@@ -182,8 +193,9 @@ impl Kernel for PanelProduct<'_, '_, '_> {
 }
 
 impl PanelProduct<'_, '_, '_> {
-    /// With wide vectors, two rows wait for memory, and fetch just ahead of themselves. More fetch the next block,
-    /// each tile its share, so that memory and arithmetic overlap.
+    /// Decides which weights this job prefetches. With AVX-512, a product of exactly two rows is limited by memory
+    /// speed, so it prefetches a short way ahead. Other products prefetch the next block of weights, with each tile of
+    /// rows taking a share, so that loading and computing overlap.
     fn ahead(&self) -> Ahead {
         let Linear { weight, splits, isa, .. } = *self.linear;
         let (panel, panel_bytes) = weight.bytes_from(self.job.panel);
@@ -195,7 +207,8 @@ impl PanelProduct<'_, '_, '_> {
 }
 
 impl OutputPart<'_, '_> {
-    /// Takes every tile through one block of inputs, and adds each chain that ends to its total.
+    /// Multiplies every tile (group of rows) of this job by the weights of one block of inputs, which begins at input
+    /// `start`. Whenever a part of a row's split ends, that part's sum is added to the row's total.
     #[inline(always)]
     fn multiply<S: Simd, W: Stored, const N: usize>(
         &self,
@@ -212,7 +225,7 @@ impl OutputPart<'_, '_> {
             first_row = rows.end;
             let chains = &mut sums.chains[rows.clone()];
             if end == tile.inputs {
-                // The outputs' memory is on its way while the last sums are made.
+                // Prefetch the memory for the outputs, so that it arrives while the last sums are being computed.
                 for lanes in self.out[rows.clone()].iter().flat_map(|out| out.chunks(LANES)) {
                     simd.prefetch(lanes.as_ptr().cast());
                 }

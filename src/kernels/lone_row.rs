@@ -1,5 +1,5 @@
-//! The matrix product of a single row, which waits for memory. It reads several panels side by side,
-//! as a core gets more from memory in eight streams than in one.
+//! The matrix product for a single input row, whose speed is limited by memory. It reads several parts of the weight
+//! matrix side by side, because a core gets more bandwidth from eight sequential streams than from one.
 
 use super::linear::Linear;
 use super::packed::{AlignedLanes, PANEL};
@@ -11,7 +11,8 @@ use super::width::{Bf16Lanes, F16Lanes, Stored, Width, strip_of};
 const MOST_PANELS: usize = 8;
 const AHEAD_BYTES: usize = 1024;
 
-/// AMD's cores, which alone have SSE4a, follow the streams by themselves. Prefetches only slow them down.
+/// Returns `true` on x86-64 processors other than AMD's, which are recognised by their SSE4a feature. AMD's cores
+/// detect the sequential reads by themselves, and explicit prefetches only slow them down.
 fn should_prefetch() -> bool {
     #[cfg(target_arch = "x86_64")]
     return !is_x86_feature_detected!("sse4a");
@@ -19,7 +20,8 @@ fn should_prefetch() -> bool {
     false
 }
 
-/// The weights must fit the precision.
+/// Computes a linear layer for a single input row. The stored weights must need no rounding for the layer's precision
+/// (see `Width::fits`).
 pub fn product(linear: &Linear) -> Vec<f32> {
     let panels = linear.weight.outputs.div_ceil(PANEL);
     let jobs = panels.div_ceil(MOST_PANELS).next_multiple_of(rayon::current_num_threads());
@@ -31,7 +33,7 @@ pub fn product(linear: &Linear) -> Vec<f32> {
     result
 }
 
-/// The outputs of some consecutive panels.
+/// One job of the single-row product, which computes the outputs of a few consecutive panels (groups of 64 outputs).
 struct RowPart<'a> {
     linear: &'a Linear<'a>,
     first_panel: usize,

@@ -1,13 +1,13 @@
-//! A weight matrix of either kind.
+//! A weight matrix that is either copied from a safetensors file or read in place from a GGUF file.
 
 use super::blocks::{self, BlockMatrix};
 use super::linear::Linear;
 use super::{Isa, Packed, Pass, Precision};
 
 pub enum Matrix {
-    /// Copied from a safetensors file.
+    /// A matrix that was copied from a safetensors file and rearranged for the matrix product.
     Packed(Packed),
-    /// In place in a GGUF file.
+    /// A matrix whose weights are read directly from a memory-mapped GGUF file.
     Blocks(BlockMatrix),
 }
 
@@ -26,7 +26,8 @@ impl Matrix {
         }
     }
 
-    /// The weights of one output, which is an embedding when the outputs are tokens.
+    /// Returns the weights of one output of the matrix, rounded to `precision`. If the matrix has an output for each
+    /// token, these weights are that token's embedding.
     pub fn column(&self, isa: Isa, output: usize, precision: Precision) -> Vec<f32> {
         match self {
             Self::Packed(packed) => packed.column(isa, output, precision),
@@ -36,7 +37,7 @@ impl Matrix {
 }
 
 impl<'a> Linear<'a, Matrix> {
-    /// Without a bias or anything after it.
+    /// Describes the product of `x` and `weight`, with no bias and no operations after the product.
     pub fn plain(pass: &Pass, splits: &'a [usize], x: &'a [f32], weight: &'a Matrix) -> Self {
         let Pass { isa, precision, .. } = *pass;
         let outputs = weight.outputs();

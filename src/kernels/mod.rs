@@ -1,5 +1,6 @@
-//! The model's operations. The exact ones add up every output in one fixed order, so a row's bits
-//! depend on nothing else: not the batch, the threads or the instruction set.
+//! The numerical operations that a model is built from. The `Exact` implementation adds up every output in one fixed
+//! order, so the result for a token is the same to the last bit whatever the batch, the number of threads or the
+//! instruction set.
 
 mod width;
 mod attention;
@@ -44,29 +45,33 @@ pub use width::Width;
 #[cfg(feature = "internal-bench")]
 pub use {packed::RECENT, region::Region};
 
-/// Goes into the fingerprint. Raise it with any change here that can move a bit.
+/// The version of the kernels' arithmetic, which is hashed into the fingerprint. Raise it with any change to the
+/// kernels that can alter even one bit of a result.
 pub const VERSION: u32 = 1;
 
-/// Hands out the next values of a weight matrix, in the order of its file.
+/// A callback that fills the given buffer with the next values of a weight matrix, in the order in which the model's
+/// file stores them.
 pub type Fill<'a> = &'a mut dyn FnMut(&mut [f32]) -> Result<()>;
 
-/// What a model is written in. Activations are `[rows, width]`, one row a token.
+/// The operations that a model's forward pass is written against, so that the same model code can run on different
+/// kernels. Activations are tensors of shape `[rows, width]`, with one row for each token.
 pub trait Ops: 'static {
     type Matrix: Send + Sync;
 
     fn matrix(form: Form, fill: Fill) -> Result<Self::Matrix>;
     fn in_place(blocks: BlockMatrix) -> Result<Self::Matrix>;
-    /// For each id, the weights of that output.
+    /// Looks up the embedding of each token id in `table`. The embedding is the weights of the matrix output whose
+    /// index is that id.
     fn embed(pass: &Pass, table: &Self::Matrix, ids: &[u32]) -> Result<Tensor>;
     fn linear(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;
-    /// The output layer.
+    /// Applies the model's output layer, which turns each row of `x` into one logit for every token of the vocabulary.
     fn logits(pass: &Pass, x: &Tensor, weight: &Self::Matrix) -> Result<Tensor> {
         Self::linear(pass, x, weight, None)
     }
     fn layer_norm(pass: &Pass, x: &Tensor, gain: &[f32], bias: &[f32], epsilon: f32) -> Result<Tensor>;
     fn add(pass: &Pass, x: &Tensor, y: &Tensor) -> Result<Tensor>;
     fn linear_gelu(pass: &Pass, x: &Tensor, weight: &Self::Matrix, bias: Option<&[f32]>) -> Result<Tensor>;
-    /// Adds the product to the residual stream.
+    /// Applies a linear layer to `x`, and returns the result added to `stream`, the model's residual stream.
     fn linear_onto(
         pass: &Pass,
         stream: &Tensor,
@@ -74,7 +79,8 @@ pub trait Ops: 'static {
         weight: &Self::Matrix,
         bias: Option<&[f32]>,
     ) -> Result<Tensor>;
-    /// Causal attention. A row of `qkv` is its queries, keys and values; the last two join the cache. A layer that
-    /// borrows its keys and values has only queries.
+    /// Computes causal attention. Each row of `qkv` has one token's queries, keys and values, and the keys and values
+    /// are also stored in the cache. In a layer that reuses an earlier layer's keys and values, the rows have only
+    /// queries.
     fn attention(pass: &mut Pass, lookback: Lookback, qkv: &Tensor, heads: Heads) -> Result<Tensor>;
 }

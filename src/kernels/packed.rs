@@ -1,4 +1,4 @@
-//! A weight matrix, laid out once in the order that the linear kernel reads it.
+//! A weight matrix that is rearranged once, when it is loaded, into the order in which the matrix product reads it.
 
 use std::sync::{Arc, OnceLock};
 
@@ -11,32 +11,35 @@ use super::simd::{Isa, Kernel, LANES, Lanes, Portable, Simd};
 use super::width::{Bf16Lanes, F16Lanes, Stored, Width, strip_of};
 use super::{Fill, Precision};
 
-/// A thread takes this many outputs at a time: four strips.
+/// The number of outputs in a panel, which is the unit of a matrix that a thread computes at a time. A panel consists
+/// of four strips, and a strip is the sixteen outputs that fit into one SIMD vector.
 pub const PANEL: usize = 64;
-/// One value for each output of a panel.
+/// One float for each output of a panel (a group of 64 outputs of a matrix), as four vectors of sixteen.
 pub type PanelLanes = [Lanes; PANEL / LANES];
-/// Weights are rounded while so many inputs of them are in the first-level cache.
+/// The number of inputs whose weights are converted to f32 and then rounded in one go. It is small, so that those
+/// weights stay in the first-level cache between the two steps.
 const ROUNDING_BLOCK: usize = INT4_BLOCK;
 
-/// The matrices packed since a benchmark last took them. It reads these, as some memory is faster than other.
+/// The memory of every matrix that has been packed since a benchmark last emptied this list. The benchmark measures its
+/// reading speed on this very memory, because some parts of memory are faster than others.
 #[cfg(feature = "internal-bench")]
 pub static RECENT: std::sync::Mutex<Vec<std::sync::Weak<Region>>> = std::sync::Mutex::new(Vec::new());
 
-/// [`PanelLanes`] for buffers, so that no vector straddles two cache lines.
+/// A [`PanelLanes`] that is aligned to 64 bytes, for use in buffers, so that no vector straddles two cache lines.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct AlignedLanes(pub PanelLanes);
 
-/// The order of a matrix in its file.
+/// The order in which a model's file stores the weights of a matrix.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
-    /// `[inputs, outputs]`, as GPT-2's Conv1D.
+    /// The matrix has the shape `[inputs, outputs]`, as in GPT-2's `Conv1D` layers.
     ByInput,
-    /// `[outputs, inputs]`, as linear layers and embeddings.
+    /// The matrix has the shape `[outputs, inputs]`, as in ordinary linear layers and embeddings.
     ByOutput,
 }
 
-/// A matrix as its file describes it.
+/// The dimensions, storage order and number format of a weight matrix in a model's file.
 #[derive(Clone, Copy)]
 pub struct Form {
     pub inputs: usize,
@@ -45,14 +48,15 @@ pub struct Form {
     pub width: Width,
 }
 
-/// Panels of outputs, each holding its weights input by input, so that a product reads one stream of memory.
-/// Zeros fill the last panel.
+/// A weight matrix that is stored as panels, which are groups of 64 outputs. Each panel stores its weights input by
+/// input, so that a matrix product reads memory sequentially. The last panel is padded with zeros.
 pub struct Packed {
     pub inputs: usize,
     pub outputs: usize,
     pub width: Width,
     memory: Arc<Region>,
-    /// Per strip, int8's scale for each output and its inverse.
+    /// The int8 quantisation scale of each of the matrix's outputs, and the reciprocal of that scale. Each entry covers
+    /// sixteen outputs. The scales are computed when they are first needed.
     scales: OnceLock<Vec<(Lanes, Lanes)>>,
 }
 
@@ -70,18 +74,21 @@ impl Packed {
         Ok(Self { inputs, outputs, width, memory, scales: OnceLock::new() })
     }
 
-    /// For each input, its `N` stored lines. `W` and `N` must be those of this matrix's width.
+    /// Returns the weights of one panel (a group of 64 outputs), as `N` stored vectors for each input. `W` and `N` must
+    /// match the number format in which this matrix is stored.
     pub fn panel<W: Stored, const N: usize>(&self, panel: usize) -> &[[W; N]] {
         &bytemuck::cast_slice(&self.memory[..]).as_chunks().0[panel * self.inputs..][..self.inputs]
     }
 
-    /// The memory from one panel on, to fetch ahead, and the size of a panel.
+    /// Returns the address at which the given panel (a group of 64 outputs) starts, and the size of a panel in bytes.
+    /// Both numbers are used for prefetching.
     pub fn bytes_from(&self, panel: usize) -> (*const u8, usize) {
         let bytes = self.memory.len() / self.outputs.div_ceil(PANEL);
         (self.memory[panel * bytes..].as_ptr(), bytes)
     }
 
-    /// Some strips of one panel from `first` on, for the inputs from `start` on.
+    /// Converts weights to f32 and copies them to `into`, for the inputs from `start` on. It copies `STRIPS` strips
+    /// (groups of sixteen outputs), starting at strip `first`, which must all lie in one panel.
     #[inline(always)]
     fn widen<S: Simd, const STRIPS: usize>(&self, simd: S, first: usize, start: usize, into: &mut [[Lanes; STRIPS]]) {
         #[inline(always)]
@@ -118,8 +125,9 @@ impl Packed {
         })
     }
 
-    /// Copies the strips from `first` on, for the inputs from `start` on, as `precision` would store them.
-    /// Only the file's own weights are ever kept.
+    /// Copies the weights of `STRIPS` strips (groups of sixteen outputs) to `into`, rounded as `precision` would store
+    /// them. The copy starts at strip `first` and at input `start`. Rounding is redone on every call, because the
+    /// matrix keeps only the file's original weights.
     #[inline(always)]
     pub fn round_strips<S: Simd, const STRIPS: usize>(
         &self,
@@ -150,7 +158,8 @@ impl Packed {
         }
     }
 
-    /// The weights of one output, which is an embedding when the outputs are tokens.
+    /// Returns the weights of one output of the matrix, rounded to `precision`. If the matrix has an output for each
+    /// token, these weights are that token's embedding.
     pub fn column(&self, isa: Isa, output: usize, precision: Precision) -> Vec<f32> {
         let mut into = vec![[[0.0; LANES]]; self.inputs];
         isa.run(RoundStrip { weight: self, strip: output / LANES, precision, into: &mut into });
@@ -190,7 +199,8 @@ impl Kernel for RoundStrip<'_> {
     }
 }
 
-/// Reads sixteen lines of the file at a time, so that loading needs no second copy.
+/// Reads a matrix through `fill`, and returns its weights in the layout of `Packed`. It reads only sixteen of the
+/// file's matrix rows at a time, so that loading doesn't need a second copy of the matrix in memory.
 fn pack<W: Stored>(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Result<Region> {
     let together = W::STRIPS * LANES;
     let bytes = outputs.next_multiple_of(PANEL) / together * inputs * size_of::<W>();

@@ -1,4 +1,5 @@
-//! One forward pass over the new tokens of many texts, each with its own past.
+//! The state of one forward pass, which computes the new tokens of several texts at once. Each text has its own cached
+//! earlier tokens.
 
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,24 +12,28 @@ use super::simd::LANES;
 use super::threads::{ROWS_A_JOB, share};
 use super::{Footprint, Isa, Precision, RouterTap, Trace, TraceKind};
 
-/// Newer work made this pass stale. Nothing is wrong.
+/// The error with which a forward pass stops when newer work has made its result unnecessary. It doesn't mean that
+/// anything went wrong.
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
 pub struct Interrupted;
 
-/// One token's keys and values, layer by layer.
+/// One token's entry in the attention cache, with the token's keys and values for each layer in turn.
 #[derive(Default)]
 pub struct KvSlot {
     memory: Vec<f32>,
-    /// The first index that is aligned for whole vectors.
+    /// The index in `memory` at which the data starts, chosen so that the data is aligned for SIMD vectors.
     start: usize,
-    /// For a model that keeps a private cache: that cache, as it stood after this token.
+    /// For a model that manages its own attention cache (candle's Llama), that whole cache as it was after this token.
+    /// Otherwise `None`.
     pub foreign: Mutex<Option<Box<dyn Any + Send>>>,
     pub foreign_bytes: usize,
 }
 
 impl KvSlot {
-    /// Room to align, and an odd size, so that the same head of many slots spreads over the cache's sets.
+    /// The number of extra floats that are allocated for each token's keys and values. They leave room for alignment.
+    /// They also make the allocation's size irregular, so that the same head of many tokens maps to different sets of
+    /// the processor's cache.
     const PADDING: usize = 4 * LANES;
 
     fn new(floats: usize) -> Self {
@@ -50,19 +55,21 @@ impl KvSlot {
     }
 }
 
-/// One text in a pass.
+/// One of the texts in a forward pass, with its cached earlier tokens and the new tokens to compute.
 #[derive(Default)]
 pub struct Span<'a> {
     pub ids: &'a [u32],
-    /// The slots of the tokens that are already computed.
+    /// The cached keys and values of the text's first tokens, which have already been computed.
     pub past: Vec<Arc<KvSlot>>,
-    /// For each new token, into how many parts its sums are cut.
+    /// For each new token, the number of parts into which its long sums are split.
     pub splits: Vec<usize>,
-    /// How many of the last tokens need their logits.
+    /// The number of tokens at the end of the text for which the pass must return logits.
     pub outputs: usize,
-    /// For a recurrent model: a state, or else the start of the text, and then the update of every later token of the past.
+    /// For a recurrent model, the cached data from which its state is rebuilt: a saved whole state, followed by the
+    /// update of every later token in `past`. Without a saved state, the updates begin at the start of the text.
     pub traces: Vec<Arc<Trace>>,
-    /// For a recurrent model: the trace that each new token leaves, if any.
+    /// For a recurrent model, what each new token stores in the cache: its update to the state, the whole state, or
+    /// nothing (`None`).
     pub leaves: Vec<Option<TraceKind>>,
 }
 
@@ -75,20 +82,24 @@ impl Span<'_> {
 pub struct Pass<'a> {
     pub isa: Isa,
     pub precision: Precision,
-    /// See `Arithmetic::leaves_logits_unrounded`.
+    /// `true` if the logits skip their final rounding to `precision`. It is copied from
+    /// `Arithmetic::leaves_logits_unrounded`.
     pub leaves_logits_unrounded: bool,
     pub spans: &'a [Span<'a>],
-    /// One for each row still in the pass.
+    /// For each token row that the pass is still computing, the number of parts into which its long sums are split.
     pub(super) splits: Vec<usize>,
-    /// One for each new token; attention fills them.
+    /// A new cache entry for each new token. The attention layers fill the entries with keys and values.
     pub fresh: Vec<KvSlot>,
-    /// For a recurrent model, one for each new token; its recurrent layers fill them.
+    /// For a recurrent model, the update or whole state that each new token will store in the cache, if any. The
+    /// recurrent layers fill in the values.
     pub fresh_traces: Vec<Option<Trace>>,
-    /// The rows that are still in the pass, once the others have left it.
+    /// The indices of the token rows that remain after `keep_outputs` has dropped the rows that need no logits. It is
+    /// `None` until then.
     kept_rows: Option<Tensor>,
-    /// Token positions that the model runs.
+    /// The number of token positions that the model computes in this pass.
     pub rows: usize,
-    /// In the last layer, only the rows that need logits attend.
+    /// `true` while the model's last layer runs. In that layer, attention is computed only for the tokens that need
+    /// logits.
     pub is_last_layer: bool,
     pub router_tap: Option<RouterTap>,
     interrupt: &'a AtomicBool,
@@ -130,13 +141,14 @@ impl<'a> Pass<'a> {
         self.spans.iter().flat_map(|span| span.past.len() as u32..span.ids.len() as u32).collect()
     }
 
-    /// Models call this between layers.
+    /// Returns the `Interrupted` error if the pass has been asked to stop. Models call this between layers.
     pub fn check(&self) -> Result<()> {
         if self.interrupt.load(Ordering::Relaxed) { Err(Interrupted.into()) } else { Ok(()) }
     }
 
-    /// Once the last keys and values are stored, only rows that need logits go on. This keeps
-    /// those of each tensor, or gives `None` if there are none.
+    /// Drops the token rows that need no logits from the pass, and returns the remaining rows of both tensors, or
+    /// `None` if no row needs logits. Call it once the last layer's keys and values are stored, as the dropped rows
+    /// have no other use.
     pub fn keep_outputs(&mut self, tensors: [&Tensor; 2]) -> Result<Option<[Tensor; 2]>> {
         let mut rows = Vec::new();
         let mut end = 0;
@@ -152,18 +164,22 @@ impl<'a> Pass<'a> {
         Ok(Some([self.kept(tensors[0])?, self.kept(tensors[1])?]))
     }
 
-    /// Takes the rows that are still in the pass from a tensor that has all of them.
+    /// Selects the token rows that `keep_outputs` has kept from `all`, a tensor that still has a row for every new
+    /// token. Before `keep_outputs` has run, it returns every row.
     pub fn kept(&self, all: &Tensor) -> Result<Tensor> {
         Ok(if let Some(rows) = &self.kept_rows { all.index_select(rows, 0)? } else { all.clone() })
     }
 
-    /// In a pass of one token: goes on with these versions of its row, as one tensor.
+    /// Joins several versions of one token's row, such as its state after each layer, into one tensor, and lets the
+    /// pass continue with a row for each version. The pass must have only one token.
     pub fn stack(&mut self, versions: &[Tensor]) -> Result<Tensor> {
         self.splits = self.splits.repeat(versions.len());
         Ok(Tensor::cat(versions, 0)?)
     }
 
-    /// A router's scores, after any tap.
+    /// Returns the scores that a mixture-of-experts router should pick its `count` experts by. If the pass has a
+    /// `router_tap`, that tap records the router's choice and may override it. Otherwise `scores` is returned
+    /// unchanged.
     pub fn routed(&mut self, scores: Tensor, count: usize) -> Result<Tensor> {
         let Some(tap) = &mut self.router_tap else { return Ok(scores) };
         let mut values = scores.get(0)?.to_vec1()?;
@@ -171,7 +187,8 @@ impl<'a> Pass<'a> {
         Ok(Tensor::from_vec(values, scores.shape(), &Device::Cpu)?)
     }
 
-    /// Stores the last `width` values of each row of `qkv` in its token's slot, from `start` on.
+    /// Copies the keys and values, which are the last `width` floats of each row of `qkv`, into the cache entry of that
+    /// row's token, at offset `start`.
     pub(super) fn remember(&mut self, start: usize, width: usize, qkv: &[f32]) {
         let row_width = qkv.len() / self.fresh.len();
         let mut jobs: Vec<_> = self.fresh.chunks_mut(ROWS_A_JOB).zip(qkv.chunks(ROWS_A_JOB * row_width)).collect();
@@ -182,7 +199,8 @@ impl<'a> Pass<'a> {
         });
     }
 
-    /// For each span and each of its tokens, the keys and values that lie in its slot from `start` on.
+    /// Returns one layer's keys and values for every token, cached or new, of each text in the pass. They are the
+    /// `width` floats at offset `start` in each token's cache entry.
     pub(super) fn keys_and_values(&self, start: usize, width: usize) -> Vec<Vec<&[f32]>> {
         let mut fresh = self.fresh.iter();
         let text = |span: &'a Span| {

@@ -1,4 +1,4 @@
-//! Number formats, as rounding of f32 values.
+//! The precisions in which a model can compute. Each is simulated by rounding f32 values.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ pub enum Precision {
 }
 
 impl Precision {
-    /// Those that the Lab sets side by side: for a safetensors model, and for a GGUF file.
+    /// The precisions that the Lab screen compares for a safetensors model. `OF_GGUF` is the same list for a GGUF file.
     pub const ALL: [Self; 4] = [Self::F32, Self::F16, Self::Bf16, Self::Int8];
     pub const OF_GGUF: [Self; 4] = [Self::F32, Self::F16, Self::Bf16, Self::Ggml];
 
@@ -34,17 +34,20 @@ impl Precision {
         self.into()
     }
 
-    /// What a fingerprint takes in for this precision. It must change with any change that moves this precision's bits alone.
+    /// Returns the string that stands for this precision in a fingerprint. The string must be changed whenever a change
+    /// to the code alters the results of this precision alone.
     pub fn identity(self) -> &'static str {
         if self == Self::Ggml { "ggml in integers" } else { self.name() }
     }
 
-    /// Its index in either of those lists. The last place is for any of the quantised ones.
+    /// Returns the index of this precision in `ALL` or `OF_GGUF`. The quantised precisions (int8, int4 and ggml) all
+    /// get the last index.
     pub fn place(self) -> usize {
         (self as usize).min(Self::ALL.len() - 1)
     }
 
-    /// That of the embeddings and the output layer, which 4-bit models keep finer.
+    /// Returns the precision to use for the embeddings and the output layer. For int4 that is f32, because 4-bit models
+    /// keep those weights at a higher precision.
     pub fn for_embeddings(self) -> Self {
         if self == Self::Int4 { Self::F32 } else { self }
     }
@@ -57,7 +60,8 @@ impl Precision {
         !matches!(self, Self::F32 | Self::Ggml)
     }
 
-    /// Rounds activations. int8 and int4 leave them alone, and ggml rounds only those that enter a product.
+    /// Rounds activations in place to f16 or bf16, and does nothing for the other precisions. int8 and int4 never round
+    /// activations, and ggml rounds them elsewhere, as they enter a matrix product.
     #[inline(always)]
     pub fn round(self, values: &mut [f32]) {
         match self {
@@ -67,7 +71,8 @@ impl Precision {
         }
     }
 
-    /// The distance between neighbouring logits of about this size.
+    /// Returns the distance between two adjacent numbers that this precision can represent, at about the size of
+    /// `logit`.
     pub fn step_near(self, logit: f64) -> f64 {
         let fraction_bits = match self {
             Self::F32 | Self::Int8 | Self::Int4 | Self::Ggml => 23.0,
@@ -77,7 +82,8 @@ impl Precision {
         (logit.abs().max(f64::from(F16_SMALLEST_NORMAL)).log2().floor() - fraction_bits).exp2()
     }
 
-    /// Whether that distance is larger than most models' logits ever make it.
+    /// Returns `true` if this precision rounds logits of about this size in steps of 0.25 or more. Most models' logits
+    /// are too small to be rounded that coarsely.
     pub fn is_coarse_near(self, logit: f64) -> bool {
         self.step_near(logit) >= 0.25
     }
@@ -86,14 +92,15 @@ impl Precision {
 const F16_SMALLEST_NORMAL: f32 = 1.0 / 16384.0;
 const F16_LARGEST: f32 = 65504.0;
 
-/// To nearest, ties to even.
+/// Rounds `x` to the nearest bf16 value. A value that lies exactly halfway goes to the even neighbour.
 #[inline(always)]
 pub fn to_bf16(x: f32) -> f32 {
     let bits = x.to_bits();
     f32::from_bits(bits.wrapping_add(0x7FFF + (bits >> 16 & 1)) & 0xFFFF_0000)
 }
 
-/// Adding a number 2¹³ times as large pushes out the bits that f16 lacks.
+/// Rounds `x` to the nearest f16 value. Adding and then subtracting a number about 2¹³ times as large as `x` rounds
+/// away the 13 fraction bits that f16 lacks.
 #[inline(always)]
 pub fn to_f16(x: f32) -> f32 {
     let power = f32::from_bits(x.to_bits() & 0x7F80_0000);
@@ -102,16 +109,17 @@ pub fn to_f16(x: f32) -> f32 {
     (if rounded <= F16_LARGEST { rounded } else { f32::INFINITY }).copysign(x)
 }
 
-/// The nearest multiple of `scale`, whose inverse is `inverse`.
+/// Rounds `x` to the nearest multiple of `scale`. `inverse` must be `1 / scale`.
 #[inline(always)]
 pub fn to_int8(x: f32, scale: f32, inverse: f32) -> f32 {
     (x * inverse).round_ties_even() * scale
 }
 
-/// So many weights of one output share a scale in int4.
+/// The number of consecutive weights of one output that share a scale in int4 quantisation.
 pub const INT4_BLOCK: usize = 32;
 
-/// For a block whose weights lie in this range, which holds 0. The one farthest from 0 gets the level -8.
+/// Returns the int4 quantisation scale for a block of weights that range from `least` to `most`, a range that must
+/// include 0. The scale is chosen so that the weight farthest from 0 is stored as the integer -8.
 #[inline(always)]
 pub fn int4_scale(least: f32, most: f32) -> f32 {
     let farthest = if -least > most { least } else { most.max(1e-30) };

@@ -1,4 +1,5 @@
-//! Memory for weights. Small matrices share one large mapping, as only that gets huge pages, which make every step faster.
+//! Allocates memory for weights. Small matrices share one large memory mapping, because the operating system gives huge
+//! pages only to large mappings, and huge pages make every forward pass faster.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -6,13 +7,15 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use memmap2::{MmapMut, MmapRaw};
 
 const MAPPING_BYTES: usize = 64 << 20;
-/// Enough for any vector.
+/// Every region starts at a multiple of this many bytes, which is enough alignment for any SIMD vector.
 const ALIGNMENT: usize = 64;
 
-/// The mapping that is being handed out, and how much of it has been.
+/// The shared memory mapping from which small regions are currently allocated, and the number of its bytes that are
+/// already in use.
 static OPEN: Mutex<(Weak<MmapRaw>, usize)> = Mutex::new((Weak::new(), 0));
 
-/// A part of a mapping that no other region has. The mapping goes with its last region.
+/// A range of bytes in a memory mapping, which overlaps no other `Region`. The mapping is freed when the last region in
+/// it is dropped.
 pub struct Region {
     mapping: Arc<MmapRaw>,
     start: usize,
@@ -21,7 +24,7 @@ pub struct Region {
 
 fn map(bytes: usize) -> std::io::Result<Arc<MmapRaw>> {
     let memory = MmapMut::map_anon(bytes)?;
-    // Without them all still works.
+    // Ask for huge pages. A failure is ignored, because huge pages only affect the speed.
     #[cfg(target_os = "linux")]
     let _ = memory.advise(memmap2::Advice::HugePage);
     Ok(Arc::new(memory.into()))
@@ -46,14 +49,16 @@ impl Deref for Region {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        // SAFETY: the range lies in the mapping, which this keeps alive, and no other region overlaps it.
+        // SAFETY: the byte range lies inside the mapping, `self` keeps the mapping alive, and no other region overlaps
+        // the range.
         unsafe { std::slice::from_raw_parts(self.mapping.as_ptr().add(self.start), self.bytes) }
     }
 }
 
 impl DerefMut for Region {
     fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as above.
+        // SAFETY: the byte range lies inside the mapping, `self` keeps the mapping alive, and no other region overlaps
+        // the range.
         unsafe { std::slice::from_raw_parts_mut(self.mapping.as_mut_ptr().add(self.start), self.bytes) }
     }
 }

@@ -1,4 +1,5 @@
-//! Operations on one row at a time. Sums run down sixteen lanes, which are then folded.
+//! Operations that work on one token's row of activations at a time. A sum over a row is kept as sixteen partial sums,
+//! one in each SIMD lane, which are added together at the end.
 
 use super::Precision;
 use super::simd::{Kernel, LANES, Simd};
@@ -10,26 +11,29 @@ pub enum RowOp<'a> {
         bias: &'a [f32],
         epsilon: f32,
     },
-    /// Of each `group` values, as far as there are gains.
+    /// Applies RMS normalisation separately to each group of `group` consecutive values. Values past the length of
+    /// `gain` aren't normalised.
     RmsNorm {
         gain: &'a [f32],
         group: usize,
         epsilon: f32,
     },
-    /// The tanh form.
+    /// Applies the GELU activation, in its tanh approximation.
     Gelu,
-    /// SiLU of the row, times the other row.
+    /// Applies the SiLU activation to the row, and multiplies the result element by element by the second operand.
     SiluTimes,
-    /// The row, times the sigmoid of the other row.
+    /// Multiplies the row element by element by the sigmoid of the second operand.
     TimesSigmoid,
     Multiply,
     Add,
-    /// Bends each value smoothly to lie within this distance of 0.
+    /// Limits each value smoothly to the range from `-cap` to `cap`, by computing `cap · tanh(x / cap)`. The field is
+    /// `cap`.
     Cap(f32),
     Times(f32),
     Round(Precision),
-    /// Turns the first `width` values, head by head. The other row is cosines, then sines. If it is shorter than a
-    /// head, the rest of each head stays as it is.
+    /// Applies rotary position embedding to each head in the first `width` values of the row. The second operand has
+    /// the cosines followed by the sines. If that operand is shorter than a head, the rest of each head is left
+    /// unchanged.
     Rotate {
         width: usize,
         head_size: usize,
@@ -40,7 +44,7 @@ pub struct Row<'a> {
     pub op: RowOp<'a>,
     pub precision: Precision,
     pub x: &'a [f32],
-    /// The second operand, where the operation has one.
+    /// The second operand of `op`. Operations with only one operand ignore it.
     pub other: &'a [f32],
     pub out: &'a mut [f32],
 }
@@ -54,7 +58,7 @@ impl Kernel for Row<'_> {
     }
 }
 
-/// An operation without a second operand, whose result replaces its input.
+/// A kernel that applies `op` to `out` in place. `op` must be an operation without a second operand.
 pub struct InPlace<'a> {
     pub op: RowOp<'a>,
     pub precision: Precision,
@@ -88,7 +92,7 @@ impl RowOp<'_> {
                 }
             }
             RowOp::Gelu => {
-                // (1 + tanh y) / 2 is 1 / (1 + exp(−2y)), and the constant is −2 √(2/π).
+                // GELU is x · (1 + tanh y) / 2, which equals x / (1 + exp(−2y)). The constant −1.5957692 is −2 √(2/π).
                 for x in out.iter_mut() {
                     *x /= 1.0 + exp(-1.595_769_2 * (0.044_715 * *x * *x).mul_add(*x, *x));
                 }
@@ -104,7 +108,7 @@ impl RowOp<'_> {
                 }
             }
             RowOp::Cap(cap) => {
-                // tanh y is 1 − 2 / (1 + exp 2y).
+                // This computes cap · tanh(x / cap), using the identity tanh y = 1 − 2 / (1 + exp 2y).
                 for x in out.iter_mut() {
                     *x = cap * (1.0 - 2.0 / (1.0 + exp(2.0 * *x / cap)));
                 }
@@ -127,7 +131,7 @@ impl RowOp<'_> {
     }
 }
 
-/// The length is a multiple of sixteen.
+/// Returns the sum of `values`, whose length must be a multiple of sixteen.
 #[inline(always)]
 pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
     let mut total = simd.splat(0.0);
@@ -146,10 +150,12 @@ pub fn sum_of_squares<S: Simd>(simd: S, values: &[f32]) -> f32 {
     simd.sum(total)
 }
 
-/// e^x from additions and multiplications alone, as system libraries differ in the last bit.
+/// Computes e^x with additions and multiplications alone. The system's `exp` is avoided because its last bit differs
+/// from one system library to another.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    /// Adding 1.5 · 2²³ leaves the nearest whole number in the low bits.
+    /// This is 1.5 · 2²³. Adding it to a small f32 rounds that number to the nearest integer, which is then in the low
+    /// bits of the sum.
     const ROUNDER: f32 = 12_582_912.0;
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = -2.121_944_4e-4;

@@ -1,13 +1,16 @@
-//! Passes over a whole vocabulary of f64 logits, for the sampler. Like the model's, they give the same bits on any instruction set.
+//! Vectorised loops over the f64 logits of a whole vocabulary, for the sampling code. Like the model's kernels, they
+//! give the same bits on any instruction set.
 
 use std::sync::LazyLock;
 
 use super::simd::{Isa, Kernel, LANES, Simd};
 
-/// Past this gap, a weight is too small for a normal f64.
+/// The largest `gap` for which the softmax weight `exp(-gap)` is computed. Beyond it, the weight is too small for a
+/// normal f64.
 const FARTHEST: f64 = 708.0;
 
-/// Runs a plain loop, compiled for the processor's widest vectors.
+/// Runs the closure `pass`, compiled for the processor's widest SIMD vectors so that its loops are vectorised, and
+/// returns its result.
 fn vectorised<T: Default>(pass: impl FnOnce() -> T) -> T {
     struct Pass<'a, F, T>(F, &'a mut T);
 
@@ -24,7 +27,7 @@ fn vectorised<T: Default>(pass: impl FnOnce() -> T) -> T {
     result
 }
 
-/// `None` if any isn't finite. Adding zero turns -0 into 0.
+/// Converts the logits to f64, or returns `None` if any logit isn't finite. Adding zero to each logit turns -0 into 0.
 pub fn widen(logits: &[f32]) -> Option<Vec<f64>> {
     let is_finite = vectorised(
         #[inline(always)]
@@ -33,7 +36,7 @@ pub fn widen(logits: &[f32]) -> Option<Vec<f64>> {
     is_finite.then(|| logits.iter().map(|&logit| f64::from(logit) + 0.0).collect())
 }
 
-/// For each remainder of the index over `period`, the largest logit.
+/// Returns `period` maxima. Entry `r` is the largest of the logits whose index modulo `period` is `r`.
 fn largest_by_remainder(logits: &[f64], period: usize) -> Vec<f64> {
     vectorised(
         #[inline(always)]
@@ -53,12 +56,12 @@ pub fn largest(logits: &[f64]) -> f64 {
     largest_by_remainder(logits, 16 * LANES).into_iter().fold(f64::NEG_INFINITY, f64::max)
 }
 
-/// A value that at least `count` of the logits reach, and few more.
+/// Returns a threshold that at least `count` of the logits reach, and usually only a few more than `count`.
 pub fn floor_of_best(logits: &[f64], count: usize) -> f64 {
     *largest_by_remainder(logits, 4 * count).select_nth_unstable_by(count - 1, |a, b| b.total_cmp(a)).1
 }
 
-/// The logits from `floor` up, with their indices.
+/// Returns every logit that is at least `floor`, together with its index.
 pub fn at_least(logits: &[f64], floor: f64) -> Vec<(f64, u32)> {
     vectorised(
         #[inline(always)]
@@ -87,7 +90,8 @@ pub fn count(logits: &[f64], holds: impl Fn(f64) -> bool) -> usize {
     )
 }
 
-/// With each gap `(best - logit) / temperature`: the sum of the weights `exp(-gap)`, and of each weight times its gap.
+/// Returns two sums over the logits: the sum of `exp(-gap)` and the sum of `gap · exp(-gap)`, where `gap` is `(best -
+/// logit) / temperature`.
 pub fn softmax_sums(logits: &[f64], best: f64, temperature: f64) -> (f64, f64) {
     let scale = coldness(temperature);
     vectorised(
@@ -113,7 +117,9 @@ pub fn softmax_sums(logits: &[f64], best: f64, temperature: f64) -> (f64, f64) {
     )
 }
 
-/// With each token's gap to the best in two charts: the sum of `exp(-gap)` times how much larger its other gap is.
+/// Returns the sum of `exp(-gap) · (other_gap - gap)` over all tokens, which is part of a KL divergence. `gap` is how
+/// far a token's entry in `logits` is below `best`, and `other_gap` is how far its entry in `others` is below
+/// `other_best`.
 pub fn weighted_excess(logits: &[f64], best: f64, others: &[f64], other_best: f64) -> f64 {
     vectorised(
         #[inline(always)]
@@ -135,7 +141,8 @@ pub fn weighted_excess(logits: &[f64], best: f64, others: &[f64], other_best: f6
     )
 }
 
-/// For each temperature, the sum of `count * exp(-gap / temperature)` over these gaps and counts.
+/// Returns, for each temperature, the sum of `count * exp(-gap / temperature)` over the `(gap, count)` pairs in
+/// `terms`.
 pub fn totals_by_temperature(terms: impl Iterator<Item = (f64, f64)>, temperatures: &[f64]) -> Vec<f64> {
     let scales: Vec<f64> = temperatures.iter().copied().map(coldness).collect();
     vectorised(
@@ -153,22 +160,26 @@ pub fn totals_by_temperature(terms: impl Iterator<Item = (f64, f64)>, temperatur
     )
 }
 
-/// Finite, so that a gap of zero stays zero.
+/// Returns `1 / temperature`, capped at the largest finite f64, so that multiplying it by a gap of zero gives zero and
+/// not NaN.
 fn coldness(temperature: f64) -> f64 {
     temperature.recip().min(f64::MAX)
 }
 
-/// For x from `-FARTHEST` to 0, without a call or a branch.
+/// Computes e^x for `x` from `-FARTHEST` to 0. It has no function call or branch, so that loops which use it can be
+/// vectorised.
 #[inline(always)]
 fn exp(x: f64) -> f64 {
-    /// Adding 1.5 · 2⁵² leaves the nearest whole number in the low bits.
+    /// This is 1.5 · 2⁵². Adding it to a small f64 rounds that number to the nearest integer, which is then in the low
+    /// bits of the sum.
     const ROUNDER: f64 = 6_755_399_441_055_744.0;
     const LN_2_HIGH: f64 = 2_977_044_471.0 / 4_294_967_296.0;
     const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
     let shifted = x * std::f64::consts::LOG2_E + ROUNDER;
     let n = shifted - ROUNDER;
     let r = (x - n * LN_2_HIGH) - n * LN_2_LOW;
-    // The [6/6] Padé form: even terms over odd ones.
+    // Approximate e^r by its [6/6] Padé approximant, (even + odd) / (even − odd), where `even` and `odd` collect the
+    // even and odd powers of `r`.
     let square = r * r;
     let even = 665_280.0 + square * (75_600.0 + square * (840.0 + square));
     let odd = r * (332_640.0 + square * (10_080.0 + square * 42.0));

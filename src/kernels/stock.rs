@@ -1,4 +1,5 @@
-//! candle's own operations: f32 only, and the last bits move with the shape of the batch.
+//! Implements a model's operations with the standard routines of the candle tensor library. They compute only in f32,
+//! and the last bits of their results change with the shape of the batch.
 
 use anyhow::Result;
 use candle_core::{Device, Tensor};
@@ -13,7 +14,8 @@ fn vector(values: &[f32]) -> Result<Tensor> {
 }
 
 impl Ops for Stock {
-    /// Seen as `[inputs, outputs]`.
+    /// A weight matrix is a candle tensor of shape `[inputs, outputs]`, which may be a transposed view of the stored
+    /// values.
     type Matrix = Tensor;
 
     fn matrix(Form { inputs, outputs, layout, .. }: Form, fill: Fill) -> Result<Tensor> {

@@ -12,7 +12,7 @@ fn normals(seed: u64, count: usize) -> Vec<f32> {
     Stream::new(Purpose::Trial, seed, 0, 0).normals().take(count).map(|x| x as f32).collect()
 }
 
-/// The definition of a linear layer's output, one number at a time.
+/// Computes one output of a linear layer with plain scalar code, as the reference that the kernels must match.
 fn by_the_book(x: &[f32], mut column: Vec<f32>, bias: f32, split: usize, precision: Precision) -> f32 {
     precision.round(&mut column);
     if precision == Precision::Int8 {
@@ -75,7 +75,8 @@ proptest! {
     }
 }
 
-/// One layer's attention over a text, in passes of so many rows.
+/// Runs one attention layer over all the tokens in `qkv`, with `rows_a_pass` tokens in each forward pass, and returns
+/// the bits of the outputs.
 fn attend(isa: Isa, qkv: &[f32], heads: Heads, window: Option<usize>, rows_a_pass: usize) -> Vec<u32> {
     let slot_floats = 2 * heads.key_width();
     let width = heads.query_width() + slot_floats;
@@ -111,7 +112,7 @@ proptest! {
         let heads = Heads { query: key_value * sharing, key_value, size, scale: 0.3 };
         let qkv = normals(4, tokens * (heads.query_width() + 2 * heads.key_width()));
         let expected = attend(Isa::default(), &qkv, heads, window, 1);
-        // The last token's first query, by the definition.
+        // Check the output of the last token's first head against the textbook formula for attention, computed in f64.
         let rows: Vec<&[f32]> = qkv.chunks(qkv.len() / tokens).collect();
         let seen = &rows[tokens.saturating_sub(window.unwrap_or(tokens))..];
         let dot = |row: &[f32]| (0..size).map(|i| f64::from(rows[tokens - 1][i] * row[heads.query_width() + i])).sum::<f64>();
@@ -129,7 +130,8 @@ proptest! {
 
 #[test]
 fn rounding_agrees_with_the_half_crate() {
-    // A step of 2¹² meets every exact tie of both formats.
+    // Stepping through the f32 bit patterns by 2¹² hits every value that lies exactly halfway between two f16 values or
+    // two bf16 values.
     let bits = (0..=u32::MAX).step_by(1 << 12).flat_map(|bits| [bits, bits + 1]);
     for x in bits.map(f32::from_bits).filter(|x| !x.is_nan()) {
         assert_eq!(to_f16(x).to_bits(), half::f16::from_f32(x).to_f32().to_bits(), "{x:e}");

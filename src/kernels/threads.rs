@@ -7,16 +7,18 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-/// Longer than the pauses between the jobs of one pass.
+/// How long an idle thread keeps polling for work before it goes to sleep. It is longer than the pauses between the
+/// jobs of one forward pass.
 const PATIENCE: Duration = Duration::from_millis(2);
 
-/// A thread that has waited this long lets others have its core.
+/// How long a waiting thread spins before it starts to yield its core to other threads.
 const SPIN: Duration = Duration::from_micros(50);
 
-/// For an operation on whole rows, fewer than this aren't worth another thread.
+/// The number of token rows in one job of a row-by-row operation. Fewer rows than this aren't worth handing to another
+/// thread.
 pub const ROWS_A_JOB: usize = 10;
 
-/// A buffer for a result. The threads share the clearing of a large one.
+/// Returns a buffer of `count` zeros. A large buffer is cleared by several threads in parallel.
 pub fn zeros(count: usize) -> Vec<f32> {
     const BLOCK: usize = 256;
     const BLOCKS_A_JOB: usize = 128;
@@ -30,7 +32,7 @@ pub fn zeros(count: usize) -> Vec<f32> {
     zeros
 }
 
-/// One thread's jobs, on a cache line of their own.
+/// The queue of jobs that is assigned to one thread. It is aligned so that no two queues share a cache line.
 #[repr(align(128))]
 struct Queue<'a, T>(Mutex<std::slice::IterMut<'a, T>>);
 
@@ -41,8 +43,9 @@ impl<'a, T> Queue<'a, T> {
     }
 }
 
-/// Does the jobs on all threads. Each goes through one run of them in order, so that it reads memory in order,
-/// and then takes from the ends of the others' runs.
+/// Calls `work` on every job, using all threads. Each thread gets a consecutive range of the jobs and does them in
+/// order, so that it reads memory sequentially. A thread that has finished then steals jobs from the ends of the other
+/// threads' ranges.
 pub fn share<T: Send>(jobs: &mut [T], work: impl Fn(&mut T) + Sync) {
     let each = jobs.len().div_ceil(rayon::current_num_threads());
     if each == jobs.len() {
@@ -65,7 +68,8 @@ pub fn share<T: Send>(jobs: &mut [T], work: impl Fn(&mut T) + Sync) {
     rayon::in_place_scope(|scope| {
         (1..queues.len()).for_each(|own| scope.spawn(move |_| help(own)));
         drain(0);
-        // The scope would wait too, but asleep, and waking takes longer than most jobs.
+        // Poll until the helper threads have finished. The rayon scope would wait for them too, but by sleeping, and
+        // waking up takes longer than most jobs.
         let start = Instant::now();
         while helpers.load(Ordering::Relaxed) > 0 && start.elapsed() < PATIENCE {
             pause(start);
@@ -80,7 +84,8 @@ fn pause(since: Instant) {
 pub struct Threads(rayon::ThreadPool);
 
 impl Threads {
-    /// More than eight rarely help a model this small, which waits for memory.
+    /// Returns the default number of threads, which is one for each core, up to eight. More threads rarely help,
+    /// because small models are limited by memory speed.
     pub fn default_count() -> usize {
         std::thread::available_parallelism().map_or(1, usize::from).min(8)
     }
@@ -94,8 +99,9 @@ impl Threads {
         self.0.install(work)
     }
 
-    /// Like `run`, but the other threads stay awake: a forward pass is a hundred short parallel
-    /// jobs, and waking a thread for each would cost more than some of them take.
+    /// Runs `work` on the thread pool, as `run` does, but keeps the pool's other threads from sleeping meanwhile. A
+    /// forward pass is a hundred short parallel jobs, and waking a thread for each job would take longer than some of
+    /// the jobs do.
     pub fn run_awake<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.0.install(|| {
             let leader = rayon::current_thread_index();
@@ -111,11 +117,11 @@ impl Threads {
     }
 }
 
-/// Takes jobs for as long as `running` lives and jobs keep coming.
+/// Keeps this thread polling for rayon jobs and running them, until `running` is dropped or no job has come for
+/// `PATIENCE`.
 ///
-/// rayon may start this in the middle of another job on the same thread, which then can't finish
-/// until this returns. So it waits for nothing: it returns after `PATIENCE` without a job, whatever
-/// the other threads do, and that rules out a deadlock.
+/// rayon may start this function in the middle of another job on the same thread, and that job then can't finish until
+/// this function returns. The timeout doesn't depend on any other thread, which rules out a deadlock.
 fn stay_awake(running: &Weak<()>) {
     let mut last_job = Instant::now();
     while running.strong_count() > 0 && last_job.elapsed() < PATIENCE {

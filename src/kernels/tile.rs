@@ -1,4 +1,5 @@
-//! The innermost loop of the matrix product: a few rows times a few strips, with every sum in a register.
+//! The innermost loop of the matrix product. It multiplies a few input rows (a tile) by the weights of a few vectors of
+//! outputs, and keeps every running sum in a register.
 
 use std::sync::atomic::{Ordering, compiler_fence};
 
@@ -6,37 +7,43 @@ use super::packed::{PANEL, PanelLanes};
 use super::simd::{LANES, Simd};
 use super::width::{Stored, strip_of};
 
-/// Six rows of sums fill the registers on every instruction set.
+/// The greatest number of input rows that are multiplied together. The running sums of six rows fill the registers on
+/// every instruction set.
 pub const TILE_ROWS: usize = 6;
 pub const CACHE_LINE: usize = 64;
-/// A lone strip's weights lie too far apart for the processor to foresee them. It fetches so many inputs ahead.
+/// How many inputs ahead the weights are prefetched when only one strip (sixteen outputs) is computed at a time. One
+/// strip's weights lie too far apart for the processor to prefetch them by itself.
 const INPUTS_AHEAD: usize = 8;
-/// So many inputs share one prefetch, where tiles are many.
+/// The number of inputs that share one prefetch when a job has so many rows that each tile of rows has little to
+/// prefetch.
 const GROUP: usize = 4;
 
-/// Rows that go through the weights together.
+/// A few input rows that are multiplied by the weights together, so that each weight is loaded once for all of these
+/// rows.
 pub struct Tile<'a> {
     pub rows: &'a [usize],
     pub split: usize,
-    /// All rows, of which these are some.
+    /// All the input rows of the product. `rows` has the indices of the rows that belong to this tile.
     pub x: &'a [f32],
     pub inputs: usize,
 }
 
-/// The memory to fetch while a tile is multiplied.
+/// The address of the next weights to prefetch during a multiplication, and how fast that address advances.
 pub struct Ahead {
     pub next: *const u8,
-    /// How far that moves with each input of each strip.
+    /// The number of bytes by which `next` advances for each input of each strip (a group of sixteen outputs).
     pub stride: usize,
 }
 
 impl Tile<'_> {
-    /// Where the chain of sums that takes this input ends.
+    /// Returns the exclusive end of the part that contains `input`, when the inputs are divided into `split`
+    /// consecutive parts.
     pub fn end_of_chain(&self, input: usize) -> usize {
         self.inputs * ((input + 1) * self.split).div_ceil(self.inputs) / self.split
     }
 
-    /// Carries each row's chains on. `stored` has the lines of the inputs from `start` on.
+    /// Adds the products of this tile's rows and the weights in `stored` to each row's running sums in `chains`.
+    /// `stored` has the weights of the inputs from `start` on.
     #[inline(always)]
     pub fn multiply<S: Simd, W: Stored, const N: usize>(
         &self,
@@ -61,7 +68,8 @@ impl Tile<'_> {
         }
     }
 
-    /// Takes `STRIPS` of the panel's four strips at a time.
+    /// Does the work of `multiply` for a tile of exactly `ROWS` rows. The 64 outputs form four strips of sixteen, and
+    /// `STRIPS` of these strips are computed at a time.
     #[inline(always)]
     fn of<S: Simd, W: Stored, const N: usize, const ROWS: usize, const STRIPS: usize>(
         &self,
@@ -72,7 +80,8 @@ impl Tile<'_> {
         chains: &mut [PanelLanes],
     ) {
         let count = stored.len();
-        // Where tiles are many, each has little to fetch, and does so once for a group of inputs.
+        // When a job has many tiles of rows, each tile has few bytes to prefetch, so it prefetches once for every
+        // `GROUP` inputs and not for each input.
         let is_grouped = ROWS >= TILE_ROWS - 1 && GROUP * ahead.stride <= CACHE_LINE;
         let groups: &[[_; GROUP]] = if is_grouped { stored.as_chunks().0 } else { &[] };
         let mut values = [self.x; ROWS];
@@ -118,7 +127,7 @@ impl Tile<'_> {
     }
 }
 
-/// One step of a tile: adds each row's `value`, times `vectors`, to that row's sums.
+/// Multiplies `vectors` by the scalar `value(row)` for each row, and adds the products to that row's `sums`.
 #[inline(always)]
 pub fn add_products<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
@@ -127,7 +136,7 @@ pub fn add_products<S: Simd, const ROWS: usize, const VECTORS: usize>(
     sums: &mut [[S::Vector; VECTORS]; ROWS],
 ) {
     for (row, sums) in sums.iter_mut().enumerate() {
-        // Or the compiler loads all rows' values first, and runs out of registers.
+        // Without this fence, the compiler loads the values of all the rows first, and runs out of registers.
         compiler_fence(Ordering::SeqCst);
         let value = simd.splat(value(row));
         for vector in 0..VECTORS {
@@ -136,7 +145,8 @@ pub fn add_products<S: Simd, const ROWS: usize, const VECTORS: usize>(
     }
 }
 
-/// One input's weights for the strips from `first` on. A lone strip also fetches ahead.
+/// Loads one input's weights for `STRIPS` strips (groups of sixteen outputs), starting at strip `first`. If `STRIPS` is
+/// 1, it also prefetches the weights of a later input.
 #[inline(always)]
 fn strips<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
     simd: S,

@@ -1,11 +1,13 @@
-//! What a recurrent layer leaves behind for later tokens. Its whole state is too large to keep for every token, so
-//! most tokens keep only their update, and a pass replays the updates since the last whole state.
+//! The data that a recurrent layer stores in the cache for later tokens, called a trace. The layer's whole state is too
+//! large to store for every token, so most tokens store only the update that they made to it. A forward pass rebuilds
+//! the state by replaying the updates since the last whole state.
 
-/// How many floats one token can leave in the cache, over all layers.
+/// The number of floats that one token can store in the cache, summed over all layers, for each kind of cached data.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Footprint {
     pub keys_and_values: usize,
-    /// These two are 0 for a model without recurrent layers.
+    /// The number of floats in one token's update to the recurrent state. This field and `state` are 0 for a model
+    /// without recurrent layers.
     pub update: usize,
     pub state: usize,
 }
@@ -25,13 +27,14 @@ impl Footprint {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TraceKind {
-    /// What one token changed.
+    /// The trace stores only the change that one token made to the recurrent state.
     Update,
-    /// The whole state after one token, which is a checkpoint.
+    /// The trace stores the whole recurrent state after one token, as a checkpoint from which a later pass can resume.
     State,
 }
 
-/// One token's updates or states, layer by layer.
+/// What the recurrent layers store in the cache for one token: either each layer's update or each layer's whole state,
+/// in layer order.
 pub struct Trace {
     pub kind: TraceKind,
     pub(super) values: Vec<f32>,

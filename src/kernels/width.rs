@@ -1,4 +1,5 @@
-//! How wide a weight is in its file, and so in memory. The kernels widen it to f32 as they read it, which is exact.
+//! The number formats in which weights are stored, both in the model's file and in memory. The kernels convert each
+//! weight to f32 as they read it, which loses nothing.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -13,20 +14,22 @@ pub enum Width {
 }
 
 impl Width {
-    /// Whether every weight of this width is already as `precision` would round it.
+    /// Returns `true` if rounding to `precision` would leave every weight of this format unchanged.
     pub fn fits(self, precision: Precision) -> bool {
         matches!((self, precision), (_, Precision::F32) | (Self::F16, Precision::F16) | (Self::Bf16, Precision::Bf16))
     }
 }
 
-/// One input's weights for one or two strips of sixteen outputs.
+/// The stored form of one input's weights for `STRIPS` strips. A strip is a group of sixteen outputs, and `STRIPS` is 1
+/// or 2.
 pub trait Stored: Pod {
     const STRIPS: usize = 1;
 
-    /// `weight` came from a file of this width, so nothing is lost.
+    /// Stores the weight of the given output. `weight` must come from a file in this same number format, so that
+    /// storing it loses nothing.
     fn set(&mut self, output: usize, weight: f32);
 
-    /// The weights of one of its strips.
+    /// Returns the weights of the given strip (a group of sixteen outputs) as an f32 vector.
     fn widen<S: Simd>(&self, simd: S, strip: usize) -> S::Vector;
 }
 
@@ -34,7 +37,8 @@ pub trait Stored: Pod {
 #[repr(transparent)]
 pub struct F16Lanes(Halves);
 
-/// Two strips share each lane, so that a shift widens one and a mask the other.
+/// One input's bf16 weights for 32 outputs. Each 32-bit lane stores two weights, so that a shift converts the lower one
+/// to f32 and a mask converts the upper one.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Bf16Lanes(Pairs);
@@ -66,7 +70,7 @@ impl Stored for F16Lanes {
 impl Stored for Bf16Lanes {
     const STRIPS: usize = 2;
 
-    /// Each output is set once, from zero.
+    /// Stores a weight with a bitwise OR, so the memory must start as zero and each output may be set only once.
     #[inline(always)]
     fn set(&mut self, output: usize, weight: f32) {
         self.0[output % LANES] |= if output < LANES { weight.to_bits() >> 16 } else { weight.to_bits() };
@@ -78,7 +82,8 @@ impl Stored for Bf16Lanes {
     }
 }
 
-/// Of one input's lines: the weights of strip `first + strip`, where `first` is a multiple of `STRIPS`.
+/// Returns the weights of strip number `first + strip` as an f32 vector, where a strip is a group of sixteen outputs.
+/// `lines` has one input's stored weights for a panel of four strips. `first` must be a multiple of `STRIPS`.
 #[inline(always)]
 pub fn strip_of<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
     simd: S,
@@ -86,7 +91,8 @@ pub fn strip_of<S: Simd, W: Stored, const N: usize, const STRIPS: usize>(
     first: usize,
     strip: usize,
 ) -> S::Vector {
-    // Written so that all is known at compile time where `STRIPS` allows.
+    // `first / STRIPS * STRIPS` equals `first`. Writing it this way lets the compiler work out the index at compile
+    // time when `STRIPS` covers all of `lines`.
     let strip = first / STRIPS * STRIPS % (N * W::STRIPS) + strip;
     lines[strip / W::STRIPS].widen(simd, strip % W::STRIPS)
 }

@@ -1,5 +1,6 @@
-//! Attention for many queries of one key head, as in a prompt. Each query has a lane of its own, so no lanes
-//! are shuffled. Every sum has the terms and the order that it has in `in_turn`, and so the same bits.
+//! Attention for many queries that share one key head, as when a prompt is read. Each query has a SIMD lane of its own,
+//! so no values have to be shuffled between lanes. Every sum adds the same terms in the same order as in the `in_turn`
+//! module, so the two modules give identical bits.
 
 use std::cell::RefCell;
 use std::ops::{Add, Mul};
@@ -12,26 +13,30 @@ use crate::kernels::rowwise::exp;
 use crate::kernels::simd::{LANES, Lanes, Simd};
 use crate::kernels::tile::{TILE_ROWS, add_products};
 
-/// The most at a time: whole vectors, and whole tiles.
+/// The greatest number of queries that one call of `attend` handles. It is a multiple of both the vector length
+/// (`LANES`) and the number of queries that are computed together (`TILE_ROWS`).
 pub const QUERIES: usize = 48;
 const VECTORS: usize = QUERIES / LANES;
-/// So many keys go through the queries together.
+/// The number of keys that are multiplied with the queries at a time.
 const KEYS: usize = 4;
 const KEYS_AHEAD: usize = 16;
-/// Values that stay in the first-level cache while every tile visits them.
+/// The number of tokens whose value vectors are processed as one block. A block stays in the first-level cache while
+/// all the queries read it.
 const VALUE_BLOCK: usize = 48;
 
-/// One number for each query.
+/// One float for each of the queries that are processed together, such as their attention weights for one key.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Column([f32; QUERIES]);
 
 thread_local! {
-    /// A column for each key. Kept, so that no job has to clear its own.
+    /// This thread's buffer for attention weights, with one `Column` for each key. It is reused between calls, so that
+    /// no call has to allocate and clear a buffer of its own.
     static WEIGHTS: RefCell<Vec<Column>> = RefCell::default();
 }
 
-/// The queries share their offset and are in text order. A head is `N` vectors long.
+/// Computes the attention output of each query over the keys and values in `text`. The queries must all use the same
+/// key head and be sorted by token position. A head is `N` SIMD vectors long.
 #[inline(always)]
 pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&[f32]], heads: Heads) {
     let Query { offset, sees: longest, .. } = queries[queries.len() - 1];
@@ -56,7 +61,8 @@ pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&
     WEIGHTS.set(buffer);
 }
 
-/// Each key times each query, `WIDTH` vectors of queries at a time. Lanes without a query may hold anything.
+/// Writes the scaled dot product of each key with each query to `scores`, working on `WIDTH` vectors of queries at a
+/// time. Lanes of `scores` that belong to no query may contain anything.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "loops of a constant length unroll, so that arrays stay in registers")]
 fn score<S: Simd, const N: usize, const WIDTH: usize>(
@@ -79,7 +85,8 @@ fn score<S: Simd, const N: usize, const WIDTH: usize>(
             prefetch(simd, key);
         }
         for first in (0..queries.len().div_ceil(LANES)).step_by(WIDTH) {
-            // What would be one lane of a dot product is a chain of its own here.
+            // A vectorised dot product has sixteen partial sums, one in each lane. Here the lanes belong to different
+            // queries, so each of those partial sums is computed separately, by `chain`.
             for lane in 0..LANES / 2 {
                 let early = chain::<S, N, WIDTH>(simd, tile, &columns, lane, first);
                 let late = chain::<S, N, WIDTH>(simd, tile, &columns, lane + LANES / 2, first);
@@ -102,7 +109,8 @@ fn score<S: Simd, const N: usize, const WIDTH: usize>(
     }
 }
 
-/// One lane's share of the dot products of these keys with the vectors of queries from `first` on.
+/// Computes one of the sixteen partial sums of each dot product between `keys` and `WIDTH` vectors of queries, starting
+/// at vector `first`. The partial sum covers every sixteenth element of a head, starting at element `lane`.
 #[inline(always)]
 fn chain<S: Simd, const N: usize, const WIDTH: usize>(
     simd: S,
@@ -118,7 +126,8 @@ fn chain<S: Simd, const N: usize, const WIDTH: usize>(
     sums
 }
 
-/// Down each query's lane. Sixteen keys at a time make loops that are long enough to be vectorised.
+/// Replaces each query's attention scores by their softmax over the keys. Each `Column` has one key's score for every
+/// query. The loops take sixteen keys at a time, which makes them long enough to be vectorised.
 #[inline(always)]
 fn softmax(columns: &mut [Column]) {
     const BLOCK: usize = LANES * QUERIES;
@@ -152,7 +161,8 @@ fn combine(values: &mut [f32], others: &[f32], operation: impl Fn(f32, f32) -> f
     }
 }
 
-/// In the order of [`Simd::sum`].
+/// Reduces sixteen columns to one with `operation`, separately for each query. It combines them in the order in which
+/// [`Simd::sum`] adds its lanes.
 #[inline(always)]
 fn fold(mut columns: [Column; LANES], operation: impl Fn(f32, f32) -> f32) -> Column {
     for half in [8, 4, 2, 1] {
@@ -162,7 +172,8 @@ fn fold(mut columns: [Column; LANES], operation: impl Fn(f32, f32) -> f32) -> Co
     columns[0]
 }
 
-/// A tile takes together the values that all its queries see. Each query then takes the rest of its own.
+/// Adds the weighted value vectors to each query's output. The queries go in groups of `TILE_ROWS`, and a group
+/// processes together the tokens that all its queries attend to. Each query then processes its remaining tokens alone.
 #[inline(always)]
 fn gather<S: Simd, const N: usize>(simd: S, queries: &mut [Query], weights: &[Column], values: &[&[Lanes; N]]) {
     let mut taken = [0; QUERIES / TILE_ROWS];

@@ -1,14 +1,16 @@
-//! Attention for a few queries, as in a step. They take turns, and a head's values fill the lanes.
+//! Attention for a few queries, as when one new token is generated. The queries are processed one after another, and
+//! the SIMD lanes are filled with the elements of one head.
 
 use super::Heads;
 use super::query::{Query, head_at, load, mix_one, prefetch};
 use crate::kernels::rowwise::{exp, sum};
 use crate::kernels::simd::{LANES, Lanes, Simd};
 
-/// Keys that stay in the first-level cache while every query visits them.
+/// The number of keys that are processed as one block. A block stays in the first-level cache while every query is
+/// multiplied with it.
 const KEY_BLOCK: usize = LANES;
 
-/// A head is `N` vectors long.
+/// Computes the attention output of each query over the keys and values in `text`. A head is `N` SIMD vectors long.
 #[inline(always)]
 pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&[f32]], heads: Heads) {
     let longest = queries.iter().map(|query| query.sees).max().unwrap_or(0);
@@ -49,8 +51,8 @@ pub fn attend<S: Simd, const N: usize>(simd: S, queries: &mut [Query], text: &[&
     }
 }
 
-/// One head's keys or values for a block of tokens, looked up once for all queries that share them.
-/// Past the text's end they are zeros.
+/// References to one head's keys or values for a block of consecutive tokens. They are looked up once for all the
+/// queries that share the head. Positions past the last token refer to zeros.
 struct Block<'a, const N: usize> {
     text: &'a [&'a [f32]],
     start: usize,
@@ -78,7 +80,8 @@ impl<'a, const N: usize> Block<'a, N> {
     }
 }
 
-/// The row is padded to whole lanes with minus infinity.
+/// Replaces the scores in `row` by their softmax. The caller must pad `row` with minus infinity to a multiple of
+/// `LANES`.
 #[inline(always)]
 fn softmax<S: Simd>(simd: S, row: &mut [f32]) {
     let mut most = [f32::NEG_INFINITY; LANES];

@@ -1,5 +1,5 @@
-//! Causal attention with its softmax, straight over the cache's slots. A query meets its keys in
-//! text order, however the work is cut up.
+//! Causal attention, including its softmax, which reads keys and values directly from each token's cache entry. A query
+//! always goes through its keys in token order, however the work is divided among threads.
 
 mod abreast;
 mod in_turn;
@@ -15,14 +15,15 @@ use super::{Pass, Precision};
 
 pub const HEAD_SIZES: [usize; 9] = [16, 32, 48, 64, 80, 96, 128, 256, 512];
 
-/// Which keys and values a layer's queries meet.
+/// Says which cached keys and values the queries of an attention layer attend to.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Lookback {
-    /// Where they lie in each token's slot.
+    /// The offset, in floats, of this layer's keys and values within each token's cache entry.
     pub start: usize,
-    /// Whether an earlier layer has put them there.
+    /// `true` if this layer reuses keys and values that an earlier layer has stored, and computes none of its own.
     pub is_borrowed: bool,
-    /// How many tokens a query sees at most, with its own.
+    /// The greatest number of tokens that a query attends to, counting its own token. `None` means that there is no
+    /// limit.
     pub window: Option<usize>,
 }
 
@@ -31,7 +32,7 @@ pub struct Heads {
     pub query: usize,
     pub key_value: usize,
     pub size: usize,
-    /// What a query times a key is multiplied by.
+    /// The factor by which the dot product of a query and a key is multiplied before the softmax.
     pub scale: f32,
 }
 
@@ -40,7 +41,7 @@ impl Heads {
         self.query * self.size
     }
 
-    /// The width of the keys, and of the values.
+    /// Returns the number of floats in one token's keys, over all heads. The token's values have the same number.
     pub fn key_width(self) -> usize {
         self.key_value * self.size
     }
@@ -56,7 +57,8 @@ pub fn attention(pass: &Pass, lookback: Lookback, qkv: &[f32], heads: Heads) -> 
     for (span, text) in pass.spans.iter().zip(&texts) {
         let new = span.new_tokens().len();
         let asking = if pass.is_last_layer { span.outputs } else { new };
-        // A long span shares each key among many rows. A short one reads many heads of a key at once.
+        // With many new tokens, a job takes the query heads of one key head, so that many tokens share each key that it
+        // reads. With few new tokens, a job takes many heads, so that it reads much of each cached token at once.
         let parts = rayon::current_num_threads().div_ceil(texts.len());
         let heads_a_job = if asking >= 8 { sharing } else { heads.query.div_ceil(parts) };
         let jobs_a_block = heads.query.div_ceil(heads_a_job);
@@ -80,7 +82,7 @@ pub fn attention(pass: &Pass, lookback: Lookback, qkv: &[f32], heads: Heads) -> 
 
 struct Attend<'a> {
     queries: Vec<Query<'a>>,
-    /// For each token, its keys and then its values.
+    /// For each token of the text, this layer's keys followed by its values.
     text: &'a [&'a [f32]],
     heads: Heads,
     precision: Precision,
@@ -107,7 +109,8 @@ impl Attend<'_> {
     #[inline(always)]
     fn piece<S: Simd, const N: usize>(&mut self, simd: S) {
         let Self { queries, text, heads, precision } = self;
-        // Tokens that no query sees are dropped, but only in whole vectors, so that each of the others keeps its lane.
+        // Skip the leading tokens that lie outside every query's window. Only a multiple of `LANES` is skipped, so that
+        // each remaining token stays in the same SIMD lane and the sums keep their order.
         let dropped = queries.iter().map(|query| query.hidden).min().unwrap_or(0) / LANES * LANES;
         for query in queries.iter_mut() {
             (query.hidden, query.sees) = (query.hidden - dropped, query.sees - dropped);

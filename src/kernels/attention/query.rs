@@ -1,4 +1,5 @@
-//! One head of one row, and the steps that both ways of attending share.
+//! The query of one attention head for one token, and the helpers that the two attention routines (`abreast` and
+//! `in_turn`) share.
 
 use crate::kernels::simd::{LANES, Lanes, Simd};
 use crate::kernels::tile::add_products;
@@ -6,15 +7,15 @@ use crate::kernels::tile::add_products;
 pub struct Query<'a> {
     pub query: &'a [f32],
     pub out: &'a mut [f32],
-    /// Where its head starts among the keys.
+    /// The offset, within a token's keys, of the key head that this query uses.
     pub offset: usize,
-    /// How many tokens at the start of the text lie outside its window.
+    /// The number of tokens at the start of the text that lie outside this query's attention window.
     pub hidden: usize,
-    /// How many tokens the text has up to its own.
+    /// The number of tokens from the start of the text up to and including this query's token.
     pub sees: usize,
 }
 
-/// The head that starts at `offset` in a token's keys and values.
+/// Returns the head that starts at `offset` in one token's keys and values, as `N` SIMD vectors.
 #[inline(always)]
 pub fn head_at<const N: usize>(token: &[f32], offset: usize) -> &[Lanes; N] {
     &token[offset..].as_chunks().0.as_chunks().0[0]
@@ -36,7 +37,8 @@ pub fn load<S: Simd, const N: usize>(simd: S, head: &[f32]) -> [S::Vector; N] {
     vectors
 }
 
-/// Adds the weighted values to the output of one query. A long head goes in parts, whose sums fit into the registers.
+/// Adds `values`, each multiplied by its attention weight, to the output of one query. A long head is processed in
+/// parts, so that the running sums fit into the registers.
 #[inline(always)]
 pub fn mix_one<'a, S: Simd, const N: usize>(
     simd: S,
@@ -52,8 +54,8 @@ pub fn mix_one<'a, S: Simd, const N: usize>(
     }
 }
 
-/// Adds the weighted values to the outputs of `ROWS` queries, `PARTS` vectors of each at a time.
-/// `weights` has, for each value, its weight for each query.
+/// Adds `values`, each multiplied by its attention weight, to the outputs of `ROWS` queries. It works on `PARTS`
+/// vectors of each output at a time. For each value, `weights` yields one weight for each query.
 #[inline(always)]
 pub fn mix<'a, S: Simd, const N: usize, const ROWS: usize, const PARTS: usize>(
     simd: S,

@@ -1,4 +1,5 @@
-//! How llama.cpp rounds the inputs of a product, which depends on the type of its weights.
+//! Reproduces how llama.cpp rounds the inputs of a matrix product. The rounding depends on the block type of the
+//! weights.
 
 use crate::kernels::precision::{to_bf16, to_f16};
 
@@ -7,21 +8,24 @@ pub enum Rounding {
     None,
     F16,
     Bf16,
-    /// 8 bits in blocks of 32, whose scale is kept in f16.
+    /// The inputs are quantised to 8 bits, in blocks of 32 that each have a scale rounded to f16.
     Q8,
-    /// 8 bits in blocks of 256.
+    /// The inputs are quantised to 8 bits, in blocks of 256 that each have an f32 scale.
     Q8K,
 }
 
-/// 32 inputs in 8 bits each. An input is its level times the scale.
+/// A group of 32 inputs of a matrix product, quantised to signed 8-bit integers. Each input is its integer times
+/// `scale`.
 #[derive(Clone, Copy, Default)]
 pub struct InputGroup {
-    /// Four levels to a word.
+    /// The 32 quantised inputs as signed bytes, packed four to each `i32`.
     pub words: [i32; 8],
     pub scale: f32,
-    /// The sum of the levels, times -128. It takes away what `Integers::SIGNED_EXCESS` adds to a product.
+    /// The sum of the group's 32 integers, times -128. Adding it to a dot product cancels the 128 that some instruction
+    /// sets add to every weight (see `Integers::SIGNED_EXCESS`).
     pub correction: i32,
-    /// The sum of all the inputs, and the sums of their two halves.
+    /// The sum of the group's 32 inputs after quantisation. `half_totals` has the sums of the first sixteen and of the
+    /// last sixteen.
     pub total: f32,
     pub half_totals: [f32; 2],
 }
@@ -31,7 +35,8 @@ impl Rounding {
         matches!(self, Self::Q8 | Self::Q8K)
     }
 
-    /// Rounds inputs that stay floats. The others go through `quantise`.
+    /// Rounds `values` in place if this rounding is f16 or bf16. It does nothing for the 8-bit roundings, which
+    /// `quantise` handles.
     #[inline(always)]
     pub fn apply(self, values: &mut [f32]) {
         match self {
@@ -46,7 +51,8 @@ impl Rounding {
         let groups_a_block = if self == Self::Q8K { 8 } else { 1 };
         for (block, groups) in values.as_chunks::<32>().0.chunks(groups_a_block).zip(groups.chunks_mut(groups_a_block))
         {
-            // The bits of sizes order as the sizes do.
+            // Find the largest absolute value by comparing bit patterns. Non-negative floats sort in the same order as
+            // their bits do as integers.
             let mut largest = 0;
             for group in block {
                 largest = group.iter().fold(largest, |most: u32, x| most.max(x.abs().to_bits()));
@@ -64,7 +70,8 @@ impl Rounding {
 impl InputGroup {
     #[inline(always)]
     fn new(values: &[f32; 32], inverse: f32, scale: f32) -> Self {
-        /// Adding 1.5 · 2²³ leaves the nearest whole number in the low bits.
+        /// This is 1.5 · 2²³. Adding it to a small f32 rounds that number to the nearest integer, which is then in the
+        /// low bits of the sum.
         const ROUNDER: f32 = 12_582_912.0;
         let mut levels = [[0; 16]; 2];
         for (level, x) in levels.as_flattened_mut().iter_mut().zip(values) {

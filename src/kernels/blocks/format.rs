@@ -1,19 +1,20 @@
-//! What a block type is, and the reading of its fields.
+//! The `Format` trait, which describes one of GGUF's block types, and helpers that read the fields of a block.
 
 use super::activations::Rounding;
 use crate::kernels::simd::{Ints, LANES, Simd};
 
-/// Weights are handed out so many at a time, in two vectors.
+/// The number of weights in a group, which is the unit in which a block is decoded. A group fills two SIMD vectors.
 pub const GROUP: usize = 2 * LANES;
 pub const NO_BITS: Ints = [0; LANES];
 
 pub trait Format {
-    /// A block has so many groups of weights, in so many bytes.
+    /// The number of groups of 32 weights in one block of this format. `BYTES` is the size of the block in bytes.
     const GROUPS: usize = 1;
     const BYTES: usize;
     const ROUNDING: Rounding = if Self::GROUPS == 1 { Rounding::Q8 } else { Rounding::Q8K };
 
-    /// The weights of one of a block's groups. It must be `inline(always)`.
+    /// Decodes the 32 weights of the given group of `block` into two f32 vectors. Implementations must be
+    /// `inline(always)`.
     fn group<S: Simd>(simd: S, block: &[u8], group: usize) -> [S::Vector; 2];
 }
 
@@ -22,13 +23,13 @@ pub fn field<const N: usize>(block: &[u8], at: usize) -> &[u8; N] {
     block[at..].first_chunk().expect("a format reads within its blocks")
 }
 
-/// The f16 at this byte, in every lane.
+/// Reads the f16 at byte `at` of `block`, and returns a vector with that value in every lane.
 #[inline(always)]
 pub fn scale<S: Simd>(simd: S, block: &[u8], at: usize) -> S::Vector {
     simd.splat_f16(u16::from_le_bytes(*field(block, at)))
 }
 
-/// The sixteen bytes from here on.
+/// Reads sixteen unsigned bytes of `block`, starting at `at`, and widens each to an integer.
 #[inline(always)]
 pub fn bytes<S: Simd>(simd: S, block: &[u8], at: usize) -> Ints {
     simd.widen(field(block, at), false)
@@ -39,14 +40,16 @@ pub fn times<S: Simd>(simd: S, vector: S::Vector, factor: f32) -> S::Vector {
     simd.mul(vector, simd.splat(factor))
 }
 
-/// The lower halves of these sixteen bytes, and then the upper.
+/// Reads sixteen bytes of `block`, starting at `at`, and returns two float vectors: the low four bits of each byte, and
+/// the high four bits.
 #[inline(always)]
 pub fn nibbles<S: Simd>(simd: S, block: &[u8], at: usize) -> [S::Vector; 2] {
     let both = bytes(simd, block, at);
     [simd.floats(simd.bits(both, 0, 4, 0, NO_BITS)), simd.floats(simd.bits(both, 4, 4, 0, NO_BITS))]
 }
 
-/// Runs `$body` for each of a block's groups, unrolled, so that every shift and offset is a constant.
+/// Runs `$body` once for each group of 32 weights in a block of `$format`. The loop is unrolled, so that every shift
+/// and offset is a compile-time constant.
 macro_rules! for_each_group {
     ($format:ty, $group:ident => $body:block) => {
         for_each_group!($format, $group => $body, 0 1 2 3 4 5 6 7)

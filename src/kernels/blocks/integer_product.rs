@@ -1,6 +1,7 @@
-//! The product of quantised weights and 8-bit inputs, as `--precision ggml` has it. The levels of a group are
-//! multiplied and summed as integers, which is exact. Each output then has one chain of fused multiply-adds over its
-//! groups. With a split, each part of the groups has its own chain, and the parts are added in order.
+//! The product of quantised weights and 8-bit inputs, which `--precision ggml` uses. Within each group of 32 inputs,
+//! the weights and inputs are multiplied and summed as integers, which is exact. Each output then has one running sum
+//! of fused multiply-adds over its groups. With a split, each part of the groups has its own running sum, and the parts
+//! are added in order.
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -14,20 +15,23 @@ use super::matrix::BlockRows;
 use super::types::ForQuantised;
 use crate::kernels::simd::{IntegerKernel, Integers, Ints, Isa, LANES, Lanes, Simd, Vector};
 
-/// The most rows that go through the weights together. Their sums should fit into the registers.
+/// Returns the greatest number of input rows to multiply together. It is chosen so that the rows' running sums should
+/// fit into the registers.
 pub fn most_rows(isa: Isa) -> usize {
     if isa.is_wide() { 8 } else { 4 }
 }
 
-/// A few rows of one split.
+/// A few input rows, quantised to 8 bits, that have the same split and are multiplied by the weights together.
 pub struct IntegerTile {
     pub rows: usize,
     pub split: usize,
-    /// For each group of inputs, that group of every row.
+    /// The rows' quantised inputs, in groups of 32. The first group of every row comes first, then the second group of
+    /// every row, and so on.
     pub groups: Vec<InputGroup>,
 }
 
-/// `Levels` in memory.
+/// One decoded group of 32 weights for each of sixteen outputs. It has the same fields as `Levels`, but as plain arrays
+/// that can be kept in a buffer.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Unpacked {
@@ -40,13 +44,14 @@ thread_local! {
     static SCRATCH: RefCell<Vec<Unpacked>> = RefCell::default();
 }
 
-/// The outputs of one part from `first` on.
+/// A job that multiplies the quantised input rows in `tiles` by the weights in `part`. It computes consecutive outputs,
+/// starting at output `first`.
 pub struct IntegerProduct<'a, 'b> {
     pub isa: Isa,
     pub part: &'a BlockRows,
     pub first: usize,
     pub tiles: &'a [IntegerTile],
-    /// For each row of the tiles.
+    /// For each input row in `tiles`, the slice of the result to which this job adds its outputs.
     pub out: &'a mut [&'b mut [f32]],
 }
 
@@ -56,7 +61,7 @@ impl ForQuantised for IntegerProduct<'_, '_> {
         let count = out[0].len();
         for start in (0..count).step_by(LANES) {
             let outputs = start..count.min(start + LANES);
-            // A strip that lacks outputs repeats its last one.
+            // If fewer than sixteen outputs remain, the unused SIMD lanes repeat the last output's weights.
             let strip = &Strip::new(part.row_bytes, |lane| part.row(first + (start + lane).min(outputs.end - 1)));
             let ahead = part.address_after(first + start + LANES);
             if let [IntegerTile { rows: 1, split: 1, groups }] = tiles {
@@ -76,7 +81,8 @@ impl ForQuantised for IntegerProduct<'_, '_> {
     }
 }
 
-/// Adds one group's products to the sums of `ROWS` rows.
+/// Multiplies one group of 32 weights (`levels`) by the matching inputs of each of `ROWS` rows, and adds the results to
+/// the rows' `sums`.
 #[inline(always)]
 fn add_group<I: Integers, const ROWS: usize>(
     simd: I,
@@ -124,10 +130,11 @@ fn add_to_outputs<S: Simd>(simd: S, sums: S::Vector, out: &mut [f32]) {
     }
 }
 
-/// One row without a split: the weights go from their blocks straight into the sums.
+/// A kernel that computes up to sixteen outputs for a single input row whose sums aren't split. Each weight is
+/// multiplied as soon as it is decoded, without going through a buffer.
 struct LoneRow<'a, F> {
     strip: &'a Strip<'a>,
-    /// The next strip's weights, which are fetched meanwhile.
+    /// The address of the next sixteen outputs' weights, which are prefetched while this kernel runs.
     ahead: *const u8,
     x: &'a [InputGroup],
     out: &'a mut [f32],
@@ -189,14 +196,15 @@ impl<F: Quantised> IntegerKernel for Unpack<'_, F> {
     }
 }
 
-/// Takes every tile through one strip's unpacked weights.
+/// A kernel that multiplies every tile (a small group of input rows) by the decoded weights of sixteen outputs.
 struct Multiply<'a, 'b> {
     form: Form,
     weights: &'a [Unpacked],
     tiles: &'a [IntegerTile],
     outputs: Range<usize>,
     out: &'a mut [&'b mut [f32]],
-    /// The next strip's weights. So many `lines` of them are fetched with each group, so that memory and arithmetic overlap.
+    /// The address of the next sixteen outputs' weights. With each group of 32 inputs, `lines` cache lines are
+    /// prefetched from there, so that loading and computing overlap.
     ahead: *const u8,
     lines: usize,
 }

@@ -1,4 +1,5 @@
-//! Weights of 4 bits, which choose among sixteen unevenly spaced levels.
+//! Decodes GGUF's IQ4_NL and IQ4_XS block types. Each weight is a 4-bit index into a table of sixteen unevenly spaced
+//! values.
 
 use super::format::{Format, field, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised, Words};
@@ -6,9 +7,11 @@ use crate::kernels::simd::{Integers, LANES, Simd};
 
 const LEVELS: [i8; LANES] = [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113];
 
-/// 32 weights: a scale, and the nibbles.
+/// The IQ4_NL block format, which stores 32 weights as an f16 scale followed by a 4-bit table index for each weight.
 pub struct Iq4Nl;
-/// 256 weights: a scale; the upper two bits and then the lower four of each group's multiple of it; and the nibbles.
+/// The IQ4_XS block format, which stores 256 weights. A block starts with an f16 scale. Each group of 32 weights has a
+/// 6-bit multiplier for that scale, and the upper two bits of all the multipliers are stored before their lower four
+/// bits. A 4-bit table index for each weight comes last.
 pub struct Iq4Xs;
 
 #[inline(always)]

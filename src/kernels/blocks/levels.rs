@@ -1,28 +1,35 @@
-//! Quantised weights as whole numbers, for sixteen outputs at once. Each output has a lane of its own.
+//! Decodes quantised weights into the integers that they are stored as, called levels, for sixteen outputs of a matrix
+//! at once. Each output has a SIMD lane of its own.
 
 use super::format::Format;
 use crate::kernels::simd::{Integers, LANES, Simd, Vector};
 
-/// The forms that a group's 32 weights take. A weight is its level times a step, plus the weight of level 0.
+/// The ways in which a group of 32 quantised weights can be encoded. Each weight is stored as an integer, its level,
+/// and equals `level · step + base`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    /// The levels are signed bytes, with one step. Level 0 is the weight 0.
+    /// The weights are stored as signed bytes, and each weight is its byte times one scale that the group shares. There
+    /// is no offset.
     Signed,
-    /// The levels are from 0 to 63, with one step.
+    /// The weights are stored as integers from 0 to 63, and the whole group shares one scale and one offset.
     Small,
-    /// The levels are from 0 to 63, and each half of the group has its own step and its own level 0.
+    /// The weights are stored as integers from 0 to 63, and each half of the group has its own scale and its own
+    /// offset.
     SmallHalves,
 }
 
-/// The bytes of a group, four to a word.
+/// The stored integers of a group of 32 weights, one byte each, packed into eight 32-bit words. Each SIMD lane has the
+/// words of a different output.
 pub type Words<I> = [<I as Integers>::Words; 8];
 
 #[derive(Clone, Copy)]
 pub struct Levels<I: Integers> {
     pub words: Words<I>,
-    /// For each half of the group. Only `Form::SmallHalves` reads the second.
+    /// The scale by which the stored integers are multiplied, for each half of the group of 32 weights. Only
+    /// `Form::SmallHalves` uses the second entry.
     pub steps: [Vector<I>; 2],
-    /// The weights of level 0, likewise.
+    /// The offset that is added to the scaled integers, for each half of the group of 32 weights. Only
+    /// `Form::SmallHalves` uses the second entry.
     pub bases: [Vector<I>; 2],
 }
 
@@ -32,7 +39,8 @@ impl<I: Integers> Levels<I> {
         Self { words, steps: [step; 2], bases: [base; 2] }
     }
 
-    /// For levels of which `zero` is the weight 0.
+    /// Creates a group in which each weight is `(integer - zero) · step`, so that the stored integer `zero` stands for
+    /// the weight 0.
     #[inline(always)]
     pub fn around(simd: I, zero: f32, words: Words<I>, steps: [Vector<I>; 2]) -> Self {
         let (floats, factor) = (simd.floats(), simd.floats().splat(-zero));
@@ -40,17 +48,18 @@ impl<I: Integers> Levels<I> {
     }
 }
 
-/// A block type whose weights are whole numbers times a scale.
+/// A block type that stores each weight as an integer, which is multiplied by a scale when it is decoded.
 pub trait Quantised: Format {
     const FORM: Form;
 
-    /// Hands the blocks' groups to `take`, in order. It must be `inline(always)`.
+    /// Decodes `blocks`, and calls `take` with each group of 32 weights in order, as integers with their scales.
+    /// Implementations must be `inline(always)`.
     fn levels<I: Integers>(blocks: Blocks<I>, take: impl FnMut(Levels<I>));
 }
 
-/// The rows of sixteen outputs.
+/// The stored weights of sixteen outputs of a matrix, as one row of bytes for each output.
 pub struct Strip<'a> {
-    /// Each is `row_bytes` long.
+    /// The bytes of each output's weights. Every slice is exactly `row_bytes` long.
     rows: [&'a [u8]; LANES],
     row_bytes: usize,
 }
@@ -70,7 +79,8 @@ impl<'a> Strip<'a> {
     }
 }
 
-/// The block that starts at the same byte in each row of a strip.
+/// Sixteen blocks of weights that are decoded together, one for each output in `strip`. Each block begins at byte
+/// `start` of its output's row.
 #[derive(Clone, Copy)]
 pub struct Blocks<'a, I> {
     pub simd: I,
@@ -79,26 +89,29 @@ pub struct Blocks<'a, I> {
 }
 
 impl<I: Integers> Blocks<'_, I> {
-    /// The sixteen bytes from `at` on.
+    /// Reads the sixteen bytes at offset `at` of each block, as four 32-bit words. Each block's words go into that
+    /// block's own SIMD lane.
     #[inline(always)]
     pub fn four_words(self, at: usize) -> [I::Words; 4] {
         let at = self.start.wrapping_add(at);
         assert!(self.strip.row_bytes.checked_sub(LANES).is_some_and(|last| at <= last));
         self.simd.transpose(
-            // SAFETY: every row has `row_bytes` bytes, so the assertion covers them all.
+            // SAFETY: every row is `row_bytes` long, so the assertion above shows that these sixteen bytes are in
+            // bounds for every row.
             #[inline(always)]
             |lane| unsafe { &*self.strip.rows[lane].as_ptr().add(at).cast() },
         )
     }
 
-    /// The 32 bytes from `at` on.
+    /// Reads the 32 bytes at offset `at` of each block, as eight 32-bit words.
     #[inline(always)]
     pub fn eight_words(self, at: usize) -> Words<I> {
         let ([a, b, c, d], [e, f, g, h]) = (self.four_words(at), self.four_words(at + LANES));
         [a, b, c, d, e, f, g, h]
     }
 
-    /// The lower halves of the sixteen bytes from `at` on, and then their upper halves.
+    /// Reads the sixteen bytes at offset `at` of each block, and unpacks them into 32 bytes: first the low four bits of
+    /// every byte, and then the high four bits.
     #[inline(always)]
     pub fn nibbles(self, at: usize) -> Words<I> {
         let mut words = [self.simd.splat(0); 8];
@@ -108,13 +121,14 @@ impl<I: Integers> Blocks<'_, I> {
         words
     }
 
-    /// Takes `count` bits of each byte, from bit `from` on.
+    /// Extracts `count` bits, starting at bit `from`, from each byte of `word`, and moves them to the bottom of that
+    /// byte.
     #[inline(always)]
     pub fn field(self, word: I::Words, from: usize, count: u32) -> I::Words {
         self.simd.and(self.simd.shift_right(word, from as u32), self.simd.splat(0x0101_0101 * ((1 << count) - 1)))
     }
 
-    /// Takes a `field` of each word.
+    /// Extracts `count` bits, starting at bit `from`, from each byte of all eight `words`.
     #[inline(always)]
     pub fn fields(self, mut words: Words<I>, from: usize, count: u32) -> Words<I> {
         for word in &mut words {
@@ -123,13 +137,15 @@ impl<I: Integers> Blocks<'_, I> {
         words
     }
 
-    /// Puts the bits of `high` above the `low_bits` bits of `low`, in each byte.
+    /// Combines two bit fields in each byte: `low` supplies the lowest `low_bits` bits, and `high` supplies the bits
+    /// above them.
     #[inline(always)]
     pub fn join(self, low: I::Words, low_bits: u32, high: I::Words) -> I::Words {
         self.simd.or(low, self.simd.shift_left(high, low_bits))
     }
 
-    /// Does a `join` of each pair of words.
+    /// Applies `join` to each word of `low` and the matching word of `high`, which puts the bits of `high` above the
+    /// lowest `low_bits` bits of each byte.
     #[inline(always)]
     pub fn join_all(self, mut low: Words<I>, low_bits: u32, high: Words<I>) -> Words<I> {
         for (low, high) in low.iter_mut().zip(high) {
@@ -138,18 +154,20 @@ impl<I: Integers> Blocks<'_, I> {
         low
     }
 
-    /// The f16 in a word's lower half (0) or upper half (1).
+    /// Converts the f16 in one half of each 32-bit word to f32. `half` is 0 for the lower half and 1 for the upper
+    /// half.
     #[inline(always)]
     pub fn f16(self, word: I::Words, half: u32) -> Vector<I> {
         self.simd.f16_to_floats(self.simd.shift_right(word, 16 * half))
     }
 
-    /// `unit` times a number that is stored in byte `index` of the words, where `zero` stands for 0.
+    /// Returns `unit · (byte - zero)`, where `byte` is the byte at position `index` in `words`. As a special case, a
+    /// `zero` of 128 means that the byte is read as a signed number.
     #[inline(always)]
     pub fn multiple(self, unit: Vector<I>, words: &[I::Words], index: usize, zero: i32) -> Vector<I> {
         let simd = self.simd;
         let byte = simd.shift_right(words[index / 4], 8 * (index % 4) as u32);
-        // A zero of 128 stands for a signed byte, whose sign bit must be flipped first.
+        // If `zero` is 128, the byte is signed. Flipping its sign bit and then subtracting 128 gives its signed value.
         let byte = if zero == 128 { simd.add(byte, simd.splat(128)) } else { byte };
         simd.floats().mul(unit, simd.to_floats(simd.add(simd.and(byte, simd.splat(255)), simd.splat(-zero))))
     }

@@ -1,4 +1,5 @@
-//! One row without a split: the weights go from their blocks straight into the sums.
+//! The product of GGUF weights and a single input row whose sums aren't split. Each weight is multiplied as soon as it
+//! is decoded, without going through a buffer.
 
 use std::marker::PhantomData;
 
@@ -9,7 +10,8 @@ use crate::kernels::simd::{Isa, Kernel, Lanes, Simd};
 
 const AHEAD_BYTES: usize = 2048;
 
-/// The outputs of one part from `first` on.
+/// A job that multiplies the single input row `x` by the weights in `part`. It fills `out` with consecutive outputs,
+/// starting at output `first`.
 pub struct LoneRow<'a> {
     pub isa: Isa,
     pub part: &'a BlockRows,
@@ -29,7 +31,8 @@ impl ForFormat for LoneRow<'_> {
 struct As<'a, F>(LoneRow<'a>, PhantomData<F>);
 
 impl<F: Format> Kernel for As<'_, F> {
-    /// Two halves of the outputs go side by side: memory gives more in two streams, and no chain waits for its last sum.
+    /// Computes two outputs at a time, one from each half of `out`. Two sequential streams get more memory bandwidth
+    /// than one, and the processor can work on one running sum while the other waits for its previous addition.
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let LoneRow { part, first, x, out, .. } = self.0;
@@ -53,7 +56,8 @@ impl<F: Format> Kernel for As<'_, F> {
                     sums[1] = simd.fma(late, second, simd.fma(early, first, sums[1]));
                 });
             }
-            // As in a tile, the sum is added to 0, which turns -0 into 0.
+            // Add each sum to 0, which turns -0 into 0, so that the bits match those of the many-row product in
+            // `tiles.rs`.
             [out[output], out[other]] = [0.0 + simd.sum(sums[0]), 0.0 + simd.sum(sums[1])];
         }
     }

@@ -1,4 +1,4 @@
-//! A matrix whose weights lie in mapped files.
+//! A weight matrix that is read directly from memory-mapped GGUF files.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -11,16 +11,18 @@ use crate::kernels::Precision;
 use crate::kernels::precision::{INT4_BLOCK, int4_scale, to_int4, to_int8};
 use crate::kernels::simd::{Isa, Kernel, Lanes, Simd};
 
-/// Some consecutive outputs, all of one type.
+/// The weights of some consecutive outputs of a matrix, stored in a GGUF file as one row of blocks for each output. All
+/// the rows have the same block type.
 #[derive(Clone)]
 pub struct BlockRows {
     pub file: Arc<Mmap>,
-    /// The first row's first byte. All rows lie within the file.
+    /// The byte offset in `file` at which the first row starts. All the rows lie within the file.
     pub start: usize,
     pub row_bytes: usize,
     pub outputs: usize,
     pub kind: BlockType,
-    /// The size of a head, if the file has the two halves of each head's rows in turns, for its kind of rotation.
+    /// The size of an attention head, if the file interleaves the rows of each head's first and second halves, as
+    /// llama.cpp's form of rotary position embedding needs. It is `None` if the rows are in their ordinary order.
     pub interleaved: Option<usize>,
 }
 
@@ -34,17 +36,18 @@ impl BlockRows {
         &self.file[self.start + row * self.row_bytes..][..self.row_bytes]
     }
 
-    /// Where the file goes on after so many rows. It is only for prefetching, and may lie beyond the file.
+    /// Returns the address that follows the first `rows` rows of weights. The address may lie beyond the end of the
+    /// file, so it must be used only for prefetching.
     pub(super) fn address_after(&self, rows: usize) -> *const u8 {
         self.file.as_ptr().wrapping_add(self.start + rows * self.row_bytes)
     }
 
-    /// The weights of one output, as `precision` would store them.
+    /// Decodes the weights of one output into `into`, rounded as `precision` would store them.
     pub(super) fn unpack(&self, isa: Isa, output: usize, precision: Precision, into: &mut [Lanes]) {
         self.kind.run(Unpack { isa, row: self.row(output), precision, into });
     }
 
-    /// All of a small tensor, such as a norm's gains.
+    /// Decodes the whole tensor to f32. It is meant for small tensors, such as the gains of a normalisation layer.
     pub fn values(&self, inputs: usize) -> Vec<f32> {
         let mut values = vec![0.0; self.outputs * inputs];
         for (output, row) in values.chunks_mut(inputs).enumerate() {
@@ -55,7 +58,8 @@ impl BlockRows {
 }
 
 pub struct BlockMatrix {
-    /// A whole number of each part's blocks.
+    /// The number of inputs of the matrix. It is a multiple of the number of weights in a block, for the block type of
+    /// every entry in `parts`.
     pub inputs: usize,
     pub parts: Vec<BlockRows>,
 }
@@ -65,7 +69,8 @@ impl BlockMatrix {
         self.parts.iter().map(|part| part.outputs).sum()
     }
 
-    /// The weights of one output, which is an embedding when the outputs are tokens.
+    /// Returns the weights of one output of the matrix, rounded to `precision`. If the matrix has an output for each
+    /// token, these weights are that token's embedding.
     pub fn column(&self, isa: Isa, mut output: usize, precision: Precision) -> Vec<f32> {
         let mut weights = vec![0.0; self.inputs];
         for part in &self.parts {
@@ -119,7 +124,7 @@ impl<F: Format> Kernel for UnpackAs<'_, F> {
 
 struct Round<'a> {
     precision: Precision,
-    /// Of one output.
+    /// All the weights of one output of the matrix, which are rounded in place.
     weights: &'a mut [f32],
 }
 

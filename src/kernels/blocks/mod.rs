@@ -1,5 +1,6 @@
-//! Weights as a GGUF file has them: each output's in a row of blocks, read in place and never kept as f32.
-//! A new block type is one small file here, and a line in `types.rs`.
+//! Weights in the form in which a GGUF file stores them: the weights of each output are one row of fixed-size blocks.
+//! They are read directly from the file, and no f32 copy is kept. To add a block type, write one small file in this
+//! folder and add a line to `types.rs`.
 
 // Each module uses only those listed above it.
 mod activations;

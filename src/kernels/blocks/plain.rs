@@ -1,4 +1,4 @@
-//! Weights that aren't quantised, taken 32 at a time.
+//! Reads GGUF's unquantised weight types (F32, F16 and BF16), treating every 32 weights as one block.
 
 use super::activations::Rounding;
 use super::format::{Format, field};

@@ -1,6 +1,7 @@
-//! The matrix product on blocks. Each output has sixteen chains of fused multiply-adds, each over every sixteenth input,
-//! which are folded at the end. With a split, each part of the inputs has its own sixteen, and the parts are added in order.
-//! Under `--precision ggml`, quantised weights go through `integer_product` instead.
+//! The matrix product for GGUF weights. Each output has sixteen running sums of fused multiply-adds, each over every
+//! sixteenth input, which are added together at the end. With a split, each part of the inputs has its own sixteen
+//! sums, and the parts are added in order. Under `--precision ggml`, quantised weights go through `integer_product`
+//! instead.
 
 use std::cell::RefCell;
 
@@ -15,7 +16,8 @@ use crate::kernels::linear::Linear;
 use crate::kernels::simd::{Kernel, LANES, Simd};
 use crate::kernels::threads::{share, zeros};
 
-/// The outputs of a job are so many strips of sixteen, at most. Small matrices have shorter jobs, for the threads to share.
+/// The greatest number of strips (groups of sixteen outputs) that one job computes. Small matrices get shorter jobs, so
+/// that there are enough jobs for all the threads.
 const MOST_STRIPS: usize = 32;
 const JOBS_A_THREAD: usize = 6;
 
@@ -23,20 +25,21 @@ thread_local! {
     static SCRATCH: RefCell<Vec<Aligned>> = RefCell::default();
 }
 
-/// The rows, as the parts with one kind of rounding take them.
+/// The input rows of a product, rounded and laid out for the routine that will multiply them. They are prepared once
+/// for each kind of input rounding that the matrix's block types need.
 enum Inputs {
     Lone(Vec<Aligned>),
     Tiles(Vec<Tile>),
     Integers(Vec<IntegerTile>),
 }
 
-/// Some outputs of one part.
+/// One thread's unit of work in a product, which computes some consecutive outputs from the weights in `part`.
 struct Job<'a, 'b> {
     part: &'a BlockRows,
-    /// Of its first output, in the part and in the matrix.
+    /// The index of this job's first output, counted within `part` and then counted within the whole matrix.
     first: (usize, usize),
     inputs: &'a Inputs,
-    /// Its piece of each row of the result, in the tiles' order.
+    /// The slice of each result row that this job writes. The rows are sorted by their split, as they are in `inputs`.
     out: &'a mut [&'b mut [f32]],
 }
 
@@ -84,7 +87,8 @@ pub fn product(linear: &Linear<BlockMatrix>) -> Vec<f32> {
     result
 }
 
-/// `order` has the rows of each split together.
+/// Rounds the input rows of `linear` with `rounding`, and lays them out for multiplying. `order` lists the row indices
+/// so that rows with the same split are adjacent.
 fn prepare(linear: &Linear<BlockMatrix>, order: &[usize], rounding: Rounding) -> Inputs {
     let Linear { isa, splits, x, weight, precision, .. } = *linear;
     if rounding.is_to_integers() {
@@ -95,7 +99,8 @@ fn prepare(linear: &Linear<BlockMatrix>, order: &[usize], rounding: Rounding) ->
         isa.run(Round(rounding, bytemuck::cast_slice_mut(&mut row)));
         return Inputs::Lone(row);
     }
-    // Even tiles: twenty rows go faster as four fives than as three sixes and a two.
+    // Divide the rows into tiles (groups that are multiplied together) of nearly equal size. With a limit of six,
+    // twenty rows go faster as four tiles of five than as three of six and one of two.
     let groups = order.chunk_by(|&a, &b| splits[a] == splits[b]);
     let tile_rows = groups.flat_map(|group| group.chunks(group.len().div_ceil(group.len().div_ceil(most_rows(isa)))));
     let mut jobs: Vec<(&[usize], Option<Tile>)> = tile_rows.map(|rows| (rows, None)).collect();

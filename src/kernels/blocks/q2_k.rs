@@ -1,10 +1,11 @@
-//! 256 weights of 2 bits.
+//! Decodes GGUF's Q2_K block type, which stores 256 weights in 2 bits each.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised};
 use crate::kernels::simd::{Integers, Simd};
 
-/// A byte for each 16 weights, with their scale and their offset; the levels; and what those two are multiples of.
+/// The Q2_K block format. A block starts with one byte for every 16 weights, which has a 4-bit scale and a 4-bit
+/// offset. The 2-bit weights follow. Last come two f16 factors, one for all the scales and one for all the offsets.
 pub struct Q2K;
 
 impl Format for Q2K {
@@ -32,7 +33,8 @@ impl Quantised for Q2K {
     fn levels<I: Integers>(blocks: Blocks<I>, mut take: impl FnMut(Levels<I>)) {
         let units = blocks.four_words(68)[3];
         let (step_unit, base_unit) = (blocks.f16(units, 0), blocks.negated(blocks.f16(units, 1)));
-        // The first sixteen of these are the scales, and the rest the offsets.
+        // This unpacks 32 four-bit numbers. The first sixteen are the block's scales, and the last sixteen are its
+        // offsets.
         let scales = blocks.nibbles(0);
         for part in 0..2 {
             let packed = blocks.eight_words(16 + 32 * part);

@@ -1,10 +1,12 @@
-//! 256 weights of 3 bits.
+//! Decodes GGUF's Q3_K block type, which stores 256 weights in 3 bits each.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised};
 use crate::kernels::simd::{Integers, Simd};
 
-/// The third bits; the lower two; a scale of 6 bits for each 16 weights; and what those are multiples of. Levels count from -4.
+/// The Q3_K block format. A block stores, in order, the top bit of each weight, the lower two bits of each weight, a
+/// 6-bit scale for every 16 weights, and an f16 factor for all the scales. A weight is its 3-bit integer minus 4, times
+/// its scale.
 pub struct Q3K;
 
 impl Format for Q3K {

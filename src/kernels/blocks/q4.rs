@@ -1,12 +1,14 @@
-//! 32 weights of 4 bits.
+//! Decodes GGUF's Q4_0 and Q4_1 block types, which store 32 weights in 4 bits each.
 
 use super::format::{Format, nibbles, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised};
 use crate::kernels::simd::{Integers, Simd};
 
-/// A scale, and the nibbles, which count from -8.
+/// The Q4_0 block format: an f16 scale, followed by 32 four-bit integers. A weight is its integer minus 8, times the
+/// scale.
 pub struct Q4_0;
-/// A scale, the least weight, and the nibbles.
+/// The Q4_1 block format: an f16 scale and an f16 minimum, followed by 32 four-bit integers. A weight is its integer
+/// times the scale, plus the minimum.
 pub struct Q4_1;
 
 impl Format for Q4_0 {

@@ -1,10 +1,13 @@
-//! 256 weights of 4 bits, or of 5. Both start with two scales, and 6-bit multiples of each for every group.
+//! Decodes GGUF's Q4_K and Q5_K block types, which store 256 weights in 4 or 5 bits each. A block of either type starts
+//! with two f16 factors, followed by two 6-bit numbers for every group of 32 weights. The factors times those numbers
+//! give the group's scale and offset.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised, Words};
 use crate::kernels::simd::{Integers, Simd, Vector};
 
-/// Each 32 bytes hold two groups: one in their lower halves, and one in the upper.
+/// The Q4_K block format. After the scales, every 32 bytes store two groups of 32 weights: one group in the low four
+/// bits of the bytes, and the next group in the high four bits.
 pub struct Q4K;
 
 impl Format for Q4K {
@@ -23,7 +26,8 @@ impl Format for Q4K {
     }
 }
 
-/// The same, after 32 bytes of fifth bits.
+/// The Q5_K block format. It is laid out like Q4_K, except that 32 bytes with the fifth bit of every weight come
+/// between the scales and the 4-bit values.
 pub struct Q5K;
 
 impl Format for Q5K {
@@ -44,7 +48,8 @@ impl Format for Q5K {
     }
 }
 
-/// The last four groups borrow their top bits from the bytes of the first four.
+/// Returns the scale and the offset of one group of 32 weights. Each is stored as a 6-bit multiple of an f16 factor.
+/// For the last four groups, the top two of the six bits are stored in the bytes of the first four groups.
 #[inline(always)]
 fn step_and_least<S: Simd>(simd: S, block: &[u8], group: usize) -> (S::Vector, S::Vector) {
     let packed = &block[4..16];
@@ -55,10 +60,10 @@ fn step_and_least<S: Simd>(simd: S, block: &[u8], group: usize) -> (S::Vector, S
     (times(simd, scale(simd, block, 0), f32::from(step)), times(simd, scale(simd, block, 2), -f32::from(offset)))
 }
 
-/// The first sixteen bytes of the blocks, decoded.
+/// The decoded scales and offsets of Q4_K or Q5_K blocks, which are stored in the first sixteen bytes of each block.
 struct Scales<I: Integers> {
     units: [Vector<I>; 2],
-    /// A byte for each group.
+    /// The 6-bit scale of each of a block's eight groups of weights, unpacked to one byte each.
     steps: [I::Words; 2],
     offsets: [I::Words; 2],
 }

@@ -1,15 +1,19 @@
-//! 32 weights of 5 bits. The fifth bits stand together, before the nibbles.
+//! Decodes GGUF's Q5_0 and Q5_1 block types, which store 32 weights in 5 bits each. The fifth (top) bits of all the
+//! weights are stored together, before the lower four bits.
 
 use super::format::{Format, bytes, field, scale};
 use super::levels::{Blocks, Form, Levels, Quantised, Words};
 use crate::kernels::simd::{Integers, Simd};
 
-/// A scale, and the levels, which count from -16.
+/// The Q5_0 block format: an f16 scale, followed by 32 five-bit integers. A weight is its integer minus 16, times the
+/// scale.
 pub struct Q5_0;
-/// A scale, the least weight, and the levels.
+/// The Q5_1 block format: an f16 scale and an f16 minimum, followed by 32 five-bit integers. A weight is its integer
+/// times the scale, plus the minimum.
 pub struct Q5_1;
 
-/// For each byte of fifth bits, what is to be joined with its eight nibbles.
+/// A lookup table that is indexed by a byte with the fifth bits of eight weights. Each entry has the eight values to OR
+/// with those weights' lower four bits.
 #[repr(align(32))]
 struct Fifths([[i32; 8]; 256]);
 
@@ -28,7 +32,8 @@ const fn fifths(clear: i32, set: i32) -> Fifths {
     Fifths(table)
 }
 
-/// From the fifth bits at this byte.
+/// Decodes a block's 32 five-bit integers into two float vectors. The four bytes of fifth bits start at byte `at`, and
+/// the lower four bits of each integer follow them.
 #[inline(always)]
 fn levels<S: Simd>(simd: S, block: &[u8], at: usize, Fifths(table): &Fifths) -> [S::Vector; 2] {
     let [a, b, c, d] = *field(block, at);
@@ -60,7 +65,8 @@ impl Format for Q5_1 {
     }
 }
 
-/// Joins the nibbles from byte `at` on with their fifth bits.
+/// Returns the 32 five-bit integers of each block. It reads their lower four bits from byte `at` on, and takes their
+/// top bits from `fifths`.
 #[inline(always)]
 fn five_bits<I: Integers>(blocks: Blocks<I>, at: usize, fifths: I::Words) -> Words<I> {
     let simd = blocks.simd;

@@ -1,10 +1,12 @@
-//! 256 weights of 6 bits.
+//! Decodes GGUF's Q6_K block type, which stores 256 weights in 6 bits each.
 
 use super::format::{Format, NO_BITS, bytes, scale, times};
 use super::levels::{Blocks, Form, Levels, Quantised};
 use crate::kernels::simd::{Integers, Simd};
 
-/// The lower four bits; the upper two; a signed scale for each 16 weights; and what those are multiples of. Levels count from -32.
+/// The Q6_K block format. A block stores, in order, the lower four bits of each weight, the upper two bits of each
+/// weight, a signed 8-bit scale for every 16 weights, and an f16 factor for all the scales. A weight is its 6-bit
+/// integer minus 32, times its scale.
 pub struct Q6K;
 
 impl Format for Q6K {

@@ -1,4 +1,4 @@
-//! A scale, and 32 signed bytes.
+//! Decodes GGUF's Q8_0 block type, which stores an f16 scale followed by 32 weights as signed bytes.
 
 use super::format::{Format, field, scale};
 use super::levels::{Blocks, Form, Levels, Quantised};

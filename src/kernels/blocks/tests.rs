@@ -11,7 +11,7 @@ use crate::kernels::{Isa, Precision};
 use crate::sampling::random::{Purpose, Stream};
 use crate::testing::{instruction_sets, seeded};
 
-/// Each quantised type, and the bytes of its blocks at which an f16 starts.
+/// Each quantised block type, with the byte offsets of the f16 scales in its blocks.
 const QUANTISED: &[(BlockType, &[usize])] = &[
     (BlockType::Q4_0, &[0]),
     (BlockType::Q4_1, &[0, 2]),
@@ -27,7 +27,8 @@ const QUANTISED: &[(BlockType, &[usize])] = &[
     (BlockType::Iq4Xs, &[0]),
 ];
 
-/// A matrix of arbitrary bytes, so that the extreme levels occur too. Only its scales are kept finite.
+/// Returns a quantised matrix made of random bytes, so that the extreme stored integers occur too. Only the f16 scales,
+/// at the offsets in `scales`, are adjusted, to keep them finite.
 fn arbitrary_matrix(kind: BlockType, scales: &[usize], inputs: usize, outputs: usize, seed: u64) -> BlockMatrix {
     let mut file = vec![0; outputs * kind.bytes_for(inputs).unwrap()];
     for (byte, x) in file.iter_mut().zip(Stream::new(Purpose::Trial, seed, 0, 0).normals()) {
@@ -47,7 +48,7 @@ fn matrix_of(kind: BlockType, inputs: usize, bytes: &[u8]) -> BlockMatrix {
     BlockMatrix { inputs, parts: vec![BlockRows { file, start: 0, row_bytes, outputs, kind, interleaved: None }] }
 }
 
-/// The inputs as llama.cpp rounds them.
+/// Returns the inputs `x` after they have been quantised to 8 bits in the way that llama.cpp does it.
 fn rounded(x: &[f32], rounding: Rounding) -> Vec<f64> {
     let mut values = Vec::new();
     for block in x.chunks(if rounding == Rounding::Q8 { 32 } else { 256 }) {
@@ -88,7 +89,7 @@ proptest! {
         let inputs = blocks * if kind.rounding() == Rounding::Q8 { 96 } else { 256 };
         let weight = arbitrary_matrix(kind, scales, inputs, outputs, seed);
         let normals = Stream::new(Purpose::Trial, seed, 1, 0).normals().take(splits.len() * inputs);
-        // Clipping puts many inputs at the largest level, where a sum in 16 bits would overflow first.
+        // Clamping makes many inputs quantise to ±127, which is where a 16-bit sum would overflow first.
         let x: Vec<f32> = normals.map(|x| x.clamp(-0.7, 0.7) as f32).collect();
         let mut alone = Vec::new();
         for (x, &split) in x.chunks(inputs).zip(&splits) {

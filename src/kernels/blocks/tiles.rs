@@ -1,5 +1,7 @@
-//! Many rows: the weights of sixteen outputs are unpacked once, one output to a lane, and every tile of rows passes them.
-//! Weights and inputs are both laid out chain by chain, so that each chain reads memory in order.
+//! The product of GGUF weights and many input rows. The weights of sixteen outputs are decoded once, with one output in
+//! each SIMD lane, and every tile (a small group of rows) is multiplied by them. Each output is the total of sixteen
+//! chains, which are running sums over every sixteenth input. Weights and inputs are both stored chain by chain, so
+//! that each chain reads memory sequentially.
 
 use std::ops::Range;
 
@@ -15,21 +17,23 @@ pub struct Aligned(pub Lanes);
 
 const MOST_ROWS: usize = 12;
 
-/// As many as have their sums in registers.
+/// Returns the greatest number of input rows to multiply together, which is as many as can keep their running sums in
+/// registers.
 pub fn most_rows(isa: Isa) -> usize {
     if isa.is_wide() { MOST_ROWS } else { MOST_ROWS / 2 }
 }
 
-/// A few rows of one split.
+/// A few input rows that have the same split and are multiplied by the weights together.
 pub struct Tile {
     pub rows: usize,
     pub split: usize,
-    /// For each chain, for each of its inputs, one value a row.
+    /// The rows' input values, reordered into sixteen sections. Section `c` has the inputs `c`, `c + 16`, `c + 32` and
+    /// so on, and for each of these inputs it has one value from every row.
     x: Vec<f32>,
 }
 
 impl Tile {
-    /// `rows` stand one after the other.
+    /// Creates a tile from `rows`, which has the input rows one after another, each with `inputs` values.
     pub fn new(rows: &[f32], inputs: usize, split: usize) -> Self {
         let count = rows.len() / inputs;
         let mut x = vec![0.0; rows.len()];
@@ -45,7 +49,8 @@ impl Tile {
     }
 }
 
-/// The outputs of one part from `first` on.
+/// A job that multiplies all the input rows in `tiles` by the weights in `part`. It computes consecutive outputs,
+/// starting at output `first`.
 pub struct Tiles<'a, 'b> {
     pub isa: Isa,
     pub precision: Precision,
@@ -53,7 +58,7 @@ pub struct Tiles<'a, 'b> {
     pub first: usize,
     pub inputs: usize,
     pub tiles: &'a [Tile],
-    /// For each row of the tiles.
+    /// For each input row in `tiles`, the slice of the result to which this job adds its outputs.
     pub out: &'a mut [&'b mut [f32]],
     pub scratch: &'a mut Vec<Aligned>,
 }
@@ -63,7 +68,8 @@ impl Kernel for Tiles<'_, '_> {
     fn run<S: Simd>(self, simd: S) {
         let Self { isa, precision, part, first, inputs, tiles, out, scratch } = self;
         let vectors = inputs / LANES;
-        // An odd pitch keeps the sixteen from meeting in one set of the cache.
+        // `pitch` is the distance, in vectors, between the sixteen rows of a buffer. It is odd so that the rows don't
+        // all map to the same set of the processor's cache.
         let pitch = vectors | 1;
         scratch.resize(scratch.len().max(LANES * (2 * pitch + MOST_ROWS)), Aligned::default());
         let (by_output, rest) = bytemuck::cast_slice_mut::<_, Lanes>(scratch).split_at_mut(LANES * pitch);
@@ -77,7 +83,8 @@ impl Kernel for Tiles<'_, '_> {
             for at in 0..vectors {
                 simd.transpose(&by_output[at..], &mut by_chain[at..], pitch);
             }
-            // Each tile fetches its share of the next weights, so that memory and arithmetic overlap.
+            // Each tile of rows prefetches a share of the next sixteen outputs' weights, so that loading and computing
+            // overlap.
             let next = part.row(first + start).as_ptr().wrapping_add(LANES * part.row_bytes);
             let mut ahead = Ahead { next, lines: part.row_bytes.div_ceil(64 * tiles.len()) };
             let mut rest = &mut *out;
@@ -100,12 +107,13 @@ impl Kernel for Tiles<'_, '_> {
 
 struct Ahead {
     next: *const u8,
-    /// To fetch with each chain.
+    /// The number of cache lines to prefetch before each of a tile's sixteen partial sums is computed.
     lines: usize,
 }
 
 struct Strip<'a> {
-    /// Each chain's start is `pitch` after the last one's.
+    /// The decoded weights of sixteen outputs, in sixteen sections that start `pitch` vectors apart. Section `c` has
+    /// the weights of the inputs `c`, `c + 16`, `c + 32` and so on.
     weights: &'a [Lanes],
     pitch: usize,
     vectors: usize,
@@ -144,7 +152,8 @@ impl Strip<'_> {
                 }
             }
             for (row, out) in out.iter_mut().enumerate().take(ROWS) {
-                // In the order of `Simd::sum`.
+                // Add up the sixteen partial sums in the order in which `Simd::sum` adds its lanes, so that the bits
+                // match the single-row product.
                 let mut fours = [simd.splat(0.0); 4];
                 for (chain, four) in fours.iter_mut().enumerate() {
                     let near = simd.add(simd.load(&chains[chain][row]), simd.load(&chains[chain + 8][row]));

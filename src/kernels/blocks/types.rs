@@ -1,18 +1,20 @@
-//! The list of block types.
+//! The list of the GGUF block types that neartie can read, with the number that identifies each type in a file.
 
 use super::activations::Rounding;
 use super::format::{Format, GROUP};
 use super::levels::Quantised;
 use super::{iq4, plain, q2_k, q3_k, q4, q4_k, q5, q6_k, q8_0};
 
-/// Work to compile for every block type.
+/// An operation that is generic over the block format. `BlockType::run` calls it with the format that a tensor has at
+/// run time.
 pub trait ForFormat {
     type Output;
 
     fn run<F: Format>(self) -> Self::Output;
 }
 
-/// Work to compile for every block type that has levels.
+/// An operation that is generic over the quantised block formats, which are those that store weights as scaled
+/// integers.
 pub trait ForQuantised {
     fn run<F: Quantised>(self);
 }
@@ -29,7 +31,8 @@ macro_rules! block_types {
         }
 
         impl BlockType {
-            /// The type that has this number in a GGUF file.
+            /// Returns the block type that a GGUF file identifies by `number`, or `None` if neartie doesn't support
+            /// that type.
             pub fn numbered(number: u32) -> Option<Self> {
                 match number {
                     $($plain_number => Some(Self::$plain),)+
@@ -45,7 +48,8 @@ macro_rules! block_types {
                 }
             }
 
-            /// The type must be one whose inputs are rounded to integers.
+            /// Runs `work` with the format of this block type. It panics if the type isn't quantised, which is the case
+            /// for F32, F16 and BF16.
             pub(super) fn run_quantised(self, work: impl ForQuantised) {
                 match self {
                     $(Self::$plain)|+ => unreachable!("{self:?} has no levels"),
@@ -77,7 +81,8 @@ block_types! {
 struct Describe;
 
 impl ForFormat for Describe {
-    /// A block's weights and bytes.
+    /// The number of weights in a block, the block's size in bytes, and how llama.cpp rounds the inputs of a product
+    /// with such weights.
     type Output = (usize, usize, Rounding);
 
     fn run<F: Format>(self) -> Self::Output {
@@ -86,13 +91,15 @@ impl ForFormat for Describe {
 }
 
 impl BlockType {
-    /// `None` unless so many weights are whole blocks.
+    /// Returns the number of bytes that `weights` weights of this type take. It returns `None` if they don't fill a
+    /// whole number of blocks, or if the size overflows.
     pub fn bytes_for(self, weights: usize) -> Option<usize> {
         let (each, bytes, _) = self.run(Describe);
         weights.is_multiple_of(each).then_some(weights / each)?.checked_mul(bytes)
     }
 
-    /// The bytes that a tensor of so many weights takes in its file. Unquantised ones need not fill a group.
+    /// Returns the number of bytes that a tensor of `weights` weights takes in its file, or `None` on overflow. Unlike
+    /// in `bytes_for`, an unquantised tensor's size needn't be a multiple of 32.
     pub fn stored_bytes(self, weights: usize) -> Option<usize> {
         let (each, bytes, rounding) = self.run(Describe);
         if rounding.is_to_integers() { (weights / each).checked_mul(bytes) } else { weights.checked_mul(bytes / each) }

@@ -1,4 +1,5 @@
-//! Makes a token's queries, keys and values from its own inputs and those of the few tokens before it.
+//! The short convolution of a DeltaNet layer. It computes a token's queries, keys and values from the inputs of that
+//! token and of the few tokens before it.
 
 use super::DeltaShape;
 use crate::kernels::rowwise::{exp, sum_of_squares};
@@ -7,9 +8,10 @@ use crate::kernels::simd::{Kernel, Simd};
 pub struct Convolve<'a> {
     pub shape: DeltaShape,
     pub taps: &'a [f32],
-    /// For each row, the inputs of the tokens that it spans. Its own come last.
+    /// For each new token, the input vectors of the tokens that its convolution covers, oldest first. The token's own
+    /// input comes last.
     pub windows: &'a [&'a [&'a [f32]]],
-    /// Starts as zeros.
+    /// The buffer that receives each token's queries, keys and values. It must start as zeros.
     pub out: &'a mut [f32],
 }
 
@@ -26,7 +28,8 @@ impl Kernel for Convolve<'_> {
             for x in out.iter_mut() {
                 *x /= 1.0 + exp(-*x);
             }
-            // Keys get the length 1, and queries that of a softmax's usual scale.
+            // Normalise each key head to length 1, and each query head to length 1 / √`key_size`, which is the usual
+            // scale factor of attention.
             for (index, head) in out[..2 * shape.key_width()].chunks_mut(shape.key_size).enumerate() {
                 let length = if index < shape.key_heads { (shape.key_size as f32).sqrt().recip() } else { 1.0 };
                 let scale = length / (sum_of_squares(simd, head) + 1e-6).sqrt();

@@ -1,6 +1,7 @@
-//! Gated DeltaNet, the recurrent layer of Qwen3.5. A short convolution makes each token's query, key and value. Each
-//! head then has a matrix as its state, which decays, is corrected towards giving that value for that key, and is read
-//! with the query. Tokens go through it one by one, so the bits don't depend on where a pass or a replay begins.
+//! Gated DeltaNet, the recurrent layer of Qwen3.5. A short convolution computes each token's query, key and value. Each
+//! head has a matrix as its state. For each token, the matrix decays, is corrected so that it maps the token's key
+//! closer to the token's value, and is multiplied by the query to give the output. Tokens are processed one by one, so
+//! the result has the same bits wherever a forward pass or a replay of cached updates begins.
 
 mod convolution;
 mod recurrence;
@@ -16,14 +17,15 @@ use super::{Footprint, Pass, Span, Trace, TraceKind};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct DeltaShape {
     pub key_heads: usize,
-    /// A multiple of `key_heads`.
+    /// The number of value heads, which is a multiple of `key_heads`.
     pub value_heads: usize,
-    /// Both sizes are multiples of sixteen.
+    /// The number of floats in one key head. This size and `value_size` are multiples of sixteen.
     pub key_size: usize,
     pub value_size: usize,
-    /// How many tokens the convolution spans.
+    /// The number of consecutive tokens that the layer's convolution covers.
     pub taps: usize,
-    /// Whether value heads take the key heads in turn, as in a GGUF file. Otherwise neighbours share one.
+    /// `true` if value head `h` uses key head `h % key_heads`, as in a GGUF file. If `false`, consecutive value heads
+    /// share one key head.
     pub takes_keys_in_turn: bool,
 }
 
@@ -36,17 +38,20 @@ impl DeltaShape {
         self.value_heads * self.value_size
     }
 
-    /// The width of the queries, keys and values together, which is what the convolution takes.
+    /// Returns the number of floats in one token's queries, keys and values together, which is the number of channels
+    /// of the convolution.
     pub fn channels(self) -> usize {
         2 * self.key_width() + self.value_width()
     }
 
-    /// An update is the convolution's input, the keys, the corrections and each head's decay.
+    /// Returns the number of floats that this layer caches as one token's update to its state. An update consists of
+    /// the convolution's input, the keys, the corrections to the state matrices and each head's decay factor.
     pub fn update_floats(self) -> usize {
         self.channels() + self.key_width() + self.value_width() + self.value_heads
     }
 
-    /// A state is the convolution's last inputs, and then each head's matrix.
+    /// Returns the number of floats in this layer's whole state, which consists of the convolution's most recent inputs
+    /// followed by each head's matrix.
     pub fn state_floats(self) -> usize {
         self.tail_floats() + self.value_width() * self.key_size
     }
@@ -55,7 +60,7 @@ impl DeltaShape {
         (self.taps - 1) * self.channels()
     }
 
-    /// Where this value head's key starts among the keys.
+    /// Returns the offset, within a token's keys, of the key that the given value head uses.
     fn key_start(self, head: usize) -> usize {
         let sharing = self.value_heads / self.key_heads;
         self.key_size * if self.takes_keys_in_turn { head % self.key_heads } else { head / sharing }
@@ -64,26 +69,32 @@ impl DeltaShape {
 
 pub struct DeltaNet {
     pub shape: DeltaShape,
-    /// For each tap, the oldest first, a weight for each channel.
+    /// The convolution's weights. For each token position that the convolution covers, oldest first, there is one
+    /// weight for each channel.
     pub taps: Vec<f32>,
-    /// For each value head: a negative number that scales the logarithm of its decay, and the bias of its time step.
+    /// For each value head, a negative rate. The head's state decays by `exp(rate · softplus(step + bias))` at each
+    /// token, where `step` is the token's time step and `bias` comes from `step_biases`.
     pub rates: Vec<f32>,
     pub step_biases: Vec<f32>,
-    /// What the layers before this one take of a trace.
+    /// The offsets at which this layer's data starts in a token's cached update or state. They equal the space that the
+    /// earlier layers take.
     pub start: Footprint,
 }
 
-/// What one layer finds in the traces before a span.
+/// The cached data from which one layer rebuilds its recurrent state for one text, before it processes that text's new
+/// tokens.
 struct Past<'a> {
-    /// The checkpoint's matrices, or `None` at the start of a text.
+    /// Every head's state matrix at the last saved checkpoint, or `None` if the state is rebuilt from the start of the
+    /// text.
     matrices: Option<&'a [f32]>,
     updates: Vec<&'a [f32]>,
-    /// The convolution's input for each of the last `taps - 1` tokens, and then for each new one.
+    /// The convolution's input for each of the last `taps - 1` cached tokens, followed by its input for each new token.
     inputs: Vec<&'a [f32]>,
 }
 
 impl DeltaNet {
-    /// A row of `x` is the convolution's input, the output's gate, and for each head its strength and then its time step.
+    /// Runs the layer on the new tokens of `pass`, and returns their outputs. Each row of `x` has the convolution's
+    /// input, the gate for the output, every head's correction strength, and then every head's time step.
     pub(super) fn apply(&self, pass: &mut Pass, x: &[f32]) -> Vec<f32> {
         let shape = self.shape;
         let (channels, value_width) = (shape.channels(), shape.value_width());
@@ -136,7 +147,8 @@ impl DeltaNet {
         past
     }
 
-    /// One job for each head of each span, with its past but without its new tokens.
+    /// Creates one job for each head of each text in the pass. A job gets the head's saved state and the cached updates
+    /// to replay. `add_token` adds the new tokens later.
     fn recurrences<'a>(&self, spans: &[Span], pasts: &[Past<'a>]) -> Vec<Recur<'a>> {
         let shape @ DeltaShape { key_size, value_size, .. } = self.shape;
         let mut jobs = Vec::new();
@@ -159,7 +171,8 @@ impl DeltaNet {
         jobs
     }
 
-    /// Gives one token to the job of each head. What is known of its trace is written now, and the jobs write the rest.
+    /// Adds one new token to the job of each head. If the token has a `trace` (its cached update or state), the parts
+    /// that are already known are written now, and the jobs write the corrections or state matrices when they run.
     fn add_token<'a>(
         &self,
         heads: &mut [Recur<'a>],

@@ -1,14 +1,16 @@
-//! One head's matrix, taken through a span's tokens. Its columns don't depend on each other, so they go in strips of
-//! sixteen, each of which stays in the first-level cache for the whole span. A stored matrix is laid out strip by strip.
+//! Updates the state matrix of one DeltaNet head for each new token of a text. The matrix's columns don't depend on
+//! each other, so they are processed in strips of sixteen columns, and each strip stays in the first-level cache for
+//! all the tokens. A saved matrix is also laid out strip by strip.
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::kernels::simd::{Kernel, LANES, Lanes, Simd};
 
-/// A sum over a key has so many chains, so that none waits for its last addition.
+/// The number of independent running sums in a dot product with a key or a query. With several sums, an addition
+/// needn't wait for the previous addition to finish.
 const CHAINS: usize = 4;
 
-/// What an earlier token did to the matrix: it became `decay · matrix + key ⊗ correction`.
+/// The change that an earlier token made to a head's state matrix, which became `decay · matrix + key ⊗ correction`.
 pub struct Update<'a> {
     pub key: &'a [f32],
     pub correction: &'a [f32],
@@ -19,11 +21,13 @@ pub struct Token<'a> {
     pub query: &'a [f32],
     pub key: &'a [f32],
     pub value: &'a [f32],
-    /// How much of the error in its value is corrected.
+    /// The fraction of the error that this token corrects. The error is the token's value minus what the decayed state
+    /// matrix gives for the token's key.
     pub strength: f32,
     pub decay: f32,
     pub out: &'a mut [f32],
-    /// Where to keep its correction, or the matrix after it, if its trace has room for that.
+    /// The place in the cache for this token's correction to the state matrix, or `None` if the token doesn't store its
+    /// update. Likewise, `matrix` is the place for the whole matrix after this token.
     pub correction: Option<&'a mut [f32]>,
     pub matrix: Option<&'a mut [f32]>,
 }
@@ -31,7 +35,8 @@ pub struct Token<'a> {
 pub struct Recur<'a> {
     pub key_size: usize,
     pub value_size: usize,
-    /// The matrix before the updates, or `None` for zeros.
+    /// The head's saved state matrix, to which `updates` are applied first. `None` means that the matrix starts as
+    /// zeros.
     pub checkpoint: Option<&'a [f32]>,
     pub updates: Vec<Update<'a>>,
     pub tokens: Vec<Token<'a>>,
@@ -82,7 +87,8 @@ fn update<S: Simd>(simd: S, strip: &mut [Rows], key: &[f32], correction: S::Vect
     }
 }
 
-/// The sum of the strip's rows, each weighted by its part of a key or a query.
+/// Multiplies a key or a query (`weights`) by sixteen columns of the state matrix (`strip`), and returns the sixteen
+/// results.
 #[inline(always)]
 fn read<S: Simd>(simd: S, strip: &[Rows], weights: &[f32]) -> S::Vector {
     let mut sums = [simd.splat(0.0); CHAINS];

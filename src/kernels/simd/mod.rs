@@ -1,4 +1,5 @@
-//! Sixteen logical lanes on any instruction set. Kernels are written once against [`Simd`].
+//! Provides SIMD vectors of sixteen floats on every instruction set, whatever the width of its registers. Kernels are
+//! written once, against the [`Simd`] trait.
 
 mod integers;
 
@@ -10,16 +11,18 @@ pub const LANES: usize = 16;
 pub type Lanes = [f32; LANES];
 /// The bits of sixteen f16 values.
 pub type Halves = [u16; LANES];
-/// In each lane, the bits of two bf16 values.
+/// Sixteen 32-bit lanes, each of which has the bits of two bf16 values.
 pub type Pairs = [u32; LANES];
-/// Small whole numbers, on their way from a block's bytes to its weights.
+/// Sixteen integers. They are the intermediate form when the bytes of a quantised block are decoded into weights.
 pub type Ints = [i32; LANES];
 const HIGH_HALF: u32 = 0xFFFF_0000;
 
-/// A value of this type proves that the processor has the instructions.
+/// The floating-point SIMD operations of one instruction set. A value of an implementing type is created only if the
+/// processor supports that instruction set, which makes the methods safe to call.
 pub trait Simd: Copy {
     type Vector: Copy;
-    /// Whether the registers hold a tile of six rows by four vectors.
+    /// `true` if this instruction set has enough registers to keep the running sums of six rows, with four vectors for
+    /// each row.
     const WIDE: bool = false;
 
     fn splat(self, x: f32) -> Self::Vector;
@@ -27,7 +30,7 @@ pub trait Simd: Copy {
     fn lanes(self, x: Self::Vector) -> Lanes;
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// `a * b + c`, rounded once.
+    /// Computes the fused multiply-add `a * b + c` in each lane, with a single rounding.
     fn fma(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
 
     #[inline(always)]
@@ -44,13 +47,13 @@ pub trait Simd: Copy {
         self.load(&lanes)
     }
 
-    /// The f16 value with these bits, in every lane.
+    /// Converts the f16 with these bits to f32, and returns a vector with that value in every lane.
     #[inline(always)]
     fn splat_f16(self, bits: u16) -> Self::Vector {
         self.splat(half::f16::from_bits(bits).to_f32_const())
     }
 
-    /// Each byte in a lane of its own.
+    /// Widens each of sixteen bytes to a 32-bit integer, reading the bytes as signed if `is_signed` is set.
     #[inline(always)]
     fn widen(self, bytes: &[u8; LANES], is_signed: bool) -> Ints {
         let mut ints = [0; LANES];
@@ -60,13 +63,15 @@ pub trait Simd: Copy {
         ints
     }
 
-    /// The table's entries for the lower halves of these bytes, and then for their upper halves.
+    /// Looks up both 4-bit halves of each byte in `table`. The first array has the entries for the low four bits, and
+    /// the second has those for the high four bits.
     #[inline(always)]
     fn look_up_nibbles(self, table: &[i8; LANES], bytes: &[u8; LANES]) -> [[u8; LANES]; 2] {
         [0, 4].map(|shift| bytes.map(|byte| table[usize::from(byte >> shift & 15)] as u8))
     }
 
-    /// So many bits of each lane from bit `from` on, moved to bit `to` and joined with `onto`.
+    /// In each lane, extracts `count` bits of `x` starting at bit `from`, shifts them to start at bit `to`, and ORs
+    /// them into `onto`.
     #[inline(always)]
     fn bits(self, x: Ints, from: u32, count: u32, to: u32, mut onto: Ints) -> Ints {
         for (onto, x) in onto.iter_mut().zip(x) {
@@ -84,7 +89,8 @@ pub trait Simd: Copy {
         self.load(&lanes)
     }
 
-    /// Of sixteen vectors, each `pitch` after the last: lane j of vector i becomes lane i of vector j.
+    /// Transposes a 16 × 16 matrix from `from` to `into`, so that lane `j` of vector `i` becomes lane `i` of vector
+    /// `j`. In both slices, the sixteen vectors lie `pitch` elements apart.
     #[inline(always)]
     fn transpose(self, from: &[Lanes], into: &mut [Lanes], pitch: usize) {
         for lane in 0..LANES {
@@ -92,7 +98,8 @@ pub trait Simd: Copy {
         }
     }
 
-    /// Folds the upper half of the lanes onto the lower, four times.
+    /// Returns the sum of the sixteen lanes of `x`. The order is fixed: the upper half of the lanes is added to the
+    /// lower half, four times over.
     #[inline(always)]
     fn sum(self, x: Self::Vector) -> f32 {
         let mut x = self.lanes(x);
@@ -104,8 +111,9 @@ pub trait Simd: Copy {
         x[0]
     }
 
-    /// The `sum` of each of sixteen vectors, which are made as they are needed, so that few registers do.
-    /// Where lanes can be shuffled, they are folded side by side.
+    /// Returns the `sum` of each of the sixteen vectors `vector(0)` to `vector(15)`. Each vector is computed only when
+    /// it is needed, so that few registers are in use. Instruction sets that can shuffle lanes add up several vectors
+    /// at once.
     #[inline(always)]
     fn sums(self, vector: impl Fn(usize) -> Self::Vector) -> Lanes {
         let mut sums = [0.0; LANES];
@@ -115,22 +123,24 @@ pub trait Simd: Copy {
         sums
     }
 
-    /// Into the second-level cache. A hint only, so the address may be anything.
+    /// Prefetches the memory at an address into the second-level cache. This is only a hint to the processor, so the
+    /// address needn't be valid.
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
 
-    /// Into the first-level cache.
+    /// Prefetches the memory at an address into the first-level cache.
     #[inline(always)]
     fn prefetch_near(self, _address: *const u8) {}
 }
 
-/// Work to compile for every instruction set. `run` and all that it calls must be `inline(always)`;
-/// plain loops in it are then vectorised too, with the same bits, as Rust never reorders floats.
+/// An operation that is compiled once for every instruction set. `run` and all the functions that it calls must be
+/// `inline(always)`. Plain loops in them are then vectorised too, and still give the same bits, because Rust never
+/// reorders floating-point operations.
 pub trait Kernel {
     fn run<S: Simd>(self, simd: S);
 }
 
-/// An instruction set that this processor has.
+/// A SIMD instruction set that the running processor supports.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Isa(Level);
 
@@ -147,7 +157,7 @@ enum Level {
 }
 
 impl Isa {
-    /// Slowest first.
+    /// Returns the instruction sets that this processor supports, from the slowest to the fastest.
     pub fn available() -> Vec<Self> {
         let levels = [
             (Level::Portable, true),
@@ -164,7 +174,8 @@ impl Isa {
         levels.into_iter().filter(|&(_, present)| present).map(|(level, _)| Self(level)).collect()
     }
 
-    /// The one that `NEARTIE_SIMD` names, or else the fastest.
+    /// Returns the instruction set that the environment variable `NEARTIE_SIMD` names, or the fastest one if the
+    /// variable is unset or empty. It fails if the processor lacks the named set.
     pub fn from_env() -> Result<Self> {
         let available = Self::available();
         let wanted = std::env::var("NEARTIE_SIMD").unwrap_or_default();
@@ -181,7 +192,8 @@ impl Isa {
         format!("{:?}", self.0).to_lowercase()
     }
 
-    /// As [`Simd::WIDE`].
+    /// Returns `true` for AVX-512, the only instruction set with enough registers for the kernels' largest inner loops.
+    /// This is [`Simd::WIDE`] as a run-time value.
     pub fn is_wide(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         return self.0 == Level::Avx512;
@@ -192,10 +204,11 @@ impl Isa {
     pub fn run(self, kernel: impl Kernel) {
         match self.0 {
             Level::Portable => kernel.run(Portable),
-            // SAFETY: an `Isa` comes only from `available`, which saw these features.
+            // SAFETY: an `Isa` of this level comes only from `available`, which detected AVX2, FMA and F16C on this
+            // processor.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { x86::with_avx2(kernel) },
-            // SAFETY: as above.
+            // SAFETY: an `Isa` of this level comes only from `available`, which detected AVX-512 on this processor.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { x86::with_avx512(kernel) },
             #[cfg(target_arch = "aarch64")]
@@ -236,7 +249,8 @@ impl Simd for Portable {
     }
 }
 
-/// The lane-wise part of [`Simd`], for sixteen lanes held in the listed native registers.
+/// Implements the methods of [`Simd`] that treat each lane separately. The sixteen lanes are stored as an array of
+/// native registers, whose indices the caller lists.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! lanewise {
     ($register:ty, [$($part:literal),+], $splat:path, $add:path, $mul:path, $fma:expr) => {
@@ -244,32 +258,37 @@ macro_rules! lanewise {
 
         #[inline(always)]
         fn splat(self, x: f32) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             [unsafe { $splat(x) }; [$($part),+].len()]
         }
         #[inline(always)]
         fn load(self, x: &Lanes) -> Self::Vector {
-            // SAFETY: both are sixteen floats, and the copy needs no alignment.
+            // SAFETY: `Lanes` and `Self::Vector` both consist of sixteen floats, and a transmute by value needs no
+            // alignment.
             unsafe { std::mem::transmute::<Lanes, Self::Vector>(*x) }
         }
         #[inline(always)]
         fn lanes(self, x: Self::Vector) -> Lanes {
-            // SAFETY: both are sixteen floats.
+            // SAFETY: `Self::Vector` and `Lanes` both consist of sixteen floats.
             unsafe { std::mem::transmute::<Self::Vector, Lanes>(x) }
         }
         #[inline(always)]
         fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe { [$($add(a[$part], b[$part])),+] }
         }
         #[inline(always)]
         fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe { [$($mul(a[$part], b[$part])),+] }
         }
         #[inline(always)]
         fn fma(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe { [$($fma(a[$part], b[$part], c[$part])),+] }
         }
     };
@@ -281,7 +300,8 @@ mod x86 {
 
     use super::{HIGH_HALF, Halves, Ints, Kernel, Lanes, Pairs, Simd};
 
-    /// One fold of two vectors at once: the parts that the two masks select, added.
+    /// Does one step of summing the lanes of two vectors at once. It shuffles `$a` and `$b` together with each of the
+    /// two masks, and adds the two results.
     macro_rules! fold {
         ($add:ident, $shuffle:ident, $lower:literal, $upper:literal; $a:expr, $b:expr) => {{
             let a = $a;
@@ -311,13 +331,15 @@ mod x86 {
 
         #[inline(always)]
         fn splat_f16(self, bits: u16) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             [unsafe { _mm256_cvtph_ps(_mm_set1_epi16(bits as i16)) }; 2]
         }
         #[inline(always)]
         fn widen(self, bytes: &[u8; 16], is_signed: bool) -> Ints {
             let [low, high]: [i64; 2] = bytemuck::cast(*bytes);
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             bytemuck::cast(unsafe {
                 let (low, high) = (_mm_cvtsi64_si128(low), _mm_cvtsi64_si128(high));
                 match is_signed {
@@ -329,7 +351,8 @@ mod x86 {
         #[inline(always)]
         fn look_up_nibbles(self, table: &[i8; 16], bytes: &[u8; 16]) -> [[u8; 16]; 2] {
             let (table, bytes) = (bytemuck::cast(*table), bytemuck::cast(*bytes));
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             bytemuck::cast(unsafe {
                 let low = _mm_and_si128(bytes, _mm_set1_epi8(15));
                 let high = _mm_and_si128(_mm_srli_epi16::<4>(bytes), _mm_set1_epi8(15));
@@ -341,7 +364,8 @@ mod x86 {
             let x: [__m256i; 2] = bytemuck::cast(x);
             let mut onto: [__m256i; 2] = bytemuck::cast(onto);
             for (onto, x) in onto.iter_mut().zip(x) {
-                // SAFETY: `self` proves that the processor has the instructions.
+                // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions
+                // used here.
                 unsafe {
                     let low = _mm256_srlv_epi32(x, _mm256_set1_epi32(from as i32));
                     let field = _mm256_and_si256(low, _mm256_set1_epi32((1 << count) - 1));
@@ -353,7 +377,8 @@ mod x86 {
         #[inline(always)]
         fn floats(self, x: Ints) -> Self::Vector {
             let [low, high]: [__m256i; 2] = bytemuck::cast(x);
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe { [_mm256_cvtepi32_ps(low), _mm256_cvtepi32_ps(high)] }
         }
         #[inline(always)]
@@ -363,9 +388,11 @@ mod x86 {
             let at = |vector: usize, lane: usize| 16 * pitch * vector + lane;
             for first in [0, 8] {
                 for lane in [0, 4, 8, 12] {
-                    // SAFETY: `self` proves that the processor has the instructions, and all sixteen vectors are in bounds.
+                    // SAFETY: an `Avx2` value is created only on a processor that supports these instructions, and the
+                    // assertion above keeps all sixteen vectors of both slices in bounds.
                     unsafe {
-                        // Two squares of four lie side by side, and are turned at once.
+                        // Each register is loaded with one row from each of two 4 × 4 blocks, so that both blocks are
+                        // transposed at once.
                         let a = _mm256_loadu2_m128(from.add(at(first + 4, lane)), from.add(at(first, lane)));
                         let b = _mm256_loadu2_m128(from.add(at(first + 5, lane)), from.add(at(first + 1, lane)));
                         let c = _mm256_loadu2_m128(from.add(at(first + 6, lane)), from.add(at(first + 2, lane)));
@@ -384,24 +411,28 @@ mod x86 {
         #[inline(always)]
         fn load_f16(self, x: &Halves) -> Self::Vector {
             let [low, high]: [__m128i; 2] = bytemuck::cast(*x);
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe { [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)] }
         }
         #[inline(always)]
         fn load_bf16(self, x: &Pairs, is_high: bool) -> Self::Vector {
-            // One shuffle serves either half, so that a loop over any strip has no branch. 0x80 gives a zero byte.
+            // These shuffle masks widen either the lower or the upper bf16 of each lane to f32. Choosing the mask by
+            // index avoids a branch in the caller's loop. A mask byte of 0x80 produces a zero byte.
             static BYTES: [[u32; 4]; 2] = [
                 [0x0100_8080, 0x0504_8080, 0x0908_8080, 0x0D0C_8080],
                 [0x0302_8080, 0x0706_8080, 0x0B0A_8080, 0x0F0E_8080],
             ];
             let bytes = bytemuck::cast([BYTES[usize::from(is_high)]; 2]);
             let [first, second]: [__m256i; 2] = bytemuck::cast(*x);
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             bytemuck::cast(unsafe { [_mm256_shuffle_epi8(first, bytes), _mm256_shuffle_epi8(second, bytes)] })
         }
         #[inline(always)]
         fn sum(self, x: Self::Vector) -> f32 {
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe {
                 let x = _mm256_add_ps(x[0], x[1]);
                 let x = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps::<1>(x));
@@ -414,7 +445,8 @@ mod x86 {
             let mut sums = self.splat(0.0);
             for (half, sums) in sums.iter_mut().enumerate() {
                 let mut fours = [*sums; 4];
-                // SAFETY: `self` proves that the processor has the instructions.
+                // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions
+                // used here.
                 unsafe {
                     for (index, four) in fours.iter_mut().enumerate() {
                         let [a, b] = vector(8 * half + index);
@@ -432,35 +464,38 @@ mod x86 {
         }
         #[inline(always)]
         fn prefetch(self, address: *const u8) {
-            // SAFETY: a prefetch reads nothing and never faults.
+            // SAFETY: a prefetch is only a hint. It reads no value and never faults, whatever the address.
             unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
         }
         #[inline(always)]
         fn prefetch_near(self, address: *const u8) {
-            // SAFETY: as above.
+            // SAFETY: a prefetch is only a hint. It reads no value and never faults, whatever the address.
             unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
         }
     }
 
-    // AVX-512 includes AVX2, so it may borrow from it.
+    // Every processor with AVX-512 also has AVX2, so these methods may call those of `Avx2`.
     impl Simd for Avx512 {
         const WIDE: bool = true;
         lanewise!(__m512, [0], _mm512_set1_ps, _mm512_add_ps, _mm512_mul_ps, _mm512_fmadd_ps);
 
         #[inline(always)]
         fn splat_f16(self, bits: u16) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             [unsafe { _mm512_cvtph_ps(_mm256_set1_epi16(bits as i16)) }]
         }
         #[inline(always)]
         fn widen(self, bytes: &[u8; 16], is_signed: bool) -> Ints {
             let bytes = bytemuck::cast(*bytes);
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             bytemuck::cast(unsafe { if is_signed { _mm512_cvtepi8_epi32(bytes) } else { _mm512_cvtepu8_epi32(bytes) } })
         }
         #[inline(always)]
         fn bits(self, x: Ints, from: u32, count: u32, to: u32, onto: Ints) -> Ints {
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             bytemuck::cast(unsafe {
                 let low = _mm512_srlv_epi32(bytemuck::cast(x), _mm512_set1_epi32(from as i32));
                 let field = _mm512_and_si512(low, _mm512_set1_epi32((1 << count) - 1));
@@ -469,7 +504,8 @@ mod x86 {
         }
         #[inline(always)]
         fn floats(self, x: Ints) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             [unsafe { _mm512_cvtepi32_ps(bytemuck::cast(x)) }]
         }
         #[inline(always)]
@@ -483,12 +519,14 @@ mod x86 {
 
         #[inline(always)]
         fn load_f16(self, x: &Halves) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instruction.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe { [_mm512_cvtph_ps(bytemuck::cast(*x))] }
         }
         #[inline(always)]
         fn load_bf16(self, x: &Pairs, is_high: bool) -> Self::Vector {
-            // SAFETY: `self` proves that the processor has the instructions, and the load needs no alignment.
+            // SAFETY: an `Avx512` value is created only on a processor that supports these instructions, and the load
+            // needs no alignment.
             unsafe {
                 let bits = _mm512_loadu_si512(x.as_ptr().cast());
                 let high = _mm512_and_si512(bits, _mm512_set1_epi32(HIGH_HALF as i32));
@@ -502,7 +540,8 @@ mod x86 {
         #[inline(always)]
         fn sums(self, vector: impl Fn(usize) -> Self::Vector) -> Lanes {
             let mut fours = [self.splat(0.0)[0]; 4];
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe {
                 for (index, four) in fours.iter_mut().enumerate() {
                     let [[a], [b], [c], [d]] =
@@ -533,7 +572,7 @@ mod arm {
 
     use super::{Lanes, Simd};
 
-    /// Every 64-bit Arm processor has NEON.
+    /// The NEON instruction set. It needs no run-time check, because every 64-bit Arm processor has it.
     #[derive(Clone, Copy)]
     pub struct Neon;
 
@@ -542,7 +581,8 @@ mod arm {
 
         #[inline(always)]
         fn look_up_nibbles(self, table: &[i8; 16], bytes: &[u8; 16]) -> [[u8; 16]; 2] {
-            // SAFETY: every 64-bit Arm processor has the instructions, and each load and each result is sixteen bytes.
+            // SAFETY: every 64-bit Arm processor supports these NEON instructions, and each load and each result is
+            // exactly sixteen bytes.
             unsafe {
                 let (table, bytes) = (vld1q_u8(table.as_ptr().cast()), vld1q_u8(bytes.as_ptr()));
                 let halves =

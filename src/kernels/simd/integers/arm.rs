@@ -1,4 +1,5 @@
-//! The integer operations on NEON, with and without its dot products of bytes.
+//! Implements the integer SIMD operations with Arm's NEON, both for processors that have the `sdot` instruction (a dot
+//! product of bytes) and for those that lack it.
 
 use std::arch::aarch64::*;
 use std::arch::asm;
@@ -19,11 +20,13 @@ pub fn without_dot(kernel: impl IntegerKernel) {
     kernel.run(NeonIntegers::<false>);
 }
 
-/// Rust has no stable intrinsic for this instruction yet.
+/// Adds the dot product of each four signed bytes of `a` and `b` to the matching lane of `sums`. It uses inline
+/// assembly, because Rust has no stable intrinsic for the `sdot` instruction yet.
 #[inline]
 #[target_feature(enable = "dotprod")]
 fn sdot(mut sums: int32x4_t, a: int8x16_t, b: int8x16_t) -> int32x4_t {
-    // SAFETY: the instruction belongs to this function's feature, and touches only these registers.
+    // SAFETY: `sdot` is part of the `dotprod` feature that this function enables, and it touches only the registers
+    // that are named here.
     unsafe {
         asm!(
             "sdot {0:v}.4s, {1:v}.16b, {2:v}.16b",
@@ -54,14 +57,15 @@ impl<const HAS_DOT: bool> Integers for NeonIntegers<HAS_DOT> {
     }
     #[inline(always)]
     fn f16_to_floats(self, x: Self::Words) -> Vector<Self> {
-        // SAFETY: every 64-bit Arm processor has the instructions.
+        // SAFETY: every 64-bit Arm processor supports these NEON instructions.
         x.map(|x| unsafe { vcvt_f32_f16(vreinterpret_f16_s16(vmovn_s32(x))) })
     }
     #[inline(always)]
     fn transpose<'a>(self, place: impl Fn(usize) -> &'a [u8; LANES]) -> [Self::Words; 4] {
         let mut words = [self.splat(0); 4];
         for part in 0..4 {
-            // SAFETY: every 64-bit Arm processor has the instructions, and each load reads one place's sixteen bytes.
+            // SAFETY: every 64-bit Arm processor supports these NEON instructions, and each load reads exactly the
+            // sixteen bytes that `place` returns.
             let turned = unsafe {
                 let [a, b, c, d] =
                     [0, 1, 2, 3].map(|row| vreinterpretq_s32_u8(vld1q_u8(place(4 * part + row).as_ptr())));
@@ -82,7 +86,8 @@ impl<const HAS_DOT: bool> Integers for NeonIntegers<HAS_DOT> {
     }
     #[inline(always)]
     fn look_up(self, table: &[i8; LANES], x: Self::Words) -> Self::Words {
-        // SAFETY: every 64-bit Arm processor has the instructions, and the load reads the table's sixteen bytes.
+        // SAFETY: every 64-bit Arm processor supports these NEON instructions, and the load reads exactly the sixteen
+        // bytes of `table`.
         x.map(|x| unsafe { vreinterpretq_s32_s8(vqtbl1q_s8(vld1q_s8(table.as_ptr()), vreinterpretq_u8_s32(x))) })
     }
     #[inline(always)]
@@ -93,13 +98,15 @@ impl<const HAS_DOT: bool> Integers for NeonIntegers<HAS_DOT> {
     fn dot_signed(self, mut sums: Self::Words, weights: [Self::Words; 2], x: [i32; 2]) -> Self::Words {
         for (weights, x) in weights.into_iter().zip(x) {
             for (sum, weights) in sums.iter_mut().zip(weights) {
-                // SAFETY: `self` proves that the processor has the instructions.
+                // SAFETY: every 64-bit Arm processor supports NEON, and `HAS_DOT` is `true` only on a processor that
+                // also supports `sdot`.
                 *sum = unsafe {
                     let (weights, x) = (vreinterpretq_s8_s32(weights), vreinterpretq_s8_s32(vdupq_n_s32(x)));
                     if HAS_DOT {
                         sdot(*sum, weights, x)
                     } else {
-                        // Two products of at most 128 × 127 fit into 16 bits.
+                        // The sum of two byte products, each at most 128 × 127 in size, fits into 16 bits, so the
+                        // pairwise addition can't overflow.
                         let low = vmull_s8(vget_low_s8(weights), vget_low_s8(x));
                         vpadalq_s16(*sum, vpaddq_s16(low, vmull_high_s8(weights, x)))
                     }

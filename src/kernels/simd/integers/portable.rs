@@ -1,4 +1,5 @@
-//! The integer operations in plain Rust. They define what the other instruction sets must give.
+//! Implements the integer SIMD operations in plain Rust. This version defines the results that the other instruction
+//! sets must give.
 
 use std::array::from_fn;
 

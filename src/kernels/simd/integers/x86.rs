@@ -1,4 +1,4 @@
-//! The integer operations on AVX2, and on AVX-512 with its dot products of bytes (VNNI).
+//! Implements the integer SIMD operations for AVX2, and for AVX-512 with VNNI, its extension for dot products of bytes.
 
 use std::arch::x86_64::*;
 
@@ -21,7 +21,8 @@ pub fn with_vnni(kernel: impl IntegerKernel) {
     kernel.run(Vnni);
 }
 
-/// Transposes the squares of four words that lie side by side in four registers.
+/// Transposes 4 × 4 matrices of 32-bit words. Each of the four registers in `$rows` has one row of every matrix, with
+/// 128 bits for each matrix.
 macro_rules! transpose_squares {
     ($rows:expr, $low_32:ident, $high_32:ident, $low_64:ident, $high_64:ident) => {{
         let [a, b, c, d] = $rows;
@@ -45,7 +46,8 @@ impl Integers for Avx2 {
     #[inline(always)]
     fn f16_to_floats(self, x: Self::Words) -> Vector<Self> {
         let [first, second] = self.and(x, self.splat(0xFFFF));
-        // SAFETY: `self` proves that the processor has the instructions.
+        // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+        // here.
         unsafe {
             let halves = _mm256_permute4x64_epi64::<0xD8>(_mm256_packus_epi32(first, second));
             [_mm256_cvtph_ps(_mm256_castsi256_si128(halves)), _mm256_cvtph_ps(_mm256_extracti128_si256::<1>(halves))]
@@ -56,7 +58,8 @@ impl Integers for Avx2 {
         let mut words = [self.splat(0); 4];
         for half in 0..2 {
             let mut rows = [self.splat(0)[0]; 4];
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             let turned = unsafe {
                 for (index, row) in rows.iter_mut().enumerate() {
                     *row = _mm256_set_m128i(cast(*place(8 * half + index + 4)), cast(*place(8 * half + index)));
@@ -78,17 +81,20 @@ impl Integers for Avx2 {
     #[inline(always)]
     fn look_up(self, table: &[i8; LANES], [first, second]: Self::Words) -> Self::Words {
         let table = cast([*table; 2]);
-        // SAFETY: `self` proves that the processor has the instruction.
+        // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+        // here.
         unsafe { [_mm256_shuffle_epi8(table, first), _mm256_shuffle_epi8(table, second)] }
     }
     #[inline(always)]
     fn dot_small(self, mut sums: Self::Words, weights: [Self::Words; 2], x: [i32; 2]) -> Self::Words {
         for (half, sum) in sums.iter_mut().enumerate() {
-            // SAFETY: `self` proves that the processor has the instructions.
+            // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+            // here.
             unsafe {
                 let first = _mm256_maddubs_epi16(weights[0][half], _mm256_set1_epi32(x[0]));
                 let second = _mm256_maddubs_epi16(weights[1][half], _mm256_set1_epi32(x[1]));
-                // Four products of at most 63 × 127 fit into 16 bits.
+                // The sum of four byte products, each at most 63 × 127 in size, fits into 16 bits, so the 16-bit
+                // addition can't overflow.
                 *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(_mm256_add_epi16(first, second), _mm256_set1_epi16(1)));
             }
         }
@@ -98,9 +104,11 @@ impl Integers for Avx2 {
     fn dot_signed(self, mut sums: Self::Words, weights: [Self::Words; 2], x: [i32; 2]) -> Self::Words {
         for (weights, x) in weights.into_iter().zip(x) {
             for (sum, weights) in sums.iter_mut().zip(weights) {
-                // SAFETY: `self` proves that the processor has the instructions.
+                // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions
+                // used here.
                 unsafe {
-                    // The instruction takes unsigned weights, so their signs move to the other factor.
+                    // `maddubs` needs unsigned weights, so it gets their absolute values, and each weight's sign is
+                    // applied to the matching byte of `x`.
                     let signed = _mm256_sign_epi8(_mm256_set1_epi32(x), weights);
                     let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(weights), signed);
                     *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
@@ -126,13 +134,15 @@ impl Integers for Vnni {
     }
     #[inline(always)]
     fn f16_to_floats(self, [x]: Self::Words) -> Vector<Self> {
-        // SAFETY: `self` proves that the processor has the instructions.
+        // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+        // here.
         [unsafe { _mm512_cvtph_ps(_mm512_cvtepi32_epi16(x)) }]
     }
     #[inline(always)]
     fn transpose<'a>(self, place: impl Fn(usize) -> &'a [u8; LANES]) -> [Self::Words; 4] {
         let mut rows = [self.splat(0)[0]; 4];
-        // SAFETY: `self` proves that the processor has the instructions.
+        // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+        // here.
         let [a, b, c, d] = unsafe {
             for (index, row) in rows.iter_mut().enumerate() {
                 *row = _mm512_castsi128_si512(cast(*place(index)));
@@ -152,12 +162,14 @@ impl Integers for Vnni {
     }
     #[inline(always)]
     fn look_up(self, table: &[i8; LANES], [x]: Self::Words) -> Self::Words {
-        // SAFETY: `self` proves that the processor has the instruction.
+        // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+        // here.
         [unsafe { _mm512_shuffle_epi8(cast([*table; 4]), x) }]
     }
     #[inline(always)]
     fn dot_small(self, [sums]: Self::Words, [[first], [second]]: [Self::Words; 2], x: [i32; 2]) -> Self::Words {
-        // SAFETY: `self` proves that the processor has the instructions.
+        // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+        // here.
         unsafe {
             let sums = _mm512_dpbusd_epi32(sums, first, _mm512_set1_epi32(x[0]));
             [_mm512_dpbusd_epi32(sums, second, _mm512_set1_epi32(x[1]))]
@@ -165,7 +177,8 @@ impl Integers for Vnni {
     }
     #[inline(always)]
     fn dot_signed(self, sums: Self::Words, [[first], [second]]: [Self::Words; 2], x: [i32; 2]) -> Self::Words {
-        // SAFETY: `self` proves that the processor has the instructions.
+        // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+        // here.
         let unsigned = unsafe {
             let signs = _mm512_set1_epi8(i8::MIN);
             [[_mm512_xor_si512(first, signs)], [_mm512_xor_si512(second, signs)]]
@@ -178,7 +191,8 @@ impl Integers for Vnni {
         for (bits, spread) in table.iter_mut().enumerate() {
             *spread = (bits as i32 * 0x0204_0810) & 0x1010_1010;
         }
-        // SAFETY: `self` proves that the processor has the instruction.
+        // SAFETY: a value of `self`'s type is created only on a processor that supports the SIMD instructions used
+        // here.
         [unsafe { _mm512_permutexvar_epi32(x, cast(table)) }]
     }
 }
