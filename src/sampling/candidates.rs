@@ -1,4 +1,5 @@
-//! The tokens that are still in the race, as the stages pass them on.
+//! The candidates, which are the tokens that no stage has cut so far. Each sampling stage receives them, changes them
+//! and passes them on.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -8,67 +9,74 @@ use super::Scores;
 use super::scores::Mass;
 use crate::token::TokenId;
 
-/// A penalty moves no logit further out than this, so that sums of them stay finite.
+/// The largest amount by which `shift` moves a logit up or down, so that sums of logits stay finite.
 const FARTHEST: f64 = 1e100;
 
-/// The candidates are always one stretch of the ranking of `survivors`. A filter only narrows that
-/// stretch, which is the fast path: no score is copied.
+/// The tokens that no stage has cut so far. They are always one consecutive range (`kept`) of the ranking of
+/// `survivors`. A filter only narrows that range, which is fast because no score is copied.
 #[derive(Clone, Debug)]
 pub struct Candidates {
-    /// Every token, in the order in which charts list them. A penalty changes it, and a cut doesn't.
+    /// The scores of every token, cut or not, which give the order in which charts list the tokens. A penalty changes
+    /// these scores, but a filter doesn't.
     ranking: Arc<Scores>,
-    /// The same, unless a penalty came after a cut. Then what was cut has minus infinity here.
+    /// The scores in which the candidates are looked up. They equal `ranking`, unless a penalty came after a filter. In
+    /// that case the tokens that the filter cut have a logit of minus infinity here.
     survivors: Arc<Scores>,
-    /// Counting from 0.
+    /// The positions of the candidates in the ranking of `survivors`, counting from 0.
     kept: Range<usize>,
-    /// The logit of the first that is kept.
+    /// The highest logit among the tokens that haven't been cut.
     best: f64,
     temperature: f64,
-    /// Whether T = 0 has made its choice.
+    /// `true` once a temperature of 0 has chosen the single remaining token. Later penalties then have no effect.
     is_settled: bool,
-    /// The weight of a server's unseen tokens: 0 once they are all cut, and `None` once it depends on their single scores.
+    /// The total probability of the tokens that a server didn't report, relative to that of the best token. It is 0 if
+    /// there are no such tokens or all of them are cut, and `None` once it depends on their individual scores, which
+    /// are unknown.
     unseen: Option<f64>,
-    /// Whether a stage has had to do without that weight.
+    /// `true` if a stage needed the total probability of the tokens that a server didn't report, and had to go on
+    /// without it because `unseen` was `None`.
     has_guessed: bool,
 }
 
-/// What a stage can ask.
+/// The methods with which a stage reads the candidates, which are the tokens that haven't been cut.
 impl Candidates {
     pub fn len(&self) -> usize {
         self.kept.len()
     }
 
-    /// The best is at index 0.
+    /// Returns the uncut token at `index`, in order of logit. The best uncut token has index 0.
     pub fn nth(&self, index: usize) -> TokenId {
         self.survivors.at_rank(self.kept.start + index + 1)
     }
 
-    /// In no set order.
+    /// Iterates over the tokens that haven't been cut, in no particular order.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
         self.survivors.ids_in(self.kept.clone())
     }
 
-    /// How far a token's logit is under the best candidate's.
+    /// Returns how far a token's logit is below that of the best uncut token.
     pub fn gap(&self, id: TokenId) -> f64 {
         self.best - self.survivors.logit(id)
     }
 
-    /// That of a drawn token, on average.
+    /// Returns how far a drawn token's logit would be below that of the best uncut token, on average.
     pub fn mean_gap(&self) -> f64 {
         self.survivors.mass(self.kept.clone(), self.temperature).mean_gap * self.temperature
     }
 
-    /// A token's probability over that of the best candidate.
+    /// Returns a token's weight, which is its probability divided by that of the best uncut token, at the current
+    /// temperature.
     pub fn weight(&self, id: TokenId) -> f64 {
         (-self.gap(id) / self.temperature).exp()
     }
 
-    /// Best first.
+    /// Iterates over the uncut tokens' probabilities relative to the best one, from the best token down.
     pub fn weights(&self) -> impl Iterator<Item = f64> {
         (0..self.len()).map(|index| self.weight(self.nth(index)))
     }
 
-    /// How many of the best it takes to reach this weight together; all, if they don't.
+    /// Returns how many of the best uncut tokens are needed for their `weight` values to add up to `goal`. If the sum
+    /// never reaches `goal`, it returns the number of all uncut tokens.
     pub fn count_reaching(&self, goal: f64) -> usize {
         const BLOCK: usize = 64;
         let mut sum = 0.0;
@@ -96,33 +104,36 @@ impl Candidates {
         self.mass().total
     }
 
-    /// How many candidates trail the best by at most `gap`, at the temperature so far.
+    /// Returns the number of uncut tokens whose logit is at most `gap` below the best one, after the logits are divided
+    /// by the temperature that has been applied so far.
     pub fn within(&self, gap: f64) -> usize {
         self.within_logits(gap * self.temperature)
     }
 
-    /// The same, whatever the temperature.
+    /// Returns the number of uncut tokens whose logit is at most `gap` below the best one, ignoring the temperature.
     pub fn within_logits(&self, gap: f64) -> usize {
         self.survivors.within_of(self.best, gap).min(self.kept.end) - self.kept.start
     }
 }
 
-/// What a stage can do.
+/// The methods with which a stage cuts tokens or changes their logits.
 impl Candidates {
     pub fn keep_best(&mut self, count: usize) {
         self.keep(0..count.max(1));
     }
 
-    /// Keeps the candidates at these indices.
+    /// Keeps only the uncut tokens at these indices, where the best one has index 0, and cuts the rest.
     pub fn keep(&mut self, indices: Range<usize>) {
-        // A cut that reaches no seen token may fall anywhere among the unseen ones.
+        // If the cut removes a token whose rank a server reported, it also removes all the unreported tokens below.
+        // Otherwise it may fall anywhere among the unreported tokens, so their remaining probability is unknown.
         let reaches_seen = indices.end < self.len().min(self.survivors.ranked());
         self.unseen = if reaches_seen { Some(0.0) } else { self.unseen.filter(|&weight| weight == 0.0) };
         self.kept = self.kept.start + indices.start..self.kept.start + indices.end.min(self.len());
         self.best = self.survivors.logit(self.nth(0));
     }
 
-    /// 0 keeps the best alone, or of several equals the one that `coin` falls on.
+    /// Applies a temperature. A temperature of 0 cuts all tokens but the best. If several tokens tie exactly for best,
+    /// `coin`, a number in [0, 1), chooses among them.
     pub fn set_temperature(&mut self, temperature: f64, coin: f64) {
         if temperature == 0.0 {
             let winner = if coin == 0.0 { 0 } else { (coin * self.within_logits(0.0) as f64) as usize };
@@ -135,9 +146,11 @@ impl Candidates {
         }
     }
 
-    /// Goes on with these scores, in which some tokens are ruled out. Only the first stage may do this.
+    /// Replaces the scores by `scores`, in which some tokens are ruled out by a logit of minus infinity, and keeps all
+    /// the other tokens. Only the first stage may call this.
     pub fn start_from(&mut self, scores: Arc<Scores>) {
-        // Nobody knows which of a server's unseen tokens are left.
+        // There is no way to know which of the tokens that a server didn't report are still allowed, so their total
+        // probability becomes unknown, unless it was 0.
         self.unseen = self.unseen.filter(|&weight| weight == 0.0);
         self.kept = 0..scores.possible();
         self.best = scores.best();
@@ -145,7 +158,8 @@ impl Candidates {
         self.survivors = scores;
     }
 
-    /// Adds to some logits, as they are at the temperature so far. Minus infinity cuts a token.
+    /// Adds each amount to its token's logit. The amounts apply to the logits after division by the temperature that
+    /// has been applied so far. An amount of minus infinity cuts the token.
     pub fn shift(&mut self, amounts: &HashMap<TokenId, f64>) {
         let temperature = self.temperature;
         self.rescore(amounts.keys().copied(), |id, logit| match amounts[&id] {
@@ -154,12 +168,14 @@ impl Candidates {
         });
     }
 
-    /// Gives these tokens other logits, and so other ranks. One that is named twice changes once, and what was cut stays cut.
+    /// Replaces the logit of each token in `ids` by the result of `change`, and ranks the tokens again. A token that is
+    /// listed twice is changed only once, and tokens that were already cut stay cut.
     pub fn rescore(&mut self, ids: impl Iterator<Item = TokenId>, change: impl Fn(TokenId, f64) -> f64) {
         if self.is_settled {
             return;
         }
-        // Unseen tokens may have changed too.
+        // The logits of tokens that a server didn't report may have changed too, so their total probability becomes
+        // unknown, unless it was 0.
         self.unseen = self.unseen.filter(|&weight| weight == 0.0);
         let changes: Vec<(TokenId, f64)> =
             ids.filter(|&id| self.ranking.contains(id)).map(|id| (id, change(id, self.ranking.logit(id)))).collect();
@@ -180,7 +196,7 @@ impl Candidates {
     }
 }
 
-/// What the distribution reads at the end.
+/// The methods with which the rest of `sampling` creates the candidates and reads them after the stages have run.
 impl Candidates {
     pub(super) fn all(scores: Arc<Scores>) -> Self {
         let best = || scores.raw_probability(scores.at_rank(1));
@@ -197,7 +213,8 @@ impl Candidates {
         }
     }
 
-    /// `None` where the figures hold only among the seen tokens.
+    /// Returns the total probability of the uncut tokens that a server didn't report, relative to that of the best
+    /// token. `None` means that it is unknown, so the probabilities are valid only among the reported tokens.
     pub(super) fn unseen_weight(&self) -> Option<f64> {
         self.unseen.filter(|_| !self.has_guessed || self.is_settled)
     }
@@ -206,7 +223,8 @@ impl Candidates {
         &self.ranking
     }
 
-    /// Its total includes the unseen tokens, as far as their weight is known. Its mean gap doesn't.
+    /// Returns the softmax sums over the uncut tokens. `total` includes the tokens that a server didn't report, if
+    /// their share is known, but `mean_gap` never includes them.
     pub(super) fn mass(&self) -> Mass {
         let seen = self.survivors.mass(self.kept.clone(), self.temperature);
         Mass { total: seen.total + self.unseen_weight().unwrap_or(0.0), ..seen }
@@ -216,7 +234,7 @@ impl Candidates {
         self.survivors.is_among_best(id, self.kept.end) && !self.survivors.is_among_best(id, self.kept.start)
     }
 
-    /// Whether the token at this rank of `ranking` is a candidate.
+    /// Returns `true` if the token at this rank of `ranking` hasn't been cut.
     pub(super) fn contains_rank(&self, ranking: &Arc<Scores>, rank: usize) -> bool {
         if Arc::ptr_eq(ranking, &self.survivors) {
             self.kept.contains(&(rank - 1))
@@ -225,7 +243,7 @@ impl Candidates {
         }
     }
 
-    /// The rank in `ranking` of the candidate at this index.
+    /// Returns the rank in `ranking` of the uncut token at `index`, where the best uncut token has index 0.
     pub(super) fn rank_of_nth(&self, ranking: &Arc<Scores>, index: usize) -> usize {
         if Arc::ptr_eq(ranking, &self.survivors) {
             self.kept.start + index + 1

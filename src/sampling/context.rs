@@ -1,18 +1,19 @@
-//! What a stage may know besides the scores.
+//! The information that a sampling stage can use besides the scores, such as the settings and the text so far.
 
 use super::Sampling;
 use crate::token::{TokenId, Vocabulary};
 
 pub struct Context<'a> {
     pub sampling: &'a Sampling,
-    /// The text that the scores follow.
+    /// The tokens of the whole text so far, both prompt and reply. The scores are for the token that comes next.
     pub ids: &'a [TokenId],
-    /// How many of those came after the prompt.
+    /// The number of tokens at the end of `ids` that came after the prompt.
     pub reply_length: usize,
-    /// The start of the reply, if the prompt ends with one.
+    /// The opening words of the reply, if the prompt already supplies them at its end. Otherwise it is empty.
     pub reply_start: &'a str,
     pub vocabulary: &'a Vocabulary,
-    /// In [0, 1). At T = 0 it chooses among the tokens that tie exactly for first place; 0 is the lowest id.
+    /// A number in [0, 1) that chooses among the tokens that tie exactly for first place at temperature 0. A value of 0
+    /// chooses the token with the lowest id.
     pub coin: f64,
 }
 
@@ -21,7 +22,7 @@ impl Context<'_> {
         &self.ids[self.ids.len() - self.reply_length..]
     }
 
-    /// The end of `text` that the penalties count.
+    /// Returns the last tokens of `text` that lie within the penalty window, or all of `text` if no window is set.
     pub(super) fn in_window<'t>(&self, text: &'t [TokenId]) -> &'t [TokenId] {
         &text[text.len().saturating_sub(self.sampling.window.unwrap_or(usize::MAX))..]
     }

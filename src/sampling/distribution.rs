@@ -1,4 +1,5 @@
-//! The one function from logits and settings to probabilities. Chart, draw and JSON all read it.
+//! Computes the tokens' probabilities from the logits and the settings. The chart, the draw and the JSON output all use
+//! this one computation.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,18 +11,20 @@ use super::outcome::{self, Outcome};
 use super::{Context, Scores, Stage};
 use crate::token::TokenId;
 
-/// Ranks count from 1, in the order after penalties and bias.
+/// The probability of each possible next token after all the stages. The ranks that its methods use count from 1, and
+/// follow the order of the logits after penalties and bias.
 #[derive(Clone, Debug)]
 pub struct Distribution {
-    /// The model's own.
+    /// The model's own scores, before any stage has changed them.
     scores: Arc<Scores>,
-    /// One, or two that are mixed by their chances.
+    /// The result of running the stages. There are two results if a stage acts only with some chance, as XTC does, and
+    /// their probabilities are then averaged by those chances.
     outcomes: Vec<Outcome>,
     temperature: f64,
     problem: Option<String>,
 }
 
-/// All the tokens that a chart doesn't show.
+/// The number and the total probability of a set of tokens, usually all the tokens that have no row in a chart.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Tail {
     pub count: usize,
@@ -29,11 +32,11 @@ pub struct Tail {
     pub probability: f64,
 }
 
-/// One token under a stage that acts by chance.
+/// One token's probability in each of the two cases of a stage that acts only with some `chance`, as XTC does.
 #[derive(Clone, Copy, Debug)]
 pub struct Mixture {
     pub chance: f64,
-    /// Its probability where the stage doesn't act, and where it does.
+    /// The token's probability if the stage doesn't act. `acted` is its probability if the stage does act.
     pub spared: f64,
     pub acted: f64,
 }
@@ -44,27 +47,29 @@ impl Distribution {
         Self { scores, outcomes, temperature: context.sampling.temperature(), problem }
     }
 
-    /// Why a stage that is on has been left out.
+    /// Returns a message that says why a stage that is switched on couldn't be applied, or `None` if every such stage
+    /// was applied.
     pub fn problem(&self) -> Option<&str> {
         self.problem.as_deref()
     }
 
-    /// The model's own, before any stage.
+    /// Returns the model's own scores, before any stage has changed them.
     pub fn scores(&self) -> &Arc<Scores> {
         &self.scores
     }
 
-    /// The scores after penalties and bias. Gaps and near-ties are theirs.
+    /// Returns the scores after the schema, penalties and bias. Gaps and near-ties are measured on these scores.
     pub fn ranking(&self) -> &Arc<Scores> {
         self.outcomes[0].candidates.ranking()
     }
 
-    /// From a server, where the stages would need its unseen tokens: how many tokens the probabilities are shared among.
+    /// If the stages would need the scores of tokens that a server didn't report, the probabilities are shared among
+    /// the reported tokens alone, and this returns the number of those tokens. Otherwise it returns `None`.
     pub fn among_top(&self) -> Option<usize> {
         self.outcomes.iter().any(|outcome| outcome.candidates.unseen_weight().is_none()).then(|| self.scores.len())
     }
 
-    /// Whether any of a server's unseen tokens may be left after the stages.
+    /// Returns `true` if some of the tokens that a server didn't report may be left uncut after all the stages.
     pub fn keeps_unseen(&self) -> bool {
         self.outcomes.iter().any(|outcome| outcome.candidates.unseen_weight() != Some(0.0))
     }
@@ -77,7 +82,7 @@ impl Distribution {
         self.ranking().rank_of(id)
     }
 
-    /// What penalties and bias have added to a token's logit.
+    /// Returns the amount that penalties and bias have added to a token's logit.
     pub fn adjustment(&self, id: TokenId) -> f64 {
         let [own, adjusted] = [&self.scores, self.ranking()].map(|scores| scores.logit(id));
         if own == adjusted { 0.0 } else { adjusted - own }
@@ -96,19 +101,23 @@ impl Distribution {
         self.count(|outcome| outcome.left_by(stage))
     }
 
-    /// The tokens that are among these candidates of either outcome.
+    /// Counts the distinct tokens in the candidate sets that `of` selects from the outcomes. A token that is in the
+    /// sets of both outcomes counts once.
     fn count<'a>(&'a self, of: impl Fn(&'a Outcome) -> &'a Candidates) -> usize {
         let first = of(&self.outcomes[0]);
         let only_in_second = self.outcomes.get(1).map(|second| of(second).ids().filter(|&id| !first.contains(id)));
         first.len() + only_in_second.map_or(0, Iterator::count)
     }
 
-    /// How much of the model's own probability a stage leaves, on average over the outcomes.
+    /// Returns the share of the model's own probability that belongs to the tokens left after `stage`, averaged over
+    /// the cases in which XTC does and doesn't act. Returns `None` if the share depends on tokens that a server didn't
+    /// report.
     pub fn mass_left_by(&self, stage: Stage) -> Option<f64> {
         self.outcomes.iter().map(|outcome| Some(outcome.chance * outcome.mass_left_by(stage)?)).sum()
     }
 
-    /// The first stage after which no outcome has this rank.
+    /// Returns the stage that cut the token at `rank`, or `None` if the token can still be drawn. If XTC acts only by
+    /// chance, a token counts as cut once it is cut whether or not XTC acts.
     pub fn cut_by(&self, rank: usize) -> Option<Stage> {
         let is_gone = |index: usize| {
             self.outcomes.iter().all(|outcome| !outcome.after[index].1.contains_rank(self.ranking(), rank))
@@ -121,7 +130,8 @@ impl Distribution {
         self.outcomes.iter().map(|outcome| outcome.chance * self.probability_in(outcome, rank)).sum()
     }
 
-    /// The same for a token whose rank isn't known, which this doesn't take either.
+    /// Returns the probability of the token `id` after all the stages. Unlike `probability`, it doesn't need the
+    /// token's rank, and doesn't compute it.
     pub fn probability_of(&self, id: TokenId) -> f64 {
         let kept = self.outcomes.iter().filter(|outcome| outcome.candidates.contains(id));
         kept.map(|outcome| outcome.chance * outcome.probability(id)).fold(0.0, |sum, part| sum + part)
@@ -135,7 +145,8 @@ impl Distribution {
         }
     }
 
-    /// Where XTC may or may not act: this rank's probability in either case.
+    /// Returns the probability of the token at `rank` both when XTC acts and when it doesn't. Returns `None` unless XTC
+    /// acts only by chance and would cut some token.
     pub fn mixture(&self, rank: usize) -> Option<Mixture> {
         let [without, with] = &self.outcomes[..] else { return None };
         let [spared, acted] = [without, with].map(|outcome| self.probability_in(outcome, rank));
@@ -147,7 +158,8 @@ impl Distribution {
         ranks.map(|rank| self.probability(rank)).fold(0.0, f64::max)
     }
 
-    /// `None` where it would need unseen tokens.
+    /// Returns the entropy of the final probabilities in bits, or `None` if it depends on tokens that a server didn't
+    /// report.
     pub fn entropy_bits(&self) -> Option<f64> {
         if self.keeps_unseen() {
             return None;
@@ -160,7 +172,8 @@ impl Distribution {
         Some(ids.map(|id| part(first, id) + part(second, id)).filter(|&p| p > 0.0).map(|p| -p * p.log2()).sum())
     }
 
-    /// The odds of rank 1 against rank 2; `None` where either is cut, or they are infinite.
+    /// Returns the probability of the top token divided by that of the second token. Returns `None` if a stage has cut
+    /// either token, or if the ratio is infinite.
     pub fn odds(&self) -> Option<f64> {
         let gap = self.ranking().gap()?;
         let odds = if self.outcomes.len() == 1 {
@@ -171,7 +184,8 @@ impl Distribution {
         (self.cut_by(1).is_none() && self.cut_by(2).is_none() && odds.is_finite()).then_some(odds)
     }
 
-    /// Each rank with its stretch of [0, 1), for as long as the caller reads. An unseen token can't be drawn.
+    /// Divides [0, 1) into one interval for each token, in proportion to its probability, and lazily yields each rank
+    /// with its interval. Tokens that a server didn't report get no interval, so they can't be drawn.
     pub fn stretches(&self) -> impl Iterator<Item = (usize, Range<f64>)> {
         let unseen = |outcome: &Outcome| {
             outcome.chance * outcome.candidates.unseen_weight().unwrap_or(0.0) / outcome.mass().total
@@ -185,9 +199,11 @@ impl Distribution {
         })
     }
 
-    /// The rank whose stretch holds `u`, and that stretch.
+    /// Draws a token with the random number `u`, which is in [0, 1). Returns the token's rank, and the interval of
+    /// numbers that would draw that same token.
     pub fn pick(&self, u: f64) -> (usize, Range<f64>) {
-        // Rounding can leave the stretches a hair short of 1; the last possible token takes the rest.
+        // Rounding can make the last interval end slightly below 1. If `u` lies beyond it, the last token that can be
+        // drawn is picked.
         let mut picked = (1, 0.0..1.0);
         for (rank, stretch) in self.stretches().filter(|(_, stretch)| !stretch.is_empty()) {
             picked = (rank, stretch);
@@ -198,7 +214,8 @@ impl Distribution {
         picked
     }
 
-    /// The ranks that many draws pick, in ascending order, in one walk down the ranking.
+    /// Returns the rank that each random number in `draws` picks, sorted in ascending order. It goes through the
+    /// ranking only once for all the draws.
     pub fn pick_all(&self, mut draws: Vec<f64>) -> Vec<usize> {
         draws.sort_by(f64::total_cmp);
         let mut stretches = self.stretches().peekable();
@@ -209,7 +226,7 @@ impl Distribution {
         draws.iter().map(pick).collect()
     }
 
-    /// These ranks together.
+    /// Returns the number and the total probabilities of the tokens at the given ranks.
     pub fn sum(&self, ranks: &[usize]) -> Tail {
         Tail {
             count: ranks.len(),
@@ -218,7 +235,8 @@ impl Distribution {
         }
     }
 
-    /// Everything but the ranks in `shown`. Unseen tokens add to its probabilities, but not to its count.
+    /// Returns the number and the total probabilities of all the tokens whose ranks aren't in `shown`. Tokens that a
+    /// server didn't report are included in the probabilities, but not in the count.
     pub fn tail(&self, shown: &[usize]) -> Tail {
         let count = self.scores.len() - shown.len();
         let rest = |any: bool, sum: f64| if any { (1.0 - sum).max(0.0) } else { 0.0 };

@@ -1,4 +1,5 @@
-//! The settings in JSON: one object, with each value under its flag's name.
+//! Reads and writes the settings as one JSON object, in which each field is named after the setting's command-line
+//! flag.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -44,7 +45,8 @@ impl Serialize for Settings {
     }
 }
 
-/// Each value is checked as it is read. An absent one has its default, as a file may be older than a stage.
+/// Reads the settings from JSON, and validates each value as it is read. A missing setting gets its default, because
+/// the file may have been saved before that stage existed.
 impl<'de> Deserialize<'de> for Settings {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(SettingsVisitor)

@@ -1,4 +1,5 @@
-//! From logits to a token. Everything here is pure, in f64, over the whole vocabulary.
+//! Turns a model's logits into the choice of a token. The code here does no I/O, computes in f64, and works on the
+//! whole vocabulary.
 
 mod candidates;
 mod context;

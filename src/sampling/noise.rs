@@ -4,15 +4,17 @@ use super::Scores;
 use super::random::{Normals, Stream};
 use crate::token::TokenId;
 
-/// A rival further behind than this many sigmas wins less than once in 10¹² times.
+/// How far behind a rival can be, in standard deviations of the noise, before it is ignored. A rival that is further
+/// behind wins less than once in 10¹² times.
 const REACH: f64 = 10.0;
 
 pub fn add(scores: &Scores, sigma: f64, stream: Stream) -> Scores {
     Scores::new(scores.logits().iter().zip(stream.normals()).map(|(logit, noise)| logit + sigma * noise))
 }
 
-/// The chance that the token at `rank` (at most 64) comes first under noise: the integral, over
-/// its own noise z, of the chance that every rival stays below it.
+/// Returns the chance that the token at `rank` (at most 64) has the highest logit once Gaussian noise with standard
+/// deviation `sigma` is added to every logit. It integrates, over that token's own noise z, the chance that every rival
+/// stays below the token.
 pub fn win_probability(scores: &Scores, rank: usize, sigma: f64) -> f64 {
     if sigma == 0.0 {
         return f64::from(rank == 1);
@@ -33,12 +35,14 @@ pub fn win_probability(scores: &Scores, rank: usize, sigma: f64) -> f64 {
     wins / total
 }
 
-/// The chance that any rival overtakes the best token.
+/// Returns the chance that any rival overtakes the best token when Gaussian noise with standard deviation `sigma` is
+/// added to the logits.
 pub fn flip_probability(scores: &Scores, sigma: f64) -> f64 {
     1.0 - win_probability(scores, 1, sigma)
 }
 
-/// The chance of at least one flip by each position: 1 − ∏(1 − pᵢ).
+/// Takes the chance pᵢ of a flip at each position, and returns for each position the chance of at least one flip up to
+/// there, which is 1 − ∏(1 − pᵢ).
 pub fn accumulate(flips: impl IntoIterator<Item = f64>) -> Vec<f64> {
     let so_far = |holds: &mut f64, flip: f64| {
         *holds *= 1.0 - flip;
@@ -47,12 +51,13 @@ pub fn accumulate(flips: impl IntoIterator<Item = f64>) -> Vec<f64> {
     flips.into_iter().scan(1.0, so_far).collect()
 }
 
-/// The tokens that noise of this size can bring to first place, best first.
+/// Returns the tokens that noise with standard deviation `sigma` could realistically move into first place, best first.
 pub fn within_reach(scores: &Scores, sigma: f64) -> &[TokenId] {
     scores.top(scores.within(REACH * sigma))
 }
 
-/// The index of the contender that comes first in one noisy copy of the logits.
+/// Adds random noise once to the logit of each token in `contenders`, and returns the index of the token that then
+/// comes first.
 pub fn trial(scores: &Scores, contenders: &[TokenId], sigma: f64, normals: &mut Normals) -> usize {
     let noisy = contenders.iter().zip(normals).map(|(&id, noise)| scores.behind(id) - sigma * noise);
     noisy.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index)

@@ -1,4 +1,4 @@
-//! The order in which the stages act.
+//! The order in which the sampling stages are applied to the logits.
 
 use std::fmt;
 use std::str::FromStr;
@@ -11,7 +11,8 @@ use super::stages::Stage;
 #[serde(try_from = "String", into = "String")]
 pub struct Order([Stage; Stage::COUNT]);
 
-/// Where an engine lacks a stage, that stands where llama.cpp has it among the penalties, or else first or last of the filters.
+/// The stage orders of three inference engines, by name. If an engine lacks a stage, a penalty is put where llama.cpp
+/// has it, and a filter is put first or last among the filters.
 #[rustfmt::skip]
 const NAMED: [(&str, Order); 3] = {
     use Stage::*;
@@ -23,7 +24,7 @@ const NAMED: [(&str, Order); 3] = {
 };
 
 pub const BIAS_IS_FIRST: &str = "bias and ban always come first, after only a schema";
-/// The stages that start every order.
+/// The stages that come first in every order and can't be moved.
 const FIXED: [Stage; 2] = [Stage::Schema, Stage::Bias];
 
 impl Order {
@@ -35,7 +36,7 @@ impl Order {
         self.0
     }
 
-    /// The engine that uses this order, if one does.
+    /// Returns the name of the inference engine that uses this order, or `None` if no known engine does.
     pub fn name(self) -> Option<&'static str> {
         NAMED.iter().find(|(_, order)| *order == self).map(|(name, _)| *name)
     }
@@ -45,10 +46,12 @@ impl Order {
         NAMED[index.map_or(0, |index| (index + 1) % NAMED.len())].1
     }
 
-    /// With two stages the other way round. `None` if one is the bias or the schema.
+    /// Returns this order with the stages `a` and `b` the other way round, or `None` if either is the bias or the
+    /// schema, which can't move.
     ///
-    /// Only one of them passes the stages between: a penalty before any other, and never the temperature.
-    /// So those that are off keep their side of the temperature and the filters.
+    /// Only one of the two stages moves, passing any stages between them. If just one is a penalty, the penalty moves,
+    /// and the temperature never moves. This way, the stages in between, which are switched off, don't change sides
+    /// with the temperature, or with a filter that a penalty passes.
     pub fn swapped(mut self, a: Stage, b: Stage) -> Option<Self> {
         let b_moves = a == Stage::Temperature || (b.adjusts() && !a.adjusts());
         let [from, to] =
@@ -61,7 +64,8 @@ impl Order {
         Some(self)
     }
 
-    /// Whether naming the basic four is enough to give it.
+    /// Returns `true` if this whole order can be rebuilt from the order of the four basic stages (temperature, top-k,
+    /// top-p and min-p) alone.
     fn follows_from_basic(self) -> bool {
         Self::with(&self.only(&Stage::BASIC)) == self
     }
@@ -70,8 +74,9 @@ impl Order {
         self.0.into_iter().filter(|stage| wanted.contains(stage)).collect()
     }
 
-    /// That of an engine which has these stages in this order. Or else the other penalties
-    /// and top-n-sigma come before the first filter, and the remaining filters last.
+    /// Builds a full order from the stages in `named`. If a known engine has those stages in that order, its order is
+    /// used. Otherwise, the missing penalties and top-n-sigma are put before the temperature and the filters, and the
+    /// remaining missing filters are put last.
     fn with(named: &[Stage]) -> Self {
         if let Some(&(_, order)) = NAMED.iter().find(|(_, order)| order.only(named) == named) {
             return order;
@@ -117,7 +122,8 @@ impl FromStr for Order {
     }
 }
 
-/// The basic four, or where it takes more, all stages after the schema.
+/// Writes the order as stage names separated by commas. It lists only temperature, top-k, top-p and min-p if they
+/// determine the whole order, and otherwise every stage after the schema.
 impl fmt::Display for Order {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let stages = if self.follows_from_basic() { self.only(&Stage::BASIC) } else { self.0[1..].into() };

@@ -1,4 +1,5 @@
-//! Running the stages. One that acts by chance splits the run into two outcomes.
+//! Runs the sampling stages in order. A stage that acts only with some chance, as XTC does, leads to two outcomes: one
+//! in which it acts and one in which it doesn't.
 
 use std::sync::{Arc, OnceLock};
 
@@ -8,20 +9,23 @@ use super::stages::{Definition, StageKind, bias};
 use super::{Context, Scores, Stage};
 use crate::token::TokenId;
 
-/// One way in which the stages can go.
+/// One possible result of running all the stages, with the chance of that result. There is more than one only if a
+/// stage acts by chance.
 #[derive(Clone, Debug)]
 pub(super) struct Outcome {
     pub chance: f64,
-    /// What each stage left, in their order.
+    /// Each stage with the tokens that were left after it, in the order in which the stages ran.
     pub after: Vec<(Stage, Candidates)>,
     pub candidates: Candidates,
     mass: OnceLock<Mass>,
-    /// By the place of the stage that made the cut.
+    /// The cached results of `mass_left_by`. Each is indexed by the position in `after` of the stage that cut the
+    /// tokens down to that set.
     raw_masses: [OnceLock<f64>; Stage::COUNT],
 }
 
-/// Where there are two, the second is that in which a stage has acted by chance.
-/// A stage that can't act is left out, and the message says why.
+/// Applies all the stages to `scores`, and returns the possible outcomes. If there are two outcomes, the second is the
+/// one in which a stage that acts by chance did act. A stage that can't be applied is skipped, and the returned message
+/// gives the reason for the first such stage.
 pub(super) fn run(scores: &Arc<Scores>, context: &Context) -> (Vec<Outcome>, Option<String>) {
     let candidates = Candidates::all(scores.clone());
     let mut outcomes = vec![Outcome {
@@ -79,12 +83,13 @@ impl Outcome {
         *self.mass.get_or_init(|| self.candidates.mass())
     }
 
-    /// Within this outcome, of a token that is one of its candidates.
+    /// Returns a token's probability in this outcome. The token must not have been cut in this outcome.
     pub fn probability(&self, id: TokenId) -> f64 {
         self.candidates.weight(id) / self.mass().total
     }
 
-    /// How much of the model's own probability a stage leaves.
+    /// Returns the share of the model's own probability that belongs to the tokens left after `stage`. Returns `None`
+    /// if the share depends on tokens that a server didn't report.
     pub fn mass_left_by(&self, stage: Stage) -> Option<f64> {
         let left = self.left_by(stage);
         let scores = left.ranking();

@@ -1,9 +1,11 @@
-//! Random numbers as pure functions of a seed and a place, the same on every machine.
+//! Random numbers that are computed only from a seed, a purpose, a run number and a token position, so that they are
+//! the same on every machine.
 
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-/// Each use has a stream of its own. The numbers are part of what a saved seed means.
+/// What a random number is used for. Each purpose has an independent stream of numbers. The variants' values must not
+/// change, or a saved seed would give different results.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Draw = 0,
@@ -27,7 +29,7 @@ impl Stream {
         Self(ChaCha8Rng::from_seed(key))
     }
 
-    /// In [0, 1).
+    /// Returns the stream's next random number, which is uniformly distributed in [0, 1).
     pub fn uniform(&mut self) -> f64 {
         (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
@@ -37,7 +39,8 @@ impl Stream {
     }
 }
 
-/// Standard normal numbers, by Marsaglia's polar method, which makes two at a time.
+/// An endless iterator of standard normal random numbers. It uses Marsaglia's polar method, which produces two numbers
+/// at a time.
 #[derive(Clone, PartialEq)]
 pub struct Normals {
     stream: Stream,
@@ -64,12 +67,14 @@ impl Iterator for Normals {
     }
 }
 
-/// The number that picks the token at `position` in the whole text.
+/// Returns the random number in [0, 1) that is used to draw the token at `position`. Positions count from the start of
+/// the whole text, including the prompt.
 pub fn draw(seed: u64, position: usize) -> f64 {
     Stream::new(Purpose::Draw, seed, 0, position).uniform()
 }
 
-/// Seeds that the program chooses are short enough to read out.
+/// The exclusive upper limit for the seeds that the program chooses itself, which keeps them short enough to read
+/// aloud.
 const SHORT_SEEDS: u64 = 10_000;
 
 pub fn parse_seed(text: &str) -> Result<u64, String> {
@@ -80,7 +85,7 @@ pub fn random_seed() -> u64 {
     rand::random_range(0..SHORT_SEEDS)
 }
 
-/// Another short seed, never the same one.
+/// Derives a new seed below `SHORT_SEEDS` from `seed` and `salt`. The new seed always differs from `seed`.
 pub fn next_seed(seed: u64, salt: usize) -> u64 {
     let step = 1.0 + Stream::new(Purpose::NextSeed, seed, salt, 0).uniform() * (SHORT_SEEDS - 1) as f64;
     (seed % SHORT_SEEDS + step as u64) % SHORT_SEEDS

@@ -1,4 +1,5 @@
-//! One vector of logits, ranked only as far as somebody asks.
+//! The logits for one position in a text. The tokens are sorted lazily, only as far down the ranking as a caller asks
+//! for.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -9,7 +10,8 @@ use super::summary::{LEADERS, RankAndChance, Summary, is_tie};
 use crate::kernels::scan;
 use crate::token::TokenId;
 
-/// Most draws end in the first tier, and few need the last, which is a full sort.
+/// The sizes of the cached rankings: the best 64 tokens, the best 2,048, and all tokens. Most draws pick one of the
+/// best 64, so the full sort is rarely needed.
 const TIERS: [usize; 3] = [64, 2048, usize::MAX];
 const BAND_WIDTH: f64 = 0.05;
 
@@ -20,32 +22,37 @@ pub struct Scores {
     tiers: [OnceLock<Vec<TokenId>>; 3],
     raw: OnceLock<Mass>,
     bands: OnceLock<Vec<Band>>,
-    /// The temperatures that `total_weights` was last asked for, and its answer. Every frame asks again.
+    /// The temperatures from the last call of `total_weights`, and the totals that it returned. They are cached because
+    /// the screen asks for the same totals on every frame.
     last_totals: Mutex<(Vec<f64>, Vec<f64>)>,
-    /// From a server: the few tokens that it shows, best first. `logits` are then their log-probabilities.
+    /// For scores from a server, the few tokens that it reported, best first. `logits` then has their log-probabilities
+    /// in the same order. It is `None` if every token has a score.
     seen: Option<Vec<TokenId>>,
-    /// The last of those is the token that the server wrote, from an unknown rank further down.
+    /// `true` if the last token in `seen` isn't among the server's top tokens. It is listed because the server wrote
+    /// it, and its real rank is unknown.
     has_outsider: bool,
-    /// The model's own scores, if a stage has changed these. Raw probabilities and standings are always theirs.
+    /// The model's original scores, if these scores are a copy that a stage has changed, and otherwise `None`.
+    /// `raw_probability` and `standing` always use the original scores.
     origin: Option<Arc<Scores>>,
-    /// How many tokens no stage has ruled out.
+    /// The number of tokens that no stage has ruled out by setting their logit to minus infinity.
     possible: usize,
-    /// The model's own chance for all of those together.
+    /// The cached sum of the model's own probabilities for all the tokens that no stage has ruled out.
     raw_left: OnceLock<f64>,
 }
 
-/// What lies past the tokens that a server shows.
+/// Describes the tokens that a server didn't report: the rank after which they begin, and their total probability.
 #[derive(Clone, Copy, Serialize)]
 pub struct Unseen {
     pub after: usize,
     pub raw_probability: f64,
 }
 
-/// The sums behind a softmax over some tokens, relative to the best of them.
+/// The sums that a softmax over a set of tokens needs. Each token's weight is `exp((logit - best) / temperature)`,
+/// where `best` is the highest logit in the set.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mass {
     pub total: f64,
-    /// Over the temperature, and weighted by probability.
+    /// The mean of `(best - logit) / temperature` over the tokens, with each token weighted by its probability.
     pub mean_gap: f64,
 }
 
@@ -60,7 +67,8 @@ impl Mass {
     }
 }
 
-/// Tokens that trail the best one by about the same gap.
+/// A set of tokens whose logits are all about the same distance below the best logit, summarised by their mean distance
+/// and their number.
 #[derive(Clone, Copy, Debug)]
 pub struct Band {
     pub gap: f64,
@@ -68,13 +76,14 @@ pub struct Band {
 }
 
 impl Scores {
-    /// At least one logit is finite. The others may be minus infinity, for a probability of zero.
+    /// Creates scores from one logit for each token. At least one logit must be finite. The rest may be minus infinity,
+    /// which means a probability of zero.
     pub fn new(logits: impl IntoIterator<Item = f64>) -> Self {
-        // Adding zero turns -0 into 0, so that the two rank as equals.
+        // Adding zero turns -0 into 0, so that logits of -0 and 0 rank as equal.
         Self::of(logits.into_iter().map(|logit| logit + 0.0).collect())
     }
 
-    /// A model's output. `None` unless all are finite.
+    /// Creates scores from the logits that a local model has computed. Returns `None` if any logit isn't finite.
     pub fn of_model(logits: &[f32]) -> Option<Self> {
         scan::widen(logits).map(Self::of)
     }
@@ -96,13 +105,15 @@ impl Scores {
         }
     }
 
-    /// A server's best few tokens with their log-probabilities. Equals keep their order. `None` if there are none.
+    /// Creates scores from the few top tokens that a server reported, with their log-probabilities. Tokens with equal
+    /// values keep their order. Returns `None` if no token has a finite log-probability.
     pub fn of_seen(mut seen: Vec<(TokenId, f64)>) -> Option<Self> {
         seen.retain(|(_, log_probability)| log_probability.is_finite());
         (!seen.is_empty()).then(|| Self::rank_seen(seen))
     }
 
-    /// A server's, again from what was kept of them.
+    /// Rebuilds a server's scores from the `Summary` that was saved of them. Returns `None` if the summary has no
+    /// log-probabilities from a server.
     pub fn of_summary(summary: &Summary) -> Option<Self> {
         Some(Self::of_seen(summary.seen().collect())?.ending_in_outsider(summary.own().has_outsider))
     }
@@ -111,7 +122,8 @@ impl Scores {
         Self { has_outsider, ..self }
     }
 
-    /// How many of the best are known to have no unseen token between them.
+    /// Returns the number of tokens whose rank is known. That is every token with a score, except a last one that the
+    /// server wrote without listing it among its top tokens.
     pub fn ranked(&self) -> usize {
         self.len() - usize::from(self.has_outsider)
     }
@@ -122,7 +134,8 @@ impl Scores {
         Self { seen: Some(ids), ..Self::new(logits) }
     }
 
-    /// The further tokens, if there are any whose scores are unknown.
+    /// For scores from a server, describes the tokens that the server didn't report. Returns `None` if every token has
+    /// a score.
     pub fn unseen(&self) -> Option<Unseen> {
         let seen = &self.own().seen.as_ref()?;
         let shown: f64 = self.own().logits.iter().map(|logit| logit.exp()).sum();
@@ -132,17 +145,19 @@ impl Scores {
         })
     }
 
-    /// Whether they are of every token.
+    /// Returns `true` if every token of the vocabulary has a score, and `false` if the scores are only a server's top
+    /// few.
     pub(super) fn is_whole(&self) -> bool {
         self.seen.is_none()
     }
 
-    /// What its values are called.
+    /// Returns the name to show for these values: "logit", or "logprob" if they are a server's log-probabilities.
     pub fn unit(&self) -> &'static str {
         if self.is_whole() { "logit" } else { "logprob" }
     }
 
-    /// With other logits for some tokens. Minus infinity rules one out.
+    /// Returns a copy of these scores in which the tokens in `changes` have new logits. A logit of minus infinity rules
+    /// a token out, so that it can't be drawn.
     pub(super) fn with_logits(self: &Arc<Self>, changes: impl IntoIterator<Item = (TokenId, f64)>) -> Self {
         let mut logits = self.logits.clone();
         let mut rules_out = self.possible < self.len();
@@ -158,7 +173,8 @@ impl Scores {
         Self { origin: Some(self.origin.as_ref().unwrap_or(self).clone()), possible, ..changed }
     }
 
-    /// With every token ruled out but those for which `is_kept` holds. `None` if that leaves none.
+    /// Returns a copy of these scores in which every token that `is_kept` rejects has a logit of minus infinity.
+    /// Returns `None` if no token would be left.
     pub(super) fn keeping(self: &Arc<Self>, is_kept: impl Fn(TokenId) -> bool) -> Option<Arc<Self>> {
         let ruled_out = self.ids_in(0..self.len()).filter(|&id| !is_kept(id));
         let left = self.with_logits(ruled_out.map(|id| (id, f64::NEG_INFINITY)));
@@ -173,7 +189,8 @@ impl Scores {
         self.possible
     }
 
-    /// The model's own scores, if a stage has ruled out some of its tokens. Those come last, in the model's own order.
+    /// Returns the model's original scores if a stage has ruled out some tokens and every token has a score, and
+    /// otherwise `None`. The ruled-out tokens rank last, and the original scores decide their order.
     fn origin_of_ruled_out(&self) -> Option<&Self> {
         self.origin.as_deref().filter(|_| self.possible < self.len() && self.is_whole())
     }
@@ -182,12 +199,13 @@ impl Scores {
         self.logit(id) == f64::NEG_INFINITY
     }
 
-    /// The tokens that are ruled out, the model's best first. The origin is ranked only as far as they are read.
+    /// Iterates over the tokens whose logit here is minus infinity, best first by the model's original scores,
+    /// `origin`. `origin` is sorted only as far as the iterator is read.
     fn ruled_out<'a>(&'a self, origin: &'a Self) -> impl Iterator<Item = TokenId> {
         (1..=origin.len()).map(|rank| origin.at_rank(rank)).filter(|&id| self.is_ruled_out(id))
     }
 
-    /// The model's own chance for the tokens that no stage has ruled out.
+    /// Returns the sum of the model's own probabilities for the tokens that no stage has ruled out.
     pub(super) fn raw_probability_left(&self) -> f64 {
         *self.raw_left.get_or_init(|| self.raw_probability_of(self.ids_in(0..self.possible)).min(1.0))
     }
@@ -200,7 +218,8 @@ impl Scores {
         self.index(id) < self.len()
     }
 
-    /// Past the end for a token that is unseen.
+    /// Returns the index of a token's score in `logits`. For a token that a server didn't report, the index is past the
+    /// end.
     fn index(&self, id: TokenId) -> usize {
         match &self.seen {
             None => id as usize,
@@ -212,7 +231,7 @@ impl Scores {
         self.logits.len()
     }
 
-    /// The memory that scores for so many tokens take once they are fully ranked.
+    /// Returns the number of bytes that the scores of `tokens` tokens take once they are fully sorted.
     pub fn bytes_for(tokens: usize) -> usize {
         tokens * (size_of::<f64>() + size_of::<TokenId>())
     }
@@ -225,17 +244,18 @@ impl Scores {
         &self.logits
     }
 
-    /// Minus infinity for a token that isn't among them, and so can't be drawn.
+    /// Returns a token's logit. A token that has no score here gets minus infinity, so it can't be drawn.
     pub fn logit(&self, id: TokenId) -> f64 {
         self.logits.get(self.index(id)).copied().unwrap_or(f64::NEG_INFINITY)
     }
 
-    /// How far a token trails the best one.
+    /// Returns how far a token's logit is below the best logit.
     pub fn behind(&self, id: TokenId) -> f64 {
         self.best - self.logit(id)
     }
 
-    /// The best `count` tokens, or all if there are fewer: by logit, then by lower id.
+    /// Returns the best `count` tokens, or all tokens if there are fewer. They are sorted by logit, and among equal
+    /// logits the lower id comes first. A server's tokens keep the server's order among equals.
     pub fn top(&self, count: usize) -> &[TokenId] {
         if let Some(seen) = &self.seen {
             return &seen[..count.min(seen.len())];
@@ -257,7 +277,8 @@ impl Scores {
         best.iter().map(|&(_, id)| id).chain(ruled_out).take(count).collect()
     }
 
-    /// All tokens. Most keep the order that they have in `origin`, which is sorted once for any number of settings.
+    /// Returns all the tokens, sorted best first. Tokens whose logit no stage has changed keep their order from the
+    /// model's original scores, `origin`. So the full sort is done once, however often the settings change.
     fn rank_from(&self, origin: &Self) -> Vec<TokenId> {
         let is_same = |&id: &TokenId| self.logits[id as usize] == origin.logits[id as usize];
         let all = origin.top(usize::MAX).iter().copied();
@@ -286,7 +307,8 @@ impl Scores {
         }
     }
 
-    /// The tokens at these places of the ranking, which count from 0. Where they go on to the end, they come unsorted.
+    /// Iterates over the tokens at the given positions of the ranking, where the best token has position 0. If the
+    /// range reaches the end of the ranking, the tokens may come in any order.
     pub(super) fn ids_in(&self, places: Range<usize>) -> impl Iterator<Item = TokenId> {
         let (sorted, unsorted) = if places.end < self.possible || !self.is_whole() {
             (&self.top(places.end)[places.start..], 0..0)
@@ -302,9 +324,10 @@ impl Scores {
         sorted.iter().copied().chain(unsorted.filter(is_in))
     }
 
-    /// Ranks count from 1.
+    /// Returns the token at `rank`. The best token has rank 1.
     pub fn at_rank(&self, rank: usize) -> TokenId {
-        // A chart shows the best few that are ruled out, which mustn't take a sort of all that come before them.
+        // A chart shows the best few tokens that a stage has ruled out. They rank after all the allowed tokens, so look
+        // them up in the model's original ranking to avoid sorting all the allowed ones.
         let place = rank.checked_sub(self.possible + 1).filter(|&place| place < TIERS[0]);
         let early = self.origin_of_ruled_out().zip(place).and_then(|(origin, place)| self.ruled_out(origin).nth(place));
         early.unwrap_or_else(|| self.top(rank)[rank - 1])
@@ -318,7 +341,8 @@ impl Scores {
             || (self.logit(id) == self.logit(other) && self.index(id) < self.index(other))
     }
 
-    /// One past the last for a token that is unseen.
+    /// Returns a token's rank, counting from 1. A token that a server didn't report gets the rank after the last
+    /// reported token.
     pub fn rank_of(&self, id: TokenId) -> usize {
         if !self.is_whole() {
             return self.index(id) + 1;
@@ -331,12 +355,12 @@ impl Scores {
         1 + scan::count(before, |other| other >= logit) + scan::count(after, |other| other > logit)
     }
 
-    /// `None` when the best token has no rival.
+    /// Returns the gap between the top two logits, or `None` if there is no second token with a finite logit.
     pub fn gap(&self) -> Option<f64> {
         self.top(2).get(1).map(|&second| self.behind(second)).filter(|gap| gap.is_finite())
     }
 
-    /// How many tokens trail the best by at most `gap`, the best included.
+    /// Returns the number of tokens whose logit is at most `gap` below the best logit, counting the best token itself.
     pub fn within(&self, gap: f64) -> usize {
         self.within_of(self.best, gap)
     }
@@ -345,20 +369,23 @@ impl Scores {
         self.count_best(|logit| leader - logit <= gap)
     }
 
-    /// How many tokens are in a near-tie for first place. 1 means there is none.
+    /// Returns the number of tokens that are in a near-tie for first place, counting the best token. A result of 1
+    /// means that there is no near-tie.
     pub fn tied(&self, tie_gap: f64) -> usize {
         let best = self.best;
         self.count_best(|logit| is_tie(best - logit, tie_gap))
     }
 
-    /// `holds` is true of the logits from some value up. Mostly the first tier has them all.
+    /// Counts the logits for which the predicate `holds` returns `true`. The predicate must accept exactly the logits
+    /// from some threshold up. Usually only the best 64 tokens have to be checked.
     fn count_best(&self, holds: impl Fn(f64) -> bool) -> usize {
         let first_tier = if self.is_whole() { self.top(TIERS[0]) } else { &[] };
         let first_out = first_tier.iter().position(|&id| !holds(self.logit(id)));
         first_out.unwrap_or_else(|| scan::count(&self.logits, holds))
     }
 
-    /// The softmax sums over the tokens at these places, at a temperature above 0.
+    /// Returns the softmax sums over the tokens at the given positions of the ranking, counting from 0. `temperature`
+    /// must be above 0.
     pub(super) fn mass(&self, places: Range<usize>, temperature: f64) -> Mass {
         if places.start > 0 || places.end < self.possible {
             let best = self.logit(self.at_rank(places.start + 1));
@@ -380,14 +407,15 @@ impl Scores {
         if own.is_whole() { (-own.behind(id)).exp() / own.mass(0..own.len(), 1.0).total } else { own.logit(id).exp() }
     }
 
-    /// Of these tokens together.
+    /// Returns the sum of the model's own probabilities for the tokens in `ids`.
     pub(super) fn raw_probability_of(&self, ids: impl Iterator<Item = TokenId>) -> f64 {
         let own = self.own();
         let logits: Vec<f64> = ids.map(|id| own.logit(id)).collect();
         Mass::of(&logits, own.best, 1.0).total * own.raw_probability(own.at_rank(1))
     }
 
-    /// Σ p ln(p / q) in nats, where p is by these scores and q by the other's. Both are a model's, over one vocabulary.
+    /// Returns the KL divergence Σ p ln(p / q) in nats, where p are the probabilities from `self` and q are those from
+    /// `other`. Both must be a local model's scores over the same vocabulary.
     pub fn divergence(&self, other: &Self) -> f64 {
         let [own, others] = [self, other].map(|scores| scores.mass(0..scores.len(), 1.0).total);
         let excess = scan::weighted_excess(&self.logits, self.best, &other.logits, other.best);
@@ -413,7 +441,8 @@ impl Scores {
         }
     }
 
-    /// The softmax's sum at each temperature, from the bands.
+    /// Returns the softmax's denominator at each temperature, approximated from the groups of tokens that `bands`
+    /// gives.
     pub fn total_weights(&self, temperatures: &[f64]) -> Vec<f64> {
         let (asked, totals) = &mut *self.last_totals.lock().unwrap_or_else(PoisonError::into_inner);
         if asked != temperatures {
@@ -423,8 +452,9 @@ impl Scores {
         totals.clone()
     }
 
-    /// The whole vocabulary in a few hundred terms, for curves and integrals that would otherwise
-    /// visit every token many times: the first tier one by one, then the rest in narrow bands.
+    /// Summarises the whole vocabulary in a few hundred entries, for curves and integrals that would otherwise visit
+    /// every token many times. Each of the best 64 tokens has its own entry, and the remaining tokens are grouped into
+    /// narrow ranges of logit.
     pub fn bands(&self) -> &[Band] {
         self.bands.get_or_init(|| {
             let head = self.top(TIERS[0]);
@@ -436,7 +466,8 @@ impl Scores {
             };
             let gaps = self.logits.iter().map(|logit| self.best - logit);
             gaps.filter(|&gap| gap >= edge && gap.is_finite()).for_each(|gap| add(gap, 1.0));
-            // Tokens on the edge that are in the head have just been counted a second time.
+            // The tokens in `head` whose gap is exactly `edge` have their own entries, but the line above counted them
+            // too, so subtract them again.
             head.iter().filter(|&&id| self.behind(id) == edge && edge.is_finite()).for_each(|_| add(edge, -1.0));
             let rest = sums.iter().filter(|sum| sum.count > 0.0).map(|sum| Band { gap: sum.gap / sum.count, ..*sum });
             head.iter().map(|&id| Band { gap: self.behind(id), count: 1.0 }).chain(rest).collect()

@@ -1,4 +1,5 @@
-//! The user's side of a request.
+//! The settings with which the user controls how tokens are chosen: the stages' values and order, the seed and the
+//! near-tie threshold.
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,20 +14,21 @@ use crate::limits;
 use crate::text::format::{self, count};
 use crate::text::one_line;
 
-/// A value for each stage, and their order.
+/// The sampling settings: a value for each stage, the order of the stages, and the strings that end a reply.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sampling {
     values: [f64; Stage::COUNT],
-    /// Sorted by text, so that equal settings compare equal.
+    /// The user's biases and bans. They are sorted by token text, so that equal settings compare equal.
     biases: Arc<Vec<Bias>>,
     pub schema: Option<Arc<Schema>>,
-    /// How many of the last tokens the penalties count.
+    /// The number of most recent tokens that the penalties look at. With `None`, DRY uses its own default, and the
+    /// other penalties have no limit.
     pub window: Option<usize>,
     pub order: Order,
-    /// A run ends once its reply holds one of these.
+    /// The stop strings. A run ends as soon as its reply contains one of them.
     pub stop: Arc<[String]>,
-    /// The JSON names of the settings that the user has given, if a server is to choose all others itself.
-    /// With `None`, a server gets a value for everything that it takes.
+    /// The JSON names of the settings that the user has set explicitly, when a server is to use its own defaults for
+    /// all other settings. With `None`, a server is sent a value for every setting that it accepts.
     pub given: Option<Arc<[String]>>,
 }
 
@@ -50,7 +52,8 @@ impl Sampling {
         Self::default().with(Stage::Temperature, 0.0)
     }
 
-    /// What takes the best token here: T = 0, after the schema, the penalties and the bias that come before the temperature.
+    /// Returns the greedy version of these settings. It has a temperature of 0, and keeps the schema, the bias and the
+    /// penalties that come before the temperature, because those decide which token is best.
     pub fn to_greedy(&self) -> Self {
         let mut greedy = Self { stop: self.stop.clone(), given: self.given.clone(), ..Self::greedy() };
         let before = self.order.stages().into_iter().take_while(|&stage| stage != Stage::Temperature);
@@ -61,12 +64,14 @@ impl Sampling {
         greedy
     }
 
-    /// Whether the user has set the setting with this JSON name, where the rest is left to a server.
+    /// Returns `true` if `given` lists the setting with this JSON name as set explicitly by the user. It is always
+    /// `false` if `given` is `None`.
     pub fn is_given(&self, field: &str) -> bool {
         self.given.as_ref().is_some_and(|given| given.iter().any(|name| name == field))
     }
 
-    /// Whether a server gets no value for this setting, unless it is a stage that is on.
+    /// Returns `true` if the setting with this JSON name is left to a server's own default. A stage that is switched on
+    /// is sent to the server even so.
     pub fn leaves_to_server(&self, field: &str) -> bool {
         self.given.is_some() && !self.is_given(field)
     }
@@ -84,7 +89,7 @@ impl Sampling {
         self
     }
 
-    /// Sets one stage as `other` has it.
+    /// Copies the setting of one stage from `other`.
     pub fn copy(&mut self, stage: Stage, other: &Self) {
         match stage {
             Stage::Bias => self.biases = other.biases.clone(),
@@ -101,7 +106,8 @@ impl Sampling {
         &self.biases
     }
 
-    /// In the place of any for the same text. Gives its index.
+    /// Adds a bias, replacing any existing bias for the same token text, and returns its index in the list of biases.
+    /// It fails if the list is full.
     pub fn set_bias(&mut self, bias: Bias) -> Result<usize, String> {
         let biases = Arc::make_mut(&mut self.biases);
         let place = biases.binary_search_by(|other| other.text.cmp(&bias.text));
@@ -123,7 +129,7 @@ impl Sampling {
         Arc::make_mut(&mut self.biases).retain(|bias| bias.text != text);
     }
 
-    /// The byte at which the first stop text begins.
+    /// Returns the byte offset of the earliest stop string in `reply`, or `None` if `reply` contains no stop string.
     pub fn find_stop(&self, reply: &str) -> Option<usize> {
         self.stop.iter().filter_map(|stop| reply.find(stop)).min()
     }
@@ -136,13 +142,15 @@ impl Sampling {
         self.temperature() == 0.0
     }
 
-    /// T = 0, with no stage before it that may cut the best token.
+    /// Returns `true` if these settings always take the top token. That needs a temperature of 0, no earlier stage that
+    /// may cut the top token, and no penalty after the temperature or a filter.
     pub fn takes_the_best(&self) -> bool {
         let mut before = self.active().take_while(|&stage| stage != Stage::Temperature);
         self.is_greedy() && self.adjusts_first() && !before.any(|stage| stage.definition().may_cut_best)
     }
 
-    /// Whether no penalty comes after the temperature or a filter.
+    /// Returns `true` if every penalty that is switched on comes before the temperature and before every filter that is
+    /// switched on.
     pub fn adjusts_first(&self) -> bool {
         let acting = self.order.stages().into_iter().filter(|&stage| stage == Stage::Temperature || self.is_on(stage));
         !acting.skip_while(|stage| stage.adjusts()).any(Stage::adjusts)
@@ -156,12 +164,13 @@ impl Sampling {
         }
     }
 
-    /// Those that are on, in the order in which they act.
+    /// Iterates over the stages that are switched on, in the order in which they are applied.
     pub fn active(&self) -> impl Iterator<Item = Stage> {
         self.order.stages().into_iter().filter(|&stage| self.is_on(stage))
     }
 
-    /// Whether a penalty or a bias is on. A server's scores are from before those, so its races can't be seen then.
+    /// Returns `true` if a penalty or a bias is switched on. A server reports its scores from before those stages, so
+    /// the gaps that really decided its tokens are then unknown.
     pub fn has_penalty_or_bias(&self) -> bool {
         self.active().any(|stage| stage.adjusts() && stage != Stage::Schema)
     }
@@ -171,7 +180,7 @@ impl Sampling {
         self.active().any(Stage::adjusts)
     }
 
-    /// `0.80`, `40` or `off`.
+    /// Formats the value of `stage` for display, such as `0.80`, `40` or `off`.
     pub fn shown(&self, stage: Stage) -> String {
         if stage != Stage::Temperature && !self.is_on(stage) {
             "off".into()
@@ -184,7 +193,7 @@ impl Sampling {
         }
     }
 
-    /// `T 0.80`, `top-k off` or `ban ␣cat`.
+    /// Formats the name and the value of `stage` for display, such as `T 0.80`, `top-k off` or `ban ␣cat`.
     pub fn describe(&self, stage: Stage) -> String {
         match (stage, self.biases()) {
             (Stage::Temperature, _) => format!("T {}", self.shown(stage)),
@@ -197,7 +206,8 @@ impl Sampling {
     }
 }
 
-/// `T 0.80, top-k 40`: the temperature, and the other stages that are on.
+/// Writes the temperature and every other stage that is switched on, such as `T 0.80, top-k 40`, followed by any
+/// penalty window and stop strings.
 impl fmt::Display for Sampling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = Stage::all().filter(|&stage| stage == Stage::Temperature || self.is_on(stage));

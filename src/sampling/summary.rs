@@ -1,4 +1,4 @@
-//! The few figures that are kept of a position's scores.
+//! A small summary of the scores at one position in a text, which is kept when the full scores are discarded.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,47 +7,53 @@ use crate::token::TokenId;
 
 pub(super) const LEADERS: usize = 6;
 
-/// What stays of a logits vector once it has left the cache.
+/// The few numbers that are kept about one position's logits after the logits themselves have left the cache.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
-    /// The best few tokens, each with how far it trails the best. From a server, all that it showed, which may be none.
+    /// The best few tokens, each with how far its logit is below the best logit. For a server, these are all the tokens
+    /// that it reported, which may be none.
     pub leaders: Vec<(TokenId, f64)>,
     pub entropy_bits: Option<f64>,
-    /// From a server, so that its chart can be drawn again without a request.
+    /// The top token's log-probability, if the scores came from a server, and otherwise `None`. It lets the chart be
+    /// shown again without another request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub best_log_probability: Option<f64>,
-    /// The last leader is the token that a server wrote, from an unknown rank further down.
+    /// `true` if the last entry of `leaders` isn't among the server's top tokens. It is listed because the server wrote
+    /// it, and its real rank is unknown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_outsider: bool,
-    /// Of the model's own scores, if penalties or a bias have changed these.
+    /// The summary of the model's original scores, if a penalty, a bias or a schema has changed the scores that this
+    /// summary describes. Otherwise it is `None`.
     #[serde(skip)]
     pub own: Option<Box<Summary>>,
 }
 
-/// Where the model put one token.
+/// One token's rank and probability according to the model's own scores, before any stage.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RankAndChance {
     pub rank: usize,
     pub raw_probability: f64,
 }
 
-/// An exact tie counts whatever the threshold.
+/// Returns `true` if `gap` is a near-tie under the threshold `tie_gap`. An exact tie always counts, even if the
+/// threshold is 0.
 pub(super) fn is_tie(gap: f64, tie_gap: f64) -> bool {
     (gap == 0.0) | (gap < tie_gap)
 }
 
 impl Summary {
-    /// Before any penalty or bias.
+    /// Returns the summary of the model's own scores, from before any penalty, bias or schema.
     pub fn own(&self) -> &Self {
         self.own.as_deref().unwrap_or(self)
     }
 
-    /// Takes these figures as those from before penalties or a bias, after which nothing is known. A server shows only such.
+    /// Marks this summary as describing the scores before penalties and bias: it becomes the `own` field of an
+    /// otherwise empty summary. This is for servers, which report scores only from before those stages.
     pub fn before_penalties(self) -> Self {
         Self { own: Some(Box::new(self)), ..Self::default() }
     }
 
-    /// `None` without a rival, or where a server showed none.
+    /// Returns the gap between the top two tokens, or `None` if there is no second token or a server didn't report one.
     pub fn gap(&self) -> Option<f64> {
         self.leaders.get(1).map(|&(_, gap)| gap)
     }
@@ -57,7 +63,8 @@ impl Summary {
         if self.gap().is_some() || is_of_every_token { format::gap(self.gap()) } else { format::UNKNOWN.into() }
     }
 
-    /// A server's tokens with their log-probabilities.
+    /// Iterates over the tokens that a server reported, with their log-probabilities. It yields nothing if the scores
+    /// didn't come from a server.
     pub fn seen(&self) -> impl Iterator<Item = (TokenId, f64)> {
         self.own().leaders.iter().filter_map(|&(id, gap)| Some((id, self.own().best_log_probability? - gap)))
     }
@@ -66,7 +73,8 @@ impl Summary {
         self.gap().is_some_and(|gap| is_tie(gap, tie_gap))
     }
 
-    /// The best token and those in a near-tie with it.
+    /// Iterates over the best token and the tokens that are in a near-tie with it, up to `LEADERS` in all. Each comes
+    /// with how far its logit is below the best.
     pub fn contenders(&self, tie_gap: f64) -> impl Iterator<Item = (TokenId, f64)> {
         self.leaders.iter().copied().take(LEADERS).filter(move |&(_, gap)| is_tie(gap, tie_gap))
     }

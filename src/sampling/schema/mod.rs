@@ -1,4 +1,4 @@
-//! A JSON schema, and which tokens it allows after the start of a reply.
+//! A JSON schema that a reply must match, and the code that works out which tokens may follow a partly written reply.
 
 #[cfg(test)]
 mod tests;
@@ -20,21 +20,24 @@ use crate::token::{TokenId, Vocabulary};
 
 pub const HAS_LEFT: &str = "the reply so far doesn't fit the schema, so no token can follow it";
 const NONE_SHOWN: &str = "the schema allows none of the tokens that the server shows here";
-/// A local model may put as much white space between two parts as llama.cpp allows. Without a bound, a weak model
-/// can go on with spaces for ever.
+/// The regular expression for the white space that a local model may put between two elements of the JSON. It allows as
+/// much as llama.cpp does. Without a limit, a weak model can write spaces for ever.
 const BOUNDED_SPACING: &str = r" |\n{1,2}[ \t]{0,20}";
-/// Servers differ in the white space that they allow, so their replies may have any.
+/// The regular expression for the white space in a server's JSON reply. It accepts any amount, because servers differ
+/// in how much they allow.
 const ANY_SPACING: &str = r"[ \t\r\n]+";
-/// The chart, and its pins.
+/// The number of results of `restrict` that are cached. It is enough for the current chart and the charts that the user
+/// has pinned for comparison.
 const KEPT_CHARTS: usize = 4;
 
 pub struct Schema {
     pub json: Value,
-    /// One for each local model's vocabulary.
+    /// The schema, compiled once for the vocabulary of each local model that has used it.
     by_tokens: Mutex<Vec<Arc<Walker>>>,
-    /// Its tokens are single bytes, so it serves for a server's tokens too, of which only the text is known.
+    /// The schema, compiled for a vocabulary of single bytes, or the error from compiling it. This form can also check
+    /// a server's tokens, of which only the text is known.
     by_bytes: OnceLock<Result<Walker, String>>,
-    /// The latest results of `restrict`, as every move of a slider asks for the same again.
+    /// A cache of the latest results of `restrict`, because every move of a slider asks for the same result again.
     charts: Mutex<VecDeque<Restricted>>,
 }
 
@@ -56,7 +59,8 @@ impl fmt::Debug for Schema {
     }
 }
 
-/// What a server has written of the JSON itself. llama.cpp lets a code fence open before it.
+/// Returns a server's reply without any leading white space and Markdown code fence, which leaves only the JSON.
+/// llama.cpp allows a reply to open a code fence before the JSON.
 fn without_opening(reply: &[u8]) -> &[u8] {
     let reply = reply.trim_ascii_start();
     let fence = reply.iter().zip(b"```json").take_while(|(a, b)| a == b).count();
@@ -68,7 +72,8 @@ fn as_ids(bytes: &[u8]) -> Vec<TokenId> {
 }
 
 impl Schema {
-    /// Checks only its form and its size, as a server may take a schema that can't be used here.
+    /// Creates a schema, checking only that `json` is an object and isn't too large. It isn't compiled yet, because a
+    /// server may accept a schema that neartie can't enforce itself.
     pub fn new(json: Value) -> Result<Arc<Self>, String> {
         if !json.is_object() {
             return Err(r#"a schema is a JSON object, such as {"type": "string"}"#.into());
@@ -79,12 +84,14 @@ impl Schema {
         Ok(Arc::new(Self { json, by_tokens: Mutex::default(), by_bytes: OnceLock::new(), charts: Mutex::default() }))
     }
 
-    /// Says why not, if the schema is invalid or uses what llguidance can't enforce. This needs no model.
+    /// Returns an error message if the schema is invalid, or uses a feature that the llguidance library can't enforce.
+    /// The check needs no model.
     pub fn check(&self) -> Result<(), String> {
         self.byte_walker().map(|_| ())
     }
 
-    /// The same, and also if no reply that starts like this can fit it.
+    /// Returns an error message if the schema is invalid or can't be enforced, or if no reply that begins with
+    /// `reply_start` can match it.
     pub fn check_start(&self, reply_start: &str) -> Result<(), String> {
         self.byte_walker()?.after(&as_ids(reply_start.as_bytes()))?.map(|_| ()).ok_or_else(|| HAS_LEFT.into())
     }
@@ -115,12 +122,14 @@ impl Schema {
         self.byte_walker()?.after(&as_ids(without_opening(reply)))?.ok_or_else(|| HAS_LEFT.into())
     }
 
-    /// The text that must come next after this reply, as the schema leaves no choice. It may be empty.
+    /// Returns the bytes that must come next after `reply` because the schema allows nothing else. The result may be
+    /// empty.
     pub fn forced_after(&self, reply: &[u8]) -> Vec<u8> {
         self.after_bytes(reply).map(|mut matcher| matcher.compute_ff_bytes()).unwrap_or_default()
     }
 
-    /// These scores, with every token that the schema forbids ruled out.
+    /// Returns a copy of the scores `own` in which every token that the schema forbids after the reply so far has a
+    /// logit of minus infinity.
     pub(super) fn restrict(&self, own: &Arc<Scores>, context: &Context) -> Result<Arc<Scores>, String> {
         let vocabulary = context.vocabulary;
         let written = context.reply().iter().take_while(|&&id| !vocabulary.is_stop(id));
@@ -158,7 +167,8 @@ impl Schema {
         allowed.ok_or_else(|| "the model has no token that the schema allows here".into())
     }
 
-    /// The same for the few tokens that a server shows after this reply. The one that it has `written` stays in any case.
+    /// Returns a copy of a server's scores `own` in which every token that the schema forbids after `reply` has a logit
+    /// of minus infinity. The token that the server actually wrote, `written`, is always kept.
     pub fn restrict_seen(
         &self,
         own: &Arc<Scores>,

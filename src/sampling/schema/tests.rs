@@ -6,7 +6,8 @@ use crate::testing::assert_close;
 
 const TOKENS: [&str; 9] = ["Sure", "\"", "ye", "s", "no", "y", "es", "yes\"", "<end>"];
 
-/// The chart after this reply, where the model likes each token less than the one before it.
+/// Returns the next token's probabilities after `reply`, under a schema that allows only "yes" or "no". The made-up
+/// logits fall by 1 from each entry of `TOKENS` to the next.
 fn chart(reply_start: &str, reply: &[TokenId], change: impl Fn(&mut Sampling)) -> Distribution {
     let mut sampling = Sampling::default();
     sampling.schema = Some(Schema::new(json!({ "enum": ["yes", "no"] })).unwrap());

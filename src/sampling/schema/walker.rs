@@ -1,4 +1,4 @@
-//! Follows replies through a compiled schema, token by token.
+//! Feeds a reply to a compiled JSON schema token by token, to find the parser's state after that reply.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,21 +10,24 @@ use serde_json::{Value, json};
 use crate::text::{cells, one_line};
 use crate::token::TokenId;
 
-/// Enough for each run of a wave to find the state of its last step.
+/// The number of parser states that are cached. It is enough for each of the runs that are generated side by side to
+/// find the state from its previous token.
 const KNOWN_REPLIES: usize = 64;
 
 pub struct Walker {
     pub parsers: Arc<ParserFactory>,
     start: Matcher,
-    /// The states after the latest replies, so that a longer reply takes only its new tokens.
+    /// The most recent replies, each with the parser's state after it. When a reply grows, only its new tokens have to
+    /// be parsed.
     known: Mutex<VecDeque<(Vec<TokenId>, Matcher)>>,
 }
 
-/// The cause of one of llguidance's errors, without the dump of its state that follows.
+/// Returns the cause of an error from the llguidance library as one short line, without the dump of the parser's state
+/// that follows it.
 pub fn cause(error: &anyhow::Error) -> String {
     let error = error.to_string();
     let first = error.lines().next().unwrap_or_default();
-    // The cause of a pattern's error stands some lines further down.
+    // For an error in a regular expression, the cause is on a later line of the message, which starts with "error:".
     let detail = error.lines().find_map(|line| line.strip_prefix("error:")).filter(|_| first.ends_with(':'));
     match first {
         "NoExtensionBias" => "no JSON can fit it".into(),
@@ -33,17 +36,19 @@ pub fn cause(error: &anyhow::Error) -> String {
 }
 
 impl Walker {
-    /// `spacing` is a pattern for the white space that may stand between two parts of the JSON.
+    /// Compiles `schema` for the vocabulary of `parsers`. `spacing` is a regular expression for the white space that is
+    /// allowed between two elements of the JSON.
     pub fn new(schema: &Value, parsers: Arc<ParserFactory>, spacing: &str) -> Result<Self, String> {
         let mut schema = schema.clone();
-        // The user's own options for llguidance are replaced, as some of them let a reply break the schema.
+        // Overwrite any options for the llguidance library that the user put into the schema, because some of those
+        // options would allow a reply that doesn't match the schema.
         schema["x-guidance"] = json!({ "whitespace_pattern": spacing });
         let mut start = Matcher::new(parsers.create_parser(TopLevelGrammar::from_json_schema(schema)));
         start.compute_mask().map_err(|error| format!("the schema can't be used: {}", cause(&error)))?;
         Ok(Self { parsers, start, known: Mutex::default() })
     }
 
-    /// The state after this reply. `None` if no text that fits the schema starts like it.
+    /// Returns the parser's state after `reply`, or `None` if no JSON that matches the schema starts with `reply`.
     pub fn after(&self, reply: &[TokenId]) -> Result<Option<Matcher>, String> {
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let nearest = known.iter().filter(|(start, _)| reply.starts_with(start)).max_by_key(|(start, _)| start.len());

@@ -10,7 +10,8 @@ use crate::sampling::{Context, Scores};
 use crate::text::{format, visible};
 use crate::token::{TokenId, unlabel};
 
-/// Its numbers are those of each bias's amount.
+/// The definition of the bias stage. The stage has no single value, so the range and the slider stops here apply to the
+/// amount of each individual bias.
 pub const DEFINITION: Definition = Definition {
     name: "bias",
     label: "bias",
@@ -30,7 +31,8 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-/// It names its token by text, and so holds for any model that has that token.
+/// An amount to add to one token's logit. The token is identified by its text and not by its id, so the bias works with
+/// any model that has that token.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bias {
     pub text: String,
@@ -40,7 +42,8 @@ pub struct Bias {
 impl Bias {
     pub const BAN: f64 = f64::NEG_INFINITY;
 
-    /// `TEXT=X`, where the text may be spelled as a label.
+    /// Parses a bias of the form `TEXT=X`. The token's text may be typed as the screen shows it, for example with `␣`
+    /// for a space.
     pub fn parse(typed: &str) -> Result<Self, String> {
         let (text, amount) = typed.rsplit_once('=').ok_or("bias takes a token, = and a number, such as \" cat=2\"")?;
         Ok(Self { amount: Self::parse_amount(amount)?, ..Self::ban(text)? })
@@ -61,12 +64,12 @@ impl Bias {
         self.amount == Self::BAN
     }
 
-    /// Its token, as a chart shows it.
+    /// Returns the text of the biased token as a chart shows it, with `␣` for each space.
     pub fn label(&self) -> String {
         visible(self.text.as_bytes()).replace(' ', "␣")
     }
 
-    /// `+2.00` or `ban`.
+    /// Formats the bias's amount for display, such as `+2.00`, or `ban` for a ban.
     pub fn shown(&self) -> String {
         match self.amount {
             Self::BAN => "ban".into(),
@@ -95,7 +98,8 @@ fn amounts(scores: &Scores, context: &Context) -> HashMap<TokenId, f64> {
     amounts
 }
 
-/// Says why not, if the biases can't act on these scores.
+/// Checks that the biases can be applied to these scores. It returns a message if a bias's text isn't a single token,
+/// or if the bans would leave no token.
 pub fn check(scores: &Scores, context: &Context) -> Result<(), String> {
     let is_unknown = |bias: &&Bias| scores.is_whole() && context.vocabulary.spelled(&bias.text).is_empty();
     if let Some(bias) = context.sampling.biases().iter().find(is_unknown) {

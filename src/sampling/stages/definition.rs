@@ -1,4 +1,4 @@
-//! All that the program needs to know of one stage.
+//! The `Definition` type, which has everything that the program needs to know about one sampling stage.
 
 use std::ops::RangeInclusive;
 
@@ -6,52 +6,57 @@ use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
 pub struct Definition {
-    /// In `--order`, and as its flag.
+    /// The stage's name in `--order`, which is also the name of its command-line flag.
     pub name: &'static str,
-    /// On screen.
+    /// The stage's name as it is shown on screen.
     pub label: &'static str,
-    /// In JSON.
+    /// The name of the JSON field that has the stage's value.
     pub field: &'static str,
     pub access: SliderAccess,
     pub kind: StageKind,
-    /// A server's best few log-probabilities aren't enough for it.
+    /// `true` if the stage needs the logit of every token, so that the few log-probabilities from a server aren't
+    /// enough.
     pub needs_every_score: bool,
-    /// Most filters keep the best token. One that may not comes last, unless the order says otherwise.
+    /// `true` for a filter that may cut the top token, which most filters never do. Such a filter comes last, unless
+    /// the user's order places it elsewhere.
     pub may_cut_best: bool,
     pub short_flag: Option<char>,
     pub value_name: &'static str,
     pub help: &'static str,
     pub range: RangeInclusive<f64>,
     pub is_whole: bool,
-    /// The range in words.
+    /// Describes the stage's valid values in words, for error messages.
     pub accepts: &'static str,
-    /// The default, at which the stage does nothing and is skipped.
+    /// The stage's default value, at which it does nothing and is skipped.
     pub off: f64,
-    /// Where its slider stops, from left to right. Infinity stands for `off`.
+    /// Returns the values at which the stage's slider stops, from left to right. Infinity stands for the `off` value.
     pub notches: fn() -> Vec<f64>,
-    /// With the stage's value.
+    /// The function that applies the stage to the remaining tokens. Its `f64` argument is the value that the stage is
+    /// set to.
     pub apply: fn(&mut Candidates, f64, &Context),
 }
 
-/// How the user gets at its slider.
+/// How the user brings up a stage's slider in the terminal interface.
 pub enum SliderAccess {
     Key(char),
-    /// It is out of sight until this entry of the menu adds it, at a usual value.
+    /// The slider is hidden until the user chooses the menu item `entry`, which adds the stage with the typical value
+    /// `start`.
     Menu {
         entry: &'static str,
         start: f64,
     },
-    /// Only a flag or a request can add it.
+    /// The stage has no key and no menu item. Only a command-line flag or a request can switch it on.
     Flag,
 }
 
 #[derive(PartialEq)]
 pub enum StageKind {
-    /// It changes single logits, and so the ranking and greedy's choice.
+    /// The stage changes the logits of individual tokens, so it can change their ranking and the token that greedy
+    /// decoding takes.
     Adjusts,
-    /// It cuts or rescales, and leaves the ranking as it is.
+    /// The stage cuts tokens or rescales all the logits, and doesn't change the order of the tokens.
     Shapes,
-    /// Its value is the chance that it acts at all.
+    /// The stage cuts tokens, but only some of the time. The stage's value is the chance that it acts.
     ShapesByChance,
 }
 

@@ -1,4 +1,4 @@
-//! DRY ("don't repeat yourself") penalises a token that would go on with a phrase that the text has had before.
+//! DRY ("don't repeat yourself") penalises a token that would continue a phrase in the same way as earlier in the text.
 
 use std::collections::HashMap;
 
@@ -27,13 +27,14 @@ pub const DEFINITION: Definition = Definition {
 };
 
 pub const BASE: f64 = 1.75;
-/// A shorter repeat is free.
+/// The length, in tokens, from which DRY penalises continuing a repeated phrase. Shorter repeats aren't penalised.
 pub const ALLOWED_LENGTH: usize = 2;
-/// Unless a penalty window is set.
+/// The number of recent tokens in which DRY looks for repeats, unless the user has set a penalty window.
 pub const WINDOW: usize = 64;
-/// No repeat reaches back past a token that has one of these.
+/// The characters that end a phrase for DRY. A repeated phrase never extends back past a token that contains one of
+/// these characters.
 const BREAKERS: &[u8] = b"\n:\"*";
-/// The largest power of the base that fits an f32.
+/// The limit on the exponent in DRY's penalty. It gives the largest power of `BASE` that fits into an f32.
 const MOST_EXPONENT: usize = 158;
 
 fn apply(candidates: &mut Candidates, multiplier: f64, context: &Context) {

@@ -1,4 +1,5 @@
-//! The frequency penalty takes more off a token each time that the reply has it.
+//! The frequency penalty subtracts a fixed amount from a token's logit for each time that the token occurs in the
+//! reply.
 
 use std::collections::HashMap;
 

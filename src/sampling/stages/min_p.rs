@@ -1,4 +1,4 @@
-//! Min-p keeps the candidates with at least a share of the best one's probability.
+//! Min-p keeps the tokens whose probability is at least a given fraction of the best token's probability.
 
 use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
@@ -23,7 +23,8 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-/// Lets a token at exactly min-p times the best survive the rounding of its logarithm.
+/// A tolerance that keeps a token whose probability is exactly min-p times the best token's, in spite of rounding in
+/// the logarithm.
 const SLACK: f64 = 1e-12;
 
 fn apply(candidates: &mut Candidates, min_p: f64, _: &Context) {

@@ -1,4 +1,5 @@
-//! The list of stages. Flags, sliders, JSON and saved settings are all made from it.
+//! The list of all sampling stages. The command-line flags, the sliders, the JSON fields and the saved settings are all
+//! generated from this list.
 
 pub(super) mod bias;
 mod definition;
@@ -39,14 +40,16 @@ pub enum Stage {
 
 impl Stage {
     pub const COUNT: usize = Self::VARIANTS.len();
-    /// Those that have keys, and that every saved file and every order names.
+    /// The four basic stages. Each has its own keyboard shortcut, and every saved file and every stage order must name
+    /// all four.
     pub const BASIC: [Self; 4] = [Self::Temperature, Self::TopK, Self::TopP, Self::MinP];
 
     pub fn all() -> impl Iterator<Item = Self> {
         Self::VARIANTS.iter().copied()
     }
 
-    /// Those whose setting is one number: all but the bias, which has a list, and the schema.
+    /// Iterates over the stages whose setting is a single number. That is every stage except the bias, whose setting is
+    /// a list, and the schema.
     pub fn numeric() -> impl Iterator<Item = Self> {
         Self::all().filter(|&stage| stage != Self::Bias && stage != Self::Schema)
     }
@@ -77,7 +80,8 @@ impl Stage {
         self.definition().label
     }
 
-    /// What a token that it left out was cut by.
+    /// Returns the name to report as the reason when this stage has cut a token. It is the stage's name, except that
+    /// the bias stage is reported as "ban".
     pub fn cut_name(self) -> &'static str {
         if self == Self::Bias { "ban" } else { self.name() }
     }
@@ -90,7 +94,7 @@ impl Stage {
         self.definition().kind == StageKind::Adjusts
     }
 
-    /// Reads a value for this stage, or says what it accepts.
+    /// Parses a value for this stage. If the value is invalid, the error says which values the stage accepts.
     pub fn parse(self, text: &str) -> Result<f64, String> {
         self.check(text.trim().parse().unwrap_or(f64::NAN))
     }
@@ -100,7 +104,8 @@ impl Stage {
         if !range.contains(&value) || (*is_whole && value.fract() != 0.0) {
             return Err(format!("{name} takes {accepts}"));
         }
-        // llama.cpp's settings write -1 for off. Adding zero turns -0 into 0.
+        // A negative top-n-sigma means off, because llama.cpp's settings write -1 for that. Adding zero turns -0 into
+        // 0.
         Ok(if self == Self::TopNSigma && value < 0.0 { *off } else { value + 0.0 })
     }
 }

@@ -1,4 +1,5 @@
-//! The presence penalty takes the same off each token that the reply has.
+//! The presence penalty subtracts a fixed amount from the logit of each token that occurs in the reply, however often
+//! it occurs.
 
 use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;

@@ -1,4 +1,4 @@
-//! The repetition penalty scales the logit of each token that the prompt or the reply has.
+//! The repetition penalty scales the logit of each token that occurs in the prompt or the reply.
 
 use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
@@ -23,7 +23,8 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-/// What it takes off grows with the logit's distance from zero, which differs from model to model.
+/// Divides the logit of each token that has already occurred by `penalty`, or multiplies it if the logit is negative.
+/// So the effect grows with the logit's distance from zero, which differs from model to model.
 fn apply(candidates: &mut Candidates, penalty: f64, context: &Context) {
     let seen = context.in_window(context.ids).iter().copied();
     candidates.rescore(seen, |_, logit| if logit < 0.0 { logit * penalty } else { logit / penalty });

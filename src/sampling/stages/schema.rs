@@ -1,10 +1,10 @@
-//! A JSON schema rules out every token with which the reply could no longer fit it.
+//! The schema stage cuts every token after which the reply could no longer match the user's JSON schema.
 
 use super::definition::{Definition, SliderAccess, StageKind};
 use crate::sampling::Context;
 use crate::sampling::candidates::Candidates;
 
-/// It has no number, so its slider doesn't move.
+/// The definition of the schema stage. The stage has no numeric value, so its slider can't be moved.
 pub const DEFINITION: Definition = Definition {
     name: "schema",
     label: "schema",

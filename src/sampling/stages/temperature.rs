@@ -1,4 +1,4 @@
-//! Temperature divides the logits.
+//! The temperature stage divides every logit by the temperature.
 
 use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;

@@ -1,4 +1,4 @@
-//! Top-k keeps a fixed number of candidates.
+//! Top-k keeps a fixed number of the best tokens, and cuts the rest.
 
 use super::definition::{Definition, SliderAccess, StageKind};
 use crate::sampling::Context;

@@ -1,4 +1,4 @@
-//! Top-n-sigma keeps the candidates within a few standard deviations of the best logit.
+//! Top-n-sigma keeps the tokens whose logit is within n standard deviations of the best logit.
 
 use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;

@@ -1,4 +1,4 @@
-//! Top-p keeps the fewest best candidates that hold a share of the probability.
+//! Top-p keeps the smallest set of best tokens whose probabilities add up to at least a given share.
 
 use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
@@ -23,7 +23,7 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-/// Lets a sum that is exactly top-p reach it in spite of rounding.
+/// A tolerance, so that probabilities that add up to exactly top-p count as reaching it in spite of rounding.
 const SLACK: f64 = 1e-6;
 
 fn apply(candidates: &mut Candidates, top_p: f64, _: &Context) {

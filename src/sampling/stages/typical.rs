@@ -1,4 +1,4 @@
-//! Typical sampling keeps the candidates whose surprise is nearest to the mean, which may leave out the best.
+//! Typical sampling keeps the tokens whose surprise is nearest to the average surprise, so it may cut the top token.
 
 use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
@@ -23,7 +23,9 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-/// Surprise is the gap to the best plus a constant, so those that stay are a stretch of the ranking around the mean gap.
+/// Keeps the tokens whose surprise is nearest to the average, until their probabilities add up to `mass`. A token's
+/// surprise is its distance below the best logit plus a constant, so the kept tokens are one consecutive range of the
+/// ranking, around the average distance.
 fn apply(candidates: &mut Candidates, mass: f64, _: &Context) {
     let goal = mass * candidates.total_weight();
     let mean = candidates.mean_gap();
@@ -35,7 +37,8 @@ fn apply(candidates: &mut Candidates, mass: f64, _: &Context) {
     loop {
         let neighbours = [kept.start.checked_sub(1), Some(kept.end).filter(|&index| index < candidates.len())];
         let nearest = neighbours.into_iter().flatten().min_by(|&a, &b| distance(a).total_cmp(&distance(b)));
-        // One that is exactly as far as the last stays too.
+        // Once the goal is reached, a token is still kept if it is exactly as far from the mean as the last token that
+        // was kept.
         let Some(index) = nearest.filter(|&index| kept.is_empty() || sum < goal || distance(index) == farthest) else {
             break;
         };

@@ -1,4 +1,5 @@
-//! XTC ("exclude top choices") sometimes cuts all the likely candidates but the last of them.
+//! XTC ("exclude top choices") acts with a given chance. When it acts, it cuts all the tokens whose probability reaches
+//! a threshold, except the least likely of them.
 
 use super::definition::{Definition, SliderAccess, StageKind, twentieths};
 use crate::sampling::Context;
@@ -23,9 +24,9 @@ pub const DEFINITION: Definition = Definition {
     apply,
 };
 
-/// A candidate with at least this probability is a top choice.
+/// The probability from which XTC counts a token as a top choice, which it may cut.
 pub const THRESHOLD: f64 = 0.1;
-/// Lets a token at exactly the threshold reach it in spite of rounding.
+/// A tolerance, so that a token whose probability is exactly `THRESHOLD` counts as reaching it in spite of rounding.
 const SLACK: f64 = 1e-12;
 
 fn apply(candidates: &mut Candidates, _chance: f64, _: &Context) {

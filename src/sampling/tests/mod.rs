@@ -8,7 +8,8 @@ use super::*;
 use crate::testing::{assert_all_close, assert_close};
 use crate::token::{TokenId, Vocabulary};
 
-/// Each token's text is its id, but for this one, which ends a line.
+/// The id of the one test token that contains a line break, and so ends a phrase for the DRY penalty. Every other test
+/// token has its own id as its text.
 const BREAKER: TokenId = 9;
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
     Vocabulary::new((0..3000).map(|id| if id == BREAKER { ".\n".into() } else { id.to_string() }), Vec::new())
@@ -96,7 +97,8 @@ fn draws_are_the_same_on_every_machine() {
 #[test]
 fn predicted_and_measured_flips_agree() {
     let scores = Scores::new([2.005, 2.0]);
-    // Φ(−0.005 / (0.01 √2))
+    // The expected value is Φ(−0.005 / (0.01 √2)), where Φ is the normal distribution function, 0.005 is the gap and
+    // 0.01 is the noise on each logit.
     assert_close(noise::flip_probability(&scores, 0.01), 0.361_836_8, 1e-6);
     let crowd = Scores::new((0..3000).map(|index| -f64::from(index).sqrt() / 10.0));
     for (scores, sigma) in [(scores, 0.01), (crowd, 0.4)] {

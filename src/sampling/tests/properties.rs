@@ -1,16 +1,17 @@
-//! What holds for any list of stages.
+//! Property tests of the rules that must be true for any combination and order of sampling stages.
 
 use proptest::prelude::*;
 
 use super::*;
 use crate::testing::seeded;
 
-/// Sixteenths make exact ties common and keep a shift free of rounding.
+/// Generates random logits that are multiples of 1/16. That makes exact ties common, and lets a constant be added to
+/// them without rounding.
 fn any_logits() -> impl Strategy<Value = Vec<f64>> {
     prop::collection::vec((-160..160).prop_map(|n| f64::from(n) / 16.0), 1..300)
 }
 
-/// Of few tokens, so that phrases repeat.
+/// Generates a random text that mostly uses only three different tokens, so that phrases repeat.
 fn any_text() -> impl Strategy<Value = Vec<TokenId>> {
     prop::collection::vec(prop_oneof![5 => 0..3u32, 1 => 0..300u32], 0..40)
 }
@@ -48,7 +49,8 @@ fn softmax(logits: &[f64]) -> Vec<f64> {
     logits.iter().map(|logit| (logit - best).exp() / total).collect()
 }
 
-/// The stages as an engine writes them: on every logit, with minus infinity for what is cut.
+/// A simple reference version of the stages, which returns each token's probability. As in an inference engine, each
+/// stage works on every logit, and a cut token gets minus infinity.
 fn plainly(mut logits: Vec<f64>, context: &Context, xtc_acts: bool) -> Vec<f64> {
     let sampling = context.sampling;
     for stage in sampling.active() {
@@ -88,7 +90,8 @@ fn plainly(mut logits: Vec<f64>, context: &Context, xtc_acts: bool) -> Vec<f64> 
                     logits[*id] = if logits[*id] < 0.0 { logits[*id] * value } else { logits[*id] / value };
                 }
             }
-            // What these add is the same at any logit, and has worked cases.
+            // These stages add an amount that doesn't depend on the logit, and `stages.rs` tests them with worked
+            // examples. So take the amounts from the real code, run on logits of zero.
             Stage::Presence | Stage::Frequency | Stage::Dry | Stage::Bias | Stage::Schema => {
                 let mut alone = Sampling::default();
                 alone.copy(stage, sampling);
@@ -143,7 +146,8 @@ proptest! {
         let mut stream = Stream::new(Purpose::Trial, seed, 0, 0);
         let logits: Vec<f64> = (0..2500).map(|_| (stream.uniform() * 200.0).round() / 16.0).collect();
         let distribution = shape_in(&logits, &context(&sampling, &text, text.len()));
-        // Tokens that are ruled out come last, in the model's own order.
+        // Build the expected ranking, in which tokens with a logit of minus infinity come last, ordered by the model's
+        // original logits.
         let placed = |(&now, own): (&f64, &f64)| if now.is_finite() { now } else { own - 1e12 };
         let afresh = Scores::new(distribution.ranking().logits().iter().zip(&logits).map(placed));
         prop_assert_eq!(distribution.ranking().top(usize::MAX), afresh.top(usize::MAX));

@@ -1,8 +1,8 @@
-//! Cases worked out from each stage's definition.
+//! Tests of each sampling stage, with expected values that are worked out from the stage's definition.
 
 use super::*;
 
-/// What the stages add to each of ten logits of zero.
+/// Returns the amount that the stages add to the logit of each of ten tokens, whose logits all start at zero.
 fn adjustments(sampling: &Sampling, ids: &[TokenId], reply_length: usize) -> Vec<f64> {
     let distribution = shape_in(&[0.0; 10], &context(sampling, ids, reply_length));
     (0..10).map(|id| distribution.adjustment(id)).collect()
@@ -36,10 +36,11 @@ fn presence_and_frequency_count_the_reply_within_the_window() {
 #[test]
 fn dry_grows_with_the_longest_repeat_that_a_token_would_go_on_with() {
     let dry = with(&[(Stage::Dry, 0.8)]);
-    // The end 1 2 3 came before 4, the end 2 3 before 5, and 3 alone before 6.
+    // The text ends in 1 2 3. Earlier in the text, 1 2 3 was followed by token 4, 2 3 by token 5, and 3 alone by token
+    // 6.
     let text = [1, 2, 3, 4, 0, 2, 3, 5, 3, 6, 1, 2, 3];
     assert_all_close(adjustments(&dry, &text, 0), &[0.0, 0.0, 0.0, 0.0, -0.8 * 1.75, -0.8, 0.0, 0.0, 0.0, 0.0], 1e-12);
-    // A repeat may overlap itself.
+    // A repeated phrase may overlap its earlier occurrence, as in this text of six equal tokens.
     assert_close(adjustments(&dry, &[1; 6], 0)[1], -0.8 * 1.75f64.powi(3), 1e-12);
 }
 
@@ -59,7 +60,7 @@ fn dry_stops_at_a_breaker_spares_it_and_looks_back_64_tokens() {
 
 #[test]
 fn top_n_sigma_measures_the_survivors_whatever_the_temperature() {
-    // The mean is 5 and the deviation 2.
+    // The finite logits have a mean of 5 and a standard deviation of 2.
     let logits = [9.0, 7.0, 5.0, 5.0, 4.0, 4.0, 4.0, 2.0, f64::NEG_INFINITY];
     let kept = |n, order: &str, more: &[(Stage, f64)]| {
         let mut sampling = with(more).with(Stage::TopNSigma, n);
@@ -69,14 +70,15 @@ fn top_n_sigma_measures_the_survivors_whatever_the_temperature() {
     assert_eq!([0.99, 1.0, 2.0, 2.5].map(|n| kept(n, "llama.cpp", &[])), [1, 2, 4, 7]);
     let last = "temperature,top-k,top-p,min-p,top-n-sigma";
     assert_eq!(kept(2.0, last, &[(Stage::Temperature, 5.0)]), 4);
-    // After top-k 2, the deviation is 1.
+    // If top-k 2 runs first, only the logits 9 and 7 remain, and their standard deviation is 1.
     assert_eq!(["llama.cpp", last].map(|order| kept(1.5, order, &[(Stage::TopK, 2.0)])), [2, 1]);
     assert_eq!(Stage::TopNSigma.parse("-1"), Ok(0.0));
 }
 
 #[test]
 fn typical_sampling_can_cut_the_best_and_keeps_equals_together() {
-    // The entropy is 1.47, and the surprises are 0.92, 1.61, 1.61, 2.30 and 2.30.
+    // In nats, the entropy of these probabilities is 1.47, and the tokens' surprises are 0.92, 1.61, 1.61, 2.30 and
+    // 2.30.
     let logits = [0.4, 0.2, 0.2, 0.1, 0.1].map(f64::ln);
     let typical = |mass| shape(&logits, with(&[(Stage::Typical, mass)]));
     assert_all_close(by_id(&typical(0.1)), &[0.0, 0.5, 0.5, 0.0, 0.0], 1e-12);
