@@ -1,4 +1,4 @@
-//! Beam search: at each token, only the few likeliest texts go on.
+//! Beam search: after each token, only the few likeliest texts (the "beams") are kept and extended.
 
 use anyhow::{Result, bail};
 
@@ -11,18 +11,19 @@ use crate::token::TokenId;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Beam {
     pub run: Run,
-    /// Of its whole text, after any penalties and bias.
+    /// The log-probability of all the tokens that this candidate text has generated, after any penalties and bias.
     pub log_probability: f64,
 }
 
 impl Beam {
-    /// Texts of different lengths are judged by this, as transformers does by default.
+    /// Returns the log-probability per token. Finished texts of different lengths are ranked by this, as Hugging Face's
+    /// transformers library does by default.
     fn mean_log_probability(&self) -> f64 {
         self.log_probability / self.run.steps.len().max(1) as f64
     }
 }
 
-/// A text that was among the beams, until others that were likelier took its place.
+/// A candidate text that the beam search kept for a while, and then dropped for likelier ones.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dropped {
     pub ids: Vec<TokenId>,
@@ -32,10 +33,10 @@ pub struct Dropped {
 #[derive(Clone, Debug, PartialEq)]
 pub struct BeamSearch {
     pub width: usize,
-    /// The likeliest first.
+    /// The candidate texts that are still being extended, with the likeliest first.
     going: Vec<Beam>,
     ended: Vec<Beam>,
-    /// The earliest first.
+    /// The candidate texts that the search has dropped, in the order in which it dropped them.
     dropped: Vec<Dropped>,
 }
 
@@ -45,19 +46,22 @@ impl BeamSearch {
         if capabilities.scores_every_token { Ok(()) } else { Err(why) }
     }
 
-    /// Like greedy, it takes the penalties and the bias of `settings`, and no filter.
+    /// Creates a beam search that keeps `width` texts of up to `length` tokens. Like a greedy run, it applies the
+    /// penalties and the bias in `settings`, but no filter.
     pub fn new(start: &Prefix, settings: &Settings, width: usize, length: usize) -> Self {
         let run = Run::new(start.clone(), Settings::of(settings.sampling.to_greedy()), Mode::Beam, length);
         Self { width, going: vec![Beam { run, log_probability: 0.0 }], ended: Vec::new(), dropped: Vec::new() }
     }
 
-    /// The winner, or until there is one, the leader.
+    /// Returns the best finished text once the search is done. Until then, it returns the likeliest text that is still
+    /// being extended.
     pub fn best(&self) -> Option<&Beam> {
         let by_mean = |a: &&Beam, b: &&Beam| b.mean_log_probability().total_cmp(&a.mean_log_probability());
         if self.is_done() { self.ended.iter().min_by(by_mean) } else { self.going.first() }
     }
 
-    /// With those that reached an end and lost.
+    /// Returns the candidate texts that the search dropped. Once the search is done, this includes the texts that
+    /// finished but weren't the best.
     pub fn dropped(&self) -> Vec<Dropped> {
         let losers = self.ended.iter().filter(|&beam| self.is_done() && Some(beam) != self.best());
         let losers = losers.map(|beam| Dropped { ids: beam.run.ids(), log_probability: beam.log_probability });
@@ -71,7 +75,8 @@ impl Job for BeamSearch {
         let scores = engine.predict(&texts.iter().cloned().map(Query::next).collect::<Vec<_>>())?.concat();
         let scorer = engine.info(&texts[0].source)?;
         let sampling = self.going[0].run.settings.sampling.clone().with(Stage::Temperature, 1.0);
-        // Twice the width, so that enough go on even where many end.
+        // Each text is extended by twice as many tokens as the search keeps, so that enough candidates remain even if
+        // many of them end here.
         let charts = engine.compute.map(&texts, |index, text| {
             let distribution = text.distribution(scores[index].clone(), &sampling, &scorer.vocabulary);
             let ranks = 1..=distribution.kept().min(2 * self.width);

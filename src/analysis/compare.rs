@@ -1,4 +1,5 @@
-//! The greedy run beside sampled ones, a beam search and the user's own text.
+//! The job behind the Compare view. It continues one prompt in several ways: greedily, by sampling, by beam search, and
+//! with a text that the user types.
 
 use std::collections::HashSet;
 
@@ -14,20 +15,22 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::{TokenId, shared_start};
 
 pub const LADDER: [f64; 6] = [0.0, 0.3, 0.7, 1.0, 1.5, 2.0];
-/// A doubled token or two at the very end is no loop.
+/// The fewest tokens that a repeating end of a text must span to count as a loop. One token that is merely doubled or
+/// tripled at the very end isn't a loop.
 const SHORTEST_LOOP: usize = 4;
-/// A long lap counts once this many of its tokens have come again.
+/// A long stretch of tokens counts as a loop once this many of its tokens have been repeated. A shorter stretch must be
+/// repeated in full.
 const SURE_REPEAT: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lineup {
-    /// This many runs, with consecutive seeds.
+    /// Sample this many runs, with consecutive seeds.
     Seeds(usize),
-    /// One seed at each temperature of the ladder.
+    /// Sample one run at each temperature in `LADDER`, all with the same seed.
     Ladder,
 }
 
-/// The greedy run comes first.
+/// Returns the runs to generate for a comparison: a greedy run, followed by the sampled runs that `lineup` asks for.
 pub fn plan(start: &Prefix, settings: &Settings, lineup: Lineup, length: usize) -> Vec<Run> {
     let others: Vec<Settings> = match lineup {
         Lineup::Seeds(runs) => {
@@ -41,23 +44,26 @@ pub fn plan(start: &Prefix, settings: &Settings, lineup: Lineup, length: usize) 
     [Run::new(start.clone(), settings.clone(), Mode::Greedy, length)].into_iter().chain(sampled).collect()
 }
 
-/// All rows advance together.
+/// The job that continues one prompt in several ways, for display side by side. Its runs and its beam search advance at
+/// the same pace.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
-    /// The greedy run first.
+    /// The greedy run, followed by the sampled runs.
     pub runs: Runs,
     pub beam: Option<BeamSearch>,
     pub yours: Option<Given>,
 }
 
 impl Comparison {
-    /// The runs, then the beam, then yours.
+    /// Returns the texts to show: the greedy and sampled runs, then the beam search's best text, and then the text that
+    /// the user typed.
     pub fn rows(&self) -> impl Iterator<Item = &Run> {
         let beam = self.beam.iter().filter_map(|search| Some(&search.best()?.run));
         self.runs.runs.iter().chain(beam).chain(self.yours.iter().map(|yours| &yours.run))
     }
 
-    /// Leaves out what a signal has cut short, though a run keeps the tokens that it has.
+    /// Stops the comparison after an interrupt such as Ctrl-C, and removes the runs, the beam search and the user's
+    /// text if they are unfinished.
     pub fn interrupt(&mut self) {
         self.runs.interrupt();
         self.runs.runs.retain(Run::has_reply);
@@ -81,7 +87,8 @@ impl Job for Comparison {
     }
 }
 
-/// The first step at which both runs have a token, and not the same one.
+/// Returns the index of the first token at which two runs differ. Returns `None` if they are equal, or if one is the
+/// beginning of the other.
 pub fn divergence(a: &Run, b: &Run) -> Option<usize> {
     Some(shared_start(&a.ids(), &b.ids())).filter(|&shared| shared < a.steps.len().min(b.steps.len()))
 }
@@ -101,7 +108,8 @@ pub struct Loop {
     pub period: usize,
 }
 
-/// The longest end of `ids` that repeats itself, with its shortest period.
+/// Finds a loop at the end of `ids`: the longest suffix that repeats the same tokens over and over. Returns where it
+/// starts and its shortest period, or `None` if there is no loop.
 pub fn find_loop(ids: &[TokenId]) -> Option<Loop> {
     let with_period = |period: usize| {
         let length = period + (period..ids.len()).rev().take_while(|&index| ids[index] == ids[index - period]).count();
@@ -111,20 +119,22 @@ pub fn find_loop(ids: &[TokenId]) -> Option<Loop> {
     (1..ids.len()).filter_map(with_period).min_by_key(|found| found.start)
 }
 
-/// The share of three-token sequences that came earlier in the run.
+/// Returns the share of the three-token sequences in `ids` that repeat an earlier three-token sequence.
 pub fn repetition(ids: &[TokenId]) -> f64 {
     let all = ids.windows(3).count();
     let different = ids.windows(3).collect::<HashSet<_>>().len();
     (all - different) as f64 / all.max(1) as f64
 }
 
-/// By the model's own probabilities, in nats a token.
+/// Returns the mean log-probability of the run's tokens, by the model's own chances. Returns `None` if any token's
+/// chance is unknown.
 pub fn mean_log_probability(run: &Run) -> Option<f64> {
     let sum: Option<f64> = run.steps.iter().map(|step| step.raw_probability().map(f64::ln)).sum();
     Some(sum? / run.steps.len().max(1) as f64)
 }
 
-/// The mean of the model's own chances for the tokens of these runs. `None` without any, or where one is unknown.
+/// Returns the mean of the model's own chances for all the tokens of these runs. Returns `None` if there are no tokens,
+/// or if any token's chance is unknown.
 pub fn mean_chance<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<f64> {
     let chances: Vec<f64> = runs.into_iter().flat_map(trace).collect::<Option<_>>()?;
     (!chances.is_empty()).then(|| chances.iter().sum::<f64>() / chances.len() as f64)

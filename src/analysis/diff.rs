@@ -1,4 +1,5 @@
-//! Two models' charts after each token of a text: how far apart they are, and where their top tokens part.
+//! The job behind the `diff` command. It compares two models' predictions after each token of a text: how far apart
+//! their chances are, and where their top tokens differ.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,16 +18,17 @@ use crate::sampling::Scores;
 use crate::scorer::{Arithmetic, Capabilities, Engine, ScorerId, Source};
 use crate::token::TokenId;
 
-/// The gaps at which the bands of `by_gap` start. The first band holds the near-ties.
+/// The lower bounds of the ranges of gaps into which `Diff::by_gap` groups the positions. The first range contains the
+/// near-ties.
 const GAPS: [f64; 5] = [0.0, 0.1, 0.5, 1.0, 2.0];
 
-/// What the first model is compared with.
+/// The second side of a comparison by `diff`: the same model in another precision, or another model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Versus {
-    /// The same model in this precision.
+    /// The model is compared with itself, running in this precision.
     Precision(Precision),
-    /// Another model, which runs in f32.
+    /// The model is compared with this other model, which runs in f32.
     Model(ModelSpec),
 }
 
@@ -45,7 +47,7 @@ impl Versus {
         Self::precision(text).map_or_else(|| ModelSpec::named(text).map(Self::Model), Ok)
     }
 
-    /// Gives the name as the user types it.
+    /// Returns the name of the precision or of the other model, as the user types it.
     pub fn name(&self) -> &str {
         match self {
             Self::Precision(precision) => precision.name(),
@@ -57,7 +59,8 @@ impl Versus {
         if let Self::Model(model) = self { Some(model) } else { None }
     }
 
-    /// Gives the second source, or says why it can't be compared with the first.
+    /// Returns the model and arithmetic for the second side of the comparison, given those of the `first` side. Returns
+    /// a message instead if either side can't be used in a diff.
     pub fn source(&self, first: &Source) -> Result<Source, &'static str> {
         let second = match self {
             Self::Precision(precision) => first.under(Arithmetic { precision: *precision, ..first.arithmetic }),
@@ -83,11 +86,11 @@ pub fn check_scorer(capabilities: Capabilities) -> Result<(), &'static str> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
-    /// The KL divergence of the second chart from the first, in nats.
+    /// The Kullback–Leibler divergence KL(first ‖ second) between the two models' next-token chances, in nats.
     pub kl: f64,
-    /// The gap between the two best tokens of the first chart.
+    /// The gap between the first model's top two tokens at this position.
     pub gap: Option<f64>,
-    /// Each chart's best token, with its chance there.
+    /// Each of the two models' top token at this position, with the chance that this model gives it.
     pub best: [(TokenId, f64); 2],
 }
 
@@ -102,7 +105,8 @@ impl Difference {
     }
 }
 
-/// The positions whose gap is at least `from` and under `to`.
+/// Counts for the positions at which the first model's gap is at least `from` and under `to`. `flips` is the number of
+/// them at which the two models' top tokens differ.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct GapBand {
     pub from: f64,
@@ -111,7 +115,7 @@ pub struct GapBand {
     pub flips: usize,
 }
 
-/// A diff as it is saved in an exploration.
+/// The saved form of a `Diff` job in an exploration: the text, what the model is compared with, and any results so far.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DiffRecord {
     pub passage: Arc<Passage>,
@@ -125,7 +129,8 @@ impl DiffRecord {
         Self { passage: Arc::new(passage), versus, found: None }
     }
 
-    /// Whether the later record is this same diff, which has at most got further.
+    /// Whether `later` is a record of the same comparison as this record, and differs at most by having more positions
+    /// scored.
     pub fn goes_on_in(&self, later: &Self) -> bool {
         (&self.passage, &self.versus) == (&later.passage, &later.versus)
             && Findings::go_on_in(self.found.as_ref(), later.found.as_ref())
@@ -145,15 +150,18 @@ pub struct Diff {
     pub versus: Versus,
     pub sources: [Source; 2],
     pub windows: Windows,
-    /// The difference at each position from 1 on, as far as the job has got.
+    /// How the two models' predictions differ at each position that has been scored so far. The first entry is for
+    /// position 1, which follows the text's first token.
     pub positions: Vec<Difference>,
-    /// If the two vocabularies are padded to different sizes: how many tokens both have, which are those compared.
+    /// The size of the smaller vocabulary, if the two models pad their vocabularies to different sizes. Only the tokens
+    /// with ids below this are compared. It is `None` if the sizes are equal.
     pub shared_tokens: Option<usize>,
     conditions: String,
     walk: Walk,
 }
 
-/// Two diffs are equal if they ask the same question, however far each has got.
+/// Two `Diff` jobs are equal if they compare the same models and arithmetics on the same text. Their progress isn't
+/// compared.
 impl PartialEq for Diff {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.passage, &other.passage) && self.sources == other.sources
@@ -161,7 +169,8 @@ impl PartialEq for Diff {
 }
 
 impl Diff {
-    /// Makes a diff that goes on from what the record has found under the same conditions.
+    /// Creates the job for a saved record. The record's results are reused if they were computed with the same models
+    /// and arithmetics. Fails if the two sides can't be compared.
     pub fn new(record: &DiffRecord, first: &Source, models: [&ModelInfo; 2]) -> Result<Self> {
         let DiffRecord { passage, versus, found } = record.clone();
         let sources = [first.clone(), versus.source(first).map_err(anyhow::Error::msg)?];
@@ -193,7 +202,8 @@ impl Diff {
         DiffRecord { passage: self.passage.clone(), versus: self.versus.clone(), found }
     }
 
-    /// Names each side by what sets it apart from the other. The names go onto slides, so neither is a path.
+    /// Returns a name for each side of the comparison: its precision if both sides are the same model, and otherwise
+    /// its model's name. The names appear on slides, so an absolute file path is never used.
     pub fn names(&self) -> [String; 2] {
         let [first, second] = &self.sources;
         let have_one_name = first.scorer.name() == second.scorer.name();
@@ -211,7 +221,8 @@ impl Diff {
         self.positions.get(position.checked_sub(1)?)
     }
 
-    /// Gives the positions at which the two top tokens differ, each with its difference.
+    /// Returns each position at which the two models' top tokens differ, with the comparison of their predictions
+    /// there.
     pub fn partings(&self) -> impl Iterator<Item = (usize, &Difference)> {
         (1..).zip(&self.positions).filter(|(_, difference)| difference.is_parting())
     }

@@ -1,4 +1,5 @@
-//! Whether a model, under some settings, could have written a given reply, token by token.
+//! The job behind the `explain` command. It checks, token by token, whether a model could have written a given reply
+//! under given sampling settings.
 
 use std::sync::Arc;
 
@@ -15,24 +16,27 @@ use crate::scorer::{Compute, Engine, Prefix, ReplyWriter, Source, request_after,
 use crate::server::{PendingReply, Reply, ReplyRequest};
 use crate::token::{TokenId, Vocabulary};
 
-/// A token with less chance than this is a surprise, unless it was the model's own choice.
+/// A token of the reply is reported as surprising if the model's own chance for it is below this, unless it was the top
+/// token.
 const SURPRISE: f64 = 0.01;
 
-/// What the sampler would have done with a token.
+/// Whether the sampling stages would have kept a token of the reply as a candidate for the draw, or cut it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
     Kept,
     Cut(Stage),
-    /// The outcome depends on scores that a server didn't show.
+    /// It can't be told whether the token would be cut, because that depends on scores that the server didn't show.
     #[default]
     Unknown,
 }
 
-/// What is known about one token of the reply. A field is `None` where a server doesn't show it.
+/// What is known about one token of the reply that is being explained. A field is `None` if the reply was scored by a
+/// server, and the server didn't show enough to compute that field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Explained {
-    /// The token's rank after penalties and bias. The gap and the best token are taken after those too.
+    /// The token's rank once penalties and bias have been applied to the logits. `gap` and `best` are also taken from
+    /// those adjusted logits.
     pub rank: Option<usize>,
     pub raw_probability: Option<f64>,
     pub probability: Option<f64>,
@@ -40,7 +44,8 @@ pub struct Explained {
     pub gap: Option<f64>,
     /// The best token at this position, with the model's own chance for it.
     pub best: Option<(TokenId, f64)>,
-    /// For a token that lies outside a server's list and has no figure: the most that its chance can be.
+    /// An upper bound on the token's chance. It is set only if a server gave no log-probability for the token, and
+    /// didn't list it among its top tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_most: Option<f64>,
 }
@@ -49,14 +54,16 @@ impl Explained {
     fn of(id: TokenId, distribution: &Distribution, sampling: &Sampling) -> Self {
         let (scores, ranking) = (distribution.scores(), distribution.ranking());
         let is_whole = scores.unseen().is_none();
-        // A penalty may lift any token that a server didn't show.
+        // A server shows only its top tokens. With a penalty or a bias, any of the other tokens could overtake those,
+        // so the ranks are unknown.
         let has_ranks = scores.ranked() > 0 && (is_whole || !sampling.has_penalty_or_bias());
         let rank = Some(distribution.rank_of(id)).filter(|&rank| has_ranks && rank <= scores.ranked());
         let is_exact = distribution.among_top().is_none() && distribution.problem().is_none();
         let fate = match rank {
             _ if cuts_nothing(sampling) => Fate::Kept,
             Some(rank) if is_exact => distribution.cut_by(rank).map_or(Fate::Kept, Fate::Cut),
-            // Unseen tokens could only make top-p keep more, and don't matter to the other basic stages.
+            // The tokens that a server didn't show could only make top-p keep more tokens, so a cut by top-p is
+            // uncertain. Those tokens don't affect what the temperature, top-k or min-p do.
             Some(rank) if sampling.active().all(Stage::is_basic) => match distribution.cut_by(rank) {
                 Some(Stage::TopP) => Fate::Unknown,
                 cut => cut.map_or(Fate::Kept, Fate::Cut),
@@ -67,7 +74,8 @@ impl Explained {
             _ => Fate::Unknown,
         };
         let best = has_ranks.then(|| distribution.token_at(1));
-        // An unlisted token is no likelier than the last listed one, nor than all unlisted ones together.
+        // A token that the server didn't list can't be likelier than the last token that it listed, nor than all the
+        // unlisted tokens together.
         let at_most = match scores.unseen() {
             Some(unseen) if !scores.contains(id) && scores.ranked() > 0 => {
                 Some(unseen.raw_probability.min(scores.raw_probability(scores.at_rank(scores.ranked()))))
@@ -94,7 +102,7 @@ impl Explained {
         self.best.map(|_| self.rank == Some(1))
     }
 
-    /// Gives the model's own chance for the token, or else the most that this chance can be.
+    /// Returns the model's own chance for the token. If a server didn't show that chance, returns an upper bound on it.
     pub fn chance_or_bound(&self) -> Option<f64> {
         self.raw_probability.or(self.at_most)
     }
@@ -110,7 +118,7 @@ fn cuts_nothing(sampling: &Sampling) -> bool {
     !sampling.is_greedy() && sampling.active().all(only_shifts) && !sampling.biases().iter().any(|bias| bias.is_ban())
 }
 
-/// An explained reply as it is saved in an exploration.
+/// The saved form of an `Explain` job in an exploration: the prompt, the reply and any results so far.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExplainRecord {
     pub passage: Arc<Passage>,
@@ -123,7 +131,7 @@ impl ExplainRecord {
         Self { passage: Arc::new(passage), found: None }
     }
 
-    /// Whether the later record is of this same reply, and has at most got further.
+    /// Whether `later` is a record of the same reply as this record, and differs at most by having more tokens scored.
     pub fn goes_on_in(&self, later: &Self) -> bool {
         self.passage == later.passage && Findings::go_on_in(self.found.as_ref(), later.found.as_ref())
     }
@@ -142,7 +150,7 @@ pub struct Explain {
     pub source: Source,
     pub sampling: Sampling,
     pub windows: Windows,
-    /// The findings for the reply's tokens, as far as they have been scored.
+    /// The result for each token of the reply that has been scored so far, in order.
     pub tokens: Vec<Explained>,
     vocabulary: Arc<Vocabulary>,
     conditions: String,
@@ -150,7 +158,8 @@ pub struct Explain {
     request: Option<PendingReply>,
 }
 
-/// Two jobs are equal if they ask the same question, however far each has got.
+/// Two `Explain` jobs are equal if they have the same text, model, arithmetic and sampling settings. Their progress
+/// isn't compared.
 impl PartialEq for Explain {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.passage, &other.passage) && (&self.source, &self.sampling) == (&other.source, &other.sampling)
@@ -158,7 +167,8 @@ impl PartialEq for Explain {
 }
 
 impl Explain {
-    /// Makes a job that goes on from what the record has found under the same conditions.
+    /// Creates the job for a saved record. The record's results are reused if they were computed with the same model,
+    /// arithmetic and sampling settings.
     pub fn new(record: &ExplainRecord, source: Source, sampling: Sampling, model: &ModelInfo) -> Self {
         let passage = record.passage.clone();
         let settings = serde_json::json!(Settings::of(sampling.clone()));
@@ -184,7 +194,7 @@ impl Explain {
         ExplainRecord { passage: self.passage.clone(), found: self.passage.seen.is_empty().then_some(found) }
     }
 
-    /// Each scored token with its position and id.
+    /// Returns the position, the id and the result of each token of the reply that has been scored so far.
     pub fn places(&self) -> impl Iterator<Item = (usize, TokenId, &Explained)> + Clone {
         let first = self.passage.prompt_length;
         self.tokens.iter().enumerate().map(move |(index, token)| (first + index, self.passage.reply()[index], token))
@@ -197,18 +207,21 @@ impl Explain {
     /// Whether an end token or a stop text would have ended the reply before its last token.
     pub fn passes_an_end(&self) -> bool {
         let start = &self.passage.reply()[..self.passage.reply().len() - 1];
-        // A server shows any special token as it does an end.
+        // In a server's log, a special token looks the same as an end token, so a logged reply isn't checked for end
+        // tokens.
         let is_log = !self.passage.seen.is_empty() && self.passage.split == Split::AsWritten;
         (!is_log && start.iter().any(|&id| self.vocabulary.is_stop(id)))
             || (!self.sampling.stop.is_empty() && self.sampling.find_stop(&self.vocabulary.text(start)).is_some())
     }
 
-    /// The request's limit on a reply's length, if this reply is longer.
+    /// Returns the token limit that the request set for its reply, if the reply is longer than that limit. Otherwise
+    /// returns `None`.
     pub fn exceeded_limit(&self) -> Option<usize> {
         self.passage.length_limit.filter(|&limit| self.passage.reply().len() > limit)
     }
 
-    /// Whether the temperature of 1 is only an assumption about what a server used.
+    /// Whether the temperature of 1 is only a guess, because the reply came from a server whose request set no
+    /// temperature.
     pub fn assumes_temperature(&self) -> bool {
         self.passage.lacks_temperature && self.sampling.temperature() == 1.0
     }
@@ -219,7 +232,8 @@ impl Explain {
             return Some(false);
         }
         if self.tokens.iter().any(|token| token.cut_by().is_some()) {
-            // A schema acts before the stages, and may have left them nothing else.
+            // If the request had a constraint such as a schema, a cut token proves nothing. The constraint acts before
+            // the other stages, and may have left that token as their only choice.
             return self.passage.constraint.is_none().then_some(false);
         }
         (self.is_done() && self.tokens.iter().all(|token| token.fate == Fate::Kept)).then_some(true)
@@ -277,7 +291,8 @@ impl Job for Explain {
             let (id, scores) = (passage.ids[place.position], place.scores[0]);
             let distribution = place.before().distribution(scores.clone(), &self.sampling, &self.vocabulary);
             match distribution.problem() {
-                // The token with which the reply left the schema is marked as cut, and the rest are still scored.
+                // If the reply breaks the schema, that isn't an error: the offending token is marked as cut, and the
+                // later tokens are still scored.
                 Some(problem) if problem != schema::HAS_LEFT => bail!("{problem}"),
                 _ if !scores.contains(id) => bail!("id {id} is past the vocabulary"),
                 _ => Ok(Explained::of(id, &distribution, &self.sampling)),

@@ -1,4 +1,5 @@
-//! What simulated noise does at one position: predicted beside measured.
+//! Finds how often each top token at one position comes first when random noise is added to the logits. The chance is
+//! both predicted by a formula and measured in simulated trials.
 
 use anyhow::Result;
 
@@ -9,29 +10,31 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::TokenId;
 
 pub const TRIALS: usize = 2000;
-/// A few milliseconds of work.
+/// How many normally distributed random numbers one step of the job generates, which takes a few milliseconds.
 const NORMALS_A_STEP: usize = 200_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Contender {
     pub id: TokenId,
     pub gap: f64,
-    /// The chance that it comes first.
+    /// The chance, by the formula, that this token has the highest logit once noise is added.
     pub predicted: f64,
-    /// The share of the trials in which it did.
+    /// The share of the simulated trials in which this token had the highest logit once noise was added.
     pub measured: f64,
 }
 
 #[derive(Clone, PartialEq)]
 pub struct Trials {
-    /// Under an arithmetic without noise.
+    /// The text whose next token is examined. Its arithmetic has no noise, because each trial adds its own.
     prefix: Prefix,
     sampling: Sampling,
     sigma: f64,
     normals: Normals,
-    /// For each trial so far, the index of the token that came first.
+    /// For each trial so far, the index (the rank minus 1) of the token that had the highest logit once noise was
+    /// added.
     winners: Vec<usize>,
-    /// The best few tokens, once it is done.
+    /// The top few tokens, each with its predicted and measured chance of coming first. It is empty until the job has
+    /// finished.
     pub contenders: Vec<Contender>,
 }
 
@@ -45,7 +48,8 @@ impl Trials {
         let contender = |(index, (id, gap)): (usize, (TokenId, f64))| Contender {
             id,
             gap,
-            // Under any noise a token has some chance, even where the integral underflows.
+            // With any noise at all, every token has some chance of coming first. The prediction is therefore kept
+            // above 0, even if the integral behind it underflows.
             predicted: noise::win_probability(scores, index + 1, self.sigma).max(self.sigma.min(f64::MIN_POSITIVE)),
             measured: self.winners.iter().filter(|&&winner| winner == index).count() as f64 / TRIALS as f64,
         };

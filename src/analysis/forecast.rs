@@ -1,4 +1,5 @@
-//! What simulated noise does to a whole greedy reply: predicted beside measured.
+//! Predicts how likely random noise on the logits is to change a greedy reply, and compares that with how often runs
+//! with the noise really changed.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -16,7 +17,8 @@ pub struct NoiseForecast {
     pub measured_change: f64,
 }
 
-/// Runs greedy without the noise, and then scans that reply for the chance of a flip at each token.
+/// The job that generates the greedy reply without noise, and then computes the chance that noise on the logits would
+/// flip each of its tokens.
 #[derive(Clone, PartialEq)]
 pub struct Forecast {
     sigma: f64,
@@ -25,7 +27,8 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// `None` unless noise is the one thing that can change the reply.
+    /// Creates the job that predicts how often noise changes the reply. Returns `None` unless noise is the only thing
+    /// that can change it: the noise must be on, the busy server off, and the sampling greedy.
     pub fn new(start: &Prefix, settings: &Settings, length: usize) -> Option<Self> {
         let arithmetic = start.source.arithmetic;
         if arithmetic.noise == 0.0 || arithmetic.busy || !settings.sampling.takes_the_best() {
@@ -36,7 +39,8 @@ impl Forecast {
         Some(Self { sigma: arithmetic.noise, greedy, scan: None })
     }
 
-    /// Beside what these noisy runs did. `None` until it is done.
+    /// Returns the predicted chance that noise changes the reply, together with the share of the noisy `runs` that
+    /// really changed. Returns `None` until the job has finished.
     pub fn against(&self, runs: &[Run]) -> Option<NoiseForecast> {
         let scan = self.scan.as_ref().filter(|scan| scan.is_done())?;
         let flip_probabilities: Vec<f64> = scan.readings[0].iter().map(|reading| reading.flip_probability).collect();
@@ -70,9 +74,9 @@ impl Job for Forecast {
     }
 }
 
-/// For each token of the reply that starts at `start`, the chance that the scan's noise has changed it
-/// by then. Without a reply, that is the chance for the next token alone. The sum holds only along the
-/// greedy text, so it ends where this text leaves that.
+/// Returns, for each token of the reply that begins at position `start`, the chance that noise on the logits has
+/// changed that token or an earlier one. If there is no reply yet, the one entry is for the next token. The formula is
+/// valid only along the greedy text, so the list ends at the first token that isn't the top one.
 pub fn changes(scan: &Scan, source: usize, start: usize) -> Vec<f64> {
     let ids = &scan.prefixes[source].ids;
     let is_greedy = |position| scan.at(source, position).is_some_and(|reading| reading.best() == ids[position]);

@@ -1,4 +1,4 @@
-//! Scoring a continuation that is given, as if the model had written it.
+//! Scores a continuation that the user or the program supplies, as if the model had written it.
 
 use std::sync::Arc;
 
@@ -15,7 +15,9 @@ use crate::text::cells;
 use crate::text::format::{count, counted};
 use crate::token::TokenId;
 
-/// Scores continuations of one text, all in one pass. `read` gets each token with the text and the scores before it.
+/// Scores several continuations of the text `start` in one batch. `read` is called for each token of each continuation,
+/// with the text before the token, the token, and the scores at its position. Its results are returned, grouped by
+/// continuation.
 pub(super) fn score<T: Send>(
     engine: &mut Engine,
     start: &Prefix,
@@ -31,10 +33,12 @@ pub(super) fn score<T: Send>(
     continuations.iter().zip(&answers).map(read_all).collect()
 }
 
-/// A typed text that starts with a word gets the space that a writer would put before it.
+/// Returns the user's `text` as it should be appended to `start`. A space is put in front if `text` starts with a word
+/// and `start` ends with a word or with punctuation.
 pub fn as_continuation(start: &Prefix, text: &str, model: &ModelInfo) -> String {
     let before = model.tokenizer.vocabulary.text(&start.ids[start.ids.len().saturating_sub(4)..]);
-    // Scripts with wide letters have no spaces between words.
+    // Double-width characters don't count as letters here, because scripts such as Chinese and Japanese have no spaces
+    // between words.
     let is_letter = |c: char| c.is_alphanumeric() && cells::width(c.encode_utf8(&mut [0; 4])) == 1;
     let needs_space = before.ends_with(|c| is_letter(c) || ".,;:!?)”".contains(c)) && text.starts_with(is_letter);
     if needs_space { format!(" {text}") } else { text.into() }
@@ -47,7 +51,8 @@ pub(super) fn tokens(text: &str, model: &ModelInfo) -> Result<Vec<TokenId>> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Given {
     ids: Vec<TokenId>,
-    /// The continuation as a run, with a step for each token that has been scored.
+    /// The user's continuation in the form of a run, with one entry in `steps` for each token that has been scored so
+    /// far.
     pub run: Run,
 }
 
@@ -62,7 +67,8 @@ impl Given {
         }
     }
 
-    /// Makes those checks of a typed text that need no model, and gives the text back.
+    /// Checks that a continuation typed by the user is neither empty nor too long, and returns a copy of it. These
+    /// checks need no model.
     pub fn check_text(text: &str) -> Result<String, String> {
         if text.trim().is_empty() {
             return Err("your text is empty; type how you would go on".into());

@@ -1,4 +1,5 @@
-//! What the map needs of the model: the best tokens after the ends of its paths, and the chances at its forks.
+//! The jobs that compute data for the map: the top tokens after the end of each path, and the chances of the tokens at
+//! each fork.
 
 use anyhow::Result;
 
@@ -7,12 +8,14 @@ use crate::sampling::{RankAndChance, Sampling, Summary};
 use crate::scorer::{Engine, Prefix, Query, ReplyEnded};
 use crate::token::{TokenId, shared_start};
 
-/// One token further on each of some paths.
+/// The job that finds the top next tokens after each of several paths, so that the map can extend each path by one
+/// token.
 #[derive(Clone, PartialEq)]
 pub struct Grow {
     pub texts: Vec<Prefix>,
     greedy: Sampling,
-    /// Of the scores after each text so far, as greedy sees them. `None` where a server ends its reply.
+    /// The top next tokens after each entry of `texts` that has been scored so far, with penalties and bias applied. An
+    /// entry is `None` if a server ended its reply there.
     pub summaries: Vec<Option<Summary>>,
 }
 
@@ -48,21 +51,21 @@ impl Job for Grow {
     }
 }
 
-/// A token at a fork.
+/// The rank and the chances of one of the tokens that branch off at a fork.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ForkChance {
     pub standing: RankAndChance,
-    /// After all stages.
+    /// The chance that the token is drawn, after all the sampling stages.
     pub probability: f64,
 }
 
 #[derive(Clone, PartialEq)]
 pub struct ForkChances {
     pub texts: Vec<Prefix>,
-    /// Those that go on from each text.
+    /// For each entry of `texts`, which is the text up to a fork, the first token of each branch.
     pub tokens: Vec<Vec<TokenId>>,
     pub sampling: Sampling,
-    /// For the tokens of each fork so far.
+    /// For each fork that has been scored so far, the chances of its entries in `tokens`.
     pub chances: Vec<Vec<ForkChance>>,
 }
 
@@ -97,7 +100,8 @@ impl Job for ForkChances {
     }
 }
 
-/// As many of the first texts as the cache has room for together, and at least one.
+/// Returns the longest leading slice of `texts` that fits into the model's cache all at once. The slice always has at
+/// least one text.
 fn fitting<'a>(texts: &'a [Prefix], engine: &mut Engine) -> &'a [Prefix] {
     let mut tokens = texts[0].ids.len();
     let mut count = 1;

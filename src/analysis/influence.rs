@@ -1,4 +1,5 @@
-//! Which words of a prompt tip a race: how its gap moves when each is left out.
+//! Finds which words of a prompt influence a race. It leaves out each word in turn, and measures how the race's gap
+//! changes.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,21 +13,22 @@ use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input, Prefix, Query};
 
 pub const NEEDS_EVERY_SCORE: &str = "influence needs the score of any token, and a server shows only its best";
-/// Texts that are scored together hold about this many tokens.
+/// Roughly how many tokens one step of the job scores, summed over the shortened prompts in its batch.
 const TOKENS_A_STEP: usize = 400;
 
 #[derive(Clone)]
 pub struct Influence {
     model: Arc<ModelInfo>,
-    /// The prompt, and the reply up to the race.
+    /// The prompt, followed by the reply up to the position of the race.
     text: Prefix,
     prompt_length: usize,
     input: Input,
     sampling: Sampling,
     pub race: TokenRace,
-    /// Their bytes in the prompt, or in a chat's question.
+    /// The byte range of each word in the prompt's text. For a chat, the ranges are within the user's question.
     words: Vec<Range<usize>>,
-    /// For each word so far. Above zero, the leader gains without it.
+    /// For each word that has been tried so far, how the race's gap changes when that word is left out of the prompt. A
+    /// positive value means that the leading token moves further ahead.
     pub gap_changes: Vec<f64>,
 }
 
@@ -37,7 +39,8 @@ impl PartialEq for Influence {
 }
 
 impl Influence {
-    /// `text` starts with a prompt of `prompt_length` tokens, and goes at least as far as the race.
+    /// Creates the job that measures how each word of the prompt affects `race`. `text` must start with a prompt of
+    /// `prompt_length` tokens, and reach at least to the race's position.
     pub fn new(
         model: &Arc<ModelInfo>,
         text: &Prefix,
@@ -66,25 +69,30 @@ impl Influence {
         self.input.text().unwrap_or_default()
     }
 
-    /// Each word that has been left out so far, with the change in the gap.
+    /// Returns each word of the prompt that has been tried so far, with how the race's gap changes when the word is
+    /// left out.
     pub fn by_word(&self) -> impl Iterator<Item = (&str, f64)> {
         self.words.iter().map(|word| &self.written()[word.clone()]).zip(self.gap_changes.iter().copied())
     }
 
-    /// The words that move the gap most come first.
+    /// Returns each word that has been tried, with how the race's gap changes without it. The words are sorted by the
+    /// size of that change, largest first.
     pub fn strongest(&self) -> Vec<(&str, f64)> {
         let mut all: Vec<_> = self.by_word().collect();
         all.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         all
     }
 
-    /// For each position of the prompt, the change for the word that its token ends in.
+    /// Returns, for each token of the prompt, how the race's gap changes when the word containing that token is left
+    /// out. A token that spans several words counts with the last. An entry is `None` if its token is in no word that
+    /// has been tried.
     pub fn by_token(&self) -> Vec<Option<f64>> {
         let turn = self.text.transcript.as_ref().map(|transcript| {
             transcript.chat.question_index().and_then(|index| transcript.turns.get(index)).cloned().unwrap_or_default()
         });
         let mut changes = vec![None; self.prompt_length];
-        // Counted from the end, as a tokenizer may put a token in front.
+        // Tokens are matched to bytes from the end of the text backwards, because a tokenizer may add a start token
+        // that has no bytes in the text.
         let mut end = self.written().len();
         for position in turn.unwrap_or(0..self.prompt_length).rev().filter(|&position| position < self.prompt_length) {
             let start = end.saturating_sub(self.model.tokenizer.vocabulary.bytes(self.text.ids[position]).len());
@@ -113,7 +121,8 @@ fn words(text: &str) -> Vec<Range<usize>> {
     text.split_inclusive(char::is_whitespace).map(span).filter(|word| !word.is_empty()).collect()
 }
 
-/// The word takes the spaces on one side with it. A line end stays.
+/// Returns `text` without the word at the byte range `word`. The spaces on one side of the word are removed too, but
+/// line breaks are kept.
 fn leave_out(text: &str, word: &Range<usize>) -> String {
     let before = &text[..word.start];
     let after = &text[word.end..];

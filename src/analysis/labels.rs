@@ -1,4 +1,5 @@
-//! The chance of each of a classifier's labels, as a whole string in any of its spellings.
+//! Computes the chance that the model answers with each label. A label's chance covers all of its tokens, and is summed
+//! over its spellings, such as `yes` and `␣Yes`.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,29 +18,32 @@ use crate::token::{TokenId, Vocabulary};
 
 const SPELLINGS_A_STEP: usize = 16;
 
-/// Labels as one model reads them.
+/// The labels, with the token sequences by which one particular model can write them.
 #[derive(Debug)]
 pub struct Labels {
     names: Vec<String>,
 
     vocabulary: Arc<Vocabulary>,
-    /// Each with the index of its label.
+    /// Every token sequence that spells a label, each with the index of that label in `names`.
     spellings: Vec<(usize, Vec<TokenId>)>,
 }
 
 impl Labels {
-    /// A label is spelled as given, in lower case, with a capital and in capitals, each with and without a space before it.
+    /// Tokenises each label in several spellings: as given, in lower case, with an initial capital and in all capitals,
+    /// each with and without a leading space. Fails if the model has no tokens for a label.
     pub fn new(names: &[String], model: &ModelInfo) -> Result<Self> {
         let tokenizer = &model.tokenizer;
         let capabilities = ScorerId::of(&model.spec).capabilities();
         let mut spellings = Vec::new();
-        // A server's tokens are matched by their text.
+        // A server's tokenizer isn't available, so no spellings are prepared for it. Its tokens are later matched to
+        // the labels by their text.
         for (index, name) in names.iter().enumerate().filter(|_| capabilities.shows_tokenizer) {
             let lower = name.to_lowercase();
             let (initial, rest) = lower.split_at(lower.ceil_char_boundary(1));
             for case in [name.clone(), lower.clone(), initial.to_uppercase() + rest, name.to_uppercase()] {
                 for text in [format!(" {case}"), case] {
-                    // A few texts are two different tokens.
+                    // A vocabulary can have two different tokens with the same text, so every single token with this
+                    // text is added, as well as the tokenizer's own encoding.
                     let single = tokenizer.vocabulary.spelled(&text).iter().map(|&id| vec![id]);
                     for ids in tokenizer.encode_piece(&text).into_iter().chain(single) {
                         if spellings.iter().all(|(_, known)| *known != ids) {
@@ -53,7 +57,8 @@ impl Labels {
         Ok(Self { names: names.into(), vocabulary: tokenizer.vocabulary.clone(), spellings })
     }
 
-    /// The label that the reply gives, and the tokens that hold it.
+    /// Returns the index of the label that `reply` answers with, and the range of the reply's tokens that spell it.
+    /// Returns `None` if the reply gives no label.
     fn find(&self, reader: &Reader, reply: &[TokenId]) -> Option<(usize, Range<usize>)> {
         let answer = reader.read(&self.vocabulary.text(reply))?;
         let label = self.names.iter().position(|name| *name == answer.text)?;
@@ -65,12 +70,15 @@ impl Labels {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LabelChances {
     pub position: usize,
-    /// In the order of the labels. `None` for one that a server didn't show.
+    /// The chance of each label, in the order in which the labels were given. An entry is `None` if a server didn't
+    /// show enough tokens to tell that label's chance.
     pub probabilities: Vec<Option<f64>>,
 }
 
 impl LabelChances {
-    /// Between the two likeliest, as a gap between logits. `None` without a second that has a chance.
+    /// Returns the logarithm of the ratio between the chances of the two likeliest labels, which is comparable to a gap
+    /// between logits. Returns `None` if any label's chance is unknown, or if fewer than two labels have a chance above
+    /// 0.
     pub fn gap(&self) -> Option<f64> {
         let mut best: Vec<f64> = self.probabilities.iter().copied().collect::<Option<_>>()?;
         best.sort_by(|a, b| b.total_cmp(a));
@@ -80,7 +88,7 @@ impl LabelChances {
 
 #[derive(Clone)]
 pub struct ScoreLabels {
-    /// That of the token with which the label starts.
+    /// The position at which the label begins in the reply, counting from the start of the prompt.
     position: usize,
     method: Method,
 }
@@ -88,7 +96,8 @@ pub struct ScoreLabels {
 #[derive(Clone)]
 enum Method {
     Spelled(Spellings),
-    /// For a server, which scores no given text.
+    /// The labels are looked for among the top tokens that a server shows, because a server can't score a text that it
+    /// didn't write.
     Searched(LabelSearch),
     UnderSchema(SchemaLabels),
 }
@@ -116,7 +125,7 @@ impl ScoreLabels {
         Self { position, method }
     }
 
-    /// Once it is done.
+    /// Returns the chance of each label. Call this once the job has finished.
     pub fn result(&self) -> LabelChances {
         let probabilities = match &self.method {
             Method::Spelled(spellings) => spellings.sums().into_iter().map(Some).collect(),
@@ -145,20 +154,23 @@ impl Job for ScoreLabels {
     }
 }
 
-/// Scores each spelling of each label as a given text.
+/// The job that has a local model score each spelling of each label, such as `yes` and `␣Yes`, as a continuation of the
+/// text.
 #[derive(Clone)]
 struct Spellings {
     label_count: usize,
-    /// Those of the labels, and the reply's own if it is another.
+    /// The token sequences to score, each with the index of its label. They are the labels' standard spellings, and the
+    /// spelling that the reply used if that is different.
     spellings: Arc<[(usize, Vec<TokenId>)]>,
-    /// Up to where the label goes.
+    /// The prompt and the reply, up to the position at which the label begins.
     text: Prefix,
-    /// Of each spelling so far.
+    /// The chance of each entry of `spellings` that has been scored so far.
     chances: Vec<f64>,
 }
 
 impl Spellings {
-    /// Each label's chance. What goes on to a longer label, as 1 does to 10, counts for that one alone.
+    /// Returns each label's chance, summed over its spellings. If one label's tokens are the beginning of another's, as
+    /// with "1" and "10", the longer label's chance is subtracted from the shorter one's.
     fn sums(&self) -> Vec<f64> {
         let mut sums = vec![0.0; self.label_count];
         let all = || self.spellings.iter().zip(&self.chances);

@@ -1,4 +1,5 @@
-//! The logit lens: what the output layer would make of the stream after each block.
+//! The logit lens: applies the model's output layer to the hidden state after each of its layers, to show what the
+//! model would predict at that depth.
 
 use anyhow::Result;
 
@@ -9,7 +10,8 @@ use crate::token::TokenId;
 #[derive(Clone)]
 pub struct Lens {
     pub prefix: Prefix,
-    /// First to last, once it is done.
+    /// The prediction after each of the model's layers, from the first layer to the last. It is empty until the job has
+    /// finished.
     pub layers: Vec<Layer>,
     progress: f64,
 }
@@ -25,18 +27,20 @@ impl Lens {
         Self { prefix, layers: Vec::new(), progress: 0.0 }
     }
 
-    /// The best tokens of the last layer.
+    /// Returns the `count` top tokens after the model's last layer, which are its real prediction.
     pub fn contenders(&self, count: usize) -> &[TokenId] {
         self.layers.last().map_or(&[], |last| last.scores.top(count))
     }
 
-    /// The layer, counted from 1, from which on the last one's best token stays on top.
+    /// Returns the number of the earliest layer, counted from 1, such that it and every later layer have the same top
+    /// token as the last layer.
     pub fn settles_at(&self) -> usize {
         let differs = |layer: &Layer| layer.scores.top(1) != self.contenders(1);
         self.layers.iter().rposition(differs).map_or(1, |index| index + 2)
     }
 
-    /// The layer, counted from 1, whose router comes nearest to another choice, with its gap.
+    /// In a mixture-of-experts model, finds the layer whose router came closest to choosing another expert. Returns the
+    /// layer's number, counted from 1, and how far the last chosen expert's score led the next expert's.
     pub fn closest_router(&self) -> Option<(usize, f64)> {
         let gaps = (1..).zip(&self.layers).filter_map(|(number, layer)| Some((number, layer.router.as_ref()?.gap)));
         gaps.min_by(|a, b| a.1.total_cmp(&b.1))
@@ -50,7 +54,8 @@ impl Job for Lens {
             return Ok(());
         }
         let layers = engine.layers(&self.prefix, &[])?;
-        // Ranked and summed here, so that the first frame needn't.
+        // Computing each layer's summary now sorts its logits and sums its chances ahead of time, so the interface
+        // needn't do so while it renders the first frame.
         engine.compute.map(&layers, |_, layer| layer.scores.summary())?;
         self.layers = layers;
         self.progress = 1.0;

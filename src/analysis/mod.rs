@@ -1,5 +1,6 @@
-//! Questions that take many predictions. Each is computed here once, for the screen and the command
-//! line, in short steps that can be interrupted and resumed.
+//! Analyses that need many predictions from a model, such as an audit or a beam search. Each is implemented once, for
+//! both the terminal interface and the command line, as a `Job`: work in short steps that can be interrupted and
+//! resumed.
 
 pub mod answer;
 pub mod audit;
@@ -38,18 +39,20 @@ use anyhow::Result;
 use crate::scorer::Engine;
 
 pub trait Job {
-    /// Does about one forward pass of work, and stops sooner on an interrupt. After an error the job is as it was before.
+    /// Advances the job by about one forward pass of the model, or by less if it is interrupted. If this returns an
+    /// error, the job's state is unchanged.
     fn step(&mut self, engine: &mut Engine) -> Result<()>;
 
-    /// Gives back what it holds in the engine, if it won't be finished.
+    /// Frees the cache entries that the job has reserved in the engine. Call this when the job is dropped before it has
+    /// finished.
     fn abandon(&mut self, _engine: &mut Engine) {}
 
-    /// Whether it has requests out to a server, and its next step would only wait for one of them.
+    /// Whether the job has sent requests to a server, and its next step could do nothing but wait for a response.
     fn is_waiting(&self) -> bool {
         false
     }
 
-    /// From 0 to 1, which means done.
+    /// Returns the share of the job's work that is done, from 0 to 1. A value of 1 means that the job has finished.
     fn progress(&self) -> f64;
 
     fn is_done(&self) -> bool {

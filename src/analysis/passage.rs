@@ -1,4 +1,4 @@
-//! A given text in one model's tokens, for `explain` and `diff`.
+//! A passage is an existing text, tokenised for one model, that the `explain` and `diff` commands score.
 
 use std::sync::Arc;
 
@@ -14,42 +14,46 @@ use crate::server::Chosen;
 use crate::text::format::count;
 use crate::token::{TokenId, Transcript};
 
-/// Where a reply's tokens come from.
+/// Says how an existing reply was split into tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Split {
-    /// From its text. The model may have written that in other tokens.
+    /// The reply was tokenised again from its text. The model may originally have written the same text with different
+    /// tokens.
     Afresh,
-    /// They are those that were written.
+    /// The reply has the very tokens that the model originally wrote.
     AsWritten,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Passage {
-    /// The prompt and the reply.
+    /// The tokens of the prompt, followed by those of the reply.
     pub ids: Arc<[TokenId]>,
     pub prompt_length: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transcript: Option<Arc<Transcript>>,
     pub split: Split,
-    /// The field of its request that can force tokens, such as a schema.
+    /// The name of a field in the original request that could force the reply's tokens, such as the field for a schema.
+    /// It is `None` if the request had no such field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub constraint: Option<String>,
-    /// The most tokens that its request allows a reply.
+    /// The token limit that the original request set for the reply, if it set one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub length_limit: Option<usize>,
-    /// Whether it is a server's reply to a request that set no temperature, so that the server's default held.
+    /// Whether the reply came from a server whose request set no temperature, so that the server used its own default.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_temperature: bool,
-    /// Says whose ids they are.
+    /// A hash of the vocabulary that the tokens in `ids` belong to.
     pub vocabulary_hash: String,
-    /// For each token of the reply, what a server or a log showed. Empty where a model scores it.
+    /// For each token of the reply, the top tokens that a server or its log showed at that position. It is empty if a
+    /// local model is to score the text.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub seen: Arc<[Summary]>,
 }
 
 impl Passage {
-    /// `text` has its reply, if there is one, and may be longer than the context.
+    /// Creates a passage from `text`, which is a prompt followed by any reply, and may be longer than the model's
+    /// context. Fails if it has more than `limits::PASSAGE_TOKENS` tokens.
     pub fn new(text: &Prefix, split: Split, model: &ModelInfo) -> Result<Self> {
         ensure!(
             text.ids.len() <= limits::PASSAGE_TOKENS,
@@ -74,7 +78,8 @@ impl Passage {
         })
     }
 
-    /// On a server the reply is held as words, until that has split it.
+    /// Creates a passage from a prompt and the text of a reply to it. A server's tokenizer isn't available, so for a
+    /// server the reply is split into words until the server returns its real tokens.
     pub fn of_reply(prompt: &Prefix, reply: &str, model: &ModelInfo) -> Result<Self> {
         ensure!(!reply.is_empty(), "the reply is empty, so there is nothing to explain");
         let ids = match model.tokenizer.vocabulary.learned() {
@@ -90,7 +95,8 @@ impl Passage {
         Self::new(&Prefix { ids, ..Prefix::default() }, Split::Afresh, model)
     }
 
-    /// With a server's tokens in the place of its reply.
+    /// Returns this passage with its reply replaced by the `tokens` that a server reported, along with the scores that
+    /// the server showed for them.
     pub fn with_seen_reply(self, tokens: &[Chosen]) -> Self {
         let seen = |token: &Chosen| {
             let alone =
@@ -109,12 +115,12 @@ impl Passage {
         &self.ids[self.prompt_length..]
     }
 
-    /// The whole text, for this source to score.
+    /// Returns the prompt and the whole reply, ready to be scored by the model and arithmetic in `source`.
     pub fn text(&self, source: &Source) -> Prefix {
         self.before(self.ids.len(), source)
     }
 
-    /// The text before this position.
+    /// Returns the tokens before `position`, ready to be scored by the model and arithmetic in `source`.
     pub fn before(&self, position: usize, source: &Source) -> Prefix {
         Prefix {
             source: source.clone(),
@@ -124,7 +130,7 @@ impl Passage {
         }
     }
 
-    /// Of one from a file.
+    /// Checks a passage that was read from a file, and fails if its lengths are inconsistent or over the limit.
     pub fn check(&self) -> Result<()> {
         let fits = (1..=self.ids.len()).contains(&self.prompt_length) && self.ids.len() <= limits::PASSAGE_TOKENS;
         let has_chat = self.transcript.as_ref().is_none_or(|transcript| transcript.length == self.prompt_length);
@@ -136,21 +142,24 @@ impl Passage {
     }
 }
 
-/// What was found along a passage, as it is saved.
+/// The saved results of `explain` or `diff`, with one entry in `places` for each position of the text that has been
+/// scored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Findings<T> {
-    /// Stands for the models, arithmetic and settings that they hold for.
+    /// A string that identifies the models, arithmetic and settings under which the results were computed.
     pub under: String,
     pub places: Arc<[T]>,
 }
 
 impl<T: Clone> Findings<T> {
-    /// Whether the later findings are of the same conditions as these, if there were any.
+    /// Whether the `later` results continue the `earlier` ones. That is so if both were computed with the same models,
+    /// arithmetic and settings, or if there are no earlier results.
     pub fn go_on_in(earlier: Option<&Self>, later: Option<&Self>) -> bool {
         earlier.is_none_or(|earlier| later.is_some_and(|later| later.under == earlier.under))
     }
 
-    /// Empty if they are of other conditions.
+    /// Returns the `saved` results if they were computed under `conditions`, which identifies the models, arithmetic
+    /// and settings. Otherwise returns an empty list.
     pub fn under(saved: Option<&Self>, conditions: &str) -> Vec<T> {
         saved.filter(|saved| saved.under == conditions).map(|saved| saved.places.to_vec()).unwrap_or_default()
     }

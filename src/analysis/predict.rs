@@ -1,4 +1,5 @@
-//! The scores that follow some texts, and work on them that a chart will soon need.
+//! Two jobs that prepare a chart: one computes the next-token scores after some texts, and the other sorts scores ahead
+//! of time.
 
 use std::sync::Arc;
 
@@ -8,11 +9,12 @@ use super::Job;
 use crate::sampling::Scores;
 use crate::scorer::{Engine, Prefix, Query};
 
-/// One long text is read in pieces, with progress.
+/// The job that computes the next-token scores after each of several texts. A single long text is processed in chunks,
+/// so that progress can be shown.
 #[derive(Clone)]
 pub struct Predict {
     pub prefixes: Vec<Prefix>,
-    /// One for each prefix, once it is done.
+    /// The next-token scores after each entry of `prefixes`. It is empty until the job has finished.
     pub scores: Vec<Arc<Scores>>,
     progress: f64,
 }
@@ -48,7 +50,8 @@ impl Job for Predict {
     }
 }
 
-/// Sorts the whole vocabulary before a slider needs it.
+/// The job that sorts the whole vocabulary by logit ahead of time, so that moving a slider later doesn't have to wait
+/// for the sort.
 #[derive(Clone)]
 pub struct RankAll {
     scores: Arc<Scores>,

@@ -1,4 +1,5 @@
-//! One request, many times: how many outputs come back, and why they part.
+//! The job behind the `repeat` command. It runs the same request many times, counts the different replies, and says why
+//! they diverge.
 
 use std::collections::HashMap;
 
@@ -18,7 +19,8 @@ pub struct RepeatCheck {
     forecast: Option<Forecast>,
 }
 
-/// Where the text has no effect on the scores, a run is one token.
+/// Returns how many tokens each repeated run should have. That is `wanted` for a model, but 1 for typed-in scores,
+/// which don't depend on the text.
 pub fn run_length(scorer: &ScorerId, wanted: usize) -> usize {
     if scorer.reads_text() { wanted } else { 1 }
 }
@@ -62,15 +64,17 @@ impl Job for RepeatCheck {
 }
 
 pub struct Output<'a> {
-    /// The first run that gave it.
+    /// The first of the runs that gave this distinct reply.
     pub run: &'a Run,
     pub ids: Vec<TokenId>,
     pub count: usize,
-    /// `None` for the commonest output.
+    /// Where this reply diverges from the most similar reply that is listed before it. It is `None` for the commonest
+    /// reply, which is listed first, or if the two replies differ at no token that both have.
     pub fork: Option<Fork<'a>>,
 }
 
-/// Where an output leaves the most similar of those listed before it.
+/// The point at which one distinct reply diverges from the most similar reply listed before it. `from` is the index of
+/// that earlier reply, `theirs` is its token there, and `ours` is the later reply's token.
 pub struct Fork<'a> {
     pub from: usize,
     pub step: usize,
@@ -83,7 +87,8 @@ pub fn hash(ids: &[TokenId]) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&bytes))
 }
 
-/// The distinct outputs, commonest first, then in the order of the runs. A request that is out or has failed gives none.
+/// Groups the runs by their reply. The commonest reply comes first, and equally common replies are in the order of
+/// their runs. A run whose request is pending or has failed is left out.
 pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
     let mut outputs = Vec::new();
     let mut index_of = HashMap::new();
@@ -96,7 +101,8 @@ pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
     }
     outputs.sort_by_key(|output| std::cmp::Reverse(output.count));
 
-    // A trie in which an edge leads to the first output that took it.
+    // This map is a trie of the replies' tokens. For each token after a given start, it stores the index of the first
+    // reply that has that token there.
     let mut first_to_take: HashMap<(usize, usize, TokenId), usize> = HashMap::new();
     for index in 0..outputs.len() {
         let run = outputs[index].run;
@@ -112,7 +118,8 @@ pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
     outputs
 }
 
-/// An output without an answer agrees with no other, and so doesn't count.
+/// Counts the distinct replies that have an answer. A reply without one, such as a refusal, can't be compared with the
+/// others, and so isn't counted.
 pub fn distinct(outputs: &[Output]) -> usize {
     outputs.iter().filter(|output| output.run.why_no_answer().is_none()).count()
 }
@@ -122,7 +129,8 @@ pub fn shared_prefix(outputs: &[Output]) -> usize {
 }
 
 impl Fork<'_> {
-    /// Why the same request gave another token here.
+    /// Returns a phrase for the user that explains why two runs of the same request chose different tokens at this
+    /// fork.
     pub fn cause(&self, greedy: bool, spelling: &Spelling) -> String {
         let theirs = spelling.mention(self.theirs.id);
         let ours = spelling.mention(self.ours.id);

@@ -1,4 +1,5 @@
-//! Runs on a server: one request each, a few at a time. The server does the sampling, as only it has every score.
+//! Generates runs on a server, with one request for each run and a few requests in flight at a time. The server does
+//! the sampling, because only the server has every token's score.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,19 +12,22 @@ use crate::scorer::{Compute, ReplyWriter, request_after, wait_a_moment, wait_unt
 use crate::server::{Chosen, Delivery, Ending, PendingReply, Reply, ReplyRequest};
 use crate::token::Vocabulary;
 
-/// Under a schema, a token without an allowed rival in sight is safe if the server's list reaches this far behind it.
+/// Under a schema, a server may list no rival that the schema allows. The chosen token still counts as safe from a flip
+/// if the last token that the server listed is at least this far below it in logits.
 const SAFE_GAP: f64 = 2.0;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Requests {
     outlasts_failures: bool,
-    /// How many runs have been taken up.
+    /// How many of the runs have had their request sent, or have been skipped because they had already ended.
     taken: usize,
-    /// Each with the index of its run, as are the failures.
+    /// The requests that are in flight, each with the index of its run. `failures` likewise pairs each error message
+    /// with the index of its run.
     out: Vec<(usize, PendingReply)>,
     pub failures: Vec<(usize, Arc<str>)>,
     pub fingerprints: BTreeSet<String>,
-    /// Whether repeated requests went among others, with the cache warm and cold.
+    /// Whether the repeated requests were sent among other requests, both with and without their prompt in the server's
+    /// cache.
     pub had_traffic: bool,
 }
 
@@ -32,37 +36,41 @@ impl Requests {
         Self { outlasts_failures: true, ..Self::default() }
     }
 
-    /// What is left of requests that have all come back.
+    /// Rebuilds the state of a set of requests that have all finished, such as those in a saved file.
     pub fn ended(failures: Vec<(usize, Arc<str>)>, fingerprints: BTreeSet<String>, had_traffic: bool) -> Self {
         Self { failures, fingerprints, had_traffic, ..Self::default() }
     }
 
-    /// The first reply that has come back: its place among those that are out, the index of its run, and the reply itself.
+    /// Finds the first pending request whose response has arrived. Returns its index in `out`, the index of its run,
+    /// and the reply or the error.
     fn first_back(&self) -> Option<(usize, usize, Delivery)> {
         self.out.iter().enumerate().find_map(|(place, (run, pending))| Some((place, *run, pending.outcome()?.clone())))
     }
 
-    /// Whether requests are out, and none of them has come back.
+    /// Whether some requests are in flight, and no response to any of them has arrived.
     pub fn is_waiting(&self) -> bool {
         !self.out.is_empty() && self.first_back().is_none()
     }
 
-    /// Sends what the server has room for. If it can send nothing, it takes in the first reply that comes.
-    /// A step that has sent something doesn't wait, so that other jobs can send theirs too.
+    /// Sends as many requests as the limit on parallel requests allows. If it can send none, it waits for a response
+    /// and stores that in its run. A call that has sent a request doesn't wait, so that other jobs can send their
+    /// requests too.
     pub fn step(&mut self, runs: &mut [Run], writer: &mut dyn ReplyWriter, compute: &Compute) -> Result<()> {
         let taken_before = self.taken;
         self.send(runs, writer)?;
         if self.taken > taken_before {
             Ok(())
         } else if self.out.is_empty() {
-            // Other jobs' requests take up all the room.
+            // This job has no request in flight and can't send one, because other jobs have reached the limit on
+            // parallel requests.
             wait_a_moment(compute)
         } else {
             self.take_in(runs, writer, compute)
         }
     }
 
-    /// Nothing is sent while a reply waits to be read, because that reply may be a failure which ends the job.
+    /// Sends the requests for the next runs, up to the limit on parallel requests. Nothing is sent while a response is
+    /// waiting to be read, because that response may be a failure that ends the job.
     fn send(&mut self, runs: &[Run], writer: &mut dyn ReplyWriter) -> Result<()> {
         while let Some(run) = runs.get(self.taken)
             && writer.has_room_for_a_reply()
@@ -136,8 +144,9 @@ pub fn take_reply(run: &mut Run, reply: &Reply, vocabulary: &Vocabulary) {
     });
 }
 
-/// A server shows its scores from before the schema, so this takes the forbidden tokens out of a step's races.
-/// The step keeps a rank only if the server has shown enough to know it.
+/// Removes the tokens that the schema forbids from the top tokens recorded in `step`. This is needed because a server
+/// shows its scores from before the schema is applied. The step's `rank` is set only if the server has shown enough
+/// tokens for it to be certain.
 fn keep_allowed_rivals(step: &mut Step, chosen: &Chosen, schema: &Schema, written: &[u8], vocabulary: &Vocabulary) {
     let is_forced = !schema.forced_after(written).is_empty();
     let Some(own) = &chosen.scores else {
@@ -165,17 +174,20 @@ fn step(run: &Run, chosen: &Chosen) -> Step {
     let scores = chosen.scores.as_ref().filter(|scores| scores.rank_of(chosen.id) <= scores.ranked());
     step.standing = scores.map(|scores| scores.standing(chosen.id));
     if sampling.has_penalty_or_bias() {
-        // A server shows its scores from before the penalties, so the race that it decided is unknown.
+        // A server shows its scores from before the penalties, so the ranks and gaps from which it really chose are
+        // unknown.
         return Step { summary: step.summary.before_penalties(), ..step };
     }
     let Some((scores, standing)) = scores.zip(step.standing) else { return step };
     step.rank = Some(standing.rank);
     if sampling.schema.is_some() {
-        // Its chance would take all the allowed tokens, and those may lie anywhere among the unseen ones.
+        // Under a schema, the token's chance is left unknown. It depends on the scores of all the allowed tokens, and
+        // the server may not have shown them all.
         return step;
     }
     let distribution = run.start.distribution(scores.clone(), sampling, &Vocabulary::default());
-    // With several stages, the chance depends on the server's order of them.
+    // If more than one sampling stage is on, the token's chance depends on the order in which the server applies them,
+    // so it isn't computed.
     let has_one_order = run.is_greedy() || sampling.active().count() <= 1;
     if has_one_order && distribution.among_top().is_none() && distribution.problem().is_none() {
         let rivals = (1..=scores.tied(run.settings.tie_gap)).filter(|&other| other != standing.rank);

@@ -1,4 +1,5 @@
-//! Generation: many runs advancing together, in waves that fit the cache.
+//! Generates runs. On a local model, many runs advance together one token at a time, in batches ("waves") that are
+//! small enough to fit the cache.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ use crate::sampling::{Distribution, RankAndChance, Scores, Settings, Summary, ra
 use crate::scorer::{Engine, Owner, Prefix, Query, ScorerInfo};
 use crate::token::{ReplyContent, TokenId, Vocabulary, shared_start};
 
-/// More rows than this are no cheaper per row.
+/// The most runs that are generated together in one batch. A larger batch is no faster per run.
 const WAVE: usize = 24;
 pub const CUT_SHORT: &str = "the server cut the reply short, as a content filter does";
 
@@ -22,13 +23,14 @@ pub const CUT_SHORT: &str = "the server cut the reply short, as a content filter
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     Draw,
-    /// Takes the best token after penalties and bias, and records what sampling would have made of it.
+    /// The run always takes the top token after penalties and bias. It also records the chance that each of its tokens
+    /// would have had if it were sampled.
     Greedy,
-    /// Draws, sharing nothing with any other run, not even the prompt.
+    /// The run samples its tokens, and shares no cached computation with any other run, not even for the prompt.
     Isolated,
-    /// One of the texts that a beam search keeps.
+    /// The run is one of the candidate texts in a beam search.
     Beam,
-    /// Its tokens were given, and are only scored.
+    /// The run's tokens were supplied by the user, and the model only scores them.
     Given,
 }
 
@@ -44,42 +46,45 @@ pub enum Stop {
     Server,
     /// The request failed, so there is no reply.
     Failed,
-    /// The user ended it early.
+    /// The user interrupted the run before it had finished.
     Interrupted,
 }
 
-/// A figure is `None` where a server doesn't show it.
+/// One token of a run, with its scores and chances. If a server wrote the run, a field is `None` when the server didn't
+/// show enough to compute it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub id: TokenId,
     pub logit: Option<f64>,
     pub standing: Option<RankAndChance>,
-    /// After penalties and bias.
+    /// The token's rank once penalties and bias have been applied to the logits.
     pub rank: Option<usize>,
     pub chance: Option<Chance>,
     pub draw: Option<Draw>,
-    /// Of the scores that it was chosen from, after penalties and bias.
+    /// The top tokens at this position and their gaps, once penalties and bias have been applied to the logits.
     pub summary: Summary,
 }
 
-/// After all stages.
+/// The chances, after all the sampling stages, of drawing a run's token (`own`) and of drawing one of its near-tied
+/// rivals.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chance {
     pub own: f64,
-    /// What the other tokens of a near-tie hold.
+    /// The total chance of the other tokens that are contenders at this position.
     pub rivals: f64,
 }
 
-/// The random number behind a token.
+/// The random number, from 0 to 1, that was used to draw a token.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draw {
     pub value: f64,
-    /// The values that pick this token.
+    /// The range of random numbers that would have drawn the same token.
     pub stretch: Range<f64>,
 }
 
 impl Step {
-    /// For a token that wasn't drawn. `distribution` is what the samplers make of the scores before it.
+    /// Builds the step for a token that was chosen without a draw, as in a beam search or a text that the user
+    /// supplied. `distribution` is the result of applying the sampling stages at the token's position.
     pub(super) fn of_token(id: TokenId, distribution: &Distribution) -> Self {
         let scores = distribution.scores();
         let rank = distribution.rank_of(id);
@@ -94,7 +99,8 @@ impl Step {
         }
     }
 
-    /// A server's logit is a log-probability, which it gives even for a token that isn't among its best.
+    /// Returns the model's own chance for this token. For a token outside a server's list of top tokens, it is computed
+    /// from `logit`, which for a server is the token's log-probability.
     pub fn raw_probability(&self) -> Option<f64> {
         self.standing.map(|standing| standing.raw_probability).or(self.logit.map(f64::exp))
     }
@@ -113,21 +119,24 @@ pub struct Run {
     pub start: Prefix,
     pub settings: Settings,
     pub mode: Mode,
-    /// The most tokens that it may have.
+    /// The most tokens that the run may generate.
     pub length: usize,
     pub steps: Vec<Step>,
     pub stop: Option<Stop>,
-    /// Once it has ended.
+    /// The reply split into its text, thinking and tool calls. It is `None` until the run has ended.
     pub(super) message: Option<Arc<ReplyContent>>,
-    /// How many of its steps are thinking, once it has ended.
+    /// The index in `steps` at which the answer starts, after any thinking by a reasoning model. It is 0 until the run
+    /// has ended.
     pub answer_start: usize,
-    /// Why a server gave no figures for some steps, if that is known.
+    /// The reason why a server gave no log-probabilities for some of the run's tokens, if that reason is known.
     pub lacks_figures: Option<Cow<'static, str>>,
-    /// From a server that was asked for several.
+    /// The additional replies, if the run's request asked a server for several.
     pub more_choices: Vec<Run>,
 }
 
-/// Equal for runs that gave the same reply. A server may give one text in other tokens, or without any.
+/// A key that is equal for two runs if they gave the same reply. Local runs are compared by their tokens. A server's
+/// runs are compared by their content, because a server may split the same text into different tokens, or report no
+/// tokens.
 #[derive(PartialEq, Eq, Hash)]
 pub enum ReplyKey {
     Tokens(Vec<TokenId>),
@@ -162,24 +171,26 @@ impl Run {
         }
     }
 
-    /// What it says so far.
+    /// Returns the run's reply so far, split into its text, thinking and tool calls.
     pub fn message(&self, vocabulary: &Vocabulary) -> Arc<ReplyContent> {
         self.message
             .clone()
             .unwrap_or_else(|| self.start.message(&self.ids(), &self.settings.sampling, vocabulary).into())
     }
 
-    /// `None` if it has an answer, or may yet get one.
+    /// Returns the reason why this run ended without an answer, such as a refusal. Returns `None` if the run has an
+    /// answer or hasn't ended yet.
     pub fn why_no_answer(&self) -> Option<&'static str> {
         self.message.as_ref()?.why_no_answer().or((self.stop == Some(Stop::Server)).then_some(CUT_SHORT))
     }
 
-    /// Itself, and any others that its request gave.
+    /// Returns this run, followed by any additional replies that a server gave to the same request.
     pub fn choices(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(&self.more_choices)
     }
 
-    /// The run from where its thinking ends.
+    /// Returns a copy of the run in which a reasoning model's thinking counts as part of the prompt, so that `steps`
+    /// has only the tokens after the thinking.
     pub fn answering(&self) -> Self {
         let (thinking, answer) = self.steps.split_at(self.answer_start);
         let start = self.start.then(&thinking.iter().map(|step| step.id).collect::<Vec<_>>());
@@ -192,7 +203,8 @@ impl Run {
         }
     }
 
-    /// Adds a step, and ends the run if that is its last.
+    /// Appends one token to the run. The run ends if it has reached a stop text, an end token, its length or the end of
+    /// the context.
     pub(super) fn take(&mut self, step: Step, ScorerInfo { vocabulary, context, .. }: &ScorerInfo) {
         let is_end = vocabulary.is_stop(step.id);
         self.steps.push(step);
@@ -209,13 +221,13 @@ impl Run {
         self.end(stop, vocabulary);
     }
 
-    /// Ends a local run after the tokens that it has, as if that had been its length.
+    /// Ends a local model's run at its current length, as if only that many tokens had been requested.
     pub fn end_here(&mut self, vocabulary: &Vocabulary) {
         self.length = self.steps.len();
         self.end(Stop::Length, vocabulary);
     }
 
-    /// Ends a server's run of plain text after so many of its tokens, as if no more had been asked for.
+    /// Truncates a plain-text run from a server to `length` tokens, as if only that many had been requested.
     pub fn cut(&mut self, length: usize, vocabulary: &Vocabulary) {
         self.steps.truncate(length);
         self.message = None;
@@ -229,7 +241,8 @@ impl Run {
         if message.thinking.is_some() {
             let ids = self.ids();
             let is_thinking = |&count: &usize| self.start.message(&ids[..count], sampling, vocabulary).text.is_empty();
-            // A mark that opens the thinking may take several tokens.
+            // The search goes backwards, because the tag that opens the thinking may span several tokens, and looks
+            // like ordinary text until it is complete.
             self.answer_start = (1..=ids.len()).rfind(is_thinking).unwrap_or(0);
         }
         self.message = Some(message);
@@ -259,7 +272,7 @@ impl Run {
         let picker = greedy.as_ref().unwrap_or(&distribution);
         let (rank, stretch) = picker.pick(draw);
         let id = picker.token_at(rank);
-        // Without penalties, every ranking is the model's own.
+        // Without penalties or a bias, the tokens keep the model's own order, so the rank needn't be looked up again.
         let rank_in =
             |scores: &Scores, rank| if sampling.adjusts() { scores.rank_of(picker.token_at(rank)) } else { rank };
         let probability = |rank| distribution.probability(rank_in(distribution.ranking(), rank));
@@ -280,7 +293,8 @@ impl Run {
 pub struct Runs {
     pub runs: Vec<Run>,
     wave: Range<usize>,
-    /// One for each run of the wave, if they are isolated.
+    /// The handles that keep each run's cache entries private, one for each run of the current batch. It is empty
+    /// unless the runs are in `Mode::Isolated`.
     owners: Vec<Owner>,
     pub rows_computed: usize,
     pub requests: Requests,
@@ -291,27 +305,27 @@ impl Runs {
         Self { runs: runs.into_iter().collect(), ..Self::default() }
     }
 
-    /// Runs that have all ended already.
+    /// Builds a job that is already finished, from runs that have all ended.
     pub fn ended(runs: Vec<Run>, requests: Requests) -> Self {
         Self { wave: 0..runs.len(), runs, requests, ..Self::default() }
     }
 
-    /// A request that fails then stops only its own run.
+    /// Returns this job set so that a failed request to a server ends only its own run, and doesn't fail the whole job.
     pub fn outlasting_failures(self) -> Self {
         Self { requests: Requests::outlasting_failures(), ..self }
     }
 
-    /// Those that aren't finished stay as far as they have got.
+    /// Marks every unfinished run as interrupted. Each run keeps the tokens that it has so far.
     pub fn interrupt(&mut self) {
         self.runs.iter_mut().for_each(|run| _ = run.stop.get_or_insert(Stop::Interrupted));
     }
 
-    /// How many have no reply.
+    /// Returns how many of the runs have no reply, for example because their request failed.
     pub fn unchecked(&self) -> usize {
         self.runs.iter().filter(|run| !run.has_reply()).count()
     }
 
-    /// Those that ended without an answer, for each reason.
+    /// Counts the replies that ended without an answer, grouped by the reason.
     pub fn unanswered(&self) -> BTreeMap<&'static str, usize> {
         let mut counts = BTreeMap::new();
         for why in self.runs.iter().flat_map(Run::choices).filter_map(Run::why_no_answer) {
@@ -320,7 +334,8 @@ impl Runs {
         counts
     }
 
-    /// One run is always admitted.
+    /// Starts the next batch, with as many of the waiting runs as fit into the cache together. The batch always gets at
+    /// least one run, even if that run doesn't fit.
     fn admit(&mut self, engine: &mut Engine) {
         let first = self.wave.end;
         let mut tokens = 0;

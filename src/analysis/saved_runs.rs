@@ -1,4 +1,5 @@
-//! Runs that a server wrote, in the form that an exploration saves them. They cost requests, so they can't be made again for free.
+//! The saved form, in an exploration, of runs that a server generated. They are saved in full because generating them
+//! again would take more requests.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -13,7 +14,8 @@ use crate::sampling::{RankAndChance, Settings, Summary};
 use crate::scorer::Prefix;
 use crate::token::{ReplyContent, TokenId};
 
-/// All the runs of one experiment. They start from one prompt, which is saved apart from them.
+/// The saved form of a group of runs that a server generated together. They all have the same prompt, which is saved
+/// separately.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SavedRuns {
     runs: Vec<SavedRun>,
@@ -45,15 +47,15 @@ struct SavedStep {
     standing: Option<RankAndChance>,
     rank: Option<usize>,
     chance: Option<Chance>,
-    /// What the server showed here, which is from before any penalty.
+    /// The top tokens that the server showed at this position, with their scores from before any penalty.
     seen: Summary,
-    /// Those of them that a schema allows.
+    /// The tokens in `seen` that the schema allows. It is `None` if no schema was applied to them.
     #[serde(skip_serializing_if = "Option::is_none")]
     allowed: Option<Summary>,
 }
 
 impl SavedRuns {
-    /// A run that hasn't ended is saved as one that the user stopped.
+    /// Converts runs to their saved form. A run that hasn't ended is saved as if the user had interrupted it.
     pub fn of(runs: &Runs) -> Self {
         let Requests { failures, fingerprints, had_traffic, .. } = &runs.requests;
         Self {
@@ -64,7 +66,7 @@ impl SavedRuns {
         }
     }
 
-    /// The runs as they were when they had all ended.
+    /// Rebuilds the finished runs from their saved form, with `prompt` as the start of each.
     pub fn after(&self, prompt: &Prefix) -> Runs {
         let requests = Requests::ended(self.failures.clone(), self.server_fingerprints.clone(), self.traffic);
         Runs::ended(self.runs.iter().map(|run| run.after(prompt)).collect(), requests)
@@ -83,7 +85,8 @@ impl SavedRuns {
         self.runs.iter().flat_map(|run| [run].into_iter().chain(&run.more_choices))
     }
 
-    /// Every token that the runs name.
+    /// Returns the id of every token that is stored in these runs, whether it was chosen or only listed among the top
+    /// tokens.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
         let steps = self.all_choices().flat_map(|run| &run.steps);
         steps.flat_map(|step| {
@@ -96,7 +99,7 @@ impl SavedRuns {
         })
     }
 
-    /// Checks runs that come from a file.
+    /// Checks runs that were read from a file, and fails if there are none or their lengths are inconsistent.
     pub fn check(&self) -> Result<()> {
         let fits = |run: &SavedRun| run.answer_start <= run.steps.len() && run.n > 0;
         ensure!(

@@ -1,4 +1,4 @@
-//! Scoring a text that is already there, under one source or several side by side.
+//! Scores every position of an existing text, under one model and arithmetic or under several side by side.
 
 use anyhow::Result;
 
@@ -8,17 +8,20 @@ use crate::sampling::{RankAndChance, Sampling, Summary, noise};
 use crate::scorer::{Engine, OUTPUTS_A_PASS, Prefix};
 use crate::token::TokenId;
 
-/// What one source makes of one position.
+/// The prediction at one position of a text, by one model under one arithmetic.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
-    /// The best tokens after the scan's penalties and bias. `best_logit` is taken after those too.
+    /// The top tokens at this position, once penalties and bias have been applied. `best_logit` is the highest logit
+    /// after those adjustments.
     pub summary: Summary,
     pub best_logit: f64,
-    /// The model's own logit for that best token.
+    /// The top token's logit as the model gave it, before penalties and bias.
     pub own_logit: f64,
-    /// The rank and chance of the token that the text has here. It is `None` after the text's end.
+    /// The rank and the model's own chance of the token that the text really has at this position. It is `None` for the
+    /// position after the text's last token.
     pub standing: Option<RankAndChance>,
-    /// The chance that the scan's noise changes the best token.
+    /// The chance that adding random noise to the logits, with the standard deviation `Scan::sigma`, changes the top
+    /// token.
     pub flip_probability: f64,
 }
 
@@ -30,25 +33,28 @@ impl Reading {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scan {
-    /// The same text under each source.
+    /// The text to score, with one copy for each model and arithmetic under which it is scored.
     pub prefixes: Vec<Prefix>,
     pub from: usize,
-    /// The last position to read.
+    /// The last position to score, inclusive.
     to: usize,
     sigma: f64,
     pub sampling: Sampling,
-    /// The readings of each prefix, from position `from` on.
+    /// For each entry of `prefixes`, the predictions at the positions scored so far, starting at position `from`.
     pub readings: Vec<Vec<Reading>>,
 }
 
 impl Scan {
-    /// Reads the positions from `from` to the one after the text, as far as the context allows.
+    /// Creates the job that scores each position from `from` up to the one after the text's last token, or up to
+    /// `context` if that comes first. `sigma` is the standard deviation of the noise for which the chances of flips are
+    /// computed.
     pub fn new(prefixes: Vec<Prefix>, from: usize, context: usize, sigma: f64) -> Self {
         let to = prefixes.first().map_or(0, |prefix| prefix.ids.len()).min(context);
         Self { readings: vec![Vec::new(); prefixes.len()], prefixes, from, to, sigma, sampling: Sampling::greedy() }
     }
 
-    /// Makes the scan see each race as greedy does under these settings, after their penalties and bias.
+    /// Returns the scan set to apply the penalties and bias of `sampling`, so that it sees each race as a greedy run
+    /// with those settings would.
     pub fn under(self, sampling: &Sampling) -> Self {
         Self { sampling: sampling.to_greedy(), ..self }
     }
@@ -57,7 +63,8 @@ impl Scan {
         self.readings.get(source)?.get(position.checked_sub(self.from)?)
     }
 
-    /// Whether this source picks another token here than the first source.
+    /// Whether the top token at `position` under the model and arithmetic with index `source` differs from the top
+    /// token under the scan's first model and arithmetic.
     pub fn flips(&self, source: usize, position: usize) -> bool {
         self.at(source, position).zip(self.at(0, position)).is_some_and(|(ours, first)| ours.best() != first.best())
     }
@@ -73,7 +80,8 @@ impl Scan {
 
 impl Job for Scan {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        // The sources take turns, unless they would push each other out of the cache.
+        // The copies of the text (one for each model and arithmetic) are scored in turns, so that they advance
+        // together. If they don't all fit into the cache, each is finished before the next starts.
         let tokens = self.prefixes.len() * self.to;
         let take_turns = self.prefixes.iter().all(|prefix| engine.has_room(&prefix.source, tokens, OUTPUTS_A_PASS));
         let unfinished =

@@ -1,5 +1,6 @@
-//! Labels' chances under a schema. At each token, the allowed ones share the whole chance, and a start that the schema
-//! lets end in only one way counts for that label at once.
+//! Computes the chance of each label when a schema constrains the reply. At each position, the chances are renormalised
+//! over the tokens that the schema allows. If the schema leaves only one way to finish a partly written label, that
+//! label gets the chance without further scoring.
 
 use std::sync::Arc;
 
@@ -12,14 +13,15 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::{Chat, TokenId, Transcript, Vocabulary};
 
 const CHARTS_A_LABEL: usize = 4;
-/// The allowed tokens that are looked at in each chart.
+/// How many of the likeliest tokens that the schema allows are examined at each position.
 const TOKENS: usize = 64;
-/// A start with less chance than this isn't followed.
+/// A partly written label isn't scored any further if its chance is no more than this.
 const NEGLIGIBLE: f64 = 1e-4;
-/// A label's chance is unknown if what wasn't seen or followed may add more than this share to it.
+/// A label's chance is reported as unknown if the chance that is unaccounted for is more than this share of it. That
+/// covers tokens that a server didn't show, and partly written labels that weren't scored further.
 const TOLERATED: f64 = 0.1;
 
-/// Tokens that may yet become a label.
+/// A sequence of tokens that could be the beginning of a label, with the chance that the model writes it.
 #[derive(Clone)]
 struct Start {
     ids: Vec<TokenId>,
@@ -28,22 +30,26 @@ struct Start {
 
 #[derive(Clone)]
 pub struct SchemaLabels {
-    /// In lower case.
+    /// The labels, in lower case.
     names: Vec<String>,
     schema: Arc<Schema>,
     vocabulary: Arc<Vocabulary>,
-    /// Up to where the label goes.
+    /// The prompt and the reply, up to the position at which the label begins.
     text: Prefix,
-    /// The reply's own steps from there, for a server that can't go on from a begun reply.
+    /// The reply's own tokens and scores, from where the label begins. They are used for a server that can't continue a
+    /// partly written reply.
     steps: Vec<Step>,
     chances: Vec<f64>,
     unfollowed: Vec<Start>,
-    /// The chance that may lie with allowed tokens that a server didn't show, or with starts that can't be followed.
+    /// The total chance that can't be assigned to a label. It belongs to allowed tokens that a server didn't show, or
+    /// to partly written labels that can't be scored further.
     unknown: f64,
     charts_left: usize,
 }
 
-/// A server's figures are from before its schema, so it gives the same without one, and can then go on from any token.
+/// Returns `text` with the schema and any other constraints removed from its chat request. A server reports its
+/// log-probabilities from before the schema is applied, so they stay the same, and the server can then continue from
+/// any token.
 fn without_constraints(text: &Prefix) -> Prefix {
     let free = |transcript: &Arc<Transcript>| {
         let chat = Chat { extras: transcript.chat.extras.of_prompt(), ..transcript.chat.clone() };
@@ -73,7 +79,8 @@ impl SchemaLabels {
         }
     }
 
-    /// `None` for a label of which too little was seen. A chance is also given if less than one in a thousand is open.
+    /// Returns each label's chance, or `None` for a label whose chance is too uncertain. If the chance that is
+    /// unaccounted for is at most one in a thousand, every label's chance is given.
     pub fn chances(&self) -> Vec<Option<f64>> {
         let open = self.unknown + self.unfollowed.iter().map(|start| start.chance).sum::<f64>();
         self.chances.iter().map(|&chance| (open <= (TOLERATED * chance).max(1e-3)).then_some(chance)).collect()
@@ -98,7 +105,8 @@ impl SchemaLabels {
             return;
         }
         if scores.unseen().is_some() {
-            // An allowed token that the server didn't show is no likelier than the last that it did.
+            // A token that the schema allows but the server didn't show can be no likelier than the last token that the
+            // server did show.
             let shown = chart.sum(&Vec::from_iter(1..=chart.left_by(Stage::Schema))).raw_probability;
             let last = scores.raw_probability(scores.at_rank(scores.ranked().max(1)));
             self.unknown += start.chance * last / (shown + last);
@@ -109,12 +117,14 @@ impl SchemaLabels {
         }
     }
 
-    /// Gives a start's chance to its label, or keeps the start for later if it is still open.
+    /// If the tokens in `start` complete a label, adds their chance to that label's. If they are only the beginning of
+    /// a label, queues them to be scored further.
     fn count(&mut self, start: Start) {
         let forced = self.schema.forced_after(&self.text.then(&start.ids).reply_bytes(&self.vocabulary));
         let written = String::from_utf8_lossy(&[self.vocabulary.joined(&start.ids), forced].concat()).to_lowercase();
         let written = written.trim_start_matches(|c: char| c.is_whitespace() || "\":".contains(c));
-        // A JSON value ends at one of these, or with the reply.
+        // A label is complete only if it is followed by a character that ends a JSON value, or that starts an end token
+        // such as `<|im_end|>`.
         let ends_value = |rest: &str| rest.starts_with(['"', ',', '}', ']', '\n', '<']);
         match self.names.iter().position(|name| written.strip_prefix(name).is_some_and(ends_value)) {
             Some(label) => self.chances[label] += start.chance,

@@ -1,4 +1,5 @@
-//! Labels' chances on a server, which scores no given text: each token that begins a label is followed to its end.
+//! Computes the chance of each label on a server, which can't score a text that it didn't write. For each top token
+//! that begins a label, the server is asked for the next tokens until the label is complete.
 
 use std::sync::Arc;
 
@@ -10,36 +11,39 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::{TokenId, Vocabulary};
 
 const REQUESTS_A_LABEL: usize = 4;
-/// A start of a label isn't followed if it can add no more than this share to its chance.
+/// No request is spent on a partly written label if it could raise that label's chance by no more than this share.
 const NEGLIGIBLE: f64 = 0.02;
-/// A label's chance is unknown if the starts that weren't followed may add more than this share.
+/// A label's chance is reported as unknown if its unexplored beginnings (token sequences that could still become the
+/// label) could raise that chance by more than this share.
 const TOLERATED: f64 = 0.1;
 
-/// Tokens that begin a label.
+/// A sequence of tokens that could be the beginning of a label, with the chance that the model writes it.
 #[derive(Clone, Default)]
 struct Start {
     ids: Vec<TokenId>,
-    /// In lower case.
+    /// The text of the tokens in `ids`, in lower case.
     text: String,
     chance: f64,
 }
 
 #[derive(Clone)]
 pub struct LabelSearch {
-    /// In lower case.
+    /// The labels, in lower case.
     names: Vec<String>,
     vocabulary: Arc<Vocabulary>,
-    /// Up to where the label goes.
+    /// The prompt and the reply, up to the position at which the label begins.
     text: Prefix,
     chances: Vec<Option<f64>>,
     unfollowed: Vec<Start>,
     requests_left: usize,
-    /// Whether the first position has been asked for again, with more tokens than the reply showed.
+    /// Whether the server has been asked again about the label's first position, for a longer list of top tokens than
+    /// came with the reply.
     has_widened: bool,
 }
 
 impl LabelSearch {
-    /// `steps` are the reply's own after `text`, whose figures take no request.
+    /// Creates the job that finds each label's chance after `text`. `steps` are the tokens that the reply has after
+    /// `text`. Their log-probabilities are already known, so they are used first, without a request.
     pub fn new(names: &[String], vocabulary: &Arc<Vocabulary>, text: &Prefix, steps: &[Step]) -> Self {
         let mut search = Self {
             names: names.iter().map(|name| name.to_lowercase()).collect(),
@@ -58,7 +62,8 @@ impl LabelSearch {
         search
     }
 
-    /// `None` for a label that the server didn't show enough of.
+    /// Returns each label's chance, or `None` for a label whose chance can't be told from the tokens that the server
+    /// showed.
     pub fn chances(&self) -> Vec<Option<f64>> {
         let if_known = |(label, chance): (usize, &Option<f64>)| {
             let starts = self.unfollowed.iter().filter(|start| self.begins(&start.text, label));
@@ -71,13 +76,15 @@ impl LabelSearch {
         self.names.iter().position(|name| name == text.strip_prefix(' ').unwrap_or(text))
     }
 
-    /// Whether more tokens could make this label of the text. A bare space could begin anything, and so doesn't count.
+    /// Whether `text` is an incomplete beginning of the label with this index. A lone space doesn't count, because it
+    /// could begin anything.
     fn begins(&self, text: &str, label: usize) -> bool {
         let start = text.strip_prefix(' ').unwrap_or(text);
         !start.is_empty() && self.names[label].len() > start.len() && self.names[label].starts_with(start)
     }
 
-    /// `next` are the tokens that may come after that start, with their log-probabilities.
+    /// Extends the partly written label at `unfollowed[place]` by each token in `next`, which come with their
+    /// log-probabilities. A completed label gains the resulting chance, and an incomplete one is queued.
     fn follow(&mut self, place: usize, next: impl Iterator<Item = (TokenId, f64)>) {
         let start = self.unfollowed.swap_remove(place);
         for (id, log_probability) in next.filter(|&(id, _)| !self.vocabulary.bytes(id).is_empty()).collect::<Vec<_>>() {
@@ -85,7 +92,8 @@ impl LabelSearch {
             let chance = start.chance * log_probability.exp();
             if let Some(label) = self.label(&text) {
                 *self.chances[label].get_or_insert(0.0) += chance;
-                // What goes on to a longer label, as 1 does to 10, counts for that one alone.
+                // If one label is the beginning of another, as "1" is of "10", the chance of the longer label is
+                // subtracted from the shorter one's.
                 if let Some(shorter) = self.label(&start.text).and_then(|shorter| self.chances[shorter].as_mut()) {
                     *shorter -= chance;
                 }
@@ -96,7 +104,8 @@ impl LabelSearch {
         }
     }
 
-    /// The start that could add most to a label's chance, in proportion.
+    /// Returns the index in `unfollowed` of the partly written label that could raise a label's chance by the largest
+    /// factor. Returns `None` if no entry is worth a request.
     fn most_promising(&self) -> Option<usize> {
         let promise = |start: &Start| {
             let begun = (0..self.names.len()).filter(|&label| self.begins(&start.text, label));

@@ -1,4 +1,5 @@
-//! Whether rounding makes a router choose other experts for the last token, and what that does to the chart.
+//! In a mixture-of-experts model, finds whether a lower precision makes a layer's router choose different experts for
+//! the last token (a "swap"), and how that changes the top next token's chance.
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -8,13 +9,15 @@ use crate::kernels::{Precision, Router};
 use crate::scorer::{Arithmetic, Engine, Layer, Prefix};
 use crate::token::TokenId;
 
-/// All is measured against f32 without a split.
+/// How each precision changes the experts that a mixture-of-experts model chooses. Every change is measured against f32
+/// without a split.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Swaps {
-    /// The best next token in f32, and its chance.
+    /// The top next token when the model runs in f32. `probability` is its chance in f32.
     pub token: TokenId,
     pub probability: f64,
-    /// Each layer's router gap in f32.
+    /// For each layer in f32, how far the router's score for the last chosen expert is ahead of its score for the best
+    /// expert that wasn't chosen.
     pub gaps: Vec<f64>,
     pub trials: Vec<Trial>,
 }
@@ -24,26 +27,28 @@ pub struct Trial {
     pub precision: Precision,
     pub split: usize,
     pub swaps: Vec<Swap>,
-    /// That of the best token in f32, under this arithmetic.
+    /// The chance, under this precision and split, of the token that is the top one in f32.
     pub probability: f64,
-    /// The same in f32, but with this arithmetic's experts: what the swaps do without the rounding.
+    /// The chance of f32's top token when the model runs in f32, but is forced to use the experts that this precision
+    /// chose. It shows the effect of the changed experts without the other effects of rounding.
     pub by_swaps_alone: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Swap {
-    /// Counted from 1.
+    /// The number of the layer in which one expert replaced another, counted from 1.
     pub layer: usize,
     pub dropped: usize,
     pub taken: usize,
 }
 
-/// Measured on Granite, for a lesson that doesn't download it.
+/// Stored results that show how precision changes the experts of the Granite mixture-of-experts model. A lesson can
+/// show them without downloading that model.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
     pub model: String,
     pub prompt: String,
-    /// Of the token in `swaps`.
+    /// The on-screen spelling of `swaps.token`, the top next token after the prompt.
     pub label: String,
     pub swaps: Swaps,
 }
@@ -57,15 +62,16 @@ impl Recording {
 #[derive(Clone, PartialEq)]
 pub struct FindSwaps {
     prefix: Prefix,
-    /// The arithmetics that are still to try, the next one last.
+    /// The arithmetics that remain to be tried, in reverse order so that the next one can be popped.
     due: Vec<Arithmetic>,
-    /// In f32.
+    /// The experts that each layer's router chooses in f32, against which the other precisions are compared.
     routers: Vec<Router>,
     pub found: Swaps,
 }
 
 impl FindSwaps {
-    /// In each precision, with this split.
+    /// Creates the job that compares the experts chosen for the last token of `prefix` in f32 with those chosen in each
+    /// supported precision under `split`.
     pub fn new(prefix: &Prefix, split: usize) -> Self {
         let arithmetics = prefix.source.scorer.capabilities().precisions.map(|precision| Arithmetic {
             precision,

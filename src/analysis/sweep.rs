@@ -1,4 +1,5 @@
-//! Sampled runs at each value of one setting, and how repetitive and how surprising they are there.
+//! A sweep samples several runs at each of a range of values for the temperature or top-p. It measures how repetitive
+//! and how surprising the runs are at each value.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -34,14 +35,15 @@ impl Swept {
     }
 }
 
-/// The runs at one value.
+/// Statistics of the runs that were sampled at one value of the setting that is being varied.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Point {
     pub value: f64,
     pub distinct: usize,
-    /// How many of them loop.
+    /// How many of the runs at this value end in a loop, repeating the same tokens over and over.
     pub loops: usize,
-    /// This and the next are means over the runs.
+    /// The share of a run's three-token sequences that repeat an earlier one. This field and `mean_log_probability` are
+    /// both averaged over the runs.
     pub repetition: f64,
     pub mean_log_probability: Option<f64>,
 }
@@ -49,7 +51,7 @@ pub struct Point {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sweep {
     pub swept: Swept,
-    /// At each value, all with the same seeds.
+    /// How many runs are sampled at each value of the setting. Every value uses the same seeds.
     pub runs_each: usize,
     pub runs: Runs,
 }
@@ -63,7 +65,7 @@ impl Sweep {
         Self { swept, runs_each, runs: Runs::new(swept.values().iter().flat_map(at)) }
     }
 
-    /// Of the values whose runs have all ended.
+    /// Returns the statistics for each value of the setting whose runs have all ended with a reply.
     pub fn points(&self) -> Vec<Point> {
         let point = |(&value, runs): (&f64, &[Run])| {
             let count = runs.len() as f64;

@@ -1,4 +1,4 @@
-//! Where a prompt is fragile, and whether that matters.
+//! Finds the near-ties in a prompt and in its greedy reply, and what would follow if each of them went the other way.
 
 use std::sync::Arc;
 
@@ -15,13 +15,16 @@ use crate::text::format::{counted, percent};
 use crate::token::TokenId;
 
 const FUTURE_TOKENS: usize = 12;
-/// Two futures have met again when they go on together for at least this long. Fewer match by chance.
+/// Two continuations from a near-tie count as having rejoined if they share at least this many tokens in a row. Shorter
+/// matches happen by coincidence.
 const REJOIN_TOKENS: usize = 5;
 
-/// Whether the scorer can give the scores that follow this text.
+/// Whether the model is able to score the next token after `text`. It can't, for example, after an end token or beyond
+/// its context.
 pub fn can_go_on(text: &Prefix, ScorerInfo { vocabulary, context, capabilities }: &ScorerInfo) -> bool {
     let Some(&last) = text.ids.last().filter(|_| text.reply_length > 0 && capabilities.reads_text) else { return true };
-    // A server that takes text can't go on from a part of a character.
+    // A server is sent text and not tokens, so it can't continue after a token that is only a part of a UTF-8
+    // character.
     let is_part = vocabulary.is_byte_piece(last) || vocabulary.token_text(last).contains('\u{fffd}');
     capabilities.continues(text)
         && !vocabulary.is_stop(last)
@@ -29,7 +32,7 @@ pub fn can_go_on(text: &Prefix, ScorerInfo { vocabulary, context, capabilities }
         && (capabilities.shows_tokenizer || !is_part)
 }
 
-/// One greedy run for each contender of a tie, starting after that contender.
+/// Returns one short greedy run for each contender of a near-tie. Each run continues `prefix` after that contender.
 fn futures(prefix: &Prefix, contenders: &[TokenId], sampling: &Sampling, scorer: &ScorerInfo) -> Vec<Run> {
     let settings = Settings::of(sampling.to_greedy());
     let future = |&id| {
@@ -40,12 +43,14 @@ fn futures(prefix: &Prefix, contenders: &[TokenId], sampling: &Sampling, scorer:
     contenders.iter().map(future).collect()
 }
 
-/// A contender and what follows it.
+/// Returns the tokens of one branch of a near-tie: the contender that the run `future` starts after, followed by the
+/// run's own tokens.
 pub fn future_ids(future: &Run) -> Vec<TokenId> {
     future.start.ids.last().copied().into_iter().chain(future.ids()).collect()
 }
 
-/// The earliest indices from which two futures agree for as long as both go on.
+/// Finds where two continuations rejoin. Returns the earliest indices in `a` and `b` from which their tokens are equal
+/// until one of them ends, provided that covers at least `REJOIN_TOKENS` tokens.
 pub fn rejoin(a: &[TokenId], b: &[TokenId]) -> Option<(usize, usize)> {
     let starts = (0..a.len()).flat_map(|i| (0..b.len()).map(move |j| (i, j)));
     let agree = |&(i, j): &(usize, usize)| {
@@ -55,12 +60,13 @@ pub fn rejoin(a: &[TokenId], b: &[TokenId]) -> Option<(usize, usize)> {
     starts.filter(agree).min_by_key(|&(i, j)| i + j)
 }
 
-/// Whether two futures have the same last tokens, as far as they were followed.
+/// Whether two continuations end with the same tokens, for at least their last `REJOIN_TOKENS` tokens.
 pub fn end_alike(a: &[TokenId], b: &[TokenId]) -> bool {
     a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count() >= REJOIN_TOKENS
 }
 
-/// What two futures do, in words that follow "they".
+/// Describes whether two continuations from a near-tie rejoin. The phrase completes a sentence that starts with "they",
+/// as in "they meet again".
 pub fn course_of(a: &[TokenId], b: &[TokenId]) -> &'static str {
     match rejoin(a, b) {
         _ if end_alike(a, b) => "meet again",
@@ -69,23 +75,25 @@ pub fn course_of(a: &[TokenId], b: &[TokenId]) -> &'static str {
     }
 }
 
-/// How sampling would leave a greedy run.
+/// The chances that a sampled run departs from the greedy run's text, by where and why it first departs.
 pub struct Departures {
-    /// For each step, the chance that a sampled run first leaves there: (1 − pᵢ) times the p before it.
+    /// For each token of the greedy run, the chance that a sampled run first differs there. That is (1 − pᵢ) times the
+    /// product of the earlier p, where each p is the chance of drawing the greedy token.
     pub first_at: Vec<f64>,
-    /// The chance that it first leaves for a rival in a near-tie.
+    /// The chance that a sampled run first departs from the greedy text by drawing a rival in a near-tie.
     pub by_ties: f64,
-    /// The chance that it first leaves for any other token.
+    /// The chance that a sampled run first departs from the greedy text by drawing a token that isn't in a near-tie.
     pub by_spread: f64,
-    /// The chance that it never leaves.
+    /// The chance that a sampled run reproduces the whole greedy text.
     pub stays: f64,
-    /// Its natural logarithm, which doesn't underflow.
+    /// The natural logarithm of `stays`. It remains usable when `stays` underflows to 0.
     pub log_stays: f64,
     pub ties: usize,
 }
 
 impl Departures {
-    /// `None` where that depends on figures that a server doesn't show.
+    /// Computes the chances that a sampled run departs from this greedy run. Returns `None` if a server didn't show
+    /// enough for the chance of one of its tokens to be known.
     pub fn of(greedy: &Run) -> Option<Self> {
         let ties = greedy.steps.iter().filter(|step| step.summary.is_tie(greedy.settings.tie_gap)).count();
         let mut all = Self { first_at: Vec::new(), by_ties: 0.0, by_spread: 0.0, stays: 1.0, log_stays: 0.0, ties };
@@ -100,7 +108,8 @@ impl Departures {
         Some(all)
     }
 
-    /// The step that a sampled run is likeliest to leave at, if it can leave.
+    /// Returns the index of the token at which a sampled run is likeliest to first depart from the greedy text, or
+    /// `None` if it can't depart anywhere.
     pub fn likeliest(&self) -> Option<usize> {
         (0..self.first_at.len())
             .rev()
@@ -108,7 +117,8 @@ impl Departures {
             .max_by(|&a, &b| self.first_at[a].total_cmp(&self.first_at[b]))
     }
 
-    /// What makes the prompt unstable: `spread`, `ties` or `nothing`.
+    /// Names the main reason why runs of this prompt can differ: `spread` for draws of tokens outside near-ties, `ties`
+    /// for near-ties, or `nothing`.
     pub fn cause(&self) -> &'static str {
         match self.likeliest() {
             Some(_) if self.by_spread > self.by_ties => "spread",
@@ -137,16 +147,16 @@ impl Departures {
 }
 
 pub struct NearTie {
-    /// Of the token being chosen.
+    /// The index of the contested token in the whole text, counting from the start of the prompt.
     pub position: usize,
     pub in_prompt: bool,
     pub gap: f64,
-    /// The best first.
+    /// The tokens that are in this near-tie, from the highest logit down.
     pub contenders: Vec<TokenId>,
 }
 
-/// The near-ties among these positions. Those after the prompt come first, as given tokens can't flip;
-/// then the closest.
+/// Returns the near-ties among `positions`. Those in the reply come before those in the prompt, because the prompt's
+/// tokens are fixed and can't flip. Within each group, the smallest gap comes first.
 pub fn near_ties<'a>(
     positions: impl Iterator<Item = (usize, &'a Summary)>,
     prompt_length: usize,
@@ -163,36 +173,40 @@ pub fn near_ties<'a>(
     ties
 }
 
-/// What is wanted beside the greedy run.
+/// Selects what a `Ties` job computes in addition to the greedy run.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Scope {
-    /// The near-ties inside the prompt too.
+    /// Whether to look for near-ties inside the prompt, as well as in the reply.
     pub prompt: bool,
-    /// Where each contender leads.
+    /// Whether to generate a short greedy continuation after each contender of each near-tie.
     pub futures: bool,
     pub margin: bool,
-    /// Whether the margin includes the draw at the settings' temperature. Otherwise it is about T = 0.
+    /// Whether the margin includes the chance of drawing another token at the user's temperature. If false, the margin
+    /// is for T = 0.
     pub draw: bool,
 }
 
 impl Scope {
-    /// Every part, with the margin at T = 0.
+    /// Computes the prompt's near-ties, the contenders' continuations and the margin. The margin is for T = 0.
     pub const ALL: Self = Self { prompt: true, futures: true, margin: true, draw: false };
 }
 
-/// A prompt's greedy continuation, its near-ties and its margin. Each part is planned when those before it are done.
+/// The job that generates a prompt's greedy reply, and finds its near-ties and its margin. It runs as a series of
+/// smaller jobs, each of which is created when the earlier ones have finished.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ties {
     scope: Scope,
     greedy: Runs,
     pub prompt: Option<Scan>,
-    /// In the order of the text, where neighbouring runs share most of their start.
+    /// A short greedy continuation after each contender of each near-tie. They are ordered by position, so that
+    /// neighbouring runs share most of their text in the cache.
     futures: Option<Runs>,
     check: Option<MarginCheck>,
-    /// How the reply's answer is read, if the margin is about that answer and not about every token.
+    /// The rules for reading an answer out of the reply. If they are set, the margin is about a change of that answer.
+    /// If this is `None`, it is about a change of any token.
     reading: Option<Reading>,
     deciders: Option<Deciders>,
-    /// Where the second token of the closest race leads.
+    /// The greedy continuation after the rival in the race that the margin names.
     runner_up: Option<Runs>,
     is_planned: bool,
 }
@@ -212,30 +226,33 @@ impl Ties {
         }
     }
 
-    /// Reads an answer out of the reply, and finds the tokens that decide it. The reply is read on until its answer ends.
+    /// Makes the job also read an answer out of the reply, and find its deciding tokens. The reply is extended beyond
+    /// the requested length, if need be, until its answer is complete.
     pub fn with_reading(mut self, reading: Reading) -> Self {
         self.greedy.runs[0].length = reading.lengths.longest;
         Self { reading: Some(reading), ..self }
     }
 
-    /// `None` unless an answer is read.
+    /// Returns the finished search for the reply's deciding tokens. Returns `None` until that is done, or if this job
+    /// reads no answer out of the reply.
     pub fn deciders(&self) -> Option<&Deciders> {
         self.deciders.as_ref().filter(|deciders| deciders.is_done())
     }
 
-    /// Fails if an answer is to be read, and the greedy run has stopped inside it.
+    /// Builds the `Judge` that compares other replies' answers with the greedy reply's, or returns `None` if this job
+    /// reads no answer. Fails if the greedy reply can't be graded, as when it stopped in the middle of its answer.
     fn judge(&self) -> Result<Option<Arc<Judge>>> {
         let Some(reading) = &self.reading else { return Ok(None) };
         reading.answer(self.greedy()).context("the reply can't be read")?;
         Ok(Some(Arc::new(Judge::new(reading.reader.clone(), self.greedy(), reading.lengths, &reading.vocabulary))))
     }
 
-    /// As far as it has got.
+    /// Returns the greedy run, which may still be unfinished.
     pub fn greedy(&self) -> &Run {
         &self.greedy.runs[0]
     }
 
-    /// The prompt and the greedy run.
+    /// Returns the prompt, followed by the tokens of the greedy run so far.
     pub fn text(&self) -> Prefix {
         self.greedy().start.then(&self.greedy().ids())
     }
@@ -250,17 +267,20 @@ impl Ties {
         near_ties(given.chain(chosen), start.ids.len(), settings.tie_gap)
     }
 
-    /// One for each contender of the tie at this position, as far as they have got.
+    /// Returns the greedy continuation after each contender of the near-tie at this position. The continuations may
+    /// still be unfinished.
     pub fn futures_at(&self, position: usize) -> Vec<&Run> {
         self.futures.iter().flat_map(|all| &all.runs).filter(|run| run.start.ids.len() == position + 1).collect()
     }
 
-    /// `None` if the scorer has no other arithmetics, or the reply no race.
+    /// Returns the reply's margin. Returns `None` if the margin wasn't asked for or isn't finished, if the model can't
+    /// run a busy server's arithmetics, or if the reply has no race.
     pub fn margin(&self) -> Option<Margin> {
         self.check.as_ref().filter(|check| check.is_done())?.margin()
     }
 
-    /// The start of the reply that the second token of the closest race leads to.
+    /// Returns the first tokens of the reply that the model would write if the race that the margin names flipped.
+    /// Returns `None` if that reply hasn't been generated.
     pub fn other_reply(&self) -> Option<Vec<TokenId>> {
         let future = &self.runner_up.as_ref()?.runs[0];
         let mut ids = [&future.start.ids[self.greedy().start.ids.len()..], &future.ids()].concat();
@@ -268,7 +288,8 @@ impl Ties {
         Some(ids)
     }
 
-    /// Says why not, if the greedy run shows no races to judge.
+    /// Fails with the reason if the greedy run can't be given a verdict, for example because a server gave no usable
+    /// log-probabilities for it.
     fn check_greedy(&self) -> Result<()> {
         let greedy = self.greedy();
         let has_figures = greedy.steps.iter().any(|step| step.summary.gap().is_some());
@@ -283,7 +304,7 @@ impl Ties {
         Ok(())
     }
 
-    /// Adds the next part, or finds that there is none.
+    /// Creates the next of the smaller jobs that this job consists of, or sets `is_planned` if none is left.
     fn plan(&mut self, scorer: &ScorerInfo) -> Result<()> {
         let Run { start, settings, .. } = self.greedy();
         let text = self.text();

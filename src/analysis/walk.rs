@@ -1,4 +1,5 @@
-//! The walk along a given text that a scan, a scored continuation, `explain` and `diff` share.
+//! Scores the positions of an existing text, one forward pass at a time. The `Scan`, `Given`, `Explain` and `Diff` jobs
+//! all use this.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,17 +10,19 @@ use super::windows::Windows;
 use crate::sampling::Scores;
 use crate::scorer::{Engine, Owner, Prefix, Query};
 
-/// One position of the text, with what each source makes of it.
+/// One position of a text that is being scored, with the scores that each model gave there.
 pub(super) struct Place<'a> {
     pub position: usize,
-    /// The scores for this position, in the order of the sources.
+    /// The scores at this position, with one entry for each model and arithmetic, in the order of the `texts` passed to
+    /// `Walk::step`.
     pub scores: Vec<&'a Arc<Scores>>,
     text: &'a Prefix,
     windows: Windows,
 }
 
 impl Place<'_> {
-    /// What the first source has read before this position.
+    /// Returns the text that the first model read in order to score this position. For a text longer than the context,
+    /// that is only the part in the current window.
     pub fn before(&self) -> Prefix {
         self.windows.before(self.text, self.position)
     }
@@ -28,8 +31,9 @@ impl Place<'_> {
 #[derive(Clone, Debug)]
 pub(super) struct Walk {
     windows: Windows,
-    /// The start of the window that is now in the cache, and its owner there. A text that fits one window has no owner,
-    /// so that other jobs can share its cache.
+    /// A text longer than the context is scored in overlapping windows. This is the start position of the window now in
+    /// the cache, with the handle that frees its cache entries. It stays `None` for a text that fits the context, so
+    /// that other jobs can share its cache entries.
     cached: Option<(usize, Owner)>,
 }
 
@@ -38,13 +42,14 @@ impl Walk {
         Self { windows, cached: None }
     }
 
-    /// A walk along a text that fits the context.
+    /// Creates a `Walk` for a text that fits into the model's context, and so is scored without being split into
+    /// windows.
     pub fn whole() -> Self {
         Self::in_windows(Windows::ONE)
     }
 
-    /// Scores as many of the due positions as one pass can, and gives what `read` makes of each.
-    /// `texts` has the same text under each source.
+    /// Scores as many of the positions in `due` as fit into one forward pass, calls `read` on each, and returns the
+    /// results. `texts` has one copy of the same text for each model and arithmetic.
     pub fn step<T: Send>(
         &mut self,
         engine: &mut Engine,
@@ -70,7 +75,8 @@ impl Walk {
         Ok(found)
     }
 
-    /// Keeps one window in the cache, and frees it when the next one starts.
+    /// Returns the handle for the cache entries of the window (the context-sized part of the text) that begins at
+    /// `start`, after freeing those of the previous window. Returns `None` if the whole text fits the context.
     fn owner_of(&mut self, start: usize, engine: &mut Engine) -> Option<Owner> {
         if self.windows.count > 1 && self.cached.is_none_or(|(cached, _)| cached != start) {
             self.end(engine);
@@ -79,7 +85,7 @@ impl Walk {
         self.cached.map(|(_, owner)| owner)
     }
 
-    /// Frees the window that is in the cache.
+    /// Frees the cache entries of the part of a long text that was scored last.
     pub fn end(&mut self, engine: &mut Engine) {
         engine.release(self.cached.take().map(|(_, owner)| owner).as_slice());
     }

@@ -1,4 +1,6 @@
-//! Watched words: the chance of a whole word or phrase after a text, or after each of the texts that fill a blank.
+//! Computes the chances of "watched" words: whole words or phrases that the user names, which may span several tokens.
+//! They are scored after one prompt, or after each version of a prompt in which a placeholder such as `{job}` is filled
+//! in.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -15,7 +17,7 @@ use crate::text::cells;
 use crate::text::format::count;
 use crate::token::{TokenId, Vocabulary, unlabel};
 
-/// A name in braces in the prompt, and the values that take turns in its place.
+/// A placeholder in the prompt, such as `{job}`, with the values that are substituted for it one at a time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Blank {
@@ -57,26 +59,27 @@ impl From<Blank> for String {
 }
 
 impl Blank {
-    /// The name of the first blank in a prompt, which is a word in braces.
+    /// Returns the name of the first placeholder in the prompt, such as `job` for `{job}`, or `None` if there is no
+    /// placeholder.
     pub fn name_in(prompt: &Input) -> Option<&str> {
         let in_braces = prompt.text()?.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
         in_braces.into_iter().find(|name| !name.is_empty() && name.chars().all(char::is_alphanumeric))
     }
 
-    /// The blank as it stands in a prompt.
+    /// Returns the placeholder as it is written in a prompt, which is its name in braces.
     pub fn mark(&self) -> String {
         format!("{{{}}}", self.name)
     }
 
-    /// Gives the prompt once for each value, with that value in the blank's place. Gives `None` if the prompt has no
-    /// such blank.
+    /// Returns one copy of the prompt for each value, with that value substituted for the placeholder. Returns `None`
+    /// if the prompt doesn't contain this placeholder.
     pub fn fill(&self, prompt: &Input) -> Option<Vec<Input>> {
         let text = prompt.text().filter(|text| text.contains(&self.mark()))?;
         Some(self.values.iter().map(|value| prompt.with_text(text.replace(&self.mark(), value))).collect())
     }
 }
 
-/// The words that the user watches, as they were typed.
+/// The words or phrases whose chances the user has asked to see, as the user typed them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Words(Vec<String>);
@@ -110,7 +113,7 @@ impl Words {
         self.0.is_empty()
     }
 
-    /// Gives the list with this word added, or without it if it is watched already.
+    /// Returns a copy of this list with the word `typed` added, or with that word removed if the list already has it.
     pub fn toggled(&self, typed: &str) -> Result<Self, String> {
         let word = unlabel(typed);
         let mut words = self.0.clone();
@@ -122,10 +125,10 @@ impl Words {
     }
 }
 
-/// One word after one text.
+/// A word whose chance the user wants to see, tokenised as it would be written after one particular prompt.
 #[derive(Clone, Debug)]
 pub struct WordTokens {
-    /// The word, with the space that a writer would put before it after this text.
+    /// The word, with a leading space if it needs one to follow the prompt.
     pub text: String,
     pub ids: Vec<TokenId>,
 }
@@ -134,7 +137,8 @@ pub struct WordTokens {
 pub struct WordChance {
     pub text: String,
     pub ids: Vec<TokenId>,
-    /// The product of the model's own chances for the word's tokens. `probability` is that product after the stages.
+    /// The product of the model's own chances for the word's tokens. `probability` is the product of their chances
+    /// after the sampling stages.
     pub raw_probability: f64,
     pub probability: f64,
 }
@@ -143,12 +147,13 @@ pub struct WordChance {
 pub struct Watch {
     pub texts: Vec<Prefix>,
     typed: Words,
-    /// The tokens of each watched word after each of the texts.
+    /// For each entry of `texts`, the tokens of each of the user's words as it would be written after that text.
     words: Vec<Vec<WordTokens>>,
-    /// Every text that comes before a token of a word, without repeats.
+    /// The distinct texts that must be scored. For each token of each word, there is the prompt followed by the word's
+    /// earlier tokens.
     befores: Vec<Prefix>,
-    /// The scores after each of `befores`, as far as the job has got. They are kept, so that the chances can follow the
-    /// sliders.
+    /// The next-token scores after each entry of `befores` that has been scored so far. They are kept so that the
+    /// words' chances can be recomputed without the model when a slider moves.
     scores: Vec<Arc<Scores>>,
 }
 
@@ -159,7 +164,8 @@ impl PartialEq for Watch {
 }
 
 impl Watch {
-    /// Checks that this scorer can give a word's chance, and says why if it can't.
+    /// Checks that this kind of model can give the chance of any word that the user names, and returns the reason if it
+    /// can't.
     pub fn check(capabilities: Capabilities) -> Result<(), &'static str> {
         match capabilities {
             Capabilities { reads_text: false, .. } => Err("Typed-in scores read no text, so no word can be watched."),
@@ -192,7 +198,8 @@ impl Watch {
         Ok(Self { texts, typed: typed.clone(), words, befores, scores: Vec::new() })
     }
 
-    /// Gives each word's chance after each text, under this sampling. The job must be done.
+    /// Returns, for each entry of `texts`, the chance of each of the user's words under `sampling`. Call this only once
+    /// the job has finished.
     pub fn chances(&self, sampling: &Sampling, vocabulary: &Vocabulary) -> Vec<Vec<WordChance>> {
         let charts = self.befores.iter().zip(&self.scores);
         let charts: Vec<_> =

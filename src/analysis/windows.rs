@@ -1,4 +1,5 @@
-//! Reading a text that is longer than the context. Each window starts with the last quarter of the one before.
+//! Splits a text that is longer than the model's context into overlapping windows, which are scored one at a time. Each
+//! window starts with the last quarter of the window before it.
 
 use std::ops::Range;
 
@@ -9,19 +10,21 @@ use crate::text::format::count;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Windows {
-    /// The length of each window, in tokens.
+    /// The length in tokens of each window, which is the part of a long text that the model reads at once.
     pub length: usize,
-    /// Whether the text's first token is the model's start token, which every window then has first.
+    /// Whether the text begins with the model's start token. If so, every later window of the text also gets that
+    /// token, in place of its own first token.
     keeps_start: bool,
-    /// How many windows the text takes.
+    /// How many context-sized windows are needed to cover the text.
     pub count: usize,
 }
 
 impl Windows {
-    /// The one window of a text that is known to fit the context.
+    /// The layout for a text that is known to fit the model's context: a single window of unlimited length.
     pub(super) const ONE: Self = Self { length: usize::MAX / 2, keeps_start: false, count: 1 };
 
-    /// The windows that cover the positions up to `last`.
+    /// Lays out the overlapping windows that are needed to score `passage` up to position `last`. Each window is as
+    /// long as the smallest context among `models`.
     pub fn new(passage: &Passage, last: usize, models: &[&ModelInfo]) -> Self {
         let length = models.iter().map(|model| model.context).min().unwrap_or_default().max(1);
         let keeps_start = models.iter().any(|model| model.tokenizer.is_start(passage.ids[0]));
@@ -33,12 +36,14 @@ impl Windows {
         self.length - self.length / 4
     }
 
-    /// Where the window starts in which this position is scored.
+    /// Returns the index of the first token of the window (the context-sized part of the text) in which this position
+    /// is scored.
     pub(super) fn start(self, position: usize) -> usize {
         position.saturating_sub(self.length).next_multiple_of(self.stride())
     }
 
-    /// What the model reads before this position.
+    /// Returns the part of `text` that the model reads in order to score this position. It runs from the start of the
+    /// position's window up to the position.
     pub fn before(self, text: &Prefix, position: usize) -> Prefix {
         let whole = text.cut(position);
         let start = self.start(position);
@@ -53,7 +58,8 @@ impl Windows {
         Prefix { reply_length: whole.reply_length.min(ids.len()), ids: ids.into(), transcript: None, ..whole }
     }
 
-    /// The first of these positions that one pass can score.
+    /// Returns the leading part of the range `due` that can be scored in one forward pass, without crossing into the
+    /// next window of the text.
     pub(super) fn next_pass(self, due: Range<usize>) -> Range<usize> {
         due.start..due.end.min(due.start + OUTPUTS_A_PASS).min(self.start(due.start) + self.length + 1)
     }

@@ -10,7 +10,7 @@ use super::reader::Reader;
 use super::rule::Rule;
 use crate::limits;
 
-/// What `--labels` and `--answer` have said.
+/// The values of the `--labels` and `--answer` flags, which together say how to extract the answer from a reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AnswerRule {
     pub labels: Option<Arc<[String]>>,
@@ -19,7 +19,8 @@ pub struct AnswerRule {
 }
 
 impl AnswerRule {
-    /// Gives `None` if neither is set, as then the whole reply is the answer.
+    /// Combines the labels and the `--answer` rule. Returns `None` if neither is given, in which case the whole reply
+    /// is the answer.
     pub fn new(labels: Option<Arc<[String]>>, rule: Option<Rule>) -> Option<Self> {
         (labels.is_some() || rule.is_some()).then_some(Self { labels, rule })
     }
@@ -29,7 +30,8 @@ impl AnswerRule {
         Reader { rule: self.rule.clone(), labels, expected: None }
     }
 
-    /// Checks a rule that comes from a file.
+    /// Checks labels and a rule that were read from a file. Fails if a label is empty, if there are too many labels, or
+    /// if the rule needs labels and there are none.
     pub fn check(&self) -> Result<()> {
         let are_labels = |names: &[String]| names.len() <= limits::LABELS && names.iter().all(|name| !name.is_empty());
         ensure!(self.labels.as_deref().is_none_or(are_labels), "it has an empty label, or too many");

@@ -1,4 +1,5 @@
-//! The answer in which a path of tokens ends, as the deciding tokens and the map show it.
+//! The answer that a path of tokens leads to. It is shown for each rival of a deciding token, and for the paths on the
+//! map.
 
 use super::reader::Reader;
 use super::value::key;
@@ -7,18 +8,20 @@ use crate::token::ReplyContent;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     Answer(String),
-    /// The reply has gone far enough, and the rule finds no answer in it.
+    /// The reply is long enough to be graded, and has no answer in it.
     NoAnswer,
     /// The path stops before its answer is complete.
     Unfinished,
 }
 
 impl Ending {
-    /// Reads a reply that may have been cut off. `has_ended` says that it would go no further.
+    /// Finds the answer of a reply that may have been cut off. `has_ended` is true if the reply is known to be
+    /// complete.
     pub fn of(reader: &Reader, reply: &ReplyContent, has_ended: bool) -> Self {
         let text = reader.text_of(reply);
         let answer = reader.read(&text);
-        // A label at the start can be told as soon as it is written.
+        // If the answer is a label at the start of the reply, it is reported as soon as the label is written, without
+        // waiting for more text.
         let has_opened = answer.is_some() && reader.labels_at_start().is_some();
         if !has_ended && (reply.ends_in_thinking() || !(has_opened || reader.is_complete(&text))) {
             return Self::Unfinished;
@@ -33,7 +36,8 @@ impl Ending {
         }
     }
 
-    /// Whether both are finished, and differ as values.
+    /// Whether two paths lead to different answers, where having no answer differs from having one. This is false if
+    /// either path is unfinished.
     pub fn differs_from(&self, other: &Self) -> bool {
         *self != Self::Unfinished && *other != Self::Unfinished && self.answer().map(key) != other.answer().map(key)
     }

@@ -1,4 +1,5 @@
-//! The answer that a row expects: one value, any of a list, or an object whose fields are graded one by one.
+//! The expected answer of a row in an audit. It is one value, a list of acceptable values, or a JSON object whose
+//! fields are graded one by one.
 
 use serde_json::{Map, Value};
 
@@ -7,9 +8,9 @@ use super::value::{self, bare, folded, key, key_of_json, text_of_json};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expected {
-    /// Each of these is right.
+    /// The acceptable answers. A reply is right if its answer equals any one of them.
     pub any_of: Vec<String>,
-    /// Empty unless an object is expected.
+    /// The name and the right value of each field, if the expected answer is a JSON object. Otherwise it is empty.
     pub fields: Map<String, Value>,
 }
 
@@ -24,13 +25,14 @@ impl Expected {
         }
     }
 
-    /// What an answer has for each expected field.
+    /// Parses `answer` as JSON, and returns its value for each field of the expected JSON object. An entry is `None` if
+    /// the answer lacks that field.
     pub fn fields_in(&self, answer: Option<&str>) -> Vec<Option<Value>> {
         let given = answer.and_then(json::parse).unwrap_or_default();
         self.fields.keys().map(|name| given.get(name).cloned()).collect()
     }
 
-    /// For each expected field, whether the answer has it right.
+    /// Returns, for each field of the expected JSON object, whether `answer` has the right value for it.
     pub fn right_fields(&self, answer: Option<&str>) -> Vec<bool> {
         let is_right = |(given, expected): (Option<Value>, &Value)| {
             given.is_some_and(|given| key_of_json(&given) == key_of_json(expected))
@@ -38,7 +40,8 @@ impl Expected {
         self.fields_in(answer).into_iter().zip(self.fields.values()).map(is_right).collect()
     }
 
-    /// An object is right if every expected field is. Fields beyond those aren't graded.
+    /// Whether `answer` is right. If a JSON object is expected, the answer must have the right value for each of that
+    /// object's fields, and any extra fields are ignored.
     pub fn is_met_by(&self, answer: &str) -> bool {
         if self.fields.is_empty() {
             let answer = key(answer);
@@ -48,7 +51,8 @@ impl Expected {
         }
     }
 
-    /// Whether a reply that starts like this may turn out to be right as a whole.
+    /// Whether a reply that begins with `start` could still turn out to be right, when the whole reply is taken as the
+    /// answer.
     pub fn may_be_met_by(&self, start: &str) -> bool {
         let words = start.trim_matches(value::is_wrapping);
         let may_become = |right: &String| match json::parse(right) {

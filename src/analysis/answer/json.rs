@@ -1,4 +1,4 @@
-//! Finds JSON in a reply, which may be cut off, and the places of its fields in the text.
+//! Parses the JSON in a reply, which may be cut off part-way, and finds the byte ranges of its fields.
 
 use std::ops::Range;
 
@@ -7,35 +7,37 @@ use serde_json::Value;
 
 const FENCE: &str = "```";
 
-/// The reply without the spaces and any code fence around it.
+/// Returns the reply without the white space and any Markdown code fence around it.
 fn unfenced(reply: &str) -> &str {
     let reply = reply.trim();
     match reply.strip_prefix(FENCE) {
-        // A cut may have left only a part of the closing fence.
+        // If the reply was cut off, it may end with only one or two of the closing fence's three backticks.
         Some(inside) => inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim_end_matches('`').trim(),
         None => reply,
     }
 }
 
-/// The object or list that the reply consists of. Any words before or after it make the reply no JSON.
+/// Parses a reply that consists of one JSON object or array, optionally in a code fence. Returns `None` for anything
+/// else, including JSON with words before or after it.
 pub fn parse(reply: &str) -> Option<Value> {
     let source = unfenced(reply);
     if source.starts_with(['{', '[']) { serde_json::from_str(source).ok() } else { None }
 }
 
-/// Whether a reply that starts like this is JSON, or can still become it.
+/// Whether `start` is a JSON object or array, or the beginning of one, optionally in a code fence.
 pub fn may_become_json(start: &str) -> bool {
     let source = unfenced(start);
     if FENCE.starts_with(source) {
         return true;
     }
-    // A number that stops at its sign or its point is called invalid and not unfinished, so it is tried with a digit too.
+    // `serde_json` reports a text that stops after a number's minus sign or decimal point as invalid, and not as
+    // unfinished. The text is therefore also tried with a digit appended.
     let is_start =
         |source: &str| serde_json::from_str::<IgnoredAny>(source).map_or_else(|error| error.is_eof(), |_| true);
     source.starts_with(['{', '[']) && (is_start(source) || is_start(&format!("{source}0")))
 }
 
-/// Whether the end of this start of a JSON text lies within a string.
+/// Whether this incomplete JSON text stops inside a string literal.
 pub fn ends_in_string(start: &str) -> bool {
     let (mut is_inside, mut is_escaped) = (false, false);
     for c in start.chars() {
@@ -45,8 +47,8 @@ pub fn ends_in_string(start: &str) -> bool {
     is_inside
 }
 
-/// The name and the source of each entry of the object or list that the text starts with, as far as they are written whole.
-/// A list's entries are named by their numbers.
+/// Returns the name and the JSON text of each entry in the object or array that `source` starts with, up to the first
+/// entry that is incomplete. An array's entries are named by their indices.
 fn entries(source: &str) -> Vec<(String, &str)> {
     let is_object = source.starts_with('{');
     let mut rest = source.strip_prefix(['{', '[']).unwrap_or_default();
@@ -56,7 +58,7 @@ fn entries(source: &str) -> Vec<(String, &str)> {
         stream.next()?.ok()?;
         let (value, after) = rest.split_at(stream.byte_offset());
         rest = after;
-        // More digits may follow a number at the very end.
+        // A number at the very end of the text counts as incomplete, because more digits may follow.
         (!after.is_empty() || !value.ends_with(|c: char| c.is_ascii_digit())).then_some(value)
     };
     let mut found = Vec::new();
@@ -71,11 +73,12 @@ fn entries(source: &str) -> Vec<(String, &str)> {
     }
 }
 
-/// The bytes of the reply that hold the value at this path, once that has been written whole.
+/// Returns the byte range, in a JSON reply, of the value that the field names in `path` lead to. Returns `None` if that
+/// value is missing or not yet written in full.
 pub fn place_of(reply: &str, path: &[String]) -> Option<Range<usize>> {
     let mut source = unfenced(reply);
     for name in path {
-        // Of two fields with one name, a parser keeps the last.
+        // If an object has two fields with the same name, the last one is used, as a JSON parser would do.
         source = entries(source).into_iter().rfind(|(other, _)| other == name)?.1;
     }
     let start = source.as_ptr().addr() - reply.as_ptr().addr();

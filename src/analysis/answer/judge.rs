@@ -1,4 +1,5 @@
-//! Tells whether another reply gives another answer than the audited one, and in which of the answer's parts.
+//! A `Judge` compares another reply with the audited reply. It tells whether their answers differ and, for a JSON
+//! answer, in which fields.
 
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
@@ -10,8 +11,8 @@ use crate::analysis::runs::{Run, Stop};
 use crate::sampling::Sampling;
 use crate::token::{TokenId, Vocabulary};
 
-/// A set of an answer's parts, which are its expected fields, or else the answer as one part. Fields past the 64th
-/// share its place, and so its verdict.
+/// A bit set of the parts of an answer. If the expected answer is a JSON object, each of its fields is a part.
+/// Otherwise the whole answer is the only part. Fields after the 64th share the last bit, and so share one verdict.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Parts(u64);
 
@@ -55,23 +56,26 @@ impl BitOrAssign for Parts {
     }
 }
 
-/// How many tokens of a reply are read.
+/// The limits on how many tokens of a reply are generated in order to find its answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Lengths {
-    /// So many are always read.
+    /// The requested length of a reply, in tokens. A reply is generated at least this far, unless it ends by itself.
     pub usual: usize,
-    /// An answer that isn't complete by then is read on up to here.
+    /// The most tokens that a reply is extended to, if its answer isn't complete after `usual` tokens.
     pub longest: usize,
-    /// Whether `longest` is the request's own limit. A reply that it cuts off is what the user's program gets.
+    /// Whether `longest` is the token limit of the user's own request. If so, a reply that is cut off there counts as
+    /// complete, because the user's program would get the same reply.
     pub ends_at_longest: bool,
 }
 
 impl Lengths {
-    /// Whether this run's reply goes no further in the user's own program either.
+    /// Whether the run's reply is complete, in that the user's own program would get no more of it either. That isn't
+    /// so for a reply that only neartie's length limit has cut off.
     pub fn has_ended(&self, run: &Run) -> bool {
         let is_at_limit = self.ends_at_longest && run.length >= self.longest && run.stop == Some(Stop::Length);
-        // A server that stops well short of the length that it was allowed will write no more. Tokens without figures
-        // can't be counted, and those of a last, unfinished character go missing.
+        // If a server reports that it hit the token limit, but wrote well under that limit, asking for more tokens
+        // won't help. The count is trusted only if every token has a log-probability. It may be up to 3 short, because
+        // the tokens of an unfinished last character aren't reported.
         let has_given_up = run.stop == Some(Stop::Length)
             && run.steps.len() + 3 < run.length
             && run.steps.iter().all(|step| step.logit.is_some());
@@ -79,7 +83,7 @@ impl Lengths {
     }
 }
 
-/// A reply as far as it was read.
+/// The text of a reply as far as it was generated, and whether that is the whole reply.
 #[derive(Debug, PartialEq)]
 struct Reply {
     text: String,
@@ -90,14 +94,16 @@ struct Reply {
 pub struct Judge {
     pub reader: Reader,
     vocabulary: Arc<Vocabulary>,
-    /// For its stop texts.
+    /// The audited run's sampling settings. Only their stop texts are used, to tell where another reply ends.
     sampling: Sampling,
     lengths: Lengths,
-    /// How many tokens of thinking come before the answer. The tokens that this judge is given start after them.
+    /// How many tokens of a reasoning model's thinking come before the answer in the audited reply. The token lists
+    /// that are passed to the methods of `Judge` start after those tokens.
     thinking: usize,
     audited: Reply,
     audited_parts: Vec<Option<String>>,
-    /// The position of the answer's first token, and for each token from there, the parts that aren't yet written whole.
+    /// The position of the answer's first token and, for each token from there on, the parts of the answer (its JSON
+    /// fields) that aren't yet fully written before that token. The list is empty unless the reply is read as JSON.
     open_parts: (usize, Vec<Parts>),
 }
 
@@ -139,7 +145,7 @@ impl Judge {
         Parts::of(self.audited_parts.iter().map(|_| true))
     }
 
-    /// The most tokens that an answer is read to.
+    /// Returns the most tokens that a reply may have after its thinking, when it is generated to find its answer.
     pub fn longest(&self) -> usize {
         self.lengths.longest.saturating_sub(self.thinking)
     }
@@ -157,13 +163,15 @@ impl Judge {
         Reply { text: self.reader.text_of(&run.message(&self.vocabulary)), has_ended: self.lengths.has_ended(run) }
     }
 
-    /// Whether a reply that is the answer as a whole has left the audited one for good.
+    /// Whether `text` has diverged from the audited reply in its letters or digits, so that no continuation can make
+    /// the two equal. This is only ever true when the whole reply is taken as the answer.
     fn has_left(&self, text: &str) -> bool {
         self.reader.takes_whole_reply()
             && !one_starts_the_other(&letters_and_digits(text), &letters_and_digits(&self.audited.text))
     }
 
-    /// Whether a reply that starts with these tokens needs no more of them to be judged.
+    /// Whether a reply that starts with the tokens `ids` is long enough for its answer to be compared with the audited
+    /// reply's.
     pub fn is_settled(&self, ids: &[TokenId]) -> bool {
         let Reply { text, has_ended } = self.reply(ids);
         if has_ended || ids.len() >= self.longest() {
@@ -174,7 +182,8 @@ impl Judge {
             && (is_read_far_enough || self.reader.is_final(&text) || self.has_left(&text))
     }
 
-    /// How many of a reply's tokens have a say in its answer. Only a label at the start is known to be decided early.
+    /// Returns how many of the first tokens in the reply `ids` can affect its answer. That is all of them, unless the
+    /// answer is a label at the start of the reply, which may be decided early.
     pub fn deciding_tokens(&self, ids: &[TokenId]) -> usize {
         if self.reader.labels_at_start().is_none() {
             return ids.len();
@@ -182,19 +191,22 @@ impl Judge {
         (1..ids.len()).find(|&length| self.is_settled(&ids[..length])).unwrap_or(ids.len())
     }
 
-    /// The parts that a token at this position of the audited reply comes in time to change.
+    /// Returns the parts of the answer that a different token at `position` in the audited reply could still change.
+    /// JSON fields that are fully written before that position are left out.
     pub fn open_at(&self, position: usize) -> Parts {
         let (first, open) = &self.open_parts;
         position.checked_sub(*first).and_then(|step| open.get(step)).copied().unwrap_or(Parts::ALL)
     }
 
-    /// A reply that stops inside its answer can't be graded. A label at the start is an exception, as what has been
-    /// written of it already shows whether it is the audited one.
+    /// Whether the reply is complete enough to be graded, which it isn't if it stops in the middle of its answer. A
+    /// label at the start of the reply is an exception, because even its beginning shows whether it is the audited
+    /// reply's label.
     fn can_be_graded(&self, reply: &Reply) -> bool {
         reply.has_ended || self.reader.labels_at_start().is_some() || self.reader.is_complete(&reply.text)
     }
 
-    /// The answer of another run. The outer `None` is for a run that was cut off inside its answer.
+    /// Returns the answer of another run of the same prompt. The outer `None` means that the run was cut off in the
+    /// middle of its answer, and the inner `None` means that its reply has no answer.
     pub fn answer_of(&self, run: &Run) -> Option<Option<String>> {
         let reply = self.reply_of_run(run);
         self.can_be_graded(&reply).then(|| self.reader.read(&reply.text).map(|answer| answer.text))
@@ -205,7 +217,8 @@ impl Judge {
             return Parts::NONE;
         }
         if self.reader.takes_whole_reply() && !reply.has_ended && !self.audited.has_ended {
-            // Both are cut off, and other spacing has let one get a little further.
+            // Both replies were cut off by the token limit. Different spacing can let one of them fit in a little more
+            // text, so they count as the same if one is the beginning of the other.
             let is_same = one_starts_the_other(&folded(bare(&reply.text)), &folded(bare(&self.audited.text)));
             return if is_same { Parts::NONE } else { Parts::ALL };
         }
@@ -215,7 +228,8 @@ impl Judge {
         Parts::of(self.reader.parts(&reply.text).iter().zip(&self.audited_parts).map(|(other, own)| other != own))
     }
 
-    /// The parts in which a settled reply answers otherwise.
+    /// Returns the parts of the answer in which the reply `ids` differs from the audited reply. The reply should be
+    /// long enough for `is_settled` to be true.
     pub fn changes_in(&self, ids: &[TokenId]) -> Parts {
         self.changes(&self.reply(ids))
     }
@@ -224,7 +238,8 @@ impl Judge {
         self.changes(&self.reply_of_run(run))
     }
 
-    /// The parts that may change in a reply which can't be followed any further. Its last token is a rival of `displaced`.
+    /// Returns the parts of the answer that might differ from the audited reply's, for an unfinished reply `ids` that
+    /// can't be generated any further. Its last token is a rival that took the place of the token `displaced`.
     pub fn possible_changes(&self, ids: &[TokenId], displaced: TokenId) -> Parts {
         let text = self.reply(ids).text;
         if self.is_only_other_spacing(ids, displaced) {
@@ -237,8 +252,9 @@ impl Judge {
         }
     }
 
-    /// Whether the last token and the one that it displaces differ only in white space. Between the values of a JSON
-    /// text, that also holds for `{"` against `{` and a line break.
+    /// Whether the last token of `ids` differs from `displaced`, the token that it replaced, only in white space.
+    /// Outside the strings of a JSON reply, a difference in how much punctuation the two tokens include is also
+    /// ignored, as with `{"` against `{` and a line break.
     fn is_only_other_spacing(&self, ids: &[TokenId], displaced: TokenId) -> bool {
         let Some((&rival, before)) = ids.split_last() else { return false };
         let before = self.vocabulary.text(before);
@@ -254,7 +270,9 @@ impl Judge {
         let mut both = [squeezed(&rival), squeezed(&displaced)];
         both.sort_by_key(String::len);
         let [shorter, longer] = both;
-        // After a digit, a space ends the number. Where the shorter token ends in a string, the longer one closes that.
+        // The longer token may add JSON punctuation to the shorter one. It may add anything to pure white space, except
+        // after a digit, where the space would end a number. Inside a string nothing is ignored, because the added
+        // quote would close that string.
         let adds_only_structure = longer.strip_prefix(&shorter).is_some_and(|added| {
             let ends_a_number = format!("{before}{shorter}").ends_with(|c: char| c.is_ascii_digit());
             added.chars().all(|c| "{}[]\":,".contains(c)) || (shorter.is_empty() && !ends_a_number)

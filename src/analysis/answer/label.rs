@@ -1,18 +1,21 @@
-//! Finds a classifier's labels in a reply.
+//! Finds the labels (the answers that the user allows) in the text of a reply.
 
 use std::ops::Range;
 
 use super::value::{self, folded, is_wrapping, key, push_folded};
 use crate::text::joins_previous;
 
-/// A label at the start of a reply ends at one of these, if that ends a word.
+/// The punctuation marks that can end a label at the start of a reply. A mark inside a word or a number, as in "1.5",
+/// doesn't count.
 const END_MARKS: &str = ".,!)。，、！）";
-/// These don't end a word, so "not_spam" doesn't name spam, nor "We'd" D.
+/// The characters that join two parts of one word. Because of them, "not_spam" doesn't contain the label "spam", and
+/// "We'd" doesn't contain the label "D".
 const JOINERS: [char; 3] = ['\'', '-', '_'];
-/// A reply's start isn't searched for a label beyond this many bytes more than the longest label has.
+/// The allowance, in bytes, for quotes, brackets and spaces around a label at the start of a reply. The search for that
+/// label covers this many bytes, plus three times the length of the longest label.
 const LONGEST_WRAPPING: usize = 40;
 
-/// A label in a reply.
+/// One occurrence of a label in a reply: the label's index, and the range of bytes that spell it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mention {
     pub label: usize,
@@ -30,13 +33,16 @@ fn is_wrapping_or_bracket(c: char) -> bool {
     is_wrapping(c) || "()[]{}<>（）【】".contains(c)
 }
 
-/// The text without the spaces, quotes, brackets and emphasis around it, unless it has nothing else.
+/// Returns the text without the white space, quotes, brackets and emphasis marks around it. A text that consists only
+/// of such marks keeps them.
 fn unwrapped(text: &str) -> &str {
     let inner = text.trim_matches(is_wrapping_or_bracket);
     if inner.is_empty() { text.trim() } else { inner }
 }
 
-/// Chinese, Japanese and the scripts beyond them have no spaces to tell words apart, so each of their signs is a word.
+/// Whether `c` is a letter, digit or accent that forms one word with its neighbours. Characters from U+2E80 on, such as
+/// Chinese and Japanese, don't: those scripts have no spaces between words, so each character counts as a word of its
+/// own.
 fn is_word_letter(c: char) -> bool {
     (c.is_alphanumeric() || joins_previous(c)) && c < '\u{2E80}'
 }
@@ -45,7 +51,7 @@ fn is_digit(c: char) -> bool {
     c.is_ascii_digit()
 }
 
-/// Whether one word or one number runs on from the first text into the second.
+/// Whether the boundary between `before` and `after` falls in the middle of a word or a number.
 fn runs_on(before: &str, after: &str) -> bool {
     let is_word_before = before.trim_end_matches(JOINERS).ends_with(is_word_letter);
     let is_word_after = after.trim_start_matches(JOINERS).starts_with(is_word_letter);
@@ -56,14 +62,16 @@ fn runs_on(before: &str, after: &str) -> bool {
     (is_word_before && is_word_after) || has_decimals || (is_past_point_or_sign && after.starts_with(is_digit))
 }
 
-/// The first line that isn't blank, with the byte at which it starts and whether a line break has ended it.
+/// Finds the reply's first line that isn't blank. Returns the byte offset at which it starts, its text, and whether a
+/// line break follows it.
 fn first_line(reply: &str) -> (usize, &str, bool) {
     let rest = reply.trim_start();
     let start = reply.len() - rest.len();
     rest.split_once('\n').map_or((start, rest, false), |(line, _)| (start, line, true))
 }
 
-/// The byte of each mark that ends a word of the line, and whether something is known to follow it.
+/// Finds the punctuation marks in `line` that can end a label. Returns each mark's byte offset, and whether the line
+/// has more text after it.
 fn word_ends(line: &str) -> impl Iterator<Item = (usize, bool)> {
     line.char_indices().filter_map(|(at, mark)| {
         let after = &line[at + mark.len_utf8()..];
@@ -85,24 +93,28 @@ impl LabelNames {
         &self.names
     }
 
-    /// Whether no two labels are equal as values.
+    /// Whether all the labels differ from each other when they are compared as answers are, ignoring case, surrounding
+    /// marks and the spelling of numbers.
     pub fn are_distinct(&self) -> bool {
         (0..self.keys.len()).all(|index| !self.keys[..index].contains(&self.keys[index]))
     }
 
-    /// The label that the text equals as a value.
+    /// Returns the index of the label that `text` equals, ignoring case, surrounding marks and the spelling of numbers.
     pub fn equal_to(&self, text: &str) -> Option<usize> {
         let key = key(unwrapped(text));
         self.keys.iter().position(|label| *label == key)
     }
 
-    /// Every label that stands in the text as a word of its own, in order. Of two that start at one place, the longer counts.
+    /// Returns every occurrence of a label in `text` as a whole word, in order. If two labels start at the same place,
+    /// only the longer one is returned.
     pub fn mentions(&self, text: &str) -> Vec<Mention> {
-        // For each byte of the folded text, this has the byte of the character that it came from.
+        // `haystack` is the text normalised for comparing. For each of its bytes, `origins` has the offset in `text` of
+        // the character that it came from.
         let mut origins = Vec::new();
         let mut haystack = String::new();
         for (at, c) in text.char_indices() {
-            // Emphasis or quotes around one of a label's words don't part it from the others.
+            // Emphasis marks and quotes around a word are treated as spaces, so that "**not** spam" still matches the
+            // label "not spam".
             let is_in_word =
                 text[..at].ends_with(is_word_letter) && text[at + c.len_utf8()..].starts_with(is_word_letter);
             let is_around_word =
@@ -133,7 +145,9 @@ impl LabelNames {
         mentions
     }
 
-    /// The label that the line opens with. A label may itself hold an end mark, as "St. Louis" does, so each is tried.
+    /// Returns the label that `line` starts with, which must be followed by closing punctuation or by the end of the
+    /// line. A label may itself contain such punctuation, as "St. Louis" does, so every possible end is tried and the
+    /// longest match wins.
     fn opening(&self, line: &str) -> Option<Mention> {
         let longest = self.names.iter().map(String::len).max().unwrap_or(0) * 3 + LONGEST_WRAPPING;
         let ends = word_ends(line).map(|(at, _)| at).chain([line.len()]).take_while(|&end| end <= longest);
@@ -145,7 +159,8 @@ impl LabelNames {
         ends.filter_map(mention).last()
     }
 
-    /// The default rule: the label that the reply starts with, if its first line names no other.
+    /// Returns the label that the reply starts with, provided that its first line mentions no other label. This is how
+    /// the answer is found when there are labels but no `--answer` rule.
     pub fn at_start(&self, reply: &str) -> Option<Mention> {
         let (start, line, _) = first_line(reply);
         let Mention { label, bytes } = self.opening(line)?;
@@ -154,7 +169,8 @@ impl LabelNames {
         (!names_another).then_some(Mention { label, bytes: start + bytes.start..start + bytes.end })
     }
 
-    /// Whether the words that this start of a reply opens with are known to have ended, or to be no label.
+    /// Whether `start`, the beginning of a reply, is long enough to tell which label the reply opens with, or that it
+    /// opens with none.
     pub fn has_whole_opening(&self, start: &str) -> bool {
         let (_, line, has_ended) = first_line(start);
         let words = line.trim_start_matches(is_wrapping_or_bracket);
@@ -167,7 +183,7 @@ impl LabelNames {
         has_ended || (!may_grow_into_label && self.opening(line).is_none_or(is_closed))
     }
 
-    /// Whether nothing that may follow this start of a reply could change the label that the default rule reads.
+    /// Whether the result of `at_start` is certain for a reply that begins with `start`, whatever text follows.
     pub fn is_final(&self, start: &str) -> bool {
         let (_, line, has_ended) = first_line(start);
         has_ended || (self.has_whole_opening(start) && self.opening(line).is_none())

@@ -1,6 +1,7 @@
-//! What a reply answers, and whether that is what was expected. docs/audit.md gives the rules to users.
+//! Extracts the answer from a reply, and compares it with the expected answer. docs/audit.md explains the rules to
+//! users.
 
-// Each module uses only those listed above it.
+// Each module below may import only from the modules that are listed before it.
 mod json;
 mod value;
 mod label;

@@ -1,4 +1,4 @@
-//! Reads the answer out of one row's reply, by the rule in use.
+//! Extracts the answer from the reply to one prompt, according to the user's `--labels` and `--answer` flags.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,22 +16,25 @@ use crate::token::ReplyContent;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    /// With labels this is the label as the user spelled it.
+    /// The text of the answer. If the answer is a label, this is the label as the user spelled it, and not as the model
+    /// did.
     pub text: String,
-    /// Where it stands in the reply.
+    /// The range of the reply's bytes in which the answer was found.
     pub bytes: Range<usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reader {
-    /// Without a rule, a reply must start with a label, or if there are no labels, is the answer as a whole.
+    /// The `--answer` rule, which says where in a reply the answer is. If it is `None`, the reply must start with a
+    /// label, or if there are no labels, the whole reply is the answer.
     pub rule: Option<Rule>,
     pub labels: Option<Arc<LabelNames>>,
     pub expected: Option<Expected>,
 }
 
 impl Reader {
-    /// Fails if no reply could give the expected answer.
+    /// Checks that the expected answer is one that a reply could give. Fails if it isn't among the labels, or isn't a
+    /// number although the rule extracts numbers.
     pub fn check_expected(&self) -> Result<()> {
         for expected in self.expected.iter().flat_map(|expected| &expected.any_of) {
             let shown = cells::head(expected, 40);
@@ -51,12 +54,13 @@ impl Reader {
         self.field_names().next().is_some()
     }
 
-    /// Whether the reply as a whole must be JSON.
+    /// Whether the whole reply must be JSON for an answer to be found in it.
     pub fn reads_json(&self) -> bool {
         matches!(self.rule, Some(Rule::Json(_))) || (self.rule.is_none() && self.has_fields())
     }
 
-    /// The labels, if the default rule for them is in use.
+    /// Returns the labels if the reply must start with one of them, which is so when there are labels and no `--answer`
+    /// rule. Otherwise returns `None`.
     pub fn labels_at_start(&self) -> Option<&LabelNames> {
         self.labels.as_deref().filter(|_| self.rule.is_none())
     }
@@ -65,7 +69,8 @@ impl Reader {
         self.rule.is_none() && self.labels.is_none() && !self.has_fields()
     }
 
-    /// The part of a reply in which its answer is looked for. The arguments of a lone tool call are its JSON.
+    /// Returns the text in which to look for the reply's answer, which leaves out any thinking. If JSON is wanted and
+    /// the reply is nothing but one tool call, this is the call's arguments.
     pub fn text_of(&self, reply: &ReplyContent) -> String {
         match &reply.tool_calls[..] {
             [call] if self.reads_json() && reply.text.trim().is_empty() => call.arguments.clone(),
@@ -73,7 +78,7 @@ impl Reader {
         }
     }
 
-    /// `None` if the rule finds no answer.
+    /// Extracts the answer from the text of a reply. Returns `None` if the reply has no answer.
     pub fn read(&self, reply: &str) -> Option<Answer> {
         let of_mention =
             |labels: &LabelNames, Mention { label, bytes }| Answer { text: labels.names()[label].clone(), bytes };
@@ -103,7 +108,9 @@ impl Reader {
         }
     }
 
-    /// The keys of the answer's parts, each of which gets a verdict: its expected fields, or else the answer itself.
+    /// Splits the reply's answer into the parts that each get a verdict, and returns each part in a canonical form for
+    /// comparing. If a JSON object is expected, the parts are its fields. Otherwise the whole answer is the only part.
+    /// An entry is `None` if the reply lacks that part.
     pub fn parts(&self, reply: &str) -> Vec<Option<String>> {
         let answer = self.read(reply).map(|answer| answer.text);
         match self.expected.as_ref().filter(|_| self.has_fields()) {
@@ -114,7 +121,9 @@ impl Reader {
         }
     }
 
-    /// For each part, its key if this start of a JSON reply already holds it whole.
+    /// Takes the beginning of a JSON reply, and returns one entry for each part of the answer (each expected field, or
+    /// else the whole answer). An entry has the part's value in canonical form if that has been written in full, and is
+    /// otherwise `None`.
     pub fn finished_parts(&self, start: &str) -> Vec<Option<String>> {
         let value_at = |path: &[String]| serde_json::from_str::<Value>(&start[json::place_of(start, path)?]).ok();
         match &self.rule {
@@ -128,12 +137,15 @@ impl Reader {
         }
     }
 
-    /// Whether a reply that has been cut off here can be graded, because its answer has ended or it can give none.
+    /// Whether a reply that is cut off after the text `start` can be graded, because its answer is complete or it can
+    /// no longer give one.
     pub fn is_complete(&self, start: &str) -> bool {
         match self.labels_at_start() {
-            // Where no answer is expected, the first tokens are all that is asked about.
+            // Here the whole reply is the answer. If there is no expected answer to compare it with, the tokens so far
+            // always count as complete.
             _ if self.takes_whole_reply() => {
-                // After a digit, a comma or a full stop may be a part of the number.
+                // A final comma or full stop ends the answer, unless it follows a digit, where it may be a part of a
+                // number.
                 let before_mark =
                     start.trim_end().strip_suffix(['.', ',', '!']).filter(|rest| !rest.ends_with(char::is_numeric));
                 let ends_at_a_mark = before_mark.is_some() || start.ends_with('\n');
@@ -147,7 +159,7 @@ impl Reader {
         }
     }
 
-    /// Whether nothing that may follow this start of a reply could change its answer.
+    /// Whether the answer of a reply that begins with `start` is certain, whatever text follows.
     pub fn is_final(&self, start: &str) -> bool {
         match self.labels_at_start() {
             Some(labels) => labels.is_final(start),

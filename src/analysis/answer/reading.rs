@@ -1,4 +1,4 @@
-//! How far one reply is read, and the answer that it gives.
+//! Decides how many tokens of a reply must be generated before its answer can be graded, and extracts that answer.
 
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use crate::limits;
 use crate::text::format::counted;
 use crate::token::{ReplyContent, Vocabulary};
 
-/// How many tokens past `-n` a reply is read to see its answer end: a label at its start, or any other answer.
+/// How many tokens a reply may be extended beyond the requested length (`-n`) to complete its answer, if that answer is
+/// a label at the reply's start. `READ_ON` is the same limit for any other kind of answer.
 const READ_ON_FOR_A_LABEL: usize = 16;
 const READ_ON: usize = 128;
 
@@ -22,7 +23,8 @@ pub struct Reading {
     pub vocabulary: Arc<Vocabulary>,
 }
 
-/// A job's vocabulary follows from its model, which the job compares anyway.
+/// The vocabulary isn't compared. It is determined by the model, which the job that owns this `Reading` compares
+/// anyway.
 impl PartialEq for Reading {
     fn eq(&self, other: &Self) -> bool {
         (&self.reader, self.lengths) == (&other.reader, other.lengths)
@@ -30,7 +32,9 @@ impl PartialEq for Reading {
 }
 
 impl Reading {
-    /// `usual` tokens are always read. `request_limit` is the `max_tokens` of the user's own request, if it has any.
+    /// Sets up how a reply's answer is read, and works out the most tokens that the reply may have. `usual` is the
+    /// requested length, which may be exceeded to complete the answer. `request_limit` is the `max_tokens` of the
+    /// user's own request, if it has one.
     pub fn new(reader: Reader, usual: usize, request_limit: Option<usize>, vocabulary: &Arc<Vocabulary>) -> Self {
         let read_on = match &reader {
             _ if reader.takes_whole_reply() && reader.expected.is_none() => 0,
@@ -38,7 +42,8 @@ impl Reading {
             _ => READ_ON,
         };
         let longest = (usual + read_on).min(limits::TOKENS);
-        // A `-n` above the request's own limit overrides that limit.
+        // The request's own token limit caps the reply only if it lies between `usual` and `longest`. In particular, a
+        // `-n` above that limit overrides it.
         let lengths = match request_limit.filter(|limit| (usual..=longest).contains(limit)) {
             Some(limit) => Lengths { usual, longest: limit, ends_at_longest: true },
             None => Lengths { usual, longest, ends_at_longest: false },
@@ -46,20 +51,23 @@ impl Reading {
         Self { reader, lengths, vocabulary: vocabulary.clone() }
     }
 
-    /// Ends a local run that has its usual length, once it needs no more tokens.
+    /// Ends a local model's run if it has reached the requested length, and needs no more tokens for its answer to be
+    /// graded.
     pub fn end_if_far_enough(&self, run: &mut Run) {
         if run.stop.is_none() && run.steps.len() >= self.lengths.usual && self.is_far_enough(run) {
             run.end_here(&self.vocabulary);
         }
     }
 
-    /// Whether the run needs no more tokens. A chat's reply that could be graded is still read on while more of it could take
-    /// its answer away, so that a small `-n` can't make it pass.
+    /// Whether the run has enough tokens for its answer to be graded. A chat reply with an expected answer needs more
+    /// tokens for as long as further text could invalidate its answer. Otherwise a small `-n` could make a wrong reply
+    /// pass.
     pub fn is_far_enough(&self, run: &Run) -> bool {
         let Self { reader, lengths, vocabulary } = self;
         let message = run.message(vocabulary);
         let text = reader.text_of(&message);
-        // A plain text has no end of its own, so there `-n` says how much of it is the reply.
+        // This applies only to chats. A plain-text continuation has no natural end, so `-n` decides how much of it
+        // counts as the reply.
         let expected = reader.expected.as_ref().filter(|_| run.start.transcript.is_some());
         let may_lose_its_answer = expected.is_some_and(|expected| match reader.labels_at_start() {
             Some(_) => !reader.is_final(&text),
@@ -69,7 +77,9 @@ impl Reading {
         self.can_be_graded(run, &message) && !(may_lose_its_answer && can_go_on)
     }
 
-    /// Thinking isn't read on, as it may take far longer.
+    /// Whether the run needs no more tokens to be graded, because it has ended or its answer is complete. This is also
+    /// true if a reasoning model is still thinking: the reply isn't extended then, as the thinking may go on far
+    /// longer.
     fn can_be_graded(&self, run: &Run, message: &ReplyContent) -> bool {
         let Self { reader, lengths, vocabulary } = self;
         let is_mid_character = reader.expected.is_some() && vocabulary.ends_mid_character(&run.ids());
@@ -78,8 +88,9 @@ impl Reading {
             || (!is_mid_character && reader.is_complete(&reader.text_of(message)))
     }
 
-    /// A server that was asked again with more room writes on past the answer's end. Where the whole reply is the
-    /// answer, that would change it, so a plain text is cut where a local one would have been ended.
+    /// Truncates a server's plain-text reply at the point where a local model's run would have been stopped. A server
+    /// that is asked again with a higher token limit writes past the end of the answer. If the whole reply is the
+    /// answer, those extra tokens would change it.
     pub fn cut_after_answer(&self, run: &mut Run) {
         let Self { reader, lengths, vocabulary } = self;
         let ids = run.ids();
@@ -99,7 +110,8 @@ impl Reading {
         }
     }
 
-    /// The answer of a run that has stopped. It fails if the reply can't be graded.
+    /// Returns the answer of a run that has stopped, or `None` if its reply has no answer. Fails if the reply can't be
+    /// graded, for example because it was cut off in the middle of its answer.
     pub fn answer(&self, run: &Run) -> Result<Option<String>> {
         let message = run.message(&self.vocabulary);
         ensure!(run.stop != Some(Stop::Server), CUT_SHORT);

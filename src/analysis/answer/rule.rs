@@ -1,4 +1,4 @@
-//! The rules of `--answer`, which say where in a reply its answer stands.
+//! The rules that the `--answer` flag can name, each of which says where in a reply to find the answer.
 
 use std::fmt;
 use std::ops::Range;
@@ -18,7 +18,8 @@ const FORMS: &str = "the rules are last-label, last-number, json:PATH and regex:
 pub enum Rule {
     LastLabel,
     LastNumber,
-    /// The names of the fields that lead to the answer. A list's entries are named by their numbers, from 0.
+    /// The answer is a value inside a JSON reply, reached by this sequence of field names. An array's entries are named
+    /// by their zero-based indices.
     Json(Vec<String>),
     Regex(Regex),
 }
@@ -80,29 +81,33 @@ impl fmt::Display for Rule {
     }
 }
 
-/// The first group of the pattern's last match, or the whole match if the pattern has no group.
+/// Finds the last non-empty match of `pattern` in the reply. Returns the byte range of its first capture group, or of
+/// the whole match if the pattern has no group.
 pub fn last_match(pattern: &Regex, reply: &str) -> Option<Range<usize>> {
     let groups = pattern.captures_iter(reply).filter(|groups| !groups.get_match().is_empty()).last()?;
     groups.get(usize::from(groups.len() > 1)).map(|group| group.range())
 }
 
 pub fn last_number(reply: &str) -> Option<Range<usize>> {
-    // A hyphen is a minus sign only where no word or number stands right before it, unlike that in "7-1".
+    // A hyphen counts as a minus sign only if no letter or digit comes directly before it. The last number in "7-1" is
+    // therefore 1.
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         let sign = format!(r"(?:\B[-−][{CURRENCIES}]?)?");
         let digits = r"(?:[0-9]+(?:,[0-9]+)*(?:\.[0-9]+)?|\B\.[0-9]+)";
-        // A fraction or a power of ten is taken whole, so that its last digits can't pass for the answer.
+        // A fraction such as "1/2" or an exponent such as "1e3" is matched whole, so that its last digits aren't
+        // mistaken for the answer.
         let ending = "(?:/[0-9]+|[eE][-+]?[0-9]+)?";
         Regex::new(&format!("{sign}{digits}{ending}")).expect("a test reads numbers with it")
     });
     let found = NUMBER.find_iter(reply).last()?;
-    // Commas that don't group thousands stand between several numbers, as in "1,2,3". A single one may be a decimal comma.
+    // If the match has several commas that aren't thousands separators, as in "1,2,3", it is a list, and only its last
+    // number is taken. A single comma is kept, as it may be a decimal comma.
     let is_list = found.as_str().matches(',').count() > 1 && value::number(&without_currency(found.as_str())).is_none();
     let skipped = found.as_str().rfind(',').filter(|_| is_list).map_or(0, |comma| comma + 1);
     Some(found.start() + skipped..found.end())
 }
 
-/// A currency sign may stand between a minus sign and its digits.
+/// Removes the currency signs from a number's text. One may come between the minus sign and the digits, as in "-$5".
 pub fn without_currency(number: &str) -> String {
     number.replace(|c| CURRENCIES.contains(c), "")
 }

@@ -14,7 +14,8 @@ fn reader(rule: &str, labels: &str) -> Reader {
     }
 }
 
-/// Each case is the labels, a reply, and its answer, which is empty for none.
+/// Asserts that `rule` extracts the right answer in each case. A case has the comma-separated labels, a reply, and the
+/// answer that should be found, which is empty if there should be none.
 #[track_caller]
 fn assert_reads(rule: &str, cases: &[(&str, &str, &str)]) {
     for &(labels, reply, right) in cases {

@@ -1,4 +1,5 @@
-//! Compares answers as values: numbers as numbers, JSON as parsed, and text whatever its case and its Unicode form.
+//! Compares answers by their meaning and not by their bytes. Numbers are compared numerically, JSON after parsing, and
+//! text without regard to case or Unicode normalisation form.
 
 use std::collections::BTreeMap;
 
@@ -8,12 +9,14 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::json;
 
-/// Spaces, quotes and Markdown's emphasis, which say nothing when they stand around an answer.
+/// Whether `c` is white space, a quotation mark or a Markdown emphasis mark. Such characters are ignored when they
+/// surround an answer.
 pub fn is_wrapping(c: char) -> bool {
     c.is_whitespace() || "\"'“”‘’«»„「」*_`".contains(c)
 }
 
-/// Appends the form of a character in which all its cases and spellings are equal.
+/// Appends a normalised form of `c` to `folded`, for comparing texts. Letters are case-folded and decomposed, curly
+/// quotes become straight, and each run of white space becomes one space.
 pub fn push_folded(folded: &mut String, c: char) {
     match c {
         '’' | '‘' | 'ʼ' => folded.push('\''),
@@ -30,18 +33,20 @@ pub fn folded(text: &str) -> String {
     for c in text.trim().chars() {
         push_folded(&mut folded, c);
     }
-    // Accents that are typed apart may come in either order.
+    // Combining accents may be typed in any order, so the whole text is normalised again to sort them.
     if folded.is_ascii() { folded } else { folded.nfd().collect() }
 }
 
-/// The answer without what stands around it, or a final full stop or comma. An answer that is nothing but such marks keeps them.
+/// Returns the answer without the white space, quotes and emphasis marks around it, and without any final full stop,
+/// comma or exclamation mark. An answer that consists only of such marks keeps them.
 pub fn bare(answer: &str) -> &str {
     let bare = answer.trim_start_matches(is_wrapping).trim_end_matches(|c| is_wrapping(c) || ".,!。！".contains(c));
     if bare.is_empty() { answer.trim() } else { bare }
 }
 
-/// One spelling for all ways to write a number: 1,200.50 becomes 1200.5. The digits are kept exactly, however many
-/// there are. Digits with a zero in front, such as a postcode's, are no number.
+/// Returns the canonical spelling of a number, so that 1,200.50 becomes 1200.5, or `None` if the text isn't a number.
+/// Every significant digit is kept, however many there are. Digits with a leading zero, as in a postcode, don't count
+/// as a number.
 pub fn number(text: &str) -> Option<String> {
     let digits = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
@@ -65,12 +70,13 @@ pub fn number(text: &str) -> Option<String> {
     Some(if text.starts_with(['-', '−']) && size != "0" { format!("-{size}") } else { size.into() })
 }
 
-/// Whether more characters could make a number of this text.
+/// Whether `start` could be the beginning of a number, because it has only digits, signs, full stops and commas.
 pub fn may_become_number(start: &str) -> bool {
     start.chars().all(|c| c.is_ascii_digit() || "+-−.,".contains(c))
 }
 
-/// A text that is equal for two answers exactly if they are equal as values.
+/// Returns a canonical form of an answer, for comparing. Two answers have the same form exactly if they are the same
+/// number, the same JSON, or the same text apart from case, spacing and surrounding marks.
 pub fn key(answer: &str) -> String {
     match json::parse(answer) {
         Some(value) => key_of_json(&value),
@@ -78,7 +84,8 @@ pub fn key(answer: &str) -> String {
     }
 }
 
-/// The same for a JSON value. Types count here, so "2" isn't 2, and the order of an object's fields doesn't.
+/// Returns a canonical form of a JSON value, for comparing. Types matter, so `"2"` differs from `2`, but the order of
+/// an object's fields doesn't.
 pub fn key_of_json(value: &Value) -> String {
     match value {
         Value::String(text) => format!("{:?}", folded(text)),
@@ -91,7 +98,7 @@ pub fn key_of_json(value: &Value) -> String {
     }
 }
 
-/// A JSON value as an answer: a string without its quotes, and anything else as it is written.
+/// Converts a JSON value to the text of an answer. A string loses its quotes, and any other value is written as JSON.
 pub fn text_of_json(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }

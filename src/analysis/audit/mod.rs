@@ -1,4 +1,5 @@
-//! The greedy reply and the margin of many prompts. A few are worked on at a time, so that memory doesn't grow with their number.
+//! The audit: generates a reply to each of many prompts, and finds its answer and its margin. Only a few prompts are in
+//! progress at a time, so that working memory doesn't grow with the number of prompts.
 
 mod check;
 mod plan;
@@ -24,22 +25,22 @@ use crate::scorer::{Engine, wait_until};
 use crate::server::host_and_port;
 
 pub const DEFAULT_LENGTH: usize = 16;
-/// Prompts whose replies are generated together.
+/// The most prompts whose replies are generated together.
 const BATCH: usize = 12;
-/// A server's usual wobble is the mean over so many of the latest prompts that have shown any.
+/// A server's typical wobble is averaged over this many of the latest prompts for which it showed any wobble.
 const WOBBLES_KEPT: usize = 32;
 
 #[derive(Clone)]
 pub struct Audit {
     pub plan: Plan,
     pub results: Arc<Results>,
-    /// How many cases have been taken up.
+    /// The index of the next prompt to start on. Every earlier prompt is finished or in progress.
     taken: usize,
-    /// The case of each run, with how its reply is read.
+    /// For each run in `replies`, the index of its prompt, and the rules for reading an answer out of its reply.
     generating: Vec<(usize, Reading)>,
     replies: Runs,
     checks: VecDeque<Check>,
-    /// The wobble that a server has shown for each of the latest cases.
+    /// The wobble that a server showed for each of the latest prompts, keyed by the prompt's index.
     wobbles: BTreeMap<usize, f64>,
 }
 
@@ -57,7 +58,7 @@ impl Audit {
         Self::resume(plan, Arc::default())
     }
 
-    /// It checks the prompts that these results have no finding for.
+    /// Creates an audit that keeps `results`, and checks only the prompts that have no result there yet.
     pub fn resume(plan: Plan, results: Arc<Results>) -> Self {
         Self {
             plan,
@@ -86,13 +87,15 @@ impl Audit {
         self.set().case(finding.case)
     }
 
-    /// A failure's message for a picture or a page, which must not give away the server's address.
+    /// Returns an error message with the server's address replaced by "the server". It is for exported pictures and
+    /// pages, which must not reveal that address.
     pub fn without_address(&self, message: &str) -> String {
         match self.plan.model.spec.host.address() {
             Some(address) => {
                 let root = address.split('?').next().unwrap_or(address);
                 let host = host_and_port(address);
-                // A gateway's path can name an account, and a server may quote it. The usual one names nothing.
+                // The URL's path is hidden too, because a gateway's path can contain an account name, and a server may
+                // quote it in an error. The usual short path, `/v1/`, reveals nothing and is left alone.
                 let path = root.split_once(host).map(|(_, path)| path).filter(|path| path.len() > "/v1/".len());
                 [address, root, host]
                     .into_iter()
@@ -107,7 +110,7 @@ impl Audit {
         Arc::make_mut(&mut self.results).failures.insert(case, why.into());
     }
 
-    /// Those that are yet to be taken up.
+    /// Returns the indices of the prompts that haven't been started, and have no result from an earlier session.
     fn due(&self) -> impl Iterator<Item = usize> {
         (self.taken..self.set().case_count()).filter(|&case| self.results.place_of(case).is_err())
     }
@@ -156,7 +159,8 @@ impl Audit {
             if let Some((_, why)) = requests.failures.iter().find(|(failed, _)| *failed == index) {
                 self.fail(case, why.clone());
             } else if run.stop == Some(Stop::Length) && run.length < longest && !reading.is_far_enough(&run) {
-                // Few servers can go on from a begun reply, so it is asked for again with more room.
+                // The reply reached its token limit before its answer was complete. Few servers can continue a partly
+                // written reply, so the request is sent again with a higher limit.
                 longer.push(Run::new(run.start, run.settings, run.mode, longest));
                 self.generating.push((case, reading));
             } else {
@@ -176,14 +180,16 @@ impl Audit {
         Ok(())
     }
 
-    /// Takes one step of one check. On a server, as many checks take turns as requests may be out at once.
+    /// Advances the margin and label check of one reply by one step. On a server, several replies' checks take turns,
+    /// up to the limit on parallel requests.
     fn check(&mut self, engine: &mut Engine) -> Result<()> {
         let at_once = self.plan.model.server.as_ref().map_or(1, |server| server.request_limits.parallel);
         let at_once = at_once.min(self.checks.len());
         let first_ready = || self.checks.iter().take(at_once).position(|check| !check.is_waiting());
         wait_until(&engine.compute, || first_ready().is_some())?;
         let Some(turn) = first_ready() else { return Ok(()) };
-        // The check whose turn it is goes to the back of those that take turns.
+        // The checks take turns round-robin, so the check that is about to run moves behind the other active checks in
+        // the queue.
         self.checks.make_contiguous()[turn..at_once].rotate_left(1);
         let check = &mut self.checks[at_once - 1];
         check.margin.learn_servers_wobble(self.wobbles.values().sum::<f64>() / self.wobbles.len().max(1) as f64);

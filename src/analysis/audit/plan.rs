@@ -1,4 +1,5 @@
-//! What an audit asks of each prompt.
+//! Works out the request for each prompt of an audit: its tokens, its sampling settings, its length and how its answer
+//! is read.
 
 use std::sync::Arc;
 
@@ -18,10 +19,12 @@ pub struct Plan {
     pub subject: Subject,
     pub model: Arc<ModelInfo>,
     pub arithmetic: Arithmetic,
-    /// Greedy, with any schema, penalties and bias. The subject has the rest of what the user has set.
+    /// Greedy sampling, with the user's schema, penalties and bias. The user's other settings, such as the temperature,
+    /// are in `subject.settings`.
     pub sampling: Sampling,
     pub(super) label_names: Option<Arc<LabelNames>>,
-    /// The labels in the model's tokens, for their chances.
+    /// The labels, tokenised for this model so that their chances can be computed. It is `None` if the audit has no
+    /// labels.
     pub(super) labels: Option<Arc<Labels>>,
 }
 
@@ -32,7 +35,7 @@ impl Plan {
         Ok(Self { subject, model: model.clone(), arithmetic, sampling: sampling.to_greedy(), label_names, labels })
     }
 
-    /// Gives the prompt in tokens, with any warning about how it was read.
+    /// Tokenises one of the audit's prompts, and returns it with any warning about how its text was read.
     pub fn prompt(&self, case: Case) -> Result<(Prefix, Option<&'static str>)> {
         case.input().read(Some(&self.model), self.arithmetic).context("there is no model")?
     }
@@ -45,7 +48,8 @@ impl Plan {
         }
     }
 
-    /// How many tokens of this case's reply are always read.
+    /// Returns the number of tokens that is requested for the reply to this prompt. The reply may be extended beyond
+    /// that if its answer isn't complete.
     pub(super) fn usual_length(&self, case: Case) -> usize {
         case.length().filter(|_| !self.subject.is_length_given).unwrap_or(self.subject.length)
     }
@@ -55,10 +59,12 @@ impl Plan {
         Reading::new(self.reader(case), self.usual_length(case), request_limit, &self.model.tokenizer.vocabulary)
     }
 
-    /// The settings of this case's request, but for a schema of its own.
+    /// Returns the sampling settings for this prompt's request. They don't include a schema that the prompt's own row
+    /// gives, which `first_run` adds.
     pub fn settings(&self, case: Case) -> Settings {
         let mut settings = self.subject.settings.clone().unwrap_or_else(|| Settings::of(self.sampling.clone()));
-        // On screen, the penalties follow the sliders.
+        // The penalties, the bias and the schema come from `self.sampling`, so that an audit in the terminal interface
+        // uses the current values of the sliders.
         for stage in Stage::all().filter(|stage| stage.adjusts()) {
             settings.sampling.copy(stage, &self.sampling);
         }
@@ -66,8 +72,9 @@ impl Plan {
         case.settings_under(settings)
     }
 
-    /// A server gets the request as it is. A local model writes its likeliest reply, which is ended as soon as it has
-    /// been read far enough. A server can't be stopped, so it is first asked for less.
+    /// Builds the run that generates the reply to this prompt. A local model runs greedily with the longest allowed
+    /// length, and is stopped as soon as its answer is complete. A server gets the user's settings unchanged. It can't
+    /// be stopped part-way, so it is first asked for the shorter, usual length.
     pub(super) fn first_run(&self, case: Case, prompt: Prefix, lengths: Lengths) -> Result<Run> {
         let mut settings = self.settings(case);
         let is_served = prompt.source.scorer.capabilities().writes_replies;

@@ -1,4 +1,4 @@
-//! What an audit is of and what it has found, as an exploration saves it.
+//! An audit's inputs and results, in the form in which an exploration saves them.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -18,7 +18,8 @@ use crate::scorer::Arithmetic;
 use crate::text::fields;
 use crate::token::{ReplyContent, TokenId, Vocabulary};
 
-/// What to audit, with any model.
+/// The inputs of an audit that don't depend on the model: the prompts, the length of the replies, and how answers are
+/// read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Subject {
     #[serde(rename = "prompts")]
@@ -31,15 +32,18 @@ pub struct Subject {
     /// The `max_tokens` of the user's own request, if it has any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_length: Option<usize>,
-    /// Whether `-n` has set the length, which then holds also for a row whose request has a limit of its own.
+    /// Whether the user set `length` with `-n`. If so, `length` applies even to a row whose request has its own token
+    /// limit.
     #[serde(default, rename = "n_is_given")]
     pub is_length_given: bool,
-    /// What the user's request and flags have set. An audit that was begun on screen has none, and is greedy.
+    /// The sampling settings from the user's request file and flags. It is `None` for an audit that was started in the
+    /// terminal interface, which is greedy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settings: Option<Settings>,
 }
 
-/// The screen compares these after every key, so the prompts themselves aren't read.
+/// The sets of prompts are compared by pointer and not by content, because the interface makes this comparison after
+/// every key press.
 impl PartialEq for Subject {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.set, &other.set)
@@ -65,26 +69,30 @@ impl From<PromptSet> for Subject {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Finding {
-    /// Its number among the set's cases.
+    /// The index of the audited prompt in the `PromptSet`, which has one prompt for each row and template.
     pub case: usize,
     pub prompt_length: usize,
     pub reply: Vec<TokenId>,
-    /// If the reply says anything but its tokens' text.
+    /// The reply split into its text, thinking and tool calls. It is `None` if that would show nothing more than the
+    /// text of the tokens in `reply`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<ReplyContent>,
-    /// What the rule in use has read out of the reply.
+    /// The answer that was extracted from the reply, or `None` if the reply has no answer.
     pub answer: Option<String>,
-    /// `None` where the reply's races can't be seen. Its answer is graded all the same.
+    /// The margin of the answer. It is `None` if the reply's races are unknown, as when a server gives no
+    /// log-probabilities. The answer is still graded as right or wrong.
     pub margin: Option<Margin>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why_no_margin: Option<String>,
-    /// If an object is expected: the margin of each of its fields. `None` for one that no race can change.
+    /// If the expected answer is a JSON object, this has the margin of each of its fields. An entry is `None` if no
+    /// race can change that field.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub field_margins: Vec<Option<Margin>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_replies: Vec<OtherReply>,
     pub labels: Option<LabelChances>,
-    /// These follow from the answers. They are kept because the screen asks for them in every frame.
+    /// A cache of whether the answer and its fields are right. That can be recomputed from the answers, but the
+    /// interface needs it in every frame.
     #[serde(skip)]
     pub(super) grades: OnceLock<Grades>,
 }
@@ -94,19 +102,20 @@ pub struct Finding {
 pub struct OtherReply {
     pub reply: String,
     pub answer: Option<String>,
-    /// False if it was cut off inside its answer, and so isn't graded.
+    /// Whether this reply can be graded. It is false if the reply was cut off in the middle of its answer.
     pub is_complete: bool,
     pub count: usize,
 }
 
 impl Finding {
-    /// The answer of every reply that was seen and can be graded, the first reply's first.
+    /// Returns the answer of the first reply to this prompt, and then those of the different replies that a server gave
+    /// to repeated requests. Replies that were cut off in the middle of their answer are left out.
     pub fn answers(&self) -> impl Iterator<Item = Option<&str>> + Clone {
         let others = self.other_replies.iter().filter(|other| other.is_complete).map(|other| other.answer.as_deref());
         [self.answer.as_deref()].into_iter().chain(others)
     }
 
-    /// The whole answer's margin, and each field's.
+    /// Returns the margin of the whole answer, followed by the margin of each of its JSON fields.
     fn margins(&self) -> impl Iterator<Item = &Margin> {
         self.margin.iter().chain(self.field_margins.iter().flatten())
     }
@@ -124,16 +133,17 @@ impl Finding {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Results {
-    /// In the order of the cases.
+    /// The result of each prompt that has been checked, sorted by the prompt's index.
     pub(super) findings: Vec<Arc<Finding>>,
-    /// The cases that couldn't be checked, and why.
+    /// The error message of each prompt that couldn't be checked, keyed by the prompt's index.
     pub(super) failures: BTreeMap<usize, Arc<str>>,
-    /// About how prompts were read, each with the first line that it fits.
+    /// Warnings about how the prompts were read, each with the number of the first line in the file that caused it.
     pub warnings: BTreeMap<String, usize>,
 }
 
 impl Results {
-    /// Of a case's finding, or else where that would go.
+    /// Searches `findings` for the result of the prompt with index `case`. As with `binary_search`, `Ok` has the
+    /// result's index, and `Err` has the index at which to insert it.
     pub(super) fn place_of(&self, case: usize) -> Result<usize, usize> {
         self.findings.binary_search_by_key(&case, |finding| finding.case)
     }
@@ -146,7 +156,8 @@ impl Results {
     }
 }
 
-/// All that a finding depends on, beside its subject.
+/// The model, arithmetic and settings under which an audit's results were computed. Saved results are reused only if
+/// these still match.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Basis {
     model_hash: String,
@@ -157,7 +168,8 @@ struct Basis {
 impl Basis {
     fn of(plan: &Plan) -> Self {
         let mut settings = Settings::of(plan.sampling.clone());
-        // What the user has given is a part of the subject.
+        // The list of settings that the user gave explicitly is left out of this comparison, because
+        // `Subject::settings` already records it.
         settings.sampling.given = None;
         Self { model_hash: plan.model.hash.clone(), arithmetic: plan.arithmetic.effective(), settings }
     }
@@ -166,7 +178,8 @@ impl Basis {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     pub subject: Subject,
-    /// `None` until it has been begun.
+    /// The model, arithmetic and settings under which `results` were computed. It is `None` until the audit has
+    /// started.
     basis: Option<Basis>,
     results: Arc<Results>,
 }
@@ -190,17 +203,20 @@ impl Record {
         }
     }
 
-    /// If there are findings, and they hold for this plan.
+    /// Returns the saved results if there are any, and they were computed with the same model, arithmetic and settings
+    /// as `plan` has.
     pub fn results_for(&self, plan: &Plan) -> Option<Arc<Results>> {
         (self.basis == Some(Basis::of(plan)) && !self.results.findings.is_empty()).then(|| self.results.clone())
     }
 
-    /// Whether the later record is this same audit, which has at most got further.
+    /// Whether `later` is a record of the same audit as this record, and differs at most by having more prompts
+    /// checked.
     pub fn goes_on_in(&self, later: &Self) -> bool {
         self.subject == later.subject && (self.basis.is_none() || self.basis == later.basis)
     }
 
-    /// Every token that its findings name.
+    /// Returns the id of every token that the audit's results refer to: the tokens of the replies, and the rivals that
+    /// the margins name.
     pub fn ids(&self) -> impl Iterator<Item = TokenId> {
         let findings = self.results.findings.iter();
         findings.flat_map(|finding| {
@@ -208,7 +224,7 @@ impl Record {
         })
     }
 
-    /// Of one from a file.
+    /// Checks a record that was read from a file, and fails if its prompts, labels and results are inconsistent.
     pub fn check(&self) -> Result<()> {
         let Results { findings, failures, .. } = &*self.results;
         self.subject.set.check()?;

@@ -1,4 +1,5 @@
-//! What an audit's findings come to: right and wrong answers, what stayed unchecked, and the best template.
+//! Summarises an audit's results: the right and wrong answers, the prompts that stayed unchecked, and the best
+//! template.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -12,25 +13,27 @@ use crate::prompts::Case;
 
 const STOPPED: &str = "the audit was stopped before it";
 
-/// How a checked prompt was answered.
+/// The grade of the answer to one audited prompt.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Grade {
     Right,
     Wrong,
-    /// Where no answer is expected.
+    /// The reply has an answer, but the file gives no expected answer to compare it with.
     Answered,
     Unanswered,
 }
 
-/// The grades of one prompt. Every reply that was seen for it counts, and the worst decides.
+/// The grades of one prompt's answer and of its JSON fields. If a server gave several different replies to the prompt,
+/// the worst of them decides each grade.
 #[derive(Debug)]
 pub(super) struct Grades {
     whole: Grade,
-    /// The answer that has that grade.
+    /// The answer that earned the grade in `whole`, or `None` if that reply had no answer.
     answer: Option<String>,
-    /// The name of each expected field, and whether every reply had it right.
+    /// If the expected answer is a JSON object, this has the name of each of its fields, and whether every reply had
+    /// that field right.
     fields: Vec<(String, bool)>,
 }
 
@@ -56,12 +59,13 @@ impl Grades {
     }
 }
 
-/// How one field of the expected objects has fared.
+/// The counts for one field, in an audit whose expected answers are JSON objects: how often the field was right, and
+/// how often it was fragile.
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub struct FieldTally<'a> {
     #[serde(skip)]
     pub name: &'a str,
-    /// The checked prompts that expect this field.
+    /// The number of checked prompts whose expected answer has this field.
     pub count: usize,
     pub right: usize,
     pub flips: usize,
@@ -70,17 +74,19 @@ pub struct FieldTally<'a> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Tally {
-    /// Checked or not.
+    /// The number of prompts in this tally, whether or not they were checked.
     pub rows: usize,
-    /// Those that were checked. The next four add up to these.
+    /// The number of prompts that were checked. It is the sum of `flips`, `at_risk`, `holds` and `no_margin`.
     pub count: usize,
     pub flips: usize,
     pub at_risk: usize,
     pub holds: usize,
     pub no_margin: usize,
-    /// The share of runs that can be expected to give another answer, over the rows that have a chance.
+    /// The mean chance that another run gives a different answer, over the prompts for which that chance is known. It
+    /// is `None` if there are no such prompts.
     pub change_probability: Option<f64>,
-    /// `None` where no answers are expected. Otherwise these four add up to the rows.
+    /// The number of right answers, or `None` if the file gives no expected answers. If it gives them, `right`,
+    /// `wrong`, `unanswered` and `unchecked` add up to `rows`.
     pub right: Option<usize>,
     pub wrong: Option<usize>,
     pub unanswered: usize,
@@ -93,13 +99,13 @@ impl Tally {
     }
 }
 
-/// A prompt without a finding.
+/// A prompt for which the audit has no result, because of an error or because the audit was stopped.
 pub struct Unchecked<'a> {
     pub line: usize,
     pub template: Option<usize>,
-    /// `None` for a row that couldn't be read.
+    /// The prompt that wasn't checked, or `None` if its row of the file couldn't be read.
     pub case: Option<Case<'a>>,
-    /// `None` if the audit didn't get to it.
+    /// The error that prevented the check, or `None` if the audit was stopped before it finished this prompt.
     pub error: Option<&'a str>,
 }
 
@@ -109,21 +115,24 @@ impl Unchecked<'_> {
     }
 }
 
-/// What makes a template's replies worthless, however firm they are.
+/// A fault that makes an audit's template useless, however stable its replies are: no reply has an answer, or every
+/// reply has the same one.
 #[derive(Debug, PartialEq)]
 pub enum Flaw<'a> {
     NoAnswer,
     OneAnswer(&'a str),
 }
 
-/// For each expected label, how often each label was given, and last how often none was.
-/// Without expected answers there is one row, for all prompts.
+/// An audit's confusion matrix. Each row is for one expected label. It counts how often each label was the answer, and
+/// ends with the count of replies that gave no label. If the file has no expected answers, a single row covers all the
+/// prompts.
 pub struct Confusion<'a> {
     pub rows: Vec<(Option<&'a str>, Vec<usize>)>,
 }
 
 impl Audit {
-    /// The findings of one template, or of all.
+    /// Returns the results of the checked prompts that use the template with this index, or of all checked prompts if
+    /// `template` is `None`.
     pub fn findings_of(&self, template: Option<usize>) -> impl Iterator<Item = &Finding> {
         self.findings().filter(move |finding| template.is_none() || self.case(finding).template == template)
     }
@@ -136,31 +145,35 @@ impl Audit {
         self.grades(finding).whole
     }
 
-    /// The margins of the prompts that have one.
+    /// Returns the margin of each checked prompt that has a margin.
     pub fn margins(&self) -> impl Iterator<Item = &Margin> {
         self.findings().filter_map(|finding| finding.margin.as_ref())
     }
 
-    /// Whether the reply is longer than `-n`, because its answer went on.
+    /// Whether this prompt's reply has more tokens than were requested (with `-n`), because it was extended until its
+    /// answer was complete.
     pub fn was_read_on(&self, finding: &Finding) -> bool {
-        // A server's reply may have a mark for its end, which is no token that was asked for.
+        // A server's reply may include an end token, which doesn't count towards the requested length.
         let written = finding.reply.iter().filter(|&&id| !self.plan.model.tokenizer.vocabulary.is_stop(id));
         written.count() > self.plan.usual_length(self.case(finding))
     }
 
-    /// Whether the request's own limit on a reply's length has ended this reply.
+    /// Whether this prompt's reply was cut off by the token limit (`max_tokens`) in the user's own request.
     pub fn was_cut_by_request(&self, finding: &Finding) -> bool {
         let lengths = self.plan.reading(self.case(finding)).lengths;
         let has_end_mark = finding.reply.last().is_some_and(|&id| self.plan.model.tokenizer.vocabulary.is_stop(id));
         lengths.ends_at_longest && finding.reply.len() >= lengths.longest && !has_end_mark
     }
 
-    /// The name of each field that the prompt expects, and whether it was right.
+    /// If this prompt's expected answer is a JSON object, returns the name of each of its fields, and whether the model
+    /// got that field right.
     pub fn field_outcomes<'a>(&self, finding: &'a Finding) -> &'a [(String, bool)] {
         &self.grades(finding).fields
     }
 
-    /// Counts each expected field's results, for one template or for all. The fields come in the order of the file.
+    /// For each field of the expected JSON answers, counts how often it was right and how often it was fragile. The
+    /// counts cover one template, or all of them if `template` is `None`. The fields are in the order in which the file
+    /// first has them.
     pub fn field_tallies(&self, template: Option<usize>) -> Vec<FieldTally<'_>> {
         let mut tallies: Vec<FieldTally> = Vec::new();
         let mut places = HashMap::new();
@@ -181,7 +194,9 @@ impl Audit {
         tallies
     }
 
-    /// Those that aren't right, if answers are expected, and then by fragility.
+    /// Returns the results of the checked prompts, with the worst first. If the file has expected answers, those that
+    /// aren't right come first. Within each group, prompts without a margin lead, and the rest go from the most fragile
+    /// to the safest.
     pub fn worst_first(&self) -> Vec<&Finding> {
         let mut findings: Vec<&Finding> = self.findings().collect();
         findings.sort_by(|a, b| match (&a.margin, &b.margin) {
@@ -194,7 +209,8 @@ impl Audit {
         findings
     }
 
-    /// Of one template, or of all.
+    /// Counts the verdicts and the grades of the prompts that use the template with this index, or of all prompts if
+    /// `template` is `None`.
     pub fn tally(&self, template: Option<usize>) -> Tally {
         let set = self.set();
         let [flips, at_risk, holds] = Verdict::ALL
@@ -220,7 +236,7 @@ impl Audit {
         }
     }
 
-    /// In the order of the file.
+    /// Returns the prompts that have no result, including those whose rows couldn't be read, in the order of the file.
     pub fn unchecked(&self) -> Vec<Unchecked<'_>> {
         let set = self.set();
         let templates = || set.cases().take(set.cases_a_row()).map(|case| case.template);
@@ -239,7 +255,8 @@ impl Audit {
         all
     }
 
-    /// The lines that had an error, with each of their errors once.
+    /// Returns the line number and the message of each error, sorted by line. An error that several templates had on
+    /// the same line is listed once.
     pub fn errors(&self) -> Vec<(usize, &str)> {
         let set = self.set();
         let unread = set.bad_rows.iter().map(|row| (row.line, &row.why[..]));
@@ -250,7 +267,8 @@ impl Audit {
         all
     }
 
-    /// One answer to everything is no flaw if that is what was expected.
+    /// Reports whether a template got no answers at all, or the same answer to every prompt. The same answer everywhere
+    /// isn't a flaw if it is right every time.
     pub fn flaw(&self, template: Option<usize>) -> Option<Flaw<'_>> {
         let answered = || self.findings_of(template).filter_map(|finding| Some((finding, finding.answer.as_deref()?)));
         let Some((_, first)) = answered().next() else {
@@ -261,8 +279,9 @@ impl Audit {
         (is_all_one && !is_all_right).then_some(Flaw::OneAnswer(first))
     }
 
-    /// Among those without a flaw: the most right answers, or without expected ones the most answers, and then
-    /// the fewest fragile. `None` unless each was checked on the same rows.
+    /// Returns the indices of the best templates, among those that `flaw` finds no fault with. The best have the most
+    /// right answers (or simply the most answers, if the file gives no expected ones), and then the fewest fragile
+    /// answers. Returns `None` unless every template was checked on the same rows.
     pub fn best_templates(&self) -> Option<Vec<usize>> {
         let templates = 0..self.set().templates.len();
         let rows_of = |template| self.findings_of(Some(template)).map(|finding| self.case(finding).index);
@@ -281,7 +300,8 @@ impl Audit {
         Some(sound.iter().filter(|(_, merit)| Some(merit) == best).map(|&(template, _)| template).collect())
     }
 
-    /// `None` without labels.
+    /// Builds the confusion matrix of expected labels against given labels, for one template or for all. Returns `None`
+    /// if the audit has no labels.
     pub fn confusion(&self, template: Option<usize>) -> Option<Confusion<'_>> {
         let names = self.plan.subject.labels.as_deref()?;
         let labels = self.plan.label_names.as_ref()?;
@@ -291,7 +311,8 @@ impl Audit {
         for finding in self.findings_of(template) {
             let grades = self.grades(finding);
             let given = grades.answer.as_deref().and_then(|answer| labels.equal_to(answer));
-            // Where several labels would be right, the row stands under the one that was given, or else under the first.
+            // If a prompt accepts several labels, it is counted in the matrix row of the label that the model gave,
+            // provided that is right. Otherwise it goes in the row of the first accepted label.
             let first_right = || labels.equal_to(Expected::parse(self.case(finding).expected()?).any_of.first()?);
             let expected = if grades.whole == Grade::Right { given } else { first_right() };
             let (_, counts) = &mut rows[expected.unwrap_or(0)];

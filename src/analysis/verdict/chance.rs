@@ -1,4 +1,5 @@
-//! Turns a race's lead and wobble into a chance, and a chance into a verdict. The rule is the same for every scorer.
+//! Turns a race's gap and wobble into the chance of a flip, and that chance into a verdict. The same rule is used for
+//! local models and for servers.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,11 +9,13 @@ use super::token_race::TokenRace;
 pub const FLIPS: f64 = 0.05;
 /// An answer is at risk if it changes in at least one run of a thousand.
 pub const AT_RISK: f64 = 0.001;
-/// A race is close, and so worth more work, if its chance is at least this. It lies well below `AT_RISK`, because a
-/// first estimate may be too low, and because a reply has many races.
+/// A race counts as close, and so is examined further, if its rival's chance of winning is at least this. The value is
+/// well below `AT_RISK`, because a first estimate may be too low, and because the chances of a reply's many races add
+/// up.
 const CLOSE: f64 = 0.000_1;
 
-/// A band of the chance that one run gives another answer. The most fragile comes first.
+/// How safe an answer is, by the chance that another run gives a different answer. The variants are ordered from the
+/// most fragile to the safest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -32,7 +35,7 @@ impl Verdict {
         }
     }
 
-    /// The name of a verdict, or the words for having none.
+    /// Returns the verdict's name for display, or "unknown" if there is no verdict.
     pub fn name_of(verdict: Option<Self>) -> &'static str {
         verdict.map_or("unknown", Self::name)
     }
@@ -46,7 +49,7 @@ impl Verdict {
     }
 }
 
-/// How one race is expected to fare in a further run.
+/// A race, with its wobble and the chance that it flips in another run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RaceRisk {
     pub race: TokenRace,
@@ -61,10 +64,12 @@ impl RaceRisk {
     }
 }
 
-/// The chance that a lead is lost, if it varies by this wobble.
+/// Returns the chance that the leading token loses a race, if its gap has the mean `lead` and the standard deviation
+/// `wobble`.
 ///
-/// The curve is the logistic one. Its tails are heavier than the normal curve's, as a real server's are. It was chosen on
-/// benches/prompts/chat.txt, where it fits llama-server without any factor, and `cargo bench --bench server` tries it on others.
+/// The gap is modelled with a logistic distribution, whose tails are heavier than a normal distribution's, as a real
+/// server's are. It was chosen on the prompts in benches/prompts/chat.txt, where it fits llama-server without any
+/// correction factor. `cargo bench --bench server` tests it on other prompts.
 pub fn of_losing(lead: f64, wobble: f64) -> f64 {
     if lead == 0.0 {
         return 0.5;
@@ -72,20 +77,22 @@ pub fn of_losing(lead: f64, wobble: f64) -> f64 {
     1.0 / (1.0 + (lead / logistic_scale(wobble)).exp())
 }
 
-/// The largest gap that is still close, among these races.
+/// Returns the largest gap at which a race should still count as close (likely enough to flip to be worth examining),
+/// judging by the gaps and wobbles of the close races in `risks`. Returns 0 if none of them is close.
 pub fn close_gap(risks: &[RaceRisk]) -> f64 {
     let close = risks.iter().filter(|risk| risk.is_close());
     close.map(|risk| risk.race.gap.max(-CLOSE.ln() * logistic_scale(risk.wobble))).fold(0.0, f64::max)
 }
 
-/// The scale of the logistic curve whose standard deviation is this wobble.
+/// Returns the scale parameter of the logistic distribution whose standard deviation is `wobble`.
 fn logistic_scale(wobble: f64) -> f64 {
     wobble * 3f64.sqrt() / std::f64::consts::PI
 }
 
 /// The chance that at least one of several independent things happens.
 pub fn of_any(chances: impl Iterator<Item = f64>) -> f64 {
-    // Logarithms keep the digits of very small chances, by which the safest answers are still sorted.
+    // Working in logarithms keeps very small chances from rounding to 0. They matter because even the safest answers
+    // are sorted by their chance of changing.
     let log_of_none: f64 = chances.map(|chance| (-chance.clamp(0.0, 1.0)).ln_1p()).sum();
     log_of_none.exp_m1().abs()
 }

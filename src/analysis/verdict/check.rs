@@ -14,7 +14,8 @@ use crate::analysis::answer::{Judge, Parts};
 use crate::analysis::runs::Run;
 use crate::scorer::Engine;
 
-/// The ways to find out what a server's rounding does to a reply.
+/// The job that finds how likely a server's rounding is to change a reply: a simulation for a local model, or repeated
+/// requests for a real server.
 #[derive(Clone, Debug, PartialEq)]
 enum RoundingCheck {
     Local(Box<Rescore>),
@@ -28,7 +29,8 @@ pub struct MarginCheck {
 }
 
 impl MarginCheck {
-    /// Checks a reply against rounding alone. With a judge, a race counts only if its sides end in different answers.
+    /// Creates a check of how likely rounding alone is to change the reply, leaving out the draw. If a `judge` is given
+    /// to compare answers, a race counts only if its two tokens lead to different answers.
     pub fn at_zero(reply: &Run, judge: Option<&Arc<Judge>>) -> Self {
         let rounding = if reply.start.source.scorer.capabilities().takes_arithmetic {
             RoundingCheck::Local(Box::new(Rescore::new(reply, judge)))
@@ -38,7 +40,8 @@ impl MarginCheck {
         Self { rounding, draw: None }
     }
 
-    /// Checks a reply under its own settings, so that above T = 0 the draw counts too.
+    /// Creates a check of how likely the reply is to change under its own sampling settings. It allows for rounding
+    /// and, above T = 0, for the draw too.
     pub fn new(reply: &Run, judge: Option<&Arc<Judge>>) -> Self {
         Self { draw: DrawRisk::new(reply, judge), ..Self::at_zero(reply, judge) }
     }
@@ -48,7 +51,7 @@ impl MarginCheck {
         self.margin_of(Parts::ALL)
     }
 
-    /// The margin of some parts of the answer.
+    /// Returns the margin of only the given `parts` of the answer, such as one field of a JSON object.
     pub fn margin_of(&self, parts: Parts) -> Option<Margin> {
         let margin = match &self.rounding {
             RoundingCheck::Local(rescore) => rescore.margin(parts),
@@ -65,7 +68,8 @@ impl MarginCheck {
         }
     }
 
-    /// Takes the wobble that the server has shown for other prompts. It stands in where this reply's figures don't move.
+    /// Records the wobble that the server has shown for other prompts. It is used at tokens where the repeats of this
+    /// reply all have the same log-probabilities.
     pub fn learn_servers_wobble(&mut self, wobble: f64) {
         if let RoundingCheck::Served(repeats) = &mut self.rounding {
             repeats.wobble_elsewhere = wobble;
@@ -80,7 +84,7 @@ impl MarginCheck {
         }
     }
 
-    /// The races that rounding may tip, whether or not that would change the answer.
+    /// Returns the races that rounding may flip, whether or not a flip would change the answer.
     pub(super) fn close_races(&self) -> Vec<TokenRace> {
         let risks = match &self.rounding {
             RoundingCheck::Local(rescore) => rescore.risks(),
@@ -89,7 +93,8 @@ impl MarginCheck {
         risks.iter().filter(|risk| risk.is_close()).map(|risk| risk.race).collect()
     }
 
-    /// The greedy run that starts after this race's rival, if the check has written it.
+    /// Returns the greedy run that continues the reply after this race's rival, or `None` if the check didn't generate
+    /// one.
     pub(super) fn path_after(&self, race: &TokenRace) -> Option<&Run> {
         let detours = match &self.rounding {
             RoundingCheck::Local(rescore) => rescore.detours(),

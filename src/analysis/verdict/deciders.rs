@@ -1,4 +1,5 @@
-//! The deciding tokens: follows each close rival of a reply to its final answer, to name those that end in another.
+//! Finds a reply's deciding tokens. It continues the reply greedily from each close rival, and reports the rivals that
+//! lead to a different answer.
 
 use anyhow::Result;
 
@@ -11,10 +12,11 @@ use crate::sampling::Settings;
 use crate::scorer::{Engine, Prefix};
 use crate::token::{ReplyContent, TokenId};
 
-/// The most rivals that are followed for one reply. Those with the smallest gaps go first.
+/// The most rivals from which one reply is continued to see what answer they lead to. The rivals with the smallest gaps
+/// are taken first.
 const MOST_RIVALS: usize = 64;
 
-/// A close rival, and where it leads.
+/// A close rival of one of the reply's tokens, with the text and the answer that would follow if it won.
 pub struct Rival<'a> {
     pub race: TokenRace,
     /// The greedy run that starts after the rival's token.
@@ -26,15 +28,16 @@ pub struct Rival<'a> {
 pub struct Deciders {
     greedy: Run,
     reading: Reading,
-    /// The closest comes first.
+    /// The close races of the reply, sorted with the smallest gap first.
     races: Vec<TokenRace>,
-    /// One for each race.
+    /// For each entry of `races`, the greedy run that continues the reply after that race's rival.
     paths: Runs,
 }
 
 impl Deciders {
-    /// A rival is close if it is in a near-tie with the reply's token, or if the finished check says that rounding may
-    /// let it win. `can_follow` says whether the scorer can go on from a text.
+    /// Creates the job that continues the reply `greedy` from each of its close rivals. A rival is close if it is in a
+    /// near-tie with the reply's token, or if the finished margin `check` found that rounding may let it win.
+    /// `can_follow` says whether the model is able to continue a given text.
     pub fn new(
         greedy: &Run,
         reading: &Reading,
@@ -64,12 +67,12 @@ impl Deciders {
         deciders
     }
 
-    /// The answer of the reply itself.
+    /// Returns the answer of the original reply, in which no rival has won.
     pub fn own_ending(&self) -> Ending {
         Ending::of(&self.reading.reader, &self.greedy.message(&self.reading.vocabulary), true)
     }
 
-    /// Every close rival, the closest first.
+    /// Returns every close rival with the answer that it leads to, sorted with the smallest gap first.
     pub fn rivals(&self) -> impl Iterator<Item = Rival<'_>> {
         self.races.iter().zip(&self.paths.runs).map(|(&race, path)| {
             let (reply, has_ended) = self.reply_along(path);
@@ -77,13 +80,15 @@ impl Deciders {
         })
     }
 
-    /// The rivals that end in another answer than the reply's, the closest first.
+    /// Returns the close rivals that lead to a different answer from the original reply's, sorted with the smallest gap
+    /// first.
     pub fn deciding(&self) -> impl Iterator<Item = Rival<'_>> {
         let own = self.own_ending();
         self.rivals().filter(move |rival| rival.ending.differs_from(&own))
     }
 
-    /// What the whole reply says along this path, and whether it would go no further.
+    /// Returns the whole reply along `path`, including the tokens before the rival, and whether that reply has reached
+    /// its end.
     fn reply_along(&self, path: &Run) -> (ReplyContent, bool) {
         let Reading { lengths, vocabulary, .. } = &self.reading;
         let sampling = &self.greedy.settings.sampling;
@@ -95,7 +100,8 @@ impl Deciders {
         (self.greedy.start.message(&ids, sampling, vocabulary), has_ended)
     }
 
-    /// Whether more tokens on this path could no longer change its answer, or would lie beyond what is read.
+    /// Whether `path` needs no more tokens, because its reply has ended, its answer can no longer change, or it has a
+    /// complete answer and the requested length.
     fn is_settled(&self, path: &Run) -> bool {
         let Reading { reader, lengths, .. } = &self.reading;
         let (reply, has_ended) = self.reply_along(path);

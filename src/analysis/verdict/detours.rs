@@ -1,4 +1,5 @@
-//! Follows the rivals of a reply's close races to their own answers, to find out what each of those races can change.
+//! Finds out which parts of the answer each close race of a reply can change. It lets the rival win, continues the
+//! reply greedily from there (a "detour"), and compares the answers.
 
 use std::sync::Arc;
 
@@ -12,30 +13,36 @@ use crate::analysis::runs::{Mode, Run, Runs, Stop};
 use crate::scorer::Engine;
 use crate::token::TokenId;
 
-/// The most paths that are followed for one reply. A rival that would need more counts as changing all that it still can.
+/// The most alternative continuations that are generated for one reply. Once they are used up, a rival is assumed to
+/// change every part of the answer that isn't yet written.
 const MOST_PATHS: usize = 24;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Detours {
     judge: Arc<Judge>,
     greedy: Run,
-    /// A race on a detour with at most this gap may tip as well, so both its sides are followed.
+    /// The largest gap that counts as close within an alternative continuation of the reply. Such a race may flip too,
+    /// so the text is continued from both of its tokens.
     close_gap: f64,
-    /// Whether the scorer may be asked to go on from a rival.
+    /// Whether the model may be asked to continue the reply from a rival's token. Some servers can't continue a partly
+    /// written reply.
     may_generate: bool,
-    /// Each race that is followed, with the parts of the answer that it has been seen to change so far.
+    /// Each race whose rival is being tried, with the parts of the answer that the rival has so far been found to
+    /// change.
     followed: Vec<(TokenRace, Parts)>,
-    /// Where each rival has led when no further race tipped.
+    /// For each race, the greedy run that follows its rival when no later race flips as well.
     first_paths: Vec<(TokenRace, Run)>,
-    /// The paths that are being followed, and for each the index of the race that it began with.
+    /// The alternative continuations that are now being generated. For each of them, `origins` has the index in
+    /// `followed` of the race that it began with.
     runs: Runs,
     origins: Vec<usize>,
     paths_left: usize,
 }
 
-/// A reply up to a race, which the rival has won.
+/// The start of an alternative reply, which ends with a rival's token in place of the `displaced` token that had won
+/// the race.
 struct Turn {
-    /// The index of the followed race that led here.
+    /// The index in `Detours::followed` of the race at which this alternative first left the original reply.
     origin: usize,
     reply: Vec<TokenId>,
     displaced: TokenId,
@@ -43,7 +50,8 @@ struct Turn {
 
 impl Detours {
     pub fn new(judge: &Arc<Judge>, greedy: &Run, races: Vec<TokenRace>, close_gap: f64, may_generate: bool) -> Self {
-        // Another turn in the thinking may lead anywhere, so only races after it are followed.
+        // A different token in a reasoning model's thinking could lead anywhere, so rivals are tried only for the races
+        // after the thinking.
         let greedy = &greedy.answering();
         let races: Vec<TokenRace> = races.into_iter().filter(|race| race.position >= greedy.start.ids.len()).collect();
         let mut detours = Self {
@@ -62,7 +70,8 @@ impl Detours {
         detours
     }
 
-    /// Follows the rivals of the close races among these, the likeliest first.
+    /// Creates the job that continues the reply from the rival of each close race in `risks`, starting with the rival
+    /// that is likeliest to win.
     pub fn of_close_races(judge: &Arc<Judge>, greedy: &Run, risks: &[RaceRisk], may_generate: bool) -> Self {
         let mut close: Vec<&RaceRisk> =
             risks.iter().filter(|risk| risk.is_close() && !risk.race.stands_for_the_rest(greedy)).collect();
@@ -71,13 +80,15 @@ impl Detours {
         Self::new(judge, greedy, races, chance::close_gap(risks), may_generate)
     }
 
-    /// The parts of the answer that change if this rival wins at this position. `None` if it wasn't followed.
+    /// Returns the parts of the answer that change if `rival` wins at `position`. Returns `None` if this job didn't try
+    /// that rival.
     pub fn changes_by(&self, position: usize, rival: TokenId) -> Option<Parts> {
         let followed = self.followed.iter().find(|(race, _)| (race.position, race.second) == (position, rival));
         followed.map(|&(_, parts)| parts)
     }
 
-    /// The greedy run that starts after this race's rival, if it was written.
+    /// Returns the greedy run that continues the reply after this race's rival, or `None` if this job didn't generate
+    /// one.
     pub fn path_after(&self, race: &TokenRace) -> Option<&Run> {
         self.first_paths.iter().find(|(own, _)| own == race).map(|(_, path)| path)
     }
@@ -111,18 +122,19 @@ impl Detours {
     }
 }
 
-/// Whether a race counts towards the verdict on these parts of the answer. Without a judge, every race counts.
+/// Whether a flip of `race` could change one of `parts` of the answer, so that the race counts towards their verdict.
+/// If there is no `judge` to compare answers, whole replies are compared, and every race counts.
 pub fn counts(judge: Option<&Judge>, detours: Option<&Detours>, race: &TokenRace, parts: Parts) -> bool {
     let followed = detours.and_then(|detours| detours.changes_by(race.position, race.second));
     judge.is_none_or(|judge| followed.unwrap_or_else(|| judge.open_at(race.position)).overlaps(parts))
 }
 
-/// The risks of the races that count towards the verdict on these parts of the answer.
+/// Returns those of `risks` whose races could change one of `parts` of the answer, and so count towards their verdict.
 pub fn changing(judge: Option<&Judge>, detours: Option<&Detours>, risks: &[RaceRisk], parts: Parts) -> Vec<RaceRisk> {
     risks.iter().copied().filter(|risk| counts(judge, detours, &risk.race, parts)).collect()
 }
 
-/// The reply along a path, from the end of the prompt on.
+/// Returns all the tokens after the prompt along `path`, which is a run that branches off the reply `greedy`.
 fn reply_of(greedy: &Run, path: &Run) -> Vec<TokenId> {
     [&path.start.ids[greedy.start.ids.len()..], &path.ids()].concat()
 }
@@ -146,7 +158,8 @@ impl Job for Detours {
         let mut further = Vec::new();
         for (origin, path) in std::mem::take(&mut self.origins).into_iter().zip(std::mem::take(&mut self.runs).runs) {
             let mut reply = reply_of(&self.greedy, &path);
-            // A server writes its whole reply at once, and so may have gone past the point at which it is settled.
+            // A server returns its whole reply at once, so it may have written past the point at which the answer was
+            // decided. The extra tokens are dropped.
             let turn_length = reply.len() - path.steps.len();
             let settled = (turn_length + 1..reply.len()).find(|&length| self.judge.is_settled(&reply[..length]));
             reply.truncate(settled.unwrap_or(reply.len()));

@@ -1,7 +1,8 @@
-//! The chance that a request above T = 0 draws another answer than the audited one.
+//! Estimates the chance that sampling above T = 0 gives a different answer from the audited reply's.
 //!
-//! At each token of the reply, some chance goes to other tokens. The likelier of those are followed to their own
-//! answers. All the rest count as changing whatever isn't yet written, so the result errs on the high side.
+//! At each token of the reply, the draw could pick another token. The reply is continued from the likelier of those
+//! rivals, to see what answers they lead to. Every other token is assumed to change all of the answer that isn't yet
+//! written, so the estimate errs on the high side.
 
 use std::sync::Arc;
 
@@ -16,26 +17,29 @@ use crate::analysis::answer::{Judge, Parts};
 use crate::analysis::runs::Run;
 use crate::scorer::Engine;
 
-/// A rival with less chance than this isn't followed.
+/// The reply is continued from a rival, to see what answer it leads to, only if the rival's chance of being drawn is at
+/// least this.
 const FOLLOWED: f64 = 0.000_5;
 
-/// What a draw may give at one position, other than the reply's own token.
+/// The tokens that could be drawn at one position in place of the reply's own token, with their chances.
 #[derive(Clone, Debug, PartialEq)]
 struct Fork {
     position: usize,
-    /// Each rival that is known, with the chance that it is drawn.
+    /// The race against each rival among the recorded top tokens, with the chance that this rival is drawn.
     rivals: Vec<(TokenRace, f64)>,
-    /// The chance of all tokens behind those.
+    /// The total chance of drawing any token that is neither the reply's own nor in `rivals`.
     rest: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct DrawRisk {
     reply: Run,
-    /// Without a judge, every other token gives another reply, and nothing needs to be followed.
+    /// Compares the answers of two replies. If it is `None`, whole replies are compared, so any other token counts as a
+    /// change and no rival needs to be continued.
     judge: Option<Arc<Judge>>,
     forks: Vec<Fork>,
-    /// With a judge, the detours are planned in the first step.
+    /// The job that continues the reply from each likely rival, to see whether the answer changes. It is created in
+    /// this job's first step, and only if there is a `judge` to compare answers.
     detours: Option<Detours>,
 }
 
@@ -44,10 +48,12 @@ impl Fork {
         let position = reply.start.ids.len() + step;
         let races = races.iter().filter(|race| race.position == position);
         let odds = |race: &TokenRace| (-race.gap / reply.settings.sampling.temperature()).exp();
-        // Where a server's unseen tokens would be needed, the chance is a share among those that it shows.
+        // The exact chance of the reply's token may depend on tokens that a server didn't show. It is then approximated
+        // by the token's share among the tokens that were shown.
         let among_shown = || 1.0 / (1.0 + races.clone().map(odds).sum::<f64>());
         let own = reply.steps[step].probability().filter(|&chance| chance > 0.0).unwrap_or_else(among_shown);
-        // Filters cut from the bottom, so the chance that is left goes to the best rivals first.
+        // Filters cut the least likely tokens first, so the chance that the reply's token leaves over is shared out
+        // from the best rival downwards.
         let mut rest = 1.0 - own;
         let mut take_share = |race: &TokenRace| {
             let share = (own * odds(race)).min(rest);
@@ -59,7 +65,8 @@ impl Fork {
 }
 
 impl DrawRisk {
-    /// Gives `None` at T = 0.
+    /// Creates the job that estimates how likely sampling is to change this reply's answer. Returns `None` at T = 0,
+    /// where nothing is drawn.
     pub fn new(reply: &Run, judge: Option<&Arc<Judge>>) -> Option<Self> {
         if reply.settings.sampling.is_greedy() {
             return None;
@@ -70,15 +77,17 @@ impl DrawRisk {
         Some(Self { reply: reply.clone(), judge: judge.cloned(), forks, detours: None })
     }
 
-    /// The rivals that change these parts of the answer.
+    /// Returns the rivals at this fork that would change one of `parts` of the answer, each with its chance of being
+    /// drawn.
     fn changing<'a>(&'a self, fork: &'a Fork, parts: Parts) -> impl Iterator<Item = (TokenRace, f64)> {
         let counts = move |race: &TokenRace| detours::counts(self.judge.as_deref(), self.detours.as_ref(), race, parts);
         fork.rivals.iter().copied().filter(move |(race, _)| counts(race))
     }
 
-    /// Adds the draw's risk to these parts of the answer to a margin against rounding.
+    /// Takes a `margin` that allows only for rounding, and returns one that also allows for the draw changing one of
+    /// `parts` of the answer.
     ///
-    /// The draw and the rounding tip the same races, so their chances don't add up. The larger one stands.
+    /// The draw and the rounding flip the same races, so their two chances aren't added. The larger chance is used.
     pub fn added_to(&self, margin: Margin, parts: Parts) -> Margin {
         let changes_at = |fork: &Fork| {
             let is_open = self.judge.as_ref().is_none_or(|judge| judge.open_at(fork.position).overlaps(parts));

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use crate::analysis::runs::Run;
 use crate::token::TokenId;
 
-/// The largest difference between two runs' log-probabilities for one token after the same text.
-/// `None` if no token has two.
+/// Returns the largest difference between the log-probabilities that two of the runs gave the same token after the same
+/// text. Returns `None` if no token was scored after the same text in two runs.
 pub fn drift<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<f64> {
-    // A trie numbers the texts.
+    // `texts` is a trie that gives each distinct start of a reply a number. It maps a text's number and a next token to
+    // the number of the longer text.
     let mut texts: HashMap<(usize, TokenId), usize> = HashMap::new();
     let mut ranges: HashMap<(usize, TokenId), (f64, f64)> = HashMap::new();
     let mut drift: Option<f64> = None;

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::chance::{self, RaceRisk, Verdict};
 use super::token_race::TokenRace;
 
-/// A server that has shown no drift may yet have this much.
+/// The smallest wobble that is assumed for a real server, even if its log-probabilities were the same in every repeat.
 pub const LEAST_WOBBLE: f64 = 0.01;
 
-/// What a verdict was measured against.
+/// The method by which a margin was measured: a simulation on a local model, or repeated requests to a real server.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
@@ -18,9 +18,11 @@ pub enum Measure {
     SimulatedServer,
     /// A simulation of the same GGUF file in llama.cpp.
     SimulatedLlamaCpp,
-    /// Repeats with nothing else sent between them, as a server that may charge gets them.
+    /// The request was repeated on a real server, with no other requests in between. This is used for a server that may
+    /// charge for each request.
     RealRepeats,
-    /// Repeats among other requests, with the cache warm and cold.
+    /// The request was repeated on a real server among other requests, both with and without its prompt in the server's
+    /// cache.
     RealTraffic,
 }
 
@@ -30,12 +32,12 @@ impl Measure {
     }
 }
 
-/// What a real server did with the same request.
+/// Counts of the replies that a real server gave when it was sent the same request several times.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Seen {
-    /// How many replies it gave, the first one included.
+    /// How many replies the server gave to the request, including the first.
     pub runs: usize,
-    /// How many of them had another answer than the first.
+    /// How many of the server's replies had a different answer from its first reply.
     pub changed: usize,
 }
 
@@ -43,27 +45,31 @@ pub struct Seen {
 pub struct Margin {
     pub verdict: Verdict,
     pub measure: Measure,
-    /// The race with the nearest rival that can change the answer, at the token where such a rival is likeliest to win.
+    /// The race that the margin reports. Its position is the one at which an answer-changing rival is likeliest to win,
+    /// and its rival is the highest-ranked such token there.
     pub closest: TokenRace,
-    /// The standard deviation of that race's gap from run to run.
+    /// The standard deviation, from run to run, of the gap of the race in `closest`.
     pub wobble: f64,
     pub smallest_gap: f64,
-    /// How many of the reply's tokens a server gave no figures for.
+    /// How many of the reply's tokens could affect the answer, but have races that the server's log-probabilities
+    /// didn't show.
     pub unmeasured: usize,
-    /// The chance that one run gives another answer. A margin that an earlier version saved may have none.
+    /// The chance that another run gives a different answer. It is `None` only in a margin that an earlier version of
+    /// neartie saved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change_probability: Option<f64>,
-    /// Whether that chance includes the draw, as it does above T = 0.
+    /// Whether `change_probability` includes the chance of drawing another token, as it does above T = 0.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub includes_draw: bool,
-    /// `None` for a simulated margin.
+    /// How many replies a real server gave to the repeated request, and how many of them had another answer. It is
+    /// `None` if the margin was simulated on a local model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
 }
 
 impl Margin {
-    /// The margin of a reply in which each of these races can change the answer. It is `None` without any.
-    /// At each position, the races come with the nearest rival first.
+    /// Computes a reply's margin from `risks`, the races that can change its answer. Returns `None` if `risks` is
+    /// empty. The races at each position must be ordered with the highest-ranked rival first.
     pub(super) fn of(measure: Measure, risks: &[RaceRisk]) -> Option<Self> {
         let by_danger =
             |a: &&RaceRisk, b: &&RaceRisk| b.chance.total_cmp(&a.chance).then(a.race.gap.total_cmp(&b.race.gap));
@@ -83,18 +89,21 @@ impl Margin {
         })
     }
 
-    /// The margin of a reply in which none of these races can change the answer. It still names the closest.
+    /// Builds the margin of a reply in which none of the races in `risks` can change the answer. The verdict is
+    /// "holds", but the margin still names the race that is likeliest to flip.
     pub(super) fn of_harmless(measure: Measure, risks: &[RaceRisk]) -> Option<Self> {
         Some(Self { verdict: Verdict::Holds, change_probability: Some(0.0), ..Self::of(measure, risks)? })
     }
 
-    /// The same margin with at least this chance, and the verdict that follows from that.
+    /// Returns this margin with its chance of another answer raised to at least `least`, and its verdict updated to
+    /// match.
     pub(super) fn at_least(self, least: f64) -> Self {
         let chance = self.change_probability.map_or(least, |own| own.max(least));
         Self { verdict: Verdict::of(chance), change_probability: Some(chance), ..self }
     }
 
-    /// Whether a server's wobble is only the least that is assumed.
+    /// Whether the margin was measured on a real server that showed no drift to speak of, so that its wobble is only
+    /// the assumed minimum, `LEAST_WOBBLE`.
     pub fn saw_no_drift(&self) -> bool {
         !self.measure.is_simulated() && self.wobble <= LEAST_WOBBLE
     }

@@ -4,7 +4,7 @@
 //! logits. The **wobble** is how far that gap varies from run to run. A gap and its wobble give the chance that the rival
 //! wins, and the chances along the reply give the **margin**. docs/audit.md explains this to users.
 
-// Each module uses only those listed above it.
+// Each module below may import only from the modules that are listed before it.
 mod token_race;
 mod wobble;
 mod chance;

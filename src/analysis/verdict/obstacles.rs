@@ -1,4 +1,4 @@
-//! The reasons for which a scorer, its settings or a reply can have no verdict.
+//! Explains why no verdict can be given for a certain model, for certain sampling settings, or for a certain reply.
 
 use std::sync::Arc;
 
@@ -7,7 +7,8 @@ use crate::sampling::Sampling;
 use crate::scorer::{Arithmetic, ScorerId};
 use crate::token::Transcript;
 
-/// Why a server's figures for this reply don't show the races that it decided.
+/// Returns the reason why a server's log-probabilities for this reply can't be trusted to show its real races, or
+/// `None` if they can.
 pub fn why_misleading(greedy: &Run) -> Option<&'static str> {
     let has_bias = |transcript: &Arc<Transcript>| transcript.chat.extras.acting().any(|(name, _)| name == "logit_bias");
     if greedy.stop == Some(Stop::Server) {
@@ -17,7 +18,8 @@ pub fn why_misleading(greedy: &Run) -> Option<&'static str> {
     is_biased.then_some("a server shows its scores from before the request's logit_bias")
 }
 
-/// Why this reply has no races.
+/// Returns the reason, for the user, why no margin could be computed for this reply. Call it only for a reply that has
+/// no margin.
 pub fn why_no_margin(greedy: &Run) -> &str {
     let sampling = &greedy.settings.sampling;
     match why_misleading(greedy).or(greedy.lacks_figures.as_deref()) {
@@ -31,7 +33,8 @@ pub fn why_no_margin(greedy: &Run) -> &str {
     }
 }
 
-/// Says why not, if this scorer's replies have no margin.
+/// Checks that a margin can be found for this model's replies, and returns the reason if it can't. A local model must
+/// support the arithmetics of a busy server.
 pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
     let capabilities = scorer.capabilities();
     if !capabilities.takes_arithmetic {
@@ -42,7 +45,8 @@ pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
         .try_for_each(|arithmetic| capabilities.check(arithmetic))
 }
 
-/// Says why not, if the races of this scorer's replies can't be seen under these settings.
+/// Checks that the model's scores show the real races under these sampling settings, and returns the reason if they
+/// don't.
 pub fn check_sampling(scorer: &ScorerId, sampling: &Sampling) -> Result<(), &'static str> {
     if sampling.has_penalty_or_bias() && !scorer.capabilities().scores_every_token {
         return Err("a server shows its scores from before penalties and bias, so turn those off to measure its races");

@@ -17,19 +17,22 @@ use crate::sampling::{Settings, Summary};
 use crate::scorer::Engine;
 use crate::token::{TokenId, shared_start};
 
-/// How often a request is sent again at first.
+/// How many times a request is sent to the server again in the first round of measuring its margin.
 const FIRST_REPEATS: usize = 2;
-/// How often it is sent again in all, if the first repeats leave its verdict in doubt.
+/// How many times a request is sent to the server again in total, if the first round of repeats leaves its verdict in
+/// doubt.
 pub const MOST_REPEATS: usize = 4;
 
-/// The first repeats may all have the same figures by luck. A smaller gap than this then still gets the other repeats.
+/// The first repeats of a request may return identical log-probabilities by luck. If they do, and a race has a gap
+/// smaller than this, the remaining repeats are still sent.
 const DOUBTFUL_GAP: f64 = 1.0;
-/// Servers write a log-probability below this for a token that they have no figure for.
+/// A log-probability below this is treated as missing. Servers write such a value as a placeholder for a token whose
+/// log-probability they don't have.
 const LEAST_REAL_FIGURE: f64 = -100.0;
 
 #[derive(Clone, Debug)]
 pub struct Repeats {
-    /// The reply whose margin this is.
+    /// The server's first reply to the request. The margin that is being measured is this reply's.
     first: Run,
     judge: Option<Arc<Judge>>,
     races: Vec<TokenRace>,
@@ -37,7 +40,8 @@ pub struct Repeats {
     measure: Measure,
     /// The wobble that the same server has shown for other prompts, or 0 if it has shown none.
     pub wobble_elsewhere: f64,
-    /// With a judge, the rivals of the close races are followed after the first repeats.
+    /// The job that continues the reply from the rival of each close race, to see whether the answer changes. It starts
+    /// after the first repeats, and only if an answer is being read out of the reply.
     detours: Option<Detours>,
 }
 
@@ -53,7 +57,8 @@ impl Repeats {
             Some(_) => Vec::new(),
             None => TokenRace::deciding(first, judge.map(Arc::as_ref)),
         };
-        // An audit grades every reply, and so sends the request again even if there is no race to measure.
+        // A `judge` is given when answers are compared, as in an audit. The answer of every repeat then counts, so the
+        // request is sent again even if there is no race to measure.
         let count = if races.is_empty() && judge.is_none() { 0 } else { FIRST_REPEATS };
         let repeats = Runs::new(vec![repeat_of(first); count]);
         Self {
@@ -75,8 +80,9 @@ impl Repeats {
         self.detours.as_ref()
     }
 
-    /// The different figures that the runs show at this step, among the runs that got there by the same tokens.
-    /// A server that takes a whole prompt from its cache repeats its figures exactly, which says nothing new.
+    /// Returns each distinct list of top tokens and gaps that the server showed at this token of the reply. Only runs
+    /// that match the first reply up to that token count. Duplicates are dropped, because a server that takes a whole
+    /// prompt from its cache repeats its log-probabilities exactly, which is no new evidence.
     fn figures_at(&self, step: usize) -> Vec<&Summary> {
         let ids = self.first.ids();
         let mut different = vec![&self.first.steps[step].summary];
@@ -91,33 +97,37 @@ impl Repeats {
         different
     }
 
-    /// The races, step by step.
+    /// Groups the races by their token of the reply. Each item is that token's index in the reply, with its races.
     fn races_by_step(&self) -> impl Iterator<Item = (usize, &[TokenRace])> {
         self.races.chunk_by(|a, b| a.position == b.position).map(|races| (races[0].step_in(&self.first), races))
     }
 
-    /// The mean wobble of the steps whose figures have moved. It is `None` if none has.
+    /// Returns the mean wobble over the reply's tokens at which the server's log-probabilities differed between runs.
+    /// Returns `None` if they differed nowhere.
     pub fn wobble(&self) -> Option<f64> {
         let each: Vec<f64> =
             self.races_by_step().filter_map(|(step, _)| pooled_wobble(&self.figures_at(step))).collect();
         (!each.is_empty()).then(|| mean(&each))
     }
 
-    /// The risk of every race.
+    /// Returns the wobble and the chance of a flip for every race in the first reply.
     pub fn risks(&self) -> Vec<RaceRisk> {
         let assumed = self.wobble().unwrap_or(0.0).max(self.wobble_elsewhere);
         let mut risks = Vec::new();
         for (step, races) in self.races_by_step() {
             let figures = self.figures_at(step);
             let wobble = pooled_wobble(&figures).unwrap_or(assumed).max(LEAST_WOBBLE);
-            // If every run so far had the same figures here, the next one probably has them too.
+            // If every run so far showed the same log-probabilities at this token, the next run probably will too, so
+            // the chance of a flip is scaled down.
             let moves_at_all = if figures.len() > 1 { 1.0 } else { 1.0 / (self.runs().len() + 2) as f64 };
             for &race in races {
                 let gap_in = |summary: &&Summary| Some(behind(summary, race.second)? - behind(summary, race.first)?);
                 let gaps: Vec<f64> = figures.iter().filter_map(gap_in).collect();
-                // A further run lies around the true mean, which the mean of so few gaps misses by a part of the wobble.
+                // The gap in a future run varies around the true mean gap, but the mean of a few observed gaps is
+                // itself uncertain. The wobble is widened to allow for that.
                 let spread = wobble * (1.0 + 1.0 / gaps.len() as f64).sqrt();
-                // A drawn token may trail its rival. That rival can then only win by the draw, which is counted apart.
+                // Above T = 0, the token that was drawn may have a lower logit than its rival, which makes the gap
+                // negative. That rival can then only win by the draw, and `DrawRisk` counts that chance separately.
                 let chance = if race.gap < 0.0 { 0.0 } else { moves_at_all * chance::of_losing(mean(&gaps), spread) };
                 risks.push(RaceRisk { race, wobble, chance });
             }
@@ -134,7 +144,8 @@ impl Repeats {
         self.runs().iter().chain([&self.first]).flat_map(Run::choices).filter(|run| run.has_reply())
     }
 
-    /// For each reply that differs from the first, or with a judge answers otherwise, the position at which it leaves.
+    /// Finds the server's replies that differ from its first reply, and returns the position of the first differing
+    /// token in each. If answers are being compared, a reply counts only if its answer differs in one of `parts`.
     fn changes(&self, parts: Parts) -> Vec<usize> {
         let has_changed = |other: &&Run| match &self.judge {
             Some(judge) => judge.changes_in_run(other).overlaps(parts),
@@ -145,23 +156,28 @@ impl Repeats {
         self.replies().filter(has_changed).map(leaves_at).collect()
     }
 
-    /// Whether the server's figures show how safe this token of the reply was.
+    /// Whether the server's log-probabilities are enough to tell how likely the reply's token at index `step` is to
+    /// change.
     fn is_measured(&self, step: usize) -> bool {
         let Run { start, settings, steps, .. } = &self.first;
         let has_race = self.races.iter().any(|race| race.position == start.ids.len() + step);
         let rank = steps[step].rank;
         if settings.sampling.schema.is_some() {
-            // Without an allowed rival in sight, a token has its rank only if no unseen one can be near it.
+            // Under a schema, the server may have shown no rival that the schema allows. The token still counts as
+            // measured if it has a rank, which it is given only if no allowed token that the server left out can be
+            // close to it.
             return has_race || rank.is_some();
         }
         let is_constrained =
             start.transcript.as_ref().is_some_and(|transcript| transcript.chat.extras.constraint().is_some());
-        // If T = 0 took another token than the best, then a penalty of the server's own has decided the race.
+        // If the server chose a token other than its top one at T = 0, it applied a penalty of its own, and the gaps
+        // that it showed don't describe the real race.
         let has_all_settings = settings.sampling.given.is_none();
         has_race && (rank == Some(1) || has_all_settings || is_constrained || !self.first.is_greedy())
     }
 
-    /// The steps that come in time to change these parts of the answer, but whose races the server hasn't shown.
+    /// Returns the indices of the reply's tokens that could change `parts` of the answer, but whose races the server
+    /// didn't show.
     fn unmeasured(&self, parts: Parts) -> Vec<usize> {
         let is_in_time = |step: &usize| {
             self.judge.as_ref().is_none_or(|judge| judge.open_at(self.first.start.ids.len() + step).overlaps(parts))
@@ -170,7 +186,8 @@ impl Repeats {
         deciding.filter(|&step| !self.is_measured(step)).collect()
     }
 
-    /// Whether one of those steps may hide a race. The token that ends a reply doesn't count, as most servers give no figures for it.
+    /// Whether a close race may have gone unseen at one of the `unmeasured` tokens of the reply. The end token doesn't
+    /// count, because most servers give no log-probabilities for it.
     fn may_hide_a_race(&self, unmeasured: &[usize]) -> bool {
         let is_end = |&step: &usize| step + 1 == self.first.steps.len() && self.first.stop == Some(Stop::EndOfText);
         !unmeasured.iter().all(is_end)
@@ -184,7 +201,8 @@ impl Repeats {
             0 if self.may_hide_a_race(&unmeasured) => AT_RISK,
             0 => 0.0,
             changed if self.first.is_greedy() => FLIPS.max(changed as f64 / seen.runs as f64),
-            // The chance of a draw is known far better from the figures than from a few runs.
+            // Above T = 0, the share of changed replies isn't used as the chance. The log-probabilities give the chance
+            // of another draw far more precisely than a few runs do.
             _ => FLIPS,
         };
 
@@ -202,13 +220,14 @@ impl Repeats {
         Some(Margin { unmeasured: unmeasured.len(), seen: Some(seen), ..margin.at_least(least_chance) })
     }
 
-    /// Whether more repeats could tell something new about any part of the answer.
+    /// Whether the verdict on any part of the answer is still uncertain enough to be worth sending the request again.
     fn is_in_doubt(&self) -> bool {
         let risks = self.risks();
         let is_doubtful =
             |risk: &RaceRisk| risk.is_close() || (risk.wobble <= LEAST_WOBBLE && risk.race.gap < DOUBTFUL_GAP);
         let is_part_in_doubt = |part: Parts| {
-            // Where there are no figures, the repeats' texts are the only evidence.
+            // If log-probabilities are missing, the only evidence is whether the repeated replies differ, so more
+            // repeats are always worth sending.
             let lacks_figures = self.races.is_empty() || self.may_hide_a_race(&self.unmeasured(part));
             lacks_figures || (self.changes(part).is_empty() && self.changing(&risks, part).iter().any(is_doubtful))
         };
@@ -225,12 +244,14 @@ fn repeat_of(first: &Run) -> Run {
     Run::new(first.start.clone(), settings, Mode::Isolated, first.length)
 }
 
-/// How far this token trails the best one, if the server has shown it.
+/// Returns how far `token`'s logit is below the top token's, or `None` if the server didn't show that token.
 fn behind(summary: &Summary, token: TokenId) -> Option<f64> {
     summary.leaders.iter().find(|&&(id, _)| id == token).map(|&(_, gap)| gap)
 }
 
-/// The wobble at one step, pooled over the best tokens that every run shows. It is `None` if there is nothing to compare.
+/// Estimates the wobble at one token of the reply. `figures` has each run's top tokens there, and the estimate is
+/// pooled over the tokens that all of those runs show. Returns `None` if there are fewer than two runs, or fewer than
+/// two such tokens.
 fn pooled_wobble(figures: &[&Summary]) -> Option<f64> {
     let figure_in = |summary: &Summary, token| behind(summary.own(), token).filter(|&gap| -gap > LEAST_REAL_FIGURE);
     let best = figures.first()?.own().leaders.iter().map(|&(id, _)| id);

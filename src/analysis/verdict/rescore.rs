@@ -1,7 +1,9 @@
-//! The margin on a local model, which is simulated by scoring the reply again as a server would compute it.
+//! Finds the margin of a local model's reply by simulation. In each trial, the model scores the reply again with an
+//! arithmetic that a busy server might use.
 //!
-//! One trial scores the reply as far as its smallest gap, which shows how large the wobble is. The others score it only as
-//! far as its last close race. Every reply gets the same arithmetics, so prompts that start alike share that work in the cache.
+//! The first trial scores the reply up to its smallest gap, which shows how large the wobble is. The other trials score
+//! it only up to its last close race. Every reply is tried with the same arithmetics, so prompts that start alike share
+//! that work in the cache.
 
 use std::sync::Arc;
 
@@ -18,14 +20,14 @@ use crate::analysis::runs::{Run, Step};
 use crate::kernels::Precision;
 use crate::scorer::{Arithmetic, Engine, OUTPUTS_A_PASS, Query, TieBreak};
 
-/// How often a close race is scored again.
+/// How many times a close race is scored again, each time under a different arithmetic.
 pub const TRIALS: usize = 3;
 
-/// One arithmetic's way along the reply.
+/// The progress of scoring the reply, token by token, under one arithmetic.
 #[derive(Clone, Debug, PartialEq)]
 struct Walk {
     arithmetic: Arithmetic,
-    /// How many steps of the reply it has scored, and how many it is to score.
+    /// How many of the reply's tokens have been scored under this arithmetic. `goal` is how many are to be scored.
     done: usize,
     goal: usize,
 }
@@ -35,12 +37,15 @@ pub struct Rescore {
     greedy: Run,
     judge: Option<Arc<Judge>>,
     measure: Measure,
-    /// One for each step of the reply, up to the last one that has a say in the answer.
+    /// For each token of the reply, its races and how its logits changed under other arithmetics. Tokens that come too
+    /// late to affect the answer have no races.
     steps: Vec<Trials>,
-    /// The first walk gives the scores that the trials are measured from. As a rule it is in the reply's own arithmetic,
-    /// whose scores are mostly still cached. The others are the trials.
+    /// The progress of scoring the reply under each arithmetic. The first entry gives the original scores. It normally
+    /// uses the reply's own arithmetic, whose scores are mostly still cached. The other entries use a busy server's
+    /// arithmetics, and are compared with the first.
     walks: Vec<Walk>,
-    /// With a judge, the rivals of the close races are followed once the trials are done.
+    /// The job that continues the reply from the rival of each close race, to see whether the answer changes. It starts
+    /// once the reply has been scored again, and only if an answer is being read out of the reply.
     detours: Option<Detours>,
 }
 
@@ -59,11 +64,12 @@ impl Rescore {
             steps[race.step_in(greedy)].races.push(*race);
         }
 
-        // A trial in the reply's own arithmetic would move nothing.
+        // The reply's own arithmetic is left out, because scoring the reply again with it would change no logit.
         let others = Arithmetic::of_a_busy_server(precision).into_iter().filter(|&other| other != own.steady());
         let trials = others.take(TRIALS).map(|other| Arithmetic { leaves_logits_unrounded: true, ..other });
-        // A trial can't also quantise the weights, and a server that has them quantised keeps them so. The trials' moves
-        // are therefore measured from the plain weights, and then applied to the reply's own gaps.
+        // The simulated server's arithmetics can't also quantise the weights, and a real server with quantised weights
+        // has the same ones in every run. For a quantised reply, the changes in the logits are therefore measured from
+        // unquantised f32 scores, and then applied to the reply's own gaps.
         let start =
             if own.precision.quantises_weights() { Arithmetic { precision: Precision::F32, ..own } } else { own };
         let walks = [start].into_iter().chain(trials).map(|arithmetic| Walk { arithmetic, done: 0, goal: 0 }).collect();
@@ -75,7 +81,8 @@ impl Rescore {
         rescore
     }
 
-    /// The risk of every race. A step that no trial has reached is taken to move as far as the most restless one so far.
+    /// Returns the wobble and the chance of a flip for every race. At a token that hasn't been scored again, the gaps
+    /// are assumed to vary as much as they do at the most variable token so far.
     pub fn risks(&self) -> Vec<RaceRisk> {
         let largest_distance = self.steps.iter().filter_map(Trials::distance).fold(0.0, f64::max);
         self.steps.iter().flat_map(|trials| trials.risks(largest_distance)).collect()
@@ -94,7 +101,8 @@ impl Rescore {
         Margin::of(self.measure, &counted)
     }
 
-    /// Makes the reply's own walk and so many trials go at least as far as this step.
+    /// Raises the goals of the original scoring and of the first `trials` other arithmetics, so that each scores the
+    /// reply at least up to the token at index `step`.
     fn extend_walks(&mut self, trials: usize, step: usize) {
         for walk in self.walks.iter_mut().take(1 + trials) {
             walk.goal = walk.goal.max(step + 1);
@@ -105,12 +113,15 @@ impl Rescore {
         self.walks.iter().any(|walk| walk.done < walk.goal)
     }
 
-    /// Decides what comes once every walk has reached its goal: longer walks, or else the detours.
+    /// Plans the next work, once every arithmetic has scored as much of the reply as was asked. If close races need
+    /// more scoring, that comes first. Otherwise, if answers are compared, the reply is continued from the rivals of
+    /// the close races.
     fn plan(&mut self) {
         let risks = self.risks();
         let close_steps = risks.iter().filter(|risk| risk.is_close()).map(|risk| risk.race.step_in(&self.greedy));
         if let Some(last) = close_steps.max() {
-            // A race that only seems close by an assumed wobble gets a single trial first.
+            // If the last close race hasn't been scored again yet, its wobble is only an assumption. One arithmetic is
+            // then tried first, to see whether the race really is close.
             let trials = if last < self.walks[1].done { TRIALS } else { 1 };
             self.extend_walks(trials, last);
         }
@@ -121,13 +132,14 @@ impl Rescore {
         }
     }
 
-    /// Runs about one pass of the walks that are due.
+    /// Scores more of the reply, about one forward pass's worth, under the arithmetics that haven't yet reached their
+    /// goals.
     fn walk(&mut self, engine: &mut Engine) -> Result<()> {
         let text = self.greedy.start.then(&self.greedy.ids());
         let mut due: Vec<usize> =
             (0..self.walks.len()).filter(|&walk| self.walks[walk].done < self.walks[walk].goal).collect();
-        // The trials need the reply's own scores first. They then share their passes, unless they would push each
-        // other out of the cache.
+        // The original scores (entry 0) must be computed first, as the other arithmetics are compared with them. The
+        // other arithmetics then run together in one batch, unless the cache is too small for all of them.
         let all_fit = engine.has_room(&text.source, due.len() * text.ids.len(), OUTPUTS_A_PASS);
         if due.first() == Some(&0) || !all_fit {
             due.truncate(1);
@@ -163,7 +175,8 @@ impl Job for Rescore {
         Ok(())
     }
 
-    /// Counts as if every trial were needed.
+    /// Estimates the job's progress as if the whole reply had to be scored under every arithmetic, which is the worst
+    /// case.
     fn progress(&self) -> f64 {
         match &self.detours {
             Some(detours) if !detours.is_done() => 0.9,

@@ -1,4 +1,4 @@
-//! How much the margin computes on a local model.
+//! Tests of the margin check on a local model, mainly of how many token positions it makes the model compute.
 
 use anyhow::Result;
 
@@ -18,7 +18,8 @@ fn greedy(engine: &mut Engine, prompt: Prefix) -> Result<Run> {
     Ok(Runs::new([run]).finish(engine, &|_| ())?.runs.remove(0))
 }
 
-/// Gives the reply's steps these gaps, and counts the token positions that the model then runs for its margin.
+/// Overwrites the gap at each token of `reply` with `gaps`, runs the margin check, and returns how many token positions
+/// the model computed for that check.
 fn check_with_gaps(engine: &mut Engine, mut reply: Run, gaps: [f64; LENGTH]) -> Result<usize> {
     for (step, gap) in reply.steps.iter_mut().zip(gaps) {
         step.summary.leaders.truncate(2);
@@ -36,7 +37,8 @@ fn what_a_quantisation_does_to_every_run_alike_is_no_chance_of_a_change() -> Res
     let mut verdict_under = |precision, text: &str| {
         let mut reply =
             greedy(&mut engine, prefix(&model, text).under(Arithmetic { precision, ..Arithmetic::default() }))?;
-        // Every reply is given the same gaps, so that only the trials' moves can tell the precisions apart.
+        // Every reply is given the same gaps. The verdicts can then differ between precisions only through how far the
+        // logits change when the reply is scored again.
         for step in &mut reply.steps {
             step.summary.leaders.truncate(2);
             step.summary.leaders[1].1 = 0.3;
@@ -61,9 +63,10 @@ fn trials_go_only_as_far_as_a_close_race_and_share_the_start_of_their_prompts() 
         let reply = greedy(&mut engine, prefix(&model, &format!("{start}{end}")))?;
         check_with_gaps(&mut engine, reply, gaps)
     };
-    // Without a close race, a single trial reads as far as the smallest gap.
+    // If no race is close, the text is scored again only once, and only up to the token with the smallest gap.
     assert_eq!(check("b", [9.0, 8.0, 9.0, 9.0, 9.0, 9.0, 9.0, 9.0])?, 42);
-    // The first trial finds the start in the cache, and the others have to read it.
+    // With a close race, the text is scored again under `TRIALS` arithmetics. The first arithmetic has the prompt's 40
+    // shared tokens in the cache from the check above, while the others must compute them.
     let close_at_the_third = [9.0, 9.0, 0.0, 9.0, 9.0, 9.0, 9.0, 9.0];
     assert_eq!(check("c", close_at_the_third)?, (TRIALS - 1) * 40 + TRIALS * 3);
     assert_eq!(check("d", close_at_the_third)?, TRIALS * 3);

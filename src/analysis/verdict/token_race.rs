@@ -9,7 +9,7 @@ use crate::token::TokenId;
 /// Two tokens that compete for one position.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TokenRace {
-    /// The position counts the tokens of the prompt and the reply together.
+    /// The index of the contested token in the whole text, counting from the start of the prompt.
     pub position: usize,
     pub first: TokenId,
     pub second: TokenId,
@@ -17,12 +17,14 @@ pub struct TokenRace {
 }
 
 impl TokenRace {
-    /// Sets each token of a run against each of the next best ones, position by position and the closest rival first.
+    /// Returns a race between each token of the run and each rival among the top tokens at its position. The races are
+    /// ordered by position, and then by the rival's rank.
     pub fn with_each_rival(greedy: &Run) -> impl Iterator<Item = Self> {
         greedy.steps.iter().zip(greedy.start.ids.len()..).flat_map(move |(step, position)| {
             let leaders = &step.summary.leaders;
             let own = leaders.iter().find(|&&(id, _)| id == step.id);
-            // Unless the token was drawn, those ahead of it were ruled out by something that the figures don't show.
+            // In a greedy run, a token that scored above the chosen one must have been ruled out by something that the
+            // scores don't show, so it isn't a rival. In a sampled run it is.
             let is_rival = move |&&(id, gap): &&(TokenId, f64)| {
                 id != step.id && gap.is_finite() && own.is_some_and(|own| gap >= own.1 || !greedy.is_greedy())
             };
@@ -31,14 +33,16 @@ impl TokenRace {
         })
     }
 
-    /// The races that come in time to change the reply, or with a judge its answer.
+    /// Returns the races of a run that could change its reply. If a `judge` is given to compare answers, races after
+    /// the point at which the answer is decided are left out.
     pub fn deciding(greedy: &Run, judge: Option<&Judge>) -> Vec<Self> {
         let tokens = deciding_steps(greedy, judge);
         Self::with_each_rival(greedy).take_while(|race| race.position < greedy.start.ids.len() + tokens).collect()
     }
 
-    /// Whether its rival is the last that is known at its position, and so stands for all the tokens behind it too.
-    /// That isn't so where a schema has ruled those out, or where a server's list leaves them hardly any chance.
+    /// Whether this race's rival is the lowest-ranked token recorded at its position, and so must represent all the
+    /// unrecorded tokens below it too. This is false if a schema has ruled those tokens out, or if the tokens that a
+    /// server listed take up nearly all the chance.
     pub fn stands_for_the_rest(&self, run: &Run) -> bool {
         let summary = &run.steps[self.step_in(run)].summary;
         let unseen = 1.0 - summary.seen().map(|(_, figure)| figure.exp()).sum::<f64>();
@@ -48,13 +52,15 @@ impl TokenRace {
             && summary.leaders.len() >= summary.own().leaders.len()
     }
 
-    /// The index of this race's step in the run that it comes from.
+    /// Returns the index in `run.steps` of the token that this race is about. `run` must be the run that the race came
+    /// from.
     pub fn step_in(&self, run: &Run) -> usize {
         self.position - run.start.ids.len()
     }
 }
 
-/// How many steps of a run have a say in its reply, or with a judge in its answer. Every step of its thinking has a say.
+/// Returns how many of a run's first tokens can affect its reply, or its answer if a `judge` is given to compare
+/// answers. The tokens of a reasoning model's thinking, before its answer, always count.
 pub fn deciding_steps(greedy: &Run, judge: Option<&Judge>) -> usize {
     let answer = &greedy.ids()[greedy.answer_start..];
     greedy.answer_start + judge.map_or(answer.len(), |judge| judge.deciding_tokens(answer))

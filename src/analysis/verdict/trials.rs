@@ -1,4 +1,5 @@
-//! What a few trials say about the races at one position. A trial scores the reply again as a server would compute it.
+//! Estimates the chance that each race at one position of a reply flips, from a few trials. In a trial, the local model
+//! scores the reply again with the arithmetic that a busy server might use.
 
 use super::chance::{self, RaceRisk};
 use super::token_race::TokenRace;
@@ -6,20 +7,24 @@ use super::wobble::{POOLED_TOKENS, gap_variance, gap_variance_between, mean};
 use crate::sampling::Scores;
 use crate::token::TokenId;
 
-/// The last rounding of the logits is averaged over this many places between two neighbouring values.
+/// What rounding does to a gap depends on where the logits fall between two neighbouring representable numbers. The
+/// chance of a flip is averaged over this many evenly spaced offsets.
 const ROUNDING_PLACES: u32 = 8;
 
-/// What the last rounding of the logits can do to a race. It can turn a lead of less than one step into an exact tie.
+/// Describes how a server rounds its finished logits to its precision. That rounding can turn a gap smaller than the
+/// spacing of representable numbers into an exact tie.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rounding {
-    /// The distance between neighbouring logits at this position.
+    /// The spacing of representable numbers in the server's precision, near the logits at this position.
     pub step: f64,
-    /// Whether an exact tie goes to the lower id. After a penalty, or with a coin, it may go either way.
+    /// Whether an exact tie is always won by the token with the lower id. This is false if a penalty changes the logits
+    /// or ties are broken at random, as either token may then win.
     pub favours_lower_id: bool,
 }
 
 impl Rounding {
-    /// The chance that the rival wins, if the lead before this rounding varies by this wobble.
+    /// Returns the chance that the rival wins `race` after the logits are rounded. `lead` is the expected gap before
+    /// that rounding, and `wobble` is its standard deviation.
     fn chance_of_losing(&self, race: &TokenRace, lead: f64, wobble: f64) -> f64 {
         let with_ties_worth = |sign: f64| {
             let shifts = (0..ROUNDING_PLACES).map(|place| (f64::from(place) + 0.5) / f64::from(ROUNDING_PLACES));
@@ -38,9 +43,11 @@ impl Rounding {
 pub struct Trials {
     pub races: Vec<TokenRace>,
     rounding: Rounding,
-    /// The best tokens and the races' own, each with its logit in the reply as it was written.
+    /// The tokens whose logits are tracked at this position: the top tokens, and both tokens of every race. Each comes
+    /// with its original logit, against which later scorings are compared.
     pool: Vec<(TokenId, f64)>,
-    /// For each trial, how far it moved the logit of each token in the pool.
+    /// For each trial (a scoring of the reply under another arithmetic), how far the logit of each token in `pool`
+    /// differed from its original value.
     moves: Vec<Vec<f64>>,
 }
 
@@ -49,7 +56,8 @@ impl Trials {
         Self { races, rounding, pool: Vec::new(), moves: Vec::new() }
     }
 
-    /// Takes the scores from which the reply's token was chosen. They must come before any trial's.
+    /// Records the original logits at this position, against which the scorings under other arithmetics are compared.
+    /// This must be called before `add`.
     pub fn start_from(&mut self, scores: &Scores) {
         let mut ids = scores.top(POOLED_TOKENS).to_vec();
         ids.extend(self.races.iter().flat_map(|race| [race.first, race.second]));
@@ -58,34 +66,39 @@ impl Trials {
         self.pool = ids.into_iter().map(|id| (id, scores.logit(id))).collect();
     }
 
-    /// Takes one trial's scores, from before their last rounding.
+    /// Records how far the logits changed in one trial, which is a scoring under another arithmetic. `scores` must not
+    /// yet be rounded to the server's precision.
     pub fn add(&mut self, scores: &Scores) {
         self.moves.push(self.pool.iter().map(|&(id, logit)| scores.logit(id) - logit).collect());
     }
 
-    /// The variance of a trial's gap around the reply's own. It is `None` before the first trial.
+    /// Returns the mean squared difference between a gap under another arithmetic and the same gap in the original
+    /// scores. Returns `None` if this position hasn't been scored again yet.
     pub fn distance(&self) -> Option<f64> {
         let each: Vec<f64> = self.moves.iter().map(|moves| gap_variance(moves)).collect();
         (!each.is_empty()).then(|| mean(&each))
     }
 
-    /// How far the trials have moved this token's logit, on average.
+    /// Returns the mean change in this token's logit when the position was scored again under other arithmetics.
     fn mean_move(&self, token: TokenId) -> f64 {
         let Some(place) = self.pool.iter().position(|&(id, _)| id == token) else { return 0.0 };
         self.moves.iter().map(|moves| moves[place]).sum::<f64>() / self.moves.len().max(1) as f64
     }
 
-    /// The risk of each race. A position that has had no trial takes `assumed_distance` for its own.
+    /// Returns the wobble and the chance of a flip for each race at this position. If the position hasn't been scored
+    /// again, `assumed_distance` is used as the variance of its gaps.
     pub fn risks(&self, assumed_distance: f64) -> impl Iterator<Item = RaceRisk> {
-        // A part of a trial's move is the same in every run, as the rounding of the weights is, and the rest is new each
-        // time. The mean move is trusted as far as the first part outweighs what so few trials leave of the second.
+        // The change in a logit under another arithmetic has a systematic part, which is the same in every run (from
+        // rounded weights, for example), and a random part. A mean over a few scorings still contains some of the
+        // random part. The mean change is therefore weighted by `trust`, the share of its variance that is systematic.
         let distance = self.distance().unwrap_or(assumed_distance);
         let new_each_time = gap_variance_between(&self.moves).unwrap_or(distance);
         let lasting = (distance - new_each_time).max(0.0);
         let left_in_mean = new_each_time / self.moves.len().max(1) as f64;
         let trust = if lasting > 0.0 { lasting / (lasting + left_in_mean) } else { 0.0 };
         let unrounded_wobble = (new_each_time + trust * left_in_mean).sqrt();
-        // Each of the two logits is then rounded by up to half a step either way.
+        // The server then rounds each of the race's two logits by up to half of `rounding.step` either way, which adds
+        // a variance of step² / 12 for each.
         let wobble = (unrounded_wobble.powi(2) + self.rounding.step.powi(2) / 6.0).sqrt();
         self.races.iter().map(move |&race| {
             let lead = race.gap + trust * (self.mean_move(race.first) - self.mean_move(race.second));

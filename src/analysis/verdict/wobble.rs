@@ -1,25 +1,27 @@
 //! Estimates the wobble: the standard deviation of the gap between two tokens, from one run to the next.
 //!
-//! One scoring moves the logit of every token, so it holds many samples of how far a logit can move. Pooling the best
-//! tokens of a position therefore gives a steady estimate from a few scorings, where one race alone would need dozens.
+//! Scoring a position again changes the logit of every token, so one scoring gives many samples of how far a logit can
+//! change. Pooling the top tokens of a position therefore gives a steady estimate from a few scorings, where the two
+//! tokens of one race would need dozens.
 
-/// How many of a position's best tokens are pooled.
+/// How many of the top tokens at a position are used together to estimate the wobble there.
 pub const POOLED_TOKENS: usize = 32;
 
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// The variance of a gap, given how far each of several tokens' logits has moved. A move that all of them share
-/// changes no gap, and a gap takes up the moves of two tokens.
+/// Estimates the variance of the gap between two tokens from `moves`, the changes in several tokens' logits. The mean
+/// change is subtracted, because a change that all tokens share affects no gap. The variance is doubled, because a gap
+/// depends on two logits.
 pub fn gap_variance(moves: &[f64]) -> f64 {
     let shared = mean(moves);
     let squares: f64 = moves.iter().map(|own| (own - shared).powi(2)).sum();
     2.0 * squares / (moves.len().max(2) - 1) as f64
 }
 
-/// The variance of a gap between these runs, each of which lists the figures of the same tokens.
-/// It is `None` for a single run.
+/// Estimates how much the gap between two tokens varies from run to run, as a variance. Each entry of `runs` has one
+/// run's logits (or changes in logits) for the same tokens. Returns `None` if there are fewer than two runs.
 pub fn gap_variance_between(runs: &[Vec<f64>]) -> Option<f64> {
     let [first, _, ..] = runs else { return None };
     let token_mean = |token: usize| runs.iter().map(|run| run[token]).sum::<f64>() / runs.len() as f64;
@@ -36,7 +38,8 @@ mod tests {
 
     #[test]
     fn for_two_tokens_it_is_the_variance_of_their_gap() {
-        // The gaps are 1, 2 and 3, and each run also moves both tokens together.
+        // The gaps in the three runs are 1, 2 and 3. Each run also shifts both logits by a common amount, which must
+        // not affect the variance.
         let runs = [vec![5.0, 4.0], vec![-1.0, -3.0], vec![3.5, 0.5]];
         assert_close(gap_variance_between(&runs).unwrap(), 1.0, 1e-12);
         assert_eq!(gap_variance_between(&runs[..1]), None);
