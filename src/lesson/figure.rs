@@ -1,4 +1,5 @@
-//! A lesson's sentences, with holes for figures from the running computation.
+//! Parses the text of a lesson's step. The text may contain placeholders such as `{gap}`, called figures, which are
+//! replaced by values from the running model.
 
 use serde::Deserialize;
 
@@ -8,7 +9,8 @@ use crate::sampling::Stage;
 pub enum Figure {
     Setting(Stage),
     Token(Which, TokenFigure),
-    /// The chance of a watched word, by its index, after the text with this index among those that fill the blank.
+    /// The chance of one of the words in the lesson's `words` list. `word` is its index in that list. `text` is the
+    /// index of the prompt that it follows, when the lesson's `each` field makes several versions of the prompt.
     Word {
         text: usize,
         word: usize,
@@ -20,24 +22,26 @@ pub enum Figure {
     Gap,
     Odds,
     Entropy,
-    /// The pinned chart's best token. The next two are that token's chance and the chart's entropy.
+    /// The top token of the pinned chart, which is a second chart shown for comparison with the live one. `PinFirstNow`
+    /// is that token's chance after the settings, and `PinEntropy` is the pinned chart's entropy.
     PinFirst,
     PinFirstNow,
     PinEntropy,
-    /// What is taken off the logit of the model's own best token. The next two are that amount and the logit itself in
-    /// the pinned chart.
+    /// The amount that penalties and bias subtract from the logit of the model's own top token. `PinPenalty` is the
+    /// same amount in the pinned chart (a second chart shown for comparison), and `PinLogit` is that chart's top logit
+    /// before the penalties.
     Penalty,
     PinPenalty,
     PinLogit,
     Draw,
-    /// The last token of the text.
+    /// The last token of the text so far, after which the chart predicts the next token.
     Last,
     Runs,
     Distinct,
     GreedyChance,
     GreedyRepetition,
-    /// The model's mean chance for the tokens of Compare's greedy run. The next two are the same for its samples and
-    /// its beam.
+    /// The mean of the model's own chances for the tokens of the greedy run in the Compare view. `SampledMean` and
+    /// `BeamMean` are the same mean for that view's sampled runs and for its beam search.
     GreedyMean,
     SampledMean,
     BeamMean,
@@ -60,8 +64,9 @@ pub enum Figure {
     Swaps,
     BeforeSwaps,
     AfterSwaps,
-    /// The share of a diff's places that have the same top token. The next two are the flips among its near-ties and
-    /// among its widest leads.
+    /// The share of positions at which the two models in the Diff view have the same top token. `TieFlips` counts the
+    /// near-ties at which their top tokens differ, and `ClearFlips` counts the same among positions with a gap of at
+    /// least 2.
     SameTop,
     TieFlips,
     ClearFlips,
@@ -70,11 +75,11 @@ pub enum Figure {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Which {
     Rank(usize),
-    /// The token that the draw picks.
+    /// The token that the next draw will pick.
     Pick,
-    /// The model's own best token, wherever penalties have put it.
+    /// The token with the model's highest logit, even if penalties have since moved it down the chart.
     Favourite,
-    /// The token that the scene's `watch` names.
+    /// The token that the lesson names in a step's `watch` field.
     Watched,
 }
 
@@ -82,8 +87,8 @@ pub enum Which {
 pub enum TokenFigure {
     Label,
     Logit,
-    /// The token's score, counted from the best. The next two are the further steps: that score divided by T, and its
-    /// weight.
+    /// The token's logit minus the top token's logit. `Divided` and `Weight` are the next steps on the way to its
+    /// chance: that difference divided by the temperature, and then the exponential of the result.
     Score,
     Divided,
     Weight,
@@ -185,10 +190,11 @@ pub enum Part {
 #[serde(try_from = "String")]
 pub struct Script(pub Vec<Part>);
 
-/// The most characters in a step's text. More wouldn't fit beside the chart.
+/// The most characters in the text of a lesson's step. A longer text wouldn't fit on screen with the chart.
 const LONGEST: usize = 600;
 
-/// As in Markdown, a blank line ends a paragraph and each entry of a list has a line of its own. Other lines run on.
+/// Joins the lines of a lesson's text as Markdown would. A blank line separates paragraphs, and each list item starts a
+/// new line. Every other line break becomes a space.
 fn with_meant_line_breaks(text: &str) -> String {
     let starts_entry = |line: &str| {
         let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());

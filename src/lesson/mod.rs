@@ -1,4 +1,5 @@
-//! Lessons: TOML scripts that set the scene for the real views. docs/lessons.md describes the format.
+//! Reads lessons. A lesson is a TOML file of steps, each of which sets up one of the program's ordinary views and says
+//! something about it. docs/lessons.md describes the format.
 
 mod figure;
 mod scene;
@@ -41,14 +42,15 @@ pub struct Lesson {
     pub title: String,
     #[serde(default)]
     pub summary: String,
-    /// The language of the lesson's words, which a page tells the browser.
+    /// The language in which the lesson is written. An exported HTML page declares it to the browser.
     pub language: Option<Language>,
     #[serde(rename = "step")]
     pub steps: Vec<LessonStep>,
-    /// The points to take home.
+    /// The lesson's main points, which are shown as a summary at its end.
     #[serde(default)]
     pub recap: Vec<String>,
-    /// The lesson that follows: a built-in lesson's name, or a file beside this one.
+    /// The lesson to offer after this one: the name of a built-in lesson, or a file path relative to this lesson's
+    /// folder.
     next: Option<Spanned<String>>,
     /// The folder that holds the lesson's file.
     #[serde(skip)]
@@ -61,22 +63,26 @@ pub struct LessonStep {
     #[serde(default)]
     pub set: Scene,
     pub say: Script,
-    /// What the learner is asked to bring about.
+    /// The settings that this step asks the learner to reach, such as a certain temperature. It is `None` if the step
+    /// sets no task.
     #[serde(rename = "try")]
     pub goal: Option<Scene>,
-    /// Replaces `say` once the goal is met, or on Enter if there is none.
+    /// The text that replaces `say` once the learner has reached the step's goal or picked a choice. If the step has
+    /// neither, the text appears when the learner presses Enter.
     pub then: Option<Script>,
-    /// Whether the learner is asked to type a text in place of the scene's prompt.
+    /// Whether the learner is asked to type their own text in place of the prompt that the lesson has set.
     #[serde(default)]
     pub own_text: bool,
-    /// Replaces `say` on a page or a slide, for a step whose words only fit the terminal.
+    /// The text that replaces `say` on an exported page or slide. It is for a step whose usual text only makes sense in
+    /// the terminal, for example because it names a key.
     pub on_page: Option<String>,
     /// Whether the learner is asked to write a short answer.
     #[serde(default)]
     pub write: bool,
-    /// The answers to choose from. A step that has them is a question, and waits for one to be picked.
+    /// The options of a multiple-choice question. A step that has them waits until the learner picks one.
     choices: Option<Spanned<Vec<String>>>,
-    /// The right choice. Without it, the question asks for a guess.
+    /// The text of the right option among `choices`. If it is `None`, the question asks for a guess, and no option is
+    /// marked as right.
     answer: Option<Spanned<String>>,
 }
 
@@ -109,12 +115,14 @@ impl LessonStep {
         self.choices().iter().position(|choice| self.answer.as_ref().is_some_and(|answer| answer.get_ref() == choice))
     }
 
-    /// Whether the step has a second part, which follows a pick, the learner's work or Enter.
+    /// Whether the step has a second phase, which is shown after the learner picks a choice, reaches the goal, writes
+    /// an answer or presses Enter.
     pub fn has_reveal(&self) -> bool {
         self.goal.is_some() || self.then.is_some() || self.choices.is_some() || self.write
     }
 
-    /// Finds a mistake in the step's question, and gives its byte in the file with the reason.
+    /// Checks the step's multiple-choice question. If it has a mistake, returns the mistake's byte offset in the lesson
+    /// file, and a message.
     fn mistake(&self) -> Option<(usize, String)> {
         let all = self.choices();
         if let Some(choices) = &self.choices {
@@ -165,7 +173,8 @@ impl Lesson {
         Self::parse_in(name.parent().unwrap_or(name), &text).map_err(|error| anyhow!("{}, {error}", name.display()))
     }
 
-    /// The lesson that follows, as `find` takes it, and what to call it.
+    /// Returns the lesson that comes after this one, if there is one: a name or path to pass to `Lesson::find`, and a
+    /// title to show to the user.
     pub fn next(&self) -> Option<(PathBuf, String)> {
         let name = self.next.as_ref()?.get_ref();
         match BUILT_IN.iter().find(|(built_in, _)| built_in == name) {
@@ -174,7 +183,8 @@ impl Lesson {
         }
     }
 
-    /// Gives the models that the lesson's scenes name.
+    /// Returns every model that the lesson's steps name, including those in the learner's goals and in charts shown for
+    /// comparison.
     pub fn models(&self) -> impl Iterator<Item = &ModelSpec> {
         let scenes = self.steps.iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
         scenes
@@ -205,7 +215,7 @@ impl Lesson {
     }
 }
 
-/// A prompt for the picker, with what it shows.
+/// An example prompt that the user can pick from a menu. `shows` describes what it demonstrates, such as a near-tie.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Example {
     pub prompt: String,

@@ -1,4 +1,5 @@
-//! What a lesson's step can set, or ask the learner to reach.
+//! A `Scene` is the group of settings that a lesson's step applies, or asks the learner to reach: the prompt, the
+//! model, the sliders, the view and so on.
 
 use std::sync::Arc;
 
@@ -20,8 +21,8 @@ use crate::scorer::{Input, List, Typed, check_noise};
 use crate::text::fields::Checked;
 use crate::token::{Chat, ChatMessage, USER};
 
-/// What a step sets, or asks the learner to reach. Each value is checked as it is read, so that a mistake is reported
-/// with its own line.
+/// The settings that a lesson's step applies (its `set` table), or asks the learner to reach (its `try` table). Each
+/// value is validated while it is deserialised, so that a mistake is reported with its line in the file.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Scene {
@@ -32,41 +33,46 @@ pub struct Scene {
     probs: Option<Arc<Typed>>,
     #[serde(deserialize_with = "model")]
     pub model: Option<ModelSpec>,
-    /// Whether the prompt is a user's message.
+    /// Whether the prompt is sent as a user's message in a chat, and not as plain text to continue.
     chat: Option<bool>,
     system: Option<String>,
     reply_start: Option<String>,
-    /// Whether the tokens are set apart, with those of a chat's template.
+    /// Whether the text is displayed as separate tokens, including the tokens that a chat template adds.
     #[serde(alias = "template")]
     pub tokens: Option<bool>,
-    /// The text of a token that keeps a row on the chart, and that the step's words can give figures for. An empty text
-    /// watches none.
+    /// The text of a token that always has a row in the chart, however unlikely it is. The step's text can quote its
+    /// numbers with placeholders such as `{watched.rank}`. An empty string clears this.
     pub watch: Option<String>,
-    /// Whole words whose chances are shown. An empty list takes them away.
+    /// Words or phrases, possibly of several tokens, whose chances of coming next are shown. An empty list removes
+    /// those of earlier steps.
     pub words: Option<Words>,
-    /// Fills a blank in the prompt, for a table of prompts against those words.
+    /// A placeholder in the prompt, such as `{job}`, with the values to substitute for it. The step then shows a table
+    /// with the chance of each entry of `words` after each version of the prompt.
     pub each: Option<Blank>,
-    /// Whether there is a chart. The next three say whether each row has its score, the running total, or the steps
-    /// from its score to its chance. All four hold for this step only.
+    /// Whether the chart is shown. `scores`, `totals` and `steps` say whether each row of the chart also shows its
+    /// logit, the running total of the chances, or the calculation from its logit to its chance. All four apply to this
+    /// lesson step only.
     pub chart: Option<bool>,
     pub scores: Option<bool>,
     pub totals: Option<bool>,
     pub steps: Option<bool>,
-    /// The user's text in Compare, followed by Compare's beams and its sweep. An empty text, 0 beams and `off` take
-    /// them away.
+    /// A continuation for the Compare view to score as the user's own text. `beams` sets the width of that view's beam
+    /// search, and `sweep` the setting that it samples at a range of values. An empty string, 0 and `off` respectively
+    /// remove them, and are stored as `Some(None)`.
     #[serde(deserialize_with = "yours")]
     pub yours: Option<Option<String>>,
     #[serde(deserialize_with = "beams")]
     pub beams: Option<Option<usize>>,
     #[serde(deserialize_with = "sweep")]
     pub sweep: Option<Option<Swept>>,
-    /// A chart to set beside the live one for this step only. Its scene names only what differs.
+    /// The settings for a second chart, which is shown beside the live chart during this step only. They need to list
+    /// only what differs from the live chart.
     pub pin: Option<Box<Scene>>,
-    /// Colours the prompt's words by their influence.
+    /// Whether each word of the prompt is coloured by how much leaving it out would change the gap of a race.
     pub influence: Option<bool>,
-    /// The rows for Audit. Without them, it takes the built-in reviews.
+    /// The texts that the Audit view checks. If no step gives any, the view uses the built-in sample reviews.
     prompts: Option<Vec<String>>,
-    /// A template that wraps each of Audit's rows.
+    /// The template into which the Audit view inserts each of its texts to make a prompt.
     #[serde(deserialize_with = "wording")]
     wording: Option<Wording>,
     pub view: Option<ScreenId>,
@@ -94,7 +100,8 @@ pub struct Scene {
     xtc: Option<f64>,
     #[serde(deserialize_with = "window")]
     penalty_window: Option<usize>,
-    /// The biases, each written as `TEXT=X`. Together with `ban`, they replace those of the earlier steps.
+    /// The amounts to add to certain tokens' logits, each written in the file as `TEXT=X`. If a step sets `bias` or
+    /// `ban`, all the biases and bans of earlier steps are discarded.
     #[serde(deserialize_with = "biases")]
     bias: Option<Vec<Bias>>,
     #[serde(deserialize_with = "bans")]
@@ -103,7 +110,7 @@ pub struct Scene {
     pub seed: Option<u64>,
     pub server_seed: Option<u64>,
     pub precision: Option<Precision>,
-    /// The precision that Diff compares the model with.
+    /// The precision with which the Diff view compares the model.
     pub versus: Option<Precision>,
     pub busy: Option<bool>,
     #[serde(deserialize_with = "noise")]
@@ -113,17 +120,20 @@ pub struct Scene {
     pub details: Option<bool>,
     pub pipeline: Option<bool>,
     layers: Option<bool>,
-    /// Whether the Lab's precisions give way to the experts, for this step only.
+    /// Whether the Precision view shows which experts a mixture-of-experts model chooses in each precision, in place of
+    /// its usual content. This applies to this step only.
     pub routers: Option<bool>,
-    /// Shows the draw's strip, for this step only.
+    /// Whether to show the strip that illustrates the next draw, on which the random number lands in one token's share.
+    /// This applies to this step only.
     pub strip: Option<bool>,
-    /// Whether 100 draws are dealt, for this step only.
+    /// Whether the next token is drawn 100 times, so that the chart shows how often each token came up. This applies to
+    /// this step only.
     pub deal: Option<bool>,
     /// How many tokens are drawn after the prompt, for this step only.
     pub draws: Option<u8>,
 }
 
-/// What is scored, and by which model if the lesson names one.
+/// The input that a lesson has the model score at some step, and the model to use if the lesson names one.
 #[derive(Clone)]
 pub struct Topic {
     pub input: Input,
@@ -131,7 +141,8 @@ pub struct Topic {
 }
 
 impl Topic {
-    /// Gives the topic after these scenes. For each part, the last scene that sets it counts.
+    /// Returns the input and the model that are in effect after applying the settings in `scenes`, in order. If several
+    /// of them set the same field, the last one wins.
     pub fn of(scenes: &[&Scene]) -> Self {
         let latest = || scenes.iter().rev();
         let frame = frame(scenes);
@@ -156,7 +167,8 @@ fn frame(scenes: &[&Scene]) -> Frame {
     }
 }
 
-/// What these scenes give Audit, if they name rows or a wording.
+/// Builds the prompts for the Audit view from the latest `prompts` and `wording` fields in `scenes`, the settings of a
+/// lesson's steps. Returns `None` if neither field is set.
 pub fn prompt_set(scenes: &[&Scene]) -> Option<anyhow::Result<PromptSet>> {
     let own = scenes.iter().rev().find_map(|scene| scene.prompts.as_ref());
     let wording = scenes.iter().rev().find_map(|scene| scene.wording.clone());
@@ -177,8 +189,8 @@ impl Scene {
             || self.reply_start.is_some()
     }
 
-    /// Whether the scene sets nothing but the four basic sliders, draws and a deal, which is all that a page's reader
-    /// can do.
+    /// Whether these settings are limited to the temperature, top-k, top-p, min-p and drawing tokens (`draws` and
+    /// `deal`). Those are the only things that the reader of an exported page can control.
     pub fn is_only_sliders_and_draws(&self) -> bool {
         let Self { temperature, top_k, top_p, min_p, draws, deal, .. } = *self;
         *self == Self { temperature, top_k, top_p, min_p, draws, deal, ..Self::default() }
@@ -188,7 +200,8 @@ impl Scene {
         self.logits.clone().or(self.probs.clone()).map(Input::Typed).or(self.prompt.clone().map(Input::Text))
     }
 
-    /// Gives `sampling` with this scene's settings laid over it.
+    /// Returns `sampling` with the sampling settings of this lesson step applied to it. Settings that the step doesn't
+    /// mention are unchanged.
     pub fn over(&self, mut sampling: Sampling) -> Sampling {
         sampling.order = self.order.unwrap_or(sampling.order);
         sampling.window = self.penalty_window.or(sampling.window);
@@ -196,13 +209,15 @@ impl Scene {
             sampling.turn_off(Stage::Bias);
         }
         for bias in self.bias.iter().chain(&self.ban).flatten() {
-            // Each list was checked to be within half the limit.
+            // This can't exceed the limit on biases, because `bias` and `ban` were each checked to have at most half
+            // that many entries when the file was read.
             let _ = sampling.set_bias(bias.clone());
         }
         self.stages().fold(sampling, |sampling, (stage, value)| sampling.with(stage, value))
     }
 
-    /// Gives the screen that is shown after this scene, if `shown` was shown before it.
+    /// Returns the view that is on screen once this step's settings are applied, given that `shown` was on screen
+    /// before.
     pub fn screen_after(&self, shown: ScreenId) -> ScreenId {
         match (self.view.unwrap_or(shown), self.layers) {
             (ScreenId::Explore, Some(true)) => ScreenId::Layers,
