@@ -1,4 +1,5 @@
-//! A model that is ready to be asked, wherever it runs.
+//! Loads a model, whether it is local, on a server or known only from a server's log, and describes it to the rest of
+//! the program.
 
 use std::sync::Arc;
 
@@ -11,27 +12,32 @@ use crate::model::{Access, DEFAULT_CHAT_MODEL, Loaded, LocalModel, Progress};
 use crate::server::{RequestLimits, Server};
 use crate::token::{Learned, Tokenizer};
 
-/// How far a load may reach: whether it may ask the hub, and the limits on requests to a server.
+/// The network access that a model is allowed: whether it may be downloaded from the hub, and the limits on requests to
+/// its server.
 #[derive(Clone, Copy, Default)]
 pub struct Reach {
     pub hub: Access,
     pub request_limits: RequestLimits,
 }
 
-/// What the rest of the program needs to know of a model. It outlives the model's weights.
+/// The facts about a model that the rest of the program needs, such as its tokenizer and its context. They stay
+/// available after the model's weights are freed.
 pub struct ModelInfo {
     pub spec: Arc<ModelSpec>,
     pub tokenizer: Tokenizer,
     pub context: usize,
     pub has_experts: bool,
-    /// A hash of the weights, the config and the kernels, or else a server's address with the model's name there.
+    /// Identifies the model. For a local model, this is a hash of the weights, the config and the kernels. For a
+    /// server, it is the server's address and the model's name there.
     pub hash: String,
-    /// The model's server, if it has one. Reports ask it for what its probes have found out so far.
+    /// The client for the model's server, or `None` for a local model or a log. Reports use it to say what test
+    /// requests have so far revealed about the server.
     pub server: Option<Arc<Server>>,
 }
 
 impl ModelInfo {
-    /// Describes a model on a server or in a log, whose tokens are learned as they are shown.
+    /// Describes a model that runs on a server, or is known only from a server's log. Its tokenizer isn't available, so
+    /// `learned` collects its vocabulary from the tokens that appear in responses.
     pub fn of_remote(spec: &ModelSpec, learned: Arc<Learned>) -> Self {
         Self {
             spec: Arc::new(spec.clone()),
@@ -66,7 +72,8 @@ pub struct Model {
 }
 
 impl Model {
-    /// Reads a local model's weights. A server isn't contacted yet.
+    /// Loads the model that `spec` names. For a local model this reads the weights. For a server it only sets up the
+    /// client, and sends no request.
     pub fn load(spec: &ModelSpec, reach: Reach, threads: &Threads, progress: &dyn Fn(Progress)) -> Result<Self> {
         let learned: Arc<Learned> = Arc::default();
         let (info, backend) = match &spec.host {

@@ -1,6 +1,7 @@
-//! What stands behind a model's name: weights that run here, a server that writes replies, or a server's log.
+//! Resolves a model's name to what provides its scores: weights that run locally, a server that writes replies, or a
+//! saved log of a server's response.
 
-// Each module uses only those listed above it.
+// Each module below may import only from the modules that are listed before it.
 mod spec;
 mod loaded;
 

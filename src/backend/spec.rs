@@ -1,18 +1,19 @@
-//! Which model is meant, and where it runs.
+//! The types that identify a model by its name, and say where it runs.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{self, Checkpoint, DEFAULT_MODEL, Kernels, OllamaModel};
 use crate::server::{host_and_port, parse_address};
 
-/// Where a model's scores come from. A saved file holds this as a server's address, or as `log`.
+/// Where a model's scores come from. A saved file stores this as the server's address, as the string `log`, or not at
+/// all for a local model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Option<String>", into = "Option<String>")]
 pub enum Host {
     #[default]
     Local,
     Server(String),
-    /// A log, which holds only what a server once answered.
+    /// The scores come from a saved log of a server's response, so the model can't be asked anything new.
     Log,
 }
 
@@ -53,8 +54,9 @@ impl From<Host> for Option<String> {
 /// Which model to load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelSpec {
-    /// A hub name, a folder, or a GGUF file by its path, Ollama's name or the hub's. For a server, this is the model's
-    /// name there, which may be empty if the server has only one model.
+    /// The model's name on the hub, the path of its folder, or a GGUF file, which may be given by its path, its name in
+    /// Ollama or its name on the hub. For a server, this is the model's name on that server, which may be empty if the
+    /// server has only one model.
     pub model: String,
     pub revision: String,
     pub kernels: Kernels,
@@ -81,18 +83,20 @@ impl ModelSpec {
         Self { host: Host::Log, ..Self::on_hub(name.trim()) }
     }
 
-    /// Reads what a user typed: a folder, a hub name, or the address of a page on the hub.
+    /// Parses a model's name as the user typed it: a folder, a name on the hub, or the URL of a page on the hub.
     pub fn named(text: &str) -> std::io::Result<Self> {
         let (model, revision) = Checkpoint::read_name(text)?;
         Ok(Self { model, revision: revision.unwrap_or(Self::default().revision), ..Self::default() })
     }
 
-    /// Gives the weights that the spec names. They mean something only for a local model.
+    /// Returns the name, revision and kernels with which to load the model's weights. The result is meaningful only for
+    /// a local model.
     pub fn checkpoint(&self) -> Checkpoint<'_> {
         Checkpoint { model: &self.model, revision: &self.revision, kernels: self.kernels }
     }
 
-    /// Whether it names a model in Ollama's store. The store isn't read for this.
+    /// Whether this is a local model that is named as one of those that Ollama has downloaded. Only the name is
+    /// checked, and Ollama's files aren't read.
     pub fn is_ollamas(&self) -> bool {
         self.host.is_local() && self.model.starts_with(model::OLLAMA_PREFIX)
     }
@@ -101,19 +105,20 @@ impl ModelSpec {
         self.host.is_local() && self.checkpoint().is_gguf()
     }
 
-    /// Protects a local model's files from being replaced by an output.
+    /// Registers a local model's files as protected, so that the program refuses to overwrite them with an output file.
     pub fn protect_files(&self) {
         if self.host.is_local() {
             model::protect_files(self.checkpoint());
         }
     }
 
-    /// Finds the model in Ollama's store, if the spec names a local model from there.
+    /// Looks the model up among those that Ollama has downloaded to this machine. Returns `None` unless this is a local
+    /// model with an Ollama name.
     pub fn in_ollama(&self) -> Option<anyhow::Result<OllamaModel>> {
         if self.host.is_local() { model::in_ollama(&self.model) } else { None }
     }
 
-    /// Gives the last part of the model's name, such as `gpt2`, for a header.
+    /// Returns the part of the model's name after its last slash, such as `gpt2`, for display in a header.
     pub fn short_name(&self) -> &str {
         last_part(&self.model)
     }
