@@ -1,4 +1,4 @@
-//! Handles for this crate's own benchmarks. Not part of the public interface: they may change at any time.
+//! Entry points for this crate's own benchmarks. They aren't part of the public interface, and may change at any time.
 
 use std::path::Path;
 use std::sync::{Arc, PoisonError, Weak};
@@ -21,12 +21,13 @@ use crate::session::Session;
 use crate::session::workspace::document::Pending;
 use crate::tui::{App, Headless};
 
-/// Each one's name, its weights in MB, and whether it chats.
+/// Returns, for each model that neartie recommends, its name, the size of its weights in MB, and whether it is a chat
+/// model.
 pub fn recommended_models() -> impl Iterator<Item = (&'static str, f64, bool)> {
     RECOMMENDED.iter().map(|model| (model.name, model.bytes as f64 / 1e6, model.is_for_chat))
 }
 
-/// One model in f32 on two threads.
+/// The fixture for benchmarks: one loaded model, which runs in f32 on two threads.
 pub struct Rig {
     setup: Setup,
     model: Arc<Model>,
@@ -51,13 +52,13 @@ impl Rig {
         Ok(Self { setup, model, engine, weights: packed.iter().filter_map(Weak::upgrade).collect() })
     }
 
-    /// From now on, replies must fit this schema, or none.
+    /// Sets the JSON schema that later replies must fit, or removes the schema if `schema` is `None`.
     pub fn set_schema(&mut self, schema: Option<serde_json::Value>) -> Result<()> {
         self.setup.settings.sampling.schema = schema.map(Schema::new).transpose().map_err(anyhow::Error::msg)?;
         Ok(())
     }
 
-    /// Gives the number of tokens that a run with this seed has drawn.
+    /// Samples one run of up to `length` tokens with this seed, and returns how many tokens it generated.
     pub fn draw(&mut self, prompt: &str, length: usize, seed: u64) -> Result<usize> {
         let run = Run::new(self.read(prompt)?, Settings { seed, ..self.setup.settings.clone() }, Mode::Draw, length);
         Ok(Runs::new([run]).finish(&mut self.engine, &|_| ())?.runs[0].steps.len())
@@ -72,7 +73,8 @@ impl Rig {
         self.engine.predict(&queries).map(drop)
     }
 
-    /// Adds up so many bytes of the weights, spread over all of them, on the model's threads.
+    /// Reads about `bytes` bytes of the model's weights, in chunks spread evenly over all of them, and sums them on the
+    /// model's threads. Timing this measures the memory bandwidth.
     pub fn read_weights(&self, bytes: usize) {
         let all: usize = self.weights.iter().map(|matrix| matrix.len()).sum();
         let mut runs: Vec<(&[u8], u64)> = Vec::new();
@@ -92,7 +94,7 @@ impl Rig {
         std::hint::black_box(runs);
     }
 
-    /// Sampled runs at T = 1, as `compare` makes them but without the greedy one.
+    /// Generates `runs` sampled runs at T = 1, as the `compare` command does, but without that command's greedy run.
     pub fn sample(&mut self, prompt: &[u32], runs: usize, length: usize) -> Result<()> {
         let plan = compare::plan(&self.prefix(prompt), &self.setup.settings, compare::Lineup::Seeds(runs), length);
         Runs::new(plan.into_iter().skip(1)).finish(&mut self.engine, &|_| ()).map(drop)
@@ -113,14 +115,16 @@ impl Rig {
         Ok(self.prefix(&self.model.info.tokenizer.encode(prompt)?.ids))
     }
 
-    /// The plain view of a prompt, with an empty cache.
+    /// Opens the terminal interface on `prompt` in its default display, without details. It has an empty cache, and
+    /// renders to a buffer of `size` columns and rows.
     pub fn plain_screen(&self, prompt: &str, size: (u16, u16)) -> Result<Screen> {
         let mut app = App::new(Session::new(self.setup.clone(), Pending::Prompt(Input::Text(prompt.into()))));
         app.set_size(size);
         Ok(Screen(Headless::new(app, Engine::new(&self.setup.resources, Isa::from_env()?)?, vec![self.model.clone()])))
     }
 
-    /// Saves an exploration of this many nodes: one real run, and random branches that copy its figures.
+    /// Writes an exploration whose tree has `nodes` nodes to `path`. One run comes from the model, and the rest are
+    /// random branches that reuse that run's scores.
     pub fn write_exploration(&mut self, path: &Path, prompt: &[u32], nodes: usize) -> Result<()> {
         let run = Run::new(self.prefix(prompt), self.setup.settings.clone(), Mode::Draw, 32);
         let run = &Runs::new([run]).finish(&mut self.engine, &|_| ())?.runs[0];
@@ -154,7 +158,8 @@ impl Rig {
         Ok(std::fs::write(path, exploration.to_json()?)?)
     }
 
-    /// The interface at 160×45, on a saved exploration or else on the default prompt.
+    /// Opens the terminal interface with details shown, rendering to a buffer of 160×45 cells. It starts on the saved
+    /// exploration in `file`, or on the default prompt if there is none.
     pub fn screen(&self, file: Option<&Path>) -> Result<Screen> {
         let file = file.map(Exploration::open).transpose()?;
         let mut app = App::new(Session::new(
@@ -170,7 +175,7 @@ impl Rig {
 pub struct Screen(Headless);
 
 impl Screen {
-    /// Presses the keys, and draws one frame.
+    /// Sends the key presses to the interface, and then renders and returns one frame.
     pub fn press(&mut self, keys: &[KeyCode]) -> ratatui::buffer::Buffer {
         keys.iter().for_each(|&key| self.0.press(key));
         self.0.frame()
@@ -180,7 +185,7 @@ impl Screen {
         self.0.settle();
     }
 
-    /// One step of the worker's, unless it has nothing to do.
+    /// Runs one step of the most urgent background job. Returns false if there was no work to do.
     pub fn step(&mut self) -> bool {
         self.0.step()
     }

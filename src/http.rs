@@ -1,4 +1,5 @@
-//! The HTTP set-up that the hub and servers share.
+//! The HTTP client's configuration, and helpers for its responses. Both downloads from the hub and requests to model
+//! servers use them.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -10,7 +11,8 @@ use ureq::http::HeaderMap;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 
-/// With the system's certificates. It follows no redirect, as a key must stay with its host.
+/// Returns the base configuration for an HTTP client, which trusts the system's TLS certificates. The client follows no
+/// redirects, so that an API key is never forwarded to another host.
 pub fn config() -> ConfigBuilder<AgentScope> {
     #[allow(deprecated, reason = "the other provider, aws-lc, adds a minute to the build")]
     let tls = TlsConfig::builder()
@@ -24,7 +26,8 @@ pub fn config() -> ConfigBuilder<AgentScope> {
         .max_redirects(0)
 }
 
-/// Why the other side's certificate was refused, and the way out. `None` for any other error.
+/// If `error` is a failure to verify a server's TLS certificate, returns a message that gives the cause and how to fix
+/// it. Returns `None` for any other error.
 pub fn certificate_problem(error: &ureq::Error) -> Option<String> {
     let cause = match error {
         ureq::Error::Rustls(cause) => cause,
@@ -50,7 +53,8 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// From `Retry-After`, in seconds or as a date, from OpenAI's `Retry-After-Ms`, or from the `t=` of the hub's `RateLimit`.
+/// Returns how long a server asks the client to wait before it retries. The time comes from OpenAI's `Retry-After-Ms`
+/// header, from `Retry-After` (in seconds or as a date), or from the `t=` part of the hub's `RateLimit` header.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
     if let Some(thousand_times) = header(headers, "retry-after-ms").and_then(seconds) {

@@ -3,7 +3,7 @@
 //! The product is the `neartie` program. Its commands, flags and JSON are the stable interface;
 //! this library offers only [`run`].
 
-// Each module uses only those listed above it.
+// Each module below may import only from the modules that are listed before it.
 mod limits;
 mod text;
 mod http;

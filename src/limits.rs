@@ -2,49 +2,53 @@
 
 pub const PROMPT_BYTES: u64 = 1_000_000;
 pub const LESSON_BYTES: u64 = 1_000_000;
-/// An exploration, a repeat report or one of a model's JSON files.
+/// The largest size of a JSON file that is read, such as a saved exploration, an earlier report or a model's config.
 pub const JSON_BYTES: u64 = 128_000_000;
-/// The editor tokenises on every key, so it takes less than a file.
+/// The largest size of the text in the on-screen prompt editor. The editor tokenises its text after every key press, so
+/// this limit is lower than the one for a prompt file.
 pub const EDITOR_BYTES: usize = 64_000;
 pub const TYPED_SCORES: usize = 1_000;
 pub const RUNS: usize = 10_000;
 pub const TOKENS: usize = 8_192;
-/// Runs times tokens.
+/// The limit on the number of runs multiplied by the number of tokens in each run.
 pub const RUN_TOKENS: usize = 500_000;
-/// In the interface, where an experiment runs again at every move of a slider.
+/// The most runs that an experiment may have in the terminal interface. The limit is low because the experiment is
+/// repeated whenever a slider moves.
 pub const SCREEN_RUNS: usize = 40;
 pub const SCREEN_TOKENS: usize = 256;
 pub const BEAMS: usize = 16;
-/// A continuation that the user types.
+/// The largest size of a continuation of the prompt that the user types for the model to score (`--yours`).
 pub const YOURS_BYTES: usize = 4_000;
-/// A text that is explained, or that two models are compared on.
+/// The most tokens in a text that is given to the `explain` or `diff` command.
 pub const PASSAGE_TOKENS: usize = 100_000;
 pub const TOP_ROWS: usize = 1_000_000;
-/// For each layer.
+/// The most top tokens that the `layers` command lists for each layer of the model.
 pub const LAYER_ROWS: usize = 1_000;
 pub const THREADS: usize = 256;
 pub const SPLIT: usize = 64;
 pub const CACHE_MB: usize = 1_000_000;
 pub const NOISE: f64 = 100.0;
-/// Tokens with a bias or a ban.
+/// The most tokens whose logits the user may shift with a bias, or ban outright.
 pub const BIASES: usize = 1_000;
-/// A JSON schema, written without spaces.
+/// The largest size of a JSON schema, measured when it is written without white space.
 pub const SCHEMA_BYTES: usize = 100_000;
 pub const STOP_TEXTS: usize = 64;
 pub const WINDOW: usize = 1_000_000;
 pub const WATCHED_WORDS: usize = 8;
 pub const WATCHED_TOKENS: usize = 16;
-/// The values that fill a prompt's blank.
+/// The most values that `--each` may substitute for a placeholder in the prompt, such as `{job}`.
 pub const BLANK_VALUES: usize = 20;
-/// Every token of every watched word after every prompt, as each takes a whole chart's scores.
+/// The most positions that may be scored to find the chances of the words that the user watches. Each token of each
+/// word after each prompt needs a position, and each position keeps the logits of the whole vocabulary.
 pub const WATCHED_CHARTS: usize = 400;
 pub const PINS: usize = 2;
 pub const NODES: usize = 100_000;
-/// A model with a longer context is used up to here.
+/// The longest context that is used, in tokens. A model with a longer context is treated as having this one.
 pub const CONTEXT: usize = 16_384;
-/// A full context still yields one token.
+/// The most tokens on one path of an exploration, counting the prompt. This is one more than the context, because a
+/// model can still predict one token after a full context.
 pub const DEPTH: usize = CONTEXT + 1;
-/// With its tokens and merges.
+/// The largest size of a GGUF file's header, which includes the tokenizer's vocabulary and merge rules.
 pub const GGUF_HEADER_BYTES: usize = 32_000_000;
 pub const VOCABULARY: usize = 1_000_000;
 pub const LAYERS: usize = 256;
@@ -52,25 +56,28 @@ pub const WIDTH: usize = 65_536;
 pub const EXPERTS: usize = 1_024;
 pub const MESSAGES: usize = 2_000;
 pub const AUDIT_BYTES: u64 = 64_000_000;
-/// Rows times templates.
+/// The most prompts in one audit: the number of rows in the file multiplied by the number of templates.
 pub const AUDIT_PROMPTS: usize = 100_000;
-/// One row of JSON, or of a spreadsheet.
+/// The largest size of one row in a JSON file or a spreadsheet that is audited.
 pub const ROW_BYTES: usize = 2_000_000;
 pub const TABLE_CELLS: usize = 10_000_000;
-/// As in a spreadsheet.
+/// The most columns in a table that is audited. Spreadsheet programs have the same limit.
 pub const TABLE_COLUMNS: usize = 16_384;
 pub const LABELS: usize = 100;
-/// The fields of expected objects that get a line in a listing, or columns in a CSV table. JSON has them all.
+/// When an audit's expected answers are JSON objects, this is the most fields of those objects that get their own line
+/// in a listing, or their own columns in a CSV report. The JSON report includes every field.
 pub const REPORTED_FIELDS: usize = 100;
 pub const PARALLEL: usize = 64;
 pub const TIMEOUT_SECONDS: usize = 86_400;
-/// One answer from a server.
+/// The largest size of the body of one HTTP response from a server.
 pub const REPLY_BYTES: u64 = 64_000_000;
 
-/// The characters of a learner's short answer in a lesson.
+/// The most characters that a learner may type when a lesson asks for a written answer.
 pub const WRITTEN_ANSWER: usize = 200;
 
-/// A student in the room may send so much. The tokens include a chat's template, and those that were drawn.
+/// The largest size of one HTTP request from a student's phone to the room. The next constants also limit what a
+/// student may send. `ROOM_TOKENS` counts the tokens of a chat template and the tokens already drawn, as well as the
+/// student's own text.
 pub const ROOM_BODY_BYTES: usize = 16_384;
 pub const ROOM_TEXT_CHARACTERS: usize = 1000;
 pub const ROOM_TOKENS: usize = 400;
