@@ -77,8 +77,8 @@ pub struct LabelChances {
 
 impl LabelChances {
     /// Returns the logarithm of the ratio between the chances of the two likeliest labels, which is comparable to a gap
-    /// between logits. Returns `None` if any label's chance is unknown, or if fewer than two labels have a chance above
-    /// 0.
+    /// between logits. Returns `None` if any label's chance is unknown, or if fewer than two labels have a positive
+    /// chance.
     pub fn gap(&self) -> Option<f64> {
         let mut best: Vec<f64> = self.probabilities.iter().copied().collect::<Option<_>>()?;
         best.sort_by(|a, b| b.total_cmp(a));
