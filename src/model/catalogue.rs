@@ -1,4 +1,4 @@
-//! The models on offer: a few that are recommended, and those in the cache.
+//! The models that neartie offers the user: a few recommended ones, and those that are already on this machine.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ use crate::text::files;
 
 pub struct Recommended {
     pub name: &'static str,
-    /// Of its weights.
+    /// The size of the model's weights, in bytes.
     pub bytes: u64,
     pub is_for_chat: bool,
     pub note: &'static str,
@@ -33,11 +33,13 @@ pub const RECOMMENDED: [Recommended; 5] = [
 pub struct CachedModel {
     pub name: String,
     pub bytes: u64,
-    /// Who has it.
+    /// Where the model is stored, in words for the user, such as "Ollama" or "the cache".
     pub place: &'static str,
 }
 
-/// Those in the cache that are whole and of a family that runs here, and then the GGUF files of other programs.
+/// Lists the models on this machine. First come the models in the hub's cache whose files are complete and whose
+/// architecture neartie can run. Then come the GGUF files in that cache and in the folders of Ollama, LM Studio and
+/// llama.cpp.
 pub fn cached_models() -> Vec<CachedModel> {
     let root = Environment::read().cache;
     let inspect = |folder: std::fs::DirEntry| {

@@ -1,4 +1,4 @@
-//! Which weights are meant, and which kernels are to run them.
+//! Names a local model's weights, and says which kernels are to run them.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,18 +15,19 @@ pub enum Kernels {
     Stock,
 }
 
-/// The name of a local model's weights.
+/// Identifies a local model to load: its name, its revision on the hub, and the kernels that are to run it.
 #[derive(Clone, Copy)]
 pub struct Checkpoint<'a> {
-    /// A hub name, a folder, or a GGUF file by its path, by Ollama's name or by the hub's.
+    /// The model's name. It is a name on the hub, a folder, or a GGUF file, which is given by its path, its name in
+    /// Ollama or its name on the hub.
     pub model: &'a str,
     pub revision: &'a str,
     pub kernels: Kernels,
 }
 
 impl Checkpoint<'_> {
-    /// Reads what a user typed: a folder, a file, a hub name, or the address of a page on the hub.
-    /// Gives the model's name, and its revision if the text has one.
+    /// Parses a model's name as the user typed it: a folder, a file, a name on the hub, or the address of a page on the
+    /// hub. Returns the model's name, and also its revision if the address includes one.
     pub fn read_name(text: &str) -> std::io::Result<(String, Option<String>)> {
         let path = files::typed_path(text);
         if path.is_dir() || (path.is_file() && gguf::locate::has_ending(&path.to_string_lossy())) {
@@ -36,7 +37,7 @@ impl Checkpoint<'_> {
         Ok(hub::parse_address(text, &hub::Environment::read().endpoint).unwrap_or((text.trim().into(), None)))
     }
 
-    /// Whether the name is that of a GGUF file. No file is opened to find out.
+    /// Whether the model's name refers to a GGUF file. This is decided from the name alone, without opening any file.
     pub fn is_gguf(self) -> bool {
         gguf::locate::has_ending(self.model)
             || self.model.starts_with(gguf::ollama::PREFIX)

@@ -1,4 +1,4 @@
-//! GPT-2, on either set of operations.
+//! The neural network of GPT-2. It can run on neartie's own kernels or on those of the `candle` library.
 
 use anyhow::Result;
 use candle_core::Tensor;
@@ -16,7 +16,7 @@ pub struct Gpt2<O: Ops> {
     positions: O::Matrix,
     blocks: Vec<Block<O>>,
     final_norm: Norm,
-    /// `None` where the token embedding is the output layer too.
+    /// The output layer's matrix. It is `None` if the model reuses its token embedding as the output layer.
     head: Option<O::Matrix>,
     heads: Heads,
 }
@@ -31,7 +31,8 @@ struct Block<O: Ops> {
 }
 
 impl<O: Ops> Layers for Gpt2<O> {
-    /// The positions are added to the stream at the start.
+    /// GPT-2's blocks need no extra data about the tokens, because position embeddings are added to the token
+    /// embeddings before the first block.
     type RowFacts = ();
 
     fn footprint(&self) -> Footprint {

@@ -1,4 +1,4 @@
-//! Finds the files that make a model, from a folder or a hub name.
+//! Finds the config, tokenizer and weight files of a safetensors model, given a folder or a name on the hub.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ pub struct ModelFiles {
     pub config: Config,
     pub tokenizer: TokenizerFiles,
     pub tokenizer_config: ConfigFiles,
-    /// One file, or the shards.
+    /// The paths of the model's safetensors files: a single one, or several if the weights are divided into shards.
     pub weights: Vec<PathBuf>,
 }
 
@@ -42,7 +42,8 @@ impl ModelFiles {
         Self::from_hub(spec, access, progress)
     }
 
-    /// Every file of the model but its config, which has been read already.
+    /// Returns the paths of the model's weight and tokenizer files. The config's path isn't among them, because only
+    /// its parsed content is kept.
     pub fn paths(self) -> Vec<PathBuf> {
         let tokenizer = match self.tokenizer {
             TokenizerFiles::Json(json) => vec![json],
@@ -57,7 +58,8 @@ impl ModelFiles {
         self.tokenizer_config.config.is_some() || self.tokenizer_config.template.is_some()
     }
 
-    /// A model that is whole in the cache never needs the network.
+    /// Finds the files of a model from the hub. If the cache has all that are needed, no request is sent. Otherwise
+    /// they are downloaded.
     fn from_hub(spec: Checkpoint, access: Access, progress: &dyn Fn(Progress)) -> Result<Self> {
         let environment = Environment::read();
         let cache = Cache::new(&environment.cache, spec.model, spec.revision);
@@ -86,8 +88,9 @@ impl ModelFiles {
         Ok(files)
     }
 
-    /// The weights come last: an unsupported model is refused before they are fetched, and a
-    /// snapshot that has them has the optional files too.
+    /// Gets all of a model's files from `repository`. The weights are fetched last, for two reasons: an unsupported
+    /// model is refused before that large download, and a cached copy that has the weights is sure to have the optional
+    /// files too.
     pub fn from(repository: &dyn Repository) -> Result<Self> {
         let read = |path: PathBuf| files::read_text(&path, limits::JSON_BYTES);
         let mut config = families::parse_config(&read(repository.get("config.json")?.ok_or(Missing::Config)?)?)?;
@@ -118,7 +121,8 @@ fn tokenizer_config(repository: &dyn Repository) -> Result<ConfigFiles> {
         template: repository.get("chat_template.jinja")?,
         special_tokens: repository.get("special_tokens_map.json")?,
         added_tokens: repository.get("added_tokens.json")?,
-        // It comes last, as it is taken to show that all were asked for.
+        // `tokenizer_config.json` is fetched last, because its presence in the cache is taken as proof that the three
+        // files above were requested too.
         config: repository.get("tokenizer_config.json")?,
     })
 }

@@ -4,9 +4,10 @@ use anyhow::{Result, ensure};
 
 use crate::text::format::size;
 
-/// `weights` is the size of their files. The memory that counts is all there is, as other programs can be closed.
+/// Fails if a model whose weight files take `weights` bytes wouldn't fit in memory. The comparison is with the
+/// machine's total memory and not its free memory, because the user can close other programs.
 pub fn check(weights: u64) -> Result<()> {
-    // Where the system doesn't say, nothing is refused.
+    // If the operating system doesn't report its memory, every model is accepted.
     let Ok(mut system) = sysinfo::System::new() else { return Ok(()) };
     system.refresh_memory();
     let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);

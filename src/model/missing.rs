@@ -1,4 +1,5 @@
-//! When a model lacks a file: what was found instead, and the way out.
+//! Builds the error message for a model that lacks a required file. The message says what was found instead, and what
+//! the user can do.
 
 use anyhow::anyhow;
 
@@ -28,7 +29,8 @@ impl Missing {
         }
     }
 
-    /// What to do about it, if `file` is there instead.
+    /// Returns advice for the user, if the presence of `file` explains why the required file is missing. For example,
+    /// `file` may hold the weights in another format.
     fn way_out_with(&self, file: &str) -> Option<&'static str> {
         let ends_in = |endings: &[&str]| endings.iter().any(|ending| file.ends_with(ending));
         match self {
@@ -61,7 +63,8 @@ impl Missing {
     }
 }
 
-/// Adds what the repository has to a `Missing` error, and leaves any other as it is.
+/// Rewrites a `Missing` error to add advice, and to name any file that the model has in place of the missing one. Any
+/// other error is returned unchanged.
 pub fn explain(error: anyhow::Error, place: &str, repository: &dyn Repository) -> anyhow::Error {
     let Some(missing) = error.downcast_ref::<Missing>() else { return error };
     let name = missing.name();

@@ -1,4 +1,4 @@
-//! Models that run here: finding their files, checking them, and running them.
+//! Local models: finding their files, checking them, and running them.
 
 mod catalogue;
 mod checkpoint;
@@ -42,16 +42,17 @@ pub use self::progress::Progress;
 pub const DEFAULT_MODEL: &str = "openai-community/gpt2";
 pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
 
-/// What may be asked of the hub.
+/// The options that control what may be downloaded from the hub when a model is loaded.
 #[derive(Clone, Copy, Default)]
 pub struct Access {
     pub offline: bool,
-    /// A model that was cached without its tokenizer's config gets that too, for its chat template.
+    /// Whether the model is wanted for a chat. If so, and its cached copy lacks the tokenizer's config, that file is
+    /// downloaded too, because it holds the chat template.
     pub for_chat: bool,
 }
 
-/// Protects a model's files from being replaced by an output, before the model has been loaded.
-/// Nothing is downloaded, and a model that can't be found has no files to protect.
+/// Registers a model's files as inputs, so that an output file of neartie can't overwrite them even before the model is
+/// loaded. Nothing is downloaded, and nothing happens if the model can't be found.
 pub fn protect_files(spec: Checkpoint) {
     let access = Access { offline: true, ..Access::default() };
     let paths = if spec.is_gguf() {
@@ -64,29 +65,30 @@ pub fn protect_files(spec: Checkpoint) {
     }
 }
 
-/// The name of a model in Ollama's store starts with this.
+/// The prefix that marks a model's name as that of a model which Ollama has stored on this machine.
 pub const OLLAMA_PREFIX: &str = gguf::ollama::PREFIX;
 
-/// The model in Ollama's store that this names, if it names one.
+/// Looks `name` up among the models that Ollama has stored. Returns `None` if the name doesn't start with `ollama:`.
 pub fn in_ollama(name: &str) -> Option<Result<OllamaModel>> {
     Some(gguf::ollama::find(name.strip_prefix(gguf::ollama::PREFIX)?).with_context(|| format!("can't load {name}")))
 }
 
-/// A model that has just been read, with what its files say about it.
+/// The result of loading a local model: the model itself, its tokenizer, and some facts from its files.
 pub struct Loaded {
     pub model: LocalModel,
     pub tokenizer: Tokenizer,
-    /// The longest text that it reads, in tokens.
+    /// The greatest number of tokens that the model can read at once.
     pub context: usize,
     pub has_experts: bool,
-    /// A hash of the weights, the config and the kernels.
+    /// A hash of the model's weights, its config, and the choice and version of the kernels.
     pub hash: String,
 }
 
 pub struct LocalModel {
     pub network: Box<dyn Network>,
     pub footprint: Footprint,
-    /// The files whose weights are read in place.
+    /// The memory-mapped GGUF files from which the network reads its weights directly. The list is empty for a
+    /// safetensors model.
     mappings: Vec<Arc<gguf::Mapping>>,
 }
 
@@ -121,7 +123,8 @@ impl LocalModel {
         Self::build(spec, &config, &weights, threads, read_tokenizer)
     }
 
-    /// `read_tokenizer` gets the length of the context.
+    /// Loads the network and the tokenizer in parallel, and computes the model's hash. `read_tokenizer` is called with
+    /// the model's context length in tokens.
     fn build(
         spec: Checkpoint,
         config: &Config,
@@ -153,7 +156,8 @@ impl LocalModel {
         Ok(Loaded { model: Self { network, footprint, mappings }, tokenizer, context, has_experts, hash })
     }
 
-    /// Runs work on the weights, and refuses its result if another program has changed their file.
+    /// Runs `work`, which uses the model's weights, and returns its result. Fails instead if another program has
+    /// changed a memory-mapped weight file since it was loaded.
     pub fn on_unchanged_weights<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let result = work();
         self.mappings.iter().try_for_each(|mapping| mapping.check())?;

@@ -1,4 +1,5 @@
-//! A model as its diagram draws it: embedding, blocks, head.
+//! The traits for running a model's neural network, in its three usual steps: the embedding, a series of blocks, and
+//! the output layer.
 
 use anyhow::{Result, bail};
 use candle_core::Tensor;
@@ -8,18 +9,21 @@ use crate::kernels::{Footprint, Pass};
 pub trait Network: Send + Sync {
     fn footprint(&self) -> Footprint;
 
-    /// The logits of the rows that want them, if any do. New keys and values stay in the pass.
+    /// Runs the model on the tokens in `pass`. Returns one row of logits for each token whose logits were requested, or
+    /// `None` if none were. The newly computed attention keys and values are stored in `pass`.
     fn forward(&self, pass: &mut Pass) -> Result<Option<Tensor>>;
 
-    /// For a pass of one token: the logits that the head makes of the stream after each block, one row a block.
+    /// Runs the model on the single token in `pass`, and applies the output layer to the residual stream after every
+    /// block. Returns one row of logits for each block.
     fn tap(&self, _pass: &mut Pass) -> Result<Tensor> {
         bail!("this model's layers can't be read")
     }
 }
 
-/// A family writes these parts, and gets `forward`. `x` is the residual stream, one row a token.
+/// The steps of a model's network. A type that implements them gets `Network::forward` automatically. In the methods,
+/// `x` is the residual stream, with one row for each token.
 pub trait Layers: Send + Sync {
-    /// What every block needs to know of the rows besides the stream, such as their positions.
+    /// The data about the input tokens that every block needs besides the residual stream, such as their positions.
     type RowFacts;
 
     fn depth(&self) -> usize;
@@ -28,10 +32,12 @@ pub trait Layers: Send + Sync {
 
     fn embed(&self, pass: &Pass) -> Result<(Tensor, Self::RowFacts)>;
 
-    /// The first half of a block: what each row gathers from the tokens up to it.
+    /// Runs the first half of block `layer`, which is usually attention. Returns what each token has gathered from
+    /// itself and the tokens before it.
     fn attend(&self, pass: &mut Pass, layer: usize, x: &Tensor, facts: &Self::RowFacts) -> Result<Tensor>;
 
-    /// The second half, row by row: adds what was gathered to the stream, and then the MLP's output.
+    /// Runs the second half of block `layer`, which treats each token separately. It adds `gathered`, the result of
+    /// `attend`, to the residual stream, and then adds the MLP's output.
     fn feed_forward(
         &self,
         pass: &mut Pass,
@@ -41,7 +47,7 @@ pub trait Layers: Send + Sync {
         facts: &Self::RowFacts,
     ) -> Result<Tensor>;
 
-    /// The final norm and the output layer.
+    /// Turns the residual stream into logits, by applying the final normalisation and the output layer.
     fn head(&self, pass: &Pass, x: &Tensor) -> Result<Tensor>;
 }
 

@@ -1,4 +1,4 @@
-//! How far the loading of a model has got.
+//! The progress messages that are shown while a model is downloaded and loaded.
 
 use std::fmt;
 
@@ -6,7 +6,8 @@ use std::fmt;
 pub enum Progress {
     /// Another program is downloading the same file.
     Waiting,
-    /// `total` is 0 until the hub has answered.
+    /// A file is being downloaded, and `done` of its `total` bytes have arrived. `total` is 0 until the hub has
+    /// answered.
     Downloading {
         file: String,
         done: u64,
@@ -19,7 +20,7 @@ pub enum Progress {
     Checking {
         file: String,
     },
-    /// The download goes on without it.
+    /// The hub has refused the user's access token, and the download continues without it.
     TokenRefused,
     Reading,
 }
@@ -30,7 +31,7 @@ impl fmt::Display for Progress {
             Self::Waiting => write!(f, "Waiting: another program is downloading this model"),
             Self::Downloading { file, total: 0..1_000_000, .. } => write!(f, "Downloading {file}"),
             Self::Downloading { file, done, total } => {
-                // Tenths keep the figure moving on a slow link.
+                // The size is shown in tenths of a megabyte, so that it visibly changes even on a slow connection.
                 write!(f, "Downloading {file}: {:.1} of {:.1} MB", *done as f64 / 1e6, *total as f64 / 1e6)
             }
             Self::Retrying { cause, seconds } => write!(f, "Waiting {seconds} s to try again: {cause}"),

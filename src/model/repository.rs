@@ -1,4 +1,5 @@
-//! Where a model's files lie: a folder, a snapshot in the cache, or the hub.
+//! The `Repository` trait, which gets a model's files in the same way from a user's folder, from the cache of
+//! downloads, or from the hub.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -12,19 +13,20 @@ use crate::limits;
 use crate::text::files;
 
 pub trait Repository {
-    /// `None` if the model has no such file.
+    /// Returns the local path of one of the model's files, after downloading it if necessary. Returns `None` if the
+    /// model has no such file.
     fn get(&self, file: &str) -> Result<Option<PathBuf>>;
 
-    /// In bytes, without fetching it.
+    /// Returns a file's size in bytes without downloading the file, or `None` if the model has no such file.
     fn size(&self, file: &str) -> Result<Option<u64>> {
         Ok(self.get(file)?.map(std::fs::metadata).transpose()?.map(|found| found.len()))
     }
 
-    /// The files that it does have, as far as they can be found out, for a message.
+    /// Lists the names of the model's files, for use in an error message. The list may be incomplete or empty.
     fn list(&self) -> Vec<String>;
 }
 
-/// A folder of the user's.
+/// A local folder that the user has given as the model.
 pub struct Folder<'a>(pub &'a Path);
 
 impl Repository for Folder<'_> {
@@ -43,7 +45,8 @@ impl Repository for Folder<'_> {
         Ok(Some(path))
     }
 
-    /// Two levels deep, as training tools save into subfolders.
+    /// Lists the files in the folder and in its direct subfolders, because training tools often save a model in a
+    /// subfolder.
     fn list(&self) -> Vec<String> {
         let names = files::below(self.0, 2).into_iter().map(|path| path.to_string_lossy().replace('\\', "/"));
         let mut all: Vec<String> = names.filter(|name| !name.starts_with('.')).collect();
@@ -52,7 +55,8 @@ impl Repository for Folder<'_> {
     }
 }
 
-/// A snapshot in the cache, which another program may have left partial or damaged.
+/// The cache folder with the files of one commit of a model. Another program may have left those files incomplete or
+/// damaged.
 pub struct Snapshot<'a>(pub &'a Path);
 
 #[derive(Debug, thiserror::Error)]
@@ -74,8 +78,8 @@ impl Repository for Snapshot<'_> {
     }
 }
 
-/// Whether `path` has the form of a `file`: it isn't cut off, and isn't an error page. A file that
-/// can't be read is an error, as nothing is known of its content.
+/// Whether the file at `path` is well formed for a model file named `file`, and so isn't truncated or a saved error
+/// page. A file that can't be read gives an error and not `false`, because nothing is known of its content.
 pub fn is_whole(path: &Path, file: &str) -> Result<bool> {
     let has_form = || {
         if file.ends_with(".safetensors") {

@@ -1,4 +1,4 @@
-//! Tensors from safetensors files, read in small pieces and hashed on the way.
+//! Reads tensors from safetensors files. Each tensor is read in small pieces, and hashed as it is read.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -17,7 +17,8 @@ use crate::text::inputs;
 
 pub const HEAD: &str = "lm_head.weight";
 
-/// What wraps a model in training adds these to the names of its tensors, and so do the model's own classes.
+/// The segments that are removed from tensor names before the names are compared. Training tools that wrap a model add
+/// such segments, and so do the model's own Python classes.
 const WRAPPERS: [&str; 10] = [
     "language_model",
     "module",
@@ -32,7 +33,7 @@ const WRAPPERS: [&str; 10] = [
 ];
 
 pub struct Safetensors {
-    /// By their bare names.
+    /// The model's tensors, keyed by their names without the segments in `WRAPPERS`.
     tensors: HashMap<String, Stored>,
     /// Whether the output layer is `lm_head.weight` rather than the token embedding.
     pub has_own_head: bool,
@@ -40,11 +41,12 @@ pub struct Safetensors {
 }
 
 struct Stored {
-    /// As the file spells it.
+    /// The tensor's full name, exactly as it is in the file.
     name: String,
     info: TensorInfo,
     path: PathBuf,
-    /// Where the file's data start.
+    /// The offset in the file at which the tensor data starts, just after the header. This tensor's own offset is
+    /// relative to it.
     start: u64,
 }
 
@@ -52,7 +54,8 @@ fn bare_name(name: &str) -> String {
     name.split('.').filter(|part| !WRAPPERS.contains(part)).collect::<Vec<_>>().join(".")
 }
 
-/// A file's table of tensors and the offset of their data, if the file is whole.
+/// Reads a safetensors file's header, and returns its table of tensors and the offset at which their data starts. Fails
+/// if the file is truncated or in another format.
 pub fn header(path: &Path) -> Result<(Metadata, u64)> {
     let mut file = inputs::open(path)?;
     let size = file.metadata()?.len();
@@ -69,7 +72,8 @@ pub fn header(path: &Path) -> Result<(Metadata, u64)> {
 }
 
 impl Safetensors {
-    /// `embedding` names the token embedding, and `is_tied` is whether the config makes it the output layer too.
+    /// Opens a model's safetensors files and indexes their tensors. `embedding` is the name of the token embedding
+    /// tensor, and `is_tied` is `true` if the config says that this tensor is also the output layer.
     pub fn open(paths: &[PathBuf], embedding: &str, is_tied: bool) -> Result<Self> {
         let mut tensors: HashMap<String, Stored> = HashMap::new();
         for path in paths {
@@ -85,7 +89,8 @@ impl Safetensors {
                 }
             }
         }
-        // Of two tied tensors, a training tool saves either one.
+        // When the embedding and the output layer share their weights, a training tool may save them under either name.
+        // If only the output layer's name is there, that tensor becomes the embedding.
         if is_tied
             && !tensors.contains_key(&bare_name(embedding))
             && let Some(head) = tensors.remove(HEAD)
@@ -93,7 +98,8 @@ impl Safetensors {
             tensors.insert(bare_name(embedding), head);
         }
         let mut weights = Self { tensors, has_own_head: true, hashes: Mutex::default() };
-        // As in transformers, a head that was saved with other values counts, whatever the config says.
+        // If the file has an output layer that differs from the embedding, it is used even when the config says that
+        // the two are shared. The `transformers` library does the same.
         weights.has_own_head = !is_tied || weights.head_differs_from(embedding)?;
         weights.hashes = Mutex::default();
         Ok(weights)
@@ -140,7 +146,8 @@ impl Safetensors {
         Ok(values)
     }
 
-    /// One matrix from the named parts, each with its number of outputs. Only `ByOutput` parts can be joined.
+    /// Reads the tensors in `parts` and joins them into one matrix. Each part is a tensor's name and its number of
+    /// outputs. Several parts can be joined only if `layout` is `ByOutput`.
     pub fn matrix<O: Ops>(&self, parts: &[(&str, usize)], inputs: usize, layout: Layout) -> Result<O::Matrix> {
         let open = |&(name, outputs): &(&str, usize)| {
             self.reader(name, &if layout == Layout::ByInput { [inputs, outputs] } else { [outputs, inputs] })
@@ -158,7 +165,8 @@ impl Safetensors {
         })
     }
 
-    /// As `Weights::stack`.
+    /// Reads the matrices that are stacked in one tensor, and cuts each into `pieces` smaller matrices. See
+    /// `Weights::stack` for the arguments.
     pub fn stack<O: Ops>(
         &self,
         name: &str,
@@ -174,7 +182,8 @@ impl Safetensors {
             .collect()
     }
 
-    /// Of the tensors that have been read, whatever their order, spelling and type on disk.
+    /// Returns a hash of the tensors that have been read so far. It doesn't depend on their order, on wrapper prefixes
+    /// in their names, or on the number format in which the file stores the same values.
     pub fn hash(&self) -> u64 {
         let mut hash = Xxh3::new();
         for (name, tensor) in self.hashes.lock().unwrap_or_else(PoisonError::into_inner).iter() {

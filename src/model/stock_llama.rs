@@ -1,5 +1,6 @@
-//! candle-transformers' own Llama. Its cache is private and it returns one position, so a path's
-//! cache rides on the path's last slot, and a branch starts over.
+//! Runs a model with the Llama implementation of the `candle-transformers` crate, for `--kernels stock`. That
+//! implementation returns the logits of only one position for each call, and its key-value cache is private. So the
+//! whole cache is stored with a path's last token, and a branch from an earlier token is computed from the start.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -17,7 +18,7 @@ use crate::limits;
 pub struct StockLlama {
     model: Llama,
     empty_cache: Cache,
-    /// What candle's cache holds of each token.
+    /// The number of key and value floats that the `candle` library caches for each token.
     footprint: Footprint,
 }
 
@@ -28,7 +29,7 @@ impl StockLlama {
         )?;
         let (width, inner, layers) = (config.width, llama.intermediate_size, llama.num_hidden_layers);
         let keys = width / llama.num_attention_heads * llama.num_key_value_heads();
-        // The library panics on a missing tensor, so every one is read and checked first.
+        // `candle-transformers` panics on a missing tensor, so every tensor is read and checked here first.
         let mut tensors = HashMap::new();
         let mut read = |name: &str, shape: &[usize]| -> Result<()> {
             let name = format!("{name}.weight");

@@ -10,7 +10,8 @@ fn logits(model: &Arc<Model>, text: &str) -> Vec<f64> {
     engine(model).next(&prefix(model, text)).unwrap().logits().to_vec()
 }
 
-/// Every position of a prompt, then one cached step, then a branch.
+/// Asserts that two models give the same logits within `tolerance`: at every position of a prompt, after continuing the
+/// cached prompt, and on a second branch from it.
 #[track_caller]
 fn assert_agree(exact: &Arc<Model>, stock: &Arc<Model>, tolerance: f64) {
     let all = |model: &Arc<Model>| {

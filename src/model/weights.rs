@@ -1,4 +1,4 @@
-//! A model's tensors by transformers' names, from either kind of file.
+//! Reads a model's tensors from either safetensors or GGUF files, by their names in the `transformers` library.
 
 use anyhow::Result;
 
@@ -18,7 +18,7 @@ pub enum WeightFiles {
 }
 
 impl Weights {
-    /// The output layer, unless the token embedding serves as that.
+    /// Loads the output layer's matrix. Returns `None` if the model reuses its token embedding as the output layer.
     pub fn own_head<O: Ops>(&self, vocabulary: usize, width: usize) -> Result<Option<O::Matrix>> {
         self.has_own_head.then(|| self.matrix::<O>(&[(HEAD, vocabulary)], width, Layout::ByOutput)).transpose()
     }
@@ -34,7 +34,8 @@ impl Weights {
         }
     }
 
-    /// Says that the model needs no such tensor, so that a file which has it isn't refused.
+    /// Marks the tensor `name` as unneeded, so that a GGUF file which includes it isn't refused for having an unused
+    /// tensor.
     pub fn leave_unread(&self, name: &str) {
         if let WeightFiles::Gguf(files) = &self.files {
             files.leave_unread(name);
@@ -48,7 +49,8 @@ impl Weights {
         }
     }
 
-    /// One matrix from the named parts, each with its number of outputs. `layout` is that of transformers.
+    /// Reads the tensors in `parts` and joins them into one matrix. Each part is a tensor's name and its number of
+    /// outputs. `layout` says in which order a safetensors file stores the two dimensions.
     pub fn matrix<O: Ops>(&self, parts: &[(&str, usize)], inputs: usize, layout: Layout) -> Result<O::Matrix> {
         match &self.files {
             WeightFiles::Safetensors(files) => files.matrix::<O>(parts, inputs, layout),
@@ -56,8 +58,9 @@ impl Weights {
         }
     }
 
-    /// The matrices of a tensor, each cut into `pieces` by its outputs. The tensor's dimensions are those of `count`,
-    /// which is empty for a lone matrix, and then the outputs and the inputs that `shape` gives.
+    /// Reads a tensor that is a stack of matrices, such as one for each expert, and cuts each matrix along its outputs
+    /// into `pieces` equal matrices. `shape` is one uncut matrix's outputs and inputs. `count` has the tensor's leading
+    /// dimensions, and is empty if the tensor is a single matrix.
     pub fn stack<O: Ops>(
         &self,
         name: &str,
@@ -71,7 +74,8 @@ impl Weights {
         }
     }
 
-    /// Once all are read: their hash.
+    /// Returns the hash of the weights. Call this after all the tensors have been read. It fails if a GGUF file has a
+    /// tensor that wasn't used.
     pub fn finish(&self) -> Result<u64> {
         match &self.files {
             WeightFiles::Safetensors(files) => Ok(files.hash()),

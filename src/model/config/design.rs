@@ -1,4 +1,5 @@
-//! A decoder's design: the kind of each layer, and what sets the model apart from Llama.
+//! Describes the architecture of a decoder model: the kind of each layer, and the ways in which the model differs from
+//! Llama.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -8,30 +9,35 @@ use super::{Json, Rope};
 use crate::kernels::{Activation, DeltaShape, Heads};
 use crate::limits;
 
-/// Every field goes into the fingerprint, unless it has its default, which is what Llama does.
+/// The architecture of a decoder model. Each field's default is what Llama does, and every field that differs from its
+/// default goes into the fingerprint.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Design {
     pub layers: Vec<LayerDesign>,
-    /// For each kind of rotation, how fast each pair of a head's values turns, in radians a position.
-    /// The first is that of the layers that see the whole text.
+    /// The frequencies of each rotary position embedding (RoPE) that the model uses. A frequency is the angle, in
+    /// radians per token position, by which one pair of an attention head's values is rotated. The first list is for
+    /// the layers that attend to the whole text.
     pub rotations: Vec<Vec<f32>>,
     pub has_qkv_bias: bool,
-    /// Whether each query and each key is normed.
+    /// Whether attention normalises each head's query and key vectors.
     pub has_head_norms: bool,
-    /// Whether each value is normed too, without a gain.
+    /// Whether attention also normalises each head's value vector. That normalisation has no learned weights.
     pub has_value_norms: bool,
-    /// Whether each query comes with a gate for its head's output.
+    /// Whether each attention head computes a gate along with its query. The head's output is multiplied by the sigmoid
+    /// of that gate.
     pub has_output_gates: bool,
-    /// Whether the outputs of attention and of the MLP are normed before they join the stream.
+    /// Whether the outputs of attention and of the MLP are normalised before they are added to the residual stream.
     pub has_output_norms: bool,
-    /// Whether safetensors hold a norm's gain less 1. A GGUF file always holds the gain itself.
+    /// Whether the model's safetensors files store the weights of its normalisation layers minus 1, so that 1 must be
+    /// added on loading. A GGUF file always stores the actual weights.
     pub has_gains_around_zero: bool,
     pub activation: Activation,
     pub multipliers: Multipliers,
     pub logit_cap: Option<f32>,
-    /// The width of the embedding that each layer gets of its token, if it gets one.
+    /// The width of the extra token embedding that each layer receives, as in Gemma 4. It is `None` if the model has no
+    /// such embeddings.
     pub layer_input_width: Option<usize>,
-    /// Whether each layer may have a factor for the stream that leaves it.
+    /// Whether a layer may have a `layer_scalar` tensor, a number by which the layer's output is multiplied.
     pub has_layer_factors: bool,
 }
 
@@ -41,7 +47,7 @@ pub struct LayerDesign {
     pub mlp: MlpDesign,
 }
 
-/// How a layer gathers from earlier tokens.
+/// The way in which a layer takes in information from earlier tokens: by attention, or by a recurrent DeltaNet.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum MixerDesign {
     Attention(Attention),
@@ -51,11 +57,14 @@ pub enum MixerDesign {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Attention {
     pub heads: Heads,
-    /// An index into the design's rotations. Without one, the layer knows no positions.
+    /// Which rotary position embedding the layer uses, as an index into `Design::rotations`. It is `None` if the layer
+    /// doesn't encode positions.
     pub rotation: Option<usize>,
-    /// How many tokens a query sees at most, with its own.
+    /// The size of the sliding window: the most tokens that a token attends to, counting itself. It is `None` if the
+    /// layer attends to the whole text.
     pub window: Option<usize>,
-    /// The earlier layer whose keys and values this one uses in place of its own. It has the same heads.
+    /// The index of the earlier layer whose keys and values this layer reuses, or `None` if this layer computes its
+    /// own. The two layers have the same number and size of heads.
     pub borrows_from: Option<usize>,
 }
 
@@ -64,7 +73,8 @@ pub enum MlpDesign {
     Dense {
         inner: usize,
     },
-    /// The same, but its first two matrices are stored as one, under the name `shared_mlp`.
+    /// An MLP like `Dense`, except that the file stores its gate and up matrices as one tensor, under the name
+    /// `shared_mlp`.
     Fused {
         inner: usize,
     },
@@ -78,7 +88,8 @@ pub enum MlpDesign {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Multipliers {
     pub embedding: f32,
-    /// Of each branch, before it joins the residual stream.
+    /// The factor by which the output of attention, and that of the MLP, is multiplied before it is added to the
+    /// residual stream.
     pub residual: f32,
     pub logits: f32,
 }
@@ -90,14 +101,15 @@ impl Default for Multipliers {
 }
 
 impl Attention {
-    /// Llama's attention: rotated, and over the whole text.
+    /// Returns attention as Llama has it: with rotary position embedding, and over the whole text.
     pub fn plain(heads: Heads) -> Self {
         Self { heads, rotation: Some(0), window: None, borrows_from: None }
     }
 }
 
 impl Design {
-    /// Llama's design in the sizes that the options give. Other families start from it.
+    /// Returns Llama's architecture, with the sizes that the config `json` gives. Other model families start from this
+    /// and change what differs.
     pub fn like_llama(json: &Json, rope: &Rope) -> Result<Self> {
         let heads = json.decoder_heads()?;
         let mlp = MlpDesign::Dense { inner: json.size("intermediate_size", 4 * limits::WIDTH)? };
@@ -109,7 +121,7 @@ impl Design {
         })
     }
 
-    /// The attention of each layer that has it, with the layer's index.
+    /// Iterates over the layers that use attention, and gives each one's index and attention settings.
     pub fn attentions(&mut self) -> impl Iterator<Item = (usize, &mut Attention)> {
         self.layers.iter_mut().enumerate().filter_map(|(index, layer)| match &mut layer.mixer {
             MixerDesign::Attention(attention) => Some((index, attention)),
@@ -117,10 +129,12 @@ impl Design {
         })
     }
 
-    /// See [`Config::identity`](super::Config::identity).
+    /// Returns the string that represents this architecture in the fingerprint. See
+    /// [`Config::identity`](super::Config::identity).
     pub(super) fn identity(&self) -> String {
         self.short_identity().unwrap_or_else(|| {
-            // Leaving out the defaults keeps every fingerprint when a field is added.
+            // Fields with their default value are left out, so that adding a field to `Design` changes no existing
+            // fingerprint.
             let (mut fields, defaults) = (json!(self), json!(Self::default()));
             if let Value::Object(fields) = &mut fields {
                 fields.retain(|name, value| defaults[name] != *value);
@@ -129,7 +143,9 @@ impl Design {
         })
     }
 
-    /// Saved work names the designs whose layers are all alike and plain by this shorter text, so it must stay as it is.
+    /// Returns a shorter form of `identity` for a model whose layers all have the same Llama-like attention and MLP,
+    /// and `None` for any other model. Saved explorations identify such models by a hash that includes this string, so
+    /// its format must not change.
     fn short_identity(&self) -> Option<String> {
         let LayerDesign { mixer: MixerDesign::Attention(Attention { mut heads, .. }), mlp } = *self.layers.first()?
         else {
@@ -138,7 +154,8 @@ impl Design {
         let mut values = self.rotations.first()?.clone();
         let mut covered = Self {
             rotations: vec![values.clone()],
-            // The tensors tell of these two.
+            // The short string can leave out these two flags, because they show in which tensors the model has, and the
+            // tensors are hashed too.
             has_qkv_bias: self.has_qkv_bias,
             has_head_norms: self.has_head_norms,
             ..Self::default()

@@ -1,4 +1,4 @@
-//! Reading a config's options, with messages that name them.
+//! Reads and checks the options of a model's JSON config. Each error message names the option that is at fault.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use crate::token::TokenId;
 pub struct Json(pub Value);
 
 impl Json {
-    /// Gives absent options these values, which are the defaults of transformers.
+    /// Adds each option of `defaults` that the config lacks. Callers pass the defaults of the `transformers` library.
     pub fn fill_in(&mut self, defaults: Value) {
         if let (Value::Object(options), Value::Object(defaults)) = (&mut self.0, defaults) {
             for (option, value) in defaults {
@@ -20,19 +20,20 @@ impl Json {
         }
     }
 
-    /// Removes an option, and gives its value or null.
+    /// Removes an option from the config and returns its value, or JSON `null` if the option was absent.
     pub fn take(&mut self, option: &str) -> Value {
         self.0.as_object_mut().and_then(|options| options.remove(option)).unwrap_or_default()
     }
 
-    /// Removes options that have been dealt with, so that no later check refuses them.
+    /// Removes options that the caller has handled, so that the later check for unsupported options doesn't refuse
+    /// them.
     pub fn forget(&mut self, options: &[&str]) {
         for option in options {
             self.take(option);
         }
     }
 
-    /// The options under this one. There are none if it is absent.
+    /// Returns the JSON object that is nested under `option`, or an empty object if `option` is absent.
     pub fn section(&self, option: &str) -> Result<Self> {
         match &self.0[option] {
             Value::Null => Ok(Self(json!({}))),
@@ -41,7 +42,7 @@ impl Json {
         }
     }
 
-    /// A number above 0, or `None` if the option is absent.
+    /// Returns the option's value, or `None` if the option is absent. Fails unless the value is a number above 0.
     pub fn positive(&self, option: &str) -> Result<Option<f32>> {
         match &self.0[option] {
             Value::Null => Ok(None),
@@ -52,8 +53,9 @@ impl Json {
         }
     }
 
-    /// For each layer, whether `layer_types` makes it of this kind rather than one of full attention. Without that list,
-    /// only the last of every few layers has full attention, and the option `period` says how many those are.
+    /// Removes the list `layer_types` from the config, and returns a flag for each layer: `true` if the layer's type is
+    /// `kind`, and `false` if it is full attention. If the config has no such list, every Nth layer has full attention,
+    /// where N is the value of the option that `period` names.
     pub fn take_layer_types(&mut self, kind: &str, period: &str) -> Result<Vec<bool>> {
         let layers = self.size("num_hidden_layers", limits::LAYERS)?;
         let listed = self.take("layer_types");
@@ -70,7 +72,8 @@ impl Json {
         Ok(listed.iter().map(|layer| layer == kind).collect())
     }
 
-    /// The heads, from the options that all decoders share.
+    /// Reads the number and size of the attention heads, from the options that all model families except GPT-2 use for
+    /// them.
     pub fn decoder_heads(&self) -> Result<Heads> {
         let shared =
             if self.0["num_key_value_heads"].is_null() { "num_attention_heads" } else { "num_key_value_heads" };
@@ -83,7 +86,8 @@ impl Json {
         Ok(number.with_context(|| format!("{option} must be a number from 0 up, not {}", self.0[option]))? as f32)
     }
 
-    /// The option must be absent, null, or one of `values`.
+    /// Checks that the option is absent, null or one of `values`, and otherwise fails with a message that it isn't
+    /// supported.
     pub fn allow(&self, option: &str, values: &[Value]) -> Result<()> {
         let value = &self.0[option];
         ensure!(value.is_null() || values.contains(value), "{option} = {value} isn't supported; choose another model");
@@ -98,14 +102,16 @@ impl Json {
         }
     }
 
-    /// A size that the kernels take in whole vectors.
+    /// Reads a size from 1 to `limit` that must be a multiple of 16, because the kernels process it in whole SIMD
+    /// vectors.
     pub fn multiple_of_16(&self, option: &str, limit: usize) -> Result<usize> {
         let size = self.size(option, limit)?;
         ensure!(size.is_multiple_of(16), "{option} = {size} isn't supported; it must be a multiple of 16");
         Ok(size)
     }
 
-    /// `size` names the option that gives a head's size, if one does. Otherwise the heads share the width.
+    /// Reads the number and size of the attention heads. Each argument is the name of an option in the config. If
+    /// `size` is `None`, a head's size is the model's width divided by the number of query heads.
     pub fn heads(&self, width: &str, query: &str, key_value: &str, size: Option<&str>) -> Result<Heads> {
         let total = self.multiple_of_16(width, limits::WIDTH)?;
         let queries = self.size(query, limits::WIDTH)?;

@@ -1,5 +1,6 @@
-//! What a model's options come to. An option that would change the maths is either built or refused by name.
-//! Each family reads its own options into these types; see `families`.
+//! The types that describe a model once its config has been read. An option that would change the model's output is
+//! either implemented, or refused with an error that names it. The code in `families` reads each model family's options
+//! into these types.
 
 mod json;
 mod rope;
@@ -27,7 +28,7 @@ pub enum Body {
 pub struct Gpt2Shape {
     pub layers: usize,
     pub heads: Heads,
-    /// The width inside the feed-forward block.
+    /// The width of the hidden layer in each feed-forward block.
     pub inner: usize,
 }
 
@@ -36,20 +37,22 @@ pub struct Config {
     pub body: Body,
     pub vocabulary: usize,
     pub positions: usize,
-    /// Of the residual stream.
+    /// The width of the residual stream, which is the vector that each token carries from layer to layer.
     pub width: usize,
     pub epsilon: f32,
-    /// Whether the token embedding is the output layer too.
+    /// Whether the model reuses its token embedding matrix as its output layer.
     pub is_tied: bool,
     pub start: Option<TokenId>,
     pub stops: Vec<TokenId>,
-    /// The same model in candle's terms, if candle's own Llama can run it.
+    /// This config in the form that the `candle-transformers` crate takes. It is `None` if that crate's Llama can't run
+    /// the model.
     pub for_candle: Option<Box<LlamaConfig>>,
 }
 
 impl Config {
-    /// Reads what all decoders have in common. A family must first `forget` the options that its design has built,
-    /// because this refuses any that are left and would change the maths.
+    /// Builds a `Config` from `design` and the options that all decoder models share. Fails if `json` still has an
+    /// option that would change the model's output, so the caller must first remove the options that it has
+    /// implemented, with `Json::forget`.
     pub fn of_decoder(json: &Json, design: Design) -> Result<Self> {
         refuse_what_is_not_built(json)?;
         Ok(Self {
@@ -65,7 +68,8 @@ impl Config {
         })
     }
 
-    /// generation_config.json may name more tokens that end a reply.
+    /// Adds the tokens that end a reply according to `text`, the content of `generation_config.json`. The start token
+    /// is taken from there too, if the config has none yet.
     pub fn add_generation_config(&mut self, text: &str) -> Result<()> {
         let json = Json(serde_json::from_str(text).context("generation_config.json")?);
         let more: Vec<TokenId> = json.ids("eos_token_id").into_iter().filter(|id| !self.stops.contains(id)).collect();
@@ -79,7 +83,8 @@ impl Config {
         matches!(&self.body, Body::Decoder(design) if design.layers.iter().any(is_mixture))
     }
 
-    /// What can change a logit and isn't told by the shapes of the weights. It goes into the fingerprint.
+    /// Returns a string of the settings that can change a logit but don't show in the shapes of the weights. The string
+    /// goes into the fingerprint.
     pub fn identity(&self) -> String {
         let body = match &self.body {
             Body::Gpt2(shape) => shape.heads.size.to_string(),

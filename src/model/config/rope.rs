@@ -1,4 +1,5 @@
-//! Rotary position embedding: its options, and the frequencies that they give.
+//! Reads the options for rotary position embedding (RoPE) from a model's config, and computes the rotation frequencies
+//! from them.
 
 use anyhow::{Context, Result, ensure};
 use candle_transformers::models::llama::Llama3RopeConfig;
@@ -8,30 +9,33 @@ use super::Json;
 
 pub struct Rope {
     pub theta: f32,
-    /// The share of each head that turns.
+    /// The fraction of each attention head's values that is rotated, up to 1.
     pub share: f32,
     pub scaling: Scaling,
 }
 
 pub enum Scaling {
     None,
-    /// Every frequency is divided by this.
+    /// Every rotation frequency is divided by this factor.
     Linear(f32),
-    /// Like `Linear`. The frequencies are those of a whole head, but the pairs past the share stand still.
+    /// Every rotation frequency is divided by this factor, as with `Linear`. The frequencies are computed as if the
+    /// whole head were rotated, but the pairs of values beyond the fraction `Rope::share` get a frequency of 0.
     Proportional(f32),
     Llama3(Llama3RopeConfig),
 }
 
 impl Rope {
-    /// For a family with one rotation, of whole heads. `theta` is its default.
+    /// Reads the rotary position embedding of a model that uses the same one in all layers and rotates whole heads.
+    /// `theta` is the default for the option `rope_theta`.
     pub fn of_config(json: &Json, theta: f64) -> Result<Self> {
         let (name, parameters) = Self::parameters(json, theta)?;
         parameters.allow("partial_rotary_factor", &[json!(1.0), json!(1)]).context(name)?;
         Self::read(&parameters, &["default", "llama3"]).context(name)
     }
 
-    /// Gathers the options of a config's one rotation, and gives the name under which it found them. transformers 5
-    /// writes them all under `rope_parameters`, and lets a `rope_scaling` replace that whole.
+    /// Collects the options of a config that has a single rotary position embedding, and returns them with the name of
+    /// the section that they came from. Version 5 of `transformers` writes them all under `rope_parameters`, but a
+    /// `rope_scaling` section replaces that whole section.
     pub fn parameters(json: &Json, theta: f64) -> Result<(&'static str, Json)> {
         let has_scaling = !json.0["rope_scaling"].is_null() && json.0["rope_scaling"] != json!({});
         let name = if has_scaling { "rope_scaling" } else { "rope_parameters" };
@@ -48,7 +52,8 @@ impl Rope {
         Ok((name, parameters))
     }
 
-    /// `kinds` are the values of `rope_type` that the family allows.
+    /// Reads a rotary position embedding from its section of the config. `kinds` lists the values of `rope_type` that
+    /// the model's family supports.
     pub fn read(parameters: &Json, kinds: &[&str]) -> Result<Self> {
         let mut parameters = Json(parameters.0.clone());
         parameters.fill_in(json!({ "rope_type": parameters.0["type"] }));
@@ -73,7 +78,7 @@ impl Rope {
         if let Scaling::Llama3(scaling) = &self.scaling { Some(scaling.clone()) } else { None }
     }
 
-    /// How fast each pair of a head's values turns, in radians a position.
+    /// Returns the rotation frequency for each pair of an attention head's values, in radians per token position.
     pub fn frequencies(&self, head_size: usize) -> Vec<f32> {
         let turning = (head_size as f32 * self.share) as usize;
         let size = if let Scaling::Proportional(_) = self.scaling { head_size } else { turning };
@@ -84,7 +89,8 @@ impl Rope {
                 Scaling::Proportional(_) if pair >= turning / 2 => 0.0,
                 Scaling::Linear(factor) | Scaling::Proportional(factor) => plain / factor,
                 Scaling::Llama3(scaling) => {
-                    // Llama 3 slows the waves that turn rarely within the original context, and blends in between.
+                    // Llama 3 divides the low frequencies, which make few full turns within the original context
+                    // length, by `factor`. It leaves the high frequencies alone, and interpolates for those in between.
                     let turns = scaling.original_max_position_embeddings as f32 * plain / std::f32::consts::TAU;
                     let kept = (turns - scaling.low_freq_factor) / (scaling.high_freq_factor - scaling.low_freq_factor);
                     plain * (kept.clamp(0.0, 1.0) + (1.0 - kept.clamp(0.0, 1.0)) / scaling.factor)

@@ -1,4 +1,5 @@
-//! A layer's attention, from the normed stream up to its output matrix.
+//! The attention step of one layer. It takes the normalised residual stream, and does everything up to, but not
+//! including, the output projection.
 
 use std::ops::Range;
 
@@ -10,7 +11,8 @@ use crate::kernels::{Exact, Footprint, Heads, Lookback, Matrix, Ops, Pass};
 use crate::model::config::Attention;
 
 pub struct AttentionLayer {
-    /// A layer that borrows its keys and values has only the queries.
+    /// The matrices for the queries, keys and values, joined into one. In a layer that reuses an earlier layer's keys
+    /// and values, it computes only the queries.
     qkv: Matrix,
     bias: Option<Vec<f32>>,
     gates: Option<GateColumns>,
@@ -20,14 +22,16 @@ pub struct AttentionLayer {
     lookback: Lookback,
 }
 
-/// Each head's gate follows its query among the matrix's outputs. These are the columns that part them.
+/// The column ranges that separate the output gates from the queries, keys and values. They are needed because the
+/// joined matrix outputs each head's gate directly after that head's query.
 struct GateColumns {
     qkv: Vec<Range<usize>>,
     gates: Vec<Range<usize>>,
 }
 
 impl AttentionLayer {
-    /// `angles` has a table for each of the design's rotations.
+    /// Computes this layer's attention for the input `x`. `angles` has one table of rotation angles for each entry of
+    /// `Design::rotations`.
     pub fn apply(&self, pass: &mut Pass, x: &Tensor, angles: &[Tensor]) -> Result<Tensor> {
         let mut qkv = Exact::linear(pass, x, &self.qkv, self.bias.as_deref())?;
         let mut gates = None;
@@ -54,7 +58,8 @@ impl AttentionLayer {
         let query_outputs = heads.query_width() * if design.has_output_gates { 2 } else { 1 };
         let mut parts = vec![("self_attn.q_proj", query_outputs)];
         if is_borrowed {
-            // Some files have these all the same.
+            // This layer reuses another layer's keys and values. Some files still include its own key and value
+            // tensors, so those are marked as unneeded.
             for module in ["k_proj", "v_proj", "k_norm"] {
                 tensors.weights.leave_unread(&tensors.full_name(&format!("self_attn.{module}.weight")));
             }

@@ -1,4 +1,5 @@
-//! A layer of Gated DeltaNet, from the normed stream up to its output matrix.
+//! Gated DeltaNet, a recurrent replacement for attention in one layer. It takes the normalised residual stream, and
+//! does everything up to, but not including, the output projection.
 
 use anyhow::Result;
 use candle_core::Tensor;
@@ -7,7 +8,7 @@ use super::tensors::{Norm, Tensors};
 use crate::kernels::{DeltaNet, DeltaShape, Exact, Footprint, Matrix, Ops, Pass};
 
 pub struct DeltaLayer {
-    /// Gives all that `DeltaNet` takes.
+    /// The matrix that computes all the inputs of `recurrence` from the layer's input.
     projection: Matrix,
     recurrence: DeltaNet,
     head_norms: Norm,
@@ -25,7 +26,8 @@ impl DeltaLayer {
 
     pub fn load(tensors: &Tensors, shape: DeltaShape, start: Footprint) -> Result<Self> {
         let (channels, heads) = (shape.channels(), shape.value_heads);
-        // Newer GGUF files hold each of these pairs as one tensor.
+        // Each entry names a combined tensor, followed by the two tensors that it replaces. Newer GGUF files store the
+        // combined one.
         let pairs = [
             (
                 "linear_attn.in_proj_qkv_and_z",
@@ -41,7 +43,8 @@ impl DeltaLayer {
                 parts.extend([first, second]);
             }
         }
-        // llama.cpp's converter drops the convolution's middle dimension, and stores each rate in place of its logarithm.
+        // GGUF files differ from safetensors in two ways here. llama.cpp's converter drops the convolution's middle
+        // dimension, and it stores the decay rates themselves where `A_log` has their logarithms.
         let mut rates = tensors.values("linear_attn.A_log", &[heads])?;
         let by_channel = if tensors.weights.is_gguf() {
             tensors.values("linear_attn.conv1d.weight", &[channels, shape.taps])?
@@ -51,7 +54,8 @@ impl DeltaLayer {
         };
         let taps = (0..shape.taps).flat_map(|tap| by_channel[tap..].iter().step_by(shape.taps)).copied().collect();
         let step_biases = tensors.values("linear_attn.dt_bias", &[heads])?;
-        // This one gain is stored as it is in either kind of file.
+        // Unlike the model's other normalisation weights, these never need 1 added to them: both safetensors and GGUF
+        // store the actual values.
         let gain = tensors.values("linear_attn.norm.weight", &[shape.value_size])?;
         Ok(Self {
             projection: tensors.joined(&parts, tensors.width)?,

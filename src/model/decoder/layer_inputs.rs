@@ -1,5 +1,5 @@
-//! Gemma 4's embeddings for each layer. A token brings a short vector for every layer, which the layer gates with the
-//! stream and then adds to it.
+//! Gemma 4's per-layer embeddings. Each token has a short extra vector for every layer. The layer multiplies that
+//! vector by a gate computed from the residual stream, and adds a projection of the result to the stream.
 
 use std::ops::Range;
 
@@ -9,17 +9,17 @@ use candle_core::Tensor;
 use super::tensors::{Norm, Tensors};
 use crate::kernels::{Activation, Exact, Matrix, Ops, Pass};
 
-/// Makes the vectors of all layers, side by side.
+/// The weights that compute a token's extra embedding vectors for all layers at once, concatenated in one row.
 pub struct LayerInputs {
     table: Matrix,
-    /// The usual embedding contributes through this.
+    /// The matrix that turns the token's ordinary embedding into a contribution to the per-layer vectors.
     projection: Matrix,
     norms: Norm,
-    /// Of one layer's vector.
+    /// The width of the extra embedding vector for one layer.
     width: usize,
 }
 
-/// One layer's use of its vector.
+/// The weights with which one layer adds its extra embedding vector to the residual stream.
 pub struct LayerInput {
     columns: Range<usize>,
     gate: Matrix,
@@ -48,7 +48,8 @@ impl LayerInputs {
 }
 
 impl LayerInput {
-    /// `all` is what `LayerInputs::embed` gave.
+    /// Returns `stream` with this layer's extra embedding gated, projected and added. `all` has the vectors of all
+    /// layers, as `LayerInputs::embed` returns them.
     pub fn add_to(&self, pass: &Pass, stream: &Tensor, all: &Tensor) -> Result<Tensor> {
         let own = pass.kept(&Exact::columns(all, std::slice::from_ref(&self.columns))?)?;
         let gated = Exact::gate(pass, stream, &self.gate, self.activation, &own)?;

@@ -1,4 +1,4 @@
-//! A layer's feed-forward block, or its experts.
+//! Loads a layer's feed-forward block, which is either a single MLP or a mixture of experts.
 
 use anyhow::{Context, Result};
 
@@ -33,7 +33,8 @@ impl Mlp {
     }
 }
 
-/// Reads blocks whose first two matrices are stored as one. `count` is empty for a lone block.
+/// Loads MLPs whose gate and up matrices are stored together in one tensor. `count` holds the number of experts, or is
+/// empty if the tensor is for a single MLP.
 fn fused(tensors: &Tensors, module: &str, count: &[usize], inner: usize) -> Result<Vec<GatedMlp>> {
     let stack = |part: &str, outputs, inputs, pieces| {
         let name = tensors.full_name(&format!("{module}.{part}.weight"));

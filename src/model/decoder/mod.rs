@@ -1,4 +1,5 @@
-//! One decoder for every family but GPT-2, on the exact kernels. A `Design` says which parts a model has.
+//! The neural network that runs every model family except GPT-2, on neartie's own kernels. A `Design` says which parts
+//! a given model has.
 
 mod tensors;
 mod attention;
@@ -27,7 +28,7 @@ pub struct Decoder {
     layer_inputs: Option<LayerInputs>,
     blocks: Vec<Block>,
     final_norm: Norm,
-    /// `None` where the token embedding is the output layer too.
+    /// The output layer's matrix. It is `None` if the model reuses its token embedding as the output layer.
     head: Option<Matrix>,
     rotations: Vec<Vec<f32>>,
     multipliers: Multipliers,
@@ -41,10 +42,11 @@ struct Block {
     mixer_out: Matrix,
     mlp_norm: Norm,
     mlp: Mlp,
-    /// For the mixer's output and for the MLP's.
+    /// The normalisations for the output of attention (or DeltaNet) and for the output of the MLP, in that order, if
+    /// the model has them.
     output_norms: Option<[Norm; 2]>,
     layer_input: Option<LayerInput>,
-    /// Multiplies the stream that leaves the block.
+    /// The number by which this block's output, the residual stream, is multiplied.
     factor: f32,
 }
 
@@ -53,9 +55,11 @@ enum Mixer {
     DeltaNet(DeltaLayer),
 }
 
-/// What the blocks need to know of the rows besides the stream.
+/// The data about the input tokens that the blocks need besides the residual stream. It is computed once for each
+/// forward pass.
 pub struct RowFacts {
-    /// For each kind of rotation, the angles by which queries and keys turn.
+    /// One table for each rotary position embedding, with the angles by which each token's queries and keys are
+    /// rotated.
     angles: Vec<Tensor>,
     layer_inputs: Option<Tensor>,
 }
@@ -129,7 +133,8 @@ impl Layers for Decoder {
         match (self.logit_cap, self.multipliers.logits) {
             (Some(cap), _) => Exact::capped_logits(pass, &normed, head, cap),
             (None, 1.0) => Exact::logits(pass, &normed, head),
-            // These are rounded twice, which no later rounding could repeat.
+            // Scaled logits are rounded both before and after the scaling. One later rounding couldn't reproduce that,
+            // so this case ignores `Pass::leaves_logits_unrounded`.
             (None, factor) => Exact::scaled_linear(pass, &normed, head, factor),
         }
     }
@@ -159,7 +164,8 @@ impl Decoder {
     }
 }
 
-/// Where each layer's share of a token's slot and traces starts, and how large those are in all.
+/// Lays out the data that is cached for each token: keys and values, and the updates and states of recurrent layers.
+/// Returns the offsets at which each layer's part starts, and the total sizes.
 fn lay_out_cache(design: &Design) -> (Vec<Footprint>, Footprint) {
     let (mut starts, mut total) = (Vec::new(), Footprint::default());
     for layer in &design.layers {
@@ -194,7 +200,8 @@ impl Block {
                 tensors.matrix("linear_attn.out_proj", shape.value_width(), width)?,
             ),
         };
-        // Where there are norms on the outputs, this name means the first of those.
+        // In most models, `post_attention_layernorm` normalises the MLP's input. In a model with `has_output_norms`, it
+        // normalises the output of attention instead.
         let after_attention = norm("post_attention_layernorm")?;
         let (mlp_norm, output_norms) = match design.has_output_norms {
             true => (norm("pre_feedforward_layernorm")?, Some([after_attention, norm("post_feedforward_layernorm")?])),

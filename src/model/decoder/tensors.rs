@@ -1,4 +1,5 @@
-//! Reads the tensors of the decoder, or of one of its layers, by their short names in transformers.
+//! Reads the tensors of a decoder model, or of one of its layers. Callers use the names from the `transformers`
+//! library, without the prefix `model.` or `model.layers.N.`.
 
 use anyhow::Result;
 use candle_core::Tensor;
@@ -10,13 +11,14 @@ use crate::model::{Config, Weights};
 pub struct Tensors<'a> {
     pub weights: &'a Weights,
     pub design: &'a Design,
-    /// Of the residual stream.
+    /// The width of the residual stream, which is the vector that each token carries from layer to layer.
     pub width: usize,
     pub epsilon: f32,
     prefix: String,
 }
 
-/// RMS norms of equal groups of a row's values, as far as there are gains.
+/// An RMS normalisation that treats each `group` consecutive values of a row separately. It covers only as many values
+/// as `gain` has weights, and leaves the rest of the row unchanged.
 pub struct Norm {
     gain: Vec<f32>,
     group: usize,
@@ -54,7 +56,8 @@ impl<'a> Tensors<'a> {
         self.joined(&[(module, outputs)], inputs)
     }
 
-    /// One matrix from the weights of several modules, each with its number of outputs.
+    /// Loads the weight matrices of several modules and joins them into one matrix. Each entry of `modules` is a
+    /// module's name and its number of outputs.
     pub fn joined(&self, modules: &[(&str, usize)], inputs: usize) -> Result<Matrix> {
         let names: Vec<String> =
             modules.iter().map(|(module, _)| self.full_name(&format!("{module}.weight"))).collect();

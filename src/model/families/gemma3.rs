@@ -1,4 +1,5 @@
-//! Gemma 3: a scaled embedding, four norms a layer, and layers with a sliding window and a rotation of their own.
+//! Reads the config of Gemma 3. This model family scales its token embedding and has four normalisations in each layer.
+//! Some layers attend only within a sliding window, and have a separate rotary position embedding.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -12,7 +13,8 @@ pub const GEMMA3: Family = Family {
     model_types: &["gemma3", "gemma3_text"],
     read,
     gguf: Some(GgufForm {
-        // The second name of each θ is that of Ollama's files.
+        // These map the base frequencies of the rotary position embeddings to their GGUF keys. The keys with `global`
+        // and `local` in their names are those of Ollama's files.
         options: &[
             ("rope_theta", "rope.global.freq_base"),
             ("rope_local_base_freq", "rope.local.freq_base"),
@@ -28,7 +30,7 @@ pub const GEMMA3: Family = Family {
     }),
 };
 
-/// The rotation of the layers with a sliding window, among the design's rotations.
+/// The index in `Design::rotations` of the rotary position embedding that the sliding-window layers use.
 const SLIDING: usize = 1;
 
 fn read(mut json: Json) -> Result<Config> {
@@ -53,7 +55,8 @@ fn read(mut json: Json) -> Result<Config> {
     Config::of_decoder(&json, design)
 }
 
-/// What Gemma 3 and Gemma 4 have in common.
+/// Builds the part of the architecture that Gemma 3 and Gemma 4 share. `full` and `sliding` are the rotary position
+/// embeddings of the full-attention layers and of the sliding-window layers.
 pub fn design(json: &mut Json, full: &Rope, sliding: &Rope) -> Result<Design> {
     json.fill_in(json!({
         "hidden_size": 2304, "intermediate_size": 9216, "num_attention_heads": 8, "num_key_value_heads": 4,
@@ -82,7 +85,8 @@ pub fn design(json: &mut Json, full: &Rope, sliding: &Rope) -> Result<Design> {
     Ok(design)
 }
 
-/// Translates the keys that Gemma 3 and Gemma 4 have in common.
+/// Converts the GGUF header keys for the sliding window and the cap on the logits into config options. Gemma 3 and
+/// Gemma 4 both have these keys.
 pub fn translate_window_and_cap(keys: &mut Json, options: &mut Json) {
     let is_set = |value: &Value| value.as_f64() != Some(0.0) && !value.is_null();
     let cap = keys.take("final_logit_softcapping");
@@ -106,7 +110,8 @@ fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
     if options.0["head_dim"].is_null() {
         options.0["head_dim"] = json!(256);
     }
-    // A file doesn't record the scale of its queries. Like llama.cpp, this knows the one exception, 27B, by its depth.
+    // A GGUF file doesn't record the factor by which attention scales its queries. It follows from the head size in
+    // every Gemma 3 model except 27B, which is recognised by its 62 layers, as llama.cpp does.
     let (heads, layers) = (options.decoder_heads()?, options.size("num_hidden_layers", limits::LAYERS)?);
     let width = options.size("hidden_size", limits::WIDTH)?;
     options.0["query_pre_attn_scalar"] = json!(if layers == 62 { width / heads.query } else { heads.size });
@@ -114,8 +119,9 @@ fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
         options.0["rope_scaling"] = json!({ "rope_type": "linear", "factor": keys.0["rope.scaling.factor"] });
         keys.forget(&["rope.scaling.type", "rope.scaling.factor"]);
     }
-    // Ollama's own files name a cap that 1B doesn't have, and omit the scaling that 4B, 12B and 27B have.
-    // Ollama corrects both by the depth as it loads them.
+    // Ollama's own files have two mistakes. They give the 1B model a cap on the logits that it doesn't have, and they
+    // omit the RoPE scaling of the 4B, 12B and 27B models. Ollama corrects both on loading, telling the models apart by
+    // their number of layers, and so does this code.
     let is_ollamas = ["rope.local.freq_base", "mm.tokens_per_image"].iter().any(|&key| !keys.0[key].is_null())
         || keys.0["attention.layer_norm_rms_epsilon"].is_null();
     if is_ollamas && options.0["sliding_window_pattern"] != 1 {

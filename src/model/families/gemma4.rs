@@ -1,5 +1,6 @@
-//! Gemma 4 E2B and E4B. They have Gemma 3's layout, with larger heads in the layers that see the whole text, an embedding
-//! for each layer, and late layers that borrow the keys and values of earlier ones.
+//! Reads the config of the Gemma 4 models E2B and E4B. They differ from Gemma 3 in having larger heads in the
+//! full-attention layers, an extra token embedding for each layer, and final layers that reuse the keys and values of
+//! earlier layers.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -45,7 +46,8 @@ fn read(mut json: Json) -> Result<Config> {
     for option in ["enable_moe_block", "attention_k_eq_v"] {
         json.allow(option, &[json!(false)])?;
     }
-    // Only a picture's tokens look ahead then.
+    // With the value "vision", only the tokens of an image attend to later tokens. neartie reads no images, so the
+    // option can be ignored.
     if json.0["use_bidirectional_attention"] == "vision" {
         json.forget(&["use_bidirectional_attention"]);
     }
@@ -60,7 +62,8 @@ fn read(mut json: Json) -> Result<Config> {
     let full_heads = full_heads(&json, &mut design)?;
     design.rotations[0] = full.frequencies(full_heads.size);
     for (index, attention) in design.attentions() {
-        // As in transformers, the last layer sees the whole text, whatever the list says.
+        // As in the `transformers` library, the last layer always attends to the whole text, whatever the option
+        // `layer_types` says.
         if attention.window.is_none() || index == last {
             *attention = Attention::plain(full_heads);
         }
@@ -70,7 +73,8 @@ fn read(mut json: Json) -> Result<Config> {
     Config::of_decoder(&json, design)
 }
 
-/// The rotation of the layers that see the whole text, and that of the others.
+/// Reads the two rotary position embeddings: first that of the full-attention layers, and then that of the
+/// sliding-window layers.
 fn ropes(json: &Json) -> Result<[Rope; 2]> {
     let mut parameters = json.section("rope_parameters")?;
     parameters.fill_in(json!({
@@ -87,7 +91,8 @@ fn ropes(json: &Json) -> Result<[Rope; 2]> {
     Ok([full?, sliding?])
 }
 
-/// The heads of the layers that see the whole text. A newer config gives their size layer by layer.
+/// Reads the number and size of the heads in the full-attention layers. The size comes from `global_head_dim`, or in a
+/// newer config from `per_layer_config`, which lists it for each layer.
 fn full_heads(json: &Json, design: &mut Design) -> Result<Heads> {
     let mut options = Json(json.0.clone());
     options.0["head_dim"] = json.0["global_head_dim"].clone();
@@ -107,11 +112,14 @@ fn full_heads(json: &Json, design: &mut Design) -> Result<Heads> {
     options.decoder_heads()
 }
 
-/// Each late layer borrows from the last layer of its kind that has keys and values of its own.
+/// Makes the last `num_kv_shared_layers` layers reuse keys and values. Each takes them from the last layer that
+/// computes its own and has the same kind of attention, full or sliding-window. With `use_double_wide_mlp`, the reusing
+/// layers also get an MLP of twice the width.
 fn share_keys_and_values(json: &Json, design: &mut Design) -> Result<()> {
     let layers = design.layers.len();
     let sharing = if json.0["num_kv_shared_layers"] == 0 { 0 } else { json.size("num_kv_shared_layers", layers)? };
-    // The last lender without a window, and the last with one.
+    // This holds the index of the latest layer that computes its own keys and values: one for full attention, and one
+    // for sliding-window attention.
     let mut lenders = [None; 2];
     for (index, attention) in design.attentions() {
         let lender = &mut lenders[usize::from(attention.window.is_some())];
@@ -130,7 +138,8 @@ fn share_keys_and_values(json: &Json, design: &mut Design) -> Result<()> {
 
 fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
     gemma3::translate_window_and_cap(keys, options);
-    // The tensor `rope_freqs` says which pairs stand still in the layers that see the whole text.
+    // The full-attention layers rotate only a part of each head. That isn't set here, because the file's tensor
+    // `rope_freqs` says which pairs of values stay unrotated.
     options.0["rope_parameters"] = json!({
         "full_attention": { "rope_theta": keys.positive("rope.freq_base")?.unwrap_or(1e6) },
         "sliding_attention": { "rope_theta": keys.positive("rope.freq_base_swa")?.unwrap_or(1e4) },

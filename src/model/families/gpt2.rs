@@ -1,4 +1,5 @@
-//! GPT-2, which has a network of its own.
+//! Reads the config of GPT-2. Unlike the other model families, GPT-2 doesn't run on the shared decoder, but on the code
+//! in `model::gpt2`.
 
 use anyhow::Result;
 use serde_json::json;

@@ -1,4 +1,5 @@
-//! IBM's Granite: Llama with four multipliers, either dense or as a mixture of experts.
+//! Reads the config of IBM's Granite models. Their architecture is Llama's with four extra scaling factors, and with
+//! either a single MLP or a mixture of experts in each layer.
 
 use anyhow::Result;
 use serde_json::json;
@@ -9,7 +10,8 @@ use crate::model::config::{Config, Design, Json, MlpDesign, Multipliers, Rope};
 
 pub const DENSE: Family = Family { model_types: &["granite"], read: read_dense, gguf: Some(form("granite")) };
 pub const MIXTURE: Family = Family { model_types: &["granitemoe"], read: read_mixture, gguf: Some(form("granitemoe")) };
-/// Granite 4. Only the models with attention in every layer and no experts run, and their GGUF files are `DENSE`.
+/// The Granite 4 family. neartie runs only those of its models that have attention in every layer and no experts. Their
+/// GGUF files name the architecture `granite`, so the family `DENSE` reads them.
 pub const HYBRID: Family = Family { model_types: &["granitemoehybrid"], read: read_hybrid, gguf: None };
 
 const MULTIPLIERS: [&str; 4] =
@@ -88,7 +90,8 @@ fn read_hybrid(mut json: Json) -> Result<Config> {
 fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
     options.0["num_local_experts"] = keys.take("expert_count");
     options.0["num_experts_per_tok"] = keys.take("expert_used_count");
-    // llama.cpp uses this key to say whether there is any rotation.
+    // Despite its name, llama.cpp uses this key to say whether the model has rotary position embedding at all. `nope`
+    // means that it has none.
     if keys.take("rope.scaling.finetuned") == false {
         options.0["position_embedding_type"] = json!("nope");
     }

@@ -1,4 +1,4 @@
-//! Llama, and the many models that share its design, such as SmolLM2.
+//! Reads the config of Llama, and of the many models that share its architecture, such as SmolLM2.
 
 use anyhow::Result;
 use candle_transformers::models::llama::LlamaConfig;

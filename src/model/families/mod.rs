@@ -1,5 +1,6 @@
-//! The families of models. Each is one definition in a file of its own: how its options become a design, and how a
-//! GGUF file names those options and its tensors. A new family also needs its place in `FAMILIES`.
+//! The model families (architectures) that neartie can run. Each is a `Family` constant in its own file, which says how
+//! to read the family's config, and what a GGUF file calls its options and tensors. A new family must also be added to
+//! `FAMILIES`.
 
 mod gpt2;
 mod llama;
@@ -32,32 +33,41 @@ const FAMILIES: &[Family] = &[
     gemma4::GEMMA4,
 ];
 
-/// Pairs of names: one in transformers, and the same thing's in a GGUF file.
+/// A table of name pairs. Each pair has the name of an option or tensor in the `transformers` library, and then its
+/// name in a GGUF file.
 pub type Names = &'static [(&'static str, &'static str)];
 
 pub struct Family {
-    /// Its values of `model_type` in config.json.
+    /// The values of `model_type` in `config.json` that select this model family.
     pub model_types: &'static [&'static str],
-    /// Reads options that have transformers' names, from either kind of file.
+    /// The function that builds a `Config` from a model's options. The options have the names of `config.json`, even if
+    /// they came from a GGUF header.
     pub read: fn(Json) -> Result<Config>,
-    /// `None` if llama.cpp's converter files it under another family.
+    /// How to read this family's GGUF files. It is `None` if llama.cpp's converter labels them with another family's
+    /// architecture.
     pub gguf: Option<GgufForm>,
 }
 
-/// What sets a family's GGUF files apart.
+/// Describes how one model family is stored in a GGUF file: the names of its header keys and tensors, and any special
+/// layout.
 pub struct GgufForm {
-    /// Its `general.architecture`, which also starts the names of its keys.
+    /// The family's value of `general.architecture` in a GGUF header. It is also the prefix of the family's other
+    /// header keys.
     pub architecture: &'static str,
-    /// The options that it has beyond the usual ones.
+    /// The family's config options, each with its GGUF header key, beyond those that all families share.
     pub options: Names,
-    /// Takes the keys that no single option stands for, and sets the options that they mean. The keys come without the
-    /// architecture's name.
+    /// The function that converts the GGUF header keys which don't map directly to one config option. It reads or
+    /// removes them in `keys`, and sets the matching values in `options`. The names in `keys` lack the architecture
+    /// prefix.
     pub translate: fn(keys: &mut Json, options: &mut Json) -> Result<()>,
-    /// The tensors that aren't named as in Llama. Where one is listed twice, a file may have either name.
+    /// The GGUF names of this family's tensors, where they aren't the same as Llama's. If a tensor is listed twice, a
+    /// file may use either name.
     pub tensors: Names,
-    /// Whether the rows of each query and each key are stored with their two halves in turns.
+    /// Whether the file reorders the rows of the query and key matrices, so that rows from the first and the second
+    /// half of each head alternate.
     pub interleaves_heads: bool,
-    /// Whether a file must have the tensor `rope_freqs`.
+    /// Whether this family's GGUF files must have the tensor `rope_freqs`, by which the rotation frequencies are
+    /// divided.
     pub needs_rope_divisors: bool,
 }
 
@@ -79,7 +89,7 @@ pub fn of_architecture(architecture: &str) -> Option<(&'static Family, &'static 
     forms.find(|(_, form)| form.architecture == architecture)
 }
 
-/// Reads a config.json.
+/// Parses the content of a model's `config.json`.
 pub fn parse_config(text: &str) -> Result<Config> {
     serde_json::from_str(text).map_err(Into::into).and_then(|options| read(Json(options))).context("config.json")
 }
@@ -96,7 +106,8 @@ fn read(json: Json) -> Result<Config> {
     (family.read)(text_options(json)?)
 }
 
-/// A checkpoint that also takes images or sound has its language model's options in a section of their own.
+/// Returns the options of the language model. A model that also takes images or sound has them in the section
+/// `text_config`, while any other model has them at the top level.
 fn text_options(mut json: Json) -> Result<Json> {
     if json.0["text_config"].is_null() {
         return Ok(json);

@@ -1,4 +1,4 @@
-//! Qwen3: Llama with a norm on each query and each key.
+//! Reads the config of Qwen3. Its architecture is Llama's, except that attention normalises each query and each key.
 
 use anyhow::Result;
 use serde_json::json;

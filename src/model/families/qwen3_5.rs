@@ -1,5 +1,6 @@
-//! Qwen3.5 without experts. Three layers of four are Gated DeltaNet. The others have attention with a gate on its
-//! output, and rotate only a part of each head.
+//! Reads the config of the Qwen3.5 models that have no mixture of experts. Three in every four layers use Gated
+//! DeltaNet, a recurrent replacement for attention. The other layers use attention with a gated output, and apply
+//! rotary position embedding to only a part of each head.
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -40,7 +41,9 @@ pub const QWEN3_5: Family = Family {
     }),
 };
 
-/// No config.json has this option. It tells `read` of the order in which a GGUF file has the value heads.
+/// The name of an internal option, which no real `config.json` has. `translate` sets it to tell `read` that a GGUF file
+/// orders DeltaNet's value heads so that they cycle through the key heads. Otherwise, neighbouring value heads share a
+/// key head.
 const TAKES_KEYS_IN_TURN: &str = "gguf.v_head_reordered";
 
 fn read(mut json: Json) -> Result<Config> {
@@ -52,7 +55,8 @@ fn read(mut json: Json) -> Result<Config> {
         "linear_num_key_heads": 16, "linear_num_value_heads": 32,
     }));
     json.allow("attn_output_gate", &[json!(true)])?;
-    // The rotation's three sections are for a picture's time, height and width. For text they are all the position.
+    // This model's rotary position embedding has three sections, for an image's time, height and width. For text, all
+    // three use the token's position, so it is read as an ordinary one.
     let (name, rope) = Rope::parameters(&json, llama::THETA)?;
     let mut design = Design {
         has_head_norms: true,
@@ -94,7 +98,8 @@ fn translate(keys: &mut Json, options: &mut Json) -> Result<()> {
         options.0["partial_rotary_factor"] = json!(turning / options.decoder_heads()?.size as f64);
     }
     if let Value::Array(mut are_recurrent) = keys.take("attention.recurrent_layers") {
-        // The list goes on for the layers that only guess ahead.
+        // The list also has entries for the extra multi-token prediction layers at the end. neartie doesn't run those,
+        // so their entries are dropped.
         are_recurrent.truncate(options.size("num_hidden_layers", usize::MAX)?);
         let kind = |is_recurrent: &Value| if *is_recurrent == true { "linear_attention" } else { "full_attention" };
         options.0["layer_types"] = are_recurrent.iter().map(kind).collect();

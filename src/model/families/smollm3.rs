@@ -1,4 +1,5 @@
-//! SmolLM3: Llama, but every fourth layer has no rotation.
+//! Reads the config of SmolLM3. Its architecture is Llama's, except that every fourth layer has no rotary position
+//! embedding.
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -21,7 +22,7 @@ fn read(mut json: Json) -> Result<Config> {
     let mut design = Design::like_llama(&json, &Rope::of_config(&json, 2e6)?)?;
     let interval = json.size("no_rope_layer_interval", usize::MAX)?;
     for (index, attention) in design.attentions() {
-        // In spite of its name, this list has a 1 for each layer that is rotated.
+        // In spite of its name, `no_rope_layers` has a 1 for each layer that does use rotary position embedding.
         let is_rotated = match &json.0["no_rope_layers"] {
             serde_json::Value::Null => !(index + 1).is_multiple_of(interval),
             listed => {
@@ -33,7 +34,8 @@ fn read(mut json: Json) -> Result<Config> {
             attention.rotation = None;
         }
     }
-    // The window is used only with use_sliding_window, which is refused.
+    // The option `sliding_window` can be ignored, because it applies only if `use_sliding_window` is set, which neartie
+    // refuses.
     json.forget(&["sliding_window"]);
     Config::of_decoder(&json, design)
 }

@@ -1,4 +1,4 @@
-//! One GGUF file, mapped, with its table of tensors checked against its length.
+//! Opens one GGUF file by mapping it into memory, and checks that every tensor in its table lies within the file.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,9 +15,10 @@ use crate::kernels::BlockType;
 use crate::limits;
 use crate::text::format::count;
 
-/// A fingerprint takes so many bytes from the start, the middle and the end of each tensor.
+/// The number of bytes that the file's hash takes from each of three places in every tensor: the start, the middle and
+/// the end.
 const SAMPLE_BYTES: usize = 256;
-/// ggml's numbers for the types that aren't read here.
+/// The tensor types that neartie can't read, each with its number in the GGUF format and its name for error messages.
 const OTHER_TYPES: [(u32, &str); 13] = [
     (9, "Q8_1"),
     (15, "Q8_K"),
@@ -33,14 +34,15 @@ const OTHER_TYPES: [(u32, &str); 13] = [
     (39, "MXFP4"),
     (40, "NVFP4"),
 ];
-/// Ollama keeps a model's parts for images, for sound and for guessing ahead in the same file, under these prefixes.
+/// The name prefixes of tensors that are ignored. Ollama stores a model's parts for images, sound and multi-token
+/// prediction under them, in the same file as the language model.
 const OTHER_PARTS: [&str; 5] = ["v.", "vision_tower.", "a.", "mm.", "mtp."];
 
-/// A tensor that lies within its file.
+/// The location, shape and type of a tensor whose data has been checked to lie within its file.
 pub struct Stored {
     pub file: Arc<Mmap>,
     pub start: usize,
-    /// The slowest dimension comes first.
+    /// The tensor's dimensions in row-major order, with the outermost first.
     pub shape: Vec<usize>,
     pub kind: BlockType,
 }
@@ -48,12 +50,14 @@ pub struct Stored {
 pub struct GgufFile {
     pub header: Header,
     pub tensors: HashMap<String, Stored>,
-    /// Covers the header and samples of the tensors, so that it needs no pass over the file.
+    /// A hash of the file's header and of a few samples from each tensor. Sampling avoids having to read the whole
+    /// file.
     pub hash: u64,
     pub mapping: Arc<Mapping>,
 }
 
-/// A file may be whole, and yet have a type that can't be read here.
+/// Whether the GGUF file at `path` is complete and undamaged. A file whose tensor type neartie doesn't support still
+/// counts as complete.
 pub fn is_whole(path: &Path) -> bool {
     GgufFile::open(path).map_or_else(|error| error.is::<Unsupported>(), |_| true)
 }

@@ -1,5 +1,5 @@
-//! The start of a GGUF file: its keys, and its table of tensors. Texts and lists stay in the mapped file, since a
-//! vocabulary can have close to a million of them.
+//! Parses the header of a GGUF file: its key-value pairs and its table of tensors. Strings and lists aren't copied out
+//! of the memory-mapped file, because a vocabulary can have close to a million strings.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,10 +11,10 @@ use memmap2::Mmap;
 use crate::limits;
 use crate::text::format::size;
 
-/// GGUF's numbers for the two types of value that have no fixed size.
+/// `TEXT` and `LIST` are GGUF's type codes for a string and an array, the two types of value that have no fixed size.
 const TEXT: u32 = 8;
 const LIST: u32 = 9;
-/// No real file has nearly so many keys, or tensors.
+/// The most keys, and the most tensors, that a header may declare. No real file comes close to this limit.
 const MOST_ENTRIES: u64 = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +39,8 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Where one key's values lie in the file. They have been read once, so they are known to be whole.
+/// The type and the location in the file of one header key's value or list of values. These bytes have been parsed once
+/// already, so they are known to be complete.
 struct Entry {
     kind: u32,
     is_list: bool,
@@ -49,20 +50,21 @@ struct Entry {
 pub struct Header {
     file: Arc<Mmap>,
     entries: HashMap<String, Entry>,
-    /// Where the tensors' data start. It may lie past the end of a damaged file.
+    /// The offset in the file at which the tensors' data starts. In a damaged file, it may lie past the end.
     pub data_start: u64,
 }
 
-/// A tensor as the table describes it, before anything is checked.
+/// One entry of the header's table of tensors. Its type and offset haven't been checked yet.
 pub struct Listed {
     pub name: String,
-    /// The slowest dimension comes first.
+    /// The tensor's dimensions in row-major order, with the outermost first.
     pub shape: Vec<usize>,
     pub type_number: u32,
     pub offset: u64,
 }
 
-/// Every method gives `None` if the bytes end early or make no sense.
+/// A cursor that parses values from a GGUF header's bytes. Every method returns `None` if the bytes end early or are
+/// invalid.
 struct Reader<'a> {
     bytes: &'a [u8],
     at: usize,
@@ -90,7 +92,8 @@ impl<'a> Reader<'a> {
         Some(text)
     }
 
-    /// Names appear in messages, so they may hold no control characters.
+    /// Reads the name of a key or a tensor. A name with control characters is rejected, because names are printed in
+    /// error messages.
     fn name(&mut self) -> Option<String> {
         let name = str::from_utf8(self.text()?).ok()?;
         (!name.contains(char::is_control)).then(|| name.into())
@@ -168,7 +171,8 @@ impl Header {
         self.entries.get(key).is_some_and(|entry| entry.is_list)
     }
 
-    /// Gives the items of a list, or the one value of another key, or nothing if the key is absent.
+    /// Iterates over the values under a header key: the items if it is a list, otherwise its single value, and nothing
+    /// if the key is absent.
     pub fn values<'a>(&'a self, key: &str) -> impl Iterator<Item = Value<'a>> + use<'a> {
         let entry = self.entries.get(key);
         let (kind, bytes) = entry.map_or((TEXT, 0..0), |entry| (entry.kind, entry.bytes.clone()));
@@ -192,7 +196,8 @@ impl Header {
         if let Value::Flag(flag) = self.single(key)? { Some(flag) } else { None }
     }
 
-    /// The list is empty if the key is absent.
+    /// Returns the list under a header key, with each value converted by `item`. The list is empty if the key is
+    /// absent. Fails if the key has a single value, or if `item` rejects a value.
     pub fn list<'a, T>(&'a self, key: &str, item: impl Fn(Value<'a>) -> Option<T>) -> Result<Vec<T>> {
         let items = if self.single(key).is_some() { None } else { self.values(key).map(item).collect() };
         items.with_context(|| format!("it is damaged: {key} has the wrong type"))

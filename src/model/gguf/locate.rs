@@ -1,4 +1,4 @@
-//! Finds a GGUF model's files: by their path, by Ollama's name, or on the hub.
+//! Finds a GGUF model's files, given a path, the model's name in Ollama, or its name on the hub.
 
 use std::path::{Path, PathBuf};
 
@@ -11,9 +11,10 @@ use crate::model::{Access, Checkpoint, Progress, memory};
 use crate::text::files;
 
 pub struct Located {
-    /// One file, or the parts in order.
+    /// The paths of the model's files: a single one, or all the parts of a multi-file model in order.
     pub parts: Vec<PathBuf>,
-    /// If it comes from Ollama's store, which has its template too.
+    /// The model's entry in Ollama's storage folder, which also provides its chat template. It is `None` if the model
+    /// isn't from Ollama.
     pub in_ollama: Option<ollama::OllamaModel>,
 }
 
@@ -21,14 +22,16 @@ pub fn has_ending(name: &str) -> bool {
     Path::new(name).extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gguf"))
 }
 
-/// The repository and the type of `OWNER/REPO:Q4_K_M`.
+/// Splits a hub name such as `OWNER/REPO:Q4_K_M` into the repository and the quantisation type (or file name) after the
+/// colon. Returns `None` if the name has another form.
 pub fn on_hub(name: &str) -> Option<(&str, &str)> {
     name.split_once(':').filter(|(repository, kind)| {
         repository.matches('/').count() == 1 && hub::is_plain_path(repository) && hub::is_plain_path(kind)
     })
 }
 
-/// The names of all parts, from that of any: `model-00002-of-00003.gguf`.
+/// Returns the names of all the files of a multi-file model, given the name of any one, such as
+/// `model-00002-of-00003.gguf`. A name without such numbers is returned alone.
 fn parts(name: &str) -> Vec<String> {
     let numbered = || {
         let (stem, ending) = name.rsplit_once('.')?;
@@ -40,7 +43,8 @@ fn parts(name: &str) -> Vec<String> {
     numbered().unwrap_or_else(|| vec![name.into()])
 }
 
-/// Whether it is a whole model or a first part, and not a projector for images.
+/// Whether this file name is one that a user can load as a model: a single GGUF file, or the first of several parts. An
+/// `mmproj` file, which holds only a model's part for images, doesn't count.
 pub fn is_model_file(name: &str) -> bool {
     has_ending(name) && !name.contains("mmproj") && parts(name)[0] == name
 }
@@ -60,7 +64,8 @@ pub fn locate(spec: Checkpoint, access: Access, progress: &dyn Fn(Progress)) -> 
     Ok(Located { parts, in_ollama: None })
 }
 
-/// The file whose name has this type as a word of its own, or is `kind` itself. Of several, the plainest.
+/// Picks the model file whose name contains the quantisation type `kind` as a separate word, or equals `kind`. If
+/// several match, the shortest name wins. Returns the names of all that model's parts.
 fn choose(names: &[String], kind: &str) -> Option<Vec<String>> {
     let has_kind = |name: &&String| {
         let words = format!("-{}-", name.to_uppercase().replace(['.', '/'], "-"));

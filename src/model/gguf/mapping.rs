@@ -1,8 +1,8 @@
-//! A model's file, mapped into memory, and what happens if another program changes it meanwhile.
+//! Maps a model's file into memory, and guards against another program changing the file while it is mapped.
 //!
-//! Reading a page that a file no longer has raises SIGBUS, which would kill the program with the terminal still raw.
-//! So a handler puts zeros in the file's place, the pass that was running ends normally, and `Mapping::check` then
-//! refuses its result. Windows doesn't let a mapped file be cut short.
+//! If the file is truncated, reading a lost page raises SIGBUS, which would kill neartie and leave the terminal in raw
+//! mode. So a signal handler replaces the mapping with zeros. The running computation then ends normally, and
+//! `Mapping::check` rejects its result. Windows needs no handler, as it doesn't let a mapped file be truncated.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -15,12 +15,13 @@ use memmap2::Mmap;
 use crate::text::inputs;
 
 pub struct Mapping {
-    /// This comes before the bytes so that it is dropped first, while their addresses still belong to this file.
+    /// Registers the mapped addresses with the SIGBUS handler. This field comes before `bytes` so that it is dropped
+    /// first, while those addresses still belong to this file.
     guard: bus_errors::Guard,
     pub bytes: Arc<Mmap>,
     file: File,
     path: PathBuf,
-    /// The file's length and its time of change when it was mapped.
+    /// The length and the modification time that the file had when it was mapped.
     version: (u64, Option<SystemTime>),
 }
 
@@ -39,8 +40,8 @@ impl Mapping {
         Ok(Self { guard: bus_errors::Guard::new(&bytes), bytes, file, path: path.into(), version })
     }
 
-    /// Fails if the bytes may no longer be those that were loaded. A file that was replaced by renaming is no problem,
-    /// as the old one lives on for as long as it is open.
+    /// Fails if the file has been changed or truncated since it was mapped. Replacing the file by renaming another over
+    /// it is no problem, because the old file lives on for as long as it is open.
     pub fn check(&self) -> Result<()> {
         ensure!(
             !self.guard.has_failed() && version_of(&self.file).is_ok_and(|version| version == self.version),
@@ -58,19 +59,22 @@ mod bus_errors {
     use std::sync::atomic::Ordering::SeqCst;
     use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-    /// A range of addresses that the handler looks after. A signal handler may take no lock, so these are atomics.
+    /// The addresses of one mapped file that the SIGBUS handler protects. The fields are atomics because a signal
+    /// handler must not take a lock.
     struct Range {
-        /// 0 while the place is free.
+        /// The first address of the mapped file, or 0 while this entry of `RANGES` is unused.
         start: AtomicUsize,
         length: AtomicUsize,
         has_failed: AtomicBool,
     }
 
-    /// One place for each open file. A file past these goes without the handler, as every file did in a plain mapping.
+    /// The table of mapped files that the SIGBUS handler protects, with one entry for each. If the table is full, a
+    /// further file is still mapped, but isn't protected.
     static RANGES: [Range; 256] = [const {
         Range { start: AtomicUsize::new(0), length: AtomicUsize::new(0), has_failed: AtomicBool::new(false) }
     }; 256];
-    /// The handler that was there before, which is Rust's own for a stack overflow.
+    /// The SIGBUS handler that was installed before neartie's. It is the one with which Rust's runtime detects a stack
+    /// overflow.
     static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
 
     pub struct Guard(Option<&'static Range>);
@@ -101,7 +105,7 @@ mod bus_errors {
         }
     }
 
-    /// Gives the handler that it replaces.
+    /// Installs `on_bus_error` as the SIGBUS handler, and returns the previous handler.
     fn install() -> libc::sigaction {
         // SAFETY: a `sigaction` of zeros is valid, and the handler has the signature that SA_SIGINFO calls for.
         unsafe {
@@ -113,7 +117,8 @@ mod bus_errors {
         }
     }
 
-    /// When this returns, the instruction that failed runs again.
+    /// Handles SIGBUS. If the faulting address is in a mapped model file, this marks the mapping as failed and replaces
+    /// it with zeros. When the handler returns, the instruction that faulted runs again.
     extern "C" fn on_bus_error(_signal: c_int, info: *mut libc::siginfo_t, _context: *mut c_void) {
         // SAFETY: the system passes a valid `siginfo_t`, which for this signal holds the address that was read.
         let address = unsafe { (*info).si_addr() }.addr();
@@ -122,7 +127,8 @@ mod bus_errors {
             if (start..start + length).contains(&address) {
                 range.has_failed.store(true, SeqCst);
                 let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_FIXED;
-                // SAFETY: the range is a live mapping of ours that is only ever read, and it stays readable.
+                // SAFETY: the range is a live mapping of a model file, which neartie only ever reads. The zero pages
+                // that replace it are readable too.
                 if unsafe { libc::mmap(start as *mut c_void, length, libc::PROT_READ, flags, -1, 0) }
                     != libc::MAP_FAILED
                 {
@@ -130,7 +136,8 @@ mod bus_errors {
                 }
             }
         }
-        // SAFETY: the error is none of ours, so the earlier handler is put back, to get it when it comes again.
+        // SAFETY: this only restores the previous handler. The fault couldn't be repaired here, so that handler is to
+        // receive it when the instruction runs again.
         unsafe { libc::sigaction(libc::SIGBUS, PREVIOUS.get().unwrap_or(&std::mem::zeroed()), std::ptr::null_mut()) };
     }
 }

@@ -16,5 +16,5 @@ pub use self::file::is_whole;
 pub use self::mapping::Mapping;
 pub use self::tensors::Tensors;
 
-/// What to do with a file that can't run here.
+/// The advice that ends an error message about a GGUF file that neartie can't run itself.
 const THROUGH_A_SERVER: &str = "run it in llama-server or Ollama, and give --server that address";

@@ -1,4 +1,5 @@
-//! Ollama's store: a manifest for each name and tag, which lists blobs.
+//! Reads the models that Ollama has stored on this machine. Each model name and tag has a manifest file, which lists
+//! the files (blobs) with the model's weights, template and parameters.
 
 use std::path::{Path, PathBuf};
 
@@ -14,10 +15,11 @@ use crate::text::{fields, files};
 use crate::token::{ChatWriter, GoTemplate, OLLAMA_WAY_OUT as WAY_OUT, OllamaTemplate, Renderer};
 
 pub const PREFIX: &str = "ollama:";
-/// What a short name leaves out.
+/// The registry and the namespace that Ollama assumes when a model's name omits them.
 const DEFAULT_PLACE: [&str; 2] = ["registry.ollama.ai", "library"];
 
-/// Parameters that say how a model is loaded, and change no reply that fits its context.
+/// The Ollama parameters that neartie ignores. They control how a model is loaded, and don't change any reply that fits
+/// in the context.
 const LOADING: [&str; 12] = [
     "num_ctx",
     "num_keep",
@@ -68,7 +70,8 @@ impl Layer {
 
 impl OllamaModel {
     fn text(&self, layer: Option<&Layer>) -> Result<Option<String>> {
-        // Line ends are kept as they are, as Ollama writes them into the prompt.
+        // The blob is read as bytes so that its line endings stay unchanged, because Ollama puts them into the prompt
+        // unchanged too.
         let read = |layer: &Layer| {
             let bytes = files::read_bytes(&layer.path(&self.store)?, limits::PROMPT_BYTES)?;
             Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -81,7 +84,8 @@ impl OllamaModel {
         Ok(parsed.with_context(|| format!("its layer “{kind}” is damaged"))?.unwrap_or_default())
     }
 
-    /// Fails, with the way out, if a chat can't be written here as Ollama would write it.
+    /// Returns the model's chat template, with its system message and example messages. If neartie can't format a chat
+    /// as Ollama would, this fails with advice on what to do instead.
     pub fn template(&self) -> Result<OllamaTemplate> {
         let system = self.text(self.manifest.layer("system"))?.filter(|system| !system.is_empty());
         Ok(OllamaTemplate { writer: self.writer()?, system, examples: self.json("messages")? })
@@ -105,7 +109,8 @@ impl OllamaModel {
         Ok(ChatWriter::Template(GoTemplate { source }))
     }
 
-    /// The settings under which Ollama answers a chat: the model's parameters, over the defaults of Ollama 0.24.
+    /// Returns the sampling settings that Ollama would use for a chat with this model: the defaults of Ollama 0.24,
+    /// overridden by the model's own parameters. Settings that have no effect on the reply are left out.
     pub fn parameters(&self) -> Result<Map<String, Value>> {
         let defaults =
             json!({ "temperature": 0.8, "top_k": 40, "top_p": 0.9, "repeat_penalty": 1.1, "repeat_last_n": 64 });
@@ -124,18 +129,20 @@ impl OllamaModel {
         Ok(all)
     }
 
-    /// The error for one of its parameters that can't be applied here.
+    /// Builds the error for an Ollama model's parameter that neartie can't apply.
     pub fn refusal_of(parameter: &str) -> anyhow::Error {
         anyhow::anyhow!("the model's parameter “{parameter}” can't be applied here; {WAY_OUT}")
     }
 
-    /// Whether it relies on Ollama's default, which differs between Ollama's versions.
+    /// Whether the model sets no `repeat_penalty`, and so relies on Ollama's default, which differs between Ollama's
+    /// versions.
     pub fn lacks_repeat_penalty(&self) -> bool {
         self.json::<Map<String, Value>>("params").is_ok_and(|own| !own.contains_key("repeat_penalty"))
     }
 }
 
-/// The user's own, and then that of Ollama's service on Linux.
+/// Returns the folders in which Ollama may keep its models. That is `OLLAMA_MODELS` if it is set. Otherwise it is the
+/// user's own folder, followed by that of Ollama's system service on Linux.
 fn stores() -> Vec<PathBuf> {
     match std::env::var_os("OLLAMA_MODELS").filter(|folder| !folder.is_empty()) {
         Some(folder) => vec![folder.into()],
@@ -146,7 +153,8 @@ fn stores() -> Vec<PathBuf> {
     }
 }
 
-/// `name` is without the prefix.
+/// Finds a model among those that Ollama has stored, and reads its manifest. `name` is the model's name without the
+/// prefix `ollama:`.
 pub fn find(name: &str) -> Result<OllamaModel> {
     let (path, tag) = name.rsplit_once(':').unwrap_or((name, "latest"));
     let parts: Vec<&str> = path.split('/').collect();
@@ -171,13 +179,14 @@ pub fn find(name: &str) -> Result<OllamaModel> {
     Ok(OllamaModel { file: weights.path(&store)?, store, manifest })
 }
 
-/// The file at this place under the folder. Ollama ignores the case of names and tags.
+/// Finds the file at the relative path `place` under `folder`. If there is no exact match, letter case is ignored, as
+/// Ollama ignores it in model names and tags.
 fn in_any_case(folder: &Path, place: &Path) -> Option<PathBuf> {
     let other_case = || files::below(folder, 4).into_iter().find(|other| other.as_os_str().eq_ignore_ascii_case(place));
     Some(folder.join(place)).filter(|exact| exact.is_file()).or_else(|| Some(folder.join(other_case()?)))
 }
 
-/// As `find` takes them.
+/// Lists the names of all the models that Ollama has stored, in the form `name:tag` that `find` accepts.
 pub fn names() -> Vec<String> {
     let name = |path: &Path| {
         let parts: Vec<&str> = path.iter().map(|part| part.to_str()).collect::<Option<_>>()?;

@@ -1,4 +1,4 @@
-//! A GGUF header as the config that it describes.
+//! Converts a GGUF file's header into the model's `Config`.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
@@ -9,7 +9,8 @@ use crate::limits;
 use crate::model::config::{Config, Json};
 use crate::model::families::{self, Family, GgufForm, Names};
 
-/// The options that any family may have. One that a family doesn't build is refused when it reads them.
+/// The config options that any model family may have, each with the GGUF header key that sets it. If a family doesn't
+/// implement one of these options, it refuses that option when it reads the config.
 const OPTIONS: Names = &[
     ("max_position_embeddings", "context_length"),
     ("hidden_size", "embedding_length"),
@@ -45,13 +46,15 @@ impl Header {
             .with_context(|| format!("its family, {}, doesn't run in neartie; {THROUGH_A_SERVER}", name.escape_debug()))
     }
 
-    /// The last layers of some files only guess further tokens ahead, and take no part in the scores.
+    /// Returns the indices of the multi-token prediction layers, which some files have after the ordinary layers. They
+    /// predict tokens beyond the next one, and don't affect the next token's logits.
     pub fn guessing_layers(&self, form: &GgufForm) -> std::ops::Range<u64> {
         let number = |key: &str| self.number(&format!("{}.{key}", form.architecture)).unwrap_or(0);
         number("block_count").saturating_sub(number("nextn_predict_layers"))..number("block_count")
     }
 
-    /// `is_tied` is whether the file lacks an output layer, and `embedded` how many tokens its embedding has.
+    /// Builds the model's `Config` from this header. `is_tied` is `true` if the file has no separate output layer, and
+    /// `embedded` is the number of tokens in its embedding matrix.
     pub fn config(&self, is_tied: bool, embedded: usize) -> Result<Config> {
         let (family, form) = self.family()?;
         let mut keys = self.keys_of(form.architecture);
@@ -59,7 +62,8 @@ impl Header {
         let reads_both_ways = keys.0["attention.causal"] == false;
         ensure!(!is_pooled && !reads_both_ways, "it is an embedding model, which gives vectors and writes no text");
         let tokens = self.values("tokenizer.ggml.tokens").count();
-        // Ollama's files of Gemma 3 list one more token, which stands for a picture.
+        // Ollama's Gemma 3 files list one token more than the embedding matrix has. That token stands for an image, and
+        // is left out.
         let vocabulary = if tokens == embedded.saturating_add(1) { embedded } else { tokens };
         let mut options = Json(json!({ "tie_word_embeddings": is_tied, "vocab_size": vocabulary, "head_dim": null }));
         for (option, key) in OPTIONS.iter().chain(form.options) {
@@ -82,7 +86,8 @@ impl Header {
         Ok(config)
     }
 
-    /// The keys that start with the architecture's name, without that.
+    /// Returns the header keys whose names start with the architecture's name and a dot, as a JSON object with that
+    /// prefix removed.
     fn keys_of(&self, architecture: &str) -> Json {
         let as_json = |value: Value| match value {
             Value::Whole(number) => value.whole().map_or(json!(number as f64), |number| json!(number)),
@@ -93,7 +98,8 @@ impl Header {
         };
         let entry = |key: &str| {
             let own = key.strip_prefix(architecture)?.strip_prefix('.')?;
-            // These lists have an item a layer, so one more than that is enough to refuse them.
+            // A valid list here has at most one item for each layer. Reading one item more than the limit on layers is
+            // enough for a longer list to be refused later.
             let mut values = self.values(key).take(limits::LAYERS + 1).map(as_json);
             Some((own.to_owned(), if self.is_list(key) { values.collect() } else { values.next()? }))
         };
@@ -101,7 +107,8 @@ impl Header {
     }
 }
 
-/// A size may be listed for each layer, with 0 for the layers that don't have it. It is one value if the others agree.
+/// Reduces a list with a size for each layer to one value, if all its non-zero sizes are equal. A 0 marks a layer to
+/// which the size doesn't apply. Any other value is returned unchanged.
 fn as_one_value(value: &serde_json::Value) -> serde_json::Value {
     let mut sizes = value.as_array().into_iter().flatten().filter(|&size| *size != 0);
     match sizes.next() {
@@ -110,10 +117,11 @@ fn as_one_value(value: &serde_json::Value) -> serde_json::Value {
     }
 }
 
-/// Names the first thing that would change the maths among the keys that the family has left.
+/// Looks among the header keys that the model's family hasn't handled for a feature that would change the model's
+/// output. Returns a description of the first such feature, for an error message.
 fn unbuilt(keys: &Json, head_size: u64) -> Option<&'static str> {
     let differs = |key: &str, plain: f64| !keys.0[key].is_null() && keys.0[key].as_f64() != Some(plain);
-    // llama.cpp reads a factor of 0 as none.
+    // llama.cpp treats a scaling factor of 0 as no scaling, just like a factor of 1.
     let has_factor =
         ["rope.scaling.factor", "rope.scale_linear"].iter().any(|key| differs(key, 1.0) && differs(key, 0.0));
     let is_scaled = match keys.0["rope.scaling.type"].as_str() {

@@ -1,4 +1,5 @@
-//! A GGUF model's tensors, asked for by transformers' names.
+//! Reads a GGUF model's tensors. Callers ask for them by their names in the `transformers` library, which are
+//! translated to the file's names.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -14,7 +15,8 @@ use crate::kernels::{BlockMatrix, BlockRows, BlockType};
 use crate::model::config::{Body, Config};
 use crate::model::families::{GgufForm, Names};
 
-/// The names that most families share. A family's own come before these.
+/// The tensor names that most model families share, as pairs of the name in `transformers` and the name in a GGUF file.
+/// A family's own table takes precedence over this one.
 const NAMES: Names = &[
     ("model.embed_tokens", "token_embd"),
     ("model.norm", "output_norm"),
@@ -31,22 +33,24 @@ const NAMES: Names = &[
     ("mlp.up_proj", "ffn_up"),
     ("mlp.down_proj", "ffn_down"),
 ];
-/// What each frequency of the first rotation is divided by, as in Llama 3's scaling.
+/// The name of the tensor that holds a divisor for each frequency of the model's first rotary position embedding. Llama
+/// 3's frequency scaling is stored in this way.
 const ROPE_DIVISORS: &str = "rope_freqs.weight";
 
 pub struct Tensors {
     form: &'static GgufForm,
     all: HashMap<String, Stored>,
     used: Mutex<HashSet<String>>,
-    /// The size of a head, if the rows of queries and keys are interleaved.
+    /// The size of an attention head, if the file interleaves the rows from the two halves of each query and key head.
+    /// It is `None` if the rows are in their usual order.
     interleaved: Option<usize>,
     pub hash: u64,
-    /// One for each part of the model.
+    /// The memory mapping of each of the model's files.
     pub mappings: Vec<Arc<Mapping>>,
 }
 
 impl Tensors {
-    /// `parts` are the files of one model, in order.
+    /// Opens a GGUF model, and returns its tensors, its header and its config. `parts` are the model's files, in order.
     pub fn open(parts: &[PathBuf]) -> Result<(Self, Header, Config)> {
         let open = |path: &PathBuf| match parts {
             [_] => GgufFile::open(path),
@@ -85,7 +89,7 @@ impl Tensors {
         Ok((tensors, header, config))
     }
 
-    /// The file's name for the tensor that has this one in transformers.
+    /// Translates a tensor's name in the `transformers` library to its name in this GGUF file.
     fn own_name(&self, name: &str) -> String {
         let in_block =
             name.strip_prefix("model.layers.").or(name.strip_prefix("h.")).and_then(|rest| rest.split_once('.'));
@@ -116,7 +120,8 @@ impl Tensors {
         Ok(stored)
     }
 
-    /// The last two of `shape` are the outputs and the inputs. Any before them count matrices, of which this is one.
+    /// Locates the rows of one matrix in the tensor `name`. The last two dimensions of `shape` are the matrix's outputs
+    /// and inputs. If more dimensions come before them, the tensor is a stack of matrices, and `index` selects one.
     fn rows(&self, name: &str, shape: &[usize], index: usize) -> Result<BlockRows> {
         let Stored { file, start, kind, .. } = self.stored(name, shape)?;
         let (outputs, inputs) = match *shape {
@@ -142,7 +147,8 @@ impl Tensors {
         let name = self.own_name(name);
         let count: usize = shape.iter().product();
         match self.stored(&name, shape)? {
-            // Such a tensor may be shorter than a block.
+            // F32 and F16 tensors are decoded directly, because they may be shorter than the block of weights that
+            // `rows` requires.
             Stored { file, start, kind: BlockType::F32, .. } => Ok(file[*start..][..count * size_of::<f32>()]
                 .as_chunks()
                 .0
@@ -158,13 +164,14 @@ impl Tensors {
         }
     }
 
-    /// From the named parts, each with its number of outputs.
+    /// Joins the tensors in `parts` into one matrix. Each part is a tensor's name and its number of outputs.
     pub fn matrix(&self, parts: &[(&str, usize)], inputs: usize) -> Result<BlockMatrix> {
         let part = |&(name, outputs): &(&str, usize)| self.rows(&self.own_name(name), &[outputs, inputs], 0);
         Ok(BlockMatrix { inputs, parts: parts.iter().map(part).collect::<Result<_>>()? })
     }
 
-    /// As `Weights::stack`. The two pieces of the experts' first layer are two tensors here.
+    /// Returns the matrices that are stacked in a tensor, as `Weights::stack` describes. Safetensors stores the
+    /// experts' gate and up matrices as two pieces of one tensor, but GGUF has a separate tensor for each piece.
     pub fn stack(&self, name: &str, count: &[usize], shape: [usize; 2], pieces: usize) -> Result<Vec<BlockMatrix>> {
         let [outputs, inputs] = shape;
         let names = [self.own_name(name), self.own_name(name).replace("ffn_gate", "ffn_up")];
@@ -176,7 +183,8 @@ impl Tensors {
         (0..count.iter().product::<usize>() * pieces).map(matrix).collect()
     }
 
-    /// A tensor that nothing has asked for would be left out of the scores.
+    /// Fails if the file has a tensor that the loader never asked for. The logits would be computed without that
+    /// tensor, and so would be wrong.
     pub fn check_all_used(&self) -> Result<()> {
         let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
         match self.all.keys().filter(|&name| !used.contains(name)).min() {

@@ -27,7 +27,8 @@ fn assert_matches_its_own_weights(tiny: Tiny, kind: GgmlDType) {
     assert_all_close(logits(&load_gguf(&file.bytes()).unwrap()), &logits(&file.dequantised.load()), 2e-4);
 }
 
-/// The safetensors side is what the other tests hold against transformers.
+/// This compares each GGUF model with the same weights loaded from safetensors. Other tests check the safetensors
+/// results against the `transformers` library.
 #[test]
 fn every_type_and_family_gives_the_logits_of_its_dequantised_weights() {
     for kind in [F32, F16, BF16, Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2K, Q3K, Q4K, Q5K, Q6K] {
@@ -38,7 +39,8 @@ fn every_type_and_family_gives_the_logits_of_its_dequantised_weights() {
     }
 }
 
-/// If this fails after a change to the integer kernels, change `Precision::identity` too, so that fingerprints tell.
+/// If this test fails after a change to the integer kernels, also change the string in `Precision::identity`, so that
+/// results from the old and the new kernels get different fingerprints.
 #[test]
 fn the_bits_of_ggml_are_pinned_together_with_its_name_in_fingerprints() {
     let arithmetic = Arithmetic { precision: Precision::Ggml, ..Arithmetic::default() };
@@ -93,7 +95,8 @@ fn what_would_give_other_scores_is_refused_by_name() {
     let mut bytes = llama().bytes();
     let name = b"token_embd.weight";
     let after_name = bytes.windows(name.len()).position(|window| window == name).unwrap() + name.len();
-    // Past the count of dimensions, and the two of them.
+    // The tensor's type code follows its name, a 4-byte count of dimensions and two 8-byte dimensions. Code 21 is the
+    // unsupported type IQ3_S.
     bytes[after_name + 4 + 2 * 8] = 21;
     assert_says(load_gguf(&bytes), "weights of type IQ3_S, which neartie doesn't read; run it in llama-server");
 }
@@ -189,7 +192,8 @@ fn a_separate_template_writes_the_chats_that_offer_tools() {
     }
 }
 
-/// These need llama-tokenize on the path, and llama.cpp's source where `LLAMA_CPP_SOURCE` says.
+/// These tests need the program `llama-tokenize` on the `PATH`, and llama.cpp's source in the folder that
+/// `LLAMA_CPP_SOURCE` names.
 mod real_servers {
     use std::path::{Path, PathBuf};
 
@@ -229,7 +233,8 @@ mod real_servers {
         }
     }
 
-    /// llama.cpp's source has no vocabulary with these, so Llama 3's is given each in turn.
+    /// llama.cpp's source includes no vocabulary that uses these two pre-tokenizers, so the test sets each of them on a
+    /// copy of Llama 3's vocabulary.
     #[test]
     #[ignore = "needs llama-tokenize"]
     fn the_pre_tokenizers_default_and_tekken_give_the_ids_that_llama_cpp_does() {

@@ -1,4 +1,4 @@
-//! A GGUF header as the tokenizer that it describes.
+//! Reads the description of a model's tokenizer from a GGUF file's header.
 
 use anyhow::{Context, Result, ensure};
 
@@ -7,7 +7,7 @@ use super::header::{Header, Value};
 use crate::token::{GgufTokens, TokenId, TokenKind};
 
 impl Header {
-    /// Any tokens past the model's `vocabulary` are left out.
+    /// Reads the tokenizer's tokens and settings from this header. Only the first `vocabulary` tokens are kept.
     pub fn tokens(&self, vocabulary: usize) -> Result<GgufTokens<'_>> {
         let key = |name: &str| format!("tokenizer.ggml.{name}");
         let id = |name: &str| self.number(&key(&format!("{name}_token_id"))).and_then(|id| TokenId::try_from(id).ok());
@@ -21,11 +21,12 @@ impl Header {
         };
         ensure!(flag("add_eos_token") != Some(true), "it ends every prompt with its end token; {THROUGH_A_SERVER}");
         let model = match (self.text(&key("model")).context("it has no tokenizer")?, self.text(&key("pre"))) {
-            // Ollama names Gemma 4's kind of tokenizer this way.
+            // Ollama's files mark Gemma 4's tokenizer as the model `llama` with the pre-tokenizer `gemma4`.
             ("llama", Some("gemma4")) => "gemma4",
             (model, _) => model,
         };
-        // These are the ids that llama.cpp takes where the header gives none.
+        // These are the ids of the start, end and unknown tokens that llama.cpp assumes if the header doesn't give
+        // them.
         let [start, end, unknown] = match model {
             "llama" => [Some(1), Some(2), Some(0)],
             "gpt2" => [Some(11), Some(11), None],

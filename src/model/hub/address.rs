@@ -1,16 +1,18 @@
-//! Hub names, and the addresses that people paste in their place.
+//! Validates model names for the hub, and extracts a model's name from a web address that a user pastes in its place.
 
 const HOSTS: [&str; 3] = ["huggingface.co", "www.huggingface.co", "hf.co"];
-/// The pages of a model whose address goes on with a revision.
+/// The path segments that are followed by a revision in the address of a model's page on the hub, as in
+/// `OWNER/REPO/tree/main`.
 const REVISION_PAGES: [&str; 6] = ["tree", "blob", "resolve", "raw", "commit", "commits"];
 
-/// Whether this is safe both in a URL and as a path below a folder.
+/// Whether `text` is safe to use both in a URL and as a relative path that stays inside its folder.
 pub fn is_plain_path(text: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
     text.split('/').all(|part| !part.is_empty() && !part.starts_with('.') && part.chars().all(is_plain))
 }
 
-/// The model's name and any revision, if `text` is the address of one of its pages on the hub or at `endpoint`.
+/// Extracts the model's name, and the revision if there is one, from the address of a model's page on the hub or on the
+/// mirror `endpoint`. Returns `None` if `text` is no such address.
 pub fn parse_address(text: &str, endpoint: &str) -> Option<(String, Option<String>)> {
     let without_scheme = |url: &str| url.split_once("://").map_or(url, |(_, rest)| rest).to_owned();
     let address = without_scheme(text.trim().split(['?', '#']).next()?);
@@ -22,7 +24,8 @@ pub fn parse_address(text: &str, endpoint: &str) -> Option<(String, Option<Strin
     let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
     let (name, page) = match parts[..] {
         [] | ["datasets" | "spaces" | "collections", ..] => return None,
-        // The oldest models have no owner.
+        // The oldest models on the hub have names without an owner, as in `gpt2/tree/main`, so the name is only the
+        // first segment.
         [_, page, _, ..] if REVISION_PAGES.contains(&page) => parts.split_at(1),
         _ => parts.split_at(parts.len().min(2)),
     };
@@ -30,7 +33,7 @@ pub fn parse_address(text: &str, endpoint: &str) -> Option<(String, Option<Strin
         [page, revision, ..] if REVISION_PAGES.contains(page) => Some(revision.replace("%2F", "/")),
         _ => None,
     };
-    // The address of a GGUF file names that file.
+    // If the address points at a GGUF file, the file's path becomes a part of the model's name, after a colon.
     let file = page.get(2..).map(|path| path.join("/")).filter(|file| file.ends_with(".gguf"));
     let name = name.join("/").trim_end_matches(".git").to_owned();
     Some((file.map_or(name.clone(), |file| format!("{name}:{file}")), revision))

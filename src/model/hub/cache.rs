@@ -1,5 +1,6 @@
-//! One model's part of the cache. `blobs/` holds files under their hashes, `snapshots/COMMIT/` links
-//! them under their names, and `refs/` gives each revision's commit.
+//! Manages one model's folder in the local cache of hub downloads. In that folder, `blobs/` stores the files under
+//! their hashes, `snapshots/COMMIT/` has links to them under their real names, and `refs/` records the commit of each
+//! revision.
 
 use std::fs::{self, File};
 use std::io;
@@ -31,13 +32,14 @@ impl Cache {
         self.snapshots().pointer_path(commit)
     }
 
-    /// The commit that the revision stood for when it was last downloaded.
+    /// Returns the commit that the revision pointed to when the model was last downloaded, or the revision itself if
+    /// the cache has no record of it.
     pub fn known_commit(&self) -> String {
         let named = fs::read_to_string(self.folder().join("refs").join(self.repo.revision()));
         named.as_deref().map_or(self.repo.revision(), str::trim).into()
     }
 
-    /// It may not exist.
+    /// Returns the path of the cache folder for the revision's last downloaded commit. The folder may not exist.
     pub fn known_snapshot(&self) -> PathBuf {
         self.snapshot(&self.known_commit())
     }
@@ -52,14 +54,16 @@ impl Cache {
         Ok(blobs.join(etag))
     }
 
-    /// Takes the lock that every client holds while it downloads this blob.
+    /// Takes the file lock that every program sharing the cache holds while it downloads the file with this ETag. Calls
+    /// `on_wait` first if another program has the lock.
     pub fn lock(&self, etag: &str, on_wait: impl FnOnce()) -> io::Result<File> {
         let folder = self.root.join(".locks").join(self.repo.folder_name());
         fs::create_dir_all(&folder)?;
-        // Windows doesn't let a locked file be truncated.
+        // The lock file is opened without truncation, because Windows doesn't let a locked file be truncated.
         let lock =
             File::options().write(true).create(true).truncate(false).open(folder.join(format!("{etag}.lock")))?;
-        // Some network file systems have no locks. The checksum then catches a clash.
+        // Any other locking error is ignored, because some network file systems have no locks. If two downloads then
+        // corrupt the file, its checksum shows that.
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
             on_wait();
             lock.lock()?;
@@ -67,7 +71,8 @@ impl Cache {
         Ok(lock)
     }
 
-    /// Gives a blob its name in a snapshot, in place of whatever had that name.
+    /// Makes the downloaded file with this ETag available under the name `file` in the commit's snapshot folder. Any
+    /// existing file of that name is replaced.
     pub fn link(&self, etag: &str, commit: &str, file: &str) -> io::Result<()> {
         let link = self.snapshot(commit).join(file);
         fs::create_dir_all(link.parent().unwrap_or(&link))?;
@@ -81,7 +86,8 @@ impl Cache {
                 return Ok(());
             }
         }
-        // Without links, as on Windows or a memory stick, the Python client moves the file too.
+        // Where symbolic links aren't available, as on Windows or a memory stick, the file is moved instead. Hugging
+        // Face's Python client does the same.
         fs::rename(self.blob(etag)?, link)
     }
 }

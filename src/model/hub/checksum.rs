@@ -1,4 +1,5 @@
-//! The hub's ETag is a hash of the file: SHA-256 for a large one, and git's SHA-1 for a small one.
+//! Checks a downloaded file against its ETag from the hub. The ETag is a hash of the file: SHA-256 for a large file,
+//! and git's SHA-1 for a small one.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -6,7 +7,8 @@ use std::path::Path;
 
 use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
 
-/// `None` if the ETag is no such hash, as on some mirrors.
+/// Returns whether the file's hash equals `etag`. Returns `None` if `etag` isn't a SHA-256 or SHA-1 hash, as happens on
+/// some mirrors of the hub.
 pub fn matches(path: &Path, etag: &str) -> io::Result<Option<bool>> {
     let file = File::open(path)?;
     let mut hash = match etag.len() {

@@ -1,4 +1,5 @@
-//! Single requests to the hub: certificates, time-outs, redirects, and what each failure means.
+//! Sends single HTTP requests to the hub. It handles certificates, time-outs and redirects, and classifies each
+//! failure.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -12,16 +13,16 @@ use crate::http::{self, header, retry_after};
 
 const REDIRECTS: usize = 10;
 
-/// Why a request came to nothing.
+/// The reason why a request to the hub failed.
 pub enum Failure {
     NotFound,
     /// No byte came within the time-out.
     Stalled,
     /// The connection failed or was cut.
     Network(String),
-    /// The hub asks for another try, perhaps after a given time.
+    /// The hub answered with a status that means "try again later". The duration is the wait that it asked for, if any.
     Busy(StatusCode, Option<Duration>),
-    /// Another try would end the same way.
+    /// The request failed in a way that retrying wouldn't fix.
     Fatal(anyhow::Error),
 }
 
@@ -35,10 +36,11 @@ impl From<ureq::Error> for Failure {
     }
 }
 
-/// What the hub says of one file.
+/// The hub's description of one file: its commit, its ETag and its size.
 pub struct Metadata {
     pub commit: String,
-    /// Names the file's blob, and is its hash on the real hub.
+    /// The file's ETag, under which the cache stores the file. On the real hub it is the file's hash, but on a mirror
+    /// it may not be.
     pub etag: String,
     pub size: u64,
 }
@@ -47,7 +49,8 @@ pub struct Client {
     agent: Agent,
     endpoint: Uri,
     token: Option<String>,
-    /// Set once the hub has refused the token and answered without it.
+    /// Whether the hub has refused the user's access token and then answered a request without it. Later requests leave
+    /// the access token out.
     is_token_refused: Cell<bool>,
 }
 
@@ -77,7 +80,8 @@ impl Client {
     }
 
     pub fn head(&self, url: &str) -> Result<Metadata, Failure> {
-        // A large file's redirect describes it, and the storage behind that doesn't.
+        // For a large file, the hub redirects to a storage server. Only the redirect's headers have the file's commit,
+        // hash and size, so they are collected on the way.
         let mut seen = HeaderMap::new();
         let response = self.follow(Method::HEAD, url, 0, |headers| {
             for name in ["x-repo-commit", "x-linked-etag", "x-linked-size"] {
@@ -101,12 +105,14 @@ impl Client {
         })
     }
 
-    /// Asks for the bytes from `offset` on. The server may send them all instead.
+    /// Requests the file at `url`, starting from byte `offset`. The server may ignore the offset and send the whole
+    /// file.
     pub fn get(&self, url: &str, offset: u64) -> Result<Response<Body>, Failure> {
         self.follow(Method::GET, url, offset, |_| false)
     }
 
-    /// Follows redirects, until an answer is none or `is_enough`.
+    /// Sends a request and follows its redirects. Returns the first response that isn't a redirect, or for whose
+    /// headers `is_enough` returns `true`.
     fn follow(
         &self,
         method: Method,
@@ -127,7 +133,8 @@ impl Client {
         Err(Failure::Fatal(anyhow!("the hub redirects in a circle; check HF_ENDPOINT and the proxy")))
     }
 
-    /// The hub refuses an expired token even for a public model, so a refusal is followed by a try without it.
+    /// Sends one request, with the user's access token if the request goes to the hub itself. The hub refuses an
+    /// expired access token even for a public model, so a refused request is tried again without it.
     fn send(&self, method: &Method, uri: &Uri, offset: u64) -> Result<Response<Body>, Failure> {
         let is_hub = uri.scheme() == self.endpoint.scheme() && uri.authority() == self.endpoint.authority();
         let token = self.token.as_deref().filter(|_| is_hub && !self.is_token_refused());
@@ -181,7 +188,7 @@ fn check_status(response: Response<Body>) -> Result<Response<Body>, Failure> {
     }
 }
 
-/// Where a redirect from `base` leads.
+/// Returns the absolute URL of a redirect's `location`, which may be relative to the requested address `base`.
 fn resolve(base: &Uri, location: &str) -> String {
     let scheme = base.scheme_str().unwrap_or_default();
     let host = base.authority().map_or("", |authority| authority.as_str());

@@ -1,4 +1,5 @@
-//! Brings the files of one commit into the cache: resumed where they were cut, and checked before they count.
+//! Downloads a model's files from one commit on the hub into the cache. An interrupted download is resumed, and each
+//! file is verified before it is used.
 
 use std::cell::{Cell, OnceCell};
 use std::fs::{self, File};
@@ -16,9 +17,11 @@ use crate::http::header;
 use crate::model::Progress;
 use crate::model::repository::{Repository, is_whole};
 
-/// Failures in a row, without a new byte between them. The pauses double from one second.
+/// The number of consecutive failed requests, with no new byte received, after which a download gives up. The pause
+/// between attempts starts at one second and doubles.
 const ATTEMPTS: u32 = 6;
-/// The hub counts requests in windows of five minutes.
+/// The longest that a download waits before a retry. If the hub asks for a longer pause, the download fails. The hub's
+/// rate limits count requests in windows of five minutes, so this is normally enough.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 
@@ -26,7 +29,8 @@ pub struct Download<'a> {
     environment: &'a Environment,
     cache: &'a Cache,
     client: Client,
-    /// Fixed by the hub's first answer, so that all files come from it.
+    /// The commit to download from. It is set when the first file is fetched, so that all the files come from the same
+    /// commit.
     commit: OnceCell<String>,
     progress: &'a dyn Fn(Progress),
 }
@@ -48,7 +52,7 @@ impl Repository for Download<'_> {
 }
 
 impl<'a> Download<'a> {
-    /// The names of all that the revision has.
+    /// Asks the hub for the names of all the files in this revision of the model.
     pub fn files(&self) -> Result<Vec<String>> {
         #[derive(Deserialize)]
         struct Info {
@@ -70,18 +74,21 @@ impl<'a> Download<'a> {
         Ok(Self { environment, cache, client: Client::new(environment)?, commit: OnceCell::new(), progress })
     }
 
-    /// For more files of the snapshot that is cached, wherever the revision has moved since.
+    /// Makes this download use the commit that is already in the cache, even if the revision now points to a newer one.
+    /// It is for adding files to a cached model.
     pub fn at_cached_commit(self) -> Self {
         Self { commit: self.cache.known_commit().into(), ..self }
     }
 
-    /// Once every file is there. Until then, the revision stands for what it did before.
+    /// Records in the cache that the revision now points to the downloaded commit. Call this once every file has
+    /// arrived. Until then, the cache keeps pointing to the previous commit.
     pub fn finish(self) -> Result<()> {
         let Some(commit) = self.commit.get() else { return Ok(()) };
         self.cache.point_revision_at(commit).map_err(|error| self.storage_error(error))
     }
 
-    /// As it stands in a URL.
+    /// Returns the revision to put in a URL: the commit if it is known by now, and otherwise the revision's name with
+    /// its slashes escaped.
     fn revision(&self) -> String {
         self.commit.get().cloned().unwrap_or_else(|| self.cache.repo.revision().replace('/', "%2F"))
     }
@@ -109,7 +116,8 @@ impl<'a> Download<'a> {
         Ok(Some(path))
     }
 
-    /// Whether `path` holds what the hub describes. Without a hash, its size and form must do.
+    /// Whether the file at `path` has the size and hash that `metadata` gives. If the hub gave no usable hash, it is
+    /// enough that the size matches and the file is well formed.
     fn is_right(&self, path: &Path, file: &str, metadata: &Metadata) -> Result<bool> {
         if !path.metadata().is_ok_and(|found| found.len() == metadata.size) {
             return Ok(false);
@@ -120,10 +128,12 @@ impl<'a> Download<'a> {
     }
 
     fn fetch_blob(&self, blob: &Path, file: &str, metadata: &Metadata) -> Result<()> {
-        // The Python client's name for it, so that each can resume the other's download.
+        // The partial download gets the same file name as in Hugging Face's Python client, so that either program can
+        // resume the other's download.
         let partial = blob.with_added_extension("incomplete");
         let length = || partial.metadata().map_or(0, |found| found.len());
-        // What an earlier start left may be the bad part, so that earns one try from the beginning.
+        // A partial file from an earlier attempt may be corrupt. So if a resumed download fails its check, the file is
+        // downloaded once more from the beginning.
         for _ in 0..=usize::from(length() > 0) {
             let furthest = Cell::new(0);
             let transfer = || self.transfer(&partial, file, metadata.size, &furthest);
@@ -136,7 +146,8 @@ impl<'a> Download<'a> {
         Err(bad_file(file, "it fails its check"))
     }
 
-    /// One request for what `partial` lacks. `furthest` is the greatest length that a transfer has given it.
+    /// Makes one request for the bytes that the file `partial` still lacks, and writes them to it. `furthest` records
+    /// the greatest length that the file has reached in any attempt.
     fn transfer(&self, partial: &Path, file: &str, size: u64, furthest: &Cell<u64>) -> Result<(), Failure> {
         let stored = |error| Failure::Fatal(self.storage_error(error));
         let held = partial.metadata().ok().map(|found| found.len()).filter(|&held| held <= size);
@@ -171,7 +182,8 @@ impl<'a> Download<'a> {
         output.sync_all().map_err(stored)
     }
 
-    /// Repeats a request for as long as `received` grows, and a few times more. `None` if there is no such file.
+    /// Calls `request`, and retries after temporary failures. Retries go on as long as the byte count from `received`
+    /// grows, and stop after `ATTEMPTS` failures without growth. Returns `None` if the hub has no such file.
     fn retrying<T>(&self, request: impl Fn() -> Result<T, Failure>, received: impl Fn() -> u64) -> Result<Option<T>> {
         let mut failures = 0;
         loop {
@@ -192,7 +204,8 @@ impl<'a> Download<'a> {
                 Failure::Stalled => {
                     (format!("it stalled for {} s", self.environment.timeout.as_secs()), None, failures > 0)
                 }
-                // A hub that has never answered isn't there, and the user should know at once.
+                // If the hub hasn't described any file yet, it is probably unreachable. The error is then reported at
+                // once, without retries.
                 Failure::Network(cause) => (cause, None, self.commit.get().is_none()),
                 Failure::Busy(status, pause) => (format!("the hub is busy ({status})"), pause, false),
             };

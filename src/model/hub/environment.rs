@@ -1,4 +1,5 @@
-//! The environment variables of Hugging Face's Python client, read as it reads them.
+//! Reads the environment variables that configure Hugging Face's Python client, and interprets them as that client
+//! does.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,12 +8,12 @@ const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
 const DEFAULT_TIMEOUT_SECONDS: u32 = 60;
 
 pub struct Environment {
-    /// Without a final slash.
+    /// The base URL of the hub or of a mirror, without a final slash.
     pub endpoint: String,
     pub cache: PathBuf,
     pub token: Option<String>,
     pub offline: bool,
-    /// How long a download may go without a byte.
+    /// How long a download may wait without receiving a byte before the request times out.
     pub timeout: Duration,
 }
 
@@ -36,7 +37,7 @@ impl Environment {
     }
 }
 
-/// The first of these variables that has a value.
+/// Returns the trimmed value of the first of these environment variables that is set and isn't blank.
 fn text(names: &[&str]) -> Option<String> {
     names.iter().filter_map(|name| Some(std::env::var(name).ok()?.trim().to_owned())).find(|value| !value.is_empty())
 }
@@ -49,7 +50,7 @@ fn path(names: &[&str]) -> Option<PathBuf> {
     text(names).as_deref().map(expand)
 }
 
-/// Expands `~` and `$NAME`.
+/// Expands `~` to the home folder, and `$NAME` to that environment variable's value, in a path.
 fn expand(path: &str) -> PathBuf {
     let home = || Some(std::env::home_dir()?.to_string_lossy().into_owned());
     shellexpand::full_with_context_no_errors(path, home, |name| std::env::var(name).ok()).into_owned().into()

@@ -1,4 +1,5 @@
-//! The Hugging Face hub, and the cache that is shared with its Python client.
+//! Downloads models from the Hugging Face hub, into a cache folder that neartie shares with Hugging Face's Python
+//! client.
 
 mod address;
 mod cache;
