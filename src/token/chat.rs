@@ -1,4 +1,5 @@
-//! A chat: its messages, and where each lies among the tokens that a template made of them.
+//! The types for a chat: its messages, and the positions of each message among the tokens that the chat template
+//! produces.
 
 use std::ops::Range;
 
@@ -21,7 +22,8 @@ pub const ASSISTANT: &str = "assistant";
 pub struct ChatMessage {
     pub role: String,
     pub content: String,
-    /// Such as `name`, `tool_calls` and `tool_call_id`, which go to the server or the template as they are.
+    /// The message's other JSON fields, such as `name`, `tool_calls` and `tool_call_id`. They are passed unchanged to
+    /// the server or the chat template.
     #[serde(flatten)]
     pub more: Map<String, Value>,
 }
@@ -31,7 +33,8 @@ impl ChatMessage {
         Self { role: role.into(), content: content.into(), more: Map::new() }
     }
 
-    /// OpenAI's protocol has a tool call's arguments as a JSON text. Templates and Ollama take the object.
+    /// Returns this message as JSON, with each tool call's arguments parsed into an object. OpenAI's API has the
+    /// arguments as a string of JSON, but chat templates and Ollama expect the object.
     pub fn with_parsed_arguments(&self) -> Value {
         let mut message = json!(self);
         for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
@@ -44,7 +47,8 @@ impl ChatMessage {
         message
     }
 
-    /// Safe to show.
+    /// Returns the message's role as a name to display. It is made safe for one line of a terminal, and cut to the
+    /// width of the word "assistant".
     pub fn speaker(&self) -> String {
         cells::head(&one_line(&self.role), ASSISTANT.len())
     }
@@ -58,7 +62,8 @@ struct GivenMessage {
     more: Map<String, Value>,
 }
 
-/// APIs also write a content as a list of parts, which llama.cpp joins with line breaks.
+/// The `content` of a message in JSON. APIs write it either as one string or as a list of parts. The parts are later
+/// joined with line breaks, as llama.cpp joins them.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a message's content must be text, without images or sound")]
 enum Content {
@@ -87,9 +92,10 @@ impl TryFrom<GivenMessage> for ChatMessage {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chat {
-    /// If the last is the assistant's, the model goes on with it.
+    /// The chat's messages, in order. If the last one is the assistant's, the model continues that message and doesn't
+    /// start a new one.
     pub messages: Vec<ChatMessage>,
-    /// "Today", for a template that writes it.
+    /// The date that is given as today's to a chat template which puts the date into the prompt.
     pub date: Date,
     #[serde(rename = "request", default, skip_serializing_if = "Extras::is_empty")]
     pub extras: Extras,
@@ -107,7 +113,8 @@ impl Chat {
     pub fn check(&self) -> Result<()> {
         ensure!(!self.messages.is_empty(), "there are no messages");
         ensure!(self.messages.len() <= limits::MESSAGES, "there are over {} messages", count(limits::MESSAGES));
-        // A template would write any role as it stands, and the model would answer something else than was meant.
+        // Unknown roles are refused. A chat template would copy a misspelt role into the prompt, and the model would
+        // then reply to a different chat than the user meant.
         let known = [SYSTEM, USER, ASSISTANT, "developer", "tool"];
         for (ChatMessage { role, .. }, number) in self.messages.iter().zip(1..) {
             ensure!(known.contains(&&role[..]), "message {number} has the role {role:?}; use {}", known.join(", "));
@@ -119,7 +126,7 @@ impl Chat {
         self.messages.first().filter(|first| first.role == SYSTEM).map(|first| &first.content[..])
     }
 
-    /// The user's last message.
+    /// Returns the text of the user's last message, or an empty string if there is none.
     pub fn question(&self) -> &str {
         self.question_index().map_or("", |index| &self.messages[index].content)
     }
@@ -132,13 +139,15 @@ impl Chat {
         self.messages.last().filter(|last| last.role == ASSISTANT).map(|last| &last.content[..])
     }
 
-    /// In place of any that it has.
+    /// Returns the chat with `system` as its system message, which replaces any existing one.
     pub fn with_system(mut self, system: &str) -> Self {
         self.messages.splice(..usize::from(self.system().is_some()), [ChatMessage::new(SYSTEM, system)]);
         self
     }
 
-    /// For a server, which applies its own template: each message's words, after a piece that names its speaker.
+    /// Turns the chat into stand-in tokens for a server, whose real tokenizer and chat template neartie doesn't have.
+    /// Each message becomes one token that names its speaker, and then one token for each word. Returns the ids, and a
+    /// `Transcript` of where each message lies.
     pub(super) fn in_words(&self, learned: &Learned) -> (Vec<TokenId>, Transcript) {
         let speaker = |role: &str| learned.learn(format!("‹{role}›").as_bytes());
         let mut ids = Vec::new();
@@ -156,12 +165,13 @@ impl Chat {
         (ids, Transcript { chat: self.clone(), turns, length })
     }
 
-    /// Takes away a final message of the assistant's, and gives its text.
+    /// Removes the last message if it is the assistant's, and returns its text.
     pub fn take_reply(&mut self) -> Option<String> {
         self.messages.pop_if(|last| last.role == ASSISTANT).map(|last| last.content)
     }
 
-    /// With more of the assistant's reply.
+    /// Returns the chat with `reply` appended to the assistant's final message. If the chat doesn't end with such a
+    /// message, one is added, unless `reply` is empty.
     pub fn continued(mut self, reply: &str) -> Self {
         match self.messages.last_mut().filter(|last| last.role == ASSISTANT) {
             Some(last) => last.content += reply,
@@ -172,23 +182,27 @@ impl Chat {
     }
 }
 
-/// A chat as one model reads it.
+/// A chat after one model's template and tokenizer have been applied. It records which token positions belong to each
+/// message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Transcript {
     pub chat: Chat,
-    /// For each message, the positions of its tokens. All others are the template's.
+    /// The range of token positions of each message's content. Tokens outside these ranges were added by the chat
+    /// template.
     pub turns: Vec<Range<usize>>,
-    /// How many tokens there are.
+    /// The number of tokens in the whole chat, including those that the template added.
     pub length: usize,
 }
 
 impl Transcript {
     pub fn is_template(&self, position: usize) -> bool {
-        // Without turns, the messages couldn't be told from the template, and nothing is hidden.
+        // `turns` is empty if the messages couldn't be located in the template's output. No token then counts as the
+        // template's, so none is hidden from the user.
         position < self.length && !self.turns.is_empty() && !self.turns.iter().any(|turn| turn.contains(&position))
     }
 
-    /// Who starts to speak with this token, or just after it if it is the template's last.
+    /// Returns the name of the speaker whose message starts at this token position, if any. For the template's final
+    /// token it returns "assistant", because the reply starts just after that token.
     pub fn speaker_at(&self, position: usize) -> Option<String> {
         let mut turns = self.turns.iter().zip(&self.chat.messages);
         match turns.find(|(turn, _)| turn.start == position && !turn.is_empty()) {
@@ -197,7 +211,8 @@ impl Transcript {
         }
     }
 
-    /// For one line of text: the speakers' names take the template's place. `first` is the first piece's position.
+    /// Rewrites `pieces`, the text of each token, for showing the chat on one line. The template's tokens are emptied,
+    /// and each message gets its speaker's name in front. `first` is the token position of `pieces[0]`.
     pub fn fold(&self, first: usize, pieces: &mut [String]) {
         for (position, piece) in (first..self.length).zip(pieces) {
             if self.is_template(position) {

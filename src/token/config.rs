@@ -1,4 +1,5 @@
-//! What a model declares about its tokenizer beside the tokenizer's own file, read as transformers reads it.
+//! Reads the tokenizer settings that a model keeps outside `tokenizer.json`, mainly in `tokenizer_config.json`. They
+//! are interpreted as the `transformers` library interprets them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,8 @@ use super::TokenId;
 use crate::limits;
 use crate::text::files;
 
-/// In the order in which transformers gives new ones their ids.
+/// The config fields that declare special tokens. They are listed in the order in which the `transformers` library
+/// assigns ids to tokens that the vocabulary lacks.
 const SPECIAL_TOKENS: [&str; 9] = [
     "bos_token",
     "eos_token",
@@ -29,12 +31,14 @@ const SPECIAL_TOKENS: [&str; 9] = [
 
 #[derive(Default)]
 pub struct ConfigFiles {
-    /// tokenizer_config.json
+    /// The path of `tokenizer_config.json`, if the model has that file.
     pub config: Option<PathBuf>,
-    /// special_tokens_map.json and added_tokens.json, which count if the config lists no added tokens.
+    /// This field and the next are the paths of `special_tokens_map.json` and `added_tokens.json`. Those files are read
+    /// only if `tokenizer_config.json` has no `added_tokens_decoder` field.
     pub special_tokens: Option<PathBuf>,
     pub added_tokens: Option<PathBuf>,
-    /// chat_template.jinja, which wins over the config's template.
+    /// The path of `chat_template.jinja`, if the model has that file. It takes precedence over a template in
+    /// `tokenizer_config.json`.
     pub template: Option<PathBuf>,
 }
 
@@ -47,7 +51,7 @@ pub(super) struct TokenizerConfig {
     /// Whether a Llama tokenizer puts a space after each special token too.
     legacy: Option<bool>,
     added_tokens_decoder: Option<BTreeMap<TokenId, Value>>,
-    /// The special tokens and the chat template among them.
+    /// All the fields of `tokenizer_config.json` as raw JSON, including the special tokens and the chat template.
     #[serde(skip)]
     pub fields: Map<String, Value>,
 }
@@ -61,7 +65,8 @@ fn read_if_there<T: DeserializeOwned + Default>(path: &Option<PathBuf>) -> Resul
     path.as_deref().map_or_else(|| Ok(T::default()), read_json)
 }
 
-/// From its text alone, or from an object with its text and options.
+/// Builds an `AddedToken` from its declaration in a config file. The declaration is either a string, or an object with
+/// the token's `content` and options.
 fn added_token(declared: &Value, is_special: bool) -> Option<AddedToken> {
     let option = |name: &str| declared[name].as_bool();
     let is_special = is_special || option("special") == Some(true);
@@ -84,7 +89,7 @@ impl TokenizerConfig {
         Ok(config)
     }
 
-    /// Without the "Fast" that older files end it with.
+    /// Returns the name of the tokenizer's Python class, without the suffix "Fast" that older files add.
     pub fn class(&self) -> Option<&str> {
         self.tokenizer_class.as_deref().map(|class| class.trim_end_matches("Fast"))
     }
@@ -117,7 +122,8 @@ impl TokenizerConfig {
         Ok(())
     }
 
-    /// These classes go by the config, and all others by tokenizer.json.
+    /// Sets whether the tokenizer puts a space before the text. For the GPT-2, Qwen2 and Llama tokenizer classes, or if
+    /// no class is named, this config decides that. Any other class keeps the setting from `tokenizer.json`.
     fn set_prefix_space(&self, tokenizer: &mut Tokenizer) -> tokenizers::Result<()> {
         let is_sentencepiece = matches!(tokenizer.get_model(), ModelWrapper::BPE(bpe) if bpe.byte_fallback);
         match self.class() {
@@ -153,7 +159,7 @@ fn set_byte_level_space(step: &mut PreTokenizerWrapper, adds: bool) {
     }
 }
 
-/// The right ids are those of transformers 5.
+/// The expected ids in these tests are those that version 5 of the `transformers` library gives.
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -175,7 +181,8 @@ mod tests {
         let tokenizer = &model.info.tokenizer;
         let ids = tokenizer.encode(text).unwrap().ids;
         assert_eq!(tokenizer.vocabulary.text(&ids).trim_start(), text);
-        // Work that was saved without these files in the cache still opens with them.
+        // The vocabulary's hash must not depend on the extra config files. An exploration that was saved before they
+        // were downloaded must still open afterwards.
         let own_file: Vec<_> = files.into_iter().filter(|(name, _)| *name == "tokenizer.json").collect();
         assert_eq!(tokenizer.vocabulary.hash(), load(&own_file).info.tokenizer.vocabulary.hash());
         ids

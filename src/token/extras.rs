@@ -1,4 +1,5 @@
-//! The fields of a chat's request beside its messages and its samplers: tools, a schema, the template's switches.
+//! Handles the fields of a chat request other than its messages and sampling settings, such as tools, a schema, and
+//! variables for the chat template.
 
 use std::sync::Arc;
 
@@ -8,12 +9,13 @@ use serde_json::{Map, Value, json};
 
 use super::secrets;
 
-/// neartie's own field for `--think`, which each server gets in its own words.
+/// The name of the field in which neartie stores the `--think` option. It is translated into each server's own field
+/// when a request is sent.
 const THINK: &str = "think";
 const TEMPLATE_VARIABLES: &str = "chat_template_kwargs";
-/// Templates have two names for the switch.
+/// The two names that chat templates use for the variable that turns the model's thinking on or off.
 const THINKING_VARIABLES: [&str; 2] = ["enable_thinking", "thinking"];
-/// These change no reply.
+/// The request fields that are treated as bookkeeping, because they don't affect the content of the reply.
 const BOOKKEEPING: [&str; 9] = [
     "model",
     "user",
@@ -26,7 +28,8 @@ const BOOKKEEPING: [&str; 9] = [
     "cache_prompt",
 ];
 
-/// It never holds a secret, as the only way to make one takes them out.
+/// The fields of a chat request other than its messages and sampling settings. They never include a secret such as an
+/// API key, because the conversion that builds this type removes secrets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Map<String, Value>")]
 pub struct Extras(Arc<Map<String, Value>>);
@@ -39,7 +42,7 @@ impl From<Map<String, Value>> for Extras {
     }
 }
 
-/// Whether the request means the same without this field.
+/// Whether this request field is empty or has its default value, so that the request means the same without it.
 fn is_default(name: &str, value: &Value) -> bool {
     let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty);
     match name {
@@ -51,7 +54,8 @@ fn is_default(name: &str, value: &Value) -> bool {
     }
 }
 
-/// The JSON schema that a field asks for, in OpenAI's, Ollama's, llama.cpp's or vLLM's words.
+/// Returns the JSON schema that this request field imposes on the reply, if it imposes one. It understands the fields
+/// that OpenAI, Ollama, llama.cpp and vLLM use for this.
 fn schema_in(name: &str, value: &Value) -> Option<Value> {
     let any_object = || json!({ "type": "object" });
     match name {
@@ -66,12 +70,12 @@ fn schema_in(name: &str, value: &Value) -> Option<Value> {
 }
 
 impl Extras {
-    /// The JSON schema that the reply must fit.
+    /// Returns the JSON schema that the reply must fit, if the request has one.
     pub fn schema(&self) -> Option<Value> {
         self.0.iter().find_map(|(name, value)| schema_in(name, value))
     }
 
-    /// With this schema in the place of any that it has.
+    /// Returns a copy of these request fields with `schema` as the reply's schema, which replaces any existing one.
     pub fn with_schema(&self, schema: &Value) -> Self {
         let mut fields = self.without_schema();
         let format = json!({ "type": "json_schema", "json_schema": { "name": "reply", "schema": schema } });
@@ -89,7 +93,8 @@ impl Extras {
         self.0.is_empty()
     }
 
-    /// With those of `other` in the place of its own.
+    /// Merges two sets of request fields. Where both have the same field, or both have a schema, the one in `other`
+    /// wins.
     pub fn and(&self, other: &Self) -> Self {
         let mut fields = if other.schema().is_some() { self.without_schema() } else { (*self.0).clone() };
         fields.extend((*other.0).clone());
@@ -108,27 +113,30 @@ impl Extras {
         self.0.get("model")?.as_str()
     }
 
-    /// All but the model's name and `think`.
+    /// Iterates over all the request fields except `model` and `think`.
     pub fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.0.iter().filter(|(name, _)| !["model", THINK].contains(&name.as_str()))
     }
 
-    /// Those that can change the reply.
+    /// Iterates over the request fields that can change the reply, apart from `model` and `think`. Bookkeeping fields
+    /// such as `user` are left out.
     pub fn acting(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.fields().filter(|(name, _)| !BOOKKEEPING.contains(&name.as_str()))
     }
 
-    /// The first field that acts on the reply as it is written, and not only on the prompt.
+    /// Returns the name of the first request field that may affect how the reply is generated, such as a schema or
+    /// tools. The chat template's variables don't count, as they change only the prompt.
     pub fn constraint(&self) -> Option<&str> {
         self.acting().map(|(name, _)| name.as_str()).find(|&name| name != TEMPLATE_VARIABLES)
     }
 
-    /// Only those that shape the prompt, for scoring a reply that is already written.
+    /// Returns only the request fields that change the prompt. They are all that is needed to score a reply that has
+    /// already been written.
     pub fn of_prompt(&self) -> Self {
         self.only(&[THINK, TEMPLATE_VARIABLES, "tools", "documents"])
     }
 
-    /// Only those that turn thinking on or off.
+    /// Returns only the request fields that can turn the model's thinking on or off.
     pub fn of_thinking(&self) -> Self {
         self.only(&[THINK, TEMPLATE_VARIABLES, "reasoning_effort"])
     }
@@ -139,7 +147,8 @@ impl Extras {
         fields.into()
     }
 
-    /// Those that the request sets, with `think` among them.
+    /// Returns the variables that the request sets for the chat template. The `think` field is added under the names
+    /// that templates use for it.
     pub fn template_variables(&self) -> Map<String, Value> {
         let mut variables = self.0.get(TEMPLATE_VARIABLES).and_then(Value::as_object).cloned().unwrap_or_default();
         match self.think() {
@@ -152,13 +161,14 @@ impl Extras {
         variables
     }
 
-    /// What a local model's template gets. A field that would have no effect there is refused.
+    /// Returns the variables to pass to a local model's chat template, whose source is `template`. Fails if the request
+    /// has a field that would have no effect on that model.
     pub(super) fn for_template(&self, template: &str) -> Result<Map<String, Value>> {
         let mut variables = self.template_variables();
         for (name, value) in self.acting() {
             match name.as_str() {
                 TEMPLATE_VARIABLES => {}
-                // A schema is a stage of the sampling, and no part of the prompt.
+                // A schema is applied during sampling and isn't a part of the prompt, so the template doesn't get it.
                 _ if schema_in(name, value).is_some() => {}
                 "tools" | "documents" | "reasoning_effort" => _ = variables.insert(name.clone(), value.clone()),
                 "logit_bias" => {

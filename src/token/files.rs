@@ -1,4 +1,5 @@
-//! Reads a tokenizer from a model's files, without the options that only training uses.
+//! Reads a tokenizer from a model's files, and turns off the options that are meant only for training: padding,
+//! truncation and dropout.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,14 +16,15 @@ use crate::limits;
 use crate::text::files;
 
 pub enum TokenizerFiles {
-    /// tokenizer.json
+    /// The path of a `tokenizer.json` file, which describes the whole tokenizer.
     Json(PathBuf),
-    /// GPT-2's older form: vocab.json and merges.txt.
+    /// The paths of `vocab.json` and `merges.txt`, the older format that GPT-2's tokenizer uses.
     Bpe { vocab: PathBuf, merges: PathBuf },
 }
 
 impl TokenizerFiles {
-    /// `start` and `ends` are the model's special ids, which vocab.json doesn't set apart.
+    /// Loads the tokenizer from these files. `start` and `ends` are the ids of the model's start and end tokens. They
+    /// are needed because `vocab.json` doesn't mark which tokens are special.
     pub(super) fn read(&self, config: &TokenizerConfig, start: Option<TokenId>, ends: &[TokenId]) -> Result<Tokenizer> {
         match self {
             Self::Json(path) => {
@@ -65,12 +67,14 @@ fn from_bpe(
     start: Option<TokenId>,
     ends: &[TokenId],
 ) -> tokenizers::Result<Tokenizer> {
-    // A stop id may also be an ordinary token such as a full stop, which must not split words.
+    // A start or end token counts as special only if it begins with `<`. A model may also stop at an ordinary token
+    // such as a full stop, and making that special would change how words are tokenised.
     let is_special = |text: &str, id: &TokenId| (start == Some(*id) || ends.contains(id)) && text.starts_with('<');
     let special = vocab.iter().filter(|(text, id)| text.len() > 1 && is_special(text, id));
     let mut added: BTreeMap<_, _> = special.map(|(text, &id)| (id, AddedToken::from(text, true))).collect();
     added.extend(config.added_tokens());
-    // With their ids in the vocabulary, added tokens keep them.
+    // The added tokens are put into the vocabulary first, so that `add_tokens` below keeps their ids and doesn't assign
+    // new ones.
     vocab.extend(added.iter().map(|(&id, token)| (token.content.clone(), id)));
 
     let lines = merges.lines().filter(|line| !line.is_empty() && !line.starts_with("#version"));

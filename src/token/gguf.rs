@@ -1,4 +1,4 @@
-//! The tokenizer that a GGUF file describes, built to split as llama.cpp does.
+//! Builds a tokenizer from the description in a GGUF file, so that it gives the same tokens as llama.cpp.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -35,26 +35,28 @@ const ENDS: [&str; 22] = [
     "<｜end▁of▁sentence｜>",
     "[e~[",
 ];
-/// A model for code has three more: padding, the start of a repository, and the start of a file. llama.cpp looks for
-/// each under these names, unless the header gives its id.
+/// The names of three more kinds of token that end a reply in a model for source code: padding, the start of a
+/// repository, and the start of a file. llama.cpp looks for each kind under these names, unless the GGUF header gives
+/// its id.
 const CODE_ENDS: [&[&str]; 3] = [
     &["<|fim_pad|>", "<fim-pad>", "<fim_pad>", "<PAD>", "[PAD]"],
     &["<|fim_repo|>", "<|repo_name|>", "<fim-repo>", "<REPO>", "<reponame>"],
     &["<|file_sep|>"],
 ];
 
-/// The fields under `tokenizer.`
+/// The description of a tokenizer, as read from the GGUF header keys that start with `tokenizer.`.
 pub struct GgufTokens<'a> {
     pub model: &'a str,
     pub pre: Option<&'a str>,
     pub tokens: Vec<Cow<'a, str>>,
-    /// These two may be empty.
+    /// The kind of each token, by id. This list, and `scores` below, is empty if the file doesn't provide it.
     pub kinds: Vec<TokenKind>,
     pub scores: Vec<f32>,
     pub merges: Vec<&'a [u8]>,
     pub start: Option<TokenId>,
     pub stops: Vec<TokenId>,
-    /// The ids that the header gives for the three kinds of `CODE_ENDS`.
+    /// The ids that the GGUF header gives for the padding, repository and file tokens of a model for source code, in
+    /// the order of `CODE_ENDS`.
     pub code_ends: [Option<TokenId>; 3],
     pub unknown: Option<TokenId>,
     pub adds_start: Option<bool>,
@@ -67,9 +69,10 @@ pub struct GgufTokens<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum TokenKind {
     Plain,
-    /// It is never split or merged.
+    /// A token such as `<|im_end|>`, which is matched whole in the text, and is never split or merged with its
+    /// neighbours.
     Special,
-    /// It only pads the vocabulary.
+    /// A token that stands for no text, and only pads the vocabulary to its size.
     Unused,
 }
 
@@ -78,7 +81,7 @@ impl GgufTokens<'_> {
         self.kinds.get(id).copied().unwrap_or(TokenKind::Plain)
     }
 
-    /// The names at which llama.cpp ends a reply with this vocabulary.
+    /// Returns the names of the tokens at which llama.cpp would end a reply for this vocabulary.
     fn end_names(&self) -> Vec<&'static str> {
         let has = |name: &str| self.tokens.iter().any(|token| token == name);
         let mut names = Vec::from(ENDS);
@@ -87,11 +90,13 @@ impl GgufTokens<'_> {
                 names.extend(kind.iter().find(|name| has(name)));
             }
         }
-        // Where a model ends its turn by returning or calling, `<|end|>` only ends one message of that turn.
+        // Some models end their turn with a token such as `<|return|>` or `<|call|>`. In those, `<|end|>` only ends one
+        // message within the turn, so it must not end the reply.
         if (has("<|call|>") || has("<|calls|>")) && (has("<|return|>") || has("<|flush|>")) {
             names.retain(|&name| name != "<|end|>");
         }
-        // In Gemma 4, `</s>` is the HTML tag.
+        // A vocabulary with `<|tool_response>` is Gemma 4's. There `</s>` is just the HTML tag, and doesn't end a
+        // reply.
         if has("<|tool_response>") {
             names.retain(|&name| name != "</s>");
         }
@@ -129,7 +134,8 @@ impl GgufTokens<'_> {
         })
     }
 
-    /// With the token that every prompt starts with, if there is one.
+    /// Builds the `Splitter` that turns text into this file's token ids. Also returns the token that must start every
+    /// prompt, if there is one.
     pub(super) fn splitter(&self) -> Result<(Splitter, Option<TokenId>)> {
         let named = self.start.iter().chain(&self.stops).chain(&self.unknown);
         ensure!(
@@ -150,7 +156,8 @@ impl GgufTokens<'_> {
             other => bail!("its kind of tokenizer, {other}, isn't supported"),
         };
         let adds_start = match &rule {
-            // Early files of Gemma 4 say otherwise by mistake, and llama.cpp overrules them.
+            // Gemma 4 always needs the start token. Early GGUF files of it wrongly say that it doesn't, and llama.cpp
+            // overrules them too.
             _ if self.model == "gemma4" => true,
             MergeRule::ByScore { .. } => self.adds_start.unwrap_or(true),
             MergeRule::ByList { pre_tokenizer, .. } => self.adds_start.unwrap_or(pre_tokenizer.adds_start),
@@ -166,7 +173,8 @@ impl GgufTokens<'_> {
     }
 
     fn by_score(&self) -> MergeRule {
-        // Subtracting from 0 turns both zeros into the same one.
+        // Subtracting from 0.0, unlike negating, turns both 0.0 and -0.0 into 0.0. `total_cmp` would otherwise rank the
+        // two differently.
         let cost = |id: usize| 0.0 - self.scores.get(id).copied().unwrap_or(0.0);
         let mut costs: Vec<f32> = (0..self.tokens.len()).map(cost).collect();
         costs.sort_by(f32::total_cmp);
@@ -178,7 +186,8 @@ impl GgufTokens<'_> {
         let pre_tokenizer = PreTokenizer::named(pre_tokenizer)?;
         let pair = |merge: &[u8]| {
             let (left, right) = str::from_utf8(merge).ok()?.split_once(' ')?;
-            // A merge that makes no token can never apply.
+            // A merge rule is skipped if its two halves don't join into a token of the vocabulary, because it could
+            // never apply.
             ids.get([left, right].concat().as_str())?;
             Some((*ids.get(left)?, *ids.get(right)?))
         };

@@ -1,5 +1,6 @@
-//! Splits a text with a GGUF file's vocabulary, as llama.cpp does. The tokenizers library can't do that for
-//! SentencePiece, whose tokens may share a score, and it would take several times the memory for a large vocabulary.
+//! Splits a text into tokens with a GGUF file's vocabulary, as llama.cpp does. The `tokenizers` crate isn't used for
+//! this. It can't reproduce llama.cpp for SentencePiece vocabularies, where tokens may have equal merge priorities, and
+//! it would take several times the memory for a large vocabulary.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,38 +12,45 @@ use super::pre_tokenizer::PreTokenizer;
 pub struct GgufSplitter {
     /// Each token's id, by its text in the file.
     pub ids: HashMap<Box<str>, TokenId>,
-    /// The tokens that are never split or merged, by their first character. The longest come first.
+    /// The special tokens, which are matched whole and never split or merged. They are grouped by their first
+    /// character, with the longest first in each group.
     pub special: HashMap<char, Vec<(String, TokenId)>>,
     pub alphabet: Alphabet,
     pub rule: MergeRule,
     pub unknown: Option<TokenId>,
 }
 
-/// How the file's tokens spell a text.
+/// The way in which the tokens in a GGUF file encode the characters of a text.
 pub enum Alphabet {
-    /// Each byte has a character of its own.
+    /// Each byte of the text is written as one stand-in character. The list gives that character for each of the 256
+    /// byte values.
     Bytes(Vec<char>),
-    /// Characters stand for themselves, and `▁` for a space. One that is no token is spelled with tokens for its bytes.
+    /// Each character is written as itself, except that a space is `▁`. A character that has no token is encoded with
+    /// one token for each of its bytes.
     Characters,
 }
 
 pub enum MergeRule {
-    /// SentencePiece merges the neighbours whose joint token scores best.
+    /// SentencePiece's rule, which repeatedly merges the two neighbouring pieces that form the token with the highest
+    /// priority. The file calls this priority the token's score.
     ByScore {
-        /// For each token, how many others score better.
+        /// For each token id, the number of tokens that have a higher merge priority. The lowest rank is merged first.
         ranks: Vec<u32>,
         /// Whether a space goes before the text, and after each special token.
         adds_space: bool,
     },
-    /// Byte-pair encoding merges, within each word, the neighbours that come first in its list.
+    /// The rule of byte-pair encoding. Within each word, it repeatedly merges the two neighbouring pieces whose pair
+    /// comes earliest in the file's list of merges.
     ByList { ranks: HashMap<(TokenId, TokenId), u32>, pre_tokenizer: PreTokenizer },
 }
 
-/// A word in the file's alphabet.
+/// A word that has been rewritten in the characters that the GGUF file's tokens use (see `Alphabet`), ready for
+/// merging.
 #[derive(Default)]
 struct Spelled {
     text: String,
-    /// For each character, where it starts in this text, and the bytes that it stands for in the original.
+    /// For each character of `text`, its byte offset in `text`, and the range of bytes that it stands for in the
+    /// original input.
     symbols: Vec<(usize, Range<usize>)>,
 }
 
@@ -59,7 +67,7 @@ impl Spelled {
 }
 
 impl GgufSplitter {
-    /// Gives each token with its bytes in the text.
+    /// Splits `text` into tokens, and returns each token's id with its range of bytes in `text`.
     pub fn split(&self, text: &str) -> Vec<(TokenId, Range<usize>)> {
         let mut tokens = Vec::new();
         let (mut start, mut at) = (0, 0);

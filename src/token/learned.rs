@@ -1,13 +1,15 @@
-//! A server's tokens, which become known as it shows them.
+//! The vocabulary of a server's model. neartie doesn't have that model's tokenizer, so it records each token when the
+//! server first shows it.
 
 use elsa::sync::FrozenMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::TokenId;
 
-/// Ids from here on are neartie's own: for a prompt's words, and for tokens that a server gives no id.
+/// The lowest of the token ids that neartie makes up itself. It uses them for the words of a prompt to a server, and
+/// for tokens that a server shows without an id.
 pub const FIRST_OWN_ID: TokenId = 1 << 31;
-/// Stands for the end of a reply, where the server shows no token for it.
+/// The text of a stand-in token that marks the end of a reply, for a server that shows no token there.
 pub const END: &str = "‹end›";
 const END_TOKENS: [&str; 9] =
     [END, "<|endoftext|>", "<|end|>", "<|im_end|>", "<|eot_id|>", "<|end_of_text|>", "</s>", "<end_of_turn>", "<eos>"];
@@ -20,17 +22,20 @@ impl Learned {
         self.0.get(&id)
     }
 
-    /// False if the id already means other bytes.
+    /// Records that token `id` stands for `bytes`. Returns `false`, and changes nothing, if that id already stands for
+    /// other bytes.
     pub fn learn_as(&self, id: TokenId, bytes: &[u8]) -> bool {
         self.0.insert_with(id, || bytes.into()) == bytes
     }
 
-    /// An id that follows from the bytes, so that it is the same in every run.
+    /// Records a token with these bytes, and returns a made-up id for it. The id comes from a hash of the bytes, so
+    /// that it is the same each time that neartie is started.
     pub fn learn(&self, bytes: &[u8]) -> TokenId {
         self.learn_lookalike(bytes, 0)
     }
 
-    /// For the `nth` of several tokens that a server prints alike.
+    /// Records a token and returns a made-up id for it, like `learn`. A server may print different tokens with the same
+    /// bytes, and each value of `nth` gives one of them its own id.
     pub fn learn_lookalike(&self, bytes: &[u8], nth: usize) -> TokenId {
         let mut id = xxh3_64_with_seed(bytes, nth as u64) as TokenId | FIRST_OWN_ID;
         while !self.learn_as(id, bytes) {
@@ -39,7 +44,8 @@ impl Learned {
         id
     }
 
-    /// One piece for each word, with the space before it.
+    /// Splits `text` into words, each with the space before it, and records each word as one token. Returns the made-up
+    /// ids of those tokens.
     pub fn learn_words(&self, text: &str) -> Vec<TokenId> {
         let words = text.as_bytes().chunk_by(|last, next| !next.is_ascii_whitespace() && *last != b'\n');
         words.map(|word| self.learn(word)).collect()
@@ -52,7 +58,8 @@ impl Learned {
     }
 }
 
-/// llama.cpp shows a special token without any text.
+/// Whether a server's token with these bytes ends a reply. An empty token counts, because llama.cpp shows its special
+/// tokens without any text.
 pub fn is_end_token(bytes: &[u8]) -> bool {
     bytes.is_empty() || END_TOKENS.iter().any(|end| end.as_bytes() == bytes)
 }

@@ -1,13 +1,15 @@
-//! The step that SentencePiece and byte-pair encoding share: the best pair of neighbours is merged until none is left.
+//! The merging loop that SentencePiece and byte-pair encoding share. It merges the best pair of neighbouring pieces,
+//! again and again, until no pair can be merged.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-/// Merges `count` symbols into pieces. `rank` gets the places of a pair's start, middle and end, and gives `None` if the
-/// two pieces don't merge. The lowest rank goes first, and among equals the leftmost.
+/// Merges a word of `count` symbols into pieces, and returns each piece as a range of symbol indices. `rank(start,
+/// middle, end)` gives the priority of merging `start..middle` with `middle..end`, or `None` if they can't merge. The
+/// lowest rank is merged first, and among equal ranks the leftmost pair.
 pub fn merge(count: usize, rank: &dyn Fn(usize, usize, usize) -> Option<u32>) -> Vec<Range<usize>> {
-    // For each symbol that starts a piece, the symbol after that piece.
+    // If symbol `i` starts a piece, `ends[i]` is the index just past the end of that piece.
     let mut ends: Vec<usize> = (1..=count).collect();
     let mut before: Vec<Option<usize>> = (0..count).map(|index| index.checked_sub(1)).collect();
     let mut is_merged = vec![false; count];
@@ -17,7 +19,7 @@ pub fn merge(count: usize, rank: &dyn Fn(usize, usize, usize) -> Option<u32>) ->
     };
     let mut pairs: BinaryHeap<_> = (0..count).filter_map(|left| pair(&ends, left)).collect();
     while let Some(Reverse((_, left, middle, end))) = pairs.pop() {
-        // Either side may have grown since the pair was queued.
+        // The pair is skipped if either of its pieces has been merged with another since the pair was queued.
         if is_merged[left] || ends[left] != middle || ends[middle] != end {
             continue;
         }

@@ -1,8 +1,9 @@
-//! What a reply says: its thinking, its text, its tool calls, or a refusal.
+//! The parts of a model's reply: its thinking (the reasoning that it writes before it answers), its text, its tool
+//! calls, and any refusal.
 
 use serde::{Deserialize, Serialize};
 
-/// How models mark the start and the end of their thinking.
+/// The pairs of markers that different models write at the start and at the end of their thinking.
 const THINKING_MARKS: [(&str, &str); 4] = [
     ("<think>", "</think>"),
     ("[THINK]", "[/THINK]"),
@@ -20,7 +21,8 @@ pub struct ReplyContent {
     pub refusal: Option<String>,
 }
 
-/// Without its id, which is new in every reply.
+/// A call to a tool in a model's reply. The call's id isn't stored, because it differs in every reply even when the
+/// call is the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ToolCall {
     pub name: String,
@@ -28,7 +30,8 @@ pub struct ToolCall {
 }
 
 impl ReplyContent {
-    /// From a reply as the model wrote it. `before` is the end of the prompt, where a template may open the thinking.
+    /// Splits a model's raw reply into its thinking and its text. `before` is the end of the prompt, which is needed
+    /// because the chat template may have written the marker that starts the thinking.
     pub fn parse(before: &str, reply: &str) -> Self {
         for (open, close) in THINKING_MARKS {
             let opened_before = before.trim_end().ends_with(open).then_some(reply);
@@ -36,19 +39,22 @@ impl ReplyContent {
             let (thinking, text) = inside.split_once(close).unwrap_or((inside, ""));
             return Self { text: text.trim_start().into(), thinking: Some(thinking.trim().into()), ..Self::default() };
         }
-        // A server doesn't show that its template has opened the thinking.
+        // A closing marker without its opening one means that the chat template wrote the opening marker. That happens
+        // with a server, whose templated prompt neartie can't see.
         match THINKING_MARKS.iter().find(|(open, close)| reply.contains(close) && !reply.contains(open)) {
             Some((open, _)) => Self::parse(open, reply),
             None => Self { text: reply.into(), ..Self::default() },
         }
     }
 
-    /// The byte after the first mark that ends a thinking.
+    /// Returns the byte offset in `reply` just after the marker that ends the model's thinking, or `None` if there is
+    /// no such marker.
     pub fn end_of_thinking(reply: &str) -> Option<usize> {
         THINKING_MARKS.iter().find_map(|(_, close)| Some(reply.find(close)? + close.len()))
     }
 
-    /// The text, and each tool call as `name(arguments)`.
+    /// Returns the reply without its thinking, as one string: the text, followed by each tool call in the form
+    /// `name(arguments)`.
     pub fn answer(&self) -> String {
         let calls = self.tool_calls.iter().map(|ToolCall { name, arguments }| format!("{name}({arguments})"));
         Some(self.text.clone()).filter(|text| !text.is_empty()).into_iter().chain(calls).collect::<Vec<_>>().join(" ")
@@ -58,7 +64,8 @@ impl ReplyContent {
         self.thinking.is_some() && self.refusal.is_none() && self.answer().trim().is_empty()
     }
 
-    /// `None` if it has an answer.
+    /// Returns a message that says why the reply has no answer: it is a refusal, it ended during the thinking, or it is
+    /// empty. Returns `None` if the reply has text or a tool call.
     pub fn why_no_answer(&self) -> Option<&'static str> {
         if self.refusal.is_some() {
             Some("the model refused")
@@ -69,7 +76,7 @@ impl ReplyContent {
         }
     }
 
-    /// All of it, for people to read.
+    /// Returns the whole reply as one string for display, with its thinking and any refusal labelled as such.
     pub fn shown(&self) -> String {
         let thinking = self.thinking.as_ref().map(|thinking| format!("‹thinking: {thinking}› "));
         let refusal = self.refusal.as_ref().map(|refusal| format!("‹refusal: {refusal}›"));

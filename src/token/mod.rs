@@ -1,4 +1,4 @@
-//! Token ids and their bytes, and chats as tokens.
+//! Converts between text and token ids, and turns chats into tokens with a model's chat template.
 
 mod chat;
 mod config;
@@ -36,7 +36,7 @@ pub use vocabulary::{Vocabulary, unlabel};
 
 pub type TokenId = u32;
 
-/// How many tokens two texts share at their start.
+/// Returns the number of tokens at the start of `a` and `b` that are the same in both.
 pub fn shared_start(a: &[TokenId], b: &[TokenId]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }

@@ -1,4 +1,5 @@
-//! How byte-pair encoding cuts a text into words before it merges them, by llama.cpp's names for the rules.
+//! The pre-tokenizers, which cut a text into words before byte-pair encoding turns each word into tokens. A GGUF file
+//! selects one by its name in llama.cpp.
 
 use std::ops::Range;
 
@@ -10,21 +11,23 @@ const LLAMA3: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{
 const QWEN2: &str =
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 const QWEN35: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
-/// As in llama.cpp, only the letters of ASCII have a case here.
+/// The pattern that finds words for the `tekken` pre-tokenizer. As in llama.cpp, it tells upper from lower case only
+/// for ASCII letters.
 const TEKKEN: &str = concat!(
     r"[^\r\n\p{L}\p{N}]?[\p{L}\p{M}--a-z]*[\p{L}\p{M}--A-Z]+|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}--a-z]+[\p{L}\p{M}--A-Z]*",
     r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 );
 
 pub struct PreTokenizer {
-    /// Each pattern cuts the words of the one before it at both ends of its matches.
+    /// The regular expressions that cut a text into words. They are applied in order, and each cuts the pieces left by
+    /// the previous one at both ends of every match.
     patterns: Vec<SysRegex>,
     whole_words: WholeWords,
-    /// Whether a prompt starts with the start token, where the file doesn't say.
+    /// Whether a prompt begins with the model's start token by default, when the GGUF file doesn't say.
     pub adds_start: bool,
 }
 
-/// The words that need no merging if they are tokens.
+/// Says which words skip byte-pair merging and become a single token, provided that the vocabulary has the whole word.
 #[derive(Clone, Copy)]
 enum WholeWords {
     None,
@@ -50,12 +53,14 @@ impl PreTokenizer {
             }
         };
         let compile = |pattern: &&str| SysRegex::new(pattern).map_err(|error| anyhow!("{error}"));
-        // In llama.cpp, the rules that take words whole are also those that add a start token.
+        // In llama.cpp, the pre-tokenizers that let some words skip merging are also the ones that add a start token by
+        // default.
         let adds_start = !matches!(whole_words, WholeWords::None);
         Ok(Self { patterns: patterns.iter().map(compile).collect::<Result<_>>()?, whole_words, adds_start })
     }
 
-    /// The words of this part of the text. Together they are all of it.
+    /// Cuts the byte range `part` of `text` into words, and returns their byte ranges. The ranges cover `part` without
+    /// gaps.
     pub fn words(&self, text: &str, part: Range<usize>) -> Vec<Range<usize>> {
         let mut cuts = vec![part.start, part.end];
         for pattern in &self.patterns {

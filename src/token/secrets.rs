@@ -1,13 +1,15 @@
-//! Takes keys, passwords and the client's own settings out of a request, so that no report or saved file can hold them.
+//! Removes API keys, passwords and connection settings from a request's JSON, so that they can't end up in a report or
+//! a saved file.
 
 use serde_json::{Map, Value};
 
-/// Arguments of an API's client library that say where and how to connect. None is a field of the request itself, and
-/// an address or a query may carry a key.
+/// The top-level fields that are removed because they tell an API's client library where and how to connect. They
+/// aren't a part of the request itself, and an address or a query string may contain an API key.
 const CONNECTION_FIELDS: [&str; 10] =
     ["url", "baseurl", "apibase", "apiurl", "azureendpoint", "extraquery", "defaultquery", "auth", "key", "token"];
 
-/// A text is a secret, however deep it lies in the request, if its field's name ends in one of these.
+/// The endings of field names that mark a secret. A field with such a name is removed at any depth of the request,
+/// unless its value is a number, a boolean or null.
 const SECRET_ENDINGS: [&str; 22] = [
     "authentication",
     "connectionstring",
@@ -33,12 +35,13 @@ const SECRET_ENDINGS: [&str; 22] = [
     "secret",
 ];
 
-/// The fields that hold a JSON schema or the text for a template. A `password` there describes the reply, or is a part
-/// of the prompt, and taking it out would change the reply.
+/// The request fields that aren't searched for secrets, because they hold a JSON schema or text for the chat template.
+/// A field named `password` in there describes the reply or is a part of the prompt, so removing it would change the
+/// reply.
 const CONTENT_FIELDS: [&str; 7] =
     ["schema", "parameters", "inputschema", "jsonschema", "guidedjson", "format", "documents"];
 
-/// Gives the names of the fields that were taken out.
+/// Removes the secrets and the connection settings from `request`, and returns the names of the removed fields.
 pub fn remove(request: &mut Map<String, Value>) -> Vec<String> {
     let mut removed = Vec::new();
     request.retain(|name, _| {
@@ -53,17 +56,19 @@ pub fn remove(request: &mut Map<String, Value>) -> Vec<String> {
 }
 
 fn remove_within(fields: &mut Map<String, Value>, removed: &mut Vec<String>) {
-    // A function has a name, and its parameters are a schema. Those of a data source say how to reach it.
+    // A `parameters` field can mean two things. In a tool's function, which has a `name`, it is a schema and is left
+    // alone. In a data source it says how to connect, and is searched for secrets.
     let is_function = fields.contains_key("name");
     let is_connection = fields.contains_key("endpoint");
     fields.retain(|name, value| {
         let letters = letters_of(name);
-        // A number or a switch is never a secret, whatever its name.
+        // A number, a boolean or null is never a secret, whatever the field's name.
         let may_hold_text = !value.is_number() && !value.is_boolean() && !value.is_null();
         let has_secret_name = letters.ends_with("headers")
             || SECRET_ENDINGS.iter().any(|end| letters.ends_with(end))
             || (is_connection && letters == "key");
-        // `pad_token` only happens to end as Azure's `ad_token` does.
+        // `pad_token` is kept. It is no secret, and only happens to end with the same letters as Azure's secret
+        // `ad_token`.
         if may_hold_text && has_secret_name && !letters.ends_with("padtoken") {
             removed.push(name.clone());
             return false;
@@ -83,7 +88,8 @@ fn remove_below(value: &mut Value, removed: &mut Vec<String>) {
     }
 }
 
-/// Makes `X-Api-Key`, `api_key` and `apiKey` end alike.
+/// Reduces a field's name to its letters and digits in lower case, so that `X-Api-Key`, `api_key` and `apiKey` all end
+/// in `apikey`.
 fn letters_of(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
@@ -112,7 +118,8 @@ mod tests {
         request["extra_headers"] = json!({ "X-Anything": "SECRET" });
         request["metadata"]["userApiKey"] = json!("SECRET");
         request["tools"][1]["authorization"] = json!("SECRET");
-        // A file that an earlier version saved is read in this way too.
+        // Saved files are deserialised in this way too, so secrets are also removed from a file that an earlier version
+        // of neartie saved.
         assert_eq!(json!(serde_json::from_value::<Extras>(request).unwrap()), kept);
     }
 }

@@ -1,4 +1,5 @@
-//! The part of a tokenizer that turns text into ids.
+//! The part of a tokenizer that turns text into token ids, with either the `tokenizers` crate or neartie's own code for
+//! GGUF files.
 
 use std::ops::Range;
 
@@ -13,13 +14,15 @@ pub enum Splitter {
 }
 
 impl Splitter {
-    /// With whatever the tokenizer's own file puts around a prompt, if `is_prompt`.
+    /// Returns the token ids of `text`. If `is_prompt` is `true`, they include any special tokens that `tokenizer.json`
+    /// adds around a prompt, such as a start token.
     pub fn ids(&self, text: &str, is_prompt: bool) -> Result<Vec<TokenId>> {
         match self {
             Self::Gguf(splitter) => Ok(splitter.split(text).into_iter().map(|(id, _)| id).collect()),
             Self::Library(library) => {
                 let encoding = library.encode_fast(text, is_prompt).map_err(|error| anyhow!("{error}"))?;
-                // A text that begins with the start token doesn't get the tokenizer's own as well.
+                // If the text itself begins with the start token, the copy that the tokenizer added is dropped, so that
+                // the token doesn't come twice.
                 Ok(match (encoding.get_ids(), encoding.get_special_tokens_mask()) {
                     (ids @ [added, typed, ..], [1, ..]) if is_prompt && added == typed => ids[1..].to_vec(),
                     (ids, _) => ids.to_vec(),
@@ -28,7 +31,7 @@ impl Splitter {
         }
     }
 
-    /// Each token with its bytes in the text.
+    /// Splits `text` into tokens, and returns each token's id with its range of bytes in `text`.
     pub fn split(&self, text: &str) -> Result<Vec<(TokenId, Range<usize>)>> {
         match self {
             Self::Gguf(splitter) => Ok(splitter.split(text)),

@@ -1,4 +1,4 @@
-//! A model's chat template, applied as transformers or Ollama applies it.
+//! Applies a model's chat template to a chat, in the same way as the `transformers` library or Ollama.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,9 +17,11 @@ use super::tojson::tojson;
 use crate::limits;
 use crate::text::files;
 
-/// Private-use characters, which go around a message's number to find its end in the template's text.
+/// Two private-use characters that serve as markers. A message's index is written between them at the end of the
+/// message, to find where that message ends in the template's output.
 const MARK: [char; 2] = ['\u{F8FE}', '\u{F8FD}'];
-/// Steps that a template may take. Real ones need a few hundred for each message.
+/// The base limit on the steps that rendering a Jinja template may take, which stops an endless template.
+/// `FUEL_A_MESSAGE` is added for each message. Real templates need a few hundred steps a message.
 const FUEL: usize = 200_000;
 const FUEL_A_MESSAGE: usize = 2_000;
 
@@ -30,20 +32,24 @@ pub enum ChatTemplate {
 
 pub struct Jinja {
     source: String,
-    /// Some models have a second template, for chats that offer tools.
+    /// The source of a second template that some models have for chats that offer tools.
     tool_source: Option<String>,
-    /// `bos_token` and its like.
+    /// The text of the model's special tokens, keyed by the variable names that the template uses for them, such as
+    /// `bos_token`.
     special_tokens: BTreeMap<String, String>,
 }
 
 pub struct Rendered {
     pub text: String,
-    /// For each message, its bytes in the text. Empty if they can't be told.
+    /// The range of bytes in `text` of each message's content. The list is empty if the messages couldn't be located in
+    /// the template's output.
     pub spans: Vec<Range<usize>>,
 }
 
 impl ChatTemplate {
-    /// `special_tokens` are the model's own, for those that tokenizer_config.json doesn't name.
+    /// Reads the chat template from `own_file` if there is one, and otherwise from `config`. Returns `None` if the
+    /// model has no template. `special_tokens` gives defaults for the special tokens that `tokenizer_config.json`
+    /// doesn't name.
     pub fn read(
         config: &TokenizerConfig,
         own_file: Option<&Path>,
@@ -67,7 +73,8 @@ impl ChatTemplate {
         })
     }
 
-    /// A model that has only a template for tools uses that for every chat, as it does in llama.cpp.
+    /// Builds a Jinja chat template from its source and an optional second source for chats with tools. If only the
+    /// second is given, it is used for every chat, as in llama.cpp. Returns `None` if neither is given.
     pub fn of_sources(
         source: Option<&str>,
         tool_source: Option<&str>,
@@ -90,18 +97,21 @@ impl ChatTemplate {
         Ok(Rendered { text, spans: spans.unwrap_or_default() })
     }
 
-    /// What the template writes after the assistant's message, which starts with the end-of-turn token.
+    /// Returns the text that the template writes after an assistant's message, or `None` if that can't be found out.
+    /// This text starts with the token that ends the model's turn.
     pub fn after_reply(&self) -> Option<String> {
         let chat = Chat::today(vec![ChatMessage::new(USER, "?"), ChatMessage::new(ASSISTANT, MARK[0])]);
         Some(self.apply(&chat, false).ok()?.rsplit_once(MARK[0])?.1.trim_start().into())
     }
 
-    /// The text up to where the model is to write.
+    /// Renders the chat into a prompt that stops where the model is to continue: at the start of a new reply, or at the
+    /// end of the assistant's unfinished message.
     fn text(&self, chat: &Chat) -> Result<String> {
         if chat.reply_start().is_none() {
             return self.apply(chat, true);
         }
-        // The space after the mark tells whether the template trims its messages.
+        // A marker and a space are appended to the unfinished reply. The marker shows where the reply ends in the
+        // output, and if the space is gone, the template trims its messages.
         let text = self.apply(&chat.clone().continued(&format!("{} ", MARK[1])), false)?;
         let (start, rest) = text.rsplit_once(MARK[1]).context("the chat template drops the start of the reply")?;
         Ok(if rest.starts_with(' ') { start } else { start.trim_end() }.into())
@@ -125,7 +135,8 @@ impl Jinja {
         let fail = |message: String| minijinja::Error::new(ErrorKind::InvalidOperation, message);
         environment.add_function("raise_exception", move |message: String| Err::<String, _>(fail(message)));
         environment.add_filter("tojson", tojson);
-        // Python can't iterate over `None`, which is what a chat without tools has for them.
+        // A chat without tools has `tools` set to `None`. Templates are written for Python, where `None` isn't
+        // iterable, so the `iterable` test is redefined to agree.
         environment.add_test("iterable", |value: &minijinja::Value| !value.is_none() && value.try_iter().is_ok());
         let midnight = chat.date.at(0, 0, 0, 0);
         environment.add_function("strftime_now", move |format: String| {
@@ -156,7 +167,8 @@ impl Jinja {
     }
 }
 
-/// transformers adds a block that marks text for training, and writes it as it is.
+/// Replaces each `{% generation %}` block in a template's source with `{% if true %}`. The `transformers` library adds
+/// that tag to Jinja to mark text for training, and outputs the block's content unchanged.
 fn without_generation_tags(mut source: String) -> String {
     for (open, close) in [("{%", "%}"), ("{%-", "%}"), ("{%", "-%}"), ("{%-", "-%}")] {
         for (tag, plain) in [("generation", "if true"), ("endgeneration", "endif")] {
@@ -166,7 +178,9 @@ fn without_generation_tags(mut source: String) -> String {
     source
 }
 
-/// `marked` is `text` with a mark at each message's end. A template may cut a message's start, such as its reasoning.
+/// Finds the range of bytes of each message in `text`, the rendered chat. `marked` is the same chat rendered with a
+/// marker at the end of each message. Messages are matched backwards from their markers, because a template may drop a
+/// message's start, such as its thinking. Returns `None` if the markers changed the rest of the output.
 fn find_spans(marked: &str, text: &str, messages: &[ChatMessage]) -> Option<Vec<Range<usize>>> {
     let mut spans = vec![0..0; messages.len()];
     let mut parts = marked.split(MARK[0]);

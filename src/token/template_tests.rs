@@ -75,7 +75,7 @@ fn what_real_templates_use_works() -> Result<()> {
     Ok(())
 }
 
-/// The right texts are those of transformers.
+/// The expected strings in this test are what the `transformers` library renders for the same templates.
 #[test]
 fn json_and_absent_tools_are_rendered_as_in_python() -> Result<()> {
     for (template, right) in [
@@ -106,7 +106,7 @@ fn messages_are_told_from_a_template_that_has_the_same_words_or_cuts_them() {
     chat.messages.push(ChatMessage::new(USER, "assistant"));
     let model = with_template(&TURNS.replace("m.content", "m.content.split('</think>')[-1]"));
     assert_eq!(folded(&model, &chat), "system: s  user: user  assistant: é  user: assistant  assistant: ");
-    // Where they can't be told, nothing is hidden.
+    // If the messages can't be located in the template's output, the whole output is shown.
     assert_eq!(folded(&with_template("{{ messages[0].content | length }} letters"), &Chat::asking("abc")), "3 letters");
 }
 

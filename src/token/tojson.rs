@@ -1,10 +1,12 @@
-//! The `tojson` filter of transformers' chat templates, which is Python's `json.dumps`. Jinja's own escapes HTML.
+//! Implements the `tojson` filter for chat templates as the `transformers` library defines it, which is Python's
+//! `json.dumps`. Jinja's built-in filter can't be used, because it escapes HTML characters.
 
 use minijinja::value::Kwargs;
 use minijinja::{Error, ErrorKind};
 use serde_json::Value;
 
-/// A larger indent is a template's mistake, and would only fill the memory.
+/// The most spaces by which `tojson` indents each level. A template that asks for more is mistaken, and would only
+/// waste memory, so it gets this many.
 const WIDEST_INDENT: usize = 64;
 
 struct Style {

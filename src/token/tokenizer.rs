@@ -1,4 +1,5 @@
-//! Text to ids, and the table of bytes that the tokenizer's lossy `decode` can't give.
+//! Turns prompts and chats into token ids. It also builds the table of each token's exact bytes, because the `decode`
+//! method of the `tokenizers` crate loses the bytes of partial characters.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -18,22 +19,25 @@ use crate::limits;
 use crate::text::format::count;
 
 pub struct Tokenizer {
-    /// `None` for a server, which tokenises for itself. Its prompts are held as words.
+    /// The part that splits text into token ids. It is `None` for a server, which does its own tokenising. neartie then
+    /// stores a prompt as one stand-in token for each word.
     inner: Option<Splitter>,
-    /// As in llama.cpp, every prompt and chat starts with this one, unless it does already.
+    /// The token that is put before every prompt and chat that doesn't already begin with it, as llama.cpp does. Only a
+    /// GGUF model can have one.
     always_first: Option<TokenId>,
     pub vocabulary: Arc<Vocabulary>,
-    /// What an empty prompt starts from.
+    /// The model's start token, which is used as the whole prompt when the user's prompt is empty.
     start: Option<TokenId>,
     context: usize,
-    /// What is wrong with it matters only to a chat.
+    /// The model's chat template, `None` if it has none, or the error from loading it. The error is kept until a chat
+    /// needs the template, so that plain prompts still work.
     template: Result<Option<ChatTemplate>, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
     pub ids: Vec<TokenId>,
-    /// What the user should know about how the text was read.
+    /// A warning for the user about how the prompt was tokenised, for example that it ends in a space.
     pub warning: Option<&'static str>,
     pub transcript: Option<Arc<Transcript>>,
 }
@@ -44,7 +48,8 @@ const NO_BREAK_SPACE: &str = "The prompt has a no-break space, which looks like 
 const COMBINING_ACCENT: &str = "The prompt has an accent stored apart from its letter, which can give other tokens.";
 const CHANGED: &str = "The prompt didn't survive tokenising: the model sees a different text.";
 
-/// The warning for characters that look like others on screen.
+/// Returns a warning if `text` has a no-break space or a combining accent. On screen these look like ordinary
+/// characters, but they give different tokens.
 fn lookalike_warning(text: &str) -> Option<&'static str> {
     text.chars().find_map(|character| match character {
         '\u{a0}' => Some(NO_BREAK_SPACE),
@@ -85,7 +90,8 @@ impl Tokenizer {
             .map_err(|error| format!("{error:#}"));
 
         let (mut end_tokens, text_stops): (Vec<TokenId>, _) = stops.iter().partition(|id| added.contains_key(id));
-        // A fine-tune's config often names only its base model's end of text.
+        // The config of a fine-tuned chat model often lists only its base model's end-of-text token. So the special
+        // token that the chat template writes after a reply is made to end a reply too.
         let after_reply = template.iter().flatten().find_map(ChatTemplate::after_reply).unwrap_or_default();
         let ends_turn = added.iter().filter(|(_, token)| token.special && after_reply.starts_with(&token.content));
         end_tokens.extend(ends_turn.map(|(id, _)| id).filter(|id| !stops.contains(id)));
@@ -116,7 +122,8 @@ impl Tokenizer {
         })
     }
 
-    /// With Ollama's way of writing a chat in the place of the file's, or with the reason why a chat is refused.
+    /// Returns this tokenizer with Ollama's chat template in place of the one from the GGUF file. If `template` is an
+    /// error, any later chat fails with that error.
     pub fn chatting_as_ollama(self, template: Result<OllamaTemplate>) -> Self {
         let template = template.map(|template| Some(ChatTemplate::Ollama(template)));
         Self { template: template.map_err(|error| format!("{error:#}")), ..self }
@@ -137,7 +144,8 @@ impl Tokenizer {
         Ok(prompt)
     }
 
-    /// For a text that is read in windows.
+    /// Tokenises `text` like `encode`, but without checking that it fits in the model's context. It is for long texts
+    /// that the model reads in several parts.
     pub fn encode_any_length(&self, text: &str) -> Result<Prompt> {
         let mut ids = match self.vocabulary.learned() {
             Some(learned) => learned.learn_words(text),
@@ -148,7 +156,8 @@ impl Tokenizer {
         if ids.is_empty() {
             ids.extend(self.start);
         }
-        // A tokenizer may put a start token and a space in front, which loses nothing.
+        // The check for a changed text compares only the end, because a tokenizer may harmlessly put a start token and
+        // a space in front.
         let warning = match text {
             "" => Some(EMPTY),
             _ if !seen.ends_with(text.as_bytes()) => Some(CHANGED),
@@ -158,9 +167,11 @@ impl Tokenizer {
         Ok(Prompt { ids, warning, transcript: None })
     }
 
-    /// The tokens that spell exactly this text in the middle of another. `None` if the model has none for it.
+    /// Tokenises `text` as it would be in the middle of a longer text, with no start token or space added. Returns
+    /// `None` if the tokenizer can't produce tokens with exactly these bytes.
     pub fn encode_piece(&self, text: &str) -> Option<Vec<TokenId>> {
-        // Many tokenizers put a space before a text's first word, but not before the word after a line break.
+        // Many tokenizers add a space before a text's first word, but not after a line break. So the second attempt
+        // puts a line break in front, and then drops its tokens.
         ["", "\n"].into_iter().find_map(|before| {
             let ids = self.inner.as_ref()?.ids(&format!("{before}{text}"), false).ok()?;
             let spells_text =
@@ -169,7 +180,9 @@ impl Tokenizer {
         })
     }
 
-    /// For a token of a log, which may be a whole word, or another model's. Its id counts if that has the same bytes here.
+    /// Converts one token from a log of a server's replies into this model's token ids. The logged token may be a whole
+    /// word or come from another model, so `id` is kept only if it has the same bytes in this vocabulary. Otherwise the
+    /// tokens are found from `bytes`.
     pub fn tokens_of_logged(&self, id: TokenId, bytes: &[u8]) -> Result<Vec<TokenId>> {
         let vocabulary = &self.vocabulary;
         let is_same =
@@ -184,17 +197,19 @@ impl Tokenizer {
         })
     }
 
-    /// Whether this is the token that the model's texts start from.
+    /// Whether `id` is the model's start token, which marks the beginning of a text.
     pub fn is_start(&self, id: TokenId) -> bool {
         self.start == Some(id)
     }
 
-    /// True of a damaged one too.
+    /// Whether the model has a chat template. This is also `true` if the template failed to load, and for a server,
+    /// which applies its own.
     pub fn has_template(&self) -> bool {
         self.inner.is_none() || !matches!(self.template, Ok(None))
     }
 
-    /// The template writes every special token, so the tokenizer adds none.
+    /// Applies the chat template to `chat`, and tokenises the result. The template writes the special tokens itself, so
+    /// none is added, apart from `always_first` if it is missing.
     pub fn encode_chat(&self, chat: &Chat) -> Result<Prompt> {
         chat.check()?;
         if let Some(learned) = self.vocabulary.learned() {
@@ -223,7 +238,8 @@ impl Tokenizer {
         Ok(Prompt { ids, warning, transcript: Some(Arc::new(transcript)) })
     }
 
-    /// The text that one would type to get these ids, without what `encode` puts in front.
+    /// Returns the text that a user would type to get the tokens `ids`. It leaves out any start token and leading space
+    /// that `encode` would add again.
     pub fn editable(&self, ids: &[TokenId]) -> String {
         let text = |ids: &[TokenId]| {
             let bytes: Vec<u8> = ids.iter().flat_map(|&id| self.vocabulary.bytes(id)).copied().collect();
@@ -237,7 +253,8 @@ impl Tokenizer {
             .map_or_else(|| text(ids), str::to_owned)
     }
 
-    /// Whether the model can read these ids as a prompt.
+    /// Checks that `ids` is a valid prompt for the model: it isn't empty, it fits in the context, and every id is in
+    /// the vocabulary.
     pub fn check(&self, ids: &[TokenId]) -> Result<()> {
         ensure!(!ids.is_empty(), "the prompt is empty and this model names no start token; type some text");
         ensure!(
@@ -262,7 +279,8 @@ fn is_byte_level(decoder: &DecoderWrapper) -> bool {
     }
 }
 
-/// Byte-level BPE spells a printable byte as itself and the others as U+0100 onwards, in order.
+/// Returns the table from each character in a byte-level BPE token to the byte that it stands for. A printable byte is
+/// written as itself, and the other bytes as the characters from U+0100 onwards, in order.
 pub fn byte_alphabet() -> HashMap<char, u8> {
     let (plain, others): (Vec<u8>, Vec<u8>) = (0..=255).partition(|b| matches!(b, 33..=126 | 161..=172 | 174..=255));
     plain.into_iter().map(|byte| (char::from(byte), byte)).chain(('\u{100}'..).zip(others)).collect()

@@ -1,4 +1,4 @@
-//! The bytes of every token.
+//! The `Vocabulary` type, which stores the bytes of every token of a model, and turns token ids back into text.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -14,17 +14,20 @@ use crate::text::{joins_previous, readable, visible};
 pub struct Vocabulary {
     bytes: Vec<u8>,
     ends: Vec<usize>,
-    /// Tokens that only the tokenizer's config declares. A cache may lack that file, so the hash leaves them out.
+    /// The text of the tokens that are declared only in the tokenizer's config files. `hash` leaves them out, because a
+    /// cached copy of the model may lack those files.
     declared: BTreeMap<TokenId, String>,
-    /// Special tokens that end a run, and are no part of its text.
+    /// The special tokens that end a reply. They aren't included in the reply's text.
     end_tokens: Vec<TokenId>,
-    /// Ordinary tokens that end a run too, such as a full stop.
+    /// The ordinary tokens that also end a reply, such as a full stop. They stay in the reply's text.
     text_stops: Vec<TokenId>,
-    /// Typed-in names bring no spaces of their own.
+    /// Whether a space is inserted between tokens when they are joined into text. It is `true` for typed-in scores,
+    /// whose token names have no spaces of their own.
     spaced: bool,
-    /// A server has these in place of all the above.
+    /// The tokens that a server has shown so far, which are used in place of the fields above. It is `None` if the
+    /// vocabulary is known in full, as for a local model.
     learned: Option<Arc<Learned>>,
-    /// Every id, sorted by its bytes.
+    /// All the token ids, sorted by their bytes for binary search. The list is built on first use.
     sorted: OnceLock<Vec<TokenId>>,
     trie: Trie,
 }
@@ -69,8 +72,9 @@ impl Vocabulary {
         self.learned.as_ref().map_or((id as usize) < self.len(), |learned| learned.bytes(id).is_some())
     }
 
-    /// How many ids both vocabularies have, if they are one tokenizer's. Models pad theirs to different sizes with ids
-    /// that stand for nothing.
+    /// Returns the number of ids that the two vocabularies have in common, or `None` if any id stands for different
+    /// text in them. Padding ids are ignored, because models with the same tokenizer pad their vocabularies to
+    /// different sizes.
     pub fn shared_with(&self, other: &Self) -> Option<usize> {
         let is_padding = |bytes: &[u8]| bytes.is_empty() || (bytes.starts_with(b"[PAD") && bytes.ends_with(b"]"));
         let bytes = |vocabulary: &'_ Self, id: usize| {
@@ -85,12 +89,12 @@ impl Vocabulary {
         agree.then(|| self.len().min(other.len()))
     }
 
-    /// 0 for a server's, whose size is unknown.
+    /// Returns the number of tokens in the vocabulary. It is 0 for a server's vocabulary, whose size is unknown.
     pub fn len(&self) -> usize {
         self.ends.len()
     }
 
-    /// Empty for an id that the tokenizer doesn't define.
+    /// Returns the bytes of token `id`. They are empty if the tokenizer doesn't define that id.
     pub fn bytes(&self, id: TokenId) -> &[u8] {
         if let Some(learned) = &self.learned {
             return learned.bytes(id).unwrap_or_default();
@@ -107,7 +111,8 @@ impl Vocabulary {
         (0..self.len() as TokenId).find(|&id| self.bytes(id) == bytes)
     }
 
-    /// The tokens whose whole text this is. A few texts have two.
+    /// Returns the ids of the tokens whose text is exactly `text`. There is usually at most one, but a vocabulary can
+    /// have two tokens with the same text.
     pub fn spelled(&self, text: &str) -> &[TokenId] {
         let sorted = self.sorted.get_or_init(|| {
             let mut ids: Vec<TokenId> = (0..self.len() as TokenId).collect();
@@ -118,12 +123,12 @@ impl Vocabulary {
         &from[..from.partition_point(|&id| self.bytes(id) == text.as_bytes())]
     }
 
-    /// What makes a schema's parser for these tokens.
+    /// Returns the `llguidance` factory that creates parsers for matching this vocabulary's tokens against a schema.
     pub fn parsers(&self) -> Result<Arc<llguidance::ParserFactory>, String> {
         self.trie.parsers(self)
     }
 
-    /// The bytes of these tokens, which may end inside a character.
+    /// Returns the bytes of these tokens joined together. The result may end in the middle of a UTF-8 character.
     pub fn joined(&self, ids: &[TokenId]) -> Vec<u8> {
         ids.iter().flat_map(|&id| self.bytes(id)).copied().collect()
     }
@@ -132,7 +137,8 @@ impl Vocabulary {
         self.is_end_token(id) || self.text_stops.contains(&id)
     }
 
-    /// The one that ends a chat's turn, or else a text.
+    /// Returns the special token that ends the model's turn in a chat, or else its end-of-text token. This is taken to
+    /// be the last of `end_tokens`.
     pub fn end_token(&self) -> Option<TokenId> {
         self.end_tokens.last().copied()
     }
@@ -141,7 +147,8 @@ impl Vocabulary {
         if self.learned.is_some() { is_end_token(self.bytes(id)) } else { self.end_tokens.contains(&id) }
     }
 
-    /// One token on its own, with its spaces showing.
+    /// Returns the text for displaying one token on its own, with each space shown as `␣`. A token without any text is
+    /// shown by its id.
     pub fn label(&self, id: TokenId) -> String {
         match self.bytes(id) {
             [] if self.learned.is_some() => format!("‹special {id}›"),
@@ -150,23 +157,23 @@ impl Vocabulary {
         }
     }
 
-    /// Whether it is only a part of a character.
+    /// Whether the token's bytes aren't valid UTF-8 on their own, because they include only a part of a character.
     pub fn is_byte_piece(&self, id: TokenId) -> bool {
         std::str::from_utf8(self.bytes(id)).is_err()
     }
 
-    /// Whether these tokens spell whole characters.
+    /// Whether the joined bytes of these tokens are valid UTF-8, with no partial character.
     pub fn is_whole_text(&self, ids: &[TokenId]) -> bool {
         String::from_utf8(self.joined(ids)).is_ok()
     }
 
-    /// Whether these tokens end with the start of a character, which a further token may finish.
+    /// Whether these tokens end with an incomplete UTF-8 character, which a further token may complete.
     pub fn ends_mid_character(&self, ids: &[TokenId]) -> bool {
         let last_few = &ids[ids.len().saturating_sub(4)..];
         unfinished(&last_few.iter().flat_map(|&id| self.bytes(id)).copied().collect::<Vec<u8>>()) > 0
     }
 
-    /// Whether a space stands between any two tokens.
+    /// Whether a space is inserted between tokens when they are joined into text, as it is for typed-in scores.
     pub fn is_spaced(&self) -> bool {
         self.spaced
     }
@@ -175,7 +182,7 @@ impl Vocabulary {
         String::from_utf8_lossy(self.bytes(id))
     }
 
-    /// The text of a run, without the end-of-text token that closed it.
+    /// Decodes the tokens into a string. If the last token is a special one that ends a reply, it is left out.
     pub fn text(&self, ids: &[TokenId]) -> String {
         let ids = match ids {
             [rest @ .., last] if self.is_end_token(*last) => rest,
@@ -185,8 +192,9 @@ impl Vocabulary {
         String::from_utf8_lossy(&tokens.join(if self.spaced { &b" "[..] } else { &[] })).into_owned()
     }
 
-    /// Running text, safe to show, one piece a token. A character that spans tokens goes to the last,
-    /// and a mark goes with the letter that it sits on.
+    /// Returns one string for each token, safe to print in a terminal, which together form the text. A character whose
+    /// bytes span several tokens goes into the last token's string. A combining mark goes into the string with the
+    /// letter that it belongs to.
     pub fn pieces(&self, ids: &[TokenId]) -> Vec<String> {
         let mut waiting = Vec::new();
         let mut pieces: Vec<String> = Vec::with_capacity(ids.len());
@@ -208,7 +216,8 @@ impl Vocabulary {
         pieces
     }
 
-    /// Equal for two models whose ids mean the same.
+    /// Returns a hash of every token's bytes. Two models have the same hash if each id stands for the same bytes in
+    /// both.
     pub fn hash(&self) -> String {
         let mut hash = Xxh3::new();
         hash.update(&self.bytes);
@@ -217,12 +226,13 @@ impl Vocabulary {
     }
 }
 
-/// The text that a user means, who may type its spaces and line ends as a label shows them.
+/// Converts the symbols with which tokens are displayed (`␣`, `↵`, `⇥` and a typed `\n`) back into spaces, line breaks
+/// and tabs. This lets a user type a token as it appears on screen.
 pub fn unlabel(typed: &str) -> String {
     typed.replace('␣', " ").replace("\\n", "\n").replace('↵', "\n").replace('⇥', "\t")
 }
 
-/// How many bytes at the end are the start of a character.
+/// Returns the number of bytes at the end of `bytes` that form an incomplete UTF-8 character, or 0 if there are none.
 fn unfinished(bytes: &[u8]) -> usize {
     let tail = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
     match std::str::from_utf8(tail) {

@@ -1,4 +1,5 @@
-//! The Go template of a model in Ollama, with the variables that Ollama gives it.
+//! Renders an Ollama model's chat template, which is written in Go's template language, with the variables that Ollama
+//! would give it.
 
 use std::collections::BTreeMap;
 
@@ -9,16 +10,19 @@ use jiff::civil::Date;
 use super::WAY_OUT;
 use crate::token::chat::{ASSISTANT, ChatMessage, SYSTEM, USER};
 
-/// A private-use character, which stands for the reply while a turn is written.
+/// A private-use character that is passed to the template as the end of the reply, to find where the reply goes in the
+/// template's output.
 const REPLY_MARK: char = '\u{F8FC}';
-/// Real templates go through the messages once or twice.
+/// The limit on the iterations of a template's `range` loops, which stops a runaway template. Real templates loop over
+/// the messages only once or twice.
 const MOST_ROUNDS: u64 = 100_000;
 
 pub struct GoTemplate {
     pub source: String,
 }
 
-/// One turn for a template of the older kind, which doesn't go through the messages itself.
+/// One exchange of a chat: a system message, a user's message and the assistant's reply. Older Ollama templates don't
+/// loop over the messages, and are run once for each such exchange.
 #[derive(Default)]
 struct Turn {
     system: String,
@@ -31,7 +35,8 @@ fn object<const N: usize>(fields: [(&str, Value); N]) -> BTreeMap<String, Value>
 }
 
 impl GoTemplate {
-    /// `think` is the request's switch for thinking, if it has one.
+    /// Renders `messages` into the prompt that the model reads. `think` says whether the request turns the model's
+    /// thinking on or off, and is `None` if the request doesn't say.
     pub fn write(&self, messages: &[&ChatMessage], think: Option<bool>, today: Date) -> Result<String> {
         let template = self.parsed(today)?;
         let shared = self.switches(think)?;
@@ -47,21 +52,24 @@ impl GoTemplate {
 
     fn parsed(&self, today: Date) -> Result<Template> {
         let date = |date: Date| move |_: &[Value]| Ok(Value::from(date.to_string()));
-        // Ollama adds the place of the reply to a template that has none.
+        // If a template never refers to the reply or the messages, Ollama appends `{{ .Response }}` to it, and so does
+        // this code.
         let has_reply = self.source.contains(".Messages") || self.source.contains(".Response");
         let source = format!("{}{}", self.source, if has_reply { "" } else { "{{ .Response }}" });
         Template::new("ollama")
             .max_range_iters(MOST_ROUNDS)
             .func("currentDate", date(today))
             .func("yesterdayDate", date(today.yesterday()?))
-            // Templates call these two only for tools, which are refused before.
+            // These two functions are stubs, so that templates which name them can be parsed. Templates call them only
+            // for tools, and a chat with tools is refused before it gets here.
             .func("json", |_| Ok(Value::from("null")))
             .func("toTypeScriptType", |_| Ok(Value::from("any")))
             .parse(&source)
             .map_err(|error| anyhow!("Ollama's template can't be read: {error}; {WAY_OUT}"))
     }
 
-    /// The variables that don't depend on the messages. A model that can think does so unless it is told not to.
+    /// Returns the template variables that don't depend on the messages. `asked` is the request's setting for thinking.
+    /// Without one, thinking is on if the template supports it.
     fn switches(&self, asked: Option<bool>) -> Result<BTreeMap<String, Value>> {
         let can_think = self.source.contains(".Think");
         let think = asked.or(can_think.then_some(true));
@@ -74,7 +82,8 @@ impl GoTemplate {
         ]))
     }
 
-    /// Runs the template once for each turn, and ends the last where its reply begins.
+    /// Renders a chat with an older template, which handles one exchange of user and assistant at a time. The outputs
+    /// are joined, and the last is cut off at the point where the model is to continue.
     fn turn_by_turn(
         &self,
         messages: &[ChatMessage],
@@ -115,7 +124,7 @@ impl GoTemplate {
     }
 }
 
-/// Messages of one speaker that follow each other become one message.
+/// Merges consecutive messages with the same role into one message, with a blank line between their texts.
 fn joined(messages: &[&ChatMessage]) -> Vec<ChatMessage> {
     let mut joined: Vec<ChatMessage> = Vec::new();
     for &message in messages {
@@ -127,7 +136,7 @@ fn joined(messages: &[&ChatMessage]) -> Vec<ChatMessage> {
     joined
 }
 
-/// The variables for a template that goes through the messages itself.
+/// Returns the variables for a template that loops over the list `.Messages` itself.
 fn as_list(messages: &[ChatMessage]) -> BTreeMap<String, Value> {
     let entry = |message: &ChatMessage| {
         let thinking = message.more.get("thinking").and_then(|thinking| thinking.as_str()).unwrap_or_default();

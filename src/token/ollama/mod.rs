@@ -1,4 +1,5 @@
-//! A chat as Ollama writes it, with the model's own system message and examples.
+//! Turns a chat into a prompt in the way that Ollama does, including the system message and the example messages that
+//! are stored with the model.
 
 mod go_template;
 mod renderer;
@@ -13,13 +14,15 @@ pub const WAY_OUT: &str = "ask Ollama itself, with --server localhost:11434";
 
 pub struct OllamaTemplate {
     pub writer: ChatWriter,
-    /// The model's own system message is used unless the chat starts with another.
+    /// The system message that is stored with the Ollama model. It is used unless the chat starts with its own system
+    /// message.
     pub system: Option<String>,
-    /// The example messages come before every chat.
+    /// The example messages that are stored with the Ollama model. They are inserted before the messages of every chat.
     pub examples: Vec<ChatMessage>,
 }
 
-/// Ollama has two ways to turn messages into text. A model names the one that it needs.
+/// The way in which Ollama turns a model's messages into a prompt: with a Go template that is stored with the model, or
+/// with a format that is built into Ollama.
 pub enum ChatWriter {
     Template(GoTemplate),
     BuiltIn(Renderer),
@@ -47,7 +50,8 @@ impl OllamaTemplate {
         let messages: Vec<&ChatMessage> = own_system.iter().chain(&self.examples).chain(&chat.messages).collect();
         match &self.writer {
             ChatWriter::Template(template) => template.write(&messages, think, chat.date),
-            // Both families can think, and Ollama lets them unless the request says otherwise.
+            // Both models with a built-in format, Gemma 4 and Qwen3.5, can think before they answer. Ollama turns that
+            // on unless the request says otherwise.
             ChatWriter::BuiltIn(renderer) => Ok(renderer.write(&messages, think.unwrap_or(true))),
         }
     }

@@ -10,7 +10,8 @@ pub enum Renderer {
 }
 
 impl Renderer {
-    /// The renderer that has this name in a model's configuration, if neartie knows its format.
+    /// Returns the built-in chat format that has this name in an Ollama model's config, or `None` if neartie doesn't
+    /// implement it.
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "gemma4" | "gemma4-small" => Some(Self::Gemma4),
@@ -27,7 +28,8 @@ impl Renderer {
     }
 }
 
-/// Gemma calls the assistant "model", and is told to think by a mark at the start of the system's turn.
+/// Formats the messages as a prompt for Gemma 4. That format calls the assistant "model", and turns thinking on with a
+/// marker at the start of the system message.
 fn for_gemma(messages: &[&ChatMessage], thinks: bool) -> String {
     let (system, turns) = match messages {
         [first, rest @ ..] if first.role == SYSTEM || first.role == "developer" => (Some(first.content.trim()), rest),
@@ -47,7 +49,8 @@ fn for_gemma(messages: &[&ChatMessage], thinks: bool) -> String {
     text + "<|turn>model\n"
 }
 
-/// Qwen's reply always opens with its thinking, which is closed at once if the model is not to think.
+/// Formats the messages as a prompt for Qwen3.5. A new reply always starts with a `<think>` block, which is closed at
+/// once if `thinks` is `false`.
 fn for_qwen(messages: &[&ChatMessage], thinks: bool) -> String {
     let mut text = String::new();
     for (index, message) in messages.iter().enumerate() {
@@ -59,7 +62,7 @@ fn for_qwen(messages: &[&ChatMessage], thinks: bool) -> String {
             }
             ASSISTANT => text += &format!("<|im_start|>assistant\n{}<|im_end|>\n", without_thinking(message)),
             role @ (SYSTEM | USER) => text += &format!("<|im_start|>{role}\n{}<|im_end|>\n", message.content.trim()),
-            // Ollama leaves out the messages of any other speaker.
+            // Ollama leaves out messages with any other role.
             _ => {}
         }
     }
@@ -67,7 +70,8 @@ fn for_qwen(messages: &[&ChatMessage], thinks: bool) -> String {
     format!("{text}<|im_start|>assistant\n{thinking}")
 }
 
-/// The model is not shown what it thought in an earlier turn.
+/// Returns the text of an assistant's message without the thinking at its start. The model isn't shown its thinking
+/// from earlier replies.
 fn without_thinking(reply: &ChatMessage) -> &str {
     let answer_start = ReplyContent::end_of_thinking(&reply.content).unwrap_or(0);
     reply.content[answer_start..].trim()
