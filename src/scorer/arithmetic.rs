@@ -1,4 +1,5 @@
-//! Everything on the server's side that can change a score.
+//! The `Arithmetic` type, which holds the settings that a server controls and that can change a logit or the winner of
+//! a tie: precision, split, load, noise and the rule for exact ties.
 
 use std::sync::Arc;
 
@@ -12,7 +13,8 @@ use crate::sampling::{Scores, noise};
 use crate::text::fields::{self, Checked};
 use crate::text::format;
 
-/// The splits that a busy server moves between as its batch grows and shrinks.
+/// The splits from which the simulated busy server picks one at each token. They imitate a real server, whose split
+/// changes with the size of its batch.
 const BUSY_SPLITS: [usize; 6] = [1, 2, 3, 4, 6, 8];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -30,16 +32,19 @@ pub struct Arithmetic {
     pub precision: Precision,
     #[serde(deserialize_with = "fields::up_to::<{ limits::SPLIT }, _>")]
     pub split: usize,
-    /// The split changes from position to position and from run to run.
+    /// Whether a busy server is simulated. If so, `split` is ignored, and a split is picked at random for each token
+    /// position and each run.
     pub busy: bool,
     #[serde(deserialize_with = "read_noise")]
     pub noise: f64,
     pub tie_break: TieBreak,
     pub server_seed: u64,
-    /// Which of several identical requests this is.
+    /// The index of this run among repeats of the same request, from 0. Each run gets different random splits, noise
+    /// and tie-breaks.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub run: usize,
-    /// Whether the logits skip their last rounding, which would hide how near a race came to tipping.
+    /// Whether the final rounding of the logits to the precision is skipped. That rounding would hide how close a race
+    /// came to flipping.
     #[serde(skip)]
     pub leaves_logits_unrounded: bool,
 }
@@ -68,12 +73,14 @@ impl Default for Arithmetic {
 }
 
 impl Arithmetic {
-    /// Whether the server seed and the run have any effect.
+    /// Whether this arithmetic has a random part: a busy server, noise, or a coin toss for ties. Only then do
+    /// `server_seed` and `run` have any effect.
     pub fn has_chance(&self) -> bool {
         self.busy || self.noise > 0.0 || self.tie_break == TieBreak::Coin
     }
 
-    /// Gives the arithmetic without the values that have no effect, so that two with equal results compare equal.
+    /// Returns a copy with `server_seed` and `run` set to 0 if they have no effect, so that two arithmetics that differ
+    /// only in those fields compare equal.
     pub fn effective(self) -> Self {
         if self.has_chance() { self } else { Self { server_seed: 0, run: 0, ..self } }
     }
@@ -82,12 +89,13 @@ impl Arithmetic {
         self.effective() == Self::default()
     }
 
-    /// Keeps only the precision and the split, and drops the load, the noise and the coin.
+    /// Returns a copy without any randomness. It keeps the precision and the split, and drops the busy server, the
+    /// noise and the coin toss for ties.
     pub fn steady(self) -> Self {
         Self { precision: self.precision, split: self.split, ..Self::default() }
     }
 
-    /// This precision with each split that a busy server moves between.
+    /// Returns one arithmetic for each split that the busy server can pick, all with the given precision.
     pub fn of_a_busy_server(precision: Precision) -> [Self; BUSY_SPLITS.len()] {
         BUSY_SPLITS.map(|split| Self { precision, split, ..Self::default() })
     }

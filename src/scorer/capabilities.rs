@@ -1,4 +1,5 @@
-//! What a scorer can do. Screens and commands ask this, and never which kind of back end it is.
+//! Describes what each source of scores can do, be it a local model, a server, a log or typed-in scores. Screens and
+//! commands check these flags, and never test which kind of source they have.
 
 use super::{Arithmetic, Prefix};
 use crate::backend::{Host, ModelSpec};
@@ -9,51 +10,63 @@ use crate::token::Chat;
 
 #[derive(Clone, Copy)]
 pub struct Capabilities {
-    /// Whether the scores depend on the text. If they don't, there is no prompt, and no continuation to follow.
+    /// Whether the scores depend on the text so far. It is `false` for typed-in scores, which have no prompt and no
+    /// continuation to follow.
     pub reads_text: bool,
-    /// Whether the scorer can score a text that it hasn't scored before. A log can't.
+    /// Whether scores can be had for any new text. It is `false` for a log of a server's replies, which has only the
+    /// scores that it recorded.
     pub scores_new_text: bool,
-    /// Whether scoring texts that nobody has asked for yet costs little, and changes no other score.
+    /// Whether neartie may score likely continuations in advance, before the user asks for them. That is so only if it
+    /// costs little and changes no other score.
     pub looks_ahead: bool,
-    /// Whether the scorer scores every token, also within a given text. A server shows its best few, and only for its
-    /// own reply.
+    /// Whether logits are available for the whole vocabulary, at every position of a given text. It is `false` for a
+    /// server, which shows only its best few tokens, and only within its own reply.
     pub scores_every_token: bool,
-    /// Whether the model's tokens and chat template are known. Otherwise a prompt is held as words, and tokens are
-    /// known by their text.
+    /// Whether neartie has the model's tokenizer and chat template. If it doesn't, as with a server, a prompt is stored
+    /// as a list of words, and tokens are identified by their text.
     pub shows_tokenizer: bool,
-    /// Whether the back end samples and writes whole replies itself, in place of giving scores token by token.
+    /// Whether the model's host samples and writes whole replies itself, as a server does. Otherwise neartie gets the
+    /// scores and chooses each token.
     pub writes_replies: bool,
-    /// Whether the scorer can go on from a part of a chat's reply.
+    /// Whether the model can be given the beginning of a chat reply, and continue from there.
     pub continues_reply: bool,
-    /// Whether each score takes a request. That can cost money, so nothing is then scored unless the user asks.
+    /// Whether getting scores takes a request to a server. Requests can cost money, so nothing is then scored unless
+    /// the user asks. This is also `true` for a log, although a log sends no requests.
     pub costs_requests: bool,
-    /// Whether the server may belong to somebody else. The user is then told of every request beforehand.
+    /// Whether the server may belong to somebody else, and so may charge for requests. The user is then told of every
+    /// request beforehand.
     pub may_charge: bool,
-    /// Whether a repeated request is sent among others, with the cache warm and cold, as on a server that the user
+    /// Whether neartie varies the server's load when it repeats a request: it sends other requests at the same time,
+    /// and tries with the server's cache both warm and cold. By default this is done only on a server that the user
     /// hosts.
     pub adds_traffic: bool,
-    /// Whether this program chooses the arithmetic. Otherwise the back end has its own, which can only be measured.
+    /// Whether neartie chooses the arithmetic. It is `false` for a server or a log, whose arithmetic can only be
+    /// measured.
     pub takes_arithmetic: bool,
-    /// Whether the model's weights are in memory here, so that unloading it frees memory and loses nothing.
+    /// Whether the model's weights are in this process's memory. Unloading such a model frees memory, and loses nothing
+    /// that can't be loaded again.
     pub holds_weights: bool,
-    /// Why the model's layers can't be read, if they can't.
+    /// The message that tells the user why the model's individual layers can't be inspected. It is `None` if they can
+    /// be.
     pub hidden_layers: Option<&'static str>,
-    /// The precisions that the Lab sets side by side.
+    /// The four precisions that the Lab screen compares side by side for this model.
     pub precisions: [Precision; 4],
-    /// The precision in which a busy server would run this model.
+    /// The precision that is used when neartie simulates a busy server running this model.
     pub served_in: Precision,
     pub(super) check_arithmetic: fn(&Arithmetic) -> Result<(), &'static str>,
 }
 
 impl Capabilities {
-    /// Whether the scorer can go on from any token that follows this text.
+    /// Whether the model can continue `text` with any next token that neartie picks. For a chat, that needs the ability
+    /// to continue a partial reply, and on a server also a request without constraints such as a schema.
     pub fn continues(&self, text: &Prefix) -> bool {
         let can_go_on =
             |chat: &Chat| self.continues_reply && (self.shows_tokenizer || chat.extras.constraint().is_none());
         self.reads_text && text.transcript.as_ref().is_none_or(|transcript| can_go_on(&transcript.chat))
     }
 
-    /// Checks that the scorer can run under this arithmetic, and says why if it can't.
+    /// Checks that scores can be computed with this arithmetic. If they can't, the error is a message for the user that
+    /// says why.
     pub fn check(&self, arithmetic: &Arithmetic) -> Result<(), &'static str> {
         (self.check_arithmetic)(arithmetic)
     }
@@ -84,7 +97,7 @@ const LOCAL: Capabilities = Capabilities {
 const GGUF: Capabilities =
     Capabilities { precisions: Precision::OF_GGUF, served_in: Precision::Ggml, check_arithmetic: |_| Ok(()), ..LOCAL };
 
-/// A server's capabilities before it has been probed.
+/// The capabilities that are assumed for a server until test requests have shown what it supports.
 const SERVER: Capabilities = Capabilities {
     reads_text: true,
     looks_ahead: false,
@@ -140,7 +153,7 @@ pub(super) fn of_model(spec: &ModelSpec) -> Capabilities {
     }
 }
 
-/// Gives a server's capabilities as its probes have shown them so far.
+/// Returns a server's capabilities, using what neartie's test requests to it have shown so far.
 pub(super) fn of_server(server: &Server) -> Capabilities {
     Capabilities {
         continues_reply: server.continues_reply(),
@@ -154,7 +167,8 @@ fn local(kernels: Kernels) -> Capabilities {
     match kernels {
         Kernels::Exact => LOCAL,
         Kernels::Stock => Capabilities {
-            // Extra rows would change the last bits of the real ones.
+            // Scoring in advance is off for these kernels, because extra tokens in a batch would change the last bits
+            // of the logits that the user asked for.
             looks_ahead: false,
             hidden_layers: Some("--kernels stock doesn't show the layers; leave it out"),
             check_arithmetic: |arithmetic| {

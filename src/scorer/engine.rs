@@ -1,4 +1,5 @@
-//! The scorers that are open, and the threads that they share. All scoring goes through here.
+//! The `Engine`, through which every request for scores goes. It holds the loaded models, the servers, and the threads
+//! that they share.
 
 use std::sync::Arc;
 
@@ -16,7 +17,8 @@ use crate::model::Access;
 use crate::sampling::Scores;
 use crate::server::RequestLimits;
 
-/// How much of the machine to use. None of it changes a bit of the exact kernels' results.
+/// The limits on what neartie may use: the network, threads and cache memory. None of them changes a single bit of the
+/// results of neartie's own kernels.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Resources {
     pub offline: bool,
@@ -48,7 +50,7 @@ pub struct Engine {
     scorers: Vec<(ScorerId, Box<dyn Scorer>)>,
     pub compute: Compute,
     writers: Vec<(ScorerId, Box<dyn ReplyWriter>)>,
-    /// The bytes that each model's cache may take.
+    /// The memory, in bytes, that each local model's cache may take.
     cache_budget: usize,
     owners: u64,
 }
@@ -65,7 +67,7 @@ impl Engine {
         })
     }
 
-    /// Opens a model, with an empty cache.
+    /// Makes a model available for scoring, with an empty cache. It replaces any model with the same `ModelSpec`.
     pub fn set_model(&mut self, model: Arc<Model>) {
         self.remove_model(&model.info.spec);
         let id = ScorerId::Model(model.info.spec.clone());
@@ -83,7 +85,8 @@ impl Engine {
         self.writers.retain(|(id, _)| id.model() != Some(spec));
     }
 
-    /// Finds an open scorer. Typed-in scores need no loading, so they are opened here on first use.
+    /// Returns the `Scorer` with this id, along with the shared `Compute`. Fails for a model that isn't loaded. A
+    /// scorer for typed-in scores needs no loading, so it is created here on first use.
     fn scorer(&mut self, id: &ScorerId) -> Result<(&mut dyn Scorer, &mut Compute)> {
         let index = match (self.scorers.iter().position(|(open, _)| open == id), id) {
             (Some(index), _) => index,
@@ -103,13 +106,15 @@ impl Engine {
         }
     }
 
-    /// The source's back end, if it is one that writes replies. Any other scores every token.
+    /// Returns the `ReplyWriter` for `source` if its model runs on a server, along with the shared `Compute`. Returns
+    /// `None` for any other source, which has a `Scorer` instead.
     pub fn writer(&mut self, source: &Source) -> Option<(&mut dyn ReplyWriter, &Compute)> {
         let (_, writer) = self.writers.iter_mut().find(|(id, _)| *id == source.scorer)?;
         Some((&mut **writer, &self.compute))
     }
 
-    /// For each query, the scores of the positions that it asks for.
+    /// Returns one list for each query, with the scores at each position that the query asks for. Any simulated noise
+    /// is included.
     pub fn predict(&mut self, queries: &[Query]) -> Result<Vec<Vec<Arc<Scores>>>> {
         let mut answers = Vec::with_capacity(queries.len());
         for batch in queries.chunk_by(|a, b| a.prefix.source.scorer == b.prefix.source.scorer) {
@@ -133,12 +138,13 @@ impl Engine {
         self.compute.map(queries, add_noise)?.into_iter().collect()
     }
 
-    /// The scores for what follows one text.
+    /// Returns the scores for the token that follows `prefix`.
     pub fn next(&mut self, prefix: &Prefix) -> Result<Arc<Scores>> {
         self.predict(&[Query::next(prefix.clone())])?.concat().pop().context("the scorer gave no scores")
     }
 
-    /// Like `next`, but asks a server for as many tokens as it can show.
+    /// Returns the scores for the token that follows `prefix`, like `next`, but asks a server for as many candidate
+    /// tokens as it can show.
     pub fn next_of_more_tokens(&mut self, prefix: &Prefix) -> Result<Arc<Scores>> {
         match self.writer(&prefix.source) {
             Some((writer, compute)) => writer.best_after(prefix, true, compute),
@@ -146,7 +152,8 @@ impl Engine {
         }
     }
 
-    /// See [`Scorer::layers`]. Simulated noise is added to the last layer, whose scores are the chart's.
+    /// Returns the scores that each of the model's layers gives for the next token; see [`Scorer::layers`]. Simulated
+    /// noise is added only to the last layer, so that its scores match the chart's.
     pub fn layers(&mut self, prefix: &Prefix, imposed: &[Router]) -> Result<Vec<Layer>> {
         let (scorer, compute) = self.scorer(&prefix.source.scorer)?;
         let mut layers = scorer.layers(prefix, imposed, compute)?;
@@ -156,7 +163,8 @@ impl Engine {
         Ok(layers)
     }
 
-    /// See [`Scorer::prefill`].
+    /// Runs the model on the next piece of a long text, and returns the fraction done, or `None` if no more such calls
+    /// are needed. See [`Scorer::prefill`].
     pub fn prefill(&mut self, prefix: &Prefix) -> Result<Option<f64>> {
         if self.writer(&prefix.source).is_some() {
             return Ok(None);
@@ -165,12 +173,14 @@ impl Engine {
         scorer.prefill(prefix, compute)
     }
 
-    /// See [`Scorer::cached_tokens`].
+    /// Returns how many tokens at the start of `prefix` are already in the model's cache. See
+    /// [`Scorer::cached_tokens`].
     pub fn cached_tokens(&mut self, prefix: &Prefix) -> usize {
         self.scorer(&prefix.source.scorer).map_or(0, |(scorer, _)| scorer.cached_tokens(prefix))
     }
 
-    /// See [`Scorer::has_room`].
+    /// Whether the model's cache can hold `paths` paths with `tokens` distinct tokens in total. It is always `true` for
+    /// a server. See [`Scorer::has_room`].
     pub fn has_room(&mut self, source: &Source, tokens: usize, paths: usize) -> bool {
         self.writer(source).is_some()
             || self.scorer(&source.scorer).is_ok_and(|(scorer, _)| scorer.has_room(tokens, paths))

@@ -1,4 +1,4 @@
-//! A prompt as the user gave it, before any model has read it.
+//! The `Input` type, which is a prompt as the user gave it, before it has been tokenised.
 
 use std::sync::Arc;
 
@@ -26,8 +26,9 @@ impl Default for Input {
 }
 
 impl Input {
-    /// Gives this text in a form that another model can read. Gives `None` if the text ends inside a character or a
-    /// chat's template, or after the reply's end.
+    /// Converts the tokens of `text` back into plain text or a chat, so that another model can tokenise them. Returns
+    /// `None` if the tokens end in the middle of a character or of the chat template, or if the chat's reply has
+    /// already ended.
     pub fn of(text: &Prefix, tokenizer: &Tokenizer) -> Option<Self> {
         let vocabulary = &tokenizer.vocabulary;
         let Some(transcript) = &text.transcript else {
@@ -38,7 +39,8 @@ impl Input {
         goes_on.then(|| Self::Chat(transcript.chat.clone().continued(&vocabulary.text(reply))))
     }
 
-    /// Gives the scorer for this input: `model`, unless the input is typed-in scores.
+    /// Returns the id of what is to score this input: the typed-in scores if the input is such a list, and otherwise
+    /// `model`.
     pub fn scorer(&self, model: &ModelSpec) -> ScorerId {
         match self {
             Self::Text(_) | Self::Chat(_) | Self::Ids(_) => ScorerId::of(model),
@@ -46,7 +48,8 @@ impl Input {
         }
     }
 
-    /// The text that the user wrote last: the prompt, or a chat's question.
+    /// Returns the plain prompt, or the user's last message if this is a chat. Returns `None` for token ids and
+    /// typed-in scores.
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
@@ -55,7 +58,8 @@ impl Input {
         }
     }
 
-    /// Gives this input with another text in the place of its prompt, or of its chat's question.
+    /// Returns a copy of this chat with the user's last message replaced by `text`. For any other kind of input, it
+    /// returns `text` as a plain prompt.
     pub fn with_text(&self, text: String) -> Self {
         let Self::Chat(chat) = self else { return Self::Text(text) };
         let mut chat = chat.clone();
@@ -69,8 +73,8 @@ impl Input {
         matches!(self, Self::Chat(_))
     }
 
-    /// Tokenises the prompt, and gives it with any warning about how it was read. Gives `None` if that needs a model
-    /// and there is none.
+    /// Tokenises this input, and returns the tokens with any warning for the user about how they were tokenised.
+    /// Returns `None` if the input needs a model and `model` is `None`.
     pub fn read(
         &self,
         model: Option<&Arc<ModelInfo>>,

@@ -1,4 +1,5 @@
-//! The two kinds of back end: one scores every token, and one writes replies.
+//! The two traits through which neartie uses a model. A `Scorer` gives a logit for every token, while a `ReplyWriter`
+//! is a server that generates whole replies.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,49 +13,56 @@ use crate::sampling::Scores;
 use crate::server::{PendingReply, ReplyRequest};
 use crate::token::Vocabulary;
 
-/// A back end that samples and writes whole replies itself, and shows only its best tokens. It is a server.
+/// The interface to a server, which samples and writes whole replies itself, and shows the scores of only its best few
+/// tokens.
 pub trait ReplyWriter: Send {
     fn info(&self) -> ScorerInfo;
 
-    /// Gives the scores of the best tokens after a text. With `is_wide`, there are as many as the back end can show.
+    /// Returns the scores of the likeliest tokens to follow `prefix`. If `is_wide` is `true`, the server is asked for
+    /// as many tokens as it can show.
     fn best_after(&mut self, prefix: &Prefix, is_wide: bool, compute: &Compute) -> Result<Arc<Scores>>;
 
-    /// Starts on a reply, and doesn't wait for it.
+    /// Sends the request for a reply in the background, and returns a handle to it without waiting.
     fn start_reply(&mut self, ask: ReplyRequest) -> PendingReply;
 
-    /// Whether one more reply may be started now, beside those that are under way.
+    /// Whether the limits on requests allow another reply to be requested now, in addition to those in progress.
     fn has_room_for_a_reply(&self) -> bool;
 }
 
-/// A back end that scores every token, and leaves the sampling to this program.
+/// The interface to a source of logits for every token, such as a local model or typed-in scores. neartie does the
+/// sampling itself.
 pub trait Scorer: Send {
     fn info(&self) -> ScorerInfo;
 
-    /// For each query, the scores of the positions that it asks for, without simulated noise.
+    /// Returns one list for each query, with the scores at each position that the query asks for. Simulated noise isn't
+    /// added here.
     fn predict(&mut self, queries: &[Query], compute: &mut Compute) -> Result<Vec<Vec<Arc<Scores>>>>;
 
-    /// Reads one more piece of a text that is too long for one step, and gives the share that is read. Gives `None`
-    /// once `predict` has at most a step left to do.
+    /// Runs the model on the next piece of a text that is too long for one forward pass, and caches the result. Returns
+    /// the fraction of the text that is done, or `None` once `predict` can finish the rest in one pass.
     fn prefill(&mut self, _prefix: &Prefix, _compute: &mut Compute) -> Result<Option<f64>> {
         Ok(None)
     }
 
-    /// How many of this text's first tokens the scorer has cached, and so needn't read again.
+    /// Returns how many tokens at the start of the text are in the cache, and so needn't be computed again.
     fn cached_tokens(&mut self, _prefix: &Prefix) -> usize {
         0
     }
 
-    /// What each block has made of the last token, first to last. `imposed` overrules that token's routers.
+    /// Returns the scores for the next token as they stand after each of the model's layers, from first to last. For a
+    /// mixture-of-experts model, `imposed` can force which experts each layer uses for the text's last token.
     fn layers(&mut self, _prefix: &Prefix, _imposed: &[Router], _compute: &mut Compute) -> Result<Vec<Layer>> {
         bail!("this scorer has no layers")
     }
 
-    /// Whether `paths` paths with `tokens` distinct tokens between them can advance together.
+    /// Whether the cache is large enough to extend `paths` paths at the same time, if they have `tokens` distinct
+    /// tokens in total.
     fn has_room(&self, _tokens: usize, _paths: usize) -> bool {
         true
     }
 
-    /// Forgets what was cached for these owners.
+    /// Removes from the cache everything that was computed for these runs. An `Owner` identifies a run that shares no
+    /// cached work.
     fn release(&mut self, _owners: &[Owner]) {}
 
     #[cfg(any(test, feature = "internal-bench"))]
@@ -63,18 +71,19 @@ pub trait Scorer: Send {
     }
 }
 
-/// The tokens that a scorer reads, and what it can do.
+/// The facts about a source of scores: its vocabulary, its context length and its capabilities.
 #[derive(Clone)]
 pub struct ScorerInfo {
     pub vocabulary: Arc<Vocabulary>,
-    /// The longest text, in tokens.
+    /// The greatest number of tokens that a scored text may have.
     pub context: usize,
     pub capabilities: Capabilities,
 }
 
 #[derive(Clone, Debug)]
 pub struct Layer {
-    /// The stream after this block, read through the final norm and the output layer.
+    /// The scores that the model would give if it stopped after this layer. They come from applying the final
+    /// normalisation and the output layer to this layer's output.
     pub scores: Arc<Scores>,
     pub router: Option<Router>,
 }
@@ -82,7 +91,8 @@ pub struct Layer {
 #[derive(Clone)]
 pub struct Query {
     pub prefix: Prefix,
-    /// Scores are wanted for the positions from here to the one after the text.
+    /// The first token position for which scores are wanted. The query covers every position from this one up to that
+    /// of the token which would follow `prefix`.
     pub from: usize,
     pub owner: Option<Owner>,
 }
@@ -93,24 +103,27 @@ impl Query {
     }
 }
 
-/// A run that shares no cached work with any other.
+/// Identifies a run whose cache entries are private, so that it shares no computed results with any other run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Owner(pub(super) u64);
 
-/// The part of the machine that all scorers share.
+/// The computing resources that all models share, such as the threads, along with the flags that control their work.
 pub struct Compute {
     pub isa: Isa,
     pub threads: Arc<Threads>,
-    /// While this is set, work stops at its next chance with `Interrupted`.
+    /// The flag that cancels work. While it is `true`, a computation stops at its next check and fails with
+    /// `Interrupted`.
     pub interrupt: Arc<AtomicBool>,
-    /// Whether scores stay cached after the request for them. Where none is asked for twice, they only take memory.
+    /// Whether logits stay in the cache after the request that computed them. A caller that never asks for the same
+    /// logits twice turns this off to save memory.
     pub keeps_scores: bool,
-    /// How many token positions a model has really computed, and not taken from the cache.
+    /// The number of token positions that models have computed so far, not counting those taken from the cache.
     pub rows_computed: usize,
 }
 
 impl Compute {
-    /// Maps on all threads, and stops early on an interrupt.
+    /// Calls `map` on each item and its index, in parallel on all threads, and returns the results in order. Fails
+    /// early if the `interrupt` flag is set.
     pub fn map<T: Sync, U: Send>(&self, items: &[T], map: impl Fn(usize, &T) -> U + Sync) -> Result<Vec<U>> {
         let unless_interrupted = |(index, item)| {
             ensure!(!self.interrupt.load(Ordering::Relaxed), Interrupted);

@@ -1,4 +1,5 @@
-//! A log as a scorer. All its scores are in the tree already, so it can give no more.
+//! Implements `Scorer` for a log of a server's replies. The log's scores were all put into the exploration when it was
+//! opened, so any request for further scores fails.
 
 use std::sync::Arc;
 

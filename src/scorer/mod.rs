@@ -1,4 +1,5 @@
-//! Where scores come from: the two traits for back ends, their cases, and the engine that holds them.
+//! Provides the scores for the next token. This module has the traits `Scorer` and `ReplyWriter`, their implementations
+//! for local models, typed-in scores, logs and servers, and the `Engine` that holds them.
 
 // Each module uses only those listed above it.
 mod arithmetic;

@@ -1,4 +1,5 @@
-//! Who has given a text's scores, as far as that is known by now. A server tells more of itself once it has been asked.
+//! Describes which model or server produced a text's scores, for headings and reports. A server's description may gain
+//! details, such as its model's name, after the first request.
 
 use std::sync::Arc;
 
@@ -8,27 +9,29 @@ use crate::server::Server;
 use crate::text::one_line;
 
 pub struct Provenance {
-    /// The model, under the server's own name for it if the user left it unnamed. It is `None` for typed-in scores.
+    /// The model that produced the scores, or `None` for typed-in scores. If the user didn't name a server's model,
+    /// this has the name that the server reported.
     pub model: Option<ModelSpec>,
     /// The model's name for a heading, such as `gpt2` or `llama3 at localhost:11434`.
     pub title: String,
-    /// What a fingerprint is made from: the weights, or a server's address and model.
+    /// The string that identifies the model in a fingerprint: the hash of a local model's weights, or a server's
+    /// address and model name.
     pub hash: String,
     pub capabilities: Capabilities,
     /// How many requests have been sent to the model's server.
     pub requests: usize,
-    /// The model's server, from which reports fill their `server` field.
+    /// The server that runs the model, if there is one. Reports fill their `server` field from it.
     pub server: Option<Arc<Server>>,
 }
 
 impl Provenance {
-    /// The title without a server's address, for anything that is made to be passed on.
+    /// Returns the title without the server's address, for output that the user may share with others.
     pub fn public_title(&self) -> String {
         self.model.as_ref().map_or_else(|| self.title.clone(), |model| one_line(&public_title(model)))
     }
 
-    /// Gathers what is known of a scorer. `info` is missing while a model isn't loaded, and `hash` is then the one that
-    /// its work was saved with.
+    /// Collects what is known about the source of scores `scorer`. `info` is `None` while the model isn't loaded, and
+    /// `hash` is then the model's hash from the saved exploration.
     pub fn of(scorer: &ScorerId, info: Option<&ModelInfo>, hash: &str) -> Self {
         let Some((info, server)) = info.and_then(|info| Some((info, info.server.as_ref()?))) else {
             return Self {

@@ -1,4 +1,5 @@
-//! A server as a writer of replies. The scores for a text are those of the first token that it would write there.
+//! Implements `ReplyWriter` for a server. To get the scores after a text, it asks the server to continue that text, and
+//! takes the scores of the first new token.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -16,7 +17,9 @@ use crate::server::{Ending, PendingReply, Reply, ReplyRequest, Server};
 use crate::token::Vocabulary;
 
 const KEPT_REPLIES: usize = 1024;
-/// A server that can't continue a reply is asked for its own, in lengths of this many tokens.
+/// The multiple to which the requested length of a reply is rounded up, in tokens, for a server that can't continue a
+/// partial reply. Such a server is asked for its greedy reply from the start, and the rounding lets one request serve
+/// many positions.
 const STRIDE: usize = 32;
 
 /// The error for a text that has no scores, because the server would write nothing after it.
@@ -32,12 +35,12 @@ const POLL: Duration = Duration::from_millis(2);
 
 pub struct ServerWriter {
     server: Arc<Server>,
-    /// The requests that are out and those that came back. They are kept so that an interrupted request isn't sent
-    /// again.
+    /// The recent requests to the server, each with its pending or finished reply. They are kept so that a request
+    /// isn't sent again if the wait for it was interrupted.
     replies: VecDeque<(ReplyRequest, PendingReply)>,
 }
 
-/// Makes the request for one greedy token after this text.
+/// Builds the request that asks a server for one greedy token after `prefix`.
 pub fn request_after(prefix: &Prefix) -> Result<ReplyRequest> {
     let (chat, ids) = match &prefix.transcript {
         None => (None, &prefix.ids[..]),
@@ -50,7 +53,7 @@ pub fn request_after(prefix: &Prefix) -> Result<ReplyRequest> {
     Ok(ReplyRequest::new(chat, ids.into()))
 }
 
-/// Waits until `is_ready` holds, and stops early on an interrupt.
+/// Blocks until `is_ready` returns `true`. Fails with `Interrupted` if the work is cancelled before that.
 pub fn wait_until(compute: &Compute, is_ready: impl Fn() -> bool) -> Result<()> {
     while !is_ready() {
         wait_a_moment(compute)?;
@@ -58,7 +61,7 @@ pub fn wait_until(compute: &Compute, is_ready: impl Fn() -> bool) -> Result<()> 
     Ok(())
 }
 
-/// Fails on an interrupt.
+/// Sleeps for one polling interval. Fails with `Interrupted` instead if the work has been cancelled.
 pub fn wait_a_moment(compute: &Compute) -> Result<()> {
     ensure!(!compute.interrupt.load(Ordering::Relaxed), Interrupted);
     std::thread::sleep(POLL);
@@ -82,7 +85,8 @@ impl ServerWriter {
             }
         };
         wait_until(compute, || pending.outcome().is_some())?;
-        // A failure is told once, so that Enter can try again.
+        // Failed requests are forgotten, so that the error is reported only once, and the request is sent again when
+        // the user presses Enter to retry.
         self.replies.retain(|(_, pending)| !matches!(pending.outcome(), Some(Err(_))));
         pending.outcome().context("the request is still out")?.clone().map_err(|error| anyhow!(error))
     }

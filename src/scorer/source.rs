@@ -1,4 +1,5 @@
-//! Which scorer, under which arithmetic, and after which text.
+//! The types that say what is to be scored. A `ScorerId` names the model or the typed-in scores, a `Source` adds the
+//! arithmetic, and a `Prefix` adds the text so far.
 
 use std::sync::Arc;
 
@@ -8,10 +9,10 @@ use crate::sampling::random::Purpose;
 use crate::sampling::{Context, Distribution, Sampling, Scores};
 use crate::token::{ReplyContent, Spelling, TOKENS_A_WORD, TokenId, Transcript, Vocabulary};
 
-/// Names a scorer. Cached scores are keyed by it.
+/// Identifies where scores come from: a model, or a list of typed-in scores. Cached scores are looked up by this id.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ScorerId {
-    /// A model that the program loads, that runs on a server, or that a log tells of.
+    /// The scores come from a model: a local one, one on a server, or one whose replies were recorded in a log.
     Model(Arc<ModelSpec>),
     Typed(Arc<Typed>),
 }
@@ -27,7 +28,8 @@ impl ScorerId {
         Self::Model(Arc::new(spec.clone()))
     }
 
-    /// Gives the capabilities that are known before anything is loaded, so that a wrong call fails at once.
+    /// Returns the capabilities that are known without loading the model or contacting its server, so that an
+    /// unsupported command can fail at once.
     pub fn capabilities(&self) -> Capabilities {
         match self {
             Self::Model(spec) => capabilities::of_model(spec),
@@ -39,7 +41,7 @@ impl ScorerId {
         self.capabilities().reads_text
     }
 
-    /// Gives the model that must be loaded for this scorer.
+    /// Returns the model that must be loaded to get these scores, or `None` for typed-in scores.
     pub fn model(&self) -> Option<&ModelSpec> {
         match self {
             Self::Model(spec) => Some(spec),
@@ -47,7 +49,8 @@ impl ScorerId {
         }
     }
 
-    /// Gives the typed-in scores, if that is what this scorer is, for editing and saving.
+    /// Returns the typed-in scores, so that they can be edited or saved. Returns `None` if the scores come from a
+    /// model.
     pub fn typed_scores(&self) -> Option<&Arc<Typed>> {
         match self {
             Self::Model(_) => None,
@@ -55,7 +58,7 @@ impl ScorerId {
         }
     }
 
-    /// Gives the scorer's name for a heading, such as `gpt2`.
+    /// Returns a name for use in a heading, such as `gpt2` or `typed-in scores`.
     pub fn name(&self) -> String {
         match self {
             Self::Model(spec) => spec.title(&spec.model),
@@ -75,12 +78,14 @@ impl Source {
         Self { scorer: self.scorer.clone(), arithmetic }
     }
 
-    /// The first position that has scores: a model needs one token to go on.
+    /// Returns the first token position that has scores. It is 1 for a model, which needs one token before it can
+    /// predict the next, and 0 for typed-in scores.
     pub fn first_scored(&self) -> usize {
         usize::from(self.scorer.reads_text())
     }
 
-    /// A short hash of the scores' origin and of all that can change a bit of them.
+    /// Returns the fingerprint: a short hash of the model (or the typed-in scores) and of the arithmetic's precision,
+    /// split, load, noise and rule for ties.
     pub fn fingerprint(&self, model_hash: &str) -> String {
         let Arithmetic { precision, split, busy, noise, tie_break, .. } = self.arithmetic;
         let origin = match &self.scorer {
@@ -92,14 +97,15 @@ impl Source {
     }
 }
 
-/// A text, and the source that scores what follows it.
+/// The tokens of a text so far, together with the model and arithmetic (`source`) that are to score its next token.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prefix {
     pub source: Source,
     pub ids: Arc<[TokenId]>,
-    /// How many of the tokens came after the prompt. Some penalties count only those.
+    /// The number of tokens at the end of `ids` that came after the prompt. Some penalties count only those tokens.
     pub reply_length: usize,
-    /// The chat that the text starts with, if any. A server is sent its messages in place of the tokens.
+    /// The chat that forms the prompt, or `None` if the prompt is plain text. A server is sent the chat's messages in
+    /// place of the prompt's tokens.
     pub transcript: Option<Arc<Transcript>>,
 }
 
@@ -109,7 +115,8 @@ impl Prefix {
         Self { ids, reply_length: self.reply_length + more.len(), ..self.clone() }
     }
 
-    /// What `sampling` makes of the scores that follow this text.
+    /// Applies the stages of `sampling` to `scores`, the logits for the token after this text, and returns the
+    /// resulting chances.
     pub fn distribution(&self, scores: Arc<Scores>, sampling: &Sampling, vocabulary: &Vocabulary) -> Distribution {
         let arithmetic = &self.source.arithmetic;
         let coin = match arithmetic.tie_break {
@@ -120,17 +127,20 @@ impl Prefix {
         Distribution::new(scores, &Context { sampling, ids: &self.ids, reply_length, reply_start, vocabulary, coin })
     }
 
-    /// The start of the reply, if the prompt is a chat that ends with one.
+    /// Returns the beginning of the reply that the prompt itself supplies, if the prompt is a chat that ends with an
+    /// assistant's message. Otherwise it returns an empty string.
     pub fn reply_start(&self) -> &str {
         self.transcript.as_ref().and_then(|transcript| transcript.chat.reply_start()).unwrap_or_default()
     }
 
-    /// The reply so far, with any start that the prompt has given it.
+    /// Returns the bytes of the reply so far: any beginning of it that the prompt supplied, and then the generated
+    /// tokens.
     pub fn reply_bytes(&self, vocabulary: &Vocabulary) -> Vec<u8> {
         [self.reply_start().as_bytes(), &vocabulary.joined(&self.ids[self.ids.len() - self.reply_length..])].concat()
     }
 
-    /// The scores for one position of this text, after the penalties and the bias of `sampling`.
+    /// Returns `scores`, the logits for the token at `position` in this text, with the penalties and the logit bias of
+    /// `sampling` applied.
     pub fn adjust(
         &self,
         position: usize,
@@ -144,7 +154,8 @@ impl Prefix {
         self.cut(position).distribution(scores.clone(), sampling, vocabulary).ranking().clone()
     }
 
-    /// What these tokens say after this text, up to any stop text.
+    /// Decodes the tokens `more`, which follow this text, into a reply that is cut off at the first stop string of
+    /// `sampling`. In a chat, the model's thinking is separated from the rest of the reply.
     pub fn message(&self, more: &[TokenId], sampling: &Sampling, vocabulary: &Vocabulary) -> ReplyContent {
         let before = vocabulary.text(&self.ids[self.ids.len().saturating_sub(TOKENS_A_WORD)..]);
         let mut reply = vocabulary.text(more);
@@ -156,7 +167,8 @@ impl Prefix {
         }
     }
 
-    /// Whether the same scores follow this text and the other.
+    /// Whether this prefix and `other` have the same tokens, model, arithmetic and chat, and so get the same scores for
+    /// the next token.
     pub fn scores_like(&self, other: &Self) -> bool {
         self.ids == other.ids && self.source == other.source && self.transcript == other.transcript
     }
@@ -170,7 +182,7 @@ impl Prefix {
         Self { source: self.source.under(arithmetic), ..self.clone() }
     }
 
-    /// Gives the text on one line, with a chat's template folded away.
+    /// Returns the text on one line, for display. In a chat, the template's tokens are replaced by the speakers' names.
     pub fn line(&self, spelling: &Spelling) -> String {
         spelling.line(&self.ids, self.transcript.as_deref())
     }

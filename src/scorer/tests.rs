@@ -1,4 +1,5 @@
-//! A row's bits depend on its text and its arithmetic, and on nothing else.
+//! Tests that a position's logits depend, bit for bit, only on the model, the text and the arithmetic, and not on
+//! batching, caching, threads or the processor.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ fn bits(scores: &Scores) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(scores.logits()))
 }
 
-/// The bits at every position of the text.
+/// Scores the whole text in one request, and returns a hash of the logits at each position.
 fn at_once(engine: &mut Engine, text: &Prefix) -> Vec<u64> {
     let scores = engine.predict(&[Query { prefix: text.clone(), from: 1, owner: None }]).unwrap();
     scores[0].iter().map(|scores| bits(scores)).collect()
@@ -126,7 +127,8 @@ fn every_block_type_has_the_same_bits_however_it_is_run() {
     }
 }
 
-/// If this fails after a change to the kernels, raise `kernels::VERSION`.
+/// If this test fails after a change to the kernels, increase `kernels::VERSION`, so that the fingerprints change along
+/// with the logits.
 #[test]
 fn the_bits_are_the_same_on_every_machine() {
     let seen = [gpt2(), smollm2()].map(|model| bits(&engine(model).next(&prefix(model, TEXT)).unwrap()));
@@ -210,7 +212,8 @@ fn the_newer_families_have_the_same_bits_however_they_are_run() {
         let (folder, file) = (load_converted(family), load_converted(&format!("{family}.gguf")));
         let mut seen = HashSet::new();
         for (model, arithmetic) in arithmetics().map(|own| (&folder, own)).into_iter().chain([(&file, as_llama_cpp)]) {
-            // The text is longer than the sliding window, and holds two recurrent states.
+            // The text is longer than the sliding window, and long enough for a recurrent model to cache its whole
+            // state twice.
             let text = prefix(model, TEXT).under(arithmetic);
             assert_invariant(model, &text);
             let chart = engine(model).next(&text).unwrap();
@@ -240,7 +243,8 @@ fn a_branch_of_a_recurrent_model_runs_one_token_near_the_end_and_starts_from_a_s
     for kept in length - 32..length + 70 {
         assert_eq!(rows_for(&text.cut(kept).then(&[4])), 1, "after {kept} tokens");
     }
-    // The prompt's first pass left a state after 252 tokens.
+    // The prompt's first forward pass cached the recurrent state after 252 tokens, so a branch after 260 tokens
+    // computes 8 old tokens and the new one.
     assert_eq!(rows_for(&prompt.cut(260).then(&[4])), 9);
     assert_eq!(rows_for(&prompt.cut(100).then(&[4])), 101);
     assert_eq!(rows_for(&prompt.cut(99).then(&[4])), 1);

@@ -1,4 +1,5 @@
-//! Typed-in scores as a scorer. They stand in for a model, at every position.
+//! Implements `Scorer` for typed-in scores. They take the place of a model, and are the same at every position of the
+//! text.
 
 use std::sync::Arc;
 
@@ -29,7 +30,8 @@ impl Scorer for TypedScorer {
 
 fn rounded(logit: f64, precision: Precision) -> f64 {
     match precision {
-        // A saved exploration may ask for int8, which has no weights to act on here.
+        // These precisions leave a typed-in logit unchanged. A saved exploration may ask for a quantisation such as
+        // int8, but typed-in scores have no weights to quantise.
         Precision::F32 | Precision::Int8 | Precision::Int4 | Precision::Ggml => logit,
         Precision::F16 | Precision::Bf16 => {
             let mut value = [logit as f32];

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits;
 use crate::token::Vocabulary;
 
-/// The list as it was typed.
+/// The unparsed argument of `--logits` or `--probs`, exactly as the user typed it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum List {
@@ -30,7 +30,7 @@ impl Typed {
     }
 }
 
-/// Only the lists are compared, as the other fields follow from them.
+/// Two sets of typed-in scores are equal if their `list` is, because the other fields are computed from it.
 impl PartialEq for Typed {
     fn eq(&self, other: &Self) -> bool {
         self.list == other.list

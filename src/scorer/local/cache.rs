@@ -1,4 +1,6 @@
-//! Keys, values, recurrent traces and logits by token path, within a budget. Paths share the entries of their common start.
+//! Caches what a local model has computed for each token: attention keys and values, the state of recurrent layers, and
+//! logits. The entries form a tree, so texts that start with the same tokens share them. Old entries are evicted to
+//! stay within a memory budget.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,7 +10,8 @@ use crate::sampling::Scores;
 use crate::scorer::{Arithmetic, Owner};
 use crate::token::TokenId;
 
-/// What a token follows: another entry, or the start of a text under some arithmetic.
+/// Identifies what comes before a token in the cache: the entry of the previous token, or, for a text's first token,
+/// the arithmetic and owner under which the text is computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parent {
     Start { precision: Precision, is_unrounded: bool, split: usize, load: Option<(u64, usize)>, owner: Option<Owner> },
@@ -31,16 +34,19 @@ impl Parent {
 pub struct Entry {
     id: u64,
     pub slot: Arc<KvSlot>,
-    /// The logits of what follows, and when they were last read.
+    /// The logits for the token that follows this one, if they are cached, with the value of `Cache::time` when they
+    /// were last read.
     scores: Option<(Arc<Scores>, u64)>,
-    /// What a recurrent model's layers left, and when a pass last needed it.
+    /// In a recurrent model, this token's update to the recurrent state or the whole state after it, if that is cached.
+    /// The number is the value of `Cache::time` when it was last needed.
     trace: Option<(Arc<Trace>, u64)>,
     used: u64,
     owner: Option<Owner>,
 }
 
 impl Entry {
-    /// Without the slot and the scores.
+    /// The size in bytes of one entry and its key, not counting the attention keys and values, logits and recurrent
+    /// state that the entry points to.
     pub const OWN_BYTES: usize = size_of::<((Parent, TokenId), Self)>();
 
     pub fn as_parent(&self) -> Parent {
@@ -59,7 +65,8 @@ impl Entry {
     }
 }
 
-/// What can be evicted of an entry. Of parts that are equally old, the first listed goes first.
+/// The part of a cache entry that one eviction removes. Among parts that were last used at the same time, the variant
+/// that is listed first is evicted first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
     Scores,
@@ -67,11 +74,13 @@ enum Part {
     Whole,
 }
 
-/// The point in a text from which a pass can go on.
+/// The cached data for the start of a text, with which the model can continue from there without computing those tokens
+/// again.
 pub struct Resumption {
     pub parent: Parent,
     pub past: Vec<Arc<KvSlot>>,
-    /// As in `Span`.
+    /// For a recurrent model, the data that rebuilds its state after the tokens in `past`: the last saved state, if
+    /// any, and then each later token's update. It is passed on as `Span::traces`.
     pub traces: Vec<Arc<Trace>>,
 }
 
@@ -80,7 +89,8 @@ pub struct Cache {
     entries: HashMap<(Parent, TokenId), Entry>,
     pub budget: usize,
     pub bytes: usize,
-    /// Entries used at the present time are never evicted, so one request is always admitted.
+    /// A counter that goes up with each request for scores, and records when an entry was last used. Entries that the
+    /// current request has used are never evicted, so one request can always finish, even over the budget.
     time: u64,
     serial: u64,
 }
@@ -100,11 +110,12 @@ impl Cache {
         Some(entry)
     }
 
-    /// Follows these tokens as far as the cache has them. For a recurrent model it then steps back to the last token
-    /// whose state can be rebuilt from the traces that are left.
+    /// Looks up `ids` in order until a token isn't cached, and returns the data for continuing from there. For a
+    /// recurrent model, it goes back to the last token whose state can be rebuilt from the cached states and updates.
     pub fn resume(&mut self, start: Parent, ids: &[TokenId], is_recurrent: bool) -> Resumption {
         let (mut parents, mut past) = (vec![start], Vec::new());
-        // The tokens whose traces rebuild the state after the last of them.
+        // `chain` is the range of positions whose cached state and updates together rebuild the recurrent state at the
+        // end of that range.
         let mut chain = 0..0;
         for (position, &id) in ids.iter().enumerate() {
             let Some(entry) = self.get(parents[position], id) else { break };
@@ -135,7 +146,8 @@ impl Cache {
         scores: Option<Arc<Scores>>,
         owner: Option<Owner>,
     ) -> Parent {
-        // A token that was computed again keeps its id, and so its children.
+        // If this token was cached before, its new entry keeps the old entry's id, so that the entries of the tokens
+        // after it can still be found.
         let old = self.entries.remove(&key);
         self.bytes -= old.as_ref().map_or(0, Entry::bytes);
         self.serial += 1;
@@ -158,9 +170,11 @@ impl Cache {
         self.bytes -= dropped.map(|(scores, _)| scores.bytes()).sum::<usize>();
     }
 
-    /// Drops the least recently used until `incoming` bytes fit. A child is younger than its parent
-    /// and never used later, so leaves go first. Logits cost one token to get back, and go sooner.
-    /// So do traces, but for those that the coming pass holds.
+    /// Evicts the least recently used data until `incoming` more bytes fit in the budget. An entry is created after its
+    /// parent and is never used more recently, so the leaves of the tree go first.
+    ///
+    /// An entry's logits can be evicted before the entry, as computing one token restores them. So can its recurrent
+    /// state or update, unless the coming forward pass holds a reference to it.
     pub fn make_room(&mut self, incoming: usize) {
         if self.bytes + incoming <= self.budget {
             return;
@@ -176,7 +190,8 @@ impl Cache {
             victims.extend((entry.used < self.time).then_some((entry.used, Part::Whole, u64::MAX - entry.id, key)));
         }
         victims.sort_unstable_by_key(|&(time, part, age, _)| (time, part, age));
-        // Some slack saves sorting again at the very next step.
+        // A sixteenth of the budget is freed in addition, so that the next request doesn't have to sort and evict
+        // again.
         let goal = (self.budget - self.budget / 16).saturating_sub(incoming);
         for (_, part, _, key) in victims {
             if self.bytes <= goal {

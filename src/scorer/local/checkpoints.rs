@@ -1,17 +1,22 @@
-//! Decides what each token of a recurrent model leaves in the cache. Near the end of a text, where people step back and
-//! branch, every token leaves its update, and now and then the whole state. The start of a long prompt leaves only one
-//! state for each pass.
+//! Decides how much of a recurrent model's state is cached for each token. Near the end of a text, where users step
+//! back and branch, every token stores its update to the state, and an occasional token stores the whole state. In the
+//! early part of a long prompt, only one whole state is stored for each forward pass.
 
 use crate::kernels::{Footprint, Span, TraceKind};
 
-/// A state follows so many updates. Fewer would take more memory, and more would make each step replay for longer.
+/// The number of tokens that cache only their update to the recurrent state, before one caches the whole state. A
+/// smaller number would take more memory, and a larger one would make each step replay more updates.
 const UPDATES_A_STATE: usize = 32;
-/// At least so many tokens at the end of a text can be branched from by replaying updates alone.
+/// The minimum number of tokens at the end of a text that cache their recurrent state or their update to it. A branch
+/// from any of these tokens only replays updates, and computes no earlier token again.
 const TRACED_END: usize = 32;
 
-/// Plans the span's traces. `length` is that of the whole text, and `earlier` has the spans already in the pass.
+/// Decides for each new token in `span` whether it caches the whole recurrent state, only its update to the state, or
+/// nothing. `length` is the number of tokens in the whole text, and `earlier` has the spans that are already in this
+/// forward pass.
 pub fn plan(span: &Span, length: usize, earlier: &[Span]) -> Vec<Option<TraceKind>> {
-    // The candidates for one token are scored together, and most are never followed, so only the first gets a state.
+    // Alternative tokens for the same position are scored together, and most are never continued. So only the first of
+    // them may cache a whole recurrent state.
     let is_sibling = |other: &Span| {
         span.past.last().zip(other.past.last()).is_some_and(|(own, other)| std::sync::Arc::ptr_eq(own, other))
     };
@@ -34,7 +39,8 @@ pub fn plan(span: &Span, length: usize, earlier: &[Span]) -> Vec<Option<TraceKin
     leaves
 }
 
-/// About how many bytes of traces so many paths need at once, if they have so many tokens together.
+/// Estimates the bytes of recurrent states and updates that the cache needs for `paths` paths at once, if they have
+/// `tokens` tokens in total.
 pub fn bytes_needed(footprint: Footprint, tokens: usize, paths: usize) -> usize {
     let traced = tokens.min(paths * UPDATES_A_STATE);
     traced * (footprint.update + footprint.state / UPDATES_A_STATE) * size_of::<f32>()

@@ -1,4 +1,5 @@
-//! The local model as a scorer: many paths in one pass, computing only what its cache lacks.
+//! Implements `Scorer` for a local model. It batches many paths into one forward pass, and computes only the tokens
+//! that aren't in its cache.
 
 mod cache;
 mod checkpoints;
@@ -17,7 +18,8 @@ use crate::kernels::{KvSlot, Pass, Router, RouterTap, Span, share};
 use crate::model::LocalModel;
 use crate::sampling::Scores;
 
-/// Long prompts are read in pieces, which stay in the cache if the rest is cancelled.
+/// The most tokens that one forward pass computes. A longer prompt takes several passes, and the finished passes stay
+/// in the cache if the rest is cancelled.
 const ROWS_A_PASS: usize = 252;
 pub const OUTPUTS_A_PASS: usize = 48;
 
@@ -72,7 +74,8 @@ impl Scorer for LocalScorer {
         };
         let mut from = before_last(self)?;
         if from.past.len() < last {
-            // The scores were cached, but the recurrent state before them wasn't. Computing them again brings it back.
+            // The logits were cached, but the recurrent state before the last token wasn't. Dropping the logits forces
+            // them to be computed again, which restores that state.
             self.cache.drop_scores();
             from = before_last(self)?;
         }
@@ -110,7 +113,8 @@ impl LocalScorer {
         Self { info, model, cache: Cache::new(cache_bytes) }
     }
 
-    /// Checks a new request. What it uses of the cache is safe from eviction until the next one.
+    /// Starts a new request: checks the tokens and the arithmetic of its queries, and advances the cache's clock. The
+    /// cache entries that this request uses can't be evicted until the next request starts.
     fn begin(&mut self, queries: &[Query]) -> Result<()> {
         for Query { prefix, .. } in queries {
             self.info.tokenizer.check(&prefix.ids)?;
@@ -120,7 +124,8 @@ impl LocalScorer {
         Ok(())
     }
 
-    /// Answers what the cache can, and runs one pass towards the rest. False when nothing is left.
+    /// Adds the cached scores to `answers`, and runs one forward pass over some of the tokens that are still missing.
+    /// Returns `false` if every query was already answered, so that no pass was needed.
     fn advance(&mut self, queries: &[Query], answers: &mut [Vec<Arc<Scores>>], compute: &mut Compute) -> Result<bool> {
         let mut spans = Vec::new();
         let mut parents = Vec::new();
@@ -133,10 +138,11 @@ impl LocalScorer {
             let ids = &query.prefix.ids;
             let arithmetic = &query.prefix.source.arithmetic;
             let start = past.len();
-            // The row of the token before a position gives that position's scores.
+            // The scores for a position are the model's output for the token before it, hence the subtraction of 1.
             let first_output = query.from + answer.len() - 1;
             let end = ids.len().min(start + ROWS_A_PASS - rows).min(first_output + OUTPUTS_A_PASS - outputs);
-            // A pass has one precision, and a path that starts like another waits to share its work.
+            // A query waits for a later forward pass if its rounding differs from this pass's. It also waits if another
+            // query in this pass starts with the same uncached token, so that it can then reuse the cached result.
             let own_rounding = (arithmetic.precision, arithmetic.leaves_logits_unrounded);
             if end > start
                 && *rounding.get_or_insert(own_rounding) == own_rounding
@@ -177,7 +183,8 @@ impl LocalScorer {
             for (position, slot) in (span.past.len()..span.ids.len()).zip(&mut slots) {
                 let scores = if position + span.outputs >= span.ids.len() { scores.next() } else { None };
                 answers[index].extend(scores.clone());
-                // An isolated run never asks twice, so its scores aren't worth their room.
+                // A run with an `owner` shares no cache entries and never asks for the same logits twice, so its logits
+                // aren't cached.
                 let scores = if owner.is_none() { scores } else { None };
                 parent = self.cache.insert((parent, span.ids[position]), slot, traces.next().flatten(), scores, owner);
             }
@@ -185,7 +192,8 @@ impl LocalScorer {
         Ok(true)
     }
 
-    /// Follows a query through the cache, collecting scores, up to the first token that must be run.
+    /// Looks up the query's tokens in the cache, and appends the wanted scores that it finds to `answer`. Returns the
+    /// point from which the model must continue computing, or `None` if the query is now fully answered.
     fn read_cache(&mut self, query: &Query, answer: &mut Vec<Arc<Scores>>) -> Option<Resumption> {
         let ids = &query.prefix.ids;
         let start = Parent::start(&query.prefix.source.arithmetic, query.owner);
