@@ -1,4 +1,4 @@
-//! The `Action` enum, which lists the commands that a user can give to a session.
+//! The `Action` enum, which lists the commands that a user can give in the explorer, for example with a key.
 
 use super::slider::Slider;
 use super::way::Way;
@@ -18,8 +18,8 @@ pub enum Action {
     AddStage(Stage),
     AddWindow,
     Ban,
-    /// Moves the focused stage earlier or later in the order of stages. `SwitchStage` turns the focused stage on or
-    /// off, and `RemoveStage` removes it.
+    /// Moves the stage whose slider has the focus earlier or later in the order of stages. `SwitchStage` turns that
+    /// stage on or off, and `RemoveStage` removes it.
     MoveStage(Way),
     SwitchStage,
     RemoveStage,

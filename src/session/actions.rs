@@ -1,4 +1,4 @@
-//! Carries out each `Action` on a session.
+//! Carries out each `Action`, which is a command from the user, on the user's work and the screens.
 
 use super::screens::explore::influence;
 use super::screens::lab;
@@ -18,14 +18,14 @@ use crate::session::workspace::{chat, navigation, pending, pins, pipeline, scori
 use crate::text::mask::Mask;
 use crate::view::chart::RowNote;
 
-/// The result of `Session::act`, which says whether the session has dealt with the action or the front end must carry
-/// it out.
+/// The result of `Session::act`, which says whether that method has dealt with the user's action, or the user interface
+/// that called it must carry the action out.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Handled {
-    /// The session has carried the action out, or has told the user why the action isn't available.
+    /// `Session::act` has carried the user's action out, or has told the user why the action isn't available.
     BySession,
-    /// The action is allowed, but the front end must carry it out, because it needs a dialog, a menu or access to a
-    /// file.
+    /// The user's action is allowed, but the user interface that called `Session::act` must carry it out, because it
+    /// needs a dialog, a menu or access to a file.
     ByFrontEnd,
 }
 
@@ -46,8 +46,8 @@ fn carry_out(session: &mut Session, action: Action) -> Handled {
         matches!(action, Action::Draw | Action::Play | Action::Deal | Action::Reseed | Action::TypeSeed);
     workspace.look.shows_next_draw |= matches!(action, Action::Deal | Action::Reseed);
 
-    // Changing the number, length or kind of an experiment's runs will replace the stored replies from a server, which
-    // may have cost money. Record such a change as an edit, so that it can be undone.
+    // Changing the number, length or kind of the runs on the Compare or Repeat screen will replace the stored replies
+    // from a server, which may have cost money. Record such a change as an edit, so that it can be undone.
     let changes_experiment = matches!(action, Action::Runs(_) | Action::Length(_) | Action::Ladder | Action::Sweep(_));
     if changes_experiment && !workspace.replies.is_empty() {
         workspace.document.note_edit();
@@ -249,8 +249,9 @@ fn screen_for(action: Action, shown: ScreenId) -> ScreenId {
     }
 }
 
-/// Handles the Enter key. It retries a model that failed to load, or starts the screen's task if that has failed, was
-/// stopped or awaits consent. Otherwise it opens the selected item in Explore.
+/// Handles the Enter key. It retries a model that failed to load, or starts the screen's background task if that has
+/// failed, was stopped, or waits for the user's permission to contact a server. Otherwise it opens the selected item in
+/// Explore.
 fn open(workspace: &mut Workspace, screen: &mut dyn Screen) {
     let conditions = screen.conditions(workspace);
     if pending::has_failed(workspace) {

@@ -84,7 +84,8 @@ pub fn set_yours(session: &mut Session, text: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// Switches to another model, and gives it the current prompt. The paths of the previous model stay in the tree.
+/// Switches to another model, and gives it the current prompt. The paths that the previous model generated stay in the
+/// exploration.
 pub fn switch(session: &mut Session, model: ModelSpec, purpose: ModelPurpose) {
     let workspace = &mut session.workspace;
     let input = if purpose == ModelPurpose::Chat { chat::as_chat(workspace) } else { pending::prompt(workspace) };

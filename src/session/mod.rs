@@ -1,5 +1,5 @@
-//! A session keeps the user's work and a lesson's progress, independently of how they are displayed. Both the terminal
-//! interface and the `export` command drive a session.
+//! Defines the session, which is the explorer's state (the user's work, the screens and a lesson's progress),
+//! independent of how that state is displayed. Both the terminal interface and the `export` command drive a session.
 
 // Each module uses only those listed above it.
 pub mod way;

@@ -1,5 +1,5 @@
-//! The messages between a session and the code that runs its models. The session sends out `Work`, and receives `News`
-//! in return.
+//! The messages between the explorer's state (`Session`) and the code that runs its models. The session sends out
+//! `Work`, such as a model to load, and receives the results as `News`.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Decides which poll the students in an open room are asked, and records their answers in the session.
+//! Decides which question (a poll) the students in an open room are asked on their phones, and records their answers.
 
 use super::Session;
 use super::action::Action;
@@ -49,8 +49,8 @@ impl Session {
         self.screens.room.hear(news);
     }
 
-    /// Keeps the room's vote in step with the lesson. A vote opens when the lesson reaches a multiple-choice question,
-    /// closes when the answer is revealed, and is dropped when the lesson leaves that step.
+    /// Keeps the students' vote in sync with the lesson. A vote opens when the lesson reaches a multiple-choice
+    /// question, closes when the answer is revealed, and is dropped when the lesson leaves that step.
     pub(super) fn follow_lesson_with_ballot(&mut self) {
         let asking = self.lesson.as_ref().filter(|player| player.is_asking() && self.workspace.audience.is_some());
         let parts = asking.map(|player| player.words(&self.workspace, &self.screens)).unwrap_or_default();

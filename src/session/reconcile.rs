@@ -1,5 +1,5 @@
-//! After every change to a session, updates the derived state, such as the chart, and requests any background work that
-//! is still needed.
+//! After every change to the explorer's state, updates what is derived from it, such as the chart, and requests any
+//! background work that is still needed.
 
 use super::Work;
 use super::state::Session;
@@ -13,7 +13,7 @@ use crate::session::workspace::{navigation, pending, pins, pipeline, scoring, wa
 
 impl Session {
     /// Updates all derived state, such as the chart and the lesson's progress. Returns the work that the caller must
-    /// now pass on: tasks to start or cancel, and models to load or unload.
+    /// now pass to the code that runs the models: background tasks to start or cancel, and models to load or unload.
     pub fn reconcile(&mut self) -> Vec<Work> {
         let mut work: Vec<Work> = follow_state(self).into_iter().map(Work::Task).collect();
         self.follow_lesson_with_ballot();
@@ -94,11 +94,11 @@ fn load_and_unload(session: &mut Session) -> Vec<Work> {
     let mut work = Vec::new();
     let wanted = session.wanted_models();
     let workspace = &mut session.workspace;
-    // A model counts as unused only if some other model is wanted. Typed-in scores need no model, so the last model
-    // stays loaded for the next prompt.
+    // A loaded model counts as unused, and so gets unloaded, only if some other model is needed. Typed-in scores need
+    // no model, so while they are shown the last model stays loaded for the next prompt.
     let is_idle = |model: &ModelSpec| !wanted.is_empty() && !wanted.contains(model);
-    // Unload only models that have weights in memory. A server's back end takes next to no memory, and it stores the
-    // tokens that its paths refer to.
+    // Unload only models that have weights in memory. The client for a server takes next to no memory, and it stores
+    // the tokens that the server has returned, which are needed to display that server's replies.
     for model in workspace
         .models
         .loaded()

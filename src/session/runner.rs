@@ -1,4 +1,5 @@
-//! Runs a session's background work synchronously on the calling thread, for an export, a test or a benchmark.
+//! Runs the explorer's background work, such as scoring a text, synchronously on the calling thread, for an export, a
+//! test or a benchmark.
 
 use std::sync::Arc;
 
@@ -13,8 +14,8 @@ use crate::scorer::Engine;
 pub struct Runner {
     engine: Engine,
     scheduler: Scheduler,
-    /// Models that are already loaded. The runner supplies one of them immediately whenever the session asks to load
-    /// it.
+    /// Models that are already in memory. When one of them is asked for, this `Runner` supplies it immediately instead
+    /// of loading it.
     pub models: Vec<Arc<Model>>,
 }
 
@@ -27,7 +28,7 @@ impl Runner {
         &mut self.engine
     }
 
-    /// Fails if the session wants a model that the runner doesn't have.
+    /// Fails if `session` needs a model that isn't among the already loaded models in `self.models`.
     pub fn check_models(&self, session: &Session) -> Result<()> {
         match session.wanted_models().iter().find(|&spec| self.models.iter().all(|model| *model.info.spec != *spec)) {
             Some(missing) => bail!("{} hasn't loaded yet", missing.model),
@@ -35,8 +36,8 @@ impl Runner {
         }
     }
 
-    /// Adds all of the runner's models to the engine again, and returns the engine. This is needed because a session
-    /// may have unloaded some of the models.
+    /// Returns the engine that runs the models, after adding every model in `self.models` to it again. This is needed
+    /// because earlier work may have unloaded some of them from the engine.
     pub fn engine_with_all_models(&mut self) -> &mut Engine {
         for model in &self.models {
             self.engine.set_model(model.clone());
@@ -64,7 +65,7 @@ impl Runner {
         self.scheduler.next_priority()
     }
 
-    /// Runs one step of the most urgent task. Gives `None` if there is nothing to do.
+    /// Runs one step of the most urgent background task. Returns `None` if there is nothing to do.
     pub fn step(&mut self) -> Option<TaskUpdate> {
         self.scheduler.step(&mut self.engine)
     }

@@ -15,7 +15,7 @@ pub const FOCUS_KEYS: [char; 2] = ['-', '+'];
 pub struct Controls {
     pub settings: Settings,
     /// The arithmetic that the Lab's panels (Precision, Noise and Repeat) experiment with. It is separate from the
-    /// arithmetic that each prompt in the tree is scored with.
+    /// arithmetic that each of the exploration's prompts is scored with.
     pub lab: Arithmetic,
 }
 
@@ -33,8 +33,8 @@ impl Controls {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slider {
-    /// The slider for a stage. `Stage(Stage::Bias)` is a single row that represents all biases while they are switched
-    /// off. Neither that row nor the schema's row can be moved to another value.
+    /// The slider for a sampling stage. Two stages get a row among the sliders but have no value to slide: the schema,
+    /// and `Stage::Bias`, whose single row stands for all biases while they are switched off.
     Stage(Stage),
     /// The slider for the amount of one token's logit bias, identified by its index in the list of biases.
     Bias(usize),

@@ -1,7 +1,6 @@
 //! A `Session` contains the user's work, the screens that show it, and any lesson in progress. It does no I/O and
-//! prints nothing.
-//!
-//! A front end calls `act` or `receive`, and then `reconcile`. It passes the work that `reconcile` returns to the code
+//! prints nothing. The user interface calls `act` with a user's action or `receive` with a result of background work,
+//! and then calls `reconcile`. That method returns any new background work, which the user interface passes to the code
 //! that runs the models.
 
 use std::collections::BTreeMap;
@@ -46,13 +45,13 @@ impl Session {
         }
     }
 
-    /// Returns the model, the settings and the tasks that produce the numbers on the current screen.
+    /// Returns the model, the settings and the background tasks that produce the numbers on the current screen.
     pub fn conditions(&self) -> Conditions {
         self.screen().conditions(&self.workspace)
     }
 
-    /// Lets the current screen's tasks start without waiting for the user to press Enter, even if they send requests to
-    /// a server.
+    /// Lets the current screen's background tasks start without waiting for the user to press Enter, even if they send
+    /// requests to a server.
     pub fn allow_experiment(&mut self) {
         let tasks = self.conditions().tasks;
         self.workspace.consent.allow_tasks(tasks);
@@ -70,8 +69,8 @@ impl Session {
         self.lesson.as_mut().is_some_and(|player| player.go_on(&mut self.workspace, &mut self.screens))
     }
 
-    /// Queues the draw of one more token if automatic generation is on. A front end calls this on a timer, which sets
-    /// the speed of generation.
+    /// Queues the draw of one more token if automatic generation is on. The user interface calls this on a timer, whose
+    /// interval sets the speed of generation.
     pub fn tick(&mut self) {
         if self.workspace.moves.is_playing && self.workspace.moves.waiting.is_empty() {
             navigation::queue(&mut self.workspace, Move::Draw);
@@ -193,9 +192,9 @@ impl Session {
         self.screens.get(self.workspace.desk.screen)
     }
 
-    /// Reports how the session's work went, for callers that have no terminal. Fails with the error of any failed task,
-    /// or with the error message that a terminal would show. Otherwise returns the current notice to the user, if there
-    /// is one.
+    /// Reports how the background work went, for callers that have no terminal, such as an export. Fails with the error
+    /// of any failed task, or with the error message that a terminal would show. Otherwise returns any other message
+    /// that a terminal would now show to the user.
     pub fn outcome(&self) -> Result<Option<&str>> {
         match (self.workspace.tasks.any_failure(), &self.workspace.desk.notice) {
             (Some(error), _) => bail!("{error}"),
@@ -204,8 +203,8 @@ impl Session {
         }
     }
 
-    /// Returns the user's own document, settings and screen state. During a lesson, these are the ones that were stored
-    /// when the lesson began, and not the lesson's temporary ones.
+    /// Returns the user's own paths and pinned charts (the `Document`), settings and screen state. During a lesson,
+    /// these are the ones that were stored when the lesson began, and not the lesson's temporary ones.
     fn own_work(&self) -> (&Document, Settings, ViewState) {
         match &self.lesson {
             Some(LessonPlayer { aside, .. }) => (&aside.document, aside.settings.clone(), aside.view_state.clone()),

@@ -2,9 +2,9 @@
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
-    /// To the left, to an earlier place, or to a smaller value.
+    /// The movement is to the left, to an earlier place, or to a smaller value.
     Back,
-    /// To the right, to a later place, or to a greater value.
+    /// The movement is to the right, to a later place, or to a greater value.
     Forward,
 }
 

@@ -32,8 +32,8 @@ const BEFORE_A_DRAW: u16 = 70;
 const AFTER_A_DRAW: u16 = 90;
 const REST: u16 = 120;
 
-/// Renders the animation, and returns the bytes of the GIF file. `session` must be a copy of the user's session,
-/// because this function changes it.
+/// Renders the animation, and returns the bytes of the GIF file. `session` must be a copy of the user's work and
+/// screens, because this function changes it.
 pub fn gif(mut session: Session, runner: &mut Runner, animation: Animation, picture: &Picture) -> Result<Vec<u8>> {
     runner.check_models(&session)?;
     session.show(ScreenId::Explore);

@@ -35,8 +35,8 @@ pub fn slides(
             preface.push(Body::Passage((1..).zip(step.choices()).map(choice).collect()));
         }
         slides.push((title.clone(), Drawing { preface, ..question.shown }));
-        // Add an answer slide only if the step has follow-up text, a goal or a right choice. A step that only asks for
-        // a written answer has nothing new to show.
+        // Add an answer slide only if the lesson's step has follow-up text, a change that the learner is asked to make
+        // (`goal`), or a correct choice. A step that only asks for a written answer has nothing new to show.
         let has_news = step.then.is_some() || step.goal.is_some() || step.answer().is_some();
         if has_news && let Some(answer) = answer {
             let right = step.answer().map(|right| format!("{}. ", one_line(&step.choices()[right])));

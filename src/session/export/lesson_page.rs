@@ -54,8 +54,9 @@ pub fn page(lesson: &Lesson, setup: Setup, runner: &mut Runner, report: &dyn Fn(
     })
 }
 
-/// Returns the exercise by which a reader of the page can meet the step's goal, by moving sliders or drawing tokens.
-/// Returns `None` if the step has no goal that can be met on a page, which then only shows the result.
+/// Turns what a lesson's step asks the learner to do into an exercise for the reader of a page, who can move sliders
+/// and draw tokens. Returns `None` if the step asks for nothing that can be done on a page. The page then only shows
+/// the step's result.
 fn task(step: &LessonStep, before: &Shown, after: &Moment<Shown>) -> Option<Task> {
     let goal = step.goal.as_ref()?;
     let Shown::Live(chart) = before else { return None };
@@ -68,8 +69,8 @@ fn task(step: &LessonStep, before: &Shown, after: &Moment<Shown>) -> Option<Task
         length: goal.draws,
         deal: goal.deal == Some(true),
     };
-    // If the reader makes random draws, the values quoted in the step's answer depend on those draws. The exercise is
-    // then offered only if the page's script can compute every such value.
+    // If the reader makes random draws, the values that the lesson quotes in its explanation depend on those draws. The
+    // page then offers the exercise only if its JavaScript can compute every such value.
     let is_by_chance = task.length.is_some() || task.deal;
     let can_be_worded =
         after.parts.iter().filter_map(|(figure, _)| *figure).all(|figure| on_readers_chart(figure).is_some());

@@ -1,4 +1,4 @@
-//! Exports from a session: CSV and JSON data, slides, pages, decks and animated GIFs.
+//! Exports the user's work and lessons as CSV and JSON data, slides, pages, decks and animated GIFs.
 
 // Each module uses only those listed above it.
 mod kind;

@@ -14,8 +14,9 @@ const NO_OWN_TEXT: &str = " Here there is no model, so this is an example. Your 
 /// A snapshot of a lesson's step, taken either before or after its answer is revealed. It has the step's wording and
 /// the view that goes with it.
 pub struct Moment<T> {
-    /// The step's wording, in pieces. A piece that is a computed value comes with the `Figure` placeholder that it
-    /// fills, and a piece of fixed wording comes with `None`.
+    /// The wording of a lesson's step, split into fixed words and computed values such as a token's chance. Each
+    /// computed value comes with the placeholder (`Figure`) that it replaces in the lesson's file, and fixed words come
+    /// with `None`.
     pub parts: Vec<(Option<Figure>, String)>,
     pub shown: T,
 }
@@ -32,9 +33,10 @@ impl<T> Moment<T> {
 }
 
 impl Session {
-    /// Returns the current wording of the lesson's step in pieces, each with the `Figure` placeholder that it fills, if
-    /// any. Fails if the chart can't be computed as the step specifies or a placeholder has no value, because the
-    /// reader of an exported page couldn't fix that.
+    /// Returns the current wording of the lesson's step, split into fixed words and computed values. Each computed
+    /// value comes with the placeholder (`Figure`) that it replaces in the lesson's file. Fails if the chart can't be
+    /// computed as the step specifies or a placeholder has no value, because the reader of an exported page couldn't
+    /// fix that.
     pub fn lesson_parts(&self) -> Result<Vec<(Option<Figure>, String)>> {
         if let Some(problem) = self.workspace.charts.live.as_ref().and_then(|chart| chart.distribution.problem()) {
             bail!("{problem}");
@@ -52,8 +54,8 @@ impl Session {
     }
 }
 
-/// Plays every step of the lesson, and records it before and after its answer is revealed. `look` captures what the
-/// session shows at each of those moments. `runner` must have all the models that the lesson uses.
+/// Plays every step of the lesson, and records it before and after its answer is revealed. `look` captures what is on
+/// screen at each of those moments. `runner` runs the models, and must have every model that the lesson uses.
 pub fn play<T>(
     lesson: &Lesson,
     setup: Setup,
@@ -84,8 +86,8 @@ pub fn play<T>(
         if let Some(words) = &step.on_page {
             question.parts = vec![(None, one_line(words))];
         }
-        // The step may be revealed already, because its goal can be met from the start. Then there is no separate
-        // answer to record.
+        // The step's answer may be showing already, because what the step asks the learner to do can be true from the
+        // start. Then there is no separate answer to record.
         let is_revealed = session.lesson.as_ref().is_some_and(|player| player.is_revealed);
         let mut answer = None;
         if step.has_reveal() && !is_revealed {

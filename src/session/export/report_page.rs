@@ -55,8 +55,8 @@ impl Session {
         Ok(live.unwrap_or(Shown::Recorded(Box::new(exhibit))))
     }
 
-    /// Whether the exhibit is a plain chart with the default display options, so that the page's interactive chart can
-    /// replace it without losing anything.
+    /// Whether the view in `exhibit` is just a chart with the default display options, so that the page's interactive
+    /// chart can replace it without losing anything.
     fn is_only_chart(&self, exhibit: &Exhibit) -> bool {
         let look = &self.workspace.look;
         matches!(exhibit.view, View::Chart { .. }) && !look.shows_tokens && look.colouring == Colouring::Ties

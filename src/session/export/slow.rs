@@ -1,5 +1,5 @@
-//! Exports that must run the model again, which are pages and GIFs. They are made with their own engine, separately
-//! from the session that requests them.
+//! Exports that must run the model again, which are pages and GIFs. Each has its own `Engine` to run the model, so it
+//! is independent of the explorer's other work.
 
 use std::sync::Arc;
 
@@ -21,9 +21,9 @@ pub struct SlowExport {
 }
 
 enum Content {
-    /// A page of one view. The scores for its interactive charts still have to be computed.
+    /// The export is a page of one view. The scores for the page's interactive charts still have to be computed.
     Report(Page),
-    /// A lesson that still has to be played through to make its page.
+    /// The export is the page of this lesson, which still has to be played through.
     Lesson(Lesson),
     Animation(Box<Exploration>, Animation, Picture),
 }

@@ -13,8 +13,8 @@ use crate::view::chart::{BARS, Chart};
 use crate::view::steps::{self, Steps};
 use crate::view::watched;
 
-/// Returns the value for the placeholder `figure`, formatted for display. Returns `None` if the value hasn't been
-/// computed yet.
+/// Returns the value that replaces the placeholder `figure` in a lesson's wording, such as a token's chance, formatted
+/// for display. Returns `None` if the value hasn't been computed yet.
 pub fn spell(figure: Figure, workspace: &Workspace, screen: &dyn Screen) -> Option<String> {
     let chart = || workspace.charts.live.as_ref();
     let pinned = || pins::chart_of(workspace, workspace.document.pins().last()?);

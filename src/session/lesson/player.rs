@@ -1,5 +1,5 @@
-//! The state of a lesson that is being played. The lesson drives the normal screens with a temporary document, and the
-//! user's own work is stored until the lesson ends.
+//! The state of a lesson that is being played. The lesson drives the normal screens with a temporary exploration, and
+//! the user's own work is stored until the lesson ends.
 
 use anyhow::Result;
 
@@ -25,8 +25,8 @@ use crate::view::chart::{Chart, RowNote};
 pub struct LessonPlayer {
     pub lesson: Lesson,
     pub index: usize,
-    /// Whether the current step's answer has been revealed or its goal has been met. The step then shows its follow-up
-    /// wording (`then`) in place of its opening wording (`say`).
+    /// Whether the answer to the lesson's current step has been revealed, or the learner has done what the step asks.
+    /// The step then shows its follow-up wording (`then`) in place of its opening wording (`say`).
     pub is_revealed: bool,
     /// Whether the lesson is showing its closing recap, which follows the last step.
     pub is_at_recap: bool,
@@ -38,22 +38,23 @@ pub struct LessonPlayer {
     picks: Vec<Option<usize>>,
     /// For each step, the answer that the learner has written.
     pub written: Vec<String>,
-    /// The text of the last chart on which the player selected the token that the lesson asks the learner to watch.
-    /// This keeps the token from being selected again on the same chart.
+    /// A lesson can name a token for the learner to watch, and selects that token's row once on each chart. This is the
+    /// text of the last chart on which it did so, which keeps the row from being selected again on the same chart.
     watched_after: Option<Prefix>,
-    /// The last slider action before the current step was revealed. Repeats of this action are ignored while the slider
-    /// is at the step's goal, so that a held key doesn't overshoot.
+    /// The last slider movement before the answer to the lesson's step was revealed. Repeats of this movement are
+    /// ignored while the slider is at the value that the step asks for, so that a held key doesn't overshoot.
     arrival: Option<Action>,
     /// Whether the last key was ignored because the slider had already reached the value that the step asks for.
     pub is_stopping: bool,
-    /// The step's wording, and its pieces with the placeholders filled in by the first values that were computed. These
-    /// values stay fixed, because the sentences around them might be untrue of later values.
+    /// The wording of the lesson's step, and the strings that resulted when its placeholders, such as a token's chance,
+    /// were first filled in. These strings stay fixed, because the sentences around a placeholder might be untrue of
+    /// later values.
     settled: Option<(Script, Vec<String>)>,
     /// Whether the step has asked for a deal, which is a batch of 100 draws tallied on the chart, and is still waiting
     /// for the chart.
     wants_deal: bool,
-    /// The length of chart axis that fits every bar of this step, both at the starting settings and at the goal's
-    /// settings. It is `None` until the step has a chart.
+    /// A length for the chart's axis that fits every bar during this lesson step, both at the starting settings and at
+    /// the settings that the learner is asked to reach. It is `None` until the step has a chart.
     axis: Option<f64>,
     /// Whether each step starts in the detailed display, and not the plain one, even if the step doesn't ask for it.
     details: bool,
@@ -104,8 +105,8 @@ impl LessonPlayer {
         answer.extend(one_line(words).chars().take(room));
     }
 
-    /// Whether the view must be hidden while the current question is open. A question without a goal asks about the
-    /// current state and not about a change, so the view would give the answer away.
+    /// Whether the view must be hidden while the lesson's question is unanswered. A step with no `goal`, which is a
+    /// change for the learner to make, asks about what is on screen now, so the view would give the answer away.
     pub fn covers_view(&self) -> bool {
         self.is_asking() && self.step().goal.is_none()
     }
@@ -168,8 +169,9 @@ impl LessonPlayer {
         reset_screens(workspace, screens, &self.aside.view_state);
     }
 
-    /// Starts the step at `index`. It resets the screens and replays the setup and the goal of every earlier step, so
-    /// that the screen matches this step's wording whatever the learner has changed.
+    /// Starts the lesson's step at `index`. It resets the screens and replays every earlier step, with both its scene
+    /// and the change that it asked the learner to make. The screen then matches this step's wording whatever the
+    /// learner has changed.
     pub fn enter_step(&mut self, index: usize, workspace: &mut Workspace, screens: &mut Screens) {
         self.index = index;
         self.is_revealed = false;
@@ -193,7 +195,8 @@ impl LessonPlayer {
             screens.audit.show(set.into());
         }
         self.play_scene(&self.step().set.clone(), workspace);
-        // If the step's goal uses a stage that has no slider by default, give the stage a slider and focus that slider.
+        // If the lesson's step asks the learner to set a stage that has no slider by default, give the stage a slider
+        // and focus that slider.
         for (stage, value) in self.step().goal.iter().flat_map(Scene::stages).filter(|(stage, _)| !stage.is_basic()) {
             workspace.last_on.set(stage, value);
             workspace.desk.focus = Slider::Stage(stage);
@@ -206,15 +209,15 @@ impl LessonPlayer {
         }
     }
 
-    /// Returns, in order, the changes to the screen that lead to the start of the current step: each earlier step's
-    /// setup and goal, and then this step's setup.
+    /// Returns, in order, the changes to the screen that lead to the start of the lesson's current step. These are each
+    /// earlier step's scene and the change that it asked the learner to make, and then this step's scene.
     fn scenes(&self) -> impl Iterator<Item = &Scene> {
         let earlier = self.lesson.steps[..self.index].iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
         earlier.chain([&self.step().set])
     }
 
-    /// Returns the prompt and the model that the current step uses. If `last` is given, such as the setup of a goal or
-    /// of a pinned chart, any prompt or model that it sets takes precedence.
+    /// Returns the prompt and the model that the lesson's current step uses. `last` is an optional further scene to
+    /// apply on top, such as that of a pinned chart, and any prompt or model that it sets takes precedence.
     fn topic(&self, last: Option<&Scene>) -> Topic {
         Topic::of(&self.scenes().chain(last).collect::<Vec<_>>())
     }
@@ -229,7 +232,7 @@ impl LessonPlayer {
         Some(input.read(info, Arithmetic::default())?.map(|(prefix, _)| Pin { prefix, sampling }))
     }
 
-    /// Applies those parts of a step's setup or goal that last for one step only, such as drawing tokens and hiding the
+    /// Applies those parts of a lesson's scene that last for one step only, such as drawing tokens and hiding the
     /// chart. `set_scene` applies the parts that carry over to later steps.
     fn play_scene(&mut self, scene: &Scene, workspace: &mut Workspace) {
         for _ in drawn(workspace) + workspace.moves.waiting.len()..usize::from(scene.draws.unwrap_or(0)) {
@@ -247,8 +250,8 @@ impl LessonPlayer {
         workspace.look.shows_routers |= scene.routers == Some(true);
     }
 
-    /// Brings the lesson up to date after every change to the session. It adds any pinned chart or batch of draws that
-    /// the step was waiting to make, and checks whether the learner has met the step's goal.
+    /// Brings the lesson up to date after every change to the explorer's state. It adds any pinned chart or batch of
+    /// draws that the step was waiting to make, and checks whether the learner has done what the step asks.
     pub fn update(&mut self, workspace: &mut Workspace, screens: &Screens) {
         if self.wants_pin
             && let Some(pin) = self.pin(workspace)
@@ -295,8 +298,8 @@ impl LessonPlayer {
         }
     }
 
-    /// Returns the step's current wording in pieces, with the placeholders filled in. A piece is `None` if its value
-    /// hasn't been computed yet.
+    /// Returns the current wording of the lesson's step, split into fixed words and the values that fill its
+    /// placeholders, such as a token's chance. An item is `None` if its value hasn't been computed yet.
     pub fn words(&self, workspace: &Workspace, screens: &Screens) -> Vec<Option<String>> {
         let spell = |part: &Part| match part {
             Part::Words(words) => Some(words.clone()),
@@ -316,8 +319,8 @@ impl LessonPlayer {
         }
     }
 
-    /// Reveals the current step's answer: applies the step's goal to the screens on the learner's behalf, and switches
-    /// to the step's follow-up wording.
+    /// Reveals the answer to the lesson's current step. It makes any change that the step asked the learner to make,
+    /// such as moving a slider, and switches to the step's follow-up wording.
     pub fn reveal(&mut self, workspace: &mut Workspace, screens: &mut Screens) {
         self.is_revealed = true;
         let goal = self.step().goal.clone().unwrap_or_default();
@@ -337,7 +340,7 @@ impl LessonPlayer {
     }
 
     /// Returns the line of feedback on the learner's answer, with a flag that is false only for a wrong choice. Returns
-    /// `None` before the step is revealed, or if there is nothing to say.
+    /// `None` until the lesson has revealed the step's answer, or if there is nothing to say.
     pub fn feedback(&self) -> Option<(String, bool)> {
         let step = self.step();
         let picked = self.picks[self.index].map(|pick| &step.choices()[pick]);
@@ -383,8 +386,8 @@ fn reset_screens(workspace: &mut Workspace, screens: &mut Screens, view_state: &
 
 impl LessonPlayer {
     /// Advances the lesson: reveals the current step's answer, or else goes to the next step or the recap. Returns
-    /// false at the end of the lesson. A question is revealed without recording a choice, which suits a class that has
-    /// voted by a show of hands.
+    /// false at the end of the lesson. The answer to a question is revealed without recording a choice, which suits a
+    /// class that has voted by a show of hands.
     pub fn go_on(&mut self, workspace: &mut Workspace, screens: &mut Screens) -> bool {
         if !self.is_revealed && self.step().has_reveal() {
             self.reveal(workspace, screens);
@@ -399,7 +402,7 @@ impl LessonPlayer {
     }
 
     /// Returns true if this action should be ignored, because it repeats the key that has just brought a slider to the
-    /// step's goal. This keeps a held key from moving the slider past the goal.
+    /// value that the lesson's step asks for. This keeps a held key from moving the slider past that value.
     pub fn stops_slider(&mut self, action: Option<Action>, workspace: &Workspace) -> bool {
         let (Some(Action::Nudge(slider, _)), Some(goal)) = (action, &self.step().goal) else { return false };
         let is_there = match slider {

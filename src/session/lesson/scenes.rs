@@ -1,5 +1,5 @@
-//! A `Scene` is the state of the screens that a lesson's step sets up or gives as its goal, such as the prompt and the
-//! settings. This module applies scenes, and checks whether the learner has reached a goal.
+//! A `Scene` is a state of the screens, such as a prompt and settings, that a lesson's step either sets up or asks the
+//! learner to reach. This module applies scenes, and checks whether the learner has reached one.
 
 use crate::analysis::diff::Versus;
 use crate::lesson::{Scene, Topic};
@@ -10,8 +10,8 @@ use crate::session::workspace::state::Workspace;
 use crate::session::workspace::watching;
 use crate::view::chart::RowNote;
 
-/// Applies those parts of a step's setup or goal that carry over to later steps, such as the sampling settings and
-/// which screen is shown.
+/// Applies those parts of a lesson's scene that carry over to later steps, such as the sampling settings and which
+/// screen is shown.
 pub fn set_scene(scene: &Scene, workspace: &mut Workspace, screens: &mut Screens) {
     let settings = &mut workspace.controls.settings;
     let lab = &mut workspace.controls.lab;
@@ -53,8 +53,8 @@ pub fn drawn(workspace: &Workspace) -> usize {
     workspace.document.position().saturating_sub(workspace.document.tree()[workspace.document.prompt_end()].depth)
 }
 
-/// Whether the current state matches everything that a step's `goal` specifies. `topic` is the prompt and the model
-/// that the lesson would have after applying this goal.
+/// Whether the current state matches everything in `goal`, which is the state that a lesson's step asks the learner to
+/// reach. `topic` is the prompt and the model that the lesson has in that state.
 pub fn meets(goal: &Scene, topic: &Topic, workspace: &Workspace, screens: &Screens) -> bool {
     fn is<T: PartialEq>(wanted: Option<T>, now: T) -> bool {
         wanted.is_none_or(|wanted| wanted == now)

@@ -171,8 +171,8 @@ impl Screens {
             self.room.restore(then);
         }
         if workspace.replies.take_back(&then.replies) {
-            // Also restore the options of Compare and Repeat, because a server's stored replies are shown only when the
-            // experiment's options match those that produced the replies.
+            // Also restore the options of the Compare and Repeat screens, such as the number of runs. A server's stored
+            // replies are shown only while those options match the ones that produced the replies.
             (self.compare, self.repeat) = (Compare::new(then), RepeatPanel::new(then));
         }
         if (&then.watch, &then.each) != (&now.watch, &now.each) {

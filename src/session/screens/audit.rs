@@ -34,7 +34,8 @@ pub struct AuditScreen {
     /// The prompts that the user has given, and the audit's results for them. While this is `None`, built-in example
     /// prompts are audited.
     record: Option<Record>,
-    /// The audit job for the current model and settings, with its results so far, from which it can resume.
+    /// The audit for the current model and settings, as a background job that has its results so far and can resume
+    /// from them.
     job: Option<Audit>,
     /// Whether the screen shows saved results without running the audit. This stays true until the user asks to check
     /// the remaining prompts.
@@ -70,8 +71,9 @@ impl AuditScreen {
         Some(one_line(&self.job.as_ref()?.set().name))
     }
 
-    /// Makes a new plan for the audit if there is none yet, or if the model, the arithmetic or the sampling settings
-    /// have changed. Returns `None` if the current plan is still valid, or if there is no model that can be audited.
+    /// Makes a new `Plan`, which says what to audit and with which model and settings, if there is none yet or if the
+    /// model, the arithmetic or the sampling settings have changed. Returns `None` if the current plan is still valid,
+    /// or if there is no model that can be audited.
     fn new_plan(&self, workspace: &Workspace) -> Option<Result<Plan>> {
         if verdict::check_scorer(&workspace.document.source().scorer).is_err() {
             return None;
@@ -176,8 +178,8 @@ impl Screen for AuditScreen {
         let Some(job) = &mut self.job else { return };
         if let Some(latest) = workspace.tasks.latest(AUDIT).filter(|&latest| latest == job) {
             job.results = latest.results.clone();
-            // Overwrite the saved results only once this job has a result of its own, so that another model's results
-            // aren't lost before then.
+            // Overwrite the saved results only once the running audit has a result of its own, so that the results from
+            // another model aren't lost before then.
             if job.findings().next().is_some()
                 && let Some(record) = &mut self.record
             {
@@ -190,8 +192,8 @@ impl Screen for AuditScreen {
     }
 
     fn conditions(&self, workspace: &Workspace) -> Conditions {
-        // Show no sliders. An audit's replies are greedy, so only penalties and biases affect them, and the header
-        // already names those.
+        // Show no sliders. An audit's replies are greedy, so only penalties and biases affect them, and the header at
+        // the top of the window already lists the penalties and biases.
         Conditions { sliders: Vec::new(), ..Conditions::of_task(workspace, AUDIT.id) }
     }
 

@@ -74,8 +74,8 @@ impl Compare {
         self.list.selected
     }
 
-    /// Returns the view that lists the runs, with the tokens generated so far. Returns `None` before the first results
-    /// arrive.
+    /// Returns the view that lists the Compare screen's runs, with the tokens generated so far. Returns `None` before
+    /// the first results arrive.
     pub fn race_view(&self, workspace: &Workspace, with_details: bool) -> Option<RaceView> {
         let comparison = workspace.tasks.latest(RACE)?;
         let spelling = workspace.spelling().after(&comparison.runs.runs[0].start.ids);
@@ -94,8 +94,8 @@ impl Compare {
         if self.ladder { Lineup::Ladder } else { Lineup::Seeds(self.list.size.runs) }
     }
 
-    /// Returns the index of the first run that is shown as a row. When the runs step through temperatures, the first of
-    /// those steps repeats the greedy run, so one row is skipped.
+    /// Returns the index of the first run that the Compare screen lists. In a ladder of rising temperatures, the run at
+    /// the lowest temperature equals the greedy run, so the greedy run at index 0 is skipped.
     fn first_row(&self) -> usize {
         usize::from(self.ladder)
     }
@@ -118,8 +118,8 @@ impl Compare {
         Some(BeamSearch::check(workspace.capabilities()).map(|()| search).map_err(anyhow::Error::msg))
     }
 
-    /// Makes the job that scores a continuation that the user has written. Returns `None` if `text` is `None`, or while
-    /// the model is loading.
+    /// Makes the background job that scores `text`, a continuation of the prompt that the user has written. Returns
+    /// `None` if `text` is `None`, or while the model is loading.
     pub fn given(text: Option<&str>, workspace: &Workspace) -> Option<Result<Given>> {
         let text = text?;
         match Given::check(workspace.capabilities()) {
@@ -214,8 +214,8 @@ impl Screen for Compare {
     }
 
     fn conditions(&self, workspace: &Workspace) -> Conditions {
-        // List both tasks during a sweep, so that one press of Enter allows the requests to a server for both the sweep
-        // and the individual runs.
+        // During a sweep, list two background tasks: the sweep's, and the one that makes the individual runs. One press
+        // of Enter then allows both to send requests to a server.
         let tasks = if self.options.sweep.is_some() { vec![SWEEP.id, RACE.id] } else { vec![RACE.id] };
         Conditions { settings: self.settings(workspace), tasks, ..Conditions::usual(workspace) }
     }

@@ -37,16 +37,16 @@ pub struct DiffScreen {
     /// The text that the user chose to compare, and the results for it. If this is `None` or its tokens don't belong to
     /// the current model's vocabulary, Explore's text is compared instead.
     record: Option<DiffRecord>,
-    /// The job that compares the two models, with its results so far, or the reason why they can't be compared. It is
-    /// `None` while another screen is shown or a model is loading.
+    /// The background job that compares the two models, with its results so far, or the reason why they can't be
+    /// compared. It is `None` while another screen is shown or a model is loading.
     job: Option<Result<Diff, String>>,
     /// The position of the selected token in the compared text. It is 0 until a token has been selected.
     selected: usize,
 }
 
 impl DiffScreen {
-    /// Opens the Diff screen to compare the current model with `versus`. The text to compare is the one that this
-    /// screen already shows, or else Explore's text.
+    /// Opens the Diff screen to compare the current model with `versus`, which is another model or precision. The text
+    /// to compare is the one that this screen already shows, or else Explore's text.
     pub fn compare_with(&mut self, versus: Versus, workspace: &mut Workspace) -> Result<()> {
         versus.source(workspace.document.source()).map_err(anyhow::Error::msg)?;
         let record = if workspace.desk.screen == ScreenId::Diff { self.own_record(workspace) } else { None };

@@ -17,7 +17,8 @@ pub struct RunList {
 }
 
 impl RunList {
-    /// Creates the list with the second row selected, because that is the first row that can fork from a row above it.
+    /// Creates the list of runs with the second run selected. Each run is compared with a run above it, so the second
+    /// is the first that has a difference to show.
     pub fn new(size: Experiment) -> Self {
         Self { size, selected: 1 }
     }
@@ -40,15 +41,17 @@ impl RunList {
     }
 }
 
-/// Keeps the task in `slot` running, and keeps its results, even while the user looks at another screen.
+/// Keeps the background task that `slot` identifies running, and keeps its results, even while the user looks at
+/// another screen.
 pub fn keep_running(workspace: &mut Workspace, slot: SlotId) {
     if workspace.scorable_prefix().is_some() {
         workspace.tasks.keep(slot);
     }
 }
 
-/// Describes what an experiment asks of a server (the model, the prompt, the settings and the size), so that stored
-/// replies can be matched to it. Returns `None` for a local model, or while there is no prompt.
+/// Describes what the Compare or Repeat screen asks of a server (the model, the prompt, the settings, and the number
+/// and length of the runs), so that stored replies can be matched to it. Returns `None` for a local model, or while
+/// there is no prompt.
 pub fn asked(workspace: &Workspace, settings: &Settings, size: Experiment) -> Option<Asked> {
     if !workspace.capabilities().costs_requests || !workspace.document.has_text() {
         return None;
@@ -56,8 +59,9 @@ pub fn asked(workspace: &Workspace, settings: &Settings, size: Experiment) -> Op
     Asked::new(workspace.model_info()?, &workspace.document.prompt(), settings, size)
 }
 
-/// Stores a server's replies to `job` in the workspace as they arrive. If `job` hasn't started and the stored replies
-/// were made for the same request `asked`, they are shown as its result, even when the server isn't connected.
+/// Stores the replies that a server sends for the background job `job` with the user's work, as they arrive. `asked`
+/// describes the job's requests. If the job hasn't started and the stored replies were made for the same `asked`, they
+/// are shown as its result, even when the server isn't connected.
 pub fn keep_replies<J>(workspace: &mut Workspace, slot: TaskSlot<J>, job: J, asked: Asked)
 where
     J: MadeOfRuns + BackgroundJob + Clone + PartialEq + 'static,
@@ -65,8 +69,8 @@ where
     let kept = J::place(&mut workspace.replies).clone().filter(|kept| kept.asked == asked);
     if !workspace.tasks.has_started(slot, &job) {
         let Some(kept) = kept else { return };
-        // Don't reuse the stored replies if they are incomplete and the user has just pressed Enter to run the
-        // experiment again.
+        // Don't reuse the server's stored replies if they are incomplete and the user has just pressed Enter to make
+        // the runs again.
         let is_run_again = workspace.consent.allows_task(slot.id) && kept.got.was_interrupted();
         if !is_run_again && let Some(result) = job.clone().finished_with(kept.got.after(&workspace.document.prompt())) {
             workspace.tasks.settle(slot, job, result);
@@ -76,14 +80,16 @@ where
     workspace.tasks.keep(slot.id);
     let Some(runs) = workspace.tasks.latest(slot).map(J::runs) else { return };
     let replies = runs.runs.iter().filter(|run| run.has_reply()).count();
-    // Store the replies whenever another has arrived, so that none is lost if the experiment is stopped or fails.
+    // Store the server's replies whenever another has arrived, so that none is lost if the remaining runs are stopped
+    // or fail.
     if replies > kept.map_or(0, |kept| kept.got.replies()) {
         *J::place(&mut workspace.replies) = Some(asked.answered_by(runs));
         workspace.document.note_new_replies();
     }
 }
 
-/// Adds both `run` and `other` to the tree, and puts the cursor at the fork where the two runs first differ.
+/// Adds both `run` and `other` to the exploration's tree of paths, and puts the cursor at the fork where the two runs
+/// first differ.
 pub fn open_run(workspace: &mut Workspace, run: &Run, other: &Run) {
     let grafted = workspace.document.edit_tree().graft_fork(run, other);
     if let Some(fork) = workspace.attempt(grafted) {

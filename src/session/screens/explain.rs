@@ -30,7 +30,7 @@ pub struct ExplainScreen {
     /// The reply that the user has given, and the results for it. If this is `None` or its tokens don't belong to the
     /// current model's vocabulary, the reply in Explore is explained instead.
     record: Option<ExplainRecord>,
-    /// The job that scores the reply with the current model and settings, with its results so far.
+    /// The background job that scores the reply with the current model and settings, with its results so far.
     job: Option<Explain>,
     /// The position of the selected token, counted from the start of the prompt.
     selected: usize,
@@ -46,8 +46,8 @@ impl ExplainScreen {
     }
 
     /// Sets the reply to explain. If `reply` equals the reply on the current path, that path's tokens are used as they
-    /// are. Any other reply is tokenised and, for a local model, added to the tree, so that it isn't lost when the user
-    /// gives the next reply.
+    /// are. Any other reply is tokenised and, for a local model, added to the exploration as a path, so that it isn't
+    /// lost when the user gives the next reply.
     pub fn set_reply(&mut self, reply: &str, workspace: &mut Workspace) -> Result<()> {
         let ready = passage::on_screen(workspace).zip(workspace.model_info().cloned());
         let (on_screen, model) = ready.context("the model hasn't loaded yet")?;
@@ -98,7 +98,8 @@ impl ExplainScreen {
         Some((ExplainView::of(job, Span { selected: self.selected, most }, &workspace.spelling()), explain::notes(job)))
     }
 
-    /// Returns the job if it has results and is no longer running, because it has finished or was stopped part-way.
+    /// Returns the background job that scores the reply, if it has results and is no longer running, because it has
+    /// finished or was stopped part-way.
     fn finished(&self, workspace: &Workspace) -> Option<&Explain> {
         self.job
             .as_ref()
@@ -133,8 +134,9 @@ impl Screen for ExplainScreen {
 
     fn update(&mut self, workspace: &mut Workspace) {
         let latest = workspace.tasks.take_latest(EXPLAIN);
-        // Accept the update if it is for our job. A server reports its own tokens for the reply, so its update doesn't
-        // equal our job, and is matched by its model and arithmetic instead.
+        // Accept results from the background thread only if they are for the reply that this screen is scoring
+        // (`self.job`). A server splits the reply into tokens in its own way, so its results don't compare equal to
+        // `self.job`, and are matched by their model and arithmetic instead.
         let is_ours = |job: &&mut Explain| {
             latest.as_deref().is_some_and(|latest| {
                 latest == *job || (latest.source == job.source && !latest.passage.seen.is_empty())

@@ -1,5 +1,5 @@
-//! Runs the job behind the `neartie ties` command for the screens. The job gives the greedy reply, the verdict on that
-//! reply, and the greedy continuation after each contender in a near-tie.
+//! Runs the analysis behind the `neartie ties` command in the background, for the screens. That analysis gives the
+//! greedy reply, the verdict on that reply, and the greedy continuation after each contender in a near-tie.
 
 use super::status;
 use crate::analysis::repeat;
@@ -20,8 +20,8 @@ const VERDICT: TaskSlot<Ties> = TaskSlot::new("verdict", Priority::Idle).quiet()
 const FUTURES: TaskSlot<Ties> = TaskSlot::new("futures", Priority::Idle);
 pub const GREEDY_TOKENS: usize = 32;
 
-/// Requests the greedy reply to `prompt` as a background task. The caller passes the current prompt, with the
-/// arithmetic that its screen is examining.
+/// Requests the greedy reply to `prompt` as a background task. `prompt` is the current prompt together with the
+/// arithmetic to compute it in, which the calling screen chooses.
 pub fn want_greedy(workspace: &mut Workspace, prompt: Prefix) {
     let length = repeat::run_length(&prompt.source.scorer, GREEDY_TOKENS);
     let settings = Settings { seed: 0, ..workspace.settings().clone() };
@@ -32,8 +32,8 @@ pub fn greedy(workspace: &Workspace) -> Option<&Run> {
     workspace.tasks.finished(GREEDY_TEXT).map(Ties::greedy)
 }
 
-/// Adds the greedy reply to the tree, and returns the reply's last node. Returns `None` if the greedy reply to `prompt`
-/// hasn't been computed, or can't be added.
+/// Adds the greedy reply to the exploration's tree of paths, and returns the node of the reply's last token. Returns
+/// `None` if the greedy reply to `prompt` hasn't been computed, or can't be added.
 pub fn graft_greedy(workspace: &mut Workspace, prompt: &Prefix) -> Option<NodeId> {
     let greedy = greedy(workspace).filter(|greedy| greedy.start == *prompt)?.clone();
     graft(workspace, &greedy)
@@ -45,7 +45,8 @@ fn graft(workspace: &mut Workspace, greedy: &Run) -> Option<NodeId> {
     workspace.attempt(grafted)
 }
 
-/// Adds the greedy reply to the tree if no token follows the prompt yet. This happens only once for each prompt.
+/// Adds the greedy reply to the exploration's tree of paths if no token follows the prompt yet. This happens only once
+/// for each prompt.
 pub fn continue_bare_prompt(workspace: &mut Workspace, prompt: &Prefix) {
     let document = &workspace.document;
     let end = document.prompt_end();

@@ -34,8 +34,8 @@ pub struct LayersScreen {
 }
 
 impl LayersScreen {
-    /// Returns the view of the layers, which tracks as many tokens as `contenders` gives. Returns `None` until every
-    /// layer's prediction has been computed.
+    /// Returns the view of the best tokens after each layer. `contenders` is how many of the model's final top tokens
+    /// to follow from layer to layer. Returns `None` until every layer's prediction has been computed.
     pub fn view(workspace: &Workspace, contenders: usize) -> Option<LayersView> {
         Some(LayersView::of(workspace.tasks.finished(LENS)?, &workspace.spelling_next(), contenders))
     }

@@ -37,9 +37,9 @@ pub fn on_screen(workspace: &Workspace) -> Option<Result<Passage>> {
     Some(passage.map(|passage| Passage { seen: seen.collect(), ..passage }))
 }
 
-/// Whether the passage's token ids are valid for the current model: the vocabulary must be the same, and must contain
-/// every id. The second check matters for a server, whose vocabulary has only the tokens that the server has returned
-/// so far.
+/// Whether the token ids of the prompt and the reply in `passage` are valid for the current model: the vocabulary must
+/// be the same, and must contain every id. The second check matters for a server, whose vocabulary has only the tokens
+/// that the server has returned so far.
 pub fn fits(passage: &Passage, workspace: &Workspace) -> bool {
     let vocabulary = workspace.vocabulary();
     workspace.document.identity(workspace.model()).vocabulary_hash == passage.vocabulary_hash
@@ -64,7 +64,8 @@ pub fn seek(
     if is_forward { round.next() } else { round.next_back() }
 }
 
-/// Adds the passage's tokens to the tree, and puts the cursor just before the token at `position`.
+/// Adds the prompt and the reply in `passage` to the exploration's tree of paths, and puts the cursor just before the
+/// token at `position`.
 pub fn open(workspace: &mut Workspace, passage: &Passage, windows: Windows, position: usize, source: &Source) {
     let node = workspace.document.edit_tree().graft_passage(passage, windows, position, source);
     if let Some(node) = workspace.attempt(node) {

@@ -36,8 +36,8 @@ const PLAUSIBLE_RANKS: usize = 100;
 #[derive(Default)]
 pub struct RoomScreen {
     guesses: Option<RoomGuesses>,
-    /// The current or latest poll, with the guesses exactly as the students sent them. This exists only in memory, and
-    /// only `guesses` is saved to a file.
+    /// The current or latest poll that asks students to guess the next word, with their guesses exactly as they sent
+    /// them. This exists only in memory. Only the counted guesses in the `guesses` field are saved to a file.
     asking: Option<Asking>,
     /// The result of the last batch of random draws from the students' guesses: the index of the guess that each draw
     /// picked, and the settings at the time.
@@ -54,8 +54,8 @@ struct Asking {
     words: String,
     is_open: bool,
     given: Vec<String>,
-    /// The model's top tokens after the poll's text, in lower case. A guess in this list is shown even if only one
-    /// student made it.
+    /// The model's top tokens after the text whose next word the students are guessing, in lower case. A guess in this
+    /// list is shown even if only one student made it.
     plausible: Vec<String>,
     /// The guessed words that the teacher has approved for display, in lower case. `None` means that the teacher has
     /// approved all words.
@@ -209,7 +209,8 @@ impl RoomScreen {
             .filter(|chart| self.guesses.as_ref().is_some_and(|guesses| guesses.ids[..] == chart.prefix.ids[..]))
     }
 
-    /// Makes the job that computes the model's chance for each of the words that the students guessed most often.
+    /// Makes the background job that computes the model's chance for each of the words that the students guessed most
+    /// often.
     fn job(&self, workspace: &Workspace) -> Option<Watch> {
         let words: Vec<String> =
             self.guesses.as_ref()?.shown.iter().take(guesses::MOST_WORDS).map(|(word, _)| word.clone()).collect();

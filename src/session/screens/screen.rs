@@ -51,8 +51,8 @@ pub trait Screen {
     /// carries the current prompt and settings.
     fn report(&self, workspace: &Workspace, request: Request) -> Option<Result<Report>>;
 
-    /// Returns the value for a placeholder in a lesson's wording, for values that only this screen computes. Returns
-    /// `None` if this screen has no such value, or hasn't computed it yet.
+    /// Returns the value that replaces the placeholder `figure` in a lesson's wording, for values that only this screen
+    /// computes. Returns `None` if this screen has no such value, or hasn't computed it yet.
     fn figure(&self, _workspace: &Workspace, _figure: Figure) -> Option<String> {
         None
     }
@@ -65,26 +65,26 @@ pub trait Screen {
 }
 
 /// Describes how a screen's numbers are produced: with which model and arithmetic, under which settings, and by which
-/// tasks.
+/// background tasks.
 pub struct Conditions {
     pub source: Source,
     pub settings: Settings,
     /// The sliders that affect the numbers on this screen.
     pub sliders: Vec<Slider>,
     /// The background tasks that compute the screen's numbers. Pressing Enter restarts them after a failure or a stop,
-    /// and starts them if they need consent to send requests to a server.
+    /// and starts them if they are waiting for the user's permission to send requests to a server.
     pub tasks: Vec<SlotId>,
 }
 
 impl Conditions {
-    /// Returns the default conditions, which most screens use: the current model, settings and sliders, with the task
-    /// that computes the chart.
+    /// Describes how most screens produce their numbers: with the current model, settings and sliders, and by the
+    /// background task that computes the chart.
     pub fn usual(workspace: &Workspace) -> Self {
         Self::of_task(workspace, CHART.id)
     }
 
-    /// Returns conditions with the current model, settings and sliders, for a screen whose numbers are computed by
-    /// `task`.
+    /// Describes a screen whose numbers are computed by the background task `task`, with the current model, settings
+    /// and sliders.
     pub fn of_task(workspace: &Workspace, task: SlotId) -> Self {
         Self {
             source: workspace.document.source().clone(),
@@ -94,7 +94,8 @@ impl Conditions {
         }
     }
 
-    /// Returns the screen's first task, whose progress is reported in the screen's one-sentence summary.
+    /// Returns the first of the screen's background tasks, whose progress is reported in the screen's one-sentence
+    /// summary.
     pub fn main_task(&self) -> SlotId {
         self.tasks[0]
     }

@@ -4,8 +4,8 @@ use crate::session::tasks::slots::Status;
 use crate::text::one_line;
 use crate::view::remark::{Remark, Tone};
 
-/// Returns a sentence about a task's status, such as its progress or its error. Once the task is done, the sentence
-/// comes from `conclusion`. `progress` formats the sentence for a running task from a whole-number percentage.
+/// Returns a sentence about a background task's status, such as its progress or its error. Once the task is done, the
+/// sentence comes from `conclusion`. `progress` formats the sentence for a running task from a whole-number percentage.
 pub fn sentence(
     status: Option<&Status>,
     progress: fn(f64) -> String,

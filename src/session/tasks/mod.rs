@@ -1,5 +1,5 @@
-//! Background tasks: how a session requests them from the worker thread, how they are scheduled, and how their results
-//! come back.
+//! Background tasks, such as scoring a text: how the screens request them from the thread that runs the model, how they
+//! are scheduled, and how their results come back.
 
 // Each module uses only those listed above it.
 pub mod protocol;

@@ -1,4 +1,5 @@
-//! The messages that a session and the worker thread send each other about background tasks.
+//! The messages about background tasks that pass between the user interface and the worker thread, which runs the
+//! model.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -26,18 +27,19 @@ pub enum Priority {
 pub struct SlotId {
     pub name: &'static str,
     pub priority: Priority,
-    /// Whether Esc stops the slot's task.
+    /// Whether pressing Esc stops the background task that runs under this id.
     pub is_stoppable: bool,
-    /// Whether an error in this slot's task is kept from the user, which suits work such as prefetching that the user
-    /// didn't ask for. The error appears only if the user later needs that result.
+    /// Whether an error in the background task that runs under this id is kept from the user. That suits work that the
+    /// user didn't ask for, such as prefetching. The error appears only if the user later needs that result.
     pub is_quiet: bool,
 }
 
-/// A type-erased copy of a job, with the results that the job had computed when it was copied.
+/// A type-erased copy of a background job, such as an audit, with the results that the job had computed when it was
+/// copied.
 pub type Snapshot = Arc<dyn Any + Send + Sync>;
 
-/// A job that can run on the worker thread, and send back copies of itself to report its results. Every job that can be
-/// cloned and shared between threads implements this trait.
+/// A job, which is a computation that is done in short steps, that can run on the worker thread. It reports its results
+/// by sending back copies of itself. Every job that can be cloned and shared between threads implements this trait.
 pub trait BackgroundJob: Job + Send {
     fn snapshot(&self) -> Snapshot;
 }
@@ -48,19 +50,22 @@ impl<J: Job + Clone + Send + Sync + 'static> BackgroundJob for J {
     }
 }
 
-/// A request to the worker thread to replace or cancel the task in one slot.
+/// A request to the worker thread to replace or cancel the background task that runs under the id `slot`. Only one task
+/// at a time runs under each id.
 pub struct TaskRequest {
     pub slot: SlotId,
-    /// A number that identifies this task. Each of the task's updates carries the same number, so that the session can
-    /// ignore updates from a task that it has replaced.
+    /// A number that identifies this background task. Each progress update from the task carries the same number, so
+    /// that updates from a task that has since been replaced can be ignored.
     pub ticket: u64,
-    /// The job to run. `None` cancels the slot's task without starting another.
+    /// The computation to run in the background. `None` cancels the task that runs under the id `slot` without starting
+    /// another.
     pub job: Option<Box<dyn BackgroundJob>>,
 }
 
 #[derive(Debug)]
 pub struct TaskUpdate {
     pub ticket: u64,
-    /// A copy of the job with its results so far and its progress from 0 to 1, or the error message if the job failed.
+    /// A copy of the background job, which carries its results so far, and the job's progress from 0 to 1. If the job
+    /// failed, this is the error message.
     pub result: Result<(Snapshot, f64), String>,
 }

@@ -1,12 +1,14 @@
-//! Tracks a session's background tasks, each in a named slot. After every change the session declares again which job
-//! it wants in each slot, and only new and cancelled tasks are sent to the worker thread.
+//! Tracks the explorer's background tasks, each in a slot, which is a named place for one task. After every change, the
+//! screens declare again which work they want in each slot, and only new and cancelled tasks are sent to the worker
+//! thread.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::protocol::{BackgroundJob, Priority, SlotId, Snapshot, TaskRequest, TaskUpdate};
 
-/// A named place for one background job of type `J` at a time. Each screen declares its slots as constants.
+/// A name under which at most one background job of type `J` runs at a time, such as the job that computes the chart.
+/// Each screen declares the names that it needs as constants.
 pub struct TaskSlot<J> {
     pub id: SlotId,
     job: PhantomData<J>,
@@ -51,8 +53,8 @@ pub enum Status {
 struct Task {
     slot: SlotId,
     ticket: u64,
-    /// A copy of the job as it was first requested. Later requests for the slot are compared with this copy, so that
-    /// the same job isn't restarted.
+    /// A copy of this task's background job as it was first requested. A later request under the same name is compared
+    /// with this copy, so that an identical job isn't restarted.
     asked: Snapshot,
     status: Status,
     latest: Option<Snapshot>,
@@ -76,10 +78,10 @@ pub struct TaskSlots {
     tickets: u64,
 }
 
-/// These methods start, keep and stop tasks, and receive their updates.
+/// These methods start, keep and stop background tasks, and receive their results from the worker thread.
 impl TaskSlots {
-    /// Starts `job` in `slot`, replacing any other task there. If the slot already has an equal job, that task is kept
-    /// instead.
+    /// Starts `job` in the background under the name `slot`, replacing any other job that has this name. If that job
+    /// equals `job`, it is kept instead and isn't restarted.
     pub fn want<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
         if self.has(slot.id, &job) {
             return self.keep(slot.id);
@@ -92,8 +94,8 @@ impl TaskSlots {
         self.requests.push(TaskRequest { slot: slot.id, ticket, job: Some(Box::new(job)) });
     }
 
-    /// Puts `job` into `slot` without starting it, to wait for the user's consent. If the slot already has an equal
-    /// job, that task is kept as it is.
+    /// Records the background job `job` under the name `slot` without starting it, to wait for the user's permission to
+    /// contact a server. If an equal job already has this name, that job is kept as it is.
     pub fn hold<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
         if self.has(slot.id, &job) {
             return self.keep(slot.id);
@@ -111,12 +113,14 @@ impl TaskSlots {
         });
     }
 
-    /// Whether `slot` contains a job equal to `job` that has been started, and so isn't waiting for the user's consent.
+    /// Whether the background job under the name `slot` equals `job` and has been started, and so isn't waiting for the
+    /// user's permission to contact a server.
     pub fn has_started<J: PartialEq + 'static>(&self, slot: TaskSlot<J>, job: &J) -> bool {
         self.has(slot.id, job) && self.status(slot.id) != Some(&Status::Held)
     }
 
-    /// Marks `job` as finished in `slot` without running it, and stores `result` as its outcome.
+    /// Records the background job `job` as finished under the name `slot` without running it, and stores `result` as
+    /// its outcome.
     pub fn settle<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J, result: J) {
         let id = slot.id;
         self.hold(slot, job);
@@ -129,14 +133,16 @@ impl TaskSlots {
         self.task(slot).is_some_and(|task| task.asked.downcast_ref() == Some(job))
     }
 
-    /// Marks the slot's task as still wanted, so that the next call of `take_requests` doesn't cancel it.
+    /// Marks the background task that `slot` identifies as still wanted, so that the next call of `take_requests`
+    /// doesn't cancel it.
     pub fn keep(&mut self, slot: SlotId) {
         if let Some(task) = self.task_mut(slot) {
             task.is_wanted = true;
         }
     }
 
-    /// Removes the slot's task, so that the same job starts from the beginning the next time that it is requested.
+    /// Removes the background task that `slot` identifies, so that the same work starts from the beginning the next
+    /// time that it is requested.
     pub fn forget(&mut self, slot: SlotId) {
         self.tasks.retain(|task| task.slot != slot);
     }
@@ -149,8 +155,8 @@ impl TaskSlots {
         }
     }
 
-    /// Drops the tasks that haven't been requested or kept since the last call. Returns the requests to start and
-    /// cancel tasks that must now be sent to the worker thread.
+    /// Drops the background tasks that no screen has requested, or marked as still wanted, since the last call. Returns
+    /// the requests to start and cancel tasks that must now be sent to the worker thread.
     pub fn take_requests(&mut self) -> Vec<TaskRequest> {
         let unwanted = self.tasks.extract_if(.., |task| !std::mem::take(&mut task.is_wanted));
         self.requests.extend(unwanted.filter(Task::is_running).map(|task| task.cancellation()));
@@ -175,7 +181,7 @@ impl TaskSlots {
     }
 }
 
-/// These methods read the status and the results of tasks.
+/// These methods read the status and the results of background tasks.
 impl TaskSlots {
     fn task(&self, slot: SlotId) -> Option<&Task> {
         self.tasks.iter().find(|task| task.slot == slot)
@@ -185,7 +191,7 @@ impl TaskSlots {
         self.tasks.iter_mut().find(|task| task.slot == slot)
     }
 
-    /// Gives the status of the slot's task, or `None` for an empty slot.
+    /// Returns the status of the background task that `slot` identifies, or `None` if there is no such task.
     pub fn status(&self, slot: SlotId) -> Option<&Status> {
         self.task(slot).map(|task| &task.status)
     }
@@ -204,8 +210,8 @@ impl TaskSlots {
             .find_map(|task| if let Status::Failed(error) = &task.status { Some(&error[..]) } else { None })
     }
 
-    /// Returns the latest copy of the slot's job, with its results so far. Returns `None` if the slot has no update
-    /// from the worker thread.
+    /// Returns the results so far of the background job that `slot` identifies, as the latest copy of the job that the
+    /// worker thread has sent. Returns `None` if there is no such copy.
     pub fn latest<J: 'static>(&self, slot: TaskSlot<J>) -> Option<&J> {
         self.task(slot.id)?.latest.as_ref()?.downcast_ref()
     }
@@ -215,8 +221,9 @@ impl TaskSlots {
         if is_done { self.latest(slot) } else { None }
     }
 
-    /// Removes the latest copy of the slot's job, with its results, and returns it to a caller that stores the results
-    /// elsewhere. Later calls return `None` until another update arrives.
+    /// Removes and returns the results so far of the background job that `slot` identifies, for a caller that stores
+    /// them elsewhere. The results are a copy of the job from the worker thread. Later calls return `None` until
+    /// another copy arrives.
     pub fn take_latest<J: Send + Sync + 'static>(&mut self, slot: TaskSlot<J>) -> Option<Arc<J>> {
         self.task_mut(slot.id)?.latest.take()?.downcast().ok()
     }

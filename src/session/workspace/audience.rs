@@ -1,5 +1,5 @@
-//! The session's record of the open room: how many students have joined, what they are asked, and how they have
-//! answered. The names of the phones and the prompts that students type never reach this module.
+//! What the teacher's screens know about the open room: how many students have joined, what they are asked, and how
+//! they have answered. The ids of the students' browsers and the prompts that students type never reach this module.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -13,8 +13,8 @@ use crate::view::chart::Chart;
 pub struct Charts {
     /// The chart of the tokens that may follow the text on screen. It is `None` until that text has been scored.
     pub live: Option<Chart>,
-    /// The previous chart, with the `Spelling` that displays its tokens. It stays on screen until the chart for the new
-    /// text is ready.
+    /// The previous chart, with the `Spelling` that turns its tokens into display strings. That chart stays on screen
+    /// until the chart for the new text is ready.
     pub earlier: Option<(Chart, Spelling)>,
     /// The charts that the user has pinned for comparison. A pinned chart appears here once its text has been scored.
     pub pinned: Vec<Chart>,

@@ -8,7 +8,8 @@ pub struct Consent {
     /// The addresses of the servers that the user has named. No other server is contacted, even if an opened file names
     /// one.
     servers: Vec<String>,
-    /// The tasks that the user has just allowed to send requests to a server. The consent lets each task start once.
+    /// The background tasks that the user has just allowed to send requests to a server. This permission lets each task
+    /// start once.
     tasks: Vec<SlotId>,
 }
 
@@ -21,7 +22,8 @@ impl Consent {
         self.servers.iter().any(|allowed| allowed == address)
     }
 
-    /// Allows each of these tasks to start once, and withdraws any earlier consent to other tasks.
+    /// Allows each of these background tasks to start once and send requests to a server, and withdraws any earlier
+    /// permission from other tasks.
     pub fn allow_tasks(&mut self, tasks: impl Into<Vec<SlotId>>) {
         self.tasks = tasks.into();
     }
@@ -30,8 +32,8 @@ impl Consent {
         self.tasks.contains(&task)
     }
 
-    /// Returns whether the user has allowed this task to start, and removes that consent so that it can't be used
-    /// twice.
+    /// Returns whether the user has allowed this background task to send requests to a server, and removes that
+    /// permission so that it can't be used twice.
     pub fn use_for(&mut self, task: SlotId) -> bool {
         self.tasks.extract_if(.., |allowed| *allowed == task).count() > 0
     }

@@ -18,14 +18,14 @@ pub struct Desk {
     /// Whether the pipeline panel, which lists the stages in the order in which they are applied, is shown in place of
     /// the usual sliders.
     pub shows_pipeline: bool,
-    /// The rule by which the map extracts an answer from each path, or `None` if the map shows no answers. The rule
-    /// comes from the `ties` command, or from the audit whose row the user opened.
+    /// The rule by which the map extracts an answer from the reply on each path, or `None` if the map shows no answers.
+    /// The rule comes from the `ties` command, or from the audit whose row the user opened.
     pub answers: Option<AnswerRule>,
     pub notice: Option<Notice>,
     pub space: FrontEndSpace,
 }
 
-/// The space that the front end has for displaying views. The session uses this to compute no more than can be shown.
+/// The space that the user interface has for displaying views. It is used to compute no more than can be shown.
 #[derive(Clone, Copy)]
 pub struct FrontEndSpace {
     /// Whether the screen is wide enough to show the curves of chance against temperature beside the chart.

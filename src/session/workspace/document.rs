@@ -20,16 +20,16 @@ use crate::token::Chat;
 pub enum Pending {
     Prompt(Input),
     /// A saved exploration that is being opened, and any prompt that the user entered while waiting for it. That prompt
-    /// is added to the exploration's tree once the file has opened.
+    /// is added to the exploration once the file has opened.
     File(Box<Exploration>, Option<Input>),
 }
 
-/// A summary of the user's work that changes whenever there is something new to save. It consists of the tree's size,
-/// the revision number, the cursor, the settings and the screens' state.
+/// A summary of the user's work that changes whenever there is something new to save. It consists of the size of the
+/// tree of paths, the count of edits, the cursor, the settings and the screens' state.
 pub type Stamp = (usize, u64, NodeId, Settings, ViewState);
 
-/// The file that the document was opened from or last saved to. Saving may overwrite this file without asking, as long
-/// as no other program has changed it since.
+/// The file that the user's work was opened from or last saved to. Saving may overwrite this file without asking, as
+/// long as no other program has changed it since.
 #[derive(Clone)]
 pub struct OpenFile {
     pub path: PathBuf,
@@ -38,32 +38,31 @@ pub struct OpenFile {
 
 pub struct Document {
     tree: Tree,
-    /// The node of the tree that the user is at. While a prompt or a file waits for its model, the cursor is on an
-    /// empty placeholder root.
+    /// The cursor, as a node in the tree of paths, which has one node for each token. While a prompt or a file waits
+    /// for its model to load, the cursor is on a placeholder root that has no text.
     cursor: NodeId,
     pins: Vec<Pin>,
     pending: Option<Pending>,
-    /// The identity of each model that produced the scores in this document, including the hash of its weights.
+    /// The identity of each model that produced scores in the user's work, including the hash of the model's weights.
     identities: Vec<ModelIdentity>,
-    /// The node that the cursor was on before its latest moves. It is kept until `follow_step` has moved the pinned
-    /// charts of other models along with the cursor.
+    /// Where the cursor was before it last moved, as a node in the tree of paths. `follow_step` uses this to move other
+    /// models' pinned charts along with the cursor, and then clears it.
     stepped_from: Option<NodeId>,
     file: Option<OpenFile>,
-    /// A counter that goes up with each of the user's edits. While it is 0, the document has no edits to save
-    /// automatically.
+    /// A counter that goes up with each of the user's edits. While it is 0, there are no edits to save automatically.
     revision: u64,
-    /// Whether a server has sent replies for an experiment. Such replies are worth saving automatically, even though
-    /// they aren't an edit by the user.
+    /// Whether a server has sent replies for the runs on the Compare or Repeat screen, or for a verdict. Such replies
+    /// are worth saving automatically, even though they aren't an edit by the user.
     has_new_replies: bool,
     /// The settings and the cursor at the moment when a file was opened. As soon as either changes, this becomes `None`
-    /// and the document counts as edited.
+    /// and the user's work counts as edited.
     as_opened: Option<(Settings, NodeId)>,
-    /// A warning from tokenising a prompt, together with the last node of that prompt.
+    /// A warning from tokenising a prompt, together with the node of that prompt's last token in the tree of paths.
     warning: Option<(NodeId, &'static str)>,
     history: History,
 }
 
-/// These methods give read-only access to the document.
+/// These methods give read-only access to the `Document`, which is the user's paths, cursor and pinned charts.
 impl Document {
     pub fn tree(&self) -> &Tree {
         &self.tree
@@ -91,9 +90,10 @@ impl Document {
     }
 }
 
-/// These methods change the document.
+/// These methods change the `Document`, which is the user's paths, cursor and pinned charts.
 impl Document {
-    /// Returns the tree so that the caller can make an edit for the user, and increments the revision number.
+    /// Returns the tree of paths so that the caller can make an edit for the user, and increments the count of edits
+    /// that autosave and undo watch.
     pub fn edit_tree(&mut self) -> &mut Tree {
         self.note_edit();
         &mut self.tree
@@ -104,8 +104,8 @@ impl Document {
         &mut self.pins
     }
 
-    /// Increments the revision number, which marks the document as edited. Call this after changing state that is saved
-    /// with the document but stored elsewhere, such as an audit's prompts.
+    /// Marks the user's work as edited, by incrementing the count of edits that autosave and undo watch. Call this
+    /// after changing state that is saved with the work but stored outside this struct, such as an audit's prompts.
     pub fn note_edit(&mut self) {
         self.revision += 1;
     }
@@ -114,8 +114,8 @@ impl Document {
         self.has_new_replies = true;
     }
 
-    /// Returns the tree for changes that don't count as the user's edits, such as scores and continuations that the
-    /// program adds by itself. The revision number stays the same.
+    /// Returns the tree of paths for changes that don't count as the user's edits, such as scores and continuations
+    /// that the program adds by itself. The count of edits, which autosave and undo watch, stays the same.
     pub fn fill_tree(&mut self) -> &mut Tree {
         &mut self.tree
     }
@@ -128,8 +128,8 @@ impl Document {
         self.pending.take()
     }
 
-    /// Adds a tokenised prompt to the tree, and moves the cursor to its end. `warning` is any warning from tokenising
-    /// it.
+    /// Adds a tokenised prompt to the tree of paths, and moves the cursor to the prompt's end. `warning` is any warning
+    /// from tokenising the prompt.
     pub fn show_prompt(&mut self, prompt: &Prefix, warning: Option<&'static str>) -> Result<()> {
         let end = self.tree.add_prompt(prompt)?;
         self.go(end);
@@ -150,8 +150,8 @@ impl Document {
 
 /// These methods implement undo and redo.
 impl Document {
-    /// Records an undo step if the document has been edited or the settings have changed. This is called after every
-    /// change to the session.
+    /// Records an undo step if the user's work has been edited or the settings have changed. This is called after every
+    /// change to the explorer's state.
     pub fn note_changes(&mut self, controls: &Controls, view_state: ViewState) {
         let differs = |(then, cursor): &mut (Settings, NodeId)| *then != controls.settings || *cursor != self.cursor;
         if self.as_opened.take_if(differs).is_some() {
@@ -183,8 +183,8 @@ impl Document {
     }
 
     fn restore(&mut self, WorkState { cursor, pins, controls, .. }: WorkState) -> Controls {
-        // The restored cursor may be on a continuation that the program added by itself and that is no longer in the
-        // tree. In that case, use its nearest ancestor that still exists.
+        // After an undo or a redo, the cursor may be on a continuation that the program added by itself and that is no
+        // longer in the tree of paths. In that case, use the nearest earlier token on that path that still exists.
         let mut upwards = self.tree.path(cursor).into_iter().rev();
         let cursor = upwards.find(|&node| self.tree.contains(node)).unwrap_or(cursor);
         (self.cursor, self.pins) = (cursor, pins);
@@ -228,8 +228,8 @@ impl Document {
         known.cloned().unwrap_or_else(|| ModelIdentity::new(model, None))
     }
 
-    /// Records the hash of a loaded model's weights. If the tree's scores for this model weren't computed with the same
-    /// weights, they are discarded.
+    /// Records the hash of a loaded model's weights. If the scores that the user's work has for this model weren't
+    /// computed with the same weights, those scores are discarded.
     pub fn identify(&mut self, info: &ModelInfo) {
         if self.identities.iter().any(|known| known.spec == *info.spec && known.model_hash == info.hash) {
             return;
@@ -267,7 +267,7 @@ impl Document {
         self.tree.reply_start(self.cursor)
     }
 
-    /// Returns the scores that a server reported for the token after `text`, if they are stored in the tree.
+    /// Returns the scores that a server reported for the token after `text`, if they are stored in the tree of paths.
     pub fn seen_scores(&self, text: &Prefix) -> Option<Arc<Scores>> {
         let roots = self.tree.roots().filter(|root| {
             root.source.scorer == text.source.scorer && !root.source.scorer.capabilities().scores_every_token
@@ -318,8 +318,8 @@ impl Document {
         self.cursor = node;
     }
 
-    /// Moves pinned charts along with the cursor. Each pinned chart that has the same model and text as the cursor is
-    /// given the text at `node`, and keeps its own arithmetic.
+    /// Moves pinned charts along with the cursor, which is about to move to `node`. Each pinned chart that has the same
+    /// model and text as the cursor is given the text up to `node`, and keeps its own arithmetic.
     fn move_pins_along(&mut self, node: NodeId) {
         let here = self.tree.prefix(self.cursor);
         let there = self.tree.prefix(node);
@@ -330,8 +330,8 @@ impl Document {
         }
     }
 
-    /// Stores `input` as the prompt to show once `model` has loaded. Until then, the cursor is moved to an empty
-    /// placeholder root.
+    /// Stores `input` as the prompt to show once `model` has loaded. Until then, the cursor is on a placeholder in the
+    /// tree of paths that has no text.
     pub fn wait_for(&mut self, input: Input, model: &ModelSpec) -> Result<()> {
         let scorer = ScorerId::of(model);
         let arithmetic =

@@ -12,8 +12,8 @@ pub struct Editor {
     /// The text that is being written: the whole prompt, or one message of a chat.
     text: String,
     chat: Option<ChatDraft>,
-    /// How the front end should present `text` in its input field. This is `Some` from when the session changes `text`
-    /// until the front end has copied it into the field.
+    /// Whether the user interface should show `text` selected in its input field, or with the caret at the end. This is
+    /// `Some` from when the program changes `text` until the user interface has copied it into the field.
     opening: Option<Opening>,
     /// Whether the user has changed the text.
     pub is_edited: bool,
@@ -23,22 +23,22 @@ pub struct Editor {
     /// The edited text as tokens, with any warning, or the error from tokenising it. It is `None` until the model's
     /// tokenizer has loaded.
     pub prompt: Option<Result<(Prefix, Option<&'static str>)>>,
-    /// A temporary tree that contains only the edited prompt, and that prompt's last node. The map is built from this
-    /// tree while the user types.
+    /// A temporary tree of paths that contains only the edited prompt, and the node of that prompt's last token. The
+    /// map is built from this tree while the user types.
     pub tree: Option<(Tree, NodeId)>,
 }
 
-/// How the editor's text is presented when it is first put into the front end's input field.
+/// How the prompt editor's text is presented when it is first put into the user interface's input field.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Opening {
-    /// The text is selected, so typing replaces it.
+    /// The prompt editor opens with its text selected, so typing replaces the text.
     Selected,
-    /// The cursor is at the end, so typing adds to the text.
+    /// The prompt editor opens with the caret at the end, so typing adds to the text.
     CursorAtEnd,
 }
 
-/// A chat that is being edited. If the chat has no system message, or no final assistant message to start the reply,
-/// empty ones are added for the user to fill in.
+/// A chat that is being edited. If the chat has no system message, or no final assistant message with opening words for
+/// the model's reply, an empty message of that kind is added for the user to fill in.
 struct ChatDraft {
     chat: Chat,
     /// The index in `chat.messages` of the message that is being edited.
@@ -107,8 +107,8 @@ impl Editor {
         self.prompt.as_ref()?.as_ref().ok().map(|(prefix, _)| prefix)
     }
 
-    /// If the session has changed the editor's text, returns the text and how to present it, for the front end to put
-    /// into its input field. Each change is returned only once.
+    /// If the program, and not the user's typing, has changed the prompt editor's text, returns that text and whether
+    /// to show it selected. The user interface puts the text into its input field. Each change is returned only once.
     pub fn take_opening(&mut self) -> Option<(&str, Opening)> {
         Some((&self.text, self.opening.take()?))
     }
@@ -120,7 +120,7 @@ impl Editor {
         self.is_example = false;
     }
 
-    /// Replaces the editor's text with the current contents of the front end's input field.
+    /// Replaces the prompt editor's text with the current contents of the user interface's input field.
     pub fn set_text(&mut self, text: String) {
         self.is_example = false;
         self.is_edited |= text != self.text;

@@ -1,5 +1,5 @@
-//! The history for undo and redo. Each step stores the changes that were made to the tree, and a snapshot of the other
-//! state from before those changes.
+//! The history for undo and redo. Each undo step stores the changes that were made to the tree of paths, and a snapshot
+//! of the cursor, the pinned charts, the settings and the screens from before those changes.
 
 use std::sync::Arc;
 
@@ -7,7 +7,8 @@ use crate::exploration::tree::{Changes, NodeId, Tree};
 use crate::exploration::{Pin, ViewState};
 use crate::session::slider::Controls;
 
-/// A snapshot of everything other than the tree that undo restores.
+/// A snapshot of the state that undo restores besides the tree of paths: the cursor, the pinned charts, the settings
+/// and the screens.
 #[derive(Clone)]
 pub struct WorkState {
     pub cursor: NodeId,
@@ -24,15 +25,16 @@ pub enum Direction {
 }
 
 struct UndoStep {
-    /// The changes that this step made to the tree. Reverting them gives the tree that goes with `state`.
+    /// The changes that this undo step made to the tree of paths. Reverting them gives the tree as it was when the
+    /// snapshot `state` was taken.
     changes: Changes,
     state: WorkState,
 }
 
 #[derive(Default)]
 pub struct History {
-    /// The most recently recorded state, and the document's revision number at that time. It is `None` until `note` is
-    /// first called.
+    /// The most recent snapshot of the state that undo restores, and the count of the user's edits at that time. It is
+    /// `None` until `note` is first called.
     now: Option<(WorkState, u64)>,
     done: Vec<UndoStep>,
     undone: Vec<UndoStep>,
@@ -64,8 +66,8 @@ impl History {
         self.is_sliding = is_slide;
     }
 
-    /// Merges changes to the tree that weren't the user's edits, such as automatic continuations, into the last undo
-    /// step. While there is a step to redo, the changes are left unmerged, because a redo reverts them first.
+    /// Merges changes to the tree of paths that weren't the user's edits, such as automatic continuations, into the
+    /// last undo step. While there is a step to redo, the changes are left unmerged, because a redo reverts them first.
     fn absorb(&mut self, tree: &mut Tree) {
         if self.undone.is_empty() {
             let changes = tree.take_changes();
@@ -75,9 +77,9 @@ impl History {
         }
     }
 
-    /// Undoes or redoes one step in `tree`, and returns the other state to restore, or `None` if there is no such step.
-    /// `is_unsettled` means that the latest edit isn't in the history yet, such as a prompt that waits for its model.
-    /// In that case only that edit is discarded.
+    /// Undoes or redoes one step in `tree`, and returns the cursor, settings and other state to restore with it, or
+    /// `None` if there is no such step. `is_unsettled` means that the latest edit isn't in the history yet, such as a
+    /// prompt that waits for its model to load. In that case only that edit is discarded.
     pub fn travel(
         &mut self,
         direction: Direction,

@@ -1,4 +1,4 @@
-//! The animation of the most recent draw. The drawn token is added to the tree at once, and the screen then briefly
+//! The animation of the most recent draw. The drawn token is added to the text at once, and the screen then briefly
 //! shows how the token was picked.
 
 use std::time::Duration;
@@ -15,7 +15,7 @@ pub struct MadeDraw {
     /// The chart from which the token was drawn, with the settings at the time of the draw.
     pub chart: Chart,
     pub spelling: Spelling,
-    /// The tree's node for the token that was drawn.
+    /// The drawn token's node in the exploration's tree of paths.
     pub node: NodeId,
     frame: usize,
 }

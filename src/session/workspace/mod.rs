@@ -1,5 +1,5 @@
-//! The workspace is the state that all screens share and can change: the user's document, the models, the settings and
-//! the chart.
+//! The workspace is the state that all screens share and can change: the user's prompts and paths, the models, the
+//! settings and the chart.
 
 // Each module uses only those listed above it.
 pub mod history;

@@ -1,4 +1,4 @@
-//! Tracks the models that the session has asked for, and the loading status of each.
+//! Tracks the models that the explorer has asked to load, and the loading status of each.
 
 use std::sync::Arc;
 
@@ -23,11 +23,11 @@ pub struct Models {
     pub versus: Option<ModelSpec>,
     pub resources: Resources,
     statuses: Vec<(ModelSpec, ModelStatus)>,
-    /// The metadata and the tokenizer of every model that has loaded in this session. They are kept after a model's
-    /// weights are unloaded, so that the tokens on that model's paths can still be displayed.
+    /// The metadata and the tokenizer of every model that has been loaded so far. They are kept after a model's weights
+    /// are unloaded, so that the tokens on that model's paths can still be displayed.
     infos: Vec<Arc<ModelInfo>>,
-    /// The default model's vocabulary, taken from the built-in recording of its first chart. This is `Some` only while
-    /// that recording is shown because the model itself hasn't loaded.
+    /// The default model's vocabulary, taken from a precomputed chart that is built into the program. This is `Some`
+    /// only while that chart is shown because the model itself hasn't loaded.
     pub recorded: Option<Arc<Vocabulary>>,
 }
 

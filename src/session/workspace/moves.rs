@@ -13,8 +13,8 @@ pub enum Move {
     /// A draw that is animated, with a marker that runs along the strip of bars and lands on the drawn token.
     WatchedDraw,
     Take,
-    /// Moves the cursor forward to the next near-tie. If the path ends first, up to `tokens_left` greedy tokens are
-    /// added to it.
+    /// Moves the cursor forward to the next near-tie. If the current path ends before a near-tie is found, the path is
+    /// extended by up to `tokens_left` greedy tokens.
     Seek {
         has_moved: bool,
         tokens_left: usize,
@@ -26,8 +26,8 @@ pub struct Moves {
     pub waiting: VecDeque<Move>,
     /// Whether automatic generation is on, so that each call of `Session::tick` draws another token.
     pub is_playing: bool,
-    /// The last node of each prompt to which the program has automatically added the greedy reply. This list keeps a
-    /// prompt from getting that reply twice.
+    /// The prompts to which the program has automatically added the greedy reply, each as the node of its last token in
+    /// the tree of paths. This list keeps a prompt from getting that reply twice.
     pub continued: Vec<NodeId>,
 }
 

@@ -14,7 +14,8 @@ use crate::session::tasks::slots::Status;
 
 /// The most greedy tokens that one search for the next near-tie (the `n` key) adds beyond the end of the current path.
 const SEEK_TOKENS: usize = 64;
-/// The most moves that may wait in the queue, so that key presses don't pile up while the model is busy.
+/// The most moves through the text, such as draws, that may be queued while they wait for a chart. The limit keeps key
+/// presses from piling up while the model is busy.
 const MOST_WAITING: usize = 32;
 
 pub fn queue(workspace: &mut Workspace, next: Move) {
@@ -26,8 +27,8 @@ pub fn queue(workspace: &mut Workspace, next: Move) {
     }
 }
 
-/// Carries out the first move in the queue, if the chart at the cursor is ready. Returns true if a move was carried
-/// out, in which case the cursor may have moved.
+/// Carries out the first of the user's queued moves through the text, such as a draw, if the chart at the cursor is
+/// ready. Returns true if a move was carried out, in which case the cursor may have moved.
 pub fn make_next_move(workspace: &mut Workspace) -> bool {
     if workspace.draft.is_some() {
         return false;
@@ -81,8 +82,9 @@ fn take(workspace: &mut Workspace, rank: usize, how: ChosenBy) {
     let token = chart.token_at(rank);
     let tree = workspace.document.tree();
     let cursor = workspace.document.cursor();
-    // For a server, neartie splits the prompt into words, because it doesn't have the server's tokenizer. If the chosen
-    // token is spelled like the prompt's next word, reuse that word's id, so that no duplicate branch is made.
+    // For a server, neartie splits the prompt into words and treats each as a token, because it doesn't have the
+    // server's tokenizer. If the cursor is inside the prompt and the chosen token has the same text as the prompt's
+    // next word, reuse that word's id, so that no duplicate branch is made.
     let vocabulary = workspace.vocabulary();
     let given =
         tree[cursor].children.iter().filter_map(|&child| tree[child].edge()).find(|edge| edge.how == ChosenBy::Given);
@@ -167,7 +169,8 @@ pub fn back(workspace: &mut Workspace) {
     }
 }
 
-/// Copies the cursor's path to a root of the tree that is scored with `arithmetic`, and moves the cursor to the copy.
+/// Copies the path through the cursor, so that the copy is scored with `arithmetic`, and moves the cursor to the copy.
+/// The copy goes under a separate root in the tree of paths, because each root has one arithmetic.
 pub fn go_under(workspace: &mut Workspace, arithmetic: Arithmetic) {
     if workspace.document.has_text() && workspace.allows(&arithmetic) {
         let cursor = workspace.document.cursor();

@@ -57,8 +57,8 @@ fn text_to_edit(workspace: &Workspace) -> Input {
 /// Closes the editor, and makes the edited text the current text.
 pub fn accept_draft(workspace: &mut Workspace) {
     let Some(editor) = workspace.draft.take() else { return };
-    // If the user accepts the unchanged example prompt before the tokenizer has loaded, change nothing, so that the
-    // example's built-in recorded chart stays on screen.
+    // If the user accepts the unchanged example prompt before the tokenizer has loaded, change nothing. The precomputed
+    // chart for that example, which is built into the program, then stays on screen.
     if editor.is_example && editor.prompt.is_none() {
         return;
     }
@@ -218,7 +218,7 @@ fn show_prompt(workspace: &mut Workspace, mut input: Input) {
     }
     workspace.spare(&input);
     let Some(read) = input.read(workspace.model_info(), workspace.document.arithmetic()) else { return };
-    // If the prompt can't be tokenised or added to the tree, open it in the editor so that the user can fix it.
+    // If the prompt can't be tokenised or added to the exploration, open it in the editor so that the user can fix it.
     if let Err(error) = read.and_then(|(prompt, warning)| workspace.document.show_prompt(&prompt, warning)) {
         continue_in_editor(workspace, &input);
         workspace.complain(error);
@@ -233,8 +233,8 @@ fn show_file(workspace: &mut Workspace, mut file: Exploration) -> Result<()> {
     }
     for (saved, now) in models {
         if let Some(notice) = workspace.models.info(&now).map_or(Ok(None), |info| file.adopt(&saved, info))? {
-            // The file's scores will now come from different weights. Forget the file's path, so that saving asks
-            // before it overwrites the original scores.
+            // The opened file was saved with other model weights than those now loaded, so its scores will change.
+            // Forget the file's name, so that saving asks before it overwrites the original scores.
             workspace.document.set_file(None);
             workspace.inform(notice);
         }

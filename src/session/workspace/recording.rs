@@ -34,8 +34,8 @@ fn read() -> Option<Recording> {
     })
 }
 
-/// Shows the built-in recorded chart while the model isn't loaded. This happens only with the default model, prompt and
-/// arithmetic, for which the model would give exactly the same chart.
+/// Shows a precomputed chart, which is built into the program, while the model isn't loaded. This happens only with the
+/// default model, prompt and arithmetic, for which the model would give exactly the same chart.
 pub fn stand_in(workspace: &mut Workspace) {
     let is_default = matches!(workspace.document.pending(), Some(Pending::Prompt(input)) if *input == Input::default())
         && workspace.model_info().is_none()
@@ -57,8 +57,8 @@ mod tests {
     use super::*;
     use crate::testing::{engine, gpt2, prefix};
 
-    /// Checks that the built-in recording matches GPT-2's real output. With `NEARTIE_RECORD=1`, the test rewrites the
-    /// recording instead.
+    /// Checks that the logits that are built into the program for the default prompt match GPT-2's real output. With
+    /// `NEARTIE_RECORD=1`, the test rewrites the file of those logits instead.
     #[test]
     fn the_recording_is_the_live_model() -> anyhow::Result<()> {
         let prompt = prefix(gpt2(), crate::scorer::DEFAULT_PROMPT);

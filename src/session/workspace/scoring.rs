@@ -45,8 +45,8 @@ pub fn receive(workspace: &mut Workspace, mut reply: TaskUpdate) {
     }
 }
 
-/// Moves any scores that the task in `slot` has returned into the cache of recent scores, and evicts the oldest entries
-/// if the cache is full.
+/// Moves any scores that have come back from the background task that `slot` identifies into the cache of recent
+/// scores, and evicts the oldest entries if the cache is full.
 pub fn remember_scores(workspace: &mut Workspace, slot: TaskSlot<Predict>) {
     let Some(predicted) = workspace.tasks.take_latest(slot) else { return };
     let recent = &mut workspace.charts.recent_scores;
@@ -93,8 +93,8 @@ fn follow_text(workspace: &mut Workspace, refit: bool) {
     }
 }
 
-/// Returns the scores for the token after `text` if they are already stored in the tree or in the cache of recent
-/// scores. The model isn't run.
+/// Returns the scores for the token after `text` if they are already stored in the tree of paths or in the cache of
+/// recent scores. The model isn't run.
 pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
     let recent = || {
         workspace
@@ -107,8 +107,8 @@ pub fn at_hand(workspace: &Workspace, text: &Prefix) -> Option<Arc<Scores>> {
     workspace.document.seen_scores(text).or_else(recent)
 }
 
-/// Makes a job that scores the first range of positions on the cursor's path that lack their chances or gaps. Returns
-/// `None` if every position has them.
+/// Makes a background job that scores the first range of tokens on the cursor's path whose chances or gaps aren't known
+/// yet. Returns `None` if they are known for every token.
 fn unscored_piece(workspace: &Workspace) -> Option<Scan> {
     let tree = workspace.document.tree();
     let line = workspace.document.line();

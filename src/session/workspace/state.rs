@@ -53,7 +53,8 @@ pub struct Workspace {
     /// it is switched off.
     pub(in crate::session) last_on: Sampling,
     pub(in crate::session) consent: Consent,
-    /// The session's record of the open room and its polls, or `None` if no room is open.
+    /// What is known about the open room, such as how many students have joined and how they have voted, or `None` if
+    /// no room is open.
     pub(in crate::session) audience: Option<Audience>,
     /// The latest replies that a server sent for the Compare and Repeat screens, and the latest verdict that was
     /// measured on a server.
@@ -90,8 +91,8 @@ impl Workspace {
         &self.watched
     }
 
-    /// Withdraws the user's consent for tasks to send requests to a server. That consent is meant to last only until
-    /// the user's next action.
+    /// Withdraws the user's permission for background tasks to send requests to a server. That permission is meant to
+    /// last only until the user's next action.
     pub fn withdraw_consent_to_tasks(&mut self) {
         self.consent.allow_tasks([]);
     }
@@ -127,14 +128,15 @@ impl Workspace {
     pub fn prefix(&self) -> Option<Prefix> {
         match &self.draft {
             // Use the editor's tokens, unless the editor has the unchanged example prompt and the tokenizer hasn't
-            // loaded. In that case the document already has the example's tokens, from a built-in recording.
+            // loaded. In that case the example's tokens are built into the program, and are already the text at the
+            // cursor.
             Some(editor) if !editor.is_example || editor.prompt.is_some() => editor.prefix().cloned(),
             _ => self.document.has_text().then(|| self.document.tree().prefix(self.document.cursor())),
         }
     }
 
-    /// Returns the tree that the map should show, and the cursor in that tree. While the user is editing the prompt for
-    /// a local model, this is a temporary tree that contains only the edited prompt.
+    /// Returns the tree of paths that the map should show, and the cursor in that tree. While the user is editing the
+    /// prompt for a local model, this is a temporary tree that contains only the edited prompt.
     pub fn shown_tree(&self) -> (&Tree, NodeId) {
         match self.draft.as_ref().and_then(|editor| editor.tree.as_ref()) {
             Some((tree, end)) => (tree, *end),
@@ -167,8 +169,8 @@ impl Workspace {
         self.document.source().scorer.capabilities()
     }
 
-    /// Requests `job` as a background task in `slot`. The job starts at once, unless it would send requests to a server
-    /// and the user hasn't agreed to that yet.
+    /// Requests `job` as the background task under the name `slot`. The job starts at once, unless it would send
+    /// requests to a server and the user hasn't agreed to that yet.
     pub fn want_experiment<J: BackgroundJob + PartialEq + 'static>(&mut self, slot: TaskSlot<J>, job: J) {
         if self.consent.use_for(slot.id) || !self.capabilities().costs_requests {
             self.tasks.want(slot, job);
@@ -220,8 +222,8 @@ impl Workspace {
         Spelling::new(self.vocabulary(), self.mask.clone())
     }
 
-    /// Returns the `Spelling` for displaying tokens that come next after the text on screen. It takes that text into
-    /// account when it masks obscene words.
+    /// Returns the `Spelling`, which turns tokens into display strings, for tokens that come next after the text on
+    /// screen. It takes that text into account when it masks obscene words.
     pub fn spelling_next(&self) -> Spelling {
         self.spelling_after(&self.prefix().unwrap_or_default())
     }
@@ -234,7 +236,7 @@ impl Workspace {
         self.draft.is_none() && self.document.position() > self.scorer_info().context
     }
 
-    /// Whether the prompt is a chat and the cursor is on the stop token that ended the model's reply.
+    /// Whether the prompt is a chat and the cursor is on the end-of-text token that ended the model's reply.
     pub fn is_reply_finished(&self) -> bool {
         let tree = self.document.tree();
         let cursor = self.document.cursor();
@@ -242,8 +244,8 @@ impl Workspace {
         self.draft.is_none() && tree[cursor].edge().is_some_and(is_stop) && tree.transcript(cursor).is_some()
     }
 
-    /// Returns the token that the lesson asks the learner to watch. It looks up the lesson's exact string first, and
-    /// then that string with a leading space.
+    /// Returns the token that the lesson asks the learner to watch. The lesson names it by a string, which is looked up
+    /// in the vocabulary first as it is, and then with a leading space.
     pub fn watched_token(&self) -> Option<TokenId> {
         let text = self.look.watched.as_ref()?;
         let vocabulary = self.vocabulary();
@@ -255,7 +257,7 @@ impl Workspace {
         self.charts.last_draw.as_ref().filter(|draw| draw.node == self.document.cursor() && self.draft.is_none())
     }
 
-    /// Gives the draw that led to the cursor, while Explore is still animating it.
+    /// Returns the draw that picked the token at the cursor, while Explore is still animating that draw.
     pub fn moving_draw(&self) -> Option<&MadeDraw> {
         self.made_draw().filter(|draw| draw.is_moving() && self.desk.screen == ScreenId::Explore)
     }

@@ -8,13 +8,15 @@ use crate::scorer::Prefix;
 pub struct Watched {
     pub words: Words,
     pub blank: Option<Blank>,
-    /// The text on screen, paired with the job that scores the watched words after it, or with the reason why no such
-    /// job can be made. The job is rebuilt only when the text changes.
+    /// The text on screen, paired with the background job that scores the watched words after it, or with the reason
+    /// why no such job can be made. The job is rebuilt only when the text changes.
     pub(super) job: Option<(Prefix, Result<Watch, String>)>,
-    /// Whether `job` scores several variants of the prompt, one for each value of the prompt's `{name}` placeholder.
+    /// Whether the watched words are scored after several variants of the prompt, one for each value of the prompt's
+    /// `{name}` placeholder, and not after a single text.
     pub(super) fills_blank: bool,
-    /// The sampling settings that were applied, and the resulting chances. There is one list for each of the job's
-    /// texts, with the chance of each watched word after that text.
+    /// The watched words' chances, with the sampling settings under which they were computed. There is one list for
+    /// each scored text, which is the text on screen or a variant of the prompt. A list has the chance of each watched
+    /// word after that text.
     pub(super) chances: Option<(Sampling, Vec<Vec<WordChance>>)>,
     /// The watched words' chances for the previous text. They stay on screen until the new chances arrive, so that the
     /// chart's rows don't jump.

@@ -22,8 +22,8 @@ pub fn toggle(workspace: &mut Workspace) {
     workspace.look.colouring = if is_on(workspace) { Colouring::default() } else { Colouring::Influence };
 }
 
-/// Makes the job that measures how each word of the prompt affects the race between the top two tokens at the cursor.
-/// Returns `None` if a local model gives no such race there, or if the cursor is inside the prompt.
+/// Makes the background job that measures how each word of the prompt affects the race between the top two tokens at
+/// the cursor. Returns `None` if a local model gives no such race there, or if the cursor is inside the prompt.
 fn job(workspace: &Workspace) -> Option<Influence> {
     let chart = workspace
         .charts

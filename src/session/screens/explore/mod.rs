@@ -36,8 +36,8 @@ use crate::view::strip::StripView;
 use crate::view::text::Lead;
 use crate::view::watched::WordTable;
 
-/// The task that prefetches the scores after each token in the chart, and after the token that the next draw would
-/// pick.
+/// The background task that prefetches the charts that the user may see next. It scores the text extended by each token
+/// in the current chart, and by the token that the next draw would pick.
 const LOOK_AHEAD: TaskSlot<Predict> = TaskSlot::new("look-ahead", Priority::LookAhead).quiet();
 const RANK_ALL: TaskSlot<RankAll> = TaskSlot::new("rank all", Priority::Idle).quiet();
 
@@ -47,11 +47,12 @@ pub struct Explore {
     /// curves are shown in the detailed display if the terminal is wide enough.
     pub curves: Option<bool>,
     pub has_log_axis: bool,
-    /// The index of the first visible row in the table that gives the watched words' chances for each variant of the
-    /// prompt.
+    /// The index of the first visible row in the table that gives the watched words' chances for each value of the
+    /// prompt's blank.
     pub table_scroll: usize,
-    /// Set to the prompt's last node while the user waits to jump to the race that is likeliest to flip in that
-    /// prompt's greedy reply. The cursor moves there once the margin has been computed.
+    /// The user can ask to jump to the race that is likeliest to flip in a prompt's greedy reply. While the margin that
+    /// names this race is being computed, this is the prompt's last token, as a node in the tree of paths. The cursor
+    /// moves to the race once the margin is known.
     seeking: Option<NodeId>,
 }
 

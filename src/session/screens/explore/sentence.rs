@@ -138,9 +138,9 @@ fn best_is_cut(chart: &Chart, first: &str) -> Option<String> {
     }
 }
 
-/// Returns a sentence on how a penalty or a bias has changed one token's score, or `None` if it finds no such token. It
-/// prefers the token whose bias slider has the focus, then the likeliest token that was lowered, then the likeliest
-/// that was raised.
+/// Returns a sentence on how a penalty or a bias has changed one token's score, or `None` if no such token is found.
+/// The sentence is about the token whose bias slider has the focus, or else the likeliest token that was lowered, or
+/// else the likeliest that was raised.
 fn adjusted(workspace: &Workspace, chart: &Chart, spelling: &Spelling) -> Option<String> {
     let distribution = &chart.distribution;
     let raised = || distribution.ranking().top(BARS).iter().copied().find(|&id| distribution.adjustment(id) > 0.0);

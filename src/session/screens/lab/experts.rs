@@ -38,8 +38,9 @@ pub fn finished(workspace: &Workspace) -> Option<&Swaps> {
     workspace.tasks.finished(SWAPS).map(|job| &job.found)
 }
 
-/// Returns the value for one of a lesson's placeholders about the experts that are chosen differently in bf16. Returns
-/// `None` for any other placeholder, or while the value is being computed.
+/// A lesson's wording has placeholders for computed values. If `figure` is a placeholder about the experts that the
+/// model picks differently in bf16, this returns its value. Returns `None` for any other placeholder, or while the
+/// value is being computed.
 pub fn figure(workspace: &Workspace, figure: Figure) -> Option<String> {
     let found = if are_live(workspace) { finished(workspace)? } else { &RECORDING.swaps };
     let trial = found.trials.iter().find(|trial| trial.precision == Precision::Bf16)?;

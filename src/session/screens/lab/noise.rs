@@ -28,8 +28,8 @@ pub const NOISE_TRIALS: TaskSlot<Trials> = TaskSlot::new("noise trials", Priorit
 
 pub struct NoisePanel;
 
-/// Returns the prompt with the precision and the split that are set in the Lab, but without noise or load. The Noise
-/// panel's numbers are about the greedy reply to this prompt.
+/// Returns the prompt, set to be computed with the precision and the split that are chosen in the Lab, but without
+/// noise or the busy server. The Noise panel's numbers are about the greedy reply to this prompt.
 fn quiet_prompt(workspace: &Workspace) -> Prefix {
     workspace.document.prompt().under(workspace.controls.lab.steady())
 }

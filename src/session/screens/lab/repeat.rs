@@ -54,7 +54,7 @@ impl RepeatPanel {
 fn toggle_busy(workspace: &mut Workspace) {
     let lab = workspace.controls.lab;
     // When the busy server is switched on in f32, also switch to the precision that servers usually run this model in.
-    // In f32, changing load does flip tokens, but far too rarely to be seen in twenty runs.
+    // In f32, the busy server does flip races, but far too rarely to be seen in twenty runs.
     let precision =
         if !lab.busy && lab.precision == Precision::F32 { workspace.capabilities().served_in } else { lab.precision };
     shared::set_arithmetic(workspace, Arithmetic { busy: !lab.busy, split: 1, precision, ..lab });

@@ -41,8 +41,9 @@ const MOST_TOKENS_A_KEY: usize = 300;
 #[derive(Default)]
 pub struct TreeScreen {
     growth: Growth,
-    /// Set after the user presses `G` to grow the map and keep it. The value is how many more tokens may be requested
-    /// from a server. When growing ends, the map's tokens are added to the user's tree, and this returns to `None`.
+    /// This is `Some` while the map grows after the user has pressed `G`, the key that extends the map's paths and
+    /// keeps them. The value is how many more tokens may be requested from a server. When growing ends, the map's
+    /// tokens are added to the user's saved work, and this returns to `None`.
     keeping: Option<usize>,
 }
 
@@ -161,8 +162,8 @@ impl Screen for TreeScreen {
         let paths = self.paths(workspace);
         let map = self.map(workspace, &paths);
 
-        // The report lists only the paths in the user's tree. Branches that the map has generated for display are
-        // included only after the user has kept them with the `G` key.
+        // The report lists only the paths that are part of the user's saved work. The map also generates branches only
+        // for display, and those are included only after the user has kept them with the `G` key.
         let chance = |node: NodeId| {
             let starts_there = |stretch: &&Stretch| stretch.spots[0].node == Some(node);
             if follows_sliders(workspace) {
@@ -202,7 +203,7 @@ impl TreeScreen {
         }
     }
 
-    /// Lays the map out at the size at which the front end currently displays it.
+    /// Lays the map out at the size at which the user interface currently displays it.
     fn map(&self, workspace: &Workspace, paths: &Paths) -> Map {
         Map::new(paths, &workspace.spelling(), workspace.desk.space.map)
     }
@@ -225,7 +226,8 @@ impl TreeScreen {
         tips.iter().map(|tip| paths.text(tip)).filter(|text| can_go_on(text, &paths.scorer)).take(most).collect()
     }
 
-    /// Adds every path on the map to `tree`, including the tokens that were generated only for display.
+    /// Adds every path on the map to `tree`, including the tokens that the map generated only for display, which aren't
+    /// yet part of the user's saved work.
     fn graft_map(&self, map: &Map, tree: &mut Tree, settings: &Settings) -> Result<()> {
         for index in 0..map.stretches.len() {
             self.growth.graft(tree, &map.path_through(index), settings)?;
@@ -248,8 +250,8 @@ impl TreeScreen {
         }
     }
 
-    /// Moves the cursor to a position on the map. Any tokens on that path that were generated only for display are
-    /// first added to the user's tree.
+    /// Moves the cursor to a position on the map. The path to that position may have tokens that the map generated only
+    /// for display, and those are first added to the user's saved work.
     fn visit(&self, (path, depth): Destination, workspace: &mut Workspace) {
         if let Some(nodes) = self.graft(&path, workspace) {
             workspace.document.fill_tree().visit(nodes[nodes.len() - 1]);

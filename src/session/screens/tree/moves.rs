@@ -4,7 +4,8 @@ use crate::exploration::growth::{Paths, Spot};
 use crate::exploration::tree::{NodeId, Tree};
 use crate::view::map_layout::Map;
 
-/// A target for the cursor on the map: a path from the root, and the index on that path at which to put the cursor.
+/// A position on the map to move the cursor to. It consists of a path of tokens from the start of the prompt, and the
+/// index on that path at which to put the cursor.
 pub type Destination = (Vec<Spot>, usize);
 
 pub fn at(map: &Map, index: usize, at: usize) -> Destination {
@@ -14,22 +15,22 @@ pub fn at(map: &Map, index: usize, at: usize) -> Destination {
     (if through.len() > depth { through } else { path }, depth)
 }
 
-/// Returns the cursor's target for the map's segment at `index`. That is the first token of a branch, or the last token
-/// before the first fork if `index` is 0.
+/// Returns where to put the cursor to select the map's branch at `index`. That is the branch's first token. Index 0 is
+/// the text before any fork, and selecting it puts the cursor on its last token.
 fn stretch(map: &Map, index: usize) -> Destination {
     at(map, index, if index == 0 { map.stretches[0].spots.len() - 1 } else { 0 })
 }
 
-/// Returns the last node of each of the tree's other prompts, in two lists: the prompts before the one that the cursor
-/// belongs to, and the prompts after it.
+/// An exploration can have several prompts. This returns the node of each other prompt's last token, in two lists: the
+/// prompts before the one that the cursor belongs to, and the prompts after it.
 pub fn neighbours(tree: &Tree, cursor: NodeId) -> (Vec<NodeId>, Vec<NodeId>) {
     let own = tree.root_of(cursor).prompt_end;
     let ends = || tree.roots().filter(|root| root.has_prompt() || root.prompt_end == own).map(|root| root.prompt_end);
     (ends().take_while(|&end| end != own).collect(), ends().skip_while(|&end| end != own).skip(1).collect())
 }
 
-/// Returns the cursor's target `by` rows further down the map, or further up if `by` is negative. Moving past the first
-/// or the last row leads to the neighbouring prompt, or gives `None` if there is no such prompt.
+/// Returns where the cursor goes when it moves `by` rows down the map, or up if `by` is negative. Moving past the first
+/// or the last row leads to the exploration's previous or next prompt, or gives `None` if there is no such prompt.
 pub fn down(map: &Map, paths: &Paths, by: isize) -> Option<Destination> {
     let (selected, _) = map.selected;
     let from = &map.stretches[selected];
@@ -46,8 +47,8 @@ pub fn down(map: &Map, paths: &Paths, by: isize) -> Option<Destination> {
     in_row.min_by_key(|&index| map.stretches[index].column.abs_diff(from.column)).map(|index| stretch(map, index))
 }
 
-/// Returns the target of the right arrow key: the first token after the next fork. If no fork follows, the target is
-/// the end of the selected path on the map.
+/// Returns where the right arrow key moves the cursor on the map: to the first token after the next fork. If no fork
+/// follows, the cursor goes to the end of the selected path.
 pub fn right(map: &Map) -> Destination {
     let (selected, _) = map.selected;
     let children = &map.stretches[selected].children;
@@ -65,8 +66,9 @@ pub fn right(map: &Map) -> Destination {
     }
 }
 
-/// Returns the target of the left arrow key: the start of the selected branch, or the start of its parent if the cursor
-/// is there already. Before the first fork, the key moves back into earlier text that the map doesn't show.
+/// Returns where the left arrow key moves the cursor on the map: to the start of the selected branch, or to the start
+/// of its parent if the cursor is there already. Before the first fork, the key moves back into earlier text that the
+/// map doesn't show.
 pub fn left(map: &Map, paths: &Paths) -> Destination {
     let cursor = paths.tree[paths.cursor].depth;
     match (map.selected, map.stretches[map.selected.0].parent) {
