@@ -1,5 +1,5 @@
-//! The `Clerk` answers the students' waiting requests, on the thread that owns the engine. It works in short steps, and
-//! batches several requests into one forward pass of the model.
+//! The `Clerk` answers the requests that students' phones have sent to the room, on the thread that runs the model. It
+//! works in short steps, and batches several requests into one forward pass of the model.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -24,34 +24,38 @@ use crate::session::tasks::scheduler::surviving_panics;
 use crate::text::mask::Mask;
 use crate::view::chart::BARS;
 
-/// The number of new tokens at which the clerk stops adding requests to a forward pass. The limit keeps each pass
-/// short.
+/// Students' requests are added to the batch for one forward pass of the model until the batch has this many new
+/// tokens. The limit keeps each pass short.
 const TOKENS_A_PASS: usize = 96;
-/// The most tokens of one request's text that the model reads in one pass. A longer text is read over several passes,
-/// taking turns with the other requests.
+/// The most tokens of one student's text that the model reads in one forward pass. A longer text is read over several
+/// passes, taking turns with the other students' requests.
 const TOKENS_A_TURN: usize = 48;
 /// The most requests for a Tree or Compare view that may wait in the queue. These views are computed one at a time.
 const MOST_VIEWS: usize = 40;
-/// Limits the token names that a student's page is sent to those of the top `BARS` tokens. The page also gets the ids
-/// of the top `KNOWN_IDS` tokens, so that most draws need only one request.
+/// A student's page is sent the display strings of only the top `BARS` tokens. It also gets the ids of the top
+/// `KNOWN_IDS` tokens. When a draw picks one of those, the page can name the token by its id, so most draws need only
+/// one request.
 const NAMING: Naming = Naming { best: BARS, sample_step: f64::INFINITY };
 const KNOWN_IDS: usize = 300;
 
 pub struct Waiting {
     pub order: Order,
     pub reply: oneshot::Sender<Served>,
-    /// How many tokens of this request's text are known to be in the engine's cache.
+    /// How many tokens of this request's text the model is known to have read, so that their keys and values are
+    /// cached.
     read: usize,
-    /// The scores that the model has returned so far for this request, in the order of its queries.
+    /// The sets of next-token scores that the model has returned so far for this student's request, in the order in
+    /// which they were asked for.
     scores: Vec<Arc<Scores>>,
 }
 
-/// The queues of waiting requests. The HTTP thread adds requests to them, and the `Clerk` takes the requests out.
+/// The queues of students' requests that wait for the model. The HTTP thread adds requests to them, and the thread that
+/// runs the model takes the requests out.
 #[derive(Default)]
 pub struct Counter {
     charts: Turns<Waiting>,
     views: VecDeque<(Client, Waiting)>,
-    /// The client of each chart request that the clerk has taken from the queue and is scoring now.
+    /// The sender of each request for a chart that has left the queue, and that the model is scoring now.
     in_hand: Vec<Client>,
     is_closed: bool,
 }
@@ -98,8 +102,8 @@ pub struct Clerk {
     counter: SharedCounter,
     host: RoomModel,
     view: Option<(ViewJob, oneshot::Sender<Served>)>,
-    /// Whether the latest step worked on a Tree or Compare view, and not on charts. The clerk alternates between the
-    /// two kinds of request while both are waiting.
+    /// Whether the latest step of work was on a student's request for a Tree or Compare view, and not on requests for
+    /// charts. The two kinds of request take turns while both are waiting.
     is_views_turn: bool,
 }
 
@@ -113,8 +117,8 @@ impl Clerk {
         self.view.is_some() || !counter.views.is_empty() || counter.charts.len() > 0
     }
 
-    /// Works on the waiting requests for about one forward pass of the model. If the engine is interrupted, the
-    /// requests stay queued for a later step.
+    /// Works on the students' waiting requests for about one forward pass of the model. If more urgent work interrupts
+    /// that pass, the requests stay queued for a later call.
     pub fn step(&mut self, engine: &mut Engine) {
         let counter = lock(&self.counter);
         let has_views = self.view.is_some() || !counter.views.is_empty();
@@ -192,13 +196,14 @@ impl Waiting {
         PlacePlan::new(self.order.text.clone(), &self.order.watching)
     }
 
-    /// Whether this request's text has more unread tokens than the model may read for one request in one pass.
+    /// Whether the text of this student's request has more unread tokens than the model may read for one request in one
+    /// forward pass.
     fn is_far_behind(&self) -> bool {
         self.order.text.ids.len() > self.read + TOKENS_A_TURN
     }
 
-    /// Returns the queries that this request adds to the next forward pass, and about how many new tokens the model
-    /// must read for them.
+    /// Returns what the model must score for this student's request in its next forward pass, and about how many new
+    /// tokens the model must read for that.
     fn next_queries(&self) -> (Vec<Query>, usize) {
         let Order { text, take, wanted, .. } = &self.order;
         let unread = text.ids.len().saturating_sub(self.read).max(1);
@@ -213,8 +218,8 @@ impl Waiting {
         }
     }
 
-    /// Processes the scores that the latest pass returned for this request. Returns the response to send, or `None` if
-    /// the request needs another pass.
+    /// Processes the scores that the model's latest forward pass returned for this student's request. Returns the
+    /// response to send, or `None` if the request needs another pass.
     fn take_in(&mut self, scores: Vec<Arc<Scores>>, host: &RoomModel) -> Option<Served> {
         if self.is_far_behind() {
             self.read += TOKENS_A_TURN;

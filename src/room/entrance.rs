@@ -58,7 +58,7 @@ impl FromStr for PublicUrl {
 pub struct Entrance {
     pub(super) listener: TcpListener,
     pub(super) secret: String,
-    /// The URL that students open. It ends in the room's secret and a slash.
+    /// The URL that students open. It ends in a random secret, which keeps strangers out of the room, and a slash.
     pub address: String,
     /// The local IP address and port to which the socket is bound.
     pub local: SocketAddr,

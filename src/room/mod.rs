@@ -1,8 +1,7 @@
 //! The server for the room: a web page that is served to every student's phone, with scores from the model that runs on
-//! this computer.
-//!
-//! One thread handles HTTP, and never touches the model. That thread puts each request into a queue in which the
-//! clients take turns. The `Clerk` takes the requests from the queue on the thread that owns the engine.
+//! this computer. One thread handles HTTP, and never touches the model. That thread puts each request into a queue in
+//! which the clients take turns. On the thread that runs the model, the `Clerk` takes the requests from the queue and
+//! answers them.
 
 // Each module uses only those listed above it.
 mod refusal;

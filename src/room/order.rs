@@ -18,8 +18,8 @@ use crate::text::format::count;
 use crate::text::mask::{Mask, Masker};
 use crate::token::{Chat, Spelling, TokenId};
 
-/// The model that answers the room's requests, and the options with which it runs. Requests have access to nothing else
-/// of the teacher's session.
+/// The model that answers the students' requests, and the options with which it runs. Those requests have access to
+/// none of the teacher's other work.
 #[derive(Clone)]
 pub struct RoomModel {
     pub model: Arc<ModelInfo>,
@@ -146,7 +146,7 @@ impl Order {
     }
 
     /// Returns the response at once if the model needn't be asked: either the text exceeds the model's context, or a
-    /// chart was requested after a stop token. Otherwise returns `None`.
+    /// chart was requested after an end-of-text token. Otherwise returns `None`.
     pub fn if_ended(&self, host: &RoomModel) -> Option<Served> {
         let is_stop =
             self.text.reply_length > 0 && self.text.ids.last().is_some_and(|&id| self.spelling.vocabulary.is_stop(id));

@@ -1,5 +1,5 @@
-//! Tracks which phones are in the room, which poll is open, and how each phone has answered. Only a phone's latest
-//! answer to a poll counts.
+//! Tracks which students' phones are in the room, which poll (a question from the teacher) is open, and how each phone
+//! has answered. Only a phone's latest answer to a poll counts.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
@@ -31,7 +31,7 @@ pub struct Polls {
     earlier: BTreeMap<u64, Answers>,
 }
 
-/// The students' answers to one poll, keyed by the name of each student's phone.
+/// The students' answers to one poll, keyed by the random id that each student's browser sends.
 #[derive(Default)]
 struct Answers {
     votes: BTreeMap<String, usize>,
@@ -87,8 +87,8 @@ impl Polls {
         Ok(())
     }
 
-    /// Returns this phone's own answer to the latest poll as JSON, so that the student's page can show the answer again
-    /// after a reload.
+    /// Returns, as JSON, the answer to the latest poll from the student's browser that has the random id `phone`. The
+    /// student's page uses this to show the answer again after a reload.
     pub fn own_answer(&self, phone: &str) -> Value {
         json!({ "choice": self.answers.votes.get(phone), "guess": self.answers.guesses.get(phone) })
     }

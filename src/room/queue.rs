@@ -8,17 +8,17 @@ use hyper::StatusCode;
 
 use super::refusal::Refusal;
 
-/// The most requests that one phone may have waiting at once. A student's page normally has at most one chart and one
-/// view in progress, so more than this limit is treated as flooding.
+/// The most requests that one student's phone may have waiting at once. A student's page normally waits for at most one
+/// chart and one Tree or Compare view, so more than this limit is treated as flooding.
 const MOST_OF_A_PHONE: usize = 4;
-/// The most requests without a phone's name that one IP address may have waiting at once. The limit is high because a
-/// whole class may share one address.
+/// A student's browser normally sends a random id with each request. This is the most requests without such an id that
+/// one IP address may have waiting at once. The limit is high because a whole class may share one address.
 const MOST_OF_AN_ADDRESS: usize = 128;
 const MOST_IN_ALL: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Client {
-    /// A client that is identified by the random name that the student's page has generated for itself.
+    /// A student's browser, identified by the random id that it has generated and sends with each request.
     Phone(String),
     Address(IpAddr),
 }

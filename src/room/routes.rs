@@ -1,5 +1,5 @@
-//! The room's HTTP routes. A request is served only if its path contains the room's secret, and no route serves a file
-//! from disk.
+//! The room's HTTP routes. A request is served only if its path contains the random secret from the URL that students
+//! are given, and no route serves a file from disk.
 
 use std::net::IpAddr;
 use std::sync::Mutex;
@@ -26,8 +26,8 @@ use crate::text::format::count;
 
 /// The time that a client has to send a request's headers. The client then has the same time again to send the body.
 pub const PATIENCE: Duration = Duration::from_secs(5);
-/// The longest that the `news` route waits for the poll to change. After this time it responds anyway, before a proxy
-/// would time the request out.
+/// The longest that a long-polling request to the `news` route waits for the teacher's question to change. After this
+/// time the route responds anyway, before a proxy would time the request out.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const PHONE_HEADER: &str = "x-phone";
 
@@ -37,8 +37,8 @@ pub struct Routes {
     pub page: Bytes,
     pub counter: SharedCounter,
     pub polls: Mutex<Polls>,
-    /// A counter that goes up whenever a poll opens, closes or changes, which wakes the requests that wait for such a
-    /// change. It is `None` once the room has closed.
+    /// A counter that goes up whenever a poll for the students opens, closes or changes. Each increase wakes the HTTP
+    /// requests that wait for such a change. The counter is `None` once the room has closed.
     pub version: watch::Sender<Option<u64>>,
     /// A callback that tells the model's thread that a new request is in the queue.
     pub wake_clerk: Box<dyn Fn() + Send + Sync>,
@@ -50,7 +50,8 @@ fn response(status: StatusCode, kind: &'static str, body: Bytes) -> Response<Ful
     let headers = [
         (header::CONTENT_TYPE, kind),
         (header::CACHE_CONTROL, "no-store"),
-        // The page's URL contains the room's secret, so the browser must not send the URL to other sites as a referrer.
+        // The page's URL contains the random secret that gives access to the room, so the browser must not send the URL
+        // to other sites as a referrer.
         (header::REFERRER_POLICY, "no-referrer"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
@@ -64,7 +65,8 @@ fn json_response(status: StatusCode, value: &Value) -> Response<Full<Bytes>> {
 
 impl Routes {
     pub async fn answer(&self, request: Request<Incoming>, from: IpAddr) -> Response<Full<Bytes>> {
-        // Look for the secret in every segment of the path, because a proxy may put its own prefix before the secret.
+        // The room's URL contains a random secret that gives access to it. Look for that secret in every segment of the
+        // path, because a proxy may put its own prefix before the secret.
         let mut parts = request.uri().path().split('/');
         if !parts.any(|part| part.as_bytes().ct_eq(self.secret.as_bytes()).into()) {
             let words =
@@ -124,13 +126,14 @@ impl Routes {
         answer.await.unwrap_or_else(|_| Err(Refusal::closed()))
     }
 
-    /// Handles a long-polling request from a student's page. Waits until the poll's version differs from the `seen`
-    /// version in the query, or for `LONGEST_WAIT`. Then returns the open poll and this phone's own answer.
+    /// Handles a long-polling request from a student's page. A version number goes up whenever the teacher's question
+    /// changes, and this waits until that number differs from `seen` in the URL's query, or for `LONGEST_WAIT`. Then it
+    /// returns the open question and this student's own answer.
     async fn news(&self, phone: Option<&str>, query: Option<&str>) -> Served {
         let seen: Option<u64> = query.and_then(|query| query.strip_prefix("seen=")?.parse().ok());
         let mut versions = self.version.subscribe();
-        // The result of the wait is ignored, because the response gives the current state whether the poll changed or
-        // the wait timed out.
+        // Ignore the result of the wait, because the response gives the current state whether the teacher's question
+        // changed or the wait timed out.
         let _ = timeout(LONGEST_WAIT, versions.wait_for(|now| now.is_none() || *now != seen)).await;
         let version = versions.borrow().ok_or_else(Refusal::closed)?;
         let polls = lock(&self.polls);

@@ -51,11 +51,9 @@ pub struct Room {
 }
 
 impl Room {
-    /// Starts the room's server on a new thread. Returns its handle, and the `Clerk` that must be run to answer
-    /// requests for the model.
-    ///
-    /// The server calls `wake_clerk` whenever it queues a request for the clerk, and `tell` whenever the number of
-    /// students or their answers to a poll have changed.
+    /// Starts the room's server on a new thread. Returns its handle, and the `Clerk`, which the caller must run to have
+    /// the model answer the students' requests. The server calls `wake_clerk` whenever it queues such a request, and
+    /// `tell` whenever the number of students or their answers to a poll have changed.
     pub fn open(
         entrance: Entrance,
         host: RoomModel,
@@ -125,8 +123,8 @@ async fn pass_on_news(routes: Arc<Routes>, tell: Arc<dyn Fn(RoomNews) + Send + S
     let mut told = RoomNews::default();
     loop {
         sleep(NEWS_INTERVAL).await;
-        // Keep the lock while calling `tell`. Otherwise this update could arrive after the newer one that `Room::ask`
-        // sends when the poll changes.
+        // Keep the lock while calling `tell`, which reports the students' answers to the teacher's screen. Otherwise
+        // this update could arrive after the newer one that `Room::ask` sends when the poll changes.
         let mut polls = lock(&routes.polls);
         let news = polls.news();
         if news != told {

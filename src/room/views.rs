@@ -1,4 +1,5 @@
-//! Computes a Tree or Compare view for a student. Each request gets its own `Session`, which is dropped afterwards.
+//! Computes a Tree or Compare view for a student. Each request gets its own `Session`, which is the state behind the
+//! explorer's screens, and that state is dropped afterwards.
 
 use anyhow::Result;
 use serde_json::json;
@@ -57,7 +58,8 @@ impl ViewJob {
         None
     }
 
-    /// Cancels this view's tasks, and frees the resources that they use in the engine.
+    /// Cancels the background tasks that compute this student's view, and frees what they use in `engine`, which runs
+    /// the model.
     pub fn abandon(&mut self, engine: &mut Engine) {
         self.scheduler.abandon_all(engine);
     }
