@@ -1,4 +1,4 @@
-//! Carries out the user's actions. Those that need a question, a menu or a file are handled here, and all others by
+//! Carries out the user's actions. Those that need a dialog, a menu or a file are handled here, and all others by
 //! `Session::act`.
 
 use super::dialog::{Dialog, Menu, Question};
@@ -42,7 +42,8 @@ fn ask_or_open(app: &mut App, action: Action) {
         Action::Diff => (Question::Versus, screens.diff.versus.name().to_owned()),
         Action::DiffText => (Question::DiffText, String::new()),
         Action::Watch if Watch::check(workspace.capabilities()).is_ok() => (Question::Watch, String::new()),
-        // Watching a whole word falls back to searching for a single token if the model can't score whole words.
+        // If the model can't score whole words, the action for watching a word opens the search for a single token
+        // instead.
         Action::Watch | Action::Find => (Question::Find(Vec::new()), String::new()),
         Action::FillBlank => (Question::Blank, workspace.watched().blank.clone().map(String::from).unwrap_or_default()),
         Action::Save => {

@@ -49,9 +49,10 @@ pub enum Question {
     Watch,
     Blank,
     LetThrough,
-    /// The input line searches for a token. This holds the ranks of the tokens that match what has been typed so far.
+    /// The input line is being used to search for a token. The vector has the ranks of the tokens that match what has
+    /// been typed so far.
     Find(Vec<usize>),
-    /// The input line edits the typed-in scores. This holds the list of scores from before the edit.
+    /// The input line is being used to edit the typed-in scores. The `List` has the scores from before the edit.
     Scores(List),
     Save,
     Model(ModelPurpose),
@@ -158,8 +159,8 @@ impl Menu {
 }
 
 impl LineInput {
-    /// Whether this input line contains writing that is worth keeping if the line is closed, such as a reply, and not
-    /// just a name or a number.
+    /// Whether this input line contains text that is worth keeping if the user closes the line, such as a reply to
+    /// explain, and not just a name or a number.
     pub fn holds_writing(&self) -> bool {
         let is_for_text =
             matches!(self.question, Question::Yours | Question::Reply | Question::DiffText | Question::Scores(_));

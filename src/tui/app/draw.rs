@@ -144,8 +144,8 @@ fn screen_with_sliders(canvas: &mut Canvas, app: &App, mut area: Rect) {
         let room = area.take_bottom(pipeline::height(&shown).min(area.lines() / 2));
         pipeline::draw(canvas, room, &ui.sliders(), &shown);
     } else if shown.contains(&Slider::Stage(Stage::Temperature)) {
-        // In the detailed view, leave out the slider for the near-tie threshold. The Tree screen paints it on a panel's
-        // border, as the Noise screen does with the noise slider.
+        // In the detailed view, leave the slider for the near-tie threshold out of the usual list of sliders. The Tree
+        // screen paints it on the border of a box instead, as the Noise screen does with the noise slider.
         shown.retain(|&slider| slider != Slider::TieGap || !workspace.desk.details);
         // A lesson's text needs space, so the plain view hides the sliders that the current step doesn't use.
         if !workspace.desk.details
@@ -189,8 +189,9 @@ fn is_gpt2(app: &App) -> bool {
     app.session.workspace.document.source().scorer == ScorerId::default()
 }
 
-/// Builds the header's description of where the numbers come from, such as the model, the arithmetic and the seed. A
-/// server's address is included only if `is_live`, so an exported picture doesn't reveal it.
+/// Builds the header's description of where the numbers come from, such as the model, the arithmetic and the seed.
+/// `is_live` is true for the terminal and false for an exported picture, which leaves out a server's address so as not
+/// to reveal it.
 fn source_line(app: &App, theme: &Theme, is_live: bool) -> Vec<Span<'static>> {
     let workspace = &app.session.workspace;
     if let Some(model) = experts::recorded_model(workspace) {

@@ -186,8 +186,8 @@ pub fn with_control(key: KeyCode) -> Option<Action> {
     }
 }
 
-/// If the key for `action` is disabled, returns a message that says how to do the action on purpose. Such keys are
-/// disabled in the plain view, so that a stray letter can't open a file dialog or change a setting that isn't on
+/// If the key for `action` is disabled, returns a message that tells the user another way to do the action. Some keys
+/// are disabled in the plain view, so that a stray letter can't open a file dialog or change a setting that isn't on
 /// screen.
 pub fn held_back(action: Action, session: &Session) -> Option<&'static str> {
     let (workspace, conditions) = (&session.workspace, session.conditions());

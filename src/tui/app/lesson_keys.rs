@@ -9,8 +9,8 @@ use crate::session::screens::all::Screens;
 use crate::session::workspace::pending;
 use crate::session::workspace::state::Workspace;
 
-/// The result of offering a key press to a lesson: the lesson handled the key, passed it on to the screen, was left
-/// early, or was finished.
+/// The result of offering a key press to a lesson. The lesson either handled the key, or passed it on to the screen, or
+/// the key made the user leave the lesson early or finish it.
 pub enum LessonKey {
     Taken,
     Passed,

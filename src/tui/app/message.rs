@@ -24,17 +24,19 @@ pub enum Message {
     Tick,
     News(News),
     Room(RoomNews),
-    /// The result of `Effect::Listen`: the bound socket and the address at which students can join the room.
+    /// The result of `Effect::Listen`, which opens a socket for the room: the bound socket and the address at which
+    /// students can join.
     Listening(Entrance),
     CachedModels(Vec<CachedModel>),
     Prompts(PromptSet),
     Lesson(Box<Lesson>),
     /// The result of `Effect::Export`: the exported content, which is ready to be written to its file.
     Made(Write),
-    /// The result of `Effect::FindModel`: the model that the typed name refers to, and what the user wants it for.
+    /// The result of `Effect::FindModel`: the model that the name typed by the user refers to, and what the user wants
+    /// that model for.
     ModelFound(ModelSpec, ModelPurpose),
-    /// The result of `Effect::Write`. The `replaces` field of the `Write` now holds the version of the file that is on
-    /// disk after the write.
+    /// The result of writing a file for `Effect::Write`. The `replaces` field of the `Write` now identifies the file as
+    /// it is on disk after the write.
     Written(Write, Result<(), String>),
     /// Reports that a write wasn't carried out, because it would overwrite a file that the user hasn't agreed to
     /// replace. The `FileVersion` describes that file.
@@ -71,7 +73,7 @@ pub struct Write {
     pub path: PathBuf,
     pub content: Vec<u8>,
     pub is_exploration: bool,
-    /// The version of the file at `path` that this write may overwrite: the version that the user opened, saved, or
-    /// agreed to replace. If it is `None`, the user is asked before any existing file is overwritten.
+    /// Identifies the one version of the file at `path` that this write may overwrite: the version that the user
+    /// opened, saved, or agreed to replace. If it is `None`, the user is asked before any existing file is overwritten.
     pub replaces: Option<FileVersion>,
 }

@@ -71,8 +71,8 @@ fn takes_typing(app: &App, target: Option<Target>) -> bool {
         && !(workspace.desk.details && is_on_token)
 }
 
-/// Acts on a click on `target`. A key press may have changed the state since the frame was rendered, so the clicked
-/// tree node or chart row may no longer exist.
+/// Acts on a mouse click on `target`. A key press may have changed the state since the frame was rendered, so the
+/// clicked token or chart row may no longer exist.
 fn click(app: &mut App, target: Target, column: u16) {
     let workspace = &mut app.session.workspace;
     match target {

@@ -1,5 +1,5 @@
 //! The state of the terminal interface: the `Session` with the user's work, and terminal-only state such as dialogs and
-//! mouse targets.
+//! the areas that the mouse can click.
 
 use std::cell::Cell;
 
@@ -25,24 +25,24 @@ pub struct App {
     /// The text field of the prompt editor, which holds what the user is typing and the caret.
     pub(super) field: TypedText,
     pub(super) dialog: Option<Dialog>,
-    /// The last input line that the user closed with Esc while it contained writing. That writing is restored when the
-    /// same question is next asked.
+    /// The last input line that the user closed with Esc while it contained text worth keeping, such as a reply. That
+    /// text is restored when an input line is next opened for the same purpose.
     pub(super) left_line: Option<LineInput>,
     /// Whether ← and → move the focused slider. Tab turns this on, and any action that isn't about a slider turns it
     /// off.
     pub(super) arrows_move_slider: bool,
     /// The clickable areas of the last rendered frame, each with the thing that it shows.
     pub(super) targets: Vec<(Rect, Target)>,
-    /// The size of the last frame that showed the Tree screen, and the area that the screen had in it. It is `None`
-    /// until that screen has been shown.
+    /// The size of the terminal window when the Tree screen was last rendered, and the area that the screen had in that
+    /// window. It is `None` until that screen has been shown.
     map_area: Cell<Option<(Size, Rect)>>,
     /// The slider that the mouse is dragging, if any, with the area of its track.
     pub(super) dragging: Option<(Slider, Rect)>,
     /// What the user last clicked on, until the next event that isn't from the mouse. A second click on the same row
     /// acts like Enter on that row.
     pub(super) last_click: Option<Target>,
-    /// The address of the room that was last opened. The address contains the room's secret, so it is kept here, out of
-    /// the `Session` and of every export.
+    /// The URL of the room that was last opened. The URL contains a random secret that gives access to the room, so it
+    /// is kept here, apart from the user's work, and never gets into an export.
     pub(super) invitation: Option<Invitation>,
     pub(super) effects: Vec<Effect>,
 }
@@ -76,8 +76,9 @@ impl App {
         }
     }
 
-    /// Keeps the `Session` and the terminal in step. It tells the session how much space the window has, and copies any
-    /// text that the session has put in the prompt editor into the terminal's text field.
+    /// Keeps the `Session`, which has the user's work and the screens, in sync with the terminal. It tells the session
+    /// how much space the window has, and copies any text that the session has put in the prompt editor into the
+    /// terminal's text field.
     pub(super) fn keep_in_step(&mut self) {
         let workspace = &mut self.session.workspace;
         let (map, other_map) = tree::map_rooms(workspace, self.size, self.map_area.get());

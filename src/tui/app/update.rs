@@ -152,8 +152,8 @@ fn on_bound_key(app: &mut App, key: KeyEvent) {
             }
         }
     }
-    // A held key repeats faster than the model can add tokens. Ignore a repeat while earlier moves are still queued, so
-    // that the text stops growing when the key is released.
+    // A held key repeats faster than the model can add tokens. Ignore a repeat while earlier key presses still wait to
+    // add their tokens, so that the text stops growing when the key is released.
     let is_behind = key.kind == KeyEventKind::Repeat && !app.session.workspace.moves.waiting.is_empty();
     match action {
         Some(Action::Draw | Action::Take | Action::NextTie) if is_behind => {}

@@ -25,8 +25,9 @@ impl Headless {
         headless
     }
 
-    /// Sends a message to the app, passes any background work that results to `runner`, and returns the remaining
-    /// effects. A request to load a model that `runner` doesn't have is returned among those effects.
+    /// Sends a message to the app. Any background work that the app then asks for goes to `runner`, which runs the
+    /// models, and the app's other side effects are returned. A request to load a model that `runner` doesn't have is
+    /// returned among those side effects.
     pub(in crate::tui) fn send(&mut self, message: Message) -> Vec<Effect> {
         let mut others = Vec::new();
         let mut news = Vec::new();

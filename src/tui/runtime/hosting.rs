@@ -13,7 +13,8 @@ use crate::tui::app::message::Message;
 pub enum Hosting {
     #[default]
     Closed,
-    /// The room's socket is bound, but its model is still loading. Phones that connect meanwhile wait for the page.
+    /// The state in which the room's socket is bound, but its model is still loading. Students' phones that connect
+    /// meanwhile wait for the page.
     WaitingForModel {
         entrance: Entrance,
         is_chat: bool,

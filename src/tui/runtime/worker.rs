@@ -35,7 +35,8 @@ pub struct Worker<F> {
     interrupt: Arc<AtomicBool>,
     threads: Arc<Threads>,
     isa: Isa,
-    /// The models that are currently loaded. A model is removed from this list when it is unloaded from the engine.
+    /// The models that are currently loaded. A model is removed from this list when the worker thread is told to unload
+    /// it.
     models: Arc<Mutex<Vec<Arc<Model>>>>,
     tell: F,
 }
@@ -58,8 +59,8 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
         worker
     }
 
-    /// Sends a task to the worker thread. Unless the running task is more urgent, that task is interrupted before the
-    /// model's next layer.
+    /// Sends a background task to the worker thread, which runs the model. Unless the task that is already running is
+    /// more urgent, that task is interrupted before the model's next layer.
     pub fn request(&self, request: TaskRequest) {
         let priority = request.slot.priority as usize;
         if self.commands.send(Command::Task(request)).is_ok() && priority <= self.serving.load(SeqCst) {
@@ -88,8 +89,8 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
         });
     }
 
-    /// Opens the room. The worker thread answers the students' requests in between the tasks of the user, who is the
-    /// teacher.
+    /// Opens the room. The worker thread, which runs the model, answers the students' requests in between the
+    /// background tasks of the user, who is the teacher.
     pub fn serve_room(&self, entrance: Entrance, host: RoomModel) -> Result<Room> {
         let (commands, tell) = (self.commands.clone(), self.tell.clone());
         let (room, clerk) = Room::open(
@@ -132,8 +133,8 @@ impl<F: Fn(Message) + Clone + Send + Sync + 'static> Worker<F> {
     }
 }
 
-/// The lowest priority at which the teacher's own tasks run before, and interrupt, the requests from students in the
-/// room. Less urgent tasks take turns with those requests.
+/// The lowest priority at which the teacher's own background tasks run before, and interrupt, the requests from
+/// students in the room. Less urgent tasks take turns with those requests.
 const BEFORE_THE_ROOM: Priority = Priority::Growth;
 
 fn serve(mut engine: Engine, inbox: &Receiver<Command>, serving: &AtomicUsize, tell: impl Fn(Message)) {
@@ -141,8 +142,8 @@ fn serve(mut engine: Engine, inbox: &Receiver<Command>, serving: &AtomicUsize, t
     let mut clerk: Option<Box<Clerk>> = None;
     let mut is_rooms_turn = false;
     loop {
-        // Until the next task has been chosen, let a request of any priority interrupt, because a request may arrive
-        // just after the inbox has been emptied.
+        // Until the next background task has been chosen, let a new task of any priority set the interrupt flag,
+        // because a new task may arrive just after the `inbox` channel has been emptied.
         serving.store(usize::MAX, SeqCst);
         let mut first = None;
         if scheduler.next_priority().is_none() && !clerk.as_ref().is_some_and(|clerk| clerk.has_work()) {

@@ -37,8 +37,8 @@ fn draw(canvas: &mut Canvas, ui: &Ui, mut area: Rect) {
     if let Some(windows) = windows {
         Flow::of(windows, canvas.theme.dim).draw(canvas, area.take_bottom(2).skip_columns(2));
     }
-    // In a short area, as during a lesson, leave out the selected token's bars, so that the text and the summary of
-    // flips still fit.
+    // In an area with few rows, as during a lesson, leave out the bars for the selected token, so that the text and the
+    // summary of where the top token flips still fit.
     let has_selected = area.lines() >= 19;
     passage::draw(canvas, &mut area, &view.passage, view.by_gap.bars.len() + 2 + if has_selected { 4 } else { 0 });
     if has_selected && let Some(selected) = &view.selected {

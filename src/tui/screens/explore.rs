@@ -134,8 +134,8 @@ fn draw_chart(canvas: &mut Canvas, ui: &Ui, mut area: Rect, chart: &Chart, spell
     };
     match made {
         Some(draw) if draw.is_moving() => draw_strip::draw(canvas, strip, chart, &spelling, draw.marker()),
-        // The finished draw was made from the previous chart, so show only which token it picked, and not the strip of
-        // that chart's chances.
+        // The draw has finished, and the chart on screen is already the one for the next token. So show only which
+        // token the draw picked, and not the strip, whose chances would be those of the previous chart.
         Some(draw) => draw_strip::draw_outcome(canvas, strip, &draw.chart, &draw.spelling),
         None => draw_strip::draw(canvas, strip, chart, &spelling, marker),
     }

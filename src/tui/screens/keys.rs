@@ -15,8 +15,9 @@ pub fn size_keys() -> [Binding; 2] {
     ]
 }
 
-/// Returns the bindings that move the selection through a text on the Explain and Diff screens. `what` names the kind
-/// of token that `n` jumps to, such as a surprise, and `short` is that name for the footer.
+/// Returns the key bindings that move the selection through a text on the Explain and Diff screens. `what` names the
+/// kind of token that the `n` key jumps to, such as a surprising one, and `short` is a shorter form of that name for
+/// the footer.
 pub fn passage_keys(short: &'static str, what: &str) -> [Binding; 2] {
     let seek = [(Char('n'), Action::NextPlace(Way::Forward)), (Char('N'), Action::NextPlace(Way::Back))];
     let across = [(Left, Action::Across(Way::Back)), (Right, Action::Across(Way::Forward))];

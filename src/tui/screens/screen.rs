@@ -32,8 +32,8 @@ pub struct Ui<'a> {
     pub field: &'a TextArea<'static>,
     /// Whether ← and → move the focused slider.
     pub has_arrows: bool,
-    /// Where the Tree screen records the frame's size and its own area when it is painted. The space available to the
-    /// map is worked out from these.
+    /// A cell in which the Tree screen, when it is painted, records the size of the terminal window and its own area in
+    /// that window. The space available to the map is worked out from these.
     pub map_area: &'a Cell<Option<(Size, Rect)>>,
 }
 
@@ -42,8 +42,8 @@ impl<'a> Ui<'a> {
         self.with_field(self.workspace.running_text())
     }
 
-    /// Bundles the prompt and the reply in `running` with the prompt editor, if that is open. An open editor is painted
-    /// in their place.
+    /// Bundles the prompt and the reply, which `running` has, with the prompt editor if that is open. An open editor is
+    /// painted in place of the prompt and the reply.
     pub fn with_field(&self, running: RunningText<'a>) -> TextOnScreen<'a> {
         let editor =
             self.workspace.draft.as_ref().map(|draft| EditorView { area: self.field, messages: draft.messages() });
@@ -52,8 +52,8 @@ impl<'a> Ui<'a> {
 
     pub fn sliders(&self) -> Sliders<'a> {
         let Workspace { controls, mask, desk, charts, .. } = self.workspace;
-        // Give the sliders no chart on the Explain screen. They would show how many next tokens each filter keeps at
-        // the cursor, which has nothing to do with the reply that is being explained.
+        // On the Explain screen, don't pass the chart to the sliders. With the chart, they would show how many next
+        // tokens each filter keeps at the cursor, which has nothing to do with the reply that is being explained.
         let chart = if desk.screen == ScreenId::Explain { None } else { charts.live.as_ref() };
         Sliders { controls, mask, has_arrows: self.has_arrows, focus: desk.focus, chart }
     }

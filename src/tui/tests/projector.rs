@@ -119,8 +119,8 @@ fn while_scores_are_on_their_way_the_last_chart_stays_dimmed_and_a_lesson_waits_
 #[test]
 fn a_clicker_drives_a_lesson() {
     let mut ui = open_lesson("temperature");
-    // At a question, the first key press reveals the answer and only the second moves on, so each step number is
-    // expected twice.
+    // At a lesson's question, the first key press reveals the answer and only the second moves to the next step, so
+    // each step number is expected twice.
     let forwards = [(KeyCode::PageDown, 2), (KeyCode::PageDown, 2), (KeyCode::Right, 3), (KeyCode::Right, 3)];
     for (code, step) in forwards.into_iter().chain([(KeyCode::PageUp, 2), (KeyCode::Left, 1)]) {
         ui.press(code);

@@ -26,13 +26,14 @@ use crate::view::chart::Chart;
 #[derive(Clone, Debug)]
 enum Happening {
     Event(Event),
-    /// The user types these words into the `:` menu, and presses Enter.
+    /// An event in a random test: the user types these words into the `:` menu, and presses Enter.
     Menu(&'static str),
     Tick,
     Loaded,
-    /// The background worker takes this many steps. Its results are queued, and not yet delivered to the app.
+    /// An event in a random test: the background work advances by this many steps. Its results are queued, and not yet
+    /// delivered to the app.
     Work(usize),
-    /// Up to this many of the background worker's queued results are delivered to the app.
+    /// An event in a random test: up to this many queued results of background work are delivered to the app.
     Replies(usize),
 }
 
@@ -77,8 +78,8 @@ static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     tiny.load_beside(&[("chat_template.jinja", "{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<|endoftext|>{% endfor %}{{ 'a:' if add_generation_prompt }}")])
 });
 
-/// Applies each of the `happenings` to the interface. After each one, it checks that the frame has no control
-/// characters or NaNs, and that any chart belongs to the current text and passes `check`.
+/// Applies each of the random events in `happenings` to the interface. After each one, it checks that the rendered
+/// frame has no control characters or NaNs, and that any chart belongs to the current text and passes `check`.
 fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>, mut check: impl FnMut(&Chart)) {
     let mut late = VecDeque::new();
     for happening in happenings {
@@ -105,8 +106,8 @@ fn put_through(ui: &mut Headless, model: &Arc<Model>, happenings: Vec<Happening>
     }
 }
 
-/// Saves the exploration as JSON, checks that it can be read back, and returns the tree that was read. The tree is
-/// empty if there is nothing to save.
+/// Saves the exploration as JSON, checks that it can be read back, and returns the tree of paths that was read. The
+/// tree is empty if there is nothing to save.
 fn reopened_tree(ui: &Headless) -> Tree {
     let workspace = &ui.app.session.workspace;
     let Some(saved) =

@@ -137,8 +137,9 @@ pub fn draw(
     strip
 }
 
-/// Paints the columns that the chart's token rows and summary rows share: how many trial draws the row won, its marks
-/// for being drawn or in a near-tie, the model's own chance, and the chance now.
+/// Paints the columns that every row of the chart has, whether it is for one token or a group. They show how often the
+/// row won in a deal of 100 draws, its marks for being drawn or in a near-tie, the model's own chance, and the chance
+/// now.
 fn figures(canvas: &mut Canvas, columns: Columns, row: &Row) {
     let theme = canvas.theme;
     let (plain, strong) = if row.cut_by.is_some() { (theme.dim, theme.dim) } else { (PLAIN, BOLD) };

@@ -19,20 +19,20 @@ use crate::text::mask::GLYPH;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
     Screen(ScreenId),
-    /// A slider that the mouse can click, with the area of its track.
+    /// A mouse click here lands on this slider. The `Rect` is the area of the slider's track.
     Slider(Slider, Rect),
-    /// The text caret, where the next typed character goes.
+    /// Marks the position of the text caret, where the next typed character goes.
     Caret,
-    /// The background of the area that shows the prompt and the reply. The tokens in that area are targets of their
-    /// own.
+    /// A mouse click here lands on the background of the area that shows the prompt and the reply. Each token in that
+    /// area is recorded as a separate clickable area.
     Text,
     Rank(usize),
     Node(NodeId),
-    /// A token on the map, identified by a hash of the text up to it. It may have no `NodeId`, since the map also shows
-    /// paths that aren't in the user's saved tree.
+    /// A mouse click here lands on a token on the map, which is identified by a hash of the text up to that token. A
+    /// `NodeId` can't be used, since the map also shows paths that aren't in the user's saved tree of paths.
     Spot(TextKey),
     Run(usize),
-    /// One of the choices of a lesson's question, by its index.
+    /// A mouse click here lands on the choice with this index in a lesson's multiple-choice question.
     Choice(usize),
 }
 

@@ -12,7 +12,8 @@ use crate::text::cells;
 pub type KeyHint = (String, &'static str);
 
 /// Paints the header at the top of `area`, with the screens' tabs on the left and `status` on the right. The status
-/// moves to a second row if it doesn't fit. Returns the space after the tabs, which `mask_note` uses.
+/// moves to a second row if it doesn't fit. Returns the space after the tabs, where `mask_note` may later write that a
+/// word is masked.
 pub fn header(
     canvas: &mut Canvas,
     area: &mut Rect,
@@ -42,7 +43,8 @@ const MASK_NOTE: &str = " ∗ masked";
 pub fn mask_note(canvas: &mut Canvas, row: Rect) {
     if canvas.shows_mask() {
         let rest = canvas.put(row, MASK_NOTE, canvas.theme.tie);
-        // If the note has overwritten the start of a long model name, add an ellipsis between the two.
+        // If the note "∗ masked" has overwritten the start of a long model name in the header, add an ellipsis between
+        // the note and the rest of the name.
         if canvas.buffer.cell(rest.as_position()).is_some_and(|cell| !rest.is_empty() && cell.symbol() != " ") {
             canvas.put(rest, " …", PLAIN);
         }

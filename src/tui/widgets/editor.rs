@@ -12,8 +12,8 @@ use crate::token::ChatMessage;
 #[derive(Clone, Copy)]
 pub struct EditorView<'a> {
     pub area: &'a TextArea<'static>,
-    /// A chat's messages, and the index of the message that is being edited in `area`. It is `None` if the prompt isn't
-    /// a chat.
+    /// A chat's messages, and the index of the message whose text is in the editable field `area`. It is `None` if the
+    /// prompt isn't a chat.
     pub messages: Option<(&'a [ChatMessage], usize)>,
 }
 

@@ -53,8 +53,8 @@ impl Flow {
         self.pieces.len() - 1
     }
 
-    /// Starts a message in a chat by appending its speaker's name. The message begins on a new line if `wrap` is called
-    /// with `keeps_lines`.
+    /// Starts a message in a chat by appending its speaker's name, such as "user". The message begins on a new line if
+    /// the text is later wrapped with the `keeps_lines` option of `wrap`.
     pub fn start_turn(&mut self, speaker: &str, style: Style) {
         if !self.pieces.is_empty() {
             self.push(" ", Style::new());
@@ -147,8 +147,8 @@ impl Wrapped<'_> {
         self.lines.len()
     }
 
-    /// Returns the first line to paint so that `piece`, and a little of what follows it, is visible in an area of
-    /// `rows` rows.
+    /// Returns the first wrapped line to paint so that the span of text at index `piece`, and a little of what follows
+    /// it, is visible in an area of `rows` rows.
     pub fn scroll_to(&self, piece: usize, rows: usize) -> usize {
         let line = self.lines.iter().position(|line| line.iter().any(|fragment| fragment.piece >= piece)).unwrap_or(0);
         (line + 1 + rows.saturating_sub(1) / 3).min(self.len()).saturating_sub(rows).min(line)

@@ -18,7 +18,7 @@ pub struct Layers<'a> {
     pub view: &'a LayersView,
     /// How far the table is scrolled up, as the number of the model's last layers that are hidden below it.
     pub scroll: usize,
-    /// Whether to show the plot and not the table when the area is too narrow for both.
+    /// Whether to show the plot of chances by layer, and not the table of layers, when the area is too narrow for both.
     pub prefers_curves: bool,
 }
 

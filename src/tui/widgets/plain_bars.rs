@@ -188,8 +188,9 @@ pub fn draw_rest_bar(canvas: &mut Canvas, mut bar: Rect, axis: Axis, chance: f64
     }
 }
 
-/// Paints the column at the right of a chart row. It has `◄` if the draw picks this token, and then how many of the
-/// trial draws the token won, or the row's note if the user hasn't asked for trial draws.
+/// Paints the column at the right of a chart row. It has `◄` if the draw picks this token, and then how often the token
+/// won in a deal of 100 draws. If there has been no deal, it has the row's note, such as the token's score, instead of
+/// that count.
 fn draw_note(canvas: &mut Canvas, area: Rect, row: &Row) {
     let theme = canvas.theme;
     let rest = canvas.put(area, if row.is_drawn { "◄" } else { " " }, theme.drawn);

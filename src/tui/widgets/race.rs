@@ -1,5 +1,5 @@
-//! Paints the Compare screen's runs, one below the other. Each run has a lane: its text, above a small bar for each
-//! token that is as high as the model's own chance for that token.
+//! Paints the Compare screen's runs, one below the other. Under each run's text is a small bar for each of its tokens,
+//! whose height is the model's own chance for that token.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -47,8 +47,8 @@ impl Heights {
 }
 
 impl Lanes<'_> {
-    /// Returns how many of a run's tokens are averaged into each bar. It is more than 1 if the runs can have more
-    /// tokens than `area` has columns for bars.
+    /// Each run is shown with a row of bars for its tokens' chances. This returns how many tokens are averaged into
+    /// each bar, which is more than 1 if the runs can have more tokens than `area` has columns for bars.
     fn tokens_a_mark(&self, area: Rect) -> usize {
         self.length.div_ceil(area.cells().saturating_sub(NAME_CELLS).max(1))
     }
@@ -148,8 +148,8 @@ fn ink(mode: Mode, theme: &Theme) -> Style {
     }
 }
 
-/// Paints the candidate texts that a beam search has discarded, one to a row. A text that doesn't fit is shown by its
-/// end.
+/// Paints the candidate texts that a beam search has discarded, one to a row. If a text doesn't fit, only its end is
+/// shown.
 fn draw_dropped(canvas: &mut Canvas, mut area: Rect, dropped: &DroppedBeams) {
     let dim = canvas.theme.dim;
     canvas.fit(area.take_top(1), &dropped.heading, dim);

@@ -21,8 +21,8 @@ pub fn prompt(canvas: &mut Canvas, row: Rect, prompt: &Prefix, spelling: &Spelli
 pub const NAME_CELLS: usize = 11;
 
 /// Divides `rows` screen rows among the runs, and returns each run's height. `needs` has the rows that each run's whole
-/// text would take. Every run gets a minimum that `least` sets. Spare rows go to the first run, and then to the others
-/// in turn, starting with `selected`.
+/// text would take. Each run first gets `least` rows, or fewer if its text is shorter, though never fewer than
+/// `least.min(2)`. Spare rows go to the first run, and then to the others in turn, starting with `selected`.
 fn heights(needs: &[usize], least: usize, selected: usize, rows: usize) -> Vec<usize> {
     let mut heights: Vec<usize> = needs.iter().map(|&need| need.min(least).max(least.min(2))).collect();
     let mut spare = rows.saturating_sub(heights.iter().sum());

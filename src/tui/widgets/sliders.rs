@@ -26,8 +26,8 @@ pub struct Sliders<'a> {
 }
 
 impl Sliders<'_> {
-    /// Returns the keys that lower and raise a slider, such as `t T`. A slider without keys of its own shows `Tab`, or
-    /// the keys for the focused slider once it has the focus.
+    /// Returns the keys that lower and raise a slider, such as `t T`. For a slider without keys of its own, this is
+    /// `Tab`, which moves the focus to it, or `- +` once it has the focus.
     fn keys(&self, slider: Slider) -> String {
         let keys = slider.keys().or((self.focus == slider).then_some(FOCUS_KEYS));
         keys.map_or("Tab".into(), |[down, up]| format!("{down} {up}"))

@@ -13,8 +13,9 @@ use crate::text::format::percent;
 use crate::view::chart::Chart;
 use crate::view::chart_rows::share;
 
-/// Paints marks over the bar of the token at `rank`, to show how a penalty, a bias or a randomly acting stage changed
-/// its chance. The token must be one that no stage has cut. Returns false if there is nothing to mark.
+/// Paints marks over the bar of the token at `rank`, to show how its chance was changed by a penalty, a bias, or a
+/// stage such as XTC that acts in only some draws. The token must be one that no stage has cut. Returns false if there
+/// is nothing to mark.
 pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usize) -> bool {
     let theme = canvas.theme;
     let cells = |probability: f64| (axis.along(probability).min(1.0) * row.cells() as f64).round() as usize;
@@ -42,8 +43,8 @@ pub fn draw(canvas: &mut Canvas, row: Rect, axis: Axis, chart: &Chart, rank: usi
     if cells(before) < cells(now) {
         canvas.put(row.skip_columns(cells(before)), "┃", theme.bar[0].patch(REVERSED));
     }
-    // Put the label after both the bar and the shading that shows its earlier length. If the label doesn't fit there,
-    // put it inside the bar or the shading, where it hides the end of neither.
+    // Put the note, such as "was 4%", after both the token's bar and the shading that shows the bar's earlier length.
+    // If the note doesn't fit there, put it inside the bar or the shading, where it hides the end of neither.
     let words = format!(" {words} ");
     let width = cells::width(&words);
     let dim = Style::reset().patch(theme.dim);

@@ -1,5 +1,5 @@
 //! Paints two bar graphs of how repetitive and how surprising the runs are at each value of a setting. If the user has
-//! typed a continuation, its values are shown as a line across the bars.
+//! written a continuation to compare with the runs, its repetition and surprise are shown as a line across the bars.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;

@@ -84,8 +84,8 @@ pub fn draw(
     let keeps_lines = if flow.has_turns() {
         area.lines() > 1
     } else if text.is_chat() {
-        // The chat's template is visible, and it has many short lines. Keep its line breaks only if the whole text then
-        // fits.
+        // The user has chosen to see the markup that the chat template adds, which has many short lines. Keep its line
+        // breaks only if the whole text then fits.
         flow.wrap(area.cells(), true).len() <= area.lines()
     } else {
         area.lines() > 3 || text.editor.is_some()

@@ -1,5 +1,5 @@
-//! Paints a table with a row for each variant of the prompt, and a column for each word that the user is watching. Each
-//! entry shows that word's chance as a number and a bar.
+//! Paints a table with a row for each value of the prompt's blank, and a column for each watched word. Each entry shows
+//! that word's chance as a number and a bar.
 
 use ratatui::layout::Rect;
 
@@ -10,8 +10,8 @@ use super::theme::{BOLD, PLAIN};
 use crate::text::cells;
 use crate::view::watched::{WordTable, figure};
 
-/// Paints the table of each word's chance after each prompt. `first` is the index of the first row to show, if not all
-/// the rows fit.
+/// Paints the table of each watched word's chance for each value of the prompt's blank. `first` is the index of the
+/// first row to show, if not all the rows fit.
 pub fn draw(canvas: &mut Canvas, area: Rect, table: &WordTable, first: usize) {
     let theme = canvas.theme;
     let mut area = area.skip_columns(MARGIN);

@@ -119,7 +119,7 @@ fn room(area: Rect) -> MapRoom {
 }
 
 /// Returns the space that the map has now, and the most space that it could get in a window of this size. `drawn` is
-/// the size of the last frame that showed the map, with the Tree screen's area in that frame.
+/// the size of the window when the map was last rendered, with the Tree screen's area in that window.
 pub fn map_rooms(workspace: &Workspace, size: Size, drawn: Option<(Size, Rect)>) -> (MapRoom, MapRoom) {
     let room_in = |area| room(Rows::of(Areas::of(area, !workspace.desk.details).paths, workspace).map);
     let largest = room_in(Rect::new(0, 0, size.width, size.height.saturating_sub(ROWS_AROUND)));

@@ -17,8 +17,8 @@ use crate::tui::widgets::map;
 use crate::tui::widgets::theme::{BOLD, PLAIN, REVERSED};
 use crate::view::map::MapView;
 
-/// The map's area, divided from top to bottom into a row for an earlier prompt, a row for the start of the text that
-/// doesn't fit in the map, the map itself, and a row for a later prompt.
+/// The map's area, divided from top to bottom into four parts: a row for the exploration's previous prompt, a row for
+/// the start of the text if the map has no space for it, the map itself, and a row for the exploration's next prompt.
 pub struct Rows {
     earlier: Rect,
     skipped: Rect,
@@ -60,8 +60,9 @@ fn neighbours(workspace: &Workspace) -> (Vec<NodeId>, Vec<NodeId>) {
     moves::neighbours(tree, cursor)
 }
 
-/// Paints one row for the neighbouring prompt that ends at the node `end`. The row names that prompt's model if it
-/// isn't the current one, any non-default arithmetic, and `all`, the number of prompts in that direction.
+/// Paints the row, above or below the map, that shows the exploration's previous or next prompt. `end` is the node of
+/// that prompt's last token. The row names the prompt's model if it isn't the current one, any non-default arithmetic,
+/// and `all`, the number of prompts in that direction.
 fn other_prompt(
     canvas: &mut Canvas,
     mut row: Rect,
