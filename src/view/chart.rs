@@ -11,7 +11,8 @@ use crate::text::format::{count, percent};
 use crate::token::{TokenId, Vocabulary};
 
 pub const BARS: usize = 10;
-/// The maximum number of rows that the chart keeps for top tokens that a penalty has pushed below its last row.
+/// A penalty can push one of the model's top tokens down so far that it would leave the chart. This is the maximum
+/// number of rows that the chart keeps for such tokens.
 const FALLEN_ROWS: usize = 3;
 pub const DEAL: usize = 100;
 
@@ -31,7 +32,7 @@ pub struct Rows {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Marker {
     Hidden,
-    /// The marker shows where the next draw's random number would fall.
+    /// The marker on the strip shows where the random number of the next draw would fall, before that draw is made.
     Pending,
     /// The marker is being animated towards the draw's random number, and is now at this position between 0 and 1.
     Running(f64),
@@ -43,11 +44,11 @@ pub enum Marker {
 #[serde(rename_all = "lowercase")]
 pub enum RowNote {
     Score,
-    /// The running total of the chances from the top token down to this row. Top-p compares this total with its
-    /// threshold.
+    /// Beside each bar is the running total of the chances from the top token down to that row. Top-p compares this
+    /// total with its threshold.
     Total,
-    /// The three numbers that lead to a token's chance: its score, the score divided by T, and its weight. Each has its
-    /// own column.
+    /// Beside each bar are the three numbers that lead to the token's chance: its score, the score divided by T, and e
+    /// raised to that quotient. Each has its own column.
     Steps,
 }
 
@@ -141,9 +142,9 @@ impl Chart {
         self.distribution.ranking().gap()
     }
 
-    /// Applies new settings to the chart. If `refit` is true, the scale is fitted to the new bars. Otherwise it stays
-    /// fixed, so that the user can see the chances even out, and only grows as far as the longest bar needs. Either
-    /// way, the longest bar never gets shorter while its chance rises.
+    /// Applies new settings to the chart. If `refit` is true, the chart's scale is fitted to the new bars. Otherwise
+    /// the scale stays fixed, so that the user can see the chances even out, and grows only as far as the longest bar
+    /// needs. Either way, the longest bar never gets shorter on screen while its chance rises.
     pub fn follow(&mut self, settings: &Settings, refit: bool) {
         let before = self.longest();
         let length_before = before / self.axis;
@@ -215,8 +216,8 @@ impl Chart {
         count(left) + if self.scores().unseen().is_some_and(|unseen| unseen.after <= left) { "+" } else { "" }
     }
 
-    /// Returns the greatest chance that the chart's scale must fit. That includes the outlines, which show the chance
-    /// that a token had before it was lowered.
+    /// Returns the greatest chance that the chart's scale must fit. That includes the chances that tokens had before a
+    /// penalty or a bias lowered them, which the chart shows as outlines of bars.
     pub fn longest(&self) -> f64 {
         let outlines = self.lowered().map(|id| self.scores().raw_probability(id));
         let spared = self.distribution.mixture(1).map(|mixture| mixture.spared);

@@ -50,7 +50,7 @@ pub struct Row {
     /// asks for one. For a watched word, it is the word's number of tokens.
     pub note: Option<String>,
     /// The three numbers that lead to the token's chance, as text, if the chart shows them: its score, the score
-    /// divided by T, and its weight (e to that power). A row for several tokens has only the weight.
+    /// divided by T, and e raised to that quotient. A row for several tokens has only the last of these numbers.
     pub steps: Option<[String; 3]>,
 }
 
@@ -105,13 +105,14 @@ impl Row {
     }
 
     /// Returns the note for a token that was cut, or `None` if it wasn't. The note is for a chart that has no column
-    /// for the model's own chance. It names the filter, except under greedy, where it gives the chance that the token
-    /// had, to show how narrowly it lost.
+    /// for the model's own chance, and normally names the filter that cut the token. With greedy decoding, the note
+    /// gives the token's own chance instead, to show how narrowly it lost.
     pub fn cut_remark(&self) -> Option<String> {
         self.cut_by.map(|stage| if stage == Stage::Temperature { self.was() } else { why_cut(stage) })
     }
 
-    /// Returns the most important note for this row, for layouts that can show only one note beside each bar.
+    /// Returns the most important note for this row of the chart, such as that the token was cut or is in a near-tie,
+    /// for layouts that can show only one note beside each bar.
     pub fn remark(&self) -> String {
         let won = self.won.map(|won| format!("won {won}"));
         let lowered = self.is_lowered.then(|| self.was());

@@ -8,8 +8,8 @@ pub enum Colouring {
     Probability,
     Rank,
     Entropy,
-    /// Colours each word of the prompt by how much leaving it out changes the gap of a race in the reply. Only the menu
-    /// turns this colouring on.
+    /// Colours each word of the prompt by how much leaving it out changes the gap of a race in the reply. The user can
+    /// turn this colouring on only from the `:` menu.
     Influence,
     /// Colours each token by how much two models' chances differ at its position. Only the Diff view uses this
     /// colouring.

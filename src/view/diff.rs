@@ -13,7 +13,8 @@ use crate::token::{Spelling, TOKENS_A_WORD};
 
 pub struct DiffView {
     pub passage: PassageView,
-    /// A bar for each model's top token at the selected position. This is `None` until that position has been scored.
+    /// A bar for each of the two compared models, which shows its top token at the selected position. This is `None`
+    /// until that position has been scored.
     pub selected: Option<BarPanel>,
     pub by_gap: BarPanel,
 }

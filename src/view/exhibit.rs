@@ -24,9 +24,9 @@ use super::watched::WordTable;
 /// How much of a view's content is to be shown.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Extent {
-    /// Only as much is shown as fits on one slide, in letters that can be read from the back of a classroom.
+    /// The view is limited to as much as fits on one slide, in letters that can be read from the back of a classroom.
     Slide,
-    /// Everything is shown: every run, branch, token and row.
+    /// The view is shown in full, with every run, branch, token and row.
     Whole,
 }
 

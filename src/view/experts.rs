@@ -8,8 +8,8 @@ use crate::text::format::{count, percent};
 pub struct SwapRow {
     pub precision: &'static str,
     pub count: usize,
-    /// A description of the first expert that this precision replaces with another, and of how many more such
-    /// replacements there are.
+    /// In a mixture-of-experts model, rounding to this precision can make a layer pick a different expert from the one
+    /// in f32. This string describes the first such change, and says how many more there are.
     pub swaps: String,
     /// The chance, computed in this precision, of the token that is best in f32.
     pub chance: f64,
@@ -19,8 +19,8 @@ pub struct SwapRow {
 }
 
 pub struct RouterGap {
-    /// How nearly this layer's router picked a different expert, on a log scale from 0 (a clear choice) to 1 (almost a
-    /// tie).
+    /// How nearly this layer of a mixture-of-experts model picked a different expert, on a log scale from 0 (a clear
+    /// choice) to 1 (almost a tie).
     pub closeness: f64,
     pub is_swapped: bool,
 }
@@ -30,7 +30,7 @@ pub struct ExpertsView {
     pub label: String,
     pub chance: f64,
     pub rows: Vec<SwapRow>,
-    /// For each layer, how close its router's choice of experts was.
+    /// For each layer of a mixture-of-experts model, how near the layer came to picking a different expert.
     pub gaps: Vec<RouterGap>,
     pub closest_gap: Option<f64>,
 }

@@ -61,8 +61,8 @@ pub fn beside_model(
         rest: Some(if rest < 1e-9 { 0.0 } else { rest }),
     };
     let room_rest = if room.is_some() { 1.0 - room_listed } else { 0.0 };
-    // The sampling settings also apply to the guesses. Unless they are the defaults, the bars aren't plain fractions of
-    // the guesses, so the heading names the settings.
+    // The sampling settings, such as the temperature, are also applied to the students' guesses. Unless the settings
+    // are the defaults, a bar then isn't simply a word's share of the guesses, so the heading names the settings.
     let sampling = &chart.settings.sampling;
     let under = if *sampling == Sampling::default() {
         String::new()
@@ -84,8 +84,8 @@ pub fn in_words(guesses: usize) -> String {
     format!("{} {}", count(guesses), if guesses == 1 { "guess" } else { "guesses" })
 }
 
-/// Returns a note on how many guesses are held back, which means that they are counted but their words aren't shown.
-/// Returns `None` if there are none.
+/// Returns a note on how many of the students' guesses are held back, which means that they are counted but their words
+/// aren't shown. Returns `None` if there are none.
 pub fn held_back_in_words(guesses: &RoomGuesses) -> Option<String> {
     let held: usize = guesses.held_back.iter().sum();
     (held > 0).then(|| {

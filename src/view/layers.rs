@@ -25,7 +25,7 @@ pub struct PickedExperts {
     /// How far the lowest-scoring expert that was picked is ahead of the best expert that wasn't, formatted for
     /// display.
     pub gap: String,
-    /// Whether this layer's choice of experts was the closest of all the layers.
+    /// Whether this layer, of all the model's layers, came nearest to picking a different expert.
     pub is_closest: bool,
 }
 
@@ -33,8 +33,8 @@ pub struct LayerRow {
     /// The layer's best tokens, from the best down.
     pub tokens: Vec<LayerToken>,
     pub router: Option<PickedExperts>,
-    /// The chance, after this layer, of each token that leads after the last layer. The order is that of
-    /// `LayersView::contenders`.
+    /// The chance, after this layer, of each of the tokens that are on top after the model's last layer. The tokens are
+    /// in the same order as in `LayersView::contenders`.
     pub chances: Vec<f64>,
 }
 

@@ -14,8 +14,8 @@ use crate::token::Spelling;
 /// back of a classroom.
 pub const SLIDE_ROOM: MapRoom = MapRoom { cells: 76, rows: 7 };
 
-/// The size of the map on a page. The map expands the same forks as on a slide, and the extra rows are for more of the
-/// paths that the user has made.
+/// The size of the map on a page, in character cells and rows. The map shows the branches of the same forks as on a
+/// slide, and the extra rows are for more of the paths that the user has made.
 pub const PAGE_ROOM: MapRoom = MapRoom { cells: 76, rows: 14 };
 
 /// The symbol that marks a fork whose branches lead to different answers.
@@ -52,12 +52,12 @@ pub struct Branch {
     pub is_greedy: bool,
     pub leads_to_cursor: bool,
     pub is_folded: bool,
-    /// Whether the branch's first token differs from a sibling's only by the space that it starts with.
+    /// Whether the branch's first token differs from that of another branch at the same fork only by a leading space.
     pub has_twin: bool,
     /// The number of further paths that the user has made, which fork off this branch but aren't shown on the map.
     pub more_paths: usize,
-    /// The answer that this branch's path leads to. It is `None` unless the map shows answers and this is the last
-    /// branch of its row.
+    /// The answer that the reply along this branch ends up giving. It is `None` unless the map shows answers and this
+    /// is the rightmost branch in its row of the map.
     pub answer: Option<String>,
     /// Whether this branch's path leads to a different answer from the path in the map's first row.
     pub has_other_answer: bool,

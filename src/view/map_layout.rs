@@ -1,5 +1,5 @@
-//! Lays out the map: decides which forks are expanded in the available space, and gives each branch's text its row and
-//! column.
+//! Lays out the map: decides which forks have their branches shown in the available space, and gives each branch's text
+//! its row and column.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,7 +10,8 @@ use crate::exploration::growth::{Paths, Spot, TextKey};
 use crate::text::{cells, one_line};
 use crate::token::{Spelling, TOKENS_A_WORD, TokenId};
 
-/// How many tokens ahead the map looks for its first fork.
+/// How many tokens beyond the cursor, or beyond the end of the prompt if that is later, are searched for the first fork
+/// to show on the map.
 pub const HORIZON: usize = 24;
 /// The width of a fork on the map, in terminal cells. It covers a space, the connecting line and the branch's chance.
 pub const FORK_CELLS: usize = 8;
@@ -19,7 +20,8 @@ pub const ANSWER_CELLS: usize = 16;
 /// The maximum number of tokens in a reply that is generated beyond the map's right edge in order to find its answer.
 /// It equals the default limit of the `ties` command.
 const LONGEST_REPLY: usize = 384;
-/// A fork is expanded only if at least this many terminal cells remain to its right for the text of its branches.
+/// The map shows a fork's branches only if at least this many terminal cells remain to the right of the fork for their
+/// text.
 const LEAST_TEXT: usize = 12;
 /// Paths are generated this many terminal cells beyond the map's right edge, so that they still fill the map if its
 /// size changes a little.
@@ -43,22 +45,25 @@ impl MapRoom {
     }
 }
 
-/// The layout of one branch of the map. Its text runs from one expanded fork to the next, or to the map's right edge.
+/// The layout of one branch of the map. Its text runs from one fork whose branches are shown to the next such fork, or
+/// to the map's right edge.
 pub struct Stretch {
     pub spots: Vec<Spot>,
-    /// The text of each token in `spots`. It is left empty for a branch that isn't visible and has no fork.
+    /// The display text of each of this branch's tokens, which are listed in `spots`. It is left empty for a branch
+    /// that isn't visible and has no fork.
     pub pieces: Vec<String>,
-    /// The tokens just before this branch. They are needed to spell it, because its first token may finish their last
-    /// word.
+    /// The tokens just before this branch. They are needed to turn the branch's tokens into display text, because its
+    /// first token may finish a word that they began.
     before: Vec<TokenId>,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     pub column: usize,
     pub row: usize,
-    /// The answer that this branch leads to, if the first child is taken at every later fork. It is `None` if the map
-    /// doesn't show answers.
+    /// The answer that the reply along this branch ends up giving, if the first branch is taken at every later fork. It
+    /// is `None` if the map doesn't show answers.
     pub ending: Option<Ending>,
-    /// The answer in `ending`, formatted for display. It is set only for a branch that is the last of a visible row.
+    /// The answer that this branch leads to (`ending`), formatted for display. It is set only for a branch that is the
+    /// rightmost in a visible row of the map.
     pub answer: Option<String>,
 }
 
@@ -75,22 +80,23 @@ impl Stretch {
 
 pub struct Map {
     pub room: MapRoom,
-    /// The token positions along the current path, which starts at the tree's root and passes through the cursor.
+    /// The token positions along the current path, which starts at the beginning of the prompt and passes through the
+    /// cursor.
     pub line: Vec<Spot>,
-    /// The index in `line` of the first token position that is visible on the map.
+    /// The index, in the current path (`line`), of the first token that is visible on the map.
     pub start: usize,
     /// All the map's branches. The first is the text before any fork, and a parent comes before its children.
     pub stretches: Vec<Stretch>,
     pub rows: usize,
     pub shown_rows: Range<usize>,
-    /// Where the cursor is: an index into `stretches`, and an index into that branch's tokens. The second is `None` if
-    /// the cursor isn't on the map.
+    /// Where the cursor is: the index of its branch in `stretches`, and an index into that branch's tokens. The second
+    /// index is `None` if the cursor isn't on the map.
     pub selected: (usize, Option<usize>),
     /// The positions of the text's closest races, which the map shows as forks if the text has no near-tie. Otherwise
     /// the vector is empty.
     pub closest_races: Vec<TextKey>,
-    /// While the search for the map's first fork is unfinished, this is the path from the root to the position that
-    /// must be scored next.
+    /// While the search for the map's first fork is unfinished, this is the path from the start of the prompt to the
+    /// position that the model must score next.
     searching: Option<Vec<Spot>>,
 }
 
@@ -131,8 +137,8 @@ impl Map {
         map
     }
 
-    /// Returns the path from the root through the branch at `index`, continued beyond the map's right edge as far as
-    /// the reply has been generated.
+    /// Returns the path from the start of the prompt through the map's branch at `index`, continued beyond the map's
+    /// right edge as far as the reply has been generated.
     fn whole_path(&self, paths: &Paths, index: usize) -> Vec<Spot> {
         let stretch = &self.stretches[index];
         let mut path = self.path_to(index, stretch.spots.len() - 1);
@@ -246,8 +252,8 @@ impl Map {
         }
     }
 
-    /// Expands as many forks into branches as fit on the map, the earliest first. Forks that the user has made, and
-    /// forks on the path to the cursor, are expanded even if the map is short of rows.
+    /// Shows the branches of as many forks as fit on the map, the earliest fork first. Forks that the user has made,
+    /// and forks on the path to the cursor, get their branches even if the map is short of rows.
     fn open_forks(&mut self, paths: &Paths, spelling: &Spelling) {
         let cursor = paths.tree[paths.cursor].depth;
         let next_fork = |map: &Self, index: usize, from: usize| {
@@ -304,8 +310,8 @@ impl Map {
         self.shown_rows = first..self.rows.min(first + self.room.rows);
     }
 
-    /// Finds the last token of the text that `key` identifies. Returns the index of its branch and its index within
-    /// that branch, or `None` if it isn't on the map.
+    /// `key` is a hash of a text. This finds that text's last token on the map, and returns the index of its branch and
+    /// its index within that branch, or `None` if the token isn't on the map.
     pub fn find(&self, key: TextKey) -> Option<(usize, usize)> {
         let place =
             |(index, stretch): (usize, &Stretch)| Some((index, stretch.spots.iter().position(|spot| spot.key == key)?));
@@ -318,14 +324,14 @@ impl Map {
         std::iter::successors(Some(index), |&index| self.stretches[index].parent)
     }
 
-    /// Returns the path from the root to the last visible token of the branch at `index`.
+    /// Returns the path from the start of the prompt to the last visible token of the map's branch at `index`.
     pub fn path_through(&self, index: usize) -> Vec<Spot> {
         let stretch = &self.stretches[index];
         let in_sight = (1..stretch.spots.len()).take_while(|&at| stretch.column_after(at) < self.room.cells).count();
         self.path_to(index, in_sight)
     }
 
-    /// Returns the path from the root to token number `at` of the branch at `index`.
+    /// Returns the path from the start of the prompt to token number `at` of the map's branch at `index`.
     pub fn path_to(&self, index: usize, at: usize) -> Vec<Spot> {
         let mut parts: Vec<&[Spot]> = self.ancestry(index).map(|index| &self.stretches[index].spots[..]).collect();
         parts[0] = &parts[0][..=at];

@@ -18,10 +18,10 @@ pub struct ChangeSoFar {
 
 pub struct NoiseView {
     /// The tokens that noise could put first, each with its on-screen spelling, best first. The vector is empty until
-    /// the simulated trials have finished.
+    /// the simulation, which adds random noise to the logits many times, has finished.
     pub contenders: Vec<(String, Contender)>,
-    /// A line of text on how often noise makes the best token lose, both as predicted by formula and as measured in the
-    /// trials.
+    /// A line of text on how often noise makes the best token lose, both as predicted by a formula and as counted when
+    /// random noise is added to the logits many times.
     pub losses: Option<String>,
     /// The index of the reply's first token in the whole text, which includes the prompt.
     pub reply_start: usize,

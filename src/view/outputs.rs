@@ -19,8 +19,9 @@ pub struct OutputsView {
 }
 
 impl OutputsView {
-    /// Makes the view of the outputs of the runs in `all`. `spelling` must be set up for the tokens that follow the
-    /// prompt. If `with_details` is true, each output is shown with its hash.
+    /// Makes the view that lists the different replies among the runs in `all`. `spelling` turns tokens into display
+    /// strings, and must already have been given the prompt as the preceding text. If `with_details` is true, each
+    /// reply is shown with its hash.
     pub fn of(all: &Runs, spelling: &Spelling, with_details: bool) -> Self {
         let outputs = repeat::outputs(&all.runs);
         let distinct = repeat::distinct(&outputs);

@@ -17,7 +17,8 @@ pub struct Mark {
 pub struct PassageToken {
     pub position: usize,
     pub text: String,
-    /// The token's colour intensity, and whether a symbol flags it. This is `None` if the token hasn't been scored.
+    /// The token's colour intensity, and whether a symbol such as `✗` is shown before the token. This is `None` if the
+    /// token hasn't been scored.
     pub mark: Option<Mark>,
 }
 
@@ -55,7 +56,7 @@ impl PassageView {
     }
 
     /// Returns the notes for the caption: which part of the text is shown, if not all of it is, and what the symbol
-    /// before flagged tokens means.
+    /// before notable tokens, such as `✗`, means.
     pub fn notes(&self) -> Vec<String> {
         self.part.iter().cloned().chain([format!("{} {}", self.flag.glyph, self.flag.meaning)]).collect()
     }

@@ -20,8 +20,8 @@ pub struct Outcome {
     /// Whether this precision's best token differs from f32's.
     pub flips: bool,
     pub gap: Option<f64>,
-    /// A short note on this precision's rounding: either the distance between neighbouring numbers near the best logit,
-    /// or what gets rounded, such as "weights only".
+    /// A short note on how coarsely this precision rounds: either the distance between adjacent representable numbers
+    /// near the best logit, or what gets rounded, such as "weights only".
     pub step: String,
     /// The best tokens, from the best down.
     pub leaders: Vec<Leader>,

@@ -1,4 +1,5 @@
-//! Builds the view that compares the greedy run with sampled runs, a beam search and a text that the user supplied.
+//! Builds the view that compares the greedy run with sampled runs, a beam search and a continuation that the user
+//! wrote.
 
 use super::race_words::{departure, kind, loop_note, name};
 use super::runs::RunRow;
@@ -33,8 +34,9 @@ pub struct RaceView {
 }
 
 impl RaceView {
-    /// Makes the view of the runs in `comparison`. `spelling` must be set up for the tokens that follow the prompt. If
-    /// `with_details` is true, each run is shown with its seed, its repetition and its mean log-probability.
+    /// Makes the view of the runs in `comparison`. `spelling` turns tokens into display strings, and must already have
+    /// been given the prompt as the preceding text. If `with_details` is true, each run is shown with its seed, how
+    /// much it repeats itself, and its mean log-probability.
     pub fn of(comparison: &Comparison, lineup: Lineup, spelling: &Spelling, with_details: bool) -> Self {
         let greedy = &comparison.runs.runs[0];
         // `Lineup::Ladder` makes one run at each of several temperatures. The first of those equals the greedy run, so

@@ -91,8 +91,8 @@ pub fn sureness(comparison: &Comparison) -> Option<String> {
         if run.mode == Mode::Beam {
             parts.push(format!("{} for the beam's", percent(compare::mean_chance([run])?)));
         } else {
-            // For the user's own text, the chance of the whole text is given. A mean per token would make a long word
-            // look too likely, because its later tokens are almost certain.
+            // For a continuation that the user wrote, give the chance of the whole continuation. A mean per token would
+            // make a long word look too likely, because its later tokens are almost certain.
             let whole = compare::mean_log_probability(run)? * run.steps.len() as f64;
             yours = format!("Your text's chance is {}. ", format::chance(whole));
         }
@@ -103,7 +103,7 @@ pub fn sureness(comparison: &Comparison) -> Option<String> {
 }
 
 /// A sweep samples runs at several values of one setting. Returns a sentence that names the value whose runs are
-/// closest in surprise to the user's own text, `yours`.
+/// closest in surprise to `yours`, a continuation that the user wrote.
 pub fn nearest_to_yours(sweep: &Sweep, yours: &Run) -> Option<String> {
     let own = compare::mean_log_probability(yours)?;
     let distance = |point: Point| Some((point.value, (point.mean_log_probability? - own).abs()));

@@ -7,9 +7,9 @@ use crate::token::{Spelling, TokenId};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// The token is in the start that this run shares with the run that it is compared with.
+    /// Marks a token that is among the opening tokens that its run shares with the run that it is compared with.
     Shared,
-    /// The token is the first at which this run differs from the run that it is compared with.
+    /// Marks the first token at which a run differs from the run that it is compared with.
     Fork,
     Looping,
     Own,

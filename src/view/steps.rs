@@ -1,5 +1,6 @@
 //! Computes the intermediate numbers between a token's score and its chance: the score relative to the best, that score
-//! divided by T, and the resulting weight. They show a learner how the temperature works.
+//! divided by T, and e raised to that quotient, which is called the token's weight. They show a learner how the
+//! temperature works.
 
 use super::chart::Chart;
 use crate::text::format::{count, percent};
@@ -32,8 +33,9 @@ pub fn number(value: f64) -> String {
 }
 
 impl Steps {
-    /// Computes the relative score, the divided score and the weight of the token `id`. At T = 0, the divided score of
-    /// every token behind the best is minus infinity.
+    /// Computes the numbers that lead to the chance of the token `id`: its score relative to the best, that score
+    /// divided by T, and e raised to that quotient. At T = 0, the quotient of every token behind the best is minus
+    /// infinity.
     pub fn of(chart: &Chart, id: TokenId) -> Self {
         let score = -chart.distribution.ranking().behind(id);
         let divided = if score == 0.0 { 0.0 } else { score / chart.settings.sampling.temperature() };
@@ -45,16 +47,17 @@ impl Steps {
     }
 }
 
-/// Returns the sum of the weights of all the tokens that can be drawn, where the best token's weight is 1. Returns
-/// `None` if, under the current stages, a token's chance isn't simply its weight divided by that sum.
+/// A token's weight is e raised to its score, counted from the best and divided by T, so the best token's weight is 1.
+/// This returns the sum of the weights of all the tokens that can be drawn. Returns `None` if, under the current
+/// stages, a token's chance isn't simply its weight divided by that sum.
 pub fn total_weight(chart: &Chart) -> Option<f64> {
     let distribution = &chart.distribution;
     let best = distribution.probability(1);
     (best > 0.0 && distribution.mixture(1).is_none()).then(|| 1.0 / best)
 }
 
-/// Returns sentences that explain how a score becomes a weight and then a chance, with the top token's numbers as the
-/// example.
+/// Returns sentences that explain how a score is divided by T, exponentiated and then turned into a chance, with the
+/// top token's numbers as the example.
 pub fn sentence(chart: &Chart) -> String {
     let start = "Scores are counted from the best, and divided by T. A weight is e to that power.";
     match total_weight(chart) {

@@ -1,5 +1,5 @@
 //! Builds the view of a sweep, which samples runs at several values of one setting. It shows how repetitive and how
-//! surprising the runs are at each value, and the same measures for a text that the user supplied.
+//! surprising the runs are at each value, and the same measures for a continuation that the user wrote.
 
 use super::grid::Grid;
 use super::race_words::surprise;
@@ -10,9 +10,10 @@ use crate::text::format::{self, counted};
 
 #[derive(Clone, Copy)]
 pub enum SweptValue {
-    /// The runs at this value of the setting haven't finished yet.
+    /// There is no measurement yet, because the sweep's runs at this value of the setting haven't finished.
     Pending,
-    /// The measure can't be computed, because a server didn't show the log-probabilities that it needs.
+    /// The runs' surprise can't be computed at this value of the setting, because a server didn't show the
+    /// log-probabilities that it needs.
     Unknown,
     Known(f64),
 }
@@ -21,7 +22,8 @@ pub enum SweptValue {
 pub struct SweptFigure {
     pub title: &'static str,
     pub decimals: usize,
-    /// The measured quantity at each value of the setting, in the order of `SweepView::values`.
+    /// The runs' repetition or surprise at each value of the setting that the sweep varies, in the order of
+    /// `SweepView::values`.
     pub readings: Vec<SweptValue>,
     pub yours: Option<f64>,
     /// The value at the top of the plot's vertical axis.
@@ -43,8 +45,8 @@ impl SweepView {
     /// Makes the view of the runs at several values of the setting `swept`. `points` has the results for the values
     /// whose runs have finished.
     pub fn of(swept: Swept, runs: usize, points: &[Point], yours: Option<&Run>, now: f64) -> Self {
-        // `measure` collects one quantity at every value of the setting. The top of its plot's scale is rounded up to a
-        // multiple of `step`.
+        // The closure `measure` collects one quantity, the runs' repetition or their surprise, at every value of the
+        // setting. The top of the quantity's plot is rounded up to a multiple of `step`.
         let measure = |title, decimals, step: f64, of_point: fn(&Point) -> Option<f64>, yours: Option<f64>| {
             let reading = |value: &f64| match points.iter().find(|point| point.value == *value) {
                 Some(point) => of_point(point).map_or(SweptValue::Unknown, SweptValue::Known),

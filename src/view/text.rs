@@ -31,8 +31,8 @@ pub struct RunningText<'a> {
 }
 
 impl RunningText<'_> {
-    /// Returns the colour intensity of this node's token, from 0 to 4, or `None` if the current colouring has no value
-    /// for it.
+    /// Returns the colour intensity of the token at `node` in the tree of paths, from 0 to 4. Returns `None` if the
+    /// quantity by which tokens are coloured, such as their gap, isn't known for that token.
     pub fn heat(&self, node: &Node) -> Option<usize> {
         let before = || self.path.tree.summary(node.parent()?);
         let value = match self.colouring {

@@ -136,9 +136,9 @@ fn place(audit: &Audit, line: usize, template: Option<usize>) -> String {
     }
 }
 
-/// Returns a row's expected answer, and the answer that was extracted from its reply. The latter is empty where it is
-/// obvious from the reply, because no `--answer` rule was needed. If the expected answer is a JSON object, both strings
-/// give only the fields that were wrong.
+/// Returns the answer that a row of the audit expects, and the answer that was extracted from its reply. The extracted
+/// answer is empty if it can be read straight off the reply, with no rule from `--answer`. If the expected answer is a
+/// JSON object, both strings give only the fields that were wrong.
 pub fn expected_and_answer(audit: &Audit, finding: &Finding) -> [String; 2] {
     let text = audit.case(finding).expected().unwrap_or_default();
     let outcomes = audit.field_outcomes(finding);

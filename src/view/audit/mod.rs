@@ -58,8 +58,9 @@ pub struct AuditView {
     pub rows: Vec<AuditRow>,
     /// A line for each unchecked prompt, which says why it wasn't checked.
     pub unchecked: Vec<String>,
-    /// The results for each field of the expected JSON answers. Like `confusion`, they cover only the selected row's
-    /// template, or all templates if no row is selected.
+    /// The results for each field of the expected JSON answers. These results, and the confusion matrix in `confusion`,
+    /// cover only the prompts that have the same template as the selected row. If no row is selected, they cover all
+    /// templates.
     pub fields: Vec<FieldRow>,
     pub confusion: Option<ConfusionView>,
     /// A histogram of the prompts by the gap of their closest race. Each entry has a bin's label and the verdicts of

@@ -46,8 +46,8 @@ pub struct AuditRow {
     pub gist: String,
     /// The prompt that the model was given, which is the row's text inserted into the template.
     pub prompt: String,
-    /// The text of the row's template, and a note that quotes the start of the reply if one was supplied to the model.
-    /// This is `None` if the row has no template.
+    /// The text of the row's template, and a note that quotes any opening words that were supplied for the model's
+    /// reply. This is `None` if the row has no template.
     pub wording: Option<(String, Option<String>)>,
     /// The text of each token of the reply.
     pub reply: Vec<String>,
