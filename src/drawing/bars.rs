@@ -8,8 +8,8 @@ use crate::view::steps;
 const ROW: f64 = 1.5;
 const THICKNESS: f64 = 1.08;
 const GAP: f64 = 0.5;
-/// The width, in ems, of each of the three columns that show how a token's score becomes its chance. A narrow panel
-/// uses `NARROW_STEP` instead.
+/// The width, in ems, of each of the three columns that show how a token's score becomes its chance. Where the bar
+/// chart has little width, as beside another chart, `NARROW_STEP` is used instead.
 const STEP: f64 = 3.8;
 const NARROW_STEP: f64 = 3.0;
 /// The minimum length of a bar, in ems, so that any chance above 0 can be seen.
@@ -20,8 +20,8 @@ pub struct Bars {
     pub rows: Vec<Bar>,
     /// The value at the end of the scale. A bar with this value fills the whole width that is available for bars.
     pub axis: f64,
-    /// Whether the bar chart's columns have fixed widths. This stops them from jumping when the rows change, as they do
-    /// on a page or in an animation.
+    /// Whether the bar chart's columns have fixed widths. Fixed widths stop the columns from jumping when the rows
+    /// change, as rows do on an interactive page or in an animation.
     pub holds_still: bool,
 }
 
@@ -32,8 +32,8 @@ pub struct Bar {
     /// The bar's value, formatted as the text that is shown beside the bar.
     pub figure: String,
     pub note: String,
-    /// The three numbers that lead to the token's chance, as text: its score, the score divided by T, and its weight.
-    /// This is `None` if the chart doesn't show them.
+    /// The three numbers that lead to the token's chance, as text: its score, the score divided by T, and e raised to
+    /// that quotient. This is `None` if the chart doesn't show them.
     pub steps: Option<[String; 3]>,
     /// The value that the bar had before a filter cut its token or a penalty lowered it. It is shown as an outline.
     pub before: Option<f64>,
@@ -44,7 +44,7 @@ pub struct Bar {
 pub enum BarKind {
     #[default]
     Plain,
-    /// The bar's token is in a near-tie for first place.
+    /// Marks a bar whose token is in a near-tie for first place.
     Tied,
     Marked,
     Cut,
@@ -93,9 +93,9 @@ impl Bars {
         }
     }
 
-    /// Paints the bars, and returns their height. The text columns are made wide enough for every bar in `measured`.
-    /// Bar charts that share a scale must pass the same `measured`, or equal values would get bars of different
-    /// lengths.
+    /// Paints the bars, and returns their height. The columns for labels and numbers are made wide enough for every bar
+    /// in `measured`. Bar charts that share a scale must pass the same `measured`, or equal values would get bars of
+    /// different lengths.
     pub(super) fn draw(&self, sheet: &mut Sheet, mut column: Column, measured: &[Bar]) -> f64 {
         let widest = |width: &dyn Fn(&Bar) -> f64| measured.iter().map(width).fold(0.0, f64::max);
         let width = |fixed: f64, own: &dyn Fn(&Bar) -> f64| if self.holds_still { fixed } else { widest(own) };
@@ -103,7 +103,8 @@ impl Bars {
         let figure_width = width(4.0, &|row| Type::PLAIN.width(&row.figure)).min(column.width * 0.3);
         let note_width = width(5.4, &|row| Type::SMALL.width(&row.note)).min(column.width * 0.28);
         let has_steps = self.rows.iter().any(|row| row.steps.is_some());
-        // A narrow panel can't fit both the score columns (`steps`) and the notes, so the notes are left out.
+        // A narrow area can't fit both the columns that show how a score becomes a chance and the notes beside the
+        // bars, so the notes are left out.
         let note_width = if has_steps && column.is_narrow() { 0.0 } else { note_width };
         let label_end = column.left + label_width;
         let step_width = if column.is_narrow() { NARROW_STEP } else { STEP };

@@ -24,7 +24,7 @@ pub enum Body {
     Map(Vec<MapLine>),
     Lanes(Lanes),
     Table(Grid),
-    /// Several parts of a drawing that stand side by side, each under its own heading.
+    /// Several parts of a slide or a page, such as bar charts, that stand side by side, each under its own heading.
     Panels(Vec<Panel>),
 }
 
@@ -39,8 +39,8 @@ impl Body {
         Self::Words(vec![Piece::new(words, PieceKind::Plain)])
     }
 
-    /// Fixes the column widths of every bar chart in this body, so that the columns don't jump from one frame of an
-    /// animation to the next.
+    /// Gives fixed column widths to every bar chart in this part of a slide or a page, so that the columns don't jump
+    /// from one frame of an animation to the next.
     pub fn hold_still(&mut self) {
         match self {
             Self::Bars(bars) => bars.holds_still = true,
@@ -54,7 +54,7 @@ impl Body {
         Self::Words(vec![Piece::new(words, PieceKind::Dim)])
     }
 
-    /// Paints this part of the drawing onto `sheet`, and returns the height that it takes.
+    /// Paints this part of a slide onto the SVG canvas `sheet`, and returns the height that the part takes.
     pub(super) fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         match self {
             Self::Words(pieces) => prose::draw(sheet, column, pieces, 1.0, Keep::First(8)),

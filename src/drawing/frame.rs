@@ -12,28 +12,29 @@ const SLIDE_WIDTHS: std::ops::RangeInclusive<u32> = 40..=160;
 
 #[derive(Clone, Debug, Default)]
 pub struct Drawing {
-    /// The words of a lesson's step, which are shown at the top, above the rest of the drawing.
+    /// The wording of a lesson's step, which is shown at the top, above the rest of the slide or illustration.
     pub preface: Vec<Body>,
-    /// The prompt or reply that the drawing is about. It is shown above the charts and tables in `bodies`.
+    /// The prompt or reply that this slide or illustration is about. It is shown above the charts and tables in
+    /// `bodies`.
     pub text: Vec<Piece>,
     pub bodies: Vec<Body>,
-    /// The notes for the caption: where the numbers come from, and how to read the drawing.
+    /// The notes for the caption: where the numbers come from, and how to read this slide or illustration.
     pub notes: Vec<String>,
 }
 
 impl Drawing {
-    /// Joins the drawing's notes into a caption. If the text `shown` contains the symbol that replaces masked
-    /// (censored) words, the caption also explains that symbol.
+    /// Joins the notes of this slide or illustration into a caption. `shown` is the text that the reader sees. If that
+    /// text contains the symbol that replaces obscene words, the caption also explains the symbol.
     pub fn caption(&self, shown: &str) -> String {
         let masked = shown.contains(mask::GLYPH).then(|| format!("{} masked", mask::GLYPH));
         self.notes.iter().cloned().chain(masked).collect::<Vec<_>>().join(" · ")
     }
 
-    /// Paints everything in the drawing except the caption, and returns the height used.
+    /// Paints the slide's content, except for the caption, and returns the height used.
     fn draw(&self, sheet: &mut Sheet, column: Column) -> f64 {
         let is_alone = self.bodies.iter().all(|body| matches!(body, Body::Words(_)));
-        // If the prompt's tokens are boxed or coloured, the prompt carries information of its own, so it may take more
-        // lines.
+        // If the prompt's tokens are boxed or coloured, the reader is meant to study the prompt itself, so allow the
+        // prompt more lines on the slide.
         let lines_above_a_body = if self.text.iter().any(Piece::has_ground) { 4 } else { 2 };
         let lines = if is_alone { 8 } else { lines_above_a_body };
         let mut height = self.preface.iter().fold(0.0, |height, body| height + body.draw(sheet, column.below(height)));
@@ -87,12 +88,13 @@ impl Drawing {
     }
 }
 
-/// The measurements of a slide at one trial width, and its SVG, on which only the title has been painted so far.
+/// One attempt at laying a slide out at a given width: the resulting measurements, and the slide's SVG, on which only
+/// the title has been painted so far.
 struct SlideLayout {
     sheet: Sheet,
     /// The area of the slide below the title.
     column: Column,
-    /// The height that is left over once the drawing is on the slide. It is negative if the drawing doesn't fit.
+    /// The height that is left over once the content is on the slide. It is negative if the content doesn't fit.
     spare: f64,
     caption: String,
     caption_top: f64,

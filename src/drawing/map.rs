@@ -22,8 +22,8 @@ pub struct MapLine {
     pub chance_in_words: String,
     pub is_cut: bool,
     pub is_greedy: bool,
-    /// The answer at which this branch's path ends, if one is shown. `has_other_answer` is true if it differs from the
-    /// answer of the map's top path.
+    /// The answer that the reply along this branch ends up giving, if the map shows one here. `has_other_answer` is
+    /// true if that answer differs from the answer of the path in the map's first row.
     pub answer: Option<String>,
     pub has_other_answer: bool,
     /// Whether this branch ends in a fork whose paths lead to different answers.
@@ -39,8 +39,9 @@ impl MapLine {
         }
     }
 
-    /// Returns the label that follows the branch's text, and its colour. The label is the path's answer, or else the
-    /// symbol for a fork that decides the answer. It is empty if the map doesn't show answers.
+    /// Returns the annotation that follows the branch's text, and the annotation's colour. It is the answer that the
+    /// path leads to, or else the symbol for a fork whose paths lead to different answers. It is empty if the map
+    /// doesn't show answers.
     pub fn mark(&self) -> (String, Ink) {
         let words = match &self.answer {
             Some(answer) => format!(" → {}", cells::head(answer, 40)),

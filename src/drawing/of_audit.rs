@@ -1,4 +1,5 @@
-//! Turns an audit into bar charts of its counts. A slide also gets a table of the worst prompts below them.
+//! Turns an audit into bar charts of its counts, such as how many prompts got each verdict. On a slide, a table of the
+//! prompts with the worst results follows the charts.
 
 use super::{Bar, BarKind, Bars, Body, Panel};
 use crate::analysis::verdict::Verdict;

@@ -1,5 +1,5 @@
-//! Makes the drawings for three views of many runs: the greedy run beside sampled runs, the outputs of a repeated
-//! request, and the results over a range of values of one setting (a sweep).
+//! Lays out three views of many runs for slides and pages: the greedy run beside sampled runs, the outputs of a
+//! repeated request, and the results over a range of values of one setting (a sweep).
 
 use super::{Body, Ink, Lanes, Panel, Piece, PieceKind, Plot, Series, Trace};
 use crate::analysis::runs::Mode;
@@ -63,8 +63,8 @@ pub fn race(view: &RaceView, extent: Extent) -> Vec<Body> {
         },
     };
     let mut runs: Vec<&Lane> = view.lanes.iter().collect();
-    // If a slide can't fit all the runs, the sampled runs are moved to the end, so that they are left out rather than
-    // the beam search's text or the user's own.
+    // If a slide can't fit all the runs, move the sampled runs to the end. They are then the ones left out, and not the
+    // beam search's result or a continuation that the user wrote.
     if extent == Extent::Slide && runs.len() > MOST_LANES {
         runs.sort_by_key(|lane| lane.mode == Mode::Draw);
     }
@@ -73,8 +73,8 @@ pub fn race(view: &RaceView, extent: Extent) -> Vec<Body> {
 
 pub fn outputs(view: &OutputsView, extent: Extent) -> Vec<Body> {
     let trace = |row: &RunRow| {
-        // A slide skips most of a long start that this output shares with another, so that the token at which they
-        // differ is visible.
+        // On a slide, skip most of the opening tokens that this reply shares with another reply, so that the first
+        // token at which they differ is visible.
         let skipped = if extent == Extent::Slide { row.shared().saturating_sub(8) } else { 0 };
         let detail = [Some(&row.aside).filter(|aside| !aside.is_empty()), row.detail.as_ref()];
         let detail = detail.into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");

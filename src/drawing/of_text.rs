@@ -1,4 +1,4 @@
-//! Turns the prompt or reply that a view shows into styled spans of text (`Piece`s) for a drawing.
+//! Turns the prompt or reply that a view shows into styled spans of text (`Piece`s) for a slide or a page.
 
 use unicode_width::UnicodeWidthChar;
 
@@ -38,7 +38,7 @@ pub fn lead(lead: &Lead, extent: Extent) -> Vec<Piece> {
     tokens[first..].iter().map(piece).chain(goes_on.then(|| Piece::new(" ____", PieceKind::Dim))).collect()
 }
 
-/// Lays out a text whose tokens are coloured one by one, followed by the key to the colours.
+/// Lays out a text whose tokens are coloured one by one, followed by a legend for the colours.
 pub fn passage(view: &PassageView) -> Vec<Body> {
     let mut pieces = Vec::new();
     let mut word_start = 0;
@@ -55,8 +55,8 @@ pub fn passage(view: &PassageView) -> Vec<Body> {
         if !goes_on_word(&pieces, word) {
             word_start = pieces.len();
         }
-        // The symbol that flags a token goes before the token's whole word. Inside the word, it would break up joined
-        // letters or an emoji.
+        // Put the symbol that marks a notable token, such as `✗` for a cut token, before the whole word that the token
+        // is part of. Inside the word, the symbol would break up joined letters or an emoji.
         let flag = Piece::new(view.flag.glyph, PieceKind::Strong(Ink::Text));
         if is_flagged && pieces.get(word_start) != Some(&flag) {
             pieces.insert(word_start, flag);
@@ -66,7 +66,7 @@ pub fn passage(view: &PassageView) -> Vec<Body> {
     [Body::Passage(pieces)].into_iter().chain(legend(view.colouring)).collect()
 }
 
-/// Returns the key that explains the colours of a text's tokens, or `None` if `colouring` has no colour scale.
+/// Returns the legend that explains the colours of a text's tokens, or `None` if `colouring` has no colour scale.
 pub fn legend(colouring: Colouring) -> Option<Body> {
     let (name, labels, _) = scale(colouring)?;
     let swatch = |(heat, label): (usize, &str)| {

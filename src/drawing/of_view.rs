@@ -1,4 +1,4 @@
-//! Turns each kind of view into the parts of a drawing, such as bar charts, plots and tables.
+//! Turns each kind of view into the parts of a slide or a page, such as bar charts, plots and tables.
 
 use super::body::Panel;
 use super::map::MapLine;
@@ -32,8 +32,8 @@ impl Drawing {
             _ => {}
         }
         bodies.extend(bodies_of(&exhibit.view, extent));
-        // The appendix (the tables and sentences that follow the view) is part of the drawing only on a slide. A page
-        // renders it separately.
+        // Add the appendix, which is the tables and sentences that follow the view, only for a slide. An HTML page
+        // renders the appendix separately.
         if extent == Extent::Slide {
             for block in &exhibit.appendix {
                 bodies.push(match block {
@@ -97,15 +97,15 @@ fn pins(view: &PinsView) -> Body {
     let panel = |(index, column): (usize, &PinColumn)| {
         let bar = |row: &PinRow| match &row.cells[index] {
             PinCell::Token(token) => {
-                // The chance is always written as a percentage here. The longer form for a tiny chance would take width
-                // from every bar.
+                // Always write the chance as a percentage here. The form "1 in N", which is used elsewhere for tiny
+                // chances, is longer and would take width from every bar.
                 let bar = Bar {
                     label: in_type(&row.label, None),
                     figure: percent(token.chance),
                     ..Bar::of_row(token, false)
                 };
-                // When the rows are a class's guesses, the first column (the class) keeps its highlight colour, and the
-                // model's column gets the plain colour.
+                // When students' guesses are shown beside the model's chances, only the students' bars, in the first
+                // column, keep the highlight colour. The model's bars get the plain colour.
                 if token.kind == RowKind::Watched && index > 0 { Bar { kind: BarKind::Plain, ..bar } } else { bar }
             }
             PinCell::Absent(why) => {

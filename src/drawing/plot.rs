@@ -1,11 +1,11 @@
-//! Paints line plots. Each line has its own dash pattern, and is named in a key.
+//! Paints line plots. Each line has its own dash pattern, and is named in a legend.
 
 use super::sheet::{Align, Column, EM, FONT, Ink, Sheet, Type};
 use super::{Palette, escaped};
 
 const HEIGHT: f64 = 10.5;
 const SIDE: f64 = 2.8;
-/// The maximum width of a line's name in the plot's key, in ems.
+/// The maximum width of a curve's name in the plot's legend, in ems.
 const NAME: f64 = 9.0;
 const STROKES: [(Ink, &[f64]); 4] =
     [(Ink::Blue, &[]), (Ink::Orange, &[0.6, 0.25]), (Ink::Text, &[0.15, 0.2]), (Ink::Dim, &[0.8, 0.2, 0.15, 0.2])];
@@ -27,13 +27,13 @@ pub struct Plot {
 
 #[derive(Clone, Debug)]
 pub struct Series {
-    /// The line's name in the key. It is empty if the plot has only one line.
+    /// The curve's name in the plot's legend. It is empty if the plot has only one curve.
     pub name: String,
     pub points: Vec<(f64, f64)>,
 }
 
 impl Plot {
-    /// Describes some points of each line, for a screen reader.
+    /// Describes some points of each of the plot's curves in words, for a screen reader.
     fn in_words(&self) -> String {
         let series = |Series { name, points }: &Series| {
             let some = points.iter().step_by(points.len().div_ceil(10).max(1));
@@ -104,8 +104,8 @@ impl Plot {
         }
         if let Some((name, value)) = &self.level {
             sheet.line(&[(left, y(*value)), (right, y(*value))], Ink::Orange, 0.15, &[0.6, 0.25]);
-            // The reference line's name goes at whichever end of the plot the first curve is further from that line, so
-            // that they don't overlap.
+            // Put the name of the horizontal reference line at the left or the right end of the plot, whichever has the
+            // first curve further from that line, so that the name doesn't overlap the curve.
             let ends = self.series.first().and_then(|series| series.points.first().zip(series.points.last()));
             let is_left = ends.is_none_or(|(first, last)| (first.1 - value).abs() > (last.1 - value).abs());
             let (at, align) = if is_left { (left + 0.3, Align::Left) } else { (right - 0.3, Align::Right) };

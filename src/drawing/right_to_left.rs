@@ -1,5 +1,6 @@
-//! Puts a line of coloured tokens into visual order, for lines that have words in a right-to-left script. Such a script
-//! may join its letters, so each word is painted whole, on the strongest background colour that any of its tokens has.
+//! Puts a line of coloured tokens into the order in which they are displayed, for lines that have words in a
+//! right-to-left script such as Arabic. Such a script may join its letters, so each word is painted whole, on the
+//! strongest background colour that any of its tokens has.
 
 use super::{Piece, PieceKind};
 use crate::text::is_right_to_left;

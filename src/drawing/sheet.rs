@@ -15,8 +15,8 @@ pub enum Palette {
     Page,
 }
 
-/// The colours that a drawing can use. For readers who can't tell hues apart, blue and orange also differ in lightness,
-/// and no information is given by colour alone.
+/// The colours that a slide or a page can use. For readers who can't tell hues apart, blue and orange also differ in
+/// lightness, and no information is given by colour alone.
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Ink {
@@ -91,8 +91,8 @@ impl Type {
     }
 }
 
-/// The area in which a part of a drawing is painted. It has no height, because each part takes as much height as it
-/// needs.
+/// The area in which one part of a slide, such as a chart or a table, is painted. The area has no height, because each
+/// part takes as much height as it needs.
 #[derive(Clone, Copy)]
 pub struct Column {
     pub left: f64,
@@ -113,7 +113,7 @@ impl Column {
         Self { left: self.left + by, width: self.width - by, ..self }
     }
 
-    /// Returns whether this area is under 30 ems wide, as it is when several panels stand side by side.
+    /// Returns whether this area is under 30 ems wide, as it is when several charts stand side by side.
     pub fn is_narrow(self) -> bool {
         self.width < 30.0
     }
@@ -122,8 +122,8 @@ impl Column {
 pub struct Sheet {
     pub palette: Palette,
     pub svg: String,
-    /// Every string that has been painted on the sheet, in order. The SVG's description for screen readers is built
-    /// from these strings, so it never includes a word that was cut off in the picture.
+    /// Every string that has been painted on this SVG canvas, in order. The SVG's description for screen readers is
+    /// built from these strings, so it never includes a word that was cut off in the picture.
     shown: Vec<String>,
 }
 
@@ -140,7 +140,7 @@ impl Sheet {
         Self { palette, svg: String::new(), shown: Vec::new() }
     }
 
-    /// Returns all the sheet's text as one string, for a screen reader.
+    /// Returns all the text on this SVG canvas as one string, for a screen reader.
     pub fn in_words(&self) -> String {
         self.shown.join(" ")
     }
