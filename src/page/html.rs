@@ -39,15 +39,17 @@ pub struct Section {
     /// Whether the reader is asked to write a short answer.
     pub is_written: bool,
     pub choices: Vec<String>,
-    /// What the section reveals once the reader has answered its question or completed its task. It is `None` if there
-    /// is nothing to reveal.
+    /// What this section of the page reveals once the reader has answered its question or done its exercise. It is
+    /// `None` if there is nothing to reveal.
     pub answer: Option<Answer>,
-    /// Whether this section's chart continues the text that the reader generated in the previous section.
+    /// Whether the chart in this section of the page continues the text that the reader generated in the previous
+    /// section.
     pub continues: bool,
 }
 
 pub struct Answer {
-    /// The index of the correct choice in the section's `choices`, or `None` if no choice counts as correct.
+    /// The index of the correct choice among the `choices` of the section's multiple-choice question, or `None` if no
+    /// choice counts as correct.
     pub right: Option<usize>,
     pub then: Vec<ThenPart>,
     pub shown: Shown,
@@ -56,8 +58,9 @@ pub struct Answer {
 
 pub enum ThenPart {
     Words(String),
-    /// A value in the explanation that depends on the reader's own draws, so the page's script fills it in. `name` says
-    /// which value it is, `rank` says which token it is about, and `recorded` is shown until then.
+    /// A value in the explanation of an answer that depends on the reader's own draws, so the page's JavaScript fills
+    /// it in. `name` says which value it is, such as a token's chance, and `rank` says which token it is about.
+    /// `recorded` is shown until the value is filled in.
     Figure {
         name: &'static str,
         rank: usize,
@@ -65,13 +68,14 @@ pub enum ThenPart {
     },
 }
 
-/// What the reader is asked to do with the section's interactive chart.
+/// An exercise that the reader is asked to do with the interactive chart in one section of a page, such as moving a
+/// slider or drawing tokens.
 pub struct Task {
-    /// The stages whose sliders the reader must move.
+    /// The sampling stages whose sliders the reader must move in this exercise.
     pub moved: Vec<Stage>,
-    /// The settings of all the sliders once the task is done.
+    /// The values that all the sliders have once the reader has done the exercise.
     pub sampling: Sampling,
-    /// The number of tokens that the reader must add after the prompt, or `None` if the task doesn't ask for any.
+    /// The number of tokens that the reader must add after the prompt, or `None` if the exercise doesn't ask for any.
     pub length: Option<u8>,
     pub deal: bool,
 }
@@ -82,7 +86,7 @@ pub enum Shown {
 }
 
 impl Section {
-    /// Makes a section that only shows something, and has no question or task for the reader.
+    /// Makes a section of a page that only shows something, and has no question or exercise for the reader.
     pub fn of(heading: &str, say: &str, shown: Shown) -> Self {
         Self {
             heading: heading.into(),
@@ -115,14 +119,14 @@ impl Section {
             "is_task": answer.is_some_and(|answer| answer.task.is_some()),
             "then": answer.map(|answer| answer.then.iter().map(part).collect::<String>()),
             "before": self.shown.html(charts, true),
-            // After a task, the reader carries on in the same interactive chart. The chart of the result is therefore
-            // static, and is only for a browser that doesn't run the script.
+            // After an exercise, the reader carries on in the interactive chart that the exercise used. The chart that
+            // shows the exercise's result is therefore static, and is only for a browser that doesn't run JavaScript.
             "after": answer.map(|answer| answer.shown.html(charts, answer.task.is_none())),
         })
     }
 
-    /// Returns the JSON that the page's script needs for this section: the correct choice, the task, and whether the
-    /// chart continues the previous one.
+    /// Returns the JSON that the page's JavaScript needs for this section: the correct choice, the reader's exercise,
+    /// and whether the chart continues the text of the previous section's chart.
     fn data(&self) -> Value {
         let task = |Task { moved, sampling, length, deal }: &Task| {
             let stages = if moved.is_empty() { json!([]) } else { live_chart::stages(sampling) };

@@ -1,14 +1,16 @@
-//! Compresses the scores of a whole vocabulary into a few hundred numbers, called a ladder. For selected ranks, called
-//! rungs, it stores how far that rank's score is behind the best score. The page's script rebuilds the scores from
-//! them.
+//! Compresses the scores of a whole vocabulary into a few hundred numbers, so that they fit into a page. Only some
+//! ranks are stored, each with how far its score is behind the best score, and the page's JavaScript interpolates the
+//! other ranks. The code calls the compressed scores a `Ladder`, and the stored ranks its rungs.
 
 use crate::sampling::Scores;
 
-/// Up to this rank, the score of every rank is stored. Beyond it, each stored rank is 2% greater than the one before.
+/// When a vocabulary's scores are compressed for a page, the score of every rank up to this one is stored. Beyond it,
+/// each stored rank is 2% greater than the one before.
 const EVERY_RANK: usize = 200;
 const UNITS: f64 = 1e6;
 
-/// Returns the ranks whose scores are stored, in rising order. The first is 1 and the last is `count`.
+/// Returns the ranks whose scores are kept when the scores of `count` tokens are compressed for a page, in rising
+/// order. The first is 1 and the last is `count`.
 fn rungs(count: usize) -> impl Iterator<Item = usize> {
     let next =
         move |&rank: &usize| (rank < count).then(|| count.min(rank + if rank < EVERY_RANK { 1 } else { rank / 50 }));
@@ -19,8 +21,8 @@ fn rungs(count: usize) -> impl Iterator<Item = usize> {
 pub struct Ladder {
     /// The number of tokens that have a finite score, and so a chance above 0.
     pub count: usize,
-    /// For each stored rank after the first, how much lower its score is than that of the previous stored rank, in
-    /// millionths.
+    /// The compressed scores. Only some ranks are stored, and for each of them after the first, this has how much lower
+    /// its score is than that of the previous stored rank, in millionths.
     steps: Vec<u64>,
 }
 
@@ -33,8 +35,8 @@ impl Ladder {
         Self { count, steps: gaps.windows(2).map(|pair| pair[1] - pair[0]).collect() }
     }
 
-    /// Rebuilds the scores of all ranks, best first, as the page's script does. Scores between two stored ranks are
-    /// interpolated linearly.
+    /// Decompresses the scores of all ranks, best first, as the page's JavaScript does. Only some ranks are stored, and
+    /// the scores between two of them are interpolated linearly.
     pub fn scores(&self) -> Scores {
         let mut logits = vec![0.0];
         let mut gap = 0.0;

@@ -17,8 +17,8 @@ use crate::view::text::prompt_in_words;
 pub struct LiveChart {
     pub text: Prefix,
     pub settings: Settings,
-    /// Turns tokens into the text that is shown. It is set up for the start of a text, not for continuing one with
-    /// `Spelling::after`.
+    /// Turns tokens into the strings that the chart shows. It assumes that no text precedes the tokens, so
+    /// `Spelling::after` must not have been applied to it.
     pub spelling: Spelling,
     pub watching: Watching,
     pub note: Option<RowNote>,
@@ -32,8 +32,8 @@ pub struct LiveChart {
 }
 
 impl LiveChart {
-    /// Returns whether the page's script can reproduce `sampling`. The script implements only the four stages in
-    /// `Stage::BASIC`.
+    /// Returns whether the page's JavaScript can apply the settings in `sampling`. It implements only temperature,
+    /// top-k, top-p and min-p.
     pub fn can_follow(sampling: &Sampling) -> bool {
         sampling.active().all(Stage::is_basic)
     }
@@ -70,7 +70,7 @@ impl LiveChart {
     }
 }
 
-/// Returns the name and value of each of the four stages in `Stage::BASIC` as JSON, in the order in which the stages
+/// Returns the name and value of the temperature, top-k, top-p and min-p as JSON, in the order in which those stages
 /// are applied.
 pub fn stages(sampling: &Sampling) -> Value {
     let basic = sampling.order.stages().into_iter().filter(|stage| stage.is_basic());

@@ -1,5 +1,5 @@
-//! Renders the parts of a drawing, such as bars, tables and paragraphs, as HTML. Text stays real text that the browser
-//! can wrap, and only plots become SVG images.
+//! Renders the parts of a page, such as bars, tables and paragraphs, as HTML. Text stays real text that the browser can
+//! wrap, and only plots become SVG images.
 
 use crate::drawing::{Bar, BarKind, Bars, Body, Drawing, Ink, Lanes, MapLine, Panel, Piece, PieceKind, Trace, escaped};
 use crate::text::in_type;
@@ -14,8 +14,8 @@ pub fn text(words: &str) -> String {
     escaped(&in_type(words, None))
 }
 
-/// Renders a drawing as an HTML `<figure>` with a caption. The caption starts with `when`, which says when the drawing
-/// was made, as in "Recorded figure".
+/// Renders an illustration as an HTML `<figure>` with a caption. The caption starts with the words in `when`, such as
+/// "Recorded figure", which tell the reader when the numbers were computed.
 pub fn figure(drawing: &Drawing, when: &str) -> String {
     let lead = if drawing.text.is_empty() { String::new() } else { prose("text", &drawing.text) };
     let content: String = [lead].into_iter().chain(drawing.bodies.iter().map(body)).collect();

@@ -17,7 +17,8 @@ use crate::view::watched;
 /// The maximum width of the reply that a page's chart shows, in terminal cells. A longer reply loses its start.
 const REPLY_CELLS: usize = 2000;
 
-/// The words and the token that always get a row on a chart, however unlikely they are.
+/// The watched words, and the token that a lesson is about. These always get a row on a page's chart, however unlikely
+/// they are.
 #[derive(Clone, Default)]
 pub struct Watching {
     pub words: Words,
@@ -27,13 +28,14 @@ pub struct Watching {
     pub token: Option<TokenId>,
 }
 
-/// Which of a chart's tokens have their spelling stored in the page. Storing the whole vocabulary would make the page
-/// too large.
+/// Says for which of a chart's tokens the page stores the string to display. Storing the strings of the whole
+/// vocabulary would make the page too large.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Naming {
-    /// The spelling of every token up to this rank is stored.
+    /// The page stores the display string of every token up to this rank.
     pub best: usize,
-    /// Beyond the rank `best`, only some tokens' spellings are stored: one each time the rank has grown by this factor.
+    /// Beyond the rank `best`, the page stores the display strings of only some tokens: one each time the rank has
+    /// grown by this factor.
     pub sample_step: f64,
 }
 
@@ -56,8 +58,8 @@ pub struct Place {
 struct Word {
     label: String,
     note: String,
-    /// Whether this entry is the single token that a lesson is about, and not a word that the user watches. That token
-    /// needs no extra row while it is among the chart's top tokens.
+    /// Whether this always-visible row of the chart is for the single token that a lesson is about, and not for a
+    /// watched word. That token needs no extra row while it is among the chart's top tokens.
     is_one_token: bool,
     tokens: Vec<WordToken>,
 }
@@ -66,13 +68,13 @@ struct Word {
 struct WordToken {
     rank: usize,
     gap: f64,
-    /// The compressed scores of all tokens at this token's position in the word. This is `None` for the word's first
-    /// token, which uses the scores in `Place::ladder`.
+    /// For one token of a watched word, the compressed scores of the whole vocabulary at that token's position. This is
+    /// `None` for the word's first token, which uses the chart's own scores in `Place::ladder`.
     ladder: Option<Ladder>,
 }
 
 /// A text whose next-token scores are still to be computed, with the words to watch after it. Once the scores are
-/// known, it becomes a `Place`.
+/// known, it becomes a `Place`, which is the data for a page's chart of that text.
 pub struct PlacePlan {
     pub text: Prefix,
     words: Vec<WordTokens>,
@@ -80,8 +82,8 @@ pub struct PlacePlan {
 }
 
 impl Place {
-    /// Makes the chart data for a text that no token follows, so it has the reply but no scores. `spelling` must be set
-    /// up for the start of the text.
+    /// Makes the chart data for a text that no token follows, so it has the reply but no scores. `spelling` turns
+    /// tokens into display strings, and must assume that no text precedes them.
     pub fn ended(text: &Prefix, spelling: &Spelling) -> Self {
         let (prompt, reply) = text.ids.split_at(text.ids.len() - text.reply_length);
         let reply = cells::tail(&spelling.after(prompt).pieces(reply).concat(), REPLY_CELLS);
@@ -95,8 +97,8 @@ impl Place {
     }
 }
 
-/// Returns a token's spelling as a page shows it. `spelling` must be set up, with `Spelling::after`, for the text that
-/// the token follows.
+/// Returns the string that a page shows for the token `id`. `spelling` must already have been given the text that the
+/// token follows, with `Spelling::after`.
 pub fn label(id: TokenId, spelling: &Spelling) -> String {
     in_type(&spelling.label(id), None)
 }
@@ -117,14 +119,15 @@ impl PlacePlan {
         [self.text.clone()].into_iter().chain(befores).map(Query::next)
     }
 
-    /// Builds the chart data from the model's scores. `answers` has the scores for each query from `queries`, in order.
-    /// `spelling` must be set up for the start of the text.
+    /// Builds the chart data from the model's scores. `answers` has the scores for each query that `Self::queries`
+    /// returned, in order. `spelling` turns tokens into display strings, and must assume that no text precedes them.
     pub fn place(&self, answers: &[Arc<Scores>], spelling: &Spelling, naming: Naming) -> Place {
         let (scores, mut later) = (&answers[0], answers[1..].iter());
         let next = spelling.after(&self.text.ids);
         let ladder = Ladder::of(scores);
         // A token with a chance of 0 is infinitely far behind the best, and JSON has no infinity, so the gap is capped.
-        // The cap does no harm, as such a token's rank is beyond the ranks whose scores are stored.
+        // The page doesn't mistake the capped gap for a real one, because it stores scores only for the ranks whose
+        // chance is above 0.
         let token = |scores: &Scores, id, ladder| WordToken {
             rank: scores.rank_of(id),
             gap: scores.behind(id).min(f64::MAX),

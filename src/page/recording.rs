@@ -14,16 +14,16 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::TokenId;
 use crate::view::chart::BARS;
 
-/// The limit on how many sets of next-token scores (`Ladder`s) a page stores. Each takes about 4 KB, including its
-/// tokens' spellings.
+/// The most texts for which a page stores the next-token scores. Each set of scores takes about 4 KB, including the
+/// strings that display its tokens.
 const MOST_LADDERS: usize = 320;
 const STEPS_BACK: usize = 60;
 const STEPS_ON: usize = 12;
 /// The number of runs for which a page stores the random numbers of the draws. Each time the reader goes back in the
 /// text, the page moves on to the next run's numbers.
 const RUNS: u64 = 12;
-/// The number of a chart's sampled runs whose scores are stored for the full `STEPS_ON` tokens. The other runs are
-/// stored for only `FEW_STEPS` tokens.
+/// A page stores in advance the scores along each run that its reader can sample. This many of a chart's runs are
+/// stored for `STEPS_ON` tokens, and the other runs for only `FEW_STEPS` tokens.
 const LONG_RUNS: u64 = 3;
 const FEW_STEPS: usize = 3;
 const AT_A_CHART: Naming = Naming { best: 1000, sample_step: 1.02 };
@@ -36,8 +36,8 @@ fn first_text(chart: &LiveChart) -> Prefix {
     chart.text.cut(chart.text.ids.len() - chart.text.reply_length.min(STEPS_BACK))
 }
 
-/// Returns the random numbers for the chart's draws. Each of the `RUNS` runs has one number for each token position,
-/// starting at the end of `first_text`.
+/// Returns the random numbers for the draws on a page's chart, as one list for each of `RUNS` runs. A list has one
+/// number for each token position, starting at the earliest position to which the reader can go back.
 pub fn draws(chart: &LiveChart) -> Vec<Vec<f64>> {
     let positions = first_text(chart).ids.len()..chart.text.ids.len() + STEPS_ON;
     let run =
@@ -50,12 +50,12 @@ pub struct RecordedPlace {
     #[serde(flatten)]
     place: Place,
     parent: Option<usize>,
-    /// The stored continuations of this text. The key is the rank of the next token, and the value is that token's
-    /// spelling and the index in `Recording::places` of the text that results.
+    /// The continuations of this text that the page stores. The key is the rank of the next token, and the value is
+    /// that token's display string and the index in `Recording::places` of the text that results.
     next: BTreeMap<usize, (String, usize)>,
     #[serde(skip)]
     text: Prefix,
-    /// The index of the chart whose token spelling and watched words are used for this text.
+    /// The index of the page's chart whose watched words, and whose way of displaying tokens, are used for this text.
     #[serde(skip)]
     chart: usize,
     #[serde(skip)]
@@ -64,7 +64,8 @@ pub struct RecordedPlace {
     /// has been scored.
     #[serde(skip)]
     best: Vec<(TokenId, f64)>,
-    /// The model's own chance of generating this text, starting from the text of a chart.
+    /// The model's own chance of generating this text, starting from the text that one of the page's charts shows at
+    /// first.
     #[serde(skip)]
     likelihood: f64,
 }
@@ -81,8 +82,9 @@ struct Walker {
 }
 
 impl Walker {
-    /// Makes a simulated reader who starts at the stored text `place`, appends the tokens in `given` and makes no
-    /// draws. It serves to get those texts scored.
+    /// Makes a simulated reader of the page, who starts at the stored text with the index `place`, appends the tokens
+    /// in `given` and makes no draws. The scores after each text that this reader passes through get stored in the
+    /// page.
     fn at(place: usize, given: Vec<TokenId>) -> Self {
         Self { place, given, sampling: Sampling::default(), seed: 0, draws_left: 0 }
     }
@@ -110,8 +112,8 @@ impl<'a> Recording<'a> {
         for &place in recording.starts.iter().chain(&firsts) {
             (recording.places[place].naming, recording.places[place].likelihood) = (AT_A_CHART, 1.0);
         }
-        // The page may reach its size limit, so the essential continuations (`needed`) are recorded before the optional
-        // ones (`welcome`).
+        // The page may reach its size limit, so store the scores for the essential continuations of each chart's text
+        // (`needed`) before those for the optional ones (`welcome`).
         let (mut needed, mut welcome) = (Vec::new(), Vec::new());
         for ((chart, &start), &first) in charts.iter().zip(&recording.starts).zip(&firsts) {
             let Settings { sampling, seed, .. } = &chart.settings;
@@ -151,8 +153,9 @@ impl<'a> Recording<'a> {
         Ok(recording)
     }
 
-    /// Returns the index in `places` of the shortest text that this chart can go back to, and adds that text if it is
-    /// new. Charts share the entry if they have the same such text and watch the same words and token.
+    /// Returns the index in `places` of the shortest text to which the reader can take this chart back by removing
+    /// tokens, and adds that text if it is new. Two charts share the entry if that text is the same for both, and they
+    /// watch the same words and token.
     fn first_place(&mut self, chart: usize) -> usize {
         let text = first_text(self.charts[chart]);
         let watched = |chart: usize| (&self.charts[chart].watching.words, self.charts[chart].watching.token);
@@ -194,7 +197,8 @@ impl<'a> Recording<'a> {
     /// size limit allows. Returns their indexes in `places`.
     fn likeliest_unrecorded(&mut self) -> Vec<usize> {
         let mut open = Vec::new();
-        // Typed-in scores are the same after every text, so no more of the page's space is spent on them.
+        // Typed-in scores are the same after every text, so don't use up the page's size limit on storing them for
+        // further continuations.
         for (index, place) in self.places.iter().enumerate().filter(|(_, place)| place.text.source.scorer.reads_text())
         {
             let unrecorded = (1..).zip(&place.best).filter(|(rank, _)| !place.next.contains_key(rank));
@@ -210,9 +214,9 @@ impl<'a> Recording<'a> {
         added
     }
 
-    /// Advances all the simulated readers in `walkers` one token at a time, and stores the scores after each text that
-    /// they reach. No new text is added once `most` sets of scores are stored. Returns the index of the text at which
-    /// each reader stopped.
+    /// Each of `walkers` simulates a reader of the page who extends a text. This advances them all one token at a time,
+    /// and stores the scores after each text that they reach. No new text is added once `most` sets of scores are
+    /// stored. Returns the index in `places` of the text at which each reader stopped.
     fn walk(
         &mut self,
         mut walkers: Vec<Walker>,
@@ -266,8 +270,8 @@ impl<'a> Recording<'a> {
         Ok(plans.iter().map(fill).collect())
     }
 
-    /// Advances the simulated reader `walker` by one token. Returns false if it has no token left to take, or if its
-    /// next text is new and the page already stores `most` sets of scores.
+    /// `walker` simulates a reader of the page who extends a text, and this advances it by one token. Returns false if
+    /// it has no token left to take, or if its next text is new and the page already stores `most` sets of scores.
     fn step(&mut self, walker: &mut Walker, scores: &Scores, most: usize) -> bool {
         let RecordedPlace { place, text, chart, next, .. } = &self.places[walker.place];
         let rank = match (walker.given.pop(), &place.ladder) {
