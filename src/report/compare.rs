@@ -35,7 +35,8 @@ struct RunFields {
     kind: &'static str,
     /// The run's seed. Only a sampled run has one.
     seed: Option<u64>,
-    /// The run's temperature. It is `None` for a text that the user supplied.
+    /// The run's temperature. It is `None` if the run is a continuation that the user wrote, which the model only
+    /// scored.
     temperature: Option<f64>,
     ids: Vec<TokenId>,
     #[serde(flatten)]

@@ -18,8 +18,9 @@ use crate::view::margin::quoted;
 pub struct DeciderFields {
     answer: Option<String>,
     deciders: Vec<Decider>,
-    /// The number of rival tokens that came close to a token of the reply. `unfinished_rivals` counts those whose
-    /// continuation couldn't be generated as far as the end of an answer.
+    /// The number of rival tokens that came close to beating a token of the reply. The text is continued after each
+    /// such rival to see which answer results, and `unfinished_rivals` counts the rivals whose continuation didn't
+    /// reach the end of an answer.
     close_rivals: usize,
     unfinished_rivals: usize,
 }

@@ -70,8 +70,8 @@ pub struct Change {
     pub outputs_changed: bool,
     #[serde(skip)]
     is_complete: bool,
-    /// The earliest token index at which an output in one of the two reports differs from every output in the other
-    /// report. It is `None` if there is no such output.
+    /// The earliest token index at which a reply in the earlier or the current report differs from every reply in the
+    /// other report. It is `None` if both reports have the same replies.
     diverges_at: Option<usize>,
 }
 
@@ -116,8 +116,9 @@ impl Earlier {
             self.results.outputs.iter().map(|output| (&output.ids[..], output.count)).collect();
         now.sort_unstable();
         then.sort_unstable();
-        // `leaves` returns the longest start that `ids` shares with any of `others`, or `None` if `ids` is one of them.
-        // `others` is sorted, so only the two neighbours of the point where `ids` would be inserted need checking.
+        // The closure `leaves` returns the length of the longest prefix that the tokens `ids` share with any reply in
+        // `others`, or `None` if `ids` is itself in `others`. `others` is sorted, so only the two neighbours of the
+        // point where `ids` would be inserted need checking.
         let leaves = |ids: &[TokenId], others: &[(&[TokenId], usize)]| {
             let place = others.binary_search_by_key(&ids, |other| other.0).err()?;
             others.iter().skip(place.saturating_sub(1)).take(2).map(|other| shared_start(ids, other.0)).max()
@@ -130,8 +131,8 @@ impl Earlier {
             .min();
         let fingerprint_changed = self.results.fingerprint != request.fingerprint()
             || self.results.server_fingerprints != runs.requests.fingerprints;
-        // How often each output came is compared only if both reports have the same number of runs. It is never
-        // compared for a server, where those counts vary by chance.
+        // Compare how many runs gave each reply only if the earlier and the current report have the same number of
+        // runs. Never compare those counts for a server, where they vary by chance.
         let total =
             |outputs: &[(&[TokenId], usize)]| outputs.iter().map(|&(_, count)| count).fold(0, usize::saturating_add);
         let counts_matter = total(&now) == total(&then) && request.capabilities().takes_arithmetic;

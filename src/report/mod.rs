@@ -59,8 +59,8 @@ pub struct Token {
     label: String,
 }
 
-/// A chat as it appears in the `settings` of a JSON report. `system` and `reply_start` repeat the system message and
-/// the given start of the reply, which are also in `messages`.
+/// A chat as it appears in the `settings` of a JSON report. `system` is the system message, and `reply_start` is any
+/// opening words that the user supplied for the model's reply. Both are also in `messages`.
 #[derive(Serialize)]
 struct ChatInForce<'a> {
     chat: bool,
@@ -113,8 +113,8 @@ impl Request<'_> {
         self.report_on_rows(&[], own, body, table, text)
     }
 
-    /// Makes a report like `Self::report`, but about many prompts, each of which may have sampling settings of its own.
-    /// `rows` lists the distinct settings among those prompts.
+    /// Makes a report about many prompts, each of which may have sampling settings of its own. `rows` lists the
+    /// distinct settings among those prompts. The other arguments are the same as for `Self::report`.
     fn report_on_rows(
         &self,
         rows: &[Sampling],
@@ -159,8 +159,9 @@ impl Request<'_> {
         let is_in_words = chat.is_none() && !self.capabilities().shows_tokenizer;
         let prompt = is_in_words.then(|| self.vocabulary.text(&self.prompt.ids));
         let sampling = &self.setup.settings.sampling;
-        // An audit of chats has a different chat in each row, and none for the report as a whole. An empty chat is used
-        // in their place, to ask the server's client which settings a chat request would send.
+        // The report lists the settings that a request to the server carries, and those depend on whether it is a chat
+        // request. In an audit, each row has a different chat and there is none for the whole report, so an empty chat
+        // is used to work the settings out.
         let sent_chat = chat.as_ref().map(|chat| chat.whole.clone());
         let sent_chat = sent_chat.or((own["chat"] == true).then(|| Chat::asking("")));
         let left_by_rows: Vec<Vec<&str>> = server

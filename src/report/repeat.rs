@@ -62,9 +62,11 @@ struct OutputFields {
 
 #[derive(Serialize)]
 struct Fork {
-    /// The index in the report's `outputs` of the output from which this one branches off.
+    /// The index in the report's `outputs` of the other reply that this reply starts out the same as, and then branches
+    /// off from.
     from: usize,
-    /// The index, in the output's `ids`, of the first token at which the two outputs differ.
+    /// The index, in this reply's token ids, of the first token at which it differs from the reply that it branches off
+    /// from.
     at: usize,
     draw: Option<f64>,
     there: Side,

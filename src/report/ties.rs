@@ -53,7 +53,7 @@ struct Tie {
     first: Contender,
     second: Contender,
     others: Vec<Contender>,
-    /// Whether the continuations of `first` and `second` end in the same tokens.
+    /// Whether the continuations after the near-tie's two tokens, `first` and `second`, end in the same tokens.
     rejoins: bool,
 }
 
@@ -190,8 +190,8 @@ fn answer(request: &Request, found: &Ties) -> String {
     let TokenRace { position, first, second, gap } = margin.closest;
     let step = position - greedy.start.ids.len();
     let spelling = request.spelling();
-    // If the closest race comes late in the reply, the alternative reply is quoted only from a few tokens before that
-    // race.
+    // If the closest race comes late in the reply, quote the reply that the rival token leads to only from a few tokens
+    // before that race.
     let skipped = if step > 12 { step - 6 } else { 0 };
     let other = request.vocabulary.text(&other[skipped..]);
     let other = quoted(&if skipped > 0 { format!("…{other}") } else { other }, 120);

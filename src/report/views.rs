@@ -36,8 +36,8 @@ struct BranchRow {
     how_each: Vec<ChosenBy>,
 }
 
-/// Reports every branch of the tree of paths. `margin` is the saved margin of a server's reply to the prompt, if there
-/// is one.
+/// Reports every branch of the tree of paths. `margin` is the margin that was measured on a server for the prompt's
+/// reply and saved with the exploration, if there is one.
 pub fn tree(
     request: &Request,
     tree: &Tree,

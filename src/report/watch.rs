@@ -10,7 +10,8 @@ use crate::text::mask::{Mask, Masker};
 use crate::view::grid::{Block, Grid};
 use crate::view::watched::{WordTable, figure, grid, label};
 
-/// Returns the CSV rows for a prompt with several variants: one row for each watched word after each variant.
+/// Returns the CSV rows for a prompt whose blank is filled with several values: one row for each combination of a value
+/// and a watched word.
 fn rows_of_variants(report: &Value) -> Vec<Value> {
     let mut rows = Vec::new();
     for variant in items(&report["variants"]) {

@@ -109,8 +109,8 @@ impl Baseline {
             by_text.into_iter().map(|((text, has_id), indexes)| ((text.into(), has_id), indexes)).collect();
         for (case, pair) in set.cases().zip(&mut pairs).filter(|(_, pair)| pair.is_none()) {
             let mut take = |has_id: bool| by_text.get_mut(&(case.text(), has_id))?.pop_front();
-            // A row that has an id is matched by text only with a baseline row that has no id. Two rows with different
-            // ids are different rows, even if their text is equal.
+            // A row of the file of prompts may have an id. If it does, it is matched by its text only with a baseline
+            // row that has no id, because two rows with different ids are different rows even if their text is equal.
             *pair = take(false).or_else(|| if case.id().is_none() { take(true) } else { None });
         }
         Pairing(pairs)

@@ -26,8 +26,8 @@ pub struct Changes {
     left_out: usize,
     /// The number of prompts that the current audit couldn't check.
     unchecked: usize,
-    /// The number of prompts whose answer, or a field of it, was right in the baseline and isn't now. `better` is the
-    /// number whose answer wasn't right in the baseline and is now.
+    /// The number of prompts whose answer, or one field of a JSON answer, was right in the baseline and isn't now.
+    /// `better` is the number whose answer wasn't right in the baseline and is now.
     pub worse: usize,
     pub better: usize,
 }
@@ -42,8 +42,8 @@ pub struct Change {
     prompt: String,
     #[serde(skip)]
     gist: String,
-    /// The prompt's reply in the current audit. If repeats gave several replies, this is the first that the baseline
-    /// doesn't have, or the very first if the baseline has them all.
+    /// The prompt's reply in the current audit. If sending the prompt several times gave different replies, this is the
+    /// first that the baseline doesn't have, or the very first if the baseline has them all.
     pub reply: String,
     pub earlier_reply: String,
     pub reply_changed: bool,
@@ -104,8 +104,8 @@ impl Change {
 }
 
 impl Changes {
-    /// Compares `audit` with the baseline. The `Pairing` matches every prompt of the file with the baseline's prompts,
-    /// although `audit` may cover only the file's first rows.
+    /// Compares `audit` with the baseline. `pairs` has, for every prompt in the file of prompts, the index of the same
+    /// prompt in the baseline. `audit` may cover only the file's first rows.
     pub fn new(baseline: &Baseline, Pairing(pairs): &Pairing, request: &Request, audit: &Audit) -> Self {
         let paired = || audit.findings().filter_map(|finding| Some((finding, &baseline.prompts[pairs[finding.case]?])));
         let changed: Vec<Change> =
@@ -172,8 +172,8 @@ impl fmt::Display for Changes {
             };
             let id = change.id.as_ref().map(|id| format!(" (id {})", quoted(id, 30))).unwrap_or_default();
             writeln!(f, "  line {}{id}: {}{trend}", change.line, quoted(&change.gist, 60))?;
-            // A reply that was only generated to a greater length counts as unchanged, but its answer may still have
-            // got worse or better. Both replies are printed in that case too.
+            // A reply that merely continues further than the baseline's reply counts as unchanged, but its answer may
+            // still have got worse or better. Print the old and the new reply in that case too.
             if change.reply_changed || (!trend.is_empty() && change.reply != change.earlier_reply) {
                 writeln!(f, "    was {}\n    now {}", quoted(&change.earlier_reply, 200), quoted(&change.reply, 200))?;
             }

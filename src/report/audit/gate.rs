@@ -44,7 +44,8 @@ impl Gate<'_> {
     }
 
     /// Lists what is wrong with one prompt's result, in a few words for each fault. An answer that isn't right, or that
-    /// has got worse, is always listed. A changed reply or a fragile verdict is listed only if `--fail-on` names it.
+    /// has got worse since the baseline, is always listed. A changed reply or a fragile verdict is listed only if
+    /// `--fail-on` makes that a reason to fail.
     pub fn faults(&self, audit: &Audit, finding: &Finding) -> Vec<&'static str> {
         let change = self.changes.and_then(|changes| changes.of_case(finding.case));
         let grade = audit.outcome(finding);

@@ -1,5 +1,5 @@
-//! Writes an audit as JUnit XML, which CI services show as a list of tests. Each row of the file is one test, or one
-//! for each template if there are several.
+//! Writes an audit as JUnit XML, which CI services show as a list of tests. Each row of the file of prompts is one
+//! test. If the audit has several templates, each row has one test for each template.
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -60,8 +60,8 @@ fn text(text: &str) -> String {
     printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-/// Returns the name of the test for one row. This is the row's id if it has one, since that stays the same from audit
-/// to audit. Otherwise it is the row's line number and the start of its text.
+/// Returns the name of the JUnit test for one row of the file of prompts. This is the row's id if the file gives one,
+/// since that stays the same from audit to audit. Otherwise it is the row's line number and the start of its text.
 fn name(line: usize, case: Option<Case>) -> String {
     match case {
         Some(case) => {
