@@ -16,8 +16,8 @@ pub struct Beam {
 }
 
 impl Beam {
-    /// Returns the log-probability per token. Finished texts of different lengths are ranked by this, as Hugging Face's
-    /// transformers library does by default.
+    /// Returns this candidate text's log-probability per token. Beam search ranks finished texts of different lengths
+    /// by this number, as Hugging Face's transformers library does by default.
     fn mean_log_probability(&self) -> f64 {
         self.log_probability / self.run.steps.len().max(1) as f64
     }
@@ -75,8 +75,8 @@ impl Job for BeamSearch {
         let scores = engine.predict(&texts.iter().cloned().map(Query::next).collect::<Vec<_>>())?.concat();
         let scorer = engine.info(&texts[0].source)?;
         let sampling = self.going[0].run.settings.sampling.clone().with(Stage::Temperature, 1.0);
-        // Each text is extended by twice as many tokens as the search keeps, so that enough candidates remain even if
-        // many of them end here.
+        // For each candidate text, the beam search tries twice as many next tokens as the number of texts that it
+        // keeps. Enough candidates then remain even if many of those tokens end their text.
         let charts = engine.compute.map(&texts, |index, text| {
             let distribution = text.distribution(scores[index].clone(), &sampling, &scorer.vocabulary);
             let ranks = 1..=distribution.kept().min(2 * self.width);

@@ -1,5 +1,5 @@
-//! The job behind the Compare view. It continues one prompt in several ways: greedily, by sampling, by beam search, and
-//! with a text that the user types.
+//! Generates the texts for the Compare view. It continues one prompt in several ways: greedily, by sampling, by beam
+//! search, and with a text that the user types.
 
 use std::collections::HashSet;
 
@@ -15,18 +15,19 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::{TokenId, shared_start};
 
 pub const LADDER: [f64; 6] = [0.0, 0.3, 0.7, 1.0, 1.5, 2.0];
-/// The fewest tokens that a repeating end of a text must span to count as a loop. One token that is merely doubled or
-/// tripled at the very end isn't a loop.
+/// The fewest tokens that a repetition at the end of a text must span to be reported as a loop. One token that is
+/// merely doubled or tripled at the very end isn't a loop.
 const SHORTEST_LOOP: usize = 4;
-/// A long stretch of tokens counts as a loop once this many of its tokens have been repeated. A shorter stretch must be
-/// repeated in full.
+/// When a text ends by repeating a long sequence of tokens, it is reported as a loop once this many tokens of the
+/// sequence have been repeated. A sequence shorter than this must be repeated in full.
 const SURE_REPEAT: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lineup {
-    /// Sample this many runs, with consecutive seeds.
+    /// The Compare view samples this many runs, with consecutive seeds.
     Seeds(usize),
-    /// Sample one run at each temperature in `LADDER`, all with the same seed.
+    /// The Compare view samples one run at each of a fixed series of rising temperatures (`LADDER`), all with the same
+    /// seed.
     Ladder,
 }
 
@@ -44,8 +45,8 @@ pub fn plan(start: &Prefix, settings: &Settings, lineup: Lineup, length: usize) 
     [Run::new(start.clone(), settings.clone(), Mode::Greedy, length)].into_iter().chain(sampled).collect()
 }
 
-/// The job that continues one prompt in several ways, for display side by side. Its runs and its beam search advance at
-/// the same pace.
+/// Continues one prompt in several ways, for display side by side. The greedy run, the sampled runs and the beam search
+/// advance at the same pace.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
     /// The greedy run, followed by the sampled runs.

@@ -1,5 +1,5 @@
-//! The job behind the `diff` command. It compares two models' predictions after each token of a text: how far apart
-//! their chances are, and where their top tokens differ.
+//! The computation behind the `diff` command. It compares two models' predictions after each token of a text: how far
+//! apart their chances are, and where their top tokens differ.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,17 +18,17 @@ use crate::sampling::Scores;
 use crate::scorer::{Arithmetic, Capabilities, Engine, ScorerId, Source};
 use crate::token::TokenId;
 
-/// The lower bounds of the ranges of gaps into which `Diff::by_gap` groups the positions. The first range contains the
-/// near-ties.
+/// The `diff` command groups a text's positions into ranges by the first model's gap there. These are the lower bounds
+/// of those ranges. The first range contains the near-ties.
 const GAPS: [f64; 5] = [0.0, 0.1, 0.5, 1.0, 2.0];
 
 /// The second side of a comparison by `diff`: the same model in another precision, or another model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Versus {
-    /// The model is compared with itself, running in this precision.
+    /// The `diff` command compares the model with itself running in this precision.
     Precision(Precision),
-    /// The model is compared with this other model, which runs in f32.
+    /// The `diff` command compares the model with this other model. The other model runs in f32.
     Model(ModelSpec),
 }
 
@@ -47,7 +47,8 @@ impl Versus {
         Self::precision(text).map_or_else(|| ModelSpec::named(text).map(Self::Model), Ok)
     }
 
-    /// Returns the name of the precision or of the other model, as the user types it.
+    /// Returns the name, as the user types it, of the precision or the other model with which the `diff` command
+    /// compares the main model.
     pub fn name(&self) -> &str {
         match self {
             Self::Precision(precision) => precision.name(),
@@ -105,8 +106,8 @@ impl Difference {
     }
 }
 
-/// Counts for the positions at which the first model's gap is at least `from` and under `to`. `flips` is the number of
-/// them at which the two models' top tokens differ.
+/// The statistics of a comparison of two models, over the positions at which the first model's gap is at least `from`
+/// and under `to`. `flips` is the number of those positions at which the two models' top tokens differ.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct GapBand {
     pub from: f64,
@@ -115,7 +116,8 @@ pub struct GapBand {
     pub flips: usize,
 }
 
-/// The saved form of a `Diff` job in an exploration: the text, what the model is compared with, and any results so far.
+/// A comparison by the `diff` command, as an exploration saves it: the text, what the model is compared with, and any
+/// results so far.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DiffRecord {
     pub passage: Arc<Passage>,
@@ -129,8 +131,8 @@ impl DiffRecord {
         Self { passage: Arc::new(passage), versus, found: None }
     }
 
-    /// Whether `later` is a record of the same comparison as this record, and differs at most by having more positions
-    /// scored.
+    /// Whether `later` is a saved state of the same comparison of two models as `self`, and differs at most by having
+    /// more positions scored.
     pub fn goes_on_in(&self, later: &Self) -> bool {
         (&self.passage, &self.versus) == (&later.passage, &later.versus)
             && Findings::go_on_in(self.found.as_ref(), later.found.as_ref())
@@ -160,8 +162,8 @@ pub struct Diff {
     walk: Walk,
 }
 
-/// Two `Diff` jobs are equal if they compare the same models and arithmetics on the same text. Their progress isn't
-/// compared.
+/// Two `Diff` values are equal if they compare the same models and arithmetics on the same text. How many positions
+/// they have scored so far is ignored.
 impl PartialEq for Diff {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.passage, &other.passage) && self.sources == other.sources
@@ -169,8 +171,8 @@ impl PartialEq for Diff {
 }
 
 impl Diff {
-    /// Creates the job for a saved record. The record's results are reused if they were computed with the same models
-    /// and arithmetics. Fails if the two sides can't be compared.
+    /// Sets up the comparison of two models that `record`, its saved form, describes. The saved results are reused if
+    /// they were computed with the same models and arithmetics. Fails if the two models can't be compared.
     pub fn new(record: &DiffRecord, first: &Source, models: [&ModelInfo; 2]) -> Result<Self> {
         let DiffRecord { passage, versus, found } = record.clone();
         let sources = [first.clone(), versus.source(first).map_err(anyhow::Error::msg)?];

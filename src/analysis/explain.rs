@@ -1,5 +1,5 @@
-//! The job behind the `explain` command. It checks, token by token, whether a model could have written a given reply
-//! under given sampling settings.
+//! The computation behind the `explain` command. It checks, token by token, whether a model could have written a given
+//! reply under given sampling settings.
 
 use std::sync::Arc;
 
@@ -35,8 +35,8 @@ pub enum Fate {
 /// server, and the server didn't show enough to compute that field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Explained {
-    /// The token's rank once penalties and bias have been applied to the logits. `gap` and `best` are also taken from
-    /// those adjusted logits.
+    /// The token's rank once penalties and bias have been applied to the logits. The fields `gap` and `best` (the top
+    /// token at this position) are also taken from those adjusted logits.
     pub rank: Option<usize>,
     pub raw_probability: Option<f64>,
     pub probability: Option<f64>,
@@ -54,8 +54,8 @@ impl Explained {
     fn of(id: TokenId, distribution: &Distribution, sampling: &Sampling) -> Self {
         let (scores, ranking) = (distribution.scores(), distribution.ranking());
         let is_whole = scores.unseen().is_none();
-        // A server shows only its top tokens. With a penalty or a bias, any of the other tokens could overtake those,
-        // so the ranks are unknown.
+        // A server shows only its top tokens. With a penalty or a bias, any token that it didn't show could overtake
+        // the shown ones, so the ranks are unknown.
         let has_ranks = scores.ranked() > 0 && (is_whole || !sampling.has_penalty_or_bias());
         let rank = Some(distribution.rank_of(id)).filter(|&rank| has_ranks && rank <= scores.ranked());
         let is_exact = distribution.among_top().is_none() && distribution.problem().is_none();
@@ -97,7 +97,8 @@ impl Explained {
         if let Fate::Cut(stage) = self.fate { Some(stage) } else { None }
     }
 
-    /// Whether the token is the one that greedy would take. Gives `None` if the best token is unknown.
+    /// Whether this token of the reply is the one that greedy sampling would take. Returns `None` if the top token at
+    /// its position is unknown.
     pub fn is_greedy(&self) -> Option<bool> {
         self.best.map(|_| self.rank == Some(1))
     }
@@ -118,7 +119,7 @@ fn cuts_nothing(sampling: &Sampling) -> bool {
     !sampling.is_greedy() && sampling.active().all(only_shifts) && !sampling.biases().iter().any(|bias| bias.is_ban())
 }
 
-/// The saved form of an `Explain` job in an exploration: the prompt, the reply and any results so far.
+/// The work of the `explain` command, as an exploration saves it: the prompt, the reply and any results so far.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExplainRecord {
     pub passage: Arc<Passage>,
@@ -131,7 +132,8 @@ impl ExplainRecord {
         Self { passage: Arc::new(passage), found: None }
     }
 
-    /// Whether `later` is a record of the same reply as this record, and differs at most by having more tokens scored.
+    /// Whether `later` is a saved state of the `explain` command for the same reply as `self`, and differs at most by
+    /// having more tokens scored.
     pub fn goes_on_in(&self, later: &Self) -> bool {
         self.passage == later.passage && Findings::go_on_in(self.found.as_ref(), later.found.as_ref())
     }
@@ -158,8 +160,8 @@ pub struct Explain {
     request: Option<PendingReply>,
 }
 
-/// Two `Explain` jobs are equal if they have the same text, model, arithmetic and sampling settings. Their progress
-/// isn't compared.
+/// Two `Explain` values are equal if they score the same text with the same model, arithmetic and sampling settings.
+/// How many tokens they have scored so far is ignored.
 impl PartialEq for Explain {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.passage, &other.passage) && (&self.source, &self.sampling) == (&other.source, &other.sampling)
@@ -167,8 +169,8 @@ impl PartialEq for Explain {
 }
 
 impl Explain {
-    /// Creates the job for a saved record. The record's results are reused if they were computed with the same model,
-    /// arithmetic and sampling settings.
+    /// Sets up the scoring of the reply that is saved in `record`. The saved results are reused if they were computed
+    /// with the same model, arithmetic and sampling settings.
     pub fn new(record: &ExplainRecord, source: Source, sampling: Sampling, model: &ModelInfo) -> Self {
         let passage = record.passage.clone();
         let settings = serde_json::json!(Settings::of(sampling.clone()));
@@ -204,11 +206,12 @@ impl Explain {
         self.tokens.get(position.checked_sub(self.passage.prompt_length)?)
     }
 
-    /// Whether an end token or a stop text would have ended the reply before its last token.
+    /// Whether the reply goes on past an end-of-text token or a stop text (a string that ends a reply), either of which
+    /// would have ended it earlier.
     pub fn passes_an_end(&self) -> bool {
         let start = &self.passage.reply()[..self.passage.reply().len() - 1];
-        // In a server's log, a special token looks the same as an end token, so a logged reply isn't checked for end
-        // tokens.
+        // In a server's log, an end-of-text token can't be told from other special tokens, so a logged reply isn't
+        // checked for end-of-text tokens.
         let is_log = !self.passage.seen.is_empty() && self.passage.split == Split::AsWritten;
         (!is_log && start.iter().any(|&id| self.vocabulary.is_stop(id)))
             || (!self.sampling.stop.is_empty() && self.sampling.find_stop(&self.vocabulary.text(start)).is_some())
@@ -226,14 +229,15 @@ impl Explain {
         self.passage.lacks_temperature && self.sampling.temperature() == 1.0
     }
 
-    /// Whether these settings could have written the reply. `None` if that is unknown.
+    /// Whether the model could have written the given reply under these sampling settings. Returns `None` if that is
+    /// unknown.
     pub fn is_possible(&self) -> Option<bool> {
         if self.passes_an_end() || self.exceeded_limit().is_some() {
             return Some(false);
         }
         if self.tokens.iter().any(|token| token.cut_by().is_some()) {
-            // If the request had a constraint such as a schema, a cut token proves nothing. The constraint acts before
-            // the other stages, and may have left that token as their only choice.
+            // If the request had a constraint such as a schema, a token that a filter would cut doesn't prove the reply
+            // impossible. The constraint acts before the filters, and may have left that token as the only candidate.
             return self.passage.constraint.is_none().then_some(false);
         }
         (self.is_done() && self.tokens.iter().all(|token| token.fate == Fate::Kept)).then_some(true)

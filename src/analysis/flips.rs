@@ -10,14 +10,16 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::TokenId;
 
 pub const TRIALS: usize = 2000;
-/// How many normally distributed random numbers one step of the job generates, which takes a few milliseconds.
+/// How many normally distributed random numbers are generated in one interruptible unit of work. That many take a few
+/// milliseconds.
 const NORMALS_A_STEP: usize = 200_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Contender {
     pub id: TokenId,
     pub gap: f64,
-    /// The chance, by the formula, that this token has the highest logit once noise is added.
+    /// The chance that this token has the highest logit once noise is added, as calculated by a formula and not by
+    /// simulation.
     pub predicted: f64,
     /// The share of the simulated trials in which this token had the highest logit once noise was added.
     pub measured: f64,
@@ -33,8 +35,8 @@ pub struct Trials {
     /// For each trial so far, the index (the rank minus 1) of the token that had the highest logit once noise was
     /// added.
     winners: Vec<usize>,
-    /// The top few tokens, each with its predicted and measured chance of coming first. It is empty until the job has
-    /// finished.
+    /// The top few tokens, each with its predicted and its measured chance of having the highest logit once noise is
+    /// added. The list is empty until all the simulated trials have finished.
     pub contenders: Vec<Contender>,
 }
 
@@ -48,8 +50,8 @@ impl Trials {
         let contender = |(index, (id, gap)): (usize, (TokenId, f64))| Contender {
             id,
             gap,
-            // With any noise at all, every token has some chance of coming first. The prediction is therefore kept
-            // above 0, even if the integral behind it underflows.
+            // With any noise at all, every token has some chance of getting the highest logit. The predicted chance is
+            // therefore kept above 0, even if the numerical integration that computes it underflows.
             predicted: noise::win_probability(scores, index + 1, self.sigma).max(self.sigma.min(f64::MIN_POSITIVE)),
             measured: self.winners.iter().filter(|&&winner| winner == index).count() as f64 / TRIALS as f64,
         };

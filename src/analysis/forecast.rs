@@ -17,8 +17,8 @@ pub struct NoiseForecast {
     pub measured_change: f64,
 }
 
-/// The job that generates the greedy reply without noise, and then computes the chance that noise on the logits would
-/// flip each of its tokens.
+/// Generates the greedy reply without noise, and then computes, for each of the reply's tokens, the chance that noise
+/// on the logits would flip it.
 #[derive(Clone, PartialEq)]
 pub struct Forecast {
     sigma: f64,
@@ -27,8 +27,8 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// Creates the job that predicts how often noise changes the reply. Returns `None` unless noise is the only thing
-    /// that can change it: the noise must be on, the busy server off, and the sampling greedy.
+    /// Sets up the prediction of how often noise changes the reply. Returns `None` unless noise is the only thing that
+    /// can change the reply: the noise must be on, the busy server off, and the sampling greedy.
     pub fn new(start: &Prefix, settings: &Settings, length: usize) -> Option<Self> {
         let arithmetic = start.source.arithmetic;
         if arithmetic.noise == 0.0 || arithmetic.busy || !settings.sampling.takes_the_best() {
@@ -40,7 +40,7 @@ impl Forecast {
     }
 
     /// Returns the predicted chance that noise changes the reply, together with the share of the noisy `runs` that
-    /// really changed. Returns `None` until the job has finished.
+    /// really changed. Returns `None` until the prediction has been computed.
     pub fn against(&self, runs: &[Run]) -> Option<NoiseForecast> {
         let scan = self.scan.as_ref().filter(|scan| scan.is_done())?;
         let flip_probabilities: Vec<f64> = scan.readings[0].iter().map(|reading| reading.flip_probability).collect();
@@ -74,9 +74,10 @@ impl Job for Forecast {
     }
 }
 
-/// Returns, for each token of the reply that begins at position `start`, the chance that noise on the logits has
-/// changed that token or an earlier one. If there is no reply yet, the one entry is for the next token. The formula is
-/// valid only along the greedy text, so the list ends at the first token that isn't the top one.
+/// Returns a list with one entry for each token of the reply, which begins at position `start`. The entry is the chance
+/// that noise on the logits has changed that token or an earlier one. If there is no reply yet, the list has one entry,
+/// for the next token. These chances are valid only along the greedy text, so the list ends at the first token that
+/// isn't the top one.
 pub fn changes(scan: &Scan, source: usize, start: usize) -> Vec<f64> {
     let ids = &scan.prefixes[source].ids;
     let is_greedy = |position| scan.at(source, position).is_some_and(|reading| reading.best() == ids[position]);

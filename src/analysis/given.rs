@@ -1,4 +1,4 @@
-//! Scores a continuation that the user or the program supplies, as if the model had written it.
+//! Scores a continuation of a prompt that the user or neartie supplies, as if the model had written that continuation.
 
 use std::sync::Arc;
 
@@ -15,9 +15,9 @@ use crate::text::cells;
 use crate::text::format::{count, counted};
 use crate::token::TokenId;
 
-/// Scores several continuations of the text `start` in one batch. `read` is called for each token of each continuation,
-/// with the text before the token, the token, and the scores at its position. Its results are returned, grouped by
-/// continuation.
+/// Scores several continuations of the text `start` in one batch. The `read` callback is called for each token of each
+/// continuation, with the text before the token, the token, and the scores at its position. Returns the callback's
+/// results, grouped by continuation.
 pub(super) fn score<T: Send>(
     engine: &mut Engine,
     start: &Prefix,
@@ -51,8 +51,8 @@ pub(super) fn tokens(text: &str, model: &ModelInfo) -> Result<Vec<TokenId>> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Given {
     ids: Vec<TokenId>,
-    /// The user's continuation in the form of a run, with one entry in `steps` for each token that has been scored so
-    /// far.
+    /// The continuation that the user typed, in the form of a run. The run contains only the tokens that have been
+    /// scored so far.
     pub run: Run,
 }
 

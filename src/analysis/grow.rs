@@ -1,5 +1,5 @@
-//! The jobs that compute data for the map: the top tokens after the end of each path, and the chances of the tokens at
-//! each fork.
+//! Computes the data for the Tree view's map: the top tokens after the end of each path, and the chances of the tokens
+//! at each fork.
 
 use anyhow::Result;
 
@@ -8,14 +8,14 @@ use crate::sampling::{RankAndChance, Sampling, Summary};
 use crate::scorer::{Engine, Prefix, Query, ReplyEnded};
 use crate::token::{TokenId, shared_start};
 
-/// The job that finds the top next tokens after each of several paths, so that the map can extend each path by one
+/// Finds the top next tokens after each of several paths, so that the Tree view's map can extend each path by one
 /// token.
 #[derive(Clone, PartialEq)]
 pub struct Grow {
     pub texts: Vec<Prefix>,
     greedy: Sampling,
-    /// The top next tokens after each entry of `texts` that has been scored so far, with penalties and bias applied. An
-    /// entry is `None` if a server ended its reply there.
+    /// The top next tokens after each path (an entry of `texts`) that has been scored so far, with penalties and bias
+    /// applied. An entry is `None` if a server ended its reply at the end of that path.
     pub summaries: Vec<Option<Summary>>,
 }
 
@@ -62,10 +62,12 @@ pub struct ForkChance {
 #[derive(Clone, PartialEq)]
 pub struct ForkChances {
     pub texts: Vec<Prefix>,
-    /// For each entry of `texts`, which is the text up to a fork, the first token of each branch.
+    /// For each fork to be scored, the first token of each of its branches. The matching entry of `texts` is the text
+    /// up to that fork.
     pub tokens: Vec<Vec<TokenId>>,
     pub sampling: Sampling,
-    /// For each fork that has been scored so far, the chances of its entries in `tokens`.
+    /// For each fork that has been scored so far, the chance of the first token of each of its branches, in the same
+    /// order as in `tokens`.
     pub chances: Vec<Vec<ForkChance>>,
 }
 
@@ -100,8 +102,8 @@ impl Job for ForkChances {
     }
 }
 
-/// Returns the longest leading slice of `texts` that fits into the model's cache all at once. The slice always has at
-/// least one text.
+/// Returns as many of the first `texts` as fit together into the model's cache of keys and values. The result always
+/// has at least one text.
 fn fitting<'a>(texts: &'a [Prefix], engine: &mut Engine) -> &'a [Prefix] {
     let mut tokens = texts[0].ids.len();
     let mut count = 1;

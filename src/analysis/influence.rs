@@ -13,13 +13,14 @@ use crate::sampling::Sampling;
 use crate::scorer::{Engine, Input, Prefix, Query};
 
 pub const NEEDS_EVERY_SCORE: &str = "influence needs the score of any token, and a server shows only its best";
-/// Roughly how many tokens one step of the job scores, summed over the shortened prompts in its batch.
+/// Roughly how many tokens are scored in one batch, summed over the batch's prompts. Each of those prompts is the
+/// original with one word left out.
 const TOKENS_A_STEP: usize = 400;
 
 #[derive(Clone)]
 pub struct Influence {
     model: Arc<ModelInfo>,
-    /// The prompt, followed by the reply up to the position of the race.
+    /// The prompt, followed by the reply up to the position of the race whose gap is being measured.
     text: Prefix,
     prompt_length: usize,
     input: Input,
@@ -27,8 +28,8 @@ pub struct Influence {
     pub race: TokenRace,
     /// The byte range of each word in the prompt's text. For a chat, the ranges are within the user's question.
     words: Vec<Range<usize>>,
-    /// For each word that has been tried so far, how the race's gap changes when that word is left out of the prompt. A
-    /// positive value means that the leading token moves further ahead.
+    /// For each word of the prompt that has been tested so far, how the race's gap changes when that word is left out.
+    /// A positive value means that the leading token moves further ahead.
     pub gap_changes: Vec<f64>,
 }
 
@@ -39,8 +40,8 @@ impl PartialEq for Influence {
 }
 
 impl Influence {
-    /// Creates the job that measures how each word of the prompt affects `race`. `text` must start with a prompt of
-    /// `prompt_length` tokens, and reach at least to the race's position.
+    /// Sets up the measurement of how leaving out each word of the prompt changes the gap of `race`. `text` must start
+    /// with a prompt of `prompt_length` tokens, and reach at least to the race's position.
     pub fn new(
         model: &Arc<ModelInfo>,
         text: &Prefix,
@@ -69,14 +70,14 @@ impl Influence {
         self.input.text().unwrap_or_default()
     }
 
-    /// Returns each word of the prompt that has been tried so far, with how the race's gap changes when the word is
-    /// left out.
+    /// Returns each word of the prompt whose influence has been measured so far, with how the race's gap changes when
+    /// the word is left out.
     pub fn by_word(&self) -> impl Iterator<Item = (&str, f64)> {
         self.words.iter().map(|word| &self.written()[word.clone()]).zip(self.gap_changes.iter().copied())
     }
 
-    /// Returns each word that has been tried, with how the race's gap changes without it. The words are sorted by the
-    /// size of that change, largest first.
+    /// Returns each word of the prompt whose influence has been measured, with how the race's gap changes without it.
+    /// The words are sorted by the size of that change, largest first.
     pub fn strongest(&self) -> Vec<(&str, f64)> {
         let mut all: Vec<_> = self.by_word().collect();
         all.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
@@ -84,8 +85,8 @@ impl Influence {
     }
 
     /// Returns, for each token of the prompt, how the race's gap changes when the word containing that token is left
-    /// out. A token that spans several words counts with the last. An entry is `None` if its token is in no word that
-    /// has been tried.
+    /// out. A token that spans several words counts as a part of the last word. An entry is `None` if its token is in
+    /// no word whose influence has been measured.
     pub fn by_token(&self) -> Vec<Option<f64>> {
         let turn = self.text.transcript.as_ref().map(|transcript| {
             transcript.chat.question_index().and_then(|index| transcript.turns.get(index)).cloned().unwrap_or_default()

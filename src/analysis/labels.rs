@@ -57,8 +57,8 @@ impl Labels {
         Ok(Self { names: names.into(), vocabulary: tokenizer.vocabulary.clone(), spellings })
     }
 
-    /// Returns the index of the label that `reply` answers with, and the range of the reply's tokens that spell it.
-    /// Returns `None` if the reply gives no label.
+    /// Returns the index of the label that `reply` answers with, and the range of the reply's tokens that spell that
+    /// label. Returns `None` if the reply gives no label.
     fn find(&self, reader: &Reader, reply: &[TokenId]) -> Option<(usize, Range<usize>)> {
         let answer = reader.read(&self.vocabulary.text(reply))?;
         let label = self.names.iter().position(|name| *name == answer.text)?;
@@ -96,8 +96,8 @@ pub struct ScoreLabels {
 #[derive(Clone)]
 enum Method {
     Spelled(Spellings),
-    /// The labels are looked for among the top tokens that a server shows, because a server can't score a text that it
-    /// didn't write.
+    /// The method for a server: the labels' chances are collected from the top tokens that the server shows, because a
+    /// server can't score a text that it didn't write.
     Searched(LabelSearch),
     UnderSchema(SchemaLabels),
 }
@@ -125,7 +125,7 @@ impl ScoreLabels {
         Self { position, method }
     }
 
-    /// Returns the chance of each label. Call this once the job has finished.
+    /// Returns the chance that the model answers with each label. Call this only once the computation has finished.
     pub fn result(&self) -> LabelChances {
         let probabilities = match &self.method {
             Method::Spelled(spellings) => spellings.sums().into_iter().map(Some).collect(),
@@ -154,17 +154,18 @@ impl Job for ScoreLabels {
     }
 }
 
-/// The job that has a local model score each spelling of each label, such as `yes` and `␣Yes`, as a continuation of the
-/// text.
+/// Makes a local model score each spelling of each label, such as `yes` and `␣Yes`, as a continuation of the text that
+/// comes before the label.
 #[derive(Clone)]
 struct Spellings {
     label_count: usize,
-    /// The token sequences to score, each with the index of its label. They are the labels' standard spellings, and the
-    /// spelling that the reply used if that is different.
+    /// The token sequences to score, each with the index of the label that it spells. They cover each label in its
+    /// usual capitalisations, with and without a leading space, and also the tokens that the reply itself used for its
+    /// label if those are different.
     spellings: Arc<[(usize, Vec<TokenId>)]>,
     /// The prompt and the reply, up to the position at which the label begins.
     text: Prefix,
-    /// The chance of each entry of `spellings` that has been scored so far.
+    /// The chance of each token sequence in `spellings` (one way to write a label) that has been scored so far.
     chances: Vec<f64>,
 }
 

@@ -1,5 +1,5 @@
-//! The logit lens: applies the model's output layer to the hidden state after each of its layers, to show what the
-//! model would predict at that depth.
+//! Implements the technique known as the logit lens. It applies the model's output layer to the hidden state after each
+//! of the model's layers, to show what the model would predict at that depth.
 
 use anyhow::Result;
 
@@ -10,8 +10,8 @@ use crate::token::TokenId;
 #[derive(Clone)]
 pub struct Lens {
     pub prefix: Prefix,
-    /// The prediction after each of the model's layers, from the first layer to the last. It is empty until the job has
-    /// finished.
+    /// The next-token prediction after each of the model's layers, from the first layer to the last. The list is empty
+    /// until all the layers have been computed.
     pub layers: Vec<Layer>,
     progress: f64,
 }
@@ -39,8 +39,9 @@ impl Lens {
         self.layers.iter().rposition(differs).map_or(1, |index| index + 2)
     }
 
-    /// In a mixture-of-experts model, finds the layer whose router came closest to choosing another expert. Returns the
-    /// layer's number, counted from 1, and how far the last chosen expert's score led the next expert's.
+    /// In a mixture-of-experts model, finds the layer whose router (the part that picks the experts) came closest to
+    /// picking another expert. Returns the layer's number, counted from 1, and how far the router's score for the last
+    /// picked expert led its score for the next expert.
     pub fn closest_router(&self) -> Option<(usize, f64)> {
         let gaps = (1..).zip(&self.layers).filter_map(|(number, layer)| Some((number, layer.router.as_ref()?.gap)));
         gaps.min_by(|a, b| a.1.total_cmp(&b.1))
@@ -54,8 +55,8 @@ impl Job for Lens {
             return Ok(());
         }
         let layers = engine.layers(&self.prefix, &[])?;
-        // Computing each layer's summary now sorts its logits and sums its chances ahead of time, so the interface
-        // needn't do so while it renders the first frame.
+        // Calling `summary` on each layer's scores sorts the logits and sums the chances ahead of time, so the terminal
+        // interface needn't do so while it renders the first frame.
         engine.compute.map(&layers, |_, layer| layer.scores.summary())?;
         self.layers = layers;
         self.progress = 1.0;

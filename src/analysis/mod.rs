@@ -39,20 +39,22 @@ use anyhow::Result;
 use crate::scorer::Engine;
 
 pub trait Job {
-    /// Advances the job by about one forward pass of the model, or by less if it is interrupted. If this returns an
-    /// error, the job's state is unchanged.
+    /// Advances this computation by about one forward pass of the model, or by less if it is interrupted. If this
+    /// returns an error, the computation's state is unchanged.
     fn step(&mut self, engine: &mut Engine) -> Result<()>;
 
-    /// Frees the cache entries that the job has reserved in the engine. Call this when the job is dropped before it has
-    /// finished.
+    /// Frees the cached keys and values that this computation has reserved in `engine`, which runs the model. Call this
+    /// when the computation is dropped before it has finished.
     fn abandon(&mut self, _engine: &mut Engine) {}
 
-    /// Whether the job has sent requests to a server, and its next step could do nothing but wait for a response.
+    /// Whether this computation has sent requests to a server, and the next call of `step` could do nothing but wait
+    /// for a response.
     fn is_waiting(&self) -> bool {
         false
     }
 
-    /// Returns the share of the job's work that is done, from 0 to 1. A value of 1 means that the job has finished.
+    /// Returns the share of this computation that is done, from 0 to 1. A value of 1 means that the computation has
+    /// finished.
     fn progress(&self) -> f64;
 
     fn is_done(&self) -> bool {

@@ -33,8 +33,8 @@ pub struct Passage {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transcript: Option<Arc<Transcript>>,
     pub split: Split,
-    /// The name of a field in the original request that could force the reply's tokens, such as the field for a schema.
-    /// It is `None` if the request had no such field.
+    /// The name of a field in the API request behind this reply that could have forced the model to write certain
+    /// tokens, such as the field for a schema. It is `None` if the request had no such field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub constraint: Option<String>,
     /// The token limit that the original request set for the reply, if it set one.
@@ -52,8 +52,8 @@ pub struct Passage {
 }
 
 impl Passage {
-    /// Creates a passage from `text`, which is a prompt followed by any reply, and may be longer than the model's
-    /// context. Fails if it has more than `limits::PASSAGE_TOKENS` tokens.
+    /// Prepares `text` for scoring by the `explain` or `diff` command. `text` is a prompt followed by any reply, and
+    /// may be longer than the model's context. Fails if it has more than `limits::PASSAGE_TOKENS` tokens.
     pub fn new(text: &Prefix, split: Split, model: &ModelInfo) -> Result<Self> {
         ensure!(
             text.ids.len() <= limits::PASSAGE_TOKENS,
@@ -78,8 +78,8 @@ impl Passage {
         })
     }
 
-    /// Creates a passage from a prompt and the text of a reply to it. A server's tokenizer isn't available, so for a
-    /// server the reply is split into words until the server returns its real tokens.
+    /// Tokenises `reply` and appends it to `prompt`, so that the `explain` command can score it. A server's tokenizer
+    /// isn't available, so for a server the reply is split into words until the server returns its real tokens.
     pub fn of_reply(prompt: &Prefix, reply: &str, model: &ModelInfo) -> Result<Self> {
         ensure!(!reply.is_empty(), "the reply is empty, so there is nothing to explain");
         let ids = match model.tokenizer.vocabulary.learned() {
@@ -95,8 +95,8 @@ impl Passage {
         Self::new(&Prefix { ids, ..Prefix::default() }, Split::Afresh, model)
     }
 
-    /// Returns this passage with its reply replaced by the `tokens` that a server reported, along with the scores that
-    /// the server showed for them.
+    /// Returns this prompt and reply with the reply replaced by the `tokens` that a server reported, along with the
+    /// scores that the server showed for them.
     pub fn with_seen_reply(self, tokens: &[Chosen]) -> Self {
         let seen = |token: &Chosen| {
             let alone =
@@ -130,7 +130,8 @@ impl Passage {
         }
     }
 
-    /// Checks a passage that was read from a file, and fails if its lengths are inconsistent or over the limit.
+    /// Checks a tokenised prompt and reply that were read from a saved file. Fails if their lengths are inconsistent,
+    /// or if they have more than `limits::PASSAGE_TOKENS` tokens.
     pub fn check(&self) -> Result<()> {
         let fits = (1..=self.ids.len()).contains(&self.prompt_length) && self.ids.len() <= limits::PASSAGE_TOKENS;
         let has_chat = self.transcript.as_ref().is_none_or(|transcript| transcript.length == self.prompt_length);

@@ -1,5 +1,5 @@
-//! Two jobs that prepare a chart: one computes the next-token scores after some texts, and the other sorts scores ahead
-//! of time.
+//! Two computations that prepare a chart: `Predict` computes the next-token scores after some texts, and `RankAll`
+//! sorts scores ahead of time.
 
 use std::sync::Arc;
 
@@ -9,12 +9,13 @@ use super::Job;
 use crate::sampling::Scores;
 use crate::scorer::{Engine, Prefix, Query};
 
-/// The job that computes the next-token scores after each of several texts. A single long text is processed in chunks,
-/// so that progress can be shown.
+/// Computes the next-token scores after each of several texts. A single long text is processed in chunks, so that
+/// progress can be shown.
 #[derive(Clone)]
 pub struct Predict {
     pub prefixes: Vec<Prefix>,
-    /// The next-token scores after each entry of `prefixes`. It is empty until the job has finished.
+    /// The next-token scores after each of the texts in `prefixes`. The list is empty until all the texts have been
+    /// scored.
     pub scores: Vec<Arc<Scores>>,
     progress: f64,
 }
@@ -50,8 +51,8 @@ impl Job for Predict {
     }
 }
 
-/// The job that sorts the whole vocabulary by logit ahead of time, so that moving a slider later doesn't have to wait
-/// for the sort.
+/// Sorts the whole vocabulary by logit ahead of time, so that the screen doesn't have to wait for the sort when the
+/// user later moves a slider.
 #[derive(Clone)]
 pub struct RankAll {
     scores: Arc<Scores>,

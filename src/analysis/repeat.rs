@@ -1,5 +1,5 @@
-//! The job behind the `repeat` command. It runs the same request many times, counts the different replies, and says why
-//! they diverge.
+//! The computation behind the `repeat` command. It runs the same request many times, counts the different replies, and
+//! says why they diverge.
 
 use std::collections::HashMap;
 
@@ -64,17 +64,19 @@ impl Job for RepeatCheck {
 }
 
 pub struct Output<'a> {
-    /// The first of the runs that gave this distinct reply.
+    /// The runs of a repeat check are grouped by their reply. This is the first run in this group.
     pub run: &'a Run,
     pub ids: Vec<TokenId>,
     pub count: usize,
-    /// Where this reply diverges from the most similar reply that is listed before it. It is `None` for the commonest
-    /// reply, which is listed first, or if the two replies differ at no token that both have.
+    /// Where this reply diverges from the most similar reply that is listed before it, when the distinct replies are
+    /// listed with the commonest first. It is `None` for the first reply in that list, or if one of the two replies is
+    /// just the beginning of the other.
     pub fork: Option<Fork<'a>>,
 }
 
-/// The point at which one distinct reply diverges from the most similar reply listed before it. `from` is the index of
-/// that earlier reply, `theirs` is its token there, and `ours` is the later reply's token.
+/// The point at which two different replies to the same request diverge. A reply is compared with the most similar
+/// reply that is listed before it in the report. `from` is the index of that earlier reply, `theirs` is the earlier
+/// reply's token at the fork, and `ours` is the later reply's token.
 pub struct Fork<'a> {
     pub from: usize,
     pub step: usize,
@@ -101,8 +103,8 @@ pub fn outputs(runs: &[Run]) -> Vec<Output<'_>> {
     }
     outputs.sort_by_key(|output| std::cmp::Reverse(output.count));
 
-    // This map is a trie of the replies' tokens. For each token after a given start, it stores the index of the first
-    // reply that has that token there.
+    // This hash map is a trie of the replies' tokens. For each token that follows a given beginning of a reply, it
+    // stores the index of the first reply that has that token there.
     let mut first_to_take: HashMap<(usize, usize, TokenId), usize> = HashMap::new();
     for index in 0..outputs.len() {
         let run = outputs[index].run;

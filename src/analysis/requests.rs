@@ -26,8 +26,8 @@ pub struct Requests {
     out: Vec<(usize, PendingReply)>,
     pub failures: Vec<(usize, Arc<str>)>,
     pub fingerprints: BTreeSet<String>,
-    /// Whether the repeated requests were sent among other requests, both with and without their prompt in the server's
-    /// cache.
+    /// Whether neartie sent extra requests between the repeats of the request, to imitate load. The repeats then ran
+    /// both with and without their prompt in the server's cache.
     pub had_traffic: bool,
 }
 
@@ -41,8 +41,8 @@ impl Requests {
         Self { failures, fingerprints, had_traffic, ..Self::default() }
     }
 
-    /// Finds the first pending request whose response has arrived. Returns its index in `out`, the index of its run,
-    /// and the reply or the error.
+    /// Finds the first pending request whose response has arrived. Returns the request's index in `out` (the list of
+    /// requests in flight), the index of its run, and the reply or the error.
     fn first_back(&self) -> Option<(usize, usize, Delivery)> {
         self.out.iter().enumerate().find_map(|(place, (run, pending))| Some((place, *run, pending.outcome()?.clone())))
     }
@@ -52,17 +52,17 @@ impl Requests {
         !self.out.is_empty() && self.first_back().is_none()
     }
 
-    /// Sends as many requests as the limit on parallel requests allows. If it can send none, it waits for a response
-    /// and stores that in its run. A call that has sent a request doesn't wait, so that other jobs can send their
-    /// requests too.
+    /// Sends as many requests as the limit on parallel requests allows. If no request can be sent, this waits for a
+    /// response and stores the reply in the run that it belongs to. A call that has sent a request doesn't wait, so
+    /// that other computations can send their requests too.
     pub fn step(&mut self, runs: &mut [Run], writer: &mut dyn ReplyWriter, compute: &Compute) -> Result<()> {
         let taken_before = self.taken;
         self.send(runs, writer)?;
         if self.taken > taken_before {
             Ok(())
         } else if self.out.is_empty() {
-            // This job has no request in flight and can't send one, because other jobs have reached the limit on
-            // parallel requests.
+            // None of these runs has a request in flight, and none can send one, because other computations have used
+            // up the limit on parallel requests.
             wait_a_moment(compute)
         } else {
             self.take_in(runs, writer, compute)
@@ -70,7 +70,7 @@ impl Requests {
     }
 
     /// Sends the requests for the next runs, up to the limit on parallel requests. Nothing is sent while a response is
-    /// waiting to be read, because that response may be a failure that ends the job.
+    /// waiting to be read, because that response may be an error that cancels the remaining runs.
     fn send(&mut self, runs: &[Run], writer: &mut dyn ReplyWriter) -> Result<()> {
         while let Some(run) = runs.get(self.taken)
             && writer.has_room_for_a_reply()
@@ -144,9 +144,9 @@ pub fn take_reply(run: &mut Run, reply: &Reply, vocabulary: &Vocabulary) {
     });
 }
 
-/// Removes the tokens that the schema forbids from the top tokens recorded in `step`. This is needed because a server
-/// shows its scores from before the schema is applied. The step's `rank` is set only if the server has shown enough
-/// tokens for it to be certain.
+/// Removes the tokens that the schema forbids from the top tokens that `step` records for one position of a reply. This
+/// is needed because a server shows its scores from before the schema is applied. `step.rank`, the chosen token's rank
+/// among the allowed tokens, is set only if the server has shown enough tokens for that rank to be certain.
 fn keep_allowed_rivals(step: &mut Step, chosen: &Chosen, schema: &Schema, written: &[u8], vocabulary: &Vocabulary) {
     let is_forced = !schema.forced_after(written).is_empty();
     let Some(own) = &chosen.scores else {
@@ -174,8 +174,8 @@ fn step(run: &Run, chosen: &Chosen) -> Step {
     let scores = chosen.scores.as_ref().filter(|scores| scores.rank_of(chosen.id) <= scores.ranked());
     step.standing = scores.map(|scores| scores.standing(chosen.id));
     if sampling.has_penalty_or_bias() {
-        // A server shows its scores from before the penalties, so the ranks and gaps from which it really chose are
-        // unknown.
+        // A server shows its scores from before the penalties, so the ranks and gaps after the penalties, which really
+        // decided its choice, are unknown.
         return Step { summary: step.summary.before_penalties(), ..step };
     }
     let Some((scores, standing)) = scores.zip(step.standing) else { return step };

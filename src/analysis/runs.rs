@@ -23,10 +23,11 @@ pub const CUT_SHORT: &str = "the server cut the reply short, as a content filter
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     Draw,
-    /// The run always takes the top token after penalties and bias. It also records the chance that each of its tokens
-    /// would have had if it were sampled.
+    /// In this mode, the run always takes the top token after penalties and bias. It also records the chance that each
+    /// of its tokens would have had if it were sampled.
     Greedy,
-    /// The run samples its tokens, and shares no cached computation with any other run, not even for the prompt.
+    /// In this mode, the run samples its tokens, and shares no cached keys and values with any other run, not even for
+    /// the prompt.
     Isolated,
     /// The run is one of the candidate texts in a beam search.
     Beam,
@@ -42,11 +43,11 @@ pub enum Stop {
     #[serde(rename = "stop_text")]
     AtText,
     Context,
-    /// A server cut the reply short.
+    /// The run ended because the server cut the reply short, as a content filter does.
     Server,
-    /// The request failed, so there is no reply.
+    /// The run ended without a reply, because its request to the server failed.
     Failed,
-    /// The user interrupted the run before it had finished.
+    /// The run ended because the user interrupted it.
     Interrupted,
 }
 
@@ -78,13 +79,14 @@ pub struct Chance {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draw {
     pub value: f64,
-    /// The range of random numbers that would have drawn the same token.
+    /// The range of random numbers, within 0 to 1, that would all have drawn the token that was actually drawn.
     pub stretch: Range<f64>,
 }
 
 impl Step {
-    /// Builds the step for a token that was chosen without a draw, as in a beam search or a text that the user
-    /// supplied. `distribution` is the result of applying the sampling stages at the token's position.
+    /// Builds the record of scores and chances for a token of a run that was chosen without a draw, as in a beam search
+    /// or a text that the user supplied. `distribution` is the result of applying the sampling stages at the token's
+    /// position.
     pub(super) fn of_token(id: TokenId, distribution: &Distribution) -> Self {
         let scores = distribution.scores();
         let rank = distribution.rank_of(id);
@@ -125,8 +127,7 @@ pub struct Run {
     pub stop: Option<Stop>,
     /// The reply split into its text, thinking and tool calls. It is `None` until the run has ended.
     pub(super) message: Option<Arc<ReplyContent>>,
-    /// The index in `steps` at which the answer starts, after any thinking by a reasoning model. It is 0 until the run
-    /// has ended.
+    /// The index of the run's first token after any thinking by a reasoning model. It is 0 until the run has ended.
     pub answer_start: usize,
     /// The reason why a server gave no log-probabilities for some of the run's tokens, if that reason is known.
     pub lacks_figures: Option<Cow<'static, str>>,
@@ -203,8 +204,8 @@ impl Run {
         }
     }
 
-    /// Appends one token to the run. The run ends if it has reached a stop text, an end token, its length or the end of
-    /// the context.
+    /// Appends one token to the run. The run ends if it has reached a stop text (a string that ends a reply), an
+    /// end-of-text token, its greatest length or the end of the context.
     pub(super) fn take(&mut self, step: Step, ScorerInfo { vocabulary, context, .. }: &ScorerInfo) {
         let is_end = vocabulary.is_stop(step.id);
         self.steps.push(step);
@@ -241,8 +242,8 @@ impl Run {
         if message.thinking.is_some() {
             let ids = self.ids();
             let is_thinking = |&count: &usize| self.start.message(&ids[..count], sampling, vocabulary).text.is_empty();
-            // The search goes backwards, because the tag that opens the thinking may span several tokens, and looks
-            // like ordinary text until it is complete.
+            // Find where the model's thinking ends by searching backwards. The tag that opens the thinking, such as
+            // `<think>`, may span several tokens, and looks like ordinary text until it is complete.
             self.answer_start = (1..=ids.len()).rfind(is_thinking).unwrap_or(0);
         }
         self.message = Some(message);
@@ -293,8 +294,8 @@ impl Run {
 pub struct Runs {
     pub runs: Vec<Run>,
     wave: Range<usize>,
-    /// The handles that keep each run's cache entries private, one for each run of the current batch. It is empty
-    /// unless the runs are in `Mode::Isolated`.
+    /// One handle for each run of the current batch. A handle stops other runs from sharing its run's cached keys and
+    /// values. The list is empty unless the runs are in `Mode::Isolated`.
     owners: Vec<Owner>,
     pub rows_computed: usize,
     pub requests: Requests,
@@ -305,12 +306,13 @@ impl Runs {
         Self { runs: runs.into_iter().collect(), ..Self::default() }
     }
 
-    /// Builds a job that is already finished, from runs that have all ended.
+    /// Builds a set of runs with nothing left to generate, from `runs` that have all ended.
     pub fn ended(runs: Vec<Run>, requests: Requests) -> Self {
         Self { wave: 0..runs.len(), runs, requests, ..Self::default() }
     }
 
-    /// Returns this job set so that a failed request to a server ends only its own run, and doesn't fail the whole job.
+    /// Returns these runs configured so that a failed request to a server ends only the run that sent it, while the
+    /// other runs go on.
     pub fn outlasting_failures(self) -> Self {
         Self { requests: Requests::outlasting_failures(), ..self }
     }
@@ -334,8 +336,8 @@ impl Runs {
         counts
     }
 
-    /// Starts the next batch, with as many of the waiting runs as fit into the cache together. The batch always gets at
-    /// least one run, even if that run doesn't fit.
+    /// Starts the next batch, with as many of the waiting runs as fit together into the cache of keys and values. The
+    /// batch always gets at least one run, even if that run doesn't fit.
     fn admit(&mut self, engine: &mut Engine) {
         let first = self.wave.end;
         let mut tokens = 0;

@@ -49,7 +49,8 @@ struct SavedStep {
     chance: Option<Chance>,
     /// The top tokens that the server showed at this position, with their scores from before any penalty.
     seen: Summary,
-    /// The tokens in `seen` that the schema allows. It is `None` if no schema was applied to them.
+    /// Those of the server's top tokens at this position that the schema allows. It is `None` if no schema was applied
+    /// to the top tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     allowed: Option<Summary>,
 }
@@ -72,7 +73,7 @@ impl SavedRuns {
         Runs::ended(self.runs.iter().map(|run| run.after(prompt)).collect(), requests)
     }
 
-    /// How many of the runs have a reply.
+    /// Returns how many of the saved runs have a reply, which a run that failed or was interrupted doesn't.
     pub fn replies(&self) -> usize {
         self.runs.iter().filter(|run| !matches!(run.stop, Stop::Failed | Stop::Interrupted)).count()
     }

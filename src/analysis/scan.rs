@@ -20,8 +20,8 @@ pub struct Reading {
     /// The rank and the model's own chance of the token that the text really has at this position. It is `None` for the
     /// position after the text's last token.
     pub standing: Option<RankAndChance>,
-    /// The chance that adding random noise to the logits, with the standard deviation `Scan::sigma`, changes the top
-    /// token.
+    /// The chance that the top token at this position changes if random noise is added to the logits. The noise has the
+    /// standard deviation `Scan::sigma`.
     pub flip_probability: f64,
 }
 
@@ -40,21 +40,22 @@ pub struct Scan {
     to: usize,
     sigma: f64,
     pub sampling: Sampling,
-    /// For each entry of `prefixes`, the predictions at the positions scored so far, starting at position `from`.
+    /// For each model and arithmetic under which the text is scored (one entry of `prefixes`), the predictions at the
+    /// positions scored so far, starting at position `from`.
     pub readings: Vec<Vec<Reading>>,
 }
 
 impl Scan {
-    /// Creates the job that scores each position from `from` up to the one after the text's last token, or up to
-    /// `context` if that comes first. `sigma` is the standard deviation of the noise for which the chances of flips are
-    /// computed.
+    /// Sets up the scoring of a text at each position from `from` up to the one after the text's last token, or up to
+    /// `context` if that comes first. The chance that noise flips the top token is also computed at each position, and
+    /// `sigma` is the standard deviation of that noise.
     pub fn new(prefixes: Vec<Prefix>, from: usize, context: usize, sigma: f64) -> Self {
         let to = prefixes.first().map_or(0, |prefix| prefix.ids.len()).min(context);
         Self { readings: vec![Vec::new(); prefixes.len()], prefixes, from, to, sigma, sampling: Sampling::greedy() }
     }
 
-    /// Returns the scan set to apply the penalties and bias of `sampling`, so that it sees each race as a greedy run
-    /// with those settings would.
+    /// Makes the scoring of the text apply the penalties and bias of `sampling`, so that each race has the gap that it
+    /// would have in a greedy run with those settings.
     pub fn under(self, sampling: &Sampling) -> Self {
         Self { sampling: sampling.to_greedy(), ..self }
     }
@@ -63,8 +64,8 @@ impl Scan {
         self.readings.get(source)?.get(position.checked_sub(self.from)?)
     }
 
-    /// Whether the top token at `position` under the model and arithmetic with index `source` differs from the top
-    /// token under the scan's first model and arithmetic.
+    /// The text is scored under several combinations of a model and an arithmetic. Returns whether the combination with
+    /// the index `source` has a different top token at `position` from the first combination.
     pub fn flips(&self, source: usize, position: usize) -> bool {
         self.at(source, position).zip(self.at(0, position)).is_some_and(|(ours, first)| ours.best() != first.best())
     }
@@ -81,7 +82,8 @@ impl Scan {
 impl Job for Scan {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
         // The copies of the text (one for each model and arithmetic) are scored in turns, so that they advance
-        // together. If they don't all fit into the cache, each is finished before the next starts.
+        // together. If their keys and values don't all fit into the cache, each copy is finished before the next
+        // starts.
         let tokens = self.prefixes.len() * self.to;
         let take_turns = self.prefixes.iter().all(|prefix| engine.has_room(&prefix.source, tokens, OUTPUTS_A_PASS));
         let unfinished =

@@ -13,12 +13,15 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::{Chat, TokenId, Transcript, Vocabulary};
 
 const CHARTS_A_LABEL: usize = 4;
-/// How many of the likeliest tokens that the schema allows are examined at each position.
+/// When the labels' chances are computed under a schema, only this many of the likeliest tokens that the schema allows
+/// are examined at each position.
 const TOKENS: usize = 64;
-/// A partly written label isn't scored any further if its chance is no more than this.
+/// A token sequence that is only the beginning of a label isn't continued to see which label it becomes if the
+/// sequence's chance is no more than this.
 const NEGLIGIBLE: f64 = 1e-4;
-/// A label's chance is reported as unknown if the chance that is unaccounted for is more than this share of it. That
-/// covers tokens that a server didn't show, and partly written labels that weren't scored further.
+/// A label's chance is reported as unknown if the chance that couldn't be assigned to any label is more than this share
+/// of the label's chance. The unassigned chance belongs to tokens that a server didn't show, and to beginnings of
+/// labels that weren't continued.
 const TOLERATED: f64 = 0.1;
 
 /// A sequence of tokens that could be the beginning of a label, with the chance that the model writes it.
@@ -36,8 +39,8 @@ pub struct SchemaLabels {
     vocabulary: Arc<Vocabulary>,
     /// The prompt and the reply, up to the position at which the label begins.
     text: Prefix,
-    /// The reply's own tokens and scores, from where the label begins. They are used for a server that can't continue a
-    /// partly written reply.
+    /// The tokens of the model's actual reply, with their scores, from where the label begins. They are used for a
+    /// server that can't continue a partly written reply, and so can give no other scores.
     steps: Vec<Step>,
     chances: Vec<f64>,
     unfollowed: Vec<Start>,
@@ -79,8 +82,8 @@ impl SchemaLabels {
         }
     }
 
-    /// Returns each label's chance, or `None` for a label whose chance is too uncertain. If the chance that is
-    /// unaccounted for is at most one in a thousand, every label's chance is given.
+    /// Returns each label's chance, or `None` for a label whose chance is too uncertain. If the chance that couldn't be
+    /// assigned to any label is at most one in a thousand, every label's chance is given.
     pub fn chances(&self) -> Vec<Option<f64>> {
         let open = self.unknown + self.unfollowed.iter().map(|start| start.chance).sum::<f64>();
         self.chances.iter().map(|&chance| (open <= (TOLERATED * chance).max(1e-3)).then_some(chance)).collect()

@@ -11,7 +11,8 @@ use crate::scorer::{Engine, Prefix};
 use crate::token::{TokenId, Vocabulary};
 
 const REQUESTS_A_LABEL: usize = 4;
-/// No request is spent on a partly written label if it could raise that label's chance by no more than this share.
+/// A token sequence that is only the beginning of a label takes a request to the server to continue. That request isn't
+/// sent if it could raise the label's chance by no more than this share.
 const NEGLIGIBLE: f64 = 0.02;
 /// A label's chance is reported as unknown if its unexplored beginnings (token sequences that could still become the
 /// label) could raise that chance by more than this share.
@@ -36,14 +37,14 @@ pub struct LabelSearch {
     chances: Vec<Option<f64>>,
     unfollowed: Vec<Start>,
     requests_left: usize,
-    /// Whether the server has been asked again about the label's first position, for a longer list of top tokens than
-    /// came with the reply.
+    /// Whether the request for the position at which the label begins has been sent again, to get a longer list of top
+    /// tokens than came with the server's reply.
     has_widened: bool,
 }
 
 impl LabelSearch {
-    /// Creates the job that finds each label's chance after `text`. `steps` are the tokens that the reply has after
-    /// `text`. Their log-probabilities are already known, so they are used first, without a request.
+    /// Sets up the search for each label's chance of coming after `text`. `steps` are the tokens that the server's
+    /// reply has after `text`. Their log-probabilities are already known, so they are used first, without a request.
     pub fn new(names: &[String], vocabulary: &Arc<Vocabulary>, text: &Prefix, steps: &[Step]) -> Self {
         let mut search = Self {
             names: names.iter().map(|name| name.to_lowercase()).collect(),
@@ -83,8 +84,9 @@ impl LabelSearch {
         !start.is_empty() && self.names[label].len() > start.len() && self.names[label].starts_with(start)
     }
 
-    /// Extends the partly written label at `unfollowed[place]` by each token in `next`, which come with their
-    /// log-probabilities. A completed label gains the resulting chance, and an incomplete one is queued.
+    /// Takes the beginning of a label from index `place` of the queue `unfollowed`, and extends it by each token in
+    /// `next`. Those tokens come with their log-probabilities. If the result completes a label, its chance is added to
+    /// that label's. If it is still only the beginning of a label, it is queued.
     fn follow(&mut self, place: usize, next: impl Iterator<Item = (TokenId, f64)>) {
         let start = self.unfollowed.swap_remove(place);
         for (id, log_probability) in next.filter(|&(id, _)| !self.vocabulary.bytes(id).is_empty()).collect::<Vec<_>>() {
@@ -104,8 +106,9 @@ impl LabelSearch {
         }
     }
 
-    /// Returns the index in `unfollowed` of the partly written label that could raise a label's chance by the largest
-    /// factor. Returns `None` if no entry is worth a request.
+    /// Chooses which beginning of a label to ask the server to continue next. Returns the index, in the queue
+    /// `unfollowed`, of the beginning that could raise a label's chance by the largest factor. Returns `None` if no
+    /// beginning is worth a request.
     fn most_promising(&self) -> Option<usize> {
         let promise = |start: &Start| {
             let begun = (0..self.names.len()).filter(|&label| self.begins(&start.text, label));

@@ -9,15 +9,15 @@ use crate::kernels::{Precision, Router};
 use crate::scorer::{Arithmetic, Engine, Layer, Prefix};
 use crate::token::TokenId;
 
-/// How each precision changes the experts that a mixture-of-experts model chooses. Every change is measured against f32
-/// without a split.
+/// How each precision changes the experts that a mixture-of-experts model chooses. Every change is measured against the
+/// same model in f32, with its sums not split into parts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Swaps {
     /// The top next token when the model runs in f32. `probability` is its chance in f32.
     pub token: TokenId,
     pub probability: f64,
-    /// For each layer in f32, how far the router's score for the last chosen expert is ahead of its score for the best
-    /// expert that wasn't chosen.
+    /// One number for each layer of the model in f32. A layer's router scores the experts and chooses the best few. The
+    /// number is how far the last chosen expert's score is ahead of the best expert that wasn't chosen.
     pub gaps: Vec<f64>,
     pub trials: Vec<Trial>,
 }
@@ -29,14 +29,16 @@ pub struct Trial {
     pub swaps: Vec<Swap>,
     /// The chance, under this precision and split, of the token that is the top one in f32.
     pub probability: f64,
-    /// The chance of f32's top token when the model runs in f32, but is forced to use the experts that this precision
-    /// chose. It shows the effect of the changed experts without the other effects of rounding.
+    /// The chance that f32's top token gets when the model runs in f32, but is forced to use the experts that it chose
+    /// in the precision being tested. This isolates the effect of the changed experts from the other effects of
+    /// rounding.
     pub by_swaps_alone: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Swap {
-    /// The number of the layer in which one expert replaced another, counted from 1.
+    /// The number, counted from 1, of the layer in which a change of precision made the model use one expert in place
+    /// of another.
     pub layer: usize,
     pub dropped: usize,
     pub taken: usize,
@@ -64,14 +66,15 @@ pub struct FindSwaps {
     prefix: Prefix,
     /// The arithmetics that remain to be tried, in reverse order so that the next one can be popped.
     due: Vec<Arithmetic>,
-    /// The experts that each layer's router chooses in f32, against which the other precisions are compared.
+    /// The experts that each layer chooses when the model runs in f32. The experts chosen in the other precisions are
+    /// compared with these.
     routers: Vec<Router>,
     pub found: Swaps,
 }
 
 impl FindSwaps {
-    /// Creates the job that compares the experts chosen for the last token of `prefix` in f32 with those chosen in each
-    /// supported precision under `split`.
+    /// Sets up a comparison of the experts that the model chooses for the last token of `prefix`. The experts chosen in
+    /// f32 are compared with those chosen in each supported precision, with sums cut into `split` parts.
     pub fn new(prefix: &Prefix, split: usize) -> Self {
         let arithmetics = prefix.source.scorer.capabilities().precisions.map(|precision| Arithmetic {
             precision,

@@ -35,12 +35,13 @@ impl Swept {
     }
 }
 
-/// Statistics of the runs that were sampled at one value of the setting that is being varied.
+/// Statistics of the runs that a sweep sampled at one value of the temperature or of top-p.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Point {
     pub value: f64,
     pub distinct: usize,
-    /// How many of the runs at this value end in a loop, repeating the same tokens over and over.
+    /// How many of the runs at this value of the temperature or top-p end in a loop, repeating the same tokens over and
+    /// over.
     pub loops: usize,
     /// The share of a run's three-token sequences that repeat an earlier one. This field and `mean_log_probability` are
     /// both averaged over the runs.
@@ -51,7 +52,7 @@ pub struct Point {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sweep {
     pub swept: Swept,
-    /// How many runs are sampled at each value of the setting. Every value uses the same seeds.
+    /// How many runs the sweep samples at each value of the temperature or top-p. Every value uses the same seeds.
     pub runs_each: usize,
     pub runs: Runs,
 }
@@ -65,7 +66,8 @@ impl Sweep {
         Self { swept, runs_each, runs: Runs::new(swept.values().iter().flat_map(at)) }
     }
 
-    /// Returns the statistics for each value of the setting whose runs have all ended with a reply.
+    /// Returns the statistics for each value of the temperature or top-p in the sweep. A value is left out unless all
+    /// its runs have ended with a reply.
     pub fn points(&self) -> Vec<Point> {
         let point = |(&value, runs): (&f64, &[Run])| {
             let count = runs.len() as f64;

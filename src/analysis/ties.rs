@@ -15,12 +15,12 @@ use crate::text::format::{counted, percent};
 use crate::token::TokenId;
 
 const FUTURE_TOKENS: usize = 12;
-/// Two continuations from a near-tie count as having rejoined if they share at least this many tokens in a row. Shorter
-/// matches happen by coincidence.
+/// The texts that follow two contenders of a near-tie count as having become the same text again if they share at least
+/// this many tokens in a row. Shorter matches happen by coincidence.
 const REJOIN_TOKENS: usize = 5;
 
-/// Whether the model is able to score the next token after `text`. It can't, for example, after an end token or beyond
-/// its context.
+/// Whether the model is able to score the next token after `text`. It can't, for example, after an end-of-text token or
+/// beyond its context.
 pub fn can_go_on(text: &Prefix, ScorerInfo { vocabulary, context, capabilities }: &ScorerInfo) -> bool {
     let Some(&last) = text.ids.last().filter(|_| text.reply_length > 0 && capabilities.reads_text) else { return true };
     // A server is sent text and not tokens, so it can't continue after a token that is only a part of a UTF-8
@@ -49,8 +49,9 @@ pub fn future_ids(future: &Run) -> Vec<TokenId> {
     future.start.ids.last().copied().into_iter().chain(future.ids()).collect()
 }
 
-/// Finds where two continuations rejoin. Returns the earliest indices in `a` and `b` from which their tokens are equal
-/// until one of them ends, provided that covers at least `REJOIN_TOKENS` tokens.
+/// Finds where two different continuations of a text become the same again. Returns the earliest indices in `a` and `b`
+/// from which their tokens are equal until either continuation ends, provided that covers at least `REJOIN_TOKENS`
+/// tokens.
 pub fn rejoin(a: &[TokenId], b: &[TokenId]) -> Option<(usize, usize)> {
     let starts = (0..a.len()).flat_map(|i| (0..b.len()).map(move |j| (i, j)));
     let agree = |&(i, j): &(usize, usize)| {
@@ -65,8 +66,8 @@ pub fn end_alike(a: &[TokenId], b: &[TokenId]) -> bool {
     a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count() >= REJOIN_TOKENS
 }
 
-/// Describes whether two continuations from a near-tie rejoin. The phrase completes a sentence that starts with "they",
-/// as in "they meet again".
+/// Returns a phrase that says whether two continuations from a near-tie become the same text again. The phrase
+/// completes a sentence that starts with "they", as in "they meet again".
 pub fn course_of(a: &[TokenId], b: &[TokenId]) -> &'static str {
     match rejoin(a, b) {
         _ if end_alike(a, b) => "meet again",
@@ -75,10 +76,11 @@ pub fn course_of(a: &[TokenId], b: &[TokenId]) -> &'static str {
     }
 }
 
-/// The chances that a sampled run departs from the greedy run's text, by where and why it first departs.
+/// The chances that a sampled run differs from the greedy run's text, broken down by the token at which it first
+/// differs, and by whether a near-tie is the cause.
 pub struct Departures {
-    /// For each token of the greedy run, the chance that a sampled run first differs there. That is (1 − pᵢ) times the
-    /// product of the earlier p, where each p is the chance of drawing the greedy token.
+    /// For each token of the greedy run, the chance that a sampled run first differs there. That is the chance of
+    /// drawing the greedy token at every earlier position, times the chance of drawing another token at this position.
     pub first_at: Vec<f64>,
     /// The chance that a sampled run first departs from the greedy text by drawing a rival in a near-tie.
     pub by_ties: f64,
@@ -86,7 +88,8 @@ pub struct Departures {
     pub by_spread: f64,
     /// The chance that a sampled run reproduces the whole greedy text.
     pub stays: f64,
-    /// The natural logarithm of `stays`. It remains usable when `stays` underflows to 0.
+    /// The natural logarithm of `stays`, the chance that a sampled run reproduces the whole greedy text. It remains
+    /// usable when `stays` underflows to 0.
     pub log_stays: f64,
     pub ties: usize,
 }
@@ -173,7 +176,7 @@ pub fn near_ties<'a>(
     ties
 }
 
-/// Selects what a `Ties` job computes in addition to the greedy run.
+/// Selects what the search for near-ties (`Ties`) computes in addition to the greedy run.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Scope {
     /// Whether to look for near-ties inside the prompt, as well as in the reply.
@@ -187,12 +190,13 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// Computes the prompt's near-ties, the contenders' continuations and the margin. The margin is for T = 0.
+    /// The options that make the search for near-ties also compute the near-ties inside the prompt, a short
+    /// continuation after each contender, and the margin. The margin is for T = 0.
     pub const ALL: Self = Self { prompt: true, futures: true, margin: true, draw: false };
 }
 
-/// The job that generates a prompt's greedy reply, and finds its near-ties and its margin. It runs as a series of
-/// smaller jobs, each of which is created when the earlier ones have finished.
+/// Generates a prompt's greedy reply, and finds its near-ties and its margin. The work is a series of smaller
+/// computations, each of which is set up when the earlier ones have finished.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ties {
     scope: Scope,
@@ -206,7 +210,8 @@ pub struct Ties {
     /// If this is `None`, it is about a change of any token.
     reading: Option<Reading>,
     deciders: Option<Deciders>,
-    /// The greedy continuation after the rival in the race that the margin names.
+    /// The greedy continuation after the rival in the race that is likeliest to change the reply, which is the race
+    /// that the margin names.
     runner_up: Option<Runs>,
     is_planned: bool,
 }
@@ -226,21 +231,22 @@ impl Ties {
         }
     }
 
-    /// Makes the job also read an answer out of the reply, and find its deciding tokens. The reply is extended beyond
-    /// the requested length, if need be, until its answer is complete.
+    /// Makes the search for near-ties also extract an answer from the reply, and find the reply's deciding tokens. The
+    /// reply is extended beyond the requested length, if need be, until its answer is complete.
     pub fn with_reading(mut self, reading: Reading) -> Self {
         self.greedy.runs[0].length = reading.lengths.longest;
         Self { reading: Some(reading), ..self }
     }
 
-    /// Returns the finished search for the reply's deciding tokens. Returns `None` until that is done, or if this job
-    /// reads no answer out of the reply.
+    /// Returns the finished search for the reply's deciding tokens. Returns `None` until that search is done, or if no
+    /// answer is being extracted from the reply.
     pub fn deciders(&self) -> Option<&Deciders> {
         self.deciders.as_ref().filter(|deciders| deciders.is_done())
     }
 
-    /// Builds the `Judge` that compares other replies' answers with the greedy reply's, or returns `None` if this job
-    /// reads no answer. Fails if the greedy reply can't be graded, as when it stopped in the middle of its answer.
+    /// Builds the `Judge` that compares other replies' answers with the greedy reply's, or returns `None` if no answer
+    /// is being extracted. Fails if it can't be told what the greedy reply's answer is, as when the reply stopped in
+    /// the middle of its answer.
     fn judge(&self) -> Result<Option<Arc<Judge>>> {
         let Some(reading) = &self.reading else { return Ok(None) };
         reading.answer(self.greedy()).context("the reply can't be read")?;
@@ -273,8 +279,8 @@ impl Ties {
         self.futures.iter().flat_map(|all| &all.runs).filter(|run| run.start.ids.len() == position + 1).collect()
     }
 
-    /// Returns the reply's margin. Returns `None` if the margin wasn't asked for or isn't finished, if the model can't
-    /// run a busy server's arithmetics, or if the reply has no race.
+    /// Returns the reply's margin. Returns `None` if the margin wasn't asked for or isn't computed yet, if the model
+    /// doesn't support the arithmetics that simulate a busy server, or if no token of the reply has a rival.
     pub fn margin(&self) -> Option<Margin> {
         self.check.as_ref().filter(|check| check.is_done())?.margin()
     }
@@ -304,7 +310,8 @@ impl Ties {
         Ok(())
     }
 
-    /// Creates the next of the smaller jobs that this job consists of, or sets `is_planned` if none is left.
+    /// The search for near-ties is a series of smaller computations. This sets up the next of them, or sets
+    /// `is_planned` to true if none is left.
     fn plan(&mut self, scorer: &ScorerInfo) -> Result<()> {
         let Run { start, settings, .. } = self.greedy();
         let text = self.text();

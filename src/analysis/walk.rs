@@ -1,5 +1,5 @@
-//! Scores the positions of an existing text, one forward pass at a time. The `Scan`, `Given`, `Explain` and `Diff` jobs
-//! all use this.
+//! Scores the positions of an existing text, one forward pass at a time. The computations that score a whole text
+//! (`Scan`, `Given`, `Explain` and `Diff`) all use this.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,16 +13,16 @@ use crate::scorer::{Engine, Owner, Prefix, Query};
 /// One position of a text that is being scored, with the scores that each model gave there.
 pub(super) struct Place<'a> {
     pub position: usize,
-    /// The scores at this position, with one entry for each model and arithmetic, in the order of the `texts` passed to
-    /// `Walk::step`.
+    /// The scores at this position, with one entry for each model and arithmetic under which the text is scored. The
+    /// entries are in the same order as the copies of the text that were passed to `Walk::step`.
     pub scores: Vec<&'a Arc<Scores>>,
     text: &'a Prefix,
     windows: Windows,
 }
 
 impl Place<'_> {
-    /// Returns the text that the first model read in order to score this position. For a text longer than the context,
-    /// that is only the part in the current window.
+    /// Returns the text that the first of the models read in order to score this position. A text longer than the
+    /// context is read in overlapping windows, and then only the part in this position's window is returned.
     pub fn before(&self) -> Prefix {
         self.windows.before(self.text, self.position)
     }
@@ -31,9 +31,9 @@ impl Place<'_> {
 #[derive(Clone, Debug)]
 pub(super) struct Walk {
     windows: Windows,
-    /// A text longer than the context is scored in overlapping windows. This is the start position of the window now in
-    /// the cache, with the handle that frees its cache entries. It stays `None` for a text that fits the context, so
-    /// that other jobs can share its cache entries.
+    /// A text longer than the context is scored in overlapping windows. This is the start position of the window whose
+    /// keys and values are now cached, with the handle that frees them. It stays `None` for a text that fits the
+    /// context, so that other computations can share that text's cached keys and values.
     cached: Option<(usize, Owner)>,
 }
 
@@ -48,8 +48,9 @@ impl Walk {
         Self::in_windows(Windows::ONE)
     }
 
-    /// Scores as many of the positions in `due` as fit into one forward pass, calls `read` on each, and returns the
-    /// results. `texts` has one copy of the same text for each model and arithmetic.
+    /// Scores as many of the positions in `due` as fit into one forward pass, calls the `read` callback on each
+    /// position, and returns the callback's results. `texts` has one copy of the same text for each model and
+    /// arithmetic under which it is scored.
     pub fn step<T: Send>(
         &mut self,
         engine: &mut Engine,

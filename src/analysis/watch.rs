@@ -147,13 +147,14 @@ pub struct WordChance {
 pub struct Watch {
     pub texts: Vec<Prefix>,
     typed: Words,
-    /// For each entry of `texts`, the tokens of each of the user's words as it would be written after that text.
+    /// For each prompt in `texts`, the tokens of each watched word as it would be written after that prompt.
     words: Vec<Vec<WordTokens>>,
-    /// The distinct texts that must be scored. For each token of each word, there is the prompt followed by the word's
-    /// earlier tokens.
+    /// The distinct texts whose next token must be scored. Each token of each watched word needs one such text: the
+    /// prompt, followed by the word's earlier tokens.
     befores: Vec<Prefix>,
-    /// The next-token scores after each entry of `befores` that has been scored so far. They are kept so that the
-    /// words' chances can be recomputed without the model when a slider moves.
+    /// The next-token scores after each text in `befores` (a prompt followed by the first tokens of a watched word)
+    /// that has been scored so far. They are kept so that the watched words' chances can be recomputed without the
+    /// model when the user moves a slider.
     scores: Vec<Arc<Scores>>,
 }
 
@@ -198,8 +199,8 @@ impl Watch {
         Ok(Self { texts, typed: typed.clone(), words, befores, scores: Vec::new() })
     }
 
-    /// Returns, for each entry of `texts`, the chance of each of the user's words under `sampling`. Call this only once
-    /// the job has finished.
+    /// Returns, for each prompt, the chance of each watched word under `sampling`. Call this only once all the words'
+    /// tokens have been scored.
     pub fn chances(&self, sampling: &Sampling, vocabulary: &Vocabulary) -> Vec<Vec<WordChance>> {
         let charts = self.befores.iter().zip(&self.scores);
         let charts: Vec<_> =

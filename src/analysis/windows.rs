@@ -12,19 +12,21 @@ use crate::text::format::count;
 pub struct Windows {
     /// The length in tokens of each window, which is the part of a long text that the model reads at once.
     pub length: usize,
-    /// Whether the text begins with the model's start token. If so, every later window of the text also gets that
-    /// token, in place of its own first token.
+    /// Whether the text begins with the model's start-of-text token. A long text is scored in overlapping,
+    /// context-sized windows. If this is true, every later window also begins with that token, in place of its own
+    /// first token.
     keeps_start: bool,
     /// How many context-sized windows are needed to cover the text.
     pub count: usize,
 }
 
 impl Windows {
-    /// The layout for a text that is known to fit the model's context: a single window of unlimited length.
+    /// The way to divide a text that is known to fit the model's context: the whole text is scored as a single window,
+    /// of unlimited length.
     pub(super) const ONE: Self = Self { length: usize::MAX / 2, keeps_start: false, count: 1 };
 
-    /// Lays out the overlapping windows that are needed to score `passage` up to position `last`. Each window is as
-    /// long as the smallest context among `models`.
+    /// Divides the text `passage` into the overlapping windows that are needed to score it up to position `last`. Each
+    /// window is as long as the smallest context among `models`.
     pub fn new(passage: &Passage, last: usize, models: &[&ModelInfo]) -> Self {
         let length = models.iter().map(|model| model.context).min().unwrap_or_default().max(1);
         let keeps_start = models.iter().any(|model| model.tokenizer.is_start(passage.ids[0]));
@@ -42,8 +44,9 @@ impl Windows {
         position.saturating_sub(self.length).next_multiple_of(self.stride())
     }
 
-    /// Returns the part of `text` that the model reads in order to score this position. It runs from the start of the
-    /// position's window up to the position.
+    /// Returns the part of `text` that the model reads in order to score this position. A long text is divided into
+    /// overlapping, context-sized windows, and the part runs from the start of the position's window up to the
+    /// position.
     pub fn before(self, text: &Prefix, position: usize) -> Prefix {
         let whole = text.cut(position);
         let start = self.start(position);
@@ -58,8 +61,8 @@ impl Windows {
         Prefix { reply_length: whole.reply_length.min(ids.len()), ids: ids.into(), transcript: None, ..whole }
     }
 
-    /// Returns the leading part of the range `due` that can be scored in one forward pass, without crossing into the
-    /// next window of the text.
+    /// Returns as many of the first positions in `due` as can be scored in one forward pass, without crossing into the
+    /// next context-sized window of the text.
     pub(super) fn next_pass(self, due: Range<usize>) -> Range<usize> {
         due.start..due.end.min(due.start + OUTPUTS_A_PASS).min(self.start(due.start) + self.length + 1)
     }

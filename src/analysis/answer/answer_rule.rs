@@ -1,4 +1,5 @@
-//! How the user has asked for answers to be read, in the form that a saved exploration keeps.
+//! The user's instructions for extracting the answer from a reply (the `--labels` and `--answer` flags), in the form in
+//! which an exploration saves them.
 
 use std::sync::Arc;
 
@@ -30,8 +31,8 @@ impl AnswerRule {
         Reader { rule: self.rule.clone(), labels, expected: None }
     }
 
-    /// Checks labels and a rule that were read from a file. Fails if a label is empty, if there are too many labels, or
-    /// if the rule needs labels and there are none.
+    /// Checks the labels and the `--answer` rule, which says where in a reply the answer is, after they were read from
+    /// a file. Fails if a label is empty, if there are too many labels, or if the rule needs labels and there are none.
     pub fn check(&self) -> Result<()> {
         let are_labels = |names: &[String]| names.len() <= limits::LABELS && names.iter().all(|name| !name.is_empty());
         ensure!(self.labels.as_deref().is_none_or(are_labels), "it has an empty label, or too many");

@@ -1,5 +1,5 @@
 //! The answer that a path of tokens leads to. It is shown for each rival of a deciding token, and for the paths on the
-//! map.
+//! Tree view's map.
 
 use super::reader::Reader;
 use super::value::key;
@@ -8,7 +8,7 @@ use crate::token::ReplyContent;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     Answer(String),
-    /// The reply is long enough to be graded, and has no answer in it.
+    /// The path's reply has ended, or is long enough for an answer to be complete, but contains no answer.
     NoAnswer,
     /// The path stops before its answer is complete.
     Unfinished,
@@ -20,8 +20,8 @@ impl Ending {
     pub fn of(reader: &Reader, reply: &ReplyContent, has_ended: bool) -> Self {
         let text = reader.text_of(reply);
         let answer = reader.read(&text);
-        // If the answer is a label at the start of the reply, it is reported as soon as the label is written, without
-        // waiting for more text.
+        // If the answer is a label at the start of the reply, report that answer as soon as the label is written,
+        // without waiting for more text.
         let has_opened = answer.is_some() && reader.labels_at_start().is_some();
         if !has_ended && (reply.ends_in_thinking() || !(has_opened || reader.is_complete(&text))) {
             return Self::Unfinished;

@@ -1,5 +1,5 @@
-//! The expected answer of a row in an audit. It is one value, a list of acceptable values, or a JSON object whose
-//! fields are graded one by one.
+//! The expected answer for one row of an audit's file. It is one value, a list of acceptable values, or a JSON object
+//! whose fields are each marked right or wrong separately.
 
 use serde_json::{Map, Value};
 

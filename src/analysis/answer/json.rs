@@ -1,4 +1,5 @@
-//! Parses the JSON in a reply, which may be cut off part-way, and finds the byte ranges of its fields.
+//! Parses the JSON in a model's reply, even if the JSON is cut off part-way, and finds the byte range of each JSON
+//! field.
 
 use std::ops::Range;
 
@@ -73,8 +74,8 @@ fn entries(source: &str) -> Vec<(String, &str)> {
     }
 }
 
-/// Returns the byte range, in a JSON reply, of the value that the field names in `path` lead to. Returns `None` if that
-/// value is missing or not yet written in full.
+/// Returns the byte range of one value in a JSON reply. `path` lists the names of the nested fields that lead to that
+/// value. Returns `None` if the value is missing or not yet written in full.
 pub fn place_of(reply: &str, path: &[String]) -> Option<Range<usize>> {
     let mut source = unfenced(reply);
     for name in path {

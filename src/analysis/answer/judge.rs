@@ -1,5 +1,5 @@
-//! A `Judge` compares another reply with the audited reply. It tells whether their answers differ and, for a JSON
-//! answer, in which fields.
+//! A `Judge` compares the original reply to a prompt (the "audited" reply) with another reply to the same prompt. It
+//! tells whether their answers differ and, for a JSON answer, in which fields.
 
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
@@ -63,8 +63,8 @@ pub struct Lengths {
     pub usual: usize,
     /// The most tokens that a reply is extended to, if its answer isn't complete after `usual` tokens.
     pub longest: usize,
-    /// Whether `longest` is the token limit of the user's own request. If so, a reply that is cut off there counts as
-    /// complete, because the user's program would get the same reply.
+    /// Whether `longest`, the most tokens that a reply may have, is the `max_tokens` of the user's own API request. If
+    /// so, a reply that is cut off there counts as complete, because the user's program would get the same reply.
     pub ends_at_longest: bool,
 }
 
@@ -74,8 +74,8 @@ impl Lengths {
     pub fn has_ended(&self, run: &Run) -> bool {
         let is_at_limit = self.ends_at_longest && run.length >= self.longest && run.stop == Some(Stop::Length);
         // If a server reports that it hit the token limit, but wrote well under that limit, asking for more tokens
-        // won't help. The count is trusted only if every token has a log-probability. It may be up to 3 short, because
-        // the tokens of an unfinished last character aren't reported.
+        // won't help. The reply's number of tokens is trusted only if every token has a log-probability. That number
+        // may be up to 3 too low, because a server doesn't report the tokens of an unfinished last UTF-8 character.
         let has_given_up = run.stop == Some(Stop::Length)
             && run.steps.len() + 3 < run.length
             && run.steps.iter().all(|step| step.logit.is_some());
@@ -94,16 +94,18 @@ struct Reply {
 pub struct Judge {
     pub reader: Reader,
     vocabulary: Arc<Vocabulary>,
-    /// The audited run's sampling settings. Only their stop texts are used, to tell where another reply ends.
+    /// The sampling settings of the original reply, with which other replies are compared. Only the stop texts (the
+    /// strings that end a reply) are used, to tell where another reply ends.
     sampling: Sampling,
     lengths: Lengths,
-    /// How many tokens of a reasoning model's thinking come before the answer in the audited reply. The token lists
-    /// that are passed to the methods of `Judge` start after those tokens.
+    /// How many tokens of a reasoning model's thinking come before the answer in the original reply, with which other
+    /// replies are compared. The token lists that are passed to the methods of `Judge` start after that thinking.
     thinking: usize,
     audited: Reply,
     audited_parts: Vec<Option<String>>,
-    /// The position of the answer's first token and, for each token from there on, the parts of the answer (its JSON
-    /// fields) that aren't yet fully written before that token. The list is empty unless the reply is read as JSON.
+    /// Records which JSON fields of the original reply's answer are still unwritten at each token. The number is the
+    /// position of the first token after any thinking. The list has, for each token from there on, the fields that
+    /// aren't yet fully written before that token. The list is empty unless the reply is read as JSON.
     open_parts: (usize, Vec<Parts>),
 }
 
@@ -163,15 +165,16 @@ impl Judge {
         Reply { text: self.reader.text_of(&run.message(&self.vocabulary)), has_ended: self.lengths.has_ended(run) }
     }
 
-    /// Whether `text` has diverged from the audited reply in its letters or digits, so that no continuation can make
-    /// the two equal. This is only ever true when the whole reply is taken as the answer.
+    /// Whether `text`, the beginning of another reply, already differs from the original reply in its letters or
+    /// digits, so that no continuation can make the two replies equal. This is only ever true when the whole reply is
+    /// taken as the answer.
     fn has_left(&self, text: &str) -> bool {
         self.reader.takes_whole_reply()
             && !one_starts_the_other(&letters_and_digits(text), &letters_and_digits(&self.audited.text))
     }
 
-    /// Whether a reply that starts with the tokens `ids` is long enough for its answer to be compared with the audited
-    /// reply's.
+    /// Whether a reply that starts with the tokens `ids` is long enough for its answer to be compared with the answer
+    /// of the original reply to the prompt.
     pub fn is_settled(&self, ids: &[TokenId]) -> bool {
         let Reply { text, has_ended } = self.reply(ids);
         if has_ended || ids.len() >= self.longest() {
@@ -191,16 +194,16 @@ impl Judge {
         (1..ids.len()).find(|&length| self.is_settled(&ids[..length])).unwrap_or(ids.len())
     }
 
-    /// Returns the parts of the answer that a different token at `position` in the audited reply could still change.
-    /// JSON fields that are fully written before that position are left out.
+    /// Returns the parts of the answer (its JSON fields, or else the whole answer) that a different token at `position`
+    /// in the original reply could still change. JSON fields that are fully written before that position are left out.
     pub fn open_at(&self, position: usize) -> Parts {
         let (first, open) = &self.open_parts;
         position.checked_sub(*first).and_then(|step| open.get(step)).copied().unwrap_or(Parts::ALL)
     }
 
-    /// Whether the reply is complete enough to be graded, which it isn't if it stops in the middle of its answer. A
-    /// label at the start of the reply is an exception, because even its beginning shows whether it is the audited
-    /// reply's label.
+    /// Whether `reply` is complete enough for its answer to be compared with the original reply's. It isn't if it stops
+    /// in the middle of its answer. A label at the start of a reply is an exception, because even the label's beginning
+    /// shows whether it is the same label as in the original reply.
     fn can_be_graded(&self, reply: &Reply) -> bool {
         reply.has_ended || self.reader.labels_at_start().is_some() || self.reader.is_complete(&reply.text)
     }
@@ -217,8 +220,8 @@ impl Judge {
             return Parts::NONE;
         }
         if self.reader.takes_whole_reply() && !reply.has_ended && !self.audited.has_ended {
-            // Both replies were cut off by the token limit. Different spacing can let one of them fit in a little more
-            // text, so they count as the same if one is the beginning of the other.
+            // Both replies that are being compared were cut off by the token limit. Different spacing can let one reply
+            // fit in a little more text, so the replies count as the same if one is the beginning of the other.
             let is_same = one_starts_the_other(&folded(bare(&reply.text)), &folded(bare(&self.audited.text)));
             return if is_same { Parts::NONE } else { Parts::ALL };
         }
@@ -228,8 +231,9 @@ impl Judge {
         Parts::of(self.reader.parts(&reply.text).iter().zip(&self.audited_parts).map(|(other, own)| other != own))
     }
 
-    /// Returns the parts of the answer in which the reply `ids` differs from the audited reply. The reply should be
-    /// long enough for `is_settled` to be true.
+    /// Returns the parts of the answer (its JSON fields, or else the whole answer) in which the reply with the tokens
+    /// `ids` differs from the original reply. `ids` should be long enough for its answer to be compared, which
+    /// `is_settled` tests.
     pub fn changes_in(&self, ids: &[TokenId]) -> Parts {
         self.changes(&self.reply(ids))
     }
@@ -238,8 +242,9 @@ impl Judge {
         self.changes(&self.reply_of_run(run))
     }
 
-    /// Returns the parts of the answer that might differ from the audited reply's, for an unfinished reply `ids` that
-    /// can't be generated any further. Its last token is a rival that took the place of the token `displaced`.
+    /// Returns the parts of the answer (its JSON fields, or else the whole answer) that might differ between the
+    /// original reply and an unfinished reply that can't be generated any further. `ids` is the unfinished reply, and
+    /// its last token is a rival that took the place of the token `displaced`.
     pub fn possible_changes(&self, ids: &[TokenId], displaced: TokenId) -> Parts {
         let text = self.reply(ids).text;
         if self.is_only_other_spacing(ids, displaced) {
@@ -252,9 +257,9 @@ impl Judge {
         }
     }
 
-    /// Whether the last token of `ids` differs from `displaced`, the token that it replaced, only in white space.
-    /// Outside the strings of a JSON reply, a difference in how much punctuation the two tokens include is also
-    /// ignored, as with `{"` against `{` and a line break.
+    /// Whether the last token of `ids` differs only in white space from `displaced`, the token that it replaced. In a
+    /// JSON reply, outside its string literals, the tokens may also differ in how much punctuation they include. For
+    /// example, the token `{"` counts as equal to a token made of `{` and a line break.
     fn is_only_other_spacing(&self, ids: &[TokenId], displaced: TokenId) -> bool {
         let Some((&rival, before)) = ids.split_last() else { return false };
         let before = self.vocabulary.text(before);
@@ -270,9 +275,10 @@ impl Judge {
         let mut both = [squeezed(&rival), squeezed(&displaced)];
         both.sort_by_key(String::len);
         let [shorter, longer] = both;
-        // The longer token may add JSON punctuation to the shorter one. It may add anything to pure white space, except
-        // after a digit, where the space would end a number. Inside a string nothing is ignored, because the added
-        // quote would close that string.
+        // Two tokens count as equivalent if the longer one only adds JSON punctuation to the shorter one. If the
+        // shorter token is pure white space, the longer one may add anything, except after a digit, where the white
+        // space would end a number. Inside a JSON string no addition is ignored, because an added quote would close
+        // that string.
         let adds_only_structure = longer.strip_prefix(&shorter).is_some_and(|added| {
             let ends_a_number = format!("{before}{shorter}").ends_with(|c: char| c.is_ascii_digit());
             added.chars().all(|c| "{}[]\":,".contains(c)) || (shorter.is_empty() && !ends_a_number)

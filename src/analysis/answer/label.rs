@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::value::{self, folded, is_wrapping, key, push_folded};
 use crate::text::joins_previous;
 
-/// The punctuation marks that can end a label at the start of a reply. A mark inside a word or a number, as in "1.5",
-/// doesn't count.
+/// The punctuation marks that are accepted as the end of a label when a reply starts with that label, as in "Yes, it
+/// is". A mark inside a word or a number, as in "1.5", doesn't count.
 const END_MARKS: &str = ".,!)。，、！）";
 /// The characters that join two parts of one word. Because of them, "not_spam" doesn't contain the label "spam", and
 /// "We'd" doesn't contain the label "D".
@@ -93,13 +93,14 @@ impl LabelNames {
         &self.names
     }
 
-    /// Whether all the labels differ from each other when they are compared as answers are, ignoring case, surrounding
-    /// marks and the spelling of numbers.
+    /// Whether all the labels differ from each other when case, surrounding quotes or emphasis marks, and the spelling
+    /// of numbers are ignored. Answers are compared in the same way.
     pub fn are_distinct(&self) -> bool {
         (0..self.keys.len()).all(|index| !self.keys[..index].contains(&self.keys[index]))
     }
 
-    /// Returns the index of the label that `text` equals, ignoring case, surrounding marks and the spelling of numbers.
+    /// Returns the index of the label that `text` equals, ignoring case, surrounding quotes, brackets or emphasis
+    /// marks, and the spelling of numbers.
     pub fn equal_to(&self, text: &str) -> Option<usize> {
         let key = key(unwrapped(text));
         self.keys.iter().position(|label| *label == key)
@@ -108,8 +109,8 @@ impl LabelNames {
     /// Returns every occurrence of a label in `text` as a whole word, in order. If two labels start at the same place,
     /// only the longer one is returned.
     pub fn mentions(&self, text: &str) -> Vec<Mention> {
-        // `haystack` is the text normalised for comparing. For each of its bytes, `origins` has the offset in `text` of
-        // the character that it came from.
+        // `haystack` is a copy of `text` that is normalised for comparing, for example in its case. For each byte of
+        // `haystack`, `origins` has the offset in `text` of the character that the byte came from.
         let mut origins = Vec::new();
         let mut haystack = String::new();
         for (at, c) in text.char_indices() {
@@ -183,7 +184,8 @@ impl LabelNames {
         has_ended || (!may_grow_into_label && self.opening(line).is_none_or(is_closed))
     }
 
-    /// Whether the result of `at_start` is certain for a reply that begins with `start`, whatever text follows.
+    /// Whether `start`, the beginning of a reply, already settles which label (if any) `at_start` finds at the start of
+    /// that reply, whatever text follows.
     pub fn is_final(&self, start: &str) -> bool {
         let (_, line, has_ended) = first_line(start);
         has_ended || (self.has_whole_opening(start) && self.opening(line).is_none())

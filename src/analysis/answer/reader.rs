@@ -25,16 +25,16 @@ pub struct Answer {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reader {
-    /// The `--answer` rule, which says where in a reply the answer is. If it is `None`, the reply must start with a
-    /// label, or if there are no labels, the whole reply is the answer.
+    /// The `--answer` rule, which says where in a reply the answer is. If there is no rule, the reply must start with a
+    /// label. If there are no labels either, the whole reply is the answer.
     pub rule: Option<Rule>,
     pub labels: Option<Arc<LabelNames>>,
     pub expected: Option<Expected>,
 }
 
 impl Reader {
-    /// Checks that the expected answer is one that a reply could give. Fails if it isn't among the labels, or isn't a
-    /// number although the rule extracts numbers.
+    /// Checks that the expected answer is one that a reply could give. Fails if it isn't among the labels, or if it
+    /// isn't a number although the `--answer` rule extracts numbers.
     pub fn check_expected(&self) -> Result<()> {
         for expected in self.expected.iter().flat_map(|expected| &expected.any_of) {
             let shown = cells::head(expected, 40);
@@ -137,8 +137,8 @@ impl Reader {
         }
     }
 
-    /// Whether a reply that is cut off after the text `start` can be graded, because its answer is complete or it can
-    /// no longer give one.
+    /// Whether a reply that is cut off after the text `start` can already be marked right or wrong, because its answer
+    /// is complete or because no continuation could contain an answer.
     pub fn is_complete(&self, start: &str) -> bool {
         match self.labels_at_start() {
             // Here the whole reply is the answer. If there is no expected answer to compare it with, the tokens so far

@@ -1,4 +1,5 @@
-//! Decides how many tokens of a reply must be generated before its answer can be graded, and extracts that answer.
+//! Decides how many tokens of a reply must be generated before its answer is complete enough to be checked, and
+//! extracts that answer.
 
 use std::sync::Arc;
 
@@ -23,8 +24,8 @@ pub struct Reading {
     pub vocabulary: Arc<Vocabulary>,
 }
 
-/// The vocabulary isn't compared. It is determined by the model, which the job that owns this `Reading` compares
-/// anyway.
+/// Compares two `Reading`s without their vocabularies. The model determines the vocabulary, and the computation that
+/// owns a `Reading` already compares its own model.
 impl PartialEq for Reading {
     fn eq(&self, other: &Self) -> bool {
         (&self.reader, self.lengths) == (&other.reader, other.lengths)
@@ -42,8 +43,9 @@ impl Reading {
             _ => READ_ON,
         };
         let longest = (usual + read_on).min(limits::TOKENS);
-        // The request's own token limit caps the reply only if it lies between `usual` and `longest`. In particular, a
-        // `-n` above that limit overrides it.
+        // The `max_tokens` of the user's request caps the reply only if it lies between the requested length (`usual`)
+        // and the length to which a reply may be extended to complete its answer (`longest`). In particular, a `-n`
+        // above `max_tokens` overrides `max_tokens`.
         let lengths = match request_limit.filter(|limit| (usual..=longest).contains(limit)) {
             Some(limit) => Lengths { usual, longest: limit, ends_at_longest: true },
             None => Lengths { usual, longest, ends_at_longest: false },
@@ -52,22 +54,22 @@ impl Reading {
     }
 
     /// Ends a local model's run if it has reached the requested length, and needs no more tokens for its answer to be
-    /// graded.
+    /// extracted and checked.
     pub fn end_if_far_enough(&self, run: &mut Run) {
         if run.stop.is_none() && run.steps.len() >= self.lengths.usual && self.is_far_enough(run) {
             run.end_here(&self.vocabulary);
         }
     }
 
-    /// Whether the run has enough tokens for its answer to be graded. A chat reply with an expected answer needs more
-    /// tokens for as long as further text could invalidate its answer. Otherwise a small `-n` could make a wrong reply
-    /// pass.
+    /// Whether the run has enough tokens for its answer to be marked right or wrong. A chat reply with an expected
+    /// answer needs more tokens for as long as further text could invalidate its answer. Otherwise a small reply length
+    /// (`-n`) could make a wrong reply pass.
     pub fn is_far_enough(&self, run: &Run) -> bool {
         let Self { reader, lengths, vocabulary } = self;
         let message = run.message(vocabulary);
         let text = reader.text_of(&message);
-        // This applies only to chats. A plain-text continuation has no natural end, so `-n` decides how much of it
-        // counts as the reply.
+        // Only a chat's reply is extended to see whether further text invalidates its answer. A plain-text continuation
+        // has no natural end, so the requested length (`-n`) decides how much of it counts as the reply.
         let expected = reader.expected.as_ref().filter(|_| run.start.transcript.is_some());
         let may_lose_its_answer = expected.is_some_and(|expected| match reader.labels_at_start() {
             Some(_) => !reader.is_final(&text),
@@ -77,9 +79,9 @@ impl Reading {
         self.can_be_graded(run, &message) && !(may_lose_its_answer && can_go_on)
     }
 
-    /// Whether the run needs no more tokens to be graded, because it has ended or its answer is complete. This is also
-    /// true if a reasoning model is still thinking: the reply isn't extended then, as the thinking may go on far
-    /// longer.
+    /// Whether the run needs no more tokens for its answer to be checked, because the run has ended or its answer is
+    /// complete. This is also true if a reasoning model is still thinking: the reply isn't extended then, as the
+    /// thinking may go on far longer.
     fn can_be_graded(&self, run: &Run, message: &ReplyContent) -> bool {
         let Self { reader, lengths, vocabulary } = self;
         let is_mid_character = reader.expected.is_some() && vocabulary.ends_mid_character(&run.ids());
@@ -88,9 +90,10 @@ impl Reading {
             || (!is_mid_character && reader.is_complete(&reader.text_of(message)))
     }
 
-    /// Truncates a server's plain-text reply at the point where a local model's run would have been stopped. A server
-    /// that is asked again with a higher token limit writes past the end of the answer. If the whole reply is the
-    /// answer, those extra tokens would change it.
+    /// Truncates a server's plain-text reply once its answer is complete, at the point where a local model's run would
+    /// have been stopped. This is needed because a request that is sent again with a higher token limit makes the
+    /// server write past the end of the answer. If the whole reply is the answer, those extra tokens would change the
+    /// answer.
     pub fn cut_after_answer(&self, run: &mut Run) {
         let Self { reader, lengths, vocabulary } = self;
         let ids = run.ids();
@@ -110,8 +113,8 @@ impl Reading {
         }
     }
 
-    /// Returns the answer of a run that has stopped, or `None` if its reply has no answer. Fails if the reply can't be
-    /// graded, for example because it was cut off in the middle of its answer.
+    /// Returns the answer of a run that has stopped, or `None` if its reply has no answer. Fails if it can't be told
+    /// what the answer is, for example because the reply was cut off in the middle of its answer.
     pub fn answer(&self, run: &Run) -> Result<Option<String>> {
         let message = run.message(&self.vocabulary);
         ensure!(run.stop != Some(Stop::Server), CUT_SHORT);

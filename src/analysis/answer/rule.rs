@@ -18,8 +18,8 @@ const FORMS: &str = "the rules are last-label, last-number, json:PATH and regex:
 pub enum Rule {
     LastLabel,
     LastNumber,
-    /// The answer is a value inside a JSON reply, reached by this sequence of field names. An array's entries are named
-    /// by their zero-based indices.
+    /// The rule that takes the answer from a value inside a JSON reply. The list has the names of the nested fields
+    /// that lead to that value. An array's entries are named by their zero-based indices.
     Json(Vec<String>),
     Regex(Regex),
 }
@@ -100,14 +100,15 @@ pub fn last_number(reply: &str) -> Option<Range<usize>> {
         Regex::new(&format!("{sign}{digits}{ending}")).expect("a test reads numbers with it")
     });
     let found = NUMBER.find_iter(reply).last()?;
-    // If the match has several commas that aren't thousands separators, as in "1,2,3", it is a list, and only its last
-    // number is taken. A single comma is kept, as it may be a decimal comma.
+    // If the matched number has several commas that aren't thousands separators, as in "1,2,3", it is really a list,
+    // and only its last number is taken. A single comma is kept, as it may be a decimal comma.
     let is_list = found.as_str().matches(',').count() > 1 && value::number(&without_currency(found.as_str())).is_none();
     let skipped = found.as_str().rfind(',').filter(|_| is_list).map_or(0, |comma| comma + 1);
     Some(found.start() + skipped..found.end())
 }
 
-/// Removes the currency signs from a number's text. One may come between the minus sign and the digits, as in "-$5".
+/// Removes the currency signs from a number's text. A currency sign may come between the minus sign and the digits, as
+/// in "-$5".
 pub fn without_currency(number: &str) -> String {
     number.replace(|c| CURRENCIES.contains(c), "")
 }

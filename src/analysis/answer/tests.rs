@@ -14,8 +14,8 @@ fn reader(rule: &str, labels: &str) -> Reader {
     }
 }
 
-/// Asserts that `rule` extracts the right answer in each case. A case has the comma-separated labels, a reply, and the
-/// answer that should be found, which is empty if there should be none.
+/// Asserts that `rule`, a value of the `--answer` flag, extracts the right answer in each case. A case has the
+/// comma-separated labels, a reply, and the answer that should be found. That answer is empty if none should be found.
 #[track_caller]
 fn assert_reads(rule: &str, cases: &[(&str, &str, &str)]) {
     for &(labels, reply, right) in cases {

@@ -76,7 +76,7 @@ pub fn may_become_number(start: &str) -> bool {
 }
 
 /// Returns a canonical form of an answer, for comparing. Two answers have the same form exactly if they are the same
-/// number, the same JSON, or the same text apart from case, spacing and surrounding marks.
+/// number, the same JSON, or the same text apart from case, spacing, and any quotes or punctuation around it.
 pub fn key(answer: &str) -> String {
     match json::parse(answer) {
         Some(value) => key_of_json(&value),

@@ -1,4 +1,4 @@
-//! The job that an audit runs on each generated reply, to find the reply's margin and the chance of each label.
+//! The computation that an audit runs on each generated reply, to find the reply's margin and the chance of each label.
 
 use std::sync::{Arc, OnceLock};
 
@@ -25,8 +25,8 @@ pub struct Check {
 }
 
 impl Check {
-    /// Creates the job that finds this reply's margin and its labels' chances. Fails if the reply can't be graded, for
-    /// example because it was cut off in the middle of its answer.
+    /// Sets up the computation of this reply's margin and of each label's chance. Fails if it can't be told what the
+    /// reply's answer is, for example because the reply was cut off in the middle of its answer.
     pub fn new(plan: &Plan, case: usize, reading: Reading, reply: Run) -> Result<Self> {
         let answer = reading.answer(&reply)?;
         let Reading { reader, lengths, vocabulary } = reading;
@@ -35,8 +35,8 @@ impl Check {
         Ok(Self { case, margin: MarginCheck::new(&reply, Some(&judge)), reply, answer, judge, labels })
     }
 
-    /// Returns the audit's result for this prompt: its reply, answer, margins and labels' chances. Call this once the
-    /// job has finished.
+    /// Returns the audit's result for this prompt: its reply, answer, margins and labels' chances. Call this only once
+    /// the margins and the chances have been computed.
     pub fn finding(&self, vocabulary: &Vocabulary) -> Finding {
         let reply = &self.reply;
         let message = reply.message(vocabulary);
@@ -57,8 +57,8 @@ impl Check {
         }
     }
 
-    /// Returns each distinct reply, other than the first, that the server gave to the same request, with how often it
-    /// gave it.
+    /// Returns each distinct reply that the server gave to repeats of this request and that differs from the first
+    /// reply, with how often the server gave it.
     fn other_replies(&self, vocabulary: &Vocabulary) -> Vec<OtherReply> {
         let own = self.reply.message(vocabulary).answer();
         let mut others: Vec<OtherReply> = Vec::new();
@@ -85,8 +85,8 @@ impl Check {
 
 impl Job for Check {
     fn step(&mut self, engine: &mut Engine) -> Result<()> {
-        // On a server, the labels' chances are computed while the margin check is waiting for the responses to its
-        // repeated requests.
+        // On a server, the labels' chances are computed while the measurement of the margin is waiting for the
+        // responses to its repeated requests.
         let can_margin_go_on = !self.margin.is_done() && !self.margin.is_waiting();
         match &mut self.labels {
             Some(labels) if !labels.is_done() && !can_margin_go_on => labels.step(engine),

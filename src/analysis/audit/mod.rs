@@ -27,7 +27,8 @@ use crate::server::host_and_port;
 pub const DEFAULT_LENGTH: usize = 16;
 /// The most prompts whose replies are generated together.
 const BATCH: usize = 12;
-/// A server's typical wobble is averaged over this many of the latest prompts for which it showed any wobble.
+/// A server's typical wobble is averaged over at most this many prompts: the most recently audited ones for which the
+/// server showed any wobble.
 const WOBBLES_KEPT: usize = 32;
 
 #[derive(Clone)]
@@ -40,7 +41,8 @@ pub struct Audit {
     generating: Vec<(usize, Reading)>,
     replies: Runs,
     checks: VecDeque<Check>,
-    /// The wobble that a server showed for each of the latest prompts, keyed by the prompt's index.
+    /// The wobble that the server showed for each recently audited prompt, keyed by the prompt's index. The values are
+    /// averaged to estimate the server's typical wobble.
     wobbles: BTreeMap<usize, f64>,
 }
 
@@ -110,7 +112,8 @@ impl Audit {
         Arc::make_mut(&mut self.results).failures.insert(case, why.into());
     }
 
-    /// Returns the indices of the prompts that haven't been started, and have no result from an earlier session.
+    /// Returns the indices of the prompts that the audit hasn't started on, leaving out those that have a result from
+    /// before the audit was resumed.
     fn due(&self) -> impl Iterator<Item = usize> {
         (self.taken..self.set().case_count()).filter(|&case| self.results.place_of(case).is_err())
     }
@@ -180,16 +183,16 @@ impl Audit {
         Ok(())
     }
 
-    /// Advances the margin and label check of one reply by one step. On a server, several replies' checks take turns,
-    /// up to the limit on parallel requests.
+    /// Does one small unit of work on computing the margin and the labels' chances for one reply. On a server, several
+    /// replies take turns, up to the limit on parallel requests.
     fn check(&mut self, engine: &mut Engine) -> Result<()> {
         let at_once = self.plan.model.server.as_ref().map_or(1, |server| server.request_limits.parallel);
         let at_once = at_once.min(self.checks.len());
         let first_ready = || self.checks.iter().take(at_once).position(|check| !check.is_waiting());
         wait_until(&engine.compute, || first_ready().is_some())?;
         let Some(turn) = first_ready() else { return Ok(()) };
-        // The checks take turns round-robin, so the check that is about to run moves behind the other active checks in
-        // the queue.
+        // `checks` is a queue with one margin computation for each reply. The active ones take turns round-robin, so
+        // the one that is about to run moves behind the other active ones.
         self.checks.make_contiguous()[turn..at_once].rotate_left(1);
         let check = &mut self.checks[at_once - 1];
         check.margin.learn_servers_wobble(self.wobbles.values().sum::<f64>() / self.wobbles.len().max(1) as f64);

@@ -19,8 +19,8 @@ pub struct Plan {
     pub subject: Subject,
     pub model: Arc<ModelInfo>,
     pub arithmetic: Arithmetic,
-    /// Greedy sampling, with the user's schema, penalties and bias. The user's other settings, such as the temperature,
-    /// are in `subject.settings`.
+    /// The settings for greedy sampling, with the user's schema, penalties and bias. The user's other settings, such as
+    /// the temperature, are in `subject.settings`.
     pub sampling: Sampling,
     pub(super) label_names: Option<Arc<LabelNames>>,
     /// The labels, tokenised for this model so that their chances can be computed. It is `None` if the audit has no
@@ -59,8 +59,8 @@ impl Plan {
         Reading::new(self.reader(case), self.usual_length(case), request_limit, &self.model.tokenizer.vocabulary)
     }
 
-    /// Returns the sampling settings for this prompt's request. They don't include a schema that the prompt's own row
-    /// gives, which `first_run` adds.
+    /// Returns the sampling settings for this prompt's request. They don't include any schema that the prompt's row in
+    /// the audited file sets. `first_run` adds that schema later.
     pub fn settings(&self, case: Case) -> Settings {
         let mut settings = self.subject.settings.clone().unwrap_or_else(|| Settings::of(self.sampling.clone()));
         // The penalties, the bias and the schema come from `self.sampling`, so that an audit in the terminal interface
@@ -73,8 +73,9 @@ impl Plan {
     }
 
     /// Builds the run that generates the reply to this prompt. A local model runs greedily with the longest allowed
-    /// length, and is stopped as soon as its answer is complete. A server gets the user's settings unchanged. It can't
-    /// be stopped part-way, so it is first asked for the shorter, usual length.
+    /// length, and is stopped as soon as its answer is complete. A server gets the user's settings unchanged. A server
+    /// can't be stopped part-way, so it is first asked only for the length that the user requested, without the extra
+    /// tokens that completing an answer may need.
     pub(super) fn first_run(&self, case: Case, prompt: Prefix, lengths: Lengths) -> Result<Run> {
         let mut settings = self.settings(case);
         let is_served = prompt.source.scorer.capabilities().writes_replies;

@@ -29,11 +29,11 @@ pub struct Subject {
     pub labels: Option<Arc<[String]>>,
     #[serde(rename = "answer", skip_serializing_if = "Option::is_none")]
     pub rule: Option<Rule>,
-    /// The `max_tokens` of the user's own request, if it has any.
+    /// The `max_tokens` of the API request that the user supplied for the audit, or `None` if there is no such limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_length: Option<usize>,
-    /// Whether the user set `length` with `-n`. If so, `length` applies even to a row whose request has its own token
-    /// limit.
+    /// Whether the user set the reply's length in tokens (`length`) with the `-n` flag. If so, that length applies even
+    /// to a row of the file that is an API request with its own token limit.
     #[serde(default, rename = "n_is_given")]
     pub is_length_given: bool,
     /// The sampling settings from the user's request file and flags. It is `None` for an audit that was started in the
@@ -42,8 +42,8 @@ pub struct Subject {
     pub settings: Option<Settings>,
 }
 
-/// The sets of prompts are compared by pointer and not by content, because the interface makes this comparison after
-/// every key press.
+/// Compares the inputs of two audits. Their sets of prompts are compared by pointer and not by content, because the
+/// terminal interface makes this comparison after every key press.
 impl PartialEq for Subject {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.set, &other.set)
@@ -69,12 +69,13 @@ impl From<PromptSet> for Subject {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Finding {
-    /// The index of the audited prompt in the `PromptSet`, which has one prompt for each row and template.
+    /// The index of the audited prompt among all the audit's prompts. An audit has one prompt for each combination of a
+    /// row of the file and a template.
     pub case: usize,
     pub prompt_length: usize,
     pub reply: Vec<TokenId>,
-    /// The reply split into its text, thinking and tool calls. It is `None` if that would show nothing more than the
-    /// text of the tokens in `reply`.
+    /// The reply split into its text, thinking and tool calls. It is `None` if the split would show nothing more than
+    /// the plain text of the reply's tokens.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<ReplyContent>,
     /// The answer that was extracted from the reply, or `None` if the reply has no answer.
@@ -91,18 +92,19 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_replies: Vec<OtherReply>,
     pub labels: Option<LabelChances>,
-    /// A cache of whether the answer and its fields are right. That can be recomputed from the answers, but the
-    /// interface needs it in every frame.
+    /// A cache of whether the answer, and each of its JSON fields, is right. This can be recomputed from the answers,
+    /// but the terminal interface needs it in every frame.
     #[serde(skip)]
     pub(super) grades: OnceLock<Grades>,
 }
 
-/// A different reply that a server gave when the same request was sent again.
+/// A reply that a server gave when the same request was sent again, and that differs from the server's first reply.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct OtherReply {
     pub reply: String,
     pub answer: Option<String>,
-    /// Whether this reply can be graded. It is false if the reply was cut off in the middle of its answer.
+    /// Whether this reply is complete enough for its answer to be checked. It is false if the reply was cut off in the
+    /// middle of its answer.
     pub is_complete: bool,
     pub count: usize,
 }
@@ -137,7 +139,8 @@ pub struct Results {
     pub(super) findings: Vec<Arc<Finding>>,
     /// The error message of each prompt that couldn't be checked, keyed by the prompt's index.
     pub(super) failures: BTreeMap<usize, Arc<str>>,
-    /// Warnings about how the prompts were read, each with the number of the first line in the file that caused it.
+    /// Warnings about how the prompts were read. Each warning maps to the number of the first line in the audited file
+    /// that caused that warning.
     pub warnings: BTreeMap<String, usize>,
 }
 
@@ -168,8 +171,8 @@ struct Basis {
 impl Basis {
     fn of(plan: &Plan) -> Self {
         let mut settings = Settings::of(plan.sampling.clone());
-        // The list of settings that the user gave explicitly is left out of this comparison, because
-        // `Subject::settings` already records it.
+        // `given`, the list of the settings that the user gave explicitly, is cleared so that it doesn't affect whether
+        // saved results are reused. The audit's saved inputs (`Subject::settings`) already record that list.
         settings.sampling.given = None;
         Self { model_hash: plan.model.hash.clone(), arithmetic: plan.arithmetic.effective(), settings }
     }
@@ -209,7 +212,7 @@ impl Record {
         (self.basis == Some(Basis::of(plan)) && !self.results.findings.is_empty()).then(|| self.results.clone())
     }
 
-    /// Whether `later` is a record of the same audit as this record, and differs at most by having more prompts
+    /// Whether `later` is a saved state of the same audit as `self`, and differs at most by having more prompts
     /// checked.
     pub fn goes_on_in(&self, later: &Self) -> bool {
         self.subject == later.subject && (self.basis.is_none() || self.basis == later.basis)
@@ -224,7 +227,7 @@ impl Record {
         })
     }
 
-    /// Checks a record that was read from a file, and fails if its prompts, labels and results are inconsistent.
+    /// Checks a saved audit that was read from a file, and fails if its prompts, labels and results are inconsistent.
     pub fn check(&self) -> Result<()> {
         let Results { findings, failures, .. } = &*self.results;
         self.subject.set.check()?;

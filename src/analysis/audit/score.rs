@@ -13,7 +13,7 @@ use crate::prompts::Case;
 
 const STOPPED: &str = "the audit was stopped before it";
 
-/// The grade of the answer to one audited prompt.
+/// Whether the answer to one audited prompt is right, wrong or missing, or has no expected answer to be compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -25,12 +25,13 @@ pub enum Grade {
     Unanswered,
 }
 
-/// The grades of one prompt's answer and of its JSON fields. If a server gave several different replies to the prompt,
-/// the worst of them decides each grade.
+/// Whether one prompt's answer, and each of its JSON fields, is right. If a server gave several different replies to
+/// the prompt, the worst reply decides each result.
 #[derive(Debug)]
 pub(super) struct Grades {
     whole: Grade,
-    /// The answer that earned the grade in `whole`, or `None` if that reply had no answer.
+    /// The answer that was judged right or wrong for this prompt, which is the worst one if a server gave several. It
+    /// is `None` if the reply in question had no answer.
     answer: Option<String>,
     /// If the expected answer is a JSON object, this has the name of each of its fields, and whether every reply had
     /// that field right.
@@ -74,7 +75,7 @@ pub struct FieldTally<'a> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Tally {
-    /// The number of prompts in this tally, whether or not they were checked.
+    /// The number of the audit's prompts that these counts cover, whether or not they were checked.
     pub rows: usize,
     /// The number of prompts that were checked. It is the sum of `flips`, `at_risk`, `holds` and `no_margin`.
     pub count: usize,
@@ -99,7 +100,7 @@ impl Tally {
     }
 }
 
-/// A prompt for which the audit has no result, because of an error or because the audit was stopped.
+/// A prompt for which the audit has no result, either because of an error or because the audit was stopped early.
 pub struct Unchecked<'a> {
     pub line: usize,
     pub template: Option<usize>,
@@ -194,9 +195,9 @@ impl Audit {
         tallies
     }
 
-    /// Returns the results of the checked prompts, with the worst first. If the file has expected answers, those that
-    /// aren't right come first. Within each group, prompts without a margin lead, and the rest go from the most fragile
-    /// to the safest.
+    /// Returns the results of the checked prompts, with the worst first. If the file has expected answers, the prompts
+    /// that weren't answered correctly come before those that were. Within each of those two groups, prompts without a
+    /// margin lead, and the rest go from the most fragile to the safest.
     pub fn worst_first(&self) -> Vec<&Finding> {
         let mut findings: Vec<&Finding> = self.findings().collect();
         findings.sort_by(|a, b| match (&a.margin, &b.margin) {
@@ -209,8 +210,8 @@ impl Audit {
         findings
     }
 
-    /// Counts the verdicts and the grades of the prompts that use the template with this index, or of all prompts if
-    /// `template` is `None`.
+    /// Counts each verdict, and the right, wrong and missing answers, among the prompts that use the template with this
+    /// index. Counts all prompts if `template` is `None`.
     pub fn tally(&self, template: Option<usize>) -> Tally {
         let set = self.set();
         let [flips, at_risk, holds] = Verdict::ALL
@@ -267,8 +268,8 @@ impl Audit {
         all
     }
 
-    /// Reports whether a template got no answers at all, or the same answer to every prompt. The same answer everywhere
-    /// isn't a flaw if it is right every time.
+    /// Reports whether an audit's template is useless, because none of its replies has an answer, or because all have
+    /// the same answer. The same answer everywhere isn't reported if it is right every time.
     pub fn flaw(&self, template: Option<usize>) -> Option<Flaw<'_>> {
         let answered = || self.findings_of(template).filter_map(|finding| Some((finding, finding.answer.as_deref()?)));
         let Some((_, first)) = answered().next() else {
@@ -279,9 +280,10 @@ impl Audit {
         (is_all_one && !is_all_right).then_some(Flaw::OneAnswer(first))
     }
 
-    /// Returns the indices of the best templates, among those that `flaw` finds no fault with. The best have the most
-    /// right answers (or simply the most answers, if the file gives no expected ones), and then the fewest fragile
-    /// answers. Returns `None` unless every template was checked on the same rows.
+    /// Returns the indices of the audit's best templates. Templates that `flaw` reports as useless, for getting no
+    /// answers or always the same answer, are left out. The best have the most right answers (or simply the most
+    /// answers, if the file gives no expected ones), and then the fewest fragile answers. Returns `None` unless every
+    /// template was checked on the same rows.
     pub fn best_templates(&self) -> Option<Vec<usize>> {
         let templates = 0..self.set().templates.len();
         let rows_of = |template| self.findings_of(Some(template)).map(|finding| self.case(finding).index);
@@ -300,8 +302,8 @@ impl Audit {
         Some(sound.iter().filter(|(_, merit)| Some(merit) == best).map(|&(template, _)| template).collect())
     }
 
-    /// Builds the confusion matrix of expected labels against given labels, for one template or for all. Returns `None`
-    /// if the audit has no labels.
+    /// Builds the confusion matrix of the expected labels against the labels that the model gave. It covers one of the
+    /// audit's templates, or all of them if `template` is `None`. Returns `None` if the audit has no labels.
     pub fn confusion(&self, template: Option<usize>) -> Option<Confusion<'_>> {
         let names = self.plan.subject.labels.as_deref()?;
         let labels = self.plan.label_names.as_ref()?;
@@ -311,8 +313,9 @@ impl Audit {
         for finding in self.findings_of(template) {
             let grades = self.grades(finding);
             let given = grades.answer.as_deref().and_then(|answer| labels.equal_to(answer));
-            // If a prompt accepts several labels, it is counted in the matrix row of the label that the model gave,
-            // provided that is right. Otherwise it goes in the row of the first accepted label.
+            // If several labels count as right for a prompt, and the model gave one of them, the prompt is counted in
+            // the confusion matrix's row for that label. Otherwise it is counted in the row for the first of its right
+            // labels.
             let first_right = || labels.equal_to(Expected::parse(self.case(finding).expected()?).any_of.first()?);
             let expected = if grades.whole == Grade::Right { given } else { first_right() };
             let (_, counts) = &mut rows[expected.unwrap_or(0)];

@@ -5,13 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use super::token_race::TokenRace;
 
-/// An answer flips if it changes in at least one run of twenty.
+/// An answer gets the verdict "flips" if its chance of changing in another run is at least this, which is one run in
+/// twenty.
 pub const FLIPS: f64 = 0.05;
-/// An answer is at risk if it changes in at least one run of a thousand.
+/// An answer gets the verdict "at risk" if its chance of changing in another run is at least this, which is one run in
+/// a thousand, but is below `FLIPS`.
 pub const AT_RISK: f64 = 0.001;
 /// A race counts as close, and so is examined further, if its rival's chance of winning is at least this. The value is
-/// well below `AT_RISK`, because a first estimate may be too low, and because the chances of a reply's many races add
-/// up.
+/// well below `AT_RISK`, the chance from which an answer is at risk, because a first estimate may be too low, and
+/// because the chances of a reply's many races add up.
 const CLOSE: f64 = 0.000_1;
 
 /// How safe an answer is, by the chance that another run gives a different answer. The variants are ordered from the
@@ -64,12 +66,11 @@ impl RaceRisk {
     }
 }
 
-/// Returns the chance that the leading token loses a race, if its gap has the mean `lead` and the standard deviation
-/// `wobble`.
-///
-/// The gap is modelled with a logistic distribution, whose tails are heavier than a normal distribution's, as a real
-/// server's are. It was chosen on the prompts in benches/prompts/chat.txt, where it fits llama-server without any
-/// correction factor. `cargo bench --bench server` tests it on other prompts.
+/// Returns the chance that the leading token loses a race, if the race's gap has the mean `lead` and the standard
+/// deviation `wobble`. The gap is modelled with a logistic distribution, because a real server's gaps have heavier
+/// tails than a normal distribution. That distribution was chosen on the prompts in benches/prompts/chat.txt, where it
+/// fits llama.cpp's `llama-server` without any correction factor. `cargo bench --bench server` tests it on other
+/// prompts.
 pub fn of_losing(lead: f64, wobble: f64) -> f64 {
     if lead == 0.0 {
         return 0.5;

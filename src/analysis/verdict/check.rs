@@ -1,4 +1,4 @@
-//! The job that finds a reply's margin, by simulation on a local model and by repeats on a server.
+//! Finds a reply's margin, by simulating a busy server on a local model, or by repeating the request on a real server.
 
 use std::sync::Arc;
 
@@ -14,8 +14,8 @@ use crate::analysis::answer::{Judge, Parts};
 use crate::analysis::runs::Run;
 use crate::scorer::Engine;
 
-/// The job that finds how likely a server's rounding is to change a reply: a simulation for a local model, or repeated
-/// requests for a real server.
+/// The two ways to find how likely a server's rounding is to change a reply: a simulation for a local model, or
+/// repeated requests for a real server.
 #[derive(Clone, Debug, PartialEq)]
 enum RoundingCheck {
     Local(Box<Rescore>),
@@ -29,8 +29,9 @@ pub struct MarginCheck {
 }
 
 impl MarginCheck {
-    /// Creates a check of how likely rounding alone is to change the reply, leaving out the draw. If a `judge` is given
-    /// to compare answers, a race counts only if its two tokens lead to different answers.
+    /// Sets up the computation of how likely a server's rounding alone is to change the reply, ignoring random
+    /// sampling. `judge` compares the answers of two replies. If it is given, a race counts only if its two tokens lead
+    /// to different answers.
     pub fn at_zero(reply: &Run, judge: Option<&Arc<Judge>>) -> Self {
         let rounding = if reply.start.source.scorer.capabilities().takes_arithmetic {
             RoundingCheck::Local(Box::new(Rescore::new(reply, judge)))
@@ -40,13 +41,14 @@ impl MarginCheck {
         Self { rounding, draw: None }
     }
 
-    /// Creates a check of how likely the reply is to change under its own sampling settings. It allows for rounding
-    /// and, above T = 0, for the draw too.
+    /// Sets up the computation of how likely the reply is to change under its own sampling settings. It allows for a
+    /// server's rounding and, above T = 0, for random sampling too.
     pub fn new(reply: &Run, judge: Option<&Arc<Judge>>) -> Self {
         Self { draw: DrawRisk::new(reply, judge), ..Self::at_zero(reply, judge) }
     }
 
-    /// The margin of the whole answer, once the check is done. It is `None` for a reply without a race.
+    /// Returns the margin of the whole answer. Call this once the computation has finished. It returns `None` if no
+    /// token of the reply has a rival.
     pub fn margin(&self) -> Option<Margin> {
         self.margin_of(Parts::ALL)
     }
@@ -93,8 +95,8 @@ impl MarginCheck {
         risks.iter().filter(|risk| risk.is_close()).map(|risk| risk.race).collect()
     }
 
-    /// Returns the greedy run that continues the reply after this race's rival, or `None` if the check didn't generate
-    /// one.
+    /// Returns the greedy run that continues the reply after this race's rival, or `None` if no such run was generated
+    /// while the margin was computed.
     pub(super) fn path_after(&self, race: &TokenRace) -> Option<&Run> {
         let detours = match &self.rounding {
             RoundingCheck::Local(rescore) => rescore.detours(),

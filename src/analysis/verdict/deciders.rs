@@ -12,8 +12,8 @@ use crate::sampling::Settings;
 use crate::scorer::{Engine, Prefix};
 use crate::token::{ReplyContent, TokenId};
 
-/// The most rivals from which one reply is continued to see what answer they lead to. The rivals with the smallest gaps
-/// are taken first.
+/// To find a reply's deciding tokens, the reply is continued from each close rival, to see what answer follows. This is
+/// the most rivals that are tried for one reply. The rivals with the smallest gaps are taken first.
 const MOST_RIVALS: usize = 64;
 
 /// A close rival of one of the reply's tokens, with the text and the answer that would follow if it won.
@@ -28,16 +28,17 @@ pub struct Rival<'a> {
 pub struct Deciders {
     greedy: Run,
     reading: Reading,
-    /// The close races of the reply, sorted with the smallest gap first.
+    /// The reply's close races: its near-ties, and the races that a server's rounding may flip. They are sorted with
+    /// the smallest gap first.
     races: Vec<TokenRace>,
     /// For each entry of `races`, the greedy run that continues the reply after that race's rival.
     paths: Runs,
 }
 
 impl Deciders {
-    /// Creates the job that continues the reply `greedy` from each of its close rivals. A rival is close if it is in a
-    /// near-tie with the reply's token, or if the finished margin `check` found that rounding may let it win.
-    /// `can_follow` says whether the model is able to continue a given text.
+    /// Sets up the generation of a continuation of the reply `greedy` from each of its close rivals. A rival is close
+    /// if it is in a near-tie with the reply's token, or if `check`, the finished computation of the margin, found that
+    /// rounding may let it win. `can_follow` says whether the model is able to continue a given text.
     pub fn new(
         greedy: &Run,
         reading: &Reading,
@@ -87,8 +88,8 @@ impl Deciders {
         self.rivals().filter(move |rival| rival.ending.differs_from(&own))
     }
 
-    /// Returns the whole reply along `path`, including the tokens before the rival, and whether that reply has reached
-    /// its end.
+    /// `path` is a run that continues the original reply from a rival token. Returns the whole reply that results,
+    /// including the tokens before the rival, and whether that reply has reached its end.
     fn reply_along(&self, path: &Run) -> (ReplyContent, bool) {
         let Reading { lengths, vocabulary, .. } = &self.reading;
         let sampling = &self.greedy.settings.sampling;
@@ -100,8 +101,8 @@ impl Deciders {
         (self.greedy.start.message(&ids, sampling, vocabulary), has_ended)
     }
 
-    /// Whether `path` needs no more tokens, because its reply has ended, its answer can no longer change, or it has a
-    /// complete answer and the requested length.
+    /// Whether `path`, a run that continues the reply from a rival token, needs no more tokens. That is so if its reply
+    /// has ended, if its answer can no longer change, or if it has a complete answer and the requested length.
     fn is_settled(&self, path: &Run) -> bool {
         let Reading { reader, lengths, .. } = &self.reading;
         let (reply, has_ended) = self.reply_along(path);

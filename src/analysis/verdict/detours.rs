@@ -1,5 +1,6 @@
-//! Finds out which parts of the answer each close race of a reply can change. It lets the rival win, continues the
-//! reply greedily from there (a "detour"), and compares the answers.
+//! Finds out whether each race of a reply that is close enough to flip can change the answer, and if the answer is
+//! JSON, which of its fields. It lets the rival win, continues the reply greedily from there (a "detour"), and compares
+//! the two answers.
 
 use std::sync::Arc;
 
@@ -13,27 +14,27 @@ use crate::analysis::runs::{Mode, Run, Runs, Stop};
 use crate::scorer::Engine;
 use crate::token::TokenId;
 
-/// The most alternative continuations that are generated for one reply. Once they are used up, a rival is assumed to
-/// change every part of the answer that isn't yet written.
+/// The most continuations from rival tokens that are generated for one reply, to see whether they change its answer.
+/// Once they are used up, a rival is assumed to change all of the answer that isn't yet written.
 const MOST_PATHS: usize = 24;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Detours {
     judge: Arc<Judge>,
     greedy: Run,
-    /// The largest gap that counts as close within an alternative continuation of the reply. Such a race may flip too,
-    /// so the text is continued from both of its tokens.
+    /// The reply is continued from a rival token to see what answer follows, and races within that continuation may
+    /// flip too. If such a race has a gap of at most this, the text is continued from both of its tokens.
     close_gap: f64,
     /// Whether the model may be asked to continue the reply from a rival's token. Some servers can't continue a partly
     /// written reply.
     may_generate: bool,
-    /// Each race whose rival is being tried, with the parts of the answer that the rival has so far been found to
-    /// change.
+    /// Each race from whose rival the reply is being continued, with the parts of the answer (its JSON fields, or else
+    /// the whole answer) that the rival has so far been found to change.
     followed: Vec<(TokenRace, Parts)>,
     /// For each race, the greedy run that follows its rival when no later race flips as well.
     first_paths: Vec<(TokenRace, Run)>,
-    /// The alternative continuations that are now being generated. For each of them, `origins` has the index in
-    /// `followed` of the race that it began with.
+    /// The runs that are now continuing the reply from rival tokens. For each run, `origins` has the index, in the list
+    /// `followed`, of the race at which the run first left the original reply.
     runs: Runs,
     origins: Vec<usize>,
     paths_left: usize,
@@ -42,7 +43,8 @@ pub struct Detours {
 /// The start of an alternative reply, which ends with a rival's token in place of the `displaced` token that had won
 /// the race.
 struct Turn {
-    /// The index in `Detours::followed` of the race at which this alternative first left the original reply.
+    /// Identifies the race at which this alternative reply first left the original reply. It is an index into
+    /// `Detours::followed`, the list of races whose rivals are being tried.
     origin: usize,
     reply: Vec<TokenId>,
     displaced: TokenId,
@@ -50,8 +52,8 @@ struct Turn {
 
 impl Detours {
     pub fn new(judge: &Arc<Judge>, greedy: &Run, races: Vec<TokenRace>, close_gap: f64, may_generate: bool) -> Self {
-        // A different token in a reasoning model's thinking could lead anywhere, so rivals are tried only for the races
-        // after the thinking.
+        // A different token in a reasoning model's thinking could lead to any answer, so the reply is continued only
+        // from rivals that come after the thinking.
         let greedy = &greedy.answering();
         let races: Vec<TokenRace> = races.into_iter().filter(|race| race.position >= greedy.start.ids.len()).collect();
         let mut detours = Self {
@@ -70,8 +72,8 @@ impl Detours {
         detours
     }
 
-    /// Creates the job that continues the reply from the rival of each close race in `risks`, starting with the rival
-    /// that is likeliest to win.
+    /// Sets up the generation of a continuation of the reply from the rival of each race in `risks` that is close
+    /// enough to flip. It starts with the rival that is likeliest to win.
     pub fn of_close_races(judge: &Arc<Judge>, greedy: &Run, risks: &[RaceRisk], may_generate: bool) -> Self {
         let mut close: Vec<&RaceRisk> =
             risks.iter().filter(|risk| risk.is_close() && !risk.race.stands_for_the_rest(greedy)).collect();
@@ -80,15 +82,14 @@ impl Detours {
         Self::new(judge, greedy, races, chance::close_gap(risks), may_generate)
     }
 
-    /// Returns the parts of the answer that change if `rival` wins at `position`. Returns `None` if this job didn't try
-    /// that rival.
+    /// Returns the parts of the answer (its JSON fields, or else the whole answer) that change if `rival` wins at
+    /// `position`. Returns `None` if the reply wasn't continued from that rival.
     pub fn changes_by(&self, position: usize, rival: TokenId) -> Option<Parts> {
         let followed = self.followed.iter().find(|(race, _)| (race.position, race.second) == (position, rival));
         followed.map(|&(_, parts)| parts)
     }
 
-    /// Returns the greedy run that continues the reply after this race's rival, or `None` if this job didn't generate
-    /// one.
+    /// Returns the greedy run that continues the reply after this race's rival, or `None` if no such run was generated.
     pub fn path_after(&self, race: &TokenRace) -> Option<&Run> {
         self.first_paths.iter().find(|(own, _)| own == race).map(|(_, path)| path)
     }
@@ -122,14 +123,16 @@ impl Detours {
     }
 }
 
-/// Whether a flip of `race` could change one of `parts` of the answer, so that the race counts towards their verdict.
-/// If there is no `judge` to compare answers, whole replies are compared, and every race counts.
+/// Whether a flip of `race` could change any of `parts`, which are some JSON fields of the answer or the whole answer.
+/// Only such a race counts towards the verdict on those parts. `judge` compares the answers of two replies. Without it,
+/// whole replies are compared, and every race counts.
 pub fn counts(judge: Option<&Judge>, detours: Option<&Detours>, race: &TokenRace, parts: Parts) -> bool {
     let followed = detours.and_then(|detours| detours.changes_by(race.position, race.second));
     judge.is_none_or(|judge| followed.unwrap_or_else(|| judge.open_at(race.position)).overlaps(parts))
 }
 
-/// Returns those of `risks` whose races could change one of `parts` of the answer, and so count towards their verdict.
+/// Returns the entries of `risks` whose races could change any of `parts`, which are some JSON fields of the answer or
+/// the whole answer. Only those races count towards the verdict on those parts.
 pub fn changing(judge: Option<&Judge>, detours: Option<&Detours>, risks: &[RaceRisk], parts: Parts) -> Vec<RaceRisk> {
     risks.iter().copied().filter(|risk| counts(judge, detours, &risk.race, parts)).collect()
 }

@@ -1,7 +1,6 @@
-//! Estimates the chance that sampling above T = 0 gives a different answer from the audited reply's.
-//!
-//! At each token of the reply, the draw could pick another token. The reply is continued from the likelier of those
-//! rivals, to see what answers they lead to. Every other token is assumed to change all of the answer that isn't yet
+//! Estimates the chance that sampling again, above T = 0, gives a different answer from that of a given reply. At each
+//! token of the reply, the draw could pick a rival token instead. The reply is continued from the likelier rivals, to
+//! see what answers they lead to. Every less likely rival is assumed to change all of the answer that isn't yet
 //! written, so the estimate errs on the high side.
 
 use std::sync::Arc;
@@ -25,9 +24,11 @@ const FOLLOWED: f64 = 0.000_5;
 #[derive(Clone, Debug, PartialEq)]
 struct Fork {
     position: usize,
-    /// The race against each rival among the recorded top tokens, with the chance that this rival is drawn.
+    /// One race for each of the top tokens that could be drawn here in place of the reply's token, with the chance that
+    /// this rival is drawn.
     rivals: Vec<(TokenRace, f64)>,
-    /// The total chance of drawing any token that is neither the reply's own nor in `rivals`.
+    /// The total chance of drawing any token at this position that is neither the reply's own token nor one of the top
+    /// tokens listed in `rivals`.
     rest: f64,
 }
 
@@ -38,8 +39,8 @@ pub struct DrawRisk {
     /// change and no rival needs to be continued.
     judge: Option<Arc<Judge>>,
     forks: Vec<Fork>,
-    /// The job that continues the reply from each likely rival, to see whether the answer changes. It is created in
-    /// this job's first step, and only if there is a `judge` to compare answers.
+    /// Continues the reply from each likely rival token, to see whether the answer changes. It is `None` until the work
+    /// starts, and stays `None` if whole replies are compared and not the answers in them.
     detours: Option<Detours>,
 }
 
@@ -48,12 +49,12 @@ impl Fork {
         let position = reply.start.ids.len() + step;
         let races = races.iter().filter(|race| race.position == position);
         let odds = |race: &TokenRace| (-race.gap / reply.settings.sampling.temperature()).exp();
-        // The exact chance of the reply's token may depend on tokens that a server didn't show. It is then approximated
-        // by the token's share among the tokens that were shown.
+        // The exact chance of the reply's token may depend on tokens that a server didn't show. That chance is then
+        // approximated by the token's share of the total chance of the tokens that were shown.
         let among_shown = || 1.0 / (1.0 + races.clone().map(odds).sum::<f64>());
         let own = reply.steps[step].probability().filter(|&chance| chance > 0.0).unwrap_or_else(among_shown);
-        // Filters cut the least likely tokens first, so the chance that the reply's token leaves over is shared out
-        // from the best rival downwards.
+        // The chance of not drawing the reply's token is shared out among its rivals, from the best rival downwards,
+        // until none is left. That order is right because filters cut the least likely tokens first.
         let mut rest = 1.0 - own;
         let mut take_share = |race: &TokenRace| {
             let share = (own * odds(race)).min(rest);
@@ -65,7 +66,7 @@ impl Fork {
 }
 
 impl DrawRisk {
-    /// Creates the job that estimates how likely sampling is to change this reply's answer. Returns `None` at T = 0,
+    /// Sets up the estimate of how likely random sampling is to change this reply's answer. Returns `None` at T = 0,
     /// where nothing is drawn.
     pub fn new(reply: &Run, judge: Option<&Arc<Judge>>) -> Option<Self> {
         if reply.settings.sampling.is_greedy() {
@@ -77,17 +78,16 @@ impl DrawRisk {
         Some(Self { reply: reply.clone(), judge: judge.cloned(), forks, detours: None })
     }
 
-    /// Returns the rivals at this fork that would change one of `parts` of the answer, each with its chance of being
-    /// drawn.
+    /// Returns the rivals at this fork that would change any of `parts`, which are some JSON fields of the answer or
+    /// the whole answer. Each rival comes with its chance of being drawn.
     fn changing<'a>(&'a self, fork: &'a Fork, parts: Parts) -> impl Iterator<Item = (TokenRace, f64)> {
         let counts = move |race: &TokenRace| detours::counts(self.judge.as_deref(), self.detours.as_ref(), race, parts);
         fork.rivals.iter().copied().filter(move |(race, _)| counts(race))
     }
 
-    /// Takes a `margin` that allows only for rounding, and returns one that also allows for the draw changing one of
-    /// `parts` of the answer.
-    ///
-    /// The draw and the rounding flip the same races, so their two chances aren't added. The larger chance is used.
+    /// Takes a `margin` that allows only for a server's rounding, and returns a margin that also allows for random
+    /// sampling changing any of `parts` (some JSON fields of the answer, or the whole answer). Sampling and rounding
+    /// flip the same races, so their two chances aren't added. The larger chance is used.
     pub fn added_to(&self, margin: Margin, parts: Parts) -> Margin {
         let changes_at = |fork: &Fork| {
             let is_open = self.judge.as_ref().is_none_or(|judge| judge.open_at(fork.position).overlaps(parts));

@@ -8,8 +8,8 @@ use crate::token::TokenId;
 /// Returns the largest difference between the log-probabilities that two of the runs gave the same token after the same
 /// text. Returns `None` if no token was scored after the same text in two runs.
 pub fn drift<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<f64> {
-    // `texts` is a trie that gives each distinct start of a reply a number. It maps a text's number and a next token to
-    // the number of the longer text.
+    // `texts` is a trie that gives each distinct beginning of a reply an id. It maps the id of a beginning, together
+    // with the next token, to the id of the beginning that is one token longer.
     let mut texts: HashMap<(usize, TokenId), usize> = HashMap::new();
     let mut ranges: HashMap<(usize, TokenId), (f64, f64)> = HashMap::new();
     let mut drift: Option<f64> = None;

@@ -1,4 +1,4 @@
-//! The margin: how likely another answer is, and which race is likeliest to bring it.
+//! The margin: how likely it is that another run gives a different answer, and which race is likeliest to cause that.
 
 use std::cmp::Ordering;
 
@@ -14,15 +14,15 @@ pub const LEAST_WOBBLE: f64 = 0.01;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
-    /// A simulation of a busy server that computes in bf16.
+    /// The margin was measured on a local model, by simulating a busy server that computes in bf16.
     SimulatedServer,
-    /// A simulation of the same GGUF file in llama.cpp.
+    /// The margin was measured on a local GGUF model, by simulating how llama.cpp would compute with the same file.
     SimulatedLlamaCpp,
-    /// The request was repeated on a real server, with no other requests in between. This is used for a server that may
-    /// charge for each request.
+    /// The margin was measured by repeating the request on a real server, with no other requests in between. This
+    /// method is used for a server that may charge for each request.
     RealRepeats,
-    /// The request was repeated on a real server among other requests, both with and without its prompt in the server's
-    /// cache.
+    /// The margin was measured by repeating the request on a real server among other requests, both with and without
+    /// its prompt in the server's cache.
     RealTraffic,
 }
 
@@ -45,14 +45,14 @@ pub struct Seen {
 pub struct Margin {
     pub verdict: Verdict,
     pub measure: Measure,
-    /// The race that the margin reports. Its position is the one at which an answer-changing rival is likeliest to win,
-    /// and its rival is the highest-ranked such token there.
+    /// The race that is likeliest to change the answer. It is at the position where a rival that changes the answer is
+    /// likeliest to win. If several rivals there change the answer, the highest-ranked one is named.
     pub closest: TokenRace,
     /// The standard deviation, from run to run, of the gap of the race in `closest`.
     pub wobble: f64,
     pub smallest_gap: f64,
-    /// How many of the reply's tokens could affect the answer, but have races that the server's log-probabilities
-    /// didn't show.
+    /// How many of the reply's tokens could affect the answer, but couldn't be assessed, because the server's
+    /// log-probabilities didn't show the gaps to their rivals.
     pub unmeasured: usize,
     /// The chance that another run gives a different answer. It is `None` only in a margin that an earlier version of
     /// neartie saved.

@@ -7,8 +7,8 @@ use crate::sampling::Sampling;
 use crate::scorer::{Arithmetic, ScorerId};
 use crate::token::Transcript;
 
-/// Returns the reason why a server's log-probabilities for this reply can't be trusted to show its real races, or
-/// `None` if they can.
+/// Returns the reason why a server's log-probabilities for this reply may not show the gaps from which the server
+/// really chose its tokens. Returns `None` if they can be trusted.
 pub fn why_misleading(greedy: &Run) -> Option<&'static str> {
     let has_bias = |transcript: &Arc<Transcript>| transcript.chat.extras.acting().any(|(name, _)| name == "logit_bias");
     if greedy.stop == Some(Stop::Server) {
@@ -34,7 +34,7 @@ pub fn why_no_margin(greedy: &Run) -> &str {
 }
 
 /// Checks that a margin can be found for this model's replies, and returns the reason if it can't. A local model must
-/// support the arithmetics of a busy server.
+/// support the precisions and splits with which neartie simulates a busy server.
 pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
     let capabilities = scorer.capabilities();
     if !capabilities.takes_arithmetic {
@@ -45,8 +45,9 @@ pub fn check_scorer(scorer: &ScorerId) -> Result<(), &'static str> {
         .try_for_each(|arithmetic| capabilities.check(arithmetic))
 }
 
-/// Checks that the model's scores show the real races under these sampling settings, and returns the reason if they
-/// don't.
+/// Checks that the scores that the model reports under these sampling settings are the ones from which it really
+/// chooses its tokens. Returns the reason if they aren't, as with a server that reports its scores from before the
+/// penalties.
 pub fn check_sampling(scorer: &ScorerId, sampling: &Sampling) -> Result<(), &'static str> {
     if sampling.has_penalty_or_bias() && !scorer.capabilities().scores_every_token {
         return Err("a server shows its scores from before penalties and bias, so turn those off to measure its races");

@@ -17,14 +17,15 @@ use crate::sampling::{Settings, Summary};
 use crate::scorer::Engine;
 use crate::token::{TokenId, shared_start};
 
-/// How many times a request is sent to the server again in the first round of measuring its margin.
+/// To measure a reply's margin on a server, its request is first repeated this many times. More repeats follow only if
+/// the verdict is then still in doubt.
 const FIRST_REPEATS: usize = 2;
-/// How many times a request is sent to the server again in total, if the first round of repeats leaves its verdict in
-/// doubt.
+/// The total number of times that a request is repeated on a server to measure its margin, if the first few repeats
+/// (`FIRST_REPEATS`) leave the verdict in doubt.
 pub const MOST_REPEATS: usize = 4;
 
-/// The first repeats of a request may return identical log-probabilities by luck. If they do, and a race has a gap
-/// smaller than this, the remaining repeats are still sent.
+/// A request is repeated in two rounds to measure its margin, and the first round may return identical
+/// log-probabilities by luck. If it does, the second round is still sent if some race has a gap smaller than this.
 const DOUBTFUL_GAP: f64 = 1.0;
 /// A log-probability below this is treated as missing. Servers write such a value as a placeholder for a token whose
 /// log-probability they don't have.
@@ -40,8 +41,9 @@ pub struct Repeats {
     measure: Measure,
     /// The wobble that the same server has shown for other prompts, or 0 if it has shown none.
     pub wobble_elsewhere: f64,
-    /// The job that continues the reply from the rival of each close race, to see whether the answer changes. It starts
-    /// after the first repeats, and only if an answer is being read out of the reply.
+    /// Continues the reply from the rival of each race that is close enough to flip, to see whether the answer changes.
+    /// It starts once the server has answered the first few repeats of the request, and only if an answer is being
+    /// extracted from the reply.
     detours: Option<Detours>,
 }
 
@@ -57,8 +59,9 @@ impl Repeats {
             Some(_) => Vec::new(),
             None => TokenRace::deciding(first, judge.map(Arc::as_ref)),
         };
-        // A `judge` is given when answers are compared, as in an audit. The answer of every repeat then counts, so the
-        // request is sent again even if there is no race to measure.
+        // `judge`, which compares the answers of two replies, is given when answers matter, as in an audit. The answer
+        // of every repeated request is then evidence, so the request is repeated even if no token of the reply has a
+        // rival whose gap could be measured.
         let count = if races.is_empty() && judge.is_none() { 0 } else { FIRST_REPEATS };
         let repeats = Runs::new(vec![repeat_of(first); count]);
         Self {
@@ -80,9 +83,10 @@ impl Repeats {
         self.detours.as_ref()
     }
 
-    /// Returns each distinct list of top tokens and gaps that the server showed at this token of the reply. Only runs
-    /// that match the first reply up to that token count. Duplicates are dropped, because a server that takes a whole
-    /// prompt from its cache repeats its log-probabilities exactly, which is no new evidence.
+    /// Returns each distinct list of top tokens and gaps that the server showed, over all repeats of the request, at
+    /// the reply's token with index `step`. A repeat counts only if it matches the first reply up to that token.
+    /// Duplicate lists are dropped, because a server that takes a whole prompt from its cache repeats its
+    /// log-probabilities exactly, which is no new evidence.
     fn figures_at(&self, step: usize) -> Vec<&Summary> {
         let ids = self.first.ids();
         let mut different = vec![&self.first.steps[step].summary];
@@ -97,7 +101,8 @@ impl Repeats {
         different
     }
 
-    /// Groups the races by their token of the reply. Each item is that token's index in the reply, with its races.
+    /// Groups the reply's races by the token of the reply that they contest. Each item is that token's index in the
+    /// reply, with its races.
     fn races_by_step(&self) -> impl Iterator<Item = (usize, &[TokenRace])> {
         self.races.chunk_by(|a, b| a.position == b.position).map(|races| (races[0].step_in(&self.first), races))
     }
@@ -110,7 +115,7 @@ impl Repeats {
         (!each.is_empty()).then(|| mean(&each))
     }
 
-    /// Returns the wobble and the chance of a flip for every race in the first reply.
+    /// Returns the wobble and the chance of a flip for every race in the server's first reply to the repeated request.
     pub fn risks(&self) -> Vec<RaceRisk> {
         let assumed = self.wobble().unwrap_or(0.0).max(self.wobble_elsewhere);
         let mut risks = Vec::new();
@@ -127,7 +132,8 @@ impl Repeats {
                 // itself uncertain. The wobble is widened to allow for that.
                 let spread = wobble * (1.0 + 1.0 / gaps.len() as f64).sqrt();
                 // Above T = 0, the token that was drawn may have a lower logit than its rival, which makes the gap
-                // negative. That rival can then only win by the draw, and `DrawRisk` counts that chance separately.
+                // negative. In another run that rival could then take the token's place only through random sampling.
+                // `DrawRisk` counts that chance separately, so it is 0 here.
                 let chance = if race.gap < 0.0 { 0.0 } else { moves_at_all * chance::of_losing(mean(&gaps), spread) };
                 risks.push(RaceRisk { race, wobble, chance });
             }
@@ -145,7 +151,8 @@ impl Repeats {
     }
 
     /// Finds the server's replies that differ from its first reply, and returns the position of the first differing
-    /// token in each. If answers are being compared, a reply counts only if its answer differs in one of `parts`.
+    /// token in each. If answers are being compared, a reply counts only if it differs in any of `parts`, which are
+    /// some JSON fields of the answer or the whole answer.
     fn changes(&self, parts: Parts) -> Vec<usize> {
         let has_changed = |other: &&Run| match &self.judge {
             Some(judge) => judge.changes_in_run(other).overlaps(parts),
@@ -163,21 +170,21 @@ impl Repeats {
         let has_race = self.races.iter().any(|race| race.position == start.ids.len() + step);
         let rank = steps[step].rank;
         if settings.sampling.schema.is_some() {
-            // Under a schema, the server may have shown no rival that the schema allows. The token still counts as
-            // measured if it has a rank, which it is given only if no allowed token that the server left out can be
-            // close to it.
+            // Under a schema, the server may have shown no rival that the schema allows. The token's risk of changing
+            // still counts as known if `rank` is set. `rank` is set only if none of the allowed tokens that the server
+            // left out can be close to the token.
             return has_race || rank.is_some();
         }
         let is_constrained =
             start.transcript.as_ref().is_some_and(|transcript| transcript.chat.extras.constraint().is_some());
-        // If the server chose a token other than its top one at T = 0, it applied a penalty of its own, and the gaps
-        // that it showed don't describe the real race.
+        // If the server chose a token other than its top one at T = 0, it must have applied a penalty of its own. The
+        // gaps that it showed are then not the ones that decided its choice.
         let has_all_settings = settings.sampling.given.is_none();
         has_race && (rank == Some(1) || has_all_settings || is_constrained || !self.first.is_greedy())
     }
 
-    /// Returns the indices of the reply's tokens that could change `parts` of the answer, but whose races the server
-    /// didn't show.
+    /// Returns the indices of the reply's tokens that could change `parts` (some JSON fields of the answer, or the
+    /// whole answer), but for which the server's log-probabilities don't show the gap to a rival.
     fn unmeasured(&self, parts: Parts) -> Vec<usize> {
         let is_in_time = |step: &usize| {
             self.judge.as_ref().is_none_or(|judge| judge.open_at(self.first.start.ids.len() + step).overlaps(parts))
@@ -186,8 +193,9 @@ impl Repeats {
         deciding.filter(|&step| !self.is_measured(step)).collect()
     }
 
-    /// Whether a close race may have gone unseen at one of the `unmeasured` tokens of the reply. The end token doesn't
-    /// count, because most servers give no log-probabilities for it.
+    /// Whether a race that is close enough to flip may have been missed. `unmeasured` has the indices of the reply's
+    /// tokens for which the server showed no usable gap. The end-of-text token doesn't count, because most servers give
+    /// no log-probabilities for it.
     fn may_hide_a_race(&self, unmeasured: &[usize]) -> bool {
         let is_end = |&step: &usize| step + 1 == self.first.steps.len() && self.first.stop == Some(Stop::EndOfText);
         !unmeasured.iter().all(is_end)
@@ -201,8 +209,8 @@ impl Repeats {
             0 if self.may_hide_a_race(&unmeasured) => AT_RISK,
             0 => 0.0,
             changed if self.first.is_greedy() => FLIPS.max(changed as f64 / seen.runs as f64),
-            // Above T = 0, the share of changed replies isn't used as the chance. The log-probabilities give the chance
-            // of another draw far more precisely than a few runs do.
+            // Above T = 0, the share of repeats whose reply changed isn't used as the chance of another answer. The
+            // log-probabilities give the chance of drawing another token far more precisely than a few runs do.
             _ => FLIPS,
         };
 
@@ -220,7 +228,8 @@ impl Repeats {
         Some(Margin { unmeasured: unmeasured.len(), seen: Some(seen), ..margin.at_least(least_chance) })
     }
 
-    /// Whether the verdict on any part of the answer is still uncertain enough to be worth sending the request again.
+    /// Whether the verdict on the answer, or on any of its JSON fields, is still uncertain enough to be worth sending
+    /// the request again.
     fn is_in_doubt(&self) -> bool {
         let risks = self.risks();
         let is_doubtful =
@@ -249,9 +258,9 @@ fn behind(summary: &Summary, token: TokenId) -> Option<f64> {
     summary.leaders.iter().find(|&&(id, _)| id == token).map(|&(_, gap)| gap)
 }
 
-/// Estimates the wobble at one token of the reply. `figures` has each run's top tokens there, and the estimate is
-/// pooled over the tokens that all of those runs show. Returns `None` if there are fewer than two runs, or fewer than
-/// two such tokens.
+/// Estimates the wobble at one token of the reply. `figures` has each run's top tokens and their log-probabilities at
+/// that position. The estimate is averaged over the top tokens that all of those runs show. Returns `None` if there are
+/// fewer than two runs, or fewer than two such tokens.
 fn pooled_wobble(figures: &[&Summary]) -> Option<f64> {
     let figure_in = |summary: &Summary, token| behind(summary.own(), token).filter(|&gap| -gap > LEAST_REAL_FIGURE);
     let best = figures.first()?.own().leaders.iter().map(|&(id, _)| id);

@@ -1,9 +1,8 @@
 //! Finds the margin of a local model's reply by simulation. In each trial, the model scores the reply again with an
-//! arithmetic that a busy server might use.
-//!
-//! The first trial scores the reply up to its smallest gap, which shows how large the wobble is. The other trials score
-//! it only up to its last close race. Every reply is tried with the same arithmetics, so prompts that start alike share
-//! that work in the cache.
+//! arithmetic that a busy server might use. The first trial scores the reply up to the token with the smallest gap,
+//! which shows how large the wobble is. The other trials score the reply only up to the last race that is close enough
+//! to flip. Every reply is tried with the same arithmetics, so prompts that start alike share their cached keys and
+//! values.
 
 use std::sync::Arc;
 
@@ -20,7 +19,8 @@ use crate::analysis::runs::{Run, Step};
 use crate::kernels::Precision;
 use crate::scorer::{Arithmetic, Engine, OUTPUTS_A_PASS, Query, TieBreak};
 
-/// How many times a close race is scored again, each time under a different arithmetic.
+/// How many times a race that is close enough to flip is scored again to measure its wobble, each time under a
+/// different arithmetic.
 pub const TRIALS: usize = 3;
 
 /// The progress of scoring the reply, token by token, under one arithmetic.
@@ -40,12 +40,13 @@ pub struct Rescore {
     /// For each token of the reply, its races and how its logits changed under other arithmetics. Tokens that come too
     /// late to affect the answer have no races.
     steps: Vec<Trials>,
-    /// The progress of scoring the reply under each arithmetic. The first entry gives the original scores. It normally
-    /// uses the reply's own arithmetic, whose scores are mostly still cached. The other entries use a busy server's
-    /// arithmetics, and are compared with the first.
+    /// How far the reply has been scored under each of several arithmetics. The first entry gives the reference scores.
+    /// It normally uses the arithmetic with which the reply was generated, whose scores are mostly still cached. The
+    /// other entries use a busy server's arithmetics, and their scores are compared with the reference scores.
     walks: Vec<Walk>,
-    /// The job that continues the reply from the rival of each close race, to see whether the answer changes. It starts
-    /// once the reply has been scored again, and only if an answer is being read out of the reply.
+    /// Continues the reply from the rival of each race that is close enough to flip, to see whether the answer changes.
+    /// It starts once the reply has been scored under the other arithmetics, and only if an answer is being extracted
+    /// from the reply.
     detours: Option<Detours>,
 }
 
@@ -64,12 +65,13 @@ impl Rescore {
             steps[race.step_in(greedy)].races.push(*race);
         }
 
-        // The reply's own arithmetic is left out, because scoring the reply again with it would change no logit.
+        // The reply is scored again under each of a busy server's arithmetics, except the one with which it was
+        // generated, because that one would change no logit.
         let others = Arithmetic::of_a_busy_server(precision).into_iter().filter(|&other| other != own.steady());
         let trials = others.take(TRIALS).map(|other| Arithmetic { leaves_logits_unrounded: true, ..other });
-        // The simulated server's arithmetics can't also quantise the weights, and a real server with quantised weights
-        // has the same ones in every run. For a quantised reply, the changes in the logits are therefore measured from
-        // unquantised f32 scores, and then applied to the reply's own gaps.
+        // The arithmetics that simulate a busy server can't also quantise the weights, and a real server's quantised
+        // weights are the same in every run. So if the reply was generated with quantised weights, the changes in the
+        // logits are measured against unquantised f32 scores, and are then applied to the reply's own gaps.
         let start =
             if own.precision.quantises_weights() { Arithmetic { precision: Precision::F32, ..own } } else { own };
         let walks = [start].into_iter().chain(trials).map(|arithmetic| Walk { arithmetic, done: 0, goal: 0 }).collect();
@@ -81,8 +83,8 @@ impl Rescore {
         rescore
     }
 
-    /// Returns the wobble and the chance of a flip for every race. At a token that hasn't been scored again, the gaps
-    /// are assumed to vary as much as they do at the most variable token so far.
+    /// Returns the wobble and the chance of a flip for every race in the reply. If a token hasn't yet been scored under
+    /// another arithmetic, its gaps are assumed to vary as much as those of the most variable token so far.
     pub fn risks(&self) -> Vec<RaceRisk> {
         let largest_distance = self.steps.iter().filter_map(Trials::distance).fold(0.0, f64::max);
         self.steps.iter().flat_map(|trials| trials.risks(largest_distance)).collect()
@@ -101,8 +103,8 @@ impl Rescore {
         Margin::of(self.measure, &counted)
     }
 
-    /// Raises the goals of the original scoring and of the first `trials` other arithmetics, so that each scores the
-    /// reply at least up to the token at index `step`.
+    /// Requests that the reply be scored at least up to its token at index `step`. This applies to the reference
+    /// arithmetic, and to the first `trials` of the busy server's arithmetics that are compared with it.
     fn extend_walks(&mut self, trials: usize, step: usize) {
         for walk in self.walks.iter_mut().take(1 + trials) {
             walk.goal = walk.goal.max(step + 1);
@@ -113,15 +115,16 @@ impl Rescore {
         self.walks.iter().any(|walk| walk.done < walk.goal)
     }
 
-    /// Plans the next work, once every arithmetic has scored as much of the reply as was asked. If close races need
-    /// more scoring, that comes first. Otherwise, if answers are compared, the reply is continued from the rivals of
-    /// the close races.
+    /// Plans the next work, once the reply has been scored as far as was requested under every arithmetic. If races
+    /// that are close enough to flip need more scoring, that comes first. Otherwise, if answers are being compared, the
+    /// reply is continued from the rivals of those races.
     fn plan(&mut self) {
         let risks = self.risks();
         let close_steps = risks.iter().filter(|risk| risk.is_close()).map(|risk| risk.race.step_in(&self.greedy));
         if let Some(last) = close_steps.max() {
-            // If the last close race hasn't been scored again yet, its wobble is only an assumption. One arithmetic is
-            // then tried first, to see whether the race really is close.
+            // `last` is the last token with a race that seems close enough to flip. If that token hasn't been scored
+            // under another arithmetic yet, its wobble is only an assumption. Just one arithmetic is then tried first,
+            // to see whether the race really is close.
             let trials = if last < self.walks[1].done { TRIALS } else { 1 };
             self.extend_walks(trials, last);
         }
@@ -132,14 +135,15 @@ impl Rescore {
         }
     }
 
-    /// Scores more of the reply, about one forward pass's worth, under the arithmetics that haven't yet reached their
-    /// goals.
+    /// Scores more of the reply, about one forward pass's worth, under each arithmetic that hasn't yet scored as many
+    /// of the reply's tokens as were requested.
     fn walk(&mut self, engine: &mut Engine) -> Result<()> {
         let text = self.greedy.start.then(&self.greedy.ids());
         let mut due: Vec<usize> =
             (0..self.walks.len()).filter(|&walk| self.walks[walk].done < self.walks[walk].goal).collect();
-        // The original scores (entry 0) must be computed first, as the other arithmetics are compared with them. The
-        // other arithmetics then run together in one batch, unless the cache is too small for all of them.
+        // The reference arithmetic (index 0) must be scored first, as the scores under the other arithmetics are
+        // compared with its scores. The other arithmetics then run together in one batch, unless the cache is too small
+        // for all of them.
         let all_fit = engine.has_room(&text.source, due.len() * text.ids.len(), OUTPUTS_A_PASS);
         if due.first() == Some(&0) || !all_fit {
             due.truncate(1);
@@ -175,8 +179,8 @@ impl Job for Rescore {
         Ok(())
     }
 
-    /// Estimates the job's progress as if the whole reply had to be scored under every arithmetic, which is the worst
-    /// case.
+    /// Estimates the share of the work that is done, as if the whole reply had to be scored under every arithmetic,
+    /// which is the worst case.
     fn progress(&self) -> f64 {
         match &self.detours {
             Some(detours) if !detours.is_done() => 0.9,

@@ -1,4 +1,4 @@
-//! The races between two tokens along a reply.
+//! Lists the races in a reply. Each race is between one of the reply's tokens and one rival for the same position.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,8 +23,9 @@ impl TokenRace {
         greedy.steps.iter().zip(greedy.start.ids.len()..).flat_map(move |(step, position)| {
             let leaders = &step.summary.leaders;
             let own = leaders.iter().find(|&&(id, _)| id == step.id);
-            // In a greedy run, a token that scored above the chosen one must have been ruled out by something that the
-            // scores don't show, so it isn't a rival. In a sampled run it is.
+            // In a greedy run, a token that scored above the chosen token must have been ruled out by something that
+            // the scores don't show, so it doesn't count as a rival. In a sampled run, such a token does count as a
+            // rival.
             let is_rival = move |&&(id, gap): &&(TokenId, f64)| {
                 id != step.id && gap.is_finite() && own.is_some_and(|own| gap >= own.1 || !greedy.is_greedy())
             };
@@ -33,8 +34,8 @@ impl TokenRace {
         })
     }
 
-    /// Returns the races of a run that could change its reply. If a `judge` is given to compare answers, races after
-    /// the point at which the answer is decided are left out.
+    /// Returns the races of a run that could change its reply. `judge` extracts and compares answers. If it is given,
+    /// races after the point at which the answer is decided are left out.
     pub fn deciding(greedy: &Run, judge: Option<&Judge>) -> Vec<Self> {
         let tokens = deciding_steps(greedy, judge);
         Self::with_each_rival(greedy).take_while(|race| race.position < greedy.start.ids.len() + tokens).collect()
@@ -59,8 +60,9 @@ impl TokenRace {
     }
 }
 
-/// Returns how many of a run's first tokens can affect its reply, or its answer if a `judge` is given to compare
-/// answers. The tokens of a reasoning model's thinking, before its answer, always count.
+/// Returns how many of a run's first tokens can affect its reply. If `judge`, which extracts and compares answers, is
+/// given, only the tokens that can affect the answer count. The tokens of a reasoning model's thinking, before its
+/// answer, always count.
 pub fn deciding_steps(greedy: &Run, judge: Option<&Judge>) -> usize {
     let answer = &greedy.ids()[greedy.answer_start..];
     greedy.answer_start + judge.map_or(answer.len(), |judge| judge.deciding_tokens(answer))

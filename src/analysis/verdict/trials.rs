@@ -7,8 +7,9 @@ use super::wobble::{POOLED_TOKENS, gap_variance, gap_variance_between, mean};
 use crate::sampling::Scores;
 use crate::token::TokenId;
 
-/// What rounding does to a gap depends on where the logits fall between two neighbouring representable numbers. The
-/// chance of a flip is averaged over this many evenly spaced offsets.
+/// How rounding changes a gap depends on where the logits fall between two neighbouring numbers that the server's
+/// precision can represent. The chance of a flip is averaged over this many evenly spaced places between those two
+/// numbers.
 const ROUNDING_PLACES: u32 = 8;
 
 /// Describes how a server rounds its finished logits to its precision. That rounding can turn a gap smaller than the
@@ -43,11 +44,11 @@ impl Rounding {
 pub struct Trials {
     pub races: Vec<TokenRace>,
     rounding: Rounding,
-    /// The tokens whose logits are tracked at this position: the top tokens, and both tokens of every race. Each comes
-    /// with its original logit, against which later scorings are compared.
+    /// The tokens whose logits are tracked at this position of the reply: the top tokens, and both tokens of every
+    /// race. Each comes with its original logit, with which its logits under other arithmetics are compared.
     pool: Vec<(TokenId, f64)>,
-    /// For each trial (a scoring of the reply under another arithmetic), how far the logit of each token in `pool`
-    /// differed from its original value.
+    /// For each trial (a scoring of the reply under another arithmetic), how far the logit of each tracked token (an
+    /// entry of `pool`) differed from its original value.
     moves: Vec<Vec<f64>>,
 }
 
@@ -72,8 +73,9 @@ impl Trials {
         self.moves.push(self.pool.iter().map(|&(id, logit)| scores.logit(id) - logit).collect());
     }
 
-    /// Returns the mean squared difference between a gap under another arithmetic and the same gap in the original
-    /// scores. Returns `None` if this position hasn't been scored again yet.
+    /// Measures how much other arithmetics change the gaps at this position of the reply. Returns the mean squared
+    /// difference between a gap under another arithmetic and the same gap in the original scores. Returns `None` if
+    /// this position hasn't been scored under another arithmetic yet.
     pub fn distance(&self) -> Option<f64> {
         let each: Vec<f64> = self.moves.iter().map(|moves| gap_variance(moves)).collect();
         (!each.is_empty()).then(|| mean(&each))
@@ -86,19 +88,20 @@ impl Trials {
     }
 
     /// Returns the wobble and the chance of a flip for each race at this position. If the position hasn't been scored
-    /// again, `assumed_distance` is used as the variance of its gaps.
+    /// under another arithmetic, `assumed_distance` is used as the variance of its gaps.
     pub fn risks(&self, assumed_distance: f64) -> impl Iterator<Item = RaceRisk> {
         // The change in a logit under another arithmetic has a systematic part, which is the same in every run (from
-        // rounded weights, for example), and a random part. A mean over a few scorings still contains some of the
-        // random part. The mean change is therefore weighted by `trust`, the share of its variance that is systematic.
+        // rounded weights, for example), and a random part. A mean over a few arithmetics still contains some of the
+        // random part. The mean change is therefore multiplied by `trust`, which is the share of the mean's variance
+        // that is systematic.
         let distance = self.distance().unwrap_or(assumed_distance);
         let new_each_time = gap_variance_between(&self.moves).unwrap_or(distance);
         let lasting = (distance - new_each_time).max(0.0);
         let left_in_mean = new_each_time / self.moves.len().max(1) as f64;
         let trust = if lasting > 0.0 { lasting / (lasting + left_in_mean) } else { 0.0 };
         let unrounded_wobble = (new_each_time + trust * left_in_mean).sqrt();
-        // The server then rounds each of the race's two logits by up to half of `rounding.step` either way, which adds
-        // a variance of step² / 12 for each.
+        // A server also rounds each of the race's two finished logits to its precision. That moves each logit by up to
+        // half of `rounding.step`, the spacing of representable numbers, which adds a variance of step² / 12 for each.
         let wobble = (unrounded_wobble.powi(2) + self.rounding.step.powi(2) / 6.0).sqrt();
         self.races.iter().map(move |&race| {
             let lead = race.gap + trust * (self.mean_move(race.first) - self.mean_move(race.second));

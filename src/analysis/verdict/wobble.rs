@@ -1,8 +1,7 @@
-//! Estimates the wobble: the standard deviation of the gap between two tokens, from one run to the next.
-//!
-//! Scoring a position again changes the logit of every token, so one scoring gives many samples of how far a logit can
-//! change. Pooling the top tokens of a position therefore gives a steady estimate from a few scorings, where the two
-//! tokens of one race would need dozens.
+//! Estimates the wobble: the standard deviation of the gap between two tokens, from one run to the next. Scoring a
+//! position again changes the logit of every token, so one scoring gives many samples of how far a logit can change.
+//! Averaging over all the top tokens of a position therefore gives a steady estimate from a few scorings. An estimate
+//! from only the two tokens of one race would need dozens.
 
 /// How many of the top tokens at a position are used together to estimate the wobble there.
 pub const POOLED_TOKENS: usize = 32;
