@@ -9,8 +9,9 @@ use crate::sampling::Stage;
 pub enum Figure {
     Setting(Stage),
     Token(Which, TokenFigure),
-    /// The chance of one of the words in the lesson's `words` list. `word` is its index in that list. `text` is the
-    /// index of the prompt that it follows, when the lesson's `each` field makes several versions of the prompt.
+    /// A placeholder in a lesson's text that is filled with the chance of one watched word. `word` is the word's index
+    /// in the lesson's `words` list. `text` is the index of the prompt after which the word is scored, when the
+    /// lesson's `each` field makes several versions of the prompt.
     Word {
         text: usize,
         word: usize,
@@ -22,26 +23,28 @@ pub enum Figure {
     Gap,
     Odds,
     Entropy,
-    /// The top token of the pinned chart, which is a second chart shown for comparison with the live one. `PinFirstNow`
-    /// is that token's chance after the settings, and `PinEntropy` is the pinned chart's entropy.
+    /// A placeholder in a lesson's text that is filled with the top token of the pinned chart. `PinFirstNow` is filled
+    /// with that token's chance after the sampling settings, and `PinEntropy` with the pinned chart's entropy.
     PinFirst,
     PinFirstNow,
     PinEntropy,
-    /// The amount that penalties and bias subtract from the logit of the model's own top token. `PinPenalty` is the
-    /// same amount in the pinned chart (a second chart shown for comparison), and `PinLogit` is that chart's top logit
-    /// before the penalties.
+    /// A placeholder in a lesson's text that is filled with the amount that penalties and bias subtract from the logit
+    /// of the model's own top token. `PinPenalty` is the same amount in the pinned chart, and `PinLogit` is the pinned
+    /// chart's top logit before the penalties.
     Penalty,
     PinPenalty,
     PinLogit,
     Draw,
-    /// The last token of the text so far, after which the chart predicts the next token.
+    /// A placeholder in a lesson's text that is filled with the last token of the prompt and reply so far, after which
+    /// the chart predicts the next token.
     Last,
     Runs,
     Distinct,
     GreedyChance,
     GreedyRepetition,
-    /// The mean of the model's own chances for the tokens of the greedy run in the Compare view. `SampledMean` and
-    /// `BeamMean` are the same mean for that view's sampled runs and for its beam search.
+    /// A placeholder in a lesson's text that is filled with the mean of the model's own chances for the tokens of the
+    /// Compare view's greedy run. `SampledMean` and `BeamMean` are the same mean for that view's sampled runs and for
+    /// its beam search.
     GreedyMean,
     SampledMean,
     BeamMean,
@@ -64,9 +67,9 @@ pub enum Figure {
     Swaps,
     BeforeSwaps,
     AfterSwaps,
-    /// The share of positions at which the two models in the Diff view have the same top token. `TieFlips` counts the
-    /// near-ties at which their top tokens differ, and `ClearFlips` counts the same among positions with a gap of at
-    /// least 2.
+    /// A placeholder in a lesson's text that is filled with the share of positions at which the two models in the Diff
+    /// view have the same top token. `TieFlips` counts the near-ties at which their top tokens differ, and `ClearFlips`
+    /// counts the positions with a gap of at least 2 at which they differ.
     SameTop,
     TieFlips,
     ClearFlips,
@@ -75,11 +78,12 @@ pub enum Figure {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Which {
     Rank(usize),
-    /// The token that the next draw will pick.
+    /// The lesson's placeholder refers to the token that the next draw will pick.
     Pick,
-    /// The token with the model's highest logit, even if penalties have since moved it down the chart.
+    /// The lesson's placeholder refers to the token with the model's highest logit, even if penalties have since moved
+    /// that token down the chart.
     Favourite,
-    /// The token that the lesson names in a step's `watch` field.
+    /// The lesson's placeholder refers to the token that a step of the lesson names in its `watch` field.
     Watched,
 }
 
@@ -87,8 +91,9 @@ pub enum Which {
 pub enum TokenFigure {
     Label,
     Logit,
-    /// The token's logit minus the top token's logit. `Divided` and `Weight` are the next steps on the way to its
-    /// chance: that difference divided by the temperature, and then the exponential of the result.
+    /// The lesson's placeholder is filled with the token's logit minus the top token's logit. `Divided` and `Weight`
+    /// are the next values in the calculation of the token's chance: that difference divided by the temperature, and
+    /// then the exponential of the result.
     Score,
     Divided,
     Weight,

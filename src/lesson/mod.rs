@@ -67,22 +67,23 @@ pub struct LessonStep {
     /// sets no task.
     #[serde(rename = "try")]
     pub goal: Option<Scene>,
-    /// The text that replaces `say` once the learner has reached the step's goal or picked a choice. If the step has
-    /// neither, the text appears when the learner presses Enter.
+    /// The text that replaces the step's opening text (`say`) once the learner has reached the settings that the step
+    /// asks for, or has picked an option of its multiple-choice question. If the step asks for neither, the text
+    /// appears when the learner presses Enter.
     pub then: Option<Script>,
     /// Whether the learner is asked to type their own text in place of the prompt that the lesson has set.
     #[serde(default)]
     pub own_text: bool,
-    /// The text that replaces `say` on an exported page or slide. It is for a step whose usual text only makes sense in
-    /// the terminal, for example because it names a key.
+    /// The text that replaces the step's opening text (`say`) on an exported page or slide. It is for a step whose
+    /// usual text only makes sense in the terminal, for example because it names a key to press.
     pub on_page: Option<String>,
     /// Whether the learner is asked to write a short answer.
     #[serde(default)]
     pub write: bool,
     /// The options of a multiple-choice question. A step that has them waits until the learner picks one.
     choices: Option<Spanned<Vec<String>>>,
-    /// The text of the right option among `choices`. If it is `None`, the question asks for a guess, and no option is
-    /// marked as right.
+    /// The text of the right option of the step's multiple-choice question. If it is `None`, the question asks for a
+    /// guess, and no option is marked as right.
     answer: Option<Spanned<String>>,
 }
 
@@ -110,13 +111,14 @@ impl LessonStep {
         self.choices.as_ref().map_or(&[], |choices| choices.get_ref())
     }
 
-    /// Gives the index of the right answer among the choices.
+    /// Returns the index of the right option of this step's multiple-choice question, or `None` if no option is marked
+    /// as right.
     pub fn answer(&self) -> Option<usize> {
         self.choices().iter().position(|choice| self.answer.as_ref().is_some_and(|answer| answer.get_ref() == choice))
     }
 
-    /// Whether the step has a second phase, which is shown after the learner picks a choice, reaches the goal, writes
-    /// an answer or presses Enter.
+    /// Whether this lesson step has a second phase. That phase is shown after the learner picks an option of a
+    /// question, reaches the settings that the step asks for, writes an answer or presses Enter.
     pub fn has_reveal(&self) -> bool {
         self.goal.is_some() || self.then.is_some() || self.choices.is_some() || self.write
     }
@@ -183,8 +185,8 @@ impl Lesson {
         }
     }
 
-    /// Returns every model that the lesson's steps name, including those in the learner's goals and in charts shown for
-    /// comparison.
+    /// Returns every model that the lesson's steps name. That includes models that a step asks the learner to switch
+    /// to, and those of pinned charts.
     pub fn models(&self) -> impl Iterator<Item = &ModelSpec> {
         let scenes = self.steps.iter().flat_map(|step| [&step.set].into_iter().chain(&step.goal));
         scenes

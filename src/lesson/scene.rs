@@ -21,8 +21,9 @@ use crate::scorer::{Input, List, Typed, check_noise};
 use crate::text::fields::Checked;
 use crate::token::{Chat, ChatMessage, USER};
 
-/// The settings that a lesson's step applies (its `set` table), or asks the learner to reach (its `try` table). Each
-/// value is validated while it is deserialised, so that a mistake is reported with its line in the file.
+/// The settings that a lesson's step applies (its `set` table in the lesson's TOML file), or asks the learner to reach
+/// (its `try` table). Each value is validated while it is deserialised, so that a mistake is reported with its line in
+/// the file.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Scene {
@@ -40,14 +41,15 @@ pub struct Scene {
     /// Whether the text is displayed as separate tokens, including the tokens that a chat template adds.
     #[serde(alias = "template")]
     pub tokens: Option<bool>,
-    /// The text of a token that always has a row in the chart, however unlikely it is. The step's text can quote its
-    /// numbers with placeholders such as `{watched.rank}`. An empty string clears this.
+    /// The text of a token that always has a row in the chart, however unlikely it is. A lesson's step can quote that
+    /// token's numbers with placeholders such as `{watched.rank}`. An empty string removes the token that an earlier
+    /// step set.
     pub watch: Option<String>,
-    /// Words or phrases, possibly of several tokens, whose chances of coming next are shown. An empty list removes
-    /// those of earlier steps.
+    /// The watched words: words or phrases, possibly of several tokens, whose chances of coming next are shown. An
+    /// empty list removes the words that the lesson's earlier steps set.
     pub words: Option<Words>,
-    /// A placeholder in the prompt, such as `{job}`, with the values to substitute for it. The step then shows a table
-    /// with the chance of each entry of `words` after each version of the prompt.
+    /// A placeholder in the prompt, such as `{job}`, with the values to substitute for it. The lesson's step then shows
+    /// a table with the chance of each watched word after each version of the prompt.
     pub each: Option<Blank>,
     /// Whether the chart is shown. `scores`, `totals` and `steps` say whether each row of the chart also shows its
     /// logit, the running total of the chances, or the calculation from its logit to its chance. All four apply to this
@@ -56,9 +58,9 @@ pub struct Scene {
     pub scores: Option<bool>,
     pub totals: Option<bool>,
     pub steps: Option<bool>,
-    /// A continuation for the Compare view to score as the user's own text. `beams` sets the width of that view's beam
-    /// search, and `sweep` the setting that it samples at a range of values. An empty string, 0 and `off` respectively
-    /// remove them, and are stored as `Some(None)`.
+    /// A continuation for the Compare view to score as the user's own text. The next fields also set up that view:
+    /// `beams` is the width of its beam search, and `sweep` is the setting that it samples at a range of values. A
+    /// lesson switches the three off with an empty string, 0 and `off` respectively, which are stored as `Some(None)`.
     #[serde(deserialize_with = "yours")]
     pub yours: Option<Option<String>>,
     #[serde(deserialize_with = "beams")]
@@ -120,20 +122,22 @@ pub struct Scene {
     pub details: Option<bool>,
     pub pipeline: Option<bool>,
     layers: Option<bool>,
-    /// Whether the Precision view shows which experts a mixture-of-experts model chooses in each precision, in place of
-    /// its usual content. This applies to this step only.
+    /// Whether the Lab's Precision panel shows which experts a mixture-of-experts model chooses in each precision, in
+    /// place of its usual content. The value doesn't carry over to the lesson's later steps.
     pub routers: Option<bool>,
-    /// Whether to show the strip that illustrates the next draw, on which the random number lands in one token's share.
-    /// This applies to this step only.
+    /// Whether to show the strip, which lays the chart's bars end to end and marks where the next draw's random number
+    /// falls. The value doesn't carry over to the lesson's later steps.
     pub strip: Option<bool>,
-    /// Whether the next token is drawn 100 times, so that the chart shows how often each token came up. This applies to
-    /// this step only.
+    /// Whether the next token is drawn 100 times, so that the chart shows how often each token came up. The value
+    /// doesn't carry over to the lesson's later steps.
     pub deal: Option<bool>,
-    /// How many tokens are drawn after the prompt, for this step only.
+    /// How many tokens are drawn at random and appended to the prompt. The value doesn't carry over to the lesson's
+    /// later steps.
     pub draws: Option<u8>,
 }
 
-/// The input that a lesson has the model score at some step, and the model to use if the lesson names one.
+/// The prompt (or typed-in scores) that is in effect at some step of a lesson, and the model to use if the lesson names
+/// one.
 #[derive(Clone)]
 pub struct Topic {
     pub input: Input,
@@ -141,8 +145,8 @@ pub struct Topic {
 }
 
 impl Topic {
-    /// Returns the input and the model that are in effect after applying the settings in `scenes`, in order. If several
-    /// of them set the same field, the last one wins.
+    /// Returns the prompt and the model that are in effect after a lesson has applied each of `scenes`, in order. If
+    /// several scenes set the same field, the last one wins.
     pub fn of(scenes: &[&Scene]) -> Self {
         let latest = || scenes.iter().rev();
         let frame = frame(scenes);
@@ -167,8 +171,9 @@ fn frame(scenes: &[&Scene]) -> Frame {
     }
 }
 
-/// Builds the prompts for the Audit view from the latest `prompts` and `wording` fields in `scenes`, the settings of a
-/// lesson's steps. Returns `None` if neither field is set.
+/// Builds the prompts for the Audit view from `scenes`, the settings of a lesson's steps. It uses the last `prompts`
+/// field (the texts to audit) and the last `wording` field (the template for them) that any scene sets. Returns `None`
+/// if neither field is set.
 pub fn prompt_set(scenes: &[&Scene]) -> Option<anyhow::Result<PromptSet>> {
     let own = scenes.iter().rev().find_map(|scene| scene.prompts.as_ref());
     let wording = scenes.iter().rev().find_map(|scene| scene.wording.clone());
@@ -209,8 +214,8 @@ impl Scene {
             sampling.turn_off(Stage::Bias);
         }
         for bias in self.bias.iter().chain(&self.ban).flatten() {
-            // This can't exceed the limit on biases, because `bias` and `ban` were each checked to have at most half
-            // that many entries when the file was read.
+            // `set_bias` can't fail by exceeding the limit on the number of biases, because the lesson's `bias` and
+            // `ban` lists were each checked to have at most half that many entries when the file was read.
             let _ = sampling.set_bias(bias.clone());
         }
         self.stages().fold(sampling, |sampling, (stage, value)| sampling.with(stage, value))

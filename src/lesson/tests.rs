@@ -117,8 +117,8 @@ fn every_example_shows_what_it_claims() -> Result<()> {
                 assert!(find_loop(&ids).is_some() && repetition(&ids) > 0.5, "{}", vocabulary.text(&ids));
             }
             "One right answer" => assert!(best(1) == " Thursday" && at(1.0).probability(1) > 0.75),
-            // This example's claim is checked in tests/program/repeat.rs, which sends the same prompt to the busy
-            // server.
+            // What this example prompt is said to demonstrate is checked in tests/program/repeat.rs, which sends the
+            // same prompt to the busy server.
             "A busy server" => assert_eq!(prompt, "Tell me about Richard Feynman"),
             claim => panic!("nothing checks the claim {claim:?}"),
         }
