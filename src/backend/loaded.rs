@@ -30,8 +30,8 @@ pub struct ModelInfo {
     /// Identifies the model. For a local model, this is a hash of the weights, the config and the kernels. For a
     /// server, it is the server's address and the model's name there.
     pub hash: String,
-    /// The client for the model's server, or `None` for a local model or a log. Reports use it to say what test
-    /// requests have so far revealed about the server.
+    /// The client for the model's server, or `None` for a local model or a log. Reports use the client to say what
+    /// neartie's trial requests have so far revealed about the server's abilities.
     pub server: Option<Arc<Server>>,
 }
 

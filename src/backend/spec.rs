@@ -54,9 +54,9 @@ impl From<Host> for Option<String> {
 /// Which model to load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelSpec {
-    /// The model's name on the hub, the path of its folder, or a GGUF file, which may be given by its path, its name in
-    /// Ollama or its name on the hub. For a server, this is the model's name on that server, which may be empty if the
-    /// server has only one model.
+    /// Names the model. For a local model, this is its name on the hub, the path of its folder, or a GGUF file. A GGUF
+    /// file may be given by its path, its name in Ollama or its name on the hub. For a server, this is the model's name
+    /// on that server, and may be empty if the server has only one model.
     pub model: String,
     pub revision: String,
     pub kernels: Kernels,
@@ -89,14 +89,14 @@ impl ModelSpec {
         Ok(Self { model, revision: revision.unwrap_or(Self::default().revision), ..Self::default() })
     }
 
-    /// Returns the name, revision and kernels with which to load the model's weights. The result is meaningful only for
-    /// a local model.
+    /// Returns the model's name, its revision on the hub and the choice of kernels, which together say how to load its
+    /// weights. The result is meaningful only for a local model.
     pub fn checkpoint(&self) -> Checkpoint<'_> {
         Checkpoint { model: &self.model, revision: &self.revision, kernels: self.kernels }
     }
 
-    /// Whether this is a local model that is named as one of those that Ollama has downloaded. Only the name is
-    /// checked, and Ollama's files aren't read.
+    /// Whether this is a local model whose name starts with `ollama:`, which refers to a model that Ollama has
+    /// downloaded. Only the name is checked, and Ollama's files aren't read.
     pub fn is_ollamas(&self) -> bool {
         self.host.is_local() && self.model.starts_with(model::OLLAMA_PREFIX)
     }
@@ -123,8 +123,8 @@ impl ModelSpec {
         last_part(&self.model)
     }
 
-    /// Gives the model's name with where it runs, such as `llama3 at localhost:11434`. `model` may be the name that a
-    /// server reports for a model that the user left unnamed.
+    /// Returns the model's name together with where it runs, such as `llama3 at localhost:11434`. The name is passed in
+    /// as `model`, because if the user named no model, the caller may have learned the name from the server.
     pub fn title(&self, model: &str) -> String {
         match (&self.host, last_part(model)) {
             (Host::Local, name) => name.into(),
@@ -135,7 +135,8 @@ impl ModelSpec {
     }
 }
 
-/// A model's name for a slide or a page, which must not give away the address of the server that it runs on.
+/// Returns the model's name for an exported slide or page. The name must not give away the address of the server that
+/// the model runs on.
 pub fn public_title(spec: &ModelSpec) -> String {
     match (&spec.host, spec.short_name()) {
         (Host::Server(_), "") => "a model on a server".into(),
