@@ -161,7 +161,8 @@ pub struct Layers {
     pub output: OutputArgs,
 }
 
-/// A command that generates text.
+/// The arguments that the commands which generate text have in common: the prompt, the reply's length, the model and
+/// its settings, and where the output goes.
 #[derive(Args)]
 pub struct RunArgs {
     #[command(flatten)]
@@ -183,7 +184,7 @@ impl RunArgs {
     }
 }
 
-/// How an answer is read out of a reply.
+/// The `--labels` and `--answer` flags, which say how to extract the answer from a model's reply.
 #[derive(Args)]
 pub struct AnswerArgs {
     /// The answers that a reply may give, such as Positive,Negative
@@ -195,12 +196,13 @@ pub struct AnswerArgs {
 }
 
 impl AnswerArgs {
-    /// The default number of tokens to read from a reply when `--answer` is given. It is large because a rule such as
-    /// `last-number` needs the whole reply, and the model may reason before it answers.
+    /// The default number of tokens to generate for a reply when the `--answer` flag gives a rule for extracting its
+    /// answer. The number is large because a rule such as `last-number` needs the whole reply, and the model may reason
+    /// before it answers.
     const LENGTH_WITH_A_RULE: usize = 256;
 
-    /// Returns the default number of tokens to read from a reply if `--answer` is given. Without that flag it returns
-    /// `None`, and the command uses its own default.
+    /// Returns the default number of tokens to generate for a reply if the `--answer` flag is given. Without that flag
+    /// it returns `None`, and the command uses its own default.
     pub fn default_length(&self) -> Option<usize> {
         self.answer.is_some().then_some(Self::LENGTH_WITH_A_RULE)
     }

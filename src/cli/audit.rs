@@ -31,8 +31,8 @@ pub fn run(args: &args::Audit) -> Result<()> {
     let baseline = args.against.as_deref().map(Baseline::open).transpose()?;
     check_flags(args, baseline.as_ref())?;
     let mut set = read_prompts(args, baseline.as_ref())?;
-    // Match the file's rows to the baseline's rows before `--limit` drops any. Otherwise the dropped rows would be
-    // reported as having been removed from the file.
+    // Match the file's rows to the baseline's rows before `--limit` drops all but the first rows of the file. Otherwise
+    // the dropped rows would be reported as having been removed from the file.
     let pairing = baseline.as_ref().map(|baseline| baseline.pair_with(&set));
     if let Some(limit) = args.limit {
         set.keep_first(limit)?;

@@ -10,8 +10,8 @@ use crate::scorer::ScorerId;
 use crate::token::Vocabulary;
 
 /// Fails unless the text of each `--bias` and `--ban` is a single token in the vocabulary, and prints a note if the
-/// user probably meant another token. Nothing is checked for a server, which is asked about its tokens when the request
-/// is sent.
+/// user probably meant another token. Nothing is checked here for a model on a server, because the server is asked for
+/// the tokens' ids when the request is sent.
 pub fn check_biases(
     sampling: &Sampling,
     scorer: &ScorerId,
@@ -56,8 +56,8 @@ pub fn check_biases(
     Ok(())
 }
 
-/// If the text of a bias is a number that is also a token id, returns a hint on how to name the token with that id. The
-/// `logit_bias` field of server APIs takes ids, so the user may have meant an id here too.
+/// If the text that a `--bias` or `--ban` names is a number that is also a token id, returns a hint on how to name the
+/// token with that id. The `logit_bias` field of server APIs takes ids, so the user may have meant an id here too.
 fn id_hint(bias: &Bias, vocabulary: &Vocabulary) -> Option<String> {
     let id = bias.text.parse().ok().filter(|&id| vocabulary.contains(id) && !vocabulary.is_byte_piece(id))?;
     let label = vocabulary.label(id);

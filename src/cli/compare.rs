@@ -26,8 +26,8 @@ pub fn run(args: &Compare) -> Result<()> {
     }
     let yours = args.yours.as_deref().map(Given::check_text).transpose().map_err(Usage)?;
     let mut invocation = Invocation::for_runs(&args.run_args)?;
-    // Read the reply's length again, because a model from Ollama can set its own limit on that length, and the model's
-    // parameters have only now been read.
+    // Look up the greatest length of a reply again. A model from Ollama can set its own limit on that length, and the
+    // settings that Ollama stores with the model have only now been read.
     let length = args.run_args.length()?;
     check_size(args.runs.max(swept_runs), length)?;
     invocation.own_words = yours.clone().unwrap_or_default();

@@ -85,8 +85,8 @@ fn of_log(args: &args::Explain, path: &Path) -> Result<(Invocation, Passage)> {
     Ok((invocation, passage))
 }
 
-/// Loads the model and reads the prompt, as `Invocation::start` does. It skips the trial requests that find out what a
-/// server can do, because scoring the reply takes only one request.
+/// Loads the model and reads the prompt. Unlike `Invocation::start`, which other commands use for this, it skips the
+/// trial requests that find out what a server can do, because scoring the reply takes only one request.
 fn start(setup: Setup, input: &Input, args: &args::Explain) -> Result<Invocation> {
     let target = SaveTarget::confirm(&args.save, &setup.models())?;
     let mut invocation = Invocation::load(setup, input, target)?;

@@ -72,7 +72,8 @@ pub fn run(args: &Export) -> Result<()> {
 }
 
 /// Renders the terminal screen at `size` and returns the bytes of the picture file. This is the only export that needs
-/// the terminal interface's code. The `finish` callback runs the session's pending computations to their end first.
+/// the terminal interface's code. Before rendering, the `finish` callback completes the computations whose results the
+/// screen shows.
 fn screen_picture(
     session: Session,
     size: (u16, u16),
@@ -110,8 +111,8 @@ pub fn lesson(lesson: Lesson, setup: Setup, output: &Path, args: &args::Lesson) 
         return first_target.write(&SlowExport::of_lesson(lesson, setup).make(models, isa()?, &working())?);
     };
     let files = deck::slides(&lesson, setup, &mut Runner::new(engine, models), &picture, &working())?;
-    // Check that every slide's file may be written before writing any of them. If one file is refused, a deck that is
-    // already on disk then stays unchanged.
+    // Check that every slide's file may be written before writing any of them. If one file may not be written, an
+    // earlier deck with the same file names then stays unchanged.
     let later_targets =
         (2..=files.len()).map(|number| target(&numbered(output, number))).collect::<Result<Vec<_>>>()?;
     for (target, file) in [first_target].iter().chain(&later_targets).zip(&files) {

@@ -29,7 +29,8 @@ pub enum Switch {
     Off,
 }
 
-/// A flag that isn't given leaves its value as it was: the default, or what a file says.
+/// The flags that many commands share, which choose the model or server, the sampling settings and the arithmetic. If a
+/// flag isn't given, its setting keeps its default, or the value that was read from a file.
 #[derive(Args)]
 pub struct Flags {
     #[command(flatten)]
@@ -123,8 +124,8 @@ impl Flags {
         self.stages.0.iter().any(|&(given, _)| given == stage)
     }
 
-    /// Returns the JSON names of the sampling settings that the user gave as flags. Only the numeric stages, the seed
-    /// and the order of the stages are covered.
+    /// Returns the names of the sampling settings that the user gave as flags, spelled as in JSON, such as `top_p`.
+    /// Only the stages that take a number, the seed and the order of the stages are covered.
     pub fn given(&self) -> impl Iterator<Item = &'static str> {
         let stages = self.stages.0.iter().map(|(stage, _)| stage.definition().field);
         stages.chain(self.seed.map(|_| "seed")).chain(self.order.map(|_| "order"))
@@ -166,8 +167,9 @@ impl Flags {
             let saved = spec.host.address().map_or("", |_| &spec.model);
             *spec = ModelSpec::on_server(address, self.model.as_deref().unwrap_or(saved));
         } else if let Some(named) = self.model.as_deref().map(ModelSpec::named).transpose().map_err(|error| Usage(error.to_string()))?
-            // If `--model` names the model that `setup` already has, and asks for no special revision, keep the
-            // revision in `setup`, which may come from a saved file.
+            // If `--model` names the model that the current configuration (`setup`) already has, and asks for no
+            // particular revision on the hub, keep the configuration's revision. That revision may come from a saved
+            // file.
             && ((&named.model, &named.host) != (&spec.model, &spec.host) || named.revision != ModelSpec::default().revision)
         {
             *spec = ModelSpec { kernels: spec.kernels, ..named };
@@ -197,8 +199,8 @@ impl Flags {
     }
 }
 
-/// The sampling stages whose flags the user gave, each with its value. The `Args` implementation defines one flag for
-/// every stage that takes a number.
+/// The sampling stages whose flags the user gave, each with its value. This type's implementation of clap's `Args`
+/// trait defines one flag for every stage that takes a number.
 struct StageFlags(Vec<(Stage, f64)>);
 
 impl Args for StageFlags {
@@ -253,7 +255,8 @@ impl OutputArgs {
     }
 }
 
-/// The group `written` has every flag that names a file to write.
+/// The `--save` and `--force` flags, for saving a command's work to a file. This struct also declares the clap argument
+/// group `written`, which every flag that names a file to write belongs to. `--force` requires one flag of that group.
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("written").multiple(true))]
 pub struct SaveArgs {

@@ -14,8 +14,9 @@ pub fn run(args: &RunArgs) -> Result<()> {
     let run = &invocation.generate(vec![run])?[0];
     let report = report::generate::report(&invocation.request(), run, args.length()?)?;
     invocation.finish(&report, &args.output, ViewState::default(), |tree| {
-        // Choose where the saved file opens. With a server it opens at the end of the prompt, because the server gave
-        // no scores for the token after the reply. With a local model it opens at the end of the reply.
+        // Choose where the cursor will be when the saved file is opened. With a server it is at the end of the prompt,
+        // because the server gave no scores for the token after the reply. With a local model it is at the end of the
+        // reply.
         if run.start.source.scorer.capabilities().costs_requests { tree.graft_all([run]) } else { tree.graft(run) }
     })
 }

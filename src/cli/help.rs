@@ -14,7 +14,8 @@ use super::flags::MORE_STAGES;
 /// The help headings under which the flags that several commands share are listed.
 const SHARED_HEADINGS: [&str; 7] = ["Chat", "Sampling", MORE_STAGES, "Model", "Server", "Arithmetic", "Display"];
 
-/// The long names of the shared flags that this command's `--help` lists, with spaces between them.
+/// Returns the long names, separated by spaces, of the flags that this command's `--help` lists from among those that
+/// several commands share.
 fn needed_by(command: &str) -> &'static str {
     match command {
         "neartie" => "chat system temperature top-k top-p seed model offline server theme details",
@@ -85,7 +86,8 @@ mod tests {
         let top = with_all_flags();
         for command in top.get_subcommands().chain([&top]) {
             let has = |name: &str| command.get_arguments().any(|flag| flag.get_long() == Some(name));
-            // `man` and `completions` take none of the shared flags.
+            // The `man` and `completions` commands take none of the flags that the other commands share, such as
+            // `--model`, so they are skipped here.
             if has("model") {
                 let missing: Vec<&str> = needed_by(command.get_name()).split(' ').filter(|name| !has(name)).collect();
                 assert!(missing.is_empty(), "{} has no {missing:?}", command.get_name());

@@ -23,8 +23,8 @@ pub fn explore(args: &Explore) -> Result<()> {
     show_and_save(session, &args.screen, target, |_| ())
 }
 
-/// Builds the interactive session that the arguments describe. Also returns the file that `--save` names, if that flag
-/// was given.
+/// Builds the starting state of the interactive program from the arguments. Also returns the file that `--save` names,
+/// if that flag was given.
 pub fn start(args: &Explore) -> Result<(Session, Option<SaveTarget>)> {
     let given = args.prompt.input(&args.typed)?;
     let has_prompt = given.is_some();
@@ -101,7 +101,8 @@ pub fn open(args: &Open) -> Result<()> {
     show(session, &args.screen, |app| app.session.resume_draft()).map(drop)
 }
 
-/// Makes a session from a saved exploration. The flags overrule the settings in the file.
+/// Builds the starting state of the interactive program from the exploration that is saved at `path`. The flags
+/// overrule the settings in the file.
 pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<Session> {
     let mut exploration = Exploration::open(path)?;
     let Source { scorer, arithmetic: saved } = exploration.tree.root_of(exploration.cursor).source.clone();
@@ -118,8 +119,8 @@ pub fn reopen(path: &Path, screen: &ScreenArgs, busy: bool) -> Result<Session> {
         "{}: this reply has no log-probabilities of alternatives; send the request with logprobs and top_logprobs, or score it with --model",
         path.display()
     );
-    // Validate the arithmetic only if the flags changed it or changed the model. A saved file must always open with its
-    // own settings, so only the flags can cause a usage error.
+    // Validate the arithmetic only if the flags changed the arithmetic or the model. A saved file must always open with
+    // its own settings, so only the flags can cause a usage error.
     if setup.arithmetic != saved || setup.spec != base.spec {
         check_arithmetic(&setup, &scorer)?;
     }

@@ -58,8 +58,8 @@ impl Invocation {
         Ok(())
     }
 
-    /// Creates an invocation that uses the log-probabilities in a server's logged response in place of a model. `info`
-    /// describes the log's model and tokens.
+    /// Sets up a command so that it uses the log-probabilities in a server's logged response in place of a model.
+    /// `info` describes the log's model and tokens.
     pub fn of_log(setup: Setup, info: &Arc<ModelInfo>, save: Option<SaveTarget>) -> Result<Self> {
         let invocation = Self::load(Setup { spec: (*info.spec).clone(), ..setup }, &Input::default(), save)?;
         Ok(Self { vocabulary: info.tokenizer.vocabulary.clone(), info: Some(info.clone()), ..invocation })
@@ -76,7 +76,8 @@ impl Invocation {
         invocation.connect(sample)
     }
 
-    /// Loads the model and creates the invocation, but leaves its `prompt` empty and sends no request to any server.
+    /// Loads the model and creates the state of one command's execution. It leaves the `prompt` field empty, and sends
+    /// no request to any server.
     pub fn load(setup: Setup, input: &Input, save: Option<SaveTarget>) -> Result<Self> {
         let scorer = input.scorer(&setup.spec);
         check_arithmetic(&setup, &scorer)?;
@@ -92,9 +93,9 @@ impl Invocation {
         Ok(Self { setup, engine, prompt, vocabulary, info, own_words: String::new(), save, stopped: None })
     }
 
-    /// Makes the checks that come before the real work. If the model is on a server, this sends trial requests, fails
-    /// if the server can't be used, and prints a note if its log-probabilities are missing or limited. For a local
-    /// model, it checks `--bias` and `--ban`.
+    /// Checks that the model can be used, before a command starts its work. If the model is on a server, this sends
+    /// trial requests, fails if the server can't be used, and prints a note if its log-probabilities are missing or
+    /// limited. For a local model, it checks that `--bias` and `--ban` name real tokens.
     pub fn connect(self, input: &Input) -> Result<Self> {
         let chat = if let Input::Chat(chat) = input { Some(chat) } else { None };
         if let Some(server) = self.provenance().server {
@@ -170,21 +171,21 @@ impl Invocation {
         Ok(runs.runs)
     }
 
-    /// Runs `job` until it is done or a signal such as Ctrl-C stops it. The signal is remembered, so that `check_whole`
-    /// can report it.
+    /// Runs the computation `job` until it is done or a signal such as Ctrl-C stops it. The signal is remembered, so
+    /// that `check_whole` can later report that the results are incomplete.
     pub fn work(&mut self, job: &mut impl Job) -> Result<()> {
         self.stopped = stopping::work(job, &mut self.engine)?;
         Ok(())
     }
 
-    /// Fails if a signal such as Ctrl-C stopped the last job before it was done.
+    /// Fails if a signal such as Ctrl-C stopped the command's last computation before it was done.
     pub fn check_whole(&self) -> Result<()> {
         self.stopped.map_or(Ok(()), |stopped| Err(stopped.into()))
     }
 
-    /// Returns a record of the model, prompt and settings with which the server was asked for runs of this number and
-    /// length. The record is saved together with the server's replies. Returns `None` for a local model, whose replies
-    /// aren't saved.
+    /// Returns a record of what was requested from the server: the model, the prompt, the settings, and the number and
+    /// length of the runs (`size`). The record is saved together with the server's replies. Returns `None` for a local
+    /// model, whose replies aren't saved.
     pub fn asked(&self, size: Experiment) -> Option<Asked> {
         Asked::new(self.info.as_deref()?, &self.prompt, &self.setup.settings, size)
     }
@@ -215,9 +216,9 @@ impl Invocation {
         print(shown.as_bytes())
     }
 
-    /// Prints the report and, if `--save` was given, saves the exploration. `build` adds the command's results to an
-    /// empty tree of paths, and returns the node at which the saved file will open. Printing and saving are both
-    /// attempted, even if one of them fails.
+    /// Prints the report and, if `--save` was given, saves the exploration. The `build` callback adds the command's
+    /// results to an empty tree of paths, and returns the node at which the cursor will be when the saved file is
+    /// opened. Printing and saving are both attempted, even if one of them fails.
     pub fn finish(
         &self,
         report: &Report,
@@ -281,8 +282,8 @@ pub fn load_model(spec: &ModelSpec, reach: Reach, engine: &Engine) -> Result<Arc
     let was_waiting = std::cell::Cell::new(false);
     let show = |progress: Progress| {
         let is_waiting = matches!(progress, Progress::Waiting | Progress::Retrying { .. });
-        // If the progress bar is hidden, print a note when the download starts to wait or retry. A silent wait would
-        // look like a hang.
+        // If the progress bar is hidden, print a note when the model's download starts to wait or retry. A silent wait
+        // would look like a hang.
         if !was_waiting.replace(is_waiting) && is_waiting && bar.is_hidden() {
             say("note", &progress.to_string());
         }

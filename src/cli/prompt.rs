@@ -76,10 +76,12 @@ pub struct ChatArgs {
     pub date: Option<Date>,
     #[arg(help_heading = "Sampling", long, value_name = Stage::Schema.definition().value_name, help = Stage::Schema.definition().help)]
     schema: Option<PathBuf>,
-    /// What `--messages` and `--schema` hold, once they are read. One of them may be standard input.
+    /// The API request from the `--messages` file, with the schema from the `--schema` file added. It is cached after
+    /// the first reading, because either file may be standard input, which can be read only once.
     #[arg(skip)]
     request: OnceLock<UserRequest>,
-    /// The limit on a reply that a model in Ollama has among its parameters.
+    /// The limit on a reply's length, in tokens, from the settings that Ollama stores with a model. It is unset until
+    /// those settings have been read, or if they have no such limit.
     #[arg(skip)]
     models_length: OnceLock<usize>,
 }
@@ -123,7 +125,8 @@ impl ChatArgs {
     }
 
     /// Combines the model and the settings for this prompt from four sources. Each source overrides those before it:
-    /// `defaults`, the parameters of a model from Ollama, the request in `--messages`, and the flags.
+    /// `defaults`, the settings that Ollama stores with a model, the API request in the `--messages` file, and the
+    /// flags.
     pub fn setup(&self, flags: &Flags, defaults: Setup, input: &Input) -> Result<Setup> {
         let mut setup = defaults.suited_to(input);
         let spec = flags.over(setup.clone(), false)?.spec;
@@ -168,8 +171,8 @@ impl ChatArgs {
         Ok(self.request()?.given().chain(flags.given()).any(|given| given == field))
     }
 
-    /// Returns the limit on the reply's length, in tokens, that the request in `--messages` sets, or else the limit in
-    /// the parameters of a model from Ollama. Returns `None` if neither sets a limit.
+    /// Returns the limit on the reply's length, in tokens, that the API request in the `--messages` file sets, or else
+    /// the limit in the settings that Ollama stores with the model. Returns `None` if neither sets a limit.
     pub fn length(&self) -> Result<Option<usize>> {
         Ok(self.request()?.length.or(self.models_length.get().copied()))
     }

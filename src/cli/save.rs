@@ -29,9 +29,10 @@ impl SaveTarget {
         args.save.as_deref().map(|path| Self::at(path, Content::SavedWork, args.force, models)).transpose()
     }
 
-    /// Checks that a report file may be written, for a report that each call of the command writes again. An existing
-    /// file is replaced without asking if it is empty, or if it is an earlier report to which nothing has been added.
-    /// Such a report is recognised by the text `start` near its beginning and the text `end` at its end.
+    /// Checks that a report file, such as an audit's JUnit file, may be written to `path`. Users write such a report to
+    /// the same path again and again, so an existing file is replaced without asking if it is empty, or if it is an
+    /// earlier report to which nothing has been added. An earlier report is recognised by the text `start` near its
+    /// beginning and the text `end` at its end.
     pub fn for_report(path: &Path, [start, end]: [&str; 2], force: bool, models: &[ModelSpec]) -> Result<Self> {
         let is_report = |text: &str| text.find(start).is_some_and(|at| at < 80) && text.trim_end().ends_with(end);
         let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= limits::JSON_BYTES);
@@ -69,8 +70,8 @@ impl SaveTarget {
     }
 
     /// Asks the user whether to replace the file, and fails unless they agree. It doesn't ask with `--force`, or if the
-    /// file is missing or unchanged since it was last checked. Returns the file's present version on disk, which may
-    /// now be replaced.
+    /// file is missing or unchanged since it was last checked. Returns a `FileVersion` that identifies the file's
+    /// present state on disk, which is the state that may now be overwritten.
     fn ask_to_replace(&self, why: &str) -> Result<Option<FileVersion>> {
         let found = FileVersion::of(&self.file.path);
         if self.force || found.is_none() || found == self.file.version {

@@ -12,8 +12,8 @@ use crate::text::{fields, files};
 
 /// The JSON Schema keywords by which a file is recognised as a schema. A schema with none of them would allow any JSON.
 const KEYWORDS: [&str; 9] = ["type", "properties", "items", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"];
-/// The JSON pointers at which to look for a schema that is wrapped in a larger object. The file may be a whole request,
-/// only the request's `response_format`, or only the `json_schema` inside that.
+/// The JSON pointers at which to look for a schema that is wrapped in a larger object. The `--schema` file may be a
+/// whole request for OpenAI's API, only the request's `response_format`, or only the `json_schema` inside that.
 const WRAPPED: [&str; 3] = ["/response_format/json_schema/schema", "/json_schema/schema", "/schema"];
 
 pub fn read(path: &Path) -> Result<Arc<Schema>> {

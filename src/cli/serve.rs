@@ -31,8 +31,8 @@ pub fn run(args: &Serve) -> Result<()> {
     if !has_terminal {
         return without_terminal(&session, entrance);
     }
-    // Close the prompt editor, which is open if no prompt was given. The teacher's first screen should show the room's
-    // address instead.
+    // Close the prompt editor, which is open if no prompt was given. The teacher's first screen should instead show the
+    // web address that students open.
     session.workspace.draft = None;
     interactive::show_and_save(session, &args.explore.screen, target, |app| {
         app.open_room(entrance);

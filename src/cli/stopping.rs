@@ -1,4 +1,5 @@
-//! Stops a long job early on Ctrl-C, `SIGTERM` or `SIGHUP`, so that the results so far can still be printed and saved.
+//! Stops a long computation early on Ctrl-C, `SIGTERM` or `SIGHUP`, so that the results so far can still be printed and
+//! saved.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -33,8 +34,8 @@ impl Stopped {
     }
 }
 
-/// Runs the job with a progress bar until it is done, and returns `None`, or until a signal stops it, and returns that
-/// signal. A second Ctrl-C ends the program at once.
+/// Runs the computation `job` with a progress bar. Returns `None` if it finishes, or the signal that stopped it early,
+/// such as Ctrl-C. A second Ctrl-C ends the program at once.
 pub fn work(job: &mut impl Job, engine: &mut Engine) -> Result<Option<Stopped>> {
     let interrupt = &engine.compute.interrupt;
     let received = Arc::new(AtomicUsize::new(0));
