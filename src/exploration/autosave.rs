@@ -10,8 +10,8 @@ use etcetera::BaseStrategy;
 use super::Exploration;
 use crate::text::saving;
 
-/// An automatic save is deleted once this many newer saves exist that are at least as large. Small trials therefore
-/// can't push out larger work.
+/// An automatic save is deleted once this many newer saves exist that are at least as large. Many small saves from
+/// quick experiments therefore can't cause a larger piece of work to be deleted.
 const KEPT: usize = 100;
 
 pub fn folder() -> Result<PathBuf> {

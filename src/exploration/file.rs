@@ -67,7 +67,7 @@ struct SavedModel {
 struct SavedServer {
     #[serde(rename = "address")]
     host: Host,
-    /// The bytes of each of the server's tokens that the saved file refers to, by token id.
+    /// For a model on a server or in a log, the bytes of each token that the saved file refers to, keyed by token id.
     tokens: BTreeMap<TokenId, Vec<u8>>,
 }
 
@@ -112,8 +112,8 @@ struct SavedPin {
     settings: Settings,
 }
 
-/// One root of the tree as it is saved: a prompt, and what scores it. If `typed` (typed-in scores) and `other_model`
-/// are both `None`, the exploration's main model scores the prompt.
+/// One root of the tree of paths as it is saved: a prompt, and the source of its scores. If `typed` (typed-in scores)
+/// and `other_model` are both `None`, the exploration's main model scores the prompt.
 #[derive(Serialize, Deserialize)]
 struct SavedRoot {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -166,8 +166,9 @@ impl Exploration {
         let index: HashMap<NodeId, usize> = order.iter().copied().zip(0..).collect();
         let mut chosen_under = Vec::new();
         let mut intern = |settings: &Settings| {
-            // Reuse an equal entry among the last 64 in the file's table of settings. Neighbouring nodes mostly have
-            // the same settings, so this short search is enough to keep the table small.
+            // The saved file has a table of sampling settings, to which the tree's nodes refer by index. Reuse an equal
+            // entry among the last 64 in that table. Neighbouring nodes mostly have the same settings, so this short
+            // search is enough to keep the table small.
             let recent = (0..chosen_under.len()).rev().take(64).find(|&index| chosen_under[index] == *settings);
             recent.unwrap_or_else(|| {
                 chosen_under.push(settings.clone());
@@ -256,8 +257,8 @@ impl Exploration {
     }
 
     pub fn from_json(text: &str) -> Result<Self> {
-        /// A first, cheap reading of the file, which gets its format, its version and the lengths of its lists. The
-        /// lists' entries are skipped, so an oversized file can be refused without loading them.
+        /// The result of a first, cheap parse of a saved exploration: its format, its version and the lengths of its
+        /// lists. The lists' entries are skipped, so an oversized file can be refused without loading them.
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Label {
@@ -353,8 +354,9 @@ impl Exploration {
         ensure!(file.pins.len() <= limits::PINS, "it has more than {} pins", limits::PINS);
         let pin = |saved: SavedPin| {
             let source = source(&saved.typed, saved.other_model, saved.arithmetic)?;
-            // Older files don't store `reply_length` for a pinned chart. In that case, find the chart's tokens in the
-            // tree, which knows where the prompt ends and the reply begins.
+            // Older files don't store `reply_length`, the number of tokens that follow the prompt, for a pinned chart.
+            // In that case, find the chart's text in the tree of paths, which records where the prompt ends and the
+            // reply begins.
             let in_tree =
                 || tree.roots().find_map(|root| Some(tree.prefix(tree.find(root.top, &saved.ids)?).reply_length));
             let reply_length = saved.reply_length.or_else(in_tree).unwrap_or(0);

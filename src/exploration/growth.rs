@@ -1,5 +1,5 @@
-//! The paths that the map generates automatically, which are called "grown" paths here. They are kept apart from the
-//! tree of paths that the user made, and are added to that tree only when the user visits them.
+//! The paths that the Tree view's map generates automatically, which are called "grown" paths here. They are kept apart
+//! from the tree of paths that the user made, and are added to that tree only when the user visits them.
 
 use std::collections::HashMap;
 
@@ -29,15 +29,15 @@ impl TextKey {
     }
 }
 
-/// A position on a path, just after one token or at the root. The position may be a node in the user's tree, or may lie
-/// on a path that the map generated automatically.
+/// A position on a path, either just after one token or before the first token. The position may be a node in the tree
+/// of paths that the user has explored, or may lie on a path that the Tree view's map generated automatically.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spot {
     pub key: TextKey,
     /// The token that leads to this position. It is `None` at a root of the tree, which has no token.
     pub token: Option<TokenId>,
-    /// This position's node in the user's tree. It is `None` if the position exists only on a path that the map
-    /// generated automatically.
+    /// This position's node in the tree of paths that the user has explored. It is `None` if the position exists only
+    /// on a path that the Tree view's map generated automatically.
     pub node: Option<NodeId>,
     pub depth: usize,
     pub is_in_prompt: bool,
@@ -45,11 +45,11 @@ pub struct Spot {
 
 #[derive(Default)]
 pub struct Growth {
-    /// The prompt and the greedy sampling settings for which the data in this struct was computed. The data is
-    /// discarded when either changes.
+    /// The prompt and the greedy sampling settings for which the map's automatically generated paths were computed. The
+    /// paths' scores and chances are discarded when either changes.
     under: Option<(Prefix, Sampling)>,
-    /// A summary of the next-token scores after each text that has been scored. The value is `None` if a server ended
-    /// its reply at that text.
+    /// The top next tokens, with their gaps, after each text that has been scored. The value is `None` if a server
+    /// ended its reply at that text.
     summaries: HashMap<TextKey, Option<Summary>>,
     /// For each text, the chance of its last token, together with the sampling settings under which that chance was
     /// computed.
@@ -82,14 +82,15 @@ impl Growth {
         self.summaries.get(&key)?.as_ref()
     }
 
-    /// Returns the most recently computed chance of the token at `spot`, with the sampling settings under which it was
-    /// computed. Returns `None` if no chance has been computed yet.
+    /// Returns the most recently computed chance of the token at `spot`, a position on one of the map's paths, with the
+    /// sampling settings under which it was computed. Returns `None` if no chance has been computed yet.
     pub fn chance(&self, spot: Spot) -> Option<&(ForkChance, Sampling)> {
         self.chances.get(&spot.key)
     }
 
-    /// Copies `path`, which must start at a root, into the user's tree, together with the scores and chances that are
-    /// known for it. Returns the tree's node for each position on the path.
+    /// Copies `path`, one of the paths on the map, into the tree of paths that the user has explored, together with the
+    /// scores and chances that are known for it. `path` must start at a root of that tree. Returns the tree's node for
+    /// each position on the path.
     pub fn graft(&self, tree: &mut Tree, path: &[Spot], settings: &Settings) -> Result<Vec<NodeId>> {
         let mut nodes: Vec<NodeId> = path.iter().map_while(|spot| spot.node).collect();
         for pair in path[nodes.len().saturating_sub(1)..].windows(2) {
@@ -112,17 +113,19 @@ impl Growth {
     }
 }
 
-/// A combined, read-only view of the paths in the user's tree and the paths that the map generated automatically. It
-/// covers only the prompt that the cursor is under.
+/// A combined, read-only view of the paths that the user has explored and the paths that the Tree view's map generated
+/// automatically. It covers only the paths of one prompt, which is the prompt of the text that the cursor is in.
 pub struct Paths<'a> {
     pub tree: &'a Tree,
     pub growth: &'a Growth,
     pub cursor: NodeId,
     pub tie_gap: f64,
     pub scorer: ScorerInfo,
-    /// Finds the answer in a path's reply. It is `None` unless the user has given labels or a rule for answers.
+    /// Extracts the answer from a path's reply. It is `None` unless the user has given labels, or a rule that says
+    /// where in a reply the answer is.
     pub reader: Option<Reader>,
-    /// The current sampling settings. A path's reply ends when it contains one of their stop texts.
+    /// The current sampling settings. A path's reply ends as soon as it contains one of the stop texts (the strings
+    /// given with `--stop`) in these settings.
     pub sampling: &'a Sampling,
 }
 
@@ -143,22 +146,25 @@ impl<'a> Paths<'a> {
         self.tree.path(node).into_iter().map(spot).collect()
     }
 
-    /// Returns the path from the root to the cursor, continued past the cursor for as long as a next token is known.
+    /// Returns the path from the start of the prompt to the cursor, continued past the cursor for as long as a next
+    /// token is known.
     pub fn line(&self) -> Vec<Spot> {
         let mut line = self.path_to(self.cursor);
         line.extend(self.onward_from(line[line.len() - 1]));
         line
     }
 
-    /// Returns the text that `path` spells, as tokens that can be scored. The path must start at the root.
+    /// Returns the text along `path`, as tokens that the model can score. The path must start at the beginning of the
+    /// prompt.
     pub fn text(&self, path: &[Spot]) -> Prefix {
         let own = path.iter().take_while(|spot| spot.node.is_some()).count();
         let grown: Vec<TokenId> = path[own..].iter().filter_map(|spot| spot.token).collect();
         self.tree.prefix(path[..own].last().and_then(|spot| spot.node).unwrap_or(self.cursor)).then(&grown)
     }
 
-    /// Returns the answer in the reply that `path` spells, or says that the reply has no answer or is unfinished. The
-    /// path must start at the root. Returns `None` if the user has set no way to find answers.
+    /// Returns the answer in the reply along `path`, or says that the reply has no answer or is unfinished. The path
+    /// must start at the beginning of the prompt. Returns `None` if the user has given neither labels nor a rule for
+    /// extracting answers.
     pub fn ending(&self, path: &[Spot]) -> Option<Ending> {
         let (reader, &last) = self.reader.as_ref().zip(path.last())?;
         let prompt_spots = path.iter().take_while(|spot| spot.is_in_prompt || spot.token.is_none()).count();
@@ -175,8 +181,8 @@ impl<'a> Paths<'a> {
         spot.node.and_then(|node| self.tree.summary(node)).or_else(|| self.growth.summary(spot.key))
     }
 
-    /// Returns whether the model chooses the token after `spot`. That is so if the prompt is complete there, the reply
-    /// hasn't reached an end token, and the text still fits the context.
+    /// Returns whether the model chooses the token after `spot`, a position on a path. That is so if the prompt is
+    /// complete there, the reply hasn't reached an end-of-text token, and the text still fits the context.
     pub fn is_open(&self, spot: Spot) -> bool {
         match spot.token {
             _ if spot.depth > self.scorer.context => false,
@@ -185,8 +191,8 @@ impl<'a> Paths<'a> {
         }
     }
 
-    /// Returns whether the model chooses the token after `spot`, but the scores for that token haven't been computed
-    /// yet.
+    /// Returns whether the path can be extended at the position `spot`: the next token there is the model's to choose,
+    /// but its scores haven't been computed yet.
     pub fn is_tip(&self, spot: Spot) -> bool {
         self.is_open(spot) && self.summary(spot).is_none() && !self.growth.summaries.contains_key(&spot.key)
     }
@@ -199,7 +205,8 @@ impl<'a> Paths<'a> {
         spot.node.is_some_and(|node| self.tree[node].folded)
     }
 
-    /// Returns the children of `spot` in the user's tree. Paths that the map generated automatically aren't included.
+    /// Returns the child nodes of the position `spot` in the tree of paths that the user has explored. Paths that the
+    /// map generated automatically aren't included.
     pub fn own_children(&self, spot: Spot) -> &'a [NodeId] {
         spot.node.map_or(&[], |node| &self.tree[node].children)
     }
@@ -217,8 +224,9 @@ impl<'a> Paths<'a> {
         self.summary(spot).filter(|_| self.is_open(spot)).map_or(&[], |summary| &summary.leaders)
     }
 
-    /// Returns the positions that follow `spot`, in order. Within the user's tree it follows the child that was last
-    /// visited, and beyond the tree it follows the top token for as long as scores are known.
+    /// Returns the positions that follow `spot` on its path, in order. Within the tree of paths that the user has
+    /// explored, it follows the child that was last visited. Beyond that tree, it follows the top token for as long as
+    /// scores are known.
     pub fn onward_from(&self, spot: Spot) -> impl Iterator<Item = Spot> {
         let next = |&spot: &Spot| match spot.node.and_then(|node| self.tree[node].next) {
             Some(next) => self.own_child(spot, next),
@@ -227,10 +235,11 @@ impl<'a> Paths<'a> {
         std::iter::successors(Some(spot), next).skip(1)
     }
 
-    /// Returns the branches that the map shows after `spot`: its children in the user's tree, and the contenders if
-    /// there is a near-tie. The top token is also added if there are no children, or if a child was added as a rival.
-    /// If `is_race` is true, the top two tokens are included even without a near-tie. A branch that continues the
-    /// prompt comes first, and the rest are sorted by rank.
+    /// Returns the branches that the map shows after the position `spot`: the tokens that the user has explored there,
+    /// and the contenders if there is a near-tie. The top token is also included if the user has explored no token
+    /// there, or if one of the explored tokens was added automatically as a rival. If `is_race` is true, the top two
+    /// tokens are included even without a near-tie. A branch that continues the prompt comes first, and the rest are
+    /// sorted by rank.
     pub fn ways(&self, spot: Spot, is_race: bool) -> Vec<Spot> {
         let own = self.own_children(spot);
         let is_rival = |&child: &NodeId| self.tree[child].edge().is_some_and(|edge| edge.how == ChosenBy::Grown);
@@ -273,8 +282,9 @@ impl<'a> Paths<'a> {
         Ok(races.into_iter().take(CLOSEST_RACES).map(|(_, key)| key).collect())
     }
 
-    /// Returns the model's own chance for the token at `way`, which is a branch that follows `fork`. Returns `None` if
-    /// that chance is neither stored in the tree nor among the log-probabilities that a server gave at `fork`.
+    /// Returns the model's own chance for the first token of a branch. `fork` is the position at which the branch
+    /// starts, and `way` is the position just after that token. Returns `None` if that chance is neither stored in the
+    /// tree of paths nor among the log-probabilities that a server gave at `fork`.
     pub fn own_chance(&self, fork: Spot, way: Spot) -> Option<f64> {
         let saved = way.node.and_then(|node| self.tree[node].edge()?.standing).map(|standing| standing.raw_probability);
         let seen = || self.summary(fork)?.seen().find(|&(token, _)| way.token == Some(token));

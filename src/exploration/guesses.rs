@@ -50,8 +50,8 @@ impl TryFrom<Unchecked> for RoomGuesses {
 }
 
 impl RoomGuesses {
-    /// Returns the number of students behind each different guess, first for the shown words and then for the hidden
-    /// words.
+    /// Returns how many students made each different guess for the next word. The words that may be shown to the class
+    /// come first, and then the hidden words, such as obscene ones.
     pub fn counts(&self) -> impl Iterator<Item = usize> {
         self.shown.iter().map(|&(_, count)| count).chain(self.held_back.iter().copied())
     }
@@ -62,7 +62,7 @@ impl RoomGuesses {
 
     /// Treats the students' guesses as a language model, in which each different guess is a token whose logit is the
     /// logarithm of its count. Returns that model's chances after the temperature, top-k, top-p and min-p of
-    /// `sampling`, or `None` if nobody has guessed. The token ids follow the order of `counts`.
+    /// `sampling`, or `None` if nobody has guessed. A guess's token id is its index in the result of `counts`.
     pub fn distribution(&self, sampling: &Sampling) -> Option<Distribution> {
         if self.total() == 0 {
             return None;

@@ -50,8 +50,9 @@ impl LoggedReply {
         // text that the schema doesn't, such as a Markdown code fence.
         settings.sampling.schema = None;
         let lacks_temperature = log.request.stages.iter().all(|&(stage, _)| stage != Stage::Temperature);
-        // Count only the tokens that have a log-probability. The rest are words into which neartie split the text, and
-        // not the server's real tokens, so they can't prove that the reply passed its length limit.
+        // Count only the reply's tokens that have a log-probability. The other tokens are really words into which
+        // neartie split the text, and not the server's own tokens, so they can't prove that the reply exceeded its
+        // length limit.
         let scored = log.reply.tokens.iter().filter(|token| token.log_probability.is_some()).count();
         let exceeded_limit = log.request.length.filter(|&limit| scored > limit);
         let input = match log.prompt.filter(|prompt| !prompt.is_empty()) {
@@ -115,8 +116,8 @@ impl LoggedReply {
         }
         let mut ids = Vec::new();
         let mut split = Split::AsWritten;
-        // Skip an end token that has no log-probability. The reply may have ended at a stop text, in which case the
-        // model never wrote an end token.
+        // Skip an end-of-text token that has no log-probability. The reply may have ended at one of the request's
+        // `stop` strings, in which case the model never wrote an end-of-text token.
         for token in tokens.iter().filter(|token| token.log_probability.is_some() || !self.is_end(token.id)) {
             let own = model.tokenizer.tokens_of_logged(token.id, logged.bytes(token.id))?;
             if own.len() != 1 || token.log_probability.is_none() {

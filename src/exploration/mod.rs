@@ -68,8 +68,8 @@ pub struct Exploration {
     pub tree: Tree,
     pub cursor: NodeId,
     pub pins: Vec<Pin>,
-    /// This is `Some` if the exploration was just built from a server's logged response, and not from a saved
-    /// exploration. The log is the user's own record, so a save never overwrites it.
+    /// Facts about the log that this exploration was just built from, or `None` if it didn't come from a server's
+    /// logged response. The log is the user's own record, so a save never overwrites it.
     pub log: Option<LogOrigin>,
 }
 
@@ -96,9 +96,10 @@ impl Exploration {
         models_in(&self.tree, &self.pins).contains(&model)
     }
 
-    /// Switches everything that was made with the model `saved` over to the loaded model that `info` describes. If the
-    /// weights differ, the saved scores are discarded and a notice for the user is returned. Fails if the loaded model
-    /// has different tokens, unless `saved` is a log, whose text is tokenised again.
+    /// Switches the exploration's paths and charts from the model that they were saved with (`saved`) to the loaded
+    /// model that `info` describes. If the weights differ, the saved scores are discarded and a notice for the user is
+    /// returned. Fails if the loaded model has a different vocabulary, unless `saved` is a log, whose text is tokenised
+    /// again.
     pub fn adopt(&mut self, saved: &ModelSpec, info: &Arc<ModelInfo>) -> Result<Option<String>> {
         if !ScorerId::of(saved).capabilities().scores_new_text && *saved != *info.spec {
             self.carry_log_to(info)?;

@@ -61,8 +61,8 @@ impl SavedVerdict {
     }
 }
 
-/// The runs that a server returned, together with a record of what was requested. A screen shows these runs again,
-/// without new requests, whenever it would request exactly the same.
+/// The runs that a server returned, together with a record of what was requested. If a screen would later send exactly
+/// the same requests, it shows these runs again instead.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answered {
     pub asked: Asked,
@@ -77,8 +77,8 @@ impl PartialEq for Answered {
     }
 }
 
-/// Everything that determines the requests for a set of runs on a server. Saved replies are reused only if their
-/// `Asked` equals the current one.
+/// Everything that determines the requests for a set of runs on a server, such as the model, the prompt and the
+/// settings. Saved replies are reused only if all of this is unchanged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Asked {
     model_hash: String,
@@ -86,16 +86,16 @@ pub struct Asked {
     #[serde(skip_serializing_if = "Option::is_none")]
     transcript: Option<Arc<Transcript>>,
     settings: Settings,
-    /// The number and length of the runs, as the screen is set. A command-line call may have made more or longer runs
-    /// than a screen allows, and this field then has the screen's limits.
+    /// The number of runs and the number of tokens in each, as set on the Compare or Repeat screen. A command-line call
+    /// may have made more or longer runs than those screens allow, and this field then has the screens' limits.
     size: Experiment,
     pub ladder: bool,
     pub swept: Option<Swept>,
 }
 
 impl Asked {
-    /// Records the model, prompt, settings and size of a set of runs. Returns `None` unless the model is on a server,
-    /// because only runs that cost requests are saved.
+    /// Records the model, the prompt and the settings of a set of runs, and their number and length (`size`). Returns
+    /// `None` unless the model is on a server, because only runs that cost requests are saved.
     pub fn new(model: &ModelInfo, prompt: &Prefix, settings: &Settings, size: Experiment) -> Option<Self> {
         prompt.source.scorer.capabilities().costs_requests.then(|| Self {
             model_hash: model.hash.clone(),
@@ -130,8 +130,9 @@ impl Replies {
         self.all().next().is_none() && self.verdict.is_none()
     }
 
-    /// Restores the replies in `then`, an earlier state, for undo. The replies of each kind are restored only if the
-    /// current ones are missing or belong to different requests. Returns whether anything was restored.
+    /// Restores a server's stored replies from `then`, an earlier state, for undo. The replies for the comparison, the
+    /// sweep and the repeat check are each restored only if the current ones are missing or belong to different
+    /// requests. Returns whether anything was restored.
     pub fn take_back(&mut self, then: &Self) -> bool {
         let mut has_changed = false;
         for (now, then) in
@@ -153,7 +154,7 @@ impl Replies {
         self.all().flat_map(|answered| answered.got.ids()).chain(of_verdict)
     }
 
-    /// Checks that the replies are consistent, after they have been read from a saved file.
+    /// Checks that a server's stored replies are consistent, after they have been read from a saved file.
     pub fn check(&self) -> Result<()> {
         if let Some(SavedVerdict { asked, reply, margin }) = &self.verdict {
             let positions = asked.prompt.len()..asked.prompt.len() + reply.len();
@@ -163,16 +164,17 @@ impl Replies {
     }
 }
 
-/// A job whose result on a server is a list of runs, so that the job can be rebuilt from saved runs without new
-/// requests.
+/// A computation, such as a repeat check, whose result on a server is a list of runs. It can be rebuilt from saved runs
+/// without new requests.
 pub trait MadeOfRuns: Sized {
-    /// Returns the field of `replies` in which the runs of this kind of job are stored.
+    /// Returns the field of `replies` in which a server's runs are stored for this kind of computation (a comparison, a
+    /// sweep or a repeat check).
     fn place(replies: &mut Replies) -> &mut Option<Answered>;
 
     fn runs(&self) -> &Runs;
 
-    /// Returns this job in its finished state, with `runs` as its result. Returns `None` if too few of the runs have a
-    /// reply for a result to be shown.
+    /// Returns this computation in its finished state, with the saved `runs` as its result. Returns `None` if too few
+    /// of the runs have a reply for a result to be shown.
     fn finished_with(self, runs: Runs) -> Option<Self>;
 }
 

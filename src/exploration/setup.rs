@@ -27,30 +27,32 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Returns this setup with the default chat model if `input` is a chat, and unchanged otherwise.
+    /// Returns this configuration with the default chat model as its model if `input` is a chat, and unchanged
+    /// otherwise.
     pub fn suited_to(self, input: &Input) -> Self {
         if input.is_chat() { Self { spec: ModelSpec::on_hub(DEFAULT_CHAT_MODEL), ..self } } else { self }
     }
 
-    /// Returns this setup with its settings replaced. `sampling.given` asks a server to use its own defaults for the
-    /// settings that the user didn't give, so it is cleared unless the model is on a server.
+    /// Returns this configuration with its settings replaced. `sampling.given` lists the settings that the user gave,
+    /// so that a server can use its own defaults for the rest. That list is cleared unless the model is on a server.
     pub fn with_settings(self, mut settings: Settings) -> Self {
         settings.sampling.given = settings.sampling.given.filter(|_| self.spec.host.address().is_some());
         Self { settings, ..self }
     }
 
-    /// Returns this setup's model as a list of one, for functions that take a list of models.
+    /// Returns this configuration's model as a list with one entry, for functions that take a list of models.
     pub fn models(&self) -> Vec<ModelSpec> {
         vec![self.spec.clone()]
     }
 
-    /// Returns the defaults for the interactive program and for exported pictures. They are those of `fresh`, except
-    /// that obscene words are hidden.
+    /// Returns the default configuration for the interactive program and for exported pictures. It is the general
+    /// default, from `Setup::fresh`, except that obscene words are hidden.
     pub fn for_screen() -> Self {
         Self { mask: Mask::On, ..Self::fresh() }
     }
 
-    /// Returns the default setup, with random values for the sampling seed and for the simulated server's seed.
+    /// Returns the default model and settings, with random values for the sampling seed and for the seed of the
+    /// simulated server's load and noise.
     pub fn fresh() -> Self {
         Self {
             settings: Settings { seed: random_seed(), ..Settings::default() },

@@ -18,8 +18,8 @@ use crate::scorer::{Arithmetic, Input};
 use crate::text::fields;
 use crate::token::Chat;
 
-/// Names a screen of the interactive program. `Precision`, `Noise` and `Repeat` together make up the part that is
-/// called the Lab. The user reaches `Layers`, `Explain` and `Diff` from the menu.
+/// Names a screen of the interactive program. `Precision`, `Noise` and `Repeat` are the three panels of the Lab view.
+/// The user reaches `Layers`, `Explain` and `Diff` from the `:` menu.
 #[derive(
     Clone,
     Copy,
@@ -108,7 +108,7 @@ pub struct RaceOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SweepPlan {
     pub of: Swept,
-    /// How many runs are sampled at each value of the setting that is being varied.
+    /// How many runs the Compare view's sweep samples at each value of the temperature or top-p.
     #[serde(deserialize_with = "fields::up_to::<{ limits::SCREEN_RUNS }, _>")]
     pub runs: usize,
 }
@@ -123,8 +123,8 @@ fn yours<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error>
 pub enum SavedPanel {
     /// The panel that lists the sampling stages in their order. It is shown in place of the sliders.
     Pipeline,
-    /// Only files up to format version 3 have this value. It means that the Layers screen was open, and is converted to
-    /// that screen on loading.
+    /// Means that the Layers screen was open when the exploration was saved. Only files up to format version 3 have
+    /// this value, and it is converted to that screen on loading.
     Layers,
 }
 
@@ -148,7 +148,8 @@ pub struct ViewState {
     pub watch: Words,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub each: Option<Blank>,
-    /// The rule by which the map finds the answer in each branch's reply. It is `None` if the user has set no rule.
+    /// The labels and the rule with which the Tree view's map extracts the answer from each branch's reply. It is
+    /// `None` if the user has set neither.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<AnswerRule>,
     #[serde(skip_serializing_if = "Option::is_none")]

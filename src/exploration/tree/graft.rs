@@ -14,8 +14,8 @@ use crate::sampling::{RankAndChance, Settings};
 use crate::scorer::Source;
 
 impl Tree {
-    /// Adds the run's prompt, if the tree doesn't have it yet, and then the run's tokens. Returns the node of the run's
-    /// last token.
+    /// Adds the run's prompt to the tree of paths, if the tree doesn't have it yet, and then the run's tokens. Returns
+    /// the node of the run's last token.
     pub fn graft(&mut self, run: &Run) -> Result<NodeId> {
         let start = self.add_prompt(&run.start)?;
         self.extend(start, run)
@@ -37,9 +37,9 @@ impl Tree {
         )
     }
 
-    /// Adds to the tree the part of `passage` that the model reads when it scores the token at `position`. A passage
-    /// that is longer than the context is read in `windows`, so only one window is added. Returns the node just before
-    /// the token at `position`.
+    /// Adds to the tree of paths the part of the text `passage` that the model reads when it scores the token at
+    /// `position`. A text that is longer than the context is read in overlapping parts, which `windows` describes, and
+    /// only the part with `position` is added. Returns the node just before the token at `position`.
     pub fn graft_passage(
         &mut self,
         passage: &Passage,
@@ -79,8 +79,9 @@ impl Tree {
         })
     }
 
-    /// Adds below `node` a run that continues the text of `node`, and returns the last node. If the run used a
-    /// different arithmetic from the root of `node`, its scores aren't valid there, so only its tokens are copied.
+    /// Adds `run`, which continues the text of `node`, as a path below `node`, and returns the path's last node. Each
+    /// root of the tree stores scores for one arithmetic. If the run used a different arithmetic from the root above
+    /// `node`, only the run's tokens are copied, without their scores.
     pub fn extend_or_carry(&mut self, node: NodeId, run: &Run) -> Result<NodeId> {
         if run.start.source.arithmetic.effective() == self.root_of(node).source.arithmetic.effective() {
             return self.extend(node, run);
@@ -88,14 +89,15 @@ impl Tree {
         run.ids().into_iter().try_fold(node, |node, token| self.add(node, Edge::carried(token)))
     }
 
-    /// Adds each run together with its prompt, and returns the node at which the first run's prompt ends.
+    /// Adds each run to the tree of paths, together with its prompt. Returns the node at which the first run's prompt
+    /// ends.
     pub fn graft_all<'a>(&mut self, runs: impl IntoIterator<Item = &'a Run>) -> Result<NodeId> {
         let ends = runs.into_iter().flat_map(Run::choices).map(|run| self.graft(run)).collect::<Result<Vec<_>>>()?;
         Ok(self.root_of(*ends.first().context("there are no runs")?).prompt_end)
     }
 
-    /// Adds both `other` and `run`, and marks `run` as the path that was last visited. Returns the node at which the
-    /// two runs fork.
+    /// Adds the two runs `other` and `run` to the tree of paths, and marks `run` as the path that the user last
+    /// visited. Returns the node at which the two runs fork.
     pub fn graft_fork(&mut self, run: &Run, other: &Run) -> Result<NodeId> {
         self.graft(other)?;
         let end = self.graft(run)?;
@@ -103,8 +105,9 @@ impl Tree {
         Ok(self.path(end)[run.start.ids.len() + compare::divergence(run, other).unwrap_or(0)])
     }
 
-    /// Adds the greedy run that `found` analysed, with a branch for each rival token. Returns the node before the
-    /// deciding token that has the closest race, or the end of the prompt if there is no deciding token.
+    /// Adds to the tree of paths the greedy run from `found`, a finished search for near-ties, with a branch for each
+    /// rival token. Returns the node before the deciding token that has the smallest gap, or the end of the prompt if
+    /// there is no deciding token.
     pub fn graft_ties(&mut self, found: &Ties) -> Result<NodeId> {
         let greedy = found.greedy();
         let end = self.graft(greedy)?;
@@ -136,7 +139,7 @@ impl Tree {
 }
 
 /// Computes the rank and the model's own chance of a token that has this `rank` and trails the top token by `gap`.
-/// `best` is the step of the greedy run at which the top token was chosen. Returns `None` if the chance can't be
+/// `best` is the greedy run's record of the top token at the same position. Returns `None` if the chance can't be
 /// derived from the gap.
 fn standing_behind(best: &Step, rank: usize, gap: f64) -> Option<RankAndChance> {
     // If a penalty or a bias has changed the scores, the gap is between the changed scores, so it doesn't give the

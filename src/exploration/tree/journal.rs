@@ -1,13 +1,15 @@
-//! Records every change to the tree's shape, so that the change can be undone exactly.
+//! Records every change to the shape of the tree of paths, so that the change can be undone exactly.
 
 use super::{NodeId, Tree};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Change {
     Attached(NodeId),
-    /// The node was removed from the tree. The number is the index that it had among its parent's children.
+    /// Records that this node was removed from the tree of paths. The number is the index that it had among its
+    /// parent's children.
     Detached(NodeId, usize),
-    /// The node's `next` field (its last visited child) was changed. The second value is what `next` was before.
+    /// Records that this node's `next` field, which is the child that the user last visited, was changed. The second
+    /// value is what `next` was before.
     Visited(NodeId, Option<NodeId>),
     Folded(NodeId),
 }

@@ -34,11 +34,11 @@ pub enum ChosenBy {
     Greedy,
     Drawn,
     Hand,
-    /// The token was added automatically as a rival of the top token, either in a near-tie or at one of the reply's
-    /// smallest gaps.
+    /// The token was added to the tree automatically, to show a rival of the top token. That happens in a near-tie, or
+    /// at one of the reply's smallest gaps.
     Grown,
     Beam,
-    /// The token was chosen under another arithmetic, and was copied into this path.
+    /// The token was chosen in a run that used another arithmetic, and was then copied into this path.
     Carried,
     /// The token was read from a server's logged response, which doesn't say how it was chosen.
     Logged,
@@ -87,8 +87,8 @@ pub struct Node {
     /// The number of tokens from the root up to and including this node. This is also the index that the next token
     /// will have in the text.
     pub depth: usize,
-    /// A summary of the model's own scores for the token after this node, or `None` if they aren't known.
-    /// [`Tree::summary`] returns the summary with the penalties and the bias applied.
+    /// The top tokens and their gaps for the position after this node, by the model's own scores, or `None` if they
+    /// aren't known. [`Tree::summary`] returns the same with the penalties and the bias applied.
     pub summary: Option<Summary>,
     pub children: Vec<NodeId>,
     /// The child of this node that the user visited last, or its first child if none was visited. It is `None` at a
@@ -120,7 +120,8 @@ pub struct Root {
     pub source: Source,
     pub top: NodeId,
     pub prompt_end: NodeId,
-    /// If the prompt is a chat, its messages and the positions of their tokens. It is `None` for plain text.
+    /// If this root's prompt is a chat, the chat's messages, and which of the prompt's tokens belong to each message.
+    /// It is `None` for plain text.
     pub transcript: Option<Arc<Transcript>>,
     deleted: bool,
 }
@@ -183,7 +184,8 @@ impl Tree {
         NodeId(self.nodes.len() - 1)
     }
 
-    /// Adds a root whose prompt is still empty, and returns the root's node.
+    /// Adds a new root to the tree of paths, and returns the root's node. The root has no prompt tokens yet. `source`
+    /// is the model and arithmetic that will score its paths.
     pub fn add_root(&mut self, source: Source) -> Result<NodeId> {
         self.room_for(1)?;
         let top = self.push(None, 0, self.roots.len());
@@ -248,8 +250,9 @@ impl Tree {
         }
     }
 
-    /// Copies the path through `node`, from the root to the last visited leaf, to a root that has the same prompt but
-    /// uses `arithmetic`. Returns the copy of `node`.
+    /// Copies the path through `node` to another root of the tree, which has the same prompt but is scored with
+    /// `arithmetic`. The path runs from the start of the prompt, through `node`, and on through the children that the
+    /// user last visited to a leaf. Returns the copy of `node`.
     pub fn copy_under(&mut self, node: NodeId, arithmetic: Arithmetic) -> Result<NodeId> {
         let prompt = self.prefix(self.root_of(node).prompt_end).under(arithmetic);
         let end = self.add_prompt(&prompt)?;
@@ -268,7 +271,7 @@ impl Tree {
     }
 
     /// Discards the scores, ranks and chances that are stored for the paths of `model`, and keeps the tokens. This is
-    /// needed when those numbers were computed with different weights.
+    /// needed when those numbers were computed with other weights than the loaded model has.
     pub fn forget_figures(&mut self, model: &ModelSpec) {
         self.adjusted.forget();
         for node in self.nodes.iter_mut().filter(|node| self.roots[node.root].source.scorer.model() == Some(model)) {
@@ -322,8 +325,8 @@ impl Tree {
         Prefix { source, ids: self.tokens(&path).into(), reply_length, transcript: self.transcript(node).cloned() }
     }
 
-    /// Returns the chat that is the prompt of `node`, with the positions of its messages' tokens. Returns `None` if the
-    /// prompt is plain text, or if the path to `node` branches off inside the prompt.
+    /// Returns the chat that is the prompt of `node`'s path, with a record of which tokens belong to each message.
+    /// Returns `None` if the prompt is plain text, or if the path to `node` branches off inside the prompt.
     pub fn transcript(&self, node: NodeId) -> Option<&Arc<Transcript>> {
         let transcript = self.root_of(node).transcript.as_ref()?;
         let mut upwards = std::iter::successors(Some(node), |&node| self[node].parent());

@@ -5,10 +5,11 @@ use super::{NodeId, Tree};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Segment {
     pub first: NodeId,
-    /// The segment's last node, which is a fork, a leaf, or the end of a prompt.
+    /// The last node of this segment, which is a chain of tree nodes without a fork. That node is a fork, a leaf, or
+    /// the end of a prompt.
     pub last: NodeId,
-    /// The index, in the outline, of the segment that this segment branches from. It is `None` for a segment that
-    /// starts at a root.
+    /// The tree is listed as an outline of segments, which are chains of nodes without a fork. This is the index, in
+    /// that list, of the segment that this segment branches from. It is `None` for a segment that starts at a root.
     pub parent: Option<usize>,
 }
 

@@ -1,5 +1,6 @@
-//! Stores a summary of the next-token scores at each node of the tree. Summaries of the scores after penalties, a bias
-//! or a schema are kept separately and aren't saved, because they are valid only for the current settings.
+//! Stores a summary of the next-token scores (the top tokens and their gaps) at each node of the tree of paths.
+//! Summaries of the scores after penalties, a bias or a schema are kept separately and aren't saved, because they are
+//! valid only for the current settings.
 
 use std::collections::HashMap;
 
@@ -9,8 +10,8 @@ use crate::sampling::{Sampling, Summary};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Adjusted {
-    /// The greedy sampling settings under which `summaries` were computed. It is `None` if no penalty, bias or schema
-    /// changes the scores.
+    /// The greedy sampling settings under which the top tokens in `summaries` were computed. It is `None` if no
+    /// penalty, bias or schema changes the scores.
     under: Option<Sampling>,
     summaries: HashMap<NodeId, Summary>,
 }
@@ -22,8 +23,9 @@ impl Adjusted {
 }
 
 impl Tree {
-    /// Makes `summary` return the scores as they are after the penalties, bias and schema that greedy generation
-    /// applies under `sampling`. Summaries that were adjusted for other settings are discarded.
+    /// Makes `Tree::summary`, which returns a node's top next tokens, give the scores after the penalties, bias and
+    /// schema that greedy generation applies under `sampling`. Any top tokens that were stored for other such settings
+    /// are discarded.
     pub fn adjust_to(&mut self, sampling: &Sampling) {
         let under = Some(sampling.to_greedy()).filter(Sampling::adjusts);
         if under != self.adjusted.under {
@@ -31,14 +33,14 @@ impl Tree {
         }
     }
 
-    /// Returns the summary of the scores for the token after `node`, with the current penalties, bias and schema
+    /// Returns the top tokens and their gaps for the position after `node`, with the current penalties, bias and schema
     /// applied. Returns `None` if those scores aren't known yet.
     pub fn summary(&self, node: NodeId) -> Option<&Summary> {
         if self.adjusted.under.is_some() { self.adjusted.summaries.get(&node) } else { self[node].summary.as_ref() }
     }
 
-    /// Stores a summary of the scores for the token after `node`. `summary` must describe the scores after the
-    /// penalties, bias and schema that greedy generation applies under `sampling`.
+    /// Stores `summary`, the top tokens and their gaps for the position after `node`. It must describe the scores after
+    /// the penalties, bias and schema that greedy generation applies under `sampling`.
     pub fn note(&mut self, node: NodeId, summary: &Summary, sampling: &Sampling) {
         self[node].summary = Some(summary.own().clone());
         if self.adjusted.under == Some(sampling.to_greedy()) {
@@ -46,8 +48,8 @@ impl Tree {
         }
     }
 
-    /// Copies into the tree the results that `scan` has so far. The scan scores each position on the path from the root
-    /// to `end`, which gives each node its summary and each token its rank and chance.
+    /// Copies into the tree the results that `scan` has so far. `scan` scores each position on the path from the root
+    /// to `end`. That gives each node its top next tokens, and each token its rank and chance.
     pub fn record(&mut self, end: NodeId, scan: &Scan) {
         let path = self.path(end);
         for (position, &node) in path.iter().enumerate() {

@@ -10,7 +10,8 @@ fn branch(tree: &mut Tree, from: NodeId, ids: &[TokenId]) -> NodeId {
     ids.iter().fold(from, |node, &token| tree.add(node, Edge { how: ChosenBy::Hand, ..Edge::given(token) }).unwrap())
 }
 
-/// Returns each row of the tree's outline as its nesting level and its tokens.
+/// Lists the tree as an indented outline, with one row for each chain of nodes without a fork. Returns each row's
+/// nesting level and its tokens.
 fn rows(tree: &Tree) -> Vec<(usize, Vec<TokenId>)> {
     let rows = tree.outline();
     let level = |row: &Segment| std::iter::successors(row.parent, |&parent| rows[parent].parent).count();
