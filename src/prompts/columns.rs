@@ -1,4 +1,4 @@
-//! Finds the prompt and the expected answer among a row's columns, by their names.
+//! Finds which columns of an audit's file contain the prompt and the expected answer, by the columns' names.
 
 use anyhow::{Result, bail, ensure};
 
@@ -8,13 +8,15 @@ use crate::token::{ChatMessage, SYSTEM, USER};
 
 /// The column names that are recognised as the prompt's column when the user doesn't give `--column`.
 const PROMPT_NAMES: [&str; 6] = ["prompt", "text", "question", "input", "query", "message"];
-/// The name of a column that contains an instruction. If the row also has a column from `PROMPT_NAMES` or `COMPANIONS`,
-/// the instruction becomes the first part of the prompt. Otherwise it is the whole prompt.
+/// The name of a column that contains an instruction for the model. If the row also has a column with a prompt
+/// (`PROMPT_NAMES`) or with supporting text such as `context` (`COMPANIONS`), the instruction becomes the first part of
+/// the prompt. Otherwise the instruction is the whole prompt.
 const INSTRUCTION: &str = "instruction";
 pub const ID: &str = "id";
 const SYSTEM_NAMES: [&str; 3] = ["system", "system_prompt", "instructions"];
-/// The names of columns that belong in the prompt together with its main column. Unless such a column follows an
-/// instruction, neartie can't tell where it goes, and asks the user for a template.
+/// The names of columns whose text belongs in the prompt, in addition to the column with the main text. If the row has
+/// a column named `instruction`, such a column goes after it. Otherwise neartie can't tell where in the prompt the text
+/// goes, and asks the user for a template.
 const COMPANIONS: [&str; 4] = ["context", "passage", "choices", "options"];
 
 /// Returns whether two column names are the same when case, white space, underscores and hyphens are ignored.
@@ -25,7 +27,8 @@ pub fn is_same_name(a: &str, b: &str) -> bool {
     plain(a).eq(plain(b))
 }
 
-/// Says which columns to read from a file, according to the user's flags and templates in `recipe`.
+/// Decides which columns to read from an audit's file, according to the user's flags and templates, which are in
+/// `recipe`.
 pub struct Columns<'a> {
     recipe: &'a Recipe,
     needs_text: bool,
@@ -112,8 +115,8 @@ impl<'a> Columns<'a> {
         self.is_named(cell) || (self.needs_text && self.recipe.column.is_none() && is_usual(cell))
     }
 
-    /// Finds the prompt's columns, and the other columns to be read, among `headings`. The headings are a table's
-    /// header, or the keys of a JSON row that has no chat messages.
+    /// Finds the prompt's columns among `headings`, and also the other columns that an audit reads, such as the
+    /// expected answer. The headings are a table's header, or the keys of a JSON row that has no chat messages.
     pub fn find(&self, headings: &[&str]) -> Result<Places<'a>> {
         let mut places = self.find_beside_text(headings)?;
         let headings = Headings(headings);
@@ -165,8 +168,8 @@ impl Places<'_> {
         &self.text
     }
 
-    /// Finds the columns of the prompt and of the system message by their usual names. Columns that `--expect` or a
-    /// template already uses are skipped. Fails if the choice is ambiguous.
+    /// Finds the columns of the prompt and of the system message by their usual names, such as `prompt` and `system`.
+    /// Columns that `--expect` or a template already uses are skipped. Fails if the choice is ambiguous.
     fn find_usual(&mut self, headings: &Headings) -> Result<()> {
         let is_free =
             |&index: &usize| Some(index) != self.expected && self.in_templates.iter().all(|&(_, used)| used != index);
@@ -226,8 +229,8 @@ impl Places<'_> {
             self.in_templates.iter().map(|&(name, index)| Ok((name.into(), cell(index)?))).collect::<Result<_>>()?;
         let expected = self.expected.map(cell).transpose()?.map(|expected| expected.trim().to_owned());
         ensure!(expected.as_deref() != Some(""), "its expected answer is empty");
-        // A blank or unreadable id is no error. The row is still audited, and is matched with an earlier audit's rows
-        // by its text.
+        // A blank or unreadable value in the row's `id` column is no error. The row is still audited, and its text is
+        // used to match it with the same row of an earlier audit.
         let id =
             self.id.and_then(|column| cell(column).ok()).map(|id| id.trim().to_owned()).filter(|id| !id.is_empty());
         Ok(Row { id, cells, expected, ..Row::default() })

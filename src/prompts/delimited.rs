@@ -66,9 +66,9 @@ fn is_regular(rows: &[Record]) -> bool {
     rows.iter().any(|row| row.cells.len() > 1 && as_wide(row) * 2 > rows.len())
 }
 
-/// Detects the file's delimiter. It prefers a delimiter that gives a header with the name of a column to be read, and
-/// then one that splits most rows into the same number of cells. Returns `NO_DELIMITER` if the file has only one
-/// column.
+/// Detects the file's delimiter. It prefers a delimiter that gives a header row with the name of a column that the
+/// audit needs, and then a delimiter that splits most rows into the same number of cells. Returns `NO_DELIMITER` if the
+/// file has only one column.
 fn find_delimiter(text: &str, columns: &Columns) -> u8 {
     let tables = DELIMITERS.map(|delimiter| (delimiter, first_rows(text, delimiter)));
     let headers =
@@ -129,8 +129,8 @@ fn records(text: &str, delimiter: u8, quotes: Quotes) -> impl Iterator<Item = Re
     all.flatten()
 }
 
-/// Returns whether a record that spans several lines could equally be several separate rows, because each of its lines
-/// has the same number of tabs.
+/// Returns whether a record of a tab-separated file that spans several lines, because of quotes, could equally be
+/// several separate rows. That is so if each of its lines has the same number of tabs.
 fn holds_whole_rows(raw: &str) -> bool {
     let mut tabs = raw.lines().map(|line| line.matches('\t').count()).peekable();
     let first = tabs.next().unwrap_or(0);

@@ -69,9 +69,9 @@ fn values(mut rest: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Returns the source text of the JSON list whose entries are the file's rows. That is the document itself if it is a
-/// list, or the only list in an object that merely wraps it. Returns `None` if the document is a single row. A list of
-/// chat messages counts as a single row.
+/// Returns the source text of the JSON list whose entries are the file's rows. That is the whole `document` if it is a
+/// list, or the only list in `document` if it is an object that merely wraps that list. Returns `None` if the document
+/// is a single row. A list of chat messages counts as a single row.
 fn list_of_rows(document: &str) -> Option<&str> {
     let holds_rows = |list: &str| {
         let is_message = |first: &str| parse(first).is_ok_and(|first| json_row::is_message(&first));

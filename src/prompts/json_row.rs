@@ -1,5 +1,5 @@
-//! Reads one JSON value as a row of an audit. It accepts the layouts that evaluation sets, chat data sets and files of
-//! batch requests use.
+//! Reads one JSON value as a row of an audit. It accepts the layouts that are used in evaluation data sets, in chat
+//! data sets, and in input files for batch APIs such as OpenAI's.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
@@ -14,13 +14,14 @@ use crate::token::{ASSISTANT, Chat, ChatMessage, SYSTEM, USER};
 /// The keys under which a JSON row may nest its data. The fields of an object under one of these keys are treated as
 /// top-level fields of the row.
 const WRAPPERS: [&str; 8] = ["body", "params", "request", "vars", "item", "input", "inputs", "outputs"];
-/// The keys under which a row of a batch file has its API request. They are a subset of `WRAPPERS`.
+/// The keys under which a row has its API request, in an input file for a batch API such as OpenAI's. They are a subset
+/// of `WRAPPERS`, the keys under which any row may nest its data.
 const REQUEST_WRAPPERS: [&str; 3] = ["body", "params", "request"];
 /// The keys under which a JSON row may have its list of chat messages. That list is then the row's prompt.
 const CHAT_NAMES: [&str; 7] = ["messages", "conversations", "conversation", "contents", "chat", "input", "prompt"];
 
-/// The keys that are treated as fields of an API request, and not as columns of data, when they are in the same object
-/// as a row's chat messages.
+/// If a JSON row has chat messages, these keys in the same object are treated as fields of an API request, and not as
+/// columns of data.
 const REQUEST_FIELDS: [&str; 29] = [
     "stop",
     "stop_sequences",
@@ -57,8 +58,9 @@ type Fields = Map<String, Value>;
 
 pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row> {
     let request = whole_request(&value);
-    // Look up the columns that the user has named before nested objects are flattened into the row. An object that the
-    // user has named then stays available as a whole, even if its key is in `WRAPPERS`, as `outputs` is.
+    // Look up the columns that the user has named before the fields of nested objects are moved up into the row. An
+    // object that the user has named then stays available as a whole, even if it is one that normally gets flattened,
+    // such as `outputs`.
     let named_field =
         |name: &str| nested_field(&value, name).or_else(|| value.get(name).filter(|field| field.is_object()).cloned());
     let nested: Fields = columns.named().filter_map(|name| Some((name.into(), named_field(name)?))).collect();
@@ -87,8 +89,8 @@ pub fn read(value: Value, columns: &Columns, rows: &mut Collector) -> Result<Row
         let places = columns.find(&headings)?;
         for &column in places.prompt_columns() {
             let name = headings[column];
-            // Refuse an object or a list of several texts as the prompt, because such a list may be meant as several
-            // prompts. A list is joined into one text only if the user names it in a template.
+            // Refuse a JSON object or a list of several texts as the prompt, because such a list may be meant as
+            // several prompts. A list is joined into one text only if the user names its field in an audit's template.
             let is_one_text = !fields[name].is_object() && fields[name].as_array().is_none_or(|list| list.len() <= 1);
             ensure!(is_one_text, "its “{name}” isn't one text; to write it into the prompt, name it in a --template");
         }
@@ -133,8 +135,8 @@ fn with_expected_list(row: Row, expected: Option<&Value>) -> Row {
     }
 }
 
-/// Returns the API request that is nested in a row of a batch file, or `None` if the row has no such request. The row's
-/// fields outside the request are data, and are never sent to a server.
+/// Returns the API request that is nested in a row of an input file for a batch API, such as OpenAI's. Returns `None`
+/// if the row has no such request. The row's fields outside the request are data, and are never sent to a server.
 fn whole_request(row: &Value) -> Option<Fields> {
     let is_batch = ["custom_id", "url"].iter().any(|name| row.get(name).is_some());
     let mut wrapped = REQUEST_WRAPPERS.iter().filter_map(|name| row.get(name)?.as_object());
@@ -171,8 +173,9 @@ fn unwrapped(mut fields: Fields) -> Fields {
     fields
 }
 
-/// Returns the value at a dotted path, such as `meta.lang` or `choices.0`. The path may start at the row itself, or at
-/// one of its objects listed in `WRAPPERS`. Returns `None` if `name` has no dot or nothing is found.
+/// Returns the value in a JSON row at the dotted path `name`, such as `meta.lang` or `choices.0`. The path may start at
+/// the row itself, or at an object in which the row nests its data, such as `body` (see `WRAPPERS`). Returns `None` if
+/// `name` has no dot or nothing is found.
 fn nested_field(row: &Value, name: &str) -> Option<Value> {
     if !name.contains('.') {
         return None;

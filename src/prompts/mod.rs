@@ -48,8 +48,8 @@ struct Row {
     /// earlier audit.
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<String>,
-    /// The row's prompt, which a template inserts at `{text}`. It is `None` if the templates use only other columns, by
-    /// their names.
+    /// The row's prompt, which an audit's template inserts in place of `{text}`. It is `None` if the templates have no
+    /// `{text}`, and only insert other columns by name.
     text: Option<String>,
     /// The name of each column that a template refers to, with this row's value in that column.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -59,8 +59,8 @@ struct Row {
     messages: Option<Vec<ChatMessage>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expected: Option<String>,
-    /// If the row is a whole API request, the request's fields that neartie passes on without treating them as
-    /// settings, such as `tools`.
+    /// If the row is a whole API request, these are the request's fields that aren't sampling settings, such as
+    /// `tools`. neartie passes them on to the model's server.
     #[serde(default, skip_serializing_if = "Extras::is_empty")]
     extras: Extras,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -90,12 +90,12 @@ pub struct Case<'a> {
     set: &'a PromptSet,
 }
 
-/// The parts of a chat that are the same for every prompt, such as the system message, any earlier messages and the
-/// start of the reply.
+/// The parts of a chat that are the same for every prompt of an audit, such as the system message, any earlier
+/// messages, and text that the reply must start with.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
-    /// Whether a row of plain text is sent as a user's message in a chat. A row that has its own messages is a chat
-    /// whatever this says.
+    /// Whether a row of plain text is sent as a user's message in a chat. A row that has its own list of messages is
+    /// always sent as a chat.
     pub is_chat: bool,
     pub earlier: Vec<ChatMessage>,
     pub system: Option<String>,
@@ -181,8 +181,8 @@ impl PromptSet {
         self.rows[0].expected.is_some()
     }
 
-    /// Returns one representative prompt, with which the model is chosen and checked. It prefers a row that is a chat,
-    /// and then a row that is short enough for any model.
+    /// Returns one representative prompt of the audit, which is used to choose the default model and to check that the
+    /// model accepts such prompts. It prefers a row that is a chat, and then a row that is short enough for any model.
     pub fn sample(&self) -> Input {
         let rank = |case: &Case| (case.row().messages.is_none(), case.gist().len() > 1_000);
         self.cases().min_by_key(rank).map(Case::input).unwrap_or_default()
@@ -220,8 +220,9 @@ impl<'a> Case<'a> {
         self.row().expected.as_deref()
     }
 
-    /// Returns `settings` with the sampling settings of this row's own request applied. A setting that the user gave
-    /// for the whole audit wins over the row's value, except that the stop texts of both are combined.
+    /// Returns `settings` with this row's own sampling settings applied, if the row is a whole API request. A setting
+    /// that the user gave for the whole audit wins over the row's value, except that the two lists of stop texts
+    /// (strings that end a reply) are combined.
     pub fn settings_under(self, mut settings: Settings) -> Settings {
         let (row, for_all) = (self.row(), settings.sampling.clone());
         let sampling = &mut settings.sampling;
@@ -240,7 +241,7 @@ impl<'a> Case<'a> {
         settings
     }
 
-    /// Returns the JSON schema in this row's own request, if the row is a request and has a schema.
+    /// Returns this row's JSON schema, if the row is a whole API request that sets one.
     pub fn schema(self) -> Option<serde_json::Value> {
         self.row().extras.schema()
     }
@@ -254,16 +255,16 @@ impl<'a> Case<'a> {
         self.template.map(|template| &self.set.templates[template])
     }
 
-    /// Returns the row's own text and cells on one line, without the template around them. This is how the row is shown
-    /// in a list.
+    /// Returns the row's prompt and the other columns that the audit's templates use, on one line and without a
+    /// template around them. This is how the row is shown in a list.
     pub fn gist(self) -> String {
         let Row { text, cells, .. } = self.row();
         let cells = cells.iter().map(|(_, cell)| &cell[..]);
         text.as_deref().into_iter().chain(cells).collect::<Vec<_>>().join(" · ")
     }
 
-    /// Returns the row's text with the template applied. It is the whole prompt for plain text, and the last user
-    /// message for a chat.
+    /// Returns the row's text inserted into the audit's template, if there is one. The result is the whole prompt for
+    /// plain text, and the last user message for a chat.
     pub fn text(self) -> String {
         match self.wording() {
             Some(wording) => wording.fill(self.row()),

@@ -30,8 +30,8 @@ pub struct Recipe {
 pub(super) struct Collector {
     set: PromptSet,
     bytes: usize,
-    /// The names of the fields in JSON chat rows that were neither read nor sent. A note lists them for the user, so at
-    /// most `MOST_UNUSED` are kept.
+    /// The names of the fields, in JSON rows that are chats, that the audit neither uses nor sends to the model. A note
+    /// lists them for the user, so at most `MOST_UNUSED` names are kept.
     unused: Vec<String>,
 }
 
@@ -84,8 +84,8 @@ fn read(ending: &str, bytes: Vec<u8>, recipe: &Recipe, rows: &mut Collector) -> 
 
 impl Collector {
     fn new(name: &str, recipe: &Recipe) -> Self {
-        // Fix the date now, because a chat template may write today's date into the prompt. A saved audit then has the
-        // same prompts when it is opened on another day.
+        // Store today's date with the prompts, because a chat template may write the date into a prompt. A saved audit
+        // then has the same prompts when it is opened on another day.
         let date = recipe.frame.date.or(Some(Chat::today(Vec::new()).date));
         let frame = Frame { date, ..recipe.frame.clone() };
         Self {

@@ -6,7 +6,8 @@ use ssfmt::{FormatOptions, NumberFormat};
 
 use crate::text::files;
 
-/// The greatest length of a number format's code, such as `0.00%`, that is applied. Excel has the same limit.
+/// The greatest length of a spreadsheet cell's number format code, such as `0.00%`. A longer code is ignored. Excel has
+/// the same limit.
 const LONGEST_FORMAT: usize = 255;
 /// The ids of Excel's built-in formats for a date, and for a date with a time. How they look depends on the user's
 /// locale, so such cells are written in ISO 8601 instead.
@@ -33,8 +34,8 @@ pub fn number_format(style: &Style) -> Option<NumberFormat> {
 }
 
 impl SheetCell {
-    /// Returns a cell that is marked as unusable because it has a formula but no stored result. This is usual in a file
-    /// that a script wrote, whereas a spreadsheet program stores each result.
+    /// Returns a cell that is marked as unusable because it has a formula but no stored result. Such cells are usual in
+    /// a file that a script wrote, whereas a spreadsheet program stores each formula's result.
     pub fn uncomputed_formula() -> Self {
         let why = "it has a formula without a stored result; open the file in a spreadsheet program and save it";
         Self { text: "=".into(), fault: Some(why.into()) }

@@ -79,8 +79,8 @@ fn uncomputed_formulas(workbook: &mut Workbook, sheet: &str) -> Result<HashSet<P
 struct MergedCells {
     /// Maps the top left position of each merged range to its bottom right position.
     ends: HashMap<Position, Position>,
-    /// The merged ranges that cover the row being read, keyed by their first column. Each has its bottom right position
-    /// and its value.
+    /// The ranges of merged cells that cover the spreadsheet row being read, keyed by their first column. Each has its
+    /// bottom right position and its value.
     open: BTreeMap<u32, (Position, SheetCell)>,
     /// How many values have been copied down from merged cells in earlier rows. The count is checked against the limit
     /// on a table's cells.
@@ -135,8 +135,8 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
     for index in 0..archive.len() {
         let part = archive.by_index(index).context(UNREADABLE)?;
         let name = part.name().context(UNREADABLE)?.to_lowercase();
-        // The styles, theme, workbook and shared strings get lower limits. These parts are parsed whole into memory,
-        // where they take many times their size in the file.
+        // The archive's parts for the styles, theme, workbook and shared strings get lower limits on their unpacked
+        // size. These parts are parsed whole into memory, where they take many times their size in the file.
         let own_limit = match ["styles", "theme", "workbook"].iter().any(|held| name.contains(held)) {
             true => limits::ROW_BYTES as u64,
             false if name.contains("sharedstrings") => limits::AUDIT_BYTES / 2,

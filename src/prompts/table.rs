@@ -49,9 +49,10 @@ impl Record {
     }
 }
 
-/// Returns the index of the header: the first row that contains the name of a column to be read, and has only titles
-/// above it. A title has fewer filled cells than the header, or one cell if the header is just one name that the user
-/// gave. Any other row above would be data, and then the matching row would be data too.
+/// Returns the index of the table's header: the first row that contains the name of a column that the audit needs, and
+/// that has only title rows above it. A row counts as a title if it has fewer filled cells than the header, or if it
+/// has one cell and the header is just one name that the user gave. Any other row above would be data, so the row with
+/// the name would be data too.
 pub fn named_header(first_rows: &[Record], columns: &Columns) -> Option<usize> {
     (0..first_rows.len()).find(|&index| {
         let row = &first_rows[index];

@@ -317,8 +317,8 @@ fn quotes_in_a_file_with_tabs_swallow_no_row() -> Result<()> {
 
 proptest::proptest! {
     #![proptest_config(crate::testing::seeded(2_000))]
-    /// Every line of a table must be accounted for. It is either a part of a prompt (several lines can be, if quotes
-    /// join them), or is reported as a bad row.
+    /// Checks that no line of a table is lost silently. Each line must either be a part of a prompt, or be reported as
+    /// a row that couldn't be read. A prompt can span several lines if it is in quotes.
     #[test]
     fn no_line_of_a_table_disappears(
         lines in proptest::collection::vec("\"?x[\" ]{0,2}", 1..6),

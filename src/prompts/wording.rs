@@ -51,8 +51,8 @@ impl Wording {
     }
 
     /// Returns the template with each placeholder replaced by the row's value for it. `{text}` gets the row's prompt. A
-    /// dotted name for which the row has no value is left as literal text, because older saved audits didn't treat such
-    /// names as placeholders.
+    /// name with a dot, such as `{meta.lang}`, is left as literal text if the row has no value for it, because older
+    /// saved audits didn't treat such names as placeholders.
     pub(super) fn fill(&self, row: &Row) -> String {
         let mut text = String::new();
         for (words, name) in &self.parts {
