@@ -44,9 +44,9 @@ pub fn parse_address(text: &str) -> Result<String> {
     Ok(address + query)
 }
 
-/// Chooses `http` or `https` for an address that was given without a scheme. Ports 443 and 8443 get HTTPS. Otherwise
-/// this machine gets HTTP, and another machine gets HTTPS without a port and HTTP with one. That last case fails if an
-/// API key is set, so that a guess never sends the key unencrypted over the network.
+/// Chooses `http` or `https` for an address that was given without a scheme. Ports 443 and 8443 get HTTPS. Otherwise an
+/// address on this machine gets HTTP. An address on another machine gets HTTPS if it has no port, and HTTP if it has
+/// one. That last case fails if an API key is set, so that a guess never sends the key unencrypted over the network.
 fn usual_scheme(address: &str, has_key: bool) -> Result<&'static str> {
     let uri: Uri = format!("http://{address}").parse().unwrap_or_default();
     match uri.port_u16() {

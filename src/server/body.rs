@@ -1,9 +1,8 @@
-//! Builds the JSON body of a request for each kind of endpoint.
-//!
-//! The `audit` and `repeat` commands examine the reply that the user's own program would get, so they send only the
-//! settings that the user has given. Everywhere else the reply must match the settings that neartie shows, so a server
-//! that has defaults of its own gets a value for every sampler. A hosted API may refuse a sampler even at the value
-//! that turns it off, so it gets only the samplers that are on.
+//! Builds the JSON body of a request for each kind of endpoint. The `audit` and `repeat` commands examine the reply
+//! that the user's own program would get, so they send only the settings that the user has given. In every other
+//! command, the reply must match the settings that neartie shows, so a server that has defaults of its own gets a value
+//! for every sampler. A commercial API such as OpenAI's may refuse a sampler even at the value that turns it off, so
+//! such an API gets only the samplers that are on.
 
 use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
@@ -49,8 +48,8 @@ pub fn body(
             // Without `"truncate": false`, Ollama silently shortens a prompt that is too long for the context.
             parts.extend([chat_figures, json!({ "options": options, "truncate": false })]);
             // `"shift": false` stops Ollama from dropping old tokens when the context is full. It is sent only to
-            // versions before 0.30. A newer Ollama would reload the model for this option whenever another client had
-            // used the model in between.
+            // Ollama versions before 0.30. A newer Ollama would reload the model to apply this option whenever another
+            // client had used the model since neartie's last request.
             parts.extend((!identity.is_newer_ollama()).then(|| json!({ "shift": false })));
         }
         Endpoint::Completions => {
@@ -168,9 +167,10 @@ fn llama_cpp_stages(sampling: &Sampling) -> Value {
     })
 }
 
-/// Returns the extra fields of the user's own request, such as `tools`, to be added to the body. They are passed on
-/// unchanged, except that the `think` switch is translated into the field that this server uses for it. For Ollama's
-/// chat endpoint, `for_ollama` translates all the fields.
+/// Returns the fields of the user's own request that aren't messages or sampling settings, such as `tools`, to be added
+/// to the body. They are passed on unchanged, except that `think`, which turns a model's thinking on or off, is
+/// translated into the field that this server uses for that. For Ollama's chat endpoint, `for_ollama` translates all
+/// the fields.
 pub fn extras(extras: &Extras, endpoint: Endpoint, kind: Kind) -> Result<Value> {
     if endpoint == Endpoint::OllamaChat {
         return for_ollama(extras);
@@ -194,9 +194,9 @@ pub fn extras(extras: &Extras, endpoint: Endpoint, kind: Kind) -> Result<Value> 
     Ok(fields)
 }
 
-/// Translates the extra fields of the user's request for Ollama's native chat endpoint. That endpoint is used because
-/// only it can be told not to truncate the prompt. It silently ignores unknown fields, so this function fails on a
-/// field that it can't translate.
+/// Translates the fields of the user's request that aren't messages or sampling settings, such as `tools`, for Ollama's
+/// native chat endpoint. That endpoint is used because no other can be told not to truncate the prompt. The endpoint
+/// silently ignores unknown fields, so this function fails on a field that it can't translate.
 fn for_ollama(extras: &Extras) -> Result<Value> {
     let mut fields = json!({});
     for (name, value) in extras.acting() {

@@ -19,8 +19,8 @@ const KEY_IN_CLEAR: &str = "NEARTIE_KEY_OVER_HTTP";
 const RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// The shortest key or header value, in bytes, that is redacted from a server's whole response. A shorter key, such as
-/// `ollama`, could be an ordinary word in a reply, so it is redacted only from error messages.
+/// An API key or a `--header` value is redacted from a server's whole response if it has at least this many bytes. A
+/// shorter key, such as `ollama`, could be an ordinary word in a reply, so it is redacted only from error messages.
 const SECRET_BYTES: usize = 12;
 
 #[derive(Debug, thiserror::Error)]
@@ -69,8 +69,8 @@ impl Client {
         }
     }
 
-    /// Returns the deployment's name from an Azure address, or `None` for any other address. Azure names the model in
-    /// the address in this way.
+    /// Returns the name of the deployment in an address of Azure OpenAI, or `None` for any other address. A deployment
+    /// is Azure's term for a hosted model, and its name is a part of the URL's path.
     pub fn azure_deployment(&self) -> Option<&str> {
         Some(self.address.split_once(AZURE_QUERY)?.0.split_once("/deployments/")?.1)
     }
@@ -142,8 +142,8 @@ impl Client {
         match &self.key {
             Some(_) if self.headers.iter().any(|header| header.name == "authorization" || header.name == "api-key") => {
             }
-            // Azure (whose addresses have a query) wants an API key in the `api-key` header. It accepts only its access
-            // tokens as bearer tokens, and those are JWTs, which start with `eyJ`.
+            // Azure OpenAI, whose URLs have a query string, wants an API key in the `api-key` header. As bearer tokens
+            // it accepts only its own access tokens, which are JWTs and so start with `eyJ`.
             Some(key) if !query.is_empty() && !key.starts_with("eyJ") => request = request.header("api-key", key),
             Some(key) => request = request.header("authorization", format!("Bearer {key}")),
             None => {}
@@ -207,8 +207,8 @@ impl Client {
     }
 }
 
-/// Finds the error message in a server's JSON response. Each kind of server puts it under a different key, so several
-/// keys are tried.
+/// Finds the error message in a server's JSON response. Each kind of server puts the message in a different JSON field,
+/// so several fields are tried.
 pub fn error_message(answer: &Value) -> Option<String> {
     match answer {
         Value::String(message) => Some(message.clone()),

@@ -1,5 +1,5 @@
-//! The connection to one model on one server. Nothing is sent until the first request is needed, and trial requests
-//! then find out first what the server can do.
+//! The connection to one model on one server. Nothing is sent until the first reply is needed. Before that reply is
+//! requested, a few trial requests find out what the server can do.
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -32,10 +32,12 @@ const WIDE: usize = 1_000;
 /// How many top tokens llama.cpp is asked to report for each position of a reply under a schema. This is more than
 /// usual, because the tokens that the schema allows may have a low rank in the model's own scores.
 const UNDER_A_SCHEMA: usize = 100;
-/// The longest random delay, in milliseconds, before each repeat of a request. It is used when neartie sends no extra
-/// requests as load, so that the parallel repeats land in varying batches on the server.
+/// The longest random delay, in milliseconds, before each repeat of a request. The delay makes repeats that are sent in
+/// parallel land in varying batches on the server. It is used only when neartie sends no extra requests to imitate
+/// load.
 const STAGGER_MS: u64 = 250;
-/// How many prompts are cached after llama.cpp has produced them by applying its chat template.
+/// llama.cpp's server can apply a model's chat template to messages, and return the resulting prompt. This is how many
+/// of those prompts neartie keeps in a cache.
 const KEPT_PROMPTS: usize = 32;
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -70,8 +72,8 @@ pub struct Server {
     /// those trials only once.
     probing: Mutex<()>,
     quirks: Mutex<Vec<Quirk>>,
-    /// The token ids that this server has reported since the program started. Only these are sent back to it as ids,
-    /// because an id from a saved file may belong to another model.
+    /// The token ids that this server has reported since the program started. Only these tokens are sent back to the
+    /// server as ids, and others are sent as text, because an id from a saved file may belong to another model.
     given_ids: Mutex<HashSet<TokenId>>,
     /// A cache of the latest calls to llama.cpp's `/apply-template`, newest first. Each entry is the request's body and
     /// the prompt that the server returned.
@@ -85,8 +87,8 @@ pub struct ServerSummary {
     requests: usize,
     /// The names of the sampling settings that neartie doesn't send, so that the server uses its own defaults for them.
     pub own_settings: Vec<&'static str>,
-    /// In an audit, the names of the sampling settings that only some rows send. The server uses its own defaults for
-    /// them in the remaining rows.
+    /// In an audit whose rows are whole API requests, the names of the sampling settings that only some rows set. The
+    /// server uses its own defaults for those settings in the remaining rows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_settings_in_some_rows: Vec<&'static str>,
     #[serde(skip)]
@@ -185,14 +187,15 @@ impl Server {
         get_or_find(&self.identity, || Identity::find(&self.client, &self.wanted_model, named))
     }
 
-    /// Finds out what the server can do, with trial requests if needed. Returns a note for the user if the server gives
-    /// no log-probabilities, or gives usable ones only under some settings.
+    /// Finds out what the server can do, by sending it trial requests if that isn't known yet. Returns a note for the
+    /// user if the server gives no log-probabilities, or gives usable ones only under some sampling settings.
     pub fn connect(&self, chat: Option<&Chat>) -> Result<Option<&'static str>> {
         Ok(self.route(chat)?.1.lacks_figures(&Sampling::default().with(Stage::Temperature, 0.5)))
     }
 
-    /// Returns sampling settings under which this server reports the model's own log-probabilities. They are greedy if
-    /// the server allows that, and otherwise the defaults, with a temperature of 1.
+    /// Returns sampling settings under which this server reports the model's own log-probabilities, unchanged by any
+    /// sampler. The settings are greedy if the server reports such log-probabilities at temperature 0. Otherwise they
+    /// are the defaults, with a temperature of 1.
     pub fn sampling_for_scores(&self, is_chat: bool) -> Sampling {
         let greedy = Sampling::greedy();
         let has_figures = self.known_route(is_chat).get().is_none_or(|route| route.lacks_figures(&greedy).is_none());
@@ -243,13 +246,13 @@ impl Server {
         Ok(reply)
     }
 
-    /// Chooses the endpoint for `request`, and fails if the server can't handle the request. A chat whose reply hasn't
-    /// been begun goes to a chat endpoint, as it would from the user's own program.
+    /// Chooses the endpoint for `request`, and fails if the server can't handle the request. A chat goes to a chat
+    /// endpoint, as it would from the user's own program, unless a part of the reply is already written.
     fn endpoint(&self, kind: Kind, route: Route, request: &ReplyRequest) -> Result<Endpoint> {
         let is_begun =
             !request.ids.is_empty() || request.chat.as_ref().is_some_and(|chat| chat.reply_start().is_some());
-        // A schema can only be sent as a field of a chat's request, which is translated into the form that each server
-        // expects.
+        // A schema can be sent to a server only for a chat. It must be among the fields of the chat's API request,
+        // which are translated into the form that each server expects.
         let sends_schema = request.chat.as_ref().is_some_and(|chat| chat.extras.schema().is_some());
         ensure!(
             sends_schema || request.sampling.schema.is_none(),
@@ -377,8 +380,8 @@ impl Server {
     }
 
     /// Builds the `prompt` field for llama.cpp from the text `start` followed by the tokens `ids`. llama.cpp accepts
-    /// text and ids in one list. The final tokens whose ids came from this server are sent as ids, so that they aren't
-    /// tokenised differently, and the tokens before them are sent as text.
+    /// text and token ids in one list. The last tokens, as far back as this server itself reported their ids, are sent
+    /// as ids, so that the server doesn't tokenise them differently. The tokens before them are sent as text.
     fn text_and_ids(&self, start: &str, ids: &[TokenId]) -> Result<Value> {
         let given = self.given_ids.lock().unwrap_or_else(PoisonError::into_inner);
         let (as_text, as_ids) = ids.split_at(ids.iter().rposition(|id| !given.contains(id)).map_or(0, |last| last + 1));
@@ -395,8 +398,8 @@ impl Server {
         let identity = self.identify(chat)?;
         let try_out = |route, temperature| {
             let probe = match chat {
-                // Copy the chat's thinking options into the trial request. Some models give log-probabilities only when
-                // thinking is off.
+                // Copy the chat's options for the model's thinking into the trial request that finds out what the
+                // server can do. Some models give log-probabilities only when thinking is off.
                 Some(chat) => ReplyRequest::new(
                     Some(Chat { extras: chat.extras.of_thinking(), ..Chat::asking(PROBE) }),
                     Vec::new(),

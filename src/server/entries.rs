@@ -44,15 +44,17 @@ pub fn field_of_gemini<'a>(value: &'a Value, name: &str) -> &'a Value {
     })
 }
 
-/// Returns a token of `entry` whose log-probability is above 0, together with that value. Such a value is impossible,
-/// because it means a chance of over 100%. Up to 0.01 is tolerated as a rounding error.
+/// Looks among the tokens that a server reported for one position (`entry`) for a log-probability above 0, and returns
+/// that token with the value. Such a value is impossible, because it means a chance of over 100%. Up to 0.01 is
+/// tolerated as a rounding error.
 pub fn impossible_figure(entry: &Entry) -> Option<(&Candidate, f64)> {
     let mut figures = entry.top.iter().chain([&entry.chosen]).filter_map(|token| Some((token, token.log_probability?)));
     figures.find(|&(_, figure)| figure > 0.01)
 }
 
-/// Parses a response's log-probabilities into one entry for each position. They may be a list of objects, parallel
-/// lists of tokens and values, or Gemini's two lists of chosen and top tokens. A JSON null gives no entries.
+/// Parses a response's log-probabilities into one entry for each position of the reply. The JSON may be a list of
+/// objects, parallel lists of tokens and values, or the two lists of chosen and top tokens that Gemini's API uses. A
+/// JSON null gives no entries.
 pub fn read(logprobs: &Value) -> Result<Vec<Entry>> {
     if logprobs["tokens"].is_array() {
         return Ok(of_parallel_lists(logprobs));
@@ -97,9 +99,9 @@ fn of_parallel_lists(logprobs: &Value) -> Vec<Entry> {
     list(&logprobs["tokens"]).iter().enumerate().map(entry).collect()
 }
 
-/// Restores the real bytes of tokens that contain only a part of a UTF-8 character. SGLang writes each byte of such a
-/// token as one Latin-1 letter. Consecutive tokens are converted back if their bytes together spell characters that
-/// occur in `text`, the reply's text.
+/// Restores the real bytes of tokens that contain only a part of a UTF-8 character. The SGLang server writes each byte
+/// of such a token as one Latin-1 letter. Consecutive tokens are converted back if their bytes together spell
+/// characters that occur in `text`, the reply's text.
 fn restore_latin_1(entries: &mut [Entry], text: &str) {
     let as_bytes = |entry: &Entry| -> Option<Vec<u8>> {
         let bytes: Vec<u8> =
@@ -120,9 +122,9 @@ fn restore_latin_1(entries: &mut [Entry], text: &str) {
     }
 }
 
-/// Converts the tokens in `entries` to their real bytes. Some servers spell tokens as the tokenizer's file does, such
-/// as `Ġword` or `▁word` for " word". That spelling is assumed if such a mark occurs in the tokens but not in the
-/// reply's `text`, and no token contains a real space.
+/// Converts the tokens that a server reported in `entries` to their real bytes. Some servers spell tokens as the
+/// tokenizer's file does, such as `Ġword` or `▁word` for " word". That spelling is assumed if `Ġ`, `▁` or a similar
+/// character occurs in the tokens but not in the reply's `text`, and no token contains a real space.
 pub fn respell(entries: &mut [Entry], text: &str) {
     restore_latin_1(entries, text);
     let mut all: Vec<&mut Candidate> =

@@ -1,5 +1,6 @@
-//! Asks a server for the log-probabilities of a reply that the user supplies. This uses the `echo` option for plain
-//! text, and vLLM's `prompt_logprobs` option for a chat.
+//! Asks a server for the log-probabilities of a reply that the user supplies. For plain text, this uses the `echo`
+//! option of OpenAI's completions API, which makes a server return the prompt's tokens too. For a chat, it uses vLLM's
+//! `prompt_logprobs` option.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -12,7 +13,8 @@ use super::shapes::{Choice, Ending};
 use crate::token::{Chat, ReplyContent};
 
 const WAY_OUT: &str = "give --model its GGUF file or its weights, in place of --server";
-/// How many top tokens are requested for each position. Every server that supports `echo` allows this many.
+/// How many top tokens are requested for each position when a server scores a reply that the user supplies. Every
+/// server that can do so, through the `echo` option of OpenAI's completions API, allows this many.
 const ALTERNATIVES: usize = 5;
 
 /// Builds the endpoint and the body of a request that makes the server score `reply`. If this kind of server is known
@@ -48,8 +50,8 @@ pub fn choice(answer: &Value, reply: &str) -> Result<Choice> {
         Value::Null => entries::read(&answer["choices"][0]["logprobs"])?,
         by_id => list(by_id).iter().filter_map(entry_by_id).collect(),
     };
-    // With `echo`, the last entry is for the one new token that the server generated after the given text, so drop that
-    // entry.
+    // With the `echo` option, a server returns the log-probabilities of the given text, and then those of the one new
+    // token that it generated. Drop the entry for that new token.
     if answer["prompt_logprobs"].is_null() {
         all.pop();
     }

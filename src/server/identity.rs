@@ -29,8 +29,8 @@ pub struct Identity {
     pub model: String,
     /// The prefix of the paths of this server's OpenAI-compatible endpoints. It is either `/v1` or empty.
     pub base: &'static str,
-    /// The version of the server's software, if it reports one. It is used as a reply's fingerprint when the response
-    /// has no `system_fingerprint`.
+    /// The version of the server's software, if it reports one. If a response lacks `system_fingerprint`, the field of
+    /// OpenAI's API that identifies the server's configuration, this version is recorded in its place.
     pub version: Option<String>,
 }
 
@@ -50,8 +50,8 @@ impl Identity {
     }
 
     /// Queries the server to find out which software it runs, and chooses the model. `wanted` is the name from
-    /// `--model`, and is empty without that flag. In that case `named`, the model in the user's own request, is used,
-    /// unless the server is self-hosted software with only one model.
+    /// `--model`, and is empty without that flag. In that case `named`, the `model` field of the user's own API
+    /// request, is used, unless the server runs self-hosted software such as llama.cpp and has only one model.
     pub fn find(client: &Client, wanted: &str, named: Option<&str>) -> Result<Self> {
         if let Some(deployment) = client.azure_deployment() {
             return Ok(Self { kind: Kind::OpenAi, model: deployment.into(), base: "", version: None });
@@ -76,8 +76,8 @@ impl Identity {
             Some("llamacpp") => (Kind::LlamaCpp, field("/props", "build_info")),
             Some("sglang") => (Kind::Sglang, None),
             Some("organization_owner") => (Kind::LmStudio, None),
-            // KoboldCpp also responds to Ollama's `/api/version`, but it ignores most of Ollama's request fields, so it
-            // must not be taken for Ollama.
+            // KoboldCpp, another model server, also responds to Ollama's `/api/version`. It ignores most of Ollama's
+            // request fields, so it must not be taken for Ollama.
             Some("koboldcpp") => (Kind::Other, None),
             Some("vllm") => (Kind::Vllm, None),
             Some("openai" | "openai-internal" | "system") => (Kind::OpenAi, None),
@@ -104,8 +104,9 @@ fn choose_model(models: &[&str], wanted: &str, kind: Kind) -> Result<String> {
             let is_wanted = |name: &str| name == wanted || (kind == Kind::Ollama && name.eq_ignore_ascii_case(wanted));
             let is_listed =
                 models.iter().any(|&name| is_wanted(name) || name.strip_suffix(":latest").is_some_and(is_wanted));
-            // Refuse a model that the server doesn't list, because llama.cpp would silently use another model. Hosted
-            // APIs and LM Studio are exempt, because they can accept names that they don't list.
+            // Refuse a model that the server doesn't list, because llama.cpp would silently use another model. APIs
+            // such as OpenAI's, and the LM Studio server, are exempt, because they can accept names that they don't
+            // list.
             ensure!(
                 is_listed || matches!(kind, Kind::OpenAi | Kind::LmStudio | Kind::Other),
                 "the server has no model {wanted}; it has {}",

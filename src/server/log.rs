@@ -1,5 +1,5 @@
 //! Parses a file in which a server's response was logged. The file may contain the response alone, the response with
-//! its request, a line of a batch job's output, or the chunks of a streamed response.
+//! its request, a line of the output of a batch API such as OpenAI's, or the chunks of a streamed response.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
@@ -54,8 +54,8 @@ impl Log {
             } else if body["choices"].as_array().is_some_and(Vec::is_empty)
                 || request_in(body).is_some() && Choice::all_in(body).is_err()
             {
-                // Skip a record that has no part of the reply: a stream's chunk that only counts the tokens used, or
-                // the request on a line of its own.
+                // Skip a JSON value in the log that contains none of the reply. It is either a stream's chunk that only
+                // counts the tokens used, or the request on a line of its own.
                 continue;
             } else {
                 Choice::all_in(body).with_context(place)?
@@ -85,8 +85,9 @@ impl Log {
     }
 }
 
-/// Removes the prompt from the start of a logged reply, where a server puts it if the request has `echo`. Without the
-/// request, an echo is recognised by a first token that has no log-probability, since no text comes before that token.
+/// Removes the prompt from the start of a logged reply. A server repeats the prompt there if the request sets the
+/// `echo` option of OpenAI's completions API. If the log lacks the request, a repeated prompt is recognised by a first
+/// token that has no log-probability, since no text comes before that token.
 fn remove_echo(choice: &mut Choice, prompt: Option<&str>, asks_for_echo: bool) -> Result<()> {
     let starts_unscored = |first: &Entry| first.chosen.log_probability.is_none() && first.top.is_empty();
     let goes_on_scored = choice.entries.iter().skip(1).any(|entry| entry.chosen.log_probability.is_some());
@@ -97,11 +98,13 @@ fn remove_echo(choice: &mut Choice, prompt: Option<&str>, asks_for_echo: bool) -
     let prompt = prompt.context(
         "it begins with an echo of its prompt, and doesn't say where that ends; log the request too, with its prompt as text",
     )?;
-    // If the reply doesn't start with the prompt, there is nothing to remove. llama.cpp accepts `echo` but ignores it.
+    // If the reply doesn't start with the prompt, there is nothing to remove. That happens with llama.cpp, which
+    // accepts the `echo` option for repeating the prompt, but ignores it.
     let Some(reply) = choice.message.text.strip_prefix(prompt) else { return Ok(()) };
     choice.message.text = reply.into();
-    // Find the reply's first entry by counting bytes back from the end. Counting from the start wouldn't work, because
-    // the echoed tokens may begin with a start token that isn't in the prompt's text.
+    // The log-probability entries cover the repeated prompt and then the reply. Find the reply's first entry by
+    // counting bytes back from the end. Counting from the start wouldn't work, because the prompt's entries may begin
+    // with a start-of-text token that isn't in the prompt's text.
     let mut first = choice.entries.len();
     let mut bytes = 0;
     respell(&mut choice.entries, prompt);
@@ -147,15 +150,15 @@ fn without_infinities(text: &str) -> String {
     plain
 }
 
-/// Returns the server's response from a logged record. Batch outputs and logging libraries nest the response under
-/// various keys, and otherwise the record is the response itself.
+/// Returns the server's response from `record`, one JSON value in a log. Batch APIs and logging libraries nest the
+/// response under various keys. Without such a key, `record` is the response itself.
 fn body_of(record: &Value) -> &Value {
     let places = ["/response/body", "/response", "/result/message", "/kwargs"];
     places.iter().filter_map(|place| record.pointer(place)).find(|body| body.is_object()).unwrap_or(record)
 }
 
-/// Returns whether `record` completes the reply that `part` belongs to, because it is a whole response or the last
-/// chunk of a stream.
+/// Returns whether `record`, one JSON value in a log, completes a reply, because it is a whole response or the last
+/// chunk of a stream. `part` is the piece of the reply that was parsed from `record`.
 fn is_last(record: &Value, part: &Choice) -> bool {
     let body = body_of(record);
     let is_chunk = body["choices"][0]["delta"].is_object() || body["candidates"].is_array() || is_event(record);
@@ -165,7 +168,7 @@ fn is_last(record: &Value, part: &Choice) -> bool {
     !is_open && (!is_chunk || part.ending.is_some())
 }
 
-/// Returns whether the record is an event from a stream of OpenAI's Responses API.
+/// Returns whether `record`, one JSON value in a log, is an event from a stream of OpenAI's Responses API.
 fn is_event(record: &Value) -> bool {
     record["type"].as_str().is_some_and(|kind| kind.starts_with("response."))
 }
@@ -190,9 +193,9 @@ fn of_event(event: &Value, so_far: &mut Vec<Choice>) -> Result<Vec<Choice>> {
     }
 }
 
-/// Returns the fields of the request in a logged record, or `None` if the record has no request. If the prompt and the
-/// response are mixed in one object, only the prompt and a few known settings are taken, because the other fields
-/// belong to the response.
+/// Returns the fields of the request in `record`, one JSON value in a log, or `None` if it has no request. If the
+/// prompt and the response are mixed in one object, only the prompt and a few known settings are taken, because the
+/// other fields belong to the response.
 fn request_in(record: &Value) -> Option<Map<String, Value>> {
     let prompts = ["messages", "prompt", "input"];
     let has_prompt = |request: &&Value| prompts.iter().any(|name| request.get(name).is_some());

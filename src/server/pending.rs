@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use super::under_way::Delivery;
 use super::{ReplyRequest, Server};
 
-/// A handle to a request that is being sent in the background. Once every clone of the handle has been dropped, the
-/// request isn't sent if it hasn't been yet, and isn't retried.
+/// A handle to a request that is being sent in the background. Dropping every clone of the handle cancels the request:
+/// it isn't sent if it is still waiting, and it isn't retried.
 #[derive(Clone, Debug)]
 pub struct PendingReply(Arc<OnceLock<Delivery>>);
 

@@ -11,11 +11,11 @@ pub enum Quirk {
     /// `max_tokens`.
     NewerLimitName,
     /// The server refuses a very low limit on the reply's length, such as one token, so the limit is raised to
-    /// `SHORTEST_RESPONSE`.
+    /// `SHORTEST_RESPONSE`, the lowest that OpenAI's Responses API accepts.
     NoShortReply,
     NoSeed,
-    /// The server refuses the `temperature` field. The field is left out if its value is 1, because that gives the same
-    /// result.
+    /// The server refuses the `temperature` field. The field is then left out if its value is 1, because 1 is the
+    /// default.
     NoTemperature,
     /// The server refuses to give log-probabilities for a request that has `tools`, so such requests don't ask for
     /// them.
@@ -23,8 +23,8 @@ pub enum Quirk {
 }
 
 impl Quirk {
-    /// Returns the quirk that explains why the server refused the request `body` with the message `refusal`, or `None`
-    /// if no known quirk does.
+    /// Returns the known workaround for a server that refused the request `body` with the error message `refusal`, or
+    /// `None` if no workaround fits that message.
     pub fn behind(refusal: &str, body: &Value) -> Option<Self> {
         let words: Vec<&str> = refusal.split(|c: char| c != '_' && !c.is_alphanumeric()).collect();
         let is_named = |name: &str| words.contains(&name) && body.get(name).is_some();

@@ -15,7 +15,8 @@ pub const TOP: usize = 20;
 /// character.
 const LOST: &str = "\u{fffd}";
 
-/// How many bytes of the reply's text may be skipped when searching for the next token that the server listed.
+/// Each token that a server lists with a log-probability is searched for in the reply's text, after the previous token.
+/// This is the most bytes of text that the search may skip.
 const LONGEST_SKIP: usize = 1024;
 
 #[derive(Debug)]
@@ -93,8 +94,9 @@ impl Reply {
 
         let mut tokens = reader.tokens;
         let has_end = tokens.last().and_then(|last| learned.bytes(last.id)).is_some_and(is_end_token);
-        // A server removes a stop text from the reply's text, but still lists its tokens. So if the tokens are longer
-        // than the text, the reply may have ended at a stop text.
+        // A server removes a stop text (a string that ends a reply) from the reply's text, but still lists its tokens
+        // with their log-probabilities. So if the listed tokens together are longer than the text, the reply may have
+        // ended at a stop text.
         let is_past_text = answer.iter().map(|entry| entry.chosen.bytes.len()).sum::<usize>() > message.text.len();
         let met_stop_text = background.has_stop_texts && is_past_text && message.tool_calls.is_empty() && !has_end;
         let ending = if ending == Ending::Stop && met_stop_text { Ending::StopText } else { ending };
@@ -131,9 +133,9 @@ fn unscored(id: TokenId) -> Chosen {
     Chosen { id, log_probability: None, scores: None }
 }
 
-/// Gives an entry's chosen token its own text, taken from the top token with the same id. llama.cpp delays streaming
-/// any text that may be the start of a stop text, and labels each entry with the text that it released at that step,
-/// which may not be the token's own text.
+/// Corrects the text of the token that the server chose at one position, by copying the text of the top token that has
+/// the same id. This is needed because llama.cpp holds back any text that may be the start of a stop text (a string
+/// that ends a reply). It then reports, as the chosen token's text, whatever text it released at that position.
 fn restore_held_back(Entry { chosen, top }: &mut Entry) {
     match top.iter().find(|other| chosen.id.is_some() && other.id == chosen.id) {
         Some(own) if str::from_utf8(&own.bytes).is_ok() => chosen.bytes = own.bytes.clone(),
@@ -142,10 +144,11 @@ fn restore_held_back(Entry { chosen, top }: &mut Entry) {
     }
 }
 
-/// Returns whether Ollama has merged two tokens in this entry. From version 0.30 on, it joins a token that it delayed
-/// as a possible stop text to the next token, and reports only the second token's log-probabilities. The merged text
-/// then isn't among the top tokens, although its log-probability equals that of one of them. The caller drops such an
-/// entry, so its text becomes words without scores.
+/// Returns whether Ollama has merged two tokens in this entry of its log-probabilities. Ollama holds back a token that
+/// may be the start of a stop text (a string that ends a reply). From version 0.30 on, it joins that token to the next
+/// one, and reports only the second token's log-probabilities. The merged text then isn't among the top tokens,
+/// although its log-probability equals that of one of them. The caller drops such an entry, and adds its text to the
+/// reply as words without scores.
 fn is_joined(Entry { chosen, top }: &Entry) -> bool {
     let is_its_end = |other: &Candidate| {
         let is_part = is_lossy(&other.bytes) || str::from_utf8(&other.bytes).is_err();
@@ -161,13 +164,14 @@ fn is_drafted(entry: &Entry) -> bool {
     entry.top.is_empty() && entry.chosen.log_probability == Some(0.0)
 }
 
-/// Returns the index of the first entry after the model's thinking, where the final reply starts. A plain search for
-/// the final reply's text isn't enough, because the thinking may contain the same words.
+/// Returns the index in `entries`, the tokens that the server listed with log-probabilities, of the first token after
+/// the model's thinking. A plain search for the text that follows the thinking isn't enough, because the thinking may
+/// contain the same words.
 fn answer_start(entries: &[Entry], message: &ReplyContent) -> usize {
     let pieces: Vec<String> = entries.iter().map(|entry| String::from_utf8_lossy(&entry.chosen.bytes).into()).collect();
     let joined = pieces.concat();
-    // Search only for the ASCII start of the final reply's text, because the tokens may spell a character of several
-    // bytes differently from the text.
+    // Search only for the leading ASCII characters of the text that follows the model's thinking. The server may spell
+    // a character of several bytes differently in its list of tokens than in that text.
     let text = message.text.trim_start();
     let opening =
         Some(&text[..text.find(|c: char| !c.is_ascii()).unwrap_or(text.len())]).filter(|start| !start.is_empty());
@@ -205,22 +209,23 @@ impl Reader<'_> {
     }
 
     /// Adds the tokens for a part of the reply whose text the server may have reformatted, such as the thinking or a
-    /// tool call. It takes the tokens in `entries` without matching them against `text`. If there are no entries, it
-    /// adds the words of `text` without scores.
+    /// tool call. It takes the tokens that the server listed with log-probabilities (`entries`) without matching them
+    /// against `text`. If the server listed none, it adds the words of `text` as tokens without scores.
     fn take_or_words(&mut self, entries: &[Entry], text: &str) {
         let written: Vec<u8> = entries.iter().flat_map(|entry| &entry.chosen.bytes).copied().collect();
         self.align(entries, if entries.is_empty() { text.into() } else { String::from_utf8_lossy(&written) }.as_ref());
     }
 
-    /// Finds each entry's token in `text`, in order, and adds it to the reply. An entry that can't be found is skipped,
-    /// and text that no entry covers is added as words without scores.
+    /// Finds each token that the server listed with log-probabilities (`entries`) in `text`, in order, and adds it to
+    /// the reply. A token that can't be found is skipped. Text that no listed token covers is split into words, which
+    /// are added as tokens without scores.
     fn align(&mut self, entries: &[Entry], text: &str) {
         let mut rest = text.as_bytes();
         let mut follows_part = false;
         for (index, entry) in entries.iter().enumerate() {
             let mut bytes = &entry.chosen.bytes[..];
-            // Check whether this entry is the end token that finished the reply. Such a token has an entry, but doesn't
-            // appear in the reply's text.
+            // Check whether this is the end-of-text token that finished the reply. The server lists such a token with
+            // its log-probabilities, but it doesn't appear in the reply's text.
             let may_end = index + 1 == entries.len()
                 && (self.ending == Ending::Stop || !bytes.is_empty() || entry.chosen.id.is_some());
             let is_end = may_end && is_end_token(bytes) && (bytes.is_empty() || !rest.ends_with(bytes));
@@ -234,8 +239,9 @@ impl Reader<'_> {
             if rest.len() == text.len() && !rest.starts_with(bytes) && rest.starts_with(bytes.trim_ascii_start()) {
                 bytes = bytes.trim_ascii_start();
             }
-            // A server also removes a stop text from the end of the reply's text. The stop text's tokens are kept
-            // although they aren't found, because they can have close rivals like any other token.
+            // A server removes a stop text (a string that ends a reply) from the end of the reply's text. The stop
+            // text's tokens are kept although they aren't found in the text, because they can have close rivals like
+            // any other token.
             let is_trimmed = bytes.starts_with(rest) && matches!(self.ending, Ending::Stop | Ending::StopText);
             let skipped = if is_end { Some(rest.len()) } else { find(rest, bytes).or(is_trimmed.then_some(0)) };
             let Some(skipped) = skipped else { continue };
@@ -257,16 +263,17 @@ fn is_lossy(bytes: &[u8]) -> bool {
     bytes.is_empty() || find(bytes, LOST.as_bytes()).is_some()
 }
 
-/// Returns whether the entry's text includes bytes of earlier tokens. When a character is split between tokens,
-/// llama.cpp reports the whole character as the text of the last token, while the entry's top tokens are candidates for
-/// only the last bytes.
+/// Returns whether the text that the server reported for the chosen token includes bytes of earlier tokens. When a
+/// UTF-8 character is split between tokens, llama.cpp reports the whole character as the text of the last token, while
+/// the top tokens at that position are candidates for only the last bytes.
 fn holds_earlier_parts(Entry { chosen, top }: &Entry) -> bool {
     chosen.id.is_some() && top.iter().any(|other| other.id == chosen.id && other.bytes != chosen.bytes)
 }
 
-/// Returns the index of `chosen` among the tokens in `listed` that have the same text. A server that gives no ids can
-/// show different tokens with the same text, so the closest log-probability decides. If `chosen` is less likely than
-/// every listed token, the result is one past the last token with that text.
+/// A server that gives no token ids can list several different tokens with the same text. This returns which of those
+/// tokens in `listed` is the `chosen` one, as an index among only the tokens with that text. The closest
+/// log-probability decides. If `chosen` is less likely than every listed token, the result is one past the last token
+/// with that text.
 fn place_among_namesakes(chosen: &Candidate, listed: &[Candidate]) -> usize {
     const ROUNDING: f64 = 0.01;
     let Some(own) = chosen.log_probability else { return 0 };
@@ -286,8 +293,8 @@ fn chosen(entry: &Entry, is_end: bool, kept: usize, learned: &Learned) -> Chosen
         None if candidate.bytes.is_empty() => learned.learn_lookalike(if is_end { END } else { LOST }.as_bytes(), nth),
         _ => learned.learn_lookalike(&candidate.bytes, nth),
     };
-    // vLLM lists the sampled token first, whatever its rank. If the first token is less likely than all the rest, its
-    // true rank is unknown, so it is left out of the ranked list.
+    // vLLM puts the sampled token first in its list of top tokens, whatever that token's rank. If the first token is
+    // less likely than all the rest, its true rank is unknown, so it is left out of the top tokens.
     let is_out_of_place = top.len() > 2
         && is_chosen(&top[0])
         && top[0].log_probability == chosen.log_probability

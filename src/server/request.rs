@@ -14,8 +14,9 @@ pub struct ReplyRequest {
     pub sampling: Sampling,
     pub seed: u64,
     pub length: usize,
-    /// If this request is one of several identical repeats, its index among them. The index decides how much of the
-    /// prompt should be in the server's cache, and which extra request is sent before it.
+    /// If this request is one of several identical repeats, this is its index among them. To imitate load, an extra
+    /// request is sent before each repeat. The index decides what that extra request is, and so how much of the prompt
+    /// ends up in the server's cache.
     pub repeat: Option<usize>,
     /// Whether to ask for the log-probabilities of far more top tokens than usual. Only llama.cpp is asked for more.
     pub is_wide: bool,

@@ -9,7 +9,8 @@ use super::reply::{Reply, TOP};
 use super::request::Endpoint;
 use crate::sampling::{Sampling, Stage};
 
-/// The number of top tokens to request for each position if a server refuses `TOP`. Older APIs allow only this many.
+/// The number of top tokens to request for each position if a server refuses the usual number, `TOP`. Older APIs allow
+/// only this many.
 const FEWER: usize = 5;
 
 /// The best way to send one kind of prompt (plain text or a chat) to a server: the endpoint to use, and which
@@ -26,15 +27,16 @@ pub struct Route {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Figures {
     Always,
-    /// The server applies the temperature before it reports log-probabilities, but reports unchanged ones at
-    /// temperature 0, as SGLang does. They are therefore the model's own at temperatures 1 and 0.
+    /// The server's log-probabilities are the model's own only at temperatures 1 and 0. Such a server, like SGLang,
+    /// applies the temperature before it reports them, except at temperature 0.
     AtOneAndZero,
     AtOne,
 }
 
 impl Route {
-    /// Finds the best endpoint for plain text or for a chat on this kind of server, by trying the candidates in turn.
-    /// The `try_out` callback requests one token by a given route, at a given temperature.
+    /// Finds the best endpoint for plain text or for a chat on this kind of server, by trying each possible endpoint in
+    /// turn. The `try_out` callback requests one token. Its arguments are the endpoint and number of top tokens to use
+    /// (a `Route`), and the temperature.
     pub fn find(kind: Kind, is_chat: bool, try_out: &dyn Fn(Self, f64) -> Result<Reply>) -> Result<Self> {
         let by = |endpoint, top| Self { endpoint, top, figures: Figures::Always };
         let endpoints = match (kind, is_chat) {
@@ -49,8 +51,8 @@ impl Route {
             for route in [TOP, FEWER].map(|top| by(endpoint, top)) {
                 match try_out(route, 1.0) {
                     Ok(reply) if let Some(spread) = spread(&reply) => return route.with_figures(spread, try_out),
-                    // The trial reply ended while the model was still thinking. Accept this route, because the text
-                    // after the thinking may have log-probabilities even though the thinking has none.
+                    // The reply to the trial request ended while the model was still thinking. Accept this endpoint,
+                    // because the text after the thinking may have log-probabilities even though the thinking has none.
                     Ok(reply) if reply.message.ends_in_thinking() => return Ok(route),
                     Ok(_) => break,
                     Err(error) if is_refusal(&error) => {}
@@ -73,12 +75,13 @@ impl Route {
         }
     }
 
-    /// Tests whether the server applies the temperature before it reports log-probabilities, and returns this route
-    /// with `figures` set accordingly. `warm` is the gap between the first and fifth tokens at temperature 1. If the
+    /// Tests whether the server applies the temperature before it reports log-probabilities, and returns `self` with
+    /// the result in its `figures` field. `warm` is the gap between the first and fifth tokens at temperature 1. If the
     /// server applies the temperature first, that gap doubles at temperature 0.5.
     fn with_figures(self, warm: f64, try_out: &dyn Fn(Self, f64) -> Result<Reply>) -> Result<Self> {
         let spread_at = |temperature| match try_out(self, temperature) {
-            // A refusal is no error here, because some models accept no temperature other than 1.
+            // If the server refuses the request, that is no error here, because some models accept no temperature other
+            // than 1.
             Err(error) if matches!(error.downcast_ref(), Some(Failure::Refused(_))) => Ok(None),
             reply => reply.map(|reply| spread(&reply)),
         };

@@ -10,18 +10,18 @@ use crate::token::{ReplyContent, ToolCall};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
-    /// The model ended its reply by itself. OpenAI's protocol also reports this reason when a stop text ended the
-    /// reply.
+    /// The reply ended because the model chose to end it. OpenAI's API also reports this reason when one of the
+    /// request's `stop` strings ended the reply.
     Stop,
     StopText,
     Length,
-    /// The server cut the reply short for another reason. For example, Ollama stops a long repetition, and a content
-    /// filter can stop a reply.
+    /// The server cut the reply short for a reason other than the token limit or a `stop` string. For example, Ollama
+    /// stops a long repetition, and a content filter can stop a reply.
     Cut,
 }
 
-/// One of the alternative replies in a server's response, which the API calls choices. In a streamed response, it is
-/// the part of such a reply that one chunk carries.
+/// One of the alternative replies in a server's response. OpenAI's API calls them choices. In a streamed response, this
+/// is the part of such a reply that one chunk carries.
 #[derive(Clone, Default)]
 pub struct Choice {
     pub index: u64,
@@ -63,7 +63,8 @@ impl Choice {
         let calls =
             list(&message["tool_calls"]).iter().chain(message.get("function_call").filter(|call| call.is_object()));
         read.message.tool_calls.extend(calls.map(tool_call));
-        // Look for log-probabilities under each key that is in use. LangChain puts them under `response_metadata`.
+        // Look for log-probabilities under each JSON key that some server or library uses for them. The LangChain
+        // library puts them under `response_metadata`.
         for place in ["/logprobs", "/completion_probabilities", "/response_metadata/logprobs"] {
             read.entries.extend(entries::read(choice.pointer(place).unwrap_or_default())?);
         }
@@ -71,8 +72,9 @@ impl Choice {
         Ok(read)
     }
 
-    /// Adds the content of a message to this reply. `content` is a string, a typed block such as a tool call, or a list
-    /// of such values, and blocks may be nested. `is_thinking` says that the content is a part of the model's thinking.
+    /// Adds the `content` field of a message in a server's response to this reply. `content` is a string, a JSON object
+    /// with a `type` field (such as a tool call), or a list of such values. The objects may be nested. `is_thinking`
+    /// says that the content is a part of the model's thinking.
     fn add_content(&mut self, content: &Value, is_thinking: bool) -> Result<()> {
         let kind = content["type"].as_str().unwrap_or_default();
         match content {
@@ -162,8 +164,8 @@ fn ending(choice: &Value) -> Result<Option<Ending>> {
         "/status",
     ];
     let reason = first_text(places.iter().filter_map(|place| choice.pointer(place))).map(str::to_lowercase);
-    // vLLM and SGLang report the stop text that ended a reply in a separate field, `stop_reason` or `matched_stop`.
-    // That distinguishes a stop text from the model's own end.
+    // If one of the request's `stop` strings ended the reply, the vLLM and SGLang servers report that string in a
+    // separate field, `stop_reason` or `matched_stop`. That distinguishes such an ending from one that the model chose.
     let met_stop_text =
         choice["stop_reason"].is_string() && choice["finish_reason"].is_string() || choice["matched_stop"].is_string();
     Ok(match reason.as_deref() {

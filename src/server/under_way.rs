@@ -1,4 +1,5 @@
-//! Counts the requests that are in progress, so that all jobs together stay within the limit that `--parallel` sets.
+//! Counts the requests to a server that are in progress, so that the whole program stays within the limit that
+//! `--parallel` sets.
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
@@ -7,7 +8,7 @@ use super::reply::Reply;
 /// The result of a request to a server: the reply, or the error message if the request failed.
 pub type Delivery = Result<Arc<Reply>, Arc<str>>;
 
-/// The requests to one server that are still in progress, from all jobs together.
+/// All the requests to one server that are still in progress, whichever part of the program sent them.
 #[derive(Default)]
 pub(super) struct UnderWay(Mutex<Vec<Weak<OnceLock<Delivery>>>>);
 

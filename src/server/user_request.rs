@@ -1,5 +1,5 @@
-//! Parses an API request as the user's own program would send it. The request comes from `--messages`, a log or a batch
-//! file.
+//! Parses an API request as the user's own program would send it. The request comes from the `--messages` file, from a
+//! log, or from an input file for a batch API such as OpenAI's.
 
 use std::sync::Arc;
 
@@ -27,8 +27,8 @@ pub struct UserRequest {
     pub seed: Option<u64>,
     pub length: Option<usize>,
     pub extras: Extras,
-    /// The JSON schema that the request sets, for example in `response_format`. The original field also stays in
-    /// `extras`, so that it is sent on to a server.
+    /// The JSON schema that the request sets, for example in OpenAI's `response_format` field. That field also stays in
+    /// `extras`, the fields that are sent on to a server.
     pub schema: Option<Arc<Schema>>,
     /// The names of the fields that were removed from the request because they may contain secrets, such as API keys,
     /// headers and addresses.
@@ -55,7 +55,8 @@ impl UserRequest {
     }
 
     /// Builds a request without messages from `fields`, which are all of a JSON request's fields except its messages or
-    /// prompt. Known sampling settings are parsed, secrets are removed, and the remaining fields go into `extras`.
+    /// prompt. Known sampling settings are parsed, and fields that may contain secrets are removed. The remaining
+    /// fields go into `extras`, to be sent on to a server.
     pub fn of_fields(mut fields: Map<String, Value>) -> Result<Self> {
         // Move the fields of `extra_body` to the top level, as OpenAI's client libraries do when they send a request.
         if let Some(Value::Object(more)) = fields.get_mut("extra_body").map(Value::take) {
@@ -103,8 +104,9 @@ impl UserRequest {
                 self.length = Some(length.min(limits::TOKENS as u64) as usize);
             }
             "repeat_last_n" if is_unset => self.window = Some(limits::CONTEXT),
-            // A `repeat_last_n` of 0 turns the penalties off. That value isn't parsed as a setting here, so it is
-            // passed on to the server unchanged.
+            // `repeat_last_n` is the number of recent tokens that the penalties count, in llama.cpp and Ollama. A value
+            // of 0 turns the penalties off. That value isn't parsed as a setting here, so it is passed on to the server
+            // unchanged.
             "repeat_last_n" if *value != 0 => {
                 let tokens = check_window(value.as_f64().unwrap_or(f64::NAN)).map_err(|why| anyhow!(why))?;
                 self.window = Some(tokens as usize);
